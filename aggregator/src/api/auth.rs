@@ -1,0 +1,57 @@
+//! Who is calling. A handler names the role that it needs by the extractor that it takes.
+
+use std::sync::Arc;
+
+use adsum_model::access::{Grant, Role};
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use tokio_util::sync::CancellationToken;
+
+use super::error::ApiError;
+use crate::{Core, tokens};
+
+pub(super) struct Caller {
+    pub(super) grant: Grant,
+    /// Fires when the token is revoked.
+    pub(super) ended: CancellationToken,
+}
+
+fn authenticate(parts: &Parts, core: &Core, needed: Role) -> Result<Caller, ApiError> {
+    let unauthorized = |code, message| ApiError::new(StatusCode::UNAUTHORIZED, code, message);
+    let header = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let (_, secret) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(|| {
+        unauthorized("token_missing", "this route needs a token; send it as `Authorization: Bearer TOKEN`")
+    })?;
+    let view = core.view.read();
+    let stored = view.token(&tokens::hash(secret.trim())).ok_or_else(|| {
+        unauthorized("token_unknown", "this aggregator does not know the token; check ADSUM_TOKEN or --token-file")
+    })?;
+    if stored.token.revoked_at.is_some() {
+        return Err(ApiError::revoked());
+    }
+    let role = stored.token.grant.role;
+    // Nobody but a location's own collector reports for it, not even an admin.
+    if role < needed || (needed == Role::Collector && role != needed) {
+        let (role, needed) = (role.as_str(), needed.as_str());
+        let fix = format!("make one with `adsum token create --role {needed}`");
+        return Err(ApiError::forbidden(format!("the token has the role {role}, and this needs {needed}; {fix}")));
+    }
+    Ok(Caller { grant: stored.token.grant.clone(), ended: stored.ended.clone() })
+}
+
+macro_rules! roles {
+    ($($role:ident),*) => {$(
+        pub(super) struct $role(pub(super) Caller);
+
+        impl FromRequestParts<Arc<Core>> for $role {
+            type Rejection = ApiError;
+
+            async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
+                authenticate(parts, core, Role::$role).map(Self)
+            }
+        }
+    )*};
+}
+
+roles!(Collector, Reader, Admin);

@@ -1,0 +1,96 @@
+//! The one place where a failure becomes HTTP.
+
+use std::collections::BTreeMap;
+
+use adsum_model::api::ErrorBody;
+use adsum_model::names::InvalidName;
+use adsum_model::text::scrub;
+use axum::Json;
+use axum::extract::FromRequestParts;
+use axum::extract::rejection::{JsonRejection, PathRejection, QueryRejection};
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
+
+use crate::writer::Unavailable;
+
+#[derive(Debug)]
+pub(super) struct ApiError(pub(super) ErrorBody);
+
+impl ApiError {
+    pub(super) fn new(status: StatusCode, code: &str, message: impl Into<String>) -> Self {
+        Self(ErrorBody { status: status.as_u16(), code: code.to_owned(), message: message.into() })
+    }
+
+    pub(super) fn bad_request(message: &str) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "bad_request", scrub(message))
+    }
+
+    pub(super) fn not_found(message: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", scrub(message))
+    }
+
+    pub(super) fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", message)
+    }
+
+    pub(super) fn revoked() -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "token_revoked", "the token was revoked; ask an admin for a new one")
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let mut response = (status, Json(self.0)).into_response();
+        if status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}
+
+impl utoipa::IntoResponses for ApiError {
+    fn responses() -> BTreeMap<String, RefOr<utoipa::openapi::Response>> {
+        let body = Content::new(Some(Ref::from_schema_name("ErrorBody")));
+        let response = ResponseBuilder::new().description("Why the request failed").content("application/json", body);
+        BTreeMap::from([("default".to_owned(), response.build().into())])
+    }
+}
+
+impl From<Unavailable> for ApiError {
+    fn from(error: Unavailable) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error.to_string())
+    }
+}
+
+impl From<InvalidName> for ApiError {
+    fn from(error: InvalidName) -> Self {
+        Self::bad_request(&error.to_string())
+    }
+}
+
+macro_rules! from_rejections {
+    ($($rejection:ty),*) => {$(
+        impl From<$rejection> for ApiError {
+            fn from(rejection: $rejection) -> Self {
+                Self::new(rejection.status(), "bad_request", scrub(&rejection.body_text()))
+            }
+        }
+    )*};
+}
+
+from_rejections!(JsonRejection, PathRejection, QueryRejection, WebSocketUpgradeRejection);
+
+/// An extractor whose failure has the API's own error body.
+pub(super) struct Checked<E>(pub(super) E);
+
+impl<S: Send + Sync, E: FromRequestParts<S, Rejection: Into<ApiError>>> FromRequestParts<S> for Checked<E> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        E::from_request_parts(parts, state).await.map(Self).map_err(Into::into)
+    }
+}

@@ -1,0 +1,112 @@
+//! The HTTP routes. The OpenAPI document is generated from the same declarations.
+
+mod auth;
+mod error;
+mod locations;
+mod metrics;
+mod records;
+mod sockets;
+mod stream;
+mod tokens;
+
+use std::sync::Arc;
+
+use adsum_model::api::StreamMessage;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{Method, StatusCode, Uri};
+use axum::routing::get;
+use axum::{Json, Router};
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use self::auth::Reader;
+use self::error::ApiError;
+use crate::Core;
+
+const MAX_BODY_BYTES: usize = 64 << 10;
+const FRONT_PAGE: &str = "This is an adsum aggregator. Ask it with `adsum get-deployments`, or see /v1/openapi.json.\n";
+
+type Shared = State<Arc<Core>>;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "adsum", description = "Read-only deployment status for a fleet of Kubernetes clusters."),
+    components(schemas(StreamMessage)),
+    security(("token" = []))
+)]
+struct Document;
+
+fn documented() -> OpenApiRouter<Arc<Core>> {
+    let mut document = Document::openapi();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    OpenApiRouter::with_openapi(document)
+        .routes(routes!(records::list))
+        .routes(routes!(records::of_workload))
+        .routes(routes!(records::one))
+        .routes(routes!(sockets::watch))
+        .routes(routes!(locations::list))
+        .routes(routes!(locations::one))
+        .routes(routes!(locations::replicas))
+        .routes(routes!(tokens::list, tokens::create))
+        .routes(routes!(tokens::revoke))
+        .routes(routes!(sockets::link))
+        .routes(routes!(metrics::scrape))
+        .routes(routes!(description))
+        .routes(routes!(health))
+        .routes(routes!(readiness))
+}
+
+/// The OpenAPI document.
+pub fn openapi() -> utoipa::openapi::OpenApi {
+    documented().into_openapi()
+}
+
+pub(crate) fn router(core: Arc<Core>) -> Router {
+    Router::from(documented())
+        .route("/", get(FRONT_PAGE))
+        .fallback(|method, uri| async move { unrouted(&method, &uri, false) })
+        .method_not_allowed_fallback(|method, uri| async move { unrouted(&method, &uri, true) })
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .with_state(core)
+}
+
+fn unrouted(method: &Method, uri: &Uri, path_exists: bool) -> ApiError {
+    let about_workloads = ["/org/", "/v1/deployments", "/v1/locations"].iter().any(|it| uri.path().starts_with(it));
+    if about_workloads && !method.is_safe() {
+        let message = "records are read-only; change the workload in its cluster, and its record will follow";
+        ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "read_only", message)
+    } else if path_exists {
+        ApiError::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            "method_not_allowed",
+            format!("this route does not take {method}"),
+        )
+    } else {
+        ApiError::not_found("no such route; /v1/openapi.json lists them")
+    }
+}
+
+/// This document
+#[utoipa::path(get, path = "/v1/openapi.json", tag = "service", responses((status = OK, description = "The document", body = Object), ApiError))]
+async fn description(_: Reader) -> Json<utoipa::openapi::OpenApi> {
+    Json(openapi())
+}
+
+/// Whether the process is alive
+#[utoipa::path(get, path = "/healthz", tag = "service", security(()), responses((status = OK, description = "It is", body = String)))]
+async fn health() -> &'static str {
+    "ok\n"
+}
+
+/// Whether the store takes writes
+#[utoipa::path(get, path = "/readyz", tag = "service", security(()), responses((status = OK, description = "It does", body = String), ApiError))]
+async fn readiness(State(core): Shared) -> Result<&'static str, ApiError> {
+    let progress = core.writer.progress();
+    if progress.has_changed().is_err() {
+        return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", "the store is closed"));
+    }
+    progress.borrow().failure.clone().map_or(Ok("ok\n"), |failure| Err(failure.into()))
+}

@@ -1,0 +1,110 @@
+//! The two routes that become websockets.
+
+use std::sync::Arc;
+
+use adsum_model::api::{Filter, StreamMessage};
+use adsum_model::link::MAX_MESSAGE_BYTES;
+use adsum_transport::{Channel, ChannelError, SOCKET_BUFFER_BYTES};
+use axum::extract::ws::{Message, WebSocket};
+use axum::extract::{Query, State, WebSocketUpgrade};
+use axum::http::StatusCode;
+use axum::response::Response;
+use futures::{SinkExt, StreamExt, future};
+use serde::Deserialize;
+use tokio::sync::Semaphore;
+use utoipa::IntoParams;
+
+use super::auth::{Collector, Reader};
+use super::error::{ApiError, Checked};
+use super::{Shared, stream};
+use crate::Core;
+use crate::view::Selection;
+
+/// A stream's client has nothing to say.
+const MAX_STREAM_INPUT_BYTES: usize = 4 << 10;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Resume {
+    /// The last cursor received, on a stream with the same filter.
+    cursor: Option<String>,
+}
+
+/// A websocket of records as they change
+///
+/// `reset`, a `snapshot` message for each record, `synced`, and then a `change` for each change. Given a cursor, it
+/// starts at `synced`, or says why it cannot and starts with `reset`.
+#[utoipa::path(
+    get, path = "/v1/watch", tag = "records", params(Filter, Resume),
+    responses((status = SWITCHING_PROTOCOLS, description = "Each message is one of these", body = StreamMessage), ApiError)
+)]
+pub(super) async fn watch(
+    Reader(caller): Reader,
+    State(core): Shared,
+    Checked(Query(filter)): Checked<Query<Filter>>,
+    Checked(Query(Resume { cursor })): Checked<Query<Resume>>,
+    Checked(upgrade): Checked<WebSocketUpgrade>,
+) -> Result<Response, ApiError> {
+    let selection = Selection::new(&filter, caller.grant)?;
+    accept(upgrade, MAX_STREAM_INPUT_BYTES, core.stream_places.clone(), core, |core, channel| {
+        stream::serve(core, channel, selection, cursor, caller.ended)
+    })
+}
+
+/// A collector's websocket
+///
+/// It takes a token with the role `collector`. docs/link.md describes its messages.
+#[utoipa::path(get, path = "/v1/link", tag = "service", responses((status = SWITCHING_PROTOCOLS, description = "The link"), ApiError))]
+pub(super) async fn link(
+    Collector(mut caller): Collector,
+    State(core): Shared,
+    Checked(upgrade): Checked<WebSocketUpgrade>,
+) -> Result<Response, ApiError> {
+    let location = caller.grant.locations.pop().ok_or_else(|| ApiError::forbidden("the token names no location"))?;
+    accept(upgrade, MAX_MESSAGE_BYTES, core.link_places.clone(), core, |core, channel| {
+        crate::link::serve(core, channel, location, caller.ended)
+    })
+}
+
+fn accept<Serving: Future<Output = ()> + Send + 'static>(
+    upgrade: WebSocketUpgrade,
+    max_input: usize,
+    places: Arc<Semaphore>,
+    core: Arc<Core>,
+    serve: impl FnOnce(Arc<Core>, Channel) -> Serving + Send + 'static,
+) -> Result<Response, ApiError> {
+    let place = places.try_acquire_owned().map_err(|_| {
+        ApiError::new(
+            StatusCode::TOO_MANY_REQUESTS,
+            "too_many_connections",
+            "the aggregator is at its limit of websockets; try later",
+        )
+    })?;
+    let upgrade = upgrade
+        .read_buffer_size(SOCKET_BUFFER_BYTES)
+        .write_buffer_size(SOCKET_BUFFER_BYTES)
+        .max_write_buffer_size(4 * MAX_MESSAGE_BYTES)
+        .max_message_size(max_input)
+        .max_frame_size(max_input);
+    Ok(upgrade.on_upgrade(move |socket| async move {
+        let serving = serve(core.clone(), channel(socket));
+        core.spawn(async move {
+            serving.await;
+            drop(place);
+        });
+    }))
+}
+
+fn channel(socket: WebSocket) -> Channel {
+    let (outgoing, incoming) = socket.split();
+    let outgoing = outgoing.sink_map_err(|error| ChannelError::from_websocket(&error));
+    let incoming = incoming.filter_map(|message| {
+        future::ready(match message {
+            Ok(Message::Text(text)) => Some(Ok(text.to_string())),
+            Ok(Message::Binary(_)) => Some(Err(ChannelError::NotText)),
+            Ok(_) => None,
+            Err(error) => Some(Err(ChannelError::from_websocket(&error))),
+        })
+    });
+    Channel::new(outgoing.with(|text: String| future::ok(Message::text(text))), incoming)
+}

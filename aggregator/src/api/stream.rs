@@ -1,0 +1,219 @@
+//! One client's stream: a snapshot, a marker, then numbered changes.
+
+use std::collections::{BTreeMap, HashMap};
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use adsum_model::api::StreamMessage;
+use adsum_model::freshness::Freshness;
+use adsum_model::names::LocationName;
+use adsum_model::record::Record;
+use adsum_model::time::Timestamp;
+use adsum_transport::{Channel, ChannelError};
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use super::error::ApiError;
+use crate::Core;
+use crate::roster::Location;
+use crate::view::{Event, Located, Published, Selection, View, listed};
+
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// Changes taken from the feed at a time.
+const BATCH: usize = 1_024;
+
+enum Ending {
+    Gone,
+    Told(ApiError),
+}
+
+impl From<ChannelError> for Ending {
+    fn from(_: ChannelError) -> Self {
+        Self::Gone
+    }
+}
+
+struct Stream {
+    core: Arc<Core>,
+    channel: Channel,
+    selection: Selection,
+    cursor_prefix: String,
+    /// The number of the last change dealt with.
+    position: u64,
+    /// What heartbeats have said, so that each holds only what is new.
+    confirmed: HashMap<LocationName, Timestamp>,
+}
+
+pub(super) async fn serve(
+    core: Arc<Core>,
+    channel: Channel,
+    selection: Selection,
+    cursor: Option<String>,
+    token_ended: CancellationToken,
+) {
+    let cursor_prefix = core.view.read().feed.cursor_prefix();
+    let mut stream = Stream { core, channel, selection, cursor_prefix, position: 0, confirmed: HashMap::new() };
+    let ApiError(error) = match token_ended.run_until_cancelled(stream.run(cursor)).await {
+        Some(Err(Ending::Gone)) => return,
+        Some(Err(Ending::Told(error))) => error,
+        None => ApiError::revoked(),
+    };
+    stream.channel.close_with(encode(&StreamMessage::Error(error))).await;
+}
+
+fn encode(message: &StreamMessage) -> String {
+    serde_json::to_string(message).expect("messages have only string keys")
+}
+
+impl Stream {
+    async fn run(&mut self, cursor: Option<String>) -> Result<Infallible, Ending> {
+        let mut progress = self.core.writer.progress();
+        let mut check_store = || match progress.borrow_and_update().failure.clone() {
+            // Ageing cannot be announced now, so the stream would go on showing records as live.
+            Some(failure) => Err(Ending::Told(failure.into())),
+            None => Ok(()),
+        };
+        check_store()?;
+        let mut published = self.core.writer.progress();
+        self.start(cursor).await?;
+        let mut heartbeat_due = Instant::now();
+        loop {
+            check_store()?;
+            published.mark_unchanged();
+            let Some((changes, heartbeat)) = self.read_feed(Instant::now() >= heartbeat_due) else {
+                self.snapshot(Some("the client fell too far behind")).await?;
+                continue;
+            };
+            for change in &changes {
+                self.forward(change).await?;
+                self.position = change.number;
+            }
+            if let Some(heartbeat) = heartbeat {
+                self.channel.feed(encode(&heartbeat)).await?;
+                heartbeat_due = Instant::now() + HEARTBEAT.min(self.core.policy.thresholds.pace());
+            }
+            self.channel.flush().await?;
+            if changes.len() == BATCH {
+                tokio::task::yield_now().await;
+                continue;
+            }
+            tokio::select! {
+                closed = published.changed() => closed.map_err(|_| Ending::Gone)?,
+                () = sleep_until(heartbeat_due) => {}
+                message = self.channel.receive() => drop(message?),
+            }
+        }
+    }
+
+    fn cursor(&self, number: u64) -> String {
+        format!("{}{number}", self.cursor_prefix)
+    }
+
+    async fn start(&mut self, cursor: Option<String>) -> Result<(), Ending> {
+        self.selection.resolve(&self.core.view.read(), self.core.policy.as_announced());
+        let Some(cursor) = cursor else { return self.snapshot(None).await };
+        let Some(number) = cursor.strip_prefix(&self.cursor_prefix).and_then(|number| number.parse().ok()) else {
+            return self.snapshot(Some("the cursor is not from this run of the aggregator")).await;
+        };
+        if self.core.view.read().feed.after(number).is_none() {
+            return self.snapshot(Some("the changes since the cursor are no longer kept")).await;
+        }
+        self.position = number;
+        Ok(self.channel.feed(encode(&StreamMessage::Synced { cursor })).await?)
+    }
+
+    async fn snapshot(&mut self, reason: Option<&str>) -> Result<(), Ending> {
+        let entries: Vec<Located> = {
+            let view = self.core.view.read();
+            self.position = view.feed.latest();
+            self.selection.entries(&view, None).collect()
+        };
+        self.channel.feed(encode(&StreamMessage::Reset { reason: reason.map(str::to_owned) })).await?;
+        for found in entries {
+            if let Some(record) = self.record(&found) {
+                self.channel.feed(encode(&StreamMessage::Snapshot { record: record.into() })).await?;
+            }
+        }
+        Ok(self.channel.feed(encode(&StreamMessage::Synced { cursor: self.cursor(self.position) })).await?)
+    }
+
+    /// The next changes, unless some were dropped. A heartbeat speaks of the present, so it waits for the last.
+    fn read_feed(&mut self, heartbeat_due: bool) -> Option<(Vec<Arc<Published>>, Option<StreamMessage>)> {
+        let core = self.core.clone();
+        let view = core.view.read();
+        let changes: Vec<_> = view.feed.after(self.position)?.take(BATCH).cloned().collect();
+        let heartbeat = (heartbeat_due && changes.len() < BATCH).then(|| self.heartbeat(&view));
+        Some((changes, heartbeat))
+    }
+
+    fn heartbeat(&mut self, view: &View) -> StreamMessage {
+        let mut confirmed = BTreeMap::new();
+        for location in view.locations().filter(|location| self.selection.has_location(&location.name)) {
+            if let Some(time) = location.live_as_of()
+                && self.confirmed.insert(location.name.clone(), time) != Some(time)
+            {
+                confirmed.insert(location.name.clone(), time);
+            }
+        }
+        let time = self.core.clock.now();
+        let unseen = self.selection.unseen(view, &self.core.policy, time);
+        StreamMessage::Heartbeat { cursor: self.cursor(view.feed.latest()), time, confirmed, unseen }
+    }
+
+    fn record(&self, found: &Located) -> Option<Record> {
+        found.record(&self.core.org, self.core.policy.as_announced())
+    }
+
+    fn change(&self, number: u64, record: Record) -> String {
+        encode(&StreamMessage::Change { cursor: self.cursor(number), record: record.into() })
+    }
+
+    async fn forward(&mut self, change: &Published) -> Result<(), Ending> {
+        let (found, deleted) = match &change.event {
+            Event::Aged { before, after } => return self.expand(change.number, before, after).await,
+            Event::Changed(found) => (found, false),
+            Event::Deleted(found) => (found, true),
+        };
+        if !self.selection.has_location(&found.location.name) || !self.selection.has_workload(&found.entry.key) {
+            return Ok(());
+        }
+        let encoded = change.encoded.get_or_init(|| {
+            let expired = || found.listed(self.core.policy.as_announced()).is_none();
+            let record = if deleted { found.subject(&self.core.org).removal(expired()) } else { self.record(found)? };
+            Some(self.change(change.number, record).into())
+        });
+        if let Some(text) = encoded {
+            self.channel.feed(text.to_string()).await?;
+        }
+        Ok(())
+    }
+
+    /// Turns a location's one change into a message for each record that now reads differently.
+    async fn expand(&mut self, number: u64, before: &Location, after: &Arc<Location>) -> Result<(), Ending> {
+        if !self.selection.has_location(&after.name) {
+            return Ok(());
+        }
+        let affected: Vec<Located> = {
+            let (view, reading) = (self.core.view.read(), self.core.policy.as_announced());
+            // An entry that has changed since is further on in the feed, with the freshness that it had then.
+            let followed =
+                view.entries(&after.name).filter(|it| it.number < number && self.selection.has_workload(&it.key));
+            let differs = followed.filter(|entry| {
+                let [was, is] = [before, after].map(|location| {
+                    listed(location, entry, reading)
+                        .map(|it| (it.freshness, (it.freshness == Freshness::Silent).then_some(it.obstacle)))
+                });
+                was != is
+            });
+            differs.map(|entry| Located { location: after.clone(), entry: entry.clone() }).collect()
+        };
+        for (count, found) in (1..).zip(&affected) {
+            let record = self.record(found).unwrap_or_else(|| found.subject(&self.core.org).removal(true));
+            // A client that drops out halfway must be given the whole of it again.
+            let resume_at = if count == affected.len() { number } else { self.position };
+            self.channel.feed(self.change(resume_at, record)).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! Managing tokens. An admin with limits sees and makes only tokens within them.
+
+use adsum_model::access::Role;
+use adsum_model::api::{IssuedToken, NewToken, Token, TokenList};
+use adsum_model::names;
+use adsum_model::text::scrub;
+use axum::Json;
+use axum::extract::rejection::JsonRejection;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+
+use super::Shared;
+use super::auth::Admin;
+use super::error::{ApiError, Checked};
+use crate::tokens;
+
+/// Tokens, revoked ones included
+#[utoipa::path(
+    get, path = "/v1/tokens", operation_id = "listTokens", tag = "tokens",
+    responses((status = OK, description = "The tokens, without their secrets", body = TokenList), ApiError)
+)]
+pub(super) async fn list(Admin(caller): Admin, State(core): Shared) -> Json<TokenList> {
+    let mut items: Vec<Token> = core.view.read().tokens().map(|stored| stored.token.clone()).collect();
+    items.retain(|token| caller.grant.contains(&token.grant));
+    items.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
+    Json(TokenList { items })
+}
+
+/// Make a token
+#[utoipa::path(
+    post, path = "/v1/tokens", operation_id = "createToken", tag = "tokens", request_body = NewToken,
+    responses((status = CREATED, description = "The token, with its secret", body = IssuedToken), ApiError)
+)]
+pub(super) async fn create(
+    Admin(caller): Admin,
+    State(core): Shared,
+    body: Result<Json<NewToken>, JsonRejection>,
+) -> Result<(StatusCode, Json<IssuedToken>), ApiError> {
+    let Json(NewToken { grant, name }) = body?;
+    grant.namespaces.iter().try_for_each(|namespace| names::namespace(namespace).map(drop))?;
+    if grant.role == Role::Collector && grant.locations.len() != 1 {
+        return Err(ApiError::bad_request("a collector's token is for exactly one location; pass --location NAME"));
+    }
+    if grant.role == Role::Collector && !grant.namespaces.is_empty() {
+        return Err(ApiError::bad_request(
+            "a collector's token has no namespaces; pass --namespace to `adsum collector` instead",
+        ));
+    }
+    if !caller.grant.contains(&grant) {
+        return Err(ApiError::forbidden(
+            "the new token would reach more than yours does; limit it to your locations and namespaces",
+        ));
+    }
+    Ok((StatusCode::CREATED, Json(tokens::issue(&core, NewToken { grant, name: scrub(&name).into() }).await?)))
+}
+
+/// Revoke a token
+///
+/// Its open streams and links end at once.
+#[utoipa::path(
+    delete, path = "/v1/tokens/{id}", operation_id = "revokeToken", tag = "tokens",
+    params(("id" = String, Path, description = "The token's id")),
+    responses((status = OK, description = "The token", body = Token), ApiError)
+)]
+pub(super) async fn revoke(
+    Admin(caller): Admin,
+    State(core): Shared,
+    Checked(Path(id)): Checked<Path<String>>,
+) -> Result<Json<Token>, ApiError> {
+    // The id is not repeated back, since a secret is what people paste by mistake.
+    let missing = || ApiError::not_found("no token has that id; `adsum token list` shows the ids");
+    tokens::revoke(&core, id, caller.grant).await?.map(Json).ok_or_else(missing)
+}

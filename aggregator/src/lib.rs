@@ -1,0 +1,164 @@
+//! Collector links in, records out.
+//!
+//! The modules follow the flow. A `link` hands what its collector says to the `writer`, which decides on each
+//! `change`, commits it to the `store` and applies it to the `view`. The `api` reads only the view.
+
+mod api;
+mod change;
+mod clock;
+mod link;
+mod roster;
+mod server;
+mod store;
+mod tokens;
+mod view;
+mod writer;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use adsum_model::freshness::Thresholds;
+use adsum_model::names::LocationName;
+use adsum_transport::Channel;
+use parking_lot::RwLock;
+use secrecy::{ExposeSecret, SecretString};
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use self::api::openapi;
+pub use self::clock::{Clock, SystemClock};
+use self::roster::Policy;
+pub use self::server::{Tls, TlsError};
+use self::store::Store;
+pub use self::store::StoreError;
+use self::view::View;
+pub use self::writer::Unavailable;
+use self::writer::{Lane, Writer};
+
+/// How often the roster is checked for data that has aged a stage.
+const TICK: Duration = Duration::from_millis(250);
+const MAX_STREAMS: usize = 4_096;
+const MAX_LINKS: usize = 16_384;
+
+/// What an aggregator is told.
+pub struct Settings {
+    /// Where it keeps its store.
+    pub data_dir: PathBuf,
+    /// The org in its paths.
+    pub org: String,
+    /// When data turns silent, stale and expired.
+    pub thresholds: Thresholds,
+    /// Its time.
+    pub clock: Arc<dyn Clock>,
+}
+
+/// What every task of an aggregator can reach.
+struct Core {
+    org: String,
+    policy: Policy,
+    clock: Arc<dyn Clock>,
+    view: Arc<RwLock<View>>,
+    writer: Writer,
+    links: link::Registry,
+    link_places: Arc<Semaphore>,
+    stream_places: Arc<Semaphore>,
+    tasks: TaskTracker,
+    stopping: CancellationToken,
+}
+
+impl Core {
+    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(task));
+    }
+}
+
+/// A running aggregator.
+#[derive(Clone)]
+pub struct Aggregator(Arc<Core>);
+
+impl Aggregator {
+    /// Opens the store and loads it.
+    pub async fn start(settings: Settings) -> Result<Self, StoreError> {
+        let Settings { data_dir, org, thresholds, clock } = settings;
+        let mut store = Store::open(&data_dir)?;
+        let mut view = View::default();
+        store.load(|change| view.restore(change))?;
+
+        let policy = Policy { thresholds, started: clock.now() };
+        let restarted = roster::after_restart(&view, &policy);
+        view.apply(store.commit(&restarted)?, restarted);
+
+        let view = Arc::new(RwLock::new(view));
+        let core = Arc::new(Core {
+            org,
+            policy,
+            writer: Writer::start(store, view.clone(), clock.clone()),
+            clock,
+            view,
+            links: link::Registry::default(),
+            link_places: Arc::new(Semaphore::new(MAX_LINKS)),
+            stream_places: Arc::new(Semaphore::new(MAX_STREAMS)),
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        });
+        core.spawn(announce_ageing(core.clone()));
+        Ok(Self(core))
+    }
+
+    /// Makes `secret` the admin token given at start, in place of any given before.
+    pub async fn adopt_admin_token(&self, secret: &SecretString) -> Result<(), Unavailable> {
+        tokens::adopt(&self.0, secret.expose_secret()).await
+    }
+
+    /// Makes an admin token.
+    pub async fn issue_admin_token(&self) -> Result<SecretString, Unavailable> {
+        tokens::issue_first(&self.0).await
+    }
+
+    /// Whether some token can manage all others.
+    pub fn has_admin_token(&self) -> bool {
+        self.0.view.read().tokens().any(|token| token.is_full_admin())
+    }
+
+    /// Whether this secret can manage all tokens.
+    pub fn is_admin_token(&self, secret: &SecretString) -> bool {
+        self.0.view.read().token(&tokens::hash(secret.expose_secret())).is_some_and(|token| token.is_full_admin())
+    }
+
+    /// A link for a collector in this process, which needs no token.
+    pub fn link_in_process(&self, location: LocationName) -> Channel {
+        let (ours, theirs) = Channel::pair();
+        self.0.spawn(link::serve(self.0.clone(), ours, location, CancellationToken::new()));
+        theirs
+    }
+
+    /// Starts serving on a socket.
+    pub fn listen(&self, listener: TcpListener, tls: Option<Tls>) {
+        self.0.spawn(server::serve(self.0.clone(), listener, tls));
+    }
+
+    /// Ends every connection, and closes the store.
+    pub async fn stop(&self) {
+        self.0.stopping.cancel();
+        self.0.tasks.close();
+        self.0.tasks.wait().await;
+        self.0.writer.stop().await;
+    }
+}
+
+/// Reads go by the clock, but a stream hears of ageing only through a numbered change.
+async fn announce_ageing(core: Arc<Core>) {
+    let policy = core.policy;
+    loop {
+        tokio::time::sleep(TICK).await;
+        let now = core.clock.now();
+        let due = core.view.read().locations().any(|location| location.has_aged(&policy, now));
+        if due {
+            // The writer reports a failure, and the next tick tries again.
+            let _ = core.writer.submit(Lane::Alone, move |view, now| (roster::age(view, &policy, now), ())).await;
+        }
+    }
+}

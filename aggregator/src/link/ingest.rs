@@ -1,0 +1,93 @@
+//! Reports in, changes out.
+
+use std::collections::BTreeMap;
+
+use adsum_model::Text;
+use adsum_model::digest::Digest;
+use adsum_model::link::{MAX_OBSERVATION_BYTES, Report};
+use adsum_model::names::{LocationName, WorkloadKey};
+use adsum_model::observation::Observation;
+use adsum_model::record::Judged;
+use adsum_model::text::{json_fault, scrub};
+use adsum_model::time::Timestamp;
+use serde_json::value::RawValue;
+
+use super::{Ending, refuse};
+use crate::change::{Change, Entry};
+use crate::roster::Location;
+use crate::view::View;
+
+const MAX_RECORDS_PER_LOCATION: usize = 200_000;
+
+/// A report on a workload that exists.
+pub(super) struct Update {
+    digest: Digest,
+    seen: Result<(Observation, Box<RawValue>), Text>,
+}
+
+/// The last word on each workload; nothing for one that was deleted.
+pub(super) type Updates = BTreeMap<WorkloadKey, Option<Box<Update>>>;
+
+/// Parses reports, away from the writer's thread. A bad one costs only its own record.
+pub(super) fn read(location: &LocationName, mut reports: Vec<Report>) -> Updates {
+    let sent = reports.len();
+    reports.retain(|report| report.key.is_valid());
+    if reports.len() < sent {
+        tracing::warn!(%location, "passed over {} reports whose names no workload can have", sent - reports.len());
+    }
+    let update = |report: Report| {
+        let update =
+            report.digest().map(|digest| Update { digest, seen: facts(report.observation, report.unreadable) });
+        (report.key, update.map(Box::new))
+    };
+    reports.into_iter().map(update).collect()
+}
+
+fn facts(json: Option<Box<RawValue>>, unreadable: Option<Text>) -> Result<(Observation, Box<RawValue>), Text> {
+    let json = json.ok_or_else(|| scrub(unreadable.as_deref().unwrap_or("its collector sent an empty report")))?;
+    if json.get().len() > MAX_OBSERVATION_BYTES {
+        return Err("its collector's report is too large".into());
+    }
+    match serde_json::from_str(json.get()) {
+        Ok(observation) => Ok((observation, json)),
+        Err(error) => {
+            Err(format!("cannot read its collector's report: {}; a newer aggregator may", json_fault(&error)).into())
+        }
+    }
+}
+
+pub(super) fn decide(
+    view: &View,
+    location: &Location,
+    updates: Updates,
+    now: Timestamp,
+) -> Result<Vec<Change>, Ending> {
+    let (name, incarnation) = (&location.name, location.incarnation);
+    let mut held = view.entries(name).len();
+    let mut changes = Vec::with_capacity(updates.len());
+    for (key, update) in updates {
+        let before = view.entry(name, &key);
+        let current = before.filter(|before| before.incarnation == incarnation);
+        let Some(update) = update else {
+            changes.extend(current.map(|_| Change::RecordDeleted { location: name.clone(), key }));
+            continue;
+        };
+        let Update { digest, seen } = *update;
+        if current.is_some_and(|current| current.digest == digest) {
+            continue;
+        }
+        held += usize::from(before.is_none());
+        if held > MAX_RECORDS_PER_LOCATION {
+            let message = format!("a location can hold {MAX_RECORDS_PER_LOCATION} records; split it with --namespace");
+            return Err(refuse("too_many_records", message));
+        }
+        let last = before.and_then(|before| before.judged.as_ref());
+        let (judged, json, unreadable) = match seen {
+            Ok((observation, json)) => (Some(Judged::new(observation, last.map(|it| &it.memo), now)), Some(json), None),
+            Err(why) => (last.cloned(), None, Some(why)),
+        };
+        let entry = Entry { key, incarnation, digest, modified: now, number: 0, judged, unreadable };
+        changes.push(Change::Record { location: name.clone(), entry: entry.into(), json });
+    }
+    Ok(changes)
+}

@@ -1,0 +1,178 @@
+//! The aggregator's end of a collector's link: the greeting, the claim to a location, and the farewell.
+
+mod ingest;
+mod requests;
+mod session;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use adsum_model::link::{FromAggregator, FromCollector, Hello, PROTOCOL, Refusal};
+use adsum_model::names::LocationName;
+use adsum_model::text::scrub;
+use adsum_transport::{Channel, ChannelError};
+use serde_json::Value;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::requests::Registry;
+use crate::Core;
+use crate::change::Change;
+use crate::roster::Location;
+use crate::writer::{Lane, Unavailable};
+
+const HELLO_DEADLINE: Duration = Duration::from_secs(10);
+const CLAIM_INTERVAL: Duration = Duration::from_millis(250);
+/// The most collectors that may wait for one location.
+const MAX_RIVALS: usize = 8;
+
+/// Why a link ends.
+enum Ending {
+    /// There is nobody left to tell.
+    Lost(String),
+    Refused(Refusal),
+}
+
+fn refuse(code: &'static str, message: impl Into<String>) -> Ending {
+    Ending::Refused(Refusal::new(code, message))
+}
+
+fn malformed(fault: &str) -> Ending {
+    refuse("malformed_message", format!("a message is malformed: {fault}; check that this is an adsum collector"))
+}
+
+impl From<ChannelError> for Ending {
+    fn from(error: ChannelError) -> Self {
+        match error {
+            ChannelError::TooLarge { .. } => refuse("message_too_large", error.to_string()),
+            ChannelError::NotText => refuse("malformed_message", error.to_string()),
+            _ => Self::Lost(error.to_string()),
+        }
+    }
+}
+
+impl From<Unavailable> for Ending {
+    fn from(error: Unavailable) -> Self {
+        refuse("store_unavailable", error.to_string())
+    }
+}
+
+struct Link {
+    core: Arc<Core>,
+    channel: Channel,
+    /// The credential's.
+    location: LocationName,
+    /// Random, and so different from that of every other link, on any aggregator.
+    epoch: u64,
+}
+
+/// Serves one connection for `location`, until it ends or its token does.
+pub(crate) async fn serve(core: Arc<Core>, channel: Channel, location: LocationName, token_ended: CancellationToken) {
+    let mut link = Link { core, channel, location, epoch: rand::random() };
+    let ending = match token_ended.run_until_cancelled(link.run()).await {
+        Some(Err(ending)) => ending,
+        None => refuse("token_revoked", "its token was revoked; make another with `adsum token create`"),
+    };
+    let Link { core, channel, location, epoch } = link;
+    let farewell = async {
+        match ending {
+            Ending::Lost(why) => {
+                tracing::info!(%location, "collector disconnected: {why}");
+                drop(channel);
+            }
+            Ending::Refused(refusal) => {
+                tracing::warn!(%location, "collector refused: {refusal}");
+                channel.close_with(FromAggregator::Refusal(refusal).encode()).await;
+            }
+        }
+    };
+    tokio::join!(leave(&core, &location, epoch), farewell);
+}
+
+/// Gives up the location, or the wait for it. Until this is committed no other collector can take over.
+async fn leave(core: &Core, location: &LocationName, epoch: u64) {
+    core.links.remove(location, epoch);
+    loop {
+        let name = location.clone();
+        let left = core.writer.submit(Lane::Location(name.clone()), move |view, _| {
+            let involved = view.location(&name).filter(|it| it.is_held_by(epoch) || it.is_awaited_by(epoch));
+            (involved.map(|location| Change::Location(location.without(epoch).into())).into_iter().collect(), ())
+        });
+        if left.await.is_ok() {
+            return;
+        }
+        sleep(Duration::from_secs(1)).await;
+    }
+}
+
+impl Link {
+    async fn run(&mut self) -> Result<Infallible, Ending> {
+        let first = timeout(HELLO_DEADLINE, self.channel.receive()).await;
+        let hello = self.greeting(&first.map_err(|_| malformed("no hello came in time"))??)?;
+        self.claim(&hello).await?;
+        tracing::info!(location = %self.location, version = %hello.version, "collector connected");
+        session::run(self, &hello).await
+    }
+
+    fn greeting(&self, text: &str) -> Result<Hello, Ending> {
+        // The version is read first, since another protocol's hello may have any other fields.
+        let protocol = serde_json::from_str::<Value>(text).ok().and_then(|it| it.pointer("/hello/protocol")?.as_u64());
+        if let Some(other) = protocol.filter(|protocol| *protocol != u64::from(PROTOCOL)) {
+            let message = format!(
+                "the collector speaks link protocol {other}, and the aggregator {PROTOCOL}; upgrade the older one"
+            );
+            return Err(refuse("unknown_protocol", message));
+        }
+        let Some(FromCollector::Hello(hello)) = FromCollector::decode(text).map_err(|fault| malformed(&fault))? else {
+            return Err(malformed("the first must be a hello"));
+        };
+        if hello.location != self.location {
+            let (own, asked) = (&self.location, &hello.location);
+            let message =
+                format!("the token is for location {own}, not {asked}; fix --location, or use the token of {asked}");
+            return Err(refuse("wrong_location", message));
+        }
+        Ok(Hello { instance: scrub(&hello.instance), version: scrub(&hello.version), ..hello })
+    }
+
+    /// Waits until the location is this link's.
+    async fn claim(&mut self, hello: &Hello) -> Result<(), Ending> {
+        let mut next_notice = Instant::now();
+        while !self.try_claim(hello.clone()).await? {
+            if Instant::now() >= next_notice {
+                next_notice += self.core.policy.thresholds.pace().min(HELLO_DEADLINE / 2);
+                let why = format!(
+                    "location {} has another collector, so this one waits; if they watch different clusters, give each its own --location",
+                    self.location
+                );
+                self.channel.send(FromAggregator::Standby(why.into()).encode()).await?;
+            }
+            // Reading is how a rival that has left is noticed.
+            if let Ok(message) = timeout(CLAIM_INTERVAL, self.channel.receive()).await {
+                message?;
+                return Err(malformed("it came before the welcome"));
+            }
+        }
+        Ok(())
+    }
+
+    async fn try_claim(&mut self, hello: Hello) -> Result<bool, Ending> {
+        let epoch = self.epoch;
+        let claim = self.core.writer.submit(Lane::Location(self.location.clone()), move |view, now| {
+            let known = view.location(&hello.location);
+            let mut location = known.map_or_else(|| Location::new(hello.location.clone()), |it| Location::clone(it));
+            let granted = location.is_free_for(&hello.instance);
+            if granted {
+                location.grant(epoch, &hello);
+            } else if location.is_awaited_by(epoch) {
+                return (Vec::new(), Ok(false));
+            } else if location.queue(epoch, now) > MAX_RIVALS {
+                let message = "too many collectors claim this location; give each cluster its own --location";
+                return (Vec::new(), Err(refuse("location_taken", message)));
+            }
+            (vec![Change::Location(location.into())], Ok(granted))
+        });
+        claim.await?
+    }
+}

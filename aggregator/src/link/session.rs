@@ -1,0 +1,201 @@
+//! A link that holds its location: beats and requests out, reports and heartbeats in.
+
+use std::collections::{HashMap, VecDeque};
+use std::convert::Infallible;
+use std::time::Duration;
+
+use adsum_model::link::{
+    Cluster, FromAggregator, FromCollector, Gap, Heartbeat, Hello, Holdings, PROTOCOL, Reply, Request, Welcome,
+};
+use adsum_model::text::scrub;
+use adsum_model::time::{Timestamp, millis};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
+
+use super::requests::{Asked, REQUEST_DEADLINE};
+use super::{Ending, Link, ingest, malformed, refuse};
+use crate::change::Change;
+use crate::roster::{DatedProof, Location};
+use crate::view::View;
+use crate::writer::Lane;
+
+const HOLDINGS_PAGE: usize = 2_000;
+/// A heartbeat that answers an older beat than these proves nothing.
+const REMEMBERED_BEATS: usize = 8;
+const MAX_SCOPES: usize = 8_192;
+const MAX_OPEN_REQUESTS: usize = 64;
+/// However fast the pace, a link is not given up on sooner than this.
+const LEAST_PATIENCE: Duration = Duration::from_secs(2);
+
+struct Session<'a> {
+    link: &'a mut Link,
+    /// It has been sent the holdings. Before that, it may neither report nor prove.
+    synced: bool,
+    committed: u64,
+    /// The latest beats, and when each was sent.
+    beats: VecDeque<(u64, Timestamp)>,
+    open_requests: HashMap<u64, oneshot::Sender<Reply>>,
+    last_request: u64,
+}
+
+pub(super) async fn run(link: &mut Link, hello: &Hello) -> Result<Infallible, Ending> {
+    let pace = link.core.policy.thresholds.pace();
+    let mut requests = link.core.links.insert(link.location.clone(), link.epoch, hello.capabilities.clone());
+    let mut session = Session {
+        link,
+        synced: false,
+        committed: 0,
+        beats: VecDeque::new(),
+        open_requests: HashMap::new(),
+        last_request: 0,
+    };
+    session
+        .send(FromAggregator::Welcome(Welcome { protocol: PROTOCOL, pace_ms: millis(pace), capabilities: Vec::new() }))
+        .await?;
+
+    let mut beats = interval(pace);
+    beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut heard = Instant::now();
+    loop {
+        tokio::select! {
+            biased;
+            _ = beats.tick() => session.beat().await?,
+            asked = requests.recv() => session.ask(asked.ok_or_else(superseded)?).await?,
+            text = session.link.channel.receive() => {
+                if let Some(message) = FromCollector::decode(&text?).map_err(|fault| malformed(&fault))? {
+                    session.handle(message).await?;
+                }
+                heard = Instant::now();
+            }
+            () = sleep_until(heard + (pace * 5 / 2).max(LEAST_PATIENCE)) => {
+                return Err(Ending::Lost("it missed two heartbeats".to_owned()));
+            }
+        }
+    }
+}
+
+fn superseded() -> Ending {
+    refuse("superseded", "a newer link of the same collector has taken over")
+}
+
+impl Session<'_> {
+    async fn send(&mut self, message: FromAggregator) -> Result<(), Ending> {
+        Ok(self.link.channel.send(message.encode()).await?)
+    }
+
+    /// Commits what `decide` returns, unless another link has taken the location since.
+    async fn commit(
+        &mut self,
+        decide: impl FnOnce(&View, &Location, Timestamp) -> Result<Vec<Change>, Ending> + Send + 'static,
+    ) -> Result<(), Ending> {
+        let (name, epoch) = (self.link.location.clone(), self.link.epoch);
+        let outcome = self.link.core.writer.submit(Lane::Location(name.clone()), move |view, now| {
+            let held = view.location(&name).filter(|location| location.is_held_by(epoch)).ok_or_else(superseded);
+            match held.and_then(|location| decide(view, location, now)) {
+                Ok(changes) => (changes, Ok(())),
+                Err(ending) => (Vec::new(), Err(ending)),
+            }
+        });
+        outcome.await?
+    }
+
+    async fn handle(&mut self, message: FromCollector) -> Result<(), Ending> {
+        match message {
+            FromCollector::Hello(_) => Err(malformed("a second hello")),
+            FromCollector::Sync(cluster) => self.sync(cluster).await,
+            FromCollector::Reports(_) if !self.synced => Err(malformed("reports came before the sync")),
+            FromCollector::Reports(reports) => {
+                let updates = ingest::read(&self.link.location, reports);
+                self.commit(move |view, location, now| ingest::decide(view, location, updates, now)).await?;
+                self.committed += 1;
+                self.send(FromAggregator::Ack(self.committed)).await
+            }
+            FromCollector::Heartbeat(heartbeat) => self.confirm(heartbeat).await,
+            FromCollector::Reply(reply) => {
+                // Whoever asked may have given up.
+                let _ = self.open_requests.remove(&reply.id).map(|asker| asker.send(reply));
+                Ok(())
+            }
+        }
+    }
+
+    async fn sync(&mut self, cluster: Cluster) -> Result<(), Ending> {
+        let cluster =
+            Cluster { uid: cluster.uid.as_deref().map(scrub), version: cluster.version.as_deref().map(scrub) };
+        self.commit(move |_, location, now| {
+            let mut location = location.clone();
+            if location.identify(cluster, now) {
+                tracing::warn!(location = %location.name, "cluster replaced; the workloads that it lacks will age out");
+            }
+            Ok(vec![Change::Location(location.into())])
+        })
+        .await?;
+
+        // What an earlier cluster left is not mentioned, so the collector will not delete it.
+        let records: Vec<_> = {
+            let (view, name) = (self.link.core.view.read(), &self.link.location);
+            let incarnation = view.location(name).map(|location| location.incarnation);
+            let current = view.entries(name).filter(|entry| Some(entry.incarnation) == incarnation);
+            current.map(|entry| (entry.key.clone(), entry.digest)).collect()
+        };
+        for page in records.chunks(HOLDINGS_PAGE) {
+            self.send(FromAggregator::Holdings(Holdings { records: page.to_vec(), last: false })).await?;
+        }
+        self.synced = true;
+        self.send(FromAggregator::Holdings(Holdings { records: Vec::new(), last: true })).await
+    }
+
+    async fn beat(&mut self) -> Result<(), Ending> {
+        let number = self.beats.back().map_or(1, |(last, _)| last + 1);
+        if self.beats.len() == REMEMBERED_BEATS {
+            self.beats.pop_front();
+        }
+        self.beats.push_back((number, self.link.core.clock.now()));
+        self.send(FromAggregator::Beat(number)).await
+    }
+
+    async fn confirm(&mut self, heartbeat: Heartbeat) -> Result<(), Ending> {
+        if !heartbeat.proofs.iter().all(|proof| proof.scope.is_valid())
+            || heartbeat.proofs.len().max(heartbeat.gaps.len()) > MAX_SCOPES
+        {
+            return Err(malformed("a heartbeat's scopes are misnamed, or too many"));
+        }
+        // It cannot have been written before this, however long it then took to arrive.
+        let asked = self.beats.iter().find(|(number, _)| self.synced && *number == heartbeat.beat);
+        let written = asked
+            .map(|(_, sent)| (*sent + Duration::from_millis(heartbeat.since_beat_ms)).min(self.link.core.clock.now()));
+        let proofs = heartbeat.proofs.into_iter().map(|proof| DatedProof {
+            scope: proof.scope,
+            confirmed: written.zip(proof.age_ms).map(|(written, age)| written - Duration::from_millis(age)),
+            obstacle: proof.obstacle.as_deref().map(scrub),
+        });
+        let gaps = heartbeat
+            .gaps
+            .iter()
+            .map(|gap| Gap { namespace: gap.namespace.as_deref().map(scrub), message: scrub(&gap.message) });
+        let (proofs, gaps, policy) = (proofs.collect(), gaps.collect(), self.link.core.policy);
+        self.commit(move |_, location, now| {
+            let mut location = location.clone();
+            location.confirm(proofs, gaps, &policy, now);
+            if location.scope_count() > MAX_SCOPES {
+                return Err(refuse(
+                    "too_many_scopes",
+                    "the location has too many scopes; watch all namespaces instead of listing them",
+                ));
+            }
+            Ok(vec![Change::Location(location.into())])
+        })
+        .await
+    }
+
+    async fn ask(&mut self, (question, asker): Asked) -> Result<(), Ending> {
+        self.open_requests.retain(|_, asker| !asker.is_closed());
+        if self.open_requests.len() >= MAX_OPEN_REQUESTS {
+            return Ok(());
+        }
+        self.last_request += 1;
+        self.open_requests.insert(self.last_request, asker);
+        let request = Request { id: self.last_request, deadline_ms: millis(REQUEST_DEADLINE), question };
+        self.send(FromAggregator::Request(request)).await
+    }
+}

@@ -1,0 +1,238 @@
+//! Locations: who writes for each, and how current its data is.
+//!
+//! Freshness is kept here, per scope, and never in a record. That is why a heartbeat costs the same for any number
+//! of records, and why a location going silent is one change.
+
+mod coverage;
+mod summary;
+
+use adsum_model::Text;
+use adsum_model::freshness::{Currency, Freshness};
+use adsum_model::link::{Cluster, Gap, Hello};
+use adsum_model::names::{Kind, LocationName, Scope};
+use adsum_model::time::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use self::coverage::Coverage;
+pub(crate) use self::coverage::{Policy, Reading};
+use crate::change::Change;
+use crate::view::View;
+
+const NOT_CONNECTED: &str = "its collector is not connected";
+
+/// A location. This is a stored format: a new field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Location {
+    pub(crate) name: LocationName,
+    cluster: Cluster,
+    /// Counts the clusters that have borne this name.
+    pub(crate) incarnation: u32,
+    replaced_at: Option<Timestamp>,
+    /// The collector that holds it, or last did.
+    collector: Option<Collector>,
+    /// The epoch of the link that holds it. A commit from any other link is refused.
+    holder: Option<u64>,
+    /// The links that wait for it, by epoch, and since when.
+    rivals: Vec<(u64, Timestamp)>,
+    /// Sorted by incarnation and scope.
+    coverage: Vec<Coverage>,
+    gaps: Vec<Gap>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Collector {
+    instance: Text,
+    version: Text,
+    sample: bool,
+}
+
+/// A proof, with its age turned into the aggregator's time.
+pub(crate) struct DatedProof {
+    pub(crate) scope: Scope,
+    pub(crate) confirmed: Option<Timestamp>,
+    pub(crate) obstacle: Option<Text>,
+}
+
+impl Location {
+    pub(crate) fn new(name: LocationName) -> Self {
+        Self {
+            name,
+            cluster: Cluster::default(),
+            incarnation: 0,
+            replaced_at: None,
+            collector: None,
+            holder: None,
+            rivals: Vec::new(),
+            coverage: Vec::new(),
+            gaps: Vec::new(),
+        }
+    }
+
+    pub(crate) fn is_held_by(&self, epoch: u64) -> bool {
+        self.holder == Some(epoch)
+    }
+
+    pub(crate) fn is_awaited_by(&self, epoch: u64) -> bool {
+        self.rivals.iter().any(|(rival, _)| *rival == epoch)
+    }
+
+    /// A collector replaces its own link at once, and another's only when that has ended.
+    pub(crate) fn is_free_for(&self, instance: &str) -> bool {
+        self.holder.is_none() || self.collector.as_ref().is_some_and(|holder| holder.instance == instance)
+    }
+
+    pub(crate) fn grant(&mut self, epoch: u64, hello: &Hello) {
+        let (instance, version) = (hello.instance.clone(), hello.version.clone());
+        self.collector = Some(Collector { instance, version, sample: hello.sample });
+        self.holder = Some(epoch);
+        self.rivals.retain(|(rival, _)| *rival != epoch);
+    }
+
+    /// Adds a link to those that wait, and says how many do.
+    pub(crate) fn queue(&mut self, epoch: u64, now: Timestamp) -> usize {
+        self.rivals.push((epoch, now));
+        self.rivals.len()
+    }
+
+    /// The location once a link has ended.
+    pub(crate) fn without(&self, epoch: u64) -> Self {
+        let rivals = self.rivals.iter().copied().filter(|(rival, _)| *rival != epoch).collect();
+        Self { holder: self.holder.filter(|holder| *holder != epoch), rivals, ..self.clone() }
+    }
+
+    /// Notes the cluster, and says whether it is a new one. The old one's records keep their old proofs, and age out.
+    pub(crate) fn identify(&mut self, cluster: Cluster, now: Timestamp) -> bool {
+        let replaced = self.cluster.uid.is_some() && cluster.uid.is_some() && self.cluster.uid != cluster.uid;
+        self.cluster = Cluster { uid: cluster.uid.or(self.cluster.uid.take()), version: cluster.version };
+        if replaced {
+            (self.incarnation, self.replaced_at) = (self.incarnation.saturating_add(1), Some(now));
+            let watched = self.coverage.iter_mut().filter_map(|old| std::mem::take(&mut old.watched).then_some(old));
+            let unproven: Vec<_> = watched.map(|old| Coverage::new(self.incarnation, old.scope.clone(), now)).collect();
+            self.coverage.extend(unproven);
+        }
+        replaced
+    }
+
+    /// Takes in a heartbeat.
+    pub(crate) fn confirm(&mut self, proofs: Vec<DatedProof>, gaps: Vec<Gap>, policy: &Policy, now: Timestamp) {
+        self.gaps = gaps;
+        self.announce(policy, now);
+        self.coverage.iter_mut().for_each(|coverage| coverage.watched = false);
+        for DatedProof { scope, confirmed, obstacle } in proofs {
+            let position = match self.position(self.incarnation, &scope) {
+                Ok(position) => position,
+                // It is still being listed. Its records stay out of sight rather than flash up as unknown.
+                Err(_) if confirmed.is_none() && obstacle.is_none() => continue,
+                Err(position) => {
+                    self.coverage.insert(position, Coverage::new(self.incarnation, scope, now));
+                    position
+                }
+            };
+            let coverage = &mut self.coverage[position];
+            (coverage.watched, coverage.obstacle) = (true, obstacle);
+            coverage.confirmed = coverage.confirmed.max(confirmed);
+        }
+        self.announce(policy, now);
+    }
+
+    pub(crate) fn scope_count(&self) -> usize {
+        self.coverage.len()
+    }
+
+    fn position(&self, incarnation: u32, scope: &Scope) -> Result<usize, usize> {
+        self.coverage.binary_search_by(|it| (it.incarnation, &it.scope).cmp(&(incarnation, scope)))
+    }
+
+    /// A collector may have watched a namespace both by itself and as one of all. The later proof counts.
+    fn covering(&self, incarnation: u32, kind: &Kind, namespace: &Text) -> Option<&Coverage> {
+        let scopes = [None, Some(namespace.clone())].map(|namespace| Scope { kind: kind.clone(), namespace });
+        let found = scopes.iter().filter_map(|scope| self.coverage.get(self.position(incarnation, scope).ok()?));
+        found.max_by_key(|coverage| (coverage.confirmed, coverage.watched))
+    }
+
+    /// How current the records of a kind and namespace are; nothing if no heartbeat has spoken of them yet.
+    pub(crate) fn currency(
+        &self,
+        incarnation: u32,
+        kind: &Kind,
+        namespace: &Text,
+        reading: Reading<'_>,
+    ) -> Option<Currency<'_>> {
+        let coverage = self.covering(incarnation, kind, namespace)?;
+        let freshness = coverage.freshness(reading);
+        let since =
+            if freshness == Freshness::Live { coverage.live_since } else { coverage.silent_since(reading.policy) };
+        Some(Currency { freshness, confirmed_at: coverage.confirmed, since, obstacle: self.obstacle(coverage) })
+    }
+
+    fn obstacle<'a>(&self, coverage: &'a Coverage) -> &'a str {
+        if coverage.incarnation != self.incarnation {
+            "the cluster was replaced, and the new one has not reported this workload"
+        } else if !coverage.watched {
+            "its collector no longer watches this namespace"
+        } else if self.holder.is_none() {
+            NOT_CONNECTED
+        } else {
+            coverage.obstacle.as_deref().unwrap_or("its collector has not proved its data current")
+        }
+    }
+
+    /// Whether some record reads differently than it did under `before`, its time of proof aside.
+    pub(crate) fn reads_differently(&self, before: &Self) -> bool {
+        fn faces(location: &Location) -> impl Iterator<Item = (Freshness, Option<&str>)> {
+            let silent = |coverage: &Coverage| coverage.announced == Freshness::Silent;
+            location.coverage.iter().map(move |it| (it.announced, silent(it).then(|| location.obstacle(it))))
+        }
+        !faces(self).eq(faces(before))
+    }
+
+    /// The oldest proof that any of its live records rests on.
+    pub(crate) fn live_as_of(&self) -> Option<Timestamp> {
+        self.coverage.iter().filter(|it| it.announced == Freshness::Live).filter_map(|it| it.confirmed).min()
+    }
+
+    fn announce(&mut self, policy: &Policy, now: Timestamp) {
+        self.coverage.iter_mut().for_each(|coverage| coverage.announce(policy, now));
+    }
+
+    pub(crate) fn has_aged(&self, policy: &Policy, now: Timestamp) -> bool {
+        self.coverage.iter().any(|it| it.is_spent() || it.freshness(policy.at(now)) != it.announced)
+    }
+}
+
+/// Announces what has aged a stage, and forgets what expired and is not coming back.
+pub(crate) fn age(view: &View, policy: &Policy, now: Timestamp) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for before in view.locations().filter(|location| location.has_aged(policy, now)) {
+        let mut location = Location::clone(before);
+        location.coverage.retain(|coverage| !coverage.is_spent());
+        if location.coverage.len() < before.coverage.len() {
+            let entries = view.entries(&location.name);
+            let orphans =
+                entries.filter(|it| location.covering(it.incarnation, &it.key.kind, &it.key.namespace).is_none());
+            // One that was never covered has just been reported, and its heartbeat is on the way.
+            let spent = orphans.filter(|it| before.covering(it.incarnation, &it.key.kind, &it.key.namespace).is_some());
+            changes
+                .extend(spent.map(|it| Change::RecordDeleted { location: location.name.clone(), key: it.key.clone() }));
+        }
+        location.announce(policy, now);
+        changes.push(Change::Location(location.into()));
+    }
+    changes
+}
+
+/// No link survives a restart. Nor does a proof dated after it, which means that the clock was set back.
+pub(crate) fn after_restart(view: &View, policy: &Policy) -> Vec<Change> {
+    let restart = |location: &std::sync::Arc<Location>| {
+        let mut location = Location { holder: None, rivals: Vec::new(), ..Location::clone(location) };
+        for confirmed in location.coverage.iter_mut().filter_map(|coverage| coverage.confirmed.as_mut()) {
+            if *confirmed > policy.started {
+                *confirmed = policy.started - policy.thresholds.silent_after();
+            }
+        }
+        location.announce(policy, policy.started);
+        Change::Location(location.into())
+    };
+    view.locations().map(restart).collect()
+}

@@ -1,0 +1,87 @@
+//! A location as the API shows it, within the namespaces that the caller may see.
+
+use adsum_model::api::{self, LinkState, Unseen, WorkloadCounts};
+use adsum_model::freshness::Freshness;
+use adsum_model::time::Timestamp;
+
+use super::{Coverage, Location, NOT_CONNECTED, Policy};
+
+struct Health<'a> {
+    freshness: Freshness,
+    confirmed: Option<Timestamp>,
+    partial: bool,
+    /// Why some of its data is not live, or soon will not be.
+    trouble: Option<&'a str>,
+}
+
+impl Location {
+    fn health(&self, sees: impl Fn(&str) -> bool, policy: &Policy, now: Timestamp) -> Health<'_> {
+        let visible =
+            || self.coverage.iter().filter(|it| it.watched && it.scope.namespace.as_deref().is_none_or(&sees));
+        let freshness = |coverage: &Coverage| coverage.freshness(policy.at(now));
+        let best = visible().map(freshness).min();
+        let lagging = visible().find(|coverage| freshness(coverage) != Freshness::Live);
+        let trouble = match (&self.collector, lagging.or_else(|| visible().find(|it| it.obstacle.is_some()))) {
+            (None, _) => Some("no collector has connected yet"),
+            _ if self.holder.is_none() => Some(NOT_CONNECTED),
+            (_, Some(coverage)) => Some(self.obstacle(coverage)),
+            _ if best.is_some() => None,
+            _ if self.coverage.is_empty() => Some("waiting for its collector's first report"),
+            _ => Some("its collector does not watch these namespaces"),
+        };
+        Health {
+            freshness: best.unwrap_or(Freshness::Silent),
+            confirmed: visible().filter_map(|coverage| coverage.confirmed).max(),
+            partial: best == Some(Freshness::Live) && lagging.is_some(),
+            trouble,
+        }
+    }
+
+    /// Why a list may be wrong about this location, if it may.
+    pub(crate) fn unseen(&self, sees: impl Fn(&str) -> bool, policy: &Policy, now: Timestamp) -> Option<Unseen> {
+        let health = self.health(sees, policy, now);
+        let message = health.trouble.filter(|_| health.partial || health.freshness != Freshness::Live)?;
+        Some(Unseen { location: self.name.clone(), message: message.to_owned() })
+    }
+
+    pub(crate) fn summary(
+        &self,
+        sees: impl Fn(&str) -> bool,
+        workloads: WorkloadCounts,
+        policy: &Policy,
+        now: Timestamp,
+    ) -> api::Location {
+        let Health { freshness, confirmed, partial, trouble } = self.health(&sees, policy, now);
+        // Two collectors overlap briefly in every upgrade.
+        let conflict = self.rivals.iter().any(|(_, since)| now.since(*since) >= policy.thresholds.silent_after());
+        let lingering = self.coverage.iter().any(|coverage| coverage.incarnation != self.incarnation);
+        let notes = [
+            trouble,
+            conflict.then_some("two collectors claim this location; give each cluster its own"),
+            lingering.then_some("cluster replaced"),
+        ];
+        let gaps = self.gaps.iter().filter(|gap| gap.namespace.as_deref().is_none_or(&sees));
+        api::Location {
+            name: self.name.clone(),
+            link: match &self.collector {
+                None => LinkState::Never,
+                Some(_) if self.holder.is_some() => LinkState::Connected,
+                Some(_) => LinkState::Disconnected,
+            },
+            freshness,
+            partial,
+            confirmed_at: confirmed,
+            age_seconds: confirmed.map(|confirmed| now.since(confirmed).as_secs()),
+            message: notes.into_iter().flatten().collect::<Vec<_>>().join("; "),
+            conflict,
+            sample: self.collector.as_ref().is_some_and(|collector| collector.sample),
+            collector_version: self.collector.as_ref().map(|collector| collector.version.to_string()),
+            kubernetes_version: self.cluster.version.as_ref().map(ToString::to_string),
+            cluster_uid: self.cluster.uid.as_ref().map(ToString::to_string),
+            cluster_replaced_at: self.replaced_at,
+            gaps: gaps.map(|gap| gap.message.to_string()).collect(),
+            workloads,
+            last_ran: None,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The store's formats. A released migration never changes; a new one is added at the end.
+
+use std::path::Path;
+
+use rusqlite::Connection;
+
+use super::{StoreError, failure};
+
+/// Format N is what the first N of these make.
+pub(super) const ALL: &[&str] = &["
+    CREATE TABLE locations (name TEXT PRIMARY KEY, location TEXT NOT NULL) STRICT;
+    CREATE TABLE tokens (hash BLOB PRIMARY KEY, token TEXT NOT NULL) STRICT;
+    CREATE TABLE records (
+        location TEXT NOT NULL,
+        namespace TEXT NOT NULL,
+        name TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        incarnation INTEGER NOT NULL,
+        digest INTEGER NOT NULL,
+        modified INTEGER NOT NULL,
+        unreadable TEXT,
+        memo TEXT,
+        observation TEXT,
+        UNIQUE (location, namespace, name, kind)
+    ) STRICT;
+"];
+
+/// Runs the migrations that the file lacks, all or none, after copying it to `adsum.db.format-N`.
+pub(super) fn bring_up_to_date(database: &mut Connection, path: &Path, migrations: &[&str]) -> Result<(), StoreError> {
+    let found: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failure(path))?;
+    let known = migrations.len() as u32;
+    let pending =
+        migrations.get(found as usize..).ok_or_else(|| StoreError::TooNew { path: path.into(), found, known })?;
+    if pending.is_empty() {
+        return Ok(());
+    }
+    if found > 0 {
+        // Under another name until it is whole, so that a copy cut short never replaces a good one.
+        let (partial, copy) = (path.with_extension("db.copying"), path.with_extension(format!("db.format-{found}")));
+        let _ = std::fs::remove_file(&partial);
+        database.execute("VACUUM INTO ?1", [partial.to_string_lossy()]).map_err(failure(&partial))?;
+        std::fs::rename(&partial, &copy).map_err(|cause| StoreError::Folder { path: copy, cause })?;
+    }
+    let migrated = database.transaction().and_then(|transaction| {
+        pending.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+        transaction.pragma_update(None, "user_version", known)?;
+        transaction.commit()
+    });
+    migrated.map_err(failure(path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: &str = "CREATE TABLE a (x); INSERT INTO a VALUES (1);";
+
+    fn migrate(path: &Path, migrations: &[&str]) -> Result<(), StoreError> {
+        bring_up_to_date(&mut Connection::open(path).unwrap(), path, migrations)
+    }
+
+    fn format_and_value(path: &Path) -> (u32, u32) {
+        let query = "SELECT user_version, x FROM pragma_user_version, a";
+        Connection::open(path).unwrap().query_row(query, [], |row| row.try_into()).unwrap()
+    }
+
+    #[test]
+    fn a_copy_is_taken_before_a_migration() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("adsum.db");
+        migrate(&path, &[FIRST]).unwrap();
+        migrate(&path, &[FIRST, "UPDATE a SET x = 2"]).unwrap();
+        assert_eq!(format_and_value(&path), (2, 2));
+        assert_eq!(format_and_value(&folder.path().join("adsum.db.format-1")), (1, 1));
+    }
+
+    #[test]
+    fn a_failed_migration_changes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("adsum.db");
+        migrate(&path, &[FIRST]).unwrap();
+        assert!(migrate(&path, &[FIRST, "UPDATE a SET x = 2", "nonsense"]).is_err());
+        assert_eq!(format_and_value(&path), (1, 1));
+    }
+
+    #[test]
+    fn a_newer_format_is_refused_and_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("adsum.db");
+        migrate(&path, &[FIRST, "UPDATE a SET x = 2"]).unwrap();
+        assert!(matches!(migrate(&path, &[FIRST]), Err(StoreError::TooNew { found: 2, known: 1, .. })));
+        assert_eq!(format_and_value(&path), (2, 2));
+    }
+}

@@ -1,0 +1,103 @@
+//! Changes to rows, and rows back to changes.
+//!
+//! A verdict is not stored. It is judged again on loading, so a release that corrects a rule corrects old records too.
+
+use adsum_model::Text;
+use adsum_model::digest::Digest;
+use adsum_model::names::{Kind, WorkloadKey};
+use adsum_model::record::Judged;
+use adsum_model::time::Timestamp;
+use rusqlite::types::Type;
+use rusqlite::{Connection, Error, Result, Row, params};
+use serde::Serialize;
+
+use crate::change::{Change, Entry};
+use crate::tokens::StoredToken;
+
+const PUT_RECORD: &str = "
+    INSERT INTO records (location, namespace, name, kind, incarnation, digest, modified, unreadable, memo, observation)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET incarnation = excluded.incarnation, digest = excluded.digest,
+        modified = excluded.modified, unreadable = excluded.unreadable,
+        memo = coalesce(excluded.memo, memo), observation = coalesce(excluded.observation, observation)";
+const GET_RECORDS: &str =
+    "SELECT location, namespace, name, kind, incarnation, digest, modified, unreadable, memo, observation FROM records";
+
+pub(super) fn write(database: &Connection, changes: &[Change]) -> Result<()> {
+    let mut put_record = database.prepare_cached(PUT_RECORD)?;
+    for change in changes {
+        match change {
+            Change::Record { location, entry, json } => put_record.execute(params![
+                location.as_str(),
+                entry.key.namespace.as_str(),
+                entry.key.name.as_str(),
+                entry.key.kind.0.as_str(),
+                entry.incarnation,
+                entry.digest.0.cast_signed(),
+                entry.modified.millis(),
+                entry.unreadable.as_deref(),
+                entry.judged.as_ref().map(|judged| encode(&judged.memo)).transpose()?,
+                json.as_deref().map(|json| json.get()),
+            ]),
+            Change::RecordDeleted { location, key } => database
+                .prepare_cached("DELETE FROM records WHERE (location, namespace, name, kind) = (?, ?, ?, ?)")?
+                .execute([location.as_str(), &key.namespace, &key.name, &key.kind.0]),
+            Change::Location(location) => database
+                .prepare_cached("INSERT INTO locations VALUES (?1, ?2) ON CONFLICT DO UPDATE SET location = ?2")?
+                .execute([location.name.as_str(), &encode(location)?]),
+            Change::Token(token) => {
+                database.execute("REPLACE INTO tokens VALUES (?, ?)", params![token.hash, encode(token)?])
+            }
+            Change::TokenDeleted(hash) => database.execute("DELETE FROM tokens WHERE hash = ?", [hash]),
+        }?;
+    }
+    Ok(())
+}
+
+pub(super) fn load(database: &Connection, mut each: impl FnMut(Change)) -> Result<()> {
+    let mut table = |query: &str, read: fn(&Row<'_>) -> Result<Change>| {
+        database.prepare(query)?.query_map([], read)?.try_for_each(|change| change.map(&mut each))
+    };
+    table("SELECT location FROM locations", |row| {
+        Ok(Change::Location(serde_json::from_str(text(row, 0)?).map_err(damaged)?))
+    })?;
+    table("SELECT hash, token FROM tokens", |row| {
+        Ok(Change::Token(
+            StoredToken { hash: row.get(0)?, ..serde_json::from_str(text(row, 1)?).map_err(damaged)? }.into(),
+        ))
+    })?;
+    table(GET_RECORDS, record)
+}
+
+fn record(row: &Row<'_>) -> Result<Change> {
+    let optional = |column| Ok::<_, Error>(row.get_ref(column)?.as_str_or_null()?);
+    let modified = Timestamp::from_millis(row.get(6)?);
+    let memo = optional(8)?.and_then(|json| serde_json::from_str(json).ok());
+    let observation = optional(9)?.and_then(|json| serde_json::from_str(json).ok());
+    let mut entry = Entry {
+        key: WorkloadKey { kind: Kind(text(row, 3)?.into()), ..WorkloadKey::first(text(row, 1)?, text(row, 2)?) },
+        incarnation: row.get(4)?,
+        digest: Digest(row.get::<_, i64>(5)?.cast_unsigned()),
+        modified,
+        number: 0,
+        judged: observation.map(|observation| Judged::new(observation, memo.as_ref(), modified)),
+        unreadable: optional(7)?.map(Text::from),
+    };
+    // One damaged row must not keep the rest from loading. Without its digest, the collector sends it again.
+    if entry.judged.is_none() && entry.unreadable.is_none() {
+        (entry.unreadable, entry.digest) = (Some("the stored record is damaged".into()), Digest::default());
+    }
+    Ok(Change::Record { location: text(row, 0)?.parse().map_err(damaged)?, entry: entry.into(), json: None })
+}
+
+fn text<'a>(row: &'a Row<'_>, column: usize) -> Result<&'a str> {
+    Ok(row.get_ref(column)?.as_str()?)
+}
+
+fn encode(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| Error::ToSqlConversionFailure(error.into()))
+}
+
+fn damaged(error: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::FromSqlConversionFailure(0, Type::Text, error.into())
+}

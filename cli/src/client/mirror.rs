@@ -1,0 +1,76 @@
+//! A client's copy of the records, kept equal to the aggregator's by applying its stream.
+
+use std::collections::BTreeMap;
+use std::time::{Instant, SystemTime};
+
+use adsum_model::api::{StreamMessage, Unseen};
+use adsum_model::freshness::Freshness;
+use adsum_model::names::{LocationName, WorkloadKey};
+use adsum_model::record::Record;
+use adsum_model::time::Timestamp;
+
+type Records = BTreeMap<(WorkloadKey, LocationName), Record>;
+
+fn place(record: &Record) -> (WorkloadKey, LocationName) {
+    (record.key(), record.name.clone())
+}
+
+#[derive(Default)]
+pub(super) struct Mirror {
+    pub(super) records: Records,
+    /// A snapshot under way. It replaces the records only once it is whole.
+    incoming: Option<Records>,
+    pub(super) cursor: Option<String>,
+    pub(super) unseen: Vec<Unseen>,
+    /// The aggregator's time, and when it was heard.
+    clock: Option<(Timestamp, Instant)>,
+}
+
+impl Mirror {
+    /// The aggregator's time, so that ages do not depend on this machine's clock.
+    pub(super) fn now(&self) -> Timestamp {
+        self.clock.map_or_else(|| SystemTime::now().into(), |(time, heard)| time + heard.elapsed())
+    }
+
+    /// Applies a message, and returns the records that it changed or removed.
+    pub(super) fn apply(&mut self, message: StreamMessage) -> Vec<Record> {
+        match message {
+            StreamMessage::Reset { .. } => (self.incoming, self.cursor) = (Some(Records::new()), None),
+            StreamMessage::Snapshot { record } => {
+                self.incoming.get_or_insert_default().insert(place(&record), *record);
+            }
+            StreamMessage::Synced { cursor } => {
+                self.cursor = Some(cursor);
+                return self.incoming.take().map(|snapshot| self.replace(snapshot)).unwrap_or_default();
+            }
+            StreamMessage::Change { cursor, record } => {
+                self.cursor = Some(cursor);
+                let known = match record.removed {
+                    true => self.records.remove(&place(&record)).is_some(),
+                    false => self.records.insert(place(&record), (*record).clone()).is_some(),
+                };
+                return if known || !record.removed { vec![*record] } else { Vec::new() };
+            }
+            StreamMessage::Heartbeat { cursor, time, confirmed, unseen } => {
+                (self.cursor, self.clock, self.unseen) = (Some(cursor), Some((time, Instant::now())), unseen);
+                for record in self.records.values_mut().filter(|record| record.status.freshness == Freshness::Live) {
+                    record.status.confirmed_at = record.status.confirmed_at.max(confirmed.get(&record.name).copied());
+                }
+            }
+            StreamMessage::Error(_) | StreamMessage::Other => {}
+        }
+        Vec::new()
+    }
+
+    fn replace(&mut self, snapshot: Records) -> Vec<Record> {
+        let mut before = std::mem::replace(&mut self.records, snapshot);
+        let differs = |(place, now): &(_, &Record)| {
+            before.remove(*place).is_none_or(|mut was| {
+                was.status.confirmed_at = now.status.confirmed_at;
+                was != **now
+            })
+        };
+        let changed: Vec<Record> = self.records.iter().filter(differs).map(|(_, record)| record.clone()).collect();
+        changed.into_iter().chain(before.into_values().map(Record::into_removal)).collect()
+    }
+}

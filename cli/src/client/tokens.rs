@@ -1,0 +1,91 @@
+//! `adsum token`.
+
+use std::io::Write;
+
+use adsum_model::access::{Grant, Role};
+use adsum_model::api::{IssuedToken, NewToken, Token, TokenList};
+use adsum_model::names::LocationName;
+use anyhow::ensure;
+
+use super::Connection;
+use crate::output::table::{Cell, Table};
+use crate::output::{self, Format};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make a token, and print it alone on standard output
+    Create {
+        /// collector, reader, operator or admin
+        #[arg(long)]
+        role: Role,
+        /// Limit it to this location; may be repeated. A collector's token needs exactly one
+        #[arg(long, value_name = "NAME", value_delimiter = ',')]
+        location: Vec<LocationName>,
+        /// Limit it to this namespace; may be repeated
+        #[arg(short, long, value_name = "NS", value_delimiter = ',')]
+        namespace: Vec<String>,
+        /// A note on what it is for
+        #[arg(long, default_value = "", hide_default_value = true)]
+        name: String,
+    },
+    /// List tokens, without their secrets
+    List {
+        /// How to print
+        #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+        output: Format,
+    },
+    /// Revoke a token, and end its open streams and links
+    Revoke {
+        /// Its id, from `adsum token list`
+        id: String,
+    },
+}
+
+pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::Result<()> {
+    let endpoint = connection.for_client()?;
+    match action {
+        Action::Create { role, location, namespace, name } => {
+            let request = NewToken { grant: Grant { role, locations: location, namespaces: namespace }, name };
+            let IssuedToken { token, secret } = endpoint.post("/v1/tokens", &request).await?;
+            writeln!(std::io::stdout(), "{secret}")?;
+            output::note(&format!("Made token {}. It will not be shown again.", token.id));
+        }
+        Action::List { output: format } => {
+            let TokenList { items } = endpoint.get("/v1/tokens", &()).await?;
+            output::print(format, &items, || {
+                let mut table = Table::new(["ID", "ROLE", "LOCATIONS", "NAMESPACES", "CREATED", "REVOKED", "NAME"]);
+                table.rows.extend(items.iter().map(row));
+                table
+            })?;
+        }
+        Action::Revoke { id } => {
+            // A secret in a URL would reach every proxy's log.
+            let is_id = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+            ensure!(is_id, "that is not a token's id; `adsum token list` shows the ids");
+            let token: Token = endpoint.delete(&format!("/v1/tokens/{id}")).await?;
+            output::note(&format!("Revoked token {}.", token.id));
+        }
+    }
+    Ok(())
+}
+
+fn row(token: &Token) -> Vec<Cell> {
+    let limit = |names: Vec<&str>| Cell::new(if names.is_empty() { "all".to_owned() } else { names.join(",") });
+    vec![
+        Cell::new(&token.id),
+        Cell::new(token.grant.role.as_str()),
+        limit(token.grant.locations.iter().map(LocationName::as_str).collect()),
+        limit(token.grant.namespaces.iter().map(String::as_str).collect()),
+        Cell::new(token.created.to_seconds()),
+        Cell::or_dash(token.revoked_at.map(|time| time.to_seconds())),
+        Cell::new(&token.name),
+    ]
+}

@@ -1,0 +1,171 @@
+//! `adsum get-deployments --watch`: follows the stream, and resumes it when it drops.
+
+use std::convert::Infallible;
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
+
+use adsum_model::api::{Filter, StreamMessage};
+use adsum_model::record::Record;
+use adsum_transport::{Backoff, Channel, Endpoint, EndpointError};
+use anyhow::bail;
+use tokio::time::{Instant, sleep_until};
+
+use super::deployments::{Query, absence, fetch};
+use super::mirror::Mirror;
+use crate::output::records::{Layout, Log, unseen_notes};
+use crate::output::screen::Screen;
+use crate::output::{self, Format};
+
+/// Three of the stream's heartbeats.
+const PATIENCE: Duration = Duration::from_secs(15);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
+/// The least and the most time between two drawings of the table. Ages move on even when nothing happens.
+const FRAME: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
+
+enum Display {
+    Screen(Screen),
+    Lines(Log),
+    Json,
+    Yaml,
+}
+
+struct Watch<'a> {
+    endpoint: &'a Endpoint,
+    filter: &'a Filter,
+    layout: Layout,
+    display: Display,
+    mirror: Mirror,
+    /// What to say while there are no records.
+    absence: Option<String>,
+    /// Why the stream is down.
+    outage: Option<String>,
+    /// What has been said beside lines of output.
+    noted: Vec<String>,
+    drawn: Instant,
+    next_frame: Instant,
+}
+
+pub(super) async fn run(endpoint: &Endpoint, filter: &Filter, format: Format, layout: Layout) -> anyhow::Result<()> {
+    let display = match format {
+        Format::Json => Display::Json,
+        Format::Yaml => Display::Yaml,
+        _ if std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") => {
+            Display::Screen(Screen::default())
+        }
+        _ => Display::Lines(Log::new(layout)),
+    };
+    let mut watch = Watch {
+        endpoint,
+        filter,
+        layout: Layout { bars: true, ..layout },
+        display,
+        mirror: Mirror::default(),
+        absence: None,
+        outage: None,
+        noted: Vec::new(),
+        drawn: Instant::now(),
+        next_frame: Instant::now() + FRAME.1,
+    };
+    tokio::select! {
+        Err(error) = watch.keep_following() => Err(error),
+        interrupted = crate::interrupted() => Ok(interrupted?),
+    }
+}
+
+impl Watch<'_> {
+    async fn keep_following(&mut self) -> anyhow::Result<Infallible> {
+        let mut backoff = Backoff::default();
+        loop {
+            let query = Query { filter: self.filter, after: None, cursor: self.mirror.cursor.as_deref() };
+            let why = match self.endpoint.open("/v1/watch", &query).await {
+                Ok(channel) => self.follow(channel).await?,
+                Err(EndpointError::Refused(refusal)) if refusal.status < 429 => bail!(refusal.message),
+                // It never worked, so the settings are the likelier cause.
+                Err(error) if self.outage.is_none() => return Err(error.into()),
+                Err(error) => error.to_string(),
+            };
+            if self.outage.is_none() {
+                backoff.reset();
+                self.outage = Some(format!("Lost the aggregator ({why}); nothing shown is current. Reconnecting…"));
+            }
+            self.draw()?;
+            tokio::time::sleep(backoff.next(LONGEST_BACKOFF)).await;
+        }
+    }
+
+    /// Applies one connection's messages, and says why it ended.
+    async fn follow(&mut self, mut channel: Channel) -> anyhow::Result<String> {
+        let mut heard = Instant::now();
+        loop {
+            let text = tokio::select! {
+                biased;
+                () = sleep_until(self.next_frame) => {
+                    self.draw()?;
+                    continue;
+                }
+                text = channel.receive() => text,
+                () = sleep_until(heard + PATIENCE) => return Ok("it has gone quiet".to_owned()),
+            };
+            heard = Instant::now();
+            let message = match text.map(|text| serde_json::from_str(&text)) {
+                Err(error) => return Ok(error.to_string()),
+                Ok(Err(error)) => bail!("cannot read the aggregator's stream: {error}; upgrade adsum"),
+                Ok(Ok(StreamMessage::Error(error))) if error.status < 429 => {
+                    bail!(adsum_model::text::scrub(&error.message))
+                }
+                Ok(Ok(StreamMessage::Error(error))) => return Ok(error.message),
+                Ok(Ok(message)) => message,
+            };
+            let caught_up = matches!(message, StreamMessage::Heartbeat { .. });
+            let changed = self.mirror.apply(message);
+            self.print(&changed)?;
+            if caught_up {
+                self.caught_up().await;
+            }
+            self.next_frame = self.next_frame.min(self.drawn + FRAME.0);
+        }
+    }
+
+    async fn caught_up(&mut self) {
+        if self.outage.take().is_some() && !matches!(self.display, Display::Screen(_)) {
+            output::note("Reconnected.");
+        }
+        if self.absence.is_none() && self.mirror.records.is_empty() {
+            let suggestions = fetch(self.endpoint, self.filter).await.map(|list| list.suggestions);
+            self.absence = Some(absence(self.filter, &suggestions.unwrap_or_default()));
+        }
+    }
+
+    fn print(&mut self, changed: &[Record]) -> anyhow::Result<()> {
+        let text: String = match &mut self.display {
+            Display::Screen(_) => return Ok(()),
+            Display::Lines(log) => log.lines(changed, self.mirror.now()),
+            Display::Json => {
+                changed.iter().map(|it| Ok(output::json_line(it)? + "\n")).collect::<anyhow::Result<_>>()?
+            }
+            Display::Yaml => {
+                changed.iter().map(|it| Ok(format!("---\n{}", output::yaml(it)?))).collect::<anyhow::Result<_>>()?
+            }
+        };
+        let mut stdout = std::io::stdout().lock();
+        stdout.write_all(text.as_bytes())?;
+        Ok(stdout.flush()?)
+    }
+
+    fn draw(&mut self) -> anyhow::Result<()> {
+        (self.drawn, self.next_frame) = (Instant::now(), Instant::now() + FRAME.1);
+        let absence = self.absence.clone().filter(|_| self.mirror.records.is_empty());
+        let notes: Vec<String> = match &self.outage {
+            Some(outage) => vec![outage.clone()],
+            None => absence.into_iter().chain(unseen_notes(&self.mirror.unseen)).collect(),
+        };
+        if let Display::Screen(screen) = &mut self.display {
+            let records: Vec<&Record> = self.mirror.records.values().collect();
+            screen.draw(self.layout, &records, self.mirror.now(), self.outage.is_some(), &notes)?;
+        } else {
+            notes.iter().filter(|note| !self.noted.contains(note)).for_each(|note| output::note(note));
+            self.noted = notes;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,196 @@
+//! Records as rows.
+
+use std::collections::{BTreeMap, HashMap};
+
+use adsum_model::api::Unseen;
+use adsum_model::names::{LocationName, WorkloadKey};
+use adsum_model::record::{Record, Version};
+use adsum_model::time::{Timestamp, short_age};
+use adsum_model::verdict::State;
+use unicode_width::UnicodeWidthStr;
+
+use super::table::{Cell, Table, Tone};
+
+const BAR_WIDTH: u64 = 10;
+const MAX_NOTES: usize = 4;
+const MAX_NAMES_IN_NOTE: usize = 5;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Layout {
+    pub(crate) wide: bool,
+    /// The rows can be of several workloads.
+    pub(crate) with_workload: bool,
+    /// Each version gets a line with a progress bar.
+    pub(crate) bars: bool,
+}
+
+impl Layout {
+    pub(super) fn empty_table(self) -> Table {
+        let workload: &[&str] = if self.with_workload { &["WORKLOAD"] } else { &[] };
+        let wide: &[&str] =
+            if self.wide { &["KIND", "SERVING", "RESTARTS", "IMAGES", "ENDPOINT", "REASON"] } else { &[] };
+        Table::new([workload, &["LOCATION", "STATE", "VERSIONS", "SEEN"], wide, &["MESSAGE"]].concat())
+    }
+
+    pub(crate) fn table(self, records: &[Record], now: Timestamp) -> Table {
+        let mut table = self.empty_table();
+        table.rows.extend(records.iter().map(|record| self.row(record, record.status.state, now)));
+        table
+    }
+
+    /// `state` is the record's own, unless the client has reason to doubt it.
+    pub(super) fn row(self, record: &Record, state: State, now: Timestamp) -> Vec<Cell> {
+        let status = &record.status;
+        let mut row = Vec::new();
+        if self.with_workload {
+            row.push(Cell::new(format!("{}/{}", record.namespace, record.workload)));
+        }
+        row.extend([
+            Cell::new(record.name.as_str()),
+            Cell::new(if record.removed { "removed" } else { state.as_str() }).toned(tone(state)),
+            self.versions(&status.versions, state),
+            Cell::or_dash(status.confirmed_at.map(|confirmed| short_age(now.since(confirmed)))),
+        ]);
+        if self.wide {
+            let containers = || status.versions.iter().flat_map(|version| version.containers.values());
+            let restarts: u64 = containers().filter_map(|it| it.restarts.as_ref()).map(|it| u64::from(it.count)).sum();
+            let wanted = status.versions.first().map(|version| version.containers.values());
+            row.extend([
+                Cell::new(&record.workload_kind.0),
+                Cell::new(status.serving.to_string()),
+                Cell::new(restarts.to_string()),
+                Cell::or_dash(
+                    wanted.map(|it| it.map(|container| container.image.as_str()).collect::<Vec<_>>().join(",")),
+                ),
+                Cell::or_dash(status.endpoint.as_ref()),
+                Cell::new(&status.reason.0),
+            ]);
+        }
+        row.push(Cell::new(&status.message));
+        row
+    }
+
+    fn versions(self, versions: &[Version], state: State) -> Cell {
+        let labels = versions.iter().map(|version| label(version, versions));
+        let old_data = if state == State::Unknown { Tone::Faint } else { Tone::Plain };
+        if !self.bars || versions.is_empty() {
+            let each: Vec<String> = labels.zip(versions).map(|(label, it)| format!("{label} {}", counts(it))).collect();
+            return Cell::or_dash((!each.is_empty()).then(|| each.join(", "))).toned(old_data);
+        }
+        // Old replicas are drawn against the number wanted too, so that their bar empties as the new one fills.
+        let full = versions.iter().map(|version| version.desired_scale).max().unwrap_or(0);
+        Cell::stacked(labels.zip(versions).enumerate().map(|(position, (label, version))| {
+            let tone = if position == 0 && state != State::Unknown { tone(state) } else { old_data };
+            (format!("{} {label} {}", bar(version.replicas_ready, full), counts(version)), tone)
+        }))
+    }
+}
+
+/// A restart makes a new version with the same label, and then the revision tells them apart.
+fn label(version: &Version, all: &[Version]) -> String {
+    match all.iter().filter(|other| other.label == version.label).count() {
+        1 => version.label.clone(),
+        _ => format!("{}#{}", version.label, version.workload),
+    }
+}
+
+fn counts(version: &Version) -> String {
+    match (version.desired_scale, version.terminating) {
+        (0, terminating @ 1..) => format!("{terminating} terminating"),
+        (desired, _) => format!("{}/{desired}", version.replicas_ready),
+    }
+}
+
+/// Rounded so that the bar is empty only at none, and full only at all.
+fn bar(ready: u32, of: u32) -> String {
+    let filled = match ready {
+        0 => 0,
+        _ if ready >= of => BAR_WIDTH,
+        _ => (u64::from(ready) * BAR_WIDTH / u64::from(of)).max(1),
+    };
+    (0..BAR_WIDTH).map(|cell| if cell < filled { '█' } else { '░' }).collect()
+}
+
+fn tone(state: State) -> Tone {
+    match state {
+        State::Ready => Tone::Good,
+        State::Deploying => Tone::Busy,
+        State::Degraded | State::Paused => Tone::Warning,
+        State::Failed | State::Down => Tone::Bad,
+        State::Idle | State::Suspended => Tone::Plain,
+        State::Unknown => Tone::Unknown,
+    }
+}
+
+/// One sentence for each reason why locations cannot be seen.
+pub(crate) fn unseen_notes(unseen: &[Unseen]) -> Vec<String> {
+    let mut by_cause: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for Unseen { location, message } in unseen {
+        by_cause.entry(message).or_default().push(location.as_str());
+    }
+    let sentence = |(cause, names): (&&str, &Vec<&str>)| {
+        let (named, rest) = names.split_at(names.len().min(MAX_NAMES_IN_NOTE));
+        let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        format!("Not seen: {}{more}: {cause}", named.join(", "))
+    };
+    let overflow = (by_cause.len() > MAX_NOTES).then(|| "Not seen: others, which `adsum locations` lists".to_owned());
+    by_cause.iter().take(MAX_NOTES).map(sentence).chain(overflow).collect()
+}
+
+/// Rows for a pipe, one line for each change. Columns widen when they must, since what was written cannot move.
+pub(crate) struct Log {
+    layout: Layout,
+    widths: Vec<usize>,
+    /// What each record's last line said, its age aside.
+    said: HashMap<(WorkloadKey, LocationName), String>,
+}
+
+impl Log {
+    pub(crate) fn new(layout: Layout) -> Self {
+        Self { layout, widths: Vec::new(), said: HashMap::new() }
+    }
+
+    pub(crate) fn lines(&mut self, changed: &[Record], now: Timestamp) -> String {
+        let layout = self.layout;
+        let texts = |row: Vec<Cell>| Vec::from_iter(row.into_iter().flat_map(|cell| cell.lines).map(|(text, _)| text));
+        let mut rows = Vec::new();
+        for record in changed {
+            let (place, ageless) = ((record.key(), record.name.clone()), Timestamp::default());
+            let gist = texts(layout.row(record, record.status.state, ageless)).concat();
+            let before = if record.removed { self.said.remove(&place) } else { self.said.insert(place, gist.clone()) };
+            if before != Some(gist) {
+                rows.push(texts(layout.row(record, record.status.state, now)));
+            }
+        }
+        if self.widths.is_empty() && !rows.is_empty() {
+            rows.splice(..0, layout.empty_table().rows.into_iter().map(texts));
+            // Room for the longest state and for two versions, so that the usual rollout stays aligned.
+            let usual = |heading: &String| match heading.as_str() {
+                "STATE" => 9,
+                "VERSIONS" => 20,
+                _ => 0,
+            };
+            self.widths = rows[0].iter().map(usual).collect();
+        }
+        for row in &rows {
+            self.widths.iter_mut().zip(row).for_each(|(width, text)| *width = text.width().max(*width));
+        }
+        let line = |row: &Vec<String>| {
+            let padded: String =
+                row.iter().zip(&self.widths).map(|(text, &width)| format!("{text:width$}  ")).collect();
+            format!("{}\n", padded.trim_end())
+        };
+        rows.iter().map(line).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bar_is_full_or_empty_only_when_it_is_so() {
+        let filled = |(ready, of)| bar(ready, of).matches('█').count();
+        assert_eq!([(0, 0), (0, 6), (1, 450), (3, 6), (448, 450), (6, 6), (7, 6)].map(filled), [0, 0, 1, 5, 9, 10, 10]);
+    }
+}

@@ -1,0 +1,99 @@
+//! A table that is redrawn in place, and stays on the screen afterwards.
+
+use std::io::{self, Write};
+
+use adsum_model::record::Record;
+use adsum_model::text::printable;
+use adsum_model::time::Timestamp;
+use adsum_model::verdict::State;
+use crossterm::cursor::MoveToPreviousLine;
+use crossterm::queue;
+use crossterm::terminal::{Clear, ClearType, DisableLineWrap, EnableLineWrap};
+
+use super::records::Layout;
+use super::table::Tone;
+
+const USUAL_SIZE: (usize, usize) = (80, 24);
+
+#[derive(Default)]
+pub(crate) struct Screen {
+    lines_drawn: u16,
+}
+
+impl Screen {
+    /// While `cut_off`, every record is drawn as unknown.
+    pub(crate) fn draw(
+        &mut self,
+        layout: Layout,
+        records: &[&Record],
+        now: Timestamp,
+        cut_off: bool,
+        notes: &[String],
+    ) -> io::Result<()> {
+        let (columns, rows) = super::terminal_size().unwrap_or(USUAL_SIZE);
+        let tone = if cut_off { Tone::Bad } else { Tone::Unknown };
+        let wrapped =
+            |note: &String| Vec::from_iter(textwrap::wrap(&printable(note), columns).iter().map(|it| tone.paint(it)));
+        let notes: Vec<String> = notes.iter().flat_map(wrapped).collect();
+        // The last row is the cursor's: what scrolls off the top cannot be drawn over.
+        let height = rows.saturating_sub(1).max(1);
+        let room = height.saturating_sub(notes.len());
+
+        let render = |records: &[&Record]| {
+            let mut table = layout.empty_table();
+            let state = |record: &Record| if cut_off { State::Unknown } else { record.status.state };
+            table.rows.extend(records.iter().take(room).map(|record| layout.row(record, state(record), now)));
+            table.render(Some(columns))
+        };
+        let mut lines = if records.is_empty() { Vec::new() } else { render(records).concat() };
+        if lines.len() > room {
+            let mut records = records.to_vec();
+            records.sort_by_key(|record| urgency(record.status.state));
+            let mut used = 1;
+            let fitting = render(&records).into_iter().take_while(|row| {
+                used += row.len();
+                used <= room
+            });
+            let fitting: Vec<Vec<String>> = fitting.collect();
+            let hidden = records.len() - fitting.len().saturating_sub(1);
+            lines = fitting.concat();
+            lines.push(
+                Tone::Faint.paint(&format!("… and {hidden} more, troubled ones first; name a workload or pass -n")),
+            );
+        }
+        lines.extend(notes);
+        lines.truncate(height);
+        self.replace_with(&lines)
+    }
+
+    /// Each frame restores the one mode that it sets, so there is nothing to undo however the process ends.
+    fn replace_with(&mut self, lines: &[String]) -> io::Result<()> {
+        let coloured = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+        let mut frame = Vec::new();
+        queue!(frame, DisableLineWrap)?;
+        if self.lines_drawn > 0 {
+            queue!(frame, MoveToPreviousLine(self.lines_drawn))?;
+        }
+        for line in lines {
+            let line = if coloured { line.clone() } else { anstream::adapter::strip_str(line).to_string() };
+            writeln!(frame, "{}{line}", Clear(ClearType::UntilNewLine))?;
+        }
+        queue!(frame, Clear(ClearType::FromCursorDown), EnableLineWrap)?;
+        self.lines_drawn = u16::try_from(lines.len()).unwrap_or(u16::MAX);
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(&frame)?;
+        stdout.flush()
+    }
+}
+
+fn urgency(state: State) -> u8 {
+    match state {
+        State::Down => 0,
+        State::Failed => 1,
+        State::Degraded => 2,
+        State::Deploying => 3,
+        State::Unknown => 4,
+        State::Paused => 5,
+        State::Ready | State::Idle | State::Suspended => 6,
+    }
+}

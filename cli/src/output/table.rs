@@ -1,0 +1,147 @@
+//! Columns without borders. The last column holds prose, and is wrapped to fit a terminal.
+
+use adsum_model::text::printable;
+use clap::builder::styling::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
+
+const GAP: usize = 2;
+/// With less room than this beside the other columns, prose goes on lines of its own.
+const NARROWEST_PROSE: usize = 24;
+const INDENT: usize = 4;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Tone {
+    #[default]
+    Plain,
+    Heading,
+    Good,
+    Busy,
+    Warning,
+    Bad,
+    Unknown,
+    Faint,
+}
+
+impl Tone {
+    pub(crate) fn paint(self, text: &str) -> String {
+        let style = match self {
+            Self::Plain => Style::new(),
+            Self::Heading => Style::new().bold(),
+            Self::Good => AnsiColor::Green.on_default(),
+            Self::Busy => AnsiColor::Cyan.on_default(),
+            Self::Warning => AnsiColor::Yellow.on_default(),
+            Self::Bad => AnsiColor::Red.on_default().bold(),
+            Self::Unknown => AnsiColor::Magenta.on_default(),
+            Self::Faint => Style::new().dimmed(),
+        };
+        format!("{style}{text}{style:#}")
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Cell {
+    pub(super) lines: Vec<(String, Tone)>,
+}
+
+impl Cell {
+    pub(crate) fn new(text: impl AsRef<str>) -> Self {
+        Self::stacked([(text, Tone::Plain)])
+    }
+
+    pub(crate) fn or_dash(text: Option<impl AsRef<str>>) -> Self {
+        text.map_or_else(|| Self::new("-"), Self::new)
+    }
+
+    pub(crate) fn stacked(lines: impl IntoIterator<Item = (impl AsRef<str>, Tone)>) -> Self {
+        Self { lines: lines.into_iter().map(|(text, tone)| (printable(text.as_ref()).into_owned(), tone)).collect() }
+    }
+
+    pub(crate) fn toned(mut self, tone: Tone) -> Self {
+        self.lines.iter_mut().for_each(|line| line.1 = tone);
+        self
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.lines.iter().map(|(text, _)| text.width()).max().unwrap_or(0)
+    }
+
+    fn wrapped(&self, width: usize) -> Self {
+        let wrap = |(text, tone): &(String, Tone)| {
+            textwrap::wrap(text, width.max(1)).into_iter().map(|line| (line.into_owned(), *tone)).collect::<Vec<_>>()
+        };
+        Self { lines: self.lines.iter().filter(|(text, _)| !text.is_empty()).flat_map(wrap).collect() }
+    }
+}
+
+pub(crate) struct Table {
+    /// The heading, then the body.
+    pub(crate) rows: Vec<Vec<Cell>>,
+}
+
+impl Table {
+    pub(crate) fn new<'a>(headings: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { rows: vec![headings.into_iter().map(|heading| Cell::new(heading).toned(Tone::Heading)).collect()] }
+    }
+
+    /// The lines of each row.
+    pub(crate) fn render(&self, columns: Option<usize>) -> Vec<Vec<String>> {
+        let fixed = self.rows.first().map_or(0, |heading| heading.len().saturating_sub(1));
+        let widest = |column: usize| self.rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+        let widths: Vec<usize> = (0..fixed).map(widest).collect();
+        let room = columns.map(|columns| columns.saturating_sub(widths.iter().map(|width| width + GAP).sum()));
+        let render = |(position, row): (usize, &Vec<Cell>)| {
+            let (cells, prose) = (&row[..fixed], &row[fixed]);
+            match room.zip(columns) {
+                None => side_by_side(cells, &widths, prose),
+                Some((room @ NARROWEST_PROSE.., _)) => side_by_side(cells, &widths, &prose.wrapped(room)),
+                Some((_, columns)) => {
+                    let below =
+                        if position == 0 { Cell::default() } else { prose.wrapped(columns.saturating_sub(INDENT)) };
+                    let below = below.lines.iter().map(|(text, tone)| format!("{:INDENT$}{}", "", tone.paint(text)));
+                    side_by_side(cells, &widths, &Cell::default()).into_iter().chain(below).collect()
+                }
+            }
+        };
+        self.rows.iter().enumerate().map(render).collect()
+    }
+}
+
+fn side_by_side(cells: &[Cell], widths: &[usize], last: &Cell) -> Vec<String> {
+    let all = || cells.iter().chain([last]);
+    let line = |number: usize| {
+        let mut line = String::new();
+        for (cell, width) in all().zip(widths.iter().chain([&0])) {
+            let (text, tone) = cell.lines.get(number).map_or(("", Tone::Plain), |(text, tone)| (text, *tone));
+            if !text.is_empty() {
+                line.push_str(&tone.paint(text));
+            }
+            line.push_str(&" ".repeat(width.saturating_sub(text.width()) + GAP));
+        }
+        line.trim_end().to_owned()
+    };
+    (0..all().map(|cell| cell.lines.len()).max().unwrap_or(0)).map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(name: &str, message: &str, columns: Option<usize>) -> Vec<String> {
+        let mut table = Table::new(["NAME", "MESSAGE"]);
+        table.rows.push(vec![Cell::new(name), Cell::new(message)]);
+        table.render(columns).concat().iter().map(|line| anstream::adapter::strip_str(line).to_string()).collect()
+    }
+
+    #[test]
+    fn prose_wraps_beside_the_columns_or_below_them() {
+        let message = "container app exited with code 1";
+        assert_eq!(lines("eu", message, None), ["NAME  MESSAGE", "eu    container app exited with code 1"]);
+        assert_eq!(lines("eu", message, Some(31))[1..], ["eu    container app exited with", "      code 1"]);
+        assert_eq!(lines("eu", message, Some(25)), ["NAME", "eu", "    container app exited", "    with code 1"]);
+    }
+
+    #[test]
+    fn control_codes_are_shown_and_not_obeyed() {
+        assert_eq!(lines("日本語", "a\x1b[2J\nb", None), ["NAME    MESSAGE", "日本語  a\u{fffd}[2J\u{fffd}b"]);
+    }
+}

@@ -1,0 +1,150 @@
+//! `adsum aggregator`, and the part of `adsum up` that is the same.
+
+use std::io::ErrorKind;
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use adsum_aggregator::{Aggregator, Settings, SystemClock, Tls};
+use adsum_model::freshness::Thresholds;
+use adsum_model::names;
+use anyhow::{anyhow, ensure};
+use clap::builder::BoolishValueParser;
+use secrecy::{ExposeSecret, SecretString};
+use tokio::net::TcpSocket;
+
+use super::{DEFAULT_LISTEN, Logging, duration, say};
+use crate::client::given_token;
+use crate::local;
+
+/// Enough for a whole fleet to reconnect in the same moment.
+const BACKLOG: u32 = 4_096;
+/// A token of fewer characters could be guessed.
+const SHORTEST_GOOD_TOKEN: usize = 16;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    serving: Serving,
+    #[command(flatten)]
+    logging: Logging,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Serving")]
+pub(super) struct Serving {
+    /// The address and port to serve on
+    #[arg(long, env = "ADSUM_LISTEN", value_name = "ADDR", default_value = DEFAULT_LISTEN, value_parser = address)]
+    listen: SocketAddr,
+    /// Where to keep the store [default: under ~/.local/share/adsum]
+    #[arg(long, env = "ADSUM_DATA_DIR", value_name = "DIR")]
+    pub(super) data_dir: Option<PathBuf>,
+    /// The org in the paths of records
+    #[arg(long, env = "ADSUM_ORG", value_name = "NAME", default_value = "default", value_parser = org)]
+    org: String,
+    /// A file that holds the first admin token, in place of ADSUM_TOKEN
+    #[arg(long, env = "ADSUM_TOKEN_FILE", value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Show a record as unknown after this long without proof [default: 60s]
+    #[arg(long, env = "ADSUM_SILENT_AFTER", value_name = "TIME", value_parser = duration)]
+    pub(super) silent_after: Option<Duration>,
+    /// Flag it as stale after this long
+    #[arg(long, env = "ADSUM_STALE_AFTER", value_name = "TIME", default_value = "45m", value_parser = duration)]
+    stale_after: Duration,
+    /// Withdraw it after this long
+    #[arg(long, env = "ADSUM_EXPIRE_AFTER", value_name = "TIME", default_value = "24h", value_parser = duration)]
+    expire_after: Duration,
+    /// Serve TLS with this PEM certificate chain
+    #[arg(long, env = "ADSUM_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its PEM private key
+    #[arg(long, env = "ADSUM_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Serve plain HTTP off loopback, because a proxy in front does TLS
+    #[arg(long, env = "ADSUM_BEHIND_TLS_PROXY", value_parser = BoolishValueParser::new())]
+    behind_tls_proxy: bool,
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let first = text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+    first.ok_or("write an address and a port, such as 127.0.0.1:7410 or 0.0.0.0:443")
+}
+
+fn org(text: &str) -> Result<String, &'static str> {
+    names::namespace(text).map(String::from).map_err(|_| "use up to 63 lower-case letters, digits and dashes")
+}
+
+pub(super) struct Started {
+    pub(super) aggregator: Aggregator,
+    /// Where a client on this machine finds it.
+    pub(super) url: String,
+    pub(super) given_token: Option<SecretString>,
+}
+
+impl Serving {
+    pub(super) async fn start(self, default_dir: impl FnOnce() -> anyhow::Result<PathBuf>) -> anyhow::Result<Started> {
+        let silent_after = self.silent_after.unwrap_or(Thresholds::default().silent_after());
+        let thresholds = Thresholds::new(silent_after, self.stale_after, self.expire_after)?;
+        let tls = self.tls_cert.zip(self.tls_key).map(|(chain, key)| Tls::from_files(&chain, &key)).transpose()?;
+        ensure!(
+            tls.is_some() || self.behind_tls_proxy || self.listen.ip().is_loopback(),
+            "serving {} without TLS would carry tokens in plain text; pass --tls-cert and --tls-key, or --behind-tls-proxy",
+            self.listen
+        );
+        let given_token = given_token(self.token_file).map(|source| source.read()).transpose()?;
+        // Each collector holds a socket, and the usual soft limit is 1,024.
+        let _ = rlimit::increase_nofile_limit(65_536);
+        let listener = listen(self.listen).map_err(|error| match error.kind() {
+            ErrorKind::AddrInUse => {
+                anyhow!("the port {} is already in use; stop what is using it, or pass another --listen", self.listen)
+            }
+            _ => anyhow!("cannot listen on {}: {error}; check --listen", self.listen),
+        })?;
+
+        let data_dir = self.data_dir.map_or_else(default_dir, Ok)?;
+        let clock = Arc::new(SystemClock::default());
+        let aggregator = Aggregator::start(Settings { data_dir, org: self.org, thresholds, clock }).await?;
+        if let Some(token) = &given_token {
+            aggregator.adopt_admin_token(token).await?;
+            if !aggregator.is_admin_token(token) {
+                tracing::warn!("ADSUM_TOKEN was revoked, or has another role, and stays so; give a new one");
+            } else if token.expose_secret().len() < SHORTEST_GOOD_TOKEN {
+                tracing::warn!("ADSUM_TOKEN is short enough to guess; `openssl rand -hex 32` makes a good one");
+            }
+        }
+
+        let mut address = listener.local_addr()?;
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
+        say(&format!("Listening on {url}"));
+        aggregator.listen(listener, tls);
+        Ok(Started { aggregator, url, given_token })
+    }
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<tokio::net::TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+pub(super) async fn issue_admin_token(aggregator: &Aggregator) -> anyhow::Result<SecretString> {
+    let token = aggregator.issue_admin_token().await?;
+    say(&format!("Admin token, shown this once: {}", token.expose_secret()));
+    Ok(token)
+}
+
+pub(crate) async fn run(Arguments { serving, logging }: Arguments) -> anyhow::Result<()> {
+    logging.start();
+    let Started { aggregator, .. } = serving.start(|| local::data_dir("aggregator")).await?;
+    if !aggregator.has_admin_token() {
+        issue_admin_token(&aggregator).await?;
+    }
+    crate::interrupted().await?;
+    aggregator.stop().await;
+    Ok(())
+}

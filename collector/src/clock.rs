@@ -1,0 +1,55 @@
+//! The collector's two uses of time: the age of a proof, and the cluster's own time for allowances.
+
+use std::time::{Duration, SystemTime};
+
+use adsum_model::time::Timestamp;
+use tokio::time::Instant;
+
+/// A moment whose age is never understated: the monotonic clock stops while a machine sleeps, and the wall clock
+/// can be set back, so both are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Moment {
+    instant: Instant,
+    wall: SystemTime,
+}
+
+impl Moment {
+    pub(crate) fn now() -> Self {
+        Self { instant: Instant::now(), wall: SystemTime::now() }
+    }
+
+    pub(crate) fn plus(self, duration: Duration) -> Self {
+        Self { instant: self.instant + duration, wall: self.wall + duration }
+    }
+
+    pub(crate) fn age(self) -> Duration {
+        self.instant.elapsed().max(self.wall.elapsed().unwrap_or_default())
+    }
+}
+
+/// The API server's time, from its `Date` headers. Objects carry the cluster's timestamps, so allowances must be
+/// counted on its clock, wherever the collector runs.
+#[derive(Debug)]
+pub(crate) struct ClusterClock {
+    anchor: Option<(Timestamp, Moment)>,
+}
+
+impl ClusterClock {
+    /// A header is cut to the second and takes time to arrive; a smaller step back than this is only that.
+    const TOLERANCE: Duration = Duration::from_secs(3);
+
+    pub(crate) fn new() -> Self {
+        Self { anchor: None }
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.anchor.map_or_else(|| SystemTime::now().into(), |(time, moment)| time + moment.age())
+    }
+
+    pub(crate) fn correct(&mut self, date: Timestamp) {
+        let now = self.now();
+        if self.anchor.is_none() || date > now || now.since(date) > Self::TOLERANCE {
+            self.anchor = Some((date, Moment::now()));
+        }
+    }
+}

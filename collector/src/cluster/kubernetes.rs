@@ -1,0 +1,152 @@
+//! A real API server. `kube` supplies TLS, proxies and credentials; retries and deadlines are ours.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use adsum_model::Text;
+use adsum_model::text::{root_cause, scrub};
+use adsum_model::time::Timestamp;
+use futures::future::BoxFuture;
+use futures::{StreamExt, TryStreamExt};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use kube::config::KubeConfigOptions;
+use kube::{Client, Config};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout};
+
+use super::{ApiServer, Kubeconfig, Response, plugin};
+
+const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
+const HEADER_DEADLINE: Duration = Duration::from_secs(20);
+/// A credential is renewed this long before it expires.
+const RENEWAL_MARGIN: Duration = Duration::from_secs(30);
+/// How long a sign-in, good or failed, stands at least, so that eight watches do not run a plugin eight times.
+const SIGN_IN_PAUSE: Duration = Duration::from_secs(5);
+
+enum Source {
+    InCluster,
+    Context { paths: Vec<PathBuf>, name: String, plugin_deadline: Duration },
+}
+
+struct SignIn {
+    client: Result<Client, Text>,
+    at: Instant,
+    /// Absent while the client is good for ever.
+    renew_at: Option<Timestamp>,
+}
+
+/// A Kubernetes cluster. Nothing is contacted until the first request.
+pub struct Kubernetes {
+    source: Source,
+    sign_in: Mutex<Option<SignIn>>,
+}
+
+impl Kubernetes {
+    /// The cluster that this pod runs in, if it is one.
+    pub fn in_cluster() -> Option<Self> {
+        std::env::var_os("KUBERNETES_SERVICE_HOST")
+            .map(|_| Self { source: Source::InCluster, sign_in: Mutex::default() })
+    }
+
+    /// A context. Its files are read again after a failure, so a renewed credential is picked up.
+    pub fn context(kubeconfig: &Kubeconfig, name: String, plugin_deadline: Duration) -> Self {
+        let source = Source::Context { paths: kubeconfig.paths.clone(), name, plugin_deadline };
+        Self { source, sign_in: Mutex::default() }
+    }
+
+    async fn client(&self) -> Result<Client, Text> {
+        let mut held = self.sign_in.lock().await;
+        let due = |sign_in: &SignIn| {
+            sign_in.at.elapsed() >= SIGN_IN_PAUSE && sign_in.renew_at.is_some_and(|at| at <= SystemTime::now().into())
+        };
+        if let Some(sign_in) = held.as_ref().filter(|sign_in| !due(sign_in)) {
+            return sign_in.client.clone();
+        }
+        let (client, renew_at) = match self.connect().await {
+            Ok((client, expires)) => (Ok(client), expires.map(|expires| expires - RENEWAL_MARGIN)),
+            Err(why) => (Err(scrub(&why)), Some(Timestamp::default())),
+        };
+        held.insert(SignIn { client, at: Instant::now(), renew_at }).client.clone()
+    }
+
+    async fn connect(&self) -> Result<(Client, Option<Timestamp>), String> {
+        let (mut config, expires) = match &self.source {
+            Source::InCluster => {
+                let fix = "give the pod a service account token";
+                (Config::incluster().map_err(|error| format!("no in-cluster credentials: {error}; {fix}"))?, None)
+            }
+            Source::Context { paths, name, plugin_deadline } => {
+                let kubeconfig = Kubeconfig::read(paths.clone()).map_err(|error| error.to_string())?;
+                let options = KubeConfigOptions { context: Some(name.clone()), ..KubeConfigOptions::default() };
+                let config = Config::from_custom_kubeconfig(kubeconfig.merged, &options).await;
+                let mut config = config.map_err(|error| format!("the kubeconfig's context is unusable: {error}"))?;
+                let expires = plugin::resolve(&mut config.auth_info, *plugin_deadline).await?;
+                (config, expires)
+            }
+        };
+        config.default_retry = false;
+        config.connect_timeout = Some(CONNECT_DEADLINE);
+        // The retired `gcp` provider still runs a command in here.
+        let building = tokio::task::spawn_blocking(|| Client::try_from(config).map_err(|error| unusable(&error)));
+        match timeout(HEADER_DEADLINE, building).await {
+            Ok(Ok(client)) => Ok((client?, expires)),
+            _ => Err("the kubeconfig's auth provider gave no answer".to_owned()),
+        }
+    }
+
+    /// Signs in again at the next request: the credential, the address or the CA may have changed.
+    async fn renew(&self) {
+        if let Some(sign_in) = self.sign_in.lock().await.as_mut() {
+            sign_in.renew_at = Some(Timestamp::default());
+        }
+    }
+
+    async fn send(&self, path: &str) -> Result<Response, Text> {
+        let request = http::Request::get(path)
+            .header(http::header::ACCEPT, "application/json")
+            .header(http::header::USER_AGENT, concat!("adsum-collector/", env!("CARGO_PKG_VERSION")))
+            .body(Body::empty())
+            .map_err(|error| scrub(&error.to_string()))?;
+        let client = self.client().await?;
+        let response = match timeout(HEADER_DEADLINE, client.send(request)).await {
+            Ok(Ok(response)) => response,
+            Ok(Err(error)) => {
+                let cause = root_cause(&error);
+                if cause.contains("certificate") || cause.contains("refused") {
+                    self.renew().await;
+                }
+                let timed_out = cause.contains("deadline has elapsed") || cause.contains("timed out");
+                let failure = || scrub(&format!("cannot reach the API server: {cause}"));
+                return Err(if timed_out { crate::watch::NO_ANSWER } else { failure() });
+            }
+            Err(_) => return Err(crate::watch::NO_ANSWER),
+        };
+        if response.status() == http::StatusCode::UNAUTHORIZED {
+            self.renew().await;
+        }
+        let date = response.headers().get(http::header::DATE).and_then(|date| date.to_str().ok());
+        Ok(Response {
+            status: response.status().as_u16(),
+            date: date.and_then(Timestamp::from_http_date),
+            body: response.into_body().into_data_stream().map_err(io::Error::other).boxed(),
+        })
+    }
+}
+
+fn unusable(error: &kube::Error) -> String {
+    match error {
+        // This error quotes what the command printed.
+        kube::Error::Auth(kube::client::AuthError::AuthExecRun { cmd, .. }) => {
+            format!("the auth provider {cmd} failed")
+        }
+        other => format!("the cluster's credentials are unusable: {other}"),
+    }
+}
+
+impl ApiServer for Kubernetes {
+    fn get<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Response, Text>> {
+        Box::pin(self.send(path))
+    }
+}

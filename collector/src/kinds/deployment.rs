@@ -1,0 +1,117 @@
+//! Deployments: a version is a ReplicaSet.
+
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::observation::{Hold, Problem};
+use adsum_model::reason::Reason;
+use serde::Deserialize;
+
+use super::{Cohort, DEFAULT_DEADLINE, Family, Lineup, Workload, WorkloadKind};
+use crate::objects::{Body, Condition, Parts, Read, Template, nullable};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    replicas: Option<u32>,
+    paused: bool,
+    min_ready_seconds: u32,
+    progress_deadline_seconds: Option<u32>,
+    template: Template,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    observed_generation: u64,
+    updated_replicas: u32,
+    ready_replicas: u32,
+    #[serde(deserialize_with = "nullable")]
+    conditions: Vec<Condition>,
+}
+
+#[derive(Debug)]
+struct Deployment {
+    desired: u32,
+    paused: bool,
+    observed: bool,
+    updated: u32,
+    ready: u32,
+    progressing: Option<Condition>,
+}
+
+pub(crate) fn read(json: &str) -> Read {
+    let Parts { metadata, spec, status } = serde_json::from_str::<Parts<Spec, Status>>(json)?;
+    let deployment = Deployment {
+        desired: spec.replicas.unwrap_or(1),
+        paused: spec.paused,
+        observed: status.observed_generation >= metadata.generation,
+        updated: status.updated_replicas,
+        ready: status.ready_replicas,
+        progressing: status.conditions.into_iter().find(|condition| condition.subject == "Progressing"),
+    };
+    let deadline =
+        spec.progress_deadline_seconds.map_or(DEFAULT_DEADLINE, |seconds| Duration::from_secs(seconds.into()));
+    let workload = Workload { deadline, ..Workload::new(&metadata, spec.template, spec.min_ready_seconds, deployment) };
+    Ok((metadata, Body::Workload(workload.into())))
+}
+
+impl WorkloadKind for Deployment {
+    fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
+        let mut sets = family.owned(family.object)?.revisions;
+        // Of several sets with the wanted template, the controller takes the oldest.
+        sets.sort_by_key(|(object, _)| (object.meta.created, &object.meta.name));
+        let wanted = sets.iter().position(|(_, set)| set.template.digest == family.workload.template.digest);
+        let cohorts = sets.iter().map(|(object, set)| Ok(Cohort::of(object, set, family.owned(object)?.pods)));
+        let cohorts = cohorts.collect::<Result<_, Text>>()?;
+
+        let mut lineup =
+            Lineup::new(family, cohorts, wanted).counted(Some(self.desired), self.observed, self.updated, self.ready);
+        lineup.paused = self.paused;
+        if self.paused && (wanted.is_none() || lineup.outdated() > 0) {
+            lineup.hold = Some(Hold { reason: Reason::PAUSED, message: "rollout paused".into() });
+        }
+        lineup.controller.rolled_out = self.rolled_out(&lineup.wanted, family);
+        let refusal = wanted.and_then(|position| sets[position].1.refusal.as_deref());
+        lineup.problem =
+            refusal.and_then(|why| self.refused(why, &lineup)).or_else(|| self.timed_out(&lineup.wanted, family));
+        Ok(lineup)
+    }
+}
+
+impl Deployment {
+    /// The Progressing condition outlives the rollout that it speaks of, so it counts only if it names the wanted set.
+    fn progress(&self, wanted: &Cohort<'_>, reason: &str) -> Option<&Condition> {
+        let about_it = |condition: &&Condition| condition.message.split('"').nth(1) == Some(wanted.name.as_str());
+        self.progressing.as_ref().filter(|condition| condition.reason == reason).filter(about_it)
+    }
+
+    /// The controller also calls a rollout at zero replicas complete, so some pod must be too old to be just starting.
+    fn rolled_out(&self, wanted: &Cohort<'_>, family: &Family<'_>) -> bool {
+        self.progress(wanted, "NewReplicaSetAvailable").is_some_and(|complete| {
+            let old_enough = complete.last_update_time.max(Some(family.now - family.workload.deadline));
+            wanted.active().any(|(meta, _)| meta.created <= old_enough)
+        })
+    }
+
+    fn refused(&self, why: &str, lineup: &Lineup<'_>) -> Option<Problem> {
+        let leaving = lineup.previous.iter().any(|cohort| cohort.active().count() < cohort.pods.len());
+        (lineup.wanted.active().count() < self.desired as usize).then(|| Problem {
+            reason: Reason::PODS_REFUSED,
+            message: format!("pods are refused: {why}").into(),
+            // Outgoing pods are about to free their quota.
+            definite: !(leaving && why.contains("exceeded quota")),
+            container: None,
+        })
+    }
+
+    fn timed_out(&self, wanted: &Cohort<'_>, family: &Family<'_>) -> Option<Problem> {
+        let short = wanted.active().filter(|(_, pod)| pod.ready).count() < self.desired as usize;
+        self.progress(wanted, "ProgressDeadlineExceeded").filter(|_| short).map(|_| Problem {
+            reason: Reason::DEADLINE_EXCEEDED,
+            message: format!("no progress for {}s", family.workload.deadline.as_secs()).into(),
+            definite: true,
+            container: None,
+        })
+    }
+}

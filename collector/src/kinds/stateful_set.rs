@@ -1,0 +1,54 @@
+//! StatefulSets: the controller names the wanted revision. Its `currentRevision` can lag for good, and is not used.
+
+use adsum_model::Text;
+use serde::Deserialize;
+
+use super::revisioned::{self, Strategy};
+use super::{Family, Lineup, Workload, WorkloadKind};
+use crate::objects::{Body, Parts, Read, Template};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    replicas: Option<u32>,
+    min_ready_seconds: u32,
+    update_strategy: Strategy,
+    template: Template,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    observed_generation: u64,
+    update_revision: Option<Text>,
+    updated_replicas: u32,
+    ready_replicas: u32,
+}
+
+#[derive(Debug)]
+struct StatefulSet {
+    desired: u32,
+    observed: bool,
+    strategy: Strategy,
+    status: Status,
+}
+
+pub(crate) fn read(json: &str) -> Read {
+    let Parts { metadata, spec, status } = serde_json::from_str::<Parts<Spec, Status>>(json)?;
+    let observed = status.observed_generation >= metadata.generation;
+    let wanted_hash = status.update_revision.clone().filter(|_| observed);
+    let set = StatefulSet { desired: spec.replicas.unwrap_or(1), observed, strategy: spec.update_strategy, status };
+    let workload = Workload { wanted_hash, ..Workload::new(&metadata, spec.template, spec.min_ready_seconds, set) };
+    Ok((metadata, Body::Workload(workload.into())))
+}
+
+impl WorkloadKind for StatefulSet {
+    fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
+        let owned = family.owned(family.object)?;
+        let wanted = family.workload.wanted_hash.clone().or_else(|| revisioned::hash_of_template(family, &owned));
+        let Status { updated_replicas, ready_replicas, .. } = self.status;
+        let lineup = revisioned::line_up(family, owned, wanted.as_ref());
+        let lineup = lineup.counted(Some(self.desired), self.observed, updated_replicas, ready_replicas);
+        Ok(Lineup { hold: self.strategy.hold(&lineup), ..lineup })
+    }
+}

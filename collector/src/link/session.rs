@@ -1,0 +1,226 @@
+//! One connection to the aggregator, from its greeting to its end.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::link::{
+    Cluster, FromAggregator, FromCollector, Heartbeat, Hello, LISTS_REPLICAS, PROTOCOL, Question, Refusal, Reply,
+};
+use adsum_model::text::scrub;
+use adsum_model::time::millis;
+use adsum_transport::{Channel, ChannelError};
+use tokio::time::{Instant, sleep_until};
+
+use super::outbox::{Outbox, Outgoing};
+use crate::observe;
+use crate::shared::Shared;
+use crate::watch::{Evidence, Readiness};
+
+/// Messages of reports that may await their acknowledgement. Beyond this, changes pile up in the outbox and merge.
+const WINDOW: u64 = 4;
+/// The least time that the aggregator is given to say something.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Ended {
+    #[error("lost the link to the aggregator: {0}")]
+    Channel(#[from] ChannelError),
+    #[error("the aggregator refused this collector: {0}")]
+    Refused(Refusal),
+    #[error("the aggregator sent a malformed message: {0}; check the endpoint")]
+    Malformed(Text),
+    #[error("the aggregator speaks link protocol {0}, and this collector {PROTOCOL}; upgrade the older one")]
+    Protocol(u32),
+    #[error("the aggregator has gone quiet")]
+    Quiet,
+}
+
+enum Stage {
+    /// The cluster has not answered, so there is nothing to compare.
+    Unsynced,
+    Awaiting {
+        cluster: Cluster,
+        outbox: Outbox,
+    },
+    Reporting {
+        cluster: Cluster,
+        outbox: Outbox,
+    },
+}
+
+struct Session<'a> {
+    shared: &'a Shared,
+    channel: Channel,
+    welcomed: bool,
+    standing_by: bool,
+    stage: Stage,
+    sent: u64,
+    acknowledged: u64,
+    /// The last beat, and when it came.
+    beat: Option<(u64, Instant)>,
+    heartbeat_due: bool,
+    /// The edition of the sight that the aggregator was last told of while there was no outbox.
+    told: u64,
+    heard: Instant,
+}
+
+pub(super) async fn run(channel: Channel, instance: &Text, shared: &Shared) -> Ended {
+    let mut session = Session {
+        shared,
+        channel,
+        welcomed: false,
+        standing_by: false,
+        stage: Stage::Unsynced,
+        sent: 0,
+        acknowledged: 0,
+        beat: None,
+        heartbeat_due: false,
+        told: 0,
+        heard: Instant::now(),
+    };
+    let Err(ended) = session.serve(instance).await;
+    ended
+}
+
+impl Session<'_> {
+    async fn serve(&mut self, instance: &Text) -> Result<Infallible, Ended> {
+        let hello = Hello {
+            protocol: PROTOCOL,
+            location: self.shared.settings.location.clone(),
+            instance: instance.clone(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            capabilities: vec![LISTS_REPLICAS.into()],
+            sample: self.shared.settings.sample,
+        };
+        self.send(FromCollector::Hello(hello)).await?;
+        loop {
+            while let Some(message) = self.next_message() {
+                self.send(message).await?;
+            }
+            let given_up = self.heard + (self.shared.pace() * 5 / 2).max(PATIENCE);
+            let allowance_ends = match &self.stage {
+                Stage::Reporting { outbox, .. } => outbox.next_allowance(self.shared.known.lock().clock.now()),
+                _ => None,
+            };
+            let wake = allowance_ends.map_or(given_up, |wait| given_up.min(Instant::now() + wait.min(PATIENCE)));
+            tokio::select! {
+                biased;
+                text = self.channel.receive() => {
+                    self.heard = Instant::now();
+                    if let Some(message) = FromAggregator::decode(&text?).map_err(Ended::Malformed)? {
+                        self.handle(message).await?;
+                    }
+                }
+                () = sleep_until(wake) => if wake == given_up {
+                    return Err(Ended::Quiet);
+                },
+                () = self.shared.changed.notified() => {}
+            }
+        }
+    }
+
+    async fn send(&mut self, message: FromCollector) -> Result<(), Ended> {
+        Ok(self.channel.send(message.encode()).await?)
+    }
+
+    async fn handle(&mut self, message: FromAggregator) -> Result<(), Ended> {
+        match message {
+            FromAggregator::Refusal(refusal) => return Err(Ended::Refused(refusal)),
+            FromAggregator::Welcome(welcome) if welcome.protocol != PROTOCOL => {
+                return Err(Ended::Protocol(welcome.protocol));
+            }
+            FromAggregator::Welcome(welcome) => {
+                let pace = Duration::from_millis(welcome.pace_ms.clamp(100, 900_000));
+                self.shared.pace.send_if_modified(|known| std::mem::replace(known, pace) != pace);
+                self.welcomed = true;
+                tracing::info!("connected to the aggregator");
+            }
+            FromAggregator::Standby(why) => {
+                if !std::mem::replace(&mut self.standing_by, true) {
+                    tracing::warn!("{}", scrub(&why));
+                }
+            }
+            FromAggregator::Holdings(page) => {
+                self.stage = match std::mem::replace(&mut self.stage, Stage::Unsynced) {
+                    Stage::Awaiting { cluster, mut outbox } => {
+                        outbox.note_held(page.records);
+                        if page.last {
+                            Stage::Reporting { cluster, outbox }
+                        } else {
+                            Stage::Awaiting { cluster, outbox }
+                        }
+                    }
+                    other => other,
+                };
+            }
+            FromAggregator::Ack(count) => self.acknowledged = count,
+            FromAggregator::Beat(number) => (self.beat, self.heartbeat_due) = (Some((number, Instant::now())), true),
+            FromAggregator::Request(request) => {
+                let reply = self.answer(request.id, request.question);
+                self.send(FromCollector::Reply(reply)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn next_message(&mut self) -> Option<FromCollector> {
+        if !self.welcomed {
+            return None;
+        }
+        let (known, pace) = (&mut *self.shared.known.lock(), self.shared.pace());
+        if matches!(&self.stage, Stage::Reporting { cluster, .. } if known.cluster.as_ref() != Some(cluster)) {
+            self.stage = Stage::Unsynced;
+            known.index.stop_tracking();
+        }
+        let due = std::mem::take(&mut self.heartbeat_due);
+        let evidence = match (&mut self.stage, &known.cluster) {
+            (Stage::Unsynced, Some(cluster)) => {
+                self.heartbeat_due = due;
+                self.stage = Stage::Awaiting { cluster: cluster.clone(), outbox: Outbox::default() };
+                return Some(FromCollector::Sync(cluster.clone()));
+            }
+            (Stage::Reporting { outbox, .. }, _) => {
+                outbox.refill(known, pace, due);
+                match outbox.next(known, &self.shared.settings, self.sent < self.acknowledged.saturating_add(WINDOW))? {
+                    Outgoing::Reports(reports) => {
+                        self.sent += 1;
+                        return Some(FromCollector::Reports(reports));
+                    }
+                    Outgoing::Heartbeat(evidence) => evidence,
+                }
+            }
+            _ if due || self.told != known.sight.edition() => {
+                self.told = known.sight.edition();
+                known.sight.evidence(pace).unconfirmed()
+            }
+            _ => return None,
+        };
+        self.heartbeat(evidence)
+    }
+
+    fn heartbeat(&self, evidence: Evidence) -> Option<FromCollector> {
+        let (beat, received) = self.beat?;
+        let since_beat_ms = millis(received.elapsed());
+        Some(FromCollector::Heartbeat(Heartbeat {
+            beat,
+            since_beat_ms,
+            proofs: evidence.proofs(),
+            gaps: evidence.gaps,
+        }))
+    }
+
+    fn answer(&self, id: u64, question: Question) -> Reply {
+        let known = self.shared.known.lock();
+        let answer =
+            question.replicas.ok_or(Text::new_static("this collector is too old for that request")).and_then(|key| {
+                match (known.sight.readiness(&key), known.index.workload(&key)) {
+                    (Readiness::Clear, Some(object)) => observe::replicas(&known.index, object, known.clock.now()),
+                    (Readiness::Clear, None) => Err("the workload no longer exists".into()),
+                    (Readiness::Blind(why), _) => Err(why),
+                    (Readiness::Unseen, _) => Err("the collector cannot see the workload at present".into()),
+                }
+            });
+        Reply { id, error: answer.as_ref().err().cloned(), replicas: answer.ok() }
+    }
+}

@@ -1,0 +1,195 @@
+//! A pod.
+
+use adsum_model::Text;
+use adsum_model::text::scrub;
+use adsum_model::time::Timestamp;
+use serde::Deserialize;
+
+use super::template::{PodSpec, declared_version};
+use super::{Body, Condition, ContainerSpec, Parts, Read, nullable};
+
+#[derive(Debug)]
+pub(crate) struct Pod {
+    pub(crate) node: Option<Text>,
+    /// Which revision of its StatefulSet or DaemonSet made it.
+    pub(crate) revision_hash: Text,
+    /// Which edit of its DaemonSet's template made it.
+    pub(crate) template_generation: Option<u32>,
+    pub(crate) declared_version: Option<Text>,
+    /// Succeeded, failed or evicted: no longer a replica.
+    pub(crate) finished: bool,
+    /// From its Ready condition, which covers readiness gates and lost nodes as the containers' flags do not.
+    pub(crate) ready: bool,
+    pub(crate) readiness_changed: Option<Timestamp>,
+    /// The scheduler's explanation.
+    pub(crate) unschedulable: Option<Text>,
+    pub(crate) containers: Box<[PodContainer]>,
+}
+
+#[derive(Debug)]
+pub(crate) struct PodContainer {
+    pub(crate) spec: ContainerSpec,
+    pub(crate) ready: bool,
+    pub(crate) restarts: u32,
+    pub(crate) phase: Phase,
+    pub(crate) last_exit: Option<Box<Exit>>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Phase {
+    Waiting(Box<Wait>),
+    Running { since: Timestamp },
+    Ended(Box<Exit>),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Wait {
+    pub(crate) reason: Text,
+    /// Only for reasons whose message the kubelet writes from names alone.
+    pub(crate) message: Text,
+    pub(crate) start_fault: Option<StartFault>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Exit {
+    pub(crate) code: i32,
+    pub(crate) reason: Text,
+    pub(crate) started: Option<Timestamp>,
+    pub(crate) finished: Option<Timestamp>,
+    pub(crate) start_fault: Option<StartFault>,
+}
+
+/// Why the runtime could not start a container. Its own words quote commands and variables, so they are not kept.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum StartFault {
+    CommandNotFound,
+    NotPermitted,
+    Hook,
+    Other,
+}
+
+impl StartFault {
+    fn of(state: &State) -> Option<Self> {
+        let says = |words| state.message.contains(words);
+        match state.reason.as_str() {
+            "PostStartHookError" | "PreStartHookError" | "PreCreateHookError" => Some(Self::Hook),
+            "StartError" | "ContainerCannotRun" | "RunContainerError" | "CreateContainerError" => {
+                Some(if says("executable file not found") || (says("exec: ") && says("no such file")) {
+                    Self::CommandNotFound
+                } else if says("permission denied") {
+                    Self::NotPermitted
+                } else {
+                    Self::Other
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl PodContainer {
+    /// How its latest finished run ended.
+    pub(crate) fn latest_exit(&self) -> Option<&Exit> {
+        match &self.phase {
+            Phase::Ended(exit) => Some(exit),
+            _ => self.last_exit.as_deref(),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    phase: Text,
+    #[serde(deserialize_with = "nullable")]
+    conditions: Vec<Condition>,
+    #[serde(deserialize_with = "nullable")]
+    container_statuses: Vec<ContainerStatus>,
+    #[serde(deserialize_with = "nullable")]
+    init_container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ContainerStatus {
+    name: Text,
+    ready: bool,
+    restart_count: u32,
+    state: States,
+    last_state: States,
+}
+
+#[derive(Default, Deserialize)]
+struct States {
+    waiting: Option<State>,
+    running: Option<State>,
+    terminated: Option<State>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct State {
+    reason: Text,
+    message: String,
+    exit_code: i32,
+    started_at: Option<Timestamp>,
+    finished_at: Option<Timestamp>,
+}
+
+impl State {
+    fn exit(&self) -> Box<Exit> {
+        // A container that never ran is said to have started in 1970.
+        let real = |time: Option<Timestamp>| time.filter(|time| time.millis() > 0);
+        Box::new(Exit {
+            code: self.exit_code,
+            reason: scrub(&self.reason),
+            started: real(self.started_at),
+            finished: real(self.finished_at),
+            start_fault: StartFault::of(self),
+        })
+    }
+
+    fn wait(&self) -> Box<Wait> {
+        let quotable = ["Image", "Registry"].iter().any(|word| self.reason.contains(word))
+            || self.reason == "CreateContainerConfigError";
+        // The cause of a failed pull comes last, after the image has been named four times.
+        let text = self
+            .message
+            .rsplit_once("failed to resolve reference")
+            .map_or(&*self.message, |(_, rest)| rest.split_once("\": ").map_or(rest, |(_, cause)| cause));
+        let message = if quotable { scrub(text) } else { Text::default() };
+        Box::new(Wait { reason: self.reason.clone(), message, start_fault: StartFault::of(self) })
+    }
+}
+
+fn container(spec: ContainerSpec, status: &Status) -> PodContainer {
+    let mut statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
+    let unreported = ContainerStatus::default();
+    let status = statuses.find(|status| status.name == spec.name).unwrap_or(&unreported);
+    let phase = match &status.state {
+        States { terminated: Some(state), .. } => Phase::Ended(state.exit()),
+        States { running: Some(state), .. } => Phase::Running { since: state.started_at.unwrap_or_default() },
+        States { waiting, .. } => Phase::Waiting(waiting.as_ref().map(State::wait).unwrap_or_default()),
+    };
+    let last_exit = status.last_state.terminated.as_ref().map(State::exit);
+    PodContainer { spec, ready: status.ready, restarts: status.restart_count, phase, last_exit }
+}
+
+pub(super) fn read(json: &str) -> Read {
+    let Parts { metadata, spec, status } = serde_json::from_str::<Parts<PodSpec, Status>>(json)?;
+    let condition = |subject: &str| status.conditions.iter().find(|condition| condition.subject == subject);
+    let unscheduled = condition("PodScheduled").filter(|condition| condition.status == "False");
+    let pod = Pod {
+        revision_hash: metadata.labels.get("controller-revision-hash").cloned().unwrap_or_default(),
+        template_generation: metadata.labels.get("pod-template-generation").and_then(|number| number.parse().ok()),
+        declared_version: declared_version(&metadata.labels),
+        finished: status.phase == "Succeeded" || status.phase == "Failed",
+        ready: condition("Ready").is_some_and(|condition| condition.status == "True"),
+        readiness_changed: condition("Ready").and_then(|condition| condition.last_transition_time),
+        // What follows "preemption:" is about evicting others, and repeats the rest.
+        unschedulable: unscheduled.and_then(|condition| condition.message.split(" preemption:").next()).map(scrub),
+        containers: spec.containers().map(|spec| container(spec, &status)).collect(),
+        node: spec.node_name,
+    };
+    Ok((metadata, Body::Pod(pod)))
+}

@@ -1,0 +1,46 @@
+//! Kubernetes quantities, to the precision that a status page needs.
+
+const SUFFIXES: [(&str, f64); 14] = [
+    ("Ki", (1_u64 << 10) as f64),
+    ("Mi", (1_u64 << 20) as f64),
+    ("Gi", (1_u64 << 30) as f64),
+    ("Ti", (1_u64 << 40) as f64),
+    ("Pi", (1_u64 << 50) as f64),
+    ("Ei", (1_u64 << 60) as f64),
+    ("n", 1e-9),
+    ("u", 1e-6),
+    ("m", 1e-3),
+    ("k", 1e3),
+    ("M", 1e6),
+    ("G", 1e9),
+    ("T", 1e12),
+    ("P", 1e15),
+];
+
+fn value(quantity: &str) -> f64 {
+    let scaled = SUFFIXES.iter().find_map(|(suffix, scale)| Some((quantity.strip_suffix(suffix)?, *scale)));
+    let (number, scale) = scaled.unwrap_or((quantity, 1.0));
+    number.parse::<f64>().unwrap_or(0.0) * scale
+}
+
+pub(super) fn millicores(quantity: &str) -> u32 {
+    (value(quantity) * 1e3).round() as u32
+}
+
+pub(super) fn mebibytes(quantity: &str) -> u32 {
+    (value(quantity) / f64::from(1 << 20)).round() as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_notation_is_read() {
+        assert_eq!(["50m", "2", "0.5", "250000u", "junk"].map(millicores), [50, 2_000, 500, 250, 0]);
+        assert_eq!(
+            ["128Mi", "1Gi", "500M", "129e6", "1048576", "7Ei"].map(mebibytes),
+            [128, 1_024, 477, 123, 1, u32::MAX]
+        );
+    }
+}

@@ -1,0 +1,192 @@
+//! A pod template: what tells one version from another.
+
+use adsum_model::Text;
+use adsum_model::digest::Digest;
+use adsum_model::text::scrub;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::Value;
+
+use super::{Labels, Parts, nullable, quantity};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Template {
+    /// Taken over the whole template, before all but the fields below is dropped.
+    pub(crate) digest: Digest,
+    pub(crate) labels: Box<[(Text, Text)]>,
+    pub(crate) version: Text,
+    pub(crate) containers: Box<[ContainerSpec]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    /// Runs to completion before the others start.
+    Init,
+    /// Keeps running: an ordinary container, or an init container that always restarts.
+    Lasting,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ContainerSpec {
+    pub(crate) name: Text,
+    pub(crate) image: Text,
+    pub(crate) role: Role,
+    pub(crate) millicores: u32,
+    pub(crate) mebibytes: u32,
+    pub(crate) memory_limit_mebibytes: u32,
+    /// How long its own probe settings let it take to become ready; absent if it has no such probe.
+    pub(crate) probe_seconds: Option<u32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct PodSpec {
+    #[serde(deserialize_with = "nullable")]
+    containers: Vec<Container>,
+    #[serde(deserialize_with = "nullable")]
+    init_containers: Vec<Container>,
+    pub(super) node_name: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Container {
+    name: Text,
+    image: String,
+    restart_policy: Text,
+    resources: Resources,
+    readiness_probe: Option<Probe>,
+    startup_probe: Option<Probe>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Resources {
+    requests: Amounts,
+    limits: Amounts,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Amounts {
+    cpu: Text,
+    memory: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Probe {
+    initial_delay_seconds: u32,
+    period_seconds: Option<u32>,
+    failure_threshold: Option<u32>,
+    success_threshold: Option<u32>,
+}
+
+impl Probe {
+    fn seconds(&self) -> u32 {
+        let rounds = self.failure_threshold.unwrap_or(3).max(self.success_threshold.unwrap_or(1));
+        self.initial_delay_seconds.saturating_add(self.period_seconds.unwrap_or(10).saturating_mul(rounds))
+    }
+}
+
+impl PodSpec {
+    /// The ordinary containers, then the init containers.
+    pub(super) fn containers(&self) -> impl Iterator<Item = ContainerSpec> {
+        let ordinary = self.containers.iter().map(|container| (container, Role::Lasting));
+        let init = self.init_containers.iter().map(|container| {
+            (container, if container.restart_policy == "Always" { Role::Lasting } else { Role::Init })
+        });
+        ordinary.chain(init).map(|(container, role)| {
+            let probes = [&container.startup_probe, &container.readiness_probe].into_iter().flatten();
+            ContainerSpec {
+                name: container.name.clone(),
+                image: scrub(&container.image),
+                role,
+                millicores: quantity::millicores(&container.resources.requests.cpu),
+                mebibytes: quantity::mebibytes(&container.resources.requests.memory),
+                memory_limit_mebibytes: quantity::mebibytes(&container.resources.limits.memory),
+                probe_seconds: probes.map(Probe::seconds).reduce(u32::saturating_add),
+            }
+        })
+    }
+}
+
+pub(super) fn declared_version(labels: &Labels) -> Option<Text> {
+    labels.get("app.kubernetes.io/version").filter(|label| !label.is_empty()).cloned()
+}
+
+/// What people call a version: its label, or else its first image's tag or digest.
+pub(crate) fn version_label(declared: Option<Text>, first: Option<&ContainerSpec>) -> Text {
+    let from_image = |container: &ContainerSpec| {
+        let (named, digest) = container.image.split_once('@').unwrap_or((&container.image, ""));
+        match named.rsplit('/').next().and_then(|last| last.split_once(':')) {
+            Some((_, tag)) => tag.into(),
+            None if digest.is_empty() => "latest".into(),
+            None => digest.trim_start_matches("sha256:").chars().take(12).collect(),
+        }
+    };
+    declared.or_else(|| first.map(from_image)).unwrap_or_default()
+}
+
+impl<'de> Deserialize<'de> for Template {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut whole = Value::deserialize(deserializer)?;
+        // What a controller adds to its copy of the template.
+        for (parent, field) in [("", "$patch"), ("/metadata/labels", "pod-template-hash")] {
+            whole.pointer_mut(parent).and_then(Value::as_object_mut).map(|parent| parent.remove(field));
+        }
+        drop_blanks(&mut whole);
+        whole.sort_all_objects();
+        let Parts { metadata, spec, .. } =
+            Parts::<PodSpec, de::IgnoredAny>::deserialize(&whole).map_err(de::Error::custom)?;
+        let containers: Box<[ContainerSpec]> = spec.containers().collect();
+        Ok(Self {
+            digest: Digest::of(whole.to_string().as_bytes()),
+            version: version_label(declared_version(&metadata.labels), containers.first()),
+            labels: metadata.labels.into_iter().collect(),
+            containers,
+        })
+    }
+}
+
+/// Kubernetes releases differ in writing nulls such as `creationTimestamp`, which must not make a new version.
+fn drop_blanks(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.retain(|_, field| {
+            drop_blanks(field);
+            !field.is_null()
+        }),
+        Value::Array(items) => items.iter_mut().for_each(drop_blanks),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn template(metadata: Value, container: Value) -> Template {
+        serde_json::from_value(json!({"metadata": metadata, "spec": {"containers": [container]}})).unwrap()
+    }
+
+    #[test]
+    fn a_controllers_copy_is_the_same_version_and_any_edit_is_not() {
+        let own = template(json!({"labels": {"app": "a"}}), json!({"image": "a:1"}));
+        let copy = json!({"labels": {"app": "a", "pod-template-hash": "5d"}, "creationTimestamp": null});
+        assert_eq!(template(copy, json!({"image": "a:1"})).digest, own.digest);
+        let edited = json!({"image": "a:1", "env": [{"name": "A", "value": "b"}]});
+        assert_ne!(template(json!({"labels": {"app": "a"}}), edited).digest, own.digest);
+    }
+
+    #[test]
+    fn a_version_is_called_by_its_label_tag_or_digest() {
+        let called = |image: &str| template(json!({}), json!({"image": image})).version;
+        assert_eq!(
+            ["host:5000/a:1.2", "host:5000/a", "a:1@sha256:ab", "a@sha256:0123456789abcdef"].map(called),
+            ["1.2", "latest", "1", "0123456789ab"]
+        );
+        let labelled = template(json!({"labels": {"app.kubernetes.io/version": "2.4.0"}}), json!({"image": "a:1"}));
+        assert_eq!(labelled.version, "2.4.0");
+    }
+}

@@ -1,0 +1,59 @@
+//! What the watches and the link have in common.
+
+use std::time::Duration;
+
+use adsum_model::freshness::Thresholds;
+use adsum_model::link::Cluster;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
+
+use crate::Settings;
+use crate::clock::ClusterClock;
+use crate::index::Index;
+use crate::watch::Sight;
+
+/// One lock covers the objects and the proofs, so that a proof cannot overtake the changes that it covers.
+pub(crate) struct Known {
+    pub(crate) index: Index,
+    pub(crate) sight: Sight,
+    pub(crate) clock: ClusterClock,
+    /// Absent until the API server has answered.
+    pub(crate) cluster: Option<Cluster>,
+}
+
+pub(crate) struct Shared {
+    pub(crate) settings: Settings,
+    pub(crate) known: Mutex<Known>,
+    /// Wakes the link.
+    pub(crate) changed: Notify,
+    /// Set by the aggregator.
+    pub(crate) pace: watch::Sender<Duration>,
+}
+
+impl Shared {
+    pub(crate) fn new(settings: Settings) -> Self {
+        let sight = Sight::new(&settings.namespaces);
+        Self {
+            settings,
+            known: Mutex::new(Known { index: Index::default(), sight, clock: ClusterClock::new(), cluster: None }),
+            changed: Notify::new(),
+            pace: watch::Sender::new(Thresholds::default().pace()),
+        }
+    }
+
+    /// Changes what is known, and wakes the link.
+    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut Known) -> T) -> T {
+        let result = change(&mut self.known.lock());
+        self.changed.notify_one();
+        result
+    }
+
+    pub(crate) fn pace(&self) -> Duration {
+        *self.pace.borrow()
+    }
+
+    /// The longest wait between attempts: short enough to be back before a record goes silent.
+    pub(crate) fn longest_backoff(&self) -> Duration {
+        (self.pace() * 2).clamp(Duration::from_secs(1), Duration::from_secs(30))
+    }
+}

@@ -1,0 +1,175 @@
+//! Lists one resource, then watches it: the first half of the proof of freshness.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_transport::Backoff;
+use futures::StreamExt;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::codec::{FramedRead, LinesCodec};
+use tokio_util::io::StreamReader;
+
+use super::calls::{Calls, Fault, Position, Positioned, Status, broken, parse};
+use super::{Discontinuity, NO_ANSWER, watch_length};
+use crate::clock::Moment;
+use crate::objects::{Object, Target};
+
+/// Objects to a page. A page is the most raw JSON that is held at once.
+const PAGE: usize = 250;
+const MAX_EVENT_BYTES: usize = 16 << 20;
+/// How long past its timeout a watch may run before it counts as dead.
+const OVERDUE: Duration = Duration::from_secs(5);
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: Position,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(rename = "type")]
+    change: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+struct Watcher<'a> {
+    calls: Calls<'a>,
+    target: Target,
+    position: Text,
+    backoff: Backoff,
+}
+
+pub(super) async fn run(calls: Calls<'_>, target: Target) -> Discontinuity {
+    let mut watcher = Watcher { calls, target, position: Text::default(), backoff: Backoff::default() };
+    loop {
+        let fault = match watcher.list().await {
+            Ok(()) => watcher.keep_watching().await,
+            Err(fault) => fault,
+        };
+        let target = &watcher.target;
+        match fault {
+            Fault::Discontinuity(discontinuity) => return discontinuity,
+            Fault::Gone => calls.shared.update(|known| known.sight.relisting(target)),
+            Fault::Failed(why) => calls.shared.update(|known| known.sight.failed(target, why)),
+            Fault::Denied(why) => calls.shared.update(|known| {
+                // Detail that can no longer be kept current is better left out.
+                if target.resource.is_detail() {
+                    known.index.replace(target, Vec::new());
+                }
+                known.sight.denied(target, &why);
+            }),
+        }
+        sleep(watcher.backoff.next(calls.shared.longest_backoff())).await;
+    }
+}
+
+impl Watcher<'_> {
+    /// Deletions during a gap leave no event, so the listed objects replace the old ones whole.
+    async fn list(&mut self) -> Result<(), Fault> {
+        let asked = Moment::now();
+        let (mut objects, mut next_page) = (Vec::new(), String::new());
+        loop {
+            let token = utf8_percent_encode(&next_page, NON_ALPHANUMERIC);
+            let body = self.calls.fetch(&format!("{}?limit={PAGE}&continue={token}", self.target.path())).await?;
+            let page: Page<'_> = parse(&body)?;
+            for item in page.items.into_iter().flatten() {
+                let object = self.read(item)?;
+                if object.is_of_interest() {
+                    objects.push(self.calls.shared.known.lock().index.share(object));
+                }
+            }
+            (self.position, next_page) = (page.metadata.resource_version, page.metadata.next_page);
+            if next_page.is_empty() {
+                break;
+            }
+        }
+        // Another cluster's list must not read as this one's objects having been deleted.
+        if !self.target.resource.is_detail() {
+            self.calls.identify().await?;
+        }
+        self.calls.shared.update(|known| {
+            known.index.replace(&self.target, objects);
+            known.sight.listed(&self.target, asked, &self.position);
+        });
+        Ok(())
+    }
+
+    async fn keep_watching(&mut self) -> Fault {
+        let mut pace = self.calls.shared.pace.subscribe();
+        let mut just_failed = false;
+        loop {
+            let length = watch_length(*pace.borrow_and_update());
+            let (asked, started) = (Moment::now(), Instant::now());
+            let outcome = tokio::select! {
+                outcome = timeout(length + OVERDUE, self.watch(length)) => outcome,
+                _ = pace.changed() => continue,
+            };
+            let fault = match outcome {
+                Ok(Ok(())) if started.elapsed() >= length => {
+                    // However late its end arrived, the server ended it no sooner than this.
+                    let proven = asked.plus(length);
+                    self.calls.shared.known.lock().sight.watched(&self.target, proven, &self.position);
+                    self.backoff.reset();
+                    just_failed = false;
+                    continue;
+                }
+                Ok(Ok(())) => Fault::Failed("watches end early; check for a proxy with a short timeout".into()),
+                Ok(Err(fault)) => fault,
+                Err(_) => Fault::Failed(NO_ANSWER),
+            };
+            // One broken connection is resumed. After two, the history itself may have changed.
+            if just_failed || !matches!(fault, Fault::Failed(_)) {
+                return fault;
+            }
+            just_failed = true;
+        }
+    }
+
+    async fn watch(&mut self, length: Duration) -> Result<(), Fault> {
+        let path = format!(
+            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+            self.target.path(),
+            length.as_secs(),
+            utf8_percent_encode(&self.position, NON_ALPHANUMERIC)
+        );
+        let body = StreamReader::new(self.calls.open(&path).await?.body);
+        let mut lines = FramedRead::new(body, LinesCodec::new_with_max_length(MAX_EVENT_BYTES));
+        while let Some(line) = lines.next().await {
+            self.apply(&parse(line.map_err(|error| broken(&error))?.as_bytes())?)?;
+            // The link shares this task, and a burst of events must not keep it from its heartbeat.
+            tokio::task::consume_budget().await;
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, event: &Event<'_>) -> Result<(), Fault> {
+        let json = event.object.get().as_bytes();
+        match event.change {
+            "ERROR" => return Err(parse::<Status>(json)?.fault()),
+            "BOOKMARK" => self.position = parse::<Positioned>(json)?.metadata.resource_version,
+            change => {
+                let object = self.read(event.object)?;
+                self.position = object.meta.resource_version.clone();
+                self.calls.shared.update(|known| {
+                    if change == "DELETED" || !object.is_of_interest() {
+                        known.index.remove(&object);
+                    } else {
+                        known.index.insert(Arc::new(object));
+                    }
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&self, json: &RawValue) -> Result<Object, Fault> {
+        Object::read(self.target.resource, json.get()).map_err(Fault::Failed)
+    }
+}

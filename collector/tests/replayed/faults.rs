@@ -1,0 +1,61 @@
+//! An API server that plays a recording, and misbehaves on request.
+
+use std::sync::Arc;
+
+use adsum_collector::cluster::{ApiServer, Replay, Response};
+use adsum_model::Text;
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Fault {
+    /// Answers with this HTTP status.
+    Status(u16),
+    /// Answers 200, and then says nothing for ever.
+    Silence,
+    /// Answers 200 with this body.
+    Body(&'static str),
+    /// Answers as recorded, but with the first text replaced by the second.
+    Rewrite(&'static str, &'static str),
+}
+
+pub(crate) struct Faulty {
+    replay: Replay,
+    /// Each applies to the requests whose path contains its text.
+    faults: Mutex<Vec<(&'static str, Fault)>>,
+}
+
+impl Faulty {
+    pub(crate) fn new(recording: &str) -> Arc<Self> {
+        let text = std::fs::read_to_string(format!("tests/recordings/{recording}.jsonl")).unwrap();
+        Arc::new(Self { replay: Replay::new(&text).unwrap(), faults: Mutex::default() })
+    }
+
+    pub(crate) fn set(&self, faults: &[(&'static str, Fault)]) {
+        *self.faults.lock() = faults.to_vec();
+    }
+}
+
+impl ApiServer for Faulty {
+    fn get<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Response, Text>> {
+        let fault = self.faults.lock().iter().find(|(part, _)| path.contains(part)).map(|(_, fault)| *fault);
+        Box::pin(async move {
+            let mut response = self.replay.get(path).await?;
+            response.body = match fault {
+                None => response.body,
+                Some(Fault::Status(status)) => {
+                    response.status = status;
+                    stream::empty().boxed()
+                }
+                Some(Fault::Silence) => stream::pending().boxed(),
+                Some(Fault::Body(body)) => stream::iter([Ok(Bytes::from(body))]).boxed(),
+                Some(Fault::Rewrite(from, to)) => {
+                    response.body.map_ok(move |chunk| String::from_utf8_lossy(&chunk).replace(from, to).into()).boxed()
+                }
+            };
+            Ok(response)
+        })
+    }
+}

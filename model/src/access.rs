@@ -1,0 +1,83 @@
+//! What a credential allows.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::names::LocationName;
+
+/// What a token may do. Each of `reader`, `operator` and `admin` includes the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// Reports for one location, and reads nothing.
+    Collector,
+    /// Reads records and locations.
+    Reader,
+    /// Reads as a reader does; reserved for reaching into replicas.
+    Operator,
+    /// Also manages tokens.
+    Admin,
+}
+
+impl Role {
+    /// The word, as in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Collector => "collector",
+            Self::Reader => "reader",
+            Self::Operator => "operator",
+            Self::Admin => "admin",
+        }
+    }
+}
+
+impl FromStr for Role {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut roles = [Self::Collector, Self::Reader, Self::Operator, Self::Admin].into_iter();
+        roles.find(|role| role.as_str() == text).ok_or("the roles are collector, reader, operator and admin")
+    }
+}
+
+/// A role and its limits. An empty list is no limit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Grant {
+    /// The role.
+    pub role: Role,
+    /// The locations that it is limited to. A collector has exactly one.
+    #[serde(default)]
+    pub locations: Vec<LocationName>,
+    /// The namespaces that it is limited to.
+    #[serde(default)]
+    pub namespaces: Vec<String>,
+}
+
+impl Grant {
+    /// A role with no limits.
+    pub fn unlimited(role: Role) -> Self {
+        Self { role, locations: Vec::new(), namespaces: Vec::new() }
+    }
+
+    /// Whether the location is within the limits.
+    pub fn sees_location(&self, location: &LocationName) -> bool {
+        self.locations.is_empty() || self.locations.contains(location)
+    }
+
+    /// Whether the namespace is within the limits.
+    pub fn sees_namespace(&self, namespace: &str) -> bool {
+        self.namespaces.is_empty() || self.namespaces.iter().any(|allowed| allowed == namespace)
+    }
+
+    /// Whether `other` reaches nothing that this does not.
+    pub fn contains(&self, other: &Self) -> bool {
+        fn within<T: PartialEq>(inner: &[T], outer: &[T]) -> bool {
+            outer.is_empty() || (!inner.is_empty() && inner.iter().all(|item| outer.contains(item)))
+        }
+        other.role <= self.role
+            && within(&other.locations, &self.locations)
+            && within(&other.namespaces, &self.namespaces)
+    }
+}

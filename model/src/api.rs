@@ -1,0 +1,275 @@
+//! The bodies of the HTTP API, and the messages of its stream.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::access::Grant;
+use crate::freshness::Freshness;
+use crate::is_default;
+use crate::names::{Kind, LocationName};
+use crate::observation::Replica;
+use crate::record::{Link, Record};
+use crate::time::Timestamp;
+use crate::verdict::State;
+
+/// Why a request failed.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ErrorBody {
+    /// The HTTP status.
+    pub status: u16,
+    /// A stable code.
+    pub code: String,
+    /// The cause and the likely fix.
+    pub message: String,
+}
+
+/// Which records are asked for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    /// Only this namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// Only this workload: `[NAMESPACE/][KIND:]NAME`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workload: Option<String>,
+    /// Only these locations, separated by commas.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<String>,
+}
+
+/// A page of records.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RecordList {
+    /// Always `list`.
+    pub kind: String,
+    /// Always `deployment`.
+    pub item_kind: String,
+    /// The records, by namespace, workload, kind and location.
+    pub items: Vec<Record>,
+    /// The aggregator's time, against which `confirmedAt` gives an age.
+    pub time: Timestamp,
+    /// Related paths.
+    pub links: Vec<Link>,
+    /// Pass this as `after` for the next page. Absent on the last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+    /// Locations whose records may be missing or out of date.
+    #[serde(default)]
+    pub unseen: Vec<Unseen>,
+    /// Near names, if the workload asked for has no record.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suggestions: Vec<String>,
+}
+
+/// A location that cannot be seen, in whole or in part.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Unseen {
+    /// The location.
+    pub location: LocationName,
+    /// Why.
+    pub message: String,
+}
+
+/// The roster.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct LocationList {
+    /// Every location, by name.
+    pub items: Vec<Location>,
+}
+
+/// Whether a collector is there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LinkState {
+    /// One is connected, which alone proves nothing.
+    Connected,
+    /// One has been, and is not now.
+    Disconnected,
+    /// A token exists, and no collector has used it.
+    Never,
+}
+
+/// A location on the roster.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Location {
+    /// Its name.
+    pub name: LocationName,
+    /// Whether its collector is there.
+    pub link: LinkState,
+    /// How current its newest data is. If `partial` is set, other data is older.
+    pub freshness: Freshness,
+    /// Some kinds or namespaces are live and others are not.
+    pub partial: bool,
+    /// When it last proved any of its data current.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmed_at: Option<Timestamp>,
+    /// How long ago that was, by the aggregator's clock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub age_seconds: Option<u64>,
+    /// What is wrong; empty if nothing is.
+    pub message: String,
+    /// Two collectors have claimed it for a while.
+    pub conflict: bool,
+    /// Its data is a recording.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sample: bool,
+    /// Its collector's release.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collector_version: Option<String>,
+    /// Its Kubernetes version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kubernetes_version: Option<String>,
+    /// The UID of its `kube-system` namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster_uid: Option<String>,
+    /// When another cluster last took over its name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster_replaced_at: Option<Timestamp>,
+    /// What the collector cannot see that only adds detail.
+    pub gaps: Vec<String>,
+    /// Its workloads, counted.
+    pub workloads: WorkloadCounts,
+    /// Only when one location is asked for: what it last ran, expired records included.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_ran: Option<Vec<LastRan>>,
+}
+
+/// A location's workloads, counted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct WorkloadCounts {
+    /// Its records.
+    pub total: u32,
+    /// The same, by state.
+    pub states: BTreeMap<State, u32>,
+    /// Workloads whose records have expired; they are not in `total`.
+    pub expired: u32,
+}
+
+/// A workload that a location ran when it was last seen.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LastRan {
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub workload: String,
+    /// Its kind.
+    pub workload_kind: Kind,
+    /// The images of all its versions.
+    pub images: Vec<String>,
+}
+
+/// The replicas of a workload in a location.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ReplicaList {
+    /// The replicas, those of the wanted version first.
+    pub items: Vec<VersionedReplica>,
+    /// How many there are, which is more than are listed only past the list's limit.
+    pub total: usize,
+}
+
+/// A replica and its version.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct VersionedReplica {
+    /// The replica.
+    #[serde(flatten)]
+    pub replica: Replica,
+    /// The name of its version.
+    pub version: String,
+}
+
+/// A request for a token.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct NewToken {
+    /// What it allows.
+    #[serde(flatten)]
+    pub grant: Grant,
+    /// A note on what it is for.
+    #[serde(default)]
+    pub name: String,
+}
+
+/// A token, without its secret.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Token {
+    /// What it is revoked by.
+    pub id: String,
+    /// A note on what it is for.
+    pub name: String,
+    /// What it allows.
+    #[serde(flatten)]
+    pub grant: Grant,
+    /// When it was made.
+    pub created: Timestamp,
+    /// When it was revoked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revoked_at: Option<Timestamp>,
+}
+
+/// A new token. Its secret is not kept, and cannot be shown again.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct IssuedToken {
+    /// The token.
+    #[serde(flatten)]
+    pub token: Token,
+    /// What to send as `Authorization: Bearer`.
+    pub secret: String,
+}
+
+/// Tokens.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct TokenList {
+    /// Oldest first.
+    pub items: Vec<Token>,
+}
+
+/// A message of `/v1/watch`. Clients must pass over types that they do not know.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum StreamMessage {
+    /// A snapshot follows. Forget every record.
+    Reset {
+        /// Why the stream could not go on from the cursor; absent if there was none.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+    /// One record of the snapshot.
+    Snapshot {
+        /// The record.
+        record: Box<Record>,
+    },
+    /// The snapshot is complete, or the cursor was accepted. Changes follow.
+    Synced {
+        /// Where to resume.
+        cursor: String,
+    },
+    /// A record appeared, changed or, if it says `removed`, left the list.
+    Change {
+        /// Where to resume.
+        cursor: String,
+        /// The whole record.
+        record: Box<Record>,
+    },
+    /// Sent after `synced` and then every few seconds, so that a dead stream cannot pass for a quiet one.
+    Heartbeat {
+        /// Where to resume.
+        cursor: String,
+        /// The aggregator's time.
+        time: Timestamp,
+        /// For each location with a new proof: a time at which all its live records were current.
+        confirmed: BTreeMap<LocationName, Timestamp>,
+        /// Locations whose records may be missing or out of date.
+        unseen: Vec<Unseen>,
+    },
+    /// The stream is about to close.
+    Error(ErrorBody),
+    /// A type from a newer release.
+    #[serde(other)]
+    Other,
+}

@@ -1,0 +1,230 @@
+//! What locations and workloads are called.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Text;
+use crate::text::scrub;
+
+/// A name that breaks its rules.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidName {
+    /// Not a DNS label.
+    #[error("{0:?} is not a location name: use up to 63 lower-case letters, digits and dashes, such as eu-west-1")]
+    Location(Text),
+    /// Not a DNS label.
+    #[error("{0:?} is not a namespace: use up to 63 lower-case letters, digits and dashes")]
+    Namespace(Text),
+    /// Not a name that an object can have.
+    #[error("{0:?} is not a workload: write NAMESPACE/NAME, or NAMESPACE/KIND:NAME")]
+    Workload(Text),
+}
+
+fn is_label(text: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    (1..=63).contains(&text.len()) && text.bytes().all(allowed) && !text.starts_with('-') && !text.ends_with('-')
+}
+
+fn is_word(text: &str) -> bool {
+    (1..=253).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
+}
+
+/// Checks a namespace's name.
+pub fn namespace(text: &str) -> Result<Text, InvalidName> {
+    if is_label(text) { Ok(text.into()) } else { Err(InvalidName::Namespace(scrub(text))) }
+}
+
+/// The name of a location: a DNS label.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "Text")]
+#[schema(value_type = String)]
+pub struct LocationName(Text);
+
+impl LocationName {
+    /// The name as text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<Text> for LocationName {
+    type Error = InvalidName;
+
+    fn try_from(text: Text) -> Result<Self, InvalidName> {
+        if is_label(&text) { Ok(Self(text)) } else { Err(InvalidName::Location(scrub(&text))) }
+    }
+}
+
+impl FromStr for LocationName {
+    type Err = InvalidName;
+
+    fn from_str(text: &str) -> Result<Self, InvalidName> {
+        Text::from(text).try_into()
+    }
+}
+
+impl fmt::Display for LocationName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A kind of workload. The set is open, so that a newer collector can report a kind to an older aggregator.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[schema(value_type = String, examples("Deployment"))]
+pub struct Kind(pub Text);
+
+impl Kind {
+    /// `apps/v1` Deployment.
+    pub const DEPLOYMENT: Self = Self(Text::new_inline("Deployment"));
+    /// `apps/v1` StatefulSet.
+    pub const STATEFUL_SET: Self = Self(Text::new_inline("StatefulSet"));
+    /// `apps/v1` DaemonSet.
+    pub const DAEMON_SET: Self = Self(Text::new_inline("DaemonSet"));
+
+    /// In the order in which a bare name resolves, each with kubectl's short name.
+    const KNOWN: [(Self, &str); 3] =
+        [(Self::DEPLOYMENT, "deploy"), (Self::STATEFUL_SET, "sts"), (Self::DAEMON_SET, "ds")];
+
+    /// Where this kind stands when a bare name fits several; the lowest wins.
+    pub fn rank(&self) -> usize {
+        Self::KNOWN.iter().position(|(kind, _)| kind == self).unwrap_or(Self::KNOWN.len())
+    }
+
+    /// Whether a person who typed `word` means this kind: any case, the plural, or the short name.
+    pub fn answers_to(&self, word: &str) -> bool {
+        word.eq_ignore_ascii_case(&self.0)
+            || word.strip_suffix('s').is_some_and(|singular| singular.eq_ignore_ascii_case(&self.0))
+            || Self::KNOWN.iter().any(|(kind, short)| kind == self && word == *short)
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A workload, the same in every location. Keys sort by namespace, then name, then kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct WorkloadKey {
+    /// Its namespace.
+    pub namespace: Text,
+    /// Its name.
+    pub name: Text,
+    /// Its kind.
+    pub kind: Kind,
+}
+
+impl WorkloadKey {
+    /// The key that sorts before every workload of this namespace and name.
+    pub fn first(namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.into(), name: name.into(), kind: Kind::default() }
+    }
+
+    /// Whether each part is safe to put in a URL.
+    pub fn is_valid(&self) -> bool {
+        is_label(&self.namespace) && is_word(&self.name) && is_word(&self.kind.0)
+    }
+
+    /// The shortest name that can mean no other workload of the namespace.
+    pub fn unambiguous_name(&self) -> String {
+        match self.kind.rank() {
+            0 => self.name.to_string(),
+            _ => format!("{}:{}", self.kind.0.to_ascii_lowercase(), self.name),
+        }
+    }
+}
+
+/// A workload as a person names it: `[NAMESPACE/][KIND:]NAME`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WorkloadRef {
+    /// Any namespace if absent.
+    pub namespace: Option<Text>,
+    /// The kind as typed.
+    pub kind: Option<Text>,
+    /// The name.
+    pub name: Text,
+}
+
+impl WorkloadRef {
+    /// Whether `key` is a workload that this could mean.
+    pub fn fits(&self, key: &WorkloadKey) -> bool {
+        key.name == self.name
+            && self.namespace.as_ref().is_none_or(|namespace| key.namespace == *namespace)
+            && self.kind.as_ref().is_none_or(|kind| key.kind.answers_to(kind))
+    }
+}
+
+impl FromStr for WorkloadRef {
+    type Err = InvalidName;
+
+    fn from_str(text: &str) -> Result<Self, InvalidName> {
+        let (namespace, rest) = text.split_once('/').map_or((None, text), |(namespace, rest)| (Some(namespace), rest));
+        let (kind, name) = rest.split_once(':').map_or((None, rest), |(kind, name)| (Some(kind), name));
+        if ![namespace, kind, Some(name)].into_iter().flatten().all(is_word) {
+            return Err(InvalidName::Workload(scrub(text)));
+        }
+        Ok(Self { namespace: namespace.map(Text::from), kind: kind.map(Text::from), name: name.into() })
+    }
+}
+
+impl fmt::Display for WorkloadRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(namespace) = &self.namespace {
+            write!(f, "{namespace}/")?;
+        }
+        if let Some(kind) = &self.kind {
+            write!(f, "{kind}:")?;
+        }
+        f.write_str(&self.name)
+    }
+}
+
+/// The workloads that one proof of freshness covers: a kind, in one namespace or in all.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Scope {
+    /// The kind.
+    pub kind: Kind,
+    /// All namespaces if absent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<Text>,
+}
+
+impl Scope {
+    /// Whether the workload lies in this scope.
+    pub fn covers(&self, key: &WorkloadKey) -> bool {
+        key.kind == self.kind && self.namespace.as_ref().is_none_or(|namespace| key.namespace == *namespace)
+    }
+
+    /// Whether both parts are well-formed names.
+    pub fn is_valid(&self) -> bool {
+        is_word(&self.kind.0) && self.namespace.as_deref().is_none_or(is_label)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_fits_by_any_spelling_of_the_kind() {
+        let key = WorkloadKey { namespace: "shop".into(), name: "db".into(), kind: Kind::STATEFUL_SET };
+        let fits = |text: &str| text.parse::<WorkloadRef>().unwrap().fits(&key);
+        assert!(["db", "shop/db", "shop/sts:db", "shop/StatefulSet:db", "statefulsets:db"].into_iter().all(fits));
+        assert!(!["bank/db", "shop/deploy:db", "shop/db2"].into_iter().any(fits));
+    }
+
+    #[test]
+    fn malformed_names_are_refused() {
+        for text in ["", "shop/", "/web", "a/b/c", "shop/:web", "shop/we b"] {
+            assert!(text.parse::<WorkloadRef>().is_err(), "{text}");
+        }
+        for text in ["", "EU", "-a", "a_b", "a/b", &"a".repeat(64)] {
+            assert!(text.parse::<LocationName>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! The facts that a collector reports about one workload. They hold no verdict.
+//!
+//! This is both a wire and a stored format: a new field needs a default, and an old one keeps its meaning.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::digest::Digest;
+use crate::reason::Reason;
+use crate::time::Timestamp;
+use crate::{Text, is_default};
+
+/// The most replicas that a version names. Its counts cover all of them.
+pub const MAX_LISTED_REPLICAS: usize = 20;
+
+/// One workload in one location, as its collector sees it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Observation {
+    /// Tells a workload from an earlier one of the same name.
+    pub uid: Text,
+    /// Counts the edits of its spec.
+    #[serde(default)]
+    pub generation: u64,
+    /// Identifies the wanted pod template.
+    pub template: Digest,
+    /// How many replicas are wanted; absent until a controller that decides this has done so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub desired: Option<u32>,
+    /// What the workload's controller says.
+    #[serde(default)]
+    pub controller: Controller,
+    /// The newest template, even if it has no replica.
+    pub wanted: Version,
+    /// Every other version that still has a pod, newest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub previous: Box<[Version]>,
+    /// Set while the rollout waits for a person.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Box<Hold>>,
+    /// Rollouts are paused, whether or not one is waiting.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paused: bool,
+    /// Marked as switched off on purpose.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub suspended: bool,
+    /// The number of replicas follows the number of matching nodes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub per_node: bool,
+    /// The autoscaler that sets the number of replicas.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub autoscaler: Option<Box<Autoscaler>>,
+    /// The workload's address in this location.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<Text>,
+}
+
+impl Observation {
+    /// The wanted version, then the others.
+    pub fn versions(&self) -> impl Iterator<Item = &Version> {
+        std::iter::once(&self.wanted).chain(&self.previous)
+    }
+
+    /// Ready replicas over all versions.
+    pub fn serving(&self) -> u32 {
+        self.versions().fold(0, |sum, version| sum.saturating_add(version.ready))
+    }
+}
+
+/// The controller's own account. Kinds reach a collector in any order, so `ready` needs this and the pods to agree.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Controller {
+    /// It has seen the latest edit.
+    pub observed: bool,
+    /// Replicas on the wanted version.
+    pub updated: u32,
+    /// Ready replicas of any version.
+    pub ready: u32,
+    /// It finished rolling out the wanted version, and the pods bear that out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rolled_out: bool,
+    /// The newest revision that it has made.
+    pub revision: u64,
+}
+
+/// One pod template and its replicas.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Version {
+    /// The name of its ReplicaSet or revision.
+    pub name: Text,
+    /// Its controller's revision number.
+    pub revision: u64,
+    /// What people call it: its version label, or else its first image's tag.
+    pub label: Text,
+    /// When the controller made it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created: Option<Timestamp>,
+    /// Pods that are neither finished nor terminating.
+    pub active: u32,
+    /// Active pods that are ready.
+    pub ready: u32,
+    /// Ready pods that have been so for `minReadySeconds`.
+    pub available: u32,
+    /// Ready pods that are between two crashes, as far as can be told.
+    #[serde(skip_serializing_if = "is_default")]
+    pub looping: u32,
+    /// Pods that were deleted and still run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub terminating: u32,
+    /// The worst thing wrong with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Box<Problem>>,
+    /// The template's containers, then injected ones.
+    pub containers: Box<[Container]>,
+    /// At most [`MAX_LISTED_REPLICAS`], troubled ones first.
+    pub replicas: Box<[Replica]>,
+}
+
+/// Something wrong with a version.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    /// The code for its cause.
+    pub reason: Reason,
+    /// The cause in words.
+    pub message: Text,
+    /// It will not pass by waiting, or its allowance has ended.
+    #[serde(default)]
+    pub definite: bool,
+    /// The container at fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub container: Option<Text>,
+}
+
+/// Why a rollout waits for a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    /// The code for it.
+    pub reason: Reason,
+    /// The same in words.
+    pub message: Text,
+}
+
+/// One container, over all replicas of a version.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Container {
+    /// Its name.
+    pub name: Text,
+    /// Its image, as the template has it.
+    pub image: Text,
+    /// Active pods that have it.
+    pub replicas: u32,
+    /// Those in which it is ready.
+    pub ready: u32,
+    /// Requested CPU, in millicores.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cpu: u32,
+    /// Requested memory, in MiB.
+    #[serde(skip_serializing_if = "is_default")]
+    pub memory: u32,
+    /// It is in the pods but not in the template.
+    #[serde(skip_serializing_if = "is_default")]
+    pub injected: bool,
+    /// Absent if it never restarted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restarts: Option<Box<Restarts>>,
+}
+
+/// A container's restarts over all replicas, and how its latest run ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Restarts {
+    /// How many.
+    pub count: u32,
+    /// When the latest run ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_restart_time: Option<Timestamp>,
+    /// Its exit code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// The runtime's word for it, such as `OOMKilled`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub reason: Option<Text>,
+}
+
+/// One pod.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Replica {
+    /// Its name.
+    #[schema(value_type = String)]
+    pub name: Text,
+    /// Whether it serves.
+    #[serde(default)]
+    pub ready: bool,
+    /// Restarts over all of its containers.
+    #[serde(default)]
+    pub restarts: u32,
+    /// It was deleted and still runs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub terminating: bool,
+    /// Its node, once scheduled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub node: Option<Text>,
+    /// Its node's zone, where the collector may read nodes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub zone: Option<Text>,
+}
+
+/// A HorizontalPodAutoscaler.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Autoscaler {
+    /// Its name.
+    #[schema(value_type = String)]
+    pub name: Text,
+    /// The fewest replicas that it allows.
+    pub min: u32,
+    /// The most.
+    pub max: u32,
+    /// How many it wants now; absent until it has decided.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<u32>,
+    /// It starts the workload from zero on demand.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub wakes_from_zero: bool,
+}

@@ -1,0 +1,210 @@
+//! The record: one workload in one location, as every interface shows it.
+//!
+//! Its JSON is a superset of Control Plane's `deployment`, so absent values are left out and never null. These
+//! types exist only while a record is being written; what is kept is the far smaller [`Judged`].
+
+mod render;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::render::Subject;
+use crate::freshness::Freshness;
+use crate::is_default;
+use crate::names::{Kind, LocationName, WorkloadKey};
+use crate::observation::{Autoscaler, Observation, Replica, Restarts};
+use crate::reason::Reason;
+use crate::time::Timestamp;
+use crate::verdict::{Condition, Memo, State, Verdict, judge};
+
+/// An observation with its verdict.
+#[derive(Clone, Debug)]
+pub struct Judged {
+    /// The facts.
+    pub observation: Observation,
+    /// What they amount to.
+    pub verdict: Verdict,
+    /// What the next judgement needs.
+    pub memo: Memo,
+}
+
+impl Judged {
+    /// Judges `observation`.
+    pub fn new(observation: Observation, memo: Option<&Memo>, now: Timestamp) -> Self {
+        let (verdict, memo) = judge(&observation, memo, now);
+        Self { observation, verdict, memo }
+    }
+}
+
+/// One workload in one location.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    /// Always `deployment`.
+    pub kind: String,
+    /// The location.
+    pub name: LocationName,
+    /// The workload's namespace.
+    pub namespace: String,
+    /// The workload's name.
+    pub workload: String,
+    /// The workload's kind.
+    pub workload_kind: Kind,
+    /// When the location last reported a change.
+    pub last_modified: Timestamp,
+    /// Only in streams: the record has left the list, and `status.reason` says why.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub removed: bool,
+    /// `self` and `workload`.
+    pub links: Vec<Link>,
+    /// How it is doing.
+    pub status: Status,
+}
+
+impl Record {
+    /// Its workload.
+    pub fn key(&self) -> WorkloadKey {
+        WorkloadKey { kind: self.workload_kind.clone(), ..WorkloadKey::first(&self.namespace, &self.workload) }
+    }
+}
+
+/// A related path.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Link {
+    /// The relation.
+    pub rel: String,
+    /// The path.
+    pub href: String,
+}
+
+/// How a workload is doing in a location.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    /// One word for it.
+    pub state: State,
+    /// A stable code for the cause.
+    pub reason: Reason,
+    /// The cause in words; empty if there is nothing to say.
+    pub message: String,
+    /// The wanted version is up. While `state` is `unknown` this is the last value seen.
+    pub ready: bool,
+    /// The wanted version is on its way. While `state` is `unknown` this is the last value seen.
+    pub deploying: bool,
+    /// Ready replicas over all versions.
+    pub serving: u32,
+    /// How current this is.
+    pub freshness: Freshness,
+    /// When the location last proved it current.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmed_at: Option<Timestamp>,
+    /// While the present cannot be seen: the last state that was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_known: Option<LastKnown>,
+    /// The workload's address in this location.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<String>,
+    /// The autoscaler's target, or else the number of replicas wanted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub desired_scale: Option<u32>,
+    /// The autoscaler, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub autoscaler: Option<Autoscaler>,
+    /// The newest revision that the controller has made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_processed_version: Option<u64>,
+    /// The `workload` number of the wanted version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected_deployment_version: Option<u64>,
+    /// What Control Plane's clients read.
+    pub internal: Internal,
+    /// The evidence.
+    pub conditions: Vec<Condition>,
+    /// The wanted version, then every other that still has a pod, newest first.
+    pub versions: Vec<Version>,
+}
+
+/// The last state seen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LastKnown {
+    /// The state.
+    pub state: State,
+    /// Its message.
+    pub message: String,
+}
+
+/// What Control Plane's clients read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Internal {
+    /// The present cannot be seen, so `ready` must not be believed.
+    pub sync_failed: bool,
+}
+
+/// One pod template and its replicas.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Version {
+    /// The name of its ReplicaSet or revision.
+    pub name: String,
+    /// Its controller's revision number, which differs between locations.
+    pub workload: u64,
+    /// Its `app.kubernetes.io/version` label, or else its first image's tag.
+    pub label: String,
+    /// When the controller made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created: Option<Timestamp>,
+    /// The wanted version: it came up and serves. Another: all that is left of it is ready.
+    pub ready: bool,
+    /// What is wrong with it.
+    pub message: String,
+    /// Its zone, if the replicas listed share one.
+    pub zone: String,
+    /// The wanted version: the replicas wanted. Another: the replicas that it has left.
+    pub desired_scale: u32,
+    /// Its ready replicas.
+    pub replicas_ready: u32,
+    /// Its pods that were deleted and still run.
+    pub terminating: u32,
+    /// Its containers, by name.
+    pub containers: BTreeMap<String, Container>,
+    /// At most 20 of its replicas, troubled ones first.
+    pub replicas: Vec<Replica>,
+}
+
+/// One container, over all replicas of a version.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Container {
+    /// Its name.
+    pub name: String,
+    /// Its image.
+    pub image: String,
+    /// It is ready in every replica, and there is one.
+    pub ready: bool,
+    /// What is wrong with it.
+    pub message: String,
+    /// A webhook added it; it is no part of the template.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub injected: bool,
+    /// Its counts and requests.
+    pub resources: Resources,
+    /// Absent if it never restarted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restarts: Option<Restarts>,
+}
+
+/// A container's counts and requests.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Resources {
+    /// Replicas that have it, terminating ones aside.
+    pub replicas: u32,
+    /// Those in which it is ready.
+    pub replicas_ready: u32,
+    /// Requested CPU per replica, in millicores.
+    pub cpu: u32,
+    /// Requested memory per replica, in MiB.
+    pub memory: u32,
+}

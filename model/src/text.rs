@@ -1,0 +1,99 @@
+//! Text from a cluster: made safe to send, and safe to show.
+
+use std::borrow::Cow;
+use std::error::Error;
+
+use crate::Text;
+
+/// The most characters that a piece of free text keeps.
+pub const MAX_CHARS: usize = 400;
+
+/// Free text as it may leave a cluster or reach a log: one printable line, capped, without URL credentials.
+pub fn scrub(text: &str) -> Text {
+    let words: Vec<Cow<'_, str>> = text.split_whitespace().take(MAX_CHARS).map(without_credentials).collect();
+    let line = words.join(" ");
+    let line = printable(&line);
+    match line.char_indices().nth(MAX_CHARS) {
+        Some((end, _)) => format!("{}…", &line[..end]).into(),
+        None => line.as_ref().into(),
+    }
+}
+
+/// Drops the user and password of each URL, and everything after a `?`, where signed URLs keep their secret.
+fn without_credentials(word: &str) -> Cow<'_, str> {
+    let Some((scheme, mut rest)) = word.split_once("://") else { return word.into() };
+    if let Some((_, host_onward)) = split_at_userinfo(rest) {
+        rest = host_onward;
+    }
+    match rest.split_once('?') {
+        Some((address, query)) => {
+            let closing = &query[query.trim_end_matches(['"', '\'', ')', ':', ',']).len()..];
+            format!("{scheme}://{address}{closing}").into()
+        }
+        None => format!("{scheme}://{rest}").into(),
+    }
+}
+
+/// Splits at the last `@` that is not an image's digest. Passwords hold `/` and `@` more often than they should.
+fn split_at_userinfo(url: &str) -> Option<(&str, &str)> {
+    let (at, _) = url.rmatch_indices('@').find(|(at, _)| !url[*at..].starts_with("@sha256:"))?;
+    Some((&url[..at], &url[at + 1..]))
+}
+
+/// Replaces whatever a terminal would obey instead of showing: control codes and changes of direction.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let obeyed = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if text.contains(obeyed) { text.replace(obeyed, "\u{fffd}").into() } else { text.into() }
+}
+
+/// The innermost cause of an error, which for network errors is the one that says what happened.
+pub fn root_cause(mut error: &dyn Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}
+
+/// Why JSON did not fit its type, without the offending value, which may be a secret.
+pub fn json_fault(error: &serde_json::Error) -> Text {
+    let message = error.to_string();
+    match message.rsplit_once(", expected ") {
+        Some((_, expected)) => scrub(&format!("expected {expected}")),
+        None => scrub(&message),
+    }
+}
+
+/// A count with its noun: `1 restart`, `3 restarts`.
+pub fn count(number: u32, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn urls_lose_their_credentials() {
+        for (text, expected) in [
+            ("dial postgres://app:hunter2@db/shop failed", "dial postgres://db/shop failed"),
+            ("https://app:p@ss/w0rd@host/x", "https://host/x"),
+            ("https://app:what?@host/x", "https://host/x"),
+            (r#"Get "https://bucket/blob?X-Amz-Signature=abc": EOF"#, r#"Get "https://bucket/blob": EOF"#),
+            ("oci://registry/app@sha256:ab", "oci://registry/app@sha256:ab"),
+        ] {
+            assert_eq!(scrub(text), expected);
+        }
+    }
+
+    #[test]
+    fn text_becomes_one_capped_printable_line() {
+        assert_eq!(scrub("a\n\tb\x1b[2J\u{9b}\u{202e}"), "a b\u{fffd}[2J\u{fffd}\u{fffd}");
+        assert_eq!(scrub(&"é".repeat(5_000)).chars().count(), MAX_CHARS + 1);
+    }
+
+    #[test]
+    fn a_json_fault_does_not_quote_the_value() {
+        let error = serde_json::from_str::<u32>(r#""hunter2""#).unwrap_err();
+        assert_eq!(json_fault(&error), "expected u32 at line 1 column 9");
+    }
+}

@@ -1,0 +1,153 @@
+//! Points in time. This is the only file that knows the date library.
+
+use std::fmt;
+use std::ops::{Add, Sub};
+use std::str::FromStr;
+use std::time::{Duration, SystemTime};
+
+use chrono::{DateTime, SecondsFormat};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use utoipa::ToSchema;
+
+/// A time to the millisecond, written as RFC 3339 in UTC.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, ToSchema)]
+#[schema(value_type = String, format = DateTime)]
+pub struct Timestamp(i64);
+
+/// Text that is not a time.
+#[derive(Debug, thiserror::Error)]
+#[error("expected an RFC 3339 time")]
+pub struct InvalidTimestamp;
+
+impl Timestamp {
+    /// The end of year 9999. Arithmetic stops here and at 1970, so that every value can be written and read back.
+    const LATEST_MILLIS: i64 = 253_402_300_799_999;
+
+    /// From milliseconds since 1970.
+    pub fn from_millis(millis: i64) -> Self {
+        Self(millis.clamp(0, Self::LATEST_MILLIS))
+    }
+
+    /// Milliseconds since 1970.
+    pub fn millis(self) -> i64 {
+        self.0
+    }
+
+    /// Reads an HTTP `Date` header.
+    pub fn from_http_date(text: &str) -> Option<Self> {
+        DateTime::parse_from_rfc2822(text).ok().map(|time| Self::from_millis(time.timestamp_millis()))
+    }
+
+    /// How long after `earlier` this is, or zero.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis(u64::try_from(self.0 - earlier.0).unwrap_or(0))
+    }
+
+    /// The time to the second, for sentences.
+    pub fn to_seconds(self) -> String {
+        self.format(SecondsFormat::Secs)
+    }
+
+    fn format(self, precision: SecondsFormat) -> String {
+        DateTime::from_timestamp_millis(self.0).unwrap_or_default().to_rfc3339_opts(precision, true)
+    }
+}
+
+/// A duration in whole milliseconds, as the link writes it.
+pub fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+fn signed_millis(duration: Duration) -> i64 {
+    i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
+}
+
+/// An age in its largest whole unit, such as `52m`.
+pub fn short_age(age: Duration) -> String {
+    match age.as_secs() {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7_200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3_600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+impl From<SystemTime> for Timestamp {
+    fn from(time: SystemTime) -> Self {
+        Self::default() + time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+    }
+}
+
+impl Add<Duration> for Timestamp {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        Self::from_millis(self.0.saturating_add(signed_millis(duration)))
+    }
+}
+
+impl Sub<Duration> for Timestamp {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self::from_millis(self.0.saturating_sub(signed_millis(duration)))
+    }
+}
+
+impl FromStr for Timestamp {
+    type Err = InvalidTimestamp;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let time = DateTime::parse_from_rfc3339(text).map_err(|_| InvalidTimestamp)?;
+        Ok(Self::from_millis(time.timestamp_millis()))
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.format(SecondsFormat::Millis))
+    }
+}
+
+impl fmt::Debug for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Serialize for Timestamp {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.format(SecondsFormat::Millis))
+    }
+}
+
+impl<'de> Deserialize<'de> for Timestamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        crate::Text::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_written_in_utc_with_milliseconds() {
+        let time: Timestamp = "2026-01-02T04:04:05+01:00".parse().unwrap();
+        assert_eq!(time.to_string(), "2026-01-02T03:04:05.000Z");
+        assert_eq!(Timestamp::from_http_date("Fri, 02 Jan 2026 03:04:05 GMT"), Some(time));
+    }
+
+    #[test]
+    fn extreme_arithmetic_gives_times_that_can_be_read_back() {
+        for time in [Timestamp::from_millis(5) + Duration::MAX, Timestamp::from_millis(5) - Duration::MAX] {
+            assert_eq!(time.to_string().parse::<Timestamp>().unwrap(), time);
+        }
+    }
+
+    #[test]
+    fn ages_use_their_largest_useful_unit() {
+        let ages = [0, 119, 3_120, 7_200, 259_200].map(|seconds| short_age(Duration::from_secs(seconds)));
+        assert_eq!(ages, ["0s", "119s", "52m", "2h", "3d"]);
+    }
+}

@@ -1,0 +1,214 @@
+//! From facts to a verdict.
+//!
+//! [`judge`] is a pure function of an observation and a small [`Memo`]. Judging the same observation again with the
+//! memo that came out gives the same verdict, which is why a restart of either side changes nothing.
+
+mod conditions;
+#[cfg(test)]
+mod tests;
+mod wording;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use self::conditions::Steps;
+pub use self::conditions::{Condition, Truth};
+use crate::Text;
+use crate::digest::Digest;
+use crate::observation::{Observation, Problem};
+use crate::reason::Reason;
+use crate::time::Timestamp;
+
+/// The message of a suspended workload. Clients match it to the letter.
+pub const SUSPENDED_MESSAGE: &str = "This workload location is deactivated because suspend is set to true";
+
+/// One word for how a workload is doing in a location.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// The wanted version came fully up and still serves.
+    Ready,
+    /// As `ready`, but some replica has a definite problem.
+    Degraded,
+    /// A new version, or a start from zero, is on its way.
+    Deploying,
+    /// A definite problem stops the wanted version.
+    Failed,
+    /// The wanted version was up, and now no replica serves.
+    Down,
+    /// The rollout waits for a person.
+    Paused,
+    /// No replica is wanted.
+    Idle,
+    /// Switched off on purpose.
+    Suspended,
+    /// The data is not proven current, or could not be read.
+    #[serde(other)]
+    Unknown,
+}
+
+impl State {
+    /// Every state.
+    pub const ALL: [Self; 9] = [
+        Self::Ready,
+        Self::Degraded,
+        Self::Deploying,
+        Self::Failed,
+        Self::Down,
+        Self::Paused,
+        Self::Idle,
+        Self::Suspended,
+        Self::Unknown,
+    ];
+
+    /// The word, as in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ready => "ready",
+            Self::Degraded => "degraded",
+            Self::Deploying => "deploying",
+            Self::Failed => "failed",
+            Self::Down => "down",
+            Self::Paused => "paused",
+            Self::Idle => "idle",
+            Self::Suspended => "suspended",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// What an observation amounts to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    /// The state.
+    pub state: State,
+    /// The code for its cause.
+    pub reason: Reason,
+    /// The cause in words; empty if there is nothing to say.
+    pub message: Text,
+}
+
+impl Verdict {
+    /// Whether the wanted version is up, or would be woken by a request.
+    pub fn ready(&self) -> bool {
+        matches!(self.state, State::Ready | State::Degraded) || self.reason == Reason::ON_DEMAND
+    }
+
+    /// Whether the wanted version is on its way.
+    pub fn deploying(&self) -> bool {
+        self.state == State::Deploying
+    }
+}
+
+/// What must be remembered between observations, because Kubernetes forgets it. It is stored with the record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Memo {
+    uid: Text,
+    template: Digest,
+    /// The wanted version was once fully up. This tells a lost replica from an unfinished rollout.
+    came_up: bool,
+    /// Why the image pull failed: some kubelets drop the cause between attempts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pull_cause: Option<Box<Problem>>,
+    steps: Steps,
+}
+
+impl Memo {
+    /// The wanted version's problem, with a cause that Kubernetes has since dropped put back.
+    pub fn problem<'a>(&'a self, observation: &'a Observation) -> Option<&'a Problem> {
+        self.pull_cause.as_deref().or(observation.wanted.problem.as_deref())
+    }
+
+    /// The steps on the way to ready.
+    pub fn conditions(&self) -> impl Iterator<Item = Condition> {
+        self.steps.conditions()
+    }
+}
+
+/// Judges an observation, given what was remembered from the one before.
+pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> (Verdict, Memo) {
+    let same_workload = memo.filter(|memo| memo.uid == observation.uid);
+    let same_version = same_workload.filter(|memo| memo.template == observation.template);
+    let memo = Memo {
+        uid: observation.uid.clone(),
+        template: observation.template,
+        came_up: came_up(observation, same_version),
+        pull_cause: pull_cause(observation, same_version),
+        steps: Steps::of(observation, same_workload.map(|memo| &memo.steps), now),
+    };
+    let problem = memo.problem(observation);
+    let (state, reason) = classify(observation, problem, memo.came_up);
+    let message = wording::message(observation, state, &reason, problem);
+    (Verdict { state, reason, message }, memo)
+}
+
+fn pull_cause(observation: &Observation, memo: Option<&Memo>) -> Option<Box<Problem>> {
+    let problem = observation.wanted.problem.as_ref()?;
+    if problem.reason.explains_a_pull() {
+        return Some(problem.clone());
+    }
+    let mut cause = memo?.pull_cause.clone()?;
+    cause.definite |= problem.definite;
+    (problem.reason == Reason::IMAGE_PULL_BACK_OFF && problem.container == cause.container).then_some(cause)
+}
+
+fn came_up(observation: &Observation, memo: Option<&Memo>) -> bool {
+    let Observation { wanted, controller, .. } = observation;
+    let Some(desired @ 1..) = observation.desired else { return false };
+    let troubled = wanted.problem.as_ref().is_some_and(|problem| problem.definite);
+    if controller.observed && !troubled && wanted.available.min(controller.updated).min(controller.ready) >= desired {
+        return true;
+    }
+    // Another version is filling in, so this is a rollout, even if it returns to a template that was once up.
+    if wanted.ready < desired && observation.previous.iter().any(|version| version.active > 0) {
+        return false;
+    }
+    // With nothing remembered, the rollout may have finished before anyone was watching.
+    memo.map_or(controller.rolled_out && (wanted.ready > 0 || troubled), |memo| memo.came_up)
+}
+
+fn classify(observation: &Observation, problem: Option<&Problem>, came_up: bool) -> (State, Reason) {
+    if observation.desired == Some(0) {
+        return classify_empty(observation);
+    }
+    let wanted = &observation.wanted;
+    let definite = problem.is_some_and(|problem| problem.definite);
+    let cause_or = |otherwise: Reason| problem.map_or(otherwise, |problem| problem.reason.clone());
+    match (came_up, definite, &observation.hold) {
+        // A replica between two crashes does not lift `down`, or a crash loop would flicker.
+        (true, ..) if wanted.ready <= wanted.looping => (State::Down, cause_or(Reason::NO_READY_REPLICAS)),
+        (true, true, _) => (State::Degraded, cause_or(Reason::NOT_READY)),
+        (true, false, _) => (State::Ready, Reason::READY),
+        (false, true, _) => (State::Failed, cause_or(Reason::NOT_READY)),
+        (false, false, Some(hold)) => (State::Paused, hold.reason.clone()),
+        (false, false, None) => (State::Deploying, cause_or(awaited(observation))),
+    }
+}
+
+fn classify_empty(observation: &Observation) -> (State, Reason) {
+    if observation.suspended {
+        (State::Suspended, Reason::SUSPENDED)
+    } else if observation.per_node {
+        (State::Idle, Reason::NO_MATCHING_NODES)
+    } else if observation.autoscaler.as_ref().is_some_and(|autoscaler| autoscaler.wakes_from_zero) {
+        (State::Idle, Reason::ON_DEMAND)
+    } else {
+        (State::Idle, Reason::SCALED_TO_ZERO)
+    }
+}
+
+/// What a rollout with nothing wrong is waiting for.
+fn awaited(observation: &Observation) -> Reason {
+    let wanted = &observation.wanted;
+    match observation.desired {
+        Some(desired) if observation.controller.observed => {
+            if wanted.ready >= desired && wanted.available < desired {
+                Reason::MIN_READY_SECONDS
+            } else {
+                Reason::ROLLING_OUT
+            }
+        }
+        _ => Reason::AWAITING_CONTROLLER,
+    }
+}

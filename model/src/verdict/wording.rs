@@ -1,0 +1,72 @@
+//! A verdict's message: the cause first, then what still serves.
+
+use super::{SUSPENDED_MESSAGE, State};
+use crate::Text;
+use crate::observation::{Observation, Problem};
+use crate::reason::Reason;
+use crate::text::count;
+
+pub(super) fn message(observation: &Observation, state: State, reason: &Reason, problem: Option<&Problem>) -> Text {
+    let cause = problem.map(|problem| problem.message.to_string());
+    let clauses = match state {
+        State::Suspended => return Text::new_static(SUSPENDED_MESSAGE),
+        State::Unknown => [cause, None, None],
+        State::Idle => [Some(why_idle(reason).to_owned()), terminating(observation), None],
+        State::Ready => {
+            let paused = observation.paused.then(|| "rollouts are paused".to_owned());
+            [shortfall(observation), cause, paused]
+        }
+        State::Degraded => [cause, shortfall(observation), None],
+        State::Down => {
+            let looping = observation.wanted.looping > 0;
+            [cause, shortfall(observation), looping.then(|| "restarted, but not yet staying up".to_owned())]
+        }
+        State::Paused => [observation.hold.as_ref().map(|hold| hold.message.to_string()), cause, serving(observation)],
+        State::Failed => [cause, serving(observation), None],
+        State::Deploying => [cause.or_else(|| waiting_for(reason)), serving(observation), None],
+    };
+    clauses.into_iter().flatten().collect::<Vec<_>>().join("; ").into()
+}
+
+fn why_idle(reason: &Reason) -> &'static str {
+    if *reason == Reason::NO_MATCHING_NODES {
+        "no node matches"
+    } else if *reason == Reason::ON_DEMAND {
+        "scaled to zero; its autoscaler wakes it on demand"
+    } else {
+        "scaled to zero"
+    }
+}
+
+fn waiting_for(reason: &Reason) -> Option<String> {
+    if *reason == Reason::AWAITING_CONTROLLER {
+        Some("waiting for the controller to pick up the change".to_owned())
+    } else {
+        (*reason == Reason::MIN_READY_SECONDS).then(|| "ready, and must stay so for minReadySeconds".to_owned())
+    }
+}
+
+fn terminating(observation: &Observation) -> Option<String> {
+    let pods = observation.versions().fold(0_u32, |sum, version| sum.saturating_add(version.terminating));
+    (pods > 0).then(|| format!("{} still terminating", count(pods, "replica")))
+}
+
+fn shortfall(observation: &Observation) -> Option<String> {
+    let (ready, desired) = (observation.wanted.ready, observation.desired?);
+    (ready < desired).then(|| format!("{ready} of {desired} ready"))
+}
+
+/// Counted from pods: a previous version is never assumed to serve.
+fn serving(observation: &Observation) -> Option<String> {
+    let still_up: Vec<&str> =
+        observation.previous.iter().filter(|version| version.ready > 0).map(|version| version.label.as_str()).collect();
+    match still_up[..] {
+        [] if observation.wanted.ready > 0 => shortfall(observation),
+        [] => Some("nothing is serving".to_owned()),
+        [label] if label.is_empty() || label == observation.wanted.label => {
+            Some("previous version still serving".to_owned())
+        }
+        [label] => Some(format!("previous version {label} still serving")),
+        _ => Some(format!("previous versions {} still serving", still_up.join(", "))),
+    }
+}

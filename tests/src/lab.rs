@@ -1,0 +1,128 @@
+//! Real clusters, from the `tests/cluster` script.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+/// A running cluster. Dropping it deletes it.
+pub struct Cluster {
+    name: String,
+    with_node: bool,
+    pub kubeconfig: String,
+}
+
+impl Cluster {
+    /// A cluster with a node, and a namespace `shop`.
+    pub fn up(name: &str) -> Self {
+        Self::start(name, true)
+    }
+
+    /// The control plane alone: pods are created, and never run.
+    pub fn without_node(name: &str) -> Self {
+        Self::start(name, false)
+    }
+
+    fn start(name: &str, with_node: bool) -> Self {
+        let mut cluster = Self { name: format!("{name}-{}", std::process::id()), with_node, kubeconfig: String::new() };
+        cluster.create();
+        cluster
+    }
+
+    fn create(&mut self) {
+        self.kubeconfig = self.script("up", &[], "").trim().to_owned();
+        self.kubectl("create namespace shop");
+    }
+
+    /// Another cluster, with the same kubeconfig file.
+    pub fn rebuild(&mut self) {
+        self.command("down");
+        self.create();
+    }
+
+    fn prepare(&self, verb: &str) -> Command {
+        let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/cluster"));
+        command.args([verb, &self.name]).env("NODE", if self.with_node { "1" } else { "0" });
+        command
+    }
+
+    #[track_caller]
+    fn script(&self, verb: &str, arguments: &[&str], input: &str) -> String {
+        let mut command = self.prepare(verb);
+        let mut child = command
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success(), "cluster {verb} {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// One of the script's commands, such as `cut` or `reach 7410`.
+    #[track_caller]
+    pub fn command(&self, words: &str) {
+        let words: Vec<&str> = words.split(' ').collect();
+        self.script(words[0], &words[1..], "");
+    }
+
+    /// kubectl in the namespace `shop`, with arguments split at spaces.
+    #[track_caller]
+    pub fn kubectl(&self, arguments: &str) -> String {
+        self.script("kubectl", &Vec::from_iter(["--namespace", "shop"].into_iter().chain(arguments.split(' '))), "")
+    }
+
+    #[track_caller]
+    pub fn apply(&self, object: &Value) {
+        self.script("kubectl", &["--namespace", "shop", "apply", "--filename", "-"], &object.to_string());
+    }
+
+    /// The kubeconfig's one cluster and one user, as JSON.
+    pub fn access(&self) -> (Value, Value) {
+        let config: Value = serde_json::from_str(&self.kubectl("config view --raw --flatten -o json")).unwrap();
+        (config["clusters"][0]["cluster"].clone(), config["users"][0]["user"].clone())
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        let _ = self.prepare("down").status();
+    }
+}
+
+/// A script that runs until it is told to stop.
+pub const SERVE: &str = "trap exit TERM; sleep 9999 & wait";
+
+/// A workload whose one container runs a script in `localhost/app:TAG`.
+pub fn workload(kind: &str, name: &str, replicas: u32, tag: &str, script: &str) -> Value {
+    let container = json!({"name": "app", "image": format!("localhost/app:{tag}"), "command": ["sh", "-c", script]});
+    let mut object = json!({
+        "apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name},
+        "spec": {
+            "selector": {"matchLabels": {"app": name}},
+            "template": {
+                "metadata": {"labels": {"app": name}},
+                "spec": {"terminationGracePeriodSeconds": 1, "containers": [container]}
+            }
+        }
+    });
+    if kind != "DaemonSet" {
+        object["spec"]["replicas"] = replicas.into();
+    }
+    object
+}
+
+/// A kubeconfig with a context for each name, cluster and user.
+pub fn kubeconfig(contexts: &[(&str, Value, Value)]) -> String {
+    let each = |entry: fn(&(&str, Value, Value)) -> Value| Vec::from_iter(contexts.iter().map(entry));
+    let config = json!({
+        "apiVersion": "v1", "kind": "Config",
+        "clusters": each(|(name, cluster, _)| json!({"name": name, "cluster": cluster})),
+        "users": each(|(name, _, user)| json!({"name": name, "user": user})),
+        "contexts": each(|(name, ..)| json!({"name": name, "context": {"cluster": name, "user": name}})),
+    });
+    config.to_string()
+}

@@ -1,0 +1,33 @@
+//! What the suites and the benchmarks share. A failure here is a panic, since only they use it.
+
+pub mod lab;
+pub mod process;
+pub mod scripted;
+
+use std::fmt::Debug;
+use std::time::{Duration, Instant};
+
+use adsum_transport::{Endpoint, EndpointSettings, TokenSource};
+
+/// How long any one condition is waited for. It is only there to turn a hang into a failure.
+pub const PATIENCE: Duration = Duration::from_secs(150);
+
+/// Looks until what is seen is as wanted, and returns that.
+#[track_caller]
+pub fn eventually<T: Debug>(mut look: impl FnMut() -> T, wanted: impl Fn(&T) -> bool) -> T {
+    let started = Instant::now();
+    loop {
+        let seen = look();
+        if wanted(&seen) {
+            return seen;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting; last seen: {seen:#?}");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+/// An aggregator on loopback, without TLS.
+pub fn endpoint(url: &str, token: &str) -> Endpoint {
+    let token = TokenSource::Value(token.into());
+    Endpoint::new(EndpointSettings { url: url.to_owned(), token, ca_file: None, allow_plaintext: false }).unwrap()
+}

@@ -1,0 +1,176 @@
+//! The built binary, run as a user with an empty home folder would.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use tempfile::{NamedTempFile, TempDir};
+
+use crate::eventually;
+
+/// The `adsum` of the profile that this was built with.
+pub fn binary() -> PathBuf {
+    let own = std::env::current_exe().unwrap();
+    let found = own.ancestors().skip(1).take(2).map(|folder| folder.join("adsum")).find(|path| path.is_file());
+    found.expect("adsum is not built; run `cargo build --workspace` first")
+}
+
+/// A home folder, and the variables set in its shell.
+pub struct User {
+    home: TempDir,
+    variables: Vec<(String, String)>,
+}
+
+impl Default for User {
+    fn default() -> Self {
+        Self { home: tempfile::tempdir().unwrap(), variables: Vec::new() }
+    }
+}
+
+impl User {
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.variables.push((name.to_owned(), value.to_owned()));
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.home().join(name), text).unwrap();
+    }
+
+    /// `adsum` with these arguments, split at spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(binary());
+        command.args(arguments.split_whitespace()).current_dir(self.home()).stdin(Stdio::null());
+        command.env_clear().env("HOME", self.home()).env("TMPDIR", self.home()).env("PATH", "/usr/bin:/bin");
+        command.envs(self.variables.iter().map(|(name, value)| (name, value)));
+        command
+    }
+
+    /// Runs a command to its end: its exit code, standard output and standard error.
+    pub fn try_run(&self, arguments: &str) -> (Option<i32>, String, String) {
+        let mut process = self.start(arguments);
+        let code = process.wait();
+        (code, process.stdout(), process.stderr())
+    }
+
+    /// The output of a command that must succeed.
+    #[track_caller]
+    pub fn run(&self, arguments: &str) -> String {
+        let output = self.command(arguments).output().unwrap();
+        assert!(output.status.success(), "adsum {arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The message of a command that must fail.
+    #[track_caller]
+    pub fn fail(&self, arguments: &str) -> String {
+        let (code, _, message) = self.try_run(arguments);
+        assert!(matches!(code, Some(1 | 2)), "adsum {arguments} ended with {code:?}: {message}");
+        message
+    }
+
+    /// The `items` of a command's JSON.
+    #[track_caller]
+    pub fn items(&self, arguments: &str) -> Vec<Value> {
+        let list: Value = serde_json::from_str(&self.run(&format!("{arguments} -o json"))).unwrap();
+        list["items"].as_array().unwrap().clone()
+    }
+
+    pub fn start(&self, arguments: &str) -> Process {
+        Process::start(self.command(arguments))
+    }
+
+    /// Writes `tls.crt` and `tls.key`, for loopback and for the address at which lab pods reach this host.
+    pub fn make_certificate(&self) {
+        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned(), "10.244.0.1".to_owned()]).unwrap();
+        self.write("tls.crt", &made.cert.pem());
+        self.write("tls.key", &made.signing_key.serialize_pem());
+    }
+}
+
+/// A running command. Dropping it is `kill -9`.
+pub struct Process {
+    child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+impl Process {
+    pub fn start(mut command: Command) -> Self {
+        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        let append = |file: &NamedTempFile| File::options().append(true).open(file.path()).unwrap();
+        let child = command.stdout(append(&stdout)).stderr(append(&stderr)).spawn().unwrap();
+        Self { child, stdout, stderr }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn stdout(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.stdout.path()).unwrap()).into_owned()
+    }
+
+    pub fn stderr(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.stderr.path()).unwrap()).into_owned()
+    }
+
+    /// Waits for a line of either output that holds `text`, and returns what follows that.
+    #[track_caller]
+    pub fn said(&self, text: &str) -> String {
+        let rest = |output: &String| Some(output.split_once(text)?.1.split_once('\n')?.0.to_owned());
+        rest(&eventually(|| self.stdout() + &self.stderr(), |output| rest(output).is_some())).unwrap()
+    }
+
+    /// A server's URL.
+    #[track_caller]
+    pub fn url(&self) -> String {
+        self.said("Listening on ")
+    }
+
+    /// The whole lines of a `--watch -o json` so far.
+    pub fn records(&self) -> Vec<Value> {
+        let output = self.stdout();
+        output
+            .split_inclusive('\n')
+            .filter(|line| line.ends_with('\n'))
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+
+    pub fn signal(&self, name: &str) {
+        assert!(Command::new("kill").args(["-s", name, &self.id().to_string()]).status().unwrap().success());
+    }
+
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+
+    #[track_caller]
+    pub fn wait(&mut self) -> Option<i32> {
+        eventually(|| self.child.try_wait().unwrap(), Option::is_some).unwrap().code()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            eprintln!("--- process {} said:\n{}", self.id(), self.stderr());
+        }
+    }
+}
+
+/// A loopback port for a server that must come back on the same one. It lies below those that the system hands out
+/// by itself, so nothing takes it in between.
+pub fn fixed_port() -> u16 {
+    static NEXT: std::sync::atomic::AtomicU16 = std::sync::atomic::AtomicU16::new(0);
+    let first = 10_000 + (std::process::id() % 90) as u16 * 100;
+    let mut ports = std::iter::repeat_with(|| first + NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
+    ports.find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}

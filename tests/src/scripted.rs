@@ -1,0 +1,171 @@
+//! A collector with no cluster, which says what it is told to over the real link.
+
+use adsum_model::digest::Digest;
+use adsum_model::link::{self, Cluster, FromAggregator, FromCollector, Heartbeat, Hello, Proof, Report};
+use adsum_model::names::{Kind, Scope, WorkloadKey};
+use adsum_model::observation::{Container, Controller, Observation, Replica, Version};
+use adsum_model::time::Timestamp;
+use adsum_transport::{Channel, Endpoint};
+use tokio::time::timeout;
+
+use crate::PATIENCE;
+
+/// `NAMESPACE/NAME` of a Deployment.
+pub fn key(workload: &str) -> WorkloadKey {
+    let (namespace, name) = workload.split_once('/').unwrap();
+    WorkloadKey { kind: Kind::DEPLOYMENT, ..WorkloadKey::first(namespace, name) }
+}
+
+/// A Deployment of three replicas, with names as long as real ones.
+pub fn observation(key: &WorkloadKey, tag: &str, ready: u32) -> Observation {
+    let template = Digest::of(format!("{key:?}{tag}").as_bytes());
+    let set = format!("{}-{}", key.name, &template.to_string()[..10]);
+    let replica = |number: u32| Replica {
+        name: format!("{set}-x{number}k9q").into(),
+        ready: number < ready,
+        node: Some(format!("ip-10-0-{number}-17.eu-west-1.compute.internal").into()),
+        zone: Some("eu-west-1a".into()),
+        ..Replica::default()
+    };
+    let image = format!("registry.example/{}/{}:{tag}", key.namespace, key.name).into();
+    Observation {
+        uid: format!("{}-4000-8000-0123456789", Digest::of(key.name.as_bytes())).into(),
+        generation: 1,
+        template,
+        desired: Some(3),
+        controller: Controller { observed: true, updated: 3, ready, rolled_out: false, revision: 1 },
+        wanted: Version {
+            name: set.as_str().into(),
+            revision: 1,
+            label: tag.into(),
+            created: Some(Timestamp::from_millis(1_767_225_600_000)),
+            active: 3,
+            ready,
+            available: ready,
+            containers: [Container {
+                name: "app".into(),
+                image,
+                replicas: 3,
+                ready,
+                cpu: 100,
+                memory: 128,
+                ..Container::default()
+            }]
+            .into(),
+            replicas: (0..3).map(replica).collect(),
+            ..Version::default()
+        },
+        endpoint: Some(format!("http://{}.{}.svc.cluster.local:80", key.name, key.namespace).into()),
+        ..Observation::default()
+    }
+}
+
+pub fn report(workload: &str, tag: &str, ready: u32) -> Report {
+    let key = key(workload);
+    Report::new(key.clone(), Ok(&observation(&key, tag, ready)))
+}
+
+/// A proof of no age.
+pub fn proof(kind: Kind, namespace: Option<&str>) -> Proof {
+    Proof { scope: Scope { kind, namespace: namespace.map(Into::into) }, age_ms: Some(0), obstacle: None }
+}
+
+pub fn hello(location: &str, instance: &str) -> FromCollector {
+    FromCollector::Hello(Hello {
+        protocol: link::PROTOCOL,
+        location: location.parse().unwrap(),
+        instance: instance.into(),
+        version: "scripted".into(),
+        capabilities: Vec::new(),
+        sample: false,
+    })
+}
+
+pub struct Scripted {
+    pub channel: Channel,
+    /// The last beat received.
+    pub beat: u64,
+}
+
+impl Scripted {
+    /// Opens the link, and says nothing yet.
+    pub async fn dial(endpoint: &Endpoint) -> Self {
+        Self { channel: endpoint.open(link::PATH, &()).await.unwrap(), beat: 0 }
+    }
+
+    /// Opens the link and waits to hold the location.
+    pub async fn connect(endpoint: &Endpoint, location: &str, instance: &str) -> Self {
+        let mut collector = Self::dial(endpoint).await;
+        collector.send(hello(location, instance)).await;
+        collector.await_welcome().await;
+        collector
+    }
+
+    pub async fn await_welcome(&mut self) {
+        while self.beat == 0 {
+            self.accepted().await;
+        }
+    }
+
+    pub async fn send(&mut self, message: FromCollector) {
+        self.channel.send(message.encode()).await.unwrap();
+    }
+
+    pub async fn receive(&mut self) -> FromAggregator {
+        let text = timeout(PATIENCE, self.channel.receive()).await.unwrap().unwrap();
+        let message = FromAggregator::decode(&text).unwrap().unwrap();
+        if let FromAggregator::Beat(beat) = message {
+            self.beat = beat;
+        }
+        message
+    }
+
+    async fn accepted(&mut self) -> FromAggregator {
+        match self.receive().await {
+            FromAggregator::Refusal(refusal) => panic!("refused: {refusal}"),
+            message => message,
+        }
+    }
+
+    /// Waits to be refused: `code: message`.
+    pub async fn refusal(&mut self) -> String {
+        loop {
+            if let FromAggregator::Refusal(refusal) = self.receive().await {
+                return format!("{}: {refusal}", refusal.code);
+            }
+        }
+    }
+
+    /// Names the cluster, and returns the holdings.
+    pub async fn sync(&mut self, uid: &str) -> Vec<(WorkloadKey, Digest)> {
+        self.send(FromCollector::Sync(Cluster { uid: Some(uid.into()), version: Some("v1.34.0".into()) })).await;
+        let mut held = Vec::new();
+        loop {
+            if let FromAggregator::Holdings(page) = self.accepted().await {
+                held.extend(page.records);
+                if page.last {
+                    return held;
+                }
+            }
+        }
+    }
+
+    /// Returns once the reports are committed.
+    pub async fn report(&mut self, reports: Vec<Report>) {
+        self.send(FromCollector::Reports(reports)).await;
+        while !matches!(self.accepted().await, FromAggregator::Ack(_)) {}
+    }
+
+    /// Returns once the heartbeat is committed.
+    pub async fn heartbeat(&mut self, since_beat_ms: u64, proofs: Vec<Proof>) {
+        self.send(FromCollector::Heartbeat(Heartbeat { beat: self.beat, since_beat_ms, proofs, gaps: Vec::new() }))
+            .await;
+        self.report(Vec::new()).await;
+    }
+
+    /// Proves every kind current as of the aggregator's present.
+    pub async fn prove(&mut self) {
+        let proofs = [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::DAEMON_SET].map(|kind| proof(kind, None));
+        self.heartbeat(u64::MAX, proofs.into()).await;
+    }
+}

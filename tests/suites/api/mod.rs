@@ -1,0 +1,173 @@
+//! A real aggregator in this process, on a clock that the test moves, with scripted collectors.
+
+mod access;
+mod ageing;
+mod link;
+mod records;
+mod stream;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use adsum_aggregator::{Aggregator, Clock, Settings};
+use adsum_model::freshness::Thresholds;
+use adsum_model::time::Timestamp;
+use adsum_tests::scripted::{Scripted, report};
+use adsum_tests::{PATIENCE, endpoint};
+use adsum_transport::{Channel, Endpoint};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::net::TcpListener;
+
+const ADMIN: &str = "the-first-admin-token";
+const START: &str = "2026-01-02T03:00:00.000Z";
+
+struct MadeUpClock(AtomicI64);
+
+impl Clock for MadeUpClock {
+    fn now(&self) -> Timestamp {
+        Timestamp::from_millis(self.0.load(Ordering::SeqCst))
+    }
+}
+
+struct Server {
+    aggregator: Aggregator,
+    clock: Arc<MadeUpClock>,
+    folder: TempDir,
+    url: String,
+}
+
+impl Server {
+    async fn new() -> Self {
+        let clock = MadeUpClock(START.parse::<Timestamp>().unwrap().millis().into());
+        Self::start(tempfile::tempdir().unwrap(), clock.into()).await
+    }
+
+    async fn start(folder: TempDir, clock: Arc<MadeUpClock>) -> Self {
+        let settings = Settings {
+            data_dir: folder.path().into(),
+            org: "acme".into(),
+            thresholds: Thresholds::default(),
+            clock: clock.clone(),
+        };
+        let aggregator = Aggregator::start(settings).await.unwrap();
+        aggregator.adopt_admin_token(&ADMIN.into()).await.unwrap();
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        aggregator.listen(listener, None);
+        Self { aggregator, clock, folder, url }
+    }
+
+    /// Stops, and starts again with the clock this many seconds on.
+    async fn restart(self, downtime: i64) -> Self {
+        self.aggregator.stop().await;
+        self.clock.0.fetch_add(downtime * 1_000, Ordering::SeqCst);
+        Self::start(self.folder, self.clock).await
+    }
+
+    fn pass(&self, time: Duration) {
+        self.clock.0.fetch_add(time.as_millis() as i64, Ordering::SeqCst);
+    }
+
+    fn client(&self, token: &str) -> Endpoint {
+        endpoint(&self.url, token)
+    }
+
+    /// A request's status and body, which is JSON or else a string.
+    async fn request(&self, token: &str, method: &str, path: &str, body: Option<Value>) -> (u16, Value) {
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let mut request = client.request(method.parse().unwrap(), format!("{}{path}", self.url));
+        if !token.is_empty() {
+            request = request.bearer_auth(token);
+        }
+        if let Some(body) = body {
+            request = request.json(&body);
+        }
+        let response = request.send().await.unwrap();
+        let (status, text) = (response.status().as_u16(), response.text().await.unwrap());
+        (status, serde_json::from_str(&text).unwrap_or(text.into()))
+    }
+
+    async fn get_as(&self, token: &str, path: &str) -> Value {
+        let (status, body) = self.request(token, "GET", path, None).await;
+        assert_eq!(status, 200, "{path}: {body}");
+        body
+    }
+
+    async fn get(&self, path: &str) -> Value {
+        self.get_as(ADMIN, path).await
+    }
+
+    /// Waits for what happens after a connection ends, which nothing acknowledges.
+    async fn await_value(&self, path: &str, field: &str, wanted: Value) {
+        let waiting = async {
+            while self.get(path).await[field] != wanted {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        tokio::time::timeout(PATIENCE, waiting)
+            .await
+            .unwrap_or_else(|_| panic!("{field} of {path} never became {wanted}"));
+    }
+
+    async fn listed(&self, query: &str) -> Vec<String> {
+        crate::gists(self.get(&format!("/v1/deployments?{query}")).await["items"].as_array().unwrap())
+    }
+
+    async fn status(&self, workload: &str) -> Value {
+        self.get(&format!("/v1/deployments?workload={workload}")).await["items"][0]["status"].clone()
+    }
+
+    /// A new token's secret and id.
+    async fn token(&self, grant: Value) -> (String, String) {
+        let (status, made) = self.request(ADMIN, "POST", "/v1/tokens", Some(grant)).await;
+        assert_eq!(status, 201, "{made}");
+        (made["secret"].as_str().unwrap().to_owned(), made["id"].as_str().unwrap().to_owned())
+    }
+
+    async fn enrol(&self, location: &str) -> Endpoint {
+        self.client(&self.token(json!({"role": "collector", "locations": [location]})).await.0)
+    }
+
+    /// A live location in which these workloads are ready.
+    async fn location(&self, name: &str, workloads: &[&str]) -> Scripted {
+        let mut collector = Scripted::connect(&self.enrol(name).await, name, "first").await;
+        collector.sync("cluster").await;
+        collector.report(workloads.iter().map(|workload| report(workload, "v1", 3)).collect()).await;
+        collector.prove().await;
+        collector
+    }
+
+    async fn watch(&self, token: &str, query: &[(&str, &str)]) -> Stream {
+        Stream { channel: self.client(token).open("/v1/watch", &query).await.unwrap(), cursor: String::new() }
+    }
+}
+
+struct Stream {
+    channel: Channel,
+    cursor: String,
+}
+
+impl Stream {
+    async fn message(&mut self) -> Value {
+        let text = tokio::time::timeout(PATIENCE, self.channel.receive()).await.unwrap().unwrap();
+        serde_json::from_str(&text).unwrap()
+    }
+
+    /// Expects these messages next, heartbeats aside: a record's gist, or else the type and any reason.
+    async fn expect(&mut self, expected: &[&str]) {
+        let mut seen = Vec::new();
+        while seen.len() < expected.len() {
+            let message = self.message().await;
+            let detail = message["reason"].as_str().or(message["code"].as_str()).unwrap_or_default();
+            match message["type"].as_str().unwrap() {
+                "heartbeat" => continue,
+                "snapshot" | "change" => seen.push(crate::gist(&message["record"])),
+                other => seen.push(format!("{other} {detail}").trim().to_owned()),
+            }
+            self.cursor = message["cursor"].as_str().unwrap_or(&self.cursor).to_owned();
+        }
+        assert_eq!(seen, expected);
+    }
+}

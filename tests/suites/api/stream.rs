@@ -1,0 +1,90 @@
+//! `/v1/watch`.
+
+use std::time::Duration;
+
+use adsum_model::link::Report;
+use adsum_tests::scripted::{key, report};
+use serde_json::json;
+
+use super::{ADMIN, Server};
+
+#[tokio::test]
+async fn a_snapshot_a_marker_and_then_the_changes_that_match() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/cart", "shop/web"]).await;
+    let mut stream = server.watch(ADMIN, &[("workload", "shop/web")]).await;
+    stream.expect(&["reset", "web@oslo ready live", "synced"]).await;
+
+    oslo.report(vec![report("shop/cart", "v2", 0), report("shop/web", "v2", 0)]).await;
+    oslo.report(vec![report("shop/web", "v2", 0)]).await;
+    let _rome = server.location("rome", &["shop/web"]).await;
+    oslo.report(vec![Report::deleted(key("shop/web"))]).await;
+    stream.expect(&["web@oslo deploying live", "web@rome ready live", "web@oslo removed Deleted"]).await;
+}
+
+#[tokio::test]
+async fn it_resumes_from_a_cursor_or_says_why_it_cannot() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    let mut first = server.watch(ADMIN, &[]).await;
+    first.expect(&["reset", "web@oslo ready live", "synced"]).await;
+    oslo.report(vec![report("shop/web", "v2", 0)]).await;
+    oslo.report(vec![report("shop/web", "v2", 3)]).await;
+
+    let mut resumed = server.watch(ADMIN, &[("cursor", &first.cursor)]).await;
+    resumed.expect(&["synced", "web@oslo deploying live", "web@oslo ready live"]).await;
+    let server = server.restart(1).await;
+    for cursor in [&resumed.cursor, "nonsense"] {
+        let mut refused = server.watch(ADMIN, &[("cursor", cursor)]).await;
+        refused
+            .expect(&["reset the cursor is not from this run of the aggregator", "web@oslo ready live", "synced"])
+            .await;
+    }
+}
+
+#[tokio::test]
+async fn ageing_reaches_each_record_and_a_client_that_drops_halfway_misses_none() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/cart", "shop/web"]).await;
+    let mut stream = server.watch(ADMIN, &[]).await;
+    stream.expect(&["reset", "cart@oslo ready live", "web@oslo ready live", "synced"]).await;
+
+    server.pass(Duration::from_secs(60));
+    stream.expect(&["cart@oslo unknown silent"]).await;
+    let mut stream = server.watch(ADMIN, &[("cursor", &stream.cursor)]).await;
+    stream.expect(&["synced", "cart@oslo unknown silent", "web@oslo unknown silent"]).await;
+    server.pass(Duration::from_mins(44));
+    stream.expect(&["cart@oslo unknown stale", "web@oslo unknown stale"]).await;
+    server.pass(Duration::from_hours(24));
+    stream.expect(&["cart@oslo removed Expired", "web@oslo removed Expired"]).await;
+    oslo.prove().await;
+    stream.expect(&["cart@oslo ready live", "web@oslo ready live"]).await;
+}
+
+#[tokio::test]
+async fn a_heartbeat_says_what_is_confirmed_and_what_is_not_seen() {
+    let server = Server::new().await;
+    let _oslo = server.location("oslo", &[]).await;
+    server.enrol("rome").await;
+    let mut stream = server.watch(ADMIN, &[]).await;
+    stream.expect(&["reset", "synced"]).await;
+    let heartbeat = stream.message().await;
+    assert_eq!(heartbeat["confirmed"], json!({"oslo": super::START}));
+    assert_eq!(heartbeat["unseen"], json!([{"location": "rome", "message": "no collector has connected yet"}]));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_reader_that_never_reads_holds_up_nobody_and_its_cursor_lapses() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["bank/ledger"]).await;
+    let mut stalled = server.watch(ADMIN, &[]).await;
+    stalled.expect(&["reset", "ledger@oslo ready live", "synced"]).await;
+
+    // More changes than the feed keeps.
+    for round in 0..66 {
+        let change = |number| Report::new(key(&format!("shop/web-{number}")), Err(round.to_string().into()));
+        oslo.report((0..1_000).map(change).collect()).await;
+    }
+    let mut again = server.watch(ADMIN, &[("cursor", &stalled.cursor), ("namespace", "bank")]).await;
+    again.expect(&["reset the changes since the cursor are no longer kept", "ledger@oslo ready live", "synced"]).await;
+}

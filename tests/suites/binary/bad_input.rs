@@ -1,0 +1,119 @@
+//! Each mistake gets its cause and its likely fix.
+
+use adsum_tests::eventually;
+use adsum_tests::lab::kubeconfig;
+use adsum_tests::process::{User, fixed_port};
+use serde_json::json;
+
+use super::{ADMIN, Hub};
+use crate::assert_mentions;
+
+/// A kubeconfig whose cluster is a closed port.
+fn write_dead_kubeconfig(user: &User) {
+    let cluster = json!({"server": format!("http://127.0.0.1:{}", fixed_port())});
+    user.write("dead", &kubeconfig(&[("dead", cluster, json!({}))]));
+}
+
+#[test]
+fn a_server_that_cannot_start_says_why() {
+    let hub = Hub::start("");
+    let user = &hub.user;
+    user.write("broken", "users:\n- name: a\n  user: {token: planted-secret\ncontexts: [");
+    user.write("empty", "");
+    write_dead_kubeconfig(user);
+    std::fs::create_dir_all(user.home().join("newer")).unwrap();
+    rusqlite::Connection::open(user.home().join("newer/adsum.db"))
+        .unwrap()
+        .pragma_update(None, "user_version", 99)
+        .unwrap();
+    std::fs::create_dir_all(user.home().join("junk")).unwrap();
+    user.write("junk/adsum.db", &"not a database ".repeat(100));
+
+    let anywhere = "aggregator --listen 127.0.0.1:0";
+    for (command, expected) in [
+        (format!("aggregator --listen 127.0.0.1:{}", hub.port), &["already in use", "--listen"][..]),
+        (format!("{anywhere} --data-dir data"), &["locked by another adsum", "--data-dir"]),
+        (format!("{anywhere} --data-dir newer"), &["newer release", "format 99", "upgrade"]),
+        (format!("{anywhere} --data-dir junk"), &["not a database", "move the file away"]),
+        (format!("{anywhere} --data-dir empty"), &["cannot use the data folder", "--data-dir"]),
+        (format!("{anywhere} --stale-after 10s"), &["at least as long as the one before"]),
+        (format!("{anywhere} --silent-after 60"), &["such as 20s"]),
+        (format!("{anywhere} --tls-cert tls.key --tls-key tls.key"), &["--tls-cert", "PEM"]),
+        ("aggregator --listen 0.0.0.0:0".into(), &["plain text", "--tls-cert", "--behind-tls-proxy"]),
+        ("up --kubeconfig broken".into(), &["kubeconfig broken does not parse at line "]),
+        ("up --kubeconfig absent".into(), &["cannot read the kubeconfig absent"]),
+        ("up --kubeconfig empty".into(), &["has no contexts", "--demo"]),
+        ("collector --location east".into(), &["no kubeconfig", "--kubeconfig"]),
+        ("collector --location east --kubeconfig dead --context other".into(), &["no context \"other\"", "dead"]),
+        ("collector --location East_1".into(), &["not a location name", "lower-case"]),
+    ] {
+        let message = user.fail(&command);
+        assert_mentions(&message, expected);
+        assert!(!message.contains("planted-secret"), "{message}");
+    }
+    assert_eq!(user.items("locations").len(), 0, "the first aggregator is unharmed");
+}
+
+#[test]
+fn a_client_that_cannot_ask_says_why() {
+    let hub = Hub::start("");
+    let (user, stranger) = (&hub.user, User::default());
+    user.write("wrong", "adsum_wrong");
+    stranger.make_certificate();
+    for (command, expected) in [
+        ("locations --token-file wrong".into(), &["does not know the token", "ADSUM_TOKEN"][..]),
+        ("get-deployments --watch --token-file wrong".into(), &["does not know the token"]),
+        ("locations --token-file absent".into(), &["cannot read the token file absent"]),
+        (format!("locations --ca-file {}/tls.crt", stranger.home().display()), &["certificate", "--ca-file"]),
+        (format!("locations --endpoint http://127.0.0.1:{}", hub.port), &["http or https"]),
+        (format!("locations --endpoint http://127.0.0.1:{}", fixed_port()), &["refused", "check that it is running"]),
+        ("token create --role collector".into(), &["exactly one location"]),
+        ("token revoke abcdef".into(), &["no token has that id", "adsum token list"]),
+    ] {
+        assert_mentions(&user.fail(&command), expected);
+    }
+    assert_mentions(&stranger.fail("get-deployments"), &["start `adsum up`"]);
+}
+
+#[test]
+fn a_collector_with_the_wrong_token_says_so_and_connects_once_it_is_right() {
+    let hub = Hub::start("");
+    write_dead_kubeconfig(&hub.user);
+    hub.user.write("token", "adsum_wrong");
+    let collector = hub.user.start("collector --location east --kubeconfig dead --token-file token");
+    collector.said("does not know the token");
+    hub.user.write("token", &hub.user.run("token create --role collector --location west"));
+    collector.said("the token is for location west, not east");
+    hub.user.write("token", &hub.user.run("token create --role collector --location east"));
+    let east = || hub.user.items("locations")[0]["message"].to_string();
+    eventually(east, |message| message.contains("cannot reach the API server"));
+}
+
+#[test]
+fn tokens_are_made_listed_and_revoked_and_never_stored_in_the_clear() {
+    let hub = Hub::start("");
+    let printed = hub.user.run("token create --role reader --namespace shop --name dashboard");
+    let secret = printed.strip_suffix('\n').unwrap();
+    hub.user.write("reader", secret);
+    hub.user.run("locations --token-file reader");
+    assert_mentions(&hub.user.fail("token list --token-file reader"), &["role reader, and this needs admin"]);
+    assert_mentions(&hub.user.run("token list"), &["reader", "shop", "dashboard"]);
+
+    let id = hub.user.items("token list")[1]["id"].as_str().unwrap().to_owned();
+    hub.user.run(&format!("token revoke {id}"));
+    assert_mentions(&hub.user.fail("locations --token-file reader"), &["revoked"]);
+    let everything = hub.stored() + &hub.process.stderr() + &hub.process.stdout() + &hub.user.run("token list -o json");
+    assert!(everything.contains("dashboard") && !everything.contains(secret) && !everything.contains(ADMIN));
+}
+
+#[test]
+fn a_collector_that_freezes_loses_its_location_to_one_that_waits() {
+    let hub = Hub::start("--silent-after 8s");
+    write_dead_kubeconfig(&hub.user);
+    let holder = hub.collector("east", "--kubeconfig dead");
+    holder.said("connected to the aggregator");
+    holder.signal("STOP");
+    let rival = hub.collector("east", "--kubeconfig dead");
+    hub.process.said("it missed two heartbeats");
+    rival.said("connected to the aggregator");
+}

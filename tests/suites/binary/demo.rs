@@ -1,0 +1,98 @@
+//! `adsum up` on a machine with nothing on it, and the client commands against that.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+
+use adsum_tests::eventually;
+use adsum_tests::process::{Process, User, fixed_port};
+use serde_json::Value;
+
+use crate::{assert_mentions, gists};
+
+fn up(user: &User, flags: &str) -> Process {
+    let up = user.start(&format!("up {flags}"));
+    up.said("In another terminal");
+    eventually(|| user.items("get-deployments").len(), |records| *records == 12);
+    up
+}
+
+#[test]
+fn with_no_kubeconfig_the_sample_fleet_plays_a_rollout_a_crash_and_a_silence() {
+    let user = User::default();
+    let mut up = up(&user, "--listen 127.0.0.1:0");
+    assert_mentions(&up.stdout(), &["No kubeconfig was found, so this is a demo", "Admin token, shown this once"]);
+    let note = std::fs::metadata(user.home().join(".config/adsum/up.json")).unwrap();
+    assert_eq!(note.permissions().mode() & 0o777, 0o600);
+
+    let lines = user.start("get-deployments shop/checkout --watch");
+    let checkout = || user.items("get-deployments shop/checkout");
+    let records = eventually(checkout, |records| {
+        gists(records) == ["checkout@eu-1 ready live", "checkout@store-114 unknown silent", "checkout@us-1 failed live"]
+            && records[0]["status"]["versions"][0]["label"] == "2.4.0"
+    });
+    assert_mentions(records[2]["status"]["message"].as_str().unwrap(), &["exited with code 1", "2.3.9 still serving"]);
+    lines.said("2.4.0 6/6");
+    assert_mentions(&lines.stdout(), &["LOCATION ", "deploying  2.4.0 3/6, 2.3.9 "]);
+    assert!(!lines.stdout().contains('\x1b'));
+    assert_mentions(&user.run("locations"), &["sample data; its collector is not connected", "v1.34", "1 failed"]);
+    assert_mentions(&user.try_run("get-deployments").2, &["Not seen: store-114"]);
+
+    up.signal("TERM");
+    assert_eq!(up.wait(), Some(0));
+    assert!(!user.home().join(".local").exists(), "sample data is kept out of the usual store");
+}
+
+#[test]
+fn all_four_formats_show_the_same_records() {
+    let user = User::default();
+    let _up = up(&user, "--demo --listen 127.0.0.1:0 --silent-after 30m");
+    let asked = "get-deployments shop/stock-db --location eu-1";
+    let words = |format: &str| {
+        let table = user.run(&format!("{asked} -o {format}"));
+        let ageless =
+            table.split_whitespace().filter(|word| word.strip_suffix('s').is_none_or(|it| it.parse::<u32>().is_err()));
+        ageless.collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(words("table"), "LOCATION STATE VERSIONS SEEN MESSAGE eu-1 ready 16.4 1/1");
+    assert!(words("wide").ends_with("ready 16.4 1/1 StatefulSet 1 0 registry.example/shop/stock-db:16.4 - Ready"));
+    let yaml: Value = serde_saphyr::from_str(&user.run(&format!("{asked} -o yaml"))).unwrap();
+    assert_eq!(yaml["items"][0]["status"]["versions"], user.items(asked)[0]["status"]["versions"]);
+
+    let (code, output, note) = user.try_run("get-deployments shop/chekout -o json");
+    assert_eq!((code, output.as_str()), (Some(0), "{\n  \"items\": []\n}\n"));
+    assert_eq!(note, "No records of shop/chekout. Did you mean shop/checkout?\n");
+}
+
+#[test]
+fn a_watch_says_when_it_is_cut_off_and_outlives_a_restart() {
+    let user = User::default();
+    let flags = format!("--demo --data-dir data --listen 127.0.0.1:{}", fixed_port());
+    let mut first = up(&user, &flags);
+    let watch = user.start("get-deployments shop/cart --watch -o json");
+    eventually(|| watch.records().len(), |records| *records >= 3);
+    first.kill();
+    watch.said("nothing shown is current");
+    let second = up(&user, &flags);
+    watch.said("Reconnected.");
+    assert!(!second.stdout().contains("Admin token"));
+}
+
+#[test]
+fn a_closed_pipe_ends_a_watch_quietly() {
+    let user = User::default();
+    let _up = up(&user, "--demo --listen 127.0.0.1:0");
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = user.command("get-deployments --watch").stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn the_local_token_goes_to_no_other_endpoint() {
+    let user = User::default();
+    let _up = up(&user, "--demo --listen 127.0.0.1:0");
+    assert_mentions(
+        &user.fail(&format!("locations --endpoint http://127.0.0.1:{}", fixed_port())),
+        &["no token was given"],
+    );
+}

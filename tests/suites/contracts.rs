@@ -1,0 +1,39 @@
+//! Files that must follow the code. `UPDATE=1` writes the generated ones again.
+
+use std::path::PathBuf;
+
+use adsum_model::reason::Reason;
+
+pub fn repository_file(path: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+#[track_caller]
+pub fn assert_matches_file(path: &str, actual: &str) {
+    if std::env::var_os("UPDATE").is_some() {
+        std::fs::write(repository_file(path), actual).unwrap();
+    }
+    let expected = std::fs::read_to_string(repository_file(path)).unwrap();
+    assert!(
+        expected == actual,
+        "{path} is out of date; if the change breaks no client, run with UPDATE=1. It would be:\n{actual}"
+    );
+}
+
+#[test]
+fn the_openapi_document_is_current_and_whole() {
+    let document = adsum_aggregator::openapi().to_pretty_json().unwrap() + "\n";
+    assert_matches_file("docs/openapi.json", &document);
+    let schemas = adsum_aggregator::openapi().components.unwrap().schemas;
+    for reference in document.split("#/components/schemas/").skip(1) {
+        let name = reference.split('"').next().unwrap();
+        assert!(schemas.contains_key(name), "{name} is referred to and not defined");
+    }
+}
+
+#[test]
+fn every_reason_is_in_the_manual() {
+    let page = std::fs::read_to_string(repository_file("docs/records.md")).unwrap();
+    let missing: Vec<_> = Reason::ALL.iter().filter(|code| !page.contains(&format!("`{code}`"))).collect();
+    assert_eq!(missing, [] as [&&str; 0]);
+}

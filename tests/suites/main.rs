@@ -1,0 +1,27 @@
+//! The suites, as one program so that it is linked once.
+
+mod api;
+mod binary;
+mod clusters;
+mod contracts;
+
+use serde_json::Value;
+
+/// `WORKLOAD@LOCATION STATE FRESHNESS` of a record, with `removed` and its reason for one that left a stream.
+fn gist(record: &Value) -> String {
+    let text = |pointer| record.pointer(pointer).and_then(Value::as_str).unwrap();
+    let standing = match record["removed"] == true {
+        true => format!("removed {}", text("/status/reason")),
+        false => format!("{} {}", text("/status/state"), text("/status/freshness")),
+    };
+    format!("{}@{} {standing}", text("/workload"), text("/name"))
+}
+
+fn gists(records: &[Value]) -> Vec<String> {
+    records.iter().map(gist).collect()
+}
+
+#[track_caller]
+fn assert_mentions(text: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| text.contains(part)), "expected all of {parts:?} in: {text}");
+}

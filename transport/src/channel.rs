@@ -1,0 +1,168 @@
+//! Text messages both ways, over a websocket or within one process.
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use adsum_model::text::root_cause;
+use futures::{Sink, SinkExt, Stream, StreamExt, future, stream};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::mpsc;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::error::CapacityError;
+use tokio_tungstenite::tungstenite::{self, Message};
+use tokio_util::sync::PollSender;
+
+/// The read and write buffer of one websocket. The library's default would cost 128 MiB for 1,000 peers.
+pub const SOCKET_BUFFER_BYTES: usize = 8 << 10;
+const SEND_DEADLINE: Duration = Duration::from_secs(30);
+
+/// Why a channel carries no more.
+#[derive(Debug, thiserror::Error)]
+pub enum ChannelError {
+    /// The peer hung up.
+    #[error("the connection was closed")]
+    Closed,
+    /// The peer does not read.
+    #[error("the other side stopped reading")]
+    Stalled,
+    /// The peer sent more than a message may hold.
+    #[error("a message of {size} bytes is over the limit of {limit}; send fewer items in each")]
+    TooLarge {
+        /// Its size.
+        size: usize,
+        /// The limit.
+        limit: usize,
+    },
+    /// The peer sent something other than text.
+    #[error("a message was not UTF-8 text; send each as JSON in a text frame")]
+    NotText,
+    /// The network failed.
+    #[error("the connection broke: {0}")]
+    Broken(String),
+}
+
+impl ChannelError {
+    /// Classifies an error of the websocket library, or one that wraps it.
+    pub fn from_websocket(error: &(dyn std::error::Error + 'static)) -> Self {
+        let mut chain = std::iter::successors(Some(error), |error| error.source());
+        match chain.find_map(|error| error.downcast_ref::<tungstenite::Error>()) {
+            Some(&tungstenite::Error::Capacity(CapacityError::MessageTooLong { size, max_size })) => {
+                Self::TooLarge { size, limit: max_size }
+            }
+            Some(tungstenite::Error::Utf8(_)) => Self::NotText,
+            Some(tungstenite::Error::Protocol(tungstenite::error::ProtocolError::ResetWithoutClosingHandshake)) => {
+                Self::Closed
+            }
+            _ => Self::Broken(root_cause(error)),
+        }
+    }
+}
+
+type Outgoing = Pin<Box<dyn Sink<String, Error = ChannelError> + Send>>;
+
+/// One end of a connection. Sending has a deadline, so a peer that never reads holds up nothing for long.
+pub struct Channel {
+    /// Absent once it has failed: a sink must not be used after that.
+    outgoing: Option<Outgoing>,
+    incoming: Pin<Box<dyn Stream<Item = Result<String, ChannelError>> + Send>>,
+}
+
+impl Channel {
+    /// Joins two halves.
+    pub fn new(
+        outgoing: impl Sink<String, Error = ChannelError> + Send + 'static,
+        incoming: impl Stream<Item = Result<String, ChannelError>> + Send + 'static,
+    ) -> Self {
+        Self { outgoing: Some(Box::pin(outgoing)), incoming: Box::pin(incoming.fuse()) }
+    }
+
+    /// Two ends within one process.
+    pub fn pair() -> (Self, Self) {
+        let end = |sender, mut receiver: mpsc::Receiver<String>| {
+            let outgoing = PollSender::new(sender).sink_map_err(|_| ChannelError::Closed);
+            Self::new(outgoing, stream::poll_fn(move |context| receiver.poll_recv(context)).map(Ok))
+        };
+        let ((there, from_here), (here, from_there)) = (mpsc::channel(32), mpsc::channel(32));
+        (end(there, from_there), end(here, from_here))
+    }
+
+    pub(crate) fn over<S: AsyncRead + AsyncWrite + Unpin + Send + 'static>(socket: WebSocketStream<S>) -> Self {
+        let (outgoing, incoming) = socket.split();
+        let outgoing = outgoing.sink_map_err(|error| ChannelError::from_websocket(&error));
+        let incoming = incoming.filter_map(|message| {
+            future::ready(match message {
+                Ok(Message::Text(text)) => Some(Ok(text.to_string())),
+                Ok(Message::Binary(_)) => Some(Err(ChannelError::NotText)),
+                Ok(_) => None,
+                Err(error) => Some(Err(ChannelError::from_websocket(&error))),
+            })
+        });
+        Self::new(outgoing.with(|text: String| future::ok(Message::text(text))), incoming)
+    }
+
+    /// Sends a message.
+    pub async fn send(&mut self, text: String) -> Result<(), ChannelError> {
+        self.feed(text).await?;
+        self.flush().await
+    }
+
+    /// Queues a message, to leave with the next [`flush`](Self::flush) at the latest.
+    pub async fn feed(&mut self, text: String) -> Result<(), ChannelError> {
+        let outcome = in_time(self.outgoing()?.feed(text)).await;
+        outcome.inspect_err(|_| self.outgoing = None)
+    }
+
+    /// Sends what is queued.
+    pub async fn flush(&mut self) -> Result<(), ChannelError> {
+        let outcome = in_time(self.outgoing()?.flush()).await;
+        outcome.inspect_err(|_| self.outgoing = None)
+    }
+
+    fn outgoing(&mut self) -> Result<&mut Outgoing, ChannelError> {
+        self.outgoing.as_mut().ok_or(ChannelError::Closed)
+    }
+
+    /// Waits for a message. Nothing is lost if the wait is abandoned.
+    pub async fn receive(&mut self) -> Result<String, ChannelError> {
+        self.incoming.next().await.unwrap_or(Err(ChannelError::Closed))
+    }
+
+    /// Sends a last message, and gives the peer a moment to read it: closing with unread input resets the connection.
+    pub async fn close_with(mut self, text: String) {
+        let farewell = async {
+            self.send(text).await?;
+            self.outgoing()?.close().await?;
+            future::pending::<Result<(), ChannelError>>().await
+        };
+        let _ = tokio::time::timeout(Duration::from_secs(1), farewell).await;
+    }
+}
+
+async fn in_time(sending: impl Future<Output = Result<(), ChannelError>>) -> Result<(), ChannelError> {
+    tokio::time::timeout(SEND_DEADLINE, sending).await.unwrap_or(Err(ChannelError::Stalled))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_channel_that_has_failed_keeps_failing_without_a_panic() {
+        let (mut channel, _) = Channel::pair();
+        for _ in 0..2 {
+            assert!(matches!(channel.send(String::new()).await, Err(ChannelError::Closed)));
+            assert!(matches!(channel.receive().await, Err(ChannelError::Closed)));
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_peer_that_never_reads_is_given_up_on() {
+        let (mut channel, _peer) = Channel::pair();
+        let error = loop {
+            if let Err(error) = channel.send(String::new()).await {
+                break error;
+            }
+        };
+        assert!(matches!(error, ChannelError::Stalled));
+    }
+}

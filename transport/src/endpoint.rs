@@ -1,0 +1,274 @@
+//! An aggregator's address and credential, and the requests made with them.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use adsum_model::api::ErrorBody;
+use adsum_model::link::MAX_MESSAGE_BYTES;
+use adsum_model::text::{json_fault, root_cause, scrub};
+use reqwest::header::{CONNECTION, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+
+use crate::channel::{Channel, SOCKET_BUFFER_BYTES};
+
+const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
+const ANSWER_DEADLINE: Duration = Duration::from_secs(30);
+const MAX_BODY_BYTES: usize = 256 << 20;
+
+/// Where a token comes from.
+#[derive(Clone, Debug)]
+pub enum TokenSource {
+    /// It was given.
+    Value(SecretString),
+    /// A file, read for each request so that it can be rotated.
+    File(PathBuf),
+}
+
+impl TokenSource {
+    /// The token, without the white space and byte-order mark that editors add.
+    pub fn read(&self) -> Result<SecretString, EndpointError> {
+        let (text, origin) = match self {
+            Self::Value(token) => (token.expose_secret().to_owned(), "ADSUM_TOKEN".to_owned()),
+            Self::File(path) => {
+                let origin = format!("the token file {}", path.display());
+                let bytes = std::fs::read(path).map_err(|error| setting(format!("cannot read {origin}: {error}")))?;
+                (String::from_utf8_lossy(&bytes).into_owned(), origin)
+            }
+        };
+        let token = text.trim_start_matches('\u{feff}').trim();
+        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(setting(format!("{origin} must hold one token and nothing else, as plain ASCII text")));
+        }
+        Ok(token.into())
+    }
+}
+
+/// How to reach an aggregator.
+#[derive(Debug)]
+pub struct EndpointSettings {
+    /// Its URL.
+    pub url: String,
+    /// The credential.
+    pub token: TokenSource,
+    /// Certificates to trust in place of the system's.
+    pub ca_file: Option<PathBuf>,
+    /// Send the token over plain HTTP to another host.
+    pub allow_plaintext: bool,
+}
+
+/// Why an aggregator gave no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum EndpointError {
+    /// The settings are wrong.
+    #[error("{0}")]
+    Setting(String),
+    /// The request did not get through.
+    #[error("cannot reach the aggregator at {url}: {cause}; {hint}")]
+    Unreachable {
+        /// Where.
+        url: String,
+        /// What happened.
+        cause: String,
+        /// The likely fix.
+        hint: &'static str,
+    },
+    /// The aggregator said no.
+    #[error("{}", .0.message)]
+    Refused(ErrorBody),
+    /// Something else answered.
+    #[error("{url} did not answer as an adsum aggregator does ({what}); check the endpoint and any proxy in between")]
+    Foreign {
+        /// Where.
+        url: String,
+        /// How it answered.
+        what: String,
+    },
+}
+
+fn setting(message: String) -> EndpointError {
+    EndpointError::Setting(message)
+}
+
+/// Whether two URLs name the same aggregator.
+pub fn same_address(one: &str, other: &str) -> bool {
+    let normal = |url: &str| url.trim_end_matches('/').replace("//localhost:", "//127.0.0.1:");
+    normal(one) == normal(other)
+}
+
+/// An aggregator.
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    base: String,
+    token: TokenSource,
+    http: reqwest::Client,
+}
+
+impl Endpoint {
+    /// Checks the settings. Nothing is sent yet.
+    pub fn new(settings: EndpointSettings) -> Result<Self, EndpointError> {
+        let url = Url::parse(&settings.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.filter(|url| url.username().is_empty() && url.password().is_none() && url.query().is_none());
+        let url = url.ok_or_else(|| {
+            setting(format!("{:?} is not an endpoint: write it as https://HOST[:PORT]", scrub(&settings.url)))
+        })?;
+        settings.token.read()?;
+
+        let mut http = reqwest::Client::builder()
+            .http1_only()
+            .user_agent(concat!("adsum/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_DEADLINE)
+            .read_timeout(ANSWER_DEADLINE)
+            .redirect(reqwest::redirect::Policy::none());
+        if url.scheme() == "http" {
+            if !is_loopback(&url) && !settings.allow_plaintext {
+                let fix = "use https, or pass --allow-plaintext on a network that you trust";
+                return Err(setting(format!("{url} would carry the token in plain text; {fix}")));
+            }
+            // A proxy would see the token. No roots are needed either, and a small image may have none.
+            http = http.no_proxy().tls_certs_only([]);
+        } else if let Some(path) = &settings.ca_file {
+            let pem = std::fs::read(path)
+                .map_err(|error| setting(format!("cannot read --ca-file {}: {error}", path.display())))?;
+            let roots = reqwest::Certificate::from_pem_bundle(&pem).ok().filter(|roots| !roots.is_empty());
+            let roots =
+                roots.ok_or_else(|| setting(format!("--ca-file {} holds no PEM certificate", path.display())))?;
+            http = http.tls_certs_only(roots);
+        }
+        let http = http
+            .build()
+            .map_err(|error| setting(format!("cannot set up TLS: {}; check --ca-file", root_cause(&error))))?;
+        Ok(Self { base: url.as_str().trim_end_matches('/').to_owned(), token: settings.token, http })
+    }
+
+    /// GETs JSON.
+    pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T, EndpointError> {
+        self.json(self.request(Method::GET, path)?.query(query)).await
+    }
+
+    /// POSTs JSON.
+    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, EndpointError> {
+        self.json(self.request(Method::POST, path)?.json(body)).await
+    }
+
+    /// DELETEs.
+    pub async fn delete<T: DeserializeOwned>(&self, path: &str) -> Result<T, EndpointError> {
+        self.json(self.request(Method::DELETE, path)?).await
+    }
+
+    /// Opens a websocket.
+    pub async fn open(&self, path: &str, query: &impl Serialize) -> Result<Channel, EndpointError> {
+        let request = self
+            .request(Method::GET, path)?
+            .query(query)
+            .header(CONNECTION, "Upgrade")
+            .header(UPGRADE, "websocket")
+            .header(SEC_WEBSOCKET_VERSION, "13")
+            .header(SEC_WEBSOCKET_KEY, generate_key());
+        let response = self.send(request, StatusCode::is_informational).await?;
+        let socket = response.upgrade().await.map_err(|error| self.unreachable(&error))?;
+        let config = WebSocketConfig::default()
+            .read_buffer_size(SOCKET_BUFFER_BYTES)
+            .write_buffer_size(SOCKET_BUFFER_BYTES)
+            .max_write_buffer_size(4 * MAX_MESSAGE_BYTES)
+            .max_message_size(Some(MAX_MESSAGE_BYTES))
+            .max_frame_size(Some(MAX_MESSAGE_BYTES));
+        Ok(Channel::over(WebSocketStream::from_raw_socket(socket, Role::Client, Some(config)).await))
+    }
+
+    fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, EndpointError> {
+        Ok(self.http.request(method, format!("{}{path}", self.base)).bearer_auth(self.token.read()?.expose_secret()))
+    }
+
+    async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, EndpointError> {
+        let body = self.body(self.send(request, StatusCode::is_success).await?).await?;
+        serde_json::from_slice(&body).map_err(|error| self.foreign(json_fault(&error).to_string()))
+    }
+
+    async fn send(&self, request: RequestBuilder, good: fn(&StatusCode) -> bool) -> Result<Response, EndpointError> {
+        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        let status = response.status();
+        if good(&status) {
+            return Ok(response);
+        }
+        Err(match serde_json::from_slice::<ErrorBody>(&self.body(response).await?) {
+            Ok(refusal) => EndpointError::Refused(ErrorBody { message: scrub(&refusal.message).into(), ..refusal }),
+            Err(_) => self.foreign(format!("HTTP {status}")),
+        })
+    }
+
+    async fn body(&self, mut response: Response) -> Result<Vec<u8>, EndpointError> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(&error))? {
+            body.extend_from_slice(&chunk);
+            if body.len() > MAX_BODY_BYTES {
+                return Err(self.foreign("an answer without end".to_owned()));
+            }
+        }
+        Ok(body)
+    }
+
+    fn foreign(&self, what: String) -> EndpointError {
+        EndpointError::Foreign { url: self.base.clone(), what }
+    }
+
+    fn unreachable(&self, error: &reqwest::Error) -> EndpointError {
+        let cause = root_cause(error);
+        let hint = if cause.contains("CaUsedAsEndEntity") {
+            "its certificate is marked as a CA; issue one with basicConstraints=CA:FALSE"
+        } else if cause.contains("not valid for name") {
+            "use a name that its certificate lists"
+        } else if cause.contains("certificate") {
+            "if a private CA signed its certificate, pass that with --ca-file"
+        } else if cause.contains("corrupt message") || cause.contains("invalid HTTP version") {
+            "check whether it serves http or https"
+        } else {
+            "check that it is running, and that the endpoint is right"
+        };
+        EndpointError::Unreachable { url: self.base.clone(), cause, hint }
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fault(url: &str, allow_plaintext: bool) -> String {
+        let token = TokenSource::Value("token".into());
+        let endpoint = Endpoint::new(EndpointSettings { url: url.into(), token, ca_file: None, allow_plaintext });
+        endpoint.err().map(|error| error.to_string()).unwrap_or_default()
+    }
+
+    #[test]
+    fn plain_text_is_for_loopback_unless_allowed() {
+        for url in ["http://localhost:1", "http://127.0.0.9:1", "http://[::1]:1"] {
+            assert_eq!(fault(url, false), "");
+        }
+        assert!(fault("http://adsum.test", false).contains("--allow-plaintext"));
+        assert_eq!(fault("http://adsum.test", true), "");
+    }
+
+    #[test]
+    fn a_malformed_endpoint_is_named_without_its_password() {
+        assert!(fault("adsum.test:443", false).contains("https://HOST"));
+        assert!(fault("https://me:hunter2@adsum.test", false).starts_with(r#""https://adsum.test" is not"#));
+    }
+
+    #[test]
+    fn a_token_is_read_as_editors_save_it() {
+        let read = |text: &str| TokenSource::Value(text.into()).read().map(|token| token.expose_secret().to_owned());
+        assert_eq!(read("\u{feff} abc\r\n").unwrap(), "abc");
+        assert!(read("\n").is_err() && read("abc\ndef").is_err());
+    }
+}
