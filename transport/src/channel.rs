@@ -5,11 +5,9 @@ use std::time::Duration;
 
 use adsum_model::text::root_cause;
 use futures::{Sink, SinkExt, Stream, StreamExt, future, stream};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
-use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite;
 use tokio_tungstenite::tungstenite::error::CapacityError;
-use tokio_tungstenite::tungstenite::{self, Message};
 use tokio_util::sync::PollSender;
 
 /// The read and write buffer of one websocket. The library's default would cost 128 MiB for 1,000 peers.
@@ -43,7 +41,7 @@ pub enum ChannelError {
 
 impl ChannelError {
     /// Classifies an error of the websocket library, or one that wraps it.
-    pub fn from_websocket(error: &(dyn std::error::Error + 'static)) -> Self {
+    fn from_websocket(error: &(dyn std::error::Error + 'static)) -> Self {
         let mut chain = std::iter::successors(Some(error), |error| error.source());
         match chain.find_map(|error| error.downcast_ref::<tungstenite::Error>()) {
             Some(&tungstenite::Error::Capacity(CapacityError::MessageTooLong { size, max_size })) => {
@@ -58,6 +56,16 @@ impl ChannelError {
     }
 }
 
+/// A websocket's message, as far as a channel cares.
+pub enum Frame {
+    /// What a channel carries.
+    Text(String),
+    /// What it refuses.
+    Binary,
+    /// A ping or the like, which the library has dealt with.
+    Control,
+}
+
 type Outgoing = Pin<Box<dyn Sink<String, Error = ChannelError> + Send>>;
 
 /// One end of a connection. Sending has a deadline, so a peer that never reads holds up nothing for long.
@@ -68,8 +76,7 @@ pub struct Channel {
 }
 
 impl Channel {
-    /// Joins two halves.
-    pub fn new(
+    fn new(
         outgoing: impl Sink<String, Error = ChannelError> + Send + 'static,
         incoming: impl Stream<Item = Result<String, ChannelError>> + Send + 'static,
     ) -> Self {
@@ -86,18 +93,26 @@ impl Channel {
         (end(there, from_there), end(here, from_here))
     }
 
-    pub(crate) fn over<S: AsyncRead + AsyncWrite + Unpin + Send + 'static>(socket: WebSocketStream<S>) -> Self {
+    /// Over a websocket, whichever library's it is. `frame` says what each message that arrives is.
+    pub fn over<Message, Failure>(
+        socket: impl Sink<Message, Error = Failure> + Stream<Item = Result<Message, Failure>> + Send + 'static,
+        frame: fn(Message) -> Frame,
+    ) -> Self
+    where
+        Message: From<String> + Send + 'static,
+        Failure: std::error::Error + 'static,
+    {
         let (outgoing, incoming) = socket.split();
         let outgoing = outgoing.sink_map_err(|error| ChannelError::from_websocket(&error));
-        let incoming = incoming.filter_map(|message| {
-            future::ready(match message {
-                Ok(Message::Text(text)) => Some(Ok(text.to_string())),
-                Ok(Message::Binary(_)) => Some(Err(ChannelError::NotText)),
-                Ok(_) => None,
+        let incoming = incoming.filter_map(move |message| {
+            future::ready(match message.map(frame) {
+                Ok(Frame::Text(text)) => Some(Ok(text)),
+                Ok(Frame::Binary) => Some(Err(ChannelError::NotText)),
+                Ok(Frame::Control) => None,
                 Err(error) => Some(Err(ChannelError::from_websocket(&error))),
             })
         });
-        Self::new(outgoing.with(|text: String| future::ok(Message::text(text))), incoming)
+        Self::new(outgoing.with(|text: String| future::ok(text.into())), incoming)
     }
 
     /// Sends a message.

@@ -14,9 +14,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
-use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::protocol::{Message, Role, WebSocketConfig};
 
-use crate::channel::{Channel, SOCKET_BUFFER_BYTES};
+use crate::channel::{Channel, Frame, SOCKET_BUFFER_BYTES};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 const ANSWER_DEADLINE: Duration = Duration::from_secs(30);
@@ -179,7 +179,12 @@ impl Endpoint {
             .max_write_buffer_size(4 * MAX_MESSAGE_BYTES)
             .max_message_size(Some(MAX_MESSAGE_BYTES))
             .max_frame_size(Some(MAX_MESSAGE_BYTES));
-        Ok(Channel::over(WebSocketStream::from_raw_socket(socket, Role::Client, Some(config)).await))
+        let socket = WebSocketStream::from_raw_socket(socket, Role::Client, Some(config)).await;
+        Ok(Channel::over(socket, |message| match message {
+            Message::Text(text) => Frame::Text(text.as_str().to_owned()),
+            Message::Binary(_) => Frame::Binary,
+            _ => Frame::Control,
+        }))
     }
 
     fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, EndpointError> {

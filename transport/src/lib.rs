@@ -5,5 +5,5 @@ mod channel;
 mod endpoint;
 
 pub use self::backoff::Backoff;
-pub use self::channel::{Channel, ChannelError, SOCKET_BUFFER_BYTES};
+pub use self::channel::{Channel, ChannelError, Frame, SOCKET_BUFFER_BYTES};
 pub use self::endpoint::{Endpoint, EndpointError, EndpointSettings, TokenSource, same_address};

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use adsum_model::api::{Filter, StreamMessage};
 use adsum_model::link::MAX_MESSAGE_BYTES;
-use adsum_transport::{Channel, ChannelError, SOCKET_BUFFER_BYTES};
-use axum::extract::ws::{Message, WebSocket};
+use adsum_transport::{Channel, Frame, SOCKET_BUFFER_BYTES};
+use axum::extract::ws::Message;
 use axum::extract::{Query, State, WebSocketUpgrade};
 use axum::http::StatusCode;
 use axum::response::Response;
-use futures::{SinkExt, StreamExt, future};
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 use utoipa::IntoParams;
@@ -87,7 +86,7 @@ fn accept<Serving: Future<Output = ()> + Send + 'static>(
         .max_message_size(max_input)
         .max_frame_size(max_input);
     Ok(upgrade.on_upgrade(move |socket| async move {
-        let serving = serve(core.clone(), channel(socket));
+        let serving = serve(core.clone(), Channel::over(socket, frame));
         core.spawn(async move {
             serving.await;
             drop(place);
@@ -95,16 +94,10 @@ fn accept<Serving: Future<Output = ()> + Send + 'static>(
     }))
 }
 
-fn channel(socket: WebSocket) -> Channel {
-    let (outgoing, incoming) = socket.split();
-    let outgoing = outgoing.sink_map_err(|error| ChannelError::from_websocket(&error));
-    let incoming = incoming.filter_map(|message| {
-        future::ready(match message {
-            Ok(Message::Text(text)) => Some(Ok(text.to_string())),
-            Ok(Message::Binary(_)) => Some(Err(ChannelError::NotText)),
-            Ok(_) => None,
-            Err(error) => Some(Err(ChannelError::from_websocket(&error))),
-        })
-    });
-    Channel::new(outgoing.with(|text: String| future::ok(Message::text(text))), incoming)
+fn frame(message: Message) -> Frame {
+    match message {
+        Message::Text(text) => Frame::Text(text.as_str().to_owned()),
+        Message::Binary(_) => Frame::Binary,
+        _ => Frame::Control,
+    }
 }
