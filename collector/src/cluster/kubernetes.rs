@@ -25,64 +25,25 @@ const RENEWAL_MARGIN: Duration = Duration::from_secs(30);
 /// How long a sign-in, good or failed, stands at least, so that eight watches do not run a plugin eight times.
 const SIGN_IN_PAUSE: Duration = Duration::from_secs(5);
 
+#[derive(Clone)]
 enum Source {
     InCluster,
     Context { paths: Vec<PathBuf>, name: String, plugin_deadline: Duration },
 }
 
-struct SignIn {
-    client: Result<Client, Text>,
-    at: Instant,
-    /// Absent while the client is good for ever.
-    renew_at: Option<Timestamp>,
-}
-
-/// A Kubernetes cluster. Nothing is contacted until the first request.
-pub struct Kubernetes {
-    source: Source,
-    sign_in: Mutex<Option<SignIn>>,
-}
-
-impl Kubernetes {
-    /// The cluster that this pod runs in, if it is one.
-    pub fn in_cluster() -> Option<Self> {
-        std::env::var_os("KUBERNETES_SERVICE_HOST")
-            .map(|_| Self { source: Source::InCluster, sign_in: Mutex::default() })
-    }
-
-    /// A context. Its files are read again after a failure, so a renewed credential is picked up.
-    pub fn context(kubeconfig: &Kubeconfig, name: String, plugin_deadline: Duration) -> Self {
-        let source = Source::Context { paths: kubeconfig.paths.clone(), name, plugin_deadline };
-        Self { source, sign_in: Mutex::default() }
-    }
-
-    async fn client(&self) -> Result<Client, Text> {
-        let mut held = self.sign_in.lock().await;
-        let due = |sign_in: &SignIn| {
-            sign_in.at.elapsed() >= SIGN_IN_PAUSE && sign_in.renew_at.is_some_and(|at| at <= SystemTime::now().into())
-        };
-        if let Some(sign_in) = held.as_ref().filter(|sign_in| !due(sign_in)) {
-            return sign_in.client.clone();
-        }
-        let (client, renew_at) = match self.connect().await {
-            Ok((client, expires)) => (Ok(client), expires.map(|expires| expires - RENEWAL_MARGIN)),
-            Err(why) => (Err(scrub(&why)), Some(Timestamp::default())),
-        };
-        held.insert(SignIn { client, at: Instant::now(), renew_at }).client.clone()
-    }
-
-    async fn connect(&self) -> Result<(Client, Option<Timestamp>), String> {
-        let (mut config, expires) = match &self.source {
-            Source::InCluster => {
+impl Source {
+    async fn connect(self) -> Result<(Client, Option<Timestamp>), String> {
+        let (mut config, expires) = match self {
+            Self::InCluster => {
                 let fix = "give the pod a service account token";
                 (Config::incluster().map_err(|error| format!("no in-cluster credentials: {error}; {fix}"))?, None)
             }
-            Source::Context { paths, name, plugin_deadline } => {
-                let kubeconfig = Kubeconfig::read(paths.clone()).map_err(|error| error.to_string())?;
-                let options = KubeConfigOptions { context: Some(name.clone()), ..KubeConfigOptions::default() };
+            Self::Context { paths, name, plugin_deadline } => {
+                let kubeconfig = Kubeconfig::read(paths).map_err(|error| error.to_string())?;
+                let options = KubeConfigOptions { context: Some(name), ..KubeConfigOptions::default() };
                 let config = Config::from_custom_kubeconfig(kubeconfig.merged, &options).await;
                 let mut config = config.map_err(|error| format!("the kubeconfig's context is unusable: {error}"))?;
-                let expires = plugin::resolve(&mut config.auth_info, *plugin_deadline).await?;
+                let expires = plugin::resolve(&mut config.auth_info, plugin_deadline).await?;
                 (config, expires)
             }
         };
@@ -95,10 +56,68 @@ impl Kubernetes {
             _ => Err("the kubeconfig's auth provider gave no answer".to_owned()),
         }
     }
+}
+
+struct SignIn {
+    client: Result<Client, Text>,
+    at: Instant,
+    /// Absent while the client is good for ever.
+    renew_at: Option<Timestamp>,
+}
+
+impl SignIn {
+    async fn to(source: Source) -> Self {
+        let (client, renew_at) = match source.connect().await {
+            Ok((client, expires)) => (Ok(client), expires.map(|expires| expires - RENEWAL_MARGIN)),
+            Err(why) => (Err(scrub(&why)), Some(Timestamp::default())),
+        };
+        Self { client, at: Instant::now(), renew_at }
+    }
+
+    fn is_due(&self) -> bool {
+        self.at.elapsed() >= SIGN_IN_PAUSE && self.renew_at.is_some_and(|at| at <= SystemTime::now().into())
+    }
+}
+
+#[derive(Default)]
+struct SignIns {
+    last: Option<SignIn>,
+    /// Kept here, so that a request which gives up leaves a slow plugin for the next to wait on.
+    under_way: Option<BoxFuture<'static, SignIn>>,
+}
+
+/// A Kubernetes cluster. Nothing is contacted until the first request.
+pub struct Kubernetes {
+    source: Source,
+    sign_ins: Mutex<SignIns>,
+}
+
+impl Kubernetes {
+    /// The cluster that this pod runs in, if it is one.
+    pub fn in_cluster() -> Option<Self> {
+        std::env::var_os("KUBERNETES_SERVICE_HOST")
+            .map(|_| Self { source: Source::InCluster, sign_ins: Mutex::default() })
+    }
+
+    /// A context. Its files are read again after a failure, so a renewed credential is picked up.
+    pub fn context(kubeconfig: &Kubeconfig, name: String, plugin_deadline: Duration) -> Self {
+        let source = Source::Context { paths: kubeconfig.paths.clone(), name, plugin_deadline };
+        Self { source, sign_ins: Mutex::default() }
+    }
+
+    async fn client(&self) -> Result<Client, Text> {
+        let mut held = self.sign_ins.lock().await;
+        if let Some(sign_in) = held.last.as_ref().filter(|sign_in| !sign_in.is_due()) {
+            return sign_in.client.clone();
+        }
+        let sign_in = held.under_way.get_or_insert_with(|| Box::pin(SignIn::to(self.source.clone()))).await;
+        held.under_way = None;
+        held.last.insert(sign_in).client.clone()
+    }
 
     /// Signs in again at the next request: the credential, the address or the CA may have changed.
     async fn renew(&self) {
-        if let Some(sign_in) = self.sign_in.lock().await.as_mut() {
+        if let Some(sign_in) = self.sign_ins.lock().await.last.as_mut() {
             sign_in.renew_at = Some(Timestamp::default());
         }
     }
@@ -148,5 +167,37 @@ fn unusable(error: &kube::Error) -> String {
 impl ApiServer for Kubernetes {
     fn get<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Response, Text>> {
         Box::pin(self.send(path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_request_that_gives_up_does_not_start_a_slow_plugin_over() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, runs) = (folder.path().join("config"), folder.path().join("runs"));
+        let script = "echo run >>$0; until grep -q go $0; do sleep 0.05; done; cat $0 >&2; exit 1";
+        let config = json!({
+            "clusters": [{"name": "a", "cluster": {"server": "https://127.0.0.1:1"}}],
+            "users": [{"name": "a", "user": {"exec": {"command": "sh", "args": ["-c", script, runs]}}}],
+            "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+        });
+        std::fs::write(&path, config.to_string()).unwrap();
+        let cluster = Kubernetes::context(&Kubeconfig::read(vec![path]).unwrap(), "a".into(), Duration::from_secs(60));
+        let started = async {
+            while std::fs::read_to_string(&runs).unwrap_or_default().is_empty() {
+                tokio::task::yield_now().await;
+            }
+        };
+        tokio::select! {
+            _ = cluster.client() => panic!("the plugin was not told to end"),
+            () = started => {}
+        }
+        std::fs::write(&runs, "run go ").unwrap();
+        assert_eq!(cluster.client().await.err().unwrap(), "credential plugin sh failed (exit status: 1): run go");
     }
 }
