@@ -42,6 +42,8 @@ use self::writer::{Lane, Writer};
 const TICK: Duration = Duration::from_millis(250);
 const MAX_STREAMS: usize = 4_096;
 const MAX_LINKS: usize = 16_384;
+/// The most bytes of messages being parsed or awaiting their commit, so that a fleet reconnecting at once takes turns.
+const MAX_BYTES_IN_HAND: usize = 4 * adsum_model::link::MAX_MESSAGE_BYTES;
 
 /// What an aggregator is told.
 pub struct Settings {
@@ -63,6 +65,7 @@ struct Core {
     view: Arc<RwLock<View>>,
     writer: Writer,
     links: link::Registry,
+    intake: Semaphore,
     link_places: Arc<Semaphore>,
     stream_places: Arc<Semaphore>,
     tasks: TaskTracker,
@@ -99,6 +102,7 @@ impl Aggregator {
             clock,
             view,
             links: link::Registry::default(),
+            intake: Semaphore::new(MAX_BYTES_IN_HAND),
             link_places: Arc::new(Semaphore::new(MAX_LINKS)),
             stream_places: Arc::new(Semaphore::new(MAX_STREAMS)),
             tasks: TaskTracker::new(),

@@ -5,7 +5,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use adsum_model::link::{
-    Cluster, FromAggregator, FromCollector, Gap, Heartbeat, Hello, Holdings, PROTOCOL, Reply, Request, Welcome,
+    Cluster, FromAggregator, FromCollector, Gap, Heartbeat, Hello, Holdings, MAX_MESSAGE_BYTES, PROTOCOL, Reply,
+    Request, Welcome,
 };
 use adsum_model::text::scrub;
 use adsum_model::time::{Timestamp, millis};
@@ -19,7 +20,7 @@ use crate::roster::{DatedProof, Location};
 use crate::view::View;
 use crate::writer::Lane;
 
-const HOLDINGS_PAGE: usize = 2_000;
+const HOLDINGS_PAGE: usize = 250;
 /// A heartbeat that answers an older beat than these proves nothing.
 const REMEMBERED_BEATS: usize = 8;
 const MAX_SCOPES: usize = 8_192;
@@ -62,9 +63,7 @@ pub(super) async fn run(link: &mut Link, hello: &Hello) -> Result<Infallible, En
             _ = beats.tick() => session.beat().await?,
             asked = requests.recv() => session.ask(asked.ok_or_else(superseded)?).await?,
             text = session.link.channel.receive() => {
-                if let Some(message) = FromCollector::decode(&text?).map_err(|fault| malformed(&fault))? {
-                    session.handle(message).await?;
-                }
+                session.handle(text?).await?;
                 heard = Instant::now();
             }
             () = sleep_until(heard + (pace * 5 / 2).max(LEAST_PATIENCE)) => {
@@ -99,14 +98,23 @@ impl Session<'_> {
         outcome.await?
     }
 
-    async fn handle(&mut self, message: FromCollector) -> Result<(), Ending> {
+    async fn handle(&mut self, text: String) -> Result<(), Ending> {
+        let core = self.link.core.clone();
+        let turn = core.intake.acquire_many(text.len().min(MAX_MESSAGE_BYTES) as u32).await;
+        let Some(message) = FromCollector::decode(&text).map_err(|fault| malformed(&fault))? else { return Ok(()) };
+        drop(text);
         match message {
             FromCollector::Hello(_) => Err(malformed("a second hello")),
-            FromCollector::Sync(cluster) => self.sync(cluster).await,
+            FromCollector::Sync(cluster) => {
+                // No turn is held while sending, since the peer may not be reading.
+                drop(turn);
+                self.sync(cluster).await
+            }
             FromCollector::Reports(_) if !self.synced => Err(malformed("reports came before the sync")),
             FromCollector::Reports(reports) => {
                 let updates = ingest::read(&self.link.location, reports);
                 self.commit(move |view, location, now| ingest::decide(view, location, updates, now)).await?;
+                drop(turn);
                 self.committed += 1;
                 self.send(FromAggregator::Ack(self.committed)).await
             }

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::Duration;
 
 use adsum_model::digest::Digest;
-use adsum_model::link::{MAX_MESSAGE_BYTES, Report};
+use adsum_model::link::Report;
 use adsum_model::names::WorkloadKey;
 use adsum_model::time::Timestamp;
 
@@ -17,7 +17,10 @@ use crate::observe::{Allowances, observe};
 use crate::shared::Known;
 use crate::watch::{Evidence, Readiness};
 
-const MAX_REPORTS: usize = 256;
+/// A message is closed once it is this full. The aggregator's buffer for each link grows to the largest that it meets.
+const FULL_MESSAGE_BYTES: usize = 32 << 10;
+/// About what a report's names and punctuation add.
+const REPORT_OVERHEAD_BYTES: usize = 128;
 
 pub(super) enum Outgoing {
     Reports(Vec<Report>),
@@ -69,7 +72,7 @@ impl Outbox {
 
     pub(super) fn next(&mut self, known: &Known, settings: &Settings, may_report: bool) -> Option<Outgoing> {
         let (mut reports, mut bytes) = (Vec::new(), 0);
-        while may_report && reports.len() < MAX_REPORTS && bytes < MAX_MESSAGE_BYTES / 2 {
+        while may_report && bytes < FULL_MESSAGE_BYTES {
             if matches!(self.heartbeat, Some((_, 0))) {
                 break;
             }
@@ -79,7 +82,7 @@ impl Outbox {
                 *ahead -= 1;
             }
             if let Some(report) = self.report(key, known, settings).filter(|report| self.is_news(report)) {
-                bytes += report.content().len();
+                bytes += report.content().len() + REPORT_OVERHEAD_BYTES;
                 reports.push(report);
             }
         }
