@@ -88,3 +88,20 @@ async fn a_reader_that_never_reads_holds_up_nobody_and_its_cursor_lapses() {
     let mut again = server.watch(ADMIN, &[("cursor", &stalled.cursor), ("namespace", "bank")]).await;
     again.expect(&["reset the changes since the cursor are no longer kept", "ledger@oslo ready live", "synced"]).await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_stream_that_falls_too_far_behind_says_so_and_starts_again() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &[]).await;
+    for round in 0..66 {
+        let record = |number| Report::new(key(&format!("shop/web-{round}-{number}")), Err("unread".into()));
+        oslo.report((0..1_000).map(record).collect()).await;
+    }
+    let mut stream = server.watch(ADMIN, &[("namespace", "bank")]).await;
+    stream.expect(&["reset", "synced"]).await;
+
+    // What a replaced cluster left is dropped in one commit, which here holds more changes than the feed keeps.
+    oslo.sync("rebuilt").await;
+    server.pass(Duration::from_hours(24));
+    stream.expect(&["reset the client fell too far behind", "synced"]).await;
+}
