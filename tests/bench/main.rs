@@ -1,1 +1,35 @@
-fn main() {}
+//! Benchmarks of the release binary, over its real protocols. docs/performance.md has the method and the figures.
+
+mod collector;
+mod fleet;
+mod usage;
+
+use clap::Parser;
+
+#[derive(Parser)]
+enum Benchmark {
+    /// An aggregator under scripted collectors, with tokens and the durable store
+    Fleet {
+        #[arg(long, default_value_t = 100_000)]
+        records: usize,
+        #[arg(long, default_value_t = 1_000)]
+        locations: usize,
+    },
+    /// A collector against a real API server; needs what `tests/cluster install` installs
+    Collector {
+        #[arg(long, default_value_t = 20_000)]
+        pods: usize,
+    },
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    match Benchmark::parse() {
+        Benchmark::Fleet { records, locations } => fleet::run(locations, records / locations).await,
+        Benchmark::Collector { pods } => collector::run(pods),
+    }
+}
+
+fn figure(what: &str, value: String) {
+    println!("{what:<52}{value}");
+}
