@@ -101,7 +101,7 @@ pub struct Location {
     pub name: LocationName,
     /// Whether its collector is there.
     pub link: LinkState,
-    /// How current its newest data is. If `partial` is set, other data is older.
+    /// `live` only if all of its data is. While only some is, this is `silent`, and `partial` is set.
     pub freshness: Freshness,
     /// Some kinds or namespaces are live and others are not.
     pub partial: bool,

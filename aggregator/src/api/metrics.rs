@@ -34,7 +34,7 @@ pub(super) async fn scrape(Reader(caller): Reader, State(core): Shared) -> impl 
     for location in locations::visible(&core, &caller.grant) {
         let labels = vec![("location", location.name.to_string())];
         connected(&labels, (location.link == LinkState::Connected).into());
-        live(&labels, (location.freshness == Freshness::Live && !location.partial).into());
+        live(&labels, (location.freshness == Freshness::Live).into());
         if let Some(seconds) = location.age_seconds {
             age(&labels, seconds.cast_signed());
         }

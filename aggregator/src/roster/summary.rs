@@ -29,10 +29,11 @@ impl Location {
             _ if self.coverage.is_empty() => Some("waiting for its collector's first report"),
             _ => Some("its collector does not watch these namespaces"),
         };
+        let partial = best == Some(Freshness::Live) && lagging.is_some();
         Health {
-            freshness: best.unwrap_or(Freshness::Silent),
+            freshness: best.filter(|_| !partial).unwrap_or(Freshness::Silent),
             confirmed: visible().filter_map(|coverage| coverage.confirmed).max(),
-            partial: best == Some(Freshness::Live) && lagging.is_some(),
+            partial,
             trouble,
         }
     }
@@ -40,7 +41,7 @@ impl Location {
     /// Why a list may be wrong about this location, if it may.
     pub(crate) fn unseen(&self, sees: impl Fn(&str) -> bool, policy: &Policy, now: Timestamp) -> Option<Unseen> {
         let health = self.health(sees, policy, now);
-        let message = health.trouble.filter(|_| health.partial || health.freshness != Freshness::Live)?;
+        let message = health.trouble.filter(|_| health.freshness != Freshness::Live)?;
         Some(Unseen { location: self.name.clone(), message: message.to_owned() })
     }
 

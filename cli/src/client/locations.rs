@@ -42,7 +42,7 @@ fn row(location: &Location, wide: bool) -> Vec<Cell> {
     };
     let data = match location.freshness {
         _ if location.confirmed_at.is_none() => Cell::new("none").toned(Tone::Unknown),
-        Freshness::Live if location.partial => Cell::new("partial").toned(Tone::Warning),
+        _ if location.partial => Cell::new("partial").toned(Tone::Warning),
         Freshness::Live => Cell::new("live").toned(Tone::Good),
         old => Cell::new(old.as_str()).toned(Tone::Unknown),
     };

@@ -96,8 +96,8 @@ async fn only_the_records_of_a_lost_scope_age() {
     assert_eq!(server.status("bank/ledger").await["message"], "cannot see pods");
     let location = server.get("/v1/locations/oslo").await;
     assert_eq!(
-        (&location["partial"], &location["workloads"]["states"]),
-        (&json!(true), &json!({"ready": 1, "unknown": 1}))
+        (&location["freshness"], &location["partial"], &location["workloads"]["states"]),
+        (&json!("silent"), &json!(true), &json!({"ready": 1, "unknown": 1}))
     );
     assert_eq!(server.get("/v1/deployments?namespace=shop").await["unseen"], json!([]));
 }
