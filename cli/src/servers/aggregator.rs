@@ -83,7 +83,8 @@ pub(super) struct Started {
 }
 
 impl Serving {
-    pub(super) async fn start(self, default_dir: impl FnOnce() -> anyhow::Result<PathBuf>) -> anyhow::Result<Started> {
+    /// Each command has a default data folder of its own.
+    pub(super) async fn start(self, command: &str) -> anyhow::Result<Started> {
         let silent_after = self.silent_after.unwrap_or(Thresholds::default().silent_after());
         let thresholds = Thresholds::new(silent_after, self.stale_after, self.expire_after)?;
         let tls = self.tls_cert.zip(self.tls_key).map(|(chain, key)| Tls::from_files(&chain, &key)).transpose()?;
@@ -102,7 +103,7 @@ impl Serving {
             _ => anyhow!("cannot listen on {}: {error}; check --listen", self.listen),
         })?;
 
-        let data_dir = self.data_dir.map_or_else(default_dir, Ok)?;
+        let data_dir = self.data_dir.map_or_else(|| local::data_dir(command), Ok)?;
         let clock = Arc::new(SystemClock::default());
         let aggregator = Aggregator::start(Settings { data_dir, org: self.org, thresholds, clock }).await?;
         if let Some(token) = &given_token {
@@ -140,7 +141,7 @@ pub(super) async fn issue_admin_token(aggregator: &Aggregator) -> anyhow::Result
 
 pub(crate) async fn run(Arguments { serving, logging }: Arguments) -> anyhow::Result<()> {
     logging.start();
-    let Started { aggregator, .. } = serving.start(|| local::data_dir("aggregator")).await?;
+    let Started { aggregator, .. } = serving.start("aggregator").await?;
     if !aggregator.has_admin_token() {
         issue_admin_token(&aggregator).await?;
     }

@@ -7,7 +7,7 @@ use adsum_collector::Settings;
 use adsum_collector::cluster::{ApiServer, Kubeconfig, location_names};
 use adsum_model::names::LocationName;
 use adsum_model::text::{printable, scrub};
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 use clap::builder::BoolishValueParser;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::task::JoinSet;
@@ -16,7 +16,7 @@ use wildmatch::WildMatch;
 use super::aggregator::{Serving, Started, issue_admin_token};
 use super::collector::Watching;
 use super::{Logging, demo, say};
-use crate::local::{self, LocalServer};
+use crate::local::LocalServer;
 use crate::output;
 
 /// With more contexts than this, some are probably old, or behind a sign-in that nobody wants just now.
@@ -51,16 +51,16 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     }
     let chosen = if demo { Vec::new() } else { choose(contexts, &globs, all_contexts)? };
 
-    // Sample data stays out of the usual store, where it would be on the roster for good.
-    let mut scratch = None;
-    if chosen.is_empty() {
+    // Sample data stays out of any real store, where it would be on the roster for good.
+    let scratch = chosen.is_empty().then(tempfile::tempdir).transpose();
+    let scratch = scratch.map_err(|error| anyhow!("cannot make a folder for the demo: {error}; check TMPDIR"))?;
+    if let Some(scratch) = &scratch {
         serving.silent_after.get_or_insert(demo::SILENT_AFTER);
+        if let Some(given) = serving.data_dir.replace(scratch.path().to_owned()) {
+            say(&format!("A demo uses a temporary store, so {} is left alone.", given.display()));
+        }
     }
-    let default_dir = || match chosen[..] {
-        [] => Ok(scratch.insert(tempfile::tempdir()?).path().to_owned()),
-        _ => local::data_dir("up"),
-    };
-    let started = serving.start(default_dir).await?;
+    let started = serving.start("up").await?;
     leave_note_for_clients(&started).await?;
 
     let mut collectors = JoinSet::new();
