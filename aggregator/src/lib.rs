@@ -29,8 +29,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use self::api::openapi;
+use self::change::Change;
 pub use self::clock::{Clock, SystemClock};
-use self::roster::Policy;
+use self::roster::{Location, Policy};
 pub use self::server::{Tls, TlsError};
 use self::store::Store;
 pub use self::store::StoreError;
@@ -40,6 +41,7 @@ use self::writer::{Lane, Writer};
 
 /// How often the roster is checked for data that has aged a stage.
 const TICK: Duration = Duration::from_millis(250);
+const STORE_RETRY: Duration = Duration::from_secs(1);
 const MAX_STREAMS: usize = 4_096;
 const MAX_LINKS: usize = 16_384;
 /// The most bytes of messages being parsed or awaiting their commit, so that a fleet reconnecting at once takes turns.
@@ -109,6 +111,7 @@ impl Aggregator {
             stopping: CancellationToken::new(),
         });
         core.spawn(announce_ageing(core.clone()));
+        core.spawn(retry_failed_store(core.clone()));
         Ok(Self(core))
     }
 
@@ -164,5 +167,19 @@ async fn announce_ageing(core: Arc<Core>) {
             // The writer reports a failure, and the next tick tries again.
             let _ = core.writer.submit(Lane::Alone, move |view, now| (roster::age(view, &policy, now), ())).await;
         }
+    }
+}
+
+/// Only a commit shows that a store is back, and an aggregator that is not ready may be sent nothing to commit.
+async fn retry_failed_store(core: Arc<Core>) {
+    let mut progress = core.writer.progress();
+    while progress.wait_for(|progress| progress.failure.is_some()).await.is_ok() {
+        tokio::time::sleep(STORE_RETRY).await;
+        let any_row_again = core.writer.submit(Lane::Alone, |view, _| {
+            let location = view.locations().next().map(|it| Change::Location(Location::clone(it).into()));
+            let row = location.or_else(|| Some(Change::Token(view.tokens().next()?.clone().into())));
+            (Vec::from_iter(row), ())
+        });
+        let _ = any_row_again.await;
     }
 }

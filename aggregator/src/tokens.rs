@@ -1,7 +1,7 @@
 //! Tokens. Only a hash of each secret is kept.
 
 use adsum_model::access::{Grant, Role};
-use adsum_model::api::{IssuedToken, NewToken, Token};
+use adsum_model::api::{IssuedToken, Token};
 use adsum_model::time::Timestamp;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -35,8 +35,14 @@ pub(crate) struct StoredToken {
 }
 
 impl StoredToken {
-    fn new(secret: &str, NewToken { grant, name }: NewToken, created: Timestamp) -> Self {
-        let token = Token { id: random_hex::<6>(), name, grant, created, revoked_at: None };
+    fn new(secret: &str, grant: Grant, name: &str, created: Timestamp) -> Self {
+        let token = Token {
+            id: random_hex::<{ Token::ID_LENGTH / 2 }>(),
+            name: name.to_owned(),
+            grant,
+            created,
+            revoked_at: None,
+        };
         Self { hash: hash(secret), token, given_at_start: false, ended: CancellationToken::new() }
     }
 
@@ -49,14 +55,10 @@ fn random_hex<const BYTES: usize>() -> String {
     rand::random::<[u8; BYTES]>().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn admin(name: &str) -> NewToken {
-    NewToken { grant: Grant::unlimited(Role::Admin), name: name.to_owned() }
-}
-
 /// A collector's token also puts its location on the roster, so that one which never reports is seen to be missing.
-pub(crate) async fn issue(core: &Core, request: NewToken) -> Result<IssuedToken, Unavailable> {
+pub(crate) async fn issue(core: &Core, grant: Grant, name: &str) -> Result<IssuedToken, Unavailable> {
     let secret = format!("adsum_{}", random_hex::<32>());
-    let stored = StoredToken::new(&secret, request, core.clock.now());
+    let stored = StoredToken::new(&secret, grant, name, core.clock.now());
     let token = stored.token.clone();
     let decision = core.writer.submit(Lane::Alone, |view, _| {
         let grant = &stored.token.grant;
@@ -70,12 +72,14 @@ pub(crate) async fn issue(core: &Core, request: NewToken) -> Result<IssuedToken,
 }
 
 pub(crate) async fn issue_first(core: &Core) -> Result<SecretString, Unavailable> {
-    Ok(issue(core, admin("made at start")).await?.secret.into())
+    Ok(issue(core, Grant::unlimited(Role::Admin), "made at start").await?.secret.into())
 }
 
 pub(crate) async fn adopt(core: &Core, secret: &str) -> Result<(), Unavailable> {
-    let given =
-        StoredToken { given_at_start: true, ..StoredToken::new(secret, admin("ADSUM_TOKEN"), core.clock.now()) };
+    let given = StoredToken {
+        given_at_start: true,
+        ..StoredToken::new(secret, Grant::unlimited(Role::Admin), "ADSUM_TOKEN", core.clock.now())
+    };
     let decision = core.writer.submit(Lane::Alone, |view, _| {
         // A revoked one is kept, so that giving it again does not bring it back.
         let replaced = view.tokens().filter(|old| old.given_at_start && old.is_full_admin() && old.hash != given.hash);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::access::Grant;
+use crate::access::{Grant, Role};
 use crate::freshness::Freshness;
 use crate::is_default;
 use crate::names::{Kind, LocationName};
@@ -101,7 +101,7 @@ pub struct Location {
     pub name: LocationName,
     /// Whether its collector is there.
     pub link: LinkState,
-    /// `live` only if all of its data is. While only some is, this is `silent`, and `partial` is set.
+    /// `live` only if all that its collector watches is. While only some is, this is `silent`, and `partial` is set.
     pub freshness: Freshness,
     /// Some kinds or namespaces are live and others are not.
     pub partial: bool,
@@ -183,12 +183,18 @@ pub struct VersionedReplica {
     pub version: String,
 }
 
-/// A request for a token.
+/// A request for a token. An unknown field is refused, since a misspelt limit would be no limit.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct NewToken {
-    /// What it allows.
-    #[serde(flatten)]
-    pub grant: Grant,
+    /// Its role.
+    pub role: Role,
+    /// The locations to limit it to. A collector needs exactly one.
+    #[serde(default)]
+    pub locations: Vec<LocationName>,
+    /// The namespaces to limit it to.
+    #[serde(default)]
+    pub namespaces: Vec<String>,
     /// A note on what it is for.
     #[serde(default)]
     pub name: String,
@@ -210,6 +216,11 @@ pub struct Token {
     /// When it was revoked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revoked_at: Option<Timestamp>,
+}
+
+impl Token {
+    /// The number of hexadecimal digits in an id.
+    pub const ID_LENGTH: usize = 12;
 }
 
 /// A new token. Its secret is not kept, and cannot be shown again.
@@ -262,6 +273,9 @@ pub enum StreamMessage {
         cursor: String,
         /// The aggregator's time.
         time: Timestamp,
+        /// The aggregator's `--silent-after`, so that a client which loses the stream can age what it holds.
+        #[serde(rename = "silentAfterMs")]
+        silent_after_ms: u64,
         /// For each location with a new proof: a time at which all its live records were current.
         confirmed: BTreeMap<LocationName, Timestamp>,
         /// Locations whose records may be missing or out of date.

@@ -66,6 +66,10 @@ pub fn report(workload: &str, tag: &str, ready: u32) -> Report {
 }
 
 /// A proof of no age.
+pub fn stateful_set(workload: &str, tag: &str, ready: u32) -> Report {
+    Report { key: WorkloadKey { kind: Kind::STATEFUL_SET, ..key(workload) }, ..report(workload, tag, ready) }
+}
+
 pub fn proof(kind: Kind, namespace: Option<&str>) -> Proof {
     Proof { scope: Scope { kind, namespace: namespace.map(Into::into) }, age_ms: Some(0), obstacle: None }
 }

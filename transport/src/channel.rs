@@ -51,6 +51,8 @@ impl ChannelError {
             Some(tungstenite::Error::Protocol(tungstenite::error::ProtocolError::ResetWithoutClosingHandshake)) => {
                 Self::Closed
             }
+            // How TLS reports a peer that died.
+            Some(tungstenite::Error::Io(error)) if error.kind() == std::io::ErrorKind::UnexpectedEof => Self::Closed,
             _ => Self::Broken(root_cause(error)),
         }
     }

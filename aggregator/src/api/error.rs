@@ -14,6 +14,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
+use crate::view::BadFilter;
 use crate::writer::Unavailable;
 
 #[derive(Debug)]
@@ -69,6 +70,15 @@ impl From<Unavailable> for ApiError {
 impl From<InvalidName> for ApiError {
     fn from(error: InvalidName) -> Self {
         Self::bad_request(&error.to_string())
+    }
+}
+
+impl From<BadFilter> for ApiError {
+    fn from(error: BadFilter) -> Self {
+        match error {
+            BadFilter::Name(error) => error.into(),
+            BadFilter::Namespace(_) => Self::forbidden(error.to_string()),
+        }
     }
 }
 

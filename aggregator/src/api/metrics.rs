@@ -27,7 +27,7 @@ pub(super) async fn scrape(Reader(caller): Reader, State(core): Shared) -> impl 
         }
     };
     let connected = gauges("location_connected", "Whether the location's collector is connected");
-    let live = gauges("location_live", "Whether all of the location's data is proven current");
+    let live = gauges("location_live", "Whether all that the location's collector watches is proven current");
     let age = gauges("location_age_seconds", "Time since the location last proved any of its data current");
     let records = gauges("records", "Records, by the state that they show");
 

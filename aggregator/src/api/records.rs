@@ -62,12 +62,11 @@ fn find(
     narrowing: &Narrowing,
     limit: usize,
 ) -> Result<RecordList, ApiError> {
-    let mut selection = Selection::new(filter, grant)?;
+    let selection = Selection::new(filter, grant)?;
     let (states, after) = (states(narrowing.state.as_deref())?, narrowing.after.as_deref().map(place).transpose()?);
     let view = core.view.read();
     let now = core.clock.now();
     let reading = core.policy.at(now);
-    selection.resolve(&view, reading);
 
     let wanted = |found: &Located| {
         found.listed(reading).is_some_and(|currency| {

@@ -9,7 +9,7 @@ use adsum_model::api::StreamMessage;
 use adsum_model::freshness::Freshness;
 use adsum_model::names::LocationName;
 use adsum_model::record::Record;
-use adsum_model::time::Timestamp;
+use adsum_model::time::{Timestamp, millis};
 use adsum_transport::{Channel, ChannelError};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::error::ApiError;
 use crate::Core;
 use crate::roster::Location;
-use crate::view::{Event, Located, Published, Selection, View, listed};
+use crate::view::{Event, Located, Precedence, Published, Selection, View, listed};
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// Changes taken from the feed at a time.
@@ -85,6 +85,10 @@ impl Stream {
                 self.snapshot(Some("the client fell too far behind")).await?;
                 continue;
             };
+            if changes.iter().any(|change| self.is_handover(change)) {
+                self.snapshot(Some("the name now means another kind of workload")).await?;
+                continue;
+            }
             for change in &changes {
                 self.forward(change).await?;
                 self.position = change.number;
@@ -111,7 +115,6 @@ impl Stream {
     }
 
     async fn start(&mut self, cursor: Option<String>) -> Result<(), Ending> {
-        self.selection.resolve(&self.core.view.read(), self.core.policy.as_announced());
         let Some(cursor) = cursor else { return self.snapshot(None).await };
         let Some(number) = cursor.strip_prefix(&self.cursor_prefix).and_then(|number| number.parse().ok()) else {
             return self.snapshot(Some("the cursor is not from this run of the aggregator")).await;
@@ -158,7 +161,8 @@ impl Stream {
         }
         let time = self.core.clock.now();
         let unseen = self.selection.unseen(view, &self.core.policy, time);
-        StreamMessage::Heartbeat { cursor: self.cursor(view.feed.latest()), time, confirmed, unseen }
+        let silent_after_ms = millis(self.core.policy.thresholds.silent_after());
+        StreamMessage::Heartbeat { cursor: self.cursor(view.feed.latest()), time, silent_after_ms, confirmed, unseen }
     }
 
     fn record(&self, found: &Located) -> Option<Record> {
@@ -169,18 +173,38 @@ impl Stream {
         encode(&StreamMessage::Change { cursor: self.cursor(number), record: record.into() })
     }
 
-    async fn forward(&mut self, change: &Published) -> Result<(), Ending> {
-        let (found, deleted) = match &change.event {
-            Event::Aged { before, after } => return self.expand(change.number, before, after).await,
-            Event::Changed(found) => (found, false),
-            Event::Deleted(found) => (found, true),
+    fn follows(&self, Located { location, entry }: &Located, precedence: Precedence) -> bool {
+        self.selection.has_location(&location.name)
+            && self.selection.has_workload(&entry.key)
+            && !(precedence == Precedence::Outranked && self.selection.has_bare_name())
+    }
+
+    fn is_handover(&self, change: &Published) -> bool {
+        let (Event::Changed(found, precedence) | Event::Deleted(found, precedence)) = &change.event else {
+            return false;
         };
-        if !self.selection.has_location(&found.location.name) || !self.selection.has_workload(&found.entry.key) {
+        *precedence == Precedence::HandedOver && self.selection.has_bare_name() && self.follows(found, *precedence)
+    }
+
+    async fn forward(&mut self, change: &Published) -> Result<(), Ending> {
+        let (found, precedence, deleted) = match &change.event {
+            Event::Aged { before, after } => return self.expand(change.number, before, after).await,
+            Event::Changed(found, precedence) => (found, *precedence, false),
+            Event::Deleted(found, precedence) => (found, *precedence, true),
+        };
+        if !self.follows(found, precedence) {
             return Ok(());
         }
         let encoded = change.encoded.get_or_init(|| {
-            let expired = || found.listed(self.core.policy.as_announced()).is_none();
-            let record = if deleted { found.subject(&self.core.org).removal(expired()) } else { self.record(found)? };
+            let (subject, reading) = (found.subject(&self.core.org), self.core.policy.as_announced());
+            let record = if deleted {
+                subject.removal(found.listed(reading).is_none())
+            } else if found.has_expired(reading) {
+                // A stream that is behind passed over this entry when it expired, and counts on hearing of it here.
+                subject.removal(true)
+            } else {
+                self.record(found)?
+            };
             Some(self.change(change.number, record).into())
         });
         if let Some(text) = encoded {
@@ -199,7 +223,7 @@ impl Stream {
             // An entry that has changed since is further on in the feed, with the freshness that it had then.
             let followed =
                 view.entries(&after.name).filter(|it| it.number < number && self.selection.has_workload(&it.key));
-            let differs = followed.filter(|entry| {
+            let differs = followed.filter(|it| !self.selection.passes_over(&view, &after.name, it)).filter(|entry| {
                 let [was, is] = [before, after].map(|location| {
                     listed(location, entry, reading)
                         .map(|it| (it.freshness, (it.freshness == Freshness::Silent).then_some(it.obstacle)))

@@ -1,6 +1,6 @@
 //! Managing tokens. An admin with limits sees and makes only tokens within them.
 
-use adsum_model::access::Role;
+use adsum_model::access::{Grant, Role};
 use adsum_model::api::{IssuedToken, NewToken, Token, TokenList};
 use adsum_model::names;
 use adsum_model::text::scrub;
@@ -36,7 +36,8 @@ pub(super) async fn create(
     State(core): Shared,
     body: Result<Json<NewToken>, JsonRejection>,
 ) -> Result<(StatusCode, Json<IssuedToken>), ApiError> {
-    let Json(NewToken { grant, name }) = body?;
+    let Json(NewToken { role, locations, namespaces, name }) = body?;
+    let grant = Grant { role, locations, namespaces };
     grant.namespaces.iter().try_for_each(|namespace| names::namespace(namespace).map(drop))?;
     if grant.role == Role::Collector && grant.locations.len() != 1 {
         return Err(ApiError::bad_request("a collector's token is for exactly one location; pass --location NAME"));
@@ -51,7 +52,7 @@ pub(super) async fn create(
             "the new token would reach more than yours does; limit it to your locations and namespaces",
         ));
     }
-    Ok((StatusCode::CREATED, Json(tokens::issue(&core, NewToken { grant, name: scrub(&name).into() }).await?)))
+    Ok((StatusCode::CREATED, Json(tokens::issue(&core, grant, &scrub(&name)).await?)))
 }
 
 /// Revoke a token

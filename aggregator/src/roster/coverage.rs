@@ -39,6 +39,9 @@ pub(super) struct Coverage {
     pub(super) scope: Scope,
     /// The last heartbeat spoke of it.
     pub(super) watched: bool,
+    /// It is being read for the first time. Its records stay out of sight rather than flash up as unknown.
+    #[serde(default)]
+    pub(super) first_reading: bool,
     pub(super) confirmed: Option<Timestamp>,
     /// What its age is counted from until there is a proof.
     first_seen: Timestamp,
@@ -54,6 +57,7 @@ impl Coverage {
             incarnation,
             scope,
             watched: true,
+            first_reading: false,
             confirmed: None,
             first_seen: now,
             obstacle: None,

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use self::coverage::Coverage;
 pub(crate) use self::coverage::{Policy, Reading};
-use crate::change::Change;
+use crate::change::{Change, Entry};
 use crate::view::View;
 
 const NOT_CONNECTED: &str = "its collector is not connected";
@@ -120,16 +120,14 @@ impl Location {
         self.announce(policy, now);
         self.coverage.iter_mut().for_each(|coverage| coverage.watched = false);
         for DatedProof { scope, confirmed, obstacle } in proofs {
-            let position = match self.position(self.incarnation, &scope) {
-                Ok(position) => position,
-                // It is still being listed. Its records stay out of sight rather than flash up as unknown.
-                Err(_) if confirmed.is_none() && obstacle.is_none() => continue,
-                Err(position) => {
-                    self.coverage.insert(position, Coverage::new(self.incarnation, scope, now));
-                    position
-                }
-            };
+            let position = self.position(self.incarnation, &scope).unwrap_or_else(|position| {
+                let mut coverage = Coverage::new(self.incarnation, scope, now);
+                coverage.first_reading = true;
+                self.coverage.insert(position, coverage);
+                position
+            });
             let coverage = &mut self.coverage[position];
+            coverage.first_reading &= confirmed.is_none() && obstacle.is_none();
             (coverage.watched, coverage.obstacle) = (true, obstacle);
             coverage.confirmed = coverage.confirmed.max(confirmed);
         }
@@ -140,6 +138,18 @@ impl Location {
         self.coverage.len()
     }
 
+    /// How many times larger it is than the usual location, which watches all namespaces.
+    pub(crate) fn bulk(&self) -> usize {
+        1 + (self.coverage.len() + self.gaps.len()) / 16
+    }
+
+    /// No more of it than this entry's record is made from.
+    pub(crate) fn excerpt_for(&self, entry: &Entry) -> Self {
+        let coverage = self.covering(entry.incarnation, &entry.key.kind, &entry.key.namespace).cloned();
+        let (incarnation, holder) = (self.incarnation, self.holder);
+        Self { incarnation, holder, coverage: Vec::from_iter(coverage), ..Self::new(self.name.clone()) }
+    }
+
     fn position(&self, incarnation: u32, scope: &Scope) -> Result<usize, usize> {
         self.coverage.binary_search_by(|it| (it.incarnation, &it.scope).cmp(&(incarnation, scope)))
     }
@@ -148,10 +158,10 @@ impl Location {
     fn covering(&self, incarnation: u32, kind: &Kind, namespace: &Text) -> Option<&Coverage> {
         let scopes = [None, Some(namespace.clone())].map(|namespace| Scope { kind: kind.clone(), namespace });
         let found = scopes.iter().filter_map(|scope| self.coverage.get(self.position(incarnation, scope).ok()?));
-        found.max_by_key(|coverage| (coverage.confirmed, coverage.watched))
+        found.filter(|coverage| !coverage.first_reading).max_by_key(|coverage| (coverage.confirmed, coverage.watched))
     }
 
-    /// How current the records of a kind and namespace are; nothing if no heartbeat has spoken of them yet.
+    /// How current the records of a kind and namespace are; nothing until their first reading is over.
     pub(crate) fn currency(
         &self,
         incarnation: u32,
@@ -173,6 +183,8 @@ impl Location {
             "its collector no longer watches this namespace"
         } else if self.holder.is_none() {
             NOT_CONNECTED
+        } else if coverage.first_reading {
+            "its collector is still reading the cluster"
         } else {
             coverage.obstacle.as_deref().unwrap_or("its collector has not proved its data current")
         }

@@ -6,17 +6,36 @@ use std::sync::{Arc, OnceLock};
 use super::Located;
 use crate::roster::Location;
 
-/// How far a stream can fall behind, or be away, and still go on without a new snapshot.
+/// How far a stream can fall behind, or be away, and still go on without a new snapshot. A change that
+/// holds bulky locations counts several times.
 const CAPACITY: usize = 65_536;
 
 pub(crate) enum Event {
-    Changed(Located),
-    Deleted(Located),
+    Changed(Located, Precedence),
+    Deleted(Located, Precedence),
     /// Some of a location's records changed in freshness. Each stream works out which of its own did.
     Aged {
         before: Arc<Location>,
         after: Arc<Location>,
     },
+}
+
+impl Event {
+    fn weight(&self) -> usize {
+        match self {
+            Self::Aged { before, after } => before.bulk().max(after.bulk()),
+            Self::Changed(..) | Self::Deleted(..) => 1,
+        }
+    }
+}
+
+/// Whether a changed entry is the one that its bare name means in its location.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Precedence {
+    First,
+    Outranked,
+    /// The name has passed to it from another kind, or from it to another.
+    HandedOver,
 }
 
 pub(crate) struct Published {
@@ -30,20 +49,24 @@ pub(crate) struct Feed {
     /// Random for each start. A cursor from another run, or from a store since restored, is never mistaken for ours.
     run: u64,
     recent: VecDeque<Arc<Published>>,
+    weight: usize,
     /// The number of the last change that was dropped for lack of room.
     dropped: u64,
 }
 
 impl Default for Feed {
     fn default() -> Self {
-        Self { run: rand::random(), recent: VecDeque::new(), dropped: 0 }
+        Self { run: rand::random(), recent: VecDeque::new(), weight: 0, dropped: 0 }
     }
 }
 
 impl Feed {
     pub(super) fn push(&mut self, number: u64, event: Event) {
-        if self.recent.len() == CAPACITY {
-            self.dropped = self.recent.pop_front().map_or(0, |oldest| oldest.number);
+        self.weight += event.weight();
+        while self.weight > CAPACITY
+            && let Some(oldest) = self.recent.pop_front()
+        {
+            (self.weight, self.dropped) = (self.weight - oldest.event.weight(), oldest.number);
         }
         self.recent.push_back(Arc::new(Published { number, event, encoded: OnceLock::new() }));
     }

@@ -4,20 +4,20 @@
 
 mod feed;
 mod query;
+mod site;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use adsum_model::Text;
 use adsum_model::api::WorkloadCounts;
 use adsum_model::freshness::{Currency, Freshness};
-use adsum_model::names::{Kind, LocationName, WorkloadKey};
+use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::record::{Record, Subject};
-use adsum_model::verdict::State;
 
 use self::feed::Feed;
-pub(crate) use self::feed::{Event, Published};
-pub(crate) use self::query::Selection;
+pub(crate) use self::feed::{Event, Precedence, Published};
+pub(crate) use self::query::{BadFilter, Selection};
+use self::site::Site;
 use crate::change::{Change, Entry};
 use crate::roster::{Location, Reading};
 use crate::tokens::{StoredToken, TokenHash};
@@ -35,6 +35,12 @@ impl Located {
         listed(&self.location, &self.entry, reading)
     }
 
+    pub(crate) fn has_expired(&self, reading: Reading<'_>) -> bool {
+        let Entry { incarnation, key, .. } = &*self.entry;
+        let currency = self.location.currency(*incarnation, &key.kind, &key.namespace, reading);
+        currency.is_some_and(|currency| currency.freshness == Freshness::Expired)
+    }
+
     pub(crate) fn subject<'a>(&'a self, org: &'a str) -> Subject<'a> {
         Subject { org, location: &self.location.name, key: &self.entry.key, modified: self.entry.modified }
     }
@@ -48,28 +54,6 @@ impl Located {
 pub(crate) fn listed<'a>(location: &'a Location, entry: &Entry, reading: Reading<'_>) -> Option<Currency<'a>> {
     let currency = location.currency(entry.incarnation, &entry.key.kind, &entry.key.namespace, reading);
     currency.filter(|currency| currency.freshness != Freshness::Expired)
-}
-
-/// Incarnation, kind and namespace: records that are alike in these share their freshness.
-type Group = (u32, Kind, Text);
-
-struct Site {
-    location: Arc<Location>,
-    entries: BTreeMap<WorkloadKey, Arc<Entry>>,
-    /// Kept as entries change, so that listing locations never visits records.
-    tally: HashMap<Group, [u32; State::ALL.len()]>,
-}
-
-impl Site {
-    fn count(&mut self, entry: &Entry, step: i32) {
-        let group = (entry.incarnation, entry.key.kind.clone(), entry.key.namespace.clone());
-        let counts = self.tally.entry(group.clone()).or_default();
-        let count = &mut counts[entry.state() as usize];
-        *count = count.saturating_add_signed(step);
-        if counts.iter().all(|count| *count == 0) {
-            self.tally.remove(&group);
-        }
-    }
 }
 
 #[derive(Default)]
@@ -99,10 +83,8 @@ impl View {
 
     fn take_in(&mut self, number: u64, change: Change) -> Option<Event> {
         match change {
-            Change::Record { location, entry, .. } => {
-                self.put_entry(&location, Entry { number, ..*entry }).map(Event::Changed)
-            }
-            Change::RecordDeleted { location, key } => self.remove_entry(&location, &key).map(Event::Deleted),
+            Change::Record { location, entry, .. } => self.put_entry(&location, Entry { number, ..*entry }),
+            Change::RecordDeleted { location, key } => self.remove_entry(&location, &key),
             Change::Location(location) => self.put_location(location.into()),
             Change::Token(token) => {
                 if token.token.revoked_at.is_some() {
@@ -119,38 +101,32 @@ impl View {
     }
 
     fn put_location(&mut self, after: Arc<Location>) -> Option<Event> {
-        let site = self.sites.entry(after.name.clone()).or_insert_with(|| Site {
-            location: Location::new(after.name.clone()).into(),
-            entries: BTreeMap::new(),
-            tally: HashMap::new(),
-        });
+        let site = self.sites.entry(after.name.clone()).or_insert_with(|| Site::new(after.name.clone()));
         let before = std::mem::replace(&mut site.location, after.clone());
         after.reads_differently(&before).then_some(Event::Aged { before, after })
     }
 
-    fn put_entry(&mut self, name: &LocationName, entry: Entry) -> Option<Located> {
+    fn put_entry(&mut self, name: &LocationName, entry: Entry) -> Option<Event> {
         let (site, entry) = (self.sites.get_mut(name)?, Arc::new(entry));
-        site.count(&entry, 1);
-        match site.entries.insert(entry.key.clone(), entry.clone()) {
-            Some(before) => site.count(&before, -1),
-            None => {
-                let places = self.by_workload.entry(entry.key.clone()).or_default();
-                places.insert(places.partition_point(|other| other < name), name.clone());
-            }
+        let before = site.insert(entry.clone());
+        if before.is_none() {
+            let places = self.by_workload.entry(entry.key.clone()).or_default();
+            places.insert(places.partition_point(|other| other < name), name.clone());
         }
-        Some(Located { location: site.location.clone(), entry })
+        let precedence = site.precedence(&entry, before.is_none_or(|before| before.incarnation != entry.incarnation));
+        Some(Event::Changed(site.for_keeping(entry), precedence))
     }
 
-    fn remove_entry(&mut self, name: &LocationName, key: &WorkloadKey) -> Option<Located> {
+    fn remove_entry(&mut self, name: &LocationName, key: &WorkloadKey) -> Option<Event> {
         let site = self.sites.get_mut(name)?;
-        let entry = site.entries.remove(key)?;
-        site.count(&entry, -1);
+        let entry = site.remove(key)?;
         let places = self.by_workload.get_mut(key)?;
         places.retain(|other| other != name);
         if places.is_empty() {
             self.by_workload.remove(key);
         }
-        Some(Located { location: site.location.clone(), entry })
+        let precedence = site.precedence(&entry, true);
+        Some(Event::Deleted(site.for_keeping(entry), precedence))
     }
 
     pub(crate) fn location(&self, name: &LocationName) -> Option<&Arc<Location>> {
@@ -176,21 +152,7 @@ impl View {
         sees: impl Fn(&str) -> bool,
         reading: Reading<'_>,
     ) -> WorkloadCounts {
-        let mut counts = WorkloadCounts::default();
-        let Some(site) = self.sites.get(name) else { return counts };
-        for ((incarnation, kind, namespace), tally) in site.tally.iter().filter(|((.., namespace), _)| sees(namespace))
-        {
-            let Some(currency) = site.location.currency(*incarnation, kind, namespace, reading) else { continue };
-            for (state, count) in State::ALL.into_iter().zip(tally).filter(|(_, count)| **count > 0) {
-                if currency.freshness == Freshness::Expired {
-                    counts.expired += count;
-                } else {
-                    counts.total += count;
-                    *counts.states.entry(state.shown(currency.freshness)).or_default() += count;
-                }
-            }
-        }
-        counts
+        self.sites.get(name).map(|site| site.counts(sees, reading)).unwrap_or_default()
     }
 
     pub(crate) fn token(&self, hash: &TokenHash) -> Option<&StoredToken> {

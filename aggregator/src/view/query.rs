@@ -8,7 +8,8 @@ use adsum_model::api::{Filter, Unseen};
 use adsum_model::names::{self, InvalidName, LocationName, WorkloadKey, WorkloadRef};
 use adsum_model::time::Timestamp;
 
-use super::{Located, View, listed};
+use super::{Located, Precedence, View, listed};
+use crate::change::Entry;
 use crate::roster::{Policy, Reading};
 
 const MAX_SUGGESTIONS: usize = 3;
@@ -19,36 +20,39 @@ pub(crate) struct Selection {
     workload: Option<WorkloadRef>,
     /// All if empty.
     locations: Vec<LocationName>,
-    /// Workloads that a bare name fits but does not mean, because a kind of a lower rank has it too.
-    outranked: Vec<WorkloadKey>,
+}
+
+/// Why a filter cannot be answered.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum BadFilter {
+    #[error(transparent)]
+    Name(#[from] InvalidName),
+    /// An empty list would say that nothing runs there.
+    #[error("this token does not cover the namespace {0}; ask an admin for one that does")]
+    Namespace(Text),
 }
 
 impl Selection {
-    pub(crate) fn new(filter: &Filter, grant: Grant) -> Result<Self, InvalidName> {
+    pub(crate) fn new(filter: &Filter, grant: Grant) -> Result<Self, BadFilter> {
         let workload: Option<WorkloadRef> = filter.workload.as_deref().map(str::parse).transpose()?;
         let namespace = filter.namespace.as_deref().map(names::namespace).transpose()?;
+        let namespace = namespace.or_else(|| workload.as_ref()?.namespace.clone());
+        if let Some(namespace) = namespace.as_ref().filter(|namespace| !grant.sees_namespace(namespace)) {
+            return Err(BadFilter::Namespace(namespace.clone()));
+        }
         let locations = filter.location.iter().flat_map(|list| list.split(',')).map(str::parse);
-        Ok(Self {
-            grant,
-            namespace: namespace.or_else(|| workload.as_ref()?.namespace.clone()),
-            workload,
-            locations: locations.collect::<Result<_, _>>()?,
-            outranked: Vec::new(),
-        })
+        Ok(Self { grant, namespace, workload, locations: locations.collect::<Result<_, _>>()? })
     }
 
-    /// Settles which kind a bare name means, by the records that the caller can see anywhere.
-    pub(crate) fn resolve(&mut self, view: &View, reading: Reading<'_>) {
-        if self.workload.as_ref().is_none_or(|workload| workload.kind.is_some()) {
-            return;
-        }
-        let fitting = self.workloads(view, None).filter(|(key, _)| self.is_listed_somewhere(view, key, reading));
-        let fitting: Vec<&WorkloadKey> = fitting.map(|(key, _)| key).collect();
-        let outranked = |key: &&&WorkloadKey| {
-            let order = |key: &WorkloadKey| (key.kind.rank(), key.kind.clone());
-            fitting.iter().any(|other| other.namespace == key.namespace && order(other) < order(key))
-        };
-        self.outranked = fitting.iter().filter(outranked).map(|&key| key.clone()).collect();
+    /// Whether it names a workload without its kind, and so means one kind in each location.
+    pub(crate) fn has_bare_name(&self) -> bool {
+        self.workload.as_ref().is_some_and(|workload| workload.kind.is_none())
+    }
+
+    /// Whether this entry of a workload that fits is passed over for one of another kind.
+    pub(crate) fn passes_over(&self, view: &View, name: &LocationName, entry: &Entry) -> bool {
+        self.has_bare_name()
+            && view.sites.get(name).is_some_and(|site| site.precedence(entry, false) == Precedence::Outranked)
     }
 
     pub(crate) fn has_location(&self, name: &LocationName) -> bool {
@@ -60,9 +64,7 @@ impl Selection {
     }
 
     pub(crate) fn has_workload(&self, key: &WorkloadKey) -> bool {
-        self.has_namespace(&key.namespace)
-            && self.workload.as_ref().is_none_or(|workload| workload.fits(key))
-            && !self.outranked.contains(key)
+        self.has_namespace(&key.namespace) && self.workload.as_ref().is_none_or(|workload| workload.fits(key))
     }
 
     /// Visits no more of the index than the namespace and name call for.
@@ -91,7 +93,8 @@ impl Selection {
             let is_past = move |name: &LocationName| after.is_none_or(|(last, place)| (key, name) > (last, place));
             places.iter().filter(move |name| self.has_location(name) && is_past(name)).filter_map(move |name| {
                 let site = view.sites.get(name)?;
-                Some(Located { location: site.location.clone(), entry: site.entries.get(key)?.clone() })
+                let entry = site.entries.get(key).filter(|entry| !self.passes_over(view, name, entry))?;
+                Some(Located { location: site.location.clone(), entry: entry.clone() })
             })
         })
     }

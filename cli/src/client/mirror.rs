@@ -1,7 +1,7 @@
 //! A client's copy of the records, kept equal to the aggregator's by applying its stream.
 
 use std::collections::BTreeMap;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use adsum_model::api::{StreamMessage, Unseen};
 use adsum_model::freshness::Freshness;
@@ -24,6 +24,7 @@ pub(super) struct Mirror {
     pub(super) unseen: Vec<Unseen>,
     /// The aggregator's time, and when it was heard.
     clock: Option<(Timestamp, Instant)>,
+    silent_after: Duration,
 }
 
 impl Mirror {
@@ -51,7 +52,8 @@ impl Mirror {
                 };
                 return if known || !record.removed { vec![*record] } else { Vec::new() };
             }
-            StreamMessage::Heartbeat { cursor, time, confirmed, unseen } => {
+            StreamMessage::Heartbeat { cursor, time, silent_after_ms, confirmed, unseen } => {
+                self.silent_after = Duration::from_millis(silent_after_ms);
                 (self.cursor, self.clock, self.unseen) = (Some(cursor), Some((time, Instant::now())), unseen);
                 for record in self.records.values_mut().filter(|record| record.status.freshness == Freshness::Live) {
                     record.status.confirmed_at = record.status.confirmed_at.max(confirmed.get(&record.name).copied());
@@ -60,6 +62,22 @@ impl Mirror {
             StreamMessage::Error(_) | StreamMessage::Other => {}
         }
         Vec::new()
+    }
+
+    /// While the stream is down: turns silent, and returns, each record whose last proof is now too old.
+    pub(super) fn age(&mut self) -> Vec<Record> {
+        let now = self.now();
+        let mut aged = Vec::new();
+        for record in self.records.values_mut().filter(|record| record.status.freshness == Freshness::Live) {
+            let since = record.status.confirmed_at.map_or(now, |confirmed| confirmed + self.silent_after);
+            if since <= now {
+                record.fall_silent(since, "the aggregator cannot be reached");
+                aged.push(record.clone());
+                // No change would undo this, so only a new snapshot can.
+                self.cursor = None;
+            }
+        }
+        aged
     }
 
     fn replace(&mut self, snapshot: Records) -> Vec<Record> {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use adsum_model::access::{Grant, Role};
+use adsum_model::access::Role;
 use adsum_model::api::{IssuedToken, NewToken, Token, TokenList};
 use adsum_model::names::LocationName;
 use anyhow::ensure;
@@ -53,7 +53,7 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
     let endpoint = connection.for_client()?;
     match action {
         Action::Create { role, location, namespace, name } => {
-            let request = NewToken { grant: Grant { role, locations: location, namespaces: namespace }, name };
+            let request = NewToken { role, locations: location, namespaces: namespace, name };
             let IssuedToken { token, secret } = endpoint.post("/v1/tokens", &request).await?;
             writeln!(std::io::stdout(), "{secret}")?;
             output::note(&format!("Made token {}. It will not be shown again.", token.id));
@@ -68,7 +68,7 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
         }
         Action::Revoke { id } => {
             // A secret in a URL would reach every proxy's log.
-            let is_id = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+            let is_id = id.len() == Token::ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_hexdigit());
             ensure!(is_id, "that is not a token's id; `adsum token list` shows the ids");
             let token: Token = endpoint.delete(&format!("/v1/tokens/{id}")).await?;
             output::note(&format!("Revoked token {}.", token.id));

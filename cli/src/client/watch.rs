@@ -88,6 +88,8 @@ impl Watch<'_> {
                 backoff.reset();
                 self.outage = Some(format!("Lost the aggregator ({why}); nothing shown is current. Reconnecting…"));
             }
+            let aged = self.mirror.age();
+            self.print(&aged)?;
             self.draw()?;
             tokio::time::sleep(backoff.next(LONGEST_BACKOFF)).await;
         }

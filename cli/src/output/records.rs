@@ -9,7 +9,7 @@ use adsum_model::time::{Timestamp, short_age};
 use adsum_model::verdict::State;
 use unicode_width::UnicodeWidthStr;
 
-use super::table::{Cell, Table, Tone};
+use super::table::{Cell, GAP, Table, Tone};
 
 const BAR_WIDTH: u64 = 10;
 const MAX_NOTES: usize = 4;
@@ -176,8 +176,11 @@ impl Log {
             self.widths.iter_mut().zip(row).for_each(|(width, text)| *width = text.width().max(*width));
         }
         let line = |row: &Vec<String>| {
-            let padded: String =
-                row.iter().zip(&self.widths).map(|(text, &width)| format!("{text:width$}  ")).collect();
+            let padded: String = row
+                .iter()
+                .zip(&self.widths)
+                .map(|(text, width)| text.clone() + &" ".repeat(width - text.width() + GAP))
+                .collect();
             format!("{}\n", padded.trim_end())
         };
         rows.iter().map(line).collect()

@@ -4,7 +4,7 @@ use adsum_model::text::printable;
 use clap::builder::styling::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-const GAP: usize = 2;
+pub(super) const GAP: usize = 2;
 /// With less room than this beside the other columns, prose goes on lines of its own.
 const NARROWEST_PROSE: usize = 24;
 const INDENT: usize = 4;

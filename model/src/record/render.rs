@@ -9,6 +9,8 @@ use crate::text::count;
 use crate::time::Timestamp;
 use crate::verdict::{Condition, State, Truth};
 
+const FRESH: &str = "Fresh";
+
 /// Which record is being rendered.
 #[derive(Clone, Copy, Debug)]
 pub struct Subject<'a> {
@@ -81,6 +83,19 @@ impl Subject<'_> {
 }
 
 impl Record {
+    /// Makes a live record silent, for a client that can no longer hear of it.
+    pub fn fall_silent(&mut self, since: Timestamp, obstacle: &str) {
+        let status = &mut self.status;
+        let currency = Currency { freshness: Freshness::Silent, confirmed_at: status.confirmed_at, since, obstacle };
+        if status.state != State::Unknown {
+            status.last_known = Some(LastKnown { state: status.state, message: status.message.clone() });
+        }
+        status.freshness = currency.freshness;
+        status.conditions.retain(|condition| condition.subject != FRESH);
+        status.obscure(None, currency, self.last_modified);
+        status.conditions.push(fresh_condition(currency));
+    }
+
     /// What a client shows for a record that is missing from a new snapshot.
     pub fn into_removal(self) -> Self {
         let status = Status::unknown(Reason::REMOVED, "it was deleted, or expired, while the stream was away");
@@ -162,7 +177,7 @@ fn fresh_condition(currency: Currency<'_>) -> Condition {
         Freshness::Live => (Truth::True, "Confirmed"),
         _ => (Truth::False, "Unconfirmed"),
     };
-    Condition { subject: "Fresh".into(), status, reason: reason.into(), last_transition_time: currency.since }
+    Condition { subject: FRESH.into(), status, reason: reason.into(), last_transition_time: currency.since }
 }
 
 fn version(seen: &observation::Version, problem: Option<&Problem>) -> Version {

@@ -53,12 +53,14 @@ async fn limits_hold_for_lists_counts_suggestions_metrics_and_streams() {
     }
     assert_mentions(&everything, &[r#"adsum_records{location=\"oslo\",state=\"ready\"} 1"#]);
     assert!(!["rome", "bank", "ledger", "vault"].iter().any(|hidden| everything.contains(hidden)), "{everything}");
-    for path in [
-        "/v1/locations/rome",
-        "/org/acme/gvc/bank/workload/ledger/deployment/oslo",
-        "/v1/locations/oslo/replicas?workload=bank/ledger",
+    for (path, status) in [
+        ("/v1/locations/rome", 404),
+        ("/v1/deployments?namespace=bank", 403),
+        ("/v1/deployments?namespace=nowhere", 403),
+        ("/org/acme/gvc/bank/workload/ledger/deployment/oslo", 403),
+        ("/v1/locations/oslo/replicas?workload=bank/ledger", 403),
     ] {
-        assert_eq!(server.request(&token, "GET", path, None).await.0, 404, "{path}");
+        assert_eq!(server.request(&token, "GET", path, None).await.0, status, "{path}");
     }
 
     let mut stream = server.watch(&token, &[]).await;
@@ -96,6 +98,7 @@ async fn a_limited_admin_cannot_reach_past_its_limits() {
         (json!({"role": "reader", "locations": ["oslo", "rome"]}), 403),
         (json!({"role": "collector"}), 400),
         (json!({"role": "king"}), 422),
+        (json!({"role": "reader", "locations": ["oslo"], "namespace": "shop"}), 422),
     ] {
         assert_eq!(server.request(&limited, "POST", "/v1/tokens", Some(grant.clone())).await.0, status, "{grant}");
     }

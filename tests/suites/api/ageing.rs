@@ -103,6 +103,22 @@ async fn only_the_records_of_a_lost_scope_age() {
 }
 
 #[tokio::test]
+async fn a_scope_that_is_still_being_read_is_not_seen_rather_than_empty() {
+    let server = Server::new().await;
+    let mut collector = Scripted::connect(&server.enrol("oslo").await, "oslo", "first").await;
+    collector.sync("cluster").await;
+    let unread = Proof { age_ms: None, ..proof(Kind::DEPLOYMENT, None) };
+    collector.heartbeat(0, vec![unread, proof(Kind::DAEMON_SET, None)]).await;
+    collector.report(vec![report("shop/web", "v1", 3)]).await;
+    let list = server.get("/v1/deployments").await;
+    assert_eq!(list["items"], json!([]));
+    assert_eq!(list["unseen"][0]["message"], "its collector is still reading the cluster");
+    assert_eq!(server.get("/v1/locations/oslo").await["freshness"], "silent");
+    collector.prove().await;
+    assert_eq!(server.listed("").await, ["web@oslo ready live"]);
+}
+
+#[tokio::test]
 async fn reports_an_old_proof_and_a_delayed_heartbeat_confirm_nothing() {
     let server = Server::new().await;
     let mut collector = server.location("oslo", &["shop/web"]).await;

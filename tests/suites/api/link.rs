@@ -117,6 +117,24 @@ async fn nothing_is_acknowledged_or_shown_that_the_store_did_not_take() {
 }
 
 #[tokio::test]
+async fn it_is_ready_again_once_the_store_is_though_nobody_writes() {
+    let server = Server::new().await;
+    let store = rusqlite::Connection::open(server.folder.path().join("adsum.db")).unwrap();
+    store
+        .execute_batch("CREATE TRIGGER full BEFORE INSERT ON tokens BEGIN SELECT RAISE(FAIL, 'disk full'); END")
+        .unwrap();
+    assert_eq!(server.request(ADMIN, "POST", "/v1/tokens", Some(json!({"role": "reader"}))).await.0, 503);
+    assert_eq!(server.request("", "GET", "/readyz", None).await.0, 503);
+    store.execute_batch("DROP TRIGGER full").unwrap();
+    let recovery = async {
+        while server.request("", "GET", "/readyz", None).await.0 != 200 {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(adsum_tests::PATIENCE, recovery).await.unwrap();
+}
+
+#[tokio::test]
 async fn a_question_for_a_collector_that_cannot_answer_says_why() {
     let server = Server::new().await;
     let collector = server.location("oslo", &["shop/web"]).await;

@@ -1,8 +1,7 @@
 //! Reading records.
 
 use adsum_model::link::Report;
-use adsum_model::names::{Kind, WorkloadKey};
-use adsum_tests::scripted::{key, report};
+use adsum_tests::scripted::{key, report, stateful_set};
 use serde_json::{Value, json};
 
 use super::{ADMIN, Server};
@@ -94,23 +93,21 @@ async fn lists_are_filtered_and_paged() {
 }
 
 #[tokio::test]
-async fn a_bare_name_means_the_deployment_and_a_kind_reaches_the_other() {
+async fn a_bare_name_means_the_first_kind_that_each_location_has() {
     let server = Server::new().await;
     let mut collector = server.location("oslo", &["shop/web"]).await;
-    collector
-        .report(vec![Report {
-            key: WorkloadKey { kind: Kind::STATEFUL_SET, ..key("shop/web") },
-            ..report("shop/web", "v1", 3)
-        }])
-        .await;
+    let mut rome = server.location("rome", &[]).await;
+    for collector in [&mut collector, &mut rome] {
+        collector.report(vec![stateful_set("shop/web", "v1", 3)]).await;
+    }
     let kinds = async |name: &str| {
         let list = server.get(&format!("/org/acme/gvc/shop/workload/{name}/deployment")).await;
         Vec::from_iter(list["items"].as_array().unwrap().iter().map(|record| record["workloadKind"].clone()))
     };
-    assert_eq!(kinds("web").await, ["Deployment"]);
-    assert_eq!(kinds("sts:web").await, ["StatefulSet"]);
+    assert_eq!(kinds("web").await, ["Deployment", "StatefulSet"]);
+    assert_eq!(kinds("sts:web").await, ["StatefulSet", "StatefulSet"]);
     collector.report(vec![Report::deleted(key("shop/web"))]).await;
-    assert_eq!(kinds("web").await, ["StatefulSet"]);
+    assert_eq!(kinds("web").await, ["StatefulSet", "StatefulSet"]);
 }
 
 #[tokio::test]

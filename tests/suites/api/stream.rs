@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use adsum_model::link::Report;
-use adsum_tests::scripted::{key, report};
+use adsum_model::names::Kind;
+use adsum_tests::scripted::{key, proof, report, stateful_set};
 use serde_json::json;
 
 use super::{ADMIN, Server};
@@ -59,6 +60,55 @@ async fn ageing_reaches_each_record_and_a_client_that_drops_halfway_misses_none(
     stream.expect(&["cart@oslo removed Expired", "web@oslo removed Expired"]).await;
     oslo.prove().await;
     stream.expect(&["cart@oslo ready live", "web@oslo ready live"]).await;
+}
+
+#[tokio::test]
+async fn a_resumed_stream_hears_of_an_expiry_though_the_record_changed_after_it() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    let mut stream = server.watch(ADMIN, &[]).await;
+    stream.expect(&["reset", "web@oslo ready live", "synced"]).await;
+    let cursor = stream.cursor.clone();
+    server.pass(Duration::from_hours(24));
+    stream.expect(&["web@oslo removed Expired"]).await;
+    oslo.report(vec![report("shop/web", "v2", 3)]).await;
+    server.watch(ADMIN, &[("cursor", &cursor)]).await.expect(&["synced", "web@oslo removed Expired"]).await;
+}
+
+#[tokio::test]
+async fn a_bare_name_follows_one_kind_and_starts_again_when_it_passes_to_another() {
+    const HANDOVER: &str = "reset the name now means another kind of workload";
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &[]).await;
+    oslo.report(vec![stateful_set("shop/db", "v1", 3)]).await;
+    let mut stream = server.watch(ADMIN, &[("workload", "shop/db")]).await;
+    stream.expect(&["reset", "db@oslo ready live", "synced"]).await;
+    oslo.report(vec![report("shop/db", "v1", 1)]).await;
+    stream.expect(&[HANDOVER, "db@oslo deploying live", "synced"]).await;
+
+    oslo.report(vec![stateful_set("shop/db", "v1", 0)]).await;
+    oslo.report(vec![report("shop/db", "v1", 3)]).await;
+    let mut stream = server.watch(ADMIN, &[("workload", "shop/db"), ("cursor", &stream.cursor)]).await;
+    stream.expect(&["synced", "db@oslo ready live"]).await;
+    oslo.report(vec![Report::deleted(key("shop/db"))]).await;
+    stream.expect(&[HANDOVER, "db@oslo down live", "synced"]).await;
+}
+
+#[tokio::test]
+async fn a_change_in_a_location_of_many_scopes_reads_as_it_does_in_a_list() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &[]).await;
+    let mut stream = server.watch(ADMIN, &[]).await;
+    stream.expect(&["reset", "synced"]).await;
+    server.pass(Duration::from_secs(5));
+    let scopes = (0..200).map(|number| proof(Kind::DEPLOYMENT, Some(&format!("team-{number}"))));
+    oslo.heartbeat(5_000, scopes.collect()).await;
+    oslo.report(vec![report("team-77/web", "v1", 3)]).await;
+    let mut message = stream.message().await;
+    while message["type"] != "change" {
+        message = stream.message().await;
+    }
+    assert_eq!(message["record"], server.get("/v1/deployments").await["items"][0]);
 }
 
 #[tokio::test]

@@ -68,7 +68,8 @@ fn a_client_that_cannot_ask_says_why() {
         (format!("locations --endpoint http://127.0.0.1:{}", hub.port), &["http or https"]),
         (format!("locations --endpoint http://127.0.0.1:{}", fixed_port()), &["refused", "check that it is running"]),
         ("token create --role collector".into(), &["exactly one location"]),
-        ("token revoke abcdef".into(), &["no token has that id", "adsum token list"]),
+        ("token revoke abcdef012345".into(), &["no token has that id", "adsum token list"]),
+        (format!("token revoke {}", "ab".repeat(32)), &["not a token's id"]),
     ] {
         assert_mentions(&user.fail(&command), expected);
     }
@@ -116,4 +117,17 @@ fn a_collector_that_freezes_loses_its_location_to_one_that_waits() {
     let rival = hub.collector("east", "--kubeconfig dead");
     hub.process.said("it missed two heartbeats");
     rival.said("connected to the aggregator");
+}
+
+#[test]
+fn up_with_an_unreachable_context_says_so_and_keeps_its_token_over_a_restart() {
+    let user = User::default();
+    write_dead_kubeconfig(&user);
+    let shows_a_token = |_| {
+        let up = user.start("up --kubeconfig dead --listen 127.0.0.1:0");
+        up.said("In another terminal");
+        eventually(|| user.run("locations"), |table| table.contains("cannot reach the API server"));
+        up.stdout().contains("Admin token")
+    };
+    assert_eq!([1, 2].map(shows_a_token), [true, false]);
 }

@@ -64,17 +64,32 @@ fn all_four_formats_show_the_same_records() {
 }
 
 #[test]
-fn a_watch_says_when_it_is_cut_off_and_outlives_a_restart() {
-    let user = User::default();
-    let flags = format!("--demo --data-dir data --listen 127.0.0.1:{}", fixed_port());
+fn a_watch_that_is_cut_off_says_so_lets_its_records_fall_silent_and_recovers() {
+    let mut user = User::default();
+    user.set("ADSUM_TOKEN", super::ADMIN);
+    let flags = format!("--demo --silent-after 8s --listen 127.0.0.1:{}", fixed_port());
     let mut first = up(&user, &flags);
-    let watch = user.start("get-deployments shop/cart --watch -o json");
-    eventually(|| watch.records().len(), |records| *records >= 3);
+    let watch = user.start("get-deployments shop/cart --location eu-1 --watch -o json");
+    let await_latest = |gist: &str| {
+        eventually(|| watch.records(), |records| gists(records).last().is_some_and(|last| last == gist)).pop().unwrap()
+    };
+    await_latest("cart@eu-1 ready live");
     first.kill();
     watch.said("nothing shown is current");
-    let second = up(&user, &flags);
+    let silent = await_latest("cart@eu-1 unknown silent");
+    assert_eq!(silent["status"]["message"], "the aggregator cannot be reached");
+    assert_eq!(silent["status"]["lastKnown"]["state"], "ready");
+    let _second = up(&user, &flags);
     watch.said("Reconnected.");
-    assert!(!second.stdout().contains("Admin token"));
+    await_latest("cart@eu-1 ready live");
+}
+
+#[test]
+fn a_demo_leaves_a_given_data_folder_alone() {
+    let user = User::default();
+    let up = up(&user, "--listen 127.0.0.1:0 --data-dir data");
+    assert_mentions(&up.stdout(), &["data is left alone"]);
+    assert!(!user.home().join("data").exists());
 }
 
 #[test]

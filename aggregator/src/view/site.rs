@@ -1,0 +1,91 @@
+//! One location's part of the view.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use adsum_model::Text;
+use adsum_model::api::WorkloadCounts;
+use adsum_model::freshness::Freshness;
+use adsum_model::names::{Kind, LocationName, WorkloadKey};
+use adsum_model::verdict::State;
+
+use super::{Located, Precedence};
+use crate::change::Entry;
+use crate::roster::{Location, Reading};
+
+/// Incarnation, kind and namespace: records that are alike in these share their freshness.
+type Group = (u32, Kind, Text);
+
+pub(super) struct Site {
+    pub(super) location: Arc<Location>,
+    pub(super) entries: BTreeMap<WorkloadKey, Arc<Entry>>,
+    /// Kept as entries change, so that listing locations never visits records.
+    tally: HashMap<Group, [u32; State::ALL.len()]>,
+}
+
+impl Site {
+    pub(super) fn new(name: LocationName) -> Self {
+        Self { location: Location::new(name).into(), entries: BTreeMap::new(), tally: HashMap::new() }
+    }
+
+    /// Returns the entry that it replaces.
+    pub(super) fn insert(&mut self, entry: Arc<Entry>) -> Option<Arc<Entry>> {
+        self.count(&entry, 1);
+        self.entries.insert(entry.key.clone(), entry).inspect(|before| self.count(before, -1))
+    }
+
+    pub(super) fn remove(&mut self, key: &WorkloadKey) -> Option<Arc<Entry>> {
+        self.entries.remove(key).inspect(|before| self.count(before, -1))
+    }
+
+    fn count(&mut self, entry: &Entry, step: i32) {
+        let group = (entry.incarnation, entry.key.kind.clone(), entry.key.namespace.clone());
+        let counts = self.tally.entry(group.clone()).or_default();
+        let count = &mut counts[entry.state() as usize];
+        *count = count.saturating_add_signed(step);
+        if counts.iter().all(|count| *count == 0) {
+            self.tally.remove(&group);
+        }
+    }
+
+    /// Each heartbeat makes a new copy of the location, and the feed must not hold on to thousands of bulky ones.
+    pub(super) fn for_keeping(&self, entry: Arc<Entry>) -> Located {
+        let bulky = self.location.bulk() > 1;
+        Located {
+            location: if bulky { self.location.excerpt_for(&entry).into() } else { self.location.clone() },
+            entry,
+        }
+    }
+
+    /// Where an entry stands among the workloads of its name. What a replaced cluster left comes last.
+    pub(super) fn precedence(&self, entry: &Entry, came_or_went: bool) -> Precedence {
+        let WorkloadKey { namespace, name, kind } = &entry.key;
+        let first = WorkloadKey { kind: Kind::default(), ..entry.key.clone() };
+        let from_first = self.entries.range(first..).map(|(_, other)| other);
+        let namesakes = from_first.take_while(|other| other.key.namespace == *namespace && other.key.name == *name);
+        let order = |entry: &Entry| (Reverse(entry.incarnation), entry.key.kind.rank(), entry.key.kind.clone());
+        match namesakes.filter(|other| other.key.kind != *kind).map(|other| order(other)).min() {
+            Some(best) if best < order(entry) => Precedence::Outranked,
+            Some(_) if came_or_went => Precedence::HandedOver,
+            _ => Precedence::First,
+        }
+    }
+
+    pub(super) fn counts(&self, sees: impl Fn(&str) -> bool, reading: Reading<'_>) -> WorkloadCounts {
+        let mut counts = WorkloadCounts::default();
+        for ((incarnation, kind, namespace), tally) in self.tally.iter().filter(|((.., namespace), _)| sees(namespace))
+        {
+            let Some(currency) = self.location.currency(*incarnation, kind, namespace, reading) else { continue };
+            for (state, count) in State::ALL.into_iter().zip(tally).filter(|(_, count)| **count > 0) {
+                if currency.freshness == Freshness::Expired {
+                    counts.expired += count;
+                } else {
+                    counts.total += count;
+                    *counts.states.entry(state.shown(currency.freshness)).or_default() += count;
+                }
+            }
+        }
+        counts
+    }
+}
