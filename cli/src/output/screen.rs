@@ -6,9 +6,11 @@ use adsum_model::record::Record;
 use adsum_model::text::printable;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
+use clap::builder::styling::Reset;
 use crossterm::cursor::MoveToPreviousLine;
 use crossterm::queue;
 use crossterm::terminal::{Clear, ClearType, DisableLineWrap, EnableLineWrap};
+use textwrap::core::display_width;
 
 use super::records::Layout;
 use super::table::Tone;
@@ -63,7 +65,7 @@ impl Screen {
         }
         lines.extend(notes);
         lines.truncate(height);
-        self.replace_with(&lines)
+        self.replace_with(&Vec::from_iter(lines.iter().map(|line| clipped(line, columns))))
     }
 
     /// Each frame restores the one mode that it sets, so there is nothing to undo however the process ends.
@@ -86,6 +88,16 @@ impl Screen {
     }
 }
 
+/// A terminal that does not wrap keeps overwriting its last column, which would turn `29s` into `2s`.
+fn clipped(line: &str, columns: usize) -> String {
+    if display_width(line) <= columns {
+        return line.to_owned();
+    }
+    let mut ends = line.char_indices().map(|(end, _)| end);
+    let kept = ends.rfind(|&end| display_width(&line[..end]) < columns).unwrap_or(0);
+    format!("{}{Reset}…", &line[..kept])
+}
+
 fn urgency(state: State) -> u8 {
     match state {
         State::Down => 0,
@@ -95,5 +107,17 @@ fn urgency(state: State) -> u8 {
         State::Unknown => 4,
         State::Paused => 5,
         State::Ready | State::Idle | State::Suspended => 6,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_that_is_cut_says_so() {
+        let line = format!("{}  29s", Tone::Good.paint("ready"));
+        let shown = |columns| anstream::adapter::strip_str(&clipped(&line, columns)).to_string();
+        assert_eq!([10, 9, 6, 3].map(shown), ["ready  29s", "ready  2…", "ready…", "re…"]);
     }
 }
