@@ -1,19 +1,24 @@
 //! Runs a kubeconfig's credential plugin. The client library would run it with no deadline and with our terminal.
 
+use std::future::pending;
 use std::process::Stdio;
 use std::time::Duration;
 
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
+use futures::FutureExt;
 use k8s_openapi::ByteString;
 use kube::config::{AuthInfo, ExecConfig};
+use rustix::process::{Pid, Signal, kill_process_group};
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
+use tokio::time::timeout;
 
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
+const LAST_WORDS: Duration = Duration::from_millis(100);
 
 #[derive(Deserialize)]
 struct Output {
@@ -48,6 +53,15 @@ fn base64(pem: String) -> String {
     json!(ByteString(pem.into_bytes())).as_str().unwrap_or_default().to_owned()
 }
 
+/// A plugin's processes, which are killed unless it finishes. A wrapper script's children would pile up otherwise.
+struct Group(Option<Pid>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = self.0.map(|leader| kill_process_group(leader, Signal::KILL));
+    }
+}
+
 async fn run(plugin: &ExecConfig, program: &str, deadline: Duration) -> Result<Credential, String> {
     let cluster = plugin.cluster.as_ref().filter(|_| plugin.provide_cluster_info);
     let spec = json!({"interactive": false, "cluster": cluster});
@@ -61,17 +75,24 @@ async fn run(plugin: &ExecConfig, program: &str, deadline: Duration) -> Result<C
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .kill_on_drop(true)
+        .process_group(0)
         .spawn()
         .map_err(|error| {
             let hint = plugin.install_hint.as_deref().unwrap_or("install it, or put it on PATH");
             format!("cannot be run: {error}; {hint}")
         })?;
 
+    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
     let (mut printed, mut complaint) = (Vec::new(), Vec::new());
-    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
-    let finishing = async { tokio::join!(child.wait(), read(stdout, &mut printed), read(stderr, &mut complaint)).0 };
-    let outcome = tokio::time::timeout(deadline, finishing).await;
+    let (stdout, mut stderr) = (child.stdout.take(), child.stderr.take());
+    let finishing = async { tokio::join!(child.wait(), read(stdout, &mut printed)).0 };
+    // A helper that it leaves running, such as a browser, can keep standard error open for good.
+    let outcome = tokio::select! {
+        outcome = timeout(deadline, finishing) => outcome,
+        never = read(stderr.as_mut(), &mut complaint).then(|()| pending()) => never,
+    };
+    group.0.take_if(|_| outcome.is_ok());
+    let _ = timeout(LAST_WORDS, read(stderr, &mut complaint)).await;
     let said = match scrub(&String::from_utf8_lossy(&complaint)) {
         said if said.is_empty() => String::new(),
         said => format!(": {said}"),
@@ -124,6 +145,27 @@ mod tests {
         );
         assert_eq!(resolved("sh", "echo hunter2").await.unwrap_err(), "credential plugin sh printed no ExecCredential");
         assert!(resolved("no-such-plugin", "").await.unwrap_err().ends_with("install it, or put it on PATH"));
+    }
+
+    #[tokio::test]
+    async fn a_helper_that_keeps_standard_error_open_is_not_waited_for() {
+        let helper = "(while echo waiting >&2; do sleep 0.1; done) >/dev/null &";
+        assert!(resolved("sh", &format!(r#"{helper} echo '{{"status":{{"token":"abc"}}}}'"#)).await.is_ok());
+    }
+
+    #[tokio::test]
+    async fn giving_up_on_a_plugin_ends_its_children_too() {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("pipe");
+        assert!(Command::new("mkfifo").arg(&pipe).status().await.unwrap().success());
+        let script = format!("sleep 600 >{} & wait", pipe.display());
+        let mut held_by_child = tokio::select! {
+            outcome = resolved("sh", &script) => panic!("{:?}", outcome.err()),
+            opened = tokio::task::spawn_blocking(|| std::fs::File::open(pipe)) => opened.unwrap().unwrap(),
+        };
+        let (closed, outcome) = std::sync::mpsc::channel();
+        std::thread::spawn(move || closed.send(std::io::Read::read(&mut held_by_child, &mut [0]).unwrap()));
+        assert_eq!(outcome.recv_timeout(Duration::from_secs(60)), Ok(0));
     }
 
     #[tokio::test(start_paused = true)]
