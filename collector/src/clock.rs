@@ -1,5 +1,6 @@
 //! The collector's two uses of time: the age of a proof, and the cluster's own time for allowances.
 
+use std::cell::Cell;
 use std::time::{Duration, SystemTime};
 
 use adsum_model::time::Timestamp;
@@ -51,5 +52,29 @@ impl ClusterClock {
         if self.anchor.is_none() || date > now || now.since(date) > Self::TOLERANCE {
             self.anchor = Some((date, Moment::now()));
         }
+    }
+}
+
+/// The cluster's time. It notes the next allowance to end, since no event will announce that.
+pub(crate) struct Allowances {
+    pub(crate) now: Timestamp,
+    next_end: Cell<Option<Timestamp>>,
+}
+
+impl Allowances {
+    pub(crate) fn at(now: Timestamp) -> Self {
+        Self { now, next_end: Cell::new(None) }
+    }
+
+    pub(crate) fn ended(&self, end: Timestamp) -> bool {
+        if end > self.now && self.next_end.get().is_none_or(|next| end < next) {
+            self.next_end.set(Some(end));
+        }
+        end <= self.now
+    }
+
+    /// When the workload must be observed again even if nothing happens.
+    pub(crate) fn next_end(&self) -> Option<Timestamp> {
+        self.next_end.get()
     }
 }

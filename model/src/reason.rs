@@ -40,6 +40,7 @@ reasons! {
     PODS_REFUSED "PodsRefused" "Quota or admission refused the pods.";
     UNSCHEDULABLE "Unschedulable" "No node can take a replica.";
     NOT_READY "NotReady" "A replica did not become ready in the time allowed.";
+    BLOCKED "Blocked" "A replica of another version is in the way.";
     DEADLINE_EXCEEDED "DeadlineExceeded" "The rollout made no progress before its deadline.";
 
     PAUSED "Paused" "The rollout is paused.";

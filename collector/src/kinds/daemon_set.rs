@@ -49,11 +49,12 @@ impl WorkloadKind for DaemonSet {
         let Status { desired_number_scheduled: desired, updated_number_scheduled: updated, number_ready, .. } =
             self.status;
         let owned = family.owned(family.object)?;
-        let mut pods = owned.pods.iter().map(|(_, pod)| pod);
-        let of_this_edit =
-            pods.find(|pod| self.template_generation.is_some_and(|edit| pod.template_generation == Some(edit)));
-        let wanted =
-            of_this_edit.map(|pod| pod.revision_hash.clone()).or_else(|| revisioned::hash_of_template(family, &owned));
+        let wanted = revisioned::hash_of_template(family, &owned).or_else(|| {
+            // A pod adopted from an earlier DaemonSet of this name counted its edits from 1 too.
+            let mut own = owned.pods.iter().filter(|(meta, _)| meta.created >= family.object.meta.created);
+            let edit = self.template_generation?;
+            own.find(|(_, pod)| pod.template_generation == Some(edit)).map(|(_, pod)| pod.revision_hash.clone())
+        });
         // Zero means that no node matches only once the controller has looked.
         let desired = Some(desired).filter(|desired| self.observed || *desired > 0);
         let lineup =

@@ -5,10 +5,14 @@ use std::time::Duration;
 use adsum_model::Text;
 use adsum_model::observation::{Hold, Problem};
 use adsum_model::reason::Reason;
+use adsum_model::time::short_age;
 use serde::Deserialize;
 
-use super::{Cohort, DEFAULT_DEADLINE, Family, Lineup, Workload, WorkloadKind};
-use crate::objects::{Body, Condition, Parts, Read, Template, nullable};
+use super::{Cohort, DEFAULT_DEADLINE, Family, Lineup, Workload, WorkloadKind, problem};
+use crate::objects::{Body, Condition, Parts, Read, Refusal, Template, nullable, without_values};
+
+/// For quota to be counted again once a pod has gone.
+const QUOTA_SLACK: Duration = Duration::from_secs(15);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -17,7 +21,15 @@ struct Spec {
     paused: bool,
     min_ready_seconds: u32,
     progress_deadline_seconds: Option<u32>,
+    strategy: Strategy,
     template: Template,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Strategy {
+    #[serde(rename = "type")]
+    name: Text,
 }
 
 #[derive(Default, Deserialize)]
@@ -34,6 +46,7 @@ struct Status {
 struct Deployment {
     desired: u32,
     paused: bool,
+    recreates: bool,
     observed: bool,
     updated: u32,
     ready: u32,
@@ -45,6 +58,7 @@ pub(crate) fn read(json: &str) -> Read {
     let deployment = Deployment {
         desired: spec.replicas.unwrap_or(1),
         paused: spec.paused,
+        recreates: spec.strategy.name == "Recreate",
         observed: status.observed_generation >= metadata.generation,
         updated: status.updated_replicas,
         ready: status.ready_replicas,
@@ -72,46 +86,69 @@ impl WorkloadKind for Deployment {
             lineup.hold = Some(Hold { reason: Reason::PAUSED, message: "rollout paused".into() });
         }
         lineup.controller.rolled_out = self.rolled_out(&lineup.wanted, family);
-        let refusal = wanted.and_then(|position| sets[position].1.refusal.as_deref());
-        lineup.problem =
-            refusal.and_then(|why| self.refused(why, &lineup)).or_else(|| self.timed_out(&lineup.wanted, family));
+        let refusal = match wanted {
+            Some(position) => {
+                let lacking = |it: &&Refusal| lineup.wanted.active().count() < it.replicas as usize;
+                sets[position].1.refusal.as_ref().filter(lacking).map(|it| it.why.clone())
+            }
+            None => self.latest("ReplicaSetCreateError").filter(|_| !self.paused).map(|it| without_values(&it.message)),
+        };
+        lineup.problem = refusal
+            .and_then(|why| self.refused(&why, &lineup, family))
+            .or_else(|| self.awaiting_old_pod(&lineup, family))
+            .or_else(|| self.timed_out(&lineup.wanted, family));
         Ok(lineup)
     }
 }
 
 impl Deployment {
+    fn latest(&self, reason: &str) -> Option<&Condition> {
+        self.progressing.as_ref().filter(|condition| condition.reason == reason)
+    }
+
     /// The Progressing condition outlives the rollout that it speaks of, so it counts only if it names the wanted set.
     fn progress(&self, wanted: &Cohort<'_>, reason: &str) -> Option<&Condition> {
         let about_it = |condition: &&Condition| condition.message.split('"').nth(1) == Some(wanted.name.as_str());
-        self.progressing.as_ref().filter(|condition| condition.reason == reason).filter(about_it)
+        self.latest(reason).filter(about_it)
     }
 
     /// The controller also calls a rollout at zero replicas complete, so some pod must be too old to be just starting.
     fn rolled_out(&self, wanted: &Cohort<'_>, family: &Family<'_>) -> bool {
         self.progress(wanted, "NewReplicaSetAvailable").is_some_and(|complete| {
-            let old_enough = complete.last_update_time.max(Some(family.now - family.workload.deadline));
+            let old_enough = complete.last_update_time.max(Some(family.time.now - family.workload.deadline));
             wanted.active().any(|(meta, _)| meta.created <= old_enough)
         })
     }
 
-    fn refused(&self, why: &str, lineup: &Lineup<'_>) -> Option<Problem> {
-        let leaving = lineup.previous.iter().any(|cohort| cohort.active().count() < cohort.pods.len());
-        (lineup.wanted.active().count() < self.desired as usize).then(|| Problem {
-            reason: Reason::PODS_REFUSED,
-            message: format!("pods are refused: {why}").into(),
-            // Outgoing pods are about to free their quota.
-            definite: !(leaving && why.contains("exceeded quota")),
-            container: None,
+    fn refused(&self, why: &str, lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
+        (lineup.wanted.active().count() < self.desired as usize).then(|| {
+            let passing = why.contains("exceeded quota") && self.frees_quota(lineup, family);
+            problem(Reason::PODS_REFUSED, format!("pods are refused: {why}"), !passing)
+        })
+    }
+
+    /// A refusal outlasts the outgoing pod by up to as long again, since the ReplicaSet doubles its wait each time.
+    fn frees_quota(&self, lineup: &Lineup<'_>, family: &Family<'_>) -> bool {
+        let replacing = lineup.wanted.revision > 1 && self.progress(&lineup.wanted, "NewReplicaSetAvailable").is_none();
+        let made_room = replacing && lineup.wanted.active().count() + lineup.outdated() < self.desired as usize;
+        let grace = Duration::from_secs(family.workload.template.grace_seconds.into());
+        let retried = |change| family.time.ended(change + grace * 2 + QUOTA_SLACK);
+        lineup.stopping().is_some() || (made_room && !family.workload.last_change.is_none_or(retried))
+    }
+
+    /// The controller never calls this wait late, however long it takes.
+    fn awaiting_old_pod(&self, lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
+        let replacing = self.recreates && self.desired > 0 && lineup.wanted.pods.is_empty() && lineup.hold.is_none();
+        lineup.stopping().filter(|_| replacing).map(|pod| {
+            let late = self.observed && family.has_stood_still(family.workload.deadline);
+            problem(Reason::BLOCKED, format!("waiting for old replica {} to stop", pod.name), late)
         })
     }
 
     fn timed_out(&self, wanted: &Cohort<'_>, family: &Family<'_>) -> Option<Problem> {
         let short = wanted.active().filter(|(_, pod)| pod.ready).count() < self.desired as usize;
-        self.progress(wanted, "ProgressDeadlineExceeded").filter(|_| short).map(|_| Problem {
-            reason: Reason::DEADLINE_EXCEEDED,
-            message: format!("no progress for {}s", family.workload.deadline.as_secs()).into(),
-            definite: true,
-            container: None,
+        self.progress(wanted, "ProgressDeadlineExceeded").filter(|_| short).map(|_| {
+            problem(Reason::DEADLINE_EXCEEDED, format!("no progress for {}", short_age(family.workload.deadline)), true)
         })
     }
 }

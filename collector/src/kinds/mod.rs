@@ -11,8 +11,10 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::observation::{Controller, Hold, Problem};
-use adsum_model::time::Timestamp;
+use adsum_model::reason::Reason;
+use adsum_model::time::{Timestamp, short_age};
 
+use crate::clock::Allowances;
 use crate::index::Index;
 use crate::objects::{Body, Meta, Metadata, Object, Pod, Revision, Template};
 
@@ -28,6 +30,8 @@ pub(crate) struct Workload {
     pub(crate) min_ready: Duration,
     /// How long a replica may take to become ready.
     pub(crate) deadline: Duration,
+    /// When it or its counts last changed, which is all that a stalled rollout can be timed from.
+    last_change: Option<Timestamp>,
     /// The revision hash that the controller gave the wanted template, where it says so.
     wanted_hash: Option<Text>,
     kind: Box<dyn WorkloadKind>,
@@ -45,6 +49,7 @@ impl Workload {
             suspended: metadata.annotations.suspend.as_deref() == Some("true"),
             min_ready: Duration::from_secs(min_ready_seconds.into()),
             deadline: DEFAULT_DEADLINE,
+            last_change: metadata.last_change(),
             wanted_hash: None,
             kind: Box::new(kind),
         }
@@ -63,13 +68,18 @@ pub(crate) struct Family<'a> {
     pub(crate) object: &'a Object,
     pub(crate) workload: &'a Workload,
     pub(crate) index: &'a Index,
-    pub(crate) now: Timestamp,
+    pub(crate) time: &'a Allowances,
 }
 
 impl<'a> Family<'a> {
     /// Sorts the workload's pods into versions, or says which object cannot be read.
     pub(crate) fn line_up(&self) -> Result<Lineup<'a>, Text> {
         self.workload.kind.line_up(self)
+    }
+
+    /// Whether nothing about the workload has changed for this long.
+    fn has_stood_still(&self, allowance: Duration) -> bool {
+        self.workload.last_change.is_some_and(|change| self.time.ended(change + allowance))
     }
 
     fn owned(&self, owner: &Object) -> Result<Owned<'a>, Text> {
@@ -166,8 +176,34 @@ impl<'a> Lineup<'a> {
         Self { desired, controller: Controller { observed, updated, ready, ..self.controller }, ..self }
     }
 
+    /// The last resort, for a rollout that lacks pods while nothing says why.
+    pub(crate) fn stall(&self, family: &Family<'_>) -> Option<Problem> {
+        // Scaling leaves no time behind, so only the controller's answer to it dates the wait.
+        let lacking = self
+            .desired
+            .is_none_or(|desired| self.controller.observed && self.wanted.active().count() < desired as usize);
+        let Workload { deadline, min_ready, .. } = *family.workload;
+        (lacking && self.hold.is_none() && family.has_stood_still(deadline + min_ready)).then(|| {
+            let why = match self.stopping() {
+                Some(pod) => format!("replica {} has not stopped", pod.name),
+                None => "its controller is creating no pods, and `kubectl describe` may say why".to_owned(),
+            };
+            problem(Reason::DEADLINE_EXCEEDED, format!("no progress for {}: {why}", short_age(deadline)), true)
+        })
+    }
+
+    /// A pod that is on its way out.
+    fn stopping(&self) -> Option<&'a Meta> {
+        let pods = self.previous.iter().chain([&self.wanted]).flat_map(|cohort| &cohort.pods);
+        pods.map(|&(meta, _)| meta).filter(|meta| meta.deleted).min_by_key(|meta| &meta.name)
+    }
+
     /// Pods of other versions that nothing has begun to stop.
     fn outdated(&self) -> usize {
         self.previous.iter().map(|cohort| cohort.active().count()).sum()
     }
+}
+
+fn problem(reason: Reason, message: String, definite: bool) -> Problem {
+    Problem { reason, message: message.into(), definite, container: None }
 }

@@ -24,6 +24,10 @@ struct RollingUpdate {
 }
 
 impl Strategy {
+    pub(super) fn replaces_every_pod(&self) -> bool {
+        self.name != "OnDelete" && self.rolling_update.as_ref().is_none_or(|update| update.partition == 0)
+    }
+
     /// Why the pods of other versions will stay until a person acts.
     pub(super) fn hold(&self, lineup: &Lineup<'_>) -> Option<Hold> {
         let outdated = lineup.outdated();

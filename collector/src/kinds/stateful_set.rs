@@ -1,11 +1,18 @@
 //! StatefulSets: the controller names the wanted revision. Its `currentRevision` can lag for good, and is not used.
 
+use std::time::Duration;
+
 use adsum_model::Text;
+use adsum_model::observation::Problem;
+use adsum_model::reason::Reason;
 use serde::Deserialize;
 
 use super::revisioned::{self, Strategy};
-use super::{Family, Lineup, Workload, WorkloadKind};
+use super::{Cohort, Family, Lineup, Workload, WorkloadKind, problem};
 use crate::objects::{Body, Parts, Read, Template};
+
+/// How long the controller is given to replace an unready pod of another version by itself.
+const REPLACEMENT_ALLOWANCE: Duration = Duration::from_secs(30);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -49,6 +56,19 @@ impl WorkloadKind for StatefulSet {
         let Status { updated_replicas, ready_replicas, .. } = self.status;
         let lineup = revisioned::line_up(family, owned, wanted.as_ref());
         let lineup = lineup.counted(Some(self.desired), self.observed, updated_replicas, ready_replicas);
-        Ok(Lineup { hold: self.strategy.hold(&lineup), ..lineup })
+        let problem = abandoned(&lineup, family).filter(|_| self.strategy.replaces_every_pod());
+        Ok(Lineup { hold: self.strategy.hold(&lineup), problem, ..lineup })
     }
+}
+
+/// The controller waits for every pod to be ready before it replaces one, even for one that a rollback left behind.
+fn abandoned(lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
+    let unready = lineup.previous.iter().flat_map(Cohort::active).filter(|(_, pod)| !pod.ready);
+    let (pod, _) = unready.min_by_key(|(meta, _)| &meta.name)?;
+    let nothing_else = lineup.stopping().is_none() && lineup.wanted.active().all(|(_, pod)| pod.ready);
+    let allowance = REPLACEMENT_ALLOWANCE + family.workload.min_ready;
+    (nothing_else && lineup.controller.observed && family.has_stood_still(allowance)).then(|| {
+        let what = "is not ready on an abandoned version, and blocks the update until it is deleted";
+        problem(Reason::BLOCKED, format!("replica {} {what}", pod.name), true)
+    })
 }

@@ -12,8 +12,9 @@ use adsum_model::names::WorkloadKey;
 use adsum_model::time::Timestamp;
 
 use crate::Settings;
+use crate::clock::Allowances;
 use crate::objects::Object;
-use crate::observe::{Allowances, observe};
+use crate::observe::observe;
 use crate::shared::Known;
 use crate::watch::{Evidence, Readiness};
 

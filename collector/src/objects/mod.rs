@@ -21,7 +21,7 @@ use serde::{Deserialize, Deserializer};
 pub(crate) use self::neighbours::{Port, Scaler, Service};
 pub(crate) use self::pod::{Exit, Phase, Pod, PodContainer, StartFault};
 pub(crate) use self::resource::{Resource, Target};
-pub(crate) use self::revision::Revision;
+pub(crate) use self::revision::{Refusal, Revision, without_values};
 pub(crate) use self::template::{ContainerSpec, Role, Template, version_label};
 use crate::kinds::Workload;
 
@@ -77,6 +77,20 @@ pub(crate) struct Metadata {
     pub(crate) labels: Labels,
     #[serde(deserialize_with = "nullable")]
     pub(crate) annotations: Annotations,
+    #[serde(deserialize_with = "nullable")]
+    managed_fields: Vec<Write>,
+}
+
+#[derive(Deserialize)]
+struct Write {
+    time: Option<Timestamp>,
+}
+
+impl Metadata {
+    /// When the object, or its status, was last written.
+    pub(crate) fn last_change(&self) -> Option<Timestamp> {
+        self.managed_fields.iter().filter_map(|write| write.time).max()
+    }
 }
 
 /// The only annotations that are read.

@@ -8,6 +8,9 @@ use serde::Deserialize;
 use super::template::{PodSpec, declared_version};
 use super::{Body, Condition, ContainerSpec, Parts, Read, nullable};
 
+/// How the kubelet says that its own caches are not ready.
+const KUBELET_HICCUPS: [&str; 2] = ["failed to sync ", "services have not yet been read"];
+
 #[derive(Debug)]
 pub(crate) struct Pod {
     pub(crate) node: Option<Text>,
@@ -48,6 +51,12 @@ pub(crate) struct Wait {
     /// Only for reasons whose message the kubelet writes from names alone.
     pub(crate) message: Text,
     pub(crate) start_fault: Option<StartFault>,
+}
+
+impl Wait {
+    pub(crate) fn is_kubelets_hiccup(&self) -> bool {
+        KUBELET_HICCUPS.iter().any(|start| self.message.starts_with(start))
+    }
 }
 
 #[derive(Debug)]
@@ -149,15 +158,29 @@ impl State {
         })
     }
 
+    /// Only messages known to hold names alone are quoted. Others hold expanded variables, and so Secrets' values.
+    fn config_fault(&self) -> Text {
+        const NAMES_ALONE: [&str; 5] =
+            ["secret \"", "configmap \"", "couldn't find key ", "container has runAsNonRoot", "container's runAsUser"];
+        if NAMES_ALONE.iter().chain(&KUBELET_HICCUPS).any(|start| self.message.starts_with(start)) {
+            scrub(&self.message)
+        } else if self.message.to_lowercase().contains("subpath") {
+            Text::new_static("a volume's subPath cannot be used, and `kubectl describe pod` says why")
+        } else {
+            Text::new_static("the kubelet refused its configuration, and `kubectl describe pod` says why")
+        }
+    }
+
     fn wait(&self) -> Box<Wait> {
-        let quotable = ["Image", "Registry"].iter().any(|word| self.reason.contains(word))
-            || self.reason == "CreateContainerConfigError";
-        // The cause of a failed pull comes last, after the image has been named four times.
-        let text = self
-            .message
-            .rsplit_once("failed to resolve reference")
-            .map_or(&*self.message, |(_, rest)| rest.split_once("\": ").map_or(rest, |(_, cause)| cause));
-        let message = if quotable { scrub(text) } else { Text::default() };
+        let message = if self.reason == "CreateContainerConfigError" {
+            self.config_fault()
+        } else if ["Image", "Registry"].iter().any(|word| self.reason.contains(word)) {
+            // The cause of a failed pull comes last, after the image has been named four times.
+            let cause = self.message.rsplit_once("failed to resolve reference");
+            scrub(cause.map_or(&self.message, |(_, rest)| rest.split_once("\": ").map_or(rest, |(_, cause)| cause)))
+        } else {
+            Text::default()
+        };
         Box::new(Wait { reason: self.reason.clone(), message, start_fault: StartFault::of(self) })
     }
 }

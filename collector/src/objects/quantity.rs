@@ -17,7 +17,7 @@ const SUFFIXES: [(&str, f64); 14] = [
     ("P", 1e15),
 ];
 
-fn value(quantity: &str) -> f64 {
+pub(super) fn value(quantity: &str) -> f64 {
     let scaled = SUFFIXES.iter().find_map(|(suffix, scale)| Some((quantity.strip_suffix(suffix)?, *scale)));
     let (number, scale) = scaled.unwrap_or((quantity, 1.0));
     number.parse::<f64>().unwrap_or(0.0) * scale

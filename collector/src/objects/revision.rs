@@ -14,13 +14,21 @@ pub(crate) struct Revision {
     /// What the pods of a ControllerRevision are labelled with.
     pub(crate) hash: Text,
     pub(crate) template: Template,
-    /// Why a ReplicaSet cannot create pods.
-    pub(crate) refusal: Option<Text>,
+    pub(crate) refusal: Option<Refusal>,
+}
+
+/// A ReplicaSet cannot create pods.
+#[derive(Debug)]
+pub(crate) struct Refusal {
+    pub(crate) why: Text,
+    /// How many it is trying for. Once it has them, the refusal is old news.
+    pub(crate) replicas: u32,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Spec {
+    replicas: u32,
     template: Template,
 }
 
@@ -31,7 +39,7 @@ struct Status {
     conditions: Vec<Condition>,
 }
 
-fn body(number: u64, hash: Text, template: Template, refusal: Option<Text>) -> Body {
+fn body(number: u64, hash: Text, template: Template, refusal: Option<Refusal>) -> Body {
     // Labels serve to find a workload's Service, which old revisions have no need of.
     Body::Revision(Box::new(Revision {
         number,
@@ -45,11 +53,12 @@ pub(super) fn read_replica_set(json: &str) -> Read {
     let Parts { metadata, spec, status } = serde_json::from_str::<Parts<Spec, Status>>(json)?;
     let number = metadata.annotations.revision.as_ref().and_then(|number| number.parse().ok()).unwrap_or(0);
     let refusal = status.conditions.iter().find(|it| it.reason == "FailedCreate" && it.status == "True");
-    Ok((metadata, body(number, Text::default(), spec.template, refusal.map(|it| without_values(&it.message)))))
+    let refusal = refusal.map(|it| Refusal { why: without_values(&it.message), replicas: spec.replicas });
+    Ok((metadata, body(number, Text::default(), spec.template, refusal)))
 }
 
 /// Validation quotes the value that it rejects, which may be an argument or an environment value.
-fn without_values(message: &str) -> Text {
+pub(crate) fn without_values(message: &str) -> Text {
     let quoting = ["Invalid value", "Unsupported value", "Duplicate value"];
     let cut = quoting.iter().filter_map(|words| Some(message.find(words)? + words.len())).min();
     scrub(&message[..cut.unwrap_or(message.len())])

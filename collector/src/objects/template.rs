@@ -15,6 +15,8 @@ pub(crate) struct Template {
     pub(crate) labels: Box<[(Text, Text)]>,
     pub(crate) version: Text,
     pub(crate) containers: Box<[ContainerSpec]>,
+    /// How long a pod may take to stop.
+    pub(crate) grace_seconds: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +47,7 @@ pub(super) struct PodSpec {
     #[serde(deserialize_with = "nullable")]
     init_containers: Vec<Container>,
     pub(super) node_name: Option<Text>,
+    termination_grace_period_seconds: Option<i64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,7 +102,7 @@ impl PodSpec {
             let probes = [&container.startup_probe, &container.readiness_probe].into_iter().flatten();
             ContainerSpec {
                 name: container.name.clone(),
-                image: scrub(&container.image),
+                image: scrub(without_login(&container.image)),
                 role,
                 millicores: quantity::millicores(&container.resources.requests.cpu),
                 mebibytes: quantity::mebibytes(&container.resources.requests.memory),
@@ -108,6 +111,12 @@ impl PodSpec {
             }
         })
     }
+}
+
+/// `user:password@host/app` is no valid image, but people try it. A digest's `@` has no `/` after it.
+fn without_login(image: &str) -> &str {
+    let at = image.rfind('/').and_then(|slash| image[..slash].rfind('@'));
+    at.map_or(image, |at| &image[at + 1..])
 }
 
 pub(super) fn declared_version(labels: &Labels) -> Option<Text> {
@@ -139,11 +148,13 @@ impl<'de> Deserialize<'de> for Template {
         let Parts { metadata, spec, .. } =
             Parts::<PodSpec, de::IgnoredAny>::deserialize(&whole).map_err(de::Error::custom)?;
         let containers: Box<[ContainerSpec]> = spec.containers().collect();
+        even_quantities(&mut whole);
         Ok(Self {
             digest: Digest::of(whole.to_string().as_bytes()),
             version: version_label(declared_version(&metadata.labels), containers.first()),
             labels: metadata.labels.into_iter().collect(),
             containers,
+            grace_seconds: spec.termination_grace_period_seconds.map_or(30, |seconds| seconds.clamp(0, 86_400) as u32),
         })
     }
 }
@@ -156,6 +167,25 @@ fn drop_blanks(value: &mut Value) {
             !field.is_null()
         }),
         Value::Array(items) => items.iter_mut().for_each(drop_blanks),
+        _ => {}
+    }
+}
+
+/// Controllers compare quantities by value, so `64Mi` and `67108864` are the same version.
+fn even_quantities(value: &mut Value) {
+    let even = |amount: &mut Value| *amount = amount.as_str().map_or(amount.clone(), |it| quantity::value(it).into());
+    match value {
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                match (name.as_str(), field) {
+                    ("requests" | "limits" | "overhead", Value::Object(amounts)) => amounts.values_mut().for_each(even),
+                    ("emptyDir", field) => field.get_mut("sizeLimit").into_iter().for_each(even),
+                    ("resourceFieldRef", field) => field.get_mut("divisor").into_iter().for_each(even),
+                    (_, field) => even_quantities(field),
+                }
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(even_quantities),
         _ => {}
     }
 }
@@ -177,6 +207,18 @@ mod tests {
         assert_eq!(template(copy, json!({"image": "a:1"})).digest, own.digest);
         let edited = json!({"image": "a:1", "env": [{"name": "A", "value": "b"}]});
         assert_ne!(template(json!({"labels": {"app": "a"}}), edited).digest, own.digest);
+    }
+
+    #[test]
+    fn a_quantity_in_another_notation_is_the_same_version() {
+        let digest = |memory: &str| template(json!({}), json!({"resources": {"limits": {"memory": memory}}})).digest;
+        assert_eq!(digest("64Mi"), digest("67108864"));
+        assert_ne!(digest("64Mi"), digest("67108865"));
+    }
+
+    #[test]
+    fn an_image_loses_a_login_and_keeps_its_digest() {
+        assert_eq!(["me:p@ss@host/a:1", "host/a@sha256:ab"].map(without_login), ["host/a:1", "host/a@sha256:ab"]);
     }
 
     #[test]

@@ -7,7 +7,8 @@ use adsum_model::reason::Reason;
 use adsum_model::text::count;
 use adsum_model::time::{Timestamp, short_age};
 
-use super::{Allowances, images};
+use super::images;
+use crate::clock::Allowances;
 use crate::objects::{Exit, Meta, Phase, Pod, PodContainer, Role, StartFault};
 
 /// How long a probe may fail beyond its own delay and thresholds.
@@ -18,6 +19,8 @@ const HICCUP_ALLOWANCE: Duration = Duration::from_secs(120);
 const SETTLING: Duration = Duration::from_secs(30);
 /// A run shorter than this suggests a loop, and not a single accident.
 const SHORT_RUN: Duration = Duration::from_secs(300);
+/// The same, for a container that has exited only once.
+const SHORT_FIRST_RUN: Duration = Duration::from_secs(45);
 
 pub(super) struct Diagnosis {
     pub(super) problem: Problem,
@@ -46,8 +49,7 @@ impl Finding {
                 definite,
                 container: container.map(|it| it.spec.name.clone()),
             },
-            looping: definite
-                && container.and_then(PodContainer::latest_exit).is_some_and(|exit| run(exit) < SHORT_RUN),
+            looping: definite && container.is_some_and(loops),
         }
     }
 }
@@ -81,7 +83,7 @@ fn examine(container: &PodContainer, unready_since: Timestamp, time: &Allowances
         Phase::Waiting(wait) if wait.reason == "CreateContainerConfigError" => Some(Finding {
             reason: Reason::CONFIG_ERROR,
             message: format!("{} cannot start: {}", title(container), wait.message),
-            definite: !wait.message.contains("failed to sync") || hiccup_over(),
+            definite: !wait.is_kubelets_hiccup() || hiccup_over(),
         }),
         Phase::Waiting(wait) => match wait.start_fault {
             Some(fault) => Some(cannot_start(container, fault)),
@@ -108,6 +110,14 @@ fn examine(container: &PodContainer, unready_since: Timestamp, time: &Allowances
 
 fn run(exit: &Exit) -> Duration {
     exit.finished.zip(exit.started).map(|(finished, started)| finished.since(started)).unwrap_or_default()
+}
+
+fn loops(container: &PodContainer) -> bool {
+    container.latest_exit().is_some_and(|exit| suggests_a_loop(run(exit), container.restarts))
+}
+
+fn suggests_a_loop(run: Duration, restarts: u32) -> bool {
+    run < if restarts > 1 { SHORT_RUN } else { SHORT_FIRST_RUN }
 }
 
 fn settling(exit: &Exit) -> Duration {
@@ -145,4 +155,15 @@ fn cannot_start(container: &PodContainer, fault: StartFault) -> Finding {
 
 fn title(container: &PodContainer) -> String {
     format!("{}container {}", if container.spec.role == Role::Init { "init " } else { "" }, container.spec.name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_exit_after_a_minute_is_an_accident_and_two_are_a_loop() {
+        let loops = |(seconds, restarts)| suggests_a_loop(Duration::from_secs(seconds), restarts);
+        assert_eq!([(5, 1), (60, 1), (60, 2), (600, 9)].map(loops), [true, false, true, false]);
+    }
 }

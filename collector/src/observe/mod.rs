@@ -5,13 +5,12 @@ mod endpoint;
 mod images;
 mod version;
 
-use std::cell::Cell;
-
 use adsum_model::Text;
 use adsum_model::api::{ReplicaList, VersionedReplica};
 use adsum_model::observation::{Autoscaler, Observation, Problem};
 use adsum_model::time::Timestamp;
 
+use crate::clock::Allowances;
 use crate::index::Index;
 use crate::kinds::Family;
 use crate::objects::{Body, Object, Resource};
@@ -19,33 +18,9 @@ use crate::objects::{Body, Object, Resource};
 /// The most replicas in the answer to a request, which must fit one message.
 const MAX_REPLICAS_IN_REPLY: usize = 2_500;
 
-/// The cluster's time. It notes the next allowance to end, since no event will announce that.
-pub(crate) struct Allowances {
-    now: Timestamp,
-    next_end: Cell<Option<Timestamp>>,
-}
-
-impl Allowances {
-    pub(crate) fn at(now: Timestamp) -> Self {
-        Self { now, next_end: Cell::new(None) }
-    }
-
-    fn ended(&self, end: Timestamp) -> bool {
-        if end > self.now && self.next_end.get().is_none_or(|next| end < next) {
-            self.next_end.set(Some(end));
-        }
-        end <= self.now
-    }
-
-    /// When the workload must be observed again even if nothing happens.
-    pub(crate) fn next_end(&self) -> Option<Timestamp> {
-        self.next_end.get()
-    }
-}
-
-fn family<'a>(index: &'a Index, object: &'a Object, now: Timestamp) -> Result<Family<'a>, Text> {
+fn family<'a>(index: &'a Index, object: &'a Object, time: &'a Allowances) -> Result<Family<'a>, Text> {
     match &object.body {
-        Body::Workload(workload) => Ok(Family { object, workload, index, now }),
+        Body::Workload(workload) => Ok(Family { object, workload, index, time }),
         Body::Unreadable(why) => Err(why.clone()),
         _ => Err("not a workload".into()),
     }
@@ -53,10 +28,11 @@ fn family<'a>(index: &'a Index, object: &'a Object, now: Timestamp) -> Result<Fa
 
 /// Observes a workload, or says which of its objects cannot be read.
 pub(crate) fn observe(index: &Index, object: &Object, domain: &str, time: &Allowances) -> Result<Observation, Text> {
-    let family = family(index, object, time.now)?;
-    let lineup = family.line_up()?;
-    let mut wanted = version::summarise(&family, &lineup.wanted, time);
-    wanted.problem = telling(wanted.problem.take(), lineup.problem);
+    let family = family(index, object, time)?;
+    let mut lineup = family.line_up()?;
+    let mut wanted = version::summarise(&family, &lineup.wanted);
+    wanted.problem =
+        telling(wanted.problem.take(), lineup.problem.take()).or_else(|| lineup.stall(&family).map(Box::new));
     Ok(Observation {
         uid: object.meta.uid.clone(),
         generation: family.workload.generation,
@@ -64,7 +40,7 @@ pub(crate) fn observe(index: &Index, object: &Object, domain: &str, time: &Allow
         desired: lineup.desired,
         controller: lineup.controller,
         wanted,
-        previous: lineup.previous.iter().map(|cohort| version::summarise(&family, cohort, time)).collect(),
+        previous: lineup.previous.iter().map(|cohort| version::summarise(&family, cohort)).collect(),
         hold: lineup.hold.map(Box::new),
         paused: lineup.paused,
         suspended: family.workload.suspended,
@@ -97,7 +73,8 @@ fn autoscaler(index: &Index, workload: &Object) -> Option<Autoscaler> {
 
 /// A workload's replicas, beyond the few that an observation names.
 pub(crate) fn replicas(index: &Index, object: &Object, now: Timestamp) -> Result<ReplicaList, Text> {
-    let lineup = family(index, object, now)?.line_up()?;
+    let time = Allowances::at(now);
+    let lineup = family(index, object, &time)?.line_up()?;
     let mut items = Vec::new();
     for mut cohort in std::iter::once(lineup.wanted).chain(lineup.previous) {
         cohort.pods.sort_by_key(|(meta, _)| &meta.name);

@@ -6,13 +6,13 @@ use adsum_model::Text;
 use adsum_model::observation::{Container, MAX_LISTED_REPLICAS, Replica, Restarts, Version};
 use adsum_model::reason::Reason;
 
-use super::Allowances;
 use super::diagnosis::{Diagnosis, diagnose};
 use crate::index::Index;
 use crate::kinds::{Cohort, Family};
 use crate::objects::{Body, ContainerSpec, Meta, Pod, Resource, Role, version_label};
 
-pub(super) fn summarise(family: &Family<'_>, cohort: &Cohort<'_>, time: &Allowances) -> Version {
+pub(super) fn summarise(family: &Family<'_>, cohort: &Cohort<'_>) -> Version {
+    let time = family.time;
     let mut pods: Vec<(&Meta, &Pod, Option<Diagnosis>)> = Vec::with_capacity(cohort.pods.len());
     let mut version =
         Version { name: cohort.name.clone(), revision: cohort.revision, created: cohort.created, ..Version::default() };

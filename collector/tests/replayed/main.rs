@@ -6,3 +6,4 @@ mod faults;
 mod freshness;
 mod harness;
 mod rules;
+mod stalls;

@@ -187,3 +187,10 @@ async fn an_unreadable_pod_costs_only_its_own_workload_and_is_not_quoted() {
     assert_eq!(harness.summary("web"), "ready [v1 2]");
     assert!(!harness.wire.contains("planted-secret"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rollout_that_waits_for_its_own_quota_never_fails() {
+    let harness = played("tight_quota", 120).await;
+    assert_eq!(harness.states(), "ready deploying ready");
+    assert!(harness.wire.contains("exceeded quota"));
+}
