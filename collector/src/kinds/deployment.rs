@@ -140,7 +140,7 @@ impl Deployment {
     fn awaiting_old_pod(&self, lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
         let replacing = self.recreates && self.desired > 0 && lineup.wanted.pods.is_empty() && lineup.hold.is_none();
         lineup.stopping().filter(|_| replacing).map(|pod| {
-            let late = self.observed && family.has_stood_still(family.workload.deadline);
+            let late = self.observed && lineup.has_stood_still(family, family.workload.deadline);
             problem(Reason::BLOCKED, format!("waiting for old replica {} to stop", pod.name), late)
         })
     }

@@ -77,11 +77,6 @@ impl<'a> Family<'a> {
         self.workload.kind.line_up(self)
     }
 
-    /// Whether nothing about the workload has changed for this long.
-    fn has_stood_still(&self, allowance: Duration) -> bool {
-        self.workload.last_change.is_some_and(|change| self.time.ended(change + allowance))
-    }
-
     fn owned(&self, owner: &Object) -> Result<Owned<'a>, Text> {
         let mut owned = Owned { revisions: Vec::new(), pods: Vec::new() };
         for object in self.index.owned_by(owner) {
@@ -183,13 +178,20 @@ impl<'a> Lineup<'a> {
             .desired
             .is_none_or(|desired| self.controller.observed && self.wanted.active().count() < desired as usize);
         let Workload { deadline, min_ready, .. } = *family.workload;
-        (lacking && self.hold.is_none() && family.has_stood_still(deadline + min_ready)).then(|| {
+        (lacking && self.hold.is_none() && self.has_stood_still(family, deadline + min_ready)).then(|| {
             let why = match self.stopping() {
                 Some(pod) => format!("replica {} has not stopped", pod.name),
                 None => "its controller is creating no pods, and `kubectl describe` may say why".to_owned(),
             };
             problem(Reason::DEADLINE_EXCEEDED, format!("no progress for {}: {why}", short_age(deadline)), true)
         })
+    }
+
+    /// Whether nothing has changed for this long. Counts that lag behind the pods mean that something just has.
+    fn has_stood_still(&self, family: &Family<'_>, allowance: Duration) -> bool {
+        let active = self.previous.iter().chain([&self.wanted]).flat_map(Cohort::active);
+        active.filter(|(_, pod)| pod.ready).count() == self.controller.ready as usize
+            && family.workload.last_change.is_some_and(|change| family.time.ended(change + allowance))
     }
 
     /// A pod that is on its way out.

@@ -67,7 +67,7 @@ fn abandoned(lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
     let (pod, _) = unready.min_by_key(|(meta, _)| &meta.name)?;
     let nothing_else = lineup.stopping().is_none() && lineup.wanted.active().all(|(_, pod)| pod.ready);
     let allowance = REPLACEMENT_ALLOWANCE + family.workload.min_ready;
-    (nothing_else && lineup.controller.observed && family.has_stood_still(allowance)).then(|| {
+    (nothing_else && lineup.controller.observed && lineup.has_stood_still(family, allowance)).then(|| {
         let what = "is not ready on an abandoned version, and blocks the update until it is deleted";
         problem(Reason::BLOCKED, format!("replica {} {what}", pod.name), true)
     })

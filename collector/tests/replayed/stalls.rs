@@ -55,3 +55,12 @@ async fn pods_that_are_never_created_fail_at_the_deadline() {
         check(course(workload, &[]).await, "deploying deploying failed", message);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pod_that_leaves_before_its_controller_has_counted_again_is_no_stall() {
+    let mut harness = Harness::new("tight_quota");
+    let unchanged_for_years = Fault::Rewrite(r#""time":"202"#, r#""time":"201"#);
+    harness.cluster.set(&[("deployments?watch", Fault::Silence), ("deployments", unchanged_for_years)]);
+    harness.run(8).await;
+    assert_eq!(harness.summary("web"), "ready [v1 1] 1 of 2 ready");
+}
