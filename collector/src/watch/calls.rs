@@ -14,6 +14,7 @@ use super::{Discontinuity, NO_ANSWER};
 use crate::cluster::{ApiServer, Response};
 use crate::shared::Shared;
 
+pub(super) const NO_STORAGE: Text = Text::new_static("the API server cannot reach its storage");
 const BODY_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 128 << 20;
 
@@ -40,7 +41,7 @@ impl Status {
             403 => Fault::Denied("forbidden; grant the collector get, list and watch".into()),
             404 => Fault::Denied("not served by this cluster".into()),
             410 => Fault::Gone,
-            504 => Fault::Failed("the API server cannot reach its storage (504)".into()),
+            504 => Fault::Failed(NO_STORAGE),
             code => Fault::Failed(scrub(&format!("the API server answered {code}: {}", self.message))),
         }
     }
@@ -83,7 +84,7 @@ impl Calls<'_> {
             return Ok(response);
         }
         let code = response.status;
-        let status: Status = serde_json::from_slice(&whole(response).await?).unwrap_or_default();
+        let status: Status = serde_json::from_slice(&whole(response).await.unwrap_or_default()).unwrap_or_default();
         Err(Status { code, ..status }.fault())
     }
 

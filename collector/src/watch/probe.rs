@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::calls::{Calls, Fault, Positioned, parse};
+use super::calls::{Calls, Fault, NO_STORAGE, Positioned, parse};
 use super::{Discontinuity, NO_ANSWER};
 use crate::clock::Moment;
 use crate::objects::Target;
 
 /// The API server gives up on its storage after this long, and says so.
-const STORAGE_DEADLINE: &str = "4s";
+const STORAGE_DEADLINE: Duration = Duration::from_secs(4);
 const DEADLINE: Duration = Duration::from_secs(8);
 const RETRY: Duration = Duration::from_secs(1);
 
@@ -47,7 +47,15 @@ pub(super) async fn run(calls: Calls<'_>) -> Discontinuity {
 }
 
 async fn probe(calls: Calls<'_>, target: &Target, seen: Option<u64>) -> Result<(), Fault> {
-    let body = calls.fetch(&format!("{}?limit=1&timeout={STORAGE_DEADLINE}", target.path())).await?;
+    let (path, started) =
+        (format!("{}?limit=1&timeout={}s", target.path(), STORAGE_DEADLINE.as_secs()), Instant::now());
+    let body = calls.fetch(&path).await.map_err(|fault| match fault {
+        // At that deadline the server either answers 504 or hangs up, whichever of its own timers wins.
+        Fault::Failed(why) if why.contains("connection closed") && started.elapsed() >= STORAGE_DEADLINE => {
+            Fault::Failed(NO_STORAGE)
+        }
+        other => other,
+    })?;
     let position = parse::<Positioned>(&body)?.metadata.resource_version.parse::<u64>().ok();
     // A watch from a position that the server has yet to reach ends cleanly, having shown nothing.
     if position.zip(seen).is_some_and(|(position, seen)| position < seen) {

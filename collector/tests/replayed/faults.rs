@@ -13,6 +13,8 @@ use parking_lot::Mutex;
 pub(crate) enum Fault {
     /// Answers with this HTTP status.
     Status(u16),
+    /// Closes the connection after this many seconds.
+    HangUp(u64),
     /// Answers 200, and then says nothing for ever.
     Silence,
     /// Answers 200 with this body.
@@ -48,6 +50,10 @@ impl ApiServer for Faulty {
                 Some(Fault::Status(status)) => {
                     response.status = status;
                     stream::empty().boxed()
+                }
+                Some(Fault::HangUp(seconds)) => {
+                    tokio::time::sleep(std::time::Duration::from_secs(seconds)).await;
+                    return Err("cannot reach the API server: connection closed before message completed".into());
                 }
                 Some(Fault::Silence) => stream::pending().boxed(),
                 Some(Fault::Body(body)) => stream::iter([Ok(Bytes::from(body))]).boxed(),

@@ -35,10 +35,20 @@ async fn watches_that_end_cleanly_prove_nothing_while_storage_is_frozen() {
     harness.run(90).await;
     let (age, obstacle) = harness.proof("Deployment");
     assert!(age.unwrap() >= 75);
-    assert_eq!(obstacle, "the API server cannot reach its storage (504)");
+    assert_eq!(obstacle, "the API server cannot reach its storage");
     harness.cluster.set(&[]);
     harness.run(30).await;
     assert_proven(&harness, "Deployment");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hang_up_is_put_down_to_storage_only_at_the_probes_deadline() {
+    let mut harness = settled().await;
+    for (seconds, cause) in [(4, "the API server cannot reach its storage"), (0, "cannot reach the API server: ")] {
+        harness.cluster.set(&[("limit=1&", Fault::HangUp(seconds))]);
+        harness.run(40).await;
+        assert!(harness.proof("Deployment").1.starts_with(cause), "{:?}", harness.proof("Deployment"));
+    }
 }
 
 #[tokio::test(start_paused = true)]
