@@ -65,11 +65,11 @@ pub fn report(workload: &str, tag: &str, ready: u32) -> Report {
     Report::new(key.clone(), Ok(&observation(&key, tag, ready)))
 }
 
-/// A proof of no age.
 pub fn stateful_set(workload: &str, tag: &str, ready: u32) -> Report {
     Report { key: WorkloadKey { kind: Kind::STATEFUL_SET, ..key(workload) }, ..report(workload, tag, ready) }
 }
 
+/// A proof of no age.
 pub fn proof(kind: Kind, namespace: Option<&str>) -> Proof {
     Proof { scope: Scope { kind, namespace: namespace.map(Into::into) }, age_ms: Some(0), obstacle: None }
 }

@@ -5,6 +5,8 @@ mod binary;
 mod clusters;
 mod contracts;
 
+use adsum_tests::eventually;
+use adsum_tests::process::Process;
 use serde_json::Value;
 
 /// `WORKLOAD@LOCATION STATE FRESHNESS` of a record, with `removed` and its reason for one that left a stream.
@@ -24,4 +26,12 @@ fn gists(records: &[Value]) -> Vec<String> {
 #[track_caller]
 fn assert_mentions(text: &str, parts: &[&str]) {
     assert!(parts.iter().all(|part| text.contains(part)), "expected all of {parts:?} in: {text}");
+}
+
+/// Waits until a watch's last line is `last`, and returns what it has gone through.
+#[track_caller]
+fn await_line(watch: &Process, last: &str) -> Vec<String> {
+    let mut seen = eventually(|| gists(&watch.records()), |seen| seen.last().is_some_and(|it| it == last));
+    seen.dedup();
+    seen
 }

@@ -36,9 +36,7 @@ impl Located {
     }
 
     pub(crate) fn has_expired(&self, reading: Reading<'_>) -> bool {
-        let Entry { incarnation, key, .. } = &*self.entry;
-        let currency = self.location.currency(*incarnation, &key.kind, &key.namespace, reading);
-        currency.is_some_and(|currency| currency.freshness == Freshness::Expired)
+        currency(&self.location, &self.entry, reading).is_some_and(|it| it.freshness == Freshness::Expired)
     }
 
     pub(crate) fn subject<'a>(&'a self, org: &'a str) -> Subject<'a> {
@@ -52,8 +50,11 @@ impl Located {
 }
 
 pub(crate) fn listed<'a>(location: &'a Location, entry: &Entry, reading: Reading<'_>) -> Option<Currency<'a>> {
-    let currency = location.currency(entry.incarnation, &entry.key.kind, &entry.key.namespace, reading);
-    currency.filter(|currency| currency.freshness != Freshness::Expired)
+    currency(location, entry, reading).filter(|currency| currency.freshness != Freshness::Expired)
+}
+
+fn currency<'a>(location: &'a Location, entry: &Entry, reading: Reading<'_>) -> Option<Currency<'a>> {
+    location.currency(entry.incarnation, &entry.key.kind, &entry.key.namespace, reading)
 }
 
 #[derive(Default)]
@@ -66,9 +67,13 @@ pub(crate) struct View {
 }
 
 impl View {
-    /// Takes in a stored row.
+    /// Takes in a stored row. No stream hears of it, so a record's event is not worked out.
     pub(crate) fn restore(&mut self, change: Change) {
-        self.take_in(0, change);
+        if let Change::Record { location, entry, .. } = change {
+            self.put_entry(&location, Arc::new(Entry { number: 0, ..*entry }));
+        } else {
+            self.take_in(0, change);
+        }
     }
 
     /// Takes in committed changes, numbered from `first`, and returns the number of the last one published.
@@ -83,7 +88,12 @@ impl View {
 
     fn take_in(&mut self, number: u64, change: Change) -> Option<Event> {
         match change {
-            Change::Record { location, entry, .. } => self.put_entry(&location, Entry { number, ..*entry }),
+            Change::Record { location, entry, .. } => {
+                let entry = Arc::new(Entry { number, ..*entry });
+                let (site, came) = self.put_entry(&location, entry.clone())?;
+                let precedence = site.precedence(&entry, came);
+                Some(Event::Changed(site.for_keeping(entry), precedence))
+            }
             Change::RecordDeleted { location, key } => self.remove_entry(&location, &key),
             Change::Location(location) => self.put_location(location.into()),
             Change::Token(token) => {
@@ -106,15 +116,15 @@ impl View {
         after.reads_differently(&before).then_some(Event::Aged { before, after })
     }
 
-    fn put_entry(&mut self, name: &LocationName, entry: Entry) -> Option<Event> {
-        let (site, entry) = (self.sites.get_mut(name)?, Arc::new(entry));
+    /// Returns its site, and whether it is new to the cluster that reported it.
+    fn put_entry(&mut self, name: &LocationName, entry: Arc<Entry>) -> Option<(&Site, bool)> {
+        let site = self.sites.get_mut(name)?;
         let before = site.insert(entry.clone());
         if before.is_none() {
             let places = self.by_workload.entry(entry.key.clone()).or_default();
             places.insert(places.partition_point(|other| other < name), name.clone());
         }
-        let precedence = site.precedence(&entry, before.is_none_or(|before| before.incarnation != entry.incarnation));
-        Some(Event::Changed(site.for_keeping(entry), precedence))
+        Some((site, before.is_none_or(|before| before.incarnation != entry.incarnation)))
     }
 
     fn remove_entry(&mut self, name: &LocationName, key: &WorkloadKey) -> Option<Event> {

@@ -88,7 +88,7 @@ impl WorkloadKind for Deployment {
         lineup.controller.rolled_out = self.rolled_out(&lineup.wanted, family);
         let refusal = match wanted {
             Some(position) => {
-                let lacking = |it: &&Refusal| lineup.wanted.active().count() < it.replicas as usize;
+                let lacking = |it: &&Refusal| lineup.wanted.is_short_of(it.replicas);
                 sets[position].1.refusal.as_ref().filter(lacking).map(|it| it.why.clone())
             }
             None => self.latest("ReplicaSetCreateError").filter(|_| !self.paused).map(|it| without_values(&it.message)),
@@ -121,7 +121,7 @@ impl Deployment {
     }
 
     fn refused(&self, why: &str, lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
-        (lineup.wanted.active().count() < self.desired as usize).then(|| {
+        lineup.wanted.is_short_of(self.desired).then(|| {
             let passing = why.contains("exceeded quota") && self.frees_quota(lineup, family);
             problem(Reason::PODS_REFUSED, format!("pods are refused: {why}"), !passing)
         })

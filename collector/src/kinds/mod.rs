@@ -124,6 +124,10 @@ impl<'a> Cohort<'a> {
         Self { name, revision, created: None, template: Some(&family.workload.template), pods: Vec::new() }
     }
 
+    fn is_short_of(&self, replicas: u32) -> bool {
+        self.active().count() < replicas as usize
+    }
+
     /// Its pods that are not terminating.
     pub(crate) fn active(&self) -> impl Iterator<Item = (&'a Meta, &'a Pod)> {
         self.pods.iter().copied().filter(|(meta, _)| !meta.deleted)
@@ -174,9 +178,7 @@ impl<'a> Lineup<'a> {
     /// The last resort, for a rollout that lacks pods while nothing says why.
     pub(crate) fn stall(&self, family: &Family<'_>) -> Option<Problem> {
         // Scaling leaves no time behind, so only the controller's answer to it dates the wait.
-        let lacking = self
-            .desired
-            .is_none_or(|desired| self.controller.observed && self.wanted.active().count() < desired as usize);
+        let lacking = self.desired.is_none_or(|desired| self.controller.observed && self.wanted.is_short_of(desired));
         let Workload { deadline, min_ready, .. } = *family.workload;
         (lacking && self.hold.is_none() && self.has_stood_still(family, deadline + min_ready)).then(|| {
             let why = match self.stopping() {
@@ -189,14 +191,18 @@ impl<'a> Lineup<'a> {
 
     /// Whether nothing has changed for this long. Counts that lag behind the pods mean that something just has.
     fn has_stood_still(&self, family: &Family<'_>, allowance: Duration) -> bool {
-        let active = self.previous.iter().chain([&self.wanted]).flat_map(Cohort::active);
+        let active = self.cohorts().flat_map(Cohort::active);
         active.filter(|(_, pod)| pod.ready).count() == self.controller.ready as usize
             && family.workload.last_change.is_some_and(|change| family.time.ended(change + allowance))
     }
 
+    fn cohorts(&self) -> impl Iterator<Item = &Cohort<'a>> {
+        self.previous.iter().chain([&self.wanted])
+    }
+
     /// A pod that is on its way out.
     fn stopping(&self) -> Option<&'a Meta> {
-        let pods = self.previous.iter().chain([&self.wanted]).flat_map(|cohort| &cohort.pods);
+        let pods = self.cohorts().flat_map(|cohort| &cohort.pods);
         pods.map(|&(meta, _)| meta).filter(|meta| meta.deleted).min_by_key(|meta| &meta.name)
     }
 

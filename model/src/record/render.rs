@@ -42,13 +42,7 @@ impl Subject<'_> {
     /// The record, from the last observation that could be read and the reason why a later one could not.
     pub fn record(self, judged: Option<&Judged>, unreadable: Option<&str>, currency: Currency<'_>) -> Record {
         let mut status = judged.map_or_else(|| Status::unknown(Reason::UNREADABLE, ""), Status::of);
-        status.freshness = currency.freshness;
-        status.confirmed_at = currency.confirmed_at;
-        if unreadable.is_some() || currency.freshness != Freshness::Live {
-            status.last_known = judged.map(|_| LastKnown { state: status.state, message: status.message.clone() });
-            status.obscure(unreadable, currency, self.modified);
-        }
-        status.conditions.push(fresh_condition(currency));
+        status.join(unreadable, currency, self.modified);
         self.with(status)
     }
 
@@ -87,13 +81,8 @@ impl Record {
     pub fn fall_silent(&mut self, since: Timestamp, obstacle: &str) {
         let status = &mut self.status;
         let currency = Currency { freshness: Freshness::Silent, confirmed_at: status.confirmed_at, since, obstacle };
-        if status.state != State::Unknown {
-            status.last_known = Some(LastKnown { state: status.state, message: status.message.clone() });
-        }
-        status.freshness = currency.freshness;
         status.conditions.retain(|condition| condition.subject != FRESH);
-        status.obscure(None, currency, self.last_modified);
-        status.conditions.push(fresh_condition(currency));
+        status.join(None, currency, self.last_modified);
     }
 
     /// What a client shows for a record that is missing from a new snapshot.
@@ -149,6 +138,18 @@ impl Status {
             versions: std::iter::once(wanted).chain(previous).collect(),
             ..Self::unknown(verdict.reason.clone(), &verdict.message)
         }
+    }
+
+    /// Adds what is known of its age.
+    fn join(&mut self, unreadable: Option<&str>, currency: Currency<'_>, modified: Timestamp) {
+        (self.freshness, self.confirmed_at) = (currency.freshness, currency.confirmed_at);
+        if unreadable.is_some() || currency.freshness != Freshness::Live {
+            if self.state != State::Unknown {
+                self.last_known = Some(LastKnown { state: self.state, message: self.message.clone() });
+            }
+            self.obscure(unreadable, currency, modified);
+        }
+        self.conditions.push(fresh_condition(currency));
     }
 
     /// Withdraws every claim about the present. The counts and the two booleans stay as last seen.

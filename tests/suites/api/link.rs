@@ -6,7 +6,7 @@ use adsum_model::link::{FromAggregator, FromCollector, MAX_MESSAGE_BYTES, Report
 use adsum_tests::scripted::{Scripted, hello, key, report};
 use serde_json::json;
 
-use super::{ADMIN, Server};
+use super::{ADMIN, Server, until};
 use crate::assert_mentions;
 
 #[tokio::test]
@@ -126,12 +126,7 @@ async fn it_is_ready_again_once_the_store_is_though_nobody_writes() {
     assert_eq!(server.request(ADMIN, "POST", "/v1/tokens", Some(json!({"role": "reader"}))).await.0, 503);
     assert_eq!(server.request("", "GET", "/readyz", None).await.0, 503);
     store.execute_batch("DROP TRIGGER full").unwrap();
-    let recovery = async {
-        while server.request("", "GET", "/readyz", None).await.0 != 200 {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-    };
-    tokio::time::timeout(adsum_tests::PATIENCE, recovery).await.unwrap();
+    until("it is ready", async || server.request("", "GET", "/readyz", None).await.0 == 200).await;
 }
 
 #[tokio::test]

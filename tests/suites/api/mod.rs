@@ -31,6 +31,15 @@ impl Clock for MadeUpClock {
     }
 }
 
+async fn until(what: &str, holds: impl AsyncFn() -> bool) {
+    let waiting = async {
+        while !holds().await {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(PATIENCE, waiting).await.unwrap_or_else(|_| panic!("gave up waiting until {what}"));
+}
+
 struct Server {
     aggregator: Aggregator,
     clock: Arc<MadeUpClock>,
@@ -101,14 +110,7 @@ impl Server {
 
     /// Waits for what happens after a connection ends, which nothing acknowledges.
     async fn await_value(&self, path: &str, field: &str, wanted: Value) {
-        let waiting = async {
-            while self.get(path).await[field] != wanted {
-                tokio::time::sleep(Duration::from_millis(20)).await;
-            }
-        };
-        tokio::time::timeout(PATIENCE, waiting)
-            .await
-            .unwrap_or_else(|_| panic!("{field} of {path} never became {wanted}"));
+        until(&format!("{field} of {path} is {wanted}"), async || self.get(path).await[field] == wanted).await;
     }
 
     async fn listed(&self, query: &str) -> Vec<String> {

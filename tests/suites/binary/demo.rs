@@ -7,7 +7,7 @@ use adsum_tests::eventually;
 use adsum_tests::process::{Process, User, fixed_port};
 use serde_json::Value;
 
-use crate::{assert_mentions, gists};
+use crate::{assert_mentions, await_line, gists};
 
 fn up(user: &User, flags: &str) -> Process {
     let up = user.start(&format!("up {flags}"));
@@ -70,18 +70,16 @@ fn a_watch_that_is_cut_off_says_so_lets_its_records_fall_silent_and_recovers() {
     let flags = format!("--demo --silent-after 8s --listen 127.0.0.1:{}", fixed_port());
     let mut first = up(&user, &flags);
     let watch = user.start("get-deployments shop/cart --location eu-1 --watch -o json");
-    let await_latest = |gist: &str| {
-        eventually(|| watch.records(), |records| gists(records).last().is_some_and(|last| last == gist)).pop().unwrap()
-    };
-    await_latest("cart@eu-1 ready live");
+    await_line(&watch, "cart@eu-1 ready live");
     first.kill();
     watch.said("nothing shown is current");
-    let silent = await_latest("cart@eu-1 unknown silent");
+    await_line(&watch, "cart@eu-1 unknown silent");
+    let silent = watch.records().pop().unwrap();
     assert_eq!(silent["status"]["message"], "the aggregator cannot be reached");
     assert_eq!(silent["status"]["lastKnown"]["state"], "ready");
     let _second = up(&user, &flags);
     watch.said("Reconnected.");
-    await_latest("cart@eu-1 ready live");
+    await_line(&watch, "cart@eu-1 ready live");
 }
 
 #[test]

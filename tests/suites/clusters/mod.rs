@@ -13,7 +13,7 @@ use adsum_tests::process::Process;
 use serde_json::Value;
 
 use crate::binary::Hub;
-use crate::gists;
+use crate::{await_line, gists};
 
 /// Clusters take a whole small machine, so these tests take turns.
 fn turn() -> MutexGuard<'static, ()> {
@@ -70,14 +70,6 @@ impl Hub {
         eventually(|| watch.records().len(), |records| *records > 0);
         watch
     }
-}
-
-/// Waits until a watch's last line is `last`, and returns what it has gone through.
-#[track_caller]
-fn await_line(watch: &Process, last: &str) -> Vec<String> {
-    let mut seen = eventually(|| gists(&watch.records()), |seen| seen.last().is_some_and(|it| it == last));
-    seen.dedup();
-    seen
 }
 
 /// Such as `v2 1/2, v1 2/2`.
