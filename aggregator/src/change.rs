@@ -45,7 +45,7 @@ pub(crate) struct Entry {
 }
 
 // This is held a million times.
-const _: () = assert!(size_of::<Entry>() <= 600);
+const _: () = assert!(size_of::<Entry>() <= 728);
 
 impl Entry {
     /// Its state while it is live.

@@ -1,6 +1,7 @@
 //! The one binary: client commands, and the two servers.
 
 mod client;
+mod inspect;
 mod local;
 mod output;
 mod servers;
@@ -28,6 +29,12 @@ enum Command {
     Up(servers::up::Arguments),
     /// Show each workload in each location
     GetDeployments(client::deployments::Arguments),
+    /// Show one workload in depth: its evidence step by step, and its versions, containers and replicas
+    Describe(client::describe::Arguments),
+    /// Show the runs of a cron workload
+    Runs(client::describe::Arguments),
+    /// Judge the output of `kubectl get -o json` or `-o yaml`, with no cluster and no aggregator
+    Inspect(inspect::Arguments),
     /// Show each location: its link, the age of its data, and its workloads
     Locations(client::locations::Arguments),
     /// Create, list and revoke tokens
@@ -43,6 +50,9 @@ impl Command {
         match self {
             Self::Up(arguments) => servers::up::run(arguments).await,
             Self::GetDeployments(arguments) => client::deployments::run(arguments).await,
+            Self::Describe(arguments) => client::describe::describe(arguments).await,
+            Self::Runs(arguments) => client::describe::runs(arguments).await,
+            Self::Inspect(arguments) => inspect::run(arguments),
             Self::Locations(arguments) => client::locations::run(arguments).await,
             Self::Token(arguments) => client::tokens::run(arguments).await,
             Self::Aggregator(arguments) => servers::aggregator::run(arguments).await,

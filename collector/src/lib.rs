@@ -2,24 +2,29 @@
 //!
 //! The modules follow the flow: `cluster` reaches an API server, `watch` follows it and proves that it does,
 //! `objects` trims what arrives, `index` relates it, `kinds` and `observe` make an observation, and `link` sends it.
+//! `dns` checks host names on the side, and `saved` makes the same observations from objects in files.
 
 mod clock;
 pub mod cluster;
+pub mod dns;
 mod index;
 mod kinds;
 mod link;
 mod objects;
 mod observe;
+pub mod saved;
 mod shared;
 mod watch;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::names::LocationName;
 use tracing::Instrument;
 
 use self::cluster::ApiServer;
+use self::dns::Resolver;
 pub use self::link::Dial;
 use self::shared::Shared;
 
@@ -32,6 +37,14 @@ pub struct Settings {
     pub namespaces: Vec<Text>,
     /// The cluster's DNS suffix, for Service endpoints.
     pub cluster_domain: Text,
+    /// Whether routes and host names count towards a workload's state.
+    pub endpoint_checks: bool,
+    /// How long a route may wait for its address and its DNS record, unless the workload's deadline is shorter.
+    pub endpoint_wait: Duration,
+    /// What checks host names. Without one, none is checked.
+    pub resolver: Option<Arc<dyn Resolver>>,
+    /// Whether termination messages and the output of exec probes may leave the cluster.
+    pub program_output: bool,
     /// Its cluster is a recording.
     pub sample: bool,
 }
@@ -42,7 +55,16 @@ impl Settings {
 
     /// For all namespaces of a real cluster.
     pub fn new(location: LocationName) -> Self {
-        Self { location, namespaces: Vec::new(), cluster_domain: Self::DEFAULT_CLUSTER_DOMAIN.into(), sample: false }
+        Self {
+            location,
+            namespaces: Vec::new(),
+            cluster_domain: Self::DEFAULT_CLUSTER_DOMAIN.into(),
+            endpoint_checks: true,
+            endpoint_wait: Duration::from_secs(300),
+            resolver: None,
+            program_output: false,
+            sample: false,
+        }
     }
 }
 
@@ -50,5 +72,6 @@ impl Settings {
 pub async fn run(settings: Settings, cluster: Arc<dyn ApiServer>, aggregator: impl Dial) {
     let span = tracing::error_span!("collector", location = %settings.location);
     let shared = Arc::new(Shared::new(settings));
-    futures::future::join(watch::follow(&cluster, &shared), link::keep_up(&aggregator, &shared)).instrument(span).await;
+    let (watching, reporting) = (watch::follow(&cluster, &shared), link::keep_up(&aggregator, &shared));
+    futures::future::join3(watching, reporting, dns::keep_checking(&shared)).instrument(span).await;
 }

@@ -9,6 +9,7 @@ use tokio::sync::{Notify, watch};
 
 use crate::Settings;
 use crate::clock::ClusterClock;
+use crate::dns::Lookups;
 use crate::index::Index;
 use crate::watch::Sight;
 
@@ -17,6 +18,7 @@ pub(crate) struct Known {
     pub(crate) index: Index,
     pub(crate) sight: Sight,
     pub(crate) clock: ClusterClock,
+    pub(crate) lookups: Lookups,
     /// Absent until the API server has answered.
     pub(crate) cluster: Option<Cluster>,
 }
@@ -26,6 +28,8 @@ pub(crate) struct Shared {
     pub(crate) known: Mutex<Known>,
     /// Wakes the link.
     pub(crate) changed: Notify,
+    /// Wakes the DNS checks.
+    pub(crate) new_host: Notify,
     /// Set by the aggregator.
     pub(crate) pace: watch::Sender<Duration>,
 }
@@ -35,8 +39,15 @@ impl Shared {
         let sight = Sight::new(&settings.namespaces);
         Self {
             settings,
-            known: Mutex::new(Known { index: Index::default(), sight, clock: ClusterClock::new(), cluster: None }),
+            known: Mutex::new(Known {
+                index: Index::default(),
+                sight,
+                clock: ClusterClock::new(),
+                lookups: Lookups::default(),
+                cluster: None,
+            }),
             changed: Notify::new(),
+            new_host: Notify::new(),
             pace: watch::Sender::new(Thresholds::default().pace()),
         }
     }
@@ -50,6 +61,11 @@ impl Shared {
 
     pub(crate) fn pace(&self) -> Duration {
         *self.pace.borrow()
+    }
+
+    /// How many times over each resource is watched.
+    pub(crate) fn namespaces(&self) -> u32 {
+        self.settings.namespaces.len().max(1) as u32
     }
 
     /// The longest wait between attempts: short enough to be back before a record goes silent.

@@ -84,10 +84,22 @@ impl Kind {
     pub const STATEFUL_SET: Self = Self(Text::new_inline("StatefulSet"));
     /// `apps/v1` DaemonSet.
     pub const DAEMON_SET: Self = Self(Text::new_inline("DaemonSet"));
+    /// Argo's Rollout.
+    pub const ROLLOUT: Self = Self(Text::new_inline("Rollout"));
+    /// Knative's Service.
+    pub const KNATIVE_SERVICE: Self = Self(Text::new_inline("KnativeService"));
+    /// `batch/v1` CronJob.
+    pub const CRON_JOB: Self = Self(Text::new_inline("CronJob"));
 
     /// In the order in which a bare name resolves, each with kubectl's short name.
-    const KNOWN: [(Self, &str); 3] =
-        [(Self::DEPLOYMENT, "deploy"), (Self::STATEFUL_SET, "sts"), (Self::DAEMON_SET, "ds")];
+    const KNOWN: [(Self, &str); 6] = [
+        (Self::DEPLOYMENT, "deploy"),
+        (Self::STATEFUL_SET, "sts"),
+        (Self::DAEMON_SET, "ds"),
+        (Self::ROLLOUT, "ro"),
+        (Self::KNATIVE_SERVICE, "ksvc"),
+        (Self::CRON_JOB, "cj"),
+    ];
 
     /// Where this kind stands when a bare name fits several; the lowest wins.
     pub fn rank(&self) -> usize {

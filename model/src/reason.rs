@@ -26,12 +26,16 @@ reasons! {
     ROLLING_OUT "RollingOut" "Replicas of the wanted version are on their way.";
     AWAITING_CONTROLLER "AwaitingController" "The controller has not acted on the latest edit.";
     MIN_READY_SECONDS "MinReadySeconds" "Replicas are ready, and must stay so for a while.";
+    INITIALIZING "Initializing" "An init container has not finished.";
+    AWAITING_STEP "AwaitingStep" "The controller has steps left, which need no person.";
     NO_READY_REPLICAS "NoReadyReplicas" "No replica serves, and none says why.";
 
     CONTAINER_EXITED "ContainerExited" "A container exited.";
     OUT_OF_MEMORY "OutOfMemory" "A container ran out of memory.";
     CANNOT_START "CannotStart" "The runtime could not start a container.";
     CONFIG_ERROR "ConfigError" "A container's configuration cannot be resolved.";
+    VOLUME_UNAVAILABLE "VolumeUnavailable" "A volume cannot be attached or mounted.";
+    SANDBOX_FAILED "SandboxFailed" "The node cannot set a pod up, as when it has no address to give.";
     IMAGE_INVALID "ImageInvalid" "An image's name does not parse.";
     IMAGE_NOT_FOUND "ImageNotFound" "An image does not exist.";
     IMAGE_PULL_DENIED "ImagePullDenied" "The registry refused the credentials.";
@@ -40,12 +44,31 @@ reasons! {
     PODS_REFUSED "PodsRefused" "Quota or admission refused the pods.";
     UNSCHEDULABLE "Unschedulable" "No node can take a replica.";
     NOT_READY "NotReady" "A replica did not become ready in the time allowed.";
+    READINESS_GATE "ReadinessGate" "A replica's readiness gate is not met.";
+    NODE_NOT_READY "NodeNotReady" "A replica's node is not ready.";
+    EVICTED "Evicted" "Replicas were evicted, or turned away by their node.";
     BLOCKED "Blocked" "A replica of another version is in the way.";
     DEADLINE_EXCEEDED "DeadlineExceeded" "The rollout made no progress before its deadline.";
+    INVALID_SPEC "InvalidSpec" "The controller rejects the workload's spec.";
+    ABORTED "Aborted" "The rollout was aborted.";
+    CONTROLLER_FAILURE "ControllerFailure" "The controller says that the rollout failed, for a cause of its own.";
+
+    AWAITING_ADDRESS "AwaitingAddress" "The route has no address, or has not been accepted.";
+    ROUTE_REJECTED "RouteRejected" "The route's controller rejects it, or cannot find what it refers to.";
+    PORT_MISSING "PortMissing" "A route names a port that the Service lacks, or a Service one that the pods lack.";
+    AWAITING_DNS "AwaitingDns" "The host name does not resolve yet.";
+    HOST_NOT_FOUND "HostNotFound" "The host name does not resolve.";
+
+    BACKOFF_LIMIT "BackoffLimit" "A run failed as often as it may.";
+    RUN_DEADLINE "RunDeadline" "A run took longer than it may.";
+    RUN_FAILED "RunFailed" "A run failed for another reason.";
+    RUN_REMOVED "RunRemoved" "A run was deleted before it ended.";
+    OUTCOME_UNKNOWN "OutcomeUnknown" "A run's Job went while nobody watched.";
 
     PAUSED "Paused" "The rollout is paused.";
     PARTITIONED "Partitioned" "The rollout has reached its partition.";
     ON_DELETE "OnDelete" "Old pods wait to be deleted by hand.";
+    AWAITING_PROMOTION "AwaitingPromotion" "A canary, preview or revision waits for a person to give it traffic.";
     SCALED_TO_ZERO "ScaledToZero" "No replica is wanted.";
     ON_DEMAND "OnDemand" "No replica is wanted until an autoscaler wakes the workload.";
     NO_MATCHING_NODES "NoMatchingNodes" "No node is meant to run the workload.";
@@ -60,6 +83,11 @@ reasons! {
 }
 
 impl Reason {
+    /// Whether this means that the controller will not go on, whatever the pods do.
+    pub fn stops_the_controller(&self) -> bool {
+        [Self::INVALID_SPEC, Self::ABORTED].contains(self)
+    }
+
     /// Whether this says why an image pull failed.
     pub fn explains_a_pull(&self) -> bool {
         [Self::IMAGE_NOT_FOUND, Self::IMAGE_PULL_DENIED, Self::IMAGE_PULL_FAILED].contains(self)

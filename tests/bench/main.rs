@@ -1,5 +1,6 @@
 //! Benchmarks of the release binary, over its real protocols. docs/performance.md has the method and the figures.
 
+mod causes;
 mod collector;
 mod fleet;
 mod usage;
@@ -20,6 +21,11 @@ enum Benchmark {
         #[arg(long, default_value_t = 20_000)]
         pods: usize,
     },
+    /// How soon a cause is shown once its evidence is in a real API server; needs the same
+    Causes {
+        #[arg(long, default_value_t = 20)]
+        rounds: usize,
+    },
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -27,6 +33,7 @@ async fn main() {
     match Benchmark::parse() {
         Benchmark::Fleet { records, locations } => fleet::run(locations, records / locations).await,
         Benchmark::Collector { pods } => collector::run(pods),
+        Benchmark::Causes { rounds } => causes::run(rounds),
     }
 }
 

@@ -80,6 +80,13 @@ impl Cluster {
         self.script("kubectl", &["--namespace", "shop", "apply", "--filename", "-"], &object.to_string());
     }
 
+    /// kubectl, to be started by the caller.
+    pub fn kubectl_command(&self, arguments: &str) -> Command {
+        let mut command = self.prepare("kubectl");
+        command.args(["--namespace", "shop"]).args(arguments.split(' '));
+        command
+    }
+
     /// The kubeconfig's one cluster and one user, as JSON.
     pub fn access(&self) -> (Value, Value) {
         let config: Value = serde_json::from_str(&self.kubectl("config view --raw --flatten -o json")).unwrap();

@@ -33,7 +33,7 @@ fn the_openapi_document_is_current_and_whole() {
 
 #[test]
 fn every_reason_is_in_the_manual() {
-    let page = std::fs::read_to_string(repository_file("docs/records.md")).unwrap();
+    let page = std::fs::read_to_string(repository_file("docs/verdicts.md")).unwrap();
     let missing: Vec<_> = Reason::ALL.iter().filter(|code| !page.contains(&format!("`{code}`"))).collect();
     assert_eq!(missing, [] as [&&str; 0]);
 }

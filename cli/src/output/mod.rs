@@ -1,6 +1,8 @@
 //! What reaches the terminal. Text from a cluster is made printable here, whatever the servers did to it.
 
+pub(crate) mod description;
 pub(crate) mod records;
+pub(crate) mod runs;
 pub(crate) mod screen;
 pub(crate) mod table;
 

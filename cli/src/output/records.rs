@@ -28,7 +28,7 @@ impl Layout {
     pub(super) fn empty_table(self) -> Table {
         let workload: &[&str] = if self.with_workload { &["WORKLOAD"] } else { &[] };
         let wide: &[&str] =
-            if self.wide { &["KIND", "SERVING", "RESTARTS", "IMAGES", "ENDPOINT", "REASON"] } else { &[] };
+            if self.wide { &["KIND", "SERVING", "RESTARTS", "STRATEGY", "IMAGES", "ENDPOINT", "REASON"] } else { &[] };
         Table::new([workload, &["LOCATION", "STATE", "VERSIONS", "SEEN"], wide, &["MESSAGE"]].concat())
     }
 
@@ -48,7 +48,11 @@ impl Layout {
         row.extend([
             Cell::new(record.name.as_str()),
             Cell::new(if record.removed { "removed" } else { state.as_str() }).toned(tone(state)),
-            self.versions(&status.versions, state),
+            match status.job_executions {
+                // Replicas come and go with its runs, so their counts say nothing.
+                Some(_) => Cell::or_dash(status.versions.first().map(|version| &version.label)),
+                None => self.versions(&status.versions, state),
+            },
             Cell::or_dash(status.confirmed_at.map(|confirmed| short_age(now.since(confirmed)))),
         ]);
         if self.wide {
@@ -59,6 +63,7 @@ impl Layout {
                 Cell::new(&record.workload_kind.0),
                 Cell::new(status.serving.to_string()),
                 Cell::new(restarts.to_string()),
+                Cell::or_dash(status.strategy.as_ref().map(|strategy| &strategy.name)),
                 Cell::or_dash(
                     wanted.map(|it| it.map(|container| container.image.as_str()).collect::<Vec<_>>().join(",")),
                 ),
@@ -89,6 +94,7 @@ impl Layout {
 /// A restart makes a new version with the same label, and then the revision tells them apart.
 fn label(version: &Version, all: &[Version]) -> String {
     match all.iter().filter(|other| other.label == version.label).count() {
+        _ if version.label.is_empty() => version.name.clone(),
         1 => version.label.clone(),
         _ => format!("{}#{}", version.label, version.workload),
     }
@@ -111,7 +117,7 @@ fn bar(ready: u32, of: u32) -> String {
     (0..BAR_WIDTH).map(|cell| if cell < filled { '█' } else { '░' }).collect()
 }
 
-fn tone(state: State) -> Tone {
+pub(super) fn tone(state: State) -> Tone {
     match state {
         State::Ready => Tone::Good,
         State::Deploying => Tone::Busy,

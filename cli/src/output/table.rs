@@ -73,6 +73,7 @@ impl Cell {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Table {
     /// The heading, then the body.
     pub(crate) rows: Vec<Vec<Cell>>,
@@ -81,6 +82,17 @@ pub(crate) struct Table {
 impl Table {
     pub(crate) fn new<'a>(headings: impl IntoIterator<Item = &'a str>) -> Self {
         Self { rows: vec![headings.into_iter().map(|heading| Cell::new(heading).toned(Tone::Heading)).collect()] }
+    }
+
+    /// Without the columns that have these headings.
+    pub(crate) fn without(mut self, headings: &[&str]) -> Self {
+        let is_kept = |heading: &Cell| !heading.lines.iter().any(|(text, _)| headings.contains(&text.as_str()));
+        let kept: Vec<bool> = self.rows.first().into_iter().flatten().map(is_kept).collect();
+        for row in &mut self.rows {
+            let mut kept = kept.iter();
+            row.retain(|_| kept.next() == Some(&true));
+        }
+        self
     }
 
     /// The lines of each row.

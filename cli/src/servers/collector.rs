@@ -1,14 +1,17 @@
 //! `adsum collector`, and the part of `adsum up` that is the same.
 
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_collector::Settings;
 use adsum_collector::cluster::{Kubeconfig, Kubernetes};
+use adsum_collector::dns::{Hickory, Resolver};
 use adsum_model::Text;
 use adsum_model::names::{self, LocationName};
 use anyhow::Context;
+use clap::builder::BoolishValueParser;
 
 use super::{Logging, duration};
 use crate::client::Connection;
@@ -41,9 +44,28 @@ pub(super) struct Watching {
     /// The cluster's DNS suffix, for Service endpoints
     #[arg(long, env = "ADSUM_CLUSTER_DOMAIN", value_name = "DOMAIN", default_value = Settings::DEFAULT_CLUSTER_DOMAIN)]
     cluster_domain: Text,
+    /// Check host names with this DNS server; may be repeated [default: the system's]
+    #[arg(long, env = "ADSUM_DNS_SERVER", value_name = "IP[:PORT]", value_delimiter = ',', value_parser = dns_server)]
+    dns_server: Vec<SocketAddr>,
+    /// How long a route may wait for its address and its DNS record
+    #[arg(long, env = "ADSUM_ENDPOINT_WAIT", value_name = "TIME", default_value = "5m", value_parser = duration)]
+    endpoint_wait: Duration,
+    /// Ask no DNS server, and let no route or host name affect a state
+    #[arg(long, env = "ADSUM_NO_ENDPOINT_CHECKS", value_parser = BoolishValueParser::new())]
+    no_endpoint_checks: bool,
+    /// Let termination messages and the output of exec probes leave the cluster; they may hold secrets
+    #[arg(long, env = "ADSUM_PROGRAM_OUTPUT", value_parser = BoolishValueParser::new())]
+    program_output: bool,
     /// How long a kubeconfig's credential plugin may take
     #[arg(long, env = "ADSUM_CREDENTIAL_TIMEOUT", value_name = "TIME", default_value = "15s", value_parser = duration)]
     credential_timeout: Duration,
+}
+
+fn dns_server(text: &str) -> Result<SocketAddr, String> {
+    let on_the_usual_port = |_| text.parse::<IpAddr>().map(|ip| SocketAddr::new(ip, 53));
+    text.parse()
+        .or_else(on_the_usual_port)
+        .map_err(|_| "write an address, such as 10.0.0.2 or 10.0.0.2:5353".to_owned())
 }
 
 impl Watching {
@@ -51,6 +73,10 @@ impl Watching {
         Settings {
             namespaces: self.namespace.clone(),
             cluster_domain: self.cluster_domain.clone(),
+            endpoint_checks: !self.no_endpoint_checks,
+            endpoint_wait: self.endpoint_wait,
+            resolver: (!self.no_endpoint_checks).then(|| Arc::new(Hickory::new(&self.dns_server)) as Arc<dyn Resolver>),
+            program_output: self.program_output,
             ..Settings::new(location)
         }
     }

@@ -96,7 +96,10 @@ impl ApiServer for Replay {
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
         let number = |name: &str| query.split('&').find_map(|pair| pair.strip_prefix(name)?.parse::<u64>().ok());
         let whole = |value: Value| stream::iter([Bytes::from(value.to_string())]).boxed();
-        let body = match (path.rsplit('/').next().unwrap_or_default(), number("timeoutSeconds=")) {
+        // Knative's Services share their plural with Kubernetes' own.
+        let group = if path.starts_with("/apis/serving.knative.dev/") { ".serving.knative.dev" } else { "" };
+        let resource = format!("{}{group}", path.rsplit('/').next().unwrap_or_default());
+        let body = match (resource.as_str(), number("timeoutSeconds=")) {
             ("version", _) => whole(json!({"gitVersion": self.header.version})),
             ("kube-system", _) => whole(json!({"metadata": {"uid": self.header.uid}})),
             (resource, Some(seconds)) => {

@@ -1,18 +1,20 @@
 //! Deployments: a version is a ReplicaSet.
 
-use std::time::Duration;
-
 use adsum_model::Text;
-use adsum_model::observation::{Hold, Problem};
+use adsum_model::observation::{Hold, Problem, Strategy};
 use adsum_model::reason::Reason;
 use adsum_model::time::short_age;
 use serde::Deserialize;
 
-use super::{Cohort, DEFAULT_DEADLINE, Family, Lineup, Workload, WorkloadKind, problem};
-use crate::objects::{Body, Condition, Parts, Read, Refusal, Template, nullable, without_values};
+use super::lineup::Tally;
+use super::{Cohort, Family, Lineup, Workload, WorkloadKind};
+use crate::objects::resource::{PODS, REPLICA_SETS};
+use crate::objects::{parse, Api, Body, Condition, Counts, Object, Parts, Read, Resource, Revision, Template};
+use crate::objects::{nullable, without_values};
 
-/// For quota to be counted again once a pod has gone.
-const QUOTA_SLACK: Duration = Duration::from_secs(15);
+pub(super) static DEPLOYMENTS: Api =
+    Api::new("apps/v1", "deployments", "Deployment", read).workloads("Deployment", &[&REPLICA_SETS, &PODS]);
+pub(super) static RESOURCES: [Resource; 1] = [&DEPLOYMENTS];
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -21,23 +23,24 @@ struct Spec {
     paused: bool,
     min_ready_seconds: u32,
     progress_deadline_seconds: Option<u32>,
-    strategy: Strategy,
+    strategy: Named,
     template: Template,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct Strategy {
+struct Named {
     #[serde(rename = "type")]
-    name: Text,
+    name: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     observed_generation: u64,
+    replicas: u32,
     updated_replicas: u32,
     ready_replicas: u32,
+    available_replicas: u32,
     #[serde(deserialize_with = "nullable")]
     conditions: Vec<Condition>,
 }
@@ -46,109 +49,137 @@ struct Status {
 struct Deployment {
     desired: u32,
     paused: bool,
-    recreates: bool,
-    observed: bool,
-    updated: u32,
-    ready: u32,
-    progressing: Option<Condition>,
+    strategy: Text,
+    revision: u64,
+    tally: Tally,
+    conditions: Vec<Condition>,
 }
 
-pub(crate) fn read(json: &str) -> Read {
-    let Parts { metadata, spec, status } = serde_json::from_str::<Parts<Spec, Status>>(json)?;
+fn read(json: &str) -> Read {
+    let Parts { metadata, spec, mut status } = parse::<Parts<Spec, Status>>(json)?;
+    status.conditions.retain(|condition| condition.subject != "Available" || condition.status == "False");
+    status.conditions.shrink_to_fit();
     let deployment = Deployment {
         desired: spec.replicas.unwrap_or(1),
         paused: spec.paused,
-        recreates: spec.strategy.name == "Recreate",
-        observed: status.observed_generation >= metadata.generation,
-        updated: status.updated_replicas,
-        ready: status.ready_replicas,
-        progressing: status.conditions.into_iter().find(|condition| condition.subject == "Progressing"),
+        strategy: spec.strategy.name.unwrap_or(Text::new_static("RollingUpdate")),
+        revision: metadata.annotations.revision(),
+        tally: Tally {
+            observed: status.observed_generation >= metadata.generation,
+            all: Counts { active: status.replicas, ready: status.ready_replicas, available: status.available_replicas },
+            updated: status.updated_replicas,
+        },
+        conditions: status.conditions,
     };
-    let deadline =
-        spec.progress_deadline_seconds.map_or(DEFAULT_DEADLINE, |seconds| Duration::from_secs(seconds.into()));
-    let workload = Workload { deadline, ..Workload::new(&metadata, spec.template, spec.min_ready_seconds, deployment) };
+    let workload = Workload::new(&metadata, spec.template, spec.min_ready_seconds, deployment);
+    let workload =
+        Workload { scaled_to_zero: spec.replicas == Some(0), ..workload.with_deadline(spec.progress_deadline_seconds) };
     Ok((metadata, Body::Workload(workload.into())))
+}
+
+/// A cohort for each ReplicaSet.
+pub(super) fn cohorts<'a>(family: &Family<'a>, sets: &[(&'a Object, &'a Revision)]) -> Result<Vec<Cohort<'a>>, Text> {
+    sets.iter().map(|(object, set)| Ok(Cohort::of(object, set, family.owned(object)?.pods))).collect()
+}
+
+/// The Progressing condition outlives the rollout that it speaks of, so it counts only if it names the wanted set.
+pub(super) fn progress<'a>(conditions: &'a [Condition], wanted: &Cohort<'_>, reason: &str) -> Option<&'a Condition> {
+    Condition::find(conditions, "Progressing").filter(|it| it.reason == reason && named_set(it) == Some(&wanted.name))
+}
+
+fn named_set(progressing: &Condition) -> Option<&str> {
+    progressing.message.strip_prefix("ReplicaSet \"").or(progressing.message.split_once("replica set \"").unzip().1)?.split('"').next()
+}
+
+/// Without ReplicaSets to go by, the wanted one is that which the controller last spoke of.
+pub(super) fn name_after_progress(lineup: &mut Lineup<'_>, conditions: &[Condition], revision: u64) {
+    if lineup.counts_only && lineup.controller.observed && lineup.wanted.created.is_none() {
+        let named = Condition::find(conditions, "Progressing").and_then(named_set);
+        lineup.wanted.name = named.map_or(lineup.wanted.name.clone(), adsum_model::text::scrub);
+        (lineup.wanted.revision, lineup.controller.revision) = (revision.max(1), revision.max(1));
+    }
+}
+
+/// Why the wanted ReplicaSet lacks pods, as it says itself. The workload's copy may come from an old set.
+pub(super) fn refusal<'a>(set: &'a Revision, wanted: &Cohort<'_>) -> Option<&'a Text> {
+    set.refusal.as_ref().filter(|_| set.desired.is_some_and(|desired| wanted.is_short_of(desired)))
+}
+
+pub(super) fn timed_out(conditions: &[Condition], lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
+    let short = Some(lineup.wanted.ready_count()) < lineup.desired;
+    progress(conditions, &lineup.wanted, "ProgressDeadlineExceeded").filter(|_| short).map(|_| {
+        Problem::new(Reason::DEADLINE_EXCEEDED, format!("no progress for {}", short_age(family.workload.deadline)), true)
+    })
+}
+
+/// The controller also calls a rollout at zero replicas complete, so some pod must be too old to be just starting.
+pub(super) fn rolled_out(conditions: &[Condition], lineup: &Lineup<'_>, family: &Family<'_>) -> bool {
+    progress(conditions, &lineup.wanted, "NewReplicaSetAvailable").is_some_and(|complete| {
+        let old_enough = complete.last_update_time.max(Some(family.time.now - family.workload.deadline));
+        lineup.counts_only || lineup.wanted.active().any(|(meta, _)| meta.created <= old_enough)
+    })
 }
 
 impl WorkloadKind for Deployment {
     fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
-        let mut sets = family.owned(family.object)?.revisions;
-        // Of several sets with the wanted template, the controller takes the oldest.
-        sets.sort_by_key(|(object, _)| (object.meta.created, &object.meta.name));
-        let wanted = sets.iter().position(|(_, set)| set.template.digest == family.workload.template.digest);
-        let cohorts = sets.iter().map(|(object, set)| Ok(Cohort::of(object, set, family.owned(object)?.pods)));
-        let cohorts = cohorts.collect::<Result<_, Text>>()?;
-
-        let mut lineup =
-            Lineup::new(family, cohorts, wanted).counted(Some(self.desired), self.observed, self.updated, self.ready);
+        let sets = family.owned(family.object)?.revisions;
+        let wanted = sets.iter().position(|(_, set)| set.template.digest == family.template.digest).or_else(|| {
+            // Templates can differ in defaults alone, as between releases. The controller says which set it counts.
+            let counted = self.tally.observed && self.tally.updated > 0;
+            sets.iter().position(|(_, it)| counted && it.number == self.revision && it.template.has_images_of(family.template))
+        });
+        let lineup = Lineup::new(family, cohorts(family, &sets)?, wanted);
+        let mut lineup = lineup.counted(family, Some(self.desired), self.tally);
+        name_after_progress(&mut lineup, &self.conditions, self.revision);
+        lineup.strategy = Some(Strategy::named(&self.strategy));
         lineup.paused = self.paused;
-        if self.paused && (wanted.is_none() || lineup.outdated() > 0) {
+        if self.paused && ((wanted.is_none() && lineup.wanted.is_short_of(1)) || lineup.outdated() > 0) {
             lineup.hold = Some(Hold { reason: Reason::PAUSED, message: "rollout paused".into() });
         }
-        lineup.controller.rolled_out = self.rolled_out(&lineup.wanted, family);
+        lineup.controller.rolled_out = rolled_out(&self.conditions, &lineup, family);
+
         let refusal = match wanted {
-            Some(position) => {
-                let lacking = |it: &&Refusal| lineup.wanted.is_short_of(it.replicas);
-                sets[position].1.refusal.as_ref().filter(lacking).map(|it| it.why.clone())
-            }
-            None => self.latest("ReplicaSetCreateError").filter(|_| !self.paused).map(|it| without_values(&it.message)),
+            Some(position) => refusal(sets[position].1, &lineup.wanted).cloned(),
+            None => self.own_refusal(&lineup),
         };
+        let replacing =
+            lineup.wanted.revision > 1 && progress(&self.conditions, &lineup.wanted, "NewReplicaSetAvailable").is_none();
         lineup.problem = refusal
-            .and_then(|why| self.refused(&why, &lineup, family))
+            .filter(|_| lineup.wanted.is_short_of(self.desired))
+            .map(|why| lineup.refused(family, &why, replacing))
             .or_else(|| self.awaiting_old_pod(&lineup, family))
-            .or_else(|| self.timed_out(&lineup.wanted, family));
+            .or_else(|| timed_out(&self.conditions, &lineup, family))
+            .or_else(|| self.long_unavailable(&lineup, family));
         Ok(lineup)
     }
 }
 
 impl Deployment {
-    fn latest(&self, reason: &str) -> Option<&Condition> {
-        self.progressing.as_ref().filter(|condition| condition.reason == reason)
-    }
-
-    /// The Progressing condition outlives the rollout that it speaks of, so it counts only if it names the wanted set.
-    fn progress(&self, wanted: &Cohort<'_>, reason: &str) -> Option<&Condition> {
-        let about_it = |condition: &&Condition| condition.message.split('"').nth(1) == Some(wanted.name.as_str());
-        self.latest(reason).filter(about_it)
-    }
-
-    /// The controller also calls a rollout at zero replicas complete, so some pod must be too old to be just starting.
-    fn rolled_out(&self, wanted: &Cohort<'_>, family: &Family<'_>) -> bool {
-        self.progress(wanted, "NewReplicaSetAvailable").is_some_and(|complete| {
-            let old_enough = complete.last_update_time.max(Some(family.time.now - family.workload.deadline));
-            wanted.active().any(|(meta, _)| meta.created <= old_enough)
-        })
-    }
-
-    fn refused(&self, why: &str, lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
-        lineup.wanted.is_short_of(self.desired).then(|| {
-            let passing = why.contains("exceeded quota") && self.frees_quota(lineup, family);
-            problem(Reason::PODS_REFUSED, format!("pods are refused: {why}"), !passing)
-        })
-    }
-
-    /// A refusal outlasts the outgoing pod by up to as long again, since the ReplicaSet doubles its wait each time.
-    fn frees_quota(&self, lineup: &Lineup<'_>, family: &Family<'_>) -> bool {
-        let replacing = lineup.wanted.revision > 1 && self.progress(&lineup.wanted, "NewReplicaSetAvailable").is_none();
-        let made_room = replacing && lineup.wanted.active().count() + lineup.outdated() < self.desired as usize;
-        let grace = Duration::from_secs(family.workload.template.grace_seconds.into());
-        let retried = |change| family.time.ended(change + grace * 2 + QUOTA_SLACK);
-        lineup.stopping().is_some() || (made_room && !family.workload.last_change.is_none_or(retried))
+    /// The ReplicaSet itself was refused, or it is not among the saved objects and its pods were.
+    fn own_refusal(&self, lineup: &Lineup<'_>) -> Option<Text> {
+        let refuses = |it: &&Condition| match it.reason.as_str() {
+            "ReplicaSetCreateError" => !self.paused,
+            "FailedCreate" => lineup.counts_only && self.tally.observed && it.status == "True",
+            _ => false,
+        };
+        self.conditions.iter().find(refuses).map(|condition| without_values(&condition.message))
     }
 
     /// The controller never calls this wait late, however long it takes.
     fn awaiting_old_pod(&self, lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
-        let replacing = self.recreates && self.desired > 0 && lineup.wanted.pods.is_empty() && lineup.hold.is_none();
+        let recreates = self.strategy == "Recreate";
+        let replacing = recreates && self.desired > 0 && lineup.wanted.pods.is_empty() && lineup.hold.is_none();
         lineup.stopping().filter(|_| replacing).map(|pod| {
-            let late = self.observed && lineup.has_stood_still(family, family.workload.deadline);
-            problem(Reason::BLOCKED, format!("waiting for old replica {} to stop", pod.name), late)
+            let late = self.tally.observed && lineup.has_stood_still(family, family.workload.deadline);
+            Problem::new(Reason::BLOCKED, format!("waiting for old replica {} to stop", pod.name), late)
         })
     }
 
-    fn timed_out(&self, wanted: &Cohort<'_>, family: &Family<'_>) -> Option<Problem> {
-        let short = wanted.active().filter(|(_, pod)| pod.ready).count() < self.desired as usize;
-        self.progress(wanted, "ProgressDeadlineExceeded").filter(|_| short).map(|_| {
-            problem(Reason::DEADLINE_EXCEEDED, format!("no progress for {}", short_age(family.workload.deadline)), true)
-        })
+    /// Once a rollout is complete the controller keeps no deadline, and without pods nothing else would.
+    fn long_unavailable(&self, lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
+        let since = Condition::find(&self.conditions, "Available")?.last_transition_time?;
+        let outage = lineup.counts_only && lineup.controller.rolled_out && self.desired > 0 && self.tally.all.ready == 0;
+        (outage && family.time.ended(since + family.workload.deadline))
+            .then(|| Problem::new(Reason::NO_READY_REPLICAS, format!("unavailable since {}", since.to_seconds()), true))
     }
 }

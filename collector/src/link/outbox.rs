@@ -11,11 +11,9 @@ use adsum_model::link::Report;
 use adsum_model::names::WorkloadKey;
 use adsum_model::time::Timestamp;
 
-use crate::Settings;
-use crate::clock::Allowances;
 use crate::objects::Object;
-use crate::observe::observe;
-use crate::shared::Known;
+use crate::observe::{Outlook, observe};
+use crate::shared::{Known, Shared};
 use crate::watch::{Evidence, Readiness};
 
 /// A message is closed once it is this full. The aggregator's buffer for each link grows to the largest that it meets.
@@ -71,7 +69,7 @@ impl Outbox {
         }
     }
 
-    pub(super) fn next(&mut self, known: &Known, settings: &Settings, may_report: bool) -> Option<Outgoing> {
+    pub(super) fn next(&mut self, known: &mut Known, shared: &Shared, may_report: bool) -> Option<Outgoing> {
         let (mut reports, mut bytes) = (Vec::new(), 0);
         while may_report && bytes < FULL_MESSAGE_BYTES {
             if matches!(self.heartbeat, Some((_, 0))) {
@@ -82,7 +80,7 @@ impl Outbox {
             if let Some((_, ahead)) = &mut self.heartbeat {
                 *ahead -= 1;
             }
-            if let Some(report) = self.report(key, known, settings).filter(|report| self.is_news(report)) {
+            if let Some(report) = self.report(key, known, shared).filter(|report| self.is_news(report)) {
                 bytes += report.content().len() + REPORT_OVERHEAD_BYTES;
                 reports.push(report);
             }
@@ -94,17 +92,22 @@ impl Outbox {
         }
     }
 
-    fn report(&mut self, key: WorkloadKey, known: &Known, settings: &Settings) -> Option<Report> {
-        let time = Allowances::at(known.clock.now());
-        let seen = match (known.sight.readiness(&key), known.index.workload(&key)) {
+    fn report(&mut self, key: WorkloadKey, known: &mut Known, shared: &Shared) -> Option<Report> {
+        let outlook = Outlook::live(known, &shared.settings);
+        let seen = match (known.sight.readiness(&key), known.index.workload(&key).filter(|it| outlook.stands_alone(it)))
+        {
             (Readiness::Unseen, _) => return None,
             (_, None) => None,
             // What the aggregator holds is worth more than this, and will age by itself.
             (Readiness::Blind(_), Some(_)) if self.held.contains_key(&key) => return None,
             (Readiness::Blind(why), Some(_)) => Some(Err(why)),
-            (Readiness::Clear, Some(object)) => Some(observe(&known.index, object, &settings.cluster_domain, &time)),
+            (Readiness::Clear, Some(object)) => Some(observe(&outlook, object)),
         };
-        self.set_allowance(&key, time.next_end());
+        let (allowance, host) = outlook.follow_ups();
+        self.set_allowance(&key, allowance);
+        if known.lookups.follow(&key, host) {
+            shared.new_host.notify_one();
+        }
         Some(match seen {
             Some(seen) => Report::new(key, seen.as_ref().map_err(Clone::clone)),
             None => Report::deleted(key),

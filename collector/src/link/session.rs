@@ -13,7 +13,7 @@ use adsum_transport::{Channel, ChannelError};
 use tokio::time::{Instant, sleep_until};
 
 use super::outbox::{Outbox, Outgoing};
-use crate::observe;
+use crate::observe::{self, Outlook};
 use crate::shared::Shared;
 use crate::watch::{Evidence, Readiness};
 
@@ -182,7 +182,7 @@ impl Session<'_> {
             }
             (Stage::Reporting { outbox, .. }, _) => {
                 outbox.refill(known, pace, due);
-                match outbox.next(known, &self.shared.settings, self.sent < self.acknowledged.saturating_add(WINDOW))? {
+                match outbox.next(known, self.shared, self.sent < self.acknowledged.saturating_add(WINDOW))? {
                     Outgoing::Reports(reports) => {
                         self.sent += 1;
                         return Some(FromCollector::Reports(reports));
@@ -215,7 +215,9 @@ impl Session<'_> {
         let answer =
             question.replicas.ok_or(Text::new_static("this collector is too old for that request")).and_then(|key| {
                 match (known.sight.readiness(&key), known.index.workload(&key)) {
-                    (Readiness::Clear, Some(object)) => observe::replicas(&known.index, object, known.clock.now()),
+                    (Readiness::Clear, Some(object)) => {
+                        observe::replicas(&Outlook::live(&known, &self.shared.settings), object)
+                    }
                     (Readiness::Clear, None) => Err("the workload no longer exists".into()),
                     (Readiness::Blind(why), _) => Err(why),
                     (Readiness::Unseen, _) => Err("the collector cannot see the workload at present".into()),

@@ -3,29 +3,41 @@
 //! Nothing here has a field for an environment value, an argument or an annotation that is not named, so none can
 //! leave. Enumerations are read as strings: a value from a newer Kubernetes must not make an object unreadable.
 
+mod job;
 mod neighbours;
 mod pod;
-mod quantity;
-mod resource;
+pub(crate) mod quantity;
+pub(crate) mod resource;
 mod revision;
+mod route;
+mod service;
 mod template;
+mod warning;
 
 use std::collections::BTreeMap;
 
 use adsum_model::Text;
 use adsum_model::names::WorkloadKey;
-use adsum_model::text::json_fault;
+use adsum_model::observation::Autoscaler;
+use adsum_model::text::{json_fault, scrub};
 use adsum_model::time::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-pub(crate) use self::neighbours::{Port, Scaler, Service};
-pub(crate) use self::pod::{Exit, Phase, Pod, PodContainer, StartFault};
-pub(crate) use self::resource::{Resource, Target};
-pub(crate) use self::revision::{Refusal, Revision, without_values};
+pub(crate) use self::job::{End, Job};
+pub(crate) use self::neighbours::Node;
+pub(crate) use self::pod::{Exit, Phase, Pod, PodContainer, StartFault, Wait};
+pub(crate) use self::resource::{Api, Resource, Target};
+pub(crate) use self::revision::{Counts, Revision, without_values};
+pub(crate) use self::route::gateway_api::{Gateway, Parent};
+pub(crate) use self::route::{Admission, PortName, Route, Rule};
+pub(crate) use self::service::{Port, Selection, Service, Slice};
 pub(crate) use self::template::{ContainerSpec, Role, Template, version_label};
+pub(crate) use self::warning::{Cause, Warning};
 use crate::kinds::Workload;
 
 pub(crate) type Labels = BTreeMap<Text, Text>;
+/// Resource, namespace and name.
+pub(crate) type Place = (Resource, Text, Text);
 
 #[derive(Debug)]
 pub(crate) struct Object {
@@ -38,12 +50,17 @@ pub(crate) struct Object {
 pub(crate) enum Body {
     Workload(Box<Workload>),
     Revision(Box<Revision>),
+    Job(Box<Job>),
     Pod(Pod),
+    Warning(Box<Warning>),
     Service(Box<Service>),
-    Scaler(Box<Scaler>),
-    Node {
-        zone: Option<Text>,
-    },
+    Slice(Slice),
+    Route(Box<Route>),
+    Gateway(Box<Gateway>),
+    Scaler(Box<Autoscaler>),
+    Node(Node),
+    /// No observation could depend on it.
+    Irrelevant,
     /// It exists, and this is why no more is known.
     Unreadable(Text),
 }
@@ -54,10 +71,37 @@ pub(crate) struct Meta {
     pub(crate) name: Text,
     pub(crate) uid: Text,
     pub(crate) resource_version: Text,
-    /// The UID of its controller, if that is of a kind that is watched. Labels are never used: selectors can overlap.
-    pub(crate) owner: Option<Text>,
+    /// Its controller, if that is of a kind that is watched. Labels are never used: selectors can overlap.
+    pub(crate) owner: Option<Owner>,
+    /// The objects that it is about, or leads to.
+    pub(crate) refers_to: Box<[Place]>,
     pub(crate) created: Option<Timestamp>,
     pub(crate) deleted: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Owner {
+    pub(crate) resource: Resource,
+    pub(crate) uid: Text,
+}
+
+/// What a program wrote, which may hold anything. It leaves only if the cluster's owner has said so.
+pub(crate) struct Output(Text);
+
+impl Output {
+    pub(crate) fn of(text: &str) -> Option<Self> {
+        Some(scrub(text)).filter(|text| !text.is_empty()).map(Self)
+    }
+
+    pub(crate) fn if_allowed(&self, settings: &crate::Settings) -> Option<&Text> {
+        settings.program_output.then_some(&self.0)
+    }
+}
+
+impl std::fmt::Debug for Output {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Output")
+    }
 }
 
 /// An object's metadata as it arrives.
@@ -65,7 +109,7 @@ pub(crate) struct Meta {
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Metadata {
     namespace: Text,
-    name: Text,
+    pub(crate) name: Text,
     uid: Text,
     resource_version: Text,
     pub(crate) generation: u64,
@@ -79,17 +123,35 @@ pub(crate) struct Metadata {
     pub(crate) annotations: Annotations,
     #[serde(deserialize_with = "nullable")]
     managed_fields: Vec<Write>,
+    #[serde(skip)]
+    refers_to: Vec<Place>,
 }
 
 #[derive(Deserialize)]
 struct Write {
     time: Option<Timestamp>,
+    subresource: Option<Text>,
 }
 
 impl Metadata {
     /// When the object, or its status, was last written.
     pub(crate) fn last_change(&self) -> Option<Timestamp> {
         self.managed_fields.iter().filter_map(|write| write.time).max()
+    }
+
+    fn last_change_or_creation(&self) -> Option<Timestamp> {
+        self.last_change().max(self.creation_timestamp)
+    }
+
+    /// When its spec or metadata was last written, where that is known.
+    pub(crate) fn last_edit(&self) -> Option<Timestamp> {
+        let edits = self.managed_fields.iter().filter(|write| write.subresource.is_none());
+        edits.filter_map(|write| write.time).max().or(self.creation_timestamp.filter(|_| self.generation == 1))
+    }
+
+    /// Notes that it names another object, by default in its own namespace.
+    pub(crate) fn refer_to(&mut self, resource: Resource, namespace: Option<Text>, name: Text) {
+        self.refers_to.push((resource, namespace.unwrap_or_else(|| self.namespace.clone()), name));
     }
 }
 
@@ -98,15 +160,39 @@ impl Metadata {
 pub(crate) struct Annotations {
     #[serde(rename = "adsum/suspend")]
     pub(crate) suspend: Option<Text>,
+    #[serde(rename = "adsum/endpoint")]
+    pub(crate) endpoint: Option<Text>,
+    #[serde(rename = "adsum/global-endpoint")]
+    pub(crate) global_endpoint: Option<Text>,
+    #[serde(rename = "adsum/endpoint-checks")]
+    pub(crate) endpoint_checks: Option<Text>,
+    #[serde(rename = "adsum/history-limit")]
+    pub(crate) history_limit: Option<Text>,
     #[serde(rename = "deployment.kubernetes.io/revision")]
-    pub(crate) revision: Option<Text>,
+    revision: Option<Text>,
+    #[serde(rename = "rollout.argoproj.io/revision")]
+    rollout_revision: Option<Text>,
+    #[serde(rename = "rollout.argoproj.io/workload-generation")]
+    pub(crate) workload_generation: Option<Text>,
+    #[serde(rename = "cronjob.kubernetes.io/instantiate")]
+    instantiate: Option<Text>,
+    #[serde(rename = "external-dns.alpha.kubernetes.io/hostname")]
+    external_hosts: Option<Text>,
     #[serde(rename = "deprecated.daemonset.template.generation")]
     pub(crate) template_generation: Option<Text>,
 }
 
+impl Annotations {
+    /// The revision of a Deployment, a Rollout, or a ReplicaSet of either; 0 if it has none.
+    pub(crate) fn revision(&self) -> u64 {
+        self.rollout_revision.as_ref().or(self.revision.as_ref()).and_then(|number| number.parse().ok()).unwrap_or(0)
+    }
+}
+
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct OwnerReference {
+    api_version: Text,
     kind: Text,
     uid: Text,
     controller: Option<bool>,
@@ -129,10 +215,19 @@ pub(crate) struct Condition {
     #[serde(rename = "type")]
     pub(crate) subject: Text,
     pub(crate) status: Text,
+    #[serde(deserialize_with = "nullable")]
     pub(crate) reason: Text,
+    #[serde(deserialize_with = "nullable")]
     pub(crate) message: String,
+    pub(crate) observed_generation: Option<u64>,
     pub(crate) last_transition_time: Option<Timestamp>,
     pub(crate) last_update_time: Option<Timestamp>,
+}
+
+impl Condition {
+    pub(crate) fn find<'a>(conditions: &'a [Self], subject: &str) -> Option<&'a Self> {
+        conditions.iter().find(|condition| condition.subject == subject)
+    }
 }
 
 /// Go writes an empty list or map as null.
@@ -141,7 +236,16 @@ pub(crate) fn nullable<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>
 }
 
 /// What each resource's reader returns.
-pub(crate) type Read = serde_json::Result<(Metadata, Body)>;
+pub(crate) type Read = Result<(Metadata, Body), Text>;
+
+/// The error names the field and never its value. Keeping track of fields is slow, so only a second try does.
+pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Text> {
+    serde_json::from_str(json).map_err(|error| {
+        let again = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(json));
+        let (field, fault) = (again.err().map(|error| error.path().to_string()), json_fault(&error));
+        scrub(&format!("{}: {}", field.unwrap_or_default(), fault.split(" at line ").next().unwrap_or_default()))
+    })
+}
 
 impl Object {
     /// Reads an object. One that does not fit is kept as unreadable; only one with no usable identity is an error.
@@ -150,19 +254,27 @@ impl Object {
         struct Identified {
             metadata: Metadata,
         }
-        let (metadata, body) = resource.read(json).or_else(|error| {
-            let Identified { metadata } = serde_json::from_str(json)
-                .map_err(|error| format!("one of the {} is unreadable: {}", resource.plural(), json_fault(&error)))?;
-            let why = format!("cannot read {}/{}: {}", resource.plural(), metadata.name, json_fault(&error));
-            Ok::<_, String>((metadata, Body::Unreadable(format!("{why}; a newer collector may").into())))
+        let (mut metadata, body) = (resource.read)(json).or_else(|fault| {
+            let Identified { metadata } =
+                parse(json).map_err(|fault| format!("one of the {resource} is unreadable: {fault}"))?;
+            let why = format!("cannot read {}/{}: {fault}", resource.plural, metadata.name);
+            Ok::<_, String>((metadata, Body::Unreadable(scrub(&why))))
         })?;
-        let controller = metadata.owner_references.into_iter().find(|owner| owner.controller == Some(true));
+        // kubectl once left the controller flag off the Jobs that it made from a CronJob.
+        let controls = |owner: &OwnerReference| owner.controller == Some(true) || owner.kind == "CronJob";
+        let controller = metadata.owner_references.into_iter().find(controls).and_then(|owner| {
+            let resource = Api::of_object(&owner.api_version, &owner.kind)?;
+            Some(Owner { resource, uid: owner.uid })
+        });
+        metadata.refers_to.sort();
+        metadata.refers_to.dedup();
         let meta = Meta {
             namespace: metadata.namespace,
             name: metadata.name,
             uid: metadata.uid,
             resource_version: metadata.resource_version,
-            owner: controller.filter(|owner| Resource::owns_pods(&owner.kind)).map(|owner| owner.uid),
+            owner: controller.filter(|_| resource.owned || resource.is_workloads()),
+            refers_to: metadata.refers_to.into(),
             created: metadata.creation_timestamp,
             deleted: metadata.deletion_timestamp.is_some(),
         };
@@ -171,11 +283,17 @@ impl Object {
 
     /// Whether any observation could depend on it. A workload that is being deleted counts as gone.
     pub(crate) fn is_of_interest(&self) -> bool {
+        let of_a_job = self.meta.owner.as_ref().is_some_and(|owner| owner.resource == &resource::JOBS);
         match &self.body {
-            Body::Pod(pod) if pod.finished => false,
-            _ if self.resource.is_owned() => self.meta.owner.is_some(),
-            _ => !(self.meta.deleted && self.resource.workload_kind().is_some()),
+            Body::Irrelevant => false,
+            Body::Pod(pod) if pod.finished && pod.eviction.is_none() && !of_a_job => false,
+            _ if self.resource.owned => self.meta.owner.is_some(),
+            _ => !(self.meta.deleted && self.resource.is_workloads()),
         }
+    }
+
+    pub(crate) fn place(&self) -> Place {
+        (self.resource, self.meta.namespace.clone(), self.meta.name.clone())
     }
 
     /// Its key, if it is a workload.

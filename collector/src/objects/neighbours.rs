@@ -1,61 +1,18 @@
-//! Objects that add detail to a workload without belonging to it: Services, autoscalers and nodes.
+//! Objects that add detail to a workload without belonging to it: autoscalers and nodes.
 
 use adsum_model::Text;
-use adsum_model::names::Kind;
 use adsum_model::observation::Autoscaler;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Body, Labels, Parts, Read, Template, nullable};
+use super::{Api, Body, Condition, Parts, Read, nullable, parse};
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Service {
-    #[serde(deserialize_with = "nullable")]
-    selector: Labels,
-    #[serde(rename = "clusterIP")]
-    cluster_ip: Text,
-    #[serde(deserialize_with = "nullable")]
-    pub(crate) ports: Vec<Port>,
-}
-
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Port {
-    pub(crate) name: Text,
-    pub(crate) port: u16,
-    pub(crate) protocol: Text,
-    pub(crate) app_protocol: Text,
-}
-
-impl Service {
-    pub(crate) fn selects(&self, template: &Template) -> bool {
-        let has = |(key, value): (&Text, &Text)| template.labels.iter().any(|own| (&own.0, &own.1) == (key, value));
-        !self.selector.is_empty() && self.selector.iter().all(has)
-    }
-
-    pub(crate) fn is_headless(&self) -> bool {
-        self.cluster_ip == "None"
-    }
-}
-
-pub(super) fn read_service(json: &str) -> Read {
-    let Parts { metadata, spec, .. } = serde_json::from_str::<Parts<Service, IgnoredAny>>(json)?;
-    Ok((metadata, Body::Service(spec.into())))
-}
-
-/// A HorizontalPodAutoscaler and the workload that it scales.
-#[derive(Debug)]
-pub(crate) struct Scaler {
-    pub(crate) scales: Reference,
-    pub(crate) autoscaler: Autoscaler,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Reference {
-    pub(crate) kind: Kind,
-    pub(crate) name: Text,
+struct Reference {
+    api_version: Text,
+    kind: Text,
+    name: Text,
 }
 
 pub(super) fn read_scaler(json: &str) -> Read {
@@ -71,7 +28,7 @@ pub(super) fn read_scaler(json: &str) -> Read {
     struct Status {
         desired_replicas: u32,
     }
-    let Parts { metadata, spec, status } = serde_json::from_str::<Parts<Spec, Status>>(json)?;
+    let Parts { mut metadata, spec, status } = parse::<Parts<Spec, Status>>(json)?;
     let min = spec.min_replicas.unwrap_or(1);
     let autoscaler = Autoscaler {
         name: metadata.name.clone(),
@@ -82,11 +39,29 @@ pub(super) fn read_scaler(json: &str) -> Read {
         // KEDA does the step from zero itself, and leaves the rest to an autoscaler that it labels.
         wakes_from_zero: min == 0 || metadata.labels.contains_key("scaledobject.keda.sh/name"),
     };
-    Ok((metadata, Body::Scaler(Box::new(Scaler { scales: spec.scale_target_ref, autoscaler }))))
+    let Reference { api_version, kind, name } = spec.scale_target_ref;
+    if let Some(resource) = Api::of_object(&api_version, &kind) {
+        metadata.refer_to(resource, None, name);
+    }
+    Ok((metadata, Body::Scaler(autoscaler.into())))
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Node {
+    pub(crate) zone: Option<Text>,
+    /// It has reported, and is not ready or has since gone quiet.
+    pub(crate) down: bool,
 }
 
 pub(super) fn read_node(json: &str) -> Read {
-    let Parts { metadata, .. } = serde_json::from_str::<Parts<IgnoredAny, IgnoredAny>>(json)?;
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Status {
+        #[serde(deserialize_with = "nullable")]
+        conditions: Vec<Condition>,
+    }
+    let Parts { metadata, status, .. } = parse::<Parts<IgnoredAny, Status>>(json)?;
     let zone = metadata.labels.get("topology.kubernetes.io/zone").cloned();
-    Ok((metadata, Body::Node { zone }))
+    let down = Condition::find(&status.conditions, "Ready").is_some_and(|ready| ready.status != "True");
+    Ok((metadata, Body::Node(Node { zone, down })))
 }

@@ -1,12 +1,14 @@
 //! A pod.
 
+use std::time::Duration;
+
 use adsum_model::Text;
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
 use super::template::{PodSpec, declared_version};
-use super::{Body, Condition, ContainerSpec, Parts, Read, nullable};
+use super::{Body, Condition, ContainerSpec, Output, Parts, Read, nullable, parse};
 
 /// How the kubelet says that its own caches are not ready.
 const KUBELET_HICCUPS: [&str; 2] = ["failed to sync ", "services have not yet been read"];
@@ -21,11 +23,19 @@ pub(crate) struct Pod {
     pub(crate) declared_version: Option<Text>,
     /// Succeeded, failed or evicted: no longer a replica.
     pub(crate) finished: bool,
+    /// Why its node ended it or turned it away.
+    pub(crate) eviction: Option<Box<str>>,
     /// From its Ready condition, which covers readiness gates and lost nodes as the containers' flags do not.
     pub(crate) ready: bool,
     pub(crate) readiness_changed: Option<Timestamp>,
+    /// It is not ready, and was once.
+    pub(crate) was_ready: bool,
+    /// It has its volumes and its network, or had them.
+    pub(crate) set_up: bool,
     /// The scheduler's explanation.
-    pub(crate) unschedulable: Option<Text>,
+    pub(crate) unschedulable: Option<Box<str>>,
+    /// The first of its readiness gates that is not met.
+    pub(crate) unmet_gate: Option<Box<str>>,
     pub(crate) containers: Box<[PodContainer]>,
 }
 
@@ -65,6 +75,8 @@ pub(crate) struct Exit {
     pub(crate) reason: Text,
     pub(crate) started: Option<Timestamp>,
     pub(crate) finished: Option<Timestamp>,
+    /// Its termination message.
+    pub(crate) output: Option<Output>,
     pub(crate) start_fault: Option<StartFault>,
 }
 
@@ -110,6 +122,9 @@ impl PodContainer {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: Text,
+    reason: Text,
+    message: String,
+    start_time: Option<Timestamp>,
     #[serde(deserialize_with = "nullable")]
     conditions: Vec<Condition>,
     #[serde(deserialize_with = "nullable")]
@@ -154,6 +169,7 @@ impl State {
             reason: scrub(&self.reason),
             started: real(self.started_at),
             finished: real(self.finished_at),
+            output: Output::of(&self.message).filter(|_| self.exit_code != 0),
             start_fault: StartFault::of(self),
         })
     }
@@ -175,14 +191,18 @@ impl State {
         let message = if self.reason == "CreateContainerConfigError" {
             self.config_fault()
         } else if ["Image", "Registry"].iter().any(|word| self.reason.contains(word)) {
-            // The cause of a failed pull comes last, after the image has been named four times.
-            let cause = self.message.rsplit_once("failed to resolve reference");
-            scrub(cause.map_or(&self.message, |(_, rest)| rest.split_once("\": ").map_or(rest, |(_, cause)| cause)))
+            pull_cause(&self.message)
         } else {
             Text::default()
         };
         Box::new(Wait { reason: self.reason.clone(), message, start_fault: StartFault::of(self) })
     }
+}
+
+/// The cause of a failed pull comes last, after the image has been named four times.
+pub(super) fn pull_cause(message: &str) -> Text {
+    let cause = message.rsplit_once("failed to resolve reference");
+    scrub(cause.map_or(message, |(_, rest)| rest.split_once("\": ").map_or(rest, |(_, cause)| cause)))
 }
 
 fn container(spec: ContainerSpec, status: &Status) -> PodContainer {
@@ -199,19 +219,37 @@ fn container(spec: ContainerSpec, status: &Status) -> PodContainer {
 }
 
 pub(super) fn read(json: &str) -> Read {
-    let Parts { metadata, spec, status } = serde_json::from_str::<Parts<PodSpec, Status>>(json)?;
-    let condition = |subject: &str| status.conditions.iter().find(|condition| condition.subject == subject);
+    let Parts { metadata, spec, status } = parse::<Parts<PodSpec, Status>>(json)?;
+    let condition = |subject: &str| Condition::find(&status.conditions, subject);
+    let holds = |subject: &str| condition(subject).is_some_and(|condition| condition.status == "True");
     let unscheduled = condition("PodScheduled").filter(|condition| condition.status == "False");
+    let boxed = |text: &str| Box::from(scrub(text).as_str());
+    let containers: Box<[PodContainer]> = spec.containers().map(|spec| container(spec, &status)).collect();
+    let readiness_changed = condition("Ready").and_then(|condition| condition.last_transition_time);
+    let ended_by_node = status.phase == "Failed" && !status.reason.is_empty();
     let pod = Pod {
         revision_hash: metadata.labels.get("controller-revision-hash").cloned().unwrap_or_default(),
         template_generation: metadata.labels.get("pod-template-generation").and_then(|number| number.parse().ok()),
         declared_version: declared_version(&metadata.labels),
         finished: status.phase == "Succeeded" || status.phase == "Failed",
-        ready: condition("Ready").is_some_and(|condition| condition.status == "True"),
-        readiness_changed: condition("Ready").and_then(|condition| condition.last_transition_time),
+        eviction: ended_by_node
+            .then(|| boxed(if status.message.is_empty() { &status.reason } else { &status.message })),
+        ready: holds("Ready"),
+        readiness_changed,
+        // The kubelet first writes that a pod is not ready as it takes the pod on.
+        was_ready: !holds("Ready")
+            && status.start_time.is_some_and(|start| readiness_changed > Some(start + Duration::from_secs(5))),
+        set_up: holds("PodReadyToStartContainers")
+            || containers.iter().any(|it| it.last_exit.is_some() || !matches!(it.phase, Phase::Waiting(_))),
         // What follows "preemption:" is about evicting others, and repeats the rest.
-        unschedulable: unscheduled.and_then(|condition| condition.message.split(" preemption:").next()).map(scrub),
-        containers: spec.containers().map(|spec| container(spec, &status)).collect(),
+        unschedulable: unscheduled.and_then(|condition| condition.message.split(" preemption:").next()).map(boxed),
+        unmet_gate: spec
+            .readiness_gates
+            .iter()
+            .map(|gate| &gate.condition_type)
+            .find(|it| !holds(it))
+            .map(|it| boxed(it)),
+        containers,
         node: spec.node_name,
     };
     Ok((metadata, Body::Pod(pod)))

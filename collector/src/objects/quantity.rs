@@ -1,5 +1,7 @@
 //! Kubernetes quantities, to the precision that a status page needs.
 
+use serde::{Deserialize, Deserializer};
+
 const SUFFIXES: [(&str, f64); 14] = [
     ("Ki", (1_u64 << 10) as f64),
     ("Mi", (1_u64 << 20) as f64),
@@ -17,18 +19,31 @@ const SUFFIXES: [(&str, f64); 14] = [
     ("P", 1e15),
 ];
 
-pub(super) fn value(quantity: &str) -> f64 {
+pub(crate) fn value(quantity: &str) -> f64 {
     let scaled = SUFFIXES.iter().find_map(|(suffix, scale)| Some((quantity.strip_suffix(suffix)?, *scale)));
     let (number, scale) = scaled.unwrap_or((quantity, 1.0));
     number.parse::<f64>().unwrap_or(0.0) * scale
 }
 
-pub(super) fn millicores(quantity: &str) -> u32 {
-    (value(quantity) * 1e3).round() as u32
+/// The API server writes one as a string. A custom resource or a saved file may hold a number.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Quantity(f64);
+
+impl<'de> Deserialize<'de> for Quantity {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let written = serde_json::Value::deserialize(deserializer)?;
+        Ok(Self(written.as_str().map(value).or(written.as_f64()).unwrap_or(0.0)))
+    }
 }
 
-pub(super) fn mebibytes(quantity: &str) -> u32 {
-    (value(quantity) / f64::from(1 << 20)).round() as u32
+impl Quantity {
+    pub(super) fn millicores(self) -> u32 {
+        (self.0 * 1e3).round() as u32
+    }
+
+    pub(super) fn mebibytes(self) -> u32 {
+        (self.0 / f64::from(1 << 20)).round() as u32
+    }
 }
 
 #[cfg(test)]
@@ -37,6 +52,8 @@ mod tests {
 
     #[test]
     fn every_notation_is_read() {
+        let (millicores, mebibytes) = (|it| Quantity(value(it)).millicores(), |it| Quantity(value(it)).mebibytes());
+        assert_eq!(serde_json::from_str::<Quantity>("0.5").unwrap().millicores(), 500);
         assert_eq!(["50m", "2", "0.5", "250000u", "junk"].map(millicores), [50, 2_000, 500, 250, 0]);
         assert_eq!(
             ["128Mi", "1Gi", "500M", "129e6", "1048576", "7Ei"].map(mebibytes),

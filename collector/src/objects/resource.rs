@@ -1,101 +1,199 @@
-//! The resources that are watched, and what each is for.
+//! The resources that are watched, and what each is for. Those of workloads are declared in `kinds`.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use adsum_model::Text;
 use adsum_model::names::Kind;
 
-use super::{Read, neighbours, pod, revision};
-use crate::kinds::{daemon_set, deployment, stateful_set};
+use super::{Object, Read, job, neighbours, pod, revision, route, service, warning};
+use crate::kinds;
+use crate::observe::Outlook;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Resource {
-    Deployments,
-    StatefulSets,
-    DaemonSets,
-    ReplicaSets,
-    Pods,
-    ControllerRevisions,
-    Services,
-    Autoscalers,
-    Nodes,
+pub(crate) static PODS: Api = Api::new("v1", "pods", "Pod", pod::read).owned().essential();
+pub(crate) static REPLICA_SETS: Api =
+    Api::new("apps/v1", "replicasets", "ReplicaSet", revision::read_replica_set).owned().essential();
+pub(crate) static JOBS: Api = Api::new("batch/v1", "jobs", "Job", job::read).owned().essential();
+pub(crate) static CONTROLLER_REVISIONS: Api =
+    Api::new("apps/v1", "controllerrevisions", "ControllerRevision", revision::read_controller_revision).owned();
+pub(crate) static EVENTS: Api =
+    Api { filter: "&fieldSelector=type%3DWarning", ..Api::new("v1", "events", "Event", warning::read) };
+pub(crate) static NODES: Api = Api { namespaced: false, ..Api::new("v1", "nodes", "Node", neighbours::read_node) };
+pub(crate) static AUTOSCALERS: Api =
+    Api::new("autoscaling/v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler", neighbours::read_scaler);
+pub(crate) static SERVICES: Api = Api::new("v1", "services", "Service", service::read);
+pub(crate) static ENDPOINT_SLICES: Api =
+    Api::new("discovery.k8s.io/v1", "endpointslices", "EndpointSlice", service::read_slice);
+pub(crate) static INGRESSES: Api = Api::new("networking.k8s.io/v1", "ingresses", "Ingress", route::ingress::read);
+pub(crate) static HTTP_ROUTES: Api =
+    Api::new("gateway.networking.k8s.io/v1", "httproutes", "HTTPRoute", route::gateway_api::read_route).custom();
+pub(crate) static GATEWAYS: Api =
+    Api::new("gateway.networking.k8s.io/v1", "gateways", "Gateway", route::gateway_api::read_gateway).custom();
+
+static SHARED: [Resource; 12] = [
+    &PODS,
+    &REPLICA_SETS,
+    &JOBS,
+    &CONTROLLER_REVISIONS,
+    &EVENTS,
+    &NODES,
+    &AUTOSCALERS,
+    &SERVICES,
+    &ENDPOINT_SLICES,
+    &INGRESSES,
+    &HTTP_ROUTES,
+    &GATEWAYS,
+];
+
+pub(crate) type Resource = &'static Api;
+
+/// Whether another workload is only a part of one of this kind, and so gets no record.
+pub(crate) type Claim = fn(&Outlook<'_>, &Object) -> bool;
+
+/// One resource of the Kubernetes API.
+pub(crate) struct Api {
+    api_version: &'static str,
+    pub(crate) plural: &'static str,
+    /// What its objects call themselves.
+    pub(crate) kind: &'static str,
+    pub(super) read: fn(&str) -> Read,
+    /// What its lists and watches add to their query.
+    pub(crate) filter: &'static str,
+    pub(crate) namespaced: bool,
+    /// A cluster has it only once its CRD is installed.
+    pub(crate) custom: bool,
+    /// Its objects matter only as part of a workload.
+    pub(crate) owned: bool,
+    /// Some workloads cannot be judged without it. Doing without any other costs only detail.
+    pub(crate) essential: bool,
+    /// What records call its objects, if they are workloads.
+    workloads: Option<&'static str>,
+    needs: &'static [Resource],
+    pub(crate) claims: Option<Claim>,
 }
 
-impl Resource {
-    pub(crate) const ALL: [Self; 9] = [
-        Self::Deployments,
-        Self::StatefulSets,
-        Self::DaemonSets,
-        Self::ReplicaSets,
-        Self::Pods,
-        Self::ControllerRevisions,
-        Self::Services,
-        Self::Autoscalers,
-        Self::Nodes,
-    ];
-
-    /// Its API group's path, its plural, and its reader.
-    fn entry(self) -> (&'static str, &'static str, fn(&str) -> Read) {
-        match self {
-            Self::Deployments => ("/apis/apps/v1", "deployments", deployment::read),
-            Self::StatefulSets => ("/apis/apps/v1", "statefulsets", stateful_set::read),
-            Self::DaemonSets => ("/apis/apps/v1", "daemonsets", daemon_set::read),
-            Self::ReplicaSets => ("/apis/apps/v1", "replicasets", revision::read_replica_set),
-            Self::Pods => ("/api/v1", "pods", pod::read),
-            Self::ControllerRevisions => ("/apis/apps/v1", "controllerrevisions", revision::read_controller_revision),
-            Self::Services => ("/api/v1", "services", neighbours::read_service),
-            Self::Autoscalers => ("/apis/autoscaling/v2", "horizontalpodautoscalers", neighbours::read_scaler),
-            Self::Nodes => ("/api/v1", "nodes", neighbours::read_node),
+impl Api {
+    pub(crate) const fn new(
+        api_version: &'static str,
+        plural: &'static str,
+        kind: &'static str,
+        read: fn(&str) -> Read,
+    ) -> Self {
+        Self {
+            api_version,
+            plural,
+            kind,
+            read,
+            filter: "",
+            namespaced: true,
+            custom: false,
+            owned: false,
+            essential: false,
+            workloads: None,
+            needs: &[],
+            claims: None,
         }
     }
 
-    pub(crate) fn plural(self) -> &'static str {
-        self.entry().1
+    const fn owned(self) -> Self {
+        Self { owned: true, ..self }
     }
 
-    pub(super) fn read(self, json: &str) -> Read {
-        (self.entry().2)(json)
+    const fn essential(self) -> Self {
+        Self { essential: true, ..self }
     }
 
-    pub(crate) fn workload_kind(self) -> Option<Kind> {
-        match self {
-            Self::Deployments => Some(Kind::DEPLOYMENT),
-            Self::StatefulSets => Some(Kind::STATEFUL_SET),
-            Self::DaemonSets => Some(Kind::DAEMON_SET),
-            _ => None,
+    pub(crate) const fn custom(self) -> Self {
+        Self { custom: true, ..self }
+    }
+
+    /// Its objects are workloads of this kind, which cannot be judged without these other resources.
+    pub(crate) const fn workloads(self, kind: &'static str, needs: &'static [Resource]) -> Self {
+        Self { workloads: Some(kind), needs, ..self.essential() }
+    }
+
+    pub(crate) const fn claiming(self, claims: Claim) -> Self {
+        Self { claims: Some(claims), ..self }
+    }
+
+    pub(crate) fn all() -> impl Iterator<Item = Resource> {
+        kinds::RESOURCES.iter().copied().flatten().chain(&SHARED).copied()
+    }
+
+    pub(crate) fn of_workloads(kind: &Kind) -> Option<Resource> {
+        Self::all().find(|resource| resource.workloads == Some(kind.0.as_str()))
+    }
+
+    /// The resource of an object, at any version of its API. With no `api_version`, the kind alone decides.
+    pub(crate) fn of_object(api_version: &str, kind: &str) -> Option<Resource> {
+        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        let fits = |resource: &Resource| match group {
+            _ if api_version.is_empty() => true,
+            "extensions" => ["apps", "networking.k8s.io"].contains(&resource.group()),
+            "events.k8s.io" => resource.group().is_empty(),
+            _ => resource.group() == group,
+        };
+        Self::all().filter(|resource| resource.kind == kind).filter(fits).min_by_key(|resource| resource.custom)
+    }
+
+    pub(crate) fn group(&self) -> &'static str {
+        self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// Where the API server lists the resources of its group.
+    pub(crate) fn group_path(&self) -> String {
+        format!("/{}/{}", if self.group().is_empty() { "api" } else { "apis" }, self.api_version)
+    }
+
+    pub(crate) fn workload_kind(&self) -> Option<Kind> {
+        self.workloads.map(|kind| Kind(Text::new_static(kind)))
+    }
+
+    pub(crate) fn is_workloads(&self) -> bool {
+        self.workloads.is_some()
+    }
+
+    /// What a workload of this resource cannot be judged without, itself first.
+    pub(crate) fn needs(&'static self) -> impl Iterator<Item = Resource> {
+        std::iter::once(self).chain(self.needs.iter().copied())
+    }
+}
+
+impl Ord for Api {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if self == other {
+            Ordering::Equal
+        } else {
+            (self.kind, self.api_version).cmp(&(other.kind, other.api_version))
         }
     }
+}
 
-    pub(crate) fn of_kind(kind: &Kind) -> Option<Self> {
-        Self::ALL.into_iter().find(|resource| resource.workload_kind().as_ref() == Some(kind))
+impl PartialOrd for Api {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
+}
 
-    /// What a workload of this resource cannot be judged without.
-    pub(crate) fn needs(self) -> &'static [Self] {
-        match self {
-            Self::Deployments => &[Self::Deployments, Self::ReplicaSets, Self::Pods],
-            Self::StatefulSets => &[Self::StatefulSets, Self::Pods],
-            Self::DaemonSets => &[Self::DaemonSets, Self::Pods],
-            _ => &[],
-        }
+/// Each is one static.
+impl PartialEq for Api {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
     }
+}
 
-    /// Whether doing without it costs only detail.
-    pub(crate) fn is_detail(self) -> bool {
-        !Self::ALL.iter().any(|workloads| workloads.needs().contains(&self))
+impl Eq for Api {}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.plural)?;
+        if self.custom { write!(f, ".{}", self.group()) } else { Ok(()) }
     }
+}
 
-    pub(crate) fn is_namespaced(self) -> bool {
-        self != Self::Nodes
-    }
-
-    /// Whether its objects matter only as part of a workload.
-    pub(crate) fn is_owned(self) -> bool {
-        matches!(self, Self::ReplicaSets | Self::Pods | Self::ControllerRevisions)
-    }
-
-    pub(super) fn owns_pods(kind: &Text) -> bool {
-        kind == "ReplicaSet" || Self::of_kind(&Kind(kind.clone())).is_some()
+impl fmt::Debug for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 
@@ -108,7 +206,7 @@ pub(crate) struct Target {
 
 impl Target {
     pub(crate) fn path(&self) -> String {
-        let (group, plural, _) = self.resource.entry();
+        let (group, plural) = (self.resource.group_path(), self.resource.plural);
         match &self.namespace {
             Some(namespace) => format!("{group}/namespaces/{namespace}/{plural}"),
             None => format!("{group}/{plural}"),
@@ -118,7 +216,7 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.resource.plural())?;
+        write!(f, "{}", self.resource)?;
         self.namespace.iter().try_for_each(|namespace| write!(f, " in {namespace}"))
     }
 }

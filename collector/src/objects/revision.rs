@@ -1,28 +1,33 @@
-//! A controller's record of one pod template: a ReplicaSet or a ControllerRevision.
+//! A controller's record of one pod template: a ReplicaSet, a ControllerRevision, or the like of a custom kind.
 
 use adsum_model::Text;
 use adsum_model::text::scrub;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Body, Condition, Metadata, Parts, Read, Template, nullable};
+use super::{Body, Condition, Metadata, Parts, Read, Template, nullable, parse};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Revision {
     /// Gives the order. A rollback renumbers an old revision, so age does not.
     pub(crate) number: u64,
-    /// What the pods of a ControllerRevision are labelled with.
+    /// What its controller knows it by.
     pub(crate) hash: Text,
     pub(crate) template: Template,
-    pub(crate) refusal: Option<Refusal>,
+    /// How many replicas it is trying for, where it says so.
+    pub(crate) desired: Option<u32>,
+    /// How many it says that it has.
+    pub(crate) counts: Option<Counts>,
+    /// Why it cannot create pods. Once it has all that it is trying for, this is old news.
+    pub(crate) refusal: Option<Text>,
 }
 
-/// A ReplicaSet cannot create pods.
-#[derive(Debug)]
-pub(crate) struct Refusal {
-    pub(crate) why: Text,
-    /// How many it is trying for. Once it has them, the refusal is old news.
-    pub(crate) replicas: u32,
+/// Replicas, as a controller counts them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    pub(crate) active: u32,
+    pub(crate) ready: u32,
+    pub(crate) available: u32,
 }
 
 #[derive(Default, Deserialize)]
@@ -33,28 +38,40 @@ struct Spec {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Status {
+    replicas: u32,
+    ready_replicas: u32,
+    available_replicas: u32,
     #[serde(deserialize_with = "nullable")]
     conditions: Vec<Condition>,
 }
 
-fn body(number: u64, hash: Text, template: Template, refusal: Option<Refusal>) -> Body {
-    // Labels serve to find a workload's Service, which old revisions have no need of.
-    Body::Revision(Box::new(Revision {
-        number,
-        hash,
-        template: Template { labels: Box::default(), ..template },
-        refusal,
-    }))
+impl From<Revision> for Body {
+    fn from(mut revision: Revision) -> Self {
+        // These serve to find a workload's Service, which old revisions have no need of.
+        (revision.template.labels, revision.template.port_names) = Default::default();
+        Self::Revision(revision.into())
+    }
 }
 
 pub(super) fn read_replica_set(json: &str) -> Read {
-    let Parts { metadata, spec, status } = serde_json::from_str::<Parts<Spec, Status>>(json)?;
-    let number = metadata.annotations.revision.as_ref().and_then(|number| number.parse().ok()).unwrap_or(0);
+    let Parts { metadata, spec, status } = parse::<Parts<Spec, Status>>(json)?;
     let refusal = status.conditions.iter().find(|it| it.reason == "FailedCreate" && it.status == "True");
-    let refusal = refusal.map(|it| Refusal { why: without_values(&it.message), replicas: spec.replicas });
-    Ok((metadata, body(number, Text::default(), spec.template, refusal)))
+    let hash = metadata.labels.get("rollouts-pod-template-hash").map(Text::as_str);
+    let set = Revision {
+        number: metadata.annotations.revision(),
+        hash: hash.or_else(|| metadata.name.rsplit('-').next()).unwrap_or_default().into(),
+        template: spec.template,
+        desired: Some(spec.replicas),
+        counts: Some(Counts {
+            active: status.replicas,
+            ready: status.ready_replicas,
+            available: status.available_replicas,
+        }),
+        refusal: refusal.map(|it| without_values(&it.message)),
+    };
+    Ok((metadata, set.into()))
 }
 
 /// Validation quotes the value that it rejects, which may be an argument or an environment value.
@@ -73,8 +90,8 @@ pub(super) fn read_controller_revision(json: &str) -> Read {
         #[serde(default, deserialize_with = "nullable")]
         data: Parts<Spec, IgnoredAny>,
     }
-    let ControllerRevision { metadata, revision, data } = serde_json::from_str(json)?;
+    let ControllerRevision { metadata, revision, data } = parse(json)?;
     // A DaemonSet labels its pods with the revision's hash, and a StatefulSet with the revision's name.
     let hash = metadata.labels.get("controller-revision-hash").unwrap_or(&metadata.name).clone();
-    Ok((metadata, body(revision, hash, data.spec.template, None)))
+    Ok((metadata, Revision { number: revision, hash, template: data.spec.template, ..Revision::default() }.into()))
 }

@@ -6,7 +6,8 @@ use adsum_model::text::scrub;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use super::{Labels, Parts, nullable, quantity};
+use super::quantity::{self, Quantity};
+use super::{Labels, Parts, nullable};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Template {
@@ -15,6 +16,8 @@ pub(crate) struct Template {
     pub(crate) labels: Box<[(Text, Text)]>,
     pub(crate) version: Text,
     pub(crate) containers: Box<[ContainerSpec]>,
+    /// The names of its containers' ports.
+    pub(crate) port_names: Box<[Text]>,
     /// How long a pod may take to stop.
     pub(crate) grace_seconds: u32,
 }
@@ -23,8 +26,9 @@ pub(crate) struct Template {
 pub(crate) enum Role {
     /// Runs to completion before the others start.
     Init,
-    /// Keeps running: an ordinary container, or an init container that always restarts.
-    Lasting,
+    /// An init container that always restarts. It keeps running, and is stopped when the others are done.
+    Sidecar,
+    Main,
 }
 
 #[derive(Clone, Debug)]
@@ -37,6 +41,7 @@ pub(crate) struct ContainerSpec {
     pub(crate) memory_limit_mebibytes: u32,
     /// How long its own probe settings let it take to become ready; absent if it has no such probe.
     pub(crate) probe_seconds: Option<u32>,
+    pub(crate) has_readiness_probe: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -47,7 +52,15 @@ pub(super) struct PodSpec {
     #[serde(deserialize_with = "nullable")]
     init_containers: Vec<Container>,
     pub(super) node_name: Option<Text>,
+    #[serde(deserialize_with = "nullable")]
+    pub(super) readiness_gates: Vec<Gate>,
     termination_grace_period_seconds: Option<i64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Gate {
+    pub(super) condition_type: Text,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,9 +69,17 @@ struct Container {
     name: Text,
     image: String,
     restart_policy: Text,
+    #[serde(deserialize_with = "nullable")]
+    ports: Vec<Port>,
+    #[serde(deserialize_with = "nullable")]
     resources: Resources,
     readiness_probe: Option<Probe>,
     startup_probe: Option<Probe>,
+}
+
+#[derive(Deserialize)]
+struct Port {
+    name: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
@@ -71,8 +92,8 @@ struct Resources {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Amounts {
-    cpu: Text,
-    memory: Text,
+    cpu: Quantity,
+    memory: Quantity,
 }
 
 #[derive(Default, Deserialize)]
@@ -94,9 +115,9 @@ impl Probe {
 impl PodSpec {
     /// The ordinary containers, then the init containers.
     pub(super) fn containers(&self) -> impl Iterator<Item = ContainerSpec> {
-        let ordinary = self.containers.iter().map(|container| (container, Role::Lasting));
+        let ordinary = self.containers.iter().map(|container| (container, Role::Main));
         let init = self.init_containers.iter().map(|container| {
-            (container, if container.restart_policy == "Always" { Role::Lasting } else { Role::Init })
+            (container, if container.restart_policy == "Always" { Role::Sidecar } else { Role::Init })
         });
         ordinary.chain(init).map(|(container, role)| {
             let probes = [&container.startup_probe, &container.readiness_probe].into_iter().flatten();
@@ -104,9 +125,10 @@ impl PodSpec {
                 name: container.name.clone(),
                 image: scrub(without_login(&container.image)),
                 role,
-                millicores: quantity::millicores(&container.resources.requests.cpu),
-                mebibytes: quantity::mebibytes(&container.resources.requests.memory),
-                memory_limit_mebibytes: quantity::mebibytes(&container.resources.limits.memory),
+                millicores: container.resources.requests.cpu.millicores(),
+                mebibytes: container.resources.requests.memory.mebibytes(),
+                memory_limit_mebibytes: container.resources.limits.memory.mebibytes(),
+                has_readiness_probe: container.readiness_probe.is_some(),
                 probe_seconds: probes.map(Probe::seconds).reduce(u32::saturating_add),
             }
         })
@@ -139,23 +161,48 @@ pub(crate) fn version_label(declared: Option<Text>, first: Option<&ContainerSpec
 impl<'de> Deserialize<'de> for Template {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut whole = Value::deserialize(deserializer)?;
-        // What a controller adds to its copy of the template.
-        for (parent, field) in [("", "$patch"), ("/metadata/labels", "pod-template-hash")] {
-            whole.pointer_mut(parent).and_then(Value::as_object_mut).map(|parent| parent.remove(field));
-        }
         drop_blanks(&mut whole);
+        drop_additions(&mut whole);
         whole.sort_all_objects();
         let Parts { metadata, spec, .. } =
             Parts::<PodSpec, de::IgnoredAny>::deserialize(&whole).map_err(de::Error::custom)?;
         let containers: Box<[ContainerSpec]> = spec.containers().collect();
+        let ports = spec.containers.iter().chain(&spec.init_containers).flat_map(|container| &container.ports);
         even_quantities(&mut whole);
         Ok(Self {
             digest: Digest::of(whole.to_string().as_bytes()),
             version: version_label(declared_version(&metadata.labels), containers.first()),
             labels: metadata.labels.into_iter().collect(),
             containers,
+            port_names: ports.filter_map(|port| port.name.clone()).collect(),
             grace_seconds: spec.termination_grace_period_seconds.map_or(30, |seconds| seconds.clamp(0, 86_400) as u32),
         })
+    }
+}
+
+impl Template {
+    pub(crate) fn has_images_of(&self, other: &Self) -> bool {
+        self.containers.iter().map(|it| &it.image).eq(other.containers.iter().map(|it| &it.image))
+    }
+}
+
+/// Drops what controllers add to their copies of a template.
+fn drop_additions(template: &mut Value) {
+    const LABELS: [&str; 6] = [
+        "pod-template-hash",
+        "rollouts-pod-template-hash",
+        "controller-uid",
+        "job-name",
+        "batch.kubernetes.io/controller-uid",
+        "batch.kubernetes.io/job-name",
+    ];
+    if let Some(labels) = template.pointer_mut("/metadata/labels").and_then(Value::as_object_mut) {
+        labels.retain(|key, _| !LABELS.contains(&key.as_str()));
+    }
+    for parent in ["/metadata", ""] {
+        if let Some(fields) = template.pointer_mut(parent).and_then(Value::as_object_mut) {
+            fields.retain(|name, field| name != "$patch" && field.as_object().is_none_or(|it| !it.is_empty()));
+        }
     }
 }
 
@@ -173,7 +220,7 @@ fn drop_blanks(value: &mut Value) {
 
 /// Controllers compare quantities by value, so `64Mi` and `67108864` are the same version.
 fn even_quantities(value: &mut Value) {
-    let even = |amount: &mut Value| *amount = amount.as_str().map_or(amount.clone(), |it| quantity::value(it).into());
+    let even = |amount: &mut Value| *amount = amount.as_str().map(quantity::value).or(amount.as_f64()).into();
     match value {
         Value::Object(fields) => {
             for (name, field) in fields {

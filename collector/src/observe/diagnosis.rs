@@ -4,23 +4,18 @@ use std::time::Duration;
 
 use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
-use adsum_model::text::count;
 use adsum_model::time::{Timestamp, short_age};
 
+use super::exits::{cannot_start, exited, loops, settling, title};
 use super::images;
-use crate::clock::Allowances;
-use crate::objects::{Exit, Meta, Phase, Pod, PodContainer, Role, StartFault};
+use crate::kinds::Family;
+use crate::objects::resource::PODS;
+use crate::objects::{Cause, Meta, Phase, Pod, PodContainer, Role, Wait, Warning};
 
 /// How long a probe may fail beyond its own delay and thresholds.
 const PROBE_ALLOWANCE: Duration = Duration::from_secs(60);
 /// How long a registry or the kubelet's cache may have a hiccup.
 const HICCUP_ALLOWANCE: Duration = Duration::from_secs(120);
-/// The least time that a container must stay up for its last crash to be over.
-const SETTLING: Duration = Duration::from_secs(30);
-/// A run shorter than this suggests a loop, and not a single accident.
-const SHORT_RUN: Duration = Duration::from_secs(300);
-/// The same, for a container that has exited only once.
-const SHORT_FIRST_RUN: Duration = Duration::from_secs(45);
 
 pub(super) struct Diagnosis {
     pub(super) problem: Problem,
@@ -40,7 +35,7 @@ impl Finding {
         Self { reason, message, definite: true }
     }
 
-    fn about(self, container: Option<&PodContainer>) -> Diagnosis {
+    pub(super) fn about(self, container: Option<&PodContainer>) -> Diagnosis {
         let Self { reason, message, definite } = self;
         Diagnosis {
             problem: Problem {
@@ -54,116 +49,157 @@ impl Finding {
     }
 }
 
-pub(super) fn diagnose(meta: &Meta, pod: &Pod, deadline: Duration, time: &Allowances) -> Option<Diagnosis> {
-    let unready_since = pod.readiness_changed.max(meta.created).unwrap_or_default();
-    let of_containers = pod.containers.iter().filter_map(|it| Some(examine(it, unready_since, time)?.about(Some(it))));
-    let worst = of_containers.min_by_key(|diagnosis| !diagnosis.problem.definite);
+impl Diagnosis {
+    /// For a pod whose node is not ready. Its controller replaces it, so that is definite only if no other is left.
+    pub(super) fn stranded(pod: &Pod, definite: bool) -> Self {
+        let message = format!("node {} is not ready", pod.node.as_deref().unwrap_or_default());
+        Finding { reason: Reason::NODE_NOT_READY, message, definite }.about(None)
+    }
+}
+
+/// A pod, with the Warnings about it.
+pub(super) struct Patient<'a> {
+    pub(super) family: &'a Family<'a>,
+    meta: &'a Meta,
+    pod: &'a Pod,
+    /// Newest first.
+    warnings: Vec<&'a Warning>,
+    unready_since: Timestamp,
+}
+
+pub(super) fn diagnose<'a>(family: &'a Family<'a>, meta: &'a Meta, pod: &'a Pod) -> Option<Diagnosis> {
+    // Events outlive what they tell of, so a pod that is well is not looked into.
+    if pod.ready && pod.containers.iter().all(|it| it.last_exit.is_none() && (it.ready || it.spec.role == Role::Init)) {
+        return None;
+    }
+    let patient = Patient::new(family, meta, pod);
+    let worst = worst(pod.containers.iter().filter_map(|it| Some(patient.examine(it)?.about(Some(it)))));
     if worst.is_some() || pod.ready {
         return worst;
     }
-    let overdue = time.ended(unready_since + deadline);
-    let finding = match &pod.unschedulable {
-        Some(why) => {
-            let message = format!("cannot be scheduled: {}", why.trim_end_matches('.'));
-            Finding { reason: Reason::UNSCHEDULABLE, message, definite: overdue }
-        }
-        None if overdue => Finding::definite(
-            Reason::NOT_READY,
-            format!("replica {} is not ready after {}", meta.name, short_age(deadline)),
-        ),
-        None => return None,
-    };
-    Some(finding.about(None))
+    patient.before_containers().or_else(|| patient.unexplained()).map(|finding| finding.about(None))
 }
 
-fn examine(container: &PodContainer, unready_since: Timestamp, time: &Allowances) -> Option<Finding> {
-    let hiccup_over = || time.ended(unready_since + HICCUP_ALLOWANCE);
-    match &container.phase {
-        Phase::Ended(exit) => exited(container, exit),
-        Phase::Waiting(wait) if wait.reason == "CreateContainerConfigError" => Some(Finding {
-            reason: Reason::CONFIG_ERROR,
-            message: format!("{} cannot start: {}", title(container), wait.message),
-            definite: !wait.is_kubelets_hiccup() || hiccup_over(),
-        }),
-        Phase::Waiting(wait) => match wait.start_fault {
-            Some(fault) => Some(cannot_start(container, fault)),
-            None => images::pull_problem(&container.spec.image, &wait.reason, &wait.message, hiccup_over)
-                .or_else(|| exited(container, container.last_exit.as_ref()?)),
-        },
-        Phase::Running { since } => {
-            // Held until it has stayed up longer than it last did, so that a crash loop reads as one state.
-            let unsettled = container.last_exit.as_ref().filter(|exit| !time.ended(*since + settling(exit)));
-            unsettled.and_then(|exit| exited(container, exit)).or_else(|| {
-                let own = Duration::from_secs(container.spec.probe_seconds.filter(|_| !container.ready)?.into());
-                // One that keeps being restarted by a probe is caught by its exits instead.
-                let definite = time.ended((*since + own).max(unready_since) + PROBE_ALLOWANCE);
-                let verb = if definite { "does not pass" } else { "has yet to pass" };
-                Some(Finding {
-                    reason: Reason::NOT_READY,
-                    message: format!("{} {verb} its probe", title(container)),
-                    definite,
+pub(super) fn worst(diagnoses: impl Iterator<Item = Diagnosis>) -> Option<Diagnosis> {
+    diagnoses.min_by_key(|diagnosis| !diagnosis.problem.definite)
+}
+
+impl<'a> Patient<'a> {
+    pub(super) fn new(family: &'a Family<'a>, meta: &'a Meta, pod: &'a Pod) -> Self {
+        let warnings = family.index.warnings(&(&PODS, meta.namespace.clone(), meta.name.clone()), &meta.uid);
+        Self { family, meta, pod, warnings, unready_since: pod.readiness_changed.max(meta.created).unwrap_or_default() }
+    }
+
+    fn unready_for(&self, allowance: Duration) -> bool {
+        self.family.time.ended(self.unready_since + allowance)
+    }
+
+    /// Named at once, and definite at the deadline.
+    fn passing(&self, reason: Reason, message: String) -> Finding {
+        Finding { reason, message, definite: self.unready_for(self.family.workload.deadline) }
+    }
+
+    /// What keeps the pod from a node, or its node from starting any container.
+    pub(super) fn before_containers(&self) -> Option<Finding> {
+        if let Some(why) = &self.pod.unschedulable {
+            return Some(
+                self.passing(Reason::UNSCHEDULABLE, format!("cannot be scheduled: {}", why.trim_end_matches('.'))),
+            );
+        }
+        let of_setting_up = self.warnings.iter().filter(|_| !self.pod.set_up).filter_map(|it| match &it.cause {
+            Cause::VolumeSource(why) => Some(Finding::definite(Reason::CONFIG_ERROR, why.to_string())),
+            Cause::Volume(why) => Some(self.passing(Reason::VOLUME_UNAVAILABLE, why.to_string())),
+            Cause::Sandbox(why) => {
+                Some(self.passing(Reason::SANDBOX_FAILED, format!("its node cannot set it up: {why}")))
+            }
+            _ => None,
+        });
+        // A sandbox is tried only once every volume is there.
+        let findings: Vec<Finding> = of_setting_up.collect();
+        let past_volumes = findings.first().is_some_and(|newest| newest.reason == Reason::SANDBOX_FAILED);
+        findings.into_iter().min_by_key(|finding| !past_volumes && finding.reason != Reason::CONFIG_ERROR)
+    }
+
+    fn unexplained(&self) -> Option<Finding> {
+        let running = self.pod.containers.iter().all(|it| it.ready || it.spec.role == Role::Init);
+        if let Some(gate) = self.pod.unmet_gate.as_ref().filter(|_| running) {
+            return Some(self.passing(Reason::READINESS_GATE, format!("waiting for readiness gate {gate}")));
+        }
+        let deadline = self.family.workload.deadline;
+        let message = || format!("replica {} is not ready after {}", self.meta.name, short_age(deadline));
+        self.unready_for(deadline).then(|| Finding::definite(Reason::NOT_READY, message()))
+    }
+
+    fn examine(&self, container: &PodContainer) -> Option<Finding> {
+        match &container.phase {
+            Phase::Ended(exit) => exited(self, container, exit),
+            Phase::Waiting(wait) => {
+                self.unable_to_start(container, wait).or_else(|| exited(self, container, container.last_exit.as_ref()?))
+            }
+            Phase::Running { since } => {
+                // Held until it has stayed up longer than it last did, so that a crash loop reads as one state.
+                let unsettled =
+                    container.last_exit.as_ref().filter(|it| !self.family.time.ended(*since + settling(it)));
+                unsettled.and_then(|exit| exited(self, container, exit)).or_else(|| match container.spec.role {
+                    Role::Init => Some(self.passing(Reason::INITIALIZING, format!("waiting for {}", title(container)))),
+                    _ => self.unready(container, *since),
                 })
-            })
+            }
         }
     }
-}
 
-fn run(exit: &Exit) -> Duration {
-    exit.finished.zip(exit.started).map(|(finished, started)| finished.since(started)).unwrap_or_default()
-}
-
-fn loops(container: &PodContainer) -> bool {
-    container.latest_exit().is_some_and(|exit| suggests_a_loop(run(exit), container.restarts))
-}
-
-fn suggests_a_loop(run: Duration, restarts: u32) -> bool {
-    run < if restarts > 1 { SHORT_RUN } else { SHORT_FIRST_RUN }
-}
-
-fn settling(exit: &Exit) -> Duration {
-    if run(exit) < SHORT_RUN { SETTLING.max(run(exit) * 2) } else { SETTLING }
-}
-
-fn exited(container: &PodContainer, exit: &Exit) -> Option<Finding> {
-    if let Some(fault) = exit.start_fault {
-        return Some(cannot_start(container, fault));
+    pub(super) fn unable_to_start(&self, container: &PodContainer, wait: &Wait) -> Option<Finding> {
+        let hiccup_over = || self.unready_for(HICCUP_ALLOWANCE);
+        if wait.reason == "CreateContainerConfigError" {
+            return Some(Finding {
+                reason: Reason::CONFIG_ERROR,
+                message: format!("{} cannot start: {}", title(container), wait.message),
+                definite: !wait.is_kubelets_hiccup() || hiccup_over(),
+            });
+        }
+        if let Some(fault) = wait.start_fault {
+            return Some(cannot_start(container, fault));
+        }
+        let finding = images::pull_problem(&container.spec.image, &wait.reason, &wait.message, hiccup_over)?;
+        let said = self
+            .warnings_of(container)
+            .find_map(|it| if let Cause::Pull(said) = &it.cause { Some(said) } else { None });
+        match said.filter(|_| finding.reason == Reason::IMAGE_PULL_BACK_OFF) {
+            Some(said) => images::pull_problem(&container.spec.image, "ErrImagePull", said, hiccup_over),
+            None => Some(finding),
+        }
     }
-    let (reason, what) = match (exit.reason.as_str(), exit.code, container.spec.memory_limit_mebibytes) {
-        (_, 0, _) if container.spec.role == Role::Init => return None,
-        ("OOMKilled", _, 0) => (Reason::OUT_OF_MEMORY, "ran out of memory".to_owned()),
-        ("OOMKilled", _, limit) => (Reason::OUT_OF_MEMORY, format!("ran out of memory (limit {limit}Mi)")),
-        // Some runtimes report no more than this for lack of memory, but a liveness probe's kill looks the same.
-        (_, 137, _) => (Reason::CONTAINER_EXITED, "was killed (137)".to_owned()),
-        (_, code, _) => (Reason::CONTAINER_EXITED, format!("exited with code {code}")),
-    };
-    let restarts = match container.restarts {
-        0 => String::new(),
-        restarts => format!(", {}", count(restarts, "restart")),
-    };
-    Some(Finding::definite(reason, format!("{} {what}{restarts}", title(container))))
-}
 
-fn cannot_start(container: &PodContainer, fault: StartFault) -> Finding {
-    let why = match fault {
-        StartFault::CommandNotFound => "its command was not found",
-        StartFault::NotPermitted => "permission denied",
-        StartFault::Hook => "a lifecycle hook failed",
-        StartFault::Other => "the runtime refused it, and `kubectl describe pod` has its words",
-    };
-    Finding::definite(Reason::CANNOT_START, format!("{} cannot start: {why}", title(container)))
-}
+    /// One that keeps being restarted by a probe is caught by its exits instead.
+    fn unready(&self, container: &PodContainer, since: Timestamp) -> Option<Finding> {
+        let own = Duration::from_secs(container.spec.probe_seconds.filter(|_| !container.ready)?.into());
+        let definite = self.family.time.ended((since + own).max(self.unready_since) + PROBE_ALLOWANCE);
+        let verb = if definite { "does not pass" } else { "has yet to pass" };
+        let (probe, result) = match self.probe_failure(container, &["readiness", "startup"], |at| at >= since) {
+            Some((probe, result)) => (probe, result),
+            None => (if container.spec.has_readiness_probe { "readiness" } else { "startup" }, String::new()),
+        };
+        let message = format!("{} {verb} its {probe} probe{result}", title(container));
+        Some(Finding { reason: Reason::NOT_READY, message, definite })
+    }
 
-fn title(container: &PodContainer) -> String {
-    format!("{}container {}", if container.spec.role == Role::Init { "init " } else { "" }, container.spec.name)
-}
+    fn warnings_of(&self, container: &PodContainer) -> impl Iterator<Item = &'a Warning> {
+        self.warnings.iter().copied().filter(|it| it.container.as_ref().is_none_or(|name| *name == container.spec.name))
+    }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn one_exit_after_a_minute_is_an_accident_and_two_are_a_loop() {
-        let loops = |(seconds, restarts)| suggests_a_loop(Duration::from_secs(seconds), restarts);
-        assert_eq!([(5, 1), (60, 1), (60, 2), (600, 9)].map(loops), [true, false, true, false]);
+    /// The latest failure of one of these probes at a fitting time: the probe, and what it got in brackets.
+    pub(super) fn probe_failure(
+        &self,
+        container: &PodContainer,
+        probes: &[&str],
+        fits: impl Fn(Timestamp) -> bool,
+    ) -> Option<(&'static str, String)> {
+        self.warnings_of(container).filter(|it| fits(it.last_seen)).find_map(|warning| match &warning.cause {
+            Cause::Probe { probe, result, output } if probes.contains(probe) => {
+                let output = output.as_ref().and_then(|output| output.if_allowed(self.family.outlook.settings));
+                Some((*probe, result.as_ref().or(output).map(|said| format!(" ({said})")).unwrap_or_default()))
+            }
+            _ => None,
+        })
     }
 }

@@ -1,52 +1,59 @@
 //! One workload's objects in, one observation out.
 
 mod diagnosis;
-mod endpoint;
+mod exits;
+mod exposure;
 mod images;
+mod outlook;
+pub(crate) mod runs;
 mod version;
 
 use adsum_model::Text;
 use adsum_model::api::{ReplicaList, VersionedReplica};
 use adsum_model::observation::{Autoscaler, Observation, Problem};
-use adsum_model::time::Timestamp;
+use adsum_model::reason::Reason;
 
-use crate::clock::Allowances;
-use crate::index::Index;
+pub(crate) use self::outlook::Outlook;
 use crate::kinds::Family;
-use crate::objects::{Body, Object, Resource};
+use crate::objects::{Body, Object};
 
 /// The most replicas in the answer to a request, which must fit one message.
 const MAX_REPLICAS_IN_REPLY: usize = 2_500;
 
-fn family<'a>(index: &'a Index, object: &'a Object, time: &'a Allowances) -> Result<Family<'a>, Text> {
-    match &object.body {
-        Body::Workload(workload) => Ok(Family { object, workload, index, time }),
-        Body::Unreadable(why) => Err(why.clone()),
-        _ => Err("not a workload".into()),
-    }
-}
-
 /// Observes a workload, or says which of its objects cannot be read.
-pub(crate) fn observe(index: &Index, object: &Object, domain: &str, time: &Allowances) -> Result<Observation, Text> {
-    let family = family(index, object, time)?;
+pub(crate) fn observe(outlook: &Outlook<'_>, object: &Object) -> Result<Observation, Text> {
+    let family = Family::of(outlook, object)?;
     let mut lineup = family.line_up()?;
-    let mut wanted = version::summarise(&family, &lineup.wanted);
-    wanted.problem =
-        telling(wanted.problem.take(), lineup.problem.take()).or_else(|| lineup.stall(&family).map(Box::new));
+    let mut wanted = version::summarise(&family, &lineup, &lineup.wanted);
+    let previous: Box<[_]> = lineup.previous.iter().map(|it| version::summarise(&family, &lineup, it)).collect();
+    wanted.problem = telling(wanted.problem.take(), lineup.problem.take())
+        .or_else(|| lineup.stall(&family).map(Box::new))
+        .or_else(|| version::evictions(&lineup).map(Box::new))
+        .or_else(|| version::soaking(&family, &lineup, &wanted).map(Box::new));
+    let serves = std::iter::once(&wanted).chain(&previous).any(|version| version.ready > 0);
+    let (endpoint, exposure) = exposure::find(&family, &mut lineup, serves);
     Ok(Observation {
         uid: object.meta.uid.clone(),
         generation: family.workload.generation,
-        template: family.workload.template.digest,
+        template: family.template.digest,
         desired: lineup.desired,
+        excused: lineup.excused,
         controller: lineup.controller,
         wanted,
-        previous: lineup.previous.iter().map(|cohort| version::summarise(&family, cohort)).collect(),
+        previous,
         hold: lineup.hold.map(Box::new),
+        pending: lineup.pending.map(Box::new),
+        strategy: lineup.strategy,
         paused: lineup.paused,
         suspended: family.workload.suspended,
         per_node: lineup.per_node,
-        autoscaler: autoscaler(index, object).map(Box::new),
-        endpoint: endpoint::find(&family, domain),
+        on_demand: lineup.on_demand,
+        autoscaler: autoscaler(&family).cloned().map(Box::new),
+        endpoint,
+        exposure: exposure.map(Box::new),
+        cron: lineup.cron.map(Box::new),
+        counts_only: lineup.counts_only,
+        notes: lineup.notes.into(),
     })
 }
 
@@ -54,32 +61,31 @@ pub(crate) fn observe(index: &Index, object: &Object, domain: &str, time: &Allow
 fn telling(of_pods: Option<Box<Problem>>, of_controller: Option<Problem>) -> Option<Box<Problem>> {
     match (of_pods, of_controller) {
         (Some(pods), Some(controller)) if !pods.definite && controller.definite => {
-            let only_late = controller.reason == adsum_model::reason::Reason::DEADLINE_EXCEEDED;
+            let only_late = controller.reason == Reason::DEADLINE_EXCEEDED;
             Some(Box::new(if only_late { Problem { definite: true, ..*pods } } else { controller }))
         }
+        (_, Some(controller)) if controller.reason.stops_the_controller() => Some(controller.into()),
         (pods, controller) => pods.or(controller.map(Box::new)),
     }
 }
 
-fn autoscaler(index: &Index, workload: &Object) -> Option<Autoscaler> {
-    let kind = workload.resource.workload_kind()?;
-    index.all(Resource::Autoscalers, Some(&workload.meta.namespace)).find_map(|object| match &object.body {
-        Body::Scaler(it) if it.scales.kind == kind && it.scales.name == workload.meta.name => {
-            Some(it.autoscaler.clone())
-        }
+fn autoscaler<'a>(family: &Family<'a>) -> Option<&'a Autoscaler> {
+    let scalers = family.index.referring_to(&family.object.place()).filter_map(|object| match &object.body {
+        Body::Scaler(autoscaler) => Some(autoscaler.as_ref()),
         _ => None,
-    })
+    });
+    scalers.min_by_key(|autoscaler| &autoscaler.name)
 }
 
 /// A workload's replicas, beyond the few that an observation names.
-pub(crate) fn replicas(index: &Index, object: &Object, now: Timestamp) -> Result<ReplicaList, Text> {
-    let time = Allowances::at(now);
-    let lineup = family(index, object, &time)?.line_up()?;
+pub(crate) fn replicas(outlook: &Outlook<'_>, object: &Object) -> Result<ReplicaList, Text> {
+    let family = Family::of(outlook, object)?;
+    let lineup = family.line_up()?;
     let mut items = Vec::new();
     for mut cohort in std::iter::once(lineup.wanted).chain(lineup.previous) {
         cohort.pods.sort_by_key(|(meta, _)| &meta.name);
         items.extend(cohort.pods.iter().map(|(meta, pod)| VersionedReplica {
-            replica: version::replica(index, meta, pod),
+            replica: version::replica(&family, meta, pod),
             version: cohort.name.to_string(),
         }));
     }

@@ -3,19 +3,25 @@
 use std::cmp::Reverse;
 
 use adsum_model::Text;
-use adsum_model::observation::{Container, MAX_LISTED_REPLICAS, Replica, Restarts, Version};
+use adsum_model::observation::{Container, MAX_LISTED_REPLICAS, Problem, Replica, Restarts, Version};
 use adsum_model::reason::Reason;
 
 use super::diagnosis::{Diagnosis, diagnose};
-use crate::index::Index;
-use crate::kinds::{Cohort, Family};
-use crate::objects::{Body, ContainerSpec, Meta, Pod, Resource, Role, version_label};
+use crate::kinds::{Cohort, Family, Lineup};
+use crate::objects::{ContainerSpec, Counts, Meta, Pod, Role, Template, version_label};
 
-pub(super) fn summarise(family: &Family<'_>, cohort: &Cohort<'_>) -> Version {
+pub(super) fn summarise(family: &Family<'_>, lineup: &Lineup<'_>, cohort: &Cohort<'_>) -> Version {
     let time = family.time;
     let mut pods: Vec<(&Meta, &Pod, Option<Diagnosis>)> = Vec::with_capacity(cohort.pods.len());
-    let mut version =
-        Version { name: cohort.name.clone(), revision: cohort.revision, created: cohort.created, ..Version::default() };
+    let mut version = Version {
+        name: cohort.name.clone(),
+        revision: cohort.revision,
+        created: cohort.created,
+        role: cohort.role,
+        traffic: cohort.traffic,
+        ..Version::default()
+    };
+    let any_alive = cohort.active().any(|(_, pod)| !family.is_stranded(pod));
     for &(meta, pod) in &cohort.pods {
         // Whatever a pod does on its way out is no fault of its version.
         if meta.deleted {
@@ -23,9 +29,14 @@ pub(super) fn summarise(family: &Family<'_>, cohort: &Cohort<'_>) -> Version {
             pods.push((meta, pod, None));
             continue;
         }
-        let diagnosis = diagnose(meta, pod, family.workload.deadline, time);
+        let diagnosis = match family.is_stranded(pod) {
+            // A run's problems are told with the run, and a DaemonSet's dead nodes by its kind.
+            stranded if lineup.cron.is_some() || (stranded && lineup.per_node) => None,
+            true => Some(Diagnosis::stranded(pod, !any_alive)),
+            false => diagnose(family, meta, pod),
+        };
         version.active += 1;
-        if pod.ready {
+        if family.serves(meta, pod) {
             let min_ready = family.workload.min_ready;
             version.ready += 1;
             version.available +=
@@ -39,7 +50,7 @@ pub(super) fn summarise(family: &Family<'_>, cohort: &Cohort<'_>) -> Version {
     pods.sort_by_cached_key(|&(meta, pod, ref diagnosis)| {
         let weight =
             diagnosis.as_ref().map(|it| (it.problem.definite, it.problem.reason != Reason::IMAGE_PULL_BACK_OFF));
-        (meta.deleted, Reverse(weight), pod.ready, Reverse(restarts(pod)), &meta.name)
+        (meta.deleted, Reverse(weight), family.serves(meta, pod), Reverse(restarts(pod)), &meta.name)
     });
     version.label = match (cohort.template, pods.first()) {
         (Some(template), _) => template.version.clone(),
@@ -48,9 +59,14 @@ pub(super) fn summarise(family: &Family<'_>, cohort: &Cohort<'_>) -> Version {
         }
         (None, None) => Text::default(),
     };
-    version.containers = containers(cohort, pods.iter().map(|&(meta, pod, _)| (meta, pod)));
-    version.replicas =
-        pods.iter().take(MAX_LISTED_REPLICAS).map(|(meta, pod, _)| replica(family.index, meta, pod)).collect();
+    let active = pods.iter().filter(|(meta, ..)| !meta.deleted).map(|&(_, pod, _)| pod);
+    let fallback = pods.first().map(|&(_, pod, _)| pod).filter(|_| cohort.template.is_none());
+    version.containers = containers(family, cohort.template, fallback, active);
+    if let Some(Counts { active, ready, available }) = cohort.counts {
+        (version.active, version.ready, version.available) = (active, ready, available);
+        version.containers.iter_mut().for_each(|it| (it.replicas, it.ready) = (active, ready));
+    }
+    version.replicas = pods.iter().take(MAX_LISTED_REPLICAS).map(|(meta, pod, _)| replica(family, meta, pod)).collect();
     version.problem = pods.into_iter().next().and_then(|(_, _, diagnosis)| diagnosis).map(|it| it.problem.into());
     version
 }
@@ -59,19 +75,44 @@ fn restarts(pod: &Pod) -> u32 {
     pod.containers.iter().fold(0, |sum, container| sum.saturating_add(container.restarts))
 }
 
-pub(super) fn replica(index: &Index, meta: &Meta, pod: &Pod) -> Replica {
-    let node = pod.node.as_ref().and_then(|name| index.get(Resource::Nodes, &Text::default(), name));
+/// Evicted pods linger beside their replacements, and matter only while replicas are short.
+pub(super) fn evictions(lineup: &Lineup<'_>) -> Option<Problem> {
+    let Cohort { evicted, pods, .. } = &lineup.wanted;
+    let short = Some(pods.iter().filter(|(meta, pod)| pod.ready && !meta.deleted).count() as u32) < lineup.desired;
+    let (_, latest) = evicted.iter().max_by_key(|(meta, _)| (meta.created, &meta.name)).filter(|_| short)?;
+    let subject =
+        if evicted.len() == 1 { "1 replica was".to_owned() } else { format!("{} replicas were", evicted.len()) };
+    let why = latest.eviction.as_deref()?.trim_end_matches('.');
+    Some(Problem::new(Reason::EVICTED, format!("{subject} evicted: {why}"), false))
+}
+
+/// Every replica is ready, and some have yet to be so for `minReadySeconds`.
+pub(super) fn soaking(family: &Family<'_>, lineup: &Lineup<'_>, wanted: &Version) -> Option<Problem> {
+    let last = lineup.wanted.active().filter_map(|(_, pod)| pod.readiness_changed.filter(|_| pod.ready)).max();
+    let until = last
+        .map_or("for minReadySeconds".into(), |it| format!("until {}", (it + family.workload.min_ready).to_seconds()));
+    (wanted.ready == wanted.active && wanted.available < wanted.ready && !family.workload.min_ready.is_zero())
+        .then(|| Problem::new(Reason::MIN_READY_SECONDS, format!("ready, and must stay so {until}"), false))
+}
+
+pub(super) fn replica(family: &Family<'_>, meta: &Meta, pod: &Pod) -> Replica {
     Replica {
         name: meta.name.clone(),
-        ready: pod.ready && !meta.deleted,
+        ready: family.serves(meta, pod),
         restarts: restarts(pod),
         terminating: meta.deleted,
         node: pod.node.clone(),
-        zone: node.and_then(|node| if let Body::Node { zone } = &node.body { zone.clone() } else { None }),
+        zone: family.node_of(pod).and_then(|node| node.zone.clone()),
     }
 }
 
-fn containers<'a>(cohort: &Cohort<'_>, pods: impl Iterator<Item = (&'a Meta, &'a Pod)>) -> Box<[Container]> {
+/// The containers of a template, or else of a sample pod, counted over `pods`. Any that only those have is injected.
+pub(super) fn containers<'a>(
+    family: &Family<'_>,
+    template: Option<&Template>,
+    sample: Option<&Pod>,
+    pods: impl Iterator<Item = &'a Pod>,
+) -> Box<[Container]> {
     let uncounted = |spec: &ContainerSpec, injected| Container {
         name: spec.name.clone(),
         image: spec.image.clone(),
@@ -80,22 +121,23 @@ fn containers<'a>(cohort: &Cohort<'_>, pods: impl Iterator<Item = (&'a Meta, &'a
         injected,
         ..Container::default()
     };
-    let declared = cohort.template.iter().flat_map(|template| &template.containers);
+    let declared = template.iter().flat_map(|template| &template.containers);
+    let declared = declared.chain(sample.iter().flat_map(|pod| &pod.containers).map(|it| &it.spec));
     let mut containers: Vec<Container> =
-        declared.filter(|spec| spec.role == Role::Lasting).map(|spec| uncounted(spec, false)).collect();
+        declared.filter(|spec| spec.role != Role::Init).map(|spec| uncounted(spec, false)).collect();
 
-    for (meta, pod) in pods {
-        for seen in pod.containers.iter().filter(|seen| seen.spec.role == Role::Lasting) {
+    for pod in pods {
+        for seen in pod.containers.iter().filter(|seen| seen.spec.role != Role::Init) {
             let position = containers.iter().position(|known| known.name == seen.spec.name).unwrap_or_else(|| {
-                containers.push(uncounted(&seen.spec, cohort.template.is_some()));
+                containers.push(uncounted(&seen.spec, template.is_some()));
                 containers.len() - 1
             });
             let container = &mut containers[position];
-            if meta.deleted {
-                continue;
+            if seen.spec.image != container.image {
+                container.running_image.get_or_insert_with(|| seen.spec.image.clone());
             }
             container.replicas += 1;
-            container.ready += u32::from(seen.ready);
+            container.ready += u32::from(seen.ready && !family.is_stranded(pod));
             if seen.restarts > 0 {
                 let restarts = container.restarts.get_or_insert_default();
                 restarts.count = restarts.count.saturating_add(seen.restarts);

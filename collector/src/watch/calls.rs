@@ -12,9 +12,11 @@ use serde::Deserialize;
 
 use super::{Discontinuity, NO_ANSWER};
 use crate::cluster::{ApiServer, Response};
+use crate::objects::Resource;
 use crate::shared::Shared;
 
 pub(super) const NO_STORAGE: Text = Text::new_static("the API server cannot reach its storage");
+const NOT_SERVED: Text = Text::new_static("not served by this cluster");
 const BODY_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 128 << 20;
 
@@ -39,7 +41,7 @@ impl Status {
         match self.code {
             401 => Fault::Failed("the API server rejects the credentials (401); sign in to the cluster again".into()),
             403 => Fault::Denied("forbidden; grant the collector get, list and watch".into()),
-            404 => Fault::Denied("not served by this cluster".into()),
+            404 => Fault::Denied(NOT_SERVED),
             410 => Fault::Gone,
             504 => Fault::Failed(NO_STORAGE),
             code => Fault::Failed(scrub(&format!("the API server answered {code}: {}", self.message))),
@@ -110,6 +112,23 @@ impl Calls<'_> {
             *before = Cluster { uid: uid.or(before.uid.take()), version };
             Ok(())
         })
+    }
+
+    /// Whether the cluster has a resource. Every client may read the lists of them.
+    pub(super) async fn serves(self, resource: Resource) -> Result<bool, Fault> {
+        #[derive(Deserialize)]
+        struct Group {
+            resources: Vec<Named>,
+        }
+        #[derive(Deserialize)]
+        struct Named {
+            name: Text,
+        }
+        match self.fetch(&resource.group_path()).await {
+            Ok(body) => Ok(parse::<Group>(&body)?.resources.iter().any(|served| served.name == resource.plural)),
+            Err(Fault::Denied(why)) if why == NOT_SERVED => Ok(false),
+            Err(fault) => Err(fault),
+        }
     }
 
     /// One string of an object; nothing if the collector may not read it.

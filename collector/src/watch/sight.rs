@@ -10,12 +10,20 @@ use adsum_model::time::millis;
 
 use super::watch_length;
 use crate::clock::Moment;
-use crate::objects::{Resource, Target};
+use crate::objects::{Api, Resource, Target};
 
 #[derive(Debug)]
 enum Standing {
-    Listing,
-    Current { listed: Moment, watched: Option<Moment>, position: Option<u64> },
+    /// It has yet to be listed, or to fail to be.
+    Untried,
+    Relisting,
+    /// The cluster lacks its CRD.
+    Absent,
+    Current {
+        listed: Moment,
+        watched: Option<Moment>,
+        position: Option<u64>,
+    },
     Lost(Text),
 }
 
@@ -66,13 +74,13 @@ pub(crate) struct Sight {
 impl Sight {
     pub(crate) fn new(namespaces: &[Text]) -> Self {
         let mut standings = BTreeMap::new();
-        for resource in Resource::ALL {
-            if namespaces.is_empty() || !resource.is_namespaced() {
-                standings.insert(Target { resource, namespace: None }, Standing::Listing);
+        for resource in Api::all() {
+            if namespaces.is_empty() || !resource.namespaced {
+                standings.insert(Target { resource, namespace: None }, Standing::Untried);
                 continue;
             }
             for namespace in namespaces {
-                standings.insert(Target { resource, namespace: Some(namespace.clone()) }, Standing::Listing);
+                standings.insert(Target { resource, namespace: Some(namespace.clone()) }, Standing::Untried);
             }
         }
         Self { standings, probed: None, probe_obstacle: None, edition: 0 }
@@ -87,7 +95,7 @@ impl Sight {
     }
 
     pub(super) fn start_over(&mut self) {
-        self.standings.values_mut().for_each(|standing| *standing = Standing::Listing);
+        self.standings.values_mut().for_each(|standing| *standing = Standing::Untried);
         (self.probed, self.probe_obstacle) = (None, None);
         self.edition += 1;
     }
@@ -112,9 +120,20 @@ impl Sight {
 
     /// Reports need not wait for detail that was there a moment ago.
     pub(super) fn relisting(&mut self, target: &Target) {
-        if !target.resource.is_detail() {
-            self.set(target, Standing::Listing);
+        if target.resource.essential {
+            self.set(target, Standing::Relisting);
         }
+    }
+
+    pub(super) fn absent(&mut self, target: &Target) {
+        if !matches!(self.standings.get(target), Some(Standing::Absent)) {
+            self.set(target, Standing::Absent);
+        }
+    }
+
+    /// Whether all that there is of a resource is held.
+    pub(crate) fn sees(&self, resource: Resource, namespace: &Text) -> bool {
+        matches!(self.standing(resource, Some(namespace)), Some(Standing::Current { .. } | Standing::Absent))
     }
 
     pub(super) fn denied(&mut self, target: &Target, why: &str) {
@@ -135,10 +154,13 @@ impl Sight {
     /// One of the resources that could serve for a probe, with the position that its watch has reached.
     pub(super) fn probe_target(&self, turn: usize) -> Option<(Target, Option<u64>)> {
         let current = self.standings.iter().filter_map(|(target, standing)| match standing {
-            Standing::Current { position, .. } if !target.resource.is_detail() => Some((target, *position)),
+            Standing::Current { position, .. } if target.resource.essential && !target.resource.custom => {
+                Some((target, *position))
+            }
             _ => None,
         });
-        let current: Vec<_> = current.collect();
+        let mut current: Vec<_> = current.collect();
+        current.sort_by_key(|(target, _)| Api::all().position(|resource| resource == target.resource));
         current.get(turn.checked_rem(current.len())?).map(|&(target, position)| (target.clone(), position))
     }
 
@@ -160,27 +182,30 @@ impl Sight {
     }
 
     pub(crate) fn readiness(&self, key: &WorkloadKey) -> Readiness {
-        Resource::of_kind(&key.kind).map_or(Readiness::Unseen, |own| self.readiness_of(own, Some(&key.namespace)))
+        Api::of_workloads(&key.kind).map_or(Readiness::Unseen, |own| self.readiness_of(own, Some(&key.namespace)))
     }
 
     fn readiness_of(&self, own: Resource, namespace: Option<&Text>) -> Readiness {
-        if !matches!(self.standing(own, namespace), Some(Standing::Current { .. })) {
-            return Readiness::Unseen;
+        match self.standing(own, namespace) {
+            Some(Standing::Absent) => return Readiness::Clear,
+            Some(Standing::Current { .. }) => {}
+            _ => return Readiness::Unseen,
         }
         if let Some(why) = self.obstacle(own, namespace) {
             return Readiness::Blind(why.clone());
         }
-        // Detail is waited for too, or every restart of the collector would first report records without it.
-        let details = Resource::ALL.into_iter().filter(|resource| resource.is_detail());
-        let mut used = own.needs().iter().copied().chain(details);
-        if used.any(|resource| matches!(self.standing(resource, namespace), Some(Standing::Listing))) {
+        // All else is waited for once, or every restart of the collector would first report records without it.
+        let untried = Api::all().any(|resource| matches!(self.standing(resource, namespace), Some(Standing::Untried)));
+        if untried
+            || own.needs().any(|resource| matches!(self.standing(resource, namespace), Some(Standing::Relisting)))
+        {
             return Readiness::Unseen;
         }
         Readiness::Clear
     }
 
     fn obstacle(&self, own: Resource, namespace: Option<&Text>) -> Option<&Text> {
-        own.needs().iter().find_map(|&resource| match self.standing(resource, namespace)? {
+        own.needs().find_map(|resource| match self.standing(resource, namespace)? {
             Standing::Lost(why) => Some(why),
             _ => None,
         })
@@ -199,15 +224,18 @@ impl Sight {
     /// what that would cover.
     pub(crate) fn evidence(&self, pace: Duration) -> Evidence {
         let mut evidence = Evidence::default();
-        for target in self.standings.keys() {
+        for (target, standing) in &self.standings {
             let (own, namespace) = (target.resource, target.namespace.as_ref());
             let Some(kind) = own.workload_kind() else { continue };
-            let oldest = own.needs().iter().map(|&resource| self.proven(resource, namespace, pace)).min().flatten();
+            if matches!(standing, Standing::Absent) || (own.custom && matches!(standing, Standing::Untried)) {
+                continue;
+            }
+            let oldest = own.needs().map(|resource| self.proven(resource, namespace, pace)).min().flatten();
             let proven = oldest.filter(|_| self.readiness_of(own, namespace) == Readiness::Clear);
             let obstacle = self.obstacle(own, namespace).or(self.probe_obstacle.as_ref()).cloned();
             evidence.scopes.push((Scope { kind, namespace: namespace.cloned() }, proven, obstacle));
         }
-        for (target, standing) in self.standings.iter().filter(|(target, _)| target.resource.is_detail()) {
+        for (target, standing) in self.standings.iter().filter(|(target, _)| !target.resource.essential) {
             let Standing::Lost(why) = standing else { continue };
             if evidence.scopes.iter().all(|(_, _, obstacle)| obstacle.as_ref() != Some(why)) {
                 evidence.gaps.push(Gap { namespace: target.namespace.clone(), message: why.clone() });

@@ -21,6 +21,8 @@ use crate::objects::{Object, Target};
 /// Objects to a page. A page is the most raw JSON that is held at once.
 const PAGE: usize = 250;
 const MAX_EVENT_BYTES: usize = 16 << 20;
+/// How often a CRD that is not installed is looked for, for each namespace that is watched.
+const DISCOVERY: Duration = Duration::from_secs(10);
 /// How long past its timeout a watch may run before it counts as dead.
 const OVERDUE: Duration = Duration::from_secs(5);
 
@@ -54,13 +56,29 @@ pub(super) async fn run(calls: Calls<'_>, target: Target) -> Discontinuity {
             Err(fault) => fault,
         };
         let target = &watcher.target;
+        // A collector that may not list a resource is told so whether or not the cluster has it.
+        let fault = match fault {
+            Fault::Denied(_) if target.resource.custom => match calls.serves(target.resource).await {
+                Ok(false) => {
+                    calls.shared.update(|known| {
+                        known.index.replace(target, Vec::new());
+                        known.sight.absent(target);
+                    });
+                    sleep(calls.shared.longest_backoff().min(DISCOVERY * calls.shared.namespaces())).await;
+                    continue;
+                }
+                Ok(true) | Err(Fault::Denied(_)) => fault,
+                Err(other) => other,
+            },
+            _ => fault,
+        };
         match fault {
             Fault::Discontinuity(discontinuity) => return discontinuity,
             Fault::Gone => calls.shared.update(|known| known.sight.relisting(target)),
             Fault::Failed(why) => calls.shared.update(|known| known.sight.failed(target, why)),
             Fault::Denied(why) => calls.shared.update(|known| {
                 // Detail that can no longer be kept current is better left out.
-                if target.resource.is_detail() {
+                if !target.resource.essential {
                     known.index.replace(target, Vec::new());
                 }
                 known.sight.denied(target, &why);
@@ -77,7 +95,8 @@ impl Watcher<'_> {
         let (mut objects, mut next_page) = (Vec::new(), String::new());
         loop {
             let token = utf8_percent_encode(&next_page, NON_ALPHANUMERIC);
-            let body = self.calls.fetch(&format!("{}?limit={PAGE}&continue={token}", self.target.path())).await?;
+            let path = format!("{}?limit={PAGE}&continue={token}{}", self.target.path(), self.target.resource.filter);
+            let body = self.calls.fetch(&path).await?;
             let page: Page<'_> = parse(&body)?;
             for item in page.items.into_iter().flatten() {
                 let object = self.read(item)?;
@@ -91,7 +110,7 @@ impl Watcher<'_> {
             }
         }
         // Another cluster's list must not read as this one's objects having been deleted.
-        if !self.target.resource.is_detail() {
+        if self.target.resource.essential {
             self.calls.identify().await?;
         }
         self.calls.shared.update(|known| {
@@ -134,10 +153,11 @@ impl Watcher<'_> {
 
     async fn watch(&mut self, length: Duration) -> Result<(), Fault> {
         let path = format!(
-            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+            "{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}{}",
             self.target.path(),
             length.as_secs(),
-            utf8_percent_encode(&self.position, NON_ALPHANUMERIC)
+            utf8_percent_encode(&self.position, NON_ALPHANUMERIC),
+            self.target.resource.filter
         );
         let body = StreamReader::new(self.calls.open(&path).await?.body);
         let mut lines = FramedRead::new(body, LinesCodec::new_with_max_length(MAX_EVENT_BYTES));
@@ -159,7 +179,7 @@ impl Watcher<'_> {
                 self.position = object.meta.resource_version.clone();
                 self.calls.shared.update(|known| {
                     if change == "DELETED" || !object.is_of_interest() {
-                        known.index.remove(&object);
+                        known.index.remove(object);
                     } else {
                         known.index.insert(Arc::new(object));
                     }

@@ -31,8 +31,7 @@ pub(crate) struct Faulty {
 
 impl Faulty {
     pub(crate) fn new(recording: &str) -> Arc<Self> {
-        let text = std::fs::read_to_string(format!("tests/recordings/{recording}.jsonl")).unwrap();
-        Arc::new(Self { replay: Replay::new(&text).unwrap(), faults: Mutex::default() })
+        Arc::new(Self { replay: Replay::new(recording).unwrap(), faults: Mutex::default() })
     }
 
     pub(crate) fn set(&self, faults: &[(&'static str, Fault)]) {

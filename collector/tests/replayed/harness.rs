@@ -8,9 +8,10 @@ use adsum_collector::Settings;
 use adsum_model::digest::Digest;
 use adsum_model::link::{Cluster, FromAggregator, FromCollector, Heartbeat, Holdings, PROTOCOL, Report, Welcome};
 use adsum_model::names::WorkloadKey;
-use adsum_model::record::Judged;
+use adsum_model::record::{Judged, Subject};
 use adsum_model::time::Timestamp;
 use adsum_transport::Channel;
+use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, Interval, interval, sleep_until};
@@ -19,7 +20,23 @@ use crate::faults::Faulty;
 
 pub(crate) const PACE: Duration = Duration::from_secs(15);
 
+pub(crate) fn recording(name: &str) -> String {
+    std::fs::read_to_string(format!("tests/recordings/{name}.jsonl")).unwrap()
+}
+
+pub(crate) fn settings() -> Settings {
+    Settings::new("east".parse().unwrap())
+}
+
+pub(crate) async fn played(name: &str, seconds: u64) -> Harness {
+    let mut harness = Harness::new(name);
+    harness.run(seconds).await;
+    harness
+}
+
 pub(crate) struct Harness {
+    settings: Settings,
+    started: Instant,
     pub(crate) cluster: Arc<Faulty>,
     collector: JoinSet<()>,
     dialled: mpsc::Receiver<Channel>,
@@ -33,14 +50,23 @@ pub(crate) struct Harness {
     pub(crate) wire: String,
     /// The workload's name and its summary, for each report.
     pub(crate) history: Vec<(String, String)>,
+    /// Each judgement, with its workload's name and the time since the start.
+    pub(crate) judgements: Vec<(String, Duration, Judged)>,
     pub(crate) heartbeat: Option<Heartbeat>,
     pub(crate) clusters: Vec<Cluster>,
     pub(crate) withhold_acks: bool,
 }
 
 impl Harness {
-    pub(crate) fn new(recording: &str) -> Self {
+    pub(crate) fn new(name: &str) -> Self {
+        Self::playing(&recording(name), settings())
+    }
+
+    pub(crate) fn playing(recording: &str, settings: Settings) -> Self {
         let mut harness = Self {
+            settings,
+            started: Instant::now(),
+            judgements: Vec::new(),
             cluster: Faulty::new(recording),
             collector: JoinSet::new(),
             dialled: mpsc::channel(1).1,
@@ -67,19 +93,31 @@ impl Harness {
             theirs
         };
         (self.collector, self.dialled, self.link) = (JoinSet::new(), dialled, None);
-        self.collector.spawn(adsum_collector::run(Settings::new("east".parse().unwrap()), self.cluster.clone(), dial));
+        self.collector.spawn(adsum_collector::run(self.settings.clone(), self.cluster.clone(), dial));
+    }
+
+    pub(crate) fn stop_collector(&mut self) {
+        (self.collector, self.link) = (JoinSet::new(), None);
     }
 
     pub(crate) fn drop_link(&mut self) {
         self.link = None;
     }
 
+    /// Runs up to this second of the recording.
+    pub(crate) async fn until(&mut self, second: u64) -> &Self {
+        self.run(second - self.started.elapsed().as_secs()).await;
+        self
+    }
+
     pub(crate) async fn run(&mut self, seconds: u64) {
         let end = Instant::now() + Duration::from_secs(seconds);
         loop {
             let Some(link) = &mut self.link else {
-                let Ok(link) = tokio::time::timeout_at(end, self.dialled.recv()).await else { return };
-                (self.link, self.acknowledged) = (link, 0);
+                let Ok(Some(link)) = tokio::time::timeout_at(end, self.dialled.recv()).await else {
+                    return sleep_until(end).await;
+                };
+                (self.link, self.acknowledged) = (Some(link), 0);
                 continue;
             };
             tokio::select! {
@@ -137,11 +175,14 @@ impl Harness {
         let before = self.held.remove(&report.key).and_then(|(_, judged)| judged.ok());
         if let Some(digest) = report.digest() {
             let judged = report.observation.as_ref().ok_or_else(|| report.content().into()).map(|json| {
-                Judged::new(
-                    serde_json::from_str(json.get()).unwrap(),
-                    before.map(|it| it.memo).as_ref(),
-                    Timestamp::default(),
-                )
+                let (json, memo) = (json.get(), before.map(|it| it.memo));
+                let judged = Judged::new(serde_json::from_str(json).unwrap(), memo.as_ref(), Timestamp::default());
+                // As an aggregator does when it restarts.
+                let stored = serde_json::from_str(&serde_json::to_string(&judged.memo).unwrap()).unwrap();
+                let again = Judged::new(judged.observation.clone(), Some(&stored), Timestamp::from_millis(1));
+                assert_eq!((&again.verdict, &again.memo), (&judged.verdict, &judged.memo));
+                self.judgements.push((report.key.name.to_string(), self.started.elapsed(), judged.clone()));
+                judged
             });
             self.held.insert(report.key.clone(), (digest, judged));
         }
@@ -154,6 +195,28 @@ impl Harness {
 
     pub(crate) fn judged(&self, name: &str) -> &Judged {
         self.find(name).unwrap().as_ref().unwrap()
+    }
+
+    /// The `status` of its record.
+    pub(crate) fn status(&self, name: &str) -> Value {
+        let (key, location) = (WorkloadKey::first("shop", name), &self.settings.location);
+        let subject = Subject { org: "default", location, key: &key, modified: Timestamp::default() };
+        serde_json::to_value(subject.saved(Ok(self.judged(name))).status).unwrap()
+    }
+
+    /// Such as `True RouteReady`.
+    pub(crate) fn condition(&self, name: &str, subject: &str) -> String {
+        let Judged { observation, memo, .. } = self.judged(name);
+        let found = memo.conditions(observation).into_iter().find(|condition| condition.subject == subject).unwrap();
+        format!("{:?} {}", found.status, found.reason)
+    }
+
+    /// Asserts its state and reason, such as `failed ContainerExited`, and a part of its message.
+    #[track_caller]
+    pub(crate) fn check(&self, name: &str, standing: &str, mentions: &str) {
+        let verdict = &self.judged(name).verdict;
+        assert_eq!(format!("{} {}", verdict.state.as_str(), verdict.reason.0), standing, "{name}: {}", verdict.message);
+        assert!(verdict.message.contains(mentions), "{name}: {}", verdict.message);
     }
 
     /// Such as `failed [crash 0, v1 2] container app exited with code 3`, with each version's ready replicas.
@@ -170,8 +233,12 @@ impl Harness {
 
     /// The states that `web` went through.
     pub(crate) fn states(&self) -> String {
-        let of_web = self.history.iter().filter(|(name, _)| name == "web");
-        let mut states: Vec<&str> = of_web.filter_map(|(_, summary)| summary.split(' ').next()).collect();
+        self.states_of("web")
+    }
+
+    pub(crate) fn states_of(&self, workload: &str) -> String {
+        let own = self.history.iter().filter(|(name, _)| name == workload);
+        let mut states: Vec<&str> = own.filter_map(|(_, summary)| summary.split(' ').next()).collect();
         states.dedup();
         states.join(" ")
     }

@@ -1,9 +1,20 @@
 //! The whole collector against recordings of real clusters, on a made-up clock. `tests/record rules` makes them.
+//! What a cluster on one machine cannot produce is written as objects.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod argo;
+mod causes;
+mod cron;
+mod dns;
 mod faults;
 mod freshness;
 mod harness;
+mod knative;
+mod orders;
+mod routes;
 mod rules;
+mod sets;
 mod stalls;
+mod versions;
+mod written;

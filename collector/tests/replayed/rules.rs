@@ -1,13 +1,7 @@
 //! What each scene reads as. The list of states is exact, so a flicker fails the test.
 
 use crate::faults::Fault;
-use crate::harness::Harness;
-
-async fn played(recording: &str, seconds: u64) -> Harness {
-    let mut harness = Harness::new(recording);
-    harness.run(seconds).await;
-    harness
-}
+use crate::harness::{Harness, played};
 
 #[tokio::test(start_paused = true)]
 async fn a_rollout_is_two_versions_and_then_one_and_so_is_its_rollback() {
@@ -161,9 +155,10 @@ async fn what_stops_a_start_is_named_without_the_command() {
 async fn a_passing_problem_fails_when_its_allowance_ends_with_no_new_event() {
     let mut harness = played("neighbours", 40).await;
     let unschedulable = "[v1 0] cannot be scheduled: 0/1 nodes are available: 1 Insufficient cpu";
-    assert_eq!(harness.summary("deaf"), "deploying [v1 0] container app has yet to pass its probe; nothing is serving");
+    let probe = "its readiness probe (connection refused); nothing is serving";
+    assert_eq!(harness.summary("deaf"), format!("deploying [v1 0] container app has yet to pass {probe}"));
     harness.run(40).await;
-    assert_eq!(harness.summary("deaf"), "failed [v1 0] container app does not pass its probe; nothing is serving");
+    assert_eq!(harness.summary("deaf"), format!("failed [v1 0] container app does not pass {probe}"));
     harness.run(490).await;
     assert!(harness.summary("huge").starts_with(&format!("deploying {unschedulable}")), "{}", harness.summary("huge"));
     harness.run(40).await;

@@ -49,10 +49,10 @@ async fn a_sub_path_made_from_a_secret_is_not_quoted() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn pods_that_are_never_created_fail_at_the_deadline() {
+async fn without_events_pods_that_are_never_created_fail_at_the_deadline() {
     for workload in ["podless", "uncounted"] {
         let message = "no progress for 10m: its controller is creating no pods";
-        check(course(workload, &[]).await, "deploying deploying failed", message);
+        check(course(workload, &[("events", Fault::Status(403))]).await, "deploying deploying failed", message);
     }
 }
 

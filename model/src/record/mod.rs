@@ -4,6 +4,7 @@
 //! types exist only while a record is being written; what is kept is the far smaller [`Judged`].
 
 mod render;
+mod versions;
 
 use std::collections::BTreeMap;
 
@@ -14,7 +15,7 @@ pub use self::render::Subject;
 use crate::freshness::Freshness;
 use crate::is_default;
 use crate::names::{Kind, LocationName, WorkloadKey};
-use crate::observation::{Autoscaler, Observation, Replica, Restarts};
+use crate::observation::{Autoscaler, Observation, Replica, Restarts, Role, RunStatus, Schedule, Strategy};
 use crate::reason::Reason;
 use crate::time::Timestamp;
 use crate::verdict::{Condition, Memo, State, Verdict, judge};
@@ -106,6 +107,15 @@ pub struct Status {
     /// The workload's address in this location.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
+    /// The workload's address for all locations.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub global_endpoint: Option<String>,
+    /// How a new version replaces the old.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub strategy: Option<Strategy>,
+    /// No pods were seen, and the counts are the controller's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub counts_only: bool,
     /// The autoscaler's target, or else the number of replicas wanted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub desired_scale: Option<u32>,
@@ -124,6 +134,45 @@ pub struct Status {
     pub conditions: Vec<Condition>,
     /// The wanted version, then every other that still has a pod, newest first.
     pub versions: Vec<Version>,
+    /// Only for a cron workload: when it runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Schedule>,
+    /// Only for a cron workload: its unfinished runs and its last finished ones, newest first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job_executions: Option<Vec<JobExecution>>,
+}
+
+/// One run of a cron workload.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct JobExecution {
+    /// Its Job's name.
+    pub name: String,
+    /// The `workload` number of its version; 0 if that version was never seen to be wanted.
+    pub workload_version: u64,
+    /// What people call its version; empty if that is not known.
+    pub label: String,
+    /// How far it has got.
+    pub status: RunStatus,
+    /// When its Job was made.
+    pub start_time: Timestamp,
+    /// When it ended, well or not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completion_time: Option<Timestamp>,
+    /// It was started by hand.
+    pub manual: bool,
+    /// Its pods and containers that failed.
+    pub failed_attempts: u32,
+    /// Its pod; of several, the one that shows the cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replica: Option<String>,
+    /// A stable code for what went wrong.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    /// The same in words; empty if nothing did.
+    pub message: String,
+    /// Its containers, by name.
+    pub containers: BTreeMap<String, Container>,
 }
 
 /// The last state seen.
@@ -160,6 +209,12 @@ pub struct Version {
     pub ready: bool,
     /// What is wrong with it.
     pub message: String,
+    /// Its part in a canary or blue-green rollout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+    /// The percentage of requests meant for it, where its controller splits them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<u8>,
     /// Its zone, if the replicas listed share one.
     pub zone: String,
     /// The wanted version: the replicas wanted. Another: the replicas that it has left.
@@ -179,8 +234,11 @@ pub struct Version {
 pub struct Container {
     /// Its name.
     pub name: String,
-    /// Its image.
+    /// Its image, as the template has it.
     pub image: String,
+    /// Its image in the pods, if a webhook rewrote it.
+    #[serde(rename = "runningImage", default, skip_serializing_if = "Option::is_none")]
+    pub running_image: Option<String>,
     /// It is ready in every replica, and there is one.
     pub ready: bool,
     /// What is wrong with it.

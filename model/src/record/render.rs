@@ -1,13 +1,12 @@
 //! Joins a verdict with its freshness. Old data is turned into `unknown` here and nowhere else.
 
-use super::{Container, Internal, Judged, LastKnown, Link, Record, Resources, Status, Version};
+use super::versions::{execution, versions};
+use super::{Internal, Judged, LastKnown, Link, Record, Status};
 use crate::freshness::{Currency, Freshness, STALE_MESSAGE};
 use crate::names::{LocationName, WorkloadKey};
-use crate::observation::{self, Problem};
 use crate::reason::Reason;
-use crate::text::count;
 use crate::time::Timestamp;
-use crate::verdict::{Condition, State, Truth};
+use crate::verdict::{Condition, NOT_SEEN, State, Truth};
 
 const FRESH: &str = "Fresh";
 
@@ -43,6 +42,19 @@ impl Subject<'_> {
     pub fn record(self, judged: Option<&Judged>, unreadable: Option<&str>, currency: Currency<'_>) -> Record {
         let mut status = judged.map_or_else(|| Status::unknown(Reason::UNREADABLE, ""), Status::of);
         status.join(unreadable, currency, self.modified);
+        self.with(status)
+    }
+
+    /// The record of objects that were saved earlier. Nothing proves them current, and nothing is claimed to.
+    pub fn saved(self, judged: Result<&Judged, &str>) -> Record {
+        let mut status = judged.map_or_else(|why| Status::unknown(Reason::UNREADABLE, why), Status::of);
+        status.conditions.push(Condition {
+            subject: FRESH.into(),
+            status: Truth::Unknown,
+            reason: NOT_SEEN.into(),
+            message: "judged from saved objects, as of when they were saved".into(),
+            last_transition_time: self.modified,
+        });
         self.with(status)
     }
 
@@ -105,6 +117,9 @@ impl Status {
             confirmed_at: None,
             last_known: None,
             endpoint: None,
+            global_endpoint: None,
+            strategy: None,
+            counts_only: false,
             desired_scale: None,
             autoscaler: None,
             last_processed_version: None,
@@ -112,16 +127,14 @@ impl Status {
             internal: Internal { sync_failed: true },
             conditions: Vec::new(),
             versions: Vec::new(),
+            schedule: None,
+            job_executions: None,
         }
     }
 
-    fn of(Judged { observation, verdict, memo }: &Judged) -> Self {
-        let wanted = Version {
-            ready: verdict.ready(),
-            desired_scale: observation.desired.unwrap_or(0),
-            ..version(&observation.wanted, memo.problem(observation))
-        };
-        let previous = observation.previous.iter().map(|old| version(old, old.problem.as_deref()));
+    fn of(judged: &Judged) -> Self {
+        let Judged { observation, verdict, memo } = judged;
+        let global = observation.exposure.as_ref().and_then(|exposure| exposure.global.as_ref());
         let target = observation.autoscaler.as_ref().and_then(|autoscaler| autoscaler.target);
         Self {
             state: verdict.state,
@@ -129,13 +142,21 @@ impl Status {
             deploying: verdict.deploying(),
             serving: observation.serving(),
             endpoint: observation.endpoint.as_ref().map(ToString::to_string),
+            global_endpoint: global.map(ToString::to_string),
+            strategy: observation.strategy.clone(),
+            counts_only: observation.counts_only,
             desired_scale: target.or(observation.desired).filter(|_| verdict.state != State::Suspended),
             autoscaler: observation.autoscaler.as_deref().cloned(),
-            last_processed_version: Some(observation.controller.revision),
-            expected_deployment_version: Some(observation.wanted.revision),
+            last_processed_version: Some(match observation.cron {
+                Some(_) => memo.wanted_number(observation),
+                None => observation.controller.revision,
+            }),
+            expected_deployment_version: Some(memo.wanted_number(observation)),
             internal: Internal { sync_failed: false },
-            conditions: memo.conditions().collect(),
-            versions: std::iter::once(wanted).chain(previous).collect(),
+            conditions: memo.conditions(observation),
+            versions: versions(judged),
+            schedule: observation.cron.as_ref().map(|cron| cron.schedule.clone()),
+            job_executions: observation.cron.as_ref().map(|_| memo.runs().map(execution).collect()),
             ..Self::unknown(verdict.reason.clone(), &verdict.message)
         }
     }
@@ -157,7 +178,8 @@ impl Status {
         self.internal.sync_failed = true;
         for condition in &mut self.conditions {
             condition.status = Truth::Unknown;
-            condition.reason = "NotSeen".into();
+            condition.reason = NOT_SEEN.into();
+            condition.message.clear();
             condition.last_transition_time = if unreadable.is_some() { modified } else { currency.since };
         }
         if unreadable.is_none() && self.state.shown(currency.freshness) == State::Suspended {
@@ -174,47 +196,10 @@ impl Status {
 }
 
 fn fresh_condition(currency: Currency<'_>) -> Condition {
-    let (status, reason) = match currency.freshness {
-        Freshness::Live => (Truth::True, "Confirmed"),
-        _ => (Truth::False, "Unconfirmed"),
+    let (status, reason, message) = match currency.freshness {
+        Freshness::Live => (Truth::True, "Confirmed", ""),
+        _ => (Truth::False, "Unconfirmed", currency.obstacle),
     };
-    Condition { subject: FRESH.into(), status, reason: reason.into(), last_transition_time: currency.since }
-}
-
-fn version(seen: &observation::Version, problem: Option<&Problem>) -> Version {
-    let terminating = (seen.terminating > 0).then(|| format!("{} terminating", count(seen.terminating, "replica")));
-    let zone = seen.replicas.first().and_then(|first| first.zone.as_ref());
-    let shared_zone = zone.filter(|_| seen.replicas.iter().all(|replica| replica.zone.as_ref() == zone));
-    Version {
-        name: seen.name.to_string(),
-        workload: seen.revision,
-        label: seen.label.to_string(),
-        created: seen.created,
-        ready: seen.active > 0 && seen.ready == seen.active && !problem.is_some_and(|problem| problem.definite),
-        message: problem.map(|problem| problem.message.to_string()).or(terminating).unwrap_or_default(),
-        zone: shared_zone.map(ToString::to_string).unwrap_or_default(),
-        desired_scale: seen.active,
-        replicas_ready: seen.ready,
-        terminating: seen.terminating,
-        containers: seen.containers.iter().map(|seen| (seen.name.to_string(), container(seen, problem))).collect(),
-        replicas: seen.replicas.to_vec(),
-    }
-}
-
-fn container(seen: &observation::Container, problem: Option<&Problem>) -> Container {
-    let own_problem = problem.filter(|problem| problem.container.as_ref() == Some(&seen.name));
-    Container {
-        name: seen.name.to_string(),
-        image: seen.image.to_string(),
-        ready: seen.replicas > 0 && seen.ready == seen.replicas && !own_problem.is_some_and(|problem| problem.definite),
-        message: own_problem.map(|problem| problem.message.to_string()).unwrap_or_default(),
-        injected: seen.injected,
-        resources: Resources {
-            replicas: seen.replicas,
-            replicas_ready: seen.ready,
-            cpu: seen.cpu,
-            memory: seen.memory,
-        },
-        restarts: seen.restarts.as_deref().cloned(),
-    }
+    let (reason, message) = (reason.into(), message.into());
+    Condition { subject: FRESH.into(), status, reason, message, last_transition_time: currency.since }
 }

@@ -1,12 +1,21 @@
 //! The steps on the way to ready, each with the time at which it last changed.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::observation::Observation;
+use super::Memo;
+use super::reach::Lookup;
+use crate::observation::{Dns, Exposure, Observation, Problem, RunStatus};
+use crate::reason::Reason;
 use crate::time::Timestamp;
+
+/// The reason of a condition that is `Unknown` because its evidence cannot be seen.
+pub const NOT_SEEN: &str = "NotSeen";
+/// The reason of a condition that is `Unknown` because the workload has no such step.
+pub const NOT_APPLICABLE: &str = "NotApplicable";
 
 /// Whether a condition holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -30,79 +39,186 @@ pub struct Condition {
     pub status: Truth,
     /// A stable code for why.
     pub reason: String,
+    /// The same in words, where there is more to say.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
     /// When `status` last changed, by the aggregator's clock.
     pub last_transition_time: Timestamp,
 }
 
-struct Step {
-    subject: &'static str,
-    if_true: &'static str,
-    if_false: &'static str,
-    holds: fn(&Observation) -> Option<bool>,
+/// A step's truth, reason and message.
+struct Finding(Truth, Reason, Cow<'static, str>);
+
+fn finding(truth: Truth, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Finding {
+    Finding(truth, Reason(crate::Text::new_static(reason)), message.into())
 }
 
-const STEPS: [Step; 3] = [
-    Step {
-        subject: "Observed",
-        if_true: "ControllerCurrent",
-        if_false: "AwaitingController",
-        holds: |observation| Some(observation.controller.observed),
-    },
-    Step {
-        subject: "Created",
-        if_true: "AllCreated",
-        if_false: "ReplicasMissing",
-        holds: |observation| Some(observation.wanted.active >= observation.desired?),
-    },
-    Step {
-        subject: "ReplicasReady",
-        if_true: "AllReady",
-        if_false: "ReplicasNotReady",
-        holds: |observation| Some(observation.wanted.available >= observation.desired?),
-    },
+fn stopped_by(problem: &Problem) -> Finding {
+    Finding(Truth::False, problem.reason.clone(), problem.message.to_string().into())
+}
+
+struct Evidence<'a> {
+    observation: &'a Observation,
+    memo: &'a Memo,
+    problem: Option<Cow<'a, Problem>>,
+}
+
+type Step = (&'static str, fn(&Evidence<'_>) -> Finding);
+
+const STEPS: [Step; 6] = [
+    ("Accepted", accepted),
+    ("Observed", observed),
+    ("Created", created),
+    ("ReplicasReady", replicas_ready),
+    ("Routed", routed),
+    ("Resolved", resolved),
 ];
 
-/// An array in memory, and stored by subject so that a later release can add steps.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(from = "BTreeMap<crate::Text, (Truth, i64)>")]
-pub(super) struct Steps([(Truth, Timestamp); STEPS.len()]);
-
-impl Steps {
-    pub(super) fn of(observation: &Observation, before: Option<&Self>, now: Timestamp) -> Self {
-        Self(std::array::from_fn(|index| {
-            let truth = match (STEPS[index].holds)(observation) {
-                Some(true) => Truth::True,
-                Some(false) => Truth::False,
-                None => Truth::Unknown,
-            };
-            before.map(|before| before.0[index]).filter(|(was, _)| *was == truth).unwrap_or((truth, now))
-        }))
+impl<'a> Evidence<'a> {
+    fn of(observation: &'a Observation, memo: &'a Memo) -> Self {
+        Self { observation, memo, problem: memo.problem(observation) }
     }
 
-    pub(super) fn conditions(&self) -> impl Iterator<Item = Condition> {
-        STEPS.iter().zip(self.0).map(|(step, (status, since))| {
-            let reason = match status {
-                Truth::True => step.if_true,
-                Truth::False => step.if_false,
-                Truth::Unknown => "NotSeen",
-            };
-            Condition { subject: step.subject.into(), status, reason: reason.into(), last_transition_time: since }
-        })
+    fn problem_among(&self, reasons: &[Reason]) -> Option<&Problem> {
+        self.problem.as_deref().filter(|problem| reasons.contains(&problem.reason))
+    }
+
+    fn counted(&self, have: u32, verb: &str, if_true: &'static str, if_false: &'static str) -> Finding {
+        let Some((required, desired)) = self.observation.required().zip(self.observation.desired) else {
+            return finding(Truth::Unknown, NOT_SEEN, "the controller has not said how many replicas it wants");
+        };
+        let basis = if self.observation.counts_only { ", by the controller's counts" } else { "" };
+        match have >= required {
+            true if have >= desired && basis.is_empty() => finding(Truth::True, if_true, ""),
+            true => finding(Truth::True, if_true, format!("{have} of {desired} {verb}{basis}")),
+            false => finding(Truth::False, if_false, format!("{have} of {desired} {verb}{basis}")),
+        }
+    }
+}
+
+fn no_run() -> Finding {
+    finding(Truth::Unknown, NOT_SEEN, "no run of this version yet")
+}
+
+fn accepted(evidence: &Evidence<'_>) -> Finding {
+    evidence.problem_among(&[Reason::INVALID_SPEC]).map_or_else(|| finding(Truth::True, "SpecAccepted", ""), stopped_by)
+}
+
+/// A CronJob's controller leaves no mark but its Jobs.
+fn observed(Evidence { observation, memo, .. }: &Evidence<'_>) -> Finding {
+    match memo.history.as_ref().map_or(observation.controller.observed, |history| history.has_run()) {
+        true => finding(Truth::True, "ControllerCurrent", ""),
+        false if memo.history.is_some() => no_run(),
+        false => finding(Truth::False, "AwaitingController", "the controller has not acted on the latest edit"),
+    }
+}
+
+fn created(evidence: &Evidence<'_>) -> Finding {
+    let refusal = evidence.problem_among(&[Reason::PODS_REFUSED]).map(stopped_by);
+    refusal.unwrap_or_else(|| match &evidence.memo.history {
+        Some(history) if history.has_run() => finding(Truth::True, "AllCreated", ""),
+        Some(_) => no_run(),
+        None => evidence.counted(evidence.observation.wanted.active, "created", "AllCreated", "ReplicasMissing"),
+    })
+}
+
+fn replicas_ready(evidence: &Evidence<'_>) -> Finding {
+    let of_others = [Reason::INVALID_SPEC, Reason::PODS_REFUSED];
+    let problem = evidence.problem.as_deref().filter(|problem| !of_others.contains(&problem.reason));
+    if let Some(history) = &evidence.memo.history {
+        return match history.deciding().map(|kept| kept.run.status) {
+            Some(RunStatus::Successful) => finding(Truth::True, "RunSucceeded", ""),
+            Some(_) => problem.map_or_else(|| finding(Truth::False, "ReplicasNotReady", ""), stopped_by),
+            None => finding(Truth::Unknown, NOT_SEEN, "no run of this version has been seen to end"),
+        };
+    }
+    let wanted = &evidence.observation.wanted;
+    // A replica between two crashes is not counted, or this would flicker.
+    let steady = wanted.available.saturating_sub(wanted.looping);
+    let counted = evidence.counted(steady, "ready", "AllReady", "ReplicasNotReady");
+    problem.filter(|_| counted.0 == Truth::False).map_or(counted, stopped_by)
+}
+
+fn routed(Evidence { observation, .. }: &Evidence<'_>) -> Finding {
+    let Some(exposure) = &observation.exposure else {
+        return match observation.endpoint {
+            Some(_) => finding(Truth::Unknown, NOT_SEEN, "its collector is too old to follow routes"),
+            None => finding(Truth::Unknown, NOT_APPLICABLE, "no Service leads to it"),
+        };
+    };
+    let via = &exposure.via;
+    match (&exposure.fault, exposure.routed) {
+        (Some(fault), _) => stopped_by(fault),
+        (None, Some(true)) => finding(Truth::True, "RouteReady", format!("through {via}")),
+        (None, Some(false)) => finding(Truth::False, "NoEndpoints", format!("{via} leads to no ready replica")),
+        (None, None) if via.is_empty() => finding(Truth::Unknown, NOT_SEEN, "no Service or route of it can be seen"),
+        (None, None) => finding(Truth::Unknown, NOT_SEEN, format!("where {via} leads cannot be seen")),
+    }
+}
+
+fn resolved(Evidence { observation, memo, .. }: &Evidence<'_>) -> Finding {
+    let Some(host) = observation.exposure.as_ref().and_then(|exposure| exposure.host.as_ref()) else {
+        let unseen = |exposure: &Exposure| exposure.routed.is_none() && exposure.fault.is_none();
+        return match observation.exposure.as_deref().map_or(observation.endpoint.is_some(), unseen) {
+            true => finding(Truth::Unknown, NOT_SEEN, "no host name of it can be seen"),
+            false => finding(Truth::Unknown, NOT_APPLICABLE, "it has no host name"),
+        };
+    };
+    match Lookup::answer(memo.lookup) {
+        Dns::Resolves => finding(Truth::True, "HostResolves", format!("host {host} resolves")),
+        Dns::Missing => Finding(Truth::False, Reason::HOST_NOT_FOUND, format!("host {host} does not resolve").into()),
+        Dns::NoAnswer => finding(Truth::Unknown, NOT_SEEN, format!("DNS gives no answer for host {host}")),
+        Dns::Pending => finding(Truth::Unknown, NOT_SEEN, format!("DNS has yet to be asked for host {host}")),
+        Dns::Unchecked => finding(Truth::Unknown, NOT_SEEN, format!("host {host} is not checked")),
+    }
+}
+
+/// Two arrays in memory, and stored by subject so that a later release can add steps.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "BTreeMap<crate::Text, (Truth, i64)>")]
+pub(super) struct Steps {
+    /// Absent for a step that an earlier release did not store.
+    truths: [Option<Truth>; STEPS.len()],
+    since: [Timestamp; STEPS.len()],
+}
+
+impl Default for Steps {
+    fn default() -> Self {
+        BTreeMap::new().into()
+    }
+}
+
+impl Steps {
+    pub(super) fn of(observation: &Observation, memo: &Memo, before: Option<&Self>, now: Timestamp) -> Self {
+        let evidence = Evidence::of(observation, memo);
+        let truths = STEPS.map(|(_, find)| Some(find(&evidence).0));
+        let unchanged = |index: usize| before.filter(|before| before.truths[index] == truths[index]);
+        Self { truths, since: std::array::from_fn(|index| unchanged(index).map_or(now, |before| before.since[index])) }
+    }
+
+    pub(super) fn conditions(&self, observation: &Observation, memo: &Memo) -> Vec<Condition> {
+        let evidence = Evidence::of(observation, memo);
+        let condition = |((subject, find), since): (Step, Timestamp)| {
+            let Finding(status, reason, message) = find(&evidence);
+            let (reason, message) = (reason.0.into(), message.into_owned());
+            Condition { subject: subject.into(), status, reason, message, last_transition_time: since }
+        };
+        STEPS.into_iter().zip(self.since).map(condition).collect()
     }
 }
 
 impl Serialize for Steps {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let steps = STEPS.iter().zip(self.0);
-        serializer.collect_map(steps.map(|(step, (truth, since))| (step.subject, (truth, since.millis()))))
+        let steps = STEPS.iter().zip(self.truths).zip(self.since);
+        serializer
+            .collect_map(steps.filter_map(|(((subject, _), truth), since)| Some((subject, (truth?, since.millis())))))
     }
 }
 
 impl From<BTreeMap<crate::Text, (Truth, i64)>> for Steps {
     fn from(stored: BTreeMap<crate::Text, (Truth, i64)>) -> Self {
-        Self(std::array::from_fn(|index| {
-            let (truth, since) = stored.get(STEPS[index].subject).copied().unwrap_or((Truth::Unknown, 0));
-            (truth, Timestamp::from_millis(since))
-        }))
+        let steps = STEPS.map(|(subject, _)| stored.get(subject).copied());
+        let since = steps.map(|step| Timestamp::from_millis(step.map_or(0, |(_, since)| since)));
+        Self { truths: steps.map(|step| Some(step?.0)), since }
     }
 }

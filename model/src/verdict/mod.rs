@@ -4,20 +4,27 @@
 //! memo that came out gives the same verdict, which is why a restart of either side changes nothing.
 
 mod conditions;
+mod history;
+mod reach;
 #[cfg(test)]
 mod tests;
 mod wording;
+
+use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::conditions::Steps;
-pub use self::conditions::{Condition, Truth};
-use crate::Text;
+pub use self::conditions::{Condition, NOT_APPLICABLE, NOT_SEEN, Truth};
+use self::history::History;
+pub use self::history::KeptRun;
+use self::reach::{Lookup, Obstacle, Weight};
 use crate::digest::Digest;
 use crate::observation::{Observation, Problem};
 use crate::reason::Reason;
 use crate::time::Timestamp;
+use crate::{Text, is_default};
 
 /// The message of a suspended workload. Clients match it to the letter.
 pub const SUSPENDED_MESSAGE: &str = "This workload location is deactivated because suspend is set to true";
@@ -108,6 +115,15 @@ pub struct Memo {
     template: Digest,
     /// The wanted version was once fully up. This tells a lost replica from an unfinished rollout.
     came_up: bool,
+    /// Its route and host name have yet to let it be ready.
+    #[serde(default, skip_serializing_if = "is_default")]
+    unreached: bool,
+    /// What DNS last said of its host name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    lookup: Option<Lookup>,
+    /// A cron workload's runs, which outlive their Jobs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    history: Option<Box<History>>,
     /// Why the image pull failed: some kubelets drop the cause between attempts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pull_cause: Option<Box<Problem>>,
@@ -116,13 +132,26 @@ pub struct Memo {
 
 impl Memo {
     /// The wanted version's problem, with a cause that Kubernetes has since dropped put back.
-    pub fn problem<'a>(&'a self, observation: &'a Observation) -> Option<&'a Problem> {
-        self.pull_cause.as_deref().or(observation.wanted.problem.as_deref())
+    pub fn problem<'a>(&'a self, observation: &'a Observation) -> Option<Cow<'a, Problem>> {
+        match &self.history {
+            Some(history) => history.failure().map(Cow::Owned),
+            None => self.pull_cause.as_deref().or(observation.wanted.problem.as_deref()).map(Cow::Borrowed),
+        }
     }
 
     /// The steps on the way to ready.
-    pub fn conditions(&self) -> impl Iterator<Item = Condition> {
-        self.steps.conditions()
+    pub fn conditions(&self, observation: &Observation) -> Vec<Condition> {
+        self.steps.conditions(observation, self)
+    }
+
+    /// A cron workload's runs, newest first.
+    pub fn runs(&self) -> impl Iterator<Item = &KeptRun> {
+        self.history.iter().flat_map(|history| &history.runs)
+    }
+
+    /// The wanted version's number: its revision, or for a cron workload the generation at which it was first seen.
+    pub fn wanted_number(&self, observation: &Observation) -> u64 {
+        self.history.as_ref().map_or(observation.wanted.revision, |history| history.version)
     }
 }
 
@@ -130,17 +159,55 @@ impl Memo {
 pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> (Verdict, Memo) {
     let same_workload = memo.filter(|memo| memo.uid == observation.uid);
     let same_version = same_workload.filter(|memo| memo.template == observation.template);
-    let memo = Memo {
+    let exposure = observation.exposure.as_deref();
+    let lookup = exposure.and_then(|exposure| Lookup::of(exposure, same_workload.and_then(|memo| memo.lookup)));
+    let obstacle = exposure.and_then(|exposure| reach::obstacle(exposure, lookup));
+    let was_reached = same_version.is_some_and(|memo| memo.came_up && !memo.unreached);
+    let history = observation
+        .cron
+        .as_ref()
+        .map(|cron| Box::new(History::of(observation, cron, same_workload.and_then(|memo| memo.history.as_deref()))));
+    let mut memo = Memo {
         uid: observation.uid.clone(),
         template: observation.template,
         came_up: came_up(observation, same_version),
+        unreached: !was_reached && obstacle.as_ref().is_some_and(Obstacle::holds_back),
+        lookup,
+        history,
         pull_cause: pull_cause(observation, same_version),
-        steps: Steps::of(observation, same_workload.map(|memo| &memo.steps), now),
+        steps: Steps::default(),
     };
+    memo.steps = Steps::of(observation, &memo, same_workload.map(|memo| &memo.steps), now);
+    let verdict = match (&observation.cron, &memo.history) {
+        (Some(cron), Some(history)) => history.verdict(observation, cron),
+        _ => of_replicas(observation, &memo, obstacle.as_ref()),
+    };
+    (verdict, memo)
+}
+
+fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Obstacle>) -> Verdict {
     let problem = memo.problem(observation);
-    let (state, reason) = classify(observation, problem, memo.came_up);
-    let message = wording::message(observation, state, &reason, problem);
-    (Verdict { state, reason, message }, memo)
+    let (mut state, mut reason) = classify(observation, problem.as_deref(), memo.came_up);
+    let up = matches!(state, State::Ready | State::Degraded);
+    // The way in decides only where the replicas leave it something to decide.
+    let decided = obstacle.and_then(|obstacle| match obstacle.weight {
+        Weight::Breaks if up || state == State::Deploying || reason == Reason::ON_DEMAND => Some(State::Failed),
+        Weight::Fails if up && memo.unreached => Some(State::Failed),
+        Weight::Waits if up && memo.unreached => Some(State::Deploying).filter(|_| state == State::Ready),
+        Weight::Fails | Weight::Degrades if state == State::Ready => Some(State::Degraded),
+        _ => None,
+    });
+    if state == State::Degraded && memo.unreached {
+        state = State::Failed;
+    }
+    let message = match decided.zip(obstacle) {
+        Some((decided, obstacle)) => {
+            (state, reason) = (decided, obstacle.reason.clone());
+            wording::of_obstacle(observation, obstacle, problem.as_deref())
+        }
+        None => wording::message(observation, state, &reason, problem.as_deref(), obstacle),
+    };
+    Verdict { state, reason, message }
 }
 
 fn pull_cause(observation: &Observation, memo: Option<&Memo>) -> Option<Box<Problem>> {
@@ -155,13 +222,23 @@ fn pull_cause(observation: &Observation, memo: Option<&Memo>) -> Option<Box<Prob
 
 fn came_up(observation: &Observation, memo: Option<&Memo>) -> bool {
     let Observation { wanted, controller, .. } = observation;
-    let Some(desired @ 1..) = observation.desired else { return false };
     let troubled = wanted.problem.as_ref().is_some_and(|problem| problem.definite);
+    let stopped = wanted.problem.as_ref().is_some_and(|problem| problem.reason.stops_the_controller());
+    if stopped || observation.hold.is_some() || observation.pending.is_some() {
+        return false;
+    }
+    let desired = match observation.required() {
+        Some(0) => return false,
+        Some(required) => required,
+        // Where replicas can be neither counted nor wanted, the controller's word is all that there is.
+        None => return controller.observed && controller.rolled_out && !troubled,
+    };
     if controller.observed && !troubled && wanted.available.min(controller.updated).min(controller.ready) >= desired {
         return true;
     }
     // Another version is filling in, so this is a rollout, even if it returns to a template that was once up.
-    if wanted.ready < desired && observation.previous.iter().any(|version| version.active > 0) {
+    // One with a share of the traffic of its own is not filling in.
+    if wanted.ready < desired && observation.previous.iter().any(|it| it.active > 0 && it.traffic.is_none()) {
         return false;
     }
     // With nothing remembered, the rollout may have finished before anyone was watching.
@@ -176,6 +253,7 @@ fn classify(observation: &Observation, problem: Option<&Problem>, came_up: bool)
     let definite = problem.is_some_and(|problem| problem.definite);
     let cause_or = |otherwise: Reason| problem.map_or(otherwise, |problem| problem.reason.clone());
     match (came_up, definite, &observation.hold) {
+        (true, ..) if observation.desired.is_none() => (State::Ready, Reason::READY),
         // A replica between two crashes does not lift `down`, or a crash loop would flicker.
         (true, ..) if wanted.ready <= wanted.looping => (State::Down, cause_or(Reason::NO_READY_REPLICAS)),
         (true, true, _) => (State::Degraded, cause_or(Reason::NOT_READY)),
@@ -191,7 +269,9 @@ fn classify_empty(observation: &Observation) -> (State, Reason) {
         (State::Suspended, Reason::SUSPENDED)
     } else if observation.per_node {
         (State::Idle, Reason::NO_MATCHING_NODES)
-    } else if observation.autoscaler.as_ref().is_some_and(|autoscaler| autoscaler.wakes_from_zero) {
+    } else if observation.on_demand
+        || observation.autoscaler.as_ref().is_some_and(|autoscaler| autoscaler.wakes_from_zero)
+    {
         (State::Idle, Reason::ON_DEMAND)
     } else {
         (State::Idle, Reason::SCALED_TO_ZERO)
@@ -200,15 +280,10 @@ fn classify_empty(observation: &Observation) -> (State, Reason) {
 
 /// What a rollout with nothing wrong is waiting for.
 fn awaited(observation: &Observation) -> Reason {
-    let wanted = &observation.wanted;
-    match observation.desired {
-        Some(desired) if observation.controller.observed => {
-            if wanted.ready >= desired && wanted.available < desired {
-                Reason::MIN_READY_SECONDS
-            } else {
-                Reason::ROLLING_OUT
-            }
-        }
-        _ => Reason::AWAITING_CONTROLLER,
+    match (&observation.pending, observation.controller.observed) {
+        (_, false) => Reason::AWAITING_CONTROLLER,
+        (Some(pending), _) => pending.reason.clone(),
+        (None, _) if observation.desired.is_none() => Reason::AWAITING_CONTROLLER,
+        (None, _) => Reason::ROLLING_OUT,
     }
 }

@@ -76,10 +76,8 @@ fn ready_waits_until_the_controller_and_the_pods_agree() {
 
 #[test]
 fn ready_waits_for_min_ready_seconds() {
-    check(
-        &[with(up(), |it| it.wanted.available = 2)],
-        "deploying F/T MinReadySeconds: ready, and must stay so for minReadySeconds",
-    );
+    let soaking = Version { available: 2, ..troubled(version("v1", 3, 3), Reason::MIN_READY_SECONDS, false) };
+    check(&[seen(soaking, &[])], "deploying F/T MinReadySeconds: <MinReadySeconds>");
 }
 
 #[test]
@@ -190,6 +188,7 @@ fn the_cause_of_a_failed_pull_outlives_the_bare_back_off() {
 fn a_condition_keeps_its_time_until_it_changes() {
     let (_, first) = judge(&seen(version("v1", 3, 2), &[]), None, Timestamp::from_millis(1));
     let (_, second) = judge(&up(), Some(&first), Timestamp::from_millis(2));
-    let times: Vec<_> = second.conditions().map(|it| (it.subject, it.last_transition_time.millis())).collect();
-    assert_eq!(times, [("Observed".into(), 1), ("Created".into(), 1), ("ReplicasReady".into(), 2)]);
+    let times: Vec<_> =
+        second.conditions(&up()).into_iter().map(|it| (it.subject, it.last_transition_time.millis())).collect();
+    assert_eq!(times[1..4], [("Observed".into(), 1), ("Created".into(), 1), ("ReplicasReady".into(), 2)]);
 }

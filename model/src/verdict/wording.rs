@@ -1,12 +1,19 @@
 //! A verdict's message: the cause first, then what still serves.
 
+use super::reach::{Obstacle, Weight};
 use super::{SUSPENDED_MESSAGE, State};
 use crate::Text;
 use crate::observation::{Observation, Problem};
 use crate::reason::Reason;
 use crate::text::count;
 
-pub(super) fn message(observation: &Observation, state: State, reason: &Reason, problem: Option<&Problem>) -> Text {
+pub(super) fn message(
+    observation: &Observation,
+    state: State,
+    reason: &Reason,
+    problem: Option<&Problem>,
+    obstacle: Option<&Obstacle>,
+) -> Text {
     let cause = problem.map(|problem| problem.message.to_string());
     let clauses = match state {
         State::Suspended => return Text::new_static(SUSPENDED_MESSAGE),
@@ -23,9 +30,28 @@ pub(super) fn message(observation: &Observation, state: State, reason: &Reason, 
         }
         State::Paused => [observation.hold.as_ref().map(|hold| hold.message.to_string()), cause, serving(observation)],
         State::Failed => [cause, serving(observation), None],
-        State::Deploying => [cause.or_else(|| waiting_for(reason)), serving(observation), None],
+        State::Deploying => match observation.pending.as_ref().filter(|_| observation.controller.observed) {
+            Some(pending) => [cause, Some(pending.message.to_string()), serving(observation)],
+            None => [cause.or_else(|| waiting_for(reason)), serving(observation), None],
+        },
     };
-    clauses.into_iter().flatten().collect::<Vec<_>>().join("; ").into()
+    // A wait for an address or for DNS is no news while the replicas are not up.
+    let aside = obstacle.filter(|obstacle| state == State::Ready || obstacle.weight > Weight::Waits);
+    sentence(observation, clauses.into_iter().chain([aside.map(|obstacle| obstacle.message.clone())]))
+}
+
+/// For a state that the route or the host name decides.
+pub(super) fn of_obstacle(observation: &Observation, obstacle: &Obstacle, problem: Option<&Problem>) -> Text {
+    let cause = problem.map(|problem| problem.message.to_string());
+    sentence(observation, [Some(obstacle.message.clone()), cause, shortfall(observation)])
+}
+
+/// Joins clauses, and adds the observation's notes.
+pub(super) fn sentence(observation: &Observation, clauses: impl IntoIterator<Item = Option<String>>) -> Text {
+    let notes = observation.notes.iter().map(ToString::to_string);
+    let unseen = if observation.cron.is_some() { "Jobs" } else { "pods" };
+    let basis = observation.counts_only.then(|| format!("no {unseen} seen: judged from the controller's counts"));
+    clauses.into_iter().flatten().chain(notes).chain(basis).collect::<Vec<_>>().join("; ").into()
 }
 
 fn why_idle(reason: &Reason) -> &'static str {
@@ -39,11 +65,7 @@ fn why_idle(reason: &Reason) -> &'static str {
 }
 
 fn waiting_for(reason: &Reason) -> Option<String> {
-    if *reason == Reason::AWAITING_CONTROLLER {
-        Some("waiting for the controller to pick up the change".to_owned())
-    } else {
-        (*reason == Reason::MIN_READY_SECONDS).then(|| "ready, and must stay so for minReadySeconds".to_owned())
-    }
+    (*reason == Reason::AWAITING_CONTROLLER).then(|| "waiting for the controller to pick up the change".to_owned())
 }
 
 fn terminating(observation: &Observation) -> Option<String> {
@@ -62,6 +84,7 @@ fn serving(observation: &Observation) -> Option<String> {
         observation.previous.iter().filter(|version| version.ready > 0).map(|version| version.label.as_str()).collect();
     match still_up[..] {
         [] if observation.wanted.ready > 0 => shortfall(observation),
+        [] if observation.desired.is_none() && !observation.per_node => None,
         [] => Some("nothing is serving".to_owned()),
         [label] if label.is_empty() || label == observation.wanted.label => {
             Some("previous version still serving".to_owned())

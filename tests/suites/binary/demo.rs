@@ -54,7 +54,10 @@ fn all_four_formats_show_the_same_records() {
         ageless.collect::<Vec<_>>().join(" ")
     };
     assert_eq!(words("table"), "LOCATION STATE VERSIONS SEEN MESSAGE eu-1 ready 16.4 1/1");
-    assert!(words("wide").ends_with("ready 16.4 1/1 StatefulSet 1 0 registry.example/shop/stock-db:16.4 - Ready"));
+    assert!(
+        words("wide")
+            .ends_with("ready 16.4 1/1 StatefulSet 1 0 RollingUpdate registry.example/shop/stock-db:16.4 - Ready")
+    );
     let yaml: Value = serde_saphyr::from_str(&user.run(&format!("{asked} -o yaml"))).unwrap();
     assert_eq!(yaml["items"][0]["status"]["versions"], user.items(asked)[0]["status"]["versions"]);
 

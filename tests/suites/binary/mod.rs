@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod demo;
+mod inspect;
 
 use adsum_tests::process::{Process, User, fixed_port};
 

@@ -78,7 +78,7 @@ fn in_a_pod_with_least_rights_a_withdrawn_namespace_ages_alone() {
     cluster.command(&format!("reach {}", hub.port));
 
     cluster.kubectl("create serviceaccount adsum");
-    cluster.kubectl("create clusterrole adsum --verb get,list,watch --resource pods,deployments,replicasets,statefulsets,daemonsets");
+    cluster.kubectl("create clusterrole adsum --verb get,list,watch --resource pods,deployments,replicasets,statefulsets,daemonsets,cronjobs,jobs");
     let grant = |namespace: &str| {
         cluster.kubectl(&format!(
             "-n {namespace} create rolebinding adsum --clusterrole adsum --serviceaccount shop:adsum"
@@ -101,7 +101,8 @@ fn in_a_pod_with_least_rights_a_withdrawn_namespace_ages_alone() {
         json!({"name": "adsum", "image": "localhost/adsum:test", "command": ["/adsum", "collector"], "env": env});
     cluster.apply(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "adsum"}, "spec": {"serviceAccountName": "adsum", "containers": [container]}}));
     hub.await_records(&["ledger@inner ready live", "web@inner ready live"]);
-    assert_mentions(&hub.user.run("locations -o wide"), &["cannot see nodes", "cannot see services in shop"]);
+    assert_mentions(&hub.user.run("locations -o wide"), &["cannot see nodes", "cannot see events in shop"]);
+    assert_eq!(hub.user.items("locations")[0]["freshness"], "live", "a forbidden kind whose CRD is absent is no loss");
 
     cluster.kubectl("-n default delete rolebinding adsum");
     let records = hub.await_records(&["ledger@inner unknown silent", "web@inner ready live"]);

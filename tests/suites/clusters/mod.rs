@@ -1,6 +1,10 @@
 //! The built binary against real Kubernetes. These need root and Debian; `tests/run` skips them elsewhere.
 
 mod access;
+mod causes;
+mod cron;
+mod custom_kinds;
+mod endpoints;
 mod outages;
 mod rollouts;
 mod terminal;
@@ -10,7 +14,7 @@ use std::sync::{Mutex, MutexGuard};
 use adsum_tests::eventually;
 use adsum_tests::lab::Cluster;
 use adsum_tests::process::Process;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::binary::Hub;
 use crate::{await_line, gists};
@@ -55,6 +59,79 @@ impl Fleet {
         self.collectors[0] =
             self.hub.collector("east", &format!("--kubeconfig {} {}", self.east.kubeconfig, self.flags));
     }
+}
+
+/// One cluster, its collector and their aggregator.
+struct Site {
+    collector: Process,
+    hub: Hub,
+    cluster: Cluster,
+    flags: String,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Site {
+    /// `thresholds` go to the aggregator, and `flags` to the collector.
+    fn start(thresholds: &str, flags: &str) -> Self {
+        let (_turn, cluster, hub) = (turn(), Cluster::up("east"), Hub::start(thresholds));
+        let flags = format!("--kubeconfig {} {flags}", cluster.kubeconfig);
+        Self { collector: hub.collector("east", &flags), hub, cluster, flags, _turn }
+    }
+
+    /// Kills both sides, and waits until the new collector has proved its data.
+    fn restart_both(&mut self) {
+        self.collector.kill();
+        self.hub.crash_and_restart();
+        let confirmed = |hub: &Hub| hub.user.items("locations")[0]["confirmedAt"].to_string();
+        let before = confirmed(&self.hub);
+        self.collector = self.hub.collector("east", &self.flags);
+        eventually(|| confirmed(&self.hub), |now| *now > before);
+    }
+
+    fn status(&self, workload: &str) -> Value {
+        let records = self.hub.user.items(&format!("get-deployments shop/{workload}"));
+        records.first().map_or(Value::Null, |record| record["status"].clone())
+    }
+
+    /// Waits for a state and reason, such as `failed ConfigError`, with these words in the message.
+    #[track_caller]
+    fn await_verdict(&self, workload: &str, standing: &str, words: &str) -> Value {
+        eventually(
+            || self.status(workload),
+            |status| {
+                let text = |field| status[field].as_str().unwrap_or_default();
+                format!("{} {}", text("state"), text("reason")) == standing && text("message").contains(words)
+            },
+        )
+    }
+
+    /// Writes a status, as a controller that cannot run here would.
+    fn write_status(&self, object: &str, status: Value) {
+        let patch = json!({"status": status}).to_string().replace(' ', "\\u0020");
+        self.cluster.kubectl(&format!("patch {object} --subresource status --type merge --patch {patch}"));
+    }
+
+    /// Installs a CRD that takes any spec and status.
+    fn install(&self, api_version: &str, kind: &str) {
+        let ((group, version), plural) = (api_version.split_once('/').unwrap(), format!("{}s", kind.to_lowercase()));
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let served =
+            json!({"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}});
+        self.cluster.apply(&json!({
+            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved, for a test"}},
+            "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [served]},
+        }));
+        let established =
+            || self.cluster.kubectl(&format!("get crd {plural}.{group} -o jsonpath={{.status.conditions}}"));
+        eventually(established, |conditions| conditions.contains("InitialNamesAccepted"));
+    }
+}
+
+/// Each condition of a status, such as `Routed=False`.
+fn conditions(status: &Value) -> String {
+    let each = |it: &Value| format!("{}={}", it["type"].as_str().unwrap(), it["status"].as_str().unwrap());
+    status["conditions"].as_array().unwrap().iter().map(each).collect::<Vec<_>>().join(" ")
 }
 
 impl Hub {

@@ -2,9 +2,14 @@
 //!
 //! This is both a wire and a stored format: a new field needs a default, and an old one keeps its meaning.
 
+mod exposure;
+mod schedule;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::exposure::{Dns, Exposure};
+pub use self::schedule::{Cron, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Run, RunStatus, Schedule};
 use crate::digest::Digest;
 use crate::reason::Reason;
 use crate::time::Timestamp;
@@ -27,6 +32,9 @@ pub struct Observation {
     /// How many replicas are wanted; absent until a controller that decides this has done so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub desired: Option<u32>,
+    /// How many of those are for nodes that are not ready, and so are not waited for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub excused: u32,
     /// What the workload's controller says.
     #[serde(default)]
     pub controller: Controller,
@@ -38,6 +46,12 @@ pub struct Observation {
     /// Set while the rollout waits for a person.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hold: Option<Box<Hold>>,
+    /// Set while the controller has steps left that need no person, however many replicas are ready.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pending: Option<Box<Hold>>,
+    /// How a new version replaces the old.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub strategy: Option<Strategy>,
     /// Rollouts are paused, whether or not one is waiting.
     #[serde(default, skip_serializing_if = "is_default")]
     pub paused: bool,
@@ -47,18 +61,38 @@ pub struct Observation {
     /// The number of replicas follows the number of matching nodes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub per_node: bool,
+    /// A request starts it from zero replicas.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub on_demand: bool,
     /// The autoscaler that sets the number of replicas.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub autoscaler: Option<Box<Autoscaler>>,
     /// The workload's address in this location.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<Text>,
+    /// The way in; absent if it is known to have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exposure: Option<Box<Exposure>>,
+    /// Only for a cron workload.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cron: Option<Box<Cron>>,
+    /// Its pods were not seen, and the counts are its controller's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub counts_only: bool,
+    /// What is worth saying and changes no verdict, such as an annotation that cannot be read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub notes: Box<[Text]>,
 }
 
 impl Observation {
     /// The wanted version, then the others.
     pub fn versions(&self) -> impl Iterator<Item = &Version> {
         std::iter::once(&self.wanted).chain(&self.previous)
+    }
+
+    /// How many replicas must be up for the wanted version to be so.
+    pub fn required(&self) -> Option<u32> {
+        self.desired.map(|desired| desired.saturating_sub(self.excused))
     }
 
     /// Ready replicas over all versions.
@@ -82,6 +116,58 @@ pub struct Controller {
     pub rolled_out: bool,
     /// The newest revision that it has made.
     pub revision: u64,
+}
+
+/// How a new version replaces the old.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Strategy {
+    /// `RollingUpdate`, `Recreate`, `OnDelete`, `Canary`, `BlueGreen` or `TrafficSplit`. Expect others.
+    #[serde(rename = "type")]
+    #[schema(value_type = String)]
+    pub name: Text,
+    /// How many of a canary's steps are done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<u16>,
+    /// How many it has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<u16>,
+    /// The percentage of requests meant for the wanted version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weight: Option<u8>,
+}
+
+impl Strategy {
+    /// One without steps.
+    pub fn named(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+}
+
+/// The part that a version plays in a canary or blue-green rollout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// The last one to be promoted.
+    Stable,
+    /// On trial, with a share of the requests.
+    Canary,
+    /// On trial, behind a Service of its own.
+    Preview,
+    /// One that this release does not know.
+    #[serde(other)]
+    Other,
+}
+
+impl Role {
+    /// The word, as in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Stable => "stable",
+            Self::Canary => "canary",
+            Self::Preview => "preview",
+            Self::Other => "other",
+        }
+    }
 }
 
 /// One pod template and its replicas.
@@ -109,6 +195,12 @@ pub struct Version {
     /// Pods that were deleted and still run.
     #[serde(skip_serializing_if = "is_default")]
     pub terminating: u32,
+    /// Its part in a canary or blue-green rollout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+    /// The percentage of requests meant for it, where its controller splits them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<u8>,
     /// The worst thing wrong with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Box<Problem>>,
@@ -133,7 +225,14 @@ pub struct Problem {
     pub container: Option<Text>,
 }
 
-/// Why a rollout waits for a person.
+impl Problem {
+    /// One that is no single container's.
+    pub fn new(reason: Reason, message: impl Into<Text>, definite: bool) -> Self {
+        Self { reason, message: message.into(), definite, container: None }
+    }
+}
+
+/// What a rollout waits for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     /// The code for it.
@@ -150,6 +249,9 @@ pub struct Container {
     pub name: Text,
     /// Its image, as the template has it.
     pub image: Text,
+    /// Its image in the pods, if a webhook rewrote it.
+    #[serde(rename = "runningImage", skip_serializing_if = "Option::is_none")]
+    pub running_image: Option<Text>,
     /// Active pods that have it.
     pub replicas: u32,
     /// Those in which it is ready.

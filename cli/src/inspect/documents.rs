@@ -1,0 +1,121 @@
+//! From a file's text to the objects in it, each with the line at which it starts.
+
+use adsum_model::text::scrub;
+use serde_json::Value;
+
+/// A line, and what is wrong there. The text itself is never quoted, since it may be a Secret's.
+pub(super) type Fault = (usize, String);
+type Document = Result<(usize, Value), Fault>;
+
+pub(super) fn parse(text: &str) -> Vec<Document> {
+    let documents = if text.trim_start().starts_with(['{', '[']) {
+        // YAML can start so too.
+        let as_json = json(text);
+        let as_yaml = || Some(yaml(text)).filter(|documents| documents.iter().all(Result::is_ok));
+        as_json.iter().any(Result::is_err).then(as_yaml).flatten().unwrap_or(as_json)
+    } else {
+        yaml(text)
+    };
+    documents.into_iter().flat_map(objects).collect()
+}
+
+fn objects(document: Document) -> Vec<Document> {
+    match document {
+        Ok((_, Value::Null)) => Vec::new(),
+        Ok((line, Value::Array(items))) => items.into_iter().flat_map(|item| objects(Ok((line, item)))).collect(),
+        Ok((line, value)) if !value.is_object() => {
+            vec![Err((line, "this is no Kubernetes object; save it with `kubectl get -o json` or `-o yaml`".into()))]
+        }
+        other => vec![other],
+    }
+}
+
+/// One value, or several in a row.
+fn json(text: &str) -> Vec<Document> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let (mut documents, mut line, mut counted) = (Vec::new(), 1, 0);
+    loop {
+        let start = text.len() - text[values.byte_offset()..].trim_start().len();
+        (line, counted) = (line + text[counted..start].matches('\n').count(), start);
+        match values.next() {
+            None => return documents,
+            Some(Ok(value)) => documents.push(Ok((line, value))),
+            Some(Err(error)) => {
+                let said = error.to_string();
+                let why = if error.is_eof() {
+                    "it ends too early"
+                } else {
+                    said.split(" at line ").next().unwrap_or_default()
+                };
+                documents.push(Err((error.line(), format!("not valid JSON: {why}"))));
+                return documents;
+            }
+        }
+    }
+}
+
+/// Each document is parsed alone, so that a broken one costs no other.
+fn yaml(text: &str) -> Vec<Document> {
+    let mut starts = vec![(0, 1)];
+    let (mut offset, mut first_key) = (0, None);
+    for (number, line) in (1..).zip(text.split_inclusive('\n')) {
+        let marker = line.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
+        let key = line.split_once(':').map(|(key, _)| key).filter(|key| key.starts_with(char::is_alphabetic));
+        // `kubectl get -o yaml >> file` writes no marker between two documents.
+        if marker || (key.is_some() && key == first_key) {
+            starts.push((offset, number));
+        }
+        first_key = first_key.or(key).filter(|_| !marker);
+        offset += line.len();
+    }
+    let ends = starts.iter().skip(1).map(|(offset, _)| *offset).chain([text.len()]);
+    let parts = starts.iter().zip(ends).map(|(&(start, line), end)| (line, &text[start..end]));
+    let has_content = |part: &str| part.lines().any(|line| !line.trim().is_empty() && !line.starts_with(['#', '%']));
+    parts.filter(|(_, part)| has_content(part)).map(|(line, part)| yaml_document(line, part)).collect()
+}
+
+fn yaml_document(line: usize, text: &str) -> Document {
+    let mut options = serde_saphyr::Options::default();
+    // A name such as `no` is a name, and of a repeated key the last counts, as for kubectl.
+    // The usual budget is too small for a list of pods; aliases keep their own.
+    (options.strict_booleans, options.with_snippet) = (true, false);
+    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    if let Some(budget) = &mut options.budget {
+        (budget.max_events, budget.max_nodes, budget.max_total_scalar_bytes) = (usize::MAX, usize::MAX, usize::MAX);
+    }
+    serde_saphyr::from_str_with_options(text, options).map(|value| (line, value)).map_err(|error| {
+        let within = error.location().map_or(0, |it| usize::try_from(it.line()).unwrap_or(0).saturating_sub(1));
+        let said = error.to_string();
+        (line + within, format!("not valid YAML: {}", scrub(said.split(" at line ").next().unwrap_or_default())))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each document as its line and kind, or as the line of its fault.
+    fn read(text: &str) -> String {
+        let each = |document: Document| match document {
+            Ok((line, object)) => format!("{line}:{}", object["kind"].as_str().unwrap()),
+            Err((line, _)) => format!("{line}:fault"),
+        };
+        parse(text).into_iter().map(each).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn documents_are_found_with_or_without_markers() {
+        assert_eq!(read("# saved\n---\nkind: no\n---\n---\nkind: B\ntext: |\n  ---\n...\n"), "2:no 5:B");
+        assert_eq!(read("apiVersion: v1\nkind: A\napiVersion: v1\nkind: B\n"), "1:A 3:B");
+        assert_eq!(read("\n{\"kind\": \"A\"}\n{\n\"kind\": \"B\"}[{\"kind\": \"C\"}]"), "2:A 3:B 4:C");
+        assert_eq!(read("{kind: A}\n---\n{\"kind\": \"B\"}"), "1:A 2:B");
+        assert_eq!(read(" \n"), "");
+    }
+
+    #[test]
+    fn a_broken_document_is_given_its_line_and_costs_no_other() {
+        assert_eq!(read("kind: A\n---\nkind: B\nspec:\n  a: b: c\n---\nkind: C\n"), "1:A 5:fault 6:C");
+        assert_eq!(read("{\"kind\": \"A\"}\n{\"kind\":\n"), "1:A 3:fault");
+        assert_eq!(read("NAME  READY\nweb   1/1\n"), "1:fault");
+    }
+}

@@ -1,0 +1,98 @@
+//! `adsum inspect`: the verdicts of a collector and an aggregator, for objects saved to files.
+
+mod documents;
+mod encoding;
+mod sources;
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use adsum_collector::Settings;
+use adsum_collector::saved::Snapshot;
+use adsum_model::names::LocationName;
+use adsum_model::record::{Judged, Record, Subject};
+use adsum_model::text::count;
+use adsum_model::time::Timestamp;
+use anyhow::ensure;
+use clap::builder::BoolishValueParser;
+
+use crate::output::records::Layout;
+use crate::output::{self, Format, description};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  kubectl get all,controllerrevisions,ingresses,events -o json | adsum inspect -
+  adsum inspect saved.yaml --describe
+  adsum inspect cluster-dump/ -o json")]
+pub(crate) struct Arguments {
+    /// Output of `kubectl get -o json` or `-o yaml`: a file, a folder, or - for standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// The time to judge at, in RFC 3339 [default: when the newest file was saved]
+    #[arg(long, value_name = "TIME")]
+    at: Option<Timestamp>,
+    /// What to call the cluster that the objects are from
+    #[arg(long, value_name = "NAME", default_value = "saved")]
+    location: LocationName,
+    /// Show each workload as `adsum describe` does
+    #[arg(long, conflicts_with = "output")]
+    describe: bool,
+    /// Quote termination messages and the output of exec probes, which may hold secrets
+    #[arg(long, env = "ADSUM_PROGRAM_OUTPUT", value_parser = BoolishValueParser::new())]
+    program_output: bool,
+    /// How to print
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    output: Format,
+}
+
+pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments { files, at, location, describe, program_output, output: format } = arguments;
+    let (mut snapshot, mut faults, mut saved) = (Snapshot::default(), Vec::new(), None);
+    for source in sources::find(&files) {
+        let read = source.and_then(|source| Ok((source.read()?, source.name())));
+        let ((bytes, modified), name) = match read {
+            Ok(read) => read,
+            Err(fault) => {
+                faults.push(fault);
+                continue;
+            }
+        };
+        saved = saved.max(Some(modified));
+        let documents = encoding::decode(&bytes).map_or_else(|fault| vec![Err(fault)], |text| documents::parse(&text));
+        for document in documents {
+            match document {
+                Ok((line, object)) => snapshot.add(&format!("{name}:{line}"), object),
+                Err((line, why)) => faults.push(format!("{name}:{line}: {why}")),
+            }
+        }
+    }
+
+    let at = at.unwrap_or_else(|| saved.unwrap_or_else(SystemTime::now).into());
+    let findings = snapshot.observe(&Settings { program_output, ..Settings::new(location.clone()) }, at);
+    faults.extend(findings.unreadable.iter().map(|(origin, why)| format!("{origin}: {why}")));
+    let record = |(key, seen): (_, Result<_, adsum_model::Text>)| {
+        let judged = seen.map(|observation| Judged::new(observation, None, at));
+        Subject { org: "default", location: &location, key: &key, modified: at }
+            .saved(judged.as_ref().map_err(|why| why.as_str()))
+    };
+    let records: Vec<Record> = findings.workloads.into_iter().map(record).collect();
+    if describe {
+        description::print(&records, at)?;
+    } else {
+        let layout = Layout { wide: format == Format::Wide, with_workload: true, bars: false };
+        output::print(format, &records, || layout.table(&records, at).without(&["LOCATION", "SEEN"]))?;
+    }
+
+    faults.iter().for_each(|fault| output::note(fault));
+    if findings.repeated > 0 {
+        output::note(&format!(
+            "{} given more than once; the latest copy was used.",
+            count(findings.repeated, "object")
+        ));
+    }
+    if records.is_empty() && faults.is_empty() {
+        output::note(&format!("No workload among {}.", count(findings.objects, "object")));
+    }
+    ensure!(faults.is_empty(), "not all of the input could be read, so a verdict may be missing or wrong");
+    Ok(())
+}

@@ -1,0 +1,163 @@
+//! One record in full: its facts, its evidence step by step, and the tree of its versions.
+
+use std::io::Write;
+
+use adsum_model::observation::Replica;
+use adsum_model::record::{Container, Record, Status, Version};
+use adsum_model::text::{count, printable};
+use adsum_model::time::{Timestamp, short_age};
+use adsum_model::verdict::{Condition, NOT_APPLICABLE, State, Truth};
+
+use super::records::tone;
+use super::table::{Cell, Table, Tone};
+use super::{runs, terminal_size};
+
+pub(crate) fn print(records: &[Record], now: Timestamp) -> std::io::Result<()> {
+    let columns = terminal_size().map(|(columns, _)| columns);
+    let each: Vec<String> = records.iter().map(|record| describe(record, now, columns)).collect();
+    anstream::stdout().write_all(each.join("\n").as_bytes())
+}
+
+fn describe(record: &Record, now: Timestamp, columns: Option<usize>) -> String {
+    let Record { namespace, workload, workload_kind, name, status, .. } = record;
+    let title = Tone::Heading.paint(&printable(&format!("{namespace}/{workload} ({workload_kind}) in {name}")));
+    let lines = |table: Table, first: usize| -> String {
+        let rows = table.render(columns.map(|columns| columns.saturating_sub(2)));
+        rows[first..].concat().iter().map(|line| format!("  {line}\n")).collect()
+    };
+    let runs = runs::rows(std::slice::from_ref(record));
+    let runs = if runs.is_empty() { Table::default() } else { runs::table(&runs, now, false).without(&["LOCATION"]) };
+    let tables = [evidence(status, now), versions(status), runs].into_iter().filter(|table| table.rows.len() > 1);
+    let tables: String = tables.map(|table| format!("\n{}", lines(table, 0))).collect();
+    format!("{title}\n{}{tables}", lines(facts(status, now), 1))
+}
+
+fn facts(status: &Status, now: Timestamp) -> Table {
+    let strategy = status.strategy.as_ref().map(|it| {
+        let step = it.step.zip(it.steps).map(|(step, steps)| format!(", step {step} of {steps}")).unwrap_or_default();
+        format!("{}{step}{}", it.name, it.weight.map(|weight| format!(", weight {weight}%")).unwrap_or_default())
+    });
+    let schedule = status.schedule.as_ref().map(|it| {
+        let zone = it.time_zone.as_deref().unwrap_or("the controller's time zone");
+        format!("{} in {zone}; concurrency {}", it.cron, it.concurrency_policy)
+    });
+    let last_known = status.last_known.as_ref().map(|it| match it.message.as_str() {
+        "" => it.state.as_str().to_owned(),
+        message => format!("{}: {message}", it.state.as_str()),
+    });
+    let autoscaler = status.autoscaler.as_ref().map(|it| format!("{}, from {} to {}", it.name, it.min, it.max));
+    let missing = first_missing_step(status).map(|step| format!("{} is {}", step.subject, word(step).0));
+    let mut table = Table::new(["", ""]);
+    let state = Cell::new(format!("{} ({})", status.state.as_str(), status.reason.0)).toned(tone(status.state));
+    table.rows.push(vec![Cell::new("State"), state]);
+    for (name, value) in [
+        ("Message", Some(status.message.clone()).filter(|message| !message.is_empty())),
+        ("Last known", last_known),
+        ("First missing step", missing),
+        ("Seen", status.confirmed_at.map(|confirmed| format!("{} ago", short_age(now.since(confirmed))))),
+        ("Strategy", strategy),
+        ("Schedule", schedule),
+        ("Autoscaler", autoscaler),
+        ("Endpoint", status.endpoint.clone()),
+        ("Global endpoint", status.global_endpoint.clone()),
+    ] {
+        table.rows.extend(value.map(|value| vec![Cell::new(name), Cell::new(value)]));
+    }
+    table
+}
+
+/// Old data makes every other step unknown, so then freshness is what is missing. A step that is known to have
+/// failed says more than an earlier one that cannot be seen.
+fn first_missing_step(status: &Status) -> Option<&Condition> {
+    let steps = || status.conditions.iter().filter(|step| step.reason != NOT_APPLICABLE);
+    let unseen = || steps().find(|step| step.status == Truth::Unknown && step.subject != "Fresh");
+    steps().find(|step| step.status == Truth::False).or_else(|| unseen().filter(|_| !status.ready))
+}
+
+fn word(step: &Condition) -> (&'static str, Tone) {
+    match step.status {
+        Truth::True => ("true", Tone::Good),
+        Truth::False => ("false", Tone::Bad),
+        Truth::Unknown if step.reason == NOT_APPLICABLE => ("n/a", Tone::Faint),
+        Truth::Unknown => ("not seen", Tone::Unknown),
+    }
+}
+
+fn evidence(status: &Status, now: Timestamp) -> Table {
+    let mut table = Table::new(["STEP", "STATUS", "FOR", "DETAIL"]);
+    table.rows.extend(status.conditions.iter().map(|step| {
+        let ((word, tone), age) = (word(step), short_age(now.since(step.last_transition_time)));
+        vec![Cell::new(&step.subject), Cell::new(word).toned(tone), Cell::new(age), Cell::new(&step.message)]
+    }));
+    // Saved objects do not say how long a step has been so.
+    if status.confirmed_at.is_none() { table.without(&["FOR"]) } else { table }
+}
+
+fn versions(status: &Status) -> Table {
+    let mut table = Table::new(["VERSION", "READY", "DETAIL"]);
+    for (position, version) in status.versions.iter().enumerate() {
+        let title = match version.label.as_str() {
+            "" => version.name.clone(),
+            label => format!("{label} ({})", version.name),
+        };
+        let ready = format!("{}/{}", version.replicas_ready, version.desired_scale);
+        let unlisted = (version.replicas.len() as u32..version.replicas_ready).len();
+        let more = (unlisted > 0 && !version.replicas.is_empty())
+            .then(|| ["more replicas".into(), String::new(), String::new()]);
+        let branches: Vec<[String; 3]> = version
+            .containers
+            .values()
+            .map(container)
+            .chain(version.replicas.iter().map(replica))
+            .chain(more)
+            .collect();
+        let last = branches.len();
+        let branches = (1..).zip(branches).map(|(number, [name, ready, detail])| {
+            [format!("{} {name}", if number == last { "└─" } else { "├─" }), ready, detail]
+        });
+        let tone = if status.state == State::Unknown { Tone::Faint } else { Tone::Plain };
+        let rows = std::iter::once([title, ready, version_detail(version, position == 0)]).chain(branches);
+        table.rows.extend(rows.map(|row| row.into_iter().map(|text| Cell::new(text).toned(tone)).collect()));
+    }
+    table
+}
+
+fn detail(facts: impl IntoIterator<Item = Option<String>>, message: &str) -> String {
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    [facts.as_str(), message].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
+}
+
+fn version_detail(version: &Version, wanted: bool) -> String {
+    let facts = [
+        Some(if wanted { "wanted" } else { "previous" }.to_owned()),
+        (version.workload > 0).then(|| format!("revision {}", version.workload)),
+        version.role.map(|role| role.as_str().to_owned()),
+        version.traffic.map(|share| format!("{share}% of traffic")),
+    ];
+    detail(facts, &version.message)
+}
+
+fn container(container: &Container) -> [String; 3] {
+    let restarts = container.restarts.as_ref().map(|it| match it.exit_code {
+        Some(code) => format!("{} (last exit {code})", count(it.count, "restart")),
+        None => count(it.count, "restart"),
+    });
+    let facts = [
+        Some(container.image.clone()),
+        container.running_image.as_ref().map(|image| format!("rewritten to {image}")),
+        container.injected.then(|| "injected".to_owned()),
+        restarts,
+    ];
+    let ready = format!("{}/{}", container.resources.replicas_ready, container.resources.replicas);
+    [format!("container {}", container.name), ready, detail(facts, "")]
+}
+
+fn replica(replica: &Replica) -> [String; 3] {
+    let facts = [
+        replica.terminating.then(|| "terminating".to_owned()),
+        Some(replica.node.as_ref().map_or("no node".to_owned(), |node| format!("node {node}"))),
+        replica.zone.as_ref().map(|zone| format!("zone {zone}")),
+        (replica.restarts > 0).then(|| count(replica.restarts, "restart")),
+    ];
+    [format!("replica {}", replica.name), if replica.ready { "yes" } else { "no" }.to_owned(), detail(facts, "")]
+}

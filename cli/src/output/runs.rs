@@ -1,0 +1,71 @@
+//! A cron workload's runs as rows.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use adsum_model::freshness::Freshness;
+use adsum_model::names::LocationName;
+use adsum_model::observation::RunStatus;
+use adsum_model::record::{JobExecution, Record};
+use adsum_model::time::{Timestamp, short_age};
+use serde::Serialize;
+
+use super::table::{Cell, Table, Tone};
+
+/// A run, with the record that it is of.
+#[derive(Serialize)]
+pub(crate) struct Row<'a> {
+    location: &'a LocationName,
+    namespace: &'a str,
+    workload: &'a str,
+    freshness: Freshness,
+    #[serde(flatten)]
+    run: &'a JobExecution,
+    /// Its record cannot be seen at present.
+    #[serde(skip)]
+    unseen: bool,
+}
+
+/// Newest first, over all locations.
+pub(crate) fn rows(records: &[Record]) -> Vec<Row<'_>> {
+    let mut rows = Vec::new();
+    for Record { name: location, namespace, workload, status, .. } in records {
+        let (freshness, unseen) = (status.freshness, status.internal.sync_failed);
+        let runs = status.job_executions.iter().flatten();
+        rows.extend(runs.map(|run| Row { location, namespace, workload, freshness, run, unseen }));
+    }
+    rows.sort_by_key(|row| Reverse(row.run.start_time));
+    rows
+}
+
+pub(crate) fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
+    let headings =
+        ["NAMESPACE", "LOCATION", "RUN", "STATUS", "VERSION", "STARTED", "TOOK", "REPLICA", "REASON", "MESSAGE"];
+    let mut table = Table::new(headings);
+    table.rows.extend(rows.iter().map(|&Row { location, namespace, run, unseen, .. }| {
+        // How a finished run ended stays true. One that was under way may be anything by now.
+        let (status, tone) = match run.status {
+            status if unseen && !status.is_finished() => ("unknown", Tone::Unknown),
+            status @ RunStatus::Successful => (status.as_str(), Tone::Good),
+            status @ RunStatus::Failed => (status.as_str(), Tone::Bad),
+            status @ RunStatus::Removed => (status.as_str(), Tone::Warning),
+            status => (status.as_str(), Tone::Busy),
+        };
+        let end = run.completion_time.or(Some(now).filter(|_| !run.status.is_finished() && !unseen));
+        vec![
+            Cell::new(namespace),
+            Cell::new(location.as_str()),
+            Cell::new(if run.manual { format!("{} (manual)", run.name) } else { run.name.clone() }),
+            Cell::new(status).toned(tone),
+            Cell::or_dash(Some(&run.label).filter(|label| !label.is_empty())),
+            Cell::new(format!("{} ago", short_age(now.since(run.start_time)))),
+            Cell::or_dash(end.map(|end| short_age(end.since(run.start_time)))),
+            Cell::or_dash(run.replica.as_ref()),
+            Cell::or_dash(run.reason.as_ref().map(|reason| &reason.0)),
+            Cell::new(&run.message),
+        ]
+    }));
+    let one_namespace = rows.iter().map(|row| row.namespace).collect::<HashSet<_>>().len() < 2;
+    let table = if one_namespace { table.without(&["NAMESPACE"]) } else { table };
+    if wide { table } else { table.without(&["REPLICA", "REASON"]) }
+}

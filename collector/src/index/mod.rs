@@ -1,0 +1,234 @@
+//! The cluster's objects, related by owner UID and by name, and which workloads a change touches.
+
+mod remains;
+mod touch;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use adsum_model::Text;
+use adsum_model::names::WorkloadKey;
+
+use self::remains::Remains;
+use crate::objects::resource::{EVENTS, PODS};
+use crate::objects::{Api, Body, Cause, Object, Place, Resource, Target, Warning};
+
+#[derive(Default)]
+pub(crate) struct Index {
+    by_place: BTreeMap<Place, Arc<Object>>,
+    /// Whatever can have pods below it.
+    owners_by_uid: HashMap<Text, Arc<Object>>,
+    by_owner: HashMap<Text, Vec<Arc<Object>>>,
+    /// The objects that name each place, whether or not anything is there.
+    by_reference: BTreeMap<Place, Vec<Arc<Object>>>,
+    remains: Remains,
+    /// Workloads touched since the link last asked. Absent while no link does, so that it cannot grow without end.
+    touched: Option<HashSet<WorkloadKey>>,
+}
+
+/// Takes an object out of a group, and says whether that leaves the group empty.
+fn leaves_empty(group: Option<&mut Vec<Arc<Object>>>, object: &Arc<Object>) -> bool {
+    group.is_some_and(|group| {
+        group.retain(|other| !Arc::ptr_eq(other, object));
+        group.is_empty()
+    })
+}
+
+impl Index {
+    pub(crate) fn clear(&mut self) {
+        *self = Self::default();
+    }
+
+    /// The workloads touched since the last call. The first call starts keeping track.
+    pub(crate) fn take_touched(&mut self) -> HashSet<WorkloadKey> {
+        self.touched.replace(HashSet::new()).unwrap_or_default()
+    }
+
+    /// Notes workloads that something other than an object has touched.
+    pub(crate) fn touch_all(&mut self, keys: impl IntoIterator<Item = WorkloadKey>) {
+        if let Some(touched) = &mut self.touched {
+            touched.extend(keys);
+        }
+    }
+
+    pub(crate) fn stop_tracking(&mut self) {
+        self.touched = None;
+    }
+
+    pub(crate) fn get(&self, resource: Resource, namespace: &Text, name: &Text) -> Option<&Object> {
+        self.at(&(resource, namespace.clone(), name.clone()))
+    }
+
+    pub(crate) fn at(&self, place: &Place) -> Option<&Object> {
+        self.by_place.get(place).map(Arc::as_ref)
+    }
+
+    pub(crate) fn workload(&self, key: &WorkloadKey) -> Option<&Object> {
+        self.get(Api::of_workloads(&key.kind)?, &key.namespace, &key.name)
+    }
+
+    /// The objects of a resource, in one namespace or in all.
+    pub(crate) fn all(&self, resource: Resource, namespace: Option<&Text>) -> impl Iterator<Item = &Object> {
+        let first = (resource, namespace.cloned().unwrap_or_default(), Text::default());
+        self.by_place.range(first..).map(|(_, object)| object.as_ref()).take_while(move |object| {
+            object.resource == resource && namespace.is_none_or(|namespace| object.meta.namespace == *namespace)
+        })
+    }
+
+    pub(crate) fn workloads(&self, namespace: Option<&Text>) -> impl Iterator<Item = &Object> {
+        Api::all().filter(|resource| resource.is_workloads()).flat_map(move |resource| self.all(resource, namespace))
+    }
+
+    pub(crate) fn owner_of(&self, object: &Object) -> Option<&Object> {
+        self.owners_by_uid.get(&object.meta.owner.as_ref()?.uid).map(Arc::as_ref)
+    }
+
+    pub(crate) fn owned_by(&self, owner: &Object) -> impl Iterator<Item = &Object> + use<'_> {
+        self.by_owner.get(&owner.meta.uid).into_iter().flatten().map(Arc::as_ref)
+    }
+
+    /// The last Jobs of a CronJob, or pods of a Job, to be deleted, as they were then.
+    pub(crate) fn once_owned_by(&self, owner: &Object) -> impl Iterator<Item = &Object> + use<'_> {
+        self.remains.of(&owner.meta.uid)
+    }
+
+    /// The objects that name this one, in no fixed order.
+    pub(crate) fn referring_to(&self, place: &Place) -> impl Iterator<Item = &Object> + use<'_> {
+        self.by_reference.get(place).into_iter().flatten().map(Arc::as_ref)
+    }
+
+    /// The Warnings about an object, newest first.
+    pub(crate) fn warnings(&self, place: &Place, uid: &Text) -> Vec<&Warning> {
+        let about_it = self.referring_to(place).filter_map(|event| match &event.body {
+            Body::Warning(it) if it.about.is_empty() || it.about == *uid => Some((&event.meta.name, it.as_ref())),
+            _ => None,
+        });
+        let mut found: Vec<_> = about_it.collect();
+        found.sort_by_key(|&(name, warning)| std::cmp::Reverse((warning.last_seen, name)));
+        found.into_iter().map(|(_, warning)| warning).collect()
+    }
+
+    /// The copy already held, if it is the same, so that listing again does not hold everything twice.
+    pub(crate) fn share(&self, object: Object) -> Arc<Object> {
+        let same = |held: &&Arc<Object>| {
+            (&held.meta.uid, &held.meta.resource_version) == (&object.meta.uid, &object.meta.resource_version)
+        };
+        self.by_place.get(&object.place()).filter(same).cloned().unwrap_or_else(|| Arc::new(object))
+    }
+
+    /// Makes `objects` all that there is of a target.
+    pub(crate) fn replace(&mut self, target: &Target, objects: Vec<Arc<Object>>) {
+        let listed: HashSet<(&Text, &Text)> = objects.iter().map(|it| (&it.meta.namespace, &it.meta.name)).collect();
+        let held = self.all(target.resource, target.namespace.as_ref());
+        let gone: Vec<Place> =
+            held.filter(|it| !listed.contains(&(&it.meta.namespace, &it.meta.name))).map(Object::place).collect();
+        for place in gone {
+            if let Some(object) = self.take(&place) {
+                self.lose(object);
+            }
+        }
+        for object in objects {
+            if !self.by_place.get(&object.place()).is_some_and(|held| Arc::ptr_eq(held, &object)) {
+                self.insert(object);
+            }
+        }
+    }
+
+    pub(crate) fn insert(&mut self, mut object: Arc<Object>) {
+        let place = object.place();
+        // Nodes write their status all the time, and little of it matters here.
+        if let (Body::Node(node), Some(held)) = (&object.body, self.by_place.get(&place))
+            && matches!(&held.body, Body::Node(before) if before == node)
+        {
+            return;
+        }
+        if self.by_place.get(&place).is_some_and(|held| Remains::says_more(held, &object)) {
+            return;
+        }
+        match self.take(&place) {
+            Some(before) if before.meta.uid == object.meta.uid => {
+                if let (Body::Workload(before), Some(Object { body: Body::Workload(after), .. })) =
+                    (&before.body, Arc::get_mut(&mut object))
+                {
+                    after.carry_over(before);
+                }
+            }
+            Some(namesake) => self.lose(namesake),
+            None => {}
+        }
+        if object.resource.is_workloads() || matches!(object.body, Body::Revision(_) | Body::Job(_)) {
+            self.owners_by_uid.insert(object.meta.uid.clone(), object.clone());
+        }
+        if let Some(owner) = &object.meta.owner {
+            self.by_owner.entry(owner.uid.clone()).or_default().push(object.clone());
+        }
+        for named in &object.meta.refers_to {
+            self.by_reference.entry(named.clone()).or_default().push(object.clone());
+        }
+        if object.resource == &PODS {
+            self.drop_refusals_before(&object);
+        }
+        self.touch(&object);
+        self.by_place.insert(place, object);
+    }
+
+    /// Takes in a deletion, with the object as it was at its end.
+    pub(crate) fn remove(&mut self, object: Object) {
+        let held = self.take(&object.place()).filter(|held| Remains::says_more(held, &object));
+        self.bury(held.unwrap_or_else(|| Arc::new(object)));
+    }
+
+    /// An object went unseen. How a Job ended is then not known, unless it already had.
+    fn lose(&mut self, object: Arc<Object>) {
+        if matches!(&object.body, Body::Job(job) if job.end.is_none()) {
+            self.remains.forget(&object.meta.uid);
+        } else {
+            self.bury(object);
+        }
+    }
+
+    fn bury(&mut self, object: Arc<Object>) {
+        let owner = object.meta.owner.as_ref().map(|owner| &owner.uid);
+        if Remains::wants(&object)
+            && owner.is_some_and(|it| self.owners_by_uid.contains_key(it) || self.remains.has(it))
+        {
+            self.touch(&object);
+            self.remains.keep(object);
+        } else {
+            self.remains.forget(&object.meta.uid);
+        }
+    }
+
+    /// An Event outlives its refusal by an hour, and must not speak again when a pod is next missing.
+    fn drop_refusals_before(&mut self, pod: &Object) {
+        let Some(owner) = self.owner_of(pod) else { return };
+        let overtaken = |event: &&Object| match &event.body {
+            Body::Warning(it) => matches!(&it.cause, Cause::Refusal { pod: named, .. } if match named {
+                Some(named) => *named == pod.meta.name && Some(it.last_seen) <= pod.meta.created,
+                None => Some(it.last_seen) < pod.meta.created,
+            }),
+            _ => false,
+        };
+        let events = self.referring_to(&owner.place()).filter(|it| it.resource == &EVENTS);
+        for place in events.filter(overtaken).map(Object::place).collect::<Vec<_>>() {
+            self.take(&place);
+        }
+    }
+
+    fn take(&mut self, place: &Place) -> Option<Arc<Object>> {
+        let object = self.by_place.remove(place)?;
+        self.touch(&object);
+        self.owners_by_uid.remove(&object.meta.uid);
+        if let Some(owner) =
+            object.meta.owner.as_ref().filter(|it| leaves_empty(self.by_owner.get_mut(&it.uid), &object))
+        {
+            self.by_owner.remove(&owner.uid);
+        }
+        for named in &object.meta.refers_to {
+            if leaves_empty(self.by_reference.get_mut(named), &object) {
+                self.by_reference.remove(named);
+            }
+        }
+        Some(object)
+    }
+}

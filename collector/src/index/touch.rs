@@ -1,0 +1,72 @@
+//! From an object that changed to the workloads whose observations may.
+
+use std::collections::HashSet;
+
+use adsum_model::Text;
+use adsum_model::names::WorkloadKey;
+
+use super::Index;
+use crate::objects::resource::{ENDPOINT_SLICES, PODS};
+use crate::objects::{Body, Object, Selection};
+
+/// From an Event of a pod to a Knative Service is the longest way. Owners can be made to form a ring.
+const LONGEST_CHAIN: usize = 6;
+
+impl Index {
+    pub(super) fn touch(&mut self, object: &Object) {
+        let Some(mut touched) = self.touched.take() else { return };
+        self.climb(object, LONGEST_CHAIN, &mut touched);
+        let namespace = &object.meta.namespace;
+        match &object.body {
+            Body::Node(_) => {
+                let on_it =
+                    |it: &&Object| matches!(&it.body, Body::Pod(pod) if pod.node.as_ref() == Some(&object.meta.name));
+                self.all(&PODS, None).filter(on_it).for_each(|pod| self.climb(pod, LONGEST_CHAIN, &mut touched));
+            }
+            Body::Gateway(_) => {
+                self.referring_to(&object.place()).for_each(|route| self.climb(route, LONGEST_CHAIN, &mut touched));
+            }
+            Body::Slice(slice) => self.climb_from_pods(namespace, &slice.pods, &mut touched),
+            // A Rollout that takes its template from this workload.
+            Body::Workload(_) => touched.extend(self.referring_to(&object.place()).filter_map(Object::workload_key)),
+            _ => {}
+        }
+        self.touched = Some(touched);
+    }
+
+    /// Goes up through what an object belongs to and what it names.
+    fn climb(&self, object: &Object, steps_left: usize, touched: &mut HashSet<WorkloadKey>) {
+        touched.extend(object.workload_key());
+        let Some(steps_left) = steps_left.checked_sub(1) else { return };
+        if let Body::Service(service) = &object.body {
+            let namespace = &object.meta.namespace;
+            let selected = |it: &&Object| match &it.body {
+                Body::Workload(workload) => {
+                    service.selects(workload.template_in(self, it)) == Selection::Yes
+                        || workload.service.as_ref() == Some(&object.meta.name)
+                }
+                _ => false,
+            };
+            touched.extend(self.workloads(Some(namespace)).filter(selected).filter_map(Object::workload_key));
+            for other in self.referring_to(&object.place()) {
+                if let Body::Slice(slice) = &other.body {
+                    self.climb_from_pods(namespace, &slice.pods, touched);
+                }
+            }
+        }
+        // A slice changes with each of its pods, which say more cheaply than its Service whose they are.
+        let by_pods =
+            |it: &&Object| it.resource != &ENDPOINT_SLICES || matches!(&it.body, Body::Slice(it) if it.pods.is_empty());
+        let named =
+            Some(object).filter(by_pods).into_iter().flat_map(|it| &it.meta.refers_to).filter_map(|it| self.at(it));
+        let owner = self.owner_of(object).or_else(|| self.remains.job(&object.meta.owner.as_ref()?.uid));
+        owner.into_iter().chain(named).for_each(|above| self.climb(above, steps_left, touched));
+    }
+
+    fn climb_from_pods(&self, namespace: &Text, pods: &[(Text, bool)], touched: &mut HashSet<WorkloadKey>) {
+        let pods = pods.iter().filter_map(|(name, _)| self.get(&PODS, namespace, name));
+        let mut owners: Vec<&Object> = pods.filter_map(|pod| self.owner_of(pod)).collect();
+        owners.dedup_by_key(|owner| &owner.meta.uid);
+        owners.into_iter().for_each(|owner| self.climb(owner, LONGEST_CHAIN, touched));
+    }
+}

@@ -1,0 +1,358 @@
+//! Argo's Rollouts: a version is a ReplicaSet, and is not done until the controller has promoted it.
+
+use adsum_model::Text;
+use adsum_model::observation::{Hold, Problem, Role, Strategy};
+use adsum_model::reason::Reason;
+use adsum_model::text::scrub;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::deployment::{self, DEPLOYMENTS};
+use super::lineup::Tally;
+use super::{Family, Lineup, Workload, WorkloadKind};
+use crate::objects::resource::{PODS, REPLICA_SETS};
+use crate::objects::{parse, Api, Body, Condition, Counts, Object, Parts, Read, Resource, Template, nullable, without_values};
+use crate::observe::Outlook;
+
+static ROLLOUTS: Api = Api::new("argoproj.io/v1alpha1", "rollouts", "Rollout", read)
+    .custom()
+    .workloads("Rollout", &[&REPLICA_SETS, &PODS])
+    .claiming(only_lends_its_template);
+pub(super) static RESOURCES: [Resource; 1] = [&ROLLOUTS];
+
+/// While a Deployment that `workloadRef` names still wants pods, as in a migration, it keeps its record.
+fn only_lends_its_template(outlook: &Outlook<'_>, other: &Object) -> bool {
+    matches!(&other.body, Body::Workload(workload) if workload.scaled_to_zero)
+        && outlook.index.referring_to(&other.place()).any(|referrer| referrer.resource == &ROLLOUTS)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    replicas: Option<u32>,
+    paused: bool,
+    min_ready_seconds: u32,
+    progress_deadline_seconds: Option<u32>,
+    #[serde(deserialize_with = "nullable")]
+    strategy: Plan,
+    workload_ref: Option<Lender>,
+    #[serde(deserialize_with = "nullable")]
+    template: Template,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Lender {
+    kind: Text,
+    name: Text,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Plan {
+    canary: Option<Canary>,
+    blue_green: Option<BlueGreen>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Canary {
+    stable_service: Option<Text>,
+    #[serde(deserialize_with = "nullable")]
+    steps: Vec<Step>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Step {
+    set_weight: Option<u32>,
+    pause: Option<Pause>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+struct Pause {
+    /// Seconds, or a string with a unit.
+    duration: Option<Value>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct BlueGreen {
+    active_service: Option<Text>,
+    auto_promotion_enabled: Option<bool>,
+    auto_promotion_seconds: u32,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    /// A string, and before Argo Rollouts 0.10 a hash.
+    observed_generation: Value,
+    workload_observed_generation: Value,
+    phase: Text,
+    message: String,
+    abort: bool,
+    current_pod_hash: Text,
+    current_step_index: Option<u16>,
+    #[serde(rename = "stableRS")]
+    stable: Text,
+    replicas: u32,
+    updated_replicas: u32,
+    ready_replicas: u32,
+    available_replicas: u32,
+    #[serde(deserialize_with = "nullable")]
+    canary: CanaryStatus,
+    #[serde(deserialize_with = "nullable")]
+    blue_green: Selectors,
+    #[serde(deserialize_with = "nullable")]
+    pause_conditions: Vec<Condition>,
+    #[serde(deserialize_with = "nullable")]
+    conditions: Vec<Condition>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct CanaryStatus {
+    /// Where early releases kept it.
+    #[serde(rename = "stableRS")]
+    stable: Text,
+    weights: Option<Weights>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Weights {
+    canary: Weight,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Weight {
+    weight: u32,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Selectors {
+    active_selector: Text,
+}
+
+#[derive(Debug)]
+struct Rollout {
+    desired: u32,
+    paused: bool,
+    observed: bool,
+    /// The generation of its `workloadRef`, as the controller last copied it.
+    lender_generation: Option<u64>,
+    revision: u64,
+    plan: Plan,
+    status: Status,
+}
+
+fn number(value: &Value) -> Option<u64> {
+    value.as_u64().or_else(|| value.as_str()?.parse().ok())
+}
+
+fn read(json: &str) -> Read {
+    let Parts { mut metadata, spec, mut status } = parse::<Parts<Spec, Status>>(json)?;
+    if let Some(lender) = spec.workload_ref.filter(|lender| lender.kind == "Deployment") {
+        metadata.refer_to(&DEPLOYMENTS, None, lender.name);
+    }
+    if status.stable.is_empty() {
+        status.stable = status.canary.stable.clone();
+    }
+    let seen = &status.observed_generation;
+    let observed = number(seen).map_or(seen.is_string(), |seen| seen >= metadata.generation);
+    let wanted_hash = Some(status.current_pod_hash.clone()).filter(|hash| observed && !hash.is_empty());
+    let (canary, blue_green) = (spec.strategy.canary.as_ref(), spec.strategy.blue_green.as_ref());
+    let service = blue_green.and_then(|it| it.active_service.clone()).or(canary.and_then(|it| it.stable_service.clone()));
+    let rollout = Rollout {
+        desired: spec.replicas.unwrap_or(1),
+        paused: spec.paused,
+        observed,
+        lender_generation: metadata.annotations.workload_generation.as_ref().and_then(|it| it.parse().ok()),
+        revision: metadata.annotations.revision(),
+        plan: spec.strategy,
+        status,
+    };
+    let workload = Workload::new(&metadata, spec.template, spec.min_ready_seconds, rollout);
+    let workload = Workload { wanted_hash, service, ..workload.with_deadline(spec.progress_deadline_seconds) };
+    Ok((metadata, Body::Workload(workload.into())))
+}
+
+impl WorkloadKind for Rollout {
+    fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
+        let status = &self.status;
+        let lender = Workload::lender(family.index, family.object).map(|it| it.generation).or(self.lender_generation);
+        let lender_seen = number(&status.workload_observed_generation).is_none_or(|seen| Some(seen) >= lender);
+        let observed = self.observed && lender_seen;
+        let all = Counts { active: status.replicas, ready: status.ready_replicas, available: status.available_replicas };
+        let tally = Tally { observed, all, updated: status.updated_replicas };
+
+        let sets = family.owned(family.object)?.revisions;
+        let wanted = match family.workload.wanted_hash.as_ref().filter(|_| lender_seen) {
+            Some(hash) => sets.iter().position(|(_, set)| set.hash == *hash),
+            None => sets.iter().position(|(_, set)| set.template.digest == family.template.digest),
+        };
+        let lineup = Lineup::new(family, deployment::cohorts(family, &sets)?, wanted);
+        let mut lineup = lineup.counted(family, Some(self.desired), tally);
+        if sets.is_empty() && status.replicas > 0 {
+            lineup = lineup.without_pods(tally);
+        }
+        if wanted.is_none() && observed && !status.current_pod_hash.is_empty() {
+            lineup.wanted.hash = status.current_pod_hash.clone();
+            lineup.wanted.name = scrub(&format!("{}-{}", family.object.meta.name, status.current_pod_hash));
+            lineup.wanted.revision = lineup.wanted.revision.max(self.revision);
+        }
+
+        let promoted = self.is_promoted(&lineup.wanted.hash);
+        lineup.paused = self.paused;
+        lineup.strategy = self.strategy(observed, promoted);
+        self.cast_roles(&mut lineup, promoted);
+        if observed && !promoted {
+            (lineup.hold, lineup.pending) = match self.wait(lineup.strategy.as_ref()) {
+                hold if hold.reason == Reason::AWAITING_STEP => (None, Some(hold)),
+                hold => (Some(hold), None),
+            };
+        } else if observed && self.is_paused() && (lineup.outdated() > 0 && lineup.wanted.is_short_of(self.desired) || self.says_paused()) {
+            lineup.hold = Some(Hold { reason: Reason::PAUSED, message: "rollout paused".into() });
+        }
+        // The first version is the stable one from its start, and each later one only once it has been whole.
+        lineup.controller.rolled_out = promoted
+            && (status.phase == "Healthy"
+                || lineup.wanted.revision > 1 && lineup.wanted.hash == status.stable
+                || deployment::rolled_out(&status.conditions, &lineup, family));
+
+        let refusal = wanted.and_then(|position| deployment::refusal(sets[position].1, &lineup.wanted));
+        lineup.problem = self
+            .stop()
+            .filter(|_| observed)
+            .or_else(|| refusal.map(|why| lineup.refused(family, why, !promoted)))
+            .or_else(|| deployment::timed_out(&status.conditions, &lineup, family))
+            .or_else(|| self.degradation().filter(|_| observed));
+        Ok(lineup)
+    }
+}
+
+impl Rollout {
+    fn steps(&self) -> &[Step] {
+        self.plan.canary.as_ref().map_or(&[], |canary| &canary.steps)
+    }
+
+    fn step_index(&self) -> usize {
+        usize::from(self.status.current_step_index.unwrap_or(0)).min(self.steps().len())
+    }
+
+    fn is_paused(&self) -> bool {
+        self.paused || self.says_paused()
+    }
+
+    fn says_paused(&self) -> bool {
+        !self.status.pause_conditions.is_empty() || (self.status.phase == "Paused" && !self.paused)
+    }
+
+    /// Its phase goes back to Progressing whenever it is scaled, so only Healthy says anything.
+    fn is_promoted(&self, hash: &Text) -> bool {
+        let Status { stable, blue_green, phase, abort, .. } = &self.status;
+        let active = self.plan.blue_green.is_none() || blue_green.active_selector == *hash;
+        let settled = if stable.is_empty() { self.step_index() == self.steps().len() } else { stable == hash };
+        !abort && !hash.is_empty() && self.status.pause_conditions.is_empty() && (phase == "Healthy" || (active && settled))
+            || (phase == "Healthy" && self.status.current_pod_hash.is_empty())
+    }
+
+    /// The percentage that the router was given, or else that of the last step to set one.
+    fn weight(&self) -> u8 {
+        let (steps, index) = (self.steps(), self.step_index());
+        let planned = steps.get(..=index).map_or(100, |so_far| so_far.iter().rev().find_map(|it| it.set_weight).unwrap_or(0));
+        let weight = self.status.canary.weights.as_ref().map_or(planned, |weights| weights.canary.weight);
+        if self.status.abort { 0 } else { weight.min(100) as u8 }
+    }
+
+    fn strategy(&self, observed: bool, promoted: bool) -> Option<Strategy> {
+        if self.plan.canary.is_none() {
+            return self.plan.blue_green.as_ref().map(|_| Strategy::named("BlueGreen"));
+        }
+        let steps = u16::try_from(self.steps().len()).ok().filter(|steps| *steps > 0);
+        let (step, weight) = match (promoted, observed) {
+            (true, _) => (steps, 100),
+            (false, true) => (u16::try_from(self.step_index()).ok(), self.weight()),
+            (false, false) => (Some(0), 0),
+        };
+        Some(Strategy { step: steps.and(step), steps, weight: steps.map(|_| weight), ..Strategy::named("Canary") })
+    }
+
+    fn cast_roles(&self, lineup: &mut Lineup<'_>, promoted: bool) {
+        let Status { stable, blue_green: Selectors { active_selector }, .. } = &self.status;
+        let stable = if stable.is_empty() { active_selector } else { stable };
+        let (on_trial, share) = match &self.plan.blue_green {
+            Some(_) => (Role::Preview, Some(if *active_selector == lineup.wanted.hash { 100 } else { 0 })),
+            None => (Role::Canary, lineup.strategy.as_ref().and_then(|strategy| strategy.weight)),
+        };
+        lineup.wanted.role = Some(if promoted { Role::Stable } else { on_trial });
+        if !promoted {
+            lineup.wanted.traffic = share;
+            // Counts alone do not say which set the earlier replicas are of.
+            let is_stable = |hash: &Text| hash == stable || hash.is_empty();
+            for cohort in lineup.previous.iter_mut().filter(|cohort| is_stable(&cohort.hash)) {
+                (cohort.role, cohort.traffic) = (Some(Role::Stable), share.map(|share| 100 - share));
+            }
+        }
+    }
+
+    /// What a version that is not promoted waits for.
+    fn wait(&self, strategy: Option<&Strategy>) -> Hold {
+        let paused_for = |word: &str| self.status.pause_conditions.iter().any(|pause| pause.reason.starts_with(word));
+        let pause = self.steps().get(self.step_index()).and_then(|step| step.pause.as_ref());
+        let duration = pause.and_then(|pause| pause.duration.as_ref()).map(|it| match it.as_str() {
+            Some(text) if text.parse::<u64>().is_err() => scrub(text).to_string(),
+            _ => format!("{}s", number(it).unwrap_or(0)),
+        });
+        let promotion = self.plan.blue_green.as_ref().filter(|it| it.auto_promotion_enabled != Some(false));
+        let promotion = promotion.map(|it| format!("{}s", it.auto_promotion_seconds)).filter(|it| it != "0s");
+        let (reason, what) = match duration.or(promotion) {
+            _ if self.paused => (Reason::PAUSED, ": rollout paused".to_owned()),
+            _ if paused_for("Inconclusive") => (Reason::AWAITING_PROMOTION, ": paused, as its analysis is inconclusive".into()),
+            Some(duration) if self.says_paused() => (Reason::AWAITING_STEP, format!(": paused for {duration}")),
+            None if self.says_paused() => (Reason::AWAITING_PROMOTION, ": paused until it is promoted".into()),
+            _ if self.steps().is_empty() => (Reason::AWAITING_STEP, ": not yet promoted".into()),
+            _ => (Reason::AWAITING_STEP, String::new()),
+        };
+        let stage = match strategy {
+            Some(&Strategy { step: Some(done), steps: Some(steps), weight: Some(weight), .. }) => {
+                format!("canary at step {done} of {steps} with {weight}% of traffic")
+            }
+            _ if self.plan.blue_green.is_some() => "preview".to_owned(),
+            _ => "canary".to_owned(),
+        };
+        Hold { reason, message: format!("{stage}{what}").into() }
+    }
+
+    fn stop(&self) -> Option<Problem> {
+        let Status { conditions, message, abort, .. } = &self.status;
+        if let Some(invalid) = Condition::find(conditions, "InvalidSpec").filter(|it| it.status == "True") {
+            let message = format!("the controller rejects the spec: {}", without_values(&invalid.message));
+            return Some(Problem::new(Reason::INVALID_SPEC, message, true));
+        }
+        let aborted = Condition::find(conditions, "Progressing").filter(|it| it.reason == "RolloutAborted");
+        let aborted = aborted.filter(|_| *abort || self.status.phase.is_empty());
+        (*abort || aborted.is_some()).then(|| {
+            let why = aborted.map_or(message.as_str(), |it| &it.message).trim_start_matches("RolloutAborted: ");
+            let message = if why.is_empty() { "rollout aborted".to_owned() } else { format!("rollout aborted: {why}") };
+            Problem::new(Reason::ABORTED, scrub(&message), true)
+        })
+    }
+
+    /// A deadline is judged by its condition, which says whose it is.
+    fn degradation(&self) -> Option<Problem> {
+        let Status { phase, message, .. } = &self.status;
+        let elsewhere = message.contains("ReplicaSet \"") && !message.contains(self.status.current_pod_hash.as_str());
+        let reason = match message.split(':').next() {
+            Some("InvalidSpec") => Reason::INVALID_SPEC,
+            Some("ProgressDeadlineExceeded") => Reason::DEADLINE_EXCEEDED,
+            Some("RolloutAborted") => Reason::ABORTED,
+            _ => Reason::CONTROLLER_FAILURE,
+        };
+        (phase == "Degraded" && !elsewhere)
+            .then(|| Problem::new(reason, format!("its controller calls it degraded: {}", without_values(message)), true))
+    }
+}

@@ -1,0 +1,174 @@
+//! CronJobs: their status records no failure, so the Jobs and their pods are what is read.
+
+use std::cmp::Reverse;
+
+use adsum_model::Text;
+use adsum_model::observation::{Cron, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Problem, Run, RunStatus, Schedule};
+use adsum_model::reason::Reason;
+use adsum_model::text::scrub;
+use adsum_model::time::Timestamp;
+use serde::Deserialize;
+
+use super::{Cohort, Family, Lineup, Workload, WorkloadKind};
+use crate::objects::resource::{JOBS, PODS};
+use crate::objects::{parse, Api, Body, Parts, Read, Resource, Template, nullable};
+use crate::observe::runs;
+
+static CRON_JOBS: Api = Api::new("batch/v1", "cronjobs", "CronJob", read).workloads("CronJob", &[&JOBS, &PODS]);
+pub(super) static RESOURCES: [Resource; 1] = [&CRON_JOBS];
+
+/// Under `Allow`, runs that hang pile up without end.
+const MAX_UNFINISHED_RUNS: usize = 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    schedule: String,
+    time_zone: Option<String>,
+    concurrency_policy: Option<Text>,
+    suspend: Option<bool>,
+    successful_jobs_history_limit: Option<u32>,
+    job_template: Parts<JobSpec, serde::de::IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct JobSpec {
+    ttl_seconds_after_finished: Option<u32>,
+    template: Template,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    #[serde(deserialize_with = "nullable")]
+    active: Vec<Active>,
+    last_schedule_time: Option<Timestamp>,
+    last_successful_time: Option<Timestamp>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Active {
+    name: Text,
+}
+
+#[derive(Debug)]
+struct CronJob {
+    schedule: Schedule,
+    /// A Job that goes as it ends may leave `lastSuccessfulTime` unset.
+    records_success: bool,
+    bad_limit: bool,
+    status: Status,
+}
+
+fn read(json: &str) -> Read {
+    let Parts { metadata, spec, status } = parse::<Parts<Spec, Status>>(json)?;
+    let (fewest, most) = (i64::from(*HISTORY_LIMITS.start()), i64::from(*HISTORY_LIMITS.end()));
+    let limit = metadata.annotations.history_limit.as_ref().map(|limit| limit.trim().parse::<i64>().ok());
+    let job = spec.job_template.spec;
+    let cron = CronJob {
+        schedule: Schedule {
+            cron: scrub(&spec.schedule),
+            time_zone: spec.time_zone.as_deref().map(scrub),
+            concurrency_policy: spec.concurrency_policy.unwrap_or(Text::new_static("Allow")),
+            history_limit: limit.flatten().map_or(DEFAULT_HISTORY_LIMIT, |limit| limit.clamp(fewest, most) as u8),
+            last_schedule_time: status.last_schedule_time,
+        },
+        records_success: spec.successful_jobs_history_limit != Some(0) && job.ttl_seconds_after_finished != Some(0),
+        bad_limit: limit.is_some_and(|limit| !limit.is_some_and(|limit| (fewest..=most).contains(&limit))),
+        status,
+    };
+    let workload = Workload { suspended: spec.suspend == Some(true), ..Workload::new(&metadata, job.template, 0, cron) };
+    Ok((metadata, Body::Workload(workload.into())))
+}
+
+impl WorkloadKind for CronJob {
+    fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
+        let present = family.index.owned_by(family.object).map(|job| (job, false));
+        let mut jobs = Vec::new();
+        for (object, gone) in present.chain(family.index.once_owned_by(family.object).map(|job| (job, true))) {
+            match &object.body {
+                Body::Job(job) => jobs.push((object, job, gone)),
+                Body::Unreadable(why) => return Err(why.clone()),
+                _ => {}
+            }
+        }
+        jobs.sort_by_key(|(object, job, _)| Reverse((object.meta.created, job.end.as_ref().map(|it| it.time), &object.meta.name)));
+
+        // The wanted version comes first, and an earlier one is named after its newest unfinished Job.
+        let wanted = Cohort { name: family.object.meta.name.clone(), ..Cohort::default() };
+        let mut cohorts = vec![(Some(family.template.digest), wanted)];
+        let mut cron = Cron { schedule: self.schedule.clone(), ..Cron::default() };
+        let (mut finished, mut unfinished) = (0, 0);
+        for &(object, job, gone) in &jobs {
+            let pods = family.owned(object)?.pods;
+            let run = runs::summarise(family, object, job, &pods, gone);
+            if !run.status.is_finished() {
+                let position = cohorts.iter().position(|(template, _)| *template == run.template).unwrap_or_else(|| {
+                    let cohort = Cohort { name: run.name.clone(), template: Some(&job.template), ..Cohort::default() };
+                    cohorts.push((run.template, cohort));
+                    cohorts.len() - 1
+                });
+                cohorts[position].1.pods.extend(pods.into_iter().filter(|(_, pod)| !pod.finished));
+            }
+            let (taken, room) = match run.status.is_finished() {
+                true => (&mut finished, usize::from(self.schedule.history_limit)),
+                false => (&mut unfinished, MAX_UNFINISHED_RUNS),
+            };
+            *taken += 1;
+            if *taken <= room {
+                cron.runs.push(run);
+            }
+        }
+        cron.unlisted = unfinished.saturating_sub(MAX_UNFINISHED_RUNS) as u32;
+
+        let namespace = &family.object.meta.namespace;
+        let counts_only = family.outlook.is_saved() && jobs.is_empty() && !family.outlook.sees(&JOBS, namespace);
+        if jobs.iter().all(|(job, it, _)| it.manual || job.meta.created < self.status.last_schedule_time) {
+            cron.runs.extend(self.last_scheduled_run(family, counts_only).filter(|run| jobs.iter().all(|it| it.0.meta.name != run.name)));
+            cron.runs.sort_by_key(|run| Reverse(run.started));
+        }
+
+        let mut lineup = Lineup::new(family, cohorts.into_iter().map(|(_, cohort)| cohort).collect(), Some(0));
+        lineup.controller.observed = true;
+        lineup.counts_only = counts_only;
+        lineup.cron = Some(cron);
+        if self.bad_limit {
+            let kept = self.schedule.history_limit;
+            lineup.notes.push(format!("adsum/history-limit must be from 1 to 10, so {kept} is used").into());
+        }
+        Ok(lineup)
+    }
+}
+
+impl CronJob {
+    /// What the status tells of the last scheduled run, when its Job is not to be seen.
+    fn last_scheduled_run(&self, family: &Family<'_>, counts_only: bool) -> Option<Run> {
+        let Status { active, last_schedule_time, last_successful_time } = &self.status;
+        let started = (*last_schedule_time)?;
+        // The controller names a Job after the minute for which it is scheduled.
+        let name = Text::from(format!("{}-{}", family.object.meta.name, started.millis() / 60_000));
+        let of_wanted = family.workload.last_edit.map_or(counts_only, |edit| edit < started);
+        let run = Run {
+            name,
+            template: of_wanted.then_some(family.template.digest),
+            label: if of_wanted { family.template.version.clone() } else { Text::default() },
+            started,
+            ..Run::default()
+        };
+        Some(if counts_only && !active.is_empty() {
+            Run { name: active.last().map_or(run.name.clone(), |it| scrub(&it.name)), status: RunStatus::Active, ..run }
+        } else if active.iter().any(|job| job.name == run.name) {
+            // Its Job is on its way here.
+            return None;
+        } else if *last_successful_time >= Some(started) {
+            Run { status: RunStatus::Successful, finished: *last_successful_time, ..run }
+        } else if counts_only && self.records_success {
+            let ending = Problem::new(Reason::RUN_FAILED, "it has ended, and is not recorded as a success", true);
+            Run { status: RunStatus::Failed, ending: Some(ending.into()), ..run }
+        } else {
+            run.with_outcome_unknown()
+        })
+    }
+}

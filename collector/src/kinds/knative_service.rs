@@ -1,0 +1,226 @@
+//! Knative's Services: a version is a Revision, which has a Deployment of its own and a share of the traffic.
+
+use adsum_model::Text;
+use adsum_model::observation::{Controller, Hold, Problem, Strategy};
+use adsum_model::reason::Reason;
+use adsum_model::text::scrub;
+use serde::Deserialize;
+
+use super::{Cohort, Family, Lineup, OwnRoute, Workload, WorkloadKind};
+use crate::objects::resource::{PODS, REPLICA_SETS};
+use crate::objects::{parse, Api, Body, Condition, Counts, Object, Output, Parts, Read, Resource, Revision, Template};
+use crate::objects::{nullable, without_values};
+use crate::observe::Outlook;
+
+static SERVICES: Api = Api::new("serving.knative.dev/v1", "services", "Service", read)
+    .custom()
+    .workloads("KnativeService", &[&super::deployment::DEPLOYMENTS, &REPLICA_SETS, &PODS])
+    .claiming(runs_a_revision);
+static REVISIONS: Api = Api::new("serving.knative.dev/v1", "revisions", "Revision", read_revision).custom();
+pub(super) static RESOURCES: [Resource; 2] = [&SERVICES, &REVISIONS];
+
+/// A Revision that belongs to no Service leaves its Deployment a record.
+fn runs_a_revision(outlook: &Outlook<'_>, other: &Object) -> bool {
+    other.meta.owner.as_ref().is_some_and(|owner| owner.resource == &REVISIONS)
+        && [&SERVICES, &REVISIONS].into_iter().all(|resource| outlook.sees(resource, &other.meta.namespace))
+        && outlook.index.owner_of(other).is_none_or(|revision| !revision.meta.refers_to.is_empty())
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    template: Template,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    observed_generation: u64,
+    latest_created_revision_name: Text,
+    latest_ready_revision_name: Text,
+    url: Option<Text>,
+    #[serde(deserialize_with = "nullable")]
+    traffic: Vec<Share>,
+    #[serde(deserialize_with = "nullable")]
+    conditions: Vec<Condition>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Share {
+    revision_name: Text,
+    percent: Option<u8>,
+}
+
+#[derive(Debug)]
+struct KnativeService {
+    observed: bool,
+    status: Status,
+    /// What the failed container wrote.
+    output: Option<Output>,
+}
+
+fn read(json: &str) -> Read {
+    let Parts { metadata, spec, mut status } = parse::<Parts<Spec, Status>>(json)?;
+    let observed = status.observed_generation >= metadata.generation && !status.conditions.is_empty();
+    let wanted_hash = Some(status.latest_created_revision_name.clone()).filter(|name| observed && !name.is_empty());
+    let mut output = None;
+    for condition in &mut status.conditions {
+        // Knative quotes the container's termination message, which is by default the end of its log.
+        if let Some((before, written)) = condition.message.split_once("Container failed with") {
+            output = Output::of(written.trim_start_matches(':'));
+            condition.message = format!("{before}Container failed");
+        }
+    }
+    let service = KnativeService { observed, status, output };
+    let workload = Workload { wanted_hash, ..Workload::new(&metadata, spec.template, 0, service) };
+    Ok((metadata, Body::Workload(workload.into())))
+}
+
+fn read_revision(json: &str) -> Read {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Status {
+        actual_replicas: Option<u32>,
+        desired_replicas: Option<u32>,
+        #[serde(deserialize_with = "nullable")]
+        conditions: Vec<Condition>,
+    }
+    let Parts { mut metadata, status, .. } = parse::<Parts<serde::de::IgnoredAny, Status>>(json)?;
+    if let Some(service) = metadata.labels.get("serving.knative.dev/service").cloned() {
+        metadata.refer_to(&SERVICES, None, service);
+    }
+    let asleep = Condition::find(&status.conditions, "Active").is_some_and(|it| it.reason == "NoTraffic");
+    let ready = status.actual_replicas.or(asleep.then_some(0));
+    let number = metadata.labels.get("serving.knative.dev/configurationGeneration").and_then(|it| it.parse().ok());
+    let revision = Revision {
+        number: number.unwrap_or_else(|| number_in(&metadata.name)),
+        hash: metadata.name.clone(),
+        // A Revision's spec is a pod's, so the whole of it reads as a template.
+        template: parse(json)?,
+        desired: status.desired_replicas.or(ready),
+        counts: ready.map(|ready| Counts { active: ready, ready, available: ready }),
+        refusal: None,
+    };
+    Ok((metadata, revision.into()))
+}
+
+/// Unless told otherwise, Knative ends a Revision's name with its number.
+fn number_in(name: &str) -> u64 {
+    name.rsplit('-').next().and_then(|number| number.parse().ok()).unwrap_or(0)
+}
+
+/// A Revision's cohort, and how many replicas it wants. Its own counts stand in until its Deployment is seen.
+fn cohort<'a>(family: &Family<'a>, object: &'a Object, revision: &'a Revision) -> Result<(Cohort<'a>, Option<u32>), Text> {
+    let (mut pods, mut sets) = (Vec::new(), Vec::new());
+    for deployment in family.index.owned_by(object) {
+        sets.extend(family.owned(deployment)?.revisions);
+    }
+    for (set, _) in &sets {
+        pods.extend(family.owned(set)?.pods);
+    }
+    let by_sets = sets.iter().filter_map(|(_, set)| set.desired).max();
+    let by_pods = !pods.is_empty() || (!sets.is_empty() && !family.outlook.is_saved());
+    let counts = revision.counts.filter(|_| !by_pods);
+    Ok((Cohort { counts, ..Cohort::of(object, revision, pods) }, by_sets.or(revision.desired)))
+}
+
+impl WorkloadKind for KnativeService {
+    fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
+        let status = &self.status;
+        let mut found = Vec::new();
+        for object in family.index.referring_to(&family.object.place()) {
+            // One that is older than the Service was left by an earlier one of this name.
+            if let (Body::Revision(revision), false) = (&object.body, object.meta.created.is_some_and(|it| Some(it) < family.object.meta.created)) {
+                found.push(cohort(family, object, revision)?);
+            }
+        }
+        let named = status.traffic.iter().map(|share| &share.revision_name).chain(&family.workload.wanted_hash);
+        for name in named.filter(|name| !name.is_empty()) {
+            if !found.iter().any(|(cohort, _)| cohort.name == *name) {
+                let (name, revision) = (scrub(name), number_in(name));
+                found.push((Cohort { hash: name.clone(), name, revision, ..Cohort::default() }, None));
+            }
+        }
+        for (cohort, _) in &mut found {
+            let own = status.traffic.iter().filter(|share| share.revision_name == cohort.name);
+            cohort.traffic = Some(own.filter_map(|share| share.percent).fold(0, u8::saturating_add).min(100));
+        }
+
+        // Knative has been seen to advance observedGeneration while all else still spoke of the last Revision.
+        let holds_template = |cohort: &Cohort<'_>| {
+            let imageless = |template: &Template| template.containers.is_empty();
+            let same = |own: &Template| imageless(own) || imageless(family.template) || own.has_images_of(family.template);
+            !family.workload.is_superseded(&cohort.hash) && cohort.template.is_none_or(same)
+        };
+        let wanted = found.iter().position(|(it, _)| family.workload.wanted_hash.as_ref() == Some(&it.hash) && holds_template(it));
+        let observed = self.observed && (wanted.is_some() || status.latest_created_revision_name.is_empty());
+        let desired = wanted.and_then(|position| found[position].1);
+        let mut lineup = Lineup::new(family, found.into_iter().map(|(cohort, _)| cohort).collect(), wanted);
+
+        if observed && wanted.is_none() {
+            lineup.wanted.name = family.object.meta.name.clone();
+        }
+        let is_true = |subject: &str| Condition::find(&status.conditions, subject).map(|it| it.status == "True");
+        let caught_up = status.latest_ready_revision_name == status.latest_created_revision_name;
+        let done = observed && caught_up && is_true("Ready") == Some(true);
+        let share = lineup.wanted.traffic.filter(|_| !status.traffic.is_empty());
+        let unrouted = done && share == Some(0);
+        let replicas = desired.unwrap_or(0);
+        lineup.problem = self.failure(family).filter(|_| observed);
+        // Zero replicas are rest only for a Revision that is ready to be woken.
+        let at_rest = (done && !unrouted) || (wanted.is_some() && !self.observed);
+        lineup.desired = desired.map(|desired| if at_rest { desired } else { desired.max(1) });
+        lineup.controller =
+            Controller { observed, updated: replicas, ready: replicas, rolled_out: done, ..lineup.controller };
+        lineup.on_demand = true;
+        lineup.counts_only = observed && (lineup.wanted.counts.is_some() || desired.is_none());
+        lineup.strategy = Some(Strategy { weight: share, ..Strategy::named("TrafficSplit") });
+        if unrouted {
+            let message = format!("revision {} is ready, and is given no traffic", lineup.wanted.name).into();
+            lineup.hold = Some(Hold { reason: Reason::AWAITING_PROMOTION, message });
+        } else if observed && !done {
+            lineup.pending = Some(Hold { reason: Reason::AWAITING_STEP, message: self.awaited(caught_up) });
+        } else if let Some(share @ ..100) = share.filter(|_| done) {
+            lineup.notes.push(format!("revision {} has {share}% of traffic", lineup.wanted.name).into());
+        }
+        let routes = Condition::find(&status.conditions, "RoutesReady").filter(|_| observed);
+        lineup.route = Some(OwnRoute {
+            url: status.url.clone(),
+            routed: routes.filter(|it| it.status != "Unknown").map(|it| it.status == "True").or(done.then_some(true)),
+            fault: routes.filter(|it| it.status == "False").map(|it| Problem::new(Reason::ROUTE_REJECTED, words(it), true)),
+        });
+        Ok(lineup)
+    }
+}
+
+fn words(condition: &Condition) -> Text {
+    let said = [condition.reason.as_str(), &condition.message].into_iter().filter(|part| !part.is_empty());
+    without_values(&said.collect::<Vec<_>>().join(": "))
+}
+
+impl KnativeService {
+    fn failure(&self, family: &Family<'_>) -> Option<Problem> {
+        let failing = |subject| Condition::find(&self.status.conditions, subject).filter(|it| it.status == "False");
+        let condition = failing("ConfigurationsReady").or_else(|| failing("RoutesReady")).or_else(|| failing("Ready"))?;
+        let says = |words: &str| condition.message.contains(words);
+        let reason = match condition.subject.as_str() {
+            "RoutesReady" => Reason::ROUTE_REJECTED,
+            _ if says("Container failed") => Reason::CONTAINER_EXITED,
+            _ if says("Unable to fetch image") => Reason::IMAGE_PULL_FAILED,
+            _ if says("Initial scale was never achieved") => Reason::DEADLINE_EXCEEDED,
+            _ => Reason::CONTROLLER_FAILURE,
+        };
+        let output = self.output.as_ref().and_then(|output| output.if_allowed(family.outlook.settings));
+        let output = output.map(|output| format!(": {output}")).unwrap_or_default();
+        Some(Problem::new(reason, format!("{}{output}", words(condition)), true))
+    }
+
+    fn awaited(&self, caught_up: bool) -> Text {
+        let said = Condition::find(&self.status.conditions, "Ready").filter(|it| it.status == "Unknown").map(words);
+        said.filter(|said| !said.is_empty()).unwrap_or_else(|| match caught_up {
+            true => Text::new_static("waiting for Knative to route to it"),
+            false => scrub(&format!("waiting for revision {}", self.status.latest_created_revision_name)),
+        })
+    }
+}

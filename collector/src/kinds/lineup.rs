@@ -1,0 +1,215 @@
+//! A workload's pods, sorted into versions, with what only its kind can tell.
+
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::observation::{Controller, Cron, Hold, Problem, Role, Strategy};
+use adsum_model::reason::Reason;
+use adsum_model::text::count;
+use adsum_model::time::{Timestamp, short_age};
+
+use super::{Family, Workload};
+use crate::objects::resource::PODS;
+use crate::objects::{Counts, Meta, Object, Pod, Revision, Template};
+
+/// The pods of one version.
+#[derive(Default)]
+pub(crate) struct Cohort<'a> {
+    pub(crate) name: Text,
+    /// What its controller knows it by.
+    pub(super) hash: Text,
+    pub(crate) revision: u64,
+    pub(crate) created: Option<Timestamp>,
+    /// Absent if its revision cannot be seen.
+    pub(crate) template: Option<&'a Template>,
+    pub(crate) pods: Vec<(&'a Meta, &'a Pod)>,
+    /// These are no replicas, and keep no version listed.
+    pub(crate) evicted: Vec<(&'a Meta, &'a Pod)>,
+    /// Its controller's counts, where they stand in for pods that are not seen.
+    pub(crate) counts: Option<Counts>,
+    pub(crate) role: Option<Role>,
+    pub(crate) traffic: Option<u8>,
+}
+
+impl<'a> Cohort<'a> {
+    pub(super) fn with_pods(pods: Vec<(&'a Meta, &'a Pod)>) -> Self {
+        let (evicted, pods) = pods.into_iter().partition(|(_, pod)| pod.finished);
+        Self { pods, evicted, ..Self::default() }
+    }
+
+    pub(super) fn of(object: &Object, revision: &'a Revision, pods: Vec<(&'a Meta, &'a Pod)>) -> Self {
+        Self {
+            name: object.meta.name.clone(),
+            hash: revision.hash.clone(),
+            revision: revision.number,
+            created: object.meta.created,
+            template: Some(&revision.template),
+            counts: revision.counts,
+            ..Self::with_pods(pods)
+        }
+    }
+
+    pub(super) fn is_short_of(&self, replicas: u32) -> bool {
+        self.active_count() < replicas
+    }
+
+    /// Its pods that are not terminating.
+    pub(crate) fn active(&self) -> impl Iterator<Item = (&'a Meta, &'a Pod)> {
+        self.pods.iter().copied().filter(|(meta, _)| !meta.deleted)
+    }
+
+    pub(super) fn active_count(&self) -> u32 {
+        self.counts.map_or_else(|| self.active().count() as u32, |counts| counts.active)
+    }
+
+    /// As the controller counts them, whatever their nodes.
+    pub(super) fn ready_count(&self) -> u32 {
+        self.counts.map_or_else(|| self.active().filter(|(_, pod)| pod.ready).count() as u32, |counts| counts.ready)
+    }
+
+    fn is_present(&self) -> bool {
+        !self.pods.is_empty() || self.active_count() > 0 || self.traffic.is_some_and(|share| share > 0)
+    }
+}
+
+/// A controller's own account of its workload.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tally {
+    pub(super) observed: bool,
+    /// Replicas of any version.
+    pub(super) all: Counts,
+    pub(super) updated: u32,
+}
+
+/// For a kind whose controller makes its own route.
+pub(crate) struct OwnRoute {
+    pub(crate) url: Option<Text>,
+    pub(crate) routed: Option<bool>,
+    pub(crate) fault: Option<Problem>,
+}
+
+#[derive(Default)]
+pub(crate) struct Lineup<'a> {
+    pub(crate) desired: Option<u32>,
+    /// Replicas on nodes that are not ready, which the rollout does not wait for.
+    pub(crate) excused: u32,
+    pub(crate) controller: Controller,
+    pub(crate) wanted: Cohort<'a>,
+    /// Newest first, and each with a pod or a share of the traffic.
+    pub(crate) previous: Vec<Cohort<'a>>,
+    pub(crate) strategy: Option<Strategy>,
+    pub(crate) hold: Option<Hold>,
+    pub(crate) pending: Option<Hold>,
+    /// A problem of the wanted version that no pod shows.
+    pub(crate) problem: Option<Problem>,
+    pub(crate) paused: bool,
+    pub(crate) per_node: bool,
+    pub(crate) on_demand: bool,
+    pub(crate) counts_only: bool,
+    pub(crate) route: Option<OwnRoute>,
+    pub(crate) cron: Option<Cron>,
+    pub(crate) notes: Vec<Text>,
+}
+
+impl<'a> Lineup<'a> {
+    /// Takes the wanted version out of `cohorts`, or awaits it as the next revision.
+    pub(super) fn new(family: &Family<'a>, mut cohorts: Vec<Cohort<'a>>, wanted: Option<usize>) -> Self {
+        let revision = cohorts.iter().map(|cohort| cohort.revision).max().unwrap_or(0);
+        let mut wanted = wanted.map(|position| cohorts.swap_remove(position)).unwrap_or_else(|| Cohort {
+            name: format!("{}-pending", family.object.meta.name).into(),
+            revision: revision.saturating_add(1),
+            ..Cohort::default()
+        });
+        wanted.template = Some(family.template).filter(|it| !it.containers.is_empty()).or(wanted.template);
+        cohorts.retain(Cohort::is_present);
+        cohorts.sort_by(|a, b| (b.revision, &b.name).cmp(&(a.revision, &a.name)));
+        Self {
+            controller: Controller { revision, ..Controller::default() },
+            wanted,
+            previous: cohorts,
+            ..Self::default()
+        }
+    }
+
+    /// Adds the controller's own account. Among saved objects it stands in for pods that were left out.
+    pub(super) fn counted(mut self, family: &Family<'_>, desired: Option<u32>, tally: Tally) -> Self {
+        let Tally { observed, all, updated } = tally;
+        self.desired = desired;
+        self.controller = Controller { observed, updated, ready: all.ready, ..self.controller };
+        let pods = self.cohorts().map(|cohort| cohort.pods.len() + cohort.evicted.len()).sum::<usize>() as u32;
+        let namespace = &family.object.meta.namespace;
+        if family.outlook.is_saved() && pods == 0 && (all.active > 0 || !family.outlook.sees(&PODS, namespace)) {
+            return self.without_pods(tally);
+        }
+        if family.outlook.is_saved() && pods < all.active {
+            self.notes.push(format!("only {pods} of the controller's {} seen", count(all.active, "pod")).into());
+        }
+        self.previous.iter_mut().chain([&mut self.wanted]).for_each(|cohort| cohort.counts = None);
+        self.previous.retain(Cohort::is_present);
+        self
+    }
+
+    /// Counts by ReplicaSet where they add up. Otherwise, whatever could be an old replica's readiness is taken to be.
+    pub(super) fn without_pods(mut self, Tally { observed, all, updated }: Tally) -> Self {
+        self.counts_only = true;
+        let by_set = self.cohorts().filter_map(|it| it.counts).fold(0_u32, |sum, it| sum.saturating_add(it.active));
+        if by_set == all.active && by_set > 0 {
+            return self;
+        }
+        let new = if observed { updated } else { 0 };
+        let old = all.active.saturating_sub(new);
+        let part = |of: u32| (of.saturating_sub(old).min(new), of.min(old));
+        let ((new_ready, old_ready), (new_available, old_available)) = (part(all.ready), part(all.available));
+        self.wanted.counts = Some(Counts { active: new, ready: new_ready, available: new_available });
+        let earlier = Cohort {
+            name: "earlier".into(),
+            counts: Some(Counts { active: old, ready: old_ready, available: old_available }),
+            ..Cohort::default()
+        };
+        self.previous = Vec::from_iter(Some(earlier).filter(Cohort::is_present));
+        self
+    }
+
+    /// The last resort, for a rollout that lacks pods while nothing says why.
+    pub(crate) fn stall(&self, family: &Family<'_>) -> Option<Problem> {
+        // Scaling leaves no time behind, so only the controller's answer to it dates the wait.
+        let lacking = match self.desired {
+            Some(desired) => self.controller.observed && self.wanted.is_short_of(desired.saturating_sub(self.excused)),
+            None => self.per_node,
+        };
+        let waits = self.hold.is_some() || self.pending.is_some() || self.on_demand;
+        let Workload { deadline, min_ready, .. } = *family.workload;
+        (lacking && !waits && self.has_stood_still(family, deadline + min_ready)).then(|| {
+            let why = match self.stopping() {
+                Some(pod) => format!("replica {} has not stopped", pod.name),
+                None => "its controller is creating no pods, and `kubectl describe` may say why".to_owned(),
+            };
+            Problem::new(Reason::DEADLINE_EXCEEDED, format!("no progress for {}: {why}", short_age(deadline)), true)
+        })
+    }
+
+    /// Whether nothing has changed for this long. Counts that lag behind the pods mean that something just has.
+    pub(super) fn has_stood_still(&self, family: &Family<'_>, allowance: Duration) -> bool {
+        let ready = self.cohorts().fold(0_u32, |sum, cohort| sum.saturating_add(cohort.ready_count()));
+        ready == self.controller.ready
+            && family.workload.last_change.is_some_and(|change| family.time.ended(change + allowance))
+    }
+
+    pub(crate) fn cohorts(&self) -> impl Iterator<Item = &Cohort<'a>> {
+        self.previous.iter().chain([&self.wanted])
+    }
+
+    /// The pods that are on their way out.
+    pub(super) fn all_stopping(&self) -> impl Iterator<Item = &'a Meta> {
+        self.cohorts().flat_map(|cohort| &cohort.pods).map(|&(meta, _)| meta).filter(|meta| meta.deleted)
+    }
+
+    pub(super) fn stopping(&self) -> Option<&'a Meta> {
+        self.all_stopping().min_by_key(|meta| &meta.name)
+    }
+
+    /// Pods of other versions that nothing has begun to stop.
+    pub(super) fn outdated(&self) -> u32 {
+        self.previous.iter().fold(0, |sum, cohort| sum.saturating_add(cohort.active_count()))
+    }
+}

@@ -1,0 +1,125 @@
+//! Pods that quota or admission refuses, and whether the rollout will make room for them by itself.
+
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::observation::Problem;
+use adsum_model::reason::Reason;
+use adsum_model::time::Timestamp;
+
+use super::{Family, Lineup};
+use crate::index::Index;
+use crate::objects::{Body, Cause, ContainerSpec, Meta, Object, Pod, Role, Template, quantity};
+
+/// For quota to be counted again once a pod has gone.
+const QUOTA_SLACK: Duration = Duration::from_secs(15);
+
+/// The latest refusal that an Event holds, unless a pod has been made since. Events outlive their causes.
+pub(crate) fn refusal<'a>(
+    index: &'a Index,
+    owner: &Object,
+    pods: &[(&Meta, &Pod)],
+    since: Option<Timestamp>,
+) -> Option<&'a Text> {
+    let made = pods.iter().filter_map(|(meta, _)| meta.created).max().max(since);
+    let exists = |name: &Text| pods.iter().any(|(meta, pod)| meta.name == *name && !meta.deleted && !pod.finished);
+    index.warnings(&owner.place(), &owner.meta.uid).into_iter().find_map(|warning| match &warning.cause {
+        Cause::Refusal { why, pod } if Some(warning.last_seen) >= made && !pod.as_ref().is_some_and(exists) => {
+            Some(why)
+        }
+        _ => None,
+    })
+}
+
+impl Lineup<'_> {
+    /// For a kind that owns its pods, and says only in Events that it cannot make them.
+    pub(super) fn refused_in_events(&self, family: &Family<'_>, replacing: bool) -> Option<Problem> {
+        let pods: Vec<_> = self.cohorts().flat_map(|cohort| cohort.pods.iter().copied()).collect();
+        let present = self.cohorts().fold(0_u32, |sum, cohort| sum.saturating_add(cohort.active_count()));
+        // A DaemonSet that surges has all its old pods while the new one is refused.
+        let surging = self.per_node && self.outdated() > 0 && self.hold.is_none();
+        let missing = self.desired.is_none_or(|desired| present < desired) || surging;
+        let why = refusal(family.index, family.object, &pods, self.wanted.created).filter(|_| missing)?;
+        Some(self.refused(family, why, replacing))
+    }
+
+    /// `replacing` says that the pods which are missing were taken down by this rollout.
+    pub(super) fn refused(&self, family: &Family<'_>, why: &str, replacing: bool) -> Problem {
+        let passing = why.contains("exceeded quota") && self.frees_quota(family, why, replacing);
+        Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {why}"), !passing)
+    }
+
+    /// A refusal outlasts the outgoing pod by up to as long again, since controllers double their wait each time.
+    fn frees_quota(&self, family: &Family<'_>, why: &str, replacing: bool) -> bool {
+        let present = self.wanted.active_count().saturating_add(self.outdated());
+        let taken_down = self.desired.filter(|_| replacing).map_or(0, |desired| desired.saturating_sub(present));
+        let stopping = self.all_stopping().count() as u32;
+        let grace = Duration::from_secs(family.template.grace_seconds.into());
+        let retried = |change| family.time.ended(change + grace * 2 + QUOTA_SLACK);
+        let outgoing = self.previous.iter().find_map(|cohort| cohort.template).or_else(|| last_template(family));
+        fits(why, family.template, outgoing.unwrap_or(family.template), taken_down.max(stopping))
+            && (stopping > 0 || (taken_down > 0 && !family.workload.last_change.is_none_or(retried)))
+    }
+}
+
+/// The newest template before the wanted one.
+fn last_template<'a>(family: &Family<'a>) -> Option<&'a Template> {
+    let revisions = family.index.owned_by(family.object).filter_map(|object| match &object.body {
+        Body::Revision(revision) if revision.template.digest != family.template.digest => Some(revision),
+        _ => None,
+    });
+    revisions.max_by_key(|revision| revision.number).map(|revision| &revision.template)
+}
+
+/// Whether the refused pod would fit once this many outgoing ones are gone. If in doubt, it would.
+fn fits(why: &str, wanted: &Template, outgoing: &Template, gone: u32) -> bool {
+    let amounts = |heading: &str| {
+        let list = why.split_once(heading).and_then(|(_, rest)| rest.split(", ").next()).unwrap_or_default();
+        list.split(',').filter_map(|pair| pair.split_once('=')).map(|(name, amount)| (name, quantity::value(amount)))
+    };
+    amounts("requested: ").all(|(name, requested)| {
+        let of = |heading| amounts(heading).find(|(other, _)| *other == name).map(|(_, amount)| amount);
+        // What defaults and injected containers add to the wanted template, they added to the outgoing one too.
+        let freed = (requested - share(wanted, name) + share(outgoing, name)).max(0.0) * f64::from(gone);
+        let known = share(outgoing, name) > 0.0 || name.ends_with("pods");
+        of("used: ").zip(of("limited: ")).is_none_or(|(used, limit)| {
+            requested + if known { (used - freed).max(0.0) } else { 0.0 } <= limit * (1.0 + 1e-9)
+        })
+    })
+}
+
+/// What a template asks of a quota's resource; 0 where that is not kept.
+fn share(template: &Template, resource: &str) -> f64 {
+    let mebibyte = f64::from(1 << 20);
+    let amount = |it: &ContainerSpec| match resource {
+        "cpu" | "requests.cpu" => f64::from(it.millicores) / 1e3,
+        "memory" | "requests.memory" => f64::from(it.mebibytes) * mebibyte,
+        "limits.memory" => f64::from(it.memory_limit_mebibytes) * mebibyte,
+        _ => 0.0,
+    };
+    template.containers.iter().filter(|it| it.role != Role::Init).map(amount).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_refusal_passes_only_if_the_outgoing_pods_free_enough() {
+        let asking = |cpu: &str| -> Template {
+            serde_json::from_value(json!({"spec": {"containers": [{"resources": {"requests": {"cpu": cpu}}}]}}))
+                .unwrap()
+        };
+        let fits = |name: &str, amounts: [&str; 3], gone| {
+            let [requested, used, limit] = amounts;
+            let why = format!("quota: q, requested: {name}={requested}, used: {name}={used}, limited: {name}={limit}");
+            fits(&why, &asking("300m"), &asking("100m"), gone)
+        };
+        assert_eq!([0, 1].map(|gone| fits("pods", ["1", "2", "2"], gone)), [false, true]);
+        assert_eq!([1, 2].map(|gone| fits("requests.cpu", ["300m", "200m", "300m"], gone)), [false, true]);
+        assert!(fits("requests.cpu", ["350m", "300m", "500m"], 1), "a sidecar's 50m leave with the old pod too");
+        assert_eq!(["2", "9"].map(|asked| fits("limits.cpu", [asked, "3", "4"], 1)), [true, false]);
+    }
+}

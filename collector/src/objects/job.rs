@@ -1,0 +1,67 @@
+//! A Job of a CronJob.
+
+use adsum_model::Text;
+use adsum_model::text::scrub;
+use adsum_model::time::Timestamp;
+use serde::Deserialize;
+
+use super::{Body, Condition, Parts, Read, Template, nullable, parse};
+
+#[derive(Debug)]
+pub(crate) struct Job {
+    pub(crate) template: Template,
+    pub(crate) manual: bool,
+    pub(crate) suspended: bool,
+    pub(crate) active_pods: u32,
+    pub(crate) failed_pods: u32,
+    /// Set by its `Complete` or `Failed` condition, and by nothing else: failed pods may be tried again.
+    pub(crate) end: Option<End>,
+    /// The end that it has been marked for, while its pods stop.
+    pub(crate) coming_end: Option<End>,
+}
+
+#[derive(Debug)]
+pub(crate) struct End {
+    /// A failed Job has no `completionTime`, so this is its condition's.
+    pub(crate) time: Option<Timestamp>,
+    /// The controller's code for a failure.
+    pub(crate) failure: Option<Text>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    suspend: Option<bool>,
+    template: Template,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    active: u32,
+    failed: u32,
+    completion_time: Option<Timestamp>,
+    #[serde(deserialize_with = "nullable")]
+    conditions: Vec<Condition>,
+}
+
+pub(super) fn read(json: &str) -> Read {
+    let Parts { metadata, spec, status } = parse::<Parts<Spec, Status>>(json)?;
+    let end = |success: &str, failure: &str| {
+        let ends = |it: &&Condition| it.status == "True" && (it.subject == success || it.subject == failure);
+        status.conditions.iter().find(ends).map(|condition| End {
+            time: status.completion_time.or(condition.last_transition_time),
+            failure: (condition.subject == failure).then(|| scrub(&condition.reason)),
+        })
+    };
+    let job = Job {
+        template: Template { labels: Box::default(), ..spec.template },
+        manual: metadata.annotations.instantiate.as_deref() == Some("manual"),
+        suspended: spec.suspend == Some(true),
+        active_pods: status.active,
+        failed_pods: status.failed,
+        end: end("Complete", "Failed"),
+        coming_end: end("SuccessCriteriaMet", "FailureTarget"),
+    };
+    Ok((metadata, Body::Job(job.into())))
+}

@@ -1,0 +1,126 @@
+//! Services, and the EndpointSlices that say where they really lead.
+
+use adsum_model::Text;
+use adsum_model::text::scrub;
+use adsum_model::time::Timestamp;
+use serde::Deserialize;
+
+use super::resource::SERVICES;
+use super::route::{Balanced, PortName};
+use super::{Body, Labels, Metadata, Parts, Read, Template, nullable, parse};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Service {
+    #[serde(deserialize_with = "nullable")]
+    selector: Labels,
+    #[serde(rename = "clusterIP")]
+    cluster_ip: Text,
+    #[serde(rename = "type")]
+    variety: Text,
+    #[serde(deserialize_with = "nullable")]
+    pub(crate) ports: Vec<Port>,
+    #[serde(skip)]
+    pub(crate) balancer: Option<Box<Balancer>>,
+}
+
+/// What a Service of type LoadBalancer adds.
+#[derive(Debug)]
+pub(crate) struct Balancer {
+    pub(crate) address: Option<Text>,
+    /// The name that external-dns is asked to give it.
+    pub(crate) host: Option<Text>,
+    pub(crate) changed: Option<Timestamp>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Port {
+    pub(crate) name: Text,
+    pub(crate) port: u16,
+    pub(crate) protocol: Text,
+    pub(crate) app_protocol: Text,
+    pub(crate) target_port: Option<PortName>,
+}
+
+/// How a selector stands to a template.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Selection {
+    Yes,
+    /// It has none, or asks for labels that only the pods may have. Its EndpointSlices tell.
+    Maybe,
+    No,
+}
+
+impl Service {
+    pub(crate) fn selects(&self, template: &Template) -> Selection {
+        let mut matched = 0;
+        for (key, value) in &self.selector {
+            match template.labels.iter().find(|(own, _)| own == key) {
+                Some((_, own)) if own == value => matched += 1,
+                Some(_) => return Selection::No,
+                None => {}
+            }
+        }
+        match matched {
+            0 if !self.selector.is_empty() => Selection::No,
+            1.. if matched == self.selector.len() => Selection::Yes,
+            _ => Selection::Maybe,
+        }
+    }
+
+    pub(crate) fn is_headless(&self) -> bool {
+        self.cluster_ip == "None"
+    }
+}
+
+pub(super) fn read(json: &str) -> Read {
+    let Parts { metadata, spec: mut service, status } = parse::<Parts<Service, Balanced>>(json)?;
+    let hosts = metadata.annotations.external_hosts.as_deref().unwrap_or_default();
+    let host = hosts.split(',').map(|host| host.trim().trim_end_matches('.')).find(|host| !host.is_empty()).map(scrub);
+    service.balancer = (service.variety == "LoadBalancer")
+        .then(|| Balancer { address: status.address(), host, changed: metadata.last_change_or_creation() }.into());
+    Ok((metadata, Body::Service(service.into())))
+}
+
+#[derive(Debug)]
+pub(crate) struct Slice {
+    /// The Service's names for the ports that these pods have.
+    pub(crate) ports: Box<[Text]>,
+    /// Each pod's name, and whether requests go to it.
+    pub(crate) pods: Box<[(Text, bool)]>,
+}
+
+pub(super) fn read_slice(json: &str) -> Read {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Whole {
+        metadata: Metadata,
+        #[serde(deserialize_with = "nullable")]
+        ports: Vec<Named>,
+        #[serde(deserialize_with = "nullable")]
+        endpoints: Vec<Endpoint>,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Endpoint {
+        conditions: Conditions,
+        target_ref: Option<Named>,
+    }
+    #[derive(Default, Deserialize)]
+    struct Conditions {
+        ready: Option<bool>,
+    }
+    #[derive(Deserialize)]
+    struct Named {
+        name: Option<Text>,
+    }
+    let Whole { mut metadata, ports, endpoints } = parse(json)?;
+    if let Some(service) = metadata.labels.get("kubernetes.io/service-name").cloned() {
+        metadata.refer_to(&SERVICES, None, service);
+    }
+    let pods = endpoints.into_iter().filter_map(|it| Some((it.target_ref?.name?, it.conditions.ready != Some(false))));
+    let slice =
+        Slice { ports: ports.into_iter().map(|port| port.name.unwrap_or_default()).collect(), pods: pods.collect() };
+    Ok((metadata, Body::Slice(slice)))
+}

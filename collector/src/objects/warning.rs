@@ -1,0 +1,185 @@
+//! The Warning Events that hold a cause which no status does. Most Warnings are none of these, and are dropped.
+
+use adsum_model::Text;
+use adsum_model::text::scrub;
+use adsum_model::time::Timestamp;
+use serde::Deserialize;
+
+use super::pod::pull_cause;
+use super::{Api, Body, Metadata, Output, Read, nullable, parse, without_values};
+
+#[derive(Debug)]
+pub(crate) struct Warning {
+    /// The UID of the object that it is about, since StatefulSets use their pods' names again.
+    pub(crate) about: Text,
+    pub(crate) container: Option<Text>,
+    pub(crate) last_seen: Timestamp,
+    pub(crate) cause: Cause,
+}
+
+#[derive(Debug)]
+pub(crate) enum Cause {
+    /// A volume needs a Secret, a ConfigMap or a key that does not exist.
+    VolumeSource(Text),
+    Volume(Text),
+    Sandbox(Text),
+    Pull(Text),
+    Probe {
+        probe: &'static str,
+        result: Option<Text>,
+        output: Option<Output>,
+    },
+    /// A controller could not create a pod. A StatefulSet says which.
+    Refusal {
+        why: Text,
+        pod: Option<Text>,
+    },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Event {
+    metadata: Metadata,
+    #[serde(alias = "regarding")]
+    involved_object: Involved,
+    #[serde(rename = "type")]
+    severity: Text,
+    reason: Text,
+    #[serde(alias = "note")]
+    message: String,
+    #[serde(alias = "deprecatedLastTimestamp")]
+    last_timestamp: Option<Timestamp>,
+    event_time: Option<Timestamp>,
+    #[serde(deserialize_with = "nullable")]
+    series: Series,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Involved {
+    api_version: Text,
+    kind: Text,
+    name: Text,
+    uid: Text,
+    field_path: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Series {
+    last_observed_time: Option<Timestamp>,
+}
+
+pub(super) fn read(json: &str) -> Read {
+    let event: Event = parse(json)?;
+    let (mut metadata, involved) = (event.metadata, event.involved_object);
+    let cause = cause(&event.reason, &event.message).filter(|_| event.severity != "Normal");
+    let Some((cause, resource)) = cause.zip(Api::of_object(&involved.api_version, &involved.kind)) else {
+        return Ok((metadata, Body::Irrelevant));
+    };
+    metadata.refer_to(resource, None, involved.name);
+    let last_seen = event.last_timestamp.max(event.series.last_observed_time).max(event.event_time);
+    let warning = Warning {
+        about: involved.uid,
+        container: between(&involved.field_path, "{", "}").map(Text::from),
+        last_seen: last_seen.or(metadata.creation_timestamp).unwrap_or_default(),
+        cause,
+    };
+    Ok((metadata, Body::Warning(warning.into())))
+}
+
+fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
+    Some(text.split_once(start)?.1.split_once(end)?.0)
+}
+
+fn cause(reason: &str, message: &str) -> Option<Cause> {
+    match reason {
+        "FailedMount" | "FailedAttachVolume" | "FailedMapVolume" => volume(message),
+        "FailedCreatePodSandBox" => Some(Cause::Sandbox(scrub(message.rsplit("desc = ").next()?))),
+        "Failed" => Some(Cause::Pull(pull_cause(message.strip_prefix("Failed to pull image ")?.split_once("\": ")?.1))),
+        "Unhealthy" => probe(message),
+        "FailedCreate" => refusal(message),
+        _ => None,
+    }
+}
+
+/// The kubelet's summary, "Unable to attach or mount volumes", names no volume this way and adds nothing.
+fn volume(message: &str) -> Option<Cause> {
+    let (name, rest) = message.split_once("for volume \"")?.1.split_once('"')?;
+    // A mount's command line can hold a password.
+    let why = rest.trim_start_matches([' ', ':']).split("Mounting command").next()?.trim();
+    let missing = why.contains("\" not found") && (why.contains("secret \"") || why.contains("configmap \""));
+    Some(if missing || why.contains("references non-existent") {
+        Cause::VolumeSource(scrub(&format!("volume {name} cannot be mounted: {why}")))
+    } else {
+        Cause::Volume(scrub(&format!("volume {name} is not available: {why}")))
+    })
+}
+
+/// What follows "failed: " may be a program's own output, so only fixed words and a number are taken from it.
+fn probe(message: &str) -> Option<Cause> {
+    const OUTCOMES: [(&str, &str); 6] = [
+        ("connection refused", "connection refused"),
+        ("connection reset", "connection reset"),
+        ("no route to host", "no route to host"),
+        ("timeout", "timed out"),
+        ("timed out", "timed out"),
+        ("deadline exceeded", "timed out"),
+    ];
+    let (first_word, rest) = message.split_once(" probe ")?;
+    let probe = ["readiness", "liveness", "startup"].into_iter().find(|it| it.eq_ignore_ascii_case(first_word))?;
+    let said = rest.split_once(':').map_or("", |(_, said)| said.trim());
+    let status =
+        said.strip_prefix("HTTP probe failed with statuscode: ").and_then(|it| it.get(..3)?.parse::<u16>().ok());
+    let outcome = || OUTCOMES.iter().find(|(words, _)| said.contains(words)).map(|(_, said)| Text::new_static(said));
+    let result = status.map(|status| format!("HTTP {status}").into()).or_else(outcome);
+    Some(Cause::Probe { probe, output: Output::of(said).filter(|_| result.is_none()), result })
+}
+
+fn refusal(message: &str) -> Option<Cause> {
+    const OF_THE_MOMENT: [&str; 5] =
+        ["already exists", "is being deleted", "etcdserver", "Timeout: ", "the object has been modified"];
+    // An admission webhook that cannot be reached refuses pods for as long as that lasts.
+    if OF_THE_MOMENT.iter().any(|words| message.contains(words)) && !message.contains("webhook") {
+        return None;
+    }
+    let why = ["Error creating: ", " error: "].iter().find_map(|words| Some(message.split_once(words)?.1));
+    let pod = between(message, " Pod ", " in StatefulSet").map(Text::from);
+    Some(Cause::Refusal { why: without_values(why.unwrap_or(message)), pod })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(reason: &str, message: &str) -> String {
+        format!("{:?}", cause(reason, message))
+    }
+
+    #[test]
+    fn a_probes_output_is_reduced_to_fixed_words() {
+        let http = read("Unhealthy", "Readiness probe failed: HTTP probe failed with statuscode: 500\nhunter2");
+        assert!(http.contains("HTTP 500") && !http.contains("hunter2"), "{http}");
+        let exec = read("Unhealthy", "Liveness probe failed: db://hunter2 connection refused");
+        assert!(
+            exec.contains("liveness") && exec.contains("connection refused") && !exec.contains("hunter2"),
+            "{exec}"
+        );
+    }
+
+    #[test]
+    fn only_a_missing_source_is_a_volumes_definite_fault() {
+        let mount = |why: &str| read("FailedMount", &format!(r#"MountVolume.SetUp failed for volume "v" : {why}"#));
+        assert!(mount(r#"secret "db" not found"#).starts_with("Some(VolumeSource("));
+        assert!(mount("references non-existent config key: a").starts_with("Some(VolumeSource("));
+        assert!(mount("failed to sync secret cache: timed out waiting for the condition").starts_with("Some(Volume("));
+        assert!(!mount("mount failed\nMounting command: mount -o password=hunter2").contains("hunter2"));
+    }
+
+    #[test]
+    fn a_create_that_lost_a_race_is_no_refusal() {
+        let race = r#"create Pod db-0 in StatefulSet db failed error: pods "db-0" already exists"#;
+        assert_eq!(read("FailedCreate", race), "None");
+        assert!(read("FailedCreate", &race.replace("already exists", "is forbidden")).contains(r#"pod: Some("db-0")"#));
+    }
+}

@@ -1,0 +1,83 @@
+//! How a container's run ended, and whether that looks like a loop.
+
+use std::time::Duration;
+
+use adsum_model::reason::Reason;
+use adsum_model::text::count;
+
+use super::diagnosis::{Finding, Patient};
+use crate::objects::{Exit, PodContainer, Role, StartFault};
+
+/// The least time that a container must stay up for its last crash to be over.
+const SETTLING: Duration = Duration::from_secs(30);
+/// A run shorter than this suggests a loop, and not a single accident.
+const SHORT_RUN: Duration = Duration::from_secs(300);
+/// The same, for a container that has exited only once.
+const SHORT_FIRST_RUN: Duration = Duration::from_secs(45);
+
+fn run(exit: &Exit) -> Duration {
+    exit.finished.zip(exit.started).map(|(finished, started)| finished.since(started)).unwrap_or_default()
+}
+
+pub(super) fn loops(container: &PodContainer) -> bool {
+    container.latest_exit().is_some_and(|exit| suggests_a_loop(run(exit), container.restarts))
+}
+
+fn suggests_a_loop(run: Duration, restarts: u32) -> bool {
+    run < if restarts > 1 { SHORT_RUN } else { SHORT_FIRST_RUN }
+}
+
+pub(super) fn settling(exit: &Exit) -> Duration {
+    if run(exit) < SHORT_RUN { SETTLING.max(run(exit) * 2) } else { SETTLING }
+}
+
+pub(super) fn exited(patient: &Patient<'_>, container: &PodContainer, exit: &Exit) -> Option<Finding> {
+    if let Some(fault) = exit.start_fault {
+        return Some(cannot_start(container, fault));
+    }
+    let (reason, what) = match (exit.reason.as_str(), exit.code, container.spec.memory_limit_mebibytes) {
+        (_, 0, _) if container.spec.role == Role::Init => return None,
+        ("OOMKilled", _, 0) => (Reason::OUT_OF_MEMORY, "ran out of memory".to_owned()),
+        ("OOMKilled", _, limit) => (Reason::OUT_OF_MEMORY, format!("ran out of memory (limit {limit}Mi)")),
+        // Some runtimes report no more than this for lack of memory, but a liveness probe's kill looks the same.
+        (_, 137, _) => (Reason::CONTAINER_EXITED, "was killed (137)".to_owned()),
+        (_, code, _) => (Reason::CONTAINER_EXITED, format!("exited with code {code}")),
+    };
+    let restarts = match container.restarts {
+        0 => String::new(),
+        restarts => format!(", {}", count(restarts, "restart")),
+    };
+    // The kubelet stops a container within its grace period of the probe's last failure.
+    let grace = Duration::from_secs(patient.family.template.grace_seconds.into()) + Duration::from_secs(5);
+    let fatal = |at| exit.started <= Some(at) && exit.finished.is_some_and(|end| at <= end && end <= at + grace);
+    let probe = patient.probe_failure(container, &["liveness", "startup"], |at| fatal(at) || Some(at) > exit.finished);
+    let probe = probe.map(|(probe, result)| format!(" after failing its {probe} probe{result}")).unwrap_or_default();
+    let output = exit.output.as_ref().and_then(|output| output.if_allowed(patient.family.outlook.settings));
+    let output = output.map(|output| format!(": {output}")).unwrap_or_default();
+    Some(Finding::definite(reason, format!("{} {what}{probe}{restarts}{output}", title(container))))
+}
+
+pub(super) fn cannot_start(container: &PodContainer, fault: StartFault) -> Finding {
+    let why = match fault {
+        StartFault::CommandNotFound => "its command was not found",
+        StartFault::NotPermitted => "permission denied",
+        StartFault::Hook => "a lifecycle hook failed",
+        StartFault::Other => "the runtime refused it, and `kubectl describe pod` has its words",
+    };
+    Finding::definite(Reason::CANNOT_START, format!("{} cannot start: {why}", title(container)))
+}
+
+pub(super) fn title(container: &PodContainer) -> String {
+    format!("{}container {}", if container.spec.role == Role::Init { "init " } else { "" }, container.spec.name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_exit_after_a_minute_is_an_accident_and_two_are_a_loop() {
+        let loops = |(seconds, restarts)| suggests_a_loop(Duration::from_secs(seconds), restarts);
+        assert_eq!([(5, 1), (60, 1), (60, 2), (600, 9)].map(loops), [true, false, true, false]);
+    }
+}

@@ -1,0 +1,73 @@
+//! Making URLs, and taking them apart.
+
+use std::net::IpAddr;
+
+use adsum_model::Text;
+use adsum_model::text::scrub;
+use http::Uri;
+
+use crate::Settings;
+use crate::objects::Port;
+
+/// A URL that someone wrote, without its credentials and query. A bare host is taken to speak HTTPS.
+pub(super) fn checked(written: &str) -> Option<Text> {
+    let written = written.trim();
+    let url = scrub(&if written.contains("://") { written.to_owned() } else { format!("https://{written}") });
+    let parsed: Uri = url.parse().ok()?;
+    let port_is_a_number = parsed.port().is_some() || parsed.authority()?.as_str() == parsed.host()?;
+    (port_is_a_number && !parsed.host()?.is_empty() && !parsed.host()?.contains('*')).then_some(url)
+}
+
+pub(super) fn host(url: &str) -> Option<Text> {
+    Some(url.parse::<Uri>().ok()?.host()?.trim_end_matches('.').to_ascii_lowercase().into())
+}
+
+/// Whether DNS outside the cluster should know this host.
+pub(super) fn is_public_name(host: &str, settings: &Settings) -> bool {
+    let inner = [".svc", ".localhost", &format!(".{}", settings.cluster_domain)].iter().any(|it| host.ends_with(it));
+    host.contains('.') && !inner && !host.starts_with('[') && host.parse::<IpAddr>().is_err()
+}
+
+/// The port is left out where it is the scheme's own.
+pub(super) fn join(scheme: &str, host: &str, port: Option<u16>, path: &str) -> Text {
+    let port = port.filter(|port| ![("http", 80), ("https", 443)].contains(&(scheme, *port)));
+    let port = port.map(|port| format!(":{port}")).unwrap_or_default();
+    match host.contains(':') {
+        true => format!("{scheme}://[{host}]{port}{path}").into(),
+        false => format!("{scheme}://{host}{port}{path}").into(),
+    }
+}
+
+/// A Service need not say what it speaks, so this falls back on the usual names and numbers.
+pub(super) fn scheme(port: &Port) -> &'static str {
+    let declared = if port.app_protocol.is_empty() { &port.name } else { &port.app_protocol };
+    match (port.protocol.as_str(), declared.split('-').next().unwrap_or_default(), port.port) {
+        ("UDP", ..) => "udp",
+        ("SCTP", ..) => "sctp",
+        (_, "https", _) => "https",
+        (_, "http" | "http2" | "web" | "kubernetes.io/h2c", _) => "http",
+        (_, _, 443 | 8443) => "https",
+        (_, _, 80 | 3000 | 8000 | 8080) => "http",
+        _ => "tcp",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_written_url_is_completed_and_loses_its_secrets() {
+        let written = ["web.test/shop", "tcp://db.test:5432", "https://me:pw@web.test/?key=1", "http://[::1]:80"];
+        let expected = ["https://web.test/shop", "tcp://db.test:5432", "https://web.test/", "http://[::1]:80"];
+        assert_eq!(written.map(|url| checked(url).unwrap()), expected);
+        assert_eq!(["", "not a url", "javascript:alert(1)", "https://", "*.test"].map(checked), [const { None }; 5]);
+    }
+
+    #[test]
+    fn only_names_outside_the_cluster_are_for_dns() {
+        let settings = Settings::new("east".parse().unwrap());
+        let hosts = ["web.test", "web", "web.shop.svc", "web.shop.svc.cluster.local", "10.0.0.1", "[::ffff:1.1.1.1]"];
+        assert_eq!(hosts.map(|host| is_public_name(host, &settings)), [true, false, false, false, false, false]);
+    }
+}

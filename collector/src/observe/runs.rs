@@ -1,0 +1,110 @@
+//! One Job of a CronJob, as a run.
+
+use std::cmp::Reverse;
+
+use adsum_model::Text;
+use adsum_model::observation::{Problem, Run, RunStatus};
+use adsum_model::reason::Reason;
+
+use super::diagnosis::{Diagnosis, Finding, Patient, worst};
+use super::exits::exited;
+use super::version::containers;
+use crate::kinds::{Family, refusal};
+use crate::objects::{Body, End, Job, Meta, Object, Phase, Pod, PodContainer, Role};
+
+/// `gone` says that the Job was deleted, and is as it was then.
+pub(crate) fn summarise(family: &Family<'_>, object: &Object, job: &Job, pods: &[(&Meta, &Pod)], gone: bool) -> Run {
+    let deleted = gone || object.meta.deleted;
+    let end = job.end.as_ref().or(job.coming_end.as_ref().filter(|_| deleted));
+    let former = family.index.once_owned_by(object).filter_map(|it| match &it.body {
+        Body::Pod(pod) => Some((&it.meta, pod)),
+        _ => None,
+    });
+    let mut all: Vec<(&Meta, &Pod)> = pods.iter().copied().chain(former).collect();
+    all.sort_by_key(|(meta, _)| Reverse((meta.created, &meta.name)));
+
+    let started = all.iter().flat_map(|(_, pod)| &pod.containers).any(has_run) || job.failed_pods > 0;
+    let status = match end {
+        Some(End { failure: None, .. }) => RunStatus::Successful,
+        Some(_) => RunStatus::Failed,
+        None if deleted => RunStatus::Removed,
+        None if job.suspended => RunStatus::Pending,
+        None if started || (all.is_empty() && job.active_pods > 0 && family.outlook.is_saved()) => RunStatus::Active,
+        None => RunStatus::Pending,
+    };
+    let findings = all.iter().filter_map(|&(meta, pod)| Some((meta, pod, examine(family, meta, pod, status)?.problem)));
+    let telling = findings.filter(|_| status != RunStatus::Successful).min_by_key(|(.., problem)| !problem.definite);
+    let replica = telling.as_ref().map(|&(meta, pod, _)| (meta, pod)).or(all.first().copied());
+    let refused = || {
+        let lacking = status != RunStatus::Successful && pods.iter().all(|(_, pod)| pod.finished);
+        let why = refusal(family.index, object, &all, None).filter(|_| lacking)?;
+        Some(Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {why}"), true))
+    };
+    let suspended = (job.suspended && !status.is_finished())
+        .then(|| Problem::new(Reason::SUSPENDED, "its Job is suspended", false));
+    let restarts = all.iter().flat_map(|(_, pod)| &pod.containers).filter(|it| it.spec.role != Role::Sidecar);
+    let restarts = restarts.fold(0_u32, |sum, it| sum.saturating_add(it.restarts));
+
+    // A webhook may change a Job's template, but one made since the last edit is of the wanted version all the same.
+    let since_edit = family.workload.last_edit.is_some_and(|edit| object.meta.created > Some(edit));
+    let template = if since_edit { family.template } else { &job.template };
+    Run {
+        name: object.meta.name.clone(),
+        uid: object.meta.uid.clone(),
+        template: Some(template.digest),
+        label: job.template.version.clone(),
+        status,
+        started: object.meta.created.unwrap_or_default(),
+        finished: end.and_then(|end| end.time),
+        manual: job.manual,
+        failed_attempts: job.failed_pods.max(restarts),
+        podless: pods.iter().all(|(meta, pod)| meta.deleted || pod.finished),
+        replica: replica.map(|(meta, _)| meta.name.clone()),
+        containers: containers(family, Some(&job.template), None, replica.into_iter().map(|(_, pod)| pod)),
+        ending: ending(status, end.and_then(|end| end.failure.as_ref())).map(Box::new),
+        cause: suspended.or_else(refused).or(telling.map(|(.., problem)| problem)).map(Box::new),
+    }
+}
+
+fn has_run(container: &PodContainer) -> bool {
+    container.last_exit.is_some() || !matches!(container.phase, Phase::Waiting(_))
+}
+
+fn ending(status: RunStatus, failure: Option<&Text>) -> Option<Problem> {
+    let (reason, message) = match failure.map(Text::as_str) {
+        Some("BackoffLimitExceeded") => (Reason::BACKOFF_LIMIT, "backoff limit reached".to_owned()),
+        Some("DeadlineExceeded") => (Reason::RUN_DEADLINE, "deadline exceeded".to_owned()),
+        Some(other) => (Reason::RUN_FAILED, format!("its controller gave up ({other})")),
+        None if status == RunStatus::Removed => (Reason::RUN_REMOVED, "deleted before it ended".to_owned()),
+        None => return None,
+    };
+    Some(Problem::new(reason, message, status == RunStatus::Failed))
+}
+
+/// An exit is only an attempt, which the Job may follow with another. What keeps a pod from starting is definite.
+fn examine(family: &Family<'_>, meta: &Meta, pod: &Pod, status: RunStatus) -> Option<Diagnosis> {
+    let patient = Patient::new(family, meta, pod);
+    // A pod that has been replaced no longer waits for anything.
+    let waiting = status.is_finished() || !(pod.finished || meta.deleted);
+    let of_container = |container: &PodContainer| {
+        if let (Phase::Waiting(wait), true) = (&container.phase, waiting)
+            && let Some(finding) = patient.unable_to_start(container, wait)
+        {
+            return Some(finding);
+        }
+        // A sidecar is stopped when the work is done, and everything is when its pod is deleted.
+        let stopped = meta.deleted || container.spec.role == Role::Sidecar;
+        let exit = if stopped { container.last_exit.as_deref() } else { container.latest_exit() };
+        let finding = exited(&patient, container, exit.filter(|exit| exit.code != 0)?)?;
+        Some(Finding { definite: finding.reason == Reason::CANNOT_START, ..finding })
+    };
+    worst(pod.containers.iter().filter_map(|it| Some(of_container(it)?.about(Some(it))))).or_else(|| {
+        let evicted =
+            |why| Finding { reason: Reason::EVICTED, message: format!("its pod was ended: {why}"), definite: false };
+        match &pod.eviction {
+            Some(why) => Some(evicted(why).about(None)),
+            None if waiting && !pod.finished && family.is_stranded(pod) => Some(Diagnosis::stranded(pod, false)),
+            None => patient.before_containers().filter(|_| waiting).map(|finding| finding.about(None)),
+        }
+    })
+}

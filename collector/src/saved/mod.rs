@@ -1,0 +1,104 @@
+//! Observations of objects that were saved to files, made by the code that observes a live cluster.
+
+mod mend;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use adsum_model::Text;
+use adsum_model::names::WorkloadKey;
+use adsum_model::observation::Observation;
+use adsum_model::time::Timestamp;
+use serde_json::Value;
+
+use crate::Settings;
+use crate::index::Index;
+use crate::objects::{Api, Body, Object, Place};
+use crate::observe::{Outlook, observe};
+
+/// Objects gathered from files, each with where it came from.
+pub struct Snapshot<Origin> {
+    objects: BTreeMap<Place, (Origin, Value)>,
+    nameless: Vec<(Origin, Text)>,
+    added: u32,
+    repeated: u32,
+}
+
+/// What a snapshot shows.
+pub struct Findings<Origin> {
+    /// Each workload's observation, or why it has none.
+    pub workloads: BTreeMap<WorkloadKey, Result<Observation, Text>>,
+    /// The objects that could not be read, and why.
+    pub unreadable: Vec<(Origin, Text)>,
+    /// How many objects there were, of any kind.
+    pub objects: u32,
+    /// How many of them differed from another of the same kind and name.
+    pub repeated: u32,
+}
+
+impl<Origin> Default for Snapshot<Origin> {
+    fn default() -> Self {
+        Self { objects: BTreeMap::new(), nameless: Vec::new(), added: 0, repeated: 0 }
+    }
+}
+
+impl<Origin: Clone> Snapshot<Origin> {
+    /// Adds an object, or the items of a list. Of two copies of one object, the later in the cluster's history is kept.
+    pub fn add(&mut self, origin: &Origin, mut object: Value) {
+        let text =
+            |object: &Value, pointer| Text::from(object.pointer(pointer).and_then(Value::as_str).unwrap_or_default());
+        let (api_version, kind) = (text(&object, "/apiVersion"), text(&object, "/kind"));
+        if let Some(items) = object.get_mut("items").filter(|_| kind.is_empty() || kind.ends_with("List")) {
+            for mut item in items.as_array_mut().map(std::mem::take).unwrap_or_default() {
+                // The API server's own lists say only once what their items are.
+                if let Some(fields) = item.as_object_mut() {
+                    fields.entry("apiVersion").or_insert(api_version.as_str().into());
+                    fields.entry("kind").or_insert(kind.trim_end_matches("List").into());
+                }
+                self.add(origin, item);
+            }
+            return;
+        }
+        let name = text(&object, "/metadata/name");
+        self.added = self.added.saturating_add(1);
+        let Some(resource) = Api::of_object(&api_version, &kind) else { return };
+        if name.is_empty() {
+            self.nameless.push((origin.clone(), format!("a {kind} has no metadata.name").into()));
+            return;
+        }
+        let namespace = match text(&object, "/metadata/namespace") {
+            _ if !resource.namespaced => Text::default(),
+            given if given.is_empty() => Text::new_static("default"),
+            given => given,
+        };
+        let position = |object: &Value| text(object, "/metadata/resourceVersion").parse::<u64>().ok();
+        let place = (resource, namespace, name);
+        self.repeated += u32::from(self.objects.get(&place).is_some_and(|(_, held)| *held != object));
+        if self.objects.get(&place).is_none_or(|(_, held)| position(held) <= position(&object)) {
+            self.objects.insert(place, (origin.clone(), object));
+        }
+    }
+
+    /// Observes every workload, with allowances counted up to `at`.
+    pub fn observe(mut self, settings: &Settings, at: Timestamp) -> Findings<Origin> {
+        mend::mend(&mut self.objects);
+        let (mut index, mut unreadable) = (Index::default(), self.nameless);
+        for ((resource, ..), (origin, json)) in self.objects {
+            match Object::read(resource, &json.to_string()) {
+                Ok(object) => {
+                    if let Body::Unreadable(why) = &object.body {
+                        unreadable.push((origin, why.clone()));
+                    }
+                    if object.is_of_interest() {
+                        index.insert(Arc::new(object));
+                    }
+                }
+                Err(why) => unreadable.push((origin, why)),
+            }
+        }
+        let outlook = Outlook::saved(&index, settings, at);
+        let workloads = index.workloads(None).filter(|object| outlook.stands_alone(object));
+        let workloads = workloads.filter_map(|it| Some((it.workload_key()?, observe(&outlook, it)))).collect();
+        Findings { workloads, unreadable, objects: self.added, repeated: self.repeated }
+    }
+}

@@ -1,0 +1,170 @@
+//! A record's URL, and the routes behind it.
+
+use adsum_collector::Settings;
+use serde_json::{Value, json};
+
+use crate::faults::Fault;
+use crate::harness::{Harness, played, recording, settings};
+use crate::written::{condition, deployment, object, play, seen, time, with};
+
+/// A ready Deployment with these annotations, and its Service with its slice.
+pub(crate) fn served(annotations: Value) -> Vec<Value> {
+    let mut objects = deployment(1);
+    objects[0]["metadata"]["annotations"] = annotations;
+    let slice = json!({
+        "metadata": {"labels": {"kubernetes.io/service-name": "web"}}, "ports": [{"name": "http"}],
+        "endpoints": [{"targetRef": {"name": "web-v1-0"}, "conditions": {"ready": true}}],
+    });
+    let spec = json!({"selector": {"app": "web"}, "ports": [{"name": "http", "port": 80}]});
+    objects.extend([object("Service", "web", json!({"spec": spec})), object("EndpointSlice", "web-1", slice)]);
+    objects
+}
+
+/// An Ingress made as the recording starts.
+pub(crate) fn ingress(name: &str, host: &str, port: u16, addressed: bool) -> Value {
+    let path = json!({"path": "/", "backend": {"service": {"name": "web", "port": {"number": port}}}});
+    let addresses = Vec::from_iter(addressed.then(|| json!({"ip": "192.0.2.1"})));
+    let rest = json!({
+        "metadata": {"creationTimestamp": time(0)}, "spec": {"rules": [{"host": host, "http": {"paths": [path]}}]},
+        "status": {"loadBalancer": {"ingress": addresses}},
+    });
+    object("Ingress", name, rest)
+}
+
+/// An HTTPRoute at generation 2, with each parent's answer as its gateway, generation, condition and status.
+fn http_route(gateways: &[&str], answers: &[(&str, u64, &str, &str)]) -> Value {
+    let answer = |&(gateway, generation, subject, status): &(&str, u64, &str, &str)| {
+        let said = with(condition(subject, status, "Because", "so it is"), json!({"observedGeneration": generation}));
+        json!({"parentRef": {"name": gateway, "namespace": "shop"}, "conditions": [said]})
+    };
+    let spec = json!({
+        "hostnames": ["web.shop.test"], "parentRefs": Vec::from_iter(gateways.iter().map(|name| json!({"name": name}))),
+        "rules": [{"matches": [{"path": {"value": "/store"}}], "backendRefs": [{"name": "web", "port": 80}]}],
+    });
+    let status = json!({"parents": Vec::from_iter(answers.iter().map(answer))});
+    object(
+        "HTTPRoute",
+        "web",
+        json!({"metadata": {"generation": 2, "creationTimestamp": time(0)}, "spec": spec, "status": status}),
+    )
+}
+
+async fn served_through(annotations: Value, others: &[Value]) -> Harness {
+    seen([&served(annotations), others].concat()).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_url_comes_from_an_ingress_a_load_balancer_or_a_slice_written_by_hand() {
+    let harness = played("routes", 30).await;
+    let urls = ["addressed", "balanced", "selectorless"].map(|name| harness.status(name)["endpoint"].clone());
+    assert_eq!(urls, ["https://addressed.shop.test", "http://192.0.2.20", "http://selectorless.shop.test"]);
+    assert_eq!(harness.condition("addressed", "Routed"), "True RouteReady");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_first_ready_waits_for_an_address_but_not_for_ever() {
+    let mut harness = played("routes", 20).await;
+    for name in ["addressed", "unaddressed"] {
+        harness.check(name, "deploying AwaitingAddress", "waiting for an address");
+    }
+    harness.check("balanced", "ready Ready", "service balanced has no address");
+    harness.until(290).await.check("addressed", "ready Ready", "");
+    assert_eq!(harness.states_of("unaddressed"), "deploying");
+    harness.until(310).await.check("unaddressed", "ready Ready", "ingress unaddressed has no address");
+    assert_eq!(harness.condition("unaddressed", "Routed"), "False AwaitingAddress");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_port_that_the_service_or_the_pods_lack_is_named() {
+    let harness = played("routes", 30).await;
+    harness.check(
+        "wrong-port",
+        "failed PortMissing",
+        "ingress wrong-port routes to port 81, which service wrong-port lacks",
+    );
+    harness.check("wrong-target", "failed PortMissing", "targets port web, which the pods lack");
+    assert_eq!(harness.states_of("wrong-target"), "deploying failed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_workload_or_a_collector_can_opt_out_and_the_fault_is_still_named() {
+    let harness =
+        served_through(json!({"adsum/endpoint-checks": "false"}), &[ingress("web", "web.test", 81, true)]).await;
+    harness.check("web", "ready Ready", "routes to port 81");
+    let mut harness = Harness::playing(&recording("routes"), Settings { endpoint_checks: false, ..settings() });
+    harness.until(15).await.check("unaddressed", "ready Ready", "has no address");
+    harness.check("wrong-port", "ready Ready", "routes to port 81");
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_answers_to_the_present_spec_of_a_route_count() {
+    let (accepted, rejected) = (("edge", 2, "Accepted", "True"), ("edge", 2, "Accepted", "False"));
+    for (answers, standing, words) in [
+        (&[("edge", 1, "Accepted", "False"), accepted][..], "ready Ready", ""),
+        (&[("former", 2, "Accepted", "False"), accepted], "ready Ready", ""),
+        (&[("edge", 1, "Accepted", "True")], "deploying AwaitingAddress", "httproute web has not been accepted"),
+        (&[("former", 2, "Accepted", "True")], "deploying AwaitingAddress", "has not been accepted"),
+        (&[accepted, ("edge", 2, "Programmed", "False")], "deploying AwaitingAddress", "has not been programmed"),
+        (&[("edge", 1, "Accepted", "True"), rejected], "failed RouteRejected", "by gateway edge: Because: so it is"),
+        (&[accepted, ("edge", 2, "ResolvedRefs", "False")], "failed RouteRejected", "so it is"),
+    ] {
+        served_through(json!({}), &[http_route(&["edge"], answers)]).await.check("web", standing, words);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_broken_way_in_beside_one_that_works_is_degraded() {
+    let half = http_route(&["inner", "edge"], &[("edge", 2, "Accepted", "True"), ("inner", 2, "Accepted", "False")]);
+    served_through(json!({}), &[half]).await.check("web", "degraded RouteRejected", "gateway inner");
+    let harness =
+        served_through(json!({}), &[ingress("a", "a.test", 81, true), ingress("b", "b.test", 80, true)]).await;
+    harness.check("web", "degraded PortMissing", "ingress a routes to port 81");
+    assert_eq!(harness.status("web")["endpoint"], "http://b.test");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_added_later_makes_no_rollout_but_a_broken_one_fails() {
+    let steps = [
+        (0, served(json!({}))),
+        (5, vec![ingress("web", "web.test", 80, false)]),
+        (10, vec![ingress("web", "web.test", 81, true)]),
+    ];
+    assert_eq!(play(&steps).until(11).await.states(), "ready failed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gateways_listener_gives_the_scheme_and_the_port() {
+    let listeners = json!([
+        {"name": "plain", "protocol": "HTTP", "port": 80},
+        {"name": "other", "protocol": "HTTPS", "port": 443, "hostname": "*.bank.test"},
+        {"name": "secure", "protocol": "HTTPS", "port": 8443, "hostname": "*.shop.test"},
+    ]);
+    let gateway = object("Gateway", "edge", json!({"spec": {"listeners": listeners}}));
+    let route = http_route(&["edge"], &[("edge", 2, "Accepted", "True")]);
+    let mut harness = play(&[(0, [served(json!({})), vec![route]].concat()), (5, vec![gateway])]);
+    assert_eq!(harness.until(1).await.status("web")["endpoint"], "http://web.shop.test/store");
+    assert_eq!(harness.until(6).await.status("web")["endpoint"], "https://web.shop.test:8443/store");
+}
+
+#[tokio::test(start_paused = true)]
+async fn annotations_override_the_url_and_keep_the_global_host_out_of_it() {
+    let routes = [ingress("a", "all.test", 80, true), ingress("b", "east.test", 80, true)];
+    let status = served_through(json!({"adsum/global-endpoint": "all.test"}), &routes).await.status("web");
+    assert_eq!([&status["endpoint"], &status["globalEndpoint"]], ["http://east.test", "https://all.test"]);
+    let harness = served_through(json!({"adsum/endpoint": "https://me:planted@{location}.cdn.test/"}), &routes).await;
+    assert_eq!(harness.status("web")["endpoint"], "https://east.cdn.test/");
+    let harness = served_through(json!({"adsum/endpoint": "not a url"}), &routes).await;
+    harness.check("web", "ready Ready", "adsum/endpoint is not a URL");
+}
+
+#[tokio::test(start_paused = true)]
+async fn routes_that_cannot_be_seen_are_not_seen_and_none_at_all_do_not_apply() {
+    for resource in ["/services", "ingresses", "endpointslices"] {
+        let mut harness = play(&[(0, served(json!({})))]);
+        harness.cluster.set(&[(resource, Fault::Status(403))]);
+        assert_eq!(harness.until(1).await.condition("web", "Routed"), "Unknown NotSeen", "{resource}");
+        assert_eq!(harness.states(), "ready");
+    }
+    let harness = seen(deployment(1)).await;
+    assert_eq!(["Routed", "Resolved"].map(|step| harness.condition("web", step)), ["Unknown NotApplicable"; 2]);
+}

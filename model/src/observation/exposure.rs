@@ -1,0 +1,57 @@
+//! How requests reach a workload: its route, and its host name.
+
+use serde::{Deserialize, Serialize};
+
+use super::Problem;
+use crate::{Text, is_default};
+
+/// The way in to a workload that has one, or might.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Exposure {
+    /// What carries its requests, such as `ingress web`. Empty if nothing was found.
+    #[serde(skip_serializing_if = "is_default")]
+    pub via: Text,
+    /// Whether that leads to a ready replica; absent if it cannot be seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub routed: Option<bool>,
+    /// What is wrong with it. One that is not definite is a wait for an address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Box<Problem>>,
+    /// What is wrong with another way in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_fault: Option<Box<Problem>>,
+    /// The name that DNS must know. Addresses and names inside the cluster are not such names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<Text>,
+    /// What DNS said of it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dns: Dns,
+    /// The wait for an address and for DNS has ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub overdue: bool,
+    /// The route and the host name count towards the state.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gates: bool,
+    /// The workload's address for all locations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub global: Option<Text>,
+}
+
+/// What DNS said of a host name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Dns {
+    /// It has yet to be asked, or to answer.
+    Pending,
+    /// The name has an address.
+    Resolves,
+    /// The name has none.
+    Missing,
+    /// It timed out or failed, which says nothing of the name.
+    NoAnswer,
+    /// It will not be asked.
+    #[default]
+    #[serde(other)]
+    Unchecked,
+}

@@ -1,0 +1,137 @@
+//! A cron workload's schedule and runs.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Container, Problem};
+use crate::digest::Digest;
+use crate::time::Timestamp;
+use crate::{Text, is_default};
+
+/// How many finished runs a record can keep.
+pub const HISTORY_LIMITS: std::ops::RangeInclusive<u8> = 1..=10;
+/// How many it keeps unless told.
+pub const DEFAULT_HISTORY_LIMIT: u8 = 5;
+
+/// When a cron workload runs, as written. No run is predicted from it, and no missed one inferred.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Schedule {
+    /// The cron expression.
+    #[schema(value_type = String)]
+    pub cron: Text,
+    /// Its time zone; absent if it is the controller's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub time_zone: Option<Text>,
+    /// `Allow`, `Forbid` or `Replace`.
+    #[schema(value_type = String)]
+    pub concurrency_policy: Text,
+    /// How many finished runs are kept.
+    pub history_limit: u8,
+    /// When the controller last started a run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_schedule_time: Option<Timestamp>,
+}
+
+/// What only a cron workload has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Cron {
+    /// When it runs.
+    pub schedule: Schedule,
+    /// The runs that the collector knows of, newest first. The aggregator remembers earlier ones.
+    pub runs: Vec<Run>,
+    /// Unfinished runs beyond those listed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unlisted: u32,
+}
+
+/// How far a run has got.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RunStatus {
+    /// No container of it has started.
+    Pending,
+    /// It runs, or waits to try again.
+    Active,
+    /// It completed.
+    Successful,
+    /// It gave up.
+    Failed,
+    /// Its Job went before it was seen to end.
+    #[default]
+    #[serde(other)]
+    Removed,
+}
+
+impl RunStatus {
+    /// Whether nothing more will happen to it.
+    pub fn is_finished(self) -> bool {
+        !matches!(self, Self::Pending | Self::Active)
+    }
+
+    /// The word, as in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Active => "active",
+            Self::Successful => "successful",
+            Self::Failed => "failed",
+            Self::Removed => "removed",
+        }
+    }
+}
+
+/// One Job of a cron workload.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Run {
+    /// Its Job's name.
+    pub name: Text,
+    /// Its Job's UID. Empty for a run that is known only from its CronJob's status.
+    pub uid: Text,
+    /// Identifies its version, where that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<Digest>,
+    /// What people call that version.
+    pub label: Text,
+    /// How far it has got.
+    pub status: RunStatus,
+    /// When its Job was made.
+    pub started: Timestamp,
+    /// When it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished: Option<Timestamp>,
+    /// It was started by hand.
+    #[serde(skip_serializing_if = "is_default")]
+    pub manual: bool,
+    /// Its pods and containers that failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed_attempts: u32,
+    /// It has no pod that runs or waits to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub podless: bool,
+    /// Its most telling pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replica: Option<Text>,
+    /// Its containers.
+    pub containers: Box<[Container]>,
+    /// Why it ended as it did, where that was not by success.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Box<Problem>>,
+    /// What is wrong with its pods. It is definite if they cannot start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Box<Problem>>,
+}
+
+impl Run {
+    /// Whether it failed, or cannot start, or went without ever having been able to.
+    pub fn counts_as_failed(&self) -> bool {
+        match self.status {
+            RunStatus::Successful => false,
+            RunStatus::Failed => true,
+            _ => self.cause.as_ref().is_some_and(|cause| cause.definite),
+        }
+    }
+}

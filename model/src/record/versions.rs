@@ -1,0 +1,86 @@
+//! The parts of a record below its status: versions, runs and their containers.
+
+use std::collections::BTreeMap;
+
+use super::{Container, JobExecution, Judged, Resources, Version};
+use crate::observation::{self, Problem};
+use crate::text::count;
+use crate::verdict::KeptRun;
+
+pub(super) fn versions(Judged { observation, verdict, memo }: &Judged) -> Vec<Version> {
+    let problem = memo.problem(observation);
+    let wanted = Version {
+        workload: memo.wanted_number(observation),
+        ready: verdict.ready(),
+        desired_scale: observation.desired.unwrap_or(observation.wanted.active),
+        ..version(&observation.wanted, problem.as_deref())
+    };
+    let previous = observation.previous.iter().map(|old| Version {
+        workload: memo.runs().find(|kept| kept.run.name == old.name).map_or(old.revision, |kept| kept.version),
+        ..version(old, old.problem.as_deref())
+    });
+    std::iter::once(wanted).chain(previous).collect()
+}
+
+pub(super) fn execution(kept: &KeptRun) -> JobExecution {
+    let run = &kept.run;
+    JobExecution {
+        name: run.name.to_string(),
+        workload_version: kept.version,
+        label: run.label.to_string(),
+        status: run.status,
+        start_time: run.started,
+        completion_time: run.finished,
+        manual: run.manual,
+        failed_attempts: run.failed_attempts,
+        replica: run.replica.as_ref().map(ToString::to_string),
+        reason: kept.reason(),
+        message: kept.message(),
+        containers: containers(&run.containers, run.cause.as_deref()),
+    }
+}
+
+fn containers(seen: &[observation::Container], problem: Option<&Problem>) -> BTreeMap<String, Container> {
+    seen.iter().map(|seen| (seen.name.to_string(), container(seen, problem))).collect()
+}
+
+fn version(seen: &observation::Version, problem: Option<&Problem>) -> Version {
+    let terminating = (seen.terminating > 0).then(|| format!("{} terminating", count(seen.terminating, "replica")));
+    let zone = seen.replicas.first().and_then(|first| first.zone.as_ref());
+    let shared_zone = zone.filter(|_| seen.replicas.iter().all(|replica| replica.zone.as_ref() == zone));
+    Version {
+        name: seen.name.to_string(),
+        workload: seen.revision,
+        label: seen.label.to_string(),
+        created: seen.created,
+        ready: seen.active > 0 && seen.ready == seen.active && !problem.is_some_and(|problem| problem.definite),
+        message: problem.map(|problem| problem.message.to_string()).or(terminating).unwrap_or_default(),
+        role: seen.role,
+        traffic: seen.traffic,
+        zone: shared_zone.map(ToString::to_string).unwrap_or_default(),
+        desired_scale: seen.active,
+        replicas_ready: seen.ready,
+        terminating: seen.terminating,
+        containers: containers(&seen.containers, problem),
+        replicas: seen.replicas.to_vec(),
+    }
+}
+
+fn container(seen: &observation::Container, problem: Option<&Problem>) -> Container {
+    let own_problem = problem.filter(|problem| problem.container.as_ref() == Some(&seen.name));
+    Container {
+        name: seen.name.to_string(),
+        image: seen.image.to_string(),
+        running_image: seen.running_image.as_ref().map(ToString::to_string),
+        ready: seen.replicas > 0 && seen.ready == seen.replicas && !own_problem.is_some_and(|problem| problem.definite),
+        message: own_problem.map(|problem| problem.message.to_string()).unwrap_or_default(),
+        injected: seen.injected,
+        resources: Resources {
+            replicas: seen.replicas,
+            replicas_ready: seen.ready,
+            cpu: seen.cpu,
+            memory: seen.memory,
+        },
+        restarts: seen.restarts.as_deref().cloned(),
+    }
+}

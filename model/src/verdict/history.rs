@@ -1,0 +1,211 @@
+//! A cron workload's runs, kept after Kubernetes has deleted their Jobs, and the verdict that they give.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use super::wording::sentence;
+use super::{SUSPENDED_MESSAGE, State, Verdict};
+use crate::Text;
+use crate::digest::Digest;
+use crate::observation::{Cron, HISTORY_LIMITS, Observation, Problem, Run, RunStatus};
+use crate::reason::Reason;
+use crate::text::count;
+
+/// A run, with the number that its version had.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeptRun {
+    /// The run.
+    pub run: Run,
+    /// 0 if its version was never seen to be wanted.
+    pub version: u64,
+}
+
+impl KeptRun {
+    /// The code for what went wrong. A pod's cause says more than the limit that it ran into, unless that was time.
+    pub fn reason(&self) -> Option<Reason> {
+        let ending = self.run.ending.as_ref();
+        let cause = self.run.cause.as_ref().filter(|cause| {
+            cause.definite || ending.is_none_or(|it| [Reason::BACKOFF_LIMIT, Reason::RUN_FAILED].contains(&it.reason))
+        });
+        cause.or(ending).map(|problem| problem.reason.clone())
+    }
+
+    /// What went wrong, in words.
+    pub fn message(&self) -> String {
+        let run = &self.run;
+        let attempts =
+            (run.failed_attempts > 0 && run.ending.is_none()).then(|| count(run.failed_attempts, "failed attempt"));
+        let said = [&run.ending, &run.cause].into_iter().flatten().map(|problem| problem.message.to_string());
+        attempts.into_iter().chain(said).collect::<Vec<_>>().join(": ")
+    }
+
+    /// Whether it says that its version works, or that it does not.
+    fn is_decisive(&self) -> bool {
+        self.run.status == RunStatus::Successful || self.run.counts_as_failed()
+    }
+
+    fn order(&self) -> impl Ord + use<> {
+        (self.run.started, self.run.finished, self.run.name.clone())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct History {
+    template: Digest,
+    /// The generation at which the wanted template was first seen.
+    pub(super) version: u64,
+    /// Newest first.
+    pub(super) runs: Vec<KeptRun>,
+    /// The latest finished run that decides, which later runs of unknown outcome must not push out of the history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    outcome: Option<KeptRun>,
+}
+
+/// A name can be used again for a run by hand, and a run known only from its CronJob's status has no UID.
+fn is_same_run(one: &Run, other: &Run) -> bool {
+    one.name == other.name && (one.uid == other.uid || one.uid.is_empty() || other.uid.is_empty())
+}
+
+/// Jobs and their pods go in any order, so what is seen later can say less.
+fn merged(kept: &Run, seen: &Run) -> Run {
+    let inferred = seen.uid.is_empty() && !kept.uid.is_empty();
+    let settled = matches!(kept.status, RunStatus::Successful | RunStatus::Failed);
+    if inferred && (settled || seen.status != RunStatus::Successful) {
+        return vanished(kept.clone());
+    }
+    let mut run = seen.clone();
+    if inferred {
+        run = Run { status: seen.status, finished: seen.finished, ending: None, cause: None, ..kept.clone() };
+    }
+    // A Job that a webhook changed is known as the wanted version only until its CronJob's next edit.
+    if !kept.uid.is_empty() || seen.uid.is_empty() {
+        run.template = kept.template.or(run.template);
+    }
+    let exited = |cause: &Problem| [Reason::CONTAINER_EXITED, Reason::OUT_OF_MEMORY].contains(&cause.reason);
+    // Only a pod that gets further shows that what kept it from starting is over.
+    let no_further = run.podless || run.status.is_finished();
+    let still_true = |cause: &Problem| exited(cause) || (no_further && cause.reason != Reason::SUSPENDED);
+    if run.cause.is_none() && run.status != RunStatus::Successful && kept.cause.as_deref().is_some_and(still_true) {
+        (run.cause, run.containers) = (kept.cause.clone(), kept.containers.clone());
+        run.replica = kept.replica.clone().or(run.replica);
+    } else if run.replica.is_none() && kept.replica.is_some() {
+        (run.replica, run.containers) = (kept.replica.clone(), kept.containers.clone());
+    }
+    run.failed_attempts = run.failed_attempts.max(kept.failed_attempts);
+    run
+}
+
+/// A run whose Job is gone. If it had not been seen to end, nobody knows how it did.
+fn vanished(run: Run) -> Run {
+    if run.status.is_finished() { run } else { run.with_outcome_unknown() }
+}
+
+impl Run {
+    /// The same run, ended unseen.
+    pub fn with_outcome_unknown(self) -> Self {
+        let ending = Problem::new(Reason::OUTCOME_UNKNOWN, "outcome unknown, as its Job went unseen", false);
+        Self { status: RunStatus::Removed, ending: Some(ending.into()), ..self }
+    }
+}
+
+impl History {
+    pub(super) fn of(observation: &Observation, cron: &Cron, before: Option<&Self>) -> Self {
+        let template = observation.template;
+        let same_version = before.filter(|before| before.template == template);
+        let version = same_version.map_or(observation.generation, |before| before.version);
+        let earlier = || before.iter().flat_map(|before| &before.runs);
+        let number = |of: Option<Digest>| match before {
+            _ if of == Some(template) => version,
+            Some(before) if of == Some(before.template) => before.version,
+            _ => earlier().find(|kept| of.is_some() && kept.run.template == of).map_or(0, |kept| kept.version),
+        };
+
+        let remembered = || earlier().chain(same_version.and_then(|before| before.outcome.as_ref()));
+        let mut runs: Vec<KeptRun> = Vec::new();
+        for seen in &cron.runs {
+            let kept = remembered().find(|kept| is_same_run(&kept.run, seen));
+            let run = kept.map_or_else(|| seen.clone(), |kept| merged(&kept.run, seen));
+            let known = kept.filter(|kept| kept.run.template == run.template && kept.version > 0);
+            runs.push(KeptRun { version: known.map_or_else(|| number(run.template), |kept| kept.version), run });
+        }
+        let gone = earlier().filter(|kept| !cron.runs.iter().any(|seen| is_same_run(&kept.run, seen)));
+        let gone = gone.filter(|kept| kept.run.status.is_finished() || cron.unlisted == 0);
+        runs.extend(gone.map(|kept| KeptRun { run: vanished(kept.run.clone()), version: kept.version }));
+        runs.sort_by_cached_key(|kept| Reverse(kept.order()));
+
+        let last_outcome = same_version.and_then(|before| before.outcome.as_ref());
+        let last_outcome = last_outcome.filter(|last| !runs.iter().any(|kept| is_same_run(&kept.run, &last.run)));
+        let finished = runs.iter().filter(|kept| kept.run.template == Some(template) && kept.run.status.is_finished());
+        let outcome = finished.filter(|kept| kept.is_decisive()).chain(last_outcome).max_by_key(|kept| kept.order());
+        let outcome = outcome.cloned();
+
+        let mut room = cron.schedule.history_limit.clamp(*HISTORY_LIMITS.start(), *HISTORY_LIMITS.end());
+        runs.retain(|kept| !kept.run.status.is_finished() || room.checked_sub(1).inspect(|it| room = *it).is_some());
+        Self { template, version, runs, outcome }
+    }
+
+    fn of_wanted_version(&self) -> impl Iterator<Item = &KeptRun> {
+        self.runs.iter().filter(|kept| kept.run.template == Some(self.template))
+    }
+
+    pub(super) fn has_run(&self) -> bool {
+        self.outcome.is_some() || self.of_wanted_version().next().is_some()
+    }
+
+    /// The wanted version's latest run that succeeded, failed or cannot start.
+    pub(super) fn deciding(&self) -> Option<&KeptRun> {
+        let stuck = self.of_wanted_version().filter(|kept| !kept.run.status.is_finished() && kept.is_decisive());
+        stuck.chain(&self.outcome).max_by_key(|kept| kept.order())
+    }
+
+    pub(super) fn failure(&self) -> Option<Problem> {
+        let kept = self.deciding().filter(|kept| kept.run.counts_as_failed())?;
+        let verb = if kept.run.status.is_finished() { "failed" } else { "is stuck" };
+        Some(Problem {
+            reason: kept.reason().unwrap_or(Reason::RUN_FAILED),
+            message: format!("run {} {verb}: {}", kept.run.name, kept.message()).into(),
+            definite: true,
+            container: kept.run.cause.as_ref().and_then(|cause| cause.container.clone()),
+        })
+    }
+
+    pub(super) fn verdict(&self, observation: &Observation, cron: &Cron) -> Verdict {
+        if observation.suspended {
+            let message = Text::new_static(SUSPENDED_MESSAGE);
+            return Verdict { state: State::Suspended, reason: Reason::SUSPENDED, message };
+        }
+        let failure = self.failure();
+        let mut unfinished = self.runs.iter().filter(|kept| !kept.run.status.is_finished());
+        // Under Forbid the controller waits for its own runs, of any version.
+        let blocking = unfinished.clone().find(|kept| !kept.run.manual && kept.run.counts_as_failed());
+        let blocking = blocking.filter(|_| cron.schedule.concurrency_policy == "Forbid");
+        let aside = match (blocking, &failure) {
+            (Some(kept), _) if self.deciding() == Some(kept) => {
+                Some("it blocks the schedule, as concurrencyPolicy is Forbid".to_owned())
+            }
+            (Some(kept), _) => Some(format!(
+                "run {} is stuck and blocks the schedule, as concurrencyPolicy is Forbid: {}",
+                kept.run.name,
+                kept.message()
+            )),
+            (None, Some(_)) => None,
+            (None, None) => {
+                let troubled = unfinished.find(|kept| kept.run.cause.is_some() || kept.run.failed_attempts > 0);
+                let unknown = self.runs.first().filter(|kept| kept.reason() == Some(Reason::OUTCOME_UNKNOWN));
+                match (troubled, unknown) {
+                    (Some(kept), _) => {
+                        Some(format!("run {} is {}, {}", kept.run.name, kept.run.status.as_str(), kept.message()))
+                    }
+                    (None, Some(kept)) => Some(format!("run {}: {}", kept.run.name, kept.message())),
+                    (None, None) => None,
+                }
+            }
+        };
+        let untried = (!self.has_run()).then(|| "no run of this version yet".to_owned());
+        let (state, reason) =
+            failure.as_ref().map_or((State::Ready, Reason::READY), |it| (State::Failed, it.reason.clone()));
+        let message = sentence(observation, [failure.map(|failure| failure.message.into()), untried, aside]);
+        Verdict { state, reason, message }
+    }
+}
