@@ -42,6 +42,7 @@ reasons! {
     IMAGE_PULL_FAILED "ImagePullFailed" "A pull failed for another reason.";
     IMAGE_PULL_BACK_OFF "ImagePullBackOff" "A pull failed, and Kubernetes no longer says why.";
     PODS_REFUSED "PodsRefused" "Quota or admission refused the pods.";
+    REJECTED_BY_NODE "RejectedByNode" "A node will not run the pods as they are written.";
     UNSCHEDULABLE "Unschedulable" "No node can take a replica.";
     NOT_READY "NotReady" "A replica did not become ready in the time allowed.";
     READINESS_GATE "ReadinessGate" "A replica's readiness gate is not met.";
@@ -56,6 +57,7 @@ reasons! {
     AWAITING_ADDRESS "AwaitingAddress" "The route has no address, or has not been accepted.";
     ROUTE_REJECTED "RouteRejected" "The route's controller rejects it, or cannot find what it refers to.";
     PORT_MISSING "PortMissing" "A route names a port that the Service lacks, or a Service one that the pods lack.";
+    NO_ENDPOINTS "NoEndpoints" "A route's Service is missing, or leads to none of the ready replicas.";
     AWAITING_DNS "AwaitingDns" "The host name does not resolve yet.";
     HOST_NOT_FOUND "HostNotFound" "The host name does not resolve.";
 

@@ -19,13 +19,13 @@ pub fn scrub(text: &str) -> Text {
     }
 }
 
-/// Drops the user and password of each URL, and everything after a `?`, where signed URLs keep their secret.
+/// Drops the user and password of each URL, and everything after a `?` or a `#`, where signed URLs keep their secret.
 fn without_credentials(word: &str) -> Cow<'_, str> {
     let Some((scheme, mut rest)) = word.split_once("://") else { return word.into() };
     if let Some((_, host_onward)) = split_at_userinfo(rest) {
         rest = host_onward;
     }
-    match rest.split_once('?') {
+    match rest.split_once(['?', '#']) {
         Some((address, query)) => {
             let closing = &query[query.trim_end_matches(['"', '\'', ')', ':', ',']).len()..];
             format!("{scheme}://{address}{closing}").into()
@@ -78,6 +78,7 @@ mod tests {
             ("dial postgres://app:hunter2@db/shop failed", "dial postgres://db/shop failed"),
             ("https://app:p@ss/w0rd@host/x", "https://host/x"),
             ("https://app:what?@host/x", "https://host/x"),
+            ("https://host/x#access_token=abc", "https://host/x"),
             (r#"Get "https://bucket/blob?X-Amz-Signature=abc": EOF"#, r#"Get "https://bucket/blob": EOF"#),
             ("oci://registry/app@sha256:ab", "oci://registry/app@sha256:ab"),
         ] {

@@ -8,6 +8,11 @@ pub(super) type Fault = (usize, String);
 type Document = Result<(usize, Value), Fault>;
 
 pub(super) fn parse(text: &str) -> Vec<Document> {
+    // kubectl's warnings come along when both of its outputs are saved. Their lines stay, empty, to be counted.
+    let text: &str = &text
+        .split_inclusive('\n')
+        .map(|line| if line.starts_with("Warning: ") { "\n" } else { line })
+        .collect::<String>();
     let documents = if text.trim_start().starts_with(['{', '[']) {
         // YAML can start so too.
         let as_json = json(text);
@@ -80,7 +85,10 @@ fn yaml_document(line: usize, text: &str) -> Document {
     // The usual budget is too small for a list of pods; aliases keep their own.
     (options.strict_booleans, options.with_snippet) = (true, false);
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    // kubectl leaves a commit such as 5e74591 unquoted.
+    options.non_finite_float_policy = serde_saphyr::NonFiniteFloatPolicy::AsString;
     if let Some(budget) = &mut options.budget {
+        budget.enforce_alias_anchor_ratio = false;
         (budget.max_events, budget.max_nodes, budget.max_total_scalar_bytes) = (usize::MAX, usize::MAX, usize::MAX);
     }
     serde_saphyr::from_str_with_options(text, options).map(|value| (line, value)).map_err(|error| {
@@ -109,6 +117,8 @@ mod tests {
         assert_eq!(read("apiVersion: v1\nkind: A\napiVersion: v1\nkind: B\n"), "1:A 3:B");
         assert_eq!(read("\n{\"kind\": \"A\"}\n{\n\"kind\": \"B\"}[{\"kind\": \"C\"}]"), "2:A 3:B 4:C");
         assert_eq!(read("{kind: A}\n---\n{\"kind\": \"B\"}"), "1:A 2:B");
+        assert_eq!(read("Warning: v1 Endpoints is deprecated\n{\"kind\": \"A\"}"), "2:A");
+        assert_eq!(read("kind: 5e74591"), "1:5e74591");
         assert_eq!(read(" \n"), "");
     }
 

@@ -69,7 +69,11 @@ fn facts(status: &Status, now: Timestamp) -> Table {
 /// Old data makes every other step unknown, so then freshness is what is missing. A step that is known to have
 /// failed says more than an earlier one that cannot be seen.
 fn first_missing_step(status: &Status) -> Option<&Condition> {
-    let steps = || status.conditions.iter().filter(|step| step.reason != NOT_APPLICABLE);
+    // A rollout makes no more replicas until those that it has are ready.
+    let awaited =
+        status.versions.first().is_some_and(|wanted| wanted.replicas.iter().any(|it| !it.ready && !it.terminating));
+    let only_follows = |step: &Condition| awaited && step.reason == "ReplicasMissing";
+    let steps = || status.conditions.iter().filter(|step| step.reason != NOT_APPLICABLE && !only_follows(step));
     let unseen = || steps().find(|step| step.status == Truth::Unknown && step.subject != "Fresh");
     steps().find(|step| step.status == Truth::False).or_else(|| unseen().filter(|_| !status.ready))
 }

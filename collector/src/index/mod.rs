@@ -8,10 +8,13 @@ use std::sync::Arc;
 
 use adsum_model::Text;
 use adsum_model::names::WorkloadKey;
+use adsum_model::time::Timestamp;
 
 use self::remains::Remains;
 use crate::objects::resource::{EVENTS, PODS};
 use crate::objects::{Api, Body, Cause, Object, Place, Resource, Target, Warning};
+
+const DEPARTURES_PER_OWNER: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Index {
@@ -22,6 +25,8 @@ pub(crate) struct Index {
     /// The objects that name each place, whether or not anything is there.
     by_reference: BTreeMap<Place, Vec<Arc<Object>>>,
     remains: Remains,
+    /// When each owner's last few pods were seen to go, which frees quota and leaves no other trace.
+    departures: HashMap<Text, Vec<Timestamp>>,
     /// Workloads touched since the link last asked. Absent while no link does, so that it cannot grow without end.
     touched: Option<HashSet<WorkloadKey>>,
 }
@@ -90,6 +95,12 @@ impl Index {
     /// The last Jobs of a CronJob, or pods of a Job, to be deleted, as they were then.
     pub(crate) fn once_owned_by(&self, owner: &Object) -> impl Iterator<Item = &Object> + use<'_> {
         self.remains.of(&owner.meta.uid)
+    }
+
+    /// When pods of a workload, or of its ReplicaSets, were seen to go.
+    pub(crate) fn departures<'a>(&'a self, workload: &'a Object) -> impl Iterator<Item = Timestamp> {
+        let owners = std::iter::once(workload).chain(self.owned_by(workload));
+        owners.filter_map(|owner| self.departures.get(&owner.meta.uid)).flatten().copied()
     }
 
     /// The objects that name this one, in no fixed order.
@@ -173,7 +184,14 @@ impl Index {
     }
 
     /// Takes in a deletion, with the object as it was at its end.
-    pub(crate) fn remove(&mut self, object: Object) {
+    pub(crate) fn remove(&mut self, object: Object, now: Timestamp) {
+        let owner = self.owner_of(&object).filter(|_| object.resource == &PODS && self.at(&object.place()).is_some());
+        if let Some(times) =
+            owner.map(|owner| owner.meta.uid.clone()).map(|uid| self.departures.entry(uid).or_default())
+        {
+            times.insert(0, now);
+            times.truncate(DEPARTURES_PER_OWNER);
+        }
         let held = self.take(&object.place()).filter(|held| Remains::says_more(held, &object));
         self.bury(held.unwrap_or_else(|| Arc::new(object)));
     }
@@ -188,6 +206,7 @@ impl Index {
     }
 
     fn bury(&mut self, object: Arc<Object>) {
+        self.departures.remove(&object.meta.uid);
         let owner = object.meta.owner.as_ref().map(|owner| &owner.uid);
         if Remains::wants(&object)
             && owner.is_some_and(|it| self.owners_by_uid.contains_key(it) || self.remains.has(it))

@@ -7,7 +7,7 @@ use adsum_model::names::WorkloadKey;
 
 use super::Index;
 use crate::objects::resource::{ENDPOINT_SLICES, PODS};
-use crate::objects::{Body, Object, Selection};
+use crate::objects::{Api, Body, Object, Selection};
 
 /// From an Event of a pod to a Knative Service is the longest way. Owners can be made to form a ring.
 const LONGEST_CHAIN: usize = 6;
@@ -27,6 +27,13 @@ impl Index {
                 self.referring_to(&object.place()).for_each(|route| self.climb(route, LONGEST_CHAIN, &mut touched));
             }
             Body::Slice(slice) => self.climb_from_pods(namespace, &slice.pods, &mut touched),
+            // A route to a Service that is missing concerns the workload of that name.
+            Body::Route(_) => {
+                for (_, namespace, name) in &object.meta.refers_to {
+                    let namesakes = Api::all().filter_map(|resource| self.get(resource, namespace, name));
+                    touched.extend(namesakes.filter_map(Object::workload_key));
+                }
+            }
             // A Rollout that takes its template from this workload.
             Body::Workload(_) => touched.extend(self.referring_to(&object.place()).filter_map(Object::workload_key)),
             _ => {}
@@ -43,7 +50,7 @@ impl Index {
             let selected = |it: &&Object| match &it.body {
                 Body::Workload(workload) => {
                     service.selects(workload.template_in(self, it)) == Selection::Yes
-                        || workload.service.as_ref() == Some(&object.meta.name)
+                        || workload.service.as_ref().unwrap_or(&it.meta.name) == &object.meta.name
                 }
                 _ => false,
             };

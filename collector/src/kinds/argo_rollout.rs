@@ -9,9 +9,11 @@ use serde_json::Value;
 
 use super::deployment::{self, DEPLOYMENTS};
 use super::lineup::Tally;
-use super::{Family, Lineup, Workload, WorkloadKind};
+use super::{Family, Lineup, Workload, WorkloadKind, refusals};
 use crate::objects::resource::{PODS, REPLICA_SETS};
-use crate::objects::{parse, Api, Body, Condition, Counts, Object, Parts, Read, Resource, Template, nullable, without_values};
+use crate::objects::{
+    Api, Body, Condition, Counts, Object, Parts, Read, Resource, Template, nullable, parse, without_values,
+};
 use crate::observe::Outlook;
 
 static ROLLOUTS: Api = Api::new("argoproj.io/v1alpha1", "rollouts", "Rollout", read)
@@ -158,6 +160,11 @@ fn read(json: &str) -> Read {
     if let Some(lender) = spec.workload_ref.filter(|lender| lender.kind == "Deployment") {
         metadata.refer_to(&DEPLOYMENTS, None, lender.name);
     }
+    // An analysis quotes its provider's errors, which may hold a token.
+    for message in status.conditions.iter_mut().map(|it| &mut it.message).chain([&mut status.message]) {
+        let own = message.split("Error Message:").next().unwrap_or_default();
+        message.truncate(own.strip_suffix(": \"").unwrap_or(own).len());
+    }
     if status.stable.is_empty() {
         status.stable = status.canary.stable.clone();
     }
@@ -165,7 +172,8 @@ fn read(json: &str) -> Read {
     let observed = number(seen).map_or(seen.is_string(), |seen| seen >= metadata.generation);
     let wanted_hash = Some(status.current_pod_hash.clone()).filter(|hash| observed && !hash.is_empty());
     let (canary, blue_green) = (spec.strategy.canary.as_ref(), spec.strategy.blue_green.as_ref());
-    let service = blue_green.and_then(|it| it.active_service.clone()).or(canary.and_then(|it| it.stable_service.clone()));
+    let service =
+        blue_green.and_then(|it| it.active_service.clone()).or(canary.and_then(|it| it.stable_service.clone()));
     let rollout = Rollout {
         desired: spec.replicas.unwrap_or(1),
         paused: spec.paused,
@@ -186,8 +194,11 @@ impl WorkloadKind for Rollout {
         let lender = Workload::lender(family.index, family.object).map(|it| it.generation).or(self.lender_generation);
         let lender_seen = number(&status.workload_observed_generation).is_none_or(|seen| Some(seen) >= lender);
         let observed = self.observed && lender_seen;
-        let all = Counts { active: status.replicas, ready: status.ready_replicas, available: status.available_replicas };
-        let tally = Tally { observed, all, updated: status.updated_replicas };
+        // An edit that only scales leaves all that the status says of the rollout true.
+        let current = observed || (lender_seen && family.workload.wanted_hash.is_some());
+        let all =
+            Counts { active: status.replicas, ready: status.ready_replicas, available: status.available_replicas };
+        let tally = Tally { observed: current, all, updated: status.updated_replicas };
 
         let sets = family.owned(family.object)?.revisions;
         let wanted = match family.workload.wanted_hash.as_ref().filter(|_| lender_seen) {
@@ -199,37 +210,40 @@ impl WorkloadKind for Rollout {
         if sets.is_empty() && status.replicas > 0 {
             lineup = lineup.without_pods(tally);
         }
-        if wanted.is_none() && observed && !status.current_pod_hash.is_empty() {
+        lineup.controller.observed = observed;
+        if wanted.is_none() && current && !status.current_pod_hash.is_empty() {
             lineup.wanted.hash = status.current_pod_hash.clone();
             lineup.wanted.name = scrub(&format!("{}-{}", family.object.meta.name, status.current_pod_hash));
             lineup.wanted.revision = lineup.wanted.revision.max(self.revision);
         }
 
         let promoted = self.is_promoted(&lineup.wanted.hash);
+        let half_rolled = lineup.outdated() > 0 && lineup.wanted.is_short_of(self.desired);
         lineup.paused = self.paused;
-        lineup.strategy = self.strategy(observed, promoted);
+        lineup.strategy = self.strategy(current, promoted);
         self.cast_roles(&mut lineup, promoted);
-        if observed && !promoted {
+        if current && !promoted {
             (lineup.hold, lineup.pending) = match self.wait(lineup.strategy.as_ref()) {
                 hold if hold.reason == Reason::AWAITING_STEP => (None, Some(hold)),
                 hold => (Some(hold), None),
             };
-        } else if observed && self.is_paused() && (lineup.outdated() > 0 && lineup.wanted.is_short_of(self.desired) || self.says_paused()) {
+        } else if current && (self.says_paused() || (self.paused && half_rolled)) {
             lineup.hold = Some(Hold { reason: Reason::PAUSED, message: "rollout paused".into() });
         }
         // The first version is the stable one from its start, and each later one only once it has been whole.
+        let was_whole =
+            status.phase == "Healthy" || (lineup.wanted.revision > 1 && lineup.wanted.hash == status.stable);
         lineup.controller.rolled_out = promoted
-            && (status.phase == "Healthy"
-                || lineup.wanted.revision > 1 && lineup.wanted.hash == status.stable
+            && ((was_whole && lineup.wanted.ready_count() > 0)
                 || deployment::rolled_out(&status.conditions, &lineup, family));
 
-        let refusal = wanted.and_then(|position| deployment::refusal(sets[position].1, &lineup.wanted));
+        let refusal = wanted.and_then(|position| refusals::of_replica_set(family, sets[position], &lineup.wanted));
         lineup.problem = self
             .stop()
-            .filter(|_| observed)
-            .or_else(|| refusal.map(|why| lineup.refused(family, why, !promoted)))
+            .filter(|_| current)
+            .or_else(|| refusal.map(|why| lineup.refused(family, &why, !promoted)))
             .or_else(|| deployment::timed_out(&status.conditions, &lineup, family))
-            .or_else(|| self.degradation().filter(|_| observed));
+            .or_else(|| self.degradation().filter(|_| current));
         Ok(lineup)
     }
 }
@@ -243,10 +257,6 @@ impl Rollout {
         usize::from(self.status.current_step_index.unwrap_or(0)).min(self.steps().len())
     }
 
-    fn is_paused(&self) -> bool {
-        self.paused || self.says_paused()
-    }
-
     fn says_paused(&self) -> bool {
         !self.status.pause_conditions.is_empty() || (self.status.phase == "Paused" && !self.paused)
     }
@@ -256,14 +266,18 @@ impl Rollout {
         let Status { stable, blue_green, phase, abort, .. } = &self.status;
         let active = self.plan.blue_green.is_none() || blue_green.active_selector == *hash;
         let settled = if stable.is_empty() { self.step_index() == self.steps().len() } else { stable == hash };
-        !abort && !hash.is_empty() && self.status.pause_conditions.is_empty() && (phase == "Healthy" || (active && settled))
+        !abort
+            && !hash.is_empty()
+            && self.status.pause_conditions.is_empty()
+            && (phase == "Healthy" || (active && settled))
             || (phase == "Healthy" && self.status.current_pod_hash.is_empty())
     }
 
     /// The percentage that the router was given, or else that of the last step to set one.
     fn weight(&self) -> u8 {
         let (steps, index) = (self.steps(), self.step_index());
-        let planned = steps.get(..=index).map_or(100, |so_far| so_far.iter().rev().find_map(|it| it.set_weight).unwrap_or(0));
+        let planned =
+            steps.get(..=index).map_or(100, |so_far| so_far.iter().rev().find_map(|it| it.set_weight).unwrap_or(0));
         let weight = self.status.canary.weights.as_ref().map_or(planned, |weights| weights.canary.weight);
         if self.status.abort { 0 } else { weight.min(100) as u8 }
     }
@@ -286,7 +300,10 @@ impl Rollout {
         let stable = if stable.is_empty() { active_selector } else { stable };
         let (on_trial, share) = match &self.plan.blue_green {
             Some(_) => (Role::Preview, Some(if *active_selector == lineup.wanted.hash { 100 } else { 0 })),
-            None => (Role::Canary, lineup.strategy.as_ref().and_then(|strategy| strategy.weight)),
+            None => {
+                let weight = lineup.strategy.as_ref().and_then(|strategy| strategy.weight);
+                (Role::Canary, weight.map(|weight| if lineup.wanted.ready_count() > 0 { weight } else { 0 }))
+            }
         };
         lineup.wanted.role = Some(if promoted { Role::Stable } else { on_trial });
         if !promoted {
@@ -309,17 +326,22 @@ impl Rollout {
         });
         let promotion = self.plan.blue_green.as_ref().filter(|it| it.auto_promotion_enabled != Some(false));
         let promotion = promotion.map(|it| format!("{}s", it.auto_promotion_seconds)).filter(|it| it != "0s");
+        let switched =
+            self.plan.blue_green.is_some() && self.status.blue_green.active_selector == self.status.current_pod_hash;
         let (reason, what) = match duration.or(promotion) {
             _ if self.paused => (Reason::PAUSED, ": rollout paused".to_owned()),
-            _ if paused_for("Inconclusive") => (Reason::AWAITING_PROMOTION, ": paused, as its analysis is inconclusive".into()),
+            _ if paused_for("Inconclusive") => {
+                (Reason::AWAITING_PROMOTION, ": paused, as its analysis is inconclusive".into())
+            }
             Some(duration) if self.says_paused() => (Reason::AWAITING_STEP, format!(": paused for {duration}")),
             None if self.says_paused() => (Reason::AWAITING_PROMOTION, ": paused until it is promoted".into()),
+            _ if switched => (Reason::AWAITING_STEP, ": active, but not yet stable".into()),
             _ if self.steps().is_empty() => (Reason::AWAITING_STEP, ": not yet promoted".into()),
             _ => (Reason::AWAITING_STEP, String::new()),
         };
         let stage = match strategy {
             Some(&Strategy { step: Some(done), steps: Some(steps), weight: Some(weight), .. }) => {
-                format!("canary at step {done} of {steps} with {weight}% of traffic")
+                format!("canary at step {done} of {steps} with a weight of {weight}%")
             }
             _ if self.plan.blue_green.is_some() => "preview".to_owned(),
             _ => "canary".to_owned(),
@@ -352,7 +374,8 @@ impl Rollout {
             Some("RolloutAborted") => Reason::ABORTED,
             _ => Reason::CONTROLLER_FAILURE,
         };
-        (phase == "Degraded" && !elsewhere)
-            .then(|| Problem::new(reason, format!("its controller calls it degraded: {}", without_values(message)), true))
+        (phase == "Degraded" && !elsewhere).then(|| {
+            Problem::new(reason, format!("its controller calls it degraded: {}", without_values(message)), true)
+        })
     }
 }

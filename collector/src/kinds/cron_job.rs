@@ -1,6 +1,7 @@
 //! CronJobs: their status records no failure, so the Jobs and their pods are what is read.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::observation::{Cron, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Problem, Run, RunStatus, Schedule};
@@ -9,9 +10,9 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::{Cohort, Family, Lineup, Workload, WorkloadKind};
+use super::{Cohort, Family, Lineup, Workload, WorkloadKind, refusal};
 use crate::objects::resource::{JOBS, PODS};
-use crate::objects::{parse, Api, Body, Parts, Read, Resource, Template, nullable};
+use crate::objects::{Api, Body, Parts, Read, Resource, Template, nullable, parse};
 use crate::observe::runs;
 
 static CRON_JOBS: Api = Api::new("batch/v1", "cronjobs", "CronJob", read).workloads("CronJob", &[&JOBS, &PODS]);
@@ -79,7 +80,8 @@ fn read(json: &str) -> Read {
         bad_limit: limit.is_some_and(|limit| !limit.is_some_and(|limit| (fewest..=most).contains(&limit))),
         status,
     };
-    let workload = Workload { suspended: spec.suspend == Some(true), ..Workload::new(&metadata, job.template, 0, cron) };
+    let workload =
+        Workload { suspended: spec.suspend == Some(true), ..Workload::new(&metadata, job.template, 0, cron) };
     Ok((metadata, Body::Workload(workload.into())))
 }
 
@@ -94,7 +96,9 @@ impl WorkloadKind for CronJob {
                 _ => {}
             }
         }
-        jobs.sort_by_key(|(object, job, _)| Reverse((object.meta.created, job.end.as_ref().map(|it| it.time), &object.meta.name)));
+        jobs.sort_by_key(|(object, job, _)| {
+            Reverse((object.meta.created, job.end.as_ref().map(|it| it.time), &object.meta.name))
+        });
 
         // The wanted version comes first, and an earlier one is named after its newest unfinished Job.
         let wanted = Cohort { name: family.object.meta.name.clone(), ..Cohort::default() };
@@ -105,11 +109,13 @@ impl WorkloadKind for CronJob {
             let pods = family.owned(object)?.pods;
             let run = runs::summarise(family, object, job, &pods, gone);
             if !run.status.is_finished() {
-                let position = cohorts.iter().position(|(template, _)| *template == run.template).unwrap_or_else(|| {
-                    let cohort = Cohort { name: run.name.clone(), template: Some(&job.template), ..Cohort::default() };
-                    cohorts.push((run.template, cohort));
-                    cohorts.len() - 1
-                });
+                let position =
+                    cohorts.iter().position(|(template, _)| *template == run.template).unwrap_or_else(|| {
+                        let cohort =
+                            Cohort { name: run.name.clone(), template: Some(&job.template), ..Cohort::default() };
+                        cohorts.push((run.template, cohort));
+                        cohorts.len() - 1
+                    });
                 cohorts[position].1.pods.extend(pods.into_iter().filter(|(_, pod)| !pod.finished));
             }
             let (taken, room) = match run.status.is_finished() {
@@ -126,13 +132,23 @@ impl WorkloadKind for CronJob {
         let namespace = &family.object.meta.namespace;
         let counts_only = family.outlook.is_saved() && jobs.is_empty() && !family.outlook.sees(&JOBS, namespace);
         if jobs.iter().all(|(job, it, _)| it.manual || job.meta.created < self.status.last_schedule_time) {
-            cron.runs.extend(self.last_scheduled_run(family, counts_only).filter(|run| jobs.iter().all(|it| it.0.meta.name != run.name)));
+            cron.runs.extend(
+                self.last_scheduled_run(family, counts_only)
+                    .filter(|run| jobs.iter().all(|it| it.0.meta.name != run.name)),
+            );
             cron.runs.sort_by_key(|run| Reverse(run.started));
         }
 
         let mut lineup = Lineup::new(family, cohorts.into_iter().map(|(_, cohort)| cohort).collect(), Some(0));
         lineup.controller.observed = true;
         lineup.counts_only = counts_only;
+        let made = jobs.iter().filter(|(_, job, _)| !job.manual).filter_map(|(job, ..)| job.meta.created).max();
+        let since = [made, self.status.last_schedule_time, family.workload.template_edited].into_iter().flatten().max();
+        lineup.problem = refusal(family.index, family.object, &[], since.map(|since| since + Duration::from_secs(1)))
+            .map(|it| Problem::new(Reason::PODS_REFUSED, format!("its Jobs are refused: {}", it.why), true));
+        if unfinished > 0 && !family.outlook.sees(&PODS, namespace) {
+            lineup.notes.push(Text::new_static("no pods seen: its unfinished runs may be stuck"));
+        }
         lineup.cron = Some(cron);
         if self.bad_limit {
             let kept = self.schedule.history_limit;
@@ -149,11 +165,18 @@ impl CronJob {
         let started = (*last_schedule_time)?;
         // The controller names a Job after the minute for which it is scheduled.
         let name = Text::from(format!("{}-{}", family.object.meta.name, started.millis() / 60_000));
-        let of_wanted = family.workload.last_edit.map_or(counts_only, |edit| edit < started);
+        let since_edit = family.workload.last_edit.map(|edit| edit < started);
+        // Saved objects leave no later chance to learn its version.
+        let of_wanted = counts_only && since_edit != Some(false);
         let run = Run {
             name,
             template: of_wanted.then_some(family.template.digest),
-            label: if of_wanted { family.template.version.clone() } else { Text::default() },
+            since_edit: since_edit == Some(true),
+            label: if of_wanted || since_edit == Some(true) {
+                family.template.version.clone()
+            } else {
+                Text::default()
+            },
             started,
             ..Run::default()
         };

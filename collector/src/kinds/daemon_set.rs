@@ -11,7 +11,7 @@ use super::lineup::Tally;
 use super::revisioned::{self, Strategy};
 use super::{Cohort, Family, Lineup, Workload, WorkloadKind};
 use crate::objects::resource::PODS;
-use crate::objects::{parse, Api, Body, Counts, Parts, Read, Resource, Template};
+use crate::objects::{Api, Body, Counts, Parts, Read, Resource, Template, parse};
 
 static DAEMON_SETS: Api = Api::new("apps/v1", "daemonsets", "DaemonSet", read).workloads("DaemonSet", &[&PODS]);
 pub(super) static RESOURCES: [Resource; 1] = [&DAEMON_SETS];
@@ -61,7 +61,8 @@ fn read(json: &str) -> Read {
 impl WorkloadKind for DaemonSet {
     fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
         let Status { desired_number_scheduled: desired, updated_number_scheduled: updated, .. } = self.status;
-        let Status { current_number_scheduled: active, number_ready: ready, number_available: available, .. } = self.status;
+        let Status { current_number_scheduled: active, number_ready: ready, number_available: available, .. } =
+            self.status;
         let owned = family.owned(family.object)?;
         let wanted = revisioned::hash_of_template(family, &owned).or_else(|| {
             // A pod adopted from an earlier DaemonSet of this name counted its edits from 1 too.
@@ -72,13 +73,16 @@ impl WorkloadKind for DaemonSet {
         // Zero means that no node matches only once the controller has looked.
         let desired = Some(desired).filter(|desired| self.observed || *desired > 0);
         let tally = Tally { observed: self.observed, all: Counts { active, ready, available }, updated };
-        let mut lineup = revisioned::line_up(family, owned, wanted.as_ref()).counted(family, desired, tally);
+        let mut lineup = revisioned::line_up(family, owned, wanted.as_ref(), tally).counted(family, desired, tally);
         lineup.per_node = true;
         lineup.strategy = Some(self.strategy.shown());
         lineup.hold = self.strategy.hold(&lineup);
         lineup.controller.rolled_out =
             self.observed && self.strategy.replaces_every_pod() && revisioned::had_settled(family, &lineup);
         let refusal = lineup.refused_in_events(family, lineup.wanted.revision > 1);
+        if refusal.is_some() {
+            lineup.desired = lineup.desired.filter(|desired| *desired > 0);
+        }
         let dead_nodes = self.excuse_dead_nodes(family, &mut lineup);
         lineup.problem = refusal.or(dead_nodes);
         Ok(lineup)

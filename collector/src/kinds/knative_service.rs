@@ -6,9 +6,9 @@ use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 use serde::Deserialize;
 
-use super::{Cohort, Family, Lineup, OwnRoute, Workload, WorkloadKind};
+use super::{Cohort, Family, Lineup, OwnRoute, Workload, WorkloadKind, refusals};
 use crate::objects::resource::{PODS, REPLICA_SETS};
-use crate::objects::{parse, Api, Body, Condition, Counts, Object, Output, Parts, Read, Resource, Revision, Template};
+use crate::objects::{Api, Body, Condition, Counts, Object, Output, Parts, Read, Resource, Revision, Template, parse};
 use crate::objects::{nullable, without_values};
 use crate::observe::Outlook;
 
@@ -64,17 +64,39 @@ fn read(json: &str) -> Read {
     let Parts { metadata, spec, mut status } = parse::<Parts<Spec, Status>>(json)?;
     let observed = status.observed_generation >= metadata.generation && !status.conditions.is_empty();
     let wanted_hash = Some(status.latest_created_revision_name.clone()).filter(|name| observed && !name.is_empty());
+    let output = take_output(&mut status.conditions);
+    let service = KnativeService { observed, status, output };
+    let workload = Workload { wanted_hash, ..Workload::new(&metadata, spec.template, 0, service) };
+    Ok((metadata, Body::Workload(workload.into())))
+}
+
+/// Knative quotes a failed container's termination message, which is by default the end of its log.
+fn take_output(conditions: &mut [Condition]) -> Option<Output> {
     let mut output = None;
-    for condition in &mut status.conditions {
-        // Knative quotes the container's termination message, which is by default the end of its log.
+    for condition in conditions {
         if let Some((before, written)) = condition.message.split_once("Container failed with") {
             output = Output::of(written.trim_start_matches(':'));
             condition.message = format!("{before}Container failed");
         }
     }
-    let service = KnativeService { observed, status, output };
-    let workload = Workload { wanted_hash, ..Workload::new(&metadata, spec.template, 0, service) };
-    Ok((metadata, Body::Workload(workload.into())))
+    output
+}
+
+fn problem_in(condition: &Condition) -> Problem {
+    let says = |words: &str| condition.message.to_lowercase().contains(words);
+    let unfetched = says("unable to fetch image");
+    let reason = match condition.subject.as_str() {
+        "RoutesReady" => Reason::ROUTE_REJECTED,
+        _ if says("container failed") => Reason::CONTAINER_EXITED,
+        _ if unfetched && ["manifest_unknown", "name_unknown", "not found"].into_iter().any(says) => {
+            Reason::IMAGE_NOT_FOUND
+        }
+        _ if unfetched && ["unauthorized", "denied"].into_iter().any(says) => Reason::IMAGE_PULL_DENIED,
+        _ if unfetched => Reason::IMAGE_PULL_FAILED,
+        _ if says("initial scale was never achieved") || condition.reason == "TimedOut" => Reason::DEADLINE_EXCEEDED,
+        _ => Reason::CONTROLLER_FAILURE,
+    };
+    Problem::new(reason, words(condition), true)
 }
 
 fn read_revision(json: &str) -> Read {
@@ -86,10 +108,14 @@ fn read_revision(json: &str) -> Read {
         #[serde(deserialize_with = "nullable")]
         conditions: Vec<Condition>,
     }
-    let Parts { mut metadata, status, .. } = parse::<Parts<serde::de::IgnoredAny, Status>>(json)?;
+    let Parts { mut metadata, mut status, .. } = parse::<Parts<serde::de::IgnoredAny, Status>>(json)?;
     if let Some(service) = metadata.labels.get("serving.knative.dev/service").cloned() {
         metadata.refer_to(&SERVICES, None, service);
     }
+    take_output(&mut status.conditions);
+    // Its Service stays ready when it can no longer be woken.
+    let failing = |it: &&Condition| it.status == "False" && (it.subject == "Ready" || it.reason == "TimedOut");
+    let failure = status.conditions.iter().filter(failing).min_by_key(|it| it.subject != "Ready").map(problem_in);
     let asleep = Condition::find(&status.conditions, "Active").is_some_and(|it| it.reason == "NoTraffic");
     let ready = status.actual_replicas.or(asleep.then_some(0));
     let number = metadata.labels.get("serving.knative.dev/configurationGeneration").and_then(|it| it.parse().ok());
@@ -101,6 +127,7 @@ fn read_revision(json: &str) -> Read {
         desired: status.desired_replicas.or(ready),
         counts: ready.map(|ready| Counts { active: ready, ready, available: ready }),
         refusal: None,
+        failure: failure.map(Box::new),
     };
     Ok((metadata, revision.into()))
 }
@@ -110,8 +137,15 @@ fn number_in(name: &str) -> u64 {
     name.rsplit('-').next().and_then(|number| number.parse().ok()).unwrap_or(0)
 }
 
-/// A Revision's cohort, and how many replicas it wants. Its own counts stand in until its Deployment is seen.
-fn cohort<'a>(family: &Family<'a>, object: &'a Object, revision: &'a Revision) -> Result<(Cohort<'a>, Option<u32>), Text> {
+/// What a Revision wants, and what stops it.
+#[derive(Clone, Default)]
+struct Aim {
+    desired: Option<u32>,
+    problem: Option<Problem>,
+}
+
+/// A Revision's own counts stand in until its Deployment is seen.
+fn cohort<'a>(family: &Family<'a>, object: &'a Object, revision: &'a Revision) -> Result<(Cohort<'a>, Aim), Text> {
     let (mut pods, mut sets) = (Vec::new(), Vec::new());
     for deployment in family.index.owned_by(object) {
         sets.extend(family.owned(deployment)?.revisions);
@@ -122,7 +156,13 @@ fn cohort<'a>(family: &Family<'a>, object: &'a Object, revision: &'a Revision) -
     let by_sets = sets.iter().filter_map(|(_, set)| set.desired).max();
     let by_pods = !pods.is_empty() || (!sets.is_empty() && !family.outlook.is_saved());
     let counts = revision.counts.filter(|_| !by_pods);
-    Ok((Cohort { counts, ..Cohort::of(object, revision, pods) }, by_sets.or(revision.desired)))
+    let cohort = Cohort { counts, ..Cohort::of(object, revision, pods) };
+    let refusal = sets.iter().find_map(|set| refusals::of_replica_set(family, *set, &cohort));
+    let refused = refusal.map(|it| Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {}", it.why), true));
+    Ok((
+        cohort,
+        Aim { desired: by_sets.or(revision.desired), problem: refused.or(revision.failure.as_deref().cloned()) },
+    ))
 }
 
 impl WorkloadKind for KnativeService {
@@ -131,7 +171,9 @@ impl WorkloadKind for KnativeService {
         let mut found = Vec::new();
         for object in family.index.referring_to(&family.object.place()) {
             // One that is older than the Service was left by an earlier one of this name.
-            if let (Body::Revision(revision), false) = (&object.body, object.meta.created.is_some_and(|it| Some(it) < family.object.meta.created)) {
+            if let (Body::Revision(revision), false) =
+                (&object.body, object.meta.created.is_some_and(|it| Some(it) < family.object.meta.created))
+            {
                 found.push(cohort(family, object, revision)?);
             }
         }
@@ -139,7 +181,7 @@ impl WorkloadKind for KnativeService {
         for name in named.filter(|name| !name.is_empty()) {
             if !found.iter().any(|(cohort, _)| cohort.name == *name) {
                 let (name, revision) = (scrub(name), number_in(name));
-                found.push((Cohort { hash: name.clone(), name, revision, ..Cohort::default() }, None));
+                found.push((Cohort { hash: name.clone(), name, revision, ..Cohort::default() }, Aim::default()));
             }
         }
         for (cohort, _) in &mut found {
@@ -150,12 +192,15 @@ impl WorkloadKind for KnativeService {
         // Knative has been seen to advance observedGeneration while all else still spoke of the last Revision.
         let holds_template = |cohort: &Cohort<'_>| {
             let imageless = |template: &Template| template.containers.is_empty();
-            let same = |own: &Template| imageless(own) || imageless(family.template) || own.has_images_of(family.template);
+            let same =
+                |own: &Template| imageless(own) || imageless(family.template) || own.has_images_of(family.template);
             !family.workload.is_superseded(&cohort.hash) && cohort.template.is_none_or(same)
         };
-        let wanted = found.iter().position(|(it, _)| family.workload.wanted_hash.as_ref() == Some(&it.hash) && holds_template(it));
+        let wanted = found
+            .iter()
+            .position(|(it, _)| family.workload.wanted_hash.as_ref() == Some(&it.hash) && holds_template(it));
         let observed = self.observed && (wanted.is_some() || status.latest_created_revision_name.is_empty());
-        let desired = wanted.and_then(|position| found[position].1);
+        let Aim { desired, problem } = wanted.map(|position| found[position].1.clone()).unwrap_or_default();
         let mut lineup = Lineup::new(family, found.into_iter().map(|(cohort, _)| cohort).collect(), wanted);
 
         if observed && wanted.is_none() {
@@ -167,12 +212,13 @@ impl WorkloadKind for KnativeService {
         let share = lineup.wanted.traffic.filter(|_| !status.traffic.is_empty());
         let unrouted = done && share == Some(0);
         let replicas = desired.unwrap_or(0);
-        lineup.problem = self.failure(family).filter(|_| observed);
+        let rolled_out = done && (desired.is_none() || lineup.wanted.ready_count() > 0);
+        lineup.problem = self.failure(family).filter(|_| observed).or(problem);
         // Zero replicas are rest only for a Revision that is ready to be woken.
-        let at_rest = (done && !unrouted) || (wanted.is_some() && !self.observed);
+        let at_rest = caught_up && wanted.is_some() && !unrouted && lineup.problem.is_none() && share != Some(0);
         lineup.desired = desired.map(|desired| if at_rest { desired } else { desired.max(1) });
         lineup.controller =
-            Controller { observed, updated: replicas, ready: replicas, rolled_out: done, ..lineup.controller };
+            Controller { observed, updated: replicas, ready: replicas, rolled_out, ..lineup.controller };
         lineup.on_demand = true;
         lineup.counts_only = observed && (lineup.wanted.counts.is_some() || desired.is_none());
         lineup.strategy = Some(Strategy { weight: share, ..Strategy::named("TrafficSplit") });
@@ -188,7 +234,7 @@ impl WorkloadKind for KnativeService {
         lineup.route = Some(OwnRoute {
             url: status.url.clone(),
             routed: routes.filter(|it| it.status != "Unknown").map(|it| it.status == "True").or(done.then_some(true)),
-            fault: routes.filter(|it| it.status == "False").map(|it| Problem::new(Reason::ROUTE_REJECTED, words(it), true)),
+            fault: routes.filter(|it| it.status == "False").map(problem_in),
         });
         Ok(lineup)
     }
@@ -202,18 +248,12 @@ fn words(condition: &Condition) -> Text {
 impl KnativeService {
     fn failure(&self, family: &Family<'_>) -> Option<Problem> {
         let failing = |subject| Condition::find(&self.status.conditions, subject).filter(|it| it.status == "False");
-        let condition = failing("ConfigurationsReady").or_else(|| failing("RoutesReady")).or_else(|| failing("Ready"))?;
-        let says = |words: &str| condition.message.contains(words);
-        let reason = match condition.subject.as_str() {
-            "RoutesReady" => Reason::ROUTE_REJECTED,
-            _ if says("Container failed") => Reason::CONTAINER_EXITED,
-            _ if says("Unable to fetch image") => Reason::IMAGE_PULL_FAILED,
-            _ if says("Initial scale was never achieved") => Reason::DEADLINE_EXCEEDED,
-            _ => Reason::CONTROLLER_FAILURE,
-        };
+        let condition =
+            failing("ConfigurationsReady").or_else(|| failing("RoutesReady")).or_else(|| failing("Ready"))?;
+        let problem = problem_in(condition);
         let output = self.output.as_ref().and_then(|output| output.if_allowed(family.outlook.settings));
         let output = output.map(|output| format!(": {output}")).unwrap_or_default();
-        Some(Problem::new(reason, format!("{}{output}", words(condition)), true))
+        Some(Problem { message: format!("{}{output}", problem.message).into(), ..problem })
     }
 
     fn awaited(&self, caught_up: bool) -> Text {

@@ -1,10 +1,16 @@
 //! What differs between kinds of workload: which version is wanted, whose pods are whose, and what holds a rollout.
 //! Each kind has one file, and `observe` does the rest alike for all.
 
+mod argo_rollout;
+mod cron_job;
+mod daemon_set;
+mod deployment;
 mod family;
+mod knative_service;
 mod lineup;
 mod refusals;
 mod revisioned;
+mod stateful_set;
 
 use std::fmt::Debug;
 use std::time::Duration;
@@ -15,19 +21,19 @@ use adsum_model::time::Timestamp;
 
 pub(crate) use self::family::Family;
 pub(crate) use self::lineup::{Cohort, Lineup, OwnRoute};
-pub(crate) use self::refusals::refusal;
+pub(crate) use self::refusals::{RECOUNT, refusal};
 use crate::index::Index;
 use crate::objects::{Body, Metadata, Object, Resource, Template};
 
-/// Each of these modules declares its `RESOURCES`: that of its workloads, and any that only it reads.
-macro_rules! kinds {
-    ($($kind:ident),*) => {
-        $(mod $kind;)*
-        pub(crate) static RESOURCES: &[&[Resource]] = &[$(&$kind::RESOURCES),*];
-    };
-}
-
-kinds!(deployment, stateful_set, daemon_set, argo_rollout, knative_service, cron_job);
+/// Each kind declares the resource of its workloads, and any that only it reads.
+pub(crate) static RESOURCES: &[&[Resource]] = &[
+    &deployment::RESOURCES,
+    &stateful_set::RESOURCES,
+    &daemon_set::RESOURCES,
+    &argo_rollout::RESOURCES,
+    &knative_service::RESOURCES,
+    &cron_job::RESOURCES,
+];
 
 /// The progress deadline of kinds that have none of their own.
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(600);
@@ -49,6 +55,8 @@ pub(crate) struct Workload {
     /// When it or its counts last changed, which is all that a stalled rollout can be timed from.
     last_change: Option<Timestamp>,
     pub(crate) last_edit: Option<Timestamp>,
+    /// When its template was seen to be edited.
+    template_edited: Option<Timestamp>,
     /// What the controller calls the wanted template's revision, where it says so.
     wanted_hash: Option<Text>,
     /// The same for the template before this one.
@@ -86,6 +94,7 @@ impl Workload {
             scaled_to_zero: false,
             last_change: metadata.last_change(),
             last_edit: metadata.last_edit(),
+            template_edited: None,
             wanted_hash: None,
             superseded: None,
             kind: Box::new(kind),
@@ -99,6 +108,7 @@ impl Workload {
     /// An edit that leaves the template alone, such as scaling, leaves the wanted revision alone too.
     pub(crate) fn carry_over(&mut self, before: &Self) {
         let edited = self.template.digest != before.template.digest;
+        self.template_edited = if edited { self.last_edit } else { before.template_edited };
         let replaced = before.wanted_hash.clone().filter(|hash| edited && !before.is_superseded(hash));
         self.superseded = replaced.map(|hash| (before.template.digest, hash)).or_else(|| before.superseded.clone());
         if self.wanted_hash.is_none() && !edited {

@@ -7,28 +7,40 @@ use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
-use super::{Family, Lineup};
+use super::{Cohort, Family, Lineup};
 use crate::index::Index;
-use crate::objects::{Body, Cause, ContainerSpec, Meta, Object, Pod, Role, Template, quantity};
+use crate::objects::{Body, Cause, ContainerSpec, Meta, Object, Pod, Refusal, Revision, Role, Template, quantity};
 
-/// For quota to be counted again once a pod has gone.
-const QUOTA_SLACK: Duration = Duration::from_secs(15);
+/// For quota to be counted again once a pod has gone. A refusal within this time may still count that pod.
+pub(crate) const RECOUNT: Duration = Duration::from_secs(2);
+/// For a controller to try again, beyond twice the grace period, where it is not known when the last pod went.
+const RETRY_SLACK: Duration = Duration::from_secs(15);
 
 /// The latest refusal that an Event holds, unless a pod has been made since. Events outlive their causes.
-pub(crate) fn refusal<'a>(
-    index: &'a Index,
+pub(crate) fn refusal(
+    index: &Index,
     owner: &Object,
     pods: &[(&Meta, &Pod)],
     since: Option<Timestamp>,
-) -> Option<&'a Text> {
+) -> Option<Refusal> {
     let made = pods.iter().filter_map(|(meta, _)| meta.created).max().max(since);
     let exists = |name: &Text| pods.iter().any(|(meta, pod)| meta.name == *name && !meta.deleted && !pod.finished);
     index.warnings(&owner.place(), &owner.meta.uid).into_iter().find_map(|warning| match &warning.cause {
         Cause::Refusal { why, pod } if Some(warning.last_seen) >= made && !pod.as_ref().is_some_and(exists) => {
-            Some(why)
+            Some(Refusal { why: why.clone(), at: Some(warning.last_seen) })
         }
         _ => None,
     })
+}
+
+/// Why a ReplicaSet lacks pods. Its condition keeps the first refusal's figures, and its Events have the latest.
+pub(super) fn of_replica_set(
+    family: &Family<'_>,
+    (object, set): (&Object, &Revision),
+    own: &Cohort<'_>,
+) -> Option<Refusal> {
+    let first = set.refusal.as_ref().filter(|_| set.desired.is_some_and(|desired| own.is_short_of(desired)))?;
+    Some(refusal(family.index, object, &[], first.at).unwrap_or_else(|| first.clone()))
 }
 
 impl Lineup<'_> {
@@ -36,29 +48,49 @@ impl Lineup<'_> {
     pub(super) fn refused_in_events(&self, family: &Family<'_>, replacing: bool) -> Option<Problem> {
         let pods: Vec<_> = self.cohorts().flat_map(|cohort| cohort.pods.iter().copied()).collect();
         let present = self.cohorts().fold(0_u32, |sum, cohort| sum.saturating_add(cohort.active_count()));
-        // A DaemonSet that surges has all its old pods while the new one is refused.
-        let surging = self.per_node && self.outdated() > 0 && self.hold.is_none();
-        let missing = self.desired.is_none_or(|desired| present < desired) || surging;
-        let why = refusal(family.index, family.object, &pods, self.wanted.created).filter(|_| missing)?;
-        Some(self.refused(family, why, replacing))
+        // A DaemonSet that surges has all its old pods while the new one is refused, and one that has never made a
+        // pod may not have counted its nodes.
+        let uncounted = self.per_node && ((self.outdated() > 0 && self.hold.is_none()) || present == 0);
+        let missing = self.desired.is_none_or(|desired| present < desired) || uncounted;
+        let since = self.wanted.created.max(family.workload.template_edited);
+        let refusal = refusal(family.index, family.object, &pods, since).filter(|_| missing)?;
+        Some(self.refused(family, &refusal, replacing))
     }
 
     /// `replacing` says that the pods which are missing were taken down by this rollout.
-    pub(super) fn refused(&self, family: &Family<'_>, why: &str, replacing: bool) -> Problem {
-        let passing = why.contains("exceeded quota") && self.frees_quota(family, why, replacing);
-        Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {why}"), !passing)
+    pub(super) fn refused(&self, family: &Family<'_>, refusal: &Refusal, replacing: bool) -> Problem {
+        let passing = refusal.why.contains("exceeded quota") && self.frees_quota(family, refusal, replacing);
+        Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {}", refusal.why), !passing)
     }
 
-    /// A refusal outlasts the outgoing pod by up to as long again, since controllers double their wait each time.
-    fn frees_quota(&self, family: &Family<'_>, why: &str, replacing: bool) -> bool {
-        let present = self.wanted.active_count().saturating_add(self.outdated());
-        let taken_down = self.desired.filter(|_| replacing).map_or(0, |desired| desired.saturating_sub(present));
-        let stopping = self.all_stopping().count() as u32;
-        let grace = Duration::from_secs(family.template.grace_seconds.into());
-        let retried = |change| family.time.ended(change + grace * 2 + QUOTA_SLACK);
+    /// Whether the pods that are going, or have gone since the refusal, make room. A refusal outlasts them by
+    /// minutes, since controllers double their wait each time.
+    fn frees_quota(&self, family: &Family<'_>, refusal: &Refusal, replacing: bool) -> bool {
+        let departures = || family.index.departures(family.object);
+        let since = |time: &Timestamp| {
+            Some(*time + RECOUNT) >= refusal.at && !family.time.ended(*time + family.workload.deadline)
+        };
+        let gone = match departures().next() {
+            Some(_) => departures().filter(since).count() as u32,
+            None if replacing => self.recently_taken_down(family),
+            None => 0,
+        };
+        let freed = gone.saturating_add(self.all_stopping().count() as u32).saturating_add(self.dispensable);
         let outgoing = self.previous.iter().find_map(|cohort| cohort.template).or_else(|| last_template(family));
-        fits(why, family.template, outgoing.unwrap_or(family.template), taken_down.max(stopping))
-            && (stopping > 0 || (taken_down > 0 && !family.workload.last_change.is_none_or(retried)))
+        freed > 0 && fits(&refusal.why, family.template, outgoing.unwrap_or(family.template), freed)
+    }
+
+    /// A guess at the pods that went before anyone watched.
+    fn recently_taken_down(&self, family: &Family<'_>) -> u32 {
+        let present = self.wanted.active_count().saturating_add(self.outdated());
+        let missing =
+            self.desired.unwrap_or(0).saturating_sub(present.saturating_add(self.all_stopping().count() as u32));
+        let retry = Duration::from_secs(family.template.grace_seconds.into()) * 2 + RETRY_SLACK;
+        family
+            .workload
+            .last_change
+            .filter(|change| missing > 0 && !family.time.ended(*change + retry))
+            .map_or(0, |_| missing)
     }
 }
 

@@ -10,7 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::family::Owned;
-use super::{Cohort, Family, Lineup};
+use super::lineup::Tally;
+use super::{Cohort, Family, Lineup, refusal};
+use crate::objects::resource::EVENTS;
 use crate::objects::{Meta, Pod};
 
 /// A controller that is rolling out makes its next pod sooner than this, once the last one's grace has passed.
@@ -32,6 +34,14 @@ struct RollingUpdate {
     max_surge: Value,
 }
 
+/// A number or a percentage of replicas, times 100.
+fn hundredths(value: &Value, replicas: u32) -> Option<u32> {
+    match value.as_str() {
+        Some(share) => Some(replicas.saturating_mul(share.strip_suffix('%')?.parse().ok()?)),
+        None => Some(u32::try_from(value.as_u64()?).ok()?.saturating_mul(100)),
+    }
+}
+
 impl Strategy {
     pub(super) fn shown(&self) -> observation::Strategy {
         observation::Strategy::named(if self.name.is_empty() { "RollingUpdate" } else { &self.name })
@@ -39,14 +49,21 @@ impl Strategy {
 
     /// How many of this many replicas may be unavailable before the update waits; absent if it does not go by that.
     pub(super) fn budget(&self, replicas: u32) -> Option<u32> {
-        let amount = |value: &Value| match value.as_str() {
-            Some(share) => Some(replicas.saturating_mul(share.strip_suffix('%')?.parse().ok()?).div_ceil(100)),
-            None => u32::try_from(value.as_u64()?).ok(),
-        };
+        let amount = |value: &Value| hundredths(value, replicas).map(|amount| amount.div_ceil(100));
         let update = self.rolling_update.as_ref();
         let surges = update.and_then(|it| amount(&it.max_surge)).is_some_and(|surge| surge > 0);
         (self.name != "OnDelete" && !surges)
             .then(|| update.and_then(|it| amount(&it.max_unavailable)).unwrap_or(1).max(1))
+    }
+
+    /// The same for a Deployment, which has another default and rounds down.
+    pub(super) fn deployments_budget(&self, replicas: u32) -> u32 {
+        let update = self.rolling_update.as_ref();
+        let amount = |value: Option<&Value>| {
+            value.and_then(|it| hundredths(it, replicas)).unwrap_or(replicas.saturating_mul(25))
+        };
+        let surges = amount(update.map(|it| &it.max_surge)) > 0;
+        (amount(update.map(|it| &it.max_unavailable)) / 100).max(u32::from(!surges))
     }
 
     pub(super) fn replaces_every_pod(&self) -> bool {
@@ -83,7 +100,12 @@ pub(super) fn hash_of_template(family: &Family<'_>, owned: &Owned<'_>) -> Option
     matching.max_by_key(|revision| revision.number).map(|revision| revision.hash.clone())
 }
 
-pub(super) fn line_up<'a>(family: &Family<'a>, owned: Owned<'a>, wanted_hash: Option<&Text>) -> Lineup<'a> {
+pub(super) fn line_up<'a>(
+    family: &Family<'a>,
+    owned: Owned<'a>,
+    wanted_hash: Option<&Text>,
+    tally: Tally,
+) -> Lineup<'a> {
     let mut by_hash: BTreeMap<&Text, Vec<_>> = BTreeMap::new();
     for (meta, pod) in owned.pods {
         by_hash.entry(&pod.revision_hash).or_default().push((meta, pod));
@@ -105,26 +127,48 @@ pub(super) fn line_up<'a>(family: &Family<'a>, owned: Owned<'a>, wanted_hash: Op
             .push((hash, Cohort { name: hash.clone(), revision, created: oldest(&pods), ..Cohort::with_pods(pods) }));
     }
 
-    let wanted = cohorts.iter().position(|(hash, _)| Some(*hash) == wanted_hash);
+    let named = cohorts.iter().position(|(hash, _)| Some(*hash) == wanted_hash);
+    // Saved objects may lack both the revisions and the labels. The newest pods that fit the controller's count do.
+    let fits = |cohort: &Cohort<'_>| {
+        let runs = |pod: &Pod| {
+            family.template.containers.iter().all(|own| pod.containers.iter().any(|it| it.spec.image == own.image))
+        };
+        cohort.template.is_none()
+            && cohort.active_count() <= tally.updated
+            && cohort.pods.iter().all(|(_, pod)| runs(pod))
+    };
+    let guessed = || cohorts.iter().rposition(|(hash, it)| fits(it) && (hash.is_empty() || wanted_hash.is_none()));
+    let unfound = named.is_none_or(|position| cohorts[position].1.pods.is_empty()) && tally.updated > 0;
+    let wanted = (unfound && tally.observed && family.outlook.is_saved()).then(guessed).flatten().or(named);
     Lineup::new(family, cohorts.into_iter().map(|(_, cohort)| cohort).collect(), wanted)
 }
 
-/// Whether the wanted version had been whole before its present shortfall, which no status of these kinds records.
-/// It had if each unready pod was once ready, or was made after a lull such as no rollout has.
+/// Whether the wanted version had been whole before its present shortfall, where no status records that. It had if
+/// each unready pod was once ready, or was made after a lull such as no rollout has.
 pub(super) fn had_settled(family: &Family<'_>, lineup: &Lineup<'_>) -> bool {
+    if !lineup.previous.is_empty() {
+        return false;
+    }
     let lull = LULL + family.workload.min_ready + Duration::from_secs(family.template.grace_seconds.into());
-    let mut pods: Vec<(&Meta, &Pod)> = lineup.wanted.active().collect();
+    let mut pods = lineup.wanted.pods.clone();
     pods.sort_by_key(|(meta, _)| meta.created);
-    let came_up = |pod: &Pod| pod.ready || (pod.was_ready && pod.containers.iter().all(|it| it.restarts == 0));
     let mut last_step = None;
     for (meta, pod) in &pods {
         if last_step.is_some_and(|step| meta.created > Some(step + lull)) {
-            return lineup.previous.is_empty();
+            return true;
         }
-        if !came_up(pod) {
+        if !pod.ready && !pod.was_ready {
             return false;
         }
         last_step = last_step.max(pod.readiness_changed.filter(|_| pod.ready)).max(meta.created);
     }
-    lineup.previous.is_empty() && Some(pods.len() as u32) >= lineup.desired && pods.iter().any(|(_, pod)| pod.was_ready)
+    if Some(pods.len() as u32) >= lineup.desired {
+        return pods.iter().any(|(meta, pod)| pod.was_ready || meta.deleted);
+    }
+    // A pod that is missing long after the last step was lost, unless it has been refused ever since. Saved objects
+    // seldom include Events, and there a later edit, or nodes that come and go, are the likelier cause.
+    let likely_lost = family.outlook.is_saved() && (lineup.per_node || family.workload.generation > 1);
+    let would_show = likely_lost || family.outlook.sees(&EVENTS, &family.object.meta.namespace);
+    let unrefused = would_show && refusal(family.index, family.object, &pods, None).is_none();
+    unrefused && last_step.is_some_and(|step| step + lull < family.time.now)
 }

@@ -12,7 +12,8 @@ use super::lineup::Tally;
 use super::revisioned::{self, Strategy};
 use super::{Cohort, Family, Lineup, Workload, WorkloadKind};
 use crate::objects::resource::PODS;
-use crate::objects::{parse, Api, Body, Counts, Parts, Read, Resource, Template};
+use crate::objects::{Api, Body, Counts, Parts, Read, Resource, Template, parse};
+use crate::observe::is_starting;
 
 static STATEFUL_SETS: Api = Api::new("apps/v1", "statefulsets", "StatefulSet", read).workloads("StatefulSet", &[&PODS]);
 pub(super) static RESOURCES: [Resource; 1] = [&STATEFUL_SETS];
@@ -72,13 +73,18 @@ impl WorkloadKind for StatefulSet {
     fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
         let owned = family.owned(family.object)?;
         let wanted = family.workload.wanted_hash.clone().or_else(|| revisioned::hash_of_template(family, &owned));
-        let mut lineup = revisioned::line_up(family, owned, wanted.as_ref()).counted(family, Some(self.desired), self.tally);
+        let mut lineup = revisioned::line_up(family, owned, wanted.as_ref(), self.tally).counted(
+            family,
+            Some(self.desired),
+            self.tally,
+        );
         if let Some(name) = wanted.filter(|_| lineup.counts_only) {
             lineup.wanted.name = name;
         }
         lineup.strategy = Some(self.strategy.shown());
         lineup.hold = self.strategy.hold(&lineup);
-        lineup.controller.rolled_out = self.tally.observed && self.caught_up && revisioned::had_settled(family, &lineup);
+        lineup.controller.rolled_out =
+            self.tally.observed && self.caught_up && revisioned::had_settled(family, &lineup);
         lineup.problem = lineup
             .refused_in_events(family, !self.caught_up)
             .or_else(|| abandoned(&lineup, family).filter(|_| self.strategy.replaces_every_pod()));
@@ -93,10 +99,22 @@ fn abandoned(lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
     let nothing_else = lineup.stopping().is_none() && lineup.wanted.active().all(|(_, pod)| pod.ready);
     let allowance = REPLACEMENT_ALLOWANCE + family.workload.min_ready;
     // Saved objects lack the time of the last change, and then the pod's own stands in.
-    let long_unready = || family.time.ended(status.readiness_changed.max(pod.created).max(lineup.wanted.created).unwrap_or_default() + allowance);
+    let long_unready = || {
+        family
+            .time
+            .ended(status.readiness_changed.max(pod.created).max(lineup.wanted.created).unwrap_or_default() + allowance)
+    };
     (nothing_else && lineup.controller.observed).then(|| {
+        if is_starting(family, pod, status) {
+            let message = format!("waiting for old replica {} to be ready, which it must be to be replaced", pod.name);
+            return Problem::new(Reason::BLOCKED, message, false);
+        }
         let what = "is not ready on an abandoned version, and blocks the update until it is deleted";
-        let late = if family.workload.last_change.is_some() { lineup.has_stood_still(family, allowance) } else { long_unready() };
+        let late = if family.workload.last_change.is_some() {
+            lineup.has_stood_still(family, allowance)
+        } else {
+            long_unready()
+        };
         Problem::new(Reason::BLOCKED, format!("replica {} {what}", pod.name), late)
     })
 }

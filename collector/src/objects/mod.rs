@@ -27,11 +27,11 @@ pub(crate) use self::job::{End, Job};
 pub(crate) use self::neighbours::Node;
 pub(crate) use self::pod::{Exit, Phase, Pod, PodContainer, StartFault, Wait};
 pub(crate) use self::resource::{Api, Resource, Target};
-pub(crate) use self::revision::{Counts, Revision, without_values};
+pub(crate) use self::revision::{Counts, Refusal, Revision, without_values};
 pub(crate) use self::route::gateway_api::{Gateway, Parent};
 pub(crate) use self::route::{Admission, PortName, Route, Rule};
 pub(crate) use self::service::{Port, Selection, Service, Slice};
-pub(crate) use self::template::{ContainerSpec, Role, Template, version_label};
+pub(crate) use self::template::{ContainerSpec, Role, Template, drop_blanks, version_label};
 pub(crate) use self::warning::{Cause, Warning};
 use crate::kinds::Workload;
 

@@ -7,11 +7,24 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::template::{PodSpec, declared_version};
+use super::template::{PodSpec, Role, declared_version, without_login};
 use super::{Body, Condition, ContainerSpec, Output, Parts, Read, nullable, parse};
 
 /// How the kubelet says that its own caches are not ready.
 const KUBELET_HICCUPS: [&str; 2] = ["failed to sync ", "services have not yet been read"];
+
+/// Why a node ends a pod or turns it away through no fault of the pod's.
+const OF_THE_NODES_STATE: [&str; 9] = [
+    "Evicted",
+    "Terminated",
+    "Shutdown",
+    "Node",
+    "Preempt",
+    "OutOf",
+    "UnexpectedAdmissionError",
+    "DeadlineExceeded",
+    "TopologyAffinityError",
+];
 
 #[derive(Debug)]
 pub(crate) struct Pod {
@@ -25,6 +38,10 @@ pub(crate) struct Pod {
     pub(crate) finished: bool,
     /// Why its node ended it or turned it away.
     pub(crate) eviction: Option<Box<str>>,
+    /// That was for what it is, so another like it will fare no better.
+    pub(crate) rejected: bool,
+    /// It has an address, and so a place in its Services.
+    pub(crate) addressed: bool,
     /// From its Ready condition, which covers readiness gates and lost nodes as the containers' flags do not.
     pub(crate) ready: bool,
     pub(crate) readiness_changed: Option<Timestamp>,
@@ -51,7 +68,7 @@ pub(crate) struct PodContainer {
 #[derive(Debug)]
 pub(crate) enum Phase {
     Waiting(Box<Wait>),
-    Running { since: Timestamp },
+    Running { since: Option<Timestamp> },
     Ended(Box<Exit>),
 }
 
@@ -86,6 +103,8 @@ pub(crate) enum StartFault {
     CommandNotFound,
     NotPermitted,
     Hook,
+    /// The runtime was busy, and the kubelet will ask again.
+    Hiccup,
     Other,
 }
 
@@ -97,6 +116,8 @@ impl StartFault {
             "StartError" | "ContainerCannotRun" | "RunContainerError" | "CreateContainerError" => {
                 Some(if says("executable file not found") || (says("exec: ") && says("no such file")) {
                     Self::CommandNotFound
+                } else if says("context deadline exceeded") || says("is reserved for") {
+                    Self::Hiccup
                 } else if says("permission denied") {
                     Self::NotPermitted
                 } else {
@@ -125,6 +146,8 @@ struct Status {
     reason: Text,
     message: String,
     start_time: Option<Timestamp>,
+    #[serde(rename = "podIP")]
+    pod_ip: Text,
     #[serde(deserialize_with = "nullable")]
     conditions: Vec<Condition>,
     #[serde(deserialize_with = "nullable")]
@@ -137,6 +160,7 @@ struct Status {
 #[serde(default, rename_all = "camelCase")]
 struct ContainerStatus {
     name: Text,
+    image: String,
     ready: bool,
     restart_count: u32,
     state: States,
@@ -211,7 +235,7 @@ fn container(spec: ContainerSpec, status: &Status) -> PodContainer {
     let status = statuses.find(|status| status.name == spec.name).unwrap_or(&unreported);
     let phase = match &status.state {
         States { terminated: Some(state), .. } => Phase::Ended(state.exit()),
-        States { running: Some(state), .. } => Phase::Running { since: state.started_at.unwrap_or_default() },
+        States { running: Some(state), .. } => Phase::Running { since: state.started_at },
         States { waiting, .. } => Phase::Waiting(waiting.as_ref().map(State::wait).unwrap_or_default()),
     };
     let last_exit = status.last_state.terminated.as_ref().map(State::exit);
@@ -224,7 +248,21 @@ pub(super) fn read(json: &str) -> Read {
     let holds = |subject: &str| condition(subject).is_some_and(|condition| condition.status == "True");
     let unscheduled = condition("PodScheduled").filter(|condition| condition.status == "False");
     let boxed = |text: &str| Box::from(scrub(text).as_str());
-    let containers: Box<[PodContainer]> = spec.containers().map(|spec| container(spec, &status)).collect();
+    let mut specs: Vec<ContainerSpec> = spec.containers().collect();
+    // A pod that was trimmed before it was saved may have a container in its status alone.
+    for (statuses, role) in [(&status.container_statuses, Role::Main), (&status.init_container_statuses, Role::Init)] {
+        for seen in statuses {
+            if specs.iter().all(|spec| spec.name != seen.name) {
+                specs.push(ContainerSpec {
+                    name: scrub(&seen.name),
+                    image: scrub(without_login(&seen.image)),
+                    role,
+                    ..ContainerSpec::default()
+                });
+            }
+        }
+    }
+    let containers: Box<[PodContainer]> = specs.into_iter().map(|spec| container(spec, &status)).collect();
     let readiness_changed = condition("Ready").and_then(|condition| condition.last_transition_time);
     let ended_by_node = status.phase == "Failed" && !status.reason.is_empty();
     let pod = Pod {
@@ -234,6 +272,8 @@ pub(super) fn read(json: &str) -> Read {
         finished: status.phase == "Succeeded" || status.phase == "Failed",
         eviction: ended_by_node
             .then(|| boxed(if status.message.is_empty() { &status.reason } else { &status.message })),
+        rejected: ended_by_node && !OF_THE_NODES_STATE.iter().any(|start| status.reason.starts_with(start)),
+        addressed: !status.pod_ip.is_empty(),
         ready: holds("Ready"),
         readiness_changed,
         // The kubelet first writes that a pod is not ready as it takes the pod on.

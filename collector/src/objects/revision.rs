@@ -1,7 +1,9 @@
 //! A controller's record of one pod template: a ReplicaSet, a ControllerRevision, or the like of a custom kind.
 
 use adsum_model::Text;
+use adsum_model::observation::Problem;
 use adsum_model::text::scrub;
+use adsum_model::time::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -19,7 +21,22 @@ pub(crate) struct Revision {
     /// How many it says that it has.
     pub(crate) counts: Option<Counts>,
     /// Why it cannot create pods. Once it has all that it is trying for, this is old news.
-    pub(crate) refusal: Option<Text>,
+    pub(crate) refusal: Option<Refusal>,
+    /// What a custom kind says is wrong with it.
+    pub(crate) failure: Option<Box<Problem>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    pub(crate) why: Text,
+    /// When the figures in it were true.
+    pub(crate) at: Option<Timestamp>,
+}
+
+impl Refusal {
+    pub(crate) fn of(condition: &Condition) -> Self {
+        Self { why: without_pod_name(&condition.message), at: condition.last_transition_time }
+    }
 }
 
 /// Replicas, as a controller counts them.
@@ -69,7 +86,8 @@ pub(super) fn read_replica_set(json: &str) -> Read {
             ready: status.ready_replicas,
             available: status.available_replicas,
         }),
-        refusal: refusal.map(|it| without_values(&it.message)),
+        refusal: refusal.map(Refusal::of),
+        failure: None,
     };
     Ok((metadata, set.into()))
 }
@@ -77,8 +95,16 @@ pub(super) fn read_replica_set(json: &str) -> Read {
 /// Validation quotes the value that it rejects, which may be an argument or an environment value.
 pub(crate) fn without_values(message: &str) -> Text {
     let quoting = ["Invalid value", "Unsupported value", "Duplicate value"];
-    let cut = quoting.iter().filter_map(|words| Some(message.find(words)? + words.len())).min();
-    scrub(&message[..cut.unwrap_or(message.len())])
+    let harmless = |field: &str| field.contains(".resources.") || field.contains("spec.strategy.");
+    let quotes = quoting.iter().flat_map(|words| message.match_indices(words));
+    let risky = quotes.filter(|(at, _)| !message[..*at].split_whitespace().next_back().is_some_and(harmless));
+    scrub(&message[..risky.map(|(at, words)| at + words.len()).min().unwrap_or(message.len())])
+}
+
+/// A refusal without the name of its pod, which a controller makes up anew for each attempt.
+pub(crate) fn without_pod_name(message: &str) -> Text {
+    let named = message.strip_prefix("pods \"").and_then(|rest| rest.split_once("\" is forbidden: "));
+    without_values(named.map_or(message, |(_, why)| why))
 }
 
 pub(super) fn read_controller_revision(json: &str) -> Read {

@@ -22,16 +22,17 @@ pub(crate) struct Template {
     pub(crate) grace_seconds: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Role {
     /// Runs to completion before the others start.
     Init,
     /// An init container that always restarts. It keeps running, and is stopped when the others are done.
     Sidecar,
+    #[default]
     Main,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct ContainerSpec {
     pub(crate) name: Text,
     pub(crate) image: Text,
@@ -136,7 +137,7 @@ impl PodSpec {
 }
 
 /// `user:password@host/app` is no valid image, but people try it. A digest's `@` has no `/` after it.
-fn without_login(image: &str) -> &str {
+pub(super) fn without_login(image: &str) -> &str {
     let at = image.rfind('/').and_then(|slash| image[..slash].rfind('@'));
     at.map_or(image, |at| &image[at + 1..])
 }
@@ -207,7 +208,7 @@ fn drop_additions(template: &mut Value) {
 }
 
 /// Kubernetes releases differ in writing nulls such as `creationTimestamp`, which must not make a new version.
-fn drop_blanks(value: &mut Value) {
+pub(crate) fn drop_blanks(value: &mut Value) {
     match value {
         Value::Object(fields) => fields.retain(|_, field| {
             drop_blanks(field);

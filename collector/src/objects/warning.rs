@@ -6,7 +6,8 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
 use super::pod::pull_cause;
-use super::{Api, Body, Metadata, Output, Read, nullable, parse, without_values};
+use super::revision::without_pod_name;
+use super::{Api, Body, Metadata, Output, Read, nullable, parse};
 
 #[derive(Debug)]
 pub(crate) struct Warning {
@@ -24,6 +25,8 @@ pub(crate) enum Cause {
     Volume(Text),
     Sandbox(Text),
     Pull(Text),
+    /// A postStart hook failed. Its words are the program's, and are not kept.
+    Hook,
     Probe {
         probe: &'static str,
         result: Option<Text>,
@@ -98,6 +101,7 @@ fn cause(reason: &str, message: &str) -> Option<Cause> {
         "FailedCreatePodSandBox" => Some(Cause::Sandbox(scrub(message.rsplit("desc = ").next()?))),
         "Failed" => Some(Cause::Pull(pull_cause(message.strip_prefix("Failed to pull image ")?.split_once("\": ")?.1))),
         "Unhealthy" => probe(message),
+        "FailedPostStartHook" => Some(Cause::Hook),
         "FailedCreate" => refusal(message),
         _ => None,
     }
@@ -143,9 +147,11 @@ fn refusal(message: &str) -> Option<Cause> {
     if OF_THE_MOMENT.iter().any(|words| message.contains(words)) && !message.contains("webhook") {
         return None;
     }
-    let why = ["Error creating: ", " error: "].iter().find_map(|words| Some(message.split_once(words)?.1));
+    let why = ["Error creating: ", "Error creating job: ", " error: "]
+        .iter()
+        .find_map(|words| Some(message.split_once(words)?.1));
     let pod = between(message, " Pod ", " in StatefulSet").map(Text::from);
-    Some(Cause::Refusal { why: without_values(why.unwrap_or(message)), pod })
+    Some(Cause::Refusal { why: without_pod_name(why.unwrap_or(message)), pod })
 }
 
 #[cfg(test)]

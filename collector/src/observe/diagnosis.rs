@@ -9,11 +9,13 @@ use adsum_model::time::{Timestamp, short_age};
 use super::exits::{cannot_start, exited, loops, settling, title};
 use super::images;
 use crate::kinds::Family;
-use crate::objects::resource::PODS;
-use crate::objects::{Cause, Meta, Phase, Pod, PodContainer, Role, Wait, Warning};
+use crate::objects::resource::{EVENTS, PODS};
+use crate::objects::{Cause, Meta, Phase, Pod, PodContainer, Role, StartFault, Wait, Warning};
 
 /// How long a probe may fail beyond its own delay and thresholds.
 const PROBE_ALLOWANCE: Duration = Duration::from_secs(60);
+/// How long a pod may take to get its volumes and its network before that is worth a word.
+const SETTING_UP: Duration = Duration::from_secs(30);
 /// How long a registry or the kubelet's cache may have a hiccup.
 const HICCUP_ALLOWANCE: Duration = Duration::from_secs(120);
 
@@ -80,6 +82,12 @@ pub(super) fn diagnose<'a>(family: &'a Family<'a>, meta: &'a Meta, pod: &'a Pod)
     patient.before_containers().or_else(|| patient.unexplained()).map(|finding| finding.about(None))
 }
 
+/// Whether a pod that is not ready is only taking the time that it is allowed.
+pub(crate) fn is_starting(family: &Family<'_>, meta: &Meta, pod: &Pod) -> bool {
+    let only_slow = |it: &Problem| !it.definite && [Reason::NOT_READY, Reason::INITIALIZING].contains(&it.reason);
+    !family.is_stranded(pod) && diagnose(family, meta, pod).is_none_or(|diagnosis| only_slow(&diagnosis.problem))
+}
+
 pub(super) fn worst(diagnoses: impl Iterator<Item = Diagnosis>) -> Option<Diagnosis> {
     diagnoses.min_by_key(|diagnosis| !diagnosis.problem.definite)
 }
@@ -87,7 +95,13 @@ pub(super) fn worst(diagnoses: impl Iterator<Item = Diagnosis>) -> Option<Diagno
 impl<'a> Patient<'a> {
     pub(super) fn new(family: &'a Family<'a>, meta: &'a Meta, pod: &'a Pod) -> Self {
         let warnings = family.index.warnings(&(&PODS, meta.namespace.clone(), meta.name.clone()), &meta.uid);
-        Self { family, meta, pod, warnings, unready_since: pod.readiness_changed.max(meta.created).unwrap_or_default() }
+        Self {
+            family,
+            meta,
+            pod,
+            warnings,
+            unready_since: pod.readiness_changed.max(meta.created).unwrap_or(family.time.now),
+        }
     }
 
     fn unready_for(&self, allowance: Duration) -> bool {
@@ -120,12 +134,17 @@ impl<'a> Patient<'a> {
         findings.into_iter().min_by_key(|finding| !past_volumes && finding.reason != Reason::CONFIG_ERROR)
     }
 
-    fn unexplained(&self) -> Option<Finding> {
+    pub(super) fn unexplained(&self) -> Option<Finding> {
         let running = self.pod.containers.iter().all(|it| it.ready || it.spec.role == Role::Init);
         if let Some(gate) = self.pod.unmet_gate.as_ref().filter(|_| running) {
             return Some(self.passing(Reason::READINESS_GATE, format!("waiting for readiness gate {gate}")));
         }
-        let deadline = self.family.workload.deadline;
+        let (outlook, deadline) = (self.family.outlook, self.family.workload.deadline);
+        if !self.pod.set_up && !outlook.sees(&EVENTS, &self.meta.namespace) && self.unready_for(SETTING_UP) {
+            let message =
+                format!("replica {} has not started, and the Events that may say why are not seen", self.meta.name);
+            return Some(self.passing(Reason::NOT_READY, message));
+        }
         let message = || format!("replica {} is not ready after {}", self.meta.name, short_age(deadline));
         self.unready_for(deadline).then(|| Finding::definite(Reason::NOT_READY, message()))
     }
@@ -134,15 +153,22 @@ impl<'a> Patient<'a> {
         match &container.phase {
             Phase::Ended(exit) => exited(self, container, exit),
             Phase::Waiting(wait) => {
-                self.unable_to_start(container, wait).or_else(|| exited(self, container, container.last_exit.as_ref()?))
+                let crashing =
+                    || Finding::definite(Reason::CONTAINER_EXITED, format!("{} keeps crashing", title(container)));
+                let unable = self.unable_to_start(container, wait);
+                unable
+                    .or_else(|| exited(self, container, container.last_exit.as_ref()?))
+                    .or_else(|| (wait.reason == "CrashLoopBackOff").then(crashing))
             }
             Phase::Running { since } => {
+                let since = since
+                    .or(container.last_exit.as_ref().and_then(|exit| exit.finished))
+                    .unwrap_or(self.family.time.now);
                 // Held until it has stayed up longer than it last did, so that a crash loop reads as one state.
-                let unsettled =
-                    container.last_exit.as_ref().filter(|it| !self.family.time.ended(*since + settling(it)));
+                let unsettled = container.last_exit.as_ref().filter(|it| !self.family.time.ended(since + settling(it)));
                 unsettled.and_then(|exit| exited(self, container, exit)).or_else(|| match container.spec.role {
                     Role::Init => Some(self.passing(Reason::INITIALIZING, format!("waiting for {}", title(container)))),
-                    _ => self.unready(container, *since),
+                    _ => self.unready(container, since),
                 })
             }
         }
@@ -158,7 +184,8 @@ impl<'a> Patient<'a> {
             });
         }
         if let Some(fault) = wait.start_fault {
-            return Some(cannot_start(container, fault));
+            let definite = !matches!(fault, StartFault::Hiccup) || hiccup_over();
+            return Some(Finding { definite, ..cannot_start(container, fault) });
         }
         let finding = images::pull_problem(&container.spec.image, &wait.reason, &wait.message, hiccup_over)?;
         let said = self
@@ -172,10 +199,12 @@ impl<'a> Patient<'a> {
 
     /// One that keeps being restarted by a probe is caught by its exits instead.
     fn unready(&self, container: &PodContainer, since: Timestamp) -> Option<Finding> {
-        let own = Duration::from_secs(container.spec.probe_seconds.filter(|_| !container.ready)?.into());
+        let failure = self.probe_failure(container, &["readiness", "startup"], |at| at >= since);
+        let own = container.spec.probe_seconds.or(failure.as_ref().map(|_| 0)).filter(|_| !container.ready)?;
+        let own = Duration::from_secs(own.into());
         let definite = self.family.time.ended((since + own).max(self.unready_since) + PROBE_ALLOWANCE);
         let verb = if definite { "does not pass" } else { "has yet to pass" };
-        let (probe, result) = match self.probe_failure(container, &["readiness", "startup"], |at| at >= since) {
+        let (probe, result) = match failure {
             Some((probe, result)) => (probe, result),
             None => (if container.spec.has_readiness_probe { "readiness" } else { "startup" }, String::new()),
         };
@@ -185,6 +214,10 @@ impl<'a> Patient<'a> {
 
     fn warnings_of(&self, container: &PodContainer) -> impl Iterator<Item = &'a Warning> {
         self.warnings.iter().copied().filter(|it| it.container.as_ref().is_none_or(|name| *name == container.spec.name))
+    }
+
+    pub(super) fn hook_failed(&self, container: &PodContainer, fits: impl Fn(Timestamp) -> bool) -> bool {
+        self.warnings_of(container).any(|warning| matches!(warning.cause, Cause::Hook) && fits(warning.last_seen))
     }
 
     /// The latest failure of one of these probes at a fitting time: the probe, and what it got in brackets.

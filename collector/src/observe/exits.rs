@@ -8,6 +8,8 @@ use adsum_model::text::count;
 use super::diagnosis::{Finding, Patient};
 use crate::objects::{Exit, PodContainer, Role, StartFault};
 
+/// The longest that the kubelet goes without a Warning about a pod that keeps earning them.
+const EVENT_LULL: Duration = Duration::from_secs(900);
 /// The least time that a container must stay up for its last crash to be over.
 const SETTLING: Duration = Duration::from_secs(30);
 /// A run shorter than this suggests a loop, and not a single accident.
@@ -49,8 +51,16 @@ pub(super) fn exited(patient: &Patient<'_>, container: &PodContainer, exit: &Exi
     };
     // The kubelet stops a container within its grace period of the probe's last failure.
     let grace = Duration::from_secs(patient.family.template.grace_seconds.into()) + Duration::from_secs(5);
-    let fatal = |at| exit.started <= Some(at) && exit.finished.is_some_and(|end| at <= end && end <= at + grace);
-    let probe = patient.probe_failure(container, &["liveness", "startup"], |at| fatal(at) || Some(at) > exit.finished);
+    let fatal = |at| exit.started <= Some(at) && exit.finished.is_some_and(|end| end <= at + grace);
+    // In a loop the kubelet soon holds its Events back, so an earlier one has to do.
+    let stopped_again = [0, 137, 143].contains(&exit.code) && container.restarts > 1 && run(exit) < SHORT_RUN;
+    let fits = |at| {
+        reason != Reason::OUT_OF_MEMORY && (fatal(at) || (stopped_again && exit.finished <= Some(at + EVENT_LULL)))
+    };
+    if patient.hook_failed(container, fits) {
+        return Some(cannot_start(container, StartFault::Hook));
+    }
+    let probe = patient.probe_failure(container, &["liveness", "startup"], fits);
     let probe = probe.map(|(probe, result)| format!(" after failing its {probe} probe{result}")).unwrap_or_default();
     let output = exit.output.as_ref().and_then(|output| output.if_allowed(patient.family.outlook.settings));
     let output = output.map(|output| format!(": {output}")).unwrap_or_default();
@@ -62,6 +72,7 @@ pub(super) fn cannot_start(container: &PodContainer, fault: StartFault) -> Findi
         StartFault::CommandNotFound => "its command was not found",
         StartFault::NotPermitted => "permission denied",
         StartFault::Hook => "a lifecycle hook failed",
+        StartFault::Hiccup => "the runtime did not answer in time",
         StartFault::Other => "the runtime refused it, and `kubectl describe pod` has its words",
     };
     Finding::definite(Reason::CANNOT_START, format!("{} cannot start: {why}", title(container)))

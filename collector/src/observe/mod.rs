@@ -13,6 +13,7 @@ use adsum_model::api::{ReplicaList, VersionedReplica};
 use adsum_model::observation::{Autoscaler, Observation, Problem};
 use adsum_model::reason::Reason;
 
+pub(crate) use self::diagnosis::is_starting;
 pub(crate) use self::outlook::Outlook;
 use crate::kinds::Family;
 use crate::objects::{Body, Object};
@@ -27,8 +28,7 @@ pub(crate) fn observe(outlook: &Outlook<'_>, object: &Object) -> Result<Observat
     let mut wanted = version::summarise(&family, &lineup, &lineup.wanted);
     let previous: Box<[_]> = lineup.previous.iter().map(|it| version::summarise(&family, &lineup, it)).collect();
     wanted.problem = telling(wanted.problem.take(), lineup.problem.take())
-        .or_else(|| lineup.stall(&family).map(Box::new))
-        .or_else(|| version::evictions(&lineup).map(Box::new))
+        .or_else(|| telling(version::evictions(&lineup).map(Box::new), lineup.stall(&family)))
         .or_else(|| version::soaking(&family, &lineup, &wanted).map(Box::new));
     let serves = std::iter::once(&wanted).chain(&previous).any(|version| version.ready > 0);
     let (endpoint, exposure) = exposure::find(&family, &mut lineup, serves);

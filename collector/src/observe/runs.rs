@@ -9,7 +9,7 @@ use adsum_model::reason::Reason;
 use super::diagnosis::{Diagnosis, Finding, Patient, worst};
 use super::exits::exited;
 use super::version::containers;
-use crate::kinds::{Family, refusal};
+use crate::kinds::{Family, RECOUNT, refusal};
 use crate::objects::{Body, End, Job, Meta, Object, Phase, Pod, PodContainer, Role};
 
 /// `gone` says that the Job was deleted, and is as it was then.
@@ -37,28 +37,29 @@ pub(crate) fn summarise(family: &Family<'_>, object: &Object, job: &Job, pods: &
     let replica = telling.as_ref().map(|&(meta, pod, _)| (meta, pod)).or(all.first().copied());
     let refused = || {
         let lacking = status != RunStatus::Successful && pods.iter().all(|(_, pod)| pod.finished);
-        let why = refusal(family.index, object, &all, None).filter(|_| lacking)?;
-        Some(Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {why}"), true))
+        // Its own pods free quota as they end.
+        let ended = all.iter().flat_map(|(_, pod)| &pod.containers).filter_map(|it| it.latest_exit()?.finished).max();
+        let refusal =
+            refusal(family.index, object, &all, ended.map(|ended| ended + RECOUNT * 2)).filter(|_| lacking)?;
+        Some(Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {}", refusal.why), true))
     };
     let suspended = (job.suspended && !status.is_finished())
         .then(|| Problem::new(Reason::SUSPENDED, "its Job is suspended", false));
     let restarts = all.iter().flat_map(|(_, pod)| &pod.containers).filter(|it| it.spec.role != Role::Sidecar);
     let restarts = restarts.fold(0_u32, |sum, it| sum.saturating_add(it.restarts));
 
-    // A webhook may change a Job's template, but one made since the last edit is of the wanted version all the same.
-    let since_edit = family.workload.last_edit.is_some_and(|edit| object.meta.created > Some(edit));
-    let template = if since_edit { family.template } else { &job.template };
     Run {
         name: object.meta.name.clone(),
         uid: object.meta.uid.clone(),
-        template: Some(template.digest),
+        template: Some(job.template.digest),
+        since_edit: family.workload.last_edit.is_some_and(|edit| object.meta.created > Some(edit)),
         label: job.template.version.clone(),
         status,
         started: object.meta.created.unwrap_or_default(),
         finished: end.and_then(|end| end.time),
         manual: job.manual,
         failed_attempts: job.failed_pods.max(restarts),
-        podless: pods.iter().all(|(meta, pod)| meta.deleted || pod.finished),
+        unstarted: pods.iter().all(|(meta, pod)| meta.deleted || pod.finished || !pod.containers.iter().any(has_run)),
         replica: replica.map(|(meta, _)| meta.name.clone()),
         containers: containers(family, Some(&job.template), None, replica.into_iter().map(|(_, pod)| pod)),
         ending: ending(status, end.and_then(|end| end.failure.as_ref())).map(Box::new),
@@ -96,7 +97,10 @@ fn examine(family: &Family<'_>, meta: &Meta, pod: &Pod, status: RunStatus) -> Op
         let stopped = meta.deleted || container.spec.role == Role::Sidecar;
         let exit = if stopped { container.last_exit.as_deref() } else { container.latest_exit() };
         let finding = exited(&patient, container, exit.filter(|exit| exit.code != 0)?)?;
-        Some(Finding { definite: finding.reason == Reason::CANNOT_START, ..finding })
+        // A sidecar's restarts never use up the Job's attempts, so one that holds the others back does so for good.
+        let awaited = pod.containers.iter().all(|it| it.spec.role != Role::Main || !has_run(it));
+        let holds_back = container.spec.role == Role::Sidecar && container.restarts > 1 && awaited;
+        Some(Finding { definite: holds_back || finding.reason == Reason::CANNOT_START, ..finding })
     };
     worst(pod.containers.iter().filter_map(|it| Some(of_container(it)?.about(Some(it))))).or_else(|| {
         let evicted =
@@ -104,7 +108,11 @@ fn examine(family: &Family<'_>, meta: &Meta, pod: &Pod, status: RunStatus) -> Op
         match &pod.eviction {
             Some(why) => Some(evicted(why).about(None)),
             None if waiting && !pod.finished && family.is_stranded(pod) => Some(Diagnosis::stranded(pod, false)),
-            None => patient.before_containers().filter(|_| waiting).map(|finding| finding.about(None)),
+            None if waiting => {
+                let unexplained = || (!pod.set_up && !status.is_finished()).then(|| patient.unexplained()).flatten();
+                patient.before_containers().or_else(unexplained).map(|finding| finding.about(None))
+            }
+            None => None,
         }
     })
 }

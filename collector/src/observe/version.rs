@@ -79,10 +79,14 @@ fn restarts(pod: &Pod) -> u32 {
 pub(super) fn evictions(lineup: &Lineup<'_>) -> Option<Problem> {
     let Cohort { evicted, pods, .. } = &lineup.wanted;
     let short = Some(pods.iter().filter(|(meta, pod)| pod.ready && !meta.deleted).count() as u32) < lineup.desired;
-    let (_, latest) = evicted.iter().max_by_key(|(meta, _)| (meta.created, &meta.name)).filter(|_| short)?;
+    let (made, latest) = evicted.iter().max_by_key(|(meta, _)| (meta.created, &meta.name)).filter(|_| short)?;
     let subject =
         if evicted.len() == 1 { "1 replica was".to_owned() } else { format!("{} replicas were", evicted.len()) };
     let why = latest.eviction.as_deref()?.trim_end_matches('.');
+    if latest.rejected && pods.iter().all(|(meta, pod)| !pod.ready || meta.created <= made.created) {
+        let message = format!("its node rejects it: {}", why.trim_start_matches("Pod was rejected: "));
+        return Some(Problem::new(Reason::REJECTED_BY_NODE, message, true));
+    }
     Some(Problem::new(Reason::EVICTED, format!("{subject} evicted: {why}"), false))
 }
 

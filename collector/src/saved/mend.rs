@@ -6,7 +6,7 @@ use adsum_model::Text;
 use serde_json::{Value, json};
 
 use crate::objects::resource::{EVENTS, PODS, REPLICA_SETS};
-use crate::objects::{Api, Place};
+use crate::objects::{Api, Place, drop_blanks};
 
 type Objects<Origin> = BTreeMap<Place, (Origin, Value)>;
 
@@ -41,6 +41,7 @@ pub(super) fn mend<Origin: Clone>(objects: &mut Objects<Origin>) {
         }
     };
     for (place @ (resource, namespace, _), (_, object)) in objects.iter_mut() {
+        drop_blanks(object);
         // A manifest that was never applied has been seen by no controller.
         let unapplied = object.get("status").and_then(Value::as_object).is_none_or(|status| status.is_empty());
         // Some tools write an empty list as an empty map.
@@ -56,7 +57,13 @@ pub(super) fn mend<Origin: Clone>(objects: &mut Objects<Origin>) {
             metadata["generation"] = 1.into();
         }
         if let Some(metadata) = metadata.as_object_mut() {
-            metadata.retain(|name, field| !field.is_null() && name != "resourceVersion");
+            metadata.remove("resourceVersion");
+            let texts = metadata.iter_mut().filter(|(name, _)| ["labels", "annotations"].contains(&name.as_str()));
+            for value in texts.filter_map(|(_, texts)| texts.as_object_mut()).flat_map(|texts| texts.values_mut()) {
+                if value.is_number() || value.is_boolean() {
+                    *value = value.to_string().into();
+                }
+            }
         }
         if let Some(owners) = metadata.get_mut("ownerReferences").and_then(Value::as_array_mut) {
             let alone = owners.len() == 1;
@@ -75,47 +82,66 @@ pub(super) fn mend<Origin: Clone>(objects: &mut Objects<Origin>) {
 
 /// `kubectl get deployments,pods` leaves out what joins the two. A ReplicaSet is named after its owner and its hash.
 fn add_replica_sets<Origin: Clone>(objects: &mut Objects<Origin>) {
-    let mut sets = Objects::new();
-    for ((_, namespace, _), (origin, pod)) in objects.iter().filter(|((resource, ..), _)| *resource == &PODS) {
-        let reference = &pod["metadata"]["ownerReferences"][0];
-        let Some(place) = named(reference, namespace).filter(|it| it.0 == &REPLICA_SETS && !objects.contains_key(it))
-        else {
-            continue;
-        };
-        let (owner_name, hash) = place.2.rsplit_once('-').unwrap_or_default();
+    let mut by_owner: BTreeMap<Place, BTreeMap<Text, Vec<&Value>>> = BTreeMap::new();
+    for ((_, namespace, _), (_, pod)) in objects.iter().filter(|((resource, ..), _)| *resource == &PODS) {
+        let set = named(&pod["metadata"]["ownerReferences"][0], namespace);
+        let Some((_, _, set)) = set.filter(|it| it.0 == &REPLICA_SETS && !objects.contains_key(it)) else { continue };
         let by_argo = pod["metadata"]["labels"].get("rollouts-pod-template-hash").is_some();
-        let kind = if by_argo { "Rollout" } else { "Deployment" };
-        let owner = Api::of_object("", kind).and_then(|it| objects.get(&(it, namespace.clone(), owner_name.into())));
-        let Some((_, owner)) = owner else { continue };
-        let wanted =
-            if by_argo { text(owner, "/status/currentPodHash") == hash } else { is_wanted(owner, &place.2, pod) };
-        let (annotations, template) = match wanted {
-            true => (&owner["metadata"]["annotations"], owner["spec"]["template"].clone()),
-            false => (&Value::Null, json!({"metadata": {"labels": pod["metadata"]["labels"]}, "spec": pod["spec"]})),
-        };
-        let metadata = json!({
-            "name": place.2, "uid": reference["uid"], "annotations": annotations,
-            "ownerReferences": [{"kind": kind, "name": owner_name}],
-        });
-        sets.entry(place).or_insert((origin.clone(), json!({"metadata": metadata, "spec": {"template": template}})));
+        let owner = Api::of_object("", if by_argo { "Rollout" } else { "Deployment" }).zip(set.rsplit_once('-'));
+        if let Some(owner) = owner.map(|(resource, (name, _))| (resource, namespace.clone(), name.into())) {
+            by_owner.entry(owner).or_default().entry(set).or_default().push(pod);
+        }
     }
-    objects.append(&mut sets);
+    let mut made = Objects::new();
+    for (place @ (resource, namespace, owner_name), sets) in &by_owner {
+        let Some((origin, owner)) = objects.get(place) else { continue };
+        let wanted = wanted_set(owner, sets);
+        for (name, pods) in sets {
+            let (annotations, template) = match wanted == Some(name) {
+                true => (&owner["metadata"]["annotations"], owner["spec"]["template"].clone()),
+                false => (&Value::Null, json!({"metadata": pods[0]["metadata"], "spec": pods[0]["spec"]})),
+            };
+            let metadata = json!({
+                "name": name, "uid": pods[0]["metadata"]["ownerReferences"][0]["uid"], "annotations": annotations,
+                "ownerReferences": [{"kind": resource.kind, "name": owner_name}],
+            });
+            let set = json!({"metadata": metadata, "spec": {"template": template}});
+            made.insert((&REPLICA_SETS, namespace.clone(), name.clone()), (origin.clone(), set));
+        }
+    }
+    objects.append(&mut made);
 }
 
-/// The controller names the set that it is working on. Where it does not, the images have to do.
-fn is_wanted(deployment: &Value, set: &str, pod: &Value) -> bool {
-    let number = |pointer| deployment.pointer(pointer).and_then(Value::as_u64).unwrap_or(0);
-    let list =
-        |value: &'_ Value, pointer| value.pointer(pointer).and_then(Value::as_array).cloned().unwrap_or_default();
-    let conditions = list(deployment, "/status/conditions");
-    let progressing = conditions.iter().find(|it| it["type"] == "Progressing").map(|it| text(it, "/message"));
-    let in_pod = list(pod, "/spec/containers");
-    let same_images = list(deployment, "/spec/template/spec/containers")
-        .iter()
-        .all(|wanted| in_pod.iter().any(|it| it["name"] == wanted["name"] && it["image"] == wanted["image"]));
-    match progressing.and_then(|message| message.split('"').nth(1)) {
-        _ if number("/status/observedGeneration") < number("/metadata/generation") => false,
-        Some(named) => named == set && number("/status/updatedReplicas") > 0,
-        None => same_images && number("/status/updatedReplicas") > 0,
+/// The controller names the set that it is working on. Where it does not, that is the newest with the wanted images.
+fn wanted_set<'a>(owner: &Value, sets: &'a BTreeMap<Text, Vec<&Value>>) -> Option<&'a Text> {
+    let number = |pointer| owner.pointer(pointer).and_then(Value::as_u64).unwrap_or(0);
+    let hash = text(owner, "/status/currentPodHash");
+    if !hash.is_empty() {
+        return sets.keys().find(|name| name.ends_with(hash));
     }
+    let updated = number("/status/updatedReplicas");
+    if updated == 0 || number("/status/observedGeneration") < number("/metadata/generation") {
+        return None;
+    }
+    let progressing = list(owner, "/status/conditions").iter().find(|it| it["type"] == "Progressing");
+    if let Some(named) = progressing.and_then(|it| text(it, "/message").split('"').nth(1)) {
+        return sets.keys().find(|name| *name == named);
+    }
+    let runs =
+        |pod: &Value, wanted: &Value| list(pod, "/spec/containers").iter().any(|it| it["image"] == wanted["image"]);
+    let fitting = sets
+        .iter()
+        .filter(|(_, pods)| list(owner, "/spec/template/spec/containers").iter().all(|it| runs(pods[0], it)));
+    let is_ready =
+        |pod: &&Value| list(pod, "/status/conditions").iter().any(|it| it["type"] == "Ready" && it["status"] == "True");
+    // In doubt it is one that is not ready, so that old pods never make a new version so.
+    let likeliest = fitting.max_by_key(|(_, pods)| {
+        let made = pods.iter().map(|pod| text(pod, "/metadata/creationTimestamp")).min();
+        (pods.len() as u64 == updated, made, !pods.iter().all(is_ready))
+    });
+    likeliest.map(|(name, _)| name)
+}
+
+fn list<'a>(value: &'a Value, pointer: &str) -> &'a [Value] {
+    value.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }

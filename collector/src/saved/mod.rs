@@ -48,6 +48,17 @@ impl<Origin: Clone> Snapshot<Origin> {
         let text =
             |object: &Value, pointer| Text::from(object.pointer(pointer).and_then(Value::as_str).unwrap_or_default());
         let (api_version, kind) = (text(&object, "/apiVersion"), text(&object, "/kind"));
+        // `kubectl get --watch --output-watch-events` wraps each object.
+        if let (true, Some(inner)) =
+            (kind.is_empty(), object.get_mut("object").filter(|it| it.is_object()).map(Value::take))
+        {
+            let (uid, deleted) = (text(&inner, "/metadata/uid"), object["type"] == "DELETED");
+            return if deleted {
+                self.objects.retain(|_, (_, held)| text(held, "/metadata/uid") != uid)
+            } else {
+                self.add(origin, inner)
+            };
+        }
         if let Some(items) = object.get_mut("items").filter(|_| kind.is_empty() || kind.ends_with("List")) {
             for mut item in items.as_array_mut().map(std::mem::take).unwrap_or_default() {
                 // The API server's own lists say only once what their items are.

@@ -179,7 +179,7 @@ impl Watcher<'_> {
                 self.position = object.meta.resource_version.clone();
                 self.calls.shared.update(|known| {
                     if change == "DELETED" || !object.is_of_interest() {
-                        known.index.remove(object);
+                        known.index.remove(object, known.clock.now());
                     } else {
                         known.index.insert(Arc::new(object));
                     }

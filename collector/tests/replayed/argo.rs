@@ -39,7 +39,7 @@ async fn a_timed_canary_pause_is_deploying_however_long_it_lasts() {
     harness.until(3_600).await.check(
         "web",
         "deploying AwaitingStep",
-        "canary at step 1 of 4 with 25% of traffic: paused for 10m",
+        "canary at step 1 of 4 with a weight of 25%: paused for 10m",
     );
     assert_eq!(harness.status("web")["strategy"], json!({"type": "Canary", "step": 1, "steps": 4, "weight": 25}));
     assert_eq!(harness.roles(), json!([["canary", 25], ["stable", 75]]));
@@ -140,4 +140,18 @@ async fn a_crd_that_is_absent_is_no_gap_and_one_that_is_forbidden_is_an_obstacle
     assert!(harness.proof("Rollout").1.starts_with("cannot see rollouts.argoproj.io: forbidden"));
     harness.cluster.set(&[("argoproj", Fault::Status(404))]);
     assert_eq!(harness.until(140).await.states(), "deploying gone");
+}
+
+#[tokio::test(start_paused = true)]
+async fn scaling_leaves_a_paused_or_aborted_rollout_as_it_is_and_a_providers_error_stays_in_the_cluster() {
+    let message = r#"RolloutAborted: metric errors assessed Error: "Error Message: token=planted-secret""#;
+    for (status, state) in
+        [(paused_at(3), "paused"), (json!({"status": {"abort": true, "message": message}}), "failed")]
+    {
+        let objects = rollout(&canary(), 1, status);
+        let scaled = with(objects[0].clone(), json!({"metadata": {"generation": 3}, "spec": {"replicas": 6}}));
+        let mut harness = play(&[(0, objects), (5, vec![scaled])]);
+        assert_eq!(harness.until(6).await.states(), state);
+        assert!(!harness.wire.contains("planted-secret"));
+    }
 }

@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 
 use crate::faults::Fault;
 use crate::harness::{Harness, played, recording, settings};
-use crate::written::{condition, deployment, object, play, seen, time, unready, warning, with};
+use crate::written::{
+    condition, deployment, gone, object, play, replica_set, seen, template, time, unready, warning, with,
+};
 
 /// A new Deployment whose one container has this status.
 fn starting(container: Value) -> Vec<Value> {
@@ -200,13 +202,80 @@ async fn without_events_and_nodes_only_detail_is_lost() {
     let forbidden = [("events", Fault::Status(403)), ("/nodes", Fault::Status(403))];
     let mut harness = Harness::new("causes");
     harness.cluster.set(&forbidden);
-    harness.until(30).await.check("config-volume", "deploying RollingOut", "");
+    harness.until(40).await.check("config-volume", "deploying NotReady", "the Events that may say why are not seen");
     harness.check("broken", "down ContainerExited", "code 5");
-    harness.until(620).await.check("config-volume", "failed NotReady", "is not ready after 10m");
+    harness.until(620).await.check("config-volume", "failed NotReady", "has not started");
     assert!(harness.proof("Deployment").0.is_some());
     assert_eq!(harness.heartbeat.unwrap().gaps.len(), 2);
 
     let mut harness = Harness::new("nodes");
     harness.cluster.set(&forbidden);
     harness.until(60).await.check("stranded", "down NoReadyReplicas", "0 of 1 ready");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_surge_that_waits_for_the_quota_of_its_own_old_pod_fails_only_if_it_is_refused_again() {
+    let full = "exceeded quota: q, requested: pods=1, used: pods=3, limited: pods=3";
+    let mut old = deployment(2);
+    old[0] = with(old[0].clone(), json!({"spec": {"template": template("v2")}, "status": {"updatedReplicas": 1}}));
+    old[3]["metadata"]["deletionTimestamp"] = time(30).into();
+    let mut new = replica_set(&old[0], "v2", 1);
+    let refused =
+        with(condition("ReplicaFailure", "True", "FailedCreate", full), json!({"lastTransitionTime": time(0)}));
+    new[0] = with(new[0].clone(), json!({"spec": {"replicas": 2}, "status": {"conditions": [refused]}}));
+    let again = warning(&new[0], 200, "FailedCreate", &format!("Error creating: {full}"));
+    let mut harness = play(&[(0, [old.clone(), new].concat()), (30, vec![gone(&old[3])]), (200, vec![again])]);
+    assert_eq!(harness.until(199).await.states(), "deploying");
+    harness.until(201).await.check("web", "failed PodsRefused", full);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_surge_that_is_refused_just_before_an_old_pod_is_taken_down_fails_nothing() {
+    let full = condition(
+        "ReplicaFailure",
+        "True",
+        "FailedCreate",
+        "exceeded quota: q, requested: pods=1, used: pods=2, limited: pods=2",
+    );
+    for (unavailable, standing) in [(json!(1), "deploying PodsRefused"), (json!("25%"), "failed PodsRefused")] {
+        let mut objects = deployment(2);
+        let spec = json!({"template": template("v2"), "strategy": {"rollingUpdate": {"maxUnavailable": unavailable}}});
+        objects[0] = with(objects[0].clone(), json!({"spec": spec}));
+        objects.push(with(replica_set(&objects[0], "v2", 1).remove(0), json!({"status": {"conditions": [full]}})));
+        seen(objects).await.check("web", standing, "exceeded quota");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_loop_keeps_its_cause_after_the_kubelet_holds_its_events_back() {
+    let exit = json!({"exitCode": 0, "startedAt": time(-10), "finishedAt": time(-4)});
+    for (reason, said, standing, words) in [
+        (
+            "Unhealthy",
+            "Startup probe failed: timeout",
+            "failed ContainerExited",
+            "after failing its startup probe (timed out)",
+        ),
+        ("FailedPostStartHook", "planted-secret", "failed CannotStart", "a lifecycle hook failed"),
+    ] {
+        let mut objects = starting(with(
+            waiting("CrashLoopBackOff", ""),
+            json!({"restartCount": 6, "lastState": {"terminated": exit}}),
+        ));
+        objects.push(warning(&objects[2], -200, reason, said));
+        seen(objects).await.check("web", standing, words);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_status_that_says_little_still_gives_its_cause() {
+    seen(starting(waiting("CrashLoopBackOff", ""))).await.check(
+        "web",
+        "failed ContainerExited",
+        "container app keeps crashing",
+    );
+    let unlisted = json!({"name": "proxy", "state": {"terminated": {"exitCode": 2}}});
+    seen(starting(unlisted)).await.check("web", "failed ContainerExited", "container proxy exited with code 2");
+    let busy = waiting("CreateContainerError", "context deadline exceeded");
+    seen(starting(busy)).await.check("web", "deploying CannotStart", "did not answer in time");
 }

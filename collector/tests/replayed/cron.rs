@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::harness::{Harness, played};
-use crate::written::{condition, deployment, gone, object, owned, play, seen, template, time, unready, with};
+use crate::written::{condition, deployment, gone, object, owned, play, seen, template, time, unready, warning, with};
 
 impl Harness {
     /// One field of each run, newest first.
@@ -204,4 +204,42 @@ async fn a_job_that_a_webhook_changed_is_still_of_the_wanted_version() {
     let mut harness = play(&[(0, vec![cron_job(json!({})), changed]), (5, vec![edited])]);
     harness.until(6).await.check("web", "failed BackoffLimit", "run web-0 failed");
     assert_eq!(harness.states(), "failed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_that_leaves_no_date_does_not_make_an_earlier_run_the_fixs() {
+    let metadata = json!({"generation": 2, "managedFields": [{"time": time(-600)}]});
+    let fixed =
+        cron_job(json!({"metadata": metadata, "spec": {"jobTemplate": {"spec": {"template": template("v2")}}}}));
+    seen(vec![fixed, job(-60, "Failed")]).await.check("web", "ready Ready", "no run of this version yet");
+}
+
+#[tokio::test(start_paused = true)]
+async fn jobs_that_are_refused_fail_the_cron_job_until_one_is_made() {
+    let refusal = warning(&cron_job(json!({})), 0, "FailedCreate", "Error creating job: denied by policy");
+    let mut harness = play(&[(0, vec![cron_job(json!({})), refusal]), (5, vec![job(5, "")])]);
+    harness.until(1).await.check("web", "failed PodsRefused", "its Jobs are refused: denied by policy");
+    assert_eq!(harness.until(6).await.states(), "failed ready");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sidecar_that_keeps_the_work_from_starting_is_no_mere_attempt() {
+    let mut pod = owned(&job(0, ""), unready(&deployment(1)[2], 0, json!({})));
+    pod["spec"]["initContainers"] = json!([{"name": "proxy", "restartPolicy": "Always"}]);
+    pod["status"]["initContainerStatuses"] =
+        json!([{"name": "proxy", "restartCount": 2, "lastState": {"terminated": {"exitCode": 1}}}]);
+    seen(vec![cron_job(json!({})), job(0, ""), pod]).await.check(
+        "web",
+        "failed ContainerExited",
+        "is stuck: container proxy",
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_whose_pods_take_turns_under_a_quota_is_not_stuck() {
+    let done = unready(&deployment(1)[2], 0, json!({"state": {"terminated": {"exitCode": 0, "finishedAt": time(0)}}}));
+    let done = owned(&job(-9, ""), with(done, json!({"status": {"phase": "Succeeded"}})));
+    let refusal = |second| warning(&job(-9, ""), second, "FailedCreate", "Error creating: exceeded quota");
+    let mut harness = play(&[(0, vec![cron_job(json!({})), job(-9, ""), done, refusal(-1)]), (9, vec![refusal(9)])]);
+    assert_eq!(harness.until(10).await.states(), "ready failed");
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Harness, settings};
 use crate::routes::{ingress, served};
-use crate::written::{play_with, replica_set, template, unready, with};
+use crate::written::{play_with, replica_set, template, time, unready, with};
 
 /// It gives one answer to all, or with none it hangs.
 #[derive(Debug, Default)]
@@ -96,4 +96,17 @@ async fn a_lookup_that_hangs_holds_up_no_other_cause() {
     let (mut harness, dns) = play(None, true, &[(5, vec![crashed])]);
     harness.until(6).await.check("web", "down ContainerExited", "exited with code 3");
     assert_eq!(*dns.asked.lock(), ["web.test"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_wait_starts_when_something_serves_and_an_edit_does_not_start_it_again() {
+    let mut pod = served(json!({})).remove(2);
+    let starting = unready(&pod, 0, json!({}));
+    pod["status"]["conditions"][0]["lastTransitionTime"] = time(400).into();
+    let annotated =
+        with(ingress("web", "web.test", 80, true), json!({"metadata": {"managedFields": [{"time": time(800)}]}}));
+    let (mut harness, _) =
+        play(Some(Dns::Missing), true, &[(0, vec![starting]), (400, vec![pod]), (800, vec![annotated])]);
+    harness.until(690).await.check("web", "deploying AwaitingDns", "");
+    assert_eq!(harness.until(810).await.states(), "deploying failed");
 }

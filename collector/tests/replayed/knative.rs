@@ -93,3 +93,27 @@ async fn without_its_revisions_a_service_is_judged_by_its_conditions_and_says_so
     let rolling = json!({"status": {"conditions": [condition("Ready", "Unknown", "RolloutInProgress", "")]}});
     seen(vec![service(rolling)]).await.check("web", "deploying AwaitingStep", "RolloutInProgress");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_revision_that_can_no_longer_be_woken_is_not_idle() {
+    let mut objects = [vec![service(json!({}))], revision(2, 0)].concat();
+    objects[1]["status"] =
+        json!({"conditions": [condition("Active", "False", "TimedOut", "The target could not be activated.")]});
+    seen(objects).await.check("web", "failed DeadlineExceeded", "could not be activated");
+
+    let mut objects = [vec![service(json!({}))], revision(2, 1)[..3].to_vec()].concat();
+    objects[3]["status"] =
+        json!({"conditions": [condition("ReplicaFailure", "True", "FailedCreate", "exceeded quota")]});
+    seen(objects).await.check("web", "failed PodsRefused", "exceeded quota");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_of_the_traffic_alone_is_no_rollout() {
+    let status =
+        json!({"observedGeneration": 2, "conditions": [condition("Ready", "Unknown", "IngressNotConfigured", "")]});
+    for (replicas, state) in [(1, "ready"), (0, "idle")] {
+        let edited = service(json!({"metadata": {"generation": 2}, "status": status}));
+        let mut harness = play(&[(0, [vec![service(json!({}))], revision(2, replicas)].concat()), (5, vec![edited])]);
+        assert_eq!(harness.until(6).await.states(), state);
+    }
+}

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::faults::Fault;
 use crate::harness::{Harness, played, recording, settings};
-use crate::written::{condition, deployment, object, play, seen, time, with};
+use crate::written::{condition, deployment, gone, object, play, seen, time, with};
 
 /// A ready Deployment with these annotations, and its Service with its slice.
 pub(crate) fn served(annotations: Value) -> Vec<Value> {
@@ -70,7 +70,7 @@ async fn the_first_ready_waits_for_an_address_but_not_for_ever() {
     harness.check("balanced", "ready Ready", "service balanced has no address");
     harness.until(290).await.check("addressed", "ready Ready", "");
     assert_eq!(harness.states_of("unaddressed"), "deploying");
-    harness.until(310).await.check("unaddressed", "ready Ready", "ingress unaddressed has no address");
+    harness.until(315).await.check("unaddressed", "ready Ready", "ingress unaddressed has no address");
     assert_eq!(harness.condition("unaddressed", "Routed"), "False AwaitingAddress");
 }
 
@@ -167,4 +167,48 @@ async fn routes_that_cannot_be_seen_are_not_seen_and_none_at_all_do_not_apply() 
     }
     let harness = seen(deployment(1)).await;
     assert_eq!(["Routed", "Resolved"].map(|step| harness.condition("web", step)), ["Unknown NotApplicable"; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_whose_service_is_gone_or_selects_nothing_is_named() {
+    let objects = [served(json!({})), vec![ingress("web", "web.test", 80, true)]].concat();
+    let mistyped = with(objects[3].clone(), json!({"spec": {"selector": {"app": "wbe"}}}));
+    for (service, words) in
+        [(gone(&objects[3]), "service web, which does not exist"), (mistyped, "which selects no pod")]
+    {
+        let mut harness = play(&[(0, objects.clone()), (5, vec![service, gone(&objects[4])])]);
+        harness.until(6).await.check("web", "failed NoEndpoints", words);
+        assert_eq!(harness.status("web")["endpoint"], "http://web.test");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn ready_waits_until_the_service_lists_a_ready_replica() {
+    let mut objects = served(json!({}));
+    let slice = objects.pop().unwrap();
+    objects[2]["status"]["podIP"] = "10.0.0.1".into();
+    objects[2]["status"]["conditions"][0]["lastTransitionTime"] = time(0).into();
+    objects.extend([
+        ingress("web", "web.test", 80, true),
+        object("Node", "node-0", json!({"metadata": {"namespace": null}})),
+    ]);
+    let mut harness = play(&[(0, objects), (40, vec![slice])]);
+    harness.until(29).await.check("web", "deploying NoEndpoints", "service web lists none of the ready replicas");
+    assert_eq!(harness.until(41).await.states(), "deploying failed ready");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_backend_that_is_missing_for_another_rule_only_degrades() {
+    let mut route = http_route(&["edge"], &[("edge", 2, "Accepted", "True"), ("edge", 2, "ResolvedRefs", "False")]);
+    route["spec"]["rules"].as_array_mut().unwrap().push(json!({"backendRefs": [{"name": "other", "port": 80}]}));
+    served_through(json!({}), &[route]).await.check("web", "degraded RouteRejected", "another rule of httproute web");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rejected_route_that_is_edited_must_be_accepted_before_it_is_ready_again() {
+    let gateway = object("Gateway", "edge", json!({}));
+    let answered = |status| vec![http_route(&["edge"], &[("edge", 2, "Accepted", status)])];
+    let first = [served(json!({})), vec![gateway], answered("True")].concat();
+    let mut harness = play(&[(0, first), (5, answered("False")), (10, vec![http_route(&["egde"], &[])])]);
+    harness.until(11).await.check("web", "deploying AwaitingAddress", "names gateway egde, which does not exist");
 }

@@ -24,7 +24,7 @@ async fn a_refusal_that_only_an_event_holds_fails_while_pods_are_missing() {
     for name in ["accountless-set", "accountless-daemon"] {
         harness.check(name, "failed PodsRefused", r#"serviceaccount "latecomer" not found"#);
     }
-    harness.check("halved", "failed PodsRefused", r#"pods "halved-1" is forbidden: exceeded quota"#);
+    harness.check("halved", "failed PodsRefused", "pods are refused: exceeded quota: ration");
     harness.until(50).await;
     for name in ["accountless-set", "accountless-daemon"] {
         assert_eq!(harness.states_of(name), "deploying failed deploying ready");
@@ -34,7 +34,7 @@ async fn a_refusal_that_only_an_event_holds_fails_while_pods_are_missing() {
 #[tokio::test(start_paused = true)]
 async fn a_refusal_while_quota_is_counted_again_fails_nothing() {
     let harness = played("refusals", 50).await;
-    assert!(harness.wire.contains(r#"pods \"exact-1\" is forbidden"#));
+    assert!(harness.history.iter().any(|(name, summary)| name == "exact" && summary.contains("exceeded quota")));
     assert_eq!(harness.states_of("exact"), "ready deploying ready");
 }
 
@@ -115,4 +115,46 @@ async fn a_daemon_set_matches_no_node_only_once_its_controller_has_looked() {
     let harness = played("refusals", 10).await;
     harness.check("nowhere", "idle NoMatchingNodes", "no node matches");
     assert_eq!(harness.states_of("nowhere"), "deploying idle");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pod_that_its_node_rejects_fails_steadily_while_it_is_made_again_and_again() {
+    let objects = stateful_set(&[0]);
+    let pending = unready(&objects[1], 0, json!({}));
+    let status =
+        json!({"phase": "Failed", "reason": "SysctlForbidden", "message": "Pod was rejected: forbidden sysctl"});
+    let rejected = with(pending.clone(), json!({"status": status}));
+    let steps = [
+        (0, vec![objects[0].clone(), rejected.clone()]),
+        (1, vec![gone(&rejected)]),
+        (2, vec![pending]),
+        (9, vec![objects[1].clone()]),
+    ];
+    let mut harness = play(&steps);
+    harness.until(8).await.check("web", "failed RejectedByNode", "its node rejects it: forbidden sysctl");
+    assert_eq!(harness.until(10).await.states(), "failed ready");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_old_pod_that_is_still_starting_is_waited_for_and_not_called_abandoned() {
+    let mut objects = stateful_set(&[0]);
+    let changed = json!({"managedFields": [{"time": time(0)}]});
+    objects[0] =
+        with(objects[0].clone(), json!({"metadata": changed, "status": {"updateRevision": "r2", "readyReplicas": 0}}));
+    objects[1] = unready(&objects[1], 0, json!({"state": {"running": {"startedAt": time(0)}}}));
+    objects[1]["spec"]["containers"][0]["readinessProbe"] = json!({"initialDelaySeconds": 50});
+    let mut harness = seen(objects).await;
+    harness.until(130).await.check("web", "deploying Blocked", "waiting for old replica web-0 to be ready");
+    harness.until(145).await.check("web", "failed Blocked", "until it is deleted");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_daemon_set_whose_status_stays_zero_is_refused_and_not_idle_until_its_template_is_edited() {
+    let set =
+        object("DaemonSet", "web", json!({"spec": {"template": template("v1")}, "status": {"observedGeneration": 1}}));
+    let refusal = warning(&set, 0, "FailedCreate", r#"Error creating: pods "web-x7k2p" is forbidden: denied"#);
+    let edit = json!({"metadata": {"generation": 2, "managedFields": [{"time": time(5)}]}, "spec": {"template": template("v2")}});
+    let mut harness = play(&[(0, vec![set.clone(), refusal]), (5, vec![with(set, edit)])]);
+    harness.until(1).await.check("web", "failed PodsRefused", "pods are refused: denied");
+    harness.until(6).await.check("web", "deploying AwaitingController", "");
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::harness::{Harness, played};
-use crate::written::{condition, deployment, replica_set, seen, unready, with};
+use crate::written::{condition, deployment, replica_set, seen, template, time, unready, with};
 
 #[tokio::test(start_paused = true)]
 async fn an_edit_that_the_controller_has_not_seen_is_deploying_unless_it_only_scales() {
@@ -113,4 +113,38 @@ async fn an_injected_sidecar_and_a_rewritten_image_are_no_part_of_a_version() {
     assert_eq!((&proxy["injected"], &proxy["resources"]["replicasReady"]), (&json!(true), &json!(2)));
     harness.check("bad-sidecar", "failed ContainerExited", "container mesh-proxy exited with code 8");
     harness.check("unmirrored", "failed ImagePullFailed", "image localhost/mirror/web:v3 cannot be pulled");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_held_rollout_names_the_crash_of_the_version_that_it_leaves_in_charge() {
+    let mut objects = deployment(1);
+    objects[0] = with(objects[0].clone(), json!({"spec": {"paused": true, "template": template("v2")}}));
+    objects[2] = unready(&objects[2], 0, json!({"state": {"terminated": {"exitCode": 3}}}));
+    seen(objects).await.check(
+        "web",
+        "paused Paused",
+        "previous version: container app exited with code 3; nothing is serving",
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deployment_that_is_first_seen_short_is_no_rollout_if_it_had_been_whole() {
+    let complete = condition("Progressing", "True", "NewReplicaSetAvailable", "ReplicaSet \"web-v1\" has progressed.");
+    let paused = condition("Progressing", "Unknown", "DeploymentPaused", "");
+    let available = |since| with(condition("Available", "True", "", ""), json!({"lastTransitionTime": time(since)}));
+    // The pods were made at these seconds, and the second is not ready.
+    for (conditions, made, standing) in [
+        (json!([paused]), [-3_600, -5], "ready Ready"),
+        (json!([complete, available(-3_600)]), [-9, -5], "ready Ready"),
+        (json!([complete, available(-2)]), [-5, -5], "deploying RollingOut"),
+    ] {
+        let mut objects = deployment(2);
+        objects[0] = with(objects[0].clone(), json!({"status": {"readyReplicas": 1, "conditions": conditions}}));
+        objects[3] = unready(&objects[3], -5, json!({}));
+        objects[2..]
+            .iter_mut()
+            .zip(made)
+            .for_each(|(pod, made)| pod["metadata"]["creationTimestamp"] = time(made).into());
+        seen(objects).await.check("web", standing, "1 of 2 ready");
+    }
 }

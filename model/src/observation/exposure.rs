@@ -15,12 +15,15 @@ pub struct Exposure {
     /// Whether that leads to a ready replica; absent if it cannot be seen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub routed: Option<bool>,
-    /// What is wrong with it. One that is not definite is a wait for an address.
+    /// What is wrong with it. One that is not definite is a wait, for an address or for the Service's endpoints.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Box<Problem>>,
     /// What is wrong with another way in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other_fault: Option<Box<Problem>>,
+    /// It may have routes that cannot be seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub routes_unseen: bool,
     /// The name that DNS must know. Addresses and names inside the cluster are not such names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<Text>,

@@ -94,6 +94,9 @@ pub struct Run {
     /// Identifies its version, where that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<Digest>,
+    /// It was made after the last edit that its CronJob dates. An edit that only removes a field leaves no date.
+    #[serde(skip_serializing_if = "is_default")]
+    pub since_edit: bool,
     /// What people call that version.
     pub label: Text,
     /// How far it has got.
@@ -109,9 +112,9 @@ pub struct Run {
     /// Its pods and containers that failed.
     #[serde(skip_serializing_if = "is_default")]
     pub failed_attempts: u32,
-    /// It has no pod that runs or waits to.
+    /// None of its present pods has started a container.
     #[serde(skip_serializing_if = "is_default")]
-    pub podless: bool,
+    pub unstarted: bool,
     /// Its most telling pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<Text>,

@@ -149,8 +149,13 @@ fn routed(Evidence { observation, .. }: &Evidence<'_>) -> Finding {
     let via = &exposure.via;
     match (&exposure.fault, exposure.routed) {
         (Some(fault), _) => stopped_by(fault),
+        (None, Some(true)) if exposure.routes_unseen => {
+            finding(Truth::Unknown, NOT_SEEN, format!("{via} works, but routes to it cannot be seen"))
+        }
         (None, Some(true)) => finding(Truth::True, "RouteReady", format!("through {via}")),
-        (None, Some(false)) => finding(Truth::False, "NoEndpoints", format!("{via} leads to no ready replica")),
+        (None, Some(false)) => {
+            Finding(Truth::False, Reason::NO_ENDPOINTS, format!("{via} leads to no ready replica").into())
+        }
         (None, None) if via.is_empty() => finding(Truth::Unknown, NOT_SEEN, "no Service or route of it can be seen"),
         (None, None) => finding(Truth::Unknown, NOT_SEEN, format!("where {via} leads cannot be seen")),
     }
@@ -158,7 +163,7 @@ fn routed(Evidence { observation, .. }: &Evidence<'_>) -> Finding {
 
 fn resolved(Evidence { observation, memo, .. }: &Evidence<'_>) -> Finding {
     let Some(host) = observation.exposure.as_ref().and_then(|exposure| exposure.host.as_ref()) else {
-        let unseen = |exposure: &Exposure| exposure.routed.is_none() && exposure.fault.is_none();
+        let unseen = |exposure: &Exposure| exposure.routes_unseen || exposure.via.is_empty();
         return match observation.exposure.as_deref().map_or(observation.endpoint.is_some(), unseen) {
             true => finding(Truth::Unknown, NOT_SEEN, "no host name of it can be seen"),
             false => finding(Truth::Unknown, NOT_APPLICABLE, "it has no host name"),

@@ -78,14 +78,18 @@ fn merged(kept: &Run, seen: &Run) -> Run {
     if inferred {
         run = Run { status: seen.status, finished: seen.finished, ending: None, cause: None, ..kept.clone() };
     }
-    // A Job that a webhook changed is known as the wanted version only until its CronJob's next edit.
+    // Its version was settled when it was first seen.
     if !kept.uid.is_empty() || seen.uid.is_empty() {
         run.template = kept.template.or(run.template);
     }
     let exited = |cause: &Problem| [Reason::CONTAINER_EXITED, Reason::OUT_OF_MEMORY].contains(&cause.reason);
     // Only a pod that gets further shows that what kept it from starting is over.
-    let no_further = run.podless || run.status.is_finished();
-    let still_true = |cause: &Problem| exited(cause) || (no_further && cause.reason != Reason::SUSPENDED);
+    let no_further = |cause: &Problem| match cause.reason == Reason::PODS_REFUSED {
+        true => run.replica.is_none(),
+        false => cause.definite && run.unstarted,
+    };
+    let ended_so = |cause: &Problem| run.status.is_finished() && cause.reason != Reason::SUSPENDED;
+    let still_true = |cause: &Problem| exited(cause) || no_further(cause) || ended_so(cause);
     if run.cause.is_none() && run.status != RunStatus::Successful && kept.cause.as_deref().is_some_and(still_true) {
         (run.cause, run.containers) = (kept.cause.clone(), kept.containers.clone());
         run.replica = kept.replica.clone().or(run.replica);
@@ -125,7 +129,12 @@ impl History {
         let mut runs: Vec<KeptRun> = Vec::new();
         for seen in &cron.runs {
             let kept = remembered().find(|kept| is_same_run(&kept.run, seen));
-            let run = kept.map_or_else(|| seen.clone(), |kept| merged(&kept.run, seen));
+            let mut run = kept.map_or_else(|| seen.clone(), |kept| merged(&kept.run, seen));
+            // A webhook may change a Job's template. One made while the wanted template stood is of it all the same.
+            let is_new = kept.is_none_or(|kept| kept.run.uid.is_empty() && !seen.uid.is_empty());
+            if is_new && seen.since_edit && (same_version.is_some() || observation.generation == 1) {
+                run.template = Some(template);
+            }
             let known = kept.filter(|kept| kept.run.template == run.template && kept.version > 0);
             runs.push(KeptRun { version: known.map_or_else(|| number(run.template), |kept| kept.version), run });
         }
@@ -159,7 +168,11 @@ impl History {
         stuck.chain(&self.outcome).max_by_key(|kept| kept.order())
     }
 
-    pub(super) fn failure(&self) -> Option<Problem> {
+    pub(super) fn failure(&self, observation: &Observation) -> Option<Problem> {
+        // No run can say that Jobs are refused.
+        if let Some(problem) = observation.wanted.problem.as_deref().filter(|problem| problem.definite) {
+            return Some(problem.clone());
+        }
         let kept = self.deciding().filter(|kept| kept.run.counts_as_failed())?;
         let verb = if kept.run.status.is_finished() { "failed" } else { "is stuck" };
         Some(Problem {
@@ -175,7 +188,7 @@ impl History {
             let message = Text::new_static(SUSPENDED_MESSAGE);
             return Verdict { state: State::Suspended, reason: Reason::SUSPENDED, message };
         }
-        let failure = self.failure();
+        let failure = self.failure(observation);
         let mut unfinished = self.runs.iter().filter(|kept| !kept.run.status.is_finished());
         // Under Forbid the controller waits for its own runs, of any version.
         let blocking = unfinished.clone().find(|kept| !kept.run.manual && kept.run.counts_as_failed());
@@ -192,7 +205,8 @@ impl History {
             (None, Some(_)) => None,
             (None, None) => {
                 let troubled = unfinished.find(|kept| kept.run.cause.is_some() || kept.run.failed_attempts > 0);
-                let unknown = self.runs.first().filter(|kept| kept.reason() == Some(Reason::OUTCOME_UNKNOWN));
+                let last = self.runs.iter().find(|kept| kept.run.status.is_finished());
+                let unknown = last.filter(|kept| kept.run.status == RunStatus::Removed);
                 match (troubled, unknown) {
                     (Some(kept), _) => {
                         Some(format!("run {} is {}, {}", kept.run.name, kept.run.status.as_str(), kept.message()))
@@ -202,7 +216,7 @@ impl History {
                 }
             }
         };
-        let untried = (!self.has_run()).then(|| "no run of this version yet".to_owned());
+        let untried = (!self.has_run() && failure.is_none()).then(|| "no run of this version yet".to_owned());
         let (state, reason) =
             failure.as_ref().map_or((State::Ready, Reason::READY), |it| (State::Failed, it.reason.clone()));
         let message = sentence(observation, [failure.map(|failure| failure.message.into()), untried, aside]);

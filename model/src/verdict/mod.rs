@@ -124,9 +124,9 @@ pub struct Memo {
     /// A cron workload's runs, which outlive their Jobs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     history: Option<Box<History>>,
-    /// Why the image pull failed: some kubelets drop the cause between attempts.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pull_cause: Option<Box<Problem>>,
+    /// A cause that Kubernetes drops between attempts: why a pull failed, or why a node rejected a pod.
+    #[serde(default, alias = "pullCause", skip_serializing_if = "Option::is_none")]
+    dropped_cause: Option<Box<Problem>>,
     steps: Steps,
 }
 
@@ -134,8 +134,8 @@ impl Memo {
     /// The wanted version's problem, with a cause that Kubernetes has since dropped put back.
     pub fn problem<'a>(&'a self, observation: &'a Observation) -> Option<Cow<'a, Problem>> {
         match &self.history {
-            Some(history) => history.failure().map(Cow::Owned),
-            None => self.pull_cause.as_deref().or(observation.wanted.problem.as_deref()).map(Cow::Borrowed),
+            Some(history) => history.failure(observation).map(Cow::Owned),
+            None => self.dropped_cause.as_deref().or(observation.wanted.problem.as_deref()).map(Cow::Borrowed),
         }
     }
 
@@ -171,10 +171,11 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         uid: observation.uid.clone(),
         template: observation.template,
         came_up: came_up(observation, same_version),
-        unreached: !was_reached && obstacle.as_ref().is_some_and(Obstacle::holds_back),
+        // A route that was broken has to prove itself again.
+        unreached: obstacle.as_ref().is_some_and(|it| it.weight == Weight::Breaks || (it.holds_back() && !was_reached)),
         lookup,
         history,
-        pull_cause: pull_cause(observation, same_version),
+        dropped_cause: dropped_cause(observation, same_version),
         steps: Steps::default(),
     };
     memo.steps = Steps::of(observation, &memo, same_workload.map(|memo| &memo.steps), now);
@@ -210,12 +211,16 @@ fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Obstacl
     Verdict { state, reason, message }
 }
 
-fn pull_cause(observation: &Observation, memo: Option<&Memo>) -> Option<Box<Problem>> {
-    let problem = observation.wanted.problem.as_ref()?;
-    if problem.reason.explains_a_pull() {
+fn dropped_cause(observation: &Observation, memo: Option<&Memo>) -> Option<Box<Problem>> {
+    let Some(problem) = &observation.wanted.problem else {
+        // StatefulSets and DaemonSets delete a rejected pod, and try again.
+        let short = Some(observation.wanted.ready) < observation.required();
+        return memo?.dropped_cause.clone().filter(|cause| short && cause.reason == Reason::REJECTED_BY_NODE);
+    };
+    if problem.reason.explains_a_pull() || problem.reason == Reason::REJECTED_BY_NODE {
         return Some(problem.clone());
     }
-    let mut cause = memo?.pull_cause.clone()?;
+    let mut cause = memo?.dropped_cause.clone()?;
     cause.definite |= problem.definite;
     (problem.reason == Reason::IMAGE_PULL_BACK_OFF && problem.container == cause.container).then_some(cause)
 }
@@ -224,8 +229,11 @@ fn came_up(observation: &Observation, memo: Option<&Memo>) -> bool {
     let Observation { wanted, controller, .. } = observation;
     let troubled = wanted.problem.as_ref().is_some_and(|problem| problem.definite);
     let stopped = wanted.problem.as_ref().is_some_and(|problem| problem.reason.stops_the_controller());
-    if stopped || observation.hold.is_some() || observation.pending.is_some() {
+    if stopped || observation.hold.is_some() {
         return false;
+    }
+    if observation.pending.is_some() {
+        return memo.is_some_and(|memo| memo.came_up) && observation.desired != Some(0);
     }
     let desired = match observation.required() {
         Some(0) => return false,
@@ -242,7 +250,7 @@ fn came_up(observation: &Observation, memo: Option<&Memo>) -> bool {
         return false;
     }
     // With nothing remembered, the rollout may have finished before anyone was watching.
-    memo.map_or(controller.rolled_out && (wanted.ready > 0 || troubled), |memo| memo.came_up)
+    memo.map_or(controller.rolled_out, |memo| memo.came_up)
 }
 
 fn classify(observation: &Observation, problem: Option<&Problem>, came_up: bool) -> (State, Reason) {

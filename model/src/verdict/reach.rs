@@ -13,6 +13,9 @@ pub(super) struct Lookup {
     last: Dns,
     /// It has resolved at some time, so a later version does not wait for it.
     ever: bool,
+    /// The wait ended, with or without an address. An edit or a new pod does not start the same wait again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ended_unaddressed: Option<bool>,
 }
 
 impl Lookup {
@@ -24,7 +27,10 @@ impl Lookup {
             (Dns::NoAnswer, Some(before)) if before.last != Dns::Pending => before.last,
             (answer, _) => answer,
         };
-        Some(Self { host, last, ever: last == Dns::Resolves || before.is_some_and(|before| before.ever) })
+        let ever = last == Dns::Resolves || before.is_some_and(|before| before.ever);
+        let unaddressed = exposure.fault.as_ref().is_some_and(|fault| fault.reason == Reason::AWAITING_ADDRESS);
+        let ended = exposure.overdue || before.is_some_and(|before| before.ended_unaddressed == Some(unaddressed));
+        Some(Self { host, last, ever, ended_unaddressed: ended.then_some(unaddressed) })
     }
 
     pub(super) fn answer(lookup: Option<Self>) -> Dns {
@@ -74,12 +80,14 @@ fn of_own_route(exposure: &Exposure, lookup: Option<Lookup>) -> Option<(Weight, 
     let (host, dns) = (exposure.host.as_deref().unwrap_or_default(), Lookup::answer(lookup));
     let seen_before = lookup.is_some_and(|lookup| lookup.ever);
     let missing = if seen_before { Weight::Degrades } else { Weight::Fails };
+    let overdue = exposure.overdue || lookup.is_some_and(|lookup| lookup.ended_unaddressed.is_some());
     if let Some(fault) = &exposure.fault {
-        let (what, waiting) = (&fault.message, !(exposure.overdue || seen_before));
+        let what = &fault.message;
         let (weight, message) = match dns {
             _ if fault.definite => (Weight::Breaks, what.to_string()),
             _ if host.is_empty() => (Weight::Noted, what.to_string()),
-            _ if waiting || dns == Dns::Pending => (Weight::Waits, format!("waiting for an address: {what}")),
+            _ if fault.reason != Reason::AWAITING_ADDRESS => (Weight::Waits, what.to_string()),
+            _ if !overdue || dns == Dns::Pending => (Weight::Waits, format!("waiting for an address: {what}")),
             Dns::Resolves => (Weight::Noted, format!("{what}, but host {host} resolves")),
             Dns::Missing => (missing, format!("{what}, and host {host} does not resolve")),
             _ => (Weight::Noted, format!("{what}, and host {host} could not be checked")),
@@ -89,10 +97,10 @@ fn of_own_route(exposure: &Exposure, lookup: Option<Lookup>) -> Option<(Weight, 
     let waits = |why: &str| (Weight::Waits, Reason::AWAITING_DNS, format!("waiting for DNS for host {host}{why}"));
     Some(match dns {
         Dns::Resolves | Dns::Unchecked => return None,
-        Dns::Missing if exposure.overdue || seen_before || !exposure.gates => {
+        Dns::Missing if overdue || seen_before || !exposure.gates => {
             (missing, Reason::HOST_NOT_FOUND, format!("host {host} does not resolve in DNS"))
         }
-        Dns::NoAnswer if exposure.overdue || !exposure.gates => {
+        Dns::NoAnswer if overdue || !exposure.gates => {
             (Weight::Noted, Reason::AWAITING_DNS, format!("host {host} could not be checked: DNS gives no answer"))
         }
         Dns::Pending if !exposure.gates => return None,

@@ -3,7 +3,7 @@
 use super::reach::{Obstacle, Weight};
 use super::{SUSPENDED_MESSAGE, State};
 use crate::Text;
-use crate::observation::{Observation, Problem};
+use crate::observation::{Observation, Problem, Version};
 use crate::reason::Reason;
 use crate::text::count;
 
@@ -28,7 +28,10 @@ pub(super) fn message(
             let looping = observation.wanted.looping > 0;
             [cause, shortfall(observation), looping.then(|| "restarted, but not yet staying up".to_owned())]
         }
-        State::Paused => [observation.hold.as_ref().map(|hold| hold.message.to_string()), cause, serving(observation)],
+        State::Paused => {
+            let hold = observation.hold.as_ref().map(|hold| hold.message.to_string());
+            [hold, cause.or_else(|| previous_problem(observation)), serving(observation)]
+        }
         State::Failed => [cause, serving(observation), None],
         State::Deploying => match observation.pending.as_ref().filter(|_| observation.controller.observed) {
             Some(pending) => [cause, Some(pending.message.to_string()), serving(observation)],
@@ -52,6 +55,12 @@ pub(super) fn sentence(observation: &Observation, clauses: impl IntoIterator<Ite
     let unseen = if observation.cron.is_some() { "Jobs" } else { "pods" };
     let basis = observation.counts_only.then(|| format!("no {unseen} seen: judged from the controller's counts"));
     clauses.into_iter().flatten().chain(notes).chain(basis).collect::<Vec<_>>().join("; ").into()
+}
+
+/// A rollout that is held leaves an old version in charge, so its trouble is the workload's.
+fn previous_problem(observation: &Observation) -> Option<String> {
+    let problems = observation.previous.iter().filter_map(|version| version.problem.as_ref());
+    problems.filter(|problem| problem.definite).map(|problem| format!("previous version: {}", problem.message)).next()
 }
 
 fn why_idle(reason: &Reason) -> &'static str {
@@ -80,8 +89,11 @@ fn shortfall(observation: &Observation) -> Option<String> {
 
 /// Counted from pods: a previous version is never assumed to serve.
 fn serving(observation: &Observation) -> Option<String> {
+    // One that is at rest with a share of the traffic is woken by a request.
+    let serves =
+        |it: &&Version| it.ready > it.looping || (observation.on_demand && it.active == 0 && it.traffic > Some(0));
     let still_up: Vec<&str> =
-        observation.previous.iter().filter(|version| version.ready > 0).map(|version| version.label.as_str()).collect();
+        observation.previous.iter().filter(serves).map(|version| version.label.as_str()).collect();
     match still_up[..] {
         [] if observation.wanted.ready > 0 => shortfall(observation),
         [] if observation.desired.is_none() && !observation.per_node => None,

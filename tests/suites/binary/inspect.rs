@@ -165,3 +165,29 @@ fn other_kinds_are_passed_over() {
     assert_eq!((code, serde_json::from_str::<Value>(&output).unwrap()), (Some(0), json!({"items": []})));
     assert_eq!(notes, "No workload among 2 objects.\n");
 }
+
+#[test]
+fn pods_without_their_sets_or_labels_are_sorted_by_the_controllers_count() {
+    let user = User::default();
+    let pod = |kind: &str, owner: &str, name: &str, ready: &str| {
+        let metadata = json!({"name": name, "ownerReferences": [{"kind": kind, "name": owner}]});
+        let status = json!({"conditions": [{"type": "Ready", "status": ready}]});
+        json!({"kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": "app", "image": "web:2"}]}, "status": status})
+    };
+    let mut edited = counted(
+        "Deployment",
+        "edited",
+        json!({"observedGeneration": 2, "replicas": 2, "updatedReplicas": 1, "readyReplicas": 1}),
+    );
+    edited["spec"]["replicas"] = 1.into();
+    let whole = json!({"observedGeneration": 2, "desiredNumberScheduled": 1, "updatedNumberScheduled": 1, "numberReady": 1, "numberMisscheduled": null});
+    let objects = [
+        edited,
+        pod("ReplicaSet", "edited-a", "edited-a-1", "True"),
+        pod("ReplicaSet", "edited-b", "edited-b-1", "False"),
+        json!({"type": "ADDED", "object": counted("DaemonSet", "whole", whole)}),
+        pod("DaemonSet", "whole", "whole-1", "True"),
+    ];
+    user.write("saved.json", &json!(objects).to_string());
+    assert_eq!(verdicts(&user, "saved.json"), ["edited deploying: previous version still serving", "whole ready: "]);
+}

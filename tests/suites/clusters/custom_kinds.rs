@@ -49,7 +49,7 @@ fn play_a_canary(site: &Site) {
         "pauseConditions": [{"reason": "CanaryPauseStep"}], "replicas": 3, "updatedReplicas": 1, "readyReplicas": 3,
     });
     site.write_status("rollout/web", held);
-    let status = site.await_verdict("web", "paused AwaitingPromotion", "step 1 of 2 with 30% of traffic");
+    let status = site.await_verdict("web", "paused AwaitingPromotion", "step 1 of 2 with a weight of 30%");
     assert_eq!(roles(&status), json!([["v2", "canary", 30], ["v1", "stable", 70]]));
     eventually(|| versions(&site.hub.user.items("get-deployments shop/rollout:web")[0]), |it| it == "v2 1/2, v1 2/2");
 

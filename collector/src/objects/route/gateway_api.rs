@@ -96,7 +96,8 @@ fn admission_by(parent: &Parent, answers: &[Answer], namespace: &Text, generatio
     match find("Accepted", "False").filter(|it| it.reason != "Pending").or_else(|| find("ResolvedRefs", "False")) {
         Some(refusal) => {
             let said = [refusal.reason.as_str(), &refusal.message].into_iter().filter(|part| !part.is_empty());
-            Admission::Rejected(scrub(&format!("gateway {}: {}", parent.name, said.collect::<Vec<_>>().join(": "))))
+            let why = scrub(&format!("gateway {}: {}", parent.name, said.collect::<Vec<_>>().join(": ")));
+            if refusal.subject == "Accepted" { Admission::Rejected(why) } else { Admission::Unresolved(why) }
         }
         None if find("Accepted", "True").is_none() => Admission::Awaited("has not been accepted by its gateway"),
         None if find("Programmed", "False").is_some() => Admission::Awaited("has not been programmed by its gateway"),
@@ -119,10 +120,13 @@ pub(in crate::objects) fn read_route(json: &str) -> Read {
     let (admissions, parents): (Vec<_>, Vec<_>) = answered.into_iter().unzip();
     let mut admissions = admissions.into_iter();
     let Some(best) = admissions.next() else { return Ok((metadata, Body::Irrelevant)) };
-    let admission = match (best, admissions.find(|other| matches!(other, Admission::Rejected(_)))) {
-        (Admission::Admitted, Some(Admission::Rejected(why))) => Admission::Partly(why),
-        (best, _) => best,
-    };
+    let admission =
+        match (best, admissions.find(|other| matches!(other, Admission::Rejected(_) | Admission::Unresolved(_)))) {
+            (Admission::Admitted, Some(Admission::Rejected(why) | Admission::Unresolved(why))) => {
+                Admission::Partly(why)
+            }
+            (best, _) => best,
+        };
 
     let mut hosts: Vec<Option<Text>> = spec.hostnames.iter().map(|host| exact_host(host)).collect();
     hosts.resize(hosts.len().max(1), None);

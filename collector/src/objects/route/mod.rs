@@ -45,6 +45,8 @@ pub(crate) enum Admission {
     /// One parent took it, and another did not.
     Partly(Text),
     Rejected(Text),
+    /// It was taken, but something that it refers to is missing or may not be used.
+    Unresolved(Text),
 }
 
 #[derive(Clone, Debug, Deserialize)]

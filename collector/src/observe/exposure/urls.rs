@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use adsum_model::Text;
-use adsum_model::text::scrub;
+use adsum_model::text::MAX_CHARS;
 use http::Uri;
 
 use crate::Settings;
@@ -11,11 +11,17 @@ use crate::objects::Port;
 
 /// A URL that someone wrote, without its credentials and query. A bare host is taken to speak HTTPS.
 pub(super) fn checked(written: &str) -> Option<Text> {
-    let written = written.trim();
-    let url = scrub(&if written.contains("://") { written.to_owned() } else { format!("https://{written}") });
-    let parsed: Uri = url.parse().ok()?;
-    let port_is_a_number = parsed.port().is_some() || parsed.authority()?.as_str() == parsed.host()?;
-    (port_is_a_number && !parsed.host()?.is_empty() && !parsed.host()?.contains('*')).then_some(url)
+    let (scheme, rest) = written.trim().split_once("://").unwrap_or(("https", written.trim()));
+    let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    // A password may hold any of those three, and then an `@` follows what looks like a port.
+    if authority.contains(':') && !authority.contains('@') && path.contains('@') {
+        return None;
+    }
+    let (authority, path) = (authority.rsplit('@').next()?, path.split(['?', '#']).next()?);
+    let url = format!("{scheme}://{authority}{path}");
+    let parsed: Uri = url.parse().ok().filter(|_| url.is_ascii() && url.len() <= MAX_CHARS)?;
+    let (host, port) = (parsed.host()?, parsed.port());
+    ((port.is_some() || authority == host) && !host.is_empty() && !host.contains('*')).then(|| url.into())
 }
 
 pub(super) fn host(url: &str) -> Option<Text> {
@@ -61,7 +67,9 @@ mod tests {
         let written = ["web.test/shop", "tcp://db.test:5432", "https://me:pw@web.test/?key=1", "http://[::1]:80"];
         let expected = ["https://web.test/shop", "tcp://db.test:5432", "https://web.test/", "http://[::1]:80"];
         assert_eq!(written.map(|url| checked(url).unwrap()), expected);
-        assert_eq!(["", "not a url", "javascript:alert(1)", "https://", "*.test"].map(checked), [const { None }; 5]);
+        assert_eq!(checked("https://web.test/@team/app#token=1").unwrap(), "https://web.test/@team/app");
+        let wrong = ["", "not a url", "javascript:alert(1)", "https://", "*.test", "https://me:12/3@web.test"];
+        assert_eq!(wrong.map(checked), [const { None }; 6]);
     }
 
     #[test]
