@@ -1,5 +1,7 @@
 //! From a file's text to the objects in it, each with the line at which it starts.
 
+use std::borrow::Cow;
+
 use adsum_model::text::scrub;
 use serde_json::Value;
 
@@ -8,11 +10,7 @@ pub(super) type Fault = (usize, String);
 type Document = Result<(usize, Value), Fault>;
 
 pub(super) fn parse(text: &str) -> Vec<Document> {
-    // kubectl's warnings come along when both of its outputs are saved. Their lines stay, empty, to be counted.
-    let text: &str = &text
-        .split_inclusive('\n')
-        .map(|line| if line.starts_with("Warning: ") { "\n" } else { line })
-        .collect::<String>();
+    let text: &str = &text.split_inclusive('\n').map(mended).collect::<String>();
     let documents = if text.trim_start().starts_with(['{', '[']) {
         // YAML can start so too.
         let as_json = json(text);
@@ -22,6 +20,21 @@ pub(super) fn parse(text: &str) -> Vec<Document> {
         yaml(text)
     };
     documents.into_iter().flat_map(objects).collect()
+}
+
+/// A line as kubectl meant it.
+fn mended(line: &str) -> Cow<'_, str> {
+    // Its warnings come along when both of its outputs are saved. Their lines stay, empty, to be counted.
+    if line.starts_with("Warning: ") {
+        return "\n".into();
+    }
+    // It leaves a commit such as 5e74591 unquoted, since as a number that would overflow.
+    let overflows =
+        |word: &str| word.starts_with(|c: char| c.is_ascii_digit()) && word.parse().is_ok_and(f64::is_infinite);
+    match line.trim_end().rsplit_once(' ') {
+        Some((start, word)) if start.ends_with([':', '-']) && overflows(word) => format!("{start} \"{word}\"\n").into(),
+        _ => line.into(),
+    }
 }
 
 fn objects(document: Document) -> Vec<Document> {
@@ -85,7 +98,7 @@ fn yaml_document(line: usize, text: &str) -> Document {
     // The usual budget is too small for a list of pods; aliases keep their own.
     (options.strict_booleans, options.with_snippet) = (true, false);
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
-    // kubectl leaves a commit such as 5e74591 unquoted.
+
     options.non_finite_float_policy = serde_saphyr::NonFiniteFloatPolicy::AsString;
     if let Some(budget) = &mut options.budget {
         budget.enforce_alias_anchor_ratio = false;

@@ -49,8 +49,8 @@ fn play_a_canary(site: &Site) {
         "pauseConditions": [{"reason": "CanaryPauseStep"}], "replicas": 3, "updatedReplicas": 1, "readyReplicas": 3,
     });
     site.write_status("rollout/web", held);
-    let status = site.await_verdict("web", "paused AwaitingPromotion", "step 1 of 2 with a weight of 30%");
-    assert_eq!(roles(&status), json!([["v2", "canary", 30], ["v1", "stable", 70]]));
+    site.await_verdict("web", "paused AwaitingPromotion", "step 1 of 2 with a weight of 30%");
+    eventually(|| roles(&site.status("web")), |roles| *roles == json!([["v2", "canary", 30], ["v1", "stable", 70]]));
     eventually(|| versions(&site.hub.user.items("get-deployments shop/rollout:web")[0]), |it| it == "v2 1/2, v1 2/2");
 
     site.write_status(
@@ -82,6 +82,7 @@ fn play_a_knative_service(site: &Site) {
         "conditions": [{"type": "Ready", "status": "True"}],
     });
     site.write_status("services.serving.knative.dev/hello", ready);
+    eventually(|| site.status("hello")["countsOnly"].clone(), Value::is_null);
     let idle = site.await_verdict("hello", "idle OnDemand", "");
     assert_eq!(
         [&idle["ready"], &idle["endpoint"], &roles(&idle)],

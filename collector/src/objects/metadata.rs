@@ -1,0 +1,101 @@
+//! An object's metadata, with the only annotations that are read.
+
+use adsum_model::Text;
+use adsum_model::time::Timestamp;
+use serde::Deserialize;
+
+use super::{Labels, Place, Resource, nullable};
+
+/// An object's metadata as it arrives.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Metadata {
+    pub(super) namespace: Text,
+    pub(crate) name: Text,
+    pub(super) uid: Text,
+    pub(super) resource_version: Text,
+    pub(crate) generation: u64,
+    pub(super) creation_timestamp: Option<Timestamp>,
+    pub(super) deletion_timestamp: Option<Timestamp>,
+    #[serde(deserialize_with = "nullable")]
+    pub(super) owner_references: Vec<OwnerReference>,
+    #[serde(deserialize_with = "nullable")]
+    pub(crate) labels: Labels,
+    #[serde(deserialize_with = "nullable")]
+    pub(crate) annotations: Annotations,
+    #[serde(deserialize_with = "nullable")]
+    managed_fields: Vec<Write>,
+    #[serde(skip)]
+    pub(super) refers_to: Vec<Place>,
+}
+
+#[derive(Deserialize)]
+struct Write {
+    time: Option<Timestamp>,
+    subresource: Option<Text>,
+}
+
+impl Metadata {
+    /// When the object, or its status, was last written.
+    pub(crate) fn last_change(&self) -> Option<Timestamp> {
+        self.managed_fields.iter().filter_map(|write| write.time).max()
+    }
+
+    pub(super) fn last_change_or_creation(&self) -> Option<Timestamp> {
+        self.last_change().max(self.creation_timestamp)
+    }
+
+    /// When its spec or metadata was last written, where that is known.
+    pub(crate) fn last_edit(&self) -> Option<Timestamp> {
+        let edits = self.managed_fields.iter().filter(|write| write.subresource.is_none());
+        edits.filter_map(|write| write.time).max().or(self.creation_timestamp.filter(|_| self.generation == 1))
+    }
+
+    /// Notes that it names another object, by default in its own namespace.
+    pub(crate) fn refer_to(&mut self, resource: Resource, namespace: Option<Text>, name: Text) {
+        self.refers_to.push((resource, namespace.unwrap_or_else(|| self.namespace.clone()), name));
+    }
+}
+
+/// The only annotations that are read.
+#[derive(Default, Deserialize)]
+pub(crate) struct Annotations {
+    #[serde(rename = "adsum/suspend")]
+    pub(crate) suspend: Option<Text>,
+    #[serde(rename = "adsum/endpoint")]
+    pub(crate) endpoint: Option<Text>,
+    #[serde(rename = "adsum/global-endpoint")]
+    pub(crate) global_endpoint: Option<Text>,
+    #[serde(rename = "adsum/endpoint-checks")]
+    pub(crate) endpoint_checks: Option<Text>,
+    #[serde(rename = "adsum/history-limit")]
+    pub(crate) history_limit: Option<Text>,
+    #[serde(rename = "deployment.kubernetes.io/revision")]
+    revision: Option<Text>,
+    #[serde(rename = "rollout.argoproj.io/revision")]
+    rollout_revision: Option<Text>,
+    #[serde(rename = "rollout.argoproj.io/workload-generation")]
+    pub(crate) workload_generation: Option<Text>,
+    #[serde(rename = "cronjob.kubernetes.io/instantiate")]
+    pub(super) instantiate: Option<Text>,
+    #[serde(rename = "external-dns.alpha.kubernetes.io/hostname")]
+    pub(super) external_hosts: Option<Text>,
+    #[serde(rename = "deprecated.daemonset.template.generation")]
+    pub(crate) template_generation: Option<Text>,
+}
+
+impl Annotations {
+    /// The revision of a Deployment, a Rollout, or a ReplicaSet of either; 0 if it has none.
+    pub(crate) fn revision(&self) -> u64 {
+        self.rollout_revision.as_ref().or(self.revision.as_ref()).and_then(|number| number.parse().ok()).unwrap_or(0)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct OwnerReference {
+    pub(super) api_version: Text,
+    pub(super) kind: Text,
+    pub(super) uid: Text,
+    pub(super) controller: Option<bool>,
+}

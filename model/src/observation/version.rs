@@ -1,0 +1,150 @@
+//! One version of a workload, its containers and its replicas.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Problem;
+use crate::time::Timestamp;
+use crate::{Text, is_default};
+
+/// The most replicas that a version names. Its counts cover all of them.
+pub const MAX_LISTED_REPLICAS: usize = 20;
+
+/// The part that a version plays in a canary or blue-green rollout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// The last one to be promoted.
+    Stable,
+    /// On trial, with a share of the requests.
+    Canary,
+    /// On trial, behind a Service of its own.
+    Preview,
+    /// One that this release does not know.
+    #[serde(other)]
+    Other,
+}
+
+impl Role {
+    /// The word, as in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Stable => "stable",
+            Self::Canary => "canary",
+            Self::Preview => "preview",
+            Self::Other => "other",
+        }
+    }
+}
+
+/// One pod template and its replicas.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Version {
+    /// The name of its ReplicaSet or revision.
+    pub name: Text,
+    /// Its controller's revision number.
+    pub revision: u64,
+    /// What people call it: its version label, or else its first image's tag.
+    pub label: Text,
+    /// When the controller made it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created: Option<Timestamp>,
+    /// Pods that are neither finished nor terminating.
+    pub active: u32,
+    /// Active pods that are ready.
+    pub ready: u32,
+    /// Ready pods that have been so for `minReadySeconds`.
+    pub available: u32,
+    /// Ready pods that are between two crashes, as far as can be told.
+    #[serde(skip_serializing_if = "is_default")]
+    pub looping: u32,
+    /// Pods that were deleted and still run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub terminating: u32,
+    /// Its part in a canary or blue-green rollout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+    /// The percentage of requests meant for it, where its controller splits them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<u8>,
+    /// The worst thing wrong with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Box<Problem>>,
+    /// The template's containers, then injected ones.
+    pub containers: Box<[Container]>,
+    /// At most [`MAX_LISTED_REPLICAS`], troubled ones first.
+    pub replicas: Box<[Replica]>,
+}
+
+/// One container, over all replicas of a version.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Container {
+    /// Its name.
+    pub name: Text,
+    /// Its image, as the template has it.
+    pub image: Text,
+    /// Its image in the pods, if a webhook rewrote it.
+    #[serde(rename = "runningImage", skip_serializing_if = "Option::is_none")]
+    pub running_image: Option<Text>,
+    /// Active pods that have it.
+    pub replicas: u32,
+    /// Those in which it is ready.
+    pub ready: u32,
+    /// Requested CPU, in millicores.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cpu: u32,
+    /// Requested memory, in MiB.
+    #[serde(skip_serializing_if = "is_default")]
+    pub memory: u32,
+    /// It is in the pods but not in the template.
+    #[serde(skip_serializing_if = "is_default")]
+    pub injected: bool,
+    /// Absent if it never restarted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restarts: Option<Box<Restarts>>,
+}
+
+/// A container's restarts over all replicas, and how its latest run ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Restarts {
+    /// How many.
+    pub count: u32,
+    /// When the latest run ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_restart_time: Option<Timestamp>,
+    /// Its exit code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// The runtime's word for it, such as `OOMKilled`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub reason: Option<Text>,
+}
+
+/// One pod.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Replica {
+    /// Its name.
+    #[schema(value_type = String)]
+    pub name: Text,
+    /// Whether it serves.
+    #[serde(default)]
+    pub ready: bool,
+    /// Restarts over all of its containers.
+    #[serde(default)]
+    pub restarts: u32,
+    /// It was deleted and still runs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub terminating: bool,
+    /// Its node, once scheduled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub node: Option<Text>,
+    /// Its node's zone, where the collector may read nodes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub zone: Option<Text>,
+}
