@@ -25,7 +25,8 @@ pub(super) fn parse(text: &str) -> Vec<Document> {
 /// A line as kubectl meant it.
 fn mended(line: &str) -> Cow<'_, str> {
     // Its warnings come along when both of its outputs are saved. Their lines stay, empty, to be counted.
-    if line.starts_with("Warning: ") {
+    // So do the fences of a block that was copied from a chat.
+    if line.starts_with("Warning: ") || line.starts_with("```") {
         return "\n".into();
     }
     // It leaves a commit such as 5e74591 unquoted, since as a number that would overflow.
@@ -131,6 +132,7 @@ mod tests {
         assert_eq!(read("\n{\"kind\": \"A\"}\n{\n\"kind\": \"B\"}[{\"kind\": \"C\"}]"), "2:A 3:B 4:C");
         assert_eq!(read("{kind: A}\n---\n{\"kind\": \"B\"}"), "1:A 2:B");
         assert_eq!(read("Warning: v1 Endpoints is deprecated\n{\"kind\": \"A\"}"), "2:A");
+        assert_eq!(read("```json\n{\"kind\": \"A\"}\n```\n"), "2:A");
         assert_eq!(read("kind: 5e74591"), "1:5e74591");
         assert_eq!(read(" \n"), "");
     }

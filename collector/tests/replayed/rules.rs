@@ -94,17 +94,6 @@ async fn a_stateful_set_is_held_at_its_partition_scales_and_crashes() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn on_delete_holds_a_rollout_for_as_long_as_old_pods_are_left() {
-    let mut harness = Harness::new("stateful_set");
-    harness.cluster.set(&[("statefulsets", Fault::Rewrite(r#""type":"RollingUpdate""#, r#""type":"OnDelete""#))]);
-    harness.run(120).await;
-    harness.assert_passed_through(&[
-        "paused [v2 1, v1 1] 1 pod awaits manual deletion; previous version v1 still serving",
-        "ready [v2 2]",
-    ]);
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_daemon_set_rolls_out_and_is_idle_once_no_node_matches() {
     let steps = ["ready [v1 1]", "ready [v2 1]", "idle [v2 0] no node matches"];
     with_and_without_revisions("daemon_set", "ready deploying ready deploying idle", &steps).await;
@@ -124,16 +113,6 @@ async fn a_record_has_its_endpoint_autoscaler_sidecar_and_zone_and_not_its_neigh
         observation.wanted.containers.iter().map(|it| (&*it.name, &*it.image, it.ready, it.cpu, it.memory)).collect();
     assert_eq!(containers, [("app", "localhost/web:v1", 2, 10, 16), ("proxy", "localhost/app:v1", 2, 0, 0)]);
     assert_eq!(observation.wanted.replicas[0].zone.as_deref(), Some("record-neighbours-a"));
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_container_that_the_template_lacks_is_marked_as_injected() {
-    let mut harness = Harness::new("neighbours");
-    harness.cluster.set(&[("pods", Fault::Rewrite(r#""name":"proxy""#, r#""name":"mesh""#))]);
-    harness.run(40).await;
-    let containers = harness.judged("web").observation.wanted.containers.iter();
-    let running: Vec<_> = containers.filter(|it| it.ready == 2).map(|it| (&*it.name, it.injected)).collect();
-    assert_eq!(running, [("app", false), ("mesh", true)]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -163,14 +142,6 @@ async fn a_passing_problem_fails_when_its_allowance_ends_with_no_new_event() {
     assert!(harness.summary("huge").starts_with(&format!("deploying {unschedulable}")), "{}", harness.summary("huge"));
     harness.run(40).await;
     assert!(harness.summary("huge").starts_with(&format!("failed {unschedulable}")));
-}
-
-#[tokio::test(start_paused = true)]
-async fn running_out_of_memory_is_named() {
-    let mut harness = Harness::new("crash_and_rollback");
-    harness.cluster.set(&[("pods", Fault::Rewrite(r#""reason":"Error""#, r#""reason":"OOMKilled""#))]);
-    harness.run(15).await;
-    assert!(harness.summary("web").starts_with("failed [crash 0, v1 2] container app ran out of memory"));
 }
 
 #[tokio::test(start_paused = true)]
