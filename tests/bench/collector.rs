@@ -20,7 +20,7 @@ pub fn run(pods: usize) {
     for first in (0..workloads).step_by(STEP) {
         let last = workloads.min(first + STEP);
         cluster.apply(
-            &json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter((first..last).map(deployment))}),
+            &json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter((first..last).flat_map(|number| [deployment(number), service(number)]))}),
         );
         eventually(|| pod_count(&cluster), |count| *count == last * REPLICAS);
     }
@@ -59,6 +59,12 @@ fn deployment(number: usize) -> Value {
     spec["containers"][0]["env"] =
         (0..20).map(|number| json!({"name": format!("SETTING_{number}"), "value": "x".repeat(60)})).collect();
     object
+}
+
+fn service(number: usize) -> Value {
+    let name = format!("storefront-service-{number}");
+    let spec = json!({"selector": {"app": name}, "ports": [{"port": 80}]});
+    json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec})
 }
 
 fn pod_count(cluster: &Cluster) -> usize {

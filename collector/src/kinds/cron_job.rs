@@ -142,7 +142,7 @@ impl WorkloadKind for CronJob {
         let mut lineup = Lineup::new(family, cohorts.into_iter().map(|(_, cohort)| cohort).collect(), Some(0));
         lineup.controller.observed = true;
         lineup.counts_only = counts_only;
-        let made = jobs.iter().filter(|(_, job, _)| !job.manual).filter_map(|(job, ..)| job.meta.created).max();
+        let made = jobs.iter().filter_map(|(job, ..)| job.meta.created).max();
         let since = [made, self.status.last_schedule_time, family.workload.template_edited].into_iter().flatten().max();
         lineup.problem = refusal(family.index, family.object, &[], since.map(|since| since + Duration::from_secs(1)))
             .map(|it| Problem::new(Reason::PODS_REFUSED, format!("its Jobs are refused: {}", it.why), true));

@@ -163,8 +163,8 @@ impl WorkloadKind for Deployment {
         lineup.controller.rolled_out = outage.is_some()
             || rolled_out(&self.conditions, &lineup, family)
             || (untold && self.tally.observed && revisioned::had_settled(family, &lineup));
-        let serving = lineup.outdated().saturating_add(lineup.wanted.ready_count());
-        let spare = serving.saturating_sub(self.desired.saturating_sub(self.max_unavailable));
+        let present = lineup.outdated().saturating_add(lineup.wanted.active_count());
+        let spare = present.saturating_sub(self.desired.saturating_sub(self.max_unavailable));
         lineup.dispensable = if self.paused { 0 } else { spare.min(lineup.outdated()) };
 
         let refusal = match wanted {

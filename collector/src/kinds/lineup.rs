@@ -93,7 +93,7 @@ pub(crate) struct Lineup<'a> {
     pub(crate) desired: Option<u32>,
     /// Replicas on nodes that are not ready, which the rollout does not wait for.
     pub(crate) excused: u32,
-    /// Old replicas that the controller is free to stop at once.
+    /// Old replicas that the controller is free to stop, once the new ones that it has made are ready.
     pub(super) dispensable: u32,
     pub(crate) controller: Controller,
     pub(crate) wanted: Cohort<'a>,

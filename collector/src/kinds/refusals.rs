@@ -13,8 +13,6 @@ use crate::objects::{Body, Cause, ContainerSpec, Meta, Object, Pod, Refusal, Rev
 
 /// For quota to be counted again once a pod has gone. A refusal within this time may still count that pod.
 pub(crate) const RECOUNT: Duration = Duration::from_secs(2);
-/// For a controller to try again, beyond twice the grace period, where it is not known when the last pod went.
-const RETRY_SLACK: Duration = Duration::from_secs(15);
 
 /// The latest refusal that an Event holds, unless a pod has been made since. Events outlive their causes.
 pub(crate) fn refusal(
@@ -67,12 +65,9 @@ impl Lineup<'_> {
     /// minutes, since controllers double their wait each time.
     fn frees_quota(&self, family: &Family<'_>, refusal: &Refusal, replacing: bool) -> bool {
         let departures = || family.index.departures(family.object);
-        let since = |time: &Timestamp| {
-            Some(*time + RECOUNT) >= refusal.at && !family.time.ended(*time + family.workload.deadline)
-        };
         let gone = match departures().next() {
-            Some(_) => departures().filter(since).count() as u32,
-            None if replacing => self.recently_taken_down(family),
+            Some(_) => departures().filter(|time| still_counts(*time, family, refusal)).count() as u32,
+            None if replacing => self.taken_down_since(family, refusal),
             None => 0,
         };
         let freed = gone.saturating_add(self.all_stopping().count() as u32).saturating_add(self.dispensable);
@@ -80,18 +75,22 @@ impl Lineup<'_> {
         freed > 0 && fits(&refusal.why, family.template, outgoing.unwrap_or(family.template), freed)
     }
 
-    /// A guess at the pods that went before anyone watched.
-    fn recently_taken_down(&self, family: &Family<'_>) -> u32 {
-        let present = self.wanted.active_count().saturating_add(self.outdated());
-        let missing =
-            self.desired.unwrap_or(0).saturating_sub(present.saturating_add(self.all_stopping().count() as u32));
-        let retry = Duration::from_secs(family.template.grace_seconds.into()) * 2 + RETRY_SLACK;
-        family
-            .workload
-            .last_change
-            .filter(|change| missing > 0 && !family.time.ended(*change + retry))
-            .map_or(0, |_| missing)
+    /// A guess at the pods that went before anyone watched. The last was gone a grace period after the last step.
+    fn taken_down_since(&self, family: &Family<'_>, refusal: &Refusal) -> u32 {
+        let (desired, stopping) = (self.desired.unwrap_or(0), self.all_stopping().count() as u32);
+        let present = self.wanted.active_count().saturating_add(self.outdated()).saturating_add(stopping);
+        let some_went = self.wanted.ready_count() > 0 && self.outdated().saturating_add(stopping) < desired;
+        let readied = self.wanted.active().filter_map(|(_, pod)| pod.readiness_changed.filter(|_| pod.ready)).max();
+        let last_step = family.workload.last_change.or(readied.max(self.wanted.created));
+        let last_gone = last_step.map(|step| step + Duration::from_secs(family.template.grace_seconds.into()));
+        let counts = last_gone.is_some_and(|time| still_counts(time, family, refusal));
+        if counts { desired.saturating_sub(present).max(u32::from(some_went)) } else { 0 }
     }
+}
+
+/// Whether a pod that went at this time may have made room that the refusal did not know of.
+fn still_counts(gone: Timestamp, family: &Family<'_>, refusal: &Refusal) -> bool {
+    Some(gone + RECOUNT) >= refusal.at && !family.time.ended(gone + family.workload.deadline)
 }
 
 /// The newest template before the wanted one.
@@ -126,6 +125,7 @@ fn share(template: &Template, resource: &str) -> f64 {
     let amount = |it: &ContainerSpec| match resource {
         "cpu" | "requests.cpu" => f64::from(it.millicores) / 1e3,
         "memory" | "requests.memory" => f64::from(it.mebibytes) * mebibyte,
+        "limits.cpu" => f64::from(it.millicore_limit) / 1e3,
         "limits.memory" => f64::from(it.memory_limit_mebibytes) * mebibyte,
         _ => 0.0,
     };

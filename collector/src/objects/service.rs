@@ -22,6 +22,8 @@ pub(crate) struct Service {
     pub(crate) ports: Vec<Port>,
     #[serde(skip)]
     pub(crate) balancer: Option<Box<Balancer>>,
+    #[serde(skip)]
+    pub(crate) changed: Option<Timestamp>,
 }
 
 /// What a Service of type LoadBalancer adds.
@@ -30,7 +32,6 @@ pub(crate) struct Balancer {
     pub(crate) address: Option<Text>,
     /// The name that external-dns is asked to give it.
     pub(crate) host: Option<Text>,
-    pub(crate) changed: Option<Timestamp>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -78,8 +79,8 @@ pub(super) fn read(json: &str) -> Read {
     let Parts { metadata, spec: mut service, status } = parse::<Parts<Service, Balanced>>(json)?;
     let hosts = metadata.annotations.external_hosts.as_deref().unwrap_or_default();
     let host = hosts.split(',').map(|host| host.trim().trim_end_matches('.')).find(|host| !host.is_empty()).map(scrub);
-    service.balancer = (service.variety == "LoadBalancer")
-        .then(|| Balancer { address: status.address(), host, changed: metadata.last_change_or_creation() }.into());
+    service.balancer = (service.variety == "LoadBalancer").then(|| Balancer { address: status.address(), host }.into());
+    service.changed = metadata.last_change_or_creation();
     Ok((metadata, Body::Service(service.into())))
 }
 

@@ -38,6 +38,7 @@ pub(crate) struct ContainerSpec {
     pub(crate) image: Text,
     pub(crate) role: Role,
     pub(crate) millicores: u32,
+    pub(crate) millicore_limit: u32,
     pub(crate) mebibytes: u32,
     pub(crate) memory_limit_mebibytes: u32,
     /// How long its own probe settings let it take to become ready; absent if it has no such probe.
@@ -127,6 +128,7 @@ impl PodSpec {
                 image: scrub(without_login(&container.image)),
                 role,
                 millicores: container.resources.requests.cpu.millicores(),
+                millicore_limit: container.resources.limits.cpu.millicores(),
                 mebibytes: container.resources.requests.memory.mebibytes(),
                 memory_limit_mebibytes: container.resources.limits.memory.mebibytes(),
                 has_readiness_probe: container.readiness_probe.is_some(),

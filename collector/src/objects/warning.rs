@@ -147,6 +147,10 @@ fn refusal(message: &str) -> Option<Cause> {
     if OF_THE_MOMENT.iter().any(|words| message.contains(words)) && !message.contains("webhook") {
         return None;
     }
+    // A StatefulSet says the same of the pod that needs the claim.
+    if message.to_lowercase().starts_with("create claim ") {
+        return None;
+    }
     let why = ["Error creating: ", "Error creating job: ", " error: "]
         .iter()
         .find_map(|words| Some(message.split_once(words)?.1));

@@ -88,6 +88,11 @@ pub(crate) fn is_starting(family: &Family<'_>, meta: &Meta, pod: &Pod) -> bool {
     !family.is_stranded(pod) && diagnose(family, meta, pod).is_none_or(|diagnosis| only_slow(&diagnosis.problem))
 }
 
+pub(super) fn rejection(why: &str) -> Finding {
+    let why = why.trim_start_matches("Pod was rejected: ").trim_end_matches('.');
+    Finding::definite(Reason::REJECTED_BY_NODE, format!("its node rejects it: {why}"))
+}
+
 pub(super) fn worst(diagnoses: impl Iterator<Item = Diagnosis>) -> Option<Diagnosis> {
     diagnoses.min_by_key(|diagnosis| !diagnosis.problem.definite)
 }

@@ -6,7 +6,7 @@ use adsum_model::Text;
 use adsum_model::observation::{Problem, Run, RunStatus};
 use adsum_model::reason::Reason;
 
-use super::diagnosis::{Diagnosis, Finding, Patient, worst};
+use super::diagnosis::{Diagnosis, Finding, Patient, rejection, worst};
 use super::exits::exited;
 use super::version::containers;
 use crate::kinds::{Family, RECOUNT, refusal};
@@ -32,7 +32,10 @@ pub(crate) fn summarise(family: &Family<'_>, object: &Object, job: &Job, pods: &
         None if started || (all.is_empty() && job.active_pods > 0 && family.outlook.is_saved()) => RunStatus::Active,
         None => RunStatus::Pending,
     };
-    let findings = all.iter().filter_map(|&(meta, pod)| Some((meta, pod, examine(family, meta, pod, status)?.problem)));
+    // A rejected pod says nothing once a later one has been taken.
+    let taken = all.iter().position(|(_, pod)| !pod.rejected && pod.set_up).unwrap_or(all.len());
+    let current = all.iter().enumerate().filter(|(age, (_, pod))| !pod.rejected || *age < taken).map(|(_, pod)| pod);
+    let findings = current.filter_map(|&(meta, pod)| Some((meta, pod, examine(family, meta, pod, status)?.problem)));
     let telling = findings.filter(|_| status != RunStatus::Successful).min_by_key(|(.., problem)| !problem.definite);
     let replica = telling.as_ref().map(|&(meta, pod, _)| (meta, pod)).or(all.first().copied());
     let refused = || {
@@ -106,6 +109,7 @@ fn examine(family: &Family<'_>, meta: &Meta, pod: &Pod, status: RunStatus) -> Op
         let evicted =
             |why| Finding { reason: Reason::EVICTED, message: format!("its pod was ended: {why}"), definite: false };
         match &pod.eviction {
+            Some(why) if pod.rejected => Some(rejection(why).about(None)),
             Some(why) => Some(evicted(why).about(None)),
             None if waiting && !pod.finished && family.is_stranded(pod) => Some(Diagnosis::stranded(pod, false)),
             None if waiting => {

@@ -6,7 +6,7 @@ use adsum_model::Text;
 use adsum_model::observation::{Container, MAX_LISTED_REPLICAS, Problem, Replica, Restarts, Version};
 use adsum_model::reason::Reason;
 
-use super::diagnosis::{Diagnosis, diagnose};
+use super::diagnosis::{Diagnosis, diagnose, rejection};
 use crate::kinds::{Cohort, Family, Lineup};
 use crate::objects::{ContainerSpec, Counts, Meta, Pod, Role, Template, version_label};
 
@@ -84,8 +84,7 @@ pub(super) fn evictions(lineup: &Lineup<'_>) -> Option<Problem> {
         if evicted.len() == 1 { "1 replica was".to_owned() } else { format!("{} replicas were", evicted.len()) };
     let why = latest.eviction.as_deref()?.trim_end_matches('.');
     if latest.rejected && pods.iter().all(|(meta, pod)| !pod.ready || meta.created <= made.created) {
-        let message = format!("its node rejects it: {}", why.trim_start_matches("Pod was rejected: "));
-        return Some(Problem::new(Reason::REJECTED_BY_NODE, message, true));
+        return Some(rejection(why).about(None).problem);
     }
     Some(Problem::new(Reason::EVICTED, format!("{subject} evicted: {why}"), false))
 }

@@ -217,7 +217,10 @@ async fn without_events_and_nodes_only_detail_is_lost() {
 async fn a_surge_that_waits_for_the_quota_of_its_own_old_pod_fails_only_if_it_is_refused_again() {
     let full = "exceeded quota: q, requested: pods=1, used: pods=3, limited: pods=3";
     let mut old = deployment(2);
-    old[0] = with(old[0].clone(), json!({"spec": {"template": template("v2")}, "status": {"updatedReplicas": 1}}));
+    old[0] = with(
+        old[0].clone(),
+        json!({"metadata": {"managedFields": [{"time": time(0)}]}, "spec": {"template": template("v2")}, "status": {"updatedReplicas": 1}}),
+    );
     old[3]["metadata"]["deletionTimestamp"] = time(30).into();
     let mut new = replica_set(&old[0], "v2", 1);
     let refused =
@@ -225,6 +228,8 @@ async fn a_surge_that_waits_for_the_quota_of_its_own_old_pod_fails_only_if_it_is
     new[0] = with(new[0].clone(), json!({"spec": {"replicas": 2}, "status": {"conditions": [refused]}}));
     let again = warning(&new[0], 200, "FailedCreate", &format!("Error creating: {full}"));
     let mut harness = play(&[(0, [old.clone(), new].concat()), (30, vec![gone(&old[3])]), (200, vec![again])]);
+    harness.until(100).await;
+    harness.restart_collector();
     assert_eq!(harness.until(199).await.states(), "deploying");
     harness.until(201).await.check("web", "failed PodsRefused", full);
 }
@@ -278,4 +283,20 @@ async fn a_status_that_says_little_still_gives_its_cause() {
     seen(starting(unlisted)).await.check("web", "failed ContainerExited", "container proxy exited with code 2");
     let busy = waiting("CreateContainerError", "context deadline exceeded");
     seen(starting(busy)).await.check("web", "deploying CannotStart", "did not answer in time");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_surge_that_is_partly_refused_goes_on_with_the_pod_that_it_got() {
+    let full = condition(
+        "ReplicaFailure",
+        "True",
+        "FailedCreate",
+        "exceeded quota: q, requested: pods=1, used: pods=3, limited: pods=3",
+    );
+    let mut objects = deployment(2);
+    objects[0] = with(objects[0].clone(), json!({"spec": {"template": template("v2")}}));
+    let new = replica_set(&objects[0], "v2", 1);
+    objects.push(with(new[0].clone(), json!({"spec": {"replicas": 2}, "status": {"conditions": [full]}})));
+    objects.push(unready(&new[1], 0, json!({})));
+    seen(objects).await.check("web", "deploying PodsRefused", "exceeded quota");
 }

@@ -217,8 +217,9 @@ async fn an_edit_that_leaves_no_date_does_not_make_an_earlier_run_the_fixs() {
 #[tokio::test(start_paused = true)]
 async fn jobs_that_are_refused_fail_the_cron_job_until_one_is_made() {
     let refusal = warning(&cron_job(json!({})), 0, "FailedCreate", "Error creating job: denied by policy");
-    let mut harness = play(&[(0, vec![cron_job(json!({})), refusal]), (5, vec![job(5, "")])]);
-    harness.until(1).await.check("web", "failed PodsRefused", "its Jobs are refused: denied by policy");
+    let mut harness =
+        play(&[(0, vec![cron_job(json!({})), refusal.clone()]), (2, vec![gone(&refusal)]), (5, vec![job(5, "")])]);
+    harness.until(4).await.check("web", "failed PodsRefused", "its Jobs are refused: denied by policy");
     assert_eq!(harness.until(6).await.states(), "failed ready");
 }
 
@@ -242,4 +243,12 @@ async fn a_run_whose_pods_take_turns_under_a_quota_is_not_stuck() {
     let refusal = |second| warning(&job(-9, ""), second, "FailedCreate", "Error creating: exceeded quota");
     let mut harness = play(&[(0, vec![cron_job(json!({})), job(-9, ""), done, refusal(-1)]), (9, vec![refusal(9)])]);
     assert_eq!(harness.until(10).await.states(), "ready failed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_whose_pod_its_node_rejects_cannot_start() {
+    let status =
+        json!({"phase": "Failed", "reason": "SysctlForbidden", "message": "Pod was rejected: forbidden sysctl"});
+    let pod = owned(&job(0, ""), with(unready(&deployment(1)[2], 0, json!({})), json!({"status": status})));
+    seen(vec![cron_job(json!({})), job(0, ""), pod]).await.check("web", "failed RejectedByNode", "forbidden sysctl");
 }

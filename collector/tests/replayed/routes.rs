@@ -212,3 +212,21 @@ async fn a_rejected_route_that_is_edited_must_be_accepted_before_it_is_ready_aga
     let mut harness = play(&[(0, first), (5, answered("False")), (10, vec![http_route(&["egde"], &[])])]);
     harness.until(11).await.check("web", "deploying AwaitingAddress", "names gateway egde, which does not exist");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_service_that_is_pointed_at_long_ready_pods_is_given_time_to_list_them() {
+    let mut objects = served(json!({}));
+    let (slice, service) = (
+        objects.remove(4),
+        with(objects.remove(3), json!({"metadata": {"name": "shared", "creationTimestamp": time(5)}})),
+    );
+    let slice = with(slice, json!({"metadata": {"labels": {"kubernetes.io/service-name": "shared"}}}));
+    let mut route = ingress("web", "web.test", 80, true);
+    route["spec"]["rules"][0]["http"]["paths"][0]["backend"]["service"]["name"] = "shared".into();
+    objects[2]["status"]["podIP"] = "10.0.0.1".into();
+    objects[2]["status"]["conditions"][0]["lastTransitionTime"] = time(-600).into();
+    objects.extend([route, object("Node", "node-0", json!({"metadata": {"namespace": null}}))]);
+    let mut harness = play(&[(0, objects), (5, vec![service]), (7, vec![slice])]);
+    harness.until(6).await.check("web", "ready Ready", "lists none of the ready replicas");
+    assert_eq!(harness.until(60).await.states(), "ready");
+}

@@ -11,6 +11,7 @@ use crate::digest::Digest;
 use crate::observation::{Cron, HISTORY_LIMITS, Observation, Problem, Run, RunStatus};
 use crate::reason::Reason;
 use crate::text::count;
+use crate::time::Timestamp;
 
 /// A run, with the number that its version had.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +61,9 @@ pub(super) struct History {
     /// The latest finished run that decides, which later runs of unknown outcome must not push out of the history.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     outcome: Option<KeptRun>,
+    /// Why no Job can be made, with the start of the newest run at that time. Its Event lasts only an hour.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    refusal: Option<(Problem, Option<Timestamp>)>,
 }
 
 /// A name can be used again for a run by hand, and a run known only from its CronJob's status has no UID.
@@ -151,7 +155,11 @@ impl History {
 
         let mut room = cron.schedule.history_limit.clamp(*HISTORY_LIMITS.start(), *HISTORY_LIMITS.end());
         runs.retain(|kept| !kept.run.status.is_finished() || room.checked_sub(1).inspect(|it| room = *it).is_some());
-        Self { template, version, runs, outcome }
+        let newest = runs.first().map(|kept| kept.run.started);
+        let refusal =
+            observation.wanted.problem.as_deref().filter(|problem| problem.definite).map(|it| (it.clone(), newest));
+        let refusal = refusal.or_else(|| same_version?.refusal.clone().filter(|(_, then)| newest <= *then));
+        Self { template, version, runs, outcome, refusal }
     }
 
     fn of_wanted_version(&self) -> impl Iterator<Item = &KeptRun> {
@@ -168,13 +176,16 @@ impl History {
         stuck.chain(&self.outcome).max_by_key(|kept| kept.order())
     }
 
-    pub(super) fn failure(&self, observation: &Observation) -> Option<Problem> {
-        // No run can say that Jobs are refused.
-        if let Some(problem) = observation.wanted.problem.as_deref().filter(|problem| problem.definite) {
-            return Some(problem.clone());
+    pub(super) fn failure(&self) -> Option<Problem> {
+        if let Some((refusal, _)) = &self.refusal {
+            return Some(refusal.clone());
         }
         let kept = self.deciding().filter(|kept| kept.run.counts_as_failed())?;
-        let verb = if kept.run.status.is_finished() { "failed" } else { "is stuck" };
+        let verb = match kept.run.status {
+            RunStatus::Failed => "failed",
+            RunStatus::Removed => "could not start",
+            _ => "is stuck",
+        };
         Some(Problem {
             reason: kept.reason().unwrap_or(Reason::RUN_FAILED),
             message: format!("run {} {verb}: {}", kept.run.name, kept.message()).into(),
@@ -188,7 +199,7 @@ impl History {
             let message = Text::new_static(SUSPENDED_MESSAGE);
             return Verdict { state: State::Suspended, reason: Reason::SUSPENDED, message };
         }
-        let failure = self.failure(observation);
+        let failure = self.failure();
         let mut unfinished = self.runs.iter().filter(|kept| !kept.run.status.is_finished());
         // Under Forbid the controller waits for its own runs, of any version.
         let blocking = unfinished.clone().find(|kept| !kept.run.manual && kept.run.counts_as_failed());

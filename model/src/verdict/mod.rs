@@ -134,7 +134,7 @@ impl Memo {
     /// The wanted version's problem, with a cause that Kubernetes has since dropped put back.
     pub fn problem<'a>(&'a self, observation: &'a Observation) -> Option<Cow<'a, Problem>> {
         match &self.history {
-            Some(history) => history.failure(observation).map(Cow::Owned),
+            Some(history) => history.failure().map(Cow::Owned),
             None => self.dropped_cause.as_deref().or(observation.wanted.problem.as_deref()).map(Cow::Borrowed),
         }
     }

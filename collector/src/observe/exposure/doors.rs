@@ -60,6 +60,7 @@ pub(super) fn all<'a>(family: &'a Family<'a>, lineup: &Lineup<'_>, serves: bool)
         let seen = family.outlook.sees(&ENDPOINT_SLICES, namespace) && !lineup.counts_only;
         let as_in_template = uninjected && selection == Selection::Yes;
         let due_since = due_since.filter(|_| service.selects(family.template) == Selection::Yes);
+        let due_since = due_since.and(due_since.max(service.changed));
         let door = Door {
             family,
             object,
@@ -168,7 +169,7 @@ impl Door<'_> {
         if balancer.address.is_none() && !way.is_broken() {
             way.fault = Some(awaited());
         }
-        Some(Way { since: balancer.changed, ..way })
+        Some(Way { since: self.service.changed, ..way })
     }
 
     fn routed(&self, object: &Object, route: &Route, rule: &Rule) -> Way {
