@@ -127,8 +127,9 @@ impl Index {
         self.by_place.get(&object.place()).filter(same).cloned().unwrap_or_else(|| Arc::new(object))
     }
 
-    /// Makes `objects` all that there is of a target.
+    /// Makes `objects` all that there is of a target. It touches no workload: a list changes the sight, which touches all.
     pub(crate) fn replace(&mut self, target: &Target, objects: Vec<Arc<Object>>) {
+        let touched = self.touched.take();
         let listed: HashSet<(&Text, &Text)> = objects.iter().map(|it| (&it.meta.namespace, &it.meta.name)).collect();
         let held = self.all(target.resource, target.namespace.as_ref());
         let gone: Vec<Place> =
@@ -143,6 +144,7 @@ impl Index {
                 self.insert(object);
             }
         }
+        self.touched = touched;
     }
 
     pub(crate) fn insert(&mut self, mut object: Arc<Object>) {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::resource::SERVICES;
 use super::route::{Balanced, PortName};
-use super::{Body, Labels, Metadata, Parts, Read, Template, nullable, parse};
+use super::{Body, Labels, Metadata, Parts, Place, Read, Template, nullable, parse};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -53,7 +53,18 @@ pub(crate) enum Selection {
     No,
 }
 
+/// A Service refers to each label that it asks for, by a name that no object can have.
+fn label_name(key: &str, value: &str) -> Text {
+    format!("{key}={value}").into()
+}
+
 impl Service {
+    /// What the Services that may select a template refer to. Those without a selector are among them.
+    pub(crate) fn places_for(namespace: &Text, template: &Template) -> impl Iterator<Item = Place> {
+        let labels = template.labels.iter().map(|(key, value)| label_name(key, value)).chain([label_name("", "")]);
+        labels.map(move |label| (&SERVICES, namespace.clone(), label))
+    }
+
     pub(crate) fn selects(&self, template: &Template) -> Selection {
         let mut matched = 0;
         for (key, value) in &self.selector {
@@ -76,10 +87,14 @@ impl Service {
 }
 
 pub(super) fn read(json: &str) -> Read {
-    let Parts { metadata, spec: mut service, status } = parse::<Parts<Service, Balanced>>(json)?;
+    let Parts { mut metadata, spec: mut service, status } = parse::<Parts<Service, Balanced>>(json)?;
     let hosts = metadata.annotations.external_hosts.as_deref().unwrap_or_default();
     let host = hosts.split(',').map(|host| host.trim().trim_end_matches('.')).find(|host| !host.is_empty()).map(scrub);
     service.balancer = (service.variety == "LoadBalancer").then(|| Balancer { address: status.address(), host }.into());
+    let asked_for = service.selector.iter().map(|(key, value)| label_name(key, value));
+    for label in asked_for.chain(service.selector.is_empty().then(|| label_name("", ""))) {
+        metadata.refer_to(&SERVICES, None, label);
+    }
     service.changed = metadata.last_change_or_creation();
     Ok((metadata, Body::Service(service.into())))
 }

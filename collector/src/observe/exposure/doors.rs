@@ -1,6 +1,6 @@
 //! A workload's Services, and the routes and load balancers in front of them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use adsum_model::Text;
@@ -44,7 +44,11 @@ pub(super) fn all<'a>(family: &'a Family<'a>, lineup: &Lineup<'_>, serves: bool)
         lineup.wanted.active().filter(|(meta, pod)| family.serves(meta, pod) && pod.addressed && has_node(pod));
     let due_since = listable.filter_map(|(_, pod)| pod.readiness_changed).min();
     let mut ways = Vec::new();
-    for object in family.index.all(&SERVICES, Some(namespace)) {
+    let by_label = Service::places_for(namespace, family.template).flat_map(|label| family.index.referring_to(&label));
+    let by_name = family.workload.service.as_ref().and_then(|name| family.index.get(&SERVICES, namespace, name));
+    let candidates: BTreeMap<&Text, &Object> =
+        by_label.chain(by_name).map(|object| (&object.meta.name, object)).collect();
+    for object in candidates.into_values() {
         let Body::Service(service) = &object.body else { continue };
         let named = family.workload.service.as_ref() == Some(&object.meta.name);
         let selection = if named { Selection::Yes } else { service.selects(family.template) };
