@@ -13,6 +13,8 @@ use crate::usage::{cpu, memory};
 const REPLICAS: usize = 10;
 /// Deployments made at a time.
 const STEP: usize = 200;
+/// In five seconds, a cluster at rest renews a few leases.
+const QUIET_WRITES: u64 = 5;
 const IDLE: Duration = Duration::from_secs(60);
 
 pub fn run(pods: usize) {
@@ -23,6 +25,20 @@ pub fn run(pods: usize) {
             &json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter((first..last).flat_map(|number| [deployment(number), service(number)]))}),
         );
         eventually(|| pod_count(&cluster), |count| *count == last * REPLICAS);
+    }
+    // The controllers go on writing statuses and slices long after the last pod is made.
+    let position = || {
+        std::thread::sleep(Duration::from_secs(5));
+        let page: Value = serde_json::from_str(&cluster.kubectl("get --raw /api/v1/namespaces?limit=1")).unwrap();
+        page["metadata"]["resourceVersion"].as_str().unwrap().parse::<u64>().unwrap()
+    };
+    let (mut before, waiting) = (position(), Instant::now());
+    loop {
+        let now = position();
+        if now - std::mem::replace(&mut before, now) <= QUIET_WRITES {
+            break;
+        }
+        assert!(waiting.elapsed() < Duration::from_secs(900), "the cluster does not come to rest");
     }
     figure("Cluster", format!("{} pods in {workloads} Deployments", pod_count(&cluster)));
 
