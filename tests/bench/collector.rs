@@ -19,27 +19,16 @@ const IDLE: Duration = Duration::from_secs(60);
 
 pub fn run(pods: usize) {
     let (cluster, workloads) = (Cluster::without_node("bench"), pods / REPLICAS);
+    let apply = |items: Vec<Value>| cluster.apply(&json!({"apiVersion": "v1", "kind": "List", "items": items}));
     for first in (0..workloads).step_by(STEP) {
         let last = workloads.min(first + STEP);
-        cluster.apply(
-            &json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter((first..last).flat_map(|number| [deployment(number), service(number)]))}),
-        );
+        apply((first..last).map(deployment).collect());
         eventually(|| pod_count(&cluster), |count| *count == last * REPLICAS);
     }
-    // The controllers go on writing statuses and slices long after the last pod is made.
-    let position = || {
-        std::thread::sleep(Duration::from_secs(5));
-        let page: Value = serde_json::from_str(&cluster.kubectl("get --raw /api/v1/namespaces?limit=1")).unwrap();
-        page["metadata"]["resourceVersion"].as_str().unwrap().parse::<u64>().unwrap()
-    };
-    let (mut before, waiting) = (position(), Instant::now());
-    loop {
-        let now = position();
-        if now - std::mem::replace(&mut before, now) <= QUIET_WRITES {
-            break;
-        }
-        assert!(waiting.elapsed() < Duration::from_secs(900), "the cluster does not come to rest");
-    }
+    // Services come last. Matching each new pod against them all puts the controllers minutes behind.
+    await_rest(&cluster);
+    apply((0..workloads).map(service).collect());
+    await_rest(&cluster);
     figure("Cluster", format!("{} pods in {workloads} Deployments", pod_count(&cluster)));
 
     let mut user = User::default();
@@ -65,6 +54,23 @@ pub fn run(pods: usize) {
     cluster.command("restart");
     collector.said("can see pods again");
     figure("Peak after listing everything again", format!("{:.1} MiB", memory(&collector, "VmHWM")));
+}
+
+/// The controllers go on writing statuses and slices long after the last object is made.
+fn await_rest(cluster: &Cluster) {
+    let position = || {
+        std::thread::sleep(Duration::from_secs(5));
+        let page: Value = serde_json::from_str(&cluster.kubectl("get --raw /api/v1/namespaces?limit=1")).unwrap();
+        page["metadata"]["resourceVersion"].as_str().unwrap().parse::<u64>().unwrap()
+    };
+    let (mut before, waiting) = (position(), Instant::now());
+    loop {
+        let now = position();
+        if now - std::mem::replace(&mut before, now) <= QUIET_WRITES {
+            return;
+        }
+        assert!(waiting.elapsed() < Duration::from_secs(900), "the cluster does not come to rest");
+    }
 }
 
 fn deployment(number: usize) -> Value {
