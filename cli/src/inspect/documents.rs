@@ -99,7 +99,6 @@ fn yaml_document(line: usize, text: &str) -> Document {
     // The usual budget is too small for a list of pods; aliases keep their own.
     (options.strict_booleans, options.with_snippet) = (true, false);
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
-
     options.non_finite_float_policy = serde_saphyr::NonFiniteFloatPolicy::AsString;
     if let Some(budget) = &mut options.budget {
         budget.enforce_alias_anchor_ratio = false;

@@ -188,9 +188,8 @@ impl Index {
     /// Takes in a deletion, with the object as it was at its end.
     pub(crate) fn remove(&mut self, object: Object, now: Timestamp) {
         let owner = self.owner_of(&object).filter(|_| object.resource == &PODS && self.at(&object.place()).is_some());
-        if let Some(times) =
-            owner.map(|owner| owner.meta.uid.clone()).map(|uid| self.departures.entry(uid).or_default())
-        {
+        if let Some(uid) = owner.map(|owner| owner.meta.uid.clone()) {
+            let times = self.departures.entry(uid).or_default();
             times.insert(0, now);
             times.truncate(DEPARTURES_PER_OWNER);
         }

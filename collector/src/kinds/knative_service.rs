@@ -158,7 +158,7 @@ fn cohort<'a>(family: &Family<'a>, object: &'a Object, revision: &'a Revision) -
     let counts = revision.counts.filter(|_| !by_pods);
     let cohort = Cohort { counts, ..Cohort::of(object, revision, pods) };
     let refusal = sets.iter().find_map(|set| refusals::of_replica_set(family, *set, &cohort));
-    let refused = refusal.map(|it| Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {}", it.why), true));
+    let refused = refusal.map(|it| it.problem(true));
     Ok((
         cohort,
         Aim { desired: by_sets.or(revision.desired), problem: refused.or(revision.failure.as_deref().cloned()) },
@@ -215,7 +215,7 @@ impl WorkloadKind for KnativeService {
         let rolled_out = done && (desired.is_none() || lineup.wanted.ready_count() > 0);
         lineup.problem = self.failure(family).filter(|_| observed).or(problem);
         // Zero replicas are rest only for a Revision that is ready to be woken.
-        let at_rest = caught_up && wanted.is_some() && !unrouted && lineup.problem.is_none() && share != Some(0);
+        let at_rest = caught_up && wanted.is_some() && lineup.problem.is_none() && share != Some(0);
         lineup.desired = desired.map(|desired| if at_rest { desired } else { desired.max(1) });
         lineup.controller =
             Controller { observed, updated: replicas, ready: replicas, rolled_out, ..lineup.controller };

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
 use super::{Cohort, Family, Lineup};
@@ -58,7 +57,7 @@ impl Lineup<'_> {
     /// `replacing` says that the pods which are missing were taken down by this rollout.
     pub(super) fn refused(&self, family: &Family<'_>, refusal: &Refusal, replacing: bool) -> Problem {
         let passing = refusal.why.contains("exceeded quota") && self.frees_quota(family, refusal, replacing);
-        Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {}", refusal.why), !passing)
+        refusal.problem(!passing)
     }
 
     /// Whether the pods that are going, or have gone since the refusal, make room. A refusal outlasts them by

@@ -2,6 +2,7 @@
 
 use adsum_model::Text;
 use adsum_model::observation::Problem;
+use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
@@ -36,6 +37,10 @@ pub(crate) struct Refusal {
 impl Refusal {
     pub(crate) fn of(condition: &Condition) -> Self {
         Self { why: without_pod_name(&condition.message), at: condition.last_transition_time }
+    }
+
+    pub(crate) fn problem(&self, definite: bool) -> Problem {
+        Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {}", self.why), definite)
     }
 }
 

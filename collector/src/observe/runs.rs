@@ -44,7 +44,7 @@ pub(crate) fn summarise(family: &Family<'_>, object: &Object, job: &Job, pods: &
         let ended = all.iter().flat_map(|(_, pod)| &pod.containers).filter_map(|it| it.latest_exit()?.finished).max();
         let refusal =
             refusal(family.index, object, &all, ended.map(|ended| ended + RECOUNT * 2)).filter(|_| lacking)?;
-        Some(Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {}", refusal.why), true))
+        Some(refusal.problem(true))
     };
     let suspended = (job.suspended && !status.is_finished())
         .then(|| Problem::new(Reason::SUSPENDED, "its Job is suspended", false));

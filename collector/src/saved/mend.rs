@@ -10,7 +10,7 @@ use crate::objects::{Api, Place, drop_blanks};
 
 type Objects<Origin> = BTreeMap<Place, (Origin, Value)>;
 
-fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
+pub(super) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
     value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }
 

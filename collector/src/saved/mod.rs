@@ -45,8 +45,7 @@ impl<Origin> Default for Snapshot<Origin> {
 impl<Origin: Clone> Snapshot<Origin> {
     /// Adds an object, or the items of a list. Of two copies of one object, the later in the cluster's history is kept.
     pub fn add(&mut self, origin: &Origin, mut object: Value) {
-        let text =
-            |object: &Value, pointer| Text::from(object.pointer(pointer).and_then(Value::as_str).unwrap_or_default());
+        let text = |object: &Value, pointer| Text::from(mend::text(object, pointer));
         let (api_version, kind) = (text(&object, "/apiVersion"), text(&object, "/kind"));
         // `kubectl get --watch --output-watch-events` wraps each object.
         if let (true, Some(inner)) =

@@ -12,17 +12,22 @@ use crate::objects::{Body, Condition, Parts, Read, nullable, parse};
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Parent {
     kind: Option<Text>,
-    pub(crate) namespace: Option<Text>,
+    namespace: Option<Text>,
     pub(crate) name: Text,
     pub(crate) section_name: Option<Text>,
     pub(crate) port: Option<u16>,
 }
 
 impl Parent {
+    /// Its namespace, which is by default that of the route.
+    pub(crate) fn namespace_or<'a>(&'a self, of_route: &'a Text) -> &'a Text {
+        self.namespace.as_ref().unwrap_or(of_route)
+    }
+
     /// Some controllers leave the section and the port out of their answer.
     fn is_answered_by(&self, answer: &Self, own_namespace: &Text) -> bool {
-        let place = |it: &Self| (it.namespace.clone().unwrap_or_else(|| own_namespace.clone()), it.name.clone());
-        place(self) == place(answer)
+        self.namespace_or(own_namespace) == answer.namespace_or(own_namespace)
+            && self.name == answer.name
             && (answer.section_name.is_none()
                 || self.section_name.is_none()
                 || answer.section_name == self.section_name)

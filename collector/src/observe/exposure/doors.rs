@@ -14,7 +14,7 @@ use super::ways::Way;
 use crate::kinds::{Family, Lineup};
 use crate::objects::resource::{ENDPOINT_SLICES, GATEWAYS, NODES, SERVICES};
 use crate::objects::{
-    Admission, Body, Gateway, Object, Parent, Port, PortName, Route, Rule, Selection, Service, Slice,
+    Admission, Body, Gateway, Object, Parent, Place, Port, PortName, Route, Rule, Selection, Service, Slice,
 };
 
 /// How long Kubernetes may take to put a ready pod in its Service's slices.
@@ -51,19 +51,20 @@ pub(super) fn all<'a>(family: &'a Family<'a>, lineup: &Lineup<'_>, serves: bool)
     for object in candidates.into_values() {
         let Body::Service(service) = &object.body else { continue };
         let named = family.workload.service.as_ref() == Some(&object.meta.name);
-        let selection = if named { Selection::Yes } else { service.selects(family.template) };
+        let by_selector = service.selects(family.template);
+        let selection = if named { Selection::Yes } else { by_selector };
         if selection == Selection::No {
             continue;
         }
-        let referrers = || family.index.referring_to(&object.place());
-        let slices = || referrers().filter_map(|it| if let Body::Slice(slice) = &it.body { Some(slice) } else { None });
+        let place = object.place();
+        let slices = || slices_of(family, &place);
         if selection == Selection::Maybe && !slices().flat_map(|it| &it.pods).any(|(pod, _)| pods.contains(pod)) {
             continue;
         }
         let is_open = |slice: &&Slice| slice.pods.iter().any(|(pod, ready)| *ready && pods.contains(pod));
         let seen = family.outlook.sees(&ENDPOINT_SLICES, namespace) && !lineup.counts_only;
         let as_in_template = uninjected && selection == Selection::Yes;
-        let due_since = due_since.filter(|_| service.selects(family.template) == Selection::Yes);
+        let due_since = due_since.filter(|_| by_selector == Selection::Yes);
         let due_since = due_since.and(due_since.max(service.changed));
         let door = Door {
             family,
@@ -77,11 +78,7 @@ pub(super) fn all<'a>(family: &'a Family<'a>, lineup: &Lineup<'_>, serves: bool)
         let first = ways.len();
         ways.push(door.inner());
         ways.extend(door.balanced());
-        for referrer in referrers() {
-            let Body::Route(route) = &referrer.body else { continue };
-            let rules = route.rules.iter().filter(|it| it.service == object.meta.name && it.namespace == *namespace);
-            ways.extend(rules.map(|rule| door.routed(referrer, route, rule)));
-        }
+        ways.extend(rules_to(family, &place).map(|(object, route, rule)| door.routed(object, route, rule)));
         for way in &mut ways[first..] {
             way.side_door = family.workload.service.is_some() && !named;
             way.service_rank = (service.is_headless(), object.meta.name != family.object.meta.name);
@@ -93,19 +90,31 @@ pub(super) fn all<'a>(family: &'a Family<'a>, lineup: &Lineup<'_>, serves: bool)
     ways
 }
 
+fn slices_of<'a>(family: &Family<'a>, service: &Place) -> impl Iterator<Item = &'a Slice> {
+    family
+        .index
+        .referring_to(service)
+        .filter_map(|it| if let Body::Slice(slice) = &it.body { Some(slice) } else { None })
+}
+
+/// The rules that lead to a Service, each with its route.
+fn rules_to<'a>(family: &Family<'a>, service: &Place) -> impl Iterator<Item = (&'a Object, &'a Route, &'a Rule)> {
+    let referrers = family.index.referring_to(service);
+    let routes = referrers.filter_map(|it| if let Body::Route(route) = &it.body { Some((it, route)) } else { None });
+    let rules = routes.flat_map(|(object, route)| route.rules.iter().map(move |rule| (object, &**route, rule)));
+    let (_, namespace, name) = service;
+    rules.filter(move |(.., rule)| rule.service == *name && rule.namespace == *namespace)
+}
+
 /// A route to a Service of the workload's own name that is missing, or whose selector takes nothing.
 fn astray(family: &Family<'_>, pods: &HashSet<&Text>) -> Option<Way> {
     let (index, own) = (family.index, &family.object.meta);
     let place = (&SERVICES, own.namespace.clone(), family.workload.service.clone().unwrap_or(own.name.clone()));
-    let routes = index
-        .referring_to(&place)
-        .filter_map(|it| if let Body::Route(route) = &it.body { Some((it, route)) } else { None });
-    let (object, route) = routes.min_by_key(|(object, _)| object.place())?;
-    let rule = route.rules.iter().find(|rule| rule.service == place.2 && rule.namespace == own.namespace)?;
+    let (object, route, rule) = rules_to(family, &place).min_by_key(|(object, ..)| object.place())?;
     let selects_some = |service: &Service| {
         let selected = |it: &Object| matches!(&it.body, Body::Workload(own) if service.selects(own.template_in(index, it)) != Selection::No);
-        let leads_somewhere = |it: &Object| matches!(&it.body, Body::Slice(slice) if !slice.pods.is_empty());
-        index.workloads(Some(&own.namespace)).any(selected) || index.referring_to(&place).any(leads_somewhere)
+        index.workloads(Some(&own.namespace)).any(selected)
+            || slices_of(family, &place).any(|slice| !slice.pods.is_empty())
     };
     let what = match index.at(&place).map(|object| &object.body) {
         None if family.outlook.sees(&SERVICES, &own.namespace) => "does not exist",
@@ -196,7 +205,7 @@ impl Door<'_> {
             (_, Admission::Awaited(what)) => {
                 let is_absent = |it: &&Parent| {
                     gateway(self.family, object, it).is_none()
-                        && self.family.outlook.sees(&GATEWAYS, it.namespace.as_ref().unwrap_or(&object.meta.namespace))
+                        && self.family.outlook.sees(&GATEWAYS, it.namespace_or(&object.meta.namespace))
                 };
                 let absent = route
                     .parents
@@ -226,7 +235,7 @@ impl Door<'_> {
 }
 
 fn gateway<'a>(family: &Family<'a>, route: &Object, parent: &Parent) -> Option<&'a Gateway> {
-    let namespace = parent.namespace.as_ref().unwrap_or(&route.meta.namespace);
+    let namespace = parent.namespace_or(&route.meta.namespace);
     if let Body::Gateway(it) = &family.index.get(&GATEWAYS, namespace, &parent.name)?.body { Some(it) } else { None }
 }
 
