@@ -1,7 +1,7 @@
 //! The unit of all change: what the store commits and the view applies.
 
 use adsum_model::Text;
-use adsum_model::api::Step;
+use adsum_model::api::{AuditEntry, Step};
 use adsum_model::course::Course;
 use adsum_model::digest::Digest;
 use adsum_model::names::{LocationName, WorkloadKey};
@@ -32,6 +32,8 @@ pub(crate) enum Change {
     Token(Box<StoredToken>),
     TokenDeleted(TokenHash),
     Transition(Box<Happening>),
+    /// A new entry, or the end of one that was open.
+    Audit(Box<AuditEntry>),
 }
 
 /// An entry for the history. Without a key it is of the location itself.

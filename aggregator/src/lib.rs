@@ -3,6 +3,7 @@
 //! The modules follow the flow. A `link` hands what its collector says to the `writer`, which decides on each
 //! `change`, commits it to the `store` and applies it to the `view`. The `api` reads the view, and puts
 //! the `questions` that need more than a list. The `fleet` is what admins, or their file, say there should be.
+//! `sessions` lead from a client to one replica.
 
 mod api;
 mod change;
@@ -12,6 +13,7 @@ mod link;
 mod questions;
 mod roster;
 mod server;
+mod sessions;
 mod store;
 mod tokens;
 mod view;
@@ -23,7 +25,7 @@ use std::time::Duration;
 
 use adsum_model::freshness::Thresholds;
 use adsum_model::names::LocationName;
-use adsum_transport::Channel;
+use adsum_transport::{Channel, Tunnel};
 use parking_lot::{Mutex, RwLock};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::net::TcpListener;
@@ -31,12 +33,13 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use self::api::openapi;
+pub use self::api::{PublicAddress, openapi};
 use self::change::Change;
 pub use self::clock::{Clock, SystemClock};
 pub use self::fleet::{FleetFile, FleetFileError};
 use self::roster::{Location, Policy};
 pub use self::server::{Tls, TlsError};
+pub use self::sessions::SessionLimits;
 use self::store::{Archive, Store};
 pub use self::store::{Retention, StoreError};
 use self::view::View;
@@ -47,6 +50,7 @@ use self::writer::{Lane, Writer};
 const TICK: Duration = Duration::from_millis(250);
 const STORE_RETRY: Duration = Duration::from_secs(1);
 const MAX_STREAMS: usize = 4_096;
+const MAX_SESSION_SOCKETS: usize = 2_048;
 const MAX_LINKS: usize = 16_384;
 /// The most bytes of messages being parsed or awaiting their commit, so that a fleet reconnecting at once takes turns.
 const MAX_BYTES_IN_HAND: usize = 4 * adsum_model::link::MAX_MESSAGE_BYTES;
@@ -59,8 +63,12 @@ pub struct Settings {
     pub org: String,
     /// When data turns silent, stale and expired.
     pub thresholds: Thresholds,
-    /// How much history it keeps.
+    /// How much history it keeps, and how much of the audit log.
     pub retention: Retention,
+    /// How many sessions may be open.
+    pub session_limits: SessionLimits,
+    /// How clients reach it.
+    pub public_address: PublicAddress,
     /// Its time.
     pub clock: Arc<dyn Clock>,
 }
@@ -78,6 +86,10 @@ struct Core {
     intake: Semaphore,
     link_places: Arc<Semaphore>,
     stream_places: Arc<Semaphore>,
+    session_sockets: Arc<Semaphore>,
+    session_places: sessions::Places,
+    tickets: sessions::Tickets,
+    public_address: PublicAddress,
     tasks: TaskTracker,
     stopping: CancellationToken,
 }
@@ -95,13 +107,14 @@ pub struct Aggregator(Arc<Core>);
 impl Aggregator {
     /// Opens the store and loads it.
     pub async fn start(settings: Settings) -> Result<Self, StoreError> {
-        let Settings { data_dir, org, thresholds, retention, clock } = settings;
+        let Settings { data_dir, org, thresholds, retention, session_limits, public_address, clock } = settings;
         let mut store = Store::open(&data_dir, retention)?;
         let mut view = View::default();
         store.load(|change| view.restore(change))?;
 
         let policy = Policy { thresholds, started: clock.now() };
-        let restarted = roster::after_restart(&view, &policy);
+        let mut restarted = roster::after_restart(&view, &policy);
+        restarted.extend(store.open_sessions()?.into_iter().map(sessions::after_restart));
         view.apply(store.commit(&restarted, policy.started)?, restarted);
 
         let view = Arc::new(RwLock::new(view));
@@ -117,6 +130,10 @@ impl Aggregator {
             intake: Semaphore::new(MAX_BYTES_IN_HAND),
             link_places: Arc::new(Semaphore::new(MAX_LINKS)),
             stream_places: Arc::new(Semaphore::new(MAX_STREAMS)),
+            session_sockets: Arc::new(Semaphore::new(MAX_SESSION_SOCKETS)),
+            session_places: sessions::Places::new(session_limits),
+            tickets: sessions::Tickets::default(),
+            public_address,
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
         });
@@ -161,6 +178,12 @@ impl Aggregator {
         let (ours, theirs) = Channel::pair();
         self.0.spawn(link::serve(self.0.clone(), ours, location, CancellationToken::new()));
         theirs
+    }
+
+    /// A session's tunnel for the same; nothing if the ticket is no good.
+    pub async fn dial_back_in_process(&self, location: &LocationName, ticket: &str) -> Option<Tunnel> {
+        let (session, (theirs, tunnel)) = (self.0.tickets.redeem(ticket, location)?, Tunnel::pair().await);
+        session.send(sessions::FarEnd { tunnel, token_ended: CancellationToken::new() }).ok().map(|()| theirs)
     }
 
     /// Starts serving on a socket.

@@ -71,7 +71,8 @@ impl Tls {
 }
 
 pub(crate) async fn serve(core: Arc<Core>, listener: TcpListener, tls: Option<Tls>) {
-    let (router, places) = (api::router(core.clone()), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+    let served = api::Served { address: listener.local_addr().ok(), tls: tls.is_some() };
+    let (router, places) = (api::router(core.clone(), served), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
     while let Ok(place) = places.clone().acquire_owned().await {
         match listener.accept().await {
             Ok((socket, _)) => {

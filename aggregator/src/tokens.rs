@@ -79,7 +79,7 @@ impl StoredToken {
     }
 }
 
-fn random_hex<const BYTES: usize>() -> String {
+pub(crate) fn random_hex<const BYTES: usize>() -> String {
     hex(&rand::random::<[u8; BYTES]>())
 }
 

@@ -29,6 +29,8 @@ pub struct Unavailable(String);
 pub(crate) enum Lane {
     Location(LocationName),
     Alone,
+    /// It reads nothing.
+    Any,
 }
 
 type Confirm = Box<dyn FnOnce(Result<(), Unavailable>) + Send>;
@@ -123,6 +125,7 @@ impl Thread<'_> {
                 closed = match lane {
                     Lane::Location(name) => !taken.insert(name) || changes.len() >= BATCH,
                     Lane::Alone => true,
+                    Lane::Any => changes.len() >= BATCH,
                 };
                 next = queue.try_recv().ok();
             }
@@ -158,6 +161,7 @@ fn fits(job: &Job, taken: &HashSet<LocationName>) -> bool {
     match job {
         Job::Change(Lane::Location(name), _) => !taken.contains(name),
         Job::Change(Lane::Alone, _) => taken.is_empty(),
+        Job::Change(Lane::Any, _) => true,
         Job::Stop => false,
     }
 }

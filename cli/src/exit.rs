@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
+use adsum_model::link::Refusal;
 use adsum_model::text::printable;
 
 /// A failure with an exit code of its own. Any other has 1.
@@ -14,8 +15,13 @@ pub(crate) struct Exit {
 }
 
 impl Exit {
-    fn new(code: u8, message: impl fmt::Display) -> Self {
+    pub(crate) fn new(code: u8, message: impl fmt::Display) -> Self {
         Self { code, message: printable(&message.to_string()).into_owned() }
+    }
+
+    /// All has been said already.
+    pub(crate) fn silent(code: u8) -> Self {
+        Self::new(code, "")
     }
 
     pub(crate) fn failed(message: impl fmt::Display) -> Self {
@@ -48,6 +54,10 @@ pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     if error.downcast_ref().is_some_and(|it: &std::io::Error| it.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    let _ = writeln!(std::io::stderr(), "adsum: {error}");
+    match error.downcast_ref::<Refusal>() {
+        Some(refusal) => drop(writeln!(std::io::stderr(), "adsum: {}", printable(&refusal.message))),
+        None if error.to_string().is_empty() => {}
+        None => drop(writeln!(std::io::stderr(), "adsum: {error}")),
+    }
     error.downcast_ref::<Exit>().map_or(ExitCode::FAILURE, |exit| exit.code.into())
 }

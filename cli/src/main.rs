@@ -47,6 +47,18 @@ enum Command {
     /// Show the runs of a cron workload
     #[command(after_help = "Examples:\n  adsum runs shop/report\n  adsum runs report -n shop -l region=eu -o wide")]
     Runs(client::describe::Arguments),
+    /// List a workload's replicas, as each location's collector sees them now
+    Replicas(client::replicas::Arguments),
+    /// Show a replica's log
+    Logs(client::session::logs::Arguments),
+    /// Run a command in a replica
+    Exec(client::session::exec::Arguments),
+    /// Open a shell in a replica
+    Connect(client::session::exec::Shell),
+    /// Forward local ports to a replica
+    PortForward(client::session::forward::Arguments),
+    /// Show who tried to reach into which replica, and what came of it
+    Audit(client::audit::Arguments),
     /// Judge the output of `kubectl get -o json` or `-o yaml`, with no cluster and no aggregator
     Inspect(inspect::Arguments),
     /// Show each location: its link, the age of its data, and its workloads
@@ -93,6 +105,12 @@ impl Command {
             Self::GetDeployments(arguments) => client::deployments::run(arguments).await,
             Self::Describe(arguments) => client::describe::describe(arguments).await,
             Self::Runs(arguments) => client::describe::runs(arguments).await,
+            Self::Replicas(arguments) => client::replicas::run(arguments).await,
+            Self::Logs(arguments) => client::session::logs::run(arguments).await,
+            Self::Exec(arguments) => Ok(client::session::exec::exec(arguments).await?),
+            Self::Connect(arguments) => Ok(client::session::exec::connect(arguments).await?),
+            Self::PortForward(arguments) => client::session::forward::run(arguments).await,
+            Self::Audit(arguments) => client::audit::run(arguments).await,
             Self::Inspect(arguments) => inspect::run(arguments),
             Self::Locations(arguments) => client::locations::run(arguments).await,
             Self::Matrix(arguments) => client::matrix::run(arguments).await,

@@ -3,6 +3,7 @@
 //! The modules follow the flow: `cluster` reaches an API server, `watch` follows it and proves that it does,
 //! `objects` trims what arrives, `index` relates it, `kinds` and `observe` make an observation, and `link` sends it.
 //! `dns` checks host names on the side, and `saved` makes the same observations from objects in files.
+//! `session` reaches into a pod, if the cluster's owner allows that.
 
 mod clock;
 pub mod cluster;
@@ -13,6 +14,7 @@ mod link;
 mod objects;
 mod observe;
 pub mod saved;
+mod session;
 mod shared;
 mod watch;
 
@@ -25,7 +27,7 @@ use tracing::Instrument;
 
 use self::cluster::ApiServer;
 use self::dns::Resolver;
-pub use self::link::Dial;
+pub use self::link::{Dial, Dialling};
 use self::shared::Shared;
 
 /// What a collector is told.
@@ -45,6 +47,10 @@ pub struct Settings {
     pub resolver: Option<Arc<dyn Resolver>>,
     /// Whether termination messages and the output of exec probes may leave the cluster.
     pub program_output: bool,
+    /// Whether commands may be run in pods, and their ports reached.
+    pub allow_exec: bool,
+    /// Whether pods' logs may leave the cluster.
+    pub allow_logs: bool,
     /// Its cluster is a recording.
     pub sample: bool,
 }
@@ -63,6 +69,8 @@ impl Settings {
             endpoint_wait: Duration::from_secs(300),
             resolver: None,
             program_output: false,
+            allow_exec: false,
+            allow_logs: false,
             sample: false,
         }
     }
@@ -72,7 +80,6 @@ impl Settings {
 pub async fn run(settings: Settings, cluster: Arc<dyn ApiServer>, aggregator: impl Dial) {
     let span = tracing::error_span!("collector", location = %settings.location);
     let shared = Arc::new(Shared::new(settings));
-    let (watching, reporting) =
-        (watch::follow(&cluster, &shared), link::keep_up(&aggregator, cluster.as_ref(), &shared));
+    let (watching, reporting) = (watch::follow(&cluster, &shared), link::keep_up(&aggregator, &cluster, &shared));
     futures::future::join3(watching, reporting, dns::keep_checking(&shared)).instrument(span).await;
 }

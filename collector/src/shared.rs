@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use adsum_model::Text;
 use adsum_model::freshness::Thresholds;
 use adsum_model::link::Cluster;
+use adsum_model::names::WorkloadKey;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
@@ -11,7 +13,8 @@ use crate::Settings;
 use crate::clock::ClusterClock;
 use crate::dns::Lookups;
 use crate::index::Index;
-use crate::watch::Sight;
+use crate::objects::Object;
+use crate::watch::{Readiness, Sight};
 
 /// One lock covers the objects and the proofs, so that a proof cannot overtake the changes that it covers.
 pub(crate) struct Known {
@@ -21,6 +24,17 @@ pub(crate) struct Known {
     pub(crate) lookups: Lookups,
     /// Absent until the API server has answered.
     pub(crate) cluster: Option<Cluster>,
+}
+
+impl Known {
+    /// A workload all of whose objects are seen as they are now, or else why not.
+    pub(crate) fn in_sight(&self, key: &WorkloadKey) -> Result<&Object, Text> {
+        match self.sight.readiness(key) {
+            Readiness::Clear => self.index.workload(key).ok_or_else(|| "the workload no longer exists".into()),
+            Readiness::Blind(why) => Err(why),
+            Readiness::Unseen => Err("the collector cannot see the workload at present".into()),
+        }
+    }
 }
 
 pub(crate) struct Shared {

@@ -15,9 +15,9 @@ pub enum Role {
     Collector,
     /// Reads records and locations.
     Reader,
-    /// Reads as a reader does; reserved for reaching into replicas.
+    /// Also reaches into replicas: logs, exec and port-forward.
     Operator,
-    /// Also manages tokens.
+    /// Also manages tokens and the fleet, and reads the audit log.
     Admin,
 }
 

@@ -1,4 +1,4 @@
-//! From a file's bytes to its text, however a shell or an editor saved it.
+//! From bytes to text: a file's, however a shell or an editor saved it, or a stream's.
 
 /// UTF-8, or what its byte-order mark says. A legacy code page spoils only letters that no name in Kubernetes has.
 /// A fault comes with its line.
@@ -16,6 +16,24 @@ pub fn decode(bytes: &[u8]) -> Result<String, (usize, String)> {
     }
 }
 
+/// UTF-8 that arrives in pieces, which may end within a character.
+pub struct Utf8Stream(encoding_rs::Decoder);
+
+impl Default for Utf8Stream {
+    fn default() -> Self {
+        Self(encoding_rs::UTF_8.new_decoder_without_bom_handling())
+    }
+}
+
+impl Utf8Stream {
+    /// The characters that this piece completes. What is not UTF-8 becomes U+FFFD.
+    pub fn decode(&mut self, piece: &[u8]) -> String {
+        let mut text = String::with_capacity(self.0.max_utf8_buffer_length(piece.len()).unwrap_or_default());
+        let _ = self.0.decode_to_string(piece, &mut text, false);
+        text
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -27,6 +45,12 @@ mod tests {
             let encodings = [saved.into(), wide(u16::to_le_bytes), wide(u16::to_be_bytes)];
             assert_eq!(encodings.map(|bytes| decode(&bytes).unwrap()), ["a: é\nb: 1\n"; 3]);
         }
+    }
+
+    #[test]
+    fn a_character_cut_in_two_comes_out_whole() {
+        let mut stream = Utf8Stream::default();
+        assert_eq!([&b"a\xe2\x82"[..], b"\xac\xff\xff"].map(|it| stream.decode(it)), ["a", "€\u{fffd}\u{fffd}"]);
     }
 
     #[test]

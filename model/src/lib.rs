@@ -3,7 +3,7 @@
 //! A collector sends an [`observation`] over the [`link`]. The aggregator reaches a [`verdict`], joins it with the
 //! location's [`freshness`], and serves the [`record`] through the [`api`].
 //! Questions about the fleet pick locations with a [`selector`], and rest on each record's [`course`], on [`drift`]
-//! and on the [`gate`].
+//! and on the [`gate`]. A [`session`] reaches into one replica.
 
 pub mod access;
 pub mod api;
@@ -21,6 +21,7 @@ pub mod observation;
 pub mod reason;
 pub mod record;
 pub mod selector;
+pub mod session;
 pub mod text;
 pub mod time;
 pub mod verdict;

@@ -23,6 +23,7 @@ use crate::api::ReplicaList;
 use crate::digest::Digest;
 use crate::names::{LocationName, Scope, WorkloadKey, WorkloadRef};
 use crate::observation::Observation;
+use crate::session::{DialBack, Pick, Picked};
 use crate::text::json_fault;
 use crate::{Text, is_default};
 
@@ -38,6 +39,12 @@ pub const MAX_OBSERVATION_BYTES: usize = 256 << 10;
 pub const LISTS_REPLICAS: &str = "replicas";
 /// The capability of answering [`Question::confirm`].
 pub const CONFIRMS: &str = "confirm";
+/// The capability of answering [`Question::pick`] and [`Question::dial_back`], if only to refuse.
+pub const SESSIONS: &str = "sessions";
+/// Announced if the cluster's owner allows exec and port-forward.
+pub const ALLOWS_EXEC: &str = "exec";
+/// Announced if the cluster's owner allows logs to be read.
+pub const ALLOWS_LOGS: &str = "logs";
 
 /// Declares a message type: an enum, written as an object with one field, that reads other fields as `None`.
 macro_rules! messages {
@@ -57,7 +64,7 @@ macro_rules! messages {
                 struct Envelope {
                     $($field: Option<$payload>,)*
                 }
-                let envelope: Envelope = serde_json::from_str(text).map_err(|error| json_fault(&error))?;
+                let envelope: Envelope = serde_json::from_str(text).map_err(|it| $crate::text::json_fault(&it))?;
                 Ok(None$(.or(envelope.$field.map(Self::$variant)))*)
             }
 
@@ -68,6 +75,7 @@ macro_rules! messages {
         }
     };
 }
+pub(crate) use messages;
 
 messages! {
     /// What a collector sends.
@@ -263,6 +271,12 @@ pub struct Question {
     /// Which workload a name means now. The reply follows the reports that bear it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confirm: Option<Confirm>,
+    /// Which replica a session would go to. Nothing is started.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pick: Option<Box<Pick>>,
+    /// Start a session. The reply says only whether the collector got through with the ticket.
+    #[serde(rename = "dialBack", default, skip_serializing_if = "Option::is_none")]
+    pub dial_back: Option<Box<DialBack>>,
 }
 
 /// A question about one name.
@@ -314,12 +328,18 @@ pub struct Reply {
     /// The answer to [`Question::confirm`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confirmed: Option<Confirmation>,
+    /// The answer to [`Question::pick`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub picked: Option<Box<Picked>>,
     /// Why there is no answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Text>,
+    /// For a session: a stable code for that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Text>,
 }
 
-/// Why an aggregator ends a link.
+/// Why an aggregator ends a link, or why a session is refused or cut short.
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Refusal {

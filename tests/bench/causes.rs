@@ -2,46 +2,12 @@
 //!
 //! `kubectl get --watch` stands for the moment at which the API server has the evidence.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex};
-use std::time::Instant;
-
-use adsum_tests::eventually;
 use adsum_tests::lab::{Cluster, SERVE, workload};
 use adsum_tests::process::User;
 use serde_json::{Value, json};
 
 use crate::figure;
-
-/// A command's lines, each with the time at which it came.
-struct Timed {
-    child: Child,
-    lines: Arc<Mutex<Vec<(Instant, String)>>>,
-}
-
-impl Timed {
-    fn start(mut command: Command) -> Self {
-        let (mut child, lines) = (command.stdout(Stdio::piped()).spawn().unwrap(), Arc::new(Mutex::new(Vec::new())));
-        let (output, kept) = (BufReader::new(child.stdout.take().unwrap()), lines.clone());
-        std::thread::spawn(move || {
-            output.lines().map_while(Result::ok).for_each(|line| kept.lock().unwrap().push((Instant::now(), line)))
-        });
-        Self { child, lines }
-    }
-
-    fn first(&self, parts: &[&str]) -> Instant {
-        let fits = |line: &str| parts.iter().all(|part| line.contains(part));
-        let find = || self.lines.lock().unwrap().iter().find(|(_, line)| fits(line)).map(|(time, _)| *time);
-        eventually(find, Option::is_some).unwrap()
-    }
-}
-
-impl Drop for Timed {
-    fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
-    }
-}
+use crate::timed::Timed;
 
 /// What is measured, the workload's kind, what breaks its pods, the evidence, and the reason that must be shown.
 fn failures() -> [(&'static str, &'static str, Value, &'static str, &'static str); 4] {

@@ -8,7 +8,7 @@ use adsum_tests::process::User;
 use serde_json::{Value, json};
 
 use crate::figure;
-use crate::usage::{cpu, memory};
+use adsum_tests::usage::{cpu, memory};
 
 const REPLICAS: usize = 10;
 /// Deployments made at a time.

@@ -9,7 +9,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use crate::figure;
-use crate::usage::{cpu, memory};
+use adsum_tests::usage::{cpu, memory};
 
 const ADMIN: &str = "the-benchmarks-admin-token";
 /// With this, no link is dropped and no record goes silent for lack of the heartbeats that are not being measured.

@@ -2,9 +2,10 @@
 
 mod causes;
 mod collector;
+mod exec;
 mod fleet;
 mod questions;
-mod usage;
+mod timed;
 
 use clap::Parser;
 
@@ -27,6 +28,13 @@ enum Benchmark {
         #[arg(long, default_value_t = 20)]
         rounds: usize,
     },
+    /// Copies through `adsum exec` beside `kubectl exec`, on a real pod; needs the same
+    Exec {
+        #[arg(long, default_value_t = 200)]
+        megabytes: usize,
+        #[arg(long, default_value_t = 7)]
+        rounds: usize,
+    },
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -35,6 +43,7 @@ async fn main() {
         Benchmark::Fleet { records, locations } => fleet::run(locations, records / locations).await,
         Benchmark::Collector { pods } => collector::run(pods),
         Benchmark::Causes { rounds } => causes::run(rounds),
+        Benchmark::Exec { megabytes, rounds } => exec::run(megabytes, rounds),
     }
 }
 

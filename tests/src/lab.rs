@@ -80,9 +80,9 @@ impl Cluster {
         self.script("kubectl", &["--namespace", "shop", "apply", "--filename", "-"], &object.to_string());
     }
 
-    /// kubectl itself, for a process that must end when it is killed.
-    pub fn kubectl_program(&self) -> std::path::PathBuf {
-        std::path::Path::new(&self.kubeconfig).ancestors().nth(2).unwrap().join("bin/kubectl")
+    /// One of the lab's programs itself, for a process that must end when it is killed.
+    pub fn program(&self, name: &str) -> std::path::PathBuf {
+        std::path::Path::new(&self.kubeconfig).ancestors().nth(2).unwrap().join("bin").join(name)
     }
 
     /// kubectl, to be started by the caller.

@@ -29,7 +29,7 @@ pub struct Lag {
 
 impl Lag {
     pub fn before(cluster: &Cluster) -> Self {
-        let mut command = Command::new(cluster.kubectl_program());
+        let mut command = Command::new(cluster.program("kubectl"));
         command.args(["--kubeconfig", &cluster.kubeconfig, "proxy", "--port", "0"]);
         let proxy = Process::start(command);
         let (upstream, listener) = (proxy.said("Starting to serve on "), TcpListener::bind("127.0.0.1:0").unwrap());

@@ -1,9 +1,13 @@
 //! What the suites and the benchmarks share. A failure here is a panic, since only they use it.
 
+pub mod cpln;
 pub mod lab;
 pub mod lag;
 pub mod process;
+pub mod proxy;
 pub mod scripted;
+pub mod tmux;
+pub mod usage;
 
 use std::fmt::Debug;
 use std::time::{Duration, Instant};

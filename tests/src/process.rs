@@ -1,5 +1,6 @@
 //! The built binary, run as a user with an empty home folder would.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -43,18 +44,31 @@ impl User {
 
     /// `adsum` with these arguments, split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(binary());
-        command.args(arguments.split_whitespace()).current_dir(self.home()).stdin(Stdio::null());
-        command.env_clear().env("HOME", self.home()).env("TMPDIR", self.home()).env("PATH", "/usr/bin:/bin");
+        let mut command = self.program(binary());
+        command.args(arguments.split_whitespace());
+        command
+    }
+
+    /// Any program, with `adsum` on its `PATH`.
+    pub fn program(&self, name: impl AsRef<OsStr>) -> Command {
+        let (mut command, path) =
+            (Command::new(name), format!("{}:/usr/bin:/bin", binary().parent().unwrap().display()));
+        command.current_dir(self.home()).stdin(Stdio::null());
+        command.env_clear().env("HOME", self.home()).env("TMPDIR", self.home()).env("PATH", path);
         command.envs(self.variables.iter().map(|(name, value)| (name, value)));
         command
     }
 
+    /// Starts a line of bash.
+    pub fn shell(&self, line: &str) -> Process {
+        let mut command = self.program("bash");
+        command.args(["--norc", "-o", "pipefail", "-c", line]);
+        Process::start(command)
+    }
+
     /// Runs a command to its end: its exit code, standard output and standard error.
     pub fn try_run(&self, arguments: &str) -> (Option<i32>, String, String) {
-        let mut process = self.start(arguments);
-        let code = process.wait();
-        (code, process.stdout(), process.stderr())
+        self.start(arguments).outcome()
     }
 
     /// The output of a command that must succeed.
@@ -154,6 +168,12 @@ impl Process {
     #[track_caller]
     pub fn wait(&mut self) -> Option<i32> {
         eventually(|| self.child.try_wait().unwrap(), Option::is_some).unwrap().code()
+    }
+
+    /// Waits for its exit code, standard output and standard error.
+    #[track_caller]
+    pub fn outcome(mut self) -> (Option<i32>, String, String) {
+        (self.wait(), self.stdout(), self.stderr())
     }
 }
 

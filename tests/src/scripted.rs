@@ -3,7 +3,7 @@
 use adsum_model::digest::Digest;
 use adsum_model::link::{
     self, Cluster, Confirm, Confirmation, Confirmed, FromAggregator, FromCollector, Heartbeat, Hello, Proof, Reply,
-    Report,
+    Report, Request,
 };
 use adsum_model::names::{Kind, Scope, WorkloadKey};
 use adsum_model::observation::{Container, Controller, Observation, Problem, Replica, Version};
@@ -89,12 +89,16 @@ pub fn proof(kind: Kind, namespace: Option<&str>) -> Proof {
 }
 
 pub fn hello(location: &str, instance: &str) -> FromCollector {
+    capable_hello(location, instance, &[])
+}
+
+pub fn capable_hello(location: &str, instance: &str, capabilities: &[&str]) -> FromCollector {
     FromCollector::Hello(Hello {
         protocol: link::PROTOCOL,
         location: location.parse().unwrap(),
         instance: instance.into(),
         version: "scripted".into(),
-        capabilities: Vec::new(),
+        capabilities: capabilities.iter().copied().map(Into::into).collect(),
         sample: false,
     })
 }
@@ -176,14 +180,19 @@ impl Scripted {
 
     /// Waits for the gate's question, sends these reports, and answers that it found this.
     pub async fn confirm(&mut self, reports: Vec<Report>, found: &Observation) -> Confirm {
+        let request = self.request().await;
+        self.report(reports).await;
+        let Observation { uid, generation, template, .. } = found.clone();
+        let workload = Some(Confirmed { uid, generation, template, edited_ms_ago: None, annotated: false });
+        let reply = Reply { id: request.id, confirmed: Some(Confirmation { workload }), ..Reply::default() };
+        self.send(FromCollector::Reply(reply)).await;
+        request.question.confirm.unwrap()
+    }
+
+    pub async fn request(&mut self) -> Request {
         loop {
             if let FromAggregator::Request(request) = self.accepted().await {
-                self.report(reports).await;
-                let Observation { uid, generation, template, .. } = found.clone();
-                let workload = Some(Confirmed { uid, generation, template, edited_ms_ago: None, annotated: false });
-                let reply = Reply { id: request.id, confirmed: Some(Confirmation { workload }), ..Reply::default() };
-                self.send(FromCollector::Reply(reply)).await;
-                return request.question.confirm.unwrap();
+                return request;
             }
         }
     }

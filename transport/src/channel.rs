@@ -23,6 +23,9 @@ pub enum ChannelError {
     /// The peer does not read.
     #[error("the other side stopped reading")]
     Stalled,
+    /// The peer sends nothing.
+    #[error("nothing was heard for {} s", .0.as_secs())]
+    Silent(Duration),
     /// The peer sent more than a message may hold.
     #[error("a message of {size} bytes is over the limit of {limit}; send fewer items in each")]
     TooLarge {
@@ -41,7 +44,7 @@ pub enum ChannelError {
 
 impl ChannelError {
     /// Classifies an error of the websocket library, or one that wraps it.
-    fn from_websocket(error: &(dyn std::error::Error + 'static)) -> Self {
+    pub(crate) fn from_websocket(error: &(dyn std::error::Error + 'static)) -> Self {
         let mut chain = std::iter::successors(Some(error), |error| error.source());
         match chain.find_map(|error| error.downcast_ref::<tungstenite::Error>()) {
             Some(&tungstenite::Error::Capacity(CapacityError::MessageTooLong { size, max_size })) => {

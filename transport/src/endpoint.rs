@@ -7,8 +7,8 @@ use std::time::Duration;
 use adsum_model::api::ErrorBody;
 use adsum_model::link::MAX_MESSAGE_BYTES;
 use adsum_model::text::{json_fault, root_cause, scrub};
-use reqwest::header::{CONNECTION, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
-use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
+use reqwest::header::{CONNECTION, HeaderMap, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Upgraded, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -17,6 +17,7 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::{Message, Role, WebSocketConfig};
 
 use crate::channel::{Channel, Frame, SOCKET_BUFFER_BYTES};
+use crate::tunnel::Tunnel;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 const ANSWER_DEADLINE: Duration = Duration::from_secs(30);
@@ -96,10 +97,29 @@ fn setting(message: String) -> EndpointError {
     EndpointError::Setting(message)
 }
 
+fn parse_url(text: &str) -> Option<Url> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    let is_bare = url.username().is_empty() && url.password().is_none() && url.query().or(url.fragment()).is_none();
+    is_bare.then_some(url)
+}
+
+/// An aggregator's URL, ready for a path to be added; nothing if it cannot be one.
+pub fn base_url(text: &str) -> Option<String> {
+    Some(parse_url(text)?.as_str().trim_end_matches('/').to_owned())
+}
+
 /// Whether two URLs name the same aggregator.
 pub fn same_address(one: &str, other: &str) -> bool {
     let normal = |url: &str| url.trim_end_matches('/').replace("//localhost:", "//127.0.0.1:");
     normal(one) == normal(other)
+}
+
+/// The headers of a request for a websocket.
+pub fn upgrade_headers() -> HeaderMap {
+    let key = generate_key();
+    let headers =
+        [(CONNECTION, "Upgrade"), (UPGRADE, "websocket"), (SEC_WEBSOCKET_VERSION, "13"), (SEC_WEBSOCKET_KEY, &key)];
+    headers.into_iter().filter_map(|(name, value)| Some((name, value.parse().ok()?))).collect()
 }
 
 /// An aggregator.
@@ -113,9 +133,7 @@ pub struct Endpoint {
 impl Endpoint {
     /// Checks the settings. Nothing is sent yet.
     pub fn new(settings: EndpointSettings) -> Result<Self, EndpointError> {
-        let url = Url::parse(&settings.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.filter(|url| url.username().is_empty() && url.password().is_none() && url.query().is_none());
-        let url = url.ok_or_else(|| {
+        let url = parse_url(&settings.url).ok_or_else(|| {
             setting(format!("{:?} is not an endpoint: write it as https://HOST[:PORT]", scrub(&settings.url)))
         })?;
         settings.token.read()?;
@@ -126,6 +144,11 @@ impl Endpoint {
             .connect_timeout(CONNECT_DEADLINE)
             .read_timeout(ANSWER_DEADLINE)
             .redirect(reqwest::redirect::Policy::none());
+        // The default would cut a session whose reader has paused for 30 s. Our own pings find a dead peer.
+        #[cfg(target_os = "linux")]
+        {
+            http = http.tcp_user_timeout(None);
+        }
         if url.scheme() == "http" {
             if !is_loopback(&url) && !settings.allow_plaintext {
                 let fix = "use https, or pass --allow-plaintext on a network that you trust";
@@ -182,17 +205,20 @@ impl Endpoint {
         self.json(self.request(Method::DELETE, path)?).await
     }
 
-    /// Opens a websocket.
-    pub async fn open(&self, path: &str, query: &impl Serialize) -> Result<Channel, EndpointError> {
-        let request = self
-            .request(Method::GET, path)?
-            .query(query)
-            .header(CONNECTION, "Upgrade")
-            .header(UPGRADE, "websocket")
-            .header(SEC_WEBSOCKET_VERSION, "13")
-            .header(SEC_WEBSOCKET_KEY, generate_key());
+    async fn upgrade(&self, path: &str, query: &impl Serialize) -> Result<Upgraded, EndpointError> {
+        let request = self.request(Method::GET, path)?.query(query).headers(upgrade_headers());
         let response = self.send(request, StatusCode::is_informational).await?;
-        let socket = response.upgrade().await.map_err(|error| self.unreachable(&error))?;
+        response.upgrade().await.map_err(|error| self.unreachable(&error))
+    }
+
+    /// Opens a websocket for a session's data.
+    pub async fn tunnel(&self, path: &str, query: &impl Serialize) -> Result<Tunnel, EndpointError> {
+        Ok(Tunnel::over(self.upgrade(path, query).await?, Role::Client).await)
+    }
+
+    /// Opens a websocket for text.
+    pub async fn open(&self, path: &str, query: &impl Serialize) -> Result<Channel, EndpointError> {
+        let socket = self.upgrade(path, query).await?;
         let config = WebSocketConfig::default()
             .read_buffer_size(SOCKET_BUFFER_BYTES)
             .write_buffer_size(SOCKET_BUFFER_BYTES)

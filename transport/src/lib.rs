@@ -3,7 +3,11 @@
 mod backoff;
 mod channel;
 mod endpoint;
+mod tunnel;
 
 pub use self::backoff::Backoff;
 pub use self::channel::{Channel, ChannelError, Frame, SOCKET_BUFFER_BYTES};
-pub use self::endpoint::{Endpoint, EndpointError, EndpointSettings, TokenSource, same_address};
+pub use self::endpoint::{
+    Endpoint, EndpointError, EndpointSettings, TokenSource, base_url, same_address, upgrade_headers,
+};
+pub use self::tunnel::{CHUNK_BYTES, Inlet, MAX_PACKET_BYTES, Outlet, Packet, Side, Tunnel};

@@ -9,6 +9,7 @@ use axum::http::{StatusCode, header};
 use tokio_util::sync::CancellationToken;
 
 use super::error::ApiError;
+use crate::tokens::StoredToken;
 use crate::{Core, tokens};
 
 pub(super) struct Caller {
@@ -18,16 +19,24 @@ pub(super) struct Caller {
     pub(super) ended: CancellationToken,
 }
 
-fn authenticate(parts: &Parts, core: &Core, needed: Role) -> Result<Caller, ApiError> {
+/// The token that a secret is, even if it has been revoked.
+pub(super) fn identify(core: &Core, secret: &str) -> Option<StoredToken> {
+    core.view.read().token(&tokens::hash(secret.trim())).cloned()
+}
+
+fn bearer(parts: &Parts, core: &Core) -> Result<StoredToken, ApiError> {
     let unauthorized = |code, message| ApiError::new(StatusCode::UNAUTHORIZED, code, message);
     let header = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let (_, secret) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(|| {
         unauthorized("token_missing", "this route needs a token; send it as `Authorization: Bearer TOKEN`")
     })?;
-    let view = core.view.read();
-    let stored = view.token(&tokens::hash(secret.trim())).ok_or_else(|| {
+    identify(core, secret).ok_or_else(|| {
         unauthorized("token_unknown", "this aggregator does not know the token; check ADSUM_TOKEN or --token-file")
-    })?;
+    })
+}
+
+fn authenticate(parts: &Parts, core: &Core, needed: Role) -> Result<Caller, ApiError> {
+    let stored = bearer(parts, core)?;
     if stored.token.revoked_at.is_some() {
         return Err(ApiError::revoked());
     }
@@ -38,7 +47,7 @@ fn authenticate(parts: &Parts, core: &Core, needed: Role) -> Result<Caller, ApiE
         let fix = format!("make one with `adsum token create --role {needed}`");
         return Err(ApiError::forbidden(format!("the token has the role {role}, and this needs {needed}; {fix}")));
     }
-    Ok(Caller { grant: stored.token.grant.clone(), hash: stored.hash, ended: stored.ended.clone() })
+    Ok(Caller { grant: stored.token.grant, hash: stored.hash, ended: stored.ended })
 }
 
 macro_rules! roles {
@@ -56,3 +65,14 @@ macro_rules! roles {
 }
 
 roles!(Collector, Reader, Admin);
+
+/// Any known token, even a revoked one. It is only for sessions, which audit an attempt before they refuse it.
+pub(super) struct Anyone(pub(super) StoredToken);
+
+impl FromRequestParts<Arc<Core>> for Anyone {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
+        bearer(parts, core).map(Self)
+    }
+}

@@ -41,6 +41,20 @@ impl ApiError {
         Self::new(StatusCode::FORBIDDEN, "forbidden", message)
     }
 
+    pub(super) fn read_only() -> Self {
+        let message = "records are read-only; change the workload in its cluster, and its record will follow";
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, "read_only", message)
+    }
+
+    pub(super) fn too_many_sockets() -> Self {
+        let message = "the aggregator is at its limit of websockets; try later";
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_connections", message)
+    }
+
+    pub(super) fn unreadable(what: &str, why: &str) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", format!("cannot read {what}: {why}"))
+    }
+
     pub(super) fn revoked() -> Self {
         Self::new(StatusCode::UNAUTHORIZED, "token_revoked", "the token was revoked; ask an admin for a new one")
     }

@@ -189,12 +189,21 @@ pub(super) async fn replicas(
     if !workload.contains('/') {
         return Err(ApiError::bad_request("name the workload with its namespace, as NAMESPACE/NAME"));
     }
-    let key = records::only(&core, caller.grant, workload, &location)?.key();
+    ask_for_replicas(&core, caller.grant, workload, &location).await.map(Json)
+}
+
+pub(super) async fn ask_for_replicas(
+    core: &Core,
+    grant: Grant,
+    workload: String,
+    location: &LocationName,
+) -> Result<ReplicaList, ApiError> {
+    let key = records::only(core, grant, workload, location)?.key();
     let unanswered = |why: &str| {
         ApiError::new(StatusCode::CONFLICT, "location_unavailable", format!("cannot ask {location}: {}", scrub(why)))
     };
     let question = Question { replicas: Some(key), ..Question::default() };
-    let reply = core.links.ask(&location, LISTS_REPLICAS, question, REPLICAS_DEADLINE).await;
+    let reply = core.links.ask(location, LISTS_REPLICAS, question, REPLICAS_DEADLINE).await;
     let reply = reply.map_err(|why| unanswered(&why.to_string()))?;
-    reply.replicas.map(Json).ok_or_else(|| unanswered(reply.error.as_deref().unwrap_or("its collector gave no list")))
+    reply.replicas.ok_or_else(|| unanswered(reply.error.as_deref().unwrap_or("its collector gave no list")))
 }

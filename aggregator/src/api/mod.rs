@@ -1,15 +1,18 @@
 //! The HTTP routes. The OpenAPI document is generated from the same declarations.
 
 mod auth;
+mod cpln;
 mod error;
 mod fleet;
 mod locations;
 mod metrics;
 mod questions;
 mod records;
+mod sessions;
 mod sockets;
 mod stream;
 mod tokens;
+mod upgrade;
 
 use std::sync::Arc;
 
@@ -17,13 +20,15 @@ use adsum_model::api::StreamMessage;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, StatusCode, Uri};
 use axum::routing::get;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
 use utoipa_axum::routes;
 
 use self::auth::Reader;
+pub use self::cpln::PublicAddress;
+pub(crate) use self::cpln::Served;
 use self::error::ApiError;
 use crate::Core;
 
@@ -48,8 +53,8 @@ fn documented() -> OpenApiRouter<Arc<Core>> {
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
     OpenApiRouter::with_openapi(document)
         .routes(routes!(records::list))
-        .routes(routes!(records::of_workload))
-        .routes(routes!(records::one))
+        .routes(routes!(cpln::deployments::of_workload))
+        .routes(routes!(cpln::deployments::one))
         .routes(routes!(sockets::watch))
         .routes(routes!(questions::matrix))
         .routes(routes!(questions::why))
@@ -59,6 +64,8 @@ fn documented() -> OpenApiRouter<Arc<Core>> {
         .routes(routes!(locations::one))
         .routes(routes!(locations::replicas))
         .routes(routes!(locations::for_ctrlplane))
+        .routes(routes!(sessions::open))
+        .routes(routes!(sessions::audit))
         .routes(routes!(fleet::label))
         .routes(routes!(fleet::retire))
         .routes(routes!(fleet::environments))
@@ -69,6 +76,7 @@ fn documented() -> OpenApiRouter<Arc<Core>> {
         .routes(routes!(tokens::own))
         .routes(routes!(tokens::revoke))
         .routes(routes!(sockets::link))
+        .routes(routes!(sessions::dial_back))
         .routes(routes!(metrics::scrape))
         .routes(routes!(description))
         .routes(routes!(health))
@@ -80,21 +88,24 @@ pub fn openapi() -> utoipa::openapi::OpenApi {
     documented().into_openapi()
 }
 
-pub(crate) fn router(core: Arc<Core>) -> Router {
+pub(crate) fn router(core: Arc<Core>, served: Served) -> Router {
     Router::from(documented())
+        .merge(cpln::routes())
         .route("/", get(FRONT_PAGE))
         .fallback(|method, uri| async move { unrouted(&method, &uri, false) })
         .method_not_allowed_fallback(|method, uri| async move { unrouted(&method, &uri, true) })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(Extension(served))
         .with_state(core)
 }
 
 fn unrouted(method: &Method, uri: &Uri, path_exists: bool) -> ApiError {
-    let about_workloads = ["/org/", "/v1/deployments", "/v1/locations"].iter().any(|it| uri.path().starts_with(it));
+    let about_workloads = ["/v1/deployments", "/v1/locations"].iter().any(|it| uri.path().starts_with(it));
     let about_the_roster = ["/labels", "/retire"].iter().any(|it| path_exists && uri.path().ends_with(it));
-    if about_workloads && !about_the_roster && !method.is_safe() {
-        let message = "records are read-only; change the workload in its cluster, and its record will follow";
-        ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "read_only", message)
+    if let Some(error) = cpln::unrouted(method, uri.path()) {
+        error
+    } else if about_workloads && !about_the_roster && !method.is_safe() {
+        ApiError::read_only()
     } else if path_exists {
         ApiError::new(
             StatusCode::METHOD_NOT_ALLOWED,

@@ -1,15 +1,16 @@
 //! Questions about the fleet: the matrix, why, the history and the gate.
 
+use std::time::Duration;
+
 use adsum_model::access::Grant;
 use adsum_model::api::{Filter, Gate, GateQuery, History, Matrix, MatrixQuery, Pins, Standing, Why};
 use adsum_model::gate::Terms;
 use adsum_model::names::{Kind, WorkloadRef};
 use adsum_model::text::excerpt;
-use adsum_model::time::parse_duration;
+use adsum_model::time::{Timestamp, parse_duration};
 use axum::Json;
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Query, State};
-use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -93,12 +94,23 @@ pub(super) async fn why(
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct Period {
-    /// Only transitions of this last stretch of time, such as `2h`.
+    /// Only those of this last stretch of time, such as `2h`.
     since: Option<String>,
     /// The most in the page: 100 unless given, and at most 1,000.
     limit: Option<usize>,
     /// The `next` of the page before.
     after: Option<String>,
+}
+
+impl Period {
+    pub(super) fn window(self, now: Timestamp, kept: Duration) -> Result<Window, ApiError> {
+        let asked = self.since.as_deref().map(parse_duration).transpose().map_err(ApiError::bad_request)?;
+        Ok(Window {
+            before: self.after.map_or(Ok(i64::MAX), |token| token.parse()).map_err(|_| bad_page())?,
+            since: now - asked.unwrap_or(kept).min(kept),
+            limit: page_size(self.limit),
+        })
+    }
 }
 
 /// Stored transitions, newest first
@@ -116,15 +128,9 @@ pub(super) async fn history(
 ) -> Result<Json<History>, ApiError> {
     let mut selection = Selection::new(&filter, caller.grant, &core.view.read())?;
     let workload = selection.settle_workload(&core.view.read())?;
-    let (asked, kept) = (period.since.as_deref().map(parse_duration).transpose(), core.archive.retention.age);
-    let window = Window {
-        before: period.after.map_or(Ok(i64::MAX), |token| token.parse()).map_err(|_| bad_page())?,
-        since: core.clock.now() - asked.map_err(ApiError::bad_request)?.unwrap_or(kept).min(kept),
-        limit: page_size(period.limit),
-    };
-    history::answer(&core, &selection, workload.as_ref(), window).await.map(Json).map_err(|why| {
-        ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", format!("cannot read the history: {why}"))
-    })
+    let window = period.window(core.clock.now(), core.archive.retention.age)?;
+    let answer = history::answer(&core, &selection, workload.as_ref(), window).await;
+    answer.map(Json).map_err(|why| ApiError::unreadable("the history", &why))
 }
 
 async fn decide(core: &Core, grant: Grant, query: &GateQuery, pins: &Pins) -> Result<Json<Gate>, ApiError> {

@@ -7,7 +7,7 @@ use adsum_model::names::{Kind, LocationName, WorkloadKey};
 use adsum_model::record::{Link, Record};
 use adsum_model::verdict;
 use axum::Json;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Query, State};
 use axum::http::Uri;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -122,84 +122,20 @@ pub(super) async fn list(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
-pub(super) struct WorkloadPath {
-    /// The aggregator's `--org`.
-    org: String,
-    /// The workload's namespace.
-    namespace: String,
-    /// `NAME` or `KIND:NAME`.
-    name: String,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Path)]
 pub(super) struct LocationPath {
     /// The location's name.
     pub(super) location: LocationName,
 }
 
-/// The records of one workload, in one location or in all.
-pub(super) fn of(
-    core: &Core,
-    grant: Grant,
-    workload: String,
-    location: Option<&LocationName>,
-) -> Result<RecordList, ApiError> {
-    let filter = Filter { workload: Some(workload), location: location.map(ToString::to_string), ..Filter::default() };
-    find(core, grant, &filter, &Narrowing::default(), usize::MAX)
+/// The records of one workload.
+pub(super) fn of(core: &Core, grant: Grant, workload: String) -> Result<RecordList, ApiError> {
+    find(core, grant, &Filter { workload: Some(workload), ..Filter::default() }, &Narrowing::default(), usize::MAX)
 }
 
 pub(super) fn only(core: &Core, grant: Grant, workload: String, location: &LocationName) -> Result<Record, ApiError> {
-    let mut list = of(core, grant, workload.clone(), Some(location))?;
-    list.items.pop().ok_or_else(|| {
-        let why = match (list.unseen.first(), &list.suggestions[..]) {
-            (Some(unseen), _) => format!(": {}", unseen.message),
-            (None, []) => String::new(),
-            (None, near) => format!("; did you mean {}?", near.join(" or ")),
-        };
-        ApiError::not_found(&format!("{workload} has no record in {location}{why}"))
-    })
-}
-
-impl WorkloadPath {
-    fn workload(&self, core: &Core) -> Result<String, ApiError> {
-        if self.org != core.org {
-            return Err(ApiError::not_found(&format!(
-                "there is no org {}; this aggregator's is {}",
-                self.org, core.org
-            )));
-        }
-        Ok(format!("{}/{}", self.namespace, self.name))
-    }
-}
-
-/// The records of one workload
-///
-/// The list is never paged, and is empty if no location has reported the workload.
-#[utoipa::path(
-    get, path = "/org/{org}/gvc/{namespace}/workload/{name}/deployment", operation_id = "listWorkloadDeployments",
-    tag = "records", params(WorkloadPath),
-    responses((status = OK, description = "One record per location", body = RecordList), ApiError)
-)]
-pub(super) async fn of_workload(
-    Reader(caller): Reader,
-    State(core): Shared,
-    Checked(Path(path)): Checked<Path<WorkloadPath>>,
-) -> Result<Json<RecordList>, ApiError> {
-    of(&core, caller.grant, path.workload(&core)?, None).map(Json)
-}
-
-/// The record of one workload in one location
-#[utoipa::path(
-    get, path = "/org/{org}/gvc/{namespace}/workload/{name}/deployment/{location}", operation_id = "getDeployment",
-    tag = "records", params(WorkloadPath, LocationPath),
-    responses((status = OK, description = "The record", body = Record), ApiError)
-)]
-pub(super) async fn one(
-    Reader(caller): Reader,
-    State(core): Shared,
-    Checked(Path(path)): Checked<Path<WorkloadPath>>,
-    Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
-) -> Result<Json<Record>, ApiError> {
-    only(&core, caller.grant, path.workload(&core)?, &location).map(Json)
+    let filter = Filter { workload: Some(workload), location: Some(location.to_string()), ..Filter::default() };
+    let (view, now) = (core.view.read(), core.clock.now());
+    let found = Selection::new(&filter, grant, &view)?.only(&view, &core.policy, now);
+    let record = found.and_then(|found| found.record(&core.org, core.policy.at(now)).ok_or_else(String::new));
+    record.map_err(|why| ApiError::not_found(&why))
 }

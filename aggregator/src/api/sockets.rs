@@ -1,4 +1,4 @@
-//! The two routes that become websockets.
+//! The two routes that become websockets of text.
 
 use std::sync::Arc;
 
@@ -7,7 +7,6 @@ use adsum_model::link::MAX_MESSAGE_BYTES;
 use adsum_transport::{Channel, Frame, SOCKET_BUFFER_BYTES};
 use axum::extract::ws::Message;
 use axum::extract::{Query, State, WebSocketUpgrade};
-use axum::http::StatusCode;
 use axum::response::Response;
 use serde::Deserialize;
 use tokio::sync::Semaphore;
@@ -72,13 +71,7 @@ fn accept<Serving: Future<Output = ()> + Send + 'static>(
     core: Arc<Core>,
     serve: impl FnOnce(Arc<Core>, Channel) -> Serving + Send + 'static,
 ) -> Result<Response, ApiError> {
-    let place = places.try_acquire_owned().map_err(|_| {
-        ApiError::new(
-            StatusCode::TOO_MANY_REQUESTS,
-            "too_many_connections",
-            "the aggregator is at its limit of websockets; try later",
-        )
-    })?;
+    let place = places.try_acquire_owned().map_err(|_| ApiError::too_many_sockets())?;
     let upgrade = upgrade
         .read_buffer_size(SOCKET_BUFFER_BYTES)
         .write_buffer_size(SOCKET_BUFFER_BYTES)

@@ -4,7 +4,7 @@ use adsum_model::api::{History, Transition};
 use adsum_model::names::{LocationName, WorkloadRef};
 
 use crate::Core;
-use crate::store::{Search, Window};
+use crate::store::{Search, Window, newest};
 use crate::view::{Selection, View};
 
 /// A workload's history includes its locations' silences, since they are the gaps in it.
@@ -32,15 +32,13 @@ pub(crate) async fn answer(
     window: Window,
 ) -> Result<History, String> {
     let searches = searches(&core.view.read(), selection, workload);
-    let mut rows = core.archive.read(searches, Window { limit: window.limit + 1, ..window }).await?;
-    let next = rows.get(window.limit).map(|(id, _)| (id + 1).to_string());
-    rows.truncate(window.limit);
+    let (rows, next) = core.archive.page(window, move |database, window| newest(database, &searches, window)).await?;
 
     let (view, time) = (core.view.read(), core.clock.now());
     let is_of_its_system =
         |it: &Transition| selection.system().is_none_or(|only| it.step.system.as_deref() == Some(only));
     let is_shown = |it: &Transition| it.key().is_none_or(|key| selection.has_workload(&key) && is_of_its_system(it));
-    let shown = rows.into_iter().map(|(_, it)| it).filter(is_shown);
+    let shown = rows.into_iter().filter(is_shown);
     let mut items: Vec<Transition> = shown.collect();
     // A location's trouble may name another namespace.
     for own in items.iter_mut().filter(|it| it.workload.is_none() && !selection.sees_all_namespaces()) {

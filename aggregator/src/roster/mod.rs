@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use adsum_model::Text;
 use adsum_model::freshness::{Currency, Freshness};
 use adsum_model::labels::Labels;
-use adsum_model::link::{Cluster, Gap, Hello};
+use adsum_model::link::{ALLOWS_EXEC, ALLOWS_LOGS, Cluster, Gap, Hello};
 use adsum_model::names::{Kind, LocationName, Scope, WorkloadKey};
 use adsum_model::selector::Selector;
 use adsum_model::time::Timestamp;
@@ -59,6 +59,9 @@ struct Collector {
     instance: Text,
     version: Text,
     sample: bool,
+    /// What the cluster's owner has switched on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    allows: Vec<Text>,
 }
 
 /// A proof, with its age turned into the aggregator's time.
@@ -114,7 +117,9 @@ impl Location {
 
     pub(crate) fn grant(&mut self, epoch: u64, hello: &Hello) {
         let (instance, version) = (hello.instance.clone(), hello.version.clone());
-        self.collector = Some(Collector { instance, version, sample: hello.sample });
+        let allowed =
+            [ALLOWS_EXEC, ALLOWS_LOGS].into_iter().map(Text::from).filter(|it| hello.capabilities.contains(it));
+        self.collector = Some(Collector { instance, version, sample: hello.sample, allows: allowed.collect() });
         self.holder = Some(epoch);
         self.coverage.iter_mut().for_each(|coverage| coverage.unbroken_since = None);
         self.rivals.retain(|(rival, _)| *rival != epoch);

@@ -80,6 +80,7 @@ impl Location {
             conflict,
             sample: self.collector.as_ref().is_some_and(|collector| collector.sample),
             collector_version: self.collector.as_ref().map(|collector| collector.version.to_string()),
+            allows: self.collector.iter().flat_map(|collector| &collector.allows).map(ToString::to_string).collect(),
             kubernetes_version: self.cluster.version.as_ref().map(ToString::to_string),
             cluster_uid: self.cluster.uid.as_ref().map(ToString::to_string),
             cluster_replaced_at: self.replaced_at,

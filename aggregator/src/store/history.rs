@@ -1,37 +1,18 @@
-//! Transitions. They are too many to hold in memory, so this is the one table that is read after loading.
-
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+//! Transitions. They are too many to hold in memory, so they are read from the store.
 
 use adsum_model::Text;
 use adsum_model::api::{Event, Transition};
 use adsum_model::names::{Kind, LocationName};
 use adsum_model::time::Timestamp;
 use rusqlite::types::Value;
-use rusqlite::{Connection, OpenFlags, Result, Row, params, params_from_iter};
-use tokio::sync::Semaphore;
+use rusqlite::{Connection, Result, Row, params, params_from_iter};
 
 use super::rows::{damaged, encode, text};
+use super::{Retention, Window};
 use crate::change::Happening;
 
 /// So that one workload or location which flaps cannot push out the history of all others.
 const MOST_FOR_ONE: u32 = 200;
-const READERS: usize = 4;
-
-/// How much history is kept.
-#[derive(Clone, Copy, Debug)]
-pub struct Retention {
-    /// Older transitions are dropped.
-    pub age: Duration,
-    /// So are the oldest of more than this many.
-    pub count: u32,
-}
-
-impl Default for Retention {
-    fn default() -> Self {
-        Self { age: Duration::from_hours(30 * 24), count: 1_000_000 }
-    }
-}
 
 pub(super) fn append(database: &Connection, Happening { location, key, time, step }: &Happening) -> Result<usize> {
     let (namespace, name, kind) = key.as_ref().map_or(("", "", ""), |it| (&it.namespace, &it.name, &it.kind.0));
@@ -69,36 +50,8 @@ pub(crate) struct Search {
     pub(crate) where_it_ran: Option<(Text, Text, Vec<LocationName>)>,
 }
 
-/// Where a page begins and ends.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Window {
-    pub(crate) before: i64,
-    pub(crate) since: Timestamp,
-    pub(crate) limit: usize,
-}
-
-/// Reads beside the writer, which it never holds up.
-pub(crate) struct Archive {
-    path: PathBuf,
-    pub(crate) retention: Retention,
-    turns: Semaphore,
-}
-
-impl Archive {
-    pub(super) fn new(path: PathBuf, retention: Retention) -> Self {
-        Self { path, retention, turns: Semaphore::new(READERS) }
-    }
-
-    /// The newest rows that any of the searches finds, each with its id.
-    pub(crate) async fn read(&self, searches: Vec<Search>, window: Window) -> Result<Vec<(i64, Transition)>, String> {
-        let (path, _turn) = (self.path.clone(), self.turns.acquire().await);
-        let rows = tokio::task::spawn_blocking(move || newest(&path, &searches, window)).await;
-        rows.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
-    }
-}
-
-fn newest(path: &Path, searches: &[Search], window: Window) -> Result<Vec<(i64, Transition)>> {
-    let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+/// The newest rows that any of the searches finds, each with its id.
+pub(crate) fn newest(database: &Connection, searches: &[Search], window: Window) -> Result<Vec<(i64, Transition)>> {
     let mut rows: Vec<(i64, Transition)> = Vec::new();
     for search in searches {
         // Once the page is full, nothing older than its last row can get into it.

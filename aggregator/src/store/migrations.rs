@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use super::{StoreError, failure};
 
 /// Format N is what the first N of these make.
-pub(super) const ALL: &[&str] = &[RECORDS, FLEET];
+pub(super) const ALL: &[&str] = &[RECORDS, FLEET, AUDIT];
 
 const RECORDS: &str = "
     CREATE TABLE locations (name TEXT PRIMARY KEY, location TEXT NOT NULL) STRICT;
@@ -42,6 +42,23 @@ const FLEET: &str = "
     ) STRICT;
     CREATE INDEX history_by_workload ON history (name, namespace, id, location);
     CREATE INDEX history_by_location ON history (location, namespace, name);
+";
+
+const AUDIT: &str = "
+    CREATE TABLE audit (
+        id INTEGER PRIMARY KEY,
+        attempt TEXT NOT NULL UNIQUE,
+        time INTEGER NOT NULL,
+        token TEXT NOT NULL,
+        location TEXT NOT NULL,
+        namespace TEXT NOT NULL,
+        name TEXT NOT NULL,
+        refused INTEGER NOT NULL,
+        open INTEGER NOT NULL,
+        entry TEXT NOT NULL
+    ) STRICT;
+    CREATE INDEX audit_refusals ON audit (token) WHERE refused;
+    CREATE INDEX audit_open ON audit (id) WHERE open;
 ";
 
 /// Runs the migrations that the file lacks, all or none, after copying it to `adsum.db.format-N`.

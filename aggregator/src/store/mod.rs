@@ -1,5 +1,7 @@
 //! The embedded store: one SQLite file, written by one thread of one process.
 
+mod archive;
+mod audit;
 mod history;
 mod migrations;
 mod rows;
@@ -10,14 +12,17 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use adsum_model::api::AuditEntry;
 use adsum_model::time::Timestamp;
 use rusqlite::Connection;
 
-pub use self::history::Retention;
-pub(crate) use self::history::{Archive, Search, Window};
+pub use self::archive::Retention;
+pub(crate) use self::archive::{Archive, Window};
+pub(crate) use self::audit::AuditSearch;
+pub(crate) use self::history::{Search, newest};
 use crate::change::Change;
 
-/// How often old history is looked for while no new is written.
+/// How often old history and old audit entries are looked for, at least.
 const TRIM_EVERY: Duration = Duration::from_secs(60);
 
 /// Why the store cannot be used.
@@ -62,7 +67,7 @@ pub(crate) struct Store {
     database: Connection,
     path: PathBuf,
     retention: Retention,
-    /// When the history was last cut down to that.
+    /// When both were last cut down to that.
     trimmed: Timestamp,
     next_number: u64,
     /// The system releases this with the process, however that ends.
@@ -98,14 +103,21 @@ impl Store {
         rows::load(&self.database, each).map_err(failure(&self.path))
     }
 
+    /// The sessions that were granted, and whose end is not recorded.
+    pub(crate) fn open_sessions(&self) -> Result<Vec<AuditEntry>, StoreError> {
+        audit::open_entries(&self.database).map_err(failure(&self.path))
+    }
+
     /// Commits all of the changes or none, and returns the number of the first.
     pub(crate) fn commit(&mut self, changes: &[Change], now: Timestamp) -> Result<u64, StoreError> {
-        let trim =
-            now.since(self.trimmed) >= TRIM_EVERY || changes.iter().any(|it| matches!(it, Change::Transition(_)));
+        let due = now.since(self.trimmed) >= TRIM_EVERY;
         let committed = self.database.transaction().and_then(|transaction| {
             rows::write(&transaction, changes)?;
-            if trim {
+            if due || changes.iter().any(|it| matches!(it, Change::Transition(_))) {
                 history::trim(&transaction, self.retention, now)?;
+            }
+            if due {
+                audit::trim(&transaction, self.retention.audit_age, now)?;
                 self.trimmed = now;
             }
             transaction.commit()

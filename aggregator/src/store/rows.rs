@@ -12,7 +12,7 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, Error, Result, Row, params};
 use serde::Serialize;
 
-use super::history;
+use super::{audit, history};
 use crate::change::{Change, Entry};
 use crate::tokens::StoredToken;
 
@@ -55,6 +55,7 @@ pub(super) fn write(database: &Connection, changes: &[Change]) -> Result<()> {
                 .and_then(|_| database.execute("DELETE FROM locations WHERE name = ?", [name.as_str()])),
             Change::Plan(plan) => database.execute("REPLACE INTO plan VALUES (1, ?)", [encode(plan)?]),
             Change::Transition(happening) => history::append(database, happening),
+            Change::Audit(entry) => audit::put(database, entry),
             Change::Token(token) => {
                 database.execute("REPLACE INTO tokens VALUES (?, ?)", params![token.hash, encode(token)?])
             }

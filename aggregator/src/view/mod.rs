@@ -10,9 +10,10 @@ mod query;
 mod selection;
 mod site;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use adsum_model::Text;
 use adsum_model::api::WorkloadCounts;
 use adsum_model::freshness::{Currency, Freshness};
 use adsum_model::names::{LocationName, WorkloadKey};
@@ -122,7 +123,7 @@ impl View {
                 self.sites.values_mut().for_each(|site| drop(site.missing.take()));
                 Some(Event::Regrouped)
             }
-            Change::Transition(_) => None,
+            Change::Transition(_) | Change::Audit(_) => None,
             Change::Token(token) => {
                 if token.token.revoked_at.is_some() {
                     self.tokens.get(&token.hash).inspect(|before| before.ended.cancel());
@@ -215,6 +216,11 @@ impl View {
         reading: Reading<'_>,
     ) -> WorkloadCounts {
         self.sites.get(name).map(|site| site.counts(sees, reading)).unwrap_or_default()
+    }
+
+    /// The namespaces in which a location has entries, expired ones included.
+    pub(crate) fn namespaces(&self, name: &LocationName) -> BTreeSet<&Text> {
+        self.sites.get(name).into_iter().flat_map(Site::namespaces).collect()
     }
 
     pub(crate) fn token(&self, hash: &TokenHash) -> Option<&StoredToken> {

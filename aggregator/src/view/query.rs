@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use adsum_model::Text;
 use adsum_model::api::{Missing, Unseen};
 use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
+use adsum_model::text::some_of;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
@@ -70,6 +71,26 @@ impl Selection {
                 |(name, entry): &Placed| Some(Located { location: view.location(name)?.clone(), entry: entry.clone() });
             places.iter().filter(within).filter_map(located)
         })
+    }
+
+    /// The record of the one workload in the one location that it names, or why there is none.
+    pub(crate) fn only(&self, view: &View, policy: &Policy, now: Timestamp) -> Result<Located, String> {
+        let found = self.entries(view, None).find(|it| it.listed(policy.at(now)).is_some());
+        found.ok_or_else(|| self.absence(view, policy, now))
+    }
+
+    /// Says that its workload has no record, with the likely reason.
+    pub(crate) fn absence(&self, view: &View, policy: &Policy, now: Timestamp) -> String {
+        let workload = self.workload.as_ref().map(ToString::to_string).unwrap_or_default();
+        let place = self.locations.first().map(|location| format!(" in {location}"));
+        let unseen = self.unseen(view, policy, now);
+        let why = match (unseen.first(), &self.suggestions(view, policy.at(now))[..]) {
+            (Some(unseen), _) if place.is_some() => format!(": {}", unseen.message),
+            (Some(_), []) => format!("; not seen: {}", some_of(unseen.iter().map(|it| &it.location))),
+            (None, []) => String::new(),
+            (_, near) => format!("; did you mean {}?", near.join(" or ")),
+        };
+        format!("{workload} has no record{}{why}", place.unwrap_or_default())
     }
 
     fn is_listed_somewhere(&self, view: &View, key: &WorkloadKey, reading: Reading<'_>) -> bool {

@@ -20,7 +20,7 @@ pub(crate) struct Selection {
     pub(super) workload: Option<WorkloadRef>,
     system: Option<Text>,
     /// All if empty.
-    locations: BTreeSet<LocationName>,
+    pub(super) locations: BTreeSet<LocationName>,
     selector: Option<Selector>,
     env: Option<Text>,
     /// What the selector and the environment picked when they were last looked at; absent if there is neither.

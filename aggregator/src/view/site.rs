@@ -87,6 +87,11 @@ impl Site {
         }
     }
 
+    /// Some come more than once.
+    pub(super) fn namespaces(&self) -> impl Iterator<Item = &Text> {
+        self.tally.keys().map(|(.., namespace)| namespace)
+    }
+
     pub(super) fn counts(&self, sees: impl Fn(&str) -> bool, reading: Reading<'_>) -> WorkloadCounts {
         let mut counts = WorkloadCounts::default();
         for ((incarnation, kind, namespace), tally) in self.tally.iter().filter(|((.., namespace), _)| sees(namespace))

@@ -5,10 +5,9 @@ use std::time::Duration;
 use adsum_model::api::History;
 use adsum_model::names::WorkloadRef;
 use adsum_model::time::parse_duration;
-use serde_json::json;
 
 use super::Connection;
-use super::scope::{Query, Scope};
+use super::scope::{Period, Query, Scope};
 use crate::output::{self, Format, history};
 
 #[derive(clap::Args)]
@@ -38,11 +37,8 @@ pub(crate) struct Arguments {
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { workload, since, limit, output: format, scope, connection } = arguments;
     let (filter, endpoint, limit) = (scope.filter(workload.as_ref())?, connection.for_client()?, limit as usize);
-    let page = async |after: Option<String>, limit: usize| {
-        let mut own = json!({"limit": limit});
-        after.into_iter().for_each(|after| own["after"] = after.into());
-        since.into_iter().for_each(|since| own["since"] = format!("{}ms", since.as_millis()).into());
-        endpoint.get::<History>("/v1/history", &Query { filter: &filter, own }).await
+    let page = async |after, limit| {
+        endpoint.get::<History>("/v1/history", &Query { filter: &filter, own: Period::new(since, after, limit) }).await
     };
     let mut whole = page(None, limit).await?;
     while let Some(next) = whole.next.take_if(|_| whole.items.len() < limit) {

@@ -47,14 +47,19 @@ pub(crate) async fn run(Arguments { output, show_labels, places, connection }: A
             "SEEN",
             "COLLECTOR",
             "KUBERNETES",
+            "ALLOWS",
             "LABELS",
             "WORKLOADS",
             "MESSAGE",
         ]);
         table.rows.extend(items.iter().map(|location| row(location, format == Format::Wide)));
         let no_env = items.iter().all(|location| location.environments.is_empty()).then_some("ENV");
+        let allows_nothing = items.iter().all(|location| location.allows.is_empty()).then_some("ALLOWS");
         table.without(&Vec::from_iter(
-            no_env.into_iter().chain((!show_labels && format != Format::Wide).then_some("LABELS")),
+            no_env
+                .into_iter()
+                .chain(allows_nothing)
+                .chain((!show_labels && format != Format::Wide).then_some("LABELS")),
         ))
     })?;
     if items.is_empty() {
@@ -92,6 +97,7 @@ fn row(location: &Location, wide: bool) -> Vec<Cell> {
         Cell::or_dash(location.age_seconds.map(|seconds| short_age(Duration::from_secs(seconds)))),
         Cell::or_dash(location.collector_version.as_ref()),
         Cell::or_dash(location.kubernetes_version.as_ref()),
+        Cell::dash_if_empty(location.allows.join(",")),
         Cell::dash_if_empty(location.labels.to_string()),
         Cell::new(counts(&location.workloads)),
         Cell::new(notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ")),

@@ -1,5 +1,6 @@
 //! The commands that ask an aggregator, and how they find it.
 
+pub(crate) mod audit;
 pub(crate) mod deployments;
 pub(crate) mod describe;
 pub(crate) mod environments;
@@ -10,7 +11,9 @@ pub(crate) mod locations;
 pub(crate) mod login;
 pub(crate) mod matrix;
 mod mirror;
+pub(crate) mod replicas;
 mod scope;
+pub(crate) mod session;
 pub(crate) mod tokens;
 pub(crate) mod wait;
 mod watch;

@@ -1,5 +1,7 @@
 //! The flags that say which locations and workloads a command is about.
 
+use std::time::Duration;
+
 use adsum_model::api::Filter;
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::selector::Selector;
@@ -38,12 +40,17 @@ pub(super) fn joined(items: &[impl ToString]) -> Option<String> {
     (!items.is_empty()).then(|| Vec::from_iter(items.iter().map(ToString::to_string)).join(","))
 }
 
+pub(super) fn in_one_namespace(workload: Option<&WorkloadRef>, namespace: Option<&str>) -> Result<(), Exit> {
+    let own = workload.and_then(|workload| workload.namespace.as_deref());
+    if own.zip(namespace).is_some_and(|(one, other)| one != other) {
+        return Err(Exit::usage("the workload and --namespace name different namespaces; give only one"));
+    }
+    Ok(())
+}
+
 impl Places {
     pub(super) fn filter(self, workload: Option<&WorkloadRef>, namespace: Option<String>) -> Result<Filter, Exit> {
-        let own = workload.and_then(|workload| workload.namespace.as_deref());
-        if own.zip(namespace.as_deref()).is_some_and(|(one, other)| one != other) {
-            return Err(Exit::usage("the workload and --namespace name different namespaces; give only one"));
-        }
+        in_one_namespace(workload, namespace.as_deref())?;
         Ok(Filter {
             namespace,
             workload: workload.map(ToString::to_string),
@@ -68,4 +75,19 @@ pub(super) struct Query<'a, T> {
     pub(super) filter: &'a Filter,
     #[serde(flatten)]
     pub(super) own: T,
+}
+
+/// A page of the history, or of the audit log.
+#[derive(serde::Serialize)]
+pub(super) struct Period<'a> {
+    pub(super) since: Option<String>,
+    pub(super) after: Option<String>,
+    pub(super) limit: usize,
+    pub(super) token: Option<&'a str>,
+}
+
+impl Period<'_> {
+    pub(super) fn new(since: Option<Duration>, after: Option<String>, limit: usize) -> Self {
+        Self { since: since.map(|since| format!("{}ms", since.as_millis())), after, limit, token: None }
+    }
 }

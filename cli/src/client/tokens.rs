@@ -50,7 +50,7 @@ enum Action {
         #[arg(short, long, value_name = "FORMAT", default_value = "table")]
         output: Format,
     },
-    /// Revoke a token, and end its open streams and links
+    /// Revoke a token, and end its open streams, links and sessions
     Revoke {
         /// Its id, from `adsum token list`
         id: String,
@@ -84,13 +84,18 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
             })?;
         }
         Action::Revoke { id } => {
-            // A secret in a URL would reach every proxy's log.
-            let is_id = id.len() == Token::ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-            ensure!(is_id, "that is not a token's id; `adsum token list` shows the ids");
+            check_id(&id)?;
             let token: Token = endpoint.delete(&format!("/v1/tokens/{id}")).await?;
             output::note(&format!("Revoked token {}.", token.id));
         }
     }
+    Ok(())
+}
+
+/// A secret in a URL would reach every proxy's log.
+pub(super) fn check_id(id: &str) -> anyhow::Result<()> {
+    let is_id = id.len() == Token::ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    ensure!(is_id, "that is not a token's id; `adsum token list` shows the ids");
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_aggregator::{Aggregator, Retention, Settings, SystemClock, Tls};
+use adsum_aggregator::{Aggregator, PublicAddress, Retention, SessionLimits, Settings, SystemClock, Tls};
 use adsum_model::freshness::Thresholds;
 use adsum_model::names;
 use anyhow::{anyhow, ensure};
@@ -64,6 +64,18 @@ pub(super) struct Serving {
     /// Keep at most this many
     #[arg(long, env = "ADSUM_HISTORY_COUNT", value_name = "N", default_value_t = Retention::default().count)]
     history_count: u32,
+    /// Keep audit entries for this long [default: 400d]
+    #[arg(long, env = "ADSUM_AUDIT_AGE", value_name = "TIME", value_parser = duration)]
+    audit_age: Option<Duration>,
+    /// The most sessions with replicas that one token may have open
+    #[arg(long, env = "ADSUM_SESSIONS_PER_TOKEN", value_name = "N", default_value_t = SessionLimits::default().per_token)]
+    sessions_per_token: u32,
+    /// The most that one location may have open
+    #[arg(long, env = "ADSUM_SESSIONS_PER_LOCATION", value_name = "N", default_value_t = SessionLimits::default().per_location)]
+    sessions_per_location: u32,
+    /// The URL at which clients reach it [default: from each request's Host and forwarding headers]
+    #[arg(long, env = "ADSUM_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
+    public_url: Option<String>,
     /// Serve TLS with this PEM certificate chain
     #[arg(long, env = "ADSUM_TLS_CERT", value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
@@ -82,6 +94,10 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 fn org(text: &str) -> Result<String, &'static str> {
     names::namespace(text).map(String::from).map_err(|_| "use up to 63 lower-case letters, digits and dashes")
+}
+
+fn public_url(text: &str) -> Result<String, &'static str> {
+    adsum_transport::base_url(text).ok_or("write it as https://HOST[:PORT][/PATH]")
 }
 
 pub(super) struct Started {
@@ -114,9 +130,17 @@ impl Serving {
 
         let data_dir = self.data_dir.map_or_else(|| local::data_dir(command), Ok)?;
         let clock = Arc::new(SystemClock::default());
-        let retention =
-            Retention { age: self.history_age.unwrap_or(Retention::default().age), count: self.history_count };
-        let aggregator = Aggregator::start(Settings { data_dir, org: self.org, thresholds, retention, clock }).await?;
+        let retention = Retention {
+            age: self.history_age.unwrap_or(Retention::default().age),
+            count: self.history_count,
+            audit_age: self.audit_age.unwrap_or(Retention::default().audit_age),
+        };
+        let session_limits =
+            SessionLimits { per_token: self.sessions_per_token, per_location: self.sessions_per_location };
+        let public_address = PublicAddress { url: self.public_url, behind_tls_proxy: self.behind_tls_proxy };
+        let settings =
+            Settings { data_dir, org: self.org, thresholds, retention, session_limits, public_address, clock };
+        let aggregator = Aggregator::start(settings).await?;
         if let Some(token) = &given_token {
             aggregator.adopt_admin_token(token).await?;
             if !aggregator.is_admin_token(token) {

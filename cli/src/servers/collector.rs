@@ -56,6 +56,12 @@ pub(super) struct Watching {
     /// Let termination messages and the output of exec probes leave the cluster; they may hold secrets
     #[arg(long, env = "ADSUM_PROGRAM_OUTPUT", value_parser = BoolishValueParser::new())]
     program_output: bool,
+    /// Let operators run commands in the workloads' pods, and reach their ports
+    #[arg(long, env = "ADSUM_ALLOW_EXEC", value_parser = BoolishValueParser::new())]
+    allow_exec: bool,
+    /// Let operators read the logs of the workloads' pods
+    #[arg(long, env = "ADSUM_ALLOW_LOGS", value_parser = BoolishValueParser::new())]
+    allow_logs: bool,
     /// How long a kubeconfig's credential plugin may take
     #[arg(long, env = "ADSUM_CREDENTIAL_TIMEOUT", value_name = "TIME", default_value = "15s", value_parser = duration)]
     credential_timeout: Duration,
@@ -77,6 +83,8 @@ impl Watching {
             endpoint_wait: self.endpoint_wait,
             resolver: (!self.no_endpoint_checks).then(|| Arc::new(Hickory::new(&self.dns_server)) as Arc<dyn Resolver>),
             program_output: self.program_output,
+            allow_exec: self.allow_exec,
+            allow_logs: self.allow_logs,
             ..Settings::new(location)
         }
     }

@@ -34,6 +34,6 @@ impl Logging {
 }
 
 /// Tells whoever started the server. A closed output is no reason to stop serving.
-fn say(text: &str) {
+pub(crate) fn say(text: &str) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use adsum_aggregator::Aggregator;
-use adsum_collector::Settings;
 use adsum_collector::cluster::{ApiServer, Kubeconfig, location_names};
+use adsum_collector::{Dial, Dialling, Settings};
 use adsum_model::names::LocationName;
 use adsum_model::text::{printable, scrub};
+use adsum_transport::Channel;
 use anyhow::{anyhow, bail, ensure};
 use clap::builder::BoolishValueParser;
 use secrecy::{ExposeSecret, SecretString};
@@ -88,8 +89,27 @@ pub(super) fn collect(
     settings: Settings,
     cluster: Arc<dyn ApiServer>,
 ) -> impl Future<Output = ()> + use<> {
-    let (aggregator, location) = (aggregator.clone(), settings.location.clone());
-    adsum_collector::run(settings, cluster, move || aggregator.link_in_process(location.clone()))
+    let dial = InProcess { aggregator: aggregator.clone(), location: settings.location.clone() };
+    adsum_collector::run(settings, cluster, dial)
+}
+
+#[derive(Clone)]
+struct InProcess {
+    aggregator: Aggregator,
+    location: LocationName,
+}
+
+impl Dial for InProcess {
+    async fn dial(&self) -> Result<Channel, String> {
+        Ok(self.aggregator.link_in_process(self.location.clone()))
+    }
+
+    fn dial_back(&self, ticket: &str) -> Dialling {
+        let (Self { aggregator, location }, ticket) = (self.clone(), ticket.to_owned());
+        Box::pin(async move {
+            aggregator.dial_back_in_process(&location, &ticket).await.ok_or("the ticket has expired".into())
+        })
+    }
 }
 
 /// Names are given over all contexts, so that a location's does not depend on which are chosen.

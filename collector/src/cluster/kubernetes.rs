@@ -7,16 +7,18 @@ use std::time::{Duration, SystemTime};
 use adsum_model::Text;
 use adsum_model::text::{root_cause, scrub};
 use adsum_model::time::Timestamp;
+use adsum_transport::{Side, Tunnel, upgrade_headers};
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
+use hyper_util::rt::TokioIo;
 use kube::client::Body;
 use kube::config::KubeConfigOptions;
 use kube::{Client, Config};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use super::{ApiServer, Kubeconfig, Response, plugin};
+use super::{ApiServer, Kubeconfig, Response, Upgrade, plugin};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 const HEADER_DEADLINE: Duration = Duration::from_secs(20);
@@ -49,6 +51,8 @@ impl Source {
         };
         config.default_retry = false;
         config.connect_timeout = Some(CONNECT_DEADLINE);
+        // A command may leave its input unread for as long as it likes.
+        config.write_timeout = None;
         // The retired `gcp` provider still runs a command in here.
         let building = tokio::task::spawn_blocking(|| Client::try_from(config).map_err(|error| unusable(&error)));
         match timeout(HEADER_DEADLINE, building).await {
@@ -122,9 +126,8 @@ impl Kubernetes {
         }
     }
 
-    async fn send(&self, path: &str) -> Result<Response, Text> {
-        let request = http::Request::get(path)
-            .header(http::header::ACCEPT, "application/json")
+    async fn send(&self, request: http::request::Builder) -> Result<http::Response<Body>, Text> {
+        let request = request
             .header(http::header::USER_AGENT, concat!("adsum-collector/", env!("CARGO_PKG_VERSION")))
             .body(Body::empty())
             .map_err(|error| scrub(&error.to_string()))?;
@@ -145,12 +148,16 @@ impl Kubernetes {
         if response.status() == http::StatusCode::UNAUTHORIZED {
             self.renew().await;
         }
-        let date = response.headers().get(http::header::DATE).and_then(|date| date.to_str().ok());
-        Ok(Response {
-            status: response.status().as_u16(),
-            date: date.and_then(Timestamp::from_http_date),
-            body: response.into_body().into_data_stream().map_err(io::Error::other).boxed(),
-        })
+        Ok(response)
+    }
+}
+
+fn streamed(response: http::Response<Body>) -> Response {
+    let date = response.headers().get(http::header::DATE).and_then(|date| date.to_str().ok());
+    Response {
+        status: response.status().as_u16(),
+        date: date.and_then(Timestamp::from_http_date),
+        body: response.into_body().into_data_stream().map_err(io::Error::other).boxed(),
     }
 }
 
@@ -166,7 +173,23 @@ fn unusable(error: &kube::Error) -> String {
 
 impl ApiServer for Kubernetes {
     fn get<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Response, Text>> {
-        Box::pin(self.send(path))
+        let request = http::Request::get(path).header(http::header::ACCEPT, "application/json");
+        Box::pin(async { self.send(request).await.map(streamed) })
+    }
+
+    fn upgrade<'a>(&'a self, path: &'a str, protocols: &'a str) -> BoxFuture<'a, Result<Upgrade, Text>> {
+        Box::pin(async move {
+            let mut request = http::Request::get(path).header(http::header::SEC_WEBSOCKET_PROTOCOL, protocols);
+            request.headers_mut().into_iter().for_each(|headers| headers.extend(upgrade_headers()));
+            let response = self.send(request).await?;
+            if response.status() != http::StatusCode::SWITCHING_PROTOCOLS {
+                return Ok(Upgrade::Refused(streamed(response)));
+            }
+            let chosen = response.headers().get(http::header::SEC_WEBSOCKET_PROTOCOL);
+            let protocol = chosen.and_then(|it| it.to_str().ok()).unwrap_or_default().into();
+            let connection = hyper::upgrade::on(response).await.map_err(|error| scrub(&root_cause(&error)))?;
+            Ok(Upgrade::Done { tunnel: Tunnel::over(TokioIo::new(connection), Side::Client).await, protocol })
+        })
     }
 }
 

@@ -4,42 +4,62 @@ mod confirm;
 mod outbox;
 mod session;
 
+use std::sync::Arc;
+
 use adsum_model::Text;
 use adsum_model::link::PATH;
+use adsum_model::session::TUNNEL_PATH;
 use adsum_model::text::scrub;
-use adsum_transport::{Backoff, Channel, Endpoint};
+use adsum_transport::{Backoff, Channel, Endpoint, Tunnel};
+use futures::future::BoxFuture;
 use tokio::time::{Instant, sleep};
 
 use crate::cluster::ApiServer;
+use crate::session::Sessions;
 use crate::shared::Shared;
 
 /// A way to reach an aggregator.
 pub trait Dial: Send + Sync {
     /// Opens a connection, or says why not.
     fn dial(&self) -> impl Future<Output = Result<Channel, String>> + Send;
+
+    /// Opens a session's tunnel with a ticket.
+    fn dial_back(&self, _ticket: &str) -> Dialling {
+        Box::pin(std::future::ready(Err("its link carries no sessions".to_owned())))
+    }
 }
+
+/// A tunnel on its way, or why there is none.
+pub type Dialling = BoxFuture<'static, Result<Tunnel, String>>;
 
 impl Dial for Endpoint {
     async fn dial(&self) -> Result<Channel, String> {
         self.open(PATH, &()).await.map_err(|error| error.to_string())
     }
+
+    fn dial_back(&self, ticket: &str) -> Dialling {
+        let (endpoint, query) = (self.clone(), [("ticket", ticket.to_owned())]);
+        Box::pin(async move { endpoint.tunnel(TUNNEL_PATH, &query).await.map_err(|error| error.to_string()) })
+    }
 }
 
-/// For an aggregator in the same process.
+/// For an aggregator in the same process, without sessions.
 impl<F: Fn() -> Channel + Send + Sync> Dial for F {
     async fn dial(&self) -> Result<Channel, String> {
         Ok(self())
     }
 }
 
-pub(crate) async fn keep_up(aggregator: &impl Dial, cluster: &dyn ApiServer, shared: &Shared) {
+pub(crate) async fn keep_up(aggregator: &impl Dial, cluster: &Arc<dyn ApiServer>, shared: &Arc<Shared>) {
+    let dial_back = |ticket: &str| aggregator.dial_back(ticket);
+    let mut sessions = Sessions::new(shared.clone(), cluster.clone(), &dial_back);
     let instance = Text::from(format!("{:016x}", rand::random::<u64>()));
     let (mut backoff, mut last_failure) = (Backoff::default(), String::new());
     loop {
         let failure = match aggregator.dial().await {
             Ok(channel) => {
                 let connected = Instant::now();
-                let ended = session::run(channel, &instance, cluster, shared).await;
+                let ended = session::run(channel, &instance, cluster.as_ref(), shared, &mut sessions).await;
                 shared.known.lock().index.stop_tracking();
                 // A link that is refused as soon as it opens keeps backing off.
                 if connected.elapsed() > shared.pace() {

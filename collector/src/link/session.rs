@@ -5,21 +5,27 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::link::{
-    CONFIRMS, Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Hello, LISTS_REPLICAS, PROTOCOL, Question,
-    Refusal, Reply, Request,
+    ALLOWS_EXEC, ALLOWS_LOGS, CONFIRMS, Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Hello,
+    LISTS_REPLICAS, PROTOCOL, Question, Refusal, Reply, Request, SESSIONS,
 };
 use adsum_model::names::WorkloadKey;
+use adsum_model::session::Picked;
 use adsum_model::text::scrub;
 use adsum_model::time::millis;
 use adsum_transport::{Channel, ChannelError};
+use futures::StreamExt;
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
 
 use super::confirm::{self, Confirmations, STILL_READING};
 use super::outbox::{Outbox, Outgoing};
+use crate::Settings;
 use crate::cluster::ApiServer;
 use crate::observe::{self, Outlook};
+use crate::session::{Sessions, choose};
 use crate::shared::Shared;
-use crate::watch::{Evidence, Readiness};
+use crate::watch::Evidence;
 
 /// Messages of reports that may await their acknowledgement. Beyond this, changes pile up in the outbox and merge.
 const WINDOW: u64 = 4;
@@ -53,7 +59,7 @@ enum Stage {
     },
 }
 
-struct Session<'a> {
+struct Session<'a, 'b> {
     shared: &'a Shared,
     channel: Channel,
     welcomed: bool,
@@ -68,9 +74,18 @@ struct Session<'a> {
     told: u64,
     heard: Instant,
     confirmations: Confirmations<'a>,
+    sessions: &'a mut Sessions<'b>,
+    /// The replies that wait for a tunnel to open.
+    dialling: FuturesUnordered<BoxFuture<'static, Reply>>,
 }
 
-pub(super) async fn run(channel: Channel, instance: &Text, cluster: &dyn ApiServer, shared: &Shared) -> Ended {
+pub(super) async fn run(
+    channel: Channel,
+    instance: &Text,
+    cluster: &dyn ApiServer,
+    shared: &Shared,
+    sessions: &mut Sessions<'_>,
+) -> Ended {
     let mut session = Session {
         shared,
         channel,
@@ -84,19 +99,23 @@ pub(super) async fn run(channel: Channel, instance: &Text, cluster: &dyn ApiServ
         told: 0,
         heard: Instant::now(),
         confirmations: Confirmations::new(cluster, shared),
+        sessions,
+        dialling: FuturesUnordered::new(),
     };
     let Err(ended) = session.serve(instance).await;
     ended
 }
 
-impl Session<'_> {
+impl Session<'_, '_> {
     async fn serve(&mut self, instance: &Text) -> Result<Infallible, Ended> {
+        let Settings { allow_exec, allow_logs, .. } = self.shared.settings;
+        let allowed = [allow_exec.then_some(ALLOWS_EXEC), allow_logs.then_some(ALLOWS_LOGS)].into_iter().flatten();
         let hello = Hello {
             protocol: PROTOCOL,
             location: self.shared.settings.location.clone(),
             instance: instance.clone(),
             version: env!("CARGO_PKG_VERSION").into(),
-            capabilities: vec![LISTS_REPLICAS.into(), CONFIRMS.into()],
+            capabilities: [LISTS_REPLICAS, CONFIRMS, SESSIONS].into_iter().chain(allowed).map(Text::from).collect(),
             sample: self.shared.settings.sample,
         };
         self.send(FromCollector::Hello(hello)).await?;
@@ -119,6 +138,7 @@ impl Session<'_> {
                     }
                 }
                 (id, question, keys) = self.confirmations.next() => self.confirm(id, &question, keys).await?,
+                Some(reply) = self.dialling.next() => self.send(FromCollector::Reply(reply)).await?,
                 () = sleep_until(wake) => if wake == given_up {
                     return Err(Ended::Quiet);
                 },
@@ -167,6 +187,15 @@ impl Session<'_> {
                 if let Err(why) = self.confirmations.start(id, asked, Duration::from_millis(deadline_ms)) {
                     self.send(FromCollector::Reply(Reply { id, error: Some(why), ..Reply::default() })).await?;
                 }
+            }
+            FromAggregator::Request(Request { id, question: Question { dial_back: Some(order), .. }, .. }) => {
+                let started = self.sessions.start(*order);
+                self.dialling
+                    .push(Box::pin(async move { session_reply(id, async { started?.await.map(|()| None) }.await) }));
+            }
+            FromAggregator::Request(Request { id, question: Question { pick: Some(pick), .. }, .. }) => {
+                let picked = choose(self.shared, &pick).map(|chosen| Some(chosen.picked));
+                self.send(FromCollector::Reply(session_reply(id, picked))).await?;
             }
             FromAggregator::Request(request) => {
                 let reply = self.answer(request.id, request.question);
@@ -238,23 +267,24 @@ impl Session<'_> {
             self.sent += 1;
             self.send(FromCollector::Reports(reports)).await?;
         }
-        let reply = Reply { id, error: answer.as_ref().err().cloned(), confirmed: answer.ok(), replicas: None };
+        let reply = Reply { id, error: answer.as_ref().err().cloned(), confirmed: answer.ok(), ..Reply::default() };
         self.send(FromCollector::Reply(reply)).await
     }
 
     fn answer(&self, id: u64, question: Question) -> Reply {
         let known = self.shared.known.lock();
+        let key = question.replicas.ok_or(Text::new_static("this collector is too old for that request"));
         let answer =
-            question.replicas.ok_or(Text::new_static("this collector is too old for that request")).and_then(|key| {
-                match (known.sight.readiness(&key), known.index.workload(&key)) {
-                    (Readiness::Clear, Some(object)) => {
-                        observe::replicas(&Outlook::live(&known, &self.shared.settings), object)
-                    }
-                    (Readiness::Clear, None) => Err("the workload no longer exists".into()),
-                    (Readiness::Blind(why), _) => Err(why),
-                    (Readiness::Unseen, _) => Err("the collector cannot see the workload at present".into()),
-                }
-            });
-        Reply { id, error: answer.as_ref().err().cloned(), replicas: answer.ok(), confirmed: None }
+            key.and_then(|key| observe::replicas(&Outlook::live(&known, &self.shared.settings), known.in_sight(&key)?));
+        Reply { id, error: answer.as_ref().err().cloned(), replicas: answer.ok(), ..Reply::default() }
+    }
+}
+
+fn session_reply(id: u64, outcome: Result<Option<Picked>, Refusal>) -> Reply {
+    match outcome {
+        Ok(picked) => Reply { id, picked: picked.map(Box::new), ..Reply::default() },
+        Err(Refusal { code, message }) => {
+            Reply { id, code: Some(code), error: Some(message.into()), ..Reply::default() }
+        }
     }
 }

@@ -76,6 +76,8 @@ pub(crate) struct Annotations {
     pub(super) source_revision: Option<Text>,
     #[serde(rename = "kubernetes.io/change-cause")]
     pub(super) change_cause: Option<Text>,
+    #[serde(rename = "kubectl.kubernetes.io/default-container")]
+    pub(super) default_container: Option<Text>,
     #[serde(rename = "deployment.kubernetes.io/revision")]
     revision: Option<Text>,
     #[serde(rename = "rollout.argoproj.io/revision")]

@@ -55,6 +55,8 @@ pub(crate) struct Pod {
     /// The first of its readiness gates that is not met.
     pub(crate) unmet_gate: Option<Box<str>>,
     pub(crate) containers: Box<[PodContainer]>,
+    /// The position of the one that kubectl is told to use.
+    pub(crate) default_container: Option<u8>,
 }
 
 #[derive(Debug)]
@@ -294,6 +296,11 @@ pub(super) fn read(json: &str) -> Read {
             .map(|gate| &gate.condition_type)
             .find(|it| !holds(it))
             .map(|it| boxed(it)),
+        default_container: metadata
+            .annotations
+            .default_container
+            .as_ref()
+            .and_then(|name| containers.iter().position(|it| it.spec.name == *name)?.try_into().ok()),
         containers,
         node: spec.node_name,
     };

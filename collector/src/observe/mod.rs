@@ -5,21 +5,19 @@ mod exits;
 mod exposure;
 mod images;
 mod outlook;
+mod replicas;
 pub(crate) mod runs;
 mod version;
 
 use adsum_model::Text;
-use adsum_model::api::{ReplicaList, VersionedReplica};
 use adsum_model::observation::{Autoscaler, Observation, Origin, Problem};
 use adsum_model::reason::Reason;
 
 pub(crate) use self::diagnosis::is_starting;
 pub(crate) use self::outlook::Outlook;
+pub(crate) use self::replicas::{Member, members, replicas};
 use crate::kinds::Family;
 use crate::objects::{Body, Object};
-
-/// The most replicas in the answer to a request, which must fit one message.
-const MAX_REPLICAS_IN_REPLY: usize = 2_500;
 
 /// Observes a workload, or says which of its objects cannot be read.
 pub(crate) fn observe(outlook: &Outlook<'_>, object: &Object) -> Result<Observation, Text> {
@@ -88,21 +86,4 @@ fn autoscaler<'a>(family: &Family<'a>) -> Option<&'a Autoscaler> {
         _ => None,
     });
     scalers.min_by_key(|autoscaler| &autoscaler.name)
-}
-
-/// A workload's replicas, beyond the few that an observation names.
-pub(crate) fn replicas(outlook: &Outlook<'_>, object: &Object) -> Result<ReplicaList, Text> {
-    let family = Family::of(outlook, object)?;
-    let lineup = family.line_up()?;
-    let mut items = Vec::new();
-    for mut cohort in std::iter::once(lineup.wanted).chain(lineup.previous) {
-        cohort.pods.sort_by_key(|(meta, _)| &meta.name);
-        items.extend(cohort.pods.iter().map(|(meta, pod)| VersionedReplica {
-            replica: version::replica(&family, meta, pod),
-            version: cohort.name.to_string(),
-        }));
-    }
-    let total = items.len();
-    items.truncate(MAX_REPLICAS_IN_REPLY);
-    Ok(ReplicaList { items, total })
 }

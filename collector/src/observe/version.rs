@@ -55,13 +55,7 @@ pub(super) fn summarise(family: &Family<'_>, lineup: &Lineup<'_>, cohort: &Cohor
             diagnosis.as_ref().map(|it| (it.problem.definite, it.problem.reason != Reason::IMAGE_PULL_BACK_OFF));
         (meta.deleted, Reverse(weight), family.serves(meta, pod), Reverse(restarts(pod)), &meta.name)
     });
-    version.label = match (cohort.template, pods.first()) {
-        (Some(template), _) => template.version.clone(),
-        (None, Some((_, pod, _))) => {
-            version_label(pod.declared_version.clone(), pod.containers.first().map(|it| &it.spec))
-        }
-        (None, None) => Text::default(),
-    };
+    version.label = label(cohort, pods.first().map(|&(_, pod, _)| pod));
     let active = pods.iter().filter(|(meta, ..)| !meta.deleted).map(|&(_, pod, _)| pod);
     let fallback = pods.first().map(|&(_, pod, _)| pod).filter(|_| cohort.template.is_none());
     version.containers = containers(family, cohort.template, fallback, active);
@@ -72,6 +66,15 @@ pub(super) fn summarise(family: &Family<'_>, lineup: &Lineup<'_>, cohort: &Cohor
     version.replicas = pods.iter().take(MAX_LISTED_REPLICAS).map(|(meta, pod, _)| replica(family, meta, pod)).collect();
     version.problem = pods.into_iter().next().and_then(|(_, _, diagnosis)| diagnosis).map(|it| it.problem.into());
     version
+}
+
+/// What people call a version. If its template cannot be seen, one of its pods has to say.
+pub(super) fn label(cohort: &Cohort<'_>, sample: Option<&Pod>) -> Text {
+    match (cohort.template, sample) {
+        (Some(template), _) => template.version.clone(),
+        (None, Some(pod)) => version_label(pod.declared_version.clone(), pod.containers.first().map(|it| &it.spec)),
+        (None, None) => Text::default(),
+    }
 }
 
 fn restarts(pod: &Pod) -> u32 {

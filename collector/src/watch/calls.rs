@@ -20,7 +20,7 @@ const NOT_SERVED: Text = Text::new_static("not served by this cluster");
 const BODY_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 128 << 20;
 
-pub(super) enum Fault {
+pub(crate) enum Fault {
     /// Forbidden, or not served at all. Retrying soon will not help.
     Denied(Text),
     /// The position is too old to go on from.
@@ -31,9 +31,9 @@ pub(super) enum Fault {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Status {
+pub(crate) struct Status {
     code: u16,
-    message: String,
+    pub(crate) message: String,
 }
 
 impl Status {
@@ -141,7 +141,7 @@ impl Calls<'_> {
     }
 }
 
-async fn whole(mut response: Response) -> Result<Vec<u8>, Fault> {
+pub(crate) async fn whole(mut response: Response) -> Result<Vec<u8>, Fault> {
     let reading = async {
         let mut body = Vec::new();
         while let Some(chunk) = response.body.try_next().await.map_err(|error| broken(&error))? {

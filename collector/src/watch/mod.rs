@@ -18,6 +18,7 @@ use futures::stream::FuturesUnordered;
 
 pub(crate) use self::afresh::catch_up;
 use self::calls::Calls;
+pub(crate) use self::calls::{Status, whole};
 pub(crate) use self::sight::{Evidence, Readiness, Sight};
 use crate::cluster::ApiServer;
 use crate::shared::Shared;
@@ -27,7 +28,7 @@ pub(crate) const NO_ANSWER: Text = Text::new_static("the API server does not ans
 const SHORTEST_WATCH: Duration = Duration::from_secs(5);
 
 /// The objects held belong to another history than the one that the API server now tells.
-struct Discontinuity(&'static str);
+pub(crate) struct Discontinuity(&'static str);
 
 /// How long a watch lasts at a pace.
 fn watch_length(pace: Duration) -> Duration {

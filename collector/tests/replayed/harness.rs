@@ -180,7 +180,10 @@ impl Harness {
     pub(crate) async fn confirm(&mut self, name: &str, afresh: bool, annotation: Option<(&str, &str)>) -> String {
         let annotation = annotation.map(|(key, value)| Digest::of_pair(key, value));
         let confirm = Some(Confirm { workload: name.parse().unwrap(), afresh, annotation });
-        let question = Question { confirm, ..Question::default() };
+        self.ask(Question { confirm, ..Question::default() }).await
+    }
+
+    pub(crate) async fn ask(&mut self, question: Question) -> String {
         self.send(FromAggregator::Request(Request { id: 1, deadline_ms: 5_000, question })).await;
         for _ in 0..5 {
             self.run(1).await;
@@ -191,8 +194,18 @@ impl Harness {
         panic!("no reply came in time")
     }
 
-    /// A reply's UID and generation, with the generation that had been reported when it came.
+    /// A pick's version, container and note. Or a reply's UID and generation, with the generation that had been reported
+    /// when it came.
     fn told(&self, reply: Reply) -> String {
+        if let Some(picked) = reply.picked {
+            let note = picked.note.map(|note| format!(", since {note}")).unwrap_or_default();
+            return format!(
+                "{} {}{}{note}",
+                picked.version,
+                picked.container,
+                if picked.ready { "" } else { ", unready" }
+            );
+        }
         let Some(confirmed) = reply.confirmed else { return reply.error.unwrap().into() };
         let Some(read) = confirmed.workload else { return "none".to_owned() };
         let mut held = self.held.values().filter_map(|(_, judged)| Some(&judged.as_ref().ok()?.observation));

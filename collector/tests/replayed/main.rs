@@ -13,6 +13,7 @@ mod freshness;
 mod harness;
 mod knative;
 mod orders;
+mod picks;
 mod routes;
 mod rules;
 mod sets;

@@ -1,5 +1,6 @@
 //! The bodies of the HTTP API, and the messages of its stream.
 
+mod audit;
 mod fleet;
 mod gate;
 mod history;
@@ -11,6 +12,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+pub use self::audit::{AuditEntry, AuditLog, Decision};
 pub use self::fleet::{
     Environment, EnvironmentList, FleetExport, Missing, NewEnvironment, Relabelling, Resource, ResourceSet, Retirement,
 };
@@ -165,6 +167,9 @@ pub struct Location {
     /// Its collector's release.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub collector_version: Option<String>,
+    /// What its owner has switched on in its collector: `exec`, `logs`, or both.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allows: Vec<String>,
     /// Its Kubernetes version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
@@ -228,6 +233,18 @@ pub struct VersionedReplica {
     pub replica: Replica,
     /// The name of its version.
     pub version: String,
+    /// What people call that version.
+    #[serde(default)]
+    pub label: String,
+    /// That is the wanted version.
+    #[serde(default)]
+    pub wanted: bool,
+    /// When it was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created: Option<Timestamp>,
+    /// What is wrong with it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub message: String,
 }
 
 /// A request for a token. An unknown field is refused, since a misspelt limit would be no limit.

@@ -15,8 +15,10 @@ async fn every_documented_route_but_the_health_checks_needs_the_right_role() {
     for (template, methods) in document["paths"].as_object().unwrap() {
         let expected = match template.as_str() {
             "/healthz" | "/readyz" => "pass pass pass pass pass",
-            "/v1/link" => "401 401 pass 403 403",
-            "/v1/tokens" | "/v1/tokens/{id}" | "/v1/environments/{name}" | "/v1/exports/fleet" => {
+            "/v1/link" | "/v1/link/tunnel" => "401 401 pass 403 403",
+            // Its refusals come within the websocket, so that they are audited.
+            "/v1/locations/{location}/session" => "401 401 pass pass pass",
+            "/v1/tokens" | "/v1/tokens/{id}" | "/v1/environments/{name}" | "/v1/exports/fleet" | "/v1/audit" => {
                 "401 401 403 403 pass"
             }
             "/v1/fleet/release" | "/v1/locations/{location}/labels" | "/v1/locations/{location}/retire" => {

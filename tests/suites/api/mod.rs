@@ -2,6 +2,8 @@
 
 mod access;
 mod ageing;
+mod audit;
+mod cpln;
 mod fleet;
 mod fleet_file;
 mod gate;
@@ -9,13 +11,14 @@ mod history;
 mod link;
 mod matrix;
 mod records;
+mod sessions;
 mod stream;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use adsum_aggregator::{Aggregator, Clock, Retention, Settings};
+use adsum_aggregator::{Aggregator, Clock, PublicAddress, Retention, SessionLimits, Settings};
 use adsum_model::freshness::Thresholds;
 use adsum_model::time::Timestamp;
 use adsum_tests::scripted::{Scripted, report};
@@ -76,7 +79,13 @@ impl Server {
             data_dir: folder.path().into(),
             org: "acme".into(),
             thresholds: Thresholds::default(),
-            retention: Retention { age: Duration::from_hours(7 * 24), count: HISTORY_COUNT },
+            retention: Retention {
+                age: Duration::from_hours(7 * 24),
+                count: HISTORY_COUNT,
+                audit_age: Duration::from_hours(30 * 24),
+            },
+            session_limits: SessionLimits { per_token: 2, per_location: 3 },
+            public_address: PublicAddress::default(),
             clock: clock.clone(),
         };
         let aggregator = Aggregator::start(settings).await.unwrap();

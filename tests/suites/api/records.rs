@@ -14,14 +14,24 @@ fn pretty(value: &Value) -> String {
     serde_json::to_string_pretty(value).unwrap() + "\n"
 }
 
+impl Server {
+    /// Without `status.remote`, which depends on how the aggregator was reached.
+    async fn web_in_oslo(&self) -> Value {
+        let mut record = self.get(&format!("{WEB}/oslo")).await;
+        assert_eq!(self.get(WEB).await["items"], json!([record]));
+        let remote = record["status"].as_object_mut().unwrap().remove("remote").unwrap();
+        assert_eq!(remote, format!("{}/remote/oslo/shop/web", self.url));
+        record
+    }
+}
+
 #[tokio::test]
 async fn the_record_is_the_same_on_every_route_and_matches_its_contract() {
     let server = Server::new().await;
     let _collector = server.location("oslo", &["shop/web"]).await;
-    let record = server.get(&format!("{WEB}/oslo")).await;
+    let record = server.web_in_oslo().await;
     assert_matches_file("tests/contracts/record.json", &pretty(&record));
 
-    assert_eq!(server.get(WEB).await["items"], json!([record]));
     assert_eq!(server.get("/v1/deployments").await["items"], json!([record]));
     let mut stream = server.watch(ADMIN, &[]).await;
     stream.expect(&["reset"]).await;
@@ -39,10 +49,10 @@ async fn a_link_of_protocol_1_and_a_store_of_format_1_give_the_same_record() {
         collector.channel.send(line.to_owned()).await.unwrap();
     }
     server.await_value("/v1/locations/oslo", "freshness", "live".into()).await;
-    assert_eq!(server.get(&format!("{WEB}/oslo")).await, expected);
+    assert_eq!(server.web_in_oslo().await, expected);
 
     let server = Server::from_dump("tests/contracts/store-1.sql").await;
-    assert_eq!(server.get(&format!("{WEB}/oslo")).await, expected);
+    assert_eq!(server.web_in_oslo().await, expected);
     assert_eq!(server.get("/v1/tokens").await["items"].as_array().unwrap().len(), 2);
     assert_eq!(server.matrix("image=web:v1").await, ["web: oslo v1 ready"]);
 }

@@ -2,19 +2,25 @@
 
 mod access;
 mod causes;
+mod cpln;
 mod cron;
 mod custom_kinds;
 mod endpoints;
+mod exec;
 mod gate;
 mod neighbours;
 mod outages;
+mod replicas;
 mod rollouts;
+mod session_guards;
 mod terminal;
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::sync::{Mutex, MutexGuard};
 
 use adsum_tests::eventually;
-use adsum_tests::lab::Cluster;
+use adsum_tests::lab::{Cluster, SERVE, workload};
 use adsum_tests::process::Process;
 use serde_json::{Value, json};
 
@@ -107,6 +113,18 @@ impl Site {
         )
     }
 
+    /// Rolls out `web`, whose pods serve their image's tag on port 80, and waits until it is ready.
+    fn serve_web(&self, replicas: u32) {
+        self.cluster.apply(&workload("Deployment", "web", replicas, "v1", &format!("httpd -h /www; {SERVE}")));
+        self.await_verdict("web", "ready Ready", "");
+    }
+
+    /// The names of a workload's pods.
+    fn pods(&self, workload: &str) -> Vec<String> {
+        let replicas = self.hub.user.items(&format!("replicas shop/{workload}"));
+        replicas.iter().map(|replica| replica["name"].as_str().unwrap().to_owned()).collect()
+    }
+
     /// Writes a status, as a controller that cannot run here would.
     fn write_status(&self, object: &str, status: Value) {
         let patch = json!({"status": status}).to_string().replace(' ', "\\u0020");
@@ -128,6 +146,15 @@ impl Site {
             || self.cluster.kubectl(&format!("get crd {plural}.{group} -o jsonpath={{.status.conditions}}"));
         eventually(established, |conditions| conditions.contains("InitialNamesAccepted"));
     }
+}
+
+/// Asks a local port for its front page, and reads to the connection's end.
+fn front_page(address: &str) -> std::io::Result<String> {
+    let (mut socket, mut answer) = (TcpStream::connect(address)?, String::new());
+    socket.set_read_timeout(Some(adsum_tests::PATIENCE))?;
+    socket.write_all(b"GET / HTTP/1.0\r\n\r\n")?;
+    socket.read_to_string(&mut answer)?;
+    Ok(answer.rsplit("\r\n").next().unwrap().to_owned())
 }
 
 /// Each condition of a status, such as `Routed=False`.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_tests::process::Process;
+use crate::process::Process;
 
 /// Time on a CPU, in the kernel too, over all of its threads.
 pub fn cpu(process: &Process) -> Duration {

@@ -1,0 +1,86 @@
+//! The records of one workload, each with the `status.remote` at which its replicas are reached.
+
+use adsum_model::api::RecordList;
+use adsum_model::record::Record;
+use axum::Json;
+use axum::extract::{Path, Query, State};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use utoipa::IntoParams;
+
+use super::Named;
+use super::remote::Base;
+use crate::api::Shared;
+use crate::api::auth::Reader;
+use crate::api::error::{ApiError, Checked};
+use crate::api::records::{self, LocationPath};
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Path)]
+#[expect(dead_code, reason = "it only documents what `Named` reads")]
+struct WorkloadPath {
+    /// The aggregator's `--org`.
+    org: String,
+    /// The workload's namespace.
+    namespace: String,
+    /// `NAME` or `KIND:NAME`.
+    name: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Narrowing {
+    /// Leave out the records that are live and ready.
+    #[serde(default)]
+    unready: bool,
+}
+
+fn with_remote(record: &Record, Base(base): &Base) -> Value {
+    let mut written = json!(record);
+    let (location, namespace, name) = (&record.name, &record.namespace, record.key().unambiguous_name());
+    written["status"]["remote"] = format!("{base}/remote/{location}/{namespace}/{name}").into();
+    written
+}
+
+/// The records of one workload
+///
+/// The list is never paged, and is empty if no location has reported the workload. Each record also has
+/// `status.remote`, the URL at which Control Plane's CLI reaches its replicas.
+#[utoipa::path(
+    get, path = "/org/{org}/gvc/{namespace}/workload/{name}/deployment", operation_id = "listWorkloadDeployments",
+    tag = "records", params(WorkloadPath, Narrowing),
+    responses((status = OK, description = "One record per location", body = RecordList), ApiError)
+)]
+pub(in crate::api) async fn of_workload(
+    Reader(caller): Reader,
+    State(core): Shared,
+    named: Named,
+    base: Base,
+    Checked(Query(Narrowing { unready })): Checked<Query<Narrowing>>,
+) -> Result<Json<Value>, ApiError> {
+    let mut list = records::of(&core, caller.grant, named.workload().unwrap_or_default())?;
+    let mut records = std::mem::take(&mut list.items);
+    records.retain(|record| !unready || !record.status.ready || record.status.internal.sync_failed);
+    let mut written = json!(list);
+    written["items"] = records.iter().map(|record| with_remote(record, &base)).collect();
+    Ok(Json(written))
+}
+
+/// The record of one workload in one location
+///
+/// It also has `status.remote`.
+#[utoipa::path(
+    get, path = "/org/{org}/gvc/{namespace}/workload/{name}/deployment/{location}", operation_id = "getDeployment",
+    tag = "records", params(WorkloadPath, LocationPath),
+    responses((status = OK, description = "The record", body = Record), ApiError)
+)]
+pub(in crate::api) async fn one(
+    Reader(caller): Reader,
+    State(core): Shared,
+    named: Named,
+    base: Base,
+    Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
+) -> Result<Json<Value>, ApiError> {
+    let record = records::only(&core, caller.grant, named.workload().unwrap_or_default(), &location)?;
+    Ok(Json(with_remote(&record, &base)))
+}

@@ -1,0 +1,39 @@
+//! The history, as an event log.
+
+use adsum_model::api::{Filter, Transition};
+use adsum_model::digest::Digest;
+use axum::Json;
+use axum::extract::{Query, State};
+use axum::http::Uri;
+use serde_json::{Value, json};
+
+use super::{Named, without_nulls};
+use crate::api::auth::Reader;
+use crate::api::error::{ApiError, Checked};
+use crate::api::{Shared, questions};
+
+pub(super) async fn list(
+    reader: Reader,
+    State(core): Shared,
+    named: Named,
+    uri: Uri,
+    period: Checked<Query<questions::Period>>,
+) -> Result<Json<Value>, ApiError> {
+    let filter = Filter { workload: named.workload(), namespace: named.namespace, ..Filter::default() };
+    let Json(history) = questions::history(reader, State(core), Checked(Query(filter)), period).await?;
+    let events = history.items.iter().map(|transition| event(transition, named.name.is_none())).collect();
+    Ok(super::list("event", events, history.next.map(|next| format!("{}?after={next}", uri.path()))))
+}
+
+fn event(transition: &Transition, with_workload: bool) -> Value {
+    let Transition { time, location, step, .. } = transition;
+    let context = json!({
+        "location": location,
+        "workload": transition.key().filter(|_| with_workload).map(|key| format!("{}/{}", key.namespace, key.name)),
+        "version": step.release.as_ref().map(|release| &release.version),
+        "state": step.state,
+        "message": Some(&step.message).filter(|message| !message.is_empty()),
+    });
+    let id = Digest::of(json!(transition).to_string().as_bytes()).to_string();
+    json!({"kind": "event", "id": id, "status": step.event, "created": time, "context": without_nulls(context), "links": []})
+}

@@ -1,0 +1,190 @@
+//! `workload exec` and `workload connect`.
+//!
+//! The CLI has one output, which it decodes a message at a time. It takes its exit code from the last message, if that
+//! begins in one of three ways.
+
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::encoding::Utf8Stream;
+use adsum_model::link::Refusal;
+use adsum_model::session::{Action, Choice, ERRORS, Exec, FromReplica, INPUT, SessionRequest, Size, ToReplica, code};
+use adsum_transport::Packet;
+use axum::response::Response;
+use serde::Deserialize;
+use tokio::time::timeout;
+
+use super::fragments::FragmentCount;
+use super::socket::{Caller, Greeting, Knock, parse};
+use crate::sessions::{Attempt, part};
+
+const UPLOAD_DEADLINE: Duration = Duration::from_secs(3);
+const FAILED: &str = "Failed to create terminal session: ";
+const UNAUTHORIZED: &str = "Unauthorized: ";
+const UNAUDITED: &str = "unable to write to the audit trail: ";
+const NO_COPYING: &str = "`cpln cp` is not supported by adsum; pipe tar through `adsum exec -i` instead";
+
+#[derive(Deserialize)]
+struct Request {
+    pod: Option<Text>,
+    container: Option<Text>,
+    #[serde(default)]
+    command: Vec<String>,
+    shell: Option<String>,
+    stdin: Option<bool>,
+    tty: Option<bool>,
+    quiet: Option<bool>,
+    /// Only an upload has it.
+    #[serde(default, rename = "writeReceivedBytes")]
+    write_received_bytes: bool,
+    #[serde(flatten)]
+    size: Dimensions,
+}
+
+#[derive(Deserialize)]
+struct Dimensions {
+    width: Option<u16>,
+    height: Option<u16>,
+}
+
+impl Dimensions {
+    fn size(&self) -> Option<Size> {
+        Some(Size { columns: self.width?, rows: self.height? })
+    }
+}
+
+/// Keys or a new size, from a terminal.
+#[derive(Deserialize)]
+struct Typed {
+    #[serde(default)]
+    buffer: Vec<u8>,
+    #[serde(flatten)]
+    size: Dimensions,
+}
+
+impl Request {
+    /// `cp` says nothing of a terminal or a banner, as exec always does.
+    fn is_copy(&self) -> bool {
+        let program = self.command.first().map(String::as_str);
+        self.tty.is_none() && self.quiet.is_none() && matches!(program, Some("tar" | "test"))
+    }
+
+    fn is_download(&self) -> bool {
+        self.is_copy() && self.command.get(1).is_some_and(|flags| flags == "cf")
+    }
+
+    fn exec(&self) -> Exec {
+        // `bash` is what `connect` asks for unless told, and many images have only `sh`.
+        let shell = self.shell.clone().filter(|shell| shell != "bash" && self.command.is_empty());
+        let command = shell.into_iter().chain(self.command.iter().cloned()).collect();
+        Exec { command, stdin: self.stdin == Some(true), tty: self.tty == Some(true) }
+    }
+}
+
+pub(super) async fn serve(knock: Knock) -> Response {
+    knock.answer(async |Caller::<Request> { core, mut client, input_fragments, said }| {
+        let is_download = said.as_ref().is_ok_and(|(request, _)| request.is_download());
+        let is_upload = said.as_ref().is_ok_and(|(request, _)| request.write_received_bytes);
+        let opening = async {
+            let (request, greeting) = said?;
+            let Greeting { token, location, workload } = greeting?;
+            let choice = Choice { replica: request.pod.clone(), version: None, container: request.container.clone() };
+            let asked = SessionRequest { workload, choice, action: Action::Exec(request.exec()) };
+            let attempt = Attempt::new(core, token, "cpln", location, asked)?;
+            if request.is_copy() {
+                return Err(attempt.refuse(Refusal::new("not_supported", NO_COPYING)).await);
+            }
+            Ok((attempt.open().await?, request.size.size()))
+        };
+        match opening.await {
+            Ok((mut session, size)) => {
+                let (mut input, mut output) = (Input { size: None, fragments: 0, input_fragments }, Output::default());
+                session.send(input.resized(size)).await;
+                let ended = session.relay(&mut client, |it| input.translate(it), |it| output.translate(it)).await;
+                let token_ended = session.token_ended();
+                session.end(&ended).await;
+                part(client, Vec::from_iter(last_word(ended).map(message)), Some(token_ended)).await;
+            }
+            // A download understands no other failure, and would exit 0.
+            Err(why) if is_download => part(client, vec![message(format!("tar: error: {why}"))], None).await,
+            Err(why) => {
+                // An upload crashes if it is hung up on before it has sent all.
+                let sent = async {
+                    while is_upload && input_fragments.get().is_none() && client.inlet.receive().await.is_ok() {}
+                };
+                let _ = timeout(UPLOAD_DEADLINE, sent).await;
+                part(client, Vec::from_iter(last_word(Err(why)).map(message)), None).await;
+            }
+        }
+    })
+}
+
+fn message(text: String) -> Packet {
+    Packet::Bytes(text.into())
+}
+
+/// The exit code is whatever follows the first `exit code `.
+fn last_word(ended: Result<i32, Refusal>) -> Option<String> {
+    let why = match ended {
+        Ok(0) => return None,
+        Ok(code) => return Some(format!("{FAILED}command terminated with exit code {code}\r\n")),
+        Err(why) => why,
+    };
+    let opening = match why.code.as_str() {
+        code::FORBIDDEN | code::TOKEN_REVOKED | code::NOT_ALLOWED => UNAUTHORIZED.to_owned(),
+        code::AUDIT_FAILED => UNAUDITED.to_owned(),
+        _ => format!("{FAILED}Internal error occurred: "),
+    };
+    Some(format!("{opening}{}; exit code 1\r\n", why.message.replace("exit code ", "code ")))
+}
+
+struct Input {
+    size: Option<Size>,
+    fragments: u64,
+    input_fragments: FragmentCount,
+}
+
+impl Input {
+    fn resized(&mut self, size: Option<Size>) -> Option<Packet> {
+        let size = size.filter(|size| self.size.replace(*size) != Some(*size))?;
+        Some(Packet::Text(ToReplica::Resize(size).encode()))
+    }
+
+    fn translate(&mut self, packet: Packet) -> Result<Vec<Packet>, Refusal> {
+        let data = |bytes: &[u8]| {
+            Vec::from_iter(bytes.chunks(adsum_transport::CHUNK_BYTES).map(|part| Packet::of_stream(INPUT, part)))
+        };
+        Ok(match packet {
+            Packet::Text(text) => {
+                let Typed { buffer, size } = parse(&text)?;
+                self.resized(size.size()).into_iter().chain(data(&buffer)).collect()
+            }
+            Packet::Bytes(bytes) => {
+                self.fragments += 1;
+                let is_last = self.input_fragments.get() == Some(&self.fragments);
+                data(&bytes).into_iter().chain(is_last.then(|| Packet::Text(ToReplica::Eof(true).encode()))).collect()
+            }
+        })
+    }
+}
+
+#[derive(Default)]
+struct Output {
+    streams: [Utf8Stream; 2],
+}
+
+impl Output {
+    fn translate(&mut self, packet: Packet) -> Vec<Packet> {
+        let mut text = match packet {
+            Packet::Bytes(data) => self.streams[usize::from(data[0] == ERRORS)].decode(&data[1..]),
+            Packet::Text(text) => match FromReplica::decode(&text) {
+                Ok(Some(FromReplica::Note(note))) => format!("adsum: {note}\r\n"),
+                _ => String::new(),
+            },
+        };
+        // A program's own words must not be taken for a failure.
+        let cut = usize::from([FAILED, UNAUTHORIZED, UNAUDITED].iter().any(|opening| text.starts_with(opening)));
+        let rest = text.split_off(cut);
+        [text, rest].into_iter().filter(|part| !part.is_empty()).map(message).collect()
+    }
+}

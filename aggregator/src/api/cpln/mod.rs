@@ -1,0 +1,117 @@
+//! The dialect of Control Plane's `cpln` CLI: a thin layer over the view and the sessions that all other routes use.
+//!
+//! To that CLI a GVC is a namespace, and a deployment is a record. Its quirks stay in this folder. docs/cpln.md lists
+//! what works.
+
+mod catalogue;
+pub(super) mod deployments;
+mod events;
+mod exec;
+mod forward;
+mod fragments;
+mod remote;
+mod socket;
+mod unsupported;
+mod workloads;
+
+use std::sync::Arc;
+
+use adsum_model::text::excerpt;
+use axum::extract::{FromRequestParts, Path};
+use axum::http::request::Parts;
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub use self::remote::PublicAddress;
+pub(crate) use self::remote::Served;
+pub(super) use self::unsupported::unrouted;
+use super::error::{ApiError, Checked};
+use crate::Core;
+
+const GVC: &str = "/org/{org}/gvc/{namespace}";
+const WORKLOAD: &str = "/org/{org}/gvc/{namespace}/workload/{name}";
+/// A record's `status.remote`. The CLI names no location in its requests to that, and for exec no workload.
+const REMOTE: &str = "/remote/{location}/{namespace}/{name}";
+
+/// All routes but the two for deployments, which are part of the documented API too.
+pub(super) fn routes() -> Router<Arc<Core>> {
+    Router::new()
+        .route("/org", get(catalogue::orgs))
+        .route("/org/{org}", get(catalogue::org))
+        .route("/org/{org}/-eventlog", get(events::list))
+        .route("/org/{org}/location", get(catalogue::locations))
+        .route("/org/{org}/location/{location}", get(catalogue::location))
+        .route("/org/{org}/workload", get(workloads::list))
+        .route("/org/{org}/gvc", get(catalogue::gvcs))
+        .route(GVC, get(catalogue::gvc))
+        .route(&format!("{GVC}/-eventlog"), get(events::list))
+        .route(&format!("{GVC}/workload"), get(workloads::list))
+        .route(WORKLOAD, get(workloads::one))
+        .route(&format!("{WORKLOAD}/-command"), get(workloads::commands))
+        .route(&format!("{WORKLOAD}/-eventlog"), get(events::list))
+        .route(&format!("{REMOTE}/replicas/{{*asked}}"), get(remote::replicas))
+        .route(&format!("{REMOTE}/exec"), get(exec::serve))
+        .route(&format!("{REMOTE}/portforward"), get(forward::serve))
+        .route(&format!("{REMOTE}/portforward-ticket"), post(forward::issue_ticket))
+        .route("/discovery", get(unsupported::discovery))
+        .route("/logs/org/{org}/loki/api/v1/query_range", get(unsupported::logs))
+        .route("/logs/org/{org}/loki/api/v1/tail", get(unsupported::tail))
+        .layer(Extension(Arc::new(forward::Forwards::default())))
+        .layer(Extension(socket::Strangers::default()))
+}
+
+/// What a path names. Its org is this aggregator's.
+#[derive(Deserialize)]
+pub(super) struct Named {
+    org: Option<String>,
+    namespace: Option<String>,
+    name: Option<String>,
+    location: Option<String>,
+}
+
+impl FromRequestParts<Arc<Core>> for Named {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
+        let Checked(Path(named)) = Checked::<Path<Self>>::from_request_parts(parts, core).await?;
+        named.org.iter().try_for_each(|org| check_org(core, org))?;
+        Ok(named)
+    }
+}
+
+impl Named {
+    /// As `NAMESPACE/NAME`.
+    fn workload(&self) -> Option<String> {
+        Some(format!("{}/{}", self.namespace.as_ref()?, self.name.as_ref()?))
+    }
+}
+
+fn check_org(core: &Core, org: &str) -> Result<(), ApiError> {
+    let stranger =
+        || ApiError::not_found(&format!("there is no org {}; this aggregator's is {}", excerpt(org), core.org));
+    (org == core.org).then_some(()).ok_or_else(stranger)
+}
+
+fn link(rel: &str, href: impl Into<String>) -> Value {
+    json!({"rel": rel, "href": href.into()})
+}
+
+/// `kind` chooses the CLI's table, and `next` is the path of the next page.
+fn list(kind: &str, items: Vec<Value>, next: Option<String>) -> Json<Value> {
+    let links = Vec::from_iter(next.map(|next| link("next", next)));
+    Json(json!({"kind": "list", "itemKind": kind, "items": items, "links": links}))
+}
+
+/// The CLI wants absent values left out.
+fn without_nulls(mut value: Value) -> Value {
+    value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
+    value
+}
+
+/// The fields that every object has. A tab in its description would crash the CLI's table.
+fn object(kind: &str, name: &str, path: &str, description: &str) -> Value {
+    let description: String = adsum_model::text::scrub(description).chars().take(250).collect();
+    json!({"kind": kind, "name": name, "version": 1, "description": description, "tags": {}, "links": [link("self", path)]})
+}

@@ -1,0 +1,144 @@
+//! What the CLI's websockets have in common.
+//!
+//! They bring their token in their first message. The CLI exits 0 if a handshake is refused, so every failure is told
+//! within the websocket.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use adsum_model::link::Refusal;
+use adsum_model::names::{InvalidName, LocationName, WorkloadRef};
+use adsum_model::session::code;
+use adsum_model::text::json_fault;
+use adsum_transport::{Side, Tunnel};
+use axum::Extension;
+use axum::extract::{FromRequestParts, Path};
+use axum::http::request::Parts;
+use axum::response::Response;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+
+use super::check_org;
+use super::fragments::{FragmentCount, Unfragmented};
+use crate::Core;
+use crate::api::auth::identify;
+use crate::api::error::{ApiError, Checked};
+use crate::api::upgrade::Upgrade;
+use crate::sessions::first_message;
+use crate::tokens::StoredToken;
+
+const MAX_STRANGERS: usize = 256;
+const WAIT_FOR_ROOM: Duration = Duration::from_secs(20);
+
+/// Room for the websockets that have yet to show a token.
+#[derive(Clone)]
+pub(super) struct Strangers(Arc<Semaphore>);
+
+impl Default for Strangers {
+    fn default() -> Self {
+        Self(Semaphore::new(MAX_STRANGERS).into())
+    }
+}
+
+/// What `status.remote` names.
+#[derive(Deserialize)]
+pub(super) struct Remote {
+    location: String,
+    namespace: String,
+    name: String,
+}
+
+impl Remote {
+    pub(super) fn parse(&self) -> Result<(LocationName, WorkloadRef), InvalidName> {
+        Ok((self.location.parse()?, format!("{}/{}", self.namespace, self.name).parse()?))
+    }
+}
+
+pub(super) struct Knock {
+    core: Arc<Core>,
+    remote: Remote,
+    upgrade: Upgrade,
+    stranger: OwnedSemaphorePermit,
+    socket: OwnedSemaphorePermit,
+}
+
+impl FromRequestParts<Arc<Core>> for Knock {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
+        let Checked(Path(remote)) = Checked::from_request_parts(parts, core).await?;
+        let upgrade = Upgrade::from_request_parts(parts, core).await?;
+        let room = async {
+            let Extension(Strangers(strangers)) = Extension::from_request_parts(parts, core).await.ok()?;
+            Some((strangers.acquire_owned().await.ok()?, core.session_sockets.clone().acquire_owned().await.ok()?))
+        };
+        let (stranger, socket) =
+            timeout(WAIT_FOR_ROOM, room).await.ok().flatten().ok_or_else(ApiError::too_many_sockets)?;
+        Ok(Self { core: core.clone(), remote, upgrade, stranger, socket })
+    }
+}
+
+/// A websocket whose first message has been read.
+pub(super) struct Caller<T> {
+    pub(super) core: Arc<Core>,
+    pub(super) client: Tunnel,
+    pub(super) input_fragments: FragmentCount,
+    /// The first message, and then who sent it and where to.
+    pub(super) said: Result<(T, Result<Greeting, Refusal>), Refusal>,
+}
+
+pub(super) struct Greeting {
+    pub(super) token: StoredToken,
+    pub(super) location: LocationName,
+    pub(super) workload: WorkloadRef,
+}
+
+#[derive(Deserialize)]
+struct First<T> {
+    token: String,
+    org: String,
+    gvc: String,
+    #[serde(flatten)]
+    rest: T,
+}
+
+fn bad_request(message: impl ToString) -> Refusal {
+    Refusal::new(code::BAD_REQUEST, message.to_string())
+}
+
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {
+    serde_json::from_str(text).map_err(|error| bad_request(format!("a message is malformed: {}", json_fault(&error))))
+}
+
+impl Knock {
+    pub(super) fn answer<T: DeserializeOwned + Send, Serving: Future<Output = ()> + Send>(
+        self,
+        serve: impl FnOnce(Caller<T>) -> Serving + Send + 'static,
+    ) -> Response {
+        let Self { core, remote, upgrade, stranger, socket } = self;
+        upgrade.then(async move |connection| {
+            let (input_fragments, (reader, writer)) = (FragmentCount::default(), tokio::io::split(connection));
+            let connection = tokio::io::join(Unfragmented::new(reader, input_fragments.clone()), writer);
+            let mut client = Tunnel::over(connection, Side::Server).await;
+            let first = first_message(&mut client).await.and_then(|text| parse::<First<T>>(&text));
+            let said =
+                first.map(|first| (greet(&core, &remote, &first), first.rest)).map(|(greeting, rest)| (rest, greeting));
+            let _stranger = (!matches!(said, Ok((_, Ok(_))))).then_some(stranger);
+            serve(Caller { core, client, input_fragments, said }).await;
+            drop(socket);
+        })
+    }
+}
+
+fn greet<T>(core: &Core, remote: &Remote, first: &First<T>) -> Result<Greeting, Refusal> {
+    let unknown = || Refusal::new(code::FORBIDDEN, "this aggregator does not know the token; check CPLN_TOKEN");
+    let token = identify(core, &first.token).ok_or_else(unknown)?;
+    check_org(core, &first.org).map_err(|error| bad_request(error.0.message))?;
+    if first.gvc != remote.namespace {
+        return Err(bad_request("the GVC is not that of the deployment whose remote this is"));
+    }
+    let (location, workload) = remote.parse().map_err(bad_request)?;
+    Ok(Greeting { token, location, workload })
+}

@@ -1,0 +1,189 @@
+//! Workloads, shaped so that the READY column is true.
+//!
+//! The CLI works that column out itself, from the list behind the workload's `deployment` link. It should say that
+//! every location which wants replicas is live and ready. Left alone, it would pass a cron workload that is ready in any
+//! one location, and overlook a location whose record has expired or never came. In those cases the link leads to the
+//! unready records alone.
+
+use std::collections::BTreeSet;
+
+use adsum_model::api::Filter;
+use adsum_model::freshness::Freshness;
+use adsum_model::names::{Kind, LocationName, WorkloadRef};
+use adsum_model::observation::Observation;
+use adsum_model::verdict::State as Standing;
+use axum::Json;
+use axum::extract::{Query, State};
+use axum::http::Uri;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Named, link, object, without_nulls};
+use crate::Core;
+use crate::api::Shared;
+use crate::api::auth::Reader;
+use crate::api::error::{ApiError, Checked};
+use crate::view::{Name, Selection, View, after, listed, name_meant};
+
+const PAGE: usize = 100;
+
+/// One workload over all its locations.
+#[derive(Default)]
+struct Spread<'a> {
+    /// A kind and an observation of it, from a live location if there is one.
+    sample: Option<(bool, &'a Kind, Option<&'a Observation>)>,
+    ready: usize,
+    unready: usize,
+    /// Locations that have it or should, and list no record of it.
+    unlisted: usize,
+    /// Where no replica is wanted, and whether that is by suspension.
+    resting: Vec<(&'a LocationName, bool)>,
+    silent: bool,
+    serving: u32,
+    /// The lowest that a ready location has reached. Revisions differ between clusters, and none must look behind.
+    version: Option<u64>,
+}
+
+impl<'a> Spread<'a> {
+    fn of(core: &Core, view: &'a View, selection: &'a Selection, workload: &'a WorkloadRef) -> Self {
+        let (mut spread, reading) = (Self::default(), core.policy.at(core.clock.now()));
+        for (location, entry) in view.everywhere(workload, |name| selection.has_location(name)) {
+            let Some(entry) = entry else { continue };
+            let freshness = listed(location, entry, reading).map(|currency| currency.freshness);
+            let live = freshness == Some(Freshness::Live) && entry.unreadable.is_none();
+            if spread.sample.is_none_or(|(was_live, ..)| live && !was_live) {
+                spread.sample = Some((live, &entry.key.kind, entry.judged.as_ref().map(|it| &it.observation)));
+            }
+            let seen = entry.judged.as_ref().filter(|_| live);
+            spread.silent |= !live;
+            spread.serving = spread.serving.saturating_add(seen.map_or(0, |it| it.observation.serving()));
+            match (freshness.map(|it| entry.state().shown(it)), seen.filter(|it| it.verdict.ready())) {
+                (None, _) => spread.unlisted += 1,
+                (_, Some(judged)) => {
+                    spread.ready += 1;
+                    spread.version = spread.version.into_iter().chain([judged.observation.controller.revision]).min();
+                }
+                (Some(state @ (Standing::Suspended | Standing::Idle)), _) => {
+                    spread.resting.push((&location.name, state == Standing::Suspended));
+                }
+                _ => spread.unready += 1,
+            }
+        }
+        let lacking = view.lacking(&name_meant(workload));
+        spread.unlisted +=
+            BTreeSet::from_iter(lacking.iter().map(|(it, _)| &it.name).filter(|it| selection.has_location(it))).len();
+        spread
+    }
+
+    fn total(&self) -> usize {
+        self.ready + self.unready + self.unlisted + self.resting.len()
+    }
+}
+
+/// Nothing if no location that the caller may see has the workload, or should have it.
+fn workload(core: &Core, view: &View, selection: &Selection, workload: &WorkloadRef) -> Option<Value> {
+    let spread = Some(Spread::of(core, view, selection, workload)).filter(|spread| spread.total() > 0)?;
+    let (kind, observation) = spread.sample.map_or((None, None), |(_, kind, observation)| (Some(kind), observation));
+    let (gvc, name) = (
+        format!("/org/{}/gvc/{}", core.org, workload.namespace.as_ref()?),
+        WorkloadRef { namespace: None, ..workload.clone() },
+    );
+    let path = format!("{gvc}/workload/{name}");
+    let schedule = observation.and_then(|it| Some(&it.cron.as_ref()?.schedule));
+    let is_cron = kind == Some(&Kind::CRON_JOB);
+    let would_mislead = spread.unlisted > 0 || (is_cron && spread.unready > 0);
+
+    let mut written =
+        object("workload", &name.to_string(), &path, &format!("ready in {} of {}", spread.ready, spread.total()));
+    written["version"] = spread.version.filter(|_| !is_cron).unwrap_or(1).into();
+    written["links"] = json!([
+        link("self", &path),
+        link("gvc", gvc),
+        link("deployment", format!("{path}/deployment{}", if would_mislead { "?unready=true" } else { "" })),
+    ]);
+    let containers = observation.into_iter().flat_map(|it| it.wanted.own_containers());
+    let containers = containers.map(|it| {
+        json!({"name": it.name, "image": it.image, "cpu": format!("{}m", it.cpu), "memory": format!("{}Mi", it.memory)})
+    });
+    let resting = spread.resting.iter().map(|(location, suspended)| {
+        let location = format!("/org/{}/location/{location}", core.org);
+        match suspended {
+            true => json!({"location": location, "suspend": true}),
+            false => json!({"location": location, "autoscaling": {"minScale": 0, "maxScale": 0}}),
+        }
+    });
+    written["spec"] = without_nulls(json!({
+        "type": match kind {
+            _ if is_cron => "cron",
+            Some(kind) if *kind == Kind::STATEFUL_SET => "stateful",
+            Some(kind) if *kind == Kind::KNATIVE_SERVICE => "serverless",
+            _ => "standard",
+        },
+        "containers": Vec::from_iter(containers),
+        "defaultOptions": {"suspend": false},
+        "localOptions": Vec::from_iter(resting),
+        "job": schedule.map(|it| json!({"schedule": it.cron, "concurrencyPolicy": it.concurrency_policy, "historyLimit": it.history_limit})),
+    }));
+    let global = observation.and_then(|it| it.exposure.as_ref()?.global.as_ref());
+    written["status"] = without_nulls(json!({
+        "endpoint": global.or(observation.and_then(|it| it.endpoint.as_ref())),
+        "canonicalEndpoint": global,
+    }));
+    written["health"] = json!({
+        "syncFailed": spread.silent,
+        "readyLocations": spread.ready,
+        "totalLocations": spread.total(),
+        "readyReplicas": spread.serving,
+    });
+    Some(written)
+}
+
+/// The bare name, and `KIND:NAME` for each other kind that has it.
+fn namesakes(view: &View, selection: &Selection, name: &Name) -> Vec<WorkloadRef> {
+    let is_visible = |places: &[_]| places.iter().any(|(location, _)| selection.has_location(location));
+    let mut kinds =
+        Vec::from_iter(view.kinds_of(name).filter(|(_, places)| is_visible(places)).map(|(key, _)| &key.kind));
+    kinds.sort_by_key(|kind| kind.rank());
+    let others = kinds.into_iter().skip(1).map(|kind| Some(kind.0.to_ascii_lowercase().into()));
+    let named = |kind| WorkloadRef { namespace: Some(name.0.clone()), kind, name: name.1.clone() };
+    std::iter::once(None).chain(others).map(named).collect()
+}
+
+#[derive(Deserialize)]
+pub(super) struct Page {
+    after: Option<WorkloadRef>,
+}
+
+pub(super) async fn list(
+    Reader(caller): Reader,
+    State(core): Shared,
+    Named { namespace, .. }: Named,
+    uri: Uri,
+    Checked(Query(page)): Checked<Query<Page>>,
+) -> Result<Json<Value>, ApiError> {
+    let view = core.view.read();
+    let selection = Selection::new(&Filter { namespace, ..Filter::default() }, caller.grant, &view)?;
+    let from = page.after.map(|last| after(&name_meant(&last))).unwrap_or_default();
+    let (mut items, mut next) = (Vec::new(), None);
+    for name in selection.names(from, |from| view.first_known(from)) {
+        items
+            .extend(namesakes(&view, &selection, &name).iter().filter_map(|it| workload(&core, &view, &selection, it)));
+        if items.len() >= PAGE {
+            next = Some(format!("{}?after={}/{}", uri.path(), name.0, name.1));
+            break;
+        }
+    }
+    Ok(super::list("workload", items, next))
+}
+
+pub(super) async fn one(Reader(caller): Reader, State(core): Shared, named: Named) -> Result<Json<Value>, ApiError> {
+    let (view, name) = (core.view.read(), named.workload().unwrap_or_default());
+    let selection = Selection::new(&Filter { workload: Some(name.clone()), ..Filter::default() }, caller.grant, &view)?;
+    let absent = || ApiError::not_found(&selection.absence(&view, &core.policy, core.clock.now()));
+    workload(&core, &view, &selection, &name.parse()?).map(Json).ok_or_else(absent)
+}
+
+/// `cron get` asks for the runs that were started through the API, and none can be.
+pub(super) async fn commands(reader: Reader, core: Shared, named: Named) -> Result<Json<Value>, ApiError> {
+    one(reader, core, named).await.map(|_| super::list("command", Vec::new(), None))
+}

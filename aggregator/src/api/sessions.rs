@@ -1,0 +1,136 @@
+//! Sessions in our own protocol, a collector's way back in, and the audit log.
+
+use std::sync::Arc;
+
+use adsum_model::api::{AuditLog, Filter};
+use adsum_model::link::Refusal;
+use adsum_model::names::{LocationName, WorkloadRef};
+use adsum_model::session::{FromReplica, ToReplica, code};
+use adsum_transport::{Packet, Side, Tunnel};
+use axum::Json;
+use axum::extract::{Path, Query, State};
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::Shared;
+use super::auth::{Admin, Anyone, Collector};
+use super::error::{ApiError, Checked};
+use super::questions::Period;
+use super::records::LocationPath;
+use super::upgrade::Upgrade;
+use crate::Core;
+use crate::sessions::{Attempt, FarEnd, Session, first_message, part};
+use crate::store::AuditSearch;
+use crate::tokens::StoredToken;
+use crate::view::Selection;
+
+/// A websocket to one replica: a command, its log, or a port
+///
+/// It needs the role `operator`. Any known token gets the websocket and is refused within it, so that the attempt is
+/// audited. docs/sessions.md describes its messages.
+#[utoipa::path(
+    get, path = "/v1/locations/{location}/session", operation_id = "openSession", tag = "sessions", params(LocationPath),
+    responses((status = SWITCHING_PROTOCOLS, description = "The session"), ApiError)
+)]
+pub(super) async fn open(
+    Anyone(token): Anyone,
+    State(core): Shared,
+    Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
+    upgrade: Upgrade,
+) -> Result<Response, ApiError> {
+    let socket = core.session_sockets.clone().try_acquire_owned().map_err(|_| ApiError::too_many_sockets())?;
+    Ok(upgrade.then(async move |connection| {
+        let mut client = Tunnel::over(connection, Side::Server).await;
+        let (ended, token_ended) = match start(core, token, location, &mut client).await {
+            Ok(mut session) => {
+                let _ = client.outlet.send(Packet::Text(FromReplica::Started(session.picked.clone()).encode())).await;
+                let ended = session.relay(&mut client, |input| Ok(vec![input]), |output| vec![output]).await;
+                let token_ended = session.token_ended();
+                session.end(&ended).await;
+                (ended, Some(token_ended))
+            }
+            Err(why) => (Err(why), None),
+        };
+        let last = ended.map_or_else(FromReplica::Failed, FromReplica::Exited);
+        part(client, vec![Packet::Text(last.encode())], token_ended).await;
+        drop(socket);
+    }))
+}
+
+async fn start(
+    core: Arc<Core>,
+    token: StoredToken,
+    location: LocationName,
+    client: &mut Tunnel,
+) -> Result<Session, Refusal> {
+    match ToReplica::decode(&first_message(client).await?) {
+        Ok(Some(ToReplica::Open(request))) => Attempt::new(core, token, "adsum", location, *request)?.open().await,
+        Ok(_) => Err(Refusal::new(code::BAD_REQUEST, "the first message must be `open`")),
+        Err(fault) => Err(Refusal::new(code::BAD_REQUEST, format!("the first message is malformed: {fault}"))),
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Ticket {
+    /// From the request on the link.
+    ticket: String,
+}
+
+/// A collector's websocket for one session
+///
+/// It takes the token of the location that the ticket was sent to. A ticket is good once, for 15 s.
+#[utoipa::path(
+    get, path = "/v1/link/tunnel", operation_id = "dialBack", tag = "service", params(Ticket),
+    responses((status = SWITCHING_PROTOCOLS, description = "The tunnel"), ApiError)
+)]
+pub(super) async fn dial_back(
+    Collector(caller): Collector,
+    State(core): Shared,
+    Checked(Query(Ticket { ticket })): Checked<Query<Ticket>>,
+    upgrade: Upgrade,
+) -> Result<Response, ApiError> {
+    let session = caller.grant.locations.first().and_then(|location| core.tickets.redeem(&ticket, location));
+    let session =
+        session.ok_or_else(|| ApiError::not_found("the ticket is used, has expired, or is another location's"))?;
+    Ok(upgrade.then(async move |connection| {
+        let _ =
+            session.send(FarEnd { tunnel: Tunnel::over(connection, Side::Server).await, token_ended: caller.ended });
+    }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Whose {
+    /// Only the attempts of the token with this id.
+    token: Option<String>,
+}
+
+/// Attempts to reach into a replica, granted or refused, newest first
+///
+/// A workload is matched by its namespace and name, whatever its kind. `system` is not taken.
+#[utoipa::path(
+    get, path = "/v1/audit", operation_id = "getAudit", tag = "sessions", params(Filter, Whose, Period),
+    responses((status = OK, description = "A page of the audit log", body = AuditLog), ApiError)
+)]
+pub(super) async fn audit(
+    Admin(caller): Admin,
+    State(core): Shared,
+    Checked(Query(filter)): Checked<Query<Filter>>,
+    Checked(Query(Whose { token })): Checked<Query<Whose>>,
+    Checked(Query(period)): Checked<Query<Period>>,
+) -> Result<Json<AuditLog>, ApiError> {
+    if filter.system.is_some() {
+        return Err(ApiError::bad_request("audit entries name no system; narrow them by namespace or workload"));
+    }
+    let selection = Selection::new(&filter, caller.grant, &core.view.read())?;
+    let name = filter.workload.as_deref().map(str::parse::<WorkloadRef>).transpose()?.map(|it| it.name.into());
+    let locations = selection.location_names().map(Iterator::collect);
+    let search = AuditSearch { token, name, namespaces: selection.namespaces(), locations };
+    let (time, kept) = (core.clock.now(), core.archive.retention.audit_age);
+    let reading =
+        core.archive.page(period.window(time, kept)?, move |database, window| search.newest(database, window));
+    let (items, next) = reading.await.map_err(|why| ApiError::unreadable("the audit log", &why))?;
+    Ok(Json(AuditLog { items, time, next }))
+}

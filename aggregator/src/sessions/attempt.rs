@@ -1,0 +1,208 @@
+//! From a request to an open session, or to a refusal. Either is committed to the audit log first.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::access::Role;
+use adsum_model::api::{AuditEntry, Decision, Filter};
+use adsum_model::link::{Question, Refusal, Reply, SESSIONS};
+use adsum_model::names::{LocationName, WorkloadKey};
+use adsum_model::session::{Action, Choice, DialBack, FromReplica, Pick, Picked, SessionRequest, code};
+use adsum_model::text::scrub;
+use adsum_transport::Packet;
+use tokio::time::{sleep, timeout};
+
+use super::places::Place;
+use super::relay::{Session, lost, relayed};
+use super::{FarEnd, revoked};
+use crate::change::Change;
+use crate::tokens::{StoredToken, random_hex};
+use crate::view::Selection;
+use crate::writer::{Lane, Unavailable};
+use crate::{Core, STORE_RETRY};
+
+const PICK_DEADLINE: Duration = Duration::from_secs(5);
+/// Also the life of a ticket.
+const DIAL_BACK_DEADLINE: Duration = Duration::from_secs(15);
+/// Longer than the collector gives Kubernetes, so that its reason is the one told.
+const START_DEADLINE: Duration = Duration::from_secs(60);
+
+pub(crate) struct Attempt {
+    core: Arc<Core>,
+    pub(super) token: StoredToken,
+    request: SessionRequest,
+    pub(super) entry: AuditEntry,
+}
+
+impl Attempt {
+    /// `client` names the protocol. A request that makes no sense is no attempt at anything, and is not recorded.
+    pub(crate) fn new(
+        core: Arc<Core>,
+        token: StoredToken,
+        client: &str,
+        location: LocationName,
+        request: SessionRequest,
+    ) -> Result<Self, Refusal> {
+        request.check().map_err(|fault| Refusal::new(code::BAD_REQUEST, fault))?;
+        let entry = AuditEntry {
+            id: random_hex::<8>(),
+            time: core.clock.now(),
+            token: token.token.id.clone(),
+            token_name: token.token.name.clone(),
+            role: token.token.grant.role,
+            client: client.to_owned(),
+            location,
+            namespace: request.workload.namespace.as_deref().unwrap_or_default().to_owned(),
+            workload: request.workload.name.to_string(),
+            workload_kind: None,
+            replica: request.choice.replica.clone().map(String::from),
+            container: request.choice.container.clone().map(String::from),
+            action: request.action.clone(),
+            outcome: Decision::Refused,
+            ended_at: None,
+            exit_code: None,
+            reason: None,
+            message: None,
+        };
+        Ok(Self { core, token, request, entry })
+    }
+
+    pub(crate) async fn refuse(mut self, why: Refusal) -> Refusal {
+        self.explain(&why);
+        if let Err(error) = commit(&self.core, self.entry).await {
+            tracing::error!("a refused session is missing from the audit log: {error}");
+        }
+        why
+    }
+
+    pub(crate) async fn open(mut self) -> Result<Session, Refusal> {
+        let (place, pick, first) = match self.admit().await {
+            Ok(admitted) => admitted,
+            Err(why) => return Err(self.refuse(why).await),
+        };
+        self.entry.outcome = Decision::Granted;
+        commit(&self.core, self.entry.clone()).await.map_err(|error| {
+            Refusal::new(code::AUDIT_FAILED, format!("nothing was started, since it could not be audited: {error}"))
+        })?;
+        match self.token.ended.run_until_cancelled(self.start(pick)).await.unwrap_or_else(|| Err(revoked())) {
+            Ok((far, picked)) => {
+                Ok(Session { picked: Picked { note: first.note, ..picked }, attempt: self, far, place })
+            }
+            Err(why) => {
+                drop(place);
+                self.end(Err(&why)).await;
+                Err(why)
+            }
+        }
+    }
+
+    /// Returns the pick with its replica and container settled.
+    async fn admit(&mut self) -> Result<(Place, Pick, Picked), Refusal> {
+        self.authorise()?;
+        let workload = self.find_workload()?;
+        self.entry.workload_kind = Some(workload.kind.clone());
+        let place = self.core.session_places.take(self.token.hash, &self.entry.location)?;
+        let pick = Pick { workload, choice: self.request.choice.clone(), action: self.request.action.clone() };
+        let reply =
+            self.ask(Question { pick: Some(pick.clone().into()), ..Question::default() }, PICK_DEADLINE).await?;
+        let picked = reply.picked.ok_or_else(|| self.unavailable("its collector chose no replica"))?;
+        let (replica, container) = (Some(scrub(&picked.replica)), Some(scrub(&picked.container)));
+        (self.entry.replica, self.entry.container) =
+            (replica.clone().map(String::from), container.clone().map(String::from));
+        Ok((place, Pick { choice: Choice { replica, container, ..pick.choice }, ..pick }, *picked))
+    }
+
+    fn authorise(&self) -> Result<(), Refusal> {
+        let (grant, AuditEntry { location, namespace, action, .. }) = (&self.token.token.grant, &self.entry);
+        let why = if self.token.token.revoked_at.is_some() || self.token.ended.is_cancelled() {
+            return Err(revoked());
+        } else if grant.role < Role::Operator {
+            let (role, verb) = (grant.role.as_str(), action.verb());
+            format!(
+                "the token has the role {role}, and {verb} needs operator; make one with `adsum token create --role operator`"
+            )
+        } else if !grant.sees_location(location) {
+            format!("this token does not cover the location {location}; ask an admin for one that does")
+        } else if !grant.sees_namespace(namespace) {
+            format!("this token does not cover the namespace {namespace}; ask an admin for one that does")
+        } else {
+            return Ok(());
+        };
+        Err(Refusal::new(code::FORBIDDEN, why))
+    }
+
+    fn find_workload(&self) -> Result<WorkloadKey, Refusal> {
+        let (view, workload) = (self.core.view.read(), self.request.workload.to_string());
+        let filter =
+            Filter { workload: Some(workload), location: Some(self.entry.location.to_string()), ..Filter::default() };
+        let selection = Selection::new(&filter, self.token.token.grant.clone(), &view);
+        let selection = selection.map_err(|fault| Refusal::new(code::BAD_REQUEST, fault.to_string()))?;
+        let found = selection.only(&view, &self.core.policy, self.core.clock.now());
+        found.map(|it| it.entry.key.clone()).map_err(|why| Refusal::new(code::NOT_FOUND, why))
+    }
+
+    fn unavailable(&self, why: &str) -> Refusal {
+        Refusal::new(code::LOCATION_UNAVAILABLE, format!("cannot reach {}: {why}", self.entry.location))
+    }
+
+    async fn ask(&self, question: Question, deadline: Duration) -> Result<Reply, Refusal> {
+        let reply = self.core.links.ask(&self.entry.location, SESSIONS, question, deadline).await;
+        match reply.map_err(|why| self.unavailable(&why.to_string()))? {
+            Reply { error: Some(why), code: Some(code), .. } => Err(relayed(&Refusal { code, message: why.into() })),
+            Reply { error: Some(why), .. } => Err(self.unavailable(&scrub(&why))),
+            reply => Ok(reply),
+        }
+    }
+
+    async fn start(&self, pick: Pick) -> Result<(FarEnd, Picked), Refusal> {
+        let mut ticket = self.core.tickets.issue(&self.entry.location);
+        let who = Text::from(format!("audit entry {} of token {}", self.entry.id, self.entry.token));
+        let dial_back = Some(DialBack { ticket: ticket.secret.clone(), who, pick }.into());
+        let dialling = timeout(DIAL_BACK_DEADLINE, &mut ticket.redeemed);
+        // The link's reply matters only if it is a refusal: it may queue behind reports, or be lost with the link.
+        let mut far = tokio::select! {
+            biased;
+            far = dialling => far.ok().and_then(Result::ok).ok_or_else(|| self.unavailable("its collector did not dial back"))?,
+            Err(why) = self.ask(Question { dial_back, ..Question::default() }, DIAL_BACK_DEADLINE) => return Err(why),
+        };
+        let starting = async {
+            loop {
+                let packet = far.tunnel.inlet.receive().await.map_err(|error| lost(&self.entry.location, error))?;
+                let Packet::Text(text) = packet else { continue };
+                match FromReplica::decode(&text) {
+                    Ok(Some(FromReplica::Started(picked))) => return Ok(picked),
+                    Ok(Some(FromReplica::Failed(why))) => return Err(relayed(&why)),
+                    _ => {}
+                }
+            }
+        };
+        let picked = timeout(START_DEADLINE, starting).await;
+        Ok((far, picked.map_err(|_| self.unavailable("its collector did not start the session"))??))
+    }
+
+    fn explain(&mut self, why: &Refusal) {
+        (self.entry.reason, self.entry.message) = (Some(why.code.to_string()), Some(why.message.clone()));
+    }
+
+    /// Records how a granted session ended. If the store is down, that is done once it is back.
+    pub(super) async fn end(mut self, ended: Result<i32, &Refusal>) {
+        self.entry.ended_at = Some(self.core.clock.now());
+        match ended {
+            Ok(code) => self.entry.exit_code = matches!(self.entry.action, Action::Exec(_)).then_some(code),
+            Err(why) => self.explain(why),
+        }
+        let Self { core, entry, .. } = self;
+        if commit(&core, entry.clone()).await.is_err() {
+            core.clone().spawn(async move {
+                while commit(&core, entry.clone()).await.is_err() {
+                    sleep(STORE_RETRY).await;
+                }
+            });
+        }
+    }
+}
+
+async fn commit(core: &Core, entry: AuditEntry) -> Result<(), Unavailable> {
+    core.writer.submit(Lane::Any, |_, _| (vec![Change::Audit(entry.into())], ())).await
+}

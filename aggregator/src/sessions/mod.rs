@@ -1,0 +1,30 @@
+//! Sessions with replicas, whichever protocol their client speaks: who may have one, its record, and its relay.
+//!
+//! Every client goes through [`Attempt`], and nothing else sends a collector a ticket. So no session starts before
+//! its audit entry is committed.
+
+mod attempt;
+mod places;
+mod relay;
+mod tickets;
+
+use adsum_model::api::AuditEntry;
+use adsum_model::link::Refusal;
+use adsum_model::session::code;
+
+pub(crate) use self::attempt::Attempt;
+pub(crate) use self::places::Places;
+pub use self::places::SessionLimits;
+pub(crate) use self::relay::{Session, first_message, part};
+pub(crate) use self::tickets::{FarEnd, Tickets};
+use crate::change::Change;
+
+fn revoked() -> Refusal {
+    Refusal::new(code::TOKEN_REVOKED, "the token was revoked; ask an admin for a new one")
+}
+
+/// No session survives a restart.
+pub(crate) fn after_restart(open: AuditEntry) -> Change {
+    let (reason, message) = (code::AGGREGATOR_STOPPED, "the aggregator stopped while it was open");
+    Change::Audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }.into())
+}

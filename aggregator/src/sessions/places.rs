@@ -1,0 +1,89 @@
+//! The caps on open sessions.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use adsum_model::link::Refusal;
+use adsum_model::names::LocationName;
+use adsum_model::session::code;
+use adsum_model::text::count;
+use parking_lot::Mutex;
+
+use crate::tokens::TokenHash;
+
+/// How many sessions may be open at once.
+#[derive(Clone, Copy, Debug)]
+pub struct SessionLimits {
+    /// With one token.
+    pub per_token: u32,
+    /// In one location.
+    pub per_location: u32,
+}
+
+impl Default for SessionLimits {
+    fn default() -> Self {
+        Self { per_token: 64, per_location: 128 }
+    }
+}
+
+#[derive(Default)]
+struct Taken {
+    by_token: HashMap<TokenHash, u32>,
+    by_location: HashMap<LocationName, u32>,
+}
+
+pub(crate) struct Places {
+    limits: SessionLimits,
+    taken: Arc<Mutex<Taken>>,
+}
+
+/// One session's share of both caps. Dropping it gives that back.
+pub(super) struct Place {
+    taken: Arc<Mutex<Taken>>,
+    token: TokenHash,
+    location: LocationName,
+}
+
+impl Places {
+    pub(crate) fn new(limits: SessionLimits) -> Self {
+        Self { limits, taken: Arc::default() }
+    }
+
+    pub(crate) fn has_room(&self, token: &TokenHash, location: &LocationName) -> bool {
+        self.check(&self.taken.lock(), token, location).is_ok()
+    }
+
+    fn check(&self, taken: &Taken, token: &TokenHash, location: &LocationName) -> Result<(), Refusal> {
+        let caps = [
+            ("this token", taken.by_token.get(token), self.limits.per_token, "--sessions-per-token"),
+            (location.as_str(), taken.by_location.get(location), self.limits.per_location, "--sessions-per-location"),
+        ];
+        caps.into_iter().find(|(_, open, cap, _)| open.unwrap_or(&0) >= cap).map_or(Ok(()), |(whose, _, cap, flag)| {
+            let why = format!("{whose} has {} open; end one, or raise the aggregator's {flag}", count(cap, "session"));
+            Err(Refusal::new(code::TOO_MANY_SESSIONS, why))
+        })
+    }
+
+    pub(super) fn take(&self, token: TokenHash, location: &LocationName) -> Result<Place, Refusal> {
+        let mut taken = self.taken.lock();
+        self.check(&taken, &token, location)?;
+        *taken.by_token.entry(token).or_default() += 1;
+        *taken.by_location.entry(location.clone()).or_default() += 1;
+        Ok(Place { taken: self.taken.clone(), token, location: location.clone() })
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        fn give_back<K: Eq + Hash>(counts: &mut HashMap<K, u32>, key: &K) {
+            match counts.get_mut(key) {
+                Some(count @ 2..) => *count -= 1,
+                _ => drop(counts.remove(key)),
+            }
+        }
+        let taken = &mut *self.taken.lock();
+        give_back(&mut taken.by_token, &self.token);
+        give_back(&mut taken.by_location, &self.location);
+    }
+}

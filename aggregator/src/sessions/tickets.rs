@@ -1,0 +1,46 @@
+//! Tickets for dialling back. One is good once, for one location, and only while its session waits for it.
+
+use adsum_model::Text;
+use adsum_model::names::LocationName;
+use adsum_transport::Tunnel;
+use dashmap::DashMap;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use crate::tokens::random_hex;
+
+/// A collector that has dialled back.
+pub(crate) struct FarEnd {
+    pub(crate) tunnel: Tunnel,
+    /// Fires when the collector's token is revoked.
+    pub(crate) token_ended: CancellationToken,
+}
+
+#[derive(Default)]
+pub(crate) struct Tickets(DashMap<Text, (LocationName, oneshot::Sender<FarEnd>)>);
+
+/// Dropping it makes it worthless.
+pub(super) struct Ticket<'a> {
+    tickets: &'a Tickets,
+    pub(super) secret: Text,
+    pub(super) redeemed: oneshot::Receiver<FarEnd>,
+}
+
+impl Tickets {
+    pub(super) fn issue(&self, location: &LocationName) -> Ticket<'_> {
+        let (secret, (redeem, redeemed)) = (Text::from(random_hex::<32>()), oneshot::channel());
+        self.0.insert(secret.clone(), (location.clone(), redeem));
+        Ticket { tickets: self, secret, redeemed }
+    }
+
+    /// Uses a ticket up, and returns the way to the session that waits for it.
+    pub(crate) fn redeem(&self, secret: &str, location: &LocationName) -> Option<oneshot::Sender<FarEnd>> {
+        self.0.remove_if(secret, |_, (own, _)| own == location).map(|(_, (_, session))| session)
+    }
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        self.tickets.0.remove(&self.secret);
+    }
+}

@@ -1,0 +1,92 @@
+//! The audit log. Like the history, it is read from the store and not held in memory.
+
+use std::time::Duration;
+
+use adsum_model::api::{AuditEntry, Decision};
+use adsum_model::names::LocationName;
+use adsum_model::time::Timestamp;
+use rusqlite::{Connection, Result, Row, named_params, params};
+
+use super::Window;
+use super::rows::{damaged, encode, text};
+
+/// Any token can be refused without end, and must not fill the disk that way. Granted entries go by age alone.
+const MOST_REFUSALS_OF_A_TOKEN: u32 = 1_000;
+
+pub(super) fn put(database: &Connection, entry: &AuditEntry) -> Result<usize> {
+    let AuditEntry { id, time, token, location, namespace, workload, .. } = entry;
+    let refused = entry.outcome == Decision::Refused;
+    let mut put = database.prepare_cached(
+        "INSERT INTO audit (attempt, time, token, location, namespace, name, refused, open, entry)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET open = excluded.open, entry = excluded.entry",
+    )?;
+    put.execute(params![
+        id,
+        time.millis(),
+        token,
+        location.as_str(),
+        namespace,
+        workload,
+        refused,
+        entry.is_open(),
+        encode(entry)?
+    ])?;
+    if !refused {
+        return Ok(0);
+    }
+    let mut trim = database.prepare_cached(
+        "DELETE FROM audit WHERE id IN (SELECT id FROM audit WHERE token = ? AND refused ORDER BY id DESC LIMIT -1 OFFSET ?)",
+    )?;
+    trim.execute(params![token, MOST_REFUSALS_OF_A_TOKEN])
+}
+
+/// Rows are very nearly in the order of their times, so only the table's start is looked at.
+pub(super) fn trim(database: &Connection, age: Duration, now: Timestamp) -> Result<usize> {
+    let mut trim = database.prepare_cached(
+        "DELETE FROM audit WHERE NOT open AND id < coalesce(
+            (SELECT id FROM audit WHERE time >= ? ORDER BY id LIMIT 1), (SELECT max(id) FROM audit) + 1)",
+    )?;
+    trim.execute([(now - age).millis()])
+}
+
+/// A damaged row is left as it is, and must not keep the aggregator from starting.
+pub(super) fn open_entries(database: &Connection) -> Result<Vec<AuditEntry>> {
+    let mut query = database.prepare("SELECT id, entry FROM audit WHERE open")?;
+    Ok(query.query_map([], entry)?.flatten().map(|(_, entry)| entry).collect())
+}
+
+/// Which entries are wanted. What is absent narrows nothing.
+#[derive(Debug)]
+pub(crate) struct AuditSearch {
+    pub(crate) token: Option<String>,
+    pub(crate) name: Option<String>,
+    pub(crate) namespaces: Option<Vec<String>>,
+    pub(crate) locations: Option<Vec<LocationName>>,
+}
+
+impl AuditSearch {
+    /// The newest entries that it finds, each with its row's id.
+    pub(crate) fn newest(&self, database: &Connection, window: Window) -> Result<Vec<(i64, AuditEntry)>> {
+        let mut query = database.prepare(
+            "SELECT id, entry FROM audit WHERE id < :before AND time >= :since
+             AND (:token IS NULL OR token = :token) AND (:name IS NULL OR name = :name)
+             AND (:namespaces IS NULL OR namespace IN (SELECT value FROM json_each(:namespaces)))
+             AND (:locations IS NULL OR location IN (SELECT value FROM json_each(:locations)))
+             ORDER BY id DESC LIMIT :limit",
+        )?;
+        let values = named_params! {
+            ":before": window.before,
+            ":since": window.since.millis(),
+            ":token": self.token,
+            ":name": self.name,
+            ":namespaces": self.namespaces.as_ref().map(encode).transpose()?,
+            ":locations": self.locations.as_ref().map(encode).transpose()?,
+            ":limit": window.limit as i64,
+        };
+        query.query_map(values, entry)?.collect()
+    }
+}
+
+fn entry(row: &Row<'_>) -> Result<(i64, AuditEntry)> {
+    Ok((row.get(0)?, serde_json::from_str(text(row, 1)?).map_err(damaged)?))
+}

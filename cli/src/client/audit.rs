@@ -1,0 +1,65 @@
+//! `adsum audit`.
+
+use std::time::Duration;
+
+use adsum_model::api::AuditLog;
+use adsum_model::names::WorkloadRef;
+use adsum_model::time::parse_duration;
+
+use super::Connection;
+use super::scope::{Period, Places, Query};
+use crate::output::{self, Format, audit};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adsum audit
+  adsum audit shop/checkout --location eu-1 --since 24h
+  adsum audit --token 3f9c01d27a6b -o json")]
+pub(crate) struct Arguments {
+    /// Only this workload
+    #[arg(value_name = "NS/NAME")]
+    workload: Option<WorkloadRef>,
+    /// Only this last stretch of time, such as 24h
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    since: Option<Duration>,
+    /// The most entries to show
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+    /// How to print
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    output: Format,
+    /// Only the token with this id
+    #[arg(long, value_name = "ID", help_heading = "Selecting")]
+    token: Option<String>,
+    /// Only this namespace
+    #[arg(short, long, value_name = "NS", help_heading = "Selecting")]
+    namespace: Option<String>,
+    #[command(flatten)]
+    places: Places,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments { workload, since, limit, output: format, token, namespace, places, connection } = arguments;
+    token.as_deref().map(super::tokens::check_id).transpose()?;
+    let (filter, endpoint, limit) =
+        (places.filter(workload.as_ref(), namespace)?, connection.for_client()?, limit as usize);
+    let page = async |after, limit| {
+        let own = Period { token: token.as_deref(), ..Period::new(since, after, limit) };
+        endpoint.get::<AuditLog>("/v1/audit", &Query { filter: &filter, own }).await
+    };
+    let mut whole = page(None, limit).await?;
+    while let Some(next) = whole.next.take_if(|_| whole.items.len() < limit) {
+        let earlier = page(Some(next), limit - whole.items.len()).await?;
+        whole.items.extend(earlier.items);
+        whole.next = earlier.next;
+    }
+    output::print_answer(format, &whole, || Some(audit::table(&whole, format == Format::Wide)))?;
+    if whole.next.is_some() {
+        output::note("There are earlier ones; raise --limit.");
+    } else if whole.items.is_empty() {
+        output::note(&format!("No attempts{}.", super::deployments::narrowing(&filter)));
+    }
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! `adsum replicas`.
+
+use adsum_model::api::{ReplicaList, VersionedReplica};
+use adsum_model::names::{LocationName, WorkloadRef};
+use adsum_model::record::Record;
+use adsum_model::text::count;
+use adsum_model::time::{Timestamp, short_age};
+use anyhow::ensure;
+use futures::{StreamExt, stream};
+use serde::Serialize;
+
+use super::Connection;
+use super::deployments::{fetch, note_gaps};
+use super::scope::Scope;
+use crate::exit::Exit;
+use crate::output::table::{Cell, Table, Tone};
+use crate::output::{self, Format};
+
+const ASKED_AT_ONCE: usize = 32;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adsum replicas shop/checkout --location eu-1
+  adsum replicas shop/checkout --env prod -o wide")]
+pub(crate) struct Arguments {
+    /// The workload
+    #[arg(value_name = "NS/NAME")]
+    workload: WorkloadRef,
+    /// How to print
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    output: Format,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    location: &'a LocationName,
+    namespace: &'a str,
+    #[serde(flatten)]
+    replica: VersionedReplica,
+}
+
+pub(crate) async fn run(Arguments { workload, output: format, scope, connection }: Arguments) -> anyhow::Result<()> {
+    let (filter, endpoint) = (scope.filter(Some(&workload))?, connection.for_client()?);
+    let mut list = fetch(&endpoint, &filter).await?;
+    let ask = async |record: &Record| {
+        let workload = format!("{}/{}:{}", record.namespace, record.workload_kind, record.workload);
+        endpoint.get::<ReplicaList>(&format!("/v1/locations/{}/replicas", record.name), &[("workload", workload)]).await
+    };
+    let answers: Vec<_> = stream::iter(&list.items).map(ask).buffered(ASKED_AT_ONCE).collect().await;
+    let (mut rows, mut notes, mut unanswered) = (Vec::new(), Vec::new(), 0);
+    for (Record { name: location, namespace, .. }, answer) in list.items.iter().zip(answers) {
+        match answer {
+            Ok(ReplicaList { items, total }) => {
+                notes.extend((total == 0).then(|| format!("No replicas in {location}.")));
+                notes.extend(
+                    (total > items.len()).then(|| format!("Only {} of {total} in {location} are listed.", items.len())),
+                );
+                rows.extend(items.into_iter().map(|replica| Row { location, namespace, replica }));
+            }
+            Err(error) => {
+                notes.push(format!("Not listed: {error}"));
+                unanswered += 1;
+            }
+        }
+    }
+    output::print(format, &rows, || table(&rows, list.time, format == Format::Wide))?;
+    notes.iter().for_each(|note| output::note(note));
+    list.unseen.retain(|unseen| list.items.iter().all(|record| record.name != unseen.location));
+    note_gaps(&list, &filter);
+    ensure!(!list.items.is_empty(), Exit::silent(1));
+    ensure!(unanswered == 0, "the list lacks {}", count(unanswered, "location"));
+    Ok(())
+}
+
+fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
+    let headings =
+        ["LOCATION", "NAMESPACE", "REPLICA", "VERSION", "READY", "RESTARTS", "AGE", "NODE", "ZONE", "MESSAGE"];
+    let mut table = Table::new(headings);
+    table.rows.extend(rows.iter().map(|Row { location, namespace, replica: listed }| {
+        let replica = &listed.replica;
+        vec![
+            Cell::new(location.as_str()),
+            Cell::new(namespace),
+            Cell::new(&replica.name),
+            Cell::new(if listed.label.is_empty() { &listed.version } else { &listed.label }),
+            match (replica.terminating, replica.ready) {
+                (true, _) => Cell::new("stopping").toned(Tone::Faint),
+                (_, true) if listed.message.is_empty() => Cell::new("yes").toned(Tone::Good),
+                (_, true) => Cell::new("yes").toned(Tone::Warning),
+                (_, false) => Cell::new("no").toned(Tone::Bad),
+            },
+            Cell::new(replica.restarts.to_string()),
+            Cell::or_dash(listed.created.map(|created| short_age(now.since(created)))),
+            Cell::or_dash(replica.node.as_ref()),
+            Cell::or_dash(replica.zone.as_ref()),
+            Cell::new(&listed.message),
+        ]
+    }));
+    let table = if wide { table } else { table.without(&["NODE", "ZONE"]) };
+    if rows.iter().all(|row| row.namespace == rows[0].namespace) { table.without(&["NAMESPACE"]) } else { table }
+}

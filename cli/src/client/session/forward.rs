@@ -1,0 +1,152 @@
+//! `adsum port-forward`. Each connection is a session, and one more stands for the command itself, so that a revoked
+//! token or a lost location ends it even while nobody is connected.
+
+use std::net::{IpAddr, SocketAddr};
+use std::str::FromStr;
+use std::time::Duration;
+
+use adsum_model::link::Refusal;
+use adsum_model::session::{Action, Picked, ToReplica, code};
+use adsum_transport::CHUNK_BYTES;
+use anyhow::anyhow;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use super::{Arrival, Route, Target};
+use crate::client::Connection;
+use crate::output;
+use crate::servers::say;
+
+/// Failures after which the next connection may well work.
+const OF_ONE_CONNECTION: [&str; 3] = [code::CONNECTION_FAILED, code::PORT_CLOSED, code::TOO_MANY_SESSIONS];
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adsum port-forward shop/checkout --location eu-1 8080:80
+  adsum port-forward shop/db --location eu-1 --replica db-0 5432 :9187")]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    target: Target,
+    /// A port, LOCAL:REMOTE, or :REMOTE for any free local port
+    #[arg(value_name = "PORTS", required = true)]
+    ports: Vec<Mapping>,
+    /// The address to listen on. Whoever can reach it gets through with your token
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
+    address: IpAddr,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Mapping {
+    local: u16,
+    remote: u16,
+}
+
+impl FromStr for Mapping {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (local, remote) = text.split_once(':').unwrap_or((text, text));
+        let local = if local.is_empty() { Some(0) } else { local.parse().ok() };
+        let ports = local.zip(remote.parse().ok().filter(|port| *port > 0));
+        ports
+            .map(|(local, remote)| Self { local, remote })
+            .ok_or("write 80, 8080:80 or :80, with ports from 1 to 65535")
+    }
+}
+
+pub(crate) async fn run(Arguments { target, ports, address, connection }: Arguments) -> anyhow::Result<()> {
+    let route = target.route(None, connection).await?;
+    let mut listeners = Vec::new();
+    for Mapping { local, remote } in &ports {
+        let address = SocketAddr::new(address, *local);
+        let listener = TcpListener::bind(address).await;
+        let fix = format!("choose another local port, or write :{remote} for any");
+        listeners.push((listener.map_err(|error| anyhow!("cannot listen on {address}: {error}; {fix}"))?, *remote));
+    }
+    let remote = Vec::from_iter(ports.iter().map(|mapping| mapping.remote));
+    let (mut last, _input, mut standing) = route.open(Action::PortForward { ports: remote }).await?;
+    output::note(&format!("To {}", route.place_of(&last)));
+
+    let (mut tasks, (arrive, mut arrivals), (reach, mut reached)) =
+        (JoinSet::new(), mpsc::channel(1), mpsc::channel(16));
+    for (listener, remote) in listeners {
+        say(&format!("Forwarding from {} -> {remote}", listener.local_addr()?));
+        tasks.spawn(accept(listener, remote, arrive.clone()));
+    }
+    let mut interrupted = std::pin::pin!(crate::interrupted());
+    loop {
+        tokio::select! {
+            Some((socket, port)) = arrivals.recv() => drop(tasks.spawn(carry(route.clone(), port, socket, reach.clone()))),
+            Some(picked) = reached.recv() => if picked.replica != last.replica {
+                output::note(&format!("Now to {}", route.place_of(&picked)));
+                last = picked;
+            },
+            Some(ended) = tasks.join_next() => match ended? {
+                Ok(()) => {}
+                Err(why) if OF_ONE_CONNECTION.contains(&why.code.as_str()) => output::note(&format!("adsum: {why}")),
+                Err(why) => return Err(why.into()),
+            },
+            ended = standing.next() => drop(ended?),
+            interrupted = &mut interrupted => return Ok(interrupted?),
+        }
+    }
+}
+
+async fn accept(listener: TcpListener, port: u16, arrive: mpsc::Sender<(TcpStream, u16)>) -> Result<(), Refusal> {
+    loop {
+        match listener.accept().await {
+            Ok((socket, _)) => drop(arrive.send((socket, port)).await),
+            Err(error) => {
+                output::note(&format!("adsum: cannot accept a connection: {error}"));
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        }
+    }
+}
+
+async fn carry(route: Route, port: u16, mut socket: TcpStream, reach: mpsc::Sender<Picked>) -> Result<(), Refusal> {
+    let _ = socket.set_nodelay(true);
+    let carrying = async {
+        let (picked, input, mut output) = route.open(Action::Connection { port }).await?;
+        let _ = reach.send(picked).await;
+        let (mut reader, mut writer) = socket.split();
+        let sending = async {
+            let mut buffer = vec![0; CHUNK_BYTES];
+            while let length @ 1.. = reader.read(&mut buffer).await? {
+                input.send(&buffer[..length]).await;
+            }
+            input.tell(ToReplica::Eof(true)).await;
+            std::io::Result::Ok(())
+        };
+        let receiving = async {
+            while let Arrival::Data(_, data) = output.next().await? {
+                if writer.write_all(&data).await.is_err() {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        tokio::select! {
+            ended = receiving => ended,
+            Err(_) = sending => Ok(()),
+        }
+    };
+    // A reset tells the local program that what it has read may not be all.
+    carrying.await.inspect_err(|_| drop(socket.set_zero_linger()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ports_are_written_as_for_kubectl() {
+        let read = |text: &str| text.parse().ok().map(|Mapping { local, remote }| (local, remote));
+        assert_eq!(["80", "8080:80", ":80"].map(read), [(80, 80), (8080, 80), (0, 80)].map(Some));
+        assert_eq!(["", ":", "0", "80:", "http", "1:2:3", "70000"].map(read), [None; 7]);
+    }
+}

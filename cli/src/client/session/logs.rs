@@ -1,0 +1,114 @@
+//! `adsum logs`.
+
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::encoding::Utf8Stream;
+use adsum_model::session::{Action, Logs};
+use adsum_model::text::printable;
+use adsum_model::time::parse_duration;
+use anstream::adapter::StripBytes;
+use bytes::Bytes;
+
+use super::{Target, stdio};
+use crate::client::Connection;
+use crate::output;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Unless told, it reads the failing replica and container, and after a crash the run that crashed.
+
+Examples:
+  adsum logs shop/checkout --location us-1
+  adsum logs shop/checkout --location eu-1 -f --tail 20
+  adsum logs shop/report --location eu-1 --replica report-29471040-x7k2p"
+)]
+pub(crate) struct Arguments {
+    /// Go on until the container ends
+    #[arg(short, long)]
+    follow: bool,
+    /// Read the last run that ended
+    #[arg(short, long)]
+    previous: bool,
+    /// Read the present run, even after a crash
+    #[arg(long, conflicts_with = "previous")]
+    current: bool,
+    /// Only this many last lines
+    #[arg(long, value_name = "N")]
+    tail: Option<u32>,
+    /// Only this last stretch of time, such as 10m
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    since: Option<Duration>,
+    /// Begin each line with its time
+    #[arg(long)]
+    timestamps: bool,
+    /// Do not say which replica was chosen
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    target: Target,
+    /// This container [default: the failing one, else the workload's first]
+    #[arg(short, long, value_name = "NAME", help_heading = "Selecting")]
+    container: Option<Text>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments { follow, previous, current, tail, since, timestamps, quiet, target, container, connection } =
+        arguments;
+    let since_seconds = since.map(|since| u32::try_from(since.as_secs()).unwrap_or(u32::MAX));
+    let logs = Logs { follow, previous: (previous || current).then_some(previous), tail, since_seconds, timestamps };
+    let route = target.route(container, connection).await?;
+    let (picked, _input, output) = route.open(Action::Logs(logs)).await?;
+    if !quiet {
+        picked.note.iter().for_each(|note| output::note(&format!("Passed over: {note}")));
+        let what = if picked.previous { "Previous run of" } else { "Log of" };
+        let problem = picked.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+        output::note(&format!("{what} container {} of {}{problem}", picked.container, route.place_of(&picked)));
+    }
+    let mut screen = std::io::stdout().is_terminal().then(Screen::default);
+    stdio::print(output, |data| screen.as_mut().map_or(data.clone(), |screen| screen.harmless(&data))).await?;
+    if follow && !picked.previous && !quiet {
+        output::note("The container has ended.");
+    }
+    Ok(())
+}
+
+/// Anyone who can reach a program can often write to its log, so a terminal is not given that to obey.
+#[derive(Default)]
+struct Screen {
+    text: Utf8Stream,
+    escapes: StripBytes,
+}
+
+impl Screen {
+    fn harmless(&mut self, data: &[u8]) -> Bytes {
+        let mut shown = String::with_capacity(data.len());
+        for line in self.text.decode(data).split_inclusive('\n') {
+            let words =
+                Vec::from_iter(self.escapes.strip_next(line.trim_end_matches(['\r', '\n']).as_bytes())).concat();
+            shown += &Vec::from_iter(String::from_utf8_lossy(&words).split('\t').map(printable)).join("\t");
+            if line.ends_with('\n') {
+                // A sequence that is never closed must not hide the lines after it.
+                self.escapes = StripBytes::new();
+                shown.push('\n');
+            }
+        }
+        shown.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_terminal_gets_a_logs_text_and_none_of_its_commands() {
+        let mut screen = Screen::default();
+        let pieces: [&[u8]; 3] = [b"\x1b[3", b"1mred\x1b[0m\t\xc3", b"\xa9\r\n\x1b]0;title\nnext\rover\xc2\x9b\n"];
+        let shown = pieces.map(|piece| screen.harmless(piece)).concat();
+        assert_eq!(String::from_utf8(shown).unwrap(), "red\té\n\nnext\u{fffd}over\u{fffd}\n");
+    }
+}

@@ -1,0 +1,181 @@
+//! The commands that reach into a replica, and the session that each of them opens.
+
+pub(crate) mod exec;
+pub(crate) mod forward;
+pub(crate) mod logs;
+mod stdio;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::api::Filter;
+use adsum_model::link::Refusal;
+use adsum_model::names::{LocationName, WorkloadRef};
+use adsum_model::session::{Action, Choice, FromReplica, INPUT, Picked, SessionRequest, ToReplica, code};
+use adsum_model::text::some_of;
+use adsum_transport::{ChannelError, Endpoint, EndpointError, Inlet, Outlet, Packet, Tunnel};
+use anyhow::bail;
+use bytes::Bytes;
+
+use super::Connection;
+use super::deployments::{absence, fetch};
+use super::scope::in_one_namespace;
+use crate::exit::Exit;
+use crate::output;
+
+/// Longer than the aggregator's patience with a collector, so that its account of a break comes first.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+pub(crate) struct Target {
+    /// The workload
+    #[arg(value_name = "NS/NAME")]
+    workload: WorkloadRef,
+    /// The location [default: the only one that has the workload]
+    #[arg(long, value_name = "NAME", help_heading = "Selecting")]
+    location: Option<LocationName>,
+    /// The workload's namespace
+    #[arg(short, long, value_name = "NS", help_heading = "Selecting")]
+    namespace: Option<String>,
+    /// This replica, from `adsum replicas`
+    #[arg(long, value_name = "POD", help_heading = "Selecting")]
+    replica: Option<Text>,
+    /// A replica of this version
+    #[arg(long, value_name = "VERSION", help_heading = "Selecting")]
+    version: Option<Text>,
+}
+
+/// A target with its namespace and location settled.
+#[derive(Clone)]
+struct Route {
+    endpoint: Endpoint,
+    location: LocationName,
+    workload: WorkloadRef,
+    choice: Choice,
+}
+
+impl Target {
+    async fn route(self, container: Option<Text>, connection: Connection) -> anyhow::Result<Route> {
+        let Self { mut workload, location, namespace, replica, version } = self;
+        in_one_namespace(Some(&workload), namespace.as_deref())?;
+        workload.namespace = workload.namespace.or(namespace.map(Text::from));
+        let endpoint = connection.for_client()?;
+        let location = match location {
+            Some(location) if workload.namespace.is_some() => location,
+            location => {
+                let (namespace, location) = only_place(&endpoint, &workload, location).await?;
+                workload.namespace = Some(namespace.into());
+                location
+            }
+        };
+        Ok(Route { endpoint, location, workload, choice: Choice { replica, version, container } })
+    }
+}
+
+/// A command that can change things never guesses between clusters.
+async fn only_place(
+    endpoint: &Endpoint,
+    workload: &WorkloadRef,
+    location: Option<LocationName>,
+) -> anyhow::Result<(String, LocationName)> {
+    let filter = Filter {
+        workload: Some(workload.to_string()),
+        location: location.map(|it| it.to_string()),
+        ..Filter::default()
+    };
+    let list = fetch(endpoint, &filter).await?;
+    let namespaces =
+        BTreeSet::from_iter(list.items.iter().map(|record| format!("{}/{}", record.namespace, record.workload)));
+    match &list.items[..] {
+        [only] => Ok((only.namespace.clone(), only.name.clone())),
+        [] => {
+            output::note_unseen(&list.unseen);
+            bail!(absence(&filter, &list.suggestions))
+        }
+        _ if namespaces.len() > 1 => {
+            bail!(Exit::usage(format!("several namespaces have that name; choose one of {}", some_of(namespaces))))
+        }
+        several => {
+            let places = some_of(several.iter().map(|record| &record.name));
+            bail!(Exit::usage(format!("{workload} runs in {places}; choose one with --location")))
+        }
+    }
+}
+
+fn lost(error: ChannelError) -> Refusal {
+    Refusal::new(code::LINK_LOST, format!("lost the connection to the aggregator: {error}"))
+}
+
+impl Route {
+    async fn open(&self, action: Action) -> Result<(Picked, Input, Output), Refusal> {
+        let request = SessionRequest { workload: self.workload.clone(), choice: self.choice.clone(), action };
+        request.check().map_err(|fault| Refusal::new(code::BAD_REQUEST, fault))?;
+        let opening = self.endpoint.tunnel(&format!("/v1/locations/{}/session", self.location), &()).await;
+        let Tunnel { outlet, mut inlet } = opening.map_err(|error| match error {
+            EndpointError::Refused(body) if body.status == 404 => {
+                Refusal::new(code::BAD_REQUEST, "the aggregator is too old to reach replicas; upgrade it")
+            }
+            error => Refusal::new(code::LINK_LOST, error.to_string()),
+        })?;
+        inlet.patience = PATIENCE;
+        let (input, mut output) = (Input(outlet), Output(inlet));
+        input.tell(ToReplica::Open(request.into())).await;
+        match output.next().await? {
+            Arrival::Started(picked) => Ok((picked, input, output)),
+            _ => Err(Refusal::new(code::LINK_LOST, "the aggregator did not say where the session went")),
+        }
+    }
+
+    /// Such as `web-5d8f-x2k9q (2.4.0) in eu-1`.
+    fn place_of(&self, picked: &Picked) -> String {
+        let unready = if picked.ready { "" } else { ", not ready" };
+        format!("{} ({}{unready}) in {}", picked.replica, picked.version, self.location)
+    }
+}
+
+/// The way to the replica. If that breaks, the output says why.
+struct Input(Outlet);
+
+impl Input {
+    async fn tell(&self, message: ToReplica) {
+        let _ = self.0.send(Packet::Text(message.encode())).await;
+    }
+
+    async fn send(&self, data: &[u8]) {
+        let _ = self.0.send(Packet::of_stream(INPUT, data)).await;
+    }
+}
+
+enum Arrival {
+    Started(Picked),
+    /// A stream's number, and some of its data.
+    Data(u8, Bytes),
+    Exited(i32),
+}
+
+struct Output(Inlet);
+
+impl Output {
+    async fn next(&mut self) -> Result<Arrival, Refusal> {
+        loop {
+            match self.0.receive().await.map_err(lost)? {
+                Packet::Bytes(data) if data.is_empty() => {}
+                Packet::Bytes(data) => return Ok(Arrival::Data(data[0], data.slice(1..))),
+                Packet::Text(text) => match FromReplica::decode(&text) {
+                    Ok(Some(FromReplica::Started(picked))) => return Ok(Arrival::Started(picked)),
+                    Ok(Some(FromReplica::Exited(code))) => return Ok(Arrival::Exited(code)),
+                    Ok(Some(FromReplica::Failed(why))) => return Err(why),
+                    Ok(Some(FromReplica::Note(note))) => output::note(&format!("adsum: {note}")),
+                    Ok(None) => {}
+                    Err(fault) => {
+                        return Err(Refusal::new(
+                            code::LINK_LOST,
+                            format!("the aggregator sent a malformed message: {fault}"),
+                        ));
+                    }
+                },
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! A container's log, of its present run or of the last that ended.
+
+use std::time::Duration;
+
+use adsum_model::link::Refusal;
+use adsum_model::session::{FromReplica, Logs, OUTPUT, Picked, code};
+use adsum_model::text::root_cause;
+use adsum_transport::{CHUNK_BYTES, Packet};
+use bytes::Bytes;
+use futures::stream::{self, BoxStream, StreamExt};
+use tokio::time::timeout;
+
+use super::pick::Chosen;
+use super::pod::{PodApi, broke};
+use super::{Inputs, User};
+use crate::objects::{Phase, Pod};
+
+const QUIET: Duration = Duration::from_secs(20);
+/// What a kubelet sends in place of a log that it has deleted, with the status 200.
+const DELETED: &[u8] = b"unable to retrieve container logs for ";
+
+type Body = BoxStream<'static, std::io::Result<Bytes>>;
+
+pub(super) async fn read(
+    api: &PodApi<'_>,
+    pod: &Pod,
+    Chosen { picked, crashed, .. }: Chosen,
+    logs: &Logs,
+    user: User<'_>,
+    input: Inputs<'_>,
+) -> Result<i32, Refusal> {
+    let container = pod.containers.iter().find(|it| it.spec.name == picked.container);
+    let restarted = container.is_some_and(|it| it.last_exit.is_some());
+    // To a kubelet, a run that has ended is the present one until it has planned the next.
+    let (previous, mut body) = match container.map(|it| &it.phase) {
+        Some(Phase::Ended(_)) => (true, of_ended_run(api, &picked, logs, false).await?),
+        Some(Phase::Running { .. }) if !(restarted && logs.previous.unwrap_or(crashed && !logs.follow)) => {
+            (false, open(api, &picked, logs, logs.follow.then_some("follow")).await?)
+        }
+        _ => (true, of_ended_run(api, &picked, logs, true).await?),
+    };
+    user.tell(FromReplica::Started(Picked { previous, ..picked })).await?;
+
+    let output = async {
+        loop {
+            match timeout(QUIET, body.next()).await {
+                Ok(Some(Ok(chunk))) => {
+                    for part in chunk.chunks(CHUNK_BYTES) {
+                        user.send(Packet::of_stream(OUTPUT, part)).await?;
+                    }
+                }
+                Ok(Some(Err(error))) => return Err(broke(root_cause(&error))),
+                Ok(None) => return Ok(0),
+                Err(_) => api.check_presence().await?,
+            }
+        }
+    };
+    tokio::select! {
+        ended = output => ended,
+        Err(gone) = input.discard() => Err(gone),
+    }
+}
+
+/// In a crash loop the kubelet may be a run ahead of the pod's status, so the other way of asking is tried too.
+async fn of_ended_run(api: &PodApi<'_>, picked: &Picked, logs: &Logs, replaced: bool) -> Result<Body, Refusal> {
+    for previous in [replaced, !replaced] {
+        let mut body = open(api, picked, logs, previous.then_some("previous")).await?;
+        let first = timeout(QUIET, body.next()).await.map_err(|_| broke("its node does not send the log"))?;
+        match first {
+            Some(Ok(chunk)) if chunk.starts_with(DELETED) => {}
+            Some(first) => return Ok(stream::iter([first]).chain(body).boxed()),
+            None => return Ok(stream::empty().boxed()),
+        }
+    }
+    Err(Refusal::new(code::CANNOT_START, format!("the node of {} no longer has the log of that run", picked.replica)))
+}
+
+async fn open(api: &PodApi<'_>, picked: &Picked, logs: &Logs, switch: Option<&'static str>) -> Result<Body, Refusal> {
+    let numbers = [("tailLines", logs.tail), ("sinceSeconds", logs.since_seconds.map(|seconds| seconds.max(1)))];
+    let numbers = numbers.map(|(name, number)| Some((name, number?.to_string())));
+    let mut query = vec![("container", picked.container.as_str())];
+    query.extend(numbers.iter().flatten().map(|(name, number)| (*name, number.as_str())));
+    query.extend(switch.into_iter().chain(logs.timestamps.then_some("timestamps")).map(|name| (name, "true")));
+    Ok(api.log(&query).await?.body)
+}

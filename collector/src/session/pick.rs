@@ -1,0 +1,161 @@
+//! Whether a session is allowed here, and which pod and container it goes to.
+//!
+//! Only a pod that the workload owns can be chosen, whatever the aggregator asks for.
+
+use adsum_model::Text;
+use adsum_model::link::Refusal;
+use adsum_model::reason::Reason;
+use adsum_model::session::{Action, Choice, Pick, Picked, code};
+use adsum_model::text::{excerpt, some_of};
+
+use crate::Settings;
+use crate::kinds::Family;
+use crate::objects::{Phase, PodContainer, Role};
+use crate::observe::{Member, Outlook, members};
+use crate::shared::Shared;
+
+pub(crate) struct Chosen {
+    pub(crate) picked: Picked,
+    /// The UID of the pod's controller.
+    pub(super) owner: Option<Text>,
+    /// The container's last run ended in the problem that the pod has.
+    pub(super) crashed: bool,
+}
+
+fn unfit(message: String) -> Refusal {
+    Refusal::new(code::NO_REPLICA, message)
+}
+
+fn allow(action: &Action, settings: &Settings) -> Result<(), Refusal> {
+    let (allowed, flag) = match action {
+        Action::Logs(_) => (settings.allow_logs, "--allow-logs"),
+        Action::Other => return Err(Refusal::new(code::BAD_REQUEST, "the collector is too old for this; upgrade it")),
+        _ => (settings.allow_exec, "--allow-exec"),
+    };
+    let why = format!(
+        "{} is off in {}; only the cluster's owner can turn it on, by starting its collector with {flag}",
+        action.verb(),
+        settings.location
+    );
+    if allowed { Ok(()) } else { Err(Refusal::new(code::NOT_ALLOWED, why)) }
+}
+
+pub(crate) fn choose(shared: &Shared, Pick { workload, choice, action }: &Pick) -> Result<Chosen, Refusal> {
+    allow(action, &shared.settings)?;
+    let blind = |why: Text| {
+        Refusal::new(
+            code::LOCATION_UNAVAILABLE,
+            format!("cannot choose a replica in {}: {why}", shared.settings.location),
+        )
+    };
+    let known = shared.known.lock();
+    let outlook = Outlook::live(&known, &shared.settings);
+    let family = Family::of(&outlook, known.in_sight(workload).map_err(blind)?).map_err(blind)?;
+    let whose = format!("{}/{} in {}", workload.namespace, workload.name, shared.settings.location);
+    let mut members = narrowed(members(&family).map_err(blind)?, choice, &whose)?;
+
+    // Each sort is stable, and the wanted version, or the newest run, is first already.
+    match action {
+        Action::Logs(_) => {
+            members.sort_by_key(|it| (it.meta.deleted, it.problem.as_ref().map_or(2, |it| u8::from(!it.definite))))
+        }
+        _ => members.sort_by_key(|it| (it.pod.finished, !it.ready, it.looping, it.meta.deleted)),
+    }
+    let mut obstacle = None;
+    for member in &members {
+        match container(&family, member, choice, action) {
+            Ok(container) => {
+                return Ok(chosen(member, container, obstacle.filter(|_| matches!(action, Action::Logs(_)))));
+            }
+            Err(why) => obstacle = obstacle.or(Some(why)),
+        }
+    }
+    Err(unfit(obstacle.unwrap_or_else(|| format!("{whose} has no replica"))))
+}
+
+fn narrowed<'a>(mut members: Vec<Member<'a>>, choice: &Choice, whose: &str) -> Result<Vec<Member<'a>>, Refusal> {
+    let lacks = |what: &str, asked: &Text, mut present: Vec<&Text>| {
+        present.sort();
+        present.dedup();
+        let present = if present.is_empty() { "none".to_owned() } else { some_of(present) };
+        unfit(format!("{whose} has no {what} {}; it has {present}", excerpt(asked)))
+    };
+    if let Some(name) = &choice.replica {
+        if members.iter().all(|it| it.meta.name != *name) {
+            return Err(lacks("replica", name, members.iter().map(|it| &it.meta.name).collect()));
+        }
+        members.retain(|it| it.meta.name == *name);
+    }
+    if let Some(version) = &choice.version {
+        let has_it = |it: &Member<'_>| it.label == *version || it.version == *version;
+        if !members.iter().any(has_it) {
+            let what = if choice.replica.is_some() { "such replica of version" } else { "replica of version" };
+            return Err(lacks(what, version, members.iter().map(|it| &it.label).collect()));
+        }
+        members.retain(has_it);
+    }
+    Ok(members)
+}
+
+/// The container to use in a pod, or why the pod is of no use for the action.
+fn container<'a>(
+    family: &Family<'_>,
+    member: &Member<'a>,
+    choice: &Choice,
+    action: &Action,
+) -> Result<&'a PodContainer, String> {
+    let (pod, name) = (member.pod, &member.meta.name);
+    let named = |name: &Text| pod.containers.iter().find(|it| it.spec.name == *name);
+    let at_fault = member.problem.as_ref().filter(|_| matches!(action, Action::Logs(_)));
+    let container = match &choice.container {
+        Some(asked) => named(asked).ok_or_else(|| {
+            let present = some_of(pod.containers.iter().map(|it| &it.spec.name));
+            format!("replica {name} has no container {}; it has {present}", excerpt(asked))
+        })?,
+        // A webhook may have put a sidecar before the template's own containers.
+        None => at_fault
+            .and_then(|problem| named(problem.container.as_ref()?))
+            .or_else(|| pod.containers.get(usize::from(pod.default_container?)))
+            .or_else(|| {
+                family.template.containers.iter().filter(|it| it.role == Role::Main).find_map(|it| named(&it.name))
+            })
+            .or(pod.containers.first())
+            .ok_or_else(|| format!("replica {name} has no container"))?,
+    };
+    let lack = match action {
+        _ if family.is_stranded(pod) => "cannot be reached",
+        Action::Logs(logs) if logs.previous == Some(true) && container.latest_exit().is_none() => {
+            return Err(format!("container {} of {name} has no previous run", container.spec.name));
+        }
+        Action::Logs(_) if matches!(container.phase, Phase::Waiting(_)) && container.last_exit.is_none() => {
+            "has no log yet"
+        }
+        Action::Logs(_) => return Ok(container),
+        _ if pod.finished => "has ended",
+        Action::Exec(_) if !matches!(container.phase, Phase::Running { .. }) => "is not running",
+        Action::PortForward { .. } | Action::Connection { .. } if !pod.addressed => "has not started",
+        _ => return Ok(container),
+    };
+    let cause = member.problem.as_ref().map(|problem| format!(": {}", problem.message)).unwrap_or_default();
+    Err(match action {
+        Action::PortForward { .. } | Action::Connection { .. } => format!("replica {name} {lack}{cause}"),
+        _ => format!("container {} of {name} {lack}{cause}", container.spec.name),
+    })
+}
+
+fn chosen(member: &Member<'_>, container: &PodContainer, passed_over: Option<String>) -> Chosen {
+    let crashed = member.problem.as_ref().is_some_and(|problem| {
+        problem.container.as_ref() == Some(&container.spec.name)
+            && ![Reason::NOT_READY, Reason::INITIALIZING].contains(&problem.reason)
+    });
+    let picked = Picked {
+        replica: member.meta.name.clone(),
+        container: container.spec.name.clone(),
+        version: member.label.clone(),
+        ready: member.ready,
+        problem: member.problem.as_ref().map(|problem| problem.message.clone()),
+        note: passed_over.map(Text::from),
+        previous: false,
+    };
+    Chosen { picked, owner: member.meta.owner.as_ref().map(|owner| owner.uid.clone()), crashed }
+}

@@ -1,0 +1,119 @@
+//! Requests about one pod.
+
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::link::Refusal;
+use adsum_model::session::code;
+use adsum_model::text::scrub;
+use adsum_transport::{ChannelError, Inlet, Packet, Tunnel};
+use bytes::Bytes;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use tokio::time::timeout;
+
+use crate::cluster::{ApiServer, Response, Upgrade};
+use crate::objects::resource::PODS;
+use crate::objects::{Body, Object, Pod};
+use crate::watch::{NO_ANSWER, Status, whole};
+
+const ANSWER_DEADLINE: Duration = Duration::from_secs(10);
+
+pub(super) type Query<'a> = Vec<(&'static str, &'a str)>;
+
+pub(super) struct PodApi<'a> {
+    cluster: &'a dyn ApiServer,
+    name: Text,
+    path: String,
+}
+
+fn unreachable(why: &str) -> Refusal {
+    Refusal::new(code::LOCATION_UNAVAILABLE, format!("the collector cannot reach its cluster: {why}"))
+}
+
+pub(super) fn broke(why: impl std::fmt::Display) -> Refusal {
+    Refusal::new(code::LINK_LOST, format!("the collector lost its connection to the replica: {why}"))
+}
+
+impl<'a> PodApi<'a> {
+    pub(super) fn new(cluster: &'a dyn ApiServer, namespace: &str, name: &Text) -> Self {
+        Self { cluster, name: name.clone(), path: format!("/api/v1/namespaces/{namespace}/pods/{name}") }
+    }
+
+    /// The pod as it is now. A watch lags, and meanwhile the pod may have been disowned, or its name taken by another.
+    pub(super) async fn read_if_owned_by(&self, owner: Option<&Text>) -> Result<Pod, Refusal> {
+        let reading = async {
+            let response = self.cluster.get(&self.path).await.map_err(|why| unreachable(&why))?;
+            if response.status != 200 {
+                return Err(self.refused(response, "get on pods").await);
+            }
+            whole(response).await.map_err(|_| unreachable(&NO_ANSWER))
+        };
+        let body = timeout(ANSWER_DEADLINE, reading).await.map_err(|_| unreachable(&NO_ANSWER))??;
+        match Object::read(&PODS, &String::from_utf8_lossy(&body)) {
+            Ok(Object { meta, body: Body::Pod(pod), .. }) => {
+                let is_owned = meta.owner.is_some_and(|it| Some(&it.uid) == owner);
+                let disowned = || Refusal::new(code::NO_REPLICA, format!("{} is no longer the workload's", self.name));
+                is_owned.then_some(pod).ok_or_else(disowned)
+            }
+            _ => Err(Refusal::new(code::CANNOT_START, format!("the collector cannot read the pod {}", self.name))),
+        }
+    }
+
+    fn path_of(&self, part: &str, query: &Query<'_>) -> String {
+        let pairs =
+            query.iter().map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)));
+        format!("{}/{part}?{}", self.path, Vec::from_iter(pairs).join("&"))
+    }
+
+    pub(super) async fn log(&self, query: &Query<'_>) -> Result<Response, Refusal> {
+        let response = self.cluster.get(&self.path_of("log", query)).await.map_err(|why| unreachable(&why))?;
+        if response.status == 200 { Ok(response) } else { Err(self.refused(response, "get on pods/log").await) }
+    }
+
+    /// Opens `exec` or `portforward`, and says which of the protocols was agreed on.
+    pub(super) async fn attach(
+        &self,
+        part: &str,
+        query: &Query<'_>,
+        protocols: &str,
+    ) -> Result<(Tunnel, Text), Refusal> {
+        match self.cluster.upgrade(&self.path_of(part, query), protocols).await.map_err(|why| unreachable(&why))? {
+            Upgrade::Done { tunnel, protocol } => Ok((tunnel, protocol)),
+            Upgrade::Refused(response) => Err(self.refused(response, &format!("get and create on pods/{part}")).await),
+        }
+    }
+
+    async fn refused(&self, response: Response, right: &str) -> Refusal {
+        let (name, status) = (&self.name, response.status);
+        let body = whole(response).await.unwrap_or_default();
+        let said = scrub(&serde_json::from_slice::<Status>(&body).unwrap_or_default().message);
+        match status {
+            403 if said.contains("cannot ") => {
+                Refusal::new(code::NOT_ALLOWED, format!("Kubernetes forbids it; grant the collector {right}"))
+            }
+            404 => Refusal::new(code::NO_REPLICA, format!("replica {name} is gone")),
+            _ => Refusal::new(code::CANNOT_START, format!("Kubernetes answered {status} for {name}: {said}")),
+        }
+    }
+
+    /// Tells a quiet replica from a lost cluster. Pings cannot: they queue behind input that a command has yet to read.
+    pub(super) async fn check_presence(&self) -> Result<(), Refusal> {
+        match timeout(ANSWER_DEADLINE, self.cluster.get("/version")).await {
+            Ok(answer) => answer.map(drop).map_err(broke),
+            Err(_) => Err(broke(NO_ANSWER)),
+        }
+    }
+
+    /// The next message from the pod, with its channel first; nothing once Kubernetes has hung up.
+    pub(super) async fn receive(&self, inlet: &mut Inlet) -> Result<Option<Bytes>, Refusal> {
+        loop {
+            match inlet.receive().await {
+                Ok(Packet::Bytes(message)) if message.len() > 1 => return Ok(Some(message)),
+                Ok(_) => {}
+                Err(ChannelError::Silent(_)) => self.check_presence().await?,
+                Err(ChannelError::Closed) => return Ok(None),
+                Err(error) => return Err(broke(error)),
+            }
+        }
+    }
+}

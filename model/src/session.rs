@@ -1,0 +1,295 @@
+//! A session with one replica: a command, its log, or a connection to one of its ports.
+//!
+//! ```text
+//! client                aggregator                          collector
+//!   open      ──────>     checks the token
+//!                         pick, on the link        ──────>    chooses a replica
+//!                         commits the audit entry
+//!                         tunnel, on the link      ──────>    dials back with the ticket
+//!             <──────   started                    <──────
+//!             <─────>   data                       <─────>
+//!             <──────   exited, or failed          <──────
+//! ```
+//!
+//! Both websockets carry the same messages. A binary one is a byte that names its stream, and then the data. A text one
+//! is a JSON object with one field, as on the [link](crate::link).
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::link::{Refusal, messages};
+use crate::names::{WorkloadKey, WorkloadRef};
+use crate::text::printable;
+use crate::{Text, is_default};
+
+/// Where a collector dials back, with `?ticket=`.
+pub const TUNNEL_PATH: &str = "/v1/link/tunnel";
+/// The first byte of data for the replica.
+pub const INPUT: u8 = 0;
+/// The first byte of its standard output, its log, or what its port sends.
+pub const OUTPUT: u8 = 1;
+/// The first byte of its standard error.
+pub const ERRORS: u8 = 2;
+
+const MAX_COMMAND_BYTES: usize = 32 << 10;
+const MAX_NAME_BYTES: usize = 253;
+const MAX_PORTS: usize = 64;
+
+/// Why a session was refused or cut short. Clients must expect other codes.
+pub mod code {
+    /// The request makes no sense.
+    pub const BAD_REQUEST: &str = "bad_request";
+    /// The token's role or limits do not allow it.
+    pub const FORBIDDEN: &str = "forbidden";
+    /// The token was revoked.
+    pub const TOKEN_REVOKED: &str = "token_revoked";
+    /// The workload has no record in the location.
+    pub const NOT_FOUND: &str = "not_found";
+    /// The location's collector is not there, or cannot see its cluster.
+    pub const LOCATION_UNAVAILABLE: &str = "location_unavailable";
+    /// The cluster's owner has not allowed it.
+    pub const NOT_ALLOWED: &str = "not_allowed";
+    /// The workload has no such replica, version or container, or none that is fit.
+    pub const NO_REPLICA: &str = "no_replica";
+    /// A cap was reached.
+    pub const TOO_MANY_SESSIONS: &str = "too_many_sessions";
+    /// The attempt could not be recorded.
+    pub const AUDIT_FAILED: &str = "audit_failed";
+    /// Kubernetes would not run the command or give the log.
+    pub const CANNOT_START: &str = "cannot_start";
+    /// Nothing listens on the replica's port.
+    pub const PORT_CLOSED: &str = "port_closed";
+    /// The replica dropped the connection.
+    pub const CONNECTION_FAILED: &str = "connection_failed";
+    /// The way to the replica broke.
+    pub const LINK_LOST: &str = "link_lost";
+    /// The client went away first.
+    pub const CLIENT_LEFT: &str = "client_left";
+    /// The aggregator stopped, and so does not know when or how the session ended.
+    pub const AGGREGATOR_STOPPED: &str = "aggregator_stopped";
+}
+
+messages! {
+    /// What goes towards the replica.
+    ToReplica {
+        /// A client's first message.
+        open: Open(Box<SessionRequest>),
+        /// The terminal's new size.
+        resize: Resize(Size),
+        /// With `true`, the end of the input.
+        eof: Eof(bool),
+    }
+}
+
+messages! {
+    /// What comes back.
+    FromReplica {
+        /// The first message, unless that is `failed`.
+        started: Started(Picked),
+        /// Something that the user should know.
+        note: Note(Text),
+        /// The last message: the command's exit code, or else 0.
+        exited: Exited(i32),
+        /// The last message: why the session did not start, or was cut short.
+        failed: Failed(Refusal),
+    }
+}
+
+/// What a client asks for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SessionRequest {
+    /// The workload, with its namespace.
+    pub workload: WorkloadRef,
+    /// Which of its replicas.
+    #[serde(flatten)]
+    pub choice: Choice,
+    /// What to do there.
+    pub action: Action,
+}
+
+/// As much as the user has said of where to go. The collector chooses the rest.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    /// A pod's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replica: Option<Text>,
+    /// A version's label or name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<Text>,
+    /// A container's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub container: Option<Text>,
+}
+
+/// What a session does. This is also a stored format: a new field needs a default.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Action {
+    /// Runs a command.
+    Exec(Exec),
+    /// Reads a log.
+    Logs(Logs),
+    /// Carries nothing. It lasts while a client listens for connections, and ends when they could not be served.
+    PortForward {
+        /// The replica's ports.
+        ports: Vec<u16>,
+    },
+    /// Carries one TCP connection.
+    Connection {
+        /// The replica's port.
+        port: u16,
+    },
+    /// One from a newer release.
+    #[serde(other)]
+    Other,
+}
+
+/// A command to run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Exec {
+    /// The program and its arguments. If empty, `bash` where there is one, and else `sh`.
+    pub command: Vec<String>,
+    /// It gets the session's input.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stdin: bool,
+    /// It runs in a terminal, which joins its two outputs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tty: bool,
+}
+
+/// Which part of a log to read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Logs {
+    /// Go on until the container ends.
+    #[serde(skip_serializing_if = "is_default")]
+    pub follow: bool,
+    /// Whether to read the last run that ended. If absent, that is so after a crash, unless following.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<bool>,
+    /// Only this many last lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tail: Option<u32>,
+    /// Only this last stretch of time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since_seconds: Option<u32>,
+    /// Begin each line with its time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timestamps: bool,
+}
+
+/// A terminal's size.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Size {
+    /// Its width.
+    pub columns: u16,
+    /// Its height.
+    pub rows: u16,
+}
+
+/// Asks a collector where a session would go.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pick {
+    /// The workload.
+    pub workload: WorkloadKey,
+    /// Which of its replicas.
+    #[serde(flatten)]
+    pub choice: Choice,
+    /// What to do there.
+    pub action: Action,
+}
+
+/// Asks a collector to dial back and start a session. It checks all of the pick again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DialBack {
+    /// Good for one connection.
+    pub ticket: Text,
+    /// The audit entry's id and its token's, for the collector's own log.
+    #[serde(default)]
+    pub who: Text,
+    /// Where to go, with the replica and container named.
+    pub pick: Pick,
+}
+
+/// Where a session goes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Picked {
+    /// The pod.
+    pub replica: Text,
+    /// The container.
+    pub container: Text,
+    /// What people call the pod's version.
+    pub version: Text,
+    /// Whether the pod serves.
+    pub ready: bool,
+    /// What is wrong with the pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Text>,
+    /// A failing replica that was passed over because it has no log, and why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<Text>,
+    /// The log is that of a run which has ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub previous: bool,
+}
+
+impl SessionRequest {
+    /// Says what keeps it from being recorded or carried out.
+    pub fn check(&self) -> Result<(), &'static str> {
+        let Choice { replica, version, container } = &self.choice;
+        let is_name = |name: &Text| (1..=MAX_NAME_BYTES).contains(&name.len()) && printable(name) == name.as_str();
+        match &self.action {
+            _ if self.workload.namespace.is_none() => Err("name the workload with its namespace, as NAMESPACE/NAME"),
+            _ if ![replica, version, container].into_iter().flatten().all(is_name) => {
+                Err("the name of a replica, version or container is 1 to 253 printable characters")
+            }
+            Action::Exec(exec) if exec.command.iter().map(|it| it.len() + 1).sum::<usize>() > MAX_COMMAND_BYTES => {
+                Err("the command is over 32 KiB; pass a long script as its input")
+            }
+            Action::PortForward { ports } if !(1..=MAX_PORTS).contains(&ports.len()) => Err("forward 1 to 64 ports"),
+            Action::PortForward { ports } if ports.contains(&0) => Err("a port is from 1 to 65535"),
+            Action::Connection { port: 0 } => Err("a port is from 1 to 65535"),
+            Action::Other => Err("the aggregator does not know this kind of session; upgrade it"),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Action {
+    /// The command that asks for it.
+    pub fn verb(&self) -> &'static str {
+        match self {
+            Self::Exec(exec) if exec.command.is_empty() => "connect",
+            Self::Exec(_) => "exec",
+            Self::Logs(_) => "logs",
+            Self::PortForward { .. } | Self::Connection { .. } => "port-forward",
+            Self::Other => "other",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_request_that_makes_no_sense_is_told_why() {
+        let exec = json!({"type": "exec"});
+        for (request, fault) in [
+            (json!({"workload": "web", "action": exec}), "with its namespace"),
+            (json!({"workload": "a/b", "replica": "", "action": exec}), "printable"),
+            (json!({"workload": "a/b", "container": "\u{1b}[2J", "action": exec}), "printable"),
+            (json!({"workload": "a/b", "action": {"type": "exec", "command": vec![""; 40_000]}}), "over 32 KiB"),
+            (json!({"workload": "a/b", "action": {"type": "portForward", "ports": []}}), "1 to 64"),
+            (json!({"workload": "a/b", "action": {"type": "connection", "port": 0}}), "from 1"),
+            (json!({"workload": "a/b", "action": {"type": "attach", "to": 1}}), "upgrade"),
+        ] {
+            let said = serde_json::from_value::<SessionRequest>(request).unwrap().check().unwrap_err();
+            assert!(said.contains(fault), "{said}");
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Who gets a session, and what ends it.
+
+use std::time::Duration;
+
+use adsum_model::link::{FromCollector, Refusal, Reply, SESSIONS};
+use adsum_model::session::{ERRORS, FromReplica, INPUT, OUTPUT, Picked, TUNNEL_PATH};
+use adsum_tests::PATIENCE;
+use adsum_tests::scripted::{Scripted, capable_hello, report};
+use adsum_transport::{Endpoint, Packet, Tunnel};
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::{ADMIN, Server, until};
+use crate::assert_mentions;
+
+/// A location with `shop/web`, whose collector the test plays.
+pub(super) struct Site {
+    pub(super) link: Scripted,
+    endpoint: Endpoint,
+    token_id: String,
+}
+
+fn picked() -> Picked {
+    Picked { replica: "web-0".into(), container: "app".into(), ready: true, ..Picked::default() }
+}
+
+impl Site {
+    pub(super) async fn pick(&mut self) {
+        let request = self.link.request().await;
+        assert!(request.question.pick.is_some(), "{request:?}");
+        let reply = Reply { id: request.id, picked: Some(picked().into()), ..Reply::default() };
+        self.link.send(FromCollector::Reply(reply)).await;
+    }
+
+    pub(super) async fn ticket(&mut self) -> [(&'static str, String); 1] {
+        self.pick().await;
+        [("ticket", self.link.request().await.question.dial_back.unwrap().ticket.to_string())]
+    }
+
+    /// Starts the next session that is asked for.
+    pub(super) async fn serve(&mut self) -> End {
+        let ticket = self.ticket().await;
+        let far = End(self.endpoint.tunnel(TUNNEL_PATH, &ticket).await.unwrap());
+        far.say(FromReplica::Started(picked()).encode()).await;
+        far
+    }
+}
+
+/// Either end of a session.
+pub(super) struct End(pub(super) Tunnel);
+
+impl End {
+    pub(super) async fn say(&self, text: impl ToString) {
+        self.0.outlet.send(Packet::Text(text.to_string())).await.unwrap();
+    }
+
+    pub(super) async fn send(&self, stream: u8, data: &[u8]) {
+        self.0.outlet.send(Packet::of_stream(stream, data)).await.unwrap();
+    }
+
+    /// The next message, or nothing once the other end has hung up.
+    pub(super) async fn next(&mut self) -> Option<Packet> {
+        timeout(PATIENCE, self.0.inlet.receive()).await.unwrap().ok()
+    }
+
+    /// `started`, `exited N`, or `CODE: MESSAGE`.
+    pub(super) async fn told(&mut self) -> String {
+        let Some(Packet::Text(text)) = self.next().await else { panic!("no text came") };
+        match FromReplica::decode(&text).unwrap().unwrap() {
+            FromReplica::Started(_) => "started".to_owned(),
+            FromReplica::Exited(code) => format!("exited {code}"),
+            FromReplica::Failed(why) => format!("{}: {why}", why.code),
+            FromReplica::Note(note) => note.into(),
+        }
+    }
+}
+
+impl Server {
+    pub(super) async fn site(&self, name: &str) -> Site {
+        let (secret, token_id) = self.token(json!({"role": "collector", "locations": [name]})).await;
+        let endpoint = self.client(&secret);
+        let mut link = Scripted::dial(&endpoint).await;
+        link.send(capable_hello(name, "first", &[SESSIONS])).await;
+        link.await_welcome().await;
+        link.sync("cluster").await;
+        link.report(vec![report("shop/web", "v1", 3)]).await;
+        link.prove().await;
+        Site { link, endpoint, token_id }
+    }
+
+    pub(super) async fn operator(&self) -> (String, String) {
+        self.token(json!({"role": "operator", "name": "on call"})).await
+    }
+
+    pub(super) async fn revoke(&self, id: &str) {
+        assert_eq!(self.request(ADMIN, "DELETE", &format!("/v1/tokens/{id}"), None).await.0, 200);
+    }
+
+    async fn knock(&self, token: &str, location: &str) -> End {
+        End(self.client(token).tunnel(&format!("/v1/locations/{location}/session"), &()).await.unwrap())
+    }
+
+    /// Asks to run `id` in a workload.
+    pub(super) async fn ask(&self, token: &str, location: &str, workload: &str) -> End {
+        let client = self.knock(token, location).await;
+        client.say(json!({"open": {"workload": workload, "action": {"type": "exec", "command": ["id"]}}})).await;
+        client
+    }
+
+    /// The client's end and the collector's.
+    pub(super) async fn session(&self, token: &str, location: &str, site: &mut Site) -> (End, End) {
+        let (mut near, far) = (self.ask(token, location, "shop/web").await, site.serve().await);
+        assert_eq!(near.told().await, "started");
+        (near, far)
+    }
+}
+
+#[tokio::test]
+async fn data_passes_both_ways_and_a_collector_cannot_send_what_only_a_client_may() {
+    let server = Server::new().await;
+    let (mut near, mut far) = server.session(ADMIN, "oslo", &mut server.site("oslo").await).await;
+    near.send(INPUT, b"in").await;
+    assert_eq!(far.next().await, Some(Packet::of_stream(INPUT, b"in")));
+    for stream in [INPUT, 9, OUTPUT, ERRORS] {
+        far.send(stream, b"out").await;
+    }
+    far.say(json!({"fromALaterRelease": 1})).await;
+    far.say(FromReplica::Note("\u{1b}[2Jsee https://me:pw@a.test/".into()).encode()).await;
+    far.say(FromReplica::Exited(7).encode()).await;
+    assert_eq!(near.next().await, Some(Packet::of_stream(OUTPUT, b"out")));
+    assert_eq!(near.next().await, Some(Packet::of_stream(ERRORS, b"out")));
+    let note = near.told().await;
+    assert!(note.contains("a.test") && !note.contains(['\u{1b}', '@']), "{note}");
+    assert_eq!(near.told().await, "exited 7");
+    assert_eq!(server.audit("").await, ["oslo web granted 7"]);
+}
+
+#[tokio::test]
+async fn each_refusal_says_why_and_is_audited() {
+    let server = Server::new().await;
+    let (mut oslo, _old) = (server.site("oslo").await, server.location("bern", &["shop/web"]).await);
+    drop(server.site("rome").await);
+    server.await_value("/v1/locations/rome", "link", "disconnected".into()).await;
+    let operator = json!({"role": "operator"});
+    for (grant, location, workload, code, words) in [
+        (json!({"role": "reader"}), "oslo", "web", "forbidden", "needs operator"),
+        (json!({"role": "collector", "locations": ["oslo"]}), "oslo", "web", "forbidden", "needs operator"),
+        (json!({"role": "operator", "locations": ["rome"]}), "oslo", "web", "forbidden", "the location oslo"),
+        (json!({"role": "admin", "namespaces": ["bank"]}), "oslo", "web", "forbidden", "the namespace shop"),
+        (operator.clone(), "oslo", "wb", "not_found", "shop/wb"),
+        (operator.clone(), "lima", "web", "not_found", "lima"),
+        (operator.clone(), "rome", "web", "location_unavailable", "not connected"),
+        (operator, "bern", "web", "location_unavailable", "upgrade"),
+    ] {
+        let told = server.ask(&server.token(grant).await.0, location, &format!("shop/{workload}")).await.told().await;
+        assert_mentions(&told, &[code, words]);
+        assert_eq!(server.audit("").await.pop().unwrap(), format!("{location} {workload} refused {code}"));
+    }
+
+    let mut client = server.ask(ADMIN, "oslo", "shop/web").await;
+    let (id, code, error) = (oslo.link.request().await.id, Some("not_allowed".into()), Some("exec is off".into()));
+    oslo.link.send(FromCollector::Reply(Reply { id, code, error, ..Reply::default() })).await;
+    assert_eq!(client.told().await, "not_allowed: exec is off");
+    assert_eq!(server.audit("").await[8..], ["oslo web refused not_allowed"]);
+}
+
+#[tokio::test]
+async fn a_first_message_that_makes_no_sense_is_told_so() {
+    let server = Server::new().await;
+    let open = |request: Value| json!({"open": request}).to_string();
+    for (first, words) in [
+        ("{".to_owned(), "malformed"),
+        (json!({"eof": true}).to_string(), "must be `open`"),
+        (open(json!({"workload": "a/b/c", "action": {"type": "exec"}})), "malformed"),
+        (open(json!({"workload": "shop/web", "action": {"type": "connection", "port": 70_000}})), "malformed"),
+        (open(json!({"workload": "shop/web", "action": {"type": "attach"}})), "upgrade"),
+    ] {
+        let mut client = server.knock(ADMIN, "oslo").await;
+        client.say(&first).await;
+        assert_mentions(&client.told().await, &["bad_request", words]);
+    }
+    let mut client = server.knock(ADMIN, "oslo").await;
+    client.send(INPUT, b"data").await;
+    assert_mentions(&client.told().await, &["bad_request", "must be JSON text"]);
+}
+
+#[tokio::test]
+async fn a_ticket_is_good_once_for_its_own_location_and_not_for_long() {
+    let server = Server::new().await;
+    let (mut oslo, rome) = (server.site("oslo").await, server.site("rome").await);
+    let refusal =
+        async |site: &Site, ticket| site.endpoint.tunnel(TUNNEL_PATH, ticket).await.err().unwrap().to_string();
+
+    let (_near, ticket) = (server.ask(ADMIN, "oslo", "shop/web").await, oslo.ticket().await);
+    assert_mentions(&refusal(&rome, &ticket).await, &["another location's"]);
+    let _far = oslo.endpoint.tunnel(TUNNEL_PATH, &ticket).await.unwrap();
+    assert_mentions(&refusal(&oslo, &ticket).await, &["is used"]);
+
+    let (mut near, unused) = (server.ask(ADMIN, "oslo", "shop/web").await, oslo.ticket().await);
+    assert_mentions(&near.told().await, &["location_unavailable"]);
+    assert_mentions(&refusal(&oslo, &unused).await, &["has expired"]);
+}
+
+#[tokio::test]
+async fn sessions_are_capped_by_token_and_by_location_and_an_ended_one_frees_its_place() {
+    let server = Server::new().await;
+    let (mut oslo, mut rome, (other, _)) =
+        (server.site("oslo").await, server.site("rome").await, server.operator().await);
+    let first = server.session(ADMIN, "oslo", &mut oslo).await;
+    let _second = server.session(ADMIN, "oslo", &mut oslo).await;
+    let told = server.ask(ADMIN, "rome", "shop/web").await.told().await;
+    assert_mentions(&told, &["too_many_sessions", "this token has 2 sessions", "--sessions-per-token"]);
+
+    let _third = server.session(&other, "oslo", &mut oslo).await;
+    let told = server.ask(&other, "oslo", "shop/web").await.told().await;
+    assert_mentions(&told, &["too_many_sessions", "oslo has 3 sessions", "--sessions-per-location"]);
+    let _elsewhere = server.session(&other, "rome", &mut rome).await;
+
+    let (near, mut far) = first;
+    drop(near);
+    assert_eq!(far.next().await, None);
+    until("its end is recorded", async || server.audit("").await[0] == "oslo web granted client_left").await;
+    server.session(ADMIN, "oslo", &mut oslo).await;
+}
+
+#[tokio::test]
+async fn revoking_either_token_ends_the_session_at_both_ends() {
+    let server = Server::new().await;
+    let (mut oslo, (operator, id)) = (server.site("oslo").await, server.operator().await);
+    let (mut near, mut far) = server.session(&operator, "oslo", &mut oslo).await;
+    let (mut other_near, mut other_far) = server.session(ADMIN, "oslo", &mut oslo).await;
+
+    server.revoke(&id).await;
+    assert_mentions(&near.told().await, &["token_revoked"]);
+    assert_eq!((near.next().await, far.next().await), (None, None));
+    assert_mentions(&server.ask(&operator, "oslo", "shop/web").await.told().await, &["token_revoked"]);
+
+    server.revoke(&oslo.token_id).await;
+    assert_eq!(other_near.told().await, "link_lost: lost the link to oslo: its collector's token was revoked");
+    assert_eq!(other_far.next().await, None);
+    let ends = ["granted token_revoked", "granted link_lost", "refused token_revoked"];
+    assert_eq!(server.audit("").await, ends.map(|end| format!("oslo web {end}")));
+}
+
+#[tokio::test]
+async fn a_session_outlasts_the_link_and_a_tunnel_that_breaks_is_no_success() {
+    let server = Server::new().await;
+    let (mut near, far) = server.session(ADMIN, "oslo", &mut server.site("oslo").await).await;
+    server.await_value("/v1/locations/oslo", "link", "disconnected".into()).await;
+    server.pass(Duration::from_secs(90));
+    far.send(OUTPUT, b"still here").await;
+    assert_eq!(near.next().await, Some(Packet::of_stream(OUTPUT, b"still here")));
+    drop(far);
+    assert_mentions(&near.told().await, &["link_lost: lost the link to oslo"]);
+
+    let mut rome = server.site("rome").await;
+    let (mut near, ticket) = (server.ask(ADMIN, "rome", "shop/web").await, rome.ticket().await);
+    let far = End(rome.endpoint.tunnel(TUNNEL_PATH, &ticket).await.unwrap());
+    far.say(FromReplica::Failed(Refusal::new("no_replica", "replica web-0 is gone")).encode()).await;
+    assert_eq!(near.told().await, "no_replica: replica web-0 is gone");
+    assert_eq!(server.audit("").await, ["oslo web granted link_lost", "rome web granted no_replica"]);
+}

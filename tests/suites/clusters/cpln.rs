@@ -1,0 +1,108 @@
+//! Control Plane's own CLI against real pods, through a reverse proxy that ends TLS and adds a path.
+
+use std::fs::File;
+
+use adsum_tests::cpln::{Cpln, SCRIPT};
+use adsum_tests::eventually;
+use adsum_tests::process::{Process, fixed_port};
+use adsum_tests::proxy::Proxy;
+use adsum_tests::tmux::Tmux;
+use serde_json::json;
+
+use super::{Site, front_page};
+use crate::assert_mentions;
+
+#[test]
+fn it_reads_runs_connects_and_forwards() {
+    let mut site = Site::start("--org acme", "--allow-exec");
+    site.serve_web(2);
+    let proxy = Proxy::before(&format!("https://127.0.0.1:{}", site.hub.port), &site.hub.user, &site.cluster);
+    let token = site.hub.user.run("token create --role operator --namespace shop");
+    let cpln = Cpln::new(site.hub.user.home(), &proxy.url, &token);
+    cpln.variables.iter().filter(|(name, _)| *name != "PATH").for_each(|(name, value)| site.hub.user.set(name, value));
+
+    reads(&site, &cpln, &proxy);
+    runs(&site, &cpln);
+    connects(&site);
+    forwards(&cpln);
+    assert!(site.hub.user.items("audit").iter().all(|entry| entry["client"] == "cpln"));
+
+    site.collector.kill();
+    eventually(|| site.hub.user.items("locations"), |locations| locations[0]["link"] == "disconnected");
+    assert_mentions(&cpln.fail("workload exec web -- true"), &["not connected"]);
+    assert_mentions(&cpln.fail("workload exec web --replica any -- true"), &["not connected"]);
+}
+
+fn reads(site: &Site, cpln: &Cpln, proxy: &Proxy) {
+    let container = json!({"name": "app", "image": "localhost/app:v1", "command": ["true"]});
+    let job = json!({"spec": {"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}});
+    let spec = json!({"schedule": "0 0 29 2 *", "jobTemplate": job});
+    site.cluster
+        .apply(&json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "report"}, "spec": spec}));
+    site.cluster.kubectl("create job by-hand --from cronjob/report");
+    eventually(|| site.status("report")["jobExecutions"][0]["status"].clone(), |status| status == "successful");
+
+    let pods = site.pods("web");
+    for (command, words) in [
+        ("org get", ["acme", "acme"]),
+        ("gvc get", ["shop", "east"]),
+        ("location get", ["east", "live"]),
+        ("workload get web", ["READY", "true"]),
+        ("workload get-deployments web", ["east", "ready=true"]),
+        ("workload replica get web", [&*pods[0], &*pods[1]]),
+        ("workload cron get report", ["by-hand", "Successful"]),
+        ("workload eventlog web", ["east", "v1"]),
+    ] {
+        assert_mentions(&cpln.run(command), &words);
+    }
+    let remote = &cpln.json("workload get-deployments web")["items"][0]["status"]["remote"];
+    assert_eq!(*remote, format!("{}/remote/east/shop/web", proxy.url));
+}
+
+fn runs(site: &Site, cpln: &Cpln) {
+    let pod = site.pods("web").remove(1);
+    assert_mentions(&cpln.run(&format!("workload exec web --location east --replica {pod} -- hostname")), &[&pod]);
+    let mut failing = cpln.command("workload exec web -- sh -c");
+    failing.arg("echo out; echo err >&2; exit 7");
+    let (code, output, _) = Process::start(failing).outcome();
+    assert_eq!(code, Some(7));
+    assert_mentions(&output, &["out\n", "err\n"]);
+
+    let (_, checksum, _) = site.hub.user.shell("head -c 20000000 /dev/urandom | tee sent | sha256sum").outcome();
+    let mut piped = cpln.command("workload exec web --stdin -- sha256sum");
+    piped.stdin(File::open(site.hub.user.home().join("sent")).unwrap());
+    let (code, output, _) = Process::start(piped).outcome();
+    assert_eq!((code, output), (Some(0), checksum));
+
+    assert_mentions(&cpln.fail("workload exec web -- absent"), &["could not be run"]);
+    assert_mentions(&cpln.fail("workload exec web --replica etcd-0 -- true"), &["has no replica etcd-0"]);
+    site.hub.user.write("small", "text");
+    for copy in ["cp small web:/tmp", "cp web:/www/index.html page"] {
+        assert_mentions(&cpln.fail(copy), &["`cpln cp` is not supported"]);
+    }
+}
+
+fn connects(site: &Site) {
+    let path = std::env::var("PATH").unwrap();
+    let tmux = Tmux::start(&site.hub.user, &format!("PATH='{path}' {SCRIPT} workload connect web; echo ended $?; cat"));
+    tmux.await_text("/ # ");
+    tmux.enter("sh -c 'while :; do stty size; sleep 0.2; done'");
+    tmux.await_text("24 110");
+    tmux.resize(91, 17);
+    tmux.await_text("17 91");
+    tmux.press("C-c");
+    tmux.await_text("^C");
+    tmux.enter("exit 5");
+    tmux.await_text("ended 5");
+}
+
+fn forwards(cpln: &Cpln) {
+    let [open, closed] = [fixed_port(), fixed_port()];
+    let mut forward = Process::start(cpln.command(&format!("port-forward web {open}:80 {closed}:9")));
+    let page = || front_page(&format!("localhost:{open}")).map_err(|error| error.kind());
+    assert_eq!(eventually(page, |page| *page != Err(std::io::ErrorKind::ConnectionRefused)).unwrap(), "v1\n");
+    assert_eq!(page().unwrap(), "v1\n");
+    let _ = front_page(&format!("localhost:{closed}"));
+    assert_eq!(forward.wait(), Some(1));
+    assert_mentions(&(forward.stdout() + &forward.stderr()), &["nothing listens on port 9"]);
+}

@@ -1,0 +1,142 @@
+//! `exec` and `connect`, on real pods.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use adsum_tests::eventually;
+use adsum_tests::lab::{SERVE, workload};
+use adsum_tests::process::Process;
+use adsum_tests::proxy::{IDLE_TIMEOUT, Proxy};
+use adsum_tests::tmux::Tmux;
+use adsum_tests::usage::memory;
+
+use super::Site;
+use crate::assert_mentions;
+
+const COPY_BYTES: u64 = 200_000_000;
+/// A tenth of the copy, in MiB.
+const FLAT: f64 = 20.0;
+
+fn site(flags: &str) -> Site {
+    let site = Site::start(flags, "--allow-exec --allow-logs");
+    site.serve_web(1);
+    site
+}
+
+#[test]
+fn a_command_has_its_streams_its_exit_code_and_a_terminal() {
+    let site = site("");
+    for (line, code, output, errors) in [
+        ("adsum exec shop/web -- sh -c 'echo out; echo err >&2; exit 7'", 7, "out\n", "err\n"),
+        ("adsum exec web --location east -- printf '%s|' 'a b' '' '&c=%20+é'", 0, "a b||&c=%20+é|", ""),
+        (
+            "printf 'b\\na\\n' | adsum exec shop/web -i -- sh -c 'sort; echo after the end'",
+            0,
+            "a\nb\nafter the end\n",
+            "",
+        ),
+        ("adsum exec shop/web -i -- wc -c", 0, "0\n", ""),
+        ("echo unasked | adsum exec shop/web -- wc -c; exit ${PIPESTATUS[1]}", 0, "0\n", ""),
+        ("mkfifo typed; exec <>typed; echo y >&0; adsum exec shop/web -i -- head -n 1", 0, "y\n", ""),
+        ("adsum exec shop/web -- yes | head -n 1", 141, "y\n", ""),
+        ("echo 'cat /www/index.html; exit 4' | adsum connect shop/web", 4, "v1\n", ""),
+    ] {
+        assert_eq!(site.hub.user.shell(line).outcome(), (Some(code), output.into(), errors.into()), "{line}");
+    }
+    let (code, _, message) = site.hub.user.try_run("exec shop/web -- absent");
+    assert_eq!(code, Some(125));
+    assert_mentions(&message, &["could not be run", "\"absent\"", "not found"]);
+    let unended = "mkfifo copy; exec <>copy; head -c 99999 /dev/zero >copy & adsum exec shop/web -i -- head -c 99999";
+    let (code, _, note) = site.hub.user.shell(unended).outcome();
+    assert!(code == Some(0) && note.contains("the command ended before its input did"), "{code:?} {note}");
+    in_a_terminal(&site);
+}
+
+fn in_a_terminal(site: &Site) {
+    let tmux = Tmux::start(&site.hub.user, "sh");
+    tmux.enter("before=$(stty -g); adsum connect shop/web; echo \"ended $? $(stty -g | grep -cx $before)\"");
+    assert_mentions(&tmux.await_text("/ # "), &["In container app of web-"]);
+    tmux.enter("sh -c 'while :; do stty size; sleep 0.2; done'");
+    tmux.await_text("24 110");
+    tmux.resize(91, 17);
+    tmux.await_text("17 91");
+    tmux.press("C-c");
+    tmux.await_text("^C");
+    tmux.enter("echo \"interrupted $? in $(cat /www/index.html)\"");
+    tmux.await_text("interrupted 130 in v1");
+    tmux.enter("exit 5");
+    tmux.await_text("ended 5 1");
+
+    // Without a remote terminal, Ctrl-C ends adsum itself.
+    tmux.enter("adsum exec shop/web -- sh -c 'echo $((6 * 7)) began; sleep 999'");
+    tmux.await_text("42 began");
+    tmux.press("C-c");
+    eventually(|| site.hub.user.items("audit")[0]["reason"].clone(), |reason| reason == "client_left");
+}
+
+#[test]
+fn large_copies_arrive_whole_in_flat_memory_and_hold_up_no_status() {
+    let site = site("--silent-after 12s");
+    let (user, peak) = (&site.hub.user, |process: &Process| memory(process, "VmHWM"));
+    let idle = user.shell("exec adsum exec shop/web -- sh -c 'echo began; sleep 999'");
+    idle.said("began");
+    let before = [&site.hub.process, &site.collector, &idle].map(peak);
+
+    // One copy in each direction is stuck on a reader that never reads, beside the two that are checked.
+    let stuck = [
+        user.shell("mkfifo unread; exec adsum exec shop/web -- cat /dev/zero 1<>unread"),
+        user.shell("exec adsum exec shop/web -i -- sleep 999 </dev/zero"),
+    ];
+    let (_, checksum, _) = user.shell(&format!("head -c {COPY_BYTES} /dev/urandom | tee sent | sha256sum")).outcome();
+    let arrived = user.shell("adsum exec shop/web -i -- sh -c 'tee /tmp/copy | sha256sum' <sent").outcome();
+    assert_eq!(arrived, (Some(0), checksum.clone(), String::new()));
+    let returned = user.shell("adsum exec shop/web -- cat /tmp/copy | sha256sum").outcome();
+    assert_eq!(returned, (Some(0), checksum, String::new()));
+
+    let endless = [
+        user.shell("exec adsum exec shop/web -- sh -c 'echo began >&2; cat /dev/zero' >/dev/null"),
+        user.shell("exec adsum exec shop/web -i -- sh -c 'echo began; cat >/dev/null; exit' </dev/zero"),
+    ];
+    endless.iter().for_each(|copy| drop(copy.said("began")));
+    let watch = site.hub.watch("");
+    site.cluster.apply(&workload("Deployment", "cart", 1, "v1", SERVE));
+    let seen = super::await_line(&watch, "cart@east ready live");
+    assert!(seen.iter().all(|line| line.ends_with("live")), "{seen:?}");
+    let open = user.items("audit").iter().filter(|entry| entry.get("endedAt").is_none()).count();
+    assert_eq!(open, 5, "the copies must still be under way");
+
+    let clients = stuck.iter().chain(&endless).map(peak).fold(0.0, f64::max);
+    let after = [peak(&site.hub.process), peak(&site.collector), clients];
+    assert!(before.iter().zip(after).all(|(before, after)| after - before < FLAT), "from {before:?} to {after:?} MiB");
+}
+
+#[test]
+fn a_quiet_or_stalled_session_outlasts_a_proxys_idle_timeout_on_both_of_its_legs() {
+    let mut site = site("--silent-after 12s");
+    let proxy = Proxy::before(&format!("https://127.0.0.1:{}", site.hub.port), &site.hub.user, &site.cluster);
+    site.hub.user.set("ADSUM_ENDPOINT", &proxy.url);
+    site.restart_both();
+
+    let mut typed = site.hub.user.command("exec shop/web -i -- cat");
+    let mut typed = typed.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let followed = site.hub.user.start("logs shop/web -f");
+    followed.said("Log of");
+    // Also longer than any patience of our own, and than the 30 s for which an HTTP client lets data go unacknowledged.
+    let quiet = 5 * IDLE_TIMEOUT.as_secs();
+    let stalled = [
+        format!("head -c 99999999 /dev/zero | adsum exec shop/web -i -- sh -c 'sleep {quiet}; wc -c'"),
+        format!("adsum exec shop/web -- head -c 99999999 /dev/zero | (sleep {quiet}; wc -c)"),
+    ];
+    let [upload, download] = stalled.map(|line| site.hub.user.shell(&line));
+    let waking = format!("adsum exec shop/web -- sh -c 'sleep {quiet}; echo awake | tee /proc/1/fd/1'");
+    assert_eq!(site.hub.user.shell(&waking).outcome(), (Some(0), "awake\n".into(), String::new()));
+
+    upload.said("the command has read no input");
+    for (code, count, message) in [upload, download].map(Process::outcome) {
+        assert_eq!((code, &*count), (Some(0), "99999999\n"), "{message}");
+    }
+    followed.said("awake");
+    typed.stdin.take().unwrap().write_all(b"still here").unwrap();
+    let echoed = typed.wait_with_output().unwrap();
+    assert_eq!((echoed.status.code(), &*echoed.stdout), (Some(0), &b"still here"[..]));
+}

@@ -1,0 +1,100 @@
+//! `replicas`, `logs` and `port-forward`, and the replica that each command picks.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpStream};
+
+use adsum_tests::eventually;
+use adsum_tests::lab::{Cluster, SERVE, workload};
+use adsum_tests::process::User;
+use serde_json::json;
+
+use super::{Site, front_page, turn};
+use crate::assert_mentions;
+
+/// Its first run crashes, and its second stays up without ever being ready.
+fn crashing_once() -> serde_json::Value {
+    let script =
+        format!("if [ ! -e /state/ran ]; then touch /state/ran; echo last words; exit 3; fi; echo again; {SERVE}");
+    let mut object = workload("Deployment", "web", 2, "v2", &script);
+    let pod = &mut object["spec"]["template"]["spec"];
+    pod["volumes"] = json!([{"name": "state", "emptyDir": {}}]);
+    pod["containers"][0]["volumeMounts"] = json!([{"name": "state", "mountPath": "/state"}]);
+    pod["containers"][0]["readinessProbe"] =
+        json!({"exec": {"command": ["test", "-e", "/state/ready"]}, "periodSeconds": 1});
+    object
+}
+
+#[test]
+fn through_a_rollout_exec_picks_what_is_ready_and_logs_what_crashed() {
+    let site = Site::start("", "--allow-exec --allow-logs");
+    let user = &site.hub.user;
+    site.serve_web(2);
+    for pod in site.pods("web") {
+        assert_eq!(user.run(&format!("exec shop/web --replica {pod} -- hostname")).trim(), pod);
+    }
+
+    site.cluster.apply(&crashing_once());
+    eventually(|| user.try_run("logs shop/web --version v2 --current").1, |log| log == "again\n");
+    let table = eventually(|| user.run("replicas shop/web"), |table| table.contains("1 restart"));
+    let rows = Vec::from_iter(table.lines().skip(1).map(|row| Vec::from_iter(row.split_whitespace())[2..5].join(" ")));
+    assert_eq!(rows, ["v2 no 1", "v1 yes 0", "v1 yes 0"], "{table}");
+    assert_eq!(user.run("exec shop/web -- cat /www/index.html"), "v1\n");
+    let (code, log, note) = user.try_run("logs shop/web");
+    assert_eq!((code, &*log), (Some(0), "last words\n"));
+    assert_mentions(&note, &["Previous run of container app of web-", "(v2, not ready) in east", "exited with code 3"]);
+    assert_eq!(user.run("logs shop/web --previous"), log);
+    assert_mentions(&user.fail("logs shop/web --version v1 --previous"), &["has no previous run"]);
+
+    let mut following = user.start("logs shop/web -f");
+    following.said("again");
+    user.run("exec shop/web --version v2 -- touch /state/ready");
+    eventually(|| user.run("exec shop/web -- cat /www/index.html"), |version| version == "v2\n");
+    site.cluster.kubectl("delete deployment web");
+    assert_eq!(following.wait(), Some(0));
+    assert_mentions(&following.stderr(), &["The container has ended."]);
+
+    site.cluster.apply(&workload("Deployment", "crash", 1, "v1", "seq 3; exit 1"));
+    site.await_verdict("crash", "failed ContainerExited", "");
+    assert_eq!(user.run("logs shop/crash --tail 2"), "2\n3\n");
+    let stamped = user.run("logs shop/crash --tail 1 --timestamps --since 1h");
+    assert!(stamped.starts_with("20") && stamped.ends_with("Z 3\n"), "{stamped}");
+}
+
+#[test]
+fn up_forwards_ports_and_follows_a_replaced_replica() {
+    let (_turn, cluster, user) = (turn(), Cluster::up("east"), User::default());
+    let serving = format!("httpd -h /www; nc -ll -p 7 -e cat & {SERVE}");
+    let roll = |tag| {
+        let mut object = workload("Deployment", "web", 1, tag, &serving);
+        let probe = json!({"tcpSocket": {"port": 7}, "periodSeconds": 1});
+        object["spec"]["template"]["spec"]["containers"][0]["readinessProbe"] = probe;
+        cluster.apply(&object);
+        user.run(&format!("wait shop/web --version {tag}"));
+    };
+    let up = user.start(&format!("up --listen 127.0.0.1:0 --allow-exec --kubeconfig {}", cluster.kubeconfig));
+    up.said("In another terminal");
+    roll("v1");
+    let mut forward = user.start("port-forward shop/web :80 :7 :9");
+    forward.said("-> 9");
+    let addresses = Vec::from_iter(forward.stdout().lines().map(|line| line.split(' ').nth(2).unwrap().to_owned()));
+
+    std::thread::scope(|scope| {
+        (0..8).for_each(|_| drop(scope.spawn(|| assert_eq!(front_page(&addresses[0]).unwrap(), "v1\n"))));
+    });
+    let (sent, mut echoed) = (Vec::from_iter((0..5_000_000_u32).map(|number| (number % 251) as u8)), Vec::new());
+    let socket = TcpStream::connect(&addresses[1]).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| (&socket).write_all(&sent).and_then(|()| socket.shutdown(Shutdown::Write)).unwrap());
+        (&socket).read_to_end(&mut echoed).unwrap();
+    });
+    assert!(echoed == sent, "{} of {} bytes came back", echoed.len(), sent.len());
+
+    assert!(front_page(&addresses[2]).is_err(), "a closed port is no empty answer");
+    forward.said("nothing listens on port 9 of web-");
+    roll("v2");
+    assert_eq!(front_page(&addresses[0]).unwrap(), "v2\n");
+    assert_mentions(&forward.said("Now to web-"), &["(v2)"]);
+    assert_mentions(&user.fail(&format!("port-forward shop/web {}:80", &addresses[0][10..])), &["cannot listen"]);
+    forward.signal("INT");
+    assert_eq!(forward.wait(), Some(0));
+}

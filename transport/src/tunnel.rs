@@ -1,0 +1,191 @@
+//! A websocket for a session's data. Its two directions are independent, so neither can hold up the other.
+//!
+//! Each end pings while it has nothing to say. That keeps a proxy from cutting a quiet session, and lets the other end
+//! tell quiet from dead. Silence counts only while an end is waiting to read, so back-pressure is never taken for it.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use futures::{Sink, SinkExt, StreamExt};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+use tokio_tungstenite::WebSocketStream;
+pub use tokio_tungstenite::tungstenite::protocol::Role as Side;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{self, Message};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::channel::ChannelError;
+
+/// The largest message of a tunnel.
+pub const MAX_PACKET_BYTES: usize = 512 << 10;
+/// How much is read or written at once.
+pub const CHUNK_BYTES: usize = 64 << 10;
+const PING_EVERY: Duration = Duration::from_secs(5);
+const QUEUE: usize = 8;
+/// The time that a peer which can no longer be heard gets to read a last message.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// One message.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Packet {
+    /// A binary one.
+    Bytes(Bytes),
+    /// A text one.
+    Text(String),
+}
+
+impl Packet {
+    /// Data, after the byte that names its stream.
+    pub fn of_stream(stream: u8, data: &[u8]) -> Self {
+        Self::Bytes([&[stream], data].concat().into())
+    }
+}
+
+/// One end of a tunnel. Dropping it hangs up, and may lose what was queued.
+pub struct Tunnel {
+    /// Where messages leave.
+    pub outlet: Outlet,
+    /// Where they arrive.
+    pub inlet: Inlet,
+}
+
+/// The sending half.
+pub struct Outlet {
+    queue: mpsc::Sender<Packet>,
+    writer: AbortOnDropHandle<Result<(), tungstenite::Error>>,
+}
+
+/// The receiving half.
+pub struct Inlet {
+    messages: BoxStream<'static, Result<Message, tungstenite::Error>>,
+    /// How long the peer may send nothing at all, not even a ping.
+    pub patience: Duration,
+}
+
+impl Tunnel {
+    /// Over a connection that has been upgraded.
+    pub async fn over(connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, side: Side) -> Self {
+        let config = WebSocketConfig::default()
+            .read_buffer_size(CHUNK_BYTES)
+            .write_buffer_size(CHUNK_BYTES)
+            .max_write_buffer_size(4 * MAX_PACKET_BYTES)
+            .max_message_size(Some(MAX_PACKET_BYTES))
+            .max_frame_size(Some(MAX_PACKET_BYTES));
+        let (sink, messages) = WebSocketStream::from_raw_socket(connection, side, Some(config)).await.split();
+        let (queue, queued) = mpsc::channel(QUEUE);
+        Self {
+            outlet: Outlet { queue, writer: AbortOnDropHandle::new(tokio::spawn(write(sink, queued))) },
+            inlet: Inlet { messages: messages.fuse().boxed(), patience: PING_EVERY * 4 },
+        }
+    }
+
+    /// Two ends within one process.
+    pub async fn pair() -> (Self, Self) {
+        let (near, far) = tokio::io::duplex(4 * CHUNK_BYTES);
+        (Self::over(near, Side::Client).await, Self::over(far, Side::Server).await)
+    }
+
+    /// Sends what is queued and these last messages, and reads on until the peer hangs up. Closing a socket that has
+    /// unread input resets it, and a slow reader would then lose the end of its output.
+    pub async fn close_with(self, last: Vec<Packet>) {
+        let Self { outlet: Outlet { queue, writer }, mut inlet } = self;
+        let sending = async move {
+            for packet in last {
+                let _ = queue.send(packet).await;
+            }
+            drop(queue);
+            let _ = writer.await;
+            std::future::pending().await
+        };
+        let draining = async {
+            loop {
+                match inlet.receive().await {
+                    Ok(_) => {}
+                    Err(ChannelError::Closed) => return,
+                    Err(_) => return sleep(GRACE).await,
+                }
+            }
+        };
+        tokio::select! {
+            () = sending => {}
+            () = draining => {}
+        }
+    }
+}
+
+async fn write<S: Sink<Message> + Unpin>(mut sink: S, mut queue: mpsc::Receiver<Packet>) -> Result<(), S::Error> {
+    loop {
+        let message = match timeout(PING_EVERY, queue.recv()).await {
+            Ok(Some(Packet::Bytes(bytes))) => Message::Binary(bytes),
+            Ok(Some(Packet::Text(text))) => Message::text(text),
+            Ok(None) => return sink.close().await,
+            Err(_) => Message::Ping(Bytes::new()),
+        };
+        sink.feed(message).await?;
+        if queue.is_empty() {
+            sink.flush().await?;
+        }
+    }
+}
+
+impl Outlet {
+    /// Queues a message, and waits while the peer is behind.
+    pub async fn send(&self, packet: Packet) -> Result<(), ChannelError> {
+        self.queue.send(packet).await.map_err(|_| ChannelError::Closed)
+    }
+
+    /// Returns once nothing more can be sent. Pings find that out even while nothing is being read.
+    pub async fn broken(&self) {
+        self.queue.closed().await;
+    }
+}
+
+impl Inlet {
+    /// Waits for a message. Nothing is lost if the wait is abandoned, and it may be tried again after a silence.
+    pub async fn receive(&mut self) -> Result<Packet, ChannelError> {
+        loop {
+            let next = timeout(self.patience, self.messages.next()).await;
+            match next.map_err(|_| ChannelError::Silent(self.patience))? {
+                Some(Ok(Message::Binary(bytes))) => return Ok(Packet::Bytes(bytes)),
+                Some(Ok(Message::Text(text))) => return Ok(Packet::Text(text.as_str().to_owned())),
+                Some(Ok(Message::Close(_))) | None => return Err(ChannelError::Closed),
+                Some(Ok(_)) => {}
+                Some(Err(error)) => return Err(ChannelError::from_websocket(&error)),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOUR: Duration = Duration::from_secs(3_600);
+
+    #[tokio::test(start_paused = true)]
+    async fn a_quiet_peer_is_waited_for_and_a_dead_one_is_not() {
+        let (mut near, _far) = Tunnel::pair().await;
+        assert!(timeout(HOUR, near.inlet.receive()).await.is_err());
+        let (connection, _frozen) = tokio::io::duplex(CHUNK_BYTES);
+        let mut near = Tunnel::over(connection, Side::Client).await;
+        assert!(matches!(near.inlet.receive().await, Err(ChannelError::Silent(_))));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_reader_that_pauses_for_an_hour_holds_the_writer_back_and_loses_nothing() {
+        let (near, mut far) = Tunnel::pair().await;
+        let packets: Vec<_> = (0..100).map(|number| Packet::of_stream(number, &[0; CHUNK_BYTES])).collect();
+        let closing = tokio::spawn(near.close_with(packets.clone()));
+        sleep(HOUR).await;
+        assert!(!closing.is_finished());
+        for packet in packets {
+            assert!(far.inlet.receive().await.unwrap() == packet);
+        }
+        assert!(matches!(far.inlet.receive().await, Err(ChannelError::Closed)));
+        drop(far);
+        closing.await.unwrap();
+    }
+}
