@@ -50,6 +50,7 @@ use self::writer::{Lane, Writer};
 const TICK: Duration = Duration::from_millis(250);
 const STORE_RETRY: Duration = Duration::from_secs(1);
 const MAX_STREAMS: usize = 4_096;
+const PARTING: Duration = Duration::from_secs(2);
 const MAX_SESSION_SOCKETS: usize = 2_048;
 const MAX_LINKS: usize = 16_384;
 /// The most bytes of messages being parsed or awaiting their commit, so that a fleet reconnecting at once takes turns.
@@ -91,6 +92,8 @@ struct Core {
     tickets: sessions::Tickets,
     public_address: PublicAddress,
     tasks: TaskTracker,
+    /// Fires a moment before `stopping`, so that sessions can tell their clients and record their ends.
+    parting: CancellationToken,
     stopping: CancellationToken,
 }
 
@@ -135,6 +138,7 @@ impl Aggregator {
             tickets: sessions::Tickets::default(),
             public_address,
             tasks: TaskTracker::new(),
+            parting: CancellationToken::new(),
             stopping: CancellationToken::new(),
         });
         core.spawn(announce_ageing(core.clone()));
@@ -193,6 +197,9 @@ impl Aggregator {
 
     /// Ends every connection, and closes the store.
     pub async fn stop(&self) {
+        self.0.parting.cancel();
+        let all_sockets = self.0.session_sockets.acquire_many(MAX_SESSION_SOCKETS as u32);
+        let _ = tokio::time::timeout(PARTING, all_sockets).await;
         self.0.stopping.cancel();
         self.0.tasks.close();
         self.0.tasks.wait().await;

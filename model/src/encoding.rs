@@ -32,6 +32,13 @@ impl Utf8Stream {
         let _ = self.0.decode_to_string(piece, &mut text, false);
         text
     }
+
+    /// U+FFFD if the last piece ended within a character.
+    pub fn finish(mut self) -> String {
+        let mut text = String::with_capacity(self.0.max_utf8_buffer_length(0).unwrap_or_default());
+        let _ = self.0.decode_to_string(&[], &mut text, true);
+        text
+    }
 }
 
 #[cfg(test)]
@@ -51,6 +58,7 @@ mod tests {
     fn a_character_cut_in_two_comes_out_whole() {
         let mut stream = Utf8Stream::default();
         assert_eq!([&b"a\xe2\x82"[..], b"\xac\xff\xff"].map(|it| stream.decode(it)), ["a", "€\u{fffd}\u{fffd}"]);
+        assert_eq!([stream.decode(b"b\xc3"), stream.finish()], ["b", "\u{fffd}"]);
     }
 
     #[test]

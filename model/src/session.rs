@@ -31,7 +31,10 @@ pub const OUTPUT: u8 = 1;
 /// The first byte of its standard error.
 pub const ERRORS: u8 = 2;
 
-const MAX_COMMAND_BYTES: usize = 32 << 10;
+/// Kubernetes takes a command in a URL, where it may be three times as long, and a URL ends at 64 KiB.
+const MAX_COMMAND_BYTES: usize = 20 << 10;
+/// About what `&command=` adds to each word there.
+const BYTES_OF_A_WORD: usize = 3;
 const MAX_NAME_BYTES: usize = 253;
 const MAX_PORTS: usize = 64;
 
@@ -65,7 +68,7 @@ pub mod code {
     pub const LINK_LOST: &str = "link_lost";
     /// The client went away first.
     pub const CLIENT_LEFT: &str = "client_left";
-    /// The aggregator stopped, and so does not know when or how the session ended.
+    /// The aggregator stopped.
     pub const AGGREGATOR_STOPPED: &str = "aggregator_stopped";
 }
 
@@ -245,8 +248,10 @@ impl SessionRequest {
             _ if ![replica, version, container].into_iter().flatten().all(is_name) => {
                 Err("the name of a replica, version or container is 1 to 253 printable characters")
             }
-            Action::Exec(exec) if exec.command.iter().map(|it| it.len() + 1).sum::<usize>() > MAX_COMMAND_BYTES => {
-                Err("the command is over 32 KiB; pass a long script as its input")
+            Action::Exec(exec)
+                if exec.command.iter().map(|it| it.len() + BYTES_OF_A_WORD).sum::<usize>() > MAX_COMMAND_BYTES =>
+            {
+                Err("the command is over 20 KiB; pass a long script as its input")
             }
             Action::PortForward { ports } if !(1..=MAX_PORTS).contains(&ports.len()) => Err("forward 1 to 64 ports"),
             Action::PortForward { ports } if ports.contains(&0) => Err("a port is from 1 to 65535"),
@@ -283,7 +288,7 @@ mod tests {
             (json!({"workload": "web", "action": exec}), "with its namespace"),
             (json!({"workload": "a/b", "replica": "", "action": exec}), "printable"),
             (json!({"workload": "a/b", "container": "\u{1b}[2J", "action": exec}), "printable"),
-            (json!({"workload": "a/b", "action": {"type": "exec", "command": vec![""; 40_000]}}), "over 32 KiB"),
+            (json!({"workload": "a/b", "action": {"type": "exec", "command": vec![""; 7_000]}}), "over 20 KiB"),
             (json!({"workload": "a/b", "action": {"type": "portForward", "ports": []}}), "1 to 64"),
             (json!({"workload": "a/b", "action": {"type": "connection", "port": 0}}), "from 1"),
             (json!({"workload": "a/b", "action": {"type": "attach", "to": 1}}), "upgrade"),

@@ -19,9 +19,11 @@ pub struct Cpln {
 impl Cpln {
     /// It trusts a `tls.crt` in `home`.
     pub fn new(home: &Path, endpoint: &str, token: &str) -> Self {
-        let inherited = ["PATH", "TMPDIR", "ADSUM_LAB"].map(|name| Some((name, std::env::var(name).ok()?)));
+        let lab = std::env::var("ADSUM_LAB").unwrap_or(std::env::temp_dir().join("adsum-lab").display().to_string());
         let certificate = Some(home.join("tls.crt")).filter(|path| path.exists());
         let own = [
+            ("PATH", std::env::var("PATH").unwrap()),
+            ("ADSUM_LAB", lab),
             ("CPLN_HOME", home.join("cpln").display().to_string()),
             ("CPLN_ENDPOINT", endpoint.to_owned()),
             ("CPLN_TOKEN", token.trim().to_owned()),
@@ -29,7 +31,7 @@ impl Cpln {
             ("CPLN_GVC", "shop".to_owned()),
         ];
         let trust = certificate.map(|path| ("NODE_EXTRA_CA_CERTS", path.display().to_string()));
-        Self { variables: inherited.into_iter().flatten().chain(own).chain(trust).collect(), home: home.to_owned() }
+        Self { variables: own.into_iter().chain(trust).collect(), home: home.to_owned() }
     }
 
     /// `cpln` with these arguments, split at spaces.

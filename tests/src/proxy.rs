@@ -1,4 +1,4 @@
-//! nginx in front of an aggregator.
+//! nginx in front of a server.
 
 use std::process::Command;
 use std::time::Duration;
@@ -10,15 +10,15 @@ use crate::process::{Process, User, fixed_port};
 /// It cuts a connection that has carried nothing for this long.
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(8);
 
-/// It ends TLS with the user's certificate, and serves the aggregator under `/status`.
+/// It ends TLS with the user's certificate, and serves its upstream under `/status`.
 pub struct Proxy {
     pub url: String,
-    pub port: u16,
     _nginx: Process,
 }
 
 impl Proxy {
-    pub fn before(upstream: &str, user: &User, lab: &Cluster) -> Self {
+    /// `directives` are added to its own.
+    pub fn before(upstream: &str, directives: &str, user: &User, lab: &Cluster) -> Self {
         let (port, idle) = (fixed_port(), IDLE_TIMEOUT.as_secs());
         let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|it| format!("{it}_temp_path {it};"));
         let temporary = temporary.join(" ");
@@ -38,6 +38,7 @@ impl Proxy {
                   proxy_set_header X-Forwarded-Prefix /status;
                   proxy_read_timeout {idle}s;
                   proxy_send_timeout {idle}s;
+                  {directives}
                 }}
               }}
             }}"
@@ -47,6 +48,6 @@ impl Proxy {
         command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(user.home());
         let nginx = Process::start(command);
         eventually(|| (std::net::TcpStream::connect(("127.0.0.1", port)).is_ok(), nginx.stderr()), |(up, _)| *up);
-        Self { url: format!("https://127.0.0.1:{port}/status"), port, _nginx: nginx }
+        Self { url: format!("https://127.0.0.1:{port}/status"), _nginx: nginx }
     }
 }

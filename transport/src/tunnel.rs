@@ -3,6 +3,7 @@
 //! Each end pings while it has nothing to say. That keeps a proxy from cutting a quiet session, and lets the other end
 //! tell quiet from dead. Silence counts only while an end is waiting to read, so back-pressure is never taken for it.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -61,6 +62,8 @@ pub struct Outlet {
 /// The receiving half.
 pub struct Inlet {
     messages: BoxStream<'static, Result<Message, tungstenite::Error>>,
+    /// What arrived during [`Inlet::hung_up`].
+    early: VecDeque<Packet>,
     /// How long the peer may send nothing at all, not even a ping.
     pub patience: Duration,
 }
@@ -78,7 +81,7 @@ impl Tunnel {
         let (queue, queued) = mpsc::channel(QUEUE);
         Self {
             outlet: Outlet { queue, writer: AbortOnDropHandle::new(tokio::spawn(write(sink, queued))) },
-            inlet: Inlet { messages: messages.fuse().boxed(), patience: PING_EVERY * 4 },
+            inlet: Inlet { messages: messages.fuse().boxed(), early: VecDeque::new(), patience: PING_EVERY * 4 },
         }
     }
 
@@ -146,6 +149,24 @@ impl Outlet {
 impl Inlet {
     /// Waits for a message. Nothing is lost if the wait is abandoned, and it may be tried again after a silence.
     pub async fn receive(&mut self) -> Result<Packet, ChannelError> {
+        match self.early.pop_front() {
+            Some(packet) => Ok(packet),
+            None => self.read().await,
+        }
+    }
+
+    /// Returns if the peer leaves. What it sends meanwhile is kept; behind more than a few messages, it cannot be seen to leave.
+    pub async fn hung_up(&mut self) -> ChannelError {
+        while self.early.len() < QUEUE {
+            match self.read().await {
+                Ok(packet) => self.early.push_back(packet),
+                Err(error) => return error,
+            }
+        }
+        std::future::pending().await
+    }
+
+    async fn read(&mut self) -> Result<Packet, ChannelError> {
         loop {
             let next = timeout(self.patience, self.messages.next()).await;
             match next.map_err(|_| ChannelError::Silent(self.patience))? {

@@ -96,6 +96,7 @@ pub(crate) fn router(core: Arc<Core>, served: Served) -> Router {
         .method_not_allowed_fallback(|method, uri| async move { unrouted(&method, &uri, true) })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(Extension(served))
+        .layer(Extension(cpln::Intents::default()))
         .with_state(core)
 }
 

@@ -9,6 +9,7 @@ use adsum_model::session::{FromReplica, ToReplica, code};
 use adsum_transport::{Packet, Side, Tunnel};
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -39,6 +40,8 @@ pub(super) async fn open(
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
+    let share = core.session_places.take_socket(token.hash);
+    let share = share.map_err(|why| ApiError::new(StatusCode::TOO_MANY_REQUESTS, &why.code, why.message))?;
     let socket = core.session_sockets.clone().try_acquire_owned().map_err(|_| ApiError::too_many_sockets())?;
     Ok(upgrade.then(async move |connection| {
         let mut client = Tunnel::over(connection, Side::Server).await;
@@ -54,7 +57,7 @@ pub(super) async fn open(
         };
         let last = ended.map_or_else(FromReplica::Failed, FromReplica::Exited);
         part(client, vec![Packet::Text(last.encode())], token_ended).await;
-        drop(socket);
+        drop((socket, share));
     }))
 }
 
@@ -65,7 +68,9 @@ async fn start(
     client: &mut Tunnel,
 ) -> Result<Session, Refusal> {
     match ToReplica::decode(&first_message(client).await?) {
-        Ok(Some(ToReplica::Open(request))) => Attempt::new(core, token, "adsum", location, *request)?.open().await,
+        Ok(Some(ToReplica::Open(request))) => {
+            Attempt::new(core, token, "adsum", location, *request)?.open(client.inlet.hung_up()).await
+        }
         Ok(_) => Err(Refusal::new(code::BAD_REQUEST, "the first message must be `open`")),
         Err(fault) => Err(Refusal::new(code::BAD_REQUEST, format!("the first message is malformed: {fault}"))),
     }

@@ -10,12 +10,12 @@ use adsum_model::link::{Question, Refusal, Reply, SESSIONS};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::session::{Action, Choice, DialBack, FromReplica, Pick, Picked, SessionRequest, code};
 use adsum_model::text::scrub;
-use adsum_transport::Packet;
+use adsum_transport::{ChannelError, Packet};
 use tokio::time::{sleep, timeout};
 
 use super::places::Place;
-use super::relay::{Session, lost, relayed};
-use super::{FarEnd, revoked};
+use super::relay::{Session, from_client, lost, relayed};
+use super::{FarEnd, revoked, stopped};
 use crate::change::Change;
 use crate::tokens::{StoredToken, random_hex};
 use crate::view::Selection;
@@ -29,7 +29,7 @@ const DIAL_BACK_DEADLINE: Duration = Duration::from_secs(15);
 const START_DEADLINE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Attempt {
-    core: Arc<Core>,
+    pub(super) core: Arc<Core>,
     pub(super) token: StoredToken,
     request: SessionRequest,
     pub(super) entry: AuditEntry,
@@ -76,7 +76,8 @@ impl Attempt {
         why
     }
 
-    pub(crate) async fn open(mut self) -> Result<Session, Refusal> {
+    /// `left` returns if the client gives up waiting.
+    pub(crate) async fn open(mut self, left: impl Future<Output = ChannelError>) -> Result<Session, Refusal> {
         let (place, pick, first) = match self.admit().await {
             Ok(admitted) => admitted,
             Err(why) => return Err(self.refuse(why).await),
@@ -85,7 +86,14 @@ impl Attempt {
         commit(&self.core, self.entry.clone()).await.map_err(|error| {
             Refusal::new(code::AUDIT_FAILED, format!("nothing was started, since it could not be audited: {error}"))
         })?;
-        match self.token.ended.run_until_cancelled(self.start(pick)).await.unwrap_or_else(|| Err(revoked())) {
+        let started = tokio::select! {
+            biased;
+            () = self.token.ended.cancelled() => Err(revoked()),
+            () = self.core.parting.cancelled() => Err(stopped()),
+            error = left => Err(from_client(error)),
+            started = self.start(pick) => started,
+        };
+        match started {
             Ok((far, picked)) => {
                 Ok(Session { picked: Picked { note: first.note, ..picked }, attempt: self, far, place })
             }

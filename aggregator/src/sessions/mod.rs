@@ -23,7 +23,11 @@ fn revoked() -> Refusal {
     Refusal::new(code::TOKEN_REVOKED, "the token was revoked; ask an admin for a new one")
 }
 
-/// No session survives a restart.
+pub(crate) fn stopped() -> Refusal {
+    Refusal::new(code::AGGREGATOR_STOPPED, "the aggregator is stopping")
+}
+
+/// For the sessions that a crash left open.
 pub(crate) fn after_restart(open: AuditEntry) -> Change {
     let (reason, message) = (code::AGGREGATOR_STOPPED, "the aggregator stopped while it was open");
     Change::Audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }.into())

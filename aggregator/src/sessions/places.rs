@@ -8,9 +8,14 @@ use adsum_model::link::Refusal;
 use adsum_model::names::LocationName;
 use adsum_model::session::code;
 use adsum_model::text::count;
+use dashmap::DashMap;
 use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::tokens::TokenHash;
+
+/// A websocket also lasts before its session and after it, and a token must not take everyone's that way.
+const SPARE_SOCKETS: usize = 64;
 
 /// How many sessions may be open at once.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +41,7 @@ struct Taken {
 pub(crate) struct Places {
     limits: SessionLimits,
     taken: Arc<Mutex<Taken>>,
+    sockets: DashMap<TokenHash, Arc<Semaphore>>,
 }
 
 /// One session's share of both caps. Dropping it gives that back.
@@ -47,7 +53,13 @@ pub(super) struct Place {
 
 impl Places {
     pub(crate) fn new(limits: SessionLimits) -> Self {
-        Self { limits, taken: Arc::default() }
+        Self { limits, taken: Arc::default(), sockets: DashMap::new() }
+    }
+
+    pub(crate) fn take_socket(&self, token: TokenHash) -> Result<OwnedSemaphorePermit, Refusal> {
+        let room = || Semaphore::new(self.limits.per_token as usize + SPARE_SOCKETS).into();
+        let full = |_| Refusal::new(code::TOO_MANY_SESSIONS, "this token has too many websockets open; close some");
+        self.sockets.entry(token).or_insert_with(room).clone().try_acquire_owned().map_err(full)
     }
 
     pub(crate) fn has_room(&self, token: &TokenHash, location: &LocationName) -> bool {

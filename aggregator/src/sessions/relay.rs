@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::places::Place;
-use super::{Attempt, FarEnd, revoked};
+use super::{Attempt, FarEnd, revoked, stopped};
 
 const FIRST_MESSAGE_DEADLINE: Duration = Duration::from_secs(10);
 /// Long, since a client may be suspended or asleep, and its silence costs only its own place.
@@ -36,7 +36,7 @@ pub(super) fn relayed(refusal: &Refusal) -> Refusal {
     Refusal { code: excerpt(&refusal.code), message: scrub(&refusal.message).into() }
 }
 
-fn from_client(error: ChannelError) -> Refusal {
+pub(super) fn from_client(error: ChannelError) -> Refusal {
     match error {
         ChannelError::TooLarge { .. } | ChannelError::NotText => Refusal::new(code::BAD_REQUEST, error.to_string()),
         _ => Refusal::new(code::CLIENT_LEFT, "the client left"),
@@ -114,9 +114,10 @@ impl Session {
         };
         tokio::select! {
             ended = output => ended,
-            stopped = input => stopped,
+            cut = input => cut,
             () = client.outlet.broken() => Err(from_client(ChannelError::Closed)),
             () = self.attempt.token.ended.cancelled() => Err(revoked()),
+            () = self.attempt.core.parting.cancelled() => Err(stopped()),
             () = token_ended.cancelled() => Err(lost(location, "its collector's token was revoked")),
         }
     }

@@ -37,7 +37,7 @@ pub(super) async fn run(
     picked: Picked,
     exec: &Exec,
     user: User<'_>,
-    input: Inputs<'_>,
+    mut input: Inputs<'_>,
 ) -> Result<i32, Refusal> {
     let command = if exec.command.is_empty() {
         ANY_SHELL.into()
@@ -48,7 +48,7 @@ pub(super) async fn run(
     let mut query = vec![("container", picked.container.as_str())];
     query.extend(streams.into_iter().filter(|(_, on)| *on).map(|(name, _)| (name, "true")));
     query.extend(command.into_iter().map(|word| ("command", word)));
-    let (mut pod, protocol) = api.attach("exec", &query, PROTOCOLS).await?;
+    let (mut pod, protocol) = input.unless_gone(api.attach("exec", &query, PROTOCOLS)).await?;
     user.tell(FromReplica::Started(picked)).await?;
 
     let output = async {

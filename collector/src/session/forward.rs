@@ -64,7 +64,10 @@ pub(super) async fn carry(
             let message = tokio::select! {
                 biased;
                 message = api.receive(&mut pod.inlet) => message?,
-                () = quiet => None,
+                () = quiet => match unanswered.load(Ordering::Relaxed) {
+                    true => return Err(fault(&replica, port, "it had not answered 5s after the end of input")),
+                    false => None,
+                },
             };
             match message.as_deref() {
                 None => return Ok(()),

@@ -85,10 +85,10 @@ impl<'a> Sessions<'a> {
 }
 
 async fn serve(cluster: &dyn ApiServer, pick: &Pick, chosen: Chosen, mut tunnel: Tunnel) {
-    let (user, input) = (User(&tunnel.outlet), Inputs(&mut tunnel.inlet));
+    let (user, mut input) = (User(&tunnel.outlet), Inputs(&mut tunnel.inlet));
     let carrying = async {
         let api = PodApi::new(cluster, &pick.workload.namespace, &chosen.picked.replica);
-        let pod = api.read_if_owned_by(chosen.owner.as_ref()).await?;
+        let pod = input.unless_gone(api.read_if_owned_by(chosen.owner.as_ref())).await?;
         match &pick.action {
             Action::Exec(exec) => exec::run(&api, chosen.picked, exec, user, input).await,
             Action::Logs(logs) => logs::read(&api, &pod, chosen, logs, user, input).await,
@@ -148,6 +148,15 @@ impl Inputs<'_> {
                     }
                 },
             }
+        }
+    }
+
+    /// Nothing may start for a user who has given up waiting.
+    async fn unless_gone<T>(&mut self, work: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
+        tokio::select! {
+            biased;
+            error = self.0.hung_up() => Err(aggregator_gone(error)),
+            done = work => done,
         }
     }
 

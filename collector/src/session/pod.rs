@@ -86,13 +86,18 @@ impl<'a> PodApi<'a> {
     async fn refused(&self, response: Response, right: &str) -> Refusal {
         let (name, status) = (&self.name, response.status);
         let body = whole(response).await.unwrap_or_default();
-        let said = scrub(&serde_json::from_slice::<Status>(&body).unwrap_or_default().message);
+        // A kubelet's answer comes through as plain text.
+        let said = match serde_json::from_slice::<Status>(&body) {
+            Ok(status) => scrub(&status.message),
+            Err(_) => scrub(String::from_utf8_lossy(&body).trim()),
+        };
+        let cause = if said.is_empty() { String::new() } else { format!(": {said}") };
         match status {
             403 if said.contains("cannot ") => {
                 Refusal::new(code::NOT_ALLOWED, format!("Kubernetes forbids it; grant the collector {right}"))
             }
             404 => Refusal::new(code::NO_REPLICA, format!("replica {name} is gone")),
-            _ => Refusal::new(code::CANNOT_START, format!("Kubernetes answered {status} for {name}: {said}")),
+            _ => Refusal::new(code::CANNOT_START, format!("Kubernetes answered {status} for {name}{cause}")),
         }
     }
 

@@ -84,12 +84,13 @@ async fn what_cannot_be_recorded_does_not_start_and_an_end_is_recorded_once_it_c
 }
 
 #[tokio::test]
-async fn a_restart_closes_the_entries_that_were_open_without_making_up_an_end() {
+async fn an_aggregator_that_stops_tells_its_clients_and_records_their_ends() {
     let server = Server::new().await;
-    let _session = server.session(ADMIN, "oslo", &mut server.site("oslo").await).await;
+    let (mut near, _far) = server.session(ADMIN, "oslo", &mut server.site("oslo").await).await;
     let server = server.restart(60).await;
+    assert_eq!(near.told().await, "aggregator_stopped: the aggregator is stopping");
     assert_eq!(server.audit("").await, ["oslo web granted aggregator_stopped"]);
-    assert_eq!(server.get("/v1/audit").await["items"][0].get("endedAt"), None);
+    assert_eq!(server.get("/v1/audit").await["items"][0]["endedAt"], START);
 }
 
 #[tokio::test]
@@ -148,6 +149,8 @@ async fn a_store_of_format_3_keeps_its_audit_log() {
     let server = Server::from_dump("tests/contracts/store-3.sql").await;
     let expected = ["oslo web granted 7", "oslo web refused forbidden", "oslo web granted aggregator_stopped"];
     assert_eq!(server.audit("").await, expected);
-    assert_eq!(server.get("/v1/audit").await["items"][2]["action"], json!({"type": "exec", "command": ["id"]}));
+    let left_open = &server.get("/v1/audit").await["items"][0];
+    assert_eq!(left_open["action"], json!({"type": "exec", "command": ["id"]}));
+    assert_eq!(left_open.get("endedAt"), None, "no end is made up");
     assert_eq!(server.listed("").await, ["web@oslo ready live"]);
 }

@@ -199,11 +199,11 @@ async fn every_failure_of_exec_comes_in_band_with_an_exit_code() {
     }
 
     let (mut near, far) = (server.greet("exec", ADMIN, exec).await, oslo.serve().await);
-    for part in [&b"Unauthorized: \xc3"[..], b"\xa9"] {
+    for part in [&b"Unauthorized: \xc3"[..], b"\xa9\xc3"] {
         far.send(OUTPUT, part).await;
     }
     far.0.close_with(Vec::new()).await;
-    for expected in ["U", "nauthorized: ", "é"] {
+    for expected in ["U", "nauthorized: ", "é", "\u{fffd}"] {
         assert_eq!(text(&mut near).await, expected, "a program's words are no refusal, and no character is split");
     }
     assert_mentions(&text(&mut near).await, &["Failed to create terminal session", "lost the link", "exit code 1"]);
@@ -237,7 +237,7 @@ async fn a_forwarding_ticket_lasts_a_minute_and_serves_only_its_token_and_port()
 }
 
 #[tokio::test]
-async fn a_forwarded_connection_that_has_gone_quiet_gives_way_at_the_cap() {
+async fn a_forwarded_connection_that_has_had_its_answer_gives_way_at_the_cap_and_one_that_waits_does_not() {
     let server = Server::new().await;
     let mut oslo = server.site("oslo").await;
     let ticket = server.forwarding_ticket(ADMIN, &mut oslo).await;
@@ -248,6 +248,10 @@ async fn a_forwarded_connection_that_has_gone_quiet_gives_way_at_the_cap() {
         assert_eq!(text(&mut near).await, "answer");
         open.push((near, far));
     }
+    open[0].0.0.outlet.send(Packet::Bytes("another request".into())).await.unwrap();
+    open[0].1.next().await.unwrap();
+    open[1].1.send(OUTPUT, b"the last to be heard").await;
+    text(&mut open[1].0).await;
     let far = loop {
         let mut near = server.greet("portforward", ADMIN, ticket.clone()).await;
         tokio::select! {
@@ -255,10 +259,10 @@ async fn a_forwarded_connection_that_has_gone_quiet_gives_way_at_the_cap() {
             refusal = text(&mut near) => assert_mentions(&refusal, &["--sessions-per-token"]),
         }
     };
-    assert_eq!(open[0].0.next().await, None);
-    open[1].1.send(OUTPUT, b"more").await;
-    assert_eq!(text(&mut open[1].0).await, "more");
+    assert_eq!(open[1].0.next().await, None);
+    open[0].1.send(OUTPUT, b"more").await;
+    assert_eq!(text(&mut open[0].0).await, "more");
     far.1.say(FromReplica::Exited(0).encode()).await;
-    until("the quietest is recorded as ended", async || server.audit("").await[1] == "oslo web granted client_left")
+    until("the quietest is recorded as ended", async || server.audit("").await[2] == "oslo web granted client_left")
         .await;
 }

@@ -260,3 +260,29 @@ async fn a_session_outlasts_the_link_and_a_tunnel_that_breaks_is_no_success() {
     assert_eq!(near.told().await, "no_replica: replica web-0 is gone");
     assert_eq!(server.audit("").await, ["oslo web granted link_lost", "rome web granted no_replica"]);
 }
+
+#[tokio::test]
+async fn a_client_that_gives_up_waiting_takes_its_session_with_it() {
+    let server = Server::new().await;
+    let mut oslo = server.site("oslo").await;
+    let (near, ticket) = (server.ask(ADMIN, "oslo", "shop/web").await, oslo.ticket().await);
+    let mut far = End(oslo.endpoint.tunnel(TUNNEL_PATH, &ticket).await.unwrap());
+    drop(near);
+    assert_eq!(far.next().await, None);
+    until("its end is recorded", async || server.audit("").await == ["oslo web granted client_left"]).await;
+}
+
+#[tokio::test]
+async fn websockets_that_outlast_their_sessions_use_up_only_their_own_tokens_share() {
+    let server = Server::new().await;
+    let (mut oslo, (operator, _), mut lingering) = (server.site("oslo").await, server.operator().await, Vec::new());
+    for _ in 0..2 + 64 {
+        let (mut near, far) = server.session(&operator, "oslo", &mut oslo).await;
+        far.say(FromReplica::Exited(0).encode()).await;
+        assert_eq!(near.told().await, "exited 0");
+        lingering.push(near);
+    }
+    let refused = server.client(&operator).tunnel("/v1/locations/oslo/session", &()).await.err().unwrap();
+    assert_mentions(&refused.to_string(), &["this token has too many websockets"]);
+    server.session(ADMIN, "oslo", &mut oslo).await;
+}

@@ -16,7 +16,7 @@ use crate::assert_mentions;
 fn it_reads_runs_connects_and_forwards() {
     let mut site = Site::start("--org acme", "--allow-exec");
     site.serve_web(2);
-    let proxy = Proxy::before(&format!("https://127.0.0.1:{}", site.hub.port), &site.hub.user, &site.cluster);
+    let proxy = Proxy::before(&format!("https://127.0.0.1:{}", site.hub.port), "", &site.hub.user, &site.cluster);
     let token = site.hub.user.run("token create --role operator --namespace shop");
     let cpln = Cpln::new(site.hub.user.home(), &proxy.url, &token);
     cpln.variables.iter().filter(|(name, _)| *name != "PATH").for_each(|(name, value)| site.hub.user.set(name, value));
@@ -30,7 +30,8 @@ fn it_reads_runs_connects_and_forwards() {
     site.collector.kill();
     eventually(|| site.hub.user.items("locations"), |locations| locations[0]["link"] == "disconnected");
     assert_mentions(&cpln.fail("workload exec web -- true"), &["not connected"]);
-    assert_mentions(&cpln.fail("workload exec web --replica any -- true"), &["not connected"]);
+    assert_eq!(site.hub.user.items("audit")[0]["reason"], "location_unavailable");
+    assert_eq!(cpln.json("workload replica get web")["items"], json!([]));
 }
 
 fn reads(site: &Site, cpln: &Cpln, proxy: &Proxy) {

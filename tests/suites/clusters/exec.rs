@@ -4,11 +4,12 @@ use std::io::Write;
 use std::process::Stdio;
 
 use adsum_tests::eventually;
-use adsum_tests::lab::{SERVE, workload};
+use adsum_tests::lab::{SERVE, kubeconfig, workload};
 use adsum_tests::process::Process;
 use adsum_tests::proxy::{IDLE_TIMEOUT, Proxy};
 use adsum_tests::tmux::Tmux;
 use adsum_tests::usage::memory;
+use serde_json::json;
 
 use super::Site;
 use crate::assert_mentions;
@@ -25,7 +26,7 @@ fn site(flags: &str) -> Site {
 
 #[test]
 fn a_command_has_its_streams_its_exit_code_and_a_terminal() {
-    let site = site("");
+    let mut site = site("--silent-after 12s");
     for (line, code, output, errors) in [
         ("adsum exec shop/web -- sh -c 'echo out; echo err >&2; exit 7'", 7, "out\n", "err\n"),
         ("adsum exec web --location east -- printf '%s|' 'a b' '' '&c=%20+é'", 0, "a b||&c=%20+é|", ""),
@@ -35,6 +36,7 @@ fn a_command_has_its_streams_its_exit_code_and_a_terminal() {
             "a\nb\nafter the end\n",
             "",
         ),
+        ("adsum exec shop/web -- true \"$(printf %20470s)\"", 0, "", ""),
         ("adsum exec shop/web -i -- wc -c", 0, "0\n", ""),
         ("echo unasked | adsum exec shop/web -- wc -c; exit ${PIPESTATUS[1]}", 0, "0\n", ""),
         ("mkfifo typed; exec <>typed; echo y >&0; adsum exec shop/web -i -- head -n 1", 0, "y\n", ""),
@@ -50,6 +52,22 @@ fn a_command_has_its_streams_its_exit_code_and_a_terminal() {
     let (code, _, note) = site.hub.user.shell(unended).outcome();
     assert!(code == Some(0) && note.contains("the command ended before its input did"), "{code:?} {note}");
     in_a_terminal(&site);
+    over_the_protocol_of_older_clusters(&mut site);
+}
+
+/// A proxy offers the API server only version 4, which is all that Kubernetes had before 1.30.
+fn over_the_protocol_of_older_clusters(site: &mut Site) {
+    let (cluster, credential) = site.cluster.access();
+    let only_v4 = "proxy_buffering off; proxy_set_header Sec-WebSocket-Protocol v4.channel.k8s.io;";
+    let proxy = Proxy::before(cluster["server"].as_str().unwrap(), only_v4, &site.hub.user, &site.cluster);
+    let behind = json!({"server": proxy.url, "insecure-skip-tls-verify": true});
+    site.hub.user.write("older", &kubeconfig(&[("older", behind, credential)]));
+    site.restart_with("--kubeconfig older --context older --allow-exec");
+
+    let command = site.hub.user.shell("echo in | adsum exec shop/web -i -- sh -c 'head -n 1; exit 3'");
+    let (code, output, _) = command.outcome();
+    assert_eq!((code, &*output), (Some(3), "in\n"));
+    site.hub.user.start("exec shop/web -i -- cat").said("cannot pass on the end of input");
 }
 
 fn in_a_terminal(site: &Site) {
@@ -113,7 +131,7 @@ fn large_copies_arrive_whole_in_flat_memory_and_hold_up_no_status() {
 #[test]
 fn a_quiet_or_stalled_session_outlasts_a_proxys_idle_timeout_on_both_of_its_legs() {
     let mut site = site("--silent-after 12s");
-    let proxy = Proxy::before(&format!("https://127.0.0.1:{}", site.hub.port), &site.hub.user, &site.cluster);
+    let proxy = Proxy::before(&format!("https://127.0.0.1:{}", site.hub.port), "", &site.hub.user, &site.cluster);
     site.hub.user.set("ADSUM_ENDPOINT", &proxy.url);
     site.restart_both();
 

@@ -96,6 +96,12 @@ impl Site {
         eventually(|| confirmed(&self.hub), |now| *now > before);
     }
 
+    /// The same, with other flags for the collector.
+    fn restart_with(&mut self, flags: &str) {
+        self.flags = flags.to_owned();
+        self.restart_both();
+    }
+
     fn status(&self, workload: &str) -> Value {
         let records = self.hub.user.items(&format!("get-deployments shop/{workload}"));
         records.first().map_or(Value::Null, |record| record["status"].clone())

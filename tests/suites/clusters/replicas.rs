@@ -1,6 +1,6 @@
 //! `replicas`, `logs` and `port-forward`, and the replica that each command picks.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 
 use adsum_tests::eventually;
@@ -91,10 +91,16 @@ fn up_forwards_ports_and_follows_a_replaced_replica() {
 
     assert!(front_page(&addresses[2]).is_err(), "a closed port is no empty answer");
     forward.said("nothing listens on port 9 of web-");
+    cluster.kubectl("delete deployment web --cascade=foreground");
+    assert!(front_page(&addresses[0]).is_err());
     roll("v2");
     assert_eq!(front_page(&addresses[0]).unwrap(), "v2\n");
     assert_mentions(&forward.said("Now to web-"), &["(v2)"]);
     assert_mentions(&user.fail(&format!("port-forward shop/web {}:80", &addresses[0][10..])), &["cannot listen"]);
+
+    let mut open = TcpStream::connect(&addresses[1]).unwrap();
+    open.write_all(b"part").and_then(|()| open.read_exact(&mut [0; 4])).unwrap();
     forward.signal("INT");
     assert_eq!(forward.wait(), Some(0));
+    assert_eq!(open.read(&mut [0]).unwrap_err().kind(), ErrorKind::ConnectionReset, "it must not read as complete");
 }

@@ -12,11 +12,6 @@ use crate::assert_mentions;
 const LONG_COMMAND: &str = "exec shop/web --location east -- watch -t -n 999 echo began";
 
 impl Site {
-    fn restart_collector(&mut self, flags: &str) {
-        self.flags = flags.to_owned();
-        self.restart_both();
-    }
-
     /// The message of an `exec` that adsum itself must fail.
     #[track_caller]
     fn refusal(&self, arguments: &str) -> String {
@@ -52,7 +47,7 @@ fn only_the_clusters_owner_allows_it_and_only_into_the_workloads_own_pods() {
     site.cluster.kubectl("create clusterrolebinding adsum --clusterrole view --serviceaccount shop:adsum");
     let viewer = json!({"token": site.cluster.kubectl("create token adsum").trim()});
     site.hub.user.write("viewer", &kubeconfig(&[("viewer", site.cluster.access().0, viewer)]));
-    site.restart_collector("--kubeconfig viewer --context viewer --allow-exec");
+    site.restart_with("--kubeconfig viewer --context viewer --allow-exec");
     assert_eq!(site.hub.user.items("locations")[0]["allows"], json!(["exec"]));
     assert_mentions(&site.refusal("shop/web"), &["grant the collector get and create on pods/exec"]);
     assert_mentions(&site.hub.user.fail("logs shop/web"), &["--allow-logs"]);
@@ -63,7 +58,7 @@ fn only_the_clusters_owner_allows_it_and_only_into_the_workloads_own_pods() {
 
     let lag = Lag::before(&site.cluster);
     site.hub.user.write("lagging", &lag.kubeconfig());
-    site.restart_collector("--kubeconfig lagging --allow-exec");
+    site.restart_with("--kubeconfig lagging --allow-exec");
     lag.hold("pods");
     site.cluster.kubectl(&format!("label pod {web} app-"));
     let owner = || site.cluster.kubectl(&format!("get pod {web} -o jsonpath={{.metadata.ownerReferences}}"));
@@ -98,6 +93,10 @@ fn a_revoked_token_and_each_broken_link_end_a_session_with_their_cause() {
 
     let exec = site.begin("");
     site.cluster.command("cut");
+    let mut given_up = site.hub.user.start("exec shop/web -- touch /tmp/late");
+    eventually(|| site.collector.stderr().matches("exec in shop").count(), |begun| *begun == 3);
+    given_up.kill();
+    eventually(|| site.hub.user.items("audit")[0]["reason"].clone(), |reason| reason == "client_left");
     assert_mentions(&failure(exec), &["the collector lost its connection to the replica"]);
     site.cluster.command("mend");
     site.restart_both();
@@ -122,4 +121,5 @@ fn a_revoked_token_and_each_broken_link_end_a_session_with_their_cause() {
     site.hub.crash_and_restart();
     assert_mentions(&failure(exec), &["lost the connection to the aggregator"]);
     assert_eq!(site.hub.user.items("audit")[0]["reason"], "aggregator_stopped");
+    assert_eq!(site.cluster.kubectl("exec deployment/web -- ls /tmp"), "", "what was refused or given up must not run");
 }

@@ -2,14 +2,15 @@
 
 use adsum_model::api::RecordList;
 use adsum_model::record::Record;
-use axum::Json;
 use axum::extract::{Path, Query, State};
+use axum::http::HeaderMap;
+use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::IntoParams;
 
-use super::Named;
 use super::remote::Base;
+use super::{Intents, Named};
 use crate::api::Shared;
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
@@ -80,7 +81,10 @@ pub(in crate::api) async fn one(
     named: Named,
     base: Base,
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
+    Extension(intents): Extension<Intents>,
+    headers: HeaderMap,
 ) -> Result<Json<Value>, ApiError> {
+    intents.note_one_deployment_read(&headers);
     let record = records::only(&core, caller.grant, named.workload().unwrap_or_default(), &location)?;
     Ok(Json(with_remote(&record, &base)))
 }

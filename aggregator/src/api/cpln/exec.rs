@@ -15,6 +15,7 @@ use serde::Deserialize;
 use tokio::time::timeout;
 
 use super::fragments::FragmentCount;
+use super::remote::ANY_REPLICA;
 use super::socket::{Caller, Greeting, Knock, parse};
 use crate::sessions::{Attempt, part};
 
@@ -88,13 +89,14 @@ pub(super) async fn serve(knock: Knock) -> Response {
         let opening = async {
             let (request, greeting) = said?;
             let Greeting { token, location, workload } = greeting?;
-            let choice = Choice { replica: request.pod.clone(), version: None, container: request.container.clone() };
+            let replica = request.pod.clone().filter(|pod| pod != ANY_REPLICA);
+            let choice = Choice { replica, version: None, container: request.container.clone() };
             let asked = SessionRequest { workload, choice, action: Action::Exec(request.exec()) };
             let attempt = Attempt::new(core, token, "cpln", location, asked)?;
             if request.is_copy() {
                 return Err(attempt.refuse(Refusal::new("not_supported", NO_COPYING)).await);
             }
-            Ok((attempt.open().await?, request.size.size()))
+            Ok((attempt.open(client.inlet.hung_up()).await?, request.size.size()))
         };
         match opening.await {
             Ok((mut session, size)) => {
@@ -103,7 +105,8 @@ pub(super) async fn serve(knock: Knock) -> Response {
                 let ended = session.relay(&mut client, |it| input.translate(it), |it| output.translate(it)).await;
                 let token_ended = session.token_ended();
                 session.end(&ended).await;
-                part(client, Vec::from_iter(last_word(ended).map(message)), Some(token_ended)).await;
+                let tails = output.streams.map(Utf8Stream::finish).into_iter().filter(|tail| !tail.is_empty());
+                part(client, tails.chain(last_word(ended)).map(message).collect(), Some(token_ended)).await;
             }
             // A download understands no other failure, and would exit 0.
             Err(why) if is_download => part(client, vec![message(format!("tar: error: {why}"))], None).await,

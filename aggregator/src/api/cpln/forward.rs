@@ -12,7 +12,7 @@ use adsum_model::link::Refusal;
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::session::{Action, Choice, INPUT, SessionRequest, code};
 use adsum_model::time::Timestamp;
-use adsum_transport::{CHUNK_BYTES, Outlet, Packet, Tunnel};
+use adsum_transport::{CHUNK_BYTES, ChannelError, Outlet, Packet, Tunnel};
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
@@ -30,15 +30,17 @@ use crate::Core;
 use crate::api::Shared;
 use crate::api::auth::Anyone;
 use crate::api::error::{ApiError, Checked};
-use crate::sessions::{Attempt, Session, part};
+use crate::sessions::{Attempt, Session, part, stopped};
 use crate::tokens::{StoredToken, TokenHash, random_hex};
 
 const TICKET_LIFE: Duration = Duration::from_secs(60);
-const MAX_TICKETS: usize = 4_096;
+const MAX_TICKETS_OF_A_TOKEN: usize = 256;
 const WAIT_FOR_A_NEW_TICKET: Duration = Duration::from_secs(5);
 const QUIET_LIMIT: Duration = Duration::from_secs(15 * 60);
 /// One that was heard more lately than this is in use, and keeps its place.
 const LEAST_QUIET: Duration = Duration::from_millis(250);
+/// The same for one whose client spoke last, and may be waiting for an answer.
+const LEAST_WAIT: Duration = Duration::from_secs(30);
 /// At this the CLI fetches a new ticket, and at any other code it exits.
 const TICKET_EXPIRED: u8 = 1;
 
@@ -67,7 +69,8 @@ struct Request {
 
 struct Connection {
     purpose: Purpose,
-    last_heard: Mutex<Instant>,
+    /// When, and how long after that it counts as in use.
+    last_heard: Mutex<(Instant, Duration)>,
     /// Tells it to give up its place.
     evicted: CancellationToken,
     gone: CancellationToken,
@@ -75,7 +78,12 @@ struct Connection {
 
 impl Connection {
     fn quiet_for(&self) -> Duration {
-        self.last_heard.lock().elapsed()
+        self.last_heard.lock().0.elapsed()
+    }
+
+    fn is_in_use(&self) -> bool {
+        let (time, allowance) = *self.last_heard.lock();
+        time.elapsed() < allowance
     }
 }
 
@@ -93,6 +101,7 @@ impl Forwards {
         token: StoredToken,
         purpose: &Purpose,
         action: Action,
+        left: impl Future<Output = ChannelError>,
     ) -> Result<Session, Refusal> {
         while !core.session_places.has_room(&token.hash, &purpose.location) {
             let Some(quietest) = self.take_quietest(purpose) else { break };
@@ -101,7 +110,7 @@ impl Forwards {
         }
         let choice = Choice { replica: purpose.target.pod.clone(), ..Choice::default() };
         let request = SessionRequest { workload: purpose.workload.clone(), choice, action };
-        Attempt::new(core.clone(), token, "cpln", purpose.location.clone(), request)?.open().await
+        Attempt::new(core.clone(), token, "cpln", purpose.location.clone(), request)?.open(left).await
     }
 
     fn take_quietest(&self, like: &Purpose) -> Option<Arc<Connection>> {
@@ -110,7 +119,7 @@ impl Forwards {
             .iter()
             .enumerate()
             .filter(|(_, it)| (it.purpose.token, &it.purpose.location) == (like.token, &like.location));
-        let (position, _) = own.max_by_key(|(_, it)| it.quiet_for()).filter(|(_, it)| it.quiet_for() >= LEAST_QUIET)?;
+        let (position, _) = own.filter(|(_, it)| !it.is_in_use()).max_by_key(|(_, it)| it.quiet_for())?;
         Some(connections.swap_remove(position))
     }
 
@@ -141,12 +150,11 @@ pub(super) async fn issue_ticket(
         let (core, forwards, purpose) = (core.clone(), forwards.clone(), purpose.clone());
         core.stopping.clone().run_until_cancelled_owned(async move {
             let action = Action::PortForward { ports: vec![purpose.target.port] };
-            forwards.open(&core, token, &purpose, action).await?.end(&Ok(0)).await;
+            forwards.open(&core, token, &purpose, action, std::future::pending()).await?.end(&Ok(0)).await;
             Ok(())
         })
     });
-    let stopped = || Err(Refusal::new(code::AGGREGATOR_STOPPED, "the aggregator is stopping"));
-    trying.await.ok().flatten().unwrap_or_else(stopped).map_err(|Refusal { code, message }| {
+    trying.await.ok().flatten().unwrap_or_else(|| Err(stopped())).map_err(|Refusal { code, message }| {
         let status = match code.as_str() {
             code::BAD_REQUEST => StatusCode::BAD_REQUEST,
             code::TOKEN_REVOKED => StatusCode::UNAUTHORIZED,
@@ -159,7 +167,8 @@ pub(super) async fn issue_ticket(
     let (ticket, now) = (random_hex::<32>(), core.clock.now());
     let issued = forwards.tickets.send_if_modified(|tickets| {
         tickets.retain(|_, (_, expires)| now < *expires);
-        tickets.len() < MAX_TICKETS && tickets.insert(ticket.clone(), (purpose, now + TICKET_LIFE)).is_none()
+        let held = tickets.values().filter(|(other, _)| other.token == purpose.token).count();
+        held < MAX_TICKETS_OF_A_TOKEN && tickets.insert(ticket.clone(), (purpose, now + TICKET_LIFE)).is_none()
     });
     let full =
         || ApiError::new(StatusCode::CONFLICT, code::TOO_MANY_SESSIONS, "too many tickets are out; try in a minute");
@@ -180,8 +189,8 @@ pub(super) async fn serve(Extension(forwards): Extension<Arc<Forwards>>, knock: 
             if !forwards.honour(&core, &ticket, &purpose, &client.outlet).await {
                 return Ok(0);
             }
-            let session =
-                forwards.open(&core, token, &purpose, Action::Connection { port: purpose.target.port }).await?;
+            let action = Action::Connection { port: purpose.target.port };
+            let session = forwards.open(&core, token, &purpose, action, client.inlet.hung_up()).await?;
             token_ended = Some(session.token_ended());
             carry(&forwards, session, purpose, &mut client).await
         };
@@ -199,18 +208,19 @@ async fn carry(
     client: &mut Tunnel,
 ) -> Result<i32, Refusal> {
     let (evicted, gone) = (CancellationToken::new(), CancellationToken::new());
-    let connection = Arc::new(Connection { purpose, last_heard: Mutex::new(Instant::now()), evicted, gone });
+    let connection =
+        Arc::new(Connection { purpose, last_heard: Mutex::new((Instant::now(), LEAST_WAIT)), evicted, gone });
     let _gone = connection.gone.clone().drop_guard();
     forwards.connections.lock().push(connection.clone());
 
-    let heard = || *connection.last_heard.lock() = Instant::now();
+    let heard = |allowance| *connection.last_heard.lock() = (Instant::now(), allowance);
     let inbound = |packet| {
-        heard();
+        heard(LEAST_WAIT);
         let Packet::Bytes(data) = packet else { return Ok(Vec::new()) };
         Ok(data.chunks(CHUNK_BYTES).map(|part| Packet::of_stream(INPUT, part)).collect())
     };
     let outbound = |packet| {
-        heard();
+        heard(LEAST_QUIET);
         if let Packet::Bytes(data) = packet { vec![Packet::Bytes(data.slice(1..))] } else { Vec::new() }
     };
     let quiet = async {

@@ -9,6 +9,7 @@ mod events;
 mod exec;
 mod forward;
 mod fragments;
+mod intent;
 mod remote;
 mod socket;
 mod unsupported;
@@ -24,6 +25,7 @@ use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub(super) use self::intent::Intents;
 pub use self::remote::PublicAddress;
 pub(crate) use self::remote::Served;
 pub(super) use self::unsupported::unrouted;

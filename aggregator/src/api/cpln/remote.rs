@@ -3,18 +3,21 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::{FromRequestParts, State};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::{Extension, Json};
 use serde_json::Value;
 
-use super::{Named, link};
+use super::{Intents, Named, link};
 use crate::Core;
 use crate::api::auth::Reader;
 use crate::api::error::ApiError;
 use crate::api::{Shared, locations};
+
+/// Stands for a replica where none can be named. No pod has such a name.
+pub(super) const ANY_REPLICA: &str = "(any)";
 
 /// What an aggregator is told of how clients reach it.
 #[derive(Clone, Debug, Default)]
@@ -85,14 +88,22 @@ pub(super) async fn replicas(
     Reader(caller): Reader,
     State(core): Shared,
     named: Named,
+    Extension(intents): Extension<Intents>,
     uri: Uri,
+    headers: HeaderMap,
 ) -> Result<Json<Value>, ApiError> {
     let (workload, location) = (named.workload().unwrap_or_default(), named.location.unwrap_or_default().parse()?);
-    // `replica get` gives up on all locations if one fails. Only exec doubles the slash, and it should be told why.
-    let for_exec = uri.path().contains("/replicas//");
-    let mut replicas = match locations::ask_for_replicas(&core, caller.grant, workload, &location).await {
+    // Exec must get as far as its websocket, where its refusal is audited.
+    let for_exec = intents.is_exec(&uri, &headers);
+    let listed = locations::ask_for_replicas(&core, caller.grant, workload, &location).await;
+    if for_exec && listed.as_ref().map_or_else(|error| error.0.status == StatusCode::CONFLICT, |it| it.items.is_empty())
+    {
+        return Ok(super::list("replicas", vec![ANY_REPLICA.into()], None));
+    }
+    let mut replicas = match listed {
         Ok(list) => list.items,
-        Err(error) if error.0.status == StatusCode::CONFLICT && !for_exec => {
+        // `replica get` gives up on all locations if one fails.
+        Err(error) if error.0.status == StatusCode::CONFLICT => {
             let mut list = super::list("replicas", Vec::new(), None);
             list["links"] = vec![link("unseen", format!("/org/{}/location/{location}", core.org))].into();
             return Ok(list);

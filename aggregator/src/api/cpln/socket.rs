@@ -123,11 +123,17 @@ impl Knock {
             let connection = tokio::io::join(Unfragmented::new(reader, input_fragments.clone()), writer);
             let mut client = Tunnel::over(connection, Side::Server).await;
             let first = first_message(&mut client).await.and_then(|text| parse::<First<T>>(&text));
-            let said =
-                first.map(|first| (greet(&core, &remote, &first), first.rest)).map(|(greeting, rest)| (rest, greeting));
-            let _stranger = (!matches!(said, Ok((_, Ok(_))))).then_some(stranger);
+            let mut share = None;
+            let said = first.map(|first| {
+                let greeting = greet(&core, &remote, &first).and_then(|greeting| {
+                    share = Some(core.session_places.take_socket(greeting.token.hash)?);
+                    Ok(greeting)
+                });
+                (first.rest, greeting)
+            });
+            let _stranger = share.is_none().then_some(stranger);
             serve(Caller { core, client, input_fragments, said }).await;
-            drop(socket);
+            drop((socket, share));
         })
     }
 }

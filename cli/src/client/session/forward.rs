@@ -19,8 +19,8 @@ use crate::client::Connection;
 use crate::output;
 use crate::servers::say;
 
-/// Failures after which the next connection may well work.
-const OF_ONE_CONNECTION: [&str; 3] = [code::CONNECTION_FAILED, code::PORT_CLOSED, code::TOO_MANY_SESSIONS];
+/// After any other failure of one connection, the next may well work.
+const LASTING: [&str; 3] = [code::FORBIDDEN, code::TOKEN_REVOKED, code::NOT_ALLOWED];
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -87,8 +87,8 @@ pub(crate) async fn run(Arguments { target, ports, address, connection }: Argume
             },
             Some(ended) = tasks.join_next() => match ended? {
                 Ok(()) => {}
-                Err(why) if OF_ONE_CONNECTION.contains(&why.code.as_str()) => output::note(&format!("adsum: {why}")),
-                Err(why) => return Err(why.into()),
+                Err(why) if LASTING.contains(&why.code.as_str()) => return Err(why.into()),
+                Err(why) => output::note(&format!("adsum: {why}")),
             },
             ended = standing.next() => drop(ended?),
             interrupted = &mut interrupted => return Ok(interrupted?),
@@ -99,7 +99,11 @@ pub(crate) async fn run(Arguments { target, ports, address, connection }: Argume
 async fn accept(listener: TcpListener, port: u16, arrive: mpsc::Sender<(TcpStream, u16)>) -> Result<(), Refusal> {
     loop {
         match listener.accept().await {
-            Ok((socket, _)) => drop(arrive.send((socket, port)).await),
+            Ok((socket, _)) => {
+                // However it ends but by completing, a reset tells the local program that it may not have had all.
+                let _ = socket.set_zero_linger();
+                let _ = arrive.send((socket, port)).await;
+            }
             Err(error) => {
                 output::note(&format!("adsum: cannot accept a connection: {error}"));
                 tokio::time::sleep(Duration::from_secs(1)).await;
@@ -135,8 +139,10 @@ async fn carry(route: Route, port: u16, mut socket: TcpStream, reach: mpsc::Send
             Err(_) = sending => Ok(()),
         }
     };
-    // A reset tells the local program that what it has read may not be all.
-    carrying.await.inspect_err(|_| drop(socket.set_zero_linger()))
+    carrying.await?;
+    #[expect(deprecated, reason = "only a linger above zero blocks")]
+    let _ = socket.set_linger(None);
+    Ok(())
 }
 
 #[cfg(test)]
