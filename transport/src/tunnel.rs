@@ -45,6 +45,15 @@ impl Packet {
     }
 }
 
+impl From<Packet> for Message {
+    fn from(packet: Packet) -> Self {
+        match packet {
+            Packet::Bytes(bytes) => Self::Binary(bytes),
+            Packet::Text(text) => Self::text(text),
+        }
+    }
+}
+
 /// One end of a tunnel. Dropping it hangs up, and may lose what was queued.
 pub struct Tunnel {
     /// Where messages leave.
@@ -55,7 +64,7 @@ pub struct Tunnel {
 
 /// The sending half.
 pub struct Outlet {
-    queue: mpsc::Sender<Packet>,
+    queue: mpsc::Sender<Message>,
     writer: AbortOnDropHandle<Result<(), tungstenite::Error>>,
 }
 
@@ -71,6 +80,16 @@ pub struct Inlet {
 impl Tunnel {
     /// Over a connection that has been upgraded.
     pub async fn over(connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, side: Side) -> Self {
+        Self::new(connection, side, PING_EVERY).await
+    }
+
+    /// To a server that closes its socket as soon as it has written all. A ping would then reset the connection, and lose
+    /// what a slow reader has yet to get. So this end pings only when told to.
+    pub async fn to_hasty_server(connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Self {
+        Self::new(connection, Side::Client, Duration::MAX).await
+    }
+
+    async fn new(connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, side: Side, pace: Duration) -> Self {
         let config = WebSocketConfig::default()
             .read_buffer_size(CHUNK_BYTES)
             .write_buffer_size(CHUNK_BYTES)
@@ -80,7 +99,7 @@ impl Tunnel {
         let (sink, messages) = WebSocketStream::from_raw_socket(connection, side, Some(config)).await.split();
         let (queue, queued) = mpsc::channel(QUEUE);
         Self {
-            outlet: Outlet { queue, writer: AbortOnDropHandle::new(tokio::spawn(write(sink, queued))) },
+            outlet: Outlet { queue, writer: AbortOnDropHandle::new(tokio::spawn(write(sink, queued, pace))) },
             inlet: Inlet { messages: messages.fuse().boxed(), early: VecDeque::new(), patience: PING_EVERY * 4 },
         }
     }
@@ -97,7 +116,7 @@ impl Tunnel {
         let Self { outlet: Outlet { queue, writer }, mut inlet } = self;
         let sending = async move {
             for packet in last {
-                let _ = queue.send(packet).await;
+                let _ = queue.send(packet.into()).await;
             }
             drop(queue);
             let _ = writer.await;
@@ -119,11 +138,14 @@ impl Tunnel {
     }
 }
 
-async fn write<S: Sink<Message> + Unpin>(mut sink: S, mut queue: mpsc::Receiver<Packet>) -> Result<(), S::Error> {
+async fn write<S: Sink<Message> + Unpin>(
+    mut sink: S,
+    mut queue: mpsc::Receiver<Message>,
+    pace: Duration,
+) -> Result<(), S::Error> {
     loop {
-        let message = match timeout(PING_EVERY, queue.recv()).await {
-            Ok(Some(Packet::Bytes(bytes))) => Message::Binary(bytes),
-            Ok(Some(Packet::Text(text))) => Message::text(text),
+        let message = match timeout(pace, queue.recv()).await {
+            Ok(Some(message)) => message,
             Ok(None) => return sink.close().await,
             Err(_) => Message::Ping(Bytes::new()),
         };
@@ -137,7 +159,12 @@ async fn write<S: Sink<Message> + Unpin>(mut sink: S, mut queue: mpsc::Receiver<
 impl Outlet {
     /// Queues a message, and waits while the peer is behind.
     pub async fn send(&self, packet: Packet) -> Result<(), ChannelError> {
-        self.queue.send(packet).await.map_err(|_| ChannelError::Closed)
+        self.queue.send(packet.into()).await.map_err(|_| ChannelError::Closed)
+    }
+
+    /// Queues a ping, unless the peer is behind.
+    pub fn ping(&self) {
+        let _ = self.queue.try_send(Message::Ping(Bytes::new()));
     }
 
     /// Returns once nothing more can be sent. Pings find that out even while nothing is being read.

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use adsum_model::Text;
 use adsum_model::text::{root_cause, scrub};
 use adsum_model::time::Timestamp;
-use adsum_transport::{Side, Tunnel, upgrade_headers};
+use adsum_transport::{Tunnel, upgrade_headers};
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
@@ -188,7 +188,7 @@ impl ApiServer for Kubernetes {
             let chosen = response.headers().get(http::header::SEC_WEBSOCKET_PROTOCOL);
             let protocol = chosen.and_then(|it| it.to_str().ok()).unwrap_or_default().into();
             let connection = hyper::upgrade::on(response).await.map_err(|error| scrub(&root_cause(&error)))?;
-            Ok(Upgrade::Done { tunnel: Tunnel::over(TokioIo::new(connection), Side::Client).await, protocol })
+            Ok(Upgrade::Done { tunnel: Tunnel::to_hasty_server(TokioIo::new(connection)).await, protocol })
         })
     }
 }

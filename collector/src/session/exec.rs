@@ -3,21 +3,23 @@
 //! The library's own loop serves all channels through 1 KiB buffers, and an unread one stalls the rest.
 
 use std::convert::Infallible;
-use std::pin::pin;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use adsum_model::link::Refusal;
 use adsum_model::session::{ERRORS, Exec, FromReplica, INPUT, OUTPUT, Picked, code};
 use adsum_model::text::scrub;
-use adsum_transport::{CHUNK_BYTES, Outlet, Packet};
+use adsum_transport::{Outlet, Packet};
 use serde_json::{Value, json};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
+use super::caveats::{InputWatch, NO_END_OF_INPUT, OutputWatch};
 use super::pod::{PodApi, broke};
 use super::{Input, Inputs, User};
 
-const PROTOCOLS: &str = "v5.channel.k8s.io, v4.channel.k8s.io";
+/// An API server passes version 4 through. Version 5 it translates, and it may then lose the end of a slowly read output and
+/// still report success. So that is offered only where the end of input must be passed on.
+const DIRECT: &str = "v4.channel.k8s.io";
+const WITH_END_OF_INPUT: &str = "v5.channel.k8s.io, v4.channel.k8s.io";
 const STATUS: u8 = 3;
 const RESIZE: u8 = 4;
 /// Only in version 5.
@@ -25,12 +27,6 @@ const CLOSE: u8 = 255;
 const CTRL_D: u8 = 4;
 const BETWEEN_KEYS: Duration = Duration::from_millis(500);
 const ANY_SHELL: [&str; 3] = ["sh", "-c", "if command -v bash >/dev/null; then exec bash; else exec sh; fi"];
-const NO_END_OF_INPUT: &str =
-    "this cluster cannot pass on the end of input, as Kubernetes 1.30 can, so a command that waits for it will not end";
-const UNREAD_FOR: Duration = Duration::from_secs(20);
-const UNREAD: &str = "the command has read no input for 20s; if it has ended, Kubernetes may never say so";
-const CUT_SHORT: &str = "the command ended before its input did. containerd cuts the input of a command that redirects \
-                         its own output; if it does, run it as sh -c 'COMMAND; exit'";
 
 pub(super) async fn run(
     api: &PodApi<'_>,
@@ -44,51 +40,51 @@ pub(super) async fn run(
     } else {
         Vec::from_iter(exec.command.iter().map(String::as_str))
     };
-    let streams = [("stdin", exec.stdin), ("stdout", true), ("stderr", !exec.tty), ("tty", exec.tty)];
+    // An input that is not asked for reads as ended, and at that containerd closes a terminal's output.
+    let streams = [("stdin", exec.stdin || exec.tty), ("stdout", true), ("stderr", !exec.tty), ("tty", exec.tty)];
     let mut query = vec![("container", picked.container.as_str())];
     query.extend(streams.into_iter().filter(|(_, on)| *on).map(|(name, _)| (name, "true")));
     query.extend(command.into_iter().map(|word| ("command", word)));
-    let (mut pod, protocol) = input.unless_gone(api.attach("exec", &query, PROTOCOLS)).await?;
+    let offered = if exec.stdin && !exec.tty { WITH_END_OF_INPUT } else { DIRECT };
+    let (mut pod, protocol) = input.unless_gone(api.attach("exec", &query, offered)).await?;
     user.tell(FromReplica::Started(picked)).await?;
 
+    let (is_translated, mut input_watch, mut output_watch) =
+        (protocol.starts_with("v5."), InputWatch::default(), OutputWatch::default());
     let output = async {
-        while let Some(message) = api.receive(&mut pod.inlet).await? {
+        while let Some(message) = api.receive(&mut pod.inlet, &pod.outlet).await? {
             match message[0] {
-                OUTPUT | ERRORS => user.send(Packet::Bytes(message)).await?,
+                OUTPUT | ERRORS => output_watch.sending(user.send(Packet::Bytes(message))).await?,
                 STATUS => return exit_code(&message[1..]),
                 _ => {}
             }
         }
         Err(broke("Kubernetes hung up without saying how the command ended"))
     };
-    let unended = AtomicUsize::new(0);
     let ended = tokio::select! {
         ended = output => ended,
-        Err(gone) = feed(input, &pod.outlet, exec, protocol.starts_with("v5."), user, &unended) => return Err(gone),
+        Err(gone) = feed(input, &pod.outlet, exec, is_translated, user, &mut input_watch) => return Err(gone),
     };
-    // Its exit code may be 0 all the same. Less than this is more likely typed than copied.
-    if !exec.tty && unended.into_inner() >= CHUNK_BYTES {
-        user.tell(FromReplica::Note(CUT_SHORT.into())).await?;
+    let of_output = output_watch.caveat().filter(|_| is_translated && matches!(ended, Ok(0)));
+    for caveat in input_watch.caveat().filter(|_| !exec.tty).into_iter().chain(of_output) {
+        user.tell(FromReplica::Note(caveat.into())).await?;
     }
     ended
 }
 
-/// `unended` counts the bytes of an input whose end has yet to come.
 async fn feed(
     mut input: Inputs<'_>,
     pod: &Outlet,
     exec: &Exec,
     can_close: bool,
     user: User<'_>,
-    unended: &AtomicUsize,
+    watch: &mut InputWatch,
 ) -> Result<Infallible, Refusal> {
-    let (mut open, mut warned) = (exec.stdin, false);
+    let mut open = exec.stdin;
     loop {
         let next = input.next().await?;
-        match &next {
-            Input::Data(data) if open => _ = unended.fetch_add(data.len(), Ordering::Relaxed),
-            Input::End => unended.store(0, Ordering::Relaxed),
-            _ => {}
+        if open {
+            watch.saw(&next);
         }
         let packet = match next {
             Input::Data(data) if open => Packet::Bytes(data),
@@ -113,13 +109,7 @@ async fn feed(
             _ => continue,
         };
         // A command may end without reading its input, and its status is then still to be read.
-        let mut sending = pin!(pod.send(packet));
-        if timeout(UNREAD_FOR, &mut sending).await.is_err() {
-            if !std::mem::replace(&mut warned, true) {
-                user.tell(FromReplica::Note(UNREAD.into())).await?;
-            }
-            let _ = sending.await;
-        }
+        let _ = watch.sending(pod.send(packet), user).await;
     }
 }
 

@@ -63,7 +63,7 @@ pub(super) async fn carry(
             };
             let message = tokio::select! {
                 biased;
-                message = api.receive(&mut pod.inlet) => message?,
+                message = api.receive(&mut pod.inlet, &pod.outlet) => message?,
                 () = quiet => match unanswered.load(Ordering::Relaxed) {
                     true => return Err(fault(&replica, port, "it had not answered 5s after the end of input")),
                     false => None,

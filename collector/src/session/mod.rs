@@ -2,6 +2,7 @@
 //!
 //! Each session has a task and a connection of its own, so a large copy delays no report, and outlasts the link.
 
+mod caveats;
 mod exec;
 mod forward;
 mod logs;

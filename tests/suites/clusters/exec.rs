@@ -37,6 +37,7 @@ fn a_command_has_its_streams_its_exit_code_and_a_terminal() {
             "",
         ),
         ("adsum exec shop/web -- true \"$(printf %20470s)\"", 0, "", ""),
+        ("adsum exec shop/web -t -- sh -c 'sleep 1; test -t 1 && echo late >&2'", 0, "late\r\n", ""),
         ("adsum exec shop/web -i -- wc -c", 0, "0\n", ""),
         ("echo unasked | adsum exec shop/web -- wc -c; exit ${PIPESTATUS[1]}", 0, "0\n", ""),
         ("mkfifo typed; exec <>typed; echo y >&0; adsum exec shop/web -i -- head -n 1", 0, "y\n", ""),
@@ -144,13 +145,15 @@ fn a_quiet_or_stalled_session_outlasts_a_proxys_idle_timeout_on_both_of_its_legs
     let stalled = [
         format!("head -c 99999999 /dev/zero | adsum exec shop/web -i -- sh -c 'sleep {quiet}; wc -c'"),
         format!("adsum exec shop/web -- head -c 99999999 /dev/zero | (sleep {quiet}; wc -c)"),
+        // The command ends while the end of its output is still on its way.
+        "adsum exec shop/web -- head -c 99999999 /dev/zero | (head -c 49999999; for _ in {1..50}; do head -c 1000000; sleep 0.7; done) | wc -c".to_owned(),
     ];
-    let [upload, download] = stalled.map(|line| site.hub.user.shell(&line));
+    let [upload, download, slow] = stalled.map(|line| site.hub.user.shell(&line));
     let waking = format!("adsum exec shop/web -- sh -c 'sleep {quiet}; echo awake | tee /proc/1/fd/1'");
     assert_eq!(site.hub.user.shell(&waking).outcome(), (Some(0), "awake\n".into(), String::new()));
 
     upload.said("the command has read no input");
-    for (code, count, message) in [upload, download].map(Process::outcome) {
+    for (code, count, message) in [upload, download, slow].map(Process::outcome) {
         assert_eq!((code, &*count), (Some(0), "99999999\n"), "{message}");
     }
     followed.said("awake");
