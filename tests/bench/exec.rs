@@ -20,16 +20,15 @@ fn median(mut times: Vec<Duration>) -> Duration {
     times[times.len() / 2]
 }
 
-/// How long a command takes from its start to its end, and how many bytes it prints.
-fn timed(mut command: Command) -> (Duration, usize) {
+/// How long a command takes from its start to its end; nothing unless it succeeds, and prints this many bytes.
+fn timed(mut command: Command, expected: usize) -> Option<Duration> {
     let started = Instant::now();
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
     let (mut output, mut buffer, mut bytes) = (child.stdout.take().unwrap(), vec![0; 1 << 20], 0);
     while let length @ 1.. = output.read(&mut buffer).unwrap() {
         bytes += length;
     }
-    assert!(child.wait().unwrap().success());
-    (started.elapsed(), bytes)
+    (child.wait().unwrap().success() && bytes == expected).then(|| started.elapsed())
 }
 
 pub fn run(megabytes: usize, rounds: usize) {
@@ -58,27 +57,24 @@ pub fn run(megabytes: usize, rounds: usize) {
         command.env("KUBECONFIG", &cluster.kubeconfig).arg("exec").args(target.split(' ')).args(rest.split(' '));
         command
     };
-    let nothing = |kubectl| timed(exec(kubectl, "-- true")).0;
+    let nothing = |kubectl| timed(exec(kubectl, "-- true"), 0);
     let upload = |kubectl| {
         let mut command = exec(kubectl, "-i -- sh -c");
         command.arg(format!("dd of=/dev/null bs=1000000 iflag=fullblock 2>&1 | grep -qx '{megabytes}+0 records in'"));
         command.stdin(File::open(user.home().join("data")).unwrap());
-        timed(command).0
+        timed(command, 0)
     };
-    let download = |kubectl| {
-        let (time, printed) = timed(exec(kubectl, "-- cat /tmp/data"));
-        // kubectl now and then loses the last megabytes, and exits 0. Its time is taken as it is.
-        assert!(printed == bytes || (kubectl && printed > bytes / 10 * 9), "{printed} bytes came");
-        time
-    };
-    let in_turns = |copy: &dyn Fn(bool) -> Duration| {
-        let (ours, theirs) = (0..rounds).map(|_| (copy(false), copy(true))).unzip();
+    let download = |kubectl| timed(exec(kubectl, "-- cat /tmp/data"), bytes);
+    let in_turns = |copy: &dyn Fn(bool) -> Option<Duration>| {
+        // kubectl now and then loses the end of its output. Only its whole copies count.
+        let theirs = || (0..5).find_map(|_| copy(true)).expect("kubectl keeps failing");
+        let (ours, theirs) = (0..rounds).map(|_| (copy(false).expect("adsum failed"), theirs())).unzip();
         (median(ours), median(theirs))
     };
 
     let (ours, theirs) = in_turns(&nothing);
     figure("A command that does nothing", format!("{ours:.0?}; kubectl {theirs:.0?}"));
-    for (what, copy) in [("To the pod", &upload as &dyn Fn(bool) -> Duration), ("From the pod", &download)] {
+    for (what, copy) in [("To the pod", &upload as &dyn Fn(bool) -> Option<Duration>), ("From the pod", &download)] {
         let used = [&aggregator, &collector].map(cpu);
         let (ours, theirs) = in_turns(copy);
         let rate = |time: Duration| megabytes as f64 / time.as_secs_f64();
