@@ -104,8 +104,14 @@ impl Calls<'_> {
             self.field("/api/v1/namespaces/kube-system", "/metadata/uid"),
             self.field("/version", "/gitVersion")
         )?;
+        let is_absent = uid.as_ref().is_err_and(|why| *why == NOT_SERVED);
+        let (uid, version) = (uid.unwrap_or_default(), version.unwrap_or_default());
         self.shared.update(|known| {
             let before = known.cluster.get_or_insert_default();
+            // That namespace cannot be deleted. A new API server answers lists for a moment before it has made it.
+            if before.uid.is_some() && is_absent {
+                return Err(Fault::Failed("the cluster has no namespace kube-system yet".into()));
+            }
             if before.uid.is_some() && uid.is_some() && before.uid != uid {
                 return Err(Fault::Discontinuity(Discontinuity("another cluster now answers at this address")));
             }
@@ -131,11 +137,13 @@ impl Calls<'_> {
         }
     }
 
-    /// One string of an object; nothing if the collector may not read it.
-    async fn field(self, path: &str, pointer: &str) -> Result<Option<Text>, Fault> {
+    /// One string of an object, or why it is denied.
+    async fn field(self, path: &str, pointer: &str) -> Result<Result<Option<Text>, Text>, Fault> {
         match self.fetch(path).await {
-            Ok(body) => Ok(parse::<serde_json::Value>(&body)?.pointer(pointer).and_then(|it| it.as_str()).map(scrub)),
-            Err(Fault::Denied(_)) => Ok(None),
+            Ok(body) => {
+                Ok(Ok(parse::<serde_json::Value>(&body)?.pointer(pointer).and_then(|it| it.as_str()).map(scrub)))
+            }
+            Err(Fault::Denied(why)) => Ok(Err(why)),
             Err(fault) => Err(fault),
         }
     }

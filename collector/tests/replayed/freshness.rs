@@ -160,6 +160,19 @@ async fn another_cluster_at_the_same_address_is_announced_before_it_is_reported(
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_new_cluster_that_has_no_identity_yet_deletes_nothing() {
+    let mut harness = settled().await;
+    harness.cluster.set(&[
+        ("kube-system", Fault::Status(404)),
+        ("limit=", Fault::Body(r#"{"metadata":{"resourceVersion":"99999999"},"items":[]}"#)),
+        ("watch", Fault::Status(410)),
+    ]);
+    harness.run(60).await;
+    assert_ne!(harness.summary("web"), "gone");
+    assert!(harness.proof("Deployment").1.contains("no namespace kube-system yet"), "{:?}", harness.heartbeat);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_history_that_went_backwards_is_read_again() {
     let mut harness = settled().await;
     harness.cluster.set(&[
