@@ -127,6 +127,15 @@ pub fn workload(kind: &str, name: &str, replicas: u32, tag: &str, script: &str) 
     object
 }
 
+/// Makes a workload's pods ready only while this command succeeds. Without a probe, even a container that exits at once
+/// is sometimes seen running, and is then ready for a moment.
+pub fn probed(mut object: Value, command: &str) -> Value {
+    object["spec"]["template"]["spec"]["containers"][0]["readinessProbe"] = json!({
+        "exec": {"command": ["sh", "-c", command]}, "periodSeconds": 1, "timeoutSeconds": 20, "failureThreshold": 1
+    });
+    object
+}
+
 /// A kubeconfig with a context for each name, cluster and user.
 pub fn kubeconfig(contexts: &[(&str, Value, Value)]) -> String {
     let each = |entry: fn(&(&str, Value, Value)) -> Value| Vec::from_iter(contexts.iter().map(entry));

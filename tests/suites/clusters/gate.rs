@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adsum_tests::eventually;
-use adsum_tests::lab::{Cluster, SERVE, workload};
+use adsum_tests::lab::{Cluster, SERVE, probed, workload};
 use adsum_tests::lag::Lag;
 use serde_json::{Value, json};
 
@@ -103,8 +103,8 @@ fn a_gate_waits_for_a_later_apply_outlives_a_restart_and_fails_with_the_cause() 
     assert_eq!(overtaken.wait(), Some(1));
     assert_mentions(&overtaken.stderr(), &["has been replaced"]);
 
-    let crashes_once = format!("mkdir /dev/shm/once && exit 1; {SERVE}");
-    site.cluster.apply(&committed("DaemonSet", "agent", "eee", &crashes_once));
+    let crashes_once = format!("mkdir /dev/shm/once && exit 1; touch /tmp/up; {SERVE}");
+    site.cluster.apply(&probed(committed("DaemonSet", "agent", "eee", &crashes_once), "test -e /tmp/up"));
     site.hub.user.run("wait shop/agent --current --hold 3s");
     assert_eq!(site.status("agent")["versions"][0]["containers"]["app"]["restarts"]["count"], 1);
 

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 
 use adsum_tests::eventually;
-use adsum_tests::lab::{Cluster, SERVE, workload};
+use adsum_tests::lab::{Cluster, SERVE, probed, workload};
 use adsum_tests::process::User;
 use serde_json::json;
 
@@ -15,12 +15,10 @@ use crate::assert_mentions;
 fn crashing_once() -> serde_json::Value {
     let script =
         format!("if [ ! -e /state/ran ]; then touch /state/ran; echo last words; exit 3; fi; echo again; {SERVE}");
-    let mut object = workload("Deployment", "web", 2, "v2", &script);
+    let mut object = probed(workload("Deployment", "web", 2, "v2", &script), "test -e /state/ready");
     let pod = &mut object["spec"]["template"]["spec"];
     pod["volumes"] = json!([{"name": "state", "emptyDir": {}}]);
     pod["containers"][0]["volumeMounts"] = json!([{"name": "state", "mountPath": "/state"}]);
-    pod["containers"][0]["readinessProbe"] =
-        json!({"exec": {"command": ["test", "-e", "/state/ready"]}, "periodSeconds": 1});
     object
 }
 
@@ -53,7 +51,7 @@ fn through_a_rollout_exec_picks_what_is_ready_and_logs_what_crashed() {
     assert_eq!(following.wait(), Some(0));
     assert_mentions(&following.stderr(), &["The container has ended."]);
 
-    site.cluster.apply(&workload("Deployment", "crash", 1, "v1", "seq 3; exit 1"));
+    site.cluster.apply(&probed(workload("Deployment", "crash", 1, "v1", "seq 3; exit 1"), "false"));
     site.await_verdict("crash", "failed ContainerExited", "");
     assert_eq!(user.run("logs shop/crash --tail 2"), "2\n3\n");
     let stamped = user.run("logs shop/crash --tail 1 --timestamps --since 1h");

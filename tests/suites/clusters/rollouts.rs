@@ -1,18 +1,11 @@
 //! Rollouts, restarts and secrets.
 
 use adsum_tests::eventually;
-use adsum_tests::lab::{SERVE, workload};
-use serde_json::{Value, json};
+use adsum_tests::lab::{SERVE, probed, workload};
+use serde_json::json;
 
 use super::{Fleet, await_line, versions};
 use crate::{assert_mentions, gist, gists};
-
-/// A Deployment whose pods are ready only while the probe's command succeeds.
-fn probed(name: &str, replicas: u32, tag: &str, script: &str, probe: &str) -> Value {
-    let mut object = workload("Deployment", name, replicas, tag, script);
-    object["spec"]["template"]["spec"]["containers"][0]["readinessProbe"] = json!({"exec": {"command": ["sh", "-c", probe]}, "periodSeconds": 1, "timeoutSeconds": 20, "failureThreshold": 1});
-    object
-}
 
 #[test]
 fn a_rollout_shows_two_versions_and_then_one_while_a_crash_elsewhere_fails() {
@@ -23,7 +16,7 @@ fn a_rollout_shows_two_versions_and_then_one_while_a_crash_elsewhere_fails() {
     let [east, west] = ["east", "west"].map(|location| fleet.hub.watch(&format!("shop/web --location {location}")));
 
     fleet.east.apply(&workload("Deployment", "web", 2, "v2", SERVE));
-    fleet.west.apply(&probed("web", 2, "v2", "exit 3", "false"));
+    fleet.west.apply(&probed(workload("Deployment", "web", 2, "v2", "exit 3"), "false"));
 
     let seen = eventually(|| east.records(), |seen| versions(seen.last().unwrap()) == "v2 2/2");
     assert!(
@@ -57,10 +50,8 @@ fn a_rollout_shows_two_versions_and_then_one_while_a_crash_elsewhere_fails() {
 fn a_restart_of_either_side_changes_no_verdict() {
     let mut fleet = Fleet::start("--silent-after 3m", "");
     fleet.east.apply(&workload("DaemonSet", "agent", 0, "v1", SERVE));
-    fleet.east.apply(&probed("never-up", 1, "missing", SERVE, "true"));
-    let mut was_up = probed("was-up", 1, "v1", SERVE, "test ! -e /tmp/sick");
-    was_up["kind"] = "StatefulSet".into();
-    fleet.apply_to_both(&was_up);
+    fleet.east.apply(&workload("Deployment", "never-up", 1, "missing", SERVE));
+    fleet.apply_to_both(&probed(workload("StatefulSet", "was-up", 1, "v1", SERVE), "test ! -e /tmp/sick"));
     fleet.hub.await_records(&[
         "agent@east ready live",
         "never-up@east failed live",
@@ -102,7 +93,7 @@ fn planted_secrets_reach_no_record_stored_file_or_log() {
     let mut unstartable = workload("Deployment", "unstartable", 1, "v1", "");
     unstartable["spec"]["template"]["spec"]["containers"][0]["command"] = json!(["/planted-command"]);
     for mut object in [
-        probed("crashing", 1, "v1", leak, "echo $PASSWORD planted-probe; false"),
+        probed(workload("Deployment", "crashing", 1, "v1", leak), "echo $PASSWORD planted-probe; false"),
         workload("StatefulSet", "db", 1, "v1", SERVE),
         workload("DaemonSet", "agent", 0, "v1", SERVE),
         unstartable,
