@@ -6,8 +6,8 @@ use adsum_model::api::AuditLog;
 use adsum_model::names::WorkloadRef;
 use adsum_model::time::parse_duration;
 
-use super::Connection;
-use super::scope::{Period, Places, Query};
+use super::scope::{Places, Query};
+use super::{Connection, pages};
 use crate::output::{self, Format, audit};
 
 #[derive(clap::Args)]
@@ -40,21 +40,18 @@ pub(crate) struct Arguments {
     connection: Connection,
 }
 
+#[derive(serde::Serialize)]
+struct Whose {
+    token: Option<String>,
+}
+
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { workload, since, limit, output: format, token, namespace, places, connection } = arguments;
     token.as_deref().map(super::tokens::check_id).transpose()?;
     let (filter, endpoint, limit) =
         (places.filter(workload.as_ref(), namespace)?, connection.for_client()?, limit as usize);
-    let page = async |after, limit| {
-        let own = Period { token: token.as_deref(), ..Period::new(since, after, limit) };
-        endpoint.get::<AuditLog>("/v1/audit", &Query { filter: &filter, own }).await
-    };
-    let mut whole = page(None, limit).await?;
-    while let Some(next) = whole.next.take_if(|_| whole.items.len() < limit) {
-        let earlier = page(Some(next), limit - whole.items.len()).await?;
-        whole.items.extend(earlier.items);
-        whole.next = earlier.next;
-    }
+    let query = Query { filter: &filter, own: Whose { token } };
+    let whole = pages::newest::<AuditLog>(&endpoint, &query, since, limit).await?;
     output::print_answer(format, &whole, || Some(audit::table(&whole, format == Format::Wide)))?;
     if whole.next.is_some() {
         output::note("There are earlier ones; raise --limit.");

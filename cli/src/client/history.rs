@@ -6,8 +6,8 @@ use adsum_model::api::History;
 use adsum_model::names::WorkloadRef;
 use adsum_model::time::parse_duration;
 
-use super::Connection;
-use super::scope::{Period, Query, Scope};
+use super::scope::Scope;
+use super::{Connection, pages};
 use crate::output::{self, Format, history};
 
 #[derive(clap::Args)]
@@ -37,15 +37,7 @@ pub(crate) struct Arguments {
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { workload, since, limit, output: format, scope, connection } = arguments;
     let (filter, endpoint, limit) = (scope.filter(workload.as_ref())?, connection.for_client()?, limit as usize);
-    let page = async |after, limit| {
-        endpoint.get::<History>("/v1/history", &Query { filter: &filter, own: Period::new(since, after, limit) }).await
-    };
-    let mut whole = page(None, limit).await?;
-    while let Some(next) = whole.next.take_if(|_| whole.items.len() < limit) {
-        let later = page(Some(next), limit - whole.items.len()).await?;
-        whole.items.extend(later.items);
-        whole.next = later.next;
-    }
+    let whole = pages::newest::<History>(&endpoint, &filter, since, limit).await?;
     let mut namespaces = whole.items.iter().filter_map(|it| it.namespace.as_ref());
     let with_workload = workload.is_none() || namespaces.next().is_some_and(|first| namespaces.any(|it| it != first));
     output::print_answer(format, &whole, || Some(history::table(&whole, with_workload, format == Format::Wide)))?;

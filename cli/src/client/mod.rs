@@ -11,6 +11,7 @@ pub(crate) mod locations;
 pub(crate) mod login;
 pub(crate) mod matrix;
 mod mirror;
+mod pages;
 pub(crate) mod replicas;
 mod scope;
 pub(crate) mod session;

@@ -1,7 +1,5 @@
 //! The flags that say which locations and workloads a command is about.
 
-use std::time::Duration;
-
 use adsum_model::api::Filter;
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::selector::Selector;
@@ -75,19 +73,4 @@ pub(super) struct Query<'a, T> {
     pub(super) filter: &'a Filter,
     #[serde(flatten)]
     pub(super) own: T,
-}
-
-/// A page of the history, or of the audit log.
-#[derive(serde::Serialize)]
-pub(super) struct Period<'a> {
-    pub(super) since: Option<String>,
-    pub(super) after: Option<String>,
-    pub(super) limit: usize,
-    pub(super) token: Option<&'a str>,
-}
-
-impl Period<'_> {
-    pub(super) fn new(since: Option<Duration>, after: Option<String>, limit: usize) -> Self {
-        Self { since: since.map(|since| format!("{}ms", since.as_millis())), after, limit, token: None }
-    }
 }

@@ -4,6 +4,7 @@ mod bad_input;
 mod client;
 mod demo;
 mod inspect;
+mod pages;
 
 use adsum_tests::process::{Process, User, fixed_port};
 
