@@ -51,7 +51,6 @@ const TICK: Duration = Duration::from_millis(250);
 const STORE_RETRY: Duration = Duration::from_secs(1);
 const MAX_STREAMS: usize = 4_096;
 const PARTING: Duration = Duration::from_secs(2);
-const MAX_SESSION_SOCKETS: usize = 2_048;
 const MAX_LINKS: usize = 16_384;
 /// The most bytes of messages being parsed or awaiting their commit, so that a fleet reconnecting at once takes turns.
 const MAX_BYTES_IN_HAND: usize = 4 * adsum_model::link::MAX_MESSAGE_BYTES;
@@ -87,7 +86,6 @@ struct Core {
     intake: Semaphore,
     link_places: Arc<Semaphore>,
     stream_places: Arc<Semaphore>,
-    session_sockets: Arc<Semaphore>,
     session_places: sessions::Places,
     tickets: sessions::Tickets,
     public_address: PublicAddress,
@@ -133,7 +131,6 @@ impl Aggregator {
             intake: Semaphore::new(MAX_BYTES_IN_HAND),
             link_places: Arc::new(Semaphore::new(MAX_LINKS)),
             stream_places: Arc::new(Semaphore::new(MAX_STREAMS)),
-            session_sockets: Arc::new(Semaphore::new(MAX_SESSION_SOCKETS)),
             session_places: sessions::Places::new(session_limits),
             tickets: sessions::Tickets::default(),
             public_address,
@@ -198,8 +195,7 @@ impl Aggregator {
     /// Ends every connection, and closes the store.
     pub async fn stop(&self) {
         self.0.parting.cancel();
-        let all_sockets = self.0.session_sockets.acquire_many(MAX_SESSION_SOCKETS as u32);
-        let _ = tokio::time::timeout(PARTING, all_sockets).await;
+        let _ = tokio::time::timeout(PARTING, self.0.session_places.all_sockets_closed()).await;
         self.0.stopping.cancel();
         self.0.tasks.close();
         self.0.tasks.wait().await;

@@ -22,6 +22,7 @@ pub(crate) type TokenHash = [u8; 32];
 
 pub(crate) const SECRET_PREFIX: &str = "adsum_";
 pub(crate) const HASH_PREFIX: &str = "sha256:";
+pub(crate) const REVOKED: &str = "the token was revoked; ask an admin for a new one";
 
 /// A hash as a fleet file has it.
 pub(crate) fn written(hash: &TokenHash) -> String {

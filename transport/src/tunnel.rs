@@ -43,6 +43,11 @@ impl Packet {
     pub fn of_stream(stream: u8, data: &[u8]) -> Self {
         Self::Bytes([&[stream], data].concat().into())
     }
+
+    /// The same for data of any length, in as many messages as it takes.
+    pub fn chunks_of_stream(stream: u8, data: &[u8]) -> impl Iterator<Item = Self> {
+        data.chunks(CHUNK_BYTES).map(move |part| Self::of_stream(stream, part))
+    }
 }
 
 impl From<Packet> for Message {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use adsum_model::api::ErrorBody;
 use adsum_model::gate::InvalidTerms;
 use adsum_model::image::InvalidImage;
+use adsum_model::link::Refusal;
 use adsum_model::names::InvalidName;
 use adsum_model::selector::InvalidSelector;
 use adsum_model::text::scrub;
@@ -18,6 +19,7 @@ use axum::response::{IntoResponse, Response};
 use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
 use crate::fleet::admin::Declined;
+use crate::tokens;
 use crate::view::BadFilter;
 use crate::writer::Unavailable;
 
@@ -51,12 +53,16 @@ impl ApiError {
         Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_connections", message)
     }
 
+    pub(super) fn no_room(why: Refusal) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, &why.code, why.message)
+    }
+
     pub(super) fn unreadable(what: &str, why: &str) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", format!("cannot read {what}: {why}"))
     }
 
     pub(super) fn revoked() -> Self {
-        Self::new(StatusCode::UNAUTHORIZED, "token_revoked", "the token was revoked; ask an admin for a new one")
+        Self::new(StatusCode::UNAUTHORIZED, "token_revoked", tokens::REVOKED)
     }
 }
 

@@ -9,7 +9,6 @@ use adsum_model::session::{FromReplica, ToReplica, code};
 use adsum_transport::{Packet, Side, Tunnel};
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -40,9 +39,7 @@ pub(super) async fn open(
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
-    let share = core.session_places.take_socket(token.hash);
-    let share = share.map_err(|why| ApiError::new(StatusCode::TOO_MANY_REQUESTS, &why.code, why.message))?;
-    let socket = core.session_sockets.clone().try_acquire_owned().map_err(|_| ApiError::too_many_sockets())?;
+    let socket = core.session_places.take_socket(token.hash).map_err(ApiError::no_room)?;
     Ok(upgrade.then(async move |connection| {
         let mut client = Tunnel::over(connection, Side::Server).await;
         let (ended, token_ended) = match start(core, token, location, &mut client).await {
@@ -57,7 +54,7 @@ pub(super) async fn open(
         };
         let last = ended.map_or_else(FromReplica::Failed, FromReplica::Exited);
         part(client, vec![Packet::Text(last.encode())], token_ended).await;
-        drop((socket, share));
+        drop(socket);
     }))
 }
 

@@ -12,6 +12,7 @@ use adsum_model::session::{Action, Choice, DialBack, FromReplica, Pick, Picked, 
 use adsum_model::text::scrub;
 use adsum_transport::{ChannelError, Packet};
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::places::Place;
 use super::relay::{Session, from_client, lost, relayed};
@@ -77,8 +78,17 @@ impl Attempt {
     }
 
     /// `left` returns if the client gives up waiting.
-    pub(crate) async fn open(mut self, left: impl Future<Output = ChannelError>) -> Result<Session, Refusal> {
-        let (place, pick, first) = match self.admit().await {
+    pub(crate) async fn open(self, left: impl Future<Output = ChannelError>) -> Result<Session, Refusal> {
+        self.open_making_room(left, || None).await
+    }
+
+    /// At a cap, `evict` may end another session. What it returns fires when that has given up its place.
+    pub(crate) async fn open_making_room(
+        mut self,
+        left: impl Future<Output = ChannelError>,
+        evict: impl Fn() -> Option<CancellationToken>,
+    ) -> Result<Session, Refusal> {
+        let (place, pick, first) = match self.admit(evict).await {
             Ok(admitted) => admitted,
             Err(why) => return Err(self.refuse(why).await),
         };
@@ -106,11 +116,16 @@ impl Attempt {
     }
 
     /// Returns the pick with its replica and container settled.
-    async fn admit(&mut self) -> Result<(Place, Pick, Picked), Refusal> {
+    async fn admit(&mut self, evict: impl Fn() -> Option<CancellationToken>) -> Result<(Place, Pick, Picked), Refusal> {
         self.authorise()?;
         let workload = self.find_workload()?;
         self.entry.workload_kind = Some(workload.kind.clone());
-        let place = self.core.session_places.take(self.token.hash, &self.entry.location)?;
+        let place = loop {
+            match self.core.session_places.take(self.token.hash, &self.entry.location) {
+                Ok(place) => break place,
+                Err(full) => evict().ok_or(full)?.cancelled_owned().await,
+            }
+        };
         let pick = Pick { workload, choice: self.request.choice.clone(), action: self.request.action.clone() };
         let reply =
             self.ask(Question { pick: Some(pick.clone().into()), ..Question::default() }, PICK_DEADLINE).await?;

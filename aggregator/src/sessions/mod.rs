@@ -13,14 +13,15 @@ use adsum_model::link::Refusal;
 use adsum_model::session::code;
 
 pub(crate) use self::attempt::Attempt;
-pub(crate) use self::places::Places;
 pub use self::places::SessionLimits;
+pub(crate) use self::places::{Places, Socket};
 pub(crate) use self::relay::{Session, first_message, part};
 pub(crate) use self::tickets::{FarEnd, Tickets};
 use crate::change::Change;
+use crate::tokens;
 
 fn revoked() -> Refusal {
-    Refusal::new(code::TOKEN_REVOKED, "the token was revoked; ask an admin for a new one")
+    Refusal::new(code::TOKEN_REVOKED, tokens::REVOKED)
 }
 
 pub(crate) fn stopped() -> Refusal {

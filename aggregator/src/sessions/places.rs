@@ -1,4 +1,4 @@
-//! The caps on open sessions.
+//! The caps on open sessions, and on their websockets.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -14,6 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::tokens::TokenHash;
 
+const MAX_SOCKETS: u32 = 2_048;
 /// A websocket also lasts before its session and after it, and a token must not take everyone's that way.
 const SPARE_SOCKETS: usize = 64;
 
@@ -41,7 +42,14 @@ struct Taken {
 pub(crate) struct Places {
     limits: SessionLimits,
     taken: Arc<Mutex<Taken>>,
-    sockets: DashMap<TokenHash, Arc<Semaphore>>,
+    sockets: Arc<Semaphore>,
+    sockets_by_token: DashMap<TokenHash, Arc<Semaphore>>,
+}
+
+/// Room for one websocket. Dropping it gives that back.
+pub(crate) struct Socket {
+    _of_all: OwnedSemaphorePermit,
+    of_its_token: Option<OwnedSemaphorePermit>,
 }
 
 /// One session's share of both caps. Dropping it gives that back.
@@ -53,17 +61,33 @@ pub(super) struct Place {
 
 impl Places {
     pub(crate) fn new(limits: SessionLimits) -> Self {
-        Self { limits, taken: Arc::default(), sockets: DashMap::new() }
+        let sockets = Semaphore::new(MAX_SOCKETS as usize).into();
+        Self { limits, taken: Arc::default(), sockets, sockets_by_token: DashMap::new() }
     }
 
-    pub(crate) fn take_socket(&self, token: TokenHash) -> Result<OwnedSemaphorePermit, Refusal> {
+    pub(crate) fn take_socket(&self, token: TokenHash) -> Result<Socket, Refusal> {
+        let full = |_| Refusal::new(code::TOO_MANY_SESSIONS, "the aggregator is at its limit of sessions; try later");
+        let mut socket =
+            Socket { _of_all: self.sockets.clone().try_acquire_owned().map_err(full)?, of_its_token: None };
+        self.charge(&mut socket, token).map(|()| socket)
+    }
+
+    /// For a websocket that has yet to show a token.
+    pub(crate) async fn await_socket(&self) -> Option<Socket> {
+        Some(Socket { _of_all: self.sockets.clone().acquire_owned().await.ok()?, of_its_token: None })
+    }
+
+    /// Counts a websocket against a token's share.
+    pub(crate) fn charge(&self, socket: &mut Socket, token: TokenHash) -> Result<(), Refusal> {
         let room = || Semaphore::new(self.limits.per_token as usize + SPARE_SOCKETS).into();
+        let share = self.sockets_by_token.entry(token).or_insert_with(room).clone().try_acquire_owned();
         let full = |_| Refusal::new(code::TOO_MANY_SESSIONS, "this token has too many websockets open; close some");
-        self.sockets.entry(token).or_insert_with(room).clone().try_acquire_owned().map_err(full)
+        socket.of_its_token = Some(share.map_err(full)?);
+        Ok(())
     }
 
-    pub(crate) fn has_room(&self, token: &TokenHash, location: &LocationName) -> bool {
-        self.check(&self.taken.lock(), token, location).is_ok()
+    pub(crate) async fn all_sockets_closed(&self) {
+        let _ = self.sockets.acquire_many(MAX_SOCKETS).await;
     }
 
     fn check(&self, taken: &Taken, token: &TokenHash, location: &LocationName) -> Result<(), Refusal> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use adsum_model::link::Refusal;
 use adsum_model::session::{FromReplica, Logs, OUTPUT, Picked, code};
 use adsum_model::text::root_cause;
-use adsum_transport::{CHUNK_BYTES, Packet};
+use adsum_transport::Packet;
 use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt};
 use tokio::time::timeout;
@@ -45,8 +45,8 @@ pub(super) async fn read(
         loop {
             match timeout(QUIET, body.next()).await {
                 Ok(Some(Ok(chunk))) => {
-                    for part in chunk.chunks(CHUNK_BYTES) {
-                        user.send(Packet::of_stream(OUTPUT, part)).await?;
+                    for packet in Packet::chunks_of_stream(OUTPUT, &chunk) {
+                        user.send(packet).await?;
                     }
                 }
                 Ok(Some(Err(error))) => return Err(broke(root_cause(&error))),

@@ -40,10 +40,13 @@ impl Server {
         client
     }
 
-    async fn forwarding_ticket(&self, token: &str, site: &mut Site) -> Value {
+    async fn ask_for_ticket(&self, token: &str, site: &mut Site) -> (u16, Value) {
         let path = format!("{REMOTE}/portforward-ticket");
-        let ((status, body), _) =
-            tokio::join!(self.request(token, "POST", &path, Some(json!({"port": 80}))), site.serve());
+        tokio::join!(self.request(token, "POST", &path, Some(json!({"port": 80}))), site.serve()).0
+    }
+
+    async fn forwarding_ticket(&self, token: &str, site: &mut Site) -> Value {
+        let (status, body) = self.ask_for_ticket(token, site).await;
         assert_eq!(status, 200, "{body}");
         json!({"port": 80, "ticket": body["ticket"]})
     }
@@ -234,6 +237,20 @@ async fn a_forwarding_ticket_lasts_a_minute_and_serves_only_its_token_and_port()
     let (status, _) =
         server.request(&operator, "POST", &format!("{REMOTE}/portforward-ticket"), Some(json!({"port": 80}))).await;
     assert_eq!(status, 401);
+}
+
+#[tokio::test]
+async fn a_token_holds_only_so_many_tickets_and_expired_ones_do_not_count() {
+    let server = Server::new().await;
+    let (mut oslo, (operator, _)) = (server.site("oslo").await, server.operator().await);
+    for _ in 0..256 {
+        server.forwarding_ticket(&operator, &mut oslo).await;
+    }
+    let (status, refusal) = server.ask_for_ticket(&operator, &mut oslo).await;
+    assert_eq!((status, &refusal["code"]), (409, &json!("too_many_sessions")));
+    server.forwarding_ticket(ADMIN, &mut oslo).await;
+    server.pass(Duration::from_secs(60));
+    server.forwarding_ticket(&operator, &mut oslo).await;
 }
 
 #[tokio::test]

@@ -93,6 +93,17 @@ fn a_demo_leaves_a_given_data_folder_alone() {
     assert!(!user.home().join("data").exists());
 }
 
+#[tokio::test]
+async fn a_public_url_is_where_records_point_however_they_were_asked_for() {
+    let mut user = User::default();
+    user.set("ADSUM_TOKEN", super::ADMIN);
+    let up = up(&user, "--demo --listen 127.0.0.1:0 --public-url https://status.example/fleet/");
+    eventually(|| user.items("get-deployments shop/cart --location eu-1"), |records| !records.is_empty());
+    let endpoint = adsum_tests::endpoint(&up.url(), super::ADMIN);
+    let record: Value = endpoint.get("/org/default/gvc/shop/workload/cart/deployment/eu-1", &()).await.unwrap();
+    assert_eq!(record["status"]["remote"], "https://status.example/fleet/remote/eu-1/shop/cart");
+}
+
 #[test]
 fn a_closed_pipe_ends_a_watch_quietly() {
     let user = User::default();

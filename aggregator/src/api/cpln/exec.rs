@@ -154,18 +154,16 @@ impl Input {
     }
 
     fn translate(&mut self, packet: Packet) -> Result<Vec<Packet>, Refusal> {
-        let data = |bytes: &[u8]| {
-            Vec::from_iter(bytes.chunks(adsum_transport::CHUNK_BYTES).map(|part| Packet::of_stream(INPUT, part)))
-        };
         Ok(match packet {
             Packet::Text(text) => {
                 let Typed { buffer, size } = parse(&text)?;
-                self.resized(size.size()).into_iter().chain(data(&buffer)).collect()
+                self.resized(size.size()).into_iter().chain(Packet::chunks_of_stream(INPUT, &buffer)).collect()
             }
             Packet::Bytes(bytes) => {
                 self.fragments += 1;
                 let is_last = self.input_fragments.get() == Some(&self.fragments);
-                data(&bytes).into_iter().chain(is_last.then(|| Packet::Text(ToReplica::Eof(true).encode()))).collect()
+                let end = is_last.then(|| Packet::Text(ToReplica::Eof(true).encode()));
+                Packet::chunks_of_stream(INPUT, &bytes).chain(end).collect()
             }
         })
     }

@@ -1,7 +1,4 @@
 //! `port-forward`: a websocket for each connection, and a ticket that the CLI fetches first and then keeps using.
-//!
-//! The CLI never says that a local connection has ended. So one ends when it has long been quiet, or sooner if it is
-//! the quietest of a token that needs its place.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,19 +9,18 @@ use adsum_model::link::Refusal;
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::session::{Action, Choice, INPUT, SessionRequest, code};
 use adsum_model::time::Timestamp;
-use adsum_transport::{CHUNK_BYTES, ChannelError, Outlet, Packet, Tunnel};
+use adsum_transport::{ChannelError, Outlet, Packet, Tunnel};
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use axum::{Extension, Json};
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout};
-use tokio_util::sync::CancellationToken;
+use tokio::time::timeout;
 
+use super::connections::Connections;
 use super::socket::{Caller, Greeting, Knock, Remote};
 use crate::Core;
 use crate::api::Shared;
@@ -36,11 +32,6 @@ use crate::tokens::{StoredToken, TokenHash, random_hex};
 const TICKET_LIFE: Duration = Duration::from_secs(60);
 const MAX_TICKETS_OF_A_TOKEN: usize = 256;
 const WAIT_FOR_A_NEW_TICKET: Duration = Duration::from_secs(5);
-const QUIET_LIMIT: Duration = Duration::from_secs(15 * 60);
-/// One that was heard more lately than this is in use, and keeps its place.
-const LEAST_QUIET: Duration = Duration::from_millis(250);
-/// The same for one whose client spoke last, and may be waiting for an answer.
-const LEAST_WAIT: Duration = Duration::from_secs(30);
 /// At this the CLI fetches a new ticket, and at any other code it exits.
 const TICKET_EXPIRED: u8 = 1;
 
@@ -67,30 +58,10 @@ struct Request {
     target: Target,
 }
 
-struct Connection {
-    purpose: Purpose,
-    /// When, and how long after that it counts as in use.
-    last_heard: Mutex<(Instant, Duration)>,
-    /// Tells it to give up its place.
-    evicted: CancellationToken,
-    gone: CancellationToken,
-}
-
-impl Connection {
-    fn quiet_for(&self) -> Duration {
-        self.last_heard.lock().0.elapsed()
-    }
-
-    fn is_in_use(&self) -> bool {
-        let (time, allowance) = *self.last_heard.lock();
-        time.elapsed() < allowance
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Forwards {
     tickets: watch::Sender<HashMap<String, (Purpose, Timestamp)>>,
-    connections: Mutex<Vec<Arc<Connection>>>,
+    connections: Connections,
 }
 
 impl Forwards {
@@ -103,24 +74,10 @@ impl Forwards {
         action: Action,
         left: impl Future<Output = ChannelError>,
     ) -> Result<Session, Refusal> {
-        while !core.session_places.has_room(&token.hash, &purpose.location) {
-            let Some(quietest) = self.take_quietest(purpose) else { break };
-            quietest.evicted.cancel();
-            quietest.gone.cancelled().await;
-        }
         let choice = Choice { replica: purpose.target.pod.clone(), ..Choice::default() };
         let request = SessionRequest { workload: purpose.workload.clone(), choice, action };
-        Attempt::new(core.clone(), token, "cpln", purpose.location.clone(), request)?.open(left).await
-    }
-
-    fn take_quietest(&self, like: &Purpose) -> Option<Arc<Connection>> {
-        let mut connections = self.connections.lock();
-        let own = connections
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| (it.purpose.token, &it.purpose.location) == (like.token, &like.location));
-        let (position, _) = own.filter(|(_, it)| !it.is_in_use()).max_by_key(|(_, it)| it.quiet_for())?;
-        Some(connections.swap_remove(position))
+        let attempt = Attempt::new(core.clone(), token, "cpln", purpose.location.clone(), request)?;
+        attempt.open_making_room(left, || self.connections.evict_quietest(&purpose.token, &purpose.location)).await
     }
 
     /// An expired ticket would cost the user a connection. So the CLI is told, and this waits for the one that it fetches.
@@ -207,32 +164,20 @@ async fn carry(
     purpose: Purpose,
     client: &mut Tunnel,
 ) -> Result<i32, Refusal> {
-    let (evicted, gone) = (CancellationToken::new(), CancellationToken::new());
-    let connection =
-        Arc::new(Connection { purpose, last_heard: Mutex::new((Instant::now(), LEAST_WAIT)), evicted, gone });
-    let _gone = connection.gone.clone().drop_guard();
-    forwards.connections.lock().push(connection.clone());
-
-    let heard = |allowance| *connection.last_heard.lock() = (Instant::now(), allowance);
+    let connection = forwards.connections.add(purpose.token, purpose.location);
     let inbound = |packet| {
-        heard(LEAST_WAIT);
+        connection.client_spoke();
         let Packet::Bytes(data) = packet else { return Ok(Vec::new()) };
-        Ok(data.chunks(CHUNK_BYTES).map(|part| Packet::of_stream(INPUT, part)).collect())
+        Ok(Packet::chunks_of_stream(INPUT, &data).collect())
     };
     let outbound = |packet| {
-        heard(LEAST_QUIET);
+        connection.replica_spoke();
         if let Packet::Bytes(data) = packet { vec![Packet::Bytes(data.slice(1..))] } else { Vec::new() }
-    };
-    let quiet = async {
-        while let Some(left) = QUIET_LIMIT.checked_sub(connection.quiet_for()) {
-            sleep(left).await;
-        }
     };
     let ended = tokio::select! {
         ended = session.relay(client, inbound, outbound) => ended,
-        _ = connection.evicted.run_until_cancelled(quiet) => Err(Refusal::new(code::CLIENT_LEFT, "it had gone quiet")),
+        () = connection.given_up() => Err(Refusal::new(code::CLIENT_LEFT, "it had gone quiet")),
     };
-    forwards.connections.lock().retain(|other| !Arc::ptr_eq(other, &connection));
     session.end(&ended).await;
     ended
 }

@@ -4,6 +4,7 @@
 //! what works.
 
 mod catalogue;
+mod connections;
 pub(super) mod deployments;
 mod events;
 mod exec;

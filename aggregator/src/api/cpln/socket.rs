@@ -26,7 +26,7 @@ use crate::Core;
 use crate::api::auth::identify;
 use crate::api::error::{ApiError, Checked};
 use crate::api::upgrade::Upgrade;
-use crate::sessions::first_message;
+use crate::sessions::{Socket, first_message};
 use crate::tokens::StoredToken;
 
 const MAX_STRANGERS: usize = 256;
@@ -61,7 +61,7 @@ pub(super) struct Knock {
     remote: Remote,
     upgrade: Upgrade,
     stranger: OwnedSemaphorePermit,
-    socket: OwnedSemaphorePermit,
+    socket: Socket,
 }
 
 impl FromRequestParts<Arc<Core>> for Knock {
@@ -72,7 +72,7 @@ impl FromRequestParts<Arc<Core>> for Knock {
         let upgrade = Upgrade::from_request_parts(parts, core).await?;
         let room = async {
             let Extension(Strangers(strangers)) = Extension::from_request_parts(parts, core).await.ok()?;
-            Some((strangers.acquire_owned().await.ok()?, core.session_sockets.clone().acquire_owned().await.ok()?))
+            Some((strangers.acquire_owned().await.ok()?, core.session_places.await_socket().await?))
         };
         let (stranger, socket) =
             timeout(WAIT_FOR_ROOM, room).await.ok().flatten().ok_or_else(ApiError::too_many_sockets)?;
@@ -117,23 +117,20 @@ impl Knock {
         self,
         serve: impl FnOnce(Caller<T>) -> Serving + Send + 'static,
     ) -> Response {
-        let Self { core, remote, upgrade, stranger, socket } = self;
+        let Self { core, remote, upgrade, stranger, mut socket } = self;
         upgrade.then(async move |connection| {
             let (input_fragments, (reader, writer)) = (FragmentCount::default(), tokio::io::split(connection));
             let connection = tokio::io::join(Unfragmented::new(reader, input_fragments.clone()), writer);
             let mut client = Tunnel::over(connection, Side::Server).await;
             let first = first_message(&mut client).await.and_then(|text| parse::<First<T>>(&text));
-            let mut share = None;
             let said = first.map(|first| {
-                let greeting = greet(&core, &remote, &first).and_then(|greeting| {
-                    share = Some(core.session_places.take_socket(greeting.token.hash)?);
-                    Ok(greeting)
-                });
+                let greeting = greet(&core, &remote, &first)
+                    .and_then(|it| core.session_places.charge(&mut socket, it.token.hash).map(|()| it));
                 (first.rest, greeting)
             });
-            let _stranger = share.is_none().then_some(stranger);
+            let _stranger = (!matches!(said, Ok((_, Ok(_))))).then_some(stranger);
             serve(Caller { core, client, input_fragments, said }).await;
-            drop((socket, share));
+            drop(socket);
         })
     }
 }

@@ -59,12 +59,10 @@ pub(super) async fn tail(
     upgrade: Result<Upgrade, ApiError>,
 ) -> Result<Response, ApiError> {
     let secret = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let is_known =
-        identify(&core, secret.trim_start_matches("Bearer ")).is_some_and(|it| it.token.revoked_at.is_none());
-    if !is_known || start == Some((NOTICE_TIME + 1).to_string()) {
-        return Err(not_supported(StatusCode::UNAUTHORIZED, NO_LOGS));
-    }
-    let socket = core.session_sockets.clone().try_acquire_owned().map_err(|_| ApiError::too_many_sockets())?;
+    let token = identify(&core, secret.trim_start_matches("Bearer ")).filter(|it| it.token.revoked_at.is_none());
+    let token = token.filter(|_| start != Some((NOTICE_TIME + 1).to_string()));
+    let token = token.ok_or_else(|| not_supported(StatusCode::UNAUTHORIZED, NO_LOGS))?;
+    let socket = core.session_places.take_socket(token.hash).map_err(ApiError::no_room)?;
     let notice = json!({"streams": [{"stream": {}, "values": [[NOTICE_TIME.to_string(), NO_LOGS]]}]});
     Ok(upgrade?.then(async move |connection| {
         part(Tunnel::over(connection, Side::Server).await, vec![Packet::Text(notice.to_string())], None).await;
