@@ -24,9 +24,7 @@ pub trait Dial: Send + Sync {
     fn dial(&self) -> impl Future<Output = Result<Channel, String>> + Send;
 
     /// Opens a session's tunnel with a ticket.
-    fn dial_back(&self, _ticket: &str) -> Dialling {
-        Box::pin(std::future::ready(Err("its link carries no sessions".to_owned())))
-    }
+    fn dial_back(&self, ticket: &str) -> Dialling;
 }
 
 /// A tunnel on its way, or why there is none.
@@ -40,13 +38,6 @@ impl Dial for Endpoint {
     fn dial_back(&self, ticket: &str) -> Dialling {
         let (endpoint, query) = (self.clone(), [("ticket", ticket.to_owned())]);
         Box::pin(async move { endpoint.tunnel(TUNNEL_PATH, &query).await.map_err(|error| error.to_string()) })
-    }
-}
-
-/// For an aggregator in the same process, without sessions.
-impl<F: Fn() -> Channel + Send + Sync> Dial for F {
-    async fn dial(&self) -> Result<Channel, String> {
-        Ok(self())
     }
 }
 

@@ -100,12 +100,13 @@ impl Calls<'_> {
 
     /// Notes which cluster answers, and notices if it is not the one that answered before.
     pub(super) async fn identify(self) -> Result<(), Fault> {
-        let (uid, version) = tokio::try_join!(
+        let (uid, version) = tokio::join!(
             self.field("/api/v1/namespaces/kube-system", "/metadata/uid"),
             self.field("/version", "/gitVersion")
-        )?;
-        let is_absent = uid.as_ref().is_err_and(|why| *why == NOT_SERVED);
-        let (uid, version) = (uid.unwrap_or_default(), version.unwrap_or_default());
+        );
+        let is_absent = matches!(&uid, Err(Fault::Denied(why)) if *why == NOT_SERVED);
+        let unless_denied = |read| if let Err(Fault::Denied(_)) = read { Ok(None) } else { read };
+        let (uid, version) = (unless_denied(uid)?, unless_denied(version)?);
         self.shared.update(|known| {
             let before = known.cluster.get_or_insert_default();
             // That namespace cannot be deleted. A new API server answers lists for a moment before it has made it.
@@ -137,15 +138,10 @@ impl Calls<'_> {
         }
     }
 
-    /// One string of an object, or why it is denied.
-    async fn field(self, path: &str, pointer: &str) -> Result<Result<Option<Text>, Text>, Fault> {
-        match self.fetch(path).await {
-            Ok(body) => {
-                Ok(Ok(parse::<serde_json::Value>(&body)?.pointer(pointer).and_then(|it| it.as_str()).map(scrub)))
-            }
-            Err(Fault::Denied(why)) => Ok(Err(why)),
-            Err(fault) => Err(fault),
-        }
+    /// One string of an object.
+    async fn field(self, path: &str, pointer: &str) -> Result<Option<Text>, Fault> {
+        let object: serde_json::Value = parse(&self.fetch(path).await?)?;
+        Ok(object.pointer(pointer).and_then(|it| it.as_str()).map(scrub))
     }
 }
 

@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
-use adsum_collector::cluster::{ApiServer, Replay, Response};
+use adsum_collector::cluster::{ApiServer, Replay, Response, Upgrade};
 use adsum_model::Text;
+use adsum_transport::{CHUNK_BYTES, Tunnel};
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
+use tokio::io::DuplexStream;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Fault {
     /// Answers with this HTTP status.
     Status(u16),
+    /// The same, with this body.
+    Answer(u16, &'static str),
     /// Closes the connection after this many seconds.
     HangUp(u64),
     /// Answers 200, and then says nothing for ever.
@@ -29,11 +33,13 @@ pub(crate) struct Faulty {
     replay: Replay,
     /// Each applies to the requests whose path contains its text.
     faults: Mutex<Vec<(&'static str, Fault)>>,
+    /// Its own ends of the websockets that it has granted.
+    pub(crate) upgraded: Mutex<Vec<DuplexStream>>,
 }
 
 impl Faulty {
     pub(crate) fn new(recording: &str) -> Arc<Self> {
-        Arc::new(Self { replay: Replay::new(recording).unwrap(), faults: Mutex::default() })
+        Arc::new(Self { replay: Replay::new(recording).unwrap(), faults: Mutex::default(), upgraded: Mutex::default() })
     }
 
     pub(crate) fn set(&self, faults: &[(&'static str, Fault)]) {
@@ -52,6 +58,10 @@ impl ApiServer for Faulty {
                     response.status = status;
                     stream::empty().boxed()
                 }
+                Some(Fault::Answer(status, body)) => {
+                    response.status = status;
+                    stream::iter([Ok(Bytes::from(body))]).boxed()
+                }
                 Some(Fault::HangUp(seconds)) => {
                     tokio::time::sleep(std::time::Duration::from_secs(seconds)).await;
                     return Err("cannot reach the API server: connection closed before message completed".into());
@@ -68,5 +78,11 @@ impl ApiServer for Faulty {
             };
             Ok(response)
         })
+    }
+
+    fn upgrade<'a>(&'a self, _path: &'a str, protocols: &'a str) -> BoxFuture<'a, Result<Upgrade, Text>> {
+        let (own, theirs) = tokio::io::duplex(CHUNK_BYTES);
+        self.upgraded.lock().push(own);
+        Box::pin(Tunnel::to_hasty_server(theirs).map(|tunnel| Ok(Upgrade::Done { tunnel, protocol: protocols.into() })))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_collector::Settings;
+use adsum_collector::{Dial, Dialling, Settings};
 use adsum_model::digest::Digest;
 use adsum_model::link::{
     Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Holdings, PROTOCOL, Question, Reply, Report, Request,
@@ -13,7 +13,7 @@ use adsum_model::link::{
 use adsum_model::names::WorkloadKey;
 use adsum_model::record::{Judged, Subject};
 use adsum_model::time::Timestamp;
-use adsum_transport::Channel;
+use adsum_transport::{Channel, Tunnel};
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -37,12 +37,35 @@ pub(crate) async fn played(name: &str, seconds: u64) -> Harness {
     harness
 }
 
+struct ToHarness {
+    links: mpsc::Sender<Channel>,
+    tunnels: mpsc::Sender<Tunnel>,
+}
+
+impl Dial for ToHarness {
+    async fn dial(&self) -> Result<Channel, String> {
+        let (ours, theirs) = Channel::pair();
+        let _ = self.links.try_send(ours);
+        Ok(theirs)
+    }
+
+    fn dial_back(&self, _ticket: &str) -> Dialling {
+        let tunnels = self.tunnels.clone();
+        Box::pin(async move {
+            let (ours, theirs) = Tunnel::pair().await;
+            let _ = tunnels.send(ours).await;
+            Ok(theirs)
+        })
+    }
+}
+
 pub(crate) struct Harness {
     settings: Settings,
     started: Instant,
     pub(crate) cluster: Arc<Faulty>,
     collector: JoinSet<()>,
     dialled: mpsc::Receiver<Channel>,
+    pub(crate) tunnels: mpsc::Receiver<Tunnel>,
     link: Option<Channel>,
     beats: Interval,
     acknowledged: u64,
@@ -74,6 +97,7 @@ impl Harness {
             cluster: Faulty::new(recording),
             collector: JoinSet::new(),
             dialled: mpsc::channel(1).1,
+            tunnels: mpsc::channel(1).1,
             link: None,
             beats: interval(PACE),
             acknowledged: 0,
@@ -91,13 +115,9 @@ impl Harness {
     }
 
     pub(crate) fn restart_collector(&mut self) {
-        let (dial, dialled) = mpsc::channel(1);
-        let dial = move || {
-            let (ours, theirs) = Channel::pair();
-            let _ = dial.try_send(ours);
-            theirs
-        };
-        (self.collector, self.dialled, self.link) = (JoinSet::new(), dialled, None);
+        let ((links, dialled), (tunnels, dialled_back)) = (mpsc::channel(1), mpsc::channel(1));
+        (self.collector, self.dialled, self.tunnels, self.link) = (JoinSet::new(), dialled, dialled_back, None);
+        let dial = ToHarness { links, tunnels };
         self.collector.spawn(adsum_collector::run(self.settings.clone(), self.cluster.clone(), dial));
     }
 
@@ -206,7 +226,7 @@ impl Harness {
                 if picked.ready { "" } else { ", unready" }
             );
         }
-        let Some(confirmed) = reply.confirmed else { return reply.error.unwrap().into() };
+        let Some(confirmed) = reply.confirmed else { return reply.error.unwrap_or_default().into() };
         let Some(read) = confirmed.workload else { return "none".to_owned() };
         let mut held = self.held.values().filter_map(|(_, judged)| Some(&judged.as_ref().ok()?.observation));
         let held = held.find(|it| (&it.uid, it.template) == (&read.uid, read.template)).unwrap();

@@ -16,6 +16,7 @@ mod orders;
 mod picks;
 mod routes;
 mod rules;
+mod sessions;
 mod sets;
 mod stalls;
 mod versions;

@@ -114,6 +114,23 @@ async fn logs_are_of_the_container_at_fault_and_exec_skips_an_injected_one() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_container_that_kubectl_would_use_is_the_default_if_the_pod_has_it() {
+    for (annotation, expected) in [("debug", "v1 debug"), ("absent", "v1 app")] {
+        let mut objects = deployment(1);
+        let pod = &mut objects[2];
+        pod["metadata"]["annotations"] = json!({"kubectl.kubernetes.io/default-container": annotation});
+        for list in ["/spec/containers", "/status/containerStatuses"] {
+            let list = pod.pointer_mut(list).unwrap().as_array_mut().unwrap();
+            list.push(with(list[0].clone(), json!({"name": "debug"})));
+        }
+        let mut harness = play_with(allowing(), &[(0, objects)]);
+        harness.run(1).await;
+        assert_eq!(harness.both("web").await, [expected; 2]);
+        assert_eq!(harness.pick("exec", "web", json!({"container": "app"})).await, "v1 app");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_run_that_has_ended_has_a_log_and_takes_no_command() {
     let [exec, logs] = at(30, "cron").await.both("CronJob:failing").await;
     check(&exec, &["has ended"]);

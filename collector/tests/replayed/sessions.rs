@@ -1,0 +1,125 @@
+//! What a session does after its pick, where that takes minutes or a kubelet that misbehaves.
+
+use std::time::Duration;
+
+use adsum_collector::Settings;
+use adsum_model::link::Question;
+use adsum_model::session::{FromReplica, INPUT, OUTPUT, ToReplica};
+use adsum_transport::{Packet, Tunnel};
+use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
+use tokio::time::{Instant, timeout};
+
+use crate::faults::Fault;
+use crate::harness::{Harness, settings};
+use crate::written::{deployment, play_with, with};
+
+const POD: &str = "/pods/web-v1-0";
+
+/// A collector that allows everything, with these faults ahead of the answer for its one pod.
+async fn serving(faults: &[(&'static str, Fault)]) -> Harness {
+    let mut objects = deployment(1);
+    objects[2] = with(objects[2].take(), json!({"status": {"podIP": "10.0.0.7"}}));
+    let pod = Fault::Body(objects[2].to_string().leak());
+    let mut harness = play_with(Settings { allow_exec: true, allow_logs: true, ..settings() }, &[(0, objects)]);
+    harness.cluster.set(&[faults, &[(POD, pod)]].concat());
+    harness.run(1).await;
+    harness
+}
+
+fn order(action: Value) -> Question {
+    let workload = json!({"namespace": "shop", "kind": "Deployment", "name": "web"});
+    let order = json!({"ticket": "any", "pick": {"workload": workload, "action": action}});
+    Question { dial_back: serde_json::from_value(order).unwrap(), ..Question::default() }
+}
+
+impl Harness {
+    async fn open(&mut self, action: Value) -> Tunnel {
+        assert_eq!(self.ask(order(action)).await, "");
+        self.tunnels.recv().await.unwrap()
+    }
+
+    /// The user's end of a connection to port 80, and the API server's.
+    async fn connect(&mut self) -> (Tunnel, DuplexStream) {
+        let mut user = self.open(json!({"type": "connection", "port": 80})).await;
+        assert_eq!(told(&mut user).await, "started");
+        let mut pod = self.cluster.upgraded.lock().pop().unwrap();
+        write_message(&mut pod, &[0, 80, 0]).await;
+        (user, pod)
+    }
+}
+
+/// A short binary websocket message.
+async fn write_message(socket: &mut DuplexStream, message: &[u8]) {
+    socket.write_all(&[&[0x82, message.len() as u8], message].concat()).await.unwrap();
+}
+
+async fn told(user: &mut Tunnel) -> String {
+    let Ok(Packet::Text(text)) = user.inlet.receive().await else { panic!("no text came") };
+    match FromReplica::decode(&text).unwrap().unwrap() {
+        FromReplica::Started(_) => "started".to_owned(),
+        FromReplica::Failed(why) => format!("{}: {why}", why.code),
+        other => format!("{other:?}"),
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_the_end_of_input_a_connection_ends_well_only_if_the_pod_has_answered() {
+    let mut harness = serving(&[]).await;
+    let unanswered = "connection_failed: the connection to port 80 of web-v1-0 failed: it had not answered 5s after the end of input";
+    for (answers, ending, seconds) in [(true, "Exited(0)", 1), (false, unanswered, 5)] {
+        let (mut user, mut pod) = harness.connect().await;
+        user.outlet.send(Packet::of_stream(INPUT, b"question")).await.unwrap();
+        assert!(pod.read(&mut [0; 64]).await.unwrap() > 0);
+        if answers {
+            write_message(&mut pod, b"\0answer").await;
+            assert_eq!(user.inlet.receive().await.unwrap(), Packet::of_stream(OUTPUT, b"answer"));
+        }
+        let ended = Instant::now();
+        user.outlet.send(Packet::Text(ToReplica::Eof(true).encode())).await.unwrap();
+        // An API server hangs up when the collector closes its side.
+        tokio::spawn(async move { pod.read_u8().await });
+        assert_eq!((told(&mut user).await.as_str(), ended.elapsed().as_secs()), (ending, seconds));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_quiet_connection_to_the_api_server_outlasts_a_load_balancers_idle_timeout() {
+    let mut harness = serving(&[]).await;
+    let ((mut user, mut pod), started) = (harness.connect().await, Instant::now());
+    while started.elapsed() < Duration::from_mins(5) {
+        let read = timeout(Duration::from_secs(30), pod.read(&mut [0; 64])).await;
+        assert!(matches!(read, Ok(Ok(1..))), "it carried nothing for 30 s, or was closed");
+    }
+    write_message(&mut pod, b"\0awake").await;
+    assert_eq!(user.inlet.receive().await.unwrap(), Packet::of_stream(OUTPUT, b"awake"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_is_passed_on_whether_the_api_server_or_a_kubelet_worded_it() {
+    for (status, body, said) in [
+        (500, "container not found (\"app\")\n", "Kubernetes answered 500 for web-v1-0: container not found (\"app\")"),
+        (
+            400,
+            r#"{"message": "it is waiting to start"}"#,
+            "Kubernetes answered 400 for web-v1-0: it is waiting to start",
+        ),
+        (502, "", "Kubernetes answered 502 for web-v1-0"),
+    ] {
+        let mut harness = serving(&[("/log", Fault::Answer(status, body))]).await;
+        assert_eq!(told(&mut harness.open(json!({"type": "logs"})).await).await, format!("cannot_start: {said}"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_collector_caps_its_sessions_whatever_the_aggregator_allows() {
+    let (mut harness, mut open) = (serving(&[]).await, Vec::new());
+    let listening = json!({"type": "portForward", "ports": [80]});
+    for _ in 0..256 {
+        open.push(harness.open(listening.clone()).await);
+    }
+    assert_eq!(harness.ask(order(listening.clone())).await, "the collector of east has 256 sessions open");
+    open.pop();
+    harness.run(1).await;
+    assert_eq!(told(&mut harness.open(listening).await).await, "started");
+}
