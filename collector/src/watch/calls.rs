@@ -7,7 +7,7 @@ use std::time::Duration;
 use adsum_model::Text;
 use adsum_model::link::Cluster;
 use adsum_model::text::{json_fault, root_cause, scrub};
-use futures::TryStreamExt;
+use futures::{FutureExt, TryStreamExt};
 use serde::Deserialize;
 
 use super::{Discontinuity, NO_ANSWER};
@@ -100,13 +100,13 @@ impl Calls<'_> {
 
     /// Notes which cluster answers, and notices if it is not the one that answered before.
     pub(super) async fn identify(self) -> Result<(), Fault> {
-        let (uid, version) = tokio::join!(
-            self.field("/api/v1/namespaces/kube-system", "/metadata/uid"),
-            self.field("/version", "/gitVersion")
-        );
-        let is_absent = matches!(&uid, Err(Fault::Denied(why)) if *why == NOT_SERVED);
-        let unless_denied = |read| if let Err(Fault::Denied(_)) = read { Ok(None) } else { read };
-        let (uid, version) = (unless_denied(uid)?, unless_denied(version)?);
+        let mut is_absent = false;
+        let uid = async {
+            let read = self.field("/api/v1/namespaces/kube-system", "/metadata/uid").await;
+            is_absent = matches!(&read, Err(Fault::Denied(why)) if *why == NOT_SERVED);
+            unless_denied(read)
+        };
+        let (uid, version) = tokio::try_join!(uid, self.field("/version", "/gitVersion").map(unless_denied))?;
         self.shared.update(|known| {
             let before = known.cluster.get_or_insert_default();
             // That namespace cannot be deleted. A new API server answers lists for a moment before it has made it.
@@ -143,6 +143,10 @@ impl Calls<'_> {
         let object: serde_json::Value = parse(&self.fetch(path).await?)?;
         Ok(object.pointer(pointer).and_then(|it| it.as_str()).map(scrub))
     }
+}
+
+fn unless_denied(read: Result<Option<Text>, Fault>) -> Result<Option<Text>, Fault> {
+    if let Err(Fault::Denied(_)) = read { Ok(None) } else { read }
 }
 
 pub(crate) async fn whole(mut response: Response) -> Result<Vec<u8>, Fault> {

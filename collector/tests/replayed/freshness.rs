@@ -52,6 +52,14 @@ async fn a_hang_up_is_put_down_to_storage_only_at_the_probes_deadline() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_request_that_hangs_does_not_hide_why_another_failed() {
+    let mut harness = settled().await;
+    harness.cluster.set(&[("kube-system", Fault::Silence), ("/version", Fault::Status(401))]);
+    harness.run(40).await;
+    assert!(harness.proof("Deployment").1.contains("rejects the credentials"), "{:?}", harness.heartbeat);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_dead_watch_is_not_taken_for_a_quiet_one() {
     let mut harness = settled().await;
     harness.cluster.set(&[("pods?watch", Fault::Silence)]);
