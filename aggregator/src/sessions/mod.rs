@@ -14,7 +14,7 @@ use adsum_model::session::code;
 
 pub(crate) use self::attempt::Attempt;
 pub use self::places::SessionLimits;
-pub(crate) use self::places::{Places, Socket};
+pub(crate) use self::places::{Places, Socket, out_of_sockets};
 pub(crate) use self::relay::{Session, first_message, part};
 pub(crate) use self::tickets::{FarEnd, Tickets};
 use crate::change::Change;

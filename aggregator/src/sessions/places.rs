@@ -59,6 +59,10 @@ pub(super) struct Place {
     location: LocationName,
 }
 
+pub(crate) fn out_of_sockets() -> Refusal {
+    Refusal::new(code::TOO_MANY_SESSIONS, "the aggregator is at its limit of websockets for sessions; try later")
+}
+
 impl Places {
     pub(crate) fn new(limits: SessionLimits) -> Self {
         let sockets = Semaphore::new(MAX_SOCKETS as usize).into();
@@ -66,9 +70,8 @@ impl Places {
     }
 
     pub(crate) fn take_socket(&self, token: TokenHash) -> Result<Socket, Refusal> {
-        let full = |_| Refusal::new(code::TOO_MANY_SESSIONS, "the aggregator is at its limit of sessions; try later");
-        let mut socket =
-            Socket { _of_all: self.sockets.clone().try_acquire_owned().map_err(full)?, of_its_token: None };
+        let _of_all = self.sockets.clone().try_acquire_owned().map_err(|_| out_of_sockets())?;
+        let mut socket = Socket { _of_all, of_its_token: None };
         self.charge(&mut socket, token).map(|()| socket)
     }
 
@@ -121,5 +124,23 @@ impl Drop for Place {
         let taken = &mut *self.taken.lock();
         give_back(&mut taken.by_token, &self.token);
         give_back(&mut taken.by_location, &self.location);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn all_tokens_and_strangers_share_one_cap_on_websockets() {
+        let places = Places::new(SessionLimits::default());
+        let of_tokens = (1..MAX_SOCKETS).map(|number| places.take_socket([number as u8; 32]).unwrap());
+        let mut open: Vec<Socket> = of_tokens.chain(places.await_socket().now_or_never().flatten()).collect();
+        assert_eq!(places.take_socket([0; 32]).err().unwrap().message, out_of_sockets().message);
+        assert!(places.await_socket().now_or_never().is_none());
+        open.pop();
+        assert!(places.take_socket([0; 32]).is_ok());
     }
 }

@@ -282,7 +282,9 @@ async fn websockets_that_outlast_their_sessions_use_up_only_their_own_tokens_sha
         assert_eq!(near.told().await, "exited 0");
         lingering.push(near);
     }
-    let refused = server.client(&operator).tunnel("/v1/locations/oslo/session", &()).await.err().unwrap();
-    assert_mentions(&refused.to_string(), &["this token has too many websockets"]);
+    for path in ["/v1/locations/oslo/session", "/logs/org/acme/loki/api/v1/tail"] {
+        let refused = server.client(&operator).tunnel(path, &()).await.err().unwrap();
+        assert_mentions(&refused.to_string(), &["this token has too many websockets"]);
+    }
     server.session(ADMIN, "oslo", &mut oslo).await;
 }

@@ -26,7 +26,7 @@ use crate::Core;
 use crate::api::auth::identify;
 use crate::api::error::{ApiError, Checked};
 use crate::api::upgrade::Upgrade;
-use crate::sessions::{Socket, first_message};
+use crate::sessions::{Socket, first_message, out_of_sockets};
 use crate::tokens::StoredToken;
 
 const MAX_STRANGERS: usize = 256;
@@ -75,7 +75,7 @@ impl FromRequestParts<Arc<Core>> for Knock {
             Some((strangers.acquire_owned().await.ok()?, core.session_places.await_socket().await?))
         };
         let (stranger, socket) =
-            timeout(WAIT_FOR_ROOM, room).await.ok().flatten().ok_or_else(ApiError::too_many_sockets)?;
+            timeout(WAIT_FOR_ROOM, room).await.ok().flatten().ok_or_else(|| ApiError::no_room(out_of_sockets()))?;
         Ok(Self { core: core.clone(), remote, upgrade, stranger, socket })
     }
 }
