@@ -13,7 +13,8 @@ use crate::assert_mentions;
 fn log_in(user: &User, arguments: &str, token: &str) -> (bool, String) {
     let mut login =
         user.command(&format!("login {arguments}")).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    writeln!(login.stdin.take().unwrap(), "{token}").unwrap();
+    // It may have failed before it reads.
+    let _ = writeln!(login.stdin.take().unwrap(), "{token}");
     let output = login.wait_with_output().unwrap();
     (output.status.success(), String::from_utf8(output.stderr).unwrap())
 }

@@ -94,7 +94,7 @@ fn a_demo_leaves_a_given_data_folder_alone() {
 }
 
 #[tokio::test]
-async fn a_public_url_is_where_records_point_however_they_were_asked_for() {
+async fn a_public_url_is_where_records_point() {
     let mut user = User::default();
     user.set("ADSUM_TOKEN", super::ADMIN);
     let up = up(&user, "--demo --listen 127.0.0.1:0 --public-url https://status.example/fleet/");

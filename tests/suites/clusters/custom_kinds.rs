@@ -82,8 +82,8 @@ fn play_a_knative_service(site: &Site) {
         "conditions": [{"type": "Ready", "status": "True"}],
     });
     site.write_status("services.serving.knative.dev/hello", ready);
-    eventually(|| site.status("hello")["countsOnly"].clone(), Value::is_null);
     let idle = site.await_verdict("hello", "idle OnDemand", "");
+    eventually(|| site.status("hello")["countsOnly"].clone(), Value::is_null);
     assert_eq!(
         [&idle["ready"], &idle["endpoint"], &roles(&idle)],
         [&json!(true), &json!("http://hello.shop.test"), &json!([["v3", null, 100]])]

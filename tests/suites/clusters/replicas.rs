@@ -46,7 +46,8 @@ fn through_a_rollout_exec_picks_what_is_ready_and_logs_what_crashed() {
     let mut following = user.start("logs shop/web -f");
     following.said("again");
     user.run("exec shop/web --version v2 -- touch /state/ready");
-    eventually(|| user.run("exec shop/web -- cat /www/index.html"), |version| version == "v2\n");
+    // A command can fail meanwhile, in an old replica that the rollout has just stopped.
+    eventually(|| user.try_run("exec shop/web -- cat /www/index.html").1, |version| version == "v2\n");
     site.cluster.kubectl("delete deployment web");
     assert_eq!(following.wait(), Some(0));
     assert_mentions(&following.stderr(), &["The container has ended."]);

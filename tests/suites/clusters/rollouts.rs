@@ -1,5 +1,6 @@
 //! Rollouts, restarts and secrets.
 
+use adsum_aggregator::{Clock, SystemClock};
 use adsum_tests::eventually;
 use adsum_tests::lab::{SERVE, probed, workload};
 use serde_json::json;
@@ -67,7 +68,7 @@ fn a_restart_of_either_side_changes_no_verdict() {
 
     let confirmed = |fleet: &Fleet| fleet.hub.user.items("locations")[0]["confirmedAt"].as_str().unwrap().to_owned();
     let await_new_proof = |fleet: &Fleet| {
-        let before = confirmed(fleet);
+        let before = SystemClock::default().now().to_string();
         eventually(|| confirmed(fleet), |now| *now > before);
     };
     fleet.collectors[0].kill();
