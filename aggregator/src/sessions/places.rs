@@ -93,20 +93,16 @@ impl Places {
         let _ = self.sockets.acquire_many(MAX_SOCKETS).await;
     }
 
-    fn check(&self, taken: &Taken, token: &TokenHash, location: &LocationName) -> Result<(), Refusal> {
-        let caps = [
-            ("this token", taken.by_token.get(token), self.limits.per_token, "--sessions-per-token"),
-            (location.as_str(), taken.by_location.get(location), self.limits.per_location, "--sessions-per-location"),
-        ];
-        caps.into_iter().find(|(_, open, cap, _)| open.unwrap_or(&0) >= cap).map_or(Ok(()), |(whose, _, cap, flag)| {
-            let why = format!("{whose} has {} open; end one, or raise the aggregator's {flag}", count(cap, "session"));
-            Err(Refusal::new(code::TOO_MANY_SESSIONS, why))
-        })
-    }
-
     pub(super) fn take(&self, token: TokenHash, location: &LocationName) -> Result<Place, Refusal> {
         let mut taken = self.taken.lock();
-        self.check(&taken, &token, location)?;
+        let caps = [
+            ("this token", taken.by_token.get(&token), self.limits.per_token, "--sessions-per-token"),
+            (location.as_str(), taken.by_location.get(location), self.limits.per_location, "--sessions-per-location"),
+        ];
+        if let Some((whose, _, cap, flag)) = caps.into_iter().find(|(_, open, cap, _)| open.unwrap_or(&0) >= cap) {
+            let why = format!("{whose} has {} open; end one, or raise the aggregator's {flag}", count(cap, "session"));
+            return Err(Refusal::new(code::TOO_MANY_SESSIONS, why));
+        }
         *taken.by_token.entry(token).or_default() += 1;
         *taken.by_location.entry(location.clone()).or_default() += 1;
         Ok(Place { taken: self.taken.clone(), token, location: location.clone() })

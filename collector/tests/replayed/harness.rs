@@ -31,6 +31,10 @@ pub(crate) fn settings() -> Settings {
     Settings::new("east".parse().unwrap())
 }
 
+pub(crate) fn allowing() -> Settings {
+    Settings { allow_exec: true, allow_logs: true, ..settings() }
+}
+
 pub(crate) async fn played(name: &str, seconds: u64) -> Harness {
     let mut harness = Harness::new(name);
     harness.run(seconds).await;

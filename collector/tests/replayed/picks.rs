@@ -5,12 +5,8 @@ use adsum_model::link::Question;
 use serde_json::{Value, json};
 
 use crate::faults::Fault;
-use crate::harness::{Harness, recording, settings};
+use crate::harness::{Harness, allowing, recording, settings};
 use crate::written::{deployment, play_with, with};
-
-fn allowing() -> Settings {
-    Settings { allow_exec: true, allow_logs: true, ..settings() }
-}
 
 async fn at(second: u64, name: &str) -> Harness {
     let mut harness = Harness::playing(&recording(name), allowing());

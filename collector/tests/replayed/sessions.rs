@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use adsum_collector::Settings;
 use adsum_model::link::Question;
 use adsum_model::session::{FromReplica, INPUT, OUTPUT, ToReplica};
 use adsum_transport::{Packet, Tunnel};
@@ -11,7 +10,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::time::{Instant, timeout};
 
 use crate::faults::Fault;
-use crate::harness::{Harness, settings};
+use crate::harness::{Harness, allowing};
 use crate::written::{deployment, play_with, with};
 
 const POD: &str = "/pods/web-v1-0";
@@ -21,7 +20,7 @@ async fn serving(faults: &[(&'static str, Fault)]) -> Harness {
     let mut objects = deployment(1);
     objects[2] = with(objects[2].take(), json!({"status": {"podIP": "10.0.0.7"}}));
     let pod = Fault::Body(objects[2].to_string().leak());
-    let mut harness = play_with(Settings { allow_exec: true, allow_logs: true, ..settings() }, &[(0, objects)]);
+    let mut harness = play_with(allowing(), &[(0, objects)]);
     harness.cluster.set(&[faults, &[(POD, pod)]].concat());
     harness.run(1).await;
     harness

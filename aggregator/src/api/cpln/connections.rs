@@ -9,7 +9,7 @@ use std::time::Duration;
 use adsum_model::names::LocationName;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::CancellationToken;
 
 use crate::tokens::TokenHash;
 
@@ -46,9 +46,9 @@ impl Connections {
     pub(super) fn add(&self, token: TokenHash, location: LocationName) -> Open<'_> {
         let (evicted, gone) = (CancellationToken::new(), CancellationToken::new());
         let last_heard = Mutex::new((Instant::now(), LEAST_WAIT));
-        let connection = Arc::new(Connection { token, location, last_heard, evicted, gone: gone.clone() });
+        let connection = Arc::new(Connection { token, location, last_heard, evicted, gone });
         self.0.lock().push(connection.clone());
-        Open { all: self, connection, _gone: gone.drop_guard() }
+        Open { all: self, connection }
     }
 
     /// Tells a token's quietest connection in a location to end. What it returns fires when that has.
@@ -66,7 +66,6 @@ impl Connections {
 pub(super) struct Open<'a> {
     all: &'a Connections,
     connection: Arc<Connection>,
-    _gone: DropGuard,
 }
 
 impl Open<'_> {
@@ -92,6 +91,7 @@ impl Open<'_> {
 impl Drop for Open<'_> {
     fn drop(&mut self) {
         self.all.0.lock().retain(|other| !Arc::ptr_eq(other, &self.connection));
+        self.connection.gone.cancel();
     }
 }
 
