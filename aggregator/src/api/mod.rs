@@ -1,5 +1,6 @@
 //! The HTTP routes. The OpenAPI document is generated from the same declarations.
 
+mod address;
 mod auth;
 mod cpln;
 mod error;
@@ -26,9 +27,9 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
 use utoipa_axum::routes;
 
+pub use self::address::PublicAddress;
+pub(crate) use self::address::Served;
 use self::auth::Reader;
-pub use self::cpln::PublicAddress;
-pub(crate) use self::cpln::Served;
 use self::error::ApiError;
 use crate::Core;
 

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::IntoParams;
 
-use super::remote::Base;
 use super::{Intents, Named};
 use crate::api::Shared;
+use crate::api::address::Base;
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
 use crate::api::records::{self, LocationPath};

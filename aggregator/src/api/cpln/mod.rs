@@ -27,8 +27,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub(super) use self::intent::Intents;
-pub use self::remote::PublicAddress;
-pub(crate) use self::remote::Served;
 pub(super) use self::unsupported::unrouted;
 use super::error::{ApiError, Checked};
 use crate::Core;

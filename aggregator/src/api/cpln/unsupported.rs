@@ -8,8 +8,8 @@ use axum::response::Response;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::remote::Base;
 use crate::api::Shared;
+use crate::api::address::Base;
 use crate::api::auth::{Reader, identify};
 use crate::api::error::{ApiError, Checked};
 use crate::api::upgrade::Upgrade;
