@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 
 use crate::fleet::Plan;
 use crate::roster::Location;
+use crate::sign_ins::SignIn;
 use crate::tokens::{StoredToken, TokenHash};
 
 pub(crate) enum Change {
@@ -31,6 +32,8 @@ pub(crate) enum Change {
     Plan(Box<Plan>),
     Token(Box<StoredToken>),
     TokenDeleted(TokenHash),
+    SignIn(Box<SignIn>),
+    SignInDeleted(TokenHash),
     Transition(Box<Happening>),
     /// A new entry, or the end of one that was open.
     Audit(Box<AuditEntry>),

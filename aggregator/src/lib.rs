@@ -3,17 +3,19 @@
 //! The modules follow the flow. A `link` hands what its collector says to the `writer`, which decides on each
 //! `change`, commits it to the `store` and applies it to the `view`. The `api` reads the view, and puts
 //! the `questions` that need more than a list. The `fleet` is what admins, or their file, say there should be.
-//! `sessions` lead from a client to one replica.
+//! `sessions` lead from a client to one replica. `live` is what the console draws, and `sign_ins` let it in.
 
 mod api;
 mod change;
 mod clock;
 mod fleet;
 mod link;
+mod live;
 mod questions;
 mod roster;
 mod server;
 mod sessions;
+mod sign_ins;
 mod store;
 mod tokens;
 mod view;
@@ -88,6 +90,7 @@ struct Core {
     stream_places: Arc<Semaphore>,
     session_places: sessions::Places,
     tickets: sessions::Tickets,
+    surveys: Arc<tokio::sync::Mutex<live::Surveys>>,
     public_address: PublicAddress,
     tasks: TaskTracker,
     /// Fires a moment before `stopping`, so that sessions can tell their clients and record their ends.
@@ -133,6 +136,7 @@ impl Aggregator {
             stream_places: Arc::new(Semaphore::new(MAX_STREAMS)),
             session_places: sessions::Places::new(session_limits),
             tickets: sessions::Tickets::default(),
+            surveys: Arc::default(),
             public_address,
             tasks: TaskTracker::new(),
             parting: CancellationToken::new(),
@@ -140,6 +144,7 @@ impl Aggregator {
         });
         core.spawn(announce_ageing(core.clone()));
         core.spawn(retry_failed_store(core.clone()));
+        core.spawn(sign_ins::sweep(core.clone()));
         Ok(Self(core))
     }
 
@@ -172,6 +177,12 @@ impl Aggregator {
     /// Whether this secret can manage all tokens.
     pub fn is_admin_token(&self, secret: &SecretString) -> bool {
         self.0.view.read().token(&tokens::hash(secret.expose_secret())).is_some_and(|token| token.is_full_admin())
+    }
+
+    /// A link that signs a browser in as a token, once; nothing if the token cannot read.
+    pub async fn sign_in_link(&self, url: &str, secret: &SecretString) -> Result<Option<String>, Unavailable> {
+        let issued = sign_ins::issue_link(&self.0, tokens::hash(secret.expose_secret())).await?;
+        Ok(issued.ok().map(|it| sign_ins::link(self.0.public_address.url.as_deref().unwrap_or(url), &it.secret)))
     }
 
     /// A link for a collector in this process, which needs no token.

@@ -29,6 +29,8 @@ enum Command {
     /// Run an aggregator, and a collector for each kubeconfig context, in one process
     #[command(after_help = "Examples:\n  adsum up\n  adsum up --context 'prod-*'\n  adsum up --demo")]
     Up(servers::up::Arguments),
+    /// Print a link that opens the web console, signed in
+    Console(client::console::Arguments),
     /// Show each workload in each location
     GetDeployments(client::deployments::Arguments),
     /// Show which version runs where, and what has drifted
@@ -102,6 +104,7 @@ impl Command {
     async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Up(arguments) => servers::up::run(arguments).await,
+            Self::Console(arguments) => client::console::run(arguments).await,
             Self::GetDeployments(arguments) => client::deployments::run(arguments).await,
             Self::Describe(arguments) => client::describe::describe(arguments).await,
             Self::Runs(arguments) => client::describe::runs(arguments).await,

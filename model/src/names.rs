@@ -168,6 +168,12 @@ impl WorkloadKey {
             _ => format!("{}:{}", self.kind.0.to_ascii_lowercase(), self.name),
         }
     }
+
+    /// The same with its namespace. What no location has reported may have no kind.
+    pub fn unambiguous(&self) -> String {
+        let name = if self.kind.0.is_empty() { self.name.to_string() } else { self.unambiguous_name() };
+        format!("{}/{name}", self.namespace)
+    }
 }
 
 /// A workload as a person names it: `[NAMESPACE/][KIND:]NAME`.

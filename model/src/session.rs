@@ -216,22 +216,27 @@ pub struct DialBack {
 }
 
 /// Where a session goes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Picked {
     /// The pod.
+    #[schema(value_type = String)]
     pub replica: Text,
     /// The container.
+    #[schema(value_type = String)]
     pub container: Text,
     /// What people call the pod's version.
+    #[schema(value_type = String)]
     pub version: Text,
     /// Whether the pod serves.
     pub ready: bool,
     /// What is wrong with the pod.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
     pub problem: Option<Text>,
     /// A failing replica that was passed over because it has no log, and why.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
     pub note: Option<Text>,
     /// The log is that of a run which has ended.
     #[serde(skip_serializing_if = "is_default")]

@@ -34,12 +34,22 @@ impl FromRequestParts<Arc<Core>> for Base {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
-        let served = parts.extensions.get().copied().unwrap_or(Served { address: None, tls: true });
-        Ok(Self(base(&core.public_address, served, &parts.headers)))
+        Ok(Self(base(&core.public_address, served(parts), &parts.headers)))
     }
 }
 
-/// The headers are believed from anyone, since the answer goes only to whoever sent them.
+fn served(parts: &Parts) -> Served {
+    parts.extensions.get().copied().unwrap_or(Served { address: None, tls: true })
+}
+
+/// The public URL and the one that the request was sent to, which differ through a port-forward.
+pub(super) fn addresses(parts: &Parts, core: &Core) -> impl Iterator<Item = String> {
+    let untold = PublicAddress { url: None, ..core.public_address };
+    core.public_address.url.clone().into_iter().chain([base(&untold, served(parts), &parts.headers)])
+}
+
+/// The headers are believed from anyone, since the answer goes only to whoever sent them, and no page can make
+/// a browser send them to another origin.
 fn base(public: &PublicAddress, served: Served, headers: &HeaderMap) -> String {
     if let Some(url) = &public.url {
         return url.trim_end_matches('/').to_owned();

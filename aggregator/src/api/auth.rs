@@ -3,20 +3,29 @@
 use std::sync::Arc;
 
 use adsum_model::access::{Grant, Role};
+use adsum_model::api::Token;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::http::{Method, StatusCode, header};
 use tokio_util::sync::CancellationToken;
 
+use super::browser;
 use super::error::ApiError;
+use crate::sign_ins::{self, Form};
 use crate::tokens::StoredToken;
 use crate::{Core, tokens};
 
 pub(super) struct Caller {
     pub(super) grant: Grant,
     pub(super) hash: tokens::TokenHash,
-    /// Fires when the token is revoked.
+    /// Fires when the token is revoked, or the browser that it came from is signed out.
     pub(super) ended: CancellationToken,
+}
+
+impl Caller {
+    pub(super) fn token(&self, core: &Core) -> Result<Token, ApiError> {
+        core.view.read().token(&self.hash).map(|stored| stored.token.clone()).ok_or_else(ApiError::revoked)
+    }
 }
 
 /// The token that a secret is, even if it has been revoked.
@@ -35,8 +44,21 @@ fn bearer(parts: &Parts, core: &Core) -> Result<StoredToken, ApiError> {
     })
 }
 
+/// A cookie is taken only where the console needs it, so that a stolen one can make no token and no further sign-in.
+fn bearer_or_cookie(parts: &Parts, core: &Core) -> Result<StoredToken, ApiError> {
+    let signed_in = || {
+        let (view, now) = (core.view.read(), core.clock.now());
+        browser::cookies(&parts.headers).find_map(|secret| sign_ins::token_behind(&view, secret, Form::Cookie, now))
+    };
+    // A proxy that signs people in may add a header of its own, which is no token of ours.
+    bearer(parts, core).or_else(|error| {
+        let token = (parts.method == Method::GET).then(signed_in).flatten().ok_or(error)?;
+        browser::check_origin(parts, core).map(|()| token)
+    })
+}
+
 fn authenticate(parts: &Parts, core: &Core, needed: Role) -> Result<Caller, ApiError> {
-    let stored = bearer(parts, core)?;
+    let stored = if needed == Role::Reader { bearer_or_cookie(parts, core) } else { bearer(parts, core) }?;
     if stored.token.revoked_at.is_some() {
         return Err(ApiError::revoked());
     }
@@ -73,6 +95,6 @@ impl FromRequestParts<Arc<Core>> for Anyone {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
-        bearer(parts, core).map(Self)
+        bearer_or_cookie(parts, core).map(Self)
     }
 }

@@ -19,6 +19,7 @@ use axum::response::{IntoResponse, Response};
 use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
 use crate::fleet::admin::Declined;
+use crate::sign_ins::Refused;
 use crate::tokens;
 use crate::view::BadFilter;
 use crate::writer::Unavailable;
@@ -120,6 +121,17 @@ impl From<Declined> for ApiError {
             Declined::NoEnvironment(_) => Self::new(StatusCode::NOT_FOUND, "unknown_environment", error.to_string()),
             Declined::Declared(_) => Self::new(StatusCode::CONFLICT, "declared_in_file", error.to_string()),
             Declined::Label(_) | Declined::TooManyEnvironments => Self::bad_request(&error.to_string()),
+        }
+    }
+}
+
+impl From<Refused> for ApiError {
+    fn from(error: Refused) -> Self {
+        match error {
+            Refused::UnknownToken => Self::new(StatusCode::UNAUTHORIZED, "token_unknown", error.to_string()),
+            Refused::SpentLink => Self::new(StatusCode::UNAUTHORIZED, "link_spent", error.to_string()),
+            Refused::Revoked => Self::revoked(),
+            Refused::Collector => Self::forbidden(error.to_string()),
         }
     }
 }

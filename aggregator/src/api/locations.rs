@@ -21,29 +21,16 @@ use super::error::{ApiError, Checked};
 use super::records::{self, LocationPath};
 use crate::change::Entry;
 use crate::fleet::admin::Declined;
+use crate::questions::locations::{placed, summary};
 use crate::view::{Selection, View};
 use crate::{Core, roster};
 
 const REPLICAS_DEADLINE: Duration = Duration::from_secs(10);
 
-fn summary(core: &Core, view: &View, location: &roster::Location, grant: &Grant) -> Location {
-    let (sees, now) = (|namespace: &str| grant.sees_namespace(namespace), core.clock.now());
-    location.summary(sees, view.counts(&location.name, sees, core.policy.at(now)), &core.policy, now)
-}
-
 pub(super) fn visible(core: &Core, grant: &Grant) -> Vec<Location> {
     let view = core.view.read();
     let locations = view.locations().filter(|location| grant.sees_location(&location.name));
     locations.map(|location| summary(core, &view, location, grant)).collect()
-}
-
-/// A location with its place in the plan, which the metrics have no need of.
-fn placed(core: &Core, view: &View, location: &roster::Location, grant: &Grant) -> Location {
-    let environments = view.plan().environments_of(location).map(ToString::to_string).collect();
-    let missing = view.missing_in(&location.name).iter().filter_map(|workload| workload.namespace.as_ref());
-    let mut placed = Location { environments, ..summary(core, view, location, grant) };
-    placed.workloads.missing = missing.filter(|namespace| grant.sees_namespace(namespace)).count() as u32;
-    placed
 }
 
 pub(super) fn named(core: &Core, view: &View, name: &LocationName, grant: &Grant) -> Result<Location, ApiError> {

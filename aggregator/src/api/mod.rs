@@ -2,14 +2,18 @@
 
 mod address;
 mod auth;
+mod browser;
+mod console;
 mod cpln;
 mod error;
 mod fleet;
+mod live;
 mod locations;
 mod metrics;
 mod questions;
 mod records;
 mod sessions;
+mod sign_in;
 mod sockets;
 mod stream;
 mod tokens;
@@ -17,10 +21,10 @@ mod upgrade;
 
 use std::sync::Arc;
 
-use adsum_model::api::StreamMessage;
+use adsum_model::api::{StreamMessage, Subscription};
+use adsum_model::session::Picked;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, StatusCode, Uri};
-use axum::routing::get;
 use axum::{Extension, Json, Router};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
@@ -36,14 +40,13 @@ use crate::Core;
 const MAX_BODY_BYTES: usize = 64 << 10;
 /// Room for a pin from each of 10,000 locations.
 const MAX_PINS_BYTES: usize = 1 << 20;
-const FRONT_PAGE: &str = "This is an adsum aggregator. Ask it with `adsum get-deployments`, or see /v1/openapi.json.\n";
 
 type Shared = State<Arc<Core>>;
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "adsum", description = "Read-only deployment status for a fleet of Kubernetes clusters."),
-    components(schemas(StreamMessage)),
+    components(schemas(StreamMessage, Subscription, Picked)),
     security(("token" = []))
 )]
 struct Document;
@@ -76,6 +79,9 @@ fn documented() -> OpenApiRouter<Arc<Core>> {
         .routes(routes!(tokens::list, tokens::create))
         .routes(routes!(tokens::own))
         .routes(routes!(tokens::revoke))
+        .routes(routes!(sign_in::sign_in, sign_in::sign_out))
+        .routes(routes!(sign_in::link))
+        .routes(routes!(sockets::live))
         .routes(routes!(sockets::link))
         .routes(routes!(sessions::dial_back))
         .routes(routes!(metrics::scrape))
@@ -92,7 +98,7 @@ pub fn openapi() -> utoipa::openapi::OpenApi {
 pub(crate) fn router(core: Arc<Core>, served: Served) -> Router {
     Router::from(documented())
         .merge(cpln::routes())
-        .route("/", get(FRONT_PAGE))
+        .merge(console::routes())
         .fallback(|method, uri| async move { unrouted(&method, &uri, false) })
         .method_not_allowed_fallback(|method, uri| async move { unrouted(&method, &uri, true) })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

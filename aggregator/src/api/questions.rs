@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use adsum_model::access::Grant;
-use adsum_model::api::{Filter, Gate, GateQuery, History, Matrix, MatrixQuery, Pins, Standing, Why};
+use adsum_model::api::{Filter, Gate, GateQuery, History, Matrix, MatrixQuery, Pins, Why};
 use adsum_model::gate::Terms;
 use adsum_model::names::{Kind, WorkloadRef};
-use adsum_model::text::excerpt;
 use adsum_model::time::{Timestamp, parse_duration};
 use axum::Json;
 use axum::extract::rejection::JsonRejection;
@@ -20,7 +19,7 @@ use super::error::{ApiError, Checked};
 use crate::Core;
 use crate::questions::{gate, history, matrix, why};
 use crate::store::Window;
-use crate::view::{Selection, View};
+use crate::view::{BadFilter, Selection, View};
 
 const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 1_000;
@@ -33,18 +32,11 @@ fn bad_page() -> ApiError {
     ApiError::bad_request("`after` must be the `next` of an earlier page")
 }
 
-fn standing(word: &str) -> Result<Standing, ApiError> {
-    Standing::named(word).ok_or_else(|| {
-        let known = Standing::BY_URGENCY.map(Standing::as_str).join(", ");
-        ApiError::bad_request(&format!("{:?} is not a state; the states are {known}", excerpt(word)))
-    })
-}
-
 /// A selection of one workload, whose namespace is looked up if it was left out.
 fn one_workload(view: &View, filter: &Filter, grant: Grant) -> Result<(Selection, WorkloadRef), ApiError> {
     let mut selection = Selection::new(filter, grant, view)?;
     let workload = selection.settle_workload(view)?;
-    Ok((selection, workload.ok_or_else(|| ApiError::bad_request("name a workload, as workload=NAMESPACE/NAME"))?))
+    Ok((selection, workload.ok_or(BadFilter::NoWorkload)?))
 }
 
 /// Workloads against locations or environments
@@ -63,9 +55,10 @@ pub(super) async fn matrix(
     let place = |token: &str| token.split_once(':').map(|(namespace, name)| (namespace.into(), name.into()));
     let asked = matrix::Asked {
         by: query.by,
-        standings: query.state.iter().flat_map(|list| list.split(',')).map(standing).collect::<Result<_, _>>()?,
+        standings: matrix::standings(query.state.iter().flat_map(|list| list.split(',')))?,
         image: query.image.as_deref().map(str::parse).transpose()?,
         only_drift: query.drift == Some(true),
+        only_columns: None,
         limit: page_size(query.limit),
         after: query.after.map(|token| place(&token).ok_or_else(bad_page)).transpose()?,
     };

@@ -1,8 +1,8 @@
-//! The two routes that become websockets of text.
+//! The routes that become websockets of text.
 
 use std::sync::Arc;
 
-use adsum_model::api::{Filter, StreamMessage};
+use adsum_model::api::{Filter, LiveMessage, StreamMessage};
 use adsum_model::link::MAX_MESSAGE_BYTES;
 use adsum_transport::{Channel, Frame, SOCKET_BUFFER_BYTES};
 use axum::extract::ws::Message;
@@ -20,6 +20,8 @@ use crate::view::Selection;
 
 /// A stream's client has nothing to say.
 const MAX_STREAM_INPUT_BYTES: usize = 4 << 10;
+/// Room for a filter that names a thousand locations.
+const MAX_SUBSCRIPTION_BYTES: usize = 64 << 10;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -46,6 +48,24 @@ pub(super) async fn watch(
     let selection = Selection::new(&filter, caller.grant, &core.view.read())?;
     accept(upgrade, MAX_STREAM_INPUT_BYTES, core.stream_places.clone(), core, |core, channel| {
         stream::serve(core, channel, selection, cursor, caller.ended)
+    })
+}
+
+/// A websocket of what a console has in view
+///
+/// The client sends a `Subscription`, and another whenever it looks elsewhere. It is sent `hello`, and then frames.
+#[utoipa::path(
+    get, path = "/v1/live", tag = "console",
+    responses((status = SWITCHING_PROTOCOLS, description = "Each message is one of these", body = LiveMessage), ApiError)
+)]
+pub(super) async fn live(
+    Reader(caller): Reader,
+    State(core): Shared,
+    Checked(upgrade): Checked<WebSocketUpgrade>,
+) -> Result<Response, ApiError> {
+    let token = caller.token(&core)?;
+    accept(upgrade, MAX_SUBSCRIPTION_BYTES, core.stream_places.clone(), core, |core, channel| {
+        super::live::serve(core, channel, token, caller.ended)
     })
 }
 

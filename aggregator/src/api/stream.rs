@@ -11,6 +11,7 @@ use adsum_model::names::LocationName;
 use adsum_model::record::Record;
 use adsum_model::time::{Timestamp, millis};
 use adsum_transport::{Channel, ChannelError};
+use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
@@ -23,7 +24,7 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 /// Changes taken from the feed at a time.
 const BATCH: usize = 1_024;
 
-enum Ending {
+pub(super) enum Ending {
     Gone,
     Told(ApiError),
 }
@@ -71,7 +72,7 @@ pub(super) async fn serve(
     stream.channel.close_with(encode(&StreamMessage::Error(error))).await;
 }
 
-fn encode(message: &StreamMessage) -> String {
+pub(super) fn encode(message: &impl Serialize) -> String {
     serde_json::to_string(message).expect("messages have only string keys")
 }
 

@@ -33,7 +33,7 @@ pub(super) async fn list(Admin(caller): Admin, State(core): Shared) -> Json<Toke
     responses((status = OK, description = "The token, without its secret", body = Token), ApiError)
 )]
 pub(super) async fn own(Reader(caller): Reader, State(core): Shared) -> Result<Json<Token>, ApiError> {
-    core.view.read().token(&caller.hash).map(|stored| Json(stored.token.clone())).ok_or_else(ApiError::revoked)
+    caller.token(&core).map(Json)
 }
 
 /// Make a token

@@ -2,6 +2,7 @@
 
 pub(crate) mod gate;
 pub(crate) mod history;
+pub(crate) mod locations;
 pub(crate) mod matrix;
 pub(crate) mod why;
 
@@ -9,7 +10,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// What is alike, grouped: the largest group first.
-fn grouped<K: Ord, V>(items: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+pub(crate) fn grouped<K: Ord, V>(items: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
     let mut groups: BTreeMap<K, Vec<V>> = BTreeMap::new();
     items.into_iter().for_each(|(key, value)| groups.entry(key).or_default().push(value));
     let mut groups = Vec::from_iter(groups);

@@ -147,7 +147,7 @@ fn gist(message: &str) -> String {
     std::iter::once("").chain(words()).zip(words()).filter(telling).map(|(_, word)| word).collect()
 }
 
-fn serves_nothing(Judged { observation, verdict, .. }: &Judged) -> bool {
+pub(crate) fn serves_nothing(Judged { observation, verdict, .. }: &Judged) -> bool {
     let route = observation.exposure.as_ref().filter(|exposure| exposure.gates);
     let broken = route.and_then(|exposure| exposure.fault.as_ref()).is_some_and(|fault| fault.definite);
     let is_meant_to = observation.cron.is_none() && !matches!(verdict.state, State::Idle | State::Suspended);

@@ -45,6 +45,11 @@ impl Location {
         Some(Unseen { location: self.name.clone(), message: message.to_owned() })
     }
 
+    /// What the cluster's owner has switched on.
+    pub(crate) fn allows(&self) -> Vec<String> {
+        self.collector.iter().flat_map(|collector| &collector.allows).map(ToString::to_string).collect()
+    }
+
     pub(crate) fn summary(
         &self,
         sees: impl Fn(&str) -> bool,
@@ -80,7 +85,7 @@ impl Location {
             conflict,
             sample: self.collector.as_ref().is_some_and(|collector| collector.sample),
             collector_version: self.collector.as_ref().map(|collector| collector.version.to_string()),
-            allows: self.collector.iter().flat_map(|collector| &collector.allows).map(ToString::to_string).collect(),
+            allows: self.allows(),
             kubernetes_version: self.cluster.version.as_ref().map(ToString::to_string),
             cluster_uid: self.cluster.uid.as_ref().map(ToString::to_string),
             cluster_replaced_at: self.replaced_at,

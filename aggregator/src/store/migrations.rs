@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use super::{StoreError, failure};
 
 /// Format N is what the first N of these make.
-pub(super) const ALL: &[&str] = &[RECORDS, FLEET, AUDIT];
+pub(super) const ALL: &[&str] = &[RECORDS, FLEET, AUDIT, SIGN_INS];
 
 const RECORDS: &str = "
     CREATE TABLE locations (name TEXT PRIMARY KEY, location TEXT NOT NULL) STRICT;
@@ -59,6 +59,10 @@ const AUDIT: &str = "
     ) STRICT;
     CREATE INDEX audit_refusals ON audit (token) WHERE refused;
     CREATE INDEX audit_open ON audit (id) WHERE open;
+";
+
+const SIGN_INS: &str = "
+    CREATE TABLE sign_ins (hash BLOB PRIMARY KEY, token BLOB NOT NULL, sign_in TEXT NOT NULL) STRICT;
 ";
 
 /// Runs the migrations that the file lacks, all or none, after copying it to `adsum.db.format-N`.

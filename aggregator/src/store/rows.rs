@@ -14,6 +14,7 @@ use serde::Serialize;
 
 use super::{audit, history};
 use crate::change::{Change, Entry};
+use crate::sign_ins::SignIn;
 use crate::tokens::StoredToken;
 
 const PUT_RECORD: &str = "
@@ -60,6 +61,10 @@ pub(super) fn write(database: &Connection, changes: &[Change]) -> Result<()> {
                 database.execute("REPLACE INTO tokens VALUES (?, ?)", params![token.hash, encode(token)?])
             }
             Change::TokenDeleted(hash) => database.execute("DELETE FROM tokens WHERE hash = ?", [hash]),
+            Change::SignIn(it) => {
+                database.execute("REPLACE INTO sign_ins VALUES (?, ?, ?)", params![it.hash, it.token_hash, encode(it)?])
+            }
+            Change::SignInDeleted(hash) => database.execute("DELETE FROM sign_ins WHERE hash = ?", [hash]),
         }?;
     }
     Ok(())
@@ -77,6 +82,11 @@ pub(super) fn load(database: &Connection, mut each: impl FnMut(Change)) -> Resul
         Ok(Change::Token(
             StoredToken { hash: row.get(0)?, ..serde_json::from_str(text(row, 1)?).map_err(damaged)? }.into(),
         ))
+    })?;
+    table("SELECT hash, token, sign_in FROM sign_ins", |row| {
+        let mut sign_in: Box<SignIn> = serde_json::from_str(text(row, 2)?).map_err(damaged)?;
+        (sign_in.hash, sign_in.token_hash) = (row.get(0)?, row.get(1)?);
+        Ok(Change::SignIn(sign_in))
     })?;
     table(GET_RECORDS, record)
 }

@@ -31,6 +31,7 @@ pub(crate) use self::selection::{BadFilter, Selection};
 use self::site::Site;
 use crate::change::{Change, Entry};
 use crate::roster::{Location, Reading};
+use crate::sign_ins::SignIn;
 use crate::tokens::{StoredToken, TokenHash};
 
 /// An entry with its location as it was at the same moment: all that a record is made from.
@@ -78,6 +79,7 @@ pub(crate) struct View {
     facets: Facets,
     planned: Planned,
     tokens: HashMap<TokenHash, StoredToken>,
+    sign_ins: HashMap<TokenHash, SignIn>,
     pub(crate) feed: Feed,
 }
 
@@ -133,6 +135,15 @@ impl View {
             }
             Change::TokenDeleted(hash) => {
                 self.tokens.remove(&hash)?.ended.cancel();
+                None
+            }
+            Change::SignIn(mut sign_in) => {
+                sign_in.ended = self.token(&sign_in.token_hash).map(|it| it.ended.child_token()).unwrap_or_default();
+                self.sign_ins.insert(sign_in.hash, *sign_in);
+                None
+            }
+            Change::SignInDeleted(hash) => {
+                self.sign_ins.remove(&hash)?.ended.cancel();
                 None
             }
         }
@@ -229,5 +240,13 @@ impl View {
 
     pub(crate) fn tokens(&self) -> impl Iterator<Item = &StoredToken> {
         self.tokens.values()
+    }
+
+    pub(crate) fn sign_in(&self, hash: &TokenHash) -> Option<&SignIn> {
+        self.sign_ins.get(hash)
+    }
+
+    pub(crate) fn sign_ins(&self) -> impl Iterator<Item = &SignIn> {
+        self.sign_ins.values()
     }
 }

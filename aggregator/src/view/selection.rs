@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use adsum_model::Text;
 use adsum_model::access::Grant;
-use adsum_model::api::Filter;
+use adsum_model::api::{Filter, Standing};
 use adsum_model::labels::{self, InvalidLabel};
 use adsum_model::names::{self, InvalidName, Kind, LocationName, WorkloadKey, WorkloadRef};
 use adsum_model::selector::{InvalidSelector, Selector};
@@ -45,6 +45,12 @@ pub(crate) enum BadFilter {
     TwoNamespaces,
     #[error("several namespaces have that name; choose one of {0}")]
     Ambiguous(String),
+    #[error("name a workload, as workload=NAMESPACE/NAME")]
+    NoWorkload,
+    #[error("{0:?} is not a state; the states are {known}", known = Standing::BY_URGENCY.map(Standing::as_str).join(", "))]
+    State(Text),
+    #[error("a search can have at most {0} words")]
+    LongSearch(usize),
 }
 
 impl Selection {
@@ -86,6 +92,11 @@ impl Selection {
         let picked = view.locations().filter(|location| selectors.iter().all(|it| location.is_picked_by(it)));
         let picked = (!selectors.is_empty()).then(|| picked.map(|location| location.name.clone()).collect());
         Ok(std::mem::replace(&mut self.picked, picked) != self.picked)
+    }
+
+    /// Keeps it to some of its locations, of which there must be one.
+    pub(crate) fn narrow_to(&mut self, locations: BTreeSet<LocationName>) {
+        self.locations = locations;
     }
 
     /// Whether labels decide which locations it has.

@@ -1,6 +1,7 @@
 //! The commands that ask an aggregator, and how they find it.
 
 pub(crate) mod audit;
+pub(crate) mod console;
 pub(crate) mod deployments;
 pub(crate) mod describe;
 pub(crate) mod environments;

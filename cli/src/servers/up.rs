@@ -62,7 +62,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         }
     }
     let started = serving.start("up").await?;
-    leave_note_for_clients(&started).await?;
+    let token = leave_note_for_clients(&started).await?;
 
     let mut collectors = JoinSet::new();
     match kubeconfig.filter(|_| !chosen.is_empty()) {
@@ -74,6 +74,10 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
                 collectors.spawn(collect(&started.aggregator, watching.settings(location), cluster));
             }
         }
+    }
+    if let Some(link) = started.aggregator.sign_in_link(&started.url, &token).await? {
+        say(&format!("Open the console at {link}"));
+        say("That link signs in once; `adsum console` prints another.");
     }
     say("In another terminal, try: adsum get-deployments --watch");
 
@@ -137,7 +141,7 @@ fn choose(contexts: Vec<String>, globs: &[String], all: bool) -> anyhow::Result<
 }
 
 /// The token of an earlier run is kept if it still works, so that a restart breaks no script.
-async fn leave_note_for_clients(Started { aggregator, url, given_token }: &Started) -> anyhow::Result<()> {
+async fn leave_note_for_clients(Started { aggregator, url, given_token }: &Started) -> anyhow::Result<SecretString> {
     let earlier = Profile::of_up().map(|earlier| SecretString::from(earlier.token));
     let token = match given_token.iter().chain(&earlier).find(|token| aggregator.is_admin_token(token)) {
         Some(token) => token.clone(),
@@ -151,7 +155,7 @@ async fn leave_note_for_clients(Started { aggregator, url, given_token }: &Start
     if let Some(name) = Profiles::read().ok().and_then(|profiles| profiles.current) {
         say(&format!("The profile {} is in use, so give clients --profile {}", printable(&name), Profiles::UP));
     }
-    Ok(())
+    Ok(token)
 }
 
 #[cfg(test)]

@@ -152,6 +152,9 @@ pub struct MatrixCell {
     /// The drift that concerns it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub drift: Vec<DriftKind>,
+    /// Only if it is `unknown` somewhere for want of a proof: the oldest proof.
+    #[serde(rename = "confirmedAt", default, skip_serializing_if = "Option::is_none")]
+    pub confirmed_at: Option<Timestamp>,
 }
 
 /// One workload.

@@ -4,7 +4,10 @@ mod audit;
 mod fleet;
 mod gate;
 mod history;
+mod live;
 mod matrix;
+mod overview;
+mod sign_in;
 mod why;
 
 use std::collections::BTreeMap;
@@ -18,9 +21,15 @@ pub use self::fleet::{
 };
 pub use self::gate::{Gate, GateCounts, GateLocation, GateQuery, GateVerdict, Outcome, Pins};
 pub use self::history::{Event, History, Release, Step, Transition};
+pub use self::live::{
+    Grid, GridRow, LiveFrame, LiveMessage, Outlook, Paging, Place, RosterPage, RosterSummary, Span, Subscription,
+    Whereabouts,
+};
 pub use self::matrix::{
     Axis, Drift, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixQuery, MatrixRow, NO_ENVIRONMENT, Standing,
 };
+pub use self::overview::{Affected, Concern, Overview, Rollout, Trouble};
+pub use self::sign_in::{SignInLink, SignInRequest};
 pub use self::why::{Cause, Detail, LastWorked, Why};
 use crate::access::{Grant, Role};
 use crate::freshness::Freshness;
@@ -44,7 +53,7 @@ pub struct ErrorBody {
 }
 
 /// Which records are asked for.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, IntoParams, ToSchema)]
 #[into_params(parameter_in = Query)]
 pub struct Filter {
     /// Only this namespace.

@@ -14,6 +14,7 @@ pub const MAX_LISTED_REPLICAS: usize = 20;
 /// The part that a version plays in a canary or blue-green rollout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
+#[schema(as = VersionRole)]
 pub enum Role {
     /// The last one to be promoted.
     Stable,

@@ -4,6 +4,7 @@
 //! takes about the same time in any fleet.
 
 mod row;
+mod spot;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,11 +12,13 @@ use adsum_model::Text;
 use adsum_model::api::{Axis, Matrix, MatrixColumn, NO_ENVIRONMENT, Standing, Unseen};
 use adsum_model::image::ImagePattern;
 use adsum_model::names::LocationName;
+use adsum_model::text::excerpt;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
+pub(crate) use self::spot::{Spot, by_standing};
 use crate::roster::{Location, Policy};
-use crate::view::{Facet, Name, Selection, View, after};
+use crate::view::{BadFilter, Facet, Name, Selection, View, after};
 
 const RECORDS_PER_PAGE: usize = 5_000;
 
@@ -26,12 +29,31 @@ pub(crate) struct Asked {
     pub(crate) standings: Vec<Standing>,
     pub(crate) image: Option<ImagePattern>,
     pub(crate) only_drift: bool,
+    /// Cells are made only for these; for all if absent.
+    pub(crate) only_columns: Option<BTreeSet<Text>>,
     pub(crate) limit: usize,
     pub(crate) after: Option<Name>,
 }
 
+impl Asked {
+    pub(crate) fn everything(by: Axis) -> Self {
+        let (standings, limit) = (Vec::new(), usize::MAX);
+        Self { by, standings, image: None, only_drift: false, only_columns: None, limit, after: None }
+    }
+
+    fn has_column(&self, name: &Text) -> bool {
+        self.only_columns.as_ref().is_none_or(|only| only.contains(name))
+    }
+}
+
+/// Each once, since the list is searched for every record.
+pub(crate) fn standings<'a>(words: impl Iterator<Item = &'a str>) -> Result<Vec<Standing>, BadFilter> {
+    let named = words.map(|word| Standing::named(word).ok_or_else(|| BadFilter::State(excerpt(word))));
+    named.collect::<Result<BTreeSet<_>, _>>().map(Vec::from_iter)
+}
+
 /// What all rows of a page are made from.
-struct Sheet<'a> {
+pub(crate) struct Sheet<'a> {
     view: &'a View,
     selection: &'a Selection,
     asked: &'a Asked,
@@ -39,6 +61,7 @@ struct Sheet<'a> {
     now: Timestamp,
     /// The selected locations, and the rest of their environments, by name.
     seats: Vec<(LocationName, Seat<'a>)>,
+    unseen: Vec<Unseen>,
 }
 
 /// What is worked out once for a location, and holds for every row.
@@ -72,8 +95,7 @@ fn seats<'a>(view: &'a View, selection: &Selection, by: Axis, unseen: &[Unseen])
 }
 
 pub(crate) fn answer(view: &View, selection: &Selection, asked: &Asked, policy: &Policy, now: Timestamp) -> Matrix {
-    let unseen = selection.unseen_by_a_search(view, policy, now);
-    let sheet = Sheet { view, selection, asked, policy, now, seats: seats(view, selection, asked.by, &unseen) };
+    let sheet = Sheet::new(view, selection, asked, policy, now);
     let (facets, with_expected) = (sheet.facets(), asked.image.is_none() && sheet.wants(Standing::Missing));
     let seek = |from: &Name| {
         let held = match &facets {
@@ -86,18 +108,31 @@ pub(crate) fn answer(view: &View, selection: &Selection, asked: &Asked, policy: 
     let mut names = selection.names(asked.after.as_ref().map(after).unwrap_or_default(), seek).peekable();
     let (mut items, mut shown, mut visited, mut next) = (Vec::new(), 0, 0, None);
     while let Some(name) = names.next() {
-        let (rows, records) = sheet.rows(&name);
-        (shown, visited) = (shown + usize::from(!rows.is_empty()), visited + records + 1 + rows.len() * unseen.len());
+        let (kinds, records) = sheet.spots(&name);
+        let rows: Vec<_> = kinds.iter().filter_map(|(key, spots)| sheet.row(key, spots)).collect();
+        (shown, visited) =
+            (shown + usize::from(!rows.is_empty()), visited + records + 1 + rows.len() * sheet.unseen.len());
         items.extend(rows);
         if shown >= asked.limit || visited >= RECORDS_PER_PAGE {
             next = names.peek().map(|_| format!("{}:{}", name.0, name.1));
             break;
         }
     }
-    Matrix { by: asked.by, columns: sheet.columns(), items, time: now, next, unseen }
+    Matrix { by: asked.by, columns: sheet.columns(), items, time: now, next, unseen: sheet.unseen }
 }
 
-impl Sheet<'_> {
+impl<'a> Sheet<'a> {
+    pub(crate) fn new(
+        view: &'a View,
+        selection: &'a Selection,
+        asked: &'a Asked,
+        policy: &'a Policy,
+        now: Timestamp,
+    ) -> Self {
+        let unseen = selection.unseen_by_a_search(view, policy, now);
+        Self { view, selection, asked, policy, now, seats: seats(view, selection, asked.by, &unseen), unseen }
+    }
+
     fn wants(&self, standing: Standing) -> bool {
         self.asked.standings.is_empty() || self.asked.standings.contains(&standing)
     }
@@ -118,7 +153,7 @@ impl Sheet<'_> {
         (!self.asked.standings.is_empty() && !by_clock).then(|| states.map(Facet::state).collect())
     }
 
-    fn columns(&self) -> Vec<MatrixColumn> {
+    pub(crate) fn columns(&self) -> Vec<MatrixColumn> {
         let mut columns: BTreeMap<(bool, &Text), (u32, u32)> = BTreeMap::new();
         for (_, seat) in &self.seats {
             for name in &seat.columns {

@@ -1,0 +1,62 @@
+import type { JSX } from "preact";
+
+import type { Api } from "../api";
+import { number, sentence } from "../format";
+import { type Counts, StateBar, StateIcon, STATES } from "../parts/state";
+import { go, type Route, statesOf } from "../route";
+import type { InView } from "../stream/wanted";
+import { Attention } from "./attention";
+import { Matrix } from "./matrix";
+import { Rollouts } from "./rollouts";
+
+interface Props {
+  route: Route;
+  overview: Api["Overview"];
+  grid: Api["Grid"];
+  onScroll: (inView: InView) => void;
+}
+
+export function Fleet({ route, overview, grid, onScroll }: Props): JSX.Element {
+  return (
+    <>
+      <Totals route={route} counts={overview.states} />
+      <div class="fleet">
+        <div class="digest">
+          <Attention route={route} overview={overview} />
+          <Rollouts route={route} overview={overview} />
+        </div>
+        <Matrix route={route} grid={grid} onScroll={onScroll} />
+      </div>
+    </>
+  );
+}
+
+/** Each count is also the matrix's filter for its state, and its legend. */
+function Totals({ route, counts }: { route: Route; counts: Counts }): JSX.Element {
+  const chosen = statesOf(route);
+  const toggle = (state: string): void => {
+    const states = chosen.includes(state) ? chosen.filter((other) => other !== state) : [...chosen, state];
+    go({ ...route, state: states.join(",") });
+  };
+  return (
+    <section class="panel totals" aria-label="Records by state">
+      <div>
+        {STATES.map((state) => (
+          <button
+            key={state}
+            class={`is-${state} ${counts[state] ? "" : "none"}`}
+            aria-pressed={chosen.includes(state)}
+            onClick={() => toggle(state)}
+          >
+            <strong>{number(counts[state] ?? 0)}</strong>{" "}
+            <span>
+              <StateIcon state={state} />
+              {sentence(state)}
+            </span>
+          </button>
+        ))}
+      </div>
+      <StateBar counts={counts} />
+    </section>
+  );
+}

@@ -1,0 +1,43 @@
+import type { JSX } from "preact";
+
+import type { Api } from "../api";
+import { count, number } from "../format";
+import { Age } from "../parts/age";
+import { More, Panel } from "../parts/controls";
+import { Link, WorkloadName } from "../parts/link";
+import { inWords, StateBar, StateIcon, total } from "../parts/state";
+import { placesOf, type Route } from "../route";
+
+export function Rollouts({ route, overview }: { route: Route; overview: Api["Overview"] }): JSX.Element {
+  const { rollouts, rolloutCount } = overview;
+  return (
+    <Panel title="Rollouts under way" count={rolloutCount} class="rollouts">
+      {rollouts.map(({ workload, version, states, ready, desired, location, message, since }) => (
+        <Link key={`${workload} ${version}`} class="item" to={{ ...placesOf(route), workload, at: location }}>
+          <span class="line">
+            <StateIcon state={states.paused ? "paused" : "deploying"} />
+            <WorkloadName workload={workload} />
+            <span class="tag mono clip">{version}</span>
+            <Age of={since} />
+          </span>
+          <StateBar counts={states} />
+          <span class="line faint">
+            <span class="clip">
+              {count(total(states), "location")}: {inWords(states)}
+            </span>
+            <span class="end" title="Ready replicas of this version, where it is under way">
+              {number(ready)}/{number(desired)}
+            </span>
+          </span>
+          {states.paused && (
+            <span class="said">
+              {location}: {message}
+            </span>
+          )}
+        </Link>
+      ))}
+      <More count={rolloutCount - rollouts.length} />
+      {rolloutCount === 0 && <p class="blank">None in the locations that can be seen.</p>}
+    </Panel>
+  );
+}

@@ -1,0 +1,74 @@
+// Which rows and columns of the matrix are on screen. Only those are subscribed to, and only those are drawn.
+
+import type { RefObject } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+
+import type { Api } from "../api";
+import type { InView } from "../stream/wanted";
+
+export const ROW_HEIGHT = 34;
+const NARROWEST_COLUMN = 136;
+const WIDEST_COLUMN = 240;
+/** Beyond each edge, so that a scroll finds them already there. */
+const SPARE_ROWS = 12;
+const SPARE_COLUMNS = 2;
+
+/** It moves in steps, so that not every pixel of a scroll is a new subscription. */
+function span(offset: number, length: number, size: number, spare: number): Api["Span"] {
+  const step = spare / 2;
+  const first = Math.max(0, Math.floor(offset / size / step) * step - spare);
+  return { first, count: Math.ceil(length / size) + 2 * spare + step };
+}
+
+/** A guess from before the matrix is laid out, so that the first frame fills it. */
+export const firstInView = (): InView => ({
+  rows: span(0, innerHeight, ROW_HEIGHT, SPARE_ROWS),
+  columns: span(0, innerWidth, NARROWEST_COLUMN, SPARE_COLUMNS),
+});
+
+/** Coming back from a workload finds the matrix where it was left. */
+let left = { listing: "", top: 0, side: 0 };
+
+interface Window {
+  scroller: RefObject<HTMLDivElement | null>;
+  nameWidth: number;
+  columnWidth: number;
+}
+
+/** `listing` tells one list from another, and a new one starts at its top. */
+export function useWindow(listing: string, columnCount: number, onScroll: (inView: InView) => void): Window {
+  const scroller = useRef<HTMLDivElement>(null);
+  const [width, setWidth] = useState(innerWidth);
+  const nameWidth = width < 600 ? 148 : 280;
+  const shared = Math.floor((width - nameWidth) / Math.max(1, columnCount));
+  const columnWidth = Math.min(WIDEST_COLUMN, Math.max(NARROWEST_COLUMN, shared));
+
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    if (!element) return;
+    if (left.listing === listing) element.scrollTo(left.side, left.top);
+    else element.scrollTo(0, 0);
+    let last = "";
+    const measure = (): void => {
+      const { scrollTop, scrollLeft, clientHeight, clientWidth } = element;
+      left = { listing, top: scrollTop, side: scrollLeft };
+      setWidth(clientWidth);
+      const inView = {
+        rows: span(scrollTop, clientHeight, ROW_HEIGHT, SPARE_ROWS),
+        // Columns are wider than this only when they all fit.
+        columns: span(scrollLeft, clientWidth, NARROWEST_COLUMN, SPARE_COLUMNS),
+      };
+      if (JSON.stringify(inView) !== last) onScroll(inView);
+      last = JSON.stringify(inView);
+    };
+    measure();
+    const sizes = new ResizeObserver(measure);
+    sizes.observe(element);
+    element.addEventListener("scroll", measure, { passive: true });
+    return () => {
+      sizes.disconnect();
+      element.removeEventListener("scroll", measure);
+    };
+  }, [listing, onScroll]);
+  return { scroller, nameWidth, columnWidth };
+}

@@ -1,0 +1,41 @@
+// Numbers, times and addresses as people read them.
+
+const NUMBER = new Intl.NumberFormat("en");
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+
+export const number = (value: number): string => NUMBER.format(value);
+
+export const count = (value: number, noun: string): string => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Times come from clusters too, and may be anything. */
+export function moment(time: string): string {
+  const date = new Date(time);
+  return Number.isNaN(date.getTime()) ? time : MOMENT.format(date);
+}
+
+/** In its largest whole unit, as the CLI has it. */
+export function duration(milliseconds: number): string {
+  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
+  if (seconds < 120) return `${seconds}s`;
+  if (seconds < 7200) return `${Math.floor(seconds / 60)}m`;
+  if (seconds < 172_800) return `${Math.floor(seconds / 3600)}h`;
+  return `${Math.floor(seconds / 86_400)}d`;
+}
+
+export function someOf(names: readonly string[], total = names.length): string {
+  const shown = names.slice(0, 3);
+  return shown.join(", ") + (total > shown.length ? ` and ${number(total - shown.length)} more` : "");
+}
+
+/** Nothing unless it is plainly an http or https URL. */
+export function webAddress(text: string): string | undefined {
+  return /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text).href : undefined;
+}
+
+/** The parts of `NAMESPACE/[KIND:]NAME`. */
+export function nameParts(workload: string): { namespace: string; name: string } {
+  const slash = workload.indexOf("/");
+  return { namespace: workload.slice(0, Math.max(0, slash)), name: workload.slice(slash + 1).replace(/^.*:/, "") };
+}

@@ -1,0 +1,126 @@
+import type { JSX } from "preact";
+
+import type { Api } from "../api";
+import { moment, number, sentence } from "../format";
+import { Age } from "../parts/age";
+import { Pager, Panel } from "../parts/controls";
+import { Link } from "../parts/link";
+import { type State, StateCounts, StateLabel } from "../parts/state";
+import type { Route } from "../route";
+
+const LINKS = { connected: "Connected", disconnected: "Disconnected", never: "Never connected" };
+
+export function Locations({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX.Element {
+  return (
+    <Panel
+      title="Locations"
+      count={page.paging.total}
+      class="locations"
+      tools={<Pager route={route} paging={page.paging} />}
+    >
+      {page.items.length === 0 ? (
+        <p class="blank">
+          No location fits. <Link to={{ view: "locations" }}>Clear the filters</Link>
+        </p>
+      ) : (
+        <table>
+          <thead>
+            <tr>
+              {["Name", "Data", "Link", "Workloads", "Versions", "Labels"].map((title) => (
+                <th key={title}>{title}</th>
+              ))}
+            </tr>
+          </thead>
+          {page.items.map((location) => (
+            <Location key={location.name} location={location} />
+          ))}
+        </table>
+      )}
+    </Panel>
+  );
+}
+
+function Location({ location }: { location: Api["Location"] }): JSX.Element {
+  const {
+    name,
+    environments = [],
+    labels = {},
+    freshness,
+    partial,
+    confirmedAt,
+    link,
+    workloads,
+    allows = [],
+  } = location;
+  const isLive = freshness === "live";
+  const unknown = (workloads.states.unknown ?? 0) + workloads.expired;
+  const notes = notesOn(location);
+  return (
+    <tbody class={isLive ? "" : "out-of-sight"} aria-label={name}>
+      <tr>
+        <th scope="row">
+          <Link to={{ location: name }}>{name}</Link>
+          {environments.map((it) => (
+            <span key={it} class="tag">
+              {it}
+            </span>
+          ))}
+          {location.sample && <span class="tag">sample</span>}
+        </th>
+        <td>
+          <StateLabel
+            state={isLive ? "ready" : "unknown"}
+            word={partial ? "Partly seen" : confirmedAt ? sentence(freshness) : "None"}
+          />{" "}
+          {confirmedAt && !partial && <Age of={confirmedAt} suffix=" old" />}
+        </td>
+        <td>
+          {LINKS[link]} {allows.length > 0 && <span class="faint">· allows {allows.join(", ")}</span>}
+        </td>
+        <td>
+          <StateCounts counts={{ ...workloads.states, unknown, missing: workloads.missing }} spelt />
+        </td>
+        <td class="faint">
+          {[
+            location.kubernetesVersion && `Kubernetes ${location.kubernetesVersion}`,
+            location.collectorVersion && `collector ${location.collectorVersion}`,
+          ]
+            .filter(Boolean)
+            .join(" · ")}
+        </td>
+        <td class="labels">
+          {Object.entries(labels).map(([key, value]) => (
+            <Link key={key} class="tag" to={{ view: "locations", selector: `${key}=${value}` }}>
+              {key}={value}
+            </Link>
+          ))}
+        </td>
+      </tr>
+      {notes.length > 0 && (
+        <tr class="notes">
+          <td colSpan={6}>
+            {notes.map(([state, word, text]) => (
+              <p key={text}>
+                <StateLabel state={state} word={word} /> {text}
+              </p>
+            ))}
+          </td>
+        </tr>
+      )}
+    </tbody>
+  );
+}
+
+/** What is wrong with a location, and what its collector cannot see. */
+function notesOn(location: Api["Location"]): [State, string, string][] {
+  const { message, conflict, freshness, link, gaps, workloads, clusterReplacedAt } = location;
+  const notes: [State, string, string][] = [];
+  if (conflict) notes.push(["failed", "Conflict", message]);
+  else if (freshness !== "live") notes.push(["unknown", link === "connected" ? "Blind" : "Not seen", message]);
+  else if (message) notes.push(["degraded", "At risk", message]);
+  if (workloads.expired > 0)
+    notes.push(["unknown", "Expired", `${number(workloads.expired)} of its records have left the lists`]);
+  if (clusterReplacedAt)
+    notes.push(["idle", "Replaced", `another cluster took its name on ${moment(clusterReplacedAt)}`]);
+  return [...notes, ...gaps.map((gap): [State, string, string] => ["unknown", "Cannot see", gap])];
+}

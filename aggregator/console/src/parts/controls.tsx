@@ -1,0 +1,68 @@
+import type { ComponentChildren, JSX } from "preact";
+
+import type { Api } from "../api";
+import { number } from "../format";
+import { go, type Route } from "../route";
+import { Icon } from "./icon";
+
+interface PanelProps {
+  title: string;
+  count?: number;
+  tools?: ComponentChildren;
+  class?: string;
+  children: ComponentChildren;
+}
+
+export function Panel({ title, count, tools, children, class: name = "" }: PanelProps): JSX.Element {
+  return (
+    <section class={`panel ${name}`} aria-label={title}>
+      <header>
+        <h2>{title}</h2>
+        {Boolean(count) && <span class="faint">{number(count ?? 0)}</span>}
+        <span class="tools">{tools}</span>
+      </header>
+      {children}
+    </section>
+  );
+}
+
+interface ChoiceProps<T> {
+  label: string;
+  options: readonly (readonly [T, string])[];
+  value: T;
+  onChange: (value: T) => void;
+}
+
+export function Choice<T>({ label, options, value, onChange }: ChoiceProps<T>): JSX.Element {
+  return (
+    <span class="choice" role="group" aria-label={label}>
+      {options.map(([option, word]) => (
+        <button key={word} aria-pressed={option === value} onClick={() => onChange(option)}>
+          {word}
+        </button>
+      ))}
+    </span>
+  );
+}
+
+export function Pager({ route, paging }: { route: Route; paging: Api["Paging"] }): JSX.Element | null {
+  const { page, size, total } = paging;
+  if (total <= size) return null;
+  const last = Math.min(total, (page + 1) * size);
+  const turn = (to: number): void => go({ ...route, page: to > 0 ? String(to + 1) : undefined });
+  return (
+    <span class="pager">
+      {number(page * size + 1)}–{number(last)} of {number(total)}
+      <button class="quiet" aria-label="Previous page" disabled={page === 0} onClick={() => turn(page - 1)}>
+        <Icon name="back" />
+      </button>
+      <button class="quiet" aria-label="Next page" disabled={last === total} onClick={() => turn(page + 1)}>
+        <Icon name="forward" />
+      </button>
+    </span>
+  );
+}
+
+export function More({ count, noun = "" }: { count: number; noun?: string }): JSX.Element | null {
+  return count > 0 ? <p class="more">{`and ${number(count)} more ${noun}${noun && count > 1 ? "s" : ""}`}</p> : null;
+}

@@ -1,0 +1,45 @@
+import type { ComponentChildren, JSX } from "preact";
+
+import { nameParts, webAddress } from "../format";
+import { go, href, type Route } from "../route";
+
+interface Props {
+  to: Route;
+  children: ComponentChildren;
+  class?: string;
+  title?: string;
+  tabIndex?: number;
+  "aria-current"?: "page" | "true";
+  "aria-label"?: string;
+}
+
+/** A link within the console. It keeps the stream, unless a key asks for a new tab. */
+export function Link({ to, ...rest }: Props): JSX.Element {
+  const follow = (event: MouseEvent): void => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    go(to);
+  };
+  return <a href={href(to)} onClick={follow} {...rest} />;
+}
+
+export function WorkloadName({ workload }: { workload: string }): JSX.Element {
+  const { namespace, name } = nameParts(workload);
+  return (
+    <span class="workload-name">
+      {namespace && <span class="faint">{namespace}/</span>}
+      {name}
+    </span>
+  );
+}
+
+/** An address that a cluster reported. */
+export function Endpoint({ address }: { address: string }): JSX.Element {
+  const url = webAddress(address);
+  if (!url) return <span class="mono">{address}</span>;
+  return (
+    <a class="mono outward" href={url} target="_blank" rel="noopener noreferrer">
+      {address}
+    </a>
+  );
+}

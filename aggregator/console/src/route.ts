@@ -1,0 +1,48 @@
+// Everything that decides what the page shows is in its query string, so any view can be sent to someone.
+
+import { useEffect, useState } from "preact/hooks";
+
+/** These pick locations, and are kept from one view to the next. */
+const PLACE_FILTERS = ["env", "selector", "location"] as const;
+export const FILTERS = [...PLACE_FILTERS, "namespace", "system"] as const;
+const KEYS = ["view", "workload", "at", "q", "state", "drift", "by", ...FILTERS, "page"] as const;
+
+export type Route = Partial<Record<(typeof KEYS)[number], string>>;
+export type ViewName = "fleet" | "workload" | "locations";
+
+const MOVED = "adsum:moved";
+
+export function currentRoute(): Route {
+  const query = new URLSearchParams(location.search);
+  return Object.fromEntries(KEYS.map((key) => [key, query.get(key) || undefined]));
+}
+
+export function viewOf(route: Route): ViewName {
+  if (route.workload) return "workload";
+  return route.view === "locations" ? "locations" : "fleet";
+}
+
+export const statesOf = (route: Route): string[] => route.state?.split(",").filter(Boolean) ?? [];
+
+export const placesOf = (route: Route): Route => Object.fromEntries(PLACE_FILTERS.map((key) => [key, route[key]]));
+
+export function href(route: Route): string {
+  const pairs = KEYS.flatMap((key) => (route[key] ? [`${key}=${encodeURIComponent(route[key])}`] : []));
+  // These are allowed in a query, and make a link readable.
+  return pairs.length > 0 ? `?${pairs.join("&").replace(/%2F|%3A|%2C/g, decodeURIComponent)}` : "./";
+}
+
+export function go(route: Route, how: "pushState" | "replaceState" = "pushState"): void {
+  history[how](null, "", href(route));
+  dispatchEvent(new Event(MOVED));
+}
+
+export function useRoute(): Route {
+  const [route, setRoute] = useState(currentRoute);
+  useEffect(() => {
+    const done = new AbortController();
+    for (const event of [MOVED, "popstate"]) addEventListener(event, () => setRoute(currentRoute()), done);
+    return () => done.abort();
+  }, []);
+  return route;
+}

@@ -1,0 +1,27 @@
+import type { JSX } from "preact";
+
+/** What an aggregator with an empty roster shows. */
+export function FirstLocation({ limited }: { limited: boolean }): JSX.Element {
+  const endpoint = new URL(".", location.href).href.replace(/\/$/, "");
+  return (
+    <section class="panel first-location">
+      <h1>{limited ? "None of your token's locations is on the roster" : "No locations yet"}</h1>
+      <p class="faint">
+        A location is a Kubernetes cluster with a collector. It appears here as soon as it has a token.
+      </p>
+      <ol>
+        <li>
+          As an admin, make the location's token.
+          <pre>adsum token create --role collector --location eu-1 &gt; eu-1.token</pre>
+        </li>
+        <li>
+          Start a collector where it can reach the cluster. It needs only get, list and watch.
+          <pre>adsum collector --location eu-1 --token-file eu-1.token --endpoint {endpoint}</pre>
+        </li>
+      </ol>
+      <p class="faint">
+        To look around first, <code>adsum up --demo</code> plays a sample fleet.
+      </p>
+    </section>
+  );
+}

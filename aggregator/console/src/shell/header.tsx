@@ -1,0 +1,65 @@
+import type { JSX } from "preact";
+
+import type { Api } from "../api";
+import { number } from "../format";
+import logo from "../icon.svg";
+import { Icon } from "../parts/icon";
+import { Link } from "../parts/link";
+import { StateIcon } from "../parts/state";
+import { placesOf, type Route, viewOf } from "../route";
+import type { Live } from "../stream/connection";
+import { switchTheme } from "./theme";
+
+const STATUS = { connecting: "Connecting", live: "Live", lost: "Not live", "signed-out": "" };
+
+export function Brand(): JSX.Element {
+  return (
+    <span class="brand">
+      <img src={logo} alt="" width={20} height={20} />
+      <span>adsum</span>
+    </span>
+  );
+}
+
+export function Header({ route, live, onSignOut }: { route: Route; live: Live; onSignOut: () => void }): JSX.Element {
+  const onLocations = viewOf(route) === "locations";
+  const troubled = live.roster?.troubled ?? 0;
+  return (
+    <header class="top">
+      <Brand />
+      <nav aria-label="Views">
+        <Link to={placesOf(route)} aria-current={onLocations ? undefined : "page"}>
+          Fleet
+        </Link>
+        <Link to={{ ...placesOf(route), view: "locations" }} aria-current={onLocations ? "page" : undefined}>
+          Locations
+          {troubled > 0 && (
+            <span class="nav-count" title="Locations with something wrong">
+              <StateIcon state="degraded" />
+              {number(troubled)}
+              <span class="unseen-text"> with something wrong</span>
+            </span>
+          )}
+        </Link>
+      </nav>
+      <span class="pulse" title={live.version && `adsum ${live.version}`}>
+        {STATUS[live.status]}
+      </span>
+      {live.token && <Who token={live.token} />}
+      <button class="quiet" aria-label="Switch theme" title="Switch theme" onClick={switchTheme}>
+        <Icon name="theme" />
+      </button>
+      <button class="quiet" aria-label="Sign out" title="Sign out" onClick={onSignOut}>
+        <Icon name="leave" />
+      </button>
+    </header>
+  );
+}
+
+function Who({ token }: { token: Api["Token"] }): JSX.Element {
+  return (
+    <span class="who" title={`Token ${token.id} ${token.name}`}>
+      {token.role}
+    </span>
+  );
+}

@@ -1,0 +1,42 @@
+import type { JSX } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+
+import { sentence } from "../format";
+import { StateIcon } from "../parts/state";
+import { signIn } from "../stream/sign-in";
+import { Brand } from "./header";
+
+export function SignIn({ why, onSignedIn }: { why?: string; onSignedIn: () => void }): JSX.Element {
+  const field = useRef<HTMLInputElement>(null);
+  const [failure, setFailure] = useState<string>();
+  useEffect(() => field.current?.focus(), []);
+
+  const submit = async (event: Event): Promise<void> => {
+    event.preventDefault();
+    const failure = await signIn({ token: field.current?.value ?? "" });
+    if (failure) setFailure(failure);
+    else onSignedIn();
+  };
+  const said = failure ?? why;
+  return (
+    <main class="sign-in">
+      <form class="panel" onSubmit={(event) => void submit(event)}>
+        <Brand />
+        <h1>Sign in</h1>
+        {said && (
+          <p class="banner warning" role="alert">
+            <StateIcon state="degraded" />
+            {sentence(said)}
+          </p>
+        )}
+        <label for="token">Token</label>
+        {/* With no name, the token cannot be sent as part of an address. */}
+        <input id="token" ref={field} type="password" autocomplete="off" placeholder="adsum_…" required />
+        <button class="primary">Sign in</button>
+        <p class="faint">
+          Or run <code>adsum console</code>, which prints a link that signs you in.
+        </p>
+      </form>
+    </main>
+  );
+}

@@ -1,0 +1,22 @@
+// What to subscribe to, for an address and the part of the matrix that is on screen.
+
+import type { Api } from "../api";
+import { FILTERS, type Route, statesOf, viewOf } from "../route";
+import type { Wanted } from "./connection";
+
+export interface InView {
+  rows: Api["Span"];
+  columns: Api["Span"];
+}
+
+export function wanted(route: Route, inView: InView): Wanted {
+  const filter = { ...Object.fromEntries(FILTERS.map((key) => [key, route[key]])), workload: route.workload };
+  const page = /^[1-9]\d{0,6}$/.test(route.page ?? "") ? Number(route.page) - 1 : 0;
+  const by = route.by === "env" ? "environment" : "location";
+  const views = {
+    fleet: { type: "fleet", by, states: statesOf(route), drift: Boolean(route.drift), ...inView },
+    workload: { type: "workload", focus: route.at, page },
+    locations: { type: "locations", page },
+  } as const;
+  return { filter, search: route.q, view: views[viewOf(route)] };
+}

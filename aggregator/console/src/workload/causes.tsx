@@ -1,0 +1,74 @@
+// One workload over the whole fleet: how it stands, and why.
+
+import type { ComponentChildren, JSX } from "preact";
+
+import type { Api } from "../api";
+import { count, number, sentence, someOf } from "../format";
+import { More } from "../parts/controls";
+import { present, StateBar, StateIcon, StateLabel } from "../parts/state";
+
+const MAX_DETAILS = 2;
+
+/** `ImagePullDenied` as `Image pull denied`. */
+const inWords = (reason: string): string => reason.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (it) => ` ${it.toLowerCase()}`);
+
+export function Causes({ why }: { why: Api["Why"] }): JSX.Element | null {
+  const { states, notServing, lastWorked, missing, unseen } = why;
+  const causes = why.causes.filter((it) => !["idle", "suspended", "deploying"].includes(it.state));
+  if (present(states).length + unseen.length === 0) return null;
+  return (
+    <section class="panel causes" aria-label="Summary">
+      <header>
+        {present(states).map(([state, value]) => (
+          <StateLabel key={state} state={state} word={`${number(value)} ${state}`} />
+        ))}
+        <StateBar counts={states} />
+      </header>
+      {notServing.length > 0 && <Line state="down" title="Not serving" where={notServing} />}
+      {causes.map(({ state, reason, locations, details }) => (
+        <Line key={reason} state={state === "ready" ? "degraded" : state} title={inWords(reason)} where={locations}>
+          {details.slice(0, MAX_DETAILS).map((it) => (
+            <p key={it.message}>{it.message}</p>
+          ))}
+          <More count={details.length - MAX_DETAILS} noun="message" />
+        </Line>
+      ))}
+      {missing.length > 0 && <Line state="missing" title="Expected, and not reported" where={missing} />}
+      {unseen.length > 0 && (
+        <Line state="unknown" title="Not seen" where={unseen.map((it) => it.location)}>
+          <p>{someOf([...new Set(unseen.map((it) => it.message))])}</p>
+        </Line>
+      )}
+      {causes.length > 0 &&
+        lastWorked.slice(0, MAX_DETAILS).map(({ version = "", commit, locations, stillServing }) => (
+          <Line key={version + (commit ?? "")} state="idle" title={`${version} last worked`} where={locations}>
+            <p>
+              {stillServing.length > 0
+                ? `It still serves in ${count(stillServing.length, "location")}.`
+                : "It serves nowhere now."}
+              {commit && ` Commit ${commit}.`}
+            </p>
+          </Line>
+        ))}
+    </section>
+  );
+}
+
+interface LineProps {
+  state: string;
+  title: string;
+  where: string[];
+  children?: ComponentChildren;
+}
+
+function Line({ state, title, where, children }: LineProps): JSX.Element {
+  return (
+    <div class="finding">
+      <StateIcon state={state} />
+      <div>
+        <strong>{state === "idle" ? title : sentence(title)}</strong> <span class="faint">in {someOf(where)}</span>
+        {children}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,49 @@
+// The steps from an edit to a served request, each with what is known of it.
+
+import type { JSX } from "preact";
+
+import type { Api } from "../api";
+import { Age } from "../parts/age";
+import { type State, StateIcon } from "../parts/state";
+
+const TITLES = new Map([
+  ["Accepted", "Spec accepted"],
+  ["Observed", "Seen by its controller"],
+  ["Created", "Replicas created"],
+  ["ReplicasReady", "Replicas ready"],
+  ["Routed", "Traffic routed"],
+  ["Resolved", "Host name resolves"],
+  ["Fresh", "Data is current"],
+]);
+
+function look({ status, reason }: Api["Condition"], record: Api["Status"]): [State, string] {
+  if (status === "True") return ["ready", "yes"];
+  if (status === "Unknown") return reason === "NotApplicable" ? ["idle", "n/a"] : ["unknown", "not seen"];
+  // A rollout makes no more replicas until those that it has are ready.
+  const follows =
+    reason === "ReplicasMissing" && record.versions[0]?.replicas.some((it) => !it.ready && !it.terminating);
+  return follows || ["deploying", "paused"].includes(record.state) ? ["deploying", "not yet"] : ["failed", "no"];
+}
+
+export function Evidence({ status }: { status: Api["Status"] }): JSX.Element {
+  return (
+    <section aria-label="Evidence">
+      <h3>Evidence</h3>
+      <ol class="steps">
+        {status.conditions.map((step) => {
+          const [state, word] = look(step, status);
+          return (
+            <li key={step.type} class={`is-${state}`}>
+              <span class="line">
+                <StateIcon state={state} />
+                <span>{TITLES.get(step.type) ?? step.type}</span> <span class="faint">{word}</span>{" "}
+                {state !== "idle" && <Age of={step.lastTransitionTime} />}
+              </span>
+              {step.message && state !== "idle" && <span class="said">{step.message}</span>}
+            </li>
+          );
+        })}
+      </ol>
+    </section>
+  );
+}

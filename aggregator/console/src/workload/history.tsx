@@ -1,0 +1,144 @@
+// The history as a timeline with a lane for each location, and the same in words below it.
+
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+
+import type { Api } from "../api";
+import { duration, moment, number } from "../format";
+import { Age, useNow } from "../parts/age";
+import { Choice, Panel } from "../parts/controls";
+import { known, StateIcon } from "../parts/state";
+import { stretches } from "./lanes";
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+const ZOOMS = [
+  [10 * MINUTE, "10m"],
+  [HOUR, "1h"],
+  [24 * HOUR, "24h"],
+  [Infinity, "All"],
+] as const;
+/** Each divides into four round steps. The scale moves between them in jumps, so that the lanes keep still. */
+const SCALES = [1, 2, 4, 8, 20, 40, 60, 120, 240, 480, 720, 1440, 2880, 5760, 11_520, 23_040, 46_080].map(
+  (it) => it * MINUTE,
+);
+const FIRST_EVENTS = 8;
+
+const EVENTS: Partial<Record<Api["Event"], string>> = {
+  seen: "first seen",
+  started: "rollout started",
+  rolledBack: "rolled back",
+  stopped: "rollout stopped",
+  wentSilent: "location went silent",
+  cameBack: "location came back",
+  expired: "records expired",
+  replaced: "cluster replaced",
+  retired: "location retired",
+};
+
+export function History({
+  places,
+  history,
+}: {
+  places: Api["Place"][];
+  history?: Api["History"] | null;
+}): JSX.Element | null {
+  const [zoom, setZoom] = useState<number>(Infinity);
+  const [all, setAll] = useState(false);
+  const items = history?.items ?? [];
+  if (places.length + items.length === 0) return null;
+  return (
+    <Panel
+      title="History"
+      class="history"
+      tools={<Choice label="Period" options={ZOOMS} value={zoom} onChange={setZoom} />}
+    >
+      {items.length === 0 ? (
+        <p class="blank">{history ? "No transition is stored." : "The history cannot be read just now."}</p>
+      ) : (
+        <Timeline places={places} items={items} zoom={zoom} />
+      )}
+      <ol class="events">
+        {items.slice(0, all ? undefined : FIRST_EVENTS).map((it, position) => (
+          <Happening key={items.length - position} transition={it} />
+        ))}
+      </ol>
+      {items.length > FIRST_EVENTS && !all && (
+        <button class="more" onClick={() => setAll(true)}>
+          Show {number(items.length - FIRST_EVENTS)} earlier
+        </button>
+      )}
+      {history?.next && all && (
+        <p class="more">
+          <code>adsum history</code> goes further back.
+        </p>
+      )}
+    </Panel>
+  );
+}
+
+function Timeline({
+  places,
+  items,
+  zoom,
+}: {
+  places: Api["Place"][];
+  items: Api["Transition"][];
+  zoom: number;
+}): JSX.Element {
+  const now = useNow();
+  const whole = now - Math.min(...items.map((it) => Date.parse(it.time)));
+  const length = zoom === Infinity ? (SCALES.find((it) => it >= whole) ?? whole) : zoom;
+  const percent = (time: number): number => 100 * Math.max(0, 1 - (now - time) / length);
+  const byName = places.toSorted((a, b) => a.location.localeCompare(b.location));
+  return (
+    <div class="timeline" role="img" aria-label="A timeline of the transitions that are listed below">
+      {byName.map((place) => (
+        <div key={place.location} class="lane">
+          <span class="clip">{place.location}</span>
+          <div>
+            {stretches(place, items, now)
+              .filter((it) => percent(it.to) > 0)
+              .map(({ from, to, state, version }, position) => (
+                <span
+                  key={position}
+                  class={`stretch is-${known(state)}`}
+                  style={{ right: `${100 - percent(to)}%`, width: `${percent(to) - percent(from)}%` }}
+                  title={`${version} ${state} for ${duration(to - from)}, from ${moment(new Date(from).toISOString())}`}
+                >
+                  <StateIcon state={state} />
+                  <span>{state === "unknown" ? "not seen" : version}</span>
+                </span>
+              ))}
+          </div>
+        </div>
+      ))}
+      <div class="lane scale">
+        <span />
+        <div>
+          <span>{duration(length)} ago</span>
+          <span>{duration(length / 2)}</span>
+          <span>now</span>
+        </div>
+      </div>
+    </div>
+  );
+}
+
+function Happening({ transition }: { transition: Api["Transition"] }): JSX.Element {
+  const { time, location, event, state, release, message, durationSeconds } = transition;
+  const took = typeof durationSeconds === "number" ? ` after ${duration(durationSeconds * 1000)}` : "";
+  const origin = event === "started" || event === "rolledBack" ? [release?.commit, release?.changeCause] : [];
+  return (
+    <li>
+      <Age of={time} suffix=" ago" />
+      <StateIcon state={state ?? (event === "wentSilent" || event === "expired" ? "unknown" : "idle")} />
+      <span class="clip">{location}</span>
+      <span>
+        {release && <span class="mono">{release.version} </span>}
+        {(EVENTS[event] ?? event) + took}{" "}
+        <span class="faint">{["", ...[message, ...origin].filter(Boolean)].join(" · ")}</span>
+      </span>
+    </li>
+  );
+}

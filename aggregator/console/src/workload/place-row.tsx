@@ -1,0 +1,109 @@
+// One workload in one location, in a line.
+
+import type { JSX } from "preact";
+
+import type { Api } from "../api";
+import { number } from "../format";
+import { Age } from "../parts/age";
+import { Link } from "../parts/link";
+import { known, StateLabel } from "../parts/state";
+import type { Route } from "../route";
+import { RunMarks } from "./runs";
+
+/** Past this, a bar is not divided into replicas. */
+const MAX_SEGMENTS = 24;
+
+/** A suspended record keeps its state while its location is silent. */
+export const isCurrent = ({ state, record }: Api["Place"]): boolean =>
+  state !== "unknown" && record?.status.freshness === "live";
+
+export function causeOf({ state, record }: Api["Place"]): string {
+  if (record) return record.status.message;
+  return state === "missing"
+    ? "the fleet file expects it here, and it was not reported"
+    : "its location has been silent for so long that the record has left the lists";
+}
+
+export function Serving({ place, serves }: { place: Api["Place"]; serves: boolean }): JSX.Element | null {
+  const status = place.record?.status;
+  if (place.state === "unknown") {
+    return (
+      <span class="serving">
+        {place.confirmedAt ? (
+          <>
+            Seen <Age of={place.confirmedAt} suffix=" ago" />
+          </>
+        ) : (
+          "Cannot tell"
+        )}
+      </span>
+    );
+  }
+  if (!serves) return <strong class="serving alarm">Not serving</strong>;
+  if (!status || status.schedule || status.serving === 0 || !isCurrent(place)) return null;
+  return <span class="serving">{number(status.serving)} serving</span>;
+}
+
+interface Props {
+  route: Route;
+  place: Api["Place"];
+  serves: boolean;
+  focused: boolean;
+}
+
+export function PlaceRow({ route, place, serves, focused }: Props): JSX.Element {
+  const { location, environments, state, record } = place;
+  const { versions = [], jobExecutions, lastKnown } = record?.status ?? {};
+  const cause = causeOf(place);
+  return (
+    <Link
+      class={`place is-${known(state)}`}
+      to={{ ...route, at: location }}
+      aria-current={focused ? "true" : undefined}
+    >
+      <span class="where">
+        <strong class="clip">{location}</strong>
+        <span class="faint clip">{environments.join(", ")}</span>
+      </span>
+      <StateLabel state={state} />
+      <span class={`versions ${isCurrent(place) ? "" : "old"}`}>
+        {jobExecutions ? (
+          <RunMarks label={versions[0]?.label} runs={jobExecutions} />
+        ) : (
+          versions.map((version, position) => (
+            <ReplicaBar key={version.name} version={version} wanted={position === 0} />
+          ))
+        )}
+      </span>
+      <Serving place={place} serves={serves} />
+      {cause && (
+        <span class="said">
+          {cause}
+          {lastKnown && state === "unknown" && `; last known as ${lastKnown.state}`}
+        </span>
+      )}
+    </Link>
+  );
+}
+
+function ReplicaBar({ version, wanted }: { version: Api["Version"]; wanted: boolean }): JSX.Element {
+  const { label, name, replicasReady, desiredScale, role, traffic, terminating } = version;
+  const size = Math.max(desiredScale, replicasReady, 1);
+  const notes = [role, typeof traffic === "number" && `${traffic}%`, desiredScale === 0 && terminating > 0 && "ending"];
+  return (
+    <span
+      class={`replica-bar ${wanted ? "wanted" : "previous"}`}
+      title={`${wanted ? "Wanted" : "Previous"} version ${name}`}
+    >
+      <span class="line">
+        <span class="mono clip">{label || name}</span> <span class="faint clip">{notes.filter(Boolean).join(" ")}</span>{" "}
+        <span class="end">
+          {number(replicasReady)}/{number(desiredScale)}
+        </span>
+      </span>
+      <span class="track" style={{ "--segments": size > MAX_SEGMENTS ? 1 : size }}>
+        <span style={{ width: `${(100 * replicasReady) / size}%` }} />
+      </span>
+    </span>
+  );
+}

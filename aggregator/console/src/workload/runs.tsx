@@ -1,0 +1,63 @@
+// A cron workload's runs.
+
+import type { JSX } from "preact";
+
+import type { Api } from "../api";
+import { count, duration } from "../format";
+import { Age } from "../parts/age";
+import { type State, StateIcon, StateLabel } from "../parts/state";
+
+type Run = Api["JobExecution"];
+
+const LOOKS: Record<Run["status"], State> = {
+  pending: "idle",
+  active: "deploying",
+  successful: "ready",
+  failed: "failed",
+  removed: "suspended",
+};
+
+export function RunMarks({ label, runs }: { label?: string; runs: Run[] }): JSX.Element {
+  const oldestFirst = runs.slice(0, 10).reverse();
+  const words = `Runs, oldest first: ${oldestFirst.map((run) => run.status).join(", ") || "none"}`;
+  return (
+    <span class="run-marks">
+      <span class="mono clip">{label}</span>
+      <span role="img" aria-label={words} title={words}>
+        {oldestFirst.map((run) => (
+          <StateIcon key={run.name} state={LOOKS[run.status]} />
+        ))}
+      </span>
+    </span>
+  );
+}
+
+export function Runs({ runs, actions }: { runs: Run[]; actions: (replica: string) => JSX.Element }): JSX.Element {
+  return (
+    <section aria-label="Runs">
+      <h3>Runs</h3>
+      {runs.length === 0 && <p class="faint">None yet.</p>}
+      <ul class="rows">
+        {runs.map(({ name, label, status, startTime, completionTime, manual, failedAttempts, message, replica }) => {
+          const facts = [
+            label,
+            completionTime && `took ${duration(Date.parse(completionTime) - Date.parse(startTime))}`,
+            manual && "started by hand",
+            failedAttempts > 0 && count(failedAttempts, "failed attempt"),
+          ];
+          return (
+            <li key={name}>
+              <span class="line">
+                <StateLabel state={LOOKS[status]} word={status} />
+                <span class="mono clip">{name}</span>
+                <Age of={startTime} suffix=" ago" />
+                {replica && actions(replica)}
+              </span>
+              <span class="said">{[facts.filter(Boolean).join(" · "), message].filter(Boolean).join(": ")}</span>
+            </li>
+          );
+        })}
+      </ul>
+    </section>
+  );
+}

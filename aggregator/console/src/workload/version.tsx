@@ -1,0 +1,71 @@
+// One version, with its containers and replicas.
+
+import type { JSX } from "preact";
+
+import type { Api } from "../api";
+import { count, number } from "../format";
+import { More } from "../parts/controls";
+import { StateIcon } from "../parts/state";
+
+interface Props {
+  version: Api["Version"];
+  wanted: boolean;
+  actions: (replica: string) => JSX.Element;
+}
+
+const joined = (parts: unknown[]): string => parts.filter(Boolean).join(" · ");
+
+export function Version({ version, wanted, actions }: Props): JSX.Element {
+  const { label, name, commit, changeCause, replicasReady, desiredScale, containers, replicas } = version;
+  const origin = joined([commit && `commit ${commit}`, changeCause]);
+  const made = Math.max(replicasReady, ...Object.values(containers).map((it) => it.resources.replicas));
+  return (
+    <section aria-label={`Version ${name}`}>
+      <h3 class="line">
+        <span class="mono clip">{label || name}</span>
+        <span class="tag">{wanted ? "wanted" : "previous"}</span>
+        {desiredScale + replicasReady > 0 && (
+          <span class="end">
+            {number(replicasReady)} of {number(desiredScale)} ready
+          </span>
+        )}
+      </h3>
+      {origin && <p class="faint">{origin}</p>}
+      {Object.values(containers).map(({ name, image, runningImage, injected, restarts }) => (
+        <p key={name} class="faint">
+          {name} <span class="mono">{image}</span>
+          <span class="said">
+            {joined([
+              runningImage && `rewritten to ${runningImage}`,
+              injected && "injected",
+              restarts && count(restarts.count, "restart"),
+              typeof restarts?.exitCode === "number" && `last exit ${restarts.exitCode}`,
+            ])}
+          </span>
+        </p>
+      ))}
+      <ul class="rows">
+        {replicas.map(({ name, ready, terminating, restarts, node, zone }) => {
+          const [state, word] = terminating
+            ? ["suspended", "terminating"]
+            : ready
+              ? ["ready", "ready"]
+              : ["idle", "not ready"];
+          return (
+            <li key={name}>
+              <span class="line">
+                <StateIcon state={state} />
+                <span class="mono clip">{name}</span>
+                {actions(name)}
+              </span>
+              <span class="said clip" title={node ?? undefined}>
+                {joined([word, restarts && count(restarts, "restart"), zone, node ?? "no node"])}
+              </span>
+            </li>
+          );
+        })}
+      </ul>
+      {replicas.length > 0 && <More count={made - replicas.filter((it) => !it.terminating).length} noun="replica" />}
+    </section>
+  );
+}

@@ -1,0 +1,71 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+
+import type { Api } from "../api";
+import { Pager, Panel } from "../parts/controls";
+import { Link } from "../parts/link";
+import { go, placesOf, type Route } from "../route";
+import { Drawer, type Target } from "../session/drawer";
+import { Causes } from "./causes";
+import { Detail } from "./detail";
+import { History } from "./history";
+import { PlaceRow } from "./place-row";
+
+interface Props {
+  route: Route;
+  found: Api["Whereabouts"];
+  why: Api["Why"];
+  history?: Api["History"] | null;
+  role?: Api["Token"]["role"];
+}
+
+export function Workload({ route, found, why, history, role }: Props): JSX.Element {
+  const [target, setTarget] = useState<Target>();
+  const { paging, places, focus } = found;
+  const open = (target: Target): void => {
+    // Unless a location is named, the detail follows whichever is most urgent.
+    go({ ...route, at: target.location }, "replaceState");
+    setTarget(target);
+  };
+  const serves = (place: Api["Place"]): boolean => !why.notServing.includes(place.location);
+  const mayOpen = role === "operator" || role === "admin";
+  return (
+    <>
+      <div class="workload">
+        <div class="overall">
+          <Causes why={why} />
+          {paging.total === 0 ? (
+            <p class="panel blank">
+              No location has reported this workload.
+              {why.suggestions.map((workload) => (
+                <Link key={workload} to={{ ...placesOf(route), workload }}>
+                  Did you mean {workload}?
+                </Link>
+              ))}
+            </p>
+          ) : (
+            <Panel
+              title="Locations"
+              count={paging.total}
+              class="places"
+              tools={<Pager route={route} paging={paging} />}
+            >
+              {places.map((place) => (
+                <PlaceRow
+                  key={place.location}
+                  {...{ route, place }}
+                  serves={serves(place)}
+                  focused={place.location === focus?.location}
+                />
+              ))}
+            </Panel>
+          )}
+          <History places={places} history={history} />
+        </div>
+        {focus && <Detail place={focus} serves={serves(focus)} onOpen={mayOpen ? open : undefined} />}
+        {!focus && paging.total > 0 && <p class="panel blank detail">It has no record in {route.at}.</p>}
+      </div>
+      {target && <Drawer key={JSON.stringify(target)} target={target} onClose={() => setTarget(undefined)} />}
+    </>
+  );
+}

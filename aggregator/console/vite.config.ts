@@ -1,0 +1,22 @@
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  // Relative, so that the page works under any prefix that a proxy adds.
+  base: "./",
+  build: {
+    target: ["chrome123", "firefox128", "safari17.5"],
+    // The content security policy allows no data: URLs.
+    assetsInlineLimit: 0,
+    cssCodeSplit: false,
+    modulePreload: false,
+    license: { fileName: "assets/licenses.md" },
+    // The aggregator includes each file by its name.
+    rolldownOptions: {
+      output: {
+        entryFileNames: "assets/[name].js",
+        chunkFileNames: "assets/[name].js",
+        assetFileNames: "assets/[name][extname]",
+      },
+    },
+  },
+});

@@ -1,0 +1,111 @@
+//! The console's cookie, and the check that a request which bears it comes from the console.
+//!
+//! `SameSite` is not enough: another port of the same host, or a sibling domain, counts as the same site.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+
+use super::address::addresses;
+use super::error::ApiError;
+use crate::Core;
+
+const COOKIE_PREFIX: &str = "adsum_";
+
+/// The values of all cookies that may be ours. A browser also sends those of aggregators on other ports of the host.
+pub(super) fn cookies(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    let lines = headers.get_all(header::COOKIE).into_iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
+    let pairs = lines.flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='));
+    pairs.filter(|(name, _)| name.starts_with(COOKIE_PREFIX)).map(|(_, value)| value)
+}
+
+/// The origin of a page of this aggregator's own.
+pub(super) struct OwnOrigin(Origin);
+
+#[derive(PartialEq)]
+struct Origin {
+    secure: bool,
+    host: String,
+    /// Absent if it is the scheme's usual one.
+    port: Option<u16>,
+}
+
+impl Origin {
+    fn of(url: &str) -> Option<Self> {
+        let url: Uri = url.parse().ok()?;
+        let secure = url.scheme_str().filter(|it| ["http", "https"].contains(it))? == "https";
+        let port = url.port_u16().filter(|port| *port != if secure { 443 } else { 80 });
+        Some(Self { secure, host: url.host()?.to_ascii_lowercase(), port })
+    }
+
+    /// A proxy may do TLS without saying so. But a plain page is never one of an aggregator that is known to have it.
+    fn is_page_of(&self, own: &Self) -> bool {
+        (&self.host, self.port) == (&own.host, own.port) && self.secure >= own.secure
+    }
+}
+
+fn foreign() -> ApiError {
+    let message = "the request does not come from this aggregator's own console; \
+                   if a proxy in front changes the address, start the aggregator with --public-url";
+    ApiError::new(StatusCode::FORBIDDEN, "foreign_origin", message)
+}
+
+impl OwnOrigin {
+    fn of(parts: &Parts, core: &Core) -> Result<Self, ApiError> {
+        let origin = parts.headers.get(header::ORIGIN).and_then(|value| Origin::of(value.to_str().ok()?));
+        let is_own =
+            |page: &Origin| addresses(parts, core).filter_map(|it| Origin::of(&it)).any(|it| page.is_page_of(&it));
+        origin.filter(is_own).map(Self).ok_or_else(foreign)
+    }
+
+    /// A `Set-Cookie` value. With no `Path`, the cookie goes to `/v1` under whatever prefix a proxy adds.
+    pub(super) fn cookie(&self, value: &str, lifetime: Duration) -> String {
+        let Self(Origin { secure, port, .. }) = self;
+        let name = port.map_or("console".to_owned(), |port| port.to_string());
+        let secure = if *secure { "; Secure" } else { "" };
+        format!("{COOKIE_PREFIX}{name}={value}; Max-Age={}; HttpOnly; SameSite=Strict{secure}", lifetime.as_secs())
+    }
+}
+
+impl FromRequestParts<Arc<Core>> for OwnOrigin {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
+        Self::of(parts, core)
+    }
+}
+
+/// A browser names the origin of every websocket and of any read by a foreign script, but not of a page's own reads.
+pub(super) fn check_origin(parts: &Parts, core: &Core) -> Result<(), ApiError> {
+    if [header::ORIGIN, header::UPGRADE].iter().any(|name| parts.headers.contains_key(name)) {
+        return OwnOrigin::of(parts, core).map(drop);
+    }
+    match parts.headers.get("sec-fetch-site") {
+        Some(site) if site != "same-origin" && site != "none" => Err(foreign()),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_is_ours_only_at_the_same_host_and_port_and_never_with_less_security() {
+        for (page, own, expected) in [
+            ("http://127.0.0.1:7410", "http://127.0.0.1:7410", true),
+            ("https://a.test", "https://A.test:443/adsum", true),
+            ("https://a.test", "http://a.test", true),
+            ("http://a.test", "https://a.test", false),
+            ("http://127.0.0.1:7411", "http://127.0.0.1:7410", false),
+            ("https://b.a.test", "https://a.test", false),
+            ("null", "http://null", false),
+        ] {
+            let own = Origin::of(own).unwrap();
+            assert_eq!(Origin::of(page).is_some_and(|it| it.is_page_of(&own)), expected, "{page}");
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! One console's stream: it takes subscriptions, and sends the parts of each frame that have changed.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use adsum_model::api::{LiveFrame, LiveMessage, Subscription, Token};
+use adsum_model::digest::Digest;
+use adsum_model::text::json_fault;
+use adsum_model::time::Timestamp;
+use adsum_transport::Channel;
+use axum::http::StatusCode;
+use futures::FutureExt;
+use serde::Serialize;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::error::ApiError;
+use super::stream::{Ending, encode};
+use crate::Core;
+use crate::live::{self, Chronicled};
+use crate::questions::history;
+use crate::store::Window;
+
+const SHORTEST_REST: Duration = Duration::from_millis(100);
+/// Data ages without any change being committed.
+const LONGEST_REST: Duration = Duration::from_secs(1);
+/// A stream rests this many times as long as its frame took, so with many consoles each is slower and none starves.
+const REST_FACTOR: u32 = 4;
+const TRANSITIONS: usize = 200;
+/// Between readings of a history whose workload looks the same.
+const HISTORY_REST: Duration = Duration::from_secs(2);
+/// Nothing is sent before the first subscription, so a peer that had died would hold its place for ever.
+const FIRST_SUBSCRIPTION_DEADLINE: Duration = Duration::from_secs(30);
+
+struct Stream {
+    core: Arc<Core>,
+    channel: Channel,
+    token: Token,
+    /// What the client has of this subscription, by part.
+    sent: HashMap<&'static str, Digest>,
+    /// After which change the history was last read, and when.
+    history_read: Option<(u64, Instant)>,
+}
+
+pub(super) async fn serve(core: Arc<Core>, channel: Channel, token: Token, ended: CancellationToken) {
+    let mut stream = Stream { core, channel, token, sent: HashMap::new(), history_read: None };
+    let ApiError(error) = match ended.run_until_cancelled(stream.run()).await {
+        Some(Err(Ending::Gone)) => return,
+        Some(Err(Ending::Told(error))) => error,
+        None => {
+            ApiError::new(StatusCode::UNAUTHORIZED, "signed_out", "the sign-in has ended, or its token was revoked")
+        }
+    };
+    stream.channel.close_with(encode(&LiveMessage::Error(error))).await;
+}
+
+impl Stream {
+    async fn run(&mut self) -> Result<Infallible, Ending> {
+        let hello = LiveMessage::Hello { token: self.token.clone(), version: env!("CARGO_PKG_VERSION").into() };
+        self.channel.send(encode(&hello)).await?;
+        let mut progress = self.core.writer.progress();
+        let late = |_| Ending::Told(ApiError::bad_request("no subscription came; send one after `hello`"));
+        let mut subscription = timeout(FIRST_SUBSCRIPTION_DEADLINE, self.subscription()).await.map_err(late)??;
+        let mut last_sent = Instant::now();
+        loop {
+            progress.mark_unchanged();
+            let began = Instant::now();
+            let frame = self.frame(&subscription).await?;
+            let rest = (began.elapsed() * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST);
+            if frame.has_parts() || last_sent.elapsed() >= LONGEST_REST {
+                self.channel.send(encode(&LiveMessage::Frame(frame.into()))).await?;
+                last_sent = Instant::now();
+            }
+            let changed = async {
+                sleep(rest).await;
+                progress.changed().await
+            };
+            tokio::select! {
+                closed = changed => closed.map_err(|_| Ending::Gone)?,
+                () = sleep_until(last_sent + LONGEST_REST) => {}
+                next = self.subscription() => subscription = next?,
+            }
+        }
+    }
+
+    /// Waits for the next one. Those that a quick scroll has already replaced are passed over.
+    async fn subscription(&mut self) -> Result<Arc<Subscription>, Ending> {
+        let mut text = self.channel.receive().await?;
+        while let Some(later) = self.channel.receive().now_or_never() {
+            text = later?;
+        }
+        self.sent.clear();
+        serde_json::from_str(&text).map(Arc::new).map_err(|error| {
+            Ending::Told(ApiError::bad_request(&format!("the subscription is malformed: {}", json_fault(&error))))
+        })
+    }
+
+    async fn frame(&mut self, subscription: &Arc<Subscription>) -> Result<LiveFrame, Ending> {
+        // Frames are made one at a time, so all consoles together never take more than a core.
+        let mut surveys = self.core.surveys.clone().lock_owned().await;
+        let (core, grant, subscription) = (self.core.clone(), self.token.grant.clone(), subscription.clone());
+        let making = tokio::task::spawn_blocking(move || live::frame(&core, &mut surveys, &grant, &subscription));
+        let (mut frame, outcome) = making.await.map_err(|_| Ending::Gone)?;
+        match outcome {
+            Ok(chronicled) => {
+                self.keep_news(&mut frame);
+                if let Some(chronicled) = chronicled.filter(|it| frame.workload.is_some() || self.history_may_lag(it)) {
+                    self.add_history(&mut frame, chronicled).await;
+                }
+            }
+            Err(why) => {
+                self.sent.clear();
+                frame.refused = Some(ApiError::from(why).0);
+            }
+        }
+        Ok(frame)
+    }
+
+    fn keep_news(&mut self, frame: &mut LiveFrame) {
+        self.keep_if_new("roster", &mut frame.roster);
+        self.keep_if_new("overview", &mut frame.overview);
+        self.keep_if_new("grid", &mut frame.grid);
+        self.keep_if_new("workload", &mut frame.workload);
+        self.keep_if_new("locations", &mut frame.locations);
+        // A later time alone is no news.
+        frame.why.iter_mut().for_each(|why| why.time = Timestamp::default());
+        self.keep_if_new("why", &mut frame.why);
+        frame.why.iter_mut().for_each(|why| why.time = frame.time);
+    }
+
+    fn keep_if_new(&mut self, name: &'static str, part: &mut Option<impl Serialize>) {
+        part.take_if(|part| {
+            let digest = Digest::of(encode(part).as_bytes());
+            self.sent.insert(name, digest) == Some(digest)
+        });
+    }
+
+    /// A record turns unknown by the clock, a moment before its location's silence is stored.
+    fn history_may_lag(&self, now: &Chronicled) -> bool {
+        self.history_read.is_none_or(|(position, time)| position != now.position && time.elapsed() >= HISTORY_REST)
+    }
+
+    /// If the store cannot be read, the rest is shown without it, and the next frame tries again.
+    async fn add_history(&mut self, frame: &mut LiveFrame, Chronicled { selection, workload, position }: Chronicled) {
+        let since = frame.time - self.core.archive.retention.age;
+        let window = Window { before: i64::MAX, since, limit: TRANSITIONS };
+        frame.history = history::answer(&self.core, &selection, Some(&workload), window).await.ok();
+        self.history_read = frame.history.is_some().then(|| (position, Instant::now()));
+        frame.history.iter_mut().for_each(|history| history.time = Timestamp::default());
+        self.keep_if_new("history", &mut frame.history);
+        frame.history.iter_mut().for_each(|history| history.time = frame.time);
+    }
+}

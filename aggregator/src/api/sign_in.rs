@@ -1,0 +1,74 @@
+//! Signing a browser in and out.
+
+use std::time::Duration;
+
+use adsum_model::api::{SignInLink, SignInRequest, Token};
+use axum::Json;
+use axum::extract::State;
+use axum::extract::rejection::JsonRejection;
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+
+use super::Shared;
+use super::address::Base;
+use super::auth::Reader;
+use super::browser::{OwnOrigin, cookies};
+use super::error::ApiError;
+use crate::sign_ins::{self, Form, Proof};
+use crate::tokens;
+
+type SetCookie = [(HeaderName, String); 1];
+
+/// Make a link that signs a browser in
+///
+/// It is good once, for an hour, and gives what the token that asks allows.
+#[utoipa::path(
+    post, path = "/v1/sign-in/links", operation_id = "createSignInLink", tag = "console",
+    responses((status = CREATED, description = "The link", body = SignInLink), ApiError)
+)]
+pub(super) async fn link(
+    Reader(caller): Reader,
+    State(core): Shared,
+    Base(base): Base,
+) -> Result<(StatusCode, Json<SignInLink>), ApiError> {
+    let issued = sign_ins::issue_link(&core, caller.hash).await??;
+    Ok((StatusCode::CREATED, Json(SignInLink { url: sign_ins::link(&base, &issued.secret), expires: issued.expires })))
+}
+
+/// Trade a token, or a link's code, for a cookie
+///
+/// `Origin` must be the aggregator's own. The cookie lasts seven days, and is taken only by `GET` routes that need no admin.
+#[utoipa::path(
+    post, path = "/v1/sign-in", operation_id = "signIn", tag = "console", security(()), request_body = SignInRequest,
+    responses((status = OK, description = "The token that the cookie stands for", body = Token), ApiError)
+)]
+pub(super) async fn sign_in(
+    origin: OwnOrigin,
+    State(core): Shared,
+    headers: HeaderMap,
+    body: Result<Json<SignInRequest>, JsonRejection>,
+) -> Result<(SetCookie, Json<Token>), ApiError> {
+    // The parser's own words could quote the secret.
+    let proof = match body {
+        Ok(Json(SignInRequest { token: Some(token), code: None })) => Proof::Token(token),
+        Ok(Json(SignInRequest { token: None, code: Some(code) })) => Proof::Code(code),
+        _ => return Err(ApiError::bad_request("send a JSON object with either `token` or `code`")),
+    };
+    let issued = sign_ins::issue_cookie(&core, proof, cookies(&headers).map(tokens::hash).collect()).await??;
+    Ok(([(header::SET_COOKIE, origin.cookie(&issued.secret, Form::Cookie.lifetime()))], Json(issued.token.token)))
+}
+
+/// Give up the cookie
+///
+/// The streams and sessions that were opened with it end at once.
+#[utoipa::path(
+    delete, path = "/v1/sign-in", operation_id = "signOut", tag = "console", security(()),
+    responses((status = NO_CONTENT, description = "The browser is signed out"), ApiError)
+)]
+pub(super) async fn sign_out(
+    origin: OwnOrigin,
+    State(core): Shared,
+    headers: HeaderMap,
+) -> Result<(StatusCode, SetCookie), ApiError> {
+    sign_ins::end(&core, cookies(&headers).map(tokens::hash).collect()).await?;
+    Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, origin.cookie("", Duration::ZERO))]))
+}

@@ -1,0 +1,55 @@
+//! The rows and columns of the matrix that are on screen. A survey says which there are; their cells are read afresh.
+
+use std::ops::Range;
+
+use adsum_model::Text;
+use adsum_model::api::{Grid, GridRow, Span};
+use adsum_model::names::WorkloadKey;
+
+use super::survey::{Question, Survey};
+use crate::Core;
+use crate::questions::matrix::{Asked, Sheet, by_standing};
+use crate::view::Selection;
+
+const MAX_ROWS: usize = 100;
+const MAX_COLUMNS: usize = 50;
+
+/// A span past the end is moved back, since the list may have shrunk under the reader.
+fn within(total: usize, span: Span, most: usize) -> Range<usize> {
+    let count = span.count.min(most).min(total);
+    let first = span.first.min(total - count);
+    first..first + count
+}
+
+pub(super) fn window(
+    core: &Core,
+    selection: &Selection,
+    question: &Question,
+    survey: &Survey,
+    rows: Span,
+    columns: Span,
+) -> Grid {
+    let (row_count, column_count) = (survey.rows.len(), survey.columns.len());
+    let (rows, columns) = (within(row_count, rows, MAX_ROWS), within(column_count, columns, MAX_COLUMNS));
+    let (first_row, first_column, columns) = (rows.start, columns.start, survey.columns[columns].to_vec());
+    let only_columns = Some(columns.iter().map(|column| Text::from(&column.name)).collect());
+    let (asked, view) = (Asked { only_columns, ..Asked::everything(question.by) }, core.view.read());
+    let sheet = Sheet::new(&view, selection, &asked, &core.policy, core.clock.now());
+
+    let row = |key: &WorkloadKey| {
+        let (kinds, _) = sheet.spots(&(key.namespace.clone(), key.name.clone()));
+        let spots = kinds.into_iter().find(|(other, _)| other == key).map(|(_, spots)| spots).unwrap_or_default();
+        let (cells, unseen, drift) =
+            sheet.row(key, &spots).map(|it| (it.cells, it.unseen, it.drift)).unwrap_or_default();
+        GridRow {
+            workload: key.unambiguous(),
+            kind: key.kind.clone(),
+            states: by_standing(question.search.among(key, &spots)),
+            cells,
+            unseen,
+            drift: drift.into_iter().map(|it| it.message).collect(),
+        }
+    };
+    let rows = survey.rows[rows].iter().map(row).collect();
+    Grid { by: question.by, row_count, column_count, first_row, first_column, columns, rows }
+}

@@ -1,0 +1,56 @@
+//! The roster as a console shows it: a summary on every page, and a list on its own.
+
+use std::collections::BTreeSet;
+
+use adsum_model::access::Grant;
+use adsum_model::api::{Location, RosterPage, RosterSummary, WorkloadCounts};
+use adsum_model::freshness::Freshness;
+
+use super::paged;
+use super::search::Search;
+use crate::questions::locations::placed;
+use crate::view::Selection;
+use crate::{Core, roster};
+
+const PAGE: usize = 50;
+
+/// Counting workloads is the costly part, and is left for the locations that are shown.
+fn uncounted(core: &Core, location: &roster::Location, grant: &Grant) -> Location {
+    location.summary(|it| grant.sees_namespace(it), WorkloadCounts::default(), &core.policy, core.clock.now())
+}
+
+pub(super) fn summary(core: &Core, grant: &Grant) -> RosterSummary {
+    // The error may quote any part of the file.
+    let fleet_file = core.fleet_file.lock().fault.clone().filter(|_| grant.is_unlimited());
+    let fleet_file =
+        fleet_file.map(|why| format!("the fleet file was refused, and the last good one is in force: {why}"));
+    let store = core.writer.progress().borrow().failure.as_ref().map(ToString::to_string);
+
+    let view = core.view.read();
+    let visible = || view.locations().filter(|location| grant.sees_location(&location.name));
+    let all: Vec<Location> = visible().map(|location| uncounted(core, location, grant)).collect();
+    let environments: BTreeSet<_> = visible().flat_map(|location| view.plan().environments_of(location)).collect();
+    RosterSummary {
+        locations: all.len(),
+        troubled: all.iter().filter(|it| !it.message.is_empty()).count(),
+        samples: all.iter().filter(|it| it.sample).count(),
+        environments: environments.into_iter().map(ToString::to_string).collect(),
+        faults: store.into_iter().chain(fleet_file).collect(),
+    }
+}
+
+pub(super) fn page(core: &Core, grant: &Grant, selection: &Selection, search: &Search, page: usize) -> RosterPage {
+    let view = core.view.read();
+    let is_found = |location: &roster::Location, it: &Location| {
+        let mut texts: Vec<String> = it.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        texts.extend(view.plan().environments_of(location).map(ToString::to_string));
+        texts.extend([&it.collector_version, &it.kubernetes_version].into_iter().flatten().cloned());
+        search.finds(texts.iter().map(String::as_str).chain([it.name.as_str()]))
+    };
+    let selected = view.locations().filter(|location| selection.has_location(&location.name));
+    let mut found: Vec<_> = selected.map(|location| (location, uncounted(core, location, grant))).collect();
+    found.retain(|(location, it)| search.is_empty() || is_found(location, it));
+    found.sort_by_key(|(_, it)| (it.freshness == Freshness::Live, it.message.is_empty()));
+    let (paging, range) = paged(found.len(), PAGE, page);
+    RosterPage { paging, items: found[range].iter().map(|(it, _)| placed(core, &view, it, grant)).collect() }
+}

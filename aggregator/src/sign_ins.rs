@@ -1,0 +1,175 @@
+//! What stands in for a token in a browser: a link's code, good once, and the cookie that it is traded for.
+//!
+//! Neither allows more than its token, nor outlasts it. Only a hash of each is kept.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use adsum_model::access::Role;
+use adsum_model::time::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use crate::Core;
+use crate::change::Change;
+use crate::tokens::{self, StoredToken, TokenHash};
+use crate::view::View;
+use crate::writer::{Lane, Unavailable};
+
+/// Of each form. Past it, the token's oldest goes.
+const MAX_PER_TOKEN: usize = 1_000;
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Form {
+    Link,
+    Cookie,
+}
+
+impl Form {
+    pub(crate) fn lifetime(self) -> Duration {
+        match self {
+            Self::Link => Duration::from_hours(1),
+            Self::Cookie => Duration::from_hours(7 * 24),
+        }
+    }
+}
+
+/// This is a stored format: a new field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct SignIn {
+    /// The row's key.
+    #[serde(skip)]
+    pub(crate) hash: TokenHash,
+    #[serde(skip)]
+    pub(crate) token_hash: TokenHash,
+    /// A secret that is dropped and later given again is another token.
+    token_id: String,
+    form: Form,
+    expires: Timestamp,
+    /// Ends what was opened with it. The view makes it a child of its token's.
+    #[serde(skip)]
+    pub(crate) ended: CancellationToken,
+}
+
+pub(crate) struct Issued {
+    pub(crate) secret: String,
+    pub(crate) expires: Timestamp,
+    pub(crate) token: StoredToken,
+}
+
+/// What a browser offers for a cookie.
+pub(crate) enum Proof {
+    Token(String),
+    Code(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Refused {
+    #[error("this aggregator does not know the token")]
+    UnknownToken,
+    #[error("{}", tokens::REVOKED)]
+    Revoked,
+    #[error("a collector's token reads nothing; make one with `adsum token create --role reader`")]
+    Collector,
+    #[error("the link has been used, or has expired; `adsum console` prints a new one")]
+    SpentLink,
+}
+
+/// The token that a secret of this form stands in for, revoked or not. What is opened with it ends with the sign-in.
+pub(crate) fn token_behind(view: &View, secret: &str, form: Form, now: Timestamp) -> Option<StoredToken> {
+    let sign_in = view.sign_in(&tokens::hash(secret)).filter(|it| it.form == form && now < it.expires)?;
+    let token = view.token(&sign_in.token_hash).filter(|it| it.token.id == sign_in.token_id)?;
+    Some(StoredToken { ended: sign_in.ended.clone(), ..token.clone() })
+}
+
+fn admitted(token: Option<&StoredToken>) -> Result<StoredToken, Refused> {
+    let token = token.ok_or(Refused::UnknownToken)?;
+    if token.token.revoked_at.is_some() {
+        return Err(Refused::Revoked);
+    }
+    if token.token.grant.role < Role::Reader {
+        return Err(Refused::Collector);
+    }
+    Ok(token.clone())
+}
+
+impl Proof {
+    fn token(&self, view: &View, now: Timestamp) -> Result<StoredToken, Refused> {
+        match self {
+            Self::Token(secret) => admitted(view.token(&tokens::hash(secret.trim()))),
+            Self::Code(code) => admitted(Some(&token_behind(view, code, Form::Link, now).ok_or(Refused::SpentLink)?)),
+        }
+    }
+}
+
+fn issue(view: &View, token: StoredToken, form: Form, now: Timestamp) -> (Vec<Change>, Issued) {
+    let (secret, expires) = (tokens::random_hex::<32>(), now + form.lifetime());
+    let siblings: Vec<&SignIn> = view.sign_ins().filter(|it| it.token_hash == token.hash && it.form == form).collect();
+    let oldest = siblings.iter().min_by_key(|it| it.expires).filter(|_| siblings.len() >= MAX_PER_TOKEN);
+    let mut changes = Vec::from_iter(oldest.map(|it| Change::SignInDeleted(it.hash)));
+    changes.push(Change::SignIn(Box::new(SignIn {
+        hash: tokens::hash(&secret),
+        token_hash: token.hash,
+        token_id: token.token.id.clone(),
+        form,
+        expires,
+        ended: CancellationToken::new(),
+    })));
+    (changes, Issued { secret, expires, token })
+}
+
+pub(crate) async fn issue_link(core: &Core, token: TokenHash) -> Result<Result<Issued, Refused>, Unavailable> {
+    core.writer
+        .attempt(Lane::Alone, move |view, now| Ok(issue(view, admitted(view.token(&token))?, Form::Link, now)))
+        .await
+}
+
+/// The console's address, with a code in the part that a browser never sends.
+pub(crate) fn link(base: &str, code: &str) -> String {
+    format!("{}/#sign-in={code}", base.trim_end_matches('/'))
+}
+
+/// The cookies that the browser had are given up, so that it is never signed in as two.
+pub(crate) async fn issue_cookie(
+    core: &Core,
+    proof: Proof,
+    earlier: Vec<TokenHash>,
+) -> Result<Result<Issued, Refused>, Unavailable> {
+    // Anyone may ask, so a wrong guess must not take a turn at the writer.
+    if let Err(refused) = proof.token(&core.view.read(), core.clock.now()) {
+        return Ok(Err(refused));
+    }
+    let decide = move |view: &View, now| {
+        let (mut changes, issued) = issue(view, proof.token(view, now)?, Form::Cookie, now);
+        let spent = if let Proof::Code(code) = &proof { Some(tokens::hash(code)) } else { None };
+        changes.extend(deletions(view, earlier.into_iter().chain(spent)));
+        Ok((changes, issued))
+    };
+    core.writer.attempt(Lane::Alone, decide).await
+}
+
+fn deletions(view: &View, hashes: impl IntoIterator<Item = TokenHash>) -> Vec<Change> {
+    hashes.into_iter().filter(|hash| view.sign_in(hash).is_some()).map(Change::SignInDeleted).collect()
+}
+
+pub(crate) async fn end(core: &Core, hashes: Vec<TokenHash>) -> Result<(), Unavailable> {
+    if hashes.iter().all(|hash| core.view.read().sign_in(hash).is_none()) {
+        return Ok(());
+    }
+    core.writer.submit(Lane::Alone, |view, _| (deletions(view, hashes), ())).await
+}
+
+/// Ends the streams and terminals of those that have expired, even while the store takes no writes.
+pub(crate) async fn sweep(core: Arc<Core>) {
+    loop {
+        tokio::time::sleep(SWEEP_EVERY).await;
+        let now = core.clock.now();
+        let expired: Vec<_> = core.view.read().sign_ins().filter(|it| it.expires <= now).cloned().collect();
+        expired.iter().for_each(|it| it.ended.cancel());
+        // The writer reports a failure, and the next sweep tries again.
+        let _ = end(&core, expired.iter().map(|it| it.hash).collect()).await;
+    }
+}

@@ -1,0 +1,25 @@
+//! `adsum console`.
+
+use std::io::Write;
+
+use adsum_model::api::SignInLink;
+use adsum_model::text::printable;
+
+use super::Connection;
+use crate::output;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adsum console
+  adsum console --profile prod")]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub(crate) async fn run(Arguments { connection }: Arguments) -> anyhow::Result<()> {
+    let link: SignInLink = connection.for_client()?.post("/v1/sign-in/links", &()).await?;
+    writeln!(std::io::stdout(), "{}", printable(&link.url))?;
+    output::note("the link works once, within an hour, and signs in with this token's role and limits");
+    Ok(())
+}

@@ -1,0 +1,246 @@
+//! The messages of `/v1/live`. A client says what it has in view, and is sent that, again whenever it changes.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Axis, ErrorBody, Filter, History, Location, MatrixCell, MatrixColumn, Overview, Standing, Token, Why};
+use crate::names::{Kind, LocationName};
+use crate::record::Record;
+use crate::time::Timestamp;
+use crate::{Text, is_default};
+
+/// What a client has in view. Each replaces the one before.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Subscription {
+    /// The frames that answer it bear this.
+    pub id: u32,
+    /// Which records and locations.
+    #[serde(default)]
+    pub filter: Filter,
+    /// Words that must each be found, in any case: in a record's name, location, versions or images; in a location's
+    /// name, labels, environments or versions.
+    #[serde(default)]
+    pub search: String,
+    /// What is drawn of them.
+    pub view: Outlook,
+}
+
+/// One of the console's views.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Outlook {
+    /// It is sent `overview` and `grid`.
+    Fleet {
+        /// What the columns are.
+        #[serde(default)]
+        by: Axis,
+        /// Only rows and columns with a record in one of these states, or `missing`.
+        #[serde(default)]
+        states: Vec<String>,
+        /// Only rows with drift.
+        #[serde(default)]
+        drift: bool,
+        /// At most 100 are sent.
+        rows: Span,
+        /// At most 50 are sent.
+        columns: Span,
+    },
+    /// It is sent `workload`, `why` and `history`. The filter must name a workload.
+    Workload {
+        /// The location to send in full; the most urgent if absent.
+        #[serde(default)]
+        focus: Option<String>,
+        /// From 0.
+        #[serde(default)]
+        page: usize,
+    },
+    /// It is sent `locations`.
+    Locations {
+        /// From 0.
+        #[serde(default)]
+        page: usize,
+    },
+}
+
+/// A stretch of a list.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Span {
+    /// Where it starts, from 0.
+    pub first: usize,
+    /// Its length.
+    pub count: usize,
+}
+
+/// Which page of a list this is. One past the end is answered with the last.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Paging {
+    /// From 0.
+    pub page: usize,
+    /// The length of a full page.
+    pub size: usize,
+    /// The length of the whole list.
+    pub total: usize,
+}
+
+/// A message of `/v1/live`. Clients must pass over types that they do not know.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum LiveMessage {
+    /// The first. A subscription must follow within 30 s.
+    Hello {
+        /// Whom the client is taken for.
+        token: Token,
+        /// The aggregator's release.
+        version: String,
+    },
+    /// What has changed. Once there is a subscription, one comes every 2 s or sooner.
+    Frame(Box<LiveFrame>),
+    /// The stream is about to close.
+    Error(ErrorBody),
+    /// A type from a newer release.
+    #[serde(other)]
+    Other,
+}
+
+/// The first frame of a subscription has all its parts, and so has the first after a refusal. Later ones have those
+/// that changed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct LiveFrame {
+    /// The subscription's.
+    pub id: u32,
+    /// The aggregator's time, against which other times give ages.
+    pub time: Timestamp,
+    /// Why the subscription cannot be answered now. It is in every frame while that is so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused: Option<ErrorBody>,
+    /// Sent in every view, and with a refusal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub roster: Option<RosterSummary>,
+    /// The fleet at a glance.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overview: Option<Overview>,
+    /// The part of the matrix that is in view.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grid: Option<Grid>,
+    /// One workload in its locations.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workload: Option<Whereabouts>,
+    /// Its causes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<Why>,
+    /// Its latest 200 transitions in the locations of the page and the focus.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<History>,
+    /// A page of the roster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub locations: Option<RosterPage>,
+}
+
+impl LiveFrame {
+    /// Whether it tells more than the time.
+    pub fn has_parts(&self) -> bool {
+        let Self { id: _, time: _, refused, roster, overview, grid, workload, why, history, locations } = self;
+        let of_the_fleet = refused.is_some() || roster.is_some() || overview.is_some() || grid.is_some();
+        of_the_fleet || workload.is_some() || why.is_some() || history.is_some() || locations.is_some()
+    }
+}
+
+/// The locations that the token covers, whatever the filter.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RosterSummary {
+    /// How many there are.
+    pub locations: usize,
+    /// Those with something wrong.
+    pub troubled: usize,
+    /// Those whose data is a recording.
+    pub samples: usize,
+    /// The environments that they are in.
+    pub environments: Vec<String>,
+    /// What is wrong with the aggregator itself.
+    pub faults: Vec<String>,
+}
+
+/// Locations, those with something wrong first.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RosterPage {
+    /// Which page.
+    pub paging: Paging,
+    /// The locations.
+    pub items: Vec<Location>,
+}
+
+/// A window on the matrix.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Grid {
+    /// What the columns are.
+    pub by: Axis,
+    /// The rows of the whole.
+    pub row_count: usize,
+    /// The columns of the whole.
+    pub column_count: usize,
+    /// Where `rows` starts.
+    pub first_row: usize,
+    /// Where `columns` starts.
+    pub first_column: usize,
+    /// By name. Under a search or states: those that fit, and then those that cannot be seen and so may.
+    pub columns: Vec<MatrixColumn>,
+    /// By namespace, name and kind.
+    pub rows: Vec<GridRow>,
+}
+
+/// One workload in a window on the matrix.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct GridRow {
+    /// A name that can mean no other: `NAMESPACE/[KIND:]NAME`.
+    pub workload: String,
+    /// Its kind; empty if no location has reported it.
+    pub kind: Kind,
+    /// Its locations, in view or not, by state.
+    #[schema(value_type = BTreeMap<String, u32>)]
+    pub states: BTreeMap<Standing, u32>,
+    /// As in the matrix, for the columns in view.
+    #[schema(value_type = BTreeMap<String, MatrixCell>)]
+    pub cells: BTreeMap<Text, MatrixCell>,
+    /// As in the matrix, for the columns in view.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schema(value_type = BTreeMap<String, u32>)]
+    pub unseen: BTreeMap<Text, u32>,
+    /// Its drift, in words.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub drift: Vec<String>,
+}
+
+/// One workload in its locations.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Whereabouts {
+    /// Which page.
+    pub paging: Paging,
+    /// The most urgent first. Their versions list no replicas or containers.
+    pub places: Vec<Place>,
+    /// One place in full; absent if the workload is not in the location asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub focus: Option<Place>,
+}
+
+/// A location that has a workload, had it, or should.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Place {
+    /// The location.
+    pub location: LocationName,
+    /// Its environments.
+    pub environments: Vec<String>,
+    /// What its collector allows: `exec`, `logs`, or both.
+    pub allows: Vec<String>,
+    /// The workload's state there.
+    pub state: Standing,
+    /// Absent if it is missing, or has expired.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub record: Option<Box<Record>>,
+    /// Only while `unknown` for want of a proof: when it was last proved current.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmed_at: Option<Timestamp>,
+}

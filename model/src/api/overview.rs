@@ -1,0 +1,108 @@
+//! The fleet at a glance. Each list is cut short, and has a count of the whole beside it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Standing;
+use crate::names::LocationName;
+use crate::time::Timestamp;
+
+/// All records that fit a filter and a search, summed up.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    /// The records, by state. Expired ones count as `unknown`.
+    #[schema(value_type = BTreeMap<String, u32>)]
+    pub states: BTreeMap<Standing, u32>,
+    /// What is wrong with workloads: the worst state first, and then the most common cause.
+    pub troubles: Vec<Trouble>,
+    /// How many causes there are.
+    pub trouble_count: usize,
+    /// What is wrong with locations, whatever the search, since one that cannot be seen may hold anything.
+    pub concerns: Vec<Concern>,
+    /// How many such causes there are.
+    pub concern_count: usize,
+    /// The oldest first.
+    pub rollouts: Vec<Rollout>,
+    /// How many there are.
+    pub rollout_count: usize,
+}
+
+/// Workloads that are in one state for one cause.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Trouble {
+    /// The state.
+    pub state: Standing,
+    /// The cause, in a few words.
+    pub cause: String,
+    /// How many records have it.
+    pub records: usize,
+    /// Those where nothing serves first, and then the most widespread.
+    pub workloads: Vec<Affected>,
+    /// How many workloads have it.
+    pub workload_count: usize,
+}
+
+/// One workload with one cause.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Affected {
+    /// `NAMESPACE/[KIND:]NAME`.
+    pub workload: String,
+    /// Where.
+    pub locations: Vec<LocationName>,
+    /// How many those are.
+    pub location_count: usize,
+    /// In how many of them replicas are wanted, and no request would be served.
+    pub not_serving: usize,
+    /// What the first of them says.
+    pub message: String,
+    /// When the first got into trouble.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Timestamp>,
+}
+
+/// Locations with the same thing wrong.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Concern {
+    /// What is wrong.
+    pub message: String,
+    /// Some of their data is not live.
+    pub unseen: bool,
+    /// Where.
+    pub locations: Vec<LocationName>,
+    /// How many those are.
+    pub location_count: usize,
+    /// How many records are `unknown` because of it.
+    pub records: usize,
+    /// Only if `unseen`: the oldest of their proofs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmed_at: Option<Timestamp>,
+}
+
+/// One version of one workload that is `deploying` or `paused` somewhere.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    /// `NAMESPACE/[KIND:]NAME`.
+    pub workload: String,
+    /// The wanted version.
+    pub version: String,
+    /// The locations that want it, or did when last seen, by state.
+    #[schema(value_type = BTreeMap<String, u32>)]
+    pub states: BTreeMap<Standing, u32>,
+    /// Its ready replicas, where it is under way.
+    pub ready: u32,
+    /// The replicas wanted there.
+    pub desired: u32,
+    /// Where it has been under way for longest.
+    pub location: LocationName,
+    /// What that location says.
+    pub message: String,
+    /// When it became the wanted version there.
+    pub since: Timestamp,
+}
