@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::figure;
 use adsum_tests::usage::{cpu, memory};
 
-const ADMIN: &str = "the-benchmarks-admin-token";
+pub const ADMIN: &str = "the-benchmarks-admin-token";
 /// With this, no link is dropped and no record goes silent for lack of the heartbeats that are not being measured.
 const COMMAND: &str = "aggregator --listen 127.0.0.1:0 --data-dir data --silent-after 40m --log-level warn";
 const UPDATES: usize = 200_000;
@@ -22,11 +22,11 @@ pub fn workload(number: usize) -> String {
     format!("team-{}/service-{number}", number % 20)
 }
 
-pub async fn run(locations: usize, workloads: usize) {
-    let mut user = User::default();
+/// An aggregator, with a collector connected for each location.
+pub async fn enrol(user: &mut User, locations: usize) -> (Process, Vec<Scripted>) {
     user.set("ADSUM_TOKEN", ADMIN);
-    let mut aggregator = user.start(COMMAND);
-    let (url, records) = (aggregator.url(), locations * workloads);
+    let aggregator = user.start(COMMAND);
+    let url = aggregator.url();
     let admin = endpoint(&url, ADMIN);
     let mut collectors = Vec::new();
     for number in 0..locations {
@@ -40,10 +40,10 @@ pub async fn run(locations: usize, workloads: usize) {
             .unwrap();
         collectors.push(Scripted::connect(&endpoint(&url, token["secret"].as_str().unwrap()), &name, "bench").await);
     }
-    figure("Fleet", format!("{records} records from {locations} locations"));
-    let empty = memory(&aggregator, "VmRSS");
+    (aggregator, collectors)
+}
 
-    let started = Instant::now();
+pub async fn fill(collectors: &mut [Scripted], workloads: usize) {
     let first_report: Vec<_> = (0..workloads).map(|number| report(&workload(number), "1.0.0", 3)).collect();
     join_all(collectors.iter_mut().map(async |collector| {
         collector.sync("cluster").await;
@@ -53,6 +53,17 @@ pub async fn run(locations: usize, workloads: usize) {
         collector.prove().await;
     }))
     .await;
+}
+
+pub async fn run(locations: usize, workloads: usize) {
+    let mut user = User::default();
+    let (mut aggregator, mut collectors) = enrol(&mut user, locations).await;
+    let (admin, records) = (endpoint(&aggregator.url(), ADMIN), locations * workloads);
+    figure("Fleet", format!("{records} records from {locations} locations"));
+    let empty = memory(&aggregator, "VmRSS");
+
+    let started = Instant::now();
+    fill(&mut collectors, workloads).await;
     figure("First report of all locations at once", format!("{:.1?}", started.elapsed()));
     let loaded = memory(&aggregator, "VmRSS");
     figure(

@@ -2,6 +2,7 @@
 
 mod causes;
 mod collector;
+mod console;
 mod exec;
 mod fleet;
 mod questions;
@@ -17,6 +18,16 @@ enum Benchmark {
         records: usize,
         #[arg(long, default_value_t = 1_000)]
         locations: usize,
+    },
+    /// The console in Chromium, while such a fleet changes; needs what `tests/console install` installs
+    Console {
+        #[arg(long, default_value_t = 100_000)]
+        records: usize,
+        #[arg(long, default_value_t = 100)]
+        locations: usize,
+        /// Changes a second
+        #[arg(long, default_value_t = 1_000)]
+        rate: usize,
     },
     /// A collector against a real API server; needs what `tests/cluster install` installs
     Collector {
@@ -41,6 +52,7 @@ enum Benchmark {
 async fn main() {
     match Benchmark::parse() {
         Benchmark::Fleet { records, locations } => fleet::run(locations, records / locations).await,
+        Benchmark::Console { records, locations, rate } => console::run(locations, records / locations, rate).await,
         Benchmark::Collector { pods } => collector::run(pods),
         Benchmark::Causes { rounds } => causes::run(rounds),
         Benchmark::Exec { megabytes, rounds } => exec::run(megabytes, rounds),

@@ -1,5 +1,6 @@
 //! What the suites and the benchmarks share. A failure here is a panic, since only they use it.
 
+pub mod browser;
 pub mod cpln;
 pub mod lab;
 pub mod lag;

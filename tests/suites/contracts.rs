@@ -31,6 +31,28 @@ fn the_openapi_document_is_current_and_whole() {
     }
 }
 
+/// The generator goes by a type's bare name, and of two that share one it keeps either.
+#[test]
+fn no_two_schemas_share_a_name() {
+    let (mut folders, mut names) = (vec![repository_file("model/src")], Vec::new());
+    while let Some(folder) = folders.pop() {
+        for path in std::fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()) {
+            let Ok(source) = std::fs::read_to_string(&path) else {
+                folders.push(path);
+                continue;
+            };
+            for item in source.split("ToSchema)]").skip(1) {
+                let (attributes, declared) = item.split_once("pub ").unwrap();
+                let name = attributes.split_once("schema(as = ").or(declared.split_once(' ')).unwrap().1;
+                names.push(name.split(|it: char| !it.is_alphanumeric()).next().unwrap().to_owned());
+            }
+        }
+    }
+    names.sort();
+    assert!(names.contains(&"Record".to_owned()));
+    assert_eq!(names.windows(2).find(|pair| pair[0] == pair[1]), None);
+}
+
 #[test]
 fn every_reason_is_in_the_manual() {
     let page = std::fs::read_to_string(repository_file("docs/verdicts.md")).unwrap();

@@ -15,6 +15,8 @@ async fn every_documented_route_but_the_health_checks_needs_the_right_role() {
     for (template, methods) in document["paths"].as_object().unwrap() {
         let expected = match template.as_str() {
             "/healthz" | "/readyz" => "pass pass pass pass pass",
+            // It goes by the origin and the body, and never by a bearer token.
+            "/v1/sign-in" => "403 403 403 403 403",
             "/v1/link" | "/v1/link/tunnel" => "401 401 pass 403 403",
             // Its refusals come within the websocket, so that they are audited.
             "/v1/locations/{location}/session" => "401 401 pass pass pass",

@@ -3,15 +3,18 @@
 mod access;
 mod ageing;
 mod audit;
+mod console;
 mod cpln;
 mod fleet;
 mod fleet_file;
 mod gate;
 mod history;
 mod link;
+mod live;
 mod matrix;
 mod records;
 mod sessions;
+mod sign_in;
 mod stream;
 
 use std::sync::Arc;

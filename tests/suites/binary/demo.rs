@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use adsum_tests::eventually;
 use adsum_tests::process::{Process, User, fixed_port};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{assert_mentions, await_line, gists};
 
@@ -102,6 +102,23 @@ async fn a_public_url_is_where_records_point() {
     let endpoint = adsum_tests::endpoint(&up.url(), super::ADMIN);
     let record: Value = endpoint.get("/org/default/gvc/shop/workload/cart/deployment/eu-1", &()).await.unwrap();
     assert_eq!(record["status"]["remote"], "https://status.example/fleet/remote/eu-1/shop/cart");
+}
+
+#[tokio::test]
+async fn the_links_that_up_and_console_print_each_sign_in_once() {
+    let user = User::default();
+    let up = up(&user, "--demo --listen 127.0.0.1:0");
+    let (url, client) = (up.url(), reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap());
+    for link in [up.said("Open the console at "), user.run("console")] {
+        assert_eq!(client.get(link.trim()).send().await.unwrap().status(), 200);
+        let proof = json!({"code": link.trim().strip_prefix(&format!("{url}/#sign-in=")).unwrap()});
+        let sign_in = || client.post(format!("{url}/v1/sign-in")).header("origin", &url).json(&proof).send();
+        let (first, second) = (sign_in().await.unwrap(), sign_in().await.unwrap());
+        assert_eq!([first.status(), second.status()], [200, 401]);
+        let cookie = first.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+        let roster = client.get(format!("{url}/v1/locations")).header("cookie", cookie).send().await.unwrap();
+        assert_eq!(roster.json::<Value>().await.unwrap()["items"][0]["sample"], true);
+    }
 }
 
 #[test]

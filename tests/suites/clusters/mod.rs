@@ -2,6 +2,7 @@
 
 mod access;
 mod causes;
+mod console;
 mod cpln;
 mod cron;
 mod custom_kinds;

@@ -1,0 +1,58 @@
+//! The console on a real cluster, behind nginx and under a prefix.
+
+use adsum_tests::browser::Browser;
+use adsum_tests::eventually;
+use adsum_tests::lab::{SERVE, probed, workload};
+use adsum_tests::proxy::Proxy;
+
+use super::Site;
+
+#[test]
+fn a_rollout_moves_without_a_reload_and_an_operator_reads_logs_and_opens_a_terminal() {
+    let mut site = Site::start("", "--allow-exec --allow-logs");
+    site.serve_web(2);
+    let proxy = Proxy::before(&format!("https://127.0.0.1:{}", site.hub.port), "", &site.hub.user, &site.cluster);
+    site.hub.user.write("operator", &site.hub.user.run("token create --role operator"));
+    site.hub.user.set("ADSUM_ENDPOINT", &proxy.url);
+    let browser = Browser::start();
+    browser.visit(site.hub.user.run("console --token-file operator").trim());
+    browser.await_text(".cell", "ready; version v1");
+    browser.evaluate("window.loadedOnce = true");
+
+    // Its pods become ready only when told to, so each stage stays until it has been seen.
+    let second = workload("Deployment", "web", 2, "v2", &format!("echo hello from v2; {SERVE}"));
+    site.cluster.apply(&probed(second, "test -e /tmp/go"));
+    browser.await_text(".rollouts", "shop/web v2");
+    browser.click(".rollouts .item");
+    browser.await_texts(".replica-bar", &["v2 0/2", "v1 2/2"]);
+
+    let new_replica = "[aria-label^=Version]:has-text('wanted') [aria-label^='Terminal of']";
+    eventually(|| site.hub.user.try_run("exec shop/web --version v2 -- true").0, |code| *code == Some(0));
+    browser.click(new_replica);
+    browser.await_text(".xterm-rows", "#");
+    browser.type_text("touch /tmp/go; printf '\\033[38;2;90;200;250m%s\\033[0m\\n' $((6 * 7))-done\n");
+    browser.await_text(".xterm-rows", "42-done");
+    let painted = "[...document.querySelectorAll('.xterm-rows span')].find(it => it.textContent == '42-done')";
+    assert_eq!(browser.evaluate(&format!("getComputedStyle({painted}).color")), "rgb(90, 200, 250)");
+    let rows = browser.texts(".xterm-rows > div").len();
+    browser.type_text(&format!("until stty size | grep -q '^{rows} '; do sleep 1; done; echo $((1 + 1))-sized\n"));
+    browser.await_text(".xterm-rows", "2-sized");
+    browser.await_texts(".replica-bar", &["v2 1/2", "v1 1/1"]);
+    browser.audit("terminal");
+    browser.type_text("exit 3\n");
+    browser.await_text(".outcome", "Exited with code 3");
+    browser.press("Shift+Escape");
+    browser.press("Enter");
+    browser.await_texts(".drawer", &[]);
+
+    site.cluster.apply(&probed(workload("Deployment", "web", 2, "v3", "echo '<b>no</b> database'; exit 1"), "false"));
+    browser.await_text(".place", "exited with code 1");
+    eventually(|| site.hub.user.try_run("logs shop/web").1, |log| log.contains("database"));
+    browser.click(".detail header button:has-text('Logs')");
+    browser.await_text("pre.screen", "<b>no</b> database");
+    browser.await_text(".events", "v3 rollout stopped");
+    browser.audit("logs");
+
+    assert_eq!(browser.evaluate("window.loadedOnce"), true);
+    assert_eq!(browser.seen("sockets").iter().filter(|url| url.ends_with("/status/v1/live")).count(), 1);
+}
