@@ -169,10 +169,10 @@ impl WorkloadKey {
         }
     }
 
-    /// The same with its namespace. What no location has reported may have no kind.
-    pub fn unambiguous(&self) -> String {
-        let name = if self.kind.0.is_empty() { self.name.to_string() } else { self.unambiguous_name() };
-        format!("{}/{name}", self.namespace)
+    /// A name that means no other kind, even where this one is absent. What no location has reported may have no kind.
+    pub fn exactly(&self) -> String {
+        let kind = Some(self.kind.0.to_ascii_lowercase().into()).filter(|kind: &Text| !kind.is_empty());
+        WorkloadRef { namespace: Some(self.namespace.clone()), kind, name: self.name.clone() }.to_string()
     }
 }
 

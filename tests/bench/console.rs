@@ -30,10 +30,14 @@ pub async fn run(locations: usize, workloads: usize, rate: usize) {
     figure("Fleet", format!("{} records from {locations} locations", locations * workloads));
     let changes = Arc::new(AtomicUsize::new(0));
     let counted = changes.clone();
-    let watching = tokio::task::spawn_blocking(move || watch(&aggregator, &counted));
+    let watching = tokio::task::spawn_blocking(move || {
+        watch(&aggregator, &counted);
+        // It must outlive the collectors.
+        aggregator
+    });
     tokio::select! {
         () = churn(&mut collectors, workloads, rate, &changes) => {}
-        watched = watching => watched.unwrap(),
+        watched = watching => drop(watched.unwrap()),
     }
 }
 

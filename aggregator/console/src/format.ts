@@ -7,7 +7,9 @@ export const number = (value: number): string => NUMBER.format(value);
 
 export const count = (value: number, noun: string): string => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+/** A name at its start, such as `shop/web`, is left as it is. */
+export const sentence = (text: string): string =>
+  text.replace(/^[a-z](?=[a-z]*(?:[ ,:;]|$))/, (it) => it.toUpperCase());
 
 /** Times come from clusters too, and may be anything. */
 export function moment(time: string): string {
@@ -35,7 +37,7 @@ export function webAddress(text: string): string | undefined {
 }
 
 /** The parts of `NAMESPACE/[KIND:]NAME`. */
-export function nameParts(workload: string): { namespace: string; name: string } {
-  const slash = workload.indexOf("/");
-  return { namespace: workload.slice(0, Math.max(0, slash)), name: workload.slice(slash + 1).replace(/^.*:/, "") };
+export function nameParts(workload: string): { namespace?: string; kind?: string; name?: string } {
+  const [, namespace, kind, name] = /^(?:([^/]*)\/)?(?:([^:]*):)?(.*)$/s.exec(workload) ?? [];
+  return { namespace, kind, name };
 }

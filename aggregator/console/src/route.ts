@@ -32,8 +32,19 @@ export function href(route: Route): string {
   return pairs.length > 0 ? `?${pairs.join("&").replace(/%2F|%3A|%2C/g, decodeURIComponent)}` : "./";
 }
 
+interface Visit {
+  /** Where its reader went next, and from which panel. Several can link to one place. */
+  leftBy?: string;
+  panel?: string | null;
+}
+
+/** Nothing for the address at which the page was loaded, until that is left. */
+export const visit = (): Visit | null => history.state as Visit | null;
+
 export function go(route: Route, how: "pushState" | "replaceState" = "pushState"): void {
-  history[how](null, "", href(route));
+  const panel = document.activeElement?.closest("section")?.ariaLabel;
+  if (how === "pushState") history.replaceState({ leftBy: href(route), panel } satisfies Visit, "");
+  history[how]({} satisfies Visit, "", href(route));
   dispatchEvent(new Event(MOVED));
 }
 

@@ -29,6 +29,7 @@ const FILES: &[(&str, &str, &[u8])] = &[
     asset!("style.css", "text/css; charset=utf-8"),
     asset!("inter-latin-wght-normal.woff2", "font/woff2"),
     asset!("icon.svg", "image/svg+xml"),
+    asset!("inter-license.txt", "text/plain; charset=utf-8"),
     asset!("licenses.md", "text/plain; charset=utf-8"),
 ];
 

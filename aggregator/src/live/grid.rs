@@ -42,7 +42,7 @@ pub(super) fn window(
         let (cells, unseen, drift) =
             sheet.row(key, &spots).map(|it| (it.cells, it.unseen, it.drift)).unwrap_or_default();
         GridRow {
-            workload: key.unambiguous(),
+            workload: key.exactly(),
             kind: key.kind.clone(),
             states: by_standing(question.search.among(key, &spots)),
             cells,

@@ -138,7 +138,7 @@ fn message(spot: &Spot<'_>) -> String {
 fn affected(key: &WorkloadKey, alike: &[&Spot<'_>]) -> Affected {
     let readable = || alike.iter().filter_map(|spot| spot.entry).filter(|entry| entry.unreadable.is_none());
     Affected {
-        workload: key.unambiguous(),
+        workload: key.exactly(),
         locations: alike.iter().take(MAX_LOCATIONS).map(|spot| spot.location.clone()).collect(),
         location_count: alike.len(),
         not_serving: readable().filter(|entry| entry.judged.as_ref().is_some_and(serves_nothing)).count(),
@@ -152,7 +152,7 @@ fn rollout(key: &WorkloadKey, version: &str, under_way: &[&Spot<'_>], all: &[&Sp
     let (since, oldest) = started.min_by_key(|(since, _)| *since)?;
     let observations = || under_way.iter().filter_map(|spot| spot.observation);
     Some(Rollout {
-        workload: key.unambiguous(),
+        workload: key.exactly(),
         version: version.into(),
         states: by_standing(all.iter().copied().filter(|spot| label(spot) == Some(version))),
         ready: observations().map(|it| it.wanted.ready).fold(0, u32::saturating_add),

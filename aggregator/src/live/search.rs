@@ -32,7 +32,7 @@ impl Search {
 
     /// Those of a workload's spots that fit. Spots that are there only to be compared with never do.
     pub(super) fn among<'a, 'b>(&self, key: &WorkloadKey, spots: &'b [Spot<'a>]) -> Vec<&'b Spot<'a>> {
-        let name = if self.is_empty() { String::new() } else { key.unambiguous() };
+        let name = if self.is_empty() { String::new() } else { format!("{}/{}", key.namespace, key.name) };
         let rest: Vec<&String> = self.0.iter().filter(|word| !has(&name, word)).collect();
         let is_in = |spot: &Spot<'_>, word: &str| {
             let mut versions = spot.observation.iter().flat_map(|it| it.versions());

@@ -194,7 +194,7 @@ pub struct Grid {
 /// One workload in a window on the matrix.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct GridRow {
-    /// A name that can mean no other: `NAMESPACE/[KIND:]NAME`.
+    /// `NAMESPACE/KIND:NAME`, without the kind if that is not known.
     pub workload: String,
     /// Its kind; empty if no location has reported it.
     pub kind: Kind,

@@ -95,7 +95,8 @@ fn locations(search: &str, page: u64) -> Value {
 
 fn words(value: &Value) -> String {
     match value {
-        Value::String(text) => text.clone(),
+        // Nearly all here are of this kind.
+        Value::String(text) => text.replace("/deployment:", "/"),
         Value::Array(items) => Vec::from_iter(items.iter().map(words)).join(","),
         Value::Null => "-".into(),
         other => other.to_string(),

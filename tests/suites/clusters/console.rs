@@ -16,7 +16,7 @@ fn a_rollout_moves_without_a_reload_and_an_operator_reads_logs_and_opens_a_termi
     site.hub.user.set("ADSUM_ENDPOINT", &proxy.url);
     let browser = Browser::start();
     browser.visit(site.hub.user.run("console --token-file operator").trim());
-    browser.await_text(".cell", "ready; version v1");
+    browser.await_text(".cell.is-ready", "v1");
     browser.evaluate("window.loadedOnce = true");
 
     // Its pods become ready only when told to, so each stage stays until it has been seen.
@@ -38,18 +38,31 @@ fn a_rollout_moves_without_a_reload_and_an_operator_reads_logs_and_opens_a_termi
     browser.type_text(&format!("until stty size | grep -q '^{rows} '; do sleep 1; done; echo $((1 + 1))-sized\n"));
     browser.await_text(".xterm-rows", "2-sized");
     browser.await_texts(".replica-bar", &["v2 1/2", "v1 1/1"]);
+    browser.type_text("seq 3000000; echo $((2 + 2))-after-the-flood\n");
+    browser.await_text(".xterm-rows", "4-after-the-flood");
+
+    // Neither a log nor another view ends the shell.
+    browser.click("[aria-label^=Version]:has-text('wanted') [aria-label^='Logs of']");
+    browser.await_text("pre.screen", "hello from v2");
     browser.audit("terminal");
+    browser.press("Escape");
+    browser.await_texts(".drawer h2", &["Terminal"]);
+    browser.click("nav >> text=Locations");
+    browser.await_text("tbody", "allows exec, logs");
+    browser.evaluate("history.back()");
+    browser.click(".xterm");
     browser.type_text("exit 3\n");
     browser.await_text(".outcome", "Exited with code 3");
     browser.press("Shift+Escape");
     browser.press("Enter");
     browser.await_texts(".drawer", &[]);
 
-    site.cluster.apply(&probed(workload("Deployment", "web", 2, "v3", "echo '<b>no</b> database'; exit 1"), "false"));
+    site.cluster
+        .apply(&probed(workload("Deployment", "web", 2, "v3", "seq 5000; echo '<b>no</b> database'; exit 1"), "false"));
     browser.await_text(".place", "exited with code 1");
     eventually(|| site.hub.user.try_run("logs shop/web").1, |log| log.contains("database"));
     browser.click(".detail header button:has-text('Logs')");
-    browser.await_text("pre.screen", "<b>no</b> database");
+    browser.await_text("pre.screen.cut-short", "5000 <b>no</b> database");
     browser.await_text(".events", "v3 rollout stopped");
     browser.audit("logs");
 

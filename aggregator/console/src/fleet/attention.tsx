@@ -8,11 +8,12 @@ import { Age } from "../parts/age";
 import { More, Panel } from "../parts/controls";
 import { Link, WorkloadName } from "../parts/link";
 import { known, StateIcon, total } from "../parts/state";
-import { placesOf, type Route } from "../route";
+import { FILTERS, placesOf, type Route } from "../route";
 
 export function Attention({ route, overview }: { route: Route; overview: Api["Overview"] }): JSX.Element {
   const { troubles, troubleCount, concerns, concernCount, states } = overview;
   const trouble = (it: Api["Trouble"]): JSX.Element => <Trouble key={it.state + it.cause} route={route} trouble={it} />;
+  const narrowed = Boolean(route.q) || FILTERS.some((key) => route[key]);
   // A location that cannot be seen may hide anything, so only a known outage comes before it.
   const outages = troubles.filter((it) => it.state === "down");
   return (
@@ -26,7 +27,9 @@ export function Attention({ route, overview }: { route: Route; overview: Api["Ov
       {troubleCount + concernCount === 0 && (
         <p class="blank">
           {total(states) > 0 && <StateIcon state="ready" />}
-          {total(states) > 0 ? "Nothing needs attention." : "There are no records to judge."}
+          {total(states) > 0
+            ? `Nothing ${narrowed ? "that fits " : ""}needs attention.`
+            : "There are no records to judge."}
         </p>
       )}
     </Panel>

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
 
 import type { Api } from "../api";
 import { number, sentence } from "../format";
@@ -17,13 +18,17 @@ interface Props {
 }
 
 export function Fleet({ route, overview, grid, onScroll }: Props): JSX.Element {
+  // Most frames change only the matrix.
+  const totals = useMemo(() => <Totals route={route} counts={overview.states} />, [route, overview]);
+  const attention = useMemo(() => <Attention route={route} overview={overview} />, [route, overview]);
+  const rollouts = useMemo(() => <Rollouts route={route} overview={overview} />, [route, overview]);
   return (
     <>
-      <Totals route={route} counts={overview.states} />
+      {totals}
       <div class="fleet">
         <div class="digest">
-          <Attention route={route} overview={overview} />
-          <Rollouts route={route} overview={overview} />
+          {attention}
+          {rollouts}
         </div>
         <Matrix route={route} grid={grid} onScroll={onScroll} />
       </div>

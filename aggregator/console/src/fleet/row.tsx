@@ -85,16 +85,13 @@ function Cell({ cell, unseen, to }: { cell: Api["MatrixCell"]; unseen: number; t
     note = state === "ready" ? `×${number(all)}` : `${number(states[state] ?? 0)} of ${number(all)} ${state}`;
   return (
     <Link class={`cell is-${state}`} to={to} tabIndex={-1} title={title}>
-      <StateIcon state={state} />
-      <span class="unseen-text">{title}</span>
-      <span class="clip" aria-hidden="true">
-        {version || state}
-      </span>
+      <StateIcon state={state} label={state} />
+      <span class="clip">{version || state}</span>
       {drift.map((kind) => (
         <Icon key={kind} name={DRIFT[kind][0]} />
       ))}
       {unseen > 0 && <StateIcon state="unknown" />}
-      <span class="note">{note}</span>
+      {note && <span class="note">{note}</span>}
     </Link>
   );
 }

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 
 import type { Api } from "../api";
 import { moment, number, sentence } from "../format";
-import { Age } from "../parts/age";
+import { Age, useLostAt } from "../parts/age";
 import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
 import { type State, StateCounts, StateLabel } from "../parts/state";
@@ -53,6 +53,7 @@ function Location({ location }: { location: Api["Location"] }): JSX.Element {
     allows = [],
   } = location;
   const isLive = freshness === "live";
+  const word = useLostAt() ? `Was ${freshness}` : sentence(freshness);
   const unknown = (workloads.states.unknown ?? 0) + workloads.expired;
   const notes = notesOn(location);
   return (
@@ -70,7 +71,7 @@ function Location({ location }: { location: Api["Location"] }): JSX.Element {
         <td>
           <StateLabel
             state={isLive ? "ready" : "unknown"}
-            word={partial ? "Partly seen" : confirmedAt ? sentence(freshness) : "None"}
+            word={partial ? "Partly seen" : confirmedAt ? word : "None"}
           />{" "}
           {confirmedAt && !partial && <Age of={confirmedAt} suffix=" old" />}
         </td>

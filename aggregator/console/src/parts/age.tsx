@@ -1,25 +1,35 @@
 import { type ComponentChildren, createContext, type JSX } from "preact";
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useMemo, useState } from "preact/hooks";
 
 import { duration, moment } from "../format";
 
-const Clock = createContext({ now: (): number => Date.now() });
+interface Time {
+  now: () => number;
+  /** While the stream is lost: the time of its last frame, after which nothing is known. */
+  lostAt?: string;
+}
+
+const Clock = createContext<Time>({ now: () => Date.now() });
 
 /** Redraws every age once a second, by the aggregator's clock. */
-export function Ticking({ now, children }: { now: () => number; children: ComponentChildren }): JSX.Element {
-  const [clock, setClock] = useState({ now });
+export function Ticking({ now, lostAt, children }: Time & { children: ComponentChildren }): JSX.Element {
+  const [tick, setTick] = useState({ now });
   useEffect(() => {
-    const timer = setInterval(() => setClock((clock) => ({ ...clock })), 1000);
+    const timer = setInterval(() => setTick((tick) => ({ ...tick })), 1000);
     return () => clearInterval(timer);
   }, []);
-  return <Clock.Provider value={clock}>{children}</Clock.Provider>;
+  const time = useMemo(() => ({ ...tick, lostAt }), [tick, lostAt]);
+  return <Clock.Provider value={time}>{children}</Clock.Provider>;
 }
 
 export const useNow = (): number => useContext(Clock).now();
 
+export const useLostAt = (): string | undefined => useContext(Clock).lostAt;
+
 export function Age({ of, suffix = "" }: { of: string; suffix?: string }): JSX.Element {
+  const title = useMemo(() => moment(of), [of]);
   return (
-    <time dateTime={of} title={moment(of)}>
+    <time dateTime={of} title={title}>
       {duration(useNow() - Date.parse(of)) + suffix}
     </time>
   );

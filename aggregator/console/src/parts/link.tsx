@@ -6,6 +6,7 @@ import { go, href, type Route } from "../route";
 interface Props {
   to: Route;
   children: ComponentChildren;
+  onFollow?: () => void;
   class?: string;
   title?: string;
   tabIndex?: number;
@@ -14,11 +15,12 @@ interface Props {
 }
 
 /** A link within the console. It keeps the stream, unless a key asks for a new tab. */
-export function Link({ to, ...rest }: Props): JSX.Element {
+export function Link({ to, onFollow, ...rest }: Props): JSX.Element {
   const follow = (event: MouseEvent): void => {
     if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
     go(to);
+    onFollow?.();
   };
   return <a href={href(to)} onClick={follow} {...rest} />;
 }
@@ -26,8 +28,12 @@ export function Link({ to, ...rest }: Props): JSX.Element {
 export function WorkloadName({ workload }: { workload: string }): JSX.Element {
   const { namespace, name } = nameParts(workload);
   return (
-    <span class="workload-name">
-      {namespace && <span class="faint">{namespace}/</span>}
+    <span class="workload-name" title={workload}>
+      {namespace && (
+        <span class="faint">
+          <span class="namespace clip">{namespace}</span>/
+        </span>
+      )}
       {name}
     </span>
   );

@@ -57,10 +57,17 @@ const SHAPES: Record<State, { solid?: string; cut?: string; line?: string; dashe
   idle: { line: RING },
 };
 
-export function StateIcon({ state }: { state: string }): JSX.Element {
+/** It needs a `label` unless the word stands beside it. */
+export function StateIcon({ state, label }: { state: string; label?: string }): JSX.Element {
   const { solid, cut, line, dashed } = SHAPES[known(state)];
   return (
-    <svg class={`icon state-icon is-${known(state)}`} viewBox="0 0 16 16" aria-hidden="true">
+    <svg
+      class={`icon state-icon is-${known(state)}`}
+      viewBox="0 0 16 16"
+      role="img"
+      aria-label={label}
+      aria-hidden={!label}
+    >
       {solid && <path class="solid" d={solid} />}
       {cut && <path class="cut" d={cut} />}
       {line && <path d={line} />}

@@ -1,17 +1,16 @@
-// A replica's log or terminal, below the workload.
+// A replica's log or terminal.
 
-import type { JSX } from "preact";
+import type { JSX, RefObject } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 
 import { sentence } from "../format";
 import { Choice } from "../parts/controls";
 import { Icon } from "../parts/icon";
 import { StateIcon } from "../parts/state";
-import { Log } from "./log";
+import { KEPT_LINES, Log } from "./log";
 import type { Progress, Request } from "./session";
 import { Shell } from "./shell";
 
-const TAIL = 1000;
 const RUNS = [
   [false, "This run"],
   [true, "Run before"],
@@ -25,10 +24,19 @@ export interface Target {
   /** Its log is then that of the run that crashed, if one did. */
   troubled: boolean;
   containers: string[];
+  /** It gets the focus back. */
+  opener: HTMLElement;
 }
 
-export function Drawer({ target, onClose }: { target: Target; onClose: () => void }): JSX.Element {
-  const { action, location, workload, troubled, containers } = target;
+interface Props {
+  target: Target;
+  /** Kept true while the session is open. */
+  isLive?: RefObject<boolean>;
+  onClose: () => void;
+}
+
+export function Drawer({ target, isLive, onClose }: Props): JSX.Element {
+  const { action, location, workload, troubled } = target;
   const [progress, setProgress] = useState<Progress>({});
   const [choice, setChoice] = useState<{ replica?: string; container?: string; previous?: boolean }>({
     replica: target.replica,
@@ -39,7 +47,7 @@ export function Drawer({ target, onClose }: { target: Target; onClose: () => voi
   const request = useMemo((): Request => {
     const { replica, container, previous } = choice;
     const follow = previous === undefined ? !troubled : !previous;
-    const logs = { type: "logs", follow, previous, tail: TAIL } as const;
+    const logs = { type: "logs", follow, previous, tail: KEPT_LINES } as const;
     return {
       workload,
       replica,
@@ -51,19 +59,30 @@ export function Drawer({ target, onClose }: { target: Target; onClose: () => voi
     setChoice({ ...choice, replica: picked?.replica ?? choice.replica, ...change });
     setProgress({});
   };
+  useEffect(() => close.current?.focus(), []);
   useEffect(() => {
-    const opener = document.activeElement as HTMLElement | null;
-    close.current?.focus();
-    return () => opener?.focus();
-  }, []);
+    if (!isLive) return;
+    isLive.current = Boolean(picked) && !ended;
+    return () => void (isLive.current = false);
+  }, [isLive, picked, ended]);
 
+  // An init container, or one that only an earlier version has, is not among those offered.
+  const containers = [...new Set([...target.containers, ...(picked?.container ? [picked.container] : [])])];
+  const subject = [location, picked?.replica ?? workload, picked?.container, picked?.version]
+    .filter(Boolean)
+    .join(" · ");
+  const closeOnEscape = (event: KeyboardEvent): void => {
+    if (action === "logs" && event.key === "Escape") onClose();
+  };
   const title = action === "logs" ? "Logs" : "Terminal";
   const said = ended ?? (picked ? note : "connecting…");
   return (
-    <section class="drawer" aria-label={title}>
+    <section class="drawer" aria-label={title} onKeyDown={closeOnEscape}>
       <header>
         <h2>{title}</h2>
-        <span class="faint clip">{[location, picked?.replica, picked?.version].filter(Boolean).join(" · ")}</span>
+        <span class="faint clip" title={subject}>
+          {subject}
+        </span>
         <span class="tools">
           {containers.length > 1 && (
             <select

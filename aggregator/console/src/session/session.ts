@@ -32,6 +32,11 @@ export interface Listener {
   onProgress: (progress: Progress) => void;
 }
 
+function ending(action: Api["Action"], code: number): string {
+  if (action.type !== "logs") return `exited with code ${code}`;
+  return action.follow ? "end of the log: its container has ended" : "end of the log";
+}
+
 export class Session {
   #socket: WebSocket;
   #progress: Progress = {};
@@ -57,8 +62,7 @@ export class Session {
         });
       else if (note) advance({ note });
       else if (failed) advance({ ended: failed.message, failed: true });
-      else if (exited !== undefined)
-        advance({ ended: request.action.type === "logs" ? "end of the log" : `exited with code ${exited}` });
+      else if (exited !== undefined) advance({ ended: ending(request.action, exited) });
     };
   }
 

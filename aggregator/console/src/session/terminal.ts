@@ -4,8 +4,9 @@ import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
 import "@xterm/xterm/css/xterm.css";
 
-/** A browser's websocket cannot be slowed down, so output that the screen is this far behind on is dropped. */
-const MAX_BACKLOG_BYTES = 8 << 20;
+const MAX_BACKLOG_BYTES = 512 << 10;
+/** It starts by cancelling any escape sequence that the gap has cut in two. */
+const GAP = "\x18\r\n[output came too fast, and some was dropped]\r\n";
 
 interface Listener {
   onInput: (bytes: Uint8Array) => void;
@@ -47,6 +48,29 @@ function withoutStyleElements(open: () => void): CSSStyleSheet[] {
   return sheets;
 }
 
+/** A browser's websocket cannot be slowed down. So in a flood the oldest output goes, and the prompt after it is kept. */
+function pacedWriter(terminal: Terminal): Screen["write"] {
+  let backlog: Uint8Array[] = [];
+  let [size, busy, dropped] = [0, false, false];
+  const drain = (): void => {
+    busy = backlog.length > 0;
+    if (!busy) return;
+    if (dropped) terminal.write(GAP);
+    const batch = backlog;
+    [backlog, size, dropped] = [[], 0, false];
+    for (const bytes of batch) terminal.write(bytes, bytes === batch.at(-1) ? drain : undefined);
+  };
+  return (bytes) => {
+    backlog.push(bytes);
+    size += bytes.length;
+    while (size > MAX_BACKLOG_BYTES && backlog.length > 1) {
+      size -= backlog.shift()?.length ?? 0;
+      dropped = true;
+    }
+    if (!busy) drain();
+  };
+}
+
 export function openTerminal(parent: HTMLElement, { onInput, onResize, onLeave }: Listener): Screen {
   const { fontFamily, color, backgroundColor } = getComputedStyle(parent);
   const terminal = new Terminal({
@@ -77,14 +101,8 @@ export function openTerminal(parent: HTMLElement, { onInput, onResize, onLeave }
   sizes.observe(parent);
   terminal.focus();
 
-  let backlog = 0;
   return {
-    write(bytes) {
-      if (backlog > MAX_BACKLOG_BYTES) return;
-      backlog += bytes.length;
-      terminal.write(bytes, () => (backlog -= bytes.length));
-      if (backlog > MAX_BACKLOG_BYTES) terminal.write("\r\n[output came too fast, and some was dropped]\r\n");
-    },
+    write: pacedWriter(terminal),
     size: () => [terminal.cols, terminal.rows],
     close() {
       sizes.disconnect();

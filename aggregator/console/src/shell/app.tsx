@@ -1,18 +1,16 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 
-import { Fleet } from "../fleet/fleet";
 import { firstInView } from "../fleet/use-window";
 import { sentence } from "../format";
-import { Locations } from "../locations/locations";
 import { Ticking } from "../parts/age";
-import { Link } from "../parts/link";
-import { type Route, useRoute, viewOf } from "../route";
-import { type Connection, type Live, subjectOf } from "../stream/connection";
+import { useRoute, viewOf } from "../route";
+import { Dock } from "../session/dock";
+import { type Connection, subjectOf } from "../stream/connection";
 import { signIn, signOut, takeCode } from "../stream/sign-in";
-import { type InView, wanted } from "../stream/wanted";
-import { Workload } from "../workload/workload";
+import { wanted } from "../stream/wanted";
 import { Banners } from "./banners";
+import { Content } from "./content";
 import { Filters } from "./filters";
 import { FirstLocation } from "./first-location";
 import { Header } from "./header";
@@ -37,7 +35,11 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
     addEventListener("hashchange", () => void enter(takeCode()));
   }, [connection]);
 
-  const title = [live.status === "lost" && "Not live", route.workload ?? sentence(viewOf(route)), "adsum"];
+  const title = [
+    live.status === "lost" && "Not live",
+    route.workload?.replace(/[^/]*:/, "") ?? sentence(viewOf(route)),
+    "adsum",
+  ];
   useEffect(() => {
     document.title = title.filter(Boolean).join(" · ");
   });
@@ -56,44 +58,23 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
   };
   const frame = live.subject === subjectOf(subscription) ? live.frame : undefined;
   return (
-    <Ticking now={() => connection.now()}>
+    <Ticking now={() => connection.now()} lostAt={live.status === "lost" ? live.asOf : undefined}>
       <div class={`app ${live.status}`}>
         <Header route={route} live={live} onSignOut={() => void leave()} />
         <Banners live={live} notice={notice} onDismiss={() => setNotice(undefined)} />
-        <main key={subjectOf(subscription)} class={`${viewOf(route)}-view`}>
-          {live.roster?.locations === 0 ? (
-            <FirstLocation limited={Boolean(live.token?.locations?.length)} />
-          ) : (
-            <>
-              <Filters route={route} environments={live.roster?.environments ?? []} />
-              <Content route={route} live={{ ...live, frame }} onScroll={setInView} />
-            </>
-          )}
-        </main>
+        <Dock>
+          <main key={subjectOf(subscription)}>
+            {live.roster?.locations === 0 ? (
+              <FirstLocation limited={Boolean(live.token?.locations?.length)} />
+            ) : (
+              <>
+                <Filters route={route} environments={live.roster?.environments ?? []} />
+                <Content route={route} live={{ ...live, frame }} onScroll={setInView} />
+              </>
+            )}
+          </main>
+        </Dock>
       </div>
     </Ticking>
   );
-}
-
-function Content({
-  route,
-  live,
-  onScroll,
-}: {
-  route: Route;
-  live: Live;
-  onScroll: (inView: InView) => void;
-}): JSX.Element {
-  const { refused, overview, grid, locations, workload, why, history } = live.frame ?? {};
-  if (refused) {
-    return (
-      <p class="blank" role="alert">
-        {sentence(refused.message)}. <Link to={{ view: route.view }}>Clear the filters</Link>
-      </p>
-    );
-  }
-  if (overview && grid) return <Fleet {...{ route, overview, grid, onScroll }} />;
-  if (locations) return <Locations route={route} page={locations} />;
-  if (workload && why) return <Workload {...{ route, why, history }} found={workload} role={live.token?.role} />;
-  return <p class="blank waiting">{live.status === "lost" ? "Nothing can be shown until it is back." : "Loading…"}</p>;
 }

@@ -3,6 +3,7 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 
+import { nameParts } from "../format";
 import { Icon } from "../parts/icon";
 import { Link, WorkloadName } from "../parts/link";
 import { FILTERS, go, placesOf, type Route, viewOf } from "../route";
@@ -19,6 +20,7 @@ export function Filters({ route, environments }: { route: Route; environments: s
   const view = viewOf(route);
   const fields = FIELDS.filter(([key]) => view === "fleet" || key === "location" || key === "selector");
   const set = (change: Route): void => go({ ...route, page: undefined, ...change });
+  const { kind } = nameParts(route.workload ?? "");
   const choices = [...new Set([...environments, ...(route.env ? [route.env] : [])])];
 
   const apply = (event: Event & { currentTarget: HTMLFormElement }): void => {
@@ -33,13 +35,16 @@ export function Filters({ route, environments }: { route: Route; environments: s
         <div class="crumbs">
           <Link to={placesOf(route)}>Fleet</Link>
           <Icon name="forward" />
-          <h1>
+          <h1 tabIndex={-1}>
             <WorkloadName workload={route.workload} />
           </h1>
+          {kind && <span class="tag">{kind}</span>}
         </div>
       ) : (
         <>
-          <h1 class="unseen-text">{view === "fleet" ? "Fleet" : "Locations"}</h1>
+          <h1 class="unseen-text" tabIndex={-1}>
+            {view === "fleet" ? "Fleet" : "Locations"}
+          </h1>
           <Search
             route={route}
             hint={view === "fleet" ? "Workload, location, version or image" : "Name, label or version"}

@@ -27,6 +27,10 @@ export interface Live {
 /** Frames of one subject can stand in for each other for a moment, as during a scroll. */
 export const subjectOf = ({ view, filter }: Wanted): string => `${view.type} ${filter?.workload ?? ""}`;
 
+/** All of it but how far the matrix is scrolled. */
+const question = (wanted: Wanted): string =>
+  JSON.stringify({ ...wanted, view: { ...wanted.view, rows: 0, columns: 0 } });
+
 export class Connection {
   state: Live = { status: "connecting" };
   onChange?: (state: Live) => void;
@@ -74,6 +78,9 @@ export class Connection {
   subscribe(wanted: Wanted): void {
     if (JSON.stringify(wanted) === JSON.stringify(this.#wanted)) return;
     if (!this.#wanted || subjectOf(wanted) !== subjectOf(this.#wanted)) this.#firstIdOfSubject = this.#id + 1;
+    // What is left from before the loss is no answer to another question.
+    const isOther = this.#wanted && question(wanted) !== question(this.#wanted);
+    if (isOther && this.state.status === "lost") this.#set({ ...this.state, frame: undefined });
     this.#wanted = wanted;
     this.#send();
   }

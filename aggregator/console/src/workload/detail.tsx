@@ -1,14 +1,12 @@
 // One record in full.
 
 import { type ComponentChildren, Fragment, type JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
 
 import type { Api } from "../api";
 import { sentence } from "../format";
 import { Icon } from "../parts/icon";
 import { Endpoint } from "../parts/link";
 import { known, StateLabel } from "../parts/state";
-import { currentRoute } from "../route";
 import type { Target } from "../session/drawer";
 import { Evidence } from "./evidence";
 import { causeOf, isCurrent, Serving } from "./place-row";
@@ -29,13 +27,6 @@ interface Props {
 
 export function Detail({ place, serves, onOpen }: Props): JSX.Element {
   const { location, state, record, allows } = place;
-  const panel = useRef<HTMLElement>(null);
-  const shown = useRef(location);
-  // On a phone this is below the list, and a tap there would seem to do nothing.
-  useEffect(() => {
-    if (shown.current !== location && currentRoute().at) panel.current?.scrollIntoView({ block: "nearest" });
-    shown.current = location;
-  }, [location]);
 
   const actions = (replica?: string, only?: Target["action"]): JSX.Element => {
     if (!onOpen || !record) return <></>;
@@ -50,7 +41,9 @@ export function Detail({ place, serves, onOpen }: Props): JSX.Element {
         aria-label={replica && `${word} of ${replica}`}
         title={allows.includes(action) ? word : `Its collector was not started with --allow-${action}`}
         disabled={!allows.includes(action)}
-        onClick={() => onOpen({ action, location, workload, replica, troubled, containers })}
+        onClick={(event) =>
+          onOpen({ action, location, workload, replica, troubled, containers, opener: event.currentTarget })
+        }
       >
         <Icon name={icon} />
         {!replica && word}
@@ -61,7 +54,7 @@ export function Detail({ place, serves, onOpen }: Props): JSX.Element {
   const status = record?.status;
   const cause = causeOf(place);
   return (
-    <section ref={panel} class={`panel detail is-${known(state)}`} aria-label={`Detail of ${location}`}>
+    <section class={`panel detail is-${known(state)}`} aria-label={`Detail of ${location}`}>
       <header>
         <h2 class="clip">{location}</h2>
         {actions()}
@@ -72,6 +65,7 @@ export function Detail({ place, serves, onOpen }: Props): JSX.Element {
           <Serving place={place} serves={serves} />
         </p>
         {cause && <p>{sentence(cause)}</p>}
+        {status?.jobExecutions?.every((run) => !run.completionTime) && <p>No finished run has been seen yet.</p>}
         {status?.lastKnown && (
           <p class="faint">
             Last known as {[status.lastKnown.state, status.lastKnown.message].filter(Boolean).join(": ")}. All below is

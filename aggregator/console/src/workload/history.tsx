@@ -5,7 +5,7 @@ import { useState } from "preact/hooks";
 
 import type { Api } from "../api";
 import { duration, moment, number } from "../format";
-import { Age, useNow } from "../parts/age";
+import { Age, useLostAt, useNow } from "../parts/age";
 import { Choice, Panel } from "../parts/controls";
 import { known, StateIcon } from "../parts/state";
 import { stretches } from "./lanes";
@@ -46,6 +46,8 @@ export function History({
   const [zoom, setZoom] = useState<number>(Infinity);
   const [all, setAll] = useState(false);
   const items = history?.items ?? [];
+  // A name without a kind can mean several.
+  const kinds = new Set(items.flatMap((it) => it.workloadKind ?? []));
   if (places.length + items.length === 0) return null;
   return (
     <Panel
@@ -60,7 +62,7 @@ export function History({
       )}
       <ol class="events">
         {items.slice(0, all ? undefined : FIRST_EVENTS).map((it, position) => (
-          <Happening key={items.length - position} transition={it} />
+          <Happening key={items.length - position} transition={it} withKind={kinds.size > 1} />
         ))}
       </ol>
       {items.length > FIRST_EVENTS && !all && (
@@ -86,7 +88,7 @@ function Timeline({
   items: Api["Transition"][];
   zoom: number;
 }): JSX.Element {
-  const now = useNow();
+  const [now, lostAt] = [useNow(), useLostAt()];
   const whole = now - Math.min(...items.map((it) => Date.parse(it.time)));
   const length = zoom === Infinity ? (SCALES.find((it) => it >= whole) ?? whole) : zoom;
   const percent = (time: number): number => 100 * Math.max(0, 1 - (now - time) / length);
@@ -97,7 +99,7 @@ function Timeline({
         <div key={place.location} class="lane">
           <span class="clip">{place.location}</span>
           <div>
-            {stretches(place, items, now)
+            {stretches(place, items, now, lostAt)
               .filter((it) => percent(it.to) > 0)
               .map(({ from, to, state, version }, position) => (
                 <span
@@ -125,7 +127,7 @@ function Timeline({
   );
 }
 
-function Happening({ transition }: { transition: Api["Transition"] }): JSX.Element {
+function Happening({ transition, withKind }: { transition: Api["Transition"]; withKind: boolean }): JSX.Element {
   const { time, location, event, state, release, message, durationSeconds } = transition;
   const took = typeof durationSeconds === "number" ? ` after ${duration(durationSeconds * 1000)}` : "";
   const origin = event === "started" || event === "rolledBack" ? [release?.commit, release?.changeCause] : [];
@@ -137,7 +139,9 @@ function Happening({ transition }: { transition: Api["Transition"] }): JSX.Eleme
       <span>
         {release && <span class="mono">{release.version} </span>}
         {(EVENTS[event] ?? event) + took}{" "}
-        <span class="faint">{["", ...[message, ...origin].filter(Boolean)].join(" · ")}</span>
+        <span class="faint">
+          {["", ...[withKind && transition.workloadKind, message, ...origin].filter(Boolean)].join(" · ")}
+        </span>
       </span>
     </li>
   );

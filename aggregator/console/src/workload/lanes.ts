@@ -12,12 +12,12 @@ export interface Stretch {
 type Transition = Api["Transition"];
 
 /** Nothing is drawn before the first transition, since nothing is known of that time. */
-export function stretches(place: Api["Place"], newestFirst: Transition[], now: number): Stretch[] {
+export function stretches(place: Api["Place"], newestFirst: Transition[], now: number, lostAt?: string): Stretch[] {
   const kind = place.record?.workloadKind;
   const isOwn = (it: Transition): boolean =>
     it.location === place.location && (!kind || (it.workloadKind ?? kind) === kind);
   const own = newestFirst.filter(isOwn).reverse();
-  return silences(place, own, now).reduce(cover, reported(own, now));
+  return silences(place, own, now, lostAt).reduce(cover, reported(own, now));
 }
 
 function reported(transitions: Transition[], now: number): Stretch[] {
@@ -32,13 +32,13 @@ function reported(transitions: Transition[], now: number): Stretch[] {
 }
 
 /** Each starts at the last proof. `wentSilent` is dated when it was noticed, which after a downtime is far later. */
-function silences(place: Api["Place"], transitions: Transition[], now: number): Stretch[] {
+function silences(place: Api["Place"], transitions: Transition[], now: number, lostAt?: string): Stretch[] {
   const silence = (from: number, to: number): Stretch => ({ from, to, state: "unknown", version: "" });
   const returns = transitions.filter((it) => it.event === "cameBack");
   const past = returns.map((it) =>
     silence(Date.parse(it.time) - 1000 * (it.durationSeconds ?? 0), Date.parse(it.time)),
   );
-  if (place.state !== "unknown") return past;
+  if (place.state !== "unknown") return lostAt ? [...past, silence(Date.parse(lostAt), now)] : past;
   return [...past, silence(Date.parse(place.confirmedAt ?? place.record?.lastModified ?? "") || 0, now)];
 }
 

@@ -51,6 +51,9 @@ interface Props {
   focused: boolean;
 }
 
+/** On a phone it is below the list, where a tap would seem to do nothing. */
+const showDetail = (): void => document.querySelector(".detail")?.scrollIntoView({ block: "nearest" });
+
 export function PlaceRow({ route, place, serves, focused }: Props): JSX.Element {
   const { location, environments, state, record } = place;
   const { versions = [], jobExecutions, lastKnown } = record?.status ?? {};
@@ -59,6 +62,7 @@ export function PlaceRow({ route, place, serves, focused }: Props): JSX.Element 
     <Link
       class={`place is-${known(state)}`}
       to={{ ...route, at: location }}
+      onFollow={showDetail}
       aria-current={focused ? "true" : undefined}
     >
       <span class="where">
@@ -93,7 +97,7 @@ function ReplicaBar({ version, wanted }: { version: Api["Version"]; wanted: bool
   return (
     <span
       class={`replica-bar ${wanted ? "wanted" : "previous"}`}
-      title={`${wanted ? "Wanted" : "Previous"} version ${name}`}
+      title={`${wanted ? "Wanted" : "Previous"} version ${label} (${name})`}
     >
       <span class="line">
         <span class="mono clip">{label || name}</span> <span class="faint clip">{notes.filter(Boolean).join(" ")}</span>{" "}

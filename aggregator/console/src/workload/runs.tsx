@@ -23,6 +23,7 @@ export function RunMarks({ label, runs }: { label?: string; runs: Run[] }): JSX.
   return (
     <span class="run-marks">
       <span class="mono clip">{label}</span>
+      {runs.length === 0 && <span class="faint">no run yet</span>}
       <span role="img" aria-label={words} title={words}>
         {oldestFirst.map((run) => (
           <StateIcon key={run.name} state={LOOKS[run.status]} />
@@ -49,7 +50,9 @@ export function Runs({ runs, actions }: { runs: Run[]; actions: (replica: string
             <li key={name}>
               <span class="line">
                 <StateLabel state={LOOKS[status]} word={status} />
-                <span class="mono clip">{name}</span>
+                <span class="mono clip from-start" title={name}>
+                  <bdi>{name}</bdi>
+                </span>
                 <Age of={startTime} suffix=" ago" />
                 {replica && actions(replica)}
               </span>

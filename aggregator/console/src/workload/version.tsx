@@ -55,7 +55,9 @@ export function Version({ version, wanted, actions }: Props): JSX.Element {
             <li key={name}>
               <span class="line">
                 <StateIcon state={state} />
-                <span class="mono clip">{name}</span>
+                <span class="mono clip from-start" title={name}>
+                  <bdi>{name}</bdi>
+                </span>
                 {actions(name)}
               </span>
               <span class="said clip" title={node ?? undefined}>

@@ -1,11 +1,13 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useContext } from "preact/hooks";
 
 import type { Api } from "../api";
+import { Age } from "../parts/age";
 import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
 import { go, placesOf, type Route } from "../route";
-import { Drawer, type Target } from "../session/drawer";
+import { OpenSession } from "../session/dock";
+import type { Target } from "../session/drawer";
 import { Causes } from "./causes";
 import { Detail } from "./detail";
 import { History } from "./history";
@@ -20,52 +22,51 @@ interface Props {
 }
 
 export function Workload({ route, found, why, history, role }: Props): JSX.Element {
-  const [target, setTarget] = useState<Target>();
+  const openSession = useContext(OpenSession);
   const { paging, places, focus } = found;
   const open = (target: Target): void => {
     // Unless a location is named, the detail follows whichever is most urgent.
     go({ ...route, at: target.location }, "replaceState");
-    setTarget(target);
+    openSession(target);
   };
   const serves = (place: Api["Place"]): boolean => !why.notServing.includes(place.location);
+  const deletion = history?.items.find((it) => it.event === "deleted");
   const mayOpen = role === "operator" || role === "admin";
   return (
-    <>
-      <div class="workload">
-        <div class="overall">
-          <Causes why={why} />
-          {paging.total === 0 ? (
-            <p class="panel blank">
-              No location has reported this workload.
-              {why.suggestions.map((workload) => (
-                <Link key={workload} to={{ ...placesOf(route), workload }}>
-                  Did you mean {workload}?
-                </Link>
-              ))}
-            </p>
-          ) : (
-            <Panel
-              title="Locations"
-              count={paging.total}
-              class="places"
-              tools={<Pager route={route} paging={paging} />}
-            >
-              {places.map((place) => (
-                <PlaceRow
-                  key={place.location}
-                  {...{ route, place }}
-                  serves={serves(place)}
-                  focused={place.location === focus?.location}
-                />
-              ))}
-            </Panel>
-          )}
-          <History places={places} history={history} />
-        </div>
-        {focus && <Detail place={focus} serves={serves(focus)} onOpen={mayOpen ? open : undefined} />}
-        {!focus && paging.total > 0 && <p class="panel blank detail">It has no record in {route.at}.</p>}
+    <div class="workload">
+      <div class="overall">
+        <Causes why={why} />
+        {paging.total === 0 ? (
+          <p class="panel blank">
+            {deletion ? (
+              <span>
+                It was deleted in {deletion.location} <Age of={deletion.time} suffix=" ago" />.
+              </span>
+            ) : (
+              "No location has reported this workload."
+            )}
+            {why.suggestions.map((workload) => (
+              <Link key={workload} to={{ ...placesOf(route), workload }}>
+                Did you mean {workload}?
+              </Link>
+            ))}
+          </p>
+        ) : (
+          <Panel title="Locations" count={paging.total} class="places" tools={<Pager route={route} paging={paging} />}>
+            {places.map((place) => (
+              <PlaceRow
+                key={place.location}
+                {...{ route, place }}
+                serves={serves(place)}
+                focused={place.location === focus?.location}
+              />
+            ))}
+          </Panel>
+        )}
+        <History places={places} history={history} />
       </div>
-      {target && <Drawer key={JSON.stringify(target)} target={target} onClose={() => setTarget(undefined)} />}
-    </>
+      {focus && <Detail place={focus} serves={serves(focus)} onOpen={mayOpen ? open : undefined} />}
+      {!focus && paging.total > 0 && <p class="panel blank detail">It has no record in {route.at}.</p>}
+    </div>
   );
 }

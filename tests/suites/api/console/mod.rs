@@ -6,9 +6,10 @@ mod views;
 
 use std::time::Duration;
 
+use adsum_model::link::Report;
 use adsum_tests::browser::Browser;
 use adsum_tests::eventually;
-use adsum_tests::scripted::report;
+use adsum_tests::scripted::{key, report, stateful_set};
 use serde_json::json;
 
 use super::{ADMIN, Server};
@@ -123,4 +124,27 @@ async fn only_what_is_in_view_is_drawn_and_the_rest_comes_with_a_scroll() {
     browser.await_text(".pager", "26–40 of 40");
     browser.evaluate("history.go(-2)");
     browser.await_text(ROWS, "shop/app-1999");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_long_namespace_hides_no_name_and_a_deleted_workload_is_not_passed_off_as_its_namesake() {
+    let (browser, server) = (Browser::start(), Server::new().await);
+    let workload = format!("{}/db", "n".repeat(63));
+    let mut collector = server.location("eu-1", &[&workload]).await;
+    collector.report(vec![stateful_set(&workload, "v9", 3)]).await;
+    drop(collector);
+    browser.sign_in(&server.url, ADMIN);
+    browser.fill("[type=search]", "n/db v");
+    browser.await_texts(".cell", &["v1", "v9"]);
+    let clipped = "[...document.querySelectorAll('.workload-name')].some(it => it.scrollWidth > it.clientWidth)";
+    for size in [(390, 844), (1440, 900)] {
+        browser.look(size, "light");
+        eventually(|| browser.evaluate(clipped), |clipped| clipped == false);
+    }
+
+    browser.click(".cell");
+    browser.await_text(".place", "v1 3/3");
+    let mut collector = server.location("eu-1", &[]).await;
+    collector.report(vec![Report::deleted(key(&workload))]).await;
+    browser.await_text(".blank", "It was deleted in eu-1");
 }

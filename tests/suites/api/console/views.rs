@@ -57,6 +57,8 @@ async fn every_view_tells_its_story_in_both_themes_and_on_a_phone() {
     server.aggregator.stop().await;
     browser.await_text(".banner", "The connection to the aggregator is lost");
     browser.audit("lost");
+    browser.fill("[type=search]", "anything");
+    browser.await_text("main", "Nothing can be shown until it is back");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -80,8 +82,11 @@ async fn search_and_filters_live_in_the_address_and_work_by_keyboard() {
     let focused = "document.activeElement.closest('[role=rowheader]') !== null";
     eventually(|| (browser.press("Tab"), browser.evaluate(focused)).1, |there| there == true);
     ["ArrowDown", "ArrowRight", "ArrowRight", "Enter"].into_iter().for_each(|key| browser.press(key));
-    await_query("?workload=pay/ledger&at=eu-paris&env=prod");
+    await_query("?workload=pay/deployment:ledger&at=eu-paris&env=prod");
     browser.await_text(".verdict", "Down Not serving");
+    browser.await_texts("h1:focus", &["pay/ledger"]);
+    browser.evaluate("history.back()");
+    browser.await_texts(".cell:focus", &["4.11.2 down"]);
 
     browser.visit(&format!("{}/?drift=1", server.url));
     browser.await_text(ROWS, "edge/gateway");
