@@ -1,7 +1,8 @@
 // Numbers, times and addresses as people read them.
 
 const NUMBER = new Intl.NumberFormat("en");
-const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+/** Making it takes a good part of the first paint, which needs no date. */
+let moments: Intl.DateTimeFormat | undefined;
 
 export const number = (value: number): string => NUMBER.format(value);
 
@@ -14,7 +15,8 @@ export const sentence = (text: string): string =>
 /** Times come from clusters too, and may be anything. */
 export function moment(time: string): string {
   const date = new Date(time);
-  return Number.isNaN(date.getTime()) ? time : MOMENT.format(date);
+  moments ??= new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+  return Number.isNaN(date.getTime()) ? time : moments.format(date);
 }
 
 /** In its largest whole unit, as the CLI has it. */

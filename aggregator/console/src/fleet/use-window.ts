@@ -16,14 +16,18 @@ const SPARE_COLUMNS = 2;
 /** It moves in steps, so that not every pixel of a scroll is a new subscription. */
 function span(offset: number, length: number, size: number, spare: number): Api["Span"] {
   const step = spare / 2;
-  const first = Math.max(0, Math.floor(offset / size / step) * step - spare);
-  return { first, count: Math.ceil(length / size) + 2 * spare + step };
+  const start = Math.floor(offset / size / step) * step;
+  const first = Math.max(0, start - spare);
+  return { first, count: start - first + Math.ceil(length / size) + step + spare };
 }
 
-/** A guess from before the matrix is laid out, so that the first frame fills it. */
+/** What lies above and beside the matrix in a wide window, near enough. */
+const SURROUND = { top: 240, side: 680 };
+
+/** A guess from before the matrix is laid out. It has nothing to spare, so that the first frame is quick to draw. */
 export const firstInView = (): InView => ({
-  rows: span(0, innerHeight, ROW_HEIGHT, SPARE_ROWS),
-  columns: span(0, innerWidth, NARROWEST_COLUMN, SPARE_COLUMNS),
+  rows: { first: 0, count: Math.max(10, Math.ceil((innerHeight - SURROUND.top) / ROW_HEIGHT)) },
+  columns: { first: 0, count: Math.max(4, Math.ceil((innerWidth - SURROUND.side) / NARROWEST_COLUMN)) },
 });
 
 /** Coming back from a workload finds the matrix where it was left. */
@@ -61,7 +65,7 @@ export function useWindow(listing: string, columnCount: number, onScroll: (inVie
       if (JSON.stringify(inView) !== last) onScroll(inView);
       last = JSON.stringify(inView);
     };
-    measure();
+    // It also reports the first size.
     const sizes = new ResizeObserver(measure);
     sizes.observe(element);
     element.addEventListener("scroll", measure, { passive: true });

@@ -27,9 +27,8 @@ export const useNow = (): number => useContext(Clock).now();
 export const useLostAt = (): string | undefined => useContext(Clock).lostAt;
 
 export function Age({ of, suffix = "" }: { of: string; suffix?: string }): JSX.Element {
-  const title = useMemo(() => moment(of), [of]);
   return (
-    <time dateTime={of} title={title}>
+    <time dateTime={of} onPointerEnter={(event) => (event.currentTarget.title = moment(of))}>
       {duration(useNow() - Date.parse(of)) + suffix}
     </time>
   );
