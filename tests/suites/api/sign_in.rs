@@ -146,12 +146,13 @@ async fn a_cookie_outlasts_a_restart_and_ends_with_its_streams_after_a_week_even
     server.pass(WEEK - MILLISECOND);
     assert_eq!(server.read_with(&format!("theme=dark; adsum_1=another-aggregators; {cookie}")).await, "200");
 
-    let streams = server.streams(&cookie).await;
+    // A failing store closes `/v1/watch` by itself.
+    let [mut live, _] = server.streams(&cookie).await;
     let full = "CREATE TRIGGER no_room BEFORE DELETE ON sign_ins BEGIN SELECT RAISE(FAIL, 'disk full'); END;";
     rusqlite::Connection::open(server.folder.path().join("adsum.db")).unwrap().execute_batch(full).unwrap();
     server.pass(MILLISECOND);
     assert_eq!(server.read_with(&cookie).await, "401 token_missing");
-    expect_ended(streams).await;
+    live.expect(&["error signed_out"]).await;
 }
 
 #[tokio::test]
