@@ -4,6 +4,7 @@ use adsum_model::Text;
 use adsum_model::api::{AuditEntry, Step};
 use adsum_model::course::Course;
 use adsum_model::digest::Digest;
+use adsum_model::freshness::{Currency, Freshness};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::record::Judged;
 use adsum_model::time::Timestamp;
@@ -82,5 +83,16 @@ impl Entry {
     /// Its state while it is live.
     pub(crate) fn state(&self) -> State {
         self.judged.as_ref().filter(|_| self.unreadable.is_none()).map_or(State::Unknown, |judged| judged.verdict.state)
+    }
+
+    /// Its state in an answer that also counts records which have expired, or were never proved.
+    pub(crate) fn state_under(&self, currency: Option<Currency<'_>>) -> State {
+        let listed = currency.filter(|it| it.freshness != Freshness::Expired);
+        listed.map_or(State::Unknown, |it| self.state().shown(it.freshness))
+    }
+
+    /// Its currency, if it is `unknown` for want of a proof and not merely unreadable.
+    pub(crate) fn lapse<'a>(&self, currency: Option<Currency<'a>>) -> Option<Currency<'a>> {
+        currency.filter(|it| it.freshness != Freshness::Live && self.state_under(currency) == State::Unknown)
     }
 }

@@ -25,7 +25,6 @@ pub(super) fn cookies(headers: &HeaderMap) -> impl Iterator<Item = &str> {
 /// The origin of a page of this aggregator's own.
 pub(super) struct OwnOrigin(Origin);
 
-#[derive(PartialEq)]
 struct Origin {
     secure: bool,
     host: String,

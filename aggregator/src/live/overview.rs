@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use adsum_model::api::{Affected, Concern, Overview, Rollout, Standing, Trouble, WorkloadCounts};
-use adsum_model::freshness::Freshness;
+use adsum_model::freshness::{Currency, Freshness};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
@@ -43,10 +43,11 @@ impl Tally {
         let (mut troubled, mut rolling) = (Vec::new(), Vec::new());
         for spot in spots.iter().copied() {
             *self.states.entry(spot.standing).or_default() += 1;
+            if let Some(currency) = spot.lapse {
+                self.add_lapse(spot.location, currency);
+                continue;
+            }
             match spot.standing {
-                Standing::Of(State::Unknown) if spot.currency.is_some_and(|it| it.freshness != Freshness::Live) => {
-                    self.add_lapse(spot);
-                }
                 Standing::Of(State::Deploying | State::Paused) => rolling.extend(label(spot).map(|it| (it, spot))),
                 Standing::Of(State::Ready | State::Idle | State::Suspended) => {}
                 standing => troubled.push(((standing, reason(spot)), spot)),
@@ -68,10 +69,9 @@ impl Tally {
         self.rollouts.extend(grouped(rolling).into_iter().filter_map(|(it, alike)| rollout(key, it, &alike, spots)));
     }
 
-    fn add_lapse(&mut self, spot: &Spot<'_>) {
-        let Some(currency) = spot.currency else { return };
+    fn add_lapse(&mut self, location: &LocationName, currency: Currency<'_>) {
         let first = || Lapse { records: 0, obstacle: currency.obstacle.into(), confirmed_at: currency.confirmed_at };
-        let lapse = self.lapses.entry(spot.location.clone()).or_insert_with(first);
+        let lapse = self.lapses.entry(location.clone()).or_insert_with(first);
         (lapse.records, lapse.confirmed_at) = (lapse.records + 1, lapse.confirmed_at.min(currency.confirmed_at));
     }
 

@@ -9,7 +9,7 @@ use crate::view::BadFilter;
 const MAX_WORDS: usize = 8;
 
 /// Every word must be found, in any case.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Search(Vec<String>);
 
 fn has(text: &str, word: &str) -> bool {

@@ -34,7 +34,6 @@ pub(super) struct Question {
     pub(super) drift: bool,
 }
 
-#[derive(Default)]
 pub(super) struct Survey {
     pub(super) overview: Overview,
     pub(super) rows: Vec<WorkloadKey>,

@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use adsum_model::api::{Place, Standing, Whereabouts};
-use adsum_model::freshness::Freshness;
 use adsum_model::names::WorkloadRef;
-use adsum_model::verdict::State;
 
 use super::paged;
 use crate::Core;
@@ -31,9 +29,7 @@ pub(super) fn whereabouts(
     let mut found: Vec<Found<'_>> = Vec::new();
     for (location, entry) in view.everywhere(workload, |name| selection.has_location(name)) {
         if let Some(entry) = entry.filter(|entry| selection.has_entry(entry)) {
-            let freshness = currency(location, entry, reading).map(|it| it.freshness);
-            let state = freshness.filter(|it| *it != Freshness::Expired).map(|it| entry.state().shown(it));
-            found.push((Standing::Of(state.unwrap_or(State::Unknown)), location, Some(entry)));
+            found.push((Standing::Of(entry.state_under(currency(location, entry, reading))), location, Some(entry)));
         } else if missing.contains(&location.name) {
             found.push((Standing::Missing, location, None));
         }
@@ -42,16 +38,13 @@ pub(super) fn whereabouts(
 
     let place = |(state, location, entry): &Found<'_>| {
         let located = entry.map(|entry| Located { location: Arc::clone(location), entry: entry.clone() });
-        let unknown = entry.filter(|_| *state == Standing::Of(State::Unknown));
-        let lapsed =
-            unknown.and_then(|it| currency(location, it, reading)).filter(|it| it.freshness != Freshness::Live);
         Place {
             location: location.name.clone(),
             environments: view.plan().environments_of(location).map(ToString::to_string).collect(),
             allows: location.allows(),
             state: *state,
             record: located.and_then(|it| it.record(&core.org, reading)).map(Box::new),
-            confirmed_at: lapsed.and_then(|it| it.confirmed_at),
+            confirmed_at: entry.and_then(|it| it.lapse(currency(location, it, reading))?.confirmed_at),
         }
     };
     let (paging, range) = paged(found.len(), PAGE, page);

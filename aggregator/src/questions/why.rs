@@ -37,7 +37,7 @@ pub(crate) fn answer(
     for (location, entry) in view.everywhere(workload, |name| selection.has_location(name)) {
         let Some(entry) = entry.filter(|entry| selection.has_entry(entry)) else { continue };
         let currency = listed(location, entry, policy.at(now));
-        let state = currency.map_or(State::Unknown, |it| entry.state().shown(it.freshness));
+        let state = entry.state_under(currency);
         *states.entry(Standing::Of(state)).or_default() += 1;
         match &entry.judged {
             _ if state == State::Unknown => {

@@ -5,10 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use adsum_model::Text;
 use adsum_model::api::{Axis, Drift, DriftKind, MatrixCell, MatrixRow, Standing};
 use adsum_model::drift::{self, Sighting};
-use adsum_model::freshness::Freshness;
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::observation::Observation;
-use adsum_model::verdict::State;
 
 use super::{Sheet, Spot, by_standing};
 use crate::questions::grouped;
@@ -105,8 +103,6 @@ impl Sheet<'_> {
         };
         let labels =
             observations().flat_map(Observation::versions).map(|it| &it.label).filter(|it| Some(*it) != version);
-        let unknown = spots().filter(|spot| spot.standing == Standing::Of(State::Unknown));
-        let lapsed = unknown.filter_map(|spot| spot.currency).filter(|it| it.freshness != Freshness::Live);
         MatrixCell {
             state: spots().map(|spot| spot.standing).min_by_key(|it| it.urgency()).unwrap_or(Standing::Missing),
             version: version.cloned().unwrap_or_default(),
@@ -114,7 +110,7 @@ impl Sheet<'_> {
             states: by_standing(spots().filter(|_| self.asked.by == Axis::Environment)),
             images: distinct(spots().flat_map(|spot| self.images(spot)).cloned()),
             drift: distinct(spots().filter_map(|spot| marks.get(spot.location)).flatten().copied()),
-            confirmed_at: lapsed.filter_map(|it| it.confirmed_at).min(),
+            confirmed_at: spots().filter_map(|spot| spot.lapse?.confirmed_at).min(),
         }
     }
 }

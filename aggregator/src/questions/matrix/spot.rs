@@ -20,7 +20,8 @@ pub(crate) struct Spot<'a> {
     pub(super) seat: &'a Seat<'a>,
     pub(crate) standing: Standing,
     pub(crate) entry: Option<&'a Entry>,
-    pub(crate) currency: Option<Currency<'a>>,
+    /// Only while it is `unknown` for want of a proof.
+    pub(crate) lapse: Option<Currency<'a>>,
     /// The last facts, however old.
     pub(crate) observation: Option<&'a Observation>,
     /// The same, if they are current.
@@ -30,7 +31,7 @@ pub(crate) struct Spot<'a> {
 impl<'a> Spot<'a> {
     fn missing(seat: &'a Seat<'a>) -> Self {
         let (location, standing) = (&seat.location.name, Standing::Missing);
-        Self { location, seat, standing, entry: None, currency: None, observation: None, sighting: None }
+        Self { location, seat, standing, entry: None, lapse: None, observation: None, sighting: None }
     }
 
     /// The columns that it counts in.
@@ -86,7 +87,7 @@ impl Sheet<'_> {
     fn spot<'a>(&self, seat: &'a Seat<'a>, entry: &'a Entry) -> Option<Spot<'a>> {
         let currency = currency(seat.location, entry, self.policy.at(self.now));
         let freshness = currency.filter(|_| self.selection.has_entry(entry))?.freshness;
-        let state = if freshness == Freshness::Expired { State::Unknown } else { entry.state().shown(freshness) };
+        let state = entry.state_under(currency);
         let (location, observation) = (&seat.location.name, entry.judged.as_ref().map(|it| &it.observation));
         let current = observation.filter(|_| freshness == Freshness::Live && state != State::Unknown);
         let sighting = current.map(|observation| Sighting { location, observation, since: entry.course.version_since });
@@ -95,7 +96,7 @@ impl Sheet<'_> {
             seat,
             standing: Standing::Of(state),
             entry: Some(entry),
-            currency,
+            lapse: entry.lapse(currency),
             observation,
             sighting,
         })
