@@ -11,6 +11,7 @@ use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 use serde_json::value::RawValue;
 
+use crate::alerts::AlertChange;
 use crate::fleet::Plan;
 use crate::roster::Location;
 use crate::sign_ins::SignIn;
@@ -38,6 +39,7 @@ pub(crate) enum Change {
     Transition(Box<Happening>),
     /// A new entry, or the end of one that was open.
     Audit(Box<AuditEntry>),
+    Alerting(Box<AlertChange>),
 }
 
 /// An entry for the history. Without a key it is of the location itself.

@@ -4,13 +4,16 @@
 //! `change`, commits it to the `store` and applies it to the `view`. The `api` reads the view, and puts
 //! the `questions` that need more than a list. The `fleet` is what admins, or their file, say there should be.
 //! `sessions` lead from a client to one replica. `live` is what the console draws, and `sign_ins` let it in.
+//! `alerts` tell people who are not looking.
 
+mod alerts;
 mod api;
 mod change;
 mod clock;
 mod fleet;
 mod link;
 mod live;
+mod meters;
 mod questions;
 mod roster;
 mod server;
@@ -35,10 +38,15 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use self::alerts::Alerting;
+pub use self::alerts::{
+    AlertDelay, AlertRules, AlertSettings, InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys,
+};
 pub use self::api::{PublicAddress, openapi};
 use self::change::Change;
 pub use self::clock::{Clock, SystemClock};
 pub use self::fleet::{FleetFile, FleetFileError};
+use self::meters::Meters;
 use self::roster::{Location, Policy};
 pub use self::server::{Tls, TlsError};
 pub use self::sessions::SessionLimits;
@@ -48,7 +56,7 @@ use self::view::View;
 pub use self::writer::Unavailable;
 use self::writer::{Lane, Writer};
 
-/// How often the roster is checked for data that has aged a stage.
+/// How often the roster is checked for data that has aged a stage, alerts are judged, and their queues looked at.
 const TICK: Duration = Duration::from_millis(250);
 const STORE_RETRY: Duration = Duration::from_secs(1);
 const MAX_STREAMS: usize = 4_096;
@@ -71,6 +79,8 @@ pub struct Settings {
     pub session_limits: SessionLimits,
     /// How clients reach it.
     pub public_address: PublicAddress,
+    /// Which alerts fire, and where they go.
+    pub alerts: AlertSettings,
     /// Its time.
     pub clock: Arc<dyn Clock>,
 }
@@ -92,6 +102,8 @@ struct Core {
     tickets: sessions::Tickets,
     surveys: Arc<tokio::sync::Mutex<live::Surveys>>,
     public_address: PublicAddress,
+    alerting: Alerting,
+    meters: Meters,
     tasks: TaskTracker,
     /// Fires a moment before `stopping`, so that sessions can tell their clients and record their ends.
     parting: CancellationToken,
@@ -111,7 +123,7 @@ pub struct Aggregator(Arc<Core>);
 impl Aggregator {
     /// Opens the store and loads it.
     pub async fn start(settings: Settings) -> Result<Self, StoreError> {
-        let Settings { data_dir, org, thresholds, retention, session_limits, public_address, clock } = settings;
+        let Settings { data_dir, org, thresholds, retention, session_limits, public_address, alerts, clock } = settings;
         let mut store = Store::open(&data_dir, retention)?;
         let mut view = View::default();
         store.load(|change| view.restore(change))?;
@@ -121,13 +133,13 @@ impl Aggregator {
         restarted.extend(store.open_sessions()?.into_iter().map(sessions::after_restart));
         view.apply(store.commit(&restarted, policy.started)?, restarted);
 
-        let view = Arc::new(RwLock::new(view));
+        let (view, meters) = (Arc::new(RwLock::new(view)), Meters::default());
         let core = Arc::new(Core {
             org,
             policy,
             archive: store.archive(),
             fleet_file: Mutex::default(),
-            writer: Writer::start(store, view.clone(), clock.clone()),
+            writer: Writer::start(store, view.clone(), clock.clone(), meters.clone()),
             clock,
             view,
             links: link::Registry::default(),
@@ -138,6 +150,8 @@ impl Aggregator {
             tickets: sessions::Tickets::default(),
             surveys: Arc::default(),
             public_address,
+            alerting: alerts.into(),
+            meters,
             tasks: TaskTracker::new(),
             parting: CancellationToken::new(),
             stopping: CancellationToken::new(),
@@ -145,6 +159,7 @@ impl Aggregator {
         core.spawn(announce_ageing(core.clone()));
         core.spawn(retry_failed_store(core.clone()));
         core.spawn(sign_ins::sweep(core.clone()));
+        core.spawn(alerts::keep_judging(core.clone()));
         Ok(Self(core))
     }
 
@@ -198,9 +213,12 @@ impl Aggregator {
         session.send(sessions::FarEnd { tunnel, token_ended: CancellationToken::new() }).ok().map(|()| theirs)
     }
 
-    /// Starts serving on a socket.
-    pub fn listen(&self, listener: TcpListener, tls: Option<Tls>) {
+    /// Starts serving on a socket, and sending alerts. Returns the URL at which a client on this machine finds it.
+    pub fn listen(&self, listener: TcpListener, tls: Option<Tls>) -> String {
+        let url = server::local_url(&listener, tls.is_some());
+        alerts::delivery::start(&self.0, self.0.public_address.url.as_deref().unwrap_or(&url).trim_end_matches('/'));
         self.0.spawn(server::serve(self.0.clone(), listener, tls));
+        url
     }
 
     /// Ends every connection, and closes the store.

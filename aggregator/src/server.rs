@@ -1,5 +1,6 @@
 //! The one port: TLS, and deadlines that the web framework's own server lacks.
 
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -68,6 +69,14 @@ impl Tls {
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
         Ok(Self(Arc::new(config).into()))
     }
+}
+
+pub(crate) fn local_url(listener: &TcpListener, tls: bool) -> String {
+    let mut address = listener.local_addr().unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("{}://{address}", if tls { "https" } else { "http" })
 }
 
 pub(crate) async fn serve(core: Arc<Core>, listener: TcpListener, tls: Option<Tls>) {

@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Instant;
 
 use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
@@ -12,6 +13,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::change::Change;
 use crate::clock::Clock;
+use crate::meters::Meters;
 use crate::store::Store;
 use crate::view::View;
 
@@ -54,11 +56,11 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub(crate) fn start(store: Store, view: Arc<RwLock<View>>, clock: Arc<dyn Clock>) -> Self {
+    pub(crate) fn start(store: Store, view: Arc<RwLock<View>>, clock: Arc<dyn Clock>, meters: Meters) -> Self {
         let (jobs, queue) = mpsc::channel(QUEUE);
         let (publish, progress) = watch::channel(Progress::default());
         std::thread::spawn(move || {
-            Thread { store, view, clock, publish: &publish }.run(queue);
+            Thread { store, view, clock, meters, publish: &publish }.run(queue);
             // Only now, with the store closed, may `stop` return.
             drop(publish);
         });
@@ -94,6 +96,11 @@ impl Writer {
         self.submit(lane, decide).await
     }
 
+    /// How many decisions wait for their turn.
+    pub(crate) fn queued(&self) -> usize {
+        QUEUE - self.jobs.capacity()
+    }
+
     pub(crate) fn progress(&self) -> watch::Receiver<Progress> {
         self.progress.clone()
     }
@@ -108,6 +115,7 @@ struct Thread<'a> {
     store: Store,
     view: Arc<RwLock<View>>,
     clock: Arc<dyn Clock>,
+    meters: Meters,
     publish: &'a watch::Sender<Progress>,
 }
 
@@ -137,10 +145,16 @@ impl Thread<'_> {
     }
 
     fn commit(&mut self, changes: Vec<Change>) -> Result<(), Unavailable> {
+        let began = Instant::now();
         let committed = self
             .store
             .commit(&changes, self.clock.now())
             .map_err(|error| Unavailable(adsum_model::text::root_cause(&error)));
+        self.meters.commit_duration.observe(began.elapsed().as_secs_f64());
+        match &committed {
+            Ok(_) => self.meters.changes.inc_by(changes.len() as u64),
+            Err(_) => self.meters.commit_failures.inc(),
+        };
         let published = committed.map(|first| self.view.write().apply(first, changes));
         self.publish.send_if_modified(|progress| {
             let was = (progress.published, progress.failure.is_some());

@@ -39,6 +39,11 @@ enum Command {
     Why(client::why::Arguments),
     /// Show what happened to a workload or a location
     History(client::history::Arguments),
+    /// Show the alerts that fire or are about to, or try their receivers
+    #[command(alias = "alert")]
+    Alerts(client::alerts::Arguments),
+    /// Keep alerts from firing for some locations, for a while
+    Silence(client::silence::Arguments),
     /// Wait until a version is up in every selected location, and fail early if it will not be
     Wait(Box<client::wait::Arguments>),
     /// Show one workload in depth: its evidence step by step, and its versions, containers and replicas
@@ -119,6 +124,8 @@ impl Command {
             Self::Matrix(arguments) => client::matrix::run(arguments).await,
             Self::Why(arguments) => client::why::run(arguments).await,
             Self::History(arguments) => client::history::run(arguments).await,
+            Self::Alerts(arguments) => client::alerts::run(arguments).await,
+            Self::Silence(arguments) => client::silence::run(arguments).await,
             Self::Wait(arguments) => Ok(client::wait::run(*arguments).await?),
             Self::Location(arguments) => client::location::run(arguments).await,
             Self::Env(arguments) => client::environments::run(arguments).await,

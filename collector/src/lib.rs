@@ -3,7 +3,7 @@
 //! The modules follow the flow: `cluster` reaches an API server, `watch` follows it and proves that it does,
 //! `objects` trims what arrives, `index` relates it, `kinds` and `observe` make an observation, and `link` sends it.
 //! `dns` checks host names on the side, and `saved` makes the same observations from objects in files.
-//! `session` reaches into a pod, if the cluster's owner allows that.
+//! `session` reaches into a pod, if the cluster's owner allows that. `metrics` say how all this is going.
 
 mod clock;
 pub mod cluster;
@@ -11,6 +11,7 @@ pub mod dns;
 mod index;
 mod kinds;
 mod link;
+mod metrics;
 mod objects;
 mod observe;
 pub mod saved;
@@ -23,6 +24,7 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::names::LocationName;
+use tokio::net::TcpListener;
 use tracing::Instrument;
 
 use self::cluster::ApiServer;
@@ -53,6 +55,8 @@ pub struct Settings {
     pub allow_logs: bool,
     /// Its cluster is a recording.
     pub sample: bool,
+    /// Where it serves its metrics. Without this it listens on no port.
+    pub metrics: Option<Arc<TcpListener>>,
 }
 
 impl Settings {
@@ -72,6 +76,7 @@ impl Settings {
             allow_exec: false,
             allow_logs: false,
             sample: false,
+            metrics: None,
         }
     }
 }
@@ -81,5 +86,7 @@ pub async fn run(settings: Settings, cluster: Arc<dyn ApiServer>, aggregator: im
     let span = tracing::error_span!("collector", location = %settings.location);
     let shared = Arc::new(Shared::new(settings));
     let (watching, reporting) = (watch::follow(&cluster, &shared), link::keep_up(&aggregator, &cluster, &shared));
-    futures::future::join3(watching, reporting, dns::keep_checking(&shared)).instrument(span).await;
+    futures::future::join4(watching, reporting, dns::keep_checking(&shared), metrics::serve(&shared))
+        .instrument(span)
+        .await;
 }

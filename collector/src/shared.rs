@@ -13,6 +13,7 @@ use crate::Settings;
 use crate::clock::ClusterClock;
 use crate::dns::Lookups;
 use crate::index::Index;
+use crate::metrics::Meters;
 use crate::objects::Object;
 use crate::watch::{Readiness, Sight};
 
@@ -46,6 +47,7 @@ pub(crate) struct Shared {
     pub(crate) new_host: Notify,
     /// Set by the aggregator.
     pub(crate) pace: watch::Sender<Duration>,
+    pub(crate) meters: Meters,
 }
 
 impl Shared {
@@ -63,6 +65,7 @@ impl Shared {
             changed: Notify::new(),
             new_host: Notify::new(),
             pace: watch::Sender::new(Thresholds::default().pace()),
+            meters: Meters::new(),
         }
     }
 

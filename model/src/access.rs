@@ -15,7 +15,7 @@ pub enum Role {
     Collector,
     /// Reads records and locations.
     Reader,
-    /// Also reaches into replicas: logs, exec and port-forward.
+    /// Also reaches into replicas: logs, exec and port-forward. It may silence alerts.
     Operator,
     /// Also manages tokens and the fleet, and reads the audit log.
     Admin,

@@ -78,12 +78,17 @@ impl Thresholds {
         self.silent
     }
 
+    /// The age at which it is stale.
+    pub fn stale_after(&self) -> Duration {
+        self.stale
+    }
+
     /// How often collectors prove their data and send a heartbeat.
     pub fn pace(&self) -> Duration {
         self.silent / 4
     }
 
-    /// How long an aggregator gives collectors to come back after it starts, before it expires anything.
+    /// How long an aggregator gives collectors to come back after it starts, before it expires or alerts on anything.
     pub fn startup_grace(&self) -> Duration {
         self.silent * 2
     }

@@ -87,6 +87,11 @@ impl Labels {
     pub fn remove(&mut self, key: &str) {
         self.0.remove(key);
     }
+
+    /// Keeps only some.
+    pub fn retain(&mut self, keep: impl Fn(&str, &str) -> bool) {
+        self.0.retain(|key, value| keep(key, value));
+    }
 }
 
 impl TryFrom<BTreeMap<Text, Text>> for Labels {

@@ -6,6 +6,7 @@ pub mod lab;
 pub mod lag;
 pub mod process;
 pub mod proxy;
+pub mod receiver;
 pub mod scripted;
 pub mod tmux;
 pub mod usage;

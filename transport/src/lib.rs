@@ -11,3 +11,6 @@ pub use self::endpoint::{
     Endpoint, EndpointError, EndpointSettings, TokenSource, base_url, same_address, upgrade_headers,
 };
 pub use self::tunnel::{CHUNK_BYTES, Inlet, MAX_PACKET_BYTES, Outlet, Packet, Side, Tunnel};
+
+/// The content type of either server's metrics.
+pub const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

@@ -12,10 +12,12 @@ export type ViewName = "fleet" | "workload" | "locations";
 
 const MOVED = "adsum:moved";
 
-export function currentRoute(): Route {
-  const query = new URLSearchParams(location.search);
+export function routeOf(search: string): Route {
+  const query = new URLSearchParams(search);
   return Object.fromEntries(KEYS.map((key) => [key, query.get(key) || undefined]));
 }
+
+export const currentRoute = (): Route => routeOf(location.search);
 
 export function viewOf(route: Route): ViewName {
   if (route.workload) return "workload";

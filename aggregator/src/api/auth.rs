@@ -86,7 +86,7 @@ macro_rules! roles {
     )*};
 }
 
-roles!(Collector, Reader, Admin);
+roles!(Collector, Reader, Operator, Admin);
 
 /// Any known token, even a revoked one. It is only for sessions, which audit an attempt before they refuse it.
 pub(super) struct Anyone(pub(super) StoredToken);

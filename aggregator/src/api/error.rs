@@ -18,6 +18,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
+use crate::alerts::silences::BadSilence;
 use crate::fleet::admin::Declined;
 use crate::sign_ins::Refused;
 use crate::tokens;
@@ -121,6 +122,18 @@ impl From<Declined> for ApiError {
             Declined::NoEnvironment(_) => Self::new(StatusCode::NOT_FOUND, "unknown_environment", error.to_string()),
             Declined::Declared(_) => Self::new(StatusCode::CONFLICT, "declared_in_file", error.to_string()),
             Declined::Label(_) | Declined::TooManyEnvironments => Self::bad_request(&error.to_string()),
+        }
+    }
+}
+
+impl From<BadSilence> for ApiError {
+    fn from(error: BadSilence) -> Self {
+        match error {
+            BadSilence::Filter(error) => error.into(),
+            BadSilence::Stranger(error) => error.into(),
+            BadSilence::Unknown => Self::not_found(&error.to_string()),
+            BadSilence::Beyond => Self::forbidden(error.to_string()),
+            _ => Self::bad_request(&error.to_string()),
         }
     }
 }

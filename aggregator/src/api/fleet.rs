@@ -21,16 +21,20 @@ use crate::fleet::admin::{self, Declined};
 use crate::view::{Selection, View};
 use crate::writer::Lane;
 
-/// A location is shared by all of its namespaces.
 fn may_shape(grant: &Grant, location: &LocationName) -> Result<(), ApiError> {
     if !grant.sees_location(location) {
         return Err(Declined::NoLocation(location.clone()).into());
     }
+    may_shape_locations(grant)
+}
+
+/// A location is shared by all of its namespaces.
+pub(super) fn may_shape_locations(grant: &Grant) -> Result<(), ApiError> {
     let refusal = || ApiError::forbidden("this concerns a whole location, and the token is limited to some namespaces");
     grant.namespaces.is_empty().then_some(()).ok_or_else(refusal)
 }
 
-fn may_shape_all(grant: &Grant) -> Result<(), ApiError> {
+pub(super) fn may_shape_all(grant: &Grant) -> Result<(), ApiError> {
     grant
         .is_unlimited()
         .then_some(())

@@ -1,52 +1,201 @@
 //! Prometheus metrics, within the caller's limits. The number of series grows with locations alone.
 
-use adsum_model::api::LinkState;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use adsum_model::access::Grant;
+use adsum_model::api::{AlertKind, Filter, LinkState};
 use adsum_model::freshness::Freshness;
+use adsum_model::time::Timestamp;
 use adsum_model::verdict;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::Gauge;
-use prometheus_client::registry::Registry;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::info::Info;
+use prometheus_client::registry::{Metric, Registry};
 
+use super::Shared;
 use super::auth::Reader;
 use super::error::ApiError;
-use super::{Shared, locations};
+use crate::alerts::{silences, wording};
+use crate::meters::Meters;
+use crate::questions::locations::summary;
+use crate::view::{Selection, View};
+use crate::{Core, MAX_BYTES_IN_HAND, MAX_LINKS, MAX_STREAMS};
+
+/// The encoder does not escape, so a value is only ever a checked name or a word of ours.
+type Labels = Vec<(&'static str, String)>;
+
+struct Scrape<'a> {
+    registry: Registry,
+    core: &'a Core,
+    view: &'a View,
+    now: Timestamp,
+}
 
 /// Metrics, in the OpenMetrics text format
+///
+/// Those of the process itself are only for a token with no limits.
 #[utoipa::path(get, path = "/metrics", tag = "service", responses((status = OK, description = "The metrics", body = String), ApiError))]
-pub(super) async fn scrape(Reader(caller): Reader, State(core): Shared) -> impl IntoResponse {
-    let mut registry = Registry::with_prefix("adsum");
-    let mut gauges = |name, help| {
-        let family = Family::<Vec<(&str, String)>, Gauge>::default();
-        registry.register(name, help, family.clone());
-        move |labels: &Vec<_>, value: i64| {
-            family.get_or_create(labels).set(value);
-        }
-    };
-    let connected = gauges("location_connected", "Whether the location's collector is connected");
-    let live = gauges("location_live", "Whether all that the location's collector watches is proven current");
-    let age = gauges("location_age_seconds", "Time since the location last proved any of its data current");
-    let records = gauges("records", "Records, by the state that they show");
+pub(super) async fn scrape(Reader(caller): Reader, State(core): Shared) -> Result<impl IntoResponse, ApiError> {
+    let view = core.view.read();
+    let mut scrape =
+        Scrape { registry: Registry::with_prefix("adsum"), core: &core, view: &view, now: core.clock.now() };
+    scrape.locations(&caller.grant);
+    scrape.alerts(&caller.grant)?;
+    scrape.gauge(
+        "fleet_file_refused",
+        "Whether the fleet file as it now stands was refused",
+        core.fleet_file.lock().fault.is_some(),
+    );
+    if caller.grant.is_unlimited() {
+        scrape.process();
+        scrape.receivers();
+    }
+    let (Scrape { registry, .. }, mut text) = (scrape, String::new());
+    drop(view);
+    encode(&mut text, &registry).expect("writing to a string cannot fail");
+    Ok(([(header::CONTENT_TYPE, adsum_transport::OPEN_METRICS)], text))
+}
 
-    for location in locations::visible(&core, &caller.grant) {
-        let labels = vec![("location", location.name.to_string())];
-        connected(&labels, (location.link == LinkState::Connected).into());
-        live(&labels, (location.freshness == Freshness::Live).into());
-        if let Some(seconds) = location.age_seconds {
-            age(&labels, seconds.cast_signed());
-        }
-        for state in verdict::State::ALL {
-            let labels = [labels.clone(), vec![("state", state.as_str().to_owned())]].concat();
-            records(&labels, location.workloads.states.get(&state).copied().unwrap_or(0).into());
+fn with(labels: &Labels, key: &'static str, value: &str) -> Labels {
+    labels.iter().cloned().chain([(key, value.to_owned())]).collect()
+}
+
+impl Scrape<'_> {
+    fn family<M: Default>(&mut self, name: &str, help: &str) -> Family<Labels, M>
+    where
+        Family<Labels, M>: Metric,
+    {
+        let family = Family::default();
+        self.registry.register(name, help, family.clone());
+        family
+    }
+
+    fn gauges<T: TryInto<i64>>(&mut self, name: &str, help: &str) -> impl Fn(&Labels, T) + use<T> {
+        let family = self.family::<Gauge>(name, help);
+        move |labels, value| {
+            family.get_or_create(labels).set(value.try_into().unwrap_or(i64::MAX));
         }
     }
-    let refused = Gauge::<i64>::default();
-    refused.set(core.fleet_file.lock().fault.is_some().into());
-    registry.register("fleet_file_refused", "Whether the fleet file as it now stands was refused", refused);
-    let mut text = String::new();
-    encode(&mut text, &registry).expect("writing to a string cannot fail");
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
+
+    fn gauge(&mut self, name: &str, help: &str, value: impl TryInto<i64>) {
+        self.registry.register(name, help, ConstGauge::new(value.try_into().unwrap_or(i64::MAX)));
+    }
+
+    fn seconds(&mut self, name: &str, help: &str, value: Duration) {
+        self.registry.register(name, help, ConstGauge::new(value.as_secs_f64()));
+    }
+
+    fn locations(&mut self, grant: &Grant) {
+        let connected = self.gauges("location_connected", "Whether the location's collector is connected");
+        let live = self.gauges("location_live", "Whether all that the location's collector watches is proven current");
+        let age = self.gauges("location_age_seconds", "Time since the location last proved any of its data current");
+        let freshness = self.gauges("location_freshness", "1 for the freshness that the location has");
+        let conflict = self.gauges("location_conflict", "Whether two collectors claim the location");
+        let scopes = self.gauges("location_scopes", "Kinds of workload that its collector watches, by namespace");
+        let unproven = self.gauges("location_scopes_unproven", "Those of them that are not proven current");
+        let gaps = self.gauges("location_gaps", "Optional resources that its collector cannot see");
+        let connections = self.family::<Counter>("location_connections", "Links that were given the location");
+        let records = self.gauges("records", "Records, by the state that they show");
+        let expired = self.gauges("records_expired", "Records that have left the lists for their age");
+
+        for stored in self.view.locations().filter(|location| grant.sees_location(&location.name)) {
+            let location = summary(self.core, self.view, stored, grant);
+            let labels = vec![("location", location.name.to_string())];
+            let (watched, lagging) = stored.scopes(|it| grant.sees_namespace(it), &self.core.policy, self.now);
+            connected(&labels, location.link == LinkState::Connected);
+            live(&labels, location.freshness == Freshness::Live);
+            location.age_seconds.into_iter().for_each(|seconds| age(&labels, seconds));
+            for stage in [Freshness::Live, Freshness::Silent, Freshness::Stale, Freshness::Expired] {
+                freshness(&with(&labels, "freshness", stage.as_str()), location.freshness == stage);
+            }
+            conflict(&labels, location.conflict);
+            scopes(&labels, watched);
+            unproven(&labels, lagging);
+            gaps(&labels, location.gaps.len());
+            connections.get_or_create(&labels).inc_by(stored.links);
+            for state in verdict::State::ALL {
+                records(
+                    &with(&labels, "state", state.as_str()),
+                    location.workloads.states.get(&state).copied().unwrap_or(0),
+                );
+            }
+            expired(&labels, location.workloads.expired);
+        }
+    }
+
+    fn alerts(&mut self, grant: &Grant) -> Result<(), ApiError> {
+        let selection = Selection::new(&Filter::default(), grant.clone(), self.view)?;
+        let (firing, episodes) =
+            (self.gauges("alerts_firing", "Alerts that fire"), Vec::from_iter(wording::firing(self.view, &selection)));
+        for kind in AlertKind::RAISED {
+            firing(&vec![("kind", kind.as_str().to_owned())], episodes.iter().filter(|it| it.kind == kind).count());
+        }
+        self.gauge("silences", "Silences that have not ended", silences::list(self.view, grant, self.now).len());
+        Ok(())
+    }
+
+    fn process(&mut self) {
+        let core = self.core;
+        let Meters { commit_duration, commit_failures, changes, stream_delay, stream_overruns } = core.meters.clone();
+        let registry = &mut self.registry;
+        registry.register("build", "The release", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
+        registry.register("commit_duration_seconds", "Time to commit a batch to the store", commit_duration);
+        registry.register("commit_failures", "Batches that the store did not take", commit_failures);
+        registry.register("changes", "Changes committed", changes);
+        registry.register(
+            "stream_delay_seconds",
+            "Time from a change's commit to its being written to a stream",
+            stream_delay,
+        );
+        registry.register(
+            "stream_overruns",
+            "Streams that fell too far behind, and got a new snapshot",
+            stream_overruns,
+        );
+
+        let judged = core.alerting.findings().at.unwrap_or(core.policy.started);
+        self.seconds(
+            "start_time_seconds",
+            "When it started, since 1970",
+            core.policy.started.since(Timestamp::default()),
+        );
+        self.seconds("alerts_judged_age_seconds", "Time since alerts were last judged", self.now.since(judged));
+        self.gauge(
+            "store_writable",
+            "Whether the store takes writes",
+            core.writer.progress().borrow().failure.is_none(),
+        );
+        self.gauge("writer_queue", "Decisions that wait for the store", core.writer.queued());
+        let in_hand = MAX_BYTES_IN_HAND - core.intake.available_permits();
+        self.gauge("intake_bytes", "Collectors' messages that are being parsed, or await their commit", in_hand);
+        self.gauge("links", "Open links of collectors", MAX_LINKS - core.link_places.available_permits());
+        self.gauge("streams", "Open watches and consoles", MAX_STREAMS - core.stream_places.available_permits());
+    }
+
+    fn receivers(&mut self) {
+        let queue = self.gauges("receiver_queue", "Deliveries that wait for the receiver");
+        let oldest = self.gauges("receiver_oldest_seconds", "The age of the oldest of them");
+        let up = self.gauges("receiver_up", "0 if the last request to the receiver failed");
+        let deliveries = self.family::<Counter<u64, AtomicU64>>(
+            "deliveries",
+            "Deliveries made, attempts that failed, and deliveries given up",
+        );
+        for route in &self.core.alerting.post.routes {
+            let (labels, shown) = (vec![("receiver", route.name.clone())], route.shown(&self.view.ledger));
+            queue(&labels, shown.waiting);
+            oldest(&labels, route.waiting_since(&self.view.ledger).map_or(0, |since| self.now.since(since).as_secs()));
+            up(&labels, shown.error.is_none());
+            for (outcome, counter) in
+                [("delivered", &route.delivered), ("failed", &route.failed), ("dropped", &route.dropped)]
+            {
+                deliveries.get_or_create(&with(&labels, "outcome", outcome)).inc_by(counter.get());
+            }
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! The HTTP routes. The OpenAPI document is generated from the same declarations.
 
 mod address;
+mod alerts;
 mod auth;
 mod browser;
 mod console;
@@ -70,6 +71,10 @@ fn documented() -> OpenApiRouter<Arc<Core>> {
         .routes(routes!(locations::for_ctrlplane))
         .routes(routes!(sessions::open))
         .routes(routes!(sessions::audit))
+        .routes(routes!(alerts::list))
+        .routes(routes!(alerts::test))
+        .routes(routes!(alerts::silences, alerts::silence))
+        .routes(routes!(alerts::end_silence))
         .routes(routes!(fleet::label))
         .routes(routes!(fleet::retire))
         .routes(routes!(fleet::environments))

@@ -87,11 +87,12 @@ impl Stream {
         check_store()?;
         let mut published = self.core.writer.progress();
         self.start(cursor).await?;
-        let mut heartbeat_due = Instant::now();
+        let (began, mut heartbeat_due) = (std::time::Instant::now(), Instant::now());
         loop {
             check_store()?;
             published.mark_unchanged();
             let Some((changes, heartbeat)) = self.read_feed(Instant::now() >= heartbeat_due) else {
+                self.core.meters.stream_overruns.inc();
                 self.snapshot(Some("the client fell too far behind")).await?;
                 continue;
             };
@@ -103,8 +104,11 @@ impl Stream {
                 self.snapshot(Some("the selection now has other locations or workloads")).await?;
                 continue;
             }
+            let mut oldest_sent = None;
             for change in &changes {
-                self.forward(change).await?;
+                let sent = self.forward(change).await?;
+                // What a resumed stream catches up on was late through no fault of ours.
+                oldest_sent = oldest_sent.or((sent && change.at >= began).then_some(change.at));
                 self.position = change.number;
             }
             if let Some(heartbeat) = heartbeat {
@@ -112,6 +116,7 @@ impl Stream {
                 heartbeat_due = Instant::now() + HEARTBEAT.min(self.core.policy.thresholds.pace());
             }
             self.channel.flush().await?;
+            oldest_sent.inspect(|at| self.core.meters.stream_delay.observe(at.elapsed().as_secs_f64()));
             if changes.len() == BATCH {
                 tokio::task::yield_now().await;
                 continue;
@@ -227,15 +232,16 @@ impl Stream {
         Ok(regrouped && (selection.pick_again(&self.core.view.read())? || !self.in_step))
     }
 
-    async fn forward(&mut self, change: &Published) -> Result<(), Ending> {
+    /// Says whether the change concerned this stream.
+    async fn forward(&mut self, change: &Published) -> Result<bool, Ending> {
         let (found, precedence, deleted) = match &change.event {
             Event::Aged { before, after } => return self.expand(change.number, before, after).await,
-            Event::Regrouped | Event::Retired(_) => return Ok(()),
+            Event::Regrouped | Event::Retired(_) => return Ok(false),
             Event::Changed(found, precedence) | Event::Reassigned(found, precedence) => (found, *precedence, false),
             Event::Deleted(found, precedence) => (found, *precedence, true),
         };
         if !self.follows(found, precedence) {
-            return Ok(());
+            return Ok(false);
         }
         let encoded = change.encoded.get_or_init(|| {
             let (subject, reading) = (found.subject(&self.core.org), self.core.policy.as_announced());
@@ -252,13 +258,13 @@ impl Stream {
         if let Some(text) = encoded {
             self.channel.feed(text.to_string()).await?;
         }
-        Ok(())
+        Ok(encoded.is_some())
     }
 
     /// Turns a location's one change into a message for each record that now reads differently.
-    async fn expand(&mut self, number: u64, before: &Location, after: &Arc<Location>) -> Result<(), Ending> {
+    async fn expand(&mut self, number: u64, before: &Location, after: &Arc<Location>) -> Result<bool, Ending> {
         if !self.selection.has_location(&after.name) {
-            return Ok(());
+            return Ok(false);
         }
         let affected: Vec<Located> = {
             let (view, reading) = (self.core.view.read(), self.core.policy.as_announced());
@@ -279,6 +285,6 @@ impl Stream {
             let resume_at = if count == affected.len() { number } else { self.position };
             self.channel.feed(self.change(resume_at, record)).await?;
         }
-        Ok(())
+        Ok(!affected.is_empty())
     }
 }

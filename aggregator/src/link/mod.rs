@@ -8,6 +8,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use adsum_model::Text;
 use adsum_model::link::{FromAggregator, FromCollector, Hello, PROTOCOL, Refusal};
 use adsum_model::names::LocationName;
 use adsum_model::text::scrub;
@@ -79,6 +80,10 @@ pub(crate) async fn serve(core: Arc<Core>, channel: Channel, location: LocationN
         None => revoked(),
     };
     let Link { core, channel, location, epoch, .. } = link;
+    let why = scrub(match &ending {
+        Ending::Lost(why) => why,
+        Ending::Refused(refusal) => &refusal.message,
+    });
     let farewell = async {
         match ending {
             Ending::Lost(why) => {
@@ -91,17 +96,17 @@ pub(crate) async fn serve(core: Arc<Core>, channel: Channel, location: LocationN
             }
         }
     };
-    tokio::join!(leave(&core, &location, epoch), farewell);
+    tokio::join!(leave(&core, &location, epoch, why), farewell);
 }
 
 /// Gives up the location, or the wait for it. Until this is committed no other collector can take over.
-async fn leave(core: &Core, location: &LocationName, epoch: u64) {
+async fn leave(core: &Core, location: &LocationName, epoch: u64, why: Text) {
     core.links.remove(location, epoch);
     loop {
-        let name = location.clone();
+        let (name, why) = (location.clone(), why.clone());
         let left = core.writer.submit(Lane::Location(name.clone()), move |view, _| {
             let involved = view.location(&name).filter(|it| it.is_held_by(epoch) || it.is_awaited_by(epoch));
-            (involved.map(|location| Change::Location(location.without(epoch).into())).into_iter().collect(), ())
+            (involved.map(|location| Change::Location(location.without(epoch, why).into())).into_iter().collect(), ())
         });
         if left.await.is_ok() {
             return;
@@ -174,7 +179,7 @@ impl Link {
             let mut location = view.location_or_new(&hello.location, now);
             let granted = location.is_free_for(&hello.instance);
             if granted {
-                location.grant(epoch, &hello);
+                location.grant(epoch, &hello, now);
             } else if location.is_awaited_by(epoch) {
                 return (Vec::new(), Ok(false));
             } else if location.queue(epoch, now) > MAX_RIVALS {

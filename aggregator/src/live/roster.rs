@@ -8,6 +8,7 @@ use adsum_model::freshness::Freshness;
 
 use super::paged;
 use super::search::Search;
+use crate::alerts::{silences, wording};
 use crate::questions::locations::placed;
 use crate::view::Selection;
 use crate::{Core, roster};
@@ -52,5 +53,12 @@ pub(super) fn page(core: &Core, grant: &Grant, selection: &Selection, search: &S
     found.retain(|(location, it)| search.is_empty() || is_found(location, it));
     found.sort_by_key(|(_, it)| (it.freshness == Freshness::Live, it.message.is_empty()));
     let (paging, range) = paged(found.len(), PAGE, page);
-    RosterPage { paging, items: found[range].iter().map(|(it, _)| placed(core, &view, it, grant)).collect() }
+    let (shown, now) = (|| found[range.clone()].iter().map(|(location, _)| location), core.clock.now());
+    RosterPage {
+        paging,
+        items: shown().map(|it| placed(core, &view, it, grant)).collect(),
+        alerts: wording::most_urgent(&view, selection, PAGE, now),
+        alert_count: wording::firing(&view, selection).count(),
+        silenced: shown().filter_map(|it| Some((it.name.clone(), silences::until(&view, it, now)?))).collect(),
+    }
 }

@@ -70,10 +70,15 @@ impl Coverage {
         }
     }
 
+    /// What its age is counted from.
+    pub(super) fn proven_or_first_seen(&self) -> Timestamp {
+        self.confirmed.unwrap_or(self.first_seen)
+    }
+
     pub(super) fn freshness(&self, Reading { policy, at }: Reading<'_>) -> Freshness {
         let Some(now) = at else { return self.announced };
         let in_grace = now < policy.started + policy.thresholds.startup_grace();
-        match policy.thresholds.at(now.since(self.confirmed.unwrap_or(self.first_seen))) {
+        match policy.thresholds.at(now.since(self.proven_or_first_seen())) {
             Freshness::Live if self.confirmed.is_none() => Freshness::Silent,
             // The silence may be the aggregator's own downtime.
             Freshness::Expired if in_grace && self.announced != Freshness::Expired => Freshness::Stale,

@@ -4,6 +4,7 @@
 //! of records, and why a location going silent is one change.
 
 mod coverage;
+mod outage;
 mod summary;
 mod transitions;
 
@@ -47,6 +48,14 @@ pub(crate) struct Location {
     collector: Option<Collector>,
     /// The epoch of the link that holds it. A commit from any other link is refused.
     holder: Option<u64>,
+    /// How many links have held it, and when the last began.
+    #[serde(default)]
+    pub(crate) links: u64,
+    #[serde(default)]
+    linked_at: Timestamp,
+    /// Why that one ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    parting: Option<Text>,
     /// The links that wait for it, by epoch, and since when.
     rivals: Vec<(u64, Timestamp)>,
     /// Sorted by incarnation and scope.
@@ -83,6 +92,9 @@ impl Location {
             replaced_at: None,
             collector: None,
             holder: None,
+            links: 0,
+            linked_at: Timestamp::default(),
+            parting: None,
             rivals: Vec::new(),
             coverage: Vec::new(),
             gaps: Vec::new(),
@@ -115,12 +127,13 @@ impl Location {
         self.holder.is_none() || self.collector.as_ref().is_some_and(|holder| holder.instance == instance)
     }
 
-    pub(crate) fn grant(&mut self, epoch: u64, hello: &Hello) {
+    pub(crate) fn grant(&mut self, epoch: u64, hello: &Hello, now: Timestamp) {
         let (instance, version) = (hello.instance.clone(), hello.version.clone());
         let allowed =
             [ALLOWS_EXEC, ALLOWS_LOGS].into_iter().map(Text::from).filter(|it| hello.capabilities.contains(it));
         self.collector = Some(Collector { instance, version, sample: hello.sample, allows: allowed.collect() });
-        self.holder = Some(epoch);
+        (self.holder, self.parting) = (Some(epoch), None);
+        (self.links, self.linked_at) = (self.links.saturating_add(1), now);
         self.coverage.iter_mut().for_each(|coverage| coverage.unbroken_since = None);
         self.rivals.retain(|(rival, _)| *rival != epoch);
     }
@@ -132,9 +145,11 @@ impl Location {
     }
 
     /// The location once a link has ended.
-    pub(crate) fn without(&self, epoch: u64) -> Self {
+    pub(crate) fn without(&self, epoch: u64, why: Text) -> Self {
         let rivals = self.rivals.iter().copied().filter(|(rival, _)| *rival != epoch).collect();
-        Self { holder: self.holder.filter(|holder| *holder != epoch), rivals, ..self.clone() }
+        let (holder, parting) =
+            if self.is_held_by(epoch) { (None, Some(why)) } else { (self.holder, self.parting.clone()) };
+        Self { holder, parting, rivals, ..self.clone() }
     }
 
     /// Notes the cluster, and says whether it is a new one. The old one's records keep their old proofs, and age out.
@@ -299,6 +314,7 @@ pub(crate) fn age(view: &View, policy: &Policy, now: Timestamp) -> Vec<Change> {
 pub(crate) fn after_restart(view: &View, policy: &Policy) -> Vec<Change> {
     let restart = |before: &std::sync::Arc<Location>| {
         let mut location = Location { holder: None, rivals: Vec::new(), ..Location::clone(before) };
+        location.parting = before.holder.map(|_| "the aggregator stopped".into()).or(location.parting);
         for confirmed in location.coverage.iter_mut().filter_map(|coverage| coverage.confirmed.as_mut()) {
             if *confirmed > policy.started {
                 *confirmed = policy.started - policy.thresholds.silent_after();

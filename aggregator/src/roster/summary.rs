@@ -59,7 +59,7 @@ impl Location {
     ) -> api::Location {
         let Health { freshness, confirmed, partial, trouble } = self.health(&sees, policy, now);
         // Two collectors overlap briefly in every upgrade.
-        let conflict = self.rivals.iter().any(|(_, since)| now.since(*since) >= policy.thresholds.silent_after());
+        let conflict = self.contested_since().is_some_and(|since| now.since(since) >= policy.thresholds.silent_after());
         let lingering = self.coverage.iter().any(|coverage| coverage.incarnation != self.incarnation);
         let notes = [
             trouble,

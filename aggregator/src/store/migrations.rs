@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use super::{StoreError, failure};
 
 /// Format N is what the first N of these make.
-pub(super) const ALL: &[&str] = &[RECORDS, FLEET, AUDIT, SIGN_INS];
+pub(super) const ALL: &[&str] = &[RECORDS, FLEET, AUDIT, SIGN_INS, ALERTS];
 
 const RECORDS: &str = "
     CREATE TABLE locations (name TEXT PRIMARY KEY, location TEXT NOT NULL) STRICT;
@@ -63,6 +63,17 @@ const AUDIT: &str = "
 
 const SIGN_INS: &str = "
     CREATE TABLE sign_ins (hash BLOB PRIMARY KEY, token BLOB NOT NULL, sign_in TEXT NOT NULL) STRICT;
+";
+
+const ALERTS: &str = "
+    CREATE TABLE alerts (id TEXT PRIMARY KEY, alert TEXT NOT NULL) STRICT;
+    CREATE TABLE silences (id TEXT PRIMARY KEY, silence TEXT NOT NULL) STRICT;
+    CREATE TABLE deliveries (
+        receiver TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        delivery TEXT NOT NULL,
+        PRIMARY KEY (receiver, number)
+    ) STRICT;
 ";
 
 /// Runs the migrations that the file lacks, all or none, after copying it to `adsum.db.format-N`.

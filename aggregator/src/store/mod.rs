@@ -1,5 +1,6 @@
 //! The embedded store: one SQLite file, written by one thread of one process.
 
+mod alerts;
 mod archive;
 mod audit;
 mod history;
@@ -98,7 +99,7 @@ impl Store {
         Archive::new(self.path.clone(), self.retention)
     }
 
-    /// Everything stored, locations first.
+    /// Everything stored, locations before their records.
     pub(crate) fn load(&self, each: impl FnMut(Change)) -> Result<(), StoreError> {
         rows::load(&self.database, each).map_err(failure(&self.path))
     }

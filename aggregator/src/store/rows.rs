@@ -12,7 +12,7 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, Error, Result, Row, params};
 use serde::Serialize;
 
-use super::{audit, history};
+use super::{alerts, audit, history};
 use crate::change::{Change, Entry};
 use crate::sign_ins::SignIn;
 use crate::tokens::StoredToken;
@@ -57,6 +57,7 @@ pub(super) fn write(database: &Connection, changes: &[Change]) -> Result<()> {
             Change::Plan(plan) => database.execute("REPLACE INTO plan VALUES (1, ?)", [encode(plan)?]),
             Change::Transition(happening) => history::append(database, happening),
             Change::Audit(entry) => audit::put(database, entry),
+            Change::Alerting(change) => alerts::write(database, change),
             Change::Token(token) => {
                 database.execute("REPLACE INTO tokens VALUES (?, ?)", params![token.hash, encode(token)?])
             }
@@ -71,6 +72,7 @@ pub(super) fn write(database: &Connection, changes: &[Change]) -> Result<()> {
 }
 
 pub(super) fn load(database: &Connection, mut each: impl FnMut(Change)) -> Result<()> {
+    alerts::load(database)?.into_iter().map(Change::from).for_each(&mut each);
     let mut table = |query: &str, read: fn(&Row<'_>) -> Result<Change>| {
         database.prepare(query)?.query_map([], read)?.try_for_each(|change| change.map(&mut each))
     };

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use adsum_model::names::LocationName;
 
@@ -48,6 +49,7 @@ pub(crate) enum Precedence {
 pub(crate) struct Published {
     pub(crate) number: u64,
     pub(crate) event: Event,
+    pub(crate) at: Instant,
     /// The stream message, encoded by the first stream that needs it.
     pub(crate) encoded: OnceLock<Option<Box<str>>>,
 }
@@ -75,7 +77,7 @@ impl Feed {
         {
             (self.weight, self.dropped) = (self.weight - oldest.event.weight(), oldest.number);
         }
-        self.recent.push_back(Arc::new(Published { number, event, encoded: OnceLock::new() }));
+        self.recent.push_back(Arc::new(Published { number, event, at: Instant::now(), encoded: OnceLock::new() }));
     }
 
     pub(crate) fn latest(&self) -> u64 {

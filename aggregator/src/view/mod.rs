@@ -19,6 +19,7 @@ use adsum_model::freshness::{Currency, Freshness};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::record::{Record, Subject};
 use adsum_model::time::Timestamp;
+use adsum_model::verdict::State;
 
 use self::expected::Planned;
 pub(crate) use self::facets::Facet;
@@ -29,6 +30,7 @@ pub(crate) use self::names::{InStep, Name, after, name_meant};
 pub(crate) use self::query::note_unseen;
 pub(crate) use self::selection::{BadFilter, Selection};
 use self::site::Site;
+use crate::alerts::Ledger;
 use crate::change::{Change, Entry};
 use crate::roster::{Location, Reading};
 use crate::sign_ins::SignIn;
@@ -80,6 +82,7 @@ pub(crate) struct View {
     planned: Planned,
     tokens: HashMap<TokenHash, StoredToken>,
     sign_ins: HashMap<TokenHash, SignIn>,
+    pub(crate) ledger: Ledger,
     pub(crate) feed: Feed,
 }
 
@@ -126,6 +129,10 @@ impl View {
                 Some(Event::Regrouped)
             }
             Change::Transition(_) | Change::Audit(_) => None,
+            Change::Alerting(change) => {
+                self.ledger.apply(*change);
+                None
+            }
             Change::Token(token) => {
                 if token.token.revoked_at.is_some() {
                     self.tokens.get(&token.hash).inspect(|before| before.ended.cancel());
@@ -227,6 +234,11 @@ impl View {
         reading: Reading<'_>,
     ) -> WorkloadCounts {
         self.sites.get(name).map(|site| site.counts(sees, reading)).unwrap_or_default()
+    }
+
+    /// Whether a location has entries, expired ones included, and all of them had this state.
+    pub(crate) fn holds_only(&self, name: &LocationName, state: State) -> bool {
+        self.sites.get(name).is_some_and(|site| site.holds_only(state))
     }
 
     /// The namespaces in which a location has entries, expired ones included.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use adsum_model::Text;
-use adsum_model::access::Grant;
+use adsum_model::access::{Grant, Role};
 use adsum_model::api::{Filter, Standing};
 use adsum_model::labels::{self, InvalidLabel};
 use adsum_model::names::{self, InvalidName, Kind, LocationName, WorkloadKey, WorkloadRef};
@@ -75,6 +75,20 @@ impl Selection {
         };
         selection.pick_again(view)?;
         Ok(selection)
+    }
+
+    pub(crate) fn everything() -> Self {
+        let (grant, locations) = (Grant::unlimited(Role::Reader), BTreeSet::new());
+        Self {
+            grant,
+            namespace: None,
+            workload: None,
+            system: None,
+            locations,
+            selector: None,
+            env: None,
+            picked: None,
+        }
     }
 
     /// Holds the selector and the environment against the roster, and says whether they pick other locations now.

@@ -87,6 +87,11 @@ impl Site {
         }
     }
 
+    pub(super) fn holds_only(&self, state: State) -> bool {
+        let is_alone = |tally: &[u32; _]| tally[state as usize] == tally.iter().sum::<u32>();
+        !self.tally.is_empty() && self.tally.values().all(is_alone)
+    }
+
     /// Some come more than once.
     pub(super) fn namespaces(&self) -> impl Iterator<Item = &Text> {
         self.tally.keys().map(|(.., namespace)| namespace)

@@ -1,5 +1,6 @@
 //! The commands that ask an aggregator, and how they find it.
 
+pub(crate) mod alerts;
 pub(crate) mod audit;
 pub(crate) mod console;
 pub(crate) mod deployments;
@@ -16,6 +17,7 @@ mod pages;
 pub(crate) mod replicas;
 mod scope;
 pub(crate) mod session;
+pub(crate) mod silence;
 pub(crate) mod tokens;
 pub(crate) mod wait;
 mod watch;

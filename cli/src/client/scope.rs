@@ -47,6 +47,11 @@ pub(super) fn in_one_namespace(workload: Option<&WorkloadRef>, namespace: Option
 }
 
 impl Places {
+    /// Its locations and these, its selector and its environment.
+    pub(super) fn with(self, named: Vec<LocationName>) -> (Vec<LocationName>, Option<String>, Option<String>) {
+        ([named, self.location].concat(), self.selector.map(String::from), self.env)
+    }
+
     pub(super) fn filter(self, workload: Option<&WorkloadRef>, namespace: Option<String>) -> Result<Filter, Exit> {
         in_one_namespace(workload, namespace.as_deref())?;
         Ok(Filter {

@@ -1,5 +1,6 @@
 //! What reaches the terminal. Text from a cluster is made printable here, whatever the servers did to it.
 
+pub(crate) mod alerts;
 pub(crate) mod audit;
 pub(crate) mod description;
 pub(crate) mod gate;

@@ -1,7 +1,6 @@
 //! `adsum aggregator`, and the part of `adsum up` that is the same.
 
-use std::io::ErrorKind;
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,14 +11,12 @@ use adsum_model::names;
 use anyhow::{anyhow, ensure};
 use clap::builder::BoolishValueParser;
 use secrecy::{ExposeSecret, SecretString};
-use tokio::net::TcpSocket;
 
-use super::{DEFAULT_LISTEN, Logging, duration, say};
+use super::alerting::Alerting;
+use super::{DEFAULT_LISTEN, Logging, address, duration, listen, say};
 use crate::client::given_token;
 use crate::local;
 
-/// Enough for a whole fleet to reconnect in the same moment.
-const BACKLOG: u32 = 4_096;
 /// A token of fewer characters could be guessed.
 const SHORTEST_GOOD_TOKEN: usize = 16;
 
@@ -73,7 +70,7 @@ pub(super) struct Serving {
     /// The most that one location may have open
     #[arg(long, env = "ADSUM_SESSIONS_PER_LOCATION", value_name = "N", default_value_t = SessionLimits::default().per_location)]
     sessions_per_location: u32,
-    /// The URL at which clients reach it [default: from each request's Host and forwarding headers]
+    /// The URL at which clients reach it, and to which alerts link [default: from each request's Host and forwarding headers]
     #[arg(long, env = "ADSUM_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
     public_url: Option<String>,
     /// Serve TLS with this PEM certificate chain
@@ -85,11 +82,8 @@ pub(super) struct Serving {
     /// Serve plain HTTP off loopback, because a proxy in front does TLS
     #[arg(long, env = "ADSUM_BEHIND_TLS_PROXY", value_parser = BoolishValueParser::new())]
     behind_tls_proxy: bool,
-}
-
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let first = text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
-    first.ok_or("write an address and a port, such as 127.0.0.1:7410 or 0.0.0.0:443")
+    #[command(flatten)]
+    alerting: Alerting,
 }
 
 fn org(text: &str) -> Result<String, &'static str> {
@@ -121,14 +115,18 @@ impl Serving {
         let given_token = given_token(self.token_file).map(|source| source.read()).transpose()?;
         // Each collector holds a socket, and the usual soft limit is 1,024.
         let _ = rlimit::increase_nofile_limit(65_536);
-        let listener = listen(self.listen).map_err(|error| match error.kind() {
-            ErrorKind::AddrInUse => {
-                anyhow!("the port {} is already in use; stop what is using it, or pass another --listen", self.listen)
-            }
-            _ => anyhow!("cannot listen on {}: {error}; check --listen", self.listen),
-        })?;
+        let listener = listen(self.listen, "--listen")?;
 
         let data_dir = self.data_dir.map_or_else(|| local::data_dir(command), Ok)?;
+        let alerts = self.alerting.settings(&data_dir)?;
+        if !alerts.receivers.is_empty()
+            && self.public_url.is_none()
+            && (self.behind_tls_proxy || !self.listen.ip().is_loopback())
+        {
+            tracing::warn!(
+                "alerts will link to the address that it listens on; pass --public-url for one that people can open"
+            );
+        }
         let clock = Arc::new(SystemClock::default());
         let retention = Retention {
             age: self.history_age.unwrap_or(Retention::default().age),
@@ -139,7 +137,7 @@ impl Serving {
             SessionLimits { per_token: self.sessions_per_token, per_location: self.sessions_per_location };
         let public_address = PublicAddress { url: self.public_url, behind_tls_proxy: self.behind_tls_proxy };
         let settings =
-            Settings { data_dir, org: self.org, thresholds, retention, session_limits, public_address, clock };
+            Settings { data_dir, org: self.org, thresholds, retention, session_limits, public_address, alerts, clock };
         let aggregator = Aggregator::start(settings).await?;
         if let Some(token) = &given_token {
             aggregator.adopt_admin_token(token).await?;
@@ -157,22 +155,10 @@ impl Serving {
             None => {}
         }
 
-        let mut address = listener.local_addr()?;
-        if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
-        }
-        let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
+        let url = aggregator.listen(listener, tls);
         say(&format!("Listening on {url}"));
-        aggregator.listen(listener, tls);
         Ok(Started { aggregator, url, given_token })
     }
-}
-
-fn listen(address: SocketAddr) -> std::io::Result<tokio::net::TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.bind(address)?;
-    socket.listen(BACKLOG)
 }
 
 pub(super) async fn issue_admin_token(aggregator: &Aggregator) -> anyhow::Result<SecretString> {

@@ -13,7 +13,7 @@ use adsum_model::names::{self, LocationName};
 use anyhow::Context;
 use clap::builder::BoolishValueParser;
 
-use super::{Logging, duration};
+use super::{Logging, address, duration, listen, say};
 use crate::client::Address;
 
 #[derive(clap::Args)]
@@ -24,6 +24,9 @@ pub(crate) struct Arguments {
     /// The kubeconfig context to use [default: the current one]
     #[arg(long, env = "ADSUM_CONTEXT", value_name = "NAME")]
     context: Option<String>,
+    /// Serve /metrics and /healthz here, over plain HTTP and to anyone [default: no port]
+    #[arg(long, env = "ADSUM_METRICS_LISTEN", value_name = "ADDR", value_parser = address)]
+    metrics_listen: Option<SocketAddr>,
     #[command(flatten)]
     watching: Watching,
     #[command(flatten)]
@@ -95,7 +98,7 @@ impl Watching {
 }
 
 pub(crate) async fn run(
-    Arguments { location, context, watching, connection, logging }: Arguments,
+    Arguments { location, context, metrics_listen, watching, connection, logging }: Arguments,
 ) -> anyhow::Result<()> {
     logging.start();
     let kubeconfig = Kubeconfig::find(watching.kubeconfig.as_deref())?;
@@ -106,8 +109,13 @@ pub(crate) async fn run(
         watching.cluster(&kubeconfig, kubeconfig.choose(context.as_deref())?)
     };
     let aggregator = connection.for_collector()?;
+    let metrics = metrics_listen.map(|address| listen(address, "--metrics-listen")).transpose()?;
+    if let Some(listener) = &metrics {
+        say(&format!("Serving metrics on http://{}/metrics", listener.local_addr()?));
+    }
+    let settings = Settings { metrics: metrics.map(Arc::new), ..watching.settings(location) };
     tokio::select! {
-        () = adsum_collector::run(watching.settings(location), Arc::new(cluster), aggregator) => Ok(()),
+        () = adsum_collector::run(settings, Arc::new(cluster), aggregator) => Ok(()),
         interrupted = crate::interrupted() => Ok(interrupted?),
     }
 }

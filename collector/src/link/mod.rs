@@ -52,6 +52,7 @@ pub(crate) async fn keep_up(aggregator: &impl Dial, cluster: &Arc<dyn ApiServer>
                 let connected = Instant::now();
                 let ended = session::run(channel, &instance, cluster.as_ref(), shared, &mut sessions).await;
                 shared.known.lock().index.stop_tracking();
+                shared.meters.link_ended();
                 // A link that is refused as soon as it opens keeps backing off.
                 if connected.elapsed() > shared.pace() {
                     backoff.reset();

@@ -45,6 +45,11 @@ impl Outbox {
         self.held.extend(records);
     }
 
+    /// How many workloads wait for their turn.
+    pub(super) fn queued(&self) -> usize {
+        self.queue.len()
+    }
+
     /// How long until an allowance ends.
     pub(super) fn next_allowance(&self, now: Timestamp) -> Option<Duration> {
         self.allowances.first().map(|(end, _)| end.since(now))

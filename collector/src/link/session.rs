@@ -1,5 +1,6 @@
 //! One connection to the aggregator, from its greeting to its end.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::time::Duration;
 
@@ -28,7 +29,7 @@ use crate::shared::Shared;
 use crate::watch::Evidence;
 
 /// Messages of reports that may await their acknowledgement. Beyond this, changes pile up in the outbox and merge.
-const WINDOW: u64 = 4;
+const WINDOW: usize = 4;
 /// The least time that the aggregator is given to say something.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -65,8 +66,9 @@ struct Session<'a, 'b> {
     welcomed: bool,
     standing_by: bool,
     stage: Stage,
-    sent: u64,
     acknowledged: u64,
+    /// When each later message of reports was sent.
+    in_flight: VecDeque<Instant>,
     /// The last beat, and when it came.
     beat: Option<(u64, Instant)>,
     heartbeat_due: bool,
@@ -92,8 +94,8 @@ pub(super) async fn run(
         welcomed: false,
         standing_by: false,
         stage: Stage::Unsynced,
-        sent: 0,
         acknowledged: 0,
+        in_flight: VecDeque::new(),
         beat: None,
         heartbeat_due: false,
         told: 0,
@@ -148,7 +150,22 @@ impl Session<'_, '_> {
     }
 
     async fn send(&mut self, message: FromCollector) -> Result<(), Ended> {
+        if let FromCollector::Reports(reports) = &message {
+            self.in_flight.push_back(Instant::now());
+            self.shared.meters.unacknowledged.inc();
+            self.shared.meters.reports.inc_by(reports.len() as u64);
+        }
         Ok(self.channel.send(message.encode()).await?)
+    }
+
+    fn acknowledge(&mut self, count: u64) {
+        while self.acknowledged < count
+            && let Some(sent) = self.in_flight.pop_front()
+        {
+            self.acknowledged += 1;
+            self.shared.meters.unacknowledged.dec();
+            self.shared.meters.ack_duration.observe(sent.elapsed().as_secs_f64());
+        }
     }
 
     async fn handle(&mut self, message: FromAggregator) -> Result<(), Ended> {
@@ -161,6 +178,8 @@ impl Session<'_, '_> {
                 let pace = Duration::from_millis(welcome.pace_ms.clamp(100, 900_000));
                 self.shared.pace.send_if_modified(|known| std::mem::replace(known, pace) != pace);
                 self.welcomed = true;
+                self.shared.meters.connected.set(1);
+                self.shared.meters.connections.inc();
                 tracing::info!("connected to the aggregator");
             }
             FromAggregator::Standby(why) => {
@@ -181,7 +200,7 @@ impl Session<'_, '_> {
                     other => other,
                 };
             }
-            FromAggregator::Ack(count) => self.acknowledged = count,
+            FromAggregator::Ack(count) => self.acknowledge(count),
             FromAggregator::Beat(number) => (self.beat, self.heartbeat_due) = (Some((number, Instant::now())), true),
             FromAggregator::Request(Request { id, deadline_ms, question: Question { confirm: Some(asked), .. } }) => {
                 if let Err(why) = self.confirmations.start(id, asked, Duration::from_millis(deadline_ms)) {
@@ -223,11 +242,10 @@ impl Session<'_, '_> {
             }
             (Stage::Reporting { outbox, .. }, _) => {
                 outbox.refill(known, pace, due);
-                match outbox.next(known, self.shared, self.sent < self.acknowledged.saturating_add(WINDOW))? {
-                    Outgoing::Reports(reports) => {
-                        self.sent += 1;
-                        return Some(FromCollector::Reports(reports));
-                    }
+                let next = outbox.next(known, self.shared, self.in_flight.len() < WINDOW);
+                self.shared.meters.outbox_queue.set(outbox.queued() as i64);
+                match next? {
+                    Outgoing::Reports(reports) => return Some(FromCollector::Reports(reports)),
                     Outgoing::Heartbeat(evidence) => evidence,
                 }
             }
@@ -264,7 +282,6 @@ impl Session<'_, '_> {
             }
         };
         if !reports.is_empty() {
-            self.sent += 1;
             self.send(FromCollector::Reports(reports)).await?;
         }
         let reply = Reply { id, error: answer.as_ref().err().cloned(), confirmed: answer.ok(), ..Reply::default() };

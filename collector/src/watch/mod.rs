@@ -19,7 +19,7 @@ use futures::stream::FuturesUnordered;
 pub(crate) use self::afresh::catch_up;
 use self::calls::Calls;
 pub(crate) use self::calls::{Status, whole};
-pub(crate) use self::sight::{Evidence, Readiness, Sight};
+pub(crate) use self::sight::{Evidence, Readiness, Sight, WATCH_STATES};
 use crate::cluster::ApiServer;
 use crate::shared::Shared;
 

@@ -27,6 +27,9 @@ enum Standing {
     Lost(Text),
 }
 
+/// What the metrics call a standing.
+pub(crate) const WATCH_STATES: [&str; 4] = ["current", "reading", "absent", "lost"];
+
 /// Whether a workload can be observed.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Readiness {
@@ -88,6 +91,17 @@ impl Sight {
 
     pub(super) fn targets(&self) -> Vec<Target> {
         self.standings.keys().cloned().collect()
+    }
+
+    /// Each watch's resource, and one of [`WATCH_STATES`].
+    pub(crate) fn states(&self) -> impl Iterator<Item = (Resource, &'static str)> {
+        let [current, reading, absent, lost] = WATCH_STATES;
+        self.standings.iter().map(move |(target, standing)| match standing {
+            Standing::Current { .. } => (target.resource, current),
+            Standing::Untried | Standing::Relisting => (target.resource, reading),
+            Standing::Absent => (target.resource, absent),
+            Standing::Lost(_) => (target.resource, lost),
+        })
     }
 
     pub(crate) fn edition(&self) -> u64 {

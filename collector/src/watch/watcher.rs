@@ -72,6 +72,11 @@ pub(super) async fn run(calls: Calls<'_>, target: Target) -> Discontinuity {
             },
             _ => fault,
         };
+        calls
+            .shared
+            .meters
+            .watch_failures
+            .add(target.resource, matches!(fault, Fault::Failed(_) | Fault::Denied(_)).into());
         match fault {
             Fault::Discontinuity(discontinuity) => return discontinuity,
             Fault::Gone => calls.shared.update(|known| known.sight.relisting(target)),
@@ -117,6 +122,7 @@ impl Watcher<'_> {
             known.index.replace(&self.target, objects);
             known.sight.listed(&self.target, asked, &self.position);
         });
+        self.calls.shared.meters.lists.add(self.target.resource, 1);
         Ok(())
     }
 
@@ -147,6 +153,7 @@ impl Watcher<'_> {
             if just_failed || !matches!(fault, Fault::Failed(_)) {
                 return fault;
             }
+            self.calls.shared.meters.watch_failures.add(self.target.resource, 1);
             just_failed = true;
         }
     }

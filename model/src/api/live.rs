@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Axis, ErrorBody, Filter, History, Location, MatrixCell, MatrixColumn, Overview, Standing, Token, Why};
+use super::{
+    Alert, Axis, ErrorBody, Filter, History, Location, MatrixCell, MatrixColumn, Overview, Standing, Token, Why,
+};
 use crate::names::{Kind, LocationName};
 use crate::record::Record;
 use crate::time::Timestamp;
@@ -164,11 +166,22 @@ pub struct RosterSummary {
 
 /// Locations, those with something wrong first.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct RosterPage {
     /// Which page.
     pub paging: Paging,
     /// The locations.
     pub items: Vec<Location>,
+    /// The first 50 alerts that fire in the locations of the filter, whatever the search and the page.
+    #[serde(default)]
+    pub alerts: Vec<Alert>,
+    /// How many there are.
+    #[serde(default)]
+    pub alert_count: usize,
+    /// Until when each location of the page is silenced, if it is.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, Timestamp>)]
+    pub silenced: BTreeMap<LocationName, Timestamp>,
 }
 
 /// A window on the matrix.

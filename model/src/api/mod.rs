@@ -1,5 +1,6 @@
 //! The bodies of the HTTP API, and the messages of its stream.
 
+mod alerts;
 mod audit;
 mod fleet;
 mod gate;
@@ -15,6 +16,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+pub use self::alerts::{
+    Alert, AlertDetail, AlertKind, AlertList, AlertStatus, AlertWorkload, HeldAlert, NewSilence, Receiver,
+    ReceiverList, Severity, Silence, SilenceList,
+};
 pub use self::audit::{AuditEntry, AuditLog, Decision};
 pub use self::fleet::{
     Environment, EnvironmentList, FleetExport, Missing, NewEnvironment, Relabelling, Resource, ResourceSet, Retirement,

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use adsum_aggregator::{Aggregator, Clock, PublicAddress, Retention, SessionLimits, Settings};
+use adsum_aggregator::{Aggregator, AlertSettings, Clock, PublicAddress, Retention, SessionLimits, Settings};
 use adsum_model::freshness::Thresholds;
 use adsum_model::time::Timestamp;
 use adsum_tests::scripted::{Scripted, report};
@@ -89,6 +89,7 @@ impl Server {
             },
             session_limits: SessionLimits { per_token: 2, per_location: 3 },
             public_address: PublicAddress::default(),
+            alerts: AlertSettings::default(),
             clock: clock.clone(),
         };
         let aggregator = Aggregator::start(settings).await.unwrap();

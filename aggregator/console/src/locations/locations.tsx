@@ -7,10 +7,20 @@ import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
 import { type State, StateCounts, StateLabel } from "../parts/state";
 import type { Route } from "../route";
+import { Alerts } from "./alerts";
 
 const LINKS = { connected: "Connected", disconnected: "Disconnected", never: "Never connected" };
 
 export function Locations({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX.Element {
+  return (
+    <>
+      <Alerts page={page} />
+      <Roster route={route} page={page} />
+    </>
+  );
+}
+
+function Roster({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX.Element {
   return (
     <Panel
       title="Locations"
@@ -32,7 +42,7 @@ export function Locations({ route, page }: { route: Route; page: Api["RosterPage
             </tr>
           </thead>
           {page.items.map((location) => (
-            <Location key={location.name} location={location} />
+            <Location key={location.name} location={location} silencedUntil={page.silenced?.[location.name]} />
           ))}
         </table>
       )}
@@ -40,7 +50,7 @@ export function Locations({ route, page }: { route: Route; page: Api["RosterPage
   );
 }
 
-function Location({ location }: { location: Api["Location"] }): JSX.Element {
+function Location({ location, silencedUntil }: { location: Api["Location"]; silencedUntil?: string }): JSX.Element {
   const {
     name,
     environments = [],
@@ -56,6 +66,7 @@ function Location({ location }: { location: Api["Location"] }): JSX.Element {
   const word = useLostAt() ? `Was ${freshness}` : sentence(freshness);
   const unknown = (workloads.states.unknown ?? 0) + workloads.expired;
   const notes = notesOn(location);
+  if (silencedUntil) notes.push(["paused", "Silenced", `no alert fires for it until ${moment(silencedUntil)}`]);
   return (
     <tbody class={isLive ? "" : "out-of-sight"} aria-label={name}>
       <tr>

@@ -1,0 +1,270 @@
+//! One task for each receiver, so that a dead one delays no other.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use adsum_model::api::{self, Alert, AlertKind, AlertStatus};
+use adsum_model::labels::Labels;
+use adsum_model::text::{root_cause, scrub};
+use adsum_model::time::Timestamp;
+use adsum_transport::Backoff;
+use reqwest::StatusCode;
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+
+use super::{Delivery, Post, ReceiverFormat, Route, formats};
+use crate::alerts::{AlertChange, wording};
+use crate::writer::Lane;
+use crate::{Core, STORE_RETRY, TICK, tokens};
+
+/// For each receiver. Past it, the oldest are given up.
+const MAX_WAITING: usize = 10_000;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
+/// An Alertmanager whose clock is behind takes a resolution only once that lies in its past, so it is repeated.
+const REPEAT_RESOLVED_FOR: Duration = Duration::from_mins(15);
+const ALERTS_PER_REQUEST: usize = 100;
+
+struct Failure {
+    why: String,
+    retry_after: Option<Duration>,
+    /// It may be this message that the receiver will not take.
+    of_the_message: bool,
+}
+
+impl Post {
+    /// Timestamps that a receiver compares with its own clock are by the wall clock.
+    async fn send(&self, route: &Route, alerts: &[Alert]) -> Result<(), Failure> {
+        let (now, base) = (Timestamp::from(SystemTime::now()), self.base.get().map_or("", String::as_str));
+        let mut linked = alerts.iter().map(|alert| Alert { url: format!("{base}{}", alert.url), ..alert.clone() });
+        let mut request = route.client.post(route.url.url.clone()).header(CONTENT_TYPE, "application/json");
+        let body = match route.url.format {
+            ReceiverFormat::Alertmanager => {
+                Value::from_iter(linked.map(|it| formats::alertmanager(&it, now))).to_string()
+            }
+            ReceiverFormat::Slack => linked.next().map(|it| formats::slack(&it)).unwrap_or_default().to_string(),
+            ReceiverFormat::Webhook => {
+                let Some(alert) = linked.next() else { return Ok(()) };
+                let body = serde_json::to_string(&alert).expect("an alert has only string keys");
+                let (id, seconds) = (format!("{}-{}", alert.id, alert.status.as_str()), now.millis() / 1_000);
+                let signature = self.keys.sign(&id, seconds, &body);
+                request = request.header("webhook-id", id).header("webhook-timestamp", seconds);
+                request = request.header("webhook-signature", signature);
+                body
+            }
+        };
+        let response = request.body(body).send().await.map_err(|error| Failure {
+            why: if error.is_timeout() {
+                "it did not answer in time".into()
+            } else {
+                scrub(&root_cause(&error.without_url())).into()
+            },
+            retry_after: None,
+            of_the_message: false,
+        })?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(());
+        }
+        let header = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+        // The body is left unread: many servers quote the path in it.
+        Err(Failure {
+            why: format!("it answered {status}"),
+            retry_after: header.and_then(|text| retry_after(text, now)),
+            of_the_message: status != StatusCode::TOO_MANY_REQUESTS && !(502..=504).contains(&status.as_u16()),
+        })
+    }
+}
+
+fn retry_after(text: &str, now: Timestamp) -> Option<Duration> {
+    let asked = text.trim().parse().ok().map(Duration::from_secs);
+    asked.or_else(|| Some(Timestamp::from_http_date(text)?.since(now))).map(|it| it.min(LONGEST_RETRY_AFTER))
+}
+
+struct Courier<'a> {
+    core: &'a Core,
+    route: &'a Route,
+    backoff: Backoff,
+    not_before: Timestamp,
+    /// How often each delivery was refused, by its number.
+    refusals: HashMap<u64, u32>,
+    next_refresh: Instant,
+}
+
+pub(super) async fn run(core: Arc<Core>, position: usize) {
+    let route = &core.alerting.post.routes[position];
+    let not_before = core.view.read().ledger.queue(&route.id).map(|it| it.not_before).max().unwrap_or_default();
+    let (backoff, refusals, next_refresh) = (Backoff::default(), HashMap::new(), Instant::now());
+    let mut courier = Courier { core: &core, route, backoff, not_before, refusals, next_refresh };
+    loop {
+        let rest = courier.step().await;
+        sleep(rest).await;
+    }
+}
+
+impl Courier<'_> {
+    /// Returns how long to rest.
+    async fn step(&mut self) -> Duration {
+        let (now, post) = (self.core.clock.now(), &self.core.alerting.post);
+        self.give_up(now).await;
+        if now < self.not_before {
+            return TICK;
+        }
+        let next = self.next();
+        let is_refused = next.as_ref().is_none_or(|it| self.refusals.contains_key(&it.number));
+        if self.route.url.format == ReceiverFormat::Alertmanager && is_refused && Instant::now() >= self.next_refresh {
+            if let Err(failure) = self.refresh(now).await {
+                return self.failed(failure);
+            }
+            self.next_refresh = Instant::now() + self.core.policy.thresholds.silent_after().min(LONGEST_BACKOFF);
+            return Duration::ZERO;
+        }
+        let Some(delivery) = next else { return TICK };
+        match post.send(self.route, std::slice::from_ref(&delivery.alert)).await {
+            Ok(()) => {
+                self.succeeded();
+                self.route.delivered.inc();
+                self.refusals.remove(&delivery.number);
+                self.commit(|| vec![delivery.ended()]).await;
+                Duration::ZERO
+            }
+            Err(failure) => {
+                if failure.of_the_message {
+                    *self.refusals.entry(delivery.number).or_default() += 1;
+                }
+                let (asked, rest) = (failure.retry_after.is_some(), self.failed(failure));
+                if asked {
+                    let later = Delivery { not_before: self.not_before, ..Delivery::clone(&delivery) };
+                    self.commit(|| vec![AlertChange::Delivery(later.clone())]).await;
+                }
+                rest
+            }
+        }
+    }
+
+    /// The oldest of those that were refused least. A resolution never overtakes its own firing.
+    fn next(&self) -> Option<Arc<Delivery>> {
+        let (view, mut alerts) = (self.core.view.read(), HashSet::new());
+        let first_of_each = view.ledger.queue(&self.route.id).filter(|it| alerts.insert(it.alert.id.clone()));
+        let mut best: Option<(u32, &Arc<Delivery>)> = None;
+        for delivery in first_of_each {
+            let Some(&refused) = self.refusals.get(&delivery.number) else { return Some(delivery.clone()) };
+            best = best.filter(|(least, _)| *least <= refused).or(Some((refused, delivery)));
+        }
+        best.map(|(_, delivery)| delivery.clone())
+    }
+
+    /// Alertmanager keeps alerts only in memory, and only until they lapse. An empty list shows that it is there.
+    async fn refresh(&mut self, now: Timestamp) -> Result<(), Failure> {
+        let alerts: Vec<Alert> = {
+            let view = self.core.view.read();
+            let lately = view.ledger.resolved.values().filter(|it| it.resolved > Some(now - REPEAT_RESOLVED_FOR));
+            let told = view.ledger.open.values().chain(lately).filter(|it| it.told.contains(&self.route.id));
+            told.filter_map(|episode| wording::in_full(&view, episode, now)).collect()
+        };
+        for some in alerts.chunks(ALERTS_PER_REQUEST).chain(alerts.is_empty().then_some(&[][..])) {
+            self.core.alerting.post.send(self.route, some).await?;
+        }
+        self.succeeded();
+        Ok(())
+    }
+
+    fn succeeded(&mut self) {
+        self.backoff.reset();
+        if self.route.error.lock().take().is_some() {
+            tracing::info!(receiver = self.route.name, "alerts reach {} again", self.route.url.origin());
+        }
+    }
+
+    /// Returns how long to rest.
+    fn failed(&mut self, Failure { why, retry_after, .. }: Failure) -> Duration {
+        self.route.failed.inc();
+        if self.route.error.lock().replace(why.clone()).as_ref() != Some(&why) {
+            let origin = self.route.url.origin();
+            tracing::warn!(receiver = self.route.name, "cannot send alerts to {origin}: {why} (will keep trying)");
+        }
+        self.not_before = retry_after.map_or(self.not_before, |wait| self.core.clock.now() + wait);
+        self.backoff.next(self.core.policy.thresholds.silent_after().min(LONGEST_BACKOFF))
+    }
+
+    async fn give_up(&mut self, now: Timestamp) {
+        let hopeless: Vec<Arc<Delivery>> = {
+            let view = self.core.view.read();
+            let queue = view.ledger.queue(&self.route.id);
+            let surplus = queue.len().saturating_sub(MAX_WAITING);
+            let going = queue.enumerate().take_while(|(position, it)| *position < surplus || it.is_too_old(now));
+            going.map(|(_, it)| it.clone()).collect()
+        };
+        if !hopeless.is_empty() {
+            self.commit(|| hopeless.iter().map(|it| it.ended()).collect()).await;
+            self.refusals.retain(|number, _| hopeless.last().is_some_and(|last| *number > last.number));
+            self.route.dropped.inc_by(hopeless.len() as u64);
+            let (origin, deliveries) = (self.route.url.origin(), hopeless.len());
+            tracing::error!(receiver = self.route.name, deliveries, "gave up on the oldest alerts for {origin}");
+        }
+    }
+
+    /// Nothing more is sent until the store has taken it, or the same alert would be sent again and again.
+    async fn commit(&self, changes: impl Fn() -> Vec<AlertChange>) {
+        loop {
+            let changes = changes().into_iter().map(Into::into).collect();
+            if self.core.writer.submit(Lane::Any, |_, _| (changes, ())).await.is_ok() {
+                return;
+            }
+            sleep(STORE_RETRY).await;
+        }
+    }
+}
+
+/// Sends every receiver a test and its resolution, ahead of its queue and without a retry.
+pub(crate) async fn try_all(core: &Core) -> Vec<api::Receiver> {
+    let (now, post) = (core.clock.now(), &core.alerting.post);
+    let firing = Alert {
+        id: tokens::random_hex::<8>(),
+        status: AlertStatus::Firing,
+        kind: AlertKind::Test,
+        severity: AlertKind::Test.severity(),
+        message: "this is a test of adsum's alerts; nothing is wrong".to_owned(),
+        location: None,
+        locations: Vec::new(),
+        labels: Labels::default(),
+        details: Vec::new(),
+        workload: None,
+        since: now,
+        fired_at: now,
+        resolved_at: None,
+        flapping: false,
+        silenced_until: None,
+        url: "/?view=locations".to_owned(),
+    };
+    let message = "the test of adsum's alerts is over".to_owned();
+    let resolved = Alert { status: AlertStatus::Resolved, resolved_at: Some(now), message, ..firing.clone() };
+    let (firing, resolved) = (&[firing], &[resolved]);
+    let attempts = post.routes.iter().map(|route| async move {
+        let mut outcome = post.send(route, firing).await;
+        // In Alertmanager it lapses by itself.
+        if outcome.is_ok() && route.url.format != ReceiverFormat::Alertmanager {
+            outcome = post.send(route, resolved).await;
+        }
+        let shown = route.shown(&core.view.read().ledger);
+        // With nothing left to send, nothing else would show that it is back.
+        route.error.lock().take_if(|_| outcome.is_ok() && shown.waiting == 0);
+        api::Receiver { error: outcome.err().map(|failure| failure.why), ..shown }
+    });
+    futures::future::join_all(attempts).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date_and_has_a_limit() {
+        let now = "2026-01-02T03:04:05Z".parse().unwrap();
+        let texts = ["7", "Fri, 02 Jan 2026 03:06:05 GMT", "Thu, 01 Jan 2026 00:00:00 GMT", "999999999", "-1", "soon"];
+        let seconds = texts.map(|text| retry_after(text, now).map(|wait| wait.as_secs()));
+        assert_eq!(seconds, [Some(7), Some(120), Some(0), Some(3_600), None, None]);
+    }
+}

@@ -1,0 +1,106 @@
+//! An alert in the shapes that Slack and Alertmanager take.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use adsum_model::api::{Alert, AlertKind, AlertStatus};
+use adsum_model::names::LocationName;
+use adsum_model::text::some_of;
+use adsum_model::time::Timestamp;
+use serde_json::{Value, json};
+
+/// Slack refuses a section of more than 3,000 characters.
+const MAX_SLACK_CHARS: usize = 2_900;
+/// Alertmanager calls an alert resolved once it lapses. So that the aggregator's downtime resolves nothing, and its return
+/// pages nobody again, that takes a day.
+const LIFETIME: Duration = Duration::from_hours(24);
+/// Longer than a usual `group_wait`, within which an alert that ends notifies nobody.
+const TEST_LIFETIME: Duration = Duration::from_mins(5);
+
+fn capped(text: &str) -> String {
+    text.char_indices().nth(MAX_SLACK_CHARS).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// The three characters that make a link or a mention in Slack.
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+/// The blocks are plain text. `text` is for notifications, and for other chat servers that take this format.
+pub(super) fn slack(alert: &Alert) -> Value {
+    let status = alert.status.as_str().to_uppercase();
+    let headline = capped(&format!("{status}: {}", alert.message));
+    let link = format!("<{}|Open in the console>", escaped(&alert.url));
+    let facts = [alert.labels.to_string().replace(',', ", "), format!("since {}", alert.since.to_seconds())];
+    let facts =
+        facts.into_iter().chain(alert.flapping.then(|| "flapping".to_owned())).chain([format!("alert {}", alert.id)]);
+    let facts = capped(&Vec::from_iter(facts.filter(|it| !it.is_empty())).join(" · "));
+    let plain = |text: &str| json!({"type": "plain_text", "text": text, "emoji": false});
+    // Mattermost and Discord need no brackets for a mention, or for a link.
+    let inert = |text: &str| escaped(text).replace('@', "@\u{200b}").replace("](", "]\u{200b}(");
+    json!({
+        "text": format!("{}\n{} · {link}", inert(&headline), inert(&facts)),
+        "blocks": [
+            {"type": "section", "text": plain(&headline)},
+            {"type": "context", "elements": [plain(&facts), {"type": "mrkdwn", "text": link, "verbatim": true}]},
+        ],
+        "unfurl_links": false,
+    })
+}
+
+fn alert_name(kind: AlertKind) -> &'static str {
+    match kind {
+        AlertKind::Fleet => "AdsumFleetSilent",
+        AlertKind::Silent => "AdsumLocationSilent",
+        AlertKind::Stale => "AdsumLocationStale",
+        AlertKind::Blind => "AdsumLocationBlind",
+        AlertKind::Conflict => "AdsumLocationConflict",
+        AlertKind::Down => "AdsumWorkloadDown",
+        AlertKind::Failed => "AdsumRolloutFailed",
+        AlertKind::Test | AlertKind::Other => "AdsumTest",
+    }
+}
+
+/// Its labels are its identity there, so they hold only what never changes. `now` is by the wall clock.
+pub(super) fn alertmanager(alert: &Alert, now: Timestamp) -> Value {
+    let workload = alert.workload.as_ref();
+    let own = [
+        ("alertname", Some(alert_name(alert.kind))),
+        ("alert_id", Some(alert.id.as_str())),
+        ("kind", Some(alert.kind.as_str())),
+        ("severity", Some(alert.severity.as_str())),
+        ("location", alert.location.as_ref().map(LocationName::as_str)),
+        ("namespace", workload.map(|it| it.namespace.as_str())),
+        ("workload", workload.map(|it| it.name.as_str())),
+        ("workload_kind", workload.map(|it| it.kind.0.as_str())),
+        ("reason", workload.map(|it| it.reason.0.as_str())),
+    ];
+    let mut labels: BTreeMap<String, Option<&str>> =
+        own.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+    for (key, value) in alert.labels.iter() {
+        let mut name = key.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        while labels.contains_key(&name) || name.starts_with(|c: char| c.is_ascii_digit()) {
+            name.insert_str(0, "label_");
+        }
+        labels.insert(name, Some(value));
+    }
+    labels.retain(|_, value| value.is_some_and(|value| !value.is_empty()));
+
+    let ends = match (alert.status, alert.kind) {
+        (AlertStatus::Resolved, _) => alert.resolved_at.unwrap_or(now).min(now),
+        (_, AlertKind::Test) => now + TEST_LIFETIME,
+        _ => now + LIFETIME,
+    };
+    let causes = alert.details.iter().map(|it| format!("{}: {}", it.location, it.cause));
+    json!({
+        "labels": labels,
+        "annotations": {
+            "summary": alert.message,
+            "description": Vec::from_iter(causes).join("\n"),
+            "locations": some_of(&alert.locations),
+        },
+        "startsAt": alert.since.min(ends),
+        "endsAt": ends,
+        "generatorURL": alert.url,
+    })
+}

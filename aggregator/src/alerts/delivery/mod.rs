@@ -1,0 +1,146 @@
+//! Getting alerts to their receivers: a stored queue for each, and a `courier` that works it off.
+//!
+//! A delivery is removed only after its receiver has taken it. So a crash can repeat one, under the same `webhook-id`,
+//! and cannot lose one.
+
+mod courier;
+mod formats;
+mod receivers;
+mod signing;
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::api::{self, Alert};
+use adsum_model::time::Timestamp;
+use parking_lot::Mutex;
+use prometheus_client::metrics::counter::Counter;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::courier::try_all;
+pub use self::receivers::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers};
+pub use self::signing::SigningKeys;
+use super::{AlertChange, Ledger};
+use crate::Core;
+
+/// Long enough for a receiver that breaks on a Friday.
+const GIVE_UP_AFTER: Duration = Duration::from_hours(3 * 24);
+
+/// A hash of a receiver's format and URL, so that the store holds no secret and the order of the flags does not matter.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct ReceiverId(pub(crate) Text);
+
+/// This is a stored format: a new field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Delivery {
+    pub(crate) receiver: ReceiverId,
+    pub(crate) number: u64,
+    created: Timestamp,
+    /// The receiver asked to be left alone until then.
+    not_before: Timestamp,
+    /// As it was when it fired, or was resolved.
+    alert: Alert,
+}
+
+impl Delivery {
+    fn is_too_old(&self, now: Timestamp) -> bool {
+        now.since(self.created) >= GIVE_UP_AFTER
+    }
+
+    fn ended(&self) -> AlertChange {
+        AlertChange::DeliveryEnded(self.receiver.clone(), self.number)
+    }
+}
+
+/// The last number given to a delivery.
+pub(super) struct Numbering(u64);
+
+impl Numbering {
+    pub(super) fn after(ledger: &Ledger) -> Self {
+        Self(ledger.queues.values().filter_map(|queue| queue.keys().next_back().copied()).max().unwrap_or(0))
+    }
+}
+
+/// One receiver, and how it has been doing since the start.
+pub(crate) struct Route {
+    id: ReceiverId,
+    pub(crate) name: String,
+    url: ReceiverUrl,
+    client: reqwest::Client,
+    /// Why the last request failed.
+    error: Mutex<Option<String>>,
+    pub(crate) delivered: Counter,
+    pub(crate) failed: Counter,
+    pub(crate) dropped: Counter,
+}
+
+impl Route {
+    pub(crate) fn shown(&self, ledger: &Ledger) -> api::Receiver {
+        let (waiting, error) = (ledger.queue(&self.id).len(), self.error.lock().clone());
+        api::Receiver { name: self.name.clone(), origin: self.url.origin(), waiting, error }
+    }
+
+    /// When the oldest delivery that waits was queued.
+    pub(crate) fn waiting_since(&self, ledger: &Ledger) -> Option<Timestamp> {
+        ledger.queue(&self.id).next().map(|it| it.created)
+    }
+}
+
+pub(crate) struct Post {
+    pub(crate) routes: Vec<Route>,
+    keys: SigningKeys,
+    /// The console's address, which may be known only once the aggregator listens.
+    base: OnceLock<String>,
+}
+
+impl From<Receivers> for Post {
+    fn from(Receivers { routes, keys }: Receivers) -> Self {
+        Self { routes, keys, base: OnceLock::new() }
+    }
+}
+
+impl Post {
+    /// A receiver that is new, or has a new URL, has yet to hear of what was firing before.
+    pub(super) fn has_yet_to_tell(&self, told: &BTreeSet<ReceiverId>) -> bool {
+        self.routes.iter().any(|route| !told.contains(&route.id))
+    }
+
+    /// The deliveries that an episode needs, and who will then have been told that it fires.
+    pub(super) fn address(
+        &self,
+        told: &BTreeSet<ReceiverId>,
+        resolved: Option<Timestamp>,
+        alert: impl FnOnce() -> Option<Alert>,
+        numbering: &mut Numbering,
+        now: Timestamp,
+    ) -> (BTreeSet<ReceiverId>, Vec<Delivery>) {
+        let untold = self.routes.iter().map(|route| &route.id).filter(|id| !told.contains(id));
+        let to: Vec<_> = if resolved.is_some() { told.iter().collect() } else { untold.collect() };
+        let Some(alert) = (!to.is_empty()).then(alert).flatten() else { return (told.clone(), Vec::new()) };
+        numbering.0 += 1;
+        let delivery = |receiver: &&ReceiverId| Delivery {
+            receiver: (*receiver).clone(),
+            number: numbering.0,
+            created: now,
+            not_before: Timestamp::default(),
+            alert: alert.clone(),
+        };
+        (told.iter().chain(to.iter().copied()).cloned().collect(), to.iter().map(delivery).collect())
+    }
+
+    /// Gives up on what waits for a receiver that is no longer named. Until then, it may have been left out by mistake.
+    pub(super) fn unclaimed<'a>(&'a self, ledger: &'a Ledger, now: Timestamp) -> impl Iterator<Item = AlertChange> {
+        let orphans = ledger.queues.iter().filter(|(id, _)| self.routes.iter().all(|route| route.id != **id));
+        orphans.flat_map(move |(_, queue)| queue.values().take_while(move |it| it.is_too_old(now))).map(|it| it.ended())
+    }
+}
+
+/// Starts the couriers, with links that begin with `base`. A second call does nothing.
+pub(crate) fn start(core: &Arc<Core>, base: &str) {
+    if core.alerting.post.base.set(base.to_owned()).is_ok() {
+        (0..core.alerting.post.routes.len()).for_each(|position| core.spawn(courier::run(core.clone(), position)));
+    }
+}

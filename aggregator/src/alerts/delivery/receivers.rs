@@ -1,0 +1,190 @@
+//! Receivers as they are given. Any part of a URL after its origin may be a secret, and no error here quotes one.
+
+use std::net::IpAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use adsum_model::text::{hex, root_cause};
+use reqwest::{Certificate, Client, Url};
+
+use super::{ReceiverId, Route, SigningKeys};
+use crate::tokens;
+
+const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
+/// Two of these, for a test's firing and its resolution, fit in the time that the CLI waits.
+const ANSWER_DEADLINE: Duration = Duration::from_secs(14);
+const MAX_RECEIVERS: usize = 32;
+const ALERTMANAGER_PATH: &str = "/api/v2/alerts";
+
+/// What a receiver is sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReceiverFormat {
+    /// The alert as the API has it, signed.
+    Webhook,
+    /// A message for Slack's incoming webhooks.
+    Slack,
+    /// Alertmanager's v2 API.
+    Alertmanager,
+}
+
+impl ReceiverFormat {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Webhook => "webhook",
+            Self::Slack => "slack",
+            Self::Alertmanager => "alertmanager",
+        }
+    }
+}
+
+/// A receiver, or a key, that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidReceiver(pub(super) String);
+
+/// A receiver's checked URL. It has no `Debug` and no `Display`.
+#[derive(Clone, PartialEq)]
+pub struct ReceiverUrl {
+    pub(super) format: ReceiverFormat,
+    pub(super) url: Url,
+}
+
+impl ReceiverUrl {
+    /// Checks a URL. An Alertmanager's needs no path.
+    pub fn new(format: ReceiverFormat, text: &str) -> Result<Self, InvalidReceiver> {
+        let invalid = |why: &str| InvalidReceiver(format!("{why}; write it as https://HOST[:PORT]/PATH"));
+        let text = text.trim();
+        let Some((_, after_scheme)) =
+            text.split_once("://").filter(|(it, _)| ["http", "https"].contains(&&*it.to_lowercase()))
+        else {
+            return Err(invalid("it does not begin with http:// or https://"));
+        };
+        // The parser would drop these, or take the path for the host, which is shown.
+        if after_scheme.starts_with(['/', '\\']) || text.contains(|c: char| c.is_whitespace() || c.is_control()) {
+            return Err(invalid("it has no host, or holds white space"));
+        }
+        let mut url = Url::parse(text).map_err(|error| invalid(&error.to_string()))?;
+        if url.fragment().is_some() {
+            return Err(InvalidReceiver("what follows its # would not be sent; write that as %23".to_owned()));
+        }
+        if url.port() == Some(0) {
+            return Err(invalid("its port is 0"));
+        }
+        if format == ReceiverFormat::Alertmanager {
+            let prefix = url.path().trim_end_matches('/').trim_end_matches(ALERTMANAGER_PATH);
+            url.set_path(&format!("{prefix}{ALERTMANAGER_PATH}"));
+        }
+        Ok(Self { format, url })
+    }
+
+    /// The scheme, host and port: all of it that is ever shown.
+    pub(super) fn origin(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    fn client(&self, roots: &[Certificate]) -> Result<Client, InvalidReceiver> {
+        let mut client = Client::builder()
+            .user_agent(concat!("adsum/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_DEADLINE)
+            .timeout(ANSWER_DEADLINE)
+            // A redirect turns a POST into a GET, which would then pass for a delivery.
+            .redirect(reqwest::redirect::Policy::none());
+        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()) {
+            client = client.no_proxy();
+        }
+        // A small image may have no roots of its own, and plain HTTP needs none.
+        client = match self.url.scheme() {
+            "http" => client.tls_certs_only([]),
+            _ => client.tls_certs_merge(roots.iter().cloned()),
+        };
+        client.build().map_err(|error| {
+            InvalidReceiver(format!("cannot set up TLS for {}: {}", self.origin(), root_cause(&error)))
+        })
+    }
+}
+
+/// Where alerts go.
+#[derive(Default)]
+pub struct Receivers {
+    pub(super) routes: Vec<Route>,
+    pub(super) keys: SigningKeys,
+}
+
+impl Receivers {
+    /// Nothing is sent yet. The certificates of `ca_file` are trusted beside the system's.
+    pub fn new(urls: Vec<ReceiverUrl>, keys: SigningKeys, ca_file: Option<&Path>) -> Result<Self, InvalidReceiver> {
+        if urls.len() > MAX_RECEIVERS {
+            return Err(InvalidReceiver(format!("there can be {MAX_RECEIVERS} receivers; let Alertmanager fan out")));
+        }
+        let (roots, mut routes) = (ca_file.map(roots).transpose()?.unwrap_or_default(), Vec::<Route>::new());
+        for url in urls {
+            if routes.iter().any(|route| route.url == url) {
+                return Err(InvalidReceiver(format!("a receiver at {} is given twice", url.origin())));
+            }
+            let (format, alike) = (url.format.as_str(), routes.iter().filter(|it| it.url.format == url.format).count());
+            routes.push(Route {
+                id: ReceiverId(hex(&tokens::hash(&format!("{format} {}", url.url))[..8]).into()),
+                name: format!("{format}-{}", alike + 1),
+                client: url.client(&roots)?,
+                url,
+                error: Default::default(),
+                delivered: Default::default(),
+                failed: Default::default(),
+                dropped: Default::default(),
+            });
+        }
+        Ok(Self { routes, keys })
+    }
+
+    /// Whether there is none.
+    pub fn is_empty(&self) -> bool {
+        self.routes.is_empty()
+    }
+}
+
+fn roots(path: &Path) -> Result<Vec<Certificate>, InvalidReceiver> {
+    let invalid = |why: &str| InvalidReceiver(format!("cannot use --alert-ca-file {}: {why}", path.display()));
+    let pem = std::fs::read(path).map_err(|error| invalid(&error.to_string()))?;
+    Certificate::from_pem_bundle(&pem)
+        .ok()
+        .filter(|it| !it.is_empty())
+        .ok_or_else(|| invalid("it holds no PEM certificate"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_url_is_refused_without_being_quoted() {
+        for text in [
+            "hooks.test/hunter2",
+            "ftp://hooks.test/hunter2",
+            "https:///hunter2",
+            "https://me:hunter2@/x",
+            "https://hooks.test:hunter2/x",
+            "https://hooks.test/hunter2 x",
+            "https://hooks.test/x#hunter2",
+            "https://hooks.test:0/hunter2",
+            "",
+        ] {
+            let error = ReceiverUrl::new(ReceiverFormat::Webhook, text).err().expect(text).to_string();
+            assert!(!error.contains("hunter2"), "{error}");
+        }
+    }
+
+    #[test]
+    fn only_the_origin_is_shown() {
+        let url = ReceiverUrl::new(ReceiverFormat::Slack, "HTTPS://me:a@hooks.test:8443/b?c=d").unwrap();
+        assert_eq!(url.origin(), "https://hooks.test:8443");
+    }
+
+    #[test]
+    fn an_alertmanager_is_found_with_or_without_its_path() {
+        let path = |text| ReceiverUrl::new(ReceiverFormat::Alertmanager, text).unwrap().url.path().to_owned();
+        assert_eq!(path("http://a.test"), "/api/v2/alerts");
+        assert_eq!(path("http://a.test/am/"), "/am/api/v2/alerts");
+        assert_eq!(path("http://a.test/am/api/v2/alerts/"), "/am/api/v2/alerts");
+    }
+}

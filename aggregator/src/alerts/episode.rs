@@ -1,0 +1,102 @@
+//! One alert, from its firing to its resolution. These are stored formats: a new field needs a default.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use adsum_model::Text;
+use adsum_model::api::AlertKind;
+use adsum_model::labels::Labels;
+use adsum_model::names::{LocationName, WorkloadKey};
+use adsum_model::reason::Reason;
+use adsum_model::time::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::delivery::ReceiverId;
+
+/// What is complained of. A location has each complaint in at most one open episode.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Complaint {
+    /// Silent, stale and blind are one, so that a dead location is one page however its symptoms change.
+    Unseen,
+    Conflict,
+    Workload {
+        key: WorkloadKey,
+        kind: AlertKind,
+        reason: Text,
+    },
+}
+
+impl Complaint {
+    pub(super) fn workload(&self) -> Option<(&WorkloadKey, Reason)> {
+        let Self::Workload { key, reason, .. } = self else { return None };
+        Some((key, Reason(reason.clone())))
+    }
+}
+
+/// What is wrong in one location.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Ailment {
+    /// As last seen, which may not be what the episode fired as.
+    pub(super) kind: AlertKind,
+    pub(super) cause: Text,
+    /// The namespaces affected, that of the cause first; all if empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) within: Vec<Text>,
+}
+
+/// How a location left an episode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Outcome {
+    Recovered,
+    /// The location is in sight, and no longer has the workload.
+    Removed,
+    Retired,
+    /// Most of the fleet is back and it is not, so it gets an episode of its own.
+    Straggling,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Member {
+    pub(super) since: Timestamp,
+    pub(super) ailment: Ailment,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) left: Option<(Outcome, Timestamp)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Episode {
+    pub(crate) id: Text,
+    pub(crate) kind: AlertKind,
+    pub(super) complaint: Complaint,
+    /// Fixed when it fires, since to Alertmanager other labels are another alert.
+    pub(super) labels: Labels,
+    /// Those that have left stay, since a token's limits apply to them too.
+    pub(super) members: BTreeMap<LocationName, Member>,
+    pub(super) fired: Timestamp,
+    /// When a location last joined.
+    pub(super) grown: Timestamp,
+    /// When it was last stored.
+    pub(super) revised: Timestamp,
+    pub(super) resolved: Option<Timestamp>,
+    /// How many times in a row it has come back soon after being resolved.
+    pub(super) relapses: u32,
+    /// The receivers for which its firing has been queued.
+    pub(super) told: BTreeSet<ReceiverId>,
+}
+
+impl Episode {
+    pub(super) fn affected(&self) -> impl Iterator<Item = (&LocationName, &Member)> {
+        self.members.iter().filter(|(_, member)| member.left.is_none())
+    }
+}
+
+/// The labels that are the same in all.
+pub(super) fn in_common<'a>(mut all: impl Iterator<Item = &'a Labels>) -> Labels {
+    let mut common = all.next().cloned().unwrap_or_default();
+    all.for_each(|labels| common.retain(|key, value| labels.get(key) == Some(value)));
+    common
+}

@@ -1,0 +1,168 @@
+//! One round of judging: open episodes are followed, new ones opened, and what is old is cleared away.
+//!
+//! A round is made from the view and the clock, and not from changes, so one that could not be committed is simply
+//! made again.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::api::AlertKind;
+use adsum_model::names::LocationName;
+use adsum_model::time::Timestamp;
+
+use super::delivery::Numbering;
+use super::episode::{Complaint, Episode, Outcome};
+use super::opening::Opening;
+use super::symptoms::{Examination, Health, Onsets, Symptom};
+use super::{AlertChange, Alerting, Ledger, silences, wording};
+use crate::roster::Policy;
+use crate::view::View;
+
+/// Each relapse makes the time that a recovery must hold this many times longer.
+const DAMPING: u32 = 4;
+/// The most that this comes to, in multiples of `--silent-after`.
+const LONGEST_HOLD: u32 = 30;
+const KEEP_RESOLVED_FOR: Duration = Duration::from_hours(7 * 24);
+const MAX_RESOLVED: usize = 5_000;
+
+/// The episodes that a round changes.
+pub(super) type Revised = BTreeMap<Text, Episode>;
+
+pub(super) struct Judge {
+    policy: Policy,
+    /// Since when the aggregator has been able to hear collectors.
+    awake: Timestamp,
+    onsets: Onsets,
+    /// By episode and location.
+    well_since: HashMap<(Text, LocationName), Timestamp>,
+    numbering: Numbering,
+}
+
+impl Judge {
+    pub(super) fn new(view: &View, policy: Policy) -> Self {
+        let numbering = Numbering::after(&view.ledger);
+        Self { policy, awake: policy.started, onsets: Onsets::default(), well_since: HashMap::new(), numbering }
+    }
+
+    pub(super) fn wake(&mut self, now: Timestamp) {
+        self.awake = now;
+    }
+
+    /// The changes to commit, and the symptoms that have not fired.
+    pub(super) fn round(
+        &mut self,
+        view: &View,
+        alerting: &Alerting,
+        now: Timestamp,
+    ) -> (Vec<AlertChange>, Vec<Symptom>) {
+        let (policy, ledger) = (self.policy, &view.ledger);
+        let examination = Examination { view, rules: &alerting.rules, policy: &policy, now };
+        let (known, new) = self.symptoms(examination);
+
+        let (mut revised, mut earlier) = (Revised::new(), std::mem::take(&mut self.well_since));
+        for episode in ledger.open.values() {
+            revised.extend(self.follow(examination, episode, &known, &mut earlier).map(|it| (it.id.clone(), it)));
+        }
+        // The silence may be the aggregator's own.
+        let not_before = self.awake + policy.thresholds.startup_grace();
+        let held = Opening { examination, revised: &mut revised, not_before }.open(new);
+
+        let untold = ledger.open.values().filter(|it| alerting.post.has_yet_to_tell(&it.told));
+        for episode in untold {
+            revised.entry(episode.id.clone()).or_insert_with(|| episode.clone());
+        }
+        let mut changes = Vec::new();
+        for mut episode in revised.into_values() {
+            let alert = || wording::in_full(view, &episode, now);
+            let (told, deliveries) =
+                alerting.post.address(&episode.told, episode.resolved, alert, &mut self.numbering, now);
+            (episode.told, episode.revised) = (told, now);
+            changes.extend(deliveries.into_iter().map(AlertChange::Delivery).chain([AlertChange::Episode(episode)]));
+        }
+        changes.extend(
+            forgotten(ledger, now).chain(silences::ended(ledger, now)).chain(alerting.post.unclaimed(ledger, now)),
+        );
+        (changes, held)
+    }
+
+    /// Those that an open episode has, and the others.
+    fn symptoms(
+        &mut self,
+        examination: Examination<'_>,
+    ) -> (HashMap<(Complaint, LocationName), Symptom>, Vec<Symptom>) {
+        let open = examination.view.ledger.open.values();
+        let covered: HashSet<_> = open.flat_map(|it| it.affected().map(|(name, _)| (&it.complaint, name))).collect();
+        let fired = covered.iter().filter_map(|(complaint, name)| match complaint {
+            Complaint::Workload { key, kind, .. } => Some((key, *name, *kind)),
+            _ => None,
+        });
+        let fired: HashSet<_> = fired.collect();
+        let mut symptoms = examination.locations();
+        symptoms.extend(examination.workloads(&mut self.onsets, |key, name, kind| fired.contains(&(key, name, kind))));
+        let (known, new): (Vec<_>, _) =
+            symptoms.into_iter().partition(|it| covered.contains(&(&it.complaint, &it.location.name)));
+        (known.into_iter().map(|it| ((it.complaint.clone(), it.location.name.clone()), it)).collect(), new)
+    }
+
+    /// An open episode as it should now be, if that differs.
+    fn follow(
+        &mut self,
+        examination: Examination<'_>,
+        episode: &Episode,
+        known: &HashMap<(Complaint, LocationName), Symptom>,
+        earlier: &mut HashMap<(Text, LocationName), Timestamp>,
+    ) -> Option<Episode> {
+        let (now, thresholds) = (examination.now, self.policy.thresholds);
+        let hold = thresholds.silent_after() * DAMPING.saturating_pow(episode.relapses).min(LONGEST_HOLD);
+        let (mut revised, mut recovering) = (None, false);
+        for (name, member) in episode.affected() {
+            let mut member = std::borrow::Cow::Borrowed(member);
+            match examination.health(&episode.complaint, name) {
+                Health::Retired => member.to_mut().left = Some((Outcome::Retired, now)),
+                Health::Well(outcome, proven) => {
+                    let place = (episode.id.clone(), name.clone());
+                    let since = earlier.remove(&place).unwrap_or(now);
+                    self.well_since.insert(place, since);
+                    if proven >= since + hold {
+                        member.to_mut().left = Some((outcome, since));
+                    } else {
+                        recovering = true;
+                    }
+                }
+                Health::Ill => {
+                    let seen = known.get(&(episode.complaint.clone(), name.clone())).map(|it| &it.ailment);
+                    // A count of restarts in each of 500 locations is not worth a commit each time.
+                    let rested = now.since(episode.revised) >= thresholds.pace();
+                    if let Some(seen) = seen.filter(|seen| **seen != member.ailment && rested) {
+                        member.to_mut().ailment = seen.clone();
+                    }
+                }
+            }
+            if let std::borrow::Cow::Owned(member) = member {
+                revised.get_or_insert_with(|| episode.clone()).members.insert(name.clone(), member);
+            }
+        }
+        // A few dead locations must not hide behind an outage that is over.
+        let remaining = revised.as_ref().unwrap_or(episode).affected().count();
+        let many = || examination.rules.many(examination.view.locations().count());
+        if episode.kind == AlertKind::Fleet
+            && !recovering
+            && remaining * 2 <= episode.members.len()
+            && remaining < many()
+        {
+            let members = revised.get_or_insert_with(|| episode.clone()).members.values_mut();
+            members.for_each(|member| member.left = member.left.or(Some((Outcome::Straggling, now))));
+        }
+        revised.map(|it| Episode { resolved: it.affected().next().is_none().then_some(now), ..it.clone() })
+    }
+}
+
+fn forgotten(ledger: &Ledger, now: Timestamp) -> impl Iterator<Item = AlertChange> {
+    let is_old = move |it: &Episode| it.resolved.is_some_and(|resolved| now.since(resolved) >= KEEP_RESOLVED_FOR);
+    let surplus = ledger.resolved.len().saturating_sub(MAX_RESOLVED);
+    let mut candidates: Vec<_> = ledger.resolved.values().filter(|it| surplus > 0 || is_old(it)).collect();
+    candidates.sort_by_key(|it| it.resolved);
+    let going = candidates.into_iter().enumerate().filter(move |(position, it)| *position < surplus || is_old(it));
+    going.map(|(_, it)| AlertChange::EpisodeForgotten(it.id.clone()))
+}

@@ -1,0 +1,96 @@
+//! Alerts: who is told what, and when.
+//!
+//! The `judge` looks for `symptoms` in the view, and once the `rules` say that one has lasted long enough it opens an
+//! `episode`, unless one of the `silences` holds it back. The episode and its `delivery` to each receiver are committed
+//! together, so neither a crash nor a restart can lose one or repeat it. `wording` says what an episode is to a reader.
+
+pub(crate) mod delivery;
+mod episode;
+mod judge;
+mod ledger;
+mod opening;
+mod rules;
+pub(crate) mod silences;
+mod symptoms;
+pub(crate) mod wording;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use adsum_model::time::Timestamp;
+use parking_lot::Mutex;
+
+use self::delivery::Post;
+pub use self::delivery::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
+use self::judge::Judge;
+pub(crate) use self::ledger::{AlertChange, Ledger};
+pub use self::rules::{AlertDelay, AlertRules};
+use self::symptoms::Symptom;
+use crate::writer::Lane;
+use crate::{Core, TICK};
+
+/// Judging takes at most one part in this many of a core.
+const THRIFT: u32 = 20;
+/// A busy machine may keep any task waiting this long.
+const SHORTEST_ABSENCE: Duration = Duration::from_secs(2);
+
+/// What an aggregator is told of alerts.
+#[derive(Default)]
+pub struct AlertSettings {
+    /// Which fire, and when.
+    pub rules: AlertRules,
+    /// Where they go.
+    pub receivers: Receivers,
+}
+
+/// What the judge last found.
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub(crate) at: Option<Timestamp>,
+    /// The symptoms that have not fired.
+    held: Vec<Symptom>,
+}
+
+pub(crate) struct Alerting {
+    rules: AlertRules,
+    pub(crate) post: Post,
+    findings: Mutex<Arc<Findings>>,
+}
+
+impl From<AlertSettings> for Alerting {
+    fn from(AlertSettings { rules, receivers }: AlertSettings) -> Self {
+        Self { rules, post: receivers.into(), findings: Mutex::default() }
+    }
+}
+
+impl Alerting {
+    pub(crate) fn findings(&self) -> Arc<Findings> {
+        self.findings.lock().clone()
+    }
+}
+
+/// This is the only task that changes episodes, so it decides away from the writer's thread.
+pub(crate) async fn keep_judging(core: Arc<Core>) {
+    let mut judge = Judge::new(&core.view.read(), core.policy);
+    let absence = (core.policy.thresholds.silent_after() / 2).max(SHORTEST_ABSENCE);
+    let mut last_round = SystemTime::now();
+    loop {
+        let (now, began) = (core.clock.now(), Instant::now());
+        // A process that was frozen, or could store no heartbeat, has been as deaf as one that was not running.
+        let was_away = std::mem::replace(&mut last_round, SystemTime::now()).elapsed().is_ok_and(|it| it > absence);
+        let store_is_away = core.writer.progress().borrow().failure.is_some();
+        if was_away || store_is_away {
+            judge.wake(now);
+        }
+        let (changes, held) = judge.round(&core.view.read(), &core.alerting, now);
+        let rest = TICK.max(began.elapsed() * THRIFT).min(absence / 2);
+        let news = wording::news(&core.view.read(), &changes, now);
+        let changes: Vec<_> = changes.into_iter().map(Into::into).collect();
+        let committed = changes.is_empty() || core.writer.submit(Lane::Any, |_, _| (changes, ())).await.is_ok();
+        if committed && !store_is_away {
+            news.iter().for_each(wording::log);
+            *core.alerting.findings.lock() = Arc::new(Findings { at: Some(now), held });
+        }
+        tokio::time::sleep(rest).await;
+    }
+}

@@ -1,0 +1,152 @@
+//! Which alerts are raised, and how long each waits.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use adsum_model::api::AlertKind;
+use adsum_model::selector::Selector;
+use adsum_model::text::excerpt;
+use adsum_model::time::parse_duration;
+
+use crate::roster::Location;
+
+const SIGHT_DELAY: Duration = Duration::from_mins(5);
+const WORKLOAD_DELAY: Duration = Duration::from_mins(2);
+/// This many are always many, and fewer than `FEW` never are.
+const MANY: usize = 5;
+const FEW: usize = 3;
+
+/// A delay for some kinds of alert in some locations: `[KIND,...=]TIME[@SELECTOR]`, where the time may be `off`.
+#[derive(Clone, Debug)]
+pub struct AlertDelay {
+    /// All if empty.
+    kinds: Vec<AlertKind>,
+    /// Absent for `off`.
+    wait: Option<Duration>,
+    selector: Option<Selector>,
+}
+
+impl AlertDelay {
+    /// The kinds that it names.
+    pub fn kinds(&self) -> &[AlertKind] {
+        &self.kinds
+    }
+}
+
+fn kind(word: &str) -> Result<AlertKind, String> {
+    let delayed = || AlertKind::RAISED.into_iter().filter(|kind| *kind != AlertKind::Fleet);
+    delayed().find(|kind| kind.as_str() == word.trim()).ok_or_else(|| {
+        let known = Vec::from_iter(delayed().map(AlertKind::as_str)).join(", ");
+        format!(
+            "{:?} is not a kind with a delay; they are {known}. A selector goes last, as 2h@tier=edge",
+            excerpt(word)
+        )
+    })
+}
+
+impl FromStr for AlertDelay {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (delay, selector) = text.split_once('@').map_or((text, None), |(delay, selector)| (delay, Some(selector)));
+        if selector.is_some_and(|selector| selector.trim().is_empty()) {
+            return Err("a selector must follow the @, as in 2h@tier=edge".to_owned());
+        }
+        let (kinds, wait) = delay.split_once('=').map_or((None, delay), |(kinds, wait)| (Some(kinds), wait));
+        let kinds = kinds.into_iter().flat_map(|kinds| kinds.split(',')).map(kind).collect::<Result<_, _>>()?;
+        let wait = Some(wait.trim()).filter(|wait| *wait != "off").map(parse_duration).transpose();
+        Ok(Self {
+            kinds,
+            wait: wait.map_err(|how| format!("{how}, or off"))?,
+            selector: selector.map(str::parse::<Selector>).transpose().map_err(|error| error.to_string())?,
+        })
+    }
+}
+
+/// Which alerts are raised, and how long each waits.
+#[derive(Clone, Debug, Default)]
+pub struct AlertRules {
+    /// Raise `failed`.
+    pub on_failed: bool,
+    /// Raise `down`.
+    pub on_down: bool,
+    /// One with a selector outranks one without; then one that names kinds; then the later.
+    pub delays: Vec<AlertDelay>,
+    /// How many locations make one alert for the fleet. By default five, or as few as three if that is most of it.
+    pub together: Option<usize>,
+}
+
+impl AlertRules {
+    /// Whether this kind is switched on.
+    pub fn raises(&self, kind: AlertKind) -> bool {
+        match kind {
+            AlertKind::Failed => self.on_failed,
+            AlertKind::Down => self.on_down,
+            _ => true,
+        }
+    }
+
+    /// How long trouble must last; nothing if it never fires.
+    pub(super) fn delay(&self, kind: AlertKind, location: &Location) -> Option<Duration> {
+        let fits = |it: &&AlertDelay| {
+            (it.kinds.is_empty() || it.kinds.contains(&kind))
+                && it.selector.as_ref().is_none_or(|selector| location.is_picked_by(selector))
+        };
+        let given = self.delays.iter().filter(fits).max_by_key(|it| (it.selector.is_some(), !it.kinds.is_empty()));
+        let usual = match kind {
+            AlertKind::Silent | AlertKind::Blind => SIGHT_DELAY,
+            AlertKind::Failed | AlertKind::Down => WORKLOAD_DELAY,
+            _ => Duration::ZERO,
+        };
+        given.map_or(Some(usual), |it| it.wait).filter(|_| self.raises(kind))
+    }
+
+    pub(super) fn many(&self, roster: usize) -> usize {
+        self.together.unwrap_or((roster / 2 + 1).clamp(FEW, MANY))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use adsum_model::time::Timestamp;
+
+    use super::*;
+
+    fn minutes(delays: &[&str], kind: AlertKind, tier: &str) -> Option<u64> {
+        let rules = AlertRules { delays: delays.iter().map(|it| it.parse().unwrap()).collect(), ..Default::default() };
+        let mut location = Location::new("eu-1".parse().unwrap(), Timestamp::default());
+        location.labels.set("tier", tier).unwrap();
+        rules.delay(kind, &location).map(|delay| delay.as_secs() / 60)
+    }
+
+    #[test]
+    fn the_most_specific_delay_counts_whatever_the_order() {
+        let delays = ["blind=off@tier in (edge,lab)", "2h@tier=edge", "silent=1m", "9m", "10m"];
+        assert_eq!(minutes(&[], AlertKind::Silent, "core"), Some(5));
+        assert_eq!(minutes(&delays, AlertKind::Silent, "core"), Some(1));
+        assert_eq!(minutes(&delays, AlertKind::Blind, "core"), Some(10));
+        assert_eq!(minutes(&delays, AlertKind::Silent, "edge"), Some(120));
+        assert_eq!(minutes(&delays, AlertKind::Blind, "edge"), None);
+        assert_eq!(minutes(&delays, AlertKind::Down, "core"), None);
+    }
+
+    #[test]
+    fn a_malformed_delay_says_how_to_write_one() {
+        for (text, hint) in [
+            ("tier=edge:2h", "A selector goes last"),
+            ("fleet=1m", "not a kind with a delay"),
+            ("5", "with its unit"),
+            ("", "with its unit"),
+            ("5m@", "must follow the @"),
+            ("5m@a in (", "bad selector"),
+        ] {
+            let error = text.parse::<AlertDelay>().unwrap_err();
+            assert!(error.contains(hint), "{text}: {error}");
+        }
+    }
+
+    #[test]
+    fn many_is_five_or_most_of_a_small_fleet() {
+        assert_eq!([2, 3, 5, 6, 8, 500].map(|roster| AlertRules::default().many(roster)), [3, 3, 3, 4, 5, 5]);
+    }
+}

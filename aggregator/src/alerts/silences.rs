@@ -1,0 +1,152 @@
+//! Silences. One only puts alerts off: trouble that outlasts it fires when it ends.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::access::Grant;
+use adsum_model::api::{Filter, NewSilence, Silence, Token};
+use adsum_model::names::LocationName;
+use adsum_model::selector::Selector;
+use adsum_model::text::scrub;
+use adsum_model::time::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{AlertChange, Ledger};
+use crate::change::Change;
+use crate::fleet::admin::Declined;
+use crate::roster::Location;
+use crate::tokens;
+use crate::view::{BadFilter, Selection, View};
+
+const MAX_SILENCES: usize = 1_000;
+const LONGEST: Duration = Duration::from_hours(90 * 24);
+
+/// Whatever is given narrows it. This is a stored format: a new field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct StoredSilence {
+    pub(crate) id: Text,
+    /// All if empty. A token with limits makes only silences that name its locations here.
+    locations: BTreeSet<LocationName>,
+    selector: Option<Selector>,
+    env: Option<Text>,
+    created: Timestamp,
+    until: Timestamp,
+    by: Text,
+    comment: Text,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum BadSilence {
+    #[error(transparent)]
+    Filter(#[from] BadFilter),
+    #[error(transparent)]
+    Stranger(#[from] Declined),
+    #[error("say what to silence: a location, a selector or an environment")]
+    Everything,
+    #[error("no location is selected, so nothing would be silenced; `adsum locations --show-labels` lists them")]
+    Nothing,
+    #[error("a silence lasts from one second to 90 days")]
+    Length,
+    #[error("there can be {MAX_SILENCES} silences; end one first, or use a selector")]
+    TooMany,
+    #[error("there is no such silence, or it has ended; `adsum silence list` shows them")]
+    Unknown,
+    #[error("the silence reaches locations that the token does not")]
+    Beyond,
+}
+
+impl StoredSilence {
+    fn covers(&self, view: &View, location: &Location) -> bool {
+        let is_in =
+            |env: &Text| view.plan().environments.get(env).is_some_and(|it| location.is_picked_by(&it.selector));
+        (self.locations.is_empty() || self.locations.contains(&location.name))
+            && self.selector.as_ref().is_none_or(|selector| location.is_picked_by(selector))
+            && self.env.as_ref().is_none_or(is_in)
+    }
+
+    fn is_within(&self, grant: &Grant) -> bool {
+        grant.locations.is_empty()
+            || (!self.locations.is_empty() && self.locations.iter().all(|name| grant.sees_location(name)))
+    }
+
+    /// Nothing if it concerns none of the token's locations.
+    fn shown(&self, view: &View, grant: &Grant) -> Option<Silence> {
+        let covered = view.locations().filter(|it| grant.sees_location(&it.name) && self.covers(view, it));
+        let locations: Vec<_> = covered.map(|it| it.name.clone()).collect();
+        // A selector can spell out names and labels, and a comment anything.
+        let whole = self.is_within(grant);
+        (whole || !locations.is_empty()).then(|| Silence {
+            id: self.id.to_string(),
+            locations,
+            selector: self.selector.clone().filter(|_| whole).map(String::from),
+            env: self.env.as_ref().map(ToString::to_string),
+            created: self.created,
+            until: self.until,
+            by: self.by.to_string(),
+            comment: if whole { self.comment.to_string() } else { String::new() },
+        })
+    }
+}
+
+fn in_force(view: &View, now: Timestamp) -> impl Iterator<Item = &StoredSilence> {
+    view.ledger.silences.values().filter(move |it| now < it.until)
+}
+
+/// When the last silence of a location ends; nothing if it has none.
+pub(crate) fn until(view: &View, location: &Location, now: Timestamp) -> Option<Timestamp> {
+    in_force(view, now).filter(|it| it.covers(view, location)).map(|it| it.until).max()
+}
+
+pub(super) fn ended(ledger: &Ledger, now: Timestamp) -> impl Iterator<Item = AlertChange> {
+    ledger.silences.values().filter(move |it| it.until <= now).map(|it| AlertChange::SilenceEnded(it.id.clone()))
+}
+
+pub(crate) fn list(view: &View, grant: &Grant, now: Timestamp) -> Vec<Silence> {
+    let mut shown: Vec<_> = in_force(view, now).filter_map(|it| it.shown(view, grant)).collect();
+    shown.sort_by_key(|it| it.until);
+    shown
+}
+
+type Decision = Result<(Vec<Change>, Silence), BadSilence>;
+
+pub(crate) fn begin(view: &View, request: NewSilence, token: &Token, now: Timestamp) -> Decision {
+    let NewSilence { locations, selector, env, for_seconds, comment } = request;
+    let (length, grant) = (Duration::from_secs(for_seconds), &token.grant);
+    let selector = selector.filter(|text| !text.trim().is_empty());
+    if length.is_zero() || length > LONGEST {
+        return Err(BadSilence::Length);
+    }
+    if locations.is_empty() && selector.is_none() && env.is_none() {
+        return Err(BadSilence::Everything);
+    }
+    if let Some(stranger) = locations.iter().find(|name| !grant.sees_location(name) || view.location(name).is_none()) {
+        return Err(Declined::NoLocation(stranger.clone()).into());
+    }
+    if view.ledger.silences.len() >= MAX_SILENCES {
+        return Err(BadSilence::TooMany);
+    }
+    let selection = Selection::new(&Filter { env, ..Filter::default() }, grant.clone(), view)?;
+    let silence = StoredSilence {
+        id: tokens::random_hex::<6>().into(),
+        locations: if locations.is_empty() { grant.locations.clone() } else { locations }.into_iter().collect(),
+        selector: selector.map(|text| text.parse()).transpose().map_err(BadFilter::Selector)?,
+        env: selection.env().cloned(),
+        created: now,
+        until: now + length,
+        by: if token.name.is_empty() { &token.id } else { &token.name }.into(),
+        comment: scrub(&comment),
+    };
+    let shown = silence.shown(view, grant).filter(|it| !it.locations.is_empty()).ok_or(BadSilence::Nothing)?;
+    Ok((vec![AlertChange::Silence(silence).into()], shown))
+}
+
+pub(crate) fn end(view: &View, id: &str, grant: &Grant, now: Timestamp) -> Decision {
+    let silence = in_force(view, now).find(|it| it.id == id).ok_or(BadSilence::Unknown)?;
+    let shown = silence.shown(view, grant).ok_or(BadSilence::Unknown)?;
+    if !silence.is_within(grant) {
+        return Err(BadSilence::Beyond);
+    }
+    Ok((vec![AlertChange::SilenceEnded(silence.id.clone()).into()], Silence { until: now, ..shown }))
+}

@@ -1,0 +1,194 @@
+//! What is wrong now, when it is due to fire, and what counts as being well again.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use adsum_model::Text;
+use adsum_model::api::{AlertKind, LinkState};
+use adsum_model::freshness::Freshness;
+use adsum_model::names::{LocationName, WorkloadKey};
+use adsum_model::record::Judged;
+use adsum_model::time::Timestamp;
+use adsum_model::verdict::State;
+
+use super::episode::{Ailment, Complaint, Outcome};
+use super::rules::AlertRules;
+use crate::change::Entry;
+use crate::questions::why::serves_nothing;
+use crate::roster::{Location, Policy};
+use crate::view::{Facet, Name, View, after, listed};
+
+/// A collector that has just connected gets this many times `--silent-after` to read its cluster.
+const CATCHING_UP: u32 = 5;
+const CONFLICT: &str = "give each cluster its own location and token, or stop the copy";
+
+#[derive(Clone)]
+pub(super) struct Symptom {
+    pub(super) complaint: Complaint,
+    pub(super) location: Arc<Location>,
+    pub(super) ailment: Ailment,
+    pub(super) since: Timestamp,
+    /// Absent if it is switched off.
+    pub(super) due: Option<Timestamp>,
+    /// The location's data is still live, and will not be for long.
+    pub(super) fading: bool,
+}
+
+/// How a location is doing, as far as one complaint goes.
+pub(super) enum Health {
+    /// Not known to be well. What cannot be seen resolves nothing.
+    Ill,
+    /// With the time up to which that is proven.
+    Well(Outcome, Timestamp),
+    Retired,
+}
+
+/// Since when a workload has been in trouble of one kind in one location, and since when for its present reason.
+struct Onset {
+    since: Timestamp,
+    reason: Text,
+    reason_since: Timestamp,
+}
+
+/// It is not stored: after a restart, a workload that has yet to fire waits its delay again.
+#[derive(Default)]
+pub(super) struct Onsets(HashMap<(WorkloadKey, LocationName, AlertKind), Onset>);
+
+/// One look at the fleet.
+#[derive(Clone, Copy)]
+pub(super) struct Examination<'a> {
+    pub(super) view: &'a View,
+    pub(super) rules: &'a AlertRules,
+    pub(super) policy: &'a Policy,
+    pub(super) now: Timestamp,
+}
+
+impl Examination<'_> {
+    pub(super) fn locations(&self) -> Vec<Symptom> {
+        self.view.locations().flat_map(|it| self.sight(it).into_iter().chain(self.conflict(it))).collect()
+    }
+
+    fn sight(&self, location: &Arc<Location>) -> Option<Symptom> {
+        let (outage, thresholds) = (location.outage(self.policy, self.now)?, self.policy.thresholds);
+        let due = |kind, least| Some(outage.since + self.rules.delay(kind, location)?.max(least));
+        let own = if outage.link == LinkState::Connected { AlertKind::Blind } else { AlertKind::Silent };
+        let own_due = due(own, thresholds.silent_after());
+        let can_be_stale = !self.view.holds_only(&location.name, State::Suspended);
+        let stale_due = due(AlertKind::Stale, thresholds.stale_after()).filter(|_| can_be_stale);
+        let due = match outage.link {
+            // Its collector is probably still being installed.
+            LinkState::Never => stale_due.max(own_due).filter(|_| stale_due.is_some()),
+            _ => own_due.into_iter().chain(stale_due).min(),
+        };
+        let caught_up = outage.catching_up.map(|linked| linked + thresholds.silent_after() * CATCHING_UP);
+        let is_stale = can_be_stale && self.now.since(outage.since) >= thresholds.stale_after();
+        let kind = if is_stale { AlertKind::Stale } else { own };
+        Some(Symptom {
+            complaint: Complaint::Unseen,
+            location: location.clone(),
+            ailment: Ailment { kind, cause: outage.cause, within: outage.within },
+            since: outage.since,
+            due: due.map(|due| due.max(caught_up.unwrap_or(due))),
+            fading: !outage.lapsed,
+        })
+    }
+
+    fn conflict(&self, location: &Arc<Location>) -> Option<Symptom> {
+        // Two collectors overlap briefly in every upgrade.
+        let (since, least) = (location.contested_since()?, self.policy.thresholds.silent_after());
+        Some(Symptom {
+            complaint: Complaint::Conflict,
+            location: location.clone(),
+            ailment: Ailment { kind: AlertKind::Conflict, cause: CONFLICT.into(), within: Vec::new() },
+            since,
+            due: self.rules.delay(AlertKind::Conflict, location).map(|delay| since + delay.max(least)),
+            fading: false,
+        })
+    }
+
+    /// The live records in one state, found by the index.
+    fn records(&self, state: State) -> impl Iterator<Item = (&Arc<Location>, &Entry, &Judged)> {
+        let next = move |from: &Name| self.view.first_with(Facet::state(state), from);
+        let names = std::iter::successors(next(&Name::default()), move |name| next(&after(name)));
+        let places = names.flat_map(|name| self.view.kinds_of(&name)).flat_map(|(_, places)| places);
+        places.filter(move |(_, entry)| entry.state() == state).filter_map(|(name, entry)| {
+            let location = self.view.location(name)?;
+            listed(location, entry, self.policy.at(self.now)).filter(|it| it.freshness == Freshness::Live)?;
+            Some((location, entry.as_ref(), entry.judged.as_ref()?))
+        })
+    }
+
+    /// `has_fired` says whether a workload already has an alert of a kind in a location, for whatever cause.
+    pub(super) fn workloads(
+        &self,
+        onsets: &mut Onsets,
+        has_fired: impl Fn(&WorkloadKey, &LocationName, AlertKind) -> bool,
+    ) -> Vec<Symptom> {
+        let (mut earlier, mut symptoms) = (std::mem::take(&mut onsets.0), Vec::new());
+        let states = [State::Failed, State::Down].into_iter().filter(|_| self.rules.on_failed || self.rules.on_down);
+        for (location, entry, judged) in states.flat_map(|state| self.records(state)) {
+            let (key, reason) = (&entry.key, &judged.verdict.reason.0);
+            // A rollout that took the old version away before it failed is an outage too.
+            let took_it_down = serves_nothing(judged) && entry.course.worked.is_some();
+            let kinds = match judged.verdict.state {
+                State::Down => &[AlertKind::Down][..],
+                _ if took_it_down => &[AlertKind::Down, AlertKind::Failed],
+                _ => &[AlertKind::Failed],
+            };
+            let delayed = kinds.iter().find_map(|kind| Some((*kind, self.rules.delay(*kind, location)?)));
+            let Some((kind, delay)) = delayed else { continue };
+
+            let place = (key.clone(), location.name.clone(), kind);
+            let fresh = || Onset { since: self.now, reason: reason.clone(), reason_since: self.now };
+            let onset = match earlier.remove(&place) {
+                Some(onset) if onset.reason == *reason => onset,
+                Some(onset) => Onset { since: onset.since, ..fresh() },
+                None => fresh(),
+            };
+            // Causes that take turns must not put off the first alert, and a passing one must not raise a second.
+            let since = if has_fired(key, &location.name, kind) { onset.reason_since } else { onset.since };
+            onsets.0.insert(place, onset);
+            symptoms.push(Symptom {
+                complaint: Complaint::Workload { key: key.clone(), kind, reason: reason.clone() },
+                location: location.clone(),
+                ailment: Ailment { kind, cause: judged.verdict.message.clone(), within: Vec::new() },
+                since,
+                due: Some(since + delay),
+                fading: false,
+            });
+        }
+        symptoms
+    }
+
+    pub(super) fn health(&self, complaint: &Complaint, name: &LocationName) -> Health {
+        let Some(location) = self.view.location(name) else { return Health::Retired };
+        let in_sight = || {
+            let lapsed = location.outage(self.policy, self.now).is_some_and(|outage| outage.lapsed);
+            location.wholly_proven().filter(|_| !lapsed)
+        };
+        let well = match complaint {
+            Complaint::Unseen => in_sight().map(|proven| (Outcome::Recovered, proven)),
+            Complaint::Conflict if location.is_contested() => None,
+            Complaint::Conflict => {
+                location.is_held().then_some(self.now).or_else(in_sight).map(|proven| (Outcome::Recovered, proven))
+            }
+            Complaint::Workload { key, kind, .. } => match self.view.entry(name, key) {
+                Some(entry) => self.recovery(location, entry, *kind).map(|proven| (Outcome::Recovered, proven)),
+                None => in_sight().map(|proven| (Outcome::Removed, proven)),
+            },
+        };
+        well.map_or(Health::Ill, |(outcome, proven)| Health::Well(outcome, proven))
+    }
+
+    /// When a record was last proven, if it is live and over this kind of trouble. Another attempt is not yet a recovery.
+    fn recovery(&self, location: &Location, entry: &Entry, kind: AlertKind) -> Option<Timestamp> {
+        let currency =
+            listed(location, entry, self.policy.at(self.now)).filter(|it| it.freshness == Freshness::Live)?;
+        let is_over = match (entry.state(), kind) {
+            (State::Unknown | State::Down, _) => false,
+            (_, AlertKind::Down) => !serves_nothing(entry.judged.as_ref()?),
+            (state, _) => !matches!(state, State::Failed | State::Deploying),
+        };
+        currency.confirmed_at.filter(|_| is_over)
+    }
+}

@@ -1,0 +1,130 @@
+//! Alerts and silences.
+
+use adsum_model::api::{AlertList, Filter, NewSilence, ReceiverList, Silence, SilenceList};
+use axum::Json;
+use axum::extract::rejection::JsonRejection;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::Shared;
+use super::address::Base;
+use super::auth::{Admin, Operator, Reader};
+use super::error::{ApiError, Checked};
+use super::fleet::{may_shape_all, may_shape_locations};
+use crate::alerts::{delivery, silences, wording};
+use crate::fleet::admin::Declined;
+use crate::view::Selection;
+use crate::writer::Lane;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Wanted {
+    /// Only these locations, separated by commas.
+    location: Option<String>,
+    /// Only the locations that this label selector picks.
+    selector: Option<String>,
+    /// Only the locations of this environment.
+    env: Option<String>,
+    /// Only what affects this namespace.
+    namespace: Option<String>,
+    /// Also those that were resolved in the last seven days.
+    #[serde(default)]
+    resolved: bool,
+}
+
+/// Alerts
+#[utoipa::path(
+    get, path = "/v1/alerts", operation_id = "listAlerts", tag = "alerts", params(Wanted),
+    responses((status = OK, description = "The alerts", body = AlertList), ApiError)
+)]
+pub(super) async fn list(
+    Reader(caller): Reader,
+    State(core): Shared,
+    Base(base): Base,
+    Checked(Query(Wanted { location, selector, env, namespace, resolved })): Checked<Query<Wanted>>,
+) -> Result<Json<AlertList>, ApiError> {
+    let fault = core.writer.progress().borrow().failure.as_ref().map(|it| format!("alerts are not being judged: {it}"));
+    // In this order, so that the view is never older than `judgedAt`.
+    let (findings, view, time) = (core.alerting.findings(), core.view.read(), core.clock.now());
+    let filter = Filter { location, selector, env, namespace, ..Filter::default() };
+    let selection = Selection::new(&filter, caller.grant.clone(), &view)?;
+    if let Some(stranger) = selection.strangers(&view).next().filter(|_| !resolved) {
+        return Err(Declined::NoLocation(stranger.clone()).into());
+    }
+    let receivers = || core.alerting.post.routes.iter().map(|route| route.shown(&view.ledger)).collect();
+    Ok(Json(AlertList {
+        items: wording::list(&view, &selection, resolved, &base, time),
+        held: wording::held(&view, &findings, &selection, time),
+        receivers: caller.grant.is_unlimited().then(receivers),
+        time,
+        judged_at: findings.at,
+        fault,
+    }))
+}
+
+/// Send every receiver a test alert
+///
+/// It is sent once, at once, and is not stored.
+#[utoipa::path(
+    post, path = "/v1/alerts/test", operation_id = "testReceivers", tag = "alerts",
+    responses((status = OK, description = "How each receiver answered", body = ReceiverList), ApiError)
+)]
+pub(super) async fn test(Admin(caller): Admin, State(core): Shared) -> Result<Json<ReceiverList>, ApiError> {
+    may_shape_all(&caller.grant)?;
+    Ok(Json(ReceiverList { items: delivery::try_all(&core).await }))
+}
+
+/// Silences
+#[utoipa::path(
+    get, path = "/v1/silences", operation_id = "listSilences", tag = "alerts",
+    responses((status = OK, description = "Those that have not ended", body = SilenceList), ApiError)
+)]
+pub(super) async fn silences(Reader(caller): Reader, State(core): Shared) -> Json<SilenceList> {
+    let time = core.clock.now();
+    Json(SilenceList { items: silences::list(&core.view.read(), &caller.grant, time), time })
+}
+
+/// Silence some locations
+///
+/// Trouble that outlasts the silence fires when it ends. An alert that fires already is still resolved.
+#[utoipa::path(
+    post, path = "/v1/silences", operation_id = "createSilence", tag = "alerts", request_body = NewSilence,
+    responses((status = CREATED, description = "The silence", body = Silence), ApiError)
+)]
+pub(super) async fn silence(
+    Operator(caller): Operator,
+    State(core): Shared,
+    body: Result<Json<NewSilence>, JsonRejection>,
+) -> Result<(StatusCode, Json<Silence>), ApiError> {
+    may_shape_locations(&caller.grant)?;
+    let (Json(request), token) = (body?, caller.token(&core)?);
+    let made = core.writer.attempt(Lane::Alone, move |view, now| silences::begin(view, request, &token, now)).await??;
+    tracing::info!(
+        silence = made.id,
+        by = made.by,
+        locations = made.locations.len(),
+        "silenced until {}",
+        made.until.to_seconds()
+    );
+    Ok((StatusCode::CREATED, Json(made)))
+}
+
+/// End a silence
+#[utoipa::path(
+    delete, path = "/v1/silences/{id}", operation_id = "endSilence", tag = "alerts",
+    params(("id" = String, Path, description = "The silence's id")),
+    responses((status = OK, description = "The silence", body = Silence), ApiError)
+)]
+pub(super) async fn end_silence(
+    Operator(caller): Operator,
+    State(core): Shared,
+    Checked(Path(id)): Checked<Path<String>>,
+) -> Result<Json<Silence>, ApiError> {
+    may_shape_locations(&caller.grant)?;
+    let grant = caller.grant;
+    let ended = core.writer.attempt(Lane::Alone, move |view, now| silences::end(view, &id, &grant, now)).await??;
+    tracing::info!(silence = ended.id, "silence ended early");
+    Ok(Json(ended))
+}

@@ -1,0 +1,91 @@
+//! What alerts need to know of a location.
+
+use adsum_model::Text;
+use adsum_model::api::LinkState;
+use adsum_model::freshness::Freshness;
+use adsum_model::time::Timestamp;
+
+use super::{Coverage, Location, NOT_CONNECTED, Policy};
+
+/// A location cannot be seen, in whole or in part, or soon will not be.
+pub(crate) struct Outage {
+    /// `Disconnected` only if none of its data is live either, or all of it still is.
+    pub(crate) link: LinkState,
+    /// Some of its data is no longer live.
+    pub(crate) lapsed: bool,
+    /// The oldest proof.
+    pub(crate) since: Timestamp,
+    pub(crate) cause: Text,
+    /// The namespaces affected, that of the cause first; all if empty.
+    pub(crate) within: Vec<Text>,
+    /// When its collector connected, if that has met no obstacle and may only be catching up.
+    pub(crate) catching_up: Option<Timestamp>,
+}
+
+impl Location {
+    fn watched(&self) -> impl Iterator<Item = &Coverage> {
+        self.coverage.iter().filter(|coverage| coverage.watched)
+    }
+
+    /// The last moment at which all that it watches was known to be current.
+    pub(crate) fn wholly_proven(&self) -> Option<Timestamp> {
+        self.watched().map(|coverage| coverage.confirmed).min().flatten()
+    }
+
+    /// Since when another collector has waited for it.
+    pub(crate) fn contested_since(&self) -> Option<Timestamp> {
+        self.rivals.iter().map(|(_, since)| *since).min()
+    }
+
+    /// How many scopes it watches within some namespaces, and how many of them are not live.
+    pub(crate) fn scopes(&self, sees: impl Fn(&str) -> bool, policy: &Policy, now: Timestamp) -> (usize, usize) {
+        let visible = || self.watched().filter(|it| it.scope.namespace.as_deref().is_none_or(&sees));
+        (visible().count(), visible().filter(|it| it.freshness(policy.at(now)) != Freshness::Live).count())
+    }
+
+    pub(crate) fn outage(&self, policy: &Policy, now: Timestamp) -> Option<Outage> {
+        let (scopes, unproven) = self.scopes(|_| true, policy, now);
+        let lapsed = unproven > 0 || scopes == 0;
+        let is_affected = |it: &&Coverage| match lapsed {
+            true => it.freshness(policy.at(now)) != Freshness::Live,
+            false => it.obstacle.is_some() || self.holder.is_none(),
+        };
+        let mut affected: Vec<&Coverage> = self.watched().filter(is_affected).collect();
+        if affected.is_empty() && !lapsed {
+            return None;
+        }
+        affected.sort_by_key(|it| (it.obstacle.is_none(), it.proven_or_first_seen()));
+        let obstacle = affected.first().and_then(|it| it.obstacle.clone());
+        let link = match &self.collector {
+            None => LinkState::Never,
+            // A moment between two links does not make a blind collector an absent one.
+            Some(_) if self.holder.is_none() && [0, scopes].contains(&unproven) => LinkState::Disconnected,
+            Some(_) => LinkState::Connected,
+        };
+        let cause = match (link, &self.parting, &obstacle, affected.first()) {
+            (LinkState::Never, ..) => "no collector has connected yet".into(),
+            (LinkState::Disconnected, Some(why), ..) => format!("{NOT_CONNECTED}; its last link ended: {why}").into(),
+            (LinkState::Disconnected, ..) => NOT_CONNECTED.into(),
+            (_, _, Some(obstacle), _) => obstacle.clone(),
+            (.., Some(coverage)) => self.obstacle(coverage).into(),
+            (.., None) => "its collector has sent no report".into(),
+        };
+        let namespaces = affected.iter().map(|it| it.scope.namespace.clone());
+        let mut within = namespaces.collect::<Option<Vec<_>>>().filter(|_| link == LinkState::Connected);
+        within.iter_mut().for_each(|within| without_repeats(within));
+        let oldest = affected.iter().map(|it| it.proven_or_first_seen()).min();
+        Some(Outage {
+            link,
+            lapsed,
+            since: oldest.unwrap_or(self.created.max(self.linked_at)),
+            cause,
+            within: within.unwrap_or_default(),
+            catching_up: (self.holder.is_some() && obstacle.is_none()).then_some(self.linked_at),
+        })
+    }
+}
+
+fn without_repeats(names: &mut Vec<Text>) {
+    let mut seen = std::collections::HashSet::new();
+    names.retain(|name| seen.insert(name.clone()));
+}

@@ -1,0 +1,67 @@
+//! `adsum alerts`.
+
+use adsum_model::api::{AlertList, ReceiverList};
+use anyhow::{bail, ensure};
+
+use super::Connection;
+use super::scope::{Places, Query};
+use crate::exit::Exit;
+use crate::output::{self, Format, alerts};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adsum alerts
+  adsum alerts --env prod --resolved
+  adsum alerts test")]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Also those that were resolved in the last seven days
+    #[arg(long)]
+    resolved: bool,
+    /// How to print
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", global = true)]
+    output: Format,
+    /// Only what affects this namespace
+    #[arg(short, long, value_name = "NS", help_heading = "Selecting")]
+    namespace: Option<String>,
+    #[command(flatten)]
+    places: Places,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Send every receiver a test alert, and fail if one does not take it
+    Test,
+}
+
+#[derive(serde::Serialize)]
+struct Wanted {
+    resolved: bool,
+}
+
+pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments { action, resolved, output: format, namespace, places, connection } = arguments;
+    let filter = places.filter(None, namespace)?;
+    if let Some(Action::Test) = action {
+        if resolved || filter != Default::default() {
+            bail!(Exit::usage("a test goes to every receiver, and takes no filter"));
+        }
+        let tried: ReceiverList = connection.for_client()?.post("/v1/alerts/test", &()).await?;
+        output::print_answer(format, &tried, || Some(alerts::tried(&tried.items)))?;
+        ensure!(!tried.items.is_empty(), "{}", alerts::NO_RECEIVER);
+        let failed = tried.items.iter().filter(|it| it.error.is_some()).count();
+        ensure!(failed == 0, "the test did not reach {failed} of {}", tried.items.len());
+        return Ok(());
+    }
+    let list: AlertList =
+        connection.for_client()?.get("/v1/alerts", &Query { filter: &filter, own: Wanted { resolved } }).await?;
+    output::print_answer(format, &list, || Some(alerts::table(&list, format == Format::Wide)))?;
+    if list.items.is_empty() && list.held.is_empty() && list.fault.is_none() {
+        output::note(&format!("No alerts{}.", super::deployments::narrowing(&filter)));
+    }
+    alerts::notes(&list).iter().for_each(|note| output::note(note));
+    Ok(())
+}

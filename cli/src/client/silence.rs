@@ -1,0 +1,98 @@
+//! `adsum silence`.
+
+use std::time::Duration;
+
+use adsum_model::api::{NewSilence, Silence, SilenceList};
+use adsum_model::names::LocationName;
+use adsum_model::text::some_of;
+use adsum_model::time::parse_duration;
+use anyhow::{bail, ensure};
+
+use super::Connection;
+use super::scope::Places;
+use crate::exit::Exit;
+use crate::output::{self, Format, alerts};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adsum silence eu-1 --for 2h --comment 'control plane upgrade'
+  adsum silence -l tier=edge --for 30m
+  adsum silence list
+  adsum silence end 3f9c01d27a6b")]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// The locations to silence
+    #[arg(value_name = "LOCATION", value_delimiter = ',')]
+    named: Vec<LocationName>,
+    /// How long it lasts, such as 2h
+    #[arg(long = "for", value_name = "TIME", value_parser = parse_duration)]
+    length: Option<Duration>,
+    /// Why
+    #[arg(short, long, value_name = "TEXT")]
+    comment: Option<String>,
+    /// How to print
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", global = true)]
+    output: Format,
+    #[command(flatten)]
+    places: Places,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the silences that have not ended
+    List,
+    /// End a silence now
+    End {
+        /// Its id, from `adsum silence list`
+        id: String,
+    },
+}
+
+pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments { action, named, length, comment, output: format, places, connection } = arguments;
+    let (locations, selector, env) = places.with(named);
+    let picks = !locations.is_empty() || selector.is_some() || env.is_some();
+    match action {
+        Some(_) if picks || length.is_some() || comment.is_some() => {
+            bail!(Exit::usage(
+                "list and end take no locations and no length; for a location of that name, use --location"
+            ))
+        }
+        Some(Action::List) => {
+            let list: SilenceList = connection.for_client()?.get("/v1/silences", &()).await?;
+            output::print_answer(format, &list, || Some(alerts::silences(&list)))?;
+            if list.items.is_empty() {
+                output::note("No silences.");
+            }
+            Ok(())
+        }
+        Some(Action::End { id }) => {
+            let is_id = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+            ensure!(is_id, "that is not a silence's id; `adsum silence list` shows the ids");
+            let ended: Silence = connection.for_client()?.delete(&format!("/v1/silences/{id}")).await?;
+            output::print_done(format, &ended, &format!("Ended the silence {}.", ended.id))
+        }
+        None => {
+            let Some(length) = length.filter(|_| picks) else {
+                bail!(Exit::usage("say what to silence and for how long, as in `adsum silence eu-1 --for 2h`"));
+            };
+            let request = NewSilence {
+                locations,
+                selector,
+                env,
+                for_seconds: length.as_secs(),
+                comment: comment.unwrap_or_default(),
+            };
+            let made: Silence = connection.for_client()?.post("/v1/silences", &request).await?;
+            let (places, until) = (some_of(&made.locations), made.until.to_seconds());
+            output::print_done(
+                format,
+                &made,
+                &format!("Silenced {places} until {until}. To end it sooner: adsum silence end {}", made.id),
+            )
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The flags that say which alerts fire, and where they go.
+
+use std::path::{Path, PathBuf};
+
+use adsum_aggregator::{AlertDelay, AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
+use anyhow::bail;
+
+use super::say;
+use crate::exit::Exit;
+
+const KEY_VARIABLE: &str = "ADSUM_ALERT_KEY";
+const KEY_FILE: &str = "webhook.key";
+
+/// The URLs are taken as plain strings and checked afterwards, since the parser quotes a value that it refuses.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Alerts")]
+pub(super) struct Alerting {
+    /// Send each alert here as signed JSON; may be repeated
+    #[arg(long, env = "ADSUM_ALERT_WEBHOOK", value_name = "URL", hide_env_values = true)]
+    alert_webhook: Vec<String>,
+    /// Send each alert to this incoming webhook of Slack's; may be repeated
+    #[arg(long, env = "ADSUM_ALERT_SLACK", value_name = "URL", hide_env_values = true)]
+    alert_slack: Vec<String>,
+    /// Send alerts to this Alertmanager; repeat it for each member of a cluster
+    #[arg(long, env = "ADSUM_ALERTMANAGER", value_name = "URL", hide_env_values = true)]
+    alertmanager: Vec<String>,
+    /// Also alert when a rollout has failed, or a workload is down
+    #[arg(long, env = "ADSUM_ALERT_ON", value_name = "KIND", value_delimiter = ',', value_parser = ["failed", "down"])]
+    alert_on: Vec<String>,
+    /// How long trouble lasts before it fires, such as 10m, down=30s or off@env=dev; may be repeated [default: 5m for
+    /// a silent or blind location, 2m for a workload]
+    #[arg(long, env = "ADSUM_ALERT_DELAY", value_name = "[KIND=]TIME[@SELECTOR]", value_delimiter = ';')]
+    alert_delay: Vec<AlertDelay>,
+    /// Raise one alert for the fleet when this many locations fall silent together [default: 5, or from 3 if that is
+    /// most of them]
+    #[arg(long, env = "ADSUM_ALERT_TOGETHER", value_name = "N", value_parser = clap::value_parser!(u32).range(2..))]
+    alert_together: Option<u32>,
+    /// A file that holds the key that signs webhooks, in place of ADSUM_ALERT_KEY [default: one is made in the data
+    /// folder]
+    #[arg(long, env = "ADSUM_ALERT_KEY_FILE", value_name = "FILE")]
+    alert_key_file: Option<PathBuf>,
+    /// Trust these PEM certificates for receivers, beside the system's
+    #[arg(long, env = "ADSUM_ALERT_CA_FILE", value_name = "FILE")]
+    alert_ca_file: Option<PathBuf>,
+}
+
+/// A variable holds several with white space between them.
+fn urls(flag: &str, format: ReceiverFormat, given: &[String]) -> Result<Vec<ReceiverUrl>, Exit> {
+    if given.iter().any(|it| it.trim().is_empty()) {
+        return Err(Exit::usage(format!("{flag} is empty; give it a URL, or leave it and its variable out")));
+    }
+    let check = |(number, text)| {
+        ReceiverUrl::new(format, text)
+            .map_err(|why| Exit::usage(format!("URL {number} of {flag} cannot be used: {why}")))
+    };
+    (1..).zip(given.iter().flat_map(|it| it.split_whitespace())).map(check).collect()
+}
+
+impl Alerting {
+    pub(super) fn settings(self, data_dir: &Path) -> anyhow::Result<AlertSettings> {
+        let is_on = |kind| self.alert_on.iter().any(|it| it == kind);
+        let (on_failed, on_down, together) =
+            (is_on("failed"), is_on("down"), self.alert_together.map(|it| it as usize));
+        let rules = AlertRules { on_failed, on_down, delays: self.alert_delay, together };
+        if let Some(off) = rules.delays.iter().flat_map(AlertDelay::kinds).find(|kind| !rules.raises(**kind)) {
+            bail!(Exit::usage(format!("--alert-delay names {0}, which is off; pass --alert-on {0}", off.as_str())));
+        }
+        let mut all = urls("--alert-webhook", ReceiverFormat::Webhook, &self.alert_webhook)?;
+        all.extend(urls("--alert-slack", ReceiverFormat::Slack, &self.alert_slack)?);
+        all.extend(urls("--alertmanager", ReceiverFormat::Alertmanager, &self.alertmanager)?);
+        let keys = match (self.alert_key_file, std::env::var_os(KEY_VARIABLE).filter(|key| !key.is_empty())) {
+            (Some(path), _) => SigningKeys::from_file(&path)?,
+            (None, Some(key)) => SigningKeys::parse(&key.to_string_lossy(), KEY_VARIABLE)?,
+            (None, None) if self.alert_webhook.is_empty() => SigningKeys::default(),
+            (None, None) => {
+                let path = data_dir.join(KEY_FILE);
+                SigningKeys::from_own_file(&path)
+                    .inspect(|_| say(&format!("Webhooks are signed with the key in {}", path.display())))?
+            }
+        };
+        Ok(AlertSettings { rules, receivers: Receivers::new(all, keys, self.alert_ca_file.as_deref())? })
+    }
+}

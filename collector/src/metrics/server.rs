@@ -1,0 +1,56 @@
+//! The port that a collector listens on only if it is asked to.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use adsum_transport::OPEN_METRICS;
+use futures::StreamExt;
+use http::header::{CONTENT_TYPE, HeaderValue};
+use http::{Method, Request, Response, StatusCode};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
+
+use crate::shared::Shared;
+
+const MAX_CONNECTIONS: usize = 16;
+/// For a whole connection, which carries one request.
+const DEADLINE: Duration = Duration::from_secs(5);
+const MAX_HEAD_BYTES: usize = 16 << 10;
+
+pub(crate) async fn serve(shared: &Shared) {
+    let Some(listener) = &shared.settings.metrics else { return };
+    let sockets = futures::stream::repeat(()).then(|()| accept(listener));
+    sockets.for_each_concurrent(MAX_CONNECTIONS, |socket| connection(socket, shared)).await;
+}
+
+async fn accept(listener: &TcpListener) -> TcpStream {
+    loop {
+        match listener.accept().await {
+            Ok((socket, _)) => return socket,
+            Err(error) => tracing::warn!("cannot accept a connection for metrics: {error}"),
+        }
+        sleep(Duration::from_secs(1)).await;
+    }
+}
+
+async fn connection(socket: TcpStream, shared: &Shared) {
+    let service = service_fn(|request| std::future::ready(Ok::<_, Infallible>(answer(&request, shared))));
+    let mut builder = http1::Builder::new();
+    builder.keep_alive(false).max_buf_size(MAX_HEAD_BYTES);
+    let _ = timeout(DEADLINE, builder.serve_connection(TokioIo::new(socket), service)).await;
+}
+
+fn answer<B>(request: &Request<B>, shared: &Shared) -> Response<String> {
+    let (status, content_type, body) = match (request.method(), request.uri().path()) {
+        (&Method::GET | &Method::HEAD, "/metrics") => (StatusCode::OK, OPEN_METRICS, super::scrape(shared)),
+        (&Method::GET | &Method::HEAD, "/healthz") => (StatusCode::OK, "text/plain", "ok\n".to_owned()),
+        _ => (StatusCode::NOT_FOUND, "text/plain", "a collector serves only GET /metrics and /healthz\n".to_owned()),
+    };
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}

@@ -1,0 +1,293 @@
+//! Alerts, as the API lists them and as a webhook receives them, and the silences that hold them back.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::is_default;
+use crate::labels::Labels;
+use crate::names::{Kind, LocationName};
+use crate::reason::Reason;
+use crate::time::Timestamp;
+
+/// What an alert is about. Clients must expect kinds that they do not know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum AlertKind {
+    /// Many locations went out of sight together.
+    Fleet,
+    /// A location's collector is gone.
+    Silent,
+    /// A location has proved nothing for `--stale-after`.
+    Stale,
+    /// A location's collector is there, and cannot see all that it watches.
+    Blind,
+    /// A workload that was up serves nothing.
+    Down,
+    /// A workload's rollout, or its latest run, failed.
+    Failed,
+    /// Two collectors claim a location.
+    Conflict,
+    /// Somebody is trying the receivers.
+    Test,
+    /// A kind from a newer release.
+    #[serde(other)]
+    Other,
+}
+
+impl AlertKind {
+    /// Those that the aggregator raises by itself.
+    pub const RAISED: [Self; 7] =
+        [Self::Fleet, Self::Silent, Self::Stale, Self::Blind, Self::Down, Self::Failed, Self::Conflict];
+
+    /// The word, as in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Fleet => "fleet",
+            Self::Silent => "silent",
+            Self::Stale => "stale",
+            Self::Blind => "blind",
+            Self::Down => "down",
+            Self::Failed => "failed",
+            Self::Conflict => "conflict",
+            Self::Test => "test",
+            Self::Other => "other",
+        }
+    }
+
+    /// Whether it is of a location or locations that cannot be seen.
+    pub fn is_of_sight(self) -> bool {
+        matches!(self, Self::Fleet | Self::Silent | Self::Stale | Self::Blind)
+    }
+
+    /// How urgent it is.
+    pub fn severity(self) -> Severity {
+        if self.is_of_sight() || self == Self::Down { Severity::Critical } else { Severity::Warning }
+    }
+}
+
+/// How urgent an alert is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Something cannot be seen, or does not serve.
+    Critical,
+    /// Anything else.
+    Warning,
+}
+
+impl Severity {
+    /// The word, as in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Critical => "critical",
+            Self::Warning => "warning",
+        }
+    }
+}
+
+/// Whether an alert is over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum AlertStatus {
+    /// It is not.
+    Firing,
+    /// It is.
+    Resolved,
+}
+
+impl AlertStatus {
+    /// The word, as in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Firing => "firing",
+            Self::Resolved => "resolved",
+        }
+    }
+}
+
+/// The workload of an alert.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AlertWorkload {
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+    /// Its kind.
+    pub kind: Kind,
+    /// The code for the cause.
+    pub reason: Reason,
+}
+
+/// An alert. This is also the body of a webhook.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Alert {
+    /// The same from its firing to its resolution. If the trouble comes back later, that is another alert.
+    pub id: String,
+    /// Whether it is over.
+    pub status: AlertStatus,
+    /// What it fired as. This never changes, whatever the message comes to say.
+    pub kind: AlertKind,
+    /// How urgent it is.
+    pub severity: Severity,
+    /// What is wrong and why, or how it ended.
+    pub message: String,
+    /// Its location, if it is of a kind that has exactly one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<LocationName>,
+    /// The locations that are affected; once it is resolved, all that were.
+    pub locations: Vec<LocationName>,
+    /// The labels that its locations had in common when it fired.
+    pub labels: Labels,
+    /// The first 50 of its locations.
+    pub details: Vec<AlertDetail>,
+    /// Only for `failed` and `down`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workload: Option<AlertWorkload>,
+    /// When the trouble began; for a location, its last proof.
+    pub since: Timestamp,
+    /// When it fired.
+    pub fired_at: Timestamp,
+    /// When it was resolved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resolved_at: Option<Timestamp>,
+    /// It fired again soon after it was last resolved, so it takes longer to resolve.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub flapping: bool,
+    /// All of its locations are silenced until then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub silenced_until: Option<Timestamp>,
+    /// Where the console shows it.
+    pub url: String,
+}
+
+/// One location's part in an alert.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct AlertDetail {
+    /// The location.
+    pub location: LocationName,
+    /// Its labels.
+    pub labels: Labels,
+    /// What is wrong there, or was.
+    pub cause: String,
+}
+
+/// Trouble in one location that has not fired.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HeldAlert {
+    /// What it would fire as.
+    pub kind: AlertKind,
+    /// What is wrong and why.
+    pub message: String,
+    /// The location.
+    pub location: LocationName,
+    /// Only for `failed` and `down`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workload: Option<AlertWorkload>,
+    /// When the trouble began.
+    pub since: Timestamp,
+    /// When it fires, if nothing changes.
+    pub due: Timestamp,
+    /// Its location is silenced until then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub silenced_until: Option<Timestamp>,
+}
+
+/// Where alerts are sent.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Receiver {
+    /// Its format and its position among the flags, such as `slack-1`.
+    pub name: String,
+    /// Its URL's scheme, host and port. The rest may be a secret.
+    pub origin: String,
+    /// The deliveries that wait for it.
+    pub waiting: usize,
+    /// Why the last request to it failed; absent if it did not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// Alerts.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AlertList {
+    /// Those that fire, the most urgent first; then any resolved ones, the latest first.
+    pub items: Vec<Alert>,
+    /// The first 1,000 that wait for their delay, or for a silence to end.
+    pub held: Vec<HeldAlert>,
+    /// Only for a token with no limits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub receivers: Option<Vec<Receiver>>,
+    /// The aggregator's time.
+    pub time: Timestamp,
+    /// When alerts were last judged; absent before the first time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judged_at: Option<Timestamp>,
+    /// Why the list may be wrong, as when the store takes no writes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
+}
+
+/// What came of trying the receivers.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ReceiverList {
+    /// Each one, with an `error` if it did not take the test.
+    pub items: Vec<Receiver>,
+}
+
+/// A request for a silence. Whatever is given narrows it, and something must be. An unknown field is refused, since a
+/// misspelt one would silence more than was meant.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewSilence {
+    /// Only these locations.
+    #[serde(default)]
+    pub locations: Vec<LocationName>,
+    /// Only the locations that this label selector picks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub selector: Option<String>,
+    /// Only the locations of this environment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub env: Option<String>,
+    /// How long it lasts: from one second to 90 days.
+    pub for_seconds: u64,
+    /// Why.
+    #[serde(default)]
+    pub comment: String,
+}
+
+/// While it lasts, nothing fires for its locations.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Silence {
+    /// What it is ended by.
+    pub id: String,
+    /// The locations that it covers now.
+    pub locations: Vec<LocationName>,
+    /// Its label selector.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub selector: Option<String>,
+    /// Its environment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub env: Option<String>,
+    /// When it was made.
+    pub created: Timestamp,
+    /// When it ends.
+    pub until: Timestamp,
+    /// The name of the token that made it, or else its id.
+    pub by: String,
+    /// Why.
+    pub comment: String,
+}
+
+/// The silences that have not ended.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SilenceList {
+    /// The first to end comes first.
+    pub items: Vec<Silence>,
+    /// The aggregator's time.
+    pub time: Timestamp,
+}

@@ -1,0 +1,105 @@
+//! An HTTP server on loopback that keeps what it is sent, and answers as it is told to.
+
+use std::sync::{Arc, Mutex};
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+#[derive(Clone, Debug)]
+pub struct Received {
+    /// The path and the query.
+    pub target: String,
+    pub headers: HeaderMap,
+    pub text: String,
+    pub json: Value,
+    /// It was answered with 2xx.
+    pub taken: bool,
+}
+
+#[derive(Clone)]
+pub enum Answer {
+    Status(u16),
+    WithHeader(u16, &'static str, &'static str),
+    /// It reads the request, and never answers.
+    Nothing,
+}
+
+struct Inbox {
+    requests: Vec<Received>,
+    answer: Box<dyn Fn(&Value) -> Answer + Send>,
+}
+
+pub struct Receiver {
+    /// With no path.
+    pub url: String,
+    inbox: Arc<Mutex<Inbox>>,
+    _stop: oneshot::Sender<()>,
+}
+
+impl Receiver {
+    /// It takes everything. It has a thread of its own, so it serves tests that block too.
+    pub fn start() -> Self {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let inbox = Arc::new(Mutex::new(Inbox { requests: Vec::new(), answer: Box::new(|_| Answer::Status(200)) }));
+        let (router, (_stop, stopped)) =
+            (axum::Router::new().fallback(take).with_state(inbox.clone()), oneshot::channel());
+        std::thread::spawn(move || {
+            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+                tokio::spawn(axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).into_future());
+                let _ = stopped.await;
+            });
+        });
+        Self { url, inbox, _stop }
+    }
+
+    pub fn answer(&self, answer: Answer) {
+        self.answer_by(move |_| answer.clone());
+    }
+
+    pub fn answer_by(&self, answer: impl Fn(&Value) -> Answer + Send + 'static) {
+        self.inbox.lock().unwrap().answer = Box::new(answer);
+    }
+
+    /// Every request, in order.
+    pub fn requests(&self) -> Vec<Received> {
+        self.inbox.lock().unwrap().requests.clone()
+    }
+
+    /// The bodies that it took.
+    pub fn taken(&self) -> Vec<Value> {
+        self.requests().into_iter().filter(|it| it.taken).map(|it| it.json).collect()
+    }
+
+    /// `STATUS KIND LOCATION,...` of each alert that it took as a webhook.
+    pub fn gists(&self) -> Vec<String> {
+        self.taken().iter().map(gist).collect()
+    }
+}
+
+pub fn gist(alert: &Value) -> String {
+    let locations = alert["locations"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
+    let (status, kind) = (alert["status"].as_str().unwrap(), alert["kind"].as_str().unwrap());
+    format!("{status} {kind} {}", Vec::from_iter(locations).join(",")).trim_end().to_owned()
+}
+
+async fn take(State(inbox): State<Arc<Mutex<Inbox>>>, uri: Uri, headers: HeaderMap, text: String) -> Response {
+    let answer = {
+        let (mut inbox, json) = (inbox.lock().unwrap(), serde_json::from_str(&text).unwrap_or_default());
+        let answer = (inbox.answer)(&json);
+        let taken = matches!(answer, Answer::Status(200..300));
+        inbox.requests.push(Received { target: uri.to_string(), headers, text, json, taken });
+        answer
+    };
+    let (status, header) = match answer {
+        Answer::Status(status) => (status, None),
+        Answer::WithHeader(status, name, value) => (status, Some((name, value))),
+        Answer::Nothing => std::future::pending().await,
+    };
+    // As many servers do, it quotes the path, which may be a secret.
+    (StatusCode::from_u16(status).unwrap(), AppendHeaders(header), format!("POST {uri}")).into_response()
+}
