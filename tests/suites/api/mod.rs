@@ -57,27 +57,37 @@ struct Server {
     clock: Arc<MadeUpClock>,
     folder: TempDir,
     url: String,
+    /// Asked at each start.
+    alerts: Box<dyn Fn() -> AlertSettings>,
 }
 
 impl Server {
     async fn new() -> Self {
-        Self::first(tempfile::tempdir().unwrap()).await
+        Self::alerting(AlertSettings::default).await
+    }
+
+    async fn alerting(alerts: impl Fn() -> AlertSettings + 'static) -> Self {
+        Self::first(tempfile::tempdir().unwrap(), Box::new(alerts)).await
     }
 
     /// On a store that is made from one of the repository's SQL files.
     async fn from_dump(path: &str) -> Self {
+        Self::alerting_from_dump(path, AlertSettings::default).await
+    }
+
+    async fn alerting_from_dump(path: &str, alerts: impl Fn() -> AlertSettings + 'static) -> Self {
         let (folder, dump) =
             (tempfile::tempdir().unwrap(), std::fs::read_to_string(crate::contracts::repository_file(path)).unwrap());
         rusqlite::Connection::open(folder.path().join("adsum.db")).unwrap().execute_batch(&dump).unwrap();
-        Self::first(folder).await
+        Self::first(folder, Box::new(alerts)).await
     }
 
-    async fn first(folder: TempDir) -> Self {
+    async fn first(folder: TempDir, alerts: Box<dyn Fn() -> AlertSettings>) -> Self {
         let clock = MadeUpClock(START.parse::<Timestamp>().unwrap().millis().into());
-        Self::start(folder, clock.into()).await
+        Self::start(folder, clock.into(), alerts).await
     }
 
-    async fn start(folder: TempDir, clock: Arc<MadeUpClock>) -> Self {
+    async fn start(folder: TempDir, clock: Arc<MadeUpClock>, alerts: Box<dyn Fn() -> AlertSettings>) -> Self {
         let settings = Settings {
             data_dir: folder.path().into(),
             org: "acme".into(),
@@ -89,7 +99,7 @@ impl Server {
             },
             session_limits: SessionLimits { per_token: 2, per_location: 3 },
             public_address: PublicAddress::default(),
-            alerts: AlertSettings::default(),
+            alerts: alerts(),
             clock: clock.clone(),
         };
         let aggregator = Aggregator::start(settings).await.unwrap();
@@ -97,14 +107,14 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         aggregator.listen(listener, None);
-        Self { aggregator, clock, folder, url }
+        Self { aggregator, clock, folder, url, alerts }
     }
 
     /// Stops, and starts again with the clock this many seconds on.
     async fn restart(self, downtime: i64) -> Self {
         self.aggregator.stop().await;
         self.clock.0.fetch_add(downtime * 1_000, Ordering::SeqCst);
-        Self::start(self.folder, self.clock).await
+        Self::start(self.folder, self.clock, self.alerts).await
     }
 
     fn pass(&self, time: Duration) {
@@ -143,6 +153,13 @@ impl Server {
     /// Waits for what happens after a connection ends, which nothing acknowledges.
     async fn await_value(&self, path: &str, field: &str, wanted: Value) {
         until(&format!("{field} of {path} is {wanted}"), async || self.get(path).await[field] == wanted).await;
+    }
+
+    /// The alerts, once a round of judging that began after this call is committed. It moves the clock by 1 ms.
+    async fn judged(&self) -> Value {
+        self.pass(Duration::from_millis(1));
+        self.await_value("/v1/alerts", "judgedAt", json!(self.clock.now())).await;
+        self.get("/v1/alerts").await
     }
 
     async fn listed(&self, query: &str) -> Vec<String> {
