@@ -8,6 +8,7 @@ pub mod process;
 pub mod proxy;
 pub mod receiver;
 pub mod scripted;
+pub mod steady;
 pub mod tmux;
 pub mod usage;
 

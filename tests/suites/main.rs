@@ -4,6 +4,7 @@ mod api;
 mod binary;
 mod clusters;
 mod contracts;
+mod monitoring;
 
 use adsum_tests::eventually;
 use adsum_tests::process::Process;
@@ -34,4 +35,19 @@ fn await_line(watch: &Process, last: &str) -> Vec<String> {
     let mut seen = eventually(|| gists(&watch.records()), |seen| seen.last().is_some_and(|it| it == last));
     seen.dedup();
     seen
+}
+
+/// The body of a 2xx answer, for tests that block.
+fn answer(request: reqwest::RequestBuilder) -> Option<String> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(async { request.send().await.ok()?.error_for_status().ok()?.text().await.ok() })
+}
+
+fn fetch(url: &str) -> Option<String> {
+    answer(reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap().get(url))
+}
+
+/// The value of one series, written with its labels.
+fn sample(metrics: &str, series: &str) -> Option<f64> {
+    metrics.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
 }

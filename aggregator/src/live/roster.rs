@@ -28,6 +28,8 @@ pub(super) fn summary(core: &Core, grant: &Grant) -> RosterSummary {
     let store = core.writer.progress().borrow().failure.as_ref().map(ToString::to_string);
 
     let view = core.view.read();
+    let receivers = core.alerting.post.routes.iter().filter(|_| grant.is_unlimited()).map(|it| it.shown(&view.ledger));
+    let receivers = receivers.filter_map(|it| Some(format!("alerts are not reaching {}: {}", it.name, it.error?)));
     let visible = || view.locations().filter(|location| grant.sees_location(&location.name));
     let all: Vec<Location> = visible().map(|location| uncounted(core, location, grant)).collect();
     let environments: BTreeSet<_> = visible().flat_map(|location| view.plan().environments_of(location)).collect();
@@ -36,7 +38,7 @@ pub(super) fn summary(core: &Core, grant: &Grant) -> RosterSummary {
         troubled: all.iter().filter(|it| !it.message.is_empty()).count(),
         samples: all.iter().filter(|it| it.sample).count(),
         environments: environments.into_iter().map(ToString::to_string).collect(),
-        faults: store.into_iter().chain(fleet_file).collect(),
+        faults: store.into_iter().chain(fleet_file).chain(receivers).collect(),
     }
 }
 

@@ -1,18 +1,10 @@
 //! Each mistake gets its cause and its likely fix.
 
 use adsum_tests::eventually;
-use adsum_tests::lab::kubeconfig;
 use adsum_tests::process::{User, fixed_port};
-use serde_json::json;
 
-use super::{ADMIN, Hub};
+use super::{ADMIN, Hub, write_dead_kubeconfig};
 use crate::assert_mentions;
-
-/// A kubeconfig whose cluster is a closed port.
-fn write_dead_kubeconfig(user: &User) {
-    let cluster = json!({"server": format!("http://127.0.0.1:{}", fixed_port())});
-    user.write("dead", &kubeconfig(&[("dead", cluster, json!({}))]));
-}
 
 #[test]
 fn a_server_that_cannot_start_says_why() {

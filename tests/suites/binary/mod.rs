@@ -1,15 +1,30 @@
 //! The built binary, without a cluster.
 
+mod alerts;
 mod bad_input;
 mod client;
 mod console;
 mod demo;
 mod inspect;
+mod metrics;
 mod pages;
 
+use adsum_model::link::Report;
+use adsum_tests::eventually;
+use adsum_tests::lab::kubeconfig;
 use adsum_tests::process::{Process, User, fixed_port};
+use adsum_tests::scripted::report;
+use adsum_tests::steady::Steady;
+use adsum_transport::{Endpoint, EndpointSettings, TokenSource};
+use serde_json::json;
 
 pub const ADMIN: &str = "the-first-admin-token";
+
+/// A kubeconfig whose cluster is a closed port.
+fn write_dead_kubeconfig(user: &User) {
+    let cluster = json!({"server": format!("http://127.0.0.1:{}", fixed_port())});
+    user.write("dead", &kubeconfig(&[("dead", cluster, json!({}))]));
+}
 
 /// A user who runs an aggregator over TLS, and whose shell points at it.
 pub struct Hub {
@@ -51,5 +66,43 @@ impl Hub {
     pub fn collector(&self, location: &str, flags: &str) -> Process {
         self.user.write(location, &self.user.run(&format!("token create --role collector --location {location}")));
         self.user.start(&format!("collector --location {location} --token-file {location} {flags}"))
+    }
+
+    /// The same, with no cluster behind it. Also returns the URL of its metrics.
+    pub fn blind_collector(&self, location: &str, flags: &str) -> (Process, String) {
+        write_dead_kubeconfig(&self.user);
+        let collector = self.collector(location, &format!("--kubeconfig dead --metrics-listen 127.0.0.1:0 {flags}"));
+        let url = collector.said("Serving metrics on ");
+        (collector, url)
+    }
+
+    /// A live location in which this many workloads are ready.
+    pub fn steady(&self, location: &str, workloads: u32) -> Steady {
+        self.steady_with(location, move || {
+            (0..workloads).map(|it| report(&format!("shop/app-{it}"), "v1", 3)).collect()
+        })
+    }
+
+    pub fn steady_with(&self, location: &str, reports: impl Fn() -> Vec<Report> + Send + 'static) -> Steady {
+        let token = self.user.run(&format!("token create --role collector --location {location}"));
+        let endpoint = Endpoint::new(EndpointSettings {
+            url: format!("https://127.0.0.1:{}", self.port),
+            token: TokenSource::Value(token.into()),
+            ca_file: Some(self.user.home().join("tls.crt")),
+            allow_plaintext: false,
+        });
+        let steady = Steady::start(endpoint.unwrap(), location, reports);
+        eventually(|| self.user.items(&format!("locations --location {location}")), |it| it[0]["freshness"] == "live");
+        steady
+    }
+
+    pub fn metrics(&self) -> String {
+        self.metrics_for(ADMIN)
+    }
+
+    pub fn metrics_for(&self, token: &str) -> String {
+        let certificate = reqwest::Certificate::from_pem(&std::fs::read(self.user.home().join("tls.crt")).unwrap());
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only(certificate).build().unwrap();
+        crate::answer(client.get(format!("https://127.0.0.1:{}/metrics", self.port)).bearer_auth(token)).unwrap()
     }
 }

@@ -1,6 +1,7 @@
 //! The built binary against real Kubernetes. These need root and Debian; `tests/run` skips them elsewhere.
 
 mod access;
+mod alerts;
 mod causes;
 mod console;
 mod cpln;

@@ -24,11 +24,13 @@ export function Alerts({ page }: { page: Api["RosterPage"] }): JSX.Element | nul
   const { alerts = [], alertCount = 0 } = page;
   if (alerts.length === 0) return null;
   return (
-    <Panel title="Alerts" count={alertCount} class="alerts">
-      {alerts.map((alert) => (
-        <Alert key={alert.id} alert={alert} />
-      ))}
-      <More count={alertCount - alerts.length} noun="alert" />
+    <Panel title="Alerts" count={alertCount}>
+      <div class="alert-list">
+        {alerts.map((alert) => (
+          <Alert key={alert.id} alert={alert} />
+        ))}
+        <More count={alertCount - alerts.length} noun="alert" />
+      </div>
     </Panel>
   );
 }
@@ -39,7 +41,9 @@ function Alert({ alert }: { alert: Api["Alert"] }): JSX.Element {
   const to = routeOf(url.slice(url.indexOf("?")));
   return (
     <Link class="alert" to={to}>
-      <StateLabel state={state} word={word} />
+      <span>
+        <StateLabel state={state} word={word} />
+      </span>
       <span class="message">{message}</span>
       <span class="faint when">
         {flapping && <span class="tag">flapping</span>}

@@ -1,5 +1,6 @@
 //! The console in real Chromium. The browser's calls block, so the aggregator needs threads of its own.
 
+mod alerts;
 mod fleet;
 mod guards;
 mod views;

@@ -1,0 +1,56 @@
+//! A collector with no cluster that keeps itself live, and dials again whenever it must.
+
+use std::error::Error;
+use std::time::Duration;
+
+use adsum_model::link::{self, Cluster, FromAggregator, FromCollector, Heartbeat, Report};
+use adsum_model::names::Kind;
+use adsum_transport::Endpoint;
+use tokio::sync::oneshot;
+
+use crate::scripted::{hello, proof};
+
+const REDIAL: Duration = Duration::from_millis(100);
+
+/// It runs on a thread of its own. Dropping it closes its link.
+pub struct Steady {
+    _stop: oneshot::Sender<()>,
+}
+
+impl Steady {
+    pub fn start(endpoint: Endpoint, location: &str, reports: impl Fn() -> Vec<Report> + Send + 'static) -> Self {
+        let (location, (_stop, stopped)) = (location.to_owned(), oneshot::channel());
+        std::thread::spawn(move || {
+            let dialling = async {
+                loop {
+                    let _ = link(&endpoint, &location, &reports).await;
+                    tokio::time::sleep(REDIAL).await;
+                }
+            };
+            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+                tokio::select! { _ = stopped => {}, () = dialling => {} }
+            });
+        });
+        Self { _stop }
+    }
+}
+
+async fn link(endpoint: &Endpoint, location: &str, reports: impl Fn() -> Vec<Report>) -> Result<(), Box<dyn Error>> {
+    let (mut channel, mut synced) = (endpoint.open(link::PATH, &()).await?, false);
+    channel.send(hello(location, "steady").encode()).await?;
+    loop {
+        let answer = match FromAggregator::decode(&channel.receive().await?).unwrap() {
+            Some(FromAggregator::Welcome(_)) => FromCollector::Sync(Cluster::default()),
+            Some(FromAggregator::Holdings(page)) if page.last => {
+                synced = true;
+                FromCollector::Reports(reports())
+            }
+            Some(FromAggregator::Beat(beat)) if synced => {
+                let proofs = vec![proof(Kind::DEPLOYMENT, None)];
+                FromCollector::Heartbeat(Heartbeat { beat, since_beat_ms: 0, proofs, gaps: Vec::new() })
+            }
+            _ => continue,
+        };
+        channel.send(answer.encode()).await?;
+    }
+}

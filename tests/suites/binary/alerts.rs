@@ -1,0 +1,207 @@
+//! Alerts from the built binary: its flags, its commands, its logs, and `kill -9`.
+
+use std::collections::BTreeSet;
+
+use adsum_tests::eventually;
+use adsum_tests::process::{User, fixed_port};
+use adsum_tests::receiver::{Answer, Receiver};
+use serde_json::Value;
+
+use super::Hub;
+use crate::assert_mentions;
+
+const QUICK: &str = "--silent-after 3s --alert-delay 3s";
+const SECRET: &str = "planted-secret";
+
+#[track_caller]
+fn await_gists(receiver: &Receiver, expected: &[&str]) {
+    // A crash may repeat a message, and a receiver tells that by its id.
+    let distinct = || {
+        let mut ids = BTreeSet::new();
+        let taken = receiver.requests().into_iter().filter(|it| it.taken);
+        let first = taken.filter(|it| ids.insert(it.headers["webhook-id"].to_str().unwrap().to_owned()));
+        first.map(|it| adsum_tests::receiver::gist(&it.json)).collect::<Vec<_>>()
+    };
+    assert_eq!(eventually(distinct, |seen| seen.len() >= expected.len()), expected);
+}
+
+#[test]
+fn a_waiting_delivery_outlives_kill_9_and_the_restart_fires_nothing_else() {
+    let receiver = Receiver::start();
+    receiver.answer(Answer::Status(503));
+    let mut hub = Hub::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
+    let (_stays, dies) = (hub.steady("oslo", 1), hub.steady("rome", 1));
+    drop(dies);
+    let tried = eventually(|| receiver.requests(), |requests| requests.len() >= 2);
+    assert_mentions(&hub.user.try_run("alerts").2, &["cannot send alerts to webhook-1", "503", "1 waiting"]);
+
+    hub.process.kill();
+    receiver.answer(Answer::Status(204));
+    hub.crash_and_restart();
+    await_gists(&receiver, &["firing silent rome"]);
+    let key = std::fs::read_to_string(hub.user.home().join("data/webhook.key")).unwrap();
+    let verifier = standardwebhooks::Webhook::new(key.trim()).unwrap();
+    for request in receiver.requests() {
+        verifier.verify(request.text.as_bytes(), &request.headers).unwrap();
+        assert_eq!((&request.headers["webhook-id"], &request.text), (&tried[0].headers["webhook-id"], &tried[0].text));
+    }
+    assert_eq!(tried[0].json["url"], format!("https://127.0.0.1:{}/?view=locations&location=rome", hub.port));
+
+    let _back = hub.steady("rome", 1);
+    await_gists(&receiver, &["firing silent rome", "resolved silent rome"]);
+    // This one cannot fire before the start's grace is over, so whatever the restart caused would come before it.
+    drop(hub.steady("bern", 1));
+    await_gists(&receiver, &["firing silent rome", "resolved silent rome", "firing silent bern"]);
+}
+
+#[test]
+fn an_aggregator_that_was_frozen_gives_its_collectors_time_to_return() {
+    let receiver = Receiver::start();
+    let hub = Hub::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
+    let (_stays, dies) = (hub.steady("oslo", 1), hub.steady("rome", 1));
+    drop(hub.steady("bern", 1));
+    await_gists(&receiver, &["firing silent bern"]);
+
+    hub.process.signal("STOP");
+    drop(dies);
+    // Another aggregator's first alert shows that more than a whole delay has passed.
+    let other = Hub::start(QUICK);
+    drop(other.steady("oslo", 1));
+    eventually(|| other.user.items("alerts").len(), |firing| *firing == 1);
+    hub.process.signal("CONT");
+    await_gists(&receiver, &["firing silent bern", "firing silent rome"]);
+}
+
+#[test]
+fn a_silence_is_made_listed_and_ended_and_then_the_alert_fires() {
+    let receiver = Receiver::start();
+    let hub = Hub::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
+    let (user, collector) = (&hub.user, hub.steady("oslo", 1));
+    user.run("location label oslo tier=edge");
+    eventually(|| user.try_run("alerts").2, |notes| notes.starts_with("No alerts."));
+    for (arguments, hint) in [
+        ("oslo", "--for 2h"),
+        ("--for 2h", "say what to silence"),
+        ("olso --for 2h", "there is no location olso"),
+        ("-l tier=egde --for 2h", "no location is selected"),
+        ("--env prod --for 2h", "there is no environment prod"),
+        ("oslo --for 1y", "90 days"),
+        ("--for 2h list", "use --location"),
+        ("end ../tokens", "not a silence's id"),
+        ("end 0123456789ab", "no such silence"),
+    ] {
+        assert_mentions(&user.fail(&format!("silence {arguments}")), &[hint]);
+    }
+    assert_mentions(&user.run("silence -l tier=edge --for 2h -c rewiring"), &["Silenced oslo until"]);
+    assert_mentions(&user.run("silence list"), &["119m", "tier=edge", "oslo", "rewiring"]);
+
+    drop(collector);
+    let table = eventually(|| user.run("alerts"), |table| !table.is_empty());
+    assert_mentions(&table, &["silenced for 1", "oslo is silent: its collector is not connected"]);
+    user.run(&format!("silence end {}", user.items("silence list")[0]["id"].as_str().unwrap()));
+    await_gists(&receiver, &["firing silent oslo"]);
+    assert_mentions(&user.run("alerts -o wide"), &["firing", "tier=edge", "/?view=locations&location=oslo"]);
+
+    user.run("location retire oslo");
+    await_gists(&receiver, &["firing silent oslo", "resolved silent oslo"]);
+    assert_eq!(user.run("alerts"), "");
+    assert_mentions(&user.run("alerts --resolved"), &["resolved", "oslo was retired"]);
+}
+
+#[test]
+fn a_test_names_each_receiver_that_fails_and_no_secret_gets_anywhere() {
+    assert_mentions(&Hub::start("").user.fail("alerts test"), &["no receiver", "--alert-webhook"]);
+
+    let (good, refusing) = (Receiver::start(), Receiver::start());
+    refusing.answer(Answer::Status(404));
+    let with_password = good.url.replace("//", &format!("//me:{SECRET}@"));
+    let hub = Hub::start(&format!(
+        "{QUICK} --log-level debug --alert-webhook {with_password}/{SECRET}?key={SECRET} --alert-slack {}/{SECRET} \
+         --alertmanager http://127.0.0.1:{}/{SECRET}",
+        refusing.url,
+        fixed_port()
+    ));
+    let (code, table, complaint) = hub.user.try_run("alerts test");
+    assert_eq!((code, complaint.trim()), (Some(1), "adsum: the test did not reach 2 of 3"));
+    assert_mentions(&table, &["webhook-1", "delivered", "slack-1", "404 Not Found", "alertmanager-1", "refused"]);
+    assert_eq!(good.gists(), ["firing test", "resolved test"]);
+    let request = &good.requests()[0];
+    assert_eq!(request.target, format!("/{SECRET}?key={SECRET}"));
+    assert!(request.headers["authorization"].to_str().unwrap().starts_with("Basic "));
+
+    drop(hub.steady("oslo", 1));
+    hub.process.said(&format!("cannot send alerts to {}", refusing.url));
+    let (_, json, notes) = hub.user.try_run("alerts -o json");
+    let mut user = User::default();
+    ["WEBHOOK", "SLACK", "KEY"].iter().for_each(|it| user.set(&format!("ADSUM_ALERT_{it}"), SECRET));
+    user.set("ADSUM_ALERTMANAGER", SECRET);
+    let help = user.run("aggregator --help");
+    for text in
+        [table, complaint, json, notes, help, hub.process.stdout(), hub.process.stderr(), hub.stored(), hub.metrics()]
+    {
+        assert!(!text.contains(SECRET), "{text}");
+    }
+}
+
+#[test]
+fn a_receiver_over_tls_needs_its_ca() {
+    let receiver = Hub::start("");
+    let url = format!("--alert-slack https://127.0.0.1:{}/hook", receiver.port);
+    assert_mentions(&Hub::start(&url).user.try_run("alerts test").1, &["certificate"]);
+    let trusting = Hub::start(&format!("{url} --alert-ca-file {}/tls.crt", receiver.user.home().display()));
+    assert_mentions(&trusting.user.try_run("alerts test").1, &["it answered 404"]);
+}
+
+#[test]
+fn settings_that_cannot_work_stop_the_start() {
+    let user = User::default();
+    user.write("short.key", "whsec_cGxhbnRlZA==");
+    user.write("plain.key", SECRET);
+    let hook = format!("http://127.0.0.1:1/{SECRET}");
+    for (flags, hint) in [
+        (format!("--alert-webhook hooks.test/{SECRET}"), "URL 1 of --alert-webhook cannot be used: it does not begin"),
+        (format!("--alert-slack {hook} --alert-slack http://127.0.0.1:{SECRET}"), "URL 2 of --alert-slack"),
+        (format!("--alertmanager ftp://127.0.0.1/{SECRET}"), "--alertmanager"),
+        ("--alert-webhook=".into(), "--alert-webhook is empty"),
+        (format!("--alert-slack {hook} --alert-slack {hook}"), "given twice"),
+        ("--alert-key-file plain.key".into(), "must hold whsec_"),
+        ("--alert-key-file short.key".into(), "24 to 64 bytes"),
+        ("--alert-key-file absent".into(), "cannot read the key file absent"),
+        ("--alert-ca-file plain.key".into(), "holds no PEM certificate"),
+        ("--alert-delay down=1m".into(), "pass --alert-on down"),
+        ("--alert-delay tier=edge:2h".into(), "2h@tier=edge"),
+        ("--alert-on silent".into(), "failed, down"),
+        ("--alert-together 1".into(), "--alert-together"),
+    ] {
+        for server in ["aggregator", "up --demo"] {
+            let message = user.fail(&format!("{server} --listen 127.0.0.1:0 {flags}"));
+            assert!(message.contains(hint) && !message.contains(SECRET), "{flags}: {message}");
+        }
+    }
+}
+
+#[test]
+fn logs_are_json_on_request_and_say_nothing_while_all_is_well() {
+    let hub = Hub::start(&format!("{QUICK} --log-format json"));
+    let collector = hub.steady("oslo", 3);
+    let proofs = || hub.user.items("locations")[0]["confirmedAt"].to_string();
+    for _ in 0..3 {
+        let before = proofs();
+        eventually(proofs, |now| *now != before);
+    }
+    hub.metrics();
+    drop(collector);
+    hub.process.said("alert firing");
+
+    let lines: Vec<Value> = hub.process.stderr().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let gist = |it: &Value| {
+        format!("{} {} {}", it["level"], it["location"], it["message"].as_str().unwrap().split(':').next().unwrap())
+    };
+    let expected = [
+        r#""INFO" "oslo" collector connected"#,
+        r#""INFO" "oslo" collector disconnected"#,
+        r#""WARN" "oslo" alert firing"#,
+    ];
+    assert_eq!(Vec::from_iter(lines.iter().map(gist)), expected);
+    assert_eq!((&lines[2]["alert"], &lines[2]["kind"]), (&hub.user.items("alerts")[0]["id"], &"silent".into()));
+}
