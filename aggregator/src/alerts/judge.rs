@@ -14,7 +14,7 @@ use adsum_model::time::Timestamp;
 use super::delivery::Numbering;
 use super::episode::{Complaint, Episode, Outcome};
 use super::opening::Opening;
-use super::symptoms::{Examination, Health, Onsets, Symptom};
+use super::symptoms::{Arrivals, Examination, Health, Onsets, Symptom};
 use super::{AlertChange, Alerting, Ledger, silences, wording};
 use crate::roster::Policy;
 use crate::view::View;
@@ -31,8 +31,9 @@ pub(super) type Revised = BTreeMap<Text, Episode>;
 
 pub(super) struct Judge {
     policy: Policy,
-    /// Since when the aggregator has been able to hear collectors.
-    awake: Timestamp,
+    /// Until then, a collector's absence may be down to the aggregator's own.
+    not_before: Timestamp,
+    arrivals: Arrivals,
     onsets: Onsets,
     /// By episode and location.
     well_since: HashMap<(Text, LocationName), Timestamp>,
@@ -41,12 +42,20 @@ pub(super) struct Judge {
 
 impl Judge {
     pub(super) fn new(view: &View, policy: Policy) -> Self {
-        let numbering = Numbering::after(&view.ledger);
-        Self { policy, awake: policy.started, onsets: Onsets::default(), well_since: HashMap::new(), numbering }
+        Self {
+            policy,
+            not_before: policy.started + policy.thresholds.startup_grace(),
+            arrivals: Arrivals::default(),
+            onsets: Onsets::default(),
+            well_since: HashMap::new(),
+            numbering: Numbering::after(&view.ledger),
+        }
     }
 
+    /// Until now, the aggregator could not hear collectors.
     pub(super) fn wake(&mut self, now: Timestamp) {
-        self.awake = now;
+        self.not_before = now + self.policy.thresholds.startup_grace();
+        self.arrivals = Arrivals::default();
     }
 
     /// The changes to commit, and the symptoms that have not fired.
@@ -64,9 +73,7 @@ impl Judge {
         for episode in ledger.open.values() {
             revised.extend(self.follow(examination, episode, &known, &mut earlier).map(|it| (it.id.clone(), it)));
         }
-        // The silence may be the aggregator's own.
-        let not_before = self.awake + policy.thresholds.startup_grace();
-        let held = Opening { examination, revised: &mut revised, not_before }.open(new);
+        let held = Opening { examination, revised: &mut revised, not_before: self.not_before }.open(new);
 
         let untold = ledger.open.values().filter(|it| alerting.post.has_yet_to_tell(&it.told));
         for episode in untold {
@@ -98,7 +105,7 @@ impl Judge {
             _ => None,
         });
         let fired: HashSet<_> = fired.collect();
-        let mut symptoms = examination.locations();
+        let mut symptoms = examination.locations(&mut self.arrivals);
         symptoms.extend(examination.workloads(&mut self.onsets, |key, name, kind| fired.contains(&(key, name, kind))));
         let (known, new): (Vec<_>, _) =
             symptoms.into_iter().partition(|it| covered.contains(&(&it.complaint, &it.location.name)));
@@ -115,6 +122,8 @@ impl Judge {
     ) -> Option<Episode> {
         let (now, thresholds) = (examination.now, self.policy.thresholds);
         let hold = thresholds.silent_after() * DAMPING.saturating_pow(episode.relapses).min(LONGEST_HOLD);
+        // A rival that has yet to find the aggregator again has not gone.
+        let is_too_soon = episode.complaint == Complaint::Conflict && now < self.not_before;
         let (mut revised, mut recovering) = (None, false);
         for (name, member) in episode.affected() {
             let mut member = std::borrow::Cow::Borrowed(member);
@@ -124,7 +133,7 @@ impl Judge {
                     let place = (episode.id.clone(), name.clone());
                     let since = earlier.remove(&place).unwrap_or(now);
                     self.well_since.insert(place, since);
-                    if proven >= since + hold {
+                    if proven >= since + hold && !is_too_soon {
                         member.to_mut().left = Some((outcome, since));
                     } else {
                         recovering = true;

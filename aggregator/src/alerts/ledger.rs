@@ -1,6 +1,6 @@
 //! The part of the view that alerts keep.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
 use std::sync::Arc;
 
 use adsum_model::Text;
@@ -57,7 +57,7 @@ impl Ledger {
     }
 
     /// Oldest first.
-    pub(super) fn queue(&self, receiver: &ReceiverId) -> impl ExactSizeIterator<Item = &Arc<Delivery>> + use<'_> {
+    pub(super) fn queue(&self, receiver: &ReceiverId) -> btree_map::Values<'_, u64, Arc<Delivery>> {
         self.queues.get(receiver).map(BTreeMap::values).unwrap_or_default()
     }
 }

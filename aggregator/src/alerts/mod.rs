@@ -86,7 +86,8 @@ pub(crate) async fn keep_judging(core: Arc<Core>) {
         let rest = TICK.max(began.elapsed() * THRIFT).min(absence / 2);
         let news = wording::news(&core.view.read(), &changes, now);
         let changes: Vec<_> = changes.into_iter().map(Into::into).collect();
-        let committed = changes.is_empty() || core.writer.submit(Lane::Any, |_, _| (changes, ())).await.is_ok();
+        // Even with no changes: a disk that hangs holds up heartbeats and reports no failure, so it must hold up this too.
+        let committed = core.writer.submit(Lane::Any, |_, _| (changes, ())).await.is_ok();
         if committed && !store_is_away {
             news.iter().for_each(wording::log);
             *core.alerting.findings.lock() = Arc::new(Findings { at: Some(now), held });

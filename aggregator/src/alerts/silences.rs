@@ -85,7 +85,7 @@ impl StoredSilence {
             created: self.created,
             until: self.until,
             by: self.by.to_string(),
-            comment: if whole { self.comment.to_string() } else { String::new() },
+            comment: if whole && grant.namespaces.is_empty() { self.comment.to_string() } else { String::new() },
         })
     }
 }

@@ -54,6 +54,11 @@ struct Onset {
 #[derive(Default)]
 pub(super) struct Onsets(HashMap<(WorkloadKey, LocationName, AlertKind), Onset>);
 
+/// For each location, its last whole proof and when the first link after that began. Later links do not count, or a
+/// collector that keeps starting over would put its alert off for ever.
+#[derive(Default)]
+pub(super) struct Arrivals(HashMap<LocationName, (Option<Timestamp>, Timestamp)>);
+
 /// One look at the fleet.
 #[derive(Clone, Copy)]
 pub(super) struct Examination<'a> {
@@ -64,13 +69,22 @@ pub(super) struct Examination<'a> {
 }
 
 impl Examination<'_> {
-    pub(super) fn locations(&self) -> Vec<Symptom> {
-        self.view.locations().flat_map(|it| self.sight(it).into_iter().chain(self.conflict(it))).collect()
+    pub(super) fn locations(&self, arrivals: &mut Arrivals) -> Vec<Symptom> {
+        let (mut earlier, mut symptoms) = (std::mem::take(&mut arrivals.0), Vec::new());
+        for location in self.view.locations() {
+            let proven = location.wholly_proven();
+            let first = earlier.remove(&location.name).filter(|(then, _)| *then == proven);
+            let arrived = first.map(|(_, linked)| linked).or_else(|| location.unproven_link());
+            arrivals.0.extend(arrived.map(|linked| (location.name.clone(), (proven, linked))));
+            symptoms.extend(self.sight(location, arrived).into_iter().chain(self.conflict(location)));
+        }
+        symptoms
     }
 
-    fn sight(&self, location: &Arc<Location>) -> Option<Symptom> {
+    fn sight(&self, location: &Arc<Location>, arrived: Option<Timestamp>) -> Option<Symptom> {
         let (outage, thresholds) = (location.outage(self.policy, self.now)?, self.policy.thresholds);
-        let due = |kind, least| Some(outage.since + self.rules.delay(kind, location)?.max(least));
+        let since = outage.since.unwrap_or(location.created.max(arrived.unwrap_or_default()));
+        let due = |kind, least| Some(since + self.rules.delay(kind, location)?.max(least));
         let own = if outage.link == LinkState::Connected { AlertKind::Blind } else { AlertKind::Silent };
         let own_due = due(own, thresholds.silent_after());
         let can_be_stale = !self.view.holds_only(&location.name, State::Suspended);
@@ -80,14 +94,15 @@ impl Examination<'_> {
             LinkState::Never => stale_due.max(own_due).filter(|_| stale_due.is_some()),
             _ => own_due.into_iter().chain(stale_due).min(),
         };
-        let caught_up = outage.catching_up.map(|linked| linked + thresholds.silent_after() * CATCHING_UP);
-        let is_stale = can_be_stale && self.now.since(outage.since) >= thresholds.stale_after();
+        let caught_up =
+            arrived.filter(|_| outage.unhindered).map(|linked| linked + thresholds.silent_after() * CATCHING_UP);
+        let is_stale = can_be_stale && self.now.since(since) >= thresholds.stale_after();
         let kind = if is_stale { AlertKind::Stale } else { own };
         Some(Symptom {
             complaint: Complaint::Unseen,
             location: location.clone(),
             ailment: Ailment { kind, cause: outage.cause, within: outage.within },
-            since: outage.since,
+            since,
             due: due.map(|due| due.max(caught_up.unwrap_or(due))),
             fading: !outage.lapsed,
         })

@@ -78,7 +78,7 @@ fn alert(view: &View, episode: &Episode, selection: &Selection, base: &str, now:
         workload: workload(&episode.complaint),
         since,
         fired_at: episode.fired,
-        resolved_at: ended.map(|ended| episode.resolved.unwrap_or(ended).max(episode.fired)),
+        resolved_at: ended.map(|ended| episode.resolved.filter(|_| whole).unwrap_or(ended).max(episode.fired)),
         flapping: episode.relapses > 0,
         silenced_until: ended.is_none().then(silenced).flatten(),
         url: format!("{base}/{}", query(episode, parts.first()?.location)),

@@ -13,13 +13,13 @@ pub(crate) struct Outage {
     pub(crate) link: LinkState,
     /// Some of its data is no longer live.
     pub(crate) lapsed: bool,
-    /// The oldest proof.
-    pub(crate) since: Timestamp,
+    /// The oldest proof; absent if no collector has ever said what it watches.
+    pub(crate) since: Option<Timestamp>,
     pub(crate) cause: Text,
     /// The namespaces affected, that of the cause first; all if empty.
     pub(crate) within: Vec<Text>,
-    /// When its collector connected, if that has met no obstacle and may only be catching up.
-    pub(crate) catching_up: Option<Timestamp>,
+    /// Its collector is connected and has met no obstacle, so it may only be catching up.
+    pub(crate) unhindered: bool,
 }
 
 impl Location {
@@ -30,6 +30,11 @@ impl Location {
     /// The last moment at which all that it watches was known to be current.
     pub(crate) fn wholly_proven(&self) -> Option<Timestamp> {
         self.watched().map(|coverage| coverage.confirmed).min().flatten()
+    }
+
+    /// When its last link began, if it has not been wholly proven since.
+    pub(crate) fn unproven_link(&self) -> Option<Timestamp> {
+        self.collector.as_ref().map(|_| self.linked_at).filter(|linked| self.wholly_proven() < Some(*linked))
     }
 
     /// Since when another collector has waited for it.
@@ -54,7 +59,8 @@ impl Location {
         if affected.is_empty() && !lapsed {
             return None;
         }
-        affected.sort_by_key(|it| (it.obstacle.is_none(), it.proven_or_first_seen()));
+        // A cause that every namespace is told must not be one namespace's.
+        affected.sort_by_key(|it| (it.scope.namespace.is_some(), it.obstacle.is_none(), it.proven_or_first_seen()));
         let obstacle = affected.first().and_then(|it| it.obstacle.clone());
         let link = match &self.collector {
             None => LinkState::Never,
@@ -77,10 +83,10 @@ impl Location {
         Some(Outage {
             link,
             lapsed,
-            since: oldest.unwrap_or(self.created.max(self.linked_at)),
+            since: oldest.or_else(|| self.coverage.iter().map(Coverage::proven_or_first_seen).max()),
             cause,
             within: within.unwrap_or_default(),
-            catching_up: (self.holder.is_some() && obstacle.is_none()).then_some(self.linked_at),
+            unhindered: self.holder.is_some() && affected.iter().all(|it| it.obstacle.is_none()),
         })
     }
 }

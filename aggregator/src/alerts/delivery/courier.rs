@@ -83,10 +83,25 @@ fn retry_after(text: &str, now: Timestamp) -> Option<Duration> {
     asked.or_else(|| Some(Timestamp::from_http_date(text)?.since(now))).map(|it| it.min(LONGEST_RETRY_AFTER))
 }
 
+/// The wait after a failure.
+struct Pause {
+    until: Instant,
+    /// If only a message was refused, the last one queued by then. A later one does not wait.
+    ends_after: Option<u64>,
+}
+
+impl Pause {
+    fn holds(&self, now: Instant, last_queued: u64) -> bool {
+        now < self.until && self.ends_after.is_none_or(|last| last_queued <= last)
+    }
+}
+
 struct Courier<'a> {
     core: &'a Core,
     route: &'a Route,
     backoff: Backoff,
+    pause: Option<Pause>,
+    /// The receiver asked to be left alone until then.
     not_before: Timestamp,
     /// How often each delivery was refused, by its number.
     refusals: HashMap<u64, u32>,
@@ -97,7 +112,7 @@ pub(super) async fn run(core: Arc<Core>, position: usize) {
     let route = &core.alerting.post.routes[position];
     let not_before = core.view.read().ledger.queue(&route.id).map(|it| it.not_before).max().unwrap_or_default();
     let (backoff, refusals, next_refresh) = (Backoff::default(), HashMap::new(), Instant::now());
-    let mut courier = Courier { core: &core, route, backoff, not_before, refusals, next_refresh };
+    let mut courier = Courier { core: &core, route, backoff, pause: None, not_before, refusals, next_refresh };
     loop {
         let rest = courier.step().await;
         sleep(rest).await;
@@ -109,16 +124,16 @@ impl Courier<'_> {
     async fn step(&mut self) -> Duration {
         let (now, post) = (self.core.clock.now(), &self.core.alerting.post);
         self.give_up(now).await;
-        if now < self.not_before {
+        if now < self.not_before || self.pause.as_ref().is_some_and(|it| it.holds(Instant::now(), self.last_queued())) {
             return TICK;
         }
         let next = self.next();
         let is_refused = next.as_ref().is_none_or(|it| self.refusals.contains_key(&it.number));
         if self.route.url.format == ReceiverFormat::Alertmanager && is_refused && Instant::now() >= self.next_refresh {
-            if let Err(failure) = self.refresh(now).await {
-                return self.failed(failure);
+            match self.refresh(now).await {
+                Ok(()) => self.next_refresh = Instant::now() + self.longest_wait(),
+                Err(failure) => self.failed(failure),
             }
-            self.next_refresh = Instant::now() + self.core.policy.thresholds.silent_after().min(LONGEST_BACKOFF);
             return Duration::ZERO;
         }
         let Some(delivery) = next else { return TICK };
@@ -128,20 +143,28 @@ impl Courier<'_> {
                 self.route.delivered.inc();
                 self.refusals.remove(&delivery.number);
                 self.commit(|| vec![delivery.ended()]).await;
-                Duration::ZERO
             }
             Err(failure) => {
                 if failure.of_the_message {
                     *self.refusals.entry(delivery.number).or_default() += 1;
                 }
-                let (asked, rest) = (failure.retry_after.is_some(), self.failed(failure));
+                let asked = failure.retry_after.is_some();
+                self.failed(failure);
                 if asked {
                     let later = Delivery { not_before: self.not_before, ..Delivery::clone(&delivery) };
                     self.commit(|| vec![AlertChange::Delivery(later.clone())]).await;
                 }
-                rest
             }
         }
+        Duration::ZERO
+    }
+
+    fn longest_wait(&self) -> Duration {
+        self.core.policy.thresholds.silent_after().min(LONGEST_BACKOFF)
+    }
+
+    fn last_queued(&self) -> u64 {
+        self.core.view.read().ledger.queue(&self.route.id).next_back().map_or(0, |it| it.number)
     }
 
     /// The oldest of those that were refused least. A resolution never overtakes its own firing.
@@ -162,6 +185,9 @@ impl Courier<'_> {
             let view = self.core.view.read();
             let lately = view.ledger.resolved.values().filter(|it| it.resolved > Some(now - REPEAT_RESOLVED_FOR));
             let told = view.ledger.open.values().chain(lately).filter(|it| it.told.contains(&self.route.id));
+            // What is queued goes by the queue: in its order, and without spoiling a request for the others.
+            let queued: HashSet<_> = view.ledger.queue(&self.route.id).map(|it| it.alert.id.as_str()).collect();
+            let told = told.filter(|it| !queued.contains(it.id.as_str()));
             told.filter_map(|episode| wording::in_full(&view, episode, now)).collect()
         };
         for some in alerts.chunks(ALERTS_PER_REQUEST).chain(alerts.is_empty().then_some(&[][..])) {
@@ -173,20 +199,21 @@ impl Courier<'_> {
 
     fn succeeded(&mut self) {
         self.backoff.reset();
+        self.pause = None;
         if self.route.error.lock().take().is_some() {
             tracing::info!(receiver = self.route.name, "alerts reach {} again", self.route.url.origin());
         }
     }
 
-    /// Returns how long to rest.
-    fn failed(&mut self, Failure { why, retry_after, .. }: Failure) -> Duration {
+    fn failed(&mut self, Failure { why, retry_after, of_the_message }: Failure) {
         self.route.failed.inc();
         if self.route.error.lock().replace(why.clone()).as_ref() != Some(&why) {
             let origin = self.route.url.origin();
             tracing::warn!(receiver = self.route.name, "cannot send alerts to {origin}: {why} (will keep trying)");
         }
         self.not_before = retry_after.map_or(self.not_before, |wait| self.core.clock.now() + wait);
-        self.backoff.next(self.core.policy.thresholds.silent_after().min(LONGEST_BACKOFF))
+        let until = Instant::now() + self.backoff.next(self.longest_wait());
+        self.pause = Some(Pause { until, ends_after: of_the_message.then(|| self.last_queued()) });
     }
 
     async fn give_up(&mut self, now: Timestamp) {
@@ -259,6 +286,15 @@ pub(crate) async fn try_all(core: &Core) -> Vec<api::Receiver> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_new_message_ends_the_pause_after_a_refusal_but_not_after_an_outage() {
+        let (now, until) = (Instant::now(), Instant::now() + LONGEST_BACKOFF);
+        let holds =
+            |ends_after| [(now, 7), (now, 8), (until, 7)].map(|(at, last)| Pause { until, ends_after }.holds(at, last));
+        assert_eq!(holds(Some(7)), [true, false, false]);
+        assert_eq!(holds(None), [true, true, false]);
+    }
 
     #[test]
     fn retry_after_is_seconds_or_a_date_and_has_a_limit() {

@@ -26,6 +26,13 @@ fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
+/// Chat servers also make links of bare addresses, and Mattermost and Discord need no brackets for a mention. A space of
+/// no width breaks each up.
+fn inert(text: &str) -> String {
+    let breaks = [("@", "@\u{200b}"), ("](", "]\u{200b}("), ("://", ":\u{200b}//"), ("www.", "www\u{200b}.")];
+    breaks.into_iter().fold(escaped(text), |text, (live, broken)| text.replace(live, broken))
+}
+
 /// The blocks are plain text. `text` is for notifications, and for other chat servers that take this format.
 pub(super) fn slack(alert: &Alert) -> Value {
     let status = alert.status.as_str().to_uppercase();
@@ -36,8 +43,6 @@ pub(super) fn slack(alert: &Alert) -> Value {
         facts.into_iter().chain(alert.flapping.then(|| "flapping".to_owned())).chain([format!("alert {}", alert.id)]);
     let facts = capped(&Vec::from_iter(facts.filter(|it| !it.is_empty())).join(" · "));
     let plain = |text: &str| json!({"type": "plain_text", "text": text, "emoji": false});
-    // Mattermost and Discord need no brackets for a mention, or for a link.
-    let inert = |text: &str| escaped(text).replace('@', "@\u{200b}").replace("](", "]\u{200b}(");
     json!({
         "text": format!("{}\n{} · {link}", inert(&headline), inert(&facts)),
         "blocks": [

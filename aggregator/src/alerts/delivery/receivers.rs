@@ -174,6 +174,13 @@ mod tests {
         }
     }
 
+    /// With another id, an upgrade would send every open alert again, and orphan what waits.
+    #[test]
+    fn a_receivers_id_is_a_stored_format() {
+        let url = ReceiverUrl::new(ReceiverFormat::Webhook, "http://hooks.test/a").unwrap();
+        assert_eq!(Receivers::new(vec![url], SigningKeys::default(), None).unwrap().routes[0].id.0, "0bca3f2a1a846eac");
+    }
+
     #[test]
     fn only_the_origin_is_shown() {
         let url = ReceiverUrl::new(ReceiverFormat::Slack, "HTTPS://me:a@hooks.test:8443/b?c=d").unwrap();
