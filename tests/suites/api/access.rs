@@ -13,7 +13,7 @@ async fn every_documented_route_but_the_health_checks_needs_the_right_role() {
     let (reader, _) = server.token(json!({"role": "reader"})).await;
     let document = server.get("/v1/openapi.json").await;
     for (template, methods) in document["paths"].as_object().unwrap() {
-        let expected = match template.as_str() {
+        let expected = |method: &str| match template.as_str() {
             "/healthz" | "/readyz" => "pass pass pass pass pass",
             // It goes by the origin and the body, and never by a bearer token.
             "/v1/sign-in" => "403 403 403 403 403",
@@ -26,6 +26,8 @@ async fn every_documented_route_but_the_health_checks_needs_the_right_role() {
             "/v1/fleet/release" | "/v1/locations/{location}/labels" | "/v1/locations/{location}/retire" => {
                 "401 401 403 403 pass"
             }
+            "/v1/alerts/test" | "/v1/silences/{id}" => "401 401 403 403 pass",
+            "/v1/silences" if method == "post" => "401 401 403 403 pass",
             _ => "401 401 403 pass pass",
         };
         for method in methods.as_object().unwrap().keys() {
@@ -35,7 +37,7 @@ async fn every_documented_route_but_the_health_checks_needs_the_right_role() {
                     server.request(token, &method.to_uppercase(), &template.replace(['{', '}'], ""), None).await;
                 outcomes.push(if matches!(status, 401 | 403) { status.to_string() } else { "pass".to_owned() });
             }
-            assert_eq!(outcomes.join(" "), expected, "{method} {template}");
+            assert_eq!(outcomes.join(" "), expected(method), "{method} {template}");
         }
     }
 }

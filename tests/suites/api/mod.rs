@@ -2,6 +2,7 @@
 
 mod access;
 mod ageing;
+mod alerts;
 mod audit;
 mod console;
 mod cpln;

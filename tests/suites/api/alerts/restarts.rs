@@ -1,0 +1,127 @@
+//! The aggregator's own troubles page nobody.
+
+use adsum_model::link::{FromCollector, Heartbeat};
+use adsum_tests::receiver::Receiver;
+use rusqlite::Connection;
+use serde_json::json;
+
+use super::locations::rival;
+use super::{
+    GRACE, Paging, Server, WEB, each, gists, minutes, on_failed, out_of_memory, seconds, settings, until, webhook,
+};
+
+#[tokio::test]
+async fn downtime_fires_only_for_the_collector_that_does_not_come_back() {
+    for downtime in [minutes(4), minutes(60), minutes(48 * 60)] {
+        let server = Paging::new().await;
+        let _before = server.bring_back(&["a", "b", "c", "d", "e", "lost"]).await;
+        let server = server.restart(downtime).await;
+        server.pass(GRACE - seconds(5));
+        server.expect(&[]).await;
+        server.run(seconds(5), &mut server.bring_back(&["a", "b", "c", "d", "e"]).await).await;
+        let kind = if downtime < minutes(45) { "silent" } else { "stale" };
+        assert_eq!(server.expect_one(&format!("firing {kind} lost")).await["since"], "2026-01-02T03:02:00.000Z");
+    }
+}
+
+#[tokio::test]
+async fn open_alerts_outlast_a_restart_under_their_ids_and_are_not_sent_again() {
+    let server = Paging::with(on_failed(), &[]).await;
+    let mut rome = server.location("rome", WEB).await;
+    rome.report(vec![out_of_memory("shop/web")]).await;
+    server.lose(&["oslo"]).await;
+    server.run(minutes(5), [&mut rome]).await;
+    let fired = json!(server.expect(&["firing failed rome", "firing silent oslo"]).await);
+
+    let server = server.restart(minutes(60)).await;
+    let mut rome = server.location("rome", &[]).await;
+    server.run(minutes(10), [&mut rome]).await;
+    server.expect(&[]).await;
+    drop(rome);
+    server.run(minutes(1), &mut server.bring_back(&["oslo", "rome"]).await).await;
+    let resolved = json!(server.expect(&["resolved failed rome", "resolved silent oslo"]).await);
+    assert_eq!(each(&resolved, "id"), each(&fired, "id"));
+
+    let server = server.restart(seconds(1)).await;
+    server.expect(&[]).await;
+    assert_eq!(gists(&server.get("/v1/alerts?resolved=true").await).len(), 2);
+}
+
+#[tokio::test]
+async fn a_conflict_is_not_over_because_the_rival_is_slower_to_reconnect() {
+    let server = Paging::new().await;
+    let mut oslo = server.location("oslo", WEB).await;
+    let _copy = rival(&server, "oslo").await;
+    server.run(minutes(1), [&mut oslo]).await;
+    server.expect(&["firing conflict oslo"]).await;
+
+    let server = server.restart(seconds(1)).await;
+    let mut oslo = server.location("oslo", WEB).await;
+    server.run(seconds(90), [&mut oslo]).await;
+    server.expect(&[]).await;
+    let _copy = rival(&server, "oslo").await;
+    server.run(minutes(3), [&mut oslo]).await;
+    server.expect(&[]).await;
+}
+
+#[tokio::test]
+async fn an_hour_with_a_full_disk_fires_only_for_what_is_still_out_afterwards() {
+    let server = Paging::new().await;
+    server.lose(&["lost"]).await;
+    let mut oslo = server.location("oslo", WEB).await;
+    let store = Connection::open(server.folder.path().join("adsum.db")).unwrap();
+    let full = "CREATE TRIGGER full BEFORE INSERT ON locations BEGIN SELECT RAISE(FAIL, 'disk full'); END";
+    store.execute_batch(full).unwrap();
+    let heartbeat = Heartbeat { beat: oslo.beat, since_beat_ms: 0, proofs: Vec::new(), gaps: Vec::new() };
+    oslo.send(FromCollector::Heartbeat(heartbeat)).await;
+    assert!(oslo.refusal().await.starts_with("store_unavailable"));
+    assert!(server.get("/v1/alerts").await["fault"].is_string());
+
+    server.pass(minutes(60));
+    let failures = async || -> u32 {
+        let metrics = server.get("/metrics").await;
+        let mut lines = metrics.as_str().unwrap().lines();
+        lines.find_map(|line| line.strip_prefix("adsum_commit_failures_total ")).unwrap().parse().unwrap()
+    };
+    let before = failures().await;
+    until("the store has gone on failing for some rounds", async || failures().await >= before + 8).await;
+    store.execute_batch("DROP TRIGGER full").unwrap();
+    server.await_value("/v1/locations/oslo", "link", json!("disconnected")).await;
+    server.expect(&[]).await;
+
+    server.pass(GRACE - seconds(5));
+    server.expect(&[]).await;
+    server.run(seconds(5), [&mut server.location("oslo", WEB).await]).await;
+    server.expect(&["firing stale lost"]).await;
+}
+
+#[tokio::test]
+async fn a_store_of_format_5_keeps_its_alerts_silences_and_deliveries() {
+    let pager = Receiver::start();
+    let receivers = [webhook(&pager)];
+    let alerts = move || settings(&on_failed(), &receivers);
+    let server = Server::alerting_from_dump("tests/contracts/store-5.sql", alerts).await;
+    let server = Paging { server, pager, read: 0.into() };
+    server.expect(&["firing failed rome", "firing silent oslo"]).await;
+    let listed = server.get("/v1/alerts?resolved=true").await;
+    assert_eq!(gists(&listed), ["firing silent oslo", "firing failed rome", "resolved silent bern"]);
+    assert_eq!(each(&listed["items"], "id"), json!(["75b764b58ccb5efd", "652717356330c1a0", "6489ef181d28caef"]));
+    assert_eq!(listed["items"][0]["labels"], json!({"env": "prod"}));
+    assert_eq!(listed["items"][1]["workload"]["reason"], "OutOfMemory");
+    let silences = server.get("/v1/silences").await;
+    assert_eq!(each(&silences["items"], "locations"), json!([["kiev"]]));
+
+    // The delivery waits for a receiver on another port, so it is handed to this one.
+    let store = Connection::open(server.folder.path().join("adsum.db")).unwrap();
+    let this_one =
+        "SELECT value FROM alerts, json_each(alert, '$.told') WHERE value != (SELECT receiver FROM deliveries)";
+    let id: String = store.query_row(this_one, [], |row| row.get(0)).unwrap();
+    let hand_over = "UPDATE deliveries SET receiver = ?1, delivery = json_set(delivery, '$.receiver', ?1)";
+    store.execute(hand_over, [id]).unwrap();
+    let server = server.restart(seconds(1)).await;
+    assert_eq!(server.expect_one("resolved silent bern").await["id"], "6489ef181d28caef");
+
+    let mut back = server.bring_back(&["oslo", "rome"]).await;
+    server.run(minutes(10), &mut back).await;
+    server.expect(&["resolved failed rome", "resolved silent oslo"]).await;
+}
