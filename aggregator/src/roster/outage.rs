@@ -78,7 +78,7 @@ impl Location {
         };
         let namespaces = affected.iter().map(|it| it.scope.namespace.clone());
         let mut within = namespaces.collect::<Option<Vec<_>>>().filter(|_| link == LinkState::Connected);
-        within.iter_mut().for_each(|within| without_repeats(within));
+        within.iter_mut().for_each(without_repeats);
         let oldest = affected.iter().map(|it| it.proven_or_first_seen()).min();
         Some(Outage {
             link,

@@ -97,3 +97,14 @@ async fn stragglers_get_alerts_of_their_own_once_most_are_back() {
     assert_mentions(sent[2]["message"].as_str().unwrap(), &["are back", "still out of sight"]);
     assert_eq!((&sent[0]["since"], &sent[0]["flapping"]), (&json!("2026-01-02T03:02:00.000Z"), &json!(null)));
 }
+
+#[tokio::test]
+async fn silenced_locations_make_no_fleet_even_if_their_silence_is_about_to_end() {
+    let server = Paging::new().await;
+    server.lose(FIVE).await;
+    server.silence(json!({"locations": FIVE[1..], "forSeconds": 360})).await;
+    server.pass(minutes(5));
+    server.expect(&["firing silent a"]).await;
+    server.pass(minutes(1));
+    server.expect(&["firing fleet b,c,d,e"]).await;
+}
