@@ -1,5 +1,6 @@
 //! Benchmarks of the release binary, over its real protocols. docs/performance.md has the method and the figures.
 
+mod alerts;
 mod causes;
 mod collector;
 mod console;
@@ -14,6 +15,13 @@ use clap::Parser;
 enum Benchmark {
     /// An aggregator under scripted collectors, with tokens and the durable store
     Fleet {
+        #[arg(long, default_value_t = 100_000)]
+        records: usize,
+        #[arg(long, default_value_t = 1_000)]
+        locations: usize,
+    },
+    /// The cost of judging alerts for such a fleet
+    Alerts {
         #[arg(long, default_value_t = 100_000)]
         records: usize,
         #[arg(long, default_value_t = 1_000)]
@@ -52,6 +60,7 @@ enum Benchmark {
 async fn main() {
     match Benchmark::parse() {
         Benchmark::Fleet { records, locations } => fleet::run(locations, records / locations).await,
+        Benchmark::Alerts { records, locations } => alerts::run(locations, records / locations).await,
         Benchmark::Console { records, locations, rate } => console::run(locations, records / locations, rate).await,
         Benchmark::Collector { pods } => collector::run(pods),
         Benchmark::Causes { rounds } => causes::run(rounds),

@@ -62,6 +62,9 @@ pub(super) enum Outcome {
 pub(super) struct Member {
     pub(super) since: Timestamp,
     pub(super) ailment: Ailment,
+    /// It is well, and that has yet to hold.
+    #[serde(default)]
+    pub(super) recovering: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) left: Option<(Outcome, Timestamp)>,
 }

@@ -3,6 +3,7 @@
 //! A round is made from the view and the clock, and not from changes, so one that could not be committed is simply
 //! made again.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use super::delivery::Numbering;
 use super::episode::{Complaint, Episode, Outcome};
 use super::opening::Opening;
 use super::symptoms::{Arrivals, Examination, Health, Onsets, Symptom};
-use super::{AlertChange, Alerting, Ledger, silences, wording};
+use super::{AlertChange, Alerting, Ledger, reading, silences};
 use crate::roster::Policy;
 use crate::view::View;
 
@@ -81,7 +82,7 @@ impl Judge {
         }
         let mut changes = Vec::new();
         for mut episode in revised.into_values() {
-            let alert = || wording::in_full(view, &episode, now);
+            let alert = || reading::in_full(view, &episode, now);
             let (told, deliveries) =
                 alerting.post.address(&episode.told, episode.resolved, alert, &mut self.numbering, now);
             (episode.told, episode.revised) = (told, now);
@@ -126,8 +127,12 @@ impl Judge {
         let is_too_soon = episode.complaint == Complaint::Conflict && now < self.not_before;
         let (mut revised, mut recovering) = (None, false);
         for (name, member) in episode.affected() {
-            let mut member = std::borrow::Cow::Borrowed(member);
-            match examination.health(&episode.complaint, name) {
+            let mut member = Cow::Borrowed(member);
+            let health = examination.health(&episode.complaint, name);
+            if member.recovering != matches!(health, Health::Well(..)) {
+                member.to_mut().recovering ^= true;
+            }
+            match health {
                 Health::Retired => member.to_mut().left = Some((Outcome::Retired, now)),
                 Health::Well(outcome, proven) => {
                     let place = (episode.id.clone(), name.clone());
@@ -148,7 +153,7 @@ impl Judge {
                     }
                 }
             }
-            if let std::borrow::Cow::Owned(member) = member {
+            if let Cow::Owned(member) = member {
                 revised.get_or_insert_with(|| episode.clone()).members.insert(name.clone(), member);
             }
         }

@@ -2,21 +2,24 @@
 //!
 //! The `judge` looks for `symptoms` in the view, and once the `rules` say that one has lasted long enough it opens an
 //! `episode`, unless one of the `silences` holds it back. The episode and its `delivery` to each receiver are committed
-//! together, so neither a crash nor a restart can lose one or repeat it. `wording` says what an episode is to a reader.
+//! together, so neither a crash nor a restart can lose one or repeat it. `reading` and `wording` make it an alert to show.
 
 pub(crate) mod delivery;
 mod episode;
 mod judge;
 mod ledger;
 mod opening;
+pub(crate) mod reading;
 mod rules;
 pub(crate) mod silences;
 mod symptoms;
-pub(crate) mod wording;
+mod wording;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use adsum_model::api::{Alert, AlertStatus};
+use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 use parking_lot::Mutex;
 
@@ -84,14 +87,22 @@ pub(crate) async fn keep_judging(core: Arc<Core>) {
         }
         let (changes, held) = judge.round(&core.view.read(), &core.alerting, now);
         let rest = TICK.max(began.elapsed() * THRIFT).min(absence / 2);
-        let news = wording::news(&core.view.read(), &changes, now);
+        let news = reading::news(&core.view.read(), &changes, now);
         let changes: Vec<_> = changes.into_iter().map(Into::into).collect();
         // Even with no changes: a disk that hangs holds up heartbeats and reports no failure, so it must hold up this too.
         let committed = core.writer.submit(Lane::Any, |_, _| (changes, ())).await.is_ok();
         if committed && !store_is_away {
-            news.iter().for_each(wording::log);
+            news.iter().for_each(log);
             *core.alerting.findings.lock() = Arc::new(Findings { at: Some(now), held });
         }
         tokio::time::sleep(rest).await;
+    }
+}
+
+fn log(Alert { id, kind, location, status, message, .. }: &Alert) {
+    let (kind, location) = (kind.as_str(), location.as_ref().map(LocationName::as_str));
+    match status {
+        AlertStatus::Firing => tracing::warn!(alert = id, kind, location, "alert firing: {message}"),
+        AlertStatus::Resolved => tracing::info!(alert = id, kind, location, "alert resolved: {message}"),
     }
 }

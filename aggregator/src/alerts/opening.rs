@@ -110,7 +110,7 @@ impl Opening<'_> {
         let episode = self.revised.entry(episode.id.clone()).or_insert_with(|| episode.clone());
         episode.grown = self.examination.now;
         for Symptom { location, ailment, since, .. } in symptoms {
-            episode.members.insert(location.name.clone(), Member { since, ailment, left: None });
+            episode.members.insert(location.name.clone(), Member { since, ailment, recovering: false, left: None });
         }
     }
 

@@ -96,7 +96,7 @@ impl Examination<'_> {
         };
         let caught_up =
             arrived.filter(|_| outage.unhindered).map(|linked| linked + thresholds.silent_after() * CATCHING_UP);
-        let is_stale = can_be_stale && self.now.since(since) >= thresholds.stale_after();
+        let is_stale = stale_due.is_some() && self.now.since(since) >= thresholds.stale_after();
         let kind = if is_stale { AlertKind::Stale } else { own };
         Some(Symptom {
             complaint: Complaint::Unseen,

@@ -1,6 +1,7 @@
 //! Alerts and silences.
 
 use adsum_model::api::{AlertList, Filter, NewSilence, ReceiverList, Silence, SilenceList};
+use adsum_model::time::{Timestamp, short_age};
 use axum::Json;
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, Query, State};
@@ -13,7 +14,8 @@ use super::address::Base;
 use super::auth::{Admin, Operator, Reader};
 use super::error::{ApiError, Checked};
 use super::fleet::{may_shape_all, may_shape_locations};
-use crate::alerts::{delivery, silences, wording};
+use crate::Core;
+use crate::alerts::{delivery, reading, silences};
 use crate::fleet::admin::Declined;
 use crate::view::Selection;
 use crate::writer::Lane;
@@ -45,7 +47,6 @@ pub(super) async fn list(
     Base(base): Base,
     Checked(Query(Wanted { location, selector, env, namespace, resolved })): Checked<Query<Wanted>>,
 ) -> Result<Json<AlertList>, ApiError> {
-    let fault = core.writer.progress().borrow().failure.as_ref().map(|it| format!("alerts are not being judged: {it}"));
     // In this order, so that the view is never older than `judgedAt`.
     let (findings, view, time) = (core.alerting.findings(), core.view.read(), core.clock.now());
     let filter = Filter { location, selector, env, namespace, ..Filter::default() };
@@ -55,13 +56,23 @@ pub(super) async fn list(
     }
     let receivers = || core.alerting.post.routes.iter().map(|route| route.shown(&view.ledger)).collect();
     Ok(Json(AlertList {
-        items: wording::list(&view, &selection, resolved, &base, time),
-        held: wording::held(&view, &findings, &selection, time),
+        items: reading::list(&view, &selection, resolved, &base, time),
+        held: reading::held(&view, &findings, &selection, time),
         receivers: caller.grant.is_unlimited().then(receivers),
         time,
         judged_at: findings.at,
-        fault,
+        fault: fault(&core, findings.at, time),
     }))
+}
+
+/// An empty list must not pass for good news while nothing could fire.
+fn fault(core: &Core, judged: Option<Timestamp>, now: Timestamp) -> Option<String> {
+    let idle = now.since(judged.unwrap_or(core.policy.started));
+    let why = core.writer.progress().borrow().failure.as_ref().map(ToString::to_string).or_else(|| {
+        let is_stuck = idle > core.policy.thresholds.startup_grace();
+        is_stuck.then(|| format!("they last were {} ago; check the aggregator's disk", short_age(idle)))
+    });
+    why.map(|why| format!("alerts are not being judged: {why}"))
 }
 
 /// Send every receiver a test alert

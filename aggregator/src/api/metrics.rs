@@ -21,7 +21,7 @@ use prometheus_client::registry::{Metric, Registry};
 use super::Shared;
 use super::auth::Reader;
 use super::error::ApiError;
-use crate::alerts::{silences, wording};
+use crate::alerts::{reading, silences};
 use crate::meters::Meters;
 use crate::questions::locations::summary;
 use crate::view::{Selection, View};
@@ -132,7 +132,7 @@ impl Scrape<'_> {
     fn alerts(&mut self, grant: &Grant) -> Result<(), ApiError> {
         let selection = Selection::new(&Filter::default(), grant.clone(), self.view)?;
         let (firing, episodes) =
-            (self.gauges("alerts_firing", "Alerts that fire"), Vec::from_iter(wording::firing(self.view, &selection)));
+            (self.gauges("alerts_firing", "Alerts that fire"), Vec::from_iter(reading::firing(self.view, &selection)));
         for kind in AlertKind::RAISED {
             firing(&vec![("kind", kind.as_str().to_owned())], episodes.iter().filter(|it| it.kind == kind).count());
         }

@@ -8,7 +8,7 @@ use adsum_model::freshness::Freshness;
 
 use super::paged;
 use super::search::Search;
-use crate::alerts::{silences, wording};
+use crate::alerts::{reading, silences};
 use crate::questions::locations::placed;
 use crate::view::Selection;
 use crate::{Core, roster};
@@ -59,8 +59,8 @@ pub(super) fn page(core: &Core, grant: &Grant, selection: &Selection, search: &S
     RosterPage {
         paging,
         items: shown().map(|it| placed(core, &view, it, grant)).collect(),
-        alerts: wording::most_urgent(&view, selection, PAGE, now),
-        alert_count: wording::firing(&view, selection).count(),
+        alerts: reading::most_urgent(&view, selection, PAGE, now),
+        alert_count: reading::firing(&view, selection).count(),
         silenced: shown().filter_map(|it| Some((it.name.clone(), silences::until(&view, it, now)?))).collect(),
     }
 }

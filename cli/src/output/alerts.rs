@@ -6,6 +6,8 @@ use adsum_model::time::{Timestamp, short_age};
 
 use super::table::{Cell, Table, Tone};
 
+/// The most locations that wait for one kind of alert and still get a row each.
+const MAX_ALIKE: usize = 10;
 pub(crate) const NO_RECEIVER: &str =
     "the aggregator has no receiver, so alerts reach nobody; give it --alert-webhook, --alert-slack or --alertmanager";
 
@@ -14,7 +16,7 @@ pub(crate) fn table(list: &AlertList, wide: bool) -> Table {
     let mut table = Table::new(["ID", "STATUS", "KIND", "FOR", "LABELS", "MESSAGE"]);
     let rows = |status| list.items.iter().filter(move |it| it.status == status).map(|it| row(it, list.time, wide));
     table.rows.extend(rows(AlertStatus::Firing));
-    table.rows.extend(list.held.iter().map(|it| held_row(it, list.time)));
+    table.rows.extend(held_rows(&list.held, list.time, wide));
     table.rows.extend(rows(AlertStatus::Resolved));
     table.without(if wide { &[] } else { &["ID", "LABELS"] })
 }
@@ -22,6 +24,7 @@ pub(crate) fn table(list: &AlertList, wide: bool) -> Table {
 fn row(alert: &Alert, now: Timestamp, wide: bool) -> Vec<Cell> {
     let status = match (alert.resolved_at, alert.silenced_until) {
         (Some(resolved), _) => Cell::new(format!("resolved {} ago", short_age(now.since(resolved)))).toned(Tone::Faint),
+        (None, _) if alert.recovering => Cell::new("firing, recovering").toned(Tone::Busy),
         (None, Some(_)) => Cell::new("firing, silenced").toned(Tone::Unknown),
         (None, None) => Cell::new(if alert.flapping { "firing, flapping" } else { "firing" })
             .toned(if alert.severity == Severity::Critical { Tone::Bad } else { Tone::Warning }),
@@ -37,13 +40,34 @@ fn row(alert: &Alert, now: Timestamp, wide: bool) -> Vec<Cell> {
     ]
 }
 
-fn held_row(held: &HeldAlert, now: Timestamp) -> Vec<Cell> {
+/// Unless all are asked for, those that are alike in many locations share a row.
+fn held_rows(held: &[HeldAlert], now: Timestamp, all: bool) -> Vec<Vec<Cell>> {
+    let mut groups: Vec<Vec<&HeldAlert>> = Vec::new();
+    for one in held {
+        let key = |it: &HeldAlert| (it.kind, it.silenced_until.is_some());
+        match groups.iter_mut().find(|group| key(group[0]) == key(one) && group[0].workload == one.workload) {
+            Some(group) => group.push(one),
+            None => groups.push(vec![one]),
+        }
+    }
+    let rows = groups.into_iter().flat_map(|mut group| {
+        group.sort_by_key(|it| it.due);
+        let is_shared = !all && (group[0].workload.is_some() || group.len() > MAX_ALIKE);
+        Vec::from_iter(group.chunks(if is_shared { group.len() } else { 1 }).map(|it| held_row(it[0], &it[1..], now)))
+    });
+    rows.collect()
+}
+
+fn held_row(held: &HeldAlert, alike: &[&HeldAlert], now: Timestamp) -> Vec<Cell> {
     let status = match held.silenced_until {
         Some(until) => Cell::new(format!("silenced for {}", short_age(until.since(now)))).toned(Tone::Unknown),
         None => Cell::new(format!("fires in {}", short_age(held.due.since(now)))).toned(Tone::Busy),
     };
     let (kind, age) = (Cell::new(held.kind.as_str()), Cell::new(short_age(now.since(held.since))));
-    vec![Cell::new("-"), status, kind, age, Cell::new("-"), Cell::new(&held.message)]
+    let also =
+        (!alike.is_empty()).then(|| (format!("also in {}", some_of(alike.iter().map(|it| &it.location))), Tone::Faint));
+    let message = [(held.message.clone(), Tone::Plain)].into_iter().chain(also);
+    vec![Cell::new("-"), status, kind, age, Cell::new("-"), Cell::stacked(message)]
 }
 
 /// Why alerts may not be getting to anybody.
@@ -79,4 +103,31 @@ pub(crate) fn silences(SilenceList { items, time }: &SilenceList) -> Table {
         ]
     }));
     table
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn messages(locations: u32, kind: &str, all: bool) -> Vec<String> {
+        let workload = json!({"namespace": "shop", "name": "web", "kind": "Deployment", "reason": "NotReady"});
+        let held = |number| {
+            let (name, time, workload) =
+                (format!("eu-{number}"), Timestamp::default(), (kind == "down").then_some(&workload));
+            json!({"kind": kind, "message": name, "location": name, "workload": workload, "since": time, "due": time})
+        };
+        let held: Vec<HeldAlert> = serde_json::from_value((1..=locations).map(held).collect()).unwrap();
+        let message = |row: Vec<Cell>| Vec::from_iter(row[5].lines.iter().map(|(text, _)| text.as_str())).join("; ");
+        held_rows(&held, Timestamp::default(), all).into_iter().map(message).collect()
+    }
+
+    #[test]
+    fn a_workload_or_a_crowd_of_locations_that_has_yet_to_fire_is_one_row() {
+        assert_eq!(messages(2, "down", false), ["eu-1; also in eu-2"]);
+        assert_eq!(messages(2, "silent", false), ["eu-1", "eu-2"]);
+        assert_eq!(messages(500, "silent", false), ["eu-1; also in eu-2, eu-3, eu-4, eu-5, eu-6 and 494 more"]);
+        assert_eq!(messages(500, "silent", true).len(), 500);
+    }
 }

@@ -155,6 +155,9 @@ pub struct Alert {
     /// It fired again soon after it was last resolved, so it takes longer to resolve.
     #[serde(default, skip_serializing_if = "is_default")]
     pub flapping: bool,
+    /// It still fires, but all is well again, and it resolves if that holds.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recovering: bool,
     /// All of its locations are silenced until then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub silenced_until: Option<Timestamp>,

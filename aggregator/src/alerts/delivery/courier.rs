@@ -2,86 +2,25 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use adsum_model::api::{self, Alert, AlertKind, AlertStatus};
-use adsum_model::labels::Labels;
-use adsum_model::text::{root_cause, scrub};
+use adsum_model::api::Alert;
 use adsum_model::time::Timestamp;
 use adsum_transport::Backoff;
-use reqwest::StatusCode;
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::{Delivery, Post, ReceiverFormat, Route, formats};
-use crate::alerts::{AlertChange, wording};
+use super::request::Failure;
+use super::{Delivery, ReceiverFormat, Route};
+use crate::alerts::{AlertChange, reading};
 use crate::writer::Lane;
-use crate::{Core, STORE_RETRY, TICK, tokens};
+use crate::{Core, STORE_RETRY, TICK};
 
 /// For each receiver. Past it, the oldest are given up.
 const MAX_WAITING: usize = 10_000;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
 /// An Alertmanager whose clock is behind takes a resolution only once that lies in its past, so it is repeated.
 const REPEAT_RESOLVED_FOR: Duration = Duration::from_mins(15);
 const ALERTS_PER_REQUEST: usize = 100;
-
-struct Failure {
-    why: String,
-    retry_after: Option<Duration>,
-    /// It may be this message that the receiver will not take.
-    of_the_message: bool,
-}
-
-impl Post {
-    /// Timestamps that a receiver compares with its own clock are by the wall clock.
-    async fn send(&self, route: &Route, alerts: &[Alert]) -> Result<(), Failure> {
-        let (now, base) = (Timestamp::from(SystemTime::now()), self.base.get().map_or("", String::as_str));
-        let mut linked = alerts.iter().map(|alert| Alert { url: format!("{base}{}", alert.url), ..alert.clone() });
-        let mut request = route.client.post(route.url.url.clone()).header(CONTENT_TYPE, "application/json");
-        let body = match route.url.format {
-            ReceiverFormat::Alertmanager => {
-                Value::from_iter(linked.map(|it| formats::alertmanager(&it, now))).to_string()
-            }
-            ReceiverFormat::Slack => linked.next().map(|it| formats::slack(&it)).unwrap_or_default().to_string(),
-            ReceiverFormat::Webhook => {
-                let Some(alert) = linked.next() else { return Ok(()) };
-                let body = serde_json::to_string(&alert).expect("an alert has only string keys");
-                let (id, seconds) = (format!("{}-{}", alert.id, alert.status.as_str()), now.millis() / 1_000);
-                let signature = self.keys.sign(&id, seconds, &body);
-                request = request.header("webhook-id", id).header("webhook-timestamp", seconds);
-                request = request.header("webhook-signature", signature);
-                body
-            }
-        };
-        let response = request.body(body).send().await.map_err(|error| Failure {
-            why: if error.is_timeout() {
-                "it did not answer in time".into()
-            } else {
-                scrub(&root_cause(&error.without_url())).into()
-            },
-            retry_after: None,
-            of_the_message: false,
-        })?;
-        let status = response.status();
-        if status.is_success() {
-            return Ok(());
-        }
-        let header = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
-        // The body is left unread: many servers quote the path in it.
-        Err(Failure {
-            why: format!("it answered {status}"),
-            retry_after: header.and_then(|text| retry_after(text, now)),
-            of_the_message: status != StatusCode::TOO_MANY_REQUESTS && !(502..=504).contains(&status.as_u16()),
-        })
-    }
-}
-
-fn retry_after(text: &str, now: Timestamp) -> Option<Duration> {
-    let asked = text.trim().parse().ok().map(Duration::from_secs);
-    asked.or_else(|| Some(Timestamp::from_http_date(text)?.since(now))).map(|it| it.min(LONGEST_RETRY_AFTER))
-}
 
 /// The wait after a failure.
 struct Pause {
@@ -188,7 +127,7 @@ impl Courier<'_> {
             // What is queued goes by the queue: in its order, and without spoiling a request for the others.
             let queued: HashSet<_> = view.ledger.queue(&self.route.id).map(|it| it.alert.id.as_str()).collect();
             let told = told.filter(|it| !queued.contains(it.id.as_str()));
-            told.filter_map(|episode| wording::in_full(&view, episode, now)).collect()
+            told.filter_map(|episode| reading::in_full(&view, episode, now)).collect()
         };
         for some in alerts.chunks(ALERTS_PER_REQUEST).chain(alerts.is_empty().then_some(&[][..])) {
             self.core.alerting.post.send(self.route, some).await?;
@@ -245,44 +184,6 @@ impl Courier<'_> {
     }
 }
 
-/// Sends every receiver a test and its resolution, ahead of its queue and without a retry.
-pub(crate) async fn try_all(core: &Core) -> Vec<api::Receiver> {
-    let (now, post) = (core.clock.now(), &core.alerting.post);
-    let firing = Alert {
-        id: tokens::random_hex::<8>(),
-        status: AlertStatus::Firing,
-        kind: AlertKind::Test,
-        severity: AlertKind::Test.severity(),
-        message: "this is a test of adsum's alerts; nothing is wrong".to_owned(),
-        location: None,
-        locations: Vec::new(),
-        labels: Labels::default(),
-        details: Vec::new(),
-        workload: None,
-        since: now,
-        fired_at: now,
-        resolved_at: None,
-        flapping: false,
-        silenced_until: None,
-        url: "/?view=locations".to_owned(),
-    };
-    let message = "the test of adsum's alerts is over".to_owned();
-    let resolved = Alert { status: AlertStatus::Resolved, resolved_at: Some(now), message, ..firing.clone() };
-    let (firing, resolved) = (&[firing], &[resolved]);
-    let attempts = post.routes.iter().map(|route| async move {
-        let mut outcome = post.send(route, firing).await;
-        // In Alertmanager it lapses by itself.
-        if outcome.is_ok() && route.url.format != ReceiverFormat::Alertmanager {
-            outcome = post.send(route, resolved).await;
-        }
-        let shown = route.shown(&core.view.read().ledger);
-        // With nothing left to send, nothing else would show that it is back.
-        route.error.lock().take_if(|_| outcome.is_ok() && shown.waiting == 0);
-        api::Receiver { error: outcome.err().map(|failure| failure.why), ..shown }
-    });
-    futures::future::join_all(attempts).await
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -294,13 +195,5 @@ mod tests {
             |ends_after| [(now, 7), (now, 8), (until, 7)].map(|(at, last)| Pause { until, ends_after }.holds(at, last));
         assert_eq!(holds(Some(7)), [true, false, false]);
         assert_eq!(holds(None), [true, true, false]);
-    }
-
-    #[test]
-    fn retry_after_is_seconds_or_a_date_and_has_a_limit() {
-        let now = "2026-01-02T03:04:05Z".parse().unwrap();
-        let texts = ["7", "Fri, 02 Jan 2026 03:06:05 GMT", "Thu, 01 Jan 2026 00:00:00 GMT", "999999999", "-1", "soon"];
-        let seconds = texts.map(|text| retry_after(text, now).map(|wait| wait.as_secs()));
-        assert_eq!(seconds, [Some(7), Some(120), Some(0), Some(3_600), None, None]);
     }
 }

@@ -6,7 +6,9 @@
 mod courier;
 mod formats;
 mod receivers;
+mod request;
 mod signing;
+mod trial;
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
@@ -19,9 +21,9 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::courier::try_all;
 pub use self::receivers::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers};
 pub use self::signing::SigningKeys;
+pub(crate) use self::trial::try_all;
 use super::{AlertChange, Ledger};
 use crate::Core;
 

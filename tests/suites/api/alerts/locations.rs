@@ -51,9 +51,10 @@ async fn a_collector_that_proves_once_and_dies_again_resolves_nothing() {
     server.pass(minutes(5));
     server.expect(&["firing silent oslo"]).await;
     server.lose(&["oslo"]).await;
-    for later in [seconds(0), seconds(59), seconds(2), minutes(10)] {
+    for (later, recovering) in [(seconds(0), true), (seconds(59), true), (seconds(2), false), (minutes(10), false)] {
         server.pass(later);
         server.expect(&[]).await;
+        assert_eq!(server.get("/v1/alerts").await["items"][0]["recovering"] == true, recovering);
     }
 }
 
@@ -212,6 +213,10 @@ async fn each_relapse_must_stay_well_for_longer_and_half_an_hour_of_health_ends_
         oslo = server.location("oslo", WEB).await;
         server.run(minutes(hold) - seconds(5), [&mut oslo]).await;
         server.expect(&[]).await;
+        let open = &server.get("/v1/alerts").await["items"][0];
+        assert!(
+            open["recovering"] == true && open["message"].as_str().unwrap().starts_with("recovering from: oslo is")
+        );
         server.run(seconds(5), [&mut oslo]).await;
         server.expect(&["resolved silent oslo"]).await;
     }

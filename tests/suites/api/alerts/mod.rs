@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 
 use super::{ADMIN, Server, until};
 
-const KEYS: [&str; 2] = ["whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw", "whsec_C2FVsBQIhrscChlQIMV+b5sSYspob7oD"];
+const KEYS: [&str; 2] = ["whsec_vMdlVSauoURqCiDLIwJzSkQe8GAH2vVa", "whsec_CyiBJWNIGpCdoRoaQBH5Y7b+KNzKpi5p"];
 const WEB: &[&str] = &["shop/web"];
 const GRACE: Duration = minutes(2);
 
