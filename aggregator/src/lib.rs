@@ -179,6 +179,11 @@ impl Aggregator {
         view.plan().declares_anything() || view.locations().any(|location| location.declared)
     }
 
+    /// The selectors of alert delays that pick no location on the roster, and so may be misspelt.
+    pub fn idle_alert_selectors(&self) -> Vec<String> {
+        self.0.alerting.rules.idle_selectors(&self.0.view.read())
+    }
+
     /// Makes an admin token.
     pub async fn issue_admin_token(&self) -> Result<SecretString, Unavailable> {
         tokens::issue_first(&self.0).await

@@ -55,7 +55,7 @@ pub(crate) struct Findings {
 }
 
 pub(crate) struct Alerting {
-    rules: AlertRules,
+    pub(crate) rules: AlertRules,
     pub(crate) post: Post,
     findings: Mutex<Arc<Findings>>,
 }

@@ -70,8 +70,17 @@ impl Opening<'_> {
         let silent_after = policy.thresholds.silent_after();
         let window = silent_after * TOGETHER;
         let is_growing = |it: &&Episode| it.kind == AlertKind::Fleet && now.since(it.grown) <= window;
-        if let Some(fleet) = view.ledger.open.values().filter(is_growing).find(|it| self.stays_open(it)) {
-            return self.join(fleet, due);
+        for fleet in view.ledger.open.values().filter(is_growing) {
+            // Joining sends nothing, so it is only for a location to which the alert's labels would have led anyway.
+            let is_alike =
+                |it: &mut Symptom| fleet.labels.iter().all(|(key, value)| it.location.labels.get(key) == Some(value));
+            let joining = Vec::from_iter(due.extract_if(.., |it| self.stays_open(fleet) && is_alike(it)));
+            if !joining.is_empty() {
+                self.join(fleet, joining);
+            }
+        }
+        if due.is_empty() {
+            return;
         }
         let is_close = |it: &Symptom| it.due <= Some(now + window) && !is_silenced(it);
         let (close, many) = (waiting.iter().filter(|it| is_close(it)), rules.many(view.locations().count()));
@@ -114,6 +123,7 @@ impl Opening<'_> {
         }
     }
 
+    /// Of several locations, the median: one bad link does not make a whole fleet a flapping one.
     fn relapses(&self, complaint: &Complaint, symptoms: &[Symptom]) -> u32 {
         let Examination { view, policy, .. } = self.examination;
         let is_relapse = |episode: &Episode, symptom: &Symptom| {
@@ -121,8 +131,11 @@ impl Opening<'_> {
             let ended = left.filter(|(outcome, _)| *outcome == Outcome::Recovered).and(episode.resolved);
             ended.is_some_and(|ended| symptom.since.since(ended) < policy.thresholds.silent_after() * RELAPSE)
         };
-        let alike = view.ledger.resolved.values().filter(|it| it.complaint == *complaint);
-        let recent = alike.filter(|episode| symptoms.iter().any(|symptom| is_relapse(episode, symptom)));
-        recent.map(|it| it.relapses.saturating_add(1)).max().unwrap_or(0)
+        let alike: Vec<_> = view.ledger.resolved.values().filter(|it| it.complaint == *complaint).collect();
+        let own =
+            |symptom| alike.iter().filter(|it| is_relapse(it, symptom)).map(|it| it.relapses.saturating_add(1)).max();
+        let mut each: Vec<_> = symptoms.iter().map(own).collect();
+        each.sort_unstable();
+        each.get(each.len().saturating_sub(1) / 2).copied().flatten().unwrap_or(0)
     }
 }

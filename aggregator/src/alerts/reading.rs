@@ -54,19 +54,13 @@ fn alert(view: &View, episode: &Episode, selection: &Selection, base: &str, now:
         cause: part.cause.to_owned(),
     };
     let silenced = || places().map(|it| silences::until(view, it, now)).collect::<Option<Vec<_>>>()?.into_iter().min();
-    let recovering = ended.is_none() && parts.iter().all(|it| it.member.recovering);
-    let message = match ended {
-        Some(ended) => relief(episode, &parts, since, ended),
-        None if recovering => format!("recovering from: {}", trouble(episode, &parts)),
-        None => trouble(episode, &parts),
-    };
     let has_one = episode.kind != AlertKind::Fleet && episode.complaint.workload().is_none();
     Some(Alert {
         id: episode.id.to_string(),
         status: if ended.is_some() { AlertStatus::Resolved } else { AlertStatus::Firing },
         kind: episode.kind,
         severity: episode.kind.severity(),
-        message,
+        message: ended.map_or_else(|| trouble(episode, &parts), |ended| relief(episode, &parts, since, ended)),
         location: parts.first().filter(|_| has_one).map(|it| it.location.clone()),
         locations: parts.iter().map(|it| it.location.clone()).collect(),
         labels: if whole { episode.labels.clone() } else { in_common(places().map(|it| &it.labels)) },
@@ -76,7 +70,7 @@ fn alert(view: &View, episode: &Episode, selection: &Selection, base: &str, now:
         fired_at: episode.fired,
         resolved_at: ended.map(|ended| episode.resolved.filter(|_| whole).unwrap_or(ended).max(episode.fired)),
         flapping: episode.relapses > 0,
-        recovering,
+        recovering: ended.is_none() && parts.iter().all(|it| it.member.recovering),
         silenced_until: ended.is_none().then(silenced).flatten(),
         url: format!("{base}/{}", query(episode, parts.first()?.location)),
     })

@@ -9,6 +9,7 @@ use adsum_model::text::excerpt;
 use adsum_model::time::parse_duration;
 
 use crate::roster::Location;
+use crate::view::View;
 
 const SIGHT_DELAY: Duration = Duration::from_mins(5);
 const WORKLOAD_DELAY: Duration = Duration::from_mins(2);
@@ -99,6 +100,13 @@ impl AlertRules {
             _ => Duration::ZERO,
         };
         given.map_or(Some(usual), |it| it.wait).filter(|_| self.raises(kind))
+    }
+
+    /// The selectors that pick no location, unless the roster is empty.
+    pub(crate) fn idle_selectors(&self, view: &View) -> Vec<String> {
+        let selectors = self.delays.iter().filter_map(|it| it.selector.as_ref());
+        let is_idle = |it: &&Selector| view.locations().map(|location| location.is_picked_by(it)).max() == Some(false);
+        selectors.filter(is_idle).map(|it| it.as_str().to_owned()).collect()
     }
 
     pub(super) fn many(&self, roster: usize) -> usize {

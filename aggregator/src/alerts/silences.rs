@@ -45,7 +45,9 @@ pub(crate) enum BadSilence {
     Stranger(#[from] Declined),
     #[error("say what to silence: a location, a selector or an environment")]
     Everything,
-    #[error("no location is selected, so nothing would be silenced; `adsum locations --show-labels` lists them")]
+    #[error(
+        "no location fits all that was given, so nothing would be silenced; `adsum locations --show-labels` lists them"
+    )]
     Nothing,
     #[error("a silence lasts from one second to 90 days")]
     Length,

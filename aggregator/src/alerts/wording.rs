@@ -36,17 +36,30 @@ pub(super) fn sentence(complaint: &Complaint, kind: AlertKind, places: &str, cau
     if cause.is_empty() { head } else { format!("{head}: {cause}") }
 }
 
+/// A location that is well again is not blamed for what was wrong with it.
 pub(super) fn trouble(episode: &Episode, parts: &[Part<'_>]) -> String {
-    let Some(first) = parts.first() else { return String::new() };
-    if episode.kind != AlertKind::Fleet || parts.len() == 1 {
-        return sentence(&episode.complaint, first.member.ailment.kind, &names(parts), first.cause);
-    }
+    let (well, ill): (Vec<_>, Vec<_>) = parts.iter().partition(|it| it.member.recovering);
+    let places = names(well.iter().copied());
+    let recovering = match workload_name(&episode.complaint) {
+        Some(workload) => format!("{workload} is recovering in {places}"),
+        None => format!("{places} {} recovering", if well.len() == 1 { "is" } else { "are" }),
+    };
+    let Some(first) = ill.first() else { return format!("{recovering}, and this resolves if that holds") };
+    let wrong = match episode.kind {
+        AlertKind::Fleet if ill.len() > 1 => outage(&ill),
+        _ => sentence(&episode.complaint, first.member.ailment.kind, &names(ill.iter().copied()), first.cause),
+    };
+    if well.is_empty() { wrong } else { format!("{wrong}; {recovering}") }
+}
+
+fn outage(parts: &[&Part<'_>]) -> String {
     // How each link ended is in the details.
-    let causes = grouped(parts.iter().map(|it| (it.cause.split_once("; ").map_or(it.cause, |(head, _)| head), it)));
-    let said =
-        causes.iter().take(MAX_CAUSES).map(|(cause, alike)| format!("{}: {cause}", names(alike.iter().copied())));
+    let causes = grouped(parts.iter().map(|it| (it.cause.split_once("; ").map_or(it.cause, |(head, _)| head), *it)));
+    let said = causes.iter().take(MAX_CAUSES).map(|(cause, alike)| {
+        format!("{}{}: {cause}", if alike.len() > 1 { "each of " } else { "" }, names(alike.iter().copied()))
+    });
     let others = (causes.len() > MAX_CAUSES).then(|| count((causes.len() - MAX_CAUSES) as u32, "other cause"));
-    format!("{} locations went out of sight together. {}", parts.len(), Vec::from_iter(said.chain(others)).join("; "))
+    format!("{} locations went out of sight together; {}", parts.len(), Vec::from_iter(said.chain(others)).join("; "))
 }
 
 pub(super) fn relief(episode: &Episode, parts: &[Part<'_>], since: Timestamp, ended: Timestamp) -> String {
@@ -54,12 +67,12 @@ pub(super) fn relief(episode: &Episode, parts: &[Part<'_>], since: Timestamp, en
     outcomes.sort_by_key(|(outcome, _)| *outcome);
     let after = if outcomes.len() == 1 { format!(" after {}", short_age(ended.since(since))) } else { String::new() };
     let said = outcomes.into_iter().map(|(outcome, alike)| {
-        let (is, was, has) = if alike.len() == 1 { ("is", "was", "has") } else { ("are", "were", "each has") };
+        let (is, was) = if alike.len() == 1 { ("is", "was") } else { ("are", "were") };
         let places = names(alike);
         match (outcome, workload_name(&episode.complaint)) {
             (Outcome::Retired, Some(workload)) => format!("{places}, which ran {workload}, {was} retired"),
             (Outcome::Retired, None) => format!("{places} {was} retired"),
-            (Outcome::Straggling, _) => format!("{places} {is} still out of sight, and {has} an alert of its own"),
+            (Outcome::Straggling, _) => format!("{places} {is} still out of sight, and will fire separately"),
             (Outcome::Removed, Some(workload)) => format!("{workload} is no longer in {places}"),
             (_, Some(workload)) => format!("{workload} has recovered in {places}{after}"),
             _ if episode.kind == AlertKind::Conflict => format!("{places} has one collector again"),

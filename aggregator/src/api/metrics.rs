@@ -15,7 +15,6 @@ use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
-use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::{Metric, Registry};
 
 use super::Shared;
@@ -144,7 +143,6 @@ impl Scrape<'_> {
         let core = self.core;
         let Meters { commit_duration, commit_failures, changes, stream_delay, stream_overruns } = core.meters.clone();
         let registry = &mut self.registry;
-        registry.register("build", "The release", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
         registry.register("commit_duration_seconds", "Time to commit a batch to the store", commit_duration);
         registry.register("commit_failures", "Batches that the store did not take", commit_failures);
         registry.register("changes", "Changes committed", changes);
@@ -159,6 +157,7 @@ impl Scrape<'_> {
             stream_overruns,
         );
 
+        self.gauges("build_info", "The release")(&vec![("version", env!("CARGO_PKG_VERSION").to_owned())], 1);
         let judged = core.alerting.findings().at.unwrap_or(core.policy.started);
         self.seconds(
             "start_time_seconds",

@@ -9,7 +9,6 @@ use super::{Coverage, Location, NOT_CONNECTED, Policy};
 
 /// A location cannot be seen, in whole or in part, or soon will not be.
 pub(crate) struct Outage {
-    /// `Disconnected` only if none of its data is live either, or all of it still is.
     pub(crate) link: LinkState,
     /// Some of its data is no longer live.
     pub(crate) lapsed: bool,
@@ -62,10 +61,11 @@ impl Location {
         // A cause that every namespace is told must not be one namespace's.
         affected.sort_by_key(|it| (it.scope.namespace.is_some(), it.obstacle.is_none(), it.proven_or_first_seen()));
         let obstacle = affected.first().and_then(|it| it.obstacle.clone());
+        // A moment between two links does not make a collector that is blind in part an absent one.
+        let is_partly_blind = (1..scopes).contains(&unproven) && obstacle.is_some();
         let link = match &self.collector {
             None => LinkState::Never,
-            // A moment between two links does not make a blind collector an absent one.
-            Some(_) if self.holder.is_none() && [0, scopes].contains(&unproven) => LinkState::Disconnected,
+            Some(_) if self.holder.is_none() && !is_partly_blind => LinkState::Disconnected,
             Some(_) => LinkState::Connected,
         };
         let cause = match (link, &self.parting, &obstacle, affected.first()) {

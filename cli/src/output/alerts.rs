@@ -22,19 +22,28 @@ pub(crate) fn table(list: &AlertList, wide: bool) -> Table {
 }
 
 fn row(alert: &Alert, now: Timestamp, wide: bool) -> Vec<Cell> {
-    let status = match (alert.resolved_at, alert.silenced_until) {
-        (Some(resolved), _) => Cell::new(format!("resolved {} ago", short_age(now.since(resolved)))).toned(Tone::Faint),
-        (None, _) if alert.recovering => Cell::new("firing, recovering").toned(Tone::Busy),
-        (None, Some(_)) => Cell::new("firing, silenced").toned(Tone::Unknown),
-        (None, None) => Cell::new(if alert.flapping { "firing, flapping" } else { "firing" })
-            .toned(if alert.severity == Severity::Critical { Tone::Bad } else { Tone::Warning }),
+    let marks = [
+        (true, "firing"),
+        (alert.flapping, "flapping"),
+        (alert.recovering, "recovering"),
+        (alert.silenced_until.is_some(), "silenced"),
+    ];
+    let tone = match alert.severity {
+        _ if alert.recovering => Tone::Busy,
+        Severity::Critical => Tone::Bad,
+        Severity::Warning => Tone::Warning,
+    };
+    let status = match alert.resolved_at {
+        Some(resolved) => Cell::new(format!("resolved {} ago", short_age(now.since(resolved)))).toned(Tone::Faint),
+        None => Cell::new(Vec::from_iter(marks.into_iter().filter_map(|(is, word)| is.then_some(word))).join(", "))
+            .toned(tone),
     };
     let link = wide.then_some((alert.url.as_str(), Tone::Faint));
     vec![
         Cell::new(&alert.id),
         status,
         Cell::new(alert.kind.as_str()),
-        Cell::new(short_age(alert.resolved_at.unwrap_or(now).since(alert.since))),
+        Cell::or_dash(alert.resolved_at.is_none().then(|| short_age(now.since(alert.since)))),
         Cell::dash_if_empty(alert.labels.to_string()),
         Cell::stacked([(alert.message.as_str(), Tone::Plain)].into_iter().chain(link)),
     ]

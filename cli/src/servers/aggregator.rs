@@ -154,6 +154,9 @@ impl Serving {
             }
             None => {}
         }
+        for selector in aggregator.idle_alert_selectors() {
+            tracing::warn!("the selector {selector} of --alert-delay picks no location at present");
+        }
 
         let url = aggregator.listen(listener, tls);
         say(&format!("Listening on {url}"));

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use adsum_aggregator::{AlertDelay, AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
+use adsum_model::api::AlertKind;
 use anyhow::bail;
 
 use super::say;
@@ -16,17 +17,17 @@ const KEY_FILE: &str = "webhook.key";
 #[command(next_help_heading = "Alerts")]
 pub(super) struct Alerting {
     /// Send each alert here as signed JSON; may be repeated
-    #[arg(long, env = "ADSUM_ALERT_WEBHOOK", value_name = "URL", hide_env_values = true)]
+    #[arg(long, env = "ADSUM_ALERT_WEBHOOK", value_name = "URL", num_args = 1.., hide_env_values = true)]
     alert_webhook: Vec<String>,
     /// Send each alert to this incoming webhook of Slack's; may be repeated
-    #[arg(long, env = "ADSUM_ALERT_SLACK", value_name = "URL", hide_env_values = true)]
+    #[arg(long, env = "ADSUM_ALERT_SLACK", value_name = "URL", num_args = 1.., hide_env_values = true)]
     alert_slack: Vec<String>,
     /// Send alerts to this Alertmanager; repeat it for each member of a cluster
-    #[arg(long, env = "ADSUM_ALERTMANAGER", value_name = "URL", hide_env_values = true)]
+    #[arg(long, env = "ADSUM_ALERTMANAGER", value_name = "URL", num_args = 1.., hide_env_values = true)]
     alertmanager: Vec<String>,
-    /// Also alert when a rollout has failed, or a workload is down
-    #[arg(long, env = "ADSUM_ALERT_ON", value_name = "KIND", value_delimiter = ',', value_parser = ["failed", "down"])]
-    alert_on: Vec<String>,
+    /// Also alert on these: failed, for a rollout; down, for a workload
+    #[arg(long, env = "ADSUM_ALERT_ON", value_name = "KIND", value_delimiter = ',', value_parser = optional_kind)]
+    alert_on: Vec<AlertKind>,
     /// How long trouble lasts before it fires, such as 10m, down=30s or off@env=dev; may be repeated [default: 5m for
     /// a silent or blind location, 2m for a workload]
     #[arg(long, env = "ADSUM_ALERT_DELAY", value_name = "[KIND=]TIME[@SELECTOR]", value_delimiter = ';')]
@@ -44,6 +45,11 @@ pub(super) struct Alerting {
     alert_ca_file: Option<PathBuf>,
 }
 
+fn optional_kind(word: &str) -> Result<AlertKind, &'static str> {
+    let found = [AlertKind::Failed, AlertKind::Down].into_iter().find(|kind| kind.as_str() == word.trim());
+    found.ok_or("only failed and down are off by default")
+}
+
 /// A variable holds several with white space between them.
 fn urls(flag: &str, format: ReceiverFormat, given: &[String]) -> Result<Vec<ReceiverUrl>, Exit> {
     if given.iter().any(|it| it.trim().is_empty()) {
@@ -58,9 +64,9 @@ fn urls(flag: &str, format: ReceiverFormat, given: &[String]) -> Result<Vec<Rece
 
 impl Alerting {
     pub(super) fn settings(self, data_dir: &Path) -> anyhow::Result<AlertSettings> {
-        let is_on = |kind| self.alert_on.iter().any(|it| it == kind);
+        let is_on = |kind| self.alert_on.contains(&kind);
         let (on_failed, on_down, together) =
-            (is_on("failed"), is_on("down"), self.alert_together.map(|it| it as usize));
+            (is_on(AlertKind::Failed), is_on(AlertKind::Down), self.alert_together.map(|it| it as usize));
         let rules = AlertRules { on_failed, on_down, delays: self.alert_delay, together };
         if let Some(off) = rules.delays.iter().flat_map(AlertDelay::kinds).find(|kind| !rules.raises(**kind)) {
             bail!(Exit::usage(format!("--alert-delay names {0}, which is off; pass --alert-on {0}", off.as_str())));
@@ -68,7 +74,7 @@ impl Alerting {
         let mut all = urls("--alert-webhook", ReceiverFormat::Webhook, &self.alert_webhook)?;
         all.extend(urls("--alert-slack", ReceiverFormat::Slack, &self.alert_slack)?);
         all.extend(urls("--alertmanager", ReceiverFormat::Alertmanager, &self.alertmanager)?);
-        let keys = match (self.alert_key_file, std::env::var_os(KEY_VARIABLE).filter(|key| !key.is_empty())) {
+        let keys = match (self.alert_key_file, std::env::var_os(KEY_VARIABLE)) {
             (Some(path), _) => SigningKeys::from_file(&path)?,
             (None, Some(key)) => SigningKeys::parse(&key.to_string_lossy(), KEY_VARIABLE)?,
             (None, None) if self.alert_webhook.is_empty() => SigningKeys::default(),

@@ -7,7 +7,6 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
-use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
 
 pub(crate) use self::server::serve;
@@ -71,7 +70,8 @@ fn scrape(shared: &Shared) -> String {
     let location = ("location".into(), shared.settings.location.to_string().into());
     let mut registry = Registry::with_prefix_and_labels("adsum_collector", [location].into_iter());
     let meters = shared.meters.clone();
-    registry.register("build", "The release", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
+    let release = ("version".into(), env!("CARGO_PKG_VERSION").into());
+    registry.sub_registry_with_label(release).register("build_info", "The release", ConstGauge::new(1));
     registry.register("connected", "Whether it holds its location's link", meters.connected);
     registry.register("connections", "Links that the aggregator welcomed", meters.connections);
     registry.register("outbox_queue", "Workloads that wait to be reported", meters.outbox_queue);

@@ -7,7 +7,7 @@ use adsum_tests::process::{User, fixed_port};
 use adsum_tests::receiver::{Answer, Receiver};
 use serde_json::Value;
 
-use super::Hub;
+use super::{ADMIN, Hub};
 use crate::assert_mentions;
 
 const QUICK: &str = "--silent-after 3s --alert-delay 3s";
@@ -83,7 +83,7 @@ fn a_silence_is_made_listed_and_ended_and_then_the_alert_fires() {
         ("oslo", "--for 2h"),
         ("--for 2h", "say what to silence"),
         ("olso --for 2h", "there is no location olso"),
-        ("-l tier=egde --for 2h", "no location is selected"),
+        ("-l tier=egde --for 2h", "no location fits"),
         ("--env prod --for 2h", "there is no environment prod"),
         ("oslo --for 1y", "90 days"),
         ("--for 2h list", "use --location"),
@@ -153,6 +153,30 @@ fn a_receiver_over_tls_needs_its_ca() {
 }
 
 #[test]
+fn a_receiver_is_reached_through_the_proxy_and_signed_for_with_the_key_that_the_environment_names() {
+    let (proxy, mut user, key) = (Receiver::start(), User::default(), format!("whsec_{}", "a".repeat(32)));
+    let variables = [("HTTP_PROXY", &*proxy.url), ("ADSUM_TOKEN", ADMIN), ("ADSUM_ALERT_KEY", &key)];
+    variables.into_iter().for_each(|(name, value)| user.set(name, value));
+    user.set("ADSUM_ALERT_WEBHOOK", "http://127.0.0.1:1/direct http://hooks.test/proxied");
+    let aggregator = user.start("aggregator --listen 127.0.0.1:0");
+    user.set("ADSUM_ENDPOINT", &aggregator.url());
+    assert_mentions(&user.fail("alerts test"), &["1 of 2"]);
+    let requests = proxy.requests();
+    assert_eq!(Vec::from_iter(requests.iter().map(|it| &it.target)), ["http://hooks.test/proxied"; 2]);
+    standardwebhooks::Webhook::new(&key).unwrap().verify(requests[0].text.as_bytes(), &requests[0].headers).unwrap();
+}
+
+#[test]
+fn a_delay_whose_selector_picks_nothing_is_pointed_out() {
+    let mut hub = Hub::start("--alert-delay off@env=dve --alert-delay 1h@env=dev");
+    assert_eq!(hub.process.stderr(), "", "an empty roster shows nothing");
+    hub.user.run("token create --role collector --location oslo --label env=dev");
+    hub.crash_and_restart();
+    let log = hub.process.stderr();
+    assert!(log.contains("env=dve of --alert-delay picks no location") && !log.contains("env=dev"), "{log}");
+}
+
+#[test]
 fn settings_that_cannot_work_stop_the_start() {
     let user = User::default();
     user.write("short.key", "whsec_cGxhbnRlZA==");
@@ -162,6 +186,9 @@ fn settings_that_cannot_work_stop_the_start() {
         (format!("--alert-webhook hooks.test/{SECRET}"), "URL 1 of --alert-webhook cannot be used: it does not begin"),
         (format!("--alert-slack {hook} --alert-slack http://127.0.0.1:{SECRET}"), "URL 2 of --alert-slack"),
         (format!("--alertmanager ftp://127.0.0.1/{SECRET}"), "--alertmanager"),
+        (format!("--alert-slack {hook} {SECRET}"), "URL 2 of --alert-slack"),
+        (format!("--alert-slack {hook},{hook}"), "holds a second URL"),
+        (format!("--alert-key-file whsec_{SECRET}"), "ADSUM_ALERT_KEY"),
         ("--alert-webhook=".into(), "--alert-webhook is empty"),
         (format!("--alert-slack {hook} --alert-slack {hook}"), "given twice"),
         ("--alert-key-file plain.key".into(), "must hold whsec_"),
@@ -170,7 +197,7 @@ fn settings_that_cannot_work_stop_the_start() {
         ("--alert-ca-file plain.key".into(), "holds no PEM certificate"),
         ("--alert-delay down=1m".into(), "pass --alert-on down"),
         ("--alert-delay tier=edge:2h".into(), "2h@tier=edge"),
-        ("--alert-on silent".into(), "failed, down"),
+        ("--alert-on silent".into(), "only failed and down"),
         ("--alert-together 1".into(), "--alert-together"),
     ] {
         for server in ["aggregator", "up --demo"] {

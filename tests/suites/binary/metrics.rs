@@ -80,7 +80,7 @@ fn a_collector_tells_of_its_link_and_its_watches_and_the_manual_names_every_metr
     let manual = std::fs::read_to_string(repository_file("docs/monitoring.md")).unwrap();
     let both = hub.metrics() + &own;
     for (name, kind) in both.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')) {
-        let suffix = [("counter", "_total"), ("info", "_info")].iter().find(|it| it.0 == kind).map_or("", |it| it.1);
+        let suffix = if kind == "counter" { "_total" } else { "" };
         assert!(manual.contains(&format!("`{name}{suffix}`")), "{name} is not in the manual");
     }
     hub.process.kill();

@@ -63,6 +63,9 @@ impl ReceiverUrl {
         if after_scheme.starts_with(['/', '\\']) || text.contains(|c: char| c.is_whitespace() || c.is_control()) {
             return Err(invalid("it has no host, or holds white space"));
         }
+        if [",http://", ",https://", ";http://", ";https://"].iter().any(|next| text.contains(next)) {
+            return Err(InvalidReceiver("it holds a second URL; put a space between them".to_owned()));
+        }
         let mut url = Url::parse(text).map_err(|error| invalid(&error.to_string()))?;
         if url.fragment().is_some() {
             return Err(InvalidReceiver("what follows its # would not be sent; write that as %23".to_owned()));
@@ -167,6 +170,7 @@ mod tests {
             "https://hooks.test/hunter2 x",
             "https://hooks.test/x#hunter2",
             "https://hooks.test:0/hunter2",
+            "https://hooks.test/a,https://other.test/hunter2",
             "",
         ] {
             let error = ReceiverUrl::new(ReceiverFormat::Webhook, text).err().expect(text).to_string();

@@ -35,6 +35,11 @@ impl SigningKeys {
 
     /// Reads a file of keys.
     pub fn from_file(path: &Path) -> Result<Self, InvalidReceiver> {
+        if path.to_string_lossy().starts_with(PREFIX) {
+            return Err(InvalidReceiver(
+                "--alert-key-file takes a file; give the key itself as ADSUM_ALERT_KEY".into(),
+            ));
+        }
         let origin = format!("the key file {}", path.display());
         let bytes = std::fs::read(path).map_err(|error| InvalidReceiver(format!("cannot read {origin}: {error}")))?;
         Self::parse(&String::from_utf8_lossy(&bytes), &origin)

@@ -42,6 +42,9 @@ async fn locations_that_fall_one_after_another_fire_with_the_first_and_resolve_t
     server.pass(minutes(60));
     let mut back = server.bring_back(&FIVE[..4]).await;
     server.run(seconds(30), &mut back).await;
+    let open = server.judged().await;
+    let message = open["items"][0]["message"].as_str().unwrap();
+    assert!(message.starts_with("e is stale: ") && message.ends_with("; a, b, c, d are recovering"), "{message}");
     back.extend(server.bring_back(&FIVE[4..]).await);
     server.run(seconds(45), &mut back).await;
     server.expect(&[]).await;
@@ -107,4 +110,51 @@ async fn silenced_locations_make_no_fleet_even_if_their_silence_is_about_to_end(
     server.expect(&["firing silent a"]).await;
     server.pass(minutes(1));
     server.expect(&["firing fleet b,c,d,e"]).await;
+}
+
+#[tokio::test]
+async fn production_does_not_join_an_alert_that_was_sent_with_the_labels_of_development() {
+    let server = Paging::with(delays(&["1s"]), &[]).await;
+    let mut followers = server.bring_back(&["lab", "shop"]).await;
+    server.lose(FIVE).await;
+    for name in FIVE.iter().chain(&["lab"]) {
+        server.label(name, json!({"env": "dev"})).await;
+    }
+    server.label("shop", json!({"env": "prod"})).await;
+    server.run(minutes(1), &mut followers).await;
+    server.expect(&["firing fleet a,b,c,d,e"]).await;
+    for name in ["lab", "shop"] {
+        server.cut(name, followers.remove(0)).await;
+    }
+    server.pass(minutes(1));
+    server.expect(&["firing silent shop"]).await;
+    assert_eq!(gists(&server.get("/v1/alerts").await), ["firing fleet a,b,c,d,e,lab", "firing silent shop"]);
+}
+
+#[tokio::test]
+async fn a_fleet_is_flapping_only_if_most_of_it_is() {
+    let server = Paging::new().await;
+    for (lost, gist, flapping) in
+        [(&FIVE[..1], "silent a", false), (FIVE, "fleet a,b,c,d,e", false), (FIVE, "fleet a,b,c,d,e", true)]
+    {
+        server.lose(lost).await;
+        server.pass(minutes(5));
+        assert_eq!(server.expect_one(&format!("firing {gist}")).await["flapping"] == true, flapping);
+        let mut back = server.bring_back(lost).await;
+        server.run(minutes(4), &mut back).await;
+        server.expect(&[&format!("resolved {gist}")]).await;
+    }
+}
+
+#[tokio::test]
+async fn five_hundred_locations_are_one_short_message() {
+    let (server, names) = (Paging::new().await, Vec::from_iter((0..500).map(|number| format!("site-{number:03}"))));
+    for name in &names {
+        server.location(name, &[]).await;
+    }
+    server.pass(minutes(5));
+    let fired = server.expect_one(&format!("firing fleet {}", names.join(","))).await;
+    let message = fired["message"].as_str().unwrap();
+    assert!(message.starts_with("500 locations") && message.len() < 500, "{message}");
+    assert_eq!(fired["details"].as_array().unwrap().len(), 50);
 }

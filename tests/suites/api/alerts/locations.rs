@@ -1,6 +1,6 @@
 //! One alert for one location.
 
-use adsum_model::link::Report;
+use adsum_model::link::{Proof, Report};
 use adsum_model::observation::Observation;
 use adsum_tests::scripted::{Scripted, hello, key, observation};
 use serde_json::json;
@@ -56,6 +56,17 @@ async fn a_collector_that_proves_once_and_dies_again_resolves_nothing() {
         server.expect(&[]).await;
         assert_eq!(server.get("/v1/alerts").await["items"][0]["recovering"] == true, recovering);
     }
+}
+
+#[tokio::test]
+async fn a_collector_that_is_gone_is_not_called_blind_because_its_proofs_lapse_one_by_one() {
+    let server = Paging::with(delays(&["1s"]), &[]).await;
+    let mut oslo = server.location("oslo", WEB).await;
+    server.pass(seconds(10));
+    oslo.heartbeat(u64::MAX, vec![Proof { age_ms: Some(10_000), ..seen("shop") }, seen("bank")]).await;
+    server.cut("oslo", oslo).await;
+    server.pass(seconds(55));
+    server.expect(&["firing silent oslo"]).await;
 }
 
 #[tokio::test]
@@ -214,9 +225,7 @@ async fn each_relapse_must_stay_well_for_longer_and_half_an_hour_of_health_ends_
         server.run(minutes(hold) - seconds(5), [&mut oslo]).await;
         server.expect(&[]).await;
         let open = &server.get("/v1/alerts").await["items"][0];
-        assert!(
-            open["recovering"] == true && open["message"].as_str().unwrap().starts_with("recovering from: oslo is")
-        );
+        assert!(open["recovering"] == true && open["message"].as_str().unwrap().starts_with("oslo is recovering"));
         server.run(seconds(5), [&mut oslo]).await;
         server.expect(&["resolved silent oslo"]).await;
     }
