@@ -13,12 +13,12 @@ const MAX_QUOTED_CHARS: usize = 70;
 /// Free text as it may leave a cluster or reach a log: one printable line, capped, without URL credentials.
 pub fn scrub(text: &str) -> Text {
     let words: Vec<Cow<'_, str>> = text.split_whitespace().take(MAX_CHARS).map(without_credentials).collect();
-    let line = words.join(" ");
-    let line = printable(&line);
-    match line.char_indices().nth(MAX_CHARS) {
-        Some((end, _)) => format!("{}…", &line[..end]).into(),
-        None => line.as_ref().into(),
-    }
+    capped(&printable(&words.join(" ")), MAX_CHARS).as_ref().into()
+}
+
+/// The first so many characters, with an ellipsis if there were more.
+pub fn capped(text: &str, chars: usize) -> Cow<'_, str> {
+    text.char_indices().nth(chars).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }
 
 /// Drops the user and password of each URL, and everything after a `?` or a `#`, where signed URLs keep their secret.

@@ -1,14 +1,14 @@
 //! An aggregator's address and credential, and the requests made with them.
 
 use std::net::IpAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use adsum_model::api::ErrorBody;
 use adsum_model::link::MAX_MESSAGE_BYTES;
 use adsum_model::text::{json_fault, root_cause, scrub};
 use reqwest::header::{CONNECTION, HeaderMap, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
-use reqwest::{Method, RequestBuilder, Response, StatusCode, Upgraded, Url};
+use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Upgraded, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -150,19 +150,14 @@ impl Endpoint {
             http = http.tcp_user_timeout(None);
         }
         if url.scheme() == "http" {
-            if !is_loopback(&url) && !settings.allow_plaintext {
+            if !url.host_str().is_some_and(is_loopback) && !settings.allow_plaintext {
                 let fix = "use https, or pass --allow-plaintext on a network that you trust";
                 return Err(setting(format!("{url} would carry the token in plain text; {fix}")));
             }
             // A proxy would see the token. No roots are needed either, and a small image may have none.
             http = http.no_proxy().tls_certs_only([]);
         } else if let Some(path) = &settings.ca_file {
-            let pem = std::fs::read(path)
-                .map_err(|error| setting(format!("cannot read --ca-file {}: {error}", path.display())))?;
-            let roots = reqwest::Certificate::from_pem_bundle(&pem).ok().filter(|roots| !roots.is_empty());
-            let roots =
-                roots.ok_or_else(|| setting(format!("--ca-file {} holds no PEM certificate", path.display())))?;
-            http = http.tls_certs_only(roots);
+            http = http.tls_certs_only(read_roots("--ca-file", path).map_err(setting)?);
         }
         let http = http
             .build()
@@ -286,8 +281,15 @@ impl Endpoint {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
+/// The certificates of a PEM file, or why there are none. `flag` is the one that named it.
+pub fn read_roots(flag: &str, path: &Path) -> Result<Vec<Certificate>, String> {
+    let pem = std::fs::read(path).map_err(|error| format!("cannot read {flag} {}: {error}", path.display()))?;
+    let roots = Certificate::from_pem_bundle(&pem).ok().filter(|roots| !roots.is_empty());
+    roots.ok_or_else(|| format!("{flag} {} holds no PEM certificate", path.display()))
+}
+
+/// Whether a host, as a URL has it, is this machine.
+pub fn is_loopback(host: &str) -> bool {
     host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 

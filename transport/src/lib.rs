@@ -8,7 +8,8 @@ mod tunnel;
 pub use self::backoff::Backoff;
 pub use self::channel::{Channel, ChannelError, Frame, SOCKET_BUFFER_BYTES};
 pub use self::endpoint::{
-    Endpoint, EndpointError, EndpointSettings, TokenSource, base_url, same_address, upgrade_headers,
+    Endpoint, EndpointError, EndpointSettings, TokenSource, base_url, is_loopback, read_roots, same_address,
+    upgrade_headers,
 };
 pub use self::tunnel::{CHUNK_BYTES, Inlet, MAX_PACKET_BYTES, Outlet, Packet, Side, Tunnel};
 

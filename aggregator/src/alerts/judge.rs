@@ -125,12 +125,13 @@ impl Judge {
         let hold = thresholds.silent_after() * DAMPING.saturating_pow(episode.relapses).min(LONGEST_HOLD);
         // A rival that has yet to find the aggregator again has not gone.
         let is_too_soon = episode.complaint == Complaint::Conflict && now < self.not_before;
-        let (mut revised, mut recovering) = (None, false);
+        let mut revised = None;
         for (name, member) in episode.affected() {
             let mut member = Cow::Borrowed(member);
             let health = examination.health(&episode.complaint, name);
-            if member.recovering != matches!(health, Health::Well(..)) {
-                member.to_mut().recovering ^= true;
+            let is_well = matches!(health, Health::Well(..));
+            if member.recovering != is_well {
+                member.to_mut().recovering = is_well;
             }
             match health {
                 Health::Retired => member.to_mut().left = Some((Outcome::Retired, now)),
@@ -140,8 +141,6 @@ impl Judge {
                     self.well_since.insert(place, since);
                     if proven >= since + hold && !is_too_soon {
                         member.to_mut().left = Some((outcome, since));
-                    } else {
-                        recovering = true;
                     }
                 }
                 Health::Ill => {
@@ -158,17 +157,20 @@ impl Judge {
             }
         }
         // A few dead locations must not hide behind an outage that is over.
-        let remaining = revised.as_ref().unwrap_or(episode).affected().count();
+        let current = revised.as_ref().unwrap_or(episode);
+        let remaining = current.affected().count();
         let many = || examination.rules.many(examination.view.locations().count());
         if episode.kind == AlertKind::Fleet
-            && !recovering
+            && current.affected().all(|(_, member)| !member.recovering)
             && remaining * 2 <= episode.members.len()
             && remaining < many()
         {
             let members = revised.get_or_insert_with(|| episode.clone()).members.values_mut();
             members.for_each(|member| member.left = member.left.or(Some((Outcome::Straggling, now))));
         }
-        revised.map(|it| Episode { resolved: it.affected().next().is_none().then_some(now), ..it.clone() })
+        let revised = revised?;
+        let is_over = revised.affected().next().is_none();
+        Some(Episode { resolved: is_over.then_some(now), ..revised })
     }
 }
 

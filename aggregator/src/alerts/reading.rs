@@ -104,11 +104,11 @@ pub(crate) fn list(view: &View, selection: &Selection, resolved: bool, base: &st
     alerts
 }
 
-/// The first few that fire. Their links are relative to the console.
-pub(crate) fn most_urgent(view: &View, selection: &Selection, limit: usize, now: Timestamp) -> Vec<Alert> {
+/// The first few that fire, and how many do. Their links are relative to the console.
+pub(crate) fn most_urgent(view: &View, selection: &Selection, limit: usize, now: Timestamp) -> (Vec<Alert>, usize) {
     let mut episodes: Vec<_> = firing(view, selection).collect();
     episodes.sort_by_key(|it| (it.kind, it.fired));
-    episodes.into_iter().take(limit).filter_map(|episode| alert(view, episode, selection, ".", now)).collect()
+    (episodes.iter().take(limit).filter_map(|it| alert(view, it, selection, ".", now)).collect(), episodes.len())
 }
 
 /// The episodes that fire for a reader, without the cost of their words.

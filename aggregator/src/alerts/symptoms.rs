@@ -22,7 +22,6 @@ use crate::view::{Facet, Name, View, after, listed};
 const CATCHING_UP: u32 = 5;
 const CONFLICT: &str = "give each cluster its own location and token, or stop the copy";
 
-#[derive(Clone)]
 pub(super) struct Symptom {
     pub(super) complaint: Complaint,
     pub(super) location: Arc<Location>,
@@ -178,8 +177,8 @@ impl Examination<'_> {
     pub(super) fn health(&self, complaint: &Complaint, name: &LocationName) -> Health {
         let Some(location) = self.view.location(name) else { return Health::Retired };
         let in_sight = || {
-            let lapsed = location.outage(self.policy, self.now).is_some_and(|outage| outage.lapsed);
-            location.wholly_proven().filter(|_| !lapsed)
+            let (_, unproven) = location.scopes(|_| true, self.policy, self.now);
+            location.wholly_proven().filter(|_| unproven == 0)
         };
         let well = match complaint {
             Complaint::Unseen => in_sight().map(|proven| (Outcome::Recovered, proven)),

@@ -1,8 +1,9 @@
 //! The address by which a client knows the aggregator, through whatever proxies.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
+use adsum_transport::is_loopback;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
@@ -66,8 +67,7 @@ fn base(public: &PublicAddress, served: Served, headers: &HeaderMap) -> String {
     let (name, port) = host.as_ref().map_or(("localhost", None), |host| (host.host(), host.port_u16()));
 
     // The CLI sends its token there. So where TLS is known to be in front, a second proxy's `http` is not believed.
-    let on_loopback =
-        name == "localhost" || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|it| it.is_loopback());
+    let on_loopback = is_loopback(name);
     let direct = on_loopback && port == served.address.map(|address| address.port());
     let said = forwarded("proto").or(header("x-forwarded-proto")).map(str::to_ascii_lowercase);
     let secure = match said.as_deref() {

@@ -1,6 +1,5 @@
 //! Prometheus metrics, within the caller's limits. The number of series grows with locations alone.
 
-use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use adsum_model::access::Grant;
@@ -181,10 +180,8 @@ impl Scrape<'_> {
         let queue = self.gauges("receiver_queue", "Deliveries that wait for the receiver");
         let oldest = self.gauges("receiver_oldest_seconds", "The age of the oldest of them");
         let up = self.gauges("receiver_up", "0 if the last request to the receiver failed");
-        let deliveries = self.family::<Counter<u64, AtomicU64>>(
-            "deliveries",
-            "Deliveries made, attempts that failed, and deliveries given up",
-        );
+        let deliveries =
+            self.family::<Counter>("deliveries", "Deliveries made, attempts that failed, and deliveries given up");
         for route in &self.core.alerting.post.routes {
             let (labels, shown) = (vec![("receiver", route.name.clone())], route.shown(&self.view.ledger));
             queue(&labels, shown.waiting);

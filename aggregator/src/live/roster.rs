@@ -56,11 +56,12 @@ pub(super) fn page(core: &Core, grant: &Grant, selection: &Selection, search: &S
     found.sort_by_key(|(_, it)| (it.freshness == Freshness::Live, it.message.is_empty()));
     let (paging, range) = paged(found.len(), PAGE, page);
     let (shown, now) = (|| found[range.clone()].iter().map(|(location, _)| location), core.clock.now());
+    let (alerts, alert_count) = reading::most_urgent(&view, selection, PAGE, now);
     RosterPage {
         paging,
         items: shown().map(|it| placed(core, &view, it, grant)).collect(),
-        alerts: reading::most_urgent(&view, selection, PAGE, now),
-        alert_count: reading::firing(&view, selection).count(),
+        alerts,
+        alert_count,
         silenced: shown().filter_map(|it| Some((it.name.clone(), silences::until(&view, it, now)?))).collect(),
     }
 }

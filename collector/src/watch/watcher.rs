@@ -72,11 +72,9 @@ pub(super) async fn run(calls: Calls<'_>, target: Target) -> Discontinuity {
             },
             _ => fault,
         };
-        calls
-            .shared
-            .meters
-            .watch_failures
-            .add(target.resource, matches!(fault, Fault::Failed(_) | Fault::Denied(_)).into());
+        if matches!(fault, Fault::Failed(_) | Fault::Denied(_)) {
+            calls.shared.meters.watch_failures.add(target.resource, 1);
+        }
         match fault {
             Fault::Discontinuity(discontinuity) => return discontinuity,
             Fault::Gone => calls.shared.update(|known| known.sight.relisting(target)),

@@ -54,14 +54,12 @@ impl AlertKind {
         }
     }
 
-    /// Whether it is of a location or locations that cannot be seen.
-    pub fn is_of_sight(self) -> bool {
-        matches!(self, Self::Fleet | Self::Silent | Self::Stale | Self::Blind)
-    }
-
     /// How urgent it is.
     pub fn severity(self) -> Severity {
-        if self.is_of_sight() || self == Self::Down { Severity::Critical } else { Severity::Warning }
+        match self {
+            Self::Fleet | Self::Silent | Self::Stale | Self::Blind | Self::Down => Severity::Critical,
+            Self::Failed | Self::Conflict | Self::Test | Self::Other => Severity::Warning,
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use adsum_model::api::{Alert, AlertKind, AlertStatus};
 use adsum_model::names::LocationName;
-use adsum_model::text::some_of;
+use adsum_model::text::{capped, some_of};
 use adsum_model::time::Timestamp;
 use serde_json::{Value, json};
 
@@ -16,10 +16,6 @@ const MAX_SLACK_CHARS: usize = 2_900;
 const LIFETIME: Duration = Duration::from_hours(24);
 /// Longer than a usual `group_wait`, within which an alert that ends notifies nobody.
 const TEST_LIFETIME: Duration = Duration::from_mins(5);
-
-fn capped(text: &str) -> String {
-    text.char_indices().nth(MAX_SLACK_CHARS).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
-}
 
 /// The three characters that make a link or a mention in Slack.
 fn escaped(text: &str) -> String {
@@ -36,12 +32,12 @@ fn inert(text: &str) -> String {
 /// The blocks are plain text. `text` is for notifications, and for other chat servers that take this format.
 pub(super) fn slack(alert: &Alert) -> Value {
     let status = alert.status.as_str().to_uppercase();
-    let headline = capped(&format!("{status}: {}", alert.message));
+    let headline = capped(&format!("{status}: {}", alert.message), MAX_SLACK_CHARS).into_owned();
     let link = format!("<{}|Open in the console>", escaped(&alert.url));
     let facts = [alert.labels.to_string().replace(',', ", "), format!("since {}", alert.since.to_seconds())];
     let facts =
         facts.into_iter().chain(alert.flapping.then(|| "flapping".to_owned())).chain([format!("alert {}", alert.id)]);
-    let facts = capped(&Vec::from_iter(facts.filter(|it| !it.is_empty())).join(" · "));
+    let facts = capped(&Vec::from_iter(facts.filter(|it| !it.is_empty())).join(" · "), MAX_SLACK_CHARS).into_owned();
     let plain = |text: &str| json!({"type": "plain_text", "text": text, "emoji": false});
     json!({
         "text": format!("{}\n{} · {link}", inert(&headline), inert(&facts)),

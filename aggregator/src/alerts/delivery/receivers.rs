@@ -1,10 +1,10 @@
 //! Receivers as they are given. Any part of a URL after its origin may be a secret, and no error here quotes one.
 
-use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
 use adsum_model::text::{hex, root_cause};
+use adsum_transport::{is_loopback, read_roots};
 use reqwest::{Certificate, Client, Url};
 
 use super::{ReceiverId, Route, SigningKeys};
@@ -92,8 +92,7 @@ impl ReceiverUrl {
             .timeout(ANSWER_DEADLINE)
             // A redirect turns a POST into a GET, which would then pass for a delivery.
             .redirect(reqwest::redirect::Policy::none());
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()) {
+        if self.url.host_str().is_some_and(is_loopback) {
             client = client.no_proxy();
         }
         // A small image may have no roots of its own, and plain HTTP needs none.
@@ -120,7 +119,8 @@ impl Receivers {
         if urls.len() > MAX_RECEIVERS {
             return Err(InvalidReceiver(format!("there can be {MAX_RECEIVERS} receivers; let Alertmanager fan out")));
         }
-        let (roots, mut routes) = (ca_file.map(roots).transpose()?.unwrap_or_default(), Vec::<Route>::new());
+        let roots = ca_file.map(|path| read_roots("--alert-ca-file", path)).transpose().map_err(InvalidReceiver)?;
+        let (roots, mut routes) = (roots.unwrap_or_default(), Vec::<Route>::new());
         for url in urls {
             if routes.iter().any(|route| route.url == url) {
                 return Err(InvalidReceiver(format!("a receiver at {} is given twice", url.origin())));
@@ -144,15 +144,6 @@ impl Receivers {
     pub fn is_empty(&self) -> bool {
         self.routes.is_empty()
     }
-}
-
-fn roots(path: &Path) -> Result<Vec<Certificate>, InvalidReceiver> {
-    let invalid = |why: &str| InvalidReceiver(format!("cannot use --alert-ca-file {}: {why}", path.display()));
-    let pem = std::fs::read(path).map_err(|error| invalid(&error.to_string()))?;
-    Certificate::from_pem_bundle(&pem)
-        .ok()
-        .filter(|it| !it.is_empty())
-        .ok_or_else(|| invalid("it holds no PEM certificate"))
 }
 
 #[cfg(test)]
