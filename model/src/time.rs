@@ -62,9 +62,18 @@ fn signed_millis(duration: Duration) -> i64 {
     i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
 }
 
-/// Reads a duration such as `45m`, or says how to write one.
+/// Reads a duration such as `45m`, or says how to write one. It is short enough to be multiplied, or added to an instant.
 pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    humantime::parse_duration(text).map_err(|_| "write a duration with its unit, such as 20s, 45m or 24h")
+    const LONGEST: Duration = Duration::from_secs(1_000 * 31_557_600);
+    const TOO_LONG: &str = "a duration can be at most 1,000 years";
+    // The parser panics on some sums near 2^64 seconds, so each term is first read alone.
+    let terms = text.as_bytes().chunk_by(|before, after| !before.is_ascii_alphabetic() || after.is_ascii_alphabetic());
+    if terms.filter_map(|term| humantime::parse_duration(str::from_utf8(term).ok()?).ok()).any(|it| it > LONGEST) {
+        return Err(TOO_LONG);
+    }
+    let read =
+        humantime::parse_duration(text).map_err(|_| "write a duration with its unit, such as 20s, 45m or 24h")?;
+    Some(read).filter(|it| *it <= LONGEST).ok_or(TOO_LONG)
 }
 
 /// An age in its largest whole unit, such as `52m`.
@@ -147,6 +156,15 @@ mod tests {
     fn extreme_arithmetic_gives_times_that_can_be_read_back() {
         for time in [Timestamp::from_millis(5) + Duration::MAX, Timestamp::from_millis(5) - Duration::MAX] {
             assert_eq!(time.to_string().parse::<Timestamp>().unwrap(), time);
+        }
+    }
+
+    #[test]
+    fn a_duration_that_could_overflow_is_refused() {
+        let read = ["1h30m15.5s", "34560000000ms", "1000y"].map(|text| parse_duration(text).unwrap().as_secs());
+        assert_eq!(read, [5_415, 34_560_000, 31_557_600_000]);
+        for text in ["18446744073709551615s1000000000ns", "0.5s 1844674407 3709551615s 0.5s", "1001y", "600y 600y"] {
+            assert!(parse_duration(text).unwrap_err().contains("1,000 years"), "{text}");
         }
     }
 
