@@ -10,6 +10,7 @@ mod servers;
 use std::io::Write;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// What runs where in a fleet of Kubernetes clusters, whether it serves, and why not
@@ -158,9 +159,19 @@ fn with_examples() -> clap::Command {
     })
 }
 
+/// The parser quotes a stray argument, and a URL may hold a secret.
+fn without_url(mut error: clap::Error) -> clap::Error {
+    if error.get(ContextKind::InvalidArg).is_some_and(|stray| stray.to_string().contains("://")) {
+        let tip = "the URL is not shown, since it may hold a secret; to give several, repeat the flag";
+        error.insert(ContextKind::InvalidArg, ContextValue::String("URL".into()));
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}
+
 fn main() -> ExitCode {
-    let command =
-        Arguments::from_arg_matches(&with_examples().get_matches()).unwrap_or_else(|error| error.exit()).command;
+    let arguments = with_examples().try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches));
+    let command = arguments.unwrap_or_else(|error| without_url(error).exit()).command;
     let mut runtime = match command {
         Command::Up(_) | Command::Aggregator(_) => tokio::runtime::Builder::new_multi_thread(),
         // A collector on a node with a hundred cores should not have a hundred threads.

@@ -70,6 +70,13 @@ impl ReceiverUrl {
         if url.fragment().is_some() {
             return Err(InvalidReceiver("what follows its # would not be sent; write that as %23".to_owned()));
         }
+        // A slash in a user's name or password ends the host early, and what precedes it would be shown.
+        let is_bare_host = url.domain().is_some_and(|it| !it.contains('.') && !is_loopback(it));
+        if is_bare_host && !url.authority().contains('@') && after_scheme.contains('@') {
+            return Err(InvalidReceiver(
+                "its host is unclear; write / before an @ as %2F and ? as %3F, or an @ after the host as %40".into(),
+            ));
+        }
         if url.port() == Some(0) {
             return Err(invalid("its port is 0"));
         }
@@ -161,6 +168,8 @@ mod tests {
             "https://hooks.test/hunter2 x",
             "https://hooks.test/x#hunter2",
             "https://hooks.test:0/hunter2",
+            "https://hunter2/x@hooks.test/a",
+            "https://hunter2:123?x@hooks.test/a",
             "https://hooks.test/a,https://other.test/hunter2",
             "",
         ] {
@@ -180,6 +189,11 @@ mod tests {
     fn only_the_origin_is_shown() {
         let url = ReceiverUrl::new(ReceiverFormat::Slack, "HTTPS://me:a@hooks.test:8443/b?c=d").unwrap();
         assert_eq!(url.origin(), "https://hooks.test:8443");
+        let origin = |text| ReceiverUrl::new(ReceiverFormat::Webhook, text).unwrap().origin();
+        assert_eq!(
+            ["https://hooks.test/a@b", "http://me:a@relay/b@c"].map(origin),
+            ["https://hooks.test", "http://relay"]
+        );
     }
 
     #[test]
