@@ -1,6 +1,7 @@
 //! An HTTP server on loopback that keeps what it is sent, and answers as it is told to.
 
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
@@ -10,6 +11,7 @@ use tokio::sync::oneshot;
 
 #[derive(Clone, Debug)]
 pub struct Received {
+    pub at: Instant,
     /// The path and the query.
     pub target: String,
     pub headers: HeaderMap,
@@ -92,7 +94,7 @@ async fn take(State(inbox): State<Arc<Mutex<Inbox>>>, uri: Uri, headers: HeaderM
         let (mut inbox, json) = (inbox.lock().unwrap(), serde_json::from_str(&text).unwrap_or_default());
         let answer = (inbox.answer)(&json);
         let taken = matches!(answer, Answer::Status(200..300));
-        inbox.requests.push(Received { target: uri.to_string(), headers, text, json, taken });
+        inbox.requests.push(Received { at: Instant::now(), target: uri.to_string(), headers, text, json, taken });
         answer
     };
     let (status, header) = match answer {

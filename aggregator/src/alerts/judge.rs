@@ -156,11 +156,12 @@ impl Judge {
                 revised.get_or_insert_with(|| episode.clone()).members.insert(name.clone(), member);
             }
         }
-        // A few dead locations must not hide behind an outage that is over.
+        // A few dead locations must not hide behind an outage that is over. Just after a start, none is known to be dead.
         let current = revised.as_ref().unwrap_or(episode);
         let remaining = current.affected().count();
         let many = || examination.rules.many(examination.view.locations().count());
         if episode.kind == AlertKind::Fleet
+            && now >= self.not_before
             && current.affected().all(|(_, member)| !member.recovering)
             && remaining * 2 <= episode.members.len()
             && remaining < many()

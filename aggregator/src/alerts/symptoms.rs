@@ -49,6 +49,15 @@ struct Onset {
     reason_since: Timestamp,
 }
 
+impl Onset {
+    fn following(earlier: Option<Self>, reason: &Text, now: Timestamp) -> Self {
+        match earlier {
+            Some(onset) if onset.reason == *reason => onset,
+            _ => Self { since: earlier.map_or(now, |it| it.since), reason: reason.clone(), reason_since: now },
+        }
+    }
+}
+
 /// It is not stored: after a restart, a workload that has yet to fire waits its delay again.
 #[derive(Default)]
 pub(super) struct Onsets(HashMap<(WorkloadKey, LocationName, AlertKind), Onset>);
@@ -149,19 +158,24 @@ impl Examination<'_> {
                 _ if took_it_down => &[AlertKind::Down, AlertKind::Failed],
                 _ => &[AlertKind::Failed],
             };
-            let delayed = kinds.iter().find_map(|kind| Some((*kind, self.rules.delay(*kind, location)?)));
-            let Some((kind, delay)) = delayed else { continue };
+            let mut delayed = kinds.iter().filter_map(|kind| Some((*kind, self.rules.delay(*kind, location)?)));
+            let Some((kind, delay)) = delayed.next() else { continue };
 
-            let place = (key.clone(), location.name.clone(), kind);
-            let fresh = || Onset { since: self.now, reason: reason.clone(), reason_since: self.now };
-            let onset = match earlier.remove(&place) {
-                Some(onset) if onset.reason == *reason => onset,
-                Some(onset) => Onset { since: onset.since, ..fresh() },
-                None => fresh(),
+            let mut carry_on = |kind| {
+                let place = (key.clone(), location.name.clone(), kind);
+                let onset = Onset::following(earlier.remove(&place), reason, self.now);
+                let times = (onset.since, onset.reason_since);
+                onsets.0.insert(place, onset);
+                times
             };
-            // Causes that take turns must not put off the first alert, and a passing one must not raise a second.
-            let since = if has_fired(key, &location.name, kind) { onset.reason_since } else { onset.since };
-            onsets.0.insert(place, onset);
+            // Kinds and causes that take turns must not put off the first alert, and a passing one must not raise a second.
+            let (kind_since, reason_since) = carry_on(kind);
+            let since = if has_fired(key, &location.name, kind) {
+                reason_since
+            } else {
+                delayed.for_each(|(lesser, _)| _ = carry_on(lesser));
+                kind_since
+            };
             symptoms.push(Symptom {
                 complaint: Complaint::Workload { key: key.clone(), kind, reason: reason.clone() },
                 location: location.clone(),

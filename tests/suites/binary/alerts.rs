@@ -55,6 +55,18 @@ fn a_waiting_delivery_outlives_kill_9_and_the_restart_fires_nothing_else() {
 }
 
 #[test]
+fn a_start_points_out_what_waits_for_a_receiver_that_is_no_longer_named() {
+    let receiver = Receiver::start();
+    receiver.answer(Answer::Status(401));
+    let mut hub = Hub::start(&format!("{QUICK} --alert-webhook {}/old", receiver.url));
+    drop(hub.steady("oslo", 1));
+    hub.process.said("cannot send alerts");
+    hub.command = hub.command.replace("/old", "/new");
+    hub.crash_and_restart();
+    assert_mentions(&hub.process.said("no longer named"), &["3 days", "deliveries=1"]);
+}
+
+#[test]
 fn an_aggregator_that_was_frozen_gives_its_collectors_time_to_return() {
     let receiver = Receiver::start();
     let hub = Hub::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
@@ -187,6 +199,10 @@ fn settings_that_cannot_work_stop_the_start() {
         (format!("--alert-slack {hook} --alert-slack http://127.0.0.1:{SECRET}"), "URL 2 of --alert-slack"),
         (format!("--alertmanager ftp://127.0.0.1/{SECRET}"), "--alertmanager"),
         (format!("--alert-slack {hook} {SECRET}"), "URL 2 of --alert-slack"),
+        (format!("--alert-slack={hook} {hook}"), "repeat the flag"),
+        (format!("--alert-slack http://{SECRET}/x@hooks.test/a"), "%2F"),
+        (Vec::from_iter((0..33).map(|it| format!("--alert-slack {hook}{it}"))).join(" "), "32 receivers"),
+        ("--alert-delay 18446744073709551615s1000000000ns".into(), "1,000 years"),
         (format!("--alert-slack {hook},{hook}"), "holds a second URL"),
         (format!("--alert-key-file whsec_{SECRET}"), "ADSUM_ALERT_KEY"),
         ("--alert-webhook=".into(), "--alert-webhook is empty"),

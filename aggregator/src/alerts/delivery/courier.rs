@@ -69,8 +69,13 @@ impl Courier<'_> {
         let next = self.next();
         let is_refused = next.as_ref().is_none_or(|it| self.refusals.contains_key(&it.number));
         if self.route.url.format == ReceiverFormat::Alertmanager && is_refused && Instant::now() >= self.next_refresh {
-            match self.refresh(now).await {
-                Ok(()) => self.next_refresh = Instant::now() + self.longest_wait(),
+            let outcome = self.refresh(now).await;
+            // A reminder that is refused has had its turn, or no delivery that was refused would get one.
+            if outcome.as_ref().err().is_none_or(|failure| failure.of_the_message) {
+                self.next_refresh = Instant::now() + self.longest_wait();
+            }
+            match outcome {
+                Ok(()) => self.succeeded(),
                 Err(failure) => self.failed(failure),
             }
             return Duration::ZERO;
@@ -119,7 +124,7 @@ impl Courier<'_> {
     }
 
     /// Alertmanager keeps alerts only in memory, and only until they lapse. An empty list shows that it is there.
-    async fn refresh(&mut self, now: Timestamp) -> Result<(), Failure> {
+    async fn refresh(&self, now: Timestamp) -> Result<(), Failure> {
         let alerts: Vec<Alert> = {
             let view = self.core.view.read();
             let lately = view.ledger.resolved.values().filter(|it| it.resolved > Some(now - REPEAT_RESOLVED_FOR));
@@ -129,11 +134,14 @@ impl Courier<'_> {
             let told = told.filter(|it| !queued.contains(it.id.as_str()));
             told.filter_map(|episode| reading::in_full(&view, episode, now)).collect()
         };
+        let mut outcome = Ok(());
         for some in alerts.chunks(ALERTS_PER_REQUEST).chain(alerts.is_empty().then_some(&[][..])) {
-            self.core.alerting.post.send(self.route, some).await?;
+            match self.core.alerting.post.send(self.route, some).await {
+                Err(refusal) if refusal.of_the_message && refusal.retry_after.is_none() => outcome = Err(refusal),
+                other => other?,
+            }
         }
-        self.succeeded();
-        Ok(())
+        outcome
     }
 
     fn succeeded(&mut self) {

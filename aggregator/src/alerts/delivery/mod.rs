@@ -10,7 +10,7 @@ mod request;
 mod signing;
 mod trial;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, btree_map};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -133,16 +133,30 @@ impl Post {
         (told.iter().chain(to.iter().copied()).cloned().collect(), to.iter().map(delivery).collect())
     }
 
+    /// The queues of receivers that are no longer named.
+    fn orphaned<'a>(&'a self, ledger: &'a Ledger) -> impl Iterator<Item = btree_map::Values<'a, u64, Arc<Delivery>>> {
+        ledger.queues.keys().filter(|id| self.routes.iter().all(|route| route.id != **id)).map(|id| ledger.queue(id))
+    }
+
     /// Gives up on what waits for a receiver that is no longer named. Until then, it may have been left out by mistake.
     pub(super) fn unclaimed<'a>(&'a self, ledger: &'a Ledger, now: Timestamp) -> impl Iterator<Item = AlertChange> {
-        let orphans = ledger.queues.iter().filter(|(id, _)| self.routes.iter().all(|route| route.id != **id));
-        orphans.flat_map(move |(_, queue)| queue.values().take_while(move |it| it.is_too_old(now))).map(|it| it.ended())
+        self.orphaned(ledger).flat_map(move |queue| queue.take_while(move |it| it.is_too_old(now))).map(|it| it.ended())
     }
 }
 
 /// Starts the couriers, with links that begin with `base`. A second call does nothing.
 pub(crate) fn start(core: &Arc<Core>, base: &str) {
-    if core.alerting.post.base.set(base.to_owned()).is_ok() {
-        (0..core.alerting.post.routes.len()).for_each(|position| core.spawn(courier::run(core.clone(), position)));
+    let post = &core.alerting.post;
+    if post.base.set(base.to_owned()).is_err() {
+        return;
     }
+    let deliveries: usize = post.orphaned(&core.view.read().ledger).map(|queue| queue.len()).sum();
+    if deliveries > 0 {
+        tracing::warn!(
+            deliveries,
+            "alerts wait for a receiver that is no longer named, and are given up after 3 days; \
+             `adsum alerts --resolved` lists those to close there by hand"
+        );
+    }
+    (0..post.routes.len()).for_each(|position| core.spawn(courier::run(core.clone(), position)));
 }

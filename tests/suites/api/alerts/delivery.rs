@@ -1,5 +1,8 @@
 //! Getting alerts to receivers that misbehave.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
 use adsum_aggregator::{AlertRules, ReceiverFormat};
 use adsum_model::reason::Reason;
 use adsum_tests::receiver::{Answer, Receiver};
@@ -22,6 +25,13 @@ impl Paging {
         self.fire(location).await;
         self.retire(location).await;
         self.judged().await;
+    }
+
+    async fn restart_with(mut self, receivers: Vec<(ReceiverFormat, String)>) -> Self {
+        self.server.alerts = Box::new(move || settings(&AlertRules::default(), &receivers));
+        let server = self.restart(seconds(1)).await;
+        server.judged().await;
+        server
     }
 }
 
@@ -59,6 +69,19 @@ async fn a_failure_is_tried_again_under_the_same_id_and_a_resolution_waits_for_i
         requests.dedup_by_key(|it| (it.headers["webhook-id"].clone(), it.text.clone(), it.target.clone()));
         assert_eq!(requests.len(), 2);
         assert_eq!(server.get("/v1/alerts").await["receivers"][0]["error"], Value::Null);
+    }
+}
+
+/// Only the least that three waits can come to is asserted, so a slow machine cannot fail it.
+#[tokio::test]
+async fn a_receiver_that_fails_is_left_alone_for_a_while() {
+    for status in [503, 400] {
+        let server = Paging::new().await;
+        server.pager.answer(Answer::Status(status));
+        server.fire("oslo").await;
+        await_requests(&server.pager, 4).await;
+        let requests = server.pager.requests();
+        assert!(requests[3].at - requests[0].at >= Duration::from_millis(125 + 250 + 500));
     }
 }
 
@@ -121,21 +144,32 @@ async fn what_has_waited_for_three_days_is_given_up_and_counted() {
 
 #[tokio::test]
 async fn a_receiver_that_is_added_hears_of_what_fires_and_of_nothing_that_is_over() {
-    let mut server = Paging::new().await;
+    let server = Paging::new().await;
     server.fire_and_resolve("bern").await;
     server.fire("oslo").await;
     server.expect(&["firing silent bern", "firing silent oslo", "resolved silent bern"]).await;
 
-    let added = Receiver::start();
-    let receivers = [webhook(&added), webhook(&server.pager)];
-    server.server.alerts = Box::new(move || settings(&AlertRules::default(), &receivers));
-    let server = server.restart(seconds(1)).await;
-    server.judged().await;
+    let (added, pager) = (Receiver::start(), webhook(&server.pager));
+    let server = server.restart_with(vec![webhook(&added), pager]).await;
     server.retire("oslo").await;
     server.judged().await;
     server.await_receiver(1, "waiting", json!(0)).await;
     server.expect(&["resolved silent oslo"]).await;
     assert_eq!(added.gists(), ["firing silent oslo", "resolved silent oslo"]);
+}
+
+#[tokio::test]
+async fn what_waits_for_a_receiver_that_is_left_out_is_kept_for_three_days() {
+    for (days, waiting) in [(2, 2), (3, 0)] {
+        let server = Paging::new().await;
+        server.pager.answer(Answer::Status(503));
+        server.fire_and_resolve("oslo").await;
+        let (pager, server) = (webhook(&server.pager), server.restart_with(Vec::new()).await);
+        server.pass(minutes(days * 24 * 60));
+        server.judged().await;
+        let server = server.restart_with(vec![pager]).await;
+        assert_eq!(server.get("/v1/alerts").await["receivers"][0]["waiting"], waiting);
+    }
 }
 
 #[tokio::test]
@@ -206,4 +240,25 @@ async fn alertmanager_is_reminded_of_what_fires_and_a_reminder_overtakes_nothing
     let _server = server.restart(seconds(1)).await;
     until("there is a reminder", async || manager.taken().len() > before).await;
     assert_eq!(each(&manager.taken()[before], "labels"), json!([labels]));
+}
+
+#[tokio::test]
+async fn a_reminder_that_is_always_refused_holds_up_no_retry() {
+    let manager = Receiver::start();
+    let is_of = |alerts: &Value, location| alerts[0]["labels"]["location"] == location;
+    let server = Paging::with(AlertRules::default(), &[(ReceiverFormat::Alertmanager, manager.url.clone())]).await;
+    server.fire("oslo").await;
+    server.await_receiver(1, "waiting", json!(0)).await;
+    manager.answer(Answer::Status(503));
+    server.fire("rome").await;
+
+    // A start is followed by a reminder, which is of oslo alone while rome's delivery waits.
+    let server = server.restart(seconds(1)).await;
+    let is_first = AtomicBool::new(true);
+    manager.answer_by(move |it| {
+        let refuses = is_of(it, "oslo") || is_first.swap(false, Ordering::Relaxed);
+        Answer::Status(if refuses { 413 } else { 200 })
+    });
+    server.await_receiver(1, "waiting", json!(0)).await;
+    assert!(is_of(&manager.taken().pop().unwrap(), "rome"));
 }

@@ -102,6 +102,25 @@ async fn stragglers_get_alerts_of_their_own_once_most_are_back() {
 }
 
 #[tokio::test]
+async fn the_aggregators_own_downtime_makes_no_stragglers() {
+    let server = Paging::new().await;
+    server.lose(FIVE).await;
+    server.pass(minutes(5));
+    server.expect(&["firing fleet a,b,c,d,e"]).await;
+    let mut back = server.bring_back(&FIVE[..3]).await;
+    server.run(seconds(30), &mut back).await;
+    back.extend(server.bring_back(&FIVE[3..]).await);
+    server.run(seconds(30), &mut back).await;
+    assert_eq!(gists(&server.judged().await), ["firing fleet d,e"]);
+
+    let server = server.restart(minutes(10)).await;
+    server.expect(&[]).await;
+    server.run(minutes(1), &mut server.bring_back(FIVE).await).await;
+    let resolved = server.expect_one("resolved fleet a,b,c,d,e").await;
+    assert_mentions(resolved["message"].as_str().unwrap(), &["are back after"]);
+}
+
+#[tokio::test]
 async fn silenced_locations_make_no_fleet_even_if_their_silence_is_about_to_end() {
     let server = Paging::new().await;
     server.lose(FIVE).await;

@@ -188,7 +188,7 @@ async fn two_collectors_are_a_conflict_once_they_outlast_an_upgrade() {
     server.expect(&[]).await;
 
     drop(copy);
-    server.await_value("/v1/locations/oslo", "link", json!("connected")).await;
+    server.await_value("/v1/locations/oslo", "conflict", json!(false)).await;
     server.run(minutes(1), [&mut oslo]).await;
     assert_eq!(server.expect_one("resolved conflict oslo").await["message"], "oslo has one collector again");
 }

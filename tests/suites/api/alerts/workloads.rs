@@ -2,8 +2,9 @@
 
 use adsum_aggregator::AlertRules;
 use adsum_model::link::Report;
+use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
-use adsum_tests::scripted::{failing, key, report};
+use adsum_tests::scripted::{altered, failing, key, observation, report};
 use serde_json::json;
 
 use super::{Paging, WEB, delays, each, gists, minutes, on_failed, out_of_memory, seconds, seen};
@@ -30,6 +31,30 @@ async fn only_the_kinds_that_are_switched_on_fire() {
         let listed = server.judged().await;
         let fired = listed["items"].as_array().unwrap().iter().map(|it| json!([it["kind"], it["workload"]["name"]]));
         assert_eq!(json!(Vec::from_iter(fired)), expected);
+    }
+}
+
+/// A failed rollout, beside an old version that serves or does not.
+fn failed_beside_old(old_ready: u32) -> Report {
+    altered("shop/web", "v2", 0, |it| {
+        it.wanted.problem = Some(Problem::new(Reason::OUT_OF_MEMORY, "it ran out of memory", true).into());
+        it.previous = [observation(&key("shop/web"), "v1", old_ready).wanted].into();
+    })
+}
+
+#[tokio::test]
+async fn a_failed_rollout_fires_even_if_it_is_down_by_turns_and_not_for_passing_by_on_its_way_up() {
+    let down_then_serving = [(0, 120, &["firing down oslo"][..]), (3, 30, &[])];
+    let by_turns = [(3, 90, &[][..]), (0, 90, &[]), (3, 5, &["firing failed oslo"])];
+    for steps in [&by_turns[..], &down_then_serving] {
+        let server = Paging::with(AlertRules { on_down: true, ..on_failed() }, &[]).await;
+        let mut oslo = server.location("oslo", WEB).await;
+        for (old_ready, lasts, expected) in steps {
+            oslo.report(vec![failed_beside_old(*old_ready)]).await;
+            server.run(seconds(*lasts), [&mut oslo]).await;
+            server.expect(expected).await;
+            server.judged().await;
+        }
     }
 }
 
