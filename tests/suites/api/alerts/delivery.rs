@@ -10,7 +10,7 @@ use adsum_tests::scripted::failing;
 use serde_json::{Value, json};
 use standardwebhooks::Webhook;
 
-use super::{ADMIN, KEYS, Paging, WEB, each, minutes, on_failed, seconds, settings, until, webhook};
+use super::{ADMIN, KEYS, Paging, WEB, each, minutes, on_failed, out_of_memory, seconds, settings, until, webhook};
 use crate::assert_mentions;
 
 impl Paging {
@@ -261,4 +261,22 @@ async fn a_reminder_that_is_always_refused_holds_up_no_retry() {
     });
     server.await_receiver(1, "waiting", json!(0)).await;
     assert!(is_of(&manager.taken().pop().unwrap(), "rome"));
+}
+
+#[tokio::test]
+async fn a_refused_part_of_a_reminder_holds_up_no_other_part() {
+    let manager = Receiver::start();
+    let server = Paging::with(on_failed(), &[(ReceiverFormat::Alertmanager, manager.url.clone())]).await;
+    let mut oslo = server.location("oslo", WEB).await;
+    oslo.report((0..102).map(|it| out_of_memory(&format!("shop/job-{it}"))).collect()).await;
+    server.run(minutes(2), [&mut oslo]).await;
+    server.judged().await;
+    server.await_receiver(1, "waiting", json!(0)).await;
+
+    let size = |alerts: &Value| alerts.as_array().unwrap().len();
+    manager.answer_by(move |it| Answer::Status(if size(it) == 100 { 413 } else { 200 }));
+    let before = manager.requests().len();
+    let _server = server.restart(seconds(1)).await;
+    let sizes = || Vec::from_iter(manager.requests()[before..].iter().map(|it| size(&it.json)));
+    until("the rest follows the part that is refused", async || sizes().windows(2).any(|it| it == [100, 2])).await;
 }
