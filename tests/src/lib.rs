@@ -4,6 +4,7 @@ pub mod browser;
 pub mod cpln;
 pub mod lab;
 pub mod lag;
+pub mod postgres;
 pub mod process;
 pub mod proxy;
 pub mod receiver;

@@ -1,0 +1,116 @@
+//! Real PostgreSQL, from the `tests/postgres` script.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use tempfile::TempDir;
+
+use crate::process::fixed_port;
+
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/postgres");
+
+/// A running server. It ends when this is dropped, or when this process does.
+pub struct Postgres {
+    script: Child,
+    said: BufReader<ChildStdout>,
+    folder: TempDir,
+    pub port: u16,
+}
+
+impl Postgres {
+    pub fn start() -> Self {
+        Self::serve(|_, _| {})
+    }
+
+    /// It offers TLS with this certificate and key.
+    pub fn with_tls(certificate: &str, key: &str) -> Self {
+        Self::serve(|folder, _| {
+            std::fs::write(folder.join("tls.crt"), certificate).unwrap();
+            std::fs::write(folder.join("tls.key"), key).unwrap();
+        })
+    }
+
+    /// Its databases are on a disk of this size, such as `24m`. Also returns where this process finds that. Needs root.
+    pub fn with_small_disk(size: &str) -> (Self, PathBuf) {
+        let server = Self::serve(|_, command| {
+            command.env("SMALL_DISK", size);
+        });
+        let disk = server.folder.path().join("small").display().to_string();
+        server.sql("postgres", &format!("CREATE TABLESPACE small OWNER adsum LOCATION '{disk}'"));
+        server.sql("postgres", "ALTER DATABASE template1 SET TABLESPACE small");
+        let seen_from_here = format!("/proc/{}/root{disk}", server.script.id()).into();
+        (server, seen_from_here)
+    }
+
+    /// The one for all tests that only need a database.
+    pub fn shared() -> &'static Self {
+        static SHARED: LazyLock<Postgres> = LazyLock::new(Postgres::start);
+        &SHARED
+    }
+
+    fn serve(prepare: impl FnOnce(&Path, &mut Command)) -> Self {
+        let (folder, port, mut command) = (tempfile::tempdir().unwrap(), fixed_port(), Command::new(SCRIPT));
+        command.arg("serve").arg(folder.path()).arg(port.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        prepare(folder.path(), &mut command);
+        let mut script = command.spawn().unwrap();
+        let mut server = Self { said: BufReader::new(script.stdout.take().unwrap()), script, folder, port };
+        server.await_word("up");
+        server
+    }
+
+    fn await_word(&mut self, word: &str) {
+        let mut line = String::new();
+        self.said.read_line(&mut line).unwrap();
+        assert_eq!(line.trim(), word, "PostgreSQL failed; run `tests/postgres install`");
+    }
+
+    /// `stop`, `crash` or `start`. Returns once that is done.
+    pub fn command(&mut self, word: &str) {
+        writeln!(self.script.stdin.as_ref().unwrap(), "{word}").unwrap();
+        self.await_word(word);
+    }
+
+    /// The name of a new, empty database.
+    pub fn create_database(&self) -> String {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        let name = format!("adsum_{}", NEXT.fetch_add(1, Ordering::Relaxed));
+        self.sql("postgres", &format!("CREATE DATABASE {name} OWNER adsum"));
+        name
+    }
+
+    pub fn url(&self, database: &str) -> String {
+        url_at(self.port, database)
+    }
+
+    /// One of its programs, such as `pg_dump`, as its superuser.
+    pub fn program(&self, name: &str) -> Command {
+        static FOLDER: LazyLock<String> =
+            LazyLock::new(|| String::from_utf8(Command::new(SCRIPT).arg("bin").output().unwrap().stdout).unwrap());
+        let mut command = Command::new(Path::new(FOLDER.trim()).join(name));
+        command.env("PGHOST", self.folder.path()).env("PGPORT", self.port.to_string()).env("PGUSER", "postgres");
+        command
+    }
+
+    /// What psql prints, without headings.
+    #[track_caller]
+    pub fn sql(&self, database: &str, statements: &str) -> String {
+        let output = self.program("psql").args(["-XAtq", "-d", database, "-c", statements]).output().unwrap();
+        assert!(output.status.success(), "{statements}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+}
+
+/// The URL of a database at a loopback port, which may be a relay's.
+pub fn url_at(port: u16, database: &str) -> String {
+    format!("postgres://adsum:secret@127.0.0.1:{port}/{database}")
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        drop(self.script.stdin.take());
+        let _ = self.script.wait();
+    }
+}
