@@ -13,6 +13,8 @@ use serde_json::value::RawValue;
 
 use crate::alerts::AlertChange;
 use crate::fleet::Plan;
+use crate::passes::Pass;
+use crate::peers::{Peer, PeerId};
 use crate::roster::Location;
 use crate::sign_ins::SignIn;
 use crate::tokens::{StoredToken, TokenHash};
@@ -37,9 +39,17 @@ pub(crate) enum Change {
     SignIn(Box<SignIn>),
     SignInDeleted(TokenHash),
     Transition(Box<Happening>),
-    /// A new entry, or the end of one that was open.
-    Audit(Box<AuditEntry>),
+    /// A new entry, or the end of one that was open; and the aggregator whose session it is.
+    Audit(Box<AuditEntry>, PeerId),
     Alerting(Box<AlertChange>),
+    Peer(Box<Peer>),
+    PeerLeft(PeerId),
+    /// By the hash of its secret; absent once it has expired.
+    Pass(TokenHash, Option<Box<Pass>>),
+    /// Another aggregator has committed an audit entry that is not open.
+    SessionClosed(String),
+    /// Another aggregator has committed something that no view holds.
+    Archived,
 }
 
 /// An entry for the history. Without a key it is of the location itself.
@@ -48,6 +58,13 @@ pub(crate) struct Happening {
     pub(crate) key: Option<WorkloadKey>,
     pub(crate) time: Timestamp,
     pub(crate) step: Step,
+}
+
+impl Happening {
+    /// Its namespace, name and kind, which are empty for a location's own.
+    pub(crate) fn workload(&self) -> [&str; 3] {
+        self.key.as_ref().map_or([""; 3], |key| [&key.namespace, &key.name, &key.kind.0])
+    }
 }
 
 impl Change {

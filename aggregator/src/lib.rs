@@ -4,16 +4,19 @@
 //! `change`, commits it to the `store` and applies it to the `view`. The `api` reads the view, and puts
 //! the `questions` that need more than a list. The `fleet` is what admins, or their file, say there should be.
 //! `sessions` lead from a client to one replica. `live` is what the console draws, and `sign_ins` let it in.
-//! `alerts` tell people who are not looking.
+//! `alerts` tell people who are not looking. `peers` are the aggregators that share a store.
 
 mod alerts;
 mod api;
 mod change;
 mod clock;
 mod fleet;
+mod limits;
 mod link;
 mod live;
 mod meters;
+mod passes;
+mod peers;
 mod questions;
 mod roster;
 mod server;
@@ -21,13 +24,16 @@ mod sessions;
 mod sign_ins;
 mod store;
 mod tokens;
+mod upkeep;
 mod view;
 mod writer;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use adsum_model::digest::Digest;
 use adsum_model::freshness::Thresholds;
 use adsum_model::names::LocationName;
 use adsum_transport::{Channel, Tunnel};
@@ -42,33 +48,38 @@ use self::alerts::Alerting;
 pub use self::alerts::{
     AlertDelay, AlertRules, AlertSettings, InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys,
 };
-pub use self::api::{PublicAddress, openapi};
-use self::change::Change;
+pub use self::api::{PublicAddress, cpln_paths, openapi};
 pub use self::clock::{Clock, SystemClock};
 pub use self::fleet::{FleetFile, FleetFileError};
+pub use self::limits::Limits;
+use self::limits::{Guesses, Quota};
 use self::meters::Meters;
-use self::roster::{Location, Policy};
+use self::roster::Policy;
 pub use self::server::{Tls, TlsError};
 pub use self::sessions::SessionLimits;
 use self::store::{Archive, Store};
-pub use self::store::{Retention, StoreError};
+pub use self::store::{Backup, Database, InvalidDatabase, Retention, Storage, StoreError, back_up};
 use self::view::View;
 pub use self::writer::Unavailable;
-use self::writer::{Lane, Writer};
+use self::writer::Writer;
 
 /// How often the roster is checked for data that has aged a stage, alerts are judged, and their queues looked at.
 const TICK: Duration = Duration::from_millis(250);
 const STORE_RETRY: Duration = Duration::from_secs(1);
-const MAX_STREAMS: usize = 4_096;
+const MAX_STREAMS: u32 = 8_192;
 const PARTING: Duration = Duration::from_secs(2);
-const MAX_LINKS: usize = 16_384;
+const MAX_LINKS: u32 = 16_384;
+/// Room for a holder, its rivals, and the links of theirs that have yet to be found dead.
+const LINKS_PER_TOKEN: u32 = 64;
 /// The most bytes of messages being parsed or awaiting their commit, so that a fleet reconnecting at once takes turns.
 const MAX_BYTES_IN_HAND: usize = 4 * adsum_model::link::MAX_MESSAGE_BYTES;
 
 /// What an aggregator is told.
 pub struct Settings {
     /// Where it keeps its store.
-    pub data_dir: PathBuf,
+    pub storage: Storage,
+    /// `HOST:PORT` at which other aggregators of that store reach it, if not where it listens.
+    pub advertise: Option<String>,
     /// The org in its paths.
     pub org: String,
     /// When data turns silent, stale and expired.
@@ -77,6 +88,8 @@ pub struct Settings {
     pub retention: Retention,
     /// How many sessions may be open.
     pub session_limits: SessionLimits,
+    /// Its other limits.
+    pub limits: Limits,
     /// How clients reach it.
     pub public_address: PublicAddress,
     /// Which alerts fire, and where they go.
@@ -96,8 +109,12 @@ struct Core {
     fleet_file: Mutex<fleet::Following>,
     links: link::Registry,
     intake: Semaphore,
-    link_places: Arc<Semaphore>,
-    stream_places: Arc<Semaphore>,
+    own: Arc<peers::Own>,
+    advertise: Option<String>,
+    limits: Limits,
+    guesses: Guesses,
+    link_places: Quota,
+    stream_places: Quota,
     session_places: sessions::Places,
     tickets: sessions::Tickets,
     surveys: Arc<tokio::sync::Mutex<live::Surveys>>,
@@ -123,41 +140,55 @@ pub struct Aggregator(Arc<Core>);
 impl Aggregator {
     /// Opens the store and loads it.
     pub async fn start(settings: Settings) -> Result<Self, StoreError> {
-        let Settings { data_dir, org, thresholds, retention, session_limits, public_address, alerts, clock } = settings;
-        let mut store = Store::open(&data_dir, retention)?;
-        let mut view = View::default();
-        store.load(|change| view.restore(change))?;
+        let Settings { thresholds, limits, clock, .. } = settings;
+        let (mut store, view) = Store::open(settings.storage, settings.retention, &*clock).await?;
+        let (view, meters, mut alerting) =
+            (Arc::new(RwLock::new(view)), Meters::default(), Alerting::from(settings.alerts));
+        if let Some(Err(why)) = store.shared().map(|shared| alerting.post.fall_back_on(&shared.webhook_key)) {
+            return Err(StoreError::Key(why));
+        }
+        let terms = format!("{} {thresholds:?} {}", settings.org, alerting.terms());
+        let own = peers::Own::new(store.shared().is_some(), Digest::of(terms.as_bytes()).to_string().into());
 
+        store.take_turn(&view, &*clock).await?;
         let policy = Policy { thresholds, started: clock.now() };
-        let mut restarted = roster::after_restart(&view, &policy);
-        restarted.extend(store.open_sessions()?.into_iter().map(sessions::after_restart));
-        view.apply(store.commit(&restarted, policy.started)?, restarted);
+        let deserted = store.shared().is_none_or(|shared| shared.was_deserted);
+        let joining = peers::join(&own, &view.read(), &policy, deserted);
+        let last = store.commit(&joining, policy.started).await?;
+        view.write().apply(last, joining);
 
-        let (view, meters) = (Arc::new(RwLock::new(view)), Meters::default());
+        let more_streams = "close some, or raise the aggregator's --streams-per-token";
         let core = Arc::new(Core {
-            org,
+            org: settings.org,
             policy,
             archive: store.archive(),
             fleet_file: Mutex::default(),
-            writer: Writer::start(store, view.clone(), clock.clone(), meters.clone()),
+            writer: Writer::start(store, view.clone(), clock.clone(), meters.clone())?,
             clock,
             view,
             links: link::Registry::default(),
             intake: Semaphore::new(MAX_BYTES_IN_HAND),
-            link_places: Arc::new(Semaphore::new(MAX_LINKS)),
-            stream_places: Arc::new(Semaphore::new(MAX_STREAMS)),
-            session_places: sessions::Places::new(session_limits),
+            own: own.into(),
+            advertise: settings.advertise,
+            limits,
+            guesses: Guesses::new(limits.failed_sign_ins),
+            link_places: Quota::new("links", MAX_LINKS, LINKS_PER_TOKEN, "run one collector for each location"),
+            stream_places: Quota::new("streams", MAX_STREAMS, limits.streams_per_token, more_streams),
+            session_places: sessions::Places::new(settings.session_limits),
             tickets: sessions::Tickets::default(),
             surveys: Arc::default(),
-            public_address,
-            alerting: alerts.into(),
+            public_address: settings.public_address,
+            alerting,
             meters,
             tasks: TaskTracker::new(),
             parting: CancellationToken::new(),
             stopping: CancellationToken::new(),
         });
-        core.spawn(announce_ageing(core.clone()));
-        core.spawn(retry_failed_store(core.clone()));
+        core.spawn(upkeep::announce_ageing(core.clone()));
+        match core.own.is_shared {
+            true => core.spawn(peers::keep_beating(core.clone())),
+            false => core.spawn(upkeep::retry_failed_store(core.clone())),
+        }
         core.spawn(sign_ins::sweep(core.clone()));
         core.spawn(alerts::keep_judging(core.clone()));
         Ok(Self(core))
@@ -220,9 +251,18 @@ impl Aggregator {
 
     /// Starts serving on a socket, and sending alerts. Returns the URL at which a client on this machine finds it.
     pub fn listen(&self, listener: TcpListener, tls: Option<Tls>) -> String {
-        let url = server::local_url(&listener, tls.is_some());
-        alerts::delivery::start(&self.0, self.0.public_address.url.as_deref().unwrap_or(&url).trim_end_matches('/'));
-        self.0.spawn(server::serve(self.0.clone(), listener, tls));
+        let (core, local) = (self.0.clone(), server::local_authority(&listener));
+        let url = format!("{}://{local}", if tls.is_some() { "https" } else { "http" });
+        let certificate = tls.as_ref().map(|tls| &tls.certificate);
+        *core.own.address.lock() = Some(peers::Address::new(core.advertise.as_ref().unwrap_or(&local), certificate));
+        alerts::delivery::start(&core, core.public_address.url.as_deref().unwrap_or(&url).trim_end_matches('/'));
+        self.0.spawn(async move {
+            // The others must know the address before a link is held here. If this fails, the next pulse tells them.
+            if core.own.is_shared {
+                let _ = peers::beat(&core, HashMap::new()).await;
+            }
+            server::serve(core, listener, tls).await;
+        });
         url
     }
 
@@ -233,34 +273,9 @@ impl Aggregator {
         self.0.stopping.cancel();
         self.0.tasks.close();
         self.0.tasks.wait().await;
-        self.0.writer.stop().await;
-    }
-}
-
-/// Reads go by the clock, but a stream hears of ageing only through a numbered change.
-async fn announce_ageing(core: Arc<Core>) {
-    let policy = core.policy;
-    loop {
-        tokio::time::sleep(TICK).await;
-        let now = core.clock.now();
-        let due = core.view.read().locations().any(|location| location.has_aged(&policy, now));
-        if due {
-            // The writer reports a failure, and the next tick tries again.
-            let _ = core.writer.submit(Lane::Alone, move |view, now| (roster::age(view, &policy, now), ())).await;
+        if self.0.own.is_shared {
+            let _ = tokio::time::timeout(PARTING, peers::leave(&self.0)).await;
         }
-    }
-}
-
-/// Only a commit shows that a store is back, and an aggregator that is not ready may be sent nothing to commit.
-async fn retry_failed_store(core: Arc<Core>) {
-    let mut progress = core.writer.progress();
-    while progress.wait_for(|progress| progress.failure.is_some()).await.is_ok() {
-        tokio::time::sleep(STORE_RETRY).await;
-        let any_row_again = core.writer.submit(Lane::Alone, |view, _| {
-            let location = view.locations().next().map(|it| Change::Location(Location::clone(it).into()));
-            let row = location.or_else(|| Some(Change::Token(view.tokens().next()?.clone().into())));
-            (Vec::from_iter(row), ())
-        });
-        let _ = any_row_again.await;
+        self.0.writer.stop().await;
     }
 }

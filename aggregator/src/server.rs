@@ -1,12 +1,19 @@
 //! The one port: TLS, and deadlines that the web framework's own server lacks.
 
+use std::convert::Infallible;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::{Body, HttpBody};
+use axum::http::Request;
+use axum::response::Response;
+use futures::{FutureExt, StreamExt};
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use rustls::ServerConfig;
@@ -14,18 +21,18 @@ use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
+use crate::limits::{Connection, Connections};
 use crate::{Core, api};
 
-/// For a TLS handshake, and for the head of each request.
-const OPENING_DEADLINE: Duration = Duration::from_secs(15);
 /// Ends even a connection whose client never reads its answer. Websockets are not subject to it.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(600);
 const LAST_REQUEST_DEADLINE: Duration = Duration::from_secs(60);
-const MAX_CONNECTIONS: usize = 8_192;
+/// How long a request waits for what other aggregators have committed, before it is answered without.
+const CATCH_UP_DEADLINE: Duration = Duration::from_secs(1);
 
 /// A certificate and key that cannot be served.
 #[derive(Debug, thiserror::Error)]
@@ -47,7 +54,10 @@ pub enum TlsError {
 
 /// What is needed to serve TLS.
 #[derive(Clone)]
-pub struct Tls(TlsAcceptor);
+pub struct Tls {
+    acceptor: TlsAcceptor,
+    pub(crate) certificate: CertificateDer<'static>,
+}
 
 impl Tls {
     /// Reads a certificate chain and its key.
@@ -61,36 +71,41 @@ impl Tls {
         let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         let chain = chain.and_then(|chain| if chain.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(chain) });
         let chain = chain.map_err(|error| unreadable("--tls-cert", certificate, error))?;
+        let leaf = chain[0].clone();
         let key = PrivateKeyDer::from_pem_file(key).map_err(|error| unreadable("--tls-key", key, error))?;
         let mut config = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
             .map_err(TlsError::Unusable)?;
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
-        Ok(Self(Arc::new(config).into()))
+        Ok(Self { acceptor: Arc::new(config).into(), certificate: leaf })
     }
 }
 
-pub(crate) fn local_url(listener: &TcpListener, tls: bool) -> String {
+/// `HOST:PORT` for a client on this machine.
+pub(crate) fn local_authority(listener: &TcpListener) -> String {
     let mut address = listener.local_addr().unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    format!("{}://{address}", if tls { "https" } else { "http" })
+    address.to_string()
 }
 
 pub(crate) async fn serve(core: Arc<Core>, listener: TcpListener, tls: Option<Tls>) {
     let served = api::Served { address: listener.local_addr().ok(), tls: tls.is_some() };
-    let (router, places) = (api::router(core.clone(), served), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
-    while let Ok(place) = places.clone().acquire_owned().await {
+    let (router, connections) = (api::router(core.clone(), served), Connections::new(core.limits.connections));
+    loop {
         match listener.accept().await {
-            Ok((socket, _)) => {
-                let (router, tls) = (router.clone(), tls.clone());
+            Ok((socket, from)) => {
+                let Some(connection) = connections.admit().await else { continue };
+                let (router, from) = (TowerToHyperService::new(router.clone()), api::Remote(from.ip()));
+                let (client, tls) = (Client { core: core.clone(), router, connection, from }, tls.clone());
                 core.spawn(async move {
-                    connection(socket, router, tls).await;
-                    drop(place);
+                    client.connection.evicted.run_until_cancelled(client.serve(socket, tls)).await;
                 });
             }
+            // It is likely out of descriptors.
+            Err(_) if connections.evict_one() => tokio::task::yield_now().await,
             Err(error) => {
                 tracing::warn!("cannot accept a connection: {error}");
                 sleep(Duration::from_secs(1)).await;
@@ -99,25 +114,63 @@ pub(crate) async fn serve(core: Arc<Core>, listener: TcpListener, tls: Option<Tl
     }
 }
 
-async fn connection(socket: TcpStream, router: Router, tls: Option<Tls>) {
-    let _ = socket.set_nodelay(true);
-    match tls {
-        None => requests(socket, router).await,
-        Some(Tls(acceptor)) => match timeout(OPENING_DEADLINE, acceptor.accept(socket)).await {
-            Ok(Ok(socket)) => requests(socket, router).await,
-            Ok(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
-            Err(_) => tracing::debug!("a TLS handshake timed out"),
-        },
-    }
+struct Client {
+    core: Arc<Core>,
+    router: TowerToHyperService<Router>,
+    connection: Connection,
+    from: api::Remote,
 }
 
-async fn requests(socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, router: Router) {
-    let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(OPENING_DEADLINE).max_buf_size(64 << 10);
-    let connection = builder.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router)).with_upgrades();
-    let mut connection = std::pin::pin!(connection);
-    if timeout(CONNECTION_LIFETIME, connection.as_mut()).await.is_err() {
-        connection.as_mut().graceful_shutdown();
-        let _ = timeout(LAST_REQUEST_DEADLINE, connection).await;
+impl Client {
+    async fn serve(&self, socket: TcpStream, tls: Option<Tls>) {
+        let _ = socket.set_nodelay(true);
+        let Some(Tls { acceptor, .. }) = tls else { return self.requests(socket).await };
+        match timeout(self.core.limits.patience, acceptor.accept(socket)).await {
+            Ok(Ok(socket)) => self.requests(socket).await,
+            Ok(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
+            Err(_) => tracing::debug!("a TLS handshake timed out"),
+        }
+    }
+
+    async fn requests(&self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
+        let mut builder = http1::Builder::new();
+        builder.timer(TokioTimer::new()).header_read_timeout(self.core.limits.patience).max_buf_size(64 << 10);
+        let service = service_fn(|request| self.answer(request).boxed());
+        let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service).with_upgrades());
+        if timeout(CONNECTION_LIFETIME, connection.as_mut()).await.is_err() {
+            connection.as_mut().graceful_shutdown();
+            let _ = timeout(LAST_REQUEST_DEADLINE, connection).await;
+        }
+    }
+
+    async fn answer(&self, mut request: Request<Incoming>) -> Result<Response, Infallible> {
+        let (core, is_probe) = (&self.core, ["/healthz", "/readyz"].contains(&request.uri().path()));
+        self.connection.is_being_answered();
+        // So a token that was made or revoked through another aggregator counts at once, and no list goes back in time.
+        if core.own.is_shared && !is_probe && core.writer.failure().is_none() {
+            let _ = timeout(CATCH_UP_DEADLINE, core.writer.catch_up()).await;
+        }
+        request.extensions_mut().insert(self.from);
+        let (arriving, arrived) = oneshot::channel::<Infallible>();
+        let request = request.map(|body| match body.is_end_stream() {
+            true => Body::empty(),
+            false => {
+                self.connection.awaits_client();
+                // Whoever has read the body, or will not, drops it.
+                Body::from_stream(Body::new(body).into_data_stream().inspect(move |_| _ = &arriving))
+            }
+        });
+        let overdue = async {
+            if timeout(core.limits.patience, arrived).await.is_ok() {
+                self.connection.is_being_answered();
+                std::future::pending::<()>().await;
+            }
+        };
+        let response = tokio::select! {
+            response = self.router.call(request) => response,
+            () = overdue => Ok(api::too_slow(core.limits.patience)),
+        };
+        self.connection.awaits_client();
+        response
     }
 }

@@ -1,42 +1,58 @@
 //! The one path for all change: decide, commit, apply, publish.
 //!
-//! One thread owns the store. It commits at once when idle, and whatever queued up meanwhile forms the next batch.
+//! One thread owns the store. It commits at once when idle, and whatever queued up meanwhile forms the next batch. It
+//! also applies what other aggregators commit, and has always done so before it decides anything.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
 
 use crate::change::Change;
 use crate::clock::Clock;
 use crate::meters::Meters;
-use crate::store::Store;
+use crate::store::{Store, StoreError};
 use crate::view::View;
 
 const QUEUE: usize = 1_024;
 /// Bounds how long a batch keeps readers from the view.
 const BATCH: usize = 4_096;
 
-/// The store did not take a change, so it did not happen.
+/// The store did not take a change, or did not say that it had.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("the aggregator cannot write to its store ({0}); check its data folder and free disk space")]
+#[error("the aggregator cannot write to its store {0}")]
 pub struct Unavailable(String);
+
+impl Unavailable {
+    fn stopped() -> Self {
+        Self("(it is shutting down)".to_owned())
+    }
+}
+
+impl From<StoreError> for Unavailable {
+    fn from(error: StoreError) -> Self {
+        Self(error.in_public())
+    }
+}
 
 /// What a decision reads. Each is made against the view as it was before the batch, so a batch holds only
 /// decisions that cannot affect each other.
 pub(crate) enum Lane {
     Location(LocationName),
     Alone,
-    /// It reads nothing.
+    /// It reads nothing that another decision of this aggregator changes.
     Any,
 }
 
-type Confirm = Box<dyn FnOnce(Result<(), Unavailable>) + Send>;
-type Decide = Box<dyn FnOnce(&View, Timestamp) -> (Vec<Change>, Confirm) + Send>;
+type Outcome = Result<(), Unavailable>;
+type Confirm = Box<dyn FnOnce(Outcome) + Send>;
+/// It is told why, if there is no turn to decide in.
+type Decide = Box<dyn FnOnce(Result<(&View, Timestamp), Unavailable>) -> (Vec<Change>, Confirm) + Send>;
 
 enum Job {
     Change(Lane, Decide),
@@ -50,21 +66,44 @@ pub(crate) struct Progress {
     pub(crate) failure: Option<Unavailable>,
 }
 
+/// The numbered wishes for an up-to-date view. One reading of the store serves all that were made before it began.
+#[derive(Default)]
+struct Wishes {
+    made: AtomicU64,
+    wake: Notify,
+}
+
 pub(crate) struct Writer {
     jobs: mpsc::Sender<Job>,
     progress: watch::Receiver<Progress>,
+    publish: Weak<watch::Sender<Progress>>,
+    wishes: Arc<Wishes>,
+    /// The last wish that was served, and how that went.
+    served: watch::Receiver<(u64, Outcome)>,
 }
 
 impl Writer {
-    pub(crate) fn start(store: Store, view: Arc<RwLock<View>>, clock: Arc<dyn Clock>, meters: Meters) -> Self {
+    pub(crate) fn start(
+        mut store: Store,
+        view: Arc<RwLock<View>>,
+        clock: Arc<dyn Clock>,
+        meters: Meters,
+    ) -> Result<Self, StoreError> {
         let (jobs, queue) = mpsc::channel(QUEUE);
-        let (publish, progress) = watch::channel(Progress::default());
-        std::thread::spawn(move || {
-            Thread { store, view, clock, meters, publish: &publish }.run(queue);
+        let ((publish, progress), (serve, served)) = (watch::channel(Progress::default()), watch::channel((0, Ok(()))));
+        let (publish, wishes) = (Arc::new(publish), Arc::new(Wishes::default()));
+        let writer = Self { jobs, progress, publish: Arc::downgrade(&publish), wishes: wishes.clone(), served };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(StoreError::Thread)?;
+        store.prepare_to_move();
+        let work = move || {
+            runtime.block_on(Thread { store, view, clock, meters, publish: &publish, wishes, serve }.run(queue));
+            // A name lookup that hangs is not waited for.
+            runtime.shutdown_background();
             // Only now, with the store closed, may `stop` return.
             drop(publish);
-        });
-        Self { jobs, progress }
+        };
+        std::thread::Builder::new().name("writer".into()).spawn(work).map_err(StoreError::Thread)?;
+        Ok(writer)
     }
 
     /// Runs `decide`, and returns its result once its changes are committed and visible.
@@ -74,13 +113,12 @@ impl Writer {
         decide: impl FnOnce(&View, Timestamp) -> (Vec<Change>, T) + Send + 'static,
     ) -> Result<T, Unavailable> {
         let (reply, outcome) = oneshot::channel();
-        let decide: Decide = Box::new(|view, now| {
-            let (changes, result) = decide(view, now);
-            (changes, Box::new(|committed| drop(reply.send(committed.map(|()| result)))))
+        let decide: Decide = Box::new(|turn| match turn.map(|(view, now)| decide(view, now)) {
+            Ok((changes, result)) => (changes, Box::new(|committed| drop(reply.send(committed.map(|()| result))))),
+            Err(why) => (Vec::new(), Box::new(|_| drop(reply.send(Err(why))))),
         });
-        let stopped = || Unavailable("it is shutting down".to_owned());
-        self.jobs.send(Job::Change(lane, decide)).await.map_err(|_| stopped())?;
-        outcome.await.map_err(|_| stopped())?
+        self.jobs.send(Job::Change(lane, decide)).await.map_err(|_| Unavailable::stopped())?;
+        outcome.await.map_err(|_| Unavailable::stopped())?
     }
 
     /// The same, for a decision that can be to change nothing and say why.
@@ -96,9 +134,28 @@ impl Writer {
         self.submit(lane, decide).await
     }
 
+    /// Returns once the view holds all that any aggregator had committed before the call.
+    pub(crate) async fn catch_up(&self) -> Outcome {
+        let wish = self.wishes.made.fetch_add(1, Ordering::SeqCst) + 1;
+        self.wishes.wake.notify_one();
+        let mut served = self.served.clone();
+        let served = served.wait_for(|(last, _)| *last >= wish).await;
+        served.map_or(Err(Unavailable::stopped()), |served| served.1.clone())
+    }
+
+    /// A store that hangs reports no failure. This counts as one until the next commit.
+    pub(crate) fn report_hanging(&self) {
+        let why = Unavailable("(it does not answer in time); check its disk and its load".to_owned());
+        self.publish.upgrade().inspect(|publish| publish.send_modify(|progress| progress.fail(&why)));
+    }
+
     /// How many decisions wait for their turn.
     pub(crate) fn queued(&self) -> usize {
         QUEUE - self.jobs.capacity()
+    }
+
+    pub(crate) fn failure(&self) -> Option<Unavailable> {
+        self.progress.borrow().failure.clone()
     }
 
     pub(crate) fn progress(&self) -> watch::Receiver<Progress> {
@@ -111,23 +168,81 @@ impl Writer {
     }
 }
 
+impl Progress {
+    fn fail(&mut self, why: &Unavailable) {
+        if self.failure.replace(why.clone()).is_none() {
+            tracing::error!("{why}");
+        }
+    }
+}
+
 struct Thread<'a> {
     store: Store,
     view: Arc<RwLock<View>>,
     clock: Arc<dyn Clock>,
     meters: Meters,
     publish: &'a watch::Sender<Progress>,
+    wishes: Arc<Wishes>,
+    serve: watch::Sender<(u64, Outcome)>,
 }
 
 impl Thread<'_> {
-    fn run(mut self, mut queue: mpsc::Receiver<Job>) {
-        let mut next = queue.blocking_recv();
-        while matches!(next, Some(Job::Change(..))) {
-            let (mut changes, mut confirmations) = (Vec::new(), Vec::new());
+    async fn run(mut self, mut queue: mpsc::Receiver<Job>) {
+        let mut next = None;
+        loop {
+            next = match next {
+                Some(Job::Stop) => return,
+                Some(first) => self.batch(first, &mut queue).await,
+                None => self.idle(&mut queue).await,
+            };
+        }
+    }
+
+    /// Waits for a job, or follows the store once.
+    async fn idle(&mut self, queue: &mut mpsc::Receiver<Job>) -> Option<Job> {
+        tokio::select! {
+            biased;
+            job = queue.recv() => return job.or(Some(Job::Stop)),
+            () = self.store.news() => {}
+            () = self.wishes.wake.notified() => if self.wishes.made.load(Ordering::SeqCst) == self.serve.borrow().0 {
+                return None;
+            },
+        }
+        let _ = self.follow(false).await;
+        None
+    }
+
+    /// Applies what others have committed, with or without taking the turn to commit.
+    async fn follow(&mut self, take_turn: bool) -> Outcome {
+        let wishes = self.wishes.made.load(Ordering::SeqCst);
+        let followed = match take_turn {
+            true => self.store.take_turn(&self.view, &*self.clock).await,
+            false => self.store.catch_up(&self.view, &*self.clock).await,
+        };
+        let outcome = followed.map_err(Unavailable::from);
+        self.announce(outcome.as_ref().err(), false);
+        self.serve.send_if_modified(|served| std::mem::replace(served, (wishes, outcome.clone())).0 < wishes);
+        outcome
+    }
+
+    /// Returns the job that did not fit, if any.
+    async fn batch(&mut self, first: Job, queue: &mut mpsc::Receiver<Job>) -> Option<Job> {
+        let mut next = Some(first);
+        if let Err(why) = self.follow(true).await {
+            self.meters.commit_failures.inc();
+            // Each would otherwise wait out a deadline of its own.
+            while let Some(Job::Change(_, decide)) = next {
+                decide(Err(why.clone())).1(Ok(()));
+                next = queue.try_recv().ok();
+            }
+            return next;
+        }
+        let (mut changes, mut confirmations) = (Vec::new(), Vec::new());
+        {
             let (mut taken, mut closed) = (HashSet::new(), false);
             let (view, now) = (self.view.read(), self.clock.now());
             while let Some(Job::Change(lane, decide)) = next.take_if(|job| !closed && fits(job, &taken)) {
-                let (decided, confirm) = decide(&view, now);
+                let (decided, confirm) = decide(Ok((&view, now)));
                 changes.extend(decided);
                 confirmations.push(confirm);
                 closed = match lane {
@@ -137,37 +252,40 @@ impl Thread<'_> {
                 };
                 next = queue.try_recv().ok();
             }
-            drop(view);
-            let outcome = if changes.is_empty() { Ok(()) } else { self.commit(changes) };
-            confirmations.into_iter().for_each(|confirm| confirm(outcome.clone()));
-            next = next.or_else(|| queue.blocking_recv());
         }
+        let outcome = self.commit(changes).await;
+        confirmations.into_iter().for_each(|confirm| confirm(outcome.clone()));
+        next
     }
 
-    fn commit(&mut self, changes: Vec<Change>) -> Result<(), Unavailable> {
+    async fn commit(&mut self, changes: Vec<Change>) -> Outcome {
+        if changes.is_empty() {
+            self.store.pass().await;
+            return Ok(());
+        }
         let began = Instant::now();
-        let committed = self
-            .store
-            .commit(&changes, self.clock.now())
-            .map_err(|error| Unavailable(adsum_model::text::root_cause(&error)));
+        let committed = self.store.commit(&changes, self.clock.now()).await.map_err(Unavailable::from);
         self.meters.commit_duration.observe(began.elapsed().as_secs_f64());
         match &committed {
             Ok(_) => self.meters.changes.inc_by(changes.len() as u64),
             Err(_) => self.meters.commit_failures.inc(),
         };
-        let published = committed.map(|first| self.view.write().apply(first, changes));
+        let outcome = committed.map(|last| self.view.write().apply(last, changes));
+        self.announce(outcome.as_ref().err(), outcome.is_ok());
+        outcome
+    }
+
+    /// Only a commit ends a failure: a store that is full can still be read.
+    fn announce(&self, failure: Option<&Unavailable>, committed: bool) {
+        let published = self.view.read().feed.latest();
         self.publish.send_if_modified(|progress| {
-            let was = (progress.published, progress.failure.is_some());
-            match &published {
-                Err(failure) if !was.1 => tracing::error!("{failure}"),
-                Ok(_) if was.1 => tracing::info!("the store takes writes again"),
-                _ => {}
+            let was = (std::mem::replace(&mut progress.published, published), progress.failure.is_some());
+            failure.inspect(|why| progress.fail(why));
+            if progress.failure.take_if(|_| committed).is_some() {
+                tracing::info!("the store takes writes again");
             }
-            progress.published = published.clone().unwrap_or(was.0);
-            progress.failure = published.clone().err();
-            was != (progress.published, progress.failure.is_some())
+            was != (published, progress.failure.is_some())
         });
-        published.map(drop)
     }
 }
 

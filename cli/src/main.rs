@@ -1,5 +1,6 @@
 //! The one binary: client commands, and the two servers.
 
+mod backup;
 mod client;
 mod exit;
 mod inspect;
@@ -98,8 +99,11 @@ enum Command {
     /// Keep the records, and serve them
     #[command(after_help = "Examples:
   adsum aggregator --data-dir data --fleet-file fleet.yaml
-  adsum aggregator --listen 0.0.0.0:7410 --tls-cert tls.crt --tls-key tls.key")]
+  adsum aggregator --listen 0.0.0.0:7410 --tls-cert tls.crt --tls-key tls.key
+  adsum aggregator --database-url postgres://adsum@db.example.com/adsum")]
     Aggregator(servers::aggregator::Arguments),
+    /// Copy an aggregator's embedded store while it runs
+    Backup(backup::Arguments),
     /// Report one cluster to an aggregator
     #[command(after_help = "Examples:
   adsum collector --location eu-1 --endpoint https://adsum.example.com --token-file eu-1.token")]
@@ -142,6 +146,7 @@ impl Command {
             }
             Self::Token(arguments) => client::tokens::run(arguments).await,
             Self::Aggregator(arguments) => servers::aggregator::run(arguments).await,
+            Self::Backup(arguments) => backup::run(arguments),
             Self::Collector(arguments) => servers::collector::run(arguments).await,
         }
     }

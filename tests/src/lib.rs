@@ -8,6 +8,7 @@ pub mod postgres;
 pub mod process;
 pub mod proxy;
 pub mod receiver;
+pub mod relay;
 pub mod scripted;
 pub mod steady;
 pub mod tmux;

@@ -12,6 +12,38 @@ use crate::process::fixed_port;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/postgres");
 
+/// A new database, if `ADSUM_TEST_STORE=postgres` asks for the suites to be run on that store.
+pub fn database_under_test() -> Option<Database> {
+    let asked = std::env::var("ADSUM_TEST_STORE").unwrap_or("sqlite".into());
+    assert!(["sqlite", "postgres"].contains(&&*asked), "ADSUM_TEST_STORE is sqlite or postgres");
+    (asked == "postgres").then(Database::default)
+}
+
+/// An empty database on a server that the tests of this process share.
+pub struct Database(String);
+
+impl Default for Database {
+    fn default() -> Self {
+        Self(Postgres::shared().create_database())
+    }
+}
+
+impl Database {
+    pub fn url(&self) -> String {
+        Postgres::shared().url(&self.0)
+    }
+
+    #[track_caller]
+    pub fn sql(&self, statements: &str) -> String {
+        Postgres::shared().sql(&self.0, statements)
+    }
+
+    /// All that it holds.
+    pub fn dump(&self) -> String {
+        String::from_utf8(Postgres::shared().program("pg_dump").arg(&self.0).output().unwrap().stdout).unwrap()
+    }
+}
+
 /// A running server. It ends when this is dropped, or when this process does.
 pub struct Postgres {
     script: Child,
@@ -45,8 +77,7 @@ impl Postgres {
         (server, seen_from_here)
     }
 
-    /// The one for all tests that only need a database.
-    pub fn shared() -> &'static Self {
+    fn shared() -> &'static Self {
         static SHARED: LazyLock<Postgres> = LazyLock::new(Postgres::start);
         &SHARED
     }

@@ -43,8 +43,13 @@ fn answer(request: reqwest::RequestBuilder) -> Option<String> {
     runtime.block_on(async { request.send().await.ok()?.error_for_status().ok()?.text().await.ok() })
 }
 
+/// For plain HTTP on loopback.
+fn http() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
 fn fetch(url: &str) -> Option<String> {
-    answer(reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap().get(url))
+    answer(http().get(url))
 }
 
 /// The value of one series, written with its labels.

@@ -8,7 +8,7 @@ use adsum_model::api::ErrorBody;
 use adsum_model::link::MAX_MESSAGE_BYTES;
 use adsum_model::text::{json_fault, root_cause, scrub};
 use reqwest::header::{CONNECTION, HeaderMap, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
-use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Upgraded, Url};
+use reqwest::{Certificate, ClientBuilder, Method, RequestBuilder, Response, StatusCode, Upgraded, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,6 +21,8 @@ use crate::tunnel::Tunnel;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 const ANSWER_DEADLINE: Duration = Duration::from_secs(30);
+/// Less than the aggregator allows, or a request could meet its closing of the connection.
+const IDLE_DEADLINE: Duration = Duration::from_secs(10);
 const MAX_BODY_BYTES: usize = 256 << 20;
 
 /// Where a token comes from.
@@ -122,6 +124,20 @@ pub fn upgrade_headers() -> HeaderMap {
     headers.into_iter().filter_map(|(name, value)| Some((name, value.parse().ok()?))).collect()
 }
 
+fn client() -> ClientBuilder {
+    let http = reqwest::Client::builder()
+        .http1_only()
+        .user_agent(concat!("adsum/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_DEADLINE)
+        .read_timeout(ANSWER_DEADLINE)
+        .pool_idle_timeout(IDLE_DEADLINE)
+        .redirect(reqwest::redirect::Policy::none());
+    // The default would cut a session whose reader has paused for 30 s. Our own pings find a dead peer.
+    #[cfg(target_os = "linux")]
+    let http = http.tcp_user_timeout(None);
+    http
+}
+
 /// An aggregator.
 #[derive(Clone, Debug)]
 pub struct Endpoint {
@@ -138,17 +154,7 @@ impl Endpoint {
         })?;
         settings.token.read()?;
 
-        let mut http = reqwest::Client::builder()
-            .http1_only()
-            .user_agent(concat!("adsum/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_DEADLINE)
-            .read_timeout(ANSWER_DEADLINE)
-            .redirect(reqwest::redirect::Policy::none());
-        // The default would cut a session whose reader has paused for 30 s. Our own pings find a dead peer.
-        #[cfg(target_os = "linux")]
-        {
-            http = http.tcp_user_timeout(None);
-        }
+        let mut http = client();
         if url.scheme() == "http" {
             if !url.host_str().is_some_and(is_loopback) && !settings.allow_plaintext {
                 let fix = "use https, or pass --allow-plaintext on a network that you trust";
@@ -163,6 +169,12 @@ impl Endpoint {
             .build()
             .map_err(|error| setting(format!("cannot set up TLS: {}; check --ca-file", root_cause(&error))))?;
         Ok(Self { base: url.as_str().trim_end_matches('/').to_owned(), token: settings.token, http })
+    }
+
+    /// Another aggregator, past any proxy, and with TLS as the caller has set it up.
+    pub fn direct(url: &str, token: SecretString, tls: rustls::ClientConfig) -> Result<Self, EndpointError> {
+        let http = client().no_proxy().tls_backend_preconfigured(tls).build().map_err(|it| setting(root_cause(&it)))?;
+        Ok(Self { base: url.to_owned(), token: TokenSource::Value(token), http })
     }
 
     /// GETs JSON.
@@ -200,7 +212,8 @@ impl Endpoint {
         self.json(self.request(Method::DELETE, path)?).await
     }
 
-    async fn upgrade(&self, path: &str, query: &impl Serialize) -> Result<Upgraded, EndpointError> {
+    /// Opens a websocket, and returns its bare connection.
+    pub async fn upgrade(&self, path: &str, query: &impl Serialize) -> Result<Upgraded, EndpointError> {
         let request = self.request(Method::GET, path)?.query(query).headers(upgrade_headers());
         let response = self.send(request, StatusCode::is_informational).await?;
         response.upgrade().await.map_err(|error| self.unreachable(&error))

@@ -11,7 +11,7 @@ pub use self::endpoint::{
     Endpoint, EndpointError, EndpointSettings, TokenSource, base_url, is_loopback, read_roots, same_address,
     upgrade_headers,
 };
-pub use self::tunnel::{CHUNK_BYTES, Inlet, MAX_PACKET_BYTES, Outlet, Packet, Side, Tunnel};
+pub use self::tunnel::{CHUNK_BYTES, Inlet, MAX_PACKET_BYTES, Outlet, Packet, Side, Tunnel, splice};
 
 /// The content type of either server's metrics.
 pub const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

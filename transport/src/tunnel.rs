@@ -4,12 +4,14 @@
 //! tell quiet from dead. Silence counts only while an end is waiting to read, so back-pressure is never taken for it.
 
 use std::collections::VecDeque;
+use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::future::{self, Either};
 use futures::stream::BoxStream;
 use futures::{Sink, SinkExt, StreamExt};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::WebSocketStream;
@@ -28,6 +30,8 @@ const PING_EVERY: Duration = Duration::from_secs(5);
 const QUEUE: usize = 8;
 /// The time that a peer which can no longer be heard gets to read a last message.
 const GRACE: Duration = Duration::from_secs(1);
+/// How long one direction of a [`splice`] may outlast the other.
+const LINGER: Duration = Duration::from_secs(30);
 
 /// One message.
 #[derive(Clone, Debug, PartialEq)]
@@ -140,6 +144,20 @@ impl Tunnel {
             () = sending => {}
             () = draining => {}
         }
+    }
+}
+
+/// Joins two bare connections of one tunnel. Its ends ping through this, and hang up on a peer that is dead.
+pub async fn splice(one: impl AsyncRead + AsyncWrite, other: impl AsyncRead + AsyncWrite) {
+    async fn carry(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin) {
+        let _ = tokio::io::copy_buf(&mut BufReader::with_capacity(CHUNK_BYTES, from), &mut to).await;
+        let _ = timeout(LINGER, to.shutdown()).await;
+    }
+    let ((from_one, to_one), (from_other, to_other)) = (tokio::io::split(one), tokio::io::split(other));
+    let (there, back) = (pin!(carry(from_one, to_other)), pin!(carry(from_other, to_one)));
+    match future::select(there, back).await {
+        Either::Left((_, rest)) => drop(timeout(LINGER, rest).await),
+        Either::Right((_, rest)) => drop(timeout(LINGER, rest).await),
     }
 }
 

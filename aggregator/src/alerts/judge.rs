@@ -42,14 +42,14 @@ pub(super) struct Judge {
 }
 
 impl Judge {
-    pub(super) fn new(view: &View, policy: Policy) -> Self {
+    pub(super) fn new(policy: Policy) -> Self {
         Self {
             policy,
             not_before: policy.started + policy.thresholds.startup_grace(),
             arrivals: Arrivals::default(),
             onsets: Onsets::default(),
             well_since: HashMap::new(),
-            numbering: Numbering::after(&view.ledger),
+            numbering: Numbering::default(),
         }
     }
 
@@ -81,6 +81,7 @@ impl Judge {
             revised.entry(episode.id.clone()).or_insert_with(|| episode.clone());
         }
         let mut changes = Vec::new();
+        self.numbering.pass(ledger);
         for mut episode in revised.into_values() {
             let alert = || reading::in_full(view, &episode, now);
             let (told, deliveries) =

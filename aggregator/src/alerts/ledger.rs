@@ -33,12 +33,15 @@ pub(crate) struct Ledger {
     pub(super) silences: BTreeMap<Text, StoredSilence>,
     /// By their numbers. No queue is empty.
     pub(super) queues: BTreeMap<ReceiverId, BTreeMap<u64, Arc<Delivery>>>,
+    /// Counts the changes to episodes.
+    pub(super) revision: u64,
 }
 
 impl Ledger {
     pub(crate) fn apply(&mut self, change: AlertChange) {
         match change {
             AlertChange::Episode(episode) => {
+                self.revision += 1;
                 self.open.remove(&episode.id);
                 let shelf = if episode.resolved.is_some() { &mut self.resolved } else { &mut self.open };
                 shelf.insert(episode.id.clone(), episode);

@@ -15,6 +15,7 @@ pub(crate) mod silences;
 mod symptoms;
 mod wording;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -29,6 +30,7 @@ use self::judge::Judge;
 pub(crate) use self::ledger::{AlertChange, Ledger};
 pub use self::rules::{AlertDelay, AlertRules};
 use self::symptoms::Symptom;
+use crate::view::View;
 use crate::writer::Lane;
 use crate::{Core, TICK};
 
@@ -67,36 +69,61 @@ impl From<AlertSettings> for Alerting {
 }
 
 impl Alerting {
+    /// What must be the same for all aggregators of a store.
+    pub(crate) fn terms(&self) -> String {
+        format!("{:?} {:?}", self.rules, BTreeSet::from_iter(self.post.routes.iter().map(|route| &route.id)))
+    }
+
     pub(crate) fn findings(&self) -> Arc<Findings> {
         self.findings.lock().clone()
     }
 }
 
-/// This is the only task that changes episodes, so it decides away from the writer's thread.
+/// Only the leader's rounds are committed. The others judge too, to list what is about to fire and to take over with
+/// their delays already running.
+///
+/// A round is made away from the writer's thread, and dropped if the episodes have changed by its turn.
 pub(crate) async fn keep_judging(core: Arc<Core>) {
-    let mut judge = Judge::new(&core.view.read(), core.policy);
+    let mut judge = Judge::new(core.policy);
     let absence = (core.policy.thresholds.silent_after() / 2).max(SHORTEST_ABSENCE);
     let mut last_round = SystemTime::now();
     loop {
         let (now, began) = (core.clock.now(), Instant::now());
         // A process that was frozen, or could store no heartbeat, has been as deaf as one that was not running.
         let was_away = std::mem::replace(&mut last_round, SystemTime::now()).elapsed().is_ok_and(|it| it > absence);
-        let store_is_away = core.writer.progress().borrow().failure.is_some();
+        let store_is_away = core.writer.failure().is_some();
         if was_away || store_is_away {
             judge.wake(now);
         }
-        let (changes, held) = judge.round(&core.view.read(), &core.alerting, now);
+        let (changes, held, news, basis) = {
+            let view = core.view.read();
+            let (mut changes, held) = judge.round(&view, &core.alerting, now);
+            changes.retain(|_| view.peers.is_led_by(core.own.id));
+            let news = reading::news(&view, &changes, now);
+            (changes, held, news, (view.generation, view.ledger.revision))
+        };
         let rest = TICK.max(began.elapsed() * THRIFT).min(absence / 2);
-        let news = reading::news(&core.view.read(), &changes, now);
-        let changes: Vec<_> = changes.into_iter().map(Into::into).collect();
-        // Even with no changes: a disk that hangs holds up heartbeats and reports no failure, so it must hold up this too.
-        let committed = core.writer.submit(Lane::Any, |_, _| (changes, ())).await.is_ok();
-        if committed && !store_is_away {
+        if commit(&core, changes, basis).await && !store_is_away {
             news.iter().for_each(log);
             *core.alerting.findings.lock() = Arc::new(Findings { at: Some(now), held });
         }
         tokio::time::sleep(rest).await;
     }
+}
+
+/// Says whether the round stands.
+async fn commit(core: &Core, changes: Vec<AlertChange>, basis: (u32, u64)) -> bool {
+    if changes.is_empty() {
+        // A disk that hangs holds up heartbeats and reports no failure, so it must hold up this too.
+        return core.writer.catch_up().await.is_ok();
+    }
+    let own = core.own.id;
+    let decide =
+        move |view: &View, _| match view.peers.is_led_by(own) && (view.generation, view.ledger.revision) == basis {
+            true => (changes.into_iter().map(Into::into).collect(), true),
+            false => (Vec::new(), false),
+        };
+    core.writer.submit(Lane::Any, decide).await.unwrap_or(false)
 }
 
 fn log(Alert { id, kind, location, status, message, .. }: &Alert) {

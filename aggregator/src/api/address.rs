@@ -1,6 +1,6 @@
 //! The address by which a client knows the aggregator, through whatever proxies.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use adsum_transport::is_loopback;
@@ -26,6 +26,34 @@ pub struct PublicAddress {
 pub(crate) struct Served {
     pub(crate) address: Option<SocketAddr>,
     pub(crate) tls: bool,
+}
+
+/// The other end of a request's connection.
+#[derive(Clone, Copy)]
+pub(crate) struct Remote(pub(crate) IpAddr);
+
+/// The address that a request came from. Only a proxy that is known to be in front is believed, and only in what it
+/// added itself, which is last.
+#[derive(Clone, Copy)]
+pub(super) struct Sender(pub(super) IpAddr);
+
+impl Sender {
+    pub(super) fn of(parts: &Parts, core: &Core) -> Self {
+        let last_line = parts.headers.get_all("x-forwarded-for").into_iter().next_back();
+        let said = last_line.filter(|_| core.public_address.behind_tls_proxy).and_then(|line| {
+            let last = line.to_str().ok()?.rsplit(',').next()?.trim();
+            last.parse().or_else(|_| last.parse().map(|it: SocketAddr| it.ip())).ok()
+        });
+        Self(said.or(parts.extensions.get().map(|Remote(address)| *address)).unwrap_or(Ipv4Addr::UNSPECIFIED.into()))
+    }
+}
+
+impl FromRequestParts<Arc<Core>> for Sender {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
+        Ok(Self::of(parts, core))
+    }
 }
 
 /// The URL by which this request's client knows the aggregator.

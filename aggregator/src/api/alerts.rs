@@ -68,9 +68,9 @@ pub(super) async fn list(
 /// An empty list must not pass for good news while nothing could fire.
 fn fault(core: &Core, judged: Option<Timestamp>, now: Timestamp) -> Option<String> {
     let idle = now.since(judged.unwrap_or(core.policy.started));
-    let why = core.writer.progress().borrow().failure.as_ref().map(ToString::to_string).or_else(|| {
+    let why = core.writer.failure().as_ref().map(ToString::to_string).or_else(|| {
         let is_stuck = idle > core.policy.thresholds.startup_grace();
-        is_stuck.then(|| format!("they last were {} ago; check the aggregator's disk", short_age(idle)))
+        is_stuck.then(|| format!("they last were {} ago; check the aggregator's store", short_age(idle)))
     });
     why.map(|why| format!("alerts are not being judged: {why}"))
 }

@@ -9,8 +9,10 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};
 use tokio_util::sync::CancellationToken;
 
+use super::address::Sender;
 use super::browser;
 use super::error::ApiError;
+use crate::limits::TooManyGuesses;
 use crate::sign_ins::{self, Form};
 use crate::tokens::StoredToken;
 use crate::{Core, tokens};
@@ -29,18 +31,23 @@ impl Caller {
 }
 
 /// The token that a secret is, even if it has been revoked.
-pub(super) fn identify(core: &Core, secret: &str) -> Option<StoredToken> {
-    core.view.read().token(&tokens::hash(secret.trim())).cloned()
+pub(super) fn identify(core: &Core, secret: &str, Sender(from): Sender) -> Result<Option<StoredToken>, TooManyGuesses> {
+    let found = core.view.read().token(&tokens::hash(secret.trim())).cloned();
+    core.guesses.note(from, secret.trim(), found.is_some(), core.clock.now()).map(|()| found)
+}
+
+fn bearer_secret(parts: &Parts) -> Result<&str, ApiError> {
+    let header = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret).ok_or_else(|| {
+        let message = "this route needs a token; send it as `Authorization: Bearer TOKEN`";
+        ApiError::new(StatusCode::UNAUTHORIZED, "token_missing", message)
+    })
 }
 
 fn bearer(parts: &Parts, core: &Core) -> Result<StoredToken, ApiError> {
-    let unauthorized = |code, message| ApiError::new(StatusCode::UNAUTHORIZED, code, message);
-    let header = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let (_, secret) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(|| {
-        unauthorized("token_missing", "this route needs a token; send it as `Authorization: Bearer TOKEN`")
-    })?;
-    identify(core, secret).ok_or_else(|| {
-        unauthorized("token_unknown", "this aggregator does not know the token; check ADSUM_TOKEN or --token-file")
+    identify(core, bearer_secret(parts)?, Sender::of(parts, core))?.ok_or_else(|| {
+        let message = "this aggregator does not know the token; check ADSUM_TOKEN or --token-file";
+        ApiError::new(StatusCode::UNAUTHORIZED, "token_unknown", message)
     })
 }
 
@@ -96,5 +103,18 @@ impl FromRequestParts<Arc<Core>> for Anyone {
 
     async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
         bearer_or_cookie(parts, core).map(Self)
+    }
+}
+
+/// Another aggregator of the same store. No token will do, since what it may ask has been authorised and audited already.
+pub(super) struct OtherAggregator;
+
+impl FromRequestParts<Arc<Core>> for OtherAggregator {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
+        let admitted = core.view.read().peers.admit(bearer_secret(parts)?);
+        let message = "this route is only for the aggregators that share this one's database";
+        admitted.then_some(Self).ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "token_unknown", message))
     }
 }

@@ -1,6 +1,7 @@
 //! The one place where a failure becomes HTTP.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use adsum_model::api::ErrorBody;
 use adsum_model::gate::InvalidTerms;
@@ -20,6 +21,7 @@ use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
 use crate::alerts::silences::BadSilence;
 use crate::fleet::admin::Declined;
+use crate::limits::TooManyGuesses;
 use crate::sign_ins::Refused;
 use crate::tokens;
 use crate::view::BadFilter;
@@ -50,9 +52,14 @@ impl ApiError {
         Self::new(StatusCode::METHOD_NOT_ALLOWED, "read_only", message)
     }
 
-    pub(super) fn too_many_sockets() -> Self {
-        let message = "the aggregator is at its limit of websockets; try later";
-        Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_connections", message)
+    fn too_large() -> Self {
+        let (usual, pins) = (super::MAX_BODY_BYTES >> 10, super::MAX_PINS_BYTES >> 20);
+        let message = format!("the request's body is over the limit of {usual} KiB, or {pins} MiB for the gate's pins");
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+    }
+
+    pub(super) fn too_many_sockets(why: String) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_connections", why)
     }
 
     pub(super) fn no_room(why: Refusal) -> Self {
@@ -66,6 +73,12 @@ impl ApiError {
     pub(super) fn revoked() -> Self {
         Self::new(StatusCode::UNAUTHORIZED, "token_revoked", tokens::REVOKED)
     }
+}
+
+/// For a request whose body has not come in time.
+pub(crate) fn too_slow(patience: Duration) -> Response {
+    let message = format!("the request's body did not arrive within {} s", patience.as_secs_f32());
+    ApiError::new(StatusCode::REQUEST_TIMEOUT, "too_slow", message).into_response()
 }
 
 impl IntoResponse for ApiError {
@@ -90,6 +103,12 @@ impl utoipa::IntoResponses for ApiError {
 impl From<Unavailable> for ApiError {
     fn from(error: Unavailable) -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error.to_string())
+    }
+}
+
+impl From<TooManyGuesses> for ApiError {
+    fn from(error: TooManyGuesses) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_failures", error.to_string())
     }
 }
 
@@ -153,7 +172,10 @@ macro_rules! from_rejections {
     ($($rejection:ty),*) => {$(
         impl From<$rejection> for ApiError {
             fn from(rejection: $rejection) -> Self {
-                Self::new(rejection.status(), "bad_request", scrub(&rejection.body_text()))
+                match rejection.status() {
+                    StatusCode::PAYLOAD_TOO_LARGE => Self::too_large(),
+                    status => Self::new(status, "bad_request", scrub(&rejection.body_text())),
+                }
             }
         }
     )*};

@@ -190,7 +190,7 @@ pub(super) async fn ask_for_replicas(
         ApiError::new(StatusCode::CONFLICT, "location_unavailable", format!("cannot ask {location}: {}", scrub(why)))
     };
     let question = Question { replicas: Some(key), ..Question::default() };
-    let reply = core.links.ask(location, LISTS_REPLICAS, question, REPLICAS_DEADLINE).await;
+    let reply = crate::link::ask(core, location, LISTS_REPLICAS, question, REPLICAS_DEADLINE).await;
     let reply = reply.map_err(|why| unanswered(&why.to_string()))?;
     reply.replicas.ok_or_else(|| unanswered(reply.error.as_deref().unwrap_or("its collector gave no list")))
 }

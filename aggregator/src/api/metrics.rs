@@ -23,7 +23,7 @@ use crate::alerts::{reading, silences};
 use crate::meters::Meters;
 use crate::questions::locations::summary;
 use crate::view::{Selection, View};
-use crate::{Core, MAX_BYTES_IN_HAND, MAX_LINKS, MAX_STREAMS};
+use crate::{Core, MAX_BYTES_IN_HAND};
 
 /// The encoder does not escape, so a value is only ever a checked name or a word of ours.
 type Labels = Vec<(&'static str, String)>;
@@ -164,16 +164,20 @@ impl Scrape<'_> {
             core.policy.started.since(Timestamp::default()),
         );
         self.seconds("alerts_judged_age_seconds", "Time since alerts were last judged", self.now.since(judged));
-        self.gauge(
-            "store_writable",
-            "Whether the store takes writes",
-            core.writer.progress().borrow().failure.is_none(),
-        );
+        self.gauge("store_writable", "Whether the store takes writes", core.writer.failure().is_none());
         self.gauge("writer_queue", "Decisions that wait for the store", core.writer.queued());
         let in_hand = MAX_BYTES_IN_HAND - core.intake.available_permits();
         self.gauge("intake_bytes", "Collectors' messages that are being parsed, or await their commit", in_hand);
-        self.gauge("links", "Open links of collectors", MAX_LINKS - core.link_places.available_permits());
-        self.gauge("streams", "Open watches and consoles", MAX_STREAMS - core.stream_places.available_permits());
+        self.gauge("links", "Open links of collectors", core.link_places.in_use());
+        self.gauge("streams", "Open watches and consoles", core.stream_places.in_use());
+        self.gauge("aggregators", "Running aggregators of this store, this one included", self.view.peers.all().len());
+        self.gauge(
+            "leader",
+            "Whether this aggregator is the one that sends alerts",
+            self.view.peers.is_led_by(core.own.id),
+        );
+        let at_odds = core.own.is_at_odds(self.view);
+        self.gauge("aggregators_differ", "Whether another has other thresholds, alert rules or receivers", at_odds);
     }
 
     fn receivers(&mut self) {

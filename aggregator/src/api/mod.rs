@@ -11,6 +11,7 @@ mod fleet;
 mod live;
 mod locations;
 mod metrics;
+mod peers;
 mod questions;
 mod records;
 mod sessions;
@@ -23,6 +24,7 @@ mod upgrade;
 use std::sync::Arc;
 
 use adsum_model::api::{StreamMessage, Subscription};
+use adsum_model::link::MAX_MESSAGE_BYTES;
 use adsum_model::session::Picked;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, StatusCode, Uri};
@@ -33,9 +35,10 @@ use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
 use utoipa_axum::routes;
 
 pub use self::address::PublicAddress;
-pub(crate) use self::address::Served;
+pub(crate) use self::address::{Remote, Served};
 use self::auth::Reader;
 use self::error::ApiError;
+pub(crate) use self::error::too_slow;
 use crate::Core;
 
 const MAX_BODY_BYTES: usize = 64 << 10;
@@ -89,6 +92,8 @@ fn documented() -> OpenApiRouter<Arc<Core>> {
         .routes(routes!(sockets::live))
         .routes(routes!(sockets::link))
         .routes(routes!(sessions::dial_back))
+        .routes(routes!(peers::ask).layer(DefaultBodyLimit::max(MAX_MESSAGE_BYTES)))
+        .routes(routes!(peers::tunnel))
         .routes(routes!(metrics::scrape))
         .routes(routes!(description))
         .routes(routes!(health))
@@ -98,6 +103,11 @@ fn documented() -> OpenApiRouter<Arc<Core>> {
 /// The OpenAPI document.
 pub fn openapi() -> utoipa::openapi::OpenApi {
     documented().into_openapi()
+}
+
+/// The paths that are served for the `cpln` CLI alone, and are not in that document.
+pub fn cpln_paths() -> impl Iterator<Item = String> {
+    cpln::table().into_iter().map(|(path, _)| path)
 }
 
 pub(crate) fn router(core: Arc<Core>, served: Served) -> Router {

@@ -6,11 +6,13 @@ use adsum_model::api::{AuditLog, Filter};
 use adsum_model::link::Refusal;
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::session::{FromReplica, ToReplica, code};
-use adsum_transport::{Packet, Side, Tunnel};
+use adsum_transport::{EndpointError, Packet, Side, Tunnel, splice};
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
 use axum::response::Response;
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 use utoipa::IntoParams;
 
 use super::Shared;
@@ -20,7 +22,7 @@ use super::questions::Period;
 use super::records::LocationPath;
 use super::upgrade::Upgrade;
 use crate::Core;
-use crate::sessions::{Attempt, FarEnd, Session, first_message, part};
+use crate::sessions::{Attempt, FarEnd, Session, first_message, issuer, part};
 use crate::store::AuditSearch;
 use crate::tokens::StoredToken;
 use crate::view::Selection;
@@ -93,12 +95,39 @@ pub(super) async fn dial_back(
     Checked(Query(Ticket { ticket })): Checked<Query<Ticket>>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
-    let session = caller.grant.locations.first().and_then(|location| core.tickets.redeem(&ticket, location));
-    let session =
-        session.ok_or_else(|| ApiError::not_found("the ticket is used, has expired, or is another location's"))?;
+    let location = caller.grant.locations.first().ok_or_else(bad_ticket)?;
+    let Some(other) = issuer(&ticket).filter(|issuer| *issuer != core.own.id) else {
+        return hand_over(&core, &ticket, location, caller.ended, upgrade);
+    };
+    let endpoint = core.own.reach.endpoint(&core.view.read().peers, other).map_err(|_| bad_ticket())?;
+    let query = [("ticket", ticket.as_str()), ("location", location.as_str())];
+    let onward = endpoint.upgrade("/v1/peer/tunnel", &query).await.map_err(|error| match error {
+        EndpointError::Refused(refusal) if refusal.status == 404 => ApiError(refusal),
+        other => {
+            let why = format!("the session is at another aggregator, whose --advertise-address may be wrong: {other}");
+            ApiError::new(StatusCode::BAD_GATEWAY, "peer_unreachable", why)
+        }
+    })?;
     Ok(upgrade.then(async move |connection| {
-        let _ =
-            session.send(FarEnd { tunnel: Tunnel::over(connection, Side::Server).await, token_ended: caller.ended });
+        caller.ended.run_until_cancelled(splice(connection, onward)).await;
+    }))
+}
+
+fn bad_ticket() -> ApiError {
+    ApiError::not_found("the ticket is used, has expired, or is another location's")
+}
+
+/// Gives a collector's websocket to the session of this aggregator that waits for it.
+pub(super) fn hand_over(
+    core: &Core,
+    ticket: &str,
+    location: &LocationName,
+    token_ended: CancellationToken,
+    upgrade: Upgrade,
+) -> Result<Response, ApiError> {
+    let session = core.tickets.redeem(ticket, location).ok_or_else(bad_ticket)?;
+    Ok(upgrade.then(async move |connection| {
+        let _ = session.send(FarEnd { tunnel: Tunnel::over(connection, Side::Server).await, token_ended });
     }))
 }
 
@@ -131,8 +160,7 @@ pub(super) async fn audit(
     let locations = selection.location_names().map(Iterator::collect);
     let search = AuditSearch { token, name, namespaces: selection.namespaces(), locations };
     let (time, kept) = (core.clock.now(), core.archive.retention.audit_age);
-    let reading =
-        core.archive.page(period.window(time, kept)?, move |database, window| search.newest(database, window));
+    let reading = core.archive.audit(search, period.window(time, kept)?);
     let (items, next) = reading.await.map_err(|why| ApiError::unreadable("the audit log", &why))?;
     Ok(Json(AuditLog { items, time, next }))
 }

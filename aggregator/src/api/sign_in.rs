@@ -9,8 +9,8 @@ use axum::extract::rejection::JsonRejection;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 
 use super::Shared;
-use super::address::Base;
-use super::auth::Reader;
+use super::address::{Base, Sender};
+use super::auth::{Reader, identify};
 use super::browser::{OwnOrigin, cookies};
 use super::error::ApiError;
 use crate::sign_ins::{self, Form, Proof};
@@ -44,12 +44,15 @@ pub(super) async fn link(
 pub(super) async fn sign_in(
     origin: OwnOrigin,
     State(core): Shared,
+    sender: Sender,
     headers: HeaderMap,
     body: Result<Json<SignInRequest>, JsonRejection>,
 ) -> Result<(SetCookie, Json<Token>), ApiError> {
     // The parser's own words could quote the secret.
     let proof = match body {
-        Ok(Json(SignInRequest { token: Some(token), code: None })) => Proof::Token(token),
+        Ok(Json(SignInRequest { token: Some(token), code: None })) => {
+            identify(&core, &token, sender).map(|_| Proof::Token(token))?
+        }
         Ok(Json(SignInRequest { token: None, code: Some(code) })) => Proof::Code(code),
         _ => return Err(ApiError::bad_request("send a JSON object with either `token` or `code`")),
     };

@@ -9,13 +9,13 @@ use axum::extract::ws::Message;
 use axum::extract::{Query, State, WebSocketUpgrade};
 use axum::response::Response;
 use serde::Deserialize;
-use tokio::sync::Semaphore;
 use utoipa::IntoParams;
 
 use super::auth::{Collector, Reader};
 use super::error::{ApiError, Checked};
 use super::{Shared, stream};
 use crate::Core;
+use crate::limits::Share;
 use crate::view::Selection;
 
 /// A stream's client has nothing to say.
@@ -46,7 +46,7 @@ pub(super) async fn watch(
     Checked(upgrade): Checked<WebSocketUpgrade>,
 ) -> Result<Response, ApiError> {
     let selection = Selection::new(&filter, caller.grant, &core.view.read())?;
-    accept(upgrade, MAX_STREAM_INPUT_BYTES, core.stream_places.clone(), core, |core, channel| {
+    accept(upgrade, MAX_STREAM_INPUT_BYTES, core.stream_places.take(caller.hash), core, |core, channel| {
         stream::serve(core, channel, selection, cursor, caller.ended)
     })
 }
@@ -64,7 +64,7 @@ pub(super) async fn live(
     Checked(upgrade): Checked<WebSocketUpgrade>,
 ) -> Result<Response, ApiError> {
     let token = caller.token(&core)?;
-    accept(upgrade, MAX_SUBSCRIPTION_BYTES, core.stream_places.clone(), core, |core, channel| {
+    accept(upgrade, MAX_SUBSCRIPTION_BYTES, core.stream_places.take(caller.hash), core, |core, channel| {
         super::live::serve(core, channel, token, caller.ended)
     })
 }
@@ -79,7 +79,7 @@ pub(super) async fn link(
     Checked(upgrade): Checked<WebSocketUpgrade>,
 ) -> Result<Response, ApiError> {
     let location = caller.grant.locations.pop().ok_or_else(|| ApiError::forbidden("the token names no location"))?;
-    accept(upgrade, MAX_MESSAGE_BYTES, core.link_places.clone(), core, |core, channel| {
+    accept(upgrade, MAX_MESSAGE_BYTES, core.link_places.take(caller.hash), core, |core, channel| {
         crate::link::serve(core, channel, location, caller.ended)
     })
 }
@@ -87,11 +87,11 @@ pub(super) async fn link(
 fn accept<Serving: Future<Output = ()> + Send + 'static>(
     upgrade: WebSocketUpgrade,
     max_input: usize,
-    places: Arc<Semaphore>,
+    place: Result<Share, String>,
     core: Arc<Core>,
     serve: impl FnOnce(Arc<Core>, Channel) -> Serving + Send + 'static,
 ) -> Result<Response, ApiError> {
-    let place = places.try_acquire_owned().map_err(|_| ApiError::too_many_sockets())?;
+    let place = place.map_err(ApiError::too_many_sockets)?;
     let upgrade = upgrade
         .read_buffer_size(SOCKET_BUFFER_BYTES)
         .write_buffer_size(SOCKET_BUFFER_BYTES)

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::error::ApiError;
 use crate::Core;
 use crate::roster::Location;
-use crate::view::{BadFilter, Event, Located, Precedence, Published, Selection, View, listed};
+use crate::view::{BadFilter, Cursor, Event, Lapse, Located, Precedence, Published, Selection, View, listed};
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// Changes taken from the feed at a time.
@@ -45,13 +45,22 @@ struct Stream {
     core: Arc<Core>,
     channel: Channel,
     selection: Selection,
-    cursor_prefix: String,
-    /// The number of the last change dealt with.
-    position: u64,
+    /// The last change dealt with.
+    position: Cursor,
+    /// The view's, when the feed was last read.
+    generation: u32,
     /// Whether the client's records are known to be of the locations that the selection picks now.
     in_step: bool,
     /// What heartbeats have said, so that each holds only what is new.
     confirmed: HashMap<LocationName, Timestamp>,
+}
+
+/// One reading of the feed.
+struct Reading {
+    changes: Vec<Arc<Published>>,
+    /// Where the stream is once it has sent them.
+    reached: Cursor,
+    heartbeat: Option<StreamMessage>,
 }
 
 pub(super) async fn serve(
@@ -61,9 +70,9 @@ pub(super) async fn serve(
     cursor: Option<String>,
     token_ended: CancellationToken,
 ) {
-    let cursor_prefix = core.view.read().feed.cursor_prefix();
+    let (position, generation) = (Cursor::default(), core.view.read().generation);
     let mut stream =
-        Stream { core, channel, selection, cursor_prefix, position: 0, in_step: false, confirmed: HashMap::new() };
+        Stream { core, channel, selection, position, generation, in_step: false, confirmed: HashMap::new() };
     let ApiError(error) = match token_ended.run_until_cancelled(stream.run(cursor)).await {
         Some(Err(Ending::Gone)) => return,
         Some(Err(Ending::Told(error))) => error,
@@ -91,9 +100,14 @@ impl Stream {
         loop {
             check_store()?;
             published.mark_unchanged();
-            let Some((changes, heartbeat)) = self.read_feed(Instant::now() >= heartbeat_due) else {
-                self.core.meters.stream_overruns.inc();
-                self.snapshot(Some("the client fell too far behind")).await?;
+            let generation = std::mem::replace(&mut self.generation, self.core.view.read().generation);
+            let Ok(Reading { changes, reached, heartbeat }) = self.read_feed(Instant::now() >= heartbeat_due) else {
+                if generation == self.generation {
+                    self.core.meters.stream_overruns.inc();
+                    self.snapshot(Some("the client fell too far behind")).await?;
+                } else {
+                    self.snapshot(Some("the aggregator has loaded its store again")).await?;
+                }
                 continue;
             };
             if changes.iter().any(|change| self.is_handover(change)) {
@@ -109,8 +123,9 @@ impl Stream {
                 let sent = self.forward(change).await?;
                 // What a resumed stream catches up on was late through no fault of ours.
                 oldest_sent = oldest_sent.or((sent && change.at >= began).then_some(change.at));
-                self.position = change.number;
+                self.position = change.cursor;
             }
+            self.position = reached;
             if let Some(heartbeat) = heartbeat {
                 self.channel.feed(encode(&heartbeat)).await?;
                 heartbeat_due = Instant::now() + HEARTBEAT.min(self.core.policy.thresholds.pace());
@@ -129,19 +144,18 @@ impl Stream {
         }
     }
 
-    fn cursor(&self, number: u64) -> String {
-        format!("{}{number}", self.cursor_prefix)
-    }
-
     async fn start(&mut self, cursor: Option<String>) -> Result<(), Ending> {
         let Some(cursor) = cursor else { return self.snapshot(None).await };
-        let Some(number) = cursor.strip_prefix(&self.cursor_prefix).and_then(|number| number.parse().ok()) else {
-            return self.snapshot(Some("the cursor is not from this run of the aggregator")).await;
+        let known = cursor.parse().and_then(|position| self.core.view.read().feed.after(position).map(|_| position));
+        self.position = match known {
+            Ok(position) => position,
+            Err(Lapse::Unknown) => {
+                return self.snapshot(Some("the cursor is from before a restart or a restore")).await;
+            }
+            Err(Lapse::Forgotten) => {
+                return self.snapshot(Some("the changes since the cursor are no longer kept")).await;
+            }
         };
-        if self.core.view.read().feed.after(number).is_none() {
-            return self.snapshot(Some("the changes since the cursor are no longer kept")).await;
-        }
-        self.position = number;
         Ok(self.channel.feed(encode(&StreamMessage::Synced { cursor })).await?)
     }
 
@@ -149,7 +163,7 @@ impl Stream {
         let entries: Vec<Located> = {
             let view = self.core.view.read();
             self.selection.pick_again(&view)?;
-            (self.position, self.in_step) = (view.feed.latest(), true);
+            (self.position, self.in_step) = (view.feed.head(), true);
             self.selection.entries(&view, None).collect()
         };
         self.channel.feed(encode(&StreamMessage::Reset { reason: reason.map(str::to_owned) })).await?;
@@ -158,16 +172,17 @@ impl Stream {
                 self.channel.feed(encode(&StreamMessage::Snapshot { record: record.into() })).await?;
             }
         }
-        Ok(self.channel.feed(encode(&StreamMessage::Synced { cursor: self.cursor(self.position) })).await?)
+        Ok(self.channel.feed(encode(&StreamMessage::Synced { cursor: self.position.to_string() })).await?)
     }
 
     /// The next changes, unless some were dropped. A heartbeat speaks of the present, so it waits for the last.
-    fn read_feed(&mut self, heartbeat_due: bool) -> Option<(Vec<Arc<Published>>, Option<StreamMessage>)> {
+    fn read_feed(&mut self, heartbeat_due: bool) -> Result<Reading, Lapse> {
         let core = self.core.clone();
         let view = core.view.read();
         let changes: Vec<_> = view.feed.after(self.position)?.take(BATCH).cloned().collect();
         let heartbeat = (heartbeat_due && changes.len() < BATCH).then(|| self.heartbeat(&view));
-        Some((changes, heartbeat))
+        let reached = changes.get(BATCH - 1).map_or(view.feed.head(), |last| last.cursor);
+        Ok(Reading { changes, reached, heartbeat })
     }
 
     fn heartbeat(&mut self, view: &View) -> StreamMessage {
@@ -182,7 +197,7 @@ impl Stream {
         let time = self.core.clock.now();
         let unseen = self.selection.unseen(view, &self.core.policy, time);
         let silent_after_ms = millis(self.core.policy.thresholds.silent_after());
-        let (cursor, missing) = (self.cursor(view.feed.latest()), self.selection.missing(view));
+        let (cursor, missing) = (view.feed.head().to_string(), self.selection.missing(view));
         StreamMessage::Heartbeat { cursor, time, silent_after_ms, confirmed, unseen, missing }
     }
 
@@ -190,8 +205,8 @@ impl Stream {
         found.record(&self.core.org, self.core.policy.as_announced())
     }
 
-    fn change(&self, number: u64, record: Record) -> String {
-        encode(&StreamMessage::Change { cursor: self.cursor(number), record: record.into() })
+    fn change(&self, cursor: Cursor, record: Record) -> String {
+        encode(&StreamMessage::Change { cursor: cursor.to_string(), record: record.into() })
     }
 
     fn follows(&self, Located { location, entry }: &Located, precedence: Precedence) -> bool {
@@ -235,7 +250,7 @@ impl Stream {
     /// Says whether the change concerned this stream.
     async fn forward(&mut self, change: &Published) -> Result<bool, Ending> {
         let (found, precedence, deleted) = match &change.event {
-            Event::Aged { before, after } => return self.expand(change.number, before, after).await,
+            Event::Aged { before, after } => return self.expand(change.cursor, before, after).await,
             Event::Regrouped | Event::Retired(_) => return Ok(false),
             Event::Changed(found, precedence) | Event::Reassigned(found, precedence) => (found, *precedence, false),
             Event::Deleted(found, precedence) => (found, *precedence, true),
@@ -253,7 +268,7 @@ impl Stream {
             } else {
                 self.record(found)?
             };
-            Some(self.change(change.number, record).into())
+            Some(self.change(change.cursor, record).into())
         });
         if let Some(text) = encoded {
             self.channel.feed(text.to_string()).await?;
@@ -262,14 +277,15 @@ impl Stream {
     }
 
     /// Turns a location's one change into a message for each record that now reads differently.
-    async fn expand(&mut self, number: u64, before: &Location, after: &Arc<Location>) -> Result<bool, Ending> {
+    async fn expand(&mut self, cursor: Cursor, before: &Location, after: &Arc<Location>) -> Result<bool, Ending> {
         if !self.selection.has_location(&after.name) {
             return Ok(false);
         }
         let affected: Vec<Located> = {
             let (view, reading) = (self.core.view.read(), self.core.policy.as_announced());
             // An entry that has changed since is further on in the feed, with the freshness that it had then.
-            let followed = view.entries(&after.name).filter(|it| it.number < number && self.selection.has_entry(it));
+            let followed =
+                view.entries(&after.name).filter(|it| it.number < cursor.number && self.selection.has_entry(it));
             let differs = followed.filter(|it| !self.selection.passes_over(&view, &after.name, it)).filter(|entry| {
                 let [was, is] = [before, after].map(|location| {
                     listed(location, entry, reading)
@@ -282,7 +298,7 @@ impl Stream {
         for (count, found) in (1..).zip(&affected) {
             let record = self.record(found).unwrap_or_else(|| found.subject(&self.core.org).removal(true));
             // A client that drops out halfway must be given the whole of it again.
-            let resume_at = if count == affected.len() { number } else { self.position };
+            let resume_at = if count == affected.len() { cursor } else { self.position };
             self.channel.feed(self.change(resume_at, record)).await?;
         }
         Ok(!affected.is_empty())

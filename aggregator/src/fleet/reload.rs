@@ -50,17 +50,18 @@ async fn read(path: &Path) -> Contents {
 }
 
 async fn keep_reading(core: Arc<Core>, path: PathBuf, mut dealt_with: Contents) {
-    let mut before = dealt_with.clone();
+    let (mut before, mut generation) = (dealt_with.clone(), core.view.read().generation);
     loop {
         tokio::time::sleep(READ_EVERY).await;
-        let now = read(&path).await;
+        // A store that was restored may hold an older file.
+        let (now, loaded) = (read(&path).await, core.view.read().generation);
         // Half a file can be valid, and would drop the tokens of the other half. So it must first stand still.
         if now == before
-            && now != dealt_with
+            && (now != dealt_with || loaded != generation)
             && let Ok(outcome) = take_in(&core, &path, &now).await
         {
             tell(&core, outcome);
-            dealt_with = now.clone();
+            (dealt_with, generation) = (now.clone(), loaded);
         }
         before = now;
     }

@@ -19,8 +19,6 @@ use crate::change::{Change, Entry};
 use crate::roster::{Location, Policy};
 use crate::view::View;
 
-const MAX_RECORDS_PER_LOCATION: usize = 200_000;
-
 /// A report on a workload that exists.
 pub(super) struct Update {
     digest: Digest,
@@ -63,10 +61,13 @@ pub(super) fn decide(
     location: &Location,
     updates: Updates,
     policy: &Policy,
+    most_records: u32,
     now: Timestamp,
 ) -> Result<Vec<Change>, Ending> {
     let (name, incarnation) = (&location.name, location.incarnation);
-    let mut held = view.entries(name).len();
+    let is_current = |key| view.entry(name, key).is_some_and(|it| it.incarnation == incarnation);
+    let going = updates.iter().filter(|(key, update)| update.is_none() && is_current(*key)).count();
+    let mut held = view.entries(name).len() - going;
     let mut changes = Vec::with_capacity(updates.len());
     for (key, update) in updates {
         let before = view.entry(name, &key);
@@ -82,8 +83,10 @@ pub(super) fn decide(
             continue;
         }
         held += usize::from(before.is_none());
-        if held > MAX_RECORDS_PER_LOCATION {
-            let message = format!("a location can hold {MAX_RECORDS_PER_LOCATION} records; split it with --namespace");
+        if before.is_none() && held > most_records as usize {
+            let message = format!(
+                "a location can hold {most_records} records; split it with --namespace, or raise the aggregator's --records-per-location"
+            );
             return Err(refuse("too_many_records", message));
         }
         let last = before.and_then(|before| before.judged.as_ref());

@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::requests::{Registry, Unanswered};
+pub(crate) use self::requests::{Forwarded, Registry, Unanswered, ask, ask_for_peer};
 use crate::Core;
 use crate::change::Change;
 use crate::writer::{Lane, Unavailable};
@@ -67,14 +67,17 @@ struct Link {
     channel: Channel,
     /// The credential's.
     location: LocationName,
-    /// Random, and so different from that of every other link, on any aggregator.
+    /// Differs from that of every other link, on any aggregator.
     epoch: u64,
+    /// The view's. What was acknowledged under an earlier one may be gone from the store.
+    generation: u32,
     token_ended: CancellationToken,
 }
 
 /// Serves one connection for `location`, until it ends or its token does.
 pub(crate) async fn serve(core: Arc<Core>, channel: Channel, location: LocationName, token_ended: CancellationToken) {
-    let mut link = Link { core, channel, location, epoch: rand::random(), token_ended: token_ended.clone() };
+    let (epoch, generation) = (core.own.id.new_epoch(), core.view.read().generation);
+    let mut link = Link { core, channel, location, epoch, generation, token_ended: token_ended.clone() };
     let ending = match token_ended.run_until_cancelled(link.run()).await {
         Some(Err(ending)) => ending,
         None => revoked(),

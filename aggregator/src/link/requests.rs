@@ -1,19 +1,28 @@
-//! Questions for the collector that holds a location.
+//! Questions for the collector that holds a location, through whichever aggregator has its link.
 
 use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::link::{Question, Reply};
 use adsum_model::names::LocationName;
+use adsum_model::time::millis;
+use adsum_transport::EndpointError;
 use dashmap::DashMap;
+use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::Core;
+use crate::peers::PeerId;
 use crate::roster::NOT_CONNECTED;
+
+/// No question has a longer one.
+const LONGEST_DEADLINE: Duration = Duration::from_secs(60);
 
 pub(super) type Asked = (Question, Duration, oneshot::Sender<Reply>);
 
 /// Why a collector gave no reply.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "camelCase")]
 pub(crate) enum Unanswered {
     #[error("{NOT_CONNECTED}")]
     NotConnected,
@@ -21,6 +30,67 @@ pub(crate) enum Unanswered {
     TooOld,
     #[error("its collector did not answer")]
     Silent,
+    #[error("cannot ask the aggregator that holds its link: {0}")]
+    Elsewhere(String),
+}
+
+/// A question on its way from one aggregator to another. Two releases may exchange it during an upgrade.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Forwarded {
+    to: PeerId,
+    location: LocationName,
+    capability: Text,
+    question: Question,
+    deadline_ms: u64,
+}
+
+/// Asks a collector, or says why there is no reply. The view then holds what the collector reported before it.
+pub(crate) async fn ask(
+    core: &Core,
+    location: &LocationName,
+    capability: &str,
+    question: Question,
+    deadline: Duration,
+) -> Result<Reply, Unanswered> {
+    let holder = core.view.read().location(location).and_then(|it| it.held_through());
+    let to = holder.ok_or(Unanswered::NotConnected)?;
+    if to == core.own.id {
+        return core.links.ask(location, capability, question, deadline).await;
+    }
+    let endpoint = core.own.reach.endpoint(&core.view.read().peers, to).map_err(Unanswered::Elsewhere)?;
+    let follows_reports = question.confirm.is_some();
+    let (location, capability) = (location.clone(), capability.into());
+    let forwarded = Forwarded { to, location, capability, question, deadline_ms: millis(deadline) };
+    let forwarding = async {
+        let answer: Result<Reply, Unanswered> = endpoint.post("/v1/peer/ask", &forwarded).await.map_err(unreached)?;
+        if follows_reports {
+            core.writer.catch_up().await.map_err(|why| Unanswered::Elsewhere(why.to_string()))?;
+        }
+        answer
+    };
+    tokio::time::timeout(deadline, forwarding).await.unwrap_or(Err(Unanswered::Silent))
+}
+
+/// The other aggregator's address is for the log, and not for whoever asked.
+fn unreached(error: EndpointError) -> Unanswered {
+    tracing::debug!("{error}");
+    let cause = match error {
+        EndpointError::Unreachable { cause, .. } | EndpointError::Foreign { what: cause, .. } => cause,
+        other => other.to_string(),
+    };
+    Unanswered::Elsewhere(format!("{cause}; if it is running, check its --advertise-address"))
+}
+
+/// It is never forwarded again.
+pub(crate) async fn ask_for_peer(core: &Core, asked: Forwarded) -> Result<Reply, Unanswered> {
+    if asked.to != core.own.id {
+        return Err(Unanswered::Elsewhere(
+            "another answers at its address; if it is running, check its --advertise-address".into(),
+        ));
+    }
+    let deadline = Duration::from_millis(asked.deadline_ms).min(LONGEST_DEADLINE);
+    core.links.ask(&asked.location, &asked.capability, asked.question, deadline).await
 }
 
 struct Holder {
@@ -45,8 +115,7 @@ impl Registry {
         self.0.remove_if(location, |_, holder| holder.epoch == epoch);
     }
 
-    /// Asks a collector, or says why there is no reply.
-    pub(crate) async fn ask(
+    async fn ask(
         &self,
         location: &LocationName,
         capability: &str,

@@ -74,7 +74,7 @@ pub(super) async fn run(link: &mut Link, hello: &Hello) -> Result<Infallible, En
 }
 
 fn superseded() -> Ending {
-    refuse("superseded", "a newer link of the same collector has taken over")
+    refuse("superseded", "a newer link has taken over, or this aggregator was taken for dead")
 }
 
 impl Session<'_> {
@@ -87,8 +87,14 @@ impl Session<'_> {
         &mut self,
         decide: impl FnOnce(&View, &Location, Timestamp) -> Result<Vec<Change>, Ending> + Send + 'static,
     ) -> Result<(), Ending> {
-        let (name, epoch) = (self.link.location.clone(), self.link.epoch);
+        let (name, epoch, generation) = (self.link.location.clone(), self.link.epoch, self.link.generation);
         let outcome = self.link.core.writer.attempt(Lane::Location(name.clone()), move |view, now| {
+            if view.generation != generation {
+                return Err(refuse(
+                    "store_reloaded",
+                    "the aggregator has loaded its store again, and must compare anew",
+                ));
+            }
             let location =
                 view.location(&name).ok_or_else(|| refuse("location_retired", "the location was retired"))?;
             if !location.is_held_by(epoch) {
@@ -114,7 +120,9 @@ impl Session<'_> {
             FromCollector::Reports(_) if !self.synced => Err(malformed("reports came before the sync")),
             FromCollector::Reports(reports) => {
                 let (updates, policy) = (ingest::read(&self.link.location, reports), core.policy);
-                self.commit(move |view, location, now| ingest::decide(view, location, updates, &policy, now)).await?;
+                let most = core.limits.records_per_location;
+                self.commit(move |view, location, now| ingest::decide(view, location, updates, &policy, most, now))
+                    .await?;
                 drop(turn);
                 self.committed += 1;
                 self.send(FromAggregator::Ack(self.committed)).await

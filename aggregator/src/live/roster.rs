@@ -25,7 +25,7 @@ pub(super) fn summary(core: &Core, grant: &Grant) -> RosterSummary {
     let fleet_file = core.fleet_file.lock().fault.clone().filter(|_| grant.is_unlimited());
     let fleet_file =
         fleet_file.map(|why| format!("the fleet file was refused, and the last good one is in force: {why}"));
-    let store = core.writer.progress().borrow().failure.as_ref().map(ToString::to_string);
+    let store = core.writer.failure().as_ref().map(ToString::to_string);
 
     let view = core.view.read();
     let receivers = core.alerting.post.routes.iter().filter(|_| grant.is_unlimited()).map(|it| it.shown(&view.ledger));

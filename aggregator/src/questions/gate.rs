@@ -18,7 +18,7 @@ use futures::future::join_all;
 
 use crate::Core;
 use crate::change::Entry;
-use crate::link::Unanswered;
+use crate::link::{self, Unanswered};
 use crate::roster::{Location, NOT_CONNECTED, Policy, STILL_READING};
 use crate::view::{Selection, currency, name_meant};
 
@@ -154,7 +154,7 @@ impl Inquiry<'_> {
     async fn ask_one(&self, location: &LocationName, afresh: bool) -> (LocationName, Answer) {
         let confirm = Confirm { workload: self.workload.clone(), afresh, annotation: self.terms.target.annotation() };
         let (question, asked) = (Question { confirm: Some(confirm), ..Question::default() }, self.core.clock.now());
-        let answer = match self.core.links.ask(location, CONFIRMS, question, DEADLINE).await {
+        let answer = match link::ask(self.core, location, CONFIRMS, question, DEADLINE).await {
             Err(Unanswered::TooOld) => Answer::TooOld,
             Err(why) => Answer::Lacking(why.to_string().into()),
             Ok(reply) => match reply.confirmed {

@@ -4,7 +4,7 @@ use adsum_model::api::{History, Transition};
 use adsum_model::names::{LocationName, WorkloadRef};
 
 use crate::Core;
-use crate::store::{Search, Window, newest};
+use crate::store::{Search, Window};
 use crate::view::{Selection, View};
 
 /// A workload's history includes its locations' silences, since they are the gaps in it.
@@ -32,7 +32,7 @@ pub(crate) async fn answer(
     window: Window,
 ) -> Result<History, String> {
     let searches = searches(&core.view.read(), selection, workload);
-    let (rows, next) = core.archive.page(window, move |database, window| newest(database, &searches, window)).await?;
+    let (rows, next) = core.archive.history(searches, window).await?;
 
     let (view, time) = (core.view.read(), core.clock.now());
     let is_of_its_system =

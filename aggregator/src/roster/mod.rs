@@ -5,6 +5,7 @@
 
 mod coverage;
 mod outage;
+mod rounds;
 mod summary;
 mod transitions;
 
@@ -21,10 +22,12 @@ use serde::{Deserialize, Serialize};
 
 use self::coverage::Coverage;
 pub(crate) use self::coverage::{Policy, Reading};
-use crate::change::{Change, Entry};
-use crate::view::View;
+pub(crate) use self::rounds::{after_restart, age, without_links_of};
+use crate::change::Entry;
+use crate::peers::PeerId;
 
 pub(crate) const NOT_CONNECTED: &str = "its collector is not connected";
+pub(crate) const AGGREGATOR_STOPPED: &str = "the aggregator stopped";
 pub(crate) const STILL_READING: &str = "its collector is still reading the cluster";
 
 /// A location. This is a stored format: a new field needs a default.
@@ -107,6 +110,11 @@ impl Location {
 
     pub(crate) fn is_held(&self) -> bool {
         self.holder.is_some()
+    }
+
+    /// The aggregator that has the link which holds it.
+    pub(crate) fn held_through(&self) -> Option<PeerId> {
+        self.holder.map(PeerId::of_epoch)
     }
 
     /// Another collector claims it, however briefly.
@@ -287,41 +295,4 @@ impl Location {
     pub(crate) fn has_aged(&self, policy: &Policy, now: Timestamp) -> bool {
         self.coverage.iter().any(|it| it.is_spent() || it.freshness(policy.at(now)) != it.announced)
     }
-}
-
-/// Announces what has aged a stage, and forgets what expired and is not coming back.
-pub(crate) fn age(view: &View, policy: &Policy, now: Timestamp) -> Vec<Change> {
-    let mut changes = Vec::new();
-    for before in view.locations().filter(|location| location.has_aged(policy, now)) {
-        let mut location = Location::clone(before);
-        location.coverage.retain(|coverage| !coverage.is_spent());
-        if location.coverage.len() < before.coverage.len() {
-            let entries = view.entries(&location.name);
-            let orphans =
-                entries.filter(|it| location.covering(it.incarnation, &it.key.kind, &it.key.namespace).is_none());
-            // One that was never covered has just been reported, and its heartbeat is on the way.
-            let spent = orphans.filter(|it| before.covering(it.incarnation, &it.key.kind, &it.key.namespace).is_some());
-            changes
-                .extend(spent.map(|it| Change::RecordDeleted { location: location.name.clone(), key: it.key.clone() }));
-        }
-        location.announce(policy, now);
-        changes.extend(location.replacing(before, None, now));
-    }
-    changes
-}
-
-/// No link survives a restart. Nor does a proof dated after it, which means that the clock was set back.
-pub(crate) fn after_restart(view: &View, policy: &Policy) -> Vec<Change> {
-    let restart = |before: &std::sync::Arc<Location>| {
-        let mut location = Location { holder: None, rivals: Vec::new(), ..Location::clone(before) };
-        location.parting = before.holder.map(|_| "the aggregator stopped".into()).or(location.parting);
-        for confirmed in location.coverage.iter_mut().filter_map(|coverage| coverage.confirmed.as_mut()) {
-            if *confirmed > policy.started {
-                *confirmed = policy.started - policy.thresholds.silent_after();
-            }
-        }
-        location.announce(policy, policy.started);
-        location.replacing(before, Some("the aggregator was not running"), policy.started)
-    };
-    view.locations().flat_map(restart).collect()
 }

@@ -19,7 +19,7 @@ use super::relay::{Session, from_client, lost, relayed};
 use super::{FarEnd, revoked, stopped};
 use crate::change::Change;
 use crate::tokens::{StoredToken, random_hex};
-use crate::view::Selection;
+use crate::view::{Selection, View};
 use crate::writer::{Lane, Unavailable};
 use crate::{Core, STORE_RETRY};
 
@@ -77,6 +77,14 @@ impl Attempt {
         why
     }
 
+    /// Refuses it now, if its token could never be granted it.
+    pub(crate) async fn authorised(self) -> Result<Self, Refusal> {
+        match self.authorise() {
+            Ok(()) => Ok(self),
+            Err(why) => Err(self.refuse(why).await),
+        }
+    }
+
     /// `left` returns if the client gives up waiting.
     pub(crate) async fn open(self, left: impl Future<Output = ChannelError>) -> Result<Session, Refusal> {
         self.open_making_room(left, || None).await
@@ -93,9 +101,10 @@ impl Attempt {
             Err(why) => return Err(self.refuse(why).await),
         };
         self.entry.outcome = Decision::Granted;
-        commit(&self.core, self.entry.clone()).await.map_err(|error| {
-            Refusal::new(code::AUDIT_FAILED, format!("nothing was started, since it could not be audited: {error}"))
-        })?;
+        if let Err(error) = commit(&self.core, self.entry.clone()).await {
+            let why = format!("nothing was started, since it could not be audited: {error}");
+            return Err(self.withdraw(Refusal::new(code::AUDIT_FAILED, why)));
+        }
         let started = tokio::select! {
             biased;
             () = self.token.ended.cancelled() => Err(revoked()),
@@ -170,7 +179,7 @@ impl Attempt {
     }
 
     async fn ask(&self, question: Question, deadline: Duration) -> Result<Reply, Refusal> {
-        let reply = self.core.links.ask(&self.entry.location, SESSIONS, question, deadline).await;
+        let reply = crate::link::ask(&self.core, &self.entry.location, SESSIONS, question, deadline).await;
         match reply.map_err(|why| self.unavailable(&why.to_string()))? {
             Reply { error: Some(why), code: Some(code), .. } => Err(relayed(&Refusal { code, message: why.into() })),
             Reply { error: Some(why), .. } => Err(self.unavailable(&scrub(&why))),
@@ -179,7 +188,7 @@ impl Attempt {
     }
 
     async fn start(&self, pick: Pick) -> Result<(FarEnd, Picked), Refusal> {
-        let mut ticket = self.core.tickets.issue(&self.entry.location);
+        let mut ticket = self.core.tickets.issue(self.core.own.id, &self.entry.location);
         let who = Text::from(format!("audit entry {} of token {}", self.entry.id, self.entry.token));
         let dial_back = Some(DialBack { ticket: ticket.secret.clone(), who, pick }.into());
         let dialling = timeout(DIAL_BACK_DEADLINE, &mut ticket.redeemed);
@@ -208,6 +217,23 @@ impl Attempt {
         (self.entry.reason, self.entry.message) = (Some(why.code.to_string()), Some(why.message.clone()));
     }
 
+    /// A shared store may have taken the entry without saying so, and it must not stay open.
+    fn withdraw(mut self, why: Refusal) -> Refusal {
+        self.explain(&why);
+        let Self { core, entry, .. } = self;
+        let (holder, writing) = (core.own.id, core.clone());
+        let close = move |view: &View, _| {
+            let was_taken = view.open_sessions().any(|(_, open)| open.id == entry.id);
+            (Vec::from_iter(was_taken.then(|| Change::Audit(entry.into(), holder))), ())
+        };
+        core.spawn(async move {
+            while writing.writer.submit(Lane::Any, close.clone()).await.is_err() {
+                sleep(STORE_RETRY).await;
+            }
+        });
+        why
+    }
+
     /// Records how a granted session ended. If the store is down, that is done once it is back.
     pub(super) async fn end(mut self, ended: Result<i32, &Refusal>) {
         self.entry.ended_at = Some(self.core.clock.now());
@@ -227,5 +253,6 @@ impl Attempt {
 }
 
 async fn commit(core: &Core, entry: AuditEntry) -> Result<(), Unavailable> {
-    core.writer.submit(Lane::Any, |_, _| (vec![Change::Audit(entry.into())], ())).await
+    let change = Change::Audit(entry.into(), core.own.id);
+    core.writer.submit(Lane::Any, |_, _| (vec![change], ())).await
 }

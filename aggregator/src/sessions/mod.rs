@@ -16,8 +16,9 @@ pub(crate) use self::attempt::Attempt;
 pub use self::places::SessionLimits;
 pub(crate) use self::places::{Places, Socket, out_of_sockets};
 pub(crate) use self::relay::{Session, first_message, part};
-pub(crate) use self::tickets::{FarEnd, Tickets};
+pub(crate) use self::tickets::{FarEnd, Tickets, issuer};
 use crate::change::Change;
+use crate::peers::PeerId;
 use crate::tokens;
 
 fn revoked() -> Refusal {
@@ -29,7 +30,7 @@ pub(crate) fn stopped() -> Refusal {
 }
 
 /// For the sessions that a crash left open.
-pub(crate) fn after_restart(open: AuditEntry) -> Change {
+pub(crate) fn abandoned(open: AuditEntry, holder: PeerId) -> Change {
     let (reason, message) = (code::AGGREGATOR_STOPPED, "the aggregator stopped while it was open");
-    Change::Audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }.into())
+    Change::Audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }.into(), holder)
 }

@@ -7,6 +7,7 @@ use dashmap::DashMap;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use crate::peers::PeerId;
 use crate::tokens::random_hex;
 
 /// A collector that has dialled back.
@@ -26,9 +27,14 @@ pub(super) struct Ticket<'a> {
     pub(super) redeemed: oneshot::Receiver<FarEnd>,
 }
 
+/// The aggregator whose session waits for a ticket.
+pub(crate) fn issuer(ticket: &str) -> Option<PeerId> {
+    ticket.get(..8)?.parse().ok()
+}
+
 impl Tickets {
-    pub(super) fn issue(&self, location: &LocationName) -> Ticket<'_> {
-        let (secret, (redeem, redeemed)) = (Text::from(random_hex::<32>()), oneshot::channel());
+    pub(super) fn issue(&self, by: PeerId, location: &LocationName) -> Ticket<'_> {
+        let (secret, (redeem, redeemed)) = (Text::from(format!("{by}{}", random_hex::<32>())), oneshot::channel());
         self.0.insert(secret.clone(), (location.clone(), redeem));
         Ticket { tickets: self, secret, redeemed }
     }

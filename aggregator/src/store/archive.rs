@@ -1,13 +1,17 @@
-//! Reads of the tables that are not held in memory. They go on beside the writer, and never hold it up.
+//! Reads of the history and the audit log, which are not held in memory. They go on beside the writer, and never
+//! hold it up.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
+use adsum_model::Text;
+use adsum_model::api::{AuditEntry, Event, Step, Transition};
+use adsum_model::names::{InvalidName, Kind, LocationName};
 use adsum_model::time::Timestamp;
-use rusqlite::{Connection, OpenFlags};
-use tokio::sync::Semaphore;
 
-const READERS: usize = 4;
+use super::{postgres, sqlite};
+
+/// How many may read at once.
+pub(super) const READERS: usize = 4;
 
 /// How much history is kept, and how much of the audit log.
 #[derive(Clone, Copy, Debug)]
@@ -34,30 +38,90 @@ pub(crate) struct Window {
     pub(crate) limit: usize,
 }
 
+/// Which transitions are wanted. A location's own have an empty namespace and name.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Search {
+    pub(crate) name: Option<Text>,
+    pub(crate) namespaces: Option<Vec<String>>,
+    pub(crate) locations: Option<Vec<LocationName>>,
+    /// Only in the locations whose history has this namespace and name, or that are among these.
+    pub(crate) where_it_ran: Option<(Text, Text, Vec<LocationName>)>,
+}
+
+/// Which audit entries are wanted. What is absent narrows nothing.
+#[derive(Debug)]
+pub(crate) struct AuditSearch {
+    pub(crate) token: Option<String>,
+    pub(crate) name: Option<String>,
+    pub(crate) namespaces: Option<Vec<String>>,
+    pub(crate) locations: Option<Vec<LocationName>>,
+}
+
+/// What was found, each with its row's id; or why nothing could be read.
+pub(super) type Found<T> = Result<Vec<(i64, T)>, String>;
+/// The newest first, and the `before` of the next page.
+type Page<T> = Result<(Vec<T>, Option<String>), String>;
+
+pub(super) enum Reader {
+    Sqlite(sqlite::Reader),
+    Postgres(postgres::Reader),
+}
+
 pub(crate) struct Archive {
-    path: PathBuf,
+    pub(super) reader: Reader,
     pub(crate) retention: Retention,
-    turns: Semaphore,
 }
 
 impl Archive {
-    pub(super) fn new(path: PathBuf, retention: Retention) -> Self {
-        Self { path, retention, turns: Semaphore::new(READERS) }
+    /// A page of what any of the searches finds.
+    pub(crate) async fn history(&self, searches: Vec<Search>, window: Window) -> Page<Transition> {
+        let (wider, mut rows) = (window.and_one_more(), Vec::new());
+        for search in searches {
+            // Once the page is full, nothing older than its last row can get into it.
+            let floor = rows.iter().map(|(id, _)| *id).min().filter(|_| rows.len() >= wider.limit).unwrap_or(0);
+            rows.extend(match &self.reader {
+                Reader::Sqlite(reader) => reader.history(search, wider, floor).await,
+                Reader::Postgres(reader) => reader.history(search, wider, floor).await,
+            }?);
+        }
+        Ok(window.page(rows))
     }
 
-    /// A page of what `newest` finds with its ids, and the `before` of the next page.
-    pub(crate) async fn page<T: Send + 'static>(
-        &self,
-        window: Window,
-        newest: impl FnOnce(&Connection, Window) -> rusqlite::Result<Vec<(i64, T)>> + Send + 'static,
-    ) -> Result<(Vec<T>, Option<String>), String> {
-        let (path, _turn) = (self.path.clone(), self.turns.acquire().await);
-        let reading = tokio::task::spawn_blocking(move || {
-            let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-            newest(&database, Window { limit: window.limit + 1, ..window })
-        });
-        let rows = reading.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
-        let next = rows.get(window.limit).map(|(id, _)| (id + 1).to_string());
-        Ok((rows.into_iter().take(window.limit).map(|(_, row)| row).collect(), next))
+    pub(crate) async fn audit(&self, search: AuditSearch, window: Window) -> Page<AuditEntry> {
+        let rows = match &self.reader {
+            Reader::Sqlite(reader) => reader.audit(search, window.and_one_more()).await,
+            Reader::Postgres(reader) => reader.audit(search, window.and_one_more()).await,
+        };
+        Ok(window.page(rows?))
     }
+}
+
+impl Window {
+    fn and_one_more(self) -> Self {
+        Self { limit: self.limit + 1, ..self }
+    }
+
+    fn page<T>(self, mut rows: Vec<(i64, T)>) -> (Vec<T>, Option<String>) {
+        rows.sort_by_key(|(id, _)| std::cmp::Reverse(*id));
+        let next = rows.get(self.limit).map(|(id, _)| (id + 1).to_string());
+        (rows.into_iter().take(self.limit).map(|(_, row)| row).collect(), next)
+    }
+}
+
+/// From a row of the history.
+pub(super) fn transition(
+    time: i64,
+    [location, namespace, name, kind, step]: [&str; 5],
+) -> Result<Transition, InvalidName> {
+    let filled = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
+    // One damaged row must not hide the rest.
+    let unreadable = |_| Step::of_location(Event::Other, "the stored transition is damaged");
+    Ok(Transition {
+        time: Timestamp::from_millis(time),
+        location: location.parse()?,
+        namespace: filled(namespace),
+        workload: filled(name),
+        workload_kind: filled(kind).map(|kind| Kind(kind.into())),
+        step: serde_json::from_str(step).unwrap_or_else(unreadable),
+    })
 }

@@ -1,6 +1,8 @@
 //! The latest numbered changes, for streams to read at their own speed. Nothing waits for a stream.
 
 use std::collections::VecDeque;
+use std::fmt;
+use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -46,52 +48,118 @@ pub(crate) enum Precedence {
     HandedOver,
 }
 
-pub(crate) struct Published {
+/// A place among a store's changes. It means the same to every aggregator of that store.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Cursor {
+    /// Tells this change from one that had the same number before a restart or a restore.
+    pub(crate) mark: u64,
     pub(crate) number: u64,
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}-{}", self.mark, self.number)
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = Lapse;
+
+    fn from_str(text: &str) -> Result<Self, Lapse> {
+        let read = |(mark, number): (&str, &str)| {
+            Some(Self { mark: u64::from_str_radix(mark, 16).ok()?, number: number.parse().ok()? })
+        };
+        text.split_once('-').and_then(read).ok_or(Lapse::Unknown)
+    }
+}
+
+/// Why there is no going on from a cursor.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Lapse {
+    Unknown,
+    Forgotten,
+}
+
+pub(crate) struct Published {
+    pub(crate) cursor: Cursor,
     pub(crate) event: Event,
     pub(crate) at: Instant,
     /// The stream message, encoded by the first stream that needs it.
     pub(crate) encoded: OnceLock<Option<Box<str>>>,
 }
 
+#[derive(Default)]
 pub(crate) struct Feed {
-    /// Random for each start. A cursor from another run, or from a store since restored, is never mistaken for ours.
-    run: u64,
     recent: VecDeque<Arc<Published>>,
     weight: usize,
-    /// The number of the last change that was dropped for lack of room.
-    dropped: u64,
-}
-
-impl Default for Feed {
-    fn default() -> Self {
-        Self { run: rand::random(), recent: VecDeque::new(), weight: 0, dropped: 0 }
-    }
+    /// The last change of each mark, whether or not a stream would hear of it.
+    marks: VecDeque<Cursor>,
+    /// The least number to go on from.
+    oldest: u64,
 }
 
 impl Feed {
-    pub(super) fn push(&mut self, number: u64, event: Event) {
+    pub(super) fn starting_at(cursor: Cursor) -> Self {
+        Self { marks: [cursor].into(), oldest: cursor.number, ..Self::default() }
+    }
+
+    pub(super) fn push(&mut self, cursor: Cursor, event: Event) {
         self.weight += event.weight();
         while self.weight > CAPACITY
-            && let Some(oldest) = self.recent.pop_front()
+            && let Some(dropped) = self.recent.pop_front()
         {
-            (self.weight, self.dropped) = (self.weight - oldest.event.weight(), oldest.number);
+            (self.weight, self.oldest) = (self.weight - dropped.event.weight(), self.oldest.max(dropped.cursor.number));
         }
-        self.recent.push_back(Arc::new(Published { number, event, at: Instant::now(), encoded: OnceLock::new() }));
+        self.recent.push_back(Arc::new(Published { cursor, event, at: Instant::now(), encoded: OnceLock::new() }));
     }
 
+    /// Notes the end of a batch.
+    pub(super) fn reach(&mut self, last: Cursor) {
+        self.marks.pop_back_if(|before| before.mark == last.mark);
+        self.marks.push_back(last);
+        if self.marks.len() > CAPACITY
+            && let Some(dropped) = self.marks.pop_front()
+        {
+            self.oldest = self.oldest.max(dropped.number + 1);
+        }
+    }
+
+    /// The last change of all.
+    pub(crate) fn head(&self) -> Cursor {
+        self.marks.back().copied().unwrap_or_default()
+    }
+
+    /// The number of the last change that a stream could hear of.
     pub(crate) fn latest(&self) -> u64 {
-        self.recent.back().map_or(0, |latest| latest.number)
+        self.recent.back().map_or(self.oldest, |latest| latest.cursor.number)
     }
 
-    /// The changes after `number`, unless some have been dropped.
-    pub(crate) fn after(&self, number: u64) -> Option<impl Iterator<Item = &Arc<Published>>> {
-        let start = self.recent.partition_point(|published| published.number <= number);
-        (self.dropped..=self.latest()).contains(&number).then(|| self.recent.range(start..))
+    pub(crate) fn after(&self, cursor: Cursor) -> Result<impl Iterator<Item = &Arc<Published>>, Lapse> {
+        if cursor.number < self.oldest {
+            return Err(Lapse::Forgotten);
+        }
+        let batch = self.marks.get(self.marks.partition_point(|last| last.number < cursor.number));
+        batch.filter(|batch| batch.mark == cursor.mark).ok_or(Lapse::Unknown)?;
+        Ok(self.recent.range(self.recent.partition_point(|published| published.cursor.number <= cursor.number)..))
     }
+}
 
-    /// What every cursor of this run begins with; the change's number follows.
-    pub(crate) fn cursor_prefix(&self) -> String {
-        format!("{:016x}-", self.run)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cursor_is_good_only_with_the_mark_that_its_number_has_here() {
+        let at = |mark, number| Cursor { mark, number };
+        let mut feed = Feed::starting_at(at(1, 10));
+        feed.push(at(2, 12), Event::Regrouped);
+        feed.reach(at(2, 13));
+        let waiting = |feed: &Feed, mark, number| feed.after(at(mark, number)).map(Iterator::count);
+        assert_eq!([(1, 10), (2, 11), (2, 13)].map(|it| waiting(&feed, it.0, it.1)), [Ok(1), Ok(1), Ok(0)]);
+        assert_eq!([(1, 11), (2, 10), (2, 14)].map(|it| waiting(&feed, it.0, it.1)), [Err(Lapse::Unknown); 3]);
+        assert_eq!(waiting(&feed, 1, 9), Err(Lapse::Forgotten));
+
+        (14..14 + CAPACITY as u64).for_each(|number| feed.reach(at(number, number)));
+        assert_eq!((waiting(&feed, 2, 13), waiting(&feed, 14, 14)), (Err(Lapse::Forgotten), Ok(0)));
     }
 }

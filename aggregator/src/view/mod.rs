@@ -2,6 +2,7 @@
 //!
 //! Entries and locations are immutable and shared: a reader clones the pointers and renders after letting go of the lock.
 
+mod credentials;
 mod expected;
 mod facets;
 mod feed;
@@ -14,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use adsum_model::Text;
-use adsum_model::api::WorkloadCounts;
+use adsum_model::api::{AuditEntry, WorkloadCounts};
 use adsum_model::freshness::{Currency, Freshness};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::record::{Record, Subject};
@@ -25,13 +26,15 @@ use self::expected::Planned;
 pub(crate) use self::facets::Facet;
 use self::facets::Facets;
 use self::feed::Feed;
-pub(crate) use self::feed::{Event, Precedence, Published};
+pub(crate) use self::feed::{Cursor, Event, Lapse, Precedence, Published};
 pub(crate) use self::names::{InStep, Name, after, name_meant};
 pub(crate) use self::query::note_unseen;
 pub(crate) use self::selection::{BadFilter, Selection};
 use self::site::Site;
 use crate::alerts::Ledger;
 use crate::change::{Change, Entry};
+use crate::passes::Pass;
+use crate::peers::{PeerId, Peers};
 use crate::roster::{Location, Reading};
 use crate::sign_ins::SignIn;
 use crate::tokens::{StoredToken, TokenHash};
@@ -83,10 +86,28 @@ pub(crate) struct View {
     tokens: HashMap<TokenHash, StoredToken>,
     sign_ins: HashMap<TokenHash, SignIn>,
     pub(crate) ledger: Ledger,
+    pub(crate) passes: HashMap<TokenHash, Pass>,
+    /// By the id of the entry, with the aggregator that has each.
+    open_sessions: HashMap<String, (PeerId, AuditEntry)>,
+    pub(crate) peers: Peers,
     pub(crate) feed: Feed,
+    /// How often it was loaded again, and so may have lost changes that it once held.
+    pub(crate) generation: u32,
 }
 
 impl View {
+    /// An empty one, for the rows of a store that has come this far.
+    pub(crate) fn starting_at(cursor: Cursor) -> Self {
+        Self { feed: Feed::starting_at(cursor), ..Self::default() }
+    }
+
+    /// Becomes one that was loaded afresh, and returns what it was.
+    pub(crate) fn give_way_to(&mut self, mut loaded: Self) -> Self {
+        loaded.generation = self.generation.wrapping_add(1);
+        loaded.inherit_what_is_open(self);
+        std::mem::replace(self, loaded)
+    }
+
     /// Takes in a stored row. No stream hears of it, so a record's event is not worked out.
     pub(crate) fn restore(&mut self, change: Change) {
         if let Change::Record { location, entry, .. } = change {
@@ -96,14 +117,14 @@ impl View {
         }
     }
 
-    /// Takes in committed changes, numbered from `first`, and returns the number of the last one published.
-    pub(crate) fn apply(&mut self, first: u64, changes: Vec<Change>) -> u64 {
-        for (number, change) in (first..).zip(changes) {
+    /// Takes in a committed batch, whose numbers end at `last`.
+    pub(crate) fn apply(&mut self, last: Cursor, changes: Vec<Change>) {
+        for (number, change) in (last.number + 1 - changes.len() as u64..).zip(changes) {
             if let Some(event) = self.take_in(number, change) {
-                self.feed.push(number, event);
+                self.feed.push(Cursor { number, ..last }, event);
             }
         }
-        self.feed.latest()
+        self.feed.reach(last);
     }
 
     fn take_in(&mut self, number: u64, change: Change) -> Option<Event> {
@@ -128,31 +149,31 @@ impl View {
                 self.sites.values_mut().for_each(|site| drop(site.missing.take()));
                 Some(Event::Regrouped)
             }
-            Change::Transition(_) | Change::Audit(_) => None,
-            Change::Alerting(change) => {
-                self.ledger.apply(*change);
+            quiet => {
+                self.take_in_quietly(quiet);
                 None
             }
-            Change::Token(token) => {
-                if token.token.revoked_at.is_some() {
-                    self.tokens.get(&token.hash).inspect(|before| before.ended.cancel());
-                }
-                self.tokens.insert(token.hash, *token);
-                None
+        }
+    }
+
+    /// For the changes that no stream hears of.
+    fn take_in_quietly(&mut self, change: Change) {
+        match change {
+            Change::Alerting(change) => self.ledger.apply(*change),
+            Change::Token(token) => self.put_token(*token),
+            Change::TokenDeleted(hash) => self.tokens.remove(&hash).iter().for_each(|it| it.ended.cancel()),
+            Change::SignIn(sign_in) => self.put_sign_in(*sign_in),
+            Change::SignInDeleted(hash) => self.sign_ins.remove(&hash).iter().for_each(|it| it.ended.cancel()),
+            Change::Pass(hash, Some(pass)) => drop(self.passes.insert(hash, *pass)),
+            Change::Pass(hash, None) => drop(self.passes.remove(&hash)),
+            Change::Audit(entry, holder) if entry.is_open() => {
+                self.open_sessions.insert(entry.id.clone(), (holder, *entry));
             }
-            Change::TokenDeleted(hash) => {
-                self.tokens.remove(&hash)?.ended.cancel();
-                None
-            }
-            Change::SignIn(mut sign_in) => {
-                sign_in.ended = self.token(&sign_in.token_hash).map(|it| it.ended.child_token()).unwrap_or_default();
-                self.sign_ins.insert(sign_in.hash, *sign_in);
-                None
-            }
-            Change::SignInDeleted(hash) => {
-                self.sign_ins.remove(&hash)?.ended.cancel();
-                None
-            }
+            Change::Audit(entry, _) => drop(self.open_sessions.remove(&entry.id)),
+            Change::SessionClosed(id) => drop(self.open_sessions.remove(&id)),
+            Change::Peer(peer) => self.peers.put(*peer),
+            Change::PeerLeft(id) => self.peers.remove(id),
+            _ => {}
         }
     }
 
@@ -246,19 +267,7 @@ impl View {
         self.sites.get(name).into_iter().flat_map(Site::namespaces).collect()
     }
 
-    pub(crate) fn token(&self, hash: &TokenHash) -> Option<&StoredToken> {
-        self.tokens.get(hash)
-    }
-
-    pub(crate) fn tokens(&self) -> impl Iterator<Item = &StoredToken> {
-        self.tokens.values()
-    }
-
-    pub(crate) fn sign_in(&self, hash: &TokenHash) -> Option<&SignIn> {
-        self.sign_ins.get(hash)
-    }
-
-    pub(crate) fn sign_ins(&self) -> impl Iterator<Item = &SignIn> {
-        self.sign_ins.values()
+    pub(crate) fn open_sessions(&self) -> impl Iterator<Item = &(PeerId, AuditEntry)> {
+        self.open_sessions.values()
     }
 }

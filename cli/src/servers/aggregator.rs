@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_aggregator::{Aggregator, PublicAddress, Retention, SessionLimits, Settings, SystemClock, Tls};
+use adsum_aggregator::{
+    Aggregator, Limits, PublicAddress, Retention, SessionLimits, Settings, Storage, SystemClock, Tls,
+};
 use adsum_model::freshness::Thresholds;
 use adsum_model::names;
 use anyhow::{anyhow, ensure};
@@ -13,6 +15,7 @@ use clap::builder::BoolishValueParser;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::alerting::Alerting;
+use super::sharing::Sharing;
 use super::{DEFAULT_LISTEN, Logging, address, duration, listen, say};
 use crate::client::given_token;
 use crate::local;
@@ -24,6 +27,8 @@ const SHORTEST_GOOD_TOKEN: usize = 16;
 pub(crate) struct Arguments {
     #[command(flatten)]
     serving: Serving,
+    #[command(flatten)]
+    sharing: Sharing,
     #[command(flatten)]
     logging: Logging,
 }
@@ -70,6 +75,16 @@ pub(super) struct Serving {
     /// The most that one location may have open
     #[arg(long, env = "ADSUM_SESSIONS_PER_LOCATION", value_name = "N", default_value_t = SessionLimits::default().per_location)]
     sessions_per_location: u32,
+    /// The most records that one location may hold
+    #[arg(long, env = "ADSUM_RECORDS_PER_LOCATION", value_name = "N", default_value_t = Limits::default().records_per_location)]
+    records_per_location: u32,
+    /// The most watches and consoles that one token may have open
+    #[arg(long, env = "ADSUM_STREAMS_PER_TOKEN", value_name = "N", default_value_t = Limits::default().streams_per_token)]
+    streams_per_token: u32,
+    /// The most wrong tokens that one address may try in a minute
+    #[arg(long, env = "ADSUM_FAILED_SIGN_INS", value_name = "N", default_value_t = Limits::default().failed_sign_ins,
+        value_parser = clap::value_parser!(u32).range(1..))]
+    failed_sign_ins: u32,
     /// The URL at which clients reach it, and to which alerts link [default: from each request's Host and forwarding headers]
     #[arg(long, env = "ADSUM_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
     public_url: Option<String>,
@@ -103,7 +118,7 @@ pub(super) struct Started {
 
 impl Serving {
     /// Each command has a default data folder of its own.
-    pub(super) async fn start(self, command: &str) -> anyhow::Result<Started> {
+    pub(super) async fn start(self, command: &str, sharing: Sharing) -> anyhow::Result<Started> {
         let silent_after = self.silent_after.unwrap_or(Thresholds::default().silent_after());
         let thresholds = Thresholds::new(silent_after, self.stale_after, self.expire_after)?;
         let tls = self.tls_cert.zip(self.tls_key).map(|(chain, key)| Tls::from_files(&chain, &key)).transpose()?;
@@ -117,8 +132,11 @@ impl Serving {
         let _ = rlimit::increase_nofile_limit(65_536);
         let listener = listen(self.listen, "--listen")?;
 
-        let data_dir = self.data_dir.map_or_else(|| local::data_dir(command), Ok)?;
-        let alerts = self.alerting.settings(&data_dir)?;
+        let (storage, advertise) = match sharing.settings(listener.local_addr()?)? {
+            Some((database, advertise)) => (Storage::Database(database.into()), Some(advertise)),
+            None => (Storage::Folder(self.data_dir.map_or_else(|| local::data_dir(command), Ok)?), None),
+        };
+        let alerts = self.alerting.settings(&storage)?;
         if !alerts.receivers.is_empty()
             && self.public_url.is_none()
             && (self.behind_tls_proxy || !self.listen.ip().is_loopback())
@@ -136,8 +154,20 @@ impl Serving {
         let session_limits =
             SessionLimits { per_token: self.sessions_per_token, per_location: self.sessions_per_location };
         let public_address = PublicAddress { url: self.public_url, behind_tls_proxy: self.behind_tls_proxy };
-        let settings =
-            Settings { data_dir, org: self.org, thresholds, retention, session_limits, public_address, alerts, clock };
+        let Self { org, records_per_location, streams_per_token, failed_sign_ins, .. } = self;
+        let limits = Limits { records_per_location, streams_per_token, failed_sign_ins, ..Limits::default() };
+        let settings = Settings {
+            storage,
+            advertise,
+            org,
+            thresholds,
+            retention,
+            session_limits,
+            limits,
+            public_address,
+            alerts,
+            clock,
+        };
         let aggregator = Aggregator::start(settings).await?;
         if let Some(token) = &given_token {
             aggregator.adopt_admin_token(token).await?;
@@ -170,9 +200,9 @@ pub(super) async fn issue_admin_token(aggregator: &Aggregator) -> anyhow::Result
     Ok(token)
 }
 
-pub(crate) async fn run(Arguments { serving, logging }: Arguments) -> anyhow::Result<()> {
+pub(crate) async fn run(Arguments { serving, sharing, logging }: Arguments) -> anyhow::Result<()> {
     logging.start();
-    let Started { aggregator, .. } = serving.start("aggregator").await?;
+    let Started { aggregator, .. } = serving.start("aggregator", sharing).await?;
     if !aggregator.has_admin_token() {
         issue_admin_token(&aggregator).await?;
     }

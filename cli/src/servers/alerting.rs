@@ -1,8 +1,10 @@
 //! The flags that say which alerts fire, and where they go.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use adsum_aggregator::{AlertDelay, AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
+use adsum_aggregator::{
+    AlertDelay, AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys, Storage,
+};
 use adsum_model::api::AlertKind;
 use anyhow::bail;
 
@@ -37,7 +39,7 @@ pub(super) struct Alerting {
     #[arg(long, env = "ADSUM_ALERT_TOGETHER", value_name = "N", value_parser = clap::value_parser!(u32).range(2..))]
     alert_together: Option<u32>,
     /// A file that holds the key that signs webhooks, in place of ADSUM_ALERT_KEY [default: one is made in the data
-    /// folder]
+    /// folder, or the database]
     #[arg(long, env = "ADSUM_ALERT_KEY_FILE", value_name = "FILE")]
     alert_key_file: Option<PathBuf>,
     /// Trust these PEM certificates for receivers, beside the system's
@@ -62,8 +64,18 @@ fn urls(flag: &str, format: ReceiverFormat, given: &[String]) -> Result<Vec<Rece
     (1..).zip(given.iter().flat_map(|it| it.split_whitespace())).map(check).collect()
 }
 
+fn keys_of(storage: &Storage) -> anyhow::Result<SigningKeys> {
+    let Storage::Folder(folder) = storage else {
+        say("Webhooks are signed with the key that `SELECT webhook_key FROM adsum_store` shows");
+        return Ok(SigningKeys::default());
+    };
+    let path = folder.join(KEY_FILE);
+    Ok(SigningKeys::from_own_file(&path)
+        .inspect(|_| say(&format!("Webhooks are signed with the key in {}", path.display())))?)
+}
+
 impl Alerting {
-    pub(super) fn settings(self, data_dir: &Path) -> anyhow::Result<AlertSettings> {
+    pub(super) fn settings(self, storage: &Storage) -> anyhow::Result<AlertSettings> {
         let is_on = |kind| self.alert_on.contains(&kind);
         let (on_failed, on_down, together) =
             (is_on(AlertKind::Failed), is_on(AlertKind::Down), self.alert_together.map(|it| it as usize));
@@ -78,11 +90,7 @@ impl Alerting {
             (Some(path), _) => SigningKeys::from_file(&path)?,
             (None, Some(key)) => SigningKeys::parse(&key.to_string_lossy(), KEY_VARIABLE)?,
             (None, None) if self.alert_webhook.is_empty() => SigningKeys::default(),
-            (None, None) => {
-                let path = data_dir.join(KEY_FILE);
-                SigningKeys::from_own_file(&path)
-                    .inspect(|_| say(&format!("Webhooks are signed with the key in {}", path.display())))?
-            }
+            (None, None) => keys_of(storage)?,
         };
         Ok(AlertSettings { rules, receivers: Receivers::new(all, keys, self.alert_ca_file.as_deref())? })
     }

@@ -16,6 +16,7 @@ use wildmatch::WildMatch;
 
 use super::aggregator::{Serving, Started, issue_admin_token};
 use super::collector::Watching;
+use super::sharing::Sharing;
 use super::{Logging, demo, say};
 use crate::local::{Profile, Profiles};
 use crate::output;
@@ -61,7 +62,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
             say(&format!("A demo uses a temporary store, so {} is left alone.", given.display()));
         }
     }
-    let started = serving.start("up").await?;
+    let started = serving.start("up", Sharing::default()).await?;
     let token = leave_note_for_clients(&started).await?;
 
     let mut collectors = JoinSet::new();

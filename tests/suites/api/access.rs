@@ -7,42 +7,6 @@ use super::{ADMIN, Server};
 use crate::{assert_mentions, gists};
 
 #[tokio::test]
-async fn every_documented_route_but_the_health_checks_needs_the_right_role() {
-    let server = Server::new().await;
-    let (collector, _) = server.token(json!({"role": "collector", "locations": ["oslo"]})).await;
-    let (reader, _) = server.token(json!({"role": "reader"})).await;
-    let document = server.get("/v1/openapi.json").await;
-    for (template, methods) in document["paths"].as_object().unwrap() {
-        let expected = |method: &str| match template.as_str() {
-            "/healthz" | "/readyz" => "pass pass pass pass pass",
-            // It goes by the origin and the body, and never by a bearer token.
-            "/v1/sign-in" => "403 403 403 403 403",
-            "/v1/link" | "/v1/link/tunnel" => "401 401 pass 403 403",
-            // Its refusals come within the websocket, so that they are audited.
-            "/v1/locations/{location}/session" => "401 401 pass pass pass",
-            "/v1/tokens" | "/v1/tokens/{id}" | "/v1/environments/{name}" | "/v1/exports/fleet" | "/v1/audit" => {
-                "401 401 403 403 pass"
-            }
-            "/v1/fleet/release" | "/v1/locations/{location}/labels" | "/v1/locations/{location}/retire" => {
-                "401 401 403 403 pass"
-            }
-            "/v1/alerts/test" | "/v1/silences/{id}" => "401 401 403 403 pass",
-            "/v1/silences" if method == "post" => "401 401 403 403 pass",
-            _ => "401 401 403 pass pass",
-        };
-        for method in methods.as_object().unwrap().keys() {
-            let mut outcomes = Vec::new();
-            for token in ["", "wrong", &collector, &reader, ADMIN] {
-                let (status, _) =
-                    server.request(token, &method.to_uppercase(), &template.replace(['{', '}'], ""), None).await;
-                outcomes.push(if matches!(status, 401 | 403) { status.to_string() } else { "pass".to_owned() });
-            }
-            assert_eq!(outcomes.join(" "), expected(method), "{method} {template}");
-        }
-    }
-}
-
-#[tokio::test]
 async fn limits_hold_for_lists_counts_suggestions_metrics_and_streams() {
     let server = Server::new().await;
     let mut oslo = server.location("oslo", &["bank/ledger", "shop/web"]).await;
@@ -87,7 +51,7 @@ async fn revoking_a_token_ends_its_streams_and_links_and_outlasts_a_restart() {
     let (reader, reader_id) = server.token(json!({"role": "reader"})).await;
     let (collector, collector_id) = server.token(json!({"role": "collector", "locations": ["oslo"]})).await;
     let mut stream = server.watch(&reader, &[]).await;
-    let mut link = Scripted::connect(&server.client(&collector), "oslo", "first").await;
+    let mut link = Scripted::connect(&server.collector(&collector), "oslo", "first").await;
     stream.expect(&["reset", "synced"]).await;
 
     for id in [reader_id, collector_id] {

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use adsum_model::session::FromReplica;
-use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use super::{ADMIN, START, Server, until};
@@ -29,19 +28,6 @@ impl Server {
             let Some(next) = page["next"].as_str() else { return all };
             after = format!("&after={next}");
         }
-    }
-
-    fn store(&self) -> Connection {
-        Connection::open(self.folder.path().join("adsum.db")).unwrap()
-    }
-
-    fn stored_attempts(&self) -> u32 {
-        self.store().query_row("SELECT count(*) FROM audit", [], |row| row.get(0)).unwrap()
-    }
-
-    fn fail_audit_writes(&self) {
-        let trigger = "CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'disk full'); END";
-        self.store().execute_batch(trigger).unwrap();
     }
 }
 
@@ -69,7 +55,7 @@ async fn what_cannot_be_recorded_does_not_start_and_an_end_is_recorded_once_it_c
     let server = Server::new().await;
     let mut oslo = server.site("oslo").await;
     let (mut earlier, far) = server.session(ADMIN, "oslo", &mut oslo).await;
-    server.fail_audit_writes();
+    server.store.fill_only(&["audit"]);
     let mut near = server.ask(ADMIN, "oslo", "shop/web").await;
     oslo.pick().await;
     assert_mentions(&near.told().await, &["audit_failed", "nothing was started", "disk"]);
@@ -77,7 +63,7 @@ async fn what_cannot_be_recorded_does_not_start_and_an_end_is_recorded_once_it_c
     assert_eq!(earlier.told().await, "exited 3");
     assert_eq!(server.audit("").await, ["oslo web granted"]);
 
-    server.store().execute_batch("DROP TRIGGER full").unwrap();
+    server.store.free();
     until("the end is recorded", async || server.audit("").await == ["oslo web granted 3"]).await;
     // The collector's next request is this one's pick, so it was sent no ticket in between.
     server.session(ADMIN, "oslo", &mut oslo).await;
@@ -141,7 +127,10 @@ async fn refusals_push_out_only_their_own_tokens_and_age_removes_the_rest() {
 
     server.pass(Duration::from_hours(30 * 24 + 1));
     server.ask(ADMIN, "oslo", "shop/late").await.told().await;
-    assert_eq!((server.audit("").await, server.stored_attempts()), (vec!["oslo late refused not_found".to_owned()], 1));
+    assert_eq!(
+        (server.audit("").await, server.store.count("audit")),
+        (vec!["oslo late refused not_found".to_owned()], 1)
+    );
 }
 
 #[tokio::test]

@@ -20,7 +20,7 @@ const REMOTE: &str = "/remote/oslo/shop/web";
 
 impl Server {
     async fn cpln<T: Send + 'static>(&self, token: &str, run: impl FnOnce(Cpln) -> T + Send + 'static) -> T {
-        let cpln = Cpln::new(self.folder.path(), &self.url, token);
+        let cpln = Cpln::new(self.store.folder(), &self.url, token);
         tokio::task::spawn_blocking(|| run(cpln)).await.unwrap()
     }
 
@@ -31,7 +31,7 @@ impl Server {
     }
 
     /// Opens one of the CLI's websockets, whose handshake counts for nothing.
-    async fn greet(&self, route: &str, token: &str, mut first: Value) -> End {
+    pub(super) async fn greet(&self, route: &str, token: &str, mut first: Value) -> End {
         let client = End(self.client("ignored").tunnel(&format!("{REMOTE}/{route}"), &()).await.unwrap());
         for (field, value) in [("token", token), ("org", "acme"), ("gvc", "shop")] {
             first.as_object_mut().unwrap().entry(field).or_insert(value.into());
@@ -166,7 +166,7 @@ async fn what_writes_or_is_out_of_scope_fails_and_says_so() {
     let server = Server::new().await;
     let _oslo = server.location("oslo", &["shop/web"]).await;
     let manifest = "kind: workload\nname: new\nspec: {type: standard, containers: [{name: app, image: app}]}\n";
-    std::fs::write(server.folder.path().join("new.yaml"), manifest).unwrap();
+    std::fs::write(server.store.folder().join("new.yaml"), manifest).unwrap();
     let read_only = ["read-only", "change the workload in its cluster"];
     for (command, words) in [
         ("workload stop web", read_only),

@@ -17,12 +17,12 @@ fn file(oslo: &str) -> String {
 
 impl Server {
     fn write_fleet_file(&self, text: &str) {
-        std::fs::write(self.folder.path().join("fleet.yaml"), text).unwrap();
+        std::fs::write(self.store.folder().join("fleet.yaml"), text).unwrap();
     }
 
     pub(super) async fn follow(&self, text: &str) -> Result<(), String> {
         self.write_fleet_file(text);
-        self.aggregator.follow_fleet_file(self.folder.path().join("fleet.yaml")).await
+        self.aggregator.follow_fleet_file(self.store.folder().join("fleet.yaml")).await
     }
 
     async fn await_refusal(&self, words: &str) {
@@ -64,7 +64,7 @@ async fn a_change_takes_effect_and_a_wrong_file_leaves_the_last_good_one_even_ac
 
     server.write_fleet_file("");
     server.await_refusal("fleet.yaml:1: it is empty").await;
-    std::fs::remove_file(server.folder.path().join("fleet.yaml")).unwrap();
+    std::fs::remove_file(server.store.folder().join("fleet.yaml")).unwrap();
     server.await_refusal("cannot read the fleet file").await;
     let server = server.restart(1).await;
     server.follow(&(file("{labels: {ring: c}}") + "environments:\n  prod: a b")).await.unwrap();

@@ -29,11 +29,6 @@ impl Server {
             after = format!("&after={next}");
         }
     }
-
-    fn stored_transitions(&self) -> u32 {
-        let store = rusqlite::Connection::open(self.folder.path().join("adsum.db")).unwrap();
-        store.query_row("SELECT count(*) FROM history", [], |row| row.get(0)).unwrap()
-    }
 }
 
 #[tokio::test]
@@ -110,9 +105,9 @@ async fn retention_is_bounded_for_one_workload_by_count_and_by_age() {
     assert_eq!(server.history("workload=quiet").await, ["oslo seen v1"]);
 
     oslo.report((0..400).map(|number| report(&format!("shop/w{number}"), "v1", 3)).collect()).await;
-    assert_eq!(server.stored_transitions(), HISTORY_COUNT);
+    assert_eq!(server.store.count("history"), HISTORY_COUNT);
     let server = server.restart(8 * 24 * 3_600).await;
-    assert_eq!((server.history("").await, server.stored_transitions()), (vec!["oslo wentSilent".to_owned()], 1));
+    assert_eq!((server.history("").await, server.store.count("history")), (vec!["oslo wentSilent".to_owned()], 1));
 }
 
 #[tokio::test]

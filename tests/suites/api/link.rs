@@ -96,11 +96,7 @@ async fn nothing_is_acknowledged_or_shown_that_the_store_did_not_take() {
     let mut collector = server.location("oslo", &["shop/web"]).await;
     let mut stream = server.watch(ADMIN, &[]).await;
     stream.expect(&["reset", "web@oslo ready live", "synced"]).await;
-    let store = rusqlite::Connection::open(server.folder.path().join("adsum.db")).unwrap();
-    let full = |table| {
-        format!("CREATE TRIGGER full_{table} BEFORE UPDATE ON {table} BEGIN SELECT RAISE(FAIL, 'disk full'); END;")
-    };
-    store.execute_batch(&(full("records") + &full("locations"))).unwrap();
+    server.store.fill();
 
     collector.send(FromCollector::Reports(vec![report("shop/web", "v2", 0)])).await;
     assert_mentions(&collector.refusal().await, &["store_unavailable", "free disk space"]);
@@ -110,22 +106,19 @@ async fn nothing_is_acknowledged_or_shown_that_the_store_did_not_take() {
     server.pass(Duration::from_secs(60));
     assert_eq!(server.listed("").await, ["web@oslo unknown silent"]);
 
-    store.execute_batch("DROP TRIGGER full_records; DROP TRIGGER full_locations").unwrap();
+    server.store.free();
     let _back = server.location("oslo", &["shop/web"]).await;
     assert_eq!(server.listed("").await, ["web@oslo ready live"]);
-    assert_eq!(server.request("", "GET", "/readyz", None).await.0, 200);
+    until("it is ready", async || server.request("", "GET", "/readyz", None).await.0 == 200).await;
 }
 
 #[tokio::test]
 async fn it_is_ready_again_once_the_store_is_though_nobody_writes() {
     let server = Server::new().await;
-    let store = rusqlite::Connection::open(server.folder.path().join("adsum.db")).unwrap();
-    store
-        .execute_batch("CREATE TRIGGER full BEFORE INSERT ON tokens BEGIN SELECT RAISE(FAIL, 'disk full'); END")
-        .unwrap();
+    server.store.fill();
     assert_eq!(server.request(ADMIN, "POST", "/v1/tokens", Some(json!({"role": "reader"}))).await.0, 503);
     assert_eq!(server.request("", "GET", "/readyz", None).await.0, 503);
-    store.execute_batch("DROP TRIGGER full").unwrap();
+    server.store.free();
     until("it is ready", async || server.request("", "GET", "/readyz", None).await.0 == 200).await;
 }
 

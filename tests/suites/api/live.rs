@@ -206,16 +206,14 @@ async fn data_ages_on_the_page_while_the_store_takes_no_writes_and_the_history_c
     assert_eq!(counts(&overview.look(fleet(json!({}))).await), json!({"ready": 1}));
     detail.look(workload("shop/web", 0, None)).await;
 
-    let store = rusqlite::Connection::open(server.folder.path().join("adsum.db")).unwrap();
-    let full = "CREATE TRIGGER no_room BEFORE INSERT ON history BEGIN SELECT RAISE(FAIL, 'disk full'); END;";
-    store.execute_batch(full).unwrap();
+    server.store.fill();
     server.pass(Duration::from_secs(60));
     overview.shows(counts, json!({"unknown": 1})).await;
     overview.shows(|it| words(&it["roster"]["faults"]).contains("free disk space"), true).await;
     detail.shows(places, [format!("oslo unknown {START}")]).await;
     assert_eq!(history(&detail.shown), ["oslo seen"]);
 
-    store.execute_batch("DROP TRIGGER no_room").unwrap();
+    server.store.free();
     detail.shows(history, ["oslo wentSilent", "oslo seen"]).await;
 }
 

@@ -1,4 +1,6 @@
 //! A real aggregator in this process, on a clock that the test moves, with scripted collectors.
+//!
+//! On PostgreSQL there are two. Clients go to one and collectors to the other, so everything has to cross between them.
 
 mod access;
 mod ageing;
@@ -10,27 +12,31 @@ mod fleet;
 mod fleet_file;
 mod gate;
 mod history;
+mod limits;
 mod link;
 mod live;
 mod matrix;
 mod records;
+mod routes;
 mod sessions;
 mod sign_in;
+mod store;
 mod stream;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use adsum_aggregator::{Aggregator, AlertSettings, Clock, PublicAddress, Retention, SessionLimits, Settings};
+use adsum_aggregator::{Aggregator, AlertSettings, Clock, Limits, PublicAddress, Retention, SessionLimits, Settings};
 use adsum_model::freshness::Thresholds;
 use adsum_model::time::Timestamp;
 use adsum_tests::scripted::{Scripted, report};
 use adsum_tests::{PATIENCE, endpoint};
 use adsum_transport::{Channel, Endpoint};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tokio::net::TcpListener;
+
+use self::store::Store;
 
 const ADMIN: &str = "the-first-admin-token";
 const HISTORY_COUNT: u32 = 500;
@@ -53,44 +59,33 @@ async fn until(what: &str, holds: impl AsyncFn() -> bool) {
     tokio::time::timeout(PATIENCE, waiting).await.unwrap_or_else(|_| panic!("gave up waiting until {what}"));
 }
 
-struct Server {
-    aggregator: Aggregator,
+/// What lasts from one start to the next.
+struct Setup {
     clock: Arc<MadeUpClock>,
-    folder: TempDir,
-    url: String,
+    store: Store,
+    limits: Limits,
+    public_address: PublicAddress,
     /// Asked at each start.
     alerts: Box<dyn Fn() -> AlertSettings>,
 }
 
-impl Server {
-    async fn new() -> Self {
-        Self::alerting(AlertSettings::default).await
+impl Setup {
+    fn on(store: Store) -> Self {
+        let clock = MadeUpClock(START.parse::<Timestamp>().unwrap().millis().into()).into();
+        let (limits, public_address) = Default::default();
+        Self { clock, store, limits, public_address, alerts: Box::new(AlertSettings::default) }
     }
 
-    async fn alerting(alerts: impl Fn() -> AlertSettings + 'static) -> Self {
-        Self::first(tempfile::tempdir().unwrap(), Box::new(alerts)).await
+    async fn start(self) -> Server {
+        let (aggregator, url) = self.aggregator().await;
+        let other = if self.store.is_shared() { Some(self.aggregator().await) } else { None };
+        Server { aggregator, url, other, setup: self }
     }
 
-    /// On a store that is made from one of the repository's SQL files.
-    async fn from_dump(path: &str) -> Self {
-        Self::alerting_from_dump(path, AlertSettings::default).await
-    }
-
-    async fn alerting_from_dump(path: &str, alerts: impl Fn() -> AlertSettings + 'static) -> Self {
-        let (folder, dump) =
-            (tempfile::tempdir().unwrap(), std::fs::read_to_string(crate::contracts::repository_file(path)).unwrap());
-        rusqlite::Connection::open(folder.path().join("adsum.db")).unwrap().execute_batch(&dump).unwrap();
-        Self::first(folder, Box::new(alerts)).await
-    }
-
-    async fn first(folder: TempDir, alerts: Box<dyn Fn() -> AlertSettings>) -> Self {
-        let clock = MadeUpClock(START.parse::<Timestamp>().unwrap().millis().into());
-        Self::start(folder, clock.into(), alerts).await
-    }
-
-    async fn start(folder: TempDir, clock: Arc<MadeUpClock>, alerts: Box<dyn Fn() -> AlertSettings>) -> Self {
+    async fn aggregator(&self) -> (Aggregator, String) {
         let settings = Settings {
-            data_dir: folder.path().into(),
+            storage: self.store.storage(),
+            advertise: None,
             org: "acme".into(),
             thresholds: Thresholds::default(),
             retention: Retention {
@@ -99,23 +94,56 @@ impl Server {
                 audit_age: Duration::from_hours(30 * 24),
             },
             session_limits: SessionLimits { per_token: 2, per_location: 3 },
-            public_address: PublicAddress::default(),
-            alerts: alerts(),
-            clock: clock.clone(),
+            limits: self.limits,
+            public_address: self.public_address.clone(),
+            alerts: (self.alerts)(),
+            clock: self.clock.clone(),
         };
         let aggregator = Aggregator::start(settings).await.unwrap();
         aggregator.adopt_admin_token(&ADMIN.into()).await.unwrap();
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        aggregator.listen(listener, None);
-        Self { aggregator, clock, folder, url, alerts }
+        let url = aggregator.listen(TcpListener::bind("127.0.0.1:0").await.unwrap(), None);
+        (aggregator, url)
+    }
+}
+
+struct Server {
+    aggregator: Aggregator,
+    url: String,
+    /// The one for collectors, and its URL.
+    other: Option<(Aggregator, String)>,
+    setup: Setup,
+}
+
+impl std::ops::Deref for Server {
+    type Target = Setup;
+
+    fn deref(&self) -> &Setup {
+        &self.setup
+    }
+}
+
+impl Server {
+    async fn new() -> Self {
+        Setup::on(Store::under_test()).start().await
+    }
+
+    async fn alerting(alerts: impl Fn() -> AlertSettings + 'static) -> Self {
+        Setup { alerts: Box::new(alerts), ..Setup::on(Store::under_test()) }.start().await
+    }
+
+    /// On a store that is made from one of the repository's SQL files.
+    async fn from_dump(path: &str) -> Self {
+        Setup::on(Store::from_dump(path)).start().await
     }
 
     /// Stops, and starts again with the clock this many seconds on.
     async fn restart(self, downtime: i64) -> Self {
         self.aggregator.stop().await;
+        if let Some((other, _)) = &self.other {
+            other.stop().await;
+        }
         self.clock.0.fetch_add(downtime * 1_000, Ordering::SeqCst);
-        Self::start(self.folder, self.clock, self.alerts).await
+        self.setup.start().await
     }
 
     fn pass(&self, time: Duration) {
@@ -126,10 +154,13 @@ impl Server {
         endpoint(&self.url, token)
     }
 
+    fn collector(&self, token: &str) -> Endpoint {
+        endpoint(self.other.as_ref().map_or(&self.url, |(_, url)| url), token)
+    }
+
     /// A request's status and body, which is JSON or else a string.
     async fn request(&self, token: &str, method: &str, path: &str, body: Option<Value>) -> (u16, Value) {
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        let mut request = client.request(method.parse().unwrap(), format!("{}{path}", self.url));
+        let mut request = crate::http().request(method.parse().unwrap(), format!("{}{path}", self.url));
         if !token.is_empty() {
             request = request.bearer_auth(token);
         }
@@ -189,7 +220,7 @@ impl Server {
     }
 
     async fn enrol(&self, location: &str) -> Endpoint {
-        self.client(&self.token(json!({"role": "collector", "locations": [location]})).await.0)
+        self.collector(&self.token(json!({"role": "collector", "locations": [location]})).await.0)
     }
 
     /// A live location in which these workloads are ready.

@@ -71,8 +71,7 @@ async fn a_restart_keeps_what_only_the_memo_knows() {
 async fn a_damaged_row_is_shown_as_unknown_and_asked_for_again() {
     let server = Server::new().await;
     let _collector = server.location("oslo", &["shop/cart", "shop/web"]).await;
-    let store = rusqlite::Connection::open(server.folder.path().join("adsum.db")).unwrap();
-    store.execute("UPDATE records SET observation = '{' WHERE name = 'web'", []).unwrap();
+    server.store.run(&format!("UPDATE {} SET observation = '{{' WHERE name = 'web'", server.store.table("records")));
     let server = server.restart(1).await;
     assert_eq!(server.listed("").await, ["cart@oslo ready live", "web@oslo unknown live"]);
     let _collector = server.location("oslo", &["shop/web"]).await;

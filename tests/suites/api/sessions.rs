@@ -78,7 +78,7 @@ impl End {
 impl Server {
     pub(super) async fn site(&self, name: &str) -> Site {
         let (secret, token_id) = self.token(json!({"role": "collector", "locations": [name]})).await;
-        let endpoint = self.client(&secret);
+        let endpoint = self.collector(&secret);
         let mut link = Scripted::dial(&endpoint).await;
         link.send(capable_hello(name, "first", &[SESSIONS])).await;
         link.await_welcome().await;

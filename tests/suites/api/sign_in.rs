@@ -57,7 +57,7 @@ impl Server {
         self.browse("POST", "/v1/sign-in", &[("origin", &self.url)], proof).await
     }
 
-    async fn cookie(&self, token: &str) -> String {
+    pub(super) async fn cookie(&self, token: &str) -> String {
         self.sign_in(json!({"token": token})).await.cookie()
     }
 
@@ -148,8 +148,7 @@ async fn a_cookie_outlasts_a_restart_and_ends_with_its_streams_after_a_week_even
 
     // A failing store closes `/v1/watch` by itself.
     let [mut live, _] = server.streams(&cookie).await;
-    let full = "CREATE TRIGGER no_room BEFORE DELETE ON sign_ins BEGIN SELECT RAISE(FAIL, 'disk full'); END;";
-    rusqlite::Connection::open(server.folder.path().join("adsum.db")).unwrap().execute_batch(full).unwrap();
+    server.store.fill();
     server.pass(MILLISECOND);
     assert_eq!(server.read_with(&cookie).await, "401 token_missing");
     live.expect(&["error signed_out"]).await;
@@ -292,8 +291,7 @@ async fn a_collectors_token_or_a_wrong_body_signs_nobody_in_and_is_not_quoted() 
 async fn the_store_holds_no_secret() {
     let server = Server::new().await;
     let (code, cookie) = (server.code(ADMIN).await, server.cookie(ADMIN).await);
-    let files = std::fs::read_dir(server.folder.path()).unwrap().map(|it| std::fs::read(it.unwrap().path()).unwrap());
-    let stored: String = files.map(|it| String::from_utf8_lossy(&it).into_owned()).collect();
+    let stored = server.store.contents();
     assert_mentions(&stored, &[r#""form":"link""#, r#""form":"cookie""#]);
     assert!(![ADMIN, &code, value_of(&cookie)].iter().any(|secret| stored.contains(secret)));
 }

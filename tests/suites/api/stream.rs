@@ -35,11 +35,11 @@ async fn it_resumes_from_a_cursor_or_says_why_it_cannot() {
     let mut resumed = server.watch(ADMIN, &[("cursor", &first.cursor)]).await;
     resumed.expect(&["synced", "web@oslo deploying live", "web@oslo ready live"]).await;
     let server = server.restart(1).await;
-    for cursor in [&resumed.cursor, "nonsense"] {
-        let mut refused = server.watch(ADMIN, &[("cursor", cursor)]).await;
-        refused
-            .expect(&["reset the cursor is not from this run of the aggregator", "web@oslo ready live", "synced"])
-            .await;
+    let unknown = "reset the cursor is from before a restart or a restore";
+    let outlived =
+        if server.store.is_shared() { "reset the changes since the cursor are no longer kept" } else { unknown };
+    for (cursor, reason) in [(&*resumed.cursor, outlived), ("nonsense", unknown)] {
+        server.watch(ADMIN, &[("cursor", cursor)]).await.expect(&[reason, "web@oslo ready live", "synced"]).await;
     }
 }
 

@@ -39,7 +39,7 @@ fn a_waiting_delivery_outlives_kill_9_and_the_restart_fires_nothing_else() {
     receiver.answer(Answer::Status(204));
     hub.crash_and_restart();
     await_gists(&receiver, &["firing silent rome"]);
-    let key = std::fs::read_to_string(hub.user.home().join("data/webhook.key")).unwrap();
+    let key = hub.signing_key();
     let verifier = standardwebhooks::Webhook::new(key.trim()).unwrap();
     for request in receiver.requests() {
         verifier.verify(request.text.as_bytes(), &request.headers).unwrap();

@@ -1,6 +1,7 @@
 //! The built binary, without a cluster.
 
 mod alerts;
+mod backup;
 mod bad_input;
 mod client;
 mod console;
@@ -12,6 +13,7 @@ mod pages;
 use adsum_model::link::Report;
 use adsum_tests::eventually;
 use adsum_tests::lab::kubeconfig;
+use adsum_tests::postgres::{Database, database_under_test};
 use adsum_tests::process::{Process, User, fixed_port};
 use adsum_tests::scripted::report;
 use adsum_tests::steady::Steady;
@@ -32,21 +34,28 @@ pub struct Hub {
     pub user: User,
     pub port: u16,
     command: String,
+    /// Its store, if that is not in the folder `data`.
+    database: Option<Database>,
 }
 
 impl Hub {
     pub fn start(flags: &str) -> Self {
+        Self::on(database_under_test(), flags)
+    }
+
+    pub fn on(database: Option<Database>, flags: &str) -> Self {
         let (mut user, port) = (User::default(), fixed_port());
         user.make_certificate();
         user.set("ADSUM_TOKEN", ADMIN);
         user.set("ADSUM_ENDPOINT", &format!("https://127.0.0.1:{port}"));
         user.set("ADSUM_CA_FILE", "tls.crt");
+        let shared = database.as_ref().map(|it| format!("--database-url {}", it.url())).unwrap_or_default();
         let command = format!(
-            "aggregator --listen 127.0.0.1:{port} --data-dir data --tls-cert tls.crt --tls-key tls.key {flags}"
+            "aggregator --listen 127.0.0.1:{port} --data-dir data --tls-cert tls.crt --tls-key tls.key {shared} {flags}"
         );
         let process = user.start(&command);
         process.url();
-        Self { process, user, port, command }
+        Self { process, user, port, command, database }
     }
 
     /// `kill -9`, and the same command again.
@@ -56,8 +65,18 @@ impl Hub {
         self.process.url();
     }
 
-    /// The contents of every file in the data folder.
+    fn signing_key(&self) -> String {
+        match &self.database {
+            Some(database) => database.sql("SELECT webhook_key FROM adsum_store"),
+            None => std::fs::read_to_string(self.user.home().join("data/webhook.key")).unwrap(),
+        }
+    }
+
+    /// All that its database holds, or every file in the data folder.
     pub fn stored(&self) -> String {
+        if let Some(database) = &self.database {
+            return database.dump();
+        }
         let files = std::fs::read_dir(self.user.home().join("data")).unwrap();
         files.map(|file| String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).into_owned()).collect()
     }

@@ -1,4 +1,4 @@
-//! One task for each receiver, so that a dead one delays no other.
+//! One task for each receiver, so that a dead one delays no other. Only the leader's send anything.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep};
 use super::request::Failure;
 use super::{Delivery, ReceiverFormat, Route};
 use crate::alerts::{AlertChange, reading};
+use crate::view::View;
 use crate::writer::Lane;
 use crate::{Core, STORE_RETRY, TICK};
 
@@ -38,6 +39,7 @@ impl Pause {
 struct Courier<'a> {
     core: &'a Core,
     route: &'a Route,
+    leads: bool,
     backoff: Backoff,
     pause: Option<Pause>,
     /// The receiver asked to be left alone until then.
@@ -49,9 +51,10 @@ struct Courier<'a> {
 
 pub(super) async fn run(core: Arc<Core>, position: usize) {
     let route = &core.alerting.post.routes[position];
-    let not_before = core.view.read().ledger.queue(&route.id).map(|it| it.not_before).max().unwrap_or_default();
     let (backoff, refusals, next_refresh) = (Backoff::default(), HashMap::new(), Instant::now());
-    let mut courier = Courier { core: &core, route, backoff, pause: None, not_before, refusals, next_refresh };
+    let not_before = Timestamp::default();
+    let mut courier =
+        Courier { core: &core, route, leads: false, backoff, pause: None, not_before, refusals, next_refresh };
     loop {
         let rest = courier.step().await;
         sleep(rest).await;
@@ -62,11 +65,18 @@ impl Courier<'_> {
     /// Returns how long to rest.
     async fn step(&mut self) -> Duration {
         let (now, post) = (self.core.clock.now(), &self.core.alerting.post);
-        self.give_up(now).await;
+        if !self.takes_the_lead() {
+            return TICK;
+        }
+        // Cut off from the store, it may have been replaced. It then only keeps Alertmanager's alerts from lapsing.
+        let is_sure = self.core.own.surely_leads(&self.core.view.read());
+        if is_sure {
+            self.give_up(now).await;
+        }
         if now < self.not_before || self.pause.as_ref().is_some_and(|it| it.holds(Instant::now(), self.last_queued())) {
             return TICK;
         }
-        let next = self.next();
+        let next = self.next().filter(|_| is_sure);
         let is_refused = next.as_ref().is_none_or(|it| self.refusals.contains_key(&it.number));
         if self.route.url.format == ReceiverFormat::Alertmanager && is_refused && Instant::now() >= self.next_refresh {
             let outcome = self.refresh(now).await;
@@ -86,7 +96,7 @@ impl Courier<'_> {
                 self.succeeded();
                 self.route.delivered.inc();
                 self.refusals.remove(&delivery.number);
-                self.commit(|| vec![delivery.ended()]).await;
+                self.commit(&[delivery], Delivery::ended).await;
             }
             Err(failure) => {
                 if failure.of_the_message {
@@ -96,11 +106,25 @@ impl Courier<'_> {
                 self.failed(failure);
                 if asked {
                     let later = Delivery { not_before: self.not_before, ..Delivery::clone(&delivery) };
-                    self.commit(|| vec![AlertChange::Delivery(later.clone())]).await;
+                    self.commit(&[later.into()], |it| AlertChange::Delivery(it.clone())).await;
                 }
             }
         }
         Duration::ZERO
+    }
+
+    /// Says whether this aggregator leads. While another does, the receiver is shown as that one finds it.
+    fn takes_the_lead(&mut self) -> bool {
+        let view = self.core.view.read();
+        let led = std::mem::replace(&mut self.leads, view.peers.is_led_by(self.core.own.id));
+        if !self.leads {
+            *self.route.error.lock() =
+                view.peers.leader().and_then(|it| it.receiver_errors.get(&self.route.id).cloned());
+        } else if !led {
+            self.not_before = view.ledger.queue(&self.route.id).map(|it| it.not_before).max().unwrap_or_default();
+            self.refusals.clear();
+        }
+        self.leads
     }
 
     fn longest_wait(&self) -> Duration {
@@ -172,7 +196,7 @@ impl Courier<'_> {
             going.map(|(_, it)| it.clone()).collect()
         };
         if !hopeless.is_empty() {
-            self.commit(|| hopeless.iter().map(|it| it.ended()).collect()).await;
+            self.commit(&hopeless, Delivery::ended).await;
             self.refusals.retain(|number, _| hopeless.last().is_some_and(|last| *number > last.number));
             self.route.dropped.inc_by(hopeless.len() as u64);
             let (origin, deliveries) = (self.route.url.origin(), hopeless.len());
@@ -181,10 +205,13 @@ impl Courier<'_> {
     }
 
     /// Nothing more is sent until the store has taken it, or the same alert would be sent again and again.
-    async fn commit(&self, changes: impl Fn() -> Vec<AlertChange>) {
+    async fn commit(&self, deliveries: &[Arc<Delivery>], change: fn(&Delivery) -> AlertChange) {
         loop {
-            let changes = changes().into_iter().map(Into::into).collect();
-            if self.core.writer.submit(Lane::Any, |_, _| (changes, ())).await.is_ok() {
+            let deliveries = deliveries.to_vec();
+            let decide = move |view: &View, _| {
+                (deliveries.iter().filter(|it| it.still_waits(&view.ledger)).map(|it| change(it).into()).collect(), ())
+            };
+            if self.core.writer.submit(Lane::Any, decide).await.is_ok() {
                 return;
             }
             sleep(STORE_RETRY).await;

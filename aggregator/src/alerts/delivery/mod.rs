@@ -10,7 +10,7 @@ mod request;
 mod signing;
 mod trial;
 
-use std::collections::{BTreeSet, btree_map};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -23,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::receivers::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers};
 pub use self::signing::SigningKeys;
+pub(crate) use self::signing::new_signing_key;
 pub(crate) use self::trial::try_all;
 use super::{AlertChange, Ledger};
 use crate::Core;
@@ -52,23 +53,31 @@ impl Delivery {
         now.since(self.created) >= GIVE_UP_AFTER
     }
 
+    /// Its number may since have been given to another, under another leader.
+    fn still_waits(&self, ledger: &Ledger) -> bool {
+        let queued = ledger.queues.get(&self.receiver).and_then(|queue| queue.get(&self.number));
+        queued.is_some_and(|it| (&it.alert.id, it.alert.status) == (&self.alert.id, self.alert.status))
+    }
+
     fn ended(&self) -> AlertChange {
         AlertChange::DeliveryEnded(self.receiver.clone(), self.number)
     }
 }
 
 /// The last number given to a delivery.
+#[derive(Default)]
 pub(super) struct Numbering(u64);
 
 impl Numbering {
-    pub(super) fn after(ledger: &Ledger) -> Self {
-        Self(ledger.queues.values().filter_map(|queue| queue.keys().next_back().copied()).max().unwrap_or(0))
+    /// Goes past all that wait, whichever aggregator queued them.
+    pub(super) fn pass(&mut self, ledger: &Ledger) {
+        self.0 = ledger.queues.values().filter_map(|queue| queue.keys().next_back().copied()).fold(self.0, u64::max);
     }
 }
 
 /// One receiver, and how it has been doing since the start.
 pub(crate) struct Route {
-    id: ReceiverId,
+    pub(super) id: ReceiverId,
     pub(crate) name: String,
     url: ReceiverUrl,
     client: reqwest::Client,
@@ -105,6 +114,18 @@ impl From<Receivers> for Post {
 }
 
 impl Post {
+    /// Signs with a shared store's key, unless it was given its own.
+    pub(crate) fn fall_back_on(&mut self, stored_key: &str) -> Result<(), InvalidReceiver> {
+        if self.keys.is_empty() && self.routes.iter().any(|route| route.url.format == ReceiverFormat::Webhook) {
+            self.keys = SigningKeys::parse(stored_key, "webhook_key in the table adsum_store")?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn errors(&self) -> BTreeMap<ReceiverId, String> {
+        self.routes.iter().filter_map(|route| Some((route.id.clone(), route.error.lock().clone()?))).collect()
+    }
+
     /// A receiver that is new, or has a new URL, has yet to hear of what was firing before.
     pub(super) fn has_yet_to_tell(&self, told: &BTreeSet<ReceiverId>) -> bool {
         self.routes.iter().any(|route| !told.contains(&route.id))

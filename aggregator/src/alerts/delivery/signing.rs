@@ -54,6 +54,10 @@ impl SigningKeys {
         Self::from_file(path)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The value of `webhook-signature`.
     pub(super) fn sign(&self, id: &str, seconds: i64, body: &str) -> String {
         let content = format!("{id}.{seconds}.{body}");
@@ -62,12 +66,16 @@ impl SigningKeys {
     }
 }
 
+pub(crate) fn new_signing_key() -> String {
+    format!("{PREFIX}{}", BASE64_STANDARD.encode(rand::random::<[u8; 32]>()))
+}
+
 /// Under another name until it is whole, so that a crash leaves no empty key behind.
 fn write_new_key(path: &Path) -> std::io::Result<()> {
     path.parent().map(|folder| std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)).transpose()?;
     let partial = path.with_extension("writing");
     let mut file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&partial)?;
-    writeln!(file, "{PREFIX}{}", BASE64_STANDARD.encode(rand::random::<[u8; 32]>()))?;
+    writeln!(file, "{}", new_signing_key())?;
     file.sync_all()?;
     std::fs::rename(partial, path)
 }

@@ -1,14 +1,13 @@
 //! `port-forward`: a websocket for each connection, and a ticket that the CLI fetches first and then keeps using.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::Text;
+use adsum_model::digest::Digest;
 use adsum_model::link::Refusal;
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::session::{Action, Choice, INPUT, SessionRequest, code};
-use adsum_model::time::Timestamp;
 use adsum_transport::{ChannelError, Outlet, Packet, Tunnel};
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, State};
@@ -17,26 +16,24 @@ use axum::response::Response;
 use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::watch;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::connections::Connections;
 use super::socket::{Caller, Greeting, Knock, Remote};
-use crate::Core;
 use crate::api::Shared;
 use crate::api::auth::Anyone;
 use crate::api::error::{ApiError, Checked};
 use crate::sessions::{Attempt, Session, part, stopped};
-use crate::tokens::{StoredToken, TokenHash, random_hex};
+use crate::tokens::{self, StoredToken, TokenHash};
+use crate::{Core, passes};
 
-const TICKET_LIFE: Duration = Duration::from_secs(60);
-const MAX_TICKETS_OF_A_TOKEN: usize = 256;
+const LOOK_FOR_IT_EVERY: Duration = Duration::from_millis(20);
 const WAIT_FOR_A_NEW_TICKET: Duration = Duration::from_secs(5);
 /// At this the CLI fetches a new ticket, and at any other code it exits.
 const TICKET_EXPIRED: u8 = 1;
 
 /// What a ticket is for.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 struct Purpose {
     token: TokenHash,
     location: LocationName,
@@ -44,7 +41,35 @@ struct Purpose {
     target: Target,
 }
 
-#[derive(Clone, PartialEq, Deserialize)]
+impl Purpose {
+    fn attempt(&self, core: &Arc<Core>, token: StoredToken, action: Action) -> Result<Attempt, Refusal> {
+        let choice = Choice { replica: self.target.pod.clone(), ..Choice::default() };
+        let request = SessionRequest { workload: self.workload.clone(), choice, action };
+        Attempt::new(core.clone(), token, "cpln", self.location.clone(), request)
+    }
+
+    fn digest(&self) -> Digest {
+        let Self { location, workload, target: Target { port, pod }, .. } = self;
+        Digest::of(format!("{location} {workload} {port} {}", pod.as_deref().unwrap_or_default()).as_bytes())
+    }
+
+    /// An expired ticket would cost the user a connection. So the CLI is told, and this waits for the one that it fetches.
+    async fn honour(&self, core: &Core, ticket: &str, client: &Outlet) -> bool {
+        let is_good = |pass: &passes::Pass| pass.serves(&self.token, self.digest(), core.clock.now());
+        if core.view.read().passes.get(&tokens::hash(ticket)).is_some_and(is_good) {
+            return true;
+        }
+        let _ = client.send(error(TICKET_EXPIRED, "the ticket has expired")).await;
+        let renewed = async {
+            while !core.view.read().passes.values().any(is_good) {
+                sleep(LOOK_FOR_IT_EVERY).await;
+            }
+        };
+        timeout(WAIT_FOR_A_NEW_TICKET, renewed).await.is_ok()
+    }
+}
+
+#[derive(Clone, Deserialize)]
 pub(super) struct Target {
     port: u16,
     pod: Option<Text>,
@@ -60,7 +85,6 @@ struct Request {
 
 #[derive(Default)]
 pub(super) struct Forwards {
-    tickets: watch::Sender<HashMap<String, (Purpose, Timestamp)>>,
     connections: Connections,
 }
 
@@ -68,27 +92,11 @@ impl Forwards {
     /// Opens a session, at the cost of the token's quietest connection if there is no room.
     async fn open(
         &self,
-        core: &Arc<Core>,
-        token: StoredToken,
+        attempt: Attempt,
         purpose: &Purpose,
-        action: Action,
         left: impl Future<Output = ChannelError>,
     ) -> Result<Session, Refusal> {
-        let choice = Choice { replica: purpose.target.pod.clone(), ..Choice::default() };
-        let request = SessionRequest { workload: purpose.workload.clone(), choice, action };
-        let attempt = Attempt::new(core.clone(), token, "cpln", purpose.location.clone(), request)?;
         attempt.open_making_room(left, || self.connections.evict_quietest(&purpose.token, &purpose.location)).await
-    }
-
-    /// An expired ticket would cost the user a connection. So the CLI is told, and this waits for the one that it fetches.
-    async fn honour(&self, core: &Core, ticket: &str, purpose: &Purpose, client: &Outlet) -> bool {
-        let is_good = |(own, expires): &(Purpose, Timestamp)| own == purpose && core.clock.now() < *expires;
-        if self.tickets.borrow().get(ticket).is_some_and(is_good) {
-            return true;
-        }
-        let _ = client.send(error(TICKET_EXPIRED, "the ticket has expired")).await;
-        let mut tickets = self.tickets.subscribe();
-        timeout(WAIT_FOR_A_NEW_TICKET, tickets.wait_for(|tickets| tickets.values().any(is_good))).await.is_ok()
     }
 }
 
@@ -107,7 +115,11 @@ pub(super) async fn issue_ticket(
         let (core, forwards, purpose) = (core.clone(), forwards.clone(), purpose.clone());
         core.stopping.clone().run_until_cancelled_owned(async move {
             let action = Action::PortForward { ports: vec![purpose.target.port] };
-            forwards.open(&core, token, &purpose, action, std::future::pending()).await?.end(&Ok(0)).await;
+            forwards
+                .open(purpose.attempt(&core, token, action)?, &purpose, std::future::pending())
+                .await?
+                .end(&Ok(0))
+                .await;
             Ok(())
         })
     });
@@ -121,15 +133,10 @@ pub(super) async fn issue_ticket(
         };
         ApiError::new(status, &code, message)
     })?;
-    let (ticket, now) = (random_hex::<32>(), core.clock.now());
-    let issued = forwards.tickets.send_if_modified(|tickets| {
-        tickets.retain(|_, (_, expires)| now < *expires);
-        let held = tickets.values().filter(|(other, _)| other.token == purpose.token).count();
-        held < MAX_TICKETS_OF_A_TOKEN && tickets.insert(ticket.clone(), (purpose, now + TICKET_LIFE)).is_none()
-    });
+    let ticket = passes::issue(&core, &purpose.token, purpose.digest()).await?;
     let full =
         || ApiError::new(StatusCode::CONFLICT, code::TOO_MANY_SESSIONS, "too many tickets are out; try in a minute");
-    issued.then(|| Json(json!({"ticket": ticket}))).ok_or_else(full)
+    ticket.map(|ticket| Json(json!({"ticket": ticket}))).ok_or_else(full)
 }
 
 fn error(code: u8, message: &str) -> Packet {
@@ -143,11 +150,12 @@ pub(super) async fn serve(Extension(forwards): Extension<Arc<Forwards>>, knock: 
             let (Request { ticket, target }, greeting) = said?;
             let Greeting { token, location, workload } = greeting?;
             let purpose = Purpose { token: token.hash, location, workload, target };
-            if !forwards.honour(&core, &ticket, &purpose, &client.outlet).await {
+            let action = Action::Connection { port: purpose.target.port };
+            let attempt = purpose.attempt(&core, token, action)?.authorised().await?;
+            if !purpose.honour(&core, &ticket, &client.outlet).await {
                 return Ok(0);
             }
-            let action = Action::Connection { port: purpose.target.port };
-            let session = forwards.open(&core, token, &purpose, action, client.inlet.hung_up()).await?;
+            let session = forwards.open(attempt, &purpose, client.inlet.hung_up()).await?;
             token_ended = Some(session.token_ended());
             carry(&forwards, session, purpose, &mut client).await
         };

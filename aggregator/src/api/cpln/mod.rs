@@ -21,7 +21,7 @@ use std::sync::Arc;
 use adsum_model::text::excerpt;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
-use axum::routing::{get, post};
+use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -37,30 +37,34 @@ const WORKLOAD: &str = "/org/{org}/gvc/{namespace}/workload/{name}";
 const REMOTE: &str = "/remote/{location}/{namespace}/{name}";
 
 /// All routes but the two for deployments, which are part of the documented API too.
+pub(super) fn table() -> Vec<(String, MethodRouter<Arc<Core>>)> {
+    vec![
+        ("/org".into(), get(catalogue::orgs)),
+        ("/org/{org}".into(), get(catalogue::org)),
+        ("/org/{org}/-eventlog".into(), get(events::list)),
+        ("/org/{org}/location".into(), get(catalogue::locations)),
+        ("/org/{org}/location/{location}".into(), get(catalogue::location)),
+        ("/org/{org}/workload".into(), get(workloads::list)),
+        ("/org/{org}/gvc".into(), get(catalogue::gvcs)),
+        (GVC.into(), get(catalogue::gvc)),
+        (format!("{GVC}/-eventlog"), get(events::list)),
+        (format!("{GVC}/workload"), get(workloads::list)),
+        (WORKLOAD.into(), get(workloads::one)),
+        (format!("{WORKLOAD}/-command"), get(workloads::commands)),
+        (format!("{WORKLOAD}/-eventlog"), get(events::list)),
+        (format!("{REMOTE}/replicas/{{*asked}}"), get(remote::replicas)),
+        (format!("{REMOTE}/exec"), get(exec::serve)),
+        (format!("{REMOTE}/portforward"), get(forward::serve)),
+        (format!("{REMOTE}/portforward-ticket"), post(forward::issue_ticket)),
+        ("/discovery".into(), get(unsupported::discovery)),
+        ("/logs/org/{org}/loki/api/v1/query_range".into(), get(unsupported::logs)),
+        ("/logs/org/{org}/loki/api/v1/tail".into(), get(unsupported::tail)),
+    ]
+}
+
 pub(super) fn routes() -> Router<Arc<Core>> {
-    Router::new()
-        .route("/org", get(catalogue::orgs))
-        .route("/org/{org}", get(catalogue::org))
-        .route("/org/{org}/-eventlog", get(events::list))
-        .route("/org/{org}/location", get(catalogue::locations))
-        .route("/org/{org}/location/{location}", get(catalogue::location))
-        .route("/org/{org}/workload", get(workloads::list))
-        .route("/org/{org}/gvc", get(catalogue::gvcs))
-        .route(GVC, get(catalogue::gvc))
-        .route(&format!("{GVC}/-eventlog"), get(events::list))
-        .route(&format!("{GVC}/workload"), get(workloads::list))
-        .route(WORKLOAD, get(workloads::one))
-        .route(&format!("{WORKLOAD}/-command"), get(workloads::commands))
-        .route(&format!("{WORKLOAD}/-eventlog"), get(events::list))
-        .route(&format!("{REMOTE}/replicas/{{*asked}}"), get(remote::replicas))
-        .route(&format!("{REMOTE}/exec"), get(exec::serve))
-        .route(&format!("{REMOTE}/portforward"), get(forward::serve))
-        .route(&format!("{REMOTE}/portforward-ticket"), post(forward::issue_ticket))
-        .route("/discovery", get(unsupported::discovery))
-        .route("/logs/org/{org}/loki/api/v1/query_range", get(unsupported::logs))
-        .route("/logs/org/{org}/loki/api/v1/tail", get(unsupported::tail))
-        .layer(Extension(Arc::new(forward::Forwards::default())))
-        .layer(Extension(socket::Strangers::default()))
+    let router = table().into_iter().fold(Router::new(), |router, (path, handler)| router.route(&path, handler));
+    router.layer(Extension(Arc::new(forward::Forwards::default()))).layer(Extension(socket::Strangers::default()))
 }
 
 /// What a path names. Its org is this aggregator's.

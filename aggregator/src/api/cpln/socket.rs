@@ -23,6 +23,7 @@ use tokio::time::timeout;
 use super::check_org;
 use super::fragments::{FragmentCount, Unfragmented};
 use crate::Core;
+use crate::api::address::Sender;
 use crate::api::auth::identify;
 use crate::api::error::{ApiError, Checked};
 use crate::api::upgrade::Upgrade;
@@ -59,6 +60,7 @@ impl Remote {
 pub(super) struct Knock {
     core: Arc<Core>,
     remote: Remote,
+    sender: Sender,
     upgrade: Upgrade,
     stranger: OwnedSemaphorePermit,
     socket: Socket,
@@ -76,7 +78,7 @@ impl FromRequestParts<Arc<Core>> for Knock {
         };
         let (stranger, socket) =
             timeout(WAIT_FOR_ROOM, room).await.ok().flatten().ok_or_else(|| ApiError::no_room(out_of_sockets()))?;
-        Ok(Self { core: core.clone(), remote, upgrade, stranger, socket })
+        Ok(Self { core: core.clone(), remote, sender: Sender::of(parts, core), upgrade, stranger, socket })
     }
 }
 
@@ -117,14 +119,14 @@ impl Knock {
         self,
         serve: impl FnOnce(Caller<T>) -> Serving + Send + 'static,
     ) -> Response {
-        let Self { core, remote, upgrade, stranger, mut socket } = self;
+        let Self { core, remote, sender, upgrade, stranger, mut socket } = self;
         upgrade.then(async move |connection| {
             let (input_fragments, (reader, writer)) = (FragmentCount::default(), tokio::io::split(connection));
             let connection = tokio::io::join(Unfragmented::new(reader, input_fragments.clone()), writer);
             let mut client = Tunnel::over(connection, Side::Server).await;
             let first = first_message(&mut client).await.and_then(|text| parse::<First<T>>(&text));
             let said = first.map(|first| {
-                let greeting = greet(&core, &remote, &first)
+                let greeting = greet(&core, &remote, sender, &first)
                     .and_then(|it| core.session_places.charge(&mut socket, it.token.hash).map(|()| it));
                 (first.rest, greeting)
             });
@@ -135,9 +137,10 @@ impl Knock {
     }
 }
 
-fn greet<T>(core: &Core, remote: &Remote, first: &First<T>) -> Result<Greeting, Refusal> {
+fn greet<T>(core: &Core, remote: &Remote, sender: Sender, first: &First<T>) -> Result<Greeting, Refusal> {
     let unknown = || Refusal::new(code::FORBIDDEN, "this aggregator does not know the token; check CPLN_TOKEN");
-    let token = identify(core, &first.token).ok_or_else(unknown)?;
+    let token = identify(core, &first.token, sender).map_err(|it| Refusal::new(code::FORBIDDEN, it.to_string()))?;
+    let token = token.ok_or_else(unknown)?;
     check_org(core, &first.org).map_err(|error| bad_request(error.0.message))?;
     if first.gvc != remote.namespace {
         return Err(bad_request("the GVC is not that of the deployment whose remote this is"));

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::api::Shared;
-use crate::api::address::Base;
+use crate::api::address::{Base, Sender};
 use crate::api::auth::{Reader, identify};
 use crate::api::error::{ApiError, Checked};
 use crate::api::upgrade::Upgrade;
@@ -54,12 +54,14 @@ pub(super) struct Position {
 /// the log, and a 401 when it comes back for more.
 pub(super) async fn tail(
     State(core): Shared,
+    sender: Sender,
     headers: HeaderMap,
     Checked(Query(Position { start })): Checked<Query<Position>>,
     upgrade: Result<Upgrade, ApiError>,
 ) -> Result<Response, ApiError> {
     let secret = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let token = identify(&core, secret.trim_start_matches("Bearer ")).filter(|it| it.token.revoked_at.is_none());
+    let token =
+        identify(&core, secret.trim_start_matches("Bearer "), sender)?.filter(|it| it.token.revoked_at.is_none());
     let token = token.filter(|_| start != Some((NOTICE_TIME + 1).to_string()));
     let token = token.ok_or_else(|| not_supported(StatusCode::UNAUTHORIZED, NO_LOGS))?;
     let socket = core.session_places.take_socket(token.hash).map_err(ApiError::no_room)?;

@@ -28,7 +28,7 @@ impl Paging {
     }
 
     async fn restart_with(mut self, receivers: Vec<(ReceiverFormat, String)>) -> Self {
-        self.server.alerts = Box::new(move || settings(&AlertRules::default(), &receivers));
+        self.server.setup.alerts = Box::new(move || settings(&AlertRules::default(), &receivers));
         let server = self.restart(seconds(1)).await;
         server.judged().await;
         server
@@ -187,10 +187,8 @@ async fn the_secrets_of_a_url_reach_only_its_receiver() {
     let (_, tried) = server.request(ADMIN, "POST", "/v1/alerts/test", None).await;
     assert_eq!(each(&tried["items"], "error"), json!([null, "it answered 404 Not Found"]));
     server.expect(&["firing silent oslo", "firing test", "resolved test"]).await;
-    let mut everything = format!("{tried}{}{}", server.get("/v1/alerts").await, server.get("/metrics").await);
-    for file in std::fs::read_dir(server.folder.path()).unwrap() {
-        everything += &String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap());
-    }
+    let everything =
+        format!("{tried}{}{}{}", server.get("/v1/alerts").await, server.get("/metrics").await, server.store.contents());
     assert!(everything.contains(&refusing.url) && !everything.contains("hunter2"));
 }
 

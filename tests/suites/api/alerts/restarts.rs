@@ -5,10 +5,9 @@ use adsum_tests::receiver::Receiver;
 use rusqlite::Connection;
 use serde_json::json;
 
+use super::super::{Setup, Store};
 use super::locations::rival;
-use super::{
-    GRACE, Paging, Server, WEB, each, gists, minutes, on_failed, out_of_memory, seconds, settings, until, webhook,
-};
+use super::{GRACE, Paging, WEB, each, gists, minutes, on_failed, out_of_memory, seconds, settings, until, webhook};
 
 #[tokio::test]
 async fn downtime_fires_only_for_the_collector_that_does_not_come_back() {
@@ -69,13 +68,11 @@ async fn an_hour_with_a_full_disk_fires_only_for_what_is_still_out_afterwards() 
     let server = Paging::new().await;
     server.lose(&["lost"]).await;
     let mut oslo = server.location("oslo", WEB).await;
-    let store = Connection::open(server.folder.path().join("adsum.db")).unwrap();
-    let full = "CREATE TRIGGER full BEFORE INSERT ON locations BEGIN SELECT RAISE(FAIL, 'disk full'); END";
-    store.execute_batch(full).unwrap();
+    server.store.fill();
     let heartbeat = Heartbeat { beat: oslo.beat, since_beat_ms: 0, proofs: Vec::new(), gaps: Vec::new() };
     oslo.send(FromCollector::Heartbeat(heartbeat)).await;
     assert!(oslo.refusal().await.starts_with("store_unavailable"));
-    assert!(server.get("/v1/alerts").await["fault"].is_string());
+    until("it says that it cannot judge", async || server.get("/v1/alerts").await["fault"].is_string()).await;
 
     server.pass(minutes(60));
     let failures = async || -> u32 {
@@ -85,7 +82,7 @@ async fn an_hour_with_a_full_disk_fires_only_for_what_is_still_out_afterwards() 
     };
     let before = failures().await;
     until("the store has gone on failing for some rounds", async || failures().await >= before + 8).await;
-    store.execute_batch("DROP TRIGGER full").unwrap();
+    server.store.free();
     server.await_value("/v1/locations/oslo", "link", json!("disconnected")).await;
     server.expect(&[]).await;
 
@@ -100,7 +97,8 @@ async fn a_store_of_format_5_keeps_its_alerts_silences_and_deliveries() {
     let pager = Receiver::start();
     let receivers = [webhook(&pager)];
     let alerts = move || settings(&on_failed(), &receivers);
-    let server = Server::alerting_from_dump("tests/contracts/store-5.sql", alerts).await;
+    let server =
+        Setup { alerts: Box::new(alerts), ..Setup::on(Store::from_dump("tests/contracts/store-5.sql")) }.start().await;
     let server = Paging { server, pager, read: 0.into() };
     server.expect(&["firing failed rome", "firing silent oslo"]).await;
     let listed = server.get("/v1/alerts?resolved=true").await;
@@ -112,7 +110,7 @@ async fn a_store_of_format_5_keeps_its_alerts_silences_and_deliveries() {
     assert_eq!(each(&silences["items"], "locations"), json!([["kiev"]]));
 
     // The delivery waits for a receiver on another port, so it is handed to this one.
-    let store = Connection::open(server.folder.path().join("adsum.db")).unwrap();
+    let store = Connection::open(server.store.folder().join("adsum.db")).unwrap();
     let this_one =
         "SELECT value FROM alerts, json_each(alert, '$.told') WHERE value != (SELECT receiver FROM deliveries)";
     let id: String = store.query_row(this_one, [], |row| row.get(0)).unwrap();

@@ -1,20 +1,18 @@
 //! Changes to rows, and rows back to changes.
-//!
-//! A verdict is not stored. It is judged again on loading, so a release that corrects a rule corrects old records too.
 
 use adsum_model::Text;
-use adsum_model::course::Course;
 use adsum_model::digest::Digest;
 use adsum_model::names::{Kind, WorkloadKey};
-use adsum_model::record::Judged;
 use adsum_model::time::Timestamp;
 use rusqlite::types::Type;
 use rusqlite::{Connection, Error, Result, Row, params};
 use serde::Serialize;
 
 use super::{alerts, audit, history};
-use crate::change::{Change, Entry};
+use crate::change::Change;
+use crate::peers::PeerId;
 use crate::sign_ins::SignIn;
+use crate::store::record::StoredRecord;
 use crate::tokens::StoredToken;
 
 const PUT_RECORD: &str = "
@@ -56,7 +54,7 @@ pub(super) fn write(database: &Connection, changes: &[Change]) -> Result<()> {
                 .and_then(|_| database.execute("DELETE FROM locations WHERE name = ?", [name.as_str()])),
             Change::Plan(plan) => database.execute("REPLACE INTO plan VALUES (1, ?)", [encode(plan)?]),
             Change::Transition(happening) => history::append(database, happening),
-            Change::Audit(entry) => audit::put(database, entry),
+            Change::Audit(entry, _) => audit::put(database, entry),
             Change::Alerting(change) => alerts::write(database, change),
             Change::Token(token) => {
                 database.execute("REPLACE INTO tokens VALUES (?, ?)", params![token.hash, encode(token)?])
@@ -66,13 +64,18 @@ pub(super) fn write(database: &Connection, changes: &[Change]) -> Result<()> {
                 database.execute("REPLACE INTO sign_ins VALUES (?, ?, ?)", params![it.hash, it.token_hash, encode(it)?])
             }
             Change::SignInDeleted(hash) => database.execute("DELETE FROM sign_ins WHERE hash = ?", [hash]),
+            // These matter only to other aggregators, and this store has none.
+            Change::Peer(_) | Change::PeerLeft(_) | Change::Pass(..) => Ok(0),
+            Change::SessionClosed(_) | Change::Archived => Ok(0),
         }?;
     }
     Ok(())
 }
 
+/// Everything that the view holds, locations before their records.
 pub(super) fn load(database: &Connection, mut each: impl FnMut(Change)) -> Result<()> {
     alerts::load(database)?.into_iter().map(Change::from).for_each(&mut each);
+    audit::open_entries(database)?.into_iter().for_each(|it| each(Change::Audit(it.into(), PeerId::NOBODY)));
     let mut table = |query: &str, read: fn(&Row<'_>) -> Result<Change>| {
         database.prepare(query)?.query_map([], read)?.try_for_each(|change| change.map(&mut each))
     };
@@ -95,26 +98,18 @@ pub(super) fn load(database: &Connection, mut each: impl FnMut(Change)) -> Resul
 
 fn record(row: &Row<'_>) -> Result<Change> {
     let optional = |column| Ok::<_, Error>(row.get_ref(column)?.as_str_or_null()?);
-    let modified = Timestamp::from_millis(row.get(6)?);
-    let memo = optional(8)?.and_then(|json| serde_json::from_str(json).ok());
-    let observation = optional(9)?.and_then(|json| serde_json::from_str(json).ok());
-    let judged = observation.map(|observation| Judged::new(observation, memo.as_ref(), modified));
-    let course = optional(10)?.and_then(|json| serde_json::from_str(json).ok());
-    let mut entry = Entry {
+    let stored = StoredRecord {
         key: WorkloadKey { kind: Kind(text(row, 3)?.into()), ..WorkloadKey::first(text(row, 1)?, text(row, 2)?) },
         incarnation: row.get(4)?,
         digest: Digest(row.get::<_, i64>(5)?.cast_unsigned()),
-        modified,
-        number: 0,
-        course: course.or_else(|| Some(Course::found(judged.as_ref()?, modified))).unwrap_or_default(),
-        judged,
+        modified: Timestamp::from_millis(row.get(6)?),
         unreadable: optional(7)?.map(Text::from),
+        memo: optional(8)?,
+        observation: optional(9)?,
+        course: optional(10)?,
     };
-    // One damaged row must not keep the rest from loading. Without its digest, the collector sends it again.
-    if entry.judged.is_none() && entry.unreadable.is_none() {
-        (entry.unreadable, entry.digest) = (Some("the stored record is damaged".into()), Digest::default());
-    }
-    Ok(Change::Record { location: text(row, 0)?.parse().map_err(damaged)?, entry: entry.into(), json: None })
+    let location = text(row, 0)?.parse().map_err(damaged)?;
+    Ok(Change::Record { location, entry: stored.into_entry(|_| None).into(), json: None })
 }
 
 pub(super) fn text<'a>(row: &'a Row<'_>, column: usize) -> Result<&'a str> {

@@ -3,15 +3,11 @@
 use std::time::Duration;
 
 use adsum_model::api::{AuditEntry, Decision};
-use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 use rusqlite::{Connection, Result, Row, named_params, params};
 
-use super::Window;
 use super::rows::{damaged, encode, text};
-
-/// Any token can be refused without end, and must not fill the disk that way. Granted entries go by age alone.
-const MOST_REFUSALS_OF_A_TOKEN: u32 = 1_000;
+use crate::store::{AuditSearch, MOST_REFUSALS_OF_A_TOKEN, Window};
 
 pub(super) fn put(database: &Connection, entry: &AuditEntry) -> Result<usize> {
     let AuditEntry { id, time, token, location, namespace, workload, .. } = entry;
@@ -55,36 +51,24 @@ pub(super) fn open_entries(database: &Connection) -> Result<Vec<AuditEntry>> {
     Ok(query.query_map([], entry)?.flatten().map(|(_, entry)| entry).collect())
 }
 
-/// Which entries are wanted. What is absent narrows nothing.
-#[derive(Debug)]
-pub(crate) struct AuditSearch {
-    pub(crate) token: Option<String>,
-    pub(crate) name: Option<String>,
-    pub(crate) namespaces: Option<Vec<String>>,
-    pub(crate) locations: Option<Vec<LocationName>>,
-}
-
-impl AuditSearch {
-    /// The newest entries that it finds, each with its row's id.
-    pub(crate) fn newest(&self, database: &Connection, window: Window) -> Result<Vec<(i64, AuditEntry)>> {
-        let mut query = database.prepare(
-            "SELECT id, entry FROM audit WHERE id < :before AND time >= :since
+pub(super) fn newest(database: &Connection, search: &AuditSearch, window: Window) -> Result<Vec<(i64, AuditEntry)>> {
+    let mut query = database.prepare(
+        "SELECT id, entry FROM audit WHERE id < :before AND time >= :since
              AND (:token IS NULL OR token = :token) AND (:name IS NULL OR name = :name)
              AND (:namespaces IS NULL OR namespace IN (SELECT value FROM json_each(:namespaces)))
              AND (:locations IS NULL OR location IN (SELECT value FROM json_each(:locations)))
              ORDER BY id DESC LIMIT :limit",
-        )?;
-        let values = named_params! {
-            ":before": window.before,
-            ":since": window.since.millis(),
-            ":token": self.token,
-            ":name": self.name,
-            ":namespaces": self.namespaces.as_ref().map(encode).transpose()?,
-            ":locations": self.locations.as_ref().map(encode).transpose()?,
-            ":limit": window.limit as i64,
-        };
-        query.query_map(values, entry)?.collect()
-    }
+    )?;
+    let values = named_params! {
+        ":before": window.before,
+        ":since": window.since.millis(),
+        ":token": search.token,
+        ":name": search.name,
+        ":namespaces": search.namespaces.as_ref().map(encode).transpose()?,
+        ":locations": search.locations.as_ref().map(encode).transpose()?,
+        ":limit": window.limit as i64,
+    };
+    query.query_map(values, entry)?.collect()
 }
 
 fn entry(row: &Row<'_>) -> Result<(i64, AuditEntry)> {

@@ -1,0 +1,63 @@
+//! What one aggregator asks of another.
+
+use std::sync::Arc;
+
+use adsum_model::link::Reply;
+use adsum_model::names::LocationName;
+use axum::Json;
+use axum::extract::rejection::JsonRejection;
+use axum::extract::{Query, State};
+use axum::response::Response;
+use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
+use utoipa::IntoParams;
+
+use super::Shared;
+use super::auth::OtherAggregator;
+use super::error::{ApiError, Checked};
+use super::sessions::hand_over;
+use super::upgrade::Upgrade;
+use crate::Core;
+use crate::link::{self, Forwarded, Unanswered};
+
+/// A question for a collector whose link this aggregator holds
+///
+/// It is for aggregators that share a database, and takes no token but the secret of one of them.
+#[utoipa::path(
+    post, path = "/v1/peer/ask", operation_id = "askForPeer", tag = "service", request_body = Object,
+    responses((status = OK, description = "The reply, or why there is none", body = Object), ApiError)
+)]
+pub(super) async fn ask(
+    _: OtherAggregator,
+    State(core): Shared,
+    body: Result<Json<Forwarded>, JsonRejection>,
+) -> Result<Json<Result<Reply, Unanswered>>, ApiError> {
+    Ok(Json(link::ask_for_peer(&core, body?.0).await))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Relayed {
+    /// The collector's ticket.
+    ticket: String,
+    /// Its token's location.
+    #[param(value_type = String)]
+    location: LocationName,
+}
+
+/// A collector's websocket for one session, which reached another aggregator
+///
+/// It takes the same secret.
+#[utoipa::path(
+    get, path = "/v1/peer/tunnel", operation_id = "dialBackForPeer", tag = "service", params(Relayed),
+    responses((status = SWITCHING_PROTOCOLS, description = "The tunnel"), ApiError)
+)]
+pub(super) async fn tunnel(
+    _: OtherAggregator,
+    State(core): State<Arc<Core>>,
+    Checked(Query(Relayed { ticket, location })): Checked<Query<Relayed>>,
+    upgrade: Upgrade,
+) -> Result<Response, ApiError> {
+    // The aggregator that has seen the collector's token hangs up if that is revoked.
+    hand_over(&core, &ticket, &location, CancellationToken::new(), upgrade)
+}

@@ -1,0 +1,73 @@
+//! The cap on connections. At the cap, the one that has kept the aggregator waiting longest makes room.
+//!
+//! A cap by address would not do, since behind a proxy all have the same.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+/// Those that are not being answered, in the order in which they came to that.
+#[derive(Default)]
+struct Waiting {
+    last: u64,
+    evictions: BTreeMap<u64, CancellationToken>,
+}
+
+pub(crate) struct Connections {
+    places: Arc<Semaphore>,
+    waiting: Arc<Mutex<Waiting>>,
+}
+
+/// Dropping it frees its place.
+pub(crate) struct Connection {
+    waiting: Arc<Mutex<Waiting>>,
+    position: AtomicU64,
+    /// Fires when it must make room.
+    pub(crate) evicted: CancellationToken,
+    _place: OwnedSemaphorePermit,
+}
+
+impl Connections {
+    pub(crate) fn new(most: u32) -> Self {
+        Self { places: Semaphore::new(most as usize).into(), waiting: Arc::default() }
+    }
+
+    /// Says whether there was one to end.
+    pub(crate) fn evict_one(&self) -> bool {
+        self.waiting.lock().evictions.pop_first().inspect(|(_, evicted)| evicted.cancel()).is_some()
+    }
+
+    /// Nothing, if all are being answered.
+    pub(crate) async fn admit(&self) -> Option<Connection> {
+        if self.places.available_permits() == 0 && !self.evict_one() {
+            return None;
+        }
+        let (_place, evicted) = (self.places.clone().acquire_owned().await.ok()?, CancellationToken::new());
+        let connection = Connection { waiting: self.waiting.clone(), position: AtomicU64::new(0), evicted, _place };
+        connection.awaits_client();
+        Some(connection)
+    }
+}
+
+impl Connection {
+    pub(crate) fn awaits_client(&self) {
+        let waiting = &mut *self.waiting.lock();
+        waiting.last += 1;
+        waiting.evictions.remove(&self.position.swap(waiting.last, Ordering::Relaxed));
+        waiting.evictions.insert(waiting.last, self.evicted.clone());
+    }
+
+    pub(crate) fn is_being_answered(&self) {
+        self.waiting.lock().evictions.remove(&self.position.load(Ordering::Relaxed));
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.is_being_answered();
+    }
+}

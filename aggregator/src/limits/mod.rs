@@ -1,0 +1,38 @@
+//! What keeps one client from taking an aggregator away from the others. docs/operations.md lists every limit.
+
+mod connections;
+mod guesses;
+mod quota;
+
+use std::time::Duration;
+
+pub(crate) use self::connections::{Connection, Connections};
+pub(crate) use self::guesses::{Guesses, TooManyGuesses};
+pub(crate) use self::quota::{Quota, Share};
+
+/// The limits that can be set. Each aggregator counts by itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Records in one location.
+    pub records_per_location: u32,
+    /// Watches and consoles that one token has open.
+    pub streams_per_token: u32,
+    /// Wrong tokens from one address in a minute.
+    pub failed_sign_ins: u32,
+    /// Connections that are not websockets.
+    pub connections: u32,
+    /// For a TLS handshake, the head of a request and its body, each; and between two requests.
+    pub patience: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            records_per_location: 200_000,
+            streams_per_token: 2_048,
+            failed_sign_ins: 60,
+            connections: 8_192,
+            patience: Duration::from_secs(15),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Requests from one aggregator to another, on the port that serves everything else.
+//!
+//! A certificate names the public address and not each aggregator's own. So each says in the store which certificate it
+//! serves, and that one alone is accepted from it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use adsum_model::Text;
+use adsum_model::text::hex;
+use adsum_transport::Endpoint;
+use parking_lot::Mutex;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{PeerId, Peers};
+
+/// Where other aggregators find one. This is a stored format.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Address {
+    pub(crate) url: String,
+    /// The SHA-256 of its certificate, if it serves TLS.
+    certificate: Option<Text>,
+}
+
+impl Address {
+    /// `authority` is `HOST:PORT`.
+    pub(crate) fn new(authority: &str, certificate: Option<&CertificateDer<'_>>) -> Self {
+        let scheme = if certificate.is_some() { "https" } else { "http" };
+        Self { url: format!("{scheme}://{authority}"), certificate: certificate.map(fingerprint) }
+    }
+}
+
+fn fingerprint(certificate: &CertificateDer<'_>) -> Text {
+    hex(&Sha256::digest(certificate)).into()
+}
+
+pub(crate) struct Reach {
+    secret: SecretString,
+    /// Kept for their open connections.
+    endpoints: Mutex<HashMap<Address, Endpoint>>,
+}
+
+impl Reach {
+    pub(super) fn new(secret: SecretString) -> Self {
+        Self { secret, endpoints: Mutex::default() }
+    }
+
+    pub(crate) fn endpoint(&self, peers: &Peers, id: PeerId) -> Result<Endpoint, String> {
+        let address = peers.get(id).and_then(|peer| peer.address.as_ref()).ok_or("it has stopped")?;
+        let mut endpoints = self.endpoints.lock();
+        if let Some(known) = endpoints.get(address) {
+            return Ok(known.clone());
+        }
+        endpoints.retain(|old, _| peers.all().any(|peer| peer.address.as_ref() == Some(old)));
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let pinned = Arc::new(Pinned { fingerprint: address.certificate.clone(), provider: provider.clone() });
+        let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+        let builder = builder.map_err(|error| error.to_string())?.dangerous().with_custom_certificate_verifier(pinned);
+        let endpoint = Endpoint::direct(&address.url, self.secret.clone(), builder.with_no_client_auth());
+        let endpoint = endpoint.map_err(|error| error.to_string())?;
+        endpoints.insert(address.clone(), endpoint.clone());
+        Ok(endpoint)
+    }
+}
+
+#[derive(Debug)]
+struct Pinned {
+    fingerprint: Option<Text>,
+    provider: Arc<CryptoProvider>,
+}
+
+impl ServerCertVerifier for Pinned {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: &ServerName<'_>,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        match Some(fingerprint(certificate)) == self.fingerprint {
+            true => Ok(ServerCertVerified::assertion()),
+            false => Err(Error::General("another certificate is served there".into())),
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls12_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls13_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.provider.signature_verification_algorithms.supported_schemes()
+    }
+}

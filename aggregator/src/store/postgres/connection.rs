@@ -1,0 +1,112 @@
+//! One connection, on which nothing is waited for without a deadline.
+//!
+//! Statements are unnamed and settings last one transaction, so a pooler in between changes nothing but the wake-ups.
+
+use std::time::Duration;
+
+use adsum_model::text::{json_fault, root_cause, scrub};
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{AsyncMessage, Client, Row};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Database;
+
+/// For each round trip.
+const DEADLINE: Duration = Duration::from_secs(10);
+const CHECK_SERVER: &str = "check that PostgreSQL runs, and can be reached";
+
+pub(super) type Value<'a> = (&'a (dyn ToSql + Sync), Type);
+
+/// Why PostgreSQL did not do something.
+#[derive(Clone, Debug)]
+pub(super) struct Fault {
+    pub(super) cause: String,
+    pub(super) hint: &'static str,
+}
+
+impl From<tokio_postgres::Error> for Fault {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let cause = error.as_db_error().map_or_else(|| root_cause(&error), |it| it.message().to_owned());
+        let hint = match error.code() {
+            Some(&SqlState::INVALID_CATALOG_NAME) => "create it, with the user as its owner",
+            Some(&SqlState::INSUFFICIENT_PRIVILEGE) => "make the user the owner of the database",
+            Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => "name the primary, and check its free disk space",
+            Some(&SqlState::LOCK_NOT_AVAILABLE) => "pg_stat_activity shows who holds the lock on adsum_store",
+            Some(&SqlState::UNDEFINED_TABLE) => "finish restoring the database, or restart the aggregator",
+            Some(&SqlState::TOO_MANY_CONNECTIONS) => "raise max_connections; each aggregator needs five",
+            Some(code) if code.code().starts_with("28") => "check the user, the password and pg_hba.conf",
+            Some(code) if code.code().starts_with("57P") => CHECK_SERVER,
+            Some(_) => "check PostgreSQL's log and free disk space",
+            None if cause.contains("password") => "give it in the URL, or as PGPASSWORD",
+            None if cause.contains("not valid for name") => "use a name that its certificate lists",
+            None if cause.contains("CaUsedAsEndEntity") => "issue it a certificate with basicConstraints=CA:FALSE",
+            None if cause.contains("certificate") => "if a private CA signed its certificate, add sslrootcert=FILE",
+            None if cause.contains("support TLS") => {
+                "turn on its ssl, or add sslmode=disable on a network that you trust"
+            }
+            None => CHECK_SERVER,
+        };
+        Self { cause: scrub(&cause).into(), hint }
+    }
+}
+
+impl From<serde_json::Error> for Fault {
+    fn from(error: serde_json::Error) -> Self {
+        Self::damaged(&json_fault(&error))
+    }
+}
+
+impl Fault {
+    pub(super) fn headless() -> Self {
+        Self { cause: "the table adsum_store is empty".into(), hint: "finish restoring the database" }
+    }
+
+    pub(super) fn damaged(why: &str) -> Self {
+        Self { cause: format!("a stored row is damaged: {why}"), hint: "upgrade adsum, or restore a backup" }
+    }
+}
+
+pub(super) async fn in_time<T, E: Into<Fault>>(work: impl Future<Output = Result<T, E>>) -> Result<T, Fault> {
+    let late =
+        |_| Fault { cause: format!("PostgreSQL did not answer within {} s", DEADLINE.as_secs()), hint: CHECK_SERVER };
+    timeout(DEADLINE, work).await.map_err(late)?.map_err(Into::into)
+}
+
+/// Dropping it hangs up, which rolls back any transaction.
+pub(super) struct Connection {
+    pub(super) client: Client,
+    /// The number of the last change that any aggregator has announced.
+    pub(super) announced: watch::Receiver<u64>,
+    _driver: AbortOnDropHandle<()>,
+}
+
+impl Connection {
+    pub(super) async fn open(database: &Database) -> Result<Self, Fault> {
+        let (client, mut socket) = in_time(database.config.connect(database.tls.clone())).await?;
+        let (announce, announced) = watch::channel(0);
+        let driver = tokio::spawn(async move {
+            while let Some(Ok(message)) = std::future::poll_fn(|context| socket.poll_message(context)).await {
+                if let AsyncMessage::Notification(notification) = message {
+                    announce.send_replace(notification.payload().parse().unwrap_or(u64::MAX));
+                }
+            }
+        });
+        Ok(Self { client, announced, _driver: AbortOnDropHandle::new(driver) })
+    }
+
+    pub(super) async fn run(&self, statements: &str) -> Result<(), Fault> {
+        in_time(self.client.batch_execute(statements)).await
+    }
+
+    pub(super) async fn query(&self, statement: &str, values: &[Value<'_>]) -> Result<Vec<Row>, Fault> {
+        in_time(self.client.query_typed(statement, values)).await
+    }
+
+    /// For a statement that reads the one row of `adsum_store`.
+    pub(super) async fn query_head(&self, statement: &str, values: &[Value<'_>]) -> Result<Row, Fault> {
+        self.query(statement, values).await?.pop().ok_or_else(Fault::headless)
+    }
+}

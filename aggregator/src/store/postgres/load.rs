@@ -1,0 +1,48 @@
+//! The whole database, as of one moment, into a new view.
+
+use adsum_model::names::{Kind, WorkloadKey};
+use futures::TryStreamExt;
+use tokio_postgres::Row;
+
+use super::connection::{Connection, Fault, Value, in_time};
+use super::{HEAD, Head, logged};
+use crate::change::Change;
+use crate::view::View;
+
+pub(super) async fn load(connection: &Connection) -> Result<(Head, View), Fault> {
+    connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0").await?;
+    let head = Head::read(&connection.query_head(&format!("SELECT {HEAD} FROM adsum_store AS head"), &[]).await?)?;
+    let mut view = View::starting_at(head.cursor);
+    // Tokens come before their sign-ins, and locations before their records.
+    let documents = "SELECT kind, key, document FROM adsum_documents ORDER BY kind <> 'token'";
+    restore(connection, documents, &mut view, document).await?;
+    let records = "SELECT location, namespace, name, kind, record, observation FROM adsum_records";
+    restore(connection, records, &mut view, record).await?;
+    connection.run("COMMIT").await?;
+    Ok((head, view))
+}
+
+async fn restore(
+    connection: &Connection,
+    query: &str,
+    view: &mut View,
+    read: fn(&Row) -> Result<Change, Fault>,
+) -> Result<(), Fault> {
+    let none: [Value<'_>; 0] = [];
+    let mut rows = std::pin::pin!(in_time(connection.client.query_typed_raw(query, none)).await?);
+    while let Some(row) = in_time(rows.try_next()).await? {
+        view.restore(read(&row)?);
+    }
+    Ok(())
+}
+
+fn document(row: &Row) -> Result<Change, Fault> {
+    Ok(logged::document(row.try_get(0)?, row.try_get(1)?, row.try_get(2)?)?)
+}
+
+fn record(row: &Row) -> Result<Change, Fault> {
+    let text = |column: usize| row.try_get::<_, &str>(column);
+    let key = WorkloadKey { kind: Kind(text(3)?.into()), ..WorkloadKey::first(text(1)?, text(2)?) };
+    let location = text(0)?.parse().map_err(|_| Fault::damaged("a record's location is misnamed"))?;
+    Ok(Change::Record { location, entry: logged::entry(key, text(4)?, row.try_get(5)?, |_| None).into(), json: None })
+}

@@ -1,0 +1,340 @@
+//! The shared store: PostgreSQL, written by any number of aggregators, one batch at a time.
+//!
+//! A batch locks the one row of `adsum_store`, reads the batches that it has missed from `adsum_changes`, is decided,
+//! and is appended there. So numbers commit in order, and every aggregator's view goes through the same changes.
+//!
+//! Each batch has a random mark, and names that of the one before. An aggregator that cannot find the batch which
+//! follows its own last one has fallen behind what is kept, or the database was restored. It then loads all again.
+
+mod address;
+mod connection;
+mod load;
+pub(super) mod logged;
+mod reader;
+mod schema;
+mod write;
+
+use std::time::{Duration, Instant};
+
+use adsum_model::time::Timestamp;
+use futures::future::{try_join, try_join_all};
+use parking_lot::RwLock;
+use tokio_postgres::Row;
+use tokio_postgres::types::Type;
+
+pub use self::address::{Database, InvalidDatabase};
+use self::connection::{Connection, Fault};
+use self::logged::Logged;
+pub(super) use self::reader::Reader;
+use self::write::Statements;
+use super::{Archive, Retention, StoreError, TRIM_EVERY, archive};
+use crate::change::Change;
+use crate::clock::Clock;
+use crate::view::{Cursor, View};
+
+/// Batches read at a time.
+const PAGE: u32 = 16;
+/// Statements sent without waiting for an answer.
+const PIPELINE: usize = 8;
+/// More changes than this are not applied while others wait for the lock, unless they keep coming.
+const MOST_UNDER_LOCK: u64 = 5_000;
+/// After a failure to connect, whatever is asked fails at once for this long.
+const RECONNECT_AFTER: Duration = Duration::from_millis(250);
+const TRIM_CHANGES_EVERY: Duration = Duration::from_secs(5);
+/// A running aggregator commits every second. With no commit for this long, none is running.
+const DESERTED_AFTER: Duration = Duration::from_secs(10);
+
+/// An aggregator that freezes in its turn loses it before the others give up waiting. Nothing is acknowledged that a
+/// crash of the server could lose.
+const LOCK: &str = "
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL idle_in_transaction_session_timeout = '5s';
+    SET LOCAL lock_timeout = '8s';
+    SET LOCAL statement_timeout = '10s';
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+    SELECT FROM adsum_store FOR UPDATE";
+/// No timeout ends a transaction whose client was cut off in the middle of a statement, so its successor does.
+const END_STUCK_TURN: &str = "
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity JOIN pg_locks USING (pid)
+    WHERE relation = to_regclass('adsum_store') AND mode = 'RowShareLock' AND datname = current_database()
+        AND usename = current_user AND application_name = current_setting('application_name')
+        AND wait_event_type = 'Client' AND state_change < now() - interval '5 seconds'";
+const HEAD: &str = "head.format, head.number, head.mark, head.time,
+    (extract(epoch FROM head.committed) * 1000)::bigint, (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+const APPEND: &str = "
+    WITH head AS (UPDATE adsum_store SET number = $2, mark = $4, time = $5, committed = clock_timestamp())
+    INSERT INTO adsum_changes SELECT $1, $3, $4, clock_timestamp(), $6 FROM pg_notify('adsum', $2::text)";
+
+/// How far the database has come.
+struct Head {
+    cursor: Cursor,
+    /// The time that aggregators go by: the server's, unless that was set back under running ones.
+    time: Timestamp,
+    deserted: bool,
+}
+
+impl Head {
+    /// From a row that begins with [`HEAD`].
+    fn read(row: &Row) -> Result<Self, Fault> {
+        schema::check_format(row.try_get(0)?, schema::ALL.len())?;
+        let time = |column: usize| row.try_get(column).map(Timestamp::from_millis);
+        let (theirs, committed, now) = (time(3)?, time(4)?, time(5)?);
+        let deserted = now < committed || now.since(committed) >= DESERTED_AFTER;
+        let time = if deserted { now } else { now.max(theirs + now.since(committed)) };
+        Ok(Self { cursor: Cursor { number: unsigned(row, 1)?, mark: unsigned(row, 2)? }, time, deserted })
+    }
+}
+
+fn unsigned(row: &Row, column: usize) -> Result<u64, Fault> {
+    Ok(row.try_get::<_, i64>(column)?.cast_unsigned())
+}
+
+/// PostgreSQL's text cannot hold a zero byte.
+fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}
+
+/// What a reading of the batches came to.
+#[derive(PartialEq)]
+enum Standing {
+    Level,
+    Behind,
+    /// The view cannot be brought up to date by batches.
+    Lost,
+}
+
+pub(crate) struct Postgres {
+    database: Database,
+    retention: Retention,
+    connection: Option<Connection>,
+    /// When it last failed to connect, and why.
+    refused: Option<(Instant, Fault)>,
+    /// The last change in the view.
+    applied: Cursor,
+    trimmed: Timestamp,
+    changes_trimmed: Instant,
+    /// No aggregator had committed for a while, when the store was last read.
+    pub(crate) was_deserted: bool,
+    pub(crate) webhook_key: String,
+}
+
+impl Postgres {
+    pub(super) async fn open(
+        database: Database,
+        retention: Retention,
+        clock: &dyn Clock,
+    ) -> Result<(Self, View), StoreError> {
+        let opening = async {
+            let connection = Connection::open(&database).await?;
+            let webhook_key = schema::bring_up_to_date(&connection).await?;
+            load::load(&connection).await.map(|loaded| (webhook_key, loaded))
+        };
+        let (webhook_key, (head, view)) = opening.await.map_err(|fault| failure(&database, fault))?;
+        clock.agree(head.time);
+        let store = Self {
+            database,
+            retention,
+            connection: None,
+            refused: None,
+            applied: head.cursor,
+            trimmed: Timestamp::default(),
+            changes_trimmed: Instant::now(),
+            was_deserted: head.deserted,
+            webhook_key,
+        };
+        Ok((store, view))
+    }
+
+    pub(super) fn archive(&self) -> Archive {
+        Archive { reader: archive::Reader::Postgres(Reader::new(&self.database)), retention: self.retention }
+    }
+
+    pub(super) fn disconnect(&mut self) {
+        self.connection = None;
+    }
+
+    /// It is only a wake-up: none comes while disconnected, or through a pooler.
+    pub(super) async fn news(&mut self) {
+        if let Some(Connection { announced, .. }) = &mut self.connection {
+            while announced.changed().await.is_ok() {
+                if *announced.borrow_and_update() > self.applied.number {
+                    return;
+                }
+            }
+        }
+        std::future::pending().await
+    }
+
+    pub(super) async fn catch_up(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
+        self.level(view, clock, false).await
+    }
+
+    pub(super) async fn take_turn(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
+        self.level(view, clock, true).await
+    }
+
+    pub(super) async fn pass(&mut self) {
+        if let Some(connection) = self.connection.take() {
+            self.connection = connection.run("ROLLBACK").await.ok().map(|()| connection);
+        }
+    }
+
+    /// A connection is kept only if all went well on it.
+    async fn level(&mut self, view: &RwLock<View>, clock: &dyn Clock, lock: bool) -> Result<(), StoreError> {
+        let levelling = async {
+            if let Some(connection) = self.connection.take() {
+                match self.follow(&connection, view, clock, lock).await {
+                    // The server may have closed it long ago, and be back.
+                    Err(_) if connection.client.is_closed() => {}
+                    outcome => return outcome.map(|()| connection),
+                }
+            }
+            let connection = self.connect().await?;
+            self.follow(&connection, view, clock, lock).await.map(|()| connection)
+        };
+        self.connection = Some(levelling.await.map_err(|fault| failure(&self.database, fault))?);
+        Ok(())
+    }
+
+    async fn connect(&mut self) -> Result<Connection, Fault> {
+        if let Some((_, fault)) = self.refused.as_ref().filter(|(time, _)| time.elapsed() < RECONNECT_AFTER) {
+            return Err(fault.clone());
+        }
+        let connecting = async {
+            let connection = Connection::open(&self.database).await?;
+            // Both may be forbidden, and neither is needed while all is well.
+            let _ = tokio::join!(connection.run("LISTEN adsum"), connection.run(END_STUCK_TURN));
+            Ok(connection)
+        };
+        connecting.await.inspect_err(|fault: &Fault| self.refused = Some((Instant::now(), fault.clone())))
+    }
+
+    /// Applies all batches up to the present, and with `lock` ends up holding it.
+    async fn follow(
+        &mut self,
+        connection: &Connection,
+        view: &RwLock<View>,
+        clock: &dyn Clock,
+        lock: bool,
+    ) -> Result<(), Fault> {
+        let (mut goal, mut locked, mut has_stepped_back) = (None, false, false);
+        let query = format!(
+            "SELECT {HEAD}, batch.first, batch.follows, batch.mark, batch.changes FROM adsum_store AS head
+             LEFT JOIN (SELECT * FROM adsum_changes WHERE first > $1 ORDER BY first LIMIT {PAGE}) AS batch ON true
+             ORDER BY batch.first"
+        );
+        loop {
+            let after = self.applied.number.cast_signed();
+            let values = [(&after as _, Type::INT8)];
+            let rows = if lock && !locked && goal.is_none() {
+                locked = true;
+                // The second sees what was committed while the first waited.
+                try_join(connection.run(LOCK), connection.query(&query, &values)).await?.1
+            } else {
+                connection.query(&query, &values).await?
+            };
+            let head = Head::read(rows.first().ok_or_else(Fault::headless)?)?;
+            clock.agree(head.time);
+            self.was_deserted = head.deserted;
+            let is_far_behind = head.cursor.number.saturating_sub(self.applied.number) > MOST_UNDER_LOCK;
+            if locked && is_far_behind && !std::mem::replace(&mut has_stepped_back, true) {
+                locked = connection.run("ROLLBACK").await.map(|()| false)?;
+            }
+            let standing = self.apply(&rows, &head, view)?;
+            if standing == Standing::Lost {
+                if std::mem::take(&mut locked) {
+                    connection.run("ROLLBACK").await?;
+                }
+                self.reload(connection, view).await?;
+            }
+            // Others may commit without end, and what they had when this began is enough.
+            let is_there =
+                standing != Standing::Behind || *goal.get_or_insert(head.cursor.number) <= self.applied.number;
+            if is_there && locked == lock {
+                return Ok(());
+            }
+            goal.take_if(|_| is_there);
+        }
+    }
+
+    fn apply(&mut self, rows: &[Row], head: &Head, view: &RwLock<View>) -> Result<Standing, Fault> {
+        let before = self.applied;
+        for row in rows {
+            let Some(json) = row.try_get::<_, Option<&str>>(9)? else { break };
+            if (unsigned(row, 6)?, unsigned(row, 7)?) != (self.applied.number + 1, self.applied.mark) {
+                return Ok(Standing::Lost);
+            }
+            let read = |all: Vec<Logged>| {
+                let view = view.read();
+                all.into_iter().map(|it| it.into_change(&view)).collect::<Result<Vec<_>, _>>()
+            };
+            let Ok(changes) = serde_json::from_str(json).and_then(read) else { return Ok(Standing::Lost) };
+            self.applied = Cursor { mark: unsigned(row, 8)?, number: self.applied.number + changes.len() as u64 };
+            view.write().apply(self.applied, changes);
+        }
+        Ok(match self.applied {
+            applied if applied == head.cursor => Standing::Level,
+            applied if applied == before || applied.number >= head.cursor.number => Standing::Lost,
+            _ => Standing::Behind,
+        })
+    }
+
+    async fn reload(&mut self, connection: &Connection, view: &RwLock<View>) -> Result<(), Fault> {
+        tracing::warn!("the store was restored, or this aggregator has fallen too far behind; loading it again");
+        let (head, loaded) = load::load(connection).await?;
+        // Freeing a million records takes a while, so the lock is let go first.
+        let earlier = view.write().give_way_to(loaded);
+        drop(earlier);
+        self.applied = head.cursor;
+        Ok(())
+    }
+
+    pub(super) async fn commit(&mut self, changes: &[Change], now: Timestamp) -> Result<Cursor, StoreError> {
+        let committing = async {
+            let out_of_turn = || Fault { cause: "the connection was lost".into(), hint: "try again" };
+            let connection = self.connection.take().ok_or_else(out_of_turn)?;
+            self.write(&connection, changes, now).await.map(|last| (last, connection))
+        };
+        let (last, connection) = committing.await.map_err(|fault| failure(&self.database, fault))?;
+        (self.applied, self.connection) = (last, Some(connection));
+        Ok(last)
+    }
+
+    async fn write(&mut self, connection: &Connection, changes: &[Change], now: Timestamp) -> Result<Cursor, Fault> {
+        let (before, mut statements) = (self.applied, Statements::default());
+        let logged = changes.iter().map(Logged::of).collect::<Result<Vec<_>, _>>()?;
+        statements.add_state(&logged);
+        statements.add_history(changes)?;
+        statements.add_audit(before.number + 1, changes)?;
+        let due = now.since(self.trimmed) >= TRIM_EVERY;
+        if due || changes.iter().any(|it| matches!(it, Change::Transition(_))) {
+            statements.trim_history(self.retention, now);
+        }
+        if due {
+            statements.trim_audit(self.retention, now);
+        }
+        if self.changes_trimmed.elapsed() >= TRIM_CHANGES_EVERY {
+            statements.trim_changes(before.number);
+            self.changes_trimmed = Instant::now();
+        }
+        let last = Cursor { mark: rand::random(), number: before.number + changes.len() as u64 };
+        let numbers = [before.number + 1, last.number, before.mark, last.mark, now.millis().cast_unsigned()];
+        let (numbers, batch) = (numbers.map(u64::cast_signed), serde_json::to_string(&logged)?);
+        let values: Vec<_> =
+            numbers.iter().map(|it| (it as _, Type::INT8)).chain([(&batch as _, Type::TEXT)]).collect();
+        let rest = async {
+            for some in statements.0.chunks(PIPELINE) {
+                try_join_all(some.iter().map(|statement| statement.run(connection))).await?;
+            }
+            Ok(())
+        };
+        try_join(connection.query(APPEND, &values), rest).await?;
+        connection.run("COMMIT").await?;
+        self.trimmed = if due { now } else { self.trimmed };
+        Ok(last)
+    }
+}
+
+fn failure(database: &Database, Fault { cause, hint }: Fault) -> StoreError {
+    StoreError::Postgres { address: database.address(), cause, hint }
+}

@@ -1,0 +1,105 @@
+//! The database's formats. A released migration never changes; a new one is added at the end.
+
+use tokio_postgres::types::Type;
+
+use super::connection::{Connection, Fault};
+use crate::alerts::delivery::new_signing_key;
+
+/// Format N is what the first N of these make.
+pub(super) const ALL: &[&str] = &[FIRST];
+
+/// `adsum_store` is the one row that each batch locks and takes its numbers from. `time` is the aggregators' time at
+/// the last commit, and `committed` the server's. JSON is kept as text, since `jsonb` refuses some and reorders the rest.
+const FIRST: &str = r#"
+    CREATE TABLE adsum_store (
+        only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+        format integer NOT NULL,
+        number bigint NOT NULL,
+        mark bigint NOT NULL,
+        time bigint NOT NULL,
+        committed timestamptz NOT NULL,
+        webhook_key text
+    );
+    INSERT INTO adsum_store VALUES (true, 0, 0, 0, 0, 'epoch');
+    CREATE TABLE adsum_changes (
+        first bigint PRIMARY KEY,
+        follows bigint NOT NULL,
+        mark bigint NOT NULL,
+        committed timestamptz NOT NULL,
+        changes text NOT NULL
+    );
+    ALTER TABLE adsum_changes ALTER changes SET STORAGE EXTERNAL;
+    CREATE TABLE adsum_documents (
+        kind text COLLATE "C",
+        key text COLLATE "C",
+        document text NOT NULL,
+        PRIMARY KEY (kind, key)
+    );
+    CREATE TABLE adsum_records (
+        location text COLLATE "C",
+        namespace text COLLATE "C",
+        name text COLLATE "C",
+        kind text COLLATE "C",
+        record text NOT NULL,
+        observation text,
+        PRIMARY KEY (location, namespace, name, kind)
+    ) WITH (fillfactor = 80, toast_tuple_target = 8000);
+    CREATE TABLE adsum_history (
+        id bigint PRIMARY KEY,
+        time bigint NOT NULL,
+        location text COLLATE "C" NOT NULL,
+        namespace text COLLATE "C" NOT NULL,
+        name text COLLATE "C" NOT NULL,
+        kind text NOT NULL,
+        step text NOT NULL
+    );
+    CREATE INDEX adsum_history_by_workload ON adsum_history (name, namespace, id);
+    CREATE INDEX adsum_history_by_location ON adsum_history (location, namespace, name, id);
+    CREATE TABLE adsum_audit (
+        id bigint PRIMARY KEY,
+        attempt text NOT NULL UNIQUE,
+        time bigint NOT NULL,
+        token text NOT NULL,
+        location text NOT NULL,
+        namespace text NOT NULL,
+        name text NOT NULL,
+        refused boolean NOT NULL,
+        open boolean NOT NULL,
+        entry text NOT NULL
+    );
+    CREATE INDEX adsum_audit_refusals ON adsum_audit (token, id) WHERE refused;
+"#;
+
+pub(super) fn check_format(found: i32, known: usize) -> Result<usize, Fault> {
+    usize::try_from(found).ok().filter(|found| *found <= known).ok_or_else(|| Fault {
+        cause: format!("it is from a newer release of adsum (format {found}; this one reads up to {known})"),
+        hint: "upgrade, or restore a backup from before its migration",
+    })
+}
+
+/// Runs the migrations that the database lacks, all or none. Returns the key that signs webhooks where none is given.
+pub(super) async fn bring_up_to_date(connection: &Connection) -> Result<String, Fault> {
+    // The lock keeps aggregators that start together from making the tables twice. Its key spells `adsum`.
+    let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s';
+                 SELECT pg_advisory_xact_lock(418297116013)";
+    connection.run(begin).await?;
+    let look = "SELECT 1 FROM pg_settings WHERE name = 'server_encoding' AND setting IN ('UTF8', 'SQL_ASCII')";
+    if connection.query(look, &[]).await?.is_empty() {
+        let cause = "its encoding cannot hold all text".to_owned();
+        return Err(Fault { cause, hint: "create the database with ENCODING 'UTF8'" });
+    }
+    let found = match connection.query("SELECT 1 WHERE to_regclass('adsum_store') IS NOT NULL", &[]).await?.len() {
+        0 => 0,
+        _ => connection.query_head("SELECT format FROM adsum_store", &[]).await?.try_get(0)?,
+    };
+    let pending = &ALL[check_format(found, ALL.len())?..];
+    if !pending.is_empty() {
+        // A migration takes as long as it takes, and running aggregators wait for it.
+        let lock = if found > 0 { "SELECT FROM adsum_store FOR UPDATE;" } else { "" };
+        connection.client.batch_execute(&format!("{lock}{}", pending.concat())).await?;
+        let finish = "UPDATE adsum_store SET format = $1, webhook_key = coalesce(webhook_key, $2)";
+        connection.query(finish, &[(&(ALL.len() as i32), Type::INT4), (&new_signing_key(), Type::TEXT)]).await?;
+    }
+    let key = connection.query_head("SELECT webhook_key FROM adsum_store", &[]).await?.try_get(0)?;
+    connection.run("COMMIT").await.map(|()| key)
+}

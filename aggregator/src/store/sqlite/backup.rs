@@ -1,0 +1,60 @@
+//! A copy of a store that may be in use.
+
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use rusqlite::{Connection, OpenFlags};
+
+use super::FILE;
+use crate::tokens::random_hex;
+
+/// What a copy holds.
+#[derive(Debug)]
+pub struct Backup {
+    /// Locations.
+    pub locations: u32,
+    /// Records.
+    pub records: u32,
+    /// Its size.
+    pub bytes: u64,
+}
+
+/// Copies the store in `folder` as of one moment, and holds up no aggregator. `to` is replaced only by a whole copy.
+pub fn back_up(folder: &Path, to: &Path) -> Result<Backup, String> {
+    let source = folder.join(FILE);
+    if !source.is_file() {
+        return Err(format!(
+            "{} holds no store; pass the aggregator's --data-dir. PostgreSQL is backed up with pg_dump",
+            folder.display()
+        ));
+    }
+    if to.is_dir() {
+        return Err(format!("{} is a folder; name a file in it", to.display()));
+    }
+    let name = to.file_name().unwrap_or_default().to_string_lossy();
+    let beside = std::path::absolute(to).ok().and_then(|to| to.parent()?.canonicalize().ok());
+    let is_its_own = [FILE, "adsum.db-wal", "adsum.db-shm", "lock", "webhook.key"].contains(&&*name);
+    if is_its_own && beside == folder.canonicalize().ok() {
+        return Err(format!("{} belongs to the store itself; name another file", to.display()));
+    }
+    let partial = to.with_file_name(format!("{name}.{}.partial", random_hex::<4>()));
+    let copied = copy(&source, &partial, to);
+    if copied.is_err() {
+        let _ = std::fs::remove_file(&partial);
+    }
+    copied.map_err(|why| format!("cannot copy {} to {}: {why}", source.display(), to.display()))
+}
+
+fn copy(source: &Path, partial: &Path, to: &Path) -> Result<Backup, Box<dyn std::error::Error>> {
+    let file = File::options().write(true).create_new(true).mode(0o600).open(partial)?;
+    let read = |path| Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY);
+    let destination = std::path::absolute(partial)?;
+    read(source)?.execute("VACUUM INTO ?1", [destination.to_str().ok_or("its name is not UTF-8")?])?;
+    file.sync_all()?;
+    let counts = "SELECT (SELECT count(*) FROM locations), (SELECT count(*) FROM records)";
+    let (locations, records) = read(&destination)?.query_row(counts, [], |row| row.try_into())?;
+    std::fs::rename(partial, to)?;
+    destination.parent().map(|folder| File::open(folder)?.sync_all()).transpose()?;
+    Ok(Backup { locations, records, bytes: file.metadata()?.len() })
+}

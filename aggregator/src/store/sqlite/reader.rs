@@ -1,0 +1,41 @@
+//! A connection of its own for each read of the archive.
+
+use std::path::PathBuf;
+
+use adsum_model::api::{AuditEntry, Transition};
+use rusqlite::{Connection, OpenFlags};
+use tokio::sync::Semaphore;
+
+use super::{audit, history};
+use crate::store::archive::{AuditSearch, Found, READERS, Search, Window};
+
+pub(in crate::store) struct Reader {
+    path: PathBuf,
+    turns: Semaphore,
+}
+
+impl Reader {
+    pub(super) fn new(path: PathBuf) -> Self {
+        Self { path, turns: Semaphore::new(READERS) }
+    }
+
+    pub(in crate::store) async fn history(&self, search: Search, window: Window, floor: i64) -> Found<Transition> {
+        self.read(move |database| history::newest(database, &search, window, floor)).await
+    }
+
+    pub(in crate::store) async fn audit(&self, search: AuditSearch, window: Window) -> Found<AuditEntry> {
+        self.read(move |database| audit::newest(database, &search, window)).await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        find: impl FnOnce(&Connection) -> rusqlite::Result<Vec<(i64, T)>> + Send + 'static,
+    ) -> Found<T> {
+        let (path, _turn) = (self.path.clone(), self.turns.acquire().await);
+        let reading = move || find(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?);
+        tokio::task::spawn_blocking(reading)
+            .await
+            .map_err(|error| error.to_string())?
+            .map_err(|error| error.to_string())
+    }
+}

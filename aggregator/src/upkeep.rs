@@ -1,0 +1,48 @@
+//! What an aggregator commits unasked.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+
+use crate::change::Change;
+use crate::roster::{self, Location};
+use crate::writer::Lane;
+use crate::{Core, STORE_RETRY, TICK};
+
+/// How late a stream may hear that data has aged, before it is closed instead.
+const LATEST_ANNOUNCEMENT: Duration = Duration::from_secs(10);
+
+/// Reads go by the clock, but a stream hears of ageing only through a numbered change. Every aggregator looks, so
+/// that none depends on another for it.
+pub(crate) async fn announce_ageing(core: Arc<Core>) {
+    let policy = core.policy;
+    loop {
+        sleep(TICK).await;
+        let now = core.clock.now();
+        let due = core.view.read().locations().any(|location| location.has_aged(&policy, now));
+        if due {
+            let ageing = core.writer.submit(Lane::Alone, move |view, now| (roster::age(view, &policy, now), ()));
+            let mut ageing = std::pin::pin!(ageing);
+            // The writer reports a failure, and the next tick tries again.
+            if timeout(LATEST_ANNOUNCEMENT, &mut ageing).await.is_err() {
+                core.writer.report_hanging();
+                let _ = ageing.await;
+            }
+        }
+    }
+}
+
+/// Only a commit shows that a store is back, and an aggregator that is not ready may be sent nothing to commit.
+pub(crate) async fn retry_failed_store(core: Arc<Core>) {
+    let mut progress = core.writer.progress();
+    while progress.wait_for(|progress| progress.failure.is_some()).await.is_ok() {
+        sleep(STORE_RETRY).await;
+        let any_row_again = core.writer.submit(Lane::Alone, |view, _| {
+            let location = view.locations().next().map(|it| Change::Location(Location::clone(it).into()));
+            let row = location.or_else(|| Some(Change::Token(view.tokens().next()?.clone().into())));
+            (Vec::from_iter(row), ())
+        });
+        let _ = any_row_again.await;
+    }
+}

@@ -1,0 +1,127 @@
+//! A loopback port that passes connections on, as a load balancer does, and fails as a network does.
+
+use std::sync::Arc;
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::{TcpSocket, TcpStream};
+use tokio::sync::watch;
+
+#[derive(Clone, Default)]
+struct Weather {
+    upstreams: Vec<u16>,
+    frozen: bool,
+    /// Raising either of these acts on the connections that are open then.
+    cuts: u32,
+    strandings: u32,
+    /// The next time that a client sends this, it is passed on and then the connection is stranded, or else cut.
+    trap: Option<(&'static str, bool)>,
+}
+
+/// It runs on a thread of its own, until it is dropped.
+pub struct Relay {
+    pub port: u16,
+    weather: Arc<watch::Sender<Weather>>,
+    _stop: tokio::sync::oneshot::Sender<()>,
+}
+
+impl Relay {
+    /// Each connection goes to the next of these ports that takes it.
+    pub fn before(upstreams: &[u16]) -> Self {
+        let weather = Arc::new(watch::Sender::new(Weather { upstreams: upstreams.into(), ..Weather::default() }));
+        let (socket, (_stop, stopped), shared) =
+            (TcpSocket::new_v4().unwrap(), tokio::sync::oneshot::channel(), weather.clone());
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let port = socket.local_addr().unwrap().port();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let listener = {
+            let _within = runtime.enter();
+            socket.listen(4_096).unwrap()
+        };
+        runtime.spawn(async move {
+            for turn in 0.. {
+                tokio::spawn(relay(listener.accept().await.unwrap().0, turn, shared.clone()));
+            }
+        });
+        std::thread::spawn(move || runtime.block_on(stopped));
+        Self { port, weather, _stop }
+    }
+
+    /// For new connections.
+    pub fn point_at(&self, upstreams: &[u16]) {
+        self.weather.send_modify(|it| it.upstreams = upstreams.into());
+    }
+
+    /// Closes every connection.
+    pub fn cut(&self) {
+        self.weather.send_modify(|it| it.cuts += 1);
+    }
+
+    /// Leaves every connection half open: neither end hears of the other again, until a cut. New ones work.
+    pub fn strand(&self) {
+        self.weather.send_modify(|it| it.strandings += 1);
+    }
+
+    /// Holds back everything, on old connections and new.
+    pub fn freeze(&self, frozen: bool) {
+        self.weather.send_modify(|it| it.frozen = frozen);
+    }
+
+    /// The next client to send `text` gets no answer to it, and is then stranded or else cut.
+    pub fn lose_the_answer_to(&self, text: &'static str, strand: bool) {
+        self.weather.send_modify(|it| it.trap = Some((text, strand)));
+    }
+
+    pub fn has_lost_an_answer(&self) -> bool {
+        self.weather.borrow().trap.is_none()
+    }
+}
+
+async fn relay(mut client: TcpStream, turn: usize, weather: Arc<watch::Sender<Weather>>) {
+    let Weather { upstreams, cuts, strandings, .. } = weather.borrow().clone();
+    let mut server = None;
+    for port in upstreams.iter().cycle().skip(turn % upstreams.len().max(1)).take(upstreams.len()) {
+        server = TcpStream::connect(("127.0.0.1", *port)).await.ok();
+        if server.is_some() {
+            break;
+        }
+    }
+    let Some(mut server) = server else { return };
+    let _ = (client.set_nodelay(true), server.set_nodelay(true));
+    let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
+    let mut watching = weather.subscribe();
+    let is_stranded = tokio::select! {
+        stranded = carry(from_client, to_server, &weather, true) => stranded,
+        _ = carry(from_server, to_client, &weather, false) => false,
+        now = async { watching.wait_for(|it| (it.cuts, it.strandings) != (cuts, strandings)).await.unwrap().cuts } => now == cuts,
+    };
+    if is_stranded {
+        let _ = watching.wait_for(|it| it.cuts != cuts).await;
+    }
+}
+
+/// Until its side hangs up or falls into the trap. Says whether the connection is to be stranded.
+async fn carry(
+    mut from: impl AsyncRead + Unpin,
+    mut to: impl AsyncWrite + Unpin,
+    weather: &watch::Sender<Weather>,
+    is_client: bool,
+) -> bool {
+    let (mut buffer, mut watching) = (vec![0; 8 << 10], weather.subscribe());
+    loop {
+        let read = from.read(&mut buffer).await.unwrap_or(0);
+        let _ = watching.wait_for(|it| !it.frozen).await;
+        if read == 0 || to.write_all(&buffer[..read]).await.is_err() {
+            return false;
+        }
+        let mut sprung = None;
+        weather.send_if_modified(|it| {
+            sprung = it
+                .trap
+                .take_if(|(text, _)| is_client && buffer[..read].windows(text.len()).any(|it| it == text.as_bytes()));
+            false
+        });
+        if let Some((_, strand)) = sprung {
+            return strand;
+        }
+    }
+}

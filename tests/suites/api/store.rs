@@ -1,0 +1,106 @@
+//! The store under test, whichever it is, from outside the aggregator.
+
+use adsum_aggregator::Storage;
+use adsum_tests::postgres::{Database, database_under_test};
+use rusqlite::Connection;
+use tempfile::TempDir;
+
+use crate::contracts::repository_file;
+
+const SQLITE_TABLES: [&str; 6] = ["records", "locations", "tokens", "sign_ins", "history", "audit"];
+
+pub(super) struct Store {
+    folder: TempDir,
+    database: Option<Database>,
+}
+
+impl Store {
+    pub(super) fn under_test() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), database: database_under_test() }
+    }
+
+    /// From one of the repository's SQL files, whose name says which store it is for.
+    pub(super) fn from_dump(path: &str) -> Self {
+        let database = path.contains("postgres").then(Database::default);
+        let store = Self { folder: tempfile::tempdir().unwrap(), database };
+        let owner = if store.is_shared() { "SET ROLE adsum;" } else { "" };
+        store.run(&format!("{owner}{}", std::fs::read_to_string(repository_file(path)).unwrap()));
+        store
+    }
+
+    pub(super) fn is_shared(&self) -> bool {
+        self.database.is_some()
+    }
+
+    /// Also a place for a test's own files.
+    pub(super) fn folder(&self) -> &std::path::Path {
+        self.folder.path()
+    }
+
+    pub(super) fn storage(&self) -> Storage {
+        match &self.database {
+            Some(database) => Storage::Database(adsum_aggregator::Database::new(&database.url(), None).unwrap().into()),
+            None => Storage::Folder(self.folder().into()),
+        }
+    }
+
+    fn sqlite(&self) -> Connection {
+        Connection::open(self.folder().join("adsum.db")).unwrap()
+    }
+
+    pub(super) fn table(&self, name: &str) -> String {
+        format!("{}{name}", if self.is_shared() { "adsum_" } else { "" })
+    }
+
+    pub(super) fn run(&self, statements: &str) {
+        match &self.database {
+            Some(database) => drop(database.sql(statements)),
+            None => self.sqlite().execute_batch(statements).unwrap(),
+        }
+    }
+
+    pub(super) fn count(&self, table: &str) -> u32 {
+        let query = format!("SELECT count(*) FROM {}", self.table(table));
+        match &self.database {
+            Some(database) => database.sql(&query).parse().unwrap(),
+            None => self.sqlite().query_row(&query, [], |row| row.get(0)).unwrap(),
+        }
+    }
+
+    /// All that it holds, as text.
+    pub(super) fn contents(&self) -> String {
+        let files = std::fs::read_dir(self.folder()).unwrap().map(|it| std::fs::read(it.unwrap().path()).unwrap());
+        let files = files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        files.chain(self.database.as_ref().map(Database::dump)).collect()
+    }
+
+    /// Makes writes fail as on a full disk.
+    pub(super) fn fill(&self) {
+        self.fill_only(if self.is_shared() { &["changes"] } else { &SQLITE_TABLES });
+    }
+
+    pub(super) fn fill_only(&self, tables: &[&str]) {
+        let triggers = |table: &&str| {
+            match self.is_shared() {
+            true => format!(
+                "CREATE OR REPLACE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+                 CREATE TRIGGER no_room BEFORE INSERT ON adsum_{table} EXECUTE FUNCTION no_room();"
+            ),
+            false => String::from_iter(["INSERT", "DELETE"].map(|verb| {
+                format!("CREATE TRIGGER full_{table}_{verb} BEFORE {verb} ON {table} BEGIN SELECT RAISE(FAIL, 'disk full'); END;")
+            })),
+        }
+        };
+        self.run(&String::from_iter(tables.iter().map(triggers)));
+    }
+
+    pub(super) fn free(&self) {
+        let drops =
+            |table| format!("DROP TRIGGER IF EXISTS full_{table}_INSERT; DROP TRIGGER IF EXISTS full_{table}_DELETE;");
+        self.run(&if self.is_shared() {
+            "DROP FUNCTION no_room CASCADE".into()
+        } else {
+            SQLITE_TABLES.map(drops).concat()
+        });
+    }
+}
