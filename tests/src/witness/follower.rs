@@ -1,0 +1,137 @@
+//! A client that applies `/v1/watch`, resumes it from its cursor, and checks that it misses none of the ledger's entries.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::Mutex;
+
+use adsum_transport::Endpoint;
+use serde_json::Value;
+use tokio::time::{sleep, timeout};
+
+use super::{Lost, QUIET, REDIAL, Witness, ledger};
+
+#[derive(Debug, Default)]
+pub struct Followed {
+    /// By location and workload.
+    pub records: BTreeMap<(String, String), Value>,
+    /// Why each snapshot came; empty for one that was asked for.
+    pub resets: Vec<String>,
+    /// How often the stream began, with a snapshot or without.
+    pub starts: usize,
+    pub changes: u64,
+    /// Changes after which a record was not live.
+    pub lapses: u64,
+    /// The number of the ledger's latest entry.
+    pub entry: Option<u64>,
+    cursor: Option<String>,
+}
+
+/// `locations` are separated by commas. `on_heartbeat` is given the records, and the aggregator's time.
+pub fn start(
+    endpoint: Endpoint,
+    locations: &'static str,
+    on_heartbeat: impl Fn(Vec<&Value>, &Value) + Send + 'static,
+) -> Witness<Followed> {
+    Witness::start(Followed::default(), async move |followed| {
+        loop {
+            let _ = follow(&endpoint, locations, followed, &on_heartbeat).await;
+            sleep(REDIAL).await;
+        }
+    })
+}
+
+async fn follow(
+    endpoint: &Endpoint,
+    locations: &str,
+    followed: &Mutex<Followed>,
+    on_heartbeat: &impl Fn(Vec<&Value>, &Value),
+) -> Result<Infallible, Lost> {
+    let cursor = followed.lock().unwrap().cursor.clone();
+    let query = [("location", Some(locations)), ("cursor", cursor.as_deref())];
+    let query: Vec<_> = query.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+    let mut channel = timeout(QUIET, endpoint.open("/v1/watch", &query)).await??;
+    loop {
+        let message: Value = serde_json::from_str(&timeout(QUIET, channel.receive()).await??).unwrap();
+        let followed = &mut *followed.lock().unwrap();
+        followed.apply(&message);
+        if message["type"] == "heartbeat" {
+            on_heartbeat(followed.records.values().collect(), &message["time"]);
+        }
+    }
+}
+
+fn key(record: &Value) -> (String, String) {
+    (record["name"].as_str().unwrap().to_owned(), record["workload"].as_str().unwrap().to_owned())
+}
+
+impl Followed {
+    fn apply(&mut self, message: &Value) {
+        let record = &message["record"];
+        match message["type"].as_str().unwrap() {
+            "reset" => {
+                (self.records, self.cursor, self.entry) = Default::default();
+                self.resets.push(message["reason"].as_str().unwrap_or_default().to_owned());
+            }
+            "snapshot" => self.put(record),
+            "synced" => self.starts += 1,
+            "change" => {
+                let before = self.entry;
+                self.put(record);
+                assert!(before.is_none_or(|it| self.entry <= Some(it + 1)), "a stream went from entry {before:?} to {message}");
+                self.changes += 1;
+                self.lapses += u64::from(record["status"]["freshness"] != "live");
+            }
+            "heartbeat" => {
+                for ((location, _), record) in &mut self.records {
+                    let (status, proof) = (&mut record["status"], &message["confirmed"][location]);
+                    if status["freshness"] == "live" && proof.as_str() > status["confirmedAt"].as_str() {
+                        status["confirmedAt"] = proof.clone();
+                    }
+                }
+            }
+            _ => {}
+        }
+        self.cursor = message["cursor"].as_str().map(str::to_owned).or(self.cursor.take());
+    }
+
+    fn put(&mut self, record: &Value) {
+        if record["removed"] == true {
+            self.records.remove(&key(record));
+            return;
+        }
+        if record["name"] == ledger::LOCATION {
+            self.entry = self.entry.max(record["status"]["versions"][0]["label"].as_str().unwrap().parse().ok());
+        }
+        self.records.insert(key(record), record.clone());
+    }
+
+    /// The records in which it differs from a list, as it has them and as the list does. Times of proof do not count.
+    pub fn differences(&self, listed: &[Value]) -> Vec<[Option<String>; 2]> {
+        let listed: BTreeMap<_, _> = listed.iter().map(|record| (key(record), record.clone())).collect();
+        let timeless = |record: &Value| {
+            let mut record = record.clone();
+            record["status"]["confirmedAt"].take();
+            record.to_string()
+        };
+        let both = |key| [&self.records, &listed].map(|records| records.get(key).map(timeless));
+        let keys = self.records.keys().chain(listed.keys().filter(|key| !self.records.contains_key(*key)));
+        keys.map(both).filter(|[own, theirs]| own != theirs).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    #[should_panic = "a stream went from entry Some(2)"]
+    fn it_notices_a_missed_change() {
+        let mut followed = Followed::default();
+        for label in ["1", "2", "4"] {
+            let record = json!({"name": ledger::LOCATION, "workload": "entry", "status": {"versions": [{"label": label}]}});
+            followed.apply(&json!({"type": "change", "record": record}));
+        }
+    }
+}

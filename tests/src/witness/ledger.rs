@@ -1,0 +1,130 @@
+//! A collector that numbers its reports, and checks on each link that what was acknowledged is still held.
+//!
+//! It never sends a report again that was acknowledged, so a loss cannot be covered up.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use adsum_model::digest::Digest;
+use adsum_model::link::{self, Cluster, FromAggregator, FromCollector, Heartbeat, Report};
+use adsum_model::names::{Kind, WorkloadKey};
+use adsum_transport::Endpoint;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::{Lost, QUIET, REDIAL, Witness};
+use crate::scripted::{hello, proof, report};
+
+/// The location of [`start`].
+pub const LOCATION: &str = "ledger";
+/// Entries take turns among this many workloads.
+const WORKLOADS: u64 = 8;
+
+#[derive(Debug, Default)]
+pub struct Entries {
+    /// It sends none past this one.
+    pub wanted: u64,
+    pub acknowledged: u64,
+    /// How often the holdings were checked.
+    pub links: u32,
+    sent: u64,
+}
+
+/// Writes ten entries a second.
+pub fn start(endpoint: Endpoint) -> Witness<Entries> {
+    let without_end = Entries { wanted: u64::MAX, ..Entries::default() };
+    Witness::start(without_end, async move |entries| keep(&endpoint, LOCATION, entries, Duration::from_millis(100)).await)
+}
+
+/// Writes an entry on each new link, and then one after each `pause`.
+pub async fn keep(endpoint: &Endpoint, location: &str, entries: &Mutex<Entries>, pause: Duration) {
+    loop {
+        let _ = link(endpoint, location, entries, pause).await;
+        sleep(REDIAL).await;
+    }
+}
+
+/// Its version's label is its number.
+fn entry(number: u64) -> Report {
+    report(&format!("shop/entry-{}", number % WORKLOADS), &number.to_string(), 3)
+}
+
+fn holdings_after(last: u64) -> BTreeMap<WorkloadKey, Digest> {
+    let latest = (1..=last).rev().take(WORKLOADS as usize).map(entry);
+    latest.map(|report| (report.key.clone(), report.digest().unwrap())).collect()
+}
+
+impl Entries {
+    /// One whose acknowledgement was lost may be there or not.
+    fn check(&mut self, location: &str, held: &BTreeMap<WorkloadKey, Digest>) {
+        let found = [self.acknowledged, self.sent].into_iter().find(|last| *held == holdings_after(*last));
+        let Some(last) = found else { panic!("{location} has lost an acknowledged report: {self:?}, {held:?}") };
+        (self.acknowledged, self.sent, self.links) = (last, last, self.links + 1);
+    }
+
+    fn next(&mut self) -> Option<Report> {
+        (self.sent == self.acknowledged && self.sent < self.wanted).then(|| {
+            self.sent += 1;
+            entry(self.sent)
+        })
+    }
+
+    fn acknowledge(&mut self) {
+        self.acknowledged = self.sent;
+    }
+}
+
+async fn link(endpoint: &Endpoint, location: &str, entries: &Mutex<Entries>, pause: Duration) -> Result<Infallible, Lost> {
+    let mut channel = timeout(QUIET, endpoint.open(link::PATH, &())).await??;
+    channel.send(hello(location, "ledger").encode()).await?;
+    let (mut held, mut beat, mut heard) = (BTreeMap::new(), (0, Instant::now()), Instant::now());
+    // When the next entry is due; none is before the holdings have come.
+    let mut due: Option<Instant> = None;
+    loop {
+        let text = tokio::select! {
+            text = channel.receive() => text?,
+            () = sleep_until(heard + QUIET) => return Err("it has gone quiet".into()),
+            () = sleep_until(due.unwrap_or(heard)), if due.is_some() => {
+                due = Some(Instant::now() + pause);
+                let next = entries.lock().unwrap().next();
+                if let Some(report) = next {
+                    channel.send(FromCollector::Reports(vec![report]).encode()).await?;
+                }
+                continue;
+            }
+        };
+        heard = Instant::now();
+        match FromAggregator::decode(&text).unwrap().unwrap() {
+            FromAggregator::Welcome(_) => channel.send(FromCollector::Sync(Cluster::default()).encode()).await?,
+            FromAggregator::Beat(number) => beat = (number, heard),
+            FromAggregator::Holdings(page) if !page.last => held.extend(page.records),
+            FromAggregator::Holdings(page) => {
+                held.extend(page.records);
+                entries.lock().unwrap().check(location, &held);
+                due = Some(heard);
+            }
+            FromAggregator::Ack(_) => entries.lock().unwrap().acknowledge(),
+            _ => {}
+        }
+        if let (number @ 1.., received) = beat
+            && due.is_some()
+        {
+            let (since_beat_ms, proofs) = (received.elapsed().as_millis() as u64, vec![proof(Kind::DEPLOYMENT, None)]);
+            let heartbeat = Heartbeat { beat: number, since_beat_ms, proofs, gaps: Vec::new() };
+            channel.send(FromCollector::Heartbeat(heartbeat).encode()).await?;
+            beat.0 = 0;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic = "has lost an acknowledged report"]
+    fn it_notices_a_loss() {
+        Entries { acknowledged: 20, sent: 21, ..Entries::default() }.check("oslo", &holdings_after(19));
+    }
+}

@@ -1,0 +1,101 @@
+//! Seeded faults under a steady stream of changes, to make adsum lie. docs/testing.md says how to run more.
+//!
+//! The seed fixes the faults, their order and their lengths. What each happens to interrupt differs from run to run.
+
+mod catalogue;
+mod churn;
+mod herd;
+mod promises;
+mod truth;
+mod world;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use adsum_tests::postgres::{Postgres, is_under_test};
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+
+use self::catalogue::Fault;
+use self::promises::Promises;
+use self::truth::now;
+use self::world::{SILENT_AFTER_SECONDS, World};
+
+const MOST_AT_ONCE: usize = 5;
+/// In between, a round of faults may meet what the last has left.
+const SETTLE_EVERY: usize = 3;
+/// Every so many rounds last until records have gone silent.
+const LONG_EVERY: usize = 5;
+
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+}
+
+/// Rounds of faults that happen together. Every kind comes up once before any does again.
+fn schedule(kinds: &[Fault], count: usize, random: &mut StdRng) -> Vec<Vec<Fault>> {
+    let shuffled = std::iter::repeat_with(|| {
+        let mut deck = kinds.to_vec();
+        deck.shuffle(random);
+        deck
+    });
+    let (mut deck, mut rounds): (VecDeque<_>, _) = (shuffled.flatten().take(count).collect(), Vec::new());
+    while !deck.is_empty() {
+        let (mut round, size): (Vec<Fault>, _) = (Vec::new(), random.random_range(2..=MOST_AT_ONCE));
+        while let Some(next) = deck.iter().position(|it| round.len() < size && !round.iter().any(|other| it.excludes(*other))) {
+            round.extend(deck.remove(next));
+        }
+        rounds.push(round);
+    }
+    rounds
+}
+
+/// This is the length of a fault, and not a wait for its outcome.
+fn let_pass(millis: Range<u64>, random: &mut StdRng) {
+    std::thread::sleep(Duration::from_millis(random.random_range(millis)));
+}
+
+fn play(round: &[Fault], is_long: bool, world: &mut World, random: &mut StdRng) {
+    let mut heals = Vec::new();
+    for fault in round {
+        let_pass(0..700, random);
+        eprintln!("{} {fault:?}", now());
+        heals.push((fault, fault.inject(world, random)));
+    }
+    let silent = SILENT_AFTER_SECONDS * 1_000;
+    let_pass(if is_long { silent..silent + 6_000 } else { 0..3_000 }, random);
+    heals.shuffle(random);
+    // The herd is not in before all else is healed.
+    heals.sort_by_key(|(fault, _)| **fault == Fault::Herd);
+    for (fault, heal) in heals {
+        let_pass(0..300, random);
+        eprintln!("{} healing {fault:?}", now());
+        heal(world);
+    }
+    world.await_aggregators();
+}
+
+#[test]
+fn no_fault_makes_it_lose_a_change_or_show_as_live_what_is_not_proved() {
+    let (_turn, began, kinds) = (crate::clusters::turn(), Instant::now(), Fault::all(is_under_test()));
+    let (seed, count) = (setting("ADSUM_SEED").unwrap_or(1), setting("ADSUM_FAULTS").map_or(kinds.len(), |it| it as usize));
+    let mut random = StdRng::seed_from_u64(seed);
+    let mut world = World::start(is_under_test().then(Postgres::start), seed);
+    let promises = Promises::watch(&world);
+    promises.settle(&world);
+    let rounds = schedule(&kinds, count, &mut random);
+    for (number, round) in (1..).zip(&rounds) {
+        eprintln!("round {number} of {}, with ADSUM_SEED={seed} ADSUM_FAULTS={count}", rounds.len());
+        play(round, number % LONG_EVERY == 1, &mut world, &mut random);
+        promises.tally(&world);
+        if number % SETTLE_EVERY == 0 || number == rounds.len() {
+            promises.settle(&world);
+            eprintln!("{} settled", now());
+        }
+    }
+    let tally = promises.tally(&world);
+    eprintln!("{count} faults in {:.0?}: {tally:#?}", began.elapsed());
+    assert!(tally.values().all(|count| *count > 0) || count < kinds.len(), "something was never put to the test");
+    world.collectors.iter_mut().chain(&mut world.aggregators).for_each(|it| it.kill());
+}

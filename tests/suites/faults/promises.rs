@@ -1,0 +1,168 @@
+//! What must hold: some of it at every moment, and the rest once all is healed.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use adsum_model::time::Timestamp;
+use adsum_tests::background::block_on;
+use adsum_tests::eventually;
+use adsum_tests::witness::follower::{self, Followed};
+use adsum_tests::witness::ledger::{self, Entries};
+use adsum_tests::witness::{QUIET, Witness};
+use adsum_transport::Endpoint;
+use futures::future::join_all;
+use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
+
+use super::churn::Contents;
+use super::truth::{Truth, now, serial, time};
+use super::world::{ADMIN, LOCATIONS, SILENT_AFTER_SECONDS, World};
+
+const FOLLOWED: &str = "east,west,ledger";
+/// An aggregator learns the database's time a moment late, which may be this long on a busy machine.
+const OLDEST_PROOF: Duration = Duration::from_secs(SILENT_AFTER_SECONDS + 1);
+/// A stream that cannot be told of ageing within 10 s is closed.
+const OLDEST_PROOF_IN_A_STREAM: Duration = Duration::from_secs(SILENT_AFTER_SECONDS + 11);
+
+/// How many listed records were live, and how many were not.
+#[derive(Debug, Default)]
+struct Readings {
+    live: usize,
+    lapsed: usize,
+}
+
+/// The ids of tokens whose making, or whose revocation, was acknowledged.
+#[derive(Default)]
+struct Tokens {
+    made: VecDeque<String>,
+    revoked: Vec<String>,
+}
+
+pub struct Promises {
+    ledger: Witness<Entries>,
+    follower: Witness<Followed>,
+    readings: Witness<Readings>,
+    tokens: Witness<Tokens>,
+}
+
+fn check_live(truth: &Mutex<Truth>, records: &[&Value], earliest: Timestamp) -> usize {
+    let of = |location| Vec::from_iter(records.iter().copied().filter(|it| it["name"] == location));
+    LOCATIONS.into_iter().map(|location| truth.lock().unwrap().check(&of(location), earliest)).sum()
+}
+
+async fn list(admin: &Endpoint, path: &str, query: &[(&str, &str)]) -> Option<Vec<Value>> {
+    let mut list: Value = timeout(QUIET, admin.get(path, &query)).await.ok()?.ok()?;
+    serde_json::from_value(list["items"].take()).ok()
+}
+
+async fn keep_reading(admin: &Endpoint, truth: &Mutex<Truth>, readings: &Mutex<Readings>) {
+    loop {
+        sleep(Duration::from_millis(400)).await;
+        let asked = now();
+        let Some(records) = list(admin, "/v1/deployments", &[("location", &LOCATIONS.join(","))]).await else { continue };
+        let (live, readings) = (check_live(truth, &Vec::from_iter(&records), asked - OLDEST_PROOF), &mut *readings.lock().unwrap());
+        (readings.live, readings.lapsed) = (readings.live + live, readings.lapsed + records.len() - live);
+    }
+}
+
+/// Makes a token through one aggregator, and later revokes it through the next.
+async fn keep_rotating(admins: &[Endpoint], tokens: &Mutex<Tokens>) {
+    for admin in admins.iter().cycle() {
+        sleep(Duration::from_millis(500)).await;
+        if let Ok(made) = admin.post::<Value>("/v1/tokens", &json!({"role": "reader"})).await {
+            tokens.lock().unwrap().made.push_back(made["id"].as_str().unwrap().to_owned());
+        }
+        let oldest = tokens.lock().map(|mut it| if it.made.len() > 101 { it.made.pop_front() } else { None }).unwrap();
+        let Some(id) = oldest else { continue };
+        match admin.delete::<Value>(&format!("/v1/tokens/{id}")).await {
+            Ok(_) => tokens.lock().unwrap().revoked.push(id),
+            Err(adsum_transport::EndpointError::Refused(why)) => assert_ne!(why.status, 404, "token {id} was lost"),
+            Err(_) => {}
+        }
+    }
+}
+
+/// What a location's records say of the cluster. Those of a replaced cluster are left to age out.
+fn contents(records: &[Value], location: &str) -> Contents {
+    let each = |record: &Value| {
+        let versions = record["status"]["versions"].as_array().unwrap().iter();
+        let replicas = versions.flat_map(|version| version["replicas"].as_array().into_iter().flatten());
+        let pods: BTreeSet<_> = replicas.map(|it| it["name"].as_str().unwrap().to_owned()).collect();
+        let said = (serial(record), record["status"]["desiredScale"].as_u64().unwrap(), pods.into_iter().collect());
+        (record["workload"].as_str().unwrap().to_owned(), said)
+    };
+    records.iter().filter(|it| it["name"] == location && it["status"]["freshness"] == "live").map(each).collect()
+}
+
+impl Promises {
+    pub fn watch(world: &World) -> Self {
+        let [for_streams, for_lists]: [Arc<_>; 2] = [(); 2].map(|()| world.churn.truth.clone());
+        let [readers, admins] = [(); 2].map(|()| world.admins());
+        Self {
+            ledger: ledger::start(world.through_link(1, &world.enrol(ledger::LOCATION))),
+            follower: follower::start(world.through_link(0, ADMIN), FOLLOWED, move |records, sent| {
+                check_live(&for_streams, &records, time(sent) - OLDEST_PROOF_IN_A_STREAM);
+            }),
+            readings: Witness::start(Readings::default(), async move |readings| {
+                join_all(readers.iter().map(|admin| keep_reading(admin, &for_lists, readings))).await;
+            }),
+            tokens: Witness::start(Tokens::default(), async move |tokens| keep_rotating(&admins, tokens).await),
+        }
+    }
+
+    /// Fails if any was broken so far, and otherwise says how much has been checked.
+    pub fn tally(&self, world: &World) -> BTreeMap<&'static str, u64> {
+        let (ledger, followed, readings) = (self.ledger.seen(), self.follower.seen(), self.readings.seen());
+        BTreeMap::from([
+            ("writes to the cluster", world.churn.writer.seen().acknowledged),
+            ("acknowledged reports", ledger.acknowledged),
+            ("checks that those were kept", ledger.links.into()),
+            ("tokens revoked", self.tokens.seen().revoked.len() as u64),
+            ("streamed changes", followed.changes),
+            ("snapshots", followed.resets.len() as u64),
+            ("starts of the stream", followed.starts as u64),
+            ("live records checked", readings.live as u64),
+            ("records not live", readings.lapsed as u64),
+        ])
+    }
+
+    /// Stops the changes until every aggregator, the stream and the cluster agree.
+    pub fn settle(&self, world: &World) {
+        let written = self.ledger.seen().acknowledged;
+        eventually(|| self.ledger.seen().acknowledged, |now| *now > written);
+        (world.churn.writer.seen().is_resting, self.ledger.seen().wanted) = (true, 0);
+        let look = || {
+            self.tally(world);
+            let cluster = world.churn.contents();
+            world.admins().iter().find_map(|admin| block_on(self.disagreement(admin, &cluster)).err())
+        };
+        eventually(look, Option::is_none);
+        (world.churn.writer.seen().is_resting, self.ledger.seen().wanted) = (false, u64::MAX);
+    }
+
+    async fn disagreement(&self, admin: &Endpoint, cluster: &Contents) -> Result<(), String> {
+        let records = list(admin, "/v1/deployments", &[("location", FOLLOWED)]).await.ok_or("no list")?;
+        if let Some(other) = LOCATIONS.map(|it| contents(&records, it)).iter().find(|listed| *listed != cluster) {
+            return Err(format!("the cluster has {cluster:?}, and the list {other:?}"));
+        }
+        let lingers = |it: &&Value| !it["status"].to_string().contains("was replaced") && it["status"]["freshness"] == "silent";
+        if let Some(record) = records.iter().find(lingers) {
+            return Err(format!("not live: {record}"));
+        }
+        if let Some(difference) = self.follower.seen().differences(&records).first() {
+            return Err(format!("the stream and the list differ: {difference:?}"));
+        }
+        if self.follower.seen().entry != Some(self.ledger.seen().acknowledged) {
+            return Err("the ledger's last entry is not listed".into());
+        }
+        let (made, revoked) = Some(self.tokens.seen()).map(|it| (it.made.clone(), it.revoked.clone())).unwrap();
+        let tokens = list(admin, "/v1/tokens", &[]).await.ok_or("no tokens")?;
+        let listed: BTreeSet<_> = tokens.iter().map(|it| it["id"].as_str().unwrap()).collect();
+        let is_lost = |id: &&String| !listed.contains(id.as_str()) && self.tokens.seen().made.contains(id);
+        match made.iter().find(is_lost).or(revoked.iter().find(|id| listed.contains(id.as_str()))) {
+            Some(id) => Err(format!("token {id} is not as was acknowledged")),
+            None => Ok(()),
+        }
+    }
+}
