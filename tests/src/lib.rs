@@ -1,7 +1,9 @@
 //! What the suites and the benchmarks share. A failure here is a panic, since only they use it.
 
+pub mod background;
 pub mod browser;
 pub mod cpln;
+pub mod daemon;
 pub mod lab;
 pub mod lag;
 pub mod postgres;
@@ -10,9 +12,11 @@ pub mod proxy;
 pub mod receiver;
 pub mod relay;
 pub mod scripted;
+pub mod service;
 pub mod steady;
 pub mod tmux;
 pub mod usage;
+pub mod witness;
 
 use std::fmt::Debug;
 use std::time::{Duration, Instant};

@@ -12,11 +12,15 @@ use crate::process::fixed_port;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/postgres");
 
-/// A new database, if `ADSUM_TEST_STORE=postgres` asks for the suites to be run on that store.
-pub fn database_under_test() -> Option<Database> {
+/// Whether `ADSUM_TEST_STORE=postgres` asks for the suites to be run on this store.
+pub fn is_under_test() -> bool {
     let asked = std::env::var("ADSUM_TEST_STORE").unwrap_or("sqlite".into());
     assert!(["sqlite", "postgres"].contains(&&*asked), "ADSUM_TEST_STORE is sqlite or postgres");
-    (asked == "postgres").then(Database::default)
+    asked == "postgres"
+}
+
+pub fn database_under_test() -> Option<Database> {
+    is_under_test().then(Database::default)
 }
 
 /// An empty database on a server that the tests of this process share.

@@ -165,6 +165,10 @@ impl Process {
         let _ = self.child.wait();
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     #[track_caller]
     pub fn wait(&mut self) -> Option<i32> {
         eventually(|| self.child.try_wait().unwrap(), Option::is_some).unwrap().code()

@@ -13,6 +13,7 @@ pub const IDLE_TIMEOUT: Duration = Duration::from_secs(8);
 /// It ends TLS with the user's certificate, and serves its upstream under `/status`.
 pub struct Proxy {
     pub url: String,
+    pub port: u16,
     _nginx: Process,
 }
 
@@ -48,6 +49,6 @@ impl Proxy {
         command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(user.home());
         let nginx = Process::start(command);
         eventually(|| (std::net::TcpStream::connect(("127.0.0.1", port)).is_ok(), nginx.stderr()), |(up, _)| *up);
-        Self { url: format!("https://127.0.0.1:{port}/status"), _nginx: nginx }
+        Self { url: format!("https://127.0.0.1:{port}/status"), port, _nginx: nginx }
     }
 }

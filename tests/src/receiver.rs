@@ -7,7 +7,8 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use serde_json::Value;
-use tokio::sync::oneshot;
+
+use crate::background::Background;
 
 #[derive(Clone, Debug)]
 pub struct Received {
@@ -38,7 +39,7 @@ pub struct Receiver {
     /// With no path.
     pub url: String,
     inbox: Arc<Mutex<Inbox>>,
-    _stop: oneshot::Sender<()>,
+    _serving: Background,
 }
 
 impl Receiver {
@@ -48,15 +49,11 @@ impl Receiver {
         listener.set_nonblocking(true).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let inbox = Arc::new(Mutex::new(Inbox { requests: Vec::new(), answer: Box::new(|_| Answer::Status(200)) }));
-        let (router, (_stop, stopped)) =
-            (axum::Router::new().fallback(take).with_state(inbox.clone()), oneshot::channel());
-        std::thread::spawn(move || {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-                tokio::spawn(axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).into_future());
-                let _ = stopped.await;
-            });
+        let router = axum::Router::new().fallback(take).with_state(inbox.clone());
+        let _serving = Background::start(async move || {
+            axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router).await.unwrap();
         });
-        Self { url, inbox, _stop }
+        Self { url, inbox, _serving }
     }
 
     pub fn answer(&self, answer: Answer) {

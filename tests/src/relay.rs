@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::{TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
+
+use crate::background::{Background, block_on};
 
 #[derive(Clone, Default)]
 struct Weather {
@@ -21,29 +23,24 @@ struct Weather {
 pub struct Relay {
     pub port: u16,
     weather: Arc<watch::Sender<Weather>>,
-    _stop: tokio::sync::oneshot::Sender<()>,
+    _serving: Background,
 }
 
 impl Relay {
     /// Each connection goes to the next of these ports that takes it.
     pub fn before(upstreams: &[u16]) -> Self {
         let weather = Arc::new(watch::Sender::new(Weather { upstreams: upstreams.into(), ..Weather::default() }));
-        let (socket, (_stop, stopped), shared) =
-            (TcpSocket::new_v4().unwrap(), tokio::sync::oneshot::channel(), weather.clone());
+        let (socket, shared) = (TcpSocket::new_v4().unwrap(), weather.clone());
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
         let port = socket.local_addr().unwrap().port();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let listener = {
-            let _within = runtime.enter();
-            socket.listen(4_096).unwrap()
-        };
-        runtime.spawn(async move {
+        let listener = block_on(async { socket.listen(4_096).unwrap().into_std().unwrap() });
+        let _serving = Background::start(async move || {
+            let listener = TcpListener::from_std(listener).unwrap();
             for turn in 0.. {
                 tokio::spawn(relay(listener.accept().await.unwrap().0, turn, shared.clone()));
             }
         });
-        std::thread::spawn(move || runtime.block_on(stopped));
-        Self { port, weather, _stop }
+        Self { port, weather, _serving }
     }
 
     /// For new connections.

@@ -6,32 +6,27 @@ use std::time::Duration;
 use adsum_model::link::{self, Cluster, FromAggregator, FromCollector, Heartbeat, Report};
 use adsum_model::names::Kind;
 use adsum_transport::Endpoint;
-use tokio::sync::oneshot;
 
+use crate::background::Background;
 use crate::scripted::{hello, proof};
 
 const REDIAL: Duration = Duration::from_millis(100);
 
 /// It runs on a thread of its own. Dropping it closes its link.
 pub struct Steady {
-    _stop: oneshot::Sender<()>,
+    _dialling: Background,
 }
 
 impl Steady {
     pub fn start(endpoint: Endpoint, location: &str, reports: impl Fn() -> Vec<Report> + Send + 'static) -> Self {
-        let (location, (_stop, stopped)) = (location.to_owned(), oneshot::channel());
-        std::thread::spawn(move || {
-            let dialling = async {
-                loop {
-                    let _ = link(&endpoint, &location, &reports).await;
-                    tokio::time::sleep(REDIAL).await;
-                }
-            };
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-                tokio::select! { _ = stopped => {}, () = dialling => {} }
-            });
+        let location = location.to_owned();
+        let _dialling = Background::start(async move || {
+            loop {
+                let _ = link(&endpoint, &location, &reports).await;
+                tokio::time::sleep(REDIAL).await;
+            }
         });
-        Self { _stop }
+        Self { _dialling }
     }
 }
 

@@ -4,8 +4,11 @@ mod api;
 mod binary;
 mod clusters;
 mod contracts;
+mod faults;
 mod monitoring;
+mod sharing;
 
+use adsum_tests::background::block_on;
 use adsum_tests::eventually;
 use adsum_tests::process::Process;
 use serde_json::Value;
@@ -39,8 +42,7 @@ fn await_line(watch: &Process, last: &str) -> Vec<String> {
 
 /// The body of a 2xx answer, for tests that block.
 fn answer(request: reqwest::RequestBuilder) -> Option<String> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(async { request.send().await.ok()?.error_for_status().ok()?.text().await.ok() })
+    block_on(async { request.send().await.ok()?.error_for_status().ok()?.text().await.ok() })
 }
 
 /// For plain HTTP on loopback.

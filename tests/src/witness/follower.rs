@@ -77,7 +77,10 @@ impl Followed {
             "change" => {
                 let before = self.entry;
                 self.put(record);
-                assert!(before.is_none_or(|it| self.entry <= Some(it + 1)), "a stream went from entry {before:?} to {message}");
+                assert!(
+                    before.is_none_or(|it| self.entry <= Some(it + 1)),
+                    "a stream went from entry {before:?} to {message}"
+                );
                 self.changes += 1;
                 self.lapses += u64::from(record["status"]["freshness"] != "live");
             }
@@ -130,7 +133,8 @@ mod tests {
     fn it_notices_a_missed_change() {
         let mut followed = Followed::default();
         for label in ["1", "2", "4"] {
-            let record = json!({"name": ledger::LOCATION, "workload": "entry", "status": {"versions": [{"label": label}]}});
+            let record =
+                json!({"name": ledger::LOCATION, "workload": "entry", "status": {"versions": [{"label": label}]}});
             followed.apply(&json!({"type": "change", "record": record}));
         }
     }

@@ -34,7 +34,9 @@ pub struct Entries {
 /// Writes ten entries a second.
 pub fn start(endpoint: Endpoint) -> Witness<Entries> {
     let without_end = Entries { wanted: u64::MAX, ..Entries::default() };
-    Witness::start(without_end, async move |entries| keep(&endpoint, LOCATION, entries, Duration::from_millis(100)).await)
+    Witness::start(without_end, async move |entries| {
+        keep(&endpoint, LOCATION, entries, Duration::from_millis(100)).await
+    })
 }
 
 /// Writes an entry on each new link, and then one after each `pause`.
@@ -75,7 +77,12 @@ impl Entries {
     }
 }
 
-async fn link(endpoint: &Endpoint, location: &str, entries: &Mutex<Entries>, pause: Duration) -> Result<Infallible, Lost> {
+async fn link(
+    endpoint: &Endpoint,
+    location: &str,
+    entries: &Mutex<Entries>,
+    pause: Duration,
+) -> Result<Infallible, Lost> {
     let mut channel = timeout(QUIET, endpoint.open(link::PATH, &())).await??;
     channel.send(hello(location, "ledger").encode()).await?;
     let (mut held, mut beat, mut heard) = (BTreeMap::new(), (0, Instant::now()), Instant::now());

@@ -30,7 +30,7 @@ use crate::binary::Hub;
 use crate::{await_line, gists};
 
 /// Clusters take a whole small machine, so these tests take turns.
-fn turn() -> MutexGuard<'static, ()> {
+pub(crate) fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }

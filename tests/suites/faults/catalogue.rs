@@ -67,32 +67,32 @@ impl Fault {
     }
 
     pub fn inject(self, world: &mut World, random: &mut StdRng) -> Heal {
-        let (aggregator, side) = (random.random_range(0..world.aggregators.len()), random.random_range(0..2));
+        let (aggregator, side) = (random.random_range(0..world.service.aggregators.len()), random.random_range(0..2));
         let of_link = |relay: &Relay, fail: fn(&Relay)| {
             fail(relay);
             by_itself()
         };
         match self {
             KillAggregator => {
-                world.aggregators[aggregator].kill();
+                world.service.aggregators[aggregator].kill();
                 let while_starting = Duration::from_millis(random.random_range(0..400));
                 Box::new(move |world| {
-                    world.aggregators[aggregator].restart(&world.user);
+                    world.service.restart(aggregator);
                     std::thread::sleep(while_starting);
-                    world.aggregators[aggregator].restart(&world.user);
+                    world.service.restart(aggregator);
                 })
             }
             KillAllAggregators => {
-                world.aggregators.iter_mut().for_each(|it| it.kill());
-                Box::new(|world| world.aggregators.iter_mut().for_each(|it| it.restart(&world.user)))
+                world.service.aggregators.iter_mut().for_each(|it| it.kill());
+                Box::new(|world| (0..world.service.ports.len()).for_each(|it| world.service.restart(it)))
             }
             PauseAggregator => {
-                world.aggregators[aggregator].process.signal("STOP");
-                Box::new(move |world| world.aggregators[aggregator].process.signal("CONT"))
+                world.service.aggregators[aggregator].process.signal("STOP");
+                Box::new(move |world| world.service.aggregators[aggregator].process.signal("CONT"))
             }
             KillCollector => {
                 world.collectors[side].kill();
-                Box::new(move |world| world.collectors[side].restart(&world.user))
+                Box::new(move |world| world.collectors[side].restart(&world.service.user))
             }
             CloneCollector => {
                 let (mut clone, outlives) = (world.start_collector(side), random.random());
@@ -104,11 +104,11 @@ impl Fault {
                 })
             }
             RestartPostgres | CrashPostgres => {
-                world.postgres.as_mut().unwrap().command(if self == CrashPostgres { "crash" } else { "stop" });
-                Box::new(|world| world.postgres.as_mut().unwrap().command("start"))
+                world.service.postgres().command(if self == CrashPostgres { "crash" } else { "stop" });
+                Box::new(|world| world.service.postgres().command("start"))
             }
-            CutStoreLink => of_link(&world.store_links[aggregator], Relay::cut),
-            StrandStoreLink => of_link(&world.store_links[aggregator], Relay::strand),
+            CutStoreLink => of_link(&world.service.store_links[aggregator], Relay::cut),
+            StrandStoreLink => of_link(&world.service.store_links[aggregator], Relay::strand),
             CutLink => of_link(&world.links[side], Relay::cut),
             StrandLink => of_link(&world.links[side], Relay::strand),
             FreezeLink => {
@@ -132,18 +132,21 @@ impl Fault {
                 Box::new(|world| world.churn.grant())
             }
             RebuildCluster => {
-                world.churn.rebuild(&world.user);
+                world.churn.rebuild(&world.service.user);
                 by_itself()
             }
             SetClocks => {
                 // An aggregator on SQLite dates proofs by its own clock, and the test's must be able to check them.
-                let aggregators = world.aggregators.iter().filter(|_| world.postgres.is_some());
-                aggregators.chain(&world.collectors).for_each(|it| it.set_clock(&world.user, random.random_range(-9..=9)));
+                let aggregators = world.service.aggregators.iter().filter(|_| world.service.postgres.is_some());
+                aggregators
+                    .chain(&world.collectors)
+                    .for_each(|it| it.set_clock(&world.service.user, random.random_range(-9..=9)));
                 by_itself()
             }
             StallReader => {
-                let admin = &world.admins()[aggregator];
-                let opening = async { tokio::time::timeout(Duration::from_secs(2), admin.open("/v1/watch", &())).await };
+                let admin = &world.service.admins()[aggregator];
+                let opening =
+                    async { tokio::time::timeout(Duration::from_secs(2), admin.open("/v1/watch", &())).await };
                 world.stalled.extend(world.runtime.block_on(opening).into_iter().flatten());
                 world.stalled.drain(..world.stalled.len().saturating_sub(MOST_STALLED));
                 by_itself()
@@ -151,7 +154,7 @@ impl Fault {
             Herd => {
                 let connected = world.herd.connect();
                 Box::new(move |world| {
-                    world.await_aggregators();
+                    world.service.await_aggregators();
                     world.herd.reconnect(&connected);
                 })
             }

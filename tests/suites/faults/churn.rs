@@ -70,7 +70,9 @@ impl Churn {
         let token = self.cluster.kubectl("create token adsum --duration 24h");
         user.write(KUBECONFIG, &kubeconfig(&[("faults", unchecked, json!({"token": token.trim()}))]));
 
-        let ca = Certificate::from_pem(&std::fs::read(Path::new(&self.cluster.kubeconfig).with_file_name("ca.crt")).unwrap());
+        let ca = Certificate::from_pem(
+            &std::fs::read(Path::new(&self.cluster.kubeconfig).with_file_name("ca.crt")).unwrap(),
+        );
         let http = Client::builder().no_proxy().tls_certs_only(ca).timeout(WRITE_DEADLINE).build().unwrap();
         let [server, token] = [&access["server"], &admin["token"]].map(|it| it.as_str().unwrap().to_owned());
         self.writer.seen().access = Some(Access { http, server, token });
@@ -85,7 +87,8 @@ impl Churn {
     }
 
     pub fn rebuild(&mut self, user: &User) {
-        let deletions = Vec::from_iter(names().map(|name| (self.truth.lock().unwrap().begin(&name, None, now()), name)));
+        let deletions =
+            Vec::from_iter(names().map(|name| (self.truth.lock().unwrap().begin(&name, None, now()), name)));
         self.cluster.rebuild();
         deletions.iter().for_each(|(write, name)| self.truth.lock().unwrap().acknowledge(name, *write, now()));
         self.open(user);
@@ -93,7 +96,8 @@ impl Churn {
 
     pub fn contents(&self) -> Contents {
         let listed: Value = serde_json::from_str(&self.cluster.kubectl("get deployments,pods -o json")).unwrap();
-        let of_kind = |kind: &'static str| listed["items"].as_array().unwrap().iter().filter(move |it| it["kind"] == kind);
+        let of_kind =
+            |kind: &'static str| listed["items"].as_array().unwrap().iter().filter(move |it| it["kind"] == kind);
         let name = |object: &Value| object["metadata"]["name"].as_str().unwrap().to_owned();
         let each = |deployment: &Value| {
             let (spec, own) = (&deployment["spec"], name(deployment));

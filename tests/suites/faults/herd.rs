@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use adsum_tests::relay::Relay;
+use adsum_tests::service::Service;
 use adsum_tests::witness::Witness;
 use adsum_tests::witness::ledger::{self, Entries};
 use adsum_tests::{endpoint, eventually};
@@ -12,19 +13,21 @@ use futures::future::join_all;
 const SIZE: usize = 1_000;
 
 pub struct Herd {
-    pub tokens: Vec<String>,
+    tokens: Vec<String>,
     ledgers: Arc<Vec<Mutex<Entries>>>,
     links: Relay,
 }
 
 impl Herd {
-    pub fn locations() -> impl Iterator<Item = String> {
+    fn locations() -> impl Iterator<Item = String> {
         (0..SIZE).map(|number| format!("herd-{number}"))
     }
 
-    pub fn before(aggregators: &[u16]) -> Self {
+    pub fn of(service: &Service) -> Self {
+        rlimit::increase_nofile_limit(16 * SIZE as u64).unwrap();
+        let tokens = Self::locations().map(|location| service.enrol(&location)).collect();
         let ledgers = Arc::new(Self::locations().map(|_| Mutex::default()).collect());
-        Self { tokens: Vec::new(), ledgers, links: Relay::before(aggregators) }
+        Self { tokens, ledgers, links: Relay::before(&service.ports) }
     }
 
     /// They stay until the result is dropped.
@@ -34,7 +37,10 @@ impl Herd {
         let members: Vec<_> = self.tokens.iter().map(|token| endpoint(&url, token)).zip(Self::locations()).collect();
         Witness::start((), async move |_| {
             let each = members.iter().zip(ledgers.iter());
-            join_all(each.map(|((endpoint, name), entries)| ledger::keep(endpoint, name, entries, Duration::from_hours(1)))).await;
+            join_all(
+                each.map(|((endpoint, name), entries)| ledger::keep(endpoint, name, entries, Duration::from_hours(1))),
+            )
+            .await;
         })
     }
 

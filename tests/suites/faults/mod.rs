@@ -4,6 +4,7 @@
 
 mod catalogue;
 mod churn;
+mod full_disk;
 mod herd;
 mod promises;
 mod truth;
@@ -43,7 +44,9 @@ fn schedule(kinds: &[Fault], count: usize, random: &mut StdRng) -> Vec<Vec<Fault
     let (mut deck, mut rounds): (VecDeque<_>, _) = (shuffled.flatten().take(count).collect(), Vec::new());
     while !deck.is_empty() {
         let (mut round, size): (Vec<Fault>, _) = (Vec::new(), random.random_range(2..=MOST_AT_ONCE));
-        while let Some(next) = deck.iter().position(|it| round.len() < size && !round.iter().any(|other| it.excludes(*other))) {
+        while let Some(next) =
+            deck.iter().position(|it| round.len() < size && !round.iter().any(|other| it.excludes(*other)))
+        {
             round.extend(deck.remove(next));
         }
         rounds.push(round);
@@ -73,13 +76,14 @@ fn play(round: &[Fault], is_long: bool, world: &mut World, random: &mut StdRng) 
         eprintln!("{} healing {fault:?}", now());
         heal(world);
     }
-    world.await_aggregators();
+    world.service.await_aggregators();
 }
 
 #[test]
 fn no_fault_makes_it_lose_a_change_or_show_as_live_what_is_not_proved() {
     let (_turn, began, kinds) = (crate::clusters::turn(), Instant::now(), Fault::all(is_under_test()));
-    let (seed, count) = (setting("ADSUM_SEED").unwrap_or(1), setting("ADSUM_FAULTS").map_or(kinds.len(), |it| it as usize));
+    let (seed, count) =
+        (setting("ADSUM_SEED").unwrap_or(1), setting("ADSUM_FAULTS").map_or(kinds.len(), |it| it as usize));
     let mut random = StdRng::seed_from_u64(seed);
     let mut world = World::start(is_under_test().then(Postgres::start), seed);
     let promises = Promises::watch(&world);
@@ -97,5 +101,5 @@ fn no_fault_makes_it_lose_a_change_or_show_as_live_what_is_not_proved() {
     let tally = promises.tally(&world);
     eprintln!("{count} faults in {:.0?}: {tally:#?}", began.elapsed());
     assert!(tally.values().all(|count| *count > 0) || count < kinds.len(), "something was never put to the test");
-    world.collectors.iter_mut().chain(&mut world.aggregators).for_each(|it| it.kill());
+    world.collectors.iter_mut().chain(&mut world.service.aggregators).for_each(|it| it.kill());
 }

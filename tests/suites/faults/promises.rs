@@ -7,6 +7,7 @@ use std::time::Duration;
 use adsum_model::time::Timestamp;
 use adsum_tests::background::block_on;
 use adsum_tests::eventually;
+use adsum_tests::service::ADMIN;
 use adsum_tests::witness::follower::{self, Followed};
 use adsum_tests::witness::ledger::{self, Entries};
 use adsum_tests::witness::{QUIET, Witness};
@@ -17,7 +18,7 @@ use tokio::time::{sleep, timeout};
 
 use super::churn::Contents;
 use super::truth::{Truth, now, serial, time};
-use super::world::{ADMIN, LOCATIONS, SILENT_AFTER_SECONDS, World};
+use super::world::{LOCATIONS, SILENT_AFTER_SECONDS, World};
 
 const FOLLOWED: &str = "east,west,ledger";
 /// An aggregator learns the database's time a moment late, which may be this long on a busy machine.
@@ -60,8 +61,11 @@ async fn keep_reading(admin: &Endpoint, truth: &Mutex<Truth>, readings: &Mutex<R
     loop {
         sleep(Duration::from_millis(400)).await;
         let asked = now();
-        let Some(records) = list(admin, "/v1/deployments", &[("location", &LOCATIONS.join(","))]).await else { continue };
-        let (live, readings) = (check_live(truth, &Vec::from_iter(&records), asked - OLDEST_PROOF), &mut *readings.lock().unwrap());
+        let Some(records) = list(admin, "/v1/deployments", &[("location", &LOCATIONS.join(","))]).await else {
+            continue;
+        };
+        let (live, readings) =
+            (check_live(truth, &Vec::from_iter(&records), asked - OLDEST_PROOF), &mut *readings.lock().unwrap());
         (readings.live, readings.lapsed) = (readings.live + live, readings.lapsed + records.len() - live);
     }
 }
@@ -73,7 +77,7 @@ async fn keep_rotating(admins: &[Endpoint], tokens: &Mutex<Tokens>) {
         if let Ok(made) = admin.post::<Value>("/v1/tokens", &json!({"role": "reader"})).await {
             tokens.lock().unwrap().made.push_back(made["id"].as_str().unwrap().to_owned());
         }
-        let oldest = tokens.lock().map(|mut it| if it.made.len() > 101 { it.made.pop_front() } else { None }).unwrap();
+        let oldest = tokens.lock().map(|mut it| if it.made.len() > 11 { it.made.pop_front() } else { None }).unwrap();
         let Some(id) = oldest else { continue };
         match admin.delete::<Value>(&format!("/v1/tokens/{id}")).await {
             Ok(_) => tokens.lock().unwrap().revoked.push(id),
@@ -98,9 +102,9 @@ fn contents(records: &[Value], location: &str) -> Contents {
 impl Promises {
     pub fn watch(world: &World) -> Self {
         let [for_streams, for_lists]: [Arc<_>; 2] = [(); 2].map(|()| world.churn.truth.clone());
-        let [readers, admins] = [(); 2].map(|()| world.admins());
+        let [readers, admins] = [(); 2].map(|()| world.service.admins());
         Self {
-            ledger: ledger::start(world.through_link(1, &world.enrol(ledger::LOCATION))),
+            ledger: ledger::start(world.through_link(1, &world.service.enrol(ledger::LOCATION))),
             follower: follower::start(world.through_link(0, ADMIN), FOLLOWED, move |records, sent| {
                 check_live(&for_streams, &records, time(sent) - OLDEST_PROOF_IN_A_STREAM);
             }),
@@ -135,7 +139,7 @@ impl Promises {
         let look = || {
             self.tally(world);
             let cluster = world.churn.contents();
-            world.admins().iter().find_map(|admin| block_on(self.disagreement(admin, &cluster)).err())
+            world.service.admins().iter().find_map(|admin| block_on(self.disagreement(admin, &cluster)).err())
         };
         eventually(look, Option::is_none);
         (world.churn.writer.seen().is_resting, self.ledger.seen().wanted) = (false, u64::MAX);
@@ -146,7 +150,8 @@ impl Promises {
         if let Some(other) = LOCATIONS.map(|it| contents(&records, it)).iter().find(|listed| *listed != cluster) {
             return Err(format!("the cluster has {cluster:?}, and the list {other:?}"));
         }
-        let lingers = |it: &&Value| !it["status"].to_string().contains("was replaced") && it["status"]["freshness"] == "silent";
+        let lingers =
+            |it: &&Value| !it["status"].to_string().contains("was replaced") && it["status"]["freshness"] == "silent";
         if let Some(record) = records.iter().find(lingers) {
             return Err(format!("not live: {record}"));
         }

@@ -78,7 +78,10 @@ impl Truth {
         if let Some(moment) = live.iter().map(|record| proof(record)).min() {
             for absent in self.0.keys().filter(|name| !records.iter().any(|it| it["workload"] == **name)) {
                 let (possible, location) = (self.possible(absent, moment), &live[0]["name"]);
-                assert!(possible.contains(&None), "{location} is live as of {moment} without {absent}, which was {possible:?}");
+                assert!(
+                    possible.contains(&None),
+                    "{location} is live as of {moment} without {absent}, which was {possible:?}"
+                );
             }
         }
         live.len()
@@ -104,6 +107,10 @@ fn the_check_tells_an_honest_answer_from_a_lie() {
         let versions = [serde_json::json!({"label": serial.to_string()})];
         let status = serde_json::json!({"freshness": freshness, "confirmedAt": second(proved), "versions": versions});
         let record = serde_json::json!({"workload": "web", "status": status});
-        assert_eq!(std::panic::catch_unwind(|| truth.check(&[&record], second(earliest))).is_ok(), is_honest, "{record}");
+        assert_eq!(
+            std::panic::catch_unwind(|| truth.check(&[&record], second(earliest))).is_ok(),
+            is_honest,
+            "{record}"
+        );
     }
 }

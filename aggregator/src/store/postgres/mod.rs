@@ -80,7 +80,9 @@ impl Head {
         let time = |column: usize| row.try_get(column).map(Timestamp::from_millis);
         let (theirs, committed, now) = (time(3)?, time(4)?, time(5)?);
         let deserted = now < committed || now.since(committed) >= DESERTED_AFTER;
-        let time = if deserted { now } else { now.max(theirs + now.since(committed)) };
+        // Less the millisecond that rounding can add, which each commit would otherwise pass on to the next.
+        let carried = theirs + now.since(committed) - Duration::from_millis(1);
+        let time = if deserted { now } else { now.max(carried) };
         Ok(Self { cursor: Cursor { number: unsigned(row, 1)?, mark: unsigned(row, 2)? }, time, deserted })
     }
 }

@@ -1,0 +1,42 @@
+//! The store's disk really fills up: it is a small file system, mounted where only its server sees it.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+
+use adsum_tests::postgres::{Postgres, is_under_test};
+use adsum_tests::process::User;
+use adsum_tests::service::ADMIN;
+use adsum_tests::witness::{follower, ledger};
+use adsum_tests::{endpoint, eventually};
+
+use crate::assert_mentions;
+
+#[test]
+fn reads_go_on_and_all_catches_up_once_there_is_room() {
+    let (mut user, postgres) = (User::default(), is_under_test().then(|| Postgres::with_small_disk("48m")));
+    user.set("ADSUM_TOKEN", ADMIN);
+    let store = match &postgres {
+        Some((server, _)) => format!("--database-url {}", server.url(&server.create_database())),
+        None => "--data-dir small".to_owned(),
+    };
+    let serve = format!("mount -t tmpfs -o size=16m tmpfs small && exec adsum aggregator --listen 127.0.0.1:0 {store}");
+    let aggregator = user.shell(&format!("mkdir small && exec unshare --mount sh -c '{serve}'"));
+    let (url, own_disk) = (aggregator.url(), format!("/proc/{}/cwd/small", aggregator.id()));
+    let filler = postgres.as_ref().map_or(own_disk.into(), |(_, disk)| disk.clone()).join("filler");
+    user.set("ADSUM_ENDPOINT", &url);
+    let ledger = ledger::start(endpoint(&url, user.run("token create --role collector --location ledger").trim()));
+    let follower = follower::start(endpoint(&url, ADMIN), ledger::LOCATION, |_, _| {});
+    eventually(|| ledger.seen().acknowledged, |entries| *entries > 10);
+
+    let filled = std::io::copy(&mut std::io::repeat(1).take(64 << 20), &mut File::create(&filler).unwrap());
+    assert_eq!(filled.unwrap_err().kind(), ErrorKind::StorageFull);
+    assert_mentions(&aggregator.said("cannot write to its store"), &["disk space"]);
+    assert_eq!(user.items("get-deployments").len(), 8);
+
+    std::fs::remove_file(filler).unwrap();
+    let wanted = ledger.seen().acknowledged + 10;
+    ledger.seen().wanted = wanted;
+    eventually(|| (ledger.seen().acknowledged, follower.seen().entry), |it| *it == (wanted, Some(wanted)));
+    eventually(|| follower.seen().differences(&user.items("get-deployments")), Vec::is_empty);
+    eventually(|| crate::fetch(&format!("{url}/readyz")), Option::is_some);
+}

@@ -1,0 +1,79 @@
+//! `--database-url`: TLS, and databases that cannot be used.
+
+use adsum_tests::postgres::{Postgres, url_at};
+use adsum_tests::process::{User, fixed_port};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+
+use crate::assert_mentions;
+
+fn aggregator(url: &str) -> String {
+    format!("aggregator --listen 127.0.0.1:0 --database-url {url}")
+}
+
+#[track_caller]
+fn assert_refused(user: &User, url: &str, expected: &[&str]) {
+    let message = user.fail(&aggregator(url));
+    assert_mentions(&message, expected);
+    assert!(!message.contains("secret"), "{message}");
+}
+
+fn authority() -> CertifiedIssuer<'static, KeyPair> {
+    let mut parameters = CertificateParams::default();
+    parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    parameters.distinguished_name.push(DnType::CommonName, "authority");
+    CertifiedIssuer::self_signed(parameters, KeyPair::generate().unwrap()).unwrap()
+}
+
+#[test]
+fn the_certificate_and_its_name_are_checked_whatever_the_mode() {
+    let (mut user, ca, key) = (User::default(), authority(), KeyPair::generate().unwrap());
+    let certificate = CertificateParams::new(["localhost".to_owned()]).unwrap().signed_by(&key, &ca).unwrap();
+    let postgres = Postgres::with_tls(&certificate.pem(), &key.serialize_pem());
+    user.write("ca.crt", &ca.pem());
+    user.write("other.crt", &authority().pem());
+    let by_address = postgres.url(&postgres.create_database());
+    let by_name = by_address.replace("127.0.0.1", "localhost");
+    for (url, parameters, expected) in [
+        (&by_name, "sslmode=require", &["certificate", "sslrootcert"][..]),
+        (&by_name, "sslmode=verify-full&sslrootcert=other.crt", &["certificate"]),
+        (
+            &by_address,
+            "sslmode=verify-ca&sslrootcert=ca.crt",
+            &["not valid for name", "a name that its certificate lists"],
+        ),
+    ] {
+        assert_refused(&user, &format!("{url}?{parameters}"), expected);
+    }
+    user.set("PGPASSWORD", "secret");
+    let running = user.start(&aggregator(&format!("{}?sslrootcert=ca.crt", by_name.replace(":secret", ""))));
+    running.url();
+    let encrypted = "SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE usename = 'adsum'";
+    adsum_tests::eventually(|| postgres.sql("postgres", encrypted), |all| all == "t");
+}
+
+#[test]
+fn a_database_that_cannot_be_used_is_named_with_the_cause() {
+    let (user, postgres) = (User::default(), Postgres::start());
+    let name = postgres.create_database();
+    let url = postgres.url(&name);
+    postgres.sql("postgres", "CREATE DATABASE latin OWNER adsum ENCODING 'LATIN1' TEMPLATE template0");
+    postgres.sql("postgres", "CREATE DATABASE theirs");
+    postgres.sql("theirs", "REVOKE CREATE ON SCHEMA public FROM PUBLIC");
+    for (url, expected) in [
+        (url_at(fixed_port(), &name), &["refused", "check that PostgreSQL runs"][..]),
+        (url.replace("secret", "secret2"), &["password authentication failed"]),
+        (url.replace(":secret", ""), &["PGPASSWORD"]),
+        (format!("{url}?sslmode=require"), &["does not support TLS"]),
+        (postgres.url("absent"), &["/absent", "create it"]),
+        (postgres.url("latin"), &["UTF8"]),
+        (postgres.url("theirs"), &["permission denied", "owner"]),
+    ] {
+        assert_refused(&user, &url, expected);
+    }
+
+    let running = user.start(&aggregator(&url));
+    running.url();
+    postgres.sql(&name, "UPDATE adsum_store SET format = 999");
+    assert_mentions(&running.said("cannot write to its store"), &["newer release", "999"]);
+    assert_refused(&user, &url, &["newer release", "999"]);
+}

@@ -1,0 +1,133 @@
+//! One aggregator dies, freezes or is outvoted.
+
+use std::time::SystemTime;
+
+use adsum_model::link::{FromAggregator, FromCollector};
+use adsum_model::time::Timestamp;
+use adsum_tests::background::block_on;
+use adsum_tests::daemon::Daemon;
+use adsum_tests::postgres::url_at;
+use adsum_tests::receiver::Receiver;
+use adsum_tests::scripted::{Scripted, hello, report};
+use adsum_tests::service::Service;
+use adsum_tests::steady::Steady;
+use adsum_tests::{endpoint, eventually};
+use serde_json::Value;
+
+use super::{Busy, SILENT_AFTER, confirmed_at, metric};
+use crate::{assert_mentions, gists};
+
+#[test]
+fn when_one_is_killed_its_collectors_move_and_its_streams_miss_nothing() {
+    let mut busy = Busy::start();
+    assert_eq!(metric(&busy.service, 1, "adsum_aggregators"), 2.0);
+    busy.service.aggregators[0].kill();
+    let last_proof = confirmed_at(&busy.service, 1);
+    busy.service.aggregators[1].process.said("another aggregator has stopped answering");
+    eventually(|| confirmed_at(&busy.service, 1), |proof| *proof > last_proof + SILENT_AFTER);
+    busy.await_agreement(&[1]);
+    let (links, followed) = (busy.ledger.seen().links, busy.follower.seen());
+    assert_eq!((links, followed.starts, followed.resets.len(), followed.lapses), (2, 2, 1, 0));
+    assert_eq!(metric(&busy.service, 1, "adsum_aggregators"), 1.0);
+}
+
+#[test]
+fn a_rolling_restart_loses_no_cursor() {
+    let mut busy = Busy::start();
+    for aggregator in [0, 1, 0] {
+        let process = &mut busy.service.aggregators[aggregator].process;
+        process.signal("TERM");
+        assert_eq!(process.wait(), Some(0));
+        assert_eq!(metric(&busy.service, 1 - aggregator, "adsum_aggregators"), 1.0);
+        busy.service.restart(aggregator);
+        busy.service.await_aggregators();
+        busy.await_agreement(&[0, 1]);
+    }
+    let followed = busy.follower.seen();
+    assert_eq!((followed.starts, followed.resets.len(), followed.lapses), (4, 1, 0));
+}
+
+#[test]
+fn a_report_that_waited_in_a_frozen_aggregator_cannot_undo_a_later_one() {
+    let service = Service::on_postgres("");
+    let token = service.enrol("oslo");
+    block_on(async {
+        let mut old = Scripted::connect(&service.direct(0, &token), "oslo", "one").await;
+        old.sync("cluster").await;
+        service.aggregators[0].process.signal("STOP");
+        old.send(FromCollector::Reports(vec![report("shop/web", "v1", 3)])).await;
+        let mut new = Scripted::connect(&service.direct(1, &token), "oslo", "one").await;
+        new.sync("cluster").await;
+        new.report(vec![report("shop/web", "v2", 3)]).await;
+        service.aggregators[0].process.signal("CONT");
+        while let Ok(text) = old.channel.receive().await {
+            assert!(!matches!(FromAggregator::decode(&text).unwrap(), Some(FromAggregator::Ack(_))));
+        }
+    });
+    for aggregator in [0, 1] {
+        assert_eq!(service.list(aggregator, "/v1/deployments")[0]["status"]["versions"][0]["label"], "v2");
+    }
+}
+
+#[test]
+fn a_second_collector_waits_for_the_one_that_another_aggregator_holds() {
+    let mut service = Service::on_postgres("--silent-after 12s");
+    let token = service.enrol("oslo");
+    let _first = Steady::start(service.direct(0, &token), "oslo", || vec![report("shop/web", "v1", 3)]);
+    eventually(|| gists(&service.list(1, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
+    let other = service.direct(1, &token);
+    block_on(async {
+        let mut second = Scripted::dial(&other).await;
+        second.send(hello("oslo", "second")).await;
+        let first_word = second.receive().await;
+        assert!(matches!(first_word, FromAggregator::Standby(_)), "{first_word:?}");
+        service.aggregators[0].kill();
+        second.await_welcome().await;
+        assert_eq!(second.sync("cluster").await.len(), 1);
+    });
+}
+
+#[test]
+fn each_alert_has_one_sender_and_the_other_takes_over_without_repeating_it() {
+    let receiver = Receiver::start();
+    let mut service =
+        Service::on_postgres(&format!("--silent-after 4s --alert-delay 1s --alert-webhook {}", receiver.url));
+    let leading = [0, 1].map(|aggregator| metric(&service, aggregator, "adsum_leader"));
+    assert_eq!(leading[0] + leading[1], 1.0);
+    let (leader, other) = (leading[1] as usize, leading[0] as usize);
+    let (token, reports) = (service.enrol("oslo"), || vec![report("shop/web", "v1", 3)]);
+    let oslo = Steady::start(service.direct(other, &token), "oslo", reports);
+    eventually(|| gists(&service.list(other, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
+    drop(oslo);
+    let is_delivered = |alerts: &Vec<Value>| alerts.iter().any(|it| it["status"] == "firing");
+    eventually(|| service.list(other, "/v1/alerts"), is_delivered);
+    eventually(
+        || (receiver.gists().len(), metric(&service, other, r#"adsum_receiver_queue{receiver="webhook-1"}"#)),
+        |it| *it == (1, 0.0),
+    );
+
+    service.aggregators[leader].kill();
+    service.aggregators[other].process.said("this aggregator now sends the alerts");
+    let _oslo = Steady::start(service.direct(other, &token), "oslo", reports);
+    let sent = eventually(|| receiver.taken(), |sent| sent.last().unwrap()["status"] == "resolved");
+    assert_eq!((sent.len(), &sent[0]["id"]), (2, &sent[1]["id"]), "{sent:?}");
+}
+
+#[test]
+fn one_whose_clock_is_hours_off_shows_the_same_ages_and_other_flags_are_pointed_out() {
+    let mut service = Service::on_postgres("");
+    let store = url_at(service.postgres().port, &service.database);
+    let token = service.enrol("oslo");
+    for hours in [-9, 30] {
+        let arguments = format!("aggregator --listen 127.0.0.1:0 --database-url {store} --stale-after 46m");
+        let skewed = Daemon::start(&service.user, &arguments, hours);
+        let (url, before) = (skewed.process.url(), Timestamp::from(SystemTime::now()));
+        let _oslo = Steady::start(endpoint(&url, &token), "oslo", || vec![report("shop/web", "v1", 3)]);
+        eventually(|| gists(&service.list(0, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
+        let proof = eventually(|| confirmed_at(&service, 0), |proof| *proof > before);
+        assert!(proof <= SystemTime::now().into(), "{proof}");
+        assert_eq!(gists(&service.user.items(&format!("get-deployments --endpoint {url}"))), ["web@oslo ready live"]);
+        assert_eq!(metric(&service, 0, "adsum_aggregators_differ"), 1.0);
+        assert_mentions(&skewed.process.said("another aggregator has other"), &["the same flags"]);
+    }
+}

@@ -1,0 +1,71 @@
+//! Two of the built aggregator on one PostgreSQL. On that store, `api` covers the rest of what crosses between them.
+
+mod connecting;
+mod failover;
+mod outages;
+mod restores;
+
+use std::time::Duration;
+
+use adsum_model::time::Timestamp;
+use adsum_tests::eventually;
+use adsum_tests::service::{ADMIN, Service, url};
+use adsum_tests::witness::Witness;
+use adsum_tests::witness::follower::{self, Followed};
+use adsum_tests::witness::ledger::{self, Entries};
+
+const SILENT_AFTER: Duration = Duration::from_secs(12);
+
+/// A service with a ledger that writes to it and a client that follows that, both through the first aggregator.
+struct Busy {
+    follower: Witness<Followed>,
+    ledger: Witness<Entries>,
+    service: Service,
+}
+
+impl Busy {
+    /// From here on, the balancer uses both.
+    fn start() -> Self {
+        let service = Service::on_postgres(&format!("--silent-after {}s", SILENT_AFTER.as_secs()));
+        service.balancer.point_at(&service.ports[..1]);
+        let ledger = ledger::start(service.balanced(&service.enrol(ledger::LOCATION)));
+        eventually(|| service.list(0, "/v1/locations"), |it| it[0]["freshness"] == "live");
+        let follower = follower::start(service.balanced(ADMIN), ledger::LOCATION, |_, _| {});
+        eventually(|| follower.seen().changes, |changes| *changes > 10);
+        service.balancer.point_at(&service.ports);
+        Self { follower, ledger, service }
+    }
+
+    /// Waits for more entries to be acknowledged, and for the stream and these aggregators to end up with the last.
+    #[track_caller]
+    fn await_agreement(&self, aggregators: &[usize]) {
+        let wanted = self.ledger.seen().acknowledged + 10;
+        self.ledger.seen().wanted = wanted;
+        eventually(
+            || (self.ledger.seen().acknowledged, self.follower.seen().entry),
+            |it| *it == (wanted, Some(wanted)),
+        );
+        for aggregator in aggregators {
+            let look = || {
+                let listed = self.service.list(*aggregator, "/v1/deployments");
+                (listed[0]["status"]["freshness"].clone(), self.follower.seen().differences(&listed))
+            };
+            eventually(look, |(freshness, differences)| freshness == "live" && differences.is_empty());
+        }
+        self.ledger.seen().wanted = u64::MAX;
+    }
+}
+
+/// When the first location last proved its data, as one aggregator has it.
+fn confirmed_at(service: &Service, aggregator: usize) -> Timestamp {
+    service.list(aggregator, "/v1/locations")[0]["confirmedAt"].as_str().unwrap().parse().unwrap()
+}
+
+fn metric(service: &Service, aggregator: usize, series: &str) -> f64 {
+    let request = crate::http().get(format!("{}/metrics", url(service.ports[aggregator]))).bearer_auth(ADMIN);
+    crate::sample(&crate::answer(request).unwrap(), series).unwrap()
+}
+
+fn is_ready(service: &Service, aggregator: usize) -> bool {
+    crate::fetch(&format!("{}/readyz", url(service.ports[aggregator]))).is_some()
+}
