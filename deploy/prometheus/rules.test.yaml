@@ -60,6 +60,34 @@ tests:
     promql_expr_test:
       - {expr: *ever, eval_time: 60m, exp_samples: []}
 
+  - name: nor does an upgrade of three aggregators, whose flags differ meanwhile
+    interval: 1m
+    input_series:
+      - *up
+      - *build
+      - {series: 'adsum_aggregators{job="adsum", instance="a"}', values: 3x60}
+      - {series: 'adsum_aggregators_differ{job="adsum", instance="a"}', values: 0x4 1x10 0x45}
+      - {series: 'adsum_start_time_seconds{job="adsum", instance="a"}', values: 0x4 300x55}
+      - {series: 'adsum_start_time_seconds{job="adsum", instance="b"}', values: 0x9 600x50}
+      - {series: 'adsum_start_time_seconds{job="adsum", instance="c"}', values: 0x14 900x45}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 60m, exp_samples: []}
+
+  - name: one of three keeps restarting, with other flags
+    interval: 1m
+    input_series:
+      - *up
+      - *build
+      - {series: 'adsum_aggregators{job="adsum", instance="a"}', values: 3x60}
+      - {series: 'adsum_aggregators_differ{job="adsum", instance="a"}', values: 1x60}
+      - {series: 'adsum_start_time_seconds{job="adsum", instance="b"}', values: 0+60x5 300x54}
+    promql_expr_test:
+      - expr: count by (alertname) (count_over_time(ALERTS{alertstate="firing"}[1h])) > bool 0
+        eval_time: 31m
+        exp_samples:
+          - {labels: '{alertname="AdsumRestarting"}', value: 1}
+          - {labels: '{alertname="AdsumAggregatorsDiffer"}', value: 1}
+
   - name: scrapes fail, and the collector adds no alert
     interval: 1m
     input_series:

@@ -29,8 +29,9 @@ groups:
       - record: job:adsum_restarts:changes30m
         expr: changes(max by (job) (adsum_start_time_seconds)[30m:15s])
 
+      # An upgrade restarts each of several aggregators once.
       - alert: AdsumRestarting
-        expr: job:adsum_restarts:changes30m >= 3
+        expr: job:adsum_restarts:changes30m >= 3 unless job:adsum_restarts:changes30m < max by (job) (adsum_aggregators) + 2
         labels: {severity: critical}
         annotations:
           summary: The adsum aggregator keeps restarting
@@ -45,8 +46,8 @@ groups:
         annotations:
           summary: The adsum aggregator's store takes no writes
           description: >-
-            No report is accepted and no new alert is sent. The log has the error. Free space on the disk that holds
-            --data-dir, or make it writable again.
+            No report is accepted and no new alert is sent. The log has the error. Free space on the store's disk, or
+            make it writable again; with --database-url, see that PostgreSQL runs and can be reached.
 
       # An unwritable store stops the judging too, and has its own alert.
       - alert: AdsumAlertsNotJudged
@@ -92,6 +93,16 @@ groups:
           summary: The adsum aggregator refused its fleet file
           description: The last good one stays in force. `adsum locations` gives the line at fault; correct it.
 
+      - alert: AdsumAggregatorsDiffer
+        expr: max by (job) (adsum_aggregators_differ) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The adsum aggregators that share a database have different flags
+          description: >-
+            They disagree on thresholds, alert rules or receivers, so what is shown and sent depends on which one does it.
+            Finish the rollout that changed them, or give all the same flags.
+
       - alert: AdsumWriterBacklog
         expr: max by (job) (avg_over_time(adsum_writer_queue[5m])) > 256 unless on (job) adsum_store_writable == 0
         for: 10m
@@ -110,7 +121,7 @@ groups:
           summary: The adsum aggregator's commits are slow
           description: >-
             One in a hundred takes {{ $value | humanizeDuration }} or more, and every change waits for its commit. Check the
-            latency of the disk that holds --data-dir, and what else uses it.
+            latency of the store's disk, what else uses it, and the round trip to any PostgreSQL.
 
       - alert: AdsumStreamsSlow
         expr: histogram_quantile(0.99, sum by (job, le) (rate(adsum_stream_delay_seconds_bucket[5m]))) > 2

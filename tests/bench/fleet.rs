@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use adsum_tests::endpoint;
+use adsum_tests::postgres::Database;
 use adsum_tests::process::{Process, User};
 use adsum_tests::scripted::{Scripted, report};
 use futures::future::join_all;
@@ -55,8 +56,9 @@ pub async fn fill(collectors: &mut [Scripted], workloads: usize) {
     .await;
 }
 
-pub async fn run(locations: usize, workloads: usize) {
-    let mut user = User::default();
+pub async fn run(locations: usize, workloads: usize, on_postgres: bool) {
+    let (mut user, database) = (User::default(), on_postgres.then(Database::default));
+    database.iter().for_each(|it| user.set("ADSUM_DATABASE_URL", &it.url()));
     let (mut aggregator, mut collectors) = enrol(&mut user, locations).await;
     let (admin, records) = (endpoint(&aggregator.url(), ADMIN), locations * workloads);
     figure("Fleet", format!("{records} records from {locations} locations"));
@@ -78,6 +80,7 @@ pub async fn run(locations: usize, workloads: usize) {
         churn(&aggregator, &mut collectors, workloads, per_message).await;
     }
     figure("Peak resident memory", format!("{:.0} MiB", memory(&aggregator, "VmHWM")));
+    figure("The store on disk", format!("{} MiB", stored_bytes(&user, database.as_ref()) >> 20));
 
     let mut reads = Vec::new();
     for number in 0..51 {
@@ -104,6 +107,14 @@ pub async fn run(locations: usize, workloads: usize) {
     let back: u64 =
         roster["items"].as_array().unwrap().iter().map(|it| it["workloads"]["total"].as_u64().unwrap()).sum();
     assert_eq!(back, records as u64);
+}
+
+/// PostgreSQL's write-ahead log is left out, since its settings fix its size.
+fn stored_bytes(user: &User, database: Option<&Database>) -> u64 {
+    match database {
+        Some(database) => database.sql("SELECT pg_database_size(current_database())").parse().unwrap(),
+        None => user.home().join("data").read_dir().unwrap().map(|it| it.unwrap().metadata().unwrap().len()).sum(),
+    }
 }
 
 /// Every location sends updates as fast as they are acknowledged, each to a different workload than its neighbour's.

@@ -19,6 +19,9 @@ enum Benchmark {
         records: usize,
         #[arg(long, default_value_t = 1_000)]
         locations: usize,
+        /// On PostgreSQL; needs what `tests/postgres install` installs
+        #[arg(long)]
+        postgres: bool,
     },
     /// The cost of judging alerts for such a fleet
     Alerts {
@@ -59,7 +62,7 @@ enum Benchmark {
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     match Benchmark::parse() {
-        Benchmark::Fleet { records, locations } => fleet::run(locations, records / locations).await,
+        Benchmark::Fleet { records, locations, postgres } => fleet::run(locations, records / locations, postgres).await,
         Benchmark::Alerts { records, locations } => alerts::run(locations, records / locations).await,
         Benchmark::Console { records, locations, rate } => console::run(locations, records / locations, rate).await,
         Benchmark::Collector { pods } => collector::run(pods),

@@ -9,7 +9,6 @@ use axum::extract::rejection::JsonRejection;
 use axum::extract::{Query, State};
 use axum::response::Response;
 use serde::Deserialize;
-use tokio_util::sync::CancellationToken;
 use utoipa::IntoParams;
 
 use super::Shared;
@@ -43,6 +42,8 @@ pub(super) struct Relayed {
     /// Its token's location.
     #[param(value_type = String)]
     location: LocationName,
+    /// Its token's id.
+    token: Option<String>,
 }
 
 /// A collector's websocket for one session, which reached another aggregator
@@ -55,9 +56,9 @@ pub(super) struct Relayed {
 pub(super) async fn tunnel(
     _: OtherAggregator,
     State(core): State<Arc<Core>>,
-    Checked(Query(Relayed { ticket, location })): Checked<Query<Relayed>>,
+    Checked(Query(Relayed { ticket, location, token })): Checked<Query<Relayed>>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
-    // The aggregator that has seen the collector's token hangs up if that is revoked.
-    hand_over(&core, &ticket, &location, CancellationToken::new(), upgrade)
+    let ended = core.view.read().tokens().find(|it| Some(&it.token.id) == token.as_ref()).map(|it| it.ended.clone());
+    hand_over(&core, &ticket, &location, ended.unwrap_or_default(), upgrade)
 }

@@ -1,6 +1,7 @@
 //! Sessions in our own protocol, a collector's way back in, and the audit log.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use adsum_model::api::{AuditLog, Filter};
 use adsum_model::link::Refusal;
@@ -26,6 +27,10 @@ use crate::sessions::{Attempt, FarEnd, Session, first_message, issuer, part};
 use crate::store::AuditSearch;
 use crate::tokens::StoredToken;
 use crate::view::Selection;
+
+/// The aggregator that has a session ends it when its collector's token is revoked. One that only passes it on does so
+/// this much later, in case the other is cut off from the store.
+const TIME_TO_SAY_WHY: Duration = Duration::from_secs(5);
 
 /// A websocket to one replica: a command, its log, or a port
 ///
@@ -100,7 +105,8 @@ pub(super) async fn dial_back(
         return hand_over(&core, &ticket, location, caller.ended, upgrade);
     };
     let endpoint = core.own.reach.endpoint(&core.view.read().peers, other).map_err(|_| bad_ticket())?;
-    let query = [("ticket", ticket.as_str()), ("location", location.as_str())];
+    let token = caller.token(&core)?.id;
+    let query = [("ticket", ticket.as_str()), ("location", location.as_str()), ("token", token.as_str())];
     let onward = endpoint.upgrade("/v1/peer/tunnel", &query).await.map_err(|error| match error {
         EndpointError::Refused(refusal) if refusal.status == 404 => ApiError(refusal),
         other => {
@@ -109,7 +115,11 @@ pub(super) async fn dial_back(
         }
     })?;
     Ok(upgrade.then(async move |connection| {
-        caller.ended.run_until_cancelled(splice(connection, onward)).await;
+        let revoked = async {
+            caller.ended.cancelled().await;
+            tokio::time::sleep(TIME_TO_SAY_WHY).await;
+        };
+        tokio::select! { _ = splice(connection, onward) => {}, () = revoked => {} }
     }))
 }
 

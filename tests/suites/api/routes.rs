@@ -15,7 +15,7 @@ use super::{ADMIN, Server};
 /// no limits, one for `oslo`, one for `rome`, one for `shop` and one for `bank`; and last an admin's console cookie.
 const HEADINGS: &str = "none, wrong, revoked | collector of oslo, of rome | reader | operator | admin | cookie";
 
-/// `+` is let in, which may still end in a 400, 404 or 409 of the route's own. `U` is 401, `F` 403, and `N` a 404 that
+/// `+` is let in, which may still end in a refusal of the route's own. `U` is 401, `F` 403, and `N` a 404 that
 /// hides what is there. Within a websocket, a refusal counts as its HTTP status would.
 const TABLE: &str = "
     +++ ++ +++++ +++++ +++++ +  GET /healthz
@@ -35,7 +35,7 @@ const TABLE: &str = "
     UUU FF +++++ +++++ +++++ +  GET /v1/locations
     UUU FF ++N++ ++N++ ++N++ +  GET /v1/locations/{location}
     UUU FF ++N+F ++N+F ++N+F +  GET /v1/locations/{location}/replicas?workload=shop/web
-    UUU FF +++++ +++++ +++++ +  GET /v1/exports/ctrlplane
+    UUU FF +FF++ +FF++ +FF++ +  GET /v1/exports/ctrlplane
     UUU FF +++++ +++++ +++++ +  GET /v1/environments
     UUU FF +++++ +++++ +++++ +  GET /v1/alerts
     UUU FF +++++ +++++ +++++ +  GET /v1/silences
@@ -70,7 +70,7 @@ const TABLE: &str = "
     UUU FF ++++F ++++F ++++F +  GET /org/{org}/gvc/{namespace}/-eventlog
     UUU FF ++++F ++++F ++++F +  GET /org/{org}/gvc/{namespace}/workload
     UUU FF ++++F ++++F ++++F +  GET /org/{org}/gvc/{namespace}/workload/{name}
-    UUU FF +++++ +++++ +++++ +  GET /org/{org}/gvc/{namespace}/workload/{name}/-command
+    UUU FF ++++F ++++F ++++F +  GET /org/{org}/gvc/{namespace}/workload/{name}/-command
     UUU FF ++++F ++++F ++++F +  GET /org/{org}/gvc/{namespace}/workload/{name}/-eventlog
     UUU FF ++++F ++++F ++++F +  GET /org/{org}/gvc/{namespace}/workload/{name}/deployment
     UUU FF ++N+F ++N+F ++N+F +  GET /org/{org}/gvc/{namespace}/workload/{name}/deployment/{location}
@@ -199,6 +199,7 @@ impl Server {
             403 => 'F',
             404 => 'N',
             200..300 | 409 => '+',
+            400 if row.path().starts_with("/logs") => '+',
             _ => '?',
         };
         (letter, response.text().await.unwrap())

@@ -67,7 +67,7 @@ impl Server {
         link["url"].as_str().unwrap().strip_prefix(&format!("{}/#sign-in=", self.url)).unwrap().to_owned()
     }
 
-    async fn read_with(&self, cookie: &str) -> String {
+    pub(super) async fn read_with(&self, cookie: &str) -> String {
         self.browse("GET", "/v1/locations", &[("cookie", cookie)], Value::Null).await.gist()
     }
 
@@ -209,7 +209,8 @@ async fn even_an_admins_cookie_only_reads_and_only_what_a_reader_may() {
     for (template, methods) in document["paths"].as_object().unwrap().iter().filter(|(it, _)| *it != "/v1/sign-in") {
         let path = template.replace(['{', '}'], "");
         for method in methods.as_object().unwrap().keys().map(|it| it.to_uppercase()) {
-            let is_for_readers = method == "GET" && server.request(&reader, "GET", &path, None).await.0 != 403;
+            let is_for_readers =
+                method == "GET" && !matches!(server.request(&reader, "GET", &path, None).await.0, 401 | 403);
             let headers = [("cookie", cookie.as_str()), ("origin", &server.url)];
             let status = server.browse(&method, &path, &headers, Value::Null).await.status;
             assert_eq!(status != 401, is_for_readers, "{method} {template}: {status}");

@@ -236,7 +236,8 @@ fn logs_are_json_on_request_and_say_nothing_while_all_is_well() {
     drop(collector);
     hub.process.said("alert firing");
 
-    let lines: Vec<Value> = hub.process.stderr().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let mut lines: Vec<Value> = hub.process.stderr().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    lines.retain(|line| line["message"] != "this aggregator now sends the alerts");
     let gist = |it: &Value| {
         format!("{} {} {}", it["level"], it["location"], it["message"].as_str().unwrap().split(':').next().unwrap())
     };

@@ -8,7 +8,7 @@ use crate::assert_mentions;
 
 #[test]
 fn a_server_that_cannot_start_says_why() {
-    let hub = Hub::start("");
+    let hub = Hub::on(None, "");
     let user = &hub.user;
     user.write("broken", "users:\n- name: a\n  user: {token: planted-secret\ncontexts: [");
     user.write("empty", "");

@@ -65,6 +65,14 @@ impl Hub {
         self.process.url();
     }
 
+    /// Another aggregator on its database, and that one's port.
+    pub fn replica(&self) -> (Process, u16) {
+        let port = fixed_port();
+        let process = self.user.start(&self.command.replacen(&format!(":{} ", self.port), &format!(":{port} "), 1));
+        process.url();
+        (process, port)
+    }
+
     fn signing_key(&self) -> String {
         match &self.database {
             Some(database) => database.sql("SELECT webhook_key FROM adsum_store"),

@@ -9,6 +9,7 @@ mod cron;
 mod custom_kinds;
 mod endpoints;
 mod exec;
+mod forwarding;
 mod gate;
 mod neighbours;
 mod outages;

@@ -59,6 +59,7 @@ fn a_report_that_waited_in_a_frozen_aggregator_cannot_undo_a_later_one() {
         let mut new = Scripted::connect(&service.direct(1, &token), "oslo", "one").await;
         new.sync("cluster").await;
         new.report(vec![report("shop/web", "v2", 3)]).await;
+        new.prove().await;
         service.aggregators[0].process.signal("CONT");
         while let Ok(text) = old.channel.receive().await {
             assert!(!matches!(FromAggregator::decode(&text).unwrap(), Some(FromAggregator::Ack(_))));
