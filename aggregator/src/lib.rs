@@ -11,6 +11,8 @@ mod api;
 mod change;
 mod clock;
 mod fleet;
+#[doc(hidden)]
+pub mod fuzzing;
 mod limits;
 mod link;
 mod live;

@@ -182,7 +182,7 @@ impl FleetFile {
         counts.map(|(number, noun)| count(number as u32, noun)).join(", ")
     }
 
-    pub(super) fn parse(bytes: &[u8]) -> Result<Self, Fault> {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Fault> {
         let Document { locations, environments, expect } = document(bytes)?;
         let mut file = Self { plan: Plan { from_file: true, ..Plan::default() }, ..Self::default() };
         for (name, written) in entries(locations) {

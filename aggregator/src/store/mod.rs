@@ -18,6 +18,7 @@ pub use self::archive::Retention;
 pub(crate) use self::archive::{Archive, AuditSearch, Search, Window};
 pub use self::error::StoreError;
 use self::postgres::Postgres;
+pub(crate) use self::postgres::logged::read_batch;
 pub use self::postgres::{Database, InvalidDatabase};
 use self::sqlite::Sqlite;
 pub use self::sqlite::{Backup, back_up};

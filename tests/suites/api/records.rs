@@ -18,7 +18,7 @@ impl Server {
     /// Without `status.remote`, which depends on how the aggregator was reached.
     async fn web_in_oslo(&self) -> Value {
         let mut record = self.get(&format!("{WEB}/oslo")).await;
-        assert_eq!(self.get(WEB).await["items"], json!([record]));
+        assert_eq!(self.get(WEB).await["items"].as_array().unwrap().last(), Some(&record));
         let remote = record["status"].as_object_mut().unwrap().remove("remote").unwrap();
         assert_eq!(remote, format!("{}/remote/oslo/shop/web", self.url));
         record

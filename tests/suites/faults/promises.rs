@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::churn::Contents;
-use super::truth::{Truth, now, serial, time};
+use super::truth::{Truth, claims_to_be_current, now, serial, time};
 use super::world::{LOCATIONS, SILENT_AFTER_SECONDS, World};
 
 const FOLLOWED: &str = "east,west,ledger";
@@ -96,7 +96,7 @@ fn contents(records: &[Value], location: &str) -> Contents {
         let said = (serial(record), record["status"]["desiredScale"].as_u64().unwrap(), pods.into_iter().collect());
         (record["workload"].as_str().unwrap().to_owned(), said)
     };
-    records.iter().filter(|it| it["name"] == location && it["status"]["freshness"] == "live").map(each).collect()
+    records.iter().filter(|it| it["name"] == location && claims_to_be_current(it)).map(each).collect()
 }
 
 impl Promises {
@@ -163,7 +163,8 @@ impl Promises {
         }
         let (made, revoked) = Some(self.tokens.seen()).map(|it| (it.made.clone(), it.revoked.clone())).unwrap();
         let tokens = list(admin, "/v1/tokens", &[]).await.ok_or("no tokens")?;
-        let listed: BTreeSet<_> = tokens.iter().map(|it| it["id"].as_str().unwrap()).collect();
+        let listed: BTreeSet<_> =
+            tokens.iter().filter(|it| it["revokedAt"].is_null()).map(|it| it["id"].as_str().unwrap()).collect();
         let is_lost = |id: &&String| !listed.contains(id.as_str()) && self.tokens.seen().made.contains(id);
         match made.iter().find(is_lost).or(revoked.iter().find(|id| listed.contains(id.as_str()))) {
             Some(id) => Err(format!("token {id} is not as was acknowledged")),

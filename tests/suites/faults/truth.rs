@@ -19,7 +19,15 @@ pub fn time(value: &Value) -> Timestamp {
 
 /// The number in the image of a record's wanted version.
 pub fn serial(record: &Value) -> u64 {
-    record["status"]["versions"][0]["label"].as_str().unwrap().parse().unwrap()
+    record["status"]["versions"][0]["label"]
+        .as_str()
+        .and_then(|it| it.parse().ok())
+        .unwrap_or_else(|| panic!("{record}"))
+}
+
+/// A workload that changed while its collector could see only a part of it is `unknown`, even in a live location.
+pub fn claims_to_be_current(record: &Value) -> bool {
+    record["status"]["freshness"] == "live" && record["status"]["state"] != "unknown"
 }
 
 #[derive(Debug)]
@@ -72,6 +80,9 @@ impl Truth {
         let proof = |record: &Value| time(&record["status"]["confirmedAt"]);
         for record in &live {
             assert!(proof(record) > earliest, "live, though not proved since {earliest}: {record}");
+            if !claims_to_be_current(record) {
+                continue;
+            }
             let possible = self.possible(record["workload"].as_str().unwrap(), proof(record));
             assert!(possible.contains(&Some(serial(record))), "live, though the cluster had {possible:?}: {record}");
         }

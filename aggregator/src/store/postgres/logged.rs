@@ -108,8 +108,7 @@ impl Logged {
         }
     }
 
-    /// `view` is as it was before this change's batch.
-    pub(super) fn into_change(self, view: &View) -> Result<Change> {
+    fn into_change(self, view: &View) -> Result<Change> {
         match self {
             Self::Record(location, key, None, _) => Ok(Change::RecordDeleted { location, key }),
             Self::Record(location, key, Some(record), observation) => {
@@ -121,6 +120,11 @@ impl Logged {
             Self::Archived => Ok(Change::Archived),
         }
     }
+}
+
+/// `view` is as it was before the batch.
+pub(crate) fn read_batch(json: &str, view: &View) -> Result<Vec<Change>> {
+    from_str::<Vec<Logged>>(json)?.into_iter().map(|it| it.into_change(view)).collect()
 }
 
 pub(super) fn entry(

@@ -266,11 +266,7 @@ impl Postgres {
             if (unsigned(row, 6)?, unsigned(row, 7)?) != (self.applied.number + 1, self.applied.mark) {
                 return Ok(Standing::Lost);
             }
-            let read = |all: Vec<Logged>| {
-                let view = view.read();
-                all.into_iter().map(|it| it.into_change(&view)).collect::<Result<Vec<_>, _>>()
-            };
-            let Ok(changes) = serde_json::from_str(json).and_then(read) else { return Ok(Standing::Lost) };
+            let Ok(changes) = logged::read_batch(json, &view.read()) else { return Ok(Standing::Lost) };
             self.applied = Cursor { mark: unsigned(row, 8)?, number: self.applied.number + changes.len() as u64 };
             view.write().apply(self.applied, changes);
         }

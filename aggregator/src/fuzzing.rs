@@ -1,0 +1,24 @@
+//! The fuzzer's way to decoders that nothing outside this crate calls. It is no part of the API.
+
+use crate::fleet::FleetFile;
+use crate::store::read_batch;
+use crate::view::{Cursor, View};
+
+pub fn read_fleet_file(bytes: &[u8]) {
+    let _ = FleetFile::parse(bytes).map(|file| file.summary());
+}
+
+pub fn read_cursor(text: &str) {
+    if let Ok(cursor) = text.parse::<Cursor>() {
+        assert_eq!(cursor.to_string().parse().ok(), Some(cursor));
+    }
+}
+
+/// Applies what another aggregator is said to have committed, twice, so that it also meets a view that is not empty.
+pub fn follow_batch(bytes: &[u8]) {
+    let mut view = View::default();
+    for _ in 0..2 {
+        let Ok(changes) = read_batch(&String::from_utf8_lossy(bytes), &view) else { return };
+        view.apply(Cursor { mark: 0, number: view.feed.latest() + changes.len() as u64 }, changes);
+    }
+}

@@ -1,0 +1,138 @@
+//! What the fuzzer calls. No input may cause a panic, and what is read must read the same once it is written again.
+
+#[path = "../../../cli/src/inspect/documents.rs"]
+mod documents;
+#[path = "../../../aggregator/src/api/cpln/fragments.rs"]
+mod fragments;
+mod mutation;
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use adsum_aggregator::{AlertDelay, Database, ReceiverFormat, ReceiverUrl, SigningKeys, fuzzing};
+use adsum_collector::Settings;
+use adsum_collector::saved::Snapshot;
+use adsum_model::api::GateQuery;
+use adsum_model::course::Course;
+use adsum_model::encoding::{self, Utf8Stream};
+use adsum_model::gate::Terms;
+use adsum_model::image::{ImageId, ImagePattern, Reference};
+use adsum_model::labels::Labels;
+use adsum_model::link::{FromAggregator, FromCollector};
+use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
+use adsum_model::observation::Observation;
+use adsum_model::record::{Judged, Subject};
+use adsum_model::selector::Selector;
+use adsum_model::session::{FromReplica, ToReplica};
+use adsum_model::text;
+use adsum_model::time::{Timestamp, parse_duration};
+use futures::FutureExt;
+use tokio::io::AsyncReadExt;
+
+pub use self::mutation::mutate_json;
+
+pub fn target(name: &str) -> fn(&[u8]) {
+    match name {
+        "messages" => messages,
+        "objects" => objects,
+        "words" => words,
+        "streams" => streams,
+        "fleet" => fuzzing::read_fleet_file,
+        "batches" => fuzzing::follow_batch,
+        other => panic!("there is no target {other}"),
+    }
+}
+
+fn oslo() -> LocationName {
+    "oslo".parse().unwrap()
+}
+
+fn now() -> Timestamp {
+    "2027-01-01T00:00:00Z".parse().unwrap()
+}
+
+/// Judges one observation after another, as the aggregator does, and renders each.
+fn judge(observations: impl Iterator<Item = (WorkloadKey, Observation)>) {
+    let mut last: Option<(Course, Judged)> = None;
+    for (key, observation) in observations {
+        let judged = Judged::new(observation, last.as_ref().map(|(_, it)| &it.memo), now());
+        let (course, _) = Course::follow(last.as_ref().map(|(course, it)| (course, it)), &judged, true, now());
+        let record = Subject { org: "acme", location: &oslo(), key: &key, modified: now() }.saved(Ok(&judged));
+        serde_json::to_string(&record).unwrap();
+        last = Some((course, judged));
+    }
+}
+
+/// The link and sessions, both ways.
+fn messages(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    macro_rules! read_again {
+        ($($message:ty),*) => {$(
+            if let Ok(Some(written)) = <$message>::decode(&text).map(|read| read.map(|it| it.encode())) {
+                assert_eq!(<$message>::decode(&written).unwrap().unwrap().encode(), written);
+            }
+        )*};
+    }
+    read_again!(FromCollector, FromAggregator, ToReplica, FromReplica);
+    if let Ok(Some(FromCollector::Reports(reports))) = FromCollector::decode(&text) {
+        judge(reports.into_iter().filter_map(|it| Some((it.key, serde_json::from_str(it.observation?.get()).ok()?))));
+    }
+}
+
+/// Kubernetes objects, from the bytes of a saved file to their verdicts. A collector reads them with the same code.
+fn objects(input: &[u8]) {
+    let mut snapshot = Snapshot::default();
+    for (line, object) in documents::parse(&encoding::decode(input).unwrap_or_default()).into_iter().flatten() {
+        snapshot.add(&line, object);
+    }
+    let found = snapshot.observe(&Settings { program_output: true, ..Settings::new(oslo()) }, now()).workloads;
+    judge(found.into_iter().filter_map(|(key, seen)| {
+        let sent = serde_json::to_string(&seen.ok()?).unwrap();
+        Some((key, serde_json::from_str(&sent).expect("the aggregator can read what a collector sends")))
+    }));
+}
+
+fn read_again<T: FromStr + Display>(text: &str) {
+    if let Ok(written) = text.parse().map(|read: T| read.to_string()) {
+        assert_eq!(written.parse().ok().map(|read: T| read.to_string()), Some(written), "{text:?}");
+    }
+}
+
+/// What is typed as a flag or a parameter, and free text from a cluster.
+fn words(input: &[u8]) {
+    let text: &str = &String::from_utf8_lossy(input);
+    read_again::<LocationName>(text);
+    read_again::<WorkloadRef>(text);
+    read_again::<ImagePattern>(text);
+    read_again::<Timestamp>(text);
+    if let Ok(selector) = text.parse::<Selector>() {
+        let picks = |it: &Selector| it.matches(&oslo(), &Labels::default());
+        assert_eq!(picks(&selector.as_str().parse().unwrap()), picks(&selector));
+    }
+    assert!(!text::printable(text).contains(char::is_control) && !text::scrub(text).contains(char::is_control));
+    let _ = (Reference::of(text).name(), Reference::of(text).version(), ImageId::of_status(text).map(|it| it.short()));
+    let _ = (parse_duration(text), text.parse::<AlertDelay>(), text::from_hex::<4>(text), text::excerpt(text));
+    let _ = (ReceiverUrl::new(ReceiverFormat::Webhook, text), SigningKeys::parse(text, "the fuzzer"));
+    let _ = serde_json::from_str::<GateQuery>(text).map(|query| Terms::try_from(&query));
+    let _ = adsum_collector::cluster::location_names(&Vec::from_iter(text.lines().map(String::from)));
+    fuzzing::read_cursor(text);
+    // Without TLS it opens no file.
+    let _ = Database::new(&format!("{text}&sslmode=disable"), None).map(|it| it.address());
+}
+
+/// Bytes that arrive in pieces, whose size is the first of them. How they are cut must not matter.
+fn streams(input: &[u8]) {
+    let Some((size, bytes)) = input.split_first() else { return };
+    let (size, mut stream) = (usize::from(*size).max(1), Utf8Stream::default());
+    let decoded: String = bytes.chunks(size).map(|piece| stream.decode(piece)).collect();
+    assert_eq!(decoded + &stream.finish(), String::from_utf8_lossy(bytes));
+
+    let unfragmented = |size: usize| {
+        let (mut reader, mut all) = (fragments::Unfragmented::new(bytes, Default::default()), vec![0; bytes.len()]);
+        for piece in all.chunks_mut(size) {
+            reader.read_exact(piece).now_or_never().unwrap().unwrap();
+        }
+        all
+    };
+    assert_eq!(unfragmented(size), unfragmented(usize::MAX));
+}
