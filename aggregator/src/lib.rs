@@ -150,10 +150,10 @@ impl Aggregator {
             return Err(StoreError::Key(why));
         }
         let terms = format!("{} {thresholds:?} {}", settings.org, alerting.terms());
-        let own = peers::Own::new(store.shared().is_some(), Digest::of(terms.as_bytes()).to_string().into());
+        let own = peers::Own::new(store.shared().is_some(), Digest::of(terms.as_bytes()));
 
         store.take_turn(&view, &*clock).await?;
-        let policy = Policy { thresholds, started: clock.now() };
+        let policy = Policy { thresholds, started: clock.now(), store_fails: Arc::default() };
         let deserted = store.shared().is_none_or(|shared| shared.was_deserted);
         let joining = peers::join(&own, &view.read(), &policy, deserted);
         let last = store.commit(&joining, policy.started).await?;
@@ -162,10 +162,10 @@ impl Aggregator {
         let more_streams = "close some, or raise the aggregator's --streams-per-token";
         let core = Arc::new(Core {
             org: settings.org,
-            policy,
             archive: store.archive(),
             fleet_file: Mutex::default(),
-            writer: Writer::start(store, view.clone(), clock.clone(), meters.clone())?,
+            writer: Writer::start(store, view.clone(), clock.clone(), meters.clone(), policy.store_fails.clone())?,
+            policy,
             clock,
             view,
             links: link::Registry::default(),

@@ -31,7 +31,8 @@ use crate::{Core, api};
 /// Ends even a connection whose client never reads its answer. Websockets are not subject to it.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(600);
 const LAST_REQUEST_DEADLINE: Duration = Duration::from_secs(60);
-/// How long a request waits for what other aggregators have committed, before it is answered without.
+/// How long a request waits for what other aggregators have committed, before it is answered without. While the store
+/// fails, it waits a tenth of that.
 const CATCH_UP_DEADLINE: Duration = Duration::from_secs(1);
 
 /// A certificate and key that cannot be served.
@@ -147,8 +148,9 @@ impl Client {
         let (core, is_probe) = (&self.core, ["/healthz", "/readyz"].contains(&request.uri().path()));
         self.connection.is_being_answered();
         // So a token that was made or revoked through another aggregator counts at once, and no list goes back in time.
-        if core.own.is_shared && !is_probe && core.writer.failure().is_none() {
-            let _ = timeout(CATCH_UP_DEADLINE, core.writer.catch_up()).await;
+        if core.own.is_shared && !is_probe {
+            let deadline = core.writer.failure().map_or(CATCH_UP_DEADLINE, |_| CATCH_UP_DEADLINE / 10);
+            let _ = timeout(deadline, core.writer.catch_up()).await;
         }
         request.extensions_mut().insert(self.from);
         let (arriving, arrived) = oneshot::channel::<Infallible>();

@@ -16,20 +16,26 @@ const LATEST_ANNOUNCEMENT: Duration = Duration::from_secs(10);
 /// Reads go by the clock, but a stream hears of ageing only through a numbered change. Every aggregator looks, so
 /// that none depends on another for it.
 pub(crate) async fn announce_ageing(core: Arc<Core>) {
-    let policy = core.policy;
+    let mut has_failed = false;
     loop {
         sleep(TICK).await;
         let now = core.clock.now();
-        let due = core.view.read().locations().any(|location| location.has_aged(&policy, now));
-        if due {
-            let ageing = core.writer.submit(Lane::Alone, move |view, now| (roster::age(view, &policy, now), ()));
-            let mut ageing = std::pin::pin!(ageing);
-            // The writer reports a failure, and the next tick tries again.
-            if timeout(LATEST_ANNOUNCEMENT, &mut ageing).await.is_err() {
-                core.writer.report_hanging();
-                let _ = ageing.await;
-            }
+        let due = core.view.read().locations().any(|location| location.has_aged(&core.policy, now));
+        if !due {
+            has_failed = false;
+            continue;
         }
+        let (policy, why) = (core.policy.clone(), has_failed.then_some("the aggregator could not write to its store"));
+        let ageing = core.writer.submit(Lane::Alone, move |view, now| (roster::age(view, &policy, why, now), ()));
+        let mut ageing = std::pin::pin!(ageing);
+        // The writer reports a failure, and the next tick tries again.
+        has_failed = match timeout(LATEST_ANNOUNCEMENT, &mut ageing).await {
+            Ok(outcome) => outcome.is_err(),
+            Err(_) => {
+                core.writer.report_hanging();
+                ageing.await.is_err()
+            }
+        };
     }
 }
 

@@ -4,7 +4,7 @@
 //! also applies what other aggregators commit, and has always done so before it decides anything.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -60,10 +60,12 @@ enum Job {
 }
 
 /// How far the view has come, and whether it can go further.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Progress {
     pub(crate) published: u64,
     pub(crate) failure: Option<Unavailable>,
+    /// Whether there is one, for those who ask once for each record.
+    fails: Arc<AtomicBool>,
 }
 
 /// The numbered wishes for an up-to-date view. One reading of the store serves all that were made before it began.
@@ -88,9 +90,11 @@ impl Writer {
         view: Arc<RwLock<View>>,
         clock: Arc<dyn Clock>,
         meters: Meters,
+        fails: Arc<AtomicBool>,
     ) -> Result<Self, StoreError> {
         let (jobs, queue) = mpsc::channel(QUEUE);
-        let ((publish, progress), (serve, served)) = (watch::channel(Progress::default()), watch::channel((0, Ok(()))));
+        let ((publish, progress), (serve, served)) =
+            (watch::channel(Progress { published: 0, failure: None, fails }), watch::channel((0, Ok(()))));
         let (publish, wishes) = (Arc::new(publish), Arc::new(Wishes::default()));
         let writer = Self { jobs, progress, publish: Arc::downgrade(&publish), wishes: wishes.clone(), served };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(StoreError::Thread)?;
@@ -171,6 +175,7 @@ impl Writer {
 impl Progress {
     fn fail(&mut self, why: &Unavailable) {
         if self.failure.replace(why.clone()).is_none() {
+            self.fails.store(true, Ordering::Relaxed);
             tracing::error!("{why}");
         }
     }
@@ -282,6 +287,7 @@ impl Thread<'_> {
             let was = (std::mem::replace(&mut progress.published, published), progress.failure.is_some());
             failure.inspect(|why| progress.fail(why));
             if progress.failure.take_if(|_| committed).is_some() {
+                progress.fails.store(false, Ordering::Relaxed);
                 tracing::info!("the store takes writes again");
             }
             was != (published, progress.failure.is_some())

@@ -100,7 +100,7 @@ groups:
         annotations:
           summary: The adsum aggregators that share a database have different flags
           description: >-
-            They disagree on thresholds, alert rules or receivers, so what is shown and sent depends on which one does it.
+            They disagree on thresholds, alert rules, receivers or the fleet file, so what is shown and sent depends on which one does it.
             Finish the rollout that changed them, or give all the same flags.
 
       - alert: AdsumWriterBacklog

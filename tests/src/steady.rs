@@ -19,10 +19,10 @@ pub struct Steady {
 
 impl Steady {
     pub fn start(endpoint: Endpoint, location: &str, reports: impl Fn() -> Vec<Report> + Send + 'static) -> Self {
-        let location = location.to_owned();
+        let (location, instance) = (location.to_owned(), format!("{:x}", rand::random::<u64>()));
         let _dialling = Background::start(async move || {
             loop {
-                let _ = link(&endpoint, &location, &reports).await;
+                let _ = link(&endpoint, hello(&location, &instance), &reports).await;
                 tokio::time::sleep(REDIAL).await;
             }
         });
@@ -30,9 +30,13 @@ impl Steady {
     }
 }
 
-async fn link(endpoint: &Endpoint, location: &str, reports: impl Fn() -> Vec<Report>) -> Result<(), Box<dyn Error>> {
+async fn link(
+    endpoint: &Endpoint,
+    hello: FromCollector,
+    reports: impl Fn() -> Vec<Report>,
+) -> Result<(), Box<dyn Error>> {
     let (mut channel, mut synced) = (endpoint.open(link::PATH, &()).await?, false);
-    channel.send(hello(location, "steady").encode()).await?;
+    channel.send(hello.encode()).await?;
     loop {
         let answer = match FromAggregator::decode(&channel.receive().await?).unwrap() {
             Some(FromAggregator::Welcome(_)) => FromCollector::Sync(Cluster::default()),

@@ -44,8 +44,8 @@ pub(super) struct Judge {
 impl Judge {
     pub(super) fn new(policy: Policy) -> Self {
         Self {
-            policy,
             not_before: policy.started + policy.thresholds.startup_grace(),
+            policy,
             arrivals: Arrivals::default(),
             onsets: Onsets::default(),
             well_since: HashMap::new(),
@@ -66,7 +66,7 @@ impl Judge {
         alerting: &Alerting,
         now: Timestamp,
     ) -> (Vec<AlertChange>, Vec<Symptom>) {
-        let (policy, ledger) = (self.policy, &view.ledger);
+        let (policy, ledger) = (self.policy.clone(), &view.ledger);
         let examination = Examination { view, rules: &alerting.rules, policy: &policy, now };
         let (known, new) = self.symptoms(examination);
 

@@ -84,7 +84,7 @@ impl Alerting {
 ///
 /// A round is made away from the writer's thread, and dropped if the episodes have changed by its turn.
 pub(crate) async fn keep_judging(core: Arc<Core>) {
-    let mut judge = Judge::new(core.policy);
+    let mut judge = Judge::new(core.policy.clone());
     let absence = (core.policy.thresholds.silent_after() / 2).max(SHORTEST_ABSENCE);
     let mut last_round = SystemTime::now();
     loop {

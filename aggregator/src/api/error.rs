@@ -67,7 +67,11 @@ impl ApiError {
     }
 
     pub(super) fn unreadable(what: &str, why: &str) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", format!("cannot read {what}: {why}"))
+        Self::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "store_unavailable",
+            format!("cannot read {what} from the aggregator's store: {why}"),
+        )
     }
 
     pub(super) fn revoked() -> Self {

@@ -177,7 +177,7 @@ impl Scrape<'_> {
             self.view.peers.is_led_by(core.own.id),
         );
         let at_odds = core.own.is_at_odds(self.view);
-        self.gauge("aggregators_differ", "Whether another has other thresholds, alert rules or receivers", at_odds);
+        self.gauge("aggregators_differ", "Whether another has other flags, or another fleet file", at_odds);
     }
 
     fn receivers(&mut self) {

@@ -7,6 +7,7 @@ use adsum_model::names::LocationName;
 use axum::Json;
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Query, State};
+use axum::http::StatusCode;
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -18,6 +19,7 @@ use super::sessions::hand_over;
 use super::upgrade::Upgrade;
 use crate::Core;
 use crate::link::{self, Forwarded, Unanswered};
+use crate::sessions::issuer;
 
 /// A question for a collector whose link this aggregator holds
 ///
@@ -59,6 +61,9 @@ pub(super) async fn tunnel(
     Checked(Query(Relayed { ticket, location, token })): Checked<Query<Relayed>>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
+    if issuer(&ticket) != Some(core.own.id) {
+        return Err(ApiError::new(StatusCode::CONFLICT, "wrong_aggregator", "another answers at its address"));
+    }
     let ended = core.view.read().tokens().find(|it| Some(&it.token.id) == token.as_ref()).map(|it| it.ended.clone());
     hand_over(&core, &ticket, &location, ended.unwrap_or_default(), upgrade)
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::access::Role;
+use adsum_model::digest::Digest;
 use adsum_model::time::Timestamp;
 
 use super::file::{self, Fault, FleetFile, FleetFileError};
@@ -50,18 +51,20 @@ async fn read(path: &Path) -> Contents {
 }
 
 async fn keep_reading(core: Arc<Core>, path: PathBuf, mut dealt_with: Contents) {
-    let (mut before, mut generation) = (dealt_with.clone(), core.view.read().generation);
+    // The store may hold another file once it was restored, or once an aggregator that had one has gone.
+    let circumstances =
+        |view: &View| (view.generation, Some(view.peers.turnover).filter(|_| !core.own.is_at_odds(view)));
+    let (mut before, (mut generation, mut turnover)) = (dealt_with.clone(), circumstances(&core.view.read()));
     loop {
         tokio::time::sleep(READ_EVERY).await;
-        // A store that was restored may hold an older file.
-        let (now, loaded) = (read(&path).await, core.view.read().generation);
+        let (now, (loaded, agreed)) = (read(&path).await, circumstances(&core.view.read()));
         // Half a file can be valid, and would drop the tokens of the other half. So it must first stand still.
         if now == before
-            && (now != dealt_with || loaded != generation)
+            && (now != dealt_with || loaded != generation || (core.own.is_shared && agreed > turnover))
             && let Ok(outcome) = take_in(&core, &path, &now).await
         {
             tell(&core, outcome);
-            (dealt_with, generation) = (now.clone(), loaded);
+            (dealt_with, generation, turnover) = (now.clone(), loaded, agreed);
         }
         before = now;
     }
@@ -77,6 +80,7 @@ fn tell(core: &Core, outcome: Result<String, String>) {
 
 /// Returns what the file declares, or why it is refused.
 async fn take_in(core: &Core, path: &Path, contents: &Contents) -> Result<Result<String, String>, Unavailable> {
+    *core.own.fleet_file.lock() = contents.as_deref().ok().map(Digest::of);
     let wrong = |fault| FleetFileError::wrong(path, fault).to_string();
     let file = match contents.as_ref().map_err(Clone::clone).and_then(|bytes| FleetFile::parse(bytes).map_err(wrong)) {
         Ok(file) => file,

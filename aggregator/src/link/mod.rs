@@ -20,12 +20,15 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::requests::{Forwarded, Registry, Unanswered, ask, ask_for_peer};
 use crate::Core;
 use crate::change::Change;
+use crate::roster::OVER_A_LIMIT;
 use crate::writer::{Lane, Unavailable};
 
 const HELLO_DEADLINE: Duration = Duration::from_secs(10);
 const CLAIM_INTERVAL: Duration = Duration::from_millis(250);
 /// The most collectors that may wait for one location.
 const MAX_RIVALS: usize = 8;
+/// The refusals that dialling again does not cure.
+const LIMITS: [&str; 3] = ["message_too_large", "too_many_records", "too_many_scopes"];
 
 /// Why a link ends.
 enum Ending {
@@ -76,17 +79,18 @@ struct Link {
 
 /// Serves one connection for `location`, until it ends or its token does.
 pub(crate) async fn serve(core: Arc<Core>, channel: Channel, location: LocationName, token_ended: CancellationToken) {
-    let (epoch, generation) = (core.own.id.new_epoch(), core.view.read().generation);
+    let (epoch, generation) = (core.own.begin_epoch(), core.view.read().generation);
     let mut link = Link { core, channel, location, epoch, generation, token_ended: token_ended.clone() };
     let ending = match token_ended.run_until_cancelled(link.run()).await {
         Some(Err(ending)) => ending,
         None => revoked(),
     };
     let Link { core, channel, location, epoch, .. } = link;
-    let why = scrub(match &ending {
-        Ending::Lost(why) => why,
-        Ending::Refused(refusal) => &refusal.message,
-    });
+    let why = match &ending {
+        Ending::Lost(why) => scrub(why),
+        Ending::Refused(it) if LIMITS.contains(&it.code.as_str()) => scrub(&format!("{OVER_A_LIMIT}{}", it.message)),
+        Ending::Refused(it) => scrub(&it.message),
+    };
     let farewell = async {
         match ending {
             Ending::Lost(why) => {
@@ -112,7 +116,7 @@ async fn leave(core: &Core, location: &LocationName, epoch: u64, why: Text) {
             (involved.map(|location| Change::Location(location.without(epoch, why).into())).into_iter().collect(), ())
         });
         if left.await.is_ok() {
-            return;
+            return core.own.end_epoch(epoch);
         }
         sleep(Duration::from_secs(1)).await;
     }

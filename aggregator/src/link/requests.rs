@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::Core;
 use crate::peers::PeerId;
-use crate::roster::NOT_CONNECTED;
+use crate::roster::{NOT_CONNECTED, STORE_FAILS};
 
 /// No question has a longer one.
 const LONGEST_DEADLINE: Duration = Duration::from_secs(60);
@@ -32,6 +32,8 @@ pub(crate) enum Unanswered {
     Silent,
     #[error("cannot ask the aggregator that holds its link: {0}")]
     Elsewhere(String),
+    #[error("{STORE_FAILS}, and so holds no link")]
+    StoreFails,
 }
 
 /// A question on its way from one aggregator to another. Two releases may exchange it during an upgrade.
@@ -53,6 +55,19 @@ pub(crate) async fn ask(
     question: Question,
     deadline: Duration,
 ) -> Result<Reply, Unanswered> {
+    let outcome = route(core, location, capability, question, deadline).await;
+    outcome.map_err(|why| {
+        if core.writer.failure().is_some() && !matches!(why, Unanswered::TooOld) { Unanswered::StoreFails } else { why }
+    })
+}
+
+async fn route(
+    core: &Core,
+    location: &LocationName,
+    capability: &str,
+    question: Question,
+    deadline: Duration,
+) -> Result<Reply, Unanswered> {
     let holder = core.view.read().location(location).and_then(|it| it.held_through());
     let to = holder.ok_or(Unanswered::NotConnected)?;
     if to == core.own.id {
@@ -61,7 +76,8 @@ pub(crate) async fn ask(
     let endpoint = core.own.reach.endpoint(&core.view.read().peers, to).map_err(Unanswered::Elsewhere)?;
     let follows_reports = question.confirm.is_some();
     let (location, capability) = (location.clone(), capability.into());
-    let forwarded = Forwarded { to, location, capability, question, deadline_ms: millis(deadline) };
+    // It has time left to say that it is the collector which is silent.
+    let forwarded = Forwarded { to, location, capability, question, deadline_ms: millis(deadline * 9 / 10) };
     let forwarding = async {
         let answer: Result<Reply, Unanswered> = endpoint.post("/v1/peer/ask", &forwarded).await.map_err(unreached)?;
         if follows_reports {
@@ -69,7 +85,9 @@ pub(crate) async fn ask(
         }
         answer
     };
-    tokio::time::timeout(deadline, forwarding).await.unwrap_or(Err(Unanswered::Silent))
+    tokio::time::timeout(deadline, forwarding)
+        .await
+        .unwrap_or_else(|_| Err(Unanswered::Elsewhere("it did not answer".into())))
 }
 
 /// The other aggregator's address is for the log, and not for whoever asked.

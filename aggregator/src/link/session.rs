@@ -119,7 +119,7 @@ impl Session<'_> {
             }
             FromCollector::Reports(_) if !self.synced => Err(malformed("reports came before the sync")),
             FromCollector::Reports(reports) => {
-                let (updates, policy) = (ingest::read(&self.link.location, reports), core.policy);
+                let (updates, policy) = (ingest::read(&self.link.location, reports), core.policy.clone());
                 let most = core.limits.records_per_location;
                 self.commit(move |view, location, now| ingest::decide(view, location, updates, &policy, most, now))
                     .await?;
@@ -192,7 +192,7 @@ impl Session<'_> {
             .gaps
             .iter()
             .map(|gap| Gap { namespace: gap.namespace.as_deref().map(scrub), message: scrub(&gap.message) });
-        let (proofs, gaps, policy) = (proofs.collect(), gaps.collect(), self.link.core.policy);
+        let (proofs, gaps, policy) = (proofs.collect(), gaps.collect(), self.link.core.policy.clone());
         self.commit(move |_, before, now| {
             let mut location = before.clone();
             location.confirm(proofs, gaps, &policy, now);

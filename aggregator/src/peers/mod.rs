@@ -7,13 +7,14 @@
 mod pulse;
 mod reach;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::num::ParseIntError;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use adsum_model::Text;
+use adsum_model::digest::Digest;
 use adsum_model::text::hex;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
@@ -35,11 +36,6 @@ pub(crate) struct PeerId(u32);
 impl PeerId {
     /// No aggregator has it.
     pub(crate) const NOBODY: Self = Self(0);
-
-    /// The epoch of a new link, which tells whose it is.
-    pub(crate) fn new_epoch(self) -> u64 {
-        u64::from(self.0) << 32 | u64::from(rand::random::<u32>())
-    }
 
     pub(crate) fn of_epoch(epoch: u64) -> Self {
         Self((epoch >> 32) as u32)
@@ -73,7 +69,7 @@ pub(crate) struct Peer {
     pub(crate) address: Option<Address>,
     /// Of the secret that it shows to the others.
     secret_hash: Text,
-    /// Of the settings that must be the same for all.
+    /// Of the settings and the fleet file, which must be the same for all.
     terms: Text,
     /// Why its last request to each receiver failed.
     pub(crate) receiver_errors: BTreeMap<ReceiverId, String>,
@@ -81,23 +77,29 @@ pub(crate) struct Peer {
 
 /// The part of the view that lists them.
 #[derive(Default)]
-pub(crate) struct Peers(BTreeMap<PeerId, Peer>);
+pub(crate) struct Peers {
+    by_id: BTreeMap<PeerId, Peer>,
+    /// Rises when one comes, goes or changes its terms.
+    pub(crate) turnover: u64,
+}
 
 impl Peers {
     pub(crate) fn put(&mut self, peer: Peer) {
-        self.0.insert(peer.id, peer);
+        self.turnover += u64::from(self.get(peer.id).is_none_or(|before| before.terms != peer.terms));
+        self.by_id.insert(peer.id, peer);
     }
 
     pub(crate) fn remove(&mut self, id: PeerId) {
-        self.0.remove(&id);
+        self.turnover += 1;
+        self.by_id.remove(&id);
     }
 
     pub(crate) fn get(&self, id: PeerId) -> Option<&Peer> {
-        self.0.get(&id)
+        self.by_id.get(&id)
     }
 
     pub(crate) fn all(&self) -> impl ExactSizeIterator<Item = &Peer> {
-        self.0.values()
+        self.by_id.values()
     }
 
     pub(crate) fn leader(&self) -> Option<&Peer> {
@@ -123,13 +125,17 @@ pub(crate) struct Own {
     pub(crate) address: Mutex<Option<Address>>,
     pub(crate) reach: Reach,
     secret_hash: Text,
-    terms: Text,
+    settings: Digest,
+    /// Of the fleet file as it last read it.
+    pub(crate) fleet_file: Mutex<Option<Digest>>,
+    /// Those of its links that have not ended.
+    epochs: Mutex<HashSet<u64>>,
     /// When its last committed pulse began.
     pulsed: Mutex<Option<Instant>>,
 }
 
 impl Own {
-    pub(crate) fn new(is_shared: bool, terms: Text) -> Self {
+    pub(crate) fn new(is_shared: bool, settings: Digest) -> Self {
         let secret = SecretString::from(random_hex::<32>());
         Self {
             id: PeerId(rand::random_range(1..=u32::MAX)),
@@ -137,9 +143,26 @@ impl Own {
             address: Mutex::default(),
             secret_hash: hex(&tokens::hash(secret.expose_secret())).into(),
             reach: Reach::new(secret),
-            terms,
+            settings,
+            fleet_file: Mutex::default(),
+            epochs: Mutex::default(),
             pulsed: Mutex::default(),
         }
+    }
+
+    /// For a new link. It tells whose that is.
+    pub(crate) fn begin_epoch(&self) -> u64 {
+        let epoch = u64::from(self.id.0) << 32 | u64::from(rand::random::<u32>());
+        self.epochs.lock().insert(epoch);
+        epoch
+    }
+
+    pub(crate) fn end_epoch(&self, epoch: u64) {
+        self.epochs.lock().remove(&epoch);
+    }
+
+    fn terms(&self) -> Text {
+        self.fleet_file.lock().iter().chain([&self.settings]).map(Digest::to_string).collect()
     }
 
     /// Whether it leads, and no other can yet have begun to.
@@ -148,8 +171,9 @@ impl Own {
         is_leased && view.peers.is_led_by(self.id)
     }
 
-    /// Whether another has other thresholds, alert rules or receivers.
+    /// Whether another has other thresholds, alert rules or receivers, or another fleet file.
     pub(crate) fn is_at_odds(&self, view: &View) -> bool {
-        view.peers.all().any(|peer| peer.terms != self.terms)
+        let terms = self.terms();
+        view.peers.all().any(|peer| peer.id != self.id && peer.terms != terms)
     }
 }

@@ -28,7 +28,7 @@ impl Own {
             pulse: view.feed.head().number,
             address: self.address.lock().clone(),
             secret_hash: self.secret_hash.clone(),
-            terms: self.terms.clone(),
+            terms: self.terms(),
             receiver_errors: BTreeMap::new(),
         }
     }
@@ -51,9 +51,14 @@ pub(crate) fn join(own: &Own, view: &View, policy: &Policy, deserted: bool) -> V
     changes
 }
 
-fn release(view: &View, is_gone: impl Fn(PeerId) -> bool, why: &str) -> Vec<Change> {
-    let mut changes = strike_off(view, &is_gone);
-    changes.extend(roster::without_links_of(view, is_gone, why));
+fn release(view: &View, own: &Own, is_gone: impl Fn(PeerId) -> bool, why: &str) -> Vec<Change> {
+    let (mut changes, open) = (strike_off(view, &is_gone), own.epochs.lock());
+    // A database that has gone back names links of this aggregator that ended since.
+    let has_ended = |epoch| match PeerId::of_epoch(epoch) {
+        id if is_gone(id) => true,
+        id => id == own.id && !open.contains(&epoch),
+    };
+    changes.extend(roster::without_links(view, has_ended, why));
     changes
 }
 
@@ -62,7 +67,7 @@ pub(crate) async fn beat(core: &Arc<Core>, silent: HashMap<PeerId, u64>) -> Resu
     let (began, own, receiver_errors) = (Instant::now(), core.own.clone(), core.alerting.post.errors());
     let decide = move |view: &View, _: Timestamp| {
         let is_alive = |id| view.peers.get(id).is_some_and(|peer| silent.get(&id) != Some(&peer.pulse));
-        let mut changes = release(view, |id| id != own.id && !is_alive(id), "its aggregator stopped answering");
+        let mut changes = release(view, &own, |id| id != own.id && !is_alive(id), "its aggregator stopped answering");
         let struck: Vec<_> = view.peers.all().filter(|peer| !is_alive(peer.id)).cloned().collect();
         changes.push(Change::Peer(Peer { receiver_errors, ..own.as_peer(view) }.into()));
         (changes, (struck, view.peers.get(own.id).is_none()))
@@ -100,7 +105,7 @@ pub(crate) async fn keep_beating(core: Arc<Core>) {
         }
         if is_at_odds && !was_at_odds {
             tracing::warn!(
-                "another aggregator has other thresholds, alert rules or receivers; give all the same flags"
+                "another aggregator has other thresholds, alert rules or receivers, or another fleet file; give all the same flags"
             );
         }
         (led, was_at_odds) = (leads, is_at_odds);
@@ -109,8 +114,8 @@ pub(crate) async fn keep_beating(core: Arc<Core>) {
 
 /// Spares the others the wait.
 pub(crate) async fn leave(core: &Core) -> Result<(), Unavailable> {
-    let own = core.own.id;
+    let own = core.own.clone();
     core.writer
-        .submit(Lane::Alone, move |view, _| (release(view, |id| id == own, roster::AGGREGATOR_STOPPED), ()))
+        .submit(Lane::Alone, move |view, _| (release(view, &own, |id| id == own.id, roster::AGGREGATOR_STOPPED), ()))
         .await
 }

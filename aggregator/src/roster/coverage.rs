@@ -1,16 +1,21 @@
 //! The proof for one scope of one location, and how it ages.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use adsum_model::Text;
 use adsum_model::freshness::{Freshness, Thresholds};
 use adsum_model::names::Scope;
 use adsum_model::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Policy {
     pub(crate) thresholds: Thresholds,
     /// When this aggregator started.
     pub(crate) started: Timestamp,
+    /// The writer keeps it up to date.
+    pub(crate) store_fails: Arc<AtomicBool>,
 }
 
 /// Which freshness is wanted.
@@ -29,6 +34,13 @@ impl Policy {
     /// The freshness as last committed. Streams use it, so every difference is a numbered change.
     pub(crate) fn as_announced(&self) -> Reading<'_> {
         Reading { policy: self, at: None }
+    }
+}
+
+impl Reading<'_> {
+    /// While nothing is committed, what the roster says of a link is old too, and no collector is to blame.
+    pub(super) fn own_obstacle(&self) -> Option<&'static str> {
+        (self.at.is_some() && self.policy.store_fails.load(Ordering::Relaxed)).then_some(super::STORE_FAILS)
     }
 }
 
@@ -90,9 +102,18 @@ impl Coverage {
         self.confirmed.map_or(self.first_seen, |confirmed| confirmed + policy.thresholds.silent_after())
     }
 
+    /// It only ever ages here, or aggregators with different thresholds would keep overruling each other.
     pub(super) fn announce(&mut self, policy: &Policy, now: Timestamp) {
-        let before = self.announced;
-        self.announced = self.freshness(policy.at(now));
+        self.turn(self.freshness(policy.at(now)).max(self.announced), now);
+    }
+
+    /// After a new proof, or a restart.
+    pub(super) fn announce_anew(&mut self, policy: &Policy, now: Timestamp) {
+        self.turn(self.freshness(policy.at(now)), now);
+    }
+
+    fn turn(&mut self, freshness: Freshness, now: Timestamp) {
+        let before = std::mem::replace(&mut self.announced, freshness);
         self.unbroken_since.take_if(|_| self.announced != Freshness::Live);
         if self.announced == Freshness::Live && before != Freshness::Live {
             self.live_since = now;

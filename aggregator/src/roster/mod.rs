@@ -22,12 +22,15 @@ use serde::{Deserialize, Serialize};
 
 use self::coverage::Coverage;
 pub(crate) use self::coverage::{Policy, Reading};
-pub(crate) use self::rounds::{after_restart, age, without_links_of};
+pub(crate) use self::rounds::{after_restart, age, without_links};
 use crate::change::Entry;
 use crate::peers::PeerId;
 
 pub(crate) const NOT_CONNECTED: &str = "its collector is not connected";
 pub(crate) const AGGREGATOR_STOPPED: &str = "the aggregator stopped";
+pub(crate) const STORE_FAILS: &str = "the aggregator cannot write to its store";
+/// How a link's end begins, if it will end so again until someone acts.
+pub(crate) const OVER_A_LIMIT: &str = "its collector is refused: ";
 pub(crate) const STILL_READING: &str = "its collector is still reading the cluster";
 
 /// A location. This is a stored format: a new field needs a default.
@@ -191,7 +194,10 @@ impl Location {
             let in_sight = confirmed.is_some() && obstacle.is_none();
             coverage.unbroken_since = coverage.unbroken_since.or(Some(now)).filter(|_| in_sight);
             (coverage.watched, coverage.obstacle) = (true, obstacle);
-            coverage.confirmed = coverage.confirmed.max(confirmed);
+            if confirmed > coverage.confirmed {
+                coverage.confirmed = confirmed;
+                coverage.announce_anew(policy, now);
+            }
         }
         self.announce(policy, now);
     }
@@ -237,7 +243,8 @@ impl Location {
         let freshness = coverage.freshness(reading);
         let since =
             if freshness == Freshness::Live { coverage.live_since } else { coverage.silent_since(reading.policy) };
-        Some(Currency { freshness, confirmed_at: coverage.confirmed, since, obstacle: self.obstacle(coverage) })
+        let obstacle = reading.own_obstacle().unwrap_or_else(|| self.obstacle(coverage));
+        Some(Currency { freshness, confirmed_at: coverage.confirmed, since, obstacle })
     }
 
     /// Since when it has seen every change to a workload; nothing if it does not now.
@@ -255,13 +262,18 @@ impl Location {
             .filter(|it| !it.is_empty())
     }
 
-    fn obstacle<'a>(&self, coverage: &'a Coverage) -> &'a str {
+    /// Why no link holds it.
+    fn absence(&self) -> &str {
+        self.parting.as_deref().filter(|why| why.starts_with(OVER_A_LIMIT)).unwrap_or(NOT_CONNECTED)
+    }
+
+    fn obstacle<'a>(&'a self, coverage: &'a Coverage) -> &'a str {
         if coverage.incarnation != self.incarnation {
             "the cluster was replaced, and the new one has not reported this workload"
         } else if !coverage.watched {
             "its collector no longer watches this namespace"
         } else if self.holder.is_none() {
-            NOT_CONNECTED
+            self.absence()
         } else if coverage.first_reading {
             STILL_READING
         } else {
@@ -271,9 +283,12 @@ impl Location {
 
     /// Whether some record reads differently than it did under `before`, its time of proof aside.
     pub(crate) fn reads_differently(&self, before: &Self) -> bool {
-        fn faces(location: &Location) -> impl Iterator<Item = (Freshness, Option<&str>)> {
-            let silent = |coverage: &Coverage| coverage.announced == Freshness::Silent;
-            location.coverage.iter().map(move |it| (it.announced, silent(it).then(|| location.obstacle(it))))
+        fn faces(location: &Location) -> impl Iterator<Item = (Freshness, Option<Timestamp>, Option<&str>)> {
+            location.coverage.iter().map(move |it| match it.announced {
+                // One heartbeat can find it lapsed, and bring it back.
+                Freshness::Live => (it.announced, Some(it.live_since), None),
+                _ => (it.announced, it.confirmed, (it.announced == Freshness::Silent).then(|| location.obstacle(it))),
+            })
         }
         !faces(self).eq(faces(before))
     }
@@ -293,6 +308,31 @@ impl Location {
     }
 
     pub(crate) fn has_aged(&self, policy: &Policy, now: Timestamp) -> bool {
-        self.coverage.iter().any(|it| it.is_spent() || it.freshness(policy.at(now)) != it.announced)
+        self.coverage.iter().any(|it| it.is_spent() || it.freshness(policy.at(now)) > it.announced)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_lapse_that_the_same_heartbeat_ends_is_a_change_and_a_timely_proof_is_not() {
+        let start = Timestamp::default();
+        let policy = Policy { thresholds: Default::default(), started: start, store_fails: Default::default() };
+        let proved = |mut location: Location, second| {
+            let (now, scope) = (start + Duration::from_secs(second), Scope { kind: Kind::DEPLOYMENT, namespace: None });
+            location.confirm(
+                vec![DatedProof { scope, confirmed: Some(now), obstacle: None }],
+                Vec::new(),
+                &policy,
+                now,
+            );
+            location
+        };
+        let before = proved(Location::new("oslo".parse().unwrap(), start), 1);
+        assert_eq!([60, 61].map(|second| proved(before.clone(), second).reads_differently(&before)), [false, true]);
     }
 }

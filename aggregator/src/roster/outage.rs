@@ -70,6 +70,7 @@ impl Location {
         };
         let cause = match (link, &self.parting, &obstacle, affected.first()) {
             (LinkState::Never, ..) => "no collector has connected yet".into(),
+            (LinkState::Disconnected, Some(why), ..) if why == self.absence() => why.clone(),
             (LinkState::Disconnected, Some(why), ..) => format!("{NOT_CONNECTED}; its last link ended: {why}").into(),
             (LinkState::Disconnected, ..) => NOT_CONNECTED.into(),
             (_, _, Some(obstacle), _) => obstacle.clone(),

@@ -4,14 +4,13 @@ use adsum_model::time::Timestamp;
 
 use super::{AGGREGATOR_STOPPED, Location, Policy};
 use crate::change::Change;
-use crate::peers::PeerId;
 use crate::view::View;
 
 /// Past this many changes, further locations wait for the next round, so that no commit outlasts its deadline.
 const MOST_IN_A_ROUND: usize = 20_000;
 
-/// Announces what has aged a stage, and forgets what expired and is not coming back.
-pub(crate) fn age(view: &View, policy: &Policy, now: Timestamp) -> Vec<Change> {
+/// Announces what has aged a stage, and forgets what expired and is not coming back. `why` is the cause, if that is known.
+pub(crate) fn age(view: &View, policy: &Policy, why: Option<&str>, now: Timestamp) -> Vec<Change> {
     let mut changes = Vec::new();
     for before in view.locations().filter(|location| location.has_aged(policy, now)) {
         let mut location = Location::clone(before);
@@ -26,7 +25,7 @@ pub(crate) fn age(view: &View, policy: &Policy, now: Timestamp) -> Vec<Change> {
                 .extend(spent.map(|it| Change::RecordDeleted { location: location.name.clone(), key: it.key.clone() }));
         }
         location.announce(policy, now);
-        changes.extend(location.replacing(before, None, now));
+        changes.extend(location.replacing(before, why, now));
         if changes.len() >= MOST_IN_A_ROUND {
             break;
         }
@@ -44,17 +43,17 @@ pub(crate) fn after_restart(view: &View, policy: &Policy) -> Vec<Change> {
                 *confirmed = policy.started - policy.thresholds.silent_after();
             }
         }
-        location.announce(policy, policy.started);
+        location.coverage.iter_mut().for_each(|coverage| coverage.announce_anew(policy, policy.started));
         location.replacing(before, Some("the aggregator was not running"), policy.started)
     };
     view.locations().flat_map(restart).collect()
 }
 
-/// Ends the links of aggregators that are gone, and their waits.
-pub(crate) fn without_links_of(view: &View, is_gone: impl Fn(PeerId) -> bool, why: &str) -> Vec<Change> {
+/// Takes locations from links that have ended without giving them up, and ends their waits.
+pub(crate) fn without_links(view: &View, has_ended: impl Fn(u64) -> bool, why: &str) -> Vec<Change> {
     let release = |before: &std::sync::Arc<Location>| {
         let links = before.holder.into_iter().chain(before.rivals.iter().map(|(epoch, _)| *epoch));
-        let mut lost = links.filter(|epoch| is_gone(PeerId::of_epoch(*epoch)));
+        let mut lost = links.filter(|epoch| has_ended(*epoch));
         let first = before.without(lost.next()?, why.into());
         Some(Change::Location(lost.fold(first, |location, epoch| location.without(epoch, why.into())).into()))
     };

@@ -4,7 +4,7 @@ use adsum_model::api::{self, LinkState, Unseen, WorkloadCounts};
 use adsum_model::freshness::Freshness;
 use adsum_model::time::Timestamp;
 
-use super::{Coverage, Location, NOT_CONNECTED, Policy};
+use super::{Coverage, Location, Policy};
 
 struct Health<'a> {
     freshness: Freshness,
@@ -23,7 +23,7 @@ impl Location {
         let lagging = visible().find(|coverage| freshness(coverage) != Freshness::Live);
         let trouble = match (&self.collector, lagging.or_else(|| visible().find(|it| it.obstacle.is_some()))) {
             (None, _) => Some("no collector has connected yet"),
-            _ if self.holder.is_none() => Some(NOT_CONNECTED),
+            _ if self.holder.is_none() => Some(self.absence()),
             (_, Some(coverage)) => Some(self.obstacle(coverage)),
             _ if best.is_some() => None,
             _ if self.coverage.is_empty() => Some("waiting for its collector's first report"),
@@ -34,7 +34,7 @@ impl Location {
             freshness: best.filter(|_| !partial).unwrap_or(Freshness::Silent),
             confirmed: visible().filter_map(|coverage| coverage.confirmed).max(),
             partial,
-            trouble,
+            trouble: policy.at(now).own_obstacle().or(trouble),
         }
     }
 

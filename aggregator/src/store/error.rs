@@ -18,6 +18,14 @@ pub enum StoreError {
         /// Why.
         cause: io::Error,
     },
+    /// The store cannot be written to.
+    #[error("cannot open {}: {cause}; it must belong to the user that adsum runs as", .path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
     /// Another process has it.
     #[error("the data folder {} is locked by another adsum; stop that one, or pass another --data-dir", .0.display())]
     Locked(PathBuf),

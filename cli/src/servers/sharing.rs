@@ -23,7 +23,10 @@ pub(super) struct Sharing {
 fn authority(text: &str) -> Result<String, &'static str> {
     let has_port = text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok_and(|port| port > 0));
     let is_bare = !text.contains('/') && adsum_transport::base_url(&format!("http://{text}")).is_some();
-    (has_port && is_bare).then(|| text.to_owned()).ok_or("write a host and a port, such as 10.0.0.7:7410")
+    let is_anywhere = text.parse::<SocketAddr>().is_ok_and(|address| address.ip().is_unspecified());
+    (has_port && is_bare && !is_anywhere)
+        .then(|| text.to_owned())
+        .ok_or("write this aggregator's own host and port, such as 10.0.0.7:7410")
 }
 
 impl Sharing {

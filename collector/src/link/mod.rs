@@ -49,10 +49,14 @@ pub(crate) async fn keep_up(aggregator: &impl Dial, cluster: &Arc<dyn ApiServer>
     loop {
         let failure = match aggregator.dial().await {
             Ok(channel) => {
-                let connected = Instant::now();
+                let (connected, welcomes) = (Instant::now(), shared.meters.connections.get());
                 let ended = session::run(channel, &instance, cluster.as_ref(), shared, &mut sessions).await;
                 shared.known.lock().index.stop_tracking();
                 shared.meters.link_ended();
+                // The log would otherwise end with the news that it has connected.
+                if shared.meters.connections.get() > welcomes {
+                    last_failure.clear();
+                }
                 // A link that is refused as soon as it opens keeps backing off.
                 if connected.elapsed() > shared.pace() {
                     backoff.reset();

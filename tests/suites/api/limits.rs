@@ -69,6 +69,8 @@ async fn a_location_at_its_limit_takes_no_new_record_and_keeps_the_rest() {
     oslo.report(vec![report("shop/aa", "v1", 3), Report::deleted(key("shop/b"))]).await;
     oslo.send(FromCollector::Reports(vec![report("shop/c", "v1", 3)])).await;
     assert_mentions(&oslo.refusal().await, &["too_many_records", "2 records", "--records-per-location"]);
+    server.await_value("/v1/locations/oslo", "link", "disconnected".into()).await;
+    assert_mentions(&server.get("/v1/locations/oslo").await["message"].to_string(), &["is refused", "2 records"]);
     rome.report(vec![report("shop/a", "v1", 3)]).await;
     assert_eq!(server.listed("").await, ["a@oslo deploying live", "a@rome ready live", "aa@oslo ready live"]);
 }

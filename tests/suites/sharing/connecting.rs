@@ -71,6 +71,8 @@ fn a_database_that_cannot_be_used_is_named_with_the_cause() {
         assert_refused(&user, &url, expected);
     }
 
+    assert_refused(&user, &format!("{url} --advertise-address 0.0.0.0:7410"), &["own host and port"]);
+
     let running = user.start(&aggregator(&url));
     running.url();
     postgres.sql(&name, "UPDATE adsum_store SET format = 999");

@@ -5,17 +5,15 @@ use std::time::SystemTime;
 use adsum_model::link::{FromAggregator, FromCollector};
 use adsum_model::time::Timestamp;
 use adsum_tests::background::block_on;
-use adsum_tests::daemon::Daemon;
-use adsum_tests::postgres::url_at;
-use adsum_tests::receiver::Receiver;
+use adsum_tests::eventually;
+use adsum_tests::receiver::{Received, Receiver};
 use adsum_tests::scripted::{Scripted, hello, report};
 use adsum_tests::service::Service;
 use adsum_tests::steady::Steady;
-use adsum_tests::{endpoint, eventually};
 use serde_json::Value;
 
 use super::{Busy, SILENT_AFTER, confirmed_at, metric};
-use crate::{assert_mentions, gists};
+use crate::gists;
 
 #[test]
 fn when_one_is_killed_its_collectors_move_and_its_streams_miss_nothing() {
@@ -115,20 +113,23 @@ fn each_alert_has_one_sender_and_the_other_takes_over_without_repeating_it() {
 }
 
 #[test]
-fn one_whose_clock_is_hours_off_shows_the_same_ages_and_other_flags_are_pointed_out() {
-    let mut service = Service::on_postgres("");
-    let store = url_at(service.postgres().port, &service.database);
+fn a_leader_that_is_cut_off_does_not_fire_again_what_the_next_has_resolved() {
+    let receiver = Receiver::start();
+    let service = Service::on_postgres(&format!("--silent-after 4s --alert-delay 1s --alertmanager {}", receiver.url));
+    let leader = metric(&service, 1, "adsum_leader") as usize;
     let token = service.enrol("oslo");
-    for hours in [-9, 30] {
-        let arguments = format!("aggregator --listen 127.0.0.1:0 --database-url {store} --stale-after 46m");
-        let skewed = Daemon::start(&service.user, &arguments, hours);
-        let (url, before) = (skewed.process.url(), Timestamp::from(SystemTime::now()));
-        let _oslo = Steady::start(endpoint(&url, &token), "oslo", || vec![report("shop/web", "v1", 3)]);
-        eventually(|| gists(&service.list(0, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
-        let proof = eventually(|| confirmed_at(&service, 0), |proof| *proof > before);
-        assert!(proof <= SystemTime::now().into(), "{proof}");
-        assert_eq!(gists(&service.user.items(&format!("get-deployments --endpoint {url}"))), ["web@oslo ready live"]);
-        assert_eq!(metric(&service, 0, "adsum_aggregators_differ"), 1.0);
-        assert_mentions(&skewed.process.said("another aggregator has other"), &["the same flags"]);
-    }
+    let oslo = || Steady::start(service.direct(1 - leader, &token), "oslo", || vec![report("shop/web", "v1", 3)]);
+    let first = oslo();
+    eventually(|| gists(&service.list(leader, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
+    drop(first);
+    let is_resolved =
+        |it: &Received| Some(it.json[0]["endsAt"].as_str()?.parse::<Timestamp>().unwrap() <= SystemTime::now().into());
+    let told = || Vec::from_iter(receiver.requests().iter().filter_map(is_resolved));
+    eventually(told, |told| told.len() > 1);
+
+    service.store_links[leader].point_at(&[]);
+    service.store_links[leader].cut();
+    let _back = oslo();
+    let told = eventually(told, |told| told.iter().filter(|resolved| **resolved).count() > 2);
+    assert!(told.is_sorted(), "{told:?}");
 }

@@ -1,6 +1,7 @@
 //! Two of the built aggregator on one PostgreSQL. On that store, `api` covers the rest of what crosses between them.
 
 mod connecting;
+mod disagreements;
 mod failover;
 mod outages;
 mod restores;

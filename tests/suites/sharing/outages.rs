@@ -15,6 +15,9 @@ fn assert_only_reads_go_on(busy: &Busy) {
         let listed = || gists(&service.list(aggregator, "/v1/deployments"));
         assert_eq!(eventually(listed, |all| all.iter().all(|it| it.ends_with("unknown silent"))).len(), 8);
     }
+    for command in ["get-deployments -o json", "locations -o json"] {
+        assert_mentions(&service.user.run(command), &["the aggregator cannot write to its store"]);
+    }
     let refusal = service.user.fail(&format!("token create --role reader --endpoint {}", url(service.ports[1])));
     assert_mentions(&refusal, &["cannot write to its store", "PostgreSQL"]);
     assert!(!refusal.contains("secret"), "{refusal}");

@@ -26,7 +26,8 @@ fn assert_restored_by(restore: fn(&mut Service)) {
     let ready = Arc::new(AtomicU32::new(3));
     let now_ready = ready.clone();
     let web = move || vec![report("shop/web", "v1", now_ready.load(Ordering::SeqCst))];
-    let _oslo = Steady::start(service.balanced(&service.enrol("oslo")), "oslo", web);
+    let for_oslo = service.balanced(&service.enrol("oslo"));
+    let oslo = Steady::start(for_oslo.clone(), "oslo", web.clone());
     let rome = Steady::start(service.balanced(&service.enrol("rome")), "rome", || vec![report("shop/cart", "v1", 3)]);
     let listed = |service: &Service| gists(&service.user.items("get-deployments"));
     eventually(|| listed(&service), |seen| *seen == ["cart@rome ready live", "web@oslo ready live"]);
@@ -39,6 +40,13 @@ fn assert_restored_by(restore: fn(&mut Service)) {
     run(&service, "pg_dump", "--format custom --file adsum.dump");
     service.user.write("later", &service.user.run("token create --role reader"));
     service.user.run("location retire rome");
+    // The dump names a link that is gone, of a process that is gone.
+    drop(oslo);
+    let _oslo = Steady::start(for_oslo, "oslo", web);
+    eventually(
+        || super::metric(&service, 0, r#"adsum_location_connections_total{location="oslo"}"#),
+        |links| *links >= 2.0,
+    );
     eventually(|| follower.seen().records.len(), |records| *records == 1);
     ready.store(0, Ordering::SeqCst);
     restore(&mut service);

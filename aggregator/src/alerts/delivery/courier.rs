@@ -65,18 +65,15 @@ impl Courier<'_> {
     /// Returns how long to rest.
     async fn step(&mut self) -> Duration {
         let (now, post) = (self.core.clock.now(), &self.core.alerting.post);
-        if !self.takes_the_lead() {
+        // Cut off from the store, it may have been replaced by one that has resolved what still fires here.
+        if !self.takes_the_lead() || !self.core.own.surely_leads(&self.core.view.read()) {
             return TICK;
         }
-        // Cut off from the store, it may have been replaced. It then only keeps Alertmanager's alerts from lapsing.
-        let is_sure = self.core.own.surely_leads(&self.core.view.read());
-        if is_sure {
-            self.give_up(now).await;
-        }
+        self.give_up(now).await;
         if now < self.not_before || self.pause.as_ref().is_some_and(|it| it.holds(Instant::now(), self.last_queued())) {
             return TICK;
         }
-        let next = self.next().filter(|_| is_sure);
+        let next = self.next();
         let is_refused = next.as_ref().is_none_or(|it| self.refusals.contains_key(&it.number));
         if self.route.url.format == ReceiverFormat::Alertmanager && is_refused && Instant::now() >= self.next_refresh {
             let outcome = self.refresh(now).await;

@@ -66,10 +66,12 @@ impl Database {
         self.config.get_ports().first().copied().unwrap_or(DEFAULT_PORT)
     }
 
-    /// `HOST:PORT/DATABASE`.
+    /// `HOST:PORT/DATABASE`, with commas between several hosts.
     pub fn address(&self) -> String {
         let name = self.config.get_dbname().or(self.config.get_user()).unwrap_or_default();
-        scrub(&format!("{}:{}/{name}", hosts(&self.config).next().unwrap_or("localhost"), self.port())).into()
+        let ports = self.config.get_ports().iter().copied().chain(std::iter::repeat(self.port()));
+        let all = Vec::from_iter(hosts(&self.config).zip(ports).map(|(host, port)| format!("{host}:{port}")));
+        scrub(&format!("{}/{name}", if all.is_empty() { "localhost".into() } else { all.join(",") })).into()
     }
 
     /// The address that this host has on the way to it. No packet is sent.

@@ -46,6 +46,10 @@ impl Sqlite {
         })?;
 
         let path = folder.join(FILE);
+        // SQLite does not say why it cannot open a file, and opens one that it may not write to for reading.
+        if path.is_file() {
+            File::options().append(true).open(&path).map_err(|cause| StoreError::File { path: path.clone(), cause })?;
+        }
         let mut database = Connection::open(&path).map_err(failure(&path))?;
         migrations::bring_up_to_date(&mut database, &path, migrations::ALL)?;
         // FULL, because an acknowledged revocation must survive a power cut too.
