@@ -55,32 +55,29 @@ pub(crate) async fn ask(
     question: Question,
     deadline: Duration,
 ) -> Result<Reply, Unanswered> {
-    let outcome = route(core, location, capability, question, deadline).await;
-    outcome.map_err(|why| {
-        if core.writer.failure().is_some() && !matches!(why, Unanswered::TooOld) { Unanswered::StoreFails } else { why }
-    })
+    let holder = core.view.read().location(location).and_then(|it| it.held_through());
+    let outcome = match holder {
+        None => Err(Unanswered::NotConnected),
+        Some(to) if to == core.own.id => core.links.ask(location, capability, question, deadline).await,
+        Some(to) => {
+            // The other has time left to say that it is the collector which is silent.
+            let (location, capability, deadline_ms) = (location.clone(), capability.into(), millis(deadline * 9 / 10));
+            forward(core, Forwarded { to, location, capability, question, deadline_ms }, deadline).await
+        }
+    };
+    match outcome {
+        Err(why) if core.writer.failure().is_some() && !matches!(why, Unanswered::TooOld) => {
+            Err(Unanswered::StoreFails)
+        }
+        other => other,
+    }
 }
 
-async fn route(
-    core: &Core,
-    location: &LocationName,
-    capability: &str,
-    question: Question,
-    deadline: Duration,
-) -> Result<Reply, Unanswered> {
-    let holder = core.view.read().location(location).and_then(|it| it.held_through());
-    let to = holder.ok_or(Unanswered::NotConnected)?;
-    if to == core.own.id {
-        return core.links.ask(location, capability, question, deadline).await;
-    }
-    let endpoint = core.own.reach.endpoint(&core.view.read().peers, to).map_err(Unanswered::Elsewhere)?;
-    let follows_reports = question.confirm.is_some();
-    let (location, capability) = (location.clone(), capability.into());
-    // It has time left to say that it is the collector which is silent.
-    let forwarded = Forwarded { to, location, capability, question, deadline_ms: millis(deadline * 9 / 10) };
+async fn forward(core: &Core, forwarded: Forwarded, deadline: Duration) -> Result<Reply, Unanswered> {
+    let endpoint = core.own.reach.endpoint(&core.view.read().peers, forwarded.to).map_err(Unanswered::Elsewhere)?;
     let forwarding = async {
         let answer: Result<Reply, Unanswered> = endpoint.post("/v1/peer/ask", &forwarded).await.map_err(unreached)?;
-        if follows_reports {
+        if forwarded.question.confirm.is_some() {
             core.writer.catch_up().await.map_err(|why| Unanswered::Elsewhere(why.to_string()))?;
         }
         answer
