@@ -289,7 +289,7 @@ impl Stream {
             let differs = followed.filter(|it| !self.selection.passes_over(&view, &after.name, it)).filter(|entry| {
                 let [was, is] = [before, after].map(|location| {
                     listed(location, entry, reading)
-                        .map(|it| (it.freshness, it.since, (it.freshness == Freshness::Silent).then_some(it.obstacle)))
+                        .map(|it| (it.freshness, it.since, (it.freshness != Freshness::Live).then_some(it.obstacle)))
                 });
                 was != is
             });

@@ -287,7 +287,7 @@ impl Location {
             location.coverage.iter().map(move |it| match it.announced {
                 // One heartbeat can find it lapsed, and bring it back.
                 Freshness::Live => (it.announced, Some(it.live_since), None),
-                _ => (it.announced, it.confirmed, (it.announced == Freshness::Silent).then(|| location.obstacle(it))),
+                _ => (it.announced, it.confirmed, (it.announced != Freshness::Expired).then(|| location.obstacle(it))),
             })
         }
         !faces(self).eq(faces(before))

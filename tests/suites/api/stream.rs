@@ -155,3 +155,22 @@ async fn a_stream_that_falls_too_far_behind_says_so_and_starts_again() {
     server.pass(Duration::from_hours(24));
     stream.expect(&["reset the client fell too far behind", "synced"]).await;
 }
+
+#[tokio::test]
+async fn a_stale_record_is_sent_again_when_its_cause_changes() {
+    let server = Server::new().await;
+    let oslo = server.location("oslo", &["shop/web"]).await;
+    let mut stream = server.watch(ADMIN, &[]).await;
+    stream.expect(&["reset", "web@oslo ready live", "synced"]).await;
+    server.pass(Duration::from_hours(1));
+    stream.expect(&["web@oslo unknown stale"]).await;
+    drop(oslo);
+    let changed = loop {
+        let message = stream.message().await;
+        if message["type"] == "change" {
+            break message["record"]["status"].clone();
+        }
+    };
+    assert_eq!(changed["conditions"].as_array().unwrap().last().unwrap()["message"], "its collector is not connected");
+    assert_eq!(changed, server.status("web").await);
+}

@@ -37,7 +37,8 @@ pub struct World {
 
 impl World {
     pub fn start(postgres: Option<Postgres>, seed: u64) -> Self {
-        let ages = format!("--silent-after {SILENT_AFTER_SECONDS}s --stale-after 20s --expire-after 90s");
+        // Expiry comes later than settling is waited for, or it would hide a record on which they disagree.
+        let ages = format!("--silent-after {SILENT_AFTER_SECONDS}s --stale-after 20s --expire-after 4m");
         let mut service = Service::start(postgres, &ages);
         service.user.make_certificate();
         service.user.set("ADSUM_CA_FILE", "tls.crt");
