@@ -30,9 +30,11 @@ impl Moment {
 
 /// The API server's time, from its `Date` headers. Objects carry the cluster's timestamps, so allowances must be
 /// counted on its clock, wherever the collector runs.
+///
+/// Between headers it ignores the wall clock, a leap of which would fail every rollout in progress.
 #[derive(Debug)]
 pub(crate) struct ClusterClock {
-    anchor: Option<(Timestamp, Moment)>,
+    anchor: Option<(Timestamp, Instant)>,
 }
 
 impl ClusterClock {
@@ -44,13 +46,13 @@ impl ClusterClock {
     }
 
     pub(crate) fn now(&self) -> Timestamp {
-        self.anchor.map_or_else(|| SystemTime::now().into(), |(time, moment)| time + moment.age())
+        self.anchor.map_or_else(|| SystemTime::now().into(), |(time, instant)| time + instant.elapsed())
     }
 
     pub(crate) fn correct(&mut self, date: Timestamp) {
         let now = self.now();
         if self.anchor.is_none() || date > now || now.since(date) > Self::TOLERANCE {
-            self.anchor = Some((date, Moment::now()));
+            self.anchor = Some((date, Instant::now()));
         }
     }
 }

@@ -1,11 +1,14 @@
 //! A location that cannot be seen, for each reason, and its return.
 
+use adsum_tests::daemon::Daemon;
 use adsum_tests::eventually;
-use adsum_tests::lab::{SERVE, workload};
+use adsum_tests::lab::{Cluster, SERVE, kubeconfig, workload};
 use adsum_tests::process::Process;
+use serde_json::json;
 
 use super::{Fleet, await_line, versions};
 use crate::assert_mentions;
+use crate::binary::Hub;
 
 const AGEING: [&str; 4] =
     ["web@east ready live", "web@east unknown silent", "web@east unknown stale", "web@east removed Expired"];
@@ -74,4 +77,31 @@ fn a_cluster_rebuilt_under_its_name_is_recorded_and_its_old_workloads_age_out() 
     assert!(fleet.hub.user.items("locations")[0]["clusterReplacedAt"].is_string());
     assert!(!crate::gists(&watch.records()).contains(&"web@east removed Deleted".to_owned()));
     eventually(|| crate::gists(&watch.records()), |seen| seen.contains(&AGEING[3].to_owned()));
+}
+
+#[test]
+fn a_leap_of_the_collectors_clock_fails_no_rollout() {
+    let (_turn, cluster, hub) = (super::turn(), Cluster::without_node("east"), Hub::start("--silent-after 8s"));
+    let mut web = workload("Deployment", "web", 1, "v1", SERVE);
+    web["spec"]["template"]["spec"]["schedulerName"] = "none".into();
+    cluster.apply(&web);
+    // Its certificate would not be valid on every clock.
+    let (access, credential) = cluster.access();
+    let unchecked = json!({"server": access["server"], "insecure-skip-tls-verify": true});
+    hub.user.write("east.yaml", &kubeconfig(&[("east", unchecked, credential)]));
+    hub.user.write("east", &hub.user.run("token create --role collector --location east"));
+    let collector = Daemon::start(
+        &hub.user,
+        "collector --location east --token-file east --kubeconfig east.yaml --context east",
+        0,
+    );
+    hub.await_records(&["web@east deploying live"]);
+    let watch = hub.watch("shop/web");
+    // Now no answer of the API server tells it the time.
+    cluster.command("cut");
+    collector.set_clock(&hub.user, 1);
+    await_line(&watch, "web@east unknown silent");
+    cluster.command("mend");
+    await_line(&watch, "web@east deploying live");
+    assert!(!watch.stdout().contains(r#""state":"failed""#), "{}", watch.stdout());
 }

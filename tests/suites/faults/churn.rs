@@ -49,6 +49,11 @@ fn names() -> impl Iterator<Item = String> {
     (0..WORKLOADS).map(|number| format!("app-{number}"))
 }
 
+/// Pods of an earlier Deployment of the same name can outlast it.
+fn owns(owner: &Value, object: &Value) -> bool {
+    object["metadata"]["ownerReferences"][0]["uid"] == owner["metadata"]["uid"]
+}
+
 impl Churn {
     pub fn start(user: &User, seed: u64) -> Self {
         let truth = Arc::new(Mutex::new(Truth::of(names())));
@@ -95,14 +100,16 @@ impl Churn {
     }
 
     pub fn contents(&self) -> Contents {
-        let listed: Value = serde_json::from_str(&self.cluster.kubectl("get deployments,pods -o json")).unwrap();
+        let listed: Value =
+            serde_json::from_str(&self.cluster.kubectl("get deployments,replicasets,pods -o json")).unwrap();
         let of_kind =
             |kind: &'static str| listed["items"].as_array().unwrap().iter().filter(move |it| it["kind"] == kind);
         let name = |object: &Value| object["metadata"]["name"].as_str().unwrap().to_owned();
         let each = |deployment: &Value| {
             let (spec, own) = (&deployment["spec"], name(deployment));
             let image = spec["template"]["spec"]["containers"][0]["image"].as_str().unwrap();
-            let pods = of_kind("Pod").filter(|pod| pod["metadata"]["labels"]["app"] == own).map(name).collect();
+            let sets = || of_kind("ReplicaSet").filter(|set| owns(deployment, set));
+            let pods = of_kind("Pod").filter(|pod| sets().any(|set| owns(set, pod))).map(name).collect();
             (own, (image.rsplit(':').next().unwrap().parse().unwrap(), spec["replicas"].as_u64().unwrap(), pods))
         };
         of_kind("Deployment").map(each).collect()

@@ -150,6 +150,13 @@ impl Promises {
         if let Some(other) = LOCATIONS.map(|it| contents(&records, it)).iter().find(|listed| *listed != cluster) {
             return Err(format!("the cluster has {cluster:?}, and the list {other:?}"));
         }
+        let verdicts = LOCATIONS.map(|location| {
+            let own = records.iter().filter(|it| it["name"] == location && claims_to_be_current(it));
+            Vec::from_iter(own.map(|it| (&it["workload"], &it["status"]["state"])))
+        });
+        if verdicts[0] != verdicts[1] {
+            return Err(format!("one cluster is judged in two ways: {verdicts:?}"));
+        }
         let lingers =
             |it: &&Value| !it["status"].to_string().contains("was replaced") && it["status"]["freshness"] == "silent";
         if let Some(record) = records.iter().find(lingers) {
