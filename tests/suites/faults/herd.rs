@@ -58,6 +58,11 @@ impl Herd {
 
     fn await_all(&self, connected: &Witness<()>) {
         let is_behind = |entries: &&Mutex<Entries>| entries.lock().is_ok_and(|it| it.acknowledged < it.wanted);
-        eventually(|| (*connected.seen(), self.ledgers.iter().filter(is_behind).count()), |(_, behind)| *behind == 0);
+        // A debug build on a busy machine takes its time, so it is progress that is waited for.
+        let mut left = SIZE + 1;
+        while left > 0 {
+            left =
+                eventually(|| (*connected.seen(), self.ledgers.iter().filter(is_behind).count()), |now| now.1 < left).1;
+        }
     }
 }
