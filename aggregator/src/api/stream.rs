@@ -12,17 +12,19 @@ use adsum_model::record::Record;
 use adsum_model::time::{Timestamp, millis};
 use adsum_transport::{Channel, ChannelError};
 use serde::Serialize;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::error::ApiError;
-use crate::Core;
 use crate::roster::Location;
 use crate::view::{BadFilter, Cursor, Event, Lapse, Located, Precedence, Published, Selection, View, listed};
+use crate::{Core, TICK};
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// Changes taken from the feed at a time.
 const BATCH: usize = 1_024;
+/// Ageing is announced well within this, unless the store was away or the process frozen.
+const OVERDUE_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) enum Ending {
     Gone,
@@ -94,6 +96,10 @@ impl Stream {
             None => Ok(()),
         };
         check_store()?;
+        while self.is_overdue(&self.core.view.read(), self.core.clock.now()) {
+            sleep(TICK).await;
+            check_store()?;
+        }
         let mut published = self.core.writer.progress();
         self.start(cursor).await?;
         let (began, mut heartbeat_due) = (std::time::Instant::now(), Instant::now());
@@ -129,6 +135,8 @@ impl Stream {
             if let Some(heartbeat) = heartbeat {
                 self.channel.feed(encode(&heartbeat)).await?;
                 heartbeat_due = Instant::now() + HEARTBEAT.min(self.core.policy.thresholds.pace());
+            } else if changes.len() < BATCH && heartbeat_due <= Instant::now() {
+                heartbeat_due = Instant::now() + TICK;
             }
             self.channel.flush().await?;
             oldest_sent.inspect(|at| self.core.meters.stream_delay.observe(at.elapsed().as_secs_f64()));
@@ -180,12 +188,19 @@ impl Stream {
         let core = self.core.clone();
         let view = core.view.read();
         let changes: Vec<_> = view.feed.after(self.position)?.take(BATCH).cloned().collect();
-        let heartbeat = (heartbeat_due && changes.len() < BATCH).then(|| self.heartbeat(&view));
+        let time = (heartbeat_due && changes.len() < BATCH).then(|| core.clock.now());
+        let heartbeat = time.filter(|time| !self.is_overdue(&view, *time)).map(|time| self.heartbeat(&view, time));
         let reached = changes.get(BATCH - 1).map_or(view.feed.head(), |last| last.cursor);
         Ok(Reading { changes, reached, heartbeat })
     }
 
-    fn heartbeat(&mut self, view: &View) -> StreamMessage {
+    /// Whether a record would be sent, or vouched for, as fresher than it is.
+    fn is_overdue(&self, view: &View, now: Timestamp) -> bool {
+        let mut followed = view.locations().filter(|location| self.selection.has_location(&location.name));
+        followed.any(|location| location.has_aged_unannounced(&self.core.policy, now - OVERDUE_AFTER))
+    }
+
+    fn heartbeat(&mut self, view: &View, time: Timestamp) -> StreamMessage {
         let mut confirmed = BTreeMap::new();
         for location in view.locations().filter(|location| self.selection.has_location(&location.name)) {
             if let Some(time) = location.live_as_of()
@@ -194,7 +209,6 @@ impl Stream {
                 confirmed.insert(location.name.clone(), time);
             }
         }
-        let time = self.core.clock.now();
         let unseen = self.selection.unseen(view, &self.core.policy, time);
         let silent_after_ms = millis(self.core.policy.thresholds.silent_after());
         let (cursor, missing) = (view.feed.head().to_string(), self.selection.missing(view));

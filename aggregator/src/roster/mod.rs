@@ -307,8 +307,12 @@ impl Location {
         self.coverage.iter().any(|coverage| coverage.freshness(reading) != Freshness::Live)
     }
 
+    pub(crate) fn has_aged_unannounced(&self, policy: &Policy, now: Timestamp) -> bool {
+        self.coverage.iter().any(|it| it.freshness(policy.at(now)) > it.announced)
+    }
+
     pub(crate) fn has_aged(&self, policy: &Policy, now: Timestamp) -> bool {
-        self.coverage.iter().any(|it| it.is_spent() || it.freshness(policy.at(now)) > it.announced)
+        self.has_aged_unannounced(policy, now) || self.coverage.iter().any(Coverage::is_spent)
     }
 }
 

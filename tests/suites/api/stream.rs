@@ -174,3 +174,14 @@ async fn a_stale_record_is_sent_again_when_its_cause_changes() {
     assert_eq!(changed["conditions"].as_array().unwrap().last().unwrap()["message"], "its collector is not connected");
     assert_eq!(changed, server.status("web").await);
 }
+
+#[tokio::test]
+async fn a_snapshot_waits_for_ageing_that_is_overdue() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    for _ in 0..5 {
+        server.pass(Duration::from_mins(2));
+        server.watch(ADMIN, &[]).await.expect(&["reset", "web@oslo unknown silent", "synced"]).await;
+        oslo.prove().await;
+    }
+}

@@ -23,8 +23,8 @@ use super::world::{LOCATIONS, SILENT_AFTER_SECONDS, World};
 const FOLLOWED: &str = "east,west,ledger";
 /// An aggregator learns the database's time a moment late, which may be this long on a busy machine.
 const OLDEST_PROOF: Duration = Duration::from_secs(SILENT_AFTER_SECONDS + 1);
-/// A stream that cannot be told of ageing within 10 s is closed.
-const OLDEST_PROOF_IN_A_STREAM: Duration = Duration::from_secs(SILENT_AFTER_SECONDS + 11);
+/// A stream may hear of ageing a second late.
+const OLDEST_PROOF_IN_A_STREAM: Duration = Duration::from_secs(SILENT_AFTER_SECONDS + 2);
 
 /// How many listed records were live, and how many were not.
 #[derive(Debug, Default)]
