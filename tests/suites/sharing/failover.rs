@@ -8,9 +8,9 @@ use adsum_tests::background::block_on;
 use adsum_tests::eventually;
 use adsum_tests::receiver::{Received, Receiver};
 use adsum_tests::scripted::{Scripted, hello, report};
-use adsum_tests::service::Service;
+use adsum_tests::service::{ADMIN, Service};
 use adsum_tests::steady::Steady;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Busy, SILENT_AFTER, confirmed_at, metric};
 use crate::gists;
@@ -32,17 +32,33 @@ fn when_one_is_killed_its_collectors_move_and_its_streams_miss_nothing() {
 #[test]
 fn a_rolling_restart_loses_no_cursor() {
     let mut busy = Busy::start();
-    for aggregator in [0, 1, 0] {
+    for (aggregator, starts) in [(0, 2), (1, 3), (0, 4)] {
         let process = &mut busy.service.aggregators[aggregator].process;
         process.signal("TERM");
         assert_eq!(process.wait(), Some(0));
         assert_eq!(metric(&busy.service, 1 - aggregator, "adsum_aggregators"), 1.0);
+        // The replacement would not know a cursor that is older than itself.
+        eventually(|| busy.follower.seen().starts, |seen| *seen == starts);
         busy.service.restart(aggregator);
         busy.service.await_aggregators();
         busy.await_agreement(&[0, 1]);
     }
     let followed = busy.follower.seen();
-    assert_eq!((followed.starts, followed.resets.len(), followed.lapses), (4, 1, 0));
+    assert_eq!((followed.starts, followed.resets.len(), followed.lapses), (4, 1, 0), "{:?}", followed.resets);
+}
+
+#[test]
+fn a_cursor_that_is_older_than_the_aggregator_gets_a_snapshot_and_the_reason() {
+    let mut busy = Busy::start();
+    busy.service.balancer.point_at(&[]);
+    busy.service.aggregators[0].kill();
+    let (other, missed) = (busy.service.direct(1, ADMIN), json!({"role": "collector", "locations": ["oslo"]}));
+    block_on(other.post::<Value>("/v1/tokens", &missed)).unwrap();
+    busy.service.restart(0);
+    busy.service.await_aggregators();
+    busy.service.balancer.point_at(&busy.service.ports[..1]);
+    busy.await_agreement(&[0, 1]);
+    assert_eq!(busy.follower.seen().resets, ["", "the changes since the cursor are no longer kept"]);
 }
 
 #[test]
