@@ -80,7 +80,11 @@ impl Service {
 
     /// A new collector token.
     pub fn enrol(&self, location: &str) -> String {
-        let (admin, grant) = (self.direct(0, ADMIN), json!({"role": "collector", "locations": [location]}));
+        self.enrol_through(0, location)
+    }
+
+    pub fn enrol_through(&self, aggregator: usize, location: &str) -> String {
+        let (admin, grant) = (self.direct(aggregator, ADMIN), json!({"role": "collector", "locations": [location]}));
         block_on(admin.post::<Value>("/v1/tokens", &grant)).unwrap()["secret"].as_str().unwrap().to_owned()
     }
 

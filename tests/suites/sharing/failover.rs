@@ -8,9 +8,9 @@ use adsum_tests::background::block_on;
 use adsum_tests::eventually;
 use adsum_tests::receiver::{Received, Receiver};
 use adsum_tests::scripted::{Scripted, hello, report};
-use adsum_tests::service::{ADMIN, Service};
+use adsum_tests::service::Service;
 use adsum_tests::steady::Steady;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Busy, SILENT_AFTER, confirmed_at, metric};
 use crate::gists;
@@ -52,8 +52,8 @@ fn a_cursor_that_is_older_than_the_aggregator_gets_a_snapshot_and_the_reason() {
     let mut busy = Busy::start();
     busy.service.balancer.point_at(&[]);
     busy.service.aggregators[0].kill();
-    let (other, missed) = (busy.service.direct(1, ADMIN), json!({"role": "collector", "locations": ["oslo"]}));
-    block_on(other.post::<Value>("/v1/tokens", &missed)).unwrap();
+    // A commit that the stream misses, so that its cursor is behind where the replacement starts.
+    busy.service.enrol_through(1, "oslo");
     busy.service.restart(0);
     busy.service.await_aggregators();
     busy.service.balancer.point_at(&busy.service.ports[..1]);
