@@ -5,8 +5,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use adsum_model::link::{
-    Cluster, FromAggregator, FromCollector, Gap, Heartbeat, Hello, Holdings, MAX_MESSAGE_BYTES, PROTOCOL, Reply,
-    Request, Welcome,
+    Cluster, FromAggregator, FromCollector, Gap, Heartbeat, Hello, Holdings, MAX_MESSAGE_BYTES, PROTOCOL, READS_AGAIN,
+    Reply, Request, Welcome,
 };
 use adsum_model::text::scrub;
 use adsum_model::time::{Timestamp, millis};
@@ -35,6 +35,8 @@ struct Session<'a> {
     committed: u64,
     /// The latest beats, and when each was sent.
     beats: VecDeque<(u64, Timestamp)>,
+    /// The last that came in full.
+    heartbeat: Option<Heartbeat>,
     open_requests: HashMap<u64, oneshot::Sender<Reply>>,
     last_request: u64,
 }
@@ -47,11 +49,16 @@ pub(super) async fn run(link: &mut Link, hello: &Hello) -> Result<Infallible, En
         synced: false,
         committed: 0,
         beats: VecDeque::new(),
+        heartbeat: None,
         open_requests: HashMap::new(),
         last_request: 0,
     };
     session
-        .send(FromAggregator::Welcome(Welcome { protocol: PROTOCOL, pace_ms: millis(pace), capabilities: Vec::new() }))
+        .send(FromAggregator::Welcome(Welcome {
+            protocol: PROTOCOL,
+            pace_ms: millis(pace),
+            capabilities: vec![READS_AGAIN.into()],
+        }))
         .await?;
 
     let mut beats = interval(pace);
@@ -127,7 +134,14 @@ impl Session<'_> {
                 self.committed += 1;
                 self.send(FromAggregator::Ack(self.committed)).await
             }
-            FromCollector::Heartbeat(heartbeat) => self.confirm(heartbeat).await,
+            FromCollector::Heartbeat(heartbeat) => {
+                self.heartbeat = Some(heartbeat.clone());
+                self.confirm(heartbeat).await
+            }
+            FromCollector::Again(again) => {
+                let last = self.heartbeat.as_ref().ok_or_else(|| malformed("`again` came before any heartbeat"))?;
+                self.confirm(again.in_full(last)).await
+            }
             FromCollector::Reply(reply) => {
                 // Whoever asked may have given up.
                 if let Some(asker) = self.open_requests.remove(&reply.id) {

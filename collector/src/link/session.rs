@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::link::{
-    ALLOWS_EXEC, ALLOWS_LOGS, CONFIRMS, Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Hello,
+    ALLOWS_EXEC, ALLOWS_LOGS, CONFIRMS, Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Heartbeats, Hello,
     LISTS_REPLICAS, PROTOCOL, Question, Refusal, Reply, Request, SESSIONS,
 };
 use adsum_model::names::WorkloadKey;
@@ -72,6 +72,7 @@ struct Session<'a, 'b> {
     /// The last beat, and when it came.
     beat: Option<(u64, Instant)>,
     heartbeat_due: bool,
+    heartbeats: Heartbeats,
     /// The edition of the sight that the aggregator was last told of while there was no outbox.
     told: u64,
     heard: Instant,
@@ -98,6 +99,7 @@ pub(super) async fn run(
         in_flight: VecDeque::new(),
         beat: None,
         heartbeat_due: false,
+        heartbeats: Heartbeats::default(),
         told: 0,
         heard: Instant::now(),
         confirmations: Confirmations::new(cluster, shared),
@@ -177,7 +179,7 @@ impl Session<'_, '_> {
             FromAggregator::Welcome(welcome) => {
                 let pace = Duration::from_millis(welcome.pace_ms.clamp(100, 900_000));
                 self.shared.pace.send_if_modified(|known| std::mem::replace(known, pace) != pace);
-                self.welcomed = true;
+                (self.welcomed, self.heartbeats) = (true, Heartbeats::under(&welcome));
                 self.shared.meters.connected.set(1);
                 self.shared.meters.connections.inc();
                 tracing::info!("connected to the aggregator");
@@ -258,15 +260,10 @@ impl Session<'_, '_> {
         self.heartbeat(evidence)
     }
 
-    fn heartbeat(&self, evidence: Evidence) -> Option<FromCollector> {
+    fn heartbeat(&mut self, evidence: Evidence) -> Option<FromCollector> {
         let (beat, received) = self.beat?;
         let since_beat_ms = millis(received.elapsed());
-        Some(FromCollector::Heartbeat(Heartbeat {
-            beat,
-            since_beat_ms,
-            proofs: evidence.proofs(),
-            gaps: evidence.gaps,
-        }))
+        Some(self.heartbeats.write(Heartbeat { beat, since_beat_ms, proofs: evidence.proofs(), gaps: evidence.gaps }))
     }
 
     /// The aggregator commits each message before it reads the next, so the reply finds the reports committed.

@@ -16,12 +16,15 @@
 //! A message is an object with one field, named for its type. Unknown fields, and so unknown types, are passed over:
 //! either side can be upgraded first. [`PROTOCOL`] changes only if that is not enough.
 
+mod heartbeat;
+
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+pub use self::heartbeat::{Again, Gap, Heartbeat, Heartbeats, Proof};
 use crate::api::ReplicaList;
 use crate::digest::Digest;
-use crate::names::{LocationName, Scope, WorkloadKey, WorkloadRef};
+use crate::names::{LocationName, WorkloadKey, WorkloadRef};
 use crate::observation::Observation;
 use crate::session::{DialBack, Pick, Picked};
 use crate::text::json_fault;
@@ -41,6 +44,8 @@ pub const LISTS_REPLICAS: &str = "replicas";
 pub const CONFIRMS: &str = "confirm";
 /// The capability of answering [`Question::pick`] and [`Question::dial_back`], if only to refuse.
 pub const SESSIONS: &str = "sessions";
+/// The aggregator's capability of reading [`FromCollector::Again`].
+pub const READS_AGAIN: &str = "again";
 /// Announced if the cluster's owner allows exec and port-forward.
 pub const ALLOWS_EXEC: &str = "exec";
 /// Announced if the cluster's owner allows logs to be read.
@@ -88,6 +93,8 @@ messages! {
         reports: Reports(Vec<Report>),
         /// Proof that all reported so far was current.
         heartbeat: Heartbeat(Heartbeat),
+        /// The last heartbeat once more, with new times.
+        again: Again(Again),
         /// The answer to a request.
         reply: Reply(Reply),
     }
@@ -209,45 +216,6 @@ impl Report {
     pub fn digest(&self) -> Option<Digest> {
         (!self.deleted).then(|| Digest::of(self.content().as_bytes()))
     }
-}
-
-/// How recently each scope was proven current. It holds durations alone, so the two clocks need not agree.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Heartbeat {
-    /// The last beat received. Time is counted from when that was sent, so a heartbeat that was held up proves no more.
-    pub beat: u64,
-    /// How long ago it was received.
-    pub since_beat_ms: u64,
-    /// Every watched scope that has been tried.
-    pub proofs: Vec<Proof>,
-    /// What only adds detail, and cannot be seen.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub gaps: Vec<Gap>,
-}
-
-/// The standing of one scope.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Proof {
-    /// The scope.
-    pub scope: Scope,
-    /// The age of the proof; absent if there is none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub age_ms: Option<u64>,
-    /// What stands in the way of a newer one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub obstacle: Option<Text>,
-}
-
-/// Something that a collector cannot see.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Gap {
-    /// The namespace concerned; absent for the whole cluster.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub namespace: Option<Text>,
-    /// What, and why.
-    pub message: Text,
 }
 
 /// A question for a collector.
