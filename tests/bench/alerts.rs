@@ -2,41 +2,29 @@
 
 use std::time::{Duration, Instant};
 
-use adsum_model::reason::Reason;
-use adsum_tests::endpoint;
-use adsum_tests::process::{Process, User};
-use adsum_tests::scripted::failing;
-use adsum_tests::usage::cpu;
-use futures::future::join_all;
+use adsum_tests::background::block_on;
 use serde_json::Value;
 
-use crate::figure;
-use crate::fleet::{ADMIN, enrol, fill, workload};
+use crate::figures::Figures;
+use crate::fleet::{Aggregator, Size, Store, share_of_a_core};
+use crate::load::{Order, Pattern};
 
-const WATCHED_FOR: Duration = Duration::from_secs(20);
+const WATCHED_FOR: Duration = Duration::from_secs(30);
 const FAILING_WORKLOADS: usize = 10;
 
-async fn share_of_a_core(aggregator: &Process) -> String {
-    let (started, before) = (Instant::now(), cpu(aggregator));
-    tokio::time::sleep(WATCHED_FOR).await;
-    format!("{:.1}% of a core", 100.0 * (cpu(aggregator) - before).as_secs_f64() / started.elapsed().as_secs_f64())
-}
+pub fn run(figures: &mut Figures, size: Size) {
+    figures.begin("Alerts");
+    let aggregator = Aggregator::start(Store::Sqlite, "--alert-on failed,down");
+    let load = aggregator.fill(size);
+    figures.note("nothing wrong", share_of_a_core(WATCHED_FOR, || aggregator.cpu()), "% of a core");
 
-pub async fn run(locations: usize, workloads: usize) {
-    let mut user = User::default();
-    user.set("ADSUM_ALERT_ON", "failed,down");
-    let (aggregator, mut collectors) = enrol(&mut user, locations).await;
-    fill(&mut collectors, workloads).await;
-    figure("Fleet", format!("{} records from {locations} locations", locations * workloads));
-    figure("The whole aggregator, with nothing wrong", share_of_a_core(&aggregator).await);
+    let (pattern, locations) = (Pattern::Failures(0), size.locations);
+    load.carry_out(Order { pattern, per_message: FAILING_WORKLOADS, locations, messages: 1, rate: None });
+    let what = format!("{} records failed", load.tally.updates.get());
+    figures.note(&what, share_of_a_core(WATCHED_FOR, || aggregator.cpu()), "% of a core");
 
-    let broken = |number| failing(&workload(number), "2.0.0", Reason::IMAGE_NOT_FOUND, "the image does not exist");
-    let reports: Vec<_> = (0..FAILING_WORKLOADS.min(workloads)).map(broken).collect();
-    join_all(collectors.iter_mut().map(|collector| collector.report(reports.clone()))).await;
-    figure(&format!("With {} records failed", reports.len() * locations), share_of_a_core(&aggregator).await);
-
-    let (admin, asked) = (endpoint(&aggregator.url(), ADMIN), Instant::now());
-    let list: Value = admin.get("/v1/alerts", &()).await.unwrap();
-    figure("Listing the alerts then", format!("{:.1?}", asked.elapsed()));
+    let (admin, asked) = (aggregator.admin(), Instant::now());
+    let list: Value = block_on(admin.get("/v1/alerts", &())).unwrap();
+    figures.note("listing the alerts then", asked.elapsed().as_secs_f64() * 1_000.0, "ms");
     assert!(!list["held"].as_array().unwrap().is_empty());
 }

@@ -6,7 +6,7 @@ use adsum_tests::lab::{Cluster, SERVE, workload};
 use adsum_tests::process::User;
 use serde_json::{Value, json};
 
-use crate::figure;
+use crate::figures::print;
 use crate::timed::Timed;
 
 /// What is measured, the workload's kind, what breaks its pods, the evidence, and the reason that must be shown.
@@ -61,6 +61,6 @@ pub fn run(rounds: usize) {
         };
         let mut lags: Vec<_> = (0..rounds).map(lag).collect();
         lags.sort();
-        figure(what, format!("median {:.1?}, worst {:.1?}", lags[rounds / 2], lags[rounds - 1]));
+        print(what, format!("median {:.1?}, worst {:.1?}", lags[rounds / 2], lags[rounds - 1]));
     }
 }

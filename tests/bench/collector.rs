@@ -1,23 +1,28 @@
-//! The collector's memory, on an API server whose controllers have made the pods. No node runs them.
+//! The collector, on an API server whose controllers have made the pods. No node runs them.
 
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use adsum_tests::eventually;
 use adsum_tests::lab::{Cluster, SERVE, workload};
-use adsum_tests::process::User;
+use adsum_tests::usage::{cpu, memory};
 use serde_json::{Value, json};
 
-use crate::figure;
-use adsum_tests::usage::{cpu, memory};
+use crate::figures::Figures;
+use crate::fleet::{Aggregator, Store, share_of_a_core};
 
+pub const SCOPE: &str = "Collector";
 const REPLICAS: usize = 10;
 /// Deployments made at a time.
 const STEP: usize = 200;
 /// In five seconds, a cluster at rest renews a few leases.
 const QUIET_WRITES: u64 = 5;
-const IDLE: Duration = Duration::from_secs(60);
+const AT_REST: Duration = Duration::from_secs(60);
+/// IPv4 and TCP, with its timestamps.
+const PACKET_HEADERS: usize = 52;
 
-pub fn run(pods: usize) {
+pub fn run(figures: &mut Figures, pods: usize) {
+    figures.begin(SCOPE);
     let (cluster, workloads) = (Cluster::without_node("bench"), pods / REPLICAS);
     let apply = |items: Vec<Value>| cluster.apply(&json!({"apiVersion": "v1", "kind": "List", "items": items}));
     for first in (0..workloads).step_by(STEP) {
@@ -29,31 +34,46 @@ pub fn run(pods: usize) {
     await_rest(&cluster);
     apply((0..workloads).map(service).collect());
     await_rest(&cluster);
-    figure("Cluster", format!("{} pods in {workloads} Deployments", pod_count(&cluster)));
+    figures.note("pods", pod_count(&cluster) as f64, "");
 
-    let mut user = User::default();
-    user.set("ADSUM_TOKEN", "the-benchmarks-admin-token");
-    let aggregator = user.start("aggregator --listen 127.0.0.1:0 --data-dir data");
-    user.set("ADSUM_ENDPOINT", &aggregator.url());
-    user.write("token", &user.run("token create --role collector --location big"));
-    let started = Instant::now();
-    let collector =
-        user.start(&format!("collector --location big --token-file token --kubeconfig {}", cluster.kubeconfig));
-    let location = || user.items("locations").remove(0);
-    eventually(location, |it| it["workloads"]["total"] == workloads);
-    figure("First report", format!("{:.1?}", started.elapsed()));
-    figure("Peak resident memory", format!("{:.1} MiB", memory(&collector, "VmHWM")));
+    let list = |_| {
+        let started = Instant::now();
+        assert!(cluster.kubectl_command("get --raw /api/v1/pods").stdout(Stdio::null()).status().unwrap().success());
+        started.elapsed()
+    };
+    figures.note("kubectl's list", (0..3).map(list).min().unwrap().as_secs_f64(), "s");
 
-    let cpu_before = cpu(&collector);
-    std::thread::sleep(IDLE);
-    figure(
-        "CPU over a quiet minute",
-        format!("{:.2}% of a core", (cpu(&collector) - cpu_before).div_duration_f64(IDLE) * 100.0),
-    );
+    let aggregator = Aggregator::start(Store::Sqlite, "");
+    let (collector, started) = (aggregator.collector("big", &cluster.kubeconfig), Instant::now());
+    eventually(|| aggregator.records("big"), |records| *records == Some(workloads));
+    figures.note("first report", started.elapsed().as_secs_f64(), "s");
+    figures.note("peak", memory(collector.id(), "VmHWM"), "MiB");
+
+    // Until the first watches have run their time, heartbeats come as the sight changes.
+    std::thread::sleep(AT_REST / 3);
+    let url = aggregator.process.url();
+    let before = on_the_wire(&url);
+    figures.note("at rest", share_of_a_core(AT_REST, || cpu(collector.id())), "% of a core");
+    figures.note("on the wire at rest", (on_the_wire(&url) - before) as f64, "bytes a minute");
 
     cluster.command("restart");
     collector.said("can see pods again");
-    figure("Peak after listing everything again", format!("{:.1} MiB", memory(&collector, "VmHWM")));
+    // The other kinds may take longer.
+    std::thread::sleep(AT_REST / 3);
+    figures.note("peak after listing again", memory(collector.id(), "VmHWM"), "MiB");
+}
+
+/// The bytes of every packet so far, both ways, of the one connection to an aggregator.
+fn on_the_wire(url: &str) -> usize {
+    let port = url.rsplit(':').next().unwrap();
+    let sockets = Command::new("ss").args(["-Hti", "state", "established", &format!("dport = :{port}")]).output();
+    let sockets = String::from_utf8(sockets.unwrap().stdout).unwrap();
+    let counter = |name: &str| {
+        let values: Vec<_> = sockets.split_whitespace().filter_map(|word| word.strip_prefix(name)).collect();
+        assert_eq!(values.len(), 1, "{sockets}");
+        values[0].parse::<usize>().unwrap()
+    };
+    counter("bytes_sent:") + counter("bytes_received:") + (counter("segs_out:") + counter("segs_in:")) * PACKET_HEADERS
 }
 
 /// The controllers go on writing statuses and slices long after the last object is made.

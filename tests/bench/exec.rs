@@ -10,7 +10,7 @@ use adsum_tests::lab::{Cluster, SERVE, workload};
 use adsum_tests::process::User;
 use adsum_tests::usage::{cpu, memory};
 
-use crate::figure;
+use crate::figures::print;
 use crate::timed::Timed;
 
 const CHANGES: usize = 51;
@@ -48,7 +48,7 @@ pub fn run(megabytes: usize, rounds: usize) {
     eventually(|| user.try_run("exec shop/web -- true"), |(code, ..)| *code == Some(0));
     let filling =
         format!("head -c {bytes} /dev/urandom | tee data | adsum exec shop/web -i -- sh -c 'cat >/tmp/data; exit'");
-    let before = [&aggregator, &collector].map(|server| memory(server, "VmHWM"));
+    let before = [&aggregator, &collector].map(|server| memory(server.id(), "VmHWM"));
     assert_eq!(user.shell(&filling).wait(), Some(0));
 
     let exec = |kubectl: bool, rest: &str| {
@@ -73,30 +73,30 @@ pub fn run(megabytes: usize, rounds: usize) {
     };
 
     let (ours, theirs) = in_turns(&nothing);
-    figure("A command that does nothing", format!("{ours:.0?}; kubectl {theirs:.0?}"));
+    print("A command that does nothing", format!("{ours:.0?}; kubectl {theirs:.0?}"));
     for (what, copy) in [("To the pod", &upload as &dyn Fn(bool) -> Option<Duration>), ("From the pod", &download)] {
-        let used = [&aggregator, &collector].map(cpu);
+        let used = [aggregator.id(), collector.id()].map(cpu);
         let (ours, theirs) = in_turns(copy);
         let rate = |time: Duration| megabytes as f64 / time.as_secs_f64();
         let ratio = theirs.div_duration_f64(ours);
-        figure(what, format!("{:.0} MB/s; kubectl {:.0} MB/s; ratio {ratio:.2}", rate(ours), rate(theirs)));
+        print(what, format!("{:.0} MB/s; kubectl {:.0} MB/s; ratio {ratio:.2}", rate(ours), rate(theirs)));
         let each = |server, before| (cpu(server) - before) / rounds as u32;
-        let (relay, far_end) = (each(&aggregator, used[0]), each(&collector, used[1]));
-        figure("  CPU a copy", format!("aggregator {relay:.0?}, collector {far_end:.0?}"));
+        let (relay, far_end) = (each(aggregator.id(), used[0]), each(collector.id(), used[1]));
+        print("  CPU a copy", format!("aggregator {relay:.0?}, collector {far_end:.0?}"));
     }
 
-    figure("From a change to its line, at rest", status_lag(&cluster, &user, "rest"));
+    print("From a change to its line, at rest", status_lag(&cluster, &user, "rest"));
     let copies = [
         user.shell("exec adsum exec shop/web -- cat /dev/zero >/dev/null"),
         user.shell("exec adsum exec shop/web -i -- sh -c 'cat >/dev/null; exit' </dev/zero"),
     ];
-    figure("The same, beside an endless copy each way", status_lag(&cluster, &user, "busy"));
+    print("The same, beside an endless copy each way", status_lag(&cluster, &user, "busy"));
     for (what, server, before) in [("aggregator", &aggregator, before[0]), ("collector", &collector, before[1])] {
-        let peak = memory(server, "VmHWM");
-        figure(&format!("Peak memory of the {what}"), format!("{peak:.1} MiB, from {before:.1} before any copy"));
+        let peak = memory(server.id(), "VmHWM");
+        print(&format!("Peak memory of the {what}"), format!("{peak:.1} MiB, from {before:.1} before any copy"));
     }
-    let client = copies.iter().map(|copy| memory(copy, "VmHWM")).fold(0.0, f64::max);
-    figure("Peak memory of the client", format!("{client:.1} MiB"));
+    let client = copies.iter().map(|copy| memory(copy.id(), "VmHWM")).fold(0.0, f64::max);
+    print("Peak memory of the client", format!("{client:.1} MiB"));
 }
 
 /// How much later than a plain `kubectl` watch adsum's shows a new Deployment.

@@ -1,138 +1,145 @@
-//! The aggregator: memory per record, CPU per update, reads, and a restart.
+//! An aggregator as it is deployed, with TLS, tokens and a durable store, and a simulated fleet reporting to it.
 
 use std::time::{Duration, Instant};
 
-use adsum_tests::endpoint;
-use adsum_tests::postgres::Database;
-use adsum_tests::process::{Process, User};
-use adsum_tests::scripted::{Scripted, report};
-use futures::future::join_all;
+use adsum_tests::background::block_on;
+use adsum_tests::postgres::Postgres;
+use adsum_tests::process::{Process, User, fixed_port};
+use adsum_tests::usage::{cpu, memory};
+use adsum_transport::{Endpoint, EndpointSettings, TokenSource};
 use serde_json::{Value, json};
 
-use crate::figure;
-use adsum_tests::usage::{cpu, memory};
+use crate::load::{Load, location};
 
 pub const ADMIN: &str = "the-benchmarks-admin-token";
-/// With this, no link is dropped and no record goes silent for lack of the heartbeats that are not being measured.
-const COMMAND: &str = "aggregator --listen 127.0.0.1:0 --data-dir data --silent-after 40m --log-level warn";
-const UPDATES: usize = 200_000;
-/// As many reports of this size as a real collector puts in a message.
-const FULL_MESSAGE: usize = 32;
 
-pub fn workload(number: usize) -> String {
-    format!("team-{}/service-{number}", number % 20)
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Store {
+    Sqlite,
+    Postgres,
 }
 
-/// An aggregator, with a collector connected for each location.
-pub async fn enrol(user: &mut User, locations: usize) -> (Process, Vec<Scripted>) {
-    user.set("ADSUM_TOKEN", ADMIN);
-    let aggregator = user.start(COMMAND);
-    let url = aggregator.url();
-    let admin = endpoint(&url, ADMIN);
-    let mut collectors = Vec::new();
-    for number in 0..locations {
-        let name = format!("location-{number}");
-        let token: Value = admin
-            .post(
-                "/v1/tokens",
-                &json!({"role": "collector", "locations": [name], "labels": {"ring": (number % 10).to_string()}}),
-            )
-            .await
-            .unwrap();
-        collectors.push(Scripted::connect(&endpoint(&url, token["secret"].as_str().unwrap()), &name, "bench").await);
-    }
-    (aggregator, collectors)
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub records: usize,
+    pub locations: usize,
 }
 
-pub async fn fill(collectors: &mut [Scripted], workloads: usize) {
-    let first_report: Vec<_> = (0..workloads).map(|number| report(&workload(number), "1.0.0", 3)).collect();
-    join_all(collectors.iter_mut().map(async |collector| {
-        collector.sync("cluster").await;
-        for message in first_report.chunks(FULL_MESSAGE) {
-            collector.report(message.to_vec()).await;
-        }
-        collector.prove().await;
-    }))
-    .await;
-}
-
-pub async fn run(locations: usize, workloads: usize, on_postgres: bool) {
-    let (mut user, database) = (User::default(), on_postgres.then(Database::default));
-    database.iter().for_each(|it| user.set("ADSUM_DATABASE_URL", &it.url()));
-    let (mut aggregator, mut collectors) = enrol(&mut user, locations).await;
-    let (admin, records) = (endpoint(&aggregator.url(), ADMIN), locations * workloads);
-    figure("Fleet", format!("{records} records from {locations} locations"));
-    let empty = memory(&aggregator, "VmRSS");
-
-    let started = Instant::now();
-    fill(&mut collectors, workloads).await;
-    figure("First report of all locations at once", format!("{:.1?}", started.elapsed()));
-    let loaded = memory(&aggregator, "VmRSS");
-    figure(
-        "Resident memory",
-        format!(
-            "{loaded:.0} MiB, {:.0} bytes a record over the idle links' {empty:.0} MiB",
-            (loaded - empty) * 1_048_576.0 / records as f64
-        ),
-    );
-
-    for per_message in [1, 20] {
-        churn(&aggregator, &mut collectors, workloads, per_message).await;
-    }
-    figure("Peak resident memory", format!("{:.0} MiB", memory(&aggregator, "VmHWM")));
-    figure("The store on disk", format!("{} MiB", stored_bytes(&user, database.as_ref()) >> 20));
-
-    let mut reads = Vec::new();
-    for number in 0..51 {
-        let asked = Instant::now();
-        let places: Vec<String> = (0..locations.min(100)).map(|number| format!("location-{number}")).collect();
-        let query = [("workload", workload(number % workloads)), ("location", places.join(","))];
-        let list: Value = admin.get("/v1/deployments", &query).await.unwrap();
-        reads.push(asked.elapsed());
-        assert_eq!(list["items"].as_array().unwrap().len(), places.len());
-    }
-    reads.sort();
-    figure("One workload over 100 locations, median", format!("{:.1?}", reads[reads.len() / 2]));
-
-    crate::questions::run(&admin, &mut collectors, workloads).await;
-
-    aggregator.kill();
-    let started = Instant::now();
-    let restarted = user.start(COMMAND);
-    let roster: Value = endpoint(&restarted.url(), ADMIN).get("/v1/locations", &()).await.unwrap();
-    figure(
-        "Serving again after kill -9",
-        format!("{:.1?}, in {:.0} MiB", started.elapsed(), memory(&restarted, "VmRSS")),
-    );
-    let back: u64 =
-        roster["items"].as_array().unwrap().iter().map(|it| it["workloads"]["total"].as_u64().unwrap()).sum();
-    assert_eq!(back, records as u64);
-}
-
-/// PostgreSQL's write-ahead log is left out, since its settings fix its size.
-fn stored_bytes(user: &User, database: Option<&Database>) -> u64 {
-    match database {
-        Some(database) => database.sql("SELECT pg_database_size(current_database())").parse().unwrap(),
-        None => user.home().join("data").read_dir().unwrap().map(|it| it.unwrap().metadata().unwrap().len()).sum(),
+impl Size {
+    pub fn workloads(self) -> usize {
+        self.records / self.locations
     }
 }
 
-/// Every location sends updates as fast as they are acknowledged, each to a different workload than its neighbour's.
-async fn churn(aggregator: &Process, collectors: &mut [Scripted], workloads: usize, per_message: usize) {
-    let per_message = per_message.min(workloads);
-    let messages = (UPDATES / collectors.len() / per_message).max(1);
-    let (started, cpu_before) = (Instant::now(), cpu(aggregator));
-    join_all(collectors.iter_mut().enumerate().map(async |(location, collector)| {
-        for message in 0..messages {
-            // A prime stride scatters the updates over the store's pages, and a new tag makes each a real change.
-            let target = |item| workload((location + (message * per_message + item) * 7_919) % workloads);
-            let tag = format!("2.{per_message}.{message}");
-            collector.report((0..per_message).map(|item| report(&target(item), &tag, 2)).collect()).await;
-        }
-    }))
-    .await;
-    let updates = (collectors.len() * messages * per_message) as u32;
-    let (each, elapsed): (Duration, _) = ((cpu(aggregator) - cpu_before) / updates, started.elapsed());
-    let rate = f64::from(updates) / elapsed.as_secs_f64();
-    figure(&format!("CPU an update, {per_message} to a message"), format!("{each:.1?}, at {rate:.0} a second"));
+pub struct Aggregator {
+    pub process: Process,
+    /// Their shell points at it.
+    pub user: User,
+    command: String,
+    url: String,
+    postgres: Option<(Postgres, String)>,
+}
+
+impl Aggregator {
+    pub fn start(store: Store, flags: &str) -> Self {
+        Self::start_at("https", store, &format!("--tls-cert tls.crt --tls-key tls.key {flags}"))
+    }
+
+    /// For a browser, which would not trust the certificate.
+    pub fn without_tls() -> Self {
+        Self::start_at("http", Store::Sqlite, "")
+    }
+
+    fn start_at(scheme: &str, store: Store, flags: &str) -> Self {
+        let (mut user, address) = (User::default(), format!("127.0.0.1:{}", fixed_port()));
+        let postgres = (store == Store::Postgres).then(Postgres::start).map(|server| {
+            let database = server.create_database();
+            user.set("ADSUM_DATABASE_URL", &server.url(&database));
+            (server, database)
+        });
+        user.make_certificate();
+        user.set("ADSUM_TOKEN", ADMIN);
+        user.set("ADSUM_CA_FILE", "tls.crt");
+        user.set("ADSUM_ENDPOINT", &format!("{scheme}://{address}"));
+        let command = format!("aggregator --listen {address} --data-dir data --log-level warn {flags}");
+        let process = user.start(&command);
+        Self { url: process.url(), process, user, command, postgres }
+    }
+
+    /// `kill -9`, and the same command again.
+    pub fn restart(&mut self) {
+        self.process.kill();
+        self.process = self.user.start(&self.command);
+    }
+
+    pub fn endpoint(&self, token: &str) -> Endpoint {
+        let (token, ca_file) = (TokenSource::Value(token.into()), Some(self.user.home().join("tls.crt")));
+        Endpoint::new(EndpointSettings { url: self.url.clone(), token, ca_file, allow_plaintext: false }).unwrap()
+    }
+
+    pub fn admin(&self) -> Endpoint {
+        self.endpoint(ADMIN)
+    }
+
+    /// A real collector of a real cluster.
+    pub fn collector(&self, location: &str, kubeconfig: &str) -> Process {
+        self.user.write(location, &self.user.run(&format!("token create --role collector --location {location}")));
+        self.user.start(&format!("collector --location {location} --token-file {location} --kubeconfig {kubeconfig}"))
+    }
+
+    /// A collector's endpoint for each of so many locations, which form ten rings.
+    pub fn enrol(&self, locations: usize) -> Vec<Endpoint> {
+        block_on(async {
+            let (admin, mut endpoints) = (self.admin(), Vec::new());
+            for number in 0..locations {
+                let labels = json!({"ring": (number % 10).to_string()});
+                let grant = json!({"role": "collector", "locations": [location(number)], "labels": labels});
+                let token: Value = admin.post("/v1/tokens", &grant).await.unwrap();
+                endpoints.push(self.endpoint(token["secret"].as_str().unwrap()));
+            }
+            endpoints
+        })
+    }
+
+    pub fn fill(&self, size: Size) -> Load {
+        Load::start(self.enrol(size.locations), size.workloads())
+    }
+
+    /// How many records are listed in the locations whose names begin so; nothing while it does not answer.
+    pub fn records(&self, prefix: &str) -> Option<usize> {
+        let roster: Value = block_on(self.admin().get("/v1/locations", &())).ok()?;
+        let places = roster["items"].as_array()?.iter().filter(|it| it["name"].as_str().unwrap().starts_with(prefix));
+        Some(places.map(|it| it["workloads"]["total"].as_u64().unwrap() as usize).sum())
+    }
+
+    /// With PostgreSQL's.
+    pub fn cpu(&self) -> Duration {
+        cpu(self.process.id()) + self.postgres.as_ref().map(|(server, _)| cpu(server.id())).unwrap_or_default()
+    }
+
+    pub fn resident(&self) -> f64 {
+        memory(self.process.id(), "VmRSS")
+    }
+
+    pub fn peak(&self) -> f64 {
+        memory(self.process.id(), "VmHWM")
+    }
+
+    /// In MiB. PostgreSQL's write-ahead log is left out, since its settings fix its size.
+    pub fn disk(&self) -> f64 {
+        let files =
+            || self.user.home().join("data").read_dir().unwrap().map(|it| it.unwrap().metadata().unwrap().len());
+        let bytes: u64 = match &self.postgres {
+            Some((server, name)) => server.sql(name, "SELECT pg_database_size(current_database())").parse().unwrap(),
+            None => files().sum(),
+        };
+        bytes as f64 / 1_048_576.0
+    }
+}
+
+/// The percentage of a core that is used over a time.
+pub fn share_of_a_core(over: Duration, cpu: impl Fn() -> Duration) -> f64 {
+    let (started, before) = (Instant::now(), cpu());
+    std::thread::sleep(over);
+    100.0 * (cpu() - before).div_duration_f64(started.elapsed())
 }

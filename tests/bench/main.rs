@@ -1,56 +1,89 @@
 //! Benchmarks of the release binary, over its real protocols. docs/performance.md has the method and the figures.
 
 mod alerts;
+mod api_server;
 mod causes;
+mod churn;
 mod collector;
 mod console;
 mod exec;
+mod figures;
 mod fleet;
+mod goals;
+mod hub;
+mod latency;
+mod load;
+mod plot;
 mod questions;
+mod scale;
+mod streams;
 mod timed;
 
-use clap::Parser;
+use std::path::PathBuf;
+use std::time::Duration;
 
+use adsum_model::time::parse_duration;
+use clap::{Parser, Subcommand};
+
+use self::figures::Figures;
+use self::fleet::{Size, Store};
+
+/// What they need is installed by `tests/cluster install`, `tests/postgres install` and `tests/console install`.
 #[derive(Parser)]
+struct Arguments {
+    #[command(subcommand)]
+    benchmark: Benchmark,
+    /// In the simulated fleet
+    #[arg(long, global = true, default_value_t = 1_000_000)]
+    records: usize,
+    /// In the simulated fleet
+    #[arg(long, global = true, default_value_t = 1_000)]
+    locations: usize,
+    /// In the collector's cluster
+    #[arg(long, global = true, default_value_t = 20_000)]
+    pods: usize,
+    /// How long the churn lasts
+    #[arg(long, global = true, default_value = "20m", value_parser = parse_duration)]
+    churn: Duration,
+}
+
+#[derive(Subcommand)]
 enum Benchmark {
-    /// An aggregator under scripted collectors, with tokens and the durable store
-    Fleet {
-        #[arg(long, default_value_t = 100_000)]
-        records: usize,
-        #[arg(long, default_value_t = 1_000)]
-        locations: usize,
-        /// On PostgreSQL; needs what `tests/postgres install` installs
-        #[arg(long)]
-        postgres: bool,
+    /// The next five in one run, `scale` at three sizes on both stores, and whether each goal is met
+    Goals {
+        #[arg(long, default_value = "performance.svg")]
+        plot: PathBuf,
     },
-    /// The cost of judging alerts for such a fleet
-    Alerts {
-        #[arg(long, default_value_t = 100_000)]
-        records: usize,
-        #[arg(long, default_value_t = 1_000)]
-        locations: usize,
+    /// The baseline: records as custom resources in kube-apiserver and etcd
+    Hub,
+    /// An aggregator's CPU, memory, reads and restart
+    Scale {
+        #[arg(long, default_value = "sqlite")]
+        store: Store,
     },
-    /// The console in Chromium, while such a fleet changes; needs what `tests/console install` installs
+    /// From a pod's status write to a line of `--watch`, beside kubectl
+    Latency,
+    /// A collector against a real API server
+    Collector,
+    /// Memory and disk over time
+    Churn {
+        #[arg(long, default_value = "sqlite")]
+        store: Store,
+    },
+    /// The cost of judging alerts
+    Alerts,
+    /// The console in Chromium, while the fleet changes
     Console {
-        #[arg(long, default_value_t = 100_000)]
-        records: usize,
-        #[arg(long, default_value_t = 100)]
-        locations: usize,
         /// Changes a second
         #[arg(long, default_value_t = 1_000)]
         rate: usize,
     },
-    /// A collector against a real API server; needs what `tests/cluster install` installs
-    Collector {
-        #[arg(long, default_value_t = 20_000)]
-        pods: usize,
-    },
-    /// How soon a cause is shown once its evidence is in a real API server; needs the same
+    /// How soon a cause is shown once its evidence is in a real API server
     Causes {
         #[arg(long, default_value_t = 20)]
         rounds: usize,
     },
-    /// Copies through `adsum exec` beside `kubectl exec`, on a real pod; needs the same
+    /// Copies through `adsum exec` beside `kubectl exec`, on a real pod
     Exec {
         #[arg(long, default_value_t = 200)]
         megabytes: usize,
@@ -59,18 +92,20 @@ enum Benchmark {
     },
 }
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() {
-    match Benchmark::parse() {
-        Benchmark::Fleet { records, locations, postgres } => fleet::run(locations, records / locations, postgres).await,
-        Benchmark::Alerts { records, locations } => alerts::run(locations, records / locations).await,
-        Benchmark::Console { records, locations, rate } => console::run(locations, records / locations, rate).await,
-        Benchmark::Collector { pods } => collector::run(pods),
+fn main() {
+    let Arguments { benchmark, records, locations, pods, churn } = Arguments::parse();
+    let (figures, size) = (&mut Figures::default(), Size { records, locations });
+    rlimit::increase_nofile_limit(u64::MAX).unwrap();
+    match benchmark {
+        Benchmark::Goals { plot } => goals::run(figures, size, pods, churn, &plot),
+        Benchmark::Hub => hub::run(figures),
+        Benchmark::Scale { store } => scale::run(figures, store, size),
+        Benchmark::Latency => latency::run(figures, size),
+        Benchmark::Collector => collector::run(figures, pods),
+        Benchmark::Churn { store } => churn::run(figures, store, size, churn),
+        Benchmark::Alerts => alerts::run(figures, size),
+        Benchmark::Console { rate } => console::run(size, rate),
         Benchmark::Causes { rounds } => causes::run(rounds),
         Benchmark::Exec { megabytes, rounds } => exec::run(megabytes, rounds),
     }
-}
-
-fn figure(what: &str, value: String) {
-    println!("{what:<57} {value}");
 }

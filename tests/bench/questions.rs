@@ -2,56 +2,57 @@
 
 use std::time::Instant;
 
-use adsum_model::reason::Reason;
-use adsum_tests::scripted::{Scripted, failing};
-use adsum_transport::Endpoint;
+use adsum_tests::background::block_on;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::figure;
-use crate::fleet::workload;
+use crate::figures::Figures;
+use crate::fleet::{Aggregator, Size};
+use crate::load::workload::{self, FAILING_TAG};
+use crate::load::{Load, Order, Pattern};
 
 const ROUNDS: usize = 51;
 
-pub async fn run(admin: &Endpoint, collectors: &mut [Scripted], workloads: usize) {
-    for ring in 0..10 {
-        let selector = json!({"selector": format!("ring={ring}")});
-        let _: Box<RawValue> = admin.put(&format!("/v1/environments/ring-{ring}"), &selector).await.unwrap();
-    }
+pub fn run(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Size) {
     // What the filters look for is in one location, and in the workload that sorts last.
-    let needle = (0..workloads).map(workload).max().unwrap();
-    collectors[0].report(vec![failing(&needle, "needle", Reason::CONTAINER_EXITED, "it exited")]).await;
-    let image = format!("{needle}:needle");
+    let rare = (0..size.workloads()).max_by_key(|number| workload::name(*number)).unwrap();
+    load.carry_out(Order { pattern: Pattern::Failures(rare), per_message: 1, locations: 1, messages: 1, rate: None });
+    let image = format!("{}:{FAILING_TAG}", workload::name(rare));
 
-    let ring = ("env", "ring-3");
+    let (own, ring) = (("workload", ""), ("env", "ring-3"));
     let questions = [
-        ("why", "why", &[("workload", "")][..], "summary"),
-        ("history of a workload", "history", &[("workload", "")], "release"),
-        ("gate, pending", "gate", &[("workload", ""), ("version", "none")], "AwaitingTarget"),
-        ("matrix of a workload", "matrix", &[("workload", "")], "cells"),
-        ("why, in one environment", "why", &[("workload", ""), ring], "summary"),
-        ("history, in one environment", "history", &[("workload", ""), ring], "release"),
-        ("gate, in one environment", "gate", &[("workload", ""), ("version", "none"), ring], "AwaitingTarget"),
-        ("matrix of a workload, in one environment", "matrix", &[("workload", ""), ring], "cells"),
+        ("records of a workload, in one ring", "deployments", &[own, ring][..], "replicas"),
+        ("why, in one ring", "why", &[own, ring], "summary"),
+        ("history, in one ring", "history", &[own, ring], "release"),
+        ("gate, in one ring", "gate", &[own, ("version", "none"), ring], "AwaitingTarget"),
+        ("matrix of a workload, in one ring", "matrix", &[own, ring], "cells"),
+        ("why", "why", &[own], "summary"),
+        ("history", "history", &[own], "release"),
+        ("gate", "gate", &[own, ("version", "none")], "AwaitingTarget"),
+        ("matrix of a workload", "matrix", &[own], "cells"),
         ("matrix, a page", "matrix", &[], "cells"),
-        ("matrix, a page by environment", "matrix", &[("by", "environment")], "ring-9"),
-        ("matrix, a page of one environment", "matrix", &[ring], "cells"),
-        ("matrix, by a rare image", "matrix", &[("image", &image)], "needle"),
-        ("matrix, by a rare state", "matrix", &[("state", "failed")], "needle"),
+        ("matrix, a page by ring", "matrix", &[("by", "environment")], "ring-9"),
+        ("matrix, a page of one ring", "matrix", &[ring], "cells"),
+        ("matrix, by a rare image", "matrix", &[("image", &image)], FAILING_TAG),
+        ("matrix, by a rare state", "matrix", &[("state", "failed")], FAILING_TAG),
     ];
-    for (what, route, query, expected) in questions {
-        let mut times = Vec::new();
-        for round in 0..ROUNDS {
-            let own = workload(round * 7 % workloads);
-            let query = Vec::from_iter(
-                query.iter().map(|&(name, value)| (name, if name == "workload" { &own } else { value })),
-            );
-            let asked = Instant::now();
-            let answer: Box<RawValue> = admin.get(&format!("/v1/{route}"), &query).await.unwrap();
-            times.push(asked.elapsed());
-            assert!(answer.get().contains(expected), "{what}: {answer}");
+    block_on(async {
+        let admin = aggregator.admin();
+        for ring in 0..10 {
+            let selector = json!({"selector": format!("ring={ring}")});
+            let _: Box<RawValue> = admin.put(&format!("/v1/environments/ring-{ring}"), &selector).await.unwrap();
         }
-        times.sort();
-        figure(&format!("{what}: median, worst"), format!("{:.1?}, {:.1?}", times[ROUNDS / 2], times[ROUNDS - 1]));
-    }
+        for (what, route, query, expected) in questions {
+            let mut times = Vec::new();
+            for round in 0..ROUNDS {
+                let name = workload::name(round * 7 % size.workloads());
+                let query = Vec::from_iter(query.iter().map(|&it| if it == own { (it.0, name.as_str()) } else { it }));
+                let asked = Instant::now();
+                let answer: Box<RawValue> = admin.get(&format!("/v1/{route}"), &query).await.unwrap();
+                times.push(asked.elapsed());
+                assert!(answer.get().contains(expected), "{what}: {answer}");
+            }
+            figures.note_times(what, times);
+        }
+    });
 }

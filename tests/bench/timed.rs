@@ -27,6 +27,11 @@ impl Timed {
         let find = || self.lines.lock().unwrap().iter().find(|(_, line)| fits(line)).map(|(time, _)| *time);
         eventually(find, Option::is_some).unwrap()
     }
+
+    /// What can be read from the lines so far.
+    pub fn readings<T>(&self, read: fn(&str) -> Option<T>) -> Vec<(Instant, T)> {
+        self.lines.lock().unwrap().iter().filter_map(|(time, line)| Some((*time, read(line)?))).collect()
+    }
 }
 
 impl Drop for Timed {

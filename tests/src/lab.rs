@@ -72,6 +72,11 @@ impl Cluster {
         self.script(words[0], &words[1..], "");
     }
 
+    /// Of one of its programs, such as `etcd`.
+    pub fn process_id(&self, program: &str) -> u32 {
+        self.script("pid", &[program], "").trim().parse().unwrap()
+    }
+
     /// kubectl in the namespace `shop`, with arguments split at spaces.
     #[track_caller]
     pub fn kubectl(&self, arguments: &str) -> String {

@@ -102,6 +102,12 @@ impl Postgres {
         assert_eq!(line.trim(), word, "PostgreSQL failed; run `tests/postgres install`");
     }
 
+    /// Of the process that starts all others.
+    pub fn id(&self) -> u32 {
+        let file = std::fs::read_to_string(self.folder.path().join("data/postmaster.pid")).unwrap();
+        file.lines().next().unwrap().parse().unwrap()
+    }
+
     /// `stop`, `crash` or `start`. Returns once that is done.
     pub fn command(&mut self, word: &str) {
         writeln!(self.script.stdin.as_ref().unwrap(), "{word}").unwrap();

@@ -96,7 +96,7 @@ fn in_a_terminal(site: &Site) {
 #[test]
 fn large_copies_arrive_whole_in_flat_memory_and_hold_up_no_status() {
     let site = site("--silent-after 12s");
-    let (user, peak) = (&site.hub.user, |process: &Process| memory(process, "VmHWM"));
+    let (user, peak) = (&site.hub.user, |process: &Process| memory(process.id(), "VmHWM"));
     let idle = user.shell("exec adsum exec shop/web -- sh -c 'echo began; sleep 999'");
     idle.said("began");
     let before = [&site.hub.process, &site.collector, &idle].map(peak);

@@ -1,0 +1,40 @@
+//! Whether memory and disk level off while a fleet keeps rolling out, deleting and creating workloads.
+
+use std::time::{Duration, Instant};
+
+use crate::figures::Figures;
+use crate::fleet::{Aggregator, Size, Store};
+use crate::latency::RATE;
+use crate::load::Pattern;
+use crate::scale::restart;
+
+pub const SCOPE: &str = "Churn";
+const SAMPLES: u32 = 120;
+
+pub fn run(figures: &mut Figures, store: Store, size: Size, lasting: Duration) {
+    figures.begin(SCOPE);
+    let mut aggregator = Aggregator::start(store, "");
+    let load = aggregator.fill(size);
+    // What was loaded from the store must make room for what replaces it.
+    aggregator.restart();
+    load.tally.links.reach(2 * size.locations);
+    let started = Instant::now();
+    let sample = |number| {
+        std::thread::sleep((lasting * number / SAMPLES).saturating_sub(started.elapsed()));
+        (started.elapsed().as_secs_f64() / 60.0, [aggregator.resident(), aggregator.disk()])
+    };
+    let (before, cpu_before) = (load.tally.updates.get(), aggregator.cpu());
+    let (samples, rate) = load.beside(Pattern::Churn, RATE, || Vec::from_iter((0..=SAMPLES).map(sample)));
+    figures.note("rate", rate, "updates a second");
+    let (updates, cpu) = (load.tally.updates.get() - before, aggregator.cpu() - cpu_before);
+    figures.note("CPU", updates as f64 / cpu.as_secs_f64(), "updates a CPU second");
+    for (column, what) in ["memory", "disk"].into_iter().enumerate() {
+        let curve: Vec<_> = samples.iter().map(|(minute, sizes)| (*minute, sizes[column])).collect();
+        let highest = |part: &[(f64, f64)]| part.iter().map(|(_, size)| *size).fold(0.0, f64::max);
+        let (before, peak) = (highest(&curve[..curve.len() * 3 / 4]), highest(&curve));
+        figures.note(what, peak, "MiB");
+        figures.note(&format!("{what}, growth in the last quarter"), 100.0 * (peak / before - 1.0), "%");
+        figures.note_curve(what, curve);
+    }
+    restart(figures, &mut aggregator, &load, size);
+}

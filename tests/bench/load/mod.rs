@@ -1,0 +1,125 @@
+//! Simulated collectors: they speak the real link, answer its beats, and dial again as real ones do.
+
+mod collector;
+pub mod workload;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use adsum_tests::background::Background;
+use adsum_transport::Endpoint;
+use tokio::sync::watch;
+
+use self::collector::Simulated;
+
+/// It is only there to turn a hang into a failure.
+const LONGEST_ORDER: Duration = Duration::from_secs(900);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pattern {
+    /// Each workload in turn goes through the four steps of a rollout.
+    Rollouts,
+    /// Each update starts a rollout, and so writes history.
+    Versions,
+    /// Rollouts, but every tenth workload is deleted and made again under a new name.
+    Churn,
+    /// The workloads fail, from this one on.
+    Failures(usize),
+}
+
+/// What the collectors are to send.
+#[derive(Clone, Copy)]
+pub struct Order {
+    pub pattern: Pattern,
+    pub per_message: usize,
+    /// How many of them take part.
+    pub locations: usize,
+    /// For each of them.
+    pub messages: usize,
+    /// Updates a second from all together; if absent, as fast as they are acknowledged.
+    pub rate: Option<usize>,
+}
+
+impl Order {
+    const REST: Self = Self { pattern: Pattern::Rollouts, per_message: 1, locations: 0, messages: 0, rate: None };
+}
+
+#[derive(Default)]
+pub struct Count(AtomicUsize);
+
+impl Count {
+    pub fn add(&self, more: usize) {
+        self.0.fetch_add(more, Ordering::Relaxed);
+    }
+
+    pub fn get(&self) -> usize {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub fn reach(&self, wanted: usize) {
+        let started = Instant::now();
+        while self.get() < wanted {
+            assert!(started.elapsed() < LONGEST_ORDER, "{} of {wanted}", self.get());
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Tally {
+    /// Links on which the holdings were compared, and the differences and a heartbeat committed.
+    pub links: Count,
+    /// The reports that those comparisons called for.
+    pub differences: Count,
+    /// Ordered reports that were acknowledged.
+    pub updates: Count,
+    /// Collectors that have carried out an order.
+    finished: Count,
+}
+
+pub struct Load {
+    pub locations: usize,
+    pub tally: Arc<Tally>,
+    orders: watch::Sender<Order>,
+    _running: Background,
+}
+
+pub fn location(number: usize) -> String {
+    format!("location-{number}")
+}
+
+impl Load {
+    /// Returns once each has reported all of its workloads.
+    pub fn start(endpoints: Vec<Endpoint>, workloads: usize) -> Self {
+        let (locations, tally, (orders, given)) =
+            (endpoints.len(), Arc::<Tally>::default(), watch::channel(Order::REST));
+        let counted = tally.clone();
+        let _running = Background::start(async move || {
+            for (number, endpoint) in endpoints.into_iter().enumerate() {
+                tokio::spawn(Simulated::new(number, workloads, given.clone(), counted.clone()).run(endpoint));
+            }
+            std::future::pending().await
+        });
+        tally.links.reach(locations);
+        Self { locations, tally, orders, _running }
+    }
+
+    /// Returns once all is acknowledged.
+    pub fn carry_out(&self, order: Order) {
+        let before = self.tally.finished.get();
+        self.orders.send_replace(order);
+        self.tally.finished.reach(before + self.locations);
+    }
+
+    /// Keeps up a rate, with one update to a message, while `work` runs. Also returns the rate that was reached.
+    pub fn beside<T>(&self, pattern: Pattern, rate: usize, work: impl FnOnce() -> T) -> (T, f64) {
+        let (started, before) = (Instant::now(), self.tally.updates.get());
+        let (locations, messages) = (self.locations, usize::MAX);
+        self.orders.send_replace(Order { pattern, per_message: 1, locations, messages, rate: Some(rate) });
+        let outcome = work();
+        let reached = (self.tally.updates.get() - before) as f64 / started.elapsed().as_secs_f64();
+        self.carry_out(Order::REST);
+        (outcome, reached)
+    }
+}

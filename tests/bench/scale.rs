@@ -1,0 +1,81 @@
+//! The aggregator at one size: memory per record, CPU per update, reads, rest, and a restart.
+
+use std::time::{Duration, Instant};
+
+use crate::figures::Figures;
+use crate::fleet::{Aggregator, Size, Store, share_of_a_core};
+use crate::load::{Load, Order, Pattern, workload};
+use crate::streams::Streams;
+use crate::{latency, questions};
+
+const UPDATES: usize = 200_000;
+/// Four beats of each link.
+const AT_REST: Duration = Duration::from_secs(60);
+/// A stream of more records takes longer to read its snapshot than this benchmark is worth.
+const MOST_FOLLOWED: usize = 100_000;
+
+pub fn scope(store: Store, records: usize) -> String {
+    format!("{store:?} {records}")
+}
+
+pub fn run(figures: &mut Figures, store: Store, size: Size) {
+    figures.begin(&scope(store, size.records));
+    let mut aggregator = Aggregator::start(store, "");
+    let endpoints = aggregator.enrol(size.locations);
+    let (empty, started) = (aggregator.resident(), Instant::now());
+    let load = Load::start(endpoints, size.workloads());
+    figures.note("first report", started.elapsed().as_secs_f64(), "s");
+    figures.note("resident", aggregator.resident(), "MiB");
+    figures.note("memory a record", (aggregator.resident() - empty) * 1_024.0 / size.records as f64, "KiB");
+
+    if store == Store::Sqlite {
+        // From here on its log is being cleared too, which is part of what an update costs.
+        let (pattern, locations, messages) = (Pattern::Rollouts, size.locations, size.workloads().div_ceil(40) * 4);
+        load.carry_out(Order { pattern, per_message: 10, locations, messages, rate: None });
+    }
+    updates(figures, &aggregator, &load, size);
+    figures.note("peak", aggregator.peak(), "MiB");
+    figures.note("disk", aggregator.disk(), "MiB");
+    questions::run(figures, &aggregator, &load, size);
+    figures.note("at rest", share_of_a_core(AT_REST, || aggregator.cpu()), "% of a core");
+    restart(figures, &mut aggregator, &load, size);
+}
+
+fn updates(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Size) {
+    let one_workload = Streams::reading(aggregator, vec![vec![("workload", workload::name(0))]]);
+    for (what, pattern, per_message) in [
+        ("rollouts", Pattern::Rollouts, 1),
+        ("rollouts, ten to a message", Pattern::Rollouts, 10),
+        ("new versions", Pattern::Versions, 1),
+    ] {
+        let (locations, messages) = (size.locations, (UPDATES / size.locations / per_message).max(4));
+        let (started, before, cpu_before) = (Instant::now(), load.tally.updates.get(), aggregator.cpu());
+        load.carry_out(Order { pattern, per_message, locations, messages, rate: None });
+        let (updates, cpu) = ((load.tally.updates.get() - before) as f64, aggregator.cpu() - cpu_before);
+        figures.note(what, updates / cpu.as_secs_f64(), "updates a CPU second");
+        figures.note(&format!("{what}, rate"), updates / started.elapsed().as_secs_f64(), "updates a second");
+    }
+    one_workload.changes.reach(1);
+    if size.records <= MOST_FOLLOWED {
+        let everything = Streams::reading(aggregator, vec![Vec::new()]);
+        let (before, cpu_before) = (load.tally.updates.get(), aggregator.cpu());
+        load.beside(Pattern::Rollouts, latency::RATE, || load.tally.updates.reach(before + UPDATES / 4));
+        let updates = load.tally.updates.get() - before;
+        everything.changes.reach(updates);
+        let cpu = aggregator.cpu() - cpu_before;
+        figures.note("rollouts, all streamed", updates as f64 / cpu.as_secs_f64(), "updates a CPU second");
+    }
+}
+
+pub fn restart(figures: &mut Figures, aggregator: &mut Aggregator, load: &Load, size: Size) {
+    let (links, differences) = (load.tally.links.get(), load.tally.differences.get());
+    assert!(links.is_multiple_of(size.locations), "a link was lost");
+    let started = Instant::now();
+    aggregator.restart();
+    aggregator.process.url();
+    assert_eq!(aggregator.records("location-"), Some(size.records));
+    figures.note("serving after kill -9", started.elapsed().as_secs_f64(), "s");
+    load.tally.links.reach(links + size.locations);
+    figures.note("all collectors back", started.elapsed().as_secs_f64(), "s");
+    figures.note("reports sent again", (load.tally.differences.get() - differences) as f64, "");
+}
