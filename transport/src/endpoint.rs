@@ -1,33 +1,28 @@
 //! An aggregator's address and credential, and the requests made with them.
 
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use adsum_model::api::ErrorBody;
 use adsum_model::link::MAX_MESSAGE_BYTES;
 use adsum_model::text::{json_fault, root_cause, scrub};
 use adsum_model::time::Timestamp;
-use reqwest::header::{CONNECTION, DATE, HeaderMap, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
-use reqwest::{Certificate, ClientBuilder, Method, RequestBuilder, Response, StatusCode, Upgraded, Url};
+use reqwest::header::DATE;
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Upgraded};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::{Message, Role, WebSocketConfig};
 
+use crate::address::{is_loopback, parse_url};
 use crate::channel::{Channel, Frame, SOCKET_BUFFER_BYTES};
+use crate::http::{body_within, client, read_roots, upgrade_headers};
 use crate::reloading::Reloading;
 use crate::route::Route;
 use crate::token::TokenSource;
 use crate::tunnel::Tunnel;
 
-const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
-const ANSWER_DEADLINE: Duration = Duration::from_secs(30);
-/// Less than the aggregator allows, or a request could meet its closing of the connection.
-const IDLE_DEADLINE: Duration = Duration::from_secs(10);
 const MAX_BODY_BYTES: usize = 256 << 20;
 
 /// How to reach an aggregator.
@@ -74,45 +69,6 @@ pub enum EndpointError {
 
 fn setting(message: String) -> EndpointError {
     EndpointError::Setting(message)
-}
-
-fn parse_url(text: &str) -> Option<Url> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
-    let is_bare = url.username().is_empty() && url.password().is_none() && url.query().or(url.fragment()).is_none();
-    is_bare.then_some(url)
-}
-
-/// An aggregator's URL, ready for a path to be added; nothing if it cannot be one.
-pub fn base_url(text: &str) -> Option<String> {
-    Some(parse_url(text)?.as_str().trim_end_matches('/').to_owned())
-}
-
-/// Whether two URLs name the same aggregator.
-pub fn same_address(one: &str, other: &str) -> bool {
-    let normal = |url: &str| url.trim_end_matches('/').replace("//localhost:", "//127.0.0.1:");
-    normal(one) == normal(other)
-}
-
-/// The headers of a request for a websocket.
-pub fn upgrade_headers() -> HeaderMap {
-    let key = generate_key();
-    let headers =
-        [(CONNECTION, "Upgrade"), (UPGRADE, "websocket"), (SEC_WEBSOCKET_VERSION, "13"), (SEC_WEBSOCKET_KEY, &key)];
-    headers.into_iter().filter_map(|(name, value)| Some((name, value.parse().ok()?))).collect()
-}
-
-fn client() -> ClientBuilder {
-    let http = reqwest::Client::builder()
-        .http1_only()
-        .user_agent(concat!("adsum/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_DEADLINE)
-        .read_timeout(ANSWER_DEADLINE)
-        .pool_idle_timeout(IDLE_DEADLINE)
-        .redirect(reqwest::redirect::Policy::none());
-    // The default would cut a session whose reader has paused for 30 s. Our own pings find a dead peer.
-    #[cfg(target_os = "linux")]
-    let http = http.tcp_user_timeout(None);
-    http
 }
 
 /// An aggregator.
@@ -318,35 +274,6 @@ impl Endpoint {
         let url = proxy.map_or_else(|| self.base.clone(), |proxy| format!("{} through the proxy {proxy}", self.base));
         EndpointError::Unreachable { url, cause, hint }
     }
-}
-
-/// An answer's whole body; nothing if it has more than `limit` bytes.
-pub async fn body_within(mut response: Response, limit: usize) -> reqwest::Result<Option<Vec<u8>>> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        body.extend_from_slice(&chunk);
-        if body.len() > limit {
-            return Ok(None);
-        }
-    }
-    Ok(Some(body))
-}
-
-/// The certificates of a PEM file, or why there are none. `flag` is the one that named it.
-pub fn read_roots(flag: &str, path: &Path) -> Result<Vec<Certificate>, String> {
-    let pem = std::fs::read(path).map_err(|error| format!("cannot read {flag} {}: {error}", path.display()))?;
-    let roots = Certificate::from_pem_bundle(&pem).ok().filter(|roots| !roots.is_empty());
-    roots.ok_or_else(|| format!("{flag} {} holds no PEM certificate", path.display()))
-}
-
-/// Whether a URL leads to this machine alone.
-pub fn is_on_this_machine(url: &str) -> bool {
-    parse_url(url).is_some_and(|url| url.host_str().is_some_and(is_loopback))
-}
-
-/// Whether a host, as a URL has it, is this machine.
-pub fn is_loopback(host: &str) -> bool {
-    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 #[cfg(test)]

@@ -1,19 +1,20 @@
 //! How collectors and clients reach an aggregator: one HTTP/1.1 port, with TLS, proxies and tokens handled once.
 
+mod address;
 mod backoff;
 mod channel;
 mod endpoint;
+mod http;
 mod reloading;
 mod route;
 mod token;
 mod tunnel;
 
+pub use self::address::{base_url, is_loopback, is_on_this_machine, same_address};
 pub use self::backoff::Backoff;
 pub use self::channel::{Channel, ChannelError, Frame, SOCKET_BUFFER_BYTES};
-pub use self::endpoint::{
-    Endpoint, EndpointError, EndpointSettings, base_url, body_within, is_loopback, is_on_this_machine, read_roots,
-    same_address, upgrade_headers,
-};
+pub use self::endpoint::{Endpoint, EndpointError, EndpointSettings};
+pub use self::http::{body_within, read_roots, upgrade_headers};
 pub use self::reloading::{Contents, Reloading};
 pub use self::route::Route;
 pub use self::token::{TokenCommand, TokenSource};
