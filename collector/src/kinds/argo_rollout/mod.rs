@@ -1,19 +1,19 @@
 //! Argo's Rollouts: a version is a ReplicaSet, and is not done until the controller has promoted it.
 
+mod schema;
+
 use adsum_model::Text;
 use adsum_model::observation::{Hold, Problem, Role, Strategy};
 use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
-use serde::Deserialize;
 use serde_json::Value;
 
+use self::schema::{Plan, Selectors, Spec, Status, Step};
 use super::deployment::{self, DEPLOYMENTS};
 use super::lineup::Tally;
 use super::{Family, Lineup, Workload, WorkloadKind, refusals};
 use crate::objects::resource::{PODS, REPLICA_SETS};
-use crate::objects::{
-    Api, Body, Condition, Counts, Object, Parts, Read, Resource, Template, nullable, parse, without_values,
-};
+use crate::objects::{Api, Body, Condition, Counts, Object, Parts, Read, Resource, parse, without_values};
 use crate::observe::Outlook;
 
 static ROLLOUTS: Api = Api::new("argoproj.io/v1alpha1", "rollouts", "Rollout", read)
@@ -26,117 +26,6 @@ pub(super) static RESOURCES: [Resource; 1] = [&ROLLOUTS];
 fn only_lends_its_template(outlook: &Outlook<'_>, other: &Object) -> bool {
     matches!(&other.body, Body::Workload(workload) if workload.scaled_to_zero)
         && outlook.index.referring_to(&other.place()).any(|referrer| referrer.resource == &ROLLOUTS)
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    replicas: Option<u32>,
-    paused: bool,
-    min_ready_seconds: u32,
-    progress_deadline_seconds: Option<u32>,
-    #[serde(deserialize_with = "nullable")]
-    strategy: Plan,
-    workload_ref: Option<Lender>,
-    #[serde(deserialize_with = "nullable")]
-    template: Template,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Lender {
-    kind: Text,
-    name: Text,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Plan {
-    canary: Option<Canary>,
-    blue_green: Option<BlueGreen>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Canary {
-    stable_service: Option<Text>,
-    #[serde(deserialize_with = "nullable")]
-    steps: Vec<Step>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Step {
-    set_weight: Option<u32>,
-    pause: Option<Pause>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-struct Pause {
-    /// Seconds, or a string with a unit.
-    duration: Option<Value>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct BlueGreen {
-    active_service: Option<Text>,
-    auto_promotion_enabled: Option<bool>,
-    auto_promotion_seconds: u32,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    /// A string, and before Argo Rollouts 0.10 a hash.
-    observed_generation: Value,
-    workload_observed_generation: Value,
-    phase: Text,
-    message: String,
-    abort: bool,
-    current_pod_hash: Text,
-    current_step_index: Option<u16>,
-    #[serde(rename = "stableRS")]
-    stable: Text,
-    replicas: u32,
-    updated_replicas: u32,
-    ready_replicas: u32,
-    available_replicas: u32,
-    #[serde(deserialize_with = "nullable")]
-    canary: CanaryStatus,
-    #[serde(deserialize_with = "nullable")]
-    blue_green: Selectors,
-    #[serde(deserialize_with = "nullable")]
-    pause_conditions: Vec<Condition>,
-    #[serde(deserialize_with = "nullable")]
-    conditions: Vec<Condition>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct CanaryStatus {
-    /// Where early releases kept it.
-    #[serde(rename = "stableRS")]
-    stable: Text,
-    weights: Option<Weights>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct Weights {
-    canary: Weight,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct Weight {
-    weight: u32,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Selectors {
-    active_selector: Text,
 }
 
 #[derive(Debug)]
