@@ -9,6 +9,8 @@ mod monitoring;
 mod packaging;
 mod sharing;
 
+use std::path::Path;
+
 use adsum_tests::background::block_on;
 use adsum_tests::eventually;
 use adsum_tests::process::Process;
@@ -49,6 +51,12 @@ fn answer(request: reqwest::RequestBuilder) -> Option<String> {
 /// For plain HTTP on loopback.
 fn http() -> reqwest::Client {
     reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
+/// For a server whose certificate is this file's, or is signed by it.
+fn https(ca_file: &Path) -> reqwest::Client {
+    let roots = adsum_transport::read_roots("the CA", ca_file).unwrap();
+    reqwest::Client::builder().no_proxy().tls_certs_only(roots).build().unwrap()
 }
 
 fn fetch(url: &str) -> Option<String> {

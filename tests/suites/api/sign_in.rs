@@ -45,8 +45,7 @@ fn value_of(cookie: &str) -> &str {
 
 impl Server {
     pub(super) async fn browse(&self, method: &str, path: &str, headers: &[(&str, &str)], body: Value) -> Answer {
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        let request = client.request(method.parse().unwrap(), format!("{}{path}", self.url));
+        let request = crate::http().request(method.parse().unwrap(), format!("{}{path}", self.url));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let response = if body.is_null() { request } else { request.json(&body) }.send().await.unwrap();
         let (status, headers) = (response.status().as_u16(), response.headers().clone());

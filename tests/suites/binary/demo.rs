@@ -108,7 +108,7 @@ async fn a_public_url_is_where_records_point() {
 async fn the_links_that_up_and_console_print_each_sign_in_once() {
     let user = User::default();
     let up = up(&user, "--demo --listen 127.0.0.1:0");
-    let (url, client) = (up.url(), reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap());
+    let (url, client) = (up.url(), crate::http());
     for link in [up.said("Open the console at "), user.run("console")] {
         assert_eq!(client.get(link.trim()).send().await.unwrap().status(), 200);
         let proof = json!({"code": link.trim().strip_prefix(&format!("{url}/#sign-in=")).unwrap()});

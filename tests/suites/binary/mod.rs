@@ -142,8 +142,6 @@ impl Hub {
     }
 
     fn request(&self, path: &str) -> reqwest::RequestBuilder {
-        let certificate = reqwest::Certificate::from_pem(&std::fs::read(self.user.home().join("tls.crt")).unwrap());
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only(certificate).build().unwrap();
-        client.get(format!("https://127.0.0.1:{}{path}", self.port))
+        crate::https(&self.user.home().join("tls.crt")).get(format!("https://127.0.0.1:{}{path}", self.port))
     }
 }

@@ -10,7 +10,7 @@ use adsum_tests::process::User;
 use adsum_tests::witness::Witness;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use reqwest::{Certificate, Client};
+use reqwest::Client;
 use serde_json::{Value, json};
 
 use super::truth::{Truth, now};
@@ -75,10 +75,7 @@ impl Churn {
         let token = self.cluster.kubectl("create token adsum --duration 24h");
         user.write(KUBECONFIG, &kubeconfig(&[("faults", unchecked, json!({"token": token.trim()}))]));
 
-        let ca = Certificate::from_pem(
-            &std::fs::read(Path::new(&self.cluster.kubeconfig).with_file_name("ca.crt")).unwrap(),
-        );
-        let http = Client::builder().no_proxy().tls_certs_only(ca).timeout(WRITE_DEADLINE).build().unwrap();
+        let http = crate::https(&Path::new(&self.cluster.kubeconfig).with_file_name("ca.crt"));
         let [server, token] = [&access["server"], &admin["token"]].map(|it| it.as_str().unwrap().to_owned());
         self.writer.seen().access = Some(Access { http, server, token });
     }
@@ -133,7 +130,7 @@ async fn keep_writing(writer: &Mutex<Writer>, truth: &Mutex<Truth>, seed: u64) {
             request.header("content-type", "application/apply-patch+yaml").body(object.to_string())
         });
         let write = truth.lock().unwrap().begin(&name, serial, now());
-        match request.bearer_auth(token).send().await {
+        match request.bearer_auth(token).timeout(WRITE_DEADLINE).send().await {
             Ok(answer) if answer.status().is_success() => {
                 truth.lock().unwrap().acknowledge(&name, write, now());
                 writer.lock().unwrap().acknowledged += 1;
