@@ -1,4 +1,4 @@
-//! The files of an aggregator's own that it follows: its certificate, its first admin token and its issuers.
+//! The files of an aggregator's own that it follows: its certificate, its first admin token, its issuers and its fleet.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,6 +8,7 @@ use std::time::Duration;
 use adsum_transport::{EndpointError, Reloading, TokenSource};
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
+use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
 use crate::{Core, STORE_RETRY, tokens};
@@ -18,21 +19,29 @@ const READ_EVERY: Duration = Duration::from_millis(500);
 #[derive(Default)]
 pub(crate) struct Refusals(pub(crate) Mutex<BTreeMap<&'static str, bool>>);
 
-/// Waits until the files make something new. Half a file can be valid, so they must first stand still.
+/// Reads until two readings in a row agree, since half a file can be valid. `last` carries one from call to call.
+pub(crate) async fn once_still<C: PartialEq + Send + 'static>(
+    last: &mut Option<C>,
+    read: impl Fn() -> C + Clone + Send + 'static,
+) -> C {
+    loop {
+        sleep(READ_EVERY).await;
+        let before = std::mem::replace(last, spawn_blocking(read.clone()).await.ok());
+        if let Some(still) = before.filter(|before| last.as_ref() == Some(before)) {
+            return still;
+        }
+    }
+}
+
+/// Waits until the files make something new.
 pub(crate) async fn next<T: Clone + Send + 'static>(core: &Core, flag: &'static str, files: &Arc<Reloading<T>>) -> T {
-    let mut before = None;
+    let mut last = None;
     loop {
         core.refused_files.0.lock().insert(flag, files.is_refused());
-        sleep(READ_EVERY).await;
-        let (files, earlier) = (files.clone(), before.take());
-        let looking = tokio::task::spawn_blocking(move || {
-            let now = files.contents();
-            (earlier.filter(|earlier| *earlier == now).and_then(|still| files.reload(still)), now)
-        });
-        match looking.await {
-            Ok((Some(new), _)) => return new,
-            Ok((None, now)) => before = Some(now),
-            Err(_) => {}
+        let (reading, reloading) = (files.clone(), files.clone());
+        let still = once_still(&mut last, move || reading.contents()).await;
+        if let Ok(Some(new)) = spawn_blocking(move || reloading.reload(still)).await {
+            return new;
         }
     }
 }

@@ -4,22 +4,20 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use adsum_model::access::Role;
 use adsum_model::digest::Digest;
 use adsum_model::time::Timestamp;
+use tokio::task::spawn_blocking;
 
 use super::file::{self, FleetFile, FleetFileError};
 use super::{Plan, admin};
-use crate::Core;
 use crate::change::Change;
 use crate::tokens::StoredToken;
 use crate::view::View;
 use crate::writer::{Lane, Unavailable};
 use crate::yaml::Fault;
-
-const READ_EVERY: Duration = Duration::from_millis(500);
+use crate::{Core, files};
 
 /// How this process stands with its fleet file.
 #[derive(Default)]
@@ -31,7 +29,7 @@ pub(crate) struct Following {
 
 /// Puts the file in force, and follows it. A wrong one is an error only if there is no earlier one to keep.
 pub(crate) async fn follow(core: &Arc<Core>, path: PathBuf) -> Result<(), String> {
-    let first = read(&path).await;
+    let first = spawn_blocking(reader(&path)).await.map_err(|error| error.to_string())?;
     let outcome = take_in(core, &path, &first).await.map_err(|error| error.to_string())?;
     if let Err(fault) = &outcome
         && !core.view.read().plan().from_file
@@ -45,29 +43,25 @@ pub(crate) async fn follow(core: &Arc<Core>, path: PathBuf) -> Result<(), String
 
 type Contents = Result<Vec<u8>, String>;
 
-async fn read(path: &Path) -> Contents {
+fn reader(path: &Path) -> impl Fn() -> Contents + Clone + use<> {
     let path = path.to_owned();
-    let reading = tokio::task::spawn_blocking(move || file::bytes(&path).map_err(|error| error.to_string()));
-    reading.await.unwrap_or_else(|error| Err(error.to_string()))
+    move || file::bytes(&path).map_err(|error| error.to_string())
 }
 
 async fn keep_reading(core: Arc<Core>, path: PathBuf, mut dealt_with: Contents) {
     // The store may hold another file once it was restored, or once an aggregator that had one has gone.
     let circumstances =
         |view: &View| (view.generation, Some(view.peers.turnover).filter(|_| !core.own.is_at_odds(view)));
-    let (mut before, (mut generation, mut turnover)) = (dealt_with.clone(), circumstances(&core.view.read()));
+    let (mut last, (mut generation, mut turnover)) = (Some(dealt_with.clone()), circumstances(&core.view.read()));
     loop {
-        tokio::time::sleep(READ_EVERY).await;
-        let (now, (loaded, agreed)) = (read(&path).await, circumstances(&core.view.read()));
-        // Half a file can be valid, and would drop the tokens of the other half. So it must first stand still.
-        if now == before
-            && (now != dealt_with || loaded != generation || (core.own.is_shared && agreed > turnover))
+        let now = files::once_still(&mut last, reader(&path)).await;
+        let (loaded, agreed) = circumstances(&core.view.read());
+        if (now != dealt_with || loaded != generation || (core.own.is_shared && agreed > turnover))
             && let Ok(outcome) = take_in(&core, &path, &now).await
         {
             tell(&core, outcome);
-            (dealt_with, generation, turnover) = (now.clone(), loaded, agreed);
+            (dealt_with, generation, turnover) = (now, loaded, agreed);
         }
-        before = now;
     }
 }
 
