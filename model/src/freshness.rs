@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::time::Timestamp;
 
 /// The message of a stale record. Clients match it to the letter.
-pub const STALE_MESSAGE: &str = "Status details are stale";
+pub(crate) const STALE_MESSAGE: &str = "Status details are stale";
 
 /// How current data is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]

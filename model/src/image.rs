@@ -134,7 +134,7 @@ impl ImagePattern {
     }
 
     /// Whether a container's template asks for this image, and no replica runs another.
-    pub fn is_all_of(&self, container: &Container) -> bool {
+    pub(crate) fn is_all_of(&self, container: &Container) -> bool {
         let digests = self.has_digest(&container.image, container);
         self.is_named_by(&container.image) && !digests.is_empty() && !digests.contains(&false)
     }

@@ -10,7 +10,7 @@ use crate::names::is_label;
 use crate::text::excerpt;
 
 /// The most labels that a location can have.
-pub const MAX_LABELS: usize = 64;
+const MAX_LABELS: usize = 64;
 
 /// A label that breaks its rules.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

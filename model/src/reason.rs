@@ -91,7 +91,7 @@ impl Reason {
     }
 
     /// Whether waiting cannot help, since only another edit can.
-    pub fn cannot_heal(&self) -> bool {
+    pub(crate) fn cannot_heal(&self) -> bool {
         self.stops_the_controller() || *self == Self::IMAGE_INVALID
     }
 
@@ -102,7 +102,7 @@ impl Reason {
     }
 
     /// Whether this says why an image pull failed.
-    pub fn explains_a_pull(&self) -> bool {
+    pub(crate) fn explains_a_pull(&self) -> bool {
         [Self::IMAGE_NOT_FOUND, Self::IMAGE_PULL_DENIED, Self::IMAGE_PULL_FAILED].contains(self)
     }
 }

@@ -18,7 +18,7 @@ pub use self::http::{body_within, read_roots, upgrade_headers};
 pub use self::reloading::{Contents, Reloading};
 pub use self::route::Route;
 pub use self::token::{TokenCommand, TokenSource};
-pub use self::tunnel::{CHUNK_BYTES, Inlet, MAX_PACKET_BYTES, Outlet, Packet, Side, Tunnel, splice};
+pub use self::tunnel::{CHUNK_BYTES, Inlet, Outlet, Packet, Side, Tunnel, splice};
 
 /// The content type of either server's metrics.
 pub const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

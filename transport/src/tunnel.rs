@@ -23,7 +23,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::channel::ChannelError;
 
 /// The largest message of a tunnel.
-pub const MAX_PACKET_BYTES: usize = 512 << 10;
+const MAX_PACKET_BYTES: usize = 512 << 10;
 /// How much is read or written at once.
 pub const CHUNK_BYTES: usize = 64 << 10;
 const PING_EVERY: Duration = Duration::from_secs(5);

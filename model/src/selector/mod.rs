@@ -17,7 +17,7 @@ use crate::names::LocationName;
 /// The longest selector, in either form.
 pub const MAX_BYTES: usize = 4_096;
 /// The most comparisons that the JSON form may have one inside another.
-pub const MAX_DEPTH: usize = 8;
+const MAX_DEPTH: usize = 8;
 /// What a location's `kind` is to Ctrlplane.
 pub const RESOURCE_KIND: &str = "kubernetes-cluster";
 
