@@ -9,9 +9,10 @@ use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::record::Record;
 use adsum_model::time::Timestamp;
 
-type Records = BTreeMap<(WorkloadKey, LocationName), Record>;
+type Place = (WorkloadKey, LocationName);
+type Records = BTreeMap<Place, Record>;
 
-fn place(record: &Record) -> (WorkloadKey, LocationName) {
+fn place(record: &Record) -> Place {
     (record.key(), record.name.clone())
 }
 
@@ -26,6 +27,8 @@ pub(super) struct Mirror {
     /// The aggregator's time, and when it was heard.
     clock: Option<(Timestamp, Instant)>,
     silent_after: Duration,
+    /// The records that fell silent here and not at the aggregator: since when, and what they give as the cause.
+    aged: BTreeMap<Place, (Timestamp, &'static str)>,
 }
 
 impl Mirror {
@@ -66,23 +69,32 @@ impl Mirror {
         Vec::new()
     }
 
-    /// While the stream is down: turns silent, and returns, each record whose last proof is now too old.
-    pub(super) fn age(&mut self) -> Vec<Record> {
+    /// While the stream is down: turns silent each record whose last proof is now too old. Returns those, and any
+    /// that it turned silent for another cause.
+    pub(super) fn age(&mut self, cause: &'static str) -> Vec<Record> {
         let now = self.now();
-        let mut aged = Vec::new();
-        for record in self.records.values_mut().filter(|record| record.status.freshness == Freshness::Live) {
-            let since = record.status.confirmed_at.map_or(now, |confirmed| confirmed + self.silent_after);
+        let mut changed = Vec::new();
+        for (place, record) in &mut self.records {
+            let since = match self.aged.get(place) {
+                Some(&(since, given)) if given != cause => since,
+                None if record.status.freshness == Freshness::Live => {
+                    record.status.confirmed_at.map_or(now, |confirmed| confirmed + self.silent_after)
+                }
+                _ => continue,
+            };
             if since <= now {
-                record.fall_silent(since, "the aggregator cannot be reached");
-                aged.push(record.clone());
+                record.fall_silent(since, cause);
+                self.aged.insert(place.clone(), (since, cause));
+                changed.push(record.clone());
                 // No change would undo this, so only a new snapshot can.
                 self.cursor = None;
             }
         }
-        aged
+        changed
     }
 
     fn replace(&mut self, snapshot: Records) -> Vec<Record> {
+        self.aged.clear();
         let mut before = std::mem::replace(&mut self.records, snapshot);
         let differs = |(place, now): &(_, &Record)| {
             before.remove(*place).is_none_or(|mut was| {

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::io::Write;
 use std::time::Duration;
 
-use adsum_model::api::{Filter, StreamMessage};
+use adsum_model::api::{ErrorBody, Filter, StreamMessage};
 use adsum_model::record::Record;
 use adsum_model::session::code::TOKEN_EXPIRED;
 use adsum_transport::{Backoff, Channel, Endpoint, EndpointError};
@@ -34,6 +34,26 @@ enum Display {
     Lines(Log),
     Json,
     Yaml,
+}
+
+/// Why the stream ended, or did not begin.
+struct Loss {
+    why: String,
+    /// What the records that fall silent for it say.
+    cause: &'static str,
+}
+
+impl Loss {
+    fn unreachable(why: impl ToString) -> Self {
+        Self { why: why.to_string(), cause: "the aggregator cannot be reached" }
+    }
+
+    fn told(ErrorBody { code, message, .. }: ErrorBody) -> Self {
+        match code.as_str() {
+            "store_unavailable" => Self { why: message, cause: "the aggregator cannot write to its store" },
+            _ => Self::unreachable(message),
+        }
+    }
 }
 
 struct Watch<'a> {
@@ -81,21 +101,22 @@ impl Watch<'_> {
         let mut backoff = Backoff::default();
         loop {
             let query = Query { filter: self.filter, own: Resume { cursor: self.mirror.cursor.as_deref() } };
-            let why = match self.endpoint.open("/v1/watch", &query).await {
+            let Loss { why, cause } = match self.endpoint.open("/v1/watch", &query).await {
                 Ok(channel) => match self.follow(channel).await? {
-                    Some(why) => why,
+                    Some(loss) => loss,
                     None => continue,
                 },
                 Err(EndpointError::Refused(refusal)) if refusal.status < 429 => bail!(refusal.message),
                 // It never worked, so the settings are the likelier cause.
                 Err(error) if self.outage.is_none() => return Err(error.into()),
-                Err(error) => error.to_string(),
+                Err(EndpointError::Refused(refusal)) => Loss::told(refusal),
+                Err(error) => Loss::unreachable(error),
             };
             if self.outage.is_none() {
                 backoff.reset();
                 self.outage = Some(format!("Lost the aggregator ({why}); nothing shown is current. Reconnecting…"));
             }
-            let aged = self.mirror.age();
+            let aged = self.mirror.age(cause);
             self.print(&aged)?;
             self.draw()?;
             tokio::time::sleep(backoff.next(LONGEST_BACKOFF)).await;
@@ -103,7 +124,7 @@ impl Watch<'_> {
     }
 
     /// Applies one connection's messages, and says why it ended, unless it needs only the next token.
-    async fn follow(&mut self, mut channel: Channel) -> anyhow::Result<Option<String>> {
+    async fn follow(&mut self, mut channel: Channel) -> anyhow::Result<Option<Loss>> {
         let mut heard = Instant::now();
         loop {
             let text = tokio::select! {
@@ -113,17 +134,17 @@ impl Watch<'_> {
                     continue;
                 }
                 text = channel.receive() => text,
-                () = sleep_until(heard + PATIENCE) => return Ok(Some("it has gone quiet".to_owned())),
+                () = sleep_until(heard + PATIENCE) => return Ok(Some(Loss::unreachable("it has gone quiet"))),
             };
             heard = Instant::now();
             let message = match text.map(|text| serde_json::from_str(&text)) {
-                Err(error) => return Ok(Some(error.to_string())),
+                Err(error) => return Ok(Some(Loss::unreachable(error))),
                 Ok(Err(error)) => bail!("cannot read the aggregator's stream: {error}; upgrade adsum"),
                 Ok(Ok(StreamMessage::Error(error))) if error.code == TOKEN_EXPIRED => return Ok(None),
                 Ok(Ok(StreamMessage::Error(error))) if error.status < 429 => {
                     bail!(adsum_model::text::scrub(&error.message))
                 }
-                Ok(Ok(StreamMessage::Error(error))) => return Ok(Some(error.message)),
+                Ok(Ok(StreamMessage::Error(error))) => return Ok(Some(Loss::told(error))),
                 Ok(Ok(message)) => message,
             };
             let caught_up = matches!(message, StreamMessage::Heartbeat { .. });

@@ -49,6 +49,23 @@ fn the_same_holds_while_it_hangs() {
 }
 
 #[test]
+fn a_watch_tells_a_store_that_is_away_from_an_aggregator_that_is() {
+    let mut busy = Busy::start();
+    let first = url(busy.service.ports[0]);
+    let watch = busy.service.user.start(&format!("get-deployments --watch -o json --endpoint {first}"));
+    let last = || watch.records().pop().unwrap_or_default()["status"].clone();
+    // The snapshot has eight records, so the heartbeat that follows it has come.
+    eventually(|| watch.records().len(), |lines| *lines > 8);
+
+    busy.service.postgres().command("crash");
+    eventually(last, |it| it["freshness"] == "silent" && it["message"] == "the aggregator cannot write to its store");
+    busy.service.aggregators[0].process.kill();
+    let status = eventually(last, |it| it["message"] == "the aggregator cannot be reached");
+    assert_eq!(status["freshness"], "silent");
+    assert!(status["lastKnown"].is_object(), "{status}");
+}
+
+#[test]
 fn a_commit_whose_answer_is_lost_is_neither_lost_nor_applied_twice() {
     let busy = Busy::start();
     for _ in 0..5 {
