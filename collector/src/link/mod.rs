@@ -4,6 +4,7 @@ mod confirm;
 mod outbox;
 mod rehearsal;
 mod session;
+mod standby;
 
 use std::sync::Arc;
 

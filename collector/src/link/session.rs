@@ -21,6 +21,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::confirm::{self, Confirmations, STILL_READING};
 use super::outbox::{Outbox, Outgoing};
+use super::standby::{News, Standby};
 use crate::Settings;
 use crate::cluster::ApiServer;
 use crate::observe::{self, Outlook};
@@ -64,7 +65,7 @@ struct Session<'a, 'b> {
     shared: &'a Shared,
     channel: Channel,
     welcomed: bool,
-    standing_by: bool,
+    standby: Standby,
     stage: Stage,
     acknowledged: u64,
     /// When each later message of reports was sent.
@@ -93,7 +94,7 @@ pub(super) async fn run(
         shared,
         channel,
         welcomed: false,
-        standing_by: false,
+        standby: Standby::default(),
         stage: Stage::Unsynced,
         acknowledged: 0,
         in_flight: VecDeque::new(),
@@ -184,11 +185,11 @@ impl Session<'_, '_> {
                 self.shared.meters.connections.inc();
                 tracing::info!("connected to the aggregator");
             }
-            FromAggregator::Standby(why) => {
-                if !std::mem::replace(&mut self.standing_by, true) {
-                    tracing::warn!("{}", scrub(&why));
-                }
-            }
+            FromAggregator::Standby(why) => match self.standby.note(Instant::now()) {
+                Some(News::Began) => tracing::info!("{}", scrub(&why)),
+                Some(News::Lasts) => tracing::warn!("{}", scrub(&why)),
+                None => {}
+            },
             FromAggregator::Holdings(page) => {
                 self.stage = match std::mem::replace(&mut self.stage, Stage::Unsynced) {
                     Stage::Awaiting { cluster, mut outbox } => {

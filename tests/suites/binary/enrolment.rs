@@ -55,3 +55,16 @@ fn a_name_that_has_a_token_gets_another_only_when_asked() {
     let racing = [(); 4].map(|()| hub.user.start("location add oslo"));
     assert_eq!(racing.map(|it| it.outcome().0).iter().filter(|code| **code == Some(0)).count(), 1);
 }
+
+#[test]
+fn a_collector_that_overlaps_its_predecessor_for_a_moment_does_not_warn_of_it() {
+    let hub = Hub::start("--silent-after 8s");
+    let predecessor = hub.steady("oslo", 1);
+    let (collector, _) = hub.blind_collector("oslo", "");
+    collector.said("has another collector");
+    drop(predecessor);
+    collector.said("connected to the aggregator");
+    let log = collector.stderr();
+    let said = Vec::from_iter(log.lines().filter(|line| line.contains("has another collector")));
+    assert!(matches!(said[..], [line] if line.contains(" INFO ")), "{log}");
+}
