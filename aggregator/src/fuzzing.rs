@@ -26,6 +26,6 @@ pub fn follow_batch(bytes: &[u8]) {
     let mut view = View::default();
     for _ in 0..2 {
         let Ok(changes) = read_batch(&String::from_utf8_lossy(bytes), &view) else { return };
-        view.apply(Cursor { mark: 0, number: view.feed.latest() + changes.len() as u64 }, changes);
+        view.apply(Cursor { mark: 0, number: view.feed.head().number + changes.len() as u64 }, changes);
     }
 }

@@ -165,7 +165,7 @@ impl Aggregator {
         let policy = Policy { thresholds, started: clock.now(), store_fails: Arc::default() };
         let deserted = store.shared().is_none_or(|shared| shared.was_deserted);
         let joining = peers::join(&own, &view.read(), &policy, deserted);
-        let last = store.commit(&joining, policy.started).await?;
+        let last = store.commit(&joining, &view, policy.started).await?;
         view.write().apply(last, joining);
 
         let more_streams = "close some, or raise the aggregator's --streams-per-token";

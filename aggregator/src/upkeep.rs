@@ -41,8 +41,8 @@ pub(crate) async fn announce_ageing(core: Arc<Core>) {
 
 /// Only a commit shows that a store is back, and an aggregator that is not ready may be sent nothing to commit.
 pub(crate) async fn retry_failed_store(core: Arc<Core>) {
-    let mut progress = core.writer.progress();
-    while progress.wait_for(|progress| progress.failure.is_some()).await.is_ok() {
+    let mut health = core.writer.health();
+    while health.wait_for(|health| health.failure.is_some()).await.is_ok() {
         sleep(STORE_RETRY).await;
         let any_row_again = core.writer.submit(Lane::Alone, |view, _| {
             let location = view.locations().next().map(|it| Change::Location(Location::clone(it).into()));

@@ -59,10 +59,9 @@ enum Job {
     Stop,
 }
 
-/// How far the view has come, and whether it can go further.
+/// Whether the store takes writes.
 #[derive(Clone, Debug)]
-pub(crate) struct Progress {
-    pub(crate) published: u64,
+pub(crate) struct Health {
     pub(crate) failure: Option<Unavailable>,
     /// Whether there is one, for those who ask once for each record.
     fails: Arc<AtomicBool>,
@@ -77,8 +76,8 @@ struct Wishes {
 
 pub(crate) struct Writer {
     jobs: mpsc::Sender<Job>,
-    progress: watch::Receiver<Progress>,
-    publish: Weak<watch::Sender<Progress>>,
+    health: watch::Receiver<Health>,
+    tell: Weak<watch::Sender<Health>>,
     wishes: Arc<Wishes>,
     /// The last wish that was served, and how that went.
     served: watch::Receiver<(u64, Outcome)>,
@@ -93,18 +92,18 @@ impl Writer {
         fails: Arc<AtomicBool>,
     ) -> Result<Self, StoreError> {
         let (jobs, queue) = mpsc::channel(QUEUE);
-        let ((publish, progress), (serve, served)) =
-            (watch::channel(Progress { published: 0, failure: None, fails }), watch::channel((0, Ok(()))));
-        let (publish, wishes) = (Arc::new(publish), Arc::new(Wishes::default()));
-        let writer = Self { jobs, progress, publish: Arc::downgrade(&publish), wishes: wishes.clone(), served };
+        let ((tell, health), (serve, served)) =
+            (watch::channel(Health { failure: None, fails }), watch::channel((0, Ok(()))));
+        let (tell, wishes) = (Arc::new(tell), Arc::new(Wishes::default()));
+        let writer = Self { jobs, health, tell: Arc::downgrade(&tell), wishes: wishes.clone(), served };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(StoreError::Thread)?;
         store.prepare_to_move();
         let work = move || {
-            runtime.block_on(Thread { store, view, clock, meters, publish: &publish, wishes, serve }.run(queue));
+            runtime.block_on(Thread { store, view, clock, meters, tell: &tell, wishes, serve }.run(queue));
             // A name lookup that hangs is not waited for.
             runtime.shutdown_background();
             // Only now, with the store closed, may `stop` return.
-            drop(publish);
+            drop(tell);
         };
         std::thread::Builder::new().name("writer".into()).spawn(work).map_err(StoreError::Thread)?;
         Ok(writer)
@@ -150,7 +149,7 @@ impl Writer {
     /// A store that hangs reports no failure. This counts as one until the next commit.
     pub(crate) fn report_hanging(&self) {
         let why = Unavailable("(it does not answer in time); check its disk and its load".to_owned());
-        self.publish.upgrade().inspect(|publish| publish.send_modify(|progress| progress.fail(&why)));
+        self.tell.upgrade().inspect(|tell| tell.send_modify(|health| health.fail(&why)));
     }
 
     /// How many decisions wait for their turn.
@@ -159,20 +158,20 @@ impl Writer {
     }
 
     pub(crate) fn failure(&self) -> Option<Unavailable> {
-        self.progress.borrow().failure.clone()
+        self.health.borrow().failure.clone()
     }
 
-    pub(crate) fn progress(&self) -> watch::Receiver<Progress> {
-        self.progress.clone()
+    pub(crate) fn health(&self) -> watch::Receiver<Health> {
+        self.health.clone()
     }
 
     pub(crate) async fn stop(&self) {
         let _ = self.jobs.send(Job::Stop).await;
-        let _ = self.progress().wait_for(|_| false).await;
+        let _ = self.health().wait_for(|_| false).await;
     }
 }
 
-impl Progress {
+impl Health {
     /// Each new cause is logged, since the first is often only that a connection ended.
     fn fail(&mut self, why: &Unavailable) {
         if self.failure.replace(why.clone()).is_none_or(|before| before.0 != why.0) {
@@ -187,7 +186,7 @@ struct Thread<'a> {
     view: Arc<RwLock<View>>,
     clock: Arc<dyn Clock>,
     meters: Meters,
-    publish: &'a watch::Sender<Progress>,
+    tell: &'a watch::Sender<Health>,
     wishes: Arc<Wishes>,
     serve: watch::Sender<(u64, Outcome)>,
 }
@@ -270,7 +269,7 @@ impl Thread<'_> {
             return Ok(());
         }
         let began = Instant::now();
-        let committed = self.store.commit(&changes, self.clock.now()).await.map_err(Unavailable::from);
+        let committed = self.store.commit(&changes, &self.view, self.clock.now()).await.map_err(Unavailable::from);
         self.meters.commit_duration.observe(began.elapsed().as_secs_f64());
         match &committed {
             Ok(_) => self.meters.changes.inc_by(changes.len() as u64),
@@ -283,15 +282,14 @@ impl Thread<'_> {
 
     /// Only a commit ends a failure: a store that is full can still be read.
     fn announce(&self, failure: Option<&Unavailable>, committed: bool) {
-        let published = self.view.read().feed.latest();
-        self.publish.send_if_modified(|progress| {
-            let was = (std::mem::replace(&mut progress.published, published), progress.failure.is_some());
-            failure.inspect(|why| progress.fail(why));
-            if progress.failure.take_if(|_| committed).is_some() {
-                progress.fails.store(false, Ordering::Relaxed);
+        self.tell.send_if_modified(|health| {
+            let was = health.failure.is_some();
+            failure.inspect(|why| health.fail(why));
+            if health.failure.take_if(|_| committed).is_some() {
+                health.fails.store(false, Ordering::Relaxed);
                 tracing::info!("the store takes writes again");
             }
-            was != (published, progress.failure.is_some())
+            was != health.failure.is_some()
         });
     }
 }

@@ -179,6 +179,10 @@ fn without_url(mut error: clap::Error) -> clap::Error {
     error
 }
 
+/// The C library's keeps what one thread frees from all others, and an aggregator's records pass between threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let arguments = with_examples().try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches));
     let command = arguments.unwrap_or_else(|error| without_url(error).exit()).command;

@@ -47,7 +47,7 @@ pub fn run(figures: &mut Figures, size: Size) {
     let of_workload = |number| vec![("workload", load::workload::name(number % size.workloads()))];
     let reading = Streams::reading(&aggregator, (0..READING).map(of_workload).collect());
     let all_or_a_namespace =
-        |number: usize| Vec::from_iter(number.is_multiple_of(2).then(|| ("namespace", "team-1".to_owned())));
+        |number: usize| Vec::from_iter((!number.is_multiple_of(10)).then(|| ("namespace", "team-1".to_owned())));
     let _stuck = never_reading(aggregator.admin(), (0..NEVER_READING).map(all_or_a_namespace).collect());
     std::thread::sleep(GIVEN_UP_AFTER);
     let (started, cpu_before) = (Instant::now(), aggregator.cpu());

@@ -50,7 +50,7 @@ pub(super) async fn list(
     // In this order, so that the view is never older than `judgedAt`.
     let (findings, view, time) = (core.alerting.findings(), core.view.read(), core.clock.now());
     let filter = Filter { location, selector, env, namespace, ..Filter::default() };
-    let selection = Selection::new(&filter, caller.grant.clone(), &view)?;
+    let selection = Selection::new(&filter, caller.token.grant.clone(), &view)?;
     if let Some(stranger) = selection.strangers(&view).next().filter(|_| !resolved) {
         return Err(Declined::NoLocation(stranger.clone()).into());
     }
@@ -58,7 +58,7 @@ pub(super) async fn list(
     Ok(Json(AlertList {
         items: reading::list(&view, &selection, resolved, &base, time),
         held: reading::held(&view, &findings, &selection, time),
-        receivers: caller.grant.is_unlimited().then(receivers),
+        receivers: caller.token.grant.is_unlimited().then(receivers),
         time,
         judged_at: findings.at,
         fault: fault(&core, findings.at, time),
@@ -83,7 +83,7 @@ fn fault(core: &Core, judged: Option<Timestamp>, now: Timestamp) -> Option<Strin
     responses((status = OK, description = "How each receiver answered", body = ReceiverList), ApiError)
 )]
 pub(super) async fn test(Admin(caller): Admin, State(core): Shared) -> Result<Json<ReceiverList>, ApiError> {
-    may_shape_all(&caller.grant)?;
+    may_shape_all(&caller.token.grant)?;
     Ok(Json(ReceiverList { items: delivery::try_all(&core).await }))
 }
 
@@ -94,7 +94,7 @@ pub(super) async fn test(Admin(caller): Admin, State(core): Shared) -> Result<Js
 )]
 pub(super) async fn silences(Reader(caller): Reader, State(core): Shared) -> Json<SilenceList> {
     let time = core.clock.now();
-    Json(SilenceList { items: silences::list(&core.view.read(), &caller.grant, time), time })
+    Json(SilenceList { items: silences::list(&core.view.read(), &caller.token.grant, time), time })
 }
 
 /// Silence some locations
@@ -109,8 +109,8 @@ pub(super) async fn silence(
     State(core): Shared,
     body: Result<Json<NewSilence>, JsonRejection>,
 ) -> Result<(StatusCode, Json<Silence>), ApiError> {
-    may_shape_locations(&caller.grant)?;
-    let (Json(request), token) = (body?, caller.stored.token);
+    may_shape_locations(&caller.token.grant)?;
+    let (Json(request), token) = (body?, caller.token);
     let made = core.writer.attempt(Lane::Alone, move |view, now| silences::begin(view, request, &token, now)).await??;
     tracing::info!(
         silence = made.id,
@@ -133,8 +133,8 @@ pub(super) async fn end_silence(
     State(core): Shared,
     Checked(Path(id)): Checked<Path<String>>,
 ) -> Result<Json<Silence>, ApiError> {
-    may_shape_locations(&caller.grant)?;
-    let grant = caller.grant;
+    may_shape_locations(&caller.token.grant)?;
+    let grant = caller.token.grant;
     let ended = core.writer.attempt(Lane::Alone, move |view, now| silences::end(view, &id, &grant, now)).await??;
     tracing::info!(silence = ended.id, "silence ended early");
     Ok(Json(ended))

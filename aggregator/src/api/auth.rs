@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use adsum_model::access::{Grant, Role};
+use adsum_model::access::Role;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};
@@ -14,12 +14,6 @@ use crate::oidc::Claims;
 use crate::sign_ins::{self, Form};
 use crate::tokens::StoredToken;
 use crate::{Core, tokens};
-
-pub(super) struct Caller {
-    pub(super) grant: Grant,
-    /// Its `ended` also fires when the browser that it came from is signed out.
-    pub(super) stored: StoredToken,
-}
 
 /// The token that a secret is, even if it has been revoked.
 pub(super) async fn identify(core: &Core, secret: &str, Sender(from): Sender) -> Result<Option<StoredToken>, ApiError> {
@@ -74,7 +68,7 @@ fn unless_revoked(stored: StoredToken) -> Result<StoredToken, ApiError> {
     if stored.token.revoked_at.is_some() { Err(ApiError::revoked()) } else { Ok(stored) }
 }
 
-async fn authenticate(parts: &Parts, core: &Core, needed: Role) -> Result<Caller, ApiError> {
+async fn authenticate(parts: &Parts, core: &Core, needed: Role) -> Result<StoredToken, ApiError> {
     let stored = if needed == Role::Reader { bearer_or_cookie(parts, core).await } else { bearer(parts, core).await };
     let mut stored = unless_revoked(stored?)?;
     if !stored.token.act_as(needed) {
@@ -84,12 +78,13 @@ async fn authenticate(parts: &Parts, core: &Core, needed: Role) -> Result<Caller
             needed.as_str()
         )));
     }
-    Ok(Caller { grant: stored.token.grant.clone(), stored })
+    Ok(stored)
 }
 
 macro_rules! roles {
     ($($role:ident),*) => {$(
-        pub(super) struct $role(pub(super) Caller);
+        /// The token's `ended` also fires when the browser that it came from is signed out.
+        pub(super) struct $role(pub(super) StoredToken);
 
         impl FromRequestParts<Arc<Core>> for $role {
             type Rejection = ApiError;

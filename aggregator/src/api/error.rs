@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use adsum_model::api::{ErrorBody, Token};
+use adsum_model::api::{ErrorBody, STORE_UNAVAILABLE, Token};
 use adsum_model::gate::InvalidTerms;
 use adsum_model::image::InvalidImage;
 use adsum_model::link::Refusal;
@@ -71,7 +71,7 @@ impl ApiError {
     pub(super) fn unreadable(what: &str, why: &str) -> Self {
         Self::new(
             StatusCode::SERVICE_UNAVAILABLE,
-            "store_unavailable",
+            STORE_UNAVAILABLE,
             format!("cannot read {what} from the aggregator's store: {why}"),
         )
     }
@@ -112,7 +112,7 @@ impl utoipa::IntoResponses for ApiError {
 
 impl From<Unavailable> for ApiError {
     fn from(error: Unavailable) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", error.to_string())
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, STORE_UNAVAILABLE, error.to_string())
     }
 }
 

@@ -52,12 +52,12 @@ pub(super) async fn label(
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
     change: Result<Json<Relabelling>, JsonRejection>,
 ) -> Result<Json<Location>, ApiError> {
-    may_shape(&caller.grant, &location)?;
+    may_shape(&caller.token.grant, &location)?;
     let (Json(change), name) = (change?, location.clone());
     core.writer
         .attempt(Lane::Location(location.clone()), move |view, _| admin::relabel(view, &name, &change))
         .await??;
-    locations::named(&core, &core.view.read(), &location, &caller.grant).map(Json)
+    locations::named(&core, &core.view.read(), &location, &caller.token.grant).map(Json)
 }
 
 /// Take a location off the roster
@@ -72,7 +72,7 @@ pub(super) async fn retire(
     State(core): Shared,
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
 ) -> Result<Json<Retirement>, ApiError> {
-    may_shape(&caller.grant, &location)?;
+    may_shape(&caller.token.grant, &location)?;
     Ok(Json(core.writer.attempt(Lane::Alone, move |view, now| admin::retire(view, &location, now)).await??))
 }
 
@@ -95,9 +95,10 @@ pub(super) async fn environments(
 ) -> Result<Json<EnvironmentList>, ApiError> {
     let view = core.view.read();
     let all = view.plan().environments.iter();
-    let items = all.map(|(name, it)| environment(&view, name, &it.selector, it.declared, &caller.grant));
-    let items = items.filter(|it| caller.grant.locations.is_empty() || !it.locations.is_empty()).collect();
-    let unseen = Selection::new(&Filter::default(), caller.grant, &view)?.unseen(&view, &core.policy, core.clock.now());
+    let items = all.map(|(name, it)| environment(&view, name, &it.selector, it.declared, &caller.token.grant));
+    let items = items.filter(|it| caller.token.grant.locations.is_empty() || !it.locations.is_empty()).collect();
+    let unseen =
+        Selection::new(&Filter::default(), caller.token.grant, &view)?.unseen(&view, &core.policy, core.clock.now());
     Ok(Json(EnvironmentList { items, unseen }))
 }
 
@@ -126,7 +127,7 @@ pub(super) async fn set_environment(
     Checked(Path(name)): Checked<Path<String>>,
     body: Result<Json<NewEnvironment>, JsonRejection>,
 ) -> Result<Json<Environment>, ApiError> {
-    define(&core, &caller.grant, &name, Some(body?.0.selector.try_into()?)).await
+    define(&core, &caller.token.grant, &name, Some(body?.0.selector.try_into()?)).await
 }
 
 /// Delete an environment
@@ -140,7 +141,7 @@ pub(super) async fn delete_environment(
     State(core): Shared,
     Checked(Path(name)): Checked<Path<String>>,
 ) -> Result<Json<Environment>, ApiError> {
-    define(&core, &caller.grant, &name, None).await
+    define(&core, &caller.token.grant, &name, None).await
 }
 
 /// The fleet as it stands, as a fleet file
@@ -149,7 +150,7 @@ pub(super) async fn delete_environment(
     responses((status = OK, description = "The file", body = FleetExport), ApiError)
 )]
 pub(super) async fn export(Admin(caller): Admin, State(core): Shared) -> Result<Json<FleetExport>, ApiError> {
-    may_shape_all(&caller.grant)?;
+    may_shape_all(&caller.token.grant)?;
     Ok(Json(FleetExport { yaml: crate::fleet::export(&core.view.read()) }))
 }
 
@@ -162,7 +163,7 @@ pub(super) async fn export(Admin(caller): Admin, State(core): Shared) -> Result<
     responses((status = OK, description = "The fleet as it was declared", body = FleetExport), ApiError)
 )]
 pub(super) async fn release(Admin(caller): Admin, State(core): Shared) -> Result<Json<FleetExport>, ApiError> {
-    may_shape_all(&caller.grant)?;
+    may_shape_all(&caller.token.grant)?;
     if core.fleet_file.lock().followed {
         let why = "the aggregator follows a fleet file; start it without --fleet-file first";
         return Err(ApiError::new(StatusCode::CONFLICT, "declared_in_file", why));

@@ -22,6 +22,7 @@ use crate::Core;
 use crate::live::{self, Chronicled};
 use crate::questions::history;
 use crate::store::Window;
+use crate::view::Topic;
 
 const SHORTEST_REST: Duration = Duration::from_millis(100);
 /// Data ages without any change being committed.
@@ -60,12 +61,13 @@ impl Stream {
     async fn run(&mut self) -> Result<Infallible, Ending> {
         let hello = LiveMessage::Hello { token: self.token.clone(), version: env!("CARGO_PKG_VERSION").into() };
         self.channel.send(encode(&hello)).await?;
-        let mut progress = self.core.writer.progress();
+        let (mut health, following) =
+            (self.core.writer.health(), self.core.view.read().followers.follow(vec![Topic::Everything]));
         let late = |_| Ending::Told(ApiError::bad_request("no subscription came; send one after `hello`"));
         let mut subscription = timeout(FIRST_SUBSCRIPTION_DEADLINE, self.subscription()).await.map_err(late)??;
         let mut last_sent = Instant::now();
         loop {
-            progress.mark_unchanged();
+            health.mark_unchanged();
             let began = Instant::now();
             let frame = self.frame(&subscription).await?;
             let rest = (began.elapsed() * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST);
@@ -75,7 +77,10 @@ impl Stream {
             }
             let changed = async {
                 sleep(rest).await;
-                progress.changed().await
+                tokio::select! {
+                    closed = health.changed() => closed,
+                    () = following.news() => Ok(()),
+                }
             };
             tokio::select! {
                 closed = changed => closed.map_err(|_| Ending::Gone)?,

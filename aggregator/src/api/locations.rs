@@ -69,14 +69,14 @@ pub(super) async fn list(
     Checked(Query(picking)): Checked<Query<Picking>>,
 ) -> Result<Json<LocationList>, ApiError> {
     let view = core.view.read();
-    let selection = picking.selection(&view, &caller.grant)?;
+    let selection = picking.selection(&view, &caller.token.grant)?;
     let unseen = selection.unseen(&view, &core.policy, core.clock.now());
     let items = view
         .locations()
         .filter(|it| selection.has_location(&it.name))
-        .map(|it| placed(&core, &view, it, &caller.grant));
+        .map(|it| placed(&core, &view, it, &caller.token.grant));
     // The error may quote any part of the file.
-    let fleet_file_error = core.fleet_file.lock().fault.clone().filter(|_| caller.grant.is_unlimited());
+    let fleet_file_error = core.fleet_file.lock().fault.clone().filter(|_| caller.token.grant.is_unlimited());
     Ok(Json(LocationList { items: items.collect(), unseen, fleet_file_error }))
 }
 
@@ -93,17 +93,17 @@ pub(super) async fn for_ctrlplane(
     Checked(Query(picking)): Checked<Query<Picking>>,
 ) -> Result<Json<ResourceSet>, ApiError> {
     let view = core.view.read();
-    if picking.location.is_none() && !caller.grant.locations.is_empty() {
+    if picking.location.is_none() && !caller.token.grant.locations.is_empty() {
         return Err(ApiError::forbidden(
             "the token is limited to some locations, and Ctrlplane would delete the others; name those that are meant",
         ));
     }
-    let selection = picking.selection(&view, &caller.grant)?;
+    let selection = picking.selection(&view, &caller.token.grant)?;
     if let Some(stranger) = selection.strangers(&view).next() {
         return Err(Declined::NoLocation(stranger.clone()).into());
     }
     let resource = |location: &roster::Location| {
-        let freshness = ("adsum/freshness", summary(&core, &view, location, &caller.grant).freshness.as_str());
+        let freshness = ("adsum/freshness", summary(&core, &view, location, &caller.token.grant).freshness.as_str());
         let metadata = location.labels.iter().chain([freshness]).map(|(key, value)| (key.into(), value.into()));
         Resource {
             identifier: location.name.clone(),
@@ -136,8 +136,8 @@ pub(super) async fn one(
     Checked(Path(LocationPath { location: name })): Checked<Path<LocationPath>>,
 ) -> Result<Json<Location>, ApiError> {
     let view = core.view.read();
-    let location = named(&core, &view, &name, &caller.grant)?;
-    let entries = view.entries(&name).filter(|entry| caller.grant.sees_namespace(&entry.key.namespace));
+    let location = named(&core, &view, &name, &caller.token.grant)?;
+    let entries = view.entries(&name).filter(|entry| caller.token.grant.sees_namespace(&entry.key.namespace));
     let last_ran = Some(entries.map(|entry| last_ran(entry)).collect());
     Ok(Json(Location { last_ran, ..location }))
 }
@@ -176,7 +176,7 @@ pub(super) async fn replicas(
     if !workload.contains('/') {
         return Err(ApiError::bad_request("name the workload with its namespace, as NAMESPACE/NAME"));
     }
-    ask_for_replicas(&core, caller.grant, workload, &location).await.map(Json)
+    ask_for_replicas(&core, caller.token.grant, workload, &location).await.map(Json)
 }
 
 pub(super) async fn ask_for_replicas(

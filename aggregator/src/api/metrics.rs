@@ -43,14 +43,14 @@ pub(super) async fn scrape(Reader(caller): Reader, State(core): Shared) -> Resul
     let view = core.view.read();
     let mut scrape =
         Scrape { registry: Registry::with_prefix("adsum"), core: &core, view: &view, now: core.clock.now() };
-    scrape.locations(&caller.grant);
-    scrape.alerts(&caller.grant)?;
+    scrape.locations(&caller.token.grant);
+    scrape.alerts(&caller.token.grant)?;
     scrape.gauge(
         "fleet_file_refused",
         "Whether the fleet file as it now stands was refused",
         core.fleet_file.lock().fault.is_some(),
     );
-    if caller.grant.is_unlimited() {
+    if caller.token.grant.is_unlimited() {
         scrape.process();
         scrape.receivers();
     }

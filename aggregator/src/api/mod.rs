@@ -23,7 +23,7 @@ mod upgrade;
 
 use std::sync::Arc;
 
-use adsum_model::api::{StreamMessage, Subscription};
+use adsum_model::api::{STORE_UNAVAILABLE, StreamMessage, Subscription};
 use adsum_model::link::MAX_MESSAGE_BYTES;
 use adsum_model::session::Picked;
 use axum::extract::{DefaultBodyLimit, State};
@@ -156,9 +156,9 @@ async fn health() -> &'static str {
 /// Whether the store takes writes
 #[utoipa::path(get, path = "/readyz", tag = "service", security(()), responses((status = OK, description = "It does", body = String), ApiError))]
 async fn readiness(State(core): Shared) -> Result<&'static str, ApiError> {
-    let progress = core.writer.progress();
-    if progress.has_changed().is_err() {
-        return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", "the store is closed"));
+    let health = core.writer.health();
+    if health.has_changed().is_err() {
+        return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, STORE_UNAVAILABLE, "the store is closed"));
     }
-    progress.borrow().failure.clone().map_or(Ok("ok\n"), |failure| Err(failure.into()))
+    health.borrow().failure.clone().map_or(Ok("ok\n"), |failure| Err(failure.into()))
 }

@@ -28,7 +28,7 @@ fn page_size(limit: Option<usize>) -> usize {
     limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE)
 }
 
-fn bad_page() -> ApiError {
+pub(super) fn bad_page() -> ApiError {
     ApiError::bad_request("`after` must be the `next` of an earlier page")
 }
 
@@ -63,7 +63,7 @@ pub(super) async fn matrix(
         after: query.after.map(|token| place(&token).ok_or_else(bad_page)).transpose()?,
     };
     let view = core.view.read();
-    let selection = Selection::new(&filter, caller.grant, &view)?;
+    let selection = Selection::new(&filter, caller.token.grant, &view)?;
     Ok(Json(matrix::answer(&view, &selection, &asked, &core.policy, core.clock.now())))
 }
 
@@ -80,7 +80,7 @@ pub(super) async fn why(
     Checked(Query(filter)): Checked<Query<Filter>>,
 ) -> Result<Json<Why>, ApiError> {
     let view = core.view.read();
-    let (selection, workload) = one_workload(&view, &filter, caller.grant)?;
+    let (selection, workload) = one_workload(&view, &filter, caller.token.grant)?;
     Ok(Json(why::answer(&view, &selection, &workload, &core.policy, core.clock.now())))
 }
 
@@ -119,7 +119,7 @@ pub(super) async fn history(
     Checked(Query(filter)): Checked<Query<Filter>>,
     Checked(Query(period)): Checked<Query<Period>>,
 ) -> Result<Json<History>, ApiError> {
-    let mut selection = Selection::new(&filter, caller.grant, &core.view.read())?;
+    let mut selection = Selection::new(&filter, caller.token.grant, &core.view.read())?;
     let workload = selection.settle_workload(&core.view.read())?;
     let window = period.window(core.clock.now(), core.archive.retention.age)?;
     let answer = history::answer(&core, &selection, workload.as_ref(), window).await;
@@ -159,7 +159,7 @@ pub(super) async fn gate(
     State(core): Shared,
     Checked(Query(query)): Checked<Query<GateQuery>>,
 ) -> Result<Json<Gate>, ApiError> {
-    decide(&core, caller.grant, &query, &Pins::default()).await
+    decide(&core, caller.token.grant, &query, &Pins::default()).await
 }
 
 /// The same, for a caller that asks again
@@ -176,5 +176,5 @@ pub(super) async fn gate_again(
     Checked(Query(query)): Checked<Query<GateQuery>>,
     pins: Result<Json<Pins>, JsonRejection>,
 ) -> Result<Json<Gate>, ApiError> {
-    decide(&core, caller.grant, &query, &pins?.0).await
+    decide(&core, caller.token.grant, &query, &pins?.0).await
 }

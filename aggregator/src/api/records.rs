@@ -15,6 +15,7 @@ use utoipa::IntoParams;
 use super::Shared;
 use super::auth::Reader;
 use super::error::{ApiError, Checked};
+use super::questions::bad_page;
 use crate::Core;
 use crate::view::{Located, Selection};
 
@@ -50,7 +51,7 @@ fn page_token(Located { location, entry }: &Located) -> String {
 
 fn place(token: &str) -> Result<(WorkloadKey, LocationName), ApiError> {
     let [namespace, name, kind, location] = token.split(':').collect::<Vec<_>>()[..] else {
-        return Err(ApiError::bad_request("`after` must be the `next` of an earlier page"));
+        return Err(bad_page());
     };
     Ok((WorkloadKey { kind: Kind(kind.into()), ..WorkloadKey::first(namespace, name) }, location.parse()?))
 }
@@ -110,7 +111,7 @@ pub(super) async fn list(
     Checked(Query(narrowing)): Checked<Query<Narrowing>>,
 ) -> Result<Json<RecordList>, ApiError> {
     let limit = narrowing.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
-    let mut list = find(&core, caller.grant, &filter, &narrowing, limit)?;
+    let mut list = find(&core, caller.token.grant, &filter, &narrowing, limit)?;
     if let Some(next) = &list.next {
         let kept =
             uri.query().into_iter().flat_map(|query| query.split('&')).filter(|pair| !pair.starts_with("after="));

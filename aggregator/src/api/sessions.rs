@@ -100,12 +100,12 @@ pub(super) async fn dial_back(
     Checked(Query(Ticket { ticket })): Checked<Query<Ticket>>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
-    let location = caller.grant.locations.first().ok_or_else(bad_ticket)?;
+    let location = caller.token.grant.locations.first().ok_or_else(bad_ticket)?;
     let Some(other) = issuer(&ticket).filter(|issuer| *issuer != core.own.id) else {
-        return hand_over(&core, &ticket, location, caller.stored.ended, upgrade);
+        return hand_over(&core, &ticket, location, caller.ended, upgrade);
     };
     let endpoint = core.own.reach.endpoint(&core.view.read().peers, other).map_err(|_| bad_ticket())?;
-    let token = &caller.stored.token.id;
+    let token = &caller.token.id;
     let query = [("ticket", ticket.as_str()), ("location", location.as_str()), ("token", token.as_str())];
     let onward = endpoint.upgrade("/v1/peer/tunnel", &query).await.map_err(|error| match error {
         EndpointError::Refused(refusal) if refusal.status == 404 => ApiError(refusal),
@@ -116,7 +116,7 @@ pub(super) async fn dial_back(
     })?;
     Ok(upgrade.then(async move |connection| {
         let revoked = async {
-            caller.stored.ended.cancelled().await;
+            caller.ended.cancelled().await;
             tokio::time::sleep(TIME_TO_SAY_WHY).await;
         };
         tokio::select! { _ = splice(connection, onward) => {}, () = revoked => {} }
@@ -165,7 +165,7 @@ pub(super) async fn audit(
     if filter.system.is_some() {
         return Err(ApiError::bad_request("audit entries name no system; narrow them by namespace or workload"));
     }
-    let selection = Selection::new(&filter, caller.grant, &core.view.read())?;
+    let selection = Selection::new(&filter, caller.token.grant, &core.view.read())?;
     let name = filter.workload.as_deref().map(str::parse::<WorkloadRef>).transpose()?.map(|it| it.name.into());
     let locations = selection.location_names().map(Iterator::collect);
     let search = AuditSearch { token, name, namespaces: selection.namespaces(), locations };

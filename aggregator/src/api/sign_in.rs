@@ -30,7 +30,7 @@ pub(super) async fn link(
     State(core): Shared,
     Base(base): Base,
 ) -> Result<(StatusCode, Json<SignInLink>), ApiError> {
-    let issued = sign_ins::issue_link(&core, caller.stored).await??;
+    let issued = sign_ins::issue_link(&core, caller).await??;
     Ok((StatusCode::CREATED, Json(SignInLink { url: sign_ins::link(&base, &issued.secret), expires: issued.expires })))
 }
 

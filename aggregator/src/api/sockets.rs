@@ -45,9 +45,9 @@ pub(super) async fn watch(
     Checked(Query(Resume { cursor })): Checked<Query<Resume>>,
     Checked(upgrade): Checked<WebSocketUpgrade>,
 ) -> Result<Response, ApiError> {
-    let selection = Selection::new(&filter, caller.grant, &core.view.read())?;
-    accept(upgrade, MAX_STREAM_INPUT_BYTES, core.stream_places.take(caller.stored.hash), core, |core, channel| {
-        stream::serve(core, channel, selection, cursor, caller.stored)
+    let selection = Selection::new(&filter, caller.token.grant.clone(), &core.view.read())?;
+    accept(upgrade, MAX_STREAM_INPUT_BYTES, core.stream_places.take(caller.hash), core, |core, channel| {
+        stream::serve(core, channel, selection, cursor, caller)
     })
 }
 
@@ -63,8 +63,8 @@ pub(super) async fn live(
     State(core): Shared,
     Checked(upgrade): Checked<WebSocketUpgrade>,
 ) -> Result<Response, ApiError> {
-    accept(upgrade, MAX_SUBSCRIPTION_BYTES, core.stream_places.take(caller.stored.hash), core, |core, channel| {
-        super::live::serve(core, channel, caller.stored.token, caller.stored.ended)
+    accept(upgrade, MAX_SUBSCRIPTION_BYTES, core.stream_places.take(caller.hash), core, |core, channel| {
+        super::live::serve(core, channel, caller.token, caller.ended)
     })
 }
 
@@ -73,13 +73,19 @@ pub(super) async fn live(
 /// It takes a token with the role `collector`. docs/link.md describes its messages.
 #[utoipa::path(get, path = "/v1/link", tag = "service", responses((status = SWITCHING_PROTOCOLS, description = "The link"), ApiError))]
 pub(super) async fn link(
-    Collector(mut caller): Collector,
+    Collector(caller): Collector,
     State(core): Shared,
     Checked(upgrade): Checked<WebSocketUpgrade>,
 ) -> Result<Response, ApiError> {
-    let location = caller.grant.locations.pop().ok_or_else(|| ApiError::forbidden("the token names no location"))?;
-    accept(upgrade, MAX_MESSAGE_BYTES, core.link_places.take(caller.stored.hash), core, |core, channel| {
-        crate::link::serve(core, channel, location, Some(caller.stored))
+    let location = caller
+        .token
+        .grant
+        .locations
+        .last()
+        .cloned()
+        .ok_or_else(|| ApiError::forbidden("the token names no location"))?;
+    accept(upgrade, MAX_MESSAGE_BYTES, core.link_places.take(caller.hash), core, |core, channel| {
+        crate::link::serve(core, channel, location, Some(caller))
     })
 }
 

@@ -14,12 +14,17 @@ use adsum_model::record::Record;
 use adsum_model::time::{Timestamp, millis};
 use adsum_transport::{Channel, ChannelError};
 use serde::Serialize;
+use tokio::sync::watch::Receiver;
+use tokio::task::consume_budget;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::error::ApiError;
 use crate::roster::Location;
 use crate::tokens::StoredToken;
-use crate::view::{BadFilter, Cursor, Event, Lapse, Located, Precedence, Published, Selection, View, listed};
+use crate::view::{
+    BadFilter, Cursor, Event, Following, Lapse, Located, Precedence, Published, Selection, Snapshot, View, listed,
+};
+use crate::writer::Health;
 use crate::{Core, TICK};
 
 const LIMITS_FOLLOW: char = '~';
@@ -50,6 +55,7 @@ struct Stream {
     core: Arc<Core>,
     channel: Channel,
     selection: Selection,
+    following: Following,
     /// The last change dealt with.
     position: Cursor,
     /// Ends each cursor. A client that resumed under other limits would keep records that it is no longer told of.
@@ -78,13 +84,23 @@ pub(super) async fn serve(
     token: StoredToken,
 ) {
     let (position, generation) = (Cursor::default(), core.view.read().generation);
+    let following = core.view.read().followers.follow(selection.topics());
     let Grant { locations, namespaces, .. } = &token.token.grant;
     let limits = match token.token.grant.is_unlimited() {
         true => String::new(),
         false => format!("{LIMITS_FOLLOW}{}", Digest::of(encode(&(locations, namespaces)).as_bytes())),
     };
-    let mut stream =
-        Stream { core, channel, selection, position, limits, generation, in_step: false, confirmed: HashMap::new() };
+    let mut stream = Stream {
+        core,
+        channel,
+        selection,
+        following,
+        position,
+        limits,
+        generation,
+        in_step: false,
+        confirmed: HashMap::new(),
+    };
     let ApiError(error) = match token.ended.run_until_cancelled(stream.run(cursor)).await {
         Some(Err(Ending::Gone)) => return,
         Some(Err(Ending::Told(error))) => error,
@@ -99,23 +115,21 @@ pub(super) fn encode(message: &impl Serialize) -> String {
 
 impl Stream {
     async fn run(&mut self, cursor: Option<String>) -> Result<Infallible, Ending> {
-        let mut progress = self.core.writer.progress();
-        let mut check_store = || match progress.borrow_and_update().failure.clone() {
+        let mut health = self.core.writer.health();
+        let check_store = |health: &mut Receiver<Health>| match health.borrow_and_update().failure.clone() {
             // Ageing cannot be announced now, so the stream would go on showing records as live.
             Some(failure) => Err(Ending::Told(failure.into())),
             None => Ok(()),
         };
-        check_store()?;
+        check_store(&mut health)?;
         while self.is_overdue(&self.core.view.read(), self.core.clock.now()) {
             sleep(TICK).await;
-            check_store()?;
+            check_store(&mut health)?;
         }
-        let mut published = self.core.writer.progress();
         self.start(cursor).await?;
         let (began, mut heartbeat_due) = (std::time::Instant::now(), Instant::now());
         loop {
-            check_store()?;
-            published.mark_unchanged();
+            check_store(&mut health)?;
             let generation = std::mem::replace(&mut self.generation, self.core.view.read().generation);
             let Ok(Reading { changes, reached, heartbeat }) = self.read_feed(Instant::now() >= heartbeat_due) else {
                 if generation == self.generation {
@@ -155,7 +169,8 @@ impl Stream {
                 continue;
             }
             tokio::select! {
-                closed = published.changed() => closed.map_err(|_| Ending::Gone)?,
+                () = self.following.news() => {}
+                closed = health.changed() => closed.map_err(|_| Ending::Gone)?,
                 () = sleep_until(heartbeat_due) => {}
                 message = self.channel.receive() => drop(message?),
             }
@@ -181,16 +196,20 @@ impl Stream {
     }
 
     async fn snapshot(&mut self, reason: Option<&str>) -> Result<(), Ending> {
-        let entries: Vec<Located> = {
+        let mut snapshot = {
             let view = self.core.view.read();
             self.selection.pick_again(&view)?;
             (self.position, self.in_step) = (view.feed.head(), true);
-            self.selection.entries(&view, None).collect()
+            Snapshot::of(&self.selection, &view)
         };
         self.channel.feed(encode(&StreamMessage::Reset { reason: reason.map(str::to_owned) })).await?;
-        for found in entries {
-            if let Some(record) = self.record(&found) {
+        while let Some(entries) = snapshot.next_workload(&self.selection) {
+            // A client that reads quickly never makes this wait, and other tasks need the thread.
+            consume_budget().await;
+            for found in entries {
+                let Some(record) = self.record(&found) else { continue };
                 self.channel.feed(encode(&StreamMessage::Snapshot { record: record.into() })).await?;
+                consume_budget().await;
             }
         }
         Ok(self.channel.feed(encode(&StreamMessage::Synced { cursor: self.written(self.position) })).await?)
@@ -200,7 +219,14 @@ impl Stream {
     fn read_feed(&mut self, heartbeat_due: bool) -> Result<Reading, Lapse> {
         let core = self.core.clone();
         let view = core.view.read();
-        let changes: Vec<_> = view.feed.after(self.position)?.take(BATCH).cloned().collect();
+        let mut changes = Vec::new();
+        if let Some(unread) = self.following.unread() {
+            let after = view.feed.after(view.feed.skip_to(*unread.start(), self.position))?;
+            changes.extend(after.take_while(|it| it.cursor.number <= *unread.end()).take(BATCH).cloned());
+        }
+        if changes.len() < BATCH {
+            self.following.has_read_all();
+        }
         let time = (heartbeat_due && changes.len() < BATCH).then(|| core.clock.now());
         let heartbeat = time.filter(|time| !self.is_overdue(&view, *time)).map(|time| self.heartbeat(&view, time));
         let reached = changes.get(BATCH - 1).map_or(view.feed.head(), |last| last.cursor);
@@ -247,15 +273,10 @@ impl Stream {
     }
 
     fn is_handover(&self, change: &Published) -> bool {
-        let (Event::Changed(found, precedence)
-        | Event::Reassigned(found, precedence)
-        | Event::Deleted(found, precedence)) = &change.event
-        else {
-            return false;
-        };
+        let Some((found, precedence)) = change.event.record() else { return false };
         let concerns =
             self.selection.has_location(&found.location.name) && self.selection.has_workload(&found.entry.key);
-        *precedence == Precedence::HandedOver && self.selection.has_bare_name() && concerns
+        precedence == Precedence::HandedOver && self.selection.has_bare_name() && concerns
     }
 
     /// Whether records have entered or left the selection with no change of their own.
@@ -289,22 +310,27 @@ impl Stream {
         if !self.follows(found, precedence) {
             return Ok(false);
         }
-        let encoded = change.encoded.get_or_init(|| {
-            let (subject, reading) = (found.subject(&self.core.org), self.core.policy.as_announced());
-            let record = if deleted {
-                subject.removal(found.listed(reading).is_none())
-            } else if found.has_expired(reading) {
-                // A stream that is behind passed over this entry when it expired, and counts on hearing of it here.
-                subject.removal(true)
-            } else {
-                self.record(found)?
-            };
-            Some(self.change(change.cursor, record).into())
-        });
-        if let Some(text) = encoded {
-            self.channel.feed(text.to_string()).await?;
-        }
-        Ok(encoded.is_some())
+        // The cursors of a token with limits are its own.
+        let text = match self.limits.is_empty() {
+            true => change.encoded(|| self.message(change.cursor, found, deleted)),
+            false => self.message(change.cursor, found, deleted),
+        };
+        let Some(text) = text else { return Ok(false) };
+        self.channel.feed(text).await?;
+        Ok(true)
+    }
+
+    fn message(&self, cursor: Cursor, found: &Located, deleted: bool) -> Option<String> {
+        let (subject, reading) = (found.subject(&self.core.org), self.core.policy.as_announced());
+        let record = if deleted {
+            subject.removal(found.listed(reading).is_none())
+        } else if found.has_expired(reading) {
+            // A stream that is behind passed over this entry when it expired, and counts on hearing of it here.
+            subject.removal(true)
+        } else {
+            self.record(found)?
+        };
+        Some(self.change(cursor, record))
     }
 
     /// Turns a location's one change into a message for each record that now reads differently.

@@ -23,7 +23,7 @@ use crate::writer::Lane;
 )]
 pub(super) async fn list(Admin(caller): Admin, State(core): Shared) -> Json<TokenList> {
     let mut items: Vec<Token> = core.view.read().tokens().map(|stored| stored.token.clone()).collect();
-    items.retain(|token| caller.grant.contains(&token.grant));
+    items.retain(|token| caller.token.grant.contains(&token.grant));
     items.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
     Json(TokenList { items })
 }
@@ -34,7 +34,7 @@ pub(super) async fn list(Admin(caller): Admin, State(core): Shared) -> Json<Toke
     responses((status = OK, description = "The token, without its secret", body = Token), ApiError)
 )]
 pub(super) async fn own(Reader(caller): Reader) -> Json<Token> {
-    Json(caller.stored.token)
+    Json(caller.token)
 }
 
 /// The token that asks, even a collector's
@@ -70,7 +70,7 @@ pub(super) async fn create(
     if grant.role != Role::Collector && !labels.is_empty() {
         return Err(ApiError::bad_request("labels are a location's, and come only with its collector's token"));
     }
-    if !caller.grant.contains(&grant) {
+    if !caller.token.grant.contains(&grant) {
         return Err(ApiError::forbidden(
             "the new token would reach more than yours does; limit it to your locations and namespaces",
         ));
@@ -99,5 +99,5 @@ pub(super) async fn revoke(
 ) -> Result<Json<Token>, ApiError> {
     // The id is not repeated back, since a secret is what people paste by mistake.
     let missing = || ApiError::not_found("no token has that id; `adsum token list` shows the ids");
-    tokens::revoke(&core, id, caller.grant).await?.map(Json).ok_or_else(missing)
+    tokens::revoke(&core, id, caller.token.grant).await?.map(Json).ok_or_else(missing)
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::Text;
+use adsum_model::api::STORE_UNAVAILABLE;
 use adsum_model::link::{FromAggregator, FromCollector, Hello, PROTOCOL, Refusal};
 use adsum_model::names::LocationName;
 use adsum_model::text::scrub;
@@ -62,7 +63,7 @@ impl From<ChannelError> for Ending {
 
 impl From<Unavailable> for Ending {
     fn from(error: Unavailable) -> Self {
-        refuse("store_unavailable", error.to_string())
+        refuse(STORE_UNAVAILABLE, error.to_string())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::Text;
+use adsum_model::api::STORE_FAILS;
 use adsum_model::link::{Question, Reply};
 use adsum_model::names::LocationName;
 use adsum_model::time::millis;
@@ -13,7 +14,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::Core;
 use crate::peers::PeerId;
-use crate::roster::{NOT_CONNECTED, STORE_FAILS};
+use crate::roster::NOT_CONNECTED;
 
 /// No question has a longer one.
 const LONGEST_DEADLINE: Duration = Duration::from_secs(60);

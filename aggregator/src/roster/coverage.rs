@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use adsum_model::Text;
+use adsum_model::api::STORE_FAILS;
 use adsum_model::freshness::{Freshness, Thresholds};
 use adsum_model::names::Scope;
 use adsum_model::time::Timestamp;
@@ -40,7 +41,7 @@ impl Policy {
 impl Reading<'_> {
     /// While nothing is committed, what the roster says of a link is old too, and no collector is to blame.
     pub(super) fn own_obstacle(&self) -> Option<&'static str> {
-        (self.at.is_some() && self.policy.store_fails.load(Ordering::Relaxed)).then_some(super::STORE_FAILS)
+        (self.at.is_some() && self.policy.store_fails.load(Ordering::Relaxed)).then_some(STORE_FAILS)
     }
 }
 

@@ -28,7 +28,6 @@ use crate::peers::PeerId;
 
 pub(crate) const NOT_CONNECTED: &str = "its collector is not connected";
 pub(crate) const AGGREGATOR_STOPPED: &str = "the aggregator stopped";
-pub(crate) const STORE_FAILS: &str = "the aggregator cannot write to its store";
 /// How a link's end begins, if it will end so again until someone acts.
 pub(crate) const OVER_A_LIMIT: &str = "its collector is refused: ";
 pub(crate) const STILL_READING: &str = "its collector is still reading the cluster";

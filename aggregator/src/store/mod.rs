@@ -55,8 +55,8 @@ impl Store {
     ) -> Result<(Self, View), StoreError> {
         match storage {
             Storage::Folder(folder) => {
-                let store = Sqlite::open(&folder, retention)?;
-                store.load().map(|view| (Self::Sqlite(store.into()), view))
+                let (store, view) = Sqlite::open(&folder, retention)?;
+                Ok((Self::Sqlite(store.into()), view))
             }
             Storage::Database(database) => {
                 let (store, view) = Postgres::open(*database, retention, clock).await?;
@@ -110,9 +110,14 @@ impl Store {
 
     /// Commits all of the changes or none, and returns the cursor of the last. After an error, a shared store may
     /// have taken them all the same; they then come back like another aggregator's.
-    pub(crate) async fn commit(&mut self, changes: &[Change], now: Timestamp) -> Result<Cursor, StoreError> {
+    pub(crate) async fn commit(
+        &mut self,
+        changes: &[Change],
+        view: &RwLock<View>,
+        now: Timestamp,
+    ) -> Result<Cursor, StoreError> {
         match self {
-            Self::Sqlite(store) => store.commit(changes, now),
+            Self::Sqlite(store) => store.commit(changes, &view.read(), now),
             Self::Postgres(store) => store.commit(changes, now).await,
         }
     }

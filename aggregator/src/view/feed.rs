@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::str::FromStr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Instant;
 
 use adsum_model::names::LocationName;
+use parking_lot::Mutex;
 
 use super::Located;
 use crate::roster::Location;
@@ -14,6 +15,8 @@ use crate::roster::Location;
 /// How far a stream can fall behind, or be away, and still go on without a new snapshot. A change that
 /// holds bulky locations counts several times.
 const CAPACITY: usize = 65_536;
+/// Streams that keep up are within this many of the latest, and share their messages.
+const KEPT_ENCODED: usize = 8_192;
 
 pub(crate) enum Event {
     Changed(Located, Precedence),
@@ -31,6 +34,15 @@ pub(crate) enum Event {
 }
 
 impl Event {
+    pub(crate) fn record(&self) -> Option<(&Located, Precedence)> {
+        match self {
+            Self::Changed(found, precedence)
+            | Self::Reassigned(found, precedence)
+            | Self::Deleted(found, precedence) => Some((found, *precedence)),
+            Self::Aged { .. } | Self::Regrouped | Self::Retired(_) => None,
+        }
+    }
+
     fn weight(&self) -> usize {
         match self {
             Self::Aged { before, after } => before.bulk().max(after.bulk()),
@@ -84,8 +96,18 @@ pub(crate) struct Published {
     pub(crate) cursor: Cursor,
     pub(crate) event: Event,
     pub(crate) at: Instant,
-    /// The stream message, encoded by the first stream that needs it.
-    pub(crate) encoded: OnceLock<Option<Box<str>>>,
+    encoded: Mutex<Option<String>>,
+}
+
+impl Published {
+    /// Its stream message, which the first stream to need it encodes for all.
+    pub(crate) fn encoded(&self, encode: impl FnOnce() -> Option<String>) -> Option<String> {
+        let mut encoded = self.encoded.lock();
+        if encoded.is_none() {
+            *encoded = encode();
+        }
+        encoded.clone()
+    }
 }
 
 #[derive(Default)]
@@ -103,14 +125,19 @@ impl Feed {
         Self { marks: [cursor].into(), oldest: cursor.number, ..Self::default() }
     }
 
-    pub(super) fn push(&mut self, cursor: Cursor, event: Event) {
+    pub(super) fn push(&mut self, cursor: Cursor, event: Event) -> Arc<Published> {
         self.weight += event.weight();
         while self.weight > CAPACITY
             && let Some(dropped) = self.recent.pop_front()
         {
             (self.weight, self.oldest) = (self.weight - dropped.event.weight(), self.oldest.max(dropped.cursor.number));
         }
-        self.recent.push_back(Arc::new(Published { cursor, event, at: Instant::now(), encoded: OnceLock::new() }));
+        if let Some(earlier) = self.recent.len().checked_sub(KEPT_ENCODED).and_then(|at| self.recent.get(at)) {
+            earlier.encoded.lock().take();
+        }
+        let published = Arc::new(Published { cursor, event, at: Instant::now(), encoded: Mutex::new(None) });
+        self.recent.push_back(published.clone());
+        published
     }
 
     /// Notes the end of a batch.
@@ -132,6 +159,13 @@ impl Feed {
     /// The number of the last change that a stream could hear of.
     pub(crate) fn latest(&self) -> u64 {
         self.recent.back().map_or(self.oldest, |latest| latest.cursor.number)
+    }
+
+    /// The place just before a number, if that is on from a cursor.
+    pub(crate) fn skip_to(&self, number: u64, from: Cursor) -> Cursor {
+        let before = number.saturating_sub(1);
+        let batch = self.marks.get(self.marks.partition_point(|last| last.number < before));
+        batch.filter(|_| before > from.number).map_or(from, |batch| Cursor { number: before, ..*batch })
     }
 
     pub(crate) fn after(&self, cursor: Cursor) -> Result<impl Iterator<Item = &Arc<Published>>, Lapse> {

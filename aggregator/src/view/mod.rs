@@ -6,10 +6,12 @@ mod credentials;
 mod expected;
 mod facets;
 mod feed;
+mod followers;
 mod names;
 mod query;
 mod selection;
 mod site;
+mod snapshot;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -27,10 +29,13 @@ pub(crate) use self::facets::Facet;
 use self::facets::Facets;
 use self::feed::Feed;
 pub(crate) use self::feed::{Cursor, Event, Lapse, Precedence, Published};
+use self::followers::Followers;
+pub(crate) use self::followers::{Following, Topic};
 pub(crate) use self::names::{InStep, Name, after, name_meant};
 pub(crate) use self::query::note_unseen;
 pub(crate) use self::selection::{BadFilter, Selection};
 use self::site::Site;
+pub(crate) use self::snapshot::Snapshot;
 use crate::alerts::Ledger;
 use crate::change::{Change, Entry};
 use crate::passes::Pass;
@@ -80,7 +85,8 @@ pub(crate) type Placed = (LocationName, Arc<Entry>);
 pub(crate) struct View {
     sites: BTreeMap<LocationName, Site>,
     /// Each workload's entries, by location. A question about one workload then looks nothing up in any location.
-    by_workload: BTreeMap<WorkloadKey, Vec<Placed>>,
+    by_workload: BTreeMap<WorkloadKey, Arc<Vec<Placed>>>,
+    record_count: usize,
     facets: Facets,
     planned: Planned,
     tokens: HashMap<TokenHash, StoredToken>,
@@ -91,40 +97,48 @@ pub(crate) struct View {
     open_sessions: HashMap<String, (PeerId, AuditEntry)>,
     pub(crate) peers: Peers,
     pub(crate) feed: Feed,
+    pub(crate) followers: Arc<Followers>,
     /// How often it was loaded again, and so may have lost changes that it once held.
     pub(crate) generation: u32,
 }
 
 impl View {
-    /// An empty one, for the rows of a store that has come this far.
-    pub(crate) fn starting_at(cursor: Cursor) -> Self {
-        Self { feed: Feed::starting_at(cursor), ..Self::default() }
+    /// Says how far the store that it is loaded from has come.
+    pub(crate) fn start_at(&mut self, cursor: Cursor) {
+        self.feed = Feed::starting_at(cursor);
     }
 
     /// Becomes one that was loaded afresh, and returns what it was.
     pub(crate) fn give_way_to(&mut self, mut loaded: Self) -> Self {
         loaded.generation = self.generation.wrapping_add(1);
         loaded.inherit_what_is_open(self);
+        loaded.followers = self.followers.clone();
+        loaded.followers.tell_all();
         std::mem::replace(self, loaded)
     }
 
-    /// Takes in a stored row. No stream hears of it, so a record's event is not worked out.
+    /// Takes in a stored row.
     pub(crate) fn restore(&mut self, change: Change) {
-        if let Change::Record { location, entry, .. } = change {
-            self.put_entry(&location, Arc::new(Entry { number: 0, ..*entry }));
-        } else {
-            self.take_in(0, change);
+        match change {
+            Change::Record { location, entry, .. } => self.restore_record(&location, *entry),
+            other => drop(self.take_in(0, other)),
         }
+    }
+
+    /// No stream hears of it, so its event is not worked out.
+    pub(crate) fn restore_record(&mut self, location: &LocationName, entry: Entry) {
+        self.put_entry(location, entry.into());
     }
 
     /// Takes in a committed batch, whose numbers end at `last`.
     pub(crate) fn apply(&mut self, last: Cursor, changes: Vec<Change>) {
+        let mut published = Vec::with_capacity(changes.len());
         for (number, change) in (last.number + 1 - changes.len() as u64..).zip(changes) {
-            if let Some(event) = self.take_in(number, change) {
-                self.feed.push(Cursor { number, ..last }, event);
-            }
+            let event = self.take_in(number, change);
+            published.extend(event.map(|event| self.feed.push(Cursor { number, ..last }, event)));
         }
         self.feed.reach(last);
+        self.followers.tell(&published);
     }
 
     fn take_in(&mut self, number: u64, change: Change) -> Option<Event> {
@@ -196,12 +210,13 @@ impl View {
         let site = self.sites.get_mut(name)?;
         let before = site.insert(entry.clone());
         self.facets.replace(&entry.key, before.as_deref(), Some(&entry));
-        let places = self.by_workload.entry(entry.key.clone()).or_default();
+        let places = Arc::make_mut(self.by_workload.entry(entry.key.clone()).or_default());
         match places.binary_search_by(|(other, _)| other.cmp(name)) {
             Ok(position) => places[position].1 = entry,
             Err(position) => {
                 places.insert(position, (name.clone(), entry));
                 site.missing.take();
+                self.record_count += 1;
             }
         }
         Some((site, before))
@@ -218,9 +233,10 @@ impl View {
 
     /// Takes an entry out of the indexes.
     fn unlist(&mut self, name: &LocationName, entry: &Entry) {
+        self.record_count -= 1;
         self.facets.replace(&entry.key, Some(entry), None);
         let Some(places) = self.by_workload.get_mut(&entry.key) else { return };
-        places.retain(|(other, _)| other != name);
+        Arc::make_mut(places).retain(|(other, _)| other != name);
         if places.is_empty() {
             self.by_workload.remove(&entry.key);
         }
@@ -241,6 +257,10 @@ impl View {
 
     pub(crate) fn entry(&self, name: &LocationName, key: &WorkloadKey) -> Option<&Arc<Entry>> {
         self.sites.get(name)?.entries.get(key)
+    }
+
+    pub(crate) fn record_count(&self) -> usize {
+        self.record_count
     }
 
     /// All of a location's entries, expired ones included.

@@ -1,6 +1,7 @@
 //! What a selection holds: its records, what it cannot see, what is missing from it, and what was perhaps meant.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use adsum_model::Text;
 use adsum_model::api::{Missing, Unseen};
@@ -38,11 +39,11 @@ impl Selection {
     }
 
     /// Visits no more of the index than the namespace and name call for.
-    fn workloads<'a>(
+    pub(super) fn workloads<'a>(
         &'a self,
         view: &'a View,
         from: Option<&WorkloadKey>,
-    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Vec<Placed>)> + use<'a> {
+    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<Vec<Placed>>)> + use<'a> {
         let name = self.namespace.as_ref().and(self.workload.as_ref()).map(|workload| workload.name.as_str());
         let first = WorkloadKey::first(self.namespace.as_deref().unwrap_or_default(), name.unwrap_or_default());
         let within = move |key: &WorkloadKey| {
@@ -94,7 +95,8 @@ impl Selection {
     }
 
     fn is_listed_somewhere(&self, view: &View, key: &WorkloadKey, reading: Reading<'_>) -> bool {
-        let mut places = view.by_workload.get(key).into_iter().flatten().filter(|(name, _)| self.may_see(name));
+        let mut places =
+            view.by_workload.get(key).into_iter().flat_map(|it| it.iter()).filter(|(name, _)| self.may_see(name));
         places.any(|(name, entry)| view.location(name).is_some_and(|it| listed(it, entry, reading).is_some()))
     }
 

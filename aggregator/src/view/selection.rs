@@ -11,7 +11,7 @@ use adsum_model::selector::{InvalidSelector, Selector};
 use adsum_model::text::some_of;
 
 use super::names::{after, after_namespace, name_meant, name_of};
-use super::{Facet, Name, View};
+use super::{Facet, Name, Topic, View};
 use crate::change::Entry;
 
 pub(crate) struct Selection {
@@ -172,6 +172,16 @@ impl Selection {
     pub(crate) fn namespaces(&self) -> Option<Vec<String>> {
         let own = self.namespace.as_ref().map(|only| vec![only.to_string()]);
         own.or_else(|| (!self.sees_all_namespaces()).then(|| self.grant.namespaces.clone()))
+    }
+
+    /// Together they hold all of its records, whatever becomes of labels.
+    pub(crate) fn topics(&self) -> Vec<Topic> {
+        match (&self.workload, self.namespaces()) {
+            (Some(workload), _) => vec![Topic::Name(workload.name.clone())],
+            (None, Some(namespaces)) => namespaces.into_iter().map(|it| Topic::Namespace(it.into())).collect(),
+            (None, None) if self.locations.is_empty() => vec![Topic::Everything],
+            (None, None) => self.locations.iter().cloned().map(Topic::Location).collect(),
+        }
     }
 
     pub(crate) fn has_namespace(&self, namespace: &str) -> bool {

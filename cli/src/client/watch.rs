@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::io::Write;
 use std::time::Duration;
 
-use adsum_model::api::{ErrorBody, Filter, StreamMessage};
+use adsum_model::api::{ErrorBody, Filter, STORE_FAILS, STORE_UNAVAILABLE, StreamMessage};
 use adsum_model::record::Record;
 use adsum_model::session::code::TOKEN_EXPIRED;
 use adsum_transport::{Backoff, Channel, Endpoint, EndpointError};
@@ -50,7 +50,7 @@ impl Loss {
 
     fn told(ErrorBody { code, message, .. }: ErrorBody) -> Self {
         match code.as_str() {
-            "store_unavailable" => Self { why: message, cause: "the aggregator cannot write to its store" },
+            STORE_UNAVAILABLE => Self { why: message, cause: STORE_FAILS },
             _ => Self::unreachable(message),
         }
     }

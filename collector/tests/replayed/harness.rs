@@ -7,7 +7,7 @@ use std::time::Duration;
 use adsum_collector::{Dial, Dialling, Settings};
 use adsum_model::digest::Digest;
 use adsum_model::link::{
-    Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Holdings, PROTOCOL, Question, Reply, Report, Request,
+    Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Holdings, PROTOCOL, READS_AGAIN, Question, Reply, Report, Request,
     Welcome,
 };
 use adsum_model::names::WorkloadKey;
@@ -174,8 +174,8 @@ impl Harness {
         match FromCollector::decode(&text).unwrap().unwrap() {
             FromCollector::Hello(_) => {
                 let pace_ms = PACE.as_millis() as u64;
-                self.send(FromAggregator::Welcome(Welcome { protocol: PROTOCOL, pace_ms, capabilities: Vec::new() }))
-                    .await;
+                let capabilities = vec![READS_AGAIN.into()];
+                self.send(FromAggregator::Welcome(Welcome { protocol: PROTOCOL, pace_ms, capabilities })).await;
                 self.send(FromAggregator::Beat(1)).await;
             }
             FromCollector::Sync(cluster) => {
@@ -195,6 +195,10 @@ impl Harness {
                 let proven = heartbeat.proofs.iter().any(|proof| proof.age_ms.is_some());
                 self.received.push(if proven { "proof" } else { "no proof" });
                 self.heartbeat = Some(heartbeat);
+            }
+            FromCollector::Again(again) => {
+                self.received.push("proof");
+                self.heartbeat = self.heartbeat.as_ref().map(|last| again.in_full(last));
             }
             FromCollector::Reply(reply) => self.reply = Some(self.told(reply)),
         }

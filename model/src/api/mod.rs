@@ -44,6 +44,11 @@ pub use self::tokens::{IssuedToken, NewToken, Token, TokenList};
 pub use self::why::{Cause, Detail, LastWorked, Why};
 use crate::names::LocationName;
 
+/// The code of an error, or of a link's refusal, while the store takes no writes.
+pub const STORE_UNAVAILABLE: &str = "store_unavailable";
+/// Why a record is not live then.
+pub const STORE_FAILS: &str = "the aggregator cannot write to its store";
+
 /// Why a request failed.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ErrorBody {

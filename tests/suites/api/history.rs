@@ -103,6 +103,10 @@ async fn retention_is_bounded_for_one_workload_by_count_and_by_age() {
     let flapping = server.history("workload=flapping").await;
     assert_eq!((flapping.len(), flapping[0].as_str()), (200, "oslo started v50"));
     assert_eq!(server.history("workload=quiet").await, ["oslo seen v1"]);
+    let server = server.restart(0).await;
+    assert_eq!(server.history("workload=flapping").await, flapping);
+    let mut oslo = server.location("oslo", &["shop/other"]).await;
+    assert_eq!(server.store.count("history"), 202);
 
     oslo.report((0..400).map(|number| report(&format!("shop/w{number}"), "v1", 3)).collect()).await;
     assert_eq!(server.store.count("history"), HISTORY_COUNT);

@@ -132,3 +132,19 @@ async fn a_question_for_a_collector_that_cannot_answer_says_why() {
     server.await_value("/v1/locations/oslo", "link", "disconnected".into()).await;
     assert_mentions(&server.request(ADMIN, "GET", path, None).await.1.to_string(), &["409", "not connected"]);
 }
+
+#[tokio::test]
+async fn a_short_heartbeat_proves_the_scopes_of_the_last_full_one_and_needs_one() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    server.pass(Duration::from_secs(90));
+    assert_eq!(server.listed("").await, ["web@oslo unknown silent"]);
+    let again = r#"{"again":[1,90000,4000]}"#;
+    oslo.channel.send(again.into()).await.unwrap();
+    oslo.report(Vec::new()).await;
+    assert_eq!(server.status("web").await["confirmedAt"], "2026-01-02T03:01:26.000Z");
+
+    let mut rome = Scripted::connect(&server.enrol("rome").await, "rome", "first").await;
+    rome.channel.send(again.into()).await.unwrap();
+    assert_mentions(&rome.refusal().await, &["malformed_message", "before any heartbeat"]);
+}

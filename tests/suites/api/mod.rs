@@ -18,6 +18,7 @@ mod live;
 mod matrix;
 mod oidc;
 mod records;
+mod restarts;
 mod routes;
 mod sessions;
 mod sign_in;

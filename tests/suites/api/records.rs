@@ -78,27 +78,6 @@ async fn a_postgres_store_of_format_1_keeps_all_that_it_held() {
 }
 
 #[tokio::test]
-async fn a_restart_keeps_what_only_the_memo_knows() {
-    let server = Server::new().await;
-    let mut collector = server.location("oslo", &["shop/was-up"]).await;
-    collector.report(vec![report("shop/never-up", "v1", 0), report("shop/was-up", "v1", 0)]).await;
-    assert_eq!(server.listed("").await, ["never-up@oslo deploying live", "was-up@oslo down live"]);
-    let before = server.get("/v1/deployments").await["items"].clone();
-    assert_eq!(server.restart(5).await.get("/v1/deployments").await["items"], before);
-}
-
-#[tokio::test]
-async fn a_damaged_row_is_shown_as_unknown_and_asked_for_again() {
-    let server = Server::new().await;
-    let _collector = server.location("oslo", &["shop/cart", "shop/web"]).await;
-    server.store.run(&format!("UPDATE {} SET observation = '{{' WHERE name = 'web'", server.store.table("records")));
-    let server = server.restart(1).await;
-    assert_eq!(server.listed("").await, ["cart@oslo ready live", "web@oslo unknown live"]);
-    let _collector = server.location("oslo", &["shop/web"]).await;
-    assert_eq!(server.listed("").await, ["cart@oslo ready live", "web@oslo ready live"]);
-}
-
-#[tokio::test]
 async fn lists_are_filtered_and_paged() {
     let server = Server::new().await;
     let mut oslo = server.location("oslo", &["bank/web", "shop/cart", "shop/web"]).await;

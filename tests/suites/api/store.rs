@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::contracts::repository_file;
 
-const SQLITE_TABLES: [&str; 6] = ["records", "locations", "tokens", "sign_ins", "history", "audit"];
+const SQLITE_TABLES: [&str; 6] = ["record_log", "locations", "tokens", "sign_ins", "history", "audit"];
 
 pub(super) struct Store {
     folder: TempDir,
@@ -48,10 +48,6 @@ impl Store {
         Connection::open(self.folder().join("adsum.db")).unwrap()
     }
 
-    pub(super) fn table(&self, name: &str) -> String {
-        format!("{}{name}", if self.is_shared() { "adsum_" } else { "" })
-    }
-
     pub(super) fn run(&self, statements: &str) {
         match &self.database {
             Some(database) => drop(database.sql(statements)),
@@ -60,11 +56,32 @@ impl Store {
     }
 
     pub(super) fn count(&self, table: &str) -> u32 {
-        let query = format!("SELECT count(*) FROM {}", self.table(table));
+        self.number(&format!("SELECT count(*) FROM {}{table}", if self.is_shared() { "adsum_" } else { "" }))
+    }
+
+    /// With those that have since been replaced.
+    pub(super) fn stored_records(&self) -> u32 {
+        if self.is_shared() { self.count("records") } else { self.number("SELECT sum(items) FROM record_log") }
+    }
+
+    fn number(&self, query: &str) -> u32 {
         match &self.database {
-            Some(database) => database.sql(&query).parse().unwrap(),
-            None => self.sqlite().query_row(&query, [], |row| row.get(0)).unwrap(),
+            Some(database) => database.sql(query).parse().unwrap(),
+            None => self.sqlite().query_row(query, [], |row| row.get(0)).unwrap(),
         }
+    }
+
+    /// In PostgreSQL, it damages them all.
+    pub(super) fn damage_the_latest_record(&self) {
+        if self.is_shared() {
+            return self.run("UPDATE adsum_records SET observation = '{'");
+        }
+        let latest = "SELECT id, page FROM record_log ORDER BY id DESC";
+        let (id, mut page): (i64, Vec<u8>) = self.sqlite().query_row(latest, [], |row| row.try_into()).unwrap();
+        // A letter of a name: only a checksum shows that.
+        let at = page.windows(4).position(|it| it == b"shop").unwrap();
+        page[at] += 1;
+        self.sqlite().execute("UPDATE record_log SET page = ? WHERE id = ?", (page, id)).unwrap();
     }
 
     /// All that it holds, as text.

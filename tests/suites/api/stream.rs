@@ -185,3 +185,50 @@ async fn a_snapshot_waits_for_ageing_that_is_overdue() {
         oslo.prove().await;
     }
 }
+
+#[tokio::test]
+async fn each_stream_hears_of_what_it_follows_whichever_way_it_asks() {
+    let server = Server::new().await;
+    let (mut oslo, mut rome) = (server.location("oslo", &[]).await, server.location("rome", &[]).await);
+    let (limited, _) = server.token(json!({"role": "reader", "namespaces": ["bank", "post"]})).await;
+    let mut streams = Vec::new();
+    for (token, filter, expected) in [
+        (ADMIN, &[("workload", "web")][..], "web@oslo web@rome"),
+        (ADMIN, &[("namespace", "shop")], "cart@oslo web@oslo"),
+        (ADMIN, &[("location", "rome,bern")], "web@rome mail@rome"),
+        (ADMIN, &[], "cart@oslo web@oslo web@rome mail@rome"),
+        (&limited, &[], "web@rome mail@rome"),
+    ] {
+        let mut stream = server.watch(token, filter).await;
+        stream.expect(&["reset", "synced"]).await;
+        streams.push((stream, expected));
+    }
+    oslo.report(vec![report("shop/cart", "v1", 3), report("shop/web", "v1", 3)]).await;
+    rome.report(vec![report("bank/web", "v1", 3), report("post/mail", "v1", 3)]).await;
+    for (stream, expected) in &mut streams {
+        let expected = Vec::from_iter(expected.split(' ').map(|it| format!("{it} ready live")));
+        stream.expect(&Vec::from_iter(expected.iter().map(String::as_str))).await;
+    }
+    // Both were sent the same change, and each can go on from its own cursor.
+    for (token, (stream, _)) in [ADMIN, &limited].into_iter().zip(&streams[3..]) {
+        server.watch(token, &[("cursor", &stream.cursor)]).await.expect(&["synced"]).await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_snapshot_is_of_one_moment_however_slowly_it_is_read() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/y", "shop/z"]).await;
+    // Far more than the sockets' buffers hold.
+    for round in 0..20 {
+        oslo.report((0..500).map(|number| report(&format!("shop/w{round}-{number}"), "v1", 3)).collect()).await;
+    }
+    let mut stream = server.watch(ADMIN, &[]).await;
+    stream.expect(&["reset"]).await;
+    oslo.report(vec![Report::deleted(key("shop/y")), report("shop/z", "v1", 0), report("shop/zz", "v1", 3)]).await;
+    for _ in 0..10_000 {
+        stream.message().await;
+    }
+    stream.expect(&["y@oslo ready live", "z@oslo ready live", "synced"]).await;
+    stream.expect(&["y@oslo removed Deleted", "z@oslo down live", "zz@oslo ready live"]).await;
+}

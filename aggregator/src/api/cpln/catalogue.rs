@@ -53,14 +53,14 @@ fn placements(core: &Core, grant: Grant, namespace: Option<String>) -> Result<Ve
 }
 
 pub(super) async fn gvcs(Reader(caller): Reader, _: Named, State(core): Shared) -> Result<Json<Value>, ApiError> {
-    Ok(list("gvc", placements(&core, caller.grant, None)?, None))
+    Ok(list("gvc", placements(&core, caller.token.grant, None)?, None))
 }
 
 pub(super) async fn gvc(Reader(caller): Reader, named: Named, State(core): Shared) -> Result<Json<Value>, ApiError> {
     let name = named.namespace.unwrap_or_default();
     let absent =
         ApiError::not_found(&format!("no location has reported a workload in the namespace {}", text::excerpt(&name)));
-    placements(&core, caller.grant, Some(name))?.pop().map(Json).ok_or(absent)
+    placements(&core, caller.token.grant, Some(name))?.pop().map(Json).ok_or(absent)
 }
 
 fn place(core: &Core, location: &adsum_model::api::Location) -> Value {
@@ -80,7 +80,7 @@ fn place(core: &Core, location: &adsum_model::api::Location) -> Value {
 }
 
 pub(super) async fn locations(Reader(caller): Reader, _: Named, State(core): Shared) -> Json<Value> {
-    list("location", locations::visible(&core, &caller.grant).iter().map(|it| place(&core, it)).collect(), None)
+    list("location", locations::visible(&core, &caller.token.grant).iter().map(|it| place(&core, it)).collect(), None)
 }
 
 pub(super) async fn location(
@@ -89,5 +89,5 @@ pub(super) async fn location(
     State(core): Shared,
 ) -> Result<Json<Value>, ApiError> {
     let name: LocationName = named.location.unwrap_or_default().parse()?;
-    Ok(Json(place(&core, &locations::named(&core, &core.view.read(), &name, &caller.grant)?)))
+    Ok(Json(place(&core, &locations::named(&core, &core.view.read(), &name, &caller.token.grant)?)))
 }

@@ -59,7 +59,7 @@ pub(in crate::api) async fn of_workload(
     base: Base,
     Checked(Query(Narrowing { unready })): Checked<Query<Narrowing>>,
 ) -> Result<Json<Value>, ApiError> {
-    let mut list = records::of(&core, caller.grant, named.workload().unwrap_or_default())?;
+    let mut list = records::of(&core, caller.token.grant, named.workload().unwrap_or_default())?;
     let mut records = std::mem::take(&mut list.items);
     records.retain(|record| !unready || !record.status.ready || record.status.internal.sync_failed);
     let mut written = json!(list);
@@ -85,6 +85,6 @@ pub(in crate::api) async fn one(
     headers: HeaderMap,
 ) -> Result<Json<Value>, ApiError> {
     intents.note_one_deployment_read(&headers);
-    let record = records::only(&core, caller.grant, named.workload().unwrap_or_default(), &location)?;
+    let record = records::only(&core, caller.token.grant, named.workload().unwrap_or_default(), &location)?;
     Ok(Json(with_remote(&record, &base)))
 }

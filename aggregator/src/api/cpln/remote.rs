@@ -25,7 +25,7 @@ pub(super) async fn replicas(
     let (workload, location) = (named.workload().unwrap_or_default(), named.location.unwrap_or_default().parse()?);
     // Exec must get as far as its websocket, where its refusal is audited.
     let for_exec = intents.is_exec(&uri, &headers);
-    let listed = locations::ask_for_replicas(&core, caller.grant, workload, &location).await;
+    let listed = locations::ask_for_replicas(&core, caller.token.grant, workload, &location).await;
     if for_exec && listed.as_ref().map_or_else(|error| error.0.status == StatusCode::CONFLICT, |it| it.items.is_empty())
     {
         return Ok(super::list("replicas", vec![ANY_REPLICA.into()], None));

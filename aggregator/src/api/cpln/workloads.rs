@@ -162,7 +162,7 @@ pub(super) async fn list(
     Checked(Query(page)): Checked<Query<Page>>,
 ) -> Result<Json<Value>, ApiError> {
     let view = core.view.read();
-    let selection = Selection::new(&Filter { namespace, ..Filter::default() }, caller.grant, &view)?;
+    let selection = Selection::new(&Filter { namespace, ..Filter::default() }, caller.token.grant, &view)?;
     let from = page.after.map(|last| after(&name_meant(&last))).unwrap_or_default();
     let (mut items, mut next) = (Vec::new(), None);
     for name in selection.names(from, |from| view.first_known(from)) {
@@ -178,7 +178,8 @@ pub(super) async fn list(
 
 pub(super) async fn one(Reader(caller): Reader, State(core): Shared, named: Named) -> Result<Json<Value>, ApiError> {
     let (view, name) = (core.view.read(), named.workload().unwrap_or_default());
-    let selection = Selection::new(&Filter { workload: Some(name.clone()), ..Filter::default() }, caller.grant, &view)?;
+    let selection =
+        Selection::new(&Filter { workload: Some(name.clone()), ..Filter::default() }, caller.token.grant, &view)?;
     let absent = || ApiError::not_found(&selection.absence(&view, &core.policy, core.clock.now()));
     workload(&core, &view, &selection, &name.parse()?).map(Json).ok_or_else(absent)
 }

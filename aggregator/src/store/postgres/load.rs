@@ -12,7 +12,8 @@ use crate::view::View;
 pub(super) async fn load(connection: &Connection) -> Result<(Head, View), Fault> {
     connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0").await?;
     let head = Head::read(&connection.query_head(&format!("SELECT {HEAD} FROM adsum_store AS head"), &[]).await?)?;
-    let mut view = View::starting_at(head.cursor);
+    let mut view = View::default();
+    view.start_at(head.cursor);
     // Tokens come before their sign-ins, and locations before their records.
     let documents = "SELECT kind, key, document FROM adsum_documents ORDER BY kind <> 'token'";
     restore(connection, documents, &mut view, document).await?;

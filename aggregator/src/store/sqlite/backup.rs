@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::FILE;
+use super::{FILE, records};
 use crate::tokens::random_hex;
 
 /// What a copy holds.
@@ -52,9 +52,14 @@ fn copy(source: &Path, partial: &Path, to: &Path) -> Result<Backup, Box<dyn std:
     let destination = std::path::absolute(partial)?;
     read(source)?.execute("VACUUM INTO ?1", [destination.to_str().ok_or("its name is not UTF-8")?])?;
     file.sync_all()?;
-    let counts = "SELECT (SELECT count(*) FROM locations), (SELECT count(*) FROM records)";
-    let (locations, records) = read(&destination)?.query_row(counts, [], |row| row.try_into())?;
+    let (locations, records) = contents(&mut read(&destination)?)?;
     std::fs::rename(partial, to)?;
     destination.parent().map(|folder| File::open(folder)?.sync_all()).transpose()?;
     Ok(Backup { locations, records, bytes: file.metadata()?.len() })
+}
+
+/// How many locations and records it has. An aggregator of an earlier release may still be running on it.
+fn contents(copy: &mut Connection) -> rusqlite::Result<(u32, u32)> {
+    let rows = |table: &str| copy.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));
+    Ok((rows("locations")?, if copy.table_exists(None, "records")? { rows("records")? } else { records::count(copy)? }))
 }

@@ -4,10 +4,17 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
-use super::{StoreError, failure};
+use self::Migration::{Code, Sql};
+use super::{StoreError, failure, records};
+
+pub(super) enum Migration {
+    Sql(&'static str),
+    Code(fn(&Connection) -> rusqlite::Result<()>),
+}
 
 /// Format N is what the first N of these make.
-pub(super) const ALL: &[&str] = &[RECORDS, FLEET, AUDIT, SIGN_INS, ALERTS];
+pub(super) const ALL: &[Migration] =
+    &[Sql(RECORDS), Sql(FLEET), Sql(AUDIT), Sql(SIGN_INS), Sql(ALERTS), Code(appends_only)];
 
 const RECORDS: &str = "
     CREATE TABLE locations (name TEXT PRIMARY KEY, location TEXT NOT NULL) STRICT;
@@ -27,7 +34,6 @@ const RECORDS: &str = "
     ) STRICT;
 ";
 
-/// `history_by_workload` also holds the location, so that a selector passes over rows without reading them.
 const FLEET: &str = "
     ALTER TABLE records ADD COLUMN course TEXT;
     CREATE TABLE plan (only INTEGER PRIMARY KEY CHECK (only = 1), plan TEXT NOT NULL) STRICT;
@@ -76,8 +82,17 @@ const ALERTS: &str = "
     ) STRICT;
 ";
 
+fn appends_only(database: &Connection) -> rusqlite::Result<()> {
+    database.execute_batch("DROP INDEX history_by_workload; DROP INDEX history_by_location;")?;
+    records::move_into_log(database)
+}
+
 /// Runs the migrations that the file lacks, all or none, after copying it to `adsum.db.format-N`.
-pub(super) fn bring_up_to_date(database: &mut Connection, path: &Path, migrations: &[&str]) -> Result<(), StoreError> {
+pub(super) fn bring_up_to_date(
+    database: &mut Connection,
+    path: &Path,
+    migrations: &[Migration],
+) -> Result<(), StoreError> {
     let found: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failure(path))?;
     let known = migrations.len() as u32;
     let pending =
@@ -93,7 +108,10 @@ pub(super) fn bring_up_to_date(database: &mut Connection, path: &Path, migration
         std::fs::rename(&partial, &copy).map_err(|cause| StoreError::Folder { path: copy, cause })?;
     }
     let migrated = database.transaction().and_then(|transaction| {
-        pending.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+        pending.iter().try_for_each(|migration| match migration {
+            Sql(statements) => transaction.execute_batch(statements),
+            Code(run) => run(&transaction),
+        })?;
         transaction.pragma_update(None, "user_version", known)?;
         transaction.commit()
     });
@@ -106,8 +124,12 @@ mod tests {
 
     const FIRST: &str = "CREATE TABLE a (x); INSERT INTO a VALUES (1);";
 
-    fn migrate(path: &Path, migrations: &[&str]) -> Result<(), StoreError> {
-        bring_up_to_date(&mut Connection::open(path).unwrap(), path, migrations)
+    fn migrate(path: &Path, migrations: &[&'static str]) -> Result<(), StoreError> {
+        bring_up_to_date(
+            &mut Connection::open(path).unwrap(),
+            path,
+            &Vec::from_iter(migrations.iter().copied().map(Sql)),
+        )
     }
 
     fn format_and_value(path: &Path) -> (u32, u32) {

@@ -3,9 +3,11 @@
 mod alerts;
 mod audit;
 mod backup;
+mod catalogue;
 mod history;
 mod migrations;
 mod reader;
+mod records;
 mod rows;
 
 use std::fs::{DirBuilder, File, TryLockError};
@@ -16,6 +18,7 @@ use adsum_model::time::Timestamp;
 use rusqlite::Connection;
 
 pub use self::backup::{Backup, back_up};
+use self::history::History;
 pub(super) use self::reader::Reader;
 use super::{Archive, Retention, StoreError, TRIM_EVERY, archive};
 use crate::change::Change;
@@ -26,17 +29,21 @@ const FILE: &str = "adsum.db";
 pub(crate) struct Sqlite {
     database: Connection,
     path: PathBuf,
+    /// How many the log of records has.
+    items: u64,
+    history: History,
     retention: Retention,
-    /// When both were last cut down to that.
+    /// When the history and the audit log were last cut down to that.
     trimmed: Timestamp,
     /// Its mark is random for each start, so a cursor from another, or from a store since restored, is never taken for ours.
+    /// Its number goes on from the log's, where numbers tell the items of a record apart.
     head: Cursor,
     /// The system releases this with the process, however that ends.
     _lock: File,
 }
 
 impl Sqlite {
-    pub(super) fn open(folder: &Path, retention: Retention) -> Result<Self, StoreError> {
+    pub(super) fn open(folder: &Path, retention: Retention) -> Result<(Self, View), StoreError> {
         let unusable = |cause| StoreError::Folder { path: folder.into(), cause };
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(unusable)?;
         let lock = File::create(folder.join("lock")).map_err(unusable)?;
@@ -53,37 +60,41 @@ impl Sqlite {
         let mut database = Connection::open(&path).map_err(failure(&path))?;
         migrations::bring_up_to_date(&mut database, &path, migrations::ALL)?;
         // FULL, because an acknowledged revocation must survive a power cut too.
-        let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536;
-                        PRAGMA wal_autocheckpoint = 16384; PRAGMA journal_size_limit = 134217728;";
+        let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;
+                        PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 67108864;";
         database.execute_batch(settings).map_err(failure(&path))?;
-        let head = Cursor { mark: rand::random(), number: 0 };
-        Ok(Self { database, path, retention, trimmed: Timestamp::default(), head, _lock: lock })
+
+        let mut view = View::default();
+        rows::load(&database, |change| view.restore(change)).map_err(failure(&path))?;
+        let history = History::load(&database).map_err(failure(&path))?;
+        let log = records::load(&mut database, |location, entry| view.restore_record(&location, entry));
+        let log = log.map_err(failure(&path))?;
+        let (head, trimmed) = (Cursor { mark: rand::random(), number: log.highest_number }, Timestamp::default());
+        view.start_at(head);
+        Ok((Self { database, path, items: log.items, history, retention, trimmed, head, _lock: lock }, view))
     }
 
     pub(super) fn archive(&self) -> Archive {
-        Archive { reader: archive::Reader::Sqlite(Reader::new(self.path.clone())), retention: self.retention }
+        let reader = Reader::new(self.path.clone(), self.history.catalogue.clone());
+        Archive { reader: archive::Reader::Sqlite(reader), retention: self.retention }
     }
 
-    pub(super) fn load(&self) -> Result<View, StoreError> {
-        let mut view = View::starting_at(self.head);
-        rows::load(&self.database, |change| view.restore(change)).map_err(failure(&self.path))?;
-        Ok(view)
-    }
-
-    pub(super) fn commit(&mut self, changes: &[Change], now: Timestamp) -> Result<Cursor, StoreError> {
+    pub(super) fn commit(&mut self, changes: &[Change], view: &View, now: Timestamp) -> Result<Cursor, StoreError> {
         let due = now.since(self.trimmed) >= TRIM_EVERY;
         let committed = self.database.transaction().and_then(|transaction| {
             rows::write(&transaction, changes)?;
-            if due || changes.iter().any(|it| matches!(it, Change::Transition(_))) {
-                history::trim(&transaction, self.retention, now)?;
-            }
+            let items = records::write(&transaction, self.items, self.head.number + 1, changes, view)?;
+            let has_history = due || history::happenings(changes).next().is_some();
+            let least =
+                has_history.then(|| self.history.write(&transaction, changes, self.retention, now)).transpose()?;
             if due {
                 audit::trim(&transaction, self.retention.audit_age, now)?;
-                self.trimmed = now;
             }
-            transaction.commit()
+            transaction.commit().map(|()| (items, least))
         });
-        committed.map_err(failure(&self.path))?;
+        let (items, least) = committed.map_err(failure(&self.path))?;
+        least.inspect(|least| self.history.take_in(changes, *least));
+        (self.items, self.trimmed) = (items, if due { now } else { self.trimmed });
         self.head.number += changes.len() as u64;
         Ok(self.head)
     }

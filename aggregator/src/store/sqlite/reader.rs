@@ -1,26 +1,35 @@
 //! A connection of its own for each read of the archive.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use adsum_model::api::{AuditEntry, Transition};
+use parking_lot::RwLock;
 use rusqlite::{Connection, OpenFlags};
 use tokio::sync::Semaphore;
 
+use super::catalogue::Catalogue;
 use super::{audit, history};
 use crate::store::archive::{AuditSearch, Found, READERS, Search, Window};
 
 pub(in crate::store) struct Reader {
     path: PathBuf,
+    catalogue: Arc<RwLock<Catalogue>>,
     turns: Semaphore,
 }
 
 impl Reader {
-    pub(super) fn new(path: PathBuf) -> Self {
-        Self { path, turns: Semaphore::new(READERS) }
+    pub(super) fn new(path: PathBuf, catalogue: Arc<RwLock<Catalogue>>) -> Self {
+        Self { path, catalogue, turns: Semaphore::new(READERS) }
     }
 
     pub(in crate::store) async fn history(&self, search: Search, window: Window, floor: i64) -> Found<Transition> {
-        self.read(move |database| history::newest(database, &search, window, floor)).await
+        let catalogue = self.catalogue.clone();
+        let find = move |database: &Connection| {
+            let ids = catalogue.read().find(&search, floor, window.before, window.limit);
+            history::read(database, &ids, window.since)
+        };
+        self.read(find).await
     }
 
     pub(in crate::store) async fn audit(&self, search: AuditSearch, window: Window) -> Found<AuditEntry> {

@@ -1,0 +1,120 @@
+//! Reads the log from its end, so that only the item which counts of each record is parsed.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+use std::num::NonZero;
+
+use adsum_model::digest::Digest;
+use adsum_model::names::LocationName;
+use parking_lot::Mutex;
+use rusqlite::{Connection, OptionalExtension, Result, Row};
+
+use super::page;
+use crate::change::Entry;
+
+/// More would wait for each other's turns at the log and the view.
+const MOST_THREADS: usize = 4;
+const IN_DOUBT: &str = "the store is damaged, and may have held a later report";
+
+struct Reading<'a> {
+    database: &'a mut Connection,
+    /// The page last read.
+    page: i64,
+    /// The records met, each by two keyed hashes. Their names would take six times the room.
+    met: HashSet<[u64; 2]>,
+    keys: [RandomState; 2],
+    damaged_pages: u32,
+    extent: Extent,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(in crate::store::sqlite) struct Extent {
+    pub(in crate::store::sqlite) items: u64,
+    pub(in crate::store::sqlite) highest_number: u64,
+}
+
+struct Page {
+    bytes: Vec<u8>,
+    /// For each item, the last first, whether it is a record as it now stands.
+    stands: Vec<bool>,
+    /// A later page is damaged.
+    is_in_doubt: bool,
+}
+
+impl<'a> Reading<'a> {
+    fn of(database: &'a mut Connection) -> Self {
+        let (met, keys, extent) = Default::default();
+        Self { database, page: i64::MAX, met, keys, damaged_pages: 0, extent }
+    }
+
+    fn previous(&mut self) -> Result<Option<Page>> {
+        let query = "SELECT id, items, page FROM record_log WHERE id < ? ORDER BY id DESC LIMIT 1";
+        let read = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, u32>(1)?, page::unpack(row.get_ref(2)?.as_blob()?)));
+        let found = self.database.prepare_cached(query)?.query_row([self.page], read).optional()?;
+        let Some((id, count, bytes)) = found else { return Ok(None) };
+        (self.page, self.extent.items) = (id, self.extent.items + u64::from(count));
+        let items = bytes.as_deref().and_then(page::items);
+        self.damaged_pages += u32::from(items.is_none());
+        let mut stands = Vec::new();
+        for item in items.into_iter().flatten().rev() {
+            self.extent.highest_number = self.extent.highest_number.max(item.number);
+            stands
+                .push(self.met.insert(self.keys.each_ref().map(|key| key.hash_one(item.place))) && item.body.is_some());
+        }
+        Ok(Some(Page { bytes: bytes.unwrap_or_default(), stands, is_in_doubt: self.damaged_pages > 0 }))
+    }
+}
+
+impl Page {
+    fn entries(&self) -> Vec<(LocationName, Entry)> {
+        let items = page::items(&self.bytes).into_iter().flatten().rev();
+        let standing = items.zip(&self.stands).filter(|(_, stands)| **stands);
+        let mut entries: Vec<_> = standing.filter_map(|(item, _)| item.into_entry()).collect();
+        // Without its digest, the collector sends it again.
+        for (_, entry) in entries.iter_mut().filter(|_| self.is_in_doubt) {
+            (entry.unreadable, entry.digest) = (Some(IN_DOUBT.into()), Digest::default());
+        }
+        entries
+    }
+}
+
+/// Parses and judges every record on several threads, and hands them over in no order.
+pub(in crate::store::sqlite) fn load(
+    database: &mut Connection,
+    each: impl FnMut(LocationName, Entry) + Send,
+) -> Result<Extent> {
+    let (reading, each) = (Mutex::new(Reading::of(database)), Mutex::new(each));
+    let previous = || reading.lock().previous();
+    let work = || {
+        while let Some(page) = previous()? {
+            let (entries, mut each) = (page.entries(), each.lock());
+            entries.into_iter().for_each(|(location, entry)| each(location, entry));
+        }
+        Ok::<_, rusqlite::Error>(())
+    };
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
+    std::thread::scope(|scope| {
+        // Where no thread can be started, this one does it all.
+        let helpers: Vec<_> =
+            (1..threads).flat_map(|_| std::thread::Builder::new().spawn_scoped(scope, work)).collect();
+        work()?;
+        helpers.into_iter().try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })?;
+    let Reading { damaged_pages, extent, .. } = reading.into_inner();
+    if damaged_pages > 0 {
+        tracing::error!(
+            damaged_pages,
+            "the store is damaged; check its disk. Collectors will send their records again"
+        );
+    }
+    Ok(extent)
+}
+
+/// How many records it holds.
+pub(in crate::store::sqlite) fn count(database: &mut Connection) -> Result<u32> {
+    let (mut reading, mut records) = (Reading::of(database), 0);
+    while let Some(page) = reading.previous()? {
+        records += page.stands.iter().map(|stands| u32::from(*stands)).sum::<u32>();
+    }
+    Ok(records)
+}

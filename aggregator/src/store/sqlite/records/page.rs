@@ -1,0 +1,123 @@
+//! A page of the log: its items one after another in postcard's encoding, in an LZ4 frame with a checksum.
+//!
+//! This is a stored format. postcard goes by position, so a new field needs a new table.
+
+use std::io::{Read, Write};
+
+use adsum_model::Text;
+use adsum_model::digest::Digest;
+use adsum_model::names::{Kind, LocationName, WorkloadKey};
+use adsum_model::time::Timestamp;
+use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
+use rusqlite::{Connection, Result, params};
+use serde::{Deserialize, Serialize};
+
+use crate::change::Entry;
+use crate::store::record::StoredRecord;
+use crate::store::sqlite::rows::unwritable;
+
+/// Before compression. With one more item it still fits one block.
+const FULL_BYTES: usize = 240 << 10;
+
+/// What became of one record in one change.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Item<'a> {
+    pub(super) number: u64,
+    /// Its location, namespace, name and kind.
+    #[serde(borrow)]
+    pub(super) place: [&'a str; 4],
+    /// Absent if it was deleted.
+    pub(super) body: Option<Body<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Body<'a> {
+    pub(super) incarnation: u32,
+    pub(super) digest: i64,
+    pub(super) modified: i64,
+    pub(super) unreadable: Option<&'a str>,
+    /// This and the next two are JSON.
+    pub(super) memo: Option<&'a str>,
+    pub(super) observation: Option<&'a str>,
+    pub(super) course: Option<&'a str>,
+}
+
+impl<'a> Item<'a> {
+    pub(super) fn new(number: u64, location: &'a LocationName, key: &'a WorkloadKey, body: Option<Body<'a>>) -> Self {
+        Self { number, place: [location.as_str(), &key.namespace, &key.name, &key.kind.0], body }
+    }
+
+    pub(super) fn names(&self) -> Option<(LocationName, WorkloadKey)> {
+        let [location, namespace, name, kind] = self.place;
+        Some((location.parse().ok()?, WorkloadKey { kind: Kind(kind.into()), ..WorkloadKey::first(namespace, name) }))
+    }
+
+    pub(super) fn into_entry(self) -> Option<(LocationName, Entry)> {
+        let (location, key) = self.names()?;
+        let Body { incarnation, digest, modified, unreadable, memo, observation, course } = self.body?;
+        let (digest, modified) = (Digest(digest.cast_unsigned()), Timestamp::from_millis(modified));
+        let unreadable = unreadable.map(Text::from);
+        let stored = StoredRecord { key, incarnation, digest, modified, unreadable, memo, observation, course };
+        Some((location, Entry { number: self.number, ..stored.into_entry(|_| None) }))
+    }
+}
+
+fn pack(bytes: &[u8]) -> std::io::Result<Vec<u8>> {
+    let block = if bytes.len() > 64 << 10 { BlockSize::Max256KB } else { BlockSize::Max64KB };
+    let info = FrameInfo::new().block_size(block).content_checksum(true);
+    let mut frame = FrameEncoder::with_frame_info(info, Vec::with_capacity(bytes.len() / 2));
+    frame.write_all(bytes)?;
+    Ok(frame.finish()?)
+}
+
+/// Nothing if the page is damaged.
+pub(super) fn unpack(page: &[u8]) -> Option<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(page.len() * 8);
+    FrameDecoder::new(page).read_to_end(&mut bytes).ok().filter(|length| *length > 0).map(|_| bytes)
+}
+
+/// In the order in which they were written; nothing if the page is damaged.
+pub(super) fn items(mut unpacked: &[u8]) -> Option<Vec<Item<'_>>> {
+    let mut items = Vec::new();
+    while !unpacked.is_empty() {
+        let item;
+        (item, unpacked) = postcard::take_from_bytes(unpacked).ok()?;
+        items.push(item);
+    }
+    Some(items)
+}
+
+/// Adds pages at the end of the log.
+pub(super) struct Appender<'a> {
+    database: &'a Connection,
+    bytes: Vec<u8>,
+    in_page: u32,
+    appended: u64,
+}
+
+impl<'a> Appender<'a> {
+    pub(super) fn to(database: &'a Connection) -> Self {
+        Self { database, bytes: Vec::new(), in_page: 0, appended: 0 }
+    }
+
+    pub(super) fn push(&mut self, item: &Item<'_>) -> Result<()> {
+        postcard::to_io(item, &mut self.bytes).map_err(unwritable)?;
+        self.in_page += 1;
+        if self.bytes.len() >= FULL_BYTES { self.close_page() } else { Ok(()) }
+    }
+
+    fn close_page(&mut self) -> Result<()> {
+        if self.in_page > 0 {
+            let mut insert = self.database.prepare_cached("INSERT INTO record_log (items, page) VALUES (?, ?)")?;
+            insert.execute(params![self.in_page, pack(&self.bytes).map_err(unwritable)?])?;
+            self.appended += u64::from(std::mem::take(&mut self.in_page));
+            self.bytes.clear();
+        }
+        Ok(())
+    }
+
+    /// Returns how many items it has added.
+    pub(super) fn finish(mut self) -> Result<u64> {
+        self.close_page().map(|()| self.appended)
+    }
+}

@@ -1,0 +1,43 @@
+//! A selection's entries as of one moment, to be read with the view unlocked.
+//!
+//! It shares each workload's list with the view, which copies a list before it changes one that is shared. So a
+//! snapshot of a million records holds up no commit.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use adsum_model::names::LocationName;
+
+use super::{Located, Placed, Selection, View};
+use crate::roster::Location;
+
+pub(crate) struct Snapshot {
+    workloads: std::vec::IntoIter<Arc<Vec<Placed>>>,
+    /// Those of the selection.
+    locations: HashMap<LocationName, Arc<Location>>,
+}
+
+impl Snapshot {
+    pub(crate) fn of(selection: &Selection, view: &View) -> Self {
+        let settled = |places: &Arc<Vec<Placed>>| match selection.has_bare_name() {
+            true => {
+                Arc::new(places.iter().filter(|(name, it)| !selection.passes_over(view, name, it)).cloned().collect())
+            }
+            false => places.clone(),
+        };
+        let workloads: Vec<_> = selection.workloads(view, None).map(|(_, places)| settled(places)).collect();
+        let locations = view.locations().filter(|location| selection.has_location(&location.name));
+        Self {
+            workloads: workloads.into_iter(),
+            locations: locations.map(|it| (it.name.clone(), it.clone())).collect(),
+        }
+    }
+
+    pub(crate) fn next_workload(&mut self, selection: &Selection) -> Option<Vec<Located>> {
+        let located = |(name, entry): &Placed| {
+            let location = self.locations.get(name).filter(|_| selection.has_entry(entry))?;
+            Some(Located { location: location.clone(), entry: entry.clone() })
+        };
+        Some(self.workloads.next()?.iter().filter_map(located).collect())
+    }
+}
