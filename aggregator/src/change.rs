@@ -1,5 +1,7 @@
 //! The unit of all change: what the store commits and the view applies.
 
+use std::sync::Arc;
+
 use adsum_model::Text;
 use adsum_model::api::{AuditEntry, Step};
 use adsum_model::course::Course;
@@ -22,7 +24,7 @@ use crate::tokens::{StoredToken, TokenHash};
 pub(crate) enum Change {
     Record {
         location: LocationName,
-        entry: Box<Entry>,
+        entry: Arc<Entry>,
         /// The observation as the collector wrote it; absent if the stored one stands.
         json: Option<Box<RawValue>>,
     },
@@ -74,7 +76,7 @@ impl Change {
 }
 
 /// What is kept of one record. Its freshness is not here but in its location.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Entry {
     pub(crate) key: WorkloadKey,
     /// Which of the clusters that have borne the location's name reported it.
@@ -91,8 +93,8 @@ pub(crate) struct Entry {
     pub(crate) course: Course,
 }
 
-// This is held a million times.
-const _: () = assert!(size_of::<Entry>() <= 800);
+// This is held a million times, and with its two counts it fills one of the allocator's sizes.
+const _: () = assert!(size_of::<Entry>() <= 768 - 16);
 
 impl Entry {
     pub(crate) fn system(&self) -> Option<&Text> {

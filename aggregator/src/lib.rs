@@ -29,6 +29,7 @@ mod server;
 mod sessions;
 mod sign_ins;
 mod store;
+mod texts;
 mod tls;
 mod tokens;
 mod upkeep;

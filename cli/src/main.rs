@@ -189,7 +189,12 @@ fn main() -> ExitCode {
     let mut runtime = match command {
         Command::Up(_) | Command::Aggregator(_) => tokio::runtime::Builder::new_multi_thread(),
         // A collector on a node with a hundred cores should not have a hundred threads.
-        _ => tokio::runtime::Builder::new_current_thread(),
+        _ => {
+            // Huge pages speed up a large aggregator's start, and would only swell anything else.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::thread::disable_transparent_huge_pages(true);
+            tokio::runtime::Builder::new_current_thread()
+        }
     };
     let outcome = runtime.enable_all().build().map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
 
 /// The first 64 bits of a SHA-256, written as 16 hex digits.
@@ -35,7 +35,6 @@ impl Serialize for Digest {
 
 impl<'de> Deserialize<'de> for Digest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = crate::Text::deserialize(deserializer)?;
-        u64::from_str_radix(&text, 16).map(Self).map_err(|_| de::Error::custom("expected 16 hex digits"))
+        crate::parse_with(deserializer, "16 hex digits", |text| u64::from_str_radix(text, 16).ok().map(Self))
     }
 }

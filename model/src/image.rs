@@ -16,8 +16,8 @@ const SHORT_DIGEST: usize = 12;
 
 /// What a node says that it runs: `sha256:…` for a registry's digest, and `local:sha256:…` for the node's own id of an
 /// image that has none. The two differ for one image, so only like compares with like.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "Text", into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "String")]
 pub struct ImageId {
     local: bool,
     hash: [u8; 32],
@@ -43,11 +43,12 @@ impl ImageId {
     }
 }
 
-impl TryFrom<Text> for ImageId {
-    type Error = &'static str;
-
-    fn try_from(text: Text) -> Result<Self, Self::Error> {
-        Self::of_status(&text).map(|id| Self { local: text.starts_with(LOCAL), ..id }).ok_or("expected a SHA-256")
+impl<'de> Deserialize<'de> for ImageId {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        crate::parse_with(deserializer, "a SHA-256", |text| {
+            let rest = text.strip_prefix(LOCAL);
+            Some(Self { local: rest.is_some(), hash: from_hex(rest.unwrap_or(text).strip_prefix(SHA256)?)? })
+        })
     }
 }
 
@@ -216,7 +217,7 @@ mod tests {
         let local = ImageId::of_status(&format!("sha256:{}", "a".repeat(64))).unwrap();
         assert!(local.is_local() && !id("a").is_local() && ImageId::of_status("sha256:aé").is_none());
         for id in [local, id("a")] {
-            assert_eq!(ImageId::try_from(Text::from(String::from(id))), Ok(id));
+            assert_eq!(serde_json::from_value::<ImageId>(String::from(id).into()).unwrap(), id);
         }
     }
 }

@@ -90,18 +90,28 @@ pub fn excerpt(text: &str) -> Text {
 
 /// Bytes as lower-case hexadecimal digits.
 pub fn hex(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len() * 2);
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+    text.extend(digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
+    text
 }
 
 /// The bytes that exactly this many hexadecimal digits stand for.
 pub fn from_hex<const BYTES: usize>(digits: &str) -> Option<[u8; BYTES]> {
-    let mut digits = digits.chars().map(|digit| digit.to_digit(16));
-    let mut bytes = [0; BYTES];
-    for byte in &mut bytes {
-        *byte = (digits.next()?? << 4 | digits.next()??) as u8;
-    }
-    digits.next().is_none().then_some(bytes)
+    // A table, since a branch for each digit is mispredicted half of the time.
+    const VALUES: [u8; 256] = {
+        let (mut values, mut byte) = ([u8::MAX; 256], 0);
+        while byte < 128 {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                values[byte] = value as u8;
+            }
+            byte += 1;
+        }
+        values
+    };
+    let values = Some(digits.as_bytes()).filter(|it| it.len() == BYTES * 2)?;
+    let value = |at: usize| VALUES[usize::from(values[at])];
+    (0..BYTES * 2).all(|at| value(at) < 16).then(|| std::array::from_fn(|at| value(2 * at) << 4 | value(2 * at + 1)))
 }
 
 #[cfg(test)]
@@ -126,6 +136,12 @@ mod tests {
     fn text_becomes_one_capped_printable_line() {
         assert_eq!(scrub("a\n\tb\x1b[2J\u{9b}\u{202e}"), "a b\u{fffd}[2J\u{fffd}\u{fffd}");
         assert_eq!(scrub(&"é".repeat(5_000)).chars().count(), MAX_CHARS + 1);
+    }
+
+    #[test]
+    fn only_so_many_hex_digits_are_read() {
+        assert_eq!((from_hex("0aF9"), hex(&[0x0a, 0xf9])), (Some([0x0a, 0xf9]), "0af9".to_owned()));
+        assert_eq!(["0af", "0af90", "0ag9", "0aé", "+af9"].map(from_hex::<2>), [None; 5]);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
 use chrono::{DateTime, SecondsFormat};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
 
 /// A time to the millisecond, written as RFC 3339 in UTC.
@@ -137,7 +137,7 @@ impl Serialize for Timestamp {
 
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        crate::Text::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        crate::parse_with(deserializer, "an RFC 3339 time", |text| text.parse().ok())
     }
 }
 

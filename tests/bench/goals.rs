@@ -44,6 +44,7 @@ fn goals(figures: &Figures, [_, middle, largest]: [usize; 3]) -> Vec<(&'static s
     let at_rest = latency("at rest, adsum, median") / latency("at rest, kubectl, median");
     vec![
         ("Updates a CPU second, times the hub's", fleet("rollouts") / hub("rollouts"), AtLeast(100.0)),
+        ("The same, ten to a message", fleet("rollouts, ten to a message") / hub("rollouts"), AtLeast(100.0)),
         ("CPU an update, times that in a tenth of the fleet", middle("rollouts") / fleet("rollouts"), AtMost(1.25)),
         ("Memory a record, times the hub's", fleet("memory a record") / hub("memory a record"), AtMost(0.1)),
         ("Peak memory, MiB", fleet("peak").max(churn("memory")), AtMost(2_560.0)),

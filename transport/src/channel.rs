@@ -10,8 +10,10 @@ use tokio_tungstenite::tungstenite;
 use tokio_tungstenite::tungstenite::error::CapacityError;
 use tokio_util::sync::PollSender;
 
-/// The read and write buffer of one websocket. The library's default would cost 128 MiB for 1,000 peers.
+/// The buffer of one websocket. The library's default would cost 128 MiB for 1,000 peers.
 pub const SOCKET_BUFFER_BYTES: usize = 8 << 10;
+/// A server reads in smaller pieces, since the library fills this much with zeros each time that it looks for input.
+pub const SERVER_READ_BYTES: usize = 2 << 10;
 const SEND_DEADLINE: Duration = Duration::from_secs(30);
 
 /// Why a channel carries no more.

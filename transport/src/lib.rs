@@ -12,7 +12,7 @@ mod tunnel;
 
 pub use self::address::{base_url, is_loopback, is_on_this_machine, same_address};
 pub use self::backoff::Backoff;
-pub use self::channel::{Channel, ChannelError, Frame, SOCKET_BUFFER_BYTES};
+pub use self::channel::{Channel, ChannelError, Frame, SERVER_READ_BYTES, SOCKET_BUFFER_BYTES};
 pub use self::endpoint::{Endpoint, EndpointError, EndpointSettings};
 pub use self::http::{body_within, read_roots, upgrade_headers};
 pub use self::reloading::{Contents, Reloading};

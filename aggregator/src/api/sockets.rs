@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use adsum_model::api::{Filter, LiveMessage, StreamMessage};
 use adsum_model::link::MAX_MESSAGE_BYTES;
-use adsum_transport::{Channel, Frame, SOCKET_BUFFER_BYTES};
+use adsum_transport::{Channel, Frame, SERVER_READ_BYTES, SOCKET_BUFFER_BYTES};
 use axum::extract::ws::Message;
 use axum::extract::{Query, State, WebSocketUpgrade};
 use axum::response::Response;
@@ -98,7 +98,7 @@ fn accept<Serving: Future<Output = ()> + Send + 'static>(
 ) -> Result<Response, ApiError> {
     let place = place.map_err(ApiError::too_many_sockets)?;
     let upgrade = upgrade
-        .read_buffer_size(SOCKET_BUFFER_BYTES)
+        .read_buffer_size(SERVER_READ_BYTES)
         .write_buffer_size(SOCKET_BUFFER_BYTES)
         .max_write_buffer_size(4 * MAX_MESSAGE_BYTES)
         .max_message_size(max_input)

@@ -17,6 +17,7 @@ use serde_json::value::RawValue;
 use super::{Ending, refuse};
 use crate::change::{Change, Entry};
 use crate::roster::{Location, Policy};
+use crate::texts;
 use crate::view::View;
 
 /// A report on a workload that exists.
@@ -49,7 +50,7 @@ fn facts(json: Option<Box<RawValue>>, unreadable: Option<Text>) -> Result<(Obser
         return Err("its collector's report is too large".into());
     }
     match serde_json::from_str(json.get()) {
-        Ok(observation) => Ok((observation, json)),
+        Ok(observation) => Ok((texts::share(observation), json)),
         Err(error) => {
             Err(format!("cannot read its collector's report: {}; a newer aggregator may", json_fault(&error)).into())
         }

@@ -2,16 +2,17 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::convert::Infallible;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use adsum_model::link::{
     Cluster, FromAggregator, FromCollector, Gap, Heartbeat, Hello, Holdings, MAX_MESSAGE_BYTES, PROTOCOL, READS_AGAIN,
-    Reply, Request, Welcome,
+    Reply, Request, Welcome, patience,
 };
 use adsum_model::text::scrub;
 use adsum_model::time::{Timestamp, millis};
 use tokio::sync::oneshot;
-use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
+use tokio::time::{Instant, sleep_until};
 
 use super::requests::Asked;
 use super::{Ending, Link, ingest, malformed, refuse};
@@ -27,6 +28,8 @@ const MAX_SCOPES: usize = 8_192;
 const MAX_OPEN_REQUESTS: usize = 64;
 /// However fast the pace, a link is not given up on sooner than this.
 const LEAST_PATIENCE: Duration = Duration::from_secs(2);
+
+static FIRST_BEAT: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
 
 struct Session<'a> {
     link: &'a mut Link,
@@ -61,23 +64,32 @@ pub(super) async fn run(link: &mut Link, hello: &Hello) -> Result<Infallible, En
         }))
         .await?;
 
-    let mut beats = interval(pace);
-    beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let mut heard = Instant::now();
+    session.beat().await?;
+    let next_beat = || Instant::now() + until_next_beat(FIRST_BEAT.elapsed(), pace);
+    let (mut beats, mut heard) = (std::pin::pin!(sleep_until(next_beat())), Instant::now());
     loop {
         tokio::select! {
             biased;
-            _ = beats.tick() => session.beat().await?,
+            () = &mut beats => {
+                session.beat().await?;
+                beats.as_mut().reset(next_beat());
+            }
             asked = requests.recv() => session.ask(asked.ok_or_else(superseded)?).await?,
             text = session.link.channel.receive() => {
                 session.handle(text?).await?;
                 heard = Instant::now();
             }
-            () = sleep_until(heard + (pace * 5 / 2).max(LEAST_PATIENCE)) => {
+            () = sleep_until(heard + patience(pace).max(LEAST_PATIENCE)) => {
                 return Err(Ending::Lost("it missed two heartbeats".to_owned()));
             }
         }
     }
+}
+
+/// Links drift into step, a little sooner each time, so that the heartbeats of a fleet share their commits.
+fn until_next_beat(since_first: Duration, pace: Duration) -> Duration {
+    let behind = Duration::from_nanos_u128(since_first.as_nanos() % pace.as_nanos().max(1));
+    pace - behind.min(pace / 8)
 }
 
 fn superseded() -> Ending {
@@ -230,5 +242,23 @@ impl Session<'_> {
         self.open_requests.insert(self.last_request, asker);
         let request = Request { id: self.last_request, deadline_ms: millis(deadline), question };
         self.send(FromAggregator::Request(request)).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_link_is_in_step_after_eight_beats_and_none_waits_longer_than_the_pace() {
+        let pace = Duration::from_secs(15);
+        for mut time in [0, 1, 7_400, 14_999, 61_000].map(Duration::from_millis) {
+            for _ in 0..8 {
+                let wait = until_next_beat(time, pace);
+                assert!((pace * 7 / 8..=pace).contains(&wait));
+                time += wait;
+            }
+            assert_eq!(time.as_millis() % pace.as_millis(), 0);
+        }
     }
 }

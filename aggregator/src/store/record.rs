@@ -10,6 +10,7 @@ use adsum_model::record::Judged;
 use adsum_model::time::Timestamp;
 
 use crate::change::Entry;
+use crate::texts;
 
 #[derive(Default)]
 pub(super) struct StoredRecord<'a> {
@@ -30,7 +31,9 @@ impl StoredRecord<'_> {
         let Self { key, incarnation, digest, modified, unreadable, .. } = self;
         let memo = self.memo.and_then(|json| serde_json::from_str(json).ok());
         let judged = match self.observation {
-            Some(json) => serde_json::from_str(json).ok().map(|it| Judged::new(it, memo.as_ref(), modified)),
+            Some(json) => {
+                serde_json::from_str(json).ok().map(|it| Judged::new(texts::share(it), memo.as_ref(), modified))
+            }
             None => standing(&key),
         };
         let course = self.course.and_then(|json| serde_json::from_str(json).ok());

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use adsum_model::Text;
 use adsum_model::image::Reference;
 use adsum_model::names::WorkloadKey;
 use adsum_model::verdict::State;
@@ -37,20 +38,27 @@ impl Facet {
     }
 }
 
+fn images(entry: &Entry) -> impl Iterator<Item = &Text> {
+    let containers = entry.judged.iter().flat_map(|it| it.observation.versions()).flat_map(|it| &it.containers);
+    containers.flat_map(|container| std::iter::once(&container.image).chain(&container.running_image))
+}
+
 fn facets_of(entry: Option<&Entry>) -> Vec<Facet> {
     let Some(entry) = entry else { return Vec::new() };
-    let mut facets = vec![Facet::state(entry.state())];
-    if let Some(judged) = &entry.judged {
-        facets.extend(judged.observation.system().map(|system| Facet::system(system)));
-        for container in judged.observation.versions().flat_map(|version| &version.containers) {
-            for image in std::iter::once(&container.image).chain(&container.running_image).map(|it| Reference::of(it)) {
-                facets.extend([Facet::image(image.name(), None), Facet::image(image.name(), image.tag)]);
-            }
-        }
+    let mut facets = Vec::with_capacity(8);
+    facets.push(Facet::state(entry.state()));
+    facets.extend(entry.system().map(|system| Facet::system(system)));
+    for image in images(entry).map(|it| Reference::of(it)) {
+        let name = image.name();
+        facets.extend([Facet::image(name, None), Facet::image(name, image.tag)]);
     }
     facets.sort_unstable();
     facets.dedup();
     facets
+}
+
+fn have_the_same((one, other): (&Entry, &Entry)) -> bool {
+    (one.state(), one.system()) == (other.state(), other.system()) && images(one).eq(images(other))
 }
 
 /// How many records of each name have each facet.
@@ -59,6 +67,9 @@ pub(super) struct Facets(BTreeMap<(Facet, Name), u32>);
 
 impl Facets {
     pub(super) fn replace(&mut self, key: &WorkloadKey, before: Option<&Entry>, after: Option<&Entry>) {
+        if before.zip(after).is_some_and(have_the_same) {
+            return;
+        }
         let name = name_of(key);
         let (before, after) = (facets_of(before), facets_of(after));
         for gained in after.iter().filter(|facet| before.binary_search(facet).is_err()) {

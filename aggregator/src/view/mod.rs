@@ -85,7 +85,7 @@ pub(crate) type Placed = (LocationName, Arc<Entry>);
 pub(crate) struct View {
     sites: BTreeMap<LocationName, Site>,
     /// Each workload's entries, by location. A question about one workload then looks nothing up in any location.
-    by_workload: BTreeMap<WorkloadKey, Arc<Vec<Placed>>>,
+    by_workload: BTreeMap<Arc<WorkloadKey>, Arc<Vec<Placed>>>,
     record_count: usize,
     facets: Facets,
     planned: Planned,
@@ -120,14 +120,14 @@ impl View {
     /// Takes in a stored row.
     pub(crate) fn restore(&mut self, change: Change) {
         match change {
-            Change::Record { location, entry, .. } => self.restore_record(&location, *entry),
+            Change::Record { location, entry, .. } => self.restore_record(&location, entry),
             other => drop(self.take_in(0, other)),
         }
     }
 
     /// No stream hears of it, so its event is not worked out.
-    pub(crate) fn restore_record(&mut self, location: &LocationName, entry: Entry) {
-        self.put_entry(location, entry.into());
+    pub(crate) fn restore_record(&mut self, location: &LocationName, entry: Arc<Entry>) {
+        self.put_entry(location, entry);
     }
 
     /// Takes in a committed batch, whose numbers end at `last`.
@@ -143,8 +143,8 @@ impl View {
 
     fn take_in(&mut self, number: u64, change: Change) -> Option<Event> {
         match change {
-            Change::Record { location, entry, .. } => {
-                let entry = Arc::new(Entry { number, ..*entry });
+            Change::Record { location, mut entry, .. } => {
+                Arc::make_mut(&mut entry).number = number;
                 let (site, before) = self.put_entry(&location, entry.clone())?;
                 let precedence =
                     site.precedence(&entry, before.as_ref().is_none_or(|it| it.incarnation != entry.incarnation));
@@ -208,9 +208,11 @@ impl View {
     /// Returns its site, and the entry that it replaces.
     fn put_entry(&mut self, name: &LocationName, entry: Arc<Entry>) -> Option<(&Site, Option<Arc<Entry>>)> {
         let site = self.sites.get_mut(name)?;
-        let before = site.insert(entry.clone());
+        let key =
+            self.by_workload.get_key_value(&entry.key).map_or_else(|| entry.key.clone().into(), |(key, _)| key.clone());
+        let before = site.insert(key.clone(), &entry);
         self.facets.replace(&entry.key, before.as_deref(), Some(&entry));
-        let places = Arc::make_mut(self.by_workload.entry(entry.key.clone()).or_default());
+        let places = Arc::make_mut(self.by_workload.entry(key).or_default());
         match places.binary_search_by(|(other, _)| other.cmp(name)) {
             Ok(position) => places[position].1 = entry,
             Err(position) => {

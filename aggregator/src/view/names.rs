@@ -35,7 +35,7 @@ pub(super) fn after_namespace((namespace, _): &Name) -> Name {
 impl View {
     /// The first name from this one on that has an entry.
     pub(crate) fn first_held(&self, (namespace, name): &Name) -> Option<Name> {
-        let (key, _) = self.by_workload.range(WorkloadKey::first(namespace, name)..).next()?;
+        let (key, _) = self.by_workload.range::<WorkloadKey, _>(WorkloadKey::first(namespace, name)..).next()?;
         Some(name_of(key))
     }
 
@@ -64,7 +64,7 @@ impl View {
         name: &Name,
     ) -> impl Iterator<Item = (&'a WorkloadKey, &'a [Placed])> + use<'a> {
         let first = WorkloadKey::first(&name.0, &name.1);
-        let from = self.by_workload.range(&first..).map(|(key, places)| (key, &places[..]));
+        let from = self.by_workload.range::<WorkloadKey, _>(&first..).map(|(key, places)| (&**key, &places[..]));
         from.take_while(move |(key, _)| (&key.namespace, &key.name) == (&first.namespace, &first.name))
     }
 

@@ -50,8 +50,11 @@ impl Selection {
             self.namespace.as_ref().is_none_or(|only| key.namespace == *only)
                 && name.is_none_or(|only| key.name == only)
         };
-        let range = view.by_workload.range(from.filter(|from| **from > first).unwrap_or(&first)..);
-        range.take_while(move |(key, _)| within(key)).filter(|(key, _)| self.has_name(view, key))
+        let range = view.by_workload.range::<WorkloadKey, _>(from.filter(|from| **from > first).unwrap_or(&first)..);
+        range
+            .map(|(key, places)| (&**key, places))
+            .take_while(move |(key, _)| within(key))
+            .filter(|(key, _)| self.has_name(view, key))
     }
 
     /// The entries after a place in the order of lists. Some may not be listed.
@@ -172,8 +175,11 @@ impl Selection {
                 namespace.as_ref().map_or(0, |namespace| strsim::osa_distance(namespace, &key.namespace).min(3));
             (part || typos <= (name.len() / 3).clamp(1, 3)).then_some(typos.min(4) + elsewhere)
         };
-        let candidates =
-            view.by_workload.keys().filter(|key| self.grant.sees_namespace(&key.namespace) && !asked.fits(key));
+        let candidates = view
+            .by_workload
+            .keys()
+            .map(Arc::as_ref)
+            .filter(|key| self.grant.sees_namespace(&key.namespace) && !asked.fits(key));
         let near: BTreeSet<(usize, &WorkloadKey)> = candidates.filter_map(|key| Some((distance(key)?, key))).collect();
         let visible = near.into_iter().filter(|(_, key)| self.is_listed_somewhere(view, key, reading));
         let mut names: Vec<String> =

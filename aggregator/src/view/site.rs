@@ -19,7 +19,8 @@ type Group = (u32, Kind, Text);
 
 pub(super) struct Site {
     pub(super) location: Arc<Location>,
-    pub(super) entries: BTreeMap<WorkloadKey, Arc<Entry>>,
+    /// The keys are shared with every other location.
+    pub(super) entries: BTreeMap<Arc<WorkloadKey>, Arc<Entry>>,
     /// Kept as entries change, so that listing locations never visits records.
     tally: HashMap<Group, [u32; State::ALL.len()]>,
     /// The expected workloads that it lacks, once somebody has asked.
@@ -37,9 +38,13 @@ impl Site {
     }
 
     /// Returns the entry that it replaces.
-    pub(super) fn insert(&mut self, entry: Arc<Entry>) -> Option<Arc<Entry>> {
-        self.count(&entry, 1);
-        self.entries.insert(entry.key.clone(), entry).inspect(|before| self.count(before, -1))
+    pub(super) fn insert(&mut self, key: Arc<WorkloadKey>, entry: &Arc<Entry>) -> Option<Arc<Entry>> {
+        let before = self.entries.insert(key, entry.clone());
+        if before.as_ref().is_none_or(|it| (it.incarnation, it.state()) != (entry.incarnation, entry.state())) {
+            self.count(entry, 1);
+            before.iter().for_each(|before| self.count(before, -1));
+        }
+        before
     }
 
     pub(super) fn remove(&mut self, key: &WorkloadKey) -> Option<Arc<Entry>> {
@@ -67,7 +72,7 @@ impl Site {
 
     fn namesakes(&self, namespace: &Text, name: &Text) -> impl Iterator<Item = &Arc<Entry>> + use<'_> {
         let first = WorkloadKey { namespace: namespace.clone(), name: name.clone(), kind: Kind::default() };
-        let from_first = self.entries.range(&first..).map(|(_, entry)| entry);
+        let from_first = self.entries.range::<WorkloadKey, _>(&first..).map(|(_, entry)| entry);
         from_first.take_while(move |it| it.key.namespace == first.namespace && it.key.name == first.name)
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use adsum_model::Text;
 use adsum_model::link::{
     ALLOWS_EXEC, ALLOWS_LOGS, CONFIRMS, Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Heartbeats, Hello,
-    LISTS_REPLICAS, PROTOCOL, Question, Refusal, Reply, Request, SESSIONS,
+    LISTS_REPLICAS, PROTOCOL, Question, Refusal, Reply, Request, SESSIONS, patience,
 };
 use adsum_model::names::WorkloadKey;
 use adsum_model::session::Picked;
@@ -128,7 +128,7 @@ impl Session<'_, '_> {
             while let Some(message) = self.next_message() {
                 self.send(message).await?;
             }
-            let given_up = self.heard + (self.shared.pace() * 5 / 2).max(PATIENCE);
+            let given_up = self.heard + patience(self.shared.pace()).max(PATIENCE);
             let allowance_ends = match &self.stage {
                 Stage::Reporting { outbox, .. } => outbox.next_allowance(self.shared.known.lock().clock.now()),
                 _ => None,

@@ -7,8 +7,8 @@ use std::time::Duration;
 use adsum_collector::{Dial, Dialling, Settings};
 use adsum_model::digest::Digest;
 use adsum_model::link::{
-    Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Holdings, PROTOCOL, READS_AGAIN, Question, Reply, Report, Request,
-    Welcome,
+    Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Holdings, PROTOCOL, Question, READS_AGAIN, Reply,
+    Report, Request, Welcome,
 };
 use adsum_model::names::WorkloadKey;
 use adsum_model::record::{Judged, Subject};

@@ -18,6 +18,8 @@
 
 mod heartbeat;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -50,6 +52,11 @@ pub const READS_AGAIN: &str = "again";
 pub const ALLOWS_EXEC: &str = "exec";
 /// Announced if the cluster's owner allows logs to be read.
 pub const ALLOWS_LOGS: &str = "logs";
+
+/// How long either side waits to hear from the other: two beats, and half of a third.
+pub fn patience(pace: Duration) -> Duration {
+    pace * 5 / 2
+}
 
 /// Declares a message type: an enum, written as an object with one field, that reads other fields as `None`.
 macro_rules! messages {

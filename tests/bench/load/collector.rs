@@ -39,6 +39,8 @@ struct Link {
     heartbeats: Heartbeats,
     beat: Option<(u64, Instant)>,
     is_synced: bool,
+    /// Heartbeats that all came back at once would share their commits more than real ones do.
+    round_trip: Duration,
 }
 
 impl Simulated {
@@ -53,7 +55,9 @@ impl Simulated {
         loop {
             if let Ok(channel) = endpoint.open(link::PATH, &()).await {
                 backoff.reset();
-                let link = Link { channel, heartbeats: Heartbeats::default(), beat: None, is_synced: false };
+                let round_trip = Duration::from_millis(self.number as u64 % 100);
+                let link =
+                    Link { channel, heartbeats: Heartbeats::default(), beat: None, is_synced: false, round_trip };
                 let _ = self.serve(link).await;
             }
             sleep(backoff.next(LONGEST_BACKOFF)).await;
@@ -170,6 +174,7 @@ impl Link {
             FromAggregator::Refusal(refusal) => panic!("refused: {refusal}"),
             FromAggregator::Beat(number) => {
                 self.beat = Some((*number, Instant::now()));
+                sleep(self.round_trip).await;
                 self.heartbeat().await?;
             }
             _ => {}

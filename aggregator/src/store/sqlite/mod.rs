@@ -12,6 +12,7 @@ mod rows;
 
 use std::fs::{DirBuilder, File, TryLockError};
 use std::os::unix::fs::DirBuilderExt;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
 use adsum_model::time::Timestamp;
@@ -55,6 +56,12 @@ impl Sqlite {
         let path = folder.join(FILE);
         // SQLite does not say why it cannot open a file, and opens one that it may not write to for reading.
         if path.is_file() {
+            if path.metadata().is_ok_and(|it| it.len() == 0) {
+                tracing::warn!(
+                    "{} is empty, so this is a new store; if it was restored, copy it again",
+                    path.display()
+                );
+            }
             File::options().append(true).open(&path).map_err(|cause| StoreError::File { path: path.clone(), cause })?;
         }
         let mut database = Connection::open(&path).map_err(failure(&path))?;
@@ -66,9 +73,12 @@ impl Sqlite {
 
         let mut view = View::default();
         rows::load(&database, |change| view.restore(change)).map_err(failure(&path))?;
-        let history = History::load(&database).map_err(failure(&path))?;
-        let log = records::load(&mut database, |location, entry| view.restore_record(&location, entry));
-        let log = log.map_err(failure(&path))?;
+        let (history, log) = std::thread::scope(|scope| {
+            let history = std::thread::Builder::new().spawn_scoped(scope, || History::load(&Connection::open(&path)?));
+            let log = records::load(&mut database, |location, entry| view.restore_record(&location, entry));
+            let history = history.map_err(StoreError::Thread)?.join().unwrap_or_else(|panic| resume_unwind(panic));
+            Ok((history.map_err(failure(&path))?, log.map_err(failure(&path))?))
+        })?;
         let (head, trimmed) = (Cursor { mark: rand::random(), number: log.highest_number }, Timestamp::default());
         view.start_at(head);
         Ok((Self { database, path, items: log.items, history, retention, trimmed, head, _lock: lock }, view))

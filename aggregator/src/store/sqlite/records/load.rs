@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZero;
+use std::ops::Range;
+use std::sync::Arc;
 
 use adsum_model::digest::Digest;
 use adsum_model::names::LocationName;
@@ -35,8 +37,8 @@ pub(in crate::store::sqlite) struct Extent {
 
 struct Page {
     bytes: Vec<u8>,
-    /// For each item, the last first, whether it is a record as it now stands.
-    stands: Vec<bool>,
+    /// Where the items are that are records as they now stand.
+    standing: Vec<Range<usize>>,
     /// A later page is damaged.
     is_in_doubt: bool,
 }
@@ -53,25 +55,22 @@ impl<'a> Reading<'a> {
         let found = self.database.prepare_cached(query)?.query_row([self.page], read).optional()?;
         let Some((id, count, bytes)) = found else { return Ok(None) };
         (self.page, self.extent.items) = (id, self.extent.items + u64::from(count));
-        let items = bytes.as_deref().and_then(page::items);
-        self.damaged_pages += u32::from(items.is_none());
-        let mut stands = Vec::new();
-        for item in items.into_iter().flatten().rev() {
+        let (items, mut standing) = (page::skim(&bytes), Vec::new());
+        self.damaged_pages += u32::from(items.len() != count as usize);
+        for (item, span) in items.into_iter().rev() {
             self.extent.highest_number = self.extent.highest_number.max(item.number);
-            stands
-                .push(self.met.insert(self.keys.each_ref().map(|key| key.hash_one(item.place))) && item.body.is_some());
+            let is_last = self.met.insert(self.keys.each_ref().map(|key| key.hash_one(item.place)));
+            standing.extend((is_last && item.body.is_some()).then_some(span));
         }
-        Ok(Some(Page { bytes: bytes.unwrap_or_default(), stands, is_in_doubt: self.damaged_pages > 0 }))
+        Ok(Some(Page { bytes, standing, is_in_doubt: self.damaged_pages > 0 }))
     }
 }
 
 impl Page {
-    fn entries(&self) -> Vec<(LocationName, Entry)> {
-        let items = page::items(&self.bytes).into_iter().flatten().rev();
-        let standing = items.zip(&self.stands).filter(|(_, stands)| **stands);
-        let mut entries: Vec<_> = standing.filter_map(|(item, _)| item.into_entry()).collect();
+    fn entries(self) -> Vec<(LocationName, Arc<Entry>)> {
+        let mut entries: Vec<_> = self.standing.into_iter().filter_map(|span| page::entry(&self.bytes[span])).collect();
         // Without its digest, the collector sends it again.
-        for (_, entry) in entries.iter_mut().filter(|_| self.is_in_doubt) {
+        for entry in entries.iter_mut().filter(|_| self.is_in_doubt).map(|(_, entry)| Arc::make_mut(entry)) {
             (entry.unreadable, entry.digest) = (Some(IN_DOUBT.into()), Digest::default());
         }
         entries
@@ -81,7 +80,7 @@ impl Page {
 /// Parses and judges every record on several threads, and hands them over in no order.
 pub(in crate::store::sqlite) fn load(
     database: &mut Connection,
-    each: impl FnMut(LocationName, Entry) + Send,
+    each: impl FnMut(LocationName, Arc<Entry>) + Send,
 ) -> Result<Extent> {
     let (reading, each) = (Mutex::new(Reading::of(database)), Mutex::new(each));
     let previous = || reading.lock().previous();
@@ -114,7 +113,7 @@ pub(in crate::store::sqlite) fn load(
 pub(in crate::store::sqlite) fn count(database: &mut Connection) -> Result<u32> {
     let (mut reading, mut records) = (Reading::of(database), 0);
     while let Some(page) = reading.previous()? {
-        records += page.stands.iter().map(|stands| u32::from(*stands)).sum::<u32>();
+        records += page.standing.len() as u32;
     }
     Ok(records)
 }

@@ -29,7 +29,8 @@ pub(super) fn write(database: &Connection, items: u64, first: u64, changes: &[Ch
         Change::LocationRetired(name) => view.entries(name).len() as u64,
         _ => 0,
     });
-    let (mut end, added) = (Appender::to(database), added.sum::<u64>());
+    let added: u64 = added.sum();
+    let mut end = Appender::to(database, added);
     let surplus = items.saturating_sub(view.record_count() as u64 * ITEMS_PER_RECORD + SPARE_ITEMS);
     // What is copied must come before whatever replaces it.
     let cleared = clear_start(database, surplus.min(added * CLEARING_PACE), view, &mut end)?;
@@ -69,12 +70,12 @@ fn clear_start(database: &Connection, wanted: u64, view: &View, end: &mut Append
         let take = "DELETE FROM record_log WHERE id = (SELECT min(id) FROM record_log) RETURNING items, page";
         let read = |row: &Row<'_>| Ok((row.get::<_, u32>(0)?, page::unpack(row.get_ref(1)?.as_blob()?)));
         let Some((count, bytes)) = database.prepare_cached(take)?.query_row([], read).optional()? else { break };
-        let counts = |item: &&Item<'_>| {
+        for (item, span) in page::skim(&bytes).into_iter().filter(|(item, _)| item.body.is_some()) {
             let held = item.names().and_then(|(location, key)| view.entry(&location, &key));
-            item.body.is_some() && held.is_some_and(|entry| entry.number == item.number)
-        };
-        let items = bytes.as_deref().and_then(page::items).unwrap_or_default();
-        items.iter().filter(counts).try_for_each(|item| end.push(item))?;
+            if held.is_some_and(|entry| entry.number == item.number) {
+                end.copy(&bytes[span])?;
+            }
+        }
         cleared += u64::from(count);
     }
     Ok(cleared)
@@ -89,7 +90,7 @@ pub(super) fn move_into_log(database: &Connection) -> Result<()> {
         "SELECT location, namespace, name, kind, incarnation, digest, modified, unreadable, memo, observation, course
          FROM records",
     )?;
-    let (mut rows, mut end, mut number) = (query.query([])?, Appender::to(database), 0);
+    let (mut rows, mut end, mut number) = (query.query([])?, Appender::to(database, 0), 0);
     while let Some(row) = rows.next()? {
         let optional = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str_or_null()?);
         let body = Body {

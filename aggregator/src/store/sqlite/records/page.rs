@@ -3,6 +3,8 @@
 //! This is a stored format. postcard goes by position, so a new field needs a new table.
 
 use std::io::{Read, Write};
+use std::ops::Range;
+use std::sync::Arc;
 
 use adsum_model::Text;
 use adsum_model::digest::Digest;
@@ -18,48 +20,56 @@ use crate::store::sqlite::rows::unwritable;
 
 /// Before compression. With one more item it still fits one block.
 const FULL_BYTES: usize = 240 << 10;
+const USUAL_ITEM_BYTES: usize = 4 << 10;
 
 /// What became of one record in one change.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Item<'a> {
+pub(super) struct Item<'a, Json = &'a str> {
     pub(super) number: u64,
     /// Its location, namespace, name and kind.
     #[serde(borrow)]
     pub(super) place: [&'a str; 4],
     /// Absent if it was deleted.
-    pub(super) body: Option<Body<'a>>,
+    pub(super) body: Option<Body<'a, Json>>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Body<'a> {
+pub(super) struct Body<'a, Json = &'a str> {
     pub(super) incarnation: u32,
     pub(super) digest: i64,
     pub(super) modified: i64,
     pub(super) unreadable: Option<&'a str>,
-    /// This and the next two are JSON.
-    pub(super) memo: Option<&'a str>,
-    pub(super) observation: Option<&'a str>,
-    pub(super) course: Option<&'a str>,
+    pub(super) memo: Option<Json>,
+    pub(super) observation: Option<Json>,
+    pub(super) course: Option<Json>,
+}
+
+/// Most are only passed over or copied, so their JSON is not even checked to be text.
+pub(super) type Skimmed<'a> = Item<'a, &'a [u8]>;
+
+impl<'a, Json> Item<'a, Json> {
+    pub(super) fn names(&self) -> Option<(LocationName, WorkloadKey)> {
+        let [location, namespace, name, kind] = self.place;
+        Some((location.parse().ok()?, WorkloadKey { kind: Kind(kind.into()), ..WorkloadKey::first(namespace, name) }))
+    }
 }
 
 impl<'a> Item<'a> {
     pub(super) fn new(number: u64, location: &'a LocationName, key: &'a WorkloadKey, body: Option<Body<'a>>) -> Self {
         Self { number, place: [location.as_str(), &key.namespace, &key.name, &key.kind.0], body }
     }
+}
 
-    pub(super) fn names(&self) -> Option<(LocationName, WorkloadKey)> {
-        let [location, namespace, name, kind] = self.place;
-        Some((location.parse().ok()?, WorkloadKey { kind: Kind(kind.into()), ..WorkloadKey::first(namespace, name) }))
-    }
-
-    pub(super) fn into_entry(self) -> Option<(LocationName, Entry)> {
-        let (location, key) = self.names()?;
-        let Body { incarnation, digest, modified, unreadable, memo, observation, course } = self.body?;
-        let (digest, modified) = (Digest(digest.cast_unsigned()), Timestamp::from_millis(modified));
-        let unreadable = unreadable.map(Text::from);
-        let stored = StoredRecord { key, incarnation, digest, modified, unreadable, memo, observation, course };
-        Some((location, Entry { number: self.number, ..stored.into_entry(|_| None) }))
-    }
+pub(super) fn entry(item: &[u8]) -> Option<(LocationName, Arc<Entry>)> {
+    let item: Item<'_> = postcard::from_bytes(item).ok()?;
+    let (location, key) = item.names()?;
+    let Body { incarnation, digest, modified, unreadable, memo, observation, course } = item.body?;
+    let (digest, modified) = (Digest(digest.cast_unsigned()), Timestamp::from_millis(modified));
+    let unreadable = unreadable.map(Text::from);
+    let stored = StoredRecord { key, incarnation, digest, modified, unreadable, memo, observation, course };
+    let mut entry = stored.into_entry(|_| None);
+    entry.number = item.number;
+    Some((location, entry.into()))
 }
 
 fn pack(bytes: &[u8]) -> std::io::Result<Vec<u8>> {
@@ -70,21 +80,20 @@ fn pack(bytes: &[u8]) -> std::io::Result<Vec<u8>> {
     Ok(frame.finish()?)
 }
 
-/// Nothing if the page is damaged.
-pub(super) fn unpack(page: &[u8]) -> Option<Vec<u8>> {
+/// Empty if the page is damaged.
+pub(super) fn unpack(page: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(page.len() * 8);
-    FrameDecoder::new(page).read_to_end(&mut bytes).ok().filter(|length| *length > 0).map(|_| bytes)
+    FrameDecoder::new(page).read_to_end(&mut bytes).map(|_| bytes).unwrap_or_default()
 }
 
-/// In the order in which they were written; nothing if the page is damaged.
-pub(super) fn items(mut unpacked: &[u8]) -> Option<Vec<Item<'_>>> {
-    let mut items = Vec::new();
-    while !unpacked.is_empty() {
-        let item;
-        (item, unpacked) = postcard::take_from_bytes(unpacked).ok()?;
-        items.push(item);
+/// In the order in which they were written, each with where it is.
+pub(super) fn skim(unpacked: &[u8]) -> Vec<(Skimmed<'_>, Range<usize>)> {
+    let (mut items, mut start) = (Vec::new(), 0);
+    while let Ok((item, rest)) = postcard::take_from_bytes(&unpacked[start..]) {
+        let end = unpacked.len() - rest.len();
+        items.push((item, std::mem::replace(&mut start, end)..end));
     }
-    Some(items)
+    items
 }
 
 /// Adds pages at the end of the log.
@@ -96,12 +105,22 @@ pub(super) struct Appender<'a> {
 }
 
 impl<'a> Appender<'a> {
-    pub(super) fn to(database: &'a Connection) -> Self {
-        Self { database, bytes: Vec::new(), in_page: 0, appended: 0 }
+    pub(super) fn to(database: &'a Connection, expected: u64) -> Self {
+        let bytes = Vec::with_capacity((expected as usize * USUAL_ITEM_BYTES).min(FULL_BYTES + USUAL_ITEM_BYTES));
+        Self { database, bytes, in_page: 0, appended: 0 }
     }
 
     pub(super) fn push(&mut self, item: &Item<'_>) -> Result<()> {
         postcard::to_io(item, &mut self.bytes).map_err(unwritable)?;
+        self.count_one()
+    }
+
+    pub(super) fn copy(&mut self, item: &[u8]) -> Result<()> {
+        self.bytes.extend_from_slice(item);
+        self.count_one()
+    }
+
+    fn count_one(&mut self) -> Result<()> {
         self.in_page += 1;
         if self.bytes.len() >= FULL_BYTES { self.close_page() } else { Ok(()) }
     }

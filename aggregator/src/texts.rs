@@ -1,0 +1,51 @@
+//! One copy of each long text that many records have: an image, an address, a node.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
+use adsum_model::Text;
+use adsum_model::observation::Observation;
+use parking_lot::Mutex;
+
+/// About twice the nodes of the largest fleet, in 8 MiB.
+const SLOTS: usize = 1 << 18;
+/// Bounds what the slots keep alive.
+const LONGEST: usize = 256;
+
+/// Each slot has the last text that hashed to it. So nothing needs sweeping, and a collision costs only a copy.
+static RECENT: LazyLock<(RandomState, Vec<Mutex<Text>>)> =
+    LazyLock::new(|| (RandomState::new(), (0..SLOTS).map(|_| Mutex::default()).collect()));
+
+pub(crate) fn share(mut observation: Observation) -> Observation {
+    let Observation { wanted, previous, endpoint, .. } = &mut observation;
+    endpoint.iter_mut().for_each(share_one);
+    for version in std::iter::once(wanted).chain(previous) {
+        share_one(&mut version.name);
+        version.containers.iter_mut().for_each(|container| share_one(&mut container.image));
+        version.replicas.iter_mut().flat_map(|replica| &mut replica.node).for_each(share_one);
+    }
+    observation
+}
+
+fn share_one(text: &mut Text) {
+    if text.is_heap_allocated() && text.len() <= LONGEST {
+        let (hasher, slots) = &*RECENT;
+        let mut recent = slots[hasher.hash_one(text.as_str()) as usize % SLOTS].lock();
+        if *recent == *text { *text = recent.clone() } else { *recent = text.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn equal_texts_become_one_and_none_changes() {
+        let long = |number: usize| Text::from(format!("http://service-{number}.shop.svc.cluster.local"));
+        let shared = |number| share(Observation { endpoint: Some(long(number)), ..Observation::default() }).endpoint;
+        let [first, second] = [0, 0].map(|number| shared(number).unwrap());
+        assert_eq!(first.as_ptr(), second.as_ptr());
+        // So many that some collide.
+        assert!((0..10_000).all(|number| shared(number) == Some(long(number))));
+    }
+}
