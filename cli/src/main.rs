@@ -6,6 +6,7 @@ mod doctor;
 mod exit;
 mod inspect;
 mod local;
+mod memory;
 mod output;
 mod servers;
 
@@ -179,20 +180,17 @@ fn without_url(mut error: clap::Error) -> clap::Error {
     error
 }
 
-/// The C library's keeps what one thread frees from all others, and an aggregator's records pass between threads.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     let arguments = with_examples().try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches));
     let command = arguments.unwrap_or_else(|error| without_url(error).exit()).command;
+    if matches!(command, Command::Collector(_)) {
+        memory::give_back_at_once();
+    }
     let mut runtime = match command {
         Command::Up(_) | Command::Aggregator(_) => tokio::runtime::Builder::new_multi_thread(),
         // A collector on a node with a hundred cores should not have a hundred threads.
         _ => {
-            // Huge pages speed up a large aggregator's start, and would only swell anything else.
-            #[cfg(target_os = "linux")]
-            let _ = rustix::thread::disable_transparent_huge_pages(true);
+            memory::use_small_pages();
             tokio::runtime::Builder::new_current_thread()
         }
     };

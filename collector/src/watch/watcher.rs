@@ -19,7 +19,7 @@ use crate::clock::Moment;
 use crate::objects::{Object, Target};
 
 /// Objects to a page. A page is the most raw JSON that is held at once.
-const PAGE: usize = 250;
+const PAGE: usize = 125;
 const MAX_EVENT_BYTES: usize = 16 << 20;
 /// How often a CRD that is not installed is looked for, for each namespace that is watched.
 const DISCOVERY: Duration = Duration::from_secs(10);

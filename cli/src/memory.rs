@@ -1,0 +1,20 @@
+//! The allocator, and how each kind of command sets it.
+
+use mimalloc::sys::{mi_option_allow_thp, mi_option_purge_delay};
+
+/// The C library's keeps what one thread frees from all others, and an aggregator's records pass between threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Huge pages speed up a large aggregator's start, and would only swell anything else.
+pub(crate) fn use_small_pages() {
+    mimalloc::option_set(mi_option_allow_thp, 0);
+    // The first arena was mapped before `main`.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
+}
+
+/// A collector's memory limit must cover its peak, and each page of a list is megabytes that it needs for a moment.
+pub(crate) fn give_back_at_once() {
+    mimalloc::option_set(mi_option_purge_delay, 0);
+}
