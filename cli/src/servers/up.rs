@@ -83,8 +83,8 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     say("In another terminal, try: adsum get-deployments --watch");
 
     crate::interrupted().await?;
-    started.aggregator.stop().await;
-    collectors.shutdown().await;
+    // In one step, or whichever side lasted longer would warn that it lost the other.
+    tokio::join!(started.aggregator.stop(), collectors.shutdown());
     Ok(())
 }
 
