@@ -12,7 +12,7 @@ use super::{HISTORY_COUNT, Server, until};
 
 impl Server {
     /// Every page, oldest first, as `LOCATION EVENT VERSION SECONDS`.
-    async fn history(&self, query: &str) -> Vec<String> {
+    pub(super) async fn history(&self, query: &str) -> Vec<String> {
         let (mut all, mut after) = (Vec::new(), String::new());
         loop {
             let page = self.get(&format!("/v1/history?{query}{after}")).await;

@@ -68,3 +68,11 @@ async fn a_damaged_record_is_shown_as_unknown_and_asked_for_again() {
     let _collector = server.location("oslo", &["shop/web"]).await;
     assert_eq!(server.listed("").await, ["cart@oslo ready live", "web@oslo ready live"]);
 }
+
+#[tokio::test]
+async fn a_store_of_format_6_keeps_its_records_and_their_history() {
+    let server = Server::from_dump("tests/contracts/store-6.sql").await;
+    let expected = ["garbled@oslo unknown live", "was-up@oslo down live", "web@oslo ready live"];
+    assert_eq!(server.listed("").await, expected);
+    assert_eq!(server.history("workload=shop/web").await, ["oslo seen v1", "oslo started v2", "oslo ready v2 0"]);
+}
