@@ -31,6 +31,10 @@ const LAST_REQUEST_DEADLINE: Duration = Duration::from_secs(60);
 /// fails, it waits a tenth of that.
 const CATCH_UP_DEADLINE: Duration = Duration::from_secs(1);
 
+/// The kernel would take megabytes for a client that does not read. What is in flight is not limited by this.
+#[cfg(target_os = "linux")]
+const MOST_UNSENT_BYTES: u32 = 128 << 10;
+
 /// `HOST:PORT` for a client on this machine.
 pub(crate) fn local_authority(listener: &TcpListener) -> String {
     let mut address = listener.local_addr().unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
@@ -73,6 +77,8 @@ struct Client {
 impl Client {
     async fn serve(&self, socket: TcpStream, tls: Option<Tls>) {
         let _ = socket.set_nodelay(true);
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&socket).set_tcp_notsent_lowat(MOST_UNSENT_BYTES);
         let Some(tls) = tls else { return self.requests(socket).await };
         match timeout(self.core.limits.patience, tls.acceptor().accept(socket)).await {
             Ok(Ok(socket)) => self.requests(socket).await,

@@ -20,7 +20,8 @@ pub(crate) async fn announce_ageing(core: Arc<Core>) {
     loop {
         sleep(TICK).await;
         let now = core.clock.now();
-        let due = core.view.read().locations().any(|location| location.has_aged(&core.policy, now));
+        let due =
+            core.view.read().doubtful_locations(&core.policy, now).any(|location| location.has_aged(&core.policy, now));
         if !due {
             has_failed = false;
             continue;

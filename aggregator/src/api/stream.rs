@@ -1,6 +1,5 @@
 //! One client's stream: a snapshot, a marker, then numbered changes.
 
-use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +8,6 @@ use adsum_model::access::Grant;
 use adsum_model::api::StreamMessage;
 use adsum_model::digest::Digest;
 use adsum_model::freshness::Freshness;
-use adsum_model::names::LocationName;
 use adsum_model::record::Record;
 use adsum_model::time::{Timestamp, millis};
 use adsum_transport::{Channel, ChannelError};
@@ -64,8 +62,8 @@ struct Stream {
     generation: u32,
     /// Whether the client's records are known to be of the locations that the selection picks now.
     in_step: bool,
-    /// What heartbeats have said, so that each holds only what is new.
-    confirmed: HashMap<LocationName, Timestamp>,
+    /// The last change that a heartbeat has spoken of, so that each holds only what is new.
+    confirmed: Option<u64>,
 }
 
 /// One reading of the feed.
@@ -90,17 +88,8 @@ pub(super) async fn serve(
         true => String::new(),
         false => format!("{LIMITS_FOLLOW}{}", Digest::of(encode(&(locations, namespaces)).as_bytes())),
     };
-    let mut stream = Stream {
-        core,
-        channel,
-        selection,
-        following,
-        position,
-        limits,
-        generation,
-        in_step: false,
-        confirmed: HashMap::new(),
-    };
+    let mut stream =
+        Stream { core, channel, selection, following, position, limits, generation, in_step: false, confirmed: None };
     let ApiError(error) = match token.ended.run_until_cancelled(stream.run(cursor)).await {
         Some(Err(Ending::Gone)) => return,
         Some(Err(Ending::Told(error))) => error,
@@ -199,7 +188,7 @@ impl Stream {
         let mut snapshot = {
             let view = self.core.view.read();
             self.selection.pick_again(&view)?;
-            (self.position, self.in_step) = (view.feed.head(), true);
+            (self.position, self.in_step, self.confirmed) = (view.feed.head(), true, None);
             Snapshot::of(&self.selection, &view)
         };
         self.channel.feed(encode(&StreamMessage::Reset { reason: reason.map(str::to_owned) })).await?;
@@ -235,19 +224,15 @@ impl Stream {
 
     /// Whether a record would be sent, or vouched for, as fresher than it is.
     fn is_overdue(&self, view: &View, now: Timestamp) -> bool {
-        let mut followed = view.locations().filter(|location| self.selection.has_location(&location.name));
-        followed.any(|location| location.has_aged_unannounced(&self.core.policy, now - OVERDUE_AFTER))
+        let (policy, then) = (&self.core.policy, now - OVERDUE_AFTER);
+        let mut followed = view.doubtful_locations(policy, then).filter(|it| self.selection.has_location(&it.name));
+        followed.any(|location| location.has_aged_unannounced(policy, then))
     }
 
     fn heartbeat(&mut self, view: &View, time: Timestamp) -> StreamMessage {
-        let mut confirmed = BTreeMap::new();
-        for location in view.locations().filter(|location| self.selection.has_location(&location.name)) {
-            if let Some(time) = location.live_as_of()
-                && self.confirmed.insert(location.name.clone(), time) != Some(time)
-            {
-                confirmed.insert(location.name.clone(), time);
-            }
-        }
+        let proofs = view.proofs_after(self.confirmed.replace(view.feed.head().number));
+        let followed = proofs.filter(|(name, _)| self.selection.has_location(name));
+        let confirmed = followed.map(|(name, time)| (name.clone(), time)).collect();
         let unseen = self.selection.unseen(view, &self.core.policy, time);
         let silent_after_ms = millis(self.core.policy.thresholds.silent_after());
         let (cursor, missing) = (self.written(view.feed.head()), self.selection.missing(view));

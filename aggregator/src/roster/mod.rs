@@ -297,6 +297,14 @@ impl Location {
         self.coverage.iter().filter(|it| it.announced == Freshness::Live).filter_map(|it| it.confirmed).min()
     }
 
+    /// Whether it watches all namespaces, and was last announced as live in all. Only time can then change that.
+    pub(crate) fn is_all_live(&self) -> bool {
+        let is_live = |it: &Coverage| {
+            it.watched && it.announced == Freshness::Live && it.confirmed.is_some() && it.scope.namespace.is_none()
+        };
+        !self.coverage.is_empty() && self.coverage.iter().all(is_live)
+    }
+
     fn announce(&mut self, policy: &Policy, now: Timestamp) {
         self.coverage.iter_mut().for_each(|coverage| coverage.announce(policy, now));
     }

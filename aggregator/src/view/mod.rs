@@ -40,7 +40,7 @@ use crate::alerts::Ledger;
 use crate::change::{Change, Entry};
 use crate::passes::Pass;
 use crate::peers::{PeerId, Peers};
-use crate::roster::{Location, Reading};
+use crate::roster::{Location, Policy, Reading};
 use crate::sign_ins::SignIn;
 use crate::tokens::{StoredToken, TokenHash};
 
@@ -153,7 +153,7 @@ impl View {
                 Some(event(site.for_keeping(entry), precedence))
             }
             Change::RecordDeleted { location, key } => self.remove_entry(&location, &key),
-            Change::Location(location) => self.put_location(location.into()),
+            Change::Location(location) => self.put_location(location.into(), number),
             Change::LocationRetired(name) => {
                 self.sites.remove(&name)?.entries.into_values().for_each(|entry| self.unlist(&name, &entry));
                 Some(Event::Retired(name))
@@ -192,12 +192,12 @@ impl View {
     }
 
     /// No change alters both a location's labels and its freshness.
-    fn put_location(&mut self, after: Arc<Location>) -> Option<Event> {
+    fn put_location(&mut self, after: Arc<Location>, number: u64) -> Option<Event> {
         let Some(site) = self.sites.get_mut(&after.name) else {
-            self.sites.insert(after.name.clone(), Site::new(after));
+            self.sites.insert(after.name.clone(), Site::new(after, number));
             return Some(Event::Regrouped);
         };
-        let before = std::mem::replace(&mut site.location, after.clone());
+        let before = site.replace_location(after.clone(), number);
         if before.labels != after.labels {
             site.missing.take();
             return Some(Event::Regrouped);
@@ -255,6 +255,16 @@ impl View {
 
     pub(crate) fn locations(&self) -> impl Iterator<Item = &Arc<Location>> {
         self.sites.values().map(|site| &site.location)
+    }
+
+    /// Leaves out those that watch all namespaces, and are live in all both by the clock and as announced.
+    pub(crate) fn doubtful_locations(&self, policy: &Policy, now: Timestamp) -> impl Iterator<Item = &Arc<Location>> {
+        self.sites.values().filter(move |site| !site.is_in_full_sight(policy, now)).map(|site| &site.location)
+    }
+
+    /// What the live records of each location rest on, where a change after this one has moved that.
+    pub(crate) fn proofs_after(&self, number: Option<u64>) -> impl Iterator<Item = (&LocationName, Timestamp)> {
+        self.sites.iter().filter_map(move |(name, site)| Some((name, site.proof_after(number)?)))
     }
 
     pub(crate) fn entry(&self, name: &LocationName, key: &WorkloadKey) -> Option<&Arc<Entry>> {

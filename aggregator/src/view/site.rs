@@ -8,17 +8,23 @@ use adsum_model::Text;
 use adsum_model::api::WorkloadCounts;
 use adsum_model::freshness::Freshness;
 use adsum_model::names::{Kind, WorkloadKey, WorkloadRef};
+use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
 use super::{Located, Precedence};
 use crate::change::Entry;
-use crate::roster::{Location, Reading};
+use crate::roster::{Location, Policy, Reading};
 
 /// Incarnation, kind and namespace: records that are alike in these share their freshness.
 type Group = (u32, Kind, Text);
 
 pub(super) struct Site {
     pub(super) location: Arc<Location>,
+    /// These three are the location's, kept here for passes over the whole roster.
+    live_as_of: Option<Timestamp>,
+    /// The number of the change that last moved that.
+    proved_by: u64,
+    is_all_live: bool,
     /// The keys are shared with every other location.
     pub(super) entries: BTreeMap<Arc<WorkloadKey>, Arc<Entry>>,
     /// Kept as entries change, so that listing locations never visits records.
@@ -33,8 +39,27 @@ pub(super) fn order(entry: &Entry) -> impl Ord {
 }
 
 impl Site {
-    pub(super) fn new(location: Arc<Location>) -> Self {
-        Self { location, entries: BTreeMap::new(), tally: HashMap::new(), missing: OnceLock::new() }
+    pub(super) fn new(location: Arc<Location>, number: u64) -> Self {
+        let (live_as_of, is_all_live) = (location.live_as_of(), location.is_all_live());
+        let (entries, tally, missing) = Default::default();
+        Self { location, live_as_of, proved_by: number, is_all_live, entries, tally, missing }
+    }
+
+    /// Returns the one before.
+    pub(super) fn replace_location(&mut self, location: Arc<Location>, number: u64) -> Arc<Location> {
+        if std::mem::replace(&mut self.live_as_of, location.live_as_of()) != self.live_as_of {
+            self.proved_by = number;
+        }
+        self.is_all_live = location.is_all_live();
+        std::mem::replace(&mut self.location, location)
+    }
+
+    pub(super) fn is_in_full_sight(&self, policy: &Policy, now: Timestamp) -> bool {
+        self.is_all_live && self.live_as_of.is_some_and(|it| policy.thresholds.at(now.since(it)) == Freshness::Live)
+    }
+
+    pub(super) fn proof_after(&self, number: Option<u64>) -> Option<Timestamp> {
+        self.live_as_of.filter(|_| Some(self.proved_by) > number)
     }
 
     /// Returns the entry that it replaces.
