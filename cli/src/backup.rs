@@ -36,8 +36,14 @@ pub(crate) fn run(Arguments { file, data_dir }: Arguments) -> anyhow::Result<()>
             usual.iter().find(|folder| folder.is_dir()).unwrap_or(&usual[0]).clone()
         }
     };
-    let Backup { locations, records, bytes } = back_up(&folder, &file).map_err(|why| anyhow!(why))?;
+    let Backup { locations, records, damaged_pages, bytes } = back_up(&folder, &file).map_err(|why| anyhow!(why))?;
     let (held, size) =
         (format!("{} of {}", count(records, "record"), count(locations, "location")), bytes.div_ceil(1_024));
-    Ok(writeln!(std::io::stdout(), "Copied {held} from {} to {} ({size} KiB).", folder.display(), file.display())?)
+    writeln!(std::io::stdout(), "Copied {held} from {} to {} ({size} KiB).", folder.display(), file.display())?;
+    ensure!(
+        damaged_pages == 0,
+        "the store has {} of records, and so has the copy; check the disk. The copy can be restored, and collectors then send their records again",
+        count(damaged_pages, "damaged page")
+    );
+    Ok(())
 }

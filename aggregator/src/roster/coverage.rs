@@ -88,6 +88,11 @@ impl Coverage {
         self.confirmed.unwrap_or(self.first_seen)
     }
 
+    /// It goes on ageing from the same time, but is not live.
+    pub(super) fn withdraw_proof(&mut self) {
+        self.first_seen = self.confirmed.take().unwrap_or(self.first_seen);
+    }
+
     pub(super) fn freshness(&self, Reading { policy, at }: Reading<'_>) -> Freshness {
         let Some(now) = at else { return self.announced };
         let in_grace = now < policy.started + policy.thresholds.startup_grace();

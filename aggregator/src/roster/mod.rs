@@ -162,6 +162,12 @@ impl Location {
         Self { holder, parting, rivals, ..self.clone() }
     }
 
+    pub(crate) fn without_proofs(&self) -> Self {
+        let mut location = self.clone();
+        location.coverage.iter_mut().for_each(Coverage::withdraw_proof);
+        location
+    }
+
     /// Notes the cluster, and says whether it is a new one. The old one's records keep their old proofs, and age out.
     pub(crate) fn identify(&mut self, cluster: Cluster, now: Timestamp) -> bool {
         let replaced = self.cluster.uid.is_some() && cluster.uid.is_some() && self.cluster.uid != cluster.uid;

@@ -1,16 +1,25 @@
 //! What the store gives back after a restart.
 
+use adsum_aggregator::back_up;
 use adsum_model::link::Report;
 use adsum_tests::scripted::{key, report};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 
-use super::{ADMIN, Server};
+use super::{ADMIN, Server, Setup, Store};
 
 impl Server {
     async fn records(&self) -> Value {
         self.get("/v1/deployments").await["items"].take()
+    }
+
+    /// Enough updates from another location that the pages which are there now are cleared.
+    async fn go_round_the_log(&self) {
+        let mut rome = self.location("rome", &["shop/busy"]).await;
+        for version in 0..300 {
+            rome.report(vec![report("shop/busy", &format!("v{version}"), 3)]).await;
+        }
     }
 }
 
@@ -43,7 +52,7 @@ async fn any_run_of_changes_comes_back_as_it_was_and_leaves_a_store_no_larger_th
             oslo.report((0..12).map(change).collect()).await;
         }
         if round == 1 {
-            assert_eq!(server.request(ADMIN, "DELETE", "/v1/locations/oslo", None).await.0, 200);
+            assert_eq!(server.request(ADMIN, "POST", "/v1/locations/oslo/retire", None).await.0, 200);
             oslo = server.location("oslo", &["shop/anew"]).await;
             assert_eq!(server.listed("location=oslo").await, ["anew@oslo ready live"]);
         }
@@ -57,16 +66,44 @@ async fn any_run_of_changes_comes_back_as_it_was_and_leaves_a_store_no_larger_th
 }
 
 #[tokio::test]
-async fn a_damaged_record_is_shown_as_unknown_and_asked_for_again() {
+async fn a_damaged_record_stays_unknown_until_its_collector_has_sent_it_again() {
     let server = Server::new().await;
     let mut oslo = server.location("oslo", &["shop/web"]).await;
     oslo.report(vec![report("shop/web", "v1", 0)]).await;
     server.store.damage_the_latest_record();
-    oslo.report(vec![report("shop/cart", "v1", 3)]).await;
     let server = server.restart(1).await;
-    assert_eq!(server.listed("").await, ["cart@oslo ready live", "web@oslo unknown live"]);
-    let _collector = server.location("oslo", &["shop/web"]).await;
+    server.go_round_the_log().await;
+    let server = server.restart(1).await;
+    let mut oslo = server.location("oslo", &[]).await;
+    assert_eq!(server.listed("location=oslo").await, ["web@oslo unknown live"]);
+    oslo.report(vec![report("shop/web", "v1", 3)]).await;
+    assert_eq!(server.listed("location=oslo").await, ["web@oslo ready live"]);
+}
+
+#[tokio::test]
+async fn a_location_that_may_have_lost_records_with_a_page_is_not_seen() {
+    let server = Setup::on(Store::embedded()).start().await;
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    server.store.damage_the_latest_record();
+    oslo.report(vec![report("shop/cart", "v1", 3)]).await;
+    let server = server.restart(1).await.restart(1).await;
+    assert_eq!(server.listed("").await, ["cart@oslo unknown silent"]);
+    assert_eq!(server.get("/v1/deployments").await["unseen"][0]["location"], "oslo");
+    let _collector = server.location("oslo", &["shop/cart", "shop/web"]).await;
     assert_eq!(server.listed("").await, ["cart@oslo ready live", "web@oslo ready live"]);
+}
+
+#[tokio::test]
+async fn a_page_that_is_damaged_under_a_running_aggregator_is_told_by_a_backup_and_written_again() {
+    let server = Setup::on(Store::embedded()).start().await;
+    let _oslo = server.location("oslo", &["shop/web"]).await;
+    server.store.damage_the_latest_record();
+    let folder = server.store.folder();
+    let damaged_pages = || back_up(folder, &folder.join("copy.db")).unwrap().damaged_pages;
+    assert_eq!(damaged_pages(), 1);
+    server.go_round_the_log().await;
+    assert_eq!(damaged_pages(), 0);
+    assert_eq!(server.restart(1).await.listed("").await, ["busy@rome ready live", "web@oslo ready live"]);
 }
 
 #[tokio::test]

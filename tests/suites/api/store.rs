@@ -16,13 +16,17 @@ pub(super) struct Store {
 
 impl Store {
     pub(super) fn under_test() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), database: database_under_test() }
+        Self { database: database_under_test(), ..Self::embedded() }
+    }
+
+    pub(super) fn embedded() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), database: None }
     }
 
     /// From one of the repository's SQL files, whose name says which store it is for.
     pub(super) fn from_dump(path: &str) -> Self {
         let database = path.contains("postgres").then(Database::default);
-        let store = Self { folder: tempfile::tempdir().unwrap(), database };
+        let store = Self { database, ..Self::embedded() };
         let owner = if store.is_shared() { "SET ROLE adsum;" } else { "" };
         store.run(&format!("{owner}{}", std::fs::read_to_string(repository_file(path)).unwrap()));
         store

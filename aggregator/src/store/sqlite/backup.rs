@@ -16,6 +16,8 @@ pub struct Backup {
     pub locations: u32,
     /// Records.
     pub records: u32,
+    /// Pages of records that cannot be read, in the store as in the copy.
+    pub damaged_pages: u32,
     /// Its size.
     pub bytes: u64,
 }
@@ -52,14 +54,17 @@ fn copy(source: &Path, partial: &Path, to: &Path) -> Result<Backup, Box<dyn std:
     let destination = std::path::absolute(partial)?;
     read(source)?.execute("VACUUM INTO ?1", [destination.to_str().ok_or("its name is not UTF-8")?])?;
     file.sync_all()?;
-    let (locations, records) = contents(&mut read(&destination)?)?;
+    let (locations, (records, damaged_pages)) = contents(&mut read(&destination)?)?;
     std::fs::rename(partial, to)?;
     destination.parent().map(|folder| File::open(folder)?.sync_all()).transpose()?;
-    Ok(Backup { locations, records, bytes: file.metadata()?.len() })
+    Ok(Backup { locations, records, damaged_pages, bytes: file.metadata()?.len() })
 }
 
-/// How many locations and records it has. An aggregator of an earlier release may still be running on it.
-fn contents(copy: &mut Connection) -> rusqlite::Result<(u32, u32)> {
+/// How many locations, records and damaged pages it has. An aggregator of an earlier release may still be running on it.
+fn contents(copy: &mut Connection) -> rusqlite::Result<(u32, (u32, u32))> {
     let rows = |table: &str| copy.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));
-    Ok((rows("locations")?, if copy.table_exists(None, "records")? { rows("records")? } else { records::count(copy)? }))
+    Ok((
+        rows("locations")?,
+        if copy.table_exists(None, "records")? { (rows("records")?, 0) } else { records::count(copy)? },
+    ))
 }

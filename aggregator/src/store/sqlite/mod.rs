@@ -79,9 +79,17 @@ impl Sqlite {
             let history = history.map_err(StoreError::Thread)?.join().unwrap_or_else(|panic| resume_unwind(panic));
             Ok((history.map_err(failure(&path))?, log.map_err(failure(&path))?))
         })?;
+        let mut items = log.items;
+        if log.damaged_pages > 0 {
+            tracing::error!(
+                log.damaged_pages,
+                "the store is damaged; check its disk. Collectors will send their records again"
+            );
+            items = mend(&mut database, &mut view).map_err(failure(&path))?;
+        }
         let (head, trimmed) = (Cursor { mark: rand::random(), number: log.highest_number }, Timestamp::default());
         view.start_at(head);
-        Ok((Self { database, path, items: log.items, history, retention, trimmed, head, _lock: lock }, view))
+        Ok((Self { database, path, items, history, retention, trimmed, head, _lock: lock }, view))
     }
 
     pub(super) fn archive(&self) -> Archive {
@@ -108,6 +116,18 @@ impl Sqlite {
         self.head.number += changes.len() as u64;
         Ok(self.head)
     }
+}
+
+/// Stores the doubt that a damaged log has left. Any location may have lost records, so none keeps its proof.
+/// Returns how many items the log then has.
+fn mend(database: &mut Connection, view: &mut View) -> rusqlite::Result<u64> {
+    let unproven: Vec<_> = view.locations().map(|it| Change::Location(it.without_proofs().into())).collect();
+    let transaction = database.transaction()?;
+    rows::write(&transaction, &unproven)?;
+    let items = records::write_anew(&transaction, view)?;
+    transaction.commit()?;
+    unproven.into_iter().for_each(|change| view.restore(change));
+    Ok(items)
 }
 
 fn failure(path: &Path) -> impl Fn(rusqlite::Error) -> StoreError {

@@ -25,7 +25,6 @@ struct Reading<'a> {
     /// The records met, each by two keyed hashes. Their names would take six times the room.
     met: HashSet<[u64; 2]>,
     keys: [RandomState; 2],
-    damaged_pages: u32,
     extent: Extent,
 }
 
@@ -33,6 +32,7 @@ struct Reading<'a> {
 pub(in crate::store::sqlite) struct Extent {
     pub(in crate::store::sqlite) items: u64,
     pub(in crate::store::sqlite) highest_number: u64,
+    pub(in crate::store::sqlite) damaged_pages: u32,
 }
 
 struct Page {
@@ -46,7 +46,7 @@ struct Page {
 impl<'a> Reading<'a> {
     fn of(database: &'a mut Connection) -> Self {
         let (met, keys, extent) = Default::default();
-        Self { database, page: i64::MAX, met, keys, damaged_pages: 0, extent }
+        Self { database, page: i64::MAX, met, keys, extent }
     }
 
     fn previous(&mut self) -> Result<Option<Page>> {
@@ -56,13 +56,13 @@ impl<'a> Reading<'a> {
         let Some((id, count, bytes)) = found else { return Ok(None) };
         (self.page, self.extent.items) = (id, self.extent.items + u64::from(count));
         let (items, mut standing) = (page::skim(&bytes), Vec::new());
-        self.damaged_pages += u32::from(items.len() != count as usize);
+        self.extent.damaged_pages += u32::from(items.len() != count as usize);
         for (item, span) in items.into_iter().rev() {
             self.extent.highest_number = self.extent.highest_number.max(item.number);
             let is_last = self.met.insert(self.keys.each_ref().map(|key| key.hash_one(item.place)));
             standing.extend((is_last && item.body.is_some()).then_some(span));
         }
-        Ok(Some(Page { bytes, standing, is_in_doubt: self.damaged_pages > 0 }))
+        Ok(Some(Page { bytes, standing, is_in_doubt: self.extent.damaged_pages > 0 }))
     }
 }
 
@@ -99,21 +99,14 @@ pub(in crate::store::sqlite) fn load(
         work()?;
         helpers.into_iter().try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
-    let Reading { damaged_pages, extent, .. } = reading.into_inner();
-    if damaged_pages > 0 {
-        tracing::error!(
-            damaged_pages,
-            "the store is damaged; check its disk. Collectors will send their records again"
-        );
-    }
-    Ok(extent)
+    Ok(reading.into_inner().extent)
 }
 
-/// How many records it holds.
-pub(in crate::store::sqlite) fn count(database: &mut Connection) -> Result<u32> {
+/// How many records it holds, and how many damaged pages.
+pub(in crate::store::sqlite) fn count(database: &mut Connection) -> Result<(u32, u32)> {
     let (mut reading, mut records) = (Reading::of(database), 0);
     while let Some(page) = reading.previous()? {
         records += page.standing.len() as u32;
     }
-    Ok(records)
+    Ok((records, reading.extent.damaged_pages))
 }

@@ -6,7 +6,9 @@
 mod load;
 mod page;
 
+use adsum_model::names::LocationName;
 use rusqlite::{Connection, OptionalExtension, Result, Row};
+use serde_json::value::RawValue;
 
 pub(super) use self::load::{count, load};
 use self::page::{Appender, Body, Item};
@@ -33,25 +35,17 @@ pub(super) fn write(database: &Connection, items: u64, first: u64, changes: &[Ch
     let mut end = Appender::to(database, added);
     let surplus = items.saturating_sub(view.record_count() as u64 * ITEMS_PER_RECORD + SPARE_ITEMS);
     // What is copied must come before whatever replaces it.
-    let cleared = clear_start(database, surplus.min(added * CLEARING_PACE), view, &mut end)?;
+    let kept = match clear_start(database, surplus.min(added * CLEARING_PACE), view, &mut end)? {
+        Some(cleared) => items.saturating_sub(cleared),
+        None => {
+            tracing::error!("the store is damaged; check its disk. Its records are written again from memory");
+            end = Appender::to(database, added);
+            write_anew(database, view)?
+        }
+    };
     for (number, change) in (first..).zip(changes) {
         match change {
-            Change::Record { location, entry, json } => {
-                let Entry { key, incarnation, digest, modified, unreadable, judged, course, .. } = &**entry;
-                let memo = judged.as_ref().map(|judged| encode(&judged.memo)).transpose()?;
-                let standing = judged.as_ref().filter(|_| json.is_none());
-                let (standing, course) = (standing.map(|it| encode(&it.observation)).transpose()?, encode(course)?);
-                let body = Body {
-                    incarnation: *incarnation,
-                    digest: digest.0.cast_signed(),
-                    modified: modified.millis(),
-                    unreadable: unreadable.as_deref(),
-                    memo: memo.as_deref(),
-                    observation: json.as_deref().map(|json| json.get()).or(standing.as_deref()),
-                    course: Some(&course),
-                };
-                end.push(&Item::new(number, location, key, Some(body)))?;
-            }
+            Change::Record { location, entry, json } => push(&mut end, number, location, entry, json.as_deref())?,
             Change::RecordDeleted { location, key } => end.push(&Item::new(number, location, key, None))?,
             Change::LocationRetired(name) => {
                 view.entries(name).try_for_each(|entry| end.push(&Item::new(number, name, &entry.key, None)))?;
@@ -59,18 +53,57 @@ pub(super) fn write(database: &Connection, items: u64, first: u64, changes: &[Ch
             _ => {}
         }
     }
-    Ok((items + end.finish()?).saturating_sub(cleared))
+    Ok(kept + end.finish()?)
+}
+
+/// Replaces the whole log with the view's records, and returns how many items it then has.
+pub(super) fn write_anew(database: &Connection, view: &View) -> Result<u64> {
+    database.execute("DELETE FROM record_log", [])?;
+    let mut end = Appender::to(database, view.record_count() as u64);
+    for name in view.locations().map(|location| &location.name) {
+        view.entries(name).try_for_each(|entry| push(&mut end, entry.number, name, entry, None))?;
+    }
+    end.finish()
+}
+
+/// `json` is the entry's observation, if that is at hand.
+fn push(
+    end: &mut Appender<'_>,
+    number: u64,
+    location: &LocationName,
+    entry: &Entry,
+    json: Option<&RawValue>,
+) -> Result<()> {
+    let Entry { key, incarnation, digest, modified, unreadable, judged, course, .. } = entry;
+    let memo = judged.as_ref().map(|judged| encode(&judged.memo)).transpose()?;
+    let standing = judged.as_ref().filter(|_| json.is_none());
+    let (standing, course) = (standing.map(|it| encode(&it.observation)).transpose()?, encode(course)?);
+    let body = Body {
+        incarnation: *incarnation,
+        digest: digest.0.cast_signed(),
+        modified: modified.millis(),
+        unreadable: unreadable.as_deref(),
+        memo: memo.as_deref(),
+        observation: json.map(RawValue::get).or(standing.as_deref()),
+        course: Some(&course),
+    };
+    end.push(&Item::new(number, location, key, Some(body)))
 }
 
 /// Removes the oldest pages, with at least `wanted` items, and copies to the end those items that still count.
-/// A deletion never does, since all that it deleted was before it.
-fn clear_start(database: &Connection, wanted: u64, view: &View, end: &mut Appender<'_>) -> Result<u64> {
+/// A deletion never does, since all that it deleted was before it. Returns how many it removed; nothing if a page is
+/// damaged.
+fn clear_start(database: &Connection, wanted: u64, view: &View, end: &mut Appender<'_>) -> Result<Option<u64>> {
     let mut cleared = 0;
     while cleared < wanted {
         let take = "DELETE FROM record_log WHERE id = (SELECT min(id) FROM record_log) RETURNING items, page";
         let read = |row: &Row<'_>| Ok((row.get::<_, u32>(0)?, page::unpack(row.get_ref(1)?.as_blob()?)));
         let Some((count, bytes)) = database.prepare_cached(take)?.query_row([], read).optional()? else { break };
-        for (item, span) in page::skim(&bytes).into_iter().filter(|(item, _)| item.body.is_some()) {
+        let items = page::skim(&bytes);
+        if items.len() != count as usize {
+            return Ok(None);
+        }
+        for (item, span) in items.into_iter().filter(|(item, _)| item.body.is_some()) {
             let held = item.names().and_then(|(location, key)| view.entry(&location, &key));
             if held.is_some_and(|entry| entry.number == item.number) {
                 end.copy(&bytes[span])?;
@@ -78,7 +111,7 @@ fn clear_start(database: &Connection, wanted: u64, view: &View, end: &mut Append
         }
         cleared += u64::from(count);
     }
-    Ok(cleared)
+    Ok(Some(cleared))
 }
 
 /// The migration from a row for each record.
