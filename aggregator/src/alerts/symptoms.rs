@@ -133,7 +133,7 @@ impl Examination<'_> {
     fn records(&self, state: State) -> impl Iterator<Item = (&Arc<Location>, &Entry, &Judged)> {
         let next = move |from: &Name| self.view.first_with(Facet::state(state), from);
         let names = std::iter::successors(next(&Name::default()), move |name| next(&after(name)));
-        let places = names.flat_map(|name| self.view.kinds_of(&name)).flat_map(|(_, places)| places);
+        let places = names.flat_map(|name| self.view.kinds_of(&name)).flat_map(|(_, places)| places.iter());
         places.filter(move |(_, entry)| entry.state() == state).filter_map(|(name, entry)| {
             let location = self.view.location(name)?;
             listed(location, entry, self.policy.at(self.now)).filter(|it| it.freshness == Freshness::Live)?;

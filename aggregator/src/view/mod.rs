@@ -8,6 +8,7 @@ mod facets;
 mod feed;
 mod followers;
 mod names;
+mod places;
 mod query;
 mod selection;
 mod site;
@@ -32,6 +33,8 @@ pub(crate) use self::feed::{Cursor, Event, Lapse, Precedence, Published};
 use self::followers::Followers;
 pub(crate) use self::followers::{Following, Topic};
 pub(crate) use self::names::{InStep, Name, after, name_meant};
+use self::places::Placed;
+pub(crate) use self::places::Places;
 pub(crate) use self::query::note_unseen;
 pub(crate) use self::selection::{BadFilter, Selection};
 use self::site::Site;
@@ -79,13 +82,11 @@ pub(crate) fn currency<'a>(location: &'a Location, entry: &Entry, reading: Readi
     location.currency(entry.incarnation, &entry.key.kind, &entry.key.namespace, reading)
 }
 
-pub(crate) type Placed = (LocationName, Arc<Entry>);
-
 #[derive(Default)]
 pub(crate) struct View {
     sites: BTreeMap<LocationName, Site>,
     /// Each workload's entries, by location. A question about one workload then looks nothing up in any location.
-    by_workload: BTreeMap<Arc<WorkloadKey>, Arc<Vec<Placed>>>,
+    by_workload: BTreeMap<Arc<WorkloadKey>, Arc<Places>>,
     record_count: usize,
     facets: Facets,
     planned: Planned,
@@ -212,14 +213,9 @@ impl View {
             self.by_workload.get_key_value(&entry.key).map_or_else(|| entry.key.clone().into(), |(key, _)| key.clone());
         let before = site.insert(key.clone(), &entry);
         self.facets.replace(&entry.key, before.as_deref(), Some(&entry));
-        let places = Arc::make_mut(self.by_workload.entry(key).or_default());
-        match places.binary_search_by(|(other, _)| other.cmp(name)) {
-            Ok(position) => places[position].1 = entry,
-            Err(position) => {
-                places.insert(position, (name.clone(), entry));
-                site.missing.take();
-                self.record_count += 1;
-            }
+        if Arc::make_mut(self.by_workload.entry(key).or_default()).put(name, entry) {
+            site.missing.take();
+            self.record_count += 1;
         }
         Some((site, before))
     }
@@ -238,8 +234,8 @@ impl View {
         self.record_count -= 1;
         self.facets.replace(&entry.key, Some(entry), None);
         let Some(places) = self.by_workload.get_mut(&entry.key) else { return };
-        Arc::make_mut(places).retain(|(other, _)| other != name);
-        if places.is_empty() {
+        Arc::make_mut(places).remove(name);
+        if places.len() == 0 {
             self.by_workload.remove(&entry.key);
         }
     }

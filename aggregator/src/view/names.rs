@@ -1,12 +1,13 @@
 //! Walks the view by workload name. Each step is a seek, so a question visits only the names that it needs.
 
+use std::iter::Peekable;
 use std::sync::Arc;
 
 use adsum_model::Text;
 use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
 
 use super::site::order;
-use super::{Facet, Placed, View};
+use super::{Facet, Placed, Places, View};
 use crate::change::Entry;
 use crate::roster::Location;
 
@@ -59,12 +60,9 @@ impl View {
     }
 
     /// Each kind of workload that has a name, with its entries.
-    pub(crate) fn kinds_of<'a>(
-        &'a self,
-        name: &Name,
-    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a [Placed])> + use<'a> {
+    pub(crate) fn kinds_of<'a>(&'a self, name: &Name) -> impl Iterator<Item = (&'a WorkloadKey, &'a Places)> + use<'a> {
         let first = WorkloadKey::first(&name.0, &name.1);
-        let from = self.by_workload.range::<WorkloadKey, _>(&first..).map(|(key, places)| (&**key, &places[..]));
+        let from = self.by_workload.range::<WorkloadKey, _>(&first..).map(|(key, places)| (&**key, &**places));
         from.take_while(move |(key, _)| (&key.namespace, &key.name) == (&first.namespace, &first.name))
     }
 
@@ -76,7 +74,7 @@ impl View {
     ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<Entry>>)> {
         let name = name_meant(workload);
         let mut kinds: Vec<_> =
-            self.kinds_of(&name).filter(|(key, _)| workload.fits(key)).map(|(_, it)| InStep(it)).collect();
+            self.kinds_of(&name).filter(|(key, _)| workload.fits(key)).map(|(_, it)| InStep::with(it.iter())).collect();
         self.sites.iter().filter(move |(name, _)| wanted(name)).map(move |(name, site)| {
             let here = kinds.iter_mut().filter_map(|kind| kind.seek(name));
             (&site.location, here.min_by(|a, b| order(a).cmp(&order(b))))
@@ -85,14 +83,16 @@ impl View {
 }
 
 /// Walks a list that is sorted by location, in step with another.
-pub(crate) struct InStep<'a, T>(pub(crate) &'a [(LocationName, T)]);
+pub(crate) struct InStep<I: Iterator>(Peekable<I>);
 
-impl<'a, T> InStep<'a, T> {
+impl<'a, T: 'a, I: Iterator<Item = &'a Placed<T>>> InStep<I> {
+    pub(crate) fn with(list: I) -> Self {
+        Self(list.peekable())
+    }
+
     /// Each name must sort after the last.
     pub(crate) fn seek(&mut self, name: &LocationName) -> Option<&'a T> {
-        self.0 = &self.0[self.0.iter().take_while(|(other, _)| other < name).count()..];
-        let ((_, found), rest) = self.0.split_first().filter(|((other, _), _)| other == name)?;
-        self.0 = rest;
-        Some(found)
+        while self.0.next_if(|(other, _)| other < name).is_some() {}
+        self.0.next_if(|(other, _)| other == name).map(|(_, found)| found)
     }
 }

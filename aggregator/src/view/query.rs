@@ -10,7 +10,7 @@ use adsum_model::text::some_of;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
-use super::{Facet, Located, Name, Placed, Precedence, Selection, View, listed};
+use super::{Facet, Located, Name, Placed, Places, Precedence, Selection, View, listed};
 use crate::change::Entry;
 use crate::roster::{Policy, Reading};
 
@@ -43,7 +43,7 @@ impl Selection {
         &'a self,
         view: &'a View,
         from: Option<&WorkloadKey>,
-    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<Vec<Placed>>)> + use<'a> {
+    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<Places>)> + use<'a> {
         let name = self.namespace.as_ref().and(self.workload.as_ref()).map(|workload| workload.name.as_str());
         let first = WorkloadKey::first(self.namespace.as_deref().unwrap_or_default(), name.unwrap_or_default());
         let within = move |key: &WorkloadKey| {

@@ -205,7 +205,7 @@ impl Selection {
     /// What has no record of its own is of the system if it is so in any location that the caller may see.
     fn is_of_its_system(&self, view: &View, name: &Name) -> bool {
         let Some(system) = &self.system else { return true };
-        let mut places = view.kinds_of(name).flat_map(|(_, places)| places);
+        let mut places = view.kinds_of(name).flat_map(|(_, places)| places.iter());
         places.any(|(location, entry)| self.may_see(location) && entry.system() == Some(system))
     }
 
@@ -258,7 +258,8 @@ impl Selection {
         }
         if self.namespace.is_none() {
             let is_there = |name: &Name| {
-                let mut places = view.kinds_of(name).filter(|(key, _)| self.has_workload(key)).flat_map(|(_, it)| it);
+                let mut places =
+                    view.kinds_of(name).filter(|(key, _)| self.has_workload(key)).flat_map(|(_, it)| it.iter());
                 places.any(|(it, _)| self.has_location(it))
                     || view.lacking(name).iter().any(|(it, _)| self.has_location(&it.name))
             };

@@ -1,6 +1,6 @@
 //! A selection's entries as of one moment, to be read with the view unlocked.
 //!
-//! It shares each workload's list with the view, which copies a list before it changes one that is shared. So a
+//! It shares each workload's list with the view, which copies what is shared before it changes it. So a
 //! snapshot of a million records holds up no commit.
 
 use std::collections::HashMap;
@@ -8,21 +8,19 @@ use std::sync::Arc;
 
 use adsum_model::names::LocationName;
 
-use super::{Located, Placed, Selection, View};
+use super::{Located, Placed, Places, Selection, View};
 use crate::roster::Location;
 
 pub(crate) struct Snapshot {
-    workloads: std::vec::IntoIter<Arc<Vec<Placed>>>,
+    workloads: std::vec::IntoIter<Arc<Places>>,
     /// Those of the selection.
     locations: HashMap<LocationName, Arc<Location>>,
 }
 
 impl Snapshot {
     pub(crate) fn of(selection: &Selection, view: &View) -> Self {
-        let settled = |places: &Arc<Vec<Placed>>| match selection.has_bare_name() {
-            true => {
-                Arc::new(places.iter().filter(|(name, it)| !selection.passes_over(view, name, it)).cloned().collect())
-            }
+        let settled = |places: &Arc<Places>| match selection.has_bare_name() {
+            true => Arc::new(places.only(|(name, it)| !selection.passes_over(view, name, it))),
             false => places.clone(),
         };
         let workloads: Vec<_> = selection.workloads(view, None).map(|(_, places)| settled(places)).collect();

@@ -23,7 +23,7 @@ use crate::Core;
 use crate::api::Shared;
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
-use crate::view::{Name, Selection, View, after, listed, name_meant};
+use crate::view::{Name, Places, Selection, View, after, listed, name_meant};
 
 const PAGE: usize = 100;
 
@@ -140,7 +140,7 @@ fn workload(core: &Core, view: &View, selection: &Selection, workload: &Workload
 
 /// The bare name, and `KIND:NAME` for each other kind that has it.
 fn namesakes(view: &View, selection: &Selection, name: &Name) -> Vec<WorkloadRef> {
-    let is_visible = |places: &[_]| places.iter().any(|(location, _)| selection.has_location(location));
+    let is_visible = |places: &Places| places.iter().any(|(location, _)| selection.has_location(location));
     let mut kinds =
         Vec::from_iter(view.kinds_of(name).filter(|(_, places)| is_visible(places)).map(|(key, _)| &key.kind));
     kinds.sort_by_key(|kind| kind.rank());

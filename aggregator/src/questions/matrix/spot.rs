@@ -55,7 +55,7 @@ impl Sheet<'_> {
     pub(crate) fn spots(&self, name: &Name) -> (Vec<(WorkloadKey, Vec<Spot<'_>>)>, usize) {
         let (mut by_kind, mut visited): (BTreeMap<Kind, Vec<Spot<'_>>>, usize) = (BTreeMap::new(), 0);
         for (key, places) in self.view.kinds_of(name).filter(|(key, _)| self.selection.has_workload(key)) {
-            let mut seats = InStep(&self.seats);
+            let mut seats = InStep::with(self.seats.iter());
             let seated = places.iter().filter_map(|(location, entry)| Some((seats.seek(location)?, entry)));
             let seated: Vec<_> = seated.collect();
             // Passing over a location costs a small part of looking at its record.
@@ -65,7 +65,7 @@ impl Sheet<'_> {
                 seated.into_iter().filter_map(|(seat, entry)| self.spot(seat, entry)).collect(),
             );
         }
-        let mut seats = InStep(&self.seats);
+        let mut seats = InStep::with(self.seats.iter());
         for lacking in self.view.lacking(name).chunk_by(|(one, _), (other, _)| one.name == other.name) {
             visited += 1;
             let Some(seat) = seats.seek(&lacking[0].0.name) else { continue };
