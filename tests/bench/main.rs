@@ -28,6 +28,10 @@ use clap::{Parser, Subcommand};
 use self::figures::Figures;
 use self::fleet::{Size, Store};
 
+/// The load shares the cores with what it measures, and the C library's allocator took a tenth of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// What they need is installed by `tests/cluster install`, `tests/postgres install` and `tests/console install`.
 #[derive(Parser)]
 struct Arguments {
