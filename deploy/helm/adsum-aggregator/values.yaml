@@ -110,7 +110,7 @@ image:
 
 # Enough for 100,000 records. There is no limit, since one that a growing fleet reaches would end the service.
 resources:
-  requests: {cpu: 100m, memory: 512Mi}
+  requests: {cpu: 100m, memory: 768Mi}
 # Set the three numbers to null where the cluster assigns them, as OpenShift does.
 podSecurityContext:
   runAsNonRoot: true
