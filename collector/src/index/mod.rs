@@ -169,6 +169,10 @@ impl Index {
             Some(namesake) => self.lose(namesake),
             None => {}
         }
+        let sibling = object.meta.owner.as_ref().and_then(|owner| self.by_owner.get(&owner.uid)?.last());
+        if let (Some(object), Some(sibling)) = (Arc::get_mut(&mut object), sibling) {
+            object.share_texts(sibling);
+        }
         if object.resource.is_workloads() || matches!(object.body, Body::Revision(_) | Body::Job(_)) {
             self.owners_by_uid.insert(object.meta.uid.clone(), object.clone());
         }
@@ -250,5 +254,33 @@ impl Index {
             }
         }
         Some(object)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_owners_pods_share_the_texts_that_are_equal_and_keep_the_rest() {
+        let images = ["1.0.0", "1.0.0", "2.0.0"].map(|tag| format!("registry.example/shop/checkout:{tag}"));
+        let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "uid": "u".repeat(36), "controller": true});
+        let mut index = Index::default();
+        for (number, image) in images.iter().enumerate() {
+            let metadata = json!({"name": format!("checkout-{number}"), "ownerReferences": [owner]});
+            let pod = json!({"metadata": metadata, "spec": {"containers": [{"name": "app", "image": image}]}});
+            index.insert(Arc::new(Object::read(&PODS, &pod.to_string()).unwrap()));
+        }
+        let pods: Vec<_> = index.all(&PODS, None).collect();
+        let held = [0, 1, 2].map(|number| match &pods[number].body {
+            Body::Pod(pod) => pod.containers[0].spec.image.as_str(),
+            other => panic!("{other:?}"),
+        });
+        assert_eq!(held, images);
+        assert_eq!(held[0].as_ptr(), held[1].as_ptr());
+        let owners = [0, 2].map(|number| pods[number].meta.owner.as_ref().unwrap().uid.as_ptr());
+        assert_eq!(owners[0], owners[1]);
     }
 }

@@ -203,6 +203,26 @@ impl Object {
         }
     }
 
+    /// Gives up its own copies of the long texts that a workload's pods have in common.
+    pub(crate) fn share_texts(&mut self, other: &Self) {
+        let share = |own: &mut Text, others: &Text| {
+            if own == others {
+                *own = others.clone();
+            }
+        };
+        share(&mut self.meta.namespace, &other.meta.namespace);
+        if let (Some(own), Some(others)) = (&mut self.meta.owner, &other.meta.owner) {
+            share(&mut own.uid, &others.uid);
+        }
+        if let (Body::Pod(own), Body::Pod(others)) = (&mut self.body, &other.body) {
+            share(&mut own.revision_hash, &others.revision_hash);
+            for (own, others) in own.containers.iter_mut().zip(&others.containers) {
+                share(&mut own.spec.name, &others.spec.name);
+                share(&mut own.spec.image, &others.spec.image);
+            }
+        }
+    }
+
     pub(crate) fn place(&self) -> Place {
         (self.resource, self.meta.namespace.clone(), self.meta.name.clone())
     }

@@ -95,15 +95,19 @@ impl Watcher<'_> {
     /// Deletions during a gap leave no event, so the listed objects replace the old ones whole.
     async fn list(&mut self) -> Result<(), Fault> {
         let asked = Moment::now();
-        let (mut objects, mut next_page) = (Vec::new(), String::new());
+        let (mut objects, mut next_page) = (Vec::<Arc<Object>>::new(), String::new());
         loop {
             let token = utf8_percent_encode(&next_page, NON_ALPHANUMERIC);
             let path = format!("{}?limit={PAGE}&continue={token}{}", self.target.path(), self.target.resource.filter);
             let body = self.calls.fetch(&path).await?;
             let page: Page<'_> = parse(&body)?;
             for item in page.items.into_iter().flatten() {
-                let object = self.read(item)?;
+                let mut object = self.read(item)?;
                 if object.is_of_interest() {
+                    // A list is in order of name, so an owner's pods come together.
+                    if let Some(previous) = objects.last() {
+                        object.share_texts(previous);
+                    }
                     objects.push(self.calls.shared.known.lock().index.share(object));
                 }
             }
