@@ -4,6 +4,7 @@ mod api;
 mod binary;
 mod clusters;
 mod contracts;
+mod data_folder;
 mod faults;
 mod monitoring;
 mod packaging;

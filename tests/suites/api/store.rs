@@ -6,6 +6,7 @@ use rusqlite::Connection;
 use tempfile::TempDir;
 
 use crate::contracts::repository_file;
+use crate::data_folder;
 
 const SQLITE_TABLES: [&str; 6] = ["record_log", "locations", "tokens", "sign_ins", "history", "audit"];
 
@@ -90,9 +91,7 @@ impl Store {
 
     /// All that it holds, as text.
     pub(super) fn contents(&self) -> String {
-        let files = std::fs::read_dir(self.folder()).unwrap().map(|it| std::fs::read(it.unwrap().path()).unwrap());
-        let files = files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        files.chain(self.database.as_ref().map(Database::dump)).collect()
+        data_folder::contents(self.folder()) + &self.database.as_ref().map(Database::dump).unwrap_or_default()
     }
 
     /// As behind a pooler, an aggregator then learns of another's commits only by looking.

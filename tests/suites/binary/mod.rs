@@ -87,11 +87,10 @@ impl Hub {
 
     /// All that its database holds, or every file in the data folder.
     pub fn stored(&self) -> String {
-        if let Some(database) = &self.database {
-            return database.dump();
+        match &self.database {
+            Some(database) => database.dump(),
+            None => crate::data_folder::contents(&self.user.home().join("data")),
         }
-        let files = std::fs::read_dir(self.user.home().join("data")).unwrap();
-        files.map(|file| String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).into_owned()).collect()
     }
 
     /// Starts a collector with a new token for its location.
