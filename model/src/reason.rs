@@ -27,6 +27,7 @@ reasons! {
     AWAITING_CONTROLLER "AwaitingController" "The controller has not acted on the latest edit.";
     MIN_READY_SECONDS "MinReadySeconds" "Replicas are ready, and must stay so for a while.";
     INITIALIZING "Initializing" "An init container has not finished.";
+    PULLING_IMAGE "PullingImage" "A node is still pulling an image.";
     AWAITING_STEP "AwaitingStep" "The controller has steps left, which need no person.";
     NO_READY_REPLICAS "NoReadyReplicas" "No replica serves, and none says why.";
 
@@ -38,6 +39,7 @@ reasons! {
     SANDBOX_FAILED "SandboxFailed" "The node cannot set a pod up, as when it has no address to give.";
     IMAGE_INVALID "ImageInvalid" "An image's name does not parse.";
     IMAGE_NOT_FOUND "ImageNotFound" "An image does not exist.";
+    IMAGE_WRONG_PLATFORM "ImageWrongPlatform" "An image has no build for its node's architecture or operating system.";
     IMAGE_PULL_DENIED "ImagePullDenied" "The registry refused the credentials.";
     IMAGE_PULL_FAILED "ImagePullFailed" "A pull failed for another reason.";
     IMAGE_PULL_BACK_OFF "ImagePullBackOff" "A pull failed, and Kubernetes no longer says why.";
@@ -103,6 +105,7 @@ impl Reason {
 
     /// Whether this says why an image pull failed.
     pub(crate) fn explains_a_pull(&self) -> bool {
-        [Self::IMAGE_NOT_FOUND, Self::IMAGE_PULL_DENIED, Self::IMAGE_PULL_FAILED].contains(self)
+        [Self::IMAGE_NOT_FOUND, Self::IMAGE_WRONG_PLATFORM, Self::IMAGE_PULL_DENIED, Self::IMAGE_PULL_FAILED]
+            .contains(self)
     }
 }

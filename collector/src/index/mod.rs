@@ -1,5 +1,6 @@
 //! The cluster's objects, related by owner UID and by name, and which workloads a change touches.
 
+mod events;
 mod remains;
 mod touch;
 
@@ -11,8 +12,8 @@ use adsum_model::names::WorkloadKey;
 use adsum_model::time::Timestamp;
 
 use self::remains::Remains;
-use crate::objects::resource::{EVENTS, PODS};
-use crate::objects::{Api, Body, Cause, Object, Place, Resource, Target, Warning};
+use crate::objects::resource::PODS;
+use crate::objects::{Api, Body, Object, Place, Resource, Target};
 
 const DEPARTURES_PER_OWNER: usize = 16;
 
@@ -108,17 +109,6 @@ impl Index {
         self.by_reference.get(place).into_iter().flatten().map(Arc::as_ref)
     }
 
-    /// The Warnings about an object, newest first.
-    pub(crate) fn warnings(&self, place: &Place, uid: &Text) -> Vec<&Warning> {
-        let about_it = self.referring_to(place).filter_map(|event| match &event.body {
-            Body::Warning(it) if it.about.is_empty() || it.about == *uid => Some((&event.meta.name, it.as_ref())),
-            _ => None,
-        });
-        let mut found: Vec<_> = about_it.collect();
-        found.sort_by_key(|&(name, warning)| std::cmp::Reverse((warning.last_seen, name)));
-        found.into_iter().map(|(_, warning)| warning).collect()
-    }
-
     /// The copy already held, if it is the same, so that listing again does not hold everything twice.
     pub(crate) fn share(&self, object: Object) -> Arc<Object> {
         let same = |held: &&Arc<Object>| {
@@ -158,6 +148,10 @@ impl Index {
         if self.by_place.get(&place).is_some_and(|held| Remains::says_more(held, &object)) {
             return;
         }
+        if self.is_finished_pull(&object) {
+            self.take(&place);
+            return;
+        }
         match self.take(&place) {
             Some(before) if before.meta.uid == object.meta.uid => {
                 if let (Body::Workload(before), Some(Object { body: Body::Workload(after), .. })) =
@@ -183,7 +177,7 @@ impl Index {
             self.by_reference.entry(named.clone()).or_default().push(object.clone());
         }
         if object.resource == &PODS {
-            self.drop_refusals_before(&object);
+            self.drop_events_overtaken_by(&object);
         }
         self.touch(&object);
         self.by_place.insert(place, object);
@@ -220,22 +214,6 @@ impl Index {
             self.remains.keep(object);
         } else {
             self.remains.forget(&object.meta.uid);
-        }
-    }
-
-    /// An Event outlives its refusal by an hour, and must not speak again when a pod is next missing.
-    fn drop_refusals_before(&mut self, pod: &Object) {
-        let Some(owner) = self.owner_of(pod) else { return };
-        let overtaken = |event: &&Object| match &event.body {
-            Body::Warning(it) => matches!(&it.cause, Cause::Refusal { pod: named, .. } if match named {
-                Some(named) => *named == pod.meta.name && Some(it.last_seen) <= pod.meta.created,
-                None => Some(it.last_seen) < pod.meta.created,
-            }),
-            _ => false,
-        };
-        let events = self.referring_to(&owner.place()).filter(|it| it.resource == &EVENTS);
-        for place in events.filter(overtaken).map(Object::place).collect::<Vec<_>>() {
-            self.take(&place);
         }
     }
 

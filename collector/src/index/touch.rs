@@ -6,7 +6,7 @@ use adsum_model::Text;
 use adsum_model::names::WorkloadKey;
 
 use super::Index;
-use crate::objects::resource::{ENDPOINT_SLICES, PODS};
+use crate::objects::resource::{CLAIMS, ENDPOINT_SLICES, PODS};
 use crate::objects::{Api, Body, Object, Selection};
 
 /// From an Event of a pod to a Knative Service is the longest way. Owners can be made to form a ring.
@@ -27,6 +27,12 @@ impl Index {
                 self.referring_to(&object.place()).for_each(|route| self.climb(route, LONGEST_CHAIN, &mut touched));
             }
             Body::Slice(slice) => self.climb_from_pods(namespace, &slice.pods, &mut touched),
+            // Claims are not held, so the way from a claim's Event leads through the pods that name it too.
+            Body::Warning(_) => {
+                let claims = object.meta.refers_to.iter().filter(|(resource, ..)| *resource == &CLAIMS);
+                let pods = claims.flat_map(|claim| self.referring_to(claim)).filter(|it| it.resource == &PODS);
+                pods.for_each(|pod| self.climb(pod, LONGEST_CHAIN, &mut touched));
+            }
             // A route to a Service that is missing concerns the workload of that name.
             Body::Route(_) => {
                 for (_, namespace, name) in &object.meta.refers_to {

@@ -85,11 +85,23 @@ impl WorkloadKind for DaemonSet {
         }
         let dead_nodes = self.excuse_dead_nodes(family, &mut lineup);
         lineup.problem = refusal.or(dead_nodes);
+        lineup.notes.extend(self.left_behind(family, &lineup));
         Ok(lineup)
     }
 }
 
 impl DaemonSet {
+    /// A taint that the DaemonSet does not tolerate keeps new pods off a node, and leaves the old one there for good.
+    fn left_behind(&self, family: &Family<'_>, lineup: &Lineup<'_>) -> Option<Text> {
+        let Status { number_misscheduled, updated_number_scheduled, desired_number_scheduled, .. } = self.status;
+        let done = self.observed && number_misscheduled > 0 && updated_number_scheduled >= desired_number_scheduled;
+        let outdated =
+            lineup.previous.iter().flat_map(Cohort::active).filter(|(_, pod)| done && !family.is_stranded(pod));
+        let (meta, pod) = outdated.min_by_key(|(meta, _)| &meta.name)?;
+        let node = pod.node.as_deref().unwrap_or_default();
+        Some(format!("replica {} keeps an earlier version, as no new pod may run on node {node}", meta.name).into())
+    }
+
     /// A dead node says nothing of a version, unless it uses up the pods that the update may take down.
     fn excuse_dead_nodes(&self, family: &Family<'_>, lineup: &mut Lineup<'_>) -> Option<Problem> {
         let pods = || lineup.cohorts().flat_map(|cohort| cohort.pods.iter().copied());

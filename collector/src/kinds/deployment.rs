@@ -153,6 +153,9 @@ impl WorkloadKind for Deployment {
         name_after_progress(&mut lineup, &self.conditions, self.revision);
         lineup.strategy = Some(self.strategy.clone());
         lineup.paused = self.paused;
+        // It does not wait for a pod that has ended.
+        lineup.replaces_in_place =
+            self.strategy.name == "Recreate" && lineup.wanted.pods.is_empty() && lineup.stopping().is_some();
         if self.paused && ((wanted.is_none() && lineup.wanted.is_short_of(1)) || lineup.outdated() > 0) {
             lineup.hold = Some(Hold { reason: Reason::PAUSED, message: "rollout paused".into() });
         }

@@ -71,6 +71,14 @@ impl<'a> Family<'a> {
         self.node_of(pod).is_some_and(|node| node.down)
     }
 
+    /// Whether its node has been gone for the whole deadline, in which a controller would have replaced it if it could.
+    pub(crate) fn is_long_stranded(&self, pod: &Pod) -> bool {
+        let since = self.node_of(pod).and_then(|node| node.down_since);
+        since
+            .or(pod.readiness_changed.filter(|_| !pod.ready))
+            .is_some_and(|since| self.time.ended(since + self.workload.deadline))
+    }
+
     pub(crate) fn serves(&self, meta: &Meta, pod: &Pod) -> bool {
         pod.ready && !meta.deleted && !self.is_stranded(pod)
     }

@@ -25,6 +25,8 @@ pub(crate) struct Cohort<'a> {
     pub(crate) pods: Vec<(&'a Meta, &'a Pod)>,
     /// These are no replicas, and keep no version listed.
     pub(crate) evicted: Vec<(&'a Meta, &'a Pod)>,
+    /// Nor are these, which have ended and are kept by a finalizer. [`Lineup::new`] takes them over.
+    pub(super) held: Vec<(&'a Meta, &'a Pod)>,
     /// Its controller's counts, where they stand in for pods that are not seen.
     pub(crate) counts: Option<Counts>,
     pub(crate) role: Option<Role>,
@@ -33,8 +35,9 @@ pub(crate) struct Cohort<'a> {
 
 impl<'a> Cohort<'a> {
     pub(super) fn with_pods(pods: Vec<(&'a Meta, &'a Pod)>) -> Self {
-        let (evicted, pods) = pods.into_iter().partition(|(_, pod)| pod.finished);
-        Self { pods, evicted, ..Self::default() }
+        let (ended, pods): (Vec<_>, _) = pods.into_iter().partition(|(_, pod)| pod.finished);
+        let (held, evicted) = ended.into_iter().partition(|(_, pod)| pod.is_held());
+        Self { pods, evicted, held, ..Self::default() }
     }
 
     pub(super) fn of(object: &Object, revision: &'a Revision, pods: Vec<(&'a Meta, &'a Pod)>) -> Self {
@@ -99,6 +102,10 @@ pub(crate) struct Lineup<'a> {
     pub(crate) wanted: Cohort<'a>,
     /// Newest first, and each with a pod or a share of the traffic.
     pub(crate) previous: Vec<Cohort<'a>>,
+    /// Pods of any version that have ended, and are kept by a finalizer.
+    pub(crate) held: Vec<(&'a Meta, &'a Pod)>,
+    /// The controller makes no pod in the place of one that has yet to go.
+    pub(super) replaces_in_place: bool,
     pub(crate) strategy: Option<Strategy>,
     pub(crate) hold: Option<Hold>,
     pub(crate) pending: Option<Hold>,
@@ -108,6 +115,8 @@ pub(crate) struct Lineup<'a> {
     pub(crate) per_node: bool,
     pub(crate) on_demand: bool,
     pub(crate) counts_only: bool,
+    /// Saved objects hold fewer pods than the controller counts.
+    pub(super) some_pods_unseen: bool,
     pub(crate) route: Option<OwnRoute>,
     pub(crate) cron: Option<Cron>,
     pub(crate) notes: Vec<Text>,
@@ -117,6 +126,7 @@ impl<'a> Lineup<'a> {
     /// Takes the wanted version out of `cohorts`, or awaits it as the next revision.
     pub(super) fn new(family: &Family<'a>, mut cohorts: Vec<Cohort<'a>>, wanted: Option<usize>) -> Self {
         let revision = cohorts.iter().map(|cohort| cohort.revision).max().unwrap_or(0);
+        let held = cohorts.iter_mut().flat_map(|cohort| std::mem::take(&mut cohort.held)).collect();
         let mut wanted = wanted.map(|position| cohorts.swap_remove(position)).unwrap_or_else(|| Cohort {
             name: format!("{}-pending", family.object.meta.name).into(),
             revision: revision.saturating_add(1),
@@ -129,6 +139,7 @@ impl<'a> Lineup<'a> {
             controller: Controller { revision, ..Controller::default() },
             wanted,
             previous: cohorts,
+            held,
             ..Self::default()
         }
     }
@@ -138,12 +149,14 @@ impl<'a> Lineup<'a> {
         let Tally { observed, all, updated } = tally;
         self.desired = desired;
         self.controller = Controller { observed, updated, ready: all.ready, ..self.controller };
-        let pods = self.cohorts().map(|cohort| cohort.pods.len() + cohort.evicted.len()).sum::<usize>() as u32;
+        let pods = self.cohorts().map(|cohort| cohort.pods.len() + cohort.evicted.len()).sum::<usize>();
+        let pods = (pods + self.held.len()) as u32;
         let namespace = &family.object.meta.namespace;
         if family.outlook.is_saved() && pods == 0 && (all.active > 0 || !family.outlook.sees(&PODS, namespace)) {
             return self.without_pods(tally);
         }
-        if family.outlook.is_saved() && pods < all.active {
+        self.some_pods_unseen = family.outlook.is_saved() && pods < all.active;
+        if self.some_pods_unseen {
             self.notes.push(format!("only {pods} of the controller's {} seen", count(all.active, "pod")).into());
         }
         self.previous.iter_mut().chain([&mut self.wanted]).for_each(|cohort| cohort.counts = None);
@@ -186,7 +199,8 @@ impl<'a> Lineup<'a> {
                 Some(pod) => format!("replica {} has not stopped", pod.name),
                 None => "its controller is creating no pods, and `kubectl describe` may say why".to_owned(),
             };
-            Problem::new(Reason::DEADLINE_EXCEEDED, format!("no progress for {}: {why}", short_age(deadline)), true)
+            let message = format!("no progress for {}: {why}", short_age(deadline));
+            Problem { lacks_event: true, ..Problem::new(Reason::DEADLINE_EXCEEDED, message, true) }
         })
     }
 
@@ -194,7 +208,33 @@ impl<'a> Lineup<'a> {
     pub(super) fn has_stood_still(&self, family: &Family<'_>, allowance: Duration) -> bool {
         let ready = self.cohorts().fold(0_u32, |sum, cohort| sum.saturating_add(cohort.ready_count()));
         ready == self.controller.ready
-            && family.workload.last_change.is_some_and(|change| family.time.ended(change + allowance))
+            && family
+                .workload
+                .last_change
+                .or_else(|| self.last_change_of_pods().filter(|_| family.outlook.is_saved()))
+                .is_some_and(|change| family.time.ended(change + allowance))
+    }
+
+    /// kubectl leaves the times of an object's changes out of its output. If every pod is there, theirs stand in.
+    fn last_change_of_pods(&self) -> Option<Timestamp> {
+        let pods = self.cohorts().flat_map(|cohort| &cohort.pods).chain(&self.held);
+        let times = pods.map(|(meta, pod)| {
+            meta.created.max(pod.readiness_changed).max(pod.deletion.as_ref().map(|it| it.requested))
+        });
+        times
+            .max()
+            .flatten()
+            .filter(|_| !self.some_pods_unseen)
+            .map(|time| time.max(self.wanted.created.unwrap_or_default()))
+    }
+
+    /// Whether a pod that is on its way out keeps the controller from going on.
+    pub(crate) fn awaits_a_deletion(&self) -> bool {
+        let required = self.desired.unwrap_or(0).saturating_sub(self.excused);
+        let lacking = self.wanted.active_count().saturating_add(self.outdated()) < required;
+        let updating =
+            self.outdated() > 0 && self.hold.is_none() && !self.per_node && self.wanted.is_short_of(required);
+        self.replaces_in_place && (lacking || updating)
     }
 
     pub(crate) fn cohorts(&self) -> impl Iterator<Item = &Cohort<'a>> {

@@ -24,7 +24,7 @@ pub(crate) use self::family::Family;
 pub(crate) use self::lineup::{Cohort, Lineup, OwnRoute};
 pub(crate) use self::refusals::{RECOUNT, refusal};
 use crate::index::Index;
-use crate::objects::{Body, Metadata, Object, Resource, Template, origin};
+use crate::objects::{Body, Literals, Metadata, Object, Resource, Template, origin};
 
 /// Each kind declares the resource of its workloads, and any that only it reads.
 pub(crate) static RESOURCES: &[&[Resource]] = &[
@@ -59,11 +59,13 @@ pub(crate) struct Workload {
     last_change: Option<Timestamp>,
     pub(crate) last_edit: Option<Timestamp>,
     /// When its template was seen to be edited.
-    template_edited: Option<Timestamp>,
+    pub(crate) template_edited: Option<Timestamp>,
     /// What the controller calls the wanted template's revision, where it says so.
     wanted_hash: Option<Text>,
     /// The same for the template before this one.
     superseded: Option<(Digest, Text)>,
+    /// Those of the template before this one, which may have been refused and left nothing but an Event.
+    pub(crate) former_literals: Literals,
     kind: Box<dyn WorkloadKind>,
 }
 
@@ -101,6 +103,7 @@ impl Workload {
             template_edited: None,
             wanted_hash: None,
             superseded: None,
+            former_literals: Literals::default(),
             kind: Box::new(kind),
         }
     }
@@ -113,6 +116,7 @@ impl Workload {
     pub(crate) fn carry_over(&mut self, before: &Self) {
         let edited = self.template.digest != before.template.digest;
         self.template_edited = if edited { self.last_edit } else { before.template_edited };
+        self.former_literals = if edited { &before.template.literals } else { &before.former_literals }.clone();
         let replaced = before.wanted_hash.clone().filter(|hash| edited && !before.is_superseded(hash));
         self.superseded = replaced.map(|hash| (before.template.digest, hash)).or_else(|| before.superseded.clone());
         if self.wanted_hash.is_none() && !edited {

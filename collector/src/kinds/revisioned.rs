@@ -140,7 +140,8 @@ pub(super) fn line_up<'a>(
     let guessed = || cohorts.iter().rposition(|(hash, it)| fits(it) && (hash.is_empty() || wanted_hash.is_none()));
     let unfound = named.is_none_or(|position| cohorts[position].1.pods.is_empty()) && tally.updated > 0;
     let wanted = (unfound && tally.observed && family.outlook.is_saved()).then(guessed).flatten().or(named);
-    Lineup::new(family, cohorts.into_iter().map(|(_, cohort)| cohort).collect(), wanted)
+    let lineup = Lineup::new(family, cohorts.into_iter().map(|(_, cohort)| cohort).collect(), wanted);
+    Lineup { replaces_in_place: true, ..lineup }
 }
 
 /// Whether the wanted version had been whole before its present shortfall, where no status records that. It had if
@@ -150,7 +151,7 @@ pub(super) fn had_settled(family: &Family<'_>, lineup: &Lineup<'_>) -> bool {
         return false;
     }
     let lull = LULL + family.workload.min_ready + Duration::from_secs(family.template.grace_seconds.into());
-    let mut pods = lineup.wanted.pods.clone();
+    let mut pods = [&lineup.wanted.pods[..], &lineup.held].concat();
     pods.sort_by_key(|(meta, _)| meta.created);
     let mut last_step = None;
     for (meta, pod) in &pods {

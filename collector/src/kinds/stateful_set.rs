@@ -96,7 +96,8 @@ impl WorkloadKind for StatefulSet {
 fn abandoned(lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
     let unready = lineup.previous.iter().flat_map(Cohort::active).filter(|(_, pod)| !pod.ready);
     let (pod, status) = unready.min_by_key(|(meta, _)| &meta.name)?;
-    let nothing_else = lineup.stopping().is_none() && lineup.wanted.active().all(|(_, pod)| pod.ready);
+    let nothing_else =
+        lineup.stopping().is_none() && lineup.held.is_empty() && lineup.wanted.active().all(|(_, pod)| pod.ready);
     let allowance = REPLACEMENT_ALLOWANCE + family.workload.min_ready;
     // Saved objects lack the time of the last change, and then the pod's own stands in.
     let long_unready = || {
@@ -105,6 +106,10 @@ fn abandoned(lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
             .ended(status.readiness_changed.max(pod.created).max(lineup.wanted.created).unwrap_or_default() + allowance)
     };
     (nothing_else && lineup.controller.observed).then(|| {
+        if let Some(node) = status.node.as_ref().filter(|_| family.is_stranded(status)) {
+            let message = format!("node {node} is not ready, and replica {} on it blocks the update", pod.name);
+            return Problem::new(Reason::NODE_NOT_READY, message, family.is_long_stranded(status));
+        }
         if is_starting(family, pod, status) {
             let message = format!("waiting for old replica {} to be ready, which it must be to be replaced", pod.name);
             return Problem::new(Reason::BLOCKED, message, false);

@@ -17,6 +17,9 @@ pub(crate) struct Metadata {
     pub(crate) generation: u64,
     pub(super) creation_timestamp: Option<Timestamp>,
     pub(super) deletion_timestamp: Option<Timestamp>,
+    pub(super) deletion_grace_period_seconds: Option<i64>,
+    #[serde(deserialize_with = "nullable")]
+    pub(super) finalizers: Vec<Text>,
     #[serde(deserialize_with = "nullable")]
     pub(super) owner_references: Vec<OwnerReference>,
     #[serde(deserialize_with = "nullable")]

@@ -1,13 +1,16 @@
 //! Kubernetes objects, trimmed to what an observation needs as they are read.
 //!
-//! Nothing here has a field for an environment value, an argument or an annotation that is not named, so none can
-//! leave. Enumerations are read as strings: a value from a newer Kubernetes must not make an object unreadable.
+//! Only [`Literals`] holds environment values, arguments and annotations that are not named, and it gives none of
+//! them out. Enumerations are read as strings: a value from a newer Kubernetes must not make an object unreadable.
 
 mod job;
+mod literals;
 mod metadata;
 mod neighbours;
 mod origin;
+mod placement;
 mod pod;
+mod pull;
 pub(crate) mod quantity;
 pub(crate) mod resource;
 mod revision;
@@ -26,11 +29,14 @@ use adsum_model::time::Timestamp;
 use serde::{Deserialize, Deserializer};
 
 pub(crate) use self::job::{End, Job};
+pub(crate) use self::literals::{Literals, Redactor, Strictness};
 pub(crate) use self::metadata::Metadata;
 use self::metadata::OwnerReference;
 pub(crate) use self::neighbours::Node;
 pub(crate) use self::origin::{Marking, origin};
-pub(crate) use self::pod::{Exit, Phase, Pod, PodContainer, StartFault, Wait};
+pub(crate) use self::placement::Placement;
+pub(crate) use self::pod::{Deletion, Exit, Phase, Pod, PodContainer, StartFault, Wait};
+pub(crate) use self::pull::PullFault;
 pub(crate) use self::resource::{Api, Resource, Target};
 pub(crate) use self::revision::{Counts, Refusal, Revision, without_values};
 pub(crate) use self::route::gateway_api::{Gateway, Parent};
@@ -197,13 +203,13 @@ impl Object {
         let of_a_job = self.meta.owner.as_ref().is_some_and(|owner| owner.resource == &resource::JOBS);
         match &self.body {
             Body::Irrelevant => false,
-            Body::Pod(pod) if pod.finished && pod.eviction.is_none() && !of_a_job => false,
+            Body::Pod(pod) if pod.finished && pod.eviction.is_none() && !pod.is_held() && !of_a_job => false,
             _ if self.resource.owned => self.meta.owner.is_some(),
             _ => !(self.meta.deleted && self.resource.is_workloads()),
         }
     }
 
-    /// Gives up its own copies of the long texts that a workload's pods have in common.
+    /// Gives up its own copies of the long texts that a workload's pods, or its revisions, have in common.
     pub(crate) fn share_texts(&mut self, other: &Self) {
         let share = |own: &mut Text, others: &Text| {
             if own == others {
@@ -220,6 +226,11 @@ impl Object {
                 share(&mut own.spec.name, &others.spec.name);
                 share(&mut own.spec.image, &others.spec.image);
             }
+        }
+        match (&mut self.body, &other.body) {
+            (Body::Revision(own), Body::Revision(others)) => own.template.literals.share(&others.template.literals),
+            (Body::Job(own), Body::Job(others)) => own.template.literals.share(&others.template.literals),
+            _ => {}
         }
     }
 

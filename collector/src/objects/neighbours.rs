@@ -2,6 +2,7 @@
 
 use adsum_model::Text;
 use adsum_model::observation::Autoscaler;
+use adsum_model::time::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -51,6 +52,7 @@ pub(crate) struct Node {
     pub(crate) zone: Option<Text>,
     /// It has reported, and is not ready or has since gone quiet.
     pub(crate) down: bool,
+    pub(crate) down_since: Option<Timestamp>,
 }
 
 pub(super) fn read_node(json: &str) -> Read {
@@ -62,6 +64,7 @@ pub(super) fn read_node(json: &str) -> Read {
     }
     let Parts { metadata, status, .. } = parse::<Parts<IgnoredAny, Status>>(json)?;
     let zone = metadata.labels.get("topology.kubernetes.io/zone").cloned();
-    let down = Condition::find(&status.conditions, "Ready").is_some_and(|ready| ready.status != "True");
-    Ok((metadata, Body::Node(Node { zone, down })))
+    let unready = Condition::find(&status.conditions, "Ready").filter(|ready| ready.status != "True");
+    let down_since = unready.and_then(|ready| ready.last_transition_time);
+    Ok((metadata, Body::Node(Node { zone, down: unready.is_some(), down_since })))
 }

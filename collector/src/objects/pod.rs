@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::image::ImageId;
-use adsum_model::text::scrub;
+use adsum_model::text::{scrub, some_of};
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
+use super::resource::CLAIMS;
 use super::template::{PodSpec, Role, declared_version, without_login};
-use super::{Body, Condition, ContainerSpec, Output, Parts, Read, nullable, parse};
+use super::{Body, Condition, ContainerSpec, Metadata, Output, Parts, Placement, PullFault, Read, nullable, parse};
 
 /// How the kubelet says that its own caches are not ready.
 const KUBELET_HICCUPS: [&str; 2] = ["failed to sync ", "services have not yet been read"];
@@ -39,6 +40,8 @@ pub(crate) struct Pod {
     pub(crate) finished: bool,
     /// Why its node ended it or turned it away.
     pub(crate) eviction: Option<Box<str>>,
+    /// That was for want of memory or disk.
+    pub(crate) evicted: bool,
     /// That was for what it is, so another like it will fare no better.
     pub(crate) rejected: bool,
     /// It has an address, and so a place in its Services.
@@ -50,13 +53,43 @@ pub(crate) struct Pod {
     pub(crate) was_ready: bool,
     /// It has its volumes and its network, or had them.
     pub(crate) set_up: bool,
-    /// The scheduler's explanation.
-    pub(crate) unschedulable: Option<Box<str>>,
-    /// The first of its readiness gates that is not met.
+    /// Only while it has no node.
+    pub(crate) placement: Option<Box<Placement>>,
+    /// When it got its node.
+    pub(crate) scheduled: Option<Timestamp>,
+    /// The first of its readiness gates that is not met, with what its condition says.
     pub(crate) unmet_gate: Option<Box<str>>,
+    pub(crate) deletion: Option<Box<Deletion>>,
     pub(crate) containers: Box<[PodContainer]>,
     /// The position of the one that kubectl is told to use.
     pub(crate) default_container: Option<u8>,
+}
+
+impl Pod {
+    /// It has ended and was deleted, and only a finalizer keeps it.
+    pub(crate) fn is_held(&self) -> bool {
+        self.finished && self.deletion.as_ref().is_some_and(|deletion| deletion.finalizers.is_some())
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Deletion {
+    pub(crate) requested: Timestamp,
+    /// When its grace period ends.
+    pub(crate) due: Timestamp,
+    pub(crate) finalizers: Option<Text>,
+}
+
+impl Deletion {
+    fn of(metadata: &Metadata, own_grace_seconds: u32) -> Option<Box<Self>> {
+        let due = metadata.deletion_timestamp?;
+        let grace =
+            metadata.deletion_grace_period_seconds.map_or(own_grace_seconds, |it| it.clamp(0, i32::MAX.into()) as u32);
+        // Every Job's pod has this one, until it has been counted.
+        let finalizers = metadata.finalizers.iter().filter(|name| *name != "batch.kubernetes.io/job-tracking");
+        let finalizers = Some(scrub(&some_of(finalizers))).filter(|names| !names.is_empty());
+        Some(Self { requested: due - Duration::from_secs(grace.into()), due, finalizers }.into())
+    }
 }
 
 #[derive(Debug)]
@@ -82,9 +115,15 @@ pub(crate) struct Wait {
     /// Only for reasons whose message the kubelet writes from names alone.
     pub(crate) message: Text,
     pub(crate) start_fault: Option<StartFault>,
+    pub(crate) pull_fault: Option<PullFault>,
 }
 
 impl Wait {
+    pub(crate) fn is_for_an_image(&self) -> bool {
+        ["ImagePullBackOff", "ErrImagePull", "RegistryUnavailable", "ImageInspectError", "SignatureValidationFailed"]
+            .contains(&self.reason.as_str())
+    }
+
     pub(crate) fn is_kubelets_hiccup(&self) -> bool {
         KUBELET_HICCUPS.iter().any(|start| self.message.starts_with(start))
     }
@@ -106,6 +145,8 @@ pub(crate) struct Exit {
 pub(crate) enum StartFault {
     CommandNotFound,
     NotPermitted,
+    /// The kernel cannot run its program.
+    WrongFormat,
     Hook,
     /// The runtime was busy, and the kubelet will ask again.
     Hiccup,
@@ -116,6 +157,7 @@ impl StartFault {
     fn of(state: &State) -> Option<Self> {
         let says = |words| state.message.contains(words);
         match state.reason.as_str() {
+            _ if says("exec format error") && state.message.lines().count() == 1 => Some(Self::WrongFormat),
             "PostStartHookError" | "PreStartHookError" | "PreCreateHookError" => Some(Self::Hook),
             "StartError" | "ContainerCannotRun" | "RunContainerError" | "CreateContainerError" => {
                 Some(if says("executable file not found") || (says("exec: ") && says("no such file")) {
@@ -217,22 +259,15 @@ impl State {
         }
     }
 
-    fn wait(&self) -> Box<Wait> {
-        let message = if self.reason == "CreateContainerConfigError" {
-            self.config_fault()
-        } else if ["Image", "Registry"].iter().any(|word| self.reason.contains(word)) {
-            pull_cause(&self.message)
-        } else {
-            Text::default()
-        };
-        Box::new(Wait { reason: self.reason.clone(), message, start_fault: StartFault::of(self) })
+    fn wait(&self, image: &str) -> Box<Wait> {
+        let mut wait = Wait { reason: scrub(&self.reason), start_fault: StartFault::of(self), ..Wait::default() };
+        if self.reason == "CreateContainerConfigError" {
+            wait.message = self.config_fault();
+        } else if wait.is_for_an_image() {
+            wait.pull_fault = PullFault::of(&self.message, image);
+        }
+        Box::new(wait)
     }
-}
-
-/// The cause of a failed pull comes last, after the image has been named four times.
-pub(super) fn pull_cause(message: &str) -> Text {
-    let cause = message.rsplit_once("failed to resolve reference");
-    scrub(cause.map_or(message, |(_, rest)| rest.split_once("\": ").map_or(rest, |(_, cause)| cause)))
 }
 
 fn container(spec: ContainerSpec, status: &Status) -> PodContainer {
@@ -242,18 +277,24 @@ fn container(spec: ContainerSpec, status: &Status) -> PodContainer {
     let phase = match &status.state {
         States { terminated: Some(state), .. } => Phase::Ended(state.exit()),
         States { running: Some(state), .. } => Phase::Running { since: state.started_at },
-        States { waiting, .. } => Phase::Waiting(waiting.as_ref().map(State::wait).unwrap_or_default()),
+        States { waiting, .. } => {
+            Phase::Waiting(waiting.as_ref().map(|state| state.wait(&spec.image)).unwrap_or_default())
+        }
     };
     let last_exit = status.last_state.terminated.as_ref().map(State::exit);
     let image_id = ImageId::of_status(&status.image_id);
     PodContainer { spec, image_id, ready: status.ready, restarts: status.restart_count, phase, last_exit }
 }
 
+fn unmet_gate(name: &str, condition: Option<&Condition>) -> String {
+    let Some(Condition { reason, message, .. }) = condition else { return format!("{name}, which nothing has set") };
+    [name, reason, message].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+}
+
 pub(super) fn read(json: &str) -> Read {
-    let Parts { metadata, spec, status } = parse::<Parts<PodSpec, Status>>(json)?;
+    let Parts { mut metadata, spec, status } = parse::<Parts<PodSpec, Status>>(json)?;
     let condition = |subject: &str| Condition::find(&status.conditions, subject);
     let holds = |subject: &str| condition(subject).is_some_and(|condition| condition.status == "True");
-    let unscheduled = condition("PodScheduled").filter(|condition| condition.status == "False");
     let boxed = |text: &str| Box::from(scrub(text).as_str());
     let mut specs: Vec<ContainerSpec> = spec.containers().collect();
     // A pod that was trimmed before it was saved may have a container in its status alone.
@@ -271,6 +312,14 @@ pub(super) fn read(json: &str) -> Read {
     }
     let containers: Box<[PodContainer]> = specs.into_iter().map(|spec| container(spec, &status)).collect();
     let readiness_changed = condition("Ready").and_then(|condition| condition.last_transition_time);
+    let set_up = holds("PodReadyToStartContainers")
+        || containers.iter().any(|it| it.last_exit.is_some() || !matches!(it.phase, Phase::Waiting(_)));
+    let placed = spec.node_name.is_some() || holds("PodScheduled") || !status.container_statuses.is_empty();
+    let unplaced = !placed || condition("PodScheduled").is_some_and(|condition| condition.status == "False");
+    let placement = unplaced.then(|| Placement::read(json, condition("PodScheduled"))).transpose()?.map(Box::new);
+    for claim in placement.iter().flat_map(|placement| &placement.claims) {
+        metadata.refer_to(&CLAIMS, None, claim.clone());
+    }
     let ended_by_node = status.phase == "Failed" && !status.reason.is_empty();
     let pod = Pod {
         revision_hash: metadata.labels.get("controller-revision-hash").cloned().unwrap_or_default(),
@@ -286,16 +335,16 @@ pub(super) fn read(json: &str) -> Read {
         // The kubelet first writes that a pod is not ready as it takes the pod on.
         was_ready: !holds("Ready")
             && status.start_time.is_some_and(|start| readiness_changed > Some(start + Duration::from_secs(5))),
-        set_up: holds("PodReadyToStartContainers")
-            || containers.iter().any(|it| it.last_exit.is_some() || !matches!(it.phase, Phase::Waiting(_))),
-        // What follows "preemption:" is about evicting others, and repeats the rest.
-        unschedulable: unscheduled.and_then(|condition| condition.message.split(" preemption:").next()).map(boxed),
+        evicted: status.reason == "Evicted",
+        set_up,
+        placement,
+        scheduled: condition("PodScheduled").and_then(|condition| condition.last_transition_time),
         unmet_gate: spec
             .readiness_gates
             .iter()
-            .map(|gate| &gate.condition_type)
-            .find(|it| !holds(it))
-            .map(|it| boxed(it)),
+            .find(|gate| !holds(&gate.condition_type))
+            .map(|gate| boxed(&unmet_gate(&gate.condition_type, condition(&gate.condition_type)))),
+        deletion: Deletion::of(&metadata, spec.grace_seconds()),
         default_container: metadata
             .annotations
             .default_container

@@ -16,8 +16,10 @@ pub(crate) static REPLICA_SETS: Api =
 pub(crate) static JOBS: Api = Api::new("batch/v1", "jobs", "Job", job::read).owned().essential();
 pub(crate) static CONTROLLER_REVISIONS: Api =
     Api::new("apps/v1", "controllerrevisions", "ControllerRevision", revision::read_controller_revision).owned();
-pub(crate) static EVENTS: Api =
-    Api { filter: "&fieldSelector=type%3DWarning", ..Api::new("v1", "events", "Event", warning::read) };
+pub(crate) static EVENTS: Api = Api { filter: NOT_ROUTINE, ..Api::new("v1", "events", "Event", warning::read) };
+/// Not watched: pods and Events name claims, and that is enough to relate the two.
+pub(crate) static CLAIMS: Api =
+    Api::new("v1", "persistentvolumeclaims", "PersistentVolumeClaim", |_| Err("claims are not read".into()));
 pub(crate) static NODES: Api = Api { namespaced: false, ..Api::new("v1", "nodes", "Node", neighbours::read_node) };
 pub(crate) static AUTOSCALERS: Api =
     Api::new("autoscaling/v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler", neighbours::read_scaler);
@@ -29,6 +31,11 @@ pub(crate) static HTTP_ROUTES: Api =
     Api::new("gateway.networking.k8s.io/v1", "httproutes", "HTTPRoute", route::gateway_api::read_route).custom();
 pub(crate) static GATEWAYS: Api =
     Api::new("gateway.networking.k8s.io/v1", "gateways", "Gateway", route::gateway_api::read_gateway).custom();
+
+/// A few causes are in Normal Events, such as a pull under way. A selector can only leave reasons out.
+const NOT_ROUTINE: &str = "&fieldSelector=reason%21%3DScheduled,reason%21%3DCreated,reason%21%3DStarted,\
+    reason%21%3DKilling,reason%21%3DBackOff,reason%21%3DSuccessfulCreate,reason%21%3DSuccessfulDelete,\
+    reason%21%3DScalingReplicaSet,reason%21%3DCompleted,reason%21%3DSawCompletedJob,reason%21%3DSync";
 
 static SHARED: [Resource; 12] = [
     &PODS,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
 use super::quantity::{self, Quantity};
-use super::{Labels, Marking, Parts, nullable};
+use super::{Labels, Literals, Marking, Parts, nullable};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Template {
@@ -22,6 +22,7 @@ pub(crate) struct Template {
     pub(crate) grace_seconds: u32,
     /// Absent if its labels and annotations say nothing.
     pub(crate) marking: Option<Box<Marking>>,
+    pub(crate) literals: Literals,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -46,6 +47,7 @@ pub(crate) struct ContainerSpec {
     /// How long its own probe settings let it take to become ready; absent if it has no such probe.
     pub(crate) probe_seconds: Option<u32>,
     pub(crate) has_readiness_probe: bool,
+    pub(crate) has_post_start_hook: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -79,6 +81,14 @@ struct Container {
     resources: Resources,
     readiness_probe: Option<Probe>,
     startup_probe: Option<Probe>,
+    #[serde(deserialize_with = "nullable")]
+    lifecycle: Lifecycle,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Lifecycle {
+    post_start: Option<de::IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -117,6 +127,10 @@ impl Probe {
 }
 
 impl PodSpec {
+    pub(super) fn grace_seconds(&self) -> u32 {
+        self.termination_grace_period_seconds.map_or(30, |seconds| seconds.clamp(0, 86_400) as u32)
+    }
+
     /// The ordinary containers, then the init containers.
     pub(super) fn containers(&self) -> impl Iterator<Item = ContainerSpec> {
         let ordinary = self.containers.iter().map(|container| (container, Role::Main));
@@ -134,6 +148,7 @@ impl PodSpec {
                 mebibytes: container.resources.requests.memory.mebibytes(),
                 memory_limit_mebibytes: container.resources.limits.memory.mebibytes(),
                 has_readiness_probe: container.readiness_probe.is_some(),
+                has_post_start_hook: container.lifecycle.post_start.is_some(),
                 probe_seconds: probes.map(Probe::seconds).reduce(u32::saturating_add),
             }
         })
@@ -181,7 +196,8 @@ impl<'de> Deserialize<'de> for Template {
             labels: metadata.labels.into_iter().collect(),
             containers,
             port_names: ports.filter_map(|port| port.name.clone()).collect(),
-            grace_seconds: spec.termination_grace_period_seconds.map_or(30, |seconds| seconds.clamp(0, 86_400) as u32),
+            grace_seconds: spec.grace_seconds(),
+            literals: Literals::of(&whole),
         })
     }
 }

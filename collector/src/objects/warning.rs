@@ -1,13 +1,13 @@
-//! The Warning Events that hold a cause which no status does. Most Warnings are none of these, and are dropped.
+//! The Events that hold a cause which no status does. Nearly all are Warnings. Most Events are none of these, and are dropped.
 
 use adsum_model::Text;
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::pod::pull_cause;
+use super::resource::CLAIMS;
 use super::revision::without_pod_name;
-use super::{Api, Body, Metadata, Output, Read, nullable, parse};
+use super::{Api, Body, Metadata, Output, PullFault, Read, nullable, parse};
 
 #[derive(Debug)]
 pub(crate) struct Warning {
@@ -23,14 +23,31 @@ pub(crate) enum Cause {
     /// A volume needs a Secret, a ConfigMap or a key that does not exist.
     VolumeSource(Text),
     Volume(Text),
+    /// The kubelet's summary, which has the volumes' names and no cause.
+    Unmounted(Text),
     Sandbox(Text),
-    Pull(Text),
+    Pull(PullFault),
+    /// The pull Secrets that the kubelet cannot get.
+    PullSecret(Text),
+    Pulling,
+    /// The image is on the node, whether or not it had to be pulled.
+    Pulled,
+    /// Why a claim has no volume.
+    ClaimFailed(Text),
+    /// What a claim is waiting for.
+    ClaimWaits(Text),
+    ClaimProvisioned,
+    Eviction(Text),
+    /// Why the node cannot stop a pod.
+    Kill(Text),
     /// A postStart hook failed. Its words are the program's, and are not kept.
     Hook,
     Probe {
         probe: &'static str,
         result: Option<Text>,
         output: Option<Output>,
+        /// The probe itself is wrong, so waiting will not make it pass.
+        misconfigured: bool,
     },
     /// A controller could not create a pod. A StatefulSet says which.
     Refusal {
@@ -76,8 +93,12 @@ struct Series {
 pub(super) fn read(json: &str) -> Read {
     let event: Event = parse(json)?;
     let (mut metadata, involved) = (event.metadata, event.involved_object);
-    let cause = cause(&event.reason, &event.message).filter(|_| event.severity != "Normal");
-    let Some((cause, resource)) = cause.zip(Api::of_object(&involved.api_version, &involved.kind)) else {
+    let (resource, cause) = match (involved.kind == CLAIMS.kind, event.severity == "Normal") {
+        (true, _) => (Some(&CLAIMS), of_claim(&event.reason, &event.message)),
+        (false, true) => (Api::of_object(&involved.api_version, &involved.kind), progress(&event.reason)),
+        (false, false) => (Api::of_object(&involved.api_version, &involved.kind), cause(&event.reason, &event.message)),
+    };
+    let Some((cause, resource)) = cause.zip(resource) else {
         return Ok((metadata, Body::Irrelevant));
     };
     metadata.refer_to(resource, None, involved.name);
@@ -98,8 +119,19 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
 fn cause(reason: &str, message: &str) -> Option<Cause> {
     match reason {
         "FailedMount" | "FailedAttachVolume" | "FailedMapVolume" => volume(message),
-        "FailedCreatePodSandBox" => Some(Cause::Sandbox(scrub(message.rsplit("desc = ").next()?))),
-        "Failed" => Some(Cause::Pull(pull_cause(message.strip_prefix("Failed to pull image ")?.split_once("\": ")?.1))),
+        "FailedCreatePodSandBox" | "NetworkNotReady" | "FailedCreatePodContainer" | "FailedPrepareDynamicResources" => {
+            Some(Cause::Sandbox(innermost(message)))
+        }
+        "Failed" => {
+            let (image, why) = message.strip_prefix("Failed to pull image \"")?.split_once("\": ")?;
+            PullFault::of(why, image).map(Cause::Pull)
+        }
+        "VolumePermissionChangeInProgress" => Some(Cause::Volume(Text::new_static(
+            "its node is still changing the ownership of a volume's files, for fsGroup",
+        ))),
+        "FailedToRetrieveImagePullSecret" => Some(Cause::PullSecret(scrub(between(message, "(", ")")?))),
+        "Evicted" => Some(Cause::Eviction(scrub(message))),
+        "FailedKillPod" => Some(Cause::Kill(innermost(message))),
         "Unhealthy" => probe(message),
         "FailedPostStartHook" => Some(Cause::Hook),
         "FailedCreate" => refusal(message),
@@ -107,8 +139,35 @@ fn cause(reason: &str, message: &str) -> Option<Cause> {
     }
 }
 
-/// The kubelet's summary, "Unable to attach or mount volumes", names no volume this way and adds nothing.
+fn progress(reason: &str) -> Option<Cause> {
+    match reason {
+        "Pulling" => Some(Cause::Pulling),
+        "Pulled" => Some(Cause::Pulled),
+        _ => None,
+    }
+}
+
+fn of_claim(reason: &str, message: &str) -> Option<Cause> {
+    match reason {
+        "ProvisioningFailed" | "FailedBinding" | "VolumeMismatch" | "ClaimLost" | "ClaimMisbound" => {
+            Some(Cause::ClaimFailed(scrub(message)))
+        }
+        // The advice that follows the first sentence is the same for all.
+        "ExternalProvisioning" | "Provisioning" => Some(Cause::ClaimWaits(scrub(message.split(". ").next()?))),
+        "ProvisioningSucceeded" => Some(Cause::ClaimProvisioned),
+        _ => None,
+    }
+}
+
+/// What the runtime said, without the wrapping of the call to it.
+fn innermost(message: &str) -> Text {
+    scrub(message.rsplit("desc = ").next().unwrap_or_default())
+}
+
 fn volume(message: &str) -> Option<Cause> {
+    if let Some(names) = between(message, "unmounted volumes=[", "]") {
+        return Some(Cause::Unmounted(scrub(names)));
+    }
     let (name, rest) = message.split_once("for volume \"")?.1.split_once('"')?;
     // A mount's command line can hold a password.
     let why = rest.trim_start_matches([' ', ':']).split("Mounting command").next()?.trim();
@@ -130,14 +189,22 @@ fn probe(message: &str) -> Option<Cause> {
         ("timed out", "timed out"),
         ("deadline exceeded", "timed out"),
     ];
+    const MISCONFIGURED: [(&str, &str); 2] = [
+        ("executable file not found in $PATH", "its command was not found"),
+        ("server gave HTTP response to HTTPS client", "the port does not speak HTTPS"),
+    ];
     let (first_word, rest) = message.split_once(" probe ")?;
     let probe = ["readiness", "liveness", "startup"].into_iter().find(|it| it.eq_ignore_ascii_case(first_word))?;
     let said = rest.split_once(':').map_or("", |(_, said)| said.trim());
     let status =
         said.strip_prefix("HTTP probe failed with statuscode: ").and_then(|it| it.get(..3)?.parse::<u16>().ok());
-    let outcome = || OUTCOMES.iter().find(|(words, _)| said.contains(words)).map(|(_, said)| Text::new_static(said));
-    let result = status.map(|status| format!("HTTP {status}").into()).or_else(outcome);
-    Some(Cause::Probe { probe, output: Output::of(said).filter(|_| result.is_none()), result })
+    let among = |outcomes: &[(&str, &'static str)]| {
+        outcomes.iter().find(|(words, _)| said.contains(words)).map(|(_, said)| Text::new_static(said))
+    };
+    let mistake = among(&MISCONFIGURED).filter(|_| status.is_none());
+    let misconfigured = mistake.is_some();
+    let result = status.map(|status| format!("HTTP {status}").into()).or(mistake).or_else(|| among(&OUTCOMES));
+    Some(Cause::Probe { probe, output: Output::of(said).filter(|_| result.is_none()), result, misconfigured })
 }
 
 fn refusal(message: &str) -> Option<Cause> {

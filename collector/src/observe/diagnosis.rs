@@ -2,22 +2,24 @@
 
 use std::time::Duration;
 
+use adsum_model::Text;
 use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
-use adsum_model::time::{Timestamp, short_age};
+use adsum_model::time::Timestamp;
 
-use super::exits::{cannot_start, exited, loops, settling, title};
+use super::exits::{cannot_start, exited, loops, recurring, settling, title};
 use super::images;
+use super::redaction::Redaction;
 use crate::kinds::Family;
-use crate::objects::resource::{EVENTS, PODS};
+use crate::objects::resource::PODS;
 use crate::objects::{Cause, Meta, Phase, Pod, PodContainer, Role, StartFault, Wait, Warning};
 
-/// How long a probe may fail beyond its own delay and thresholds.
+/// How long a probe may fail beyond its own delay and thresholds, at the least.
 const PROBE_ALLOWANCE: Duration = Duration::from_secs(60);
-/// How long a pod may take to get its volumes and its network before that is worth a word.
-const SETTING_UP: Duration = Duration::from_secs(30);
+/// How long after a restart the kubelet may take to write that the pod is not ready.
+const STATUS_LAG: Duration = Duration::from_secs(5);
 /// How long a registry or the kubelet's cache may have a hiccup.
-const HICCUP_ALLOWANCE: Duration = Duration::from_secs(120);
+pub(super) const HICCUP_ALLOWANCE: Duration = Duration::from_secs(120);
 
 pub(super) struct Diagnosis {
     pub(super) problem: Problem,
@@ -30,43 +32,50 @@ pub(super) struct Finding {
     pub(super) reason: Reason,
     pub(super) message: String,
     pub(super) definite: bool,
+    /// See [`Problem::lacks_event`].
+    pub(super) lacks_event: bool,
 }
 
 impl Finding {
+    pub(super) fn new(reason: Reason, message: String, definite: bool) -> Self {
+        Self { reason, message, definite, lacks_event: false }
+    }
+
     pub(super) fn definite(reason: Reason, message: String) -> Self {
-        Self { reason, message, definite: true }
+        Self::new(reason, message, true)
     }
 
     pub(super) fn about(self, container: Option<&PodContainer>) -> Diagnosis {
-        let Self { reason, message, definite } = self;
+        let Self { reason, message, definite, lacks_event } = self;
+        let name = container.map(|it| it.spec.name.clone());
         Diagnosis {
-            problem: Problem {
-                reason,
-                message: message.into(),
-                definite,
-                container: container.map(|it| it.spec.name.clone()),
-            },
+            problem: Problem { container: name, lacks_event, ..Problem::new(reason, message, definite) },
             looping: definite && container.is_some_and(loops),
         }
     }
 }
 
 impl Diagnosis {
-    /// For a pod whose node is not ready. Its controller replaces it, so that is definite only if no other is left.
-    pub(super) fn stranded(pod: &Pod, definite: bool) -> Self {
+    /// For a pod whose node is not ready. It should be replaced, so that is definite at once only if no other is left.
+    pub(super) fn stranded(family: &Family<'_>, meta: &Meta, pod: &Pod, is_last: bool) -> Self {
         let message = format!("node {} is not ready", pod.node.as_deref().unwrap_or_default());
-        Finding { reason: Reason::NODE_NOT_READY, message, definite }.about(None)
+        Finding::new(Reason::NODE_NOT_READY, message, is_last || family.is_long_stranded(pod)).about(None).naming(meta)
+    }
+
+    fn naming(mut self, pod: &Meta) -> Self {
+        self.problem.replica = Some(pod.name.clone());
+        self
     }
 }
 
 /// A pod, with the Warnings about it.
 pub(super) struct Patient<'a> {
     pub(super) family: &'a Family<'a>,
-    meta: &'a Meta,
-    pod: &'a Pod,
+    pub(super) meta: &'a Meta,
+    pub(super) pod: &'a Pod,
     /// Newest first.
-    warnings: Vec<&'a Warning>,
-    unready_since: Timestamp,
+    pub(super) warnings: Vec<&'a Warning>,
+    pub(super) unready_since: Timestamp,
 }
 
 pub(super) fn diagnose<'a>(family: &'a Family<'a>, meta: &'a Meta, pod: &'a Pod) -> Option<Diagnosis> {
@@ -75,16 +84,25 @@ pub(super) fn diagnose<'a>(family: &'a Family<'a>, meta: &'a Meta, pod: &'a Pod)
         return None;
     }
     let patient = Patient::new(family, meta, pod);
-    let worst = worst(pod.containers.iter().filter_map(|it| Some(patient.examine(it)?.about(Some(it)))));
+    let of_container = |container: &PodContainer| {
+        let finding = patient.examine(container)?;
+        // A pod whose program crashes has started. Which replica did so last changes all the time, and says little.
+        let crashed = [Reason::CONTAINER_EXITED, Reason::OUT_OF_MEMORY].contains(&finding.reason);
+        let diagnosis = finding.about(Some(container));
+        Some(if crashed && container.spec.role != Role::Init { diagnosis } else { diagnosis.naming(meta) })
+    };
+    let worst = worst(pod.containers.iter().filter_map(of_container));
     if worst.is_some() || pod.ready {
         return worst;
     }
-    patient.before_containers().or_else(|| patient.unexplained()).map(|finding| finding.about(None))
+    patient.before_containers().or_else(|| patient.unexplained()).map(|finding| finding.about(None).naming(meta))
 }
 
 /// Whether a pod that is not ready is only taking the time that it is allowed.
 pub(crate) fn is_starting(family: &Family<'_>, meta: &Meta, pod: &Pod) -> bool {
-    let only_slow = |it: &Problem| !it.definite && [Reason::NOT_READY, Reason::INITIALIZING].contains(&it.reason);
+    let only_slow = |it: &Problem| {
+        !it.definite && [Reason::NOT_READY, Reason::INITIALIZING, Reason::PULLING_IMAGE].contains(&it.reason)
+    };
     !family.is_stranded(pod) && diagnose(family, meta, pod).is_none_or(|diagnosis| only_slow(&diagnosis.problem))
 }
 
@@ -109,49 +127,13 @@ impl<'a> Patient<'a> {
         }
     }
 
-    fn unready_for(&self, allowance: Duration) -> bool {
+    pub(super) fn unready_for(&self, allowance: Duration) -> bool {
         self.family.time.ended(self.unready_since + allowance)
     }
 
     /// Named at once, and definite at the deadline.
-    fn passing(&self, reason: Reason, message: String) -> Finding {
-        Finding { reason, message, definite: self.unready_for(self.family.workload.deadline) }
-    }
-
-    /// What keeps the pod from a node, or its node from starting any container.
-    pub(super) fn before_containers(&self) -> Option<Finding> {
-        if let Some(why) = &self.pod.unschedulable {
-            return Some(
-                self.passing(Reason::UNSCHEDULABLE, format!("cannot be scheduled: {}", why.trim_end_matches('.'))),
-            );
-        }
-        let of_setting_up = self.warnings.iter().filter(|_| !self.pod.set_up).filter_map(|it| match &it.cause {
-            Cause::VolumeSource(why) => Some(Finding::definite(Reason::CONFIG_ERROR, why.to_string())),
-            Cause::Volume(why) => Some(self.passing(Reason::VOLUME_UNAVAILABLE, why.to_string())),
-            Cause::Sandbox(why) => {
-                Some(self.passing(Reason::SANDBOX_FAILED, format!("its node cannot set it up: {why}")))
-            }
-            _ => None,
-        });
-        // A sandbox is tried only once every volume is there.
-        let findings: Vec<Finding> = of_setting_up.collect();
-        let past_volumes = findings.first().is_some_and(|newest| newest.reason == Reason::SANDBOX_FAILED);
-        findings.into_iter().min_by_key(|finding| !past_volumes && finding.reason != Reason::CONFIG_ERROR)
-    }
-
-    pub(super) fn unexplained(&self) -> Option<Finding> {
-        let running = self.pod.containers.iter().all(|it| it.ready || it.spec.role == Role::Init);
-        if let Some(gate) = self.pod.unmet_gate.as_ref().filter(|_| running) {
-            return Some(self.passing(Reason::READINESS_GATE, format!("waiting for readiness gate {gate}")));
-        }
-        let (outlook, deadline) = (self.family.outlook, self.family.workload.deadline);
-        if !self.pod.set_up && !outlook.sees(&EVENTS, &self.meta.namespace) && self.unready_for(SETTING_UP) {
-            let message =
-                format!("replica {} has not started, and the Events that may say why are not seen", self.meta.name);
-            return Some(self.passing(Reason::NOT_READY, message));
-        }
-        let message = || format!("replica {} is not ready after {}", self.meta.name, short_age(deadline));
-        self.unready_for(deadline).then(|| Finding::definite(Reason::NOT_READY, message()))
+    pub(super) fn passing(&self, reason: Reason, message: String) -> Finding {
+        Finding::new(reason, message, self.unready_for(self.family.workload.deadline))
     }
 
     fn examine(&self, container: &PodContainer) -> Option<Finding> {
@@ -171,7 +153,8 @@ impl<'a> Patient<'a> {
                     .unwrap_or(self.family.time.now);
                 // Held until it has stayed up longer than it last did, so that a crash loop reads as one state.
                 let unsettled = container.last_exit.as_ref().filter(|it| !self.family.time.ended(since + settling(it)));
-                unsettled.and_then(|exit| exited(self, container, exit)).or_else(|| match container.spec.role {
+                let crash = recurring(self, container, since).or_else(|| exited(self, container, unsettled?));
+                crash.or_else(|| match container.spec.role {
                     Role::Init => Some(self.passing(Reason::INITIALIZING, format!("waiting for {}", title(container)))),
                     _ => self.unready(container, since),
                 })
@@ -182,42 +165,34 @@ impl<'a> Patient<'a> {
     pub(super) fn unable_to_start(&self, container: &PodContainer, wait: &Wait) -> Option<Finding> {
         let hiccup_over = || self.unready_for(HICCUP_ALLOWANCE);
         if wait.reason == "CreateContainerConfigError" {
-            return Some(Finding {
-                reason: Reason::CONFIG_ERROR,
-                message: format!("{} cannot start: {}", title(container), wait.message),
-                definite: !wait.is_kubelets_hiccup() || hiccup_over(),
-            });
+            let message = format!("{} cannot start: {}", title(container), wait.message);
+            return Some(Finding::new(Reason::CONFIG_ERROR, message, !wait.is_kubelets_hiccup() || hiccup_over()));
         }
         if let Some(fault) = wait.start_fault {
             let definite = !matches!(fault, StartFault::Hiccup) || hiccup_over();
             return Some(Finding { definite, ..cannot_start(container, fault) });
         }
-        let finding = images::pull_problem(&container.spec.image, &wait.reason, &wait.message, hiccup_over)?;
-        let said = self
-            .warnings_of(container)
-            .find_map(|it| if let Cause::Pull(said) = &it.cause { Some(said) } else { None });
-        match said.filter(|_| finding.reason == Reason::IMAGE_PULL_BACK_OFF) {
-            Some(said) => images::pull_problem(&container.spec.image, "ErrImagePull", said, hiccup_over),
-            None => Some(finding),
-        }
+        images::pull_problem(self, container, wait)
     }
 
     /// One that keeps being restarted by a probe is caught by its exits instead.
     fn unready(&self, container: &PodContainer, since: Timestamp) -> Option<Finding> {
         let failure = self.probe_failure(container, &["readiness", "startup"], |at| at >= since);
         let own = container.spec.probe_seconds.or(failure.as_ref().map(|_| 0)).filter(|_| !container.ready)?;
-        let own = Duration::from_secs(own.into());
-        let definite = self.family.time.ended((since + own).max(self.unready_since) + PROBE_ALLOWANCE);
+        let allowed = (since + Duration::from_secs(own.into())).max(self.unready_since) + PROBE_ALLOWANCE;
+        // A program that has yet to pass may only be slow to start. One that passed in this run has stopped working.
+        let passed_before = self.pod.was_ready && self.unready_since > since + STATUS_LAG;
+        let late =
+            self.family.time.ended(allowed) && (passed_before || self.unready_for(self.family.workload.deadline));
+        let definite = late || failure.as_ref().is_some_and(|failure| failure.misconfigured);
         let verb = if definite { "does not pass" } else { "has yet to pass" };
-        let (probe, result) = match failure {
-            Some((probe, result)) => (probe, result),
-            None => (if container.spec.has_readiness_probe { "readiness" } else { "startup" }, String::new()),
-        };
-        let message = format!("{} {verb} its {probe} probe{result}", title(container));
-        Some(Finding { reason: Reason::NOT_READY, message, definite })
+        let declared = if container.spec.has_readiness_probe { "readiness" } else { "startup" };
+        let probe = failure.as_ref().map_or(format!("{declared} probe"), |failure| failure.words.clone());
+        let message = format!("{} {verb} its {probe}", title(container));
+        Some(Finding { lacks_event: failure.is_none(), ..Finding::new(Reason::NOT_READY, message, definite) })
     }
 
-    fn warnings_of(&self, container: &PodContainer) -> impl Iterator<Item = &'a Warning> {
+    pub(super) fn warnings_of(&self, container: &PodContainer) -> impl Iterator<Item = &'a Warning> {
         self.warnings.iter().copied().filter(|it| it.container.as_ref().is_none_or(|name| *name == container.spec.name))
     }
 
@@ -225,19 +200,32 @@ impl<'a> Patient<'a> {
         self.warnings_of(container).any(|warning| matches!(warning.cause, Cause::Hook) && fits(warning.last_seen))
     }
 
-    /// The latest failure of one of these probes at a fitting time: the probe, and what it got in brackets.
+    /// The latest failure of one of these probes at a fitting time.
     pub(super) fn probe_failure(
         &self,
         container: &PodContainer,
         probes: &[&str],
         fits: impl Fn(Timestamp) -> bool,
-    ) -> Option<(&'static str, String)> {
+    ) -> Option<ProbeFailure> {
         self.warnings_of(container).filter(|it| fits(it.last_seen)).find_map(|warning| match &warning.cause {
-            Cause::Probe { probe, result, output } if probes.contains(probe) => {
-                let output = output.as_ref().and_then(|output| output.if_allowed(self.family.outlook.settings));
-                Some((*probe, result.as_ref().or(output).map(|said| format!(" ({said})")).unwrap_or_default()))
+            Cause::Probe { probe, result, output, misconfigured } if probes.contains(probe) => {
+                let output = || {
+                    output
+                        .as_ref()?
+                        .if_allowed(self.family.outlook.settings)
+                        .map(|it| Redaction::new(self.family).of_output(it))
+                };
+                let said = result.as_ref().map(Text::to_string).or_else(output);
+                let said = said.map(|said| format!(" ({said})")).unwrap_or_default();
+                Some(ProbeFailure { words: format!("{probe} probe{said}"), misconfigured: *misconfigured })
             }
             _ => None,
         })
     }
+}
+
+pub(super) struct ProbeFailure {
+    /// Such as `readiness probe (HTTP 500)`.
+    pub(super) words: String,
+    misconfigured: bool,
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use adsum_model::reason::Reason;
 use adsum_model::text::count;
+use adsum_model::time::{Timestamp, short_age};
 
-use super::diagnosis::{Finding, Patient};
+use super::diagnosis::{Finding, Patient, ProbeFailure};
 use crate::objects::{Exit, PodContainer, Role, StartFault};
 
 /// The longest that the kubelet goes without a Warning about a pod that keeps earning them.
@@ -16,6 +17,8 @@ const SETTLING: Duration = Duration::from_secs(30);
 const SHORT_RUN: Duration = Duration::from_secs(300);
 /// The same, for a container that has exited only once.
 const SHORT_FIRST_RUN: Duration = Duration::from_secs(45);
+/// Restarts recur if there are this many, and the run between the last two was no longer than this.
+const RECURRENCES: [(u32, Duration); 2] = [(2, Duration::from_secs(3_600)), (5, Duration::from_secs(6 * 3_600))];
 
 fn run(exit: &Exit) -> Duration {
     exit.finished.zip(exit.started).map(|(finished, started)| finished.since(started)).unwrap_or_default()
@@ -33,7 +36,42 @@ pub(super) fn settling(exit: &Exit) -> Duration {
     if run(exit) < SHORT_RUN { SETTLING.max(run(exit) * 2) } else { SETTLING }
 }
 
+/// For a container that runs for too long to be in a crash loop, and is still killed again and again. That is over once
+/// it has stayed up for twice its last run.
+pub(super) fn recurring(patient: &Patient<'_>, container: &PodContainer, since: Timestamp) -> Option<Finding> {
+    // A node that restarts ends its containers for a reason unknown.
+    let exit = container.last_exit.as_deref().filter(|exit| !exit.reason.ends_with("Unknown"))?;
+    let run = run(exit);
+    let often = RECURRENCES.iter().any(|&(restarts, longest)| container.restarts >= restarts && run <= longest);
+    // Crashes while a pod first waited for its database are no pattern with one that comes hours later.
+    let spread = exit.started >= patient.meta.created.map(|created| created + run / 2);
+    // Some workers exit on purpose after a time, to be started afresh.
+    let on_purpose = exit.code == 0 && exit.reason != "OOMKilled" && fatal_probe(patient, container, exit).is_none();
+    if run < SHORT_RUN || !often || !spread || on_purpose || patient.family.time.ended(since + run * 2) {
+        return None;
+    }
+    described(patient, container, exit, &format!(", the last after {}", short_age(run)))
+}
+
 pub(super) fn exited(patient: &Patient<'_>, container: &PodContainer, exit: &Exit) -> Option<Finding> {
+    described(patient, container, exit, "")
+}
+
+/// Whether an Event at this time can be what ended the run.
+fn explains(patient: &Patient<'_>, container: &PodContainer, exit: &Exit, at: Timestamp) -> bool {
+    // The kubelet stops a container within its grace period of the probe's last failure.
+    let grace = Duration::from_secs(patient.family.template.grace_seconds.into()) + Duration::from_secs(5);
+    let fatal = exit.started <= Some(at) && exit.finished.is_some_and(|end| end <= at + grace);
+    // In a loop the kubelet soon holds its Events back, so an earlier one has to do.
+    let stopped_again = [0, 137, 143].contains(&exit.code) && container.restarts > 1 && run(exit) < SHORT_RUN;
+    exit.reason != "OOMKilled" && (fatal || (stopped_again && exit.finished <= Some(at + EVENT_LULL)))
+}
+
+fn fatal_probe(patient: &Patient<'_>, container: &PodContainer, exit: &Exit) -> Option<ProbeFailure> {
+    patient.probe_failure(container, &["liveness", "startup"], |at| explains(patient, container, exit, at))
+}
+
+fn described(patient: &Patient<'_>, container: &PodContainer, exit: &Exit, pace: &str) -> Option<Finding> {
     if let Some(fault) = exit.start_fault {
         return Some(cannot_start(container, fault));
     }
@@ -47,21 +85,13 @@ pub(super) fn exited(patient: &Patient<'_>, container: &PodContainer, exit: &Exi
     };
     let restarts = match container.restarts {
         0 => String::new(),
-        restarts => format!(", {}", count(restarts, "restart")),
+        restarts => format!(", {}{pace}", count(restarts, "restart")),
     };
-    // The kubelet stops a container within its grace period of the probe's last failure.
-    let grace = Duration::from_secs(patient.family.template.grace_seconds.into()) + Duration::from_secs(5);
-    let fatal = |at| exit.started <= Some(at) && exit.finished.is_some_and(|end| end <= at + grace);
-    // In a loop the kubelet soon holds its Events back, so an earlier one has to do.
-    let stopped_again = [0, 137, 143].contains(&exit.code) && container.restarts > 1 && run(exit) < SHORT_RUN;
-    let fits = |at| {
-        reason != Reason::OUT_OF_MEMORY && (fatal(at) || (stopped_again && exit.finished <= Some(at + EVENT_LULL)))
-    };
-    if patient.hook_failed(container, fits) {
+    if patient.hook_failed(container, |at| explains(patient, container, exit, at)) {
         return Some(cannot_start(container, StartFault::Hook));
     }
-    let probe = patient.probe_failure(container, &["liveness", "startup"], fits);
-    let probe = probe.map(|(probe, result)| format!(" after failing its {probe} probe{result}")).unwrap_or_default();
+    let probe = fatal_probe(patient, container, exit);
+    let probe = probe.map(|failure| format!(" after failing its {}", failure.words)).unwrap_or_default();
     let output = exit.output.as_ref().and_then(|output| output.if_allowed(patient.family.outlook.settings));
     let output = output.map(|output| format!(": {output}")).unwrap_or_default();
     Some(Finding::definite(reason, format!("{} {what}{probe}{restarts}{output}", title(container))))
@@ -71,6 +101,7 @@ pub(super) fn cannot_start(container: &PodContainer, fault: StartFault) -> Findi
     let why = match fault {
         StartFault::CommandNotFound => "its command was not found",
         StartFault::NotPermitted => "permission denied",
+        StartFault::WrongFormat => "exec format error, as when its image is built for another architecture",
         StartFault::Hook => "a lifecycle hook failed",
         StartFault::Hiccup => "the runtime did not answer in time",
         StartFault::Other => "the runtime refused it, and `kubectl describe pod` has its words",

@@ -1,12 +1,16 @@
 //! One workload's objects in, one observation out.
 
 mod diagnosis;
+mod evictions;
 mod exits;
 mod exposure;
 mod images;
 mod outlook;
+mod redaction;
 mod replicas;
 pub(crate) mod runs;
+mod starting;
+mod stopping;
 mod version;
 
 use adsum_model::Text;
@@ -15,8 +19,10 @@ use adsum_model::reason::Reason;
 
 pub(crate) use self::diagnosis::is_starting;
 pub(crate) use self::outlook::Outlook;
+use self::redaction::Redaction;
 pub(crate) use self::replicas::{Member, members, replicas};
-use crate::kinds::Family;
+use self::stopping::Lingering;
+use crate::kinds::{Family, Lineup};
 use crate::objects::{Body, Object};
 
 /// Observes a workload, or says which of its objects cannot be read.
@@ -25,12 +31,14 @@ pub(crate) fn observe(outlook: &Outlook<'_>, object: &Object) -> Result<Observat
     let mut lineup = family.line_up()?;
     let mut wanted = version::summarise(&family, &lineup, &lineup.wanted);
     let previous: Box<[_]> = lineup.previous.iter().map(|it| version::summarise(&family, &lineup, it)).collect();
-    wanted.problem = telling(wanted.problem.take(), lineup.problem.take())
-        .or_else(|| telling(version::evictions(&lineup).map(Box::new), lineup.stall(&family)))
+    let of_controller = with_lingering_pods(&family, &mut lineup);
+    let of_pods = telling(wanted.problem.take(), evictions::recurring(&family, &lineup));
+    wanted.problem = telling(of_pods, of_controller)
+        .or_else(|| telling(evictions::single(&lineup).map(Box::new), lineup.stall(&family)))
         .or_else(|| version::soaking(&family, &lineup, &wanted).map(Box::new));
     let serves = std::iter::once(&wanted).chain(&previous).any(|version| version.ready > 0);
     let (endpoint, exposure) = exposure::find(&family, &mut lineup, serves);
-    Ok(Observation {
+    let mut observation = Observation {
         uid: object.meta.uid.clone(),
         generation: family.workload.generation,
         template: family.template.digest,
@@ -53,7 +61,26 @@ pub(crate) fn observe(outlook: &Outlook<'_>, object: &Object) -> Result<Observat
         counts_only: lineup.counts_only,
         notes: lineup.notes.into(),
         origin: origin(&family),
-    })
+    };
+    Redaction::new(&family).of_observation(&mut observation);
+    Ok(observation)
+}
+
+/// The controller's problem. A pod that will not go says more than that the controller is waiting, or is late.
+fn with_lingering_pods(family: &Family<'_>, lineup: &mut Lineup<'_>) -> Option<Problem> {
+    match (stopping::lingering(family, lineup), lineup.problem.take()) {
+        (Some(Lingering::InTheWay(problem)), None) => Some(problem),
+        (Some(Lingering::InTheWay(problem)), Some(own))
+            if [Reason::BLOCKED, Reason::DEADLINE_EXCEEDED].contains(&own.reason) =>
+        {
+            Some(Problem { definite: problem.definite || own.definite, ..problem })
+        }
+        (Some(Lingering::Aside(note)), own) => {
+            lineup.notes.push(note);
+            own
+        }
+        (_, own) => own,
+    }
 }
 
 /// A pod's own problem says more than a passed deadline does, so the deadline only makes it definite.

@@ -7,6 +7,7 @@ use adsum_model::api::{ReplicaList, VersionedReplica};
 use adsum_model::observation::{Problem, RunStatus};
 
 use super::diagnosis::{Diagnosis, diagnose};
+use super::redaction::Redaction;
 use super::{Outlook, version};
 use crate::kinds::{Family, Lineup};
 use crate::objects::{Body, Meta, Object, Pod};
@@ -39,7 +40,7 @@ pub(crate) fn members<'a>(family: &Family<'a>) -> Result<Vec<Member<'a>>, Text> 
         members.extend(pods.into_iter().map(|(meta, pod)| {
             let diagnosis = match family.is_stranded(pod) {
                 _ if meta.deleted || lineup.cron.is_some() => None,
-                true => Some(Diagnosis::stranded(pod, false)),
+                true => Some(Diagnosis::stranded(family, meta, pod, false)),
                 false => diagnose(family, meta, pod),
             };
             Member {
@@ -57,6 +58,8 @@ pub(crate) fn members<'a>(family: &Family<'a>) -> Result<Vec<Member<'a>>, Text> 
     if lineup.cron.is_some() {
         add_runs(family, &lineup, &mut members);
     }
+    let redaction = Redaction::new(family);
+    members.iter_mut().filter_map(|member| member.problem.as_mut()).for_each(|problem| redaction.of_problem(problem));
     Ok(members)
 }
 

@@ -106,14 +106,19 @@ fn examine(family: &Family<'_>, meta: &Meta, pod: &Pod, status: RunStatus) -> Op
         Some(Finding { definite: holds_back || finding.reason == Reason::CANNOT_START, ..finding })
     };
     worst(pod.containers.iter().filter_map(|it| Some(of_container(it)?.about(Some(it))))).or_else(|| {
-        let evicted =
-            |why| Finding { reason: Reason::EVICTED, message: format!("its pod was ended: {why}"), definite: false };
+        let evicted = |why| Finding::new(Reason::EVICTED, format!("its pod was ended: {why}"), false);
         match &pod.eviction {
             Some(why) if pod.rejected => Some(rejection(why).about(None)),
             Some(why) => Some(evicted(why).about(None)),
-            None if waiting && !pod.finished && family.is_stranded(pod) => Some(Diagnosis::stranded(pod, false)),
+            None if waiting && !pod.finished && family.is_stranded(pod) => {
+                Some(Diagnosis::stranded(family, meta, pod, false))
+            }
             None if waiting => {
-                let unexplained = || (!pod.set_up && !status.is_finished()).then(|| patient.unexplained()).flatten();
+                let unexplained = || {
+                    (!pod.containers.iter().any(has_run) && !status.is_finished())
+                        .then(|| patient.unexplained())
+                        .flatten()
+                };
                 patient.before_containers().or_else(unexplained).map(|finding| finding.about(None))
             }
             None => None,

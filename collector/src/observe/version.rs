@@ -6,7 +6,7 @@ use adsum_model::Text;
 use adsum_model::observation::{Container, MAX_LISTED_REPLICAS, Problem, Replica, Restarts, Version};
 use adsum_model::reason::Reason;
 
-use super::diagnosis::{Diagnosis, diagnose, rejection};
+use super::diagnosis::{Diagnosis, diagnose};
 use crate::kinds::{Cohort, Family, Lineup};
 use crate::objects::{ContainerSpec, Counts, Meta, Pod, Role, Template, version_label};
 
@@ -35,7 +35,7 @@ pub(super) fn summarise(family: &Family<'_>, lineup: &Lineup<'_>, cohort: &Cohor
         let diagnosis = match family.is_stranded(pod) {
             // A run's problems are told with the run, and a DaemonSet's dead nodes by its kind.
             stranded if lineup.cron.is_some() || (stranded && lineup.per_node) => None,
-            true => Some(Diagnosis::stranded(pod, !any_alive)),
+            true => Some(Diagnosis::stranded(family, meta, pod, !any_alive)),
             false => diagnose(family, meta, pod),
         };
         version.active += 1;
@@ -51,8 +51,8 @@ pub(super) fn summarise(family: &Family<'_>, lineup: &Lineup<'_>, cohort: &Cohor
 
     // The most telling pod first. The order is total, so the same objects always give the same observation.
     pods.sort_by_cached_key(|&(meta, pod, ref diagnosis)| {
-        let weight =
-            diagnosis.as_ref().map(|it| (it.problem.definite, it.problem.reason != Reason::IMAGE_PULL_BACK_OFF));
+        let explained = |problem: &Problem| !problem.lacks_event && problem.reason != Reason::IMAGE_PULL_BACK_OFF;
+        let weight = diagnosis.as_ref().map(|it| (it.problem.definite, explained(&it.problem)));
         (meta.deleted, Reverse(weight), family.serves(meta, pod), Reverse(restarts(pod)), &meta.name)
     });
     version.label = label(cohort, pods.first().map(|&(_, pod, _)| pod));
@@ -81,20 +81,6 @@ fn restarts(pod: &Pod) -> u32 {
     pod.containers.iter().fold(0, |sum, container| sum.saturating_add(container.restarts))
 }
 
-/// Evicted pods linger beside their replacements, and matter only while replicas are short.
-pub(super) fn evictions(lineup: &Lineup<'_>) -> Option<Problem> {
-    let Cohort { evicted, pods, .. } = &lineup.wanted;
-    let short = Some(pods.iter().filter(|(meta, pod)| pod.ready && !meta.deleted).count() as u32) < lineup.desired;
-    let (made, latest) = evicted.iter().max_by_key(|(meta, _)| (meta.created, &meta.name)).filter(|_| short)?;
-    let subject =
-        if evicted.len() == 1 { "1 replica was".to_owned() } else { format!("{} replicas were", evicted.len()) };
-    let why = latest.eviction.as_deref()?.trim_end_matches('.');
-    if latest.rejected && pods.iter().all(|(meta, pod)| !pod.ready || meta.created <= made.created) {
-        return Some(rejection(why).about(None).problem);
-    }
-    Some(Problem::new(Reason::EVICTED, format!("{subject} evicted: {why}"), false))
-}
-
 /// Every replica is ready, and some have yet to be so for `minReadySeconds`.
 pub(super) fn soaking(family: &Family<'_>, lineup: &Lineup<'_>, wanted: &Version) -> Option<Problem> {
     let last = lineup.wanted.active().filter_map(|(_, pod)| pod.readiness_changed.filter(|_| pod.ready)).max();
@@ -110,7 +96,7 @@ pub(super) fn replica(family: &Family<'_>, meta: &Meta, pod: &Pod) -> Replica {
         ready: family.serves(meta, pod),
         restarts: restarts(pod),
         terminating: meta.deleted,
-        node: pod.node.clone(),
+        node: pod.node.clone().or_else(|| pod.placement.as_ref()?.only_node.clone()),
         zone: family.node_of(pod).and_then(|node| node.zone.clone()),
     }
 }

@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use crate::Settings;
 use crate::index::Index;
+use crate::objects::resource::EVENTS;
 use crate::objects::{Api, Body, Object, Place};
 use crate::observe::{Outlook, observe};
 
@@ -99,7 +100,8 @@ impl<Origin: Clone> Snapshot<Origin> {
                     if let Body::Unreadable(why) = &object.body {
                         unreadable.push((origin, why.clone()));
                     }
-                    if object.is_of_interest() {
+                    // Any Event shows that Events were saved.
+                    if object.is_of_interest() || resource == &EVENTS {
                         index.insert(Arc::new(object));
                     }
                 }

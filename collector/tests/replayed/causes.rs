@@ -10,14 +10,14 @@ use crate::written::{
 };
 
 /// A new Deployment whose one container has this status.
-fn starting(container: Value) -> Vec<Value> {
+pub(crate) fn starting(container: Value) -> Vec<Value> {
     let mut objects = deployment(1);
     objects[0]["status"]["readyReplicas"] = 0.into();
     objects[2] = unready(&objects[2], 0, container);
     objects
 }
 
-fn waiting(reason: &str, message: &str) -> Value {
+pub(crate) fn waiting(reason: &str, message: &str) -> Value {
     json!({"state": {"waiting": {"reason": reason, "message": message}}})
 }
 
@@ -104,10 +104,11 @@ async fn an_event_about_an_earlier_pod_of_the_same_name_is_not_this_ones() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_probe_that_never_passes_fails_with_what_it_got_and_one_that_does_leaves_no_mark() {
+async fn a_probe_that_never_passes_fails_at_the_deadline_with_what_it_got_and_one_that_does_leaves_no_mark() {
     let mut harness = played("containers", 75).await;
     harness.check("not-found", "deploying NotReady", "has yet to pass its readiness probe (HTTP 404)");
-    harness.until(82).await.check("not-found", "failed NotReady", "does not pass its readiness probe (HTTP 404)");
+    harness.until(595).await.check("not-found", "deploying NotReady", "has yet to pass");
+    harness.until(610).await.check("not-found", "failed NotReady", "does not pass its readiness probe (HTTP 404)");
     assert_eq!([harness.states_of("warming"), harness.summary("warming")], ["deploying ready", "ready [slow 1]"]);
 }
 

@@ -48,7 +48,7 @@ async fn an_image_that_cannot_be_pulled_fails_with_the_cause() {
     assert_eq!(
         harness.summary("web"),
         "failed [missing 0, v1 1] image localhost/web:missing cannot be pulled: dial tcp 127.0.0.1:80: connect: \
-         connection refused; previous version v1 still serving"
+         connection refused; previous version v1 still serving; see replica web-c6494d759-565lm"
     );
 }
 
@@ -120,12 +120,10 @@ async fn what_stops_a_start_is_named_without_the_command() {
     let harness = played("neighbours", 40).await;
     assert_eq!(
         harness.summary("typo"),
-        "failed [v1 0] container app cannot start: its command was not found; nothing is serving"
+        "failed [v1 0] container app cannot start: its command was not found; nothing is serving; see replica typo-699dfc6b5-57jvh"
     );
-    assert_eq!(
-        harness.summary("keyless"),
-        r#"failed [v1 0] container app cannot start: secret "db-url" not found; nothing is serving"#
-    );
+    let keyless = r#"container app cannot start: secret "db-url" not found; nothing is serving; see replica keyless-"#;
+    harness.check("keyless", "failed ConfigError", keyless);
     assert!(harness.summary("refused").contains(r#"serviceaccount "nobody" not found"#));
     assert!(!harness.wire.contains("planted-secret"));
 }
@@ -134,14 +132,13 @@ async fn what_stops_a_start_is_named_without_the_command() {
 async fn a_passing_problem_fails_when_its_allowance_ends_with_no_new_event() {
     let mut harness = played("neighbours", 40).await;
     let unschedulable = "[v1 0] cannot be scheduled: 0/1 nodes are available: 1 Insufficient cpu";
-    let probe = "its readiness probe (connection refused); nothing is serving";
+    let probe = "its readiness probe (connection refused); nothing is serving; see replica deaf-6cc57bf475-cl9qp";
     assert_eq!(harness.summary("deaf"), format!("deploying [v1 0] container app has yet to pass {probe}"));
-    harness.run(40).await;
-    assert_eq!(harness.summary("deaf"), format!("failed [v1 0] container app does not pass {probe}"));
-    harness.run(490).await;
+    harness.run(530).await;
     assert!(harness.summary("huge").starts_with(&format!("deploying {unschedulable}")), "{}", harness.summary("huge"));
     harness.run(40).await;
     assert!(harness.summary("huge").starts_with(&format!("failed {unschedulable}")));
+    assert_eq!(harness.summary("deaf"), format!("failed [v1 0] container app does not pass {probe}"));
 }
 
 #[tokio::test(start_paused = true)]

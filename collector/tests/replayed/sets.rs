@@ -39,7 +39,7 @@ async fn a_refusal_while_quota_is_counted_again_fails_nothing() {
 }
 
 /// A StatefulSet, and its ready pods, made at these seconds.
-fn stateful_set(made: &[i64]) -> Vec<Value> {
+pub(crate) fn stateful_set(made: &[i64]) -> Vec<Value> {
     let status = json!({
         "observedGeneration": 1, "updateRevision": "r1", "currentRevision": "r1",
         "updatedReplicas": made.len(), "readyReplicas": made.len(),
@@ -74,7 +74,7 @@ async fn an_old_refusal_does_not_speak_again_when_a_pod_is_next_missing() {
 async fn a_set_that_is_first_seen_short_is_ready_only_if_its_pods_show_that_it_was_whole() {
     // The second pod is the next step of a first rollout, a replacement made much later, or one that was once ready.
     for (made, unready_since, standing) in
-        [(-95, -95, "deploying RollingOut"), (-5, -5, "ready Ready"), (-95, -5, "ready Ready")]
+        [(-95, -95, "deploying NotReady"), (-5, -5, "ready Ready"), (-95, -5, "ready Ready")]
     {
         let mut objects = stateful_set(&[-100, made]);
         objects[0]["status"]["readyReplicas"] = 1.into();
@@ -144,8 +144,8 @@ async fn an_old_pod_that_is_still_starting_is_waited_for_and_not_called_abandone
     objects[1] = unready(&objects[1], 0, json!({"state": {"running": {"startedAt": time(0)}}}));
     objects[1]["spec"]["containers"][0]["readinessProbe"] = json!({"initialDelaySeconds": 50});
     let mut harness = seen(objects).await;
-    harness.until(130).await.check("web", "deploying Blocked", "waiting for old replica web-0 to be ready");
-    harness.until(145).await.check("web", "failed Blocked", "until it is deleted");
+    harness.until(595).await.check("web", "deploying Blocked", "waiting for old replica web-0 to be ready");
+    harness.until(605).await.check("web", "failed Blocked", "until it is deleted");
 }
 
 #[tokio::test(start_paused = true)]

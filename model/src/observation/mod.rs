@@ -182,12 +182,18 @@ pub struct Problem {
     /// The container at fault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub container: Option<Text>,
+    /// The pod that is stuck. It is kept out of the message, so that one cause reads the same in every location.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replica: Option<Text>,
+    /// An Event would say more, and there is none. Events expire, so an earlier observation may have had it.
+    #[serde(default, rename = "lacksEvent", skip_serializing_if = "is_default")]
+    pub lacks_event: bool,
 }
 
 impl Problem {
     /// One that is no single container's.
     pub fn new(reason: Reason, message: impl Into<Text>, definite: bool) -> Self {
-        Self { reason, message: message.into(), definite, container: None }
+        Self { reason, message: message.into(), definite, container: None, replica: None, lacks_event: false }
     }
 }
 

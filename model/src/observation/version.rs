@@ -156,7 +156,7 @@ pub struct Replica {
     /// It was deleted and still runs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub terminating: bool,
-    /// Its node, once scheduled.
+    /// Its node, once scheduled. A DaemonSet's pod has its node from the start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub node: Option<Text>,

@@ -186,11 +186,10 @@ impl History {
             RunStatus::Removed => "could not start",
             _ => "is stuck",
         };
+        let message = format!("run {} {verb}: {}", kept.run.name, kept.message());
         Some(Problem {
-            reason: kept.reason().unwrap_or(Reason::RUN_FAILED),
-            message: format!("run {} {verb}: {}", kept.run.name, kept.message()).into(),
-            definite: true,
             container: kept.run.cause.as_ref().and_then(|cause| cause.container.clone()),
+            ..Problem::new(kept.reason().unwrap_or(Reason::RUN_FAILED), message, true)
         })
     }
 

@@ -4,6 +4,7 @@
 //! memo that came out gives the same verdict, which is why a restart of either side changes nothing.
 
 mod conditions;
+mod dropped_cause;
 mod history;
 mod reach;
 #[cfg(test)]
@@ -124,7 +125,7 @@ pub struct Memo {
     /// A cron workload's runs, which outlive their Jobs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     history: Option<Box<History>>,
-    /// A cause that Kubernetes drops between attempts: why a pull failed, or why a node rejected a pod.
+    /// A cause that Kubernetes drops between attempts, or when its Event expires.
     #[serde(default, alias = "pullCause", skip_serializing_if = "Option::is_none")]
     dropped_cause: Option<Box<Problem>>,
     steps: Steps,
@@ -175,7 +176,7 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         unreached: obstacle.as_ref().is_some_and(|it| it.weight == Weight::Breaks || (it.holds_back() && !was_reached)),
         lookup,
         history,
-        dropped_cause: dropped_cause(observation, same_version),
+        dropped_cause: dropped_cause::of(observation, same_version.and_then(|memo| memo.dropped_cause.as_deref())),
         steps: Steps::default(),
     };
     memo.steps = Steps::of(observation, &memo, same_workload.map(|memo| &memo.steps), now);
@@ -211,23 +212,14 @@ fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Obstacl
     Verdict { state, reason, message }
 }
 
-fn dropped_cause(observation: &Observation, memo: Option<&Memo>) -> Option<Box<Problem>> {
-    let Some(problem) = &observation.wanted.problem else {
-        // StatefulSets and DaemonSets delete a rejected pod, and try again.
-        let short = Some(observation.wanted.ready) < observation.required();
-        return memo?.dropped_cause.clone().filter(|cause| short && cause.reason == Reason::REJECTED_BY_NODE);
-    };
-    if problem.reason.explains_a_pull() || problem.reason == Reason::REJECTED_BY_NODE {
-        return Some(problem.clone());
-    }
-    let mut cause = memo?.dropped_cause.clone()?;
-    cause.definite |= problem.definite;
-    (problem.reason == Reason::IMAGE_PULL_BACK_OFF && problem.container == cause.container).then_some(cause)
-}
-
 fn came_up(observation: &Observation, memo: Option<&Memo>) -> bool {
     let Observation { wanted, controller, .. } = observation;
-    let troubled = wanted.problem.as_ref().is_some_and(|problem| problem.definite);
+    // Replicas that serve for a good while between their ends have come up, even if nobody saw them do so.
+    let ends_replicas = |problem: &Problem| {
+        wanted.looping == 0
+            && [Reason::CONTAINER_EXITED, Reason::OUT_OF_MEMORY, Reason::EVICTED].contains(&problem.reason)
+    };
+    let troubled = wanted.problem.as_ref().is_some_and(|problem| problem.definite && !ends_replicas(problem));
     let stopped = wanted.problem.as_ref().is_some_and(|problem| problem.reason.stops_the_controller());
     if stopped || observation.hold.is_some() {
         return false;

@@ -29,7 +29,7 @@ fn with(mut observation: Observation, change: impl FnOnce(&mut Observation)) -> 
 }
 
 fn troubled(version: Version, reason: Reason, definite: bool) -> Version {
-    let problem = Problem { message: format!("<{}>", reason.0).into(), reason, definite, container: None };
+    let problem = Problem::new(reason.clone(), format!("<{}>", reason.0), definite);
     Version { problem: Some(problem.into()), ..version }
 }
 

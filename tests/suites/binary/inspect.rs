@@ -109,7 +109,9 @@ fn allowances_are_counted_up_to_when_the_file_was_saved() {
         file.set_modified(created + Duration::from_secs(seconds)).unwrap();
         assert_eq!(
             verdicts(&user, "saved.yaml"),
-            [format!("web {state}: cannot be scheduled: 0/3 nodes are available; nothing is serving")]
+            [format!(
+                "web {state}: cannot be scheduled: 0/3 nodes are available; nothing is serving; see replica web-abc-1"
+            )]
         );
     }
 }

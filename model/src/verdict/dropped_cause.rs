@@ -1,0 +1,45 @@
+//! Keeps a cause that Kubernetes has stopped telling, for as long as what it explains goes on.
+
+use crate::observation::{Observation, Problem};
+use crate::reason::Reason;
+
+/// What keeps a pod from starting any container, and only an Event tells.
+const BEFORE_START: [Reason; 4] =
+    [Reason::CONFIG_ERROR, Reason::VOLUME_UNAVAILABLE, Reason::SANDBOX_FAILED, Reason::PULLING_IMAGE];
+
+/// The cause to show in place of the wanted version's problem, and to remember.
+pub(super) fn of(observation: &Observation, remembered: Option<&Problem>) -> Option<Box<Problem>> {
+    let Some(problem) = observation.wanted.problem.as_deref() else {
+        // StatefulSets and DaemonSets delete a rejected pod, and try again.
+        let short = Some(observation.wanted.ready) < observation.required();
+        return remembered.filter(|cause| short && cause.reason == Reason::REJECTED_BY_NODE).cloned().map(Box::new);
+    };
+    match remembered.filter(|cause| still_explains(cause, problem, observation)) {
+        Some(cause) => Some(Problem { definite: cause.definite || problem.definite, ..cause.clone() }.into()),
+        None => may_be_dropped(problem).then(|| problem.clone().into()),
+    }
+}
+
+fn may_be_dropped(problem: &Problem) -> bool {
+    let of_an_event =
+        BEFORE_START.contains(&problem.reason) || [Reason::NOT_READY, Reason::PODS_REFUSED].contains(&problem.reason);
+    (of_an_event && !problem.lacks_event)
+        || problem.reason.explains_a_pull()
+        || problem.reason == Reason::REJECTED_BY_NODE
+}
+
+fn still_explains(cause: &Problem, problem: &Problem, observation: &Observation) -> bool {
+    if problem.reason == Reason::IMAGE_PULL_BACK_OFF {
+        return cause.reason.explains_a_pull() && problem.container == cause.container;
+    }
+    if !problem.lacks_event || cause.lacks_event {
+        return false;
+    }
+    let Some(name) = &cause.replica else {
+        return cause.reason == Reason::PODS_REFUSED && problem.reason == Reason::DEADLINE_EXCEEDED;
+    };
+    let stuck = observation.wanted.replicas.iter().any(|it| it.name == *name && !it.ready && !it.terminating);
+    let unstarted = problem.container.is_none() && problem.reason != Reason::DEADLINE_EXCEEDED;
+    let same_fault = (&cause.reason, &cause.container) == (&problem.reason, &problem.container);
+    stuck && (same_fault || (unstarted && BEFORE_START.contains(&cause.reason)))
+}
