@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{Event, Release, Step};
 use crate::digest::Digest;
-use crate::observation::{Observation, RunStatus};
+use crate::observation::Observation;
+use crate::reason::Reason;
 use crate::record::Judged;
 use crate::time::Timestamp;
 use crate::verdict::State;
@@ -39,6 +40,9 @@ pub struct Course {
     /// Its rollout was seen to start, and has not yet been ready.
     #[serde(skip_serializing_if = "is_default")]
     rolling: bool,
+    /// `steady_since` is only when it was first seen.
+    #[serde(skip_serializing_if = "is_default")]
+    found_steady: bool,
     /// Newest first.
     #[serde(skip_serializing_if = "is_default")]
     earlier: Box<[Digest]>,
@@ -70,10 +74,10 @@ impl Judged {
             && (cron.is_some() || counted(self.observation.required().unwrap_or(0)))
     }
 
-    /// Whether it is a cron workload whose wanted version has had no successful run.
+    /// Whether it is a cron workload whose wanted version has yet to show whether it works.
     pub fn awaits_a_run(&self) -> bool {
-        let mut own = self.memo.runs().filter(|kept| kept.run.template == Some(self.observation.template));
-        self.observation.cron.is_some() && !own.any(|kept| kept.run.status == RunStatus::Successful)
+        self.verdict.reason == Reason::AWAITING_RUN
+            || (self.verdict.state == State::Failed && self.memo.fails_by_earlier_runs(&self.observation))
     }
 
     fn restarts(&self) -> u32 {
@@ -99,7 +103,17 @@ impl Course {
     /// For a record that was there before anybody looked.
     pub fn found(judged: &Judged, now: Timestamp) -> Self {
         let version_since = judged.observation.wanted.created.map_or(now, |created| created.min(now));
-        Self { version_since, steady_since: now, trouble_since: now, ..Self::default() }
+        Self { version_since, steady_since: now, trouble_since: now, found_steady: true, ..Self::default() }
+    }
+
+    /// Since when its replicas have been as they are, as far as can be told without asking its collector.
+    pub fn unchanged_since(&self) -> Timestamp {
+        if self.found_steady { self.version_since } else { self.steady_since }
+    }
+
+    /// Whether it was seen with another version.
+    pub(crate) fn has_earlier_version(&self) -> bool {
+        !self.earlier.is_empty()
     }
 
     /// Takes in a new judgement. `watched` says that the location was in sight, so what is new has only just happened.
@@ -132,7 +146,7 @@ impl Course {
 
     fn last_to_work(&self, judged: &Judged, it_did: bool, now: Timestamp) -> Option<Box<Worked>> {
         let own = || Worked { release: Release::wanted(&judged.observation), until: now }.into();
-        (it_did && !judged.awaits_a_run()).then(own).or_else(|| self.worked.clone())
+        it_did.then(own).or_else(|| self.worked.clone())
     }
 
     fn start(self, event: Event, judged: &Judged, watched: bool, now: Timestamp) -> (Self, Vec<Step>) {
@@ -140,7 +154,14 @@ impl Course {
         let outcome = entering(judged.verdict.state).map(|outcome| judged.step(outcome, None));
         let steps = std::iter::once(judged.step(event, None)).chain(outcome).collect();
         (
-            Self { version_since: now, steady_since: now, trouble_since: now, rolling: watched && under_way, ..self },
+            Self {
+                version_since: now,
+                steady_since: now,
+                trouble_since: now,
+                found_steady: false,
+                rolling: watched && under_way,
+                ..self
+            },
             steps,
         )
     }
@@ -154,6 +175,7 @@ impl Course {
         {
             let proved = before.is_whole() && now.since(self.steady_since) >= PROVING_TIME;
             (course.steady_since, course.worked) = (now, self.last_to_work(before, proved, now));
+            course.found_steady = false;
         }
         if was.is_trouble() != is.is_trouble() {
             course.trouble_since = now;

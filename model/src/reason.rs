@@ -67,6 +67,14 @@ reasons! {
     RUN_DEADLINE "RunDeadline" "A run took longer than it may.";
     RUN_FAILED "RunFailed" "A run failed for another reason.";
     RUN_REMOVED "RunRemoved" "A run was deleted before it ended.";
+    RUN_HELD_OPEN "RunHeldOpen" "A run's work has ended, and a sidecar keeps its pod running.";
+    RUN_HANGING "RunHanging" "A run takes far longer than usual, and no later one has ended.";
+    RUN_MISSED "RunMissed" "A run that was due has not started.";
+    RUNS_REPLACED "RunsReplaced" "Each run is replaced by the next before it ends.";
+    SCHEDULE_BLOCKED "ScheduleBlocked" "A run that does not end keeps the next ones from starting.";
+    SCHEDULE_REJECTED "ScheduleRejected" "The controller cannot use the schedule or its time zone.";
+    SCHEDULE_UNREADABLE "ScheduleUnreadable" "adsum cannot read the schedule or its time zone.";
+    AWAITING_RUN "AwaitingRun" "No run of the wanted version has been seen to succeed or fail.";
     OUTCOME_UNKNOWN "OutcomeUnknown" "A run's Job went while nobody watched.";
 
     PAUSED "Paused" "The rollout is paused.";

@@ -183,7 +183,7 @@ impl Scripted {
         let request = self.request().await;
         self.report(reports).await;
         let Observation { uid, generation, template, .. } = found.clone();
-        let workload = Some(Confirmed { uid, generation, template, edited_ms_ago: None, annotated: false });
+        let workload = Some(Confirmed { uid, generation, template, ..Confirmed::default() });
         let reply = Reply { id: request.id, confirmed: Some(Confirmation { workload }), ..Reply::default() };
         self.send(FromCollector::Reply(reply)).await;
         request.question.confirm.unwrap()

@@ -143,7 +143,8 @@ async fn decide(core: &Core, grant: Grant, query: &GateQuery, pins: &Pins) -> Re
             "the token is limited to some locations, so the gate could miss others; name them, or an environment within them",
         ));
     }
-    Ok(Json(gate::answer(core, &selection, &workload, &terms, pins).await))
+    let answer = gate::answer(core, &selection, &workload, &terms, pins).await;
+    answer.map(Json).map_err(|shared| ApiError::bad_request(&shared.to_string()))
 }
 
 /// Whether a version is up wherever it must be

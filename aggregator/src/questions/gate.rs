@@ -94,30 +94,38 @@ struct Inquiry<'a> {
     answers: BTreeMap<LocationName, Answer>,
 }
 
+/// A name that several kinds have in one location. Whichever the gate took, another could be the one that was meant.
+#[derive(Debug, thiserror::Error)]
+#[error("several workloads in {location} have that name; choose one of {choices}")]
+pub(crate) struct SharedName {
+    location: LocationName,
+    choices: String,
+}
+
 pub(crate) async fn answer(
     core: &Core,
     selection: &Selection,
     workload: &WorkloadRef,
     terms: &Terms,
     pins: &Pins,
-) -> Gate {
+) -> Result<Gate, SharedName> {
     let mut inquiry = Inquiry { core, selection, workload, terms, pins, answers: BTreeMap::new() };
     let (current, annotated) = (terms.target.current, terms.target.annotation().is_some());
-    // Any other target can be told from the records.
-    if current || annotated {
-        let first = |place: &Place| match () {
-            () if current && pin(pins, &place.location.name).is_none() => Some(true),
-            () if annotated && place.entry.is_some() => Some(false),
-            () => None,
-        };
-        inquiry.ask(first).await;
-    }
+    let now = core.clock.now();
+    let first = |place: &Place| match place.held() {
+        _ if current && pin(pins, &place.location.name).is_none() => Some(true),
+        Held::Record(record) if annotated || record.needs_times(terms, now) => Some(false),
+        _ => None,
+    };
+    inquiry.ask(first).await;
+    inquiry.check_name()?;
     let gate = inquiry.decide(&Answer::NotAsked);
     if !matches!(gate.verdict, GateVerdict::Passed | GateVerdict::Failed) {
-        return gate;
+        return Ok(gate);
     }
     inquiry.ask(|_| Some(true)).await;
-    inquiry.decide(&Answer::Lacking("it came into sight too late to be asked".into()))
+    inquiry.check_name()?;
+    Ok(inquiry.decide(&Answer::Lacking("it came into sight too late to be asked".into())))
 }
 
 fn pin<'a>(Pins { pins }: &'a Pins, location: &LocationName) -> Option<&'a str> {
@@ -125,6 +133,25 @@ fn pin<'a>(Pins { pins }: &'a Pins, location: &LocationName) -> Option<&'a str> 
 }
 
 impl Inquiry<'_> {
+    fn check_name(&self) -> Result<(), SharedName> {
+        let view = self.core.view.read();
+        let kinds =
+            Vec::from_iter(view.kinds_of(&name_meant(self.workload)).filter(|(key, _)| self.workload.fits(key)));
+        let mut by_location: BTreeMap<&LocationName, Vec<String>> = BTreeMap::new();
+        for (key, places) in kinds.iter().filter(|_| kinds.len() > 1) {
+            for (name, entry) in places.iter().filter(|(name, _)| self.selection.has_location(name)) {
+                // What a replaced cluster left is no rival.
+                if view.location(name).is_some_and(|location| location.incarnation == entry.incarnation) {
+                    by_location.entry(name).or_default().push(key.exactly());
+                }
+            }
+        }
+        let shared = by_location.into_iter().find(|(_, names)| names.len() > 1);
+        shared.map_or(Ok(()), |(location, names)| {
+            Err(SharedName { location: location.clone(), choices: names.join(", ") })
+        })
+    }
+
     fn places(&self) -> (Vec<Place>, Vec<LocationName>, Timestamp) {
         let (view, now, workload) = (self.core.view.read(), self.core.clock.now(), self.workload);
         let name = name_meant(workload);

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use adsum_model::api::{Filter, Gate, GateQuery, GateVerdict, Pins};
+use adsum_model::api::{Filter, Gate, GateQuery, GateVerdict, NO_RUN_DUE, Pins};
 use adsum_model::gate::Terms;
 use adsum_model::names::WorkloadRef;
+use adsum_model::reason::Reason;
 use adsum_model::time::{parse_duration, short_age};
 use adsum_transport::{Endpoint, EndpointError};
 use tokio::time::{Instant, sleep, timeout};
@@ -26,7 +27,7 @@ const SLOWEST_ASKING: Duration = Duration::from_secs(5);
 
 Examples:
   kubectl apply -f web.yaml && adsum wait shop/web --current --location eu-1
-  adsum wait shop/web --image shop/web:2.4.0 --env prod --hold 60s
+  adsum wait shop/web --image shop/web:2.4.0 --env prod
   adsum wait web -n shop --annotation example.com/commit=$GIT_SHA -l tier=edge --max-unknown 5%")]
 pub(crate) struct Arguments {
     /// The workload
@@ -52,7 +53,7 @@ pub(crate) struct Arguments {
 #[group(required = true, multiple = true)]
 #[command(next_help_heading = "Target (all that are given must hold)")]
 struct Target {
-    /// The template has this image, with its tag or digest; may be repeated
+    /// The template has this image, by its digest or a tag other than latest; may be repeated
     #[arg(long, value_name = "REF")]
     image: Vec<String>,
     /// The template's app.kubernetes.io/version label, or its first image's tag, is this
@@ -72,7 +73,7 @@ struct Demands {
     /// ready: every wanted replica is up. done: and no other version has a pod left
     #[arg(long, value_name = "STAGE", default_value = "ready", value_parser = ["ready", "done"])]
     until: String,
-    /// Every replica must then stay up for this long
+    /// Every replica must then stay up for this long [default: until each has been up for 15s]
     #[arg(long, value_name = "TIME")]
     hold: Option<String>,
     /// How long a failure is given to heal [default: 20s]
@@ -87,10 +88,10 @@ struct Demands {
     /// How many may have failed [default: 0]
     #[arg(long, value_name = "N")]
     max_failed: Option<String>,
-    /// Let a location pass that has the target and wants no replica
+    /// Let a location pass that has the target and wants no replica, or whose CronJob has yet to start a run of it
     #[arg(long)]
     allow_idle: bool,
-    /// Every selected location must have the workload, as those named with --location must
+    /// Every selected location must have the workload, as they must in a first release, or if named with --location
     #[arg(long)]
     everywhere: bool,
 }
@@ -110,6 +111,7 @@ fn query(filter: Filter, target: Target, demands: Demands) -> GateQuery {
         hold: demands.hold,
         patience: demands.patience,
         waited: None,
+        timeout: None,
         max_unknown: demands.max_unknown,
         max_failed: demands.max_failed,
         allow_idle: Some(demands.allow_idle),
@@ -122,7 +124,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
     let Arguments { workload, output, target, demands, namespace, places, connection } = arguments;
     let limit = demands.timeout;
     let mut query = query(places.filter(Some(&workload), namespace)?, target, demands);
-    if Terms::try_from(&query).map_err(Exit::usage)?.hold >= limit.max(Duration::from_nanos(1)) {
+    if Terms::try_from(&query).map_err(Exit::usage)?.hold.unwrap_or_default() >= limit.max(Duration::from_nanos(1)) {
         return Err(Exit::usage("--hold must be shorter than --timeout"));
     }
     let endpoint = connection.for_client().map_err(Exit::usage)?;
@@ -137,7 +139,13 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
         }
         let answer = ask(&endpoint, &query, &pins).await?;
         let (verdict, left) = (answer.as_ref().ok().map(|gate| gate.verdict), limit.saturating_sub(started.elapsed()));
-        if matches!(verdict, Some(GateVerdict::Passed | GateVerdict::Failed))
+        let has_code = |code: &str| answer.iter().flat_map(|gate| &gate.locations).any(|it| it.code == code);
+        // The timeout is told from the second question on, so that a run which was just started by hand is seen first.
+        let first_awaits_run = query.timeout.is_none() && has_code(&Reason::AWAITING_RUN.0);
+        if first_awaits_run {
+            query.timeout = Some(format!("{}ms", limit.as_millis()));
+        } else if matches!(verdict, Some(GateVerdict::Passed | GateVerdict::Failed))
+            || has_code(NO_RUN_DUE)
             || is_last
             || (left.is_zero() && verdict != Some(GateVerdict::Pending))
         {

@@ -119,6 +119,8 @@ pub(crate) struct Lineup<'a> {
     pub(super) some_pods_unseen: bool,
     pub(crate) route: Option<OwnRoute>,
     pub(crate) cron: Option<Cron>,
+    /// For a schedule that is in force and can be read: its next run, if it has one.
+    pub(crate) next_run: Option<Option<Timestamp>>,
     pub(crate) notes: Vec<Text>,
 }
 

@@ -66,6 +66,7 @@ pub(crate) struct Workload {
     superseded: Option<(Digest, Text)>,
     /// Those of the template before this one, which may have been refused and left nothing but an Event.
     pub(crate) former_literals: Literals,
+    schedule_edits: Option<Box<cron_job::ScheduleEdits>>,
     kind: Box<dyn WorkloadKind>,
 }
 
@@ -104,6 +105,7 @@ impl Workload {
             wanted_hash: None,
             superseded: None,
             former_literals: Literals::default(),
+            schedule_edits: None,
             kind: Box::new(kind),
         }
     }
@@ -121,6 +123,9 @@ impl Workload {
         self.superseded = replaced.map(|hash| (before.template.digest, hash)).or_else(|| before.superseded.clone());
         if self.wanted_hash.is_none() && !edited {
             self.wanted_hash = before.wanted_hash.clone();
+        }
+        if let Some((edits, before)) = self.schedule_edits.as_mut().zip(before.schedule_edits.as_ref()) {
+            edits.carry_over(before);
         }
     }
 

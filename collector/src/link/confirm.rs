@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use adsum_model::Text;
-use adsum_model::link::{Confirm, Confirmation, Confirmed};
+use adsum_model::link::{Confirm, Confirmation, Confirmed, NextRun};
 use adsum_model::names::WorkloadKey;
-use adsum_model::time::millis;
+use adsum_model::time::{Timestamp, millis};
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
 
 use crate::cluster::ApiServer;
-use crate::kinds::Family;
-use crate::objects::{Api, Resource};
+use crate::kinds::{Family, Lineup};
+use crate::objects::{Api, Phase, Resource};
 use crate::observe::Outlook;
 use crate::shared::{Known, Shared};
 use crate::watch::{Readiness, catch_up};
@@ -68,7 +68,7 @@ impl<'a> Confirmations<'a> {
     }
 }
 
-/// Goes through the kinds in the order in which a bare name resolves, up to the first that has a record.
+/// Every kind that the name fits, in the order in which it resolves. The gate must know if two have it.
 async fn candidates(
     cluster: &dyn ApiServer,
     shared: &Shared,
@@ -86,8 +86,12 @@ async fn candidates(
         return Err("its collector knows no such kind of workload".into());
     }
     kinds.sort_by_key(|(_, key)| key.kind.rank());
-    let mut keys = Vec::new();
+    let (mut keys, mut found) = (Vec::new(), false);
     for (resource, key) in kinds {
+        // A kind that is out of sight must not hold up one that has the name.
+        if found && !matches!(shared.known.lock().sight.readiness(&key), Readiness::Clear) {
+            continue;
+        }
         if *afresh {
             catch_up(cluster, shared, &(resource, key.namespace.clone(), key.name.clone()), deadline).await?;
         }
@@ -100,9 +104,19 @@ async fn candidates(
         for lender in named.iter().filter(|(resource, ..)| *afresh && resource.is_workloads()) {
             catch_up(cluster, shared, lender, deadline).await?;
         }
-        break;
+        found = true;
     }
     Ok(keys)
+}
+
+/// A container can restart between two of the kubelet's reports, and leave its pod's readiness as it was.
+fn last_to_come_up(family: &Family<'_>, lineup: &Lineup<'_>) -> Option<Timestamp> {
+    let serving = lineup.wanted.active().filter(|(meta, pod)| family.serves(meta, pod));
+    let times = serving.flat_map(|(meta, pod)| {
+        let starts = pod.containers.iter().map(|it| if let Phase::Running { since } = it.phase { since } else { None });
+        starts.chain([meta.created, pod.readiness_changed])
+    });
+    times.flatten().max()
 }
 
 /// Call this under the same lock as the reports on `keys` are made, so that it speaks of what they do.
@@ -120,14 +134,17 @@ pub(super) fn answer(
             (Readiness::Blind(why), _) => return Err(why),
             (Readiness::Clear, Some(object)) => object,
         };
-        let Family { workload, template, .. } = Family::of(&outlook, object)?;
+        let family = Family::of(&outlook, object)?;
+        let (Family { workload, template, .. }, lineup, now) = (&family, family.line_up()?, known.clock.now());
         let marked = |annotation| template.marking.as_ref().is_some_and(|it| it.annotations.contains(&annotation));
         let workload = Confirmed {
             uid: object.meta.uid.clone(),
             generation: workload.generation,
             template: template.digest,
-            edited_ms_ago: workload.last_edit.map(|edit| millis(known.clock.now().since(edit))),
+            edited_ms_ago: workload.last_edit.map(|edit| millis(now.since(edit))),
             annotated: asked.annotation.is_some_and(marked),
+            up_ms: last_to_come_up(&family, &lineup).map(|time| millis(now.since(time))),
+            next_run: lineup.next_run.map(|time| NextRun { in_ms: time.map(|time| millis(time.since(now))) }),
         };
         return Ok(Confirmation { workload: Some(workload) });
     }

@@ -1,5 +1,7 @@
 //! A Job of a CronJob.
 
+use std::time::Duration;
+
 use adsum_model::Text;
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
@@ -12,6 +14,8 @@ pub(crate) struct Job {
     pub(crate) template: Template,
     pub(crate) manual: bool,
     pub(crate) suspended: bool,
+    /// Its `activeDeadlineSeconds`.
+    pub(crate) deadline: Option<Duration>,
     pub(crate) active_pods: u32,
     pub(crate) failed_pods: u32,
     /// Set by its `Complete` or `Failed` condition, and by nothing else: failed pods may be tried again.
@@ -29,8 +33,9 @@ pub(crate) struct End {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Spec {
+    active_deadline_seconds: Option<u64>,
     suspend: Option<bool>,
     template: Template,
 }
@@ -58,6 +63,7 @@ pub(super) fn read(json: &str) -> Read {
         template: Template { labels: Box::default(), marking: None, ..spec.template },
         manual: metadata.annotations.instantiate.as_deref() == Some("manual"),
         suspended: spec.suspend == Some(true),
+        deadline: spec.active_deadline_seconds.map(Duration::from_secs),
         active_pods: status.active,
         failed_pods: status.failed,
         end: end("Complete", "Failed"),

@@ -49,6 +49,10 @@ pub(crate) enum Cause {
         /// The probe itself is wrong, so waiting will not make it pass.
         misconfigured: bool,
     },
+    /// A CronJob's controller cannot use its schedule or its time zone.
+    Schedule(Text),
+    /// Why it did not start a run that was due.
+    NotStarted(Text),
     /// A controller could not create a pod. A StatefulSet says which.
     Refusal {
         why: Text,
@@ -135,6 +139,15 @@ fn cause(reason: &str, message: &str) -> Option<Cause> {
         "Unhealthy" => probe(message),
         "FailedPostStartHook" => Some(Cause::Hook),
         "FailedCreate" => refusal(message),
+        "UnknownTimeZone" | "UnparseableSchedule" | "UnParseableCronJobSchedule" | "InvalidSchedule" => {
+            Some(Cause::Schedule(scrub(message)))
+        }
+        "MissSchedule" => {
+            Some(Cause::NotStarted(Text::new_static("its controller came after startingDeadlineSeconds")))
+        }
+        "FailedNeedsStart" => {
+            Some(Cause::NotStarted(Text::new_static("its controller cannot tell whether to start one")))
+        }
         _ => None,
     }
 }

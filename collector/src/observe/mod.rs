@@ -9,6 +9,7 @@ mod outlook;
 mod redaction;
 mod replicas;
 pub(crate) mod runs;
+mod sidecars;
 mod starting;
 mod stopping;
 mod version;

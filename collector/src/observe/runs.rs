@@ -1,6 +1,7 @@
 //! One Job of a CronJob, as a run.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::observation::{Problem, Run, RunStatus};
@@ -8,12 +9,20 @@ use adsum_model::reason::Reason;
 
 use super::diagnosis::{Diagnosis, Finding, Patient, rejection, worst};
 use super::exits::exited;
+use super::sidecars::held_open;
 use super::version::containers;
 use crate::kinds::{Family, RECOUNT, refusal};
 use crate::objects::{Body, End, Job, Meta, Object, Phase, Pod, PodContainer, Role};
 
-/// `gone` says that the Job was deleted, and is as it was then.
-pub(crate) fn summarise(family: &Family<'_>, object: &Object, job: &Job, pods: &[(&Meta, &Pod)], gone: bool) -> Run {
+/// `gone` says that the Job was deleted, and is as it was then. `usual_limit` is how long its like may take.
+pub(crate) fn summarise(
+    family: &Family<'_>,
+    object: &Object,
+    job: &Job,
+    pods: &[(&Meta, &Pod)],
+    gone: bool,
+    usual_limit: Option<Duration>,
+) -> Run {
     let deleted = gone || object.meta.deleted;
     let end = job.end.as_ref().or(job.coming_end.as_ref().filter(|_| deleted));
     let former = family.index.once_owned_by(object).filter_map(|it| match &it.body {
@@ -35,7 +44,12 @@ pub(crate) fn summarise(family: &Family<'_>, object: &Object, job: &Job, pods: &
     // A rejected pod says nothing once a later one has been taken.
     let taken = all.iter().position(|(_, pod)| !pod.rejected && pod.set_up).unwrap_or(all.len());
     let current = all.iter().enumerate().filter(|(age, (_, pod))| !pod.rejected || *age < taken).map(|(_, pod)| pod);
-    let findings = current.filter_map(|&(meta, pod)| Some((meta, pod, examine(family, meta, pod, status)?.problem)));
+    let problem = |meta: &Meta, pod: &Pod| {
+        let own = examine(family, meta, pod, status).map(|diagnosis| diagnosis.problem);
+        let held = (status == RunStatus::Active).then(|| held_open(family, job, meta, pod, usual_limit)).flatten();
+        own.into_iter().chain(held).min_by_key(|problem| !problem.definite)
+    };
+    let findings = current.filter_map(|&(meta, pod)| Some((meta, pod, problem(meta, pod)?)));
     let telling = findings.filter(|_| status != RunStatus::Successful).min_by_key(|(.., problem)| !problem.definite);
     let replica = telling.as_ref().map(|&(meta, pod, _)| (meta, pod)).or(all.first().copied());
     let refused = || {

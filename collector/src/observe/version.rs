@@ -63,9 +63,21 @@ pub(super) fn summarise(family: &Family<'_>, lineup: &Lineup<'_>, cohort: &Cohor
         (version.active, version.ready, version.available) = (active, ready, available);
         version.containers.iter_mut().for_each(|it| (it.replicas, it.ready) = (active, ready));
     }
+    version.containers = version.containers.into_iter().chain(init_containers(cohort)).collect();
     version.replicas = pods.iter().take(MAX_LISTED_REPLICAS).map(|(meta, pod, _)| replica(family, meta, pod)).collect();
     version.problem = pods.into_iter().next().and_then(|(_, _, diagnosis)| diagnosis).map(|it| it.problem.into());
     version
+}
+
+fn init_containers(cohort: &Cohort<'_>) -> Vec<Container> {
+    let declared = cohort.template.iter().flat_map(|template| &template.containers).filter(|it| it.role == Role::Init);
+    let with_images = |spec: &ContainerSpec| {
+        let seen = cohort.active().flat_map(|(_, pod)| &pod.containers).filter(|it| it.spec.name == spec.name);
+        let ids = std::collections::BTreeSet::from_iter(seen.filter_map(|it| it.image_id));
+        let image_ids = ids.into_iter().take(MAX_IMAGE_IDS).collect();
+        Container { name: spec.name.clone(), image: spec.image.clone(), image_ids, init: true, ..Container::default() }
+    };
+    declared.map(with_images).collect()
 }
 
 /// What people call a version. If its template cannot be seen, one of its pods has to say.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::faults::Fault;
-use crate::written::{deployment, gone, object, play, seen, template, with};
+use crate::written::{deployment, gone, object, play, seen, template, time, with};
 
 const WATCHES: &str = "deployments?watch";
 
@@ -100,4 +100,42 @@ async fn a_container_lists_each_digest_that_its_pods_run() {
     }
     let expected = ["a", "b"].map(|digit| format!("sha256:{}", digit.repeat(64)));
     assert_eq!(seen(objects).await.status("web")["versions"][0]["containers"]["app"]["imageIds"], json!(expected));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_answer_says_how_long_the_newest_replica_has_been_up() {
+    for field in [
+        "/status/containerStatuses/0/state/running/startedAt",
+        "/status/conditions/0/lastTransitionTime",
+        "/metadata/creationTimestamp",
+    ] {
+        let mut objects = deployment(2);
+        objects[3]["status"]["conditions"][0]["lastTransitionTime"] = time(-3_600).into();
+        *objects[3].pointer_mut(field).unwrap() = time(-8).into();
+        let mut harness = seen(objects).await;
+        harness.confirm("shop/web", false, None).await;
+        assert_eq!(harness.confirmed.unwrap().up_ms.map(|ms| ms / 1_000), Some(9), "{field}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bare_name_waits_for_every_kind_that_has_it() {
+    let namesake = object("StatefulSet", "web", json!({"spec": {"template": template("v1")}}));
+    let mut harness = play(&[(0, deployment(1)), (2, vec![namesake])]);
+    harness.cluster.set(&[("statefulsets?watch", Fault::Delay(8))]);
+    harness.until(3).await;
+    assert!(harness.confirm("shop/web", true, None).await.contains("watch of statefulsets lags"));
+    assert_eq!(harness.confirm("shop/deploy:web", true, None).await, "Deployment/web 1, held 1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_init_containers_image_is_reported_and_is_no_running_container() {
+    let init = json!({"spec": {"initContainers": [{"name": "migrate", "image": "migrate:7"}]}});
+    let harness = seen(vec![with(edited("v1"), json!({"spec": {"template": init}}))]).await;
+    let containers = &harness.judged("web").observation.wanted.containers;
+    assert_eq!(
+        Vec::from_iter(containers.iter().map(|it| (it.image.as_str(), it.init))),
+        [("web:v1", false), ("migrate:7", true)]
+    );
+    assert!(harness.status("web")["versions"][0]["containers"]["migrate"].is_null());
 }

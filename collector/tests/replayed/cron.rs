@@ -15,7 +15,7 @@ impl Harness {
 }
 
 fn cron_job(patch: Value) -> Value {
-    let spec = json!({"schedule": "* * * * *", "jobTemplate": {"spec": {"template": template("v1")}}});
+    let spec = json!({"schedule": "0 0 1 7 *", "jobTemplate": {"spec": {"template": template("v1")}}});
     with(object("CronJob", "web", json!({"spec": spec})), patch)
 }
 
@@ -34,13 +34,13 @@ async fn a_failed_run_fails_the_workload_steadily_while_the_next_one_runs() {
     let mut harness = played("cron", 76).await;
     harness.check("failing", "failed ContainerExited", "backoff limit reached: container app exited with code 1");
     assert_eq!(harness.runs("failing", "status"), json!(["active", "failed"]));
-    assert_eq!(harness.until(100).await.states_of("failing"), "ready failed");
+    assert_eq!(harness.until(100).await.states_of("failing"), "idle failed");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_failure_is_not_blamed_on_the_fix() {
     let mut harness = played("cron", 45).await;
-    harness.check("mended", "ready Ready", "no run of this version yet");
+    harness.check("mended", "idle AwaitingRun", "no run of this version yet");
     assert_eq!(harness.until(100).await.runs("mended", "status"), json!(["successful", "failed"]));
     assert_eq!(harness.runs("mended", "workloadVersion"), json!([2, 1]));
     assert_eq!(harness.status("mended")["expectedDeploymentVersion"], 2);
@@ -85,7 +85,7 @@ async fn a_suspended_cron_job_keeps_its_history() {
 async fn a_suspended_job_is_pending_and_a_resumed_one_is_not_yet_a_success() {
     let held = with(job(0, "Suspended"), json!({"spec": {"suspend": true}}));
     let mut harness = play(&[(0, vec![cron_job(json!({})), held]), (5, vec![job(0, "")])]);
-    harness.until(1).await.check("web", "ready Ready", "its Job is suspended");
+    harness.until(1).await.check("web", "idle AwaitingRun", "its Job is suspended");
     assert_eq!(harness.until(6).await.runs("web", "status"), json!(["pending"]));
     assert_eq!(harness.runs("web", "message"), json!([""]));
 }
@@ -123,7 +123,7 @@ async fn a_run_whose_end_was_missed_has_an_unknown_outcome_and_changes_no_verdic
         harness.restart_collector();
         harness.run(5).await;
         assert_eq!(harness.runs("forgets-failure", "reason"), json!(["OutcomeUnknown", "ContainerExited"]));
-        assert_eq!(harness.states_of("forgets-failure"), "ready failed");
+        assert_eq!(harness.states_of("forgets-failure"), "idle failed");
         assert_eq!(harness.runs("forgets-success", "status"), json!(["successful", "successful"]));
     }
 }
@@ -131,7 +131,7 @@ async fn a_run_whose_end_was_missed_has_an_unknown_outcome_and_changes_no_verdic
 #[tokio::test(start_paused = true)]
 async fn a_run_by_hand_is_marked_and_its_success_clears_the_failure() {
     let harness = played("cron", 50).await;
-    assert_eq!(harness.states_of("rerun"), "ready failed ready");
+    assert_eq!(harness.states_of("rerun"), "idle failed ready");
     assert_eq!(
         [harness.runs("rerun", "manual"), harness.runs("rerun", "status")],
         [json!([true, false]), json!(["successful", "failed"])]
@@ -141,7 +141,7 @@ async fn a_run_by_hand_is_marked_and_its_success_clears_the_failure() {
 #[tokio::test(start_paused = true)]
 async fn a_run_is_active_through_its_failed_attempts_and_then_says_which_limit_ended_it() {
     let mut harness = played("cron_runs", 28).await;
-    harness.check("retrying", "ready Ready", "is active, 1 failed attempt: container app exited with code 1");
+    harness.check("retrying", "idle AwaitingRun", "is active, 1 failed attempt: container app exited with code 1");
     harness.until(40).await.check("retrying", "failed ContainerExited", "failed: backoff limit reached");
     harness.check("overrunning", "failed RunDeadline", "failed: deadline exceeded");
     // Under OnFailure the pod is gone before the Job has failed.
@@ -152,11 +152,11 @@ async fn a_run_is_active_through_its_failed_attempts_and_then_says_which_limit_e
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_schedule_and_its_zone_are_shown_as_written_and_no_missed_run_is_inferred() {
-    let harness = played("cron_runs", 7_200).await;
+async fn a_schedule_and_its_zone_are_shown_as_written() {
+    let harness = played("cron_runs", 100).await;
     let schedule = &harness.status("zoned")["schedule"];
     assert_eq!([&schedule["cron"], &schedule["timeZone"]], ["* * * * *", "Asia/Kolkata"]);
-    assert_eq!([harness.states_of("zoned"), harness.summary("zoned")], ["ready", "ready [v1 0]"]);
+    assert_eq!([harness.states_of("zoned"), harness.summary("zoned")], ["idle ready", "ready [v1 0]"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -164,7 +164,7 @@ async fn a_sidecars_exit_at_shutdown_and_a_replaced_run_are_no_failures() {
     let harness = played("cron_runs", 100).await;
     assert!(!harness.wire.contains("container proxy"));
     assert_eq!(harness.runs("replaced", "status"), json!(["active", "removed"]));
-    assert_eq!([harness.states_of("with-sidecar"), harness.states_of("replaced")], ["ready", "ready"]);
+    assert_eq!([harness.states_of("with-sidecar"), harness.states_of("replaced")], ["idle ready", "idle"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -211,7 +211,7 @@ async fn an_edit_that_leaves_no_date_does_not_make_an_earlier_run_the_fixs() {
     let metadata = json!({"generation": 2, "managedFields": [{"time": time(-600)}]});
     let fixed =
         cron_job(json!({"metadata": metadata, "spec": {"jobTemplate": {"spec": {"template": template("v2")}}}}));
-    seen(vec![fixed, job(-60, "Failed")]).await.check("web", "ready Ready", "no run of this version yet");
+    seen(vec![fixed, job(-60, "Failed")]).await.check("web", "idle AwaitingRun", "no run of this version yet");
 }
 
 #[tokio::test(start_paused = true)]
@@ -220,7 +220,7 @@ async fn jobs_that_are_refused_fail_the_cron_job_until_one_is_made() {
     let mut harness =
         play(&[(0, vec![cron_job(json!({})), refusal.clone()]), (2, vec![gone(&refusal)]), (5, vec![job(5, "")])]);
     harness.until(4).await.check("web", "failed PodsRefused", "its Jobs are refused: denied by policy");
-    assert_eq!(harness.until(6).await.states(), "failed ready");
+    assert_eq!(harness.until(6).await.states(), "failed idle");
 }
 
 #[tokio::test(start_paused = true)]
@@ -242,7 +242,7 @@ async fn a_run_whose_pods_take_turns_under_a_quota_is_not_stuck() {
     let done = owned(&job(-9, ""), with(done, json!({"status": {"phase": "Succeeded"}})));
     let refusal = |second| warning(&job(-9, ""), second, "FailedCreate", "Error creating: exceeded quota");
     let mut harness = play(&[(0, vec![cron_job(json!({})), job(-9, ""), done, refusal(-1)]), (9, vec![refusal(9)])]);
-    assert_eq!(harness.until(10).await.states(), "ready failed");
+    assert_eq!(harness.until(10).await.states(), "idle failed");
 }
 
 #[tokio::test(start_paused = true)]

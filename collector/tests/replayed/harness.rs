@@ -7,8 +7,8 @@ use std::time::Duration;
 use adsum_collector::{Dial, Dialling, Settings};
 use adsum_model::digest::Digest;
 use adsum_model::link::{
-    Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Holdings, PROTOCOL, Question, READS_AGAIN, Reply,
-    Report, Request, Welcome,
+    Cluster, Confirm, Confirmed, FromAggregator, FromCollector, Heartbeat, Holdings, PROTOCOL, Question, READS_AGAIN,
+    Reply, Report, Request, Welcome,
 };
 use adsum_model::names::WorkloadKey;
 use adsum_model::record::{Judged, Subject};
@@ -85,6 +85,8 @@ pub(crate) struct Harness {
     pub(crate) heartbeat: Option<Heartbeat>,
     pub(crate) clusters: Vec<Cluster>,
     pub(crate) withhold_acks: bool,
+    /// The last answer to the gate's question.
+    pub(crate) confirmed: Option<Confirmed>,
     reply: Option<String>,
 }
 
@@ -112,6 +114,7 @@ impl Harness {
             heartbeat: None,
             clusters: Vec::new(),
             withhold_acks: false,
+            confirmed: None,
             reply: None,
         };
         harness.restart_collector();
@@ -200,7 +203,10 @@ impl Harness {
                 self.received.push("proof");
                 self.heartbeat = self.heartbeat.as_ref().map(|last| again.in_full(last));
             }
-            FromCollector::Reply(reply) => self.reply = Some(self.told(reply)),
+            FromCollector::Reply(reply) => {
+                self.confirmed = reply.confirmed.clone().and_then(|it| it.workload);
+                self.reply = Some(self.told(reply));
+            }
         }
     }
 

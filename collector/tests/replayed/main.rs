@@ -18,6 +18,7 @@ mod picks;
 mod recurrence;
 mod routes;
 mod rules;
+mod schedules;
 mod sessions;
 mod sets;
 mod stalls;

@@ -24,7 +24,7 @@ pub struct GateQuery {
     pub selector: Option<String>,
     /// The locations of this environment.
     pub env: Option<String>,
-    /// Target: the template has these images, separated by commas, each with a tag or a digest.
+    /// Target: the template has these images, separated by commas, each with a digest or a tag other than `latest`.
     pub image: Option<String>,
     /// Target: the version's label, or its first image's tag.
     pub version: Option<String>,
@@ -34,21 +34,26 @@ pub struct GateQuery {
     pub current: Option<bool>,
     /// `ready`, unless `done`: then no other version may have a pod left.
     pub until: Option<String>,
-    /// How long every replica must have stayed up, such as `60s`.
+    /// How long every replica must have stayed up, such as `60s`. Unless it is given, a new replica must have been up for 15s.
     pub hold: Option<String>,
     /// How long a failure is given to heal: 20s unless given.
     pub patience: Option<String>,
     /// How long the caller has been waiting. `hold` and `patience` are counted from no earlier than that.
     pub waited: Option<String>,
+    /// How long the caller will wait in all. The verdict is `unknown` if a CronJob has no run due within that.
+    pub timeout: Option<String>,
     /// How many locations may be unknown, as a count or a percentage: 0 unless given.
     pub max_unknown: Option<String>,
     /// How many may have failed.
     pub max_failed: Option<String>,
-    /// An idle or suspended location passes, once it has the target.
+    /// An idle or suspended location passes once it has the target, as does a CronJob that has yet to start a run of it.
     pub allow_idle: Option<bool>,
-    /// Every selected location must have the workload.
+    /// Every selected location must have the workload, as it must anyway in a first release.
     pub everywhere: Option<bool>,
 }
+
+/// The code of a location whose CronJob has no run due before the caller's timeout.
+pub const NO_RUN_DUE: &str = "NoRunDue";
 
 impl GateQuery {
     /// The part that selects records.
@@ -76,7 +81,7 @@ pub enum GateVerdict {
     Failed,
     /// Some location is not there yet.
     Pending,
-    /// Too many locations cannot be seen, or none is selected.
+    /// Too many locations cannot be seen, none is selected, or no run of a CronJob is due in time.
     #[serde(other)]
     Unknown,
 }

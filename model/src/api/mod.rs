@@ -26,7 +26,7 @@ pub use self::audit::{AuditEntry, AuditLog, Decision};
 pub use self::fleet::{
     Environment, EnvironmentList, FleetExport, Missing, NewEnvironment, Relabelling, Resource, ResourceSet, Retirement,
 };
-pub use self::gate::{Gate, GateCounts, GateLocation, GateQuery, GateVerdict, Outcome, Pins};
+pub use self::gate::{Gate, GateCounts, GateLocation, GateQuery, GateVerdict, NO_RUN_DUE, Outcome, Pins};
 pub use self::history::{Event, History, Release, Step, Transition};
 pub use self::live::{
     Grid, GridRow, LiveFrame, LiveMessage, Outlook, Paging, Place, RosterPage, RosterSummary, Span, Subscription,

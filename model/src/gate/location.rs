@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Terms;
 use super::rollout::Rollout;
+use super::terms::PROVING_TIME;
 use crate::Text;
 use crate::api::{GateLocation, Outcome};
 use crate::course::Course;
@@ -34,6 +35,14 @@ pub struct Live<'a> {
     pub live_since: Timestamp,
     /// Since when every change to it has been seen, with no gap however short.
     pub watched_since: Timestamp,
+}
+
+impl Live<'_> {
+    /// Whether the gate needs a time that only its collector knows: how long its replicas have been up, or its next run.
+    pub fn needs_times(&self, terms: &Terms, now: Timestamp) -> bool {
+        let recent = now.since(self.course.steady_since) < PROVING_TIME;
+        self.judged.awaits_a_run() || (terms.hold.is_none() && recent && self.judged.is_whole())
+    }
 }
 
 /// What the aggregator holds.
@@ -102,7 +111,20 @@ fn is_later(read: &Confirmed, terms: &Terms) -> bool {
 }
 
 impl Evidence<'_> {
-    pub(super) fn examine(&self, terms: &Terms, now: Timestamp) -> Finding {
+    /// Whether it has the workload, and if so whether it has had a version of it before the target.
+    pub(super) fn has_had_earlier(&self, terms: &Terms) -> Option<bool> {
+        let Held::Record(Live { judged: Judged { observation, memo, .. }, course, .. }) = self.held else {
+            return None;
+        };
+        Some(
+            course.has_earlier_version()
+                || memo.wanted_number(observation) > 1
+                || !observation.previous.is_empty()
+                || self.lacking(terms, observation).is_some(),
+        )
+    }
+
+    pub(super) fn examine(&self, terms: &Terms, first_release: bool, now: Timestamp) -> Finding {
         let record = match self.held {
             Held::Record(record) => Some(record),
             _ => None,
@@ -117,6 +139,11 @@ impl Evidence<'_> {
             Held::Nothing if terms.everywhere || self.pin.is_some_and(|pin| pin != NOTHING_YET) => {
                 ruling(Outcome::Missing, "Missing", "there is no such workload here")
             }
+            Held::Nothing if first_release => ruling(
+                Outcome::Missing,
+                "Missing",
+                "a first release must reach every selected location; if it is not meant to run here, select fewer",
+            ),
             Held::Nothing => ruling(Outcome::Absent, "Absent", "it does not run here"),
             Held::Record(record) => Rollout { evidence: self, terms, record, now }.rule(),
         };
@@ -148,6 +175,13 @@ impl Evidence<'_> {
 
     pub(super) fn pinned(&self) -> Option<Digest> {
         u64::from_str_radix(self.pin?, 16).ok().map(Digest)
+    }
+
+    pub(super) fn confirmed(&self) -> Option<&Confirmed> {
+        match self.answer {
+            Answer::Given { workload, .. } => workload.as_ref(),
+            _ => None,
+        }
     }
 
     pub(super) fn read_afresh(&self) -> Option<Timestamp> {
@@ -187,7 +221,7 @@ impl Evidence<'_> {
     }
 
     pub(super) fn lacking(&self, terms: &Terms, observation: &Observation) -> Option<String> {
-        let annotated = matches!(self.answer, Answer::Given { workload: Some(read), .. } if read.annotated);
+        let annotated = self.confirmed().is_some_and(|read| read.annotated);
         terms.target.lacking(&observation.wanted, annotated || self.pinned() == Some(observation.template))
     }
 }

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 pub use self::location::{Answer, Evidence, Held, Live};
 pub use self::terms::{InvalidTerms, Target, Terms};
-use crate::api::{Gate, GateCounts, GateLocation, GateVerdict, Outcome, Unseen};
+use crate::api::{Gate, GateCounts, GateLocation, GateVerdict, NO_RUN_DUE, Outcome, Unseen};
 use crate::text::{count, some_of};
 use crate::time::Timestamp;
 
@@ -23,7 +23,9 @@ const MAX_CAUSES: usize = 3;
 
 /// The verdict on a workload.
 pub fn decide(workload: &str, terms: &Terms, evidence: &[Evidence<'_>], now: Timestamp) -> Gate {
-    let findings: Vec<_> = evidence.iter().map(|it| it.examine(terms, now)).collect();
+    // With no earlier version anywhere, nothing tells a location that it has yet to reach from one that it never will.
+    let first_release = evidence.iter().filter_map(|it| it.has_had_earlier(terms)).max() == Some(false);
+    let findings: Vec<_> = evidence.iter().map(|it| it.examine(terms, first_release, now)).collect();
     let awaited = findings.iter().any(|finding| finding.awaited);
     let locations: Vec<GateLocation> = findings.into_iter().map(|finding| finding.location).collect();
     let with = |outcome| locations.iter().filter(|it| it.outcome == outcome).count() as u32;
@@ -39,6 +41,7 @@ pub fn decide(workload: &str, terms: &Terms, evidence: &[Evidence<'_>], now: Tim
     // However much is tolerated, some location has to pass.
     let verdict = match counts {
         GateCounts { failed, .. } if failed > terms.max_failed.of(counted) => GateVerdict::Failed,
+        _ if locations.iter().any(|it| it.code == NO_RUN_DUE) => GateVerdict::Unknown,
         GateCounts { pending: 1.., .. } | GateCounts { missing: 1.., .. } => GateVerdict::Pending,
         GateCounts { unknown, .. } if awaited || unknown > terms.max_unknown.of(counted) => GateVerdict::Unknown,
         GateCounts { passed: 1.., .. } => GateVerdict::Passed,
@@ -80,7 +83,13 @@ fn reason(verdict: GateVerdict, locations: &[GateLocation], tally: String) -> St
         GateVerdict::Unknown => outcome == Outcome::Unknown,
         _ => matches!(outcome, Outcome::Pending | Outcome::Missing),
     };
-    causes.sort_by_key(|alike| Reverse((decided(alike[0].outcome), alike.len())));
+    causes.sort_by_key(|alike| {
+        Reverse((
+            verdict == GateVerdict::Unknown && alike[0].code == NO_RUN_DUE,
+            decided(alike[0].outcome),
+            alike.len(),
+        ))
+    });
     let said = causes.iter().take(MAX_CAUSES).map(|alike| {
         let names = some_of(alike.iter().map(|it| it.name.as_str()));
         format!("{} in {names}: {}", alike[0].outcome.as_str(), alike[0].message)

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::location::{Ruling, ruling};
+use super::terms::PROVING_TIME;
 use super::{Answer, Evidence, Live, Terms};
-use crate::api::Outcome;
+use crate::api::{NO_RUN_DUE, Outcome};
 use crate::reason::Reason;
 use crate::record::Judged;
 use crate::text::count;
@@ -37,6 +38,8 @@ impl Rollout<'_> {
             ruling(Outcome::Pending, &verdict.reason.0, format!("{what}, and idle locations are not allowed"))
         };
         match verdict.state {
+            _ if self.record.judged.awaits_a_run() => self.awaiting_run(),
+            State::Unknown => ruling(Outcome::Unknown, &verdict.reason.0, verdict.message.as_str()),
             state if state.is_trouble() => self.troubled(),
             State::Idle | State::Suspended if self.terms.allow_idle => self.finishing(),
             State::Idle => not_allowed(&verdict.message),
@@ -92,6 +95,52 @@ impl Rollout<'_> {
         self.failing(self.record.course.trouble_since, code, &verdict.message)
     }
 
+    /// A cron workload has the target, and no run of it has ended.
+    fn awaiting_run(&self) -> Ruling {
+        let Judged { observation, verdict, memo } = self.record.judged;
+        let pending = |message: String| ruling(Outcome::Pending, &Reason::AWAITING_RUN.0, message);
+        let unfinished = || memo.runs().map(|kept| &kept.run).filter(|run| !run.status.is_finished());
+        if let Some(run) = unfinished().find(|run| run.template == Some(observation.template)) {
+            return pending(format!("waiting for run {} to end: {}", run.name, verdict.message));
+        }
+        if verdict.state == State::Idle && self.terms.allow_idle && !self.terms.until_done {
+            return self.finishing();
+        }
+        let Some(next) = self.evidence.confirmed().and_then(|it| it.next_run) else {
+            return pending(verdict.message.to_string());
+        };
+        let next = next.in_ms.map(Duration::from_millis);
+        let when = next
+            .map_or("its schedule never comes".to_owned(), |next| format!("the next is due in {}", short_age(next)));
+        // Under Forbid, a run that was skipped starts as soon as the one before it ends.
+        let may_catch_up = verdict.state == State::Idle
+            && unfinished().any(|run| !run.manual)
+            && observation.cron.as_ref().is_some_and(|cron| cron.schedule.concurrency_policy == "Forbid");
+        let left = self.terms.timeout.map(|timeout| timeout.saturating_sub(self.terms.waited.unwrap_or_default()));
+        if may_catch_up || left.is_none_or(|left| next.is_some_and(|next| next <= left)) {
+            return pending(format!("{}; {when}", verdict.message));
+        }
+        let accept = match (verdict.state, self.terms.until_done) {
+            (State::Idle, false) => ", or pass --allow-idle to accept it untried",
+            (State::Idle, true) => ", or pass --allow-idle without --until done to accept it untried",
+            _ => "",
+        };
+        let message = format!(
+            "{}, and no run is due before the timeout: {when}. Start one with `kubectl create job --from` and wait again{accept}",
+            verdict.message
+        );
+        ruling(Outcome::Pending, NO_RUN_DUE, message)
+    }
+
+    /// How long the newest replica has been up. A node's clock may run ahead, so what was watched counts too.
+    fn up_for(&self, proof: Option<Timestamp>) -> Duration {
+        let (Live { course, watched_since, .. }, proof) = (self.record, proof.unwrap_or_default());
+        match self.evidence.confirmed().and_then(|it| it.up_ms) {
+            Some(up_ms) => Duration::from_millis(up_ms).max(proof.since(course.steady_since.max(watched_since))),
+            None => proof.since(course.unchanged_since()),
+        }
+    }
+
     /// The target is up, or may be idle.
     fn finishing(&self) -> Ruling {
         let Judged { observation, verdict, .. } = self.record.judged;
@@ -105,9 +154,6 @@ impl Rollout<'_> {
                     format!("{} of other versions left", count(left, "replica")),
                 );
             }
-            if verdict.state == State::Ready && self.record.judged.awaits_a_run() {
-                return ruling(Outcome::Pending, "AwaitingRun", "no run of this version has succeeded yet");
-            }
         }
         // Before its collector is asked, the clock stands in for the proof that its answer will be.
         let proof = match self.evidence.answer {
@@ -115,8 +161,13 @@ impl Rollout<'_> {
             _ => self.evidence.read_afresh().or(Some(self.now)),
         };
         let held = self.lasted(self.record.course.steady_since.max(self.record.watched_since), proof);
-        if held < self.terms.hold {
-            let (held, hold) = (held.as_secs(), self.terms.hold.as_secs());
+        let (held, hold) = match self.terms.hold {
+            Some(hold) => (held, hold),
+            None if verdict.state == State::Ready && observation.cron.is_none() => (self.up_for(proof), PROVING_TIME),
+            None => (held, Duration::ZERO),
+        };
+        if held < hold {
+            let (held, hold) = (held.as_secs(), hold.as_secs());
             return ruling(Outcome::Pending, "Holding", format!("up for {held}s of the {hold}s that it must hold"));
         }
         ruling(Outcome::Passed, &verdict.reason.0, verdict.message.as_str())

@@ -13,6 +13,11 @@ use crate::time::parse_duration;
 /// Long enough for the kubelet's first retry of a pull or a crash, which comes after 10 s.
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(20);
 
+/// How long a new replica must stay up, unless a hold is given. Most versions that crash on starting do so sooner.
+pub(super) const PROVING_TIME: Duration = Duration::from_secs(15);
+
+const LATEST: &str = "latest";
+
 /// Terms that cannot be used.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -37,7 +42,8 @@ impl Target {
 
     /// The first part of the target that a version lacks.
     pub(super) fn lacking(&self, version: &Version, annotated: bool) -> Option<String> {
-        let image = self.images.iter().find(|image| !version.own_containers().any(|it| image.is_all_of(it)));
+        let containers = || version.containers.iter().filter(|it| !it.injected);
+        let image = self.images.iter().find(|image| !containers().any(|it| image.is_all_of(it)));
         let tag = version.own_containers().next().and_then(|first| Reference::of(&first.image).tag);
         let label = self.version.as_ref().filter(|asked| **asked != version.label && tag != Some(asked));
         let annotation = self.annotation.as_ref().filter(|_| !annotated);
@@ -82,11 +88,12 @@ pub struct Terms {
     pub target: Target,
     /// Every selected location must have the workload.
     pub everywhere: bool,
-    /// How long every replica must stay up.
-    pub hold: Duration,
+    /// How long every replica must stay up while it is waited for. If absent, each must have been up for 15 s.
+    pub hold: Option<Duration>,
     pub(super) until_done: bool,
     pub(super) patience: Duration,
     pub(super) waited: Option<Duration>,
+    pub(super) timeout: Option<Duration>,
     pub(super) max_unknown: Tolerance,
     pub(super) max_failed: Tolerance,
     pub(super) allow_idle: bool,
@@ -101,7 +108,17 @@ fn image(text: &str) -> Result<ImagePattern, InvalidTerms> {
     if image.parts().tag.is_none() && image.parts().digest.is_none() {
         return refuse(format!("the image {image} needs a tag or a digest, or the previous version would pass too"));
     }
+    if image.parts().tag == Some(LATEST) && image.parts().digest.is_none() {
+        return refuse_latest();
+    }
     Ok(image)
+}
+
+fn refuse_latest<T>() -> Result<T, InvalidTerms> {
+    refuse(
+        "`latest` is no target, since the previous version has that tag too; name the image by its digest \
+         (NAME@sha256:…) or a tag of its own, or use --annotation or --current",
+    )
 }
 
 fn annotation(text: &str) -> Result<(Text, Digest), InvalidTerms> {
@@ -121,6 +138,9 @@ impl TryFrom<&GateQuery> for Terms {
                 return refuse(format!("the {name} is empty"));
             }
         }
+        if query.version.as_deref().map(str::trim) == Some(LATEST) {
+            return refuse_latest();
+        }
         let target = Target {
             images: query.image.iter().flat_map(|list| list.split(',')).map(image).collect::<Result<_, _>>()?,
             version: query.version.as_deref().map(crate::text::scrub),
@@ -130,8 +150,8 @@ impl TryFrom<&GateQuery> for Terms {
         if target.images.is_empty() && target.version.is_none() && target.annotation.is_none() && !target.current {
             return refuse("the gate needs a target: image, version, annotation or current");
         }
-        let time = |name: &str, given: &Option<String>, otherwise| {
-            given.as_deref().map_or(Ok(otherwise), parse_duration).or_else(|fix| refuse(format!("{name}: {fix}")))
+        let time = |name: &str, given: &Option<String>| {
+            given.as_deref().map(parse_duration).transpose().or_else(|fix| refuse(format!("{name}: {fix}")))
         };
         Ok(Self {
             target,
@@ -141,9 +161,10 @@ impl TryFrom<&GateQuery> for Terms {
                 Some("done") => true,
                 Some(_) => return refuse("until is ready or done"),
             },
-            hold: time("hold", &query.hold, Duration::ZERO)?,
-            patience: time("patience", &query.patience, DEFAULT_PATIENCE)?,
-            waited: query.waited.is_some().then(|| time("waited", &query.waited, Duration::ZERO)).transpose()?,
+            hold: time("hold", &query.hold)?,
+            patience: time("patience", &query.patience)?.unwrap_or(DEFAULT_PATIENCE),
+            waited: time("waited", &query.waited)?,
+            timeout: time("timeout", &query.timeout)?,
             max_unknown: Tolerance::parse(query.max_unknown.as_deref(), "the most that may be unknown")?,
             max_failed: Tolerance::parse(query.max_failed.as_deref(), "the most that may fail")?,
             allow_idle: query.allow_idle == Some(true),

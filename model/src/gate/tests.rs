@@ -6,9 +6,9 @@ use super::*;
 use crate::api::GateQuery;
 use crate::course::Course;
 use crate::digest::Digest;
-use crate::link::Confirmed;
+use crate::link::{Confirmed, NextRun};
 use crate::names::{Kind, LocationName};
-use crate::observation::{Container, Controller, Observation, Problem, Replica, Version};
+use crate::observation::{Container, Controller, Cron, Observation, Problem, Replica, Run, RunStatus, Version};
 use crate::reason::Reason;
 use crate::record::Judged;
 
@@ -30,6 +30,7 @@ fn web(tag: &str, ready: u32) -> Observation {
         controller: Controller { observed: true, updated: 2, ready, ..Controller::default() },
         wanted: Version {
             label: tag.into(),
+            revision: 2,
             active: 2,
             ready,
             available: ready,
@@ -49,7 +50,7 @@ fn failing(tag: &str, reason: Reason) -> Observation {
 fn read(observation: &Observation, second: u64) -> Answer {
     let Observation { uid, generation, template, .. } = observation.clone();
     Answer::Given {
-        workload: Some(Confirmed { uid, generation, template, edited_ms_ago: Some(10_000), annotated: false }),
+        workload: Some(Confirmed { uid, generation, template, edited_ms_ago: Some(10_000), ..Confirmed::default() }),
         afresh: Some(at(second)),
     }
 }
@@ -87,7 +88,9 @@ fn terms(mut query: Value) -> Result<Terms, InvalidTerms> {
     Terms::try_from(&serde_json::from_value::<GateQuery>(query).unwrap())
 }
 
-fn gate(query: Value, places: &[Place], second: u64) -> Gate {
+/// With no hold unless the query has one. A null leaves the default.
+fn gate(mut query: Value, places: &[Place], second: u64) -> Gate {
+    query.as_object_mut().unwrap().entry("hold").or_insert("0s".into());
     let names: Vec<LocationName> = (0..places.len()).map(|number| format!("l{number}").parse().unwrap()).collect();
     let kind = Kind::DEPLOYMENT;
     let evidence = places.iter().zip(&names).map(|(place, name)| Evidence {
@@ -313,6 +316,8 @@ fn terms_that_would_let_anything_pass_are_refused() {
         (json!({"current": false}), "needs a target"),
         (json!({"image": "shop/web"}), "needs a tag or a digest"),
         (json!({"image": "shop/web:"}), "is not an image"),
+        (json!({"image": "shop/web:1,shop/db:latest"}), "`latest` is no target"),
+        (json!({"version": "latest"}), "--annotation or --current"),
         (json!({"version": " "}), "the version is empty"),
         (json!({"annotation": "commit="}), "KEY=VALUE"),
         (json!({"current": true, "selector": ""}), "the selector is empty"),
@@ -323,4 +328,71 @@ fn terms_that_would_let_anything_pass_are_refused() {
         let error = terms(query.clone()).unwrap_err().to_string();
         assert!(error.contains(expected), "{query}: {error}");
     }
+}
+
+fn answering(observation: Observation, alter: impl FnOnce(&mut Confirmed)) -> Place {
+    let Observation { uid, generation, template, .. } = observation.clone();
+    let mut workload = Confirmed { uid, generation, template, ..Confirmed::default() };
+    alter(&mut workload);
+    Place { answer: Answer::Given { workload: Some(workload), afresh: None }, ..with(observation) }
+}
+
+#[test]
+fn new_replicas_prove_themselves_and_old_ones_pass_at_once() {
+    let default = json!({"version": "v2", "hold": null, "waited": "0s"});
+    let up = |seconds: u64| answering(web("v2", 2), |it| it.up_ms = Some(seconds * 1_000));
+    assert_eq!([14, 15].map(|it| says(default.clone(), &[up(it)], 0)), ["Pending: Holding", "Passed: Ready"]);
+    // Its node's clock is ahead.
+    assert_eq!([14, 15].map(|now| says(default.clone(), &[up(0)], now)), ["Pending: Holding", "Passed: Ready"]);
+    // Its collector does not say, and has just restarted.
+    let unsaid = [Place { watched_since: 14, ..with(web("v2", 2)) }];
+    assert_eq!([14, 15].map(|now| says(default.clone(), &unsaid, now)), ["Pending: Holding", "Passed: Ready"]);
+}
+
+#[test]
+fn a_first_release_must_reach_every_selected_location() {
+    let first = |tag| {
+        let mut observation = web(tag, 2);
+        observation.wanted.revision = 1;
+        observation
+    };
+    let beside_an_empty_one = |place| says(json!({"version": "v2"}), &[place, Place::default()], 9);
+    assert_eq!(beside_an_empty_one(with(first("v2"))), "Pending: Ready Missing");
+    assert_eq!(beside_an_empty_one(with(first("v1"))), "Pending: AwaitingTarget Absent");
+    assert_eq!(beside_an_empty_one(after(&[(0, first("v1")), (1, first("v2"))])), "Passed: Ready Absent");
+    assert_eq!(beside_an_empty_one(with(web("v2", 2))), "Passed: Ready Absent");
+}
+
+#[test]
+fn an_image_may_be_an_init_containers_or_latest_with_a_digest() {
+    let mut observation = web("v2", 2);
+    let image = format!("migrate:latest@sha256:{}", "a".repeat(64));
+    let init = Container { image: image.as_str().into(), init: true, ..Container::default() };
+    observation.wanted.containers = [observation.wanted.containers[0].clone(), init].into();
+    assert_eq!(says(json!({"image": image}), &[with(observation)], 9), "Passed: Ready");
+}
+
+#[test]
+fn a_cron_job_waits_for_a_run_or_says_that_none_is_due() {
+    let cron_job = |run: Option<RunStatus>, minutes: Option<u64>| {
+        let own = web("v2", 0);
+        let runs = Vec::from_iter(run.map(|status| Run { status, template: Some(own.template), ..Run::default() }));
+        let own = Observation { cron: Some(Cron { runs, ..Cron::default() }.into()), ..own };
+        [answering(own, |it| it.next_run = Some(NextRun { in_ms: minutes.map(|it| it * 60_000) }))]
+    };
+    let query = json!({"version": "v2", "hold": null, "timeout": "10m", "waited": "1m", "maxUnknown": "9"});
+    for (run, minutes, expected) in [
+        (None, Some(9), "Pending: AwaitingRun"),
+        (None, Some(10), "Unknown: NoRunDue"),
+        (None, None, "Unknown: NoRunDue"),
+        (Some(RunStatus::Active), None, "Pending: AwaitingRun"),
+        (Some(RunStatus::Successful), None, "Passed: Ready"),
+    ] {
+        assert_eq!(says(query.clone(), &cron_job(run, minutes), 0), expected);
+    }
+    assert_eq!(says(query.clone(), &cron_job(Some(RunStatus::Failed), None), 20), "Failed: RunFailed");
+    assert!(gate(query, &cron_job(None, Some(300)), 0).reason.contains("due in 5h. Start one"));
+    assert_eq!(says(json!({"version": "v2"}), &cron_job(None, None), 0), "Pending: AwaitingRun");
+    let accepting = |run| says(json!({"version": "v2", "allowIdle": true}), &cron_job(run, None), 0);
+    assert_eq!([None, Some(RunStatus::Pending)].map(accepting), ["Passed: AwaitingRun", "Pending: AwaitingRun"]);
 }

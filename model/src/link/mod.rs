@@ -276,7 +276,7 @@ pub struct Confirmation {
 }
 
 /// A workload, as its collector has just reported it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Confirmed {
     /// Its UID.
     pub uid: Text,
@@ -290,6 +290,20 @@ pub struct Confirmed {
     /// Its template has the annotation asked about.
     #[serde(default)]
     pub annotated: bool,
+    /// How long the wanted version's newest ready replica has been up, by the cluster's clock. Absent if it has none.
+    #[serde(rename = "upMs", default, skip_serializing_if = "Option::is_none")]
+    pub up_ms: Option<u64>,
+    /// Absent unless it has a schedule that is in force and can be read.
+    #[serde(rename = "nextRun", default, skip_serializing_if = "Option::is_none")]
+    pub next_run: Option<NextRun>,
+}
+
+/// When a cron workload is next due.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct NextRun {
+    /// Absent if its schedule names no time that will come.
+    #[serde(rename = "inMs", default, skip_serializing_if = "Option::is_none")]
+    pub in_ms: Option<u64>,
 }
 
 /// A collector's answer.

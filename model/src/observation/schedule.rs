@@ -13,7 +13,7 @@ pub const HISTORY_LIMITS: std::ops::RangeInclusive<u8> = 1..=10;
 /// How many it keeps unless told.
 pub const DEFAULT_HISTORY_LIMIT: u8 = 5;
 
-/// When a cron workload runs, as written. No run is predicted from it, and no missed one inferred.
+/// When a cron workload runs, as written.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Schedule {
@@ -45,6 +45,9 @@ pub struct Cron {
     /// Unfinished runs beyond those listed.
     #[serde(skip_serializing_if = "is_default")]
     pub unlisted: u32,
+    /// What keeps the schedule from giving runs that end, whatever their version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Box<Problem>>,
 }
 
 /// How far a run has got.

@@ -73,7 +73,7 @@ pub struct Version {
     /// The worst thing wrong with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Box<Problem>>,
-    /// The template's containers, then injected ones.
+    /// The template's containers, then injected ones, then its init containers.
     pub containers: Box<[Container]>,
     /// At most [`MAX_LISTED_REPLICAS`], troubled ones first.
     pub replicas: Box<[Replica]>,
@@ -85,9 +85,9 @@ impl Version {
         self.ready > self.looping
     }
 
-    /// The containers of its template.
+    /// The containers of its template that keep running.
     pub fn own_containers(&self) -> impl Iterator<Item = &Container> {
-        self.containers.iter().filter(|container| !container.injected)
+        self.containers.iter().filter(|container| !container.injected && !container.init)
     }
 }
 
@@ -118,6 +118,9 @@ pub struct Container {
     /// It is in the pods but not in the template.
     #[serde(skip_serializing_if = "is_default")]
     pub injected: bool,
+    /// It is an init container of the template, and no sidecar. Only its name and images are filled in.
+    #[serde(skip_serializing_if = "is_default")]
+    pub init: bool,
     /// Absent if it never restarted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restarts: Option<Box<Restarts>>,

@@ -44,7 +44,7 @@ pub(super) fn execution(kept: &KeptRun) -> JobExecution {
 }
 
 fn containers(seen: &[observation::Container], problem: Option<&Problem>) -> BTreeMap<String, Container> {
-    seen.iter().map(|seen| (seen.name.to_string(), container(seen, problem))).collect()
+    seen.iter().filter(|seen| !seen.init).map(|seen| (seen.name.to_string(), container(seen, problem))).collect()
 }
 
 fn version(seen: &observation::Version, problem: Option<&Problem>) -> Version {

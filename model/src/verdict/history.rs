@@ -1,14 +1,11 @@
-//! A cron workload's runs, kept after Kubernetes has deleted their Jobs, and the verdict that they give.
+//! A cron workload's runs, kept after Kubernetes has deleted their Jobs.
 
 use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::wording::sentence;
-use super::{SUSPENDED_MESSAGE, State, Verdict};
-use crate::Text;
 use crate::digest::Digest;
-use crate::observation::{Cron, HISTORY_LIMITS, Observation, Problem, Run, RunStatus};
+use crate::observation::{Cron, HISTORY_LIMITS, Observation, Problem, Run, RunStatus, Schedule};
 use crate::reason::Reason;
 use crate::text::count;
 use crate::time::Timestamp;
@@ -53,7 +50,7 @@ impl KeptRun {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct History {
-    template: Digest,
+    pub(super) template: Digest,
     /// The generation at which the wanted template was first seen.
     pub(super) version: u64,
     /// Newest first.
@@ -63,7 +60,10 @@ pub(super) struct History {
     outcome: Option<KeptRun>,
     /// Why no Job can be made, with the start of the newest run at that time. Its Event lasts only an hour.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    refusal: Option<(Problem, Option<Timestamp>)>,
+    pub(super) refusal: Option<(Problem, Option<Timestamp>)>,
+    /// A missed run, with the schedule as it was then. A collector that restarts cannot tell what a later edit changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) missed: Option<Box<(Problem, Schedule)>>,
 }
 
 /// A name can be used again for a run by hand, and a run known only from its CronJob's status has no UID.
@@ -136,7 +136,8 @@ impl History {
             let mut run = kept.map_or_else(|| seen.clone(), |kept| merged(&kept.run, seen));
             // A webhook may change a Job's template. One made while the wanted template stood is of it all the same.
             let is_new = kept.is_none_or(|kept| kept.run.uid.is_empty() && !seen.uid.is_empty());
-            if is_new && seen.since_edit && (same_version.is_some() || observation.generation == 1) {
+            let only_dated = before.is_none() && seen.template.is_none();
+            if is_new && seen.since_edit && (same_version.is_some() || observation.generation == 1 || only_dated) {
                 run.template = Some(template);
             }
             let known = kept.filter(|kept| kept.run.template == run.template && kept.version > 0);
@@ -159,10 +160,15 @@ impl History {
         let refusal =
             observation.wanted.problem.as_deref().filter(|problem| problem.definite).map(|it| (it.clone(), newest));
         let refusal = refusal.or_else(|| same_version?.refusal.clone().filter(|(_, then)| newest <= *then));
-        Self { template, version, runs, outcome, refusal }
+        let missed = cron.fault.as_deref().filter(|fault| fault.definite && fault.reason == Reason::RUN_MISSED);
+        let missed = missed.map(|fault| (fault.clone(), cron.schedule.clone()).into()).or_else(|| {
+            let unchanged = !observation.suspended && newest <= earlier().next().map(|kept| kept.run.started);
+            before?.missed.clone().filter(|missed| unchanged && missed.1 == cron.schedule)
+        });
+        Self { template, version, runs, outcome, refusal, missed }
     }
 
-    fn of_wanted_version(&self) -> impl Iterator<Item = &KeptRun> {
+    pub(super) fn of_wanted_version(&self) -> impl Iterator<Item = &KeptRun> {
         self.runs.iter().filter(|kept| kept.run.template == Some(self.template))
     }
 
@@ -170,66 +176,14 @@ impl History {
         self.outcome.is_some() || self.of_wanted_version().next().is_some()
     }
 
+    /// Whether the wanted version's latest run with an outcome succeeded.
+    pub(super) fn has_succeeded(&self) -> bool {
+        self.outcome.as_ref().is_some_and(|kept| kept.run.status == RunStatus::Successful)
+    }
+
     /// The wanted version's latest run that succeeded, failed or cannot start.
     pub(super) fn deciding(&self) -> Option<&KeptRun> {
         let stuck = self.of_wanted_version().filter(|kept| !kept.run.status.is_finished() && kept.is_decisive());
         stuck.chain(&self.outcome).max_by_key(|kept| kept.order())
-    }
-
-    pub(super) fn failure(&self) -> Option<Problem> {
-        if let Some((refusal, _)) = &self.refusal {
-            return Some(refusal.clone());
-        }
-        let kept = self.deciding().filter(|kept| kept.run.counts_as_failed())?;
-        let verb = match kept.run.status {
-            RunStatus::Failed => "failed",
-            RunStatus::Removed => "could not start",
-            _ => "is stuck",
-        };
-        let message = format!("run {} {verb}: {}", kept.run.name, kept.message());
-        Some(Problem {
-            container: kept.run.cause.as_ref().and_then(|cause| cause.container.clone()),
-            ..Problem::new(kept.reason().unwrap_or(Reason::RUN_FAILED), message, true)
-        })
-    }
-
-    pub(super) fn verdict(&self, observation: &Observation, cron: &Cron) -> Verdict {
-        if observation.suspended {
-            let message = Text::new_static(SUSPENDED_MESSAGE);
-            return Verdict { state: State::Suspended, reason: Reason::SUSPENDED, message };
-        }
-        let failure = self.failure();
-        let mut unfinished = self.runs.iter().filter(|kept| !kept.run.status.is_finished());
-        // Under Forbid the controller waits for its own runs, of any version.
-        let blocking = unfinished.clone().find(|kept| !kept.run.manual && kept.run.counts_as_failed());
-        let blocking = blocking.filter(|_| cron.schedule.concurrency_policy == "Forbid");
-        let aside = match (blocking, &failure) {
-            (Some(kept), _) if self.deciding() == Some(kept) => {
-                Some("it blocks the schedule, as concurrencyPolicy is Forbid".to_owned())
-            }
-            (Some(kept), _) => Some(format!(
-                "run {} is stuck and blocks the schedule, as concurrencyPolicy is Forbid: {}",
-                kept.run.name,
-                kept.message()
-            )),
-            (None, Some(_)) => None,
-            (None, None) => {
-                let troubled = unfinished.find(|kept| kept.run.cause.is_some() || kept.run.failed_attempts > 0);
-                let last = self.runs.iter().find(|kept| kept.run.status.is_finished());
-                let unknown = last.filter(|kept| kept.run.status == RunStatus::Removed);
-                match (troubled, unknown) {
-                    (Some(kept), _) => {
-                        Some(format!("run {} is {}, {}", kept.run.name, kept.run.status.as_str(), kept.message()))
-                    }
-                    (None, Some(kept)) => Some(format!("run {}: {}", kept.run.name, kept.message())),
-                    (None, None) => None,
-                }
-            }
-        };
-        let untried = (!self.has_run() && failure.is_none()).then(|| "no run of this version yet".to_owned());
-        let (state, reason) =
-            failure.as_ref().map_or((State::Ready, Reason::READY), |it| (State::Failed, it.reason.clone()));
-        let message = sentence(observation, [failure.map(|failure| failure.message.into()), untried, aside]);
-        Verdict { state, reason, message }
     }
 }

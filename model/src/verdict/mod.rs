@@ -4,6 +4,7 @@
 //! memo that came out gives the same verdict, which is why a restart of either side changes nothing.
 
 mod conditions;
+mod cron;
 mod dropped_cause;
 mod history;
 mod reach;
@@ -46,7 +47,7 @@ pub enum State {
     Down,
     /// The rollout waits for a person.
     Paused,
-    /// No replica is wanted.
+    /// No replica is wanted, or the wanted version of a cron workload has yet to run.
     Idle,
     /// Switched off on purpose.
     Suspended,
@@ -134,8 +135,8 @@ pub struct Memo {
 impl Memo {
     /// The wanted version's problem, with a cause that Kubernetes has since dropped put back.
     pub fn problem<'a>(&'a self, observation: &'a Observation) -> Option<Cow<'a, Problem>> {
-        match &self.history {
-            Some(history) => history.failure().map(Cow::Owned),
+        match self.history.as_ref().zip(observation.cron.as_ref()) {
+            Some((history, cron)) => history.failure(cron).map(Cow::Owned),
             None => self.dropped_cause.as_deref().or(observation.wanted.problem.as_deref()).map(Cow::Borrowed),
         }
     }
@@ -148,6 +149,14 @@ impl Memo {
     /// A cron workload's runs, newest first.
     pub fn runs(&self) -> impl Iterator<Item = &KeptRun> {
         self.history.iter().flat_map(|history| &history.runs)
+    }
+
+    /// Whether a cron workload is `failed` only for runs of earlier versions, which its next run may put right.
+    pub(crate) fn fails_by_earlier_runs(&self, observation: &Observation) -> bool {
+        self.history
+            .as_ref()
+            .zip(observation.cron.as_ref())
+            .is_some_and(|(history, cron)| history.fails_by_earlier_runs(cron))
     }
 
     /// The wanted version's number: its revision, or for a cron workload the generation at which it was first seen.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::link::Report;
 use adsum_model::names::{Kind, WorkloadKey};
-use adsum_model::observation::{Cron, Observation, Problem};
+use adsum_model::observation::{Cron, Observation, Problem, Run, RunStatus};
 use adsum_model::reason::Reason;
 use adsum_model::session::{FromReplica, INPUT, OUTPUT};
 use adsum_tests::cpln::Cpln;
@@ -65,7 +65,9 @@ async fn text(end: &mut End) -> String {
 
 fn cron_job(workload: &str, refused: bool) -> Report {
     let key = WorkloadKey { kind: Kind::CRON_JOB, ..key(workload) };
-    let mut seen = Observation { desired: None, cron: Some(Cron::default().into()), ..observation(&key, "v1", 3) };
+    let mut seen = Observation { desired: None, ..observation(&key, "v1", 3) };
+    let runs = vec![Run { template: Some(seen.template), status: RunStatus::Successful, ..Run::default() }];
+    seen.cron = Some(Cron { runs, ..Cron::default() }.into());
     seen.wanted.problem = refused.then(|| Problem::new(Reason::CONFIG_ERROR, "no secret", true).into());
     Report::new(key, Ok(&seen))
 }
@@ -84,7 +86,11 @@ async fn ready_is_true_only_if_every_location_that_wants_replicas_is_seen_to_be_
             (it.wanted.active, it.wanted.replicas) = (0, Default::default());
         }
     };
+    let untried = WorkloadKey { kind: Kind::CRON_JOB, ..key("shop/cron-untried") };
+    let never_run = Observation { cron: Some(Cron::default().into()), ..observation(&untried, "v1", 0) };
+    oslo.report(vec![cron_job("shop/cron-untried", false)]).await;
     rome.report(vec![
+        Report::new(untried, Ok(&never_run)),
         report("shop/rolling", "v2", 1),
         failing("shop/broken", "v2", Reason::CONTAINER_EXITED, "it exited"),
         altered("shop/idle", "v1", 0, at_rest(false)),

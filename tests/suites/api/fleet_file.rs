@@ -135,7 +135,7 @@ async fn an_expected_workload_is_missing_in_every_answer_until_it_is_reported() 
     let (_oslo, mut rome) = (server.location("oslo", &["shop/web"]).await, server.location("rome", &[]).await);
     let _lab = server.location("lab", &[]).await;
     let answers = async || {
-        let gate = server.get("/v1/gate?workload=shop/web&version=v1&maxUnknown=9&maxFailed=9").await;
+        let gate = server.get("/v1/gate?workload=shop/web&version=v1&env=prod&hold=0s&maxUnknown=9&maxFailed=9").await;
         json!([
             gate["verdict"],
             server.get("/v1/why?workload=web").await["missing"],

@@ -5,7 +5,7 @@ use std::time::Duration;
 use adsum_model::link::{CONFIRMS, FromCollector, Hello, Proof, Report};
 use adsum_model::names::Kind;
 use adsum_model::reason::Reason;
-use adsum_tests::scripted::{Scripted, failing, hello, key, observation, proof, report};
+use adsum_tests::scripted::{Scripted, failing, hello, key, observation, proof, report, stateful_set};
 use serde_json::{Value, json};
 
 use super::{ADMIN, Server};
@@ -84,9 +84,10 @@ async fn what_a_collector_finds_afresh_overrules_a_ready_record_for_any_target()
     let server = Server::new().await;
     let mut oslo = server.confirming("oslo").await;
     let web = key("shop/web");
-    for (target, expected) in
-        [("current=true", "pending: nothing is serving"), ("version=v1", "pending: waiting for version v1; it has v2")]
-    {
+    for (target, expected) in [
+        ("current=true", "pending: nothing is serving"),
+        ("version=v1&hold=0s", "pending: waiting for version v1; it has v2"),
+    ] {
         oslo.report(vec![report("shop/web", "v1", 3)]).await;
         let found = observation(&web, "v2", 0);
         let (gate, asked) =
@@ -95,7 +96,7 @@ async fn what_a_collector_finds_afresh_overrules_a_ready_record_for_any_target()
     }
     oslo.report(vec![report("shop/web", "v2", 3)]).await;
     let (up, unreported) = (observation(&web, "v2", 3), observation(&web, "v3", 0));
-    assert_eq!(tokio::join!(server.gate("current=true"), oslo.confirm(Vec::new(), &up)).0, "passed: ");
+    assert_eq!(tokio::join!(server.gate("current=true&hold=0s"), oslo.confirm(Vec::new(), &up)).0, "passed: ");
     let (gate, _) = tokio::join!(server.gate("current=true"), oslo.confirm(Vec::new(), &unreported));
     assert_eq!(gate, "unknown: its record is not of the workload that its collector just read");
 }
@@ -159,4 +160,31 @@ async fn a_gap_too_short_to_turn_a_record_silent_still_starts_a_hold_again() {
         }
         assert_eq!(server.gate("version=v1&hold=15s").await, "pending: up for 0s of the 15s that it must hold");
     }
+}
+
+#[tokio::test]
+async fn a_version_that_was_seen_to_come_up_proves_itself_once_whatever_restarts() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    oslo.report(vec![report("shop/web", "v2", 3)]).await;
+    assert_eq!(server.gate("version=v2").await, "pending: up for 0s of the 15s that it must hold");
+    server.pass(Duration::from_secs(15));
+    drop(oslo);
+    let server = server.restart(1).await;
+    let mut oslo = server.location("oslo", &[]).await;
+    oslo.prove().await;
+    assert_eq!(server.gate("version=v2&waited=0s").await, "passed: ");
+}
+
+#[tokio::test]
+async fn a_name_that_two_kinds_share_in_one_location_is_refused() {
+    let server = Server::new().await;
+    let (mut oslo, mut rome) = (server.location("oslo", &["shop/web"]).await, server.location("rome", &[]).await);
+    rome.report(vec![stateful_set("shop/web", "v1", 0)]).await;
+    assert_eq!(server.get(&format!("{GATE}&version=v1")).await["verdict"], "pending");
+    oslo.report(vec![stateful_set("shop/web", "v1", 0)]).await;
+    let (status, body) = server.request(ADMIN, "GET", &format!("{GATE}&version=v1&location=oslo"), None).await;
+    assert_eq!(status, 400);
+    assert_mentions(body["message"].as_str().unwrap(), &["in oslo", "shop/deployment:web, shop/statefulset:web"]);
+    assert_eq!(server.get("/v1/gate?workload=shop/deploy:web&version=v1&location=oslo").await["verdict"], "passed");
 }

@@ -113,7 +113,7 @@ fn wait_has_an_exit_code_for_each_ending() {
             "failed in us-1: container app exited with code 1",
         ),
         (
-            "shop/checkout --image shop/checkout:2.4.0 --location eu-1,dark --max-unknown 1",
+            "shop/checkout --image shop/checkout:2.4.0 --location eu-1,dark --max-unknown 1 --hold 0s",
             0,
             "1 of 2 locations passed",
         ),
@@ -129,6 +129,8 @@ fn wait_has_an_exit_code_for_each_ending() {
         ("shop/checkout --current --token-file token", 4, "does not know the token"),
         ("shop/checkout", 2, "--current"),
         ("shop/checkout --image checkout", 2, "needs a tag or a digest"),
+        ("shop/checkout --image checkout:latest", 2, "`latest` is no target"),
+        ("shop/checkout --version latest", 2, "--annotation or --current"),
         ("shop/checkout --current --env prod", 2, "there is no environment prod"),
         ("shop/checkout --current --hold 20m", 2, "shorter than --timeout"),
         ("shop/checkout --current -n bank", 2, "different namespaces"),

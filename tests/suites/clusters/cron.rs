@@ -32,7 +32,13 @@ fn runs_outlive_their_jobs_and_restarts_of_both_sides() {
         eventually(|| site.cluster.kubectl("get jobs -o name"), String::is_empty);
     };
     site.cluster.apply(&cron_job("v1", "exit 7", false));
-    site.await_verdict("report", "ready Ready", "no run of this version yet");
+    site.await_verdict("report", "idle AwaitingRun", "no run of this version yet");
+    for timeout in ["10m", "0s"] {
+        let (code, _, said) = site.hub.user.try_run(&format!("wait shop/report --version v1 --timeout {timeout}"));
+        assert_eq!(code, Some(4), "{said}");
+        assert_mentions(&said, &["no run is due before the timeout", "--allow-idle"]);
+    }
+    site.hub.user.run("wait shop/report --current --allow-idle");
     run(&site, "first", &["first failed 1"]);
     let failed = site.await_verdict("report", "failed ContainerExited", "container app exited with code 7");
     let execution = &failed["jobExecutions"][0];
@@ -43,8 +49,9 @@ fn runs_outlive_their_jobs_and_restarts_of_both_sides() {
     assert_eq!(again["jobExecutions"], failed["jobExecutions"]);
 
     site.cluster.apply(&cron_job("v2", "true", false));
-    site.await_verdict("report", "ready Ready", "no run of this version yet");
+    site.await_verdict("report", "idle AwaitingRun", "no run of this version yet");
     run(&site, "second", &["second successful 2", "first failed 1"]);
+    site.hub.user.run("wait shop/report --version v2 --timeout 0s");
     assert_mentions(&site.hub.user.run("runs shop/report"), &["second (manual)  successful  v2", "exited with code 7"]);
     run(&site, "third", &["third successful 2", "second successful 2"]);
 

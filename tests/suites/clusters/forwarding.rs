@@ -19,7 +19,7 @@ fn requests_find_the_collector_before_and_after_its_aggregator_is_killed() {
     let site = Site { collector, hub, cluster, flags, _turn };
     site.serve_web(1);
     let assert_all_is_answered = || {
-        site.hub.user.run("wait shop/web --current");
+        site.hub.user.run("wait shop/web --current --hold 0s");
         assert_eq!(site.pods("web").len(), 1);
         site.hub.user.run("logs shop/web");
         let copy = "head -c 3000000 /dev/zero | adsum exec shop/web -i -- sh -c 'wc -c; exit 7'";
@@ -33,7 +33,7 @@ fn requests_find_the_collector_before_and_after_its_aggregator_is_killed() {
     let watch = site.hub.watch("shop/web");
     other.kill();
     assert_mentions(&site.hub.process.said("collector connected"), &["east"]);
-    eventually(|| site.hub.user.try_run("wait shop/web --current").0, |code| *code == Some(0));
+    eventually(|| site.hub.user.try_run("wait shop/web --current --hold 0s").0, |code| *code == Some(0));
     assert_all_is_answered();
     assert!(gists(&watch.records()).iter().all(|it| it == "web@east ready live"), "{}", watch.stdout());
 }

@@ -27,12 +27,12 @@ fn current_never_passes_on_the_previous_version_though_the_watch_lags() {
     hub.user.write("lagging", &lag.kubeconfig());
     let _collector = hub.collector("east", "--kubeconfig lagging");
     cluster.apply(&release(0));
-    hub.user.run("wait shop/web --current");
+    hub.user.run("wait shop/web --current --hold 0s");
 
     for round in 1..=ROUNDS {
         lag.hold(if round % 2 == 0 { "deployments" } else { "" });
         cluster.apply(&release(round));
-        let (reads, mut wait) = (lag.reads_by_name(), hub.user.start("wait shop/web --current -o json"));
+        let (reads, mut wait) = (lag.reads_by_name(), hub.user.start("wait shop/web --current --hold 0s -o json"));
         let held = &hub.user.items("get-deployments shop/web")[0]["status"];
         assert_eq!(held["versions"][0]["label"], format!("r{}", round - 1), "the watch must really lag");
         assert!(round % 2 == 0 || held["state"] == "ready", "{held}");
@@ -76,7 +76,7 @@ fn a_gate_waits_for_a_later_apply_outlives_a_restart_and_fails_with_the_cause() 
     let mut site = Site::start("", "");
     for (kind, name) in [("Deployment", "web"), ("StatefulSet", "db"), ("DaemonSet", "agent")] {
         site.cluster.apply(&committed(kind, name, "aaa", SERVE));
-        site.hub.user.run(&format!("wait {name} -n shop --current --until done"));
+        site.hub.user.run(&format!("wait {name} -n shop --current --hold 0s --until done"));
     }
 
     let mut early = site.hub.user.start("wait shop/web --annotation example.com/build=bbb --hold 1s --until done");
@@ -87,14 +87,26 @@ fn a_gate_waits_for_a_later_apply_outlives_a_restart_and_fails_with_the_cause() 
     site.hub.crash_and_restart();
     assert_eq!(early.wait(), Some(0), "{}", early.stderr());
 
-    // It is ready until its container exits, which only a hold can catch.
-    site.cluster.apply(&committed("Deployment", "web", "ccc", "sleep 2; exit 3"));
-    let (code, _, said) = site.hub.user.try_run("wait shop/web --current --hold 60s --patience 2s");
+    // It is ready until its container exits.
+    site.cluster.apply(&committed("Deployment", "web", "ccc", "sleep 6; exit 3"));
+    let (code, _, said) = site.hub.user.try_run("wait shop/web --current --patience 0s");
     assert_eq!(code, Some(1), "{said}");
     assert_mentions(&said, &["shop/web failed", "container app exited with code 3"]);
     assert_mentions(
         &site.hub.user.run("why shop/web"),
         &["container exited", "Last worked: v1 (commit bbb: Merge bbb)"],
+    );
+
+    // Replicas that have long been up need no second proof, though nothing has watched them since.
+    site.hub.user.run("wait shop/db --current");
+    site.restart_both();
+    site.await_verdict("db", "ready Ready", "");
+    eventually(
+        || site.hub.user.try_run("wait shop/db --current --timeout 0s").0,
+        |code| {
+            assert_ne!(*code, Some(3));
+            *code == Some(0)
+        },
     );
 
     let mut overtaken = site.hub.user.start("wait shop/db --current --hold 5m --patience 0s");
@@ -109,7 +121,7 @@ fn a_gate_waits_for_a_later_apply_outlives_a_restart_and_fails_with_the_cause() 
     assert_eq!(site.status("agent")["versions"][0]["containers"]["app"]["restarts"]["count"], 1);
 
     site.cluster.kubectl("rollout undo deployment/web");
-    site.hub.user.run("wait shop/web --annotation adsum/commit=bbb");
+    site.hub.user.run("wait shop/web --annotation adsum/commit=bbb --hold 0s");
     let history = site.hub.user.items("history shop/web");
     let starts = history.iter().rev().filter(|it| it["event"] == "started" || it["event"] == "rolledBack");
     let starts =

@@ -70,7 +70,7 @@ fn blanketops_units_get_records_and_a_route_to_the_wrong_port_fails_the_gate() {
     let site = Site::start("", &format!("--dns-server 127.0.0.1:{port}"));
     site.service_unit("front", 80);
     site.service_unit("api", 8080);
-    site.hub.user.run("wait shop/front --current");
+    site.hub.user.run("wait shop/front --current --hold 0s");
     let front = site.status("front");
     assert_eq!(json!([front["endpoint"], front["serving"]]), json!(["https://front.test", 2]));
 

@@ -68,7 +68,7 @@ fn up_forwards_ports_and_follows_a_replaced_replica() {
         let probe = json!({"tcpSocket": {"port": 7}, "periodSeconds": 1});
         object["spec"]["template"]["spec"]["containers"][0]["readinessProbe"] = probe;
         cluster.apply(&object);
-        user.run(&format!("wait shop/web --version {tag}"));
+        user.run(&format!("wait shop/web --version {tag} --hold 0s"));
     };
     let up = user.start(&format!("up --listen 127.0.0.1:0 --allow-exec --kubeconfig {}", cluster.kubeconfig));
     up.said("In another terminal");

@@ -63,6 +63,8 @@ impl<'a> Spread<'a> {
                     spread.ready += 1;
                     spread.version = spread.version.into_iter().chain([judged.observation.controller.revision]).min();
                 }
+                // A CronJob that has yet to run is meant to, so it is not at rest.
+                _ if seen.is_some_and(|it| it.awaits_a_run()) => spread.unready += 1,
                 (Some(state @ (Standing::Suspended | Standing::Idle)), _) => {
                     spread.resting.push((&location.name, state == Standing::Suspended));
                 }

@@ -173,7 +173,7 @@ impl<'a> Fleet<'a> {
                 }
             };
             let schedule = Schedule { cron: "0 2 * * *".into(), history_limit: 5, ..Schedule::default() };
-            it.cron = Some(Cron { schedule, runs: (0..4).map(run).collect(), unlisted: 0 }.into());
+            it.cron = Some(Cron { schedule, runs: (0..4).map(run).collect(), ..Cron::default() }.into());
             (it.desired, it.endpoint, it.exposure, it.strategy) = (None, None, None, None);
             it.wanted = Version { label: "1.6.0".into(), ..Version::default() };
         })

@@ -1,18 +1,26 @@
 //! CronJobs: their status records no failure, so the Jobs and their pods are what is read.
 
+mod calendar;
+mod edits;
+mod timing;
+
 use std::cmp::Reverse;
 use std::time::Duration;
 
 use adsum_model::Text;
+use adsum_model::digest::Digest;
 use adsum_model::observation::{Cron, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Problem, Run, RunStatus, Schedule};
 use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
+pub(super) use self::edits::ScheduleEdits;
+use self::edits::{Edit, Writes};
+use self::timing::Timing;
 use super::{Cohort, Family, Lineup, Workload, WorkloadKind, refusal};
 use crate::objects::resource::{JOBS, PODS};
-use crate::objects::{Api, Body, Parts, Read, Resource, Template, nullable, parse};
+use crate::objects::{Api, Body, Job, Object, Parts, Read, Resource, Template, nullable, parse};
 use crate::observe::runs;
 
 static CRON_JOBS: Api = Api::new("batch/v1", "cronjobs", "CronJob", read).workloads("CronJob", &[&JOBS, &PODS]);
@@ -28,6 +36,7 @@ struct Spec {
     time_zone: Option<String>,
     concurrency_policy: Option<Text>,
     suspend: Option<bool>,
+    starting_deadline_seconds: Option<u64>,
     successful_jobs_history_limit: Option<u32>,
     job_template: Parts<JobSpec, serde::de::IgnoredAny>,
 }
@@ -57,10 +66,37 @@ struct Active {
 #[derive(Debug)]
 struct CronJob {
     schedule: Schedule,
+    /// The schedule in full, which `schedule` may have cut short.
+    pattern: Box<str>,
+    starting_deadline: Option<Duration>,
+    status_written: Option<Timestamp>,
     /// A Job that goes as it ends may leave `lastSuccessfulTime` unset.
     records_success: bool,
     bad_limit: bool,
     status: Status,
+}
+
+#[derive(Deserialize)]
+struct Written {
+    #[serde(default)]
+    metadata: Writes,
+}
+
+struct OwnedJob<'a> {
+    object: &'a Object,
+    job: &'a Job,
+    /// It was deleted, and is as it was then.
+    gone: bool,
+}
+
+impl OwnedJob<'_> {
+    fn created(&self) -> Timestamp {
+        self.object.meta.created.unwrap_or_default()
+    }
+
+    fn is_under_way(&self) -> bool {
+        self.job.end.is_none() && !self.gone && !self.object.meta.deleted
+    }
 }
 
 fn read(json: &str) -> Read {
@@ -68,7 +104,19 @@ fn read(json: &str) -> Read {
     let (fewest, most) = (i64::from(*HISTORY_LIMITS.start()), i64::from(*HISTORY_LIMITS.end()));
     let limit = metadata.annotations.history_limit.as_ref().map(|limit| limit.trim().parse::<i64>().ok());
     let job = spec.job_template.spec;
+    let (writes, suspended) = (parse::<Written>(json)?.metadata, spec.suspend == Some(true));
+    let edits = ScheduleEdits {
+        digest: Digest::of(format!("{:?}", (&spec.schedule, &spec.time_zone, suspended)).as_bytes()),
+        last: match metadata.generation {
+            1 => Edit::None,
+            _ => Edit::Earlier { at: writes.of_schedule(), template: job.template.digest },
+        },
+        first_seen_run: status.last_schedule_time,
+    };
     let cron = CronJob {
+        pattern: spec.schedule.as_str().into(),
+        starting_deadline: spec.starting_deadline_seconds.map(Duration::from_secs),
+        status_written: writes.of_status(),
         schedule: Schedule {
             cron: scrub(&spec.schedule),
             time_zone: spec.time_zone.as_deref().map(scrub),
@@ -81,7 +129,7 @@ fn read(json: &str) -> Read {
         status,
     };
     let workload =
-        Workload { suspended: spec.suspend == Some(true), ..Workload::new(&metadata, job.template, 0, cron) };
+        Workload { suspended, schedule_edits: Some(edits.into()), ..Workload::new(&metadata, job.template, 0, cron) };
     Ok((metadata, Body::Workload(workload.into())))
 }
 
@@ -91,12 +139,12 @@ impl WorkloadKind for CronJob {
         let mut jobs = Vec::new();
         for (object, gone) in present.chain(family.index.once_owned_by(family.object).map(|job| (job, true))) {
             match &object.body {
-                Body::Job(job) => jobs.push((object, job, gone)),
+                Body::Job(job) => jobs.push(OwnedJob { object, job, gone }),
                 Body::Unreadable(why) => return Err(why.clone()),
                 _ => {}
             }
         }
-        jobs.sort_by_key(|(object, job, _)| {
+        jobs.sort_by_key(|&OwnedJob { object, job, .. }| {
             Reverse((object.meta.created, job.end.as_ref().map(|it| it.time), &object.meta.name))
         });
 
@@ -105,9 +153,10 @@ impl WorkloadKind for CronJob {
         let mut cohorts = vec![(Some(family.template.digest), wanted)];
         let mut cron = Cron { schedule: self.schedule.clone(), ..Cron::default() };
         let (mut finished, mut unfinished) = (0, 0);
-        for &(object, job, gone) in &jobs {
+        let usual_limit = timing::usual_limit(&jobs);
+        for &OwnedJob { object, job, gone } in &jobs {
             let pods = family.owned(object)?.pods;
-            let run = runs::summarise(family, object, job, &pods, gone);
+            let run = runs::summarise(family, object, job, &pods, gone, usual_limit);
             if !run.status.is_finished() {
                 let position =
                     cohorts.iter().position(|(template, _)| *template == run.template).unwrap_or_else(|| {
@@ -131,10 +180,10 @@ impl WorkloadKind for CronJob {
 
         let namespace = &family.object.meta.namespace;
         let counts_only = family.outlook.is_saved() && jobs.is_empty() && !family.outlook.sees(&JOBS, namespace);
-        if jobs.iter().all(|(job, it, _)| it.manual || job.meta.created < self.status.last_schedule_time) {
+        if jobs.iter().all(|it| it.job.manual || it.object.meta.created < self.status.last_schedule_time) {
             cron.runs.extend(
                 self.last_scheduled_run(family, counts_only)
-                    .filter(|run| jobs.iter().all(|it| it.0.meta.name != run.name)),
+                    .filter(|run| jobs.iter().all(|it| it.object.meta.name != run.name)),
             );
             cron.runs.sort_by_key(|run| Reverse(run.started));
         }
@@ -142,12 +191,30 @@ impl WorkloadKind for CronJob {
         let mut lineup = Lineup::new(family, cohorts.into_iter().map(|(_, cohort)| cohort).collect(), Some(0));
         lineup.controller.observed = true;
         lineup.counts_only = counts_only;
-        let made = jobs.iter().filter_map(|(job, ..)| job.meta.created).max();
+        let made = jobs.iter().filter_map(|it| it.object.meta.created).max();
         let since = [made, self.status.last_schedule_time, family.workload.template_edited].into_iter().flatten().max();
         lineup.problem = refusal(family.index, family.object, &[], since.map(|since| since + Duration::from_secs(1)))
             .map(|it| Problem::new(Reason::PODS_REFUSED, format!("its Jobs are refused: {}", it.why), true));
         if unfinished > 0 && !family.outlook.sees(&PODS, namespace) {
             lineup.notes.push(Text::new_static("no pods seen: its unfinished runs may be stuck"));
+        }
+        if !family.workload.suspended && !family.object.meta.deleted {
+            let fault = match Timing::new(self, family, &jobs) {
+                Ok(timing) => {
+                    lineup.next_run = Some(timing.next_run());
+                    timing.fault(&cron.runs)
+                }
+                Err(why) => {
+                    timing::rejection(family, self.status.last_schedule_time.unwrap_or_default()).or_else(|| {
+                        Some(Problem::new(
+                            Reason::SCHEDULE_UNREADABLE,
+                            format!("{why}, so a missed run cannot be told"),
+                            false,
+                        ))
+                    })
+                }
+            };
+            cron.fault = fault.map(Box::new);
         }
         lineup.cron = Some(cron);
         if self.bad_limit {

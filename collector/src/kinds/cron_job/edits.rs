@@ -1,0 +1,91 @@
+//! Since when a CronJob's schedule has been in force.
+//!
+//! No run is owed for a time before the schedule was edited or resumed. Kubernetes dates a writer's last edit, but
+//! not which field that changed, so only an edit that was watched is known for certain.
+
+use std::sync::{Arc, OnceLock};
+
+use adsum_model::digest::Digest;
+use adsum_model::time::Timestamp;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::objects::nullable;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Writes {
+    #[serde(deserialize_with = "nullable")]
+    managed_fields: Vec<Write>,
+}
+
+#[derive(Deserialize)]
+struct Write {
+    time: Option<Timestamp>,
+    subresource: Option<IgnoredAny>,
+    #[serde(rename = "fieldsV1")]
+    fields: Option<Fields>,
+}
+
+#[derive(Deserialize)]
+struct Fields {
+    #[serde(rename = "f:spec")]
+    spec: Option<SpecFields>,
+}
+
+#[derive(Deserialize)]
+struct SpecFields {
+    #[serde(rename = "f:schedule")]
+    schedule: Option<IgnoredAny>,
+    #[serde(rename = "f:timeZone")]
+    time_zone: Option<IgnoredAny>,
+    #[serde(rename = "f:suspend")]
+    suspend: Option<IgnoredAny>,
+}
+
+impl Writes {
+    /// The last edit by a writer that owns the schedule, its zone or `suspend`.
+    pub(super) fn of_schedule(&self) -> Option<Timestamp> {
+        let owns = |it: &SpecFields| it.schedule.is_some() || it.time_zone.is_some() || it.suspend.is_some();
+        let edits = self.managed_fields.iter().filter(|write| write.subresource.is_none());
+        edits
+            .filter(|write| write.fields.as_ref().is_none_or(|it| it.spec.as_ref().is_some_and(owns)))
+            .filter_map(|it| it.time)
+            .max()
+    }
+
+    pub(super) fn of_status(&self) -> Option<Timestamp> {
+        self.managed_fields.iter().filter(|write| write.subresource.is_some()).filter_map(|write| write.time).max()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Edit {
+    /// Its spec is as it was made.
+    None,
+    /// Seen to change. The time is that of the next observation, since removing a field leaves no date.
+    Watched(Arc<OnceLock<Timestamp>>),
+    /// Something in its spec changed before it was first seen.
+    Earlier {
+        at: Option<Timestamp>,
+        /// The template that it had then.
+        template: Digest,
+    },
+}
+
+/// What is carried from one state of a CronJob to the next.
+#[derive(Clone, Debug)]
+pub(crate) struct ScheduleEdits {
+    /// Of the schedule, its zone and `suspend`.
+    pub(super) digest: Digest,
+    pub(super) last: Edit,
+    /// Its `lastScheduleTime` when it was first seen. Nobody watched the runs before that.
+    pub(super) first_seen_run: Option<Timestamp>,
+}
+
+impl ScheduleEdits {
+    pub(crate) fn carry_over(&mut self, before: &Self) {
+        self.last = if self.digest == before.digest { before.last.clone() } else { Edit::Watched(Arc::default()) };
+        self.first_seen_run = before.first_seen_run;
+    }
+}
