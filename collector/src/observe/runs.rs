@@ -47,7 +47,7 @@ pub(crate) fn summarise(
     let problem = |meta: &Meta, pod: &Pod| {
         let own = examine(family, meta, pod, status).map(|diagnosis| diagnosis.problem);
         let held = (status == RunStatus::Active).then(|| held_open(family, job, meta, pod, usual_limit)).flatten();
-        own.into_iter().chain(held).min_by_key(|problem| !problem.definite)
+        held.into_iter().chain(own).min_by_key(|problem| !problem.definite)
     };
     let findings = current.filter_map(|&(meta, pod)| Some((meta, pod, problem(meta, pod)?)));
     let telling = findings.filter(|_| status != RunStatus::Successful).min_by_key(|(.., problem)| !problem.definite);
