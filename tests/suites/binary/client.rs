@@ -118,7 +118,7 @@ fn wait_has_an_exit_code_for_each_ending() {
             "1 of 2 locations passed",
         ),
         (
-            "shop/checkout --current --location eu-1,dark --timeout 0s",
+            "shop/checkout --current --location eu-1,dark --timeout 0s --hold 0s",
             4,
             "unknown in dark: no collector has connected yet",
         ),
