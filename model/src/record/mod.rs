@@ -94,7 +94,7 @@ pub struct Status {
     pub reason: Reason,
     /// The cause in words; empty if there is nothing to say.
     pub message: String,
-    /// The wanted version is up. While `state` is `unknown` this is the last value seen.
+    /// The wanted version is up. It is false while `state` is `unknown`.
     pub ready: bool,
     /// The wanted version is on its way. While `state` is `unknown` this is the last value seen.
     pub deploying: bool,

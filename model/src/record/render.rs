@@ -181,7 +181,7 @@ impl Status {
         self.conditions.push(fresh_condition(currency));
     }
 
-    /// Withdraws every claim about the present. The counts and the two booleans stay as last seen.
+    /// Withdraws every claim about the present. The counts and the versions stay as last seen.
     fn obscure(&mut self, unreadable: Option<&str>, currency: Currency<'_>, modified: Timestamp) {
         self.internal.sync_failed = true;
         for condition in &mut self.conditions {
@@ -195,6 +195,7 @@ impl Status {
             return;
         }
         self.state = State::Unknown;
+        self.ready = false;
         (self.reason, self.message) = match currency.freshness {
             Freshness::Live => (Reason::UNREADABLE, unreadable.unwrap_or_default().into()),
             Freshness::Silent => (Reason::SILENT, currency.obstacle.into()),

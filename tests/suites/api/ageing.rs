@@ -27,7 +27,8 @@ async fn a_record_goes_silent_at_a_minute_stale_at_45_and_expires_at_a_day() {
     assert_eq!(silent["internal"], json!({"syncFailed": true}));
     assert_eq!(silent["lastKnown"], json!({"state": "ready", "message": ""}));
     assert_eq!(silent["confirmedAt"], START);
-    for kept in ["ready", "deploying", "versions"] {
+    assert_eq!([&live["ready"], &silent["ready"]], [true, false]);
+    for kept in ["deploying", "versions"] {
         assert_eq!(silent[kept], live[kept]);
     }
     assert!(silent["conditions"].as_array().unwrap().iter().all(|condition| condition["status"] != "True"));

@@ -61,7 +61,7 @@ pub(in crate::api) async fn of_workload(
 ) -> Result<Json<Value>, ApiError> {
     let mut list = records::of(&core, caller.token.grant, named.workload().unwrap_or_default())?;
     let mut records = std::mem::take(&mut list.items);
-    records.retain(|record| !unready || !record.status.ready || record.status.internal.sync_failed);
+    records.retain(|record| !unready || !record.status.ready);
     let mut written = json!(list);
     written["items"] = records.iter().map(|record| with_remote(record, &base)).collect();
     Ok(Json(written))
