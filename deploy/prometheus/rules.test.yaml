@@ -406,6 +406,30 @@ tests:
         exp_samples:
           - {labels: '{alertname="AdsumCollectorDisconnected", severity="warning", location="eu-1"}', value: 1}
 
+  - name: a collector that is connected for one minute in three
+    interval: 1m
+    input_series:
+      - {series: 'adsum_collector_connected{instance="a", location="eu-1"}', values: 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0}
+      - {series: 'adsum_collector_connected{instance="b", location="us-1"}', values: 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0 1 1 1 0}
+    promql_expr_test:
+      - expr: *collector
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="AdsumCollectorDisconnected", severity="warning", location="eu-1"}', value: 1}
+
+  - name: an aggregator and a store that work for one minute in three
+    interval: 1m
+    input_series:
+      - *build
+      - {series: 'up{job="adsum", instance="a"}', values: 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0}
+      - {series: 'adsum_store_writable{job="adsum", instance="a"}', values: 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="AdsumDown", severity="critical", job="adsum"}', value: 1}
+          - {labels: '{alertname="AdsumStoreUnwritable", severity="critical", job="adsum"}', value: 1}
+
   - name: one outbox does not drain, and one does
     interval: 1m
     input_series:

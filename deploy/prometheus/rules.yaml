@@ -6,9 +6,12 @@ groups:
   # For the Prometheus that scrapes the aggregator. Remove this group from any other.
   - name: adsum-aggregator
     rules:
-      # One rule for both, so that a pod that is now failing and now missing does not start the wait again.
+      # One rule for both, so that a pod that is now failing and now missing does not start the wait again. Nor does
+      # a moment of health, if it comes and goes and is mostly gone: here and below, that is the expression's last part.
       - alert: AdsumDown
-        expr: max by (job) (up{job="adsum"}) == 0 or absent(up{job="adsum"})
+        expr: |
+          max by (job) (up{job="adsum"}) == 0 or absent(up{job="adsum"})
+          or avg_over_time(max by (job) (up{job="adsum"})[10m:15s]) < 0.5 and changes(max by (job) (up{job="adsum"})[10m:15s]) >= 3
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -40,7 +43,9 @@ groups:
             log, and see whether it ran out of memory or failed a probe while loading its store.
 
       - alert: AdsumStoreUnwritable
-        expr: min by (job) (adsum_store_writable) == 0
+        expr: |
+          min by (job) (adsum_store_writable) == 0
+          or avg_over_time(min by (job) (adsum_store_writable)[10m:15s]) < 0.5 and changes(min by (job) (adsum_store_writable)[10m:15s]) >= 3
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -177,7 +182,13 @@ groups:
       # A standby reads 0, so take the location's best. A Prometheus that scrapes the aggregator stays quiet: there, this is
       # either AdsumDown or adsum's own alert for a silent location.
       - alert: AdsumCollectorDisconnected
-        expr: max by (location) (adsum_collector_connected) == 0 unless on () up{job="adsum"}
+        expr: |
+          (
+            max by (location) (adsum_collector_connected) == 0
+            or avg_over_time(max by (location) (adsum_collector_connected)[15m:15s]) < 0.5
+            and changes(max by (location) (adsum_collector_connected)[15m:15s]) >= 3
+          )
+          unless on () up{job="adsum"}
         for: 15m
         labels: {severity: warning}
         annotations:

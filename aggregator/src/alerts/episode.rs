@@ -11,6 +11,7 @@ use adsum_model::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::delivery::ReceiverId;
+use crate::roster::Location;
 
 /// What is complained of. A location has each complaint in at most one open episode.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -27,6 +28,11 @@ pub(super) enum Complaint {
 }
 
 impl Complaint {
+    /// The least is the most urgent. Those of locations come before any workload's.
+    pub(super) fn urgency(&self) -> Option<AlertKind> {
+        if let Self::Workload { kind, .. } = self { Some(*kind) } else { None }
+    }
+
     pub(super) fn workload(&self) -> Option<(&WorkloadKey, Reason)> {
         let Self::Workload { key, reason, .. } = self else { return None };
         Some((key, Reason(reason.clone())))
@@ -61,6 +67,15 @@ pub(super) enum Outcome {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Member {
     pub(super) since: Timestamp,
+    /// When it fired or joined, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) joined: Option<Timestamp>,
+    /// The namespaces in which the trouble began; all if empty.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) origin: Vec<Text>,
+    /// It had only just recovered from the same trouble.
+    #[serde(default)]
+    pub(super) relapsed: bool,
     pub(super) ailment: Ailment,
     /// It is well, and that has yet to hold.
     #[serde(default)]
@@ -89,9 +104,17 @@ pub(crate) struct Episode {
     pub(super) relapses: u32,
     /// The receivers for which its firing has been queued.
     pub(super) told: BTreeSet<ReceiverId>,
+    /// Those of them that were told by a summary, and its id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) summaries: BTreeMap<ReceiverId, Text>,
 }
 
 impl Episode {
+    /// Whether a location has all of its labels.
+    pub(super) fn is_true_of(&self, location: &Location) -> bool {
+        self.labels.iter().all(|(key, value)| location.labels.get(key) == Some(value))
+    }
+
     pub(super) fn affected(&self) -> impl Iterator<Item = (&LocationName, &Member)> {
         self.members.iter().filter(|(_, member)| member.left.is_none())
     }

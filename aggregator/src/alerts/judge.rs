@@ -12,8 +12,10 @@ use adsum_model::api::AlertKind;
 use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 
-use super::delivery::Numbering;
+use super::delivery::{Numbering, summaries};
+use super::environments::Environments;
 use super::episode::{Complaint, Episode, Outcome};
+use super::lapses::Lapses;
 use super::opening::Opening;
 use super::symptoms::{Arrivals, Examination, Health, Onsets, Symptom};
 use super::{AlertChange, Alerting, Ledger, reading, silences};
@@ -34,7 +36,9 @@ pub(super) struct Judge {
     policy: Policy,
     /// Until then, a collector's absence may be down to the aggregator's own.
     not_before: Timestamp,
+    last_round: Timestamp,
     arrivals: Arrivals,
+    lapses: Lapses,
     onsets: Onsets,
     /// By episode and location.
     well_since: HashMap<(Text, LocationName), Timestamp>,
@@ -45,17 +49,22 @@ impl Judge {
     pub(super) fn new(policy: Policy) -> Self {
         Self {
             not_before: policy.started + policy.thresholds.startup_grace(),
+            last_round: policy.started,
             policy,
             arrivals: Arrivals::default(),
+            lapses: Lapses::default(),
             onsets: Onsets::default(),
             well_since: HashMap::new(),
             numbering: Numbering::default(),
         }
     }
 
-    /// Until now, the aggregator could not hear collectors.
+    /// Until now, the aggregator could not hear collectors. Within a grace, only twice the time that was lost is added,
+    /// or a store that fails for a moment every minute would put off all alerts for ever.
     pub(super) fn wake(&mut self, now: Timestamp) {
-        self.not_before = now + self.policy.thresholds.startup_grace();
+        let whole = now + self.policy.thresholds.startup_grace();
+        let extended = self.not_before + now.since(self.last_round) * 2;
+        self.not_before = if self.last_round < self.not_before { extended.min(whole) } else { whole };
         self.arrivals = Arrivals::default();
     }
 
@@ -68,24 +77,26 @@ impl Judge {
     ) -> (Vec<AlertChange>, Vec<Symptom>) {
         let (policy, ledger) = (self.policy.clone(), &view.ledger);
         let examination = Examination { view, rules: &alerting.rules, policy: &policy, now };
-        let (known, new) = self.symptoms(examination);
+        let environments = &Environments::new(view);
+        self.last_round = now;
+        let (known, new) = self.symptoms(examination, environments);
 
         let (mut revised, mut earlier) = (Revised::new(), std::mem::take(&mut self.well_since));
         for episode in ledger.open.values() {
             revised.extend(self.follow(examination, episode, &known, &mut earlier).map(|it| (it.id.clone(), it)));
         }
-        let held = Opening { examination, revised: &mut revised, not_before: self.not_before }.open(new);
+        let held = Opening { examination, environments, revised: &mut revised, not_before: self.not_before }.open(new);
 
         let untold = ledger.open.values().filter(|it| alerting.post.has_yet_to_tell(&it.told));
         for episode in untold {
             revised.entry(episode.id.clone()).or_insert_with(|| episode.clone());
         }
-        let mut changes = Vec::new();
         self.numbering.pass(ledger);
+        let ended = summaries::resolve(view, &policy, &mut revised, &mut self.numbering, now);
+        let mut changes = Vec::from_iter(ended.into_iter().map(AlertChange::Delivery));
         for mut episode in revised.into_values() {
-            let alert = || reading::in_full(view, &episode, now);
-            let (told, deliveries) =
-                alerting.post.address(&episode.told, episode.resolved, alert, &mut self.numbering, now);
+            let alert = || reading::in_full(view, &policy, &episode, now);
+            let (told, deliveries) = alerting.post.address(&episode, alert, &mut self.numbering, now);
             (episode.told, episode.revised) = (told, now);
             changes.extend(deliveries.into_iter().map(AlertChange::Delivery).chain([AlertChange::Episode(episode)]));
         }
@@ -99,18 +110,43 @@ impl Judge {
     fn symptoms(
         &mut self,
         examination: Examination<'_>,
+        environments: &Environments<'_>,
     ) -> (HashMap<(Complaint, LocationName), Symptom>, Vec<Symptom>) {
-        let open = examination.view.ledger.open.values();
-        let covered: HashSet<_> = open.flat_map(|it| it.affected().map(|(name, _)| (&it.complaint, name))).collect();
+        let Examination { view, now, .. } = examination;
+        let open = || view.ledger.open.values();
+        let covered: HashSet<_> = open().flat_map(|it| it.affected().map(|(name, _)| (&it.complaint, name))).collect();
+        let misplaced = open().flat_map(|it| environments.misplaced(it).into_iter().map(move |name| (name, it)));
+        let misplaced: HashMap<_, _> = misplaced.map(|(name, it)| ((&it.complaint, name), it)).collect();
         let fired = covered.iter().filter_map(|(complaint, name)| match complaint {
             Complaint::Workload { key, kind, .. } => Some((key, *name, *kind)),
             _ => None,
         });
         let fired: HashSet<_> = fired.collect();
-        let mut symptoms = examination.locations(&mut self.arrivals);
+
+        let silent_after = self.policy.thresholds.silent_after();
+        view.locations().for_each(|it| self.lapses.observe(it, silent_after, self.not_before, now));
+        let is_known = |name: &LocationName| {
+            covered.contains(&(&Complaint::Unseen, name))
+                || view.location(name).is_some_and(|it| silences::until(view, it, now).is_some())
+        };
+        self.lapses.forget(|name| view.location(name).is_none(), is_known);
+
+        let mut symptoms = examination.locations(&mut self.arrivals, &self.lapses);
         symptoms.extend(examination.workloads(&mut self.onsets, |key, name, kind| fired.contains(&(key, name, kind))));
-        let (known, new): (Vec<_>, _) =
+        // It stays where it is until it is seen to be still in trouble, and has then waited long enough already.
+        let mut leaving = Vec::new();
+        for symptom in symptoms.iter().filter(|_| !misplaced.is_empty()) {
+            let name = &symptom.location.name;
+            leaving.extend(misplaced.get(&(&symptom.complaint, name)).map(|episode| Symptom {
+                since: episode.members[name].since,
+                due: symptom.due.map(|due| due.min(now)),
+                leaves: Some(episode.id.clone()),
+                ..symptom.clone()
+            }));
+        }
+        let (known, mut new): (Vec<_>, Vec<_>) =
             symptoms.into_iter().partition(|it| covered.contains(&(&it.complaint, &it.location.name)));
+        new.extend(leaving);
         (known.into_iter().map(|it| ((it.complaint.clone(), it.location.name.clone()), it)).collect(), new)
     }
 
@@ -144,6 +180,8 @@ impl Judge {
                         member.to_mut().left = Some((outcome, since));
                     }
                 }
+                // The next proof will show whether the recovery held meanwhile.
+                Health::Unproven => self.well_since.extend(earlier.remove_entry(&(episode.id.clone(), name.clone()))),
                 Health::Ill => {
                     let seen = known.get(&(episode.complaint.clone(), name.clone())).map(|it| &it.ailment);
                     // A count of restarts in each of 500 locations is not worth a commit each time.
@@ -183,4 +221,25 @@ fn forgotten(ledger: &Ledger, now: Timestamp) -> impl Iterator<Item = AlertChang
     candidates.sort_by_key(|it| it.resolved);
     let going = candidates.into_iter().enumerate().filter(move |(position, it)| *position < surplus || is_old(it));
     going.map(|(_, it)| AlertChange::EpisodeForgotten(it.id.clone()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brief_failures_of_the_store_do_not_put_off_alerts_for_ever_and_a_long_one_earns_a_whole_grace() {
+        let at = |second| Timestamp::default() + Duration::from_secs(second);
+        let policy = Policy { thresholds: Default::default(), started: at(0), store_fails: Default::default() };
+        let mut judge = Judge::new(policy);
+        let mut away = |from, to| {
+            judge.last_round = at(from);
+            judge.wake(at(to));
+            judge.not_before
+        };
+        assert_eq!(
+            [away(50, 51), away(100, 101), away(123, 3_600), away(4_000, 4_001)],
+            [122, 124, 3_720, 4_121].map(at)
+        );
+    }
 }

@@ -2,15 +2,19 @@
 //!
 //! The `judge` looks for `symptoms` in the view, and once the `rules` say that one has lasted long enough it opens an
 //! `episode`, unless one of the `silences` holds it back. The episode and its `delivery` to each receiver are committed
-//! together, so neither a crash nor a restart can lose one or repeat it. `reading` and `wording` make it an alert to show.
+//! together, so neither a crash nor a restart can lose one or repeat it. `reading` and `wording` make an alert of one
+//! reader's `share` of it.
 
 pub(crate) mod delivery;
+mod environments;
 mod episode;
 mod judge;
+mod lapses;
 mod ledger;
 mod opening;
 pub(crate) mod reading;
 mod rules;
+mod share;
 pub(crate) mod silences;
 mod symptoms;
 mod wording;
@@ -101,7 +105,7 @@ pub(crate) async fn keep_judging(core: Arc<Core>) {
             let view = core.view.read();
             let (mut changes, held) = judge.round(&view, &core.alerting, now);
             changes.retain(|_| view.peers.is_led_by(core.own.id));
-            let news = reading::news(&view, &changes, now);
+            let news = reading::news(&view, &core.policy, &changes, now);
             (changes, held, news, (view.generation, view.ledger.revision))
         };
         let rest = TICK.max(began.elapsed() * THRIFT).min(absence / 2);
@@ -124,7 +128,8 @@ async fn commit(core: &Core, changes: Vec<AlertChange>, basis: (u32, u64)) -> bo
             true => (changes.into_iter().map(Into::into).collect(), true),
             false => (Vec::new(), false),
         };
-    core.writer.submit(Lane::Any, decide).await.unwrap_or(false)
+    // A courier changes episodes too, when it summarises them.
+    core.writer.submit(Lane::Alone, decide).await.unwrap_or(false)
 }
 
 fn log(Alert { id, kind, location, status, message, .. }: &Alert) {

@@ -75,10 +75,10 @@ impl StoredSilence {
 
     /// Nothing if it concerns none of the token's locations.
     fn shown(&self, view: &View, grant: &Grant) -> Option<Silence> {
-        let covered = view.locations().filter(|it| grant.sees_location(&it.name) && self.covers(view, it));
-        let locations: Vec<_> = covered.map(|it| it.name.clone()).collect();
+        let covered = view.locations().filter(|it| self.covers(view, it)).map(|it| it.name.clone());
+        let (locations, hidden): (Vec<_>, Vec<_>) = covered.partition(|name| view.concerns(grant, name));
         // A selector can spell out names and labels, and a comment anything.
-        let whole = self.is_within(grant);
+        let whole = self.is_within(grant) && hidden.is_empty();
         (whole || !locations.is_empty()).then(|| Silence {
             id: self.id.to_string(),
             locations,

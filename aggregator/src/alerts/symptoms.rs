@@ -2,16 +2,18 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::api::{AlertKind, LinkState};
 use adsum_model::freshness::Freshness;
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::record::Judged;
-use adsum_model::time::Timestamp;
+use adsum_model::time::{Timestamp, short_age};
 use adsum_model::verdict::State;
 
 use super::episode::{Ailment, Complaint, Outcome};
+use super::lapses::Lapses;
 use super::rules::AlertRules;
 use crate::change::Entry;
 use crate::questions::why::serves_nothing;
@@ -20,8 +22,11 @@ use crate::view::{Facet, Name, View, after, listed};
 
 /// A collector that has just connected gets this many times `--silent-after` to read its cluster.
 const CATCHING_UP: u32 = 5;
+/// A location's lapses add up over this many times its delay, so one that is unseen for half of the time fires.
+const LAPSE_WINDOW: u32 = 2;
 const CONFLICT: &str = "give each cluster its own location and token, or stop the copy";
 
+#[derive(Clone)]
 pub(super) struct Symptom {
     pub(super) complaint: Complaint,
     pub(super) location: Arc<Location>,
@@ -31,12 +36,18 @@ pub(super) struct Symptom {
     pub(super) due: Option<Timestamp>,
     /// The location's data is still live, and will not be for long.
     pub(super) fading: bool,
+    /// The namespaces in which it began; all if empty.
+    pub(super) origin: Vec<Text>,
+    /// The episode that has it and should not, which it leaves when it fires.
+    pub(super) leaves: Option<Text>,
 }
 
 /// How a location is doing, as far as one complaint goes.
 pub(super) enum Health {
     /// Not known to be well. What cannot be seen resolves nothing.
     Ill,
+    /// The last word was that it is well, but that is not current.
+    Unproven,
     /// With the time up to which that is proven.
     Well(Outcome, Timestamp),
     Retired,
@@ -58,9 +69,9 @@ impl Onset {
     }
 }
 
-/// It is not stored: after a restart, a workload that has yet to fire waits its delay again.
+/// Absent before the first round, which takes them from the records, so that a restart does not begin a delay again.
 #[derive(Default)]
-pub(super) struct Onsets(HashMap<(WorkloadKey, LocationName, AlertKind), Onset>);
+pub(super) struct Onsets(Option<HashMap<(WorkloadKey, LocationName, AlertKind), Onset>>);
 
 /// For each location, its last whole proof and when the first link after that began. Later links do not count, or a
 /// collector that keeps starting over would put its alert off for ever.
@@ -77,24 +88,27 @@ pub(super) struct Examination<'a> {
 }
 
 impl Examination<'_> {
-    pub(super) fn locations(&self, arrivals: &mut Arrivals) -> Vec<Symptom> {
+    pub(super) fn locations(&self, arrivals: &mut Arrivals, lapses: &Lapses) -> Vec<Symptom> {
         let (mut earlier, mut symptoms) = (std::mem::take(&mut arrivals.0), Vec::new());
         for location in self.view.locations() {
             let proven = location.wholly_proven();
             let first = earlier.remove(&location.name).filter(|(then, _)| *then == proven);
             let arrived = first.map(|(_, linked)| linked).or_else(|| location.unproven_link());
             arrivals.0.extend(arrived.map(|linked| (location.name.clone(), (proven, linked))));
-            symptoms.extend(self.sight(location, arrived).into_iter().chain(self.conflict(location)));
+            symptoms.extend(self.sight(location, arrived, lapses).into_iter().chain(self.conflict(location)));
         }
         symptoms
     }
 
-    fn sight(&self, location: &Arc<Location>, arrived: Option<Timestamp>) -> Option<Symptom> {
-        let (outage, thresholds) = (location.outage(self.policy, self.now)?, self.policy.thresholds);
+    fn sight(&self, location: &Arc<Location>, arrived: Option<Timestamp>, lapses: &Lapses) -> Option<Symptom> {
+        let (outage, thresholds) = (location.outage(|_| true, self.policy, self.now)?, self.policy.thresholds);
         let since = outage.since.unwrap_or(location.created.max(arrived.unwrap_or_default()));
         let due = |kind, least| Some(since + self.rules.delay(kind, location)?.max(least));
         let own = if outage.link == LinkState::Connected { AlertKind::Blind } else { AlertKind::Silent };
-        let own_due = due(own, thresholds.silent_after());
+        let window = self.rules.delay(own, location).map(|delay| delay * LAPSE_WINDOW);
+        let earlier = window.and_then(|window| lapses.between(&location.name, self.now - window, since));
+        let (began, lapsed_before) = earlier.unwrap_or((since, Duration::ZERO));
+        let own_due = due(own, Duration::ZERO).map(|due| (due - lapsed_before).max(since + thresholds.silent_after()));
         let can_be_stale = !self.view.holds_only(&location.name, State::Suspended);
         let stale_due = due(AlertKind::Stale, thresholds.stale_after()).filter(|_| can_be_stale);
         let due = match outage.link {
@@ -102,17 +116,27 @@ impl Examination<'_> {
             LinkState::Never => stale_due.max(own_due).filter(|_| stale_due.is_some()),
             _ => own_due.into_iter().chain(stale_due).min(),
         };
-        let caught_up =
-            arrived.filter(|_| outage.unhindered).map(|linked| linked + thresholds.silent_after() * CATCHING_UP);
+        let catching_up = (thresholds.silent_after() * CATCHING_UP).saturating_sub(lapsed_before);
+        let caught_up = arrived.filter(|_| outage.unhindered).map(|linked| linked + catching_up);
+        let cause = match earlier {
+            Some(_) => {
+                let unseen = short_age(lapsed_before + self.now.since(since));
+                let all = short_age(self.now.since(began));
+                format!("{}; it comes and goes, and was unseen for {unseen} of the last {all}", outage.cause).into()
+            }
+            None => outage.cause,
+        };
         let is_stale = stale_due.is_some() && self.now.since(since) >= thresholds.stale_after();
         let kind = if is_stale { AlertKind::Stale } else { own };
         Some(Symptom {
             complaint: Complaint::Unseen,
             location: location.clone(),
-            ailment: Ailment { kind, cause: outage.cause, within: outage.within },
-            since,
+            ailment: Ailment { kind, cause, within: outage.within },
+            since: began,
             due: due.map(|due| due.max(caught_up.unwrap_or(due))),
             fading: !outage.lapsed,
+            origin: outage.origin,
+            leaves: None,
         })
     }
 
@@ -126,28 +150,39 @@ impl Examination<'_> {
             since,
             due: self.rules.delay(AlertKind::Conflict, location).map(|delay| since + delay.max(least)),
             fading: false,
+            origin: Vec::new(),
+            leaves: None,
         })
     }
 
-    /// The live records in one state, found by the index.
+    /// The records in one state, found by the index.
     fn records(&self, state: State) -> impl Iterator<Item = (&Arc<Location>, &Entry, &Judged)> {
         let next = move |from: &Name| self.view.first_with(Facet::state(state), from);
         let names = std::iter::successors(next(&Name::default()), move |name| next(&after(name)));
         let places = names.flat_map(|name| self.view.kinds_of(&name)).flat_map(|(_, places)| places.iter());
         places.filter(move |(_, entry)| entry.state() == state).filter_map(|(name, entry)| {
             let location = self.view.location(name)?;
-            listed(location, entry, self.policy.at(self.now)).filter(|it| it.freshness == Freshness::Live)?;
             Some((location, entry.as_ref(), entry.judged.as_ref()?))
         })
     }
 
+    /// When a record was last proven, if it is live.
+    fn proof(&self, location: &Location, entry: &Entry) -> Option<Timestamp> {
+        listed(location, entry, self.policy.at(self.now)).filter(|it| it.freshness == Freshness::Live)?.confirmed_at
+    }
+
+    /// Only a live record has a symptom, but its delay runs on while it cannot be seen.
+    ///
     /// `has_fired` says whether a workload already has an alert of a kind in a location, for whatever cause.
     pub(super) fn workloads(
         &self,
         onsets: &mut Onsets,
         has_fired: impl Fn(&WorkloadKey, &LocationName, AlertKind) -> bool,
     ) -> Vec<Symptom> {
-        let (mut earlier, mut symptoms) = (std::mem::take(&mut onsets.0), Vec::new());
+        let is_first_round = onsets.0.is_none();
+        let mut earlier = onsets.0.take().unwrap_or_default();
+        let onsets = onsets.0.insert(HashMap::new());
+        let mut symptoms = Vec::new();
         let states = [State::Failed, State::Down].into_iter().filter(|_| self.rules.on_failed || self.rules.on_down);
         for (location, entry, judged) in states.flat_map(|state| self.records(state)) {
             let (key, reason) = (&entry.key, &judged.verdict.reason.0);
@@ -161,11 +196,14 @@ impl Examination<'_> {
             let mut delayed = kinds.iter().filter_map(|kind| Some((*kind, self.rules.delay(*kind, location)?)));
             let Some((kind, delay)) = delayed.next() else { continue };
 
+            // What has fired may have been there all along, under another cause or kind.
+            let is_new = || [AlertKind::Down, AlertKind::Failed].iter().all(|it| !has_fired(key, &location.name, *it));
+            let began = if is_first_round && is_new() { entry.course.trouble_since.min(self.now) } else { self.now };
             let mut carry_on = |kind| {
                 let place = (key.clone(), location.name.clone(), kind);
-                let onset = Onset::following(earlier.remove(&place), reason, self.now);
+                let onset = Onset::following(earlier.remove(&place), reason, began);
                 let times = (onset.since, onset.reason_since);
-                onsets.0.insert(place, onset);
+                onsets.insert(place, onset);
                 times
             };
             // Kinds and causes that take turns must not put off the first alert, and a passing one must not raise a second.
@@ -176,6 +214,9 @@ impl Examination<'_> {
                 delayed.for_each(|(lesser, _)| _ = carry_on(lesser));
                 kind_since
             };
+            if self.proof(location, entry).is_none() {
+                continue;
+            }
             symptoms.push(Symptom {
                 complaint: Complaint::Workload { key: key.clone(), kind, reason: reason.clone() },
                 location: location.clone(),
@@ -183,8 +224,12 @@ impl Examination<'_> {
                 since,
                 due: Some(since + delay),
                 fading: false,
+                origin: Vec::new(),
+                leaves: None,
             });
         }
+        earlier.retain(|(key, name, _), _| self.view.entry(name, key).is_some_and(|it| it.state() == State::Unknown));
+        onsets.extend(earlier);
         symptoms
     }
 
@@ -200,23 +245,24 @@ impl Examination<'_> {
             Complaint::Conflict => {
                 location.is_held().then_some(self.now).or_else(in_sight).map(|proven| (Outcome::Recovered, proven))
             }
-            Complaint::Workload { key, kind, .. } => match self.view.entry(name, key) {
-                Some(entry) => self.recovery(location, entry, *kind).map(|proven| (Outcome::Recovered, proven)),
-                None => in_sight().map(|proven| (Outcome::Removed, proven)),
-            },
+            Complaint::Workload { key, kind, .. } => {
+                let (outcome, proven) = match self.view.entry(name, key) {
+                    Some(entry) if is_over(entry, *kind) => (Outcome::Recovered, self.proof(location, entry)),
+                    Some(_) => return Health::Ill,
+                    None => (Outcome::Removed, in_sight()),
+                };
+                return proven.map_or(Health::Unproven, |proven| Health::Well(outcome, proven));
+            }
         };
         well.map_or(Health::Ill, |(outcome, proven)| Health::Well(outcome, proven))
     }
+}
 
-    /// When a record was last proven, if it is live and over this kind of trouble. Another attempt is not yet a recovery.
-    fn recovery(&self, location: &Location, entry: &Entry, kind: AlertKind) -> Option<Timestamp> {
-        let currency =
-            listed(location, entry, self.policy.at(self.now)).filter(|it| it.freshness == Freshness::Live)?;
-        let is_over = match (entry.state(), kind) {
-            (State::Unknown | State::Down, _) => false,
-            (_, AlertKind::Down) => !serves_nothing(entry.judged.as_ref()?),
-            (state, _) => !matches!(state, State::Failed | State::Deploying),
-        };
-        currency.confirmed_at.filter(|_| is_over)
+/// Whether a record is over this kind of trouble. Another attempt is not yet a recovery.
+fn is_over(entry: &Entry, kind: AlertKind) -> bool {
+    match (entry.state(), kind) {
+        (State::Unknown | State::Down, _) => false,
+        (_, AlertKind::Down) => entry.judged.as_ref().is_some_and(|it| !serves_nothing(it)),
+        (state, _) => !matches!(state, State::Failed | State::Deploying),
     }
 }

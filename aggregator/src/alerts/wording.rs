@@ -1,22 +1,15 @@
 //! An alert's message.
 
 use adsum_model::api::AlertKind;
-use adsum_model::names::LocationName;
 use adsum_model::text::{count, some_of};
 use adsum_model::time::{Timestamp, short_age};
 
-use super::episode::{Complaint, Episode, Member, Outcome};
+use super::episode::{Complaint, Episode, Outcome};
+use super::share::{Part, Share};
 use crate::questions::grouped;
 
 /// The most causes that the fleet's message names.
 const MAX_CAUSES: usize = 3;
-
-/// One location's part, within what the reader may see.
-pub(super) struct Part<'a> {
-    pub(super) location: &'a LocationName,
-    pub(super) member: &'a Member,
-    pub(super) cause: &'a str,
-}
 
 fn names<'a>(parts: impl IntoIterator<Item = &'a Part<'a>>) -> String {
     some_of(parts.into_iter().map(|it| it.location))
@@ -36,25 +29,32 @@ pub(super) fn sentence(complaint: &Complaint, kind: AlertKind, places: &str, cau
     if cause.is_empty() { head } else { format!("{head}: {cause}") }
 }
 
-/// A location that is well again is not blamed for what was wrong with it.
-pub(super) fn trouble(episode: &Episode, parts: &[Part<'_>]) -> String {
-    let (well, ill): (Vec<_>, Vec<_>) = parts.iter().partition(|it| it.member.recovering);
+/// A location that is well again is not blamed for what was wrong with it. `kind` is the one that is shown beside
+/// the message.
+pub(super) fn trouble(share: &Share<'_>, kind: AlertKind) -> String {
+    let Share { episode, parts, .. } = share;
+    let (well, ill): (Vec<_>, Vec<_>) = parts.iter().partition(|it| it.recovering);
     let places = names(well.iter().copied());
     let recovering = match workload_name(&episode.complaint) {
         Some(workload) => format!("{workload} is recovering in {places}"),
         None => format!("{places} {} recovering", if well.len() == 1 { "is" } else { "are" }),
     };
     let Some(first) = ill.first() else { return format!("{recovering}, and this resolves if that holds") };
-    let wrong = match episode.kind {
+    let places = names(ill.iter().copied());
+    let wrong = match kind {
         AlertKind::Fleet if ill.len() > 1 => outage(&ill),
-        _ => sentence(&episode.complaint, first.member.ailment.kind, &names(ill.iter().copied()), first.cause),
+        _ if kind == first.kind || kind == AlertKind::Fleet => {
+            sentence(&episode.complaint, first.kind, &places, &first.cause)
+        }
+        _ if kind == share.kind => format!("{places} is stale and {}: {}", kind.as_str(), first.cause),
+        _ => format!("{places} was {}, and is now {}: {}", kind.as_str(), share.kind.as_str(), first.cause),
     };
     if well.is_empty() { wrong } else { format!("{wrong}; {recovering}") }
 }
 
 fn outage(parts: &[&Part<'_>]) -> String {
     // How each link ended is in the details.
-    let causes = grouped(parts.iter().map(|it| (it.cause.split_once("; ").map_or(it.cause, |(head, _)| head), *it)));
+    let causes = grouped(parts.iter().map(|it| (it.cause.split("; ").next().unwrap_or_default(), *it)));
     let said = causes.iter().take(MAX_CAUSES).map(|(cause, alike)| {
         format!("{}{}: {cause}", if alike.len() > 1 { "each of " } else { "" }, names(alike.iter().copied()))
     });
@@ -63,7 +63,7 @@ fn outage(parts: &[&Part<'_>]) -> String {
 }
 
 pub(super) fn relief(episode: &Episode, parts: &[Part<'_>], since: Timestamp, ended: Timestamp) -> String {
-    let mut outcomes = grouped(parts.iter().filter_map(|it| Some((it.member.left?.0, it))));
+    let mut outcomes = grouped(parts.iter().filter_map(|it| Some((it.left?.0, it))));
     outcomes.sort_by_key(|(outcome, _)| *outcome);
     let after = if outcomes.len() == 1 { format!(" after {}", short_age(ended.since(since))) } else { String::new() };
     let said = outcomes.into_iter().map(|(outcome, alike)| {

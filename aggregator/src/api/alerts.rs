@@ -55,9 +55,10 @@ pub(super) async fn list(
         return Err(Declined::NoLocation(stranger.clone()).into());
     }
     let receivers = || core.alerting.post.routes.iter().map(|route| route.shown(&view.ledger)).collect();
+    let reader = reading::Reader { view: &view, selection: &selection, policy: &core.policy, now: time };
     Ok(Json(AlertList {
-        items: reading::list(&view, &selection, resolved, &base, time),
-        held: reading::held(&view, &findings, &selection, time),
+        items: reader.list(resolved, &base),
+        held: reader.held(&findings),
         receivers: caller.token.grant.is_unlimited().then(receivers),
         time,
         judged_at: findings.at,

@@ -77,10 +77,14 @@ pub(super) async fn retire(
 }
 
 fn environment(view: &View, name: &Text, selector: &Selector, declared: bool, grant: &Grant) -> Environment {
-    let picked = view.locations().filter(|it| grant.sees_location(&it.name) && it.is_picked_by(selector));
+    let picked = view.locations().filter(|it| view.concerns(grant, &it.name) && it.is_picked_by(selector));
     let locations = picked.map(|location| location.name.clone()).collect();
     // A selector may name locations that the token does not cover.
-    let selector = if grant.locations.is_empty() { selector.as_str().to_owned() } else { String::new() };
+    let selector = if view.locations().all(|it| view.concerns(grant, &it.name)) && grant.locations.is_empty() {
+        selector.as_str().to_owned()
+    } else {
+        String::new()
+    };
     Environment { name: name.to_string(), selector, declared, locations }
 }
 

@@ -29,12 +29,12 @@ const REPLICAS_DEADLINE: Duration = Duration::from_secs(10);
 
 pub(super) fn visible(core: &Core, grant: &Grant) -> Vec<Location> {
     let view = core.view.read();
-    let locations = view.locations().filter(|location| grant.sees_location(&location.name));
+    let locations = view.locations().filter(|location| view.concerns(grant, &location.name));
     locations.map(|location| summary(core, &view, location, grant)).collect()
 }
 
 pub(super) fn named(core: &Core, view: &View, name: &LocationName, grant: &Grant) -> Result<Location, ApiError> {
-    let location = view.location(name).filter(|_| grant.sees_location(name));
+    let location = view.location(name).filter(|_| view.concerns(grant, name));
     Ok(placed(core, view, location.ok_or_else(|| Declined::NoLocation(name.clone()))?, grant))
 }
 
@@ -73,7 +73,7 @@ pub(super) async fn list(
     let unseen = selection.unseen(&view, &core.policy, core.clock.now());
     let items = view
         .locations()
-        .filter(|it| selection.has_location(&it.name))
+        .filter(|it| selection.lists_location(&view, &it.name))
         .map(|it| placed(&core, &view, it, &caller.token.grant));
     // The error may quote any part of the file.
     let fleet_file_error = core.fleet_file.lock().fault.clone().filter(|_| caller.token.grant.is_unlimited());
@@ -93,7 +93,9 @@ pub(super) async fn for_ctrlplane(
     Checked(Query(picking)): Checked<Query<Picking>>,
 ) -> Result<Json<ResourceSet>, ApiError> {
     let view = core.view.read();
-    if picking.location.is_none() && !caller.token.grant.locations.is_empty() {
+    let grant = &caller.token.grant;
+    let hides_some = !grant.locations.is_empty() || view.locations().any(|it| !view.concerns(grant, &it.name));
+    if picking.location.is_none() && hides_some {
         return Err(ApiError::forbidden(
             "the token is limited to some locations, and Ctrlplane would delete the others; name those that are meant",
         ));

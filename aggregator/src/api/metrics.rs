@@ -102,7 +102,7 @@ impl Scrape<'_> {
         let records = self.gauges("records", "Records, by the state that they show");
         let expired = self.gauges("records_expired", "Records that have left the lists for their age");
 
-        for stored in self.view.locations().filter(|location| grant.sees_location(&location.name)) {
+        for stored in self.view.locations().filter(|location| self.view.concerns(grant, &location.name)) {
             let location = summary(self.core, self.view, stored, grant);
             let labels = vec![("location", location.name.to_string())];
             let (watched, lagging) = stored.scopes(|it| grant.sees_namespace(it), &self.core.policy, self.now);
@@ -129,10 +129,12 @@ impl Scrape<'_> {
 
     fn alerts(&mut self, grant: &Grant) -> Result<(), ApiError> {
         let selection = Selection::new(&Filter::default(), grant.clone(), self.view)?;
-        let (firing, episodes) =
-            (self.gauges("alerts_firing", "Alerts that fire"), Vec::from_iter(reading::firing(self.view, &selection)));
+        let reader =
+            reading::Reader { view: self.view, selection: &selection, policy: &self.core.policy, now: self.now };
+        let kinds = reader.firing_kinds();
+        let firing = self.gauges("alerts_firing", "Alerts that fire");
         for kind in AlertKind::RAISED {
-            firing(&vec![("kind", kind.as_str().to_owned())], episodes.iter().filter(|it| it.kind == kind).count());
+            firing(&vec![("kind", kind.as_str().to_owned())], kinds.iter().filter(|it| **it == kind).count());
         }
         self.gauge("silences", "Silences that have not ended", silences::list(self.view, grant, self.now).len());
         Ok(())

@@ -231,7 +231,7 @@ impl Stream {
 
     fn heartbeat(&mut self, view: &View, time: Timestamp) -> StreamMessage {
         let proofs = view.proofs_after(self.confirmed.replace(view.feed.head().number));
-        let followed = proofs.filter(|(name, _)| self.selection.has_location(name));
+        let followed = proofs.filter(|(name, _)| self.selection.lists_location(view, name));
         let confirmed = followed.map(|(name, time)| (name.clone(), time)).collect();
         let unseen = self.selection.unseen(view, &self.core.policy, time);
         let silent_after_ms = millis(self.core.policy.thresholds.silent_after());

@@ -97,7 +97,7 @@ impl Tally {
             (concern.location_count, concern.records) = (concern.location_count + 1, concern.records + records);
             concern.confirmed_at = concern.confirmed_at.into_iter().chain(confirmed_at.filter(|_| unseen)).min();
         };
-        for location in view.locations().filter(|location| selection.has_location(&location.name)) {
+        for location in view.locations().filter(|location| selection.lists_location(view, &location.name)) {
             let it = location.summary(|it| selection.has_namespace(it), WorkloadCounts::default(), policy, now);
             match self.lapses.get(&it.name) {
                 Some(Lapse { records, obstacle, confirmed_at }) => {

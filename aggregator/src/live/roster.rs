@@ -30,7 +30,7 @@ pub(super) fn summary(core: &Core, grant: &Grant) -> RosterSummary {
     let view = core.view.read();
     let receivers = core.alerting.post.routes.iter().filter(|_| grant.is_unlimited()).map(|it| it.shown(&view.ledger));
     let receivers = receivers.filter_map(|it| Some(format!("alerts are not reaching {}: {}", it.name, it.error?)));
-    let visible = || view.locations().filter(|location| grant.sees_location(&location.name));
+    let visible = || view.locations().filter(|location| view.concerns(grant, &location.name));
     let all: Vec<Location> = visible().map(|location| uncounted(core, location, grant)).collect();
     let environments: BTreeSet<_> = visible().flat_map(|location| view.plan().environments_of(location)).collect();
     RosterSummary {
@@ -50,13 +50,13 @@ pub(super) fn page(core: &Core, grant: &Grant, selection: &Selection, search: &S
         texts.extend([&it.collector_version, &it.kubernetes_version].into_iter().flatten().cloned());
         search.finds(texts.iter().map(String::as_str).chain([it.name.as_str()]))
     };
-    let selected = view.locations().filter(|location| selection.has_location(&location.name));
+    let selected = view.locations().filter(|location| selection.lists_location(&view, &location.name));
     let mut found: Vec<_> = selected.map(|location| (location, uncounted(core, location, grant))).collect();
     found.retain(|(location, it)| search.is_empty() || is_found(location, it));
     found.sort_by_key(|(_, it)| (it.freshness == Freshness::Live, it.message.is_empty()));
     let (paging, range) = paged(found.len(), PAGE, page);
     let (shown, now) = (|| found[range.clone()].iter().map(|(location, _)| location), core.clock.now());
-    let (alerts, alert_count) = reading::most_urgent(&view, selection, PAGE, now);
+    let (alerts, alert_count) = reading::Reader { view: &view, selection, policy: &core.policy, now }.most_urgent(PAGE);
     RosterPage {
         paging,
         items: shown().map(|it| placed(core, &view, it, grant)).collect(),

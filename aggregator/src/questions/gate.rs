@@ -158,9 +158,11 @@ impl Inquiry<'_> {
         let kind = |it: &WorkloadRef| it.kind.as_deref().map(Kind::known);
         let is_meant = |it: &WorkloadRef| kind(it).zip(kind(workload)).is_none_or(|(one, other)| one == other);
         let places =
-            view.everywhere(workload, |name| self.selection.has_location(name)).map(|(location, entry)| Place {
-                expected: entry.is_none() && view.expected(&name, location).any(is_meant),
-                ..Place::new(location, entry, &name.0, &self.core.policy, now)
+            view.everywhere(workload, |name| self.selection.lists_location(&view, name)).map(|(location, entry)| {
+                Place {
+                    expected: entry.is_none() && view.expected(&name, location).any(is_meant),
+                    ..Place::new(location, entry, &name.0, &self.core.policy, now)
+                }
             });
         (places.collect(), self.selection.strangers(&view).cloned().collect(), now)
     }

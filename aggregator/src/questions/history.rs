@@ -37,7 +37,10 @@ pub(crate) async fn answer(
     let (view, time) = (core.view.read(), core.clock.now());
     let is_of_its_system =
         |it: &Transition| selection.system().is_none_or(|only| it.step.system.as_deref() == Some(only));
-    let is_shown = |it: &Transition| it.key().is_none_or(|key| selection.has_workload(&key) && is_of_its_system(it));
+    let is_shown = |it: &Transition| match it.key() {
+        Some(key) => selection.has_workload(&key) && is_of_its_system(it),
+        None => selection.lists_location(&view, &it.location),
+    };
     let shown = rows.into_iter().filter(is_shown);
     let mut items: Vec<Transition> = shown.collect();
     // A location's trouble may name another namespace.

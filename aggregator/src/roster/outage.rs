@@ -17,6 +17,8 @@ pub(crate) struct Outage {
     pub(crate) cause: Text,
     /// The namespaces affected, that of the cause first; all if empty.
     pub(crate) within: Vec<Text>,
+    /// The namespaces that went out of sight first; all if empty.
+    pub(crate) origin: Vec<Text>,
     /// Its collector is connected and has met no obstacle, so it may only be catching up.
     pub(crate) unhindered: bool,
 }
@@ -29,6 +31,11 @@ impl Location {
     /// The last moment at which all that it watches was known to be current.
     pub(crate) fn wholly_proven(&self) -> Option<Timestamp> {
         self.watched().map(|coverage| coverage.confirmed).min().flatten()
+    }
+
+    /// When the last of all that it watches turned live.
+    pub(crate) fn wholly_live_since(&self) -> Timestamp {
+        self.watched().map(|coverage| coverage.live_since).max().unwrap_or_default()
     }
 
     /// When its last link began, if it has not been wholly proven since.
@@ -47,14 +54,21 @@ impl Location {
         (visible().count(), visible().filter(|it| it.freshness(policy.at(now)) != Freshness::Live).count())
     }
 
-    pub(crate) fn outage(&self, policy: &Policy, now: Timestamp) -> Option<Outage> {
-        let (scopes, unproven) = self.scopes(|_| true, policy, now);
-        let lapsed = unproven > 0 || scopes == 0;
+    /// Whether its collector watches any of some namespaces, or has not said what it watches.
+    pub(crate) fn may_watch(&self, sees: impl Fn(&str) -> bool) -> bool {
+        self.watched().next().is_none() || self.watched().any(|it| it.scope.namespace.as_deref().is_none_or(&sees))
+    }
+
+    /// As far as it affects some namespaces.
+    pub(crate) fn outage(&self, sees: impl Fn(&str) -> bool, policy: &Policy, now: Timestamp) -> Option<Outage> {
+        let (scopes, unproven) = self.scopes(&sees, policy, now);
+        let lapsed = unproven > 0 || self.watched().next().is_none();
+        let visible = self.watched().filter(|it| it.scope.namespace.as_deref().is_none_or(&sees));
         let is_affected = |it: &&Coverage| match lapsed {
             true => it.freshness(policy.at(now)) != Freshness::Live,
             false => it.obstacle.is_some() || self.holder.is_none(),
         };
-        let mut affected: Vec<&Coverage> = self.watched().filter(is_affected).collect();
+        let mut affected: Vec<&Coverage> = visible.filter(is_affected).collect();
         if affected.is_empty() && !lapsed {
             return None;
         }
@@ -81,12 +95,19 @@ impl Location {
         let mut within = namespaces.collect::<Option<Vec<_>>>().filter(|_| link == LinkState::Connected);
         within.iter_mut().for_each(without_repeats);
         let oldest = affected.iter().map(|it| it.proven_or_first_seen()).min();
+        // Proofs that stopped at one moment differ in age by up to a pace, and so do the heartbeats that bring them.
+        let together = oldest.map(|oldest| oldest + policy.thresholds.pace() * 2);
+        let first = Vec::from_iter(affected.iter().filter(|it| Some(it.proven_or_first_seen()) <= together));
+        let origin = first.iter().map(|it| it.scope.namespace.clone()).collect::<Option<Vec<_>>>();
+        let mut origin = origin.filter(|_| first.len() < scopes);
+        origin.iter_mut().for_each(without_repeats);
         Some(Outage {
             link,
             lapsed,
             since: oldest.or_else(|| self.coverage.iter().map(Coverage::proven_or_first_seen).max()),
             cause,
             within: within.unwrap_or_default(),
+            origin: origin.unwrap_or_default(),
             unhindered: self.holder.is_some() && affected.iter().all(|it| it.obstacle.is_none()),
         })
     }

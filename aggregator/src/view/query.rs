@@ -113,7 +113,7 @@ impl Selection {
     }
 
     fn out_of_sight(&self, view: &View, policy: &Policy, now: Timestamp) -> Vec<Unseen> {
-        let known = view.doubtful_locations(policy, now).filter(|location| self.has_location(&location.name));
+        let known = view.doubtful_locations(policy, now).filter(|it| self.lists_location(view, &it.name));
         let unseen =
             known.filter_map(|location| location.unseen(|namespace| self.has_namespace(namespace), policy, now));
         let mut unseen = unseen.collect();
@@ -125,7 +125,7 @@ impl Selection {
     /// namespaces, and those with a workload that cannot be read.
     pub(crate) fn unseen_by_a_search(&self, view: &View, policy: &Policy, now: Timestamp) -> Vec<Unseen> {
         let (mut unseen, asked) = (self.out_of_sight(view, policy, now), self.namespaces());
-        for location in view.doubtful_locations(policy, now).filter(|location| self.has_location(&location.name)) {
+        for location in view.doubtful_locations(policy, now).filter(|it| self.lists_location(view, &it.name)) {
             let Some(watched) = location.watches_only() else { continue };
             if asked.as_ref().is_none_or(|asked| asked.iter().any(|it| !watched.contains(&Text::from(it)))) {
                 note_unseen(&mut unseen, &location.name, "its collector watches only some namespaces");

@@ -53,6 +53,17 @@ pub(crate) enum BadFilter {
     LongSearch(usize),
 }
 
+impl View {
+    /// Whether a token is told of a location. One that is limited to namespaces is not told of a location whose collector
+    /// keeps to others, unless that holds records of the token's, or is expected to.
+    pub(crate) fn concerns(&self, grant: &Grant, name: &LocationName) -> bool {
+        let sees = |namespace: &str| grant.sees_namespace(namespace);
+        let is_expected = || self.missing_in(name).iter().any(|it| it.namespace.as_deref().is_some_and(sees));
+        grant.sees_location(name)
+            && (grant.namespaces.is_empty() || self.sites.get(name).is_none_or(|it| it.may_hold(sees) || is_expected()))
+    }
+}
+
 impl Selection {
     pub(crate) fn new(filter: &Filter, grant: Grant, view: &View) -> Result<Self, BadFilter> {
         let workload: Option<WorkloadRef> = filter.workload.as_deref().map(str::parse).transpose()?;
@@ -139,6 +150,11 @@ impl Selection {
         self.may_see(name) && self.asks_for(name)
     }
 
+    /// For what is said of a location itself, and not of its records.
+    pub(crate) fn lists_location(&self, view: &View, name: &LocationName) -> bool {
+        self.asks_for(name) && view.concerns(&self.grant, name)
+    }
+
     /// Its locations, on the roster or not; nothing if it has every one.
     pub(crate) fn location_names(&self) -> Option<impl Iterator<Item = LocationName>> {
         let lists = [Vec::from_iter(&self.locations), Vec::from_iter(&self.grant.locations)];
@@ -149,7 +165,7 @@ impl Selection {
 
     /// The locations that it names, and that the caller cannot know to exist.
     pub(crate) fn strangers<'a>(&'a self, view: &'a View) -> impl Iterator<Item = &'a LocationName> {
-        self.locations.iter().filter(|name| !self.may_see(name) || view.location(name).is_none())
+        self.locations.iter().filter(|name| !view.concerns(&self.grant, name) || view.location(name).is_none())
     }
 
     /// Whether it may be asking about locations that are hidden from the caller. A selector is not tried on those, or
@@ -166,6 +182,11 @@ impl Selection {
 
     pub(crate) fn sees_all_namespaces(&self) -> bool {
         self.grant.namespaces.is_empty()
+    }
+
+    /// Neither the token nor the question leaves a namespace out.
+    pub(crate) fn has_every_namespace(&self) -> bool {
+        self.sees_all_namespaces() && self.namespace.is_none()
     }
 
     /// Its namespaces; nothing if it has every one.

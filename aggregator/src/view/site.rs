@@ -127,6 +127,11 @@ impl Site {
         self.tally.keys().map(|(.., namespace)| namespace)
     }
 
+    /// Whether it has, or may have, workloads in any of some namespaces.
+    pub(super) fn may_hold(&self, sees: impl Fn(&str) -> bool) -> bool {
+        self.location.may_watch(&sees) || self.namespaces().any(|it| sees(it))
+    }
+
     pub(super) fn counts(&self, sees: impl Fn(&str) -> bool, reading: Reading<'_>) -> WorkloadCounts {
         let mut counts = WorkloadCounts::default();
         for ((incarnation, kind, namespace), tally) in self.tally.iter().filter(|((.., namespace), _)| sees(namespace))

@@ -125,7 +125,8 @@ pub struct Alert {
     pub id: String,
     /// Whether it is over.
     pub status: AlertStatus,
-    /// What it fired as. This never changes, whatever the message comes to say.
+    /// What is wrong. A location's alert may turn from `silent` to `blind` and back, but a receiver is always sent the
+    /// kind that it fired as.
     pub kind: AlertKind,
     /// How urgent it is.
     pub severity: Severity,
@@ -136,13 +137,17 @@ pub struct Alert {
     pub location: Option<LocationName>,
     /// The locations that are affected; once it is resolved, all that were.
     pub locations: Vec<LocationName>,
-    /// The labels that its locations had in common when it fired.
+    /// Labels that all of its locations have. A receiver is always sent those that it fired with.
     pub labels: Labels,
     /// The first 50 of its locations.
     pub details: Vec<AlertDetail>,
     /// Only for `failed` and `down`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workload: Option<AlertWorkload>,
+    /// The alerts that it stands for, if it is the summary of a flood. It then has no `workload` and no `location`.
+    /// Only receivers are sent summaries.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub summarises: Vec<SummarisedAlert>,
     /// When the trouble began; for a location, its last proof.
     pub since: Timestamp,
     /// When it fired.
@@ -161,6 +166,18 @@ pub struct Alert {
     pub silenced_until: Option<Timestamp>,
     /// Where the console shows it.
     pub url: String,
+}
+
+/// One of the alerts that a summary stands for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SummarisedAlert {
+    /// The id that it is listed under.
+    pub id: String,
+    /// What is wrong and why, or how it ended.
+    pub message: String,
+    /// Only for `failed` and `down`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workload: Option<AlertWorkload>,
 }
 
 /// One location's part in an alert.

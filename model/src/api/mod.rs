@@ -20,7 +20,7 @@ use utoipa::{IntoParams, ToSchema};
 
 pub use self::alerts::{
     Alert, AlertDetail, AlertKind, AlertList, AlertStatus, AlertWorkload, HeldAlert, NewSilence, Receiver,
-    ReceiverList, Severity, Silence, SilenceList,
+    ReceiverList, Severity, Silence, SilenceList, SummarisedAlert,
 };
 pub use self::audit::{AuditEntry, AuditLog, Decision};
 pub use self::fleet::{

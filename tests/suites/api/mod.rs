@@ -16,6 +16,7 @@ mod limits;
 mod link;
 mod live;
 mod matrix;
+mod namespaces;
 mod oidc;
 mod records;
 mod restarts;

@@ -1,22 +1,24 @@
 //! One task for each receiver, so that a dead one delays no other. Only the leader's send anything.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use adsum_model::Text;
 use adsum_model::api::Alert;
 use adsum_model::time::Timestamp;
 use adsum_transport::Backoff;
 use tokio::time::{Instant, sleep};
 
 use super::request::Failure;
-use super::{Delivery, ReceiverFormat, Route};
+use super::{Delivery, ReceiverFormat, Route, order, summaries};
 use crate::alerts::{AlertChange, reading};
 use crate::view::View;
 use crate::writer::Lane;
 use crate::{Core, STORE_RETRY, TICK};
 
-/// For each receiver. Past it, the oldest are given up.
+/// For each receiver. Past it, the least urgent are given up.
 const MAX_WAITING: usize = 10_000;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 /// An Alertmanager whose clock is behind takes a resolution only once that lies in its past, so it is repeated.
@@ -64,7 +66,7 @@ pub(super) async fn run(core: Arc<Core>, position: usize) {
 impl Courier<'_> {
     /// Returns how long to rest.
     async fn step(&mut self) -> Duration {
-        let (now, post) = (self.core.clock.now(), &self.core.alerting.post);
+        let now = self.core.clock.now();
         // Cut off from the store, it may have been replaced by one that has resolved what still fires here.
         if !self.takes_the_lead() || !self.core.own.surely_leads(&self.core.view.read()) {
             return TICK;
@@ -73,10 +75,13 @@ impl Courier<'_> {
         if now < self.not_before || self.pause.as_ref().is_some_and(|it| it.holds(Instant::now(), self.last_queued())) {
             return TICK;
         }
+        self.summarise().await;
         let next = self.next();
-        let is_refused = next.as_ref().is_none_or(|it| self.refusals.contains_key(&it.number));
-        if self.route.url.format == ReceiverFormat::Alertmanager && is_refused && Instant::now() >= self.next_refresh {
-            let outcome = self.refresh(now).await;
+        if self.route.url.format == ReceiverFormat::Alertmanager
+            && !self.is_untried(&next)
+            && Instant::now() >= self.next_refresh
+        {
+            let outcome = self.refresh().await;
             // A reminder that is refused has had its turn, or no delivery that was refused would get one.
             if outcome.as_ref().err().is_none_or(|failure| failure.of_the_message) {
                 self.next_refresh = Instant::now() + self.longest_wait();
@@ -87,27 +92,59 @@ impl Courier<'_> {
             }
             return Duration::ZERO;
         }
-        let Some(delivery) = next else { return TICK };
-        match post.send(self.route, std::slice::from_ref(&delivery.alert)).await {
-            Ok(()) => {
-                self.succeeded();
-                self.route.delivered.inc();
-                self.refusals.remove(&delivery.number);
-                self.commit(&[delivery], Delivery::ended).await;
-            }
+        if next.is_empty() {
+            return TICK;
+        }
+        match self.deliver(&next).await {
+            Ok(()) => self.succeeded(),
             Err(failure) => {
-                if failure.of_the_message {
-                    *self.refusals.entry(delivery.number).or_default() += 1;
-                }
                 let asked = failure.retry_after.is_some();
                 self.failed(failure);
                 if asked {
-                    let later = Delivery { not_before: self.not_before, ..Delivery::clone(&delivery) };
+                    let later = Delivery { not_before: self.not_before, ..Delivery::clone(&next[0]) };
                     self.commit(&[later.into()], |it| AlertChange::Delivery(it.clone())).await;
                 }
             }
         }
         Duration::ZERO
+    }
+
+    /// Sends these in one request.
+    async fn deliver(&mut self, deliveries: &[Arc<Delivery>]) -> Result<(), Failure> {
+        let alerts = Vec::from_iter(deliveries.iter().map(|it| it.alert.clone()));
+        let outcome = self.core.alerting.post.send(self.route, &alerts).await;
+        match &outcome {
+            Ok(()) => {
+                self.route.delivered.inc_by(deliveries.len() as u64);
+                deliveries.iter().for_each(|it| _ = self.refusals.remove(&it.number));
+                self.commit(deliveries, Delivery::ended).await;
+            }
+            Err(failure) if failure.of_the_message => {
+                deliveries.iter().for_each(|it| *self.refusals.entry(it.number).or_default() += 1);
+            }
+            Err(_) => {}
+        }
+        outcome
+    }
+
+    /// An Alertmanager takes many alerts in a request, and groups them itself. If the store fails, all go as they are.
+    async fn summarise(&self) {
+        let format = self.route.url.format;
+        let receiver = self.route.id.clone();
+        let has_flood = |view: &View| {
+            view.ledger.queue(&receiver).len() > summaries::FLOOD
+                && !summaries::condense(view, &receiver, format, &self.refusals, self.core.clock.now()).is_empty()
+        };
+        if format == ReceiverFormat::Alertmanager || !has_flood(&self.core.view.read()) {
+            return;
+        }
+        let refusals = self.refusals.clone();
+        let own = self.core.own.id;
+        let decide = move |view: &View, now| {
+            let changes = summaries::condense(view, &receiver, format, &refusals, now).into_iter();
+            (changes.filter(|_| view.peers.is_led_by(own)).map(Into::into).collect(), ())
+        };
+        _ = self.core.writer.submit(Lane::Alone, decide).await;
     }
 
     /// Says whether this aggregator leads. While another does, the receiver is shown as that one finds it.
@@ -132,37 +169,48 @@ impl Courier<'_> {
         self.core.view.read().ledger.queue(&self.route.id).next_back().map_or(0, |it| it.number)
     }
 
-    /// The oldest of those that were refused least. A resolution never overtakes its own firing.
-    fn next(&self) -> Option<Arc<Delivery>> {
-        let (view, mut alerts) = (self.core.view.read(), HashSet::new());
-        let first_of_each = view.ledger.queue(&self.route.id).filter(|it| alerts.insert(it.alert.id.clone()));
-        let mut best: Option<(u32, &Arc<Delivery>)> = None;
-        for delivery in first_of_each {
-            let Some(&refused) = self.refusals.get(&delivery.number) else { return Some(delivery.clone()) };
-            best = best.filter(|(least, _)| *least <= refused).or(Some((refused, delivery)));
-        }
-        best.map(|(_, delivery)| delivery.clone())
+    fn next(&self) -> Vec<Arc<Delivery>> {
+        let limit = if self.route.url.format == ReceiverFormat::Alertmanager { ALERTS_PER_REQUEST } else { 1 };
+        order::next(self.core.view.read().ledger.queue(&self.route.id), &self.refusals, limit)
+    }
+
+    fn is_untried(&self, deliveries: &[Arc<Delivery>]) -> bool {
+        deliveries.first().is_some_and(|it| !self.refusals.contains_key(&it.number))
     }
 
     /// Alertmanager keeps alerts only in memory, and only until they lapse. An empty list shows that it is there.
-    async fn refresh(&self, now: Timestamp) -> Result<(), Failure> {
-        let alerts: Vec<Alert> = {
+    async fn refresh(&mut self) -> Result<(), Failure> {
+        let ids: Vec<Text> = {
             let view = self.core.view.read();
-            let lately = view.ledger.resolved.values().filter(|it| it.resolved > Some(now - REPEAT_RESOLVED_FOR));
-            let told = view.ledger.open.values().chain(lately).filter(|it| it.told.contains(&self.route.id));
-            // What is queued goes by the queue: in its order, and without spoiling a request for the others.
-            let queued: HashSet<_> = view.ledger.queue(&self.route.id).map(|it| it.alert.id.as_str()).collect();
-            let told = told.filter(|it| !queued.contains(it.id.as_str()));
-            told.filter_map(|episode| reading::in_full(&view, episode, now)).collect()
+            let lately = Some(self.core.clock.now() - REPEAT_RESOLVED_FOR);
+            let episodes =
+                view.ledger.open.values().chain(view.ledger.resolved.values().filter(|it| it.resolved > lately));
+            episodes.filter(|it| it.told.contains(&self.route.id)).map(|it| it.id.clone()).collect()
         };
         let mut outcome = Ok(());
-        for some in alerts.chunks(ALERTS_PER_REQUEST).chain(alerts.is_empty().then_some(&[][..])) {
-            match self.core.alerting.post.send(self.route, some).await {
+        for some in ids.chunks(ALERTS_PER_REQUEST).chain(ids.is_empty().then_some(&[][..])) {
+            // News does not wait for a hundred requests of reminders.
+            let news = self.next();
+            if self.is_untried(&news) {
+                self.deliver(&news).await?;
+            }
+            match self.core.alerting.post.send(self.route, &self.reminders(some)).await {
                 Err(refusal) if refusal.of_the_message && refusal.retry_after.is_none() => outcome = Err(refusal),
                 other => other?,
             }
         }
         outcome
+    }
+
+    /// These alerts as they are now.
+    fn reminders(&self, ids: &[Text]) -> Vec<Alert> {
+        let view = self.core.view.read();
+        let now = self.core.clock.now();
+        // What is queued goes by the queue: in its order, and without spoiling a request for the others.
+        let queued: HashSet<_> = view.ledger.queue(&self.route.id).map(|it| it.alert.id.as_str()).collect();
+        let ids = ids.iter().filter(|id| !queued.contains(id.as_str()));
+        let episodes = ids.filter_map(|id| view.ledger.open.get(id).or(view.ledger.resolved.get(id)));
+        episodes.filter_map(|episode| reading::in_full(&view, &self.core.policy, episode, now)).collect()
     }
 
     fn succeeded(&mut self) {
@@ -189,15 +237,19 @@ impl Courier<'_> {
             let view = self.core.view.read();
             let queue = view.ledger.queue(&self.route.id);
             let surplus = queue.len().saturating_sub(MAX_WAITING);
-            let going = queue.enumerate().take_while(|(position, it)| *position < surplus || it.is_too_old(now));
-            going.map(|(_, it)| it.clone()).collect()
+            let mut going: Vec<_> = queue.take_while(|it| surplus > 0 || it.is_too_old(now)).cloned().collect();
+            if surplus > 0 {
+                going.sort_by_key(|it| Reverse(order::urgency(&it.alert).1));
+                going.truncate(surplus);
+            }
+            going
         };
         if !hopeless.is_empty() {
             self.commit(&hopeless, Delivery::ended).await;
-            self.refusals.retain(|number, _| hopeless.last().is_some_and(|last| *number > last.number));
+            hopeless.iter().for_each(|it| _ = self.refusals.remove(&it.number));
             self.route.dropped.inc_by(hopeless.len() as u64);
             let (origin, deliveries) = (self.route.url.origin(), hopeless.len());
-            tracing::error!(receiver = self.route.name, deliveries, "gave up on the oldest alerts for {origin}");
+            tracing::error!(receiver = self.route.name, deliveries, "gave up on alerts for {origin}");
         }
     }
 

@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 
 /// Slack refuses a section of more than 3,000 characters.
 const MAX_SLACK_CHARS: usize = 2_900;
+const MAX_SLACK_LINES: usize = 10;
+const MAX_SLACK_LINE_CHARS: usize = 200;
 /// Alertmanager calls an alert resolved once it lapses. So that the aggregator's downtime resolves nothing, and its return
 /// pages nobody again, that takes a day.
 const LIFETIME: Duration = Duration::from_hours(24);
@@ -29,10 +31,19 @@ fn inert(text: &str) -> String {
     breaks.into_iter().fold(escaped(text), |text, (live, broken)| text.replace(live, broken))
 }
 
+/// A line for each of the first alerts of a summary.
+fn summarised(alert: &Alert) -> String {
+    let lines = alert.summarises.iter().take(MAX_SLACK_LINES);
+    let lines = lines.map(|it| format!("\n• {}", capped(&it.message, MAX_SLACK_LINE_CHARS)));
+    let rest = alert.summarises.len().saturating_sub(MAX_SLACK_LINES);
+    lines.chain((rest > 0).then(|| format!("\n• {rest} more, which adsum alerts --resolved lists"))).collect()
+}
+
 /// The blocks are plain text. `text` is for notifications, and for other chat servers that take this format.
 pub(super) fn slack(alert: &Alert) -> Value {
     let status = alert.status.as_str().to_uppercase();
-    let headline = capped(&format!("{status}: {}", alert.message), MAX_SLACK_CHARS).into_owned();
+    let headline = format!("{status}: {}{}", alert.message, summarised(alert));
+    let headline = capped(&headline, MAX_SLACK_CHARS).into_owned();
     let link = format!("<{}|Open in the console>", escaped(&alert.url));
     let facts = [alert.labels.to_string().replace(',', ", "), format!("since {}", alert.since.to_seconds())];
     let facts =

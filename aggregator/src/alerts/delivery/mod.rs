@@ -5,9 +5,11 @@
 
 mod courier;
 mod formats;
+mod order;
 mod receivers;
 mod request;
 mod signing;
+pub(super) mod summaries;
 mod trial;
 
 use std::collections::{BTreeMap, BTreeSet, btree_map};
@@ -26,6 +28,7 @@ pub use self::receivers::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receiver
 pub use self::signing::SigningKeys;
 pub(crate) use self::signing::new_signing_key;
 pub(crate) use self::trial::try_all;
+use super::episode::Episode;
 use super::{AlertChange, Ledger};
 use crate::Core;
 
@@ -50,6 +53,10 @@ pub(crate) struct Delivery {
 }
 
 impl Delivery {
+    fn new(receiver: ReceiverId, number: u64, alert: Alert, now: Timestamp) -> Self {
+        Self { receiver, number, created: now, not_before: Timestamp::default(), alert }
+    }
+
     fn is_too_old(&self, now: Timestamp) -> bool {
         now.since(self.created) >= GIVE_UP_AFTER
     }
@@ -70,6 +77,11 @@ impl Delivery {
 pub(super) struct Numbering(u64);
 
 impl Numbering {
+    fn next(&mut self) -> u64 {
+        self.0 += 1;
+        self.0
+    }
+
     /// Goes past all that wait, whichever aggregator queued them.
     pub(super) fn pass(&mut self, ledger: &Ledger) {
         self.0 = ledger.queues.values().filter_map(|queue| queue.keys().next_back().copied()).fold(self.0, u64::max);
@@ -136,23 +148,17 @@ impl Post {
     /// The deliveries that an episode needs, and who will then have been told that it fires.
     pub(super) fn address(
         &self,
-        told: &BTreeSet<ReceiverId>,
-        resolved: Option<Timestamp>,
+        Episode { told, summaries, resolved, .. }: &Episode,
         alert: impl FnOnce() -> Option<Alert>,
         numbering: &mut Numbering,
         now: Timestamp,
     ) -> (BTreeSet<ReceiverId>, Vec<Delivery>) {
         let untold = self.routes.iter().map(|route| &route.id).filter(|id| !told.contains(id));
-        let to: Vec<_> = if resolved.is_some() { told.iter().collect() } else { untold.collect() };
+        let told_singly = told.iter().filter(|id| !summaries.contains_key(id));
+        let to: Vec<_> = if resolved.is_some() { told_singly.collect() } else { untold.collect() };
         let Some(alert) = (!to.is_empty()).then(alert).flatten() else { return (told.clone(), Vec::new()) };
-        numbering.0 += 1;
-        let delivery = |receiver: &&ReceiverId| Delivery {
-            receiver: (*receiver).clone(),
-            number: numbering.0,
-            created: now,
-            not_before: Timestamp::default(),
-            alert: alert.clone(),
-        };
+        let number = numbering.next();
+        let delivery = |receiver: &&ReceiverId| Delivery::new((*receiver).clone(), number, alert.clone(), now);
         (told.iter().chain(to.iter().copied()).cloned().collect(), to.iter().map(delivery).collect())
     }
 

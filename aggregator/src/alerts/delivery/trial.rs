@@ -20,6 +20,7 @@ pub(crate) async fn try_all(core: &Core) -> Vec<api::Receiver> {
         labels: Labels::default(),
         details: Vec::new(),
         workload: None,
+        summarises: Vec::new(),
         since: now,
         fired_at: now,
         resolved_at: None,

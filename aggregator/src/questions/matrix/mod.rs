@@ -79,7 +79,7 @@ fn seats<'a>(view: &'a View, selection: &Selection, by: Axis, unseen: &[Unseen])
         let of_it = view.plan().environments_of(location);
         let environments: Vec<&Text> = of_it.filter(|name| selection.env().is_none_or(|only| only == *name)).collect();
         let columns = match by {
-            _ if !selection.has_location(&location.name) => Vec::new(),
+            _ if !selection.lists_location(view, &location.name) => Vec::new(),
             Axis::Location => vec![Text::from(&location.name)],
             Axis::Environment if environments.is_empty() => vec![NO_ENVIRONMENT.into()],
             Axis::Environment => environments.iter().copied().cloned().collect(),

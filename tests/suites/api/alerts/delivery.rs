@@ -27,7 +27,7 @@ impl Paging {
         self.judged().await;
     }
 
-    async fn restart_with(mut self, receivers: Vec<(ReceiverFormat, String)>) -> Self {
+    pub(super) async fn restart_with(mut self, receivers: Vec<(ReceiverFormat, String)>) -> Self {
         self.server.setup.alerts = Box::new(move || settings(&AlertRules::default(), &receivers));
         let server = self.restart(seconds(1)).await;
         server.judged().await;

@@ -2,10 +2,11 @@
 
 use adsum_model::link::{Proof, Report};
 use adsum_model::observation::Observation;
+use adsum_tests::receiver::Receiver;
 use adsum_tests::scripted::{Scripted, hello, key, observation};
 use serde_json::json;
 
-use super::{Paging, WEB, delays, each, forbidden, gists, minutes, seconds, seen, until};
+use super::{Paging, WEB, delays, each, forbidden, gists, minutes, seconds, seen, until, webhook};
 use crate::assert_mentions;
 
 #[tokio::test]
@@ -244,4 +245,27 @@ async fn a_location_that_came_back_through_another_aggregator_pages_nobody() {
     // A request would bring the judge's aggregator up to date, so only the pager is asked.
     until("something has fired", async || !server.pager.taken().is_empty()).await;
     server.expect(&["firing silent lost"]).await;
+}
+
+#[tokio::test]
+async fn the_kind_agrees_with_the_message_and_a_receiver_keeps_the_one_that_it_fired_as() {
+    let server = Paging::new().await;
+    let mut oslo = server.connect("oslo").await;
+    oslo.sync("cluster").await;
+    server.run_proving(minutes(5), &mut oslo, &[forbidden("shop")]).await;
+    server.expect(&["firing blind oslo"]).await;
+    server.cut("oslo", oslo).await;
+    for (later, message) in
+        [(1, "oslo is silent: its collector is not"), (45, "oslo is stale and silent: its collector")]
+    {
+        server.pass(minutes(later));
+        let listed = server.judged().await;
+        assert_eq!(gists(&listed), ["firing silent oslo"]);
+        assert_mentions(listed["items"][0]["message"].as_str().unwrap(), &[message]);
+    }
+
+    let added = Receiver::start();
+    let _server = server.restart_with(vec![webhook(&added)]).await;
+    until("it is told", async || added.gists() == ["firing blind oslo"]).await;
+    assert_mentions(added.taken()[0]["message"].as_str().unwrap(), &["oslo was blind, and is now silent"]);
 }

@@ -1,7 +1,10 @@
 //! Alerts, as a webhook's receiver and the API see them.
 
 mod delivery;
+mod environments;
 mod fleet;
+mod floods;
+mod gaps;
 mod locations;
 mod restarts;
 mod scopes;

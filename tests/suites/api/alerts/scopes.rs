@@ -2,10 +2,10 @@
 
 use adsum_model::link::Proof;
 use adsum_model::names::Kind;
-use adsum_tests::scripted::proof;
+use adsum_tests::scripted::{proof, report};
 use serde_json::{Value, json};
 
-use super::{Paging, each, forbidden, gists, minutes, on_failed, out_of_memory, seconds, seen};
+use super::{ADMIN, Paging, each, forbidden, gists, minutes, on_failed, out_of_memory, seconds, seen};
 use crate::assert_mentions;
 
 impl Paging {
@@ -38,9 +38,12 @@ async fn to_a_token_an_alert_has_only_its_own_locations_and_is_over_when_they_ar
     server.pass(minutes(3));
     server.expect(&["firing fleet bern,kiev,oslo,riga,rome"]).await;
     let listed = server.get_as(&token, "/v1/alerts").await;
-    assert_eq!(gists(&listed), ["firing fleet oslo"]);
+    assert_eq!(gists(&listed), ["firing silent oslo"]);
     assert_eq!(listed["items"][0]["labels"], json!({"rack": "own"}));
-    assert_mentions(&server.hides(&token, &others).await, &[r#"adsum_alerts_firing{kind="fleet"} 1"#]);
+    assert_mentions(
+        &server.hides(&token, &others).await,
+        &[r#"adsum_alerts_firing{kind="fleet"} 0"#, r#"adsum_alerts_firing{kind="silent"} 1"#],
+    );
     for name in ["rome", "nowhere"] {
         assert_eq!(server.request(&token, "GET", &format!("/v1/alerts?location={name}"), None).await.0, 404);
     }
@@ -50,8 +53,8 @@ async fn to_a_token_an_alert_has_only_its_own_locations_and_is_over_when_they_ar
     server.expect(&[]).await;
     assert!(gists(&server.get_as(&token, "/v1/alerts").await).is_empty());
     let over = server.get_as(&token, "/v1/alerts?resolved=true").await;
-    assert_eq!(gists(&over), ["resolved fleet oslo"]);
-    assert_mentions(&server.hides(&token, &others).await, &[r#"adsum_alerts_firing{kind="fleet"} 0"#]);
+    assert_eq!(gists(&over), ["resolved silent oslo"]);
+    assert_mentions(&server.hides(&token, &others).await, &[r#"adsum_alerts_firing{kind="silent"} 0"#]);
 
     back.extend(server.bring_back(&others[..4]).await);
     server.run(minutes(1), &mut back).await;
@@ -118,4 +121,72 @@ async fn a_token_silences_and_unsilences_only_its_own_locations() {
         let path = format!("/v1/silences/{}", silence["id"].as_str().unwrap());
         assert_eq!(server.request(token, "DELETE", &path, None).await.0, status, "{silence}");
     }
+}
+
+/// What a token is shown of the past of its only alert.
+async fn past(server: &Paging, token: &str) -> Value {
+    let listed = server.get_as(token, "/v1/alerts?resolved=true").await;
+    let latest = &listed["items"][0];
+    let minute = |field: &str| latest[field].as_str().map(|time| time[11..16].to_owned());
+    json!([latest["kind"], minute("since"), minute("firedAt"), latest["flapping"]])
+}
+
+#[tokio::test]
+async fn a_token_is_not_shown_the_age_or_the_flapping_of_other_locations() {
+    let server = Paging::with(on_failed(), &[]).await;
+    let (token, _) = server.token(json!({"role": "reader", "locations": ["oslo"]})).await;
+    let mut all = server.bring_back(&["oslo", "rome"]).await;
+    for (position, report) in [
+        (1, out_of_memory("shop/web")),
+        (1, report("shop/web", "v3", 3)),
+        (1, out_of_memory("shop/web")),
+        (0, out_of_memory("shop/web")),
+    ] {
+        all[position].report(vec![report]).await;
+        server.run(minutes(2), &mut all).await;
+        server.judged().await;
+    }
+    assert_eq!(past(&server, ADMIN).await, json!(["failed", "03:06", "03:08", true]));
+    assert_eq!(past(&server, &token).await, json!(["failed", "03:08", "03:10", null]));
+}
+
+#[tokio::test]
+async fn a_token_is_not_shown_the_age_the_kind_or_the_flapping_of_other_namespaces() {
+    let server = Paging::new().await;
+    let (token, _) = server.token(json!({"role": "reader", "namespaces": ["shop"]})).await;
+    let mut oslo = server.connect("oslo").await;
+    oslo.sync("cluster").await;
+    let well = [seen("bank"), seen("shop")];
+    let blind = [forbidden("bank"), seen("shop")];
+    for (proofs, lasts) in [(&well, 0), (&blind, 5), (&well, 1), (&blind, 5), (&blind, 45)] {
+        server.run_proving(minutes(lasts), &mut oslo, proofs).await;
+        server.judged().await;
+    }
+    assert_eq!(past(&server, &token).await, json!([null, null, null, null]));
+
+    server.cut("oslo", oslo).await;
+    server.pass(minutes(2));
+    server.judged().await;
+    assert_eq!(past(&server, ADMIN).await, json!(["silent", "03:08", "03:13", true]));
+    assert_eq!(past(&server, &token).await, json!(["silent", "03:58", "03:59", null]));
+    assert_mentions(&server.hides(&token, &["bank", "is stale"]).await, &[r#"adsum_alerts_firing{kind="silent"} 1"#]);
+
+    server.run(minutes(4), [&mut server.location("oslo", &[]).await]).await;
+    assert_eq!(gists(&server.judged().await), [""; 0]);
+    server.hides(&token, &["bank", "03:08", "flapping"]).await;
+}
+
+#[tokio::test]
+async fn what_has_yet_to_fire_is_as_old_as_the_tokens_own_trouble() {
+    let server = Paging::new().await;
+    let (token, _) = server.token(json!({"role": "reader", "namespaces": ["shop"]})).await;
+    let mut oslo = server.connect("oslo").await;
+    oslo.sync("cluster").await;
+    oslo.heartbeat(u64::MAX, vec![seen("bank"), seen("shop")]).await;
+    server.run_proving(minutes(3), &mut oslo, &[forbidden("bank"), seen("shop")]).await;
+    server.run_proving(minutes(1), &mut oslo, &[forbidden("bank"), forbidden("shop")]).await;
+    server.judged().await;
+    let held = &server.get_as(&token, "/v1/alerts").await["held"][0];
+    assert_eq!(held["message"], "oslo is blind: it may not list pods in shop");
+    server.hides(&token, &["bank", "03:02:00", "03:07:00"]).await;
 }

@@ -17,7 +17,7 @@ use super::{Server, Stream};
 
 const NOTHING: [&str; 0] = [];
 
-struct Console {
+pub(super) struct Console {
     stream: Stream,
     id: u32,
     /// The latest of each part.
@@ -25,7 +25,7 @@ struct Console {
 }
 
 impl Server {
-    async fn console(&self, token: &str) -> Console {
+    pub(super) async fn console(&self, token: &str) -> Console {
         let mut stream =
             Stream { channel: self.client(token).open("/v1/live", &()).await.unwrap(), cursor: String::new() };
         stream.expect(&["hello"]).await;
@@ -35,7 +35,7 @@ impl Server {
 
 impl Console {
     /// Subscribes, and returns the first frame that answers.
-    async fn look(&mut self, mut subscription: Value) -> Value {
+    pub(super) async fn look(&mut self, mut subscription: Value) -> Value {
         (self.id, self.shown) = (self.id + 1, json!({}));
         subscription["id"] = self.id.into();
         self.stream.channel.send(subscription.to_string()).await.unwrap();
@@ -78,7 +78,7 @@ fn parts(frame: &Value) -> Vec<String> {
 }
 
 /// The fleet view. Each setting goes where it belongs.
-fn fleet(settings: Value) -> Value {
+pub(super) fn fleet(settings: Value) -> Value {
     let all = json!({"first": 0, "count": 1_000});
     let mut subscription = json!({"view": {"type": "fleet", "rows": all, "columns": all}});
     for (name, value) in settings.as_object().unwrap() {
@@ -88,11 +88,11 @@ fn fleet(settings: Value) -> Value {
     subscription
 }
 
-fn workload(name: &str, page: u64, focus: Option<&str>) -> Value {
+pub(super) fn workload(name: &str, page: u64, focus: Option<&str>) -> Value {
     json!({"filter": {"workload": name}, "view": {"type": "workload", "page": page, "focus": focus}})
 }
 
-fn locations(search: &str, page: u64) -> Value {
+pub(super) fn locations(search: &str, page: u64) -> Value {
     json!({"search": search, "view": {"type": "locations", "page": page}})
 }
 
