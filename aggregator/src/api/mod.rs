@@ -11,6 +11,7 @@ mod fleet;
 mod live;
 mod locations;
 mod metrics;
+mod parameters;
 mod peers;
 mod questions;
 mod records;
@@ -113,6 +114,7 @@ pub fn cpln_paths() -> impl Iterator<Item = String> {
 
 pub(crate) fn router(core: Arc<Core>, served: Served) -> Router {
     Router::from(documented())
+        .route_layer(axum::middleware::from_fn(parameters::check))
         .merge(cpln::routes())
         .merge(console::routes())
         .fallback(|method, uri| async move { unrouted(&method, &uri, false) })
