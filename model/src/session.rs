@@ -22,6 +22,8 @@ use crate::names::{WorkloadKey, WorkloadRef};
 use crate::text::printable;
 use crate::{Text, is_default};
 
+/// How long a forwarded connection may be quiet after the end of its input, before it is given up as cut.
+pub const QUIET_AFTER_INPUT: std::time::Duration = std::time::Duration::from_secs(30);
 /// Where a collector dials back, with `?ticket=`.
 pub const TUNNEL_PATH: &str = "/v1/link/tunnel";
 /// The first byte of data for the replica.
@@ -46,6 +48,8 @@ pub mod code {
     pub const FORBIDDEN: &str = "forbidden";
     /// The token was revoked.
     pub const TOKEN_REVOKED: &str = "token_revoked";
+    /// The browser was signed out, or its sign-in has expired.
+    pub const SIGNED_OUT: &str = "signed_out";
     /// An issuer's token has expired, or no longer gives the same.
     pub const TOKEN_EXPIRED: &str = "token_expired";
     /// The workload has no record in the location.
@@ -66,6 +70,8 @@ pub mod code {
     pub const PORT_CLOSED: &str = "port_closed";
     /// The replica dropped the connection.
     pub const CONNECTION_FAILED: &str = "connection_failed";
+    /// The command exited with 0, but Kubernetes may have lost the end of its input or output.
+    pub const DATA_CUT: &str = "data_cut";
     /// The way to the replica broke.
     pub const LINK_LOST: &str = "link_lost";
     /// The client went away first.

@@ -1,4 +1,5 @@
-//! Faults of Kubernetes' exec that a collector can notice and cannot mend. Some of them end with the exit code 0.
+//! Faults of Kubernetes' exec that a collector can notice and cannot mend. Where one may have lost data,
+//! the command does not count as a success.
 
 use std::pin::pin;
 use std::time::Duration;

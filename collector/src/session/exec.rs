@@ -51,8 +51,10 @@ pub(super) async fn run(
 
     let (is_translated, mut input_watch, mut output_watch) =
         (protocol.starts_with("v5."), InputWatch::default(), OutputWatch::default());
+    let mut has_written = false;
     let output = async {
         while let Some(message) = api.receive(&mut pod.inlet, &pod.outlet).await? {
+            has_written |= message[0] == OUTPUT;
             match message[0] {
                 OUTPUT | ERRORS => output_watch.sending(user.send(Packet::Bytes(message))).await?,
                 STATUS => return exit_code(&message[1..]),
@@ -65,8 +67,13 @@ pub(super) async fn run(
         ended = output => ended,
         Err(gone) = feed(input, &pod.outlet, exec, is_translated, user, &mut input_watch) => return Err(gone),
     };
-    let of_output = output_watch.caveat().filter(|_| is_translated && matches!(ended, Ok(0)));
-    for caveat in input_watch.caveat().filter(|_| !exec.tty).into_iter().chain(of_output) {
+    let of_input = input_watch.caveat().filter(|_| !exec.tty);
+    // A command whose input containerd has cut has closed its output. One that wrote, as `head` does, stopped by choice.
+    let loss = of_input.filter(|_| !has_written).or(output_watch.caveat().filter(|_| is_translated));
+    if let (Ok(0), Some(why)) = (&ended, loss) {
+        return Err(Refusal::new(code::DATA_CUT, why));
+    }
+    if let Some(caveat) = of_input {
         user.tell(FromReplica::Note(caveat.into())).await?;
     }
     ended

@@ -1,13 +1,10 @@
 //! One TCP connection to a pod's port.
 //!
-//! Kubernetes' protocol for this cannot close one direction alone. So after the end of input, the connection stays
-//! until the pod has gone quiet.
-
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+//! Kubernetes' protocol for this cannot close one direction alone, so the pod is not told of the end of input. Only the
+//! pod's own close completes an answer. One that stays quiet is given up as a failure.
 
 use adsum_model::link::Refusal;
-use adsum_model::session::{FromReplica, OUTPUT, Picked, code};
+use adsum_model::session::{FromReplica, OUTPUT, Picked, QUIET_AFTER_INPUT, code};
 use adsum_model::text::scrub;
 use adsum_transport::Packet;
 use tokio::sync::watch;
@@ -19,9 +16,6 @@ use super::{Input, Inputs, User};
 const PROTOCOL: &str = "v4.channel.k8s.io";
 const DATA: u8 = 0;
 const FAULT: u8 = 1;
-/// How long the pod may be quiet after the end of input, if the last input has had an answer.
-const AFTER_AN_ANSWER: Duration = Duration::from_secs(1);
-const AWAITING_AN_ANSWER: Duration = Duration::from_secs(5);
 
 pub(super) async fn carry(
     api: &PodApi<'_>,
@@ -34,23 +28,16 @@ pub(super) async fn carry(
     let replica = picked.replica.clone();
     user.tell(FromReplica::Started(picked)).await?;
 
-    let (unanswered, (ending, mut ended)) = (AtomicBool::new(false), watch::channel(None));
+    let (ending, mut ended) = watch::channel(false);
     let feeding = async {
         loop {
             match input.next().await? {
-                Input::Data(data) => {
-                    unanswered.store(true, Ordering::Relaxed);
-                    let _ = pod.outlet.send(Packet::Bytes(data)).await;
-                }
+                Input::Data(data) => drop(pod.outlet.send(Packet::Bytes(data)).await),
                 Input::End => break,
                 Input::Resize(_) => {}
             }
         }
-        ending.send_replace(Some(if unanswered.load(Ordering::Relaxed) {
-            AWAITING_AN_ANSWER
-        } else {
-            AFTER_AN_ANSWER
-        }));
+        ending.send_replace(true);
         input.discard().await
     };
     let output = async {
@@ -58,25 +45,22 @@ pub(super) async fn carry(
         let mut opened = [false; 2];
         loop {
             let quiet = async {
-                let allowance = ended.wait_for(Option::is_some).await.ok().and_then(|allowance| *allowance);
-                sleep(allowance.unwrap_or_default()).await;
+                let _ = ended.wait_for(|ended| *ended).await;
+                sleep(QUIET_AFTER_INPUT).await;
             };
             let message = tokio::select! {
                 biased;
                 message = api.receive(&mut pod.inlet, &pod.outlet) => message?,
-                () = quiet => match unanswered.load(Ordering::Relaxed) {
-                    true => return Err(fault(&replica, port, "it had not answered 5s after the end of input")),
-                    false => None,
-                },
+                () = quiet => {
+                    let why = format!("it was quiet for {}s after the end of input", QUIET_AFTER_INPUT.as_secs());
+                    return Err(fault(&replica, port, &why));
+                }
             };
             match message.as_deref() {
                 None => return Ok(()),
                 Some([channel @ (DATA | FAULT), ..])
                     if !std::mem::replace(&mut opened[usize::from(*channel)], true) => {}
-                Some([DATA, data @ ..]) => {
-                    unanswered.store(false, Ordering::Relaxed);
-                    user.send(Packet::of_stream(OUTPUT, data)).await?;
-                }
+                Some([DATA, data @ ..]) => user.send(Packet::of_stream(OUTPUT, data)).await?,
                 Some([FAULT, said @ ..]) => return Err(fault(&replica, port, &String::from_utf8_lossy(said))),
                 Some(_) => {}
             }

@@ -52,6 +52,9 @@ fn a_command_has_its_streams_its_exit_code_and_a_terminal() {
     let unended = "mkfifo copy; exec <>copy; head -c 99999 /dev/zero >copy & adsum exec shop/web -i -- head -c 99999";
     let (code, _, note) = site.hub.user.shell(unended).outcome();
     assert!(code == Some(0) && note.contains("the command ended before its input did"), "{code:?} {note}");
+    let cut = "mkfifo cut; exec <>cut; head -c 99999 /dev/zero >cut & adsum exec shop/web -i -- sh -c 'head -c 99999 >/tmp/f'";
+    let (code, _, message) = site.hub.user.shell(cut).outcome();
+    assert!(code == Some(125) && message.contains("the command ended before its input did"), "{code:?} {message}");
     in_a_terminal(&site);
     over_the_protocol_of_older_clusters(&mut site);
 }

@@ -62,7 +62,8 @@ fn through_a_rollout_exec_picks_what_is_ready_and_logs_what_crashed() {
 #[test]
 fn up_forwards_ports_and_follows_a_replaced_replica() {
     let (_turn, cluster, user) = (turn(), Cluster::up("east"), User::default());
-    let serving = format!("httpd -h /www; nc -ll -p 7 -e cat & {SERVE}");
+    let serving =
+        format!("httpd -h /www; nc -ll -p 7 -e cat & nc -ll -p 8 -e sh -c 'echo first; sleep 8; echo last' & {SERVE}");
     let roll = |tag| {
         let mut object = workload("Deployment", "web", 1, tag, &serving);
         let probe = json!({"tcpSocket": {"port": 7}, "periodSeconds": 1});
@@ -73,20 +74,26 @@ fn up_forwards_ports_and_follows_a_replaced_replica() {
     let up = user.start(&format!("up --listen 127.0.0.1:0 --allow-exec --kubeconfig {}", cluster.kubeconfig));
     up.said("In another terminal");
     roll("v1");
-    let mut forward = user.start("port-forward shop/web :80 :7 :9");
-    forward.said("-> 9");
+    let mut forward = user.start("port-forward shop/web :80 :7 :9 :8");
+    eventually(|| forward.stdout().lines().count(), |lines| *lines == 4);
     let addresses = Vec::from_iter(forward.stdout().lines().map(|line| line.split(' ').nth(2).unwrap().to_owned()));
 
     std::thread::scope(|scope| {
         (0..8).for_each(|_| drop(scope.spawn(|| assert_eq!(front_page(&addresses[0]).unwrap(), "v1\n"))));
     });
-    let (sent, mut echoed) = (Vec::from_iter((0..5_000_000_u32).map(|number| (number % 251) as u8)), Vec::new());
+    let (sent, mut echoed) =
+        (Vec::from_iter((0..5_000_000_u32).map(|number| (number % 251) as u8)), vec![0; 5_000_000]);
     let socket = TcpStream::connect(&addresses[1]).unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| (&socket).write_all(&sent).and_then(|()| socket.shutdown(Shutdown::Write)).unwrap());
-        (&socket).read_to_end(&mut echoed).unwrap();
+        (&socket).read_exact(&mut echoed).unwrap();
     });
-    assert!(echoed == sent, "{} of {} bytes came back", echoed.len(), sent.len());
+    assert!(echoed == sent, "other bytes came back");
+    let (mut pausing, mut answer) = (TcpStream::connect(&addresses[3]).unwrap(), String::new());
+    pausing.shutdown(Shutdown::Write).and_then(|()| pausing.read_to_string(&mut answer)).unwrap();
+    assert_eq!(answer, "first\nlast\n");
+    // The echo never learns of the end of its input, so nothing says that its answer is whole.
+    assert_eq!((&socket).read(&mut [0]).unwrap_err().kind(), ErrorKind::ConnectionReset);
 
     assert!(front_page(&addresses[2]).is_err(), "a closed port is no empty answer");
     forward.said("nothing listens on port 9 of web-");

@@ -3,17 +3,19 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::link::Refusal;
-use adsum_model::session::{Action, Picked, ToReplica, code};
+use adsum_model::session::{Action, Picked, code};
 use adsum_transport::CHUNK_BYTES;
 use anyhow::anyhow;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
+use super::half_closed::HalfClosed;
 use super::{Arrival, Route, Target};
 use crate::client::Connection;
 use crate::output;
@@ -77,10 +79,11 @@ pub(crate) async fn run(Arguments { target, ports, address, connection }: Argume
         say(&format!("Forwarding from {} -> {remote}", listener.local_addr()?));
         tasks.spawn(accept(listener, remote, arrive.clone()));
     }
+    let half_closed = Arc::new(HalfClosed::default());
     let mut interrupted = std::pin::pin!(crate::interrupted());
     loop {
         tokio::select! {
-            Some((socket, port)) = arrivals.recv() => drop(tasks.spawn(carry(route.clone(), port, socket, reach.clone()))),
+            Some((socket, port)) = arrivals.recv() => drop(tasks.spawn(carry(route.clone(), port, socket, reach.clone(), half_closed.clone()))),
             Some(picked) = reached.recv() => if picked.replica != last.replica {
                 output::note(&format!("Now to {}", route.place_of(&picked)));
                 last = picked;
@@ -112,36 +115,58 @@ async fn accept(listener: TcpListener, port: u16, arrive: mpsc::Sender<(TcpStrea
     }
 }
 
-async fn carry(route: Route, port: u16, mut socket: TcpStream, reach: mpsc::Sender<Picked>) -> Result<(), Refusal> {
+/// The socket is closed cleanly only if the replica closed its end. In every other case it is reset.
+async fn carry(
+    route: Route,
+    port: u16,
+    mut socket: TcpStream,
+    reach: mpsc::Sender<Picked>,
+    half_closed: Arc<HalfClosed>,
+) -> Result<(), Refusal> {
     let _ = socket.set_nodelay(true);
-    let carrying = async {
-        let (picked, input, mut output) = route.open(Action::Connection { port }).await?;
-        let _ = reach.send(picked).await;
-        let (mut reader, mut writer) = socket.split();
-        let sending = async {
-            let mut buffer = vec![0; CHUNK_BYTES];
-            while let length @ 1.. = reader.read(&mut buffer).await? {
-                input.send(&buffer[..length]).await;
-            }
-            input.tell(ToReplica::Eof(true)).await;
-            std::io::Result::Ok(())
-        };
-        let receiving = async {
-            while let Arrival::Data(_, data) = output.next().await? {
-                if writer.write_all(&data).await.is_err() {
-                    break;
-                }
-            }
-            Ok(())
-        };
-        tokio::select! {
-            ended = receiving => ended,
-            Err(_) = sending => Ok(()),
+    let (picked, input, mut output) = loop {
+        match route.open(Action::Connection { port }).await {
+            Err(why) if why.code == code::TOO_MANY_SESSIONS && half_closed.make_room().await => {}
+            opened => break opened?,
         }
     };
-    carrying.await?;
-    #[expect(deprecated, reason = "only a linger above zero blocks")]
-    let _ = socket.set_linger(None);
+    let _ = reach.send(picked).await;
+    let (mut reader, mut writer) = socket.split();
+    let (ending, mut ended) = watch::channel(false);
+    // The end of input is not passed on: a pod cannot be told of it, and the wait for its answer is kept here.
+    let sending = async {
+        let mut buffer = vec![0; CHUNK_BYTES];
+        while let length @ 1.. = reader.read(&mut buffer).await? {
+            input.send(&buffer[..length]).await;
+        }
+        ending.send_replace(true);
+        std::io::Result::Ok(())
+    };
+    let receiving = async {
+        loop {
+            let given_up = async {
+                let _ = ended.wait_for(|ended| *ended).await;
+                half_closed.wait().await;
+            };
+            let arrival = tokio::select! {
+                biased;
+                arrival = output.next() => arrival?,
+                () = given_up => return Ok(false),
+            };
+            let Arrival::Data(_, data) = arrival else { return Ok::<_, Refusal>(true) };
+            if writer.write_all(&data).await.is_err() {
+                return Ok(false);
+            }
+        }
+    };
+    let is_complete = tokio::select! {
+        ended = receiving => ended?,
+        Err(_) = sending => false,
+    };
+    if is_complete {
+        #[expect(deprecated, reason = "only a linger above zero blocks")]
+        let _ = socket.set_linger(None);
+    }
     Ok(())
 }
 

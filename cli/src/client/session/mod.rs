@@ -2,6 +2,7 @@
 
 pub(crate) mod exec;
 pub(crate) mod forward;
+mod half_closed;
 pub(crate) mod logs;
 mod stdio;
 
