@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::Core;
 use crate::change::Change;
 use crate::oidc::{Claims, Oidc};
-use crate::tokens::{self, StoredToken, TokenHash};
+use crate::tokens::{self, SignInEnds, StoredToken, TokenHash};
 use crate::view::View;
 use crate::writer::{Lane, Unavailable};
 
@@ -85,11 +85,15 @@ pub(crate) enum Refused {
 /// The token that a secret of this form stands in for, revoked or not. What is opened with it ends with the sign-in.
 pub(crate) fn token_behind(view: &View, oidc: &Oidc, secret: &str, form: Form, now: Timestamp) -> Option<StoredToken> {
     let sign_in = view.sign_in(&tokens::hash(secret)).filter(|it| it.form == form && now < it.expires)?;
+    let ends = |token| Some(SignInEnds { own: sign_in.ended.clone(), token, expires: sign_in.expires });
     if let Some(claims) = &sign_in.claims {
-        return oidc.admit(sign_in.hash, claims, &sign_in.ended, now).ok();
+        return Some(StoredToken {
+            sign_in: ends(None),
+            ..oidc.admit(sign_in.hash, claims, &sign_in.ended, now).ok()?
+        });
     }
     let token = view.token(&sign_in.token_hash).filter(|it| it.token.id == sign_in.token_id)?;
-    Some(StoredToken { ended: sign_in.ended.clone(), ..token.clone() })
+    Some(StoredToken { ended: sign_in.ended.clone(), sign_in: ends(Some(token.ended.clone())), ..token.clone() })
 }
 
 /// One of our own is looked up again, since it may have been revoked while it waited for the writer.

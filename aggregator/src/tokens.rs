@@ -53,6 +53,18 @@ pub(crate) struct StoredToken {
     /// Only an issuer's token has them, and that is never stored.
     #[serde(skip)]
     pub(crate) claims: Option<Claims>,
+    /// Only if a sign-in stands in for it.
+    #[serde(skip)]
+    pub(crate) sign_in: Option<SignInEnds>,
+}
+
+/// The ways in which a sign-in can end, to tell afterwards which it was.
+#[derive(Clone, Debug)]
+pub(crate) struct SignInEnds {
+    pub(crate) own: CancellationToken,
+    /// That of the token behind it, if that is one of ours.
+    pub(crate) token: Option<CancellationToken>,
+    pub(crate) expires: Timestamp,
 }
 
 impl StoredToken {
@@ -66,7 +78,7 @@ impl StoredToken {
             declared: false,
             identity: None,
         };
-        Self { hash, token, given_at_start: false, ended: CancellationToken::new(), claims: None }
+        Self { hash, token, given_at_start: false, ended: CancellationToken::new(), claims: None, sign_in: None }
     }
 
     pub(crate) fn of_collector(hash: TokenHash, location: &LocationName, now: Timestamp) -> Self {
@@ -86,6 +98,17 @@ impl StoredToken {
 
     pub(crate) fn expires(&self) -> Option<Timestamp> {
         self.token.identity.as_ref().map(|identity| identity.expires)
+    }
+
+    /// Why `ended` has fired.
+    pub(crate) fn why_ended(&self, now: Timestamp) -> Refusal {
+        let is_revoked = |it: &SignInEnds| it.token.as_ref().is_some_and(CancellationToken::is_cancelled);
+        let has_expired = self.expires().is_some_and(|end| end <= now);
+        match self.sign_in.as_ref().filter(|it| it.own.is_cancelled() && !is_revoked(it) && !has_expired) {
+            Some(it) if it.expires <= now => Refusal::new(code::SIGNED_OUT, "the sign-in has expired; sign in again"),
+            Some(_) => Refusal::new(code::SIGNED_OUT, "the browser was signed out"),
+            None => expiry(&self.token).unwrap_or_else(|| Refusal::new(code::TOKEN_REVOKED, REVOKED)),
+        }
     }
 
     pub(crate) fn is_full_admin(&self) -> bool {

@@ -11,7 +11,8 @@ use crate::api::{Event, Release, Step};
 use crate::digest::Digest;
 use crate::observation::Observation;
 use crate::reason::Reason;
-use crate::record::Judged;
+use crate::provenance::Provenance;
+use crate::record::{Judged, Record};
 use crate::time::Timestamp;
 use crate::verdict::State;
 use crate::{Text, is_default};
@@ -46,6 +47,8 @@ pub struct Course {
     /// Newest first.
     #[serde(skip_serializing_if = "is_default")]
     earlier: Box<[Digest]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    provenance: Option<Box<Provenance>>,
 }
 
 /// A version that was up.
@@ -53,6 +56,12 @@ pub struct Course {
 pub struct Worked {
     /// The version.
     pub release: Release,
+    /// Its template.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub template: Option<Digest>,
+    /// Its revision then.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revision: u64,
     /// When it was replaced, or stopped being whole.
     pub until: Timestamp,
 }
@@ -86,13 +95,15 @@ impl Judged {
     }
 
     /// A transition into its present state.
-    pub fn step(&self, event: Event, took: Option<Duration>) -> Step {
+    fn step(&self, event: Event, took: Option<Duration>) -> Step {
         Step {
             event,
             state: Some(self.verdict.state).filter(|_| event != Event::Deleted),
             reason: Some(self.verdict.reason.clone()).filter(|_| event.tells_the_cause()),
             message: if event.tells_the_cause() { self.verdict.message.to_string() } else { String::new() },
             release: Some(Release::wanted(&self.observation)),
+            template: Some(self.observation.template),
+            revision: self.memo.wanted_number(&self.observation),
             system: self.observation.system().map(ToString::to_string),
             duration_seconds: took.map(|took| took.as_secs()),
         }
@@ -123,6 +134,43 @@ impl Course {
         watched: bool,
         now: Timestamp,
     ) -> (Self, Vec<Step>) {
+        let (mut course, mut steps) = Self::advance(before, after, watched, now);
+        if let Some((earlier, before)) = before {
+            let (was, is) = (&before.observation, &after.observation);
+            let returned = was.template != is.template && earlier.earlier.contains(&is.template);
+            course.provenance = Provenance::follow(earlier.provenance.as_deref(), was, is, returned).map(Box::new);
+        }
+        steps.iter_mut().for_each(|step| step.release = Some(course.release(&after.observation)));
+        (course, steps)
+    }
+
+    /// The transition of a workload that is deleted.
+    pub fn end(&self, last: &Judged) -> Step {
+        Step { release: Some(self.release(&last.observation)), ..last.step(Event::Deleted, None) }
+    }
+
+    /// The wanted version, without a commit or a change cause that an earlier one left behind.
+    fn release(&self, observation: &Observation) -> Release {
+        let mut release = Release::wanted(observation);
+        release.edited = self.drop_inherited(&mut release.commit, observation);
+        self.drop_inherited(&mut release.change_cause, observation);
+        release
+    }
+
+    /// Takes those off a record's wanted version too.
+    pub fn attribute(&self, record: &mut Record, observation: &Observation) {
+        if let Some(wanted) = record.status.versions.first_mut() {
+            self.drop_inherited(&mut wanted.commit, observation);
+            self.drop_inherited(&mut wanted.change_cause, observation);
+        }
+    }
+
+    fn drop_inherited(&self, mark: &mut Option<String>, observation: &Observation) -> bool {
+        let known = self.provenance.as_deref();
+        mark.take_if(|mark| known.is_some_and(|it| it.is_inherited(mark, observation.template))).is_some()
+    }
+
+    fn advance(before: Option<(&Self, &Judged)>, after: &Judged, watched: bool, now: Timestamp) -> (Self, Vec<Step>) {
         match before {
             None if !watched => (Self::found(after, now), vec![after.step(Event::Seen, None)]),
             None => Self::default().start(Event::Started, after, watched, now),
@@ -145,7 +193,12 @@ impl Course {
     }
 
     fn last_to_work(&self, judged: &Judged, it_did: bool, now: Timestamp) -> Option<Box<Worked>> {
-        let own = || Worked { release: Release::wanted(&judged.observation), until: now }.into();
+        let Judged { observation, memo, .. } = judged;
+        let own = || {
+            let revision = memo.wanted_number(observation);
+            Worked { release: self.release(observation), template: Some(observation.template), revision, until: now }
+                .into()
+        };
         it_did.then(own).or_else(|| self.worked.clone())
     }
 

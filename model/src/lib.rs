@@ -18,6 +18,7 @@ pub mod labels;
 pub mod link;
 pub mod names;
 pub mod observation;
+pub mod provenance;
 pub mod reason;
 pub mod record;
 pub mod selector;
@@ -25,6 +26,7 @@ pub mod session;
 pub mod text;
 pub mod time;
 pub mod verdict;
+pub mod version_names;
 
 /// An immutable string. Up to 23 bytes sit inline; longer ones are shared between clones.
 pub type Text = smol_str::SmolStr;

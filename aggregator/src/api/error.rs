@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use adsum_model::api::{ErrorBody, STORE_UNAVAILABLE, Token};
+use adsum_model::api::{ErrorBody, STORE_UNAVAILABLE};
 use adsum_model::gate::InvalidTerms;
 use adsum_model::image::InvalidImage;
 use adsum_model::link::Refusal;
@@ -76,8 +76,8 @@ impl ApiError {
         )
     }
 
-    pub(super) fn expiry_of(token: &Token) -> Option<Self> {
-        tokens::expiry(token).map(|why| Self::new(StatusCode::UNAUTHORIZED, &why.code, why.message))
+    pub(super) fn ended(why: Refusal) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, &why.code, why.message)
     }
 
     pub(super) fn revoked() -> Self {

@@ -5,23 +5,24 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::api::{LiveFrame, LiveMessage, Subscription, Token};
+use adsum_model::api::{Deletion, LiveFrame, LiveMessage, Subscription, Token};
 use adsum_model::digest::Digest;
+use adsum_model::link::Refusal;
+use adsum_model::session::code;
 use adsum_model::text::json_fault;
 use adsum_model::time::Timestamp;
 use adsum_transport::Channel;
-use axum::http::StatusCode;
 use futures::FutureExt;
 use serde::Serialize;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
-use tokio_util::sync::CancellationToken;
 
 use super::error::ApiError;
 use super::stream::{Ending, encode};
 use crate::Core;
 use crate::live::{self, Chronicled};
-use crate::questions::history;
+use crate::questions::{deletions, history, why};
 use crate::store::Window;
+use crate::tokens::StoredToken;
 use crate::view::Topic;
 
 const SHORTEST_REST: Duration = Duration::from_millis(100);
@@ -43,16 +44,21 @@ struct Stream {
     sent: HashMap<&'static str, Digest>,
     /// After which change the history was last read, and when.
     history_read: Option<(u64, Instant)>,
+    /// As of that reading.
+    deleted: Option<Vec<Deletion>>,
 }
 
-pub(super) async fn serve(core: Arc<Core>, channel: Channel, token: Token, ended: CancellationToken) {
-    let mut stream = Stream { core, channel, token, sent: HashMap::new(), history_read: None };
-    let ApiError(error) = match ended.run_until_cancelled(stream.run()).await {
+pub(super) async fn serve(core: Arc<Core>, channel: Channel, caller: StoredToken) {
+    let token = caller.token.clone();
+    let mut stream = Stream { core, channel, token, sent: HashMap::new(), history_read: None, deleted: None };
+    let ApiError(error) = match caller.ended.run_until_cancelled(stream.run()).await {
         Some(Err(Ending::Gone)) => return,
         Some(Err(Ending::Told(error))) => error,
-        None => ApiError::expiry_of(&stream.token).unwrap_or_else(|| {
-            ApiError::new(StatusCode::UNAUTHORIZED, "signed_out", "the sign-in has ended, or its token was revoked")
-        }),
+        None => match caller.why_ended(stream.core.clock.now()) {
+            // To a console, its sign-in is over either way.
+            why if why.code == code::TOKEN_REVOKED => ApiError::ended(Refusal::new(code::SIGNED_OUT, why.message)),
+            why => ApiError::ended(why),
+        },
     };
     stream.channel.close_with(encode(&LiveMessage::Error(error))).await;
 }
@@ -112,8 +118,10 @@ impl Stream {
             Ok(chronicled) => {
                 self.keep_news(&mut frame);
                 if let Some(chronicled) = chronicled.filter(|it| frame.workload.is_some() || self.history_may_lag(it)) {
+                    self.deleted = deletions::recent(&self.core, &chronicled.selection, &chronicled.workload).await;
                     self.add_history(&mut frame, chronicled).await;
                 }
+                self.finish_why(&mut frame);
             }
             Err(why) => {
                 self.sent.clear();
@@ -129,6 +137,10 @@ impl Stream {
         self.keep_if_new("grid", &mut frame.grid);
         self.keep_if_new("workload", &mut frame.workload);
         self.keep_if_new("locations", &mut frame.locations);
+    }
+
+    fn finish_why(&mut self, frame: &mut LiveFrame) {
+        frame.why.iter_mut().for_each(|it| why::add_deletions(it, self.deleted.clone()));
         // A later time alone is no news.
         frame.why.iter_mut().for_each(|why| why.time = Timestamp::default());
         self.keep_if_new("why", &mut frame.why);

@@ -17,7 +17,7 @@ use super::Shared;
 use super::auth::Reader;
 use super::error::{ApiError, Checked};
 use crate::Core;
-use crate::questions::{gate, history, matrix, why};
+use crate::questions::{deletions, gate, history, matrix, why};
 use crate::store::Window;
 use crate::view::{BadFilter, Selection, View};
 
@@ -79,9 +79,10 @@ pub(super) async fn why(
     State(core): Shared,
     Checked(Query(filter)): Checked<Query<Filter>>,
 ) -> Result<Json<Why>, ApiError> {
-    let view = core.view.read();
-    let (selection, workload) = one_workload(&view, &filter, caller.token.grant)?;
-    Ok(Json(why::answer(&view, &selection, &workload, &core.policy, core.clock.now())))
+    let (selection, workload) = one_workload(&core.view.read(), &filter, caller.token.grant)?;
+    let mut answer = why::answer(&core.view.read(), &selection, &workload, &core.policy, core.clock.now());
+    why::add_deletions(&mut answer, deletions::recent(&core, &selection, &workload).await);
+    Ok(Json(answer))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -64,7 +64,7 @@ pub(super) async fn live(
     Checked(upgrade): Checked<WebSocketUpgrade>,
 ) -> Result<Response, ApiError> {
     accept(upgrade, MAX_SUBSCRIPTION_BYTES, core.stream_places.take(caller.hash), core, |core, channel| {
-        super::live::serve(core, channel, caller.token, caller.ended)
+        super::live::serve(core, channel, caller)
     })
 }
 

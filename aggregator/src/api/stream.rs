@@ -93,7 +93,7 @@ pub(super) async fn serve(
     let ApiError(error) = match token.ended.run_until_cancelled(stream.run(cursor)).await {
         Some(Err(Ending::Gone)) => return,
         Some(Err(Ending::Told(error))) => error,
-        None => ApiError::expiry_of(&token.token).unwrap_or_else(ApiError::revoked),
+        None => ApiError::ended(token.why_ended(stream.core.clock.now())),
     };
     stream.channel.close_with(encode(&StreamMessage::Error(error))).await;
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use adsum_model::Text;
-use adsum_model::api::Event;
 use adsum_model::course::Course;
 use adsum_model::digest::Digest;
 use adsum_model::link::{MAX_OBSERVATION_BYTES, Report};
@@ -74,7 +73,7 @@ pub(super) fn decide(
         let before = view.entry(name, &key);
         let current = before.filter(|before| before.incarnation == incarnation);
         let Some(update) = update else {
-            let last_words = current.and_then(|it| it.judged.as_ref()).map(|it| it.step(Event::Deleted, None));
+            let last_words = current.and_then(|it| Some(it.course.end(it.judged.as_ref()?)));
             changes.extend(last_words.map(|step| Change::transition(name, Some(&key), now, step)));
             changes.extend(current.map(|_| Change::RecordDeleted { location: name.clone(), key }));
             continue;

@@ -1,14 +1,15 @@
 //! The rows and columns of the matrix that are on screen. A survey says which there are; their cells are read afresh.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use adsum_model::Text;
-use adsum_model::api::{Grid, GridRow, Span};
+use adsum_model::api::{Axis, Grid, GridRow, Span};
 use adsum_model::names::WorkloadKey;
 
 use super::survey::{Question, Survey};
 use crate::Core;
-use crate::questions::matrix::{Asked, Sheet, by_standing};
+use crate::questions::matrix::{Asked, Sheet, Spot, by_standing};
 use crate::view::Selection;
 
 const MAX_ROWS: usize = 100;
@@ -39,13 +40,22 @@ pub(super) fn window(
     let row = |key: &WorkloadKey| {
         let (kinds, _) = sheet.spots(&(key.namespace.clone(), key.name.clone()));
         let spots = kinds.into_iter().find(|(other, _)| other == key).map(|(_, spots)| spots).unwrap_or_default();
-        let (cells, unseen, drift) =
-            sheet.row(key, &spots).map(|it| (it.cells, it.unseen, it.drift)).unwrap_or_default();
+        let found = question.search.among(key, &spots);
+        // A location's column is left out if it does not fit. An environment's stays, so its cell must leave it out.
+        let fitting: Option<HashSet<_>> = (question.by == Axis::Environment).then(|| {
+            let has_the_state =
+                |it: &&&Spot<'_>| question.standings.is_empty() || question.standings.contains(&it.standing);
+            found.iter().filter(has_the_state).map(|spot| spot.location).collect()
+        });
+        let row = sheet.row(key, &spots, |spot| fitting.as_ref().is_none_or(|only| only.contains(spot.location)));
+        let (cells, groups, unseen, drift) =
+            row.map(|it| (it.cells, it.groups, it.unseen, it.drift)).unwrap_or_default();
         GridRow {
             workload: key.exactly(),
             kind: key.kind.clone(),
-            states: by_standing(question.search.among(key, &spots)),
+            states: by_standing(found),
             cells,
+            groups,
             unseen,
             drift: drift.into_iter().map(|it| it.message).collect(),
         }

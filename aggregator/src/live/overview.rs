@@ -3,16 +3,19 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+use adsum_model::Text;
 use adsum_model::api::{Affected, Concern, Overview, Rollout, Standing, Trouble, WorkloadCounts};
 use adsum_model::freshness::{Currency, Freshness};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::reason::Reason;
+use adsum_model::record::Judged;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
+use adsum_model::version_names::VersionNames;
 
-use crate::questions::grouped;
 use crate::questions::matrix::{Spot, by_standing};
 use crate::questions::why::serves_nothing;
+use crate::questions::{causes, grouped};
 use crate::roster::Policy;
 use crate::view::{Selection, View};
 
@@ -48,7 +51,7 @@ impl Tally {
                 continue;
             }
             match spot.standing {
-                Standing::Of(State::Deploying | State::Paused) => rolling.extend(label(spot).map(|it| (it, spot))),
+                Standing::Of(State::Deploying | State::Paused) => rolling.push(spot),
                 Standing::Of(State::Ready | State::Idle | State::Suspended) => {}
                 standing => troubled.push(((standing, reason(spot)), spot)),
             }
@@ -58,15 +61,24 @@ impl Tally {
                 state,
                 cause: reason.as_ref().map_or("expected, and not reported".into(), |it| Reason(it.into()).in_words()),
                 records: 0,
+                not_serving: 0,
                 workloads: Vec::new(),
                 workload_count: 0,
             });
             (trouble.records, trouble.workload_count) = (trouble.records + alike.len(), trouble.workload_count + 1);
-            trouble.workloads.push(affected(key, &alike));
+            for (_, same) in grouped(alike.into_iter().map(|spot| (wording(spot), spot))) {
+                let affected = affected(key, &same);
+                trouble.not_serving += affected.not_serving;
+                trouble.workloads.push(affected);
+            }
             trouble.workloads.sort_by_key(|it| Reverse((it.not_serving, it.location_count)));
             trouble.workloads.truncate(MAX_WORKLOADS);
         }
-        self.rollouts.extend(grouped(rolling).into_iter().filter_map(|(it, alike)| rollout(key, it, &alike, spots)));
+        if !rolling.is_empty() {
+            let names = VersionNames::among(spots.iter().filter_map(|spot| spot.observation));
+            let by_version = grouped(rolling.into_iter().filter_map(|spot| Some((wanted(spot, &names)?, spot))));
+            self.rollouts.extend(by_version.into_iter().filter_map(|(_, alike)| rollout(key, &names, &alike, spots)));
+        }
     }
 
     fn add_lapse(&mut self, location: &LocationName, currency: Currency<'_>) {
@@ -79,7 +91,9 @@ impl Tally {
         let mut concerns = self.concerns(view, selection, policy, now);
         let (mut troubles, mut rollouts) = (Vec::from_iter(self.troubles.into_values()), self.rollouts);
         let (trouble_count, concern_count, rollout_count) = (troubles.len(), concerns.len(), rollouts.len());
-        troubles.sort_by_key(|it| (it.state.urgency(), Reverse(it.records)));
+        troubles.sort_by_key(|it| {
+            (it.not_serving == 0 && it.state != Standing::Of(State::Down), it.state.urgency(), Reverse(it.records))
+        });
         concerns.sort_by_key(|it| Reverse((it.unseen, it.location_count)));
         rollouts.sort_by_key(|it| it.since);
         troubles.truncate(MAX_CAUSES);
@@ -120,14 +134,30 @@ impl Tally {
     }
 }
 
-fn label<'a>(spot: &Spot<'a>) -> Option<&'a str> {
-    Some(&spot.observation?.wanted.label)
+/// Without a revision, since those differ between the locations of one rollout.
+fn wanted(spot: &Spot<'_>, names: &VersionNames<'_>) -> Option<Text> {
+    Some(names.of_images(&spot.observation?.wanted))
+}
+
+fn judged<'a>(spot: &Spot<'a>) -> Option<&'a Judged> {
+    spot.entry.filter(|entry| entry.unreadable.is_none())?.judged.as_ref()
+}
+
+/// Locations share a line only if one message is true of them all.
+fn wording(spot: &Spot<'_>) -> (String, bool) {
+    judged(spot).map_or_else(|| (message(spot), false), |it| (causes::gist(it), serves_nothing(it)))
+}
+
+/// What follows the cause, such as the version that still serves, is left out unless all say the same.
+fn common_message(alike: &[&Spot<'_>]) -> String {
+    let Some(first) = alike.first() else { return String::new() };
+    let rest = |it: &Judged| it.verdict.message.replacen(&causes::words(it), "", 1);
+    let differs = |own: &&Judged| alike.iter().filter_map(|spot| judged(spot)).any(|other| rest(other) != rest(own));
+    judged(first).filter(differs).map_or_else(|| message(first), causes::words)
 }
 
 fn reason(spot: &Spot<'_>) -> Option<String> {
-    let entry = spot.entry?;
-    let judged = entry.judged.as_ref().filter(|_| entry.unreadable.is_none());
-    Some(judged.map_or(Reason::UNREADABLE, |it| it.verdict.reason.clone()).0.into())
+    spot.entry.map(|_| judged(spot).map_or(Reason::UNREADABLE, |it| it.verdict.reason.clone()).0.into())
 }
 
 fn message(spot: &Spot<'_>) -> String {
@@ -142,19 +172,22 @@ fn affected(key: &WorkloadKey, alike: &[&Spot<'_>]) -> Affected {
         locations: alike.iter().take(MAX_LOCATIONS).map(|spot| spot.location.clone()).collect(),
         location_count: alike.len(),
         not_serving: readable().filter(|entry| entry.judged.as_ref().is_some_and(serves_nothing)).count(),
-        message: alike.first().map(|spot| message(spot)).unwrap_or_default(),
+        message: common_message(alike),
         since: readable().map(|entry| entry.course.trouble_since).min(),
     }
 }
 
-fn rollout(key: &WorkloadKey, version: &str, under_way: &[&Spot<'_>], all: &[&Spot<'_>]) -> Option<Rollout> {
+fn rollout(key: &WorkloadKey, names: &VersionNames<'_>, under_way: &[&Spot<'_>], all: &[&Spot<'_>]) -> Option<Rollout> {
     let started = under_way.iter().filter_map(|spot| Some((spot.entry?.course.version_since, spot)));
     let (since, oldest) = started.min_by_key(|(since, _)| *since)?;
     let observations = || under_way.iter().filter_map(|spot| spot.observation);
+    let version = wanted(oldest, names)?;
+    let states = by_standing(all.iter().copied().filter(|spot| wanted(spot, names).as_ref() == Some(&version)));
+    let alone = oldest.observation.filter(|_| states.values().sum::<u32>() == 1);
     Some(Rollout {
         workload: key.exactly(),
-        version: version.into(),
-        states: by_standing(all.iter().copied().filter(|spot| label(spot) == Some(version))),
+        version: alone.map_or(version, |it| names.of(it, &it.wanted)).into(),
+        states,
         ready: observations().map(|it| it.wanted.ready).fold(0, u32::saturating_add),
         desired: observations().filter_map(|it| it.desired).fold(0, u32::saturating_add),
         location: oldest.location.clone(),

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use adsum_model::api::{Place, Standing, Whereabouts};
 use adsum_model::names::WorkloadRef;
+use adsum_model::verdict::State;
 
 use super::paged;
 use crate::Core;
 use crate::change::Entry;
+use crate::questions::why::serves_nothing;
 use crate::roster::Location;
 use crate::view::{Located, Selection, View, currency};
 
@@ -34,7 +36,11 @@ pub(super) fn whereabouts(
             found.push((Standing::Missing, location, None));
         }
     }
-    found.sort_by_key(|(state, ..)| state.urgency());
+    found.sort_by_cached_key(|(state, _, entry)| {
+        let is_in_trouble = matches!(state, Standing::Of(state) if state.is_trouble());
+        let is_out = is_in_trouble && entry.and_then(|it| it.judged.as_ref()).is_some_and(serves_nothing);
+        (!is_out && *state != Standing::Of(State::Down), state.urgency())
+    });
 
     let place = |(state, location, entry): &Found<'_>| {
         let located = entry.map(|entry| Located { location: Arc::clone(location), entry: entry.clone() });

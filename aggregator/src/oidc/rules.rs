@@ -127,7 +127,14 @@ impl Issuer {
             declared: false,
             identity: Some(Identity { issuer: self.url.clone(), subject: scrub(&subject).into(), expires, grants }),
         };
-        Ok(StoredToken { hash, token, given_at_start: false, ended: Default::default(), claims: Some(claims.clone()) })
+        Ok(StoredToken {
+            hash,
+            token,
+            given_at_start: false,
+            ended: Default::default(),
+            claims: Some(claims.clone()),
+            sign_in: None,
+        })
     }
 
     /// The token's own values of the claims that rules look at, which is what an admin needs to write one.

@@ -2,6 +2,7 @@
 
 use adsum_model::api::{History, Transition};
 use adsum_model::names::{LocationName, WorkloadRef};
+use adsum_model::version_names::name_releases;
 
 use crate::Core;
 use crate::store::{Search, Window};
@@ -47,6 +48,7 @@ pub(crate) async fn answer(
     for own in items.iter_mut().filter(|it| it.workload.is_none() && !selection.sees_all_namespaces()) {
         own.step.message.clear();
     }
+    name_releases(&mut items);
     let suggestions = if items.is_empty() { selection.suggestions(&view, core.policy.at(time)) } else { Vec::new() };
     Ok(History { items, time, next, unseen: selection.unseen(&view, &core.policy, time), suggestions })
 }

@@ -1,7 +1,10 @@
 //! Questions about the fleet as a whole. Each reads the view through a [`crate::view::Selection`].
 
+pub(crate) mod causes;
+pub(crate) mod deletions;
 pub(crate) mod gate;
 pub(crate) mod history;
+mod last_worked;
 pub(crate) mod locations;
 pub(crate) mod matrix;
 pub(crate) mod why;

@@ -3,28 +3,23 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::api::{Cause, Detail, LastWorked, Release, Standing, Unseen, Why};
-use adsum_model::course::Course;
+use adsum_model::Text;
+use adsum_model::api::{Cause, Deletion, Detail, Standing, Why};
 use adsum_model::freshness::Freshness;
 use adsum_model::names::{LocationName, WorkloadRef};
-use adsum_model::observation::{Observation, Version};
 use adsum_model::reason::Reason;
 use adsum_model::record::Judged;
 use adsum_model::text::count;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
+use super::causes::{gist, words};
 use super::grouped;
+use super::last_worked::{self, Case};
 use crate::roster::Policy;
 use crate::view::{Selection, View, listed};
 
-/// A live record that is not ready, or is short of replicas for a known cause.
-struct Case<'a> {
-    location: &'a LocationName,
-    judged: &'a Judged,
-    course: &'a Course,
-}
-
+/// It has no deletions until [`add_deletions`] is called, since those need the store.
 pub(crate) fn answer(
     view: &View,
     selection: &Selection,
@@ -54,19 +49,22 @@ pub(crate) fn answer(
     let mut missing: Vec<_> = selection.missing(view).into_iter().map(|it| it.location).collect();
     missing.dedup();
     states.extend((!missing.is_empty()).then_some((Standing::Missing, missing.len() as u32)));
-    let causes = causes(&cases);
-    Why {
+    let (wanted, last_worked) = last_worked::versions(&cases);
+    let causes = causes(&cases, &wanted);
+    let why = Why {
         workload: workload.to_string(),
-        summary: summary(&causes, &states, &missing, &unseen),
+        summary: String::new(),
         not_serving: cases.iter().filter(|it| serves_nothing(it.judged)).map(|it| it.location.clone()).collect(),
-        last_worked: last_worked(&cases),
+        last_worked,
+        deleted: Some(Vec::new()),
         suggestions: if states.is_empty() { selection.suggestions(view, policy.at(now)) } else { Vec::new() },
         states,
         causes,
         missing,
         unseen,
         time: now,
-    }
+    };
+    Why { summary: summary(&why), ..why }
 }
 
 /// A workload stays `ready` while a step up in scale waits, as for a node.
@@ -83,14 +81,23 @@ fn reason(Judged { observation, verdict, .. }: &Judged) -> &Reason {
         .map_or(&verdict.reason, |it| &it.reason)
 }
 
+/// Nothing stands for a history that cannot be read.
+pub(crate) fn add_deletions(why: &mut Why, deleted: Option<Vec<Deletion>>) {
+    why.deleted = deleted;
+    why.summary = summary(why);
+}
+
 /// Each location is counted once.
-fn summary(causes: &[Cause], states: &BTreeMap<Standing, u32>, missing: &[LocationName], unseen: &[Unseen]) -> String {
+fn summary(Why { causes, states, missing, deleted, unseen, .. }: &Why) -> String {
     let is_seen = |name: &&LocationName| unseen.binary_search_by(|it| it.location.cmp(name)).is_err();
     let judged = states.iter().filter(|(it, _)| !matches!(it, Standing::Missing | Standing::Of(State::Unknown)));
     let with_a_cause: usize = causes.iter().map(|cause| cause.locations.len()).sum();
     let fine = judged.map(|(_, number)| *number).sum::<u32>().saturating_sub(with_a_cause as u32);
+    let expected: BTreeSet<_> = missing.iter().collect();
+    let gone = deleted.iter().flatten().map(|it| &it.location).filter(|it| is_seen(it) && !expected.contains(it));
     let rest = [
         (missing.iter().filter(is_seen).count() as u32, "missing"),
+        (gone.count() as u32, "deleted"),
         (unseen.len() as u32, "not seen"),
         (fine, "ready"),
     ];
@@ -100,18 +107,15 @@ fn summary(causes: &[Cause], states: &BTreeMap<Standing, u32>, missing: &[Locati
         0 => format!("{}: {words}", count(number, "location")),
         _ => format!("{number}: {words}"),
     });
-    Some(Vec::from_iter(said).join("; "))
-        .filter(|_| !states.is_empty() || !unseen.is_empty())
-        .unwrap_or("no location has it".into())
+    Some(Vec::from_iter(said).join("; ")).filter(|it| !it.is_empty()).unwrap_or("no location has it".into())
 }
 
-fn causes(cases: &[Case<'_>]) -> Vec<Cause> {
+fn causes(cases: &[Case<'_>], wanted: &BTreeMap<&LocationName, Text>) -> Vec<Cause> {
     let by_reason = grouped(cases.iter().map(|case| (&reason(case.judged).0, case)));
-    let cause = |(reason, alike): (&adsum_model::Text, Vec<&Case<'_>>)| {
+    let cause = |(reason, alike): (&Text, Vec<&Case<'_>>)| {
         let states = alike.iter().map(|case| case.judged.verdict.state);
-        let versions: BTreeSet<_> = alike.iter().map(|case| case.judged.observation.wanted.label.to_string()).collect();
-        let said = alike.iter().map(|case| (words(case.judged), case.location));
-        let details = grouped(said.map(|(words, location)| (gist(&words), (words, location))));
+        let versions: BTreeSet<_> = alike.iter().map(|case| wanted[case.location].to_string()).collect();
+        let details = grouped(alike.iter().map(|case| (gist(case.judged), (words(case.judged), case.location))));
         let detail = |(_, same): (_, Vec<(String, &LocationName)>)| Detail {
             message: same[0].0.clone(),
             locations: same.iter().map(|(_, location)| (*location).clone()).collect(),
@@ -129,64 +133,9 @@ fn causes(cases: &[Case<'_>]) -> Vec<Cause> {
     causes
 }
 
-/// The cause alone, without what still serves, which differs from place to place.
-fn words(Judged { observation, verdict, memo }: &Judged) -> String {
-    let problem =
-        memo.problem(observation).filter(|problem| problem.reason == verdict.reason || verdict.state == State::Ready);
-    problem.map_or_else(|| verdict.message.to_string(), |problem| problem.message.to_string())
-}
-
-/// A message without its counts and made-up names. An exit code, or a name in quotes, is part of the cause.
-fn gist(message: &str) -> String {
-    let message =
-        message.rsplit_once(", ").filter(|(_, last)| last.contains(" restart")).map_or(message, |(cause, _)| cause);
-    let words = || message.split(' ');
-    let telling = |(before, word): &(&str, &str)| {
-        *before == "code" || word.contains('"') || !word.contains(|c: char| c.is_ascii_digit())
-    };
-    std::iter::once("").chain(words()).zip(words()).filter(telling).map(|(_, word)| word).collect()
-}
-
 pub(crate) fn serves_nothing(Judged { observation, verdict, .. }: &Judged) -> bool {
     let route = observation.exposure.as_ref().filter(|exposure| exposure.gates);
     let broken = route.and_then(|exposure| exposure.fault.as_ref()).is_some_and(|fault| fault.definite);
     let is_meant_to = observation.cron.is_none() && !matches!(verdict.state, State::Idle | State::Suspended);
     is_meant_to && (broken || !observation.versions().any(|version| observation.is_served_by(version)))
-}
-
-fn last_worked(cases: &[Case<'_>]) -> Vec<LastWorked> {
-    let of = |case: &Case<'_>| {
-        let observation: &Observation = &case.judged.observation;
-        // For a rollout that had begun before anybody looked, what still serves is all that there is to go by.
-        let (release, until) = match &case.course.worked {
-            Some(worked) => (worked.release.clone(), Some(worked.until)),
-            None => (Release::of(observation.previous.iter().find(|version| version.serves())?), None),
-        };
-        let is_it = |version: &Version| version.own_containers().map(|it| it.image.as_str()).eq(&release.images);
-        let serving = observation.versions().any(|version| version.serves() && is_it(version));
-        Some(((release.version.clone(), release.commit.clone()), (release, case.location.clone(), serving, until)))
-    };
-    let unfinished =
-        cases.iter().filter(|case| !matches!(case.judged.verdict.state, State::Ready | State::Idle | State::Suspended));
-    let each = grouped(unfinished.filter_map(of)).into_iter().map(|(_, alike)| LastWorked {
-        release: alike[0].0.clone(),
-        locations: alike.iter().map(|(_, location, ..)| location.clone()).collect(),
-        still_serving: alike.iter().filter(|(_, _, serving, _)| *serving).map(|(_, it, ..)| it.clone()).collect(),
-        until: alike.iter().filter_map(|(.., until)| *until).max(),
-    });
-    each.collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::gist;
-
-    #[test]
-    fn counts_and_made_up_names_do_not_split_a_cause_and_exit_codes_do() {
-        let exit = "container app exited with code 1";
-        assert_eq!(gist(exit), gist(&format!("{exit}, 14 restarts")));
-        assert_eq!(gist("replica web-5d9-x2: 0/3 nodes"), gist("replica web-77c-k1: 0/12 nodes"));
-        assert_ne!(gist(exit), gist(&format!("{exit}37")));
-        assert_ne!(gist(r#"secret "db-1" not found"#), gist(r#"secret "db-2" not found"#));
-    }
 }

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::places::Place;
 use super::relay::{Session, from_client, lost, relayed};
-use super::{FarEnd, stopped, token_ended};
+use super::{FarEnd, stopped};
 use crate::change::Change;
 use crate::tokens::{self, StoredToken, random_hex};
 use crate::view::{Selection, View};
@@ -111,7 +111,7 @@ impl Attempt {
         }
         let started = tokio::select! {
             biased;
-            () = self.token.ended.cancelled() => Err(token_ended(&self.token)),
+            () = self.token.ended.cancelled() => Err(self.why_ended()),
             () = self.core.parting.cancelled() => Err(stopped()),
             error = left => Err(from_client(error)),
             started = self.start(pick) => started,
@@ -152,7 +152,7 @@ impl Attempt {
     fn authorise(&self) -> Result<(), Refusal> {
         let (grant, AuditEntry { location, namespace, action, .. }) = (&self.token.token.grant, &self.entry);
         let why = if self.token.token.revoked_at.is_some() || self.token.ended.is_cancelled() {
-            return Err(token_ended(&self.token));
+            return Err(self.why_ended());
         } else if grant.role < Role::Operator {
             let (role, verb) = (grant.role.as_str(), action.verb());
             let fix = tokens::how_to_get(&self.token.token, Role::Operator);
@@ -175,6 +175,10 @@ impl Attempt {
         let selection = selection.map_err(|fault| Refusal::new(code::BAD_REQUEST, fault.to_string()))?;
         let found = selection.only(&view, &self.core.policy, self.core.clock.now());
         found.map(|it| it.entry.key.clone()).map_err(|why| Refusal::new(code::NOT_FOUND, why))
+    }
+
+    pub(super) fn why_ended(&self) -> Refusal {
+        self.token.why_ended(self.core.clock.now())
     }
 
     fn unavailable(&self, why: &str) -> Refusal {

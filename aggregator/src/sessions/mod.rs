@@ -19,11 +19,6 @@ pub(crate) use self::relay::{Session, first_message, part};
 pub(crate) use self::tickets::{FarEnd, Tickets, issuer};
 use crate::change::Change;
 use crate::peers::PeerId;
-use crate::tokens::{self, StoredToken};
-
-fn token_ended(stored: &StoredToken) -> Refusal {
-    tokens::expiry(&stored.token).unwrap_or_else(|| Refusal::new(code::TOKEN_REVOKED, tokens::REVOKED))
-}
 
 pub(crate) fn stopped() -> Refusal {
     Refusal::new(code::AGGREGATOR_STOPPED, "the aggregator is stopping")

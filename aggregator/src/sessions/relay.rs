@@ -116,7 +116,7 @@ impl Session {
             ended = output => ended,
             cut = input => cut,
             () = client.outlet.broken() => Err(from_client(ChannelError::Closed)),
-            () = self.attempt.token.ended.cancelled() => Err(super::token_ended(&self.attempt.token)),
+            () = self.attempt.token.ended.cancelled() => Err(self.attempt.why_ended()),
             () = self.attempt.core.parting.cancelled() => Err(stopped()),
             () = token_ended.cancelled() => Err(lost(location, "its collector's token was revoked, or has expired")),
         }

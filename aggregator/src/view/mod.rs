@@ -69,8 +69,10 @@ impl Located {
     }
 
     pub(crate) fn record(&self, org: &str, reading: Reading<'_>) -> Option<Record> {
-        let Entry { judged, unreadable, .. } = &*self.entry;
-        Some(self.subject(org).record(judged.as_ref(), unreadable.as_deref(), self.listed(reading)?))
+        let Entry { judged, unreadable, course, .. } = &*self.entry;
+        let mut record = self.subject(org).record(judged.as_ref(), unreadable.as_deref(), self.listed(reading)?);
+        judged.iter().for_each(|judged| course.attribute(&mut record, &judged.observation));
+        Some(record)
     }
 }
 

@@ -1,6 +1,6 @@
 //! `adsum get-deployments`.
 
-use adsum_model::api::{Filter, RecordList};
+use adsum_model::api::{Filter, Missing, RecordList, Unseen};
 use adsum_model::names::WorkloadRef;
 use adsum_transport::Endpoint;
 use serde::Serialize;
@@ -37,6 +37,23 @@ struct Page {
     after: Option<String>,
 }
 
+/// A list as `-o json` prints it: with all that the notes beside a table say could not be seen.
+#[derive(Serialize)]
+pub(super) struct Listing<'a, T> {
+    items: &'a [T],
+    unseen: &'a [Unseen],
+    missing: &'a [Missing],
+    #[serde(skip_serializing_if = "<[String]>::is_empty")]
+    suggestions: &'a [String],
+}
+
+impl<'a, T> Listing<'a, T> {
+    /// `items` are the list's records, or what was found by way of them.
+    pub(super) fn of(items: &'a [T], list: &'a RecordList) -> Self {
+        Self { items, unseen: &list.unseen, missing: &list.missing, suggestions: &list.suggestions }
+    }
+}
+
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { workload, watch, output: format, scope, connection } = arguments;
     let filter = scope.filter(workload.as_ref())?;
@@ -48,7 +65,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     }
 
     let list = fetch(&endpoint, &filter).await?;
-    output::print(format, &list.items, || layout.table(&list.items, list.time))?;
+    output::print_answer(format, &Listing::of(&list.items, &list), || Some(layout.table(&list.items, list.time)))?;
     note_gaps(&list, &filter);
     Ok(())
 }
@@ -70,9 +87,17 @@ pub(super) async fn fetch(endpoint: &Endpoint, filter: &Filter) -> anyhow::Resul
     while list.next.is_some() {
         let mut later = page(list.next).await?;
         list.items.append(&mut later.items);
+        merge_unseen(&mut later.unseen, list.unseen);
         list = RecordList { items: list.items, ..later };
     }
     Ok(list)
+}
+
+/// A location that was unseen while any page was read is so for the whole.
+pub(super) fn merge_unseen(unseen: &mut Vec<Unseen>, more: Vec<Unseen>) {
+    unseen.extend(more);
+    unseen.sort_by(|one, other| one.location.cmp(&other.location));
+    unseen.dedup_by(|one, other| one.location == other.location);
 }
 
 /// What a filter is narrowed to, which a typo may have made nothing.

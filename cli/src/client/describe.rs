@@ -5,7 +5,7 @@ use adsum_model::names::WorkloadRef;
 use anyhow::ensure;
 
 use super::Connection;
-use super::deployments::{fetch, note_gaps};
+use super::deployments::{Listing, fetch, note_gaps};
 use super::scope::Scope;
 use crate::output::{self, Format, description, runs};
 
@@ -30,7 +30,7 @@ pub(crate) async fn describe(
     let list = fetch(&connection.for_client()?, &filter).await?;
     match format {
         Format::Table | Format::Wide => description::print(&list.items, list.time)?,
-        _ => output::print(format, &list.items, Default::default)?,
+        _ => output::print_answer(format, &Listing::of(&list.items, &list), || None)?,
     }
     note_gaps(&list, &filter);
     Ok(())
@@ -49,7 +49,9 @@ pub(crate) async fn runs(Arguments { workload, scope, output: format, connection
         ensure!(has_runs, "{workload} is a {kind}, and only a CronJob has runs; try `adsum describe {workload}`");
     }
     let rows = runs::rows(&list.items);
-    output::print(format, &rows, || runs::table(&rows, list.time, format == Format::Wide))?;
+    output::print_answer(format, &Listing::of(&rows, &list), || {
+        Some(runs::table(&rows, list.time, format == Format::Wide))
+    })?;
     if rows.is_empty() && !list.items.is_empty() {
         output::note(&format!("No runs of {workload} yet."));
     }

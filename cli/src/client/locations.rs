@@ -37,8 +37,9 @@ pub(crate) async fn run(Arguments { output, show_labels, places, connection }: A
         let ResourceSet { resources } = endpoint.get("/v1/exports/ctrlplane", &filter).await?;
         return output::print_answer(Format::Json, &resources, || None);
     };
-    let LocationList { items, mut unseen, fleet_file_error } = endpoint.get("/v1/locations", &filter).await?;
-    output::print(format, &items, || {
+    let list: LocationList = endpoint.get("/v1/locations", &filter).await?;
+    let items = &list.items;
+    output::print_answer(format, &list, || {
         let mut table = Table::new([
             "LOCATION",
             "ENV",
@@ -55,12 +56,14 @@ pub(crate) async fn run(Arguments { output, show_labels, places, connection }: A
         table.rows.extend(items.iter().map(|location| row(location, format == Format::Wide)));
         let no_env = items.iter().all(|location| location.environments.is_empty()).then_some("ENV");
         let allows_nothing = items.iter().all(|location| location.allows.is_empty()).then_some("ALLOWS");
-        table.without(&Vec::from_iter(
-            no_env
-                .into_iter()
-                .chain(allows_nothing)
-                .chain((!show_labels && format != Format::Wide).then_some("LABELS")),
-        ))
+        Some(
+            table.without(&Vec::from_iter(
+                no_env
+                    .into_iter()
+                    .chain(allows_nothing)
+                    .chain((!show_labels && format != Format::Wide).then_some("LABELS")),
+            )),
+        )
     })?;
     if items.is_empty() {
         output::note(match filter.location.or(filter.selector).or(filter.env) {
@@ -68,9 +71,12 @@ pub(crate) async fn run(Arguments { output, show_labels, places, connection }: A
             None => "No locations. Add one with `adsum token create --role collector --location NAME`.",
         });
     }
+    let mut unseen = list.unseen.clone();
     unseen.retain(|it| items.iter().all(|shown| shown.name != it.location));
     output::note_unseen(&unseen);
-    fleet_file_error.iter().for_each(|error| output::note(&format!("The last good fleet file is in force: {error}")));
+    list.fleet_file_error
+        .iter()
+        .for_each(|error| output::note(&format!("The last good fleet file is in force: {error}")));
     Ok(())
 }
 

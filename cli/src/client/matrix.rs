@@ -5,6 +5,7 @@ use adsum_model::image::ImagePattern;
 use adsum_model::names::WorkloadRef;
 
 use super::Connection;
+use super::deployments::merge_unseen;
 use super::scope::{Query, Scope, joined};
 use crate::output::{self, Format, matrix};
 
@@ -68,6 +69,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     while let Some(next) = whole.next.take() {
         let later = page(Some(next)).await?;
         whole.items.extend(later.items);
+        merge_unseen(&mut whole.unseen, later.unseen);
         whole.next = later.next;
     }
     let filtered = asked.state.is_some() || asked.image.is_some();

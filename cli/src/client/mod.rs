@@ -15,6 +15,7 @@ pub(crate) mod login;
 pub(crate) mod matrix;
 mod mirror;
 mod pages;
+mod placeholders;
 pub(crate) mod replicas;
 mod scope;
 pub(crate) mod session;

@@ -1,6 +1,6 @@
 //! `adsum replicas`.
 
-use adsum_model::api::{ReplicaList, VersionedReplica};
+use adsum_model::api::{ReplicaList, Unseen, VersionedReplica};
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::record::Record;
 use adsum_model::text::count;
@@ -10,7 +10,7 @@ use futures::{StreamExt, stream};
 use serde::Serialize;
 
 use super::Connection;
-use super::deployments::{fetch, note_gaps};
+use super::deployments::{Listing, fetch, merge_unseen, note_gaps};
 use super::scope::Scope;
 use crate::exit::Exit;
 use crate::output::table::{Cell, Table, Tone};
@@ -41,6 +41,17 @@ struct Row<'a> {
     namespace: &'a str,
     #[serde(flatten)]
     replica: VersionedReplica,
+    /// What tells its version from another of the same label.
+    #[serde(rename = "displayName", skip_serializing_if = "Option::is_none")]
+    display_name: Option<&'a String>,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    #[serde(flatten)]
+    listing: Listing<'a, Row<'a>>,
+    /// How many replicas there are in the locations that answered, listed or not.
+    total: usize,
 }
 
 pub(crate) async fn run(Arguments { workload, output: format, scope, connection }: Arguments) -> anyhow::Result<()> {
@@ -51,28 +62,35 @@ pub(crate) async fn run(Arguments { workload, output: format, scope, connection 
         endpoint.get::<ReplicaList>(&format!("/v1/locations/{}/replicas", record.name), &[("workload", workload)]).await
     };
     let answers: Vec<_> = stream::iter(&list.items).map(ask).buffered(ASKED_AT_ONCE).collect().await;
-    let (mut rows, mut notes, mut unanswered) = (Vec::new(), Vec::new(), 0);
-    for (Record { name: location, namespace, .. }, answer) in list.items.iter().zip(answers) {
+    let (mut rows, mut notes, mut unanswered, mut all) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let records = list.items.clone();
+    for (Record { name: location, namespace, status, .. }, answer) in records.iter().zip(answers) {
         match answer {
             Ok(ReplicaList { items, total }) => {
                 notes.extend((total == 0).then(|| format!("No replicas in {location}.")));
                 notes.extend(
                     (total > items.len()).then(|| format!("Only {} of {total} in {location} are listed.", items.len())),
                 );
-                rows.extend(items.into_iter().map(|replica| Row { location, namespace, replica }));
+                all += total;
+                rows.extend(items.into_iter().map(|replica| {
+                    let version = status.versions.iter().find(|it| it.name == replica.version);
+                    Row { location, namespace, display_name: version.and_then(|it| it.display_name.as_ref()), replica }
+                }));
             }
             Err(error) => {
                 notes.push(format!("Not listed: {error}"));
-                unanswered += 1;
+                unanswered.push(Unseen { location: location.clone(), message: error.to_string() });
             }
         }
     }
-    output::print(format, &rows, || table(&rows, list.time, format == Format::Wide))?;
+    merge_unseen(&mut list.unseen, unanswered.clone());
+    let answer = Answer { listing: Listing::of(&rows, &list), total: all };
+    output::print_answer(format, &answer, || Some(table(&rows, list.time, format == Format::Wide)))?;
     notes.iter().for_each(|note| output::note(note));
     list.unseen.retain(|unseen| list.items.iter().all(|record| record.name != unseen.location));
     note_gaps(&list, &filter);
     ensure!(!list.items.is_empty(), Exit::silent(1));
-    ensure!(unanswered == 0, "the list lacks {}", count(unanswered, "location"));
+    ensure!(unanswered.is_empty(), "the list lacks {}", count(unanswered.len() as u32, "location"));
     Ok(())
 }
 
@@ -80,13 +98,13 @@ fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
     let headings =
         ["LOCATION", "NAMESPACE", "REPLICA", "VERSION", "READY", "RESTARTS", "AGE", "NODE", "ZONE", "MESSAGE"];
     let mut table = Table::new(headings);
-    table.rows.extend(rows.iter().map(|Row { location, namespace, replica: listed }| {
+    table.rows.extend(rows.iter().map(|Row { location, namespace, replica: listed, display_name }| {
         let replica = &listed.replica;
         vec![
             Cell::new(location.as_str()),
             Cell::new(namespace),
             Cell::new(&replica.name),
-            Cell::new(if listed.label.is_empty() { &listed.version } else { &listed.label }),
+            Cell::new(if listed.label.is_empty() { &listed.version } else { display_name.unwrap_or(&listed.label) }),
             match (replica.terminating, replica.ready) {
                 (true, _) => Cell::new("stopping").toned(Tone::Faint),
                 (_, true) if listed.message.is_empty() => Cell::new("yes").toned(Tone::Good),

@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::deployments::{absence, fetch};
 use super::mirror::Mirror;
+use super::placeholders::Placeholders;
 use super::scope::Query;
 use crate::output::records::{Layout, Log, missing_note, unseen_notes};
 use crate::output::screen::Screen;
@@ -62,6 +63,7 @@ struct Watch<'a> {
     layout: Layout,
     display: Display,
     mirror: Mirror,
+    placeholders: Placeholders,
     /// What to say while there are no records.
     absence: Option<String>,
     /// Why the stream is down.
@@ -84,6 +86,7 @@ pub(super) async fn run(endpoint: &Endpoint, filter: &Filter, format: Format, la
         layout: Layout { bars: true, ..layout },
         display,
         mirror: Mirror::default(),
+        placeholders: Placeholders::default(),
         absence: None,
         outage: None,
         noted: Vec::new(),
@@ -149,6 +152,14 @@ impl Watch<'_> {
             };
             let caught_up = matches!(message, StreamMessage::Heartbeat { .. });
             let changed = self.mirror.apply(message);
+            if matches!(self.display, Display::Json | Display::Yaml) {
+                // First, so that the removal of one does not follow the record that takes its place.
+                let placeholders = match caught_up {
+                    true => self.placeholders.changes(&self.mirror, self.filter),
+                    false => self.placeholders.give_way_to(&changed),
+                };
+                self.print(&placeholders)?;
+            }
             self.print(&changed)?;
             if caught_up {
                 self.caught_up().await;

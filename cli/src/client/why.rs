@@ -29,7 +29,7 @@ pub(crate) async fn run(Arguments { workload, output: format, scope, connection 
     let filter = scope.filter(Some(&workload))?;
     let answer: Why = connection.for_client()?.get("/v1/why", &filter).await?;
     output::print_answer(format, &answer, || None)?;
-    if answer.states.is_empty() {
+    if answer.states.is_empty() && answer.deleted.as_ref().is_none_or(Vec::is_empty) {
         output::note(&absence(&filter, &answer.suggestions));
     } else if format.is_table() {
         output::print_lines(&why::lines(&answer, format == Format::Wide))?;

@@ -100,7 +100,7 @@ fn evidence(status: &Status, now: Timestamp) -> Table {
 fn versions(status: &Status) -> Table {
     let mut table = Table::new(["VERSION", "READY", "DETAIL"]);
     for (position, version) in status.versions.iter().enumerate() {
-        let title = match version.label.as_str() {
+        let title = match version.display_name.as_ref().unwrap_or(&version.label).as_str() {
             "" => version.name.clone(),
             label => format!("{label} ({})", version.name),
         };

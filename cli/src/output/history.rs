@@ -25,7 +25,7 @@ pub(crate) fn table(history: &History, with_workload: bool, wide: bool) -> Table
                 namespace.as_ref().zip(workload.as_ref()).map(|(namespace, name)| format!("{namespace}/{name}")),
             ),
             Cell::new(word).toned(tone),
-            Cell::or_dash(step.release.as_ref().map(|release| &release.version)),
+            Cell::or_dash(step.release.as_ref().map(Release::name)),
             Cell::or_dash(step.duration_seconds.map(|seconds| short_age(std::time::Duration::from_secs(seconds)))),
             Cell::or_dash(step.release.as_ref().map(|release| release.images.join(","))),
             Cell::new(Vec::from_iter(details.into_iter().flatten().filter(|it| !it.is_empty())).join("; ")),
@@ -41,6 +41,7 @@ pub(super) fn provenance(release: &Release) -> String {
         true => format!("commit {commit:.SHORT_COMMIT$}"),
         false => format!("commit {commit}"),
     });
+    let commit = commit.or_else(|| release.edited.then(|| "changed without a new commit".to_owned()));
     Vec::from_iter(commit.into_iter().chain(release.change_cause.clone())).join(": ")
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::api::{Axis, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixRow, Standing};
+use adsum_model::api::{Axis, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixGroup, MatrixRow, Standing};
 use adsum_model::text::some_of;
 
 use super::records::tone;
@@ -35,11 +35,39 @@ fn name(matrix: &Matrix, position: usize) -> String {
 }
 
 fn versions(cell: &MatrixCell) -> String {
+    let version = cell.display_name.as_ref().unwrap_or(&cell.version);
     match &cell.others[..] {
-        [] => cell.version.to_string(),
-        [one] => format!("{} (+{one})", cell.version),
-        several => format!("{} (+{} more)", cell.version, several.len()),
+        [] => version.to_string(),
+        [one] => format!("{version} (+{one})"),
+        several => format!("{version} (+{} more)", several.len()),
     }
+}
+
+/// An environment that wants several versions, as a cell for each, so that none is given another's state.
+fn by_version(row: &MatrixRow, column: &str, cell: &MatrixCell) -> Vec<MatrixCell> {
+    let mut cells: Vec<MatrixCell> = Vec::new();
+    for MatrixGroup { version, state, count, drift, .. } in row.groups.get(column).into_iter().flatten() {
+        let position = cells.iter().position(|it| it.version == *version).unwrap_or_else(|| {
+            let (states, others, drift) = Default::default();
+            let version = version.clone();
+            cells.push(MatrixCell {
+                state: *state,
+                version,
+                display_name: None,
+                states,
+                others,
+                drift,
+                ..cell.clone()
+            });
+            cells.len() - 1
+        });
+        let own = &mut cells[position];
+        own.states.insert(*state, *count);
+        own.drift.extend(drift);
+        own.drift.sort();
+        own.drift.dedup();
+    }
+    if cells.len() > 1 { cells } else { vec![cell.clone()] }
 }
 
 fn states(cell: &MatrixCell) -> String {
@@ -60,8 +88,8 @@ fn marks(cell: &MatrixCell) -> String {
 }
 
 /// A cell's states and marks. What has drifted, or is not all seen, is not shown in green.
-fn standing(row: &MatrixRow, column: &str, cell: &MatrixCell) -> (String, Tone) {
-    let unseen = row.unseen.get(column).map(|count| format!(", {count} not seen")).unwrap_or_default();
+fn standing(cell: &MatrixCell, unseen: Option<&u32>) -> (String, Tone) {
+    let unseen = unseen.map(|count| format!(", {count} not seen")).unwrap_or_default();
     let tone = match cell.state {
         Standing::Of(state) if tone(state) != Tone::Good => tone(state),
         Standing::Of(_) if !unseen.is_empty() => Tone::Unknown,
@@ -80,10 +108,13 @@ fn grid(matrix: &Matrix, columns: &[&MatrixColumn]) -> Table {
     let mut table = Table::new(std::iter::once("WORKLOAD").chain(headings.iter().map(String::as_str))).unwrapped();
     for (position, row) in matrix.items.iter().enumerate() {
         let cell = |column: &&MatrixColumn| match row.cells.get(column.name.as_str()) {
-            Some(it) => {
-                let (standing, tone) = standing(row, &column.name, it);
-                let between = if it.states.is_empty() { " " } else { ": " };
-                Cell::new(format!("{}{between}{standing}", versions(it)).trim_start_matches(between)).toned(tone)
+            Some(whole) => {
+                let mut unseen = row.unseen.get(column.name.as_str());
+                Cell::stacked(by_version(row, &column.name, whole).iter().map(|it| {
+                    let (standing, tone) = standing(it, unseen.take());
+                    let between = if it.states.is_empty() { " " } else { ": " };
+                    (format!("{}{between}{standing}", versions(it)).trim_start_matches(between).to_owned(), tone)
+                }))
             }
             None if row.unseen.contains_key(column.name.as_str()) => Cell::new("?").toned(Tone::Unknown),
             None => Cell::new("-").toned(Tone::Faint),
@@ -97,9 +128,16 @@ fn lines(matrix: &Matrix) -> Table {
     let mut table = Table::new(["WORKLOAD", "VERSION", "STATE", "COUNT", "WHERE"]);
     for (position, row) in matrix.items.iter().enumerate() {
         let mut alike: BTreeMap<_, (Tone, Vec<&str>)> = BTreeMap::new();
-        for (column, cell) in &row.cells {
-            let (standing, tone) = standing(row, column, cell);
-            alike.entry((cell.state.urgency(), standing, versions(cell))).or_insert((tone, Vec::new())).1.push(column);
+        for (column, whole) in &row.cells {
+            let mut unseen = row.unseen.get(column);
+            for cell in by_version(row, column, whole) {
+                let (standing, tone) = standing(&cell, unseen.take());
+                alike
+                    .entry((cell.state.urgency(), standing, versions(&cell)))
+                    .or_insert((tone, Vec::new()))
+                    .1
+                    .push(column);
+            }
         }
         for ((_, state, version), (tone, columns)) in alike {
             table.rows.push(vec![

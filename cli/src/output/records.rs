@@ -50,7 +50,7 @@ impl Layout {
             Cell::new(if record.removed { "removed" } else { state.as_str() }).toned(tone(state)),
             match status.job_executions {
                 // Replicas come and go with its runs, so their counts say nothing.
-                Some(_) => Cell::or_dash(status.versions.first().map(|version| &version.label)),
+                Some(_) => Cell::or_dash(status.versions.first().map(label)),
                 None => self.versions(&status.versions, state),
             },
             Cell::or_dash(status.confirmed_at.map(|confirmed| short_age(now.since(confirmed)))),
@@ -76,7 +76,7 @@ impl Layout {
     }
 
     fn versions(self, versions: &[Version], state: State) -> Cell {
-        let labels = versions.iter().map(|version| label(version, versions));
+        let labels = versions.iter().map(label);
         let old_data = if state == State::Unknown { Tone::Faint } else { Tone::Plain };
         if !self.bars || versions.is_empty() {
             let each: Vec<String> = labels.zip(versions).map(|(label, it)| format!("{label} {}", counts(it))).collect();
@@ -91,13 +91,9 @@ impl Layout {
     }
 }
 
-/// A restart makes a new version with the same label, and then the revision tells them apart.
-fn label(version: &Version, all: &[Version]) -> String {
-    match all.iter().filter(|other| other.label == version.label).count() {
-        _ if version.label.is_empty() => version.name.clone(),
-        1 => version.label.clone(),
-        _ => format!("{}#{}", version.label, version.workload),
-    }
+fn label(version: &Version) -> String {
+    if version.label.is_empty() { &version.name } else { version.display_name.as_ref().unwrap_or(&version.label) }
+        .clone()
 }
 
 fn counts(version: &Version) -> String {

@@ -1,7 +1,7 @@
 //! A cron workload's runs as rows.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use adsum_model::freshness::Freshness;
 use adsum_model::names::LocationName;
@@ -22,7 +22,6 @@ pub(crate) struct Row<'a> {
     #[serde(flatten)]
     run: &'a JobExecution,
     /// Its record cannot be seen at present.
-    #[serde(skip)]
     unseen: bool,
 }
 
@@ -42,6 +41,10 @@ pub(crate) fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
     let headings =
         ["NAMESPACE", "LOCATION", "RUN", "STATUS", "VERSION", "STARTED", "TOOK", "REPLICA", "REASON", "MESSAGE"];
     let mut table = Table::new(headings);
+    let mut versions = BTreeMap::<_, HashSet<u64>>::new();
+    for Row { location, namespace, run, .. } in rows {
+        versions.entry((*namespace, *location, &run.label)).or_default().insert(run.workload_version);
+    }
     table.rows.extend(rows.iter().map(|&Row { location, namespace, run, unseen, .. }| {
         // How a finished run ended stays true. One that was under way may be anything by now.
         let (status, tone) = match run.status {
@@ -57,7 +60,10 @@ pub(crate) fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
             Cell::new(location.as_str()),
             Cell::new(if run.manual { format!("{} (manual)", run.name) } else { run.name.clone() }),
             Cell::new(status).toned(tone),
-            Cell::dash_if_empty(&run.label),
+            match versions[&(namespace, location, &run.label)].len() {
+                1 => Cell::dash_if_empty(&run.label),
+                _ => Cell::new(format!("{}#{}", run.label, run.workload_version)),
+            },
             Cell::new(format!("{} ago", short_age(now.since(run.start_time)))),
             Cell::or_dash(end.map(|end| short_age(end.since(run.start_time)))),
             Cell::or_dash(run.replica.as_ref()),

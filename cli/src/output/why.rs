@@ -1,6 +1,6 @@
 //! A workload's causes, as paragraphs.
 
-use adsum_model::api::{Cause, LastWorked, Why};
+use adsum_model::api::{Cause, Deletion, LastWorked, Why};
 use adsum_model::names::LocationName;
 use adsum_model::text::{count, some_of};
 use adsum_model::time::{Timestamp, short_age};
@@ -26,6 +26,10 @@ pub(crate) fn lines(why: &Why, all_names: bool) -> Vec<Line> {
     }
     if !why.missing.is_empty() {
         closing.push((format!("Expected, and not reported, in {}", writer.names(&why.missing)), Tone::Warning));
+    }
+    match why.deleted.as_deref() {
+        Some(deleted) => closing.extend(writer.deleted(deleted)),
+        None => closing.push(("The history cannot be read, so a recent deletion would not show".into(), Tone::Unknown)),
     }
     closing.extend(why.last_worked.iter().map(|worked| writer.worked(worked)));
     let opening = vec![(format!("{} in {}", why.workload, why.summary), Tone::Heading)];
@@ -53,6 +57,13 @@ impl Writer {
         lines
     }
 
+    fn deleted(&self, deleted: &[Deletion]) -> Option<Line> {
+        let age = short_age(self.now.since(deleted.iter().map(|it| it.time).max()?));
+        let names = self.names(&Vec::from_iter(deleted.iter().map(|it| it.location.clone())));
+        let last = if deleted.len() > 1 { "the last " } else { "" };
+        Some((format!("Deleted in {names}, {last}{age} ago"), Tone::Warning))
+    }
+
     fn worked(&self, LastWorked { release, locations, still_serving, until }: &LastWorked) -> Line {
         let from =
             Some(provenance(release)).filter(|it| !it.is_empty()).map(|it| format!(" ({it})")).unwrap_or_default();
@@ -62,6 +73,6 @@ impl Writer {
             all if all == locations.len() => "; it still serves there".to_owned(),
             _ => format!("; it still serves in {}", self.names(still_serving)),
         };
-        (format!("Last worked: {}{from} in {}{until}{serving}", release.version, self.names(locations)), Tone::Plain)
+        (format!("Last worked: {}{from} in {}{until}{serving}", release.name(), self.names(locations)), Tone::Plain)
     }
 }

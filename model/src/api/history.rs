@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Unseen;
+use crate::digest::Digest;
 use crate::is_default;
 use crate::names::{Kind, LocationName, WorkloadKey};
 use crate::observation::{Observation, Version};
@@ -69,17 +70,28 @@ impl Event {
 pub struct Release {
     /// Its `app.kubernetes.io/version` label, or else its first image's tag.
     pub version: String,
+    /// What to call it, if another version in the answer has the same label.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
     /// Its template's images.
     pub images: Vec<String>,
-    /// The commit that it is labelled with.
+    /// The commit that it is labelled with, unless that was left over from an earlier template.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
-    /// Its `kubernetes.io/change-cause`.
+    /// Its `kubernetes.io/change-cause`, likewise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change_cause: Option<String>,
+    /// The template changed and the commit did not, as after an edit by hand or a restart.
+    #[serde(skip_serializing_if = "is_default")]
+    pub edited: bool,
 }
 
 impl Release {
+    /// Its label, with whatever tells it from another version of that label.
+    pub fn name(&self) -> &str {
+        self.display_name.as_ref().unwrap_or(&self.version)
+    }
+
     /// What is known of any version.
     pub fn of(version: &Version) -> Self {
         let images = version.own_containers().map(|container| container.image.to_string()).collect();
@@ -115,6 +127,13 @@ pub struct Step {
     /// The wanted version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub release: Option<Release>,
+    /// Identifies that version's pod template.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub template: Option<Digest>,
+    /// That version's revision in this location, if it has one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revision: u64,
     /// The workload's `app.kubernetes.io/part-of`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
@@ -133,6 +152,8 @@ impl Step {
             reason: None,
             message: message.into(),
             release: None,
+            template: None,
+            revision: 0,
             system: None,
             duration_seconds: None,
         }

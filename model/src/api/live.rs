@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Alert, Axis, ErrorBody, Filter, History, Location, MatrixCell, MatrixColumn, Overview, Standing, Token, Why,
+    Alert, Axis, ErrorBody, Filter, History, Location, MatrixCell, MatrixColumn, MatrixGroup, Overview, Standing,
+    Token, Why,
 };
 use crate::names::{Kind, LocationName};
 use crate::record::Record;
@@ -15,11 +16,12 @@ use crate::{Text, is_default};
 
 /// What a client has in view. Each replaces the one before.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Subscription {
     /// The frames that answer it bear this.
     pub id: u32,
     /// Which records and locations.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "known_filter")]
     pub filter: Filter,
     /// Words that must each be found, in any case: in a record's name, location, versions or images; in a location's
     /// name, labels, environments or versions.
@@ -29,9 +31,25 @@ pub struct Subscription {
     pub view: Outlook,
 }
 
+/// A filter is also read from a query that has other parameters, so it cannot refuse unknown fields by itself.
+fn known_filter<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Filter, D::Error> {
+    const NAMES: &[&str] = &["namespace", "workload", "location", "selector", "env", "system"];
+    let mut given = BTreeMap::<String, Option<String>>::deserialize(deserializer)?;
+    let mut take = |name: &str| given.remove(name).flatten();
+    let filter = Filter {
+        namespace: take("namespace"),
+        workload: take("workload"),
+        location: take("location"),
+        selector: take("selector"),
+        env: take("env"),
+        system: take("system"),
+    };
+    given.keys().next().map_or(Ok(filter), |name| Err(serde::de::Error::unknown_field(name, NAMES)))
+}
+
 /// One of the console's views.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "type", rename_all = "lowercase")]
+#[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
 pub enum Outlook {
     /// It is sent `overview` and `grid`.
     Fleet {
@@ -217,6 +235,10 @@ pub struct GridRow {
     /// As in the matrix, for the columns in view.
     #[schema(value_type = BTreeMap<String, MatrixCell>)]
     pub cells: BTreeMap<Text, MatrixCell>,
+    /// As in the matrix, for the columns in view.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schema(value_type = BTreeMap<String, Vec<MatrixGroup>>)]
+    pub groups: BTreeMap<Text, Vec<MatrixGroup>>,
     /// As in the matrix, for the columns in view.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schema(value_type = BTreeMap<String, u32>)]

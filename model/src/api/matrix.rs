@@ -132,11 +132,15 @@ pub struct Drift {
 /// One workload in one column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct MatrixCell {
-    /// Its state; in an environment, the worst.
+    /// Its state; in an environment, the worst, which may be another version's. The row's `groups` say whose.
     pub state: Standing,
     /// The wanted version; in an environment, the most common. While `unknown` it is the last one seen.
     #[schema(value_type = String)]
     pub version: Text,
+    /// What to call that version, if another in the row has the same label.
+    #[serde(rename = "displayName", default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub display_name: Option<Text>,
     /// Other versions that have pods, or that are wanted elsewhere in the environment.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schema(value_type = Vec<String>)]
@@ -157,6 +161,25 @@ pub struct MatrixCell {
     pub confirmed_at: Option<Timestamp>,
 }
 
+/// The locations of an environment that want one version of a workload, and are in one state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MatrixGroup {
+    /// The version's label, with whatever tells it from another of that label. Empty where it is missing.
+    #[schema(value_type = String)]
+    pub version: Text,
+    /// The state.
+    pub state: Standing,
+    /// How many locations.
+    pub count: u32,
+    /// The drift that concerns them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub drift: Vec<DriftKind>,
+    /// Only if they are `unknown` for want of a proof: the oldest proof.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmed_at: Option<Timestamp>,
+}
+
 /// One workload.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -170,6 +193,10 @@ pub struct MatrixRow {
     /// By column. A column has none if the workload is not known to be there, or does not pass the filters.
     #[schema(value_type = BTreeMap<String, MatrixCell>)]
     pub cells: BTreeMap<Text, MatrixCell>,
+    /// For each environment whose locations differ in version or state: which version is in which, the worst first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schema(value_type = BTreeMap<String, Vec<MatrixGroup>>)]
+    pub groups: BTreeMap<Text, Vec<MatrixGroup>>,
     /// By column: how many locations have no record of it and cannot be seen, so may run it all the same.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schema(value_type = BTreeMap<String, u32>)]

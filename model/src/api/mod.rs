@@ -34,14 +34,15 @@ pub use self::live::{
 };
 pub use self::locations::{LastRan, LinkState, Location, LocationList, WorkloadCounts};
 pub use self::matrix::{
-    Axis, Drift, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixQuery, MatrixRow, NO_ENVIRONMENT, Standing,
+    Axis, Drift, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixGroup, MatrixQuery, MatrixRow, NO_ENVIRONMENT,
+    Standing,
 };
 pub use self::overview::{Affected, Concern, Overview, Rollout, Trouble};
 pub use self::records::{RecordList, ReplicaList, VersionedReplica};
 pub use self::sign_in::{Identity, SignInLink, SignInRequest};
 pub use self::stream::StreamMessage;
 pub use self::tokens::{IssuedToken, NewToken, Token, TokenList};
-pub use self::why::{Cause, Detail, LastWorked, Why};
+pub use self::why::{Cause, Deletion, Detail, LastWorked, Why};
 use crate::names::LocationName;
 
 /// The code of an error, or of a link's refusal, while the store takes no writes.

@@ -16,7 +16,7 @@ pub struct Overview {
     /// The records, by state. Expired ones count as `unknown`.
     #[schema(value_type = BTreeMap<String, u32>)]
     pub states: BTreeMap<Standing, u32>,
-    /// What is wrong with workloads: the worst state first, and then the most common cause.
+    /// What is wrong with workloads: outages first, then the worst state, and then the most common cause.
     pub troubles: Vec<Trouble>,
     /// How many causes there are.
     pub trouble_count: usize,
@@ -40,7 +40,9 @@ pub struct Trouble {
     pub cause: String,
     /// How many records have it.
     pub records: usize,
-    /// Those where nothing serves first, and then the most widespread.
+    /// In how many of them replicas are wanted, and no request would be served.
+    pub not_serving: usize,
+    /// A workload has an entry for each way in which its locations word the cause. Those where nothing serves first, and then the most widespread.
     pub workloads: Vec<Affected>,
     /// How many workloads have it.
     pub workload_count: usize,
@@ -58,7 +60,7 @@ pub struct Affected {
     pub location_count: usize,
     /// In how many of them replicas are wanted, and no request would be served.
     pub not_serving: usize,
-    /// What the first of them says.
+    /// What they say. Counts, and names of replicas and nodes, are those of the first.
     pub message: String,
     /// When the first got into trouble.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -30,11 +30,28 @@ pub struct Why {
     pub last_worked: Vec<LastWorked>,
     /// Where it is expected, and was not reported.
     pub missing: Vec<LocationName>,
+    /// Where it was deleted in the last 24 hours, and has not come back. It is `null` if the history cannot be read.
+    #[serde(default = "no_deletions")]
+    pub deleted: Option<Vec<Deletion>>,
     /// Locations of which this may not be telling the truth.
     pub unseen: Vec<Unseen>,
     /// Near names, if the workload has no record.
     pub suggestions: Vec<String>,
     /// The aggregator's time.
+    pub time: Timestamp,
+}
+
+/// An older aggregator does not look for them.
+fn no_deletions() -> Option<Vec<Deletion>> {
+    Some(Vec::new())
+}
+
+/// A location that had the workload until lately.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Deletion {
+    /// The location.
+    pub location: LocationName,
+    /// When the aggregator learnt of it.
     pub time: Timestamp,
 }
 
@@ -47,7 +64,7 @@ pub struct Cause {
     pub reason: Reason,
     /// Where.
     pub locations: Vec<LocationName>,
-    /// The versions that are wanted there.
+    /// The versions that are wanted there: each label, with whatever tells it from another version of that label.
     pub versions: Vec<String>,
     /// What the locations say of it, the most common first.
     pub details: Vec<Detail>,

@@ -28,7 +28,7 @@ impl Rollout<'_> {
             return self.replaced();
         }
         if let Some(lacking) = lacking {
-            let message = format!("waiting for {lacking}; it has {}", observation.wanted.label);
+            let message = format!("waiting for {lacking}; it has {}", observation.name_of(&observation.wanted));
             return ruling(Outcome::Pending, "AwaitingTarget", message);
         }
         let waiting = |reason: &Reason, otherwise: &str| {
@@ -72,8 +72,8 @@ impl Rollout<'_> {
     fn replaced(&self) -> Ruling {
         let Live { judged, course, .. } = self.record;
         let cause = course.abandoned.as_ref().map(|cause| format!(", after it failed: {cause}")).unwrap_or_default();
-        let message =
-            format!("the version that was waited for has been replaced by {}{cause}", judged.observation.wanted.label);
+        let successor = judged.observation.name_of(&judged.observation.wanted);
+        let message = format!("the version that was waited for has been replaced by {successor}{cause}");
         match self.terms.target.current || !cause.is_empty() {
             true => ruling(Outcome::Failed, "Replaced", message),
             false => self.failing(course.version_since, "Replaced", &message),

@@ -192,7 +192,7 @@ pub struct LastKnown {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Internal {
-    /// The present cannot be seen, so `ready` must not be believed.
+    /// The present cannot be seen.
     pub sync_failed: bool,
 }
 
@@ -206,7 +206,10 @@ pub struct Version {
     pub workload: u64,
     /// Its `app.kubernetes.io/version` label, or else its first image's tag.
     pub label: String,
-    /// Only for the wanted version: the commit that it is labelled with.
+    /// What to call it, if another version of the record has the same label.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
+    /// Only for the wanted version: the commit that it is labelled with, unless an earlier template left that behind.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
     /// Only for the wanted version: its `kubernetes.io/change-cause`.

@@ -2,6 +2,7 @@
 
 use super::versions::{execution, versions};
 use super::{Internal, Judged, LastKnown, Link, Record, Status};
+use crate::api::Unseen;
 use crate::freshness::{Currency, Freshness, STALE_MESSAGE};
 use crate::names::{LocationName, WorkloadKey};
 use crate::reason::Reason;
@@ -94,6 +95,21 @@ fn system(judged: Option<&Judged>) -> Option<String> {
 }
 
 impl Record {
+    /// Stands for whatever a location that cannot be seen may have. The key's parts are empty where any would fit.
+    pub fn unseen(Unseen { location, message }: &Unseen, key: &WorkloadKey, now: Timestamp) -> Self {
+        let status = Status { freshness: Freshness::Silent, ..Status::unknown(Reason(NOT_SEEN.into()), message) };
+        Self::placeholder(location, key, status, now)
+    }
+
+    /// Stands for a workload that is expected in a location.
+    pub fn missing(location: &LocationName, key: &WorkloadKey, now: Timestamp) -> Self {
+        Self::placeholder(location, key, Status::unknown(Reason("Missing".into()), "expected, and not reported"), now)
+    }
+
+    fn placeholder(location: &LocationName, key: &WorkloadKey, status: Status, modified: Timestamp) -> Self {
+        Self { links: Vec::new(), ..Subject { org: "", location, key, modified }.with(status) }
+    }
+
     /// Makes a live record silent, for a client that can no longer hear of it.
     pub fn fall_silent(&mut self, since: Timestamp, obstacle: &str) {
         let status = &mut self.status;
@@ -184,6 +200,7 @@ impl Status {
     /// Withdraws every claim about the present. The counts and the versions stay as last seen.
     fn obscure(&mut self, unreadable: Option<&str>, currency: Currency<'_>, modified: Timestamp) {
         self.internal.sync_failed = true;
+        (self.ready, self.deploying) = (false, false);
         for condition in &mut self.conditions {
             condition.status = Truth::Unknown;
             condition.reason = NOT_SEEN.into();

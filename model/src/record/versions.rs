@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Container, JobExecution, Judged, Resources, Version};
-use crate::observation::{self, Origin, Problem};
+use crate::observation::{self, Observation, Origin, Problem};
 use crate::text::count;
 use crate::verdict::KeptRun;
 
@@ -16,11 +16,11 @@ pub(super) fn versions(Judged { observation, verdict, memo }: &Judged) -> Vec<Ve
         workload: memo.wanted_number(observation),
         ready: verdict.ready(),
         desired_scale: observation.desired.unwrap_or(observation.wanted.active),
-        ..version(&observation.wanted, problem.as_deref())
+        ..version(observation, &observation.wanted, problem.as_deref())
     };
     let previous = observation.previous.iter().map(|old| Version {
         workload: memo.runs().find(|kept| kept.run.name == old.name).map_or(old.revision, |kept| kept.version),
-        ..version(old, old.problem.as_deref())
+        ..version(observation, old, old.problem.as_deref())
     });
     std::iter::once(wanted).chain(previous).collect()
 }
@@ -47,7 +47,7 @@ fn containers(seen: &[observation::Container], problem: Option<&Problem>) -> BTr
     seen.iter().filter(|seen| !seen.init).map(|seen| (seen.name.to_string(), container(seen, problem))).collect()
 }
 
-fn version(seen: &observation::Version, problem: Option<&Problem>) -> Version {
+fn version(observation: &Observation, seen: &observation::Version, problem: Option<&Problem>) -> Version {
     let terminating = (seen.terminating > 0).then(|| format!("{} terminating", count(seen.terminating, "replica")));
     let zone = seen.replicas.first().and_then(|first| first.zone.as_ref());
     let shared_zone = zone.filter(|_| seen.replicas.iter().all(|replica| replica.zone.as_ref() == zone));
@@ -55,6 +55,7 @@ fn version(seen: &observation::Version, problem: Option<&Problem>) -> Version {
         name: seen.name.to_string(),
         workload: seen.revision,
         label: seen.label.to_string(),
+        display_name: Some(observation.name_of(seen)).filter(|name| *name != seen.label).map(String::from),
         commit: None,
         change_cause: None,
         created: seen.created,

@@ -96,16 +96,15 @@ fn shortfall(observation: &Observation) -> Option<String> {
 /// Counted from pods: a previous version is never assumed to serve.
 fn serving(observation: &Observation) -> Option<String> {
     let serves = |it: &&Version| observation.is_served_by(it);
-    let still_up: Vec<&str> =
-        observation.previous.iter().filter(serves).map(|version| version.label.as_str()).collect();
-    match still_up[..] {
+    // The word "previous" tells it from the wanted version, where its label would not.
+    let is_namesake = || observation.previous.iter().filter(serves).any(|it| it.label == observation.wanted.label);
+    let still_up: Vec<Text> = observation.previous.iter().filter(serves).map(|it| observation.name_of(it)).collect();
+    match &still_up[..] {
         [] if observation.wanted.ready > 0 => shortfall(observation),
         [] if observation.desired.is_none() && !observation.per_node => None,
         [] => Some("nothing is serving".to_owned()),
-        [label] if label.is_empty() || label == observation.wanted.label => {
-            Some("previous version still serving".to_owned())
-        }
-        [label] => Some(format!("previous version {label} still serving")),
+        [name] if name.is_empty() || is_namesake() => Some("previous version still serving".to_owned()),
+        [name] => Some(format!("previous version {name} still serving")),
         _ => Some(format!("previous versions {} still serving", still_up.join(", "))),
     }
 }

@@ -215,3 +215,26 @@ async fn why_gives_the_cause_of_a_step_up_in_scale_that_waits() {
         "3 of 4 ready; 0/3 nodes"
     );
 }
+
+#[tokio::test]
+async fn why_names_a_location_whose_copy_was_deleted_for_a_day_or_until_it_is_back() {
+    let server = Server::new().await;
+    let (mut prod, _never) = (server.location("prod", &["shop/web"]).await, server.location("lab", &["pay/web"]).await);
+    let _stage = server.location("stage", &["shop/web"]).await;
+    let summary = async |server: &Server, query: &str| {
+        server.get(&format!("/v1/why?workload=shop/web{query}")).await["summary"].clone()
+    };
+    prod.report(vec![Report::deleted(key("shop/web"))]).await;
+    assert_eq!(summary(&server, "").await, "1 location: deleted; 1: ready");
+    assert_eq!(summary(&server, "&location=stage").await, "1 location: ready");
+    prod.report(vec![report("shop/web", "v1", 3)]).await;
+    assert_eq!(summary(&server, "").await, "2 locations: ready");
+    prod.report(vec![Report::deleted(key("shop/web"))]).await;
+
+    let server = server.restart(1).await;
+    assert_eq!(summary(&server, "&location=prod").await, "1 location: deleted");
+    let deleted = async || server.get("/v1/why?workload=shop/web").await["deleted"].clone();
+    assert_eq!(deleted().await, json!([{"location": "prod", "time": super::START}]));
+    server.pass(Duration::from_hours(24));
+    assert_eq!(deleted().await, json!([]));
+}

@@ -18,6 +18,7 @@ mod live;
 mod matrix;
 mod namespaces;
 mod oidc;
+mod parameters;
 mod records;
 mod restarts;
 mod routes;
@@ -25,6 +26,7 @@ mod sessions;
 mod sign_in;
 mod store;
 mod stream;
+mod versions;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};

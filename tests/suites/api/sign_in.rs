@@ -97,10 +97,10 @@ impl Server {
     }
 }
 
-async fn expect_ended([mut live, mut watch]: [Stream; 2]) {
+async fn expect_ended([mut live, mut watch]: [Stream; 2], why: &str) {
     let ending = async {
         live.expect(&["error signed_out"]).await;
-        watch.expect(&["error token_revoked"]).await;
+        watch.expect(&[&format!("error {why}")]).await;
     };
     tokio::time::timeout(PATIENCE, ending).await.unwrap();
 }
@@ -165,7 +165,7 @@ async fn signing_out_or_in_again_ends_that_cookie_and_its_streams_and_no_other()
         let streams = server.streams(&cookie).await;
         let answer = server.browse(method, "/v1/sign-in", &[("origin", &server.url), ("cookie", &cookie)], body).await;
         assert_mentions(answer.header("set-cookie"), &[expected]);
-        expect_ended(streams).await;
+        expect_ended(streams, "signed_out").await;
         ended.push(cookie);
     }
     let server = server.restart(1).await;
@@ -182,7 +182,7 @@ async fn revoking_a_token_ends_its_cookies_links_and_streams_also_after_a_restar
     let server = server.restart(1).await;
     let streams = server.streams(&cookie).await;
     server.revoke(&id).await;
-    expect_ended(streams).await;
+    expect_ended(streams, "token_revoked").await;
     assert_eq!(server.read_with(&cookie).await, "401 token_revoked");
     for proof in [json!({"code": code}), json!({"token": token})] {
         assert_eq!(server.sign_in(proof).await.gist(), "401 token_revoked");
@@ -257,17 +257,29 @@ async fn only_the_consoles_own_page_can_use_the_cookie() {
 }
 
 #[tokio::test]
-async fn signing_out_ends_a_terminal() {
+async fn a_terminal_is_audited_as_ended_by_signing_out_by_expiry_or_by_revocation() {
     let server = Server::new().await;
     let mut oslo = server.site("oslo").await;
-    let cookie = server.cookie(&server.operator().await.0).await;
-    let mut terminal = server.socket(SESSION, &cookie, Some(&server.url)).await.unwrap();
-    let open = json!({"open": {"workload": "shop/web", "action": {"type": "exec", "command": ["sh"]}}});
-    terminal.channel.send(open.to_string()).await.unwrap();
-    let _far = oslo.serve().await;
-    assert_eq!(terminal.message().await["started"]["replica"], "web-0");
-    server.browse("DELETE", "/v1/sign-in", &[("origin", &server.url), ("cookie", &cookie)], Value::Null).await;
-    assert_eq!(terminal.message().await["failed"]["code"], "token_revoked");
+    for (code, words) in [("signed_out", "was signed out"), ("token_revoked", "revoked"), ("signed_out", "has expired")]
+    {
+        let (token, id) = server.operator().await;
+        let cookie = server.cookie(&token).await;
+        let mut terminal = server.socket(SESSION, &cookie, Some(&server.url)).await.unwrap();
+        let open = json!({"open": {"workload": "shop/web", "action": {"type": "exec", "command": ["sh"]}}});
+        terminal.channel.send(open.to_string()).await.unwrap();
+        let _far = oslo.serve().await;
+        assert_eq!(terminal.message().await["started"]["replica"], "web-0");
+        let headers = [("origin", server.url.as_str()), ("cookie", &cookie)];
+        match words {
+            "revoked" => server.revoke(&id).await,
+            "has expired" => server.pass(Duration::from_hours(7 * 24)),
+            _ => drop(server.browse("DELETE", "/v1/sign-in", &headers, Value::Null).await),
+        }
+        assert_eq!(terminal.message().await["failed"]["code"], code);
+        let entry = &server.get("/v1/audit").await["items"][0];
+        assert_eq!(entry["reason"], code);
+        assert_mentions(entry["message"].as_str().unwrap(), &[words]);
+    }
 }
 
 #[tokio::test]

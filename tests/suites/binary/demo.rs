@@ -62,7 +62,8 @@ fn all_four_formats_show_the_same_records() {
     assert_eq!(yaml["items"][0]["status"]["versions"], user.items(asked)[0]["status"]["versions"]);
 
     let (code, output, note) = user.try_run("get-deployments shop/chekout -o json");
-    assert_eq!((code, output.as_str()), (Some(0), "{\n  \"items\": []\n}\n"));
+    let empty = serde_json::json!({"items": [], "unseen": [], "missing": [], "suggestions": ["shop/checkout"]});
+    assert_eq!((code, serde_json::from_str::<Value>(&output).unwrap()), (Some(0), empty));
     assert_eq!(note, "No records of shop/chekout. Did you mean shop/checkout?\n");
 }
 

@@ -13,6 +13,7 @@ mod metrics;
 mod pages;
 mod reloading;
 mod sign_in;
+mod unseen;
 
 use adsum_model::link::Report;
 use adsum_tests::background::block_on;

@@ -15,7 +15,7 @@ export function Attention({ route, overview }: { route: Route; overview: Api["Ov
   const trouble = (it: Api["Trouble"]): JSX.Element => <Trouble key={it.state + it.cause} route={route} trouble={it} />;
   const narrowed = Boolean(route.q) || FILTERS.some((key) => route[key]);
   // A location that cannot be seen may hide anything, so only a known outage comes before it.
-  const outages = troubles.filter((it) => it.state === "down");
+  const outages = troubles.filter((it) => it.state === "down" || it.notServing > 0);
   return (
     <Panel title="Needs attention" count={troubleCount + concernCount}>
       {outages.map(trouble)}
@@ -38,6 +38,8 @@ export function Attention({ route, overview }: { route: Route; overview: Api["Ov
 
 function Trouble({ route, trouble }: { route: Route; trouble: Api["Trouble"] }): JSX.Element {
   const { state, cause, records, workloads, workloadCount } = trouble;
+  const moreWorkloads = workloadCount - new Set(workloads.map((it) => it.workload)).size;
+  const moreRecords = workloads.reduce((left, it) => left - it.locationCount, records);
   return (
     <article class={`cause is-${known(state)}`}>
       <h3>
@@ -48,7 +50,11 @@ function Trouble({ route, trouble }: { route: Route; trouble: Api["Trouble"] }):
         </span>
       </h3>
       {workloads.map((it) => (
-        <Link key={it.workload} class="item" to={{ ...placesOf(route), workload: it.workload, at: it.locations[0] }}>
+        <Link
+          key={[it.workload, ...it.locations].join()}
+          class="item"
+          to={{ ...placesOf(route), workload: it.workload, at: it.locations[0] }}
+        >
           <span class="line">
             <WorkloadName workload={it.workload} />
             <span class="faint clip">
@@ -66,9 +72,9 @@ function Trouble({ route, trouble }: { route: Route; trouble: Api["Trouble"] }):
           </span>
         </Link>
       ))}
-      {workloadCount > workloads.length && (
+      {moreRecords > 0 && (
         <Link class="more" to={{ ...route, state }}>
-          and {count(workloadCount - workloads.length, "more workload")}
+          and {moreWorkloads > 0 ? count(moreWorkloads, "more workload") : count(moreRecords, "more location")}
         </Link>
       )}
     </article>

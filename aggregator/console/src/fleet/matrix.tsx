@@ -26,7 +26,7 @@ interface Props {
 
 export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
   const { by, rowCount, columnCount, firstRow, firstColumn, columns, rows } = grid;
-  const { scroller, nameWidth, columnWidth } = useWindow(href(route), columnCount, onScroll);
+  const { scroller, nameWidth, columnWidth } = useWindow(href(route), by, columnCount, onScroll);
   const places = useMemo(() => placesOf(route), [route]);
   const sizes = {
     "--name": `${nameWidth}px`,
@@ -56,6 +56,7 @@ export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
       <div class="scroller" ref={scroller} onKeyDown={moveFocus}>
         <div
           role="table"
+          class={`by-${by}`}
           aria-label={`Workloads by ${by}`}
           aria-rowcount={rowCount + 1}
           aria-colcount={columnCount + 1}

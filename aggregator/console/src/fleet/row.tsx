@@ -5,7 +5,7 @@ import { count, number } from "../format";
 import { Age } from "../parts/age";
 import { Icon } from "../parts/icon";
 import { Link, WorkloadName } from "../parts/link";
-import { inWords, known, StateCounts, StateIcon, total } from "../parts/state";
+import { inWords, known, StateCounts, StateIcon, STATES, total } from "../parts/state";
 import type { Route } from "../route";
 
 const NO_ENVIRONMENT = "(none)";
@@ -35,6 +35,7 @@ export class Row extends Component<Props> {
     const { workload, kind, states, drift = [] } = row;
     // A column may be called anything, `constructor` included.
     const cells = new Map(Object.entries(row.cells));
+    const groups = new Map(Object.entries(row.groups ?? {}));
     const unseen = new Map(Object.entries(row.unseen ?? {}));
     const within = (name: string): Route =>
       by === "location" ? { at: name } : { env: name === NO_ENVIRONMENT ? undefined : name };
@@ -49,11 +50,11 @@ export class Row extends Component<Props> {
         </div>
         {columns.map(({ name }, position) => {
           const cell = cells.get(name);
+          const mixed = groups.get(name);
+          const shared = { unseen: unseen.get(name) ?? 0, to: { ...places, workload, ...within(name) } };
           return (
             <div key={name} role="cell" aria-colindex={firstColumn + position + 2}>
-              {cell && (
-                <Cell cell={cell} unseen={unseen.get(name) ?? 0} to={{ ...places, workload, ...within(name) }} />
-              )}
+              {mixed ? <Groups groups={mixed} {...shared} /> : cell && <Cell cell={cell} {...shared} />}
               {!cell && unseen.has(name) && (
                 <span class="maybe" title="It was not reported here, but this cannot be seen">
                   not seen
@@ -67,8 +68,43 @@ export class Row extends Component<Props> {
   }
 }
 
-function Cell({ cell, unseen, to }: { cell: Api["MatrixCell"]; unseen: number; to: Route }): JSX.Element {
-  const { version, others = [], states = {}, drift = [], confirmedAt } = cell;
+/** An environment whose locations differ. The worst of them is drawn, and the most common of the rest. */
+function Groups({ groups, unseen, to }: { groups: Api["MatrixGroup"][]; unseen: number; to: Route }): JSX.Element {
+  const rest = groups.slice(1).toSorted((a, b) => b.count - a.count);
+  const [drawn, hidden] = [[...groups.slice(0, 1), ...rest.slice(0, 1)], rest.slice(1)];
+  const words = (it: Api["MatrixGroup"]): string => `${number(it.count)} ${it.state} ${it.version}`.trim();
+  const worst = STATES.find((state) => hidden.some((it) => known(it.state) === state));
+  return (
+    <>
+      {drawn.map((it, position) => (
+        <Cell
+          key={it.state + it.version}
+          cell={{ ...it, states: { [it.state]: it.count } }}
+          unseen={position === 0 ? unseen : 0}
+          to={to}
+          isPart
+        />
+      ))}
+      {worst && (
+        <Link class={`cell rest is-${worst}`} to={to} tabIndex={-1} title={hidden.map(words).join("; ")}>
+          <StateIcon state={worst} label={worst} />+{number(hidden.reduce((sum, it) => sum + it.count, 0))}
+        </Link>
+      )}
+    </>
+  );
+}
+
+interface CellProps {
+  cell: Api["MatrixCell"];
+  unseen: number;
+  to: Route;
+  /** It stands for some of an environment's locations. */
+  isPart?: boolean;
+}
+
+function Cell({ cell, unseen, to, isPart }: CellProps): JSX.Element {
+  const { others = [], states = {}, drift = [], confirmedAt } = cell;
+  const version = cell.displayName ?? cell.version;
   const state = known(cell.state);
   const words = [
     inWords(states) || state,
@@ -81,12 +117,11 @@ function Cell({ cell, unseen, to }: { cell: Api["MatrixCell"]; unseen: number; t
   const all = total(states);
   let note: JSX.Element | string = ["ready", "deploying", "missing"].includes(state) ? "" : state;
   if (state === "unknown" && confirmedAt) note = <Age of={confirmedAt} suffix=" old" />;
-  else if (all > 1)
-    note = state === "ready" ? `×${number(all)}` : `${number(states[state] ?? 0)} of ${number(all)} ${state}`;
   return (
-    <Link class={`cell is-${state}`} to={to} tabIndex={-1} title={title}>
+    <Link class={`cell is-${state} ${isPart ? "part" : ""}`} to={to} tabIndex={-1} title={title}>
       <StateIcon state={state} label={state} />
       <span class="clip">{version || state}</span>
+      {(all > 1 || isPart) && <span class="count"> ×{number(all)} </span>}
       {drift.map((kind) => (
         <Icon key={kind} name={DRIFT[kind][0]} />
       ))}

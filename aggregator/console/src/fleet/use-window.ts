@@ -7,8 +7,8 @@ import type { Api } from "../api";
 import type { InView } from "../stream/wanted";
 
 export const ROW_HEIGHT = 34;
-const NARROWEST_COLUMN = 136;
-const WIDEST_COLUMN = 240;
+/** An environment's cell may hold two versions. */
+const COLUMN_WIDTHS = { location: { least: 136, most: 240 }, environment: { least: 236, most: 380 } };
 /** Beyond each edge, so that a scroll finds them already there. */
 const SPARE_ROWS = 12;
 const SPARE_COLUMNS = 2;
@@ -27,7 +27,7 @@ const SURROUND = { top: 240, side: 680 };
 /** A guess from before the matrix is laid out. It has nothing to spare, so that the first frame is quick to draw. */
 export const firstInView = (): InView => ({
   rows: { first: 0, count: Math.max(10, Math.ceil((innerHeight - SURROUND.top) / ROW_HEIGHT)) },
-  columns: { first: 0, count: Math.max(4, Math.ceil((innerWidth - SURROUND.side) / NARROWEST_COLUMN)) },
+  columns: { first: 0, count: Math.max(4, Math.ceil((innerWidth - SURROUND.side) / COLUMN_WIDTHS.location.least)) },
 });
 
 /** Coming back from a workload finds the matrix where it was left. */
@@ -40,12 +40,18 @@ interface Window {
 }
 
 /** `listing` tells one list from another, and a new one starts at its top. */
-export function useWindow(listing: string, columnCount: number, onScroll: (inView: InView) => void): Window {
+export function useWindow(
+  listing: string,
+  by: Api["Axis"],
+  columnCount: number,
+  onScroll: (inView: InView) => void,
+): Window {
   const scroller = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(innerWidth);
   const nameWidth = width < 600 ? 148 : 280;
   const shared = Math.floor((width - nameWidth) / Math.max(1, columnCount));
-  const columnWidth = Math.min(WIDEST_COLUMN, Math.max(NARROWEST_COLUMN, shared));
+  const { least, most } = COLUMN_WIDTHS[by];
+  const columnWidth = Math.min(most, Math.max(least, shared));
 
   useLayoutEffect(() => {
     const element = scroller.current;
@@ -60,7 +66,7 @@ export function useWindow(listing: string, columnCount: number, onScroll: (inVie
       const inView = {
         rows: span(scrollTop, clientHeight, ROW_HEIGHT, SPARE_ROWS),
         // Columns are wider than this only when they all fit.
-        columns: span(scrollLeft, clientWidth, NARROWEST_COLUMN, SPARE_COLUMNS),
+        columns: span(scrollLeft, clientWidth, least, SPARE_COLUMNS),
       };
       if (JSON.stringify(inView) !== last) onScroll(inView);
       last = JSON.stringify(inView);
@@ -73,6 +79,6 @@ export function useWindow(listing: string, columnCount: number, onScroll: (inVie
       sizes.disconnect();
       element.removeEventListener("scroll", measure);
     };
-  }, [listing, onScroll]);
+  }, [listing, least, onScroll]);
   return { scroller, nameWidth, columnWidth };
 }

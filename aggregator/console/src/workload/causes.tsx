@@ -4,6 +4,7 @@ import type { ComponentChildren, JSX } from "preact";
 
 import type { Api } from "../api";
 import { count, number, sentence, someOf } from "../format";
+import { Age } from "../parts/age";
 import { More } from "../parts/controls";
 import { present, StateBar, StateIcon, StateLabel } from "../parts/state";
 
@@ -13,7 +14,7 @@ const MAX_DETAILS = 2;
 const inWords = (reason: string): string => reason.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (it) => ` ${it.toLowerCase()}`);
 
 export function Causes({ why }: { why: Api["Why"] }): JSX.Element | null {
-  const { states, notServing, lastWorked, missing, unseen } = why;
+  const { states, notServing, lastWorked, missing, unseen, deleted } = why;
   const causes = why.causes.filter((it) => !["idle", "suspended", "deploying"].includes(it.state));
   if (present(states).length + unseen.length === 0) return null;
   return (
@@ -28,20 +29,36 @@ export function Causes({ why }: { why: Api["Why"] }): JSX.Element | null {
       {causes.map(({ state, reason, locations, details }) => (
         <Line key={reason} state={state === "ready" ? "degraded" : state} title={inWords(reason)} where={locations}>
           {details.slice(0, MAX_DETAILS).map((it) => (
-            <p key={it.message}>{it.message}</p>
+            <p key={it.message}>
+              {details.length > 1 && <span class="faint">{someOf(it.locations)}: </span>}
+              {it.message}
+            </p>
           ))}
           <More count={details.length - MAX_DETAILS} noun="message" />
         </Line>
       ))}
       {missing.length > 0 && <Line state="missing" title="Expected, and not reported" where={missing} />}
+      {deleted && deleted.length > 0 && (
+        <Line state="missing" title="Deleted" where={deleted.map((it) => it.location)}>
+          <p>
+            {deleted.length > 1 && "The last "}
+            <Age of={deleted.map((it) => it.time).reduce((a, b) => (a > b ? a : b))} suffix=" ago" />
+          </p>
+        </Line>
+      )}
       {unseen.length > 0 && (
         <Line state="unknown" title="Not seen" where={unseen.map((it) => it.location)}>
           <p>{someOf([...new Set(unseen.map((it) => it.message))])}</p>
         </Line>
       )}
       {causes.length > 0 &&
-        lastWorked.slice(0, MAX_DETAILS).map(({ version = "", commit, locations, stillServing }) => (
-          <Line key={version + (commit ?? "")} state="idle" title={`${version} last worked`} where={locations}>
+        lastWorked.slice(0, MAX_DETAILS).map(({ version = "", displayName, commit, locations, stillServing }) => (
+          <Line
+            key={(displayName ?? version) + (commit ?? "")}
+            state="idle"
+            title={`${displayName ?? version} last worked`}
+            where={locations}
+          >
             <p>
               {stillServing.length > 0
                 ? `It still serves in ${count(stillServing.length, "location")}.`

@@ -130,14 +130,17 @@ function Timeline({
 function Happening({ transition, withKind }: { transition: Api["Transition"]; withKind: boolean }): JSX.Element {
   const { time, location, event, state, release, message, durationSeconds } = transition;
   const took = typeof durationSeconds === "number" ? ` after ${duration(durationSeconds * 1000)}` : "";
-  const origin = event === "started" || event === "rolledBack" ? [release?.commit, release?.changeCause] : [];
+  const origin =
+    event === "started" || event === "rolledBack"
+      ? [release?.edited ? "changed without a new commit" : release?.commit, release?.changeCause]
+      : [];
   return (
     <li>
       <Age of={time} suffix=" ago" />
       <StateIcon state={state ?? (event === "wentSilent" || event === "expired" ? "unknown" : "idle")} />
       <span class="clip">{location}</span>
       <span>
-        {release && <span class="mono">{release.version} </span>}
+        {release && <span class="mono">{release.displayName ?? release.version} </span>}
         {(EVENTS[event] ?? event) + took}{" "}
         <span class="faint">
           {["", ...[withKind && transition.workloadKind, message, ...origin].filter(Boolean)].join(" · ")}

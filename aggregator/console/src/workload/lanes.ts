@@ -24,7 +24,11 @@ function reported(transitions: Transition[], now: number): Stretch[] {
   const found: Stretch[] = [];
   for (const { time, event, state, release } of transitions) {
     const gone = event === "deleted" || event === "retired";
-    const [last, from, version] = [found.at(-1), Math.min(now, Date.parse(time)), release?.version ?? ""];
+    const [last, from, version] = [
+      found.at(-1),
+      Math.min(now, Date.parse(time)),
+      release?.displayName ?? release?.version ?? "",
+    ];
     if (last?.to === now && (gone || state)) last.to = from;
     if (state && !gone) found.push({ from, to: now, state, version });
   }

@@ -72,7 +72,7 @@ export function PlaceRow({ route, place, serves, focused }: Props): JSX.Element 
       <StateLabel state={state} />
       <span class={`versions ${isCurrent(place) ? "" : "old"}`}>
         {jobExecutions ? (
-          <RunMarks label={versions[0]?.label} runs={jobExecutions} />
+          <RunMarks label={versions[0]?.displayName ?? versions[0]?.label} runs={jobExecutions} />
         ) : (
           versions.map((version, position) => (
             <ReplicaBar key={version.name} version={version} wanted={position === 0} />
@@ -91,7 +91,8 @@ export function PlaceRow({ route, place, serves, focused }: Props): JSX.Element 
 }
 
 function ReplicaBar({ version, wanted }: { version: Api["Version"]; wanted: boolean }): JSX.Element {
-  const { label, name, replicasReady, desiredScale, role, traffic, terminating } = version;
+  const { name, replicasReady, desiredScale, role, traffic, terminating } = version;
+  const label = version.displayName ?? version.label;
   const size = Math.max(desiredScale, replicasReady, 1);
   const notes = [role, typeof traffic === "number" && `${traffic}%`, desiredScale === 0 && terminating > 0 && "ending"];
   return (

@@ -34,14 +34,19 @@ export function RunMarks({ label, runs }: { label?: string; runs: Run[] }): JSX.
 }
 
 export function Runs({ runs, actions }: { runs: Run[]; actions: (replica: string) => JSX.Element }): JSX.Element {
+  const versionOf = ({ label, workloadVersion }: Run): string =>
+    runs.some((it) => it.label === label && it.workloadVersion !== workloadVersion)
+      ? `${label}#${workloadVersion}`
+      : label;
   return (
     <section aria-label="Runs">
       <h3>Runs</h3>
       {runs.length === 0 && <p class="faint">None yet.</p>}
       <ul class="rows">
-        {runs.map(({ name, label, status, startTime, completionTime, manual, failedAttempts, message, replica }) => {
+        {runs.map((run) => {
+          const { name, status, startTime, completionTime, manual, failedAttempts, message, replica } = run;
           const facts = [
-            label,
+            versionOf(run),
             completionTime && `took ${duration(Date.parse(completionTime) - Date.parse(startTime))}`,
             manual && "started by hand",
             failedAttempts > 0 && count(failedAttempts, "failed attempt"),

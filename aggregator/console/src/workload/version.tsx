@@ -16,7 +16,8 @@ interface Props {
 const joined = (parts: unknown[]): string => parts.filter(Boolean).join(" · ");
 
 export function Version({ version, wanted, actions }: Props): JSX.Element {
-  const { label, name, commit, changeCause, replicasReady, desiredScale, containers, replicas } = version;
+  const { name, commit, changeCause, replicasReady, desiredScale, containers, replicas } = version;
+  const label = version.displayName ?? version.label;
   const origin = joined([commit && `commit ${commit}`, changeCause]);
   const made = Math.max(replicasReady, ...Object.values(containers).map((it) => it.resources.replicas));
   return (

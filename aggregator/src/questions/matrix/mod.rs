@@ -109,7 +109,7 @@ pub(crate) fn answer(view: &View, selection: &Selection, asked: &Asked, policy: 
     let (mut items, mut shown, mut visited, mut next) = (Vec::new(), 0, 0, None);
     while let Some(name) = names.next() {
         let (kinds, records) = sheet.spots(&name);
-        let rows: Vec<_> = kinds.iter().filter_map(|(key, spots)| sheet.row(key, spots)).collect();
+        let rows: Vec<_> = kinds.iter().filter_map(|(key, spots)| sheet.row(key, spots, |_| true)).collect();
         (shown, visited) =
             (shown + usize::from(!rows.is_empty()), visited + records + 1 + rows.len() * sheet.unseen.len());
         items.extend(rows);

@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use adsum_model::Text;
-use adsum_model::api::{Axis, Drift, DriftKind, MatrixCell, MatrixRow, Standing};
+use adsum_model::api::{Axis, Drift, DriftKind, MatrixCell, MatrixGroup, MatrixRow, Standing};
 use adsum_model::drift::{self, Sighting};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::observation::Observation;
+use adsum_model::version_names::VersionNames;
 
 use super::{Sheet, Spot, by_standing};
 use crate::questions::grouped;
+
+type Marks<'a> = HashMap<&'a LocationName, Vec<DriftKind>>;
 
 impl Sheet<'_> {
     fn images<'a>(&self, spot: &Spot<'a>) -> impl Iterator<Item = &'a Text> {
@@ -18,9 +21,16 @@ impl Sheet<'_> {
         versions.flat_map(|version| &version.containers).filter_map(|it| self.asked.image.as_ref()?.found_in(it))
     }
 
-    pub(crate) fn row(&self, key: &WorkloadKey, spots: &[Spot<'_>]) -> Option<MatrixRow> {
+    /// Its cells are made of the spots that pass the filters and are `kept`.
+    pub(crate) fn row(
+        &self,
+        key: &WorkloadKey,
+        spots: &[Spot<'_>],
+        kept: impl Fn(&Spot<'_>) -> bool,
+    ) -> Option<MatrixRow> {
         let passes = |spot: &&Spot<'_>| {
             spot.is_selected()
+                && kept(spot)
                 && self.wants(spot.standing)
                 && (self.asked.image.is_none() || self.images(spot).next().is_some())
         };
@@ -32,7 +42,7 @@ impl Sheet<'_> {
         if self.asked.only_drift && drift.is_empty() {
             return None;
         }
-        let mut marks: HashMap<&LocationName, Vec<DriftKind>> = HashMap::new();
+        let mut marks = Marks::new();
         for Drift { kind, locations, .. } in &drift {
             locations.iter().for_each(|location| marks.entry(location).or_default().push(*kind));
         }
@@ -41,15 +51,16 @@ impl Sheet<'_> {
         placed.retain(|(column, _)| self.asked.has_column(column));
         placed.sort_by_key(|(column, _)| *column);
         let unseen = self.unseen(key, spots);
-        let cells = placed
-            .chunk_by(|(one, _), (other, _)| one == other)
-            .map(|it| (it[0].0.clone(), self.cell(it, &marks)))
-            .collect();
+        let names = VersionNames::among(spots.iter().filter_map(|spot| spot.observation));
+        let columns = || placed.chunk_by(|(one, _), (other, _)| one == other);
+        let cells = columns().map(|it| (it[0].0.clone(), self.cell(it, &marks, &names))).collect();
+        let groups = columns().filter(|it| it.len() > 1).map(|it| (it[0].0.clone(), groups(it, &marks, &names)));
         Some(MatrixRow {
             namespace: key.namespace.to_string(),
             workload: key.name.to_string(),
             workload_kind: key.kind.clone(),
             cells,
+            groups: groups.filter(|(_, groups)| groups.len() > 1).collect(),
             unseen,
             drift,
         })
@@ -94,25 +105,41 @@ impl Sheet<'_> {
         of_versions.chain(drift::of_digests(sightings().map(|(_, sighting)| sighting))).collect()
     }
 
-    fn cell(&self, column: &[(&Text, &Spot<'_>)], marks: &HashMap<&LocationName, Vec<DriftKind>>) -> MatrixCell {
+    fn cell(&self, column: &[(&Text, &Spot<'_>)], marks: &Marks<'_>, names: &VersionNames<'_>) -> MatrixCell {
         let spots = || column.iter().map(|(_, spot)| *spot);
         let observations = || spots().filter_map(|spot| spot.observation);
-        let version = match column {
-            [(_, only)] => only.observation.map(|it| &it.wanted.label),
-            _ => grouped(observations().map(|it| (&it.wanted.label, ()))).first().map(|(label, _)| *label),
+        let wanted = |it: &Observation| (names.of(it, &it.wanted), it.wanted.label.clone());
+        let most_common = match column {
+            [(_, only)] => only.observation.map(wanted),
+            _ => grouped(observations().map(|it| (wanted(it), ()))).into_iter().next().map(|(named, _)| named),
         };
-        let labels =
-            observations().flat_map(Observation::versions).map(|it| &it.label).filter(|it| Some(*it) != version);
+        let (name, version) = most_common.unwrap_or_default();
+        let all = observations().flat_map(|it| it.versions().map(move |version| names.of(it, version)));
         MatrixCell {
             state: spots().map(|spot| spot.standing).min_by_key(|it| it.urgency()).unwrap_or(Standing::Missing),
-            version: version.cloned().unwrap_or_default(),
-            others: distinct(labels.cloned()),
+            others: distinct(all.filter(|other| *other != name)),
+            display_name: (name != version).then_some(name),
+            version,
             states: by_standing(spots().filter(|_| self.asked.by == Axis::Environment)),
             images: distinct(spots().flat_map(|spot| self.images(spot)).cloned()),
             drift: distinct(spots().filter_map(|spot| marks.get(spot.location)).flatten().copied()),
             confirmed_at: spots().filter_map(|spot| spot.lapse?.confirmed_at).min(),
         }
     }
+}
+
+fn groups(column: &[(&Text, &Spot<'_>)], marks: &Marks<'_>, names: &VersionNames<'_>) -> Vec<MatrixGroup> {
+    let version = |spot: &Spot<'_>| spot.observation.map(|it| names.of(it, &it.wanted)).unwrap_or_default();
+    let alike = grouped(column.iter().map(|(_, spot)| ((version(spot), spot.standing), *spot)));
+    let mut groups = Vec::from_iter(alike.into_iter().map(|((version, state), spots)| MatrixGroup {
+        version,
+        state,
+        count: spots.len() as u32,
+        drift: distinct(spots.iter().filter_map(|spot| marks.get(spot.location)).flatten().copied()),
+        confirmed_at: spots.iter().filter_map(|spot| spot.lapse?.confirmed_at).min(),
+    }));
+    groups.sort_by_key(|group| group.state.urgency());
+    groups
 }
 
 fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use adsum_model::link::{FromAggregator, Report};
+use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
-use adsum_tests::scripted::{Scripted, failing, hello, key, report};
+use adsum_tests::scripted::{Scripted, altered, failing, hello, key, observation, report};
 use serde_json::{Value, json};
 
 use super::{NOTHING, counts, crashing, fleet, grid, history, lines, locations, places, words, workload};
@@ -151,4 +152,35 @@ async fn what_is_expected_and_not_reported_is_missing_in_every_view() {
     );
     assert_eq!(places(&console.look(workload("shop/web", 0, None)).await), ["rome missing -", "oslo ready -"]);
     assert_eq!(console.look(locations("rome", 0)).await["locations"]["items"][0]["workloads"]["missing"], 2);
+}
+
+#[tokio::test]
+async fn locations_share_a_line_only_if_its_message_is_true_of_each_and_an_outage_comes_first() {
+    let server = Server::new().await;
+    let harmless = |message: &str, before: &str| {
+        altered("shop/web", "v9", 0, |it| {
+            it.wanted.problem = Some(Problem::new(Reason::CONTAINER_EXITED, message, true).into());
+            it.previous = [observation(&key("shop/web"), before, 3).wanted].into();
+        })
+    };
+    let mut collectors = Vec::new();
+    for (name, report) in [
+        ("a", harmless("app exited with code 1, 2 restarts", "v1")),
+        ("b", harmless("app exited with code 1, 7 restarts", "v2")),
+        ("c", harmless("app exited with code 78, 2 restarts", "v1")),
+        ("d", failing("shop/cart", "v2", Reason::UNSCHEDULABLE, "0/3 nodes")),
+    ] {
+        collectors.push(server.location(name, &[]).await);
+        collectors.last_mut().unwrap().report(vec![report]).await;
+    }
+    let frame = server.console(ADMIN).await.look(fleet(json!({}))).await;
+    let troubles = &frame["overview"]["troubles"];
+    assert_eq!(lines(troubles, &["cause", "records", "notServing"]), ["unschedulable 1 1", "container exited 3 0"]);
+    assert_eq!(
+        lines(&troubles[1]["workloads"], &["locations", "message"]),
+        [
+            "a,b app exited with code 1, 2 restarts",
+            "c app exited with code 78, 2 restarts; previous version v1 still serving"
+        ]
+    );
 }

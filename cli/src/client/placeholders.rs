@@ -1,0 +1,79 @@
+//! Records that stand in a watch's JSON for what its table says in notes: a location that cannot be seen and has no
+//! record to show it, and a workload that is expected and was not reported.
+//!
+//! They have the shape of any other record, so a script that looks for what is not `ready` finds them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use adsum_model::api::{Filter, Unseen};
+use adsum_model::freshness::Freshness;
+use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
+use adsum_model::record::Record;
+use adsum_model::time::Timestamp;
+
+use super::mirror::Mirror;
+
+type Place = (WorkloadKey, LocationName);
+
+/// A location's records turn unknown, or live, a moment apart from the heartbeat that says so.
+const SETTLING: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub(super) struct Placeholders {
+    printed: BTreeMap<Place, Record>,
+    /// The unseen locations whose records were printed as expired, which has said it all.
+    expired: BTreeSet<LocationName>,
+    /// Since when each location has been unseen with no record to show it.
+    unshown: BTreeMap<LocationName, Timestamp>,
+}
+
+fn key(workload: Option<&str>, namespace: Option<&str>) -> WorkloadKey {
+    let workload = workload.and_then(|text| text.parse::<WorkloadRef>().ok());
+    let own = workload.as_ref().and_then(|it| it.namespace.as_deref());
+    WorkloadKey::first(own.or(namespace).unwrap_or_default(), workload.as_ref().map_or("", |it| &it.name))
+}
+
+impl Placeholders {
+    /// The removals of those that these records replace.
+    pub(super) fn give_way_to(&mut self, changed: &[Record]) -> Vec<Record> {
+        let expired = changed.iter().filter(|record| record.status.freshness == Freshness::Expired);
+        self.expired.extend(expired.map(|record| record.name.clone()));
+        let places = changed.iter().map(|it| (WorkloadKey::first(&it.namespace, &it.workload), it.name.clone()));
+        places.filter_map(|place| self.printed.remove(&place)).map(Record::into_removal).collect()
+    }
+
+    /// After a heartbeat: the removals of those that no longer hold, and then those that are new.
+    pub(super) fn changes(&mut self, mirror: &Mirror, filter: &Filter) -> Vec<Record> {
+        let asked = key(filter.workload.as_deref(), filter.namespace.as_deref());
+        let unseen = self.unshown(mirror).into_iter().map(|it| Record::unseen(it, &asked, mirror.now()));
+        let missing = mirror.missing.iter();
+        let missing = missing.map(|it| Record::missing(&it.location, &key(Some(&it.workload), None), mirror.now()));
+        let current = unseen.chain(missing).map(|record| ((record.key(), record.name.clone()), record));
+
+        let mut before = std::mem::replace(&mut self.printed, current.collect());
+        let is_new = |(place, now): &(&Place, &Record)| {
+            before.remove(*place).is_none_or(|was| was.status.message != now.status.message)
+        };
+        let new: Vec<Record> = self.printed.iter().filter(is_new).map(|(_, record)| record.clone()).collect();
+        before.into_values().map(Record::into_removal).chain(new).collect()
+    }
+
+    fn unshown<'a>(&mut self, mirror: &'a Mirror) -> Vec<&'a Unseen> {
+        let unseen: BTreeSet<_> = mirror.unseen.iter().map(|it| &it.location).collect();
+        // For each that has a record: whether one of them shows it.
+        let mut shown = BTreeMap::<&LocationName, bool>::new();
+        for Record { name, status, .. } in mirror.records.values().filter(|record| unseen.contains(&record.name)) {
+            *shown.entry(name).or_default() |= status.internal.sync_failed;
+        }
+        self.expired.retain(|location| unseen.contains(location));
+        let (now, earlier) = (mirror.now(), std::mem::take(&mut self.unshown));
+        let lacking = unseen.into_iter().filter(|it| shown.get(it) != Some(&true) && !self.expired.contains(*it));
+        self.unshown = lacking.map(|it| (it.clone(), earlier.get(it).copied().unwrap_or(now))).collect();
+        let is_due = |it: &&Unseen| {
+            let since = self.unshown.get(&it.location);
+            since.is_some_and(|since| !shown.contains_key(&it.location) || now.since(*since) >= SETTLING)
+        };
+        mirror.unseen.iter().filter(is_due).collect()
+    }
+}

@@ -1,0 +1,56 @@
+//! Which template a commit or a change cause belongs to.
+//!
+//! Both are annotations or labels, and `kubectl edit` or `kubectl set` leaves them as they were. One that stays while
+//! the template changes therefore describes the earlier template, and is not shown for the new one.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Text;
+use crate::digest::Digest;
+use crate::observation::Observation;
+
+/// Enough for both marks of the last few versions.
+const REMEMBERED: usize = 8;
+
+/// The digest of each recent commit and change cause, with the template that it came with. Newest first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Provenance(Box<[(Digest, Digest)]>);
+
+fn marks(observation: &Observation) -> [Option<&Text>; 2] {
+    let origin = observation.origin.as_deref();
+    [origin.and_then(|it| it.commit.as_ref()), origin.and_then(|it| it.change_cause.as_ref())]
+}
+
+impl Provenance {
+    /// Takes in a change of a workload. `returned` says that the template after it is one that was wanted before.
+    pub(crate) fn follow(
+        known: Option<&Self>,
+        before: &Observation,
+        after: &Observation,
+        returned: bool,
+    ) -> Option<Self> {
+        if before.uid != after.uid {
+            return None;
+        }
+        let mut owners = known.map(|it| it.0.to_vec()).unwrap_or_default();
+        for (was, is) in marks(before).into_iter().zip(marks(after)) {
+            if let Some(mark) = was.filter(|_| before.template != after.template).map(|it| Digest::of(it.as_bytes())) {
+                let position = owners.iter().position(|(other, _)| *other == mark);
+                let owner = position.map_or((mark, before.template), |position| owners.remove(position));
+                owners.insert(0, owner);
+            }
+            // Somebody has set it, so it is meant for this template. A rollback only brings back what was there.
+            if let Some(mark) = is.filter(|_| is != was && !returned).map(|it| Digest::of(it.as_bytes())) {
+                owners.retain(|(other, _)| *other != mark);
+            }
+        }
+        owners.truncate(REMEMBERED);
+        (!owners.is_empty()).then(|| Self(owners.into()))
+    }
+
+    /// Whether a commit or a change cause was left over from another template than this.
+    pub(crate) fn is_inherited(&self, mark: &str, template: Digest) -> bool {
+        let mark = Digest::of(mark.as_bytes());
+        self.0.iter().any(|(other, owner)| *other == mark && *owner != template)
+    }
+}

@@ -1,0 +1,203 @@
+//! Names that tell apart the versions of a workload that share a label.
+//!
+//! A label need not change with the template: a chart may keep its `appVersion`, and an edited setting changes no tag.
+//! Where the images differ, their tags follow the label, as in `1.1.0/9f2c`, which means the same in every location.
+//! Otherwise the revision does, as in `1.1.0#4`, which means something only in one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::Text;
+use crate::api::{Release, Transition};
+use crate::digest::Digest;
+use crate::image::Reference;
+use crate::observation::{Observation, Version};
+
+/// As many digits of a digest as are printed in a name.
+const SHORT_DIGEST: usize = 7;
+
+type TagAndDigest<'a> = (Option<&'a str>, Option<&'a str>);
+
+/// Names for the versions of one workload that are shown together.
+#[derive(Default)]
+pub struct VersionNames<'a> {
+    /// By label and image name: each tag and digest that it has.
+    images: BTreeMap<(&'a str, &'a str), BTreeSet<TagAndDigest<'a>>>,
+}
+
+fn images_of(version: &Version) -> impl Iterator<Item = &str> {
+    version.own_containers().map(|container| container.image.as_str())
+}
+
+/// Only the first image of each name, so that a template with two tags of one image does not differ from itself.
+fn references<'a>(images: impl Iterator<Item = &'a str>) -> Vec<Reference<'a>> {
+    let mut found: Vec<Reference<'a>> = Vec::new();
+    for image in images.map(Reference::of) {
+        if found.iter().all(|earlier| earlier.name() != image.name()) {
+            found.push(image);
+        }
+    }
+    found
+}
+
+/// A name with its revision, or with its template's digest where revisions do not tell it from `others`.
+pub fn numbered(name: &str, revision: u64, template: Digest, mut others: impl Iterator<Item = u64>) -> Text {
+    if revision == 0 || others.any(|other| other == revision) {
+        format!("{name}#{:.SHORT_DIGEST$}", template.to_string()).into()
+    } else {
+        format!("{name}#{revision}").into()
+    }
+}
+
+impl<'a> VersionNames<'a> {
+    /// For every version that these have.
+    pub fn among(observations: impl IntoIterator<Item = &'a Observation>) -> Self {
+        let (mut names, mut last) = (Self::default(), None::<&Version>);
+        for version in observations.into_iter().flat_map(Observation::versions) {
+            // Most locations are like the one before.
+            if last.is_none_or(|last| last.label != version.label || !images_of(last).eq(images_of(version))) {
+                names.add(&version.label, images_of(version));
+            }
+            last = Some(version);
+        }
+        names
+    }
+
+    /// Takes in a version that may no longer have a pod.
+    pub fn add_release(&mut self, release: &'a Release) {
+        self.add(&release.version, release.images.iter().map(String::as_str));
+    }
+
+    fn add(&mut self, label: &'a str, images: impl Iterator<Item = &'a str>) {
+        for image in references(images) {
+            self.images.entry((label, image.name())).or_default().insert((image.tag, image.digest));
+        }
+    }
+
+    fn by_images<'b>(&self, label: &str, images: impl Iterator<Item = &'b str>) -> Text {
+        if self.images.values().all(|variants| variants.len() == 1) {
+            return label.into();
+        }
+        let mut name = label.to_owned();
+        for (position, image) in references(images).into_iter().enumerate() {
+            let Some(variants) = self.images.get(&(label, image.name())) else { continue };
+            let tag = image.tag.filter(|_| variants.iter().any(|(tag, _)| *tag != image.tag));
+            let is_repinned =
+                |(tag, digest): &(_, Option<_>)| (*tag == image.tag || image.tag.is_none()) && *digest != image.digest;
+            let digest = image.digest.filter(|_| variants.iter().any(is_repinned));
+            let digest = digest.map(|digits| format!("@{digits:.SHORT_DIGEST$}")).unwrap_or_default();
+            // The label may be this very tag already.
+            let tag = tag.filter(|tag| position > 0 || *tag != label).unwrap_or_default();
+            match (position, tag) {
+                (_, "") if digest.is_empty() => {}
+                (0, "") => name += &digest,
+                (0, _) => name += &format!("/{tag}{digest}"),
+                (_, "") => name += &format!("/{}{digest}", image.name()),
+                _ => name += &format!("/{}:{tag}{digest}", image.name()),
+            }
+        }
+        name.into()
+    }
+
+    /// Its label, and as much of its images as tells it from the others.
+    pub fn of_release(&self, release: &Release) -> Text {
+        self.by_images(&release.version, release.images.iter().map(String::as_str))
+    }
+
+    /// The same, for a version that a location has.
+    pub fn of_images(&self, version: &Version) -> Text {
+        self.by_images(&version.label, images_of(version))
+    }
+
+    /// The same, and its revision if its location has another version of that name.
+    pub fn of(&self, observation: &Observation, version: &Version) -> Text {
+        let name = self.of_images(version);
+        let others = observation.versions().filter(|other| !std::ptr::eq(*other, version));
+        let namesakes = Vec::from_iter(others.filter(|it| it.label == version.label && self.of_images(it) == name));
+        if namesakes.is_empty() || name.is_empty() {
+            return name;
+        }
+        let is_wanted = std::ptr::eq(version, &observation.wanted);
+        let template = if is_wanted { observation.template } else { Digest::of(version.name.as_bytes()) };
+        numbered(&name, version.revision, template, namesakes.iter().map(|it| it.revision))
+    }
+}
+
+impl Observation {
+    /// What tells one of its versions from the others.
+    pub fn name_of(&self, version: &Version) -> Text {
+        match self.versions().filter(|other| other.label == version.label).count() {
+            0 | 1 => version.label.clone(),
+            _ => VersionNames::among([self]).of(self, version),
+        }
+    }
+}
+
+/// Gives a `displayName` to each release that shares its label with another of the same workload among these.
+pub fn name_releases(transitions: &mut [Transition]) {
+    let mut by_workload = BTreeMap::<_, Vec<usize>>::new();
+    for (position, transition) in transitions.iter().enumerate() {
+        by_workload.entry(transition.key()).or_default().push(position);
+    }
+    for positions in by_workload.into_values() {
+        let names = names_in_history(&Vec::from_iter(positions.iter().map(|position| &transitions[*position])));
+        for (position, name) in positions.into_iter().zip(names) {
+            if let Some(release) = &mut transitions[position].step.release {
+                release.display_name = (name != release.version).then(|| name.into());
+            }
+        }
+    }
+}
+
+fn names_in_history(transitions: &[&Transition]) -> Vec<Text> {
+    let mut names = VersionNames::default();
+    let releases = || transitions.iter().map(|it| it.step.release.as_ref());
+    releases().flatten().for_each(|release| names.add_release(release));
+    let plain = Vec::from_iter(releases().map(|release| release.map(|it| names.of_release(it)).unwrap_or_default()));
+
+    // Each template goes by its newest revision, since a rollback gives it another.
+    let mut templates = BTreeMap::<_, BTreeMap<u64, u64>>::new();
+    for (Transition { location, step, .. }, name) in transitions.iter().zip(&plain) {
+        if let Some(template) = step.template {
+            let revision = templates.entry((location, name)).or_default().entry(template.0).or_default();
+            *revision = step.revision.max(*revision);
+        }
+    }
+    let name = |(Transition { location, step, .. }, name): (&Transition, &Text)| {
+        let namesakes = templates.get(&(location, name)).filter(|it| it.len() > 1);
+        namesakes.zip(step.template).map_or(name.clone(), |(namesakes, template)| {
+            let others = namesakes.iter().filter(|(other, _)| **other != template.0).map(|(_, revision)| *revision);
+            numbered(name, namesakes[&template.0], template, others)
+        })
+    };
+    transitions.iter().copied().zip(&plain).map(name).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::observation::Container;
+
+    /// The names of versions that are all labelled `1.1`, each with these images. The first has the revision 1.
+    fn names(versions: &[&str]) -> Vec<String> {
+        let mut versions = versions.iter().zip(1..).map(|(images, revision)| Version {
+            label: "1.1".into(),
+            revision,
+            containers: images.split(' ').map(|it| Container { image: it.into(), ..Container::default() }).collect(),
+            ..Version::default()
+        });
+        let wanted = versions.next().unwrap();
+        let observation = Observation { wanted, previous: versions.collect(), ..Observation::default() };
+        observation.versions().map(|version| observation.name_of(version).into()).collect()
+    }
+
+    #[test]
+    fn versions_of_one_label_go_by_the_images_that_differ_or_else_by_revision() {
+        assert_eq!(names(&["a:1 a:2"]), ["1.1"]);
+        assert_eq!(names(&["a:x", "a:y"]), ["1.1/x", "1.1/y"]);
+        assert_eq!(names(&["a:x", "a:1.1"]), ["1.1/x", "1.1"]);
+        assert_eq!(names(&["a:x proxy:1", "a:x proxy:2"]), ["1.1/proxy:1", "1.1/proxy:2"]);
+        assert_eq!(names(&["a:x@sha256:aaaaaaaaaa", "a:x@sha256:bbbbbbbbbb"]), ["1.1@aaaaaaa", "1.1@bbbbbbb"]);
+        assert_eq!(names(&["eu/a:x", "us/a:x"]), ["1.1#1", "1.1#2"]);
+        assert_eq!(names(&["a:x", "a:x", "a:y"]), ["1.1/x#1", "1.1/x#2", "1.1/y"]);
+    }
+}
