@@ -23,7 +23,8 @@ fn without_counts(message: &str, names: &[&str]) -> String {
     let message =
         message.rsplit_once(", ").filter(|(_, last)| last.contains(" restart")).map_or(message, |(cause, _)| cause);
     // A size is one word, so that its number is kept with its unit.
-    let message = ["KiB", "MiB", "GiB"].iter().fold(message.to_owned(), |it, unit| it.replace(&format!(" {unit}"), unit));
+    let message =
+        ["KiB", "MiB", "GiB"].iter().fold(message.to_owned(), |it, unit| it.replace(&format!(" {unit}"), unit));
     let words = || message.split(' ').map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
     let is_telling = |(before, word): &(&str, &str)| {
         let is_generated = ["replica", "pod", "pods", "node", "run"].contains(before) && word.contains('-');

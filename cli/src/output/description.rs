@@ -75,7 +75,9 @@ fn first_missing_step(status: &Status) -> Option<&Condition> {
     let only_follows = |step: &Condition| awaited && step.reason == "ReplicasMissing";
     let steps = || status.conditions.iter().filter(|step| step.reason != NOT_APPLICABLE && !only_follows(step));
     let unseen = || steps().find(|step| step.status == Truth::Unknown && step.subject != "Fresh");
-    steps().find(|step| step.status == Truth::False).or_else(|| unseen().filter(|_| !status.ready && status.last_known.is_none()))
+    steps()
+        .find(|step| step.status == Truth::False)
+        .or_else(|| unseen().filter(|_| !status.ready && status.last_known.is_none()))
 }
 
 fn word(step: &Condition) -> (&'static str, Tone) {
