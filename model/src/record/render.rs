@@ -200,7 +200,6 @@ impl Status {
     /// Withdraws every claim about the present. The counts and the versions stay as last seen.
     fn obscure(&mut self, unreadable: Option<&str>, currency: Currency<'_>, modified: Timestamp) {
         self.internal.sync_failed = true;
-        (self.ready, self.deploying) = (false, false);
         for condition in &mut self.conditions {
             condition.status = Truth::Unknown;
             condition.reason = NOT_SEEN.into();
