@@ -229,3 +229,16 @@ async fn the_gate_is_told_of_the_next_run() {
         assert_eq!(harness.confirmed.unwrap().next_run.unwrap().in_ms.map(|ms| ms / 60_000), expected);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_cannot_start_names_its_pod_and_keeps_its_cause_when_the_event_expires() {
+    let job = running(0);
+    let pod =
+        owned(&job, unready(&deployment(1)[2], 0, json!({"state": {"waiting": {"reason": "ContainerCreating"}}})));
+    let event = warning(&pod, 0, "FailedAttachVolume", r#"Multi-Attach error for volume "pv" in use"#);
+    let objects = vec![cron_job("0 3 * * *", 0, json!({})), job, pod, event.clone()];
+    let mut harness = play(&[(0, objects), (100, vec![gone(&event)])]);
+    let message = "volume pv is not available: in use; see replica web-v1-0";
+    harness.until(101).await.check("web", "idle AwaitingRun", message);
+    harness.until(601).await.check("web", "failed VolumeUnavailable", message);
+}

@@ -1,7 +1,7 @@
 //! A cron workload's verdict. It is `ready` only once a run of its wanted version has succeeded.
 
 use super::history::{History, KeptRun};
-use super::wording::sentence;
+use super::wording::{see_replica, sentence};
 use super::{SUSPENDED_MESSAGE, State, Verdict};
 use crate::Text;
 use crate::observation::{Cron, Observation, Problem, RunStatus};
@@ -18,6 +18,10 @@ fn blocks(kept: &KeptRun, cron: &Cron) -> bool {
     !kept.run.status.is_finished() && !kept.run.manual && cron.schedule.concurrency_policy == "Forbid"
 }
 
+fn unstarted_replica(KeptRun { run, .. }: &KeptRun) -> Option<&Text> {
+    run.replica.as_ref().filter(|_| run.unstarted && !run.status.is_finished())
+}
+
 fn failure_of(kept: &KeptRun) -> Problem {
     let verb = match kept.run.status {
         RunStatus::Failed => "failed",
@@ -28,6 +32,7 @@ fn failure_of(kept: &KeptRun) -> Problem {
     let message = format!("run {} {verb}: {}", kept.run.name, kept.message());
     Problem {
         container: kept.run.cause.as_ref().and_then(|cause| cause.container.clone()),
+        replica: unstarted_replica(kept).cloned(),
         ..Problem::new(kept.reason().unwrap_or(Reason::RUN_FAILED), message, true)
     }
 }
@@ -74,7 +79,9 @@ impl History {
     fn aside(&self) -> Option<String> {
         let mut unfinished = self.runs.iter().filter(|kept| !kept.run.status.is_finished());
         if let Some(kept) = unfinished.find(|kept| kept.run.cause.is_some() || kept.run.failed_attempts > 0) {
-            return Some(format!("run {} is {}, {}", kept.run.name, kept.run.status.as_str(), kept.message()));
+            let said = format!("run {} is {}, {}", kept.run.name, kept.run.status.as_str(), kept.message());
+            let unnamed = unstarted_replica(kept).filter(|name| !said.contains(name.as_str()));
+            return Some(unnamed.map(|name| format!("{said}; see replica {name}")).unwrap_or(said));
         }
         let last = self.runs.iter().find(|kept| kept.run.status.is_finished());
         last.filter(|kept| kept.run.status == RunStatus::Removed)
@@ -94,7 +101,8 @@ impl History {
                     stuck if stuck == failure => BLOCKS.to_owned(),
                     stuck => format!("{}; {BLOCKS}", stuck.message),
                 });
-            let message = sentence(observation, [Some(failure.message.into()), blocking, of_schedule]);
+            let replica = see_replica(&failure);
+            let message = sentence(observation, [Some(failure.message.into()), blocking, of_schedule, replica]);
             return Verdict { state: State::Failed, reason: failure.reason, message };
         }
         let untried = match self.has_run() {

@@ -32,14 +32,18 @@ fn still_explains(cause: &Problem, problem: &Problem, observation: &Observation)
     if problem.reason == Reason::IMAGE_PULL_BACK_OFF {
         return cause.reason.explains_a_pull() && problem.container == cause.container;
     }
-    if !problem.lacks_event || cause.lacks_event {
-        return false;
-    }
     let Some(name) = &cause.replica else {
-        return cause.reason == Reason::PODS_REFUSED && problem.reason == Reason::DEADLINE_EXCEEDED;
+        return cause.reason == Reason::PODS_REFUSED
+            && problem.reason == Reason::DEADLINE_EXCEEDED
+            && problem.lacks_event;
     };
     let stuck = observation.wanted.replicas.iter().any(|it| it.name == *name && !it.ready && !it.terminating);
-    let unstarted = problem.container.is_none() && problem.reason != Reason::DEADLINE_EXCEEDED;
-    let same_fault = (&cause.reason, &cause.container) == (&problem.reason, &problem.container);
-    stuck && (same_fault || (unstarted && BEFORE_START.contains(&cause.reason)))
+    stuck && had_the_event(cause, problem)
+}
+
+/// Whether an earlier cause of a pod's is what its present problem lacks the Event for.
+pub(super) fn had_the_event(earlier: &Problem, present: &Problem) -> bool {
+    let unstarted = present.container.is_none() && present.reason != Reason::DEADLINE_EXCEEDED;
+    let same_fault = (&earlier.reason, &earlier.container) == (&present.reason, &present.container);
+    present.lacks_event && !earlier.lacks_event && (same_fault || (unstarted && BEFORE_START.contains(&earlier.reason)))
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
+use super::dropped_cause::had_the_event;
 use crate::digest::Digest;
 use crate::observation::{Cron, HISTORY_LIMITS, Observation, Problem, Run, RunStatus, Schedule};
 use crate::reason::Reason;
@@ -99,6 +100,12 @@ fn merged(kept: &Run, seen: &Run) -> Run {
         run.replica = kept.replica.clone().or(run.replica);
     } else if run.replica.is_none() && kept.replica.is_some() {
         (run.replica, run.containers) = (kept.replica.clone(), kept.containers.clone());
+    }
+    if let (Some(present), Some(earlier)) = (&mut run.cause, &kept.cause)
+        && run.replica == kept.replica
+        && had_the_event(earlier, present)
+    {
+        **present = Problem { definite: earlier.definite || present.definite, ..(**earlier).clone() };
     }
     run.failed_attempts = run.failed_attempts.max(kept.failed_attempts);
     run

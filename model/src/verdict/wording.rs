@@ -40,11 +40,11 @@ pub(super) fn message(
     };
     // A wait for an address or for DNS is no news while the replicas are not up.
     let aside = obstacle.filter(|obstacle| state == State::Ready || obstacle.weight > Weight::Waits);
-    let replica = problem.filter(|_| state != State::Idle).and_then(stuck_replica);
+    let replica = problem.filter(|_| state != State::Idle).and_then(see_replica);
     sentence(observation, clauses.into_iter().chain([aside.map(|obstacle| obstacle.message.clone()), replica]))
 }
 
-fn stuck_replica(problem: &Problem) -> Option<String> {
+pub(super) fn see_replica(problem: &Problem) -> Option<String> {
     let name = problem.replica.as_ref().filter(|name| !problem.message.contains(name.as_str()))?;
     Some(format!("see replica {name}"))
 }
