@@ -31,7 +31,7 @@ use self::cluster::ApiServer;
 use self::dns::Resolver;
 pub use self::link::{Dial, Dialling, Rehearsal, rehearse};
 use self::shared::Shared;
-pub use self::watch::{Rights, try_rights};
+pub use self::watch::{Rights, fewest_connections, try_rights};
 
 /// What a collector is told.
 #[derive(Clone, Debug)]

@@ -8,6 +8,7 @@ use adsum_model::link::Cluster;
 use adsum_model::names::WorkloadKey;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
 
 use crate::Settings;
 use crate::clock::ClusterClock;
@@ -47,6 +48,8 @@ pub(crate) struct Shared {
     pub(crate) new_host: Notify,
     /// Set by the aggregator.
     pub(crate) pace: watch::Sender<Duration>,
+    /// Until when no single object is read afresh, and why.
+    pub(crate) throttled_reads: Mutex<Option<(Instant, Text)>>,
     pub(crate) meters: Meters,
 }
 
@@ -65,6 +68,7 @@ impl Shared {
             changed: Notify::new(),
             new_host: Notify::new(),
             pace: watch::Sender::new(Thresholds::default().pace()),
+            throttled_reads: Mutex::default(),
             meters: Meters::new(),
         }
     }

@@ -18,6 +18,7 @@ use kube::{Client, Config};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
+use super::throttling::parse_retry_after;
 use super::{ApiServer, Kubeconfig, Response, Upgrade, plugin};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
@@ -153,10 +154,13 @@ impl Kubernetes {
 }
 
 fn streamed(response: http::Response<Body>) -> Response {
-    let date = response.headers().get(http::header::DATE).and_then(|date| date.to_str().ok());
+    let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
+    let date = header(http::header::DATE).and_then(Timestamp::from_http_date);
+    let now = date.unwrap_or_else(|| SystemTime::now().into());
     Response {
         status: response.status().as_u16(),
-        date: date.and_then(Timestamp::from_http_date),
+        date,
+        retry_after: header(http::header::RETRY_AFTER).and_then(|value| parse_retry_after(value, now)),
         body: response.into_body().into_data_stream().map_err(io::Error::other).boxed(),
     }
 }

@@ -5,8 +5,10 @@ mod kubeconfig;
 mod kubernetes;
 mod plugin;
 mod replay;
+mod throttling;
 
 use std::io;
+use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::time::Timestamp;
@@ -19,6 +21,7 @@ pub use self::contexts::location_names;
 pub use self::kubeconfig::{Kubeconfig, KubeconfigError};
 pub use self::kubernetes::Kubernetes;
 pub use self::replay::Replay;
+pub(crate) use self::throttling::{DEFAULT_RETRY_AFTER, Retries, get_with_retries};
 
 /// All that a collector asks of a cluster. It has no way to write an object.
 pub trait ApiServer: Send + Sync {
@@ -50,6 +53,8 @@ pub struct Response {
     pub status: u16,
     /// The server's time.
     pub date: Option<Timestamp>,
+    /// Its `Retry-After`.
+    pub retry_after: Option<Duration>,
     /// Its body.
     pub body: BoxStream<'static, io::Result<Bytes>>,
 }

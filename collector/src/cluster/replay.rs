@@ -108,6 +108,6 @@ impl ApiServer for Replay {
             (resource, None) => whole(self.list(resource)),
         };
         let date = Some(self.header.recorded + self.started.elapsed());
-        Box::pin(std::future::ready(Ok(Response { status: 200, date, body: body.map(Ok).boxed() })))
+        Box::pin(std::future::ready(Ok(Response { status: 200, date, retry_after: None, body: body.map(Ok).boxed() })))
     }
 }

@@ -11,12 +11,14 @@ use bytes::Bytes;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::timeout;
 
-use crate::cluster::{ApiServer, Response, Upgrade};
+use crate::cluster::{ApiServer, Response, Retries, Upgrade, get_with_retries};
 use crate::objects::resource::PODS;
 use crate::objects::{Body, Object, Pod};
 use crate::watch::{NO_ANSWER, Status, whole};
 
 const ANSWER_DEADLINE: Duration = Duration::from_secs(10);
+/// Someone is waiting, so a request that stays throttled is soon refused.
+const RETRY_WITHIN: Duration = Duration::from_secs(5);
 
 pub(super) type Query<'a> = Vec<(&'static str, &'a str)>;
 
@@ -42,7 +44,7 @@ impl<'a> PodApi<'a> {
     /// The pod as it is now. A watch lags, and meanwhile the pod may have been disowned, or its name taken by another.
     pub(super) async fn read_if_owned_by(&self, owner: Option<&Text>) -> Result<Pod, Refusal> {
         let reading = async {
-            let response = self.cluster.get(&self.path).await.map_err(|why| unreachable(&why))?;
+            let response = self.get(&self.path).await?;
             if response.status != 200 {
                 return Err(self.refused(response, "get on pods").await);
             }
@@ -59,6 +61,10 @@ impl<'a> PodApi<'a> {
         }
     }
 
+    async fn get(&self, path: &str) -> Result<Response, Refusal> {
+        get_with_retries(self.cluster, path, RETRY_WITHIN).await.map_err(|why| unreachable(&why))
+    }
+
     fn path_of(&self, part: &str, query: &Query<'_>) -> String {
         let pairs =
             query.iter().map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)));
@@ -66,7 +72,7 @@ impl<'a> PodApi<'a> {
     }
 
     pub(super) async fn log(&self, query: &Query<'_>) -> Result<Response, Refusal> {
-        let response = self.cluster.get(&self.path_of("log", query)).await.map_err(|why| unreachable(&why))?;
+        let response = self.get(&self.path_of("log", query)).await?;
         if response.status == 200 { Ok(response) } else { Err(self.refused(response, "get on pods/log").await) }
     }
 
@@ -77,9 +83,16 @@ impl<'a> PodApi<'a> {
         query: &Query<'_>,
         protocols: &str,
     ) -> Result<(Tunnel, Text), Refusal> {
-        match self.cluster.upgrade(&self.path_of(part, query), protocols).await.map_err(|why| unreachable(&why))? {
-            Upgrade::Done { tunnel, protocol } => Ok((tunnel, protocol)),
-            Upgrade::Refused(response) => Err(self.refused(response, &format!("get and create on pods/{part}")).await),
+        let path = self.path_of(part, query);
+        let mut retries = Retries::new();
+        loop {
+            let response = match self.cluster.upgrade(&path, protocols).await.map_err(|why| unreachable(&why))? {
+                Upgrade::Done { tunnel, protocol } => return Ok((tunnel, protocol)),
+                Upgrade::Refused(response) => response,
+            };
+            if !retries.wait_out(response.throttled_for(), RETRY_WITHIN).await {
+                return Err(self.refused(response, &format!("get and create on pods/{part}")).await);
+            }
         }
     }
 

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::NO_ANSWER;
-use super::calls::{Calls, Fault, parse};
+use super::calls::{Calls, Fault, Patience, THROTTLED, parse};
 use super::watcher::Page;
 use crate::cluster::ApiServer;
 use crate::objects::{Object, Place, Target};
@@ -24,15 +24,27 @@ pub(crate) async fn catch_up(
     place: &Place,
     deadline: Instant,
 ) -> Result<(), Text> {
-    let read = timeout_at(deadline, read(Calls { cluster, shared }, place)).await.unwrap_or(Err(NO_ANSWER))?;
+    // The gate asks again every second or so, whatever the API server has asked for.
+    let throttled = shared.throttled_reads.lock().clone();
+    if let Some((until, why)) = throttled {
+        if until >= deadline {
+            return Err(why);
+        }
+        sleep_until(until).await;
+    }
+    let patience = Patience::Within(deadline.saturating_duration_since(Instant::now()));
+    let read =
+        timeout_at(deadline, read(Calls { cluster, shared, patience }, place)).await.unwrap_or(Err(NO_ANSWER))?;
+    let is_throttled = || shared.known.lock().sight.is_throttled(place.0, &place.1);
     let caught_up = async {
-        while !is_as_far(shared.known.lock().index.at(place), read.as_ref()) {
+        while is_throttled() || !is_as_far(shared.known.lock().index.at(place), read.as_ref()) {
             sleep(LOOK_EVERY).await;
         }
     };
-    timeout_at(deadline, caught_up)
-        .await
-        .map_err(|_| format!("its collector's watch of {} lags behind the API server", place.0).into())
+    timeout_at(deadline, caught_up).await.map_err(|_| match is_throttled() {
+        true => THROTTLED,
+        false => format!("its collector's watch of {} lags behind the API server", place.0).into(),
+    })
 }
 
 /// A list without a resource version is a consistent read. Unlike a get, it tells a missing object from a missing CRD.
@@ -42,6 +54,10 @@ async fn read(calls: Calls<'_>, (resource, namespace, name): &Place) -> Result<O
         format!("{}?fieldSelector=metadata.name%3D{}", target.path(), utf8_percent_encode(name, NON_ALPHANUMERIC));
     let explain = |fault| match fault {
         Fault::Denied(why) | Fault::Failed(why) => Text::from(format!("cannot read {target}: {why}")),
+        Fault::Throttled(why, wait) => {
+            *calls.shared.throttled_reads.lock() = Some((Instant::now() + wait, why.clone()));
+            why
+        }
         Fault::Gone | Fault::Discontinuity(_) => NO_ANSWER,
     };
     let body = match calls.fetch(&path).await {

@@ -10,13 +10,16 @@ use adsum_model::text::{json_fault, root_cause, scrub};
 use futures::{FutureExt, TryStreamExt};
 use serde::Deserialize;
 
-use super::{Discontinuity, NO_ANSWER};
-use crate::cluster::{ApiServer, Response};
-use crate::objects::Resource;
+use super::{Discontinuity, NO_ANSWER, watch_length};
+use crate::cluster::{ApiServer, DEFAULT_RETRY_AFTER, Response, Retries};
+use crate::objects::{Resource, Target};
 use crate::shared::Shared;
 
 pub(super) const NO_STORAGE: Text = Text::new_static("the API server cannot reach its storage");
 const NOT_SERVED: Text = Text::new_static("not served by this cluster");
+pub(super) const THROTTLED: Text = Text::new_static(
+    "the API server throttles the collector (429); check its load and its priority and fairness settings",
+);
 const BODY_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 128 << 20;
 
@@ -26,6 +29,8 @@ pub(crate) enum Fault {
     /// The position is too old to go on from.
     Gone,
     Failed(Text),
+    /// The same request may be made again after this long.
+    Throttled(Text, Duration),
     Discontinuity(Discontinuity),
 }
 
@@ -34,17 +39,29 @@ pub(crate) enum Fault {
 pub(crate) struct Status {
     code: u16,
     pub(crate) message: String,
+    details: Option<Details>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Details {
+    retry_after_seconds: Option<u64>,
 }
 
 impl Status {
-    pub(super) fn fault(&self) -> Fault {
+    /// `retry_after` is the response's header. An error in the middle of a watch has none.
+    pub(super) fn fault(&self, retry_after: Option<Duration>) -> Fault {
+        let in_body = self.details.as_ref().and_then(|it| it.retry_after_seconds).map(Duration::from_secs);
+        let answered = || scrub(&format!("the API server answered {}: {}", self.code, self.message));
         match self.code {
             401 => Fault::Failed("the API server rejects the credentials (401); sign in to the cluster again".into()),
             403 => Fault::Denied("forbidden; grant the collector list and watch".into()),
             404 => Fault::Denied(NOT_SERVED),
             410 => Fault::Gone,
+            429 => Fault::Throttled(THROTTLED, retry_after.max(in_body).unwrap_or(DEFAULT_RETRY_AFTER)),
+            503 if let Some(wait) = retry_after.max(in_body) => Fault::Throttled(answered(), wait),
             504 => Fault::Failed(NO_STORAGE),
-            code => Fault::Failed(scrub(&format!("the API server answered {code}: {}", self.message))),
+            _ => Fault::Failed(answered()),
         }
     }
 }
@@ -72,26 +89,61 @@ pub(super) fn broken(error: &dyn std::error::Error) -> Fault {
     Fault::Failed(scrub(&format!("the connection to the API server broke: {}", root_cause(error))))
 }
 
+/// How long a throttled request is made again.
+#[derive(Clone, Copy)]
+pub(super) enum Patience<'a> {
+    /// While the next attempt would begin within this time of the first.
+    Within(Duration),
+    /// Without end, on behalf of this resource.
+    Following(&'a Target),
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Calls<'a> {
     pub(super) cluster: &'a dyn ApiServer,
     pub(super) shared: &'a Shared,
+    pub(super) patience: Patience<'a>,
 }
 
 impl Calls<'_> {
-    /// A successful response, with its body still to come.
+    /// A successful response, with its body still to come. It is asked for once.
     pub(super) async fn open(self, path: &str) -> Result<Response, Fault> {
         let response = self.cluster.get(path).await.map_err(Fault::Failed)?;
         if response.status == 200 {
             return Ok(response);
         }
-        let code = response.status;
+        let (code, retry_after) = (response.status, response.retry_after);
         let status: Status = serde_json::from_slice(&whole(response).await.unwrap_or_default()).unwrap_or_default();
-        Err(Status { code, ..status }.fault())
+        Err(Status { code, ..status }.fault(retry_after))
+    }
+
+    /// Waits as the server has asked, or gives up. A resource that is kept waiting for longer than a watch lasts is
+    /// lost meanwhile, so that nothing rests on it and the cause is shown.
+    pub(super) async fn wait_out(self, retries: &mut Retries, why: Text, asked: Duration) -> Result<(), Fault> {
+        let wait = retries.next_wait(asked);
+        let held_up = retries.elapsed() + wait;
+        match self.patience {
+            Patience::Within(limit) if held_up >= limit => return Err(Fault::Throttled(why, wait)),
+            Patience::Within(_) => {}
+            Patience::Following(target) => {
+                self.shared.meters.watch_failures.add(target.resource, 1);
+                if held_up >= watch_length(self.shared.pace()) {
+                    self.shared.update(|known| known.sight.failed(target, why));
+                }
+            }
+        }
+        tokio::time::sleep(wait).await;
+        Ok(())
     }
 
     pub(super) async fn fetch(self, path: &str) -> Result<Vec<u8>, Fault> {
-        let response = self.open(path).await?;
+        let mut retries = Retries::new();
+        let response = loop {
+            match self.open(path).await {
+                Err(Fault::Throttled(why, asked)) => self.wait_out(&mut retries, why, asked).await?,
+                opened => break opened?,
+            }
+        };
         if let Some(date) = response.date {
             self.shared.known.lock().clock.correct(date);
         }

@@ -18,7 +18,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
 pub(crate) use self::afresh::catch_up;
-use self::calls::Calls;
+use self::calls::{Calls, Patience};
 pub(crate) use self::calls::{Status, whole};
 pub use self::rights::{Rights, try_rights};
 pub(crate) use self::sight::{Evidence, Readiness, Sight, WATCH_STATES};
@@ -37,11 +37,16 @@ fn watch_length(pace: Duration) -> Duration {
     Duration::from_secs(pace.as_secs()).max(SHORTEST_WATCH)
 }
 
+/// How many connections a collector keeps open to any cluster: one for each watch of a built-in resource.
+pub fn fewest_connections(namespaces: &[Text]) -> usize {
+    Sight::new(namespaces).targets().iter().filter(|target| !target.resource.custom).count()
+}
+
 pub(crate) async fn follow(cluster: &Arc<dyn ApiServer>, shared: &Shared) {
-    let calls = Calls { cluster: cluster.as_ref(), shared };
+    let calls = Calls { cluster: cluster.as_ref(), shared, patience: Patience::Within(probe::RETRY_WITHIN) };
     loop {
         let targets = shared.known.lock().sight.targets();
-        let mut watchers: FuturesUnordered<_> = targets.into_iter().map(|target| watcher::run(calls, target)).collect();
+        let mut watchers: FuturesUnordered<_> = targets.iter().map(|target| watcher::run(calls, target)).collect();
         let Discontinuity(why) = tokio::select! {
             Some(discontinuity) = watchers.next() => discontinuity,
             discontinuity = probe::run(calls) => discontinuity,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::calls::{Calls, Fault, NO_STORAGE, Positioned, parse};
 use super::{Discontinuity, NO_ANSWER};
@@ -12,6 +12,8 @@ use crate::objects::Target;
 /// The API server gives up on its storage after this long, and says so.
 const STORAGE_DEADLINE: Duration = Duration::from_secs(4);
 const DEADLINE: Duration = Duration::from_secs(8);
+/// A throttled probe that cannot be made again this soon has failed.
+pub(super) const RETRY_WITHIN: Duration = Duration::from_secs(4);
 const RETRY: Duration = Duration::from_secs(1);
 
 pub(super) async fn run(calls: Calls<'_>) -> Discontinuity {
@@ -26,10 +28,15 @@ pub(super) async fn run(calls: Calls<'_>) -> Discontinuity {
             None => wait = wait.min(RETRY),
             Some((target, seen)) => {
                 let outcome = timeout(DEADLINE, probe(calls, &target, seen)).await;
+                let mut retry_after = None;
                 let outcome = match outcome.unwrap_or(Err(Fault::Failed(NO_ANSWER))) {
                     Ok(()) => Ok(asked),
                     Err(Fault::Discontinuity(discontinuity)) => return discontinuity,
                     Err(Fault::Failed(why)) => Err(Some(why)),
+                    Err(Fault::Throttled(why, wait)) => {
+                        retry_after = Some(wait);
+                        Err(Some(why))
+                    }
                     Err(Fault::Denied(_) | Fault::Gone) => Err(None),
                 };
                 failures = if outcome.is_ok() { 0 } else { failures.wrapping_add(1) };
@@ -37,6 +44,10 @@ pub(super) async fn run(calls: Calls<'_>) -> Discontinuity {
                     wait = wait.min(RETRY);
                 }
                 calls.shared.update(|known| known.sight.probed(outcome));
+                if let Some(wait) = retry_after {
+                    sleep(wait).await;
+                    continue;
+                }
             }
         }
         tokio::select! {

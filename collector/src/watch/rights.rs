@@ -1,17 +1,19 @@
 //! Tries each right that a collector would use, with requests that change nothing.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use adsum_model::Text;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::calls::{Calls, Fault};
+use super::calls::{Calls, Fault, Patience};
 use crate::Settings;
-use crate::cluster::ApiServer;
+use crate::cluster::{ApiServer, get_with_retries};
 use crate::objects::Target;
 use crate::shared::Shared;
 
 const AT_ONCE: usize = 8;
+const RETRY_WITHIN: Duration = Duration::from_secs(20);
 /// Kubernetes checks the right before it looks for the pod, so none need exist.
 const ANY_POD: &str = "adsum-doctor";
 
@@ -33,7 +35,7 @@ type Lack = (bool, String, Option<Text>);
 
 /// Any answer but a refusal or one of the `good` says nothing of the right.
 async fn is_forbidden(calls: Calls<'_>, path: &str, good: &[u16]) -> Result<bool, Text> {
-    match calls.cluster.get(path).await?.status {
+    match get_with_retries(calls.cluster, path, RETRY_WITHIN).await?.status {
         403 => Ok(true),
         status if good.contains(&status) => Ok(false),
         status => {
@@ -83,8 +85,8 @@ async fn for_sessions(calls: Calls<'_>) -> Result<Vec<Lack>, Text> {
 /// The error says why the cluster could not be asked.
 pub async fn try_rights(settings: Settings, cluster: &dyn ApiServer) -> Result<Rights, Text> {
     let shared = Shared::new(settings);
-    let calls = Calls { cluster, shared: &shared };
-    if let Err(Fault::Failed(why)) = calls.identify().await {
+    let calls = Calls { cluster, shared: &shared, patience: Patience::Within(RETRY_WITHIN) };
+    if let Err(Fault::Failed(why) | Fault::Throttled(why, _)) = calls.identify().await {
         return Err(why);
     }
     let (identity, targets, ahead_ms) = {

@@ -23,6 +23,8 @@ enum Standing {
         listed: Moment,
         watched: Option<Moment>,
         position: Option<u64>,
+        /// No watch is open, because the last was throttled.
+        is_throttled: bool,
     },
     Lost(Text),
 }
@@ -128,10 +130,29 @@ impl Sight {
         if matches!(self.standings.get(target), Some(Standing::Lost(_))) {
             tracing::info!("can see {target} again");
         }
-        self.set(target, Standing::Current { listed: asked, watched: None, position: position.parse().ok() });
+        self.set(
+            target,
+            Standing::Current { listed: asked, watched: None, position: position.parse().ok(), is_throttled: false },
+        );
     }
 
-    pub(super) fn watched(&mut self, target: &Target, until: Moment, reached: &str) {
+    pub(super) fn set_throttled(&mut self, target: &Target, throttled: bool) {
+        if let Some(Standing::Current { is_throttled, .. }) = self.standings.get_mut(target) {
+            *is_throttled = throttled;
+        }
+    }
+
+    /// Whether a watch that a kind of workload needs is waiting to be let in again.
+    pub(super) fn is_throttled(&self, own: Resource, namespace: &Text) -> bool {
+        let mut standings = own.needs().filter_map(|resource| self.standing(resource, Some(namespace)));
+        standings.any(|standing| matches!(standing, Standing::Current { is_throttled: true, .. }))
+    }
+
+    /// A watch that ran its full length has caught up, also for a resource that throttling had lost since it was `listed`.
+    pub(super) fn watched(&mut self, target: &Target, listed: Moment, until: Moment, reached: &str) {
+        if matches!(self.standings.get(target), Some(Standing::Lost(_))) {
+            self.listed(target, listed, reached);
+        }
         if let Some(Standing::Current { watched, position, .. }) = self.standings.get_mut(target) {
             (*watched, *position) = (Some(until), reached.parse().ok());
         }
@@ -233,9 +254,12 @@ impl Sight {
     /// The last moment at which a resource was known to be current: a list is proof by itself, and after it both
     /// its watch and the probe must vouch.
     fn proven(&self, resource: Resource, namespace: Option<&Text>, pace: Duration) -> Option<Moment> {
-        let &Standing::Current { listed, watched, .. } = self.standing(resource, namespace)? else { return None };
+        let &Standing::Current { listed, watched, is_throttled, .. } = self.standing(resource, namespace)? else {
+            return None;
+        };
         // A pace faster than the shortest watch could never be met, so an open watch is trusted for the difference.
-        let watched = watched.unwrap_or(listed).plus(watch_length(pace).saturating_sub(pace));
+        let trusted = if is_throttled { Duration::ZERO } else { watch_length(pace).saturating_sub(pace) };
+        let watched = watched.unwrap_or(listed).plus(trusted);
         Some(self.probed.map_or(listed, |probed| probed.min(watched).max(listed)))
     }
 

@@ -13,13 +13,16 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
-use super::calls::{Calls, Fault, Position, Positioned, Status, broken, parse};
+use super::calls::{Calls, Fault, Patience, Position, Positioned, Status, broken, parse};
 use super::{Discontinuity, NO_ANSWER, watch_length};
 use crate::clock::Moment;
+use crate::cluster::Retries;
 use crate::objects::{Object, Target};
 
 /// Objects to a page. A page is the most raw JSON that is held at once.
 const PAGE: usize = 125;
+/// How often a later page is asked for again after a failure, before the pages that were read are given up.
+const PAGE_RETRIES: u32 = 3;
 const MAX_EVENT_BYTES: usize = 16 << 20;
 /// How often a CRD that is not installed is looked for, for each namespace that is watched.
 const DISCOVERY: Duration = Duration::from_secs(10);
@@ -43,19 +46,19 @@ struct Event<'a> {
 
 struct Watcher<'a> {
     calls: Calls<'a>,
-    target: Target,
+    target: &'a Target,
     position: Text,
     backoff: Backoff,
 }
 
-pub(super) async fn run(calls: Calls<'_>, target: Target) -> Discontinuity {
+pub(super) async fn run(calls: Calls<'_>, target: &Target) -> Discontinuity {
+    let calls = Calls { patience: Patience::Following(target), ..calls };
     let mut watcher = Watcher { calls, target, position: Text::default(), backoff: Backoff::default() };
     loop {
         let fault = match watcher.list().await {
-            Ok(()) => watcher.keep_watching().await,
+            Ok(listed) => watcher.keep_watching(listed).await,
             Err(fault) => fault,
         };
-        let target = &watcher.target;
         // A collector that may not list a resource is told so whether or not the cluster has it.
         let fault = match fault {
             Fault::Denied(_) if target.resource.custom => match calls.serves(target.resource).await {
@@ -78,7 +81,9 @@ pub(super) async fn run(calls: Calls<'_>, target: Target) -> Discontinuity {
         match fault {
             Fault::Discontinuity(discontinuity) => return discontinuity,
             Fault::Gone => calls.shared.update(|known| known.sight.relisting(target)),
-            Fault::Failed(why) => calls.shared.update(|known| known.sight.failed(target, why)),
+            Fault::Failed(why) | Fault::Throttled(why, _) => {
+                calls.shared.update(|known| known.sight.failed(target, why))
+            }
             Fault::Denied(why) => calls.shared.update(|known| {
                 // Detail that can no longer be kept current is better left out.
                 if !target.resource.essential {
@@ -92,14 +97,14 @@ pub(super) async fn run(calls: Calls<'_>, target: Target) -> Discontinuity {
 }
 
 impl Watcher<'_> {
-    /// Deletions during a gap leave no event, so the listed objects replace the old ones whole.
-    async fn list(&mut self) -> Result<(), Fault> {
+    /// Deletions during a gap leave no event, so the listed objects replace the old ones whole. Returns when it was asked for.
+    async fn list(&mut self) -> Result<Moment, Fault> {
         let asked = Moment::now();
         let (mut objects, mut next_page) = (Vec::<Arc<Object>>::new(), String::new());
         loop {
             let token = utf8_percent_encode(&next_page, NON_ALPHANUMERIC);
             let path = format!("{}?limit={PAGE}&continue={token}{}", self.target.path(), self.target.resource.filter);
-            let body = self.calls.fetch(&path).await?;
+            let body = self.page(&path, if next_page.is_empty() { 0 } else { PAGE_RETRIES }).await?;
             let page: Page<'_> = parse(&body)?;
             for item in page.items.into_iter().flatten() {
                 let mut object = self.read(item)?;
@@ -121,14 +126,26 @@ impl Watcher<'_> {
             self.calls.identify().await?;
         }
         self.calls.shared.update(|known| {
-            known.index.replace(&self.target, objects);
-            known.sight.listed(&self.target, asked, &self.position);
+            known.index.replace(self.target, objects);
+            known.sight.listed(self.target, asked, &self.position);
         });
         self.calls.shared.meters.lists.add(self.target.resource, 1);
-        Ok(())
+        Ok(asked)
     }
 
-    async fn keep_watching(&mut self) -> Fault {
+    async fn page(&self, path: &str, retries: u32) -> Result<Vec<u8>, Fault> {
+        let mut backoff = Backoff::default();
+        for _ in 0..retries {
+            match self.calls.fetch(path).await {
+                Err(Fault::Failed(_)) => sleep(backoff.next(self.calls.shared.longest_backoff())).await,
+                outcome => return outcome,
+            }
+        }
+        self.calls.fetch(path).await
+    }
+
+    async fn keep_watching(&mut self, listed: Moment) -> Fault {
+        let mut retries = None;
         let mut pace = self.calls.shared.pace.subscribe();
         let mut just_failed = false;
         loop {
@@ -142,12 +159,21 @@ impl Watcher<'_> {
                 Ok(Ok(())) if started.elapsed() >= length => {
                     // However late its end arrived, the server ended it no sooner than this.
                     let proven = asked.plus(length);
-                    self.calls.shared.known.lock().sight.watched(&self.target, proven, &self.position);
+                    self.calls.shared.known.lock().sight.watched(self.target, listed, proven, &self.position);
+                    retries = None;
                     self.backoff.reset();
                     just_failed = false;
                     continue;
                 }
                 Ok(Ok(())) => Fault::Failed("watches end early; check for a proxy with a short timeout".into()),
+                // The position is still good, and a list would only add to the server's load.
+                Ok(Err(Fault::Throttled(why, asked))) => {
+                    self.calls.shared.known.lock().sight.set_throttled(self.target, true);
+                    match self.calls.wait_out(retries.get_or_insert_with(Retries::new), why, asked).await {
+                        Ok(()) => continue,
+                        Err(fault) => fault,
+                    }
+                }
                 Ok(Err(fault)) => fault,
                 Err(_) => Fault::Failed(NO_ANSWER),
             };
@@ -169,6 +195,7 @@ impl Watcher<'_> {
             self.target.resource.filter
         );
         let body = StreamReader::new(self.calls.open(&path).await?.body);
+        self.calls.shared.known.lock().sight.set_throttled(self.target, false);
         let mut lines = FramedRead::new(body, LinesCodec::new_with_max_length(MAX_EVENT_BYTES));
         while let Some(line) = lines.next().await {
             self.apply(&parse(line.map_err(|error| broken(&error))?.as_bytes())?)?;
@@ -181,7 +208,7 @@ impl Watcher<'_> {
     fn apply(&mut self, event: &Event<'_>) -> Result<(), Fault> {
         let json = event.object.get().as_bytes();
         match event.change {
-            "ERROR" => return Err(parse::<Status>(json)?.fault()),
+            "ERROR" => return Err(parse::<Status>(json)?.fault(None)),
             "BOOKMARK" => self.position = parse::<Positioned>(json)?.metadata.resource_version,
             change => {
                 let object = self.read(event.object)?;

@@ -23,5 +23,6 @@ mod sessions;
 mod sets;
 mod stalls;
 mod stuck;
+mod throttling;
 mod versions;
 mod written;

@@ -122,3 +122,10 @@ async fn a_collector_caps_its_sessions_whatever_the_aggregator_allows() {
     harness.run(1).await;
     assert_eq!(told(&mut harness.open(listening).await).await, "started");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_throttled_request_for_a_connection_is_made_again() {
+    let mut harness = serving(&[("/portforward", Fault::ThrottleFirst)]).await;
+    harness.connect().await;
+    assert_eq!(harness.cluster.requests.lock().iter().filter(|(path, _)| path.contains("/portforward")).count(), 2);
+}
