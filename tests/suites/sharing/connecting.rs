@@ -2,6 +2,7 @@
 
 use adsum_tests::postgres::{Postgres, url_at};
 use adsum_tests::process::{User, fixed_port};
+use adsum_tests::relay::Relay;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
 use crate::assert_mentions;
@@ -84,4 +85,35 @@ fn a_database_that_cannot_be_used_is_named_with_the_cause() {
     postgres.sql(&name, "UPDATE adsum_store SET format = 999");
     assert_mentions(&running.said("cannot write to its store"), &["newer release", "999"]);
     assert_refused(&user, &url, &["newer release", "999"]);
+}
+
+#[test]
+fn a_host_that_accepts_and_stays_mute_is_passed_over_at_the_start_and_later() {
+    let (mut user, postgres) = (User::default(), Postgres::start());
+    let [first, second] = [(); 2].map(|()| Relay::before(&[postgres.port]));
+    let hosts = format!(":{},127.0.0.1:{}/", first.port, second.port);
+    let url = postgres.url(&postgres.create_database()).replace(&format!(":{}/", postgres.port), &hosts);
+    user.set("ADSUM_TOKEN", adsum_tests::service::ADMIN);
+    first.freeze(true);
+    let running = user.start(&aggregator(&url));
+    user.set("ADSUM_ENDPOINT", &running.url());
+    user.run("token create --role reader");
+    user.run("audit");
+
+    first.freeze(false);
+    second.freeze(true);
+    adsum_tests::eventually(|| user.try_run("token create --role reader").0, |code| *code == Some(0));
+    user.run("audit");
+}
+
+#[test]
+fn each_hosts_cause_is_named() {
+    let (user, postgres) = (User::default(), Postgres::start());
+    let hosts = format!(":{},127.0.0.1:{}/", postgres.port, fixed_port());
+    let url = postgres.url("absent").replace(&format!(":{}/", postgres.port), &hosts);
+    assert_refused(
+        &user,
+        &url,
+        &["host 1: database \"absent\" does not exist", "host 2: Connection refused", "create it"],
+    );
 }

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::net::{IpAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use adsum_model::text::{root_cause, scrub};
 use adsum_transport::{Reloading, is_loopback};
@@ -20,10 +21,11 @@ use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{Config, Socket};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::hosts::Server;
+
 const FORM: &str =
     "write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any / ? @ or % in the password percent-encoded";
 const OWN_PARAMETERS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
-const DEFAULT_PORT: u16 = 5432;
 
 /// A URL that cannot be used. It is never quoted, since it may hold a password.
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +37,10 @@ pub struct InvalidDatabase(String);
 pub struct Database {
     pub(super) config: Config,
     pub(super) tls: DatabaseTls,
+    /// There is at least one.
+    pub(super) servers: Vec<Server>,
+    /// The index of the one that last took a connection.
+    pub(super) serving: Arc<AtomicUsize>,
 }
 
 /// Each connection is made with the certificates that the files then hold.
@@ -61,8 +67,9 @@ impl Database {
         if config.get_application_name().is_none() {
             config.application_name("adsum");
         }
+        let servers = Server::all_of(&config).map_err(InvalidDatabase)?;
         // Of several hosts, only the primary will do.
-        if config.get_hosts().len() > 1 {
+        if servers.len() > 1 {
             config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         }
         let is_local = hosts(&config).all(is_loopback) && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
@@ -77,25 +84,23 @@ impl Database {
         config.ssl_mode(if secure { SslMode::Require } else { SslMode::Disable });
         let files = Vec::from_iter(own.iter().filter(|(name, _)| secure && **name != "sslmode").map(|it| it.1.into()));
         let tls = Reloading::new(files, move || tls(secure, &own).map(MakeRustlsConnect::new));
-        Ok(Self { config, tls: DatabaseTls(tls.map_err(InvalidDatabase)?.into()) })
-    }
-
-    fn port(&self) -> u16 {
-        self.config.get_ports().first().copied().unwrap_or(DEFAULT_PORT)
+        Ok(Self { config, servers, serving: Arc::default(), tls: DatabaseTls(tls.map_err(InvalidDatabase)?.into()) })
     }
 
     /// `HOST:PORT/DATABASE`, with commas between several hosts.
     pub fn address(&self) -> String {
         let name = self.config.get_dbname().or(self.config.get_user()).unwrap_or_default();
-        let ports = self.config.get_ports().iter().copied().chain(std::iter::repeat(self.port()));
-        let all = Vec::from_iter(hosts(&self.config).zip(ports).map(|(host, port)| format!("{host}:{port}")));
-        scrub(&format!("{}/{name}", if all.is_empty() { "localhost".into() } else { all.join(",") })).into()
+        scrub(&format!("{}/{name}", Vec::from_iter(self.servers.iter().map(Server::name)).join(","))).into()
     }
 
     /// The address that this host has on the way to it. No packet is sent.
     pub fn own_address(&self) -> Option<IpAddr> {
-        let mut targets = (hosts(&self.config).next()?, self.port()).to_socket_addrs().ok()?;
-        targets.find_map(|target| {
+        let resolve = |server: &Server| match (server.address, &server.host) {
+            (Some(address), _) => (address, server.port).to_socket_addrs().ok().map(Vec::from_iter),
+            (None, Host::Tcp(name)) => (name.as_str(), server.port).to_socket_addrs().ok().map(Vec::from_iter),
+            (None, Host::Unix(_)) => None,
+        };
+        self.servers.iter().filter_map(resolve).flatten().find_map(|target| {
             let socket = UdpSocket::bind(if target.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" }).ok()?;
             socket.connect(target).and_then(|()| socket.local_addr()).ok().map(|own| own.ip())
         })

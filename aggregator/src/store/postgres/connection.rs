@@ -12,11 +12,11 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{AsyncMessage, Client, Row};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Database;
+use super::{Database, hosts};
 
 /// For each round trip.
 const DEADLINE: Duration = Duration::from_secs(10);
-const CHECK_SERVER: &str = "check that PostgreSQL runs, and can be reached";
+pub(super) const CHECK_SERVER: &str = "check that PostgreSQL runs, and can be reached";
 
 pub(super) type Value<'a> = (&'a (dyn ToSql + Sync), Type);
 
@@ -78,6 +78,8 @@ pub(super) async fn in_time<T, E: Into<Fault>>(work: impl Future<Output = Result
 /// Dropping it hangs up, which rolls back any transaction.
 pub(super) struct Connection {
     pub(super) client: Client,
+    /// The index of its host in the URL.
+    pub(super) server: usize,
     /// The number of the last change that any aggregator has announced.
     pub(super) announced: watch::Receiver<u64>,
     _driver: AbortOnDropHandle<()>,
@@ -85,7 +87,7 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) async fn open(database: &Database) -> Result<Self, Fault> {
-        let (client, mut socket) = in_time(database.config.connect(database.tls.clone())).await?;
+        let (server, (client, mut socket)) = hosts::connect(database).await?;
         let (announce, announced) = watch::channel(0);
         let driver = tokio::spawn(async move {
             while let Some(Ok(message)) = std::future::poll_fn(|context| socket.poll_message(context)).await {
@@ -94,7 +96,7 @@ impl Connection {
                 }
             }
         });
-        Ok(Self { client, announced, _driver: AbortOnDropHandle::new(driver) })
+        Ok(Self { client, server, announced, _driver: AbortOnDropHandle::new(driver) })
     }
 
     pub(super) async fn run(&self, statements: &str) -> Result<(), Fault> {

@@ -8,6 +8,7 @@
 
 mod address;
 mod connection;
+mod hosts;
 mod load;
 pub(super) mod logged;
 mod reader;

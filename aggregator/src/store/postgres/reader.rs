@@ -1,16 +1,23 @@
 //! Reads of the archive, on a small pool of connections.
 
+use std::sync::atomic::Ordering;
+
 use adsum_model::api::{AuditEntry, Transition};
 use adsum_model::names::LocationName;
-use deadpool_postgres::{Manager, Object, Pool, PoolError};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio_postgres::Row;
 use tokio_postgres::types::{ToSql, Type};
 
-use super::connection::{Fault, Value, in_time};
+use super::connection::{Connection, Fault, Value, in_time};
 use super::{Database, storable};
 use crate::store::archive::{self, AuditSearch, Found, READERS, Search, Window};
 
-pub(in crate::store) struct Reader(Pool);
+pub(in crate::store) struct Reader {
+    database: Box<Database>,
+    turns: Semaphore,
+    idle: Mutex<Vec<Connection>>,
+}
 
 /// The terms of a `WHERE`, and the lists of names that they refer to.
 struct Terms {
@@ -43,8 +50,27 @@ fn names(locations: &[LocationName]) -> Vec<&str> {
 
 impl Reader {
     pub(super) fn new(database: &Database) -> Self {
-        let pool = Pool::builder(Manager::new(database.config.clone(), database.tls.clone())).max_size(READERS);
-        Self(pool.build().expect("a pool without timeouts needs no runtime"))
+        Self { database: database.clone().into(), turns: Semaphore::new(READERS), idle: Mutex::default() }
+    }
+
+    /// A connection is kept only once it has answered: one that has not may be dead, or still at work.
+    async fn query(&self, query: &str, values: &[Value<'_>]) -> Result<Vec<Row>, Fault> {
+        let _turn = in_time(async { Ok::<_, Fault>(self.turns.acquire().await) }).await?;
+        let connection = match self.take_idle() {
+            Some(connection) => connection,
+            None => Connection::open(&self.database).await?,
+        };
+        let rows = connection.query(query, values).await?;
+        self.idle.lock().push(connection);
+        Ok(rows)
+    }
+
+    /// Those to a host that has since been given up are dropped.
+    fn take_idle(&self) -> Option<Connection> {
+        let serving = self.database.serving.load(Ordering::Relaxed);
+        let mut idle = self.idle.lock();
+        idle.retain(|connection| connection.server == serving && !connection.client.is_closed());
+        idle.pop()
     }
 
     pub(in crate::store) async fn history(&self, search: Search, window: Window, floor: i64) -> Found<Transition> {
@@ -87,37 +113,9 @@ impl Reader {
         let values: Vec<Value<'_>> =
             terms.lists.iter().map(|it| (it as &(dyn ToSql + Sync), Type::TEXT_ARRAY)).collect();
         let finding = async {
-            let mut lent = Lent(Some(in_time(self.0.get()).await?));
-            let rows = lent.query(&query, &values).await?;
+            let rows = self.query(&query, &values).await?;
             rows.iter().map(|row| Ok((row.try_get(0)?, read(row)?))).collect::<Result<_, Fault>>()
         };
         finding.await.map_err(|fault| fault.cause)
-    }
-}
-
-/// A connection that goes back to the pool only once it has answered: one that has not may be dead, or still at work.
-struct Lent(Option<Object>);
-
-impl Lent {
-    async fn query(&mut self, query: &str, values: &[Value<'_>]) -> Result<Vec<Row>, Fault> {
-        let Some(client) = &self.0 else { return Ok(Vec::new()) };
-        let rows = in_time(client.query_typed(query, values)).await?;
-        self.0 = None;
-        Ok(rows)
-    }
-}
-
-impl Drop for Lent {
-    fn drop(&mut self) {
-        drop(self.0.take().map(Object::take));
-    }
-}
-
-impl From<PoolError> for Fault {
-    fn from(error: PoolError) -> Self {
-        match error {
-            PoolError::Backend(error) => error.into(),
-            other => Self { cause: other.to_string(), hint: "try again" },
-        }
     }
 }

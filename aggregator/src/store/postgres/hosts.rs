@@ -1,0 +1,151 @@
+//! Finds the host of a URL that will serve.
+//!
+//! The client library tries hosts in turn with no deadline, so one that accepts and stays mute hides all after it.
+//! Here a host that is slow keeps its chance, but the next is tried beside it.
+
+use std::net::IpAddr;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use adsum_model::text::scrub;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use tokio::time::timeout;
+use tokio_postgres::config::Host;
+use tokio_postgres::tls::MakeTlsConnect;
+use tokio_postgres::{Client, Config, Socket};
+
+use super::Database;
+use super::address::DatabaseTls;
+use super::connection::{CHECK_SERVER, Fault, in_time};
+
+/// How long a host, or one of its addresses, is tried alone.
+const HEAD_START: Duration = Duration::from_secs(2);
+const DEFAULT_PORT: u16 = 5432;
+
+type Connected = (Client, tokio_postgres::Connection<Socket, <DatabaseTls as MakeTlsConnect<Socket>>::Stream>);
+
+/// One of a URL's hosts.
+#[derive(Clone)]
+pub(super) struct Server {
+    pub(super) host: Host,
+    /// Its `hostaddr`.
+    pub(super) address: Option<IpAddr>,
+    pub(super) port: u16,
+}
+
+impl Server {
+    pub(super) fn all_of(config: &Config) -> Result<Vec<Self>, String> {
+        let (addresses, ports) = (config.get_hostaddrs(), config.get_ports());
+        let mut hosts = config.get_hosts().to_vec();
+        if hosts.is_empty() {
+            hosts.extend(addresses.iter().map(|address| Host::Tcp(address.to_string())));
+        }
+        if ![0, hosts.len()].contains(&addresses.len()) || ![0, 1, hosts.len()].contains(&ports.len()) {
+            return Err("it has more or fewer ports or hostaddrs than hosts".into());
+        }
+        let server = |(index, host)| Self {
+            host,
+            address: addresses.get(index).copied(),
+            port: ports.get(index).or(ports.first()).copied().unwrap_or(DEFAULT_PORT),
+        };
+        Ok(hosts.into_iter().enumerate().map(server).collect())
+    }
+
+    /// `HOST:PORT`.
+    pub(super) fn name(&self) -> String {
+        match &self.host {
+            Host::Tcp(name) => format!("{name}:{}", self.port),
+            Host::Unix(folder) => format!("{}:{}", folder.display(), self.port),
+        }
+    }
+
+    async fn connect(&self, database: &Database) -> Result<Connected, Fault> {
+        let addresses = match &self.host {
+            Host::Tcp(name) if self.address.is_none() => {
+                let unresolved = |error: std::io::Error| Fault { cause: error.to_string(), hint: CHECK_SERVER };
+                let found = tokio::net::lookup_host((name.as_str(), self.port)).await.map_err(unresolved)?;
+                found.map(|found| Some(found.ip())).collect()
+            }
+            _ => vec![self.address],
+        };
+        let attempt =
+            |address| async move { Ok(self.config(&database.config, address).connect(database.tls.clone()).await?) };
+        let first = first_success(addresses.into_iter().map(attempt).collect()).await;
+        first.map(|(_, connected)| connected).map_err(|faults| most_telling(&faults))
+    }
+
+    /// The library cannot take a host out of a configuration, so all else is copied.
+    fn config(&self, all: &Config, address: Option<IpAddr>) -> Config {
+        let mut one = Config::new();
+        match &self.host {
+            Host::Tcp(name) => one.host(name),
+            Host::Unix(folder) => one.host_path(folder),
+        };
+        one.port(self.port)
+            .ssl_mode(all.get_ssl_mode())
+            .ssl_negotiation(all.get_ssl_negotiation())
+            .channel_binding(all.get_channel_binding())
+            .target_session_attrs(all.get_target_session_attrs())
+            .keepalives(all.get_keepalives())
+            .keepalives_idle(all.get_keepalives_idle());
+        address.map(|it| one.hostaddr(it));
+        all.get_user().map(|it| one.user(it));
+        all.get_password().map(|it| one.password(it));
+        all.get_dbname().map(|it| one.dbname(it));
+        all.get_options().map(|it| one.options(it));
+        all.get_application_name().map(|it| one.application_name(it));
+        all.get_connect_timeout().map(|it| one.connect_timeout(*it));
+        all.get_tcp_user_timeout().map(|it| one.tcp_user_timeout(*it));
+        all.get_keepalives_interval().map(|it| one.keepalives_interval(it));
+        all.get_keepalives_retries().map(|it| one.keepalives_retries(it));
+        one
+    }
+}
+
+/// Begins with the host that served last. Returns the index of the one that answered.
+pub(super) async fn connect(database: &Database) -> Result<(usize, Connected), Fault> {
+    let servers = &database.servers;
+    let first = database.serving.load(Ordering::Relaxed);
+    let index = |turn: usize| (first + turn) % servers.len();
+    let attempts = (0..servers.len()).map(|turn| in_time(servers[index(turn)].connect(database)));
+    match first_success(attempts.collect()).await {
+        Ok((turn, connected)) => {
+            database.serving.store(index(turn), Ordering::Relaxed);
+            Ok((index(turn), connected))
+        }
+        Err(faults) if faults.len() == 1 => Err(most_telling(&faults)),
+        Err(mut faults) => {
+            // Clients are told the cause too, so hosts go by their place in the URL.
+            faults.sort_by_key(|(turn, _)| index(*turn));
+            let each = faults.iter().map(|(turn, fault)| format!("host {}: {}", index(*turn) + 1, fault.cause));
+            Err(Fault { cause: scrub(&Vec::from_iter(each).join("; ")).into(), ..most_telling(&faults) })
+        }
+    }
+}
+
+/// Starts each attempt when another has failed, or the last has had its head start. Outcomes come with their indexes.
+async fn first_success<T>(
+    attempts: Vec<impl Future<Output = Result<T, Fault>>>,
+) -> Result<(usize, T), Vec<(usize, Fault)>> {
+    let mut waiting = attempts.into_iter().enumerate();
+    let mut running = FuturesUnordered::new();
+    let mut faults = Vec::new();
+    loop {
+        if let Some((index, attempt)) = waiting.next() {
+            running.push(async move { (index, attempt.await) });
+        }
+        match timeout(HEAD_START, running.next()).await {
+            Ok(Some((index, Ok(success)))) => return Ok((index, success)),
+            Ok(Some((index, Err(fault)))) => faults.push((index, fault)),
+            Ok(None) => return Err(faults),
+            Err(_) => {}
+        }
+    }
+}
+
+/// A server that answered says more than one that could not be reached.
+fn most_telling(faults: &[(usize, Fault)]) -> Fault {
+    let found = faults.iter().map(|(_, fault)| fault).min_by_key(|fault| fault.hint == CHECK_SERVER);
+    found.cloned().unwrap_or_else(|| Fault { cause: "its name has no address".into(), hint: CHECK_SERVER })
+}
