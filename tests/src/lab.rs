@@ -94,6 +94,13 @@ impl Cluster {
         self.script("helm", &Vec::from_iter(["--namespace", "adsum"].into_iter().chain(arguments.split(' '))), input)
     }
 
+    /// The same, for a command that may fail.
+    pub fn helm_command(&self, arguments: &str) -> Command {
+        let mut command = self.prepare("helm");
+        command.args(["--namespace", "adsum"]).args(arguments.split(' '));
+        command
+    }
+
     /// Loads `localhost/adsum` under each tag: the built binary, on the `PATH`, and the libraries that it links.
     pub fn load_adsum(&self, tags: &[&str]) {
         let folder = tempfile::tempdir().unwrap();

@@ -38,6 +38,8 @@ persistence:
 database:
   existingSecret: ""
   key: url
+# Let this upgrade leave the database or the existingClaim for a volume of the chart's own. Nothing is moved there.
+changeStore: false
 # More than one needs a database.
 replicas: 1
 # /readyz also takes a pod out of the Service while it cannot write, which is all of them while the store is away.

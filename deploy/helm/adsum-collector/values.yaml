@@ -36,6 +36,8 @@ allowLogs: false
 allowExec: false
 # Grant the rights for those two only in these namespaces, and not in all that are watched.
 sessionNamespaces: []
+# Let this upgrade empty `namespaces` or `sessionNamespaces`, which gives rights in more namespaces.
+widenAccess: false
 
 rbac:
   # If false, bind roles of your own to the ServiceAccount, which has the Deployment's name.

@@ -146,6 +146,7 @@ fn a_value_that_is_misspelt_or_cannot_work_is_refused_without_quoting_a_secret()
         ("endpoint=adsum.example.com", "as https://HOST[:PORT]"),
         ("endpoint=http://adsum.example.com", "allowPlaintext=true"),
         ("tokenAudience=adsum", "or else tokenAudience"),
+        ("existingSecret=,tokenAudience=https://kubernetes.default.svc", "could use the collector's rights"),
         ("allowExec=no", "allowExec"),
         ("namespaces=shop", "namespaces"),
         ("sessionNamespaces={shop}", "no effect"),

@@ -12,6 +12,9 @@
 {{- if ne (len (compact (list (trim (.token | default "")) .existingSecret .tokenAudience))) 1 }}
   {{- fail "set either token or existingSecret, or else tokenAudience; in an upgrade, --reset-then-reuse-values keeps the token" }}
 {{- end }}
+{{- if regexMatch "^((https://)?kubernetes(\\.|$)|https://(container\\.googleapis\\.com/|oidc\\.eks\\.)|(api|k3s|rke2)$)" (.tokenAudience | default "") }}
+  {{- fail "an API server takes tokens of this tokenAudience, so the aggregator could use the collector's rights; set one of its own, such as adsum" }}
+{{- end }}
 {{- if gt (len (compact (list .ca.pem .ca.existingConfigMap .ca.existingSecret))) 1 }}
   {{- fail "set only one of ca.pem, ca.existingConfigMap and ca.existingSecret" }}
 {{- end }}

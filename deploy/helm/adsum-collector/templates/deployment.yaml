@@ -4,6 +4,10 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "collector.metadata" $ | nindent 2 }}
+  {{- with .sessionNamespaces }}
+  # For the next upgrade to check.
+  annotations: {adsum/session-namespaces: {{ join "," . | quote }}}
+  {{- end }}
 spec:
   replicas: 1
   # The new collector waits for the old one's link, so the location is not silent while an image is pulled.

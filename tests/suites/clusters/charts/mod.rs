@@ -3,6 +3,7 @@
 mod confined;
 mod postgres;
 mod sqlite;
+mod upgrades;
 
 use std::sync::MutexGuard;
 
