@@ -15,6 +15,7 @@ mod files;
 mod fleet;
 #[doc(hidden)]
 pub mod fuzzing;
+mod health;
 mod limits;
 mod link;
 mod live;
@@ -71,6 +72,7 @@ pub use self::tls::{Tls, TlsError};
 use self::view::View;
 pub use self::writer::Unavailable;
 use self::writer::Writer;
+pub use self::yaml::is_over_yaml_budget;
 
 /// How often the roster is checked for data that has aged a stage, alerts are judged, and their queues looked at.
 const TICK: Duration = Duration::from_millis(250);

@@ -20,11 +20,11 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-use crate::limits::{Connection, Connections};
+use crate::limits::{Connection, Connections, ResponseMemory, Responses};
 use crate::tls::Tls;
 use crate::{Core, api};
 
-/// Ends even a connection whose client never reads its answer. Websockets are not subject to it.
+/// Websockets are not subject to it.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(600);
 const LAST_REQUEST_DEADLINE: Duration = Duration::from_secs(60);
 /// How long a request waits for what other aggregators have committed, before it is answered without. While the store
@@ -47,12 +47,15 @@ pub(crate) fn local_authority(listener: &TcpListener) -> String {
 pub(crate) async fn serve(core: Arc<Core>, listener: TcpListener, tls: Option<Tls>) {
     let served = api::Served { address: listener.local_addr().ok(), tls: tls.is_some() };
     let (router, connections) = (api::router(core.clone(), served), Connections::new(core.limits.connections));
+    let memory = ResponseMemory::default();
     loop {
         match listener.accept().await {
             Ok((socket, from)) => {
                 let Some(connection) = connections.admit().await else { continue };
                 let (router, from) = (TowerToHyperService::new(router.clone()), api::Remote(from.ip()));
-                let (client, tls) = (Client { core: core.clone(), router, connection, from }, tls.clone());
+                let responses = Responses::new(core.limits, memory.clone());
+                let client = Client { core: core.clone(), router, connection, responses, from };
+                let tls = tls.clone();
                 core.spawn(async move {
                     client.connection.evicted.run_until_cancelled(client.serve(socket, tls)).await;
                 });
@@ -71,6 +74,7 @@ struct Client {
     core: Arc<Core>,
     router: TowerToHyperService<Router>,
     connection: Connection,
+    responses: Responses,
     from: api::Remote,
 }
 
@@ -92,9 +96,17 @@ impl Client {
         builder.timer(TokioTimer::new()).header_read_timeout(self.core.limits.patience).max_buf_size(64 << 10);
         let service = service_fn(|request| self.answer(request).boxed());
         let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service).with_upgrades());
-        if timeout(CONNECTION_LIFETIME, connection.as_mut()).await.is_err() {
-            connection.as_mut().graceful_shutdown();
-            let _ = timeout(LAST_REQUEST_DEADLINE, connection).await;
+        let serving = async {
+            if timeout(CONNECTION_LIFETIME, connection.as_mut()).await.is_err() {
+                connection.as_mut().graceful_shutdown();
+                let _ = timeout(LAST_REQUEST_DEADLINE, connection).await;
+            }
+        };
+        tokio::select! {
+            // The connection goes first, so that a busy aggregator's delay is not put down to the client.
+            biased;
+            () = serving => {}
+            () = self.responses.overdue() => tracing::debug!("a client was too slow to read a response"),
         }
     }
 
@@ -107,6 +119,7 @@ impl Client {
             let _ = timeout(deadline, core.writer.catch_up()).await;
         }
         request.extensions_mut().insert(self.from);
+        let is_read = request.method().is_safe();
         let (arriving, arrived) = oneshot::channel::<Infallible>();
         let request = request.map(|body| match body.is_end_stream() {
             true => Body::empty(),
@@ -127,6 +140,6 @@ impl Client {
             () = overdue => Ok(api::too_slow(core.limits.patience)),
         };
         self.connection.awaits_client();
-        response
+        response.map(|response| self.responses.admit(response, is_read).unwrap_or_else(api::busy))
     }
 }

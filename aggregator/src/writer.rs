@@ -15,6 +15,7 @@ use tokio::sync::{Notify, mpsc, oneshot, watch};
 
 use crate::change::Change;
 use crate::clock::Clock;
+pub(crate) use crate::health::Health;
 use crate::meters::Meters;
 use crate::store::{Store, StoreError};
 use crate::view::View;
@@ -24,7 +25,7 @@ const QUEUE: usize = 1_024;
 const BATCH: usize = 4_096;
 
 /// The store did not take a change, or did not say that it had.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("the aggregator cannot write to its store {0}")]
 pub struct Unavailable(String);
 
@@ -59,14 +60,6 @@ enum Job {
     Stop,
 }
 
-/// Whether the store takes writes.
-#[derive(Clone, Debug)]
-pub(crate) struct Health {
-    pub(crate) failure: Option<Unavailable>,
-    /// Whether there is one, for those who ask once for each record.
-    fails: Arc<AtomicBool>,
-}
-
 /// The numbered wishes for an up-to-date view. One reading of the store serves all that were made before it began.
 #[derive(Default)]
 struct Wishes {
@@ -92,8 +85,7 @@ impl Writer {
         fails: Arc<AtomicBool>,
     ) -> Result<Self, StoreError> {
         let (jobs, queue) = mpsc::channel(QUEUE);
-        let ((tell, health), (serve, served)) =
-            (watch::channel(Health { failure: None, fails }), watch::channel((0, Ok(()))));
+        let ((tell, health), (serve, served)) = (watch::channel(Health::new(fails)), watch::channel((0, Ok(()))));
         let (tell, wishes) = (Arc::new(tell), Arc::new(Wishes::default()));
         let writer = Self { jobs, health, tell: Arc::downgrade(&tell), wishes: wishes.clone(), served };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(StoreError::Thread)?;
@@ -168,16 +160,6 @@ impl Writer {
     pub(crate) async fn stop(&self) {
         let _ = self.jobs.send(Job::Stop).await;
         let _ = self.health().wait_for(|_| false).await;
-    }
-}
-
-impl Health {
-    /// Each new cause is logged, since the first is often only that a connection ended.
-    fn fail(&mut self, why: &Unavailable) {
-        if self.failure.replace(why.clone()).is_none_or(|before| before.0 != why.0) {
-            self.fails.store(true, Ordering::Relaxed);
-            tracing::error!("{why}");
-        }
     }
 }
 
@@ -276,18 +258,18 @@ impl Thread<'_> {
             Err(_) => self.meters.commit_failures.inc(),
         };
         let outcome = committed.map(|last| self.view.write().apply(last, changes));
-        self.announce(outcome.as_ref().err(), outcome.is_ok());
+        let was_failing = self.tell.borrow().failure.is_some();
+        self.announce(outcome.as_ref().err(), outcome.is_ok() && (!was_failing || self.store.has_room()));
         outcome
     }
 
-    /// Only a commit ends a failure: a store that is full can still be read.
+    /// Only a commit with room to spare ends a failure: a store that is full can still be read.
     fn announce(&self, failure: Option<&Unavailable>, committed: bool) {
         self.tell.send_if_modified(|health| {
             let was = health.failure.is_some();
             failure.inspect(|why| health.fail(why));
-            if health.failure.take_if(|_| committed).is_some() {
-                health.fails.store(false, Ordering::Relaxed);
-                tracing::info!("the store takes writes again");
+            if committed {
+                health.recover();
             }
             was != health.failure.is_some()
         });

@@ -13,6 +13,7 @@ use serde_saphyr::Spanned;
 use crate::tokens::SECRET_PREFIX;
 
 const MAX_BYTES: u64 = 4 << 20;
+const MAX_NODES: usize = 1_000_000;
 
 /// A line, and what is wrong on it.
 pub(crate) type Fault = (u64, String);
@@ -74,16 +75,27 @@ pub(crate) fn document<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
     options.reject_unsupported_tags = true;
     if let Some(budget) = &mut options.budget {
         budget.enforce_alias_anchor_ratio = false;
+        // Enough for a file of the largest size, which the usual number of nodes is not. What aliases repeat counts too.
+        budget.max_total_scalar_bytes = 4 * MAX_BYTES as usize;
+        budget.max_nodes = MAX_NODES;
+        (budget.max_events, budget.max_merge_keys) = (2 * MAX_NODES, MAX_NODES);
     }
     let document: Option<T> = serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
+        let line = error.location().map_or(1, |it| it.line().max(1));
+        if is_over_yaml_budget(&error) {
+            return (line, "its YAML aliases expand to too much, or it has too many values".to_owned());
+        }
         let advice =
             if error.to_string().contains(" tag") { "; put quotes around a value that starts with !" } else { "" };
         let said = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        (
-            error.location().map_or(1, |it| it.line().max(1)),
-            said.split(" at line ").next().unwrap_or_default().to_owned() + advice,
-        )
+        (line, said.split(" at line ").next().unwrap_or_default().to_owned() + advice)
     })?;
     // A file that is being written is empty for a moment.
     document.ok_or_else(|| (1, "it is empty; to declare nothing, write {}".to_owned()))
+}
+
+/// Within an alias, the parser gives the cause only as text.
+pub fn is_over_yaml_budget(error: &serde_saphyr::Error) -> bool {
+    let said = error.to_string();
+    ["ScalarBytes {", "Nodes {", "Events {", "Aliases {", "alias replay"].iter().any(|limit| said.contains(limit))
 }

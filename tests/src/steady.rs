@@ -42,7 +42,11 @@ async fn link(
             Some(FromAggregator::Welcome(_)) => FromCollector::Sync(Cluster::default()),
             Some(FromAggregator::Holdings(page)) if page.last => {
                 synced = true;
-                FromCollector::Reports(reports())
+                // A message has a largest size.
+                for some in reports().chunks(500) {
+                    channel.send(FromCollector::Reports(some.to_vec()).encode()).await?;
+                }
+                continue;
             }
             Some(FromAggregator::Beat(beat)) if synced => {
                 let proofs = vec![proof(Kind::DEPLOYMENT, None)];

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use adsum_model::encoding;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -75,7 +76,8 @@ impl TokenSource {
             Self::File(path) => {
                 let origin = format!("the token file {}", path.display());
                 let unreadable = |error| EndpointError::Setting(format!("cannot read {origin}: {error}"));
-                one_token(&String::from_utf8_lossy(&std::fs::read(path).map_err(unreadable)?), &origin)
+                // What is not text is refused like any other content that is no token.
+                one_token(&encoding::decode(&std::fs::read(path).map_err(unreadable)?).unwrap_or_default(), &origin)
             }
             Self::Command(command) => {
                 command.last.lock().clone().ok_or_else(|| EndpointError::Setting("--token-command has not run".into()))

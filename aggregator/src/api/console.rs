@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use adsum_model::digest::Digest;
+use axum::Extension;
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
 use crate::Core;
+use crate::limits::Footprint;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self'; \
                       connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
@@ -53,5 +55,9 @@ fn serve(request: &HeaderMap, tag: &str, media_type: &str, content: &'static [u8
     ];
     // A proxy that compresses makes the tag a weak one.
     let known = request.get(header::IF_NONE_MATCH).and_then(|it| it.to_str().ok()).is_some_and(|it| it.contains(tag));
-    if known { (StatusCode::NOT_MODIFIED, headers).into_response() } else { (headers, content).into_response() }
+    if known {
+        (StatusCode::NOT_MODIFIED, headers).into_response()
+    } else {
+        (headers, Extension(Footprint(0)), content).into_response()
+    }
 }

@@ -91,6 +91,12 @@ pub(crate) fn too_slow(patience: Duration) -> Response {
     ApiError::new(StatusCode::REQUEST_TIMEOUT, "too_slow", message).into_response()
 }
 
+/// For a response that there is no memory to hold.
+pub(crate) fn busy() -> Response {
+    let message = "the aggregator is at its limit of memory for responses that are being read; try again";
+    ([(header::RETRY_AFTER, "2")], ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message)).into_response()
+}
+
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);

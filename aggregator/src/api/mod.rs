@@ -11,6 +11,7 @@ mod fleet;
 mod live;
 mod locations;
 mod metrics;
+mod page;
 mod parameters;
 mod peers;
 mod questions;
@@ -39,7 +40,7 @@ pub use self::address::PublicAddress;
 pub(crate) use self::address::{Remote, Served};
 use self::auth::Reader;
 use self::error::ApiError;
-pub(crate) use self::error::too_slow;
+pub(crate) use self::error::{busy, too_slow};
 use crate::Core;
 
 const MAX_BODY_BYTES: usize = 64 << 10;

@@ -6,15 +6,16 @@ use adsum_model::freshness::Freshness;
 use adsum_model::names::{Kind, LocationName, WorkloadKey};
 use adsum_model::record::{Link, Record};
 use adsum_model::verdict;
-use axum::Json;
 use axum::extract::{Query, State};
 use axum::http::Uri;
+use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::Shared;
 use super::auth::Reader;
 use super::error::{ApiError, Checked};
+use super::page::Page;
 use super::questions::bad_page;
 use crate::Core;
 use crate::view::{Located, Selection};
@@ -56,13 +57,7 @@ fn place(token: &str) -> Result<(WorkloadKey, LocationName), ApiError> {
     Ok((WorkloadKey { kind: Kind(kind.into()), ..WorkloadKey::first(namespace, name) }, location.parse()?))
 }
 
-fn find(
-    core: &Core,
-    grant: Grant,
-    filter: &Filter,
-    narrowing: &Narrowing,
-    limit: usize,
-) -> Result<RecordList, ApiError> {
+fn find(core: &Core, grant: Grant, filter: &Filter, narrowing: &Narrowing, limit: usize) -> Result<Page, ApiError> {
     let (states, after) = (states(narrowing.state.as_deref())?, narrowing.after.as_deref().map(place).transpose()?);
     let view = core.view.read();
     let (selection, now) = (Selection::new(filter, grant, &view)?, core.clock.now());
@@ -84,18 +79,18 @@ fn find(
     drop(found);
     drop(view);
 
-    let items = page.iter().filter_map(|found| found.record(&core.org, reading)).collect();
-    Ok(RecordList {
+    let list = RecordList {
         kind: "list".into(),
         item_kind: "deployment".into(),
-        items,
+        items: Vec::new(),
         time: now,
         links: Vec::new(),
         next,
         unseen,
         missing,
         suggestions,
-    })
+    };
+    Ok(Page { list, found: page })
 }
 
 /// Records, filtered and paged
@@ -109,16 +104,16 @@ pub(super) async fn list(
     uri: Uri,
     Checked(Query(filter)): Checked<Query<Filter>>,
     Checked(Query(narrowing)): Checked<Query<Narrowing>>,
-) -> Result<Json<RecordList>, ApiError> {
+) -> Result<Response, ApiError> {
     let limit = narrowing.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
-    let mut list = find(&core, caller.token.grant, &filter, &narrowing, limit)?;
-    if let Some(next) = &list.next {
+    let mut page = find(&core, caller.token.grant, &filter, &narrowing, limit)?;
+    if let Some(next) = &page.list.next {
         let kept =
             uri.query().into_iter().flat_map(|query| query.split('&')).filter(|pair| !pair.starts_with("after="));
         let query: String = kept.map(|pair| format!("{pair}&")).collect();
-        list.links.push(Link { rel: "next".into(), href: format!("{}?{query}after={next}", uri.path()) });
+        page.list.links.push(Link { rel: "next".into(), href: format!("{}?{query}after={next}", uri.path()) });
     }
-    Ok(Json(list))
+    Ok(page.send(core, Some))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -129,7 +124,7 @@ pub(super) struct LocationPath {
 }
 
 /// The records of one workload.
-pub(super) fn of(core: &Core, grant: Grant, workload: String) -> Result<RecordList, ApiError> {
+pub(super) fn of(core: &Core, grant: Grant, workload: String) -> Result<Page, ApiError> {
     find(core, grant, &Filter { workload: Some(workload), ..Filter::default() }, &Narrowing::default(), usize::MAX)
 }
 

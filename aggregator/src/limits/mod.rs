@@ -3,12 +3,14 @@
 mod connections;
 mod guesses;
 mod quota;
+mod responses;
 
 use std::time::Duration;
 
 pub(crate) use self::connections::{Connection, Connections};
 pub(crate) use self::guesses::{Guesses, TooManyGuesses};
 pub(crate) use self::quota::{Quota, Share};
+pub(crate) use self::responses::{Footprint, PIECE_BYTES, ResponseMemory, Responses};
 
 /// The limits that can be set. Each aggregator counts by itself.
 #[derive(Clone, Copy, Debug)]
@@ -21,8 +23,11 @@ pub struct Limits {
     pub failed_sign_ins: u32,
     /// Connections that are not websockets.
     pub connections: u32,
-    /// For a TLS handshake, the head of a request and its body, each; and between two requests.
+    /// For a TLS handshake, the head of a request and its body, each; and between two requests. A response may
+    /// go unread for twice as long, and take eight times as long in all.
     pub patience: Duration,
+    /// Held by all responses that are being sent.
+    pub response_bytes: usize,
 }
 
 impl Default for Limits {
@@ -33,6 +38,7 @@ impl Default for Limits {
             failed_sign_ins: 60,
             connections: 8_192,
             patience: Duration::from_secs(15),
+            response_bytes: 64 << 20,
         }
     }
 }

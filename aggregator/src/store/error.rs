@@ -7,11 +7,21 @@ use adsum_model::text::root_cause;
 
 use crate::alerts::InvalidReceiver;
 
+const FREE_SPACE: &str = "free some space or enlarge the disk, and leave the store's own files where they are";
+
+pub(super) fn is_for_lack_of_room(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
+fn hint(cause: &io::Error, otherwise: &'static str) -> &'static str {
+    if is_for_lack_of_room(cause) { FREE_SPACE } else { otherwise }
+}
+
 /// Why the store cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     /// The folder cannot be made or written to.
-    #[error("cannot use the data folder {}: {cause}; check --data-dir and its permissions", .path.display())]
+    #[error("cannot use the data folder {}: {cause}; {}", .path.display(), hint(.cause, "check --data-dir and its permissions"))]
     Folder {
         /// The folder.
         path: PathBuf,
@@ -19,7 +29,7 @@ pub enum StoreError {
         cause: io::Error,
     },
     /// The store cannot be written to.
-    #[error("cannot open {}: {cause}; it must belong to the user that adsum runs as", .path.display())]
+    #[error("cannot open {}: {cause}; {}", .path.display(), hint(.cause, "it must be a file of the user that adsum runs as"))]
     File {
         /// The file.
         path: PathBuf,
@@ -43,8 +53,29 @@ pub enum StoreError {
         /// The latest that this release knows.
         known: u32,
     },
+    /// Its disk has no room.
+    #[error("cannot write to {}: its disk is full; {FREE_SPACE}", .0.display())]
+    Full(PathBuf),
+    /// The file is not a whole store.
+    #[error(
+        "{} {fault}, and was left as it is; restore a backup, or move the file away with any adsum.db-wal, the log of \
+         its latest commits, to start with an empty store",
+        .path.display()
+    )]
+    Damaged {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        fault: String,
+    },
+    /// A backup was put beside the log of the store that it replaced.
+    #[error(
+        "{} is a backup, and adsum.db-wal is the log of the store that it replaced; move that log and adsum.db-shm away",
+        .0.display()
+    )]
+    ForeignLog(PathBuf),
     /// SQLite failed.
-    #[error("cannot use {}: {source}; check the disk, or move the file away to start with an empty store", .path.display())]
+    #[error("cannot use {}: {source}; check its disk, its free space and its permissions", .path.display())]
     Database {
         /// The file.
         path: PathBuf,
@@ -74,6 +105,8 @@ impl StoreError {
     pub(crate) fn in_public(&self) -> String {
         match self {
             Self::Postgres { cause, hint, .. } => format!("({cause}); {hint}"),
+            Self::Full(_) => "(its disk is full); free some disk space".to_owned(),
+            Self::Damaged { fault, .. } => format!("(it {fault}); check its disk, and restore a backup"),
             _ => format!("({}); check its data folder and free disk space", root_cause(self)),
         }
     }

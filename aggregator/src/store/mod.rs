@@ -122,6 +122,14 @@ impl Store {
         }
     }
 
+    /// A small commit can fit into what a store has already taken of a full disk.
+    pub(crate) fn has_room(&self) -> bool {
+        match self {
+            Self::Sqlite(store) => store.has_room(),
+            Self::Postgres(_) => true,
+        }
+    }
+
     /// Lets go of what is bound to this thread's runtime.
     pub(crate) fn prepare_to_move(&mut self) {
         if let Self::Postgres(store) = self {

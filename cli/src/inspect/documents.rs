@@ -9,6 +9,10 @@ use serde_json::Value;
 pub(super) type Fault = (usize, String);
 type Document = Result<(usize, Value), Fault>;
 
+/// What aliases may add to a whole file, beyond what grows with its size.
+const ALIASED_BYTES: usize = 16 << 20;
+const ALIASED_NODES: usize = 250_000;
+
 pub(super) fn parse(text: &str) -> Vec<Document> {
     let text: &str = &text.split_inclusive('\n').map(mended).collect::<String>();
     let documents = if text.trim_start().starts_with(['{', '[']) {
@@ -90,23 +94,29 @@ fn yaml(text: &str) -> Vec<Document> {
     let ends = starts.iter().skip(1).map(|(offset, _)| *offset).chain([text.len()]);
     let parts = starts.iter().zip(ends).map(|(&(start, line), end)| (line, &text[start..end]));
     let has_content = |part: &str| part.lines().any(|line| !line.trim().is_empty() && !line.starts_with(['#', '%']));
-    parts.filter(|(_, part)| has_content(part)).map(|(line, part)| yaml_document(line, part)).collect()
+    parts.filter(|(_, part)| has_content(part)).map(|(line, part)| yaml_document(line, part, text.len())).collect()
 }
 
-fn yaml_document(line: usize, text: &str) -> Document {
+fn yaml_document(line: usize, text: &str, file_bytes: usize) -> Document {
     let mut options = serde_saphyr::Options::default();
     // A name such as `no` is a name, and of a repeated key the last counts, as for kubectl.
-    // The usual budget is too small for a list of pods; aliases keep their own.
     (options.strict_booleans, options.with_snippet) = (true, false);
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
     options.non_finite_float_policy = serde_saphyr::NonFiniteFloatPolicy::AsString;
     if let Some(budget) = &mut options.budget {
         budget.enforce_alias_anchor_ratio = false;
-        (budget.max_events, budget.max_nodes, budget.max_total_scalar_bytes) = (usize::MAX, usize::MAX, usize::MAX);
+        // A fixed budget would be too small for a list of pods, and too large for each of many short documents.
+        let share = |of: usize| of.saturating_mul(text.len()) / file_bytes;
+        budget.max_total_scalar_bytes = 8 * text.len() + share(ALIASED_BYTES);
+        budget.max_nodes = text.len() + share(ALIASED_NODES);
+        (budget.max_events, budget.max_merge_keys) = (usize::MAX, usize::MAX);
     }
     serde_saphyr::from_str_with_options(text, options).map(|value| (line, value)).map_err(|error| {
         let within = error.location().map_or(0, |it| usize::try_from(it.line()).unwrap_or(0).saturating_sub(1));
         let said = error.to_string();
+        if adsum_aggregator::is_over_yaml_budget(&error) {
+            return (line + within, "its YAML aliases expand to too much; write their values out".into());
+        }
         (line + within, format!("not valid YAML: {}", scrub(said.split(" at line ").next().unwrap_or_default())))
     })
 }

@@ -48,14 +48,19 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { files, at, location, describe, program_output, output: format } = arguments;
     let (mut snapshot, mut faults, mut saved) = (Snapshot::default(), Vec::new(), None);
     for source in sources::find(&files) {
-        let read = source.and_then(|source| Ok((source.read()?, source.name())));
-        let ((bytes, modified), name) = match read {
+        let read = source.and_then(|source| Ok((source.read()?, source.name(), source.is_among(&files))));
+        let ((bytes, modified), name, is_named) = match read {
             Ok(read) => read,
             Err(fault) => {
                 faults.push(fault);
                 continue;
             }
         };
+        // A command that failed leaves this. In a folder, it may be anything.
+        if bytes.trim_ascii().is_empty() && is_named {
+            faults.push(format!("{name}: is empty; check the command that saved it"));
+            continue;
+        }
         saved = saved.max(Some(modified));
         let documents =
             adsum_model::encoding::decode(&bytes).map_or_else(|fault| vec![Err(fault)], |text| documents::parse(&text));

@@ -62,6 +62,14 @@ impl Source {
         }
     }
 
+    /// Whether it was given itself, and not found in a folder.
+    pub(super) fn is_among(&self, paths: &[PathBuf]) -> bool {
+        match self {
+            Self::StandardInput => true,
+            Self::File(path) => paths.contains(path),
+        }
+    }
+
     /// Its bytes, and when they were saved.
     pub(super) fn read(&self) -> Result<(Vec<u8>, SystemTime), String> {
         let fault = |why: &dyn std::fmt::Display| format!("{}: {why}", self.name());

@@ -16,7 +16,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::alerting::Alerting;
 use super::sharing::Sharing;
-use super::{DEFAULT_LISTEN, Logging, address, duration, listen, say};
+use super::{DEFAULT_LISTEN, Logging, address, duration, listen, open_files, say};
 use crate::client::given_token;
 use crate::local;
 
@@ -128,8 +128,7 @@ impl Serving {
             self.listen
         );
         let given_token = given_token(self.token_file.clone()).map(|source| source.read()).transpose()?;
-        // Each collector holds a socket, and the usual soft limit is 1,024.
-        let _ = rlimit::increase_nofile_limit(65_536);
+        open_files::raise();
         let listener = listen(self.listen, "--listen")?;
 
         let (storage, advertise) = match sharing.settings(listener.local_addr()?)? {

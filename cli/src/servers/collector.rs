@@ -15,7 +15,7 @@ use adsum_model::text::{count, some_of};
 use anyhow::{Context, ensure};
 use clap::builder::BoolishValueParser;
 
-use super::{Logging, address, duration, listen, say};
+use super::{Logging, address, duration, listen, open_files, say};
 use crate::client::Address;
 use crate::exit::Exit;
 use crate::output;
@@ -58,7 +58,7 @@ pub(super) struct Watching {
     pub(super) kubeconfig: Option<PathBuf>,
     /// Watch only this namespace; may be repeated [default: all]
     #[arg(short, long, env = "ADSUM_NAMESPACE", value_name = "NS", value_delimiter = ',', value_parser = names::namespace)]
-    namespace: Vec<Text>,
+    pub(super) namespace: Vec<Text>,
     /// The cluster's DNS suffix, for Service endpoints
     #[arg(long, env = "ADSUM_CLUSTER_DOMAIN", value_name = "DOMAIN", default_value = Settings::DEFAULT_CLUSTER_DOMAIN)]
     cluster_domain: Text,
@@ -153,6 +153,7 @@ pub(crate) async fn run(
     ensure!(dry_run || location.is_some(), Exit::usage("no location was given; pass --location"));
     logging.start();
     let (cluster, settings) = (reporting.cluster()?, reporting.settings(location));
+    open_files::raise_for_watches(&settings.namespaces, 1)?;
     if dry_run {
         return rehearse(settings, cluster).await;
     }

@@ -4,6 +4,7 @@ pub(crate) mod aggregator;
 mod alerting;
 pub(crate) mod collector;
 mod demo;
+mod open_files;
 mod sharing;
 pub(crate) mod up;
 

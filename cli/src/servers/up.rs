@@ -17,7 +17,7 @@ use wildmatch::WildMatch;
 use super::aggregator::{Serving, Started, issue_admin_token};
 use super::collector::Watching;
 use super::sharing::Sharing;
-use super::{Logging, demo, say};
+use super::{Logging, demo, open_files, say};
 use crate::local::{Profile, Profiles};
 use crate::output;
 
@@ -52,6 +52,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         bail!("the kubeconfig {} has no contexts; pass another, or --demo for a sample fleet", path.display());
     }
     let chosen = if demo { Vec::new() } else { choose(contexts, &globs, all_contexts)? };
+    open_files::raise_for_watches(&watching.namespace, chosen.len())?;
 
     // Sample data stays out of any real store, where it would be on the roster until it was retired.
     let scratch = chosen.is_empty().then(tempfile::tempdir).transpose();

@@ -20,7 +20,7 @@ use crate::observe::{Outlook, observe};
 /// Objects gathered from files, each with where it came from.
 pub struct Snapshot<Origin> {
     objects: BTreeMap<Place, (Origin, Value)>,
-    nameless: Vec<(Origin, Text)>,
+    refused: Vec<(Origin, Text)>,
     added: u32,
     repeated: u32,
 }
@@ -39,7 +39,7 @@ pub struct Findings<Origin> {
 
 impl<Origin> Default for Snapshot<Origin> {
     fn default() -> Self {
-        Self { objects: BTreeMap::new(), nameless: Vec::new(), added: 0, repeated: 0 }
+        Self { objects: BTreeMap::new(), refused: Vec::new(), added: 0, repeated: 0 }
     }
 }
 
@@ -72,9 +72,11 @@ impl<Origin: Clone> Snapshot<Origin> {
         }
         let name = text(&object, "/metadata/name");
         self.added = self.added.saturating_add(1);
-        let Some(resource) = Api::of_object(&api_version, &kind) else { return };
+        let Some(resource) = Api::of_object(&api_version, &kind) else {
+            return self.refused.extend(why_not_another_kind(&object).map(|why| (origin.clone(), why)));
+        };
         if name.is_empty() {
-            self.nameless.push((origin.clone(), format!("a {kind} has no metadata.name").into()));
+            self.refused.push((origin.clone(), format!("a {kind} has no metadata.name").into()));
             return;
         }
         let namespace = match text(&object, "/metadata/namespace") {
@@ -93,7 +95,7 @@ impl<Origin: Clone> Snapshot<Origin> {
     /// Observes every workload, with allowances counted up to `at`.
     pub fn observe(mut self, settings: &Settings, at: Timestamp) -> Findings<Origin> {
         mend::mend(&mut self.objects);
-        let (mut index, mut unreadable) = (Index::default(), self.nameless);
+        let (mut index, mut unreadable) = (Index::default(), self.refused);
         for ((resource, ..), (origin, json)) in self.objects {
             match Object::read(resource, &json.to_string()) {
                 Ok(object) => {
@@ -113,4 +115,19 @@ impl<Origin: Clone> Snapshot<Origin> {
         let workloads = workloads.filter_map(|it| Some((it.workload_key()?, observe(&outlook, it)))).collect();
         Findings { workloads, unreadable, objects: self.added, repeated: self.repeated }
     }
+}
+
+/// Objects of other kinds are passed over, but these would leave a verdict missing or wrong with no word.
+fn why_not_another_kind(object: &Value) -> Option<Text> {
+    let kind = mend::text(object, "/kind");
+    if kind == "Status" && object["status"] == "Failure" {
+        let code = object["code"].as_u64().unwrap_or_default();
+        return Some(format!("this is the API server's error {code}, in place of the objects; save them again").into());
+    }
+    if kind.is_empty() && object["metadata"]["name"].is_string() && object["spec"].is_object() {
+        return Some("an object has no kind".into());
+    }
+    let letters = kind.trim_matches(|it: char| !it.is_alphanumeric());
+    let meant = Api::all().find(|resource| resource.kind != kind && resource.kind.eq_ignore_ascii_case(letters))?;
+    Some(format!("an object's kind is misspelt; write {}", meant.kind).into())
 }

@@ -170,3 +170,30 @@ async fn idle_connections_make_room_for_one_that_asks_and_websockets_stay() {
     stream.expect(&["reset", "synced", "web@oslo ready live"]).await;
     assert_eq!(all_of(idle.remove(0)).await, "");
 }
+
+/// The status line of an answer to a client that reads no more, and its connection.
+async fn stall(server: &Server, path: &str) -> (String, TcpStream) {
+    let mut socket =
+        server.say(&format!("GET {path} HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {ADMIN}\r\n\r\n")).await;
+    let mut status = [0; 12];
+    socket.read_exact(&mut status).await.unwrap();
+    (String::from_utf8_lossy(&status).into_owned(), socket)
+}
+
+#[tokio::test]
+async fn a_reader_that_stalls_is_cut_off_where_it_can_tell_and_its_memory_is_freed() {
+    let limits = Limits { response_bytes: 64 << 10, patience: Duration::from_secs(4), ..Limits::default() };
+    let server = limited(limits).await;
+    let mut oslo = server.location("oslo", &[]).await;
+    for batch in 0..4 {
+        oslo.report((0..250).map(|number| report(&format!("shop/app-{batch}-{number}"), "v1", 3)).collect()).await;
+    }
+    let (status, stalled) = stall(&server, "/v1/deployments").await;
+    assert_eq!(status, "HTTP/1.1 200");
+    assert_eq!(stall(&server, "/v1/openapi.json").await.0, "HTTP/1.1 503");
+    assert_eq!(stall(&server, "/v1/locations").await.0, "HTTP/1.1 200");
+
+    until("there is room again", async || stall(&server, "/v1/openapi.json").await.0 == "HTTP/1.1 200").await;
+    let answer = all_of(stalled).await;
+    assert!(answer.contains("transfer-encoding: chunked") && !answer.ends_with("\r\n0\r\n\r\n"));
+}

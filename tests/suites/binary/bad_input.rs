@@ -123,3 +123,11 @@ fn up_with_an_unreachable_context_says_so_and_keeps_its_token_over_a_restart() {
     };
     assert_eq!([1, 2].map(shows_a_token), [true, false]);
 }
+
+#[test]
+fn a_token_file_may_be_utf_16_as_powershell_writes_it() {
+    let hub = Hub::start("");
+    let saved = Vec::from_iter(format!("\u{feff}{ADMIN}\r\n").encode_utf16().flat_map(u16::to_le_bytes));
+    std::fs::write(hub.user.home().join("token"), saved).unwrap();
+    assert_eq!(hub.user.items("locations --token-file token").len(), 0);
+}

@@ -157,6 +157,21 @@ fn a_broken_file_is_named_with_its_line_and_costs_no_other() {
 }
 
 #[test]
+fn what_would_hide_a_workload_or_its_pods_is_not_passed_over() {
+    let user = User::default();
+    user.write("saved.yaml", SAVED);
+    for (content, fault) in [
+        ("", "more.yaml: is empty"),
+        ("{kind: Status, status: Failure, code: 403}", "more.yaml:1: this is the API server's error 403"),
+        ("{kind: deployment, metadata: {name: a}}", "misspelt; write Deployment"),
+        ("{metadata: {name: a}, spec: {replicas: 1}}", "has no kind"),
+    ] {
+        user.write("more.yaml", content);
+        assert_mentions(&user.fail("inspect saved.yaml more.yaml"), &[fault]);
+    }
+}
+
+#[test]
 fn other_kinds_are_passed_over() {
     let user = User::default();
     user.write(

@@ -1,6 +1,7 @@
 //! The built binary, without a cluster.
 
 mod alerts;
+mod aliases;
 mod backup;
 mod bad_input;
 mod client;
@@ -10,9 +11,12 @@ pub mod doctor;
 mod enrolment;
 mod inspect;
 mod metrics;
+mod open_files;
 mod pages;
 mod reloading;
 mod sign_in;
+mod stalled_readers;
+mod store_file;
 mod unseen;
 
 use adsum_model::link::Report;

@@ -32,6 +32,16 @@ fn reads_go_on_and_all_catches_up_once_there_is_room() {
     assert_eq!(filled.unwrap_err().kind(), ErrorKind::StorageFull);
     assert_mentions(&aggregator.said("cannot write to its store"), &["disk space"]);
     assert_eq!(user.items("get-deployments").len(), 8);
+    if postgres.is_none() {
+        let refused = || {
+            let metrics = crate::answer(crate::http().get(format!("{url}/metrics")).bearer_auth(ADMIN)).unwrap();
+            crate::sample(&metrics, "adsum_commit_failures_total").unwrap()
+        };
+        eventually(refused, |commits| *commits >= 5.0);
+        assert!(
+            !aggregator.stderr().contains("takes writes again") && crate::fetch(&format!("{url}/readyz")).is_none()
+        );
+    }
 
     std::fs::remove_file(filler).unwrap();
     let wanted = ledger.seen().acknowledged + 10;
@@ -39,4 +49,5 @@ fn reads_go_on_and_all_catches_up_once_there_is_room() {
     eventually(|| (ledger.seen().acknowledged, follower.seen().entry), |it| *it == (wanted, Some(wanted)));
     eventually(|| follower.seen().differences(&user.items("get-deployments")), Vec::is_empty);
     eventually(|| crate::fetch(&format!("{url}/readyz")), Option::is_some);
+    assert_eq!(aggregator.stderr().matches("takes writes again").count(), 1);
 }

@@ -4,6 +4,7 @@ use adsum_model::api::RecordList;
 use adsum_model::record::Record;
 use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
+use axum::response::Response;
 use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -58,13 +59,10 @@ pub(in crate::api) async fn of_workload(
     named: Named,
     base: Base,
     Checked(Query(Narrowing { unready })): Checked<Query<Narrowing>>,
-) -> Result<Json<Value>, ApiError> {
-    let mut list = records::of(&core, caller.token.grant, named.workload().unwrap_or_default())?;
-    let mut records = std::mem::take(&mut list.items);
-    records.retain(|record| !unready || !record.status.ready);
-    let mut written = json!(list);
-    written["items"] = records.iter().map(|record| with_remote(record, &base)).collect();
-    Ok(Json(written))
+) -> Result<Response, ApiError> {
+    let page = records::of(&core, caller.token.grant, named.workload().unwrap_or_default())?;
+    let is_wanted = move |record: &Record| !unready || !record.status.ready;
+    Ok(page.send(core, move |record| is_wanted(&record).then(|| with_remote(&record, &base))))
 }
 
 /// The record of one workload in one location

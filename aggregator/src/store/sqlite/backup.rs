@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{FILE, records};
+use super::{FILE, file, records};
 use crate::tokens::random_hex;
 
 /// What a copy holds.
@@ -31,6 +31,7 @@ pub fn back_up(folder: &Path, to: &Path) -> Result<Backup, String> {
             folder.display()
         ));
     }
+    file::check(&source).map_err(|error| error.to_string())?;
     if to.is_dir() {
         return Err(format!("{} is a folder; name a file in it", to.display()));
     }

@@ -104,7 +104,8 @@ pub(super) fn bring_up_to_date(
         // Under another name until it is whole, so that a copy cut short never replaces a good one.
         let (partial, copy) = (path.with_extension("db.copying"), path.with_extension(format!("db.format-{found}")));
         let _ = std::fs::remove_file(&partial);
-        database.execute("VACUUM INTO ?1", [partial.to_string_lossy()]).map_err(failure(&partial))?;
+        let copied = database.execute("VACUUM INTO ?1", [partial.to_string_lossy()]).map_err(failure(path));
+        copied.inspect_err(|_| drop(std::fs::remove_file(&partial)))?;
         std::fs::rename(&partial, &copy).map_err(|cause| StoreError::Folder { path: copy, cause })?;
     }
     let migrated = database.transaction().and_then(|transaction| {

@@ -4,6 +4,7 @@ mod alerts;
 mod audit;
 mod backup;
 mod catalogue;
+mod file;
 mod history;
 mod migrations;
 mod reader;
@@ -16,7 +17,7 @@ use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
 use adsum_model::time::Timestamp;
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 
 pub use self::backup::{Backup, back_up};
 use self::history::History;
@@ -54,17 +55,12 @@ impl Sqlite {
         })?;
 
         let path = folder.join(FILE);
-        // SQLite does not say why it cannot open a file, and opens one that it may not write to for reading.
-        if path.is_file() {
-            if path.metadata().is_ok_and(|it| it.len() == 0) {
-                tracing::warn!(
-                    "{} is empty, so this is a new store; if it was restored, copy it again",
-                    path.display()
-                );
-            }
-            File::options().append(true).open(&path).map_err(|cause| StoreError::File { path: path.clone(), cause })?;
+        if !file::check(&path)? {
+            file::create(&path)?;
         }
-        let mut database = Connection::open(&path).map_err(failure(&path))?;
+        // SQLite does not say why it cannot open a file, and opens one that it may not write to for reading.
+        File::options().append(true).open(&path).map_err(|cause| StoreError::File { path: path.clone(), cause })?;
+        let mut database = file::open(&path).map_err(failure(&path))?;
         migrations::bring_up_to_date(&mut database, &path, migrations::ALL)?;
         // FULL, because an acknowledged revocation must survive a power cut too.
         let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;
@@ -74,7 +70,7 @@ impl Sqlite {
         let mut view = View::default();
         rows::load(&database, |change| view.restore(change)).map_err(failure(&path))?;
         let (history, log) = std::thread::scope(|scope| {
-            let history = std::thread::Builder::new().spawn_scoped(scope, || History::load(&Connection::open(&path)?));
+            let history = std::thread::Builder::new().spawn_scoped(scope, || History::load(&file::open(&path)?));
             let log = records::load(&mut database, |location, entry| view.restore_record(&location, entry));
             let history = history.map_err(StoreError::Thread)?.join().unwrap_or_else(|panic| resume_unwind(panic));
             Ok((history.map_err(failure(&path))?, log.map_err(failure(&path))?))
@@ -87,6 +83,7 @@ impl Sqlite {
             );
             items = mend(&mut database, &mut view).map_err(failure(&path))?;
         }
+        file::trust(&database).map_err(failure(&path))?;
         let (head, trimmed) = (Cursor { mark: rand::random(), number: log.highest_number }, Timestamp::default());
         view.start_at(head);
         Ok((Self { database, path, items, history, retention, trimmed, head, _lock: lock }, view))
@@ -95,6 +92,10 @@ impl Sqlite {
     pub(super) fn archive(&self) -> Archive {
         let reader = Reader::new(self.path.clone(), self.history.catalogue.clone());
         Archive { reader: archive::Reader::Sqlite(reader), retention: self.retention }
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        !file::is_disk_full(&self.path)
     }
 
     pub(super) fn commit(&mut self, changes: &[Change], view: &View, now: Timestamp) -> Result<Cursor, StoreError> {
@@ -131,5 +132,15 @@ fn mend(database: &mut Connection, view: &mut View) -> rusqlite::Result<u64> {
 }
 
 fn failure(path: &Path) -> impl Fn(rusqlite::Error) -> StoreError {
-    |source| StoreError::Database { path: path.into(), source }
+    |source| match source.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => StoreError::Full(path.into()),
+        // A full disk also shows as a failure to make the log or its index.
+        Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) if file::is_disk_full(path) => {
+            StoreError::Full(path.into())
+        }
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            StoreError::Damaged { path: path.into(), fault: format!("is damaged ({source})") }
+        }
+        _ => StoreError::Database { path: path.into(), source },
+    }
 }

@@ -1,0 +1,64 @@
+//! A list of records that is rendered as its client reads it. Until then, a record costs two pointers.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use adsum_model::api::RecordList;
+use adsum_model::record::Record;
+use axum::Extension;
+use axum::body::Body;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+
+use super::stream::encode;
+use crate::Core;
+use crate::limits::{Footprint, PIECE_BYTES};
+use crate::view::Located;
+
+const ITEMS: &str = r#""items":["#;
+
+pub(super) struct Page {
+    /// All but its items.
+    pub(super) list: RecordList,
+    pub(super) found: Vec<Located>,
+}
+
+impl Page {
+    /// Each record is as it was at the list's `time`. `shown` gives what is written of one, or leaves it out.
+    pub(super) fn send<T: Serialize>(
+        self,
+        core: Arc<Core>,
+        shown: impl Fn(Record) -> Option<T> + Send + 'static,
+    ) -> Response {
+        let time = self.list.time;
+        let mut head = encode(&self.list);
+        let tail = head.split_off(head.find(ITEMS).expect("a list has items") + ITEMS.len());
+        let footprint = Footprint(self.found.capacity() * size_of::<Located>() + tail.len());
+
+        let render = move |found: Located| shown(found.record(&core.org, core.policy.at(time))?).map(|it| encode(&it));
+        let items = self.found.into_iter().filter_map(render).enumerate();
+        let items = items.map(|(index, item)| if index == 0 { item } else { format!(",{item}") });
+        let mut parts = [head].into_iter().chain(items).chain([tail]).peekable();
+
+        let json = [(header::CONTENT_TYPE, "application/json")];
+        let first = next_piece(&mut parts).unwrap_or_default();
+        if parts.peek().is_none() {
+            return (json, first).into_response();
+        }
+        let pieces = [first].into_iter().chain(std::iter::from_fn(move || next_piece(&mut parts)));
+        let body = Body::from_stream(futures::stream::iter(pieces.map(Ok::<_, Infallible>)));
+        (json, Extension(footprint), body).into_response()
+    }
+}
+
+fn next_piece(parts: &mut impl Iterator<Item = String>) -> Option<String> {
+    let mut piece = parts.next()?;
+    // Half, so that the record which goes over it seldom makes two pieces of one.
+    while piece.len() < PIECE_BYTES / 2
+        && let Some(part) = parts.next()
+    {
+        piece += &part;
+    }
+    Some(piece)
+}
