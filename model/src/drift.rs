@@ -81,33 +81,60 @@ pub fn of_versions<'a>(group: &str, sightings: impl IntoIterator<Item = Sighting
     camps.iter().filter_map(drift).collect()
 }
 
-/// For each tag that runs with several digests: the locations that have any but the most common.
+/// Where one digest of a tag runs.
+#[derive(Default)]
+struct Spread<'a> {
+    locations: Vec<&'a LocationName>,
+    /// Empty if none of its nodes can be seen.
+    platforms: BTreeSet<&'a str>,
+}
+
+/// For each tag that runs with several digests on one platform: the locations that have any but the most common.
 pub fn of_digests<'a>(sightings: impl IntoIterator<Item = Sighting<'a>>) -> Vec<Drift> {
-    let mut by_image: BTreeMap<(&str, &str, bool), BTreeMap<ImageId, Vec<&LocationName>>> = BTreeMap::new();
+    let mut by_image: BTreeMap<(&str, &str, bool), BTreeMap<ImageId, Spread<'_>>> = BTreeMap::new();
     for Sighting { location, observation, .. } in sightings {
         for container in observation.versions().flat_map(Version::own_containers) {
             let image = Reference::of(&container.image);
             let Some(tag) = image.tag else { continue };
             let pinned = image.digest.and_then(|_| ImageId::of_status(&container.image));
             for id in pinned.as_ref().map_or(&container.image_ids[..], std::slice::from_ref) {
-                let places = by_image.entry((image.name(), tag, id.is_local())).or_default().entry(*id).or_default();
-                if places.last() != Some(&location) {
-                    places.push(location);
+                let spread = by_image.entry((image.name(), tag, id.is_local())).or_default().entry(*id).or_default();
+                if spread.locations.last() != Some(&location) {
+                    spread.locations.push(location);
                 }
+                let own = container.platforms.iter().filter(|(running, _)| pinned.is_some() || running == id);
+                spread.platforms.extend(own.map(|(_, platform)| platform.as_str()));
             }
         }
     }
-    let split = by_image.into_iter().filter(|(_, ids)| ids.len() > 1);
-    let drift = split.map(|((name, tag, _), ids)| {
-        let most = ids.values().map(Vec::len).max().unwrap_or(0);
-        let tied = ids.values().filter(|places| places.len() == most).count() > 1;
-        let odd: BTreeSet<_> = ids.values().filter(|places| tied || places.len() < most).flatten().copied().collect();
-        let digests =
-            crate::text::some_of(ids.iter().map(|(id, places)| format!("{} in {}", id.short(), places.len())));
-        let message = format!("{name}:{tag} has {} digests: {digests}", ids.len());
-        Drift { kind: DriftKind::Digest, message, locations: odd.into_iter().cloned().collect() }
-    });
-    drift.collect()
+    let mut drift = Vec::new();
+    for ((name, tag, _), ids) in by_image.iter().filter(|(_, ids)| ids.len() > 1) {
+        drift.extend(comparable(ids).iter().map(|group| of_one_tag(&format!("{name}:{tag}"), group, ids)));
+    }
+    drift
+}
+
+/// The sets of digests that should be one. A runtime may report another digest for each platform of one image.
+fn comparable(ids: &BTreeMap<ImageId, Spread<'_>>) -> BTreeSet<Vec<ImageId>> {
+    let platforms: BTreeSet<&str> = ids.values().flat_map(|spread| &spread.platforms).copied().collect();
+    if platforms.is_empty() {
+        return BTreeSet::from([ids.keys().copied().collect()]);
+    }
+    let on = |platform: &str| {
+        let may_run_on = |spread: &Spread<'_>| spread.platforms.is_empty() || spread.platforms.contains(platform);
+        ids.iter().filter(|(_, spread)| may_run_on(spread)).map(|(id, _)| *id).collect::<Vec<_>>()
+    };
+    platforms.into_iter().map(on).filter(|group| group.len() > 1).collect()
+}
+
+fn of_one_tag(image: &str, group: &[ImageId], ids: &BTreeMap<ImageId, Spread<'_>>) -> Drift {
+    let places = || group.iter().map(|id| &ids[id].locations);
+    let most = places().map(Vec::len).max().unwrap_or(0);
+    let tied = places().filter(|places| places.len() == most).count() > 1;
+    let odd: BTreeSet<_> = places().filter(|places| tied || places.len() < most).flatten().copied().collect();
+    let digests = crate::text::some_of(group.iter().map(|id| format!("{} in {}", id.short(), ids[id].locations.len())));
+    let message = format!("{image} has {} digests: {digests}", group.len());
+    Drift { kind: DriftKind::Digest, message, locations: odd.into_iter().cloned().collect() }
 }
 
 #[cfg(test)]
@@ -115,10 +142,11 @@ mod tests {
     use super::*;
     use crate::observation::Container;
 
-    /// Each location is `IMAGE[ IMAGE][=DIGESTS]`, is named for its place in the list, and got its version in that order.
+    /// Each location is `IMAGE[ IMAGE][=DIGESTS[=PLATFORMS]]`, is named for its place in the list, and got its version in that order.
     fn drift(fleet: &[&str]) -> Vec<String> {
         let observe = |line: &&str| {
             let (images, digits) = line.split_once('=').unwrap_or((line, ""));
+            let (digits, platforms) = digits.split_once('=').unwrap_or((digits, ""));
             let ids = digits
                 .chars()
                 .map(|it| ImageId::of_status(&format!("a@sha256:{}", it.to_string().repeat(64))).unwrap());
@@ -126,6 +154,7 @@ mod tests {
                 name: Reference::of(image).name().into(),
                 image: image.into(),
                 image_ids: ids.clone().collect(),
+                platforms: ids.clone().zip(platforms.split_terminator(',').map(Into::into)).collect(),
                 ..Container::default()
             });
             let label = Reference::of(images.split(' ').next().unwrap()).version().into();
@@ -164,6 +193,18 @@ mod tests {
     fn a_mirror_or_an_extra_container_is_no_drift_and_another_sidecar_version_is() {
         assert_eq!(drift(&["eu.host/a:1", "us.host/a:1 proxy:1.0"]), [""; 0]);
         assert_eq!(drift(&["a:1 proxy:1.1", "a:1 proxy:1.0"]), ["1: proxy:1.0 is behind prod, which has proxy:1.1"]);
+    }
+
+    #[test]
+    fn digests_are_compared_within_a_platform() {
+        assert_eq!(drift(&["a:1=a=amd64", "a:1=b=arm64", "a:1=ab=amd64,arm64"]), [""; 0]);
+        assert_eq!(drift(&["a:1=ab=amd64,arm64", "a:1=b"]), [""; 0], "another location says what b is for");
+        assert_eq!(
+            drift(&["a:1=ab=amd64,arm64", "a:1=b=arm64", "a:1=c=arm64"]),
+            ["2: a:1 has 2 digests: bbbbbbbbbbbb in 2, cccccccccccc in 1"]
+        );
+        assert_eq!(drift(&["a:1=aa=amd64,arm64", "a:1=bb=amd64,arm64"]).len(), 1, "an index's digest is on both");
+        assert_eq!(drift(&["a:1=a=amd64", "a:1=b"]).len(), 1);
     }
 
     #[test]

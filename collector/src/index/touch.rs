@@ -7,7 +7,7 @@ use adsum_model::names::WorkloadKey;
 
 use super::Index;
 use crate::objects::resource::{CLAIMS, ENDPOINT_SLICES, PODS};
-use crate::objects::{Api, Body, Object, Selection};
+use crate::objects::{Api, Body, Object, Place, Selection, Service};
 
 /// From an Event of a pod to a Knative Service is the longest way. Owners can be made to form a ring.
 const LONGEST_CHAIN: usize = 6;
@@ -26,22 +26,34 @@ impl Index {
             Body::Gateway(_) => {
                 self.referring_to(&object.place()).for_each(|route| self.climb(route, LONGEST_CHAIN, &mut touched));
             }
-            Body::Slice(slice) => self.climb_from_pods(namespace, &slice.pods, &mut touched),
             // Claims are not held, so the way from a claim's Event leads through the pods that name it too.
             Body::Warning(_) => {
                 let claims = object.meta.refers_to.iter().filter(|(resource, ..)| *resource == &CLAIMS);
                 let pods = claims.flat_map(|claim| self.referring_to(claim)).filter(|it| it.resource == &PODS);
                 pods.for_each(|pod| self.climb(pod, LONGEST_CHAIN, &mut touched));
             }
-            // A route to a Service that is missing concerns the workload of that name.
+            Body::Slice(slice) => {
+                self.climb_from_pods(namespace, &slice.pods, &mut touched);
+                let services = object.meta.refers_to.iter().filter_map(|place| self.at(place));
+                services.for_each(|service| self.climb_from_pods_lacking_a_port(service, &mut touched));
+            }
+            // A route to a Service that is missing concerns the workloads with the name of either.
             Body::Route(_) => {
-                for (_, namespace, name) in &object.meta.refers_to {
-                    let namesakes = Api::all().filter_map(|resource| self.get(resource, namespace, name));
-                    touched.extend(namesakes.filter_map(Object::workload_key));
+                for place in object.meta.refers_to.iter().chain([&object.place()]) {
+                    touched.extend(self.namesakes(place));
                 }
             }
+            Body::Service(_) => {
+                let routes = self.referring_to(&object.place()).filter(|it| matches!(it.body, Body::Route(_)));
+                routes.for_each(|route| touched.extend(self.namesakes(&route.place())));
+            }
             // A Rollout that takes its template from this workload.
-            Body::Workload(_) => touched.extend(self.referring_to(&object.place()).filter_map(Object::workload_key)),
+            Body::Workload(workload) => {
+                touched.extend(self.referring_to(&object.place()).filter_map(Object::workload_key));
+                for label in Service::places_for(namespace, workload.template_in(self, object)) {
+                    self.referring_to(&label).for_each(|it| self.climb_from_pods_lacking_a_port(it, &mut touched));
+                }
+            }
             _ => {}
         }
         self.touched = Some(touched);
@@ -74,6 +86,22 @@ impl Index {
             Some(object).filter(by_pods).into_iter().flat_map(|it| &it.meta.refers_to).filter_map(|it| self.at(it));
         let owner = self.owner_of(object).or_else(|| self.remains.job(&object.meta.owner.as_ref()?.uid));
         owner.into_iter().chain(named).for_each(|above| self.climb(above, steps_left, touched));
+    }
+
+    fn namesakes(&self, (_, namespace, name): &Place) -> impl Iterator<Item = WorkloadKey> {
+        Api::all().filter_map(|resource| self.get(resource, namespace, name)).filter_map(Object::workload_key)
+    }
+
+    /// Whether lacking a port of their Service is a fault depends on the other workloads behind it.
+    fn climb_from_pods_lacking_a_port(&self, object: &Object, touched: &mut HashSet<WorkloadKey>) {
+        let Body::Service(service) = &object.body else { return };
+        for other in self.referring_to(&object.place()) {
+            if let Body::Slice(slice) = &other.body
+                && slice.ports.len() < service.ports.len()
+            {
+                self.climb_from_pods(&object.meta.namespace, &slice.pods, touched);
+            }
+        }
     }
 
     fn climb_from_pods(&self, namespace: &Text, pods: &[(Text, bool)], touched: &mut HashSet<WorkloadKey>) {

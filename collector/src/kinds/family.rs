@@ -1,5 +1,7 @@
 //! A workload, and the means to find what it owns.
 
+use std::time::Duration;
+
 use adsum_model::Text;
 
 use super::{Lineup, Workload};
@@ -37,6 +39,11 @@ impl<'a> Family<'a> {
             Body::Unreadable(why) => Err(why.clone()),
             _ => Err("not a workload".into()),
         }
+    }
+
+    /// How long a replica may take to become ready.
+    pub(crate) fn deadline(&self) -> Duration {
+        self.workload.kind.configured_deadline(self).unwrap_or(self.workload.deadline)
     }
 
     /// Sorts the workload's pods into versions, or says which object cannot be read.

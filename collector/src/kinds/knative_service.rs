@@ -1,9 +1,12 @@
 //! Knative's Services: a version is a Revision, which has a Deployment of its own and a share of the traffic.
 
+use std::time::Duration;
+
 use adsum_model::Text;
 use adsum_model::observation::{Controller, Hold, Problem, Strategy};
 use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
+use adsum_model::time::{Timestamp, parse_duration, short_age};
 use serde::Deserialize;
 
 use super::{Cohort, Family, Lineup, OwnRoute, Workload, WorkloadKind, refusals};
@@ -55,6 +58,7 @@ struct Share {
 #[derive(Debug)]
 struct KnativeService {
     observed: bool,
+    has_own_deadline: bool,
     status: Status,
     /// What the failed container wrote.
     output: Option<Output>,
@@ -65,9 +69,18 @@ fn read(json: &str) -> Read {
     let observed = status.observed_generation >= metadata.generation && !status.conditions.is_empty();
     let wanted_hash = Some(status.latest_created_revision_name.clone()).filter(|name| observed && !name.is_empty());
     let output = take_output(&mut status.conditions);
-    let service = KnativeService { observed, status, output };
+    let deadline = annotated_deadline(json);
+    let service = KnativeService { observed, has_own_deadline: deadline.is_some(), status, output };
     let workload = Workload { wanted_hash, ..Workload::new(&metadata, spec.template, 0, service) };
-    Ok((metadata, Body::Workload(workload.into())))
+    Ok((metadata, Body::Workload(workload.with_deadline(deadline).into())))
+}
+
+/// A template's own progress deadline, in seconds.
+fn annotated_deadline(json: &str) -> Option<u32> {
+    let whole: serde_json::Value = parse(json).ok()?;
+    let written =
+        whole["spec"]["template"]["metadata"]["annotations"]["serving.knative.dev/progress-deadline"].as_str()?;
+    u32::try_from(parse_duration(written).ok()?.as_secs()).ok()
 }
 
 /// Knative quotes a failed container's termination message, which is by default the end of its log.
@@ -93,10 +106,17 @@ fn problem_in(condition: &Condition) -> Problem {
         }
         _ if unfetched && ["unauthorized", "denied"].into_iter().any(says) => Reason::IMAGE_PULL_DENIED,
         _ if unfetched => Reason::IMAGE_PULL_FAILED,
+        _ if ["Unschedulable", "SchedulingGated", "SchedulerError"].contains(&condition.reason.as_str())
+            || ["nodes are available", "no nodes available", "scheduling gates"].into_iter().any(says) =>
+        {
+            Reason::UNSCHEDULABLE
+        }
         _ if says("initial scale was never achieved") || condition.reason == "TimedOut" => Reason::DEADLINE_EXCEEDED,
         _ => Reason::CONTROLLER_FAILURE,
     };
-    Problem::new(reason, words(condition), true)
+    // Knative fails a Revision the moment that its pod finds no node, and takes that back when one is added.
+    let definite = reason != Reason::UNSCHEDULABLE;
+    Problem::new(reason, words(condition), definite)
 }
 
 fn read_revision(json: &str) -> Read {
@@ -116,6 +136,8 @@ fn read_revision(json: &str) -> Read {
     // Its Service stays ready when it can no longer be woken.
     let failing = |it: &&Condition| it.status == "False" && (it.subject == "Ready" || it.reason == "TimedOut");
     let failure = status.conditions.iter().filter(failing).min_by_key(|it| it.subject != "Ready").map(problem_in);
+    let gave_up = Condition::find(&status.conditions, "Active").is_some_and(|it| it.status == "False");
+    let failure = failure.map(|problem| Problem { definite: problem.definite || gave_up, ..problem });
     let asleep = Condition::find(&status.conditions, "Active").is_some_and(|it| it.reason == "NoTraffic");
     let ready = status.actual_replicas.or(asleep.then_some(0));
     let number = metadata.labels.get("serving.knative.dev/configurationGeneration").and_then(|it| it.parse().ok());
@@ -128,6 +150,7 @@ fn read_revision(json: &str) -> Read {
         counts: ready.map(|ready| Counts { active: ready, ready, available: ready }),
         refusal: None,
         failure: failure.map(Box::new),
+        of_rollout: None,
     };
     Ok((metadata, revision.into()))
 }
@@ -166,6 +189,16 @@ fn cohort<'a>(family: &Family<'a>, object: &'a Object, revision: &'a Revision) -
 }
 
 impl WorkloadKind for KnativeService {
+    /// Knative writes the cluster's `progress-deadline` into each Revision's Deployment.
+    fn configured_deadline(&self, family: &Family<'_>) -> Option<Duration> {
+        let name = family.workload.wanted_hash.as_ref().filter(|_| !self.has_own_deadline)?;
+        let revision = family.index.get(&REVISIONS, &family.object.meta.namespace, name)?;
+        family.index.owned_by(revision).find_map(|object| match &object.body {
+            Body::Workload(deployment) => Some(deployment.deadline),
+            _ => None,
+        })
+    }
+
     fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
         let status = &self.status;
         let mut found = Vec::new();
@@ -213,7 +246,12 @@ impl WorkloadKind for KnativeService {
         let unrouted = done && share == Some(0);
         let replicas = desired.unwrap_or(0);
         let rolled_out = done && (desired.is_none() || lineup.wanted.ready_count() > 0);
-        lineup.problem = self.failure(family).filter(|_| observed).or(problem);
+        let problems = [
+            self.failure(family).filter(|_| observed),
+            problem,
+            self.late_route(family).filter(|_| observed && caught_up),
+        ];
+        lineup.problem = problems.into_iter().flatten().min_by_key(|problem| !problem.definite);
         // Zero replicas are rest only for a Revision that is ready to be woken.
         let at_rest = caught_up && wanted.is_some() && lineup.problem.is_none() && share != Some(0);
         lineup.desired = desired.map(|desired| if at_rest { desired } else { desired.max(1) });
@@ -240,9 +278,12 @@ impl WorkloadKind for KnativeService {
     }
 }
 
+fn is_past_deadline(family: &Family<'_>, since: Option<Timestamp>) -> bool {
+    since.is_some_and(|since| family.time.ended(since + family.deadline()))
+}
+
 fn words(condition: &Condition) -> Text {
-    let said = [condition.reason.as_str(), &condition.message].into_iter().filter(|part| !part.is_empty());
-    without_values(&said.collect::<Vec<_>>().join(": "))
+    without_values(&condition.words())
 }
 
 impl KnativeService {
@@ -253,7 +294,22 @@ impl KnativeService {
         let problem = problem_in(condition);
         let output = self.output.as_ref().and_then(|output| output.if_allowed(family.outlook.settings));
         let output = output.map(|output| format!(": {output}")).unwrap_or_default();
-        Some(Problem { message: format!("{}{output}", problem.message).into(), ..problem })
+        let definite = problem.definite || is_past_deadline(family, condition.last_transition_time);
+        Some(Problem { message: format!("{}{output}", problem.message).into(), definite, ..problem })
+    }
+
+    /// Knative gives a Route no deadline, whether it waits for its Ingress, its load balancer or its certificate.
+    fn late_route(&self, family: &Family<'_>) -> Option<Problem> {
+        let conditions = &self.status.conditions;
+        let routes = Condition::find(conditions, "RoutesReady").or(Condition::find(conditions, "Ready"))?;
+        // A gradual rollout takes as long as it was told to.
+        let waits = routes.status == "Unknown" && routes.reason != "RolloutInProgress";
+        // The condition has been Unknown for as long as the Revision took to come up.
+        let revised = Condition::find(conditions, "ConfigurationsReady").and_then(|it| it.last_transition_time);
+        (waits && is_past_deadline(family, routes.last_transition_time.max(revised))).then(|| {
+            let message = format!("its route is not ready after {}: {}", short_age(family.deadline()), words(routes));
+            Problem::new(Reason::AWAITING_ADDRESS, message.trim_end_matches([':', ' ']), true)
+        })
     }
 
     fn awaited(&self, caught_up: bool) -> Text {

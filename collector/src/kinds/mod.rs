@@ -80,6 +80,16 @@ pub(crate) struct Marks {
 
 trait WorkloadKind: Debug + Send + Sync {
     fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text>;
+
+    /// A deadline that its controller takes from a configuration of its own.
+    fn configured_deadline(&self, _family: &Family<'_>) -> Option<Duration> {
+        None
+    }
+
+    /// Its controller's copy of the wanted template, for when the template itself cannot be seen.
+    fn copy_of_template<'a>(&self, _index: &'a Index, _own: &Object) -> Option<&'a Template> {
+        None
+    }
 }
 
 impl Workload {
@@ -144,6 +154,7 @@ impl Workload {
 
     /// The wanted template.
     pub(crate) fn template_in<'a>(&'a self, index: &'a Index, own: &Object) -> &'a Template {
-        &Self::lender(index, own).unwrap_or(self).template
+        let written = &Self::lender(index, own).unwrap_or(self).template;
+        if written.containers.is_empty() { self.kind.copy_of_template(index, own).unwrap_or(written) } else { written }
     }
 }

@@ -34,6 +34,7 @@ pub(crate) struct Metadata {
 
 #[derive(Deserialize)]
 struct Write {
+    manager: Option<Text>,
     time: Option<Timestamp>,
     subresource: Option<Text>,
 }
@@ -42,6 +43,12 @@ impl Metadata {
     /// When the object, or its status, was last written.
     pub(crate) fn last_change(&self) -> Option<Timestamp> {
         self.managed_fields.iter().filter_map(|write| write.time).max()
+    }
+
+    /// The programs that have written its status, by the names that they gave.
+    pub(super) fn status_writers(&self) -> impl Iterator<Item = &Text> {
+        let of_status = self.managed_fields.iter().filter(|write| write.subresource.as_deref() == Some("status"));
+        of_status.filter_map(|write| write.manager.as_ref())
     }
 
     pub(super) fn last_change_or_creation(&self) -> Option<Timestamp> {
@@ -89,8 +96,12 @@ pub(crate) struct Annotations {
     pub(crate) workload_generation: Option<Text>,
     #[serde(rename = "cronjob.kubernetes.io/instantiate")]
     pub(super) instantiate: Option<Text>,
-    #[serde(rename = "external-dns.alpha.kubernetes.io/hostname")]
+    #[serde(rename = "external-dns.kubernetes.io/hostname")]
     pub(super) external_hosts: Option<Text>,
+    #[serde(rename = "external-dns.alpha.kubernetes.io/hostname")]
+    pub(super) alpha_external_hosts: Option<Text>,
+    #[serde(rename = "kubernetes.io/ingress.class")]
+    pub(super) ingress_class: Option<Text>,
     #[serde(rename = "deprecated.daemonset.template.generation")]
     pub(crate) template_generation: Option<Text>,
 }

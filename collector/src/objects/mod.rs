@@ -3,6 +3,7 @@
 //! Only [`Literals`] holds environment values, arguments and annotations that are not named, and it gives none of
 //! them out. Enumerations are read as strings: a value from a newer Kubernetes must not make an object unreadable.
 
+mod fingerprint;
 mod job;
 mod literals;
 mod metadata;
@@ -28,6 +29,7 @@ use adsum_model::text::{json_fault, scrub};
 use adsum_model::time::Timestamp;
 use serde::{Deserialize, Deserializer};
 
+pub(crate) use self::fingerprint::{Fingerprint, fingerprint};
 pub(crate) use self::job::{End, Job};
 pub(crate) use self::literals::{Literals, Redactor, Strictness};
 pub(crate) use self::metadata::Metadata;
@@ -39,8 +41,9 @@ pub(crate) use self::pod::{Deletion, Exit, Phase, Pod, PodContainer, StartFault,
 pub(crate) use self::pull::PullFault;
 pub(crate) use self::resource::{Api, Resource, Target};
 pub(crate) use self::revision::{Counts, Refusal, Revision, without_values};
-pub(crate) use self::route::gateway_api::{Gateway, Parent};
-pub(crate) use self::route::{Admission, PortName, Route, Rule};
+pub(crate) use self::route::gateway::{Gateway, GatewayFault, Listener};
+pub(crate) use self::route::http_route::{Admission, Parent, Purpose, Reference, Unresolved};
+pub(crate) use self::route::{PortName, Route, Rule, TargetPorts};
 pub(crate) use self::service::{Port, Selection, Service, Slice};
 pub(crate) use self::template::{ContainerSpec, Role, Template, drop_blanks, version_label};
 pub(crate) use self::warning::{Cause, Warning};
@@ -142,6 +145,12 @@ pub(crate) struct Condition {
 }
 
 impl Condition {
+    /// Its reason and its message, as far as it has them. They are not yet scrubbed.
+    pub(crate) fn words(&self) -> String {
+        let parts = [self.reason.as_str(), &self.message].into_iter().filter(|part| !part.is_empty());
+        parts.collect::<Vec<_>>().join(": ")
+    }
+
     pub(crate) fn find<'a>(conditions: &'a [Self], subject: &str) -> Option<&'a Self> {
         conditions.iter().find(|condition| condition.subject == subject)
     }

@@ -28,9 +28,9 @@ pub(crate) static ENDPOINT_SLICES: Api =
     Api::new("discovery.k8s.io/v1", "endpointslices", "EndpointSlice", service::read_slice);
 pub(crate) static INGRESSES: Api = Api::new("networking.k8s.io/v1", "ingresses", "Ingress", route::ingress::read);
 pub(crate) static HTTP_ROUTES: Api =
-    Api::new("gateway.networking.k8s.io/v1", "httproutes", "HTTPRoute", route::gateway_api::read_route).custom();
+    Api::new("gateway.networking.k8s.io/v1", "httproutes", "HTTPRoute", route::http_route::read).custom();
 pub(crate) static GATEWAYS: Api =
-    Api::new("gateway.networking.k8s.io/v1", "gateways", "Gateway", route::gateway_api::read_gateway).custom();
+    Api::new("gateway.networking.k8s.io/v1", "gateways", "Gateway", route::gateway::read).custom();
 
 /// A few causes are in Normal Events, such as a pull under way. A selector can only leave reasons out.
 const NOT_ROUTINE: &str = "&fieldSelector=reason%21%3DScheduled,reason%21%3DCreated,reason%21%3DStarted,\

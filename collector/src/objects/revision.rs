@@ -1,6 +1,7 @@
 //! A controller's record of one pod template: a ReplicaSet, a ControllerRevision, or the like of a custom kind.
 
 use adsum_model::Text;
+use adsum_model::digest::Digest;
 use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
@@ -8,7 +9,7 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Body, Condition, Metadata, Parts, Read, Template, nullable, parse};
+use super::{Body, Condition, Fingerprint, Metadata, Parts, Read, Template, fingerprint, nullable, parse};
 
 #[derive(Debug, Default)]
 pub(crate) struct Revision {
@@ -25,6 +26,15 @@ pub(crate) struct Revision {
     pub(crate) refusal: Option<Refusal>,
     /// What a custom kind says is wrong with it.
     pub(crate) failure: Option<Box<Problem>>,
+    pub(crate) of_rollout: Option<Box<RolloutCopy>>,
+}
+
+/// What more is kept of the ReplicaSet of an Argo Rollout.
+#[derive(Debug)]
+pub(crate) struct RolloutCopy {
+    /// For a Rollout whose own cannot be seen. Its digest is that of Argo's hash, since Argo edits a set's labels.
+    pub(crate) template: Template,
+    pub(crate) fingerprint: Fingerprint,
 }
 
 #[derive(Clone, Debug)]
@@ -81,7 +91,12 @@ pub(super) fn read_replica_set(json: &str) -> Read {
     let Parts { metadata, spec, status } = parse::<Parts<Spec, Status>>(json)?;
     let refusal = status.conditions.iter().find(|it| it.reason == "FailedCreate" && it.status == "True");
     let hash = metadata.labels.get("rollouts-pod-template-hash").map(Text::as_str);
+    let copy = |hash: &str| -> Result<_, Text> {
+        let template = Template { digest: Digest::of(hash.as_bytes()), ..spec.template.clone() };
+        Ok(Box::new(RolloutCopy { template, fingerprint: fingerprint(json)? }))
+    };
     let set = Revision {
+        of_rollout: hash.map(copy).transpose()?,
         number: metadata.annotations.revision(),
         hash: hash.or_else(|| metadata.name.rsplit('-').next()).unwrap_or_default().into(),
         template: spec.template,

@@ -6,7 +6,7 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
 use super::resource::SERVICES;
-use super::route::{Balanced, PortName};
+use super::route::{Balanced, PortName, external_host};
 use super::{Body, Labels, Metadata, Parts, Place, Read, Template, nullable, parse};
 
 #[derive(Debug, Default, Deserialize)]
@@ -16,6 +16,8 @@ pub(crate) struct Service {
     selector: Labels,
     #[serde(rename = "clusterIP")]
     cluster_ip: Text,
+    #[serde(rename = "externalIPs", deserialize_with = "nullable")]
+    external_ips: Vec<Text>,
     #[serde(rename = "type")]
     variety: Text,
     #[serde(deserialize_with = "nullable")]
@@ -32,6 +34,8 @@ pub(crate) struct Balancer {
     pub(crate) address: Option<Text>,
     /// The name that external-dns is asked to give it.
     pub(crate) host: Option<Text>,
+    /// Why its status says that it gets no address.
+    pub(crate) refusal: Option<Text>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -81,6 +85,11 @@ impl Service {
         }
     }
 
+    /// It is another name for a host, and is not meant to select pods.
+    pub(crate) fn is_alias(&self) -> bool {
+        self.variety == "ExternalName"
+    }
+
     pub(crate) fn is_headless(&self) -> bool {
         self.cluster_ip == "None"
     }
@@ -88,9 +97,10 @@ impl Service {
 
 pub(super) fn read(json: &str) -> Read {
     let Parts { mut metadata, spec: mut service, status } = parse::<Parts<Service, Balanced>>(json)?;
-    let hosts = metadata.annotations.external_hosts.as_deref().unwrap_or_default();
-    let host = hosts.split(',').map(|host| host.trim().trim_end_matches('.')).find(|host| !host.is_empty()).map(scrub);
-    service.balancer = (service.variety == "LoadBalancer").then(|| Balancer { address: status.address(), host }.into());
+    if service.variety == "LoadBalancer" {
+        let address = status.address().or_else(|| service.external_ips.first().map(|address| scrub(address)));
+        service.balancer = Some(Balancer { address, host: external_host(&metadata), refusal: status.refusal() }.into());
+    }
     let asked_for = service.selector.iter().map(|(key, value)| label_name(key, value));
     for label in asked_for.chain(service.selector.is_empty().then(|| label_name("", ""))) {
         metadata.refer_to(&SERVICES, None, label);

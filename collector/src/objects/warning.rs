@@ -40,6 +40,8 @@ pub(crate) enum Cause {
     Eviction(Text),
     /// Why the node cannot stop a pod.
     Kill(Text),
+    /// A Service or an Ingress cannot be given its load balancer.
+    LoadBalancer(Text),
     /// A postStart hook failed. Its words are the program's, and are not kept.
     Hook,
     Probe {
@@ -148,6 +150,7 @@ fn cause(reason: &str, message: &str) -> Option<Cause> {
         "FailedNeedsStart" => {
             Some(Cause::NotStarted(Text::new_static("its controller cannot tell whether to start one")))
         }
+        _ if super::route::refuses_a_load_balancer(reason) => Some(Cause::LoadBalancer(scrub(message))),
         _ => None,
     }
 }

@@ -133,7 +133,7 @@ impl<'a> Patient<'a> {
 
     /// Named at once, and definite at the deadline.
     pub(super) fn passing(&self, reason: Reason, message: String) -> Finding {
-        Finding::new(reason, message, self.unready_for(self.family.workload.deadline))
+        Finding::new(reason, message, self.unready_for(self.family.deadline()))
     }
 
     fn examine(&self, container: &PodContainer) -> Option<Finding> {
@@ -182,8 +182,7 @@ impl<'a> Patient<'a> {
         let allowed = (since + Duration::from_secs(own.into())).max(self.unready_since) + PROBE_ALLOWANCE;
         // A program that has yet to pass may only be slow to start. One that passed in this run has stopped working.
         let passed_before = self.pod.was_ready && self.unready_since > since + STATUS_LAG;
-        let late =
-            self.family.time.ended(allowed) && (passed_before || self.unready_for(self.family.workload.deadline));
+        let late = self.family.time.ended(allowed) && (passed_before || self.unready_for(self.family.deadline()));
         let definite = late || failure.as_ref().is_some_and(|failure| failure.misconfigured);
         let verb = if definite { "does not pass" } else { "has yet to pass" };
         let declared = if container.spec.has_readiness_probe { "readiness" } else { "startup" };

@@ -137,7 +137,7 @@ impl Patient<'_> {
         }
         let step = self.newest_step();
         let since = self.unready_since.max(self.pod.scheduled.max(step.map(|it| it.last_seen)).unwrap_or_default());
-        let deadline = self.family.workload.deadline;
+        let deadline = self.family.deadline();
         if !self.unready_for(deadline) && !self.family.time.ended(since + SETTING_UP) {
             return None;
         }

@@ -54,7 +54,7 @@ pub(super) fn lingering(family: &Family<'_>, lineup: &Lineup<'_>) -> Option<Ling
         Why::DeadNode => (Reason::NODE_NOT_READY, deletion.due + TIDYING_UP),
         // A pod that is within its grace period is doing what it was told to.
         Why::LongGrace => (Reason::BLOCKED, deletion.due + TIDYING_UP),
-        Why::Overdue => (Reason::BLOCKED, deletion.requested + family.workload.deadline),
+        Why::Overdue => (Reason::BLOCKED, deletion.requested + family.deadline()),
     };
     let problem = Problem::new(reason, message, family.time.ended(late));
     Some(Lingering::InTheWay(Problem { replica: Some(meta.name.clone()), ..problem }))

@@ -12,6 +12,7 @@ use crate::objects::{ContainerSpec, Counts, Meta, Pod, Role, Template, version_l
 
 /// Two are enough to show that a tag has moved.
 const MAX_IMAGE_IDS: usize = 4;
+const MAX_PLATFORMS: usize = 4;
 
 pub(super) fn summarise(family: &Family<'_>, lineup: &Lineup<'_>, cohort: &Cohort<'_>) -> Version {
     let time = family.time;
@@ -148,6 +149,13 @@ pub(super) fn containers<'a>(
                 ids.sort();
                 ids.truncate(MAX_IMAGE_IDS);
                 container.image_ids = ids.into();
+            }
+            let placed = seen.image_id.zip(family.node_of(pod).and_then(|node| node.platform.clone()));
+            if let Some(placed) = placed.filter(|placed| !container.platforms.contains(placed)) {
+                let mut all = [&container.platforms[..], &[placed]].concat();
+                all.sort();
+                all.truncate(MAX_IMAGE_IDS * MAX_PLATFORMS);
+                container.platforms = all.into();
             }
             container.replicas += 1;
             container.ready += u32::from(seen.ready && !family.is_stranded(pod));

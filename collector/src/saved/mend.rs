@@ -97,13 +97,16 @@ fn add_replica_sets<Origin: Clone>(objects: &mut Objects<Origin>) {
         let Some((origin, owner)) = objects.get(place) else { continue };
         let wanted = wanted_set(owner, sets);
         for (name, pods) in sets {
+            let of_a_pod = json!({"metadata": pods[0]["metadata"], "spec": pods[0]["spec"]});
+            let is_borrowed = matches!(text(owner, "/spec/workloadRef/kind"), "PodTemplate" | "ReplicaSet");
             let (annotations, template) = match wanted == Some(name) {
+                true if is_borrowed => (&owner["metadata"]["annotations"], of_a_pod),
                 true => (&owner["metadata"]["annotations"], owner["spec"]["template"].clone()),
-                false => (&Value::Null, json!({"metadata": pods[0]["metadata"], "spec": pods[0]["spec"]})),
+                false => (&Value::Null, of_a_pod),
             };
             let metadata = json!({
                 "name": name, "uid": pods[0]["metadata"]["ownerReferences"][0]["uid"], "annotations": annotations,
-                "ownerReferences": [{"kind": resource.kind, "name": owner_name}],
+                "labels": pods[0]["metadata"]["labels"], "ownerReferences": [{"kind": resource.kind, "name": owner_name}],
             });
             let set = json!({"metadata": metadata, "spec": {"template": template}});
             made.insert((&REPLICA_SETS, namespace.clone(), name.clone()), (origin.clone(), set));

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::faults::Fault;
 use crate::harness::Harness;
-use crate::written::{condition, deployment, object, play, replica_set, seen, template, unready, with};
+use crate::routes::{ingress, served};
+use crate::written::{condition, deployment, object, play, replica_set, seen, template, time, unready, with};
 
 /// A Rollout from v1 to v2 with its pods: this many of the new version, and as many of the old as make four.
 fn rollout(strategy: &Value, new: u32, patch: Value) -> Vec<Value> {
@@ -153,5 +154,91 @@ async fn scaling_leaves_a_paused_or_aborted_rollout_as_it_is_and_a_providers_err
         let mut harness = play(&[(0, objects), (5, vec![scaled])]);
         assert_eq!(harness.until(6).await.states(), state);
         assert!(!harness.wire.contains("planted-secret"));
+    }
+}
+
+/// A Rollout that is whole at v2. Its ReplicaSet has Argo's label, and a default that the Rollout's template lacks.
+fn healthy(patch: Value) -> Vec<Value> {
+    let whole = json!({"status": {"stableRS": "v2", "phase": "Healthy", "currentStepIndex": 4}});
+    let mut objects = rollout(&canary(), 4, with(whole, patch));
+    objects[1]["metadata"]["labels"] = json!({"rollouts-pod-template-hash": "v2"});
+    objects[1]["spec"]["template"]["spec"]["dnsPolicy"] = "ClusterFirst".into();
+    objects
+}
+
+fn with_container(patch: Value) -> Value {
+    let mut edited = template("v2");
+    edited["spec"]["containers"][0] = with(edited["spec"]["containers"][0].take(), patch);
+    edited
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hash_that_is_left_over_from_an_earlier_template_is_not_believed() {
+    for edited in [
+        template("v3"),
+        with_container(json!({"env": [{"name": "MODE", "value": "fast"}]})),
+        with_container(json!({"resources": {"limits": {"memory": "1Gi"}}})),
+        with(template("v2"), json!({"metadata": {"annotations": {"checksum/config": "2"}}})),
+    ] {
+        let harness = seen(healthy(json!({"spec": {"template": edited}}))).await;
+        harness.check("web", "deploying AwaitingController", "still serving");
+    }
+    let same = with_container(json!({"resources": {"limits": {"memory": "0.25Gi"}}, "args": null, "tty": false}));
+    seen(healthy(json!({"spec": {"template": same}}))).await.check("web", "ready Ready", "");
+
+    let removal = json!({
+        "metadata": {"managedFields": [{"time": time(5)}]}, "spec": {"template": with_container(json!({"resources": null}))},
+    });
+    let mut harness = play(&[(0, healthy(json!({}))), (5, healthy(removal))]);
+    assert_eq!(harness.until(6).await.states(), "ready deploying");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_set_that_a_webhook_has_changed_is_still_the_wanted_one() {
+    let mut mirrored = healthy(json!({}));
+    mirrored[1]["spec"]["template"]["spec"]["containers"][0]["image"] = "mirror.test/web:v2".into();
+    seen(mirrored).await.check("web", "ready Ready", "");
+    let mut resized = healthy(json!({"metadata": {"managedFields": [{"time": time(-600)}]}}));
+    resized[1]["spec"]["template"] = with_container(json!({"resources": {"limits": {"memory": "1Gi"}}}));
+    seen(resized).await.check("web", "ready Ready", "");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_set_that_is_refused_fails_a_rollout_that_still_says_healthy() {
+    let message = r#"Failed to create new replica set "web-v3": policy signed-images denies it"#;
+    let refused = healthy(json!({
+        "metadata": {"managedFields": [{"time": time(-600)}]}, "spec": {"template": template("v3")},
+        "status": {"conditions": [condition("Progressing", "False", "ReplicaSetCreateError", message)]},
+    }));
+    seen(refused[..1].to_vec()).await.check("web", "failed PodsRefused", "signed-images");
+    seen(refused).await.check(
+        "web",
+        "failed PodsRefused",
+        "signed-images denies it; previous version v2 still serving",
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_template_that_is_not_watched_is_taken_from_the_rollouts_replica_set() {
+    for kind in ["ReplicaSet", "PodTemplate"] {
+        let borrowing = |generation: &str| {
+            healthy(json!({
+                "metadata": {"annotations": {"rollout.argoproj.io/workload-generation": generation}},
+                "spec": {"template": null, "workloadRef": {"kind": kind, "name": "lender"}},
+                "status": {"workloadObservedGeneration": "1"},
+            }))
+        };
+        let first =
+            [borrowing("1"), vec![served(json!({})).remove(3), ingress("front", "web.test", 80, true)]].concat();
+        let steps = [
+            (0, first),
+            (5, vec![ingress("front", "web.test", 81, true)]),
+            (10, vec![ingress("front", "web.test", 80, true)]),
+            (15, borrowing("2")),
+        ];
+        let mut harness = play(&steps);
+        assert_eq!(harness.until(1).await.status("web")["endpoint"], "http://web.test");
+        harness.until(6).await.check("web", "failed PortMissing", "port 81");
+        assert_eq!(harness.until(16).await.states(), "ready failed ready deploying");
     }
 }

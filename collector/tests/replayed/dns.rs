@@ -110,3 +110,55 @@ async fn the_wait_starts_when_something_serves_and_an_edit_does_not_start_it_aga
     harness.until(690).await.check("web", "deploying AwaitingDns", "");
     assert_eq!(harness.until(810).await.states(), "deploying failed");
 }
+
+fn play_missing(steps: &[(u64, Vec<Value>)]) -> (Harness, Arc<Scripted>) {
+    let dns = Arc::new(Scripted { answer: Some(Dns::Missing).into(), ..Scripted::default() });
+    (play_with(Settings { resolver: Some(dns.clone()), ..settings() }, steps), dns)
+}
+
+/// A Deployment that has served behind its Ingress for an hour.
+fn long_healthy(host: &str) -> Vec<Value> {
+    let mut objects = served(json!({}));
+    objects[2]["status"]["conditions"][0]["lastTransitionTime"] = time(-3_600).into();
+    objects.push(with(ingress("web", host, 80, true), json!({"metadata": {"creationTimestamp": time(-3_600)}})));
+    objects
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_host_that_was_long_in_use_and_never_resolved_here_fails_no_version() {
+    let edit = json!({"metadata": {"generation": 2}, "spec": {"template": template("v2")}, "status": {"observedGeneration": 2}});
+    let edited = with(served(json!({})).remove(0), edit);
+    // A route's controller may have written to it a moment before.
+    for written in [-3_600, -10] {
+        let mut objects = long_healthy("wiki.corp.test");
+        objects[5]["metadata"]["managedFields"] = json!([{"time": time(written)}]);
+        let (mut harness, dns) =
+            play_missing(&[(0, objects), (400, replica_set(&edited, "v2", 1)), (401, vec![edited.clone()])]);
+        harness.until(1).await.check("web", "ready Ready", "host wiki.corp.test does not resolve from the collector");
+        assert_eq!(harness.condition("web", "Resolved"), "False HostNotFound");
+        harness.restart_collector();
+        assert_eq!(harness.until(800).await.states(), "ready");
+
+        *dns.answer.lock() = Some(Dns::Resolves);
+        harness.until(810).await;
+        *dns.answer.lock() = Some(Dns::Missing);
+        harness.until(900).await.check("web", "degraded HostNotFound", "");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_host_on_an_old_route_must_resolve() {
+    let renamed =
+        with(long_healthy("wki.test").remove(5), json!({"metadata": {"managedFields": [{"time": time(10)}]}}));
+    let (mut harness, _) = play_missing(&[(0, long_healthy("wiki.test")), (10, vec![renamed])]);
+    harness.until(311).await.check("web", "degraded HostNotFound", "host wki.test does not resolve");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_name_in_a_tailnet_need_not_resolve_even_when_it_is_new() {
+    let status = json!({"status": {"loadBalancer": {"ingress": [{"hostname": "web.tail12.ts.net"}]}}});
+    let (mut harness, _) =
+        play_missing(&[(0, [served(json!({})), vec![with(ingress("web", "", 80, true), status)]].concat())]);
+    harness.until(400).await.check("web", "ready Ready", "host web.tail12.ts.net does not resolve from the collector");
+    assert_eq!(harness.states(), "ready");
+}

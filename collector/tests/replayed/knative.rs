@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::written::{condition, deployment, object, owned, play, replica_set, seen, template, unready, with};
+use crate::written::{
+    condition, deployment, gone, object, owned, play, replica_set, seen, template, time, unready, with,
+};
 
 /// A Service that is ready at revision `web-2`.
 fn service(patch: Value) -> Value {
@@ -116,4 +118,112 @@ async fn an_edit_of_the_traffic_alone_is_no_rollout() {
         let mut harness = play(&[(0, [vec![service(json!({}))], revision(2, replicas)].concat()), (5, vec![edited])]);
         assert_eq!(harness.until(6).await.states(), state);
     }
+}
+
+fn since(second: i64, condition: Value) -> Value {
+    with(condition, json!({"lastTransitionTime": time(second)}))
+}
+
+fn asleep() -> Vec<Value> {
+    [vec![service(json!({}))], revision(2, 0)].concat()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_service_that_cannot_wake_stays_failed_at_zero_until_a_replica_serves() {
+    let pod = revision(2, 1).remove(3);
+    let waking = |container| [&revision(2, 1)[..3], &[unready(&pod, 5, container)]].concat();
+    let resting = |reason: &str| {
+        let mut objects = revision(2, 0);
+        objects[0]["status"] = json!({"conditions": [condition("Active", "False", reason, "")]});
+        [objects, vec![gone(&pod)]].concat()
+    };
+    let mut harness = play(&[
+        (0, asleep()),
+        (5, waking(json!({"state": {"waiting": {"reason": "ErrImagePull", "message": "not found"}}}))),
+        (10, resting("TimedOut")),
+        (15, resting("NoTraffic")),
+        (30, waking(json!({}))),
+        (40, revision(2, 1)),
+        (50, resting("NoTraffic")),
+    ]);
+    harness.until(16).await.check("web", "failed ImageNotFound", "image web:v2 was not found");
+    harness.restart_collector();
+    harness.until(31).await.check("web", "failed ImageNotFound", "");
+    assert_eq!(harness.until(51).await.states(), "idle failed ready idle");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_activation_that_timed_out_is_remembered_and_a_route_that_healed_is_not() {
+    let timed_out = json!({"status": {"conditions": [condition("Active", "False", "TimedOut", "not activated")]}});
+    let timed_out = with(revision(2, 0).remove(0), timed_out);
+    let unrouted = service(json!({"status": {"conditions": [condition("RoutesReady", "False", "NotOwned", "")]}}));
+    for (trouble, states) in [(timed_out, "idle failed"), (unrouted, "idle failed idle")] {
+        assert_eq!(play(&[(0, asleep()), (5, vec![trouble]), (10, asleep())]).until(11).await.states(), states);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_never_comes_up_is_not_idle_and_fails_at_the_deadline() {
+    for (reason, later) in [
+        ("IngressNotConfigured", "failed AwaitingAddress"),
+        ("CertificateNotReady", "failed AwaitingAddress"),
+        ("RolloutInProgress", "deploying AwaitingStep"),
+    ] {
+        for replicas in [0, 1] {
+            let conditions =
+                ["Ready", "RoutesReady"].map(|subject| since(0, condition(subject, "Unknown", reason, "")));
+            let waiting =
+                [vec![service(json!({"status": {"conditions": conditions}}))], revision(2, replicas)].concat();
+            let mut harness = play(&[(0, waiting), (700, vec![service(json!({}))])]);
+            harness.until(599).await.check("web", "deploying AwaitingStep", reason);
+            harness.until(601).await.check("web", later, reason);
+            assert!(harness.until(701).await.judged("web").verdict.ready());
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_revision_that_finds_no_node_has_until_its_own_deadline() {
+    let why = "0/3 nodes are available: 3 Insufficient cpu.";
+    let annotated = json!({"metadata": {"annotations": {"serving.knative.dev/progress-deadline": "20m"}}});
+    for (template_patch, deadline) in [(json!({}), 600), (annotated, 1_200)] {
+        let failed = since(0, condition("ConfigurationsReady", "False", "RevisionFailed", why));
+        let status = json!({
+            "latestReadyRevisionName": null, "traffic": null,
+            "conditions": [failed, condition("RoutesReady", "False", "RevisionMissing", "")],
+        });
+        let own = service(json!({"spec": {"template": template_patch}, "status": status}));
+        let mut objects = [vec![own], revision(2, 1)].concat();
+        objects[1]["status"] = json!({"conditions": [condition("Ready", "False", "Unschedulable", why)]});
+        objects[4]["metadata"]["creationTimestamp"] = time(0).into();
+        objects[4]["status"] =
+            json!({"phase": "Pending", "conditions": [condition("PodScheduled", "False", "Unschedulable", why)]});
+        for seen in [&objects[..], &objects[..1]] {
+            let mut harness = play(&[(0, seen.to_vec())]);
+            harness.until(deadline - 1).await.check("web", "deploying Unschedulable", "Insufficient cpu");
+            harness.until(deadline + 1).await.check("web", "failed Unschedulable", "Insufficient cpu");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deployment_that_an_autoscaler_cannot_wake_stays_failed_too() {
+    let spec = json!({"scaleTargetRef": {"kind": "Deployment", "name": "web"}, "minReplicas": 0});
+    let scaler = object("HorizontalPodAutoscaler", "web", json!({"spec": spec}));
+    let mut crashing = deployment(1);
+    crashing[2] = unready(&crashing[2], 5, json!({"state": {"terminated": {"exitCode": 3}}}));
+    let resting = [deployment(0), vec![gone(&crashing[2])]].concat();
+    let mut harness = play(&[(0, [deployment(0), vec![scaler]].concat()), (5, crashing), (10, resting)]);
+    harness.until(11).await.check("web", "failed ContainerExited", "exited with code 3");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_start_has_the_deadline_that_knative_gave_its_deployment() {
+    let mut objects = [vec![service(json!({}))], revision(2, 1)].concat();
+    objects[2]["spec"]["progressDeadlineSeconds"] = 1_800.into();
+    objects[4] = unready(&objects[4], 0, json!({"state": {"running": {"startedAt": time(0)}}}));
+    objects[4]["metadata"]["creationTimestamp"] = time(0).into();
+    let mut harness = play(&[(0, objects)]);
+    assert_eq!(harness.until(1_799).await.states(), "deploying");
+    harness.until(1_801).await.check("web", "failed NotReady", "");
 }

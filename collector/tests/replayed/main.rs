@@ -4,12 +4,15 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod argo;
+mod balancers;
 mod causes;
 mod confirm;
 mod cron;
 mod dns;
+mod drift;
 mod faults;
 mod freshness;
+mod gateways;
 mod harness;
 mod knative;
 mod leaks;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::faults::Fault;
 use crate::harness::{Harness, played, recording, settings};
-use crate::written::{condition, deployment, gone, object, play, seen, time, with};
+use crate::written::{condition, deployment, gone, object, owned, play, replica_set, seen, template, time, with};
 
 /// A ready Deployment with these annotations, and its Service with its slice.
 pub(crate) fn served(annotations: Value) -> Vec<Value> {
@@ -32,7 +32,7 @@ pub(crate) fn ingress(name: &str, host: &str, port: u16, addressed: bool) -> Val
 }
 
 /// An HTTPRoute at generation 2, with each parent's answer as its gateway, generation, condition and status.
-fn http_route(gateways: &[&str], answers: &[(&str, u64, &str, &str)]) -> Value {
+pub(crate) fn http_route(gateways: &[&str], answers: &[(&str, u64, &str, &str)]) -> Value {
     let answer = |&(gateway, generation, subject, status): &(&str, u64, &str, &str)| {
         let said = with(condition(subject, status, "Because", "so it is"), json!({"observedGeneration": generation}));
         json!({"parentRef": {"name": gateway, "namespace": "shop"}, "conditions": [said]})
@@ -49,7 +49,7 @@ fn http_route(gateways: &[&str], answers: &[(&str, u64, &str, &str)]) -> Value {
     )
 }
 
-async fn served_through(annotations: Value, others: &[Value]) -> Harness {
+pub(crate) async fn served_through(annotations: Value, others: &[Value]) -> Harness {
     seen([&served(annotations), others].concat()).await
 }
 
@@ -67,7 +67,7 @@ async fn the_first_ready_waits_for_an_address_but_not_for_ever() {
     for name in ["addressed", "unaddressed"] {
         harness.check(name, "deploying AwaitingAddress", "waiting for an address");
     }
-    harness.check("balanced", "ready Ready", "service balanced has no address");
+    harness.check("balanced", "deploying AwaitingAddress", "service balanced has no address");
     harness.until(290).await.check("addressed", "ready Ready", "");
     assert_eq!(harness.states_of("unaddressed"), "deploying");
     harness.until(315).await.check("unaddressed", "ready Ready", "ingress unaddressed has no address");
@@ -229,4 +229,78 @@ async fn a_service_that_is_pointed_at_long_ready_pods_is_given_time_to_list_them
     let mut harness = play(&[(0, objects), (5, vec![service]), (7, vec![slice])]);
     harness.until(6).await.check("web", "ready Ready", "lists none of the ready replicas");
     assert_eq!(harness.until(60).await.states(), "ready");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_ingress_may_name_a_target_port_only_where_its_controller_accepts_that() {
+    let class = |name: &str| json!({"spec": {"ingressClassName": name}});
+    let written_by = |manager: &str| {
+        with(class("inner"), json!({"metadata": {"managedFields": [{"manager": manager, "subresource": "status"}]}}))
+    };
+    let annotated = json!({"metadata": {"annotations": {"kubernetes.io/ingress.class": "nginx"}}});
+    for (patch, port, standing, message) in [
+        (class("nginx-public"), 8080, "ready Ready", ""),
+        (annotated, 8080, "ready Ready", ""),
+        (written_by("nginx-ingress-controller"), 8080, "ready Ready", ""),
+        (class("inner"), 8080, "ready Ready", "which only some controllers accept"),
+        (class("nginx"), 81, "failed PortMissing", "routes to port 81"),
+        (class("alb"), 8080, "failed PortMissing", "routes to port 8080"),
+        (written_by("traefik"), 8080, "failed PortMissing", "routes to port 8080"),
+        (json!({}), 8080, "failed PortMissing", "routes to port 8080"),
+    ] {
+        let mut objects = served(json!({}));
+        objects[3]["spec"]["ports"][0]["targetPort"] = 8080.into();
+        objects.push(with(ingress("web", "web.test", port, true), patch));
+        let harness = seen(objects).await;
+        harness.check("web", standing, message);
+        assert_eq!(harness.judged("web").verdict.message.is_empty(), message.is_empty());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_worker_that_shares_a_selector_is_not_behind_a_port_that_only_another_workload_has() {
+    let mut worker = served(json!({}));
+    worker[3]["spec"]["ports"][0]["targetPort"] = "http".into();
+    worker[4]["ports"] = Value::Null;
+    worker.push(ingress("front", "web.test", 80, true));
+    let mut with_port = template("v1");
+    with_port["spec"]["containers"][0]["ports"] = json!([{"name": "http"}]);
+    let server = object("StatefulSet", "server", json!({"spec": {"replicas": 0, "template": with_port}}));
+    let mut harness =
+        play(&[(0, [worker, vec![server.clone()]].concat()), (5, vec![gone(&server)]), (10, vec![server])]);
+    harness.until(1).await.check("web", "ready Ready", "");
+    assert_eq!(harness.status("web")["endpoint"], Value::Null);
+    harness.until(6).await.check("web", "failed PortMissing", "targets port http, which the pods lack");
+    assert_eq!(harness.until(11).await.states(), "ready failed ready");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_that_drops_the_port_which_its_old_pods_serve_has_failed() {
+    let mut objects = served(json!({}));
+    objects[3]["spec"]["ports"][0]["targetPort"] = "http".into();
+    objects[0]["spec"]["template"] = template("v2");
+    let new = replica_set(&objects[0], "v2", 1);
+    let slice = json!({
+        "metadata": {"labels": {"kubernetes.io/service-name": "web"}}, "endpoints": [{"targetRef": {"name": "web-v2-0"}}],
+    });
+    let slice = owned(&objects[3], object("EndpointSlice", "web-2", slice));
+    seen([objects, new, vec![slice, ingress("web", "web.test", 80, true)]].concat()).await.check(
+        "web",
+        "failed PortMissing",
+        "which the pods lack",
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_of_the_workloads_name_that_leads_nowhere_is_its_fault() {
+    let mut route = ingress("web", "web.test", 80, true);
+    route["spec"]["rules"][0]["http"]["paths"][0]["backend"]["service"]["name"] = "wbe".into();
+    let alias = object("Service", "wbe", json!({"spec": {"type": "ExternalName"}}));
+    let mut harness = play(&[(0, served(json!({}))), (5, vec![route]), (10, vec![alias])]);
+    harness.until(6).await.check(
+        "web",
+        "failed NoEndpoints",
+        "ingress web routes to service wbe, which does not exist",
+    );
+    assert_eq!(harness.until(11).await.states(), "ready failed ready");
 }

@@ -33,12 +33,32 @@ pub struct Exposure {
     /// The wait for an address and for DNS has ended.
     #[serde(skip_serializing_if = "is_default")]
     pub overdue: bool,
+    /// What it means if the route still has no address when the wait ends.
+    #[serde(skip_serializing_if = "is_default")]
+    pub address_need: AddressNeed,
+    /// The workload has been in use behind this route for longer than the wait. Unset while the host resolves.
+    #[serde(skip_serializing_if = "is_default")]
+    pub established: bool,
     /// The route and the host name count towards the state.
     #[serde(skip_serializing_if = "is_default")]
     pub gates: bool,
     /// The workload's address for all locations.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub global: Option<Text>,
+}
+
+/// How sure it is that a route without an address carries no requests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum AddressNeed {
+    /// It should have one, and nothing says why it has none.
+    Expected,
+    /// Its controller says that it has failed, or has not given the answer that its API demands.
+    Required,
+    /// Its controller may be one that writes no address.
+    #[default]
+    #[serde(other)]
+    Optional,
 }
 
 /// What DNS said of a host name.

@@ -9,7 +9,7 @@ mod version;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::exposure::{Dns, Exposure};
+pub use self::exposure::{AddressNeed, Dns, Exposure};
 pub use self::schedule::{Cron, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Run, RunStatus, Schedule};
 pub use self::version::{Container, MAX_LISTED_REPLICAS, Replica, Restarts, Role, Version};
 use crate::digest::Digest;
@@ -114,6 +114,11 @@ impl Observation {
     /// Whether a version serves, or is at rest with a share of the traffic and so is woken by a request.
     pub fn is_served_by(&self, version: &Version) -> bool {
         version.serves() || (self.on_demand && version.active == 0 && version.traffic > Some(0))
+    }
+
+    /// Whether its own controller, or an autoscaler, starts it from zero replicas.
+    pub fn wakes_on_demand(&self) -> bool {
+        self.on_demand || self.autoscaler.as_ref().is_some_and(|autoscaler| autoscaler.wakes_from_zero)
     }
 
     /// How many replicas must be up for the wanted version to be so.

@@ -105,6 +105,9 @@ pub struct Container {
     /// What its pods turned out to run: the first few that differ, sorted.
     #[serde(rename = "imageIds", skip_serializing_if = "is_default")]
     pub image_ids: Box<[ImageId]>,
+    /// The platforms that each of those runs on, such as `linux/arm64`, where the nodes can be seen.
+    #[serde(skip_serializing_if = "is_default")]
+    pub platforms: Box<[(ImageId, Text)]>,
     /// Active pods that have it.
     pub replicas: u32,
     /// Those in which it is ready.

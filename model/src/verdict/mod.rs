@@ -10,6 +10,7 @@ mod history;
 mod reach;
 #[cfg(test)]
 mod tests;
+mod wake;
 mod wording;
 
 use std::borrow::Cow;
@@ -129,6 +130,12 @@ pub struct Memo {
     /// A cause that Kubernetes drops between attempts, or when its Event expires.
     #[serde(default, alias = "pullCause", skip_serializing_if = "Option::is_none")]
     dropped_cause: Option<Box<Problem>>,
+    /// That cause is why the wanted version could not be started from zero replicas.
+    #[serde(default, skip_serializing_if = "is_default")]
+    start_failed: bool,
+    /// A request could at some time have woken the wanted version.
+    #[serde(default, skip_serializing_if = "is_default")]
+    was_routed: bool,
     steps: Steps,
 }
 
@@ -170,13 +177,15 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
     let same_workload = memo.filter(|memo| memo.uid == observation.uid);
     let same_version = same_workload.filter(|memo| memo.template == observation.template);
     let exposure = observation.exposure.as_deref();
-    let lookup = exposure.and_then(|exposure| Lookup::of(exposure, same_workload.and_then(|memo| memo.lookup)));
+    let lookup = exposure.and_then(|exposure| Lookup::of(exposure, same_workload));
     let obstacle = exposure.and_then(|exposure| reach::obstacle(exposure, lookup));
     let was_reached = same_version.is_some_and(|memo| memo.came_up && !memo.unreached);
     let history = observation
         .cron
         .as_ref()
         .map(|cron| Box::new(History::of(observation, cron, same_workload.and_then(|memo| memo.history.as_deref()))));
+    let restored = dropped_cause::of(observation, same_version.and_then(|memo| memo.dropped_cause.as_deref()));
+    let failed_start = wake::failure(observation, restored.as_deref(), same_version);
     let mut memo = Memo {
         uid: observation.uid.clone(),
         template: observation.template,
@@ -185,7 +194,9 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         unreached: obstacle.as_ref().is_some_and(|it| it.weight == Weight::Breaks || (it.holds_back() && !was_reached)),
         lookup,
         history,
-        dropped_cause: dropped_cause::of(observation, same_version.and_then(|memo| memo.dropped_cause.as_deref())),
+        start_failed: failed_start.is_some(),
+        dropped_cause: failed_start.or(restored),
+        was_routed: wake::was_routed(observation, same_version),
         steps: Steps::default(),
     };
     memo.steps = Steps::of(observation, &memo, same_workload.map(|memo| &memo.steps), now);
@@ -199,6 +210,13 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
 fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Obstacle>) -> Verdict {
     let problem = memo.problem(observation);
     let (mut state, mut reason) = classify(observation, problem.as_deref(), memo.came_up);
+    if reason == Reason::ON_DEMAND {
+        if let Some(failure) = problem.as_ref().filter(|_| memo.start_failed) {
+            (state, reason) = (State::Failed, failure.reason.clone());
+        } else if observation.on_demand && !memo.was_routed {
+            (state, reason) = (State::Deploying, awaited(observation));
+        }
+    }
     let up = matches!(state, State::Ready | State::Degraded);
     // The way in decides only where the replicas leave it something to decide.
     let decided = obstacle.and_then(|obstacle| match obstacle.weight {
@@ -278,9 +296,7 @@ fn classify_empty(observation: &Observation) -> (State, Reason) {
         (State::Suspended, Reason::SUSPENDED)
     } else if observation.per_node {
         (State::Idle, Reason::NO_MATCHING_NODES)
-    } else if observation.on_demand
-        || observation.autoscaler.as_ref().is_some_and(|autoscaler| autoscaler.wakes_from_zero)
-    {
+    } else if observation.wakes_on_demand() {
         (State::Idle, Reason::ON_DEMAND)
     } else {
         (State::Idle, Reason::SCALED_TO_ZERO)

@@ -1,6 +1,7 @@
 //! Argo's Rollouts: a version is a ReplicaSet, and is not done until the controller has promoted it.
 
 mod schema;
+mod staleness;
 
 use adsum_model::Text;
 use adsum_model::observation::{Hold, Problem, Role, Strategy};
@@ -12,8 +13,10 @@ use self::schema::{Plan, Selectors, Spec, Status, Step};
 use super::deployment::{self, DEPLOYMENTS};
 use super::lineup::Tally;
 use super::{Family, Lineup, Workload, WorkloadKind, refusals};
+use crate::index::Index;
 use crate::objects::resource::{PODS, REPLICA_SETS};
-use crate::objects::{Api, Body, Condition, Counts, Object, Parts, Read, Resource, parse, without_values};
+use crate::objects::{Api, Body, Condition, Counts, Fingerprint, Object, Parts, Read, Refusal, Resource, Template};
+use crate::objects::{fingerprint, parse, without_values};
 use crate::observe::Outlook;
 
 static ROLLOUTS: Api = Api::new("argoproj.io/v1alpha1", "rollouts", "Rollout", read)
@@ -36,6 +39,7 @@ struct Rollout {
     /// The generation of its `workloadRef`, as the controller last copied it.
     lender_generation: Option<u64>,
     revision: u64,
+    fingerprint: Fingerprint,
     plan: Plan,
     status: Status,
 }
@@ -69,6 +73,7 @@ fn read(json: &str) -> Read {
         observed,
         lender_generation: metadata.annotations.workload_generation.as_ref().and_then(|it| it.parse().ok()),
         revision: metadata.annotations.revision(),
+        fingerprint: fingerprint(json)?,
         plan: spec.strategy,
         status,
     };
@@ -78,21 +83,36 @@ fn read(json: &str) -> Read {
 }
 
 impl WorkloadKind for Rollout {
+    /// `workloadRef` may name a PodTemplate or a ReplicaSet, and neither is kept.
+    fn copy_of_template<'a>(&self, index: &'a Index, own: &Object) -> Option<&'a Template> {
+        let is_current = self.has_seen(self.lender_generation) && self.set_refusal().is_none();
+        index.owned_by(own).find_map(|object| match &object.body {
+            Body::Revision(set) if is_current && set.hash == self.status.current_pod_hash => {
+                set.of_rollout.as_ref().map(|copy| &copy.template)
+            }
+            _ => None,
+        })
+    }
+
     fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
         let status = &self.status;
         let lender = Workload::lender(family.index, family.object).map(|it| it.generation).or(self.lender_generation);
-        let lender_seen = number(&status.workload_observed_generation).is_none_or(|seen| Some(seen) >= lender);
-        let observed = self.observed && lender_seen;
+        let sets = family.owned(family.object)?.revisions;
+        let generations_seen = self.observed && self.has_seen(lender);
+        let template_seen = self.has_seen(lender) && !self.has_stale_hash(family, &sets);
+        let observed = self.observed && template_seen;
         // An edit that only scales leaves all that the status says of the rollout true.
-        let current = observed || (lender_seen && family.workload.wanted_hash.is_some());
+        let current = observed || (template_seen && family.workload.wanted_hash.is_some());
         let all =
             Counts { active: status.replicas, ready: status.ready_replicas, available: status.available_replicas };
         let tally = Tally { observed: current, all, updated: status.updated_replicas };
 
-        let sets = family.owned(family.object)?.revisions;
-        let wanted = match family.workload.wanted_hash.as_ref().filter(|_| lender_seen) {
+        let wanted = match family.workload.wanted_hash.as_ref().filter(|_| template_seen) {
             Some(hash) => sets.iter().position(|(_, set)| set.hash == *hash),
-            None => sets.iter().position(|(_, set)| set.template.digest == family.template.digest),
+            None => sets.iter().position(|(_, set)| {
+                let copy = set.of_rollout.as_ref().map(|copy| copy.template.digest);
+                set.template.digest == family.template.digest || copy == Some(family.template.digest)
+            }),
         };
         let lineup = Lineup::new(family, deployment::cohorts(family, &sets)?, wanted);
         let mut lineup = lineup.counted(family, Some(self.desired), tally);
@@ -123,13 +143,15 @@ impl WorkloadKind for Rollout {
         let was_whole =
             status.phase == "Healthy" || (lineup.wanted.revision > 1 && lineup.wanted.hash == status.stable);
         lineup.controller.rolled_out = promoted
+            && template_seen
             && ((was_whole && lineup.wanted.ready_count() > 0)
                 || deployment::rolled_out(&status.conditions, &lineup, family));
 
         let refusal = wanted.and_then(|position| refusals::of_replica_set(family, sets[position], &lineup.wanted));
+        let refusal = refusal.or_else(|| self.own_refusal(&lineup).filter(|_| generations_seen));
         lineup.problem = self
             .stop()
-            .filter(|_| current)
+            .filter(|stop| current || (generations_seen && stop.reason == Reason::INVALID_SPEC))
             .or_else(|| refusal.map(|why| lineup.refused(family, &why, !promoted)))
             .or_else(|| deployment::timed_out(&status.conditions, &lineup, family))
             .or_else(|| self.degradation().filter(|_| current));
@@ -138,6 +160,18 @@ impl WorkloadKind for Rollout {
 }
 
 impl Rollout {
+    /// Whether the controller has acted on this generation of its `workloadRef`.
+    fn has_seen(&self, lender_generation: Option<u64>) -> bool {
+        number(&self.status.workload_observed_generation).is_none_or(|seen| Some(seen) >= lender_generation)
+    }
+
+    /// The ReplicaSet itself was refused, or it is not to be seen and its pods were.
+    fn own_refusal(&self, lineup: &Lineup<'_>) -> Option<Refusal> {
+        let of_pods = Condition::find(&self.status.conditions, "ReplicaFailure")
+            .filter(|it| it.reason == "FailedCreate" && it.status == "True" && lineup.counts_only);
+        self.set_refusal().filter(|_| lineup.wanted.created.is_none()).or(of_pods.map(Refusal::of))
+    }
+
     fn steps(&self) -> &[Step] {
         self.plan.canary.as_ref().map_or(&[], |canary| &canary.steps)
     }

@@ -3,12 +3,13 @@
 use adsum_model::Text;
 use serde::Deserialize;
 
-use super::{Admission, Balanced, PortName, Route, Rule, body, exact_host, plain_path};
-use crate::objects::{Parts, Read, nullable, parse};
+use super::{Balanced, PortName, Route, Rule, TargetPorts, body, exact_host, external_host, plain_path};
+use crate::objects::{Metadata, Parts, Read, nullable, parse};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
+    ingress_class_name: Option<Text>,
     #[serde(alias = "backend")]
     default_backend: Option<Backend>,
     #[serde(deserialize_with = "nullable")]
@@ -75,14 +76,47 @@ impl Tls {
     }
 }
 
+/// The API asks for a Service's own port, and ingress-nginx also takes its `targetPort`. A class can have any name, so
+/// the program that writes the status counts too.
+fn target_ports(metadata: &Metadata, spec: &Spec) -> TargetPorts {
+    const STRICT: [&str; 14] = [
+        "alb",
+        "apisix",
+        "aws",
+        "azure",
+        "cilium",
+        "contour",
+        "gce",
+        "glbc",
+        "istio",
+        "kong",
+        "ngrok",
+        "openshift",
+        "tailscale",
+        "traefik",
+    ];
+    let class = spec.ingress_class_name.as_ref().or(metadata.annotations.ingress_class.as_ref());
+    let names = || metadata.status_writers().chain(class);
+    if names().any(|name| name.contains("nginx")) {
+        TargetPorts::Accepted
+    } else if class.is_none() || names().flat_map(|name| name.split(['-', '/', '.'])).any(|it| STRICT.contains(&it)) {
+        TargetPorts::Refused
+    } else {
+        TargetPorts::Unknown
+    }
+}
+
 pub(in crate::objects) fn read(json: &str) -> Read {
     let Parts { metadata, spec, status } = parse::<Parts<Spec, Balanced>>(json)?;
+    let published = external_host(&metadata);
     let rule = |host: &str, path: &str, backend: &Backend| {
+        let host = published.as_deref().filter(|_| host.is_empty()).unwrap_or(host);
         let (service, port) = match &backend.service {
             Some(Service { name, port }) => (name, port.number.as_ref().or(port.name.as_ref())),
             None => (backend.service_name.as_ref()?, backend.service_port.as_ref()),
         };
         Some(Rule {
+            number: 0,
             host: exact_host(host),
             path: plain_path(path),
             secure: spec.tls.iter().any(|tls| tls.covers(host)),
@@ -98,8 +132,13 @@ pub(in crate::objects) fn read(json: &str) -> Read {
         rules.extend(spec.default_backend.iter().filter(|_| http.paths.is_empty()).filter_map(|it| rule(host, "", it)));
     }
     rules.extend(spec.default_backend.iter().filter_map(|backend| rule("", "", backend)));
-    let address = status.address();
-    let admission = if address.is_some() { Admission::Admitted } else { Admission::Awaited("has no address") };
-    let changed = metadata.last_change_or_creation();
-    body(metadata, Route { rules, admission, address, parents: Vec::new(), changed })
+    let route = Route {
+        rules,
+        address: status.address(),
+        parents: Vec::new(),
+        references: Vec::new(),
+        target_ports: target_ports(&metadata, &spec),
+        changed: metadata.last_change_or_creation(),
+    };
+    body(metadata, route)
 }

@@ -1,6 +1,7 @@
 //! Ingresses and HTTPRoutes, read into one shape: which host and path lead to which Service, and whether that works.
 
-pub(super) mod gateway_api;
+pub(super) mod gateway;
+pub(super) mod http_route;
 pub(super) mod ingress;
 
 use std::fmt;
@@ -11,22 +12,26 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
 use super::resource::SERVICES;
-use super::{Body, Metadata, Port, Read, nullable};
+use super::{Body, Condition, Metadata, Port, Read, nullable};
 
 #[derive(Debug)]
 pub(crate) struct Route {
     pub(crate) rules: Vec<Rule>,
-    pub(crate) admission: Admission,
     /// Where its load balancer is, for an Ingress.
     pub(crate) address: Option<Text>,
-    /// The listeners that it asks for, for an HTTPRoute: those that took it first.
-    pub(crate) parents: Vec<gateway_api::Parent>,
+    /// The listeners that an HTTPRoute asks for, each with its answer. An Ingress has none.
+    pub(crate) parents: Vec<(http_route::Parent, http_route::Admission)>,
+    /// All that the rules of an HTTPRoute refer to.
+    pub(crate) references: Vec<http_route::Reference>,
+    pub(crate) target_ports: TargetPorts,
     /// What the waits for its address and its DNS record are counted from.
     pub(crate) changed: Option<Timestamp>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Rule {
+    /// Its place among the rules of an HTTPRoute.
+    pub(crate) number: usize,
     /// Absent for any host, and for a wildcard.
     pub(crate) host: Option<Text>,
     pub(crate) path: Text,
@@ -36,20 +41,16 @@ pub(crate) struct Rule {
     pub(crate) port: Option<PortName>,
 }
 
-/// What the route's controller says of its present spec.
-#[derive(Debug)]
-pub(crate) enum Admission {
-    /// Nothing yet. This completes "route NAME ...".
-    Awaited(&'static str),
-    Admitted,
-    /// One parent took it, and another did not.
-    Partly(Text),
-    Rejected(Text),
-    /// It was taken, but something that it refers to is missing or may not be used.
-    Unresolved(Text),
+/// Whether a route's controller lets it name a Service's port by its `targetPort`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum TargetPorts {
+    Accepted,
+    Refused,
+    /// Its class does not say which controller it has.
+    Unknown,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(untagged)]
 pub(crate) enum PortName {
     Number(u16),
@@ -57,6 +58,10 @@ pub(crate) enum PortName {
 }
 
 impl PortName {
+    pub(crate) fn is_target_of(&self, port: &Port) -> bool {
+        port.target_port.as_ref() == Some(self)
+    }
+
     pub(crate) fn names(&self, port: &Port) -> bool {
         match self {
             Self::Number(number) => port.port == *number,
@@ -80,6 +85,8 @@ impl fmt::Display for PortName {
 pub(super) struct Balanced {
     #[serde(deserialize_with = "nullable")]
     load_balancer: LoadBalancer,
+    #[serde(deserialize_with = "nullable")]
+    conditions: Vec<Condition>,
 }
 
 #[derive(Default, Deserialize)]
@@ -97,6 +104,12 @@ struct Address {
 }
 
 impl Balanced {
+    /// Cilium says in a condition why it gives no address. Other controllers say so in Events.
+    pub(super) fn refusal(&self) -> Option<Text> {
+        let refuses = |it: &&Condition| it.subject.ends_with("IPAMRequestSatisfied") && it.status == "False";
+        self.conditions.iter().find(refuses).map(|it| scrub(&it.words()))
+    }
+
     /// Some controllers write an entry with nothing in it, to say that they are done. That is an empty address.
     pub(super) fn address(&self) -> Option<Text> {
         let each =
@@ -105,8 +118,22 @@ impl Balanced {
     }
 }
 
+/// Whether a Warning of this reason says why a Service or an Ingress gets no address.
+pub(super) fn refuses_a_load_balancer(reason: &str) -> bool {
+    // MetalLB's, AWS's two, and Google's two for an Ingress. Cloud providers' own all have the word in them.
+    const REASONS: [&str; 5] = ["AllocationFailed", "FailedBuildModel", "FailedDeployModel", "Sync", "Translate"];
+    REASONS.contains(&reason) || reason.contains("LoadBalancer")
+}
+
 fn exact_host(host: &str) -> Option<Text> {
     (!host.is_empty() && !host.contains('*')).then(|| scrub(host))
+}
+
+/// The first name that external-dns is asked to publish, under its present prefix or its earlier one.
+pub(super) fn external_host(metadata: &Metadata) -> Option<Text> {
+    let lists = [&metadata.annotations.external_hosts, &metadata.annotations.alpha_external_hosts];
+    let mut hosts = lists.into_iter().flatten().flat_map(|list| list.split(','));
+    hosts.find_map(|host| exact_host(host.trim().trim_end_matches('.')))
 }
 
 /// As much of a path as a person can follow: a pattern is cut back to its last whole segment.

@@ -1,30 +1,30 @@
-//! A workload's Services, and the routes and load balancers in front of them.
+//! A workload's Services, and the load balancers in front of them.
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use adsum_model::Text;
-use adsum_model::observation::Problem;
+use adsum_model::observation::{AddressNeed, Problem};
 use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 
-use super::urls;
 use super::ways::Way;
+use super::{routes, urls};
 use crate::kinds::{Family, Lineup};
-use crate::objects::resource::{ENDPOINT_SLICES, GATEWAYS, NODES, SERVICES};
-use crate::objects::{
-    Admission, Body, Gateway, Object, Parent, Place, Port, PortName, Route, Rule, Selection, Service, Slice,
-};
+use crate::objects::resource::{ENDPOINT_SLICES, NODES, PODS, SERVICES};
+use crate::objects::{Body, Cause, Object, Place, Port, PortName, Selection, Service, Slice};
 
 /// How long Kubernetes may take to put a ready pod in its Service's slices.
 const LISTING: Duration = Duration::from_secs(30);
 
 /// A Service that leads to the workload.
-struct Door<'a> {
-    family: &'a Family<'a>,
-    object: &'a Object,
-    service: &'a Service,
+pub(super) struct Door<'a> {
+    pub(super) family: &'a Family<'a>,
+    pub(super) object: &'a Object,
+    pub(super) service: &'a Service,
+    /// The ports that lead to this workload, and not only to others that its selector takes.
+    pub(super) ports: Vec<&'a Port>,
     /// Its slices in which one of the workload's pods is ready; absent if slices cannot be seen.
     open: Option<Vec<&'a Slice>>,
     /// Its selector takes the wanted version's pods, and they have no container that the template lacks.
@@ -61,6 +61,10 @@ pub(super) fn all<'a>(family: &'a Family<'a>, lineup: &Lineup<'_>, serves: bool)
         if selection == Selection::Maybe && !slices().flat_map(|it| &it.pods).any(|(pod, _)| pods.contains(pod)) {
             continue;
         }
+        let ports = Vec::from_iter(service.ports.iter().filter(|port| !leads_elsewhere(family, object, port, &pods)));
+        if ports.is_empty() && !service.ports.is_empty() {
+            continue;
+        }
         let is_open = |slice: &&Slice| slice.pods.iter().any(|(pod, ready)| *ready && pods.contains(pod));
         let seen = family.outlook.sees(&ENDPOINT_SLICES, namespace) && !lineup.counts_only;
         let as_in_template = uninjected && selection == Selection::Yes;
@@ -70,6 +74,7 @@ pub(super) fn all<'a>(family: &'a Family<'a>, lineup: &Lineup<'_>, serves: bool)
             family,
             object,
             service,
+            ports,
             as_in_template,
             due_since,
             open: seen.then(|| slices().filter(is_open).collect()),
@@ -78,70 +83,64 @@ pub(super) fn all<'a>(family: &'a Family<'a>, lineup: &Lineup<'_>, serves: bool)
         let first = ways.len();
         ways.push(door.inner());
         ways.extend(door.balanced());
-        ways.extend(rules_to(family, &place).map(|(object, route, rule)| door.routed(object, route, rule)));
+        ways.extend(routes::to(&door));
         for way in &mut ways[first..] {
             way.side_door = family.workload.service.is_some() && !named;
             way.service_rank = (service.is_headless(), object.meta.name != family.object.meta.name);
         }
     }
-    if serves && ways.iter().all(|way| way.inner) {
-        ways.extend(astray(family, &pods));
+    // Without a template, nothing says which Services select it.
+    if serves && ways.iter().all(|way| way.inner) && !family.template.containers.is_empty() {
+        ways.extend(routes::astray(family, !pods.is_empty(), !ways.is_empty()));
     }
     ways
 }
 
-fn slices_of<'a>(family: &Family<'a>, service: &Place) -> impl Iterator<Item = &'a Slice> {
+/// Kubernetes sends no request to a pod that lacks the port which a Service targets by name. That is no fault where
+/// another workload has the port, as when a worker shares the labels of a web server.
+fn leads_elsewhere(family: &Family<'_>, object: &Object, port: &Port, pods: &HashSet<&Text>) -> bool {
+    let (Body::Service(service), Some(PortName::Name(target))) = (&object.body, &port.target_port) else {
+        return false;
+    };
+    if family.template.port_names.contains(target) || family.workload.service.as_ref() == Some(&object.meta.name) {
+        return false;
+    }
+    let place = object.place();
+    let listed = || slices_of(family, &place).filter(|it| it.ports.contains(&port.name)).flat_map(|it| &it.pods);
+    let has_port = |other: &Object| {
+        let Body::Workload(workload) = &other.body else { return false };
+        let template = workload.template_in(family.index, other);
+        template.port_names.contains(target) && service.selects(template) == Selection::Yes
+    };
+    !listed().any(|(pod, _)| pods.contains(pod))
+        && (listed().any(|(pod, _)| is_of_another(family, pod))
+            || family.index.workloads(Some(&object.meta.namespace)).any(has_port))
+}
+
+/// A slice goes on listing the workload's own pods for a moment after they have gone.
+fn is_of_another(family: &Family<'_>, pod: &Text) -> bool {
+    family.index.get(&PODS, &family.object.meta.namespace, pod).is_some() || !pod.starts_with(&*family.object.meta.name)
+}
+
+/// Why the newest Warning about a Service or an Ingress says that it has no load balancer.
+pub(super) fn load_balancer_failure(family: &Family<'_>, object: &Object) -> Option<Text> {
+    let warnings = family.index.warnings(&object.place(), &object.meta.uid);
+    warnings.into_iter().find_map(|it| if let Cause::LoadBalancer(why) = &it.cause { Some(why.clone()) } else { None })
+}
+
+pub(super) fn slices_of<'a>(family: &Family<'a>, service: &Place) -> impl Iterator<Item = &'a Slice> {
     family
         .index
         .referring_to(service)
         .filter_map(|it| if let Body::Slice(slice) = &it.body { Some(slice) } else { None })
 }
 
-/// The rules that lead to a Service, each with its route.
-fn rules_to<'a>(family: &Family<'a>, service: &Place) -> impl Iterator<Item = (&'a Object, &'a Route, &'a Rule)> {
-    let referrers = family.index.referring_to(service);
-    let routes = referrers.filter_map(|it| if let Body::Route(route) = &it.body { Some((it, route)) } else { None });
-    let rules = routes.flat_map(|(object, route)| route.rules.iter().map(move |rule| (object, &**route, rule)));
-    let (_, namespace, name) = service;
-    rules.filter(move |(.., rule)| rule.service == *name && rule.namespace == *namespace)
-}
-
-/// A route to a Service of the workload's own name that is missing, or whose selector takes nothing.
-fn astray(family: &Family<'_>, pods: &HashSet<&Text>) -> Option<Way> {
-    let (index, own) = (family.index, &family.object.meta);
-    let place = (&SERVICES, own.namespace.clone(), family.workload.service.clone().unwrap_or(own.name.clone()));
-    let (object, route, rule) = rules_to(family, &place).min_by_key(|(object, ..)| object.place())?;
-    let selects_some = |service: &Service| {
-        let selected = |it: &Object| matches!(&it.body, Body::Workload(own) if service.selects(own.template_in(index, it)) != Selection::No);
-        index.workloads(Some(&own.namespace)).any(selected)
-            || slices_of(family, &place).any(|slice| !slice.pods.is_empty())
-    };
-    let what = match index.at(&place).map(|object| &object.body) {
-        None if family.outlook.sees(&SERVICES, &own.namespace) => "does not exist",
-        Some(Body::Service(service)) if !pods.is_empty() && !selects_some(service) => "selects no pod",
-        _ => return None,
-    };
-    let message = format!("{} routes to service {}, which {what}", title(object), place.2);
-    let fault = Some(Problem::new(Reason::NO_ENDPOINTS, message, true));
-    Some(Way {
-        via: title(object).into(),
-        url: url(family, object, route, rule),
-        routed: Some(false),
-        fault,
-        ..Way::default()
-    })
-}
-
-fn title(route: &Object) -> String {
-    format!("{} {}", route.resource.kind.to_lowercase(), route.meta.name)
-}
-
 impl Door<'_> {
     fn main_port(&self) -> Option<&Port> {
-        self.service.ports.iter().min_by_key(|port| !urls::scheme(port).starts_with("http"))
+        self.ports.iter().copied().min_by_key(|port| !urls::scheme(port).starts_with("http"))
     }
 
-    fn through(&self, via: String, url: Option<Text>, port: Option<&Port>) -> Way {
+    pub(super) fn through(&self, via: String, url: Option<Text>, port: Option<&Port>) -> Way {
         let has_port = |slice: &&Slice| port.is_none_or(|port| slice.ports.contains(&port.name));
         let routed = self.open.as_ref().map(|open| open.iter().any(has_port));
         // Kubernetes leaves a port out of a slice when the pods have none of the name that it targets.
@@ -162,7 +161,7 @@ impl Door<'_> {
         Way { via: via.into(), url, routed, fault: fault.or(unlisted), ..Way::default() }
     }
 
-    fn inner(&self) -> Way {
+    pub(super) fn inner(&self) -> Way {
         let (own, port) = (&self.object.meta, self.main_port());
         let host = format!("{}.{}.svc.{}", own.name, own.namespace, self.family.outlook.settings.cluster_domain);
         let url = match port {
@@ -178,83 +177,10 @@ impl Door<'_> {
         let host = balancer.host.as_ref().or(balancer.address.as_ref()).filter(|host| !host.is_empty());
         let url = host.map(|host| urls::join(port.map_or("tcp", urls::scheme), host, port.map(|it| it.port), ""));
         let mut way = self.through(format!("service {name}"), url.or(self.inner().url), port);
-        let awaited = || Problem::new(Reason::AWAITING_ADDRESS, format!("service {name} has no address"), false);
-        if balancer.address.is_none() && !way.is_broken() {
-            way.fault = Some(awaited());
+        if balancer.address.is_none() {
+            let why = balancer.refusal.clone().or_else(|| load_balancer_failure(self.family, self.object));
+            way.await_address("has no address", why, AddressNeed::Expected);
         }
-        Some(Way { since: self.service.changed, ..way })
+        Some(Way { since: self.service.changed, created: self.object.meta.created, ..way })
     }
-
-    fn routed(&self, object: &Object, route: &Route, rule: &Rule) -> Way {
-        let (via, own) = (title(object), &self.object.meta.name);
-        let port =
-            rule.port.as_ref().map(|named| self.service.ports.iter().find(|port| named.names(port)).ok_or(named));
-        let url = url(self.family, object, route, rule).or(self.inner().url);
-        let mut way = self.through(via.clone(), url, port.and_then(Result::ok));
-        let rejected = |why: &Text| Problem::new(Reason::ROUTE_REJECTED, format!("{via} is rejected by {why}"), true);
-        // A backend that is missing breaks only its own rule.
-        let names_own = |why: &str| why.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| word == own);
-        let others = route.rules.iter().any(|it| it.service != *own);
-        let of_another = matches!(&route.admission, Admission::Unresolved(why) if others && !names_own(why));
-        way.fault = match (port, &route.admission) {
-            (Some(Err(port)), _) => {
-                let message = format!("{via} routes to port {port}, which service {} lacks", self.object.meta.name);
-                Some(Problem::new(Reason::PORT_MISSING, message, true))
-            }
-            (_, Admission::Rejected(why) | Admission::Unresolved(why)) if !of_another => Some(rejected(why)),
-            (_, Admission::Awaited(what)) => {
-                let is_absent = |it: &&Parent| {
-                    gateway(self.family, object, it).is_none()
-                        && self.family.outlook.sees(&GATEWAYS, it.namespace_or(&object.meta.namespace))
-                };
-                let absent = route
-                    .parents
-                    .iter()
-                    .find(is_absent)
-                    .filter(|_| self.family.index.all(&GATEWAYS, None).next().is_some());
-                let what = absent.map_or((*what).to_owned(), |it| {
-                    format!("names gateway {}, which does not exist", scrub(&it.name))
-                });
-                way.fault.filter(|fault| fault.definite).or(Some(Problem::new(
-                    Reason::AWAITING_ADDRESS,
-                    format!("{via} {what}"),
-                    false,
-                )))
-            }
-            _ => way.fault,
-        };
-        way.aside = match &route.admission {
-            Admission::Partly(why) => Some(rejected(why)),
-            Admission::Unresolved(why) if of_another => {
-                Some(Problem::new(Reason::ROUTE_REJECTED, format!("another rule of {via} is rejected by {why}"), true))
-            }
-            _ => None,
-        };
-        Way { since: route.changed, ..way }
-    }
-}
-
-fn gateway<'a>(family: &Family<'a>, route: &Object, parent: &Parent) -> Option<&'a Gateway> {
-    let namespace = parent.namespace_or(&route.meta.namespace);
-    if let Body::Gateway(it) = &family.index.get(&GATEWAYS, namespace, &parent.name)?.body { Some(it) } else { None }
-}
-
-fn url(family: &Family<'_>, object: &Object, route: &Route, rule: &Rule) -> Option<Text> {
-    let listeners =
-        route.parents.iter().filter_map(|parent| Some((parent, gateway(family, object, parent)?))).flat_map(
-            |(parent, it)| {
-                it.listeners.iter().filter(move |own| own.takes(parent, rule.host.as_ref())).map(move |own| (it, own))
-            },
-        );
-    let (secure, host, port) = match listeners.min_by_key(|(_, listener)| listener.protocol != "HTTPS") {
-        Some((gateway, it)) => (it.protocol == "HTTPS", it.host().or(gateway.address.clone()), Some(it.port)),
-        None => {
-            // Where the Gateway cannot be seen, the listener's usual name or number is all there is to go by.
-            let hints =
-                |it: &Parent| it.port == Some(443) || it.section_name.as_ref().is_some_and(|it| it.contains("https"));
-            (rule.secure || route.parents.iter().any(hints), route.address.clone(), None)
-        }
-    };
-    let host = rule.host.clone().or(host).filter(|host| !host.is_empty())?;
-    Some(urls::join(if secure { "https" } else { "http" }, &host, port, &rule.path))
 }

@@ -1,16 +1,27 @@
 //! A workload's URL in this location, and whether requests to it can arrive.
 
 mod doors;
+mod gateways;
+mod references;
+mod routes;
 mod urls;
 mod ways;
 
+use std::time::Duration;
+
 use adsum_model::Text;
-use adsum_model::observation::{Dns, Exposure};
+use adsum_model::observation::{AddressNeed, Dns, Exposure, Problem};
 use adsum_model::reason::Reason;
+use adsum_model::time::Timestamp;
 
 use self::ways::Way;
 use crate::kinds::{Family, Lineup};
 use crate::objects::resource::{HTTP_ROUTES, INGRESSES, SERVICES};
+
+/// How long a route may take to get its address, and its host to resolve.
+fn wait(family: &Family<'_>) -> Duration {
+    family.outlook.settings.endpoint_wait.min(family.workload.deadline)
+}
 
 /// Its URL, and its way in. What is wrong with its annotations goes into the lineup's notes.
 pub(super) fn find(family: &Family<'_>, lineup: &mut Lineup<'_>, serves: bool) -> (Option<Text>, Option<Exposure>) {
@@ -48,7 +59,10 @@ pub(super) fn find(family: &Family<'_>, lineup: &mut Lineup<'_>, serves: bool) -
     });
     let mut ways = ways.into_iter();
     let best = ways.next();
-    let other_fault = ways.filter(|way| !way.side_door).find_map(|way| way.definite_fault().cloned());
+    let is_news = |other: &Problem| {
+        best.as_ref().and_then(|best| best.fault.as_ref()).is_none_or(|own| own.message != other.message)
+    };
+    let other_fault = ways.filter(|way| !way.side_door).filter_map(|way| way.lasting_fault(family)).find(is_news);
     if best.is_none()
         && own.is_none()
         && global.is_none()
@@ -61,13 +75,16 @@ pub(super) fn find(family: &Family<'_>, lineup: &mut Lineup<'_>, serves: bool) -
     if let Some(own) = own {
         // The override may name something in front of the route, whose address is then not what it waits for.
         if best.url.as_deref().and_then(urls::host) != own_host {
+            best.aside = best.lasting_fault(family).filter(|_| !best.is_broken());
             best.fault = best.fault.filter(|fault| fault.reason != Reason::AWAITING_ADDRESS);
+            best.address_need = AddressNeed::Optional;
             best.since = family.workload.last_edit.or(family.object.meta.created);
         }
         best.url = Some(own);
     }
     let host = best.url.as_deref().and_then(urls::host).filter(|host| urls::is_public_name(host, settings));
-    let wait = settings.endpoint_wait.min(family.workload.deadline);
+    let wait = wait(family);
+    lineup.notes.extend(best.note.take());
     let awaits_address = best.fault.as_ref().is_some_and(|fault| fault.reason == Reason::AWAITING_ADDRESS);
     // A route is often older than its workload, and a record is often made only once something serves.
     let ready = lineup
@@ -75,20 +92,32 @@ pub(super) fn find(family: &Family<'_>, lineup: &mut Lineup<'_>, serves: bool) -
         .flat_map(|it| it.active())
         .filter(|(_, pod)| pod.ready)
         .filter_map(|(_, pod)| pod.readiness_changed);
-    let since = best.since.max(ready.min()).filter(|_| serves || lineup.on_demand);
+    let first_ready = ready.min();
+    let since = best.since.max(first_ready).filter(|_| serves || lineup.on_demand);
     let overdue = || since.is_some_and(|since| family.time.ended(since + wait));
     // A resolver remembers "no such name", so asking before the record can exist would break the name for others.
-    let may_ask = (serves || lineup.on_demand) && (best.fault.is_none() || (awaits_address && overdue()));
+    let may_ask = (serves || lineup.on_demand)
+        && (best.fault.is_none() || (awaits_address && (overdue() || best.is_overdue(family))));
     let dns = host.as_ref().filter(|_| checked).map_or(Dns::Unchecked, |host| family.outlook.dns(host, may_ask));
-    let overdue = host.is_some() && (awaits_address || dns != Dns::Resolves) && overdue();
+    let overdue = match best.address_need {
+        AddressNeed::Optional => host.is_some() && (awaits_address || dns != Dns::Resolves) && overdue(),
+        _ => best.is_overdue(family),
+    };
+    let is_old = |time: Option<Timestamp>| time.is_some_and(|time| family.time.ended(time + wait));
+    // Pods come and go, so a later revision or a rest at zero also shows that it has been in use.
+    let established = !matches!(dns, Dns::Resolves | Dns::Unchecked)
+        && is_old(best.created.max(family.object.meta.created))
+        && (is_old(first_ready) || lineup.wanted.revision > 1 || lineup.desired == Some(0));
     let exposure = Exposure {
         via: best.via,
         routed: best.routed,
-        other_fault: other_fault.filter(|other| best.fault.as_ref() != Some(other)).or(best.aside).map(Box::new),
+        other_fault: other_fault.or(best.aside).map(Box::new),
         fault: best.fault.map(Box::new),
         host,
         dns,
         overdue,
+        address_need: best.address_need,
+        established,
         // Knative hands out names under example.com until it is given a domain, and says itself when it is ready.
         gates: checked && follows_routes,
         routes_unseen: best.inner && !routes_seen,

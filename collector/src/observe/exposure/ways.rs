@@ -1,12 +1,13 @@
 //! One way that leads to a workload, and how it ranks among others.
 
 use adsum_model::Text;
-use adsum_model::observation::Problem;
+use adsum_model::observation::{AddressNeed, Problem};
+use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
 use super::urls;
 use crate::Settings;
-use crate::kinds::OwnRoute;
+use crate::kinds::{Family, OwnRoute};
 
 #[derive(Default)]
 pub(super) struct Way {
@@ -19,6 +20,12 @@ pub(super) struct Way {
     pub(super) aside: Option<Problem>,
     /// What the waits for its address and its DNS record are counted from.
     pub(super) since: Option<Timestamp>,
+    /// When its route or load balancer was made.
+    pub(super) created: Option<Timestamp>,
+    /// What it means if it still has no address when the wait ends.
+    pub(super) address_need: AddressNeed,
+    /// What is in doubt about it.
+    pub(super) note: Option<Text>,
     /// It is open only inside the cluster.
     pub(super) inner: bool,
     /// It is through another Service than the one that the workload's spec names, such as a preview's.
@@ -38,8 +45,25 @@ impl Way {
         }
     }
 
-    pub(super) fn definite_fault(&self) -> Option<&Problem> {
-        self.fault.as_ref().filter(|fault| fault.definite).or(self.aside.as_ref())
+    /// Notes that it has no address, unless worse is known. A controller that says `why` leaves no doubt that it needs one.
+    pub(super) fn await_address(&mut self, what: &str, why: Option<Text>, need: AddressNeed) {
+        if !self.is_broken() {
+            self.address_need = if why.is_some() { AddressNeed::Required } else { need };
+            let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+            self.fault = Some(Problem::new(Reason::AWAITING_ADDRESS, format!("{} {what}{why}", self.via), false));
+        }
+    }
+
+    /// Whether it needs an address, and has had none for the whole wait.
+    pub(super) fn is_overdue(&self, family: &Family<'_>) -> bool {
+        self.address_need != AddressNeed::Optional
+            && self.since.is_some_and(|since| family.time.ended(since + super::wait(family)))
+    }
+
+    /// What is wrong with it, beyond a wait.
+    pub(super) fn lasting_fault(&self, family: &Family<'_>) -> Option<Problem> {
+        let fault = self.fault.as_ref().filter(|fault| fault.definite || self.is_overdue(family));
+        fault.or(self.aside.as_ref()).map(|fault| Problem { definite: true, ..fault.clone() })
     }
 
     pub(super) fn is_broken(&self) -> bool {

@@ -1,0 +1,55 @@
+//! Whether a Rollout's status speaks of its present template.
+//!
+//! Argo advances `observedGeneration` and leaves the rest as it was when an edit also scales the Rollout, and for as
+//! long as it cannot create the new ReplicaSet.
+
+use std::time::Duration;
+
+use adsum_model::image::Reference;
+
+use super::Rollout;
+use crate::kinds::{Family, Workload};
+use crate::objects::{Condition, Object, Refusal, Revision, Template};
+
+/// After this, a set that differs from the template is taken to have been changed by a webhook.
+const NEXT_RECONCILE: Duration = Duration::from_secs(60);
+
+impl Rollout {
+    /// Why the ReplicaSet itself cannot be created.
+    pub(super) fn set_refusal(&self) -> Option<Refusal> {
+        let progressing = Condition::find(&self.status.conditions, "Progressing");
+        progressing.filter(|it| it.reason == "ReplicaSetCreateError").map(Refusal::of)
+    }
+
+    /// Whether `currentPodHash` is that of an earlier template.
+    pub(super) fn has_stale_hash(&self, family: &Family<'_>, sets: &[(&Object, &Revision)]) -> bool {
+        let (workload, hash) = (family.workload, &self.status.current_pod_hash);
+        let named = sets.iter().map(|(_, set)| set).find(|set| set.hash == *hash);
+        if named.is_some_and(|set| set.template.digest == family.template.digest) {
+            return false;
+        }
+        if self.set_refusal().is_some() {
+            return true;
+        }
+        let Some(set) = named else { return false };
+        let differs = !has_versions_of(&set.template, family.template)
+            || set.of_rollout.as_ref().is_some_and(|copy| !self.fingerprint.is_within(&copy.fingerprint));
+        let source = Workload::lender(family.index, family.object).unwrap_or(workload);
+        let is_recent =
+            || source.template_edited.or(source.last_edit).map(|it| !family.time.ended(it + NEXT_RECONCILE));
+        // What an edit only takes away leaves no difference to find, so it has to have been seen.
+        (differs && is_recent() != Some(false)) || (workload.is_superseded(hash) && is_recent() == Some(true))
+    }
+}
+
+/// A webhook may have changed an image's registry, pinned its digest, or added a container.
+fn has_versions_of(copy: &Template, template: &Template) -> bool {
+    template.containers.iter().all(|own| {
+        copy.containers.iter().filter(|it| it.name == own.name).any(|copied| {
+            let (own, copied) = (Reference::of(&own.image), Reference::of(&copied.image));
+            own.name() == copied.name()
+                && own.digest.is_none_or(|digest| copied.digest == Some(digest))
+                && own.tag.zip(copied.tag).is_none_or(|(own, copied)| own == copied)
+        })
+    })
+}

@@ -1,0 +1,80 @@
+//! What a pod template says that a controller's copy of it must say too.
+//!
+//! A custom resource's template gets none of the defaults that a ReplicaSet's does, so their digests always differ.
+
+use adsum_model::digest::Digest;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::quantity;
+
+/// Fields that Kubernetes keeps as written. Labels and affinity are left out, since Argo rewrites them.
+const OF_THE_POD: [&str; 3] = ["nodeSelector", "serviceAccountName", "volumes"];
+const OF_A_CONTAINER: [&str; 10] = [
+    "args",
+    "command",
+    "env",
+    "envFrom",
+    "livenessProbe",
+    "ports",
+    "readinessProbe",
+    "resources",
+    "startupProbe",
+    "volumeMounts",
+];
+
+/// A digest for each value with its place, sorted.
+#[derive(Debug, Default)]
+pub(crate) struct Fingerprint(Vec<u64>);
+
+impl Fingerprint {
+    pub(crate) fn is_within(&self, copy: &Self) -> bool {
+        self.0.iter().all(|value| copy.0.binary_search(value).is_ok())
+    }
+
+    fn add(&mut self, path: &str, value: &Value) {
+        let text = match value {
+            Value::Object(fields) => return fields.iter().for_each(|(key, it)| self.add(&format!("{path}/{key}"), it)),
+            Value::Array(items) if items.iter().all(Value::is_object) => {
+                return items.iter().for_each(|item| self.add(&format!("{path}/{}", item["name"]), item));
+            }
+            // Go leaves these out, or fills in a default.
+            _ if value.is_null() || *value == "" || *value == 0 || *value == false => return,
+            Value::String(amount) if is_quantity(path) => quantity::value(amount).to_string(),
+            _ => value.as_f64().map_or_else(|| value.to_string(), |number| number.to_string()),
+        };
+        self.0.push(Digest::of_pair(path, &text).0);
+    }
+}
+
+fn is_quantity(path: &str) -> bool {
+    ["/requests/", "/limits/", "/sizeLimit", "/divisor"].iter().any(|part| path.contains(part))
+}
+
+impl<'de> Deserialize<'de> for Fingerprint {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let template = Value::deserialize(deserializer)?;
+        let mut found = Self::default();
+        found.add("annotations", &template["metadata"]["annotations"]);
+        OF_THE_POD.iter().for_each(|field| found.add(field, &template["spec"][field]));
+        for list in ["containers", "initContainers"] {
+            for container in template["spec"][list].as_array().into_iter().flatten() {
+                let path = |field| format!("{}/{field}", container["name"]);
+                OF_A_CONTAINER.iter().for_each(|field| found.add(&path(field), &container[field]));
+            }
+        }
+        found.0.sort_unstable();
+        found.0.shrink_to_fit();
+        Ok(found)
+    }
+}
+
+/// The fingerprint of an object's `spec.template`.
+pub(crate) fn fingerprint(json: &str) -> Result<Fingerprint, adsum_model::Text> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Spec {
+        template: Fingerprint,
+    }
+    Ok(super::parse::<super::Parts<Spec, serde::de::IgnoredAny>>(json)?.spec.template)
+}

@@ -1,0 +1,118 @@
+//! Gateways: the scheme and port that they give a route, and whether they carry requests.
+
+use adsum_model::Text;
+use adsum_model::text::scrub;
+use adsum_model::time::Timestamp;
+use serde::Deserialize;
+
+use super::exact_host;
+use super::http_route::{Parent, Valued};
+use crate::objects::{Body, Condition, Parts, Read, nullable, parse};
+
+#[derive(Debug)]
+pub(crate) struct Gateway {
+    pub(crate) listeners: Vec<Listener>,
+    pub(crate) address: Option<Text>,
+    pub(crate) fault: Option<GatewayFault>,
+}
+
+/// Why a Gateway, or one of its listeners, does not say that it works.
+#[derive(Debug)]
+pub(crate) struct GatewayFault {
+    /// This completes "gateway NAME ...".
+    pub(crate) what: Text,
+    pub(crate) since: Option<Timestamp>,
+    /// No request gets through. One that only lacks an address may still take them on its nodes' ports.
+    pub(crate) blocks: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Listener {
+    pub(crate) name: Text,
+    pub(crate) hostname: Text,
+    pub(crate) port: u16,
+    pub(crate) protocol: Text,
+    #[serde(skip)]
+    pub(crate) fault: Option<GatewayFault>,
+}
+
+impl Listener {
+    /// Whether it takes a route that asks for `parent` and has this host.
+    pub(crate) fn takes(&self, parent: &Parent, host: Option<&Text>) -> bool {
+        let fits = |host: &Text| match self.hostname.strip_prefix('*') {
+            Some(suffix) => host.ends_with(suffix),
+            None => self.hostname.is_empty() || self.hostname == *host,
+        };
+        self.protocol.starts_with("HTTP")
+            && parent.section_name.as_ref().is_none_or(|section| *section == self.name)
+            && parent.port.is_none_or(|port| port == self.port)
+            && host.is_none_or(fits)
+    }
+
+    pub(crate) fn is_secure(&self) -> bool {
+        self.protocol == "HTTPS"
+    }
+
+    pub(crate) fn host(&self) -> Option<Text> {
+        exact_host(&self.hostname)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    #[serde(deserialize_with = "nullable")]
+    listeners: Vec<Listener>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    #[serde(deserialize_with = "nullable")]
+    addresses: Vec<Valued>,
+    #[serde(deserialize_with = "nullable")]
+    conditions: Vec<Condition>,
+    #[serde(deserialize_with = "nullable")]
+    listeners: Vec<ListenerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ListenerStatus {
+    name: Text,
+    #[serde(deserialize_with = "nullable")]
+    conditions: Vec<Condition>,
+}
+
+/// An answer to an earlier generation stands until the next, since the proxies go on as they were.
+fn fault(conditions: &[Condition]) -> Option<GatewayFault> {
+    let with = |subject, status| Condition::find(conditions, subject).filter(|it| it.status == status);
+    let programmed = with("Programmed", "True").is_some();
+    // A Gateway's other listeners go on working, and each has conditions of its own.
+    let refused = with("Accepted", "False").filter(|it| !programmed || it.reason != "ListenersNotValid");
+    let (what, condition) = [
+        ("is not accepted", refused),
+        ("is in conflict", with("Conflicted", "True")),
+        ("is not programmed", with("ResolvedRefs", "False").filter(|_| !programmed)),
+        ("is not programmed", with("Programmed", "False").or(with("Programmed", "Unknown"))),
+    ]
+    .into_iter()
+    .find_map(|(what, condition)| Some((what, condition?)))?;
+    let undecided = condition.status == "Unknown" || ["Pending", "AddressNotAssigned"].contains(&&*condition.reason);
+    Some(GatewayFault {
+        what: scrub(format!("{what}: {}", condition.words()).trim_end_matches([':', ' '])),
+        since: condition.last_transition_time,
+        blocks: !undecided,
+    })
+}
+
+pub(in crate::objects) fn read(json: &str) -> Read {
+    let Parts { metadata, spec: Spec { mut listeners }, status } = parse::<Parts<Spec, Status>>(json)?;
+    for listener in &mut listeners {
+        listener.fault =
+            status.listeners.iter().find(|it| it.name == listener.name).and_then(|it| fault(&it.conditions));
+    }
+    let address = status.addresses.first().map(|address| scrub(&address.value));
+    Ok((metadata, Body::Gateway(Gateway { listeners, address, fault: fault(&status.conditions) }.into())))
+}

@@ -1,0 +1,248 @@
+//! HTTPRoutes, and what each of their parents says of them.
+
+use adsum_model::Text;
+use adsum_model::text::scrub;
+use adsum_model::time::Timestamp;
+use serde::Deserialize;
+
+use super::{PortName, Route, Rule, TargetPorts, body, exact_host, plain_path};
+use crate::objects::resource::GATEWAYS;
+use crate::objects::{Body, Condition, Parts, Read, nullable, parse};
+
+/// What a parent says of the route's present spec.
+#[derive(Debug)]
+pub(crate) enum Admission {
+    /// Nothing yet. This completes "httproute NAME ...".
+    Awaited(&'static str),
+    Admitted,
+    /// It took the route without some of its rules.
+    Partly(Text),
+    Rejected(Text),
+    Unresolved(Unresolved),
+}
+
+/// The route was taken, but something that it refers to is missing or may not be used.
+#[derive(Debug)]
+pub(crate) struct Unresolved {
+    pub(crate) reason: Text,
+    /// The reason and the message.
+    pub(crate) why: Text,
+    pub(crate) since: Option<Timestamp>,
+    /// The API has a mirror that cannot be used dropped. Envoy Gateway answers its whole rule with 500.
+    pub(crate) mirror_breaks_rule: bool,
+}
+
+/// An object that a rule names.
+#[derive(Debug)]
+pub(crate) struct Reference {
+    /// The rule's place in the route.
+    pub(crate) rule: usize,
+    pub(crate) purpose: Purpose,
+    pub(crate) is_service: bool,
+    pub(crate) namespace: Text,
+    pub(crate) name: Text,
+    pub(crate) port: Option<PortName>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Purpose {
+    Backend,
+    Mirror,
+    Filter,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Parent {
+    kind: Option<Text>,
+    namespace: Option<Text>,
+    pub(crate) name: Text,
+    pub(crate) section_name: Option<Text>,
+    pub(crate) port: Option<u16>,
+}
+
+impl Parent {
+    /// Its namespace, which is by default that of the route.
+    pub(crate) fn namespace_or<'a>(&'a self, of_route: &'a Text) -> &'a Text {
+        self.namespace.as_ref().unwrap_or(of_route)
+    }
+
+    /// It may also be a ListenerSet, which is not watched.
+    pub(crate) fn is_gateway(&self) -> bool {
+        self.kind.as_ref().is_none_or(|kind| kind == "Gateway")
+    }
+
+    /// Some controllers leave the section and the port out of their answer.
+    fn is_answered_by(&self, answer: &Self, own_namespace: &Text) -> bool {
+        self.namespace_or(own_namespace) == answer.namespace_or(own_namespace)
+            && self.name == answer.name
+            && (answer.section_name.is_none()
+                || self.section_name.is_none()
+                || answer.section_name == self.section_name)
+            && (answer.port.is_none() || self.port.is_none() || answer.port == self.port)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    #[serde(deserialize_with = "nullable")]
+    hostnames: Vec<Text>,
+    #[serde(deserialize_with = "nullable")]
+    parent_refs: Vec<Parent>,
+    #[serde(deserialize_with = "nullable")]
+    rules: Vec<SpecRule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SpecRule {
+    #[serde(deserialize_with = "nullable")]
+    matches: Vec<Match>,
+    #[serde(deserialize_with = "nullable")]
+    backend_refs: Vec<Backend>,
+    #[serde(deserialize_with = "nullable")]
+    filters: Vec<Filter>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Filter {
+    request_mirror: Option<Mirror>,
+    extension_ref: Option<Backend>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Mirror {
+    backend_ref: Backend,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Match {
+    path: Valued,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Valued {
+    pub(super) value: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Backend {
+    kind: Option<Text>,
+    namespace: Option<Text>,
+    name: Text,
+    port: Option<PortName>,
+    #[serde(deserialize_with = "nullable")]
+    filters: Vec<Filter>,
+}
+
+impl Backend {
+    fn is_service(&self) -> bool {
+        self.kind.as_ref().is_none_or(|kind| kind == "Service")
+    }
+}
+
+impl SpecRule {
+    fn references(&self) -> impl Iterator<Item = (Purpose, &Backend)> {
+        let filters = || self.filters.iter().chain(self.backend_refs.iter().flat_map(|backend| &backend.filters));
+        let mirrors = filters().filter_map(|it| Some((Purpose::Mirror, &it.request_mirror.as_ref()?.backend_ref)));
+        let extensions = filters().filter_map(|it| Some((Purpose::Filter, it.extension_ref.as_ref()?)));
+        self.backend_refs.iter().map(|backend| (Purpose::Backend, backend)).chain(mirrors).chain(extensions)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    #[serde(deserialize_with = "nullable")]
+    parents: Vec<Answer>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Answer {
+    parent_ref: Parent,
+    controller_name: Text,
+    #[serde(deserialize_with = "nullable")]
+    conditions: Vec<Condition>,
+}
+
+/// Controllers leave answers behind for earlier generations, and for parents that are no longer asked.
+fn admission_by(parent: &Parent, answers: &[Answer], namespace: &Text, generation: u64) -> Admission {
+    let own = || answers.iter().filter(|answer| parent.is_answered_by(&answer.parent_ref, namespace));
+    let all: Vec<&Condition> = own().flat_map(|answer| &answer.conditions).collect();
+    let generation = all.iter().filter_map(|it| it.observed_generation).fold(generation, u64::max);
+    let current = || all.iter().filter(|it| it.observed_generation.is_none_or(|seen| seen == generation));
+    let find = |subject: &str, status: &str| current().find(|it| it.subject == subject && it.status == status);
+    if let Some(refusal) = find("Accepted", "False").filter(|it| it.reason != "Pending") {
+        return Admission::Rejected(scrub(&refusal.words()));
+    }
+    // A Service has no endpoints whenever its workload starts or rests, and its slices say more about that.
+    if let Some(refusal) = find("ResolvedRefs", "False").filter(|it| it.reason != "EndpointsNotFound") {
+        return Admission::Unresolved(Unresolved {
+            reason: refusal.reason.clone(),
+            why: scrub(&refusal.words()),
+            since: refusal.last_transition_time,
+            mirror_breaks_rule: own().any(|answer| answer.controller_name.contains("envoyproxy.io")),
+        });
+    }
+    match find("PartiallyInvalid", "True") {
+        _ if find("Accepted", "True").is_none() => Admission::Awaited("has not been accepted by its gateway"),
+        _ if find("Programmed", "False").is_some() => Admission::Awaited("has not been programmed by its gateway"),
+        Some(dropped) => Admission::Partly(scrub(&dropped.words())),
+        None => Admission::Admitted,
+    }
+}
+
+pub(in crate::objects) fn read(json: &str) -> Read {
+    let Parts { mut metadata, spec, status } = parse::<Parts<Spec, Status>>(json)?;
+    let namespace = metadata.namespace.clone();
+    // A mesh's routes have a Service for a parent, and are no way in from outside.
+    let gateways = spec.parent_refs.into_iter().filter(|it| it.kind.as_ref().is_none_or(|kind| kind != "Service"));
+    let answered = |parent: Parent| {
+        let admission = admission_by(&parent, &status.parents, &namespace, metadata.generation);
+        (parent, admission)
+    };
+    let parents: Vec<_> = gateways.map(answered).collect();
+    if parents.is_empty() {
+        return Ok((metadata, Body::Irrelevant));
+    }
+
+    let mut hosts: Vec<Option<Text>> = spec.hostnames.iter().map(|host| exact_host(host)).collect();
+    hosts.resize(hosts.len().max(1), None);
+    let mut rules = Vec::new();
+    let mut references = Vec::new();
+    for (number, rule @ SpecRule { matches, backend_refs, .. }) in spec.rules.iter().enumerate() {
+        references.extend(rule.references().map(|(purpose, named)| Reference {
+            rule: number,
+            purpose,
+            is_service: named.is_service(),
+            namespace: named.namespace.clone().unwrap_or_else(|| namespace.clone()),
+            name: named.name.clone(),
+            port: named.port.clone(),
+        }));
+        let path =
+            matches.iter().map(|it| plain_path(&it.path.value)).min_by_key(|path| path.len()).unwrap_or_default();
+        for backend in backend_refs.iter().filter(|it| it.is_service()) {
+            rules.extend(hosts.iter().map(|host| Rule {
+                number,
+                host: host.clone(),
+                path: path.clone(),
+                secure: false,
+                namespace: backend.namespace.clone().unwrap_or_else(|| namespace.clone()),
+                service: backend.name.clone(),
+                port: backend.port.clone(),
+            }));
+        }
+    }
+    for (parent, _) in &parents {
+        metadata.refer_to(&GATEWAYS, parent.namespace.clone(), parent.name.clone());
+    }
+    let changed = metadata.last_change_or_creation();
+    body(metadata, Route { rules, address: None, parents, references, target_ports: TargetPorts::Refused, changed })
+}

@@ -1,0 +1,76 @@
+//! Whose requests are harmed when an HTTPRoute has a reference that does not resolve.
+//!
+//! Its condition covers the whole route, and each controller has its own words for which reference it means.
+
+use super::routes::RouteRule;
+use crate::kinds::Family;
+use crate::objects::resource::SERVICES;
+use crate::objects::{Body, Purpose, Reference, Unresolved};
+
+/// From the least to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Harm {
+    OtherRule,
+    Mirror,
+    /// A share of the rule's requests.
+    OtherBackend,
+    OwnRule,
+}
+
+pub(super) fn harm(family: &Family<'_>, it: RouteRule<'_>, unresolved: &Unresolved) -> Harm {
+    let RouteRule { object, route, rule } = it;
+    let why = unresolved.why.as_str();
+    let harm_of = |reference: &Reference| match reference.purpose {
+        Purpose::Backend
+            if reference.is_service && (&reference.namespace, &reference.name) == (&rule.namespace, &rule.service) =>
+        {
+            if reference.rule == rule.number || reference.port == rule.port {
+                Harm::OwnRule
+            } else {
+                Harm::OtherRule
+            }
+        }
+        _ if reference.rule != rule.number => Harm::OtherRule,
+        Purpose::Backend => Harm::OtherBackend,
+        Purpose::Mirror if !unresolved.mirror_breaks_rule => Harm::Mirror,
+        Purpose::Mirror | Purpose::Filter => Harm::OwnRule,
+    };
+    let is_missing = |reference: &Reference| match family
+        .index
+        .get(&SERVICES, &reference.namespace, &reference.name)
+        .map(|it| &it.body)
+    {
+        _ if !reference.is_service => true,
+        Some(Body::Service(service)) => {
+            reference.port.as_ref().is_some_and(|named| !service.ports.iter().any(|port| named.names(port)))
+        }
+        _ => true,
+    };
+    let fits_the_reason = |reference: &Reference| match unresolved.reason.as_str() {
+        "RefNotPermitted" => reference.namespace != object.meta.namespace,
+        "InvalidKind" => !reference.is_service,
+        _ => is_missing(reference),
+    };
+    let worst =
+        |suspect: &dyn Fn(&Reference) -> bool| route.references.iter().filter(|it| suspect(it)).map(harm_of).max();
+    // A name that stands alone comes late, since `backend` and `service` are names as well as words.
+    worst(&|reference| names_exactly(why, reference) && fits_the_reason(reference))
+        .or_else(|| worst(&|reference| names_exactly(why, reference)))
+        .or_else(|| worst(&fits_the_reason))
+        .or_else(|| worst(&|reference| words(why).any(|word| word == reference.name)))
+        .or_else(|| route.references.iter().map(harm_of).min())
+        .unwrap_or(Harm::OwnRule)
+}
+
+fn words(message: &str) -> impl Iterator<Item = &str> {
+    message.split(|c: char| !c.is_alphanumeric() && !"-./".contains(c)).map(|word| word.trim_end_matches('.'))
+}
+
+/// As `NAMESPACE/NAME`, as the host `NAME.NAMESPACE`, or in quotes.
+fn names_exactly(message: &str, Reference { namespace, name, .. }: &Reference) -> bool {
+    let is_path = |word: &str| word.rsplit('/').take(2).eq([name.as_str(), namespace.as_str()]);
+    let is_host = |word: &str| word.split('.').take(2).eq([name.as_str(), namespace.as_str()]);
+    let is_quoted = |(at, _): (usize, &str)| !message[..at].trim_end().to_lowercase().ends_with("namespace");
+    words(message).any(|word| is_path(word) || is_host(word))
+        || message.match_indices(&format!("\"{name}\"")).any(is_quoted)
+}
