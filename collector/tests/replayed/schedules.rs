@@ -116,7 +116,13 @@ async fn nothing_is_owed_for_the_time_before_a_schedule_was_edited_or_resumed() 
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_template_edit_before_the_first_sight_hides_no_missed_run() {
+async fn a_template_edit_before_the_first_sight_hides_nothing() {
+    for (concurrency, last, expected) in
+        [("Replace", -MINUTE, "failed RunsReplaced"), ("Forbid", -HOUR, "failed ScheduleBlocked")]
+    {
+        let own = edited(&cron_job("* * * * *", last, policy(concurrency)), -9, v2());
+        seen(vec![own, running(last), succeeded(-DAY, 9)]).await.check("web", expected, "");
+    }
     let stalled = edited(&cron_job("0 * * * *", -DAY, json!({})), -9, v2());
     seen(vec![stalled, succeeded(-DAY, 9), succeeded(-DAY - HOUR, 9)]).await.check("web", "failed RunMissed", "");
 }

@@ -61,7 +61,9 @@ impl<'a> Timing<'a> {
             // An edit is put down to the template if that changed, and the runs before it fit the present schedule.
             Some(Edit::Earlier { at: Some(at), template }) => {
                 let mut before = jobs.iter().filter(|it| !it.job.manual && it.created() < *at);
-                let (latest, previous) = (before.next(), before.next());
+                let latest = before.next();
+                // Replace leaves gaps between the Jobs that remain.
+                let previous = before.next().filter(|_| cron.schedule.concurrency_policy != "Replace");
                 let follows = |calendar: &Calendar| {
                     let due = previous.and_then(|it| calendar.expected_after(it.created()));
                     due.zip(latest)
@@ -154,12 +156,11 @@ impl<'a> Timing<'a> {
         if runs.iter().any(|run| run.name == name && run.counts_as_failed()) {
             return None;
         }
-        let since = started.max(self.in_force_since);
         let untried =
-            (self.calendar.interval_after(since)? * HANG_FACTOR).max(if blocks { UNTRIED_BLOCKING } else { UNTRIED });
+            (self.calendar.interval_after(started)? * HANG_FACTOR).max(if blocks { UNTRIED_BLOCKING } else { UNTRIED });
         let deadline = job.and_then(|it| it.job.deadline).unwrap_or_default().min(LONGEST_DEADLINE);
         let limit = usual_limit(self.jobs).unwrap_or(untried).max(deadline);
-        self.overdue(since).filter(|_| self.family.time.ended(started + limit))?;
+        self.overdue(started).filter(|_| self.family.time.ended(started + limit))?;
         let said = format!("run {name} has not ended since {}", started.to_seconds());
         Some(match blocks {
             true => Problem::new(
