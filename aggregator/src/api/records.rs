@@ -57,7 +57,14 @@ fn place(token: &str) -> Result<(WorkloadKey, LocationName), ApiError> {
     Ok((WorkloadKey { kind: Kind(kind.into()), ..WorkloadKey::first(namespace, name) }, location.parse()?))
 }
 
-fn find(core: &Core, grant: Grant, filter: &Filter, narrowing: &Narrowing, limit: usize) -> Result<Page, ApiError> {
+fn find(
+    core: &Core,
+    grant: Grant,
+    filter: &Filter,
+    narrowing: &Narrowing,
+    limit: usize,
+    one_kind: bool,
+) -> Result<Page, ApiError> {
     let (states, after) = (states(narrowing.state.as_deref())?, narrowing.after.as_deref().map(place).transpose()?);
     let view = core.view.read();
     let (selection, now) = (Selection::new(filter, grant, &view)?, core.clock.now());
@@ -70,7 +77,8 @@ fn find(core: &Core, grant: Grant, filter: &Filter, narrowing: &Narrowing, limit
                 && narrowing.freshness.is_none_or(|only| only == currency.freshness.shown(state))
         })
     };
-    let mut found = selection.entries(&view, after.as_ref()).filter(wanted);
+    let is_meant = |found: &Located| !one_kind || selection.is_first_of_its_name(&view, found);
+    let mut found = selection.entries(&view, after.as_ref()).filter(is_meant).filter(wanted);
     let page: Vec<Located> = found.by_ref().take(limit).collect();
     let next = found.next().and(page.last()).map(page_token);
     let unseen = selection.unseen(&view, &core.policy, now);
@@ -106,7 +114,7 @@ pub(super) async fn list(
     Checked(Query(narrowing)): Checked<Query<Narrowing>>,
 ) -> Result<Response, ApiError> {
     let limit = narrowing.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
-    let mut page = find(&core, caller.token.grant, &filter, &narrowing, limit)?;
+    let mut page = find(&core, caller.token.grant, &filter, &narrowing, limit, false)?;
     if let Some(next) = &page.list.next {
         let kept =
             uri.query().into_iter().flat_map(|query| query.split('&')).filter(|pair| !pair.starts_with("after="));
@@ -123,9 +131,10 @@ pub(super) struct LocationPath {
     pub(super) location: LocationName,
 }
 
-/// The records of one workload.
+/// The records of one workload, of one kind in each location.
 pub(super) fn of(core: &Core, grant: Grant, workload: String) -> Result<Page, ApiError> {
-    find(core, grant, &Filter { workload: Some(workload), ..Filter::default() }, &Narrowing::default(), usize::MAX)
+    let filter = Filter { workload: Some(workload), ..Filter::default() };
+    find(core, grant, &filter, &Narrowing::default(), usize::MAX, true)
 }
 
 pub(super) fn only(core: &Core, grant: Grant, workload: String, location: &LocationName) -> Result<Record, ApiError> {

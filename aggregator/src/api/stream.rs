@@ -19,9 +19,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::error::ApiError;
 use crate::roster::Location;
 use crate::tokens::StoredToken;
-use crate::view::{
-    BadFilter, Cursor, Event, Following, Lapse, Located, Precedence, Published, Selection, Snapshot, View, listed,
-};
+use crate::view::{BadFilter, Cursor, Event, Following, Lapse, Located, Published, Selection, Snapshot, View, listed};
 use crate::writer::Health;
 use crate::{Core, TICK};
 
@@ -129,10 +127,6 @@ impl Stream {
                 }
                 continue;
             };
-            if changes.iter().any(|change| self.is_handover(change)) {
-                self.snapshot(Some("the name now means another kind of workload")).await?;
-                continue;
-            }
             if self.is_outdated_by(&changes)? {
                 self.snapshot(Some("the selection now has other locations or workloads")).await?;
                 continue;
@@ -251,17 +245,8 @@ impl Stream {
         encode(&StreamMessage::Change { cursor: self.written(cursor), record: record.into() })
     }
 
-    fn follows(&self, Located { location, entry }: &Located, precedence: Precedence) -> bool {
-        self.selection.has_location(&location.name)
-            && self.selection.has_entry(entry)
-            && !(precedence == Precedence::Outranked && self.selection.has_bare_name())
-    }
-
-    fn is_handover(&self, change: &Published) -> bool {
-        let Some((found, precedence)) = change.event.record() else { return false };
-        let concerns =
-            self.selection.has_location(&found.location.name) && self.selection.has_workload(&found.entry.key);
-        precedence == Precedence::HandedOver && self.selection.has_bare_name() && concerns
+    fn follows(&self, Located { location, entry }: &Located) -> bool {
+        self.selection.has_location(&location.name) && self.selection.has_entry(entry)
     }
 
     /// Whether records have entered or left the selection with no change of their own.
@@ -270,7 +255,7 @@ impl Stream {
         for change in changes {
             match &change.event {
                 Event::Retired(name) if selection.has_location(name) => return Ok(true),
-                Event::Reassigned(Located { location, entry }, _)
+                Event::Reassigned(Located { location, entry })
                     if selection.system().is_some()
                         && selection.has_location(&location.name)
                         && selection.has_workload(&entry.key) =>
@@ -286,13 +271,13 @@ impl Stream {
 
     /// Says whether the change concerned this stream.
     async fn forward(&mut self, change: &Published) -> Result<bool, Ending> {
-        let (found, precedence, deleted) = match &change.event {
+        let (found, deleted) = match &change.event {
             Event::Aged { before, after } => return self.expand(change.cursor, before, after).await,
             Event::Regrouped | Event::Retired(_) => return Ok(false),
-            Event::Changed(found, precedence) | Event::Reassigned(found, precedence) => (found, *precedence, false),
-            Event::Deleted(found, precedence) => (found, *precedence, true),
+            Event::Changed(found) | Event::Reassigned(found) => (found, false),
+            Event::Deleted(found) => (found, true),
         };
-        if !self.follows(found, precedence) {
+        if !self.follows(found) {
             return Ok(false);
         }
         // The cursors of a token with limits are its own.
@@ -328,7 +313,7 @@ impl Stream {
             // An entry that has changed since is further on in the feed, with the freshness that it had then.
             let followed =
                 view.entries(&after.name).filter(|it| it.number < cursor.number && self.selection.has_entry(it));
-            let differs = followed.filter(|it| !self.selection.passes_over(&view, &after.name, it)).filter(|entry| {
+            let differs = followed.filter(|entry| {
                 let [was, is] = [before, after].map(|location| {
                     listed(location, entry, reading)
                         .map(|it| (it.freshness, it.since, (it.freshness != Freshness::Live).then_some(it.obstacle)))

@@ -29,7 +29,7 @@ pub(super) fn whereabouts(
     let reading = core.policy.at(core.clock.now());
     let missing: BTreeSet<_> = selection.missing(view).into_iter().map(|it| it.location).collect();
     let mut found: Vec<Found<'_>> = Vec::new();
-    for (location, entry) in view.everywhere(workload, |name| selection.has_location(name)) {
+    for (location, entry) in view.worst_everywhere(workload, |name| selection.has_location(name)) {
         if let Some(entry) = entry.filter(|entry| selection.has_entry(entry)) {
             found.push((Standing::Of(entry.state_under(currency(location, entry, reading))), location, Some(entry)));
         } else if missing.contains(&location.name) {

@@ -29,7 +29,7 @@ pub(crate) fn answer(
 ) -> Why {
     let (mut states, mut cases) = (BTreeMap::new(), Vec::new());
     let mut unseen = selection.unseen(view, policy, now);
-    for (location, entry) in view.everywhere(workload, |name| selection.has_location(name)) {
+    for (location, entry) in view.worst_everywhere(workload, |name| selection.has_location(name)) {
         let Some(entry) = entry.filter(|entry| selection.has_entry(entry)) else { continue };
         let currency = listed(location, entry, policy.at(now));
         let state = entry.state_under(currency);
@@ -37,7 +37,9 @@ pub(crate) fn answer(
         match &entry.judged {
             _ if state == State::Unknown => {
                 let obstacle = currency.filter(|it| it.freshness != Freshness::Live).map(|it| it.obstacle);
-                let message = obstacle.or(entry.unreadable.as_deref()).unwrap_or("its record is not current");
+                let unjudged = entry.judged.as_ref().map(|it| &it.verdict).filter(|it| it.state == State::Unknown);
+                let own = entry.unreadable.as_deref().or(unjudged.map(|it| it.message.as_str()));
+                let message = obstacle.or(own).unwrap_or("its record is not current");
                 crate::view::note_unseen(&mut unseen, &location.name, message);
             }
             Some(judged) if state != State::Ready || is_held_short(judged) => {

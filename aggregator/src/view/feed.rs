@@ -19,10 +19,10 @@ const CAPACITY: usize = 65_536;
 const KEPT_ENCODED: usize = 8_192;
 
 pub(crate) enum Event {
-    Changed(Located, Precedence),
+    Changed(Located),
     /// The same, and it has joined or left a system.
-    Reassigned(Located, Precedence),
-    Deleted(Located, Precedence),
+    Reassigned(Located),
+    Deleted(Located),
     /// Some of a location's records changed in freshness. Each stream works out which of its own did.
     Aged {
         before: Arc<Location>,
@@ -34,11 +34,9 @@ pub(crate) enum Event {
 }
 
 impl Event {
-    pub(crate) fn record(&self) -> Option<(&Located, Precedence)> {
+    pub(crate) fn record(&self) -> Option<&Located> {
         match self {
-            Self::Changed(found, precedence)
-            | Self::Reassigned(found, precedence)
-            | Self::Deleted(found, precedence) => Some((found, *precedence)),
+            Self::Changed(found) | Self::Reassigned(found) | Self::Deleted(found) => Some(found),
             Self::Aged { .. } | Self::Regrouped | Self::Retired(_) => None,
         }
     }
@@ -49,15 +47,6 @@ impl Event {
             _ => 1,
         }
     }
-}
-
-/// Whether a changed entry is the one that its bare name means in its location.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Precedence {
-    First,
-    Outranked,
-    /// The name has passed to it from another kind, or from it to another.
-    HandedOver,
 }
 
 /// A place among a store's changes. It means the same to every aggregator of that store.

@@ -57,7 +57,7 @@ impl Followers {
         let of = |topic: &Topic| all.get(topic).into_iter().flatten();
         for Published { cursor, event, .. } in batch.iter().map(Arc::as_ref) {
             span.get_or_insert((cursor.number, 0)).1 = cursor.number;
-            let Some((Located { location, entry }, _)) = event.record() else {
+            let Some(Located { location, entry }) = event.record() else {
                 concerns_all = true;
                 continue;
             };

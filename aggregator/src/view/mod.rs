@@ -29,7 +29,7 @@ use self::expected::Planned;
 pub(crate) use self::facets::Facet;
 use self::facets::Facets;
 use self::feed::Feed;
-pub(crate) use self::feed::{Cursor, Event, Lapse, Precedence, Published};
+pub(crate) use self::feed::{Cursor, Event, Lapse, Published};
 use self::followers::Followers;
 pub(crate) use self::followers::{Following, Topic};
 pub(crate) use self::names::{InStep, Name, after, name_meant};
@@ -149,11 +149,9 @@ impl View {
             Change::Record { location, mut entry, .. } => {
                 Arc::make_mut(&mut entry).number = number;
                 let (site, before) = self.put_entry(&location, entry.clone())?;
-                let precedence =
-                    site.precedence(&entry, before.as_ref().is_none_or(|it| it.incarnation != entry.incarnation));
                 let reassigned = before.is_some_and(|before| before.system() != entry.system());
                 let event = if reassigned { Event::Reassigned } else { Event::Changed };
-                Some(event(site.for_keeping(entry), precedence))
+                Some(event(site.for_keeping(entry)))
             }
             Change::RecordDeleted { location, key } => self.remove_entry(&location, &key),
             Change::Location(location) => self.put_location(location.into(), number),
@@ -226,7 +224,7 @@ impl View {
         let site = self.sites.get_mut(name)?;
         let entry = site.remove(key)?;
         site.missing.take();
-        let event = Event::Deleted(site.for_keeping(entry.clone()), site.precedence(&entry, true));
+        let event = Event::Deleted(site.for_keeping(entry.clone()));
         self.unlist(name, &entry);
         Some(event)
     }

@@ -1,9 +1,11 @@
 //! Walks the view by workload name. Each step is a seek, so a question visits only the names that it needs.
 
+use std::cmp::{Ordering, Reverse};
 use std::iter::Peekable;
 use std::sync::Arc;
 
 use adsum_model::Text;
+use adsum_model::api::Standing;
 use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
 
 use super::site::order;
@@ -66,18 +68,37 @@ impl View {
         from.take_while(move |(key, _)| (&key.namespace, &key.name) == (&first.namespace, &first.name))
     }
 
-    /// Every location that is wanted, with the entry that a workload's name means there.
+    /// Every location that is wanted, with the entry that is taken there of those that a workload's name fits.
     pub(crate) fn everywhere<'a>(
         &'a self,
         workload: &'a WorkloadRef,
         wanted: impl Fn(&LocationName) -> bool + 'a,
+    ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<Entry>>)> {
+        self.everywhere_by(workload, wanted, |a, b| order(a).cmp(&order(b)))
+    }
+
+    /// The same, with the entry that is worst off, so that a healthy kind hides no other.
+    pub(crate) fn worst_everywhere<'a>(
+        &'a self,
+        workload: &'a WorkloadRef,
+        wanted: impl Fn(&LocationName) -> bool + 'a,
+    ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<Entry>>)> {
+        let urgency = |it: &Entry| (Reverse(it.incarnation), Standing::Of(it.state()).urgency());
+        self.everywhere_by(workload, wanted, move |a, b| (urgency(a), order(a)).cmp(&(urgency(b), order(b))))
+    }
+
+    fn everywhere_by<'a>(
+        &'a self,
+        workload: &'a WorkloadRef,
+        wanted: impl Fn(&LocationName) -> bool + 'a,
+        compare: impl Fn(&Entry, &Entry) -> Ordering + 'a,
     ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<Entry>>)> {
         let name = name_meant(workload);
         let mut kinds: Vec<_> =
             self.kinds_of(&name).filter(|(key, _)| workload.fits(key)).map(|(_, it)| InStep::with(it.iter())).collect();
         self.sites.iter().filter(move |(name, _)| wanted(name)).map(move |(name, site)| {
             let here = kinds.iter_mut().filter_map(|kind| kind.seek(name));
-            (&site.location, here.min_by(|a, b| order(a).cmp(&order(b))))
+            (&site.location, here.min_by(|a, b| compare(a, b)))
         })
     }
 }

@@ -77,12 +77,6 @@ impl<T: Clone> Places<T> {
             self.runs.remove(at);
         }
     }
-
-    pub(super) fn only(&self, keeps: impl Fn(&Placed<T>) -> bool) -> Self {
-        let mut kept = Self::default();
-        self.iter().filter(|it| keeps(it)).for_each(|(name, value)| _ = kept.put(name, value.clone()));
-        kept
-    }
 }
 
 #[cfg(test)]

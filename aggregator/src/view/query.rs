@@ -10,8 +10,7 @@ use adsum_model::text::some_of;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
-use super::{Facet, Located, Name, Placed, Places, Precedence, Selection, View, listed};
-use crate::change::Entry;
+use super::{Facet, Located, Name, Placed, Places, Selection, View, listed};
 use crate::roster::{Policy, Reading};
 
 const MAX_SUGGESTIONS: usize = 3;
@@ -27,15 +26,11 @@ pub(crate) fn note_unseen(unseen: &mut Vec<Unseen>, location: &LocationName, mes
 }
 
 impl Selection {
-    /// Whether it names a workload without its kind, and so means one kind in each location.
-    pub(crate) fn has_bare_name(&self) -> bool {
-        self.workload.as_ref().is_some_and(|workload| workload.kind.is_none())
-    }
-
-    /// Whether this entry of a workload that fits is passed over for one of another kind.
-    pub(crate) fn passes_over(&self, view: &View, name: &LocationName, entry: &Entry) -> bool {
-        self.has_bare_name()
-            && view.sites.get(name).is_some_and(|site| site.precedence(entry, false) == Precedence::Outranked)
+    /// Whether it is the one that is taken where only one can be, of the kinds that the workload's name fits.
+    pub(crate) fn is_first_of_its_name(&self, view: &View, Located { location, entry }: &Located) -> bool {
+        let named = self.workload.clone().map(|it| WorkloadRef { namespace: Some(entry.key.namespace.clone()), ..it });
+        let first = named.and_then(|it| view.sites.get(&location.name)?.resolve(&it));
+        first.is_none_or(|first| first.key == entry.key)
     }
 
     /// Visits no more of the index than the namespace and name call for.
@@ -65,12 +60,8 @@ impl Selection {
     ) -> impl Iterator<Item = Located> + 'a {
         self.workloads(view, after.map(|(key, _)| key)).flat_map(move |(key, places)| {
             let is_past = move |name: &LocationName| after.is_none_or(|(last, place)| (key, name) > (last, place));
-            let within = move |(name, entry): &&Placed| {
-                self.has_location(name)
-                    && is_past(name)
-                    && self.has_entry(entry)
-                    && !self.passes_over(view, name, entry)
-            };
+            let within =
+                move |(name, entry): &&Placed| self.has_location(name) && is_past(name) && self.has_entry(entry);
             let located =
                 |(name, entry): &Placed| Some(Located { location: view.location(name)?.clone(), entry: entry.clone() });
             places.iter().filter(within).filter_map(located)
@@ -79,7 +70,9 @@ impl Selection {
 
     /// The record of the one workload in the one location that it names, or why there is none.
     pub(crate) fn only(&self, view: &View, policy: &Policy, now: Timestamp) -> Result<Located, String> {
-        let found = self.entries(view, None).find(|it| it.listed(policy.at(now)).is_some());
+        let found = self
+            .entries(view, None)
+            .find(|it| self.is_first_of_its_name(view, it) && it.listed(policy.at(now)).is_some());
         found.ok_or_else(|| self.absence(view, policy, now))
     }
 

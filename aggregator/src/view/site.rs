@@ -11,7 +11,7 @@ use adsum_model::names::{Kind, WorkloadKey, WorkloadRef};
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
-use super::{Located, Precedence};
+use super::Located;
 use crate::change::Entry;
 use crate::roster::{Location, Policy, Reading};
 
@@ -33,7 +33,7 @@ pub(super) struct Site {
     pub(super) missing: OnceLock<Vec<WorkloadRef>>,
 }
 
-/// Of the workloads of one name, the least is the one that the bare name means. What a replaced cluster left comes last.
+/// Of the workloads of one name, the least is taken where only one can be. What a replaced cluster left comes last.
 pub(super) fn order(entry: &Entry) -> impl Ord {
     (Reverse(entry.incarnation), entry.key.kind.rank(), &entry.key.kind)
 }
@@ -105,16 +105,6 @@ impl Site {
     pub(super) fn resolve(&self, workload: &WorkloadRef) -> Option<&Arc<Entry>> {
         let namesakes = self.namesakes(workload.namespace.as_ref()?, &workload.name);
         namesakes.filter(|entry| workload.fits(&entry.key)).min_by(|a, b| order(a).cmp(&order(b)))
-    }
-
-    /// Where an entry stands among the workloads of its name.
-    pub(super) fn precedence(&self, entry: &Entry, came_or_went: bool) -> Precedence {
-        let WorkloadKey { namespace, name, kind } = &entry.key;
-        match self.namesakes(namespace, name).filter(|other| other.key.kind != *kind).map(|other| order(other)).min() {
-            Some(best) if best < order(entry) => Precedence::Outranked,
-            Some(_) if came_or_went => Precedence::HandedOver,
-            _ => Precedence::First,
-        }
     }
 
     pub(super) fn holds_only(&self, state: State) -> bool {

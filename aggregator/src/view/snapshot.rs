@@ -19,11 +19,7 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     pub(crate) fn of(selection: &Selection, view: &View) -> Self {
-        let settled = |places: &Arc<Places>| match selection.has_bare_name() {
-            true => Arc::new(places.only(|(name, it)| !selection.passes_over(view, name, it))),
-            false => places.clone(),
-        };
-        let workloads: Vec<_> = selection.workloads(view, None).map(|(_, places)| settled(places)).collect();
+        let workloads: Vec<_> = selection.workloads(view, None).map(|(_, places)| places.clone()).collect();
         let locations = view.locations().filter(|location| selection.has_location(&location.name));
         Self {
             workloads: workloads.into_iter(),

@@ -33,8 +33,19 @@ impl Layout {
     }
 
     pub(crate) fn table(self, records: &[Record], now: Timestamp) -> Table {
-        let mut table = self.empty_table();
-        table.rows.extend(records.iter().map(|record| self.row(record, record.status.state, now)));
+        let mut kinds = std::collections::BTreeMap::new();
+        for record in records {
+            *kinds.entry((&record.namespace, &record.workload, &record.name)).or_insert(0) += 1;
+        }
+        let layout = Self { with_workload: self.with_workload || kinds.len() < records.len(), ..self };
+        let mut table = layout.empty_table();
+        table.rows.extend(records.iter().map(|record| {
+            let mut row = layout.row(record, record.status.state, now);
+            if kinds[&(&record.namespace, &record.workload, &record.name)] > 1 {
+                row[0] = Cell::new(record.key().exactly());
+            }
+            row
+        }));
         table
     }
 

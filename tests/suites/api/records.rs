@@ -99,7 +99,7 @@ async fn lists_are_filtered_and_paged() {
 }
 
 #[tokio::test]
-async fn a_bare_name_means_the_first_kind_that_each_location_has() {
+async fn a_bare_name_in_a_records_path_means_the_first_kind_that_each_location_has() {
     let server = Server::new().await;
     let mut collector = server.location("oslo", &["shop/web"]).await;
     let mut rome = server.location("rome", &[]).await;

@@ -76,22 +76,16 @@ async fn a_resumed_stream_hears_of_an_expiry_though_the_record_changed_after_it(
 }
 
 #[tokio::test]
-async fn a_bare_name_follows_one_kind_and_starts_again_when_it_passes_to_another() {
-    const HANDOVER: &str = "reset the name now means another kind of workload";
+async fn a_healthy_kind_hides_no_other_of_its_name() {
     let server = Server::new().await;
-    let mut oslo = server.location("oslo", &[]).await;
+    let mut oslo = server.location("oslo", &["shop/db"]).await;
     oslo.report(vec![stateful_set("shop/db", "v1", 3)]).await;
     let mut stream = server.watch(ADMIN, &[("workload", "shop/db")]).await;
-    stream.expect(&["reset", "db@oslo ready live", "synced"]).await;
-    oslo.report(vec![report("shop/db", "v1", 1)]).await;
-    stream.expect(&[HANDOVER, "db@oslo deploying live", "synced"]).await;
-
+    stream.expect(&["reset", "db@oslo ready live", "db@oslo ready live", "synced"]).await;
     oslo.report(vec![stateful_set("shop/db", "v1", 0)]).await;
-    oslo.report(vec![report("shop/db", "v1", 3)]).await;
-    let mut stream = server.watch(ADMIN, &[("workload", "shop/db"), ("cursor", &stream.cursor)]).await;
-    stream.expect(&["synced", "db@oslo ready live"]).await;
-    oslo.report(vec![Report::deleted(key("shop/db"))]).await;
-    stream.expect(&[HANDOVER, "db@oslo down live", "synced"]).await;
+    stream.expect(&["db@oslo down live"]).await;
+    assert_eq!(server.listed("workload=shop/db").await, ["db@oslo ready live", "db@oslo down live"]);
+    assert_eq!(server.get("/v1/why?workload=shop/db").await["summary"], "1 location: no ready replicas");
 }
 
 #[tokio::test]

@@ -61,7 +61,7 @@ fn runs_outlive_their_jobs_and_restarts_of_both_sides() {
 
     for name in ["report", "web"] {
         site.cluster.apply(&workload("Deployment", name, 0, "v1", SERVE));
-        site.await_verdict(name, "idle ScaledToZero", "");
+        site.await_verdict(&format!("deploy:{name}"), "idle ScaledToZero", "");
     }
     assert_eq!(runs(&site).len(), 2, "a Deployment of the same name does not hide the runs");
     assert_mentions(&site.hub.user.fail("runs shop/web"), &["shop/web is a Deployment", "only a CronJob has runs"]);
