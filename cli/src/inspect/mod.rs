@@ -85,7 +85,8 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
         description::print(&records, at)?;
     } else {
         let layout = Layout { wide: format == Format::Wide, with_workload: true, bars: false };
-        output::print(format, &records, || layout.table(&records, at).without(&["LOCATION", "SEEN"]))?;
+        let answer = Answer { items: &records, unreadable: &faults };
+        output::print_answer(format, &answer, || Some(layout.table(&records, at).without(&["LOCATION", "SEEN"])))?;
     }
 
     faults.iter().for_each(|fault| output::note(fault));
@@ -100,4 +101,12 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
     }
     ensure!(faults.is_empty(), "not all of the input could be read, so a verdict may be missing or wrong");
     Ok(())
+}
+
+#[derive(serde::Serialize)]
+struct Answer<'a> {
+    items: &'a [Record],
+    /// What of the input could not be read.
+    #[serde(skip_serializing_if = "<[String]>::is_empty")]
+    unreadable: &'a [String],
 }

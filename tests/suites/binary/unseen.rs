@@ -50,3 +50,12 @@ fn the_matrix_by_environment_gives_each_version_its_own_states() {
     let table = hub.user.run("matrix --by env");
     assert_mentions(&table, &["v2: 1 failed", "v1: 2 ready"]);
 }
+
+#[test]
+fn inspect_names_in_its_json_what_it_could_not_read() {
+    let user = adsum_tests::process::User::default();
+    user.write("broken.json", "{");
+    let (code, output, _) = user.try_run("inspect broken.json -o json");
+    assert_eq!(code, Some(1));
+    assert_mentions(&serde_json::from_str::<Value>(&output).unwrap()["unreadable"].to_string(), &["broken.json"]);
+}
