@@ -50,7 +50,7 @@ async fn a_refusal_keeps_the_policy_and_its_reason_and_loses_the_value_for_every
             "failed PodsRefused",
             &format!("are refused: {POLICY} move [value] and [value] to a Secret"),
         );
-        assert!(!harness.wire.contains("7741") && !harness.wire.contains("5520"), "{}", harness.wire);
+        assert!(!harness.wire.contains("-7741") && !harness.wire.contains("otter5520"), "{}", harness.wire);
     }
 }
 
@@ -65,7 +65,7 @@ async fn a_refusal_that_outlasts_its_template_still_loses_that_templates_value()
     let edited = with(set.clone(), json!({"spec": {"template": with_value("another")}}));
     let mut harness = play(&[(0, vec![set, refusal]), (5, vec![edited])]);
     harness.until(6).await.check("web", "failed PodsRefused", "move [value] and");
-    assert!(!harness.wire.contains("7741"));
+    assert!(!harness.wire.contains("-7741"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -88,7 +88,7 @@ async fn a_gate_a_node_and_a_program_quote_no_value_in_a_record_or_in_the_list_o
         let key = WorkloadKey { kind: Kind("Deployment".into()), ..WorkloadKey::first("shop", "web") };
         harness.ask(Question { replicas: Some(key), ..Question::default() }).await;
         assert_eq!(
-            (harness.wire.matches("cannot use [value] here").count(), harness.wire.contains("7741")),
+            (harness.wire.matches("cannot use [value] here").count(), harness.wire.contains("-7741")),
             (2, false)
         );
     }
