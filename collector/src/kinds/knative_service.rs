@@ -22,6 +22,9 @@ static SERVICES: Api = Api::new("serving.knative.dev/v1", "services", "Service",
 static REVISIONS: Api = Api::new("serving.knative.dev/v1", "revisions", "Revision", read_revision).custom();
 pub(super) static RESOURCES: [Resource; 2] = [&SERVICES, &REVISIONS];
 
+/// The cluster's own `rollout-duration` is in a ConfigMap, which is not read.
+const LONGEST_ROLLOUT: Duration = Duration::from_secs(86_400);
+
 /// A Revision that belongs to no Service leaves its Deployment a record.
 fn runs_a_revision(outlook: &Outlook<'_>, other: &Object) -> bool {
     other.meta.owner.as_ref().is_some_and(|owner| owner.resource == &REVISIONS)
@@ -59,6 +62,8 @@ struct Share {
 struct KnativeService {
     observed: bool,
     has_own_deadline: bool,
+    /// How long it takes to move the traffic to a new Revision.
+    rollout_duration: Duration,
     status: Status,
     /// What the failed container wrote.
     output: Option<Output>,
@@ -70,7 +75,9 @@ fn read(json: &str) -> Read {
     let wanted_hash = Some(status.latest_created_revision_name.clone()).filter(|name| observed && !name.is_empty());
     let output = take_output(&mut status.conditions);
     let deadline = annotated_deadline(json);
-    let service = KnativeService { observed, has_own_deadline: deadline.is_some(), status, output };
+    let annotated = metadata.annotations.rollout_duration.as_ref().and_then(|written| parse_duration(written).ok());
+    let rollout_duration = annotated.unwrap_or(LONGEST_ROLLOUT).min(LONGEST_ROLLOUT);
+    let service = KnativeService { observed, has_own_deadline: deadline.is_some(), rollout_duration, status, output };
     let workload = Workload { wanted_hash, ..Workload::new(&metadata, spec.template, 0, service) };
     Ok((metadata, Body::Workload(workload.with_deadline(deadline).into())))
 }
@@ -282,8 +289,12 @@ fn is_past_deadline(family: &Family<'_>, since: Option<Timestamp>) -> bool {
     since.is_some_and(|since| family.time.ended(since + family.deadline()))
 }
 
+/// A template's values are looked for only after the first colon, so Knative's own text must never come first.
 fn words(condition: &Condition) -> Text {
-    without_values(&condition.words())
+    match condition.reason.is_empty() && !condition.message.is_empty() {
+        true => without_values(&format!("Knative says: {}", condition.message)),
+        false => without_values(&condition.words()),
+    }
 }
 
 impl KnativeService {
@@ -302,12 +313,13 @@ impl KnativeService {
     fn late_route(&self, family: &Family<'_>) -> Option<Problem> {
         let conditions = &self.status.conditions;
         let routes = Condition::find(conditions, "RoutesReady").or(Condition::find(conditions, "Ready"))?;
-        // A gradual rollout takes as long as it was told to.
-        let waits = routes.status == "Unknown" && routes.reason != "RolloutInProgress";
+        let planned = if routes.reason == "RolloutInProgress" { self.rollout_duration } else { Duration::ZERO };
         // The condition has been Unknown for as long as the Revision took to come up.
         let revised = Condition::find(conditions, "ConfigurationsReady").and_then(|it| it.last_transition_time);
-        (waits && is_past_deadline(family, routes.last_transition_time.max(revised))).then(|| {
-            let message = format!("its route is not ready after {}: {}", short_age(family.deadline()), words(routes));
+        let since = routes.last_transition_time.max(revised).map(|since| since + planned);
+        (routes.status == "Unknown" && is_past_deadline(family, since)).then(|| {
+            let message =
+                format!("its route is not ready after {}: {}", short_age(planned + family.deadline()), words(routes));
             Problem::new(Reason::AWAITING_ADDRESS, message.trim_end_matches([':', ' ']), true)
         })
     }

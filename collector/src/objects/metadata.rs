@@ -94,6 +94,8 @@ pub(crate) struct Annotations {
     rollout_revision: Option<Text>,
     #[serde(rename = "rollout.argoproj.io/workload-generation")]
     pub(crate) workload_generation: Option<Text>,
+    #[serde(rename = "serving.knative.dev/rollout-duration")]
+    pub(crate) rollout_duration: Option<Text>,
     #[serde(rename = "cronjob.kubernetes.io/instantiate")]
     pub(super) instantiate: Option<Text>,
     #[serde(rename = "external-dns.kubernetes.io/hostname")]

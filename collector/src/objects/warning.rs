@@ -51,6 +51,8 @@ pub(crate) enum Cause {
         /// The probe itself is wrong, so waiting will not make it pass.
         misconfigured: bool,
     },
+    /// A Rollout's controller cannot set the routes or their weights.
+    TrafficRouting(Text),
     /// A CronJob's controller cannot use its schedule or its time zone.
     Schedule(Text),
     /// Why it did not start a run that was due.
@@ -144,6 +146,7 @@ fn cause(reason: &str, message: &str) -> Option<Cause> {
         "UnknownTimeZone" | "UnparseableSchedule" | "UnParseableCronJobSchedule" | "InvalidSchedule" => {
             Some(Cause::Schedule(scrub(message)))
         }
+        "TrafficRoutingError" | "WeightVerifyError" => Some(Cause::TrafficRouting(scrub(message))),
         "MissSchedule" => {
             Some(Cause::NotStarted(Text::new_static("its controller came after startingDeadlineSeconds")))
         }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::faults::Fault;
 use crate::harness::Harness;
 use crate::routes::{ingress, served};
-use crate::written::{condition, deployment, object, play, replica_set, seen, template, time, unready, with};
+use crate::written::{condition, deployment, object, play, replica_set, seen, template, time, unready, warning, with};
 
 /// A Rollout from v1 to v2 with its pods: this many of the new version, and as many of the old as make four.
 fn rollout(strategy: &Value, new: u32, patch: Value) -> Vec<Value> {
@@ -241,4 +241,21 @@ async fn a_template_that_is_not_watched_is_taken_from_the_rollouts_replica_set()
         harness.until(6).await.check("web", "failed PortMissing", "port 81");
         assert_eq!(harness.until(16).await.states(), "ready failed ready deploying");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deadline_that_passes_while_only_the_old_version_waits_to_go_is_no_trouble() {
+    let message = r#"ProgressDeadlineExceeded: ReplicaSet "web-v2" has timed out progressing."#;
+    let late = json!({"status": {"currentStepIndex": 4, "stableRS": "v2", "phase": "Degraded", "message": message}});
+    seen(rollout(&canary(), 4, late.clone())).await.check("web", "ready Ready", "");
+    seen(rollout(&canary(), 3, late)).await.check("web", "failed DeadlineExceeded", "");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_routing_error_is_named_while_the_controller_keeps_meeting_it() {
+    let mut objects = rollout(&canary(), 1, paused_at(1));
+    objects.push(warning(&objects[0], 0, "TrafficRoutingError", "virtual service mesh not found"));
+    let mut harness = seen(objects).await;
+    harness.check("web", "deploying AwaitingStep", "cannot route its traffic: virtual service mesh not found");
+    assert!(!harness.until(361).await.summary("web").contains("cannot route"));
 }

@@ -227,3 +227,22 @@ async fn a_slow_start_has_the_deadline_that_knative_gave_its_deployment() {
     assert_eq!(harness.until(1_799).await.states(), "deploying");
     harness.until(1_801).await.check("web", "failed NotReady", "");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_gradual_rollout_has_its_duration_on_top_of_the_deadline() {
+    let conditions = [since(0, condition("Ready", "Unknown", "RolloutInProgress", ""))];
+    let metadata = json!({"annotations": {"serving.knative.dev/rollout-duration": "120s"}});
+    let rolling = service(json!({"metadata": metadata, "status": {"conditions": conditions}}));
+    let mut harness = seen([vec![rolling], revision(2, 1)].concat()).await;
+    harness.until(719).await.check("web", "deploying AwaitingStep", "RolloutInProgress");
+    harness.until(721).await.check("web", "failed AwaitingAddress", "not ready after 12m: RolloutInProgress");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_condition_with_no_reason_quotes_no_value_either() {
+    let mut template = template("v2");
+    template["spec"]["containers"][0]["args"] = json!(["plum-walrus"]);
+    let conditions = [condition("Ready", "False", "", "plum-walrus is not allowed")];
+    let refused = service(json!({"spec": {"template": template}, "status": {"conditions": conditions}}));
+    seen(vec![refused]).await.check("web", "failed ControllerFailure", "[value] is not allowed");
+}

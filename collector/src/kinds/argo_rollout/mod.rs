@@ -3,6 +3,8 @@
 mod schema;
 mod staleness;
 
+use std::time::Duration;
+
 use adsum_model::Text;
 use adsum_model::observation::{Hold, Problem, Role, Strategy};
 use adsum_model::reason::Reason;
@@ -15,7 +17,9 @@ use super::lineup::Tally;
 use super::{Family, Lineup, Workload, WorkloadKind, refusals};
 use crate::index::Index;
 use crate::objects::resource::{PODS, REPLICA_SETS};
-use crate::objects::{Api, Body, Condition, Counts, Fingerprint, Object, Parts, Read, Refusal, Resource, Template};
+use crate::objects::{
+    Api, Body, Cause, Condition, Counts, Fingerprint, Object, Parts, Read, Refusal, Resource, Template,
+};
 use crate::objects::{fingerprint, parse, without_values};
 use crate::observe::Outlook;
 
@@ -24,6 +28,9 @@ static ROLLOUTS: Api = Api::new("argoproj.io/v1alpha1", "rollouts", "Rollout", r
     .workloads("Rollout", &[&REPLICA_SETS, &PODS])
     .claiming(only_lends_its_template);
 pub(super) static RESOURCES: [Resource; 1] = [&ROLLOUTS];
+
+/// An Event that keeps being earned is written at least this often.
+const EVENT_INTERVAL: Duration = Duration::from_secs(360);
 
 /// While a Deployment that `workloadRef` names still wants pods, as in a migration, it keeps its record.
 fn only_lends_its_template(outlook: &Outlook<'_>, other: &Object) -> bool {
@@ -149,14 +156,30 @@ impl WorkloadKind for Rollout {
 
         let refusal = wanted.and_then(|position| refusals::of_replica_set(family, sets[position], &lineup.wanted));
         let refusal = refusal.or_else(|| self.own_refusal(&lineup).filter(|_| generations_seen));
+        // Argo's deadline runs on while it waits out scaleDownDelaySeconds.
+        let is_done = promoted && !lineup.counts_only && lineup.wanted.ready_count() >= self.desired;
         lineup.problem = self
             .stop()
             .filter(|stop| current || (generations_seen && stop.reason == Reason::INVALID_SPEC))
             .or_else(|| refusal.map(|why| lineup.refused(family, &why, !promoted)))
             .or_else(|| deployment::timed_out(&status.conditions, &lineup, family))
-            .or_else(|| self.degradation().filter(|_| current));
+            .or_else(|| {
+                self.degradation().filter(|it| current && !(is_done && it.reason == Reason::DEADLINE_EXCEEDED))
+            });
+        lineup.notes.extend(routing_error(family));
         Ok(lineup)
     }
+}
+
+/// The controller stops at this error before it writes a status, so only an Event tells.
+fn routing_error(family: &Family<'_>) -> Option<Text> {
+    let events = family.index.warnings(&family.object.place(), &family.object.meta.uid);
+    events.into_iter().find_map(|event| match &event.cause {
+        Cause::TrafficRouting(why) if !family.time.ended(event.last_seen + EVENT_INTERVAL) => {
+            Some(format!("its controller cannot route its traffic: {why}").into())
+        }
+        _ => None,
+    })
 }
 
 impl Rollout {
