@@ -196,7 +196,7 @@ impl Drop for Process {
 /// A loopback port for a server that must come back on the same one. It lies below those that the system hands out
 /// by itself, so nothing takes it in between.
 pub fn fixed_port() -> u16 {
-    static NEXT: AtomicU16 = AtomicU16::new(0);
+    static NEXT: AtomicU16 = AtomicU16::new(1);
     // Holding the UDP port at the start of a range keeps other test programs out of it.
     static RANGE: LazyLock<(u16, UdpSocket)> = LazyLock::new(|| {
         let claim = |first| Some((first, UdpSocket::bind(("127.0.0.1", first)).ok()?));
