@@ -9,18 +9,21 @@ use serde_json::Value;
 use super::quantity;
 
 /// Fields that Kubernetes keeps as written. Labels and affinity are left out, since Argo rewrites them.
-const OF_THE_POD: [&str; 3] = ["nodeSelector", "serviceAccountName", "volumes"];
-const OF_A_CONTAINER: [&str; 10] = [
+const OF_THE_POD: [&str; 5] = ["nodeSelector", "securityContext", "serviceAccountName", "tolerations", "volumes"];
+const OF_A_CONTAINER: [&str; 13] = [
     "args",
     "command",
     "env",
     "envFrom",
+    "lifecycle",
     "livenessProbe",
     "ports",
     "readinessProbe",
     "resources",
+    "securityContext",
     "startupProbe",
     "volumeMounts",
+    "workingDir",
 ];
 
 /// A digest for each value with its place, sorted.

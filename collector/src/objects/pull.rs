@@ -3,9 +3,12 @@
 use adsum_model::Text;
 use adsum_model::text::scrub;
 
-const PASSING: [&str; 17] = [
+const PASSING: [&str; 20] = [
     "timeout",
     "timed out",
+    "time-out",
+    "client.timeout",
+    "request canceled",
     "deadline exceeded",
     "context canceled",
     "toomanyrequests",
@@ -126,6 +129,8 @@ mod tests {
             (cri_o("no image found in image index for architecture \"arm64\", variant \"v8\""), WrongPlatform),
             ("no matching manifest for linux/arm64/v8 in the manifest list entries".to_owned(), WrongPlatform),
             (transfer("Head \"https://r.test/v2/\": dial tcp: i/o timeout"), Passing("dial tcp: i/o timeout".into())),
+            (transfer("(Client.Timeout exceeded)"), Passing("(Client.Timeout exceeded)".into())),
+            (transfer("504 Gateway Time-out"), Passing("504 Gateway Time-out".into())),
             (transfer("429 Too Many Requests"), Passing("429 Too Many Requests".into())),
             (containerd("content digest sha256:ab: not found"), Passing("content digest sha256:ab: not found".into())),
             (transfer("Head \"https://r.test/v2/\": connection refused"), Other("connection refused".into())),

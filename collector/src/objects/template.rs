@@ -47,6 +47,7 @@ pub(crate) struct ContainerSpec {
     /// How long its own probe settings let it take to become ready; absent if it has no such probe.
     pub(crate) probe_seconds: Option<u32>,
     pub(crate) has_readiness_probe: bool,
+    pub(crate) has_liveness_probe: bool,
     pub(crate) has_post_start_hook: bool,
 }
 
@@ -81,6 +82,7 @@ struct Container {
     resources: Resources,
     readiness_probe: Option<Probe>,
     startup_probe: Option<Probe>,
+    liveness_probe: Option<de::IgnoredAny>,
     #[serde(deserialize_with = "nullable")]
     lifecycle: Lifecycle,
 }
@@ -148,6 +150,7 @@ impl PodSpec {
                 mebibytes: container.resources.requests.memory.mebibytes(),
                 memory_limit_mebibytes: container.resources.limits.memory.mebibytes(),
                 has_readiness_probe: container.readiness_probe.is_some(),
+                has_liveness_probe: container.liveness_probe.is_some(),
                 has_post_start_hook: container.lifecycle.post_start.is_some(),
                 probe_seconds: probes.map(Probe::seconds).reduce(u32::saturating_add),
             }

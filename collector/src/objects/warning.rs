@@ -229,8 +229,9 @@ fn probe(message: &str) -> Option<Cause> {
 fn refusal(message: &str) -> Option<Cause> {
     const OF_THE_MOMENT: [&str; 5] =
         ["already exists", "is being deleted", "etcdserver", "Timeout: ", "the object has been modified"];
-    // An admission webhook that cannot be reached refuses pods for as long as that lasts.
-    if OF_THE_MOMENT.iter().any(|words| message.contains(words)) && !message.contains("webhook") {
+    // A webhook that cannot be reached refuses pods for as long as that lasts, and a policy may say anything.
+    let of_admission = message.contains("webhook") || message.contains("denied request");
+    if OF_THE_MOMENT.iter().any(|words| message.contains(words)) && !of_admission {
         return None;
     }
     // A StatefulSet says the same of the pod that needs the claim.
@@ -276,6 +277,7 @@ mod tests {
     fn a_create_that_lost_a_race_is_no_refusal() {
         let race = r#"create Pod db-0 in StatefulSet db failed error: pods "db-0" already exists"#;
         assert_eq!(read("FailedCreate", race), "None");
+        assert_ne!(read("FailedCreate", "Error creating: policy denied request: a lease already exists"), "None");
         assert!(read("FailedCreate", &race.replace("already exists", "is forbidden")).contains(r#"pod: Some("db-0")"#));
     }
 }

@@ -12,7 +12,7 @@ use super::images;
 use super::redaction::Redaction;
 use crate::kinds::Family;
 use crate::objects::resource::PODS;
-use crate::objects::{Cause, Meta, Phase, Pod, PodContainer, Role, StartFault, Wait, Warning};
+use crate::objects::{Cause, Exit, Meta, Phase, Pod, PodContainer, Role, StartFault, Wait, Warning};
 
 /// How long a probe may fail beyond its own delay and thresholds, at the least.
 const PROBE_ALLOWANCE: Duration = Duration::from_secs(60);
@@ -88,7 +88,8 @@ pub(super) fn diagnose<'a>(family: &'a Family<'a>, meta: &'a Meta, pod: &'a Pod)
         let finding = patient.examine(container)?;
         // A pod whose program crashes has started. Which replica did so last changes all the time, and says little.
         let crashed = [Reason::CONTAINER_EXITED, Reason::OUT_OF_MEMORY].contains(&finding.reason);
-        let diagnosis = finding.about(Some(container));
+        let mut diagnosis = finding.about(Some(container));
+        diagnosis.looping &= patient.unsettled(container).is_some();
         Some(if crashed && container.spec.role != Role::Init { diagnosis } else { diagnosis.naming(meta) })
     };
     let worst = worst(pod.containers.iter().filter_map(of_container));
@@ -136,6 +137,17 @@ impl<'a> Patient<'a> {
         Finding::new(reason, message, self.unready_for(self.family.deadline()))
     }
 
+    fn running_since(&self, container: &PodContainer, stated: Option<Timestamp>) -> Timestamp {
+        stated.or(container.last_exit.as_ref().and_then(|exit| exit.finished)).unwrap_or(self.family.time.now)
+    }
+
+    /// A container's last exit, until it has stayed up longer than it last did. So a crash loop reads as one state.
+    fn unsettled<'c>(&self, container: &'c PodContainer) -> Option<&'c Exit> {
+        let exit = container.latest_exit()?;
+        let Phase::Running { since } = container.phase else { return Some(exit) };
+        (!self.family.time.ended(self.running_since(container, since) + settling(exit))).then_some(exit)
+    }
+
     fn examine(&self, container: &PodContainer) -> Option<Finding> {
         match &container.phase {
             Phase::Ended(exit) => exited(self, container, exit),
@@ -148,12 +160,9 @@ impl<'a> Patient<'a> {
                     .or_else(|| (wait.reason == "CrashLoopBackOff").then(crashing))
             }
             Phase::Running { since } => {
-                let since = since
-                    .or(container.last_exit.as_ref().and_then(|exit| exit.finished))
-                    .unwrap_or(self.family.time.now);
-                // Held until it has stayed up longer than it last did, so that a crash loop reads as one state.
-                let unsettled = container.last_exit.as_ref().filter(|it| !self.family.time.ended(since + settling(it)));
-                let crash = recurring(self, container, since).or_else(|| exited(self, container, unsettled?));
+                let since = self.running_since(container, *since);
+                let crash =
+                    recurring(self, container, since).or_else(|| exited(self, container, self.unsettled(container)?));
                 crash.or_else(|| match container.spec.role {
                     Role::Init => Some(self.passing(Reason::INITIALIZING, format!("waiting for {}", title(container)))),
                     _ => self.unready(container, since),

@@ -7,6 +7,7 @@ use adsum_model::text::count;
 use adsum_model::time::{Timestamp, short_age};
 
 use super::diagnosis::{Finding, Patient, ProbeFailure};
+use crate::objects::resource::EVENTS;
 use crate::objects::{Exit, PodContainer, Role, StartFault};
 
 /// The longest that the kubelet goes without a Warning about a pod that keeps earning them.
@@ -17,8 +18,12 @@ const SETTLING: Duration = Duration::from_secs(30);
 const SHORT_RUN: Duration = Duration::from_secs(300);
 /// The same, for a container that has exited only once.
 const SHORT_FIRST_RUN: Duration = Duration::from_secs(45);
+const HOUR: Duration = Duration::from_hours(1);
+const MANY_RESTARTS: u32 = 5;
 /// Restarts recur if there are this many, and the run between the last two was no longer than this.
-const RECURRENCES: [(u32, Duration); 2] = [(2, Duration::from_secs(3_600)), (5, Duration::from_secs(6 * 3_600))];
+const RECURRENCES: [(u32, Duration); 2] = [(2, HOUR), (MANY_RESTARTS, Duration::from_hours(6))];
+/// The most that is inferred from a mean, which may be of trouble long past.
+const LONGEST_GUESS: Duration = Duration::from_mins(15);
 
 fn run(exit: &Exit) -> Duration {
     exit.finished.zip(exit.started).map(|(finished, started)| finished.since(started)).unwrap_or_default()
@@ -37,20 +42,38 @@ pub(super) fn settling(exit: &Exit) -> Duration {
 }
 
 /// For a container that runs for too long to be in a crash loop, and is still killed again and again. That is over once
-/// it has stayed up for twice its last run.
+/// it has stayed up for twice the time between its ends.
 pub(super) fn recurring(patient: &Patient<'_>, container: &PodContainer, since: Timestamp) -> Option<Finding> {
     // A node that restarts ends its containers for a reason unknown.
     let exit = container.last_exit.as_deref().filter(|exit| !exit.reason.ends_with("Unknown"))?;
-    let run = run(exit);
-    let often = RECURRENCES.iter().any(|&(restarts, longest)| container.restarts >= restarts && run <= longest);
-    // Crashes while a pod first waited for its database are no pattern with one that comes hours later.
-    let spread = exit.started >= patient.meta.created.map(|created| created + run / 2);
-    // Some workers exit on purpose after a time, to be started afresh.
-    let on_purpose = exit.code == 0 && exit.reason != "OOMKilled" && fatal_probe(patient, container, exit).is_none();
-    if run < SHORT_RUN || !often || !spread || on_purpose || patient.family.time.ended(since + run * 2) {
+    let period = period(patient.meta.created?, container.restarts, exit)?;
+    if is_on_purpose(patient, container, exit) || patient.family.time.ended(since + period * 2) {
         return None;
     }
-    described(patient, container, exit, &format!(", the last after {}", short_age(run)))
+    described(patient, container, exit, &format!(", the last after {}", short_age(run(exit))))
+}
+
+/// The time between a container's ends, if they make a pattern. Kubernetes keeps only their count and the last run.
+fn period(created: Timestamp, restarts: u32, exit: &Exit) -> Option<Duration> {
+    let run = run(exit);
+    if run < SHORT_RUN {
+        // One short run among many longer ones. A run that never got going is a crash loop's, which is soon over.
+        let mean = exit.finished?.since(created).checked_div(restarts)?;
+        let often = restarts >= MANY_RESTARTS && run >= SHORT_FIRST_RUN && mean <= HOUR;
+        return often.then(|| mean.clamp(run, LONGEST_GUESS));
+    }
+    let often = RECURRENCES.iter().any(|&(least, longest)| restarts >= least && run <= longest);
+    // Crashes while a pod first waited for its database are no pattern with one that comes hours later.
+    (often && exit.started >= Some(created + run / 2)).then_some(run)
+}
+
+/// Some workers exit after a time, to be started afresh. One that a liveness probe stops may exit as cleanly.
+fn is_on_purpose(patient: &Patient<'_>, container: &PodContainer, exit: &Exit) -> bool {
+    let may_be_probed = match patient.family.outlook.sees(&EVENTS, &patient.meta.namespace) {
+        true => fatal_probe(patient, container, exit).is_some(),
+        false => container.spec.has_liveness_probe,
+    };
+    exit.code == 0 && exit.reason != "OOMKilled" && !may_be_probed
 }
 
 pub(super) fn exited(patient: &Patient<'_>, container: &PodContainer, exit: &Exit) -> Option<Finding> {
@@ -63,7 +86,7 @@ fn explains(patient: &Patient<'_>, container: &PodContainer, exit: &Exit, at: Ti
     let grace = Duration::from_secs(patient.family.template.grace_seconds.into()) + Duration::from_secs(5);
     let fatal = exit.started <= Some(at) && exit.finished.is_some_and(|end| end <= at + grace);
     // In a loop the kubelet soon holds its Events back, so an earlier one has to do.
-    let stopped_again = [0, 137, 143].contains(&exit.code) && container.restarts > 1 && run(exit) < SHORT_RUN;
+    let stopped_again = [0, 137, 143].contains(&exit.code) && container.restarts > 1;
     exit.reason != "OOMKilled" && (fatal || (stopped_again && exit.finished <= Some(at + EVENT_LULL)))
 }
 

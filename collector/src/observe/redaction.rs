@@ -42,21 +42,21 @@ impl<'a> Redaction<'a> {
     }
 
     pub(super) fn of_observation(&self, observation: &mut Observation) {
-        let Observation { wanted, previous, hold, pending, cron, notes, origin, exposure, .. } = observation;
+        let Observation { wanted, previous, hold, pending, cron, notes, origin, .. } = observation;
         let versions = std::iter::once(wanted).chain(previous).map(|version| &mut version.problem);
         let runs = cron.iter_mut().flat_map(|cron| &mut cron.runs).flat_map(|run| [&mut run.cause, &mut run.ending]);
         versions.chain(runs).flatten().for_each(|problem| self.of_problem(problem));
         for hold in [hold, pending].into_iter().flatten() {
             self.of_quotation(&mut hold.message, strictness(&hold.reason));
         }
-        let of_routes = exposure.iter_mut().flat_map(|it| [&mut it.fault, &mut it.other_fault]).flatten();
-        for message in of_routes.map(|fault| &mut fault.message).chain(notes) {
+        // Routes' faults are left alone. Their controllers see no template, and they name Services, as values do too.
+        for message in notes {
             self.of_quotation(message, Strictness::UnusualValues);
         }
         if let Some(origin) = origin
             && let Some(cause) = &mut origin.change_cause
         {
-            *cause = self.without_values(cause, Strictness::UnusualValues, origin.commit.as_deref()).into();
+            *cause = self.without_values(cause, Strictness::UnusualValues, origin.commit.as_deref().as_slice()).into();
         }
     }
 
@@ -71,7 +71,7 @@ impl<'a> Redaction<'a> {
     /// For what a program wrote, wherever in a message that goes.
     pub(super) fn of_output(&self, output: &str) -> String {
         let redactor = self.for_output.get_or_init(|| Redactor::sparing_scripts(self.literals()));
-        redactor.redact(output, Strictness::AnyValue, &self.public_names(None))
+        redactor.redact(output, Strictness::AnyValue, &self.public_names(&[]))
     }
 
     fn of_quotation(&self, message: &mut Text, strictness: Strictness) {
@@ -79,10 +79,10 @@ impl<'a> Redaction<'a> {
         let Some((own, quoted)) = message.split_once(": ").filter(|(_, it)| !it.starts_with("exceeded quota: ")) else {
             return;
         };
-        *message = format!("{own}: {}", self.without_values(quoted, strictness, policy(quoted))).into();
+        *message = format!("{own}: {}", self.without_values(quoted, strictness, &policies(quoted))).into();
     }
 
-    fn without_values(&self, text: &str, strictness: Strictness, also_public: Option<&str>) -> String {
+    fn without_values(&self, text: &str, strictness: Strictness, also_public: &[&str]) -> String {
         let redactor = self.redactor.get_or_init(|| Redactor::new(self.literals()));
         redactor.redact(text, strictness, &self.public_names(also_public))
     }
@@ -92,11 +92,11 @@ impl<'a> Redaction<'a> {
     }
 
     /// What leaves in any case.
-    fn public_names<'b>(&'b self, also: Option<&'b str>) -> Vec<&'b str> {
+    fn public_names<'b>(&'b self, also: &[&'b str]) -> Vec<&'b str> {
         let Family { object, template, .. } = self.family;
         let containers = self.templates().flat_map(|it| &it.containers).flat_map(|it| [&it.name, &it.image]);
         let names = [&object.meta.name, &object.meta.namespace, &template.version].into_iter().chain(containers);
-        names.map(Text::as_str).chain(also).collect()
+        names.map(Text::as_str).chain(also.iter().copied()).collect()
     }
 
     /// An Event may be about an earlier template than the wanted one.
@@ -115,11 +115,17 @@ fn strictness(reason: &Reason) -> Strictness {
     if OF_THE_CLUSTER.contains(reason) { Strictness::UnusualValues } else { Strictness::AnyValue }
 }
 
-/// The words with which the API server names the webhook or the policy that refused.
-fn policy(text: &str) -> Option<&str> {
-    let forms = [("admission webhook \"", " denied the request"), ("ValidatingAdmissionPolicy '", " denied request")];
-    forms.into_iter().find_map(|(start, end)| {
+/// The words that name the webhook or the policy that refused. Gatekeeper puts its constraint's name in brackets.
+fn policies(text: &str) -> Vec<&str> {
+    let forms = [
+        ("webhook \"", "\""),
+        ("ValidatingAdmissionPolicy '", " denied request"),
+        ("\" denied the request", ":"),
+        ("request: [", "]"),
+    ];
+    let named = |(start, end): (&str, &str)| {
         let named = &text[text.find(start)?..];
-        Some(&named[..named.find(end)? + end.len()])
-    })
+        Some(&named[..start.len() + named[start.len()..].find(end)? + end.len()])
+    };
+    forms.into_iter().filter_map(named).collect()
 }

@@ -32,9 +32,12 @@ pub(super) fn held_open(
         return None;
     }
     let ordinary = || pod.containers.iter().filter(|it| it.spec.role == Role::Main);
+    let is_named_so = |name: &str| SIDECAR_WORDS.iter().any(|word| name.contains(word));
+    // If all have such names, as a report on a proxy might, the names say nothing.
+    let names_tell = job.template.containers.iter().any(|own| own.role == Role::Main && !is_named_so(&own.name));
     let is_sidecar = |it: &PodContainer| {
         let declared = job.template.containers.iter().any(|own| own.name == it.spec.name);
-        !declared || SIDECAR_WORDS.iter().any(|word| it.spec.name.contains(word))
+        !declared || (names_tell && is_named_so(&it.spec.name))
     };
     let running = || ordinary().filter(|it| matches!(it.phase, Phase::Running { .. }));
     running().next()?;

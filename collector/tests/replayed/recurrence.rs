@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::faults::Fault;
 use crate::sets::stateful_set;
 use crate::written::{deployment, play, seen, time, warning, with};
 
@@ -38,12 +39,21 @@ async fn a_replica_that_is_killed_every_seven_minutes_is_degraded_until_it_has_r
 }
 
 #[tokio::test(start_paused = true)]
+async fn one_short_run_among_many_hides_nothing() {
+    let mut harness =
+        seen(restarted(deployment(1), 50, [6 * 60 * MINUTE, 2 * MINUTE, 5 * MINUTE], out_of_memory())).await;
+    harness.check("web", "degraded OutOfMemory", "50 restarts, the last after 2m");
+    assert_eq!(harness.until(10 * 60).await.states(), "degraded ready");
+}
+
+#[tokio::test(start_paused = true)]
 async fn restarts_that_are_no_pattern_leave_a_workload_ready() {
     let hour = 60 * MINUTE;
     for (what, restarts, times, exit) in [
         ("one, last week", 1, [8 * DAY, DAY, 7 * DAY], out_of_memory()),
         ("one, just now", 1, [9 * MINUTE, 7 * MINUTE, 2 * MINUTE], out_of_memory()),
         ("many, last week", 40, [8 * DAY, 7 * MINUTE, 7 * DAY], out_of_memory()),
+        ("a crash loop that is over", 50, [6 * hour, 5, 2 * MINUTE], out_of_memory()),
         ("days apart", 9, [90 * DAY, 3 * DAY, 2 * MINUTE], out_of_memory()),
         ("a bad start, and one since", 6, [3 * hour + 5 * MINUTE, 3 * hour, 2 * MINUTE], out_of_memory()),
         ("on purpose", 40, [DAY, 30 * MINUTE, 2 * MINUTE], json!({"reason": "Completed", "exitCode": 0})),
@@ -59,9 +69,17 @@ async fn restarts_that_are_no_pattern_leave_a_workload_ready() {
 
 #[tokio::test(start_paused = true)]
 async fn a_clean_exit_that_a_liveness_probe_keeps_forcing_is_trouble() {
-    let mut objects = restarted(deployment(1), 9, [DAY, 20 * MINUTE, 2 * MINUTE], json!({"exitCode": 0}));
-    objects.push(warning(&objects[2], -2 * MINUTE - 1, "Unhealthy", "Liveness probe failed: timeout"));
-    seen(objects).await.check("web", "degraded ContainerExited", "after failing its liveness probe");
+    let mut objects = restarted(deployment(1), 9, [DAY, 7 * MINUTE, 2 * MINUTE], json!({"exitCode": 0}));
+    objects[2]["spec"]["containers"][0]["livenessProbe"] = json!({});
+    // The kubelet may hold back the Event of the last run.
+    for ago in [2 * MINUTE + 1, 9 * MINUTE + 1] {
+        let event = warning(&objects[2], -ago, "Unhealthy", "Liveness probe failed: timeout");
+        let harness = seen([objects.clone(), vec![event]].concat()).await;
+        harness.check("web", "degraded ContainerExited", "after failing its liveness probe");
+    }
+    let mut without_events = play(&[(0, objects)]);
+    without_events.cluster.set(&[("events", Fault::Status(403))]);
+    without_events.until(1).await.check("web", "degraded ContainerExited", "9 restarts");
 }
 
 const TOO_FULL: &str = "Pod ephemeral local storage usage exceeds the total limit of containers 200Mi. ";

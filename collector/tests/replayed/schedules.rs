@@ -248,3 +248,26 @@ async fn a_run_that_cannot_start_names_its_pod_and_keeps_its_cause_when_the_even
     harness.until(101).await.check("web", "idle AwaitingRun", message);
     harness.until(601).await.check("web", "failed VolumeUnavailable", message);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_run_gets_ten_minutes_and_a_hung_one_is_found_before_the_next_is_due() {
+    let often = vec![cron_job("* * * * *", 0, policy("Forbid")), succeeded(-MINUTE, 5), running(0)];
+    let mut harness = seen(often).await;
+    assert_eq!(harness.until(599).await.states(), "ready");
+    harness.until(601).await.check("web", "failed ScheduleBlocked", "");
+
+    for (started, standing) in [(-5 * HOUR, "ready Ready"), (-7 * HOUR, "failed RunHanging")] {
+        let weekly = cron_job("@every 168h", started, policy("Forbid"));
+        seen(vec![weekly, succeeded(started - 7 * DAY, 600), running(started)]).await.check("web", standing, "");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn work_that_is_named_like_a_sidecar_is_still_held_open_by_one() {
+    let named = |object: Value| {
+        serde_json::from_str::<Value>(&object.to_string().replace("\"app\"", "\"proxy-report\"")).unwrap()
+    };
+    let job = running(-HOUR);
+    let objects = [cron_job("0 2 * * *", -HOUR, json!({})), half_ended(&job, -HOUR, 0, "istio-proxy"), job];
+    seen(objects.map(named).into()).await.check("web", "failed RunHeldOpen", "kept running by istio-proxy");
+}

@@ -11,7 +11,7 @@ use super::Rollout;
 use crate::kinds::{Family, Workload};
 use crate::objects::{Condition, Object, Refusal, Revision, Template};
 
-/// After this, a set that differs from the template is taken to have been changed by a webhook.
+/// After this, a set that differs from the template in other than its images is taken to have been changed by a webhook.
 const NEXT_RECONCILE: Duration = Duration::from_secs(60);
 
 impl Rollout {
@@ -32,8 +32,10 @@ impl Rollout {
             return true;
         }
         let Some(set) = named else { return false };
-        let differs = !has_versions_of(&set.template, family.template)
-            || set.of_rollout.as_ref().is_some_and(|copy| !self.fingerprint.is_within(&copy.fingerprint));
+        if !has_versions_of(&set.template, family.template) {
+            return true;
+        }
+        let differs = set.of_rollout.as_ref().is_some_and(|copy| !self.fingerprint.is_within(&copy.fingerprint));
         let source = Workload::lender(family.index, family.object).unwrap_or(workload);
         let is_recent =
             || source.template_edited.or(source.last_edit).map(|it| !family.time.ended(it + NEXT_RECONCILE));

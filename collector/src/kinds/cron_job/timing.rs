@@ -17,6 +17,8 @@ const LEAST_SLACK: Duration = Duration::from_mins(2);
 const MOST_SLACK: Duration = Duration::from_mins(10);
 /// A run hangs once it has taken this many times as long as the longest that succeeded.
 const HANG_FACTOR: u32 = 3;
+/// The least that a run is given while no other is due.
+const HANG_BEFORE_NEXT_RUN: Duration = Duration::from_hours(6);
 /// With no success to go by, the least that a run is given if it blocks the schedule, and if it does not.
 const UNTRIED_BLOCKING: Duration = Duration::from_hours(1);
 const UNTRIED: Duration = Duration::from_hours(24);
@@ -159,9 +161,21 @@ impl<'a> Timing<'a> {
         let untried =
             (self.calendar.interval_after(started)? * HANG_FACTOR).max(if blocks { UNTRIED_BLOCKING } else { UNTRIED });
         let deadline = job.and_then(|it| it.job.deadline).unwrap_or_default().min(LONGEST_DEADLINE);
-        let limit = usual_limit(self.jobs).unwrap_or(untried).max(deadline);
-        self.overdue(started).filter(|_| self.family.time.ended(started + limit))?;
+        let usual = usual_limit(self.jobs);
+        let limit = usual.unwrap_or(untried).max(deadline).max(self.family.deadline());
         let said = format!("run {name} has not ended since {}", started.to_seconds());
+        if self.overdue(started).is_none() {
+            let far_too_long = (usual? * HANG_FACTOR).max(deadline).max(HANG_BEFORE_NEXT_RUN);
+            let message = format!("{said}, which is far longer than any that succeeded");
+            return self
+                .family
+                .time
+                .ended(started + far_too_long)
+                .then(|| Problem::new(Reason::RUN_HANGING, message, true));
+        }
+        if !self.family.time.ended(started + limit) {
+            return None;
+        }
         Some(match blocks {
             true => Problem::new(
                 Reason::SCHEDULE_BLOCKED,

@@ -1,0 +1,226 @@
+//! Finds a template's values in a text, which may quote one whole, in part, cut short or escaped.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ops::{Bound, Range};
+
+use adsum_model::text::scrub;
+
+use super::Literals;
+use super::spelling::{Spelling, is_separator};
+
+const PLACEHOLDER: &str = "[value]";
+/// So many letters and digits in a row are no coincidence if a digit is among them.
+const STRETCH: usize = 10;
+/// The same for letters alone, since values and reasons share words such as `containers`.
+const LONG_STRETCH: usize = 20;
+const SHORTEST_VALUE: usize = 3;
+const SHORTEST_PART: usize = 5;
+/// These say nothing, and are words of many a reason.
+const BOOLEANS: [&str; 4] = ["true", "false", "yes", "off"];
+/// What follows a value that was cut short.
+const ELLIPSES: [&str; 3] = ["…", "...", "**"];
+
+/// How much of a text is struck out.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Strictness {
+    /// Its writer was shown the template, and may quote any value.
+    AnyValue,
+    /// Its writer speaks of other things, so a value that is a plain word or a small number is there by chance.
+    UnusualValues,
+}
+
+#[derive(Default)]
+pub(crate) struct Redactor {
+    /// The spellings of values, and of their parts.
+    values: BTreeSet<Vec<char>>,
+    stretches: HashSet<[char; STRETCH]>,
+    /// Values that are nearly all punctuation.
+    verbatim: Vec<String>,
+    names: Vec<String>,
+}
+
+fn has_digit(letters: &[char]) -> bool {
+    letters.iter().any(|it| it.is_numeric())
+}
+
+/// Whether it could be a word or a number of anybody's.
+fn is_plain(letters: &[char]) -> bool {
+    !has_digit(letters) || (letters.len() <= SHORTEST_PART && letters.iter().all(|it| it.is_numeric()))
+}
+
+/// What may be quoted alone: what lies between separators, what follows a flag such as `-p`, and any run that mixes
+/// letters with digits. A flag's own name is left out.
+fn parts(value: &str) -> impl Iterator<Item = Vec<char>> {
+    let is_flag = |part: &str| part.starts_with('-') && !part.contains(char::is_numeric);
+    let separated = value.split(is_separator).filter(move |part| !is_flag(part) && !BOOLEANS.contains(part));
+    let attached = value.strip_prefix('-').and_then(|flag| flag.get(1..)).filter(|_| !value.starts_with("--"));
+    let mixed = value
+        .split(|it: char| !it.is_alphanumeric())
+        .filter(|run| run.len() > SHORTEST_PART && run.contains(char::is_numeric));
+    let spellings = separated.chain(attached).chain(mixed).map(|part| Spelling::of(part).letters);
+    spellings.filter(|part| part.len() + usize::from(has_digit(part)) >= SHORTEST_PART)
+}
+
+impl Redactor {
+    pub(crate) fn new<'a>(templates: impl Iterator<Item = &'a Literals>) -> Self {
+        Self::of(templates, true)
+    }
+
+    /// For a program's own output. A script is the program, and all that it prints is a part of it.
+    pub(crate) fn sparing_scripts<'a>(templates: impl Iterator<Item = &'a Literals>) -> Self {
+        Self::of(templates, false)
+    }
+
+    fn of<'a>(templates: impl Iterator<Item = &'a Literals>, with_scripts: bool) -> Self {
+        let mut values = HashSet::new();
+        let mut names = HashSet::new();
+        for joined in templates.filter_map(|literals| literals.0.as_deref()) {
+            values.extend(joined.values.split('\0').chain(joined.scripts.split('\0').filter(|_| with_scripts)));
+            names.extend(joined.names.split('\0'));
+        }
+        let mut redactor = Self { names: names.into_iter().map(str::to_owned).collect(), ..Self::default() };
+        for value in values.into_iter().filter(|value| !BOOLEANS.iter().any(|it| it.eq_ignore_ascii_case(value))) {
+            let whole = Spelling::of(value).letters;
+            redactor.stretches.extend(whole.array_windows());
+            if whole.len() < SHORTEST_VALUE && value.trim().len() > SHORTEST_PART {
+                redactor.verbatim.push(value.trim().to_owned());
+            }
+            // By now the text's URLs have lost their credentials and their queries.
+            let as_scrubbed = value.contains("://").then(|| Spelling::of(&scrub(value)).letters);
+            redactor
+                .values
+                .extend(parts(value).chain(as_scrubbed).chain([whole]).filter(|it| it.len() >= SHORTEST_VALUE));
+        }
+        redactor
+    }
+
+    /// The text without the values. A value stays where it is only a part of one of the `public` names.
+    pub(crate) fn redact(&self, text: &str, strictness: Strictness, public: &[&str]) -> String {
+        let names = public.iter().copied().chain(self.names.iter().map(String::as_str)).filter(|name| !name.is_empty());
+        let names = names.flat_map(|name| text.match_indices(name)).map(|(at, name)| at..at + name.len());
+        let names: Vec<Range<usize>> = names.collect();
+
+        let spelling = Spelling::of(text);
+        let of_letters = [self.whole_values(text, &spelling, strictness), self.stretches(&spelling)].concat();
+        let verbatim = self.verbatim.iter().flat_map(|value| text.match_indices(value));
+        let mut found = Vec::from_iter(of_letters.iter().map(|letters| spelling.bytes(letters)));
+        found.extend(verbatim.map(|(at, value)| at..at + value.len()));
+        found.retain(|value| !names.iter().any(|name| name.start <= value.start && value.end <= name.end));
+
+        let mut words = Vec::from_iter(found.into_iter().map(|value| whole_word(text, value)));
+        words.sort_by_key(|word| word.start);
+        let mut redacted = String::new();
+        let mut done = 0;
+        for word in words {
+            if word.start > done || redacted.is_empty() {
+                redacted += &text[done..word.start];
+                redacted += PLACEHOLDER;
+            }
+            done = done.max(word.end);
+        }
+        redacted + &text[done..]
+    }
+
+    /// Values and parts that are there whole, or up to an ellipsis.
+    fn whole_values(&self, text: &str, spelling: &Spelling, strictness: Strictness) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        for start in 0..spelling.letters.len() {
+            for end in start + SHORTEST_VALUE..=spelling.letters.len() {
+                let letters = &spelling.letters[start..end];
+                let mut from_here = self.values.range::<[char], _>((Bound::Included(letters), Bound::Unbounded));
+                let Some(value) = from_here.next().filter(|value| value.starts_with(letters)) else { break };
+                let bytes = spelling.bytes(&(start..end));
+                let rest = text[bytes.end..].trim_start_matches(['-', '_']);
+                let is_there = value.len() == letters.len() || ELLIPSES.iter().any(|it| rest.starts_with(it));
+                let stands_out = match is_plain(letters) {
+                    // A word inside a longer name, such as a policy's, is no quotation.
+                    true => {
+                        let is_phrase = letters.len() >= STRETCH && (start + 1..end).any(|at| spelling.breaks_at(at));
+                        let alone = || Spelling::of(&text[whole_word(text, bytes.clone())]).letters == letters;
+                        (strictness == Strictness::AnyValue || is_phrase) && alone()
+                    }
+                    false => letters.len() > SHORTEST_PART || (spelling.breaks_at(start) && spelling.breaks_at(end)),
+                };
+                found.extend((is_there && stands_out).then_some(start..end));
+            }
+        }
+        found
+    }
+
+    /// What the text shares with the middle of a value.
+    fn stretches(&self, spelling: &Spelling) -> Vec<Range<usize>> {
+        let mut found: Vec<Range<usize>> = Vec::new();
+        for (start, _) in spelling.letters.array_windows().enumerate().filter(|(_, it)| self.stretches.contains(*it)) {
+            match found.last_mut().filter(|last| last.end + 1 == start + STRETCH) {
+                Some(last) => last.end += 1,
+                None => found.push(start..start + STRETCH),
+            }
+        }
+        found.retain(|it| it.len() >= LONG_STRETCH || has_digit(&spelling.letters[it.clone()]));
+        found
+    }
+}
+
+/// Takes in the punctuation and the short remainder around a match, but not the full stop of a sentence.
+fn whole_word(text: &str, part: Range<usize>) -> Range<usize> {
+    let before = text[..part.start].rsplit(is_separator).next().unwrap_or_default();
+    let after = text[part.end..].split(is_separator).next().unwrap_or_default().trim_end_matches(['.', '…', '\\']);
+    part.start - before.len()..part.end + after.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn redactor(value: &str) -> Redactor {
+        Redactor::new([Literals::of(&json!({"spec": {"containers": [{"args": [value]}]}}))].iter())
+    }
+
+    #[test]
+    fn a_value_is_struck_out_however_it_is_quoted() {
+        for (value, said, expected) in [
+            ("plum-7741-walrus", "move plum-7741-walrus to a Secret.", "move [value] to a Secret."),
+            ("plum-7741-walrus", "DB=PLUM-7741-WALRUS is not allowed", "DB=[value] is not allowed"),
+            ("plum-7741-walrus", "ends in 7741-walrus", "ends in [value]"),
+            ("plum-walrus-otter", "starts with plum-wa...", "starts with [value]..."),
+            ("plum-7741-walrus", "it was cut at plum-7…", "it was cut at [value]…"),
+            ("walrus", "'walrus' is weak, as are walruses", "'[value]' is weak, as are walruses"),
+            ("4821", "the PIN 4821 is literal", "the PIN [value] is literal"),
+            ("--password=walrus", "the password is walrus.", "the password is [value]."),
+            ("-pWalrus", "found Walrus", "found [value]"),
+            ("sk_live_Ab3dE9", "found Ab3dE9", "found [value]"),
+            ("db://app:hunter2@db/shop", "found xhunter2x", "found [value]"),
+            ("redis://:pw99x@kv/0", "found redis://kv/0 there", "found [value] there"),
+            ("a b c to d", "not a b c to d, please", "not [value], please"),
+            ("p@ss w0rd", "got p%40ss%20w0rd there", "got [value] there"),
+            ("pa\"ss<wo\nrd", r#"got "pa\"ss\u003cwo\nrd" there"#, r#"got "[value]" there"#),
+            ("!#$%^*+~", "got !#$%^*+~ there", "got [value] there"),
+            ("пароль-один", "нашли пароль-один тут", "нашли [value] тут"),
+            ("web-2", "image r.test/web-2:1 of web-2 is unsigned", "image r.test/web-2:1 of [value] is unsigned"),
+        ] {
+            assert_eq!(redactor(value).redact(said, Strictness::AnyValue, &["r.test/web-2:1"]), expected);
+        }
+    }
+
+    #[test]
+    fn ordinary_values_leave_a_reason_as_it_is() {
+        for (value, said) in [
+            ("true", "runAsNonRoot must be true"),
+            ("-XX:+UseContainerSupport", "limits are required for containers, at path /spec/containers/0/"),
+            ("production", "[require-labels-production] a label is missing"),
+            ("--namespace=x", "its namespace has no label"),
+            ("orders-postgresql.shop.svc.cluster.local", "cannot reach orders-postgresql"),
+        ] {
+            assert_eq!(redactor(value).redact(said, Strictness::AnyValue, &[]), said);
+        }
+    }
+
+    #[test]
+    fn a_plain_word_stays_in_the_text_of_a_writer_that_never_saw_it() {
+        let redact = |value| redactor(value).redact("node plum-7741 correct-horse", Strictness::UnusualValues, &[]);
+        let expected = ["node plum-7741 correct-horse", "node [value] correct-horse", "node plum-7741 [value]"];
+        assert_eq!(["node", "plum-7741", "correct-horse"].map(redact), expected);
+    }
+}
