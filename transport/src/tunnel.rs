@@ -82,6 +82,7 @@ pub struct Inlet {
     messages: BoxStream<'static, Result<Message, tungstenite::Error>>,
     /// What arrived during [`Inlet::hung_up`].
     early: VecDeque<Packet>,
+    got_close_frame: bool,
     /// How long the peer may send nothing at all, not even a ping.
     pub patience: Duration,
 }
@@ -109,7 +110,12 @@ impl Tunnel {
         let (queue, queued) = mpsc::channel(QUEUE);
         Self {
             outlet: Outlet { queue, writer: AbortOnDropHandle::new(tokio::spawn(write(sink, queued, pace))) },
-            inlet: Inlet { messages: messages.fuse().boxed(), early: VecDeque::new(), patience: PING_EVERY * 4 },
+            inlet: Inlet {
+                messages: messages.fuse().boxed(),
+                early: VecDeque::new(),
+                got_close_frame: false,
+                patience: PING_EVERY * 4,
+            },
         }
     }
 
@@ -216,13 +222,22 @@ impl Inlet {
         std::future::pending().await
     }
 
+    /// Whether the peer ended the websocket on purpose. One that dies reads as closed too.
+    pub fn got_close_frame(&self) -> bool {
+        self.got_close_frame
+    }
+
     async fn read(&mut self) -> Result<Packet, ChannelError> {
         loop {
             let next = timeout(self.patience, self.messages.next()).await;
             match next.map_err(|_| ChannelError::Silent(self.patience))? {
                 Some(Ok(Message::Binary(bytes))) => return Ok(Packet::Bytes(bytes)),
                 Some(Ok(Message::Text(text))) => return Ok(Packet::Text(text.as_str().to_owned())),
-                Some(Ok(Message::Close(_))) | None => return Err(ChannelError::Closed),
+                Some(Ok(Message::Close(_))) => {
+                    self.got_close_frame = true;
+                    return Err(ChannelError::Closed);
+                }
+                None => return Err(ChannelError::Closed),
                 Some(Ok(_)) => {}
                 Some(Err(error)) => return Err(ChannelError::from_websocket(&error)),
             }

@@ -62,12 +62,12 @@ impl<'a> Opening<'a> {
                 Complaint::Workload { kind, .. } => {
                     let unjoined = self.join_any(open, due);
                     for alike in self.by_environment(unjoined) {
-                        if room == 0 {
+                        if room == 0 || self.awaits_others(&alike, &waiting, is_silenced) {
                             waiting.extend(alike);
                             continue;
                         }
                         room -= 1;
-                        let others = self.labels_to_share(&alike[0], &waiting, open, is_silenced);
+                        let others = self.labels_to_share(&alike[0], open);
                         self.fire(kind, alike, &others);
                     }
                 }
@@ -106,20 +106,22 @@ impl<'a> Opening<'a> {
         symptoms
     }
 
-    /// The labels of the other locations that a workload's new alert should be able to take in.
-    fn labels_to_share(
-        &self,
-        first: &Symptom,
-        waiting: &[Symptom],
-        open: &[&Episode],
-        is_silenced: impl Fn(&Symptom) -> bool,
-    ) -> Vec<Labels> {
-        let soon = self.examination.now + self.examination.policy.thresholds.silent_after();
+    /// Whether a location is about to be due that lacks some of these ones' labels, and so could not join their alert.
+    /// Its labels must not decide the alert's before then, since it may recover.
+    fn awaits_others(&self, due: &[Symptom], waiting: &[Symptom], is_silenced: impl Fn(&Symptom) -> bool) -> bool {
+        let Examination { policy, now, .. } = self.examination;
+        let latest = due.iter().filter_map(|it| it.due).min().map(|first| first + policy.thresholds.silent_after());
+        let labels = in_common(due.iter().map(|it| &it.location.labels));
+        let close = waiting.iter().filter(|it| Some(now) < it.due && it.due <= latest && !is_silenced(it));
+        let mut alike = close.filter(|it| self.are_alike(&it.location.name, &due[0].location.name));
+        alike.any(|it| in_common([&labels, &it.location.labels].into_iter()) != labels)
+    }
+
+    /// The labels of a workload's earlier alerts, once there are so many that the next should take in all the rest.
+    fn labels_to_share(&self, first: &Symptom, open: &[&Episode]) -> Vec<Labels> {
         let is_alike = |name: &LocationName| self.are_alike(name, &first.location.name);
-        let close = waiting.iter().filter(|it| it.due <= Some(soon) && !is_silenced(it) && is_alike(&it.location.name));
         let earlier = open.iter().filter(|it| self.environments.anchor(it).is_some_and(|it| is_alike(&it.name)));
-        let earlier = Some(Vec::from_iter(earlier.map(|it| &it.labels))).filter(|it| it.len() >= MAX_ALIKE);
-        close.map(|it| &it.location.labels).chain(earlier.into_iter().flatten()).cloned().collect()
+        Some(Vec::from_iter(earlier.map(|it| it.labels.clone()))).filter(|it| it.len() >= MAX_ALIKE).unwrap_or_default()
     }
 
     fn unseen(

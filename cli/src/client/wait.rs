@@ -19,6 +19,8 @@ use crate::output::gate::Progress;
 /// The gate gives collectors 8 s in all.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(12);
 const ASK_EVERY: Duration = Duration::from_millis(500);
+/// The gate is told the timeout only after this, so that a run which was just started by hand is seen first.
+const NEW_RUN_SHOWS: Duration = Duration::from_secs(2);
 /// While only unknown locations are in the way, each question may cost every other cluster a read.
 const SLOWEST_ASKING: Duration = Duration::from_secs(5);
 
@@ -140,10 +142,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
         let answer = ask(&endpoint, &query, &pins).await?;
         let (verdict, left) = (answer.as_ref().ok().map(|gate| gate.verdict), limit.saturating_sub(started.elapsed()));
         let has_code = |code: &str| answer.iter().flat_map(|gate| &gate.locations).any(|it| it.code == code);
-        // The timeout is told from the second question on, so that a run which was just started by hand is seen first.
-        let first_awaits_run = query.timeout.is_none() && has_code(&Reason::AWAITING_RUN.0);
-        if first_awaits_run {
-            query.timeout = Some(format!("{}ms", limit.as_millis()));
+        if query.timeout.is_none() && has_code(&Reason::AWAITING_RUN.0) {
+            let has_shown = started.elapsed() >= NEW_RUN_SHOWS.min(limit);
+            query.timeout = has_shown.then(|| format!("{}ms", limit.as_millis()));
         } else if matches!(verdict, Some(GateVerdict::Passed | GateVerdict::Failed))
             || has_code(NO_RUN_DUE)
             || is_last

@@ -7,7 +7,7 @@ use adsum_model::link::{Confirm, Confirmation, Confirmed, NextRun};
 use adsum_model::names::WorkloadKey;
 use adsum_model::time::{Timestamp, millis};
 use futures::StreamExt;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, try_join_all};
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
 
@@ -86,14 +86,22 @@ async fn candidates(
         return Err("its collector knows no such kind of workload".into());
     }
     kinds.sort_by_key(|(_, key)| key.kind.rank());
+    let read = async |resource, key: &WorkloadKey| match afresh {
+        true => catch_up(cluster, shared, &(resource, key.namespace.clone(), key.name.clone()), deadline).await,
+        false => Ok(()),
+    };
+    let is_clear = |key: &WorkloadKey| shared.known.lock().sight.readiness(key) == Readiness::Clear;
+    let clear = Vec::from_iter(kinds.iter().filter(|(_, key)| is_clear(key)).cloned());
+    // Together, so that a slow or throttled API server costs the wait once.
+    try_join_all(clear.iter().map(|(resource, key)| read(*resource, key))).await?;
     let (mut keys, mut found) = (Vec::new(), false);
     for (resource, key) in kinds {
-        // A kind that is out of sight must not hold up one that has the name.
-        if found && !matches!(shared.known.lock().sight.readiness(&key), Readiness::Clear) {
-            continue;
-        }
-        if *afresh {
-            catch_up(cluster, shared, &(resource, key.namespace.clone(), key.name.clone()), deadline).await?;
+        if !clear.iter().any(|(other, _)| *other == resource) {
+            // A kind that is out of sight must not hold up one that has the name.
+            if found {
+                continue;
+            }
+            read(resource, &key).await?;
         }
         let named = Outlook::live(&shared.known.lock(), &shared.settings)
             .recorded(&key)

@@ -57,7 +57,8 @@ pub(super) async fn carry(
                 }
             };
             match message.as_deref() {
-                None => return Ok(()),
+                None if pod.inlet.got_close_frame() => return Ok(()),
+                None => return Err(fault(&replica, port, "the connection to the API server was cut")),
                 Some([channel @ (DATA | FAULT), ..])
                     if !std::mem::replace(&mut opened[usize::from(*channel)], true) => {}
                 Some([DATA, data @ ..]) => user.send(Packet::of_stream(OUTPUT, data)).await?,

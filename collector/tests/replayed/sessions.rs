@@ -63,22 +63,28 @@ async fn told(user: &mut Tunnel) -> String {
 }
 
 #[tokio::test(start_paused = true)]
-async fn after_the_end_of_input_a_connection_ends_well_only_if_the_pod_has_answered() {
+async fn after_the_end_of_input_a_connection_ends_well_only_if_the_pod_closes_it() {
     let mut harness = serving(&[]).await;
-    let unanswered = "connection_failed: the connection to port 80 of web-v1-0 failed: it had not answered 5s after the end of input";
-    for (answers, ending, seconds) in [(true, "Exited(0)", 1), (false, unanswered, 5)] {
+    let failed = |why| format!("connection_failed: the connection to port 80 of web-v1-0 failed: {why}");
+    let close_frame = [0x88, 0];
+    for (last_bytes, ending, seconds) in [
+        (Some(&close_frame[..]), "Exited(0)".to_owned(), 0),
+        (Some(&[]), failed("the connection to the API server was cut"), 0),
+        (None, failed("it was quiet for 30s after the end of input"), 30),
+    ] {
         let (mut user, mut pod) = harness.connect().await;
         user.outlet.send(Packet::of_stream(INPUT, b"question")).await.unwrap();
         assert!(pod.read(&mut [0; 64]).await.unwrap() > 0);
-        if answers {
-            write_message(&mut pod, b"\0answer").await;
-            assert_eq!(user.inlet.receive().await.unwrap(), Packet::of_stream(OUTPUT, b"answer"));
-        }
-        let ended = Instant::now();
         user.outlet.send(Packet::Text(ToReplica::Eof(true).encode())).await.unwrap();
-        // An API server hangs up when the collector closes its side.
-        tokio::spawn(async move { pod.read_u8().await });
-        assert_eq!((told(&mut user).await.as_str(), ended.elapsed().as_secs()), (ending, seconds));
+        tokio::time::sleep(Duration::from_secs(8)).await;
+        write_message(&mut pod, b"\0answer").await;
+        assert_eq!(user.inlet.receive().await.unwrap(), Packet::of_stream(OUTPUT, b"answer"));
+        let answered = Instant::now();
+        if let Some(bytes) = last_bytes {
+            pod.write_all(bytes).await.unwrap();
+            pod.shutdown().await.unwrap();
+        }
+        assert_eq!((told(&mut user).await, answered.elapsed().as_secs()), (ending, seconds));
     }
 }
 

@@ -40,6 +40,8 @@ database:
   key: url
 # Let this upgrade leave the database or the existingClaim for a volume of the chart's own. Nothing is moved there.
 changeStore: false
+# Let this upgrade take the last receiver of alerts away.
+dropReceivers: false
 # More than one needs a database.
 replicas: 1
 # /readyz also takes a pod out of the Service while it cannot write, which is all of them while the store is away.

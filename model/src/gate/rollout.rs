@@ -6,6 +6,7 @@ use super::location::{Ruling, ruling};
 use super::terms::PROVING_TIME;
 use super::{Answer, Evidence, Live, Terms};
 use crate::api::{NO_RUN_DUE, Outcome};
+use crate::observation::RunStatus;
 use crate::reason::Reason;
 use crate::record::Judged;
 use crate::text::count;
@@ -39,6 +40,7 @@ impl Rollout<'_> {
         };
         match verdict.state {
             _ if self.record.judged.awaits_a_run() => self.awaiting_run(),
+            State::Suspended if observation.cron.is_some() => self.suspended_cron_job(),
             State::Unknown => ruling(Outcome::Unknown, &verdict.reason.0, verdict.message.as_str()),
             state if state.is_trouble() => self.troubled(),
             State::Idle | State::Suspended if self.terms.allow_idle => self.finishing(),
@@ -130,6 +132,21 @@ impl Rollout<'_> {
             verdict.message
         );
         ruling(Outcome::Pending, NO_RUN_DUE, message)
+    }
+
+    /// No run will come by itself.
+    fn suspended_cron_job(&self) -> Ruling {
+        let Judged { observation, memo, .. } = self.record.judged;
+        let runs = || memo.runs().map(|kept| &kept.run).filter(|run| run.template == Some(observation.template));
+        let has_succeeded = runs().any(|run| run.status == RunStatus::Successful);
+        if self.terms.allow_idle && (has_succeeded || !self.terms.until_done) {
+            return self.finishing();
+        }
+        let is_running = runs().any(|run| !run.status.is_finished());
+        let code = if is_running || self.terms.timeout.is_none() { Reason::AWAITING_RUN.0 } else { NO_RUN_DUE.into() };
+        let accept =
+            if self.terms.until_done && !has_succeeded { "--allow-idle without --until done" } else { "--allow-idle" };
+        ruling(Outcome::Pending, &code, format!("it is suspended, so no run is due; pass {accept} to accept that"))
     }
 
     /// How long the newest replica has been up. A node's clock may run ahead, so what was watched counts too.

@@ -396,3 +396,23 @@ fn a_cron_job_waits_for_a_run_or_says_that_none_is_due() {
     let accepting = |run| says(json!({"version": "v2", "allowIdle": true}), &cron_job(run, None), 0);
     assert_eq!([None, Some(RunStatus::Pending)].map(accepting), ["Passed: AwaitingRun", "Pending: AwaitingRun"]);
 }
+
+#[test]
+fn a_suspended_cron_job_has_no_run_due() {
+    let suspended = |run: Option<RunStatus>| {
+        let own = web("v2", 0);
+        let runs = Vec::from_iter(run.map(|status| Run { status, template: Some(own.template), ..Run::default() }));
+        let cron = Some(Cron { runs, ..Cron::default() }.into());
+        [answering(Observation { cron, suspended: true, ..own }, |_| {})]
+    };
+    for (allow_idle, until, run, expected) in [
+        (false, "ready", None, "Unknown: NoRunDue"),
+        (true, "ready", None, "Passed: Suspended"),
+        (true, "done", None, "Unknown: NoRunDue"),
+        (true, "done", Some(RunStatus::Active), "Pending: AwaitingRun"),
+        (true, "done", Some(RunStatus::Successful), "Passed: Suspended"),
+    ] {
+        let query = json!({"version": "v2", "timeout": "10m", "allowIdle": allow_idle, "until": until});
+        assert_eq!(says(query, &suspended(run), 0), expected);
+    }
+}

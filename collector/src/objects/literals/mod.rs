@@ -97,7 +97,7 @@ mod tests {
         let container = json!({"command": ["sh", "-ec"], "args": ["echo migration failed", "hunter2"]});
         let literals = [Literals::of(&json!({"spec": {"containers": [container]}}))];
         let redact = |redactor: Redactor| redactor.redact("migration failed: hunter2", Strictness::AnyValue, &[]);
-        assert_eq!(redact(Redactor::new(literals.iter())), "[value]: [value]");
+        assert_eq!(redact(Redactor::new(literals.iter())), "[value] [value]: [value]");
         assert_eq!(redact(Redactor::sparing_scripts(literals.iter())), "migration failed: [value]");
     }
 

@@ -104,14 +104,27 @@ async fn locations_that_fail_moments_apart_are_one_alert_until_one_is_given_anot
         all[position].report(vec![out_of_memory("shop/web")]).await;
         server.run(seconds(10), &mut all).await;
     }
-    server.run(seconds(100), &mut all).await;
-    assert_eq!(server.expect_one("firing failed eu").await["labels"], json!({"env": "staging"}));
-    server.run(seconds(10), &mut all).await;
-    server.expect(&[]).await;
+    server.run(seconds(110), &mut all).await;
+    assert_eq!(server.expect_one("firing failed eu,us").await["labels"], json!({"env": "staging"}));
 
     server.label("us", json!({"env": "prod"})).await;
     assert_eq!(server.expect_one("firing failed us").await["labels"], json!({"env": "prod", "region": "us"}));
     assert_eq!(gists(&server.get("/v1/alerts").await), ["firing failed eu", "firing failed us"]);
+}
+
+#[tokio::test]
+async fn a_location_that_recovers_before_it_is_due_costs_anothers_alert_no_label() {
+    let server = Paging::with(on_failed(), &[]).await;
+    let mut all = server.bring_back(&["eu", "us"]).await;
+    for (position, name) in ["eu", "us"].into_iter().enumerate() {
+        server.label(name, json!({"env": "prod", "team": name})).await;
+        all[position].report(vec![out_of_memory("shop/web")]).await;
+        server.run(seconds(10), &mut all).await;
+    }
+    server.run(seconds(105), &mut all).await;
+    all[1].report(vec![adsum_tests::scripted::report("shop/web", "v1", 3)]).await;
+    server.run(seconds(5), &mut all).await;
+    assert_eq!(server.expect_one("firing failed eu").await["labels"], json!({"env": "prod", "team": "eu"}));
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use adsum_tests::lab::Cluster;
 use crate::assert_mentions;
 
 #[test]
-fn an_upgrade_that_would_widen_rights_or_leave_the_store_is_refused() {
+fn an_upgrade_that_would_widen_rights_leave_the_store_or_end_paging_is_refused() {
     let cluster = Cluster::without_node("upgrades");
     let upgrade = |part: &str, values: &str| {
         let chart = format!("{}/../deploy/helm/adsum-{part}", env!("CARGO_MANIFEST_DIR"));
@@ -28,6 +28,7 @@ fn an_upgrade_that_would_widen_rights_or_leave_the_store_is_refused() {
         ),
         ("aggregator", ",database.existingSecret=own", "", "drops database.existingSecret", ",changeStore=true"),
         ("aggregator", ",persistence.existingClaim=own", "", "drops persistence.existingClaim", ",changeStore=true"),
+        ("aggregator", ",alerts.slack.existingSecret=own", "", "drops every receiver", ",dropReceivers=true"),
     ] {
         upgrade(part, values).unwrap();
         assert_mentions(&upgrade(part, without).unwrap_err(), &[refusal, "--reset-then-reuse-values"]);
