@@ -15,7 +15,7 @@ use crate::objects::{Cause, Meta, Pod};
 /// Evictions recur once there have been this many rounds of them, each within [`LONGEST_GAP`] of the one before.
 const ROUNDS: usize = 3;
 /// Evictions closer together than this are one round, as when a node runs short and sheds several pods.
-const SHORTEST_GAP: Duration = Duration::from_secs(30);
+const SHORTEST_GAP: Duration = Duration::from_secs(60);
 const LONGEST_GAP: Duration = Duration::from_secs(3_600);
 /// They are over after twice the longest gap between those rounds, and no sooner than this.
 const LEAST_QUIET: Duration = Duration::from_secs(300);

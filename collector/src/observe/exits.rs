@@ -20,8 +20,6 @@ const SHORT_RUN: Duration = Duration::from_secs(300);
 const SHORT_FIRST_RUN: Duration = Duration::from_secs(45);
 const HOUR: Duration = Duration::from_hours(1);
 const MANY_RESTARTS: u32 = 5;
-/// Restarts recur if there are this many, and the run between the last two was no longer than this.
-const RECURRENCES: [(u32, Duration); 2] = [(2, HOUR), (MANY_RESTARTS, Duration::from_hours(6))];
 /// The most that is inferred from a mean, which may be of trouble long past.
 const LONGEST_GUESS: Duration = Duration::from_mins(15);
 
@@ -56,13 +54,13 @@ pub(super) fn recurring(patient: &Patient<'_>, container: &PodContainer, since: 
 /// The time between a container's ends, if they make a pattern. Kubernetes keeps only their count and the last run.
 fn period(created: Timestamp, restarts: u32, exit: &Exit) -> Option<Duration> {
     let run = run(exit);
+    let mean = exit.finished?.since(created).checked_div(restarts)?;
+    let many = |longest_mean| restarts >= MANY_RESTARTS && mean <= longest_mean;
     if run < SHORT_RUN {
         // One short run among many longer ones. A run that never got going is a crash loop's, which is soon over.
-        let mean = exit.finished?.since(created).checked_div(restarts)?;
-        let often = restarts >= MANY_RESTARTS && run >= SHORT_FIRST_RUN && mean <= HOUR;
-        return often.then(|| mean.clamp(run, LONGEST_GUESS));
+        return (many(HOUR) && run >= SHORT_FIRST_RUN).then(|| mean.clamp(run, LONGEST_GUESS));
     }
-    let often = RECURRENCES.iter().any(|&(least, longest)| restarts >= least && run <= longest);
+    let often = (restarts >= 2 && run <= HOUR) || (many(HOUR * 24) && run <= HOUR * 6);
     // Crashes while a pod first waited for its database are no pattern with one that comes hours later.
     (often && exit.started >= Some(created + run / 2)).then_some(run)
 }

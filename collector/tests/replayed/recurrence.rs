@@ -54,6 +54,7 @@ async fn restarts_that_are_no_pattern_leave_a_workload_ready() {
         ("one, just now", 1, [9 * MINUTE, 7 * MINUTE, 2 * MINUTE], out_of_memory()),
         ("many, last week", 40, [8 * DAY, 7 * MINUTE, 7 * DAY], out_of_memory()),
         ("a crash loop that is over", 50, [6 * hour, 5, 2 * MINUTE], out_of_memory()),
+        ("a few in half a year", 5, [200 * DAY, 5 * hour, 4 * hour], out_of_memory()),
         ("days apart", 9, [90 * DAY, 3 * DAY, 2 * MINUTE], out_of_memory()),
         ("a bad start, and one since", 6, [3 * hour + 5 * MINUTE, 3 * hour, 2 * MINUTE], out_of_memory()),
         ("on purpose", 40, [DAY, 30 * MINUTE, 2 * MINUTE], json!({"reason": "Completed", "exitCode": 0})),
@@ -107,7 +108,7 @@ async fn replicas_that_are_evicted_again_and_again_are_degraded_until_that_stops
 #[tokio::test(start_paused = true)]
 async fn evictions_that_came_together_or_long_apart_are_no_pattern() {
     for (reason, seconds) in
-        [("Evicted", [-45, -42, -40]), ("Evicted", [-9 * DAY, -DAY, -40]), ("Terminated", [-220, -130, -40])]
+        [("Evicted", [-120, -80, -40]), ("Evicted", [-9 * DAY, -DAY, -40]), ("Terminated", [-220, -130, -40])]
     {
         assert_eq!(seen(with_ended(reason, &seconds)).await.summary("web"), "ready [v1 1]", "{reason} {seconds:?}");
     }

@@ -158,8 +158,8 @@ impl<'a> Timing<'a> {
         if runs.iter().any(|run| run.name == name && run.counts_as_failed()) {
             return None;
         }
-        let untried =
-            (self.calendar.interval_after(started)? * HANG_FACTOR).max(if blocks { UNTRIED_BLOCKING } else { UNTRIED });
+        let interval = self.calendar.interval_after(started)?;
+        let untried = if blocks { UNTRIED_BLOCKING.max(interval * 2) } else { UNTRIED.max(interval * HANG_FACTOR) };
         let deadline = job.and_then(|it| it.job.deadline).unwrap_or_default().min(LONGEST_DEADLINE);
         let usual = usual_limit(self.jobs);
         let limit = usual.unwrap_or(untried).max(deadline).max(self.family.deadline());

@@ -16,7 +16,7 @@ const LONG_STRETCH: usize = 20;
 const SHORTEST_VALUE: usize = 3;
 const SHORTEST_PART: usize = 5;
 /// These say nothing, and are words of many a reason.
-const BOOLEANS: [&str; 4] = ["true", "false", "yes", "off"];
+const COMMON_WORDS: [&str; 5] = ["true", "false", "yes", "off", "default"];
 /// What follows a value that was cut short.
 const ELLIPSES: [&str; 3] = ["…", "...", "**"];
 
@@ -52,7 +52,7 @@ fn is_plain(letters: &[char]) -> bool {
 /// letters with digits. A flag's own name is left out.
 fn parts(value: &str) -> impl Iterator<Item = Vec<char>> {
     let is_flag = |part: &str| part.starts_with('-') && !part.contains(char::is_numeric);
-    let separated = value.split(is_separator).filter(move |part| !is_flag(part) && !BOOLEANS.contains(part));
+    let separated = value.split(is_separator).filter(move |part| !is_flag(part) && !COMMON_WORDS.contains(part));
     let attached = value.strip_prefix('-').and_then(|flag| flag.get(1..)).filter(|_| !value.starts_with("--"));
     let mixed = value
         .split(|it: char| !it.is_alphanumeric())
@@ -79,7 +79,7 @@ impl Redactor {
             names.extend(joined.names.split('\0'));
         }
         let mut redactor = Self { names: names.into_iter().map(str::to_owned).collect(), ..Self::default() };
-        for value in values.into_iter().filter(|value| !BOOLEANS.iter().any(|it| it.eq_ignore_ascii_case(value))) {
+        for value in values.into_iter().filter(|value| !COMMON_WORDS.iter().any(|it| it.eq_ignore_ascii_case(value))) {
             let whole = Spelling::of(value).letters;
             redactor.stretches.extend(whole.array_windows());
             if whole.len() < SHORTEST_VALUE && value.trim().len() > SHORTEST_PART {
