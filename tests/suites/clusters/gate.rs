@@ -94,7 +94,7 @@ fn a_gate_waits_for_a_later_apply_outlives_a_restart_and_fails_with_the_cause() 
     assert_mentions(&said, &["shop/web failed", "container app exited with code 3"]);
     assert_mentions(
         &site.hub.user.run("why shop/web"),
-        &["container exited", "Last worked: v1 (commit bbb: Merge bbb)"],
+        &["container exited", "Last worked: v1#2 (commit bbb: Merge bbb)"],
     );
 
     // Replicas that have long been up need no second proof, though nothing has watched them since.
