@@ -45,10 +45,10 @@ pub(super) fn lingering(family: &Family<'_>, lineup: &Lineup<'_>) -> Option<Ling
         stuck.min_by(|a, b| (&a.why, &a.meta.name).cmp(&(&b.why, &b.meta.name)))?;
     if !lineup.awaits_a_deletion() {
         return (why != Why::LongGrace)
-            .then(|| Lingering::Aside(format!("replica {} has not gone: {words}", meta.name).into()));
+            .then(|| Lingering::Aside(format!("replica {} has not gone, as {words}", meta.name).into()));
     }
     let is_old = lineup.previous.iter().flat_map(|cohort| &cohort.pods).any(|(other, _)| other.uid == meta.uid);
-    let message = format!("waiting for {}replica {} to stop: {words}", if is_old { "old " } else { "" }, meta.name);
+    let message = format!("waiting for {}replica {} to stop, as {words}", if is_old { "old " } else { "" }, meta.name);
     // Only its own node can confirm that a pod has stopped, and this one has been gone for minutes before the eviction.
     let (reason, late) = match why {
         Why::DeadNode => (Reason::NODE_NOT_READY, deletion.due + TIDYING_UP),

@@ -233,6 +233,8 @@ async fn a_probe_fails_before_the_deadline_only_on_evidence_that_waiting_will_no
 async fn a_stateful_set_names_the_pod_that_it_waits_for_and_why() {
     let mut whole = stateful_set(&[-3_000, -3_000]);
     whole[1]["spec"]["nodeName"] = "node-1".into();
+    // This value is much like the time in a message.
+    whole[0]["spec"]["template"]["metadata"]["annotations"] = json!({"kubectl.kubernetes.io/restartedAt": time(0)});
     let pod = &whole[2];
     let unkillable =
         warning(pod, 30, "FailedKillPod", "error killing pod: rpc error: desc = failed to destroy network");
@@ -245,12 +247,12 @@ async fn a_stateful_set_names_the_pod_that_it_waits_for_and_why() {
             "its grace period is over, and node node-0 has not removed it: failed to destroy",
         ),
         (vec![deleted(pod, 30), dead_node("node-0", -300)], 60, "NodeNotReady", "its node node-0 is not ready"),
-        (vec![deleted(pod, 3_600)], 3_630, "Blocked", "its grace period"),
+        (vec![deleted(pod, 3_600)], 3_630, "Blocked", "its grace period of 60m lasts until 2026-01-02T04:00:00Z"),
     ] {
         let mut harness = play(&[(0, whole.clone()), (1, change)]);
-        let message = format!("waiting for replica web-1 to stop: {words}");
-        harness.until(patience - 1).await.check("web", "ready Ready", &message);
-        harness.until(patience + 1).await.check("web", &format!("degraded {reason}"), &message);
+        let message = format!("waiting for replica web-1 to stop, as {words}");
+        harness.until(patience.min(3_600) - 1).await.check("web", "ready Ready", &message);
+        harness.until(patience + 1).await.check("web", &format!("degraded {reason}"), "web-1 to stop");
     }
 }
 
@@ -260,7 +262,11 @@ async fn a_pod_that_has_been_replaced_and_will_not_go_is_named_and_changes_no_st
     let spare = with(objects[2].clone(), json!({"metadata": {"name": "web-v1-old", "uid": "old"}}));
     objects.push(held(&spare));
     let mut harness = seen(objects).await;
-    harness.until(31).await.check("web", "ready Ready", "replica web-v1-old has not gone: it has ended, and finalizer");
+    harness.until(31).await.check(
+        "web",
+        "ready Ready",
+        "replica web-v1-old has not gone, as it has ended, and finalizer",
+    );
 
     let mut draining = seen([deployment(1), vec![deleted(&spare, 3_600)]].concat()).await;
     assert_eq!(draining.until(900).await.summary("web"), "ready [v1 1]");

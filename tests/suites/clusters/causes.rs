@@ -24,6 +24,10 @@ fn causes_are_named_live_and_from_saved_objects_alike() {
         spec["containers"][0]["readinessProbe"] =
             json!({"httpGet": {"port": 8080, "path": "/absent"}, "periodSeconds": 2, "failureThreshold": 300});
     });
+    broken("StatefulSet", "claimant", SERVE, &|spec| {
+        let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+        spec["volumes"] = json!([{"name": "data", "ephemeral": {"volumeClaimTemplate": {"spec": claim}}}]);
+    });
     broken("DaemonSet", "well", SERVE, &|_| {});
     site.cluster.kubectl("expose deployment keyless --port 80");
 
@@ -34,6 +38,12 @@ fn causes_are_named_live_and_from_saved_objects_alike() {
     site.await_verdict("refused", "failed PodsRefused", r#"serviceaccount "latecomer" not found"#);
     site.await_verdict("unanswered", "deploying NotReady", "readiness probe (HTTP 404)");
     site.await_verdict("well", "ready Ready", "");
+    // Only a Normal Event says this.
+    site.await_verdict(
+        "claimant",
+        "deploying VolumeUnavailable",
+        "claimant-0-data has no volume: no persistent volumes",
+    );
 
     let describe = |workload: &str| site.hub.user.run(&format!("describe shop/{workload} --location east"));
     assert_mentions(
@@ -62,4 +72,40 @@ fn causes_are_named_live_and_from_saved_objects_alike() {
     site.cluster.kubectl("create serviceaccount latecomer");
     site.await_verdict("keyless", "ready Ready", "");
     site.await_verdict("refused", "ready Ready", "");
+}
+
+#[test]
+fn a_policy_that_quotes_a_value_keeps_its_name_and_its_reason() {
+    let site = Site::start("", "--no-endpoint-checks");
+    let admission = |kind: &str, spec: Value| {
+        let metadata = json!({"name": "no-literals"});
+        site.cluster.apply(
+            &json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": metadata, "spec": spec}),
+        );
+    };
+    let pods = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
+    let quoting = json!({"expression": "false", "messageExpression": "'move ' + object.spec.containers[0].env[0].value + ' to a Secret'"});
+    admission(
+        "ValidatingAdmissionPolicy",
+        json!({"matchConstraints": {"resourceRules": [pods]}, "validations": [quoting]}),
+    );
+    admission("ValidatingAdmissionPolicyBinding", json!({"policyName": "no-literals", "validationActions": ["Deny"]}));
+
+    for (kind, name) in [("Deployment", "web"), ("StatefulSet", "db"), ("DaemonSet", "agent")] {
+        let mut object = workload(kind, name, 1, "v1", SERVE);
+        object["spec"]["template"]["spec"]["containers"][0]["env"] =
+            json!([{"name": "KEY", "value": "plum-7741-walrus"}]);
+        site.cluster.apply(&object);
+    }
+    for name in ["web", "db", "agent"] {
+        // A pod may get in before the policy is in force.
+        let message = || {
+            site.cluster.kubectl("delete pods --all --wait=false");
+            site.hub.user.run(&format!("get-deployments shop/{name} -o json"))
+        };
+        let said = eventually(message, |said| said.contains("PodsRefused"));
+        assert_mentions(&said, &["'no-literals' denied request: move [value] to a Secret"]);
+    }
+    assert!(site.cluster.kubectl("get events").contains("walrus"));
+    assert!(!site.hub.user.run("history -o json").contains("walrus"));
 }
