@@ -40,6 +40,7 @@ async fn each_version_has_its_own_state_count_and_age_and_follows_the_search_and
     shows("", &["v2 ×1 5m old", "v1 ×4", "v2 ×1", "v1 ×3", "+1"], &mut sites).await;
     assert_eq!(browser.texts(".cell.is-failed"), ["v2 ×1"]);
     assert_eq!(browser.texts(".cell.rest.is-unknown"), ["+1"]);
+    browser.audit("environments");
 
     sites[1].report(vec![Report::deleted(key("shop/cart"))]).await;
     browser.visit(&format!("{}/?workload=shop/cart", server.url));
