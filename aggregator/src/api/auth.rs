@@ -1,11 +1,13 @@
 //! Who is calling. A handler names the role that it needs by the extractor that it takes.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use adsum_model::access::Role;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};
+use tokio::time::timeout;
 
 use super::address::Sender;
 use super::browser;
@@ -15,14 +17,23 @@ use crate::sign_ins::{self, Form};
 use crate::tokens::StoredToken;
 use crate::{Core, tokens};
 
+/// How long a shared store is waited for before a token is called unknown.
+const NEW_TOKEN_DEADLINE: Duration = Duration::from_secs(3);
+
 /// The token that a secret is, even if it has been revoked.
 pub(super) async fn identify(core: &Core, secret: &str, Sender(from): Sender) -> Result<Option<StoredToken>, ApiError> {
     let secret = secret.trim();
-    let found = core.view.read().token(&tokens::hash(secret)).cloned();
+    let look_up = || core.view.read().token(&tokens::hash(secret)).cloned();
+    let mut found = look_up();
     // A signature cannot be guessed, so these count as no guess, and an expired one is always told so.
     if let Some(claims) = found.is_none().then(|| Claims::said_by(secret)).flatten() {
         let verified = core.oidc.verify(&*core.clock, secret, &claims).await;
         return Ok(Some(verified.inspect_err(|why| tracing::debug!(%from, "a sign-in was refused: {why}"))?));
+    }
+    // A request waits only briefly for what other aggregators have committed, and this token may be among that.
+    if found.is_none() && core.own.is_shared {
+        let _ = timeout(NEW_TOKEN_DEADLINE, core.writer.catch_up()).await;
+        found = look_up();
     }
     Ok(core.guesses.note(from, secret, found.is_some(), core.clock.now()).map(|()| found)?)
 }
