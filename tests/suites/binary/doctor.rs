@@ -124,6 +124,8 @@ fn tinyproxy_carries_a_collector_and_a_client_and_its_faults_are_told_apart() {
     assert_mentions(&hub.user.run("doctor"), &["proxy       skipped"]);
     assert_eq!(tunnels(), before);
     hub.crash_and_restart();
+    // A shared store still holds the old link for a while, so the new tunnel is waited for first.
+    eventually(tunnels, |now| *now > before);
     eventually(|| hub.user.items("locations"), |it| it[0]["link"] == "connected");
-    assert!(tunnels() > before && !collector.stderr().contains("hunter"), "{}", collector.stderr());
+    assert!(!collector.stderr().contains("hunter"), "{}", collector.stderr());
 }

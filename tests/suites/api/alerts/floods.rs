@@ -96,14 +96,16 @@ async fn the_last_of_a_summary_are_sent_by_themselves() {
     let server = Paging::with(on_failed(), &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     server.fail_jobs(&mut oslo, 0..30).await;
-    server.expect(&["firing failed oslo"; 2]).await;
-    server.mend_jobs(&mut oslo, 0..9).await;
-    server.mend_jobs(&mut oslo, 10..30).await;
+    let first = server.expect(&["firing failed oslo"; 2]).await;
+    // Any one of them may have gone by itself, and the last to fire has to be of the summary.
+    let last = if first.iter().any(|it| it["workload"]["name"] == "job-9") { 8 } else { 9 };
+    server.mend_jobs(&mut oslo, 0..last).await;
+    server.mend_jobs(&mut oslo, last + 1..30).await;
     let sent = server.expect(&["firing failed oslo", "resolved failed oslo", "resolved failed oslo"]).await;
-    assert_eq!(sent[0]["workload"]["name"], "job-9");
+    assert_eq!(sent[0]["workload"]["name"], format!("job-{last}"));
     assert_mentions(&json!(sent).to_string(), &["28 of 29 alerts in oslo are over"]);
 
-    server.mend_jobs(&mut oslo, 9..10).await;
+    server.mend_jobs(&mut oslo, last..last + 1).await;
     assert_eq!(server.expect_one("resolved failed oslo").await["id"], sent[0]["id"]);
     assert_eq!(still_open(&server.pager.taken()), 0);
 }
