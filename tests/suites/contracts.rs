@@ -55,7 +55,7 @@ fn no_two_schemas_share_a_name() {
 
 #[test]
 fn every_reason_is_in_the_manual() {
-    let page = std::fs::read_to_string(repository_file("docs/verdicts.md")).unwrap();
+    let page = std::fs::read_to_string(repository_file("docs/states.md")).unwrap();
     let missing: Vec<_> = Reason::ALL.iter().filter(|code| !page.contains(&format!("`{code}`"))).collect();
     assert_eq!(missing, [] as [&&str; 0]);
 }

@@ -77,7 +77,7 @@ fn a_collector_tells_of_its_link_and_its_watches_and_the_manual_names_every_metr
         [Some("ok\n".into()), None]
     );
 
-    let manual = std::fs::read_to_string(repository_file("docs/monitoring.md")).unwrap();
+    let manual = std::fs::read_to_string(repository_file("docs/monitor.md")).unwrap();
     let both = hub.metrics() + &own;
     for (name, kind) in both.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')) {
         let suffix = if kind == "counter" { "_total" } else { "" };
