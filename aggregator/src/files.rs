@@ -11,7 +11,8 @@ use secrecy::ExposeSecret;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-use crate::{Core, STORE_RETRY, tokens};
+use crate::auth::tokens;
+use crate::{Core, STORE_RETRY};
 
 const READ_EVERY: Duration = Duration::from_millis(500);
 

@@ -1,9 +1,9 @@
 //! The fuzzer's way to decoders that nothing outside this crate calls. It is no part of the API.
 
+use crate::auth::oidc;
 use crate::fleet::FleetFile;
-use crate::oidc::{self, Claims};
+use crate::state::{Claims, Cursor, View};
 use crate::store::read_batch;
-use crate::view::{Cursor, View};
 
 pub fn read_fleet_file(bytes: &[u8]) {
     let _ = FleetFile::parse(bytes).map(|file| file.summary());

@@ -9,32 +9,27 @@
 
 mod alerts;
 mod api;
-mod change;
+mod auth;
 mod clock;
 mod files;
 mod fleet;
 #[doc(hidden)]
 pub mod fuzzing;
-mod health;
+mod grouping;
 mod limits;
 mod link;
-mod live;
 mod meters;
-mod oidc;
 mod outbound;
-mod passes;
 mod peers;
-mod questions;
+mod query;
 mod roster;
-mod server;
+mod secrets;
+mod selection;
 mod sessions;
-mod sign_ins;
+mod state;
 mod store;
-mod texts;
 mod tls;
-mod tokens;
 mod upkeep;
-mod view;
 mod writer;
 mod yaml;
 
@@ -58,18 +53,21 @@ use self::alerts::Alerting;
 pub use self::alerts::{
     AlertDelay, AlertRules, AlertSettings, InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys,
 };
+use self::api::server;
 pub use self::api::{PublicAddress, cpln_paths, openapi};
+use self::auth::guesses::Guesses;
+use self::auth::{oidc, sign_ins, tokens};
 pub use self::clock::{Clock, SystemClock};
 pub use self::fleet::{FleetFile, FleetFileError};
 pub use self::limits::Limits;
-use self::limits::{Guesses, Quota};
+use self::limits::Quota;
 use self::meters::Meters;
-use self::roster::Policy;
+use self::query::live;
 pub use self::sessions::SessionLimits;
+use self::state::{Address, Policy, View};
 use self::store::{Archive, Store};
 pub use self::store::{Backup, Database, InvalidDatabase, Retention, Storage, StoreError, back_up};
 pub use self::tls::{Tls, TlsError};
-use self::view::View;
 pub use self::writer::Unavailable;
 use self::writer::Writer;
 pub use self::yaml::is_over_yaml_budget;
@@ -159,7 +157,7 @@ impl Aggregator {
         let (view, meters, mut alerting) =
             (Arc::new(RwLock::new(view)), Meters::default(), Alerting::from(settings.alerts));
         if let Some(Err(why)) = store.shared().map(|shared| alerting.post.fall_back_on(&shared.webhook_key)) {
-            return Err(StoreError::Key(why));
+            return Err(StoreError::Key(why.to_string()));
         }
         let terms = format!("{} {thresholds:?} {}", settings.org, alerting.terms());
         let own = peers::Own::new(store.shared().is_some(), Digest::of(terms.as_bytes()));
@@ -254,12 +252,12 @@ impl Aggregator {
 
     /// Whether this secret can manage all tokens.
     pub fn is_admin_token(&self, secret: &SecretString) -> bool {
-        self.0.view.read().token(&tokens::hash(secret.expose_secret())).is_some_and(|token| token.is_full_admin())
+        self.0.view.read().token(&secrets::hash(secret.expose_secret())).is_some_and(|token| token.is_full_admin())
     }
 
     /// A link that signs a browser in as a token, once; nothing if the token cannot read.
     pub async fn sign_in_link(&self, url: &str, secret: &SecretString) -> Result<Option<String>, Unavailable> {
-        let Some(token) = self.0.view.read().token(&tokens::hash(secret.expose_secret())).cloned() else {
+        let Some(token) = self.0.view.read().token(&secrets::hash(secret.expose_secret())).cloned() else {
             return Ok(None);
         };
         let issued = sign_ins::issue_link(&self.0, token).await?;
@@ -284,8 +282,7 @@ impl Aggregator {
         let (core, local) = (self.0.clone(), server::local_authority(&listener));
         let url = format!("{}://{local}", if tls.is_some() { "https" } else { "http" });
         let certificate = tls.as_ref().map(Tls::certificate);
-        *core.own.address.lock() =
-            Some(peers::Address::new(core.advertise.as_ref().unwrap_or(&local), certificate.as_ref()));
+        *core.own.address.lock() = Some(Address::new(core.advertise.as_ref().unwrap_or(&local), certificate.as_ref()));
         if let Some(tls) = &tls {
             core.spawn(core.tls.get_or_init(|| tls.clone()).clone().follow(core.clone()));
         }

@@ -14,6 +14,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 use x509_cert::der::Decode;
 
+use crate::state::Address;
 use crate::{Core, files, peers};
 
 /// How long a new certificate waits for the other aggregators to be told of it.
@@ -102,7 +103,7 @@ impl Tls {
                 let _ = tokio::time::timeout(TELLING_DEADLINE, peers::beat(&core, HashMap::new())).await;
             }
             *self.served.lock() = new;
-            core.own.address.lock().iter_mut().for_each(peers::Address::switch_certificate);
+            core.own.address.lock().iter_mut().for_each(Address::switch_certificate);
         }
     }
 }

@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
-use crate::change::Change;
-use crate::roster::{self, Location};
+use crate::state::{Change, Location};
 use crate::writer::Lane;
-use crate::{Core, STORE_RETRY, TICK};
+use crate::{Core, STORE_RETRY, TICK, roster};
 
 /// How late a stream may hear that data has aged, before it is closed instead.
 const LATEST_ANNOUNCEMENT: Duration = Duration::from_secs(10);

@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
 
-use crate::tokens::SECRET_PREFIX;
+use crate::secrets::SECRET_PREFIX;
 
 const MAX_BYTES: u64 = 4 << 20;
 const MAX_NODES: usize = 1_000_000;

@@ -5,9 +5,8 @@ use std::collections::HashMap;
 
 use adsum_model::names::LocationName;
 
-use super::episode::Episode;
-use crate::roster::Location;
-use crate::view::View;
+use crate::state::alerts::Episode;
+use crate::state::{Location, View};
 
 /// Labels that name an environment, with or without a `DOMAIN/`. Many fleets have these and define no environment.
 const KEYS: [&str; 3] = ["env", "environment", "stage"];

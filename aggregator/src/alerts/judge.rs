@@ -14,13 +14,12 @@ use adsum_model::time::Timestamp;
 
 use super::delivery::{Numbering, summaries};
 use super::environments::Environments;
-use super::episode::{Complaint, Episode, Outcome};
 use super::lapses::Lapses;
 use super::opening::Opening;
 use super::symptoms::{Arrivals, Examination, Health, Onsets, Symptom};
-use super::{AlertChange, Alerting, Ledger, reading, silences};
-use crate::roster::Policy;
-use crate::view::View;
+use super::{Alerting, reading, silences};
+use crate::state::alerts::{AlertChange, Complaint, Episode, Ledger, Outcome};
+use crate::state::{Policy, View};
 
 /// Each relapse makes the time that a recovery must hold this many times longer.
 const DAMPING: u32 = 4;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 
-use crate::roster::Location;
+use crate::state::Location;
 
 /// For each location. It takes a delay of days, or a very short `--silent-after`, to reach this.
 const MAX_LAPSES: usize = 1_000;

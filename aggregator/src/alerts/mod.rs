@@ -7,10 +7,8 @@
 
 pub(crate) mod delivery;
 mod environments;
-mod episode;
 mod judge;
 mod lapses;
-mod ledger;
 mod opening;
 pub(crate) mod reading;
 mod rules;
@@ -31,10 +29,10 @@ use parking_lot::Mutex;
 use self::delivery::Post;
 pub use self::delivery::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
 use self::judge::Judge;
-pub(crate) use self::ledger::{AlertChange, Ledger};
 pub use self::rules::{AlertDelay, AlertRules};
 use self::symptoms::Symptom;
-use crate::view::View;
+use crate::state::View;
+use crate::state::alerts::AlertChange;
 use crate::writer::Lane;
 use crate::{Core, TICK};
 

@@ -8,12 +8,12 @@ use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 
 use super::environments::Environments;
-use super::episode::{Complaint, Episode, Member, Outcome, in_common};
 use super::judge::Revised;
 use super::silences;
 use super::symptoms::{Examination, Symptom};
-use crate::questions::grouped;
-use crate::tokens;
+use crate::grouping::grouped;
+use crate::secrets;
+use crate::state::alerts::{Complaint, Episode, Member, Outcome, in_common};
 
 /// Locations whose alerts are due within this many times `--silent-after` of each other fell together.
 const TOGETHER: u32 = 2;
@@ -165,7 +165,7 @@ impl<'a> Opening<'a> {
         let Some(first) = symptoms.first() else { return };
         let now = self.examination.now;
         let episode = Episode {
-            id: tokens::random_hex::<8>().into(),
+            id: secrets::random_hex::<8>().into(),
             kind,
             complaint: first.complaint.clone(),
             labels: in_common(symptoms.iter().map(|it| &it.location.labels).chain(others)),

@@ -6,13 +6,13 @@ use adsum_model::api::{Alert, AlertDetail, AlertKind, AlertStatus, AlertWorkload
 use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 
-use super::episode::{Complaint, Episode, in_common};
 pub(crate) use super::share::Reader;
 use super::share::{Part, Share};
 use super::wording::{relief, sentence, trouble};
-use super::{AlertChange, Findings, silences};
-use crate::roster::Policy;
-use crate::view::{Selection, View};
+use super::{Findings, silences};
+use crate::selection::Selection;
+use crate::state::alerts::{AlertChange, Complaint, Episode, in_common};
+use crate::state::{Policy, View};
 
 pub(super) const MAX_DETAILS: usize = 50;
 const MAX_HELD: usize = 1_000;

@@ -8,8 +8,7 @@ use adsum_model::selector::Selector;
 use adsum_model::text::excerpt;
 use adsum_model::time::parse_duration;
 
-use crate::roster::Location;
-use crate::view::View;
+use crate::state::{Location, View};
 
 const SIGHT_DELAY: Duration = Duration::from_mins(5);
 const WORKLOAD_DELAY: Duration = Duration::from_mins(2);

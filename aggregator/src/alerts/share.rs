@@ -8,10 +8,10 @@ use adsum_model::api::{AlertKind, LinkState};
 use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 
-use super::episode::{Complaint, Episode, Member, Outcome};
 use super::symptoms::Symptom;
-use crate::roster::{Location, Policy};
-use crate::view::{Selection, View};
+use crate::selection::Selection;
+use crate::state::alerts::{Complaint, Episode, Member, Outcome};
+use crate::state::{Location, Policy, View};
 
 /// For a reader who may not see the namespace that the cause names.
 const HIDDEN_CAUSE: &str = "its collector cannot see all that it watches";

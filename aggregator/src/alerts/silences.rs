@@ -1,41 +1,21 @@
 //! Silences. One only puts alerts off: trouble that outlasts it fires when it ends.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::access::Grant;
 use adsum_model::api::{Filter, NewSilence, Silence, Token};
-use adsum_model::names::LocationName;
-use adsum_model::selector::Selector;
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use super::{AlertChange, Ledger};
-use crate::change::Change;
 use crate::fleet::admin::Declined;
-use crate::roster::Location;
-use crate::tokens;
-use crate::view::{BadFilter, Selection, View};
+use crate::secrets;
+use crate::selection::{BadFilter, Selection};
+use crate::state::alerts::{AlertChange, Ledger, StoredSilence};
+use crate::state::{Change, Location, View};
 
 const MAX_SILENCES: usize = 1_000;
 const LONGEST: Duration = Duration::from_hours(90 * 24);
-
-/// Whatever is given narrows it. This is a stored format: a new field needs a default.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct StoredSilence {
-    pub(crate) id: Text,
-    /// All if empty. A token with limits makes only silences that name its locations here.
-    locations: BTreeSet<LocationName>,
-    selector: Option<Selector>,
-    env: Option<Text>,
-    created: Timestamp,
-    until: Timestamp,
-    by: Text,
-    comment: Text,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum BadSilence {
@@ -131,7 +111,7 @@ pub(crate) fn begin(view: &View, request: NewSilence, token: &Token, now: Timest
     }
     let selection = Selection::new(&Filter { env, ..Filter::default() }, grant.clone(), view)?;
     let silence = StoredSilence {
-        id: tokens::random_hex::<6>().into(),
+        id: secrets::random_hex::<6>().into(),
         locations: if locations.is_empty() { grant.locations.clone() } else { locations }.into_iter().collect(),
         selector: selector.map(|text| text.parse()).transpose().map_err(BadFilter::Selector)?,
         env: selection.env().cloned(),

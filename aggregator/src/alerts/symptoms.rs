@@ -12,13 +12,10 @@ use adsum_model::record::Judged;
 use adsum_model::time::{Timestamp, short_age};
 use adsum_model::verdict::State;
 
-use super::episode::{Ailment, Complaint, Outcome};
 use super::lapses::Lapses;
 use super::rules::AlertRules;
-use crate::change::Entry;
-use crate::questions::why::serves_nothing;
-use crate::roster::{Location, Policy};
-use crate::view::{Facet, Name, View, after, listed};
+use crate::state::alerts::{Ailment, Complaint, Outcome};
+use crate::state::{Entry, Facet, Location, Name, Policy, View, after, listed, serves_nothing};
 
 /// A collector that has just connected gets this many times `--silent-after` to read its cluster.
 const CATCHING_UP: u32 = 5;

@@ -4,9 +4,9 @@ use adsum_model::api::AlertKind;
 use adsum_model::text::{count, some_of};
 use adsum_model::time::{Timestamp, short_age};
 
-use super::episode::{Complaint, Episode, Outcome};
 use super::share::{Part, Share};
-use crate::questions::grouped;
+use crate::grouping::grouped;
+use crate::state::alerts::{Complaint, Episode, Outcome};
 
 /// The most causes that the fleet's message names.
 const MAX_CAUSES: usize = 3;

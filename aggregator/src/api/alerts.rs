@@ -17,7 +17,7 @@ use super::fleet::{may_shape_all, may_shape_locations};
 use crate::Core;
 use crate::alerts::{delivery, reading, silences};
 use crate::fleet::admin::Declined;
-use crate::view::Selection;
+use crate::selection::Selection;
 use crate::writer::Lane;
 
 #[derive(Deserialize, IntoParams)]

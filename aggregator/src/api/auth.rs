@@ -12,10 +12,9 @@ use tokio::time::timeout;
 use super::address::Sender;
 use super::browser;
 use super::error::ApiError;
-use crate::oidc::Claims;
-use crate::sign_ins::{self, Form};
-use crate::tokens::StoredToken;
-use crate::{Core, tokens};
+use crate::auth::{sign_ins, tokens};
+use crate::state::{Claims, Form, StoredToken};
+use crate::{Core, secrets};
 
 /// How long a shared store is waited for before a token is called unknown.
 const NEW_TOKEN_DEADLINE: Duration = Duration::from_secs(3);
@@ -23,7 +22,7 @@ const NEW_TOKEN_DEADLINE: Duration = Duration::from_secs(3);
 /// The token that a secret is, even if it has been revoked.
 pub(super) async fn identify(core: &Core, secret: &str, Sender(from): Sender) -> Result<Option<StoredToken>, ApiError> {
     let secret = secret.trim();
-    let look_up = || core.view.read().token(&tokens::hash(secret)).cloned();
+    let look_up = || core.view.read().token(&secrets::hash(secret)).cloned();
     let mut found = look_up();
     // A signature cannot be guessed, so these count as no guess, and an expired one is always told so.
     if let Some(claims) = found.is_none().then(|| Claims::said_by(secret)).flatten() {

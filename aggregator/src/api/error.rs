@@ -21,12 +21,12 @@ use axum::response::{IntoResponse, Response};
 use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
 use crate::alerts::silences::BadSilence;
+use crate::auth::guesses::TooManyGuesses;
+use crate::auth::oidc::Denied;
+use crate::auth::sign_ins::Refused;
 use crate::fleet::admin::Declined;
-use crate::limits::TooManyGuesses;
-use crate::oidc::Denied;
-use crate::sign_ins::Refused;
-use crate::tokens;
-use crate::view::BadFilter;
+use crate::selection::BadFilter;
+use crate::state::REVOKED;
 use crate::writer::Unavailable;
 
 #[derive(Debug)]
@@ -81,7 +81,7 @@ impl ApiError {
     }
 
     pub(super) fn revoked() -> Self {
-        Self::new(StatusCode::UNAUTHORIZED, "token_revoked", tokens::REVOKED)
+        Self::new(StatusCode::UNAUTHORIZED, "token_revoked", REVOKED)
     }
 }
 

@@ -18,7 +18,8 @@ use super::records::LocationPath;
 use super::{Shared, locations};
 use crate::Core;
 use crate::fleet::admin::{self, Declined};
-use crate::view::{Selection, View};
+use crate::selection::Selection;
+use crate::state::View;
 use crate::writer::Lane;
 
 fn may_shape(grant: &Grant, location: &LocationName) -> Result<(), ApiError> {

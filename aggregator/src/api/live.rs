@@ -19,11 +19,10 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use super::error::ApiError;
 use super::stream::{Ending, encode};
 use crate::Core;
-use crate::live::{self, Chronicled};
-use crate::questions::{deletions, history, why};
+use crate::query::live::{self, Chronicled};
+use crate::query::{deletions, history, why};
+use crate::state::{StoredToken, Topic};
 use crate::store::Window;
-use crate::tokens::StoredToken;
-use crate::view::Topic;
 
 const SHORTEST_REST: Duration = Duration::from_millis(100);
 /// Data ages without any change being committed.

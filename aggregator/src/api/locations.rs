@@ -19,11 +19,11 @@ use super::Shared;
 use super::auth::Reader;
 use super::error::{ApiError, Checked};
 use super::records::{self, LocationPath};
-use crate::change::Entry;
+use crate::Core;
 use crate::fleet::admin::Declined;
-use crate::questions::locations::{placed, summary};
-use crate::view::{Selection, View};
-use crate::{Core, roster};
+use crate::query::locations::{placed, summary};
+use crate::selection::Selection;
+use crate::state::{self, Entry, View};
 
 const REPLICAS_DEADLINE: Duration = Duration::from_secs(10);
 
@@ -104,7 +104,7 @@ pub(super) async fn for_ctrlplane(
     if let Some(stranger) = selection.strangers(&view).next() {
         return Err(Declined::NoLocation(stranger.clone()).into());
     }
-    let resource = |location: &roster::Location| {
+    let resource = |location: &state::Location| {
         let freshness = ("adsum/freshness", summary(&core, &view, location, &caller.token.grant).freshness.as_str());
         let metadata = location.labels.iter().chain([freshness]).map(|(key, value)| (key.into(), value.into()));
         Resource {

@@ -21,8 +21,9 @@ use super::auth::Reader;
 use super::error::ApiError;
 use crate::alerts::{reading, silences};
 use crate::meters::Meters;
-use crate::questions::locations::summary;
-use crate::view::{Selection, View};
+use crate::query::locations::summary;
+use crate::selection::Selection;
+use crate::state::View;
 use crate::{Core, MAX_BYTES_IN_HAND, Tls};
 
 /// The encoder does not escape, so a value is only ever a checked name or a word of ours.

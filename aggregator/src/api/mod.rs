@@ -16,6 +16,7 @@ mod parameters;
 mod peers;
 mod questions;
 mod records;
+pub(crate) mod server;
 mod sessions;
 mod sign_in;
 mod sockets;

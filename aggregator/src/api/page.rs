@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::stream::encode;
 use crate::Core;
 use crate::limits::{Footprint, PIECE_BYTES};
-use crate::view::Located;
+use crate::state::Located;
 
 const ITEMS: &str = r#""items":["#;
 

@@ -17,9 +17,10 @@ use super::Shared;
 use super::auth::Reader;
 use super::error::{ApiError, Checked};
 use crate::Core;
-use crate::questions::{deletions, gate, history, matrix, why};
+use crate::query::{deletions, gate, history, matrix, why};
+use crate::selection::{BadFilter, Selection};
+use crate::state::View;
 use crate::store::Window;
-use crate::view::{BadFilter, Selection, View};
 
 const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 1_000;

@@ -18,7 +18,8 @@ use super::error::{ApiError, Checked};
 use super::page::Page;
 use super::questions::bad_page;
 use crate::Core;
-use crate::view::{Located, Selection};
+use crate::selection::Selection;
+use crate::state::Located;
 
 const DEFAULT_PAGE: usize = 1_000;
 const MAX_PAGE: usize = 5_000;

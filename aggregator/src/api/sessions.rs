@@ -23,10 +23,10 @@ use super::questions::Period;
 use super::records::LocationPath;
 use super::upgrade::Upgrade;
 use crate::Core;
+use crate::selection::Selection;
 use crate::sessions::{Attempt, FarEnd, Session, first_message, issuer, part};
+use crate::state::StoredToken;
 use crate::store::AuditSearch;
-use crate::tokens::StoredToken;
-use crate::view::Selection;
 
 /// The aggregator that has a session ends it when its collector's token is revoked. One that only passes it on does so
 /// this much later, in case the other is cut off from the store.

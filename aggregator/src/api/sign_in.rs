@@ -13,8 +13,8 @@ use super::address::{Base, Sender};
 use super::auth::{Reader, identify};
 use super::browser::{OwnOrigin, cookies};
 use super::error::ApiError;
-use crate::sign_ins::{self, Proof, Refused};
-use crate::tokens;
+use crate::auth::sign_ins::{self, Proof, Refused};
+use crate::secrets;
 
 type SetCookie = [(HeaderName, String); 1];
 
@@ -56,7 +56,7 @@ pub(super) async fn sign_in(
         Ok(Json(SignInRequest { token: None, code: Some(code) })) => Proof::Code(code),
         _ => return Err(ApiError::bad_request("send a JSON object with either `token` or `code`")),
     };
-    let issued = sign_ins::issue_cookie(&core, proof, cookies(&headers).map(tokens::hash).collect()).await??;
+    let issued = sign_ins::issue_cookie(&core, proof, cookies(&headers).map(secrets::hash).collect()).await??;
     // Rounded up, since the store's own time is the one that counts.
     let lifetime = issued.expires.since(core.clock.now()) + Duration::from_millis(999);
     Ok(([(header::SET_COOKIE, origin.cookie(&issued.secret, lifetime))], Json(issued.token.token)))
@@ -74,6 +74,6 @@ pub(super) async fn sign_out(
     State(core): Shared,
     headers: HeaderMap,
 ) -> Result<(StatusCode, SetCookie), ApiError> {
-    sign_ins::end(&core, cookies(&headers).map(tokens::hash).collect()).await?;
+    sign_ins::end(&core, cookies(&headers).map(secrets::hash).collect()).await?;
     Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, origin.cookie("", Duration::ZERO))]))
 }

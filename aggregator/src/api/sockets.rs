@@ -16,7 +16,7 @@ use super::error::{ApiError, Checked};
 use super::{Shared, stream};
 use crate::Core;
 use crate::limits::Share;
-use crate::view::Selection;
+use crate::selection::Selection;
 
 /// A stream's client has nothing to say.
 const MAX_STREAM_INPUT_BYTES: usize = 4 << 10;

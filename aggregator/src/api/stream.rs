@@ -17,9 +17,8 @@ use tokio::task::consume_budget;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::error::ApiError;
-use crate::roster::Location;
-use crate::tokens::StoredToken;
-use crate::view::{BadFilter, Cursor, Event, Following, Lapse, Located, Published, Selection, Snapshot, View, listed};
+use crate::selection::{BadFilter, Selection, Snapshot};
+use crate::state::{Cursor, Event, Following, Lapse, Located, Location, Published, StoredToken, View, listed};
 use crate::writer::Health;
 use crate::{Core, TICK};
 

@@ -12,8 +12,8 @@ use axum::http::StatusCode;
 use super::Shared;
 use super::auth::{Admin, AnyRole, Reader};
 use super::error::{ApiError, Checked};
+use crate::auth::tokens;
 use crate::fleet::admin;
-use crate::tokens;
 use crate::writer::Lane;
 
 /// Tokens, revoked ones included

@@ -8,11 +8,8 @@ use adsum_model::names::LocationName;
 use adsum_model::selector::Selector;
 use adsum_model::time::Timestamp;
 
-use super::{Environment, MAX_ENVIRONMENTS, Plan};
-use crate::change::Change;
-use crate::roster::Location;
-use crate::tokens::StoredToken;
-use crate::view::View;
+use super::MAX_ENVIRONMENTS;
+use crate::state::{Change, Environment, Location, Plan, StoredToken, View};
 
 /// Why the fleet was not changed.
 #[derive(Debug, thiserror::Error)]

@@ -8,9 +8,8 @@ use adsum_model::labels::Labels;
 use adsum_model::names::LocationName;
 use serde::Serialize;
 
-use super::Expectation;
-use crate::tokens::written;
-use crate::view::View;
+use crate::secrets::written;
+use crate::state::{Expectation, View};
 
 #[derive(Serialize)]
 struct Document<'a> {

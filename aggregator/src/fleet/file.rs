@@ -12,8 +12,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
-use super::{Environment, Expectation, MAX_ENVIRONMENTS, Plan};
-use crate::tokens::{HASH_PREFIX, TokenHash};
+use super::MAX_ENVIRONMENTS;
+use crate::secrets::{HASH_PREFIX, TokenHash};
+use crate::state::{Environment, Expectation, Plan};
 use crate::yaml::{self, Entries, Fault, at, given};
 
 /// Why a fleet file is refused.

@@ -10,11 +10,9 @@ use adsum_model::digest::Digest;
 use adsum_model::time::Timestamp;
 use tokio::task::spawn_blocking;
 
+use super::admin;
 use super::file::{self, FleetFile, FleetFileError};
-use super::{Plan, admin};
-use crate::change::Change;
-use crate::tokens::StoredToken;
-use crate::view::View;
+use crate::state::{Change, Plan, StoredToken, View};
 use crate::writer::{Lane, Unavailable};
 use crate::yaml::Fault;
 use crate::{Core, files};

@@ -1,14 +1,12 @@
 //! What keeps one client from taking an aggregator away from the others. docs/operations.md lists every limit.
 
 mod connections;
-mod guesses;
 mod quota;
 mod responses;
 
 use std::time::Duration;
 
 pub(crate) use self::connections::{Connection, Connections};
-pub(crate) use self::guesses::{Guesses, TooManyGuesses};
 pub(crate) use self::quota::{Quota, Share};
 pub(crate) use self::responses::{Footprint, PIECE_BYTES, ResponseMemory, Responses};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::tokens::TokenHash;
+use crate::secrets::TokenHash;
 
 #[derive(Default)]
 struct Taken {

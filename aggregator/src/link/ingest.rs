@@ -14,10 +14,7 @@ use adsum_model::time::Timestamp;
 use serde_json::value::RawValue;
 
 use super::{Ending, refuse};
-use crate::change::{Change, Entry};
-use crate::roster::{Location, Policy};
-use crate::texts;
-use crate::view::View;
+use crate::state::{Change, Entry, Location, Policy, View, interning};
 
 /// A report on a workload that exists.
 pub(super) struct Update {
@@ -49,7 +46,7 @@ fn facts(json: Option<Box<RawValue>>, unreadable: Option<Text>) -> Result<(Obser
         return Err("its collector's report is too large".into());
     }
     match serde_json::from_str(json.get()) {
-        Ok(observation) => Ok((texts::share(observation), json)),
+        Ok(observation) => Ok((interning::share(observation), json)),
         Err(error) => {
             Err(format!("cannot read its collector's report: {}; a newer aggregator may", json_fault(&error)).into())
         }

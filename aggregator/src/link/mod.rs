@@ -20,9 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::requests::{Forwarded, Registry, Unanswered, ask, ask_for_peer};
 use crate::Core;
-use crate::change::Change;
-use crate::roster::OVER_A_LIMIT;
-use crate::tokens::{self, StoredToken};
+use crate::state::{self, Change, OVER_A_LIMIT, StoredToken};
 use crate::writer::{Lane, Unavailable};
 
 const HELLO_DEADLINE: Duration = Duration::from_secs(10);
@@ -83,7 +81,7 @@ struct Link {
 
 /// Serves one connection for `location`, until it ends or its token does. A collector in this process has none.
 pub(crate) async fn serve(core: Arc<Core>, channel: Channel, location: LocationName, token: Option<StoredToken>) {
-    let (expiry, token_ended) = token.map(|it| (tokens::expiry(&it.token), it.ended)).unwrap_or_default();
+    let (expiry, token_ended) = token.map(|it| (state::expiry(&it.token), it.ended)).unwrap_or_default();
     let (epoch, generation) = (core.own.begin_epoch(), core.view.read().generation);
     let mut link =
         Link { core, channel, location, epoch, generation, token_ended: token_ended.clone(), has_greeted: false };

@@ -13,8 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::Core;
-use crate::peers::PeerId;
-use crate::roster::NOT_CONNECTED;
+use crate::state::{NOT_CONNECTED, PeerId};
 
 /// No question has a longer one.
 const LONGEST_DEADLINE: Duration = Duration::from_secs(60);

@@ -16,9 +16,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::requests::Asked;
 use super::{Ending, Link, ingest, malformed, refuse};
-use crate::change::Change;
-use crate::roster::{DatedProof, Location};
-use crate::view::View;
+use crate::state::{Change, DatedProof, Location, View};
 use crate::writer::Lane;
 
 const HOLDINGS_PAGE: usize = 250;
@@ -172,7 +170,7 @@ impl Session<'_> {
             if location.identify(cluster, now) {
                 tracing::warn!(location = %location.name, "cluster replaced; the workloads that it lacks will age out");
             }
-            Ok(location.replacing(before, None, now))
+            Ok(Change::replacing(before, location, None, now))
         })
         .await?;
 
@@ -228,7 +226,7 @@ impl Session<'_> {
                     "the location has too many scopes; watch all namespaces instead of listing them",
                 ));
             }
-            Ok(location.replacing(before, None, now))
+            Ok(Change::replacing(before, location, None, now))
         })
         .await
     }

@@ -7,10 +7,7 @@
 mod pulse;
 mod reach;
 
-use std::collections::{BTreeMap, HashSet};
-use std::fmt;
-use std::num::ParseIntError;
-use std::str::FromStr;
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use adsum_model::Text;
@@ -18,104 +15,14 @@ use adsum_model::digest::Digest;
 use adsum_model::text::hex;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
 
 pub(crate) use self::pulse::{beat, join, keep_beating, leave};
-pub(crate) use self::reach::{Address, Reach};
-use crate::alerts::delivery::ReceiverId;
-use crate::tokens::{self, random_hex};
-use crate::view::View;
+pub(crate) use self::reach::Reach;
+use crate::secrets::{self, random_hex};
+use crate::state::{Address, PeerId, View};
 
 /// How long after a pulse began nobody can have taken this aggregator for dead, with a margin for their clocks' rates.
 const LEASE: Duration = Duration::from_secs(6);
-
-/// Random for each start.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct PeerId(u32);
-
-impl PeerId {
-    /// No aggregator has it.
-    pub(crate) const NOBODY: Self = Self(0);
-
-    pub(crate) fn of_epoch(epoch: u64) -> Self {
-        Self((epoch >> 32) as u32)
-    }
-}
-
-impl fmt::Display for PeerId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:08x}", self.0)
-    }
-}
-
-impl FromStr for PeerId {
-    type Err = ParseIntError;
-
-    fn from_str(text: &str) -> Result<Self, ParseIntError> {
-        u32::from_str_radix(text, 16).map(Self)
-    }
-}
-
-/// This is a stored format: a new field needs a default.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Peer {
-    pub(crate) id: PeerId,
-    /// The least leads.
-    seniority: u64,
-    /// Differs with each pulse.
-    pulse: u64,
-    /// Absent until it listens.
-    pub(crate) address: Option<Address>,
-    /// Of the secret that it shows to the others.
-    secret_hash: Text,
-    /// Of the settings and the fleet file, which must be the same for all.
-    terms: Text,
-    /// Why its last request to each receiver failed.
-    pub(crate) receiver_errors: BTreeMap<ReceiverId, String>,
-}
-
-/// The part of the view that lists them.
-#[derive(Default)]
-pub(crate) struct Peers {
-    by_id: BTreeMap<PeerId, Peer>,
-    /// Rises when one comes, goes or changes its terms.
-    pub(crate) turnover: u64,
-}
-
-impl Peers {
-    pub(crate) fn put(&mut self, peer: Peer) {
-        self.turnover += u64::from(self.get(peer.id).is_none_or(|before| before.terms != peer.terms));
-        self.by_id.insert(peer.id, peer);
-    }
-
-    pub(crate) fn remove(&mut self, id: PeerId) {
-        self.turnover += 1;
-        self.by_id.remove(&id);
-    }
-
-    pub(crate) fn get(&self, id: PeerId) -> Option<&Peer> {
-        self.by_id.get(&id)
-    }
-
-    pub(crate) fn all(&self) -> impl ExactSizeIterator<Item = &Peer> {
-        self.by_id.values()
-    }
-
-    pub(crate) fn leader(&self) -> Option<&Peer> {
-        self.all().min_by_key(|peer| peer.seniority)
-    }
-
-    pub(crate) fn is_led_by(&self, id: PeerId) -> bool {
-        self.leader().is_some_and(|leader| leader.id == id)
-    }
-
-    /// Whether a secret is that of a running aggregator.
-    pub(crate) fn admit(&self, secret: &str) -> bool {
-        let hash = hex(&tokens::hash(secret));
-        self.all().any(|peer| peer.secret_hash == hash)
-    }
-}
 
 /// This aggregator, as one of them.
 pub(crate) struct Own {
@@ -141,7 +48,7 @@ impl Own {
             id: PeerId(rand::random_range(1..=u32::MAX)),
             is_shared,
             address: Mutex::default(),
-            secret_hash: hex(&tokens::hash(secret.expose_secret())).into(),
+            secret_hash: hex(&secrets::hash(secret.expose_secret())).into(),
             reach: Reach::new(secret),
             settings,
             fleet_file: Mutex::default(),

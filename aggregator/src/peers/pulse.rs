@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use adsum_model::api::AuditEntry;
+use adsum_model::session::code;
 use adsum_model::time::Timestamp;
 
-use super::{Own, Peer, PeerId};
-use crate::change::Change;
-use crate::roster::{self, Policy};
-use crate::view::View;
+use super::Own;
+use crate::state::{AGGREGATOR_STOPPED, Change, Peer, PeerId, Policy, View};
 use crate::writer::{Lane, Unavailable};
-use crate::{Core, sessions};
+use crate::{Core, roster};
 
 const EVERY: Duration = Duration::from_secs(1);
 const MISSED_BY_THE_DEAD: u32 = 8;
@@ -38,7 +38,7 @@ impl Own {
 fn strike_off(view: &View, is_gone: impl Fn(PeerId) -> bool) -> Vec<Change> {
     let struck = view.peers.all().filter(|peer| is_gone(peer.id)).map(|peer| Change::PeerLeft(peer.id));
     let open = view.open_sessions().filter(|(holder, _)| is_gone(*holder));
-    struck.chain(open.map(|(holder, entry)| sessions::abandoned(entry.clone(), *holder))).collect()
+    struck.chain(open.map(|(holder, entry)| abandoned(entry.clone(), *holder))).collect()
 }
 
 /// The first commit of a start. `deserted` says that whichever aggregators are listed have stopped.
@@ -116,6 +116,12 @@ pub(crate) async fn keep_beating(core: Arc<Core>) {
 pub(crate) async fn leave(core: &Core) -> Result<(), Unavailable> {
     let own = core.own.clone();
     core.writer
-        .submit(Lane::Alone, move |view, _| (release(view, &own, |id| id == own.id, roster::AGGREGATOR_STOPPED), ()))
+        .submit(Lane::Alone, move |view, _| (release(view, &own, |id| id == own.id, AGGREGATOR_STOPPED), ()))
         .await
+}
+
+/// For the sessions that a crash left open.
+fn abandoned(open: AuditEntry, holder: PeerId) -> Change {
+    let (reason, message) = (code::AGGREGATOR_STOPPED, "the aggregator stopped while it was open");
+    Change::Audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }.into(), holder)
 }

@@ -7,7 +7,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use adsum_model::Text;
-use adsum_model::text::hex;
 use adsum_transport::Endpoint;
 use parking_lot::Mutex;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -15,45 +14,8 @@ use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signat
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
 use secrecy::SecretString;
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use super::{PeerId, Peers};
-
-/// Where other aggregators find one. This is a stored format.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Address {
-    pub(crate) url: String,
-    /// The SHA-256 of its certificate, if it serves TLS.
-    certificate: Option<Text>,
-    /// That of the one which it is about to serve instead.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    next_certificate: Option<Text>,
-}
-
-impl Address {
-    /// `authority` is `HOST:PORT`.
-    pub(crate) fn new(authority: &str, certificate: Option<&CertificateDer<'_>>) -> Self {
-        let scheme = if certificate.is_some() { "https" } else { "http" };
-        Self {
-            url: format!("{scheme}://{authority}"),
-            certificate: certificate.map(fingerprint),
-            next_certificate: None,
-        }
-    }
-
-    pub(crate) fn announce(&mut self, next: &CertificateDer<'_>) {
-        self.next_certificate = Some(fingerprint(next));
-    }
-
-    pub(crate) fn switch_certificate(&mut self) {
-        self.certificate = self.next_certificate.take();
-    }
-}
-
-fn fingerprint(certificate: &CertificateDer<'_>) -> Text {
-    hex(&Sha256::digest(certificate)).into()
-}
+use crate::state::{Address, PeerId, Peers, fingerprint};
 
 pub(crate) struct Reach {
     secret: SecretString,

@@ -17,9 +17,10 @@ use tokio_util::sync::CancellationToken;
 use super::places::Place;
 use super::relay::{Session, from_client, lost, relayed};
 use super::{FarEnd, stopped};
-use crate::change::Change;
-use crate::tokens::{self, StoredToken, random_hex};
-use crate::view::{Selection, View};
+use crate::auth::tokens;
+use crate::secrets::random_hex;
+use crate::selection::Selection;
+use crate::state::{Change, StoredToken, View};
 use crate::writer::{Lane, Unavailable};
 use crate::{Core, STORE_RETRY};
 

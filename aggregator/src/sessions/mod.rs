@@ -8,7 +8,6 @@ mod places;
 mod relay;
 mod tickets;
 
-use adsum_model::api::AuditEntry;
 use adsum_model::link::Refusal;
 use adsum_model::session::code;
 
@@ -17,15 +16,7 @@ pub use self::places::SessionLimits;
 pub(crate) use self::places::{Places, Socket, out_of_sockets};
 pub(crate) use self::relay::{Session, first_message, part};
 pub(crate) use self::tickets::{FarEnd, Tickets, issuer};
-use crate::change::Change;
-use crate::peers::PeerId;
 
 pub(crate) fn stopped() -> Refusal {
     Refusal::new(code::AGGREGATOR_STOPPED, "the aggregator is stopping")
-}
-
-/// For the sessions that a crash left open.
-pub(crate) fn abandoned(open: AuditEntry, holder: PeerId) -> Change {
-    let (reason, message) = (code::AGGREGATOR_STOPPED, "the aggregator stopped while it was open");
-    Change::Audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }.into(), holder)
 }

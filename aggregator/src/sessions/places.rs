@@ -12,7 +12,7 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::tokens::TokenHash;
+use crate::secrets::TokenHash;
 
 const MAX_SOCKETS: u32 = 2_048;
 /// A websocket also lasts before its session and after it, and a token must not take everyone's that way.

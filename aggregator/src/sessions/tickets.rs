@@ -7,8 +7,8 @@ use dashmap::DashMap;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::peers::PeerId;
-use crate::tokens::random_hex;
+use crate::secrets::random_hex;
+use crate::state::PeerId;
 
 /// A collector that has dialled back.
 pub(crate) struct FarEnd {

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 use adsum_model::text::root_cause;
 
-use crate::alerts::InvalidReceiver;
-
 const FREE_SPACE: &str = "free some space or enlarge the disk, and leave the store's own files where they are";
 
 pub(super) fn is_for_lack_of_room(error: &io::Error) -> bool {
@@ -93,8 +91,8 @@ pub enum StoreError {
         hint: &'static str,
     },
     /// The stored key for webhooks has been spoilt.
-    #[error(transparent)]
-    Key(InvalidReceiver),
+    #[error("{0}")]
+    Key(String),
     /// The system has no thread or descriptor to spare.
     #[error("cannot start the store's thread: {0}")]
     Thread(io::Error),

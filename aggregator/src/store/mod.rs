@@ -22,9 +22,8 @@ pub(crate) use self::postgres::logged::read_batch;
 pub use self::postgres::{Database, InvalidDatabase};
 use self::sqlite::Sqlite;
 pub use self::sqlite::{Backup, back_up};
-use crate::change::Change;
 use crate::clock::Clock;
-use crate::view::{Cursor, View};
+use crate::state::{Change, Cursor, View};
 
 /// How often old history and old audit entries are looked for, at least.
 const TRIM_EVERY: Duration = Duration::from_secs(60);

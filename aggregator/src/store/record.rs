@@ -9,8 +9,7 @@ use adsum_model::names::WorkloadKey;
 use adsum_model::record::Judged;
 use adsum_model::time::Timestamp;
 
-use crate::change::Entry;
-use crate::texts;
+use crate::state::{Entry, interning};
 
 #[derive(Default)]
 pub(super) struct StoredRecord<'a> {
@@ -32,7 +31,7 @@ impl StoredRecord<'_> {
         let memo = self.memo.and_then(|json| serde_json::from_str(json).ok());
         let judged = match self.observation {
             Some(json) => {
-                serde_json::from_str(json).ok().map(|it| Judged::new(texts::share(it), memo.as_ref(), modified))
+                serde_json::from_str(json).ok().map(|it| Judged::new(interning::share(it), memo.as_ref(), modified))
             }
             None => standing(&key),
         };

@@ -12,9 +12,10 @@ use adsum_transport::Backoff;
 use tokio::time::{Instant, sleep};
 
 use super::request::Failure;
-use super::{Delivery, ReceiverFormat, Route, order, summaries};
-use crate::alerts::{AlertChange, reading};
-use crate::view::View;
+use super::{ReceiverFormat, Route, order, summaries};
+use crate::alerts::reading;
+use crate::state::View;
+use crate::state::alerts::{AlertChange, Delivery};
 use crate::writer::Lane;
 use crate::{Core, STORE_RETRY, TICK};
 

@@ -16,41 +16,20 @@ use std::collections::{BTreeMap, BTreeSet, btree_map};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::api::{self, Alert};
 use adsum_model::time::Timestamp;
 use adsum_transport::Reloading;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
-use serde::{Deserialize, Serialize};
 
 pub use self::receivers::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers};
 pub use self::signing::SigningKeys;
-pub(crate) use self::signing::new_signing_key;
 pub(crate) use self::trial::try_all;
-use super::episode::Episode;
-use super::{AlertChange, Ledger};
 use crate::Core;
+use crate::state::alerts::{AlertChange, Delivery, Episode, Ledger, ReceiverId};
 
 /// Long enough for a receiver that breaks on a Friday.
 const GIVE_UP_AFTER: Duration = Duration::from_hours(3 * 24);
-
-/// A hash of a receiver's format and URL, so that the store holds no secret and the order of the flags does not matter.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct ReceiverId(pub(crate) Text);
-
-/// This is a stored format: a new field needs a default.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Delivery {
-    pub(crate) receiver: ReceiverId,
-    pub(crate) number: u64,
-    created: Timestamp,
-    /// The receiver asked to be left alone until then.
-    not_before: Timestamp,
-    /// As it was when it fired, or was resolved.
-    alert: Alert,
-}
 
 impl Delivery {
     fn new(receiver: ReceiverId, number: u64, alert: Alert, now: Timestamp) -> Self {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use adsum_model::api::{Alert, AlertKind, AlertStatus};
 
-use super::Delivery;
+use crate::state::alerts::Delivery;
 
 /// A location's alert keeps its place through this many refusals, since any server answers 500 now and then.
 const EXCUSED: u32 = 2;

@@ -8,8 +8,9 @@ use adsum_model::text::{hex, root_cause};
 use adsum_transport::{Reloading, is_loopback, read_roots};
 use reqwest::{Certificate, Client, Url};
 
-use super::{ReceiverId, Route, SigningKeys};
-use crate::{outbound, tokens};
+use super::{Route, SigningKeys};
+use crate::state::alerts::ReceiverId;
+use crate::{outbound, secrets};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 /// Two of these, for a test's firing and its resolution, fit in the time that the CLI waits.
@@ -127,7 +128,7 @@ impl Receivers {
             }
             let (format, alike) = (url.format.as_str(), routes.iter().filter(|it| it.url.format == url.format).count());
             routes.push(Route {
-                id: ReceiverId(hex(&tokens::hash(&format!("{format} {}", url.url))[..8]).into()),
+                id: ReceiverId(hex(&secrets::hash(&format!("{format} {}", url.url))[..8]).into()),
                 name: format!("{format}-{}", alike + 1),
                 client: (clients.clone(), routes.len()),
                 url,

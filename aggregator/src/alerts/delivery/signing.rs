@@ -9,8 +9,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::InvalidReceiver;
+use crate::secrets::{SIGNING_KEY_PREFIX as PREFIX, new_signing_key};
 
-const PREFIX: &str = "whsec_";
 const KEY_BYTES: std::ops::RangeInclusive<usize> = 24..=64;
 
 /// The keys that webhooks are signed with. There are several only while one takes over from another.
@@ -64,10 +64,6 @@ impl SigningKeys {
         let signature = |key| format!("v1,{}", BASE64_STANDARD.encode(hmac::sign(key, content.as_bytes())));
         Vec::from_iter(self.0.iter().map(signature)).join(" ")
     }
-}
-
-pub(crate) fn new_signing_key() -> String {
-    format!("{PREFIX}{}", BASE64_STANDARD.encode(rand::random::<[u8; 32]>()))
 }
 
 /// Under another name until it is whole, so that a crash leaves no empty key behind.

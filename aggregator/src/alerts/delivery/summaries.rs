@@ -11,16 +11,14 @@ use adsum_model::api::{Alert, AlertKind, AlertStatus, SummarisedAlert};
 use adsum_model::text::{MAX_CHARS, capped, some_of};
 use adsum_model::time::Timestamp;
 
-use super::{Delivery, Numbering, ReceiverFormat, ReceiverId};
-use crate::alerts::AlertChange;
+use super::{Numbering, ReceiverFormat};
 use crate::alerts::environments::Environments;
-use crate::alerts::episode::{Episode, in_common};
 use crate::alerts::judge::Revised;
 use crate::alerts::reading::{MAX_DETAILS, in_full};
-use crate::questions::grouped;
-use crate::roster::Policy;
-use crate::tokens;
-use crate::view::View;
+use crate::grouping::grouped;
+use crate::secrets;
+use crate::state::alerts::{AlertChange, Delivery, Episode, ReceiverId, in_common};
+use crate::state::{Policy, View};
 
 /// More alike than this are a flood.
 pub(super) const FLOOD: usize = 10;
@@ -122,7 +120,7 @@ pub(super) fn condense(
 
 /// Each alert has the same deliveries: its firing, its resolution, or both. The summary's take the first one's numbers.
 fn replace(view: &View, alerts: &[Vec<&Delivery>], now: Timestamp) -> Vec<AlertChange> {
-    let id = Text::from(tokens::random_hex::<8>());
+    let id = Text::from(secrets::random_hex::<8>());
     let mut changes = Vec::from_iter(alerts[1..].iter().flatten().map(|it| it.ended()));
     for (position, first) in alerts[0].iter().enumerate() {
         let each = Vec::from_iter(alerts.iter().map(|own| &own[position].alert));

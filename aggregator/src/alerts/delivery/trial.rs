@@ -4,13 +4,13 @@ use adsum_model::api::{self, Alert, AlertKind, AlertStatus};
 use adsum_model::labels::Labels;
 
 use super::ReceiverFormat;
-use crate::{Core, tokens};
+use crate::{Core, secrets};
 
 /// Sends every receiver a test and its resolution, ahead of its queue and without a retry.
 pub(crate) async fn try_all(core: &Core) -> Vec<api::Receiver> {
     let (now, post) = (core.clock.now(), &core.alerting.post);
     let firing = Alert {
-        id: tokens::random_hex::<8>(),
+        id: secrets::random_hex::<8>(),
         status: AlertStatus::Firing,
         kind: AlertKind::Test,
         severity: AlertKind::Test.severity(),

@@ -16,7 +16,7 @@ use crate::Core;
 use crate::api::auth::Reader;
 use crate::api::error::ApiError;
 use crate::api::{Shared, locations};
-use crate::view::Selection;
+use crate::selection::Selection;
 
 fn the_org(core: &Core) -> Value {
     object("org", &core.org, &format!("/org/{}", core.org), "read-only, served by adsum")

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::tokens::TokenHash;
+use crate::secrets::TokenHash;
 
 const QUIET_LIMIT: Duration = Duration::from_secs(15 * 60);
 /// One that was heard more lately than this is in use, and keeps its place.

@@ -20,12 +20,14 @@ use tokio::time::{sleep, timeout};
 
 use super::connections::Connections;
 use super::socket::{Caller, Greeting, Knock, Remote};
+use crate::Core;
 use crate::api::Shared;
 use crate::api::auth::Anyone;
 use crate::api::error::{ApiError, Checked};
+use crate::auth::passes;
+use crate::secrets::{self, TokenHash};
 use crate::sessions::{Attempt, Session, part, stopped};
-use crate::tokens::{self, StoredToken, TokenHash};
-use crate::{Core, passes};
+use crate::state::{Pass, StoredToken};
 
 const LOOK_FOR_IT_EVERY: Duration = Duration::from_millis(20);
 const WAIT_FOR_A_NEW_TICKET: Duration = Duration::from_secs(5);
@@ -55,8 +57,8 @@ impl Purpose {
 
     /// An expired ticket would cost the user a connection. So the CLI is told, and this waits for the one that it fetches.
     async fn honour(&self, core: &Core, ticket: &str, client: &Outlet) -> bool {
-        let is_good = |pass: &passes::Pass| pass.serves(&self.token, self.digest(), core.clock.now());
-        if core.view.read().passes.get(&tokens::hash(ticket)).is_some_and(is_good) {
+        let is_good = |pass: &Pass| pass.serves(&self.token, self.digest(), core.clock.now());
+        if core.view.read().passes.get(&secrets::hash(ticket)).is_some_and(is_good) {
             return true;
         }
         let _ = client.send(error(TICKET_EXPIRED, "the ticket has expired")).await;

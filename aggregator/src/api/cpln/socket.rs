@@ -28,7 +28,7 @@ use crate::api::auth::identify;
 use crate::api::error::{ApiError, Checked};
 use crate::api::upgrade::Upgrade;
 use crate::sessions::{Socket, first_message, out_of_sockets};
-use crate::tokens::StoredToken;
+use crate::state::StoredToken;
 
 const MAX_STRANGERS: usize = 256;
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(20);

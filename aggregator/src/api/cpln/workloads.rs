@@ -23,7 +23,8 @@ use crate::Core;
 use crate::api::Shared;
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
-use crate::view::{Name, Places, Selection, View, after, listed, name_meant};
+use crate::selection::Selection;
+use crate::state::{Name, Places, View, after, listed, name_meant};
 
 const PAGE: usize = 100;
 

@@ -6,8 +6,7 @@ use tokio_postgres::Row;
 
 use super::connection::{Connection, Fault, Value, in_time};
 use super::{HEAD, Head, logged};
-use crate::change::Change;
-use crate::view::View;
+use crate::state::{Change, View};
 
 pub(super) async fn load(connection: &Connection) -> Result<(Head, View), Fault> {
     connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0").await?;

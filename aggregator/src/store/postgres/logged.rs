@@ -14,14 +14,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Error, Result, from_str};
 
-use crate::alerts::AlertChange;
-use crate::alerts::delivery::ReceiverId;
-use crate::change::{Change, Entry};
-use crate::peers::PeerId;
-use crate::sign_ins::SignIn;
+use crate::secrets::TokenHash;
+use crate::state::alerts::{AlertChange, ReceiverId};
+use crate::state::{Change, Entry, PeerId, SignIn, StoredToken, View};
 use crate::store::record::StoredRecord;
-use crate::tokens::{StoredToken, TokenHash};
-use crate::view::View;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -29,9 +29,8 @@ use self::logged::Logged;
 pub(super) use self::reader::Reader;
 use self::write::Statements;
 use super::{Archive, Retention, StoreError, TRIM_EVERY, archive};
-use crate::change::Change;
 use crate::clock::Clock;
-use crate::view::{Cursor, View};
+use crate::state::{Change, Cursor, View};
 
 /// Batches read at a time.
 const PAGE: u32 = 16;

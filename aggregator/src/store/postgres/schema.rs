@@ -3,7 +3,7 @@
 use tokio_postgres::types::Type;
 
 use super::connection::{Connection, Fault};
-use crate::alerts::delivery::new_signing_key;
+use crate::secrets::new_signing_key;
 
 /// Format N is what the first N of these make.
 pub(super) const ALL: &[&str] = &[FIRST];

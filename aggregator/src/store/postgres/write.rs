@@ -11,7 +11,7 @@ use tokio_postgres::types::{ToSql, Type};
 use super::connection::{Connection, Fault, Value};
 use super::logged::{LOCATION, Logged};
 use super::storable;
-use crate::change::{Change, Happening};
+use crate::state::{Change, Happening};
 use crate::store::{MOST_REFUSALS_OF_A_TOKEN, MOST_TRANSITIONS_OF_ONE, Retention};
 
 /// Keeps each statement well within its deadline.

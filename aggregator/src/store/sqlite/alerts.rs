@@ -4,7 +4,7 @@ use rusqlite::{Connection, Result, params};
 use serde::de::DeserializeOwned;
 
 use super::rows::{damaged, encode, text};
-use crate::alerts::AlertChange;
+use crate::state::alerts::AlertChange;
 
 pub(super) fn write(database: &Connection, change: &AlertChange) -> Result<usize> {
     match change {

@@ -7,7 +7,7 @@ use std::path::Path;
 use rusqlite::{Connection, OpenFlags};
 
 use super::{FILE, file, records};
-use crate::tokens::random_hex;
+use crate::secrets::random_hex;
 
 /// What a copy holds.
 #[derive(Debug)]

@@ -9,8 +9,8 @@ use std::hash::Hash;
 
 use adsum_model::Text;
 
+use crate::state::Name;
 use crate::store::{MOST_TRANSITIONS_OF_ONE, Search};
-use crate::view::Name;
 
 /// The numbers of a location and of a workload.
 type Pair = (u32, u32);

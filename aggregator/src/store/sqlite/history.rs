@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use super::catalogue::Catalogue;
 use super::rows::{damaged, encode, text};
-use crate::change::{Change, Happening};
+use crate::state::{Change, Happening};
 use crate::store::{Retention, archive};
 
 pub(super) struct History {

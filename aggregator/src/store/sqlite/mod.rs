@@ -23,8 +23,7 @@ pub use self::backup::{Backup, back_up};
 use self::history::History;
 pub(super) use self::reader::Reader;
 use super::{Archive, Retention, StoreError, TRIM_EVERY, archive};
-use crate::change::Change;
-use crate::view::{Cursor, View};
+use crate::state::{Change, Cursor, View};
 
 const FILE: &str = "adsum.db";
 

@@ -5,10 +5,7 @@ use rusqlite::{Connection, Error, Result, Row, params};
 use serde::Serialize;
 
 use super::{alerts, audit};
-use crate::change::Change;
-use crate::peers::PeerId;
-use crate::sign_ins::SignIn;
-use crate::tokens::StoredToken;
+use crate::state::{Change, PeerId, SignIn, StoredToken};
 
 pub(super) fn write(database: &Connection, changes: &[Change]) -> Result<()> {
     for change in changes {

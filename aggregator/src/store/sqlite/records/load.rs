@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Result, Row};
 
 use super::page;
-use crate::change::Entry;
+use crate::state::Entry;
 
 /// More would wait for each other's turns at the log and the view.
 const MOST_THREADS: usize = 4;

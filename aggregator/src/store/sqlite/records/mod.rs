@@ -13,8 +13,7 @@ use serde_json::value::RawValue;
 pub(super) use self::load::{count, load};
 use self::page::{Appender, Body, Item};
 use super::rows::{encode, text};
-use crate::change::{Change, Entry};
-use crate::view::View;
+use crate::state::{Change, Entry, View};
 
 /// The log is cleared while it has more than this many items for each record. A lower number copies more of them.
 const ITEMS_PER_RECORD: u64 = 2;

@@ -14,7 +14,7 @@ use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
 use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
 
-use crate::change::Entry;
+use crate::state::Entry;
 use crate::store::record::StoredRecord;
 use crate::store::sqlite::rows::unwritable;
 

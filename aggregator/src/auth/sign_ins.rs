@@ -1,0 +1,149 @@
+//! What stands in for a token in a browser: a link's code, good once, and the cookie that it is traded for.
+//!
+//! Neither allows more than its token, nor outlasts it. Only a hash of each is kept.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use adsum_model::access::Role;
+use adsum_model::time::Timestamp;
+use tokio_util::sync::CancellationToken;
+
+use super::oidc::Oidc;
+use crate::Core;
+use crate::secrets::{self, TokenHash};
+use crate::state::{Change, Form, REVOKED, SignIn, SignInEnds, StoredToken, View};
+use crate::writer::{Lane, Unavailable};
+
+/// Of each form. Past it, the token's oldest goes.
+const MAX_PER_TOKEN: usize = 1_000;
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
+
+pub(crate) struct Issued {
+    pub(crate) secret: String,
+    pub(crate) expires: Timestamp,
+    pub(crate) token: StoredToken,
+}
+
+/// What a browser offers for a cookie.
+pub(crate) enum Proof {
+    Token(Box<StoredToken>),
+    Code(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Refused {
+    #[error("this aggregator does not know the token")]
+    UnknownToken,
+    #[error("{}", REVOKED)]
+    Revoked,
+    #[error("a collector's token reads nothing; make one with `adsum token create --role reader`")]
+    Collector,
+    #[error("the link has been used, or has expired; `adsum console` prints a new one")]
+    SpentLink,
+}
+
+/// The token that a secret of this form stands in for, revoked or not. What is opened with it ends with the sign-in.
+pub(crate) fn token_behind(view: &View, oidc: &Oidc, secret: &str, form: Form, now: Timestamp) -> Option<StoredToken> {
+    let sign_in = view.sign_in(&secrets::hash(secret)).filter(|it| it.form == form && now < it.expires)?;
+    let ends = |token| Some(SignInEnds { own: sign_in.ended.clone(), token, expires: sign_in.expires });
+    if let Some(claims) = &sign_in.claims {
+        return Some(StoredToken {
+            sign_in: ends(None),
+            ..oidc.admit(sign_in.hash, claims, &sign_in.ended, now).ok()?
+        });
+    }
+    let token = view.token(&sign_in.token_hash).filter(|it| it.token.id == sign_in.token_id)?;
+    Some(StoredToken { ended: sign_in.ended.clone(), sign_in: ends(Some(token.ended.clone())), ..token.clone() })
+}
+
+/// One of our own is looked up again, since it may have been revoked while it waited for the writer.
+fn admitted(view: &View, token: &StoredToken) -> Result<StoredToken, Refused> {
+    let current = if token.claims.is_some() { Some(token) } else { view.token(&token.hash) };
+    let mut token = current.ok_or(Refused::UnknownToken)?.clone();
+    if token.token.revoked_at.is_some() {
+        return Err(Refused::Revoked);
+    }
+    if token.token.act_as(Role::Reader) { Ok(token) } else { Err(Refused::Collector) }
+}
+
+impl Proof {
+    fn token(&self, view: &View, oidc: &Oidc, now: Timestamp) -> Result<StoredToken, Refused> {
+        match self {
+            Self::Token(token) => admitted(view, token),
+            Self::Code(code) => {
+                admitted(view, &token_behind(view, oidc, code, Form::Link, now).ok_or(Refused::SpentLink)?)
+            }
+        }
+    }
+}
+
+fn issue(view: &View, token: StoredToken, form: Form, now: Timestamp) -> (Vec<Change>, Issued) {
+    let (secret, expires) = (secrets::random_hex::<32>(), now + form.lifetime());
+    let expires = token.expires().map_or(expires, |own| own.min(expires));
+    let siblings: Vec<&SignIn> = view.sign_ins().filter(|it| it.token_hash == token.hash && it.form == form).collect();
+    let oldest = siblings.iter().min_by_key(|it| it.expires).filter(|_| siblings.len() >= MAX_PER_TOKEN);
+    let mut changes = Vec::from_iter(oldest.map(|it| Change::SignInDeleted(it.hash)));
+    changes.push(Change::SignIn(Box::new(SignIn {
+        hash: secrets::hash(&secret),
+        token_hash: token.hash,
+        token_id: token.token.id.clone(),
+        form,
+        expires,
+        claims: token.claims.clone(),
+        ended: CancellationToken::new(),
+    })));
+    (changes, Issued { secret, expires, token })
+}
+
+pub(crate) async fn issue_link(core: &Core, token: StoredToken) -> Result<Result<Issued, Refused>, Unavailable> {
+    core.writer.attempt(Lane::Alone, move |view, now| Ok(issue(view, admitted(view, &token)?, Form::Link, now))).await
+}
+
+/// The console's address, with a code in the part that a browser never sends.
+pub(crate) fn link(base: &str, code: &str) -> String {
+    format!("{}/#sign-in={code}", base.trim_end_matches('/'))
+}
+
+/// The cookies that the browser had are given up, so that it is never signed in as two.
+pub(crate) async fn issue_cookie(
+    core: &Core,
+    proof: Proof,
+    earlier: Vec<TokenHash>,
+) -> Result<Result<Issued, Refused>, Unavailable> {
+    // Anyone may ask, so a wrong guess must not take a turn at the writer.
+    if let Err(refused) = proof.token(&core.view.read(), &core.oidc, core.clock.now()) {
+        return Ok(Err(refused));
+    }
+    let oidc = core.oidc.clone();
+    let decide = move |view: &View, now| {
+        let (mut changes, issued) = issue(view, proof.token(view, &oidc, now)?, Form::Cookie, now);
+        let spent = if let Proof::Code(code) = &proof { Some(secrets::hash(code)) } else { None };
+        changes.extend(deletions(view, earlier.into_iter().chain(spent)));
+        Ok((changes, issued))
+    };
+    core.writer.attempt(Lane::Alone, decide).await
+}
+
+fn deletions(view: &View, hashes: impl IntoIterator<Item = TokenHash>) -> Vec<Change> {
+    hashes.into_iter().filter(|hash| view.sign_in(hash).is_some()).map(Change::SignInDeleted).collect()
+}
+
+pub(crate) async fn end(core: &Core, hashes: Vec<TokenHash>) -> Result<(), Unavailable> {
+    if hashes.iter().all(|hash| core.view.read().sign_in(hash).is_none()) {
+        return Ok(());
+    }
+    core.writer.submit(Lane::Alone, |view, _| (deletions(view, hashes), ())).await
+}
+
+/// Ends the streams and terminals of those that have expired, even while the store takes no writes.
+pub(crate) async fn sweep(core: Arc<Core>) {
+    loop {
+        tokio::time::sleep(SWEEP_EVERY).await;
+        let now = core.clock.now();
+        let expired: Vec<_> = core.view.read().sign_ins().filter(|it| it.expires <= now).cloned().collect();
+        expired.iter().for_each(|it| it.ended.cancel());
+        // The writer reports a failure, and the next sweep tries again.
+        let _ = end(&core, expired.iter().map(|it| it.hash).collect()).await;
+    }
+}

@@ -1,0 +1,55 @@
+//! The stored transitions of a workload, of a location, or of the fleet.
+
+use adsum_model::api::{History, Transition};
+use adsum_model::names::{LocationName, WorkloadRef};
+use adsum_model::version_names::name_releases;
+
+use crate::Core;
+use crate::selection::Selection;
+use crate::state::View;
+use crate::store::{Search, Window};
+
+/// A workload's history includes its locations' silences, since they are the gaps in it.
+fn searches(view: &View, selection: &Selection, workload: Option<&WorkloadRef>) -> Vec<Search> {
+    let locations: Option<Vec<LocationName>> = selection.location_names().map(Iterator::collect);
+    let mut search = Search { name: None, namespaces: selection.namespaces(), locations, where_it_ran: None };
+    let Some(workload) = workload else {
+        search.namespaces.iter_mut().for_each(|names| names.push(String::new()));
+        return vec![search];
+    };
+    let silences = workload.namespace.clone().map(|namespace| {
+        let places =
+            view.everywhere(workload, |name| selection.has_location(name)).filter(|(_, entry)| entry.is_some());
+        let places = places.map(|(location, _)| location.name.clone()).collect();
+        let where_it_ran = Some((namespace, workload.name.clone(), places));
+        Search { name: Some("".into()), namespaces: Some(vec![String::new()]), where_it_ran, ..search.clone() }
+    });
+    std::iter::once(Search { name: Some(workload.name.clone()), ..search }).chain(silences).collect()
+}
+
+pub(crate) async fn answer(
+    core: &Core,
+    selection: &Selection,
+    workload: Option<&WorkloadRef>,
+    window: Window,
+) -> Result<History, String> {
+    let searches = searches(&core.view.read(), selection, workload);
+    let (rows, next) = core.archive.history(searches, window).await?;
+
+    let (view, time) = (core.view.read(), core.clock.now());
+    let is_of_its_system =
+        |it: &Transition| selection.system().is_none_or(|only| it.step.system.as_deref() == Some(only));
+    let is_shown = |it: &Transition| match it.key() {
+        Some(key) => selection.has_workload(&key) && is_of_its_system(it),
+        None => selection.lists_location(&view, &it.location),
+    };
+    let shown = rows.into_iter().filter(is_shown);
+    let mut items: Vec<Transition> = shown.collect();
+    // A location's trouble may name another namespace.
+    for own in items.iter_mut().filter(|it| it.workload.is_none() && !selection.sees_all_namespaces()) {
+        own.step.message.clear();
+    }
+    name_releases(&mut items);
+    let suggestions = if items.is_empty() { selection.suggestions(&view, core.policy.at(time)) } else { Vec::new() };
+    Ok(History { items, time, next, unseen: selection.unseen(&view, &core.policy, time), suggestions })
+}

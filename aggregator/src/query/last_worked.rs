@@ -1,0 +1,100 @@
+//! The last version to work where a workload is not ready, and names that tell it from the one that is wanted.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use adsum_model::Text;
+use adsum_model::api::{LastWorked, Release};
+use adsum_model::course::Course;
+use adsum_model::names::LocationName;
+use adsum_model::observation::Version;
+use adsum_model::record::Judged;
+use adsum_model::time::Timestamp;
+use adsum_model::verdict::State;
+use adsum_model::version_names::{VersionNames, numbered};
+
+use crate::grouping::grouped;
+
+/// A live record that is not ready, or is short of replicas for a known cause.
+pub(super) struct Case<'a> {
+    pub(super) location: &'a LocationName,
+    pub(super) judged: &'a Judged,
+    pub(super) course: &'a Course,
+}
+
+struct Worked {
+    release: Release,
+    name: Text,
+    serves: bool,
+    until: Option<Timestamp>,
+}
+
+/// The name of each case's wanted version, and what last worked.
+pub(super) fn versions<'a>(cases: &[Case<'a>]) -> (BTreeMap<&'a LocationName, Text>, Vec<LastWorked>) {
+    let mut names = VersionNames::among(cases.iter().map(|case| &case.judged.observation));
+    cases.iter().filter_map(|case| case.course.worked.as_ref()).for_each(|it| names.add_release(&it.release));
+    let (mut wanted, mut worked) = (BTreeMap::new(), Vec::new());
+    for case in cases {
+        let (name, earlier) = case.versions(&names);
+        worked.extend(earlier.map(|it| (case.location, it)));
+        wanted.insert(case.location, name);
+    }
+    // Revisions are counted in each location, so what fails in one may have the number of what worked in another.
+    let is_elsewhere = |(location, it): &&(&LocationName, Worked)| it.name.contains('#') && wanted[location] != it.name;
+    let clashing: BTreeSet<Text> = worked.iter().filter(is_elsewhere).map(|(_, it)| it.name.clone()).collect();
+    for (location, name) in wanted.iter_mut().filter(|(_, name)| clashing.contains(*name)) {
+        *name = format!("{name} in {location}").into();
+    }
+
+    let alike = grouped(worked.into_iter().map(|it| ((it.1.name.clone(), it.1.release.commit.clone()), it)));
+    let each = alike.into_iter().map(|((name, _), alike)| {
+        let first = &alike[0].1.release;
+        LastWorked {
+            release: Release { display_name: (name != first.version).then(|| name.into()), ..first.clone() },
+            locations: alike.iter().map(|(location, _)| (*location).clone()).collect(),
+            still_serving: alike.iter().filter(|(_, it)| it.serves).map(|(location, _)| (*location).clone()).collect(),
+            until: alike.iter().filter_map(|(_, it)| it.until).max(),
+        }
+    });
+    (wanted, each.collect())
+}
+
+impl Case<'_> {
+    fn versions(&self, names: &VersionNames<'_>) -> (Text, Option<Worked>) {
+        let Judged { observation, verdict, memo } = self.judged;
+        let wanted = names.of(observation, &observation.wanted);
+        if matches!(verdict.state, State::Ready | State::Idle | State::Suspended) {
+            return (wanted, None);
+        }
+        let Some(worked) = &self.course.worked else {
+            // For a rollout that had begun before anybody looked, what still serves is all that there is to go by.
+            let serving = observation.previous.iter().find(|version| version.serves());
+            let worked =
+                |it| Worked { release: Release::of(it), name: names.of(observation, it), serves: true, until: None };
+            return (wanted, serving.map(worked));
+        };
+        let has_its_images = |version: &&Version| {
+            version.label == worked.release.version
+                && version.own_containers().map(|it| it.image.as_str()).eq(&worked.release.images)
+        };
+        // A record that was stored without the template is taken to mean the version that has its images.
+        let is_wanted = worked.template.map_or(has_its_images(&&observation.wanted), |it| it == observation.template);
+        let mut alike = Vec::from_iter(observation.previous.iter().filter(has_its_images));
+        if alike.iter().any(|it| it.revision == worked.revision) {
+            alike.retain(|it| it.revision == worked.revision);
+        }
+        let name = names.of_release(&worked.release);
+        let (wanted, name) = match worked.template {
+            _ if is_wanted => (wanted.clone(), wanted),
+            Some(template) if name == names.of_images(&observation.wanted) => {
+                let revision = memo.wanted_number(observation);
+                (
+                    numbered(&name, revision, observation.template, [worked.revision].into_iter()),
+                    numbered(&name, worked.revision, template, [revision].into_iter()),
+                )
+            }
+            _ => (wanted, name),
+        };
+        let serves = if is_wanted { observation.wanted.serves() } else { alike.iter().any(|it| it.serves()) };
+        (wanted, Some(Worked { release: worked.release.clone(), name, serves, until: Some(worked.until) }))
+    }
+}

@@ -1,0 +1,46 @@
+//! Changes to the whole roster, which no collector has asked for.
+
+use std::sync::Arc;
+
+use adsum_model::time::Timestamp;
+
+use crate::state::{Change, Entry, Location, Policy, View};
+
+/// Past this many changes, further locations wait for the next round, so that no commit outlasts its deadline.
+const MOST_IN_A_ROUND: usize = 20_000;
+
+/// Announces what has aged a stage, and forgets what expired and is not coming back. `why` is the cause, if that is known.
+pub(crate) fn age(view: &View, policy: &Policy, why: Option<&str>, now: Timestamp) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for before in view.locations().filter(|location| location.has_aged(policy, now)) {
+        let location = before.aged(policy, now);
+        if location.scope_count() < before.scope_count() {
+            // An entry that was never covered has just been reported, and its heartbeat is on the way.
+            let has_lost_its_scope =
+                |it: &&Arc<Entry>| !location.covers(it.incarnation, &it.key) && before.covers(it.incarnation, &it.key);
+            let deletion =
+                |it: &Arc<Entry>| Change::RecordDeleted { location: location.name.clone(), key: it.key.clone() };
+            changes.extend(view.entries(&location.name).filter(has_lost_its_scope).map(deletion));
+        }
+        changes.extend(Change::replacing(before, location, why, now));
+        if changes.len() >= MOST_IN_A_ROUND {
+            break;
+        }
+    }
+    changes
+}
+
+pub(crate) fn after_restart(view: &View, policy: &Policy) -> Vec<Change> {
+    let why = Some("the aggregator was not running");
+    view.locations().flat_map(|it| Change::replacing(it, it.after_restart(policy), why, policy.started)).collect()
+}
+
+/// Takes locations from links that have ended without giving them up, and ends their waits.
+pub(crate) fn without_links(view: &View, has_ended: impl Fn(u64) -> bool, why: &str) -> Vec<Change> {
+    let release = |before: &Arc<Location>| {
+        let mut lost = before.epochs().filter(|epoch| has_ended(*epoch));
+        let first = before.without(lost.next()?, why.into());
+        Some(Change::Location(lost.fold(first, |location, epoch| location.without(epoch, why.into())).into()))
+    };
+    view.locations().filter_map(release).collect()
+}

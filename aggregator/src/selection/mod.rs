@@ -1,0 +1,290 @@
+//! Which locations and workloads a caller is asking for, and may see. Every read goes through here.
+
+mod contents;
+mod snapshot;
+
+use std::collections::BTreeSet;
+
+use adsum_model::Text;
+use adsum_model::access::{Grant, Role};
+use adsum_model::api::{Filter, Standing};
+use adsum_model::labels::{self, InvalidLabel};
+use adsum_model::names::{self, InvalidName, Kind, LocationName, WorkloadKey, WorkloadRef};
+use adsum_model::selector::{InvalidSelector, Selector};
+use adsum_model::text::some_of;
+
+pub(crate) use self::contents::note_unseen;
+pub(crate) use self::snapshot::Snapshot;
+use crate::state::{Entry, Facet, Name, Topic, View, after, after_namespace, name_meant, name_of};
+
+pub(crate) struct Selection {
+    grant: Grant,
+    namespace: Option<Text>,
+    workload: Option<WorkloadRef>,
+    system: Option<Text>,
+    /// All if empty.
+    locations: BTreeSet<LocationName>,
+    selector: Option<Selector>,
+    env: Option<Text>,
+    /// What the selector and the environment picked when they were last looked at; absent if there is neither.
+    picked: Option<BTreeSet<LocationName>>,
+}
+
+/// Why a filter cannot be answered.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum BadFilter {
+    #[error(transparent)]
+    Name(#[from] InvalidName),
+    #[error(transparent)]
+    Selector(#[from] InvalidSelector),
+    #[error("bad system: {0}")]
+    System(#[from] InvalidLabel),
+    /// An empty list would say that nothing runs there.
+    #[error("this token does not cover the namespace {0}; ask an admin for one that does")]
+    Namespace(Text),
+    #[error("there is no environment {0}; {1}")]
+    Environment(Text, String),
+    #[error("the workload and the namespace parameter name different namespaces; give only one")]
+    TwoNamespaces,
+    #[error("several namespaces have that name; choose one of {0}")]
+    Ambiguous(String),
+    #[error("name a workload, as workload=NAMESPACE/NAME")]
+    NoWorkload,
+    #[error("{0:?} is not a state; the states are {known}", known = Standing::BY_URGENCY.map(Standing::as_str).join(", "))]
+    State(Text),
+    #[error("a search can have at most {0} words")]
+    LongSearch(usize),
+}
+
+impl Selection {
+    pub(crate) fn new(filter: &Filter, grant: Grant, view: &View) -> Result<Self, BadFilter> {
+        let workload: Option<WorkloadRef> = filter.workload.as_deref().map(str::parse).transpose()?;
+        let namespace = filter.namespace.as_deref().map(names::namespace).transpose()?;
+        let namespace = namespace.or_else(|| workload.as_ref()?.namespace.clone());
+        if let Some(namespace) = namespace.as_ref().filter(|namespace| !grant.sees_namespace(namespace)) {
+            return Err(BadFilter::Namespace(namespace.clone()));
+        }
+        let locations = filter.location.iter().flat_map(|list| list.split(',')).map(str::parse);
+        let mut selection = Self {
+            grant,
+            namespace,
+            workload,
+            system: filter.system.as_deref().map(labels::value).transpose()?,
+            locations: locations.collect::<Result<_, _>>()?,
+            // As for kubectl, an empty one is none.
+            selector: filter.selector.as_deref().filter(|text| !text.trim().is_empty()).map(str::parse).transpose()?,
+            env: filter.env.as_deref().map(names::environment).transpose()?,
+            picked: None,
+        };
+        selection.pick_again(view)?;
+        Ok(selection)
+    }
+
+    pub(crate) fn everything() -> Self {
+        let (grant, locations) = (Grant::unlimited(Role::Reader), BTreeSet::new());
+        Self {
+            grant,
+            namespace: None,
+            workload: None,
+            system: None,
+            locations,
+            selector: None,
+            env: None,
+            picked: None,
+        }
+    }
+
+    /// Holds the selector and the environment against the roster, and says whether they pick other locations now.
+    pub(crate) fn pick_again(&mut self, view: &View) -> Result<bool, BadFilter> {
+        let environments = &view.plan().environments;
+        let unknown = |name: &Text| match some_of(environments.keys()) {
+            none if none.is_empty() => BadFilter::Environment(name.clone(), "define it with `adsum env set`".into()),
+            _ if !self.grant.locations.is_empty() => {
+                BadFilter::Environment(name.clone(), "`adsum env list` shows them".into())
+            }
+            known => BadFilter::Environment(name.clone(), format!("there are {known}")),
+        };
+        let env = self.env.as_ref().map(|name| environments.get(name).ok_or_else(|| unknown(name))).transpose()?;
+        let selectors: Vec<&Selector> = env.map(|it| &it.selector).into_iter().chain(&self.selector).collect();
+        let picked = view.locations().filter(|location| selectors.iter().all(|it| location.is_picked_by(it)));
+        let picked = (!selectors.is_empty()).then(|| picked.map(|location| location.name.clone()).collect());
+        Ok(std::mem::replace(&mut self.picked, picked) != self.picked)
+    }
+
+    /// Keeps it to some of its locations, of which there must be one.
+    pub(crate) fn narrow_to(&mut self, locations: BTreeSet<LocationName>) {
+        self.locations = locations;
+    }
+
+    /// Whether labels decide which locations it has.
+    pub(crate) fn goes_by_labels(&self) -> bool {
+        self.picked.is_some()
+    }
+
+    pub(crate) fn env(&self) -> Option<&Text> {
+        self.env.as_ref()
+    }
+
+    pub(crate) fn system(&self) -> Option<&Text> {
+        self.system.as_ref()
+    }
+
+    pub(crate) fn may_see(&self, name: &LocationName) -> bool {
+        self.grant.sees_location(name)
+    }
+
+    fn asks_for(&self, name: &LocationName) -> bool {
+        (self.locations.is_empty() || self.locations.contains(name))
+            && self.picked.as_ref().is_none_or(|it| it.contains(name))
+    }
+
+    pub(crate) fn has_location(&self, name: &LocationName) -> bool {
+        self.may_see(name) && self.asks_for(name)
+    }
+
+    /// For what is said of a location itself, and not of its records.
+    pub(crate) fn lists_location(&self, view: &View, name: &LocationName) -> bool {
+        self.asks_for(name) && view.concerns(&self.grant, name)
+    }
+
+    /// Its locations, on the roster or not; nothing if it has every one.
+    pub(crate) fn location_names(&self) -> Option<impl Iterator<Item = LocationName>> {
+        let lists = [Vec::from_iter(&self.locations), Vec::from_iter(&self.grant.locations)];
+        let candidates =
+            self.picked.as_ref().map(Vec::from_iter).or(lists.into_iter().find(|list| !list.is_empty()))?;
+        Some(candidates.into_iter().filter(|name| self.has_location(name)).cloned())
+    }
+
+    /// The locations that it names, and that the caller cannot know to exist.
+    pub(crate) fn strangers<'a>(&'a self, view: &'a View) -> impl Iterator<Item = &'a LocationName> {
+        self.locations.iter().filter(|name| !view.concerns(&self.grant, name) || view.location(name).is_none())
+    }
+
+    /// Whether it may be asking about locations that are hidden from the caller. A selector is not tried on those, or
+    /// it could spell out their names and labels.
+    pub(crate) fn reaches_past_its_token(&self, view: &View) -> bool {
+        if self.grant.locations.is_empty() || !self.locations.is_empty() {
+            return false;
+        }
+        match self.env.as_ref().and_then(|name| view.plan().environments.get(name)) {
+            Some(env) => view.locations().any(|it| !self.may_see(&it.name) && it.is_picked_by(&env.selector)),
+            None => self.selector.is_some(),
+        }
+    }
+
+    pub(crate) fn sees_all_namespaces(&self) -> bool {
+        self.grant.namespaces.is_empty()
+    }
+
+    /// Neither the token nor the question leaves a namespace out.
+    pub(crate) fn has_every_namespace(&self) -> bool {
+        self.sees_all_namespaces() && self.namespace.is_none()
+    }
+
+    /// Its namespaces; nothing if it has every one.
+    pub(crate) fn namespaces(&self) -> Option<Vec<String>> {
+        let own = self.namespace.as_ref().map(|only| vec![only.to_string()]);
+        own.or_else(|| (!self.sees_all_namespaces()).then(|| self.grant.namespaces.clone()))
+    }
+
+    /// Together they hold all of its records, whatever becomes of labels.
+    pub(crate) fn topics(&self) -> Vec<Topic> {
+        match (&self.workload, self.namespaces()) {
+            (Some(workload), _) => vec![Topic::Name(workload.name.clone())],
+            (None, Some(namespaces)) => namespaces.into_iter().map(|it| Topic::Namespace(it.into())).collect(),
+            (None, None) if self.locations.is_empty() => vec![Topic::Everything],
+            (None, None) => self.locations.iter().cloned().map(Topic::Location).collect(),
+        }
+    }
+
+    pub(crate) fn has_namespace(&self, namespace: &str) -> bool {
+        self.grant.sees_namespace(namespace) && self.namespace.as_ref().is_none_or(|only| only == namespace)
+    }
+
+    pub(crate) fn has_workload(&self, key: &WorkloadKey) -> bool {
+        self.has_namespace(&key.namespace) && self.workload.as_ref().is_none_or(|workload| workload.fits(key))
+    }
+
+    pub(crate) fn has_entry(&self, entry: &Entry) -> bool {
+        self.has_workload(&entry.key) && self.system.as_ref().is_none_or(|only| entry.system() == Some(only))
+    }
+
+    /// Whether any record of a workload may be within it.
+    fn has_name(&self, view: &View, key: &WorkloadKey) -> bool {
+        self.has_workload(key)
+            && self.system.as_ref().is_none_or(|only| view.has_facet(Facet::system(only), &name_of(key)))
+    }
+
+    /// What has no record of its own is of the system if it is so in any location that the caller may see.
+    fn is_of_its_system(&self, view: &View, name: &Name) -> bool {
+        let Some(system) = &self.system else { return true };
+        let mut places = view.kinds_of(name).flat_map(|(_, places)| places.iter());
+        places.any(|(location, entry)| self.may_see(location) && entry.system() == Some(system))
+    }
+
+    /// Whether it would have an expected workload's record in a location, if there were one.
+    pub(crate) fn would_have(&self, view: &View, location: &LocationName, expected: &WorkloadRef) -> bool {
+        let name = name_meant(expected);
+        if !self.has_namespace(&name.0) {
+            return false;
+        }
+        let kind = [Some(expected), self.workload.as_ref()]
+            .into_iter()
+            .flatten()
+            .find_map(|it| Kind::known(it.kind.as_ref()?));
+        let key = WorkloadKey::first(&name.0, &name.1);
+        self.has_location(location)
+            && self.has_name(view, &WorkloadKey { kind: kind.unwrap_or_default(), ..key })
+            && self.is_of_its_system(view, &name)
+    }
+
+    /// The names within it, in order. `seek` gives the first candidate from a name on, and whatever is skipped is
+    /// skipped a namespace at a time.
+    pub(crate) fn names<'a>(
+        &'a self,
+        from: Name,
+        seek: impl Fn(&Name) -> Option<Name> + 'a,
+    ) -> impl Iterator<Item = Name> + 'a {
+        let mut from = from.max((self.namespace.clone().unwrap_or_default(), Text::default()));
+        std::iter::from_fn(move || {
+            loop {
+                let found = seek(&from)
+                    .filter(|(namespace, _)| self.namespace.as_ref().is_none_or(|only| only == namespace))?;
+                from = match self.workload.as_ref().map(|workload| &workload.name) {
+                    _ if !self.has_namespace(&found.0) => after_namespace(&found),
+                    Some(wanted) if found.1 < *wanted => (found.0, wanted.clone()),
+                    Some(wanted) if found.1 > *wanted => after_namespace(&found),
+                    _ => {
+                        from = after(&found);
+                        return Some(found);
+                    }
+                };
+            }
+        })
+    }
+
+    /// The workload asked for. If its namespace was left out, it is the only one that has the name in these locations.
+    pub(crate) fn settle_workload(&mut self, view: &View) -> Result<Option<WorkloadRef>, BadFilter> {
+        let Some(workload) = self.workload.clone() else { return Ok(None) };
+        if workload.namespace.is_some() && workload.namespace != self.namespace {
+            return Err(BadFilter::TwoNamespaces);
+        }
+        if self.namespace.is_none() {
+            let is_there = |name: &Name| {
+                let mut places =
+                    view.kinds_of(name).filter(|(key, _)| self.has_workload(key)).flat_map(|(_, it)| it.iter());
+                places.any(|(it, _)| self.has_location(it))
+                    || view.lacking(name).iter().any(|(it, _)| self.has_location(&it.name))
+            };
+            let found: Vec<Name> =
+                self.names(Name::default(), |from| view.first_known(from)).filter(is_there).collect();
+            if found.len() > 1 {
+                return Err(BadFilter::Ambiguous(some_of(
+                    found.iter().map(|(namespace, name)| format!("{namespace}/{name}")),
+                )));
+            }
+            self.namespace = found.into_iter().next().map(|(namespace, _)| namespace);
+        }
+        Ok(Some(WorkloadRef { namespace: self.namespace.clone(), ..workload }))
+    }
+}

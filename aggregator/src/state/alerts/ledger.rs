@@ -1,0 +1,59 @@
+//! The part of the view that alerts keep.
+
+use std::collections::{BTreeMap, btree_map};
+use std::sync::Arc;
+
+use adsum_model::Text;
+
+use super::delivery::{Delivery, ReceiverId};
+use super::episode::Episode;
+use super::silence::StoredSilence;
+
+pub(crate) enum AlertChange {
+    Episode(Episode),
+    EpisodeForgotten(Text),
+    Silence(StoredSilence),
+    SilenceEnded(Text),
+    Delivery(Delivery),
+    /// It was made, or given up.
+    DeliveryEnded(ReceiverId, u64),
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    pub(crate) open: BTreeMap<Text, Episode>,
+    pub(crate) resolved: BTreeMap<Text, Episode>,
+    pub(crate) silences: BTreeMap<Text, StoredSilence>,
+    /// By their numbers. No queue is empty.
+    pub(crate) queues: BTreeMap<ReceiverId, BTreeMap<u64, Arc<Delivery>>>,
+    /// Counts the changes to episodes.
+    pub(crate) revision: u64,
+}
+
+impl Ledger {
+    pub(crate) fn apply(&mut self, change: AlertChange) {
+        match change {
+            AlertChange::Episode(episode) => {
+                self.revision += 1;
+                self.open.remove(&episode.id);
+                let shelf = if episode.resolved.is_some() { &mut self.resolved } else { &mut self.open };
+                shelf.insert(episode.id.clone(), episode);
+            }
+            AlertChange::EpisodeForgotten(id) => drop(self.resolved.remove(&id)),
+            AlertChange::Silence(silence) => drop(self.silences.insert(silence.id.clone(), silence)),
+            AlertChange::SilenceEnded(id) => drop(self.silences.remove(&id)),
+            AlertChange::Delivery(delivery) => {
+                self.queues.entry(delivery.receiver.clone()).or_default().insert(delivery.number, delivery.into());
+            }
+            AlertChange::DeliveryEnded(receiver, number) => {
+                self.queues.entry(receiver).or_default().remove(&number);
+                self.queues.retain(|_, queue| !queue.is_empty());
+            }
+        }
+    }
+
+    /// Oldest first.
+    pub(crate) fn queue(&self, receiver: &ReceiverId) -> btree_map::Values<'_, u64, Arc<Delivery>> {
+        self.queues.get(receiver).map(BTreeMap::values).unwrap_or_default()
+    }
+}

@@ -1,0 +1,24 @@
+//! A silence as it is stored.
+
+use std::collections::BTreeSet;
+
+use adsum_model::Text;
+use adsum_model::names::LocationName;
+use adsum_model::selector::Selector;
+use adsum_model::time::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Whatever is given narrows it. This is a stored format: a new field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct StoredSilence {
+    pub(crate) id: Text,
+    /// All if empty. A token with limits makes only silences that name its locations here.
+    pub(crate) locations: BTreeSet<LocationName>,
+    pub(crate) selector: Option<Selector>,
+    pub(crate) env: Option<Text>,
+    pub(crate) created: Timestamp,
+    pub(crate) until: Timestamp,
+    pub(crate) by: Text,
+    pub(crate) comment: Text,
+}

@@ -1,0 +1,101 @@
+//! One record as the aggregator keeps it, and its join with its location's freshness.
+
+use std::sync::Arc;
+
+use adsum_model::Text;
+use adsum_model::course::Course;
+use adsum_model::digest::Digest;
+use adsum_model::freshness::{Currency, Freshness};
+use adsum_model::names::WorkloadKey;
+use adsum_model::record::{Judged, Record, Subject};
+use adsum_model::time::Timestamp;
+use adsum_model::verdict::State;
+
+use super::location::{Location, Reading};
+
+/// What is kept of one record. Its freshness is not here but in its location.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub(crate) key: WorkloadKey,
+    /// Which of the clusters that have borne the location's name reported it.
+    pub(crate) incarnation: u32,
+    /// Of its last report.
+    pub(crate) digest: Digest,
+    pub(crate) modified: Timestamp,
+    /// The number of the change that made it; set by the view.
+    pub(crate) number: u64,
+    /// The last observation that could be read.
+    pub(crate) judged: Option<Judged>,
+    /// Why the latest could not.
+    pub(crate) unreadable: Option<Text>,
+    pub(crate) course: Course,
+}
+
+// This is held a million times, and with its two counts it fills one of the allocator's sizes.
+const _: () = assert!(size_of::<Entry>() <= 768 - 16);
+
+impl Entry {
+    pub(crate) fn system(&self) -> Option<&Text> {
+        self.judged.as_ref()?.observation.system()
+    }
+
+    /// Its state while it is live.
+    pub(crate) fn state(&self) -> State {
+        self.judged.as_ref().filter(|_| self.unreadable.is_none()).map_or(State::Unknown, |judged| judged.verdict.state)
+    }
+
+    /// Its state in an answer that also counts records which have expired, or were never proved.
+    pub(crate) fn state_under(&self, currency: Option<Currency<'_>>) -> State {
+        let listed = currency.filter(|it| it.freshness != Freshness::Expired);
+        listed.map_or(State::Unknown, |it| self.state().shown(it.freshness))
+    }
+
+    /// Its currency, if it is `unknown` for want of a proof and not merely unreadable.
+    pub(crate) fn lapse<'a>(&self, currency: Option<Currency<'a>>) -> Option<Currency<'a>> {
+        currency.filter(|it| it.freshness != Freshness::Live && self.state_under(currency) == State::Unknown)
+    }
+}
+
+/// An entry with its location as it was at the same moment: all that a record is made from.
+#[derive(Clone)]
+pub(crate) struct Located {
+    pub(crate) location: Arc<Location>,
+    pub(crate) entry: Arc<Entry>,
+}
+
+impl Located {
+    /// Its currency, if it is in the list: a heartbeat has spoken of it, and it has not expired.
+    pub(crate) fn listed(&self, reading: Reading<'_>) -> Option<Currency<'_>> {
+        listed(&self.location, &self.entry, reading)
+    }
+
+    pub(crate) fn has_expired(&self, reading: Reading<'_>) -> bool {
+        currency(&self.location, &self.entry, reading).is_some_and(|it| it.freshness == Freshness::Expired)
+    }
+
+    pub(crate) fn subject<'a>(&'a self, org: &'a str) -> Subject<'a> {
+        Subject { org, location: &self.location.name, key: &self.entry.key, modified: self.entry.modified }
+    }
+
+    pub(crate) fn record(&self, org: &str, reading: Reading<'_>) -> Option<Record> {
+        let Entry { judged, unreadable, course, .. } = &*self.entry;
+        let mut record = self.subject(org).record(judged.as_ref(), unreadable.as_deref(), self.listed(reading)?);
+        judged.iter().for_each(|judged| course.attribute(&mut record, &judged.observation));
+        Some(record)
+    }
+}
+
+pub(crate) fn listed<'a>(location: &'a Location, entry: &Entry, reading: Reading<'_>) -> Option<Currency<'a>> {
+    currency(location, entry, reading).filter(|currency| currency.freshness != Freshness::Expired)
+}
+
+pub(crate) fn currency<'a>(location: &'a Location, entry: &Entry, reading: Reading<'_>) -> Option<Currency<'a>> {
+    location.currency(entry.incarnation, &entry.key.kind, &entry.key.namespace, reading)
+}
+
+pub(crate) fn serves_nothing(Judged { observation, verdict, .. }: &Judged) -> bool {
+    let route = observation.exposure.as_ref().filter(|exposure| exposure.gates);
+    let broken = route.and_then(|exposure| exposure.fault.as_ref()).is_some_and(|fault| fault.definite);
+    let is_meant_to = observation.cron.is_none() && !matches!(verdict.state, State::Idle | State::Suspended);
+    is_meant_to && (broken || !observation.versions().any(|version| observation.is_served_by(version)))
+}

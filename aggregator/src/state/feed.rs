@@ -1,0 +1,188 @@
+//! The latest numbered changes, for streams to read at their own speed. Nothing waits for a stream.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use adsum_model::names::LocationName;
+use parking_lot::Mutex;
+
+use super::entry::Located;
+use crate::state::Location;
+
+/// How far a stream can fall behind, or be away, and still go on without a new snapshot. A change that
+/// holds bulky locations counts several times.
+const CAPACITY: usize = 65_536;
+/// Streams that keep up are within this many of the latest, and share their messages.
+const KEPT_ENCODED: usize = 8_192;
+
+pub(crate) enum Event {
+    Changed(Located),
+    /// The same, and it has joined or left a system.
+    Reassigned(Located),
+    Deleted(Located),
+    /// Some of a location's records changed in freshness. Each stream works out which of its own did.
+    Aged {
+        before: Arc<Location>,
+        after: Arc<Location>,
+    },
+    /// Labels or environments changed, so a selector may pick other locations.
+    Regrouped,
+    Retired(LocationName),
+}
+
+impl Event {
+    pub(crate) fn record(&self) -> Option<&Located> {
+        match self {
+            Self::Changed(found) | Self::Reassigned(found) | Self::Deleted(found) => Some(found),
+            Self::Aged { .. } | Self::Regrouped | Self::Retired(_) => None,
+        }
+    }
+
+    fn weight(&self) -> usize {
+        match self {
+            Self::Aged { before, after } => before.bulk().max(after.bulk()),
+            _ => 1,
+        }
+    }
+}
+
+/// A place among a store's changes. It means the same to every aggregator of that store.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Cursor {
+    /// Tells this change from one that had the same number before a restart or a restore.
+    pub(crate) mark: u64,
+    pub(crate) number: u64,
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}-{}", self.mark, self.number)
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = Lapse;
+
+    fn from_str(text: &str) -> Result<Self, Lapse> {
+        let read = |(mark, number): (&str, &str)| {
+            Some(Self { mark: u64::from_str_radix(mark, 16).ok()?, number: number.parse().ok()? })
+        };
+        text.split_once('-').and_then(read).ok_or(Lapse::Unknown)
+    }
+}
+
+/// Why there is no going on from a cursor.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Lapse {
+    Unknown,
+    Forgotten,
+}
+
+pub(crate) struct Published {
+    pub(crate) cursor: Cursor,
+    pub(crate) event: Event,
+    pub(crate) at: Instant,
+    encoded: Mutex<Option<String>>,
+}
+
+impl Published {
+    /// Its stream message, which the first stream to need it encodes for all.
+    pub(crate) fn encoded(&self, encode: impl FnOnce() -> Option<String>) -> Option<String> {
+        let mut encoded = self.encoded.lock();
+        if encoded.is_none() {
+            *encoded = encode();
+        }
+        encoded.clone()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Feed {
+    recent: VecDeque<Arc<Published>>,
+    weight: usize,
+    /// The last change of each mark, whether or not a stream would hear of it.
+    marks: VecDeque<Cursor>,
+    /// The least number to go on from.
+    oldest: u64,
+}
+
+impl Feed {
+    pub(super) fn starting_at(cursor: Cursor) -> Self {
+        Self { marks: [cursor].into(), oldest: cursor.number, ..Self::default() }
+    }
+
+    pub(super) fn push(&mut self, cursor: Cursor, event: Event) -> Arc<Published> {
+        self.weight += event.weight();
+        while self.weight > CAPACITY
+            && let Some(dropped) = self.recent.pop_front()
+        {
+            (self.weight, self.oldest) = (self.weight - dropped.event.weight(), self.oldest.max(dropped.cursor.number));
+        }
+        if let Some(earlier) = self.recent.len().checked_sub(KEPT_ENCODED).and_then(|at| self.recent.get(at)) {
+            earlier.encoded.lock().take();
+        }
+        let published = Arc::new(Published { cursor, event, at: Instant::now(), encoded: Mutex::new(None) });
+        self.recent.push_back(published.clone());
+        published
+    }
+
+    /// Notes the end of a batch.
+    pub(super) fn reach(&mut self, last: Cursor) {
+        self.marks.pop_back_if(|before| before.mark == last.mark);
+        self.marks.push_back(last);
+        if self.marks.len() > CAPACITY
+            && let Some(dropped) = self.marks.pop_front()
+        {
+            self.oldest = self.oldest.max(dropped.number + 1);
+        }
+    }
+
+    /// The last change of all.
+    pub(crate) fn head(&self) -> Cursor {
+        self.marks.back().copied().unwrap_or_default()
+    }
+
+    /// The number of the last change that a stream could hear of.
+    pub(crate) fn latest(&self) -> u64 {
+        self.recent.back().map_or(self.oldest, |latest| latest.cursor.number)
+    }
+
+    /// The place just before a number, if that is on from a cursor.
+    pub(crate) fn skip_to(&self, number: u64, from: Cursor) -> Cursor {
+        let before = number.saturating_sub(1);
+        let batch = self.marks.get(self.marks.partition_point(|last| last.number < before));
+        batch.filter(|_| before > from.number).map_or(from, |batch| Cursor { number: before, ..*batch })
+    }
+
+    pub(crate) fn after(&self, cursor: Cursor) -> Result<impl Iterator<Item = &Arc<Published>>, Lapse> {
+        if cursor.number < self.oldest {
+            return Err(Lapse::Forgotten);
+        }
+        let batch = self.marks.get(self.marks.partition_point(|last| last.number < cursor.number));
+        batch.filter(|batch| batch.mark == cursor.mark).ok_or(Lapse::Unknown)?;
+        Ok(self.recent.range(self.recent.partition_point(|published| published.cursor.number <= cursor.number)..))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cursor_is_good_only_with_the_mark_that_its_number_has_here() {
+        let at = |mark, number| Cursor { mark, number };
+        let mut feed = Feed::starting_at(at(1, 10));
+        feed.push(at(2, 12), Event::Regrouped);
+        feed.reach(at(2, 13));
+        let waiting = |feed: &Feed, mark, number| feed.after(at(mark, number)).map(Iterator::count);
+        assert_eq!([(1, 10), (2, 11), (2, 13)].map(|it| waiting(&feed, it.0, it.1)), [Ok(1), Ok(1), Ok(0)]);
+        assert_eq!([(1, 11), (2, 10), (2, 14)].map(|it| waiting(&feed, it.0, it.1)), [Err(Lapse::Unknown); 3]);
+        assert_eq!(waiting(&feed, 1, 9), Err(Lapse::Forgotten));
+
+        (14..14 + CAPACITY as u64).for_each(|number| feed.reach(at(number, number)));
+        assert_eq!((waiting(&feed, 2, 13), waiting(&feed, 14, 14)), (Err(Lapse::Forgotten), Ok(0)));
+    }
+}

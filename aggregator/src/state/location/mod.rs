@@ -1,0 +1,382 @@
+//! Locations: who writes for each, and how current its data is.
+//!
+//! Freshness is kept here, per scope, and never in a record. That is why a heartbeat costs the same for any number
+//! of records, and why a location going silent is one change.
+
+mod coverage;
+mod outage;
+mod summary;
+mod transitions;
+
+use std::collections::BTreeSet;
+
+use adsum_model::Text;
+use adsum_model::freshness::{Currency, Freshness};
+use adsum_model::labels::Labels;
+use adsum_model::link::{ALLOWS_EXEC, ALLOWS_LOGS, Cluster, Gap, Hello};
+use adsum_model::names::{Kind, LocationName, Scope, WorkloadKey};
+use adsum_model::selector::Selector;
+use adsum_model::time::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use self::coverage::Coverage;
+pub(crate) use self::coverage::{Policy, Reading};
+use crate::state::PeerId;
+
+pub(crate) const NOT_CONNECTED: &str = "its collector is not connected";
+pub(crate) const AGGREGATOR_STOPPED: &str = "the aggregator stopped";
+/// How a link's end begins, if it will end so again until someone acts.
+pub(crate) const OVER_A_LIMIT: &str = "its collector is refused: ";
+pub(crate) const STILL_READING: &str = "its collector is still reading the cluster";
+
+/// A location. This is a stored format: a new field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Location {
+    pub(crate) name: LocationName,
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    pub(crate) labels: Labels,
+    /// The fleet file declares it.
+    #[serde(default)]
+    pub(crate) declared: bool,
+    /// When it joined the roster; 1970 if that was before this was kept.
+    #[serde(default)]
+    pub(crate) created: Timestamp,
+    cluster: Cluster,
+    /// Counts the clusters that have borne this name.
+    pub(crate) incarnation: u32,
+    replaced_at: Option<Timestamp>,
+    /// The collector that holds it, or last did.
+    collector: Option<Collector>,
+    /// The epoch of the link that holds it. A commit from any other link is refused.
+    holder: Option<u64>,
+    /// How many links have held it, and when the last began.
+    #[serde(default)]
+    pub(crate) links: u64,
+    #[serde(default)]
+    linked_at: Timestamp,
+    /// Why that one ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    parting: Option<Text>,
+    /// The links that wait for it, by epoch, and since when.
+    rivals: Vec<(u64, Timestamp)>,
+    /// Sorted by incarnation and scope.
+    coverage: Vec<Coverage>,
+    gaps: Vec<Gap>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Collector {
+    instance: Text,
+    version: Text,
+    sample: bool,
+    /// What the cluster's owner has switched on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    allows: Vec<Text>,
+}
+
+/// A proof, with its age turned into the aggregator's time.
+pub(crate) struct DatedProof {
+    pub(crate) scope: Scope,
+    pub(crate) confirmed: Option<Timestamp>,
+    pub(crate) obstacle: Option<Text>,
+}
+
+impl Location {
+    pub(crate) fn new(name: LocationName, now: Timestamp) -> Self {
+        Self {
+            name,
+            labels: Labels::default(),
+            declared: false,
+            created: now,
+            cluster: Cluster::default(),
+            incarnation: 0,
+            replaced_at: None,
+            collector: None,
+            holder: None,
+            links: 0,
+            linked_at: Timestamp::default(),
+            parting: None,
+            rivals: Vec::new(),
+            coverage: Vec::new(),
+            gaps: Vec::new(),
+        }
+    }
+
+    pub(crate) fn is_picked_by(&self, selector: &Selector) -> bool {
+        selector.matches(&self.name, &self.labels)
+    }
+
+    pub(crate) fn is_held(&self) -> bool {
+        self.holder.is_some()
+    }
+
+    /// The aggregator that has the link which holds it.
+    pub(crate) fn held_through(&self) -> Option<PeerId> {
+        self.holder.map(PeerId::of_epoch)
+    }
+
+    /// Another collector claims it, however briefly.
+    pub(crate) fn is_contested(&self) -> bool {
+        !self.rivals.is_empty()
+    }
+
+    pub(crate) fn is_held_by(&self, epoch: u64) -> bool {
+        self.holder == Some(epoch)
+    }
+
+    pub(crate) fn is_awaited_by(&self, epoch: u64) -> bool {
+        self.rivals.iter().any(|(rival, _)| *rival == epoch)
+    }
+
+    /// A collector replaces its own link at once, and another's only when that has ended.
+    pub(crate) fn is_free_for(&self, instance: &str) -> bool {
+        self.holder.is_none() || self.collector.as_ref().is_some_and(|holder| holder.instance == instance)
+    }
+
+    pub(crate) fn grant(&mut self, epoch: u64, hello: &Hello, now: Timestamp) {
+        let (instance, version) = (hello.instance.clone(), hello.version.clone());
+        let allowed =
+            [ALLOWS_EXEC, ALLOWS_LOGS].into_iter().map(Text::from).filter(|it| hello.capabilities.contains(it));
+        self.collector = Some(Collector { instance, version, sample: hello.sample, allows: allowed.collect() });
+        (self.holder, self.parting) = (Some(epoch), None);
+        (self.links, self.linked_at) = (self.links.saturating_add(1), now);
+        self.coverage.iter_mut().for_each(|coverage| coverage.unbroken_since = None);
+        self.rivals.retain(|(rival, _)| *rival != epoch);
+    }
+
+    /// Adds a link to those that wait, and says how many do.
+    pub(crate) fn queue(&mut self, epoch: u64, now: Timestamp) -> usize {
+        self.rivals.push((epoch, now));
+        self.rivals.len()
+    }
+
+    /// The location once a link has ended.
+    pub(crate) fn without(&self, epoch: u64, why: Text) -> Self {
+        let rivals = self.rivals.iter().copied().filter(|(rival, _)| *rival != epoch).collect();
+        let (holder, parting) =
+            if self.is_held_by(epoch) { (None, Some(why)) } else { (self.holder, self.parting.clone()) };
+        Self { holder, parting, rivals, ..self.clone() }
+    }
+
+    /// The epochs of the links that hold it or wait for it.
+    pub(crate) fn epochs(&self) -> impl Iterator<Item = u64> {
+        self.holder.into_iter().chain(self.rivals.iter().map(|(epoch, _)| *epoch))
+    }
+
+    /// No link survives a restart. Nor does a proof dated after it, which means that the clock was set back.
+    pub(crate) fn after_restart(&self, policy: &Policy) -> Self {
+        let mut location = Self { holder: None, rivals: Vec::new(), ..self.clone() };
+        location.parting = self.holder.map(|_| AGGREGATOR_STOPPED.into()).or(location.parting);
+        for confirmed in location.coverage.iter_mut().filter_map(|coverage| coverage.confirmed.as_mut()) {
+            if *confirmed > policy.started {
+                *confirmed = policy.started - policy.thresholds.silent_after();
+            }
+        }
+        location.coverage.iter_mut().for_each(|coverage| coverage.announce_anew(policy, policy.started));
+        location
+    }
+
+    /// With its freshness as it is now, and without the scopes that have expired for good.
+    pub(crate) fn aged(&self, policy: &Policy, now: Timestamp) -> Self {
+        let mut location = self.clone();
+        location.coverage.retain(|coverage| !coverage.is_spent());
+        location.announce(policy, now);
+        location
+    }
+
+    pub(crate) fn covers(&self, incarnation: u32, key: &WorkloadKey) -> bool {
+        self.covering(incarnation, &key.kind, &key.namespace).is_some()
+    }
+
+    pub(crate) fn without_proofs(&self) -> Self {
+        let mut location = self.clone();
+        location.coverage.iter_mut().for_each(Coverage::withdraw_proof);
+        location
+    }
+
+    /// Notes the cluster, and says whether it is a new one. The old one's records keep their old proofs, and age out.
+    pub(crate) fn identify(&mut self, cluster: Cluster, now: Timestamp) -> bool {
+        let replaced = self.cluster.uid.is_some() && cluster.uid.is_some() && self.cluster.uid != cluster.uid;
+        self.cluster = Cluster { uid: cluster.uid.or(self.cluster.uid.take()), version: cluster.version };
+        if replaced {
+            (self.incarnation, self.replaced_at) = (self.incarnation.saturating_add(1), Some(now));
+            let watched = self.coverage.iter_mut().filter_map(|old| std::mem::take(&mut old.watched).then_some(old));
+            let unproven: Vec<_> = watched.map(|old| Coverage::new(self.incarnation, old.scope.clone(), now)).collect();
+            self.coverage.extend(unproven);
+        }
+        replaced
+    }
+
+    /// Takes in a heartbeat.
+    pub(crate) fn confirm(&mut self, proofs: Vec<DatedProof>, gaps: Vec<Gap>, policy: &Policy, now: Timestamp) {
+        self.gaps = gaps;
+        self.announce(policy, now);
+        self.coverage.iter_mut().for_each(|coverage| coverage.watched = false);
+        for DatedProof { scope, confirmed, obstacle } in proofs {
+            let found = self.position(self.incarnation, &scope.kind, scope.namespace.as_ref());
+            let position = found.unwrap_or_else(|position| {
+                let mut coverage = Coverage::new(self.incarnation, scope, now);
+                coverage.first_reading = true;
+                self.coverage.insert(position, coverage);
+                position
+            });
+            let coverage = &mut self.coverage[position];
+            coverage.first_reading &= confirmed.is_none() && obstacle.is_none();
+            let in_sight = confirmed.is_some() && obstacle.is_none();
+            coverage.unbroken_since = coverage.unbroken_since.or(Some(now)).filter(|_| in_sight);
+            (coverage.watched, coverage.obstacle) = (true, obstacle);
+            if confirmed > coverage.confirmed {
+                coverage.confirmed = confirmed;
+                coverage.announce_anew(policy, now);
+            }
+        }
+        self.announce(policy, now);
+    }
+
+    pub(crate) fn scope_count(&self) -> usize {
+        self.coverage.len()
+    }
+
+    /// How many times larger it is than the usual location, which watches all namespaces.
+    pub(crate) fn bulk(&self) -> usize {
+        1 + (self.coverage.len() + self.gaps.len()) / 16
+    }
+
+    /// No more of it than this entry's record is made from.
+    pub(crate) fn excerpt_for(&self, incarnation: u32, key: &WorkloadKey) -> Self {
+        let coverage = self.covering(incarnation, &key.kind, &key.namespace).cloned();
+        let (incarnation, holder) = (self.incarnation, self.holder);
+        Self { incarnation, holder, coverage: Vec::from_iter(coverage), ..Self::new(self.name.clone(), self.created) }
+    }
+
+    fn position(&self, incarnation: u32, kind: &Kind, namespace: Option<&Text>) -> Result<usize, usize> {
+        self.coverage.binary_search_by(|it| {
+            (it.incarnation, &it.scope.kind, it.scope.namespace.as_ref()).cmp(&(incarnation, kind, namespace))
+        })
+    }
+
+    /// A collector may have watched a namespace both by itself and as one of all. The later proof counts.
+    fn covering(&self, incarnation: u32, kind: &Kind, namespace: &Text) -> Option<&Coverage> {
+        let position = |namespace| self.position(incarnation, kind, namespace);
+        let found = [None, Some(namespace)].into_iter().filter_map(|it| self.coverage.get(position(it).ok()?));
+        found.filter(|coverage| !coverage.first_reading).max_by_key(|coverage| (coverage.confirmed, coverage.watched))
+    }
+
+    /// How current the records of a kind and namespace are; nothing until their first reading is over.
+    pub(crate) fn currency(
+        &self,
+        incarnation: u32,
+        kind: &Kind,
+        namespace: &Text,
+        reading: Reading<'_>,
+    ) -> Option<Currency<'_>> {
+        let coverage = self.covering(incarnation, kind, namespace)?;
+        let freshness = coverage.freshness(reading);
+        let since =
+            if freshness == Freshness::Live { coverage.live_since } else { coverage.silent_since(reading.policy) };
+        let obstacle = reading.own_obstacle().unwrap_or_else(|| self.obstacle(coverage));
+        Some(Currency { freshness, confirmed_at: coverage.confirmed, since, obstacle })
+    }
+
+    /// Since when it has seen every change to a workload; nothing if it does not now.
+    pub(crate) fn watched_since(&self, key: &WorkloadKey, reading: Reading<'_>) -> Option<Timestamp> {
+        let coverage = self.covering(self.incarnation, &key.kind, &key.namespace)?;
+        coverage.unbroken_since.filter(|_| coverage.freshness(reading) == Freshness::Live)
+    }
+
+    /// The namespaces that its collector is limited to; nothing if it watches all, or has not said.
+    pub(crate) fn watches_only(&self) -> Option<BTreeSet<&Text>> {
+        let watched = self.coverage.iter().filter(|coverage| coverage.watched);
+        watched
+            .map(|coverage| coverage.scope.namespace.as_ref())
+            .collect::<Option<BTreeSet<_>>>()
+            .filter(|it| !it.is_empty())
+    }
+
+    /// Why no link holds it.
+    fn absence(&self) -> &str {
+        self.parting.as_deref().filter(|why| why.starts_with(OVER_A_LIMIT)).unwrap_or(NOT_CONNECTED)
+    }
+
+    fn obstacle<'a>(&'a self, coverage: &'a Coverage) -> &'a str {
+        if coverage.incarnation != self.incarnation {
+            "the cluster was replaced, and the new one has not reported this workload"
+        } else if !coverage.watched {
+            "its collector no longer watches this namespace"
+        } else if self.holder.is_none() {
+            self.absence()
+        } else if coverage.first_reading {
+            STILL_READING
+        } else {
+            coverage.obstacle.as_deref().unwrap_or("its collector has not proved its data current")
+        }
+    }
+
+    /// Whether some record reads differently than it did under `before`, its time of proof aside.
+    pub(crate) fn reads_differently(&self, before: &Self) -> bool {
+        fn faces(location: &Location) -> impl Iterator<Item = (Freshness, Option<Timestamp>, Option<&str>)> {
+            location.coverage.iter().map(move |it| match it.announced {
+                // One heartbeat can find it lapsed, and bring it back.
+                Freshness::Live => (it.announced, Some(it.live_since), None),
+                _ => (it.announced, it.confirmed, (it.announced != Freshness::Expired).then(|| location.obstacle(it))),
+            })
+        }
+        !faces(self).eq(faces(before))
+    }
+
+    /// The oldest proof that any of its live records rests on.
+    pub(crate) fn live_as_of(&self) -> Option<Timestamp> {
+        self.coverage.iter().filter(|it| it.announced == Freshness::Live).filter_map(|it| it.confirmed).min()
+    }
+
+    /// Whether it watches all namespaces, and was last announced as live in all. Only time can then change that.
+    pub(crate) fn is_all_live(&self) -> bool {
+        let is_live = |it: &Coverage| {
+            it.watched && it.announced == Freshness::Live && it.confirmed.is_some() && it.scope.namespace.is_none()
+        };
+        !self.coverage.is_empty() && self.coverage.iter().all(is_live)
+    }
+
+    fn announce(&mut self, policy: &Policy, now: Timestamp) {
+        self.coverage.iter_mut().for_each(|coverage| coverage.announce(policy, now));
+    }
+
+    /// Whether any of its records may be other than live.
+    pub(crate) fn has_lapsed(&self, reading: Reading<'_>) -> bool {
+        self.coverage.iter().any(|coverage| coverage.freshness(reading) != Freshness::Live)
+    }
+
+    pub(crate) fn has_aged_unannounced(&self, policy: &Policy, now: Timestamp) -> bool {
+        self.coverage.iter().any(|it| it.freshness(policy.at(now)) > it.announced)
+    }
+
+    pub(crate) fn has_aged(&self, policy: &Policy, now: Timestamp) -> bool {
+        self.has_aged_unannounced(policy, now) || self.coverage.iter().any(Coverage::is_spent)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_lapse_that_the_same_heartbeat_ends_is_a_change_and_a_timely_proof_is_not() {
+        let start = Timestamp::default();
+        let policy = Policy { thresholds: Default::default(), started: start, store_fails: Default::default() };
+        let proved = |mut location: Location, second| {
+            let (now, scope) = (start + Duration::from_secs(second), Scope { kind: Kind::DEPLOYMENT, namespace: None });
+            location.confirm(
+                vec![DatedProof { scope, confirmed: Some(now), obstacle: None }],
+                Vec::new(),
+                &policy,
+                now,
+            );
+            location
+        };
+        let before = proved(Location::new("oslo".parse().unwrap(), start), 1);
+        assert_eq!([60, 61].map(|second| proved(before.clone(), second).reads_differently(&before)), [false, true]);
+    }
+}

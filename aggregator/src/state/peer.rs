@@ -1,0 +1,138 @@
+//! The aggregators that share a store, as the store lists them.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
+
+use adsum_model::Text;
+use adsum_model::text::hex;
+use rustls::pki_types::CertificateDer;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::alerts::ReceiverId;
+use crate::secrets;
+
+/// Random for each start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct PeerId(pub(crate) u32);
+
+impl PeerId {
+    /// No aggregator has it.
+    pub(crate) const NOBODY: Self = Self(0);
+
+    pub(crate) fn of_epoch(epoch: u64) -> Self {
+        Self((epoch >> 32) as u32)
+    }
+}
+
+impl fmt::Display for PeerId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:08x}", self.0)
+    }
+}
+
+impl FromStr for PeerId {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        u32::from_str_radix(text, 16).map(Self)
+    }
+}
+
+/// This is a stored format: a new field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Peer {
+    pub(crate) id: PeerId,
+    /// The least leads.
+    pub(crate) seniority: u64,
+    /// Differs with each pulse.
+    pub(crate) pulse: u64,
+    /// Absent until it listens.
+    pub(crate) address: Option<Address>,
+    /// Of the secret that it shows to the others.
+    pub(crate) secret_hash: Text,
+    /// Of the settings and the fleet file, which must be the same for all.
+    pub(crate) terms: Text,
+    /// Why its last request to each receiver failed.
+    pub(crate) receiver_errors: BTreeMap<ReceiverId, String>,
+}
+
+/// The part of the view that lists them.
+#[derive(Default)]
+pub(crate) struct Peers {
+    by_id: BTreeMap<PeerId, Peer>,
+    /// Rises when one comes, goes or changes its terms.
+    pub(crate) turnover: u64,
+}
+
+impl Peers {
+    pub(crate) fn put(&mut self, peer: Peer) {
+        self.turnover += u64::from(self.get(peer.id).is_none_or(|before| before.terms != peer.terms));
+        self.by_id.insert(peer.id, peer);
+    }
+
+    pub(crate) fn remove(&mut self, id: PeerId) {
+        self.turnover += 1;
+        self.by_id.remove(&id);
+    }
+
+    pub(crate) fn get(&self, id: PeerId) -> Option<&Peer> {
+        self.by_id.get(&id)
+    }
+
+    pub(crate) fn all(&self) -> impl ExactSizeIterator<Item = &Peer> {
+        self.by_id.values()
+    }
+
+    pub(crate) fn leader(&self) -> Option<&Peer> {
+        self.all().min_by_key(|peer| peer.seniority)
+    }
+
+    pub(crate) fn is_led_by(&self, id: PeerId) -> bool {
+        self.leader().is_some_and(|leader| leader.id == id)
+    }
+
+    /// Whether a secret is that of a running aggregator.
+    pub(crate) fn admit(&self, secret: &str) -> bool {
+        let hash = hex(&secrets::hash(secret));
+        self.all().any(|peer| peer.secret_hash == hash)
+    }
+}
+
+/// Where other aggregators find one. This is a stored format.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Address {
+    pub(crate) url: String,
+    /// The SHA-256 of its certificate, if it serves TLS.
+    pub(crate) certificate: Option<Text>,
+    /// That of the one which it is about to serve instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) next_certificate: Option<Text>,
+}
+
+impl Address {
+    /// `authority` is `HOST:PORT`.
+    pub(crate) fn new(authority: &str, certificate: Option<&CertificateDer<'_>>) -> Self {
+        let scheme = if certificate.is_some() { "https" } else { "http" };
+        Self {
+            url: format!("{scheme}://{authority}"),
+            certificate: certificate.map(fingerprint),
+            next_certificate: None,
+        }
+    }
+
+    pub(crate) fn announce(&mut self, next: &CertificateDer<'_>) {
+        self.next_certificate = Some(fingerprint(next));
+    }
+
+    pub(crate) fn switch_certificate(&mut self) {
+        self.certificate = self.next_certificate.take();
+    }
+}
+
+pub(crate) fn fingerprint(certificate: &CertificateDer<'_>) -> Text {
+    hex(&Sha256::digest(certificate)).into()
+}

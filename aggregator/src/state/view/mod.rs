@@ -1,0 +1,270 @@
+//! Everything committed, in memory, with the indexes that reads need.
+//!
+//! Entries and locations are immutable and shared: a reader clones the pointers and renders after letting go of the lock.
+
+mod credentials;
+mod expected;
+mod facets;
+mod names;
+mod places;
+mod site;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use adsum_model::Text;
+use adsum_model::access::Grant;
+use adsum_model::api::{AuditEntry, WorkloadCounts};
+use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
+use adsum_model::time::Timestamp;
+use adsum_model::verdict::State;
+
+use self::expected::Planned;
+pub(crate) use self::facets::Facet;
+use self::facets::Facets;
+pub(crate) use self::names::{InStep, Name, after, after_namespace, name_meant, name_of};
+pub(crate) use self::places::{Placed, Places};
+use self::site::Site;
+use super::feed::Feed;
+use super::followers::Followers;
+use crate::secrets::TokenHash;
+use crate::state::alerts::Ledger;
+use crate::state::{Change, Cursor, Entry, Event, Location, Pass, PeerId, Peers, Policy, Reading, SignIn, StoredToken};
+
+#[derive(Default)]
+pub(crate) struct View {
+    sites: BTreeMap<LocationName, Site>,
+    /// Each workload's entries, by location. A question about one workload then looks nothing up in any location.
+    by_workload: BTreeMap<Arc<WorkloadKey>, Arc<Places>>,
+    record_count: usize,
+    facets: Facets,
+    planned: Planned,
+    tokens: HashMap<TokenHash, StoredToken>,
+    sign_ins: HashMap<TokenHash, SignIn>,
+    pub(crate) ledger: Ledger,
+    pub(crate) passes: HashMap<TokenHash, Pass>,
+    /// By the id of the entry, with the aggregator that has each.
+    open_sessions: HashMap<String, (PeerId, AuditEntry)>,
+    pub(crate) peers: Peers,
+    pub(crate) feed: Feed,
+    pub(crate) followers: Arc<Followers>,
+    /// How often it was loaded again, and so may have lost changes that it once held.
+    pub(crate) generation: u32,
+}
+
+impl View {
+    /// Says how far the store that it is loaded from has come.
+    pub(crate) fn start_at(&mut self, cursor: Cursor) {
+        self.feed = Feed::starting_at(cursor);
+    }
+
+    /// Becomes one that was loaded afresh, and returns what it was.
+    pub(crate) fn give_way_to(&mut self, mut loaded: Self) -> Self {
+        loaded.generation = self.generation.wrapping_add(1);
+        loaded.inherit_what_is_open(self);
+        loaded.followers = self.followers.clone();
+        loaded.followers.tell_all();
+        std::mem::replace(self, loaded)
+    }
+
+    /// Takes in a stored row.
+    pub(crate) fn restore(&mut self, change: Change) {
+        match change {
+            Change::Record { location, entry, .. } => self.restore_record(&location, entry),
+            other => drop(self.take_in(0, other)),
+        }
+    }
+
+    /// No stream hears of it, so its event is not worked out.
+    pub(crate) fn restore_record(&mut self, location: &LocationName, entry: Arc<Entry>) {
+        self.put_entry(location, entry);
+    }
+
+    /// Takes in a committed batch, whose numbers end at `last`.
+    pub(crate) fn apply(&mut self, last: Cursor, changes: Vec<Change>) {
+        let mut published = Vec::with_capacity(changes.len());
+        for (number, change) in (last.number + 1 - changes.len() as u64..).zip(changes) {
+            let event = self.take_in(number, change);
+            published.extend(event.map(|event| self.feed.push(Cursor { number, ..last }, event)));
+        }
+        self.feed.reach(last);
+        self.followers.tell(&published);
+    }
+
+    fn take_in(&mut self, number: u64, change: Change) -> Option<Event> {
+        match change {
+            Change::Record { location, mut entry, .. } => {
+                Arc::make_mut(&mut entry).number = number;
+                let (site, before) = self.put_entry(&location, entry.clone())?;
+                let reassigned = before.is_some_and(|before| before.system() != entry.system());
+                let event = if reassigned { Event::Reassigned } else { Event::Changed };
+                Some(event(site.for_keeping(entry)))
+            }
+            Change::RecordDeleted { location, key } => self.remove_entry(&location, &key),
+            Change::Location(location) => self.put_location(location.into(), number),
+            Change::LocationRetired(name) => {
+                self.sites.remove(&name)?.entries.into_values().for_each(|entry| self.unlist(&name, &entry));
+                Some(Event::Retired(name))
+            }
+            Change::Plan(plan) => {
+                self.planned = (*plan).into();
+                self.sites.values_mut().for_each(|site| drop(site.missing.take()));
+                Some(Event::Regrouped)
+            }
+            quiet => {
+                self.take_in_quietly(quiet);
+                None
+            }
+        }
+    }
+
+    /// For the changes that no stream hears of.
+    fn take_in_quietly(&mut self, change: Change) {
+        match change {
+            Change::Alerting(change) => self.ledger.apply(*change),
+            Change::Token(token) => self.put_token(*token),
+            Change::TokenDeleted(hash) => self.tokens.remove(&hash).iter().for_each(|it| it.ended.cancel()),
+            Change::SignIn(sign_in) => self.put_sign_in(*sign_in),
+            Change::SignInDeleted(hash) => self.sign_ins.remove(&hash).iter().for_each(|it| it.ended.cancel()),
+            Change::Pass(hash, Some(pass)) => drop(self.passes.insert(hash, *pass)),
+            Change::Pass(hash, None) => drop(self.passes.remove(&hash)),
+            Change::Audit(entry, holder) if entry.is_open() => {
+                self.open_sessions.insert(entry.id.clone(), (holder, *entry));
+            }
+            Change::Audit(entry, _) => drop(self.open_sessions.remove(&entry.id)),
+            Change::SessionClosed(id) => drop(self.open_sessions.remove(&id)),
+            Change::Peer(peer) => self.peers.put(*peer),
+            Change::PeerLeft(id) => self.peers.remove(id),
+            _ => {}
+        }
+    }
+
+    /// No change alters both a location's labels and its freshness.
+    fn put_location(&mut self, after: Arc<Location>, number: u64) -> Option<Event> {
+        let Some(site) = self.sites.get_mut(&after.name) else {
+            self.sites.insert(after.name.clone(), Site::new(after, number));
+            return Some(Event::Regrouped);
+        };
+        let before = site.replace_location(after.clone(), number);
+        if before.labels != after.labels {
+            site.missing.take();
+            return Some(Event::Regrouped);
+        }
+        after.reads_differently(&before).then_some(Event::Aged { before, after })
+    }
+
+    /// Returns its site, and the entry that it replaces.
+    fn put_entry(&mut self, name: &LocationName, entry: Arc<Entry>) -> Option<(&Site, Option<Arc<Entry>>)> {
+        let site = self.sites.get_mut(name)?;
+        let key =
+            self.by_workload.get_key_value(&entry.key).map_or_else(|| entry.key.clone().into(), |(key, _)| key.clone());
+        let before = site.insert(key.clone(), &entry);
+        self.facets.replace(&entry.key, before.as_deref(), Some(&entry));
+        if Arc::make_mut(self.by_workload.entry(key).or_default()).put(name, entry) {
+            site.missing.take();
+            self.record_count += 1;
+        }
+        Some((site, before))
+    }
+
+    fn remove_entry(&mut self, name: &LocationName, key: &WorkloadKey) -> Option<Event> {
+        let site = self.sites.get_mut(name)?;
+        let entry = site.remove(key)?;
+        site.missing.take();
+        let event = Event::Deleted(site.for_keeping(entry.clone()));
+        self.unlist(name, &entry);
+        Some(event)
+    }
+
+    /// Takes an entry out of the indexes.
+    fn unlist(&mut self, name: &LocationName, entry: &Entry) {
+        self.record_count -= 1;
+        self.facets.replace(&entry.key, Some(entry), None);
+        let Some(places) = self.by_workload.get_mut(&entry.key) else { return };
+        Arc::make_mut(places).remove(name);
+        if places.len() == 0 {
+            self.by_workload.remove(&entry.key);
+        }
+    }
+
+    pub(crate) fn location(&self, name: &LocationName) -> Option<&Arc<Location>> {
+        self.sites.get(name).map(|site| &site.location)
+    }
+
+    /// A copy to change, or a new one if it is not on the roster.
+    pub(crate) fn location_or_new(&self, name: &LocationName, now: Timestamp) -> Location {
+        self.location(name).map_or_else(|| Location::new(name.clone(), now), |it| Location::clone(it))
+    }
+
+    pub(crate) fn locations(&self) -> impl Iterator<Item = &Arc<Location>> {
+        self.sites.values().map(|site| &site.location)
+    }
+
+    /// Leaves out those that watch all namespaces, and are live in all both by the clock and as announced.
+    pub(crate) fn doubtful_locations(&self, policy: &Policy, now: Timestamp) -> impl Iterator<Item = &Arc<Location>> {
+        self.sites.values().filter(move |site| !site.is_in_full_sight(policy, now)).map(|site| &site.location)
+    }
+
+    /// What the live records of each location rest on, where a change after this one has moved that.
+    pub(crate) fn proofs_after(&self, number: Option<u64>) -> impl Iterator<Item = (&LocationName, Timestamp)> {
+        self.sites.iter().filter_map(move |(name, site)| Some((name, site.proof_after(number)?)))
+    }
+
+    pub(crate) fn entry(&self, name: &LocationName, key: &WorkloadKey) -> Option<&Arc<Entry>> {
+        self.sites.get(name)?.entries.get(key)
+    }
+
+    /// Whether a token is told of a location. One that is limited to namespaces is not told of a location whose collector
+    /// keeps to others, unless that holds records of the token's, or is expected to.
+    pub(crate) fn concerns(&self, grant: &Grant, name: &LocationName) -> bool {
+        let sees = |namespace: &str| grant.sees_namespace(namespace);
+        let is_expected = || self.missing_in(name).iter().any(|it| it.namespace.as_deref().is_some_and(sees));
+        grant.sees_location(name)
+            && (grant.namespaces.is_empty() || self.sites.get(name).is_none_or(|it| it.may_hold(sees) || is_expected()))
+    }
+
+    /// The entry that a name with its namespace means in a location.
+    pub(crate) fn resolve(&self, name: &LocationName, workload: &WorkloadRef) -> Option<&Arc<Entry>> {
+        self.sites.get(name)?.resolve(workload)
+    }
+
+    /// Each workload from this one on, with its entries.
+    pub(crate) fn workloads_from<'a>(
+        &'a self,
+        first: &WorkloadKey,
+    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<Places>)> + use<'a> {
+        self.by_workload.range::<WorkloadKey, _>(first..).map(|(key, places)| (&**key, places))
+    }
+
+    pub(crate) fn record_count(&self) -> usize {
+        self.record_count
+    }
+
+    /// All of a location's entries, expired ones included.
+    pub(crate) fn entries(&self, name: &LocationName) -> impl ExactSizeIterator<Item = &Arc<Entry>> + use<'_> {
+        self.sites.get(name).map(|site| site.entries.values()).unwrap_or_default()
+    }
+
+    pub(crate) fn counts(
+        &self,
+        name: &LocationName,
+        sees: impl Fn(&str) -> bool,
+        reading: Reading<'_>,
+    ) -> WorkloadCounts {
+        self.sites.get(name).map(|site| site.counts(sees, reading)).unwrap_or_default()
+    }
+
+    /// Whether a location has entries, expired ones included, and all of them had this state.
+    pub(crate) fn holds_only(&self, name: &LocationName, state: State) -> bool {
+        self.sites.get(name).is_some_and(|site| site.holds_only(state))
+    }
+
+    /// The namespaces in which a location has entries, expired ones included.
+    pub(crate) fn namespaces(&self, name: &LocationName) -> BTreeSet<&Text> {
+        self.sites.get(name).into_iter().flat_map(Site::namespaces).collect()
+    }
+
+    pub(crate) fn open_sessions(&self) -> impl Iterator<Item = &(PeerId, AuditEntry)> {
+        self.open_sessions.values()
+    }
+}

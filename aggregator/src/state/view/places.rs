@@ -1,0 +1,110 @@
+//! One workload's entries, sorted by location, in runs that snapshots share.
+//!
+//! A change to what a snapshot holds copies one run and the list of runs. So what slow readers keep alive grows with
+//! the changes made meanwhile, by a kilobyte or two each, and not with the number of readers or of locations.
+
+use std::sync::Arc;
+
+use adsum_model::names::LocationName;
+
+use crate::state::Entry;
+
+const LONGEST_RUN: usize = 32;
+
+pub(crate) type Placed<T = Arc<Entry>> = (LocationName, T);
+
+#[derive(Clone)]
+pub(crate) struct Places<T = Arc<Entry>> {
+    /// None is empty. Each has a name that sorts after those of earlier runs, and not after its own.
+    runs: Vec<(LocationName, Arc<Vec<Placed<T>>>)>,
+    len: usize,
+}
+
+impl<T> Default for Places<T> {
+    fn default() -> Self {
+        Self { runs: Vec::new(), len: 0 }
+    }
+}
+
+impl<T: Clone> Places<T> {
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Placed<T>> {
+        self.runs.iter().flat_map(|(_, run)| run.iter())
+    }
+
+    fn run_for(&self, name: &LocationName) -> usize {
+        self.runs.partition_point(|(least, _)| least <= name).saturating_sub(1)
+    }
+
+    /// Says whether the location is new here.
+    pub(super) fn put(&mut self, name: &LocationName, value: T) -> bool {
+        let at = self.run_for(name);
+        if self.runs.is_empty() {
+            // Most workloads are in few locations.
+            self.runs = vec![(name.clone(), Vec::with_capacity(1).into())];
+        }
+        let (least, run) = &mut self.runs[at];
+        let run = Arc::make_mut(run);
+        match run.binary_search_by(|(other, _)| other.cmp(name)) {
+            Ok(position) => {
+                run[position].1 = value;
+                return false;
+            }
+            Err(position) => run.insert(position, (name.clone(), value)),
+        }
+        if name < least {
+            *least = name.clone();
+        }
+        if run.len() == LONGEST_RUN {
+            let later = run.split_off(LONGEST_RUN / 2);
+            run.shrink_to_fit();
+            self.runs.insert(at + 1, (later[0].0.clone(), later.into()));
+        }
+        self.len += 1;
+        true
+    }
+
+    pub(super) fn remove(&mut self, name: &LocationName) {
+        let at = self.run_for(name);
+        let Some((_, run)) = self.runs.get_mut(at) else { return };
+        let Ok(position) = run.binary_search_by(|(other, _)| other.cmp(name)) else { return };
+        Arc::make_mut(run).remove(position);
+        self.len -= 1;
+        if run.is_empty() {
+            self.runs.remove(at);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn it_agrees_with_a_sorted_map_and_no_change_reaches_an_earlier_copy() {
+        let (mut places, mut map, mut random) = (Places::default(), BTreeMap::new(), StdRng::seed_from_u64(1));
+        let mut copies = Vec::new();
+        // It fills, all but empties, and fills again.
+        for (step, share_put) in [0.9, 0.02, 0.6].into_iter().flat_map(|it| [it; 1_500]).enumerate() {
+            let name: LocationName = format!("place-{}", random.random_range(0..300)).parse().unwrap();
+            if random.random_bool(share_put) {
+                assert_eq!(places.put(&name, step), map.insert(name, step).is_none());
+            } else {
+                places.remove(&name);
+                map.remove(&name);
+            }
+            copies.extend(step.is_multiple_of(20).then(|| (places.clone(), map.clone())));
+        }
+        for (places, map) in copies {
+            assert_eq!((places.len(), Vec::from_iter(places.iter().cloned())), (map.len(), Vec::from_iter(map)));
+        }
+    }
+}
