@@ -40,7 +40,7 @@ pub(crate) async fn next<T: Clone + Send + 'static>(core: &Core, flag: &'static 
     loop {
         core.refused_files.0.lock().insert(flag, files.is_refused());
         let (reading, reloading) = (files.clone(), files.clone());
-        let still = once_still(&mut last, move || reading.contents()).await;
+        let still = once_still(&mut last, move || reading.digests()).await;
         if let Ok(Some(new)) = spawn_blocking(move || reloading.reload(still)).await {
             return new;
         }

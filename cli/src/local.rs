@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-use adsum_model::text::json_fault;
+use adsum_model::text::json_error;
 use adsum_transport::{Endpoint, EndpointError, EndpointSettings, TokenSource};
 use anyhow::{Context, anyhow};
 use serde::de::DeserializeOwned;
@@ -32,7 +32,7 @@ fn read<T: DeserializeOwned>(name: &str) -> anyhow::Result<Option<T>> {
         Err(error) => Err(error.to_string()),
         Ok(bytes) => adsum_model::encoding::decode(&bytes).map_err(|(_, fault)| fault),
     };
-    let parsed = text.and_then(|text| serde_json::from_str(&text).map_err(|error| json_fault(&error).into()));
+    let parsed = text.and_then(|text| serde_json::from_str(&text).map_err(|error| json_error(&error).into()));
     parsed.map_err(|why| anyhow!("cannot read {}: {why}; mend it, or remove it", path.display()))
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::freshness::Thresholds;
-use adsum_model::link::Cluster;
+use adsum_model::link::ClusterIdentity;
 use adsum_model::names::WorkloadKey;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
@@ -25,7 +25,7 @@ pub(crate) struct Known {
     pub(crate) clock: ClusterClock,
     pub(crate) lookups: Lookups,
     /// Absent until the API server has answered.
-    pub(crate) cluster: Option<Cluster>,
+    pub(crate) cluster: Option<ClusterIdentity>,
 }
 
 impl Known {
@@ -67,7 +67,7 @@ impl Shared {
             }),
             changed: Notify::new(),
             new_host: Notify::new(),
-            pace: watch::Sender::new(Thresholds::default().pace()),
+            pace: watch::Sender::new(Thresholds::default().heartbeat_interval()),
             throttled_reads: Mutex::default(),
             meters: Meters::new(),
         }

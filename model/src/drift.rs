@@ -4,14 +4,14 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::{Drift, DriftKind};
-use crate::image::{ImageId, Reference};
+use crate::image::{ImageId, ImageReference};
 use crate::names::LocationName;
 use crate::observation::{Observation, Version};
 use crate::time::Timestamp;
 
 /// A workload in a location that is in sight.
 #[derive(Clone, Copy, Debug)]
-pub struct Sighting<'a> {
+pub struct LocatedObservation<'a> {
     /// The location.
     pub location: &'a LocationName,
     /// Its facts.
@@ -35,7 +35,7 @@ fn difference<'a>(one: &'a Version, other: &'a Version) -> Option<(String, &'a s
     }
     one.own_containers().find_map(|own| {
         let theirs = other.own_containers().find(|it| it.name == own.name).filter(|it| it.image != own.image)?;
-        let (own, theirs) = (Reference::of(&own.image), Reference::of(&theirs.image));
+        let (own, theirs) = (ImageReference::of(&own.image), ImageReference::of(&theirs.image));
         (own.version() != theirs.version()).then(|| (format!("{}:", own.name()), own.version(), theirs.version()))
     })
 }
@@ -57,9 +57,9 @@ impl Camp<'_> {
 }
 
 /// Those that do not want the version that most of `group` does. Of versions that tie, the newest leads.
-pub fn of_versions<'a>(group: &str, sightings: impl IntoIterator<Item = Sighting<'a>>) -> Vec<Drift> {
+pub fn of_versions<'a>(group: &str, sightings: impl IntoIterator<Item = LocatedObservation<'a>>) -> Vec<Drift> {
     let mut camps: Vec<Camp<'_>> = Vec::new();
-    for Sighting { location, observation: Observation { wanted, .. }, since } in sightings {
+    for LocatedObservation { location, observation: Observation { wanted, .. }, since } in sightings {
         match camps.iter_mut().find(|camp| difference(camp.version, wanted).is_none()) {
             Some(camp) => {
                 camp.since = camp.since.min(since);
@@ -90,11 +90,11 @@ struct Spread<'a> {
 }
 
 /// For each tag that runs with several digests on one platform: the locations that have any but the most common.
-pub fn of_digests<'a>(sightings: impl IntoIterator<Item = Sighting<'a>>) -> Vec<Drift> {
+pub fn of_digests<'a>(sightings: impl IntoIterator<Item = LocatedObservation<'a>>) -> Vec<Drift> {
     let mut by_image: BTreeMap<(&str, &str, bool), BTreeMap<ImageId, Spread<'_>>> = BTreeMap::new();
-    for Sighting { location, observation, .. } in sightings {
+    for LocatedObservation { location, observation, .. } in sightings {
         for container in observation.versions().flat_map(Version::own_containers) {
-            let image = Reference::of(&container.image);
+            let image = ImageReference::of(&container.image);
             let Some(tag) = image.tag else { continue };
             let pinned = image.digest.and_then(|_| ImageId::of_status(&container.image));
             for id in pinned.as_ref().map_or(&container.image_ids[..], std::slice::from_ref) {
@@ -132,7 +132,8 @@ fn of_one_tag(image: &str, group: &[ImageId], ids: &BTreeMap<ImageId, Spread<'_>
     let most = places().map(Vec::len).max().unwrap_or(0);
     let tied = places().filter(|places| places.len() == most).count() > 1;
     let odd: BTreeSet<_> = places().filter(|places| tied || places.len() < most).flatten().copied().collect();
-    let digests = crate::text::some_of(group.iter().map(|id| format!("{} in {}", id.short(), ids[id].locations.len())));
+    let digests =
+        crate::text::first_few(group.iter().map(|id| format!("{} in {}", id.short(), ids[id].locations.len())));
     let message = format!("{image} has {} digests: {digests}", group.len());
     Drift { kind: DriftKind::Digest, message, locations: odd.into_iter().cloned().collect() }
 }
@@ -151,13 +152,13 @@ mod tests {
                 .chars()
                 .map(|it| ImageId::of_status(&format!("a@sha256:{}", it.to_string().repeat(64))).unwrap());
             let containers = images.split(' ').map(|image| Container {
-                name: Reference::of(image).name().into(),
+                name: ImageReference::of(image).name().into(),
                 image: image.into(),
                 image_ids: ids.clone().collect(),
                 platforms: ids.clone().zip(platforms.split_terminator(',').map(Into::into)).collect(),
                 ..Container::default()
             });
-            let label = Reference::of(images.split(' ').next().unwrap()).version().into();
+            let label = ImageReference::of(images.split(' ').next().unwrap()).version().into();
             Observation {
                 wanted: Version { label, containers: containers.collect(), ..Version::default() },
                 ..Observation::default()
@@ -165,13 +166,13 @@ mod tests {
         };
         let observations: Vec<Observation> = fleet.iter().map(observe).collect();
         let names: Vec<LocationName> = (0..fleet.len()).map(|at| at.to_string().parse().unwrap()).collect();
-        let sightings = (0..fleet.len()).map(|at| Sighting {
+        let sightings = (0..fleet.len()).map(|at| LocatedObservation {
             location: &names[at],
             observation: &observations[at],
             since: Timestamp::from_millis(at as i64),
         });
         let all = of_versions("prod", sightings.clone()).into_iter().chain(of_digests(sightings));
-        all.map(|it| format!("{}: {}", crate::text::some_of(&it.locations), it.message)).collect()
+        all.map(|it| format!("{}: {}", crate::text::first_few(&it.locations), it.message)).collect()
     }
 
     #[test]

@@ -84,7 +84,7 @@ impl Thresholds {
     }
 
     /// How often collectors prove their data and send a heartbeat.
-    pub fn pace(&self) -> Duration {
+    pub fn heartbeat_interval(&self) -> Duration {
         self.silent / 4
     }
 
@@ -106,7 +106,7 @@ impl Thresholds {
 
 /// What is known of a record's age. It is kept per location and scope, and joined to the record on read.
 #[derive(Clone, Copy, Debug)]
-pub struct Currency<'a> {
+pub struct FreshnessProof<'a> {
     /// How current it is.
     pub freshness: Freshness,
     /// When it was last proven; absent if never.

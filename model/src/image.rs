@@ -60,7 +60,7 @@ impl From<ImageId> for String {
 
 /// The parts of `REPOSITORY[:TAG][@sha256:DIGEST]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reference<'a> {
+pub struct ImageReference<'a> {
     /// Without what is understood for Docker Hub.
     pub repository: &'a str,
     /// `latest` if there is neither a tag nor a digest.
@@ -69,7 +69,7 @@ pub struct Reference<'a> {
     pub digest: Option<&'a str>,
 }
 
-impl<'a> Reference<'a> {
+impl<'a> ImageReference<'a> {
     fn as_written(image: &'a str) -> Self {
         let (named, digest) = image.split_once('@').map_or((image, None), |(named, digest)| (named, Some(digest)));
         let tagged = named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
@@ -108,12 +108,12 @@ pub struct ImagePattern(Text);
 
 impl ImagePattern {
     /// Its parts. A tag that is left out means any.
-    pub fn parts(&self) -> Reference<'_> {
-        Reference::as_written(&self.0)
+    pub fn parts(&self) -> ImageReference<'_> {
+        ImageReference::as_written(&self.0)
     }
 
     fn is_named_by(&self, image: &str) -> bool {
-        let (asked, found) = (self.parts(), Reference::of(image));
+        let (asked, found) = (self.parts(), ImageReference::of(image));
         let leading = found.repository.strip_suffix(asked.repository);
         leading.is_some_and(|leading| leading.is_empty() || leading.ends_with('/'))
             && asked.tag.is_none_or(|tag| found.tag.map_or(asked.digest.is_some(), |own| own == tag))
@@ -121,7 +121,7 @@ impl ImagePattern {
 
     /// Whether the container's digest is the one asked for: as it is pinned, or else for each that its pods run.
     fn has_digest(&self, image: &str, container: &Container) -> Vec<bool> {
-        match (self.parts().digest, Reference::of(image).digest) {
+        match (self.parts().digest, ImageReference::of(image).digest) {
             (None, _) => vec![true],
             (Some(asked), Some(pinned)) => vec![pinned.starts_with(asked)],
             (Some(asked), None) => container.image_ids.iter().map(|id| hex(&id.hash).starts_with(asked)).collect(),
@@ -145,7 +145,7 @@ impl FromStr for ImagePattern {
     type Err = InvalidImage;
 
     fn from_str(text: &str) -> Result<Self, InvalidImage> {
-        let parts = Reference::as_written(text);
+        let parts = ImageReference::as_written(text);
         let is_digest = |digits: &str| digits.len() >= SHORT_DIGEST && digits.bytes().all(|it| it.is_ascii_hexdigit());
         let valid = text.len() <= 512
             && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:/@[]".contains(&byte))

@@ -2,12 +2,11 @@
 //!
 //! A collector sends an [`observation`] over the [`link`]. The aggregator reaches a [`verdict`], joins it with the
 //! location's [`freshness`], and serves the [`record`] through the [`api`].
-//! Questions about the fleet pick locations with a [`selector`], and rest on each record's [`course`], on [`drift`]
+//! Questions about the fleet pick locations with a [`selector`], and rest on each record's [`timeline`], on [`drift`]
 //! and on the [`gate`]. A [`session`] reaches into one replica.
 
 pub mod access;
 pub mod api;
-pub mod course;
 pub mod digest;
 pub mod drift;
 pub mod encoding;
@@ -25,6 +24,7 @@ pub mod selector;
 pub mod session;
 pub mod text;
 pub mod time;
+pub mod timeline;
 pub mod verdict;
 pub mod version_names;
 

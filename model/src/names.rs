@@ -122,11 +122,11 @@ impl Kind {
 
     /// The kind of this release that a person who typed `word` means.
     pub fn known(word: &str) -> Option<Self> {
-        Self::KNOWN.into_iter().map(|(kind, _)| kind).find(|kind| kind.answers_to(word))
+        Self::KNOWN.into_iter().map(|(kind, _)| kind).find(|kind| kind.is_named(word))
     }
 
     /// Whether a person who typed `word` means this kind: any case, the plural, or the short name.
-    pub fn answers_to(&self, word: &str) -> bool {
+    pub fn is_named(&self, word: &str) -> bool {
         word.eq_ignore_ascii_case(&self.0)
             || word.strip_suffix('s').is_some_and(|singular| singular.eq_ignore_ascii_case(&self.0))
             || Self::KNOWN.iter().any(|(kind, short)| kind == self && word == *short)
@@ -151,9 +151,14 @@ pub struct WorkloadKey {
 }
 
 impl WorkloadKey {
+    /// From its parts.
+    pub fn new(namespace: &str, name: &str, kind: Kind) -> Self {
+        Self { namespace: namespace.into(), name: name.into(), kind }
+    }
+
     /// The key that sorts before every workload of this namespace and name.
-    pub fn first(namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.into(), name: name.into(), kind: Kind::default() }
+    pub fn without_kind(namespace: &str, name: &str) -> Self {
+        Self::new(namespace, name, Kind::default())
     }
 
     /// Whether each part is safe to put in a URL.
@@ -170,7 +175,7 @@ impl WorkloadKey {
     }
 
     /// A name that means no other kind, even where this one is absent. What no location has reported may have no kind.
-    pub fn exactly(&self) -> String {
+    pub fn qualified_name(&self) -> String {
         let kind = Some(self.kind.0.to_ascii_lowercase().into()).filter(|kind: &Text| !kind.is_empty());
         WorkloadRef { namespace: Some(self.namespace.clone()), kind, name: self.name.clone() }.to_string()
     }
@@ -193,7 +198,7 @@ impl WorkloadRef {
     pub fn fits(&self, key: &WorkloadKey) -> bool {
         key.name == self.name
             && self.namespace.as_ref().is_none_or(|namespace| key.namespace == *namespace)
-            && self.kind.as_ref().is_none_or(|kind| key.kind.answers_to(kind))
+            && self.kind.as_ref().is_none_or(|kind| key.kind.is_named(kind))
     }
 }
 

@@ -84,11 +84,11 @@ messages! {
     /// What goes towards the replica.
     ToReplica {
         /// A client's first message.
-        open: Open(Box<SessionRequest>),
+        "open": Open(Box<SessionRequest>),
         /// The terminal's new size.
-        resize: Resize(Size),
+        "resize": Resize(TerminalSize),
         /// With `true`, the end of the input.
-        eof: Eof(bool),
+        "eof": Eof(bool),
     }
 }
 
@@ -96,13 +96,13 @@ messages! {
     /// What comes back.
     FromReplica {
         /// The first message, unless that is `failed`.
-        started: Started(Picked),
+        "started": Started(ChosenReplica),
         /// Something that the user should know.
-        note: Note(Text),
+        "note": Note(Text),
         /// The last message: the command's exit code, or else 0.
-        exited: Exited(i32),
+        "exited": Exited(i32),
         /// The last message: why the session did not start, or was cut short.
-        failed: Failed(Refusal),
+        "failed": Failed(Refusal),
     }
 }
 
@@ -113,14 +113,14 @@ pub struct SessionRequest {
     pub workload: WorkloadRef,
     /// Which of its replicas.
     #[serde(flatten)]
-    pub choice: Choice,
+    pub choice: ReplicaChoice,
     /// What to do there.
     pub action: Action,
 }
 
 /// As much as the user has said of where to go. The collector chooses the rest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Choice {
+pub struct ReplicaChoice {
     /// A pod's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replica: Option<Text>,
@@ -192,7 +192,7 @@ pub struct Logs {
 
 /// A terminal's size.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Size {
+pub struct TerminalSize {
     /// Its width.
     pub columns: u16,
     /// Its height.
@@ -201,12 +201,12 @@ pub struct Size {
 
 /// Asks a collector where a session would go.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Pick {
+pub struct SessionSpec {
     /// The workload.
     pub workload: WorkloadKey,
     /// Which of its replicas.
     #[serde(flatten)]
-    pub choice: Choice,
+    pub choice: ReplicaChoice,
     /// What to do there.
     pub action: Action,
 }
@@ -217,16 +217,17 @@ pub struct DialBack {
     /// Good for one connection.
     pub ticket: Text,
     /// The audit entry's id and its token's, for the collector's own log.
-    #[serde(default)]
-    pub who: Text,
+    #[serde(rename = "who", default)]
+    pub requester: Text,
     /// Where to go, with the replica and container named.
-    pub pick: Pick,
+    #[serde(rename = "pick")]
+    pub spec: SessionSpec,
 }
 
 /// Where a session goes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
-pub struct Picked {
+pub struct ChosenReplica {
     /// The pod.
     #[schema(value_type = String)]
     pub replica: Text,
@@ -254,7 +255,7 @@ pub struct Picked {
 impl SessionRequest {
     /// Says what keeps it from being recorded or carried out.
     pub fn check(&self) -> Result<(), &'static str> {
-        let Choice { replica, version, container } = &self.choice;
+        let ReplicaChoice { replica, version, container } = &self.choice;
         let is_name = |name: &Text| (1..=MAX_NAME_BYTES).contains(&name.len()) && printable(name) == name.as_str();
         match &self.action {
             _ if self.workload.namespace.is_none() => Err("name the workload with its namespace, as NAMESPACE/NAME"),

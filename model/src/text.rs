@@ -57,7 +57,7 @@ pub fn root_cause(mut error: &dyn Error) -> String {
 }
 
 /// Why JSON did not fit its type, without the offending value, which may be a secret.
-pub fn json_fault(error: &serde_json::Error) -> Text {
+pub fn json_error(error: &serde_json::Error) -> Text {
     let message = error.to_string();
     match message.rsplit_once(", expected ") {
         Some((_, expected)) => scrub(&format!("expected {expected}")),
@@ -71,7 +71,7 @@ pub fn count(number: u32, noun: &str) -> String {
 }
 
 /// The first few of a list, and how many more it has.
-pub fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
+pub fn first_few(items: impl IntoIterator<Item = impl ToString>) -> String {
     let mut items = items.into_iter();
     let named: Vec<String> = items.by_ref().take(MAX_NAMED).map(|item| item.to_string()).collect();
     match items.count() {
@@ -147,6 +147,6 @@ mod tests {
     #[test]
     fn a_json_fault_does_not_quote_the_value() {
         let error = serde_json::from_str::<u32>(r#""hunter2""#).unwrap_err();
-        assert_eq!(json_fault(&error), "expected u32 at line 1 column 9");
+        assert_eq!(json_error(&error), "expected u32 at line 1 column 9");
     }
 }

@@ -7,9 +7,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Text;
-use crate::api::{Release, Transition};
+use crate::api::{Transition, VersionInfo};
 use crate::digest::Digest;
-use crate::image::Reference;
+use crate::image::ImageReference;
 use crate::observation::{Observation, Version};
 
 /// As many digits of a digest as are printed in a name.
@@ -29,9 +29,9 @@ fn images_of(version: &Version) -> impl Iterator<Item = &str> {
 }
 
 /// Only the first image of each name, so that a template with two tags of one image does not differ from itself.
-fn references<'a>(images: impl Iterator<Item = &'a str>) -> Vec<Reference<'a>> {
-    let mut found: Vec<Reference<'a>> = Vec::new();
-    for image in images.map(Reference::of) {
+fn references<'a>(images: impl Iterator<Item = &'a str>) -> Vec<ImageReference<'a>> {
+    let mut found: Vec<ImageReference<'a>> = Vec::new();
+    for image in images.map(ImageReference::of) {
         if found.iter().all(|earlier| earlier.name() != image.name()) {
             found.push(image);
         }
@@ -63,8 +63,8 @@ impl<'a> VersionNames<'a> {
     }
 
     /// Takes in a version that may no longer have a pod.
-    pub fn add_release(&mut self, release: &'a Release) {
-        self.add(&release.version, release.images.iter().map(String::as_str));
+    pub fn add_info(&mut self, info: &'a VersionInfo) {
+        self.add(&info.label, info.images.iter().map(String::as_str));
     }
 
     fn add(&mut self, label: &'a str, images: impl Iterator<Item = &'a str>) {
@@ -99,8 +99,8 @@ impl<'a> VersionNames<'a> {
     }
 
     /// Its label, and as much of its images as tells it from the others.
-    pub fn of_release(&self, release: &Release) -> Text {
-        self.by_images(&release.version, release.images.iter().map(String::as_str))
+    pub fn of_info(&self, info: &VersionInfo) -> Text {
+        self.by_images(&info.label, info.images.iter().map(String::as_str))
     }
 
     /// The same, for a version that a location has.
@@ -132,8 +132,8 @@ impl Observation {
     }
 }
 
-/// Gives a `displayName` to each release that shares its label with another of the same workload among these.
-pub fn name_releases(transitions: &mut [Transition]) {
+/// Gives a `displayName` to each version that shares its label with another of the same workload among these.
+pub fn name_versions(transitions: &mut [Transition]) {
     let mut by_workload = BTreeMap::<_, Vec<usize>>::new();
     for (position, transition) in transitions.iter().enumerate() {
         by_workload.entry(transition.key()).or_default().push(position);
@@ -141,8 +141,8 @@ pub fn name_releases(transitions: &mut [Transition]) {
     for positions in by_workload.into_values() {
         let names = names_in_history(&Vec::from_iter(positions.iter().map(|position| &transitions[*position])));
         for (position, name) in positions.into_iter().zip(names) {
-            if let Some(release) = &mut transitions[position].step.release {
-                release.display_name = (name != release.version).then(|| name.into());
+            if let Some(info) = &mut transitions[position].detail.version {
+                info.display_name = (name != info.label).then(|| name.into());
             }
         }
     }
@@ -150,21 +150,21 @@ pub fn name_releases(transitions: &mut [Transition]) {
 
 fn names_in_history(transitions: &[&Transition]) -> Vec<Text> {
     let mut names = VersionNames::default();
-    let releases = || transitions.iter().map(|it| it.step.release.as_ref());
-    releases().flatten().for_each(|release| names.add_release(release));
-    let plain = Vec::from_iter(releases().map(|release| release.map(|it| names.of_release(it)).unwrap_or_default()));
+    let versions = || transitions.iter().map(|it| it.detail.version.as_ref());
+    versions().flatten().for_each(|info| names.add_info(info));
+    let plain = Vec::from_iter(versions().map(|info| info.map(|it| names.of_info(it)).unwrap_or_default()));
 
     // Each template goes by its newest revision, since a rollback gives it another.
     let mut templates = BTreeMap::<_, BTreeMap<u64, u64>>::new();
-    for (Transition { location, step, .. }, name) in transitions.iter().zip(&plain) {
-        if let Some(template) = step.template {
+    for (Transition { location, detail, .. }, name) in transitions.iter().zip(&plain) {
+        if let Some(template) = detail.template {
             let revision = templates.entry((location, name)).or_default().entry(template.0).or_default();
-            *revision = step.revision.max(*revision);
+            *revision = detail.revision.max(*revision);
         }
     }
-    let name = |(Transition { location, step, .. }, name): (&Transition, &Text)| {
+    let name = |(Transition { location, detail, .. }, name): (&Transition, &Text)| {
         let namesakes = templates.get(&(location, name)).filter(|it| it.len() > 1);
-        namesakes.zip(step.template).map_or(name.clone(), |(namesakes, template)| {
+        namesakes.zip(detail.template).map_or(name.clone(), |(namesakes, template)| {
             let others = namesakes.iter().filter(|(other, _)| **other != template.0).map(|(_, revision)| *revision);
             numbered(name, namesakes[&template.0], template, others)
         })

@@ -2,8 +2,8 @@
 
 use adsum_model::digest::Digest;
 use adsum_model::link::{
-    self, Cluster, Confirm, Confirmation, Confirmed, FromAggregator, FromCollector, Heartbeat, Hello, Proof, Reply,
-    Report, Request,
+    self, ClusterIdentity, ConfirmRequest, Confirmation, ConfirmedWorkload, FromAggregator, FromCollector, Heartbeat,
+    Hello, Reply, Report, Request, ScopeProof,
 };
 use adsum_model::names::{Kind, Scope, WorkloadKey};
 use adsum_model::observation::{Container, Controller, Observation, Problem, Replica, Version};
@@ -17,7 +17,7 @@ use crate::PATIENCE;
 /// `NAMESPACE/NAME` of a Deployment.
 pub fn key(workload: &str) -> WorkloadKey {
     let (namespace, name) = workload.split_once('/').unwrap();
-    WorkloadKey { kind: Kind::DEPLOYMENT, ..WorkloadKey::first(namespace, name) }
+    WorkloadKey::new(namespace, name, Kind::DEPLOYMENT)
 }
 
 /// A Deployment of three replicas, with names as long as real ones.
@@ -84,8 +84,8 @@ pub fn stateful_set(workload: &str, tag: &str, ready: u32) -> Report {
 }
 
 /// A proof of no age.
-pub fn proof(kind: Kind, namespace: Option<&str>) -> Proof {
-    Proof { scope: Scope { kind, namespace: namespace.map(Into::into) }, age_ms: Some(0), obstacle: None }
+pub fn proof(kind: Kind, namespace: Option<&str>) -> ScopeProof {
+    ScopeProof { scope: Scope { kind, namespace: namespace.map(Into::into) }, age_ms: Some(0), obstacle: None }
 }
 
 pub fn hello(location: &str, instance: &str) -> FromCollector {
@@ -160,10 +160,11 @@ impl Scripted {
 
     /// Names the cluster, and returns the holdings.
     pub async fn sync(&mut self, uid: &str) -> Vec<(WorkloadKey, Digest)> {
-        self.send(FromCollector::Sync(Cluster { uid: Some(uid.into()), version: Some("v1.34.0".into()) })).await;
+        self.send(FromCollector::Sync(ClusterIdentity { uid: Some(uid.into()), version: Some("v1.34.0".into()) }))
+            .await;
         let mut held = Vec::new();
         loop {
-            if let FromAggregator::Holdings(page) = self.accepted().await {
+            if let FromAggregator::StoredDigests(page) = self.accepted().await {
                 held.extend(page.records);
                 if page.last {
                     return held;
@@ -179,11 +180,11 @@ impl Scripted {
     }
 
     /// Waits for the gate's question, sends these reports, and answers that it found this.
-    pub async fn confirm(&mut self, reports: Vec<Report>, found: &Observation) -> Confirm {
+    pub async fn confirm(&mut self, reports: Vec<Report>, found: &Observation) -> ConfirmRequest {
         let request = self.request().await;
         self.report(reports).await;
         let Observation { uid, generation, template, .. } = found.clone();
-        let workload = Some(Confirmed { uid, generation, template, ..Confirmed::default() });
+        let workload = Some(ConfirmedWorkload { uid, generation, template, ..ConfirmedWorkload::default() });
         let reply = Reply { id: request.id, confirmed: Some(Confirmation { workload }), ..Reply::default() };
         self.send(FromCollector::Reply(reply)).await;
         request.question.confirm.unwrap()
@@ -198,7 +199,7 @@ impl Scripted {
     }
 
     /// Returns once the heartbeat is committed.
-    pub async fn heartbeat(&mut self, since_beat_ms: u64, proofs: Vec<Proof>) {
+    pub async fn heartbeat(&mut self, since_beat_ms: u64, proofs: Vec<ScopeProof>) {
         self.send(FromCollector::Heartbeat(Heartbeat { beat: self.beat, since_beat_ms, proofs, gaps: Vec::new() }))
             .await;
         self.report(Vec::new()).await;

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::time::Duration;
 
-use adsum_model::link::{self, Cluster, FromAggregator, FromCollector, Heartbeat, Report};
+use adsum_model::link::{self, ClusterIdentity, FromAggregator, FromCollector, Heartbeat, Report};
 use adsum_model::names::Kind;
 use adsum_transport::Endpoint;
 
@@ -39,8 +39,8 @@ async fn link(
     channel.send(hello.encode()).await?;
     loop {
         let answer = match FromAggregator::decode(&channel.receive().await?).unwrap() {
-            Some(FromAggregator::Welcome(_)) => FromCollector::Sync(Cluster::default()),
-            Some(FromAggregator::Holdings(page)) if page.last => {
+            Some(FromAggregator::Welcome(_)) => FromCollector::Sync(ClusterIdentity::default()),
+            Some(FromAggregator::StoredDigests(page)) if page.last => {
                 synced = true;
                 // A message has a largest size.
                 for some in reports().chunks(500) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use adsum_model::api::ErrorBody;
 use adsum_model::link::MAX_MESSAGE_BYTES;
-use adsum_model::text::{json_fault, root_cause, scrub};
+use adsum_model::text::{json_error, root_cause, scrub};
 use adsum_model::time::Timestamp;
 use reqwest::header::DATE;
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Upgraded};
@@ -17,9 +17,9 @@ use tokio_tungstenite::tungstenite::protocol::{Message, Role, WebSocketConfig};
 
 use crate::address::{is_loopback, parse_url};
 use crate::channel::{Channel, Frame, SOCKET_BUFFER_BYTES};
+use crate::connection_path::ConnectionPath;
 use crate::http::{body_within, client, read_roots, upgrade_headers};
 use crate::reloading::Reloading;
-use crate::route::Route;
 use crate::token::TokenSource;
 use crate::tunnel::Tunnel;
 
@@ -59,7 +59,7 @@ pub enum EndpointError {
     Refused(ErrorBody),
     /// Something else answered.
     #[error("{url} did not answer as an adsum aggregator does ({what}); check the endpoint and any proxy in between")]
-    Foreign {
+    NotAnAggregator {
         /// Where.
         url: String,
         /// How it answered.
@@ -76,7 +76,7 @@ fn setting(message: String) -> EndpointError {
 pub struct Endpoint {
     base: String,
     /// Absent for another aggregator.
-    route: Option<Route>,
+    connection_path: Option<ConnectionPath>,
     token: TokenSource,
     ca_file: Option<PathBuf>,
     /// Made again when the CA's file changes.
@@ -93,8 +93,8 @@ impl Endpoint {
         if !matches!(token, TokenSource::Command(_)) {
             token.read()?;
         }
-        let route = Route::to(&url);
-        let secure = route.is_secure();
+        let connection_path = ConnectionPath::to(&url);
+        let secure = connection_path.is_secure();
         if !secure && !url.host_str().is_some_and(is_loopback) && !allow_plaintext {
             let fix = "use https, or pass --allow-plaintext on a network that you trust";
             return Err(setting(format!("{url} would carry the token in plain text; {fix}")));
@@ -110,7 +110,7 @@ impl Endpoint {
             http.build().map_err(|error| format!("cannot set up TLS: {}; check --ca-file", root_cause(&error)))
         });
         let base = url.as_str().trim_end_matches('/').to_owned();
-        Ok(Self { base, route: Some(route), token, ca_file, http: http.map_err(setting)?.into() })
+        Ok(Self { base, connection_path: Some(connection_path), token, ca_file, http: http.map_err(setting)?.into() })
     }
 
     /// Another aggregator, past any proxy, and with TLS as the caller has set it up.
@@ -118,7 +118,7 @@ impl Endpoint {
         let make =
             move || client().no_proxy().tls_backend_preconfigured(tls.clone()).build().map_err(|it| root_cause(&it));
         let http = Reloading::new([], make).map_err(setting)?.into();
-        Ok(Self { base: url.to_owned(), route: None, token: TokenSource::Value(token), ca_file: None, http })
+        Ok(Self { base: url.to_owned(), connection_path: None, token: TokenSource::Value(token), ca_file: None, http })
     }
 
     /// Its URL.
@@ -132,13 +132,13 @@ impl Endpoint {
     }
 
     /// The way to it.
-    pub fn route(&self) -> Option<&Route> {
-        self.route.as_ref()
+    pub fn connection_path(&self) -> Option<&ConnectionPath> {
+        self.connection_path.as_ref()
     }
 
     /// Asks with no token whether it is alive. Whatever answers, this is its status and its time. An error comes with
     /// whether the connection had been made, TLS included.
-    pub async fn knock(&self) -> Result<(u16, Option<Timestamp>), (EndpointError, bool)> {
+    pub async fn probe_health(&self) -> Result<(u16, Option<Timestamp>), (EndpointError, bool)> {
         let response = self.request(Method::GET, "/healthz").send().await;
         let response = response.map_err(|error| (self.unreachable(&error), !error.is_connect()))?;
         let date = response.headers().get(DATE).and_then(|date| Timestamp::from_http_date(date.to_str().ok()?));
@@ -156,7 +156,7 @@ impl Endpoint {
     }
 
     /// POSTs JSON with a query.
-    pub async fn ask<T: DeserializeOwned>(
+    pub async fn post_with_query<T: DeserializeOwned>(
         &self,
         path: &str,
         query: &impl Serialize,
@@ -210,7 +210,7 @@ impl Endpoint {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.fresh().request(method, format!("{}{path}", self.base))
+        self.http.current().request(method, format!("{}{path}", self.base))
     }
 
     /// A token may expire between its reading and its use, so a refused one is followed by the next, if there is one.
@@ -230,7 +230,7 @@ impl Endpoint {
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, EndpointError> {
         let body = self.body(self.send(request, StatusCode::is_success).await?).await?;
-        serde_json::from_slice(&body).map_err(|error| self.foreign(json_fault(&error).to_string()))
+        serde_json::from_slice(&body).map_err(|error| self.not_an_aggregator(json_error(&error).to_string()))
     }
 
     async fn send(&self, request: RequestBuilder, good: fn(&StatusCode) -> bool) -> Result<Response, EndpointError> {
@@ -241,21 +241,21 @@ impl Endpoint {
         }
         Err(match serde_json::from_slice::<ErrorBody>(&self.body(response).await?) {
             Ok(refusal) => EndpointError::Refused(ErrorBody { message: scrub(&refusal.message).into(), ..refusal }),
-            Err(_) => self.foreign(format!("HTTP {status}")),
+            Err(_) => self.not_an_aggregator(format!("HTTP {status}")),
         })
     }
 
     async fn body(&self, response: Response) -> Result<Vec<u8>, EndpointError> {
         let body = body_within(response, MAX_BODY_BYTES).await.map_err(|error| self.unreachable(&error))?;
-        body.ok_or_else(|| self.foreign("an answer without end".to_owned()))
+        body.ok_or_else(|| self.not_an_aggregator("an answer without end".to_owned()))
     }
 
-    fn foreign(&self, what: String) -> EndpointError {
-        EndpointError::Foreign { url: self.base.clone(), what }
+    fn not_an_aggregator(&self, what: String) -> EndpointError {
+        EndpointError::NotAnAggregator { url: self.base.clone(), what }
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> EndpointError {
-        let (cause, proxy) = (root_cause(error), self.route.as_ref().and_then(Route::proxy));
+        let (cause, proxy) = (root_cause(error), self.connection_path.as_ref().and_then(ConnectionPath::proxy));
         let hint = if cause.contains("CaUsedAsEndEntity") {
             "its certificate is marked as a CA; issue one with basicConstraints=CA:FALSE"
         } else if cause.contains("not valid for name") {

@@ -10,9 +10,9 @@ use parking_lot::Mutex;
 
 /// What some files hold at one moment.
 #[derive(Clone, PartialEq)]
-pub struct Contents(Vec<Option<Digest>>);
+pub struct FileDigests(Vec<Option<Digest>>);
 
-impl Contents {
+impl FileDigests {
     /// A pipe can be read only once, so it counts as never changing.
     fn of(paths: &[PathBuf]) -> Self {
         let digest = |path: &PathBuf| path.is_file().then(|| std::fs::read(path).ok()).flatten();
@@ -22,7 +22,7 @@ impl Contents {
 
 struct Made<T> {
     last_good: T,
-    tried: Contents,
+    tried: FileDigests,
     refusal: Option<String>,
 }
 
@@ -40,20 +40,20 @@ impl<T: Clone> Reloading<T> {
         make: impl Fn() -> Result<T, E> + Send + Sync + 'static,
     ) -> Result<Self, E> {
         let paths = Vec::from_iter(paths);
-        let made = Made { tried: Contents::of(&paths), last_good: make()?, refusal: None };
+        let made = Made { tried: FileDigests::of(&paths), last_good: make()?, refusal: None };
         Ok(Self { paths, make: Box::new(move || make().map_err(|why| why.to_string())), made: made.into() })
     }
 
     /// What the files hold now.
-    pub fn contents(&self) -> Contents {
-        Contents::of(&self.paths)
+    pub fn digests(&self) -> FileDigests {
+        FileDigests::of(&self.paths)
     }
 
     /// Makes it again, unless these contents made it. Returns it if it is new. Refused ones are tried again, since
     /// their fault may lie in a file that they name.
-    pub fn reload(&self, contents: Contents) -> Option<T> {
+    pub fn reload(&self, digests: FileDigests) -> Option<T> {
         let made = &mut *self.made.lock();
-        if std::mem::replace(&mut made.tried, contents) == made.tried && made.refusal.is_none() {
+        if std::mem::replace(&mut made.tried, digests) == made.tried && made.refusal.is_none() {
             return None;
         }
         let (outcome, before) = ((self.make)(), made.refusal.take());
@@ -67,8 +67,8 @@ impl<T: Clone> Reloading<T> {
     }
 
     /// It, as the files now stand.
-    pub fn fresh(&self) -> T {
-        self.reload(self.contents()).unwrap_or_else(|| self.last_good())
+    pub fn current(&self) -> T {
+        self.reload(self.digests()).unwrap_or_else(|| self.last_good())
     }
 
     /// It, without a look at the files.

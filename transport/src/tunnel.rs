@@ -66,25 +66,25 @@ impl From<Packet> for Message {
 /// One end of a tunnel. Dropping it hangs up, and may lose what was queued.
 pub struct Tunnel {
     /// Where messages leave.
-    pub outlet: Outlet,
+    pub sender: TunnelSender,
     /// Where they arrive.
-    pub inlet: Inlet,
+    pub receiver: TunnelReceiver,
 }
 
 /// The sending half.
-pub struct Outlet {
+pub struct TunnelSender {
     queue: mpsc::Sender<Message>,
     writer: AbortOnDropHandle<Result<(), tungstenite::Error>>,
 }
 
 /// The receiving half.
-pub struct Inlet {
+pub struct TunnelReceiver {
     messages: BoxStream<'static, Result<Message, tungstenite::Error>>,
-    /// What arrived during [`Inlet::hung_up`].
+    /// What arrived during [`TunnelReceiver::hung_up`].
     early: VecDeque<Packet>,
     got_close_frame: bool,
     /// How long the peer may send nothing at all, not even a ping.
-    pub patience: Duration,
+    pub read_timeout: Duration,
 }
 
 impl Tunnel {
@@ -95,7 +95,7 @@ impl Tunnel {
 
     /// To a server that closes its socket as soon as it has written all. A ping would then reset the connection, and lose
     /// what a slow reader has yet to get. So this end pings only when told to.
-    pub async fn to_hasty_server(connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Self {
+    pub async fn without_pings(connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Self {
         Self::new(connection, Side::Client, Duration::MAX).await
     }
 
@@ -109,12 +109,12 @@ impl Tunnel {
         let (sink, messages) = WebSocketStream::from_raw_socket(connection, side, Some(config)).await.split();
         let (queue, queued) = mpsc::channel(QUEUE);
         Self {
-            outlet: Outlet { queue, writer: AbortOnDropHandle::new(tokio::spawn(write(sink, queued, pace))) },
-            inlet: Inlet {
+            sender: TunnelSender { queue, writer: AbortOnDropHandle::new(tokio::spawn(write(sink, queued, pace))) },
+            receiver: TunnelReceiver {
                 messages: messages.fuse().boxed(),
                 early: VecDeque::new(),
                 got_close_frame: false,
-                patience: PING_EVERY * 4,
+                read_timeout: PING_EVERY * 4,
             },
         }
     }
@@ -128,7 +128,7 @@ impl Tunnel {
     /// Sends what is queued and these last messages, and reads on until the peer hangs up. Closing a socket that has
     /// unread input resets it, and a slow reader would then lose the end of its output.
     pub async fn close_with(self, last: Vec<Packet>) {
-        let Self { outlet: Outlet { queue, writer }, mut inlet } = self;
+        let Self { sender: TunnelSender { queue, writer }, mut receiver } = self;
         let sending = async move {
             for packet in last {
                 let _ = queue.send(packet.into()).await;
@@ -139,7 +139,7 @@ impl Tunnel {
         };
         let draining = async {
             loop {
-                match inlet.receive().await {
+                match receiver.receive().await {
                     Ok(_) => {}
                     Err(ChannelError::Closed) => return,
                     Err(_) => return sleep(GRACE).await,
@@ -185,7 +185,7 @@ async fn write<S: Sink<Message> + Unpin>(
     }
 }
 
-impl Outlet {
+impl TunnelSender {
     /// Queues a message, and waits while the peer is behind.
     pub async fn send(&self, packet: Packet) -> Result<(), ChannelError> {
         self.queue.send(packet.into()).await.map_err(|_| ChannelError::Closed)
@@ -202,7 +202,7 @@ impl Outlet {
     }
 }
 
-impl Inlet {
+impl TunnelReceiver {
     /// Waits for a message. Nothing is lost if the wait is abandoned, and it may be tried again after a silence.
     pub async fn receive(&mut self) -> Result<Packet, ChannelError> {
         match self.early.pop_front() {
@@ -229,8 +229,8 @@ impl Inlet {
 
     async fn read(&mut self) -> Result<Packet, ChannelError> {
         loop {
-            let next = timeout(self.patience, self.messages.next()).await;
-            match next.map_err(|_| ChannelError::Silent(self.patience))? {
+            let next = timeout(self.read_timeout, self.messages.next()).await;
+            match next.map_err(|_| ChannelError::Silent(self.read_timeout))? {
                 Some(Ok(Message::Binary(bytes))) => return Ok(Packet::Bytes(bytes)),
                 Some(Ok(Message::Text(text))) => return Ok(Packet::Text(text.as_str().to_owned())),
                 Some(Ok(Message::Close(_))) => {
@@ -254,10 +254,10 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_quiet_peer_is_waited_for_and_a_dead_one_is_not() {
         let (mut near, _far) = Tunnel::pair().await;
-        assert!(timeout(HOUR, near.inlet.receive()).await.is_err());
+        assert!(timeout(HOUR, near.receiver.receive()).await.is_err());
         let (connection, _frozen) = tokio::io::duplex(CHUNK_BYTES);
         let mut near = Tunnel::over(connection, Side::Client).await;
-        assert!(matches!(near.inlet.receive().await, Err(ChannelError::Silent(_))));
+        assert!(matches!(near.receiver.receive().await, Err(ChannelError::Silent(_))));
     }
 
     #[tokio::test(start_paused = true)]
@@ -268,9 +268,9 @@ mod tests {
         sleep(HOUR).await;
         assert!(!closing.is_finished());
         for packet in packets {
-            assert!(far.inlet.receive().await.unwrap() == packet);
+            assert!(far.receiver.receive().await.unwrap() == packet);
         }
-        assert!(matches!(far.inlet.receive().await, Err(ChannelError::Closed)));
+        assert!(matches!(far.receiver.receive().await, Err(ChannelError::Closed)));
         drop(far);
         closing.await.unwrap();
     }

@@ -184,7 +184,7 @@ impl Judge {
                 Health::Ill => {
                     let seen = known.get(&(episode.complaint.clone(), name.clone())).map(|it| &it.ailment);
                     // A count of restarts in each of 500 locations is not worth a commit each time.
-                    let rested = now.since(episode.revised) >= thresholds.pace();
+                    let rested = now.since(episode.revised) >= thresholds.heartbeat_interval();
                     if let Some(seen) = seen.filter(|seen| **seen != member.ailment && rested) {
                         member.to_mut().ailment = seen.clone();
                     }

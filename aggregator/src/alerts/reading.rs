@@ -120,7 +120,7 @@ fn workload(complaint: &Complaint) -> Option<AlertWorkload> {
 /// Every name in it has been checked to be safe in a URL.
 fn query(complaint: &Complaint, kind: AlertKind, first: &LocationName) -> String {
     match complaint.workload() {
-        Some((key, _)) => format!("?workload={}&at={first}", key.exactly()),
+        Some((key, _)) => format!("?workload={}&at={first}", key.qualified_name()),
         None if kind == AlertKind::Fleet => "?view=locations".to_owned(),
         None => format!("?view=locations&location={first}"),
     }

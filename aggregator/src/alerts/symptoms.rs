@@ -8,7 +8,7 @@ use adsum_model::Text;
 use adsum_model::api::{AlertKind, LinkState};
 use adsum_model::freshness::Freshness;
 use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::record::Judged;
+use adsum_model::record::Judgement;
 use adsum_model::time::{Timestamp, short_age};
 use adsum_model::verdict::State;
 
@@ -153,7 +153,7 @@ impl Examination<'_> {
     }
 
     /// The records in one state, found by the index.
-    fn records(&self, state: State) -> impl Iterator<Item = (&Arc<Location>, &Entry, &Judged)> {
+    fn records(&self, state: State) -> impl Iterator<Item = (&Arc<Location>, &Entry, &Judgement)> {
         let next = move |from: &Name| self.view.first_with(Facet::state(state), from);
         let names = std::iter::successors(next(&Name::default()), move |name| next(&after(name)));
         let places = names.flat_map(|name| self.view.kinds_of(&name)).flat_map(|(_, places)| places.iter());
@@ -184,7 +184,7 @@ impl Examination<'_> {
         for (location, entry, judged) in states.flat_map(|state| self.records(state)) {
             let (key, reason) = (&entry.key, &judged.verdict.reason.0);
             // A rollout that took the old version away before it failed is an outage too.
-            let took_it_down = serves_nothing(judged) && entry.course.worked.is_some();
+            let took_it_down = serves_nothing(judged) && entry.timeline.last_working.is_some();
             let kinds = match judged.verdict.state {
                 State::Down => &[AlertKind::Down][..],
                 _ if took_it_down => &[AlertKind::Down, AlertKind::Failed],
@@ -195,7 +195,7 @@ impl Examination<'_> {
 
             // What has fired may have been there all along, under another cause or kind.
             let is_new = || [AlertKind::Down, AlertKind::Failed].iter().all(|it| !has_fired(key, &location.name, *it));
-            let began = if is_first_round && is_new() { entry.course.trouble_since.min(self.now) } else { self.now };
+            let began = if is_first_round && is_new() { entry.timeline.trouble_since.min(self.now) } else { self.now };
             let mut carry_on = |kind| {
                 let place = (key.clone(), location.name.clone(), kind);
                 let onset = Onset::following(earlier.remove(&place), reason, began);

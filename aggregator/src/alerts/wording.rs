@@ -1,7 +1,7 @@
 //! An alert's message.
 
 use adsum_model::api::AlertKind;
-use adsum_model::text::{count, some_of};
+use adsum_model::text::{count, first_few};
 use adsum_model::time::{Timestamp, short_age};
 
 use super::share::{Part, Share};
@@ -12,7 +12,7 @@ use crate::state::alerts::{Complaint, Episode, Outcome};
 const MAX_CAUSES: usize = 3;
 
 fn names<'a>(parts: impl IntoIterator<Item = &'a Part<'a>>) -> String {
-    some_of(parts.into_iter().map(|it| it.location))
+    first_few(parts.into_iter().map(|it| it.location))
 }
 
 fn workload_name(complaint: &Complaint) -> Option<String> {

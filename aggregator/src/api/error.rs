@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use adsum_model::api::{ErrorBody, STORE_UNAVAILABLE};
-use adsum_model::gate::InvalidTerms;
+use adsum_model::gate::InvalidGateTerms;
 use adsum_model::image::InvalidImage;
 use adsum_model::link::Refusal;
 use adsum_model::names::InvalidName;
@@ -152,7 +152,7 @@ macro_rules! bad_requests {
     )*};
 }
 
-bad_requests!(InvalidName, InvalidImage, InvalidSelector, InvalidTerms);
+bad_requests!(InvalidName, InvalidImage, InvalidSelector, InvalidGateTerms);
 
 impl From<BadFilter> for ApiError {
     fn from(error: BadFilter) -> Self {

@@ -9,7 +9,7 @@ use adsum_model::api::{Deletion, LiveFrame, LiveMessage, Subscription, Token};
 use adsum_model::digest::Digest;
 use adsum_model::link::Refusal;
 use adsum_model::session::code;
-use adsum_model::text::json_fault;
+use adsum_model::text::json_error;
 use adsum_model::time::Timestamp;
 use adsum_transport::Channel;
 use futures::FutureExt;
@@ -103,7 +103,7 @@ impl Stream {
         }
         self.sent.clear();
         serde_json::from_str(&text).map(Arc::new).map_err(|error| {
-            Ending::Told(ApiError::bad_request(&format!("the subscription is malformed: {}", json_fault(&error))))
+            Ending::Told(ApiError::bad_request(&format!("the subscription is malformed: {}", json_error(&error))))
         })
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use adsum_model::access::Grant;
-use adsum_model::api::{Filter, LastRan, Location, LocationList, ReplicaList, Resource, ResourceSet};
+use adsum_model::api::{CtrlplaneResource, CtrlplaneResourceSet, Filter, LastRan, Location, LocationList, ReplicaList};
 use adsum_model::link::{LISTS_REPLICAS, Question};
 use adsum_model::names::LocationName;
 use adsum_model::selector::RESOURCE_KIND;
@@ -85,13 +85,13 @@ pub(super) async fn list(
 /// Ctrlplane deletes whatever a provider's set leaves out, so silent and expired locations are in it too.
 #[utoipa::path(
     get, path = "/v1/exports/ctrlplane", operation_id = "exportToCtrlplane", tag = "locations", params(Picking),
-    responses((status = OK, description = "The set", body = ResourceSet), ApiError)
+    responses((status = OK, description = "The set", body = CtrlplaneResourceSet), ApiError)
 )]
 pub(super) async fn for_ctrlplane(
     Reader(caller): Reader,
     State(core): Shared,
     Checked(Query(picking)): Checked<Query<Picking>>,
-) -> Result<Json<ResourceSet>, ApiError> {
+) -> Result<Json<CtrlplaneResourceSet>, ApiError> {
     let view = core.view.read();
     let grant = &caller.token.grant;
     let hides_some = !grant.locations.is_empty() || view.locations().any(|it| !view.concerns(grant, &it.name));
@@ -107,7 +107,7 @@ pub(super) async fn for_ctrlplane(
     let resource = |location: &state::Location| {
         let freshness = ("adsum/freshness", summary(&core, &view, location, &caller.token.grant).freshness.as_str());
         let metadata = location.labels.iter().chain([freshness]).map(|(key, value)| (key.into(), value.into()));
-        Resource {
+        CtrlplaneResource {
             identifier: location.name.clone(),
             name: location.name.clone(),
             kind: RESOURCE_KIND.into(),
@@ -117,14 +117,14 @@ pub(super) async fn for_ctrlplane(
             metadata: metadata.collect(),
         }
     };
-    let resources: Vec<Resource> =
+    let resources: Vec<CtrlplaneResource> =
         view.locations().filter(|it| selection.has_location(&it.name)).map(|it| resource(it)).collect();
     if resources.is_empty() {
         return Err(ApiError::not_found(
             "no location is selected, and an empty set would delete every resource in Ctrlplane",
         ));
     }
-    Ok(Json(ResourceSet { resources }))
+    Ok(Json(CtrlplaneResourceSet { resources }))
 }
 
 /// One location, with the workloads and images that it last ran

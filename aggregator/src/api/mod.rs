@@ -28,7 +28,7 @@ use std::sync::Arc;
 
 use adsum_model::api::{STORE_UNAVAILABLE, StreamMessage, Subscription};
 use adsum_model::link::MAX_MESSAGE_BYTES;
-use adsum_model::session::Picked;
+use adsum_model::session::ChosenReplica;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{Method, StatusCode, Uri};
 use axum::{Extension, Json, Router};
@@ -53,7 +53,7 @@ type Shared = State<Arc<Core>>;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "adsum", description = "Read-only deployment status for a fleet of Kubernetes clusters."),
-    components(schemas(StreamMessage, Subscription, Picked)),
+    components(schemas(StreamMessage, Subscription, ChosenReplica)),
     security(("token" = []))
 )]
 struct Document;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::access::Grant;
 use adsum_model::api::{Filter, Gate, GateQuery, History, Matrix, MatrixQuery, Pins, Why};
-use adsum_model::gate::Terms;
+use adsum_model::gate::GateTerms;
 use adsum_model::names::{Kind, WorkloadRef};
 use adsum_model::time::{Timestamp, parse_duration};
 use axum::Json;
@@ -129,7 +129,7 @@ pub(super) async fn history(
 }
 
 async fn decide(core: &Core, grant: Grant, query: &GateQuery, pins: &Pins) -> Result<Json<Gate>, ApiError> {
-    let terms = Terms::try_from(query)?;
+    let terms = GateTerms::try_from(query)?;
     if terms.target.current && query.namespace.is_none() && !query.workload.contains('/') {
         let why = "`current` needs the workload's namespace, or another of its name could pass for it";
         return Err(ApiError::bad_request(why));

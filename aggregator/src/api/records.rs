@@ -4,7 +4,7 @@ use adsum_model::access::Grant;
 use adsum_model::api::{Filter, RecordList};
 use adsum_model::freshness::Freshness;
 use adsum_model::names::{Kind, LocationName, WorkloadKey};
-use adsum_model::record::{Link, Record};
+use adsum_model::record::{Record, RelatedLink};
 use adsum_model::verdict;
 use axum::extract::{Query, State};
 use axum::http::Uri;
@@ -55,7 +55,7 @@ fn place(token: &str) -> Result<(WorkloadKey, LocationName), ApiError> {
     let [namespace, name, kind, location] = token.split(':').collect::<Vec<_>>()[..] else {
         return Err(bad_page());
     };
-    Ok((WorkloadKey { kind: Kind(kind.into()), ..WorkloadKey::first(namespace, name) }, location.parse()?))
+    Ok((WorkloadKey::new(namespace, name, Kind(kind.into())), location.parse()?))
 }
 
 fn find(
@@ -72,10 +72,10 @@ fn find(
     let reading = core.policy.at(now);
 
     let wanted = |found: &Located| {
-        found.listed(reading).is_some_and(|currency| {
-            let state = found.entry.state().shown(currency.freshness);
+        found.listed(reading).is_some_and(|freshness_proof| {
+            let state = found.entry.state().shown(freshness_proof.freshness);
             (states.is_empty() || states.contains(&state))
-                && narrowing.freshness.is_none_or(|only| only == currency.freshness.shown(state))
+                && narrowing.freshness.is_none_or(|only| only == freshness_proof.freshness.shown(state))
         })
     };
     let is_meant = |found: &Located| !one_kind || selection.is_first_of_its_name(&view, found);
@@ -120,7 +120,7 @@ pub(super) async fn list(
         let kept =
             uri.query().into_iter().flat_map(|query| query.split('&')).filter(|pair| !pair.starts_with("after="));
         let query: String = kept.map(|pair| format!("{pair}&")).collect();
-        page.list.links.push(Link { rel: "next".into(), href: format!("{}?{query}after={next}", uri.path()) });
+        page.list.links.push(RelatedLink { rel: "next".into(), href: format!("{}?{query}after={next}", uri.path()) });
     }
     Ok(page.send(core, Some))
 }

@@ -51,7 +51,7 @@ pub(super) async fn open(
         let mut client = Tunnel::over(connection, Side::Server).await;
         let (ended, token_ended) = match start(core, token, location, &mut client).await {
             Ok(mut session) => {
-                let _ = client.outlet.send(Packet::Text(FromReplica::Started(session.picked.clone()).encode())).await;
+                let _ = client.sender.send(Packet::Text(FromReplica::Started(session.picked.clone()).encode())).await;
                 let ended = session.relay(&mut client, |input| Ok(vec![input]), |output| vec![output]).await;
                 let token_ended = session.token_ended();
                 session.end(&ended).await;
@@ -73,7 +73,7 @@ async fn start(
 ) -> Result<Session, Refusal> {
     match ToReplica::decode(&first_message(client).await?) {
         Ok(Some(ToReplica::Open(request))) => {
-            Attempt::new(core, token, "adsum", location, *request)?.open(client.inlet.hung_up()).await
+            Attempt::new(core, token, "adsum", location, *request)?.open(client.receiver.hung_up()).await
         }
         Ok(_) => Err(Refusal::new(code::BAD_REQUEST, "the first message must be `open`")),
         Err(fault) => Err(Refusal::new(code::BAD_REQUEST, format!("the first message is malformed: {fault}"))),

@@ -140,7 +140,7 @@ impl Stream {
             self.position = reached;
             if let Some(heartbeat) = heartbeat {
                 self.channel.feed(encode(&heartbeat)).await?;
-                heartbeat_due = Instant::now() + HEARTBEAT.min(self.core.policy.thresholds.pace());
+                heartbeat_due = Instant::now() + HEARTBEAT.min(self.core.policy.thresholds.heartbeat_interval());
             } else if changes.len() < BATCH && heartbeat_due <= Instant::now() {
                 heartbeat_due = Instant::now() + TICK;
             }

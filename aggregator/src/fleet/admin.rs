@@ -2,7 +2,7 @@
 
 use adsum_model::Text;
 use adsum_model::access::Role;
-use adsum_model::api::{Event, Relabelling, Retirement, Step};
+use adsum_model::api::{Relabelling, Retirement, TransitionDetail, TransitionEvent};
 use adsum_model::labels::InvalidLabel;
 use adsum_model::names::LocationName;
 use adsum_model::selector::Selector;
@@ -66,7 +66,10 @@ pub(super) fn tokens_of<'a>(view: &'a View, name: &'a LocationName) -> impl Iter
 }
 
 pub(super) fn removal(name: &LocationName, now: Timestamp) -> [Change; 2] {
-    [Change::LocationRetired(name.clone()), Change::transition(name, None, now, Step::of_location(Event::Retired, ""))]
+    [
+        Change::LocationRetired(name.clone()),
+        Change::transition(name, None, now, TransitionDetail::of_location(TransitionEvent::Retired, "")),
+    ]
 }
 
 /// Defines an environment or, with no selector, deletes it. Returns the selector that it has, or had.

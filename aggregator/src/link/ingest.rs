@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use adsum_model::Text;
-use adsum_model::course::Course;
 use adsum_model::digest::Digest;
 use adsum_model::link::{MAX_OBSERVATION_BYTES, Report};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::observation::Observation;
-use adsum_model::record::Judged;
-use adsum_model::text::{json_fault, scrub};
+use adsum_model::record::Judgement;
+use adsum_model::text::{json_error, scrub};
 use adsum_model::time::Timestamp;
+use adsum_model::timeline::RolloutTimeline;
 use serde_json::value::RawValue;
 
 use super::{Ending, refuse};
@@ -48,7 +48,7 @@ fn facts(json: Option<Box<RawValue>>, unreadable: Option<Text>) -> Result<(Obser
     match serde_json::from_str(json.get()) {
         Ok(observation) => Ok((interning::share(observation), json)),
         Err(error) => {
-            Err(format!("cannot read its collector's report: {}; a newer aggregator may", json_fault(&error)).into())
+            Err(format!("cannot read its collector's report: {}; a newer aggregator may", json_error(&error)).into())
         }
     }
 }
@@ -70,7 +70,7 @@ pub(super) fn decide(
         let before = view.entry(name, &key);
         let current = before.filter(|before| before.incarnation == incarnation);
         let Some(update) = update else {
-            let last_words = current.and_then(|it| Some(it.course.end(it.judged.as_ref()?)));
+            let last_words = current.and_then(|it| Some(it.timeline.deletion(it.judged.as_ref()?)));
             changes.extend(last_words.map(|step| Change::transition(name, Some(&key), now, step)));
             changes.extend(current.map(|_| Change::RecordDeleted { location: name.clone(), key }));
             continue;
@@ -88,17 +88,19 @@ pub(super) fn decide(
         }
         let last = before.and_then(|before| before.judged.as_ref());
         let (judged, json, unreadable) = match seen {
-            Ok((observation, json)) => (Some(Judged::new(observation, last.map(|it| &it.memo), now)), Some(json), None),
+            Ok((observation, json)) => {
+                (Some(Judgement::new(observation, last.map(|it| &it.memo), now)), Some(json), None)
+            }
             Err(why) => (last.cloned(), None, Some(why)),
         };
-        let mut course = before.map(|before| before.course.clone()).unwrap_or_default();
+        let mut timeline = before.map(|before| before.timeline.clone()).unwrap_or_default();
         if let Some(judged) = judged.as_ref().filter(|_| unreadable.is_none()) {
             let watched = location.watched_since(&key, policy.at(now)).is_some();
             let steps;
-            (course, steps) = Course::follow(last.map(|last| (&course, last)), judged, watched, now);
+            (timeline, steps) = RolloutTimeline::update(last.map(|last| (&timeline, last)), judged, watched, now);
             changes.extend(steps.into_iter().map(|step| Change::transition(name, Some(&key), now, step)));
         }
-        let entry = Entry { key, incarnation, digest, modified: now, number: 0, judged, unreadable, course };
+        let entry = Entry { key, incarnation, digest, modified: now, number: 0, judged, unreadable, timeline };
         changes.push(Change::Record { location: name.clone(), entry: entry.into(), json });
     }
     Ok(changes)

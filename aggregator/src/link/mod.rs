@@ -163,7 +163,7 @@ impl Link {
         let mut next_notice = Instant::now();
         while !self.try_claim(hello.clone()).await? {
             if Instant::now() >= next_notice {
-                next_notice += self.core.policy.thresholds.pace().min(HELLO_DEADLINE / 2);
+                next_notice += self.core.policy.thresholds.heartbeat_interval().min(HELLO_DEADLINE / 2);
                 let why = format!(
                     "location {} has another collector, so this one waits; if they watch different clusters, give each its own --location",
                     self.location

@@ -91,7 +91,7 @@ async fn forward(core: &Core, forwarded: Forwarded, deadline: Duration) -> Resul
 fn unreached(error: EndpointError) -> Unanswered {
     tracing::debug!("{error}");
     let cause = match error {
-        EndpointError::Unreachable { cause, .. } | EndpointError::Foreign { what: cause, .. } => cause,
+        EndpointError::Unreachable { cause, .. } | EndpointError::NotAnAggregator { what: cause, .. } => cause,
         other => other.to_string(),
     };
     Unanswered::Elsewhere(format!("{cause}; if it is running, check its --advertise-address"))

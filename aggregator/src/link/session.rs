@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use adsum_model::link::{
-    Cluster, FromAggregator, FromCollector, Gap, Heartbeat, Hello, Holdings, MAX_MESSAGE_BYTES, PROTOCOL, READS_AGAIN,
-    Reply, Request, Welcome, patience,
+    ClusterIdentity, FromAggregator, FromCollector, Gap, Heartbeat, Hello, MAX_MESSAGE_BYTES, PROTOCOL,
+    READS_SHORT_HEARTBEATS, Reply, Request, StoredDigests, Welcome, link_timeout,
 };
 use adsum_model::text::scrub;
 use adsum_model::time::{Timestamp, millis};
@@ -43,7 +43,7 @@ struct Session<'a> {
 }
 
 pub(super) async fn run(link: &mut Link, hello: &Hello) -> Result<Infallible, Ending> {
-    let pace = link.core.policy.thresholds.pace();
+    let pace = link.core.policy.thresholds.heartbeat_interval();
     let mut requests = link.core.links.insert(link.location.clone(), link.epoch, hello.capabilities.clone());
     let mut session = Session {
         link,
@@ -57,8 +57,8 @@ pub(super) async fn run(link: &mut Link, hello: &Hello) -> Result<Infallible, En
     session
         .send(FromAggregator::Welcome(Welcome {
             protocol: PROTOCOL,
-            pace_ms: millis(pace),
-            capabilities: vec![READS_AGAIN.into()],
+            heartbeat_interval_ms: millis(pace),
+            capabilities: vec![READS_SHORT_HEARTBEATS.into()],
         }))
         .await?;
 
@@ -77,7 +77,7 @@ pub(super) async fn run(link: &mut Link, hello: &Hello) -> Result<Infallible, En
                 session.handle(text?).await?;
                 heard = Instant::now();
             }
-            () = sleep_until(heard + patience(pace).max(LEAST_PATIENCE)) => {
+            () = sleep_until(heard + link_timeout(pace).max(LEAST_PATIENCE)) => {
                 return Err(Ending::Lost("it missed two heartbeats".to_owned()));
             }
         }
@@ -148,9 +148,9 @@ impl Session<'_> {
                 self.heartbeat = Some(heartbeat.clone());
                 self.confirm(heartbeat).await
             }
-            FromCollector::Again(again) => {
+            FromCollector::ShortHeartbeat(again) => {
                 let last = self.heartbeat.as_ref().ok_or_else(|| malformed("`again` came before any heartbeat"))?;
-                self.confirm(again.in_full(last)).await
+                self.confirm(again.expand(last)).await
             }
             FromCollector::Reply(reply) => {
                 // Whoever asked may have given up.
@@ -162,9 +162,9 @@ impl Session<'_> {
         }
     }
 
-    async fn sync(&mut self, cluster: Cluster) -> Result<(), Ending> {
+    async fn sync(&mut self, cluster: ClusterIdentity) -> Result<(), Ending> {
         let cluster =
-            Cluster { uid: cluster.uid.as_deref().map(scrub), version: cluster.version.as_deref().map(scrub) };
+            ClusterIdentity { uid: cluster.uid.as_deref().map(scrub), version: cluster.version.as_deref().map(scrub) };
         self.commit(move |_, before, now| {
             let mut location = before.clone();
             if location.identify(cluster, now) {
@@ -182,10 +182,10 @@ impl Session<'_> {
             current.map(|entry| (entry.key.clone(), entry.digest)).collect()
         };
         for page in records.chunks(HOLDINGS_PAGE) {
-            self.send(FromAggregator::Holdings(Holdings { records: page.to_vec(), last: false })).await?;
+            self.send(FromAggregator::StoredDigests(StoredDigests { records: page.to_vec(), last: false })).await?;
         }
         self.synced = true;
-        self.send(FromAggregator::Holdings(Holdings { records: Vec::new(), last: true })).await
+        self.send(FromAggregator::StoredDigests(StoredDigests { records: Vec::new(), last: true })).await
     }
 
     async fn beat(&mut self) -> Result<(), Ending> {

@@ -1,17 +1,17 @@
 //! What a record's cause is, and whether two locations have the same one.
 
-use adsum_model::record::Judged;
+use adsum_model::record::Judgement;
 use adsum_model::verdict::State;
 
 /// The cause alone, without what still serves, which differs from place to place.
-pub(crate) fn words(Judged { observation, verdict, memo }: &Judged) -> String {
+pub(crate) fn words(Judgement { observation, verdict, memo }: &Judgement) -> String {
     let problem =
         memo.problem(observation).filter(|problem| problem.reason == verdict.reason || verdict.state == State::Ready);
     problem.map_or_else(|| verdict.message.to_string(), |problem| problem.message.to_string())
 }
 
 /// What must be equal for one location's words to stand for another's.
-pub(crate) fn gist(judged: &Judged) -> String {
+pub(crate) fn gist(judged: &Judgement) -> String {
     let replicas = judged.observation.versions().flat_map(|version| &version.replicas);
     let names = replicas.flat_map(|replica| std::iter::once(&replica.name).chain(&replica.node));
     without_counts(&words(judged), &Vec::from_iter(names.map(|name| name.as_str())))

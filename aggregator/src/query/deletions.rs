@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use adsum_model::api::{Deletion, Event};
+use adsum_model::api::{Deletion, TransitionEvent};
 use adsum_model::names::{LocationName, WorkloadRef};
 
 use crate::Core;
@@ -49,8 +49,8 @@ async fn search(
         let (transitions, next) = core.archive.history(vec![search], window).await.ok()?;
         for it in transitions.into_iter().filter(|it| it.key().is_some_and(|key| selection.has_workload(&key))) {
             let is_its_last = lacking.remove(&it.location);
-            let is_of_its_system = selection.system().is_none_or(|only| it.step.system.as_deref() == Some(only));
-            if is_its_last && is_of_its_system && it.step.event == Event::Deleted {
+            let is_of_its_system = selection.system().is_none_or(|only| it.detail.system.as_deref() == Some(only));
+            if is_its_last && is_of_its_system && it.detail.event == TransitionEvent::Deleted {
                 found.push(Deletion { location: it.location, time: it.time });
             }
         }

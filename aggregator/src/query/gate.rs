@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use adsum_model::api::{Gate, GateVerdict, Pins};
 use adsum_model::freshness::Freshness;
-use adsum_model::gate::{self, Answer, Evidence, Held, Live, Terms};
-use adsum_model::link::{CONFIRMS, Confirm, Question};
+use adsum_model::gate::{self, CollectorAnswer, GateTerms, LiveRecord, LocationEvidence, RecordLookup};
+use adsum_model::link::{CONFIRMS, ConfirmRequest, Question};
 use adsum_model::names::{Kind, LocationName, WorkloadRef};
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
@@ -19,7 +19,7 @@ use futures::future::join_all;
 use crate::Core;
 use crate::link::{self, Unanswered};
 use crate::selection::Selection;
-use crate::state::{Entry, Location, NOT_CONNECTED, Policy, STILL_READING, currency, name_meant};
+use crate::state::{Entry, Location, NOT_CONNECTED, Policy, STILL_READING, freshness_proof, name_meant};
 
 /// Collectors are asked at most twice, and delivery tools give a request 10 s.
 const DEADLINE: Duration = Duration::from_secs(4);
@@ -44,8 +44,8 @@ impl Place {
         policy: &Policy,
         now: Timestamp,
     ) -> Self {
-        let currency = entry.and_then(|it| currency(location, it, policy.at(now)));
-        let unseen = match (entry, currency) {
+        let freshness_proof = entry.and_then(|it| freshness_proof(location, it, policy.at(now)));
+        let unseen = match (entry, freshness_proof) {
             _ if location.is_contested() => Some("two collectors claim this location".to_owned()),
             (Some(entry), Some(it)) if it.freshness == Freshness::Live && entry.incarnation == location.incarnation => {
                 entry.unreadable.as_ref().map(ToString::to_string)
@@ -62,24 +62,24 @@ impl Place {
             entry: entry.cloned(),
             expected: false,
             unseen,
-            confirmed_at: currency.and_then(|it| it.confirmed_at),
-            live_since: currency.map_or(now, |it| it.since),
+            confirmed_at: freshness_proof.and_then(|it| it.confirmed_at),
+            live_since: freshness_proof.map_or(now, |it| it.since),
             watched_since: entry.and_then(|it| location.watched_since(&it.key, policy.at(now))).unwrap_or(now),
         }
     }
 
-    fn held(&self) -> Held<'_> {
+    fn held(&self) -> RecordLookup<'_> {
         let record = self.entry.as_ref().and_then(|entry| Some((entry, entry.judged.as_ref()?)));
         match (&self.unseen, record) {
-            (Some(why), _) => Held::Unseen(why),
-            (None, Some((entry, judged))) => Held::Record(Live {
+            (Some(why), _) => RecordLookup::Unseen(why),
+            (None, Some((entry, judged))) => RecordLookup::Live(LiveRecord {
                 kind: &entry.key.kind,
                 judged,
-                course: &entry.course,
+                timeline: &entry.timeline,
                 live_since: self.live_since,
                 watched_since: self.watched_since,
             }),
-            (None, None) => Held::Nothing,
+            (None, None) => RecordLookup::Absent,
         }
     }
 }
@@ -88,9 +88,9 @@ struct Inquiry<'a> {
     core: &'a Core,
     selection: &'a Selection,
     workload: &'a WorkloadRef,
-    terms: &'a Terms,
+    terms: &'a GateTerms,
     pins: &'a Pins,
-    answers: BTreeMap<LocationName, Answer>,
+    answers: BTreeMap<LocationName, CollectorAnswer>,
 }
 
 /// A name that several kinds have in one location. Whichever the gate took, another could be the one that was meant.
@@ -105,7 +105,7 @@ pub(crate) async fn answer(
     core: &Core,
     selection: &Selection,
     workload: &WorkloadRef,
-    terms: &Terms,
+    terms: &GateTerms,
     pins: &Pins,
 ) -> Result<Gate, SharedName> {
     let mut inquiry = Inquiry { core, selection, workload, terms, pins, answers: BTreeMap::new() };
@@ -113,18 +113,18 @@ pub(crate) async fn answer(
     let now = core.clock.now();
     let first = |place: &Place| match place.held() {
         _ if current && pin(pins, &place.location.name).is_none() => Some(true),
-        Held::Record(record) if annotated || record.needs_times(terms, now) => Some(false),
+        RecordLookup::Live(record) if annotated || record.needs_times(terms, now) => Some(false),
         _ => None,
     };
     inquiry.ask(first).await;
     inquiry.check_name()?;
-    let gate = inquiry.decide(&Answer::NotAsked);
+    let gate = inquiry.decide(&CollectorAnswer::NotAsked);
     if !matches!(gate.verdict, GateVerdict::Passed | GateVerdict::Failed) {
         return Ok(gate);
     }
     inquiry.ask(|_| Some(true)).await;
     inquiry.check_name()?;
-    Ok(inquiry.decide(&Answer::Lacking("it came into sight too late to be asked".into())))
+    Ok(inquiry.decide(&CollectorAnswer::Unanswered("it came into sight too late to be asked".into())))
 }
 
 fn pin<'a>(Pins { pins }: &'a Pins, location: &LocationName) -> Option<&'a str> {
@@ -141,7 +141,7 @@ impl Inquiry<'_> {
             for (name, entry) in places.iter().filter(|(name, _)| self.selection.has_location(name)) {
                 // What a replaced cluster left is no rival.
                 if view.location(name).is_some_and(|location| location.incarnation == entry.incarnation) {
-                    by_location.entry(name).or_default().push(key.exactly());
+                    by_location.entry(name).or_default().push(key.qualified_name());
                 }
             }
         }
@@ -170,7 +170,7 @@ impl Inquiry<'_> {
     async fn ask(&mut self, how: impl Fn(&Place) -> Option<bool>) {
         let open = |place: &&Place| {
             let answer = self.answers.get(&place.location.name);
-            place.unseen.is_none() && matches!(answer, None | Some(Answer::Given { afresh: None, .. }))
+            place.unseen.is_none() && matches!(answer, None | Some(CollectorAnswer::Answered { reread_at: None, .. }))
         };
         let (places, ..) = self.places();
         let asking =
@@ -179,29 +179,37 @@ impl Inquiry<'_> {
         self.answers.extend(answers);
     }
 
-    async fn ask_one(&self, location: &LocationName, afresh: bool) -> (LocationName, Answer) {
-        let confirm = Confirm { workload: self.workload.clone(), afresh, annotation: self.terms.target.annotation() };
+    async fn ask_one(&self, location: &LocationName, afresh: bool) -> (LocationName, CollectorAnswer) {
+        let confirm = ConfirmRequest {
+            workload: self.workload.clone(),
+            reread: afresh,
+            annotation: self.terms.target.annotation(),
+        };
         let (question, asked) = (Question { confirm: Some(confirm), ..Question::default() }, self.core.clock.now());
         let answer = match link::ask(self.core, location, CONFIRMS, question, DEADLINE).await {
-            Err(Unanswered::TooOld) => Answer::TooOld,
-            Err(why) => Answer::Lacking(why.to_string().into()),
+            Err(Unanswered::TooOld) => CollectorAnswer::TooOld,
+            Err(why) => CollectorAnswer::Unanswered(why.to_string().into()),
             Ok(reply) => match reply.confirmed {
-                Some(confirmed) => Answer::Given { workload: confirmed.workload, afresh: afresh.then_some(asked) },
-                None => Answer::Lacking(scrub(reply.error.as_deref().unwrap_or("its collector gave no answer"))),
+                Some(confirmed) => {
+                    CollectorAnswer::Answered { workload: confirmed.workload, reread_at: afresh.then_some(asked) }
+                }
+                None => {
+                    CollectorAnswer::Unanswered(scrub(reply.error.as_deref().unwrap_or("its collector gave no answer")))
+                }
             },
         };
         (location.clone(), answer)
     }
 
-    fn decide(&self, unasked: &Answer) -> Gate {
+    fn decide(&self, unasked: &CollectorAnswer) -> Gate {
         let (places, strangers, now) = self.places();
-        let disconnected = Answer::Lacking(NOT_CONNECTED.into());
+        let disconnected = CollectorAnswer::Unanswered(NOT_CONNECTED.into());
         let known = places.iter().map(|place| {
             let (name, otherwise) =
                 (&place.location.name, if place.location.is_held() { unasked } else { &disconnected });
-            Evidence {
+            LocationEvidence {
                 name,
-                held: place.held(),
+                record: place.held(),
                 confirmed_at: place.confirmed_at,
                 expected: place.expected,
                 answer: self.answers.get(name).unwrap_or(otherwise),
@@ -209,10 +217,10 @@ impl Inquiry<'_> {
             }
         });
         let strangers = strangers.iter().map(|name| {
-            let held = Held::Unseen("no such location");
-            Evidence { name, held, confirmed_at: None, expected: false, answer: unasked, pin: None }
+            let record = RecordLookup::Unseen("no such location");
+            LocationEvidence { name, record, confirmed_at: None, expected: false, answer: unasked, pin: None }
         });
-        let mut evidence: Vec<Evidence<'_>> = known.chain(strangers).collect();
+        let mut evidence: Vec<LocationEvidence<'_>> = known.chain(strangers).collect();
         evidence.sort_by_key(|it| it.name);
         gate::decide(&self.workload.to_string(), self.terms, &evidence, now)
     }

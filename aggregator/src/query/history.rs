@@ -2,7 +2,7 @@
 
 use adsum_model::api::{History, Transition};
 use adsum_model::names::{LocationName, WorkloadRef};
-use adsum_model::version_names::name_releases;
+use adsum_model::version_names::name_versions;
 
 use crate::Core;
 use crate::selection::Selection;
@@ -38,7 +38,7 @@ pub(crate) async fn answer(
 
     let (view, time) = (core.view.read(), core.clock.now());
     let is_of_its_system =
-        |it: &Transition| selection.system().is_none_or(|only| it.step.system.as_deref() == Some(only));
+        |it: &Transition| selection.system().is_none_or(|only| it.detail.system.as_deref() == Some(only));
     let is_shown = |it: &Transition| match it.key() {
         Some(key) => selection.has_workload(&key) && is_of_its_system(it),
         None => selection.lists_location(&view, &it.location),
@@ -47,9 +47,9 @@ pub(crate) async fn answer(
     let mut items: Vec<Transition> = shown.collect();
     // A location's trouble may name another namespace.
     for own in items.iter_mut().filter(|it| it.workload.is_none() && !selection.sees_all_namespaces()) {
-        own.step.message.clear();
+        own.detail.message.clear();
     }
-    name_releases(&mut items);
+    name_versions(&mut items);
     let suggestions = if items.is_empty() { selection.suggestions(&view, core.policy.at(time)) } else { Vec::new() };
     Ok(History { items, time, next, unseen: selection.unseen(&view, &core.policy, time), suggestions })
 }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::Text;
-use adsum_model::api::{LastWorked, Release};
-use adsum_model::course::Course;
+use adsum_model::api::{LastWorked, VersionInfo};
 use adsum_model::names::LocationName;
 use adsum_model::observation::Version;
-use adsum_model::record::Judged;
+use adsum_model::record::Judgement;
 use adsum_model::time::Timestamp;
+use adsum_model::timeline::RolloutTimeline;
 use adsum_model::verdict::State;
 use adsum_model::version_names::{VersionNames, numbered};
 
@@ -17,12 +17,12 @@ use crate::grouping::grouped;
 /// A live record that is not ready, or is short of replicas for a known cause.
 pub(super) struct Case<'a> {
     pub(super) location: &'a LocationName,
-    pub(super) judged: &'a Judged,
-    pub(super) course: &'a Course,
+    pub(super) judged: &'a Judgement,
+    pub(super) timeline: &'a RolloutTimeline,
 }
 
 struct Worked {
-    release: Release,
+    release: VersionInfo,
     name: Text,
     serves: bool,
     until: Option<Timestamp>,
@@ -31,7 +31,7 @@ struct Worked {
 /// The name of each case's wanted version, and what last worked.
 pub(super) fn versions<'a>(cases: &[Case<'a>]) -> (BTreeMap<&'a LocationName, Text>, Vec<LastWorked>) {
     let mut names = VersionNames::among(cases.iter().map(|case| &case.judged.observation));
-    cases.iter().filter_map(|case| case.course.worked.as_ref()).for_each(|it| names.add_release(&it.release));
+    cases.iter().filter_map(|case| case.timeline.last_working.as_ref()).for_each(|it| names.add_info(&it.version));
     let (mut wanted, mut worked) = (BTreeMap::new(), Vec::new());
     for case in cases {
         let (name, earlier) = case.versions(&names);
@@ -49,7 +49,7 @@ pub(super) fn versions<'a>(cases: &[Case<'a>]) -> (BTreeMap<&'a LocationName, Te
     let each = alike.into_iter().map(|((name, _), alike)| {
         let first = &alike[0].1.release;
         LastWorked {
-            release: Release { display_name: (name != first.version).then(|| name.into()), ..first.clone() },
+            version: VersionInfo { display_name: (name != first.label).then(|| name.into()), ..first.clone() },
             locations: alike.iter().map(|(location, _)| (*location).clone()).collect(),
             still_serving: alike.iter().filter(|(_, it)| it.serves).map(|(location, _)| (*location).clone()).collect(),
             until: alike.iter().filter_map(|(_, it)| it.until).max(),
@@ -60,21 +60,25 @@ pub(super) fn versions<'a>(cases: &[Case<'a>]) -> (BTreeMap<&'a LocationName, Te
 
 impl Case<'_> {
     fn versions(&self, names: &VersionNames<'_>) -> (Text, Option<Worked>) {
-        let Judged { observation, verdict, memo } = self.judged;
+        let Judgement { observation, verdict, memo } = self.judged;
         let wanted = names.of(observation, &observation.wanted);
         if matches!(verdict.state, State::Ready | State::Idle | State::Suspended) {
             return (wanted, None);
         }
-        let Some(worked) = &self.course.worked else {
+        let Some(worked) = &self.timeline.last_working else {
             // For a rollout that had begun before anybody looked, what still serves is all that there is to go by.
             let serving = observation.previous.iter().find(|version| version.serves());
-            let worked =
-                |it| Worked { release: Release::of(it), name: names.of(observation, it), serves: true, until: None };
+            let worked = |it| Worked {
+                release: VersionInfo::of(it),
+                name: names.of(observation, it),
+                serves: true,
+                until: None,
+            };
             return (wanted, serving.map(worked));
         };
         let has_its_images = |version: &&Version| {
-            version.label == worked.release.version
-                && version.own_containers().map(|it| it.image.as_str()).eq(&worked.release.images)
+            version.label == worked.version.label
+                && version.own_containers().map(|it| it.image.as_str()).eq(&worked.version.images)
         };
         // A record that was stored without the template is taken to mean the version that has its images.
         let is_wanted = worked.template.map_or(has_its_images(&&observation.wanted), |it| it == observation.template);
@@ -82,7 +86,7 @@ impl Case<'_> {
         if alike.iter().any(|it| it.revision == worked.revision) {
             alike.retain(|it| it.revision == worked.revision);
         }
-        let name = names.of_release(&worked.release);
+        let name = names.of_info(&worked.version);
         let (wanted, name) = match worked.template {
             _ if is_wanted => (wanted.clone(), wanted),
             Some(template) if name == names.of_images(&observation.wanted) => {
@@ -95,6 +99,6 @@ impl Case<'_> {
             _ => (wanted, name),
         };
         let serves = if is_wanted { observation.wanted.serves() } else { alike.iter().any(|it| it.serves()) };
-        (wanted, Some(Worked { release: worked.release.clone(), name, serves, until: Some(worked.until) }))
+        (wanted, Some(Worked { release: worked.version.clone(), name, serves, until: Some(worked.until) }))
     }
 }

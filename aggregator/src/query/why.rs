@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::Text;
-use adsum_model::api::{Cause, Deletion, Detail, Standing, Why};
+use adsum_model::api::{Cause, CauseDetail, Deletion, StateOrMissing, Why};
 use adsum_model::freshness::Freshness;
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::reason::Reason;
-use adsum_model::record::Judged;
+use adsum_model::record::Judgement;
 use adsum_model::text::count;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
@@ -31,26 +31,26 @@ pub(crate) fn answer(
     let mut unseen = selection.unseen(view, policy, now);
     for (location, entry) in view.worst_everywhere(workload, |name| selection.has_location(name)) {
         let Some(entry) = entry.filter(|entry| selection.has_entry(entry)) else { continue };
-        let currency = listed(location, entry, policy.at(now));
-        let state = entry.state_under(currency);
-        *states.entry(Standing::Of(state)).or_default() += 1;
+        let freshness_proof = listed(location, entry, policy.at(now));
+        let state = entry.state_under(freshness_proof);
+        *states.entry(StateOrMissing::Of(state)).or_default() += 1;
         match &entry.judged {
             _ if state == State::Unknown => {
-                let obstacle = currency.filter(|it| it.freshness != Freshness::Live).map(|it| it.obstacle);
+                let obstacle = freshness_proof.filter(|it| it.freshness != Freshness::Live).map(|it| it.obstacle);
                 let unjudged = entry.judged.as_ref().map(|it| &it.verdict).filter(|it| it.state == State::Unknown);
                 let own = entry.unreadable.as_deref().or(unjudged.map(|it| it.message.as_str()));
                 let message = obstacle.or(own).unwrap_or("its record is not current");
                 crate::selection::note_unseen(&mut unseen, &location.name, message);
             }
             Some(judged) if state != State::Ready || is_held_short(judged) => {
-                cases.push(Case { location: &location.name, judged, course: &entry.course })
+                cases.push(Case { location: &location.name, judged, timeline: &entry.timeline })
             }
             _ => {}
         }
     }
     let mut missing: Vec<_> = selection.missing(view).into_iter().map(|it| it.location).collect();
     missing.dedup();
-    states.extend((!missing.is_empty()).then_some((Standing::Missing, missing.len() as u32)));
+    states.extend((!missing.is_empty()).then_some((StateOrMissing::Missing, missing.len() as u32)));
     let (wanted, last_worked) = last_worked::versions(&cases);
     let causes = causes(&cases, &wanted);
     let why = Why {
@@ -70,11 +70,11 @@ pub(crate) fn answer(
 }
 
 /// A workload stays `ready` while a step up in scale waits, as for a node.
-fn is_held_short(judged: &Judged) -> bool {
-    !judged.is_whole() && judged.observation.wanted.problem.is_some()
+fn is_held_short(judged: &Judgement) -> bool {
+    !judged.is_fully_up() && judged.observation.wanted.problem.is_some()
 }
 
-fn reason(Judged { observation, verdict, .. }: &Judged) -> &Reason {
+fn reason(Judgement { observation, verdict, .. }: &Judgement) -> &Reason {
     observation
         .wanted
         .problem
@@ -92,7 +92,8 @@ pub(crate) fn add_deletions(why: &mut Why, deleted: Option<Vec<Deletion>>) {
 /// Each location is counted once.
 fn summary(Why { causes, states, missing, deleted, unseen, .. }: &Why) -> String {
     let is_seen = |name: &&LocationName| unseen.binary_search_by(|it| it.location.cmp(name)).is_err();
-    let judged = states.iter().filter(|(it, _)| !matches!(it, Standing::Missing | Standing::Of(State::Unknown)));
+    let judged =
+        states.iter().filter(|(it, _)| !matches!(it, StateOrMissing::Missing | StateOrMissing::Of(State::Unknown)));
     let with_a_cause: usize = causes.iter().map(|cause| cause.locations.len()).sum();
     let fine = judged.map(|(_, number)| *number).sum::<u32>().saturating_sub(with_a_cause as u32);
     let expected: BTreeSet<_> = missing.iter().collect();
@@ -118,12 +119,12 @@ fn causes(cases: &[Case<'_>], wanted: &BTreeMap<&LocationName, Text>) -> Vec<Cau
         let states = alike.iter().map(|case| case.judged.verdict.state);
         let versions: BTreeSet<_> = alike.iter().map(|case| wanted[case.location].to_string()).collect();
         let details = grouped(alike.iter().map(|case| (gist(case.judged), (words(case.judged), case.location))));
-        let detail = |(_, same): (_, Vec<(String, &LocationName)>)| Detail {
+        let detail = |(_, same): (_, Vec<(String, &LocationName)>)| CauseDetail {
             message: same[0].0.clone(),
             locations: same.iter().map(|(_, location)| (*location).clone()).collect(),
         };
         Cause {
-            state: states.min_by_key(|state| Standing::Of(*state).urgency()).unwrap_or(State::Unknown),
+            state: states.min_by_key(|state| StateOrMissing::Of(*state).urgency()).unwrap_or(State::Unknown),
             reason: Reason(reason.clone()),
             locations: alike.iter().map(|case| case.location.clone()).collect(),
             versions: versions.into_iter().collect(),

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use adsum_model::Text;
-use adsum_model::api::{Missing, Unseen};
+use adsum_model::api::{MissingWorkload, Unseen};
 use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
-use adsum_model::text::some_of;
+use adsum_model::text::first_few;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
@@ -40,7 +40,7 @@ impl Selection {
         from: Option<&WorkloadKey>,
     ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<Places>)> + use<'a> {
         let name = self.namespace.as_ref().and(self.workload.as_ref()).map(|workload| workload.name.as_str());
-        let first = WorkloadKey::first(self.namespace.as_deref().unwrap_or_default(), name.unwrap_or_default());
+        let first = WorkloadKey::without_kind(self.namespace.as_deref().unwrap_or_default(), name.unwrap_or_default());
         let within = move |key: &WorkloadKey| {
             self.namespace.as_ref().is_none_or(|only| key.namespace == *only)
                 && name.is_none_or(|only| key.name == only)
@@ -81,7 +81,7 @@ impl Selection {
         let unseen = self.unseen(view, policy, now);
         let why = match (unseen.first(), &self.suggestions(view, policy.at(now))[..]) {
             (Some(unseen), _) if place.is_some() => format!(": {}", unseen.message),
-            (Some(_), []) => format!("; not seen: {}", some_of(unseen.iter().map(|it| &it.location))),
+            (Some(_), []) => format!("; not seen: {}", first_few(unseen.iter().map(|it| &it.location))),
             (None, []) => String::new(),
             (_, near) => format!("; did you mean {}?", near.join(" or ")),
         };
@@ -138,9 +138,9 @@ impl Selection {
     }
 
     /// The first of its workloads that are expected somewhere and have no entry there.
-    pub(crate) fn missing(&self, view: &View) -> Vec<Missing> {
+    pub(crate) fn missing(&self, view: &View) -> Vec<MissingWorkload> {
         let shown = |(location, workload): (&LocationName, &WorkloadRef)| {
-            let missing = || Missing { location: location.clone(), workload: workload.to_string() };
+            let missing = || MissingWorkload { location: location.clone(), workload: workload.to_string() };
             self.would_have(view, location, workload).then(missing)
         };
         if self.workload.is_some() {

@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 
 use adsum_model::Text;
 use adsum_model::access::{Grant, Role};
-use adsum_model::api::{Filter, Standing};
+use adsum_model::api::{Filter, StateOrMissing};
 use adsum_model::labels::{self, InvalidLabel};
 use adsum_model::names::{self, InvalidName, Kind, LocationName, WorkloadKey, WorkloadRef};
 use adsum_model::selector::{InvalidSelector, Selector};
-use adsum_model::text::some_of;
+use adsum_model::text::first_few;
 
 pub(crate) use self::contents::note_unseen;
 pub(crate) use self::snapshot::Snapshot;
@@ -50,7 +50,7 @@ pub(crate) enum BadFilter {
     Ambiguous(String),
     #[error("name a workload, as workload=NAMESPACE/NAME")]
     NoWorkload,
-    #[error("{0:?} is not a state; the states are {known}", known = Standing::BY_URGENCY.map(Standing::as_str).join(", "))]
+    #[error("{0:?} is not a state; the states are {known}", known = StateOrMissing::BY_URGENCY.map(StateOrMissing::as_str).join(", "))]
     State(Text),
     #[error("a search can have at most {0} words")]
     LongSearch(usize),
@@ -97,7 +97,7 @@ impl Selection {
     /// Holds the selector and the environment against the roster, and says whether they pick other locations now.
     pub(crate) fn pick_again(&mut self, view: &View) -> Result<bool, BadFilter> {
         let environments = &view.plan().environments;
-        let unknown = |name: &Text| match some_of(environments.keys()) {
+        let unknown = |name: &Text| match first_few(environments.keys()) {
             none if none.is_empty() => BadFilter::Environment(name.clone(), "define it with `adsum env set`".into()),
             _ if !self.grant.locations.is_empty() => {
                 BadFilter::Environment(name.clone(), "`adsum env list` shows them".into())
@@ -232,7 +232,7 @@ impl Selection {
             .into_iter()
             .flatten()
             .find_map(|it| Kind::known(it.kind.as_ref()?));
-        let key = WorkloadKey::first(&name.0, &name.1);
+        let key = WorkloadKey::without_kind(&name.0, &name.1);
         self.has_location(location)
             && self.has_name(view, &WorkloadKey { kind: kind.unwrap_or_default(), ..key })
             && self.is_of_its_system(view, &name)
@@ -279,7 +279,7 @@ impl Selection {
             let found: Vec<Name> =
                 self.names(Name::default(), |from| view.first_known(from)).filter(is_there).collect();
             if found.len() > 1 {
-                return Err(BadFilter::Ambiguous(some_of(
+                return Err(BadFilter::Ambiguous(first_few(
                     found.iter().map(|(namespace, name)| format!("{namespace}/{name}")),
                 )));
             }

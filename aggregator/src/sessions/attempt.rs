@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::access::Role;
-use adsum_model::api::{AuditEntry, Decision, Filter};
+use adsum_model::api::{AuditEntry, AuditOutcome, Filter};
 use adsum_model::link::{Question, Refusal, Reply, SESSIONS};
 use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::session::{Action, Choice, DialBack, FromReplica, Pick, Picked, SessionRequest, code};
+use adsum_model::session::{
+    Action, ChosenReplica, DialBack, FromReplica, ReplicaChoice, SessionRequest, SessionSpec, code,
+};
 use adsum_model::text::scrub;
 use adsum_transport::{ChannelError, Packet};
 use tokio::time::{sleep, timeout};
@@ -65,7 +67,7 @@ impl Attempt {
             replica: request.choice.replica.clone().map(String::from),
             container: request.choice.container.clone().map(String::from),
             action: request.action.clone(),
-            outcome: Decision::Refused,
+            outcome: AuditOutcome::Refused,
             ended_at: None,
             exit_code: None,
             reason: None,
@@ -105,7 +107,7 @@ impl Attempt {
             Ok(admitted) => admitted,
             Err(why) => return Err(self.refuse(why).await),
         };
-        self.entry.outcome = Decision::Granted;
+        self.entry.outcome = AuditOutcome::Granted;
         if let Err(error) = commit(&self.core, self.entry.clone()).await {
             let why = format!("nothing was started, since it could not be audited: {error}");
             return Err(self.withdraw(Refusal::new(code::AUDIT_FAILED, why)));
@@ -119,7 +121,7 @@ impl Attempt {
         };
         match started {
             Ok((far, picked)) => {
-                Ok(Session { picked: Picked { note: first.note, ..picked }, attempt: self, far, place })
+                Ok(Session { picked: ChosenReplica { note: first.note, ..picked }, attempt: self, far, place })
             }
             Err(why) => {
                 drop(place);
@@ -130,7 +132,10 @@ impl Attempt {
     }
 
     /// Returns the pick with its replica and container settled.
-    async fn admit(&mut self, evict: impl Fn() -> Option<CancellationToken>) -> Result<(Place, Pick, Picked), Refusal> {
+    async fn admit(
+        &mut self,
+        evict: impl Fn() -> Option<CancellationToken>,
+    ) -> Result<(Place, SessionSpec, ChosenReplica), Refusal> {
         self.authorise()?;
         let workload = self.find_workload()?;
         self.entry.workload_kind = Some(workload.kind.clone());
@@ -140,14 +145,14 @@ impl Attempt {
                 Err(full) => evict().ok_or(full)?.cancelled_owned().await,
             }
         };
-        let pick = Pick { workload, choice: self.request.choice.clone(), action: self.request.action.clone() };
+        let pick = SessionSpec { workload, choice: self.request.choice.clone(), action: self.request.action.clone() };
         let reply =
             self.ask(Question { pick: Some(pick.clone().into()), ..Question::default() }, PICK_DEADLINE).await?;
         let picked = reply.picked.ok_or_else(|| self.unavailable("its collector chose no replica"))?;
         let (replica, container) = (Some(scrub(&picked.replica)), Some(scrub(&picked.container)));
         (self.entry.replica, self.entry.container) =
             (replica.clone().map(String::from), container.clone().map(String::from));
-        Ok((place, Pick { choice: Choice { replica, container, ..pick.choice }, ..pick }, *picked))
+        Ok((place, SessionSpec { choice: ReplicaChoice { replica, container, ..pick.choice }, ..pick }, *picked))
     }
 
     fn authorise(&self) -> Result<(), Refusal> {
@@ -195,14 +200,14 @@ impl Attempt {
         }
     }
 
-    async fn start(&self, pick: Pick) -> Result<(FarEnd, Picked), Refusal> {
+    async fn start(&self, pick: SessionSpec) -> Result<(FarEnd, ChosenReplica), Refusal> {
         let mut ticket = self.core.tickets.issue(self.core.own.id, &self.entry.location);
         let AuditEntry { id, token, token_name, issuer, .. } = &self.entry;
         let who = Text::from(match issuer {
             Some(_) => format!("audit entry {id} of {token_name}"),
             None => format!("audit entry {id} of token {token}"),
         });
-        let dial_back = Some(DialBack { ticket: ticket.secret.clone(), who, pick }.into());
+        let dial_back = Some(DialBack { ticket: ticket.secret.clone(), requester: who, spec: pick }.into());
         let dialling = timeout(DIAL_BACK_DEADLINE, &mut ticket.redeemed);
         // The link's reply matters only if it is a refusal: it may queue behind reports, or be lost with the link.
         let mut far = tokio::select! {
@@ -212,7 +217,7 @@ impl Attempt {
         };
         let starting = async {
             loop {
-                let packet = far.tunnel.inlet.receive().await.map_err(|error| lost(&self.entry.location, error))?;
+                let packet = far.tunnel.receiver.receive().await.map_err(|error| lost(&self.entry.location, error))?;
                 let Packet::Text(text) = packet else { continue };
                 match FromReplica::decode(&text) {
                     Ok(Some(FromReplica::Started(picked))) => return Ok(picked),

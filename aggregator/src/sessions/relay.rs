@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use adsum_model::link::Refusal;
 use adsum_model::names::LocationName;
-use adsum_model::session::{ERRORS, FromReplica, OUTPUT, Picked, code};
+use adsum_model::session::{ChosenReplica, ERRORS, FromReplica, OUTPUT, code};
 use adsum_model::text::{excerpt, scrub};
 use adsum_transport::{ChannelError, Packet, Tunnel};
 use tokio::time::{sleep, timeout};
@@ -21,7 +21,7 @@ const PATIENCE_WITH_CLIENTS: Duration = Duration::from_secs(600);
 const LAST_WORD: Duration = Duration::from_secs(3);
 
 pub(crate) struct Session {
-    pub(crate) picked: Picked,
+    pub(crate) picked: ChosenReplica,
     pub(super) attempt: Attempt,
     pub(super) far: FarEnd,
     pub(super) place: Place,
@@ -45,8 +45,8 @@ pub(super) fn from_client(error: ChannelError) -> Refusal {
 
 /// The text that a client must begin with.
 pub(crate) async fn first_message(client: &mut Tunnel) -> Result<String, Refusal> {
-    client.inlet.patience = PATIENCE_WITH_CLIENTS;
-    match timeout(FIRST_MESSAGE_DEADLINE, client.inlet.receive()).await {
+    client.receiver.read_timeout = PATIENCE_WITH_CLIENTS;
+    match timeout(FIRST_MESSAGE_DEADLINE, client.receiver.receive()).await {
         Ok(Ok(Packet::Text(text))) => Ok(text),
         Ok(Err(error)) => Err(from_client(error)),
         _ => Err(Refusal::new(code::BAD_REQUEST, "the first message must be JSON text, and come within 10 s")),
@@ -75,7 +75,7 @@ impl Session {
     /// Sends the replica something ahead of the client's own messages.
     pub(crate) async fn send(&mut self, packet: Option<Packet>) {
         if let Some(packet) = packet {
-            let _ = self.far.tunnel.outlet.send(packet).await;
+            let _ = self.far.tunnel.sender.send(packet).await;
         }
     }
 
@@ -89,15 +89,15 @@ impl Session {
         let (location, FarEnd { tunnel: far, token_ended }) = (&self.attempt.entry.location, &mut self.far);
         let input = async {
             loop {
-                for packet in inbound(client.inlet.receive().await.map_err(from_client)?)? {
+                for packet in inbound(client.receiver.receive().await.map_err(from_client)?)? {
                     // If the far end has gone, its own messages say why.
-                    let _ = far.outlet.send(packet).await;
+                    let _ = far.sender.send(packet).await;
                 }
             }
         };
         let output = async {
             loop {
-                let packet = match far.inlet.receive().await.map_err(|error| lost(location, error))? {
+                let packet = match far.receiver.receive().await.map_err(|error| lost(location, error))? {
                     Packet::Bytes(data) if matches!(data.first(), Some(&(OUTPUT | ERRORS))) => Packet::Bytes(data),
                     Packet::Bytes(_) => continue,
                     Packet::Text(text) => match FromReplica::decode(&text).map_err(|fault| lost(location, fault))? {
@@ -108,14 +108,14 @@ impl Session {
                     },
                 };
                 for packet in outbound(packet) {
-                    client.outlet.send(packet).await.map_err(from_client)?;
+                    client.sender.send(packet).await.map_err(from_client)?;
                 }
             }
         };
         tokio::select! {
             ended = output => ended,
             cut = input => cut,
-            () = client.outlet.broken() => Err(from_client(ChannelError::Closed)),
+            () = client.sender.broken() => Err(from_client(ChannelError::Closed)),
             () = self.attempt.token.ended.cancelled() => Err(self.attempt.why_ended()),
             () = self.attempt.core.parting.cancelled() => Err(stopped()),
             () = token_ended.cancelled() => Err(lost(location, "its collector's token was revoked, or has expired")),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use adsum_model::api::{AuditEntry, Step};
+use adsum_model::api::{AuditEntry, TransitionDetail};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::time::Timestamp;
 use serde_json::value::RawValue;
@@ -55,7 +55,7 @@ pub(crate) struct Happening {
     pub(crate) location: LocationName,
     pub(crate) key: Option<WorkloadKey>,
     pub(crate) time: Timestamp,
-    pub(crate) step: Step,
+    pub(crate) step: TransitionDetail,
 }
 
 impl Happening {
@@ -66,7 +66,12 @@ impl Happening {
 }
 
 impl Change {
-    pub(crate) fn transition(location: &LocationName, key: Option<&WorkloadKey>, time: Timestamp, step: Step) -> Self {
+    pub(crate) fn transition(
+        location: &LocationName,
+        key: Option<&WorkloadKey>,
+        time: Timestamp,
+        step: TransitionDetail,
+    ) -> Self {
         Self::Transition(Happening { location: location.clone(), key: key.cloned(), time, step }.into())
     }
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use adsum_model::Text;
-use adsum_model::course::Course;
 use adsum_model::digest::Digest;
-use adsum_model::freshness::{Currency, Freshness};
+use adsum_model::freshness::{Freshness, FreshnessProof};
 use adsum_model::names::WorkloadKey;
-use adsum_model::record::{Judged, Record, Subject};
+use adsum_model::record::{Judgement, Record, RecordIdentity};
 use adsum_model::time::Timestamp;
+use adsum_model::timeline::RolloutTimeline;
 use adsum_model::verdict::State;
 
 use super::location::{Location, Reading};
@@ -25,10 +25,10 @@ pub(crate) struct Entry {
     /// The number of the change that made it; set by the view.
     pub(crate) number: u64,
     /// The last observation that could be read.
-    pub(crate) judged: Option<Judged>,
+    pub(crate) judged: Option<Judgement>,
     /// Why the latest could not.
     pub(crate) unreadable: Option<Text>,
-    pub(crate) course: Course,
+    pub(crate) timeline: RolloutTimeline,
 }
 
 // This is held a million times, and with its two counts it fills one of the allocator's sizes.
@@ -45,14 +45,15 @@ impl Entry {
     }
 
     /// Its state in an answer that also counts records which have expired, or were never proved.
-    pub(crate) fn state_under(&self, currency: Option<Currency<'_>>) -> State {
-        let listed = currency.filter(|it| it.freshness != Freshness::Expired);
+    pub(crate) fn state_under(&self, freshness_proof: Option<FreshnessProof<'_>>) -> State {
+        let listed = freshness_proof.filter(|it| it.freshness != Freshness::Expired);
         listed.map_or(State::Unknown, |it| self.state().shown(it.freshness))
     }
 
     /// Its currency, if it is `unknown` for want of a proof and not merely unreadable.
-    pub(crate) fn lapse<'a>(&self, currency: Option<Currency<'a>>) -> Option<Currency<'a>> {
-        currency.filter(|it| it.freshness != Freshness::Live && self.state_under(currency) == State::Unknown)
+    pub(crate) fn lapse<'a>(&self, freshness_proof: Option<FreshnessProof<'a>>) -> Option<FreshnessProof<'a>> {
+        freshness_proof
+            .filter(|it| it.freshness != Freshness::Live && self.state_under(freshness_proof) == State::Unknown)
     }
 }
 
@@ -65,35 +66,39 @@ pub(crate) struct Located {
 
 impl Located {
     /// Its currency, if it is in the list: a heartbeat has spoken of it, and it has not expired.
-    pub(crate) fn listed(&self, reading: Reading<'_>) -> Option<Currency<'_>> {
+    pub(crate) fn listed(&self, reading: Reading<'_>) -> Option<FreshnessProof<'_>> {
         listed(&self.location, &self.entry, reading)
     }
 
     pub(crate) fn has_expired(&self, reading: Reading<'_>) -> bool {
-        currency(&self.location, &self.entry, reading).is_some_and(|it| it.freshness == Freshness::Expired)
+        freshness_proof(&self.location, &self.entry, reading).is_some_and(|it| it.freshness == Freshness::Expired)
     }
 
-    pub(crate) fn subject<'a>(&'a self, org: &'a str) -> Subject<'a> {
-        Subject { org, location: &self.location.name, key: &self.entry.key, modified: self.entry.modified }
+    pub(crate) fn subject<'a>(&'a self, org: &'a str) -> RecordIdentity<'a> {
+        RecordIdentity { org, location: &self.location.name, key: &self.entry.key, modified: self.entry.modified }
     }
 
     pub(crate) fn record(&self, org: &str, reading: Reading<'_>) -> Option<Record> {
-        let Entry { judged, unreadable, course, .. } = &*self.entry;
+        let Entry { judged, unreadable, timeline, .. } = &*self.entry;
         let mut record = self.subject(org).record(judged.as_ref(), unreadable.as_deref(), self.listed(reading)?);
-        judged.iter().for_each(|judged| course.attribute(&mut record, &judged.observation));
+        judged.iter().for_each(|judged| timeline.drop_inherited_origin(&mut record, &judged.observation));
         Some(record)
     }
 }
 
-pub(crate) fn listed<'a>(location: &'a Location, entry: &Entry, reading: Reading<'_>) -> Option<Currency<'a>> {
-    currency(location, entry, reading).filter(|currency| currency.freshness != Freshness::Expired)
+pub(crate) fn listed<'a>(location: &'a Location, entry: &Entry, reading: Reading<'_>) -> Option<FreshnessProof<'a>> {
+    freshness_proof(location, entry, reading).filter(|freshness_proof| freshness_proof.freshness != Freshness::Expired)
 }
 
-pub(crate) fn currency<'a>(location: &'a Location, entry: &Entry, reading: Reading<'_>) -> Option<Currency<'a>> {
-    location.currency(entry.incarnation, &entry.key.kind, &entry.key.namespace, reading)
+pub(crate) fn freshness_proof<'a>(
+    location: &'a Location,
+    entry: &Entry,
+    reading: Reading<'_>,
+) -> Option<FreshnessProof<'a>> {
+    location.freshness_proof(entry.incarnation, &entry.key.kind, &entry.key.namespace, reading)
 }
 
-pub(crate) fn serves_nothing(Judged { observation, verdict, .. }: &Judged) -> bool {
+pub(crate) fn serves_nothing(Judgement { observation, verdict, .. }: &Judgement) -> bool {
     let route = observation.exposure.as_ref().filter(|exposure| exposure.gates);
     let broken = route.and_then(|exposure| exposure.fault.as_ref()).is_some_and(|fault| fault.definite);
     let is_meant_to = observation.cron.is_none() && !matches!(verdict.state, State::Idle | State::Suspended);

@@ -19,7 +19,7 @@ mod view;
 
 pub(crate) use self::change::{Change, Happening};
 pub(crate) use self::claims::{Claims, scalar};
-pub(crate) use self::entry::{Entry, Located, currency, listed, serves_nothing};
+pub(crate) use self::entry::{Entry, Located, freshness_proof, listed, serves_nothing};
 pub(crate) use self::feed::{Cursor, Event, Lapse, Published};
 pub(crate) use self::followers::{Following, Topic};
 pub(crate) use self::location::{

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use adsum_model::Text;
-use adsum_model::api::{AuditEntry, Event, Step, Transition};
+use adsum_model::api::{AuditEntry, Transition, TransitionDetail, TransitionEvent};
 use adsum_model::names::{InvalidName, Kind, LocationName};
 use adsum_model::time::Timestamp;
 
@@ -115,13 +115,13 @@ pub(super) fn transition(
 ) -> Result<Transition, InvalidName> {
     let filled = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
     // One damaged row must not hide the rest.
-    let unreadable = |_| Step::of_location(Event::Other, "the stored transition is damaged");
+    let unreadable = |_| TransitionDetail::of_location(TransitionEvent::Other, "the stored transition is damaged");
     Ok(Transition {
         time: Timestamp::from_millis(time),
         location: location.parse()?,
         namespace: filled(namespace),
         workload: filled(name),
         workload_kind: filled(kind).map(|kind| Kind(kind.into())),
-        step: serde_json::from_str(step).unwrap_or_else(unreadable),
+        detail: serde_json::from_str(step).unwrap_or_else(unreadable),
     })
 }

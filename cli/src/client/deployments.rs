@@ -1,6 +1,6 @@
 //! `adsum get-deployments`.
 
-use adsum_model::api::{Filter, Missing, RecordList, Unseen};
+use adsum_model::api::{Filter, MissingWorkload, RecordList, Unseen};
 use adsum_model::names::WorkloadRef;
 use adsum_transport::Endpoint;
 use serde::Serialize;
@@ -42,7 +42,7 @@ struct Page {
 pub(super) struct Listing<'a, T> {
     items: &'a [T],
     unseen: &'a [Unseen],
-    missing: &'a [Missing],
+    missing: &'a [MissingWorkload],
     #[serde(skip_serializing_if = "<[String]>::is_empty")]
     suggestions: &'a [String],
 }

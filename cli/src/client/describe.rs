@@ -45,7 +45,7 @@ pub(crate) async fn runs(Arguments { workload, scope, output: format, connection
         list = fetch(&endpoint, &asked).await?;
     }
     if let Some(record) = list.items.first() {
-        let (has_runs, kind) = (record.workload_kind.answers_to("cronjob"), &record.workload_kind);
+        let (has_runs, kind) = (record.workload_kind.is_named("cronjob"), &record.workload_kind);
         ensure!(has_runs, "{workload} is a {kind}, and only a CronJob has runs; try `adsum describe {workload}`");
     }
     let rows = runs::rows(&list.items);

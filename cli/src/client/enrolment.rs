@@ -8,7 +8,7 @@ use adsum_model::access::Role;
 use adsum_model::api::{IssuedToken, Location, NewToken, Token, TokenList};
 use adsum_model::labels::Labels;
 use adsum_model::names::LocationName;
-use adsum_model::text::{printable, some_of};
+use adsum_model::text::{first_few, printable};
 use adsum_transport::{Endpoint, EndpointError};
 use serde::Serialize;
 
@@ -141,7 +141,7 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
     if !earlier.is_empty() {
         output::note(&format!(
             "Once {name} has the new token, revoke the old with `adsum token revoke`: {}",
-            some_of(earlier)
+            first_few(earlier)
         ));
     }
     Ok(())

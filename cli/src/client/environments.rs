@@ -4,7 +4,7 @@ use adsum_model::Text;
 use adsum_model::api::{Environment, EnvironmentList, NewEnvironment};
 use adsum_model::names;
 use adsum_model::selector::Selector;
-use adsum_model::text::some_of;
+use adsum_model::text::first_few;
 
 use super::Connection;
 use crate::output::table::{Cell, Table};
@@ -65,7 +65,8 @@ pub(crate) async fn run(Arguments { action, output: format, connection }: Argume
         Action::Set { name, selector } => {
             let body = NewEnvironment { selector: selector.as_str().into() };
             let set: Environment = endpoint.put(&format!("/v1/environments/{name}"), &body).await?;
-            let picked = if set.locations.is_empty() { "no location yet".to_owned() } else { some_of(&set.locations) };
+            let picked =
+                if set.locations.is_empty() { "no location yet".to_owned() } else { first_few(&set.locations) };
             output::print_done(format, &set, &format!("{name} selects {picked}."))
         }
         Action::Delete { name } => {
@@ -81,6 +82,6 @@ fn row(environment: &Environment) -> Vec<Cell> {
         Cell::new(&environment.selector),
         Cell::new(if environment.declared { "fleet file" } else { "admin" }),
         Cell::new(environment.locations.len().to_string()),
-        Cell::new(some_of(&environment.locations)),
+        Cell::new(first_few(&environment.locations)),
     ]
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use adsum_model::api::History;
 use adsum_model::names::WorkloadRef;
 use adsum_model::time::parse_duration;
-use adsum_model::version_names::name_releases;
+use adsum_model::version_names::name_versions;
 
 use super::scope::Scope;
 use super::{Connection, pages};
@@ -40,7 +40,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let (filter, endpoint, limit) = (scope.filter(workload.as_ref())?, connection.for_client()?, limit as usize);
     let mut whole = pages::newest::<History>(&endpoint, &filter, since, limit).await?;
     // Two versions of one label may have come in different pages.
-    name_releases(&mut whole.items);
+    name_versions(&mut whole.items);
     let mut namespaces = whole.items.iter().filter_map(|it| it.namespace.as_ref());
     let with_workload = workload.is_none() || namespaces.next().is_some_and(|first| namespaces.any(|it| it != first));
     output::print_answer(format, &whole, || Some(history::table(&whole, with_workload, format == Format::Wide)))?;

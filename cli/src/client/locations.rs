@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::api::{LinkState, Location, LocationList, ResourceSet, WorkloadCounts};
+use adsum_model::api::{CtrlplaneResourceSet, LinkState, Location, LocationList, WorkloadCounts};
 use adsum_model::freshness::Freshness;
 use adsum_model::time::short_age;
 
@@ -34,7 +34,7 @@ const CTRLPLANE: &str = "ctrlplane";
 pub(crate) async fn run(Arguments { output, show_labels, places, connection }: Arguments) -> anyhow::Result<()> {
     let (filter, endpoint) = (places.filter(None, None)?, connection.for_client()?);
     let Ok(format) = <Format as clap::ValueEnum>::from_str(&output, false) else {
-        let ResourceSet { resources } = endpoint.get("/v1/exports/ctrlplane", &filter).await?;
+        let CtrlplaneResourceSet { resources } = endpoint.get("/v1/exports/ctrlplane", &filter).await?;
         return output::print_answer(Format::Json, &resources, || None);
     };
     let list: LocationList = endpoint.get("/v1/locations", &filter).await?;

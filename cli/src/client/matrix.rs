@@ -1,6 +1,6 @@
 //! `adsum matrix`.
 
-use adsum_model::api::{Axis, Matrix, MatrixQuery, Standing};
+use adsum_model::api::{Axis, Matrix, MatrixQuery, StateOrMissing};
 use adsum_model::image::ImagePattern;
 use adsum_model::names::WorkloadRef;
 
@@ -26,7 +26,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "WHAT", default_value = "location")]
     by: By,
     /// Only where a workload is in this state, or is missing; may be repeated
-    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = Standing::BY_URGENCY.map(Standing::as_str))]
+    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = StateOrMissing::BY_URGENCY.map(StateOrMissing::as_str))]
     state: Vec<String>,
     /// Only where this image runs or is wanted: NAME, NAME:TAG or NAME@sha256:DIGEST
     #[arg(long, value_name = "REF")]

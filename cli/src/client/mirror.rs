@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
 
-use adsum_model::api::{Missing, StreamMessage, Unseen};
+use adsum_model::api::{MissingWorkload, StreamMessage, Unseen};
 use adsum_model::freshness::Freshness;
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::record::Record;
@@ -23,7 +23,7 @@ pub(super) struct Mirror {
     incoming: Option<Records>,
     pub(super) cursor: Option<String>,
     pub(super) unseen: Vec<Unseen>,
-    pub(super) missing: Vec<Missing>,
+    pub(super) missing: Vec<MissingWorkload>,
     /// The aggregator's time, and when it was heard.
     clock: Option<(Timestamp, Instant)>,
     silent_after: Duration,
@@ -83,7 +83,7 @@ impl Mirror {
                 _ => continue,
             };
             if since <= now {
-                record.fall_silent(since, cause);
+                record.mark_silent(since, cause);
                 self.aged.insert(place.clone(), (since, cause));
                 changed.push(record.clone());
                 // No change would undo this, so only a new snapshot can.

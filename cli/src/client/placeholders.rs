@@ -31,7 +31,7 @@ pub(super) struct Placeholders {
 fn key(workload: Option<&str>, namespace: Option<&str>) -> WorkloadKey {
     let workload = workload.and_then(|text| text.parse::<WorkloadRef>().ok());
     let own = workload.as_ref().and_then(|it| it.namespace.as_deref());
-    WorkloadKey::first(own.or(namespace).unwrap_or_default(), workload.as_ref().map_or("", |it| &it.name))
+    WorkloadKey::without_kind(own.or(namespace).unwrap_or_default(), workload.as_ref().map_or("", |it| &it.name))
 }
 
 impl Placeholders {
@@ -39,7 +39,7 @@ impl Placeholders {
     pub(super) fn give_way_to(&mut self, changed: &[Record]) -> Vec<Record> {
         let expired = changed.iter().filter(|record| record.status.freshness == Freshness::Expired);
         self.expired.extend(expired.map(|record| record.name.clone()));
-        let places = changed.iter().map(|it| (WorkloadKey::first(&it.namespace, &it.workload), it.name.clone()));
+        let places = changed.iter().map(|it| (WorkloadKey::without_kind(&it.namespace, &it.workload), it.name.clone()));
         places.filter_map(|place| self.printed.remove(&place)).map(Record::into_removal).collect()
     }
 

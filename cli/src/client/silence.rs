@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::api::{NewSilence, Silence, SilenceList};
 use adsum_model::names::LocationName;
-use adsum_model::text::some_of;
+use adsum_model::text::first_few;
 use adsum_model::time::parse_duration;
 use anyhow::{bail, ensure};
 
@@ -87,7 +87,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
                 comment: comment.unwrap_or_default(),
             };
             let made: Silence = connection.for_client()?.post("/v1/silences", &request).await?;
-            let (places, until) = (some_of(&made.locations), made.until.to_seconds());
+            let (places, until) = (first_few(&made.locations), made.until.to_seconds());
             output::print_done(
                 format,
                 &made,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::api::{Filter, Gate, GateQuery, GateVerdict, NO_RUN_DUE, Pins};
-use adsum_model::gate::Terms;
+use adsum_model::gate::GateTerms;
 use adsum_model::names::WorkloadRef;
 use adsum_model::reason::Reason;
 use adsum_model::time::{parse_duration, short_age};
@@ -126,7 +126,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
     let Arguments { workload, output, target, demands, namespace, places, connection } = arguments;
     let limit = demands.timeout;
     let mut query = query(places.filter(Some(&workload), namespace)?, target, demands);
-    if Terms::try_from(&query).map_err(Exit::usage)?.hold.unwrap_or_default() >= limit.max(Duration::from_nanos(1)) {
+    if GateTerms::try_from(&query).map_err(Exit::usage)?.hold.unwrap_or_default() >= limit.max(Duration::from_nanos(1))
+    {
         return Err(Exit::usage("--hold must be shorter than --timeout"));
     }
     let endpoint = connection.for_client().map_err(Exit::usage)?;
@@ -176,7 +177,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
 
 /// The inner error is one that may pass, as when the aggregator restarts.
 async fn ask(endpoint: &Endpoint, query: &GateQuery, pins: &Pins) -> Result<Result<Gate, String>, Exit> {
-    match timeout(ANSWER_DEADLINE, endpoint.ask("/v1/gate", query, pins)).await {
+    match timeout(ANSWER_DEADLINE, endpoint.post_with_query("/v1/gate", query, pins)).await {
         Err(_) => Ok(Err("the aggregator does not answer".to_owned())),
         Ok(Err(EndpointError::Refused(refusal))) if refusal.status < 429 => Err(match refusal.code.as_str() {
             "bad_request" | "unknown_environment" => Exit::usage(refusal.message),

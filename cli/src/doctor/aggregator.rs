@@ -6,9 +6,9 @@ use adsum_model::access::Role;
 use adsum_model::api::Token;
 use adsum_model::link;
 use adsum_model::names::LocationName;
-use adsum_model::text::some_of;
+use adsum_model::text::first_few;
 use adsum_model::time::Timestamp;
-use adsum_transport::{Endpoint, EndpointError, Route};
+use adsum_transport::{ConnectionPath, Endpoint, EndpointError};
 
 use super::findings::{Findings, Outcome, Step};
 use crate::client::Connection;
@@ -22,7 +22,7 @@ pub(super) async fn examine(
     let endpoint = if location.is_some() { connection.address.for_collector() } else { connection.for_client() };
     let endpoint = findings.need(Step::Settings, endpoint)?;
     findings.pass(Step::Settings, format!("the aggregator is {}", endpoint.url()));
-    let route = endpoint.route()?;
+    let route = endpoint.connection_path()?;
     let is_reached = connect(route, findings).await?;
     knock(&endpoint, route, is_reached, findings).await?;
     let token = token(&endpoint, location, findings).await?;
@@ -36,13 +36,13 @@ pub(super) async fn examine(
     Some(token)
 }
 
-async fn connect(route: &Route, findings: &mut Findings) -> Option<bool> {
+async fn connect(route: &ConnectionPath, findings: &mut Findings) -> Option<bool> {
     let (hop, proxy) = (route.first_hop(), route.proxy());
     let host = hop.rsplit_once(':').map_or(hop.as_str(), |(host, _)| host);
     let whose = if proxy.is_some() { "the proxy " } else { "" };
     let resolved = route.resolve().await.map_err(|why| format!("cannot resolve {whose}{host}: {why}"));
     let addresses = findings.need(Step::Dns, resolved)?;
-    findings.pass(Step::Dns, format!("{whose}{host} is {}", some_of(addresses.iter().map(|it| it.ip()))));
+    findings.pass(Step::Dns, format!("{whose}{host} is {}", first_few(addresses.iter().map(|it| it.ip()))));
     if proxy.is_none() {
         findings.skip(Step::Proxy, "none applies to this endpoint");
     }
@@ -50,8 +50,8 @@ async fn connect(route: &Route, findings: &mut Findings) -> Option<bool> {
 }
 
 /// `is_reached` is false behind a proxy that only a real request can try, such as one with TLS of its own.
-async fn knock(endpoint: &Endpoint, route: &Route, is_reached: bool, findings: &mut Findings) -> Option<()> {
-    let answer = endpoint.knock().await;
+async fn knock(endpoint: &Endpoint, route: &ConnectionPath, is_reached: bool, findings: &mut Findings) -> Option<()> {
+    let answer = endpoint.probe_health().await;
     let is_connected = answer.as_ref().err().is_none_or(|(_, is_connected)| *is_connected);
     let answer = answer.map_err(|(error, _)| error);
     match route.proxy() {
@@ -78,7 +78,7 @@ async fn knock(endpoint: &Endpoint, route: &Route, is_reached: bool, findings: &
 
 async fn token(endpoint: &Endpoint, location: Option<&LocationName>, findings: &mut Findings) -> Option<Token> {
     let mut token: Token = match endpoint.get("/v1/whoami", &()).await {
-        Err(error @ (EndpointError::Foreign { .. } | EndpointError::Unreachable { .. })) => {
+        Err(error @ (EndpointError::NotAnAggregator { .. } | EndpointError::Unreachable { .. })) => {
             return findings.need(Step::Aggregator, Err(error));
         }
         Err(error @ EndpointError::Setting(_)) => return findings.need(Step::Token, Err(error)),
@@ -96,7 +96,7 @@ async fn token(endpoint: &Endpoint, location: Option<&LocationName>, findings: &
         }
     };
     let reports = token.act_as(Role::Collector) && location.is_none_or(|it| token.grant.sees_location(it));
-    let (role, places) = (token.grant.role.as_str(), some_of(&token.grant.locations));
+    let (role, places) = (token.grant.role.as_str(), first_few(&token.grant.locations));
     let who = if token.identity.is_some() { token.name.clone() } else { format!("token {}", token.id) };
     let what = format!("{who} has the role {role}{}{places}", if places.is_empty() { "" } else { " for " });
     let wrong = location.filter(|_| !reports).map(|name| {

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use adsum_collector::Settings;
 use adsum_collector::saved::Snapshot;
 use adsum_model::names::LocationName;
-use adsum_model::record::{Judged, Record, Subject};
+use adsum_model::record::{Judgement, Record, RecordIdentity};
 use adsum_model::text::count;
 use adsum_model::time::Timestamp;
 use anyhow::ensure;
@@ -76,8 +76,8 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
     let findings = snapshot.observe(&Settings { program_output, ..Settings::new(location.clone()) }, at);
     faults.extend(findings.unreadable.iter().map(|(origin, why)| format!("{origin}: {why}")));
     let record = |(key, seen): (_, Result<_, adsum_model::Text>)| {
-        let judged = seen.map(|observation| Judged::new(observation, None, at));
-        Subject { org: "default", location: &location, key: &key, modified: at }
+        let judged = seen.map(|observation| Judgement::new(observation, None, at));
+        RecordIdentity { org: "default", location: &location, key: &key, modified: at }
             .saved(judged.as_ref().map_err(|why| why.as_str()))
     };
     let records: Vec<Record> = findings.workloads.into_iter().map(record).collect();

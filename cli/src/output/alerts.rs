@@ -1,7 +1,7 @@
 //! Alerts, their receivers and silences, as tables.
 
 use adsum_model::api::{Alert, AlertList, AlertStatus, HeldAlert, Receiver, Severity, Silence, SilenceList};
-use adsum_model::text::some_of;
+use adsum_model::text::first_few;
 use adsum_model::time::{Timestamp, short_age};
 
 use super::table::{Cell, Table, Tone};
@@ -73,8 +73,8 @@ fn held_row(held: &HeldAlert, alike: &[&HeldAlert], now: Timestamp) -> Vec<Cell>
         None => Cell::new(format!("fires in {}", short_age(held.due.since(now)))).toned(Tone::Busy),
     };
     let (kind, age) = (Cell::new(held.kind.as_str()), Cell::new(short_age(now.since(held.since))));
-    let also =
-        (!alike.is_empty()).then(|| (format!("also in {}", some_of(alike.iter().map(|it| &it.location))), Tone::Faint));
+    let also = (!alike.is_empty())
+        .then(|| (format!("also in {}", first_few(alike.iter().map(|it| &it.location))), Tone::Faint));
     let message = [(held.message.clone(), Tone::Plain)].into_iter().chain(also);
     vec![Cell::new("-"), status, kind, age, Cell::new("-"), Cell::stacked(message)]
 }
@@ -106,7 +106,7 @@ pub(crate) fn silences(SilenceList { items, time }: &SilenceList) -> Table {
             Cell::new(id),
             Cell::new(short_age(until.since(*time))),
             Cell::dash_if_empty(Vec::from_iter(selects).join(", ")),
-            Cell::dash_if_empty(some_of(locations)),
+            Cell::dash_if_empty(first_few(locations)),
             Cell::new(by),
             Cell::new(comment),
         ]

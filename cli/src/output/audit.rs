@@ -1,6 +1,6 @@
 //! Audit entries as rows.
 
-use adsum_model::api::{AuditEntry, AuditLog, Decision};
+use adsum_model::api::{AuditEntry, AuditLog, AuditOutcome};
 use adsum_model::session::{Action, Exec, Logs};
 use adsum_model::time::short_age;
 
@@ -36,8 +36,8 @@ pub(crate) fn table(log: &AuditLog, wide: bool) -> Table {
             Cell::new(&entry.client),
             Cell::new(if is_cut { format!("{what:.SHORT_COMMAND$}…") } else { what }),
             match entry.outcome {
-                Decision::Granted => Cell::new("granted"),
-                Decision::Refused => Cell::new("refused").toned(Tone::Warning),
+                AuditOutcome::Granted => Cell::new("granted"),
+                AuditOutcome::Refused => Cell::new("refused").toned(Tone::Warning),
             },
             Cell::new(detail(entry)),
         ]

@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use adsum_model::observation::Replica;
-use adsum_model::record::{Container, Record, Status, Version};
+use adsum_model::record::{ContainerStatus, Record, Status, VersionStatus};
 use adsum_model::text::{count, printable};
 use adsum_model::time::{Timestamp, short_age};
-use adsum_model::verdict::{Condition, NOT_APPLICABLE, State, Truth};
+use adsum_model::verdict::{Condition, ConditionStatus, NOT_APPLICABLE, State};
 
 use super::records::tone;
 use super::table::{Cell, Table, Tone};
@@ -74,18 +74,18 @@ fn first_missing_step(status: &Status) -> Option<&Condition> {
         status.versions.first().is_some_and(|wanted| wanted.replicas.iter().any(|it| !it.ready && !it.terminating));
     let only_follows = |step: &Condition| awaited && step.reason == "ReplicasMissing";
     let steps = || status.conditions.iter().filter(|step| step.reason != NOT_APPLICABLE && !only_follows(step));
-    let unseen = || steps().find(|step| step.status == Truth::Unknown && step.subject != "Fresh");
+    let unseen = || steps().find(|step| step.status == ConditionStatus::Unknown && step.subject != "Fresh");
     steps()
-        .find(|step| step.status == Truth::False)
+        .find(|step| step.status == ConditionStatus::False)
         .or_else(|| unseen().filter(|_| !status.ready && status.last_known.is_none()))
 }
 
 fn word(step: &Condition) -> (&'static str, Tone) {
     match step.status {
-        Truth::True => ("true", Tone::Good),
-        Truth::False => ("false", Tone::Bad),
-        Truth::Unknown if step.reason == NOT_APPLICABLE => ("n/a", Tone::Faint),
-        Truth::Unknown => ("not seen", Tone::Unknown),
+        ConditionStatus::True => ("true", Tone::Good),
+        ConditionStatus::False => ("false", Tone::Bad),
+        ConditionStatus::Unknown if step.reason == NOT_APPLICABLE => ("n/a", Tone::Faint),
+        ConditionStatus::Unknown => ("not seen", Tone::Unknown),
     }
 }
 
@@ -133,7 +133,7 @@ fn detail(facts: impl IntoIterator<Item = Option<String>>, message: &str) -> Str
     [facts.as_str(), message].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
 }
 
-fn version_detail(version: &Version, wanted: bool) -> String {
+fn version_detail(version: &VersionStatus, wanted: bool) -> String {
     let facts = [
         Some(if wanted { "wanted" } else { "previous" }.to_owned()),
         (version.workload > 0).then(|| format!("revision {}", version.workload)),
@@ -143,7 +143,7 @@ fn version_detail(version: &Version, wanted: bool) -> String {
     detail(facts, &version.message)
 }
 
-fn container(container: &Container) -> [String; 3] {
+fn container(container: &ContainerStatus) -> [String; 3] {
     let restarts = container.restarts.as_ref().map(|it| match it.exit_code {
         Some(code) => format!("{} (last exit {code})", count(it.count, "restart")),
         None => count(it.count, "restart"),

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
-use adsum_model::api::{Gate, GateLocation, Outcome};
+use adsum_model::api::{Gate, GateLocation, GateOutcome};
 use adsum_model::digest::Digest;
 use adsum_model::text::printable;
 use adsum_model::time::short_age;
@@ -64,7 +64,7 @@ impl Progress {
 
 /// The replicas of another version, or of old data, would read as progress.
 fn has_the_target(location: &GateLocation) -> bool {
-    location.outcome != Outcome::Unknown && !["AwaitingTarget", "Replaced"].contains(&location.code.as_str())
+    location.outcome != GateOutcome::Unknown && !["AwaitingTarget", "Replaced"].contains(&location.code.as_str())
 }
 
 /// The target's replicas, over the locations that have it.
@@ -80,20 +80,20 @@ fn replicas(gate: &Gate) -> String {
 fn table(gate: &Gate, all: bool) -> Table {
     const FEW: usize = 20;
     let is_shown = |it: &&GateLocation| match it.outcome {
-        Outcome::Absent => false,
-        Outcome::Passed => all || gate.locations.len() <= FEW,
+        GateOutcome::Absent => false,
+        GateOutcome::Passed => all || gate.locations.len() <= FEW,
         _ => true,
     };
     let mut shown: Vec<&GateLocation> = gate.locations.iter().filter(is_shown).collect();
-    shown.sort_by_key(|it| (it.outcome == Outcome::Passed, it.outcome));
+    shown.sort_by_key(|it| (it.outcome == GateOutcome::Passed, it.outcome));
     let mut table = Table::new(["LOCATION", "OUTCOME", "VERSION", "READY", "MESSAGE"]);
     table.rows.extend(shown.into_iter().map(|it| {
         let tone = match it.outcome {
-            Outcome::Passed => Tone::Good,
-            Outcome::Pending | Outcome::Absent => Tone::Busy,
-            Outcome::Missing => Tone::Warning,
-            Outcome::Failed => Tone::Bad,
-            Outcome::Unknown => Tone::Unknown,
+            GateOutcome::Passed => Tone::Good,
+            GateOutcome::Pending | GateOutcome::Absent => Tone::Busy,
+            GateOutcome::Missing => Tone::Warning,
+            GateOutcome::Failed => Tone::Bad,
+            GateOutcome::Unknown => Tone::Unknown,
         };
         let counted = it.desired > 0 && has_the_target(it);
         vec![

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::api::{Axis, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixGroup, MatrixRow, Standing};
-use adsum_model::text::some_of;
+use adsum_model::api::{Axis, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixGroup, MatrixRow, StateOrMissing};
+use adsum_model::text::first_few;
 
 use super::records::tone;
 use super::table::{Cell, Table, Tone};
@@ -91,9 +91,9 @@ fn marks(cell: &MatrixCell) -> String {
 fn standing(cell: &MatrixCell, unseen: Option<&u32>) -> (String, Tone) {
     let unseen = unseen.map(|count| format!(", {count} not seen")).unwrap_or_default();
     let tone = match cell.state {
-        Standing::Of(state) if tone(state) != Tone::Good => tone(state),
-        Standing::Of(_) if !unseen.is_empty() => Tone::Unknown,
-        Standing::Of(_) if cell.drift.is_empty() => Tone::Good,
+        StateOrMissing::Of(state) if tone(state) != Tone::Good => tone(state),
+        StateOrMissing::Of(_) if !unseen.is_empty() => Tone::Unknown,
+        StateOrMissing::Of(_) if cell.drift.is_empty() => Tone::Good,
         _ => Tone::Warning,
     };
     (format!("{}{unseen}{}", states(cell), marks(cell)), tone)
@@ -145,7 +145,7 @@ fn lines(matrix: &Matrix) -> Table {
                 Cell::dash_if_empty(version),
                 Cell::new(state).toned(tone),
                 Cell::new(columns.len().to_string()),
-                Cell::new(some_of(columns)),
+                Cell::new(first_few(columns)),
             ]);
         }
     }
@@ -156,6 +156,6 @@ fn lines(matrix: &Matrix) -> Table {
 pub(crate) fn drift(matrix: &Matrix) -> Vec<(String, Tone)> {
     let rows = matrix.items.iter().enumerate();
     let each = rows.flat_map(|(position, row)| row.drift.iter().map(move |drift| (name(matrix, position), drift)));
-    each.map(|(name, it)| (format!("Drift: {name} in {}: {}", some_of(&it.locations), it.message), Tone::Warning))
+    each.map(|(name, it)| (format!("Drift: {name} in {}: {}", first_few(&it.locations), it.message), Tone::Warning))
         .collect()
 }

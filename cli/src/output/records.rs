@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use adsum_model::api::{Missing, Unseen};
+use adsum_model::api::{MissingWorkload, Unseen};
 use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::record::{Record, Version};
-use adsum_model::text::some_of;
+use adsum_model::record::{Record, VersionStatus};
+use adsum_model::text::first_few;
 use adsum_model::time::{Timestamp, short_age};
 use adsum_model::verdict::State;
 use unicode_width::UnicodeWidthStr;
@@ -42,7 +42,7 @@ impl Layout {
         table.rows.extend(records.iter().map(|record| {
             let mut row = layout.row(record, record.status.state, now);
             if kinds[&(&record.namespace, &record.workload, &record.name)] > 1 {
-                row[0] = Cell::new(record.key().exactly());
+                row[0] = Cell::new(record.key().qualified_name());
             }
             row
         }));
@@ -86,7 +86,7 @@ impl Layout {
         row
     }
 
-    fn versions(self, versions: &[Version], state: State) -> Cell {
+    fn versions(self, versions: &[VersionStatus], state: State) -> Cell {
         let labels = versions.iter().map(label);
         let old_data = if state == State::Unknown { Tone::Faint } else { Tone::Plain };
         if !self.bars || versions.is_empty() {
@@ -102,12 +102,12 @@ impl Layout {
     }
 }
 
-fn label(version: &Version) -> String {
+fn label(version: &VersionStatus) -> String {
     if version.label.is_empty() { &version.name } else { version.display_name.as_ref().unwrap_or(&version.label) }
         .clone()
 }
 
-fn counts(version: &Version) -> String {
+fn counts(version: &VersionStatus) -> String {
     match (version.desired_scale, version.terminating) {
         (0, terminating @ 1..) => format!("{terminating} terminating"),
         (desired, _) => format!("{}/{desired}", version.replicas_ready),
@@ -141,14 +141,14 @@ pub(crate) fn unseen_notes(unseen: &[Unseen]) -> Vec<String> {
     for Unseen { location, message } in unseen {
         by_cause.entry(message).or_default().push(location.as_str());
     }
-    let sentence = |(cause, names): (&&str, &Vec<&str>)| format!("Not seen: {}: {cause}", some_of(names));
+    let sentence = |(cause, names): (&&str, &Vec<&str>)| format!("Not seen: {}: {cause}", first_few(names));
     let overflow = (by_cause.len() > MAX_NOTES).then(|| "Not seen: others, which `adsum locations` lists".to_owned());
     by_cause.iter().take(MAX_NOTES).map(sentence).chain(overflow).collect()
 }
 
-pub(crate) fn missing_note(missing: &[Missing]) -> Option<String> {
+pub(crate) fn missing_note(missing: &[MissingWorkload]) -> Option<String> {
     let each = missing.iter().map(|it| format!("{} in {}", it.workload, it.location));
-    (!missing.is_empty()).then(|| format!("Missing: {}", some_of(each)))
+    (!missing.is_empty()).then(|| format!("Missing: {}", first_few(each)))
 }
 
 /// Rows for a pipe, one line for each change. Columns widen when they must, since what was written cannot move.

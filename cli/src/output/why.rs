@@ -2,7 +2,7 @@
 
 use adsum_model::api::{Cause, Deletion, LastWorked, Why};
 use adsum_model::names::LocationName;
-use adsum_model::text::{count, some_of};
+use adsum_model::text::{count, first_few};
 use adsum_model::time::{Timestamp, short_age};
 
 use super::history::provenance;
@@ -40,11 +40,15 @@ pub(crate) fn lines(why: &Why, all_names: bool) -> Vec<Line> {
 
 impl Writer {
     fn names(&self, names: &[LocationName]) -> String {
-        if self.all_names { Vec::from_iter(names.iter().map(LocationName::as_str)).join(", ") } else { some_of(names) }
+        if self.all_names {
+            Vec::from_iter(names.iter().map(LocationName::as_str)).join(", ")
+        } else {
+            first_few(names)
+        }
     }
 
     fn cause(&self, Cause { state, reason, locations, versions, details }: &Cause) -> Vec<Line> {
-        let (many, versions) = (count(locations.len() as u32, "location"), some_of(versions));
+        let (many, versions) = (count(locations.len() as u32, "location"), first_few(versions));
         let mut lines = vec![(format!("{many}: {} ({versions} {})", reason.in_words(), state.as_str()), tone(*state))];
         let shown = if self.all_names { details.len() } else { details.len().min(MAX_DETAILS) };
         for detail in &details[..shown] {
@@ -64,7 +68,7 @@ impl Writer {
         Some((format!("Deleted in {names}, {last}{age} ago"), Tone::Warning))
     }
 
-    fn worked(&self, LastWorked { release, locations, still_serving, until }: &LastWorked) -> Line {
+    fn worked(&self, LastWorked { version: release, locations, still_serving, until }: &LastWorked) -> Line {
         let from =
             Some(provenance(release)).filter(|it| !it.is_empty()).map(|it| format!(" ({it})")).unwrap_or_default();
         let until = until.map(|until| format!(", until {} ago", short_age(self.now.since(until)))).unwrap_or_default();

@@ -11,7 +11,7 @@ use adsum_collector::dns::{Hickory, Resolver};
 use adsum_collector::{Rehearsal, Settings};
 use adsum_model::Text;
 use adsum_model::names::{self, LocationName};
-use adsum_model::text::{count, some_of};
+use adsum_model::text::{count, first_few};
 use anyhow::{Context, ensure};
 use clap::builder::BoolishValueParser;
 
@@ -136,13 +136,13 @@ async fn rehearse(settings: Settings, cluster: Kubernetes) -> anyhow::Result<()>
     let show = |message: &str| writeln!(std::io::stdout(), "{}", output::escaped(message));
     let (logs, exec) = (settings.allow_logs, settings.allow_exec);
     let Rehearsal { workloads, obstacles } = adsum_collector::rehearse(settings, Arc::new(cluster), show).await?;
-    ensure!(obstacles.is_empty(), "more would leave than this shows: {}", some_of(obstacles));
+    ensure!(obstacles.is_empty(), "more would leave than this shows: {}", first_few(obstacles));
     let on_request = [(true, "lists of replicas"), (logs, "pods' logs"), (exec, "whatever a command or a port gives")];
     output::note(&format!(
         "Nothing was sent. These lines, on {}, are what a collector sends as it starts. It then sends each change in the \
          same form, and on request {}.",
         count(workloads as u32, "workload"),
-        some_of(on_request.into_iter().filter_map(|(is_on, what)| is_on.then_some(what)))
+        first_few(on_request.into_iter().filter_map(|(is_on, what)| is_on.then_some(what)))
     ));
     Ok(())
 }

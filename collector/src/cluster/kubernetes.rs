@@ -192,7 +192,7 @@ impl ApiServer for Kubernetes {
             let chosen = response.headers().get(http::header::SEC_WEBSOCKET_PROTOCOL);
             let protocol = chosen.and_then(|it| it.to_str().ok()).unwrap_or_default().into();
             let connection = hyper::upgrade::on(response).await.map_err(|error| scrub(&root_cause(&error)))?;
-            Ok(Upgrade::Done { tunnel: Tunnel::to_hasty_server(TokioIo::new(connection)).await, protocol })
+            Ok(Upgrade::Done { tunnel: Tunnel::without_pings(TokioIo::new(connection)).await, protocol })
         })
     }
 }

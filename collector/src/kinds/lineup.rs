@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::Text;
-use adsum_model::observation::{Controller, Cron, Hold, Problem, Role, Strategy};
+use adsum_model::observation::{Controller, Cron, Hold, Problem, Strategy, VersionRole};
 use adsum_model::reason::Reason;
 use adsum_model::text::count;
 use adsum_model::time::{Timestamp, short_age};
@@ -29,7 +29,7 @@ pub(crate) struct Cohort<'a> {
     pub(super) held: Vec<(&'a Meta, &'a Pod)>,
     /// Its controller's counts, where they stand in for pods that are not seen.
     pub(crate) counts: Option<Counts>,
-    pub(crate) role: Option<Role>,
+    pub(crate) role: Option<VersionRole>,
     pub(crate) traffic: Option<u8>,
 }
 

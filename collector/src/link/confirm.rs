@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::Text;
-use adsum_model::link::{Confirm, Confirmation, Confirmed, NextRun};
+use adsum_model::link::{ConfirmRequest, Confirmation, ConfirmedWorkload, NextRun};
 use adsum_model::names::WorkloadKey;
 use adsum_model::time::{Timestamp, millis};
 use futures::StreamExt;
@@ -26,7 +26,7 @@ const SPACING: Duration = Duration::from_millis(50);
 const LONGEST_DEADLINE: Duration = Duration::from_secs(30);
 
 /// A request's id, its question, and the keys to report on before it is answered.
-type Prepared = (u64, Confirm, Result<Vec<WorkloadKey>, Text>);
+type Prepared = (u64, ConfirmRequest, Result<Vec<WorkloadKey>, Text>);
 
 /// The questions of one link that wait for the API server or for a watch.
 pub(super) struct Confirmations<'a> {
@@ -41,15 +41,15 @@ impl<'a> Confirmations<'a> {
         Self { cluster, shared, open: FuturesUnordered::new(), next_read: Instant::now() }
     }
 
-    pub(super) fn start(&mut self, id: u64, asked: Confirm, within: Duration) -> Result<(), Text> {
+    pub(super) fn start(&mut self, id: u64, asked: ConfirmRequest, within: Duration) -> Result<(), Text> {
         let (cluster, shared, now) = (self.cluster, self.shared, Instant::now());
         // The reply has to get back in time too.
         let deadline = now + within.min(LONGEST_DEADLINE) * 4 / 5;
-        let turn = if asked.afresh { self.next_read.max(now) } else { now };
+        let turn = if asked.reread { self.next_read.max(now) } else { now };
         if self.open.len() >= MAX_OPEN || turn >= deadline {
             return Err(BUSY);
         }
-        if asked.afresh {
+        if asked.reread {
             self.next_read = turn + SPACING;
         }
         self.open.push(Box::pin(async move {
@@ -72,12 +72,13 @@ impl<'a> Confirmations<'a> {
 async fn candidates(
     cluster: &dyn ApiServer,
     shared: &Shared,
-    Confirm { workload, afresh, .. }: &Confirm,
+    ConfirmRequest { workload, reread: afresh, .. }: &ConfirmRequest,
     deadline: Instant,
 ) -> Result<Vec<WorkloadKey>, Text> {
     let watched = &shared.settings.namespaces;
     let namespace = workload.namespace.as_ref().filter(|it| watched.is_empty() || watched.contains(it));
-    let first = WorkloadKey::first(namespace.ok_or("its collector does not watch this namespace")?, &workload.name);
+    let first =
+        WorkloadKey::without_kind(namespace.ok_or("its collector does not watch this namespace")?, &workload.name);
     let of_kind =
         |resource: Resource| Some((resource, WorkloadKey { kind: resource.workload_kind()?, ..first.clone() }));
     let mut kinds: Vec<_> =
@@ -129,7 +130,7 @@ fn last_to_come_up(family: &Family<'_>, lineup: &Lineup<'_>) -> Option<Timestamp
 
 /// Call this under the same lock as the reports on `keys` are made, so that it speaks of what they do.
 pub(super) fn answer(
-    asked: &Confirm,
+    asked: &ConfirmRequest,
     keys: &[WorkloadKey],
     known: &Known,
     shared: &Shared,
@@ -145,7 +146,7 @@ pub(super) fn answer(
         let family = Family::of(&outlook, object)?;
         let (Family { workload, template, .. }, lineup, now) = (&family, family.line_up()?, known.clock.now());
         let marked = |annotation| template.marking.as_ref().is_some_and(|it| it.annotations.contains(&annotation));
-        let workload = Confirmed {
+        let workload = ConfirmedWorkload {
             uid: object.meta.uid.clone(),
             generation: workload.generation,
             template: template.digest,

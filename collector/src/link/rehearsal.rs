@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::Text;
-use adsum_model::link::{FromAggregator, FromCollector, Heartbeat, Holdings, PROTOCOL, Welcome};
+use adsum_model::link::{FromAggregator, FromCollector, Heartbeat, PROTOCOL, StoredDigests, Welcome};
 use adsum_model::time::millis;
 use adsum_transport::Channel;
 use tracing::instrument::WithSubscriber;
@@ -70,12 +70,16 @@ async fn stand_in(
         show(&text)?;
         let answers = match FromCollector::decode(&text).map_err(|why| io::Error::other(why.to_string()))? {
             Some(FromCollector::Hello(_)) => {
-                let welcome = Welcome { protocol: PROTOCOL, pace_ms: millis(pace), capabilities: Vec::new() };
+                let welcome =
+                    Welcome { protocol: PROTOCOL, heartbeat_interval_ms: millis(pace), capabilities: Vec::new() };
                 let beat = (!has_answered).then_some(FromAggregator::Beat(1));
                 Vec::from_iter([FromAggregator::Welcome(welcome)].into_iter().chain(beat))
             }
             Some(FromCollector::Sync(_)) => {
-                vec![FromAggregator::Holdings(Holdings { records: Vec::new(), last: true }), FromAggregator::Beat(1)]
+                vec![
+                    FromAggregator::StoredDigests(StoredDigests { records: Vec::new(), last: true }),
+                    FromAggregator::Beat(1),
+                ]
             }
             Some(FromCollector::Reports(reports)) => {
                 (workloads, acknowledged) = (workloads + reports.len(), acknowledged + 1);

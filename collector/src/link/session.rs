@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::link::{
-    ALLOWS_EXEC, ALLOWS_LOGS, CONFIRMS, Cluster, Confirm, FromAggregator, FromCollector, Heartbeat, Heartbeats, Hello,
-    LISTS_REPLICAS, PROTOCOL, Question, Refusal, Reply, Request, SESSIONS, patience,
+    ALLOWS_EXEC, ALLOWS_LOGS, CONFIRMS, ClusterIdentity, ConfirmRequest, FromAggregator, FromCollector, Heartbeat,
+    HeartbeatWriter, Hello, LISTS_REPLICAS, PROTOCOL, Question, Refusal, Reply, Request, SESSIONS, link_timeout,
 };
 use adsum_model::names::WorkloadKey;
-use adsum_model::session::Picked;
+use adsum_model::session::ChosenReplica;
 use adsum_model::text::scrub;
 use adsum_model::time::millis;
 use adsum_transport::{Channel, ChannelError};
@@ -52,11 +52,11 @@ enum Stage {
     /// The cluster has not answered, so there is nothing to compare.
     Unsynced,
     Awaiting {
-        cluster: Cluster,
+        cluster: ClusterIdentity,
         outbox: Outbox,
     },
     Reporting {
-        cluster: Cluster,
+        cluster: ClusterIdentity,
         outbox: Outbox,
     },
 }
@@ -73,7 +73,7 @@ struct Session<'a, 'b> {
     /// The last beat, and when it came.
     beat: Option<(u64, Instant)>,
     heartbeat_due: bool,
-    heartbeats: Heartbeats,
+    heartbeats: HeartbeatWriter,
     /// The edition of the sight that the aggregator was last told of while there was no outbox.
     told: u64,
     heard: Instant,
@@ -100,7 +100,7 @@ pub(super) async fn run(
         in_flight: VecDeque::new(),
         beat: None,
         heartbeat_due: false,
-        heartbeats: Heartbeats::default(),
+        heartbeats: HeartbeatWriter::default(),
         told: 0,
         heard: Instant::now(),
         confirmations: Confirmations::new(cluster, shared),
@@ -128,7 +128,7 @@ impl Session<'_, '_> {
             while let Some(message) = self.next_message() {
                 self.send(message).await?;
             }
-            let given_up = self.heard + patience(self.shared.pace()).max(PATIENCE);
+            let given_up = self.heard + link_timeout(self.shared.pace()).max(PATIENCE);
             let allowance_ends = match &self.stage {
                 Stage::Reporting { outbox, .. } => outbox.next_allowance(self.shared.known.lock().clock.now()),
                 _ => None,
@@ -178,9 +178,9 @@ impl Session<'_, '_> {
                 return Err(Ended::Protocol(welcome.protocol));
             }
             FromAggregator::Welcome(welcome) => {
-                let pace = Duration::from_millis(welcome.pace_ms.clamp(100, 900_000));
+                let pace = Duration::from_millis(welcome.heartbeat_interval_ms.clamp(100, 900_000));
                 self.shared.pace.send_if_modified(|known| std::mem::replace(known, pace) != pace);
-                (self.welcomed, self.heartbeats) = (true, Heartbeats::under(&welcome));
+                (self.welcomed, self.heartbeats) = (true, HeartbeatWriter::new(&welcome));
                 self.shared.meters.connected.set(1);
                 self.shared.meters.connections.inc();
                 tracing::info!("connected to the aggregator");
@@ -190,7 +190,7 @@ impl Session<'_, '_> {
                 Some(News::Lasts) => tracing::warn!("{}", scrub(&why)),
                 None => {}
             },
-            FromAggregator::Holdings(page) => {
+            FromAggregator::StoredDigests(page) => {
                 self.stage = match std::mem::replace(&mut self.stage, Stage::Unsynced) {
                     Stage::Awaiting { cluster, mut outbox } => {
                         outbox.note_held(page.records);
@@ -268,7 +268,12 @@ impl Session<'_, '_> {
     }
 
     /// The aggregator commits each message before it reads the next, so the reply finds the reports committed.
-    async fn confirm(&mut self, id: u64, asked: &Confirm, keys: Result<Vec<WorkloadKey>, Text>) -> Result<(), Ended> {
+    async fn confirm(
+        &mut self,
+        id: u64,
+        asked: &ConfirmRequest,
+        keys: Result<Vec<WorkloadKey>, Text>,
+    ) -> Result<(), Ended> {
         let (reports, answer) = {
             let known = &mut *self.shared.known.lock();
             match (keys, &mut self.stage) {
@@ -295,7 +300,7 @@ impl Session<'_, '_> {
     }
 }
 
-fn session_reply(id: u64, outcome: Result<Option<Picked>, Refusal>) -> Reply {
+fn session_reply(id: u64, outcome: Result<Option<ChosenReplica>, Refusal>) -> Reply {
     match outcome {
         Ok(picked) => Reply { id, picked: picked.map(Box::new), ..Reply::default() },
         Err(Refusal { code, message }) => {

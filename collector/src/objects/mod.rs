@@ -25,7 +25,7 @@ use std::collections::BTreeMap;
 use adsum_model::Text;
 use adsum_model::names::WorkloadKey;
 use adsum_model::observation::Autoscaler;
-use adsum_model::text::{json_fault, scrub};
+use adsum_model::text::{json_error, scrub};
 use adsum_model::time::Timestamp;
 use serde::{Deserialize, Deserializer};
 
@@ -168,7 +168,7 @@ pub(crate) type Read = Result<(Metadata, Body), Text>;
 pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Text> {
     serde_json::from_str(json).map_err(|error| {
         let again = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(json));
-        let (field, fault) = (again.err().map(|error| error.path().to_string()), json_fault(&error));
+        let (field, fault) = (again.err().map(|error| error.path().to_string()), json_error(&error));
         scrub(&format!("{}: {}", field.unwrap_or_default(), fault.split(" at line ").next().unwrap_or_default()))
     })
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::image::ImageId;
-use adsum_model::text::{scrub, some_of};
+use adsum_model::text::{first_few, scrub};
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
@@ -87,7 +87,7 @@ impl Deletion {
             metadata.deletion_grace_period_seconds.map_or(own_grace_seconds, |it| it.clamp(0, i32::MAX.into()) as u32);
         // Every Job's pod has this one, until it has been counted.
         let finalizers = metadata.finalizers.iter().filter(|name| *name != "batch.kubernetes.io/job-tracking");
-        let finalizers = Some(scrub(&some_of(finalizers))).filter(|names| !names.is_empty());
+        let finalizers = Some(scrub(&first_few(finalizers))).filter(|names| !names.is_empty());
         Some(Self { requested: due - Duration::from_secs(grace.into()), due, finalizers }.into())
     }
 }

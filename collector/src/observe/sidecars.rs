@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
-use adsum_model::text::some_of;
+use adsum_model::text::first_few;
 
 use super::diagnosis::Patient;
 use super::exits::{exited, title};
@@ -52,6 +52,6 @@ pub(super) fn held_open(
     let definite = family.time.ended(exit.finished? + allowance);
     let failure = (exit.code != 0).then(|| exited(&Patient::new(family, meta, pod), work, exit)).flatten();
     let ending = failure.map_or_else(|| format!("{} has finished", title(work)), |failure| failure.message);
-    let message = format!("{ending}, but its pod is kept running by {}", some_of(running().map(|it| &it.spec.name)));
+    let message = format!("{ending}, but its pod is kept running by {}", first_few(running().map(|it| &it.spec.name)));
     Some(Problem { container: Some(work.spec.name.clone()), ..Problem::new(Reason::RUN_HELD_OPEN, message, definite) })
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::reason::Reason;
-use adsum_model::text::some_of;
+use adsum_model::text::first_few;
 
 use super::diagnosis::{Finding, Patient};
 use super::exits::title;
@@ -93,7 +93,7 @@ impl Patient<'_> {
             }
             _ => {
                 let why = placement.refusal.as_ref()?;
-                (format!("cannot be scheduled with claim {}: {why}", some_of(&placement.claims)), true)
+                (format!("cannot be scheduled with claim {}: {why}", first_few(&placement.claims)), true)
             }
         };
         Some(Finding { lacks_event, ..self.passing(Reason::VOLUME_UNAVAILABLE, message) })
@@ -112,12 +112,12 @@ impl Patient<'_> {
         let Placement { refusal, scheduler, gates, only_node, claims } = placement;
         let on_node = only_node.as_ref().map(|node| format!(" on node {node}")).unwrap_or_default();
         let message = match refusal {
-            _ if !gates.is_empty() => format!("waiting for scheduling gate {}", some_of(gates)),
+            _ if !gates.is_empty() => format!("waiting for scheduling gate {}", first_few(gates)),
             Some(why) => format!("cannot be scheduled{on_node}: {why}"),
             None if !self.unready_for(SETTING_UP) => return None,
             None if claims.is_empty() => format!("scheduler {scheduler} has not taken it up, and may not be running"),
             None => {
-                format!("scheduler {scheduler} has not placed it, and may be waiting for claim {}", some_of(claims))
+                format!("scheduler {scheduler} has not placed it, and may be waiting for claim {}", first_few(claims))
             }
         };
         let lacks_event = refusal.is_none() && gates.is_empty() && !claims.is_empty();

@@ -6,9 +6,9 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use adsum_model::link::Refusal;
-use adsum_model::session::{ERRORS, Exec, FromReplica, INPUT, OUTPUT, Picked, code};
+use adsum_model::session::{ChosenReplica, ERRORS, Exec, FromReplica, INPUT, OUTPUT, code};
 use adsum_model::text::scrub;
-use adsum_transport::{Outlet, Packet};
+use adsum_transport::{Packet, TunnelSender};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -30,7 +30,7 @@ const ANY_SHELL: [&str; 3] = ["sh", "-c", "if command -v bash >/dev/null; then e
 
 pub(super) async fn run(
     api: &PodApi<'_>,
-    picked: Picked,
+    picked: ChosenReplica,
     exec: &Exec,
     user: User<'_>,
     mut input: Inputs<'_>,
@@ -53,7 +53,7 @@ pub(super) async fn run(
         (protocol.starts_with("v5."), InputWatch::default(), OutputWatch::default());
     let mut has_written = false;
     let output = async {
-        while let Some(message) = api.receive(&mut pod.inlet, &pod.outlet).await? {
+        while let Some(message) = api.receive(&mut pod.receiver, &pod.sender).await? {
             has_written |= message[0] == OUTPUT;
             match message[0] {
                 OUTPUT | ERRORS => output_watch.sending(user.send(Packet::Bytes(message))).await?,
@@ -65,7 +65,7 @@ pub(super) async fn run(
     };
     let ended = tokio::select! {
         ended = output => ended,
-        Err(gone) = feed(input, &pod.outlet, exec, is_translated, user, &mut input_watch) => return Err(gone),
+        Err(gone) = feed(input, &pod.sender, exec, is_translated, user, &mut input_watch) => return Err(gone),
     };
     let of_input = input_watch.caveat().filter(|_| !exec.tty);
     // A command whose input containerd has cut has closed its output. One that wrote, as `head` does, stopped by choice.
@@ -81,7 +81,7 @@ pub(super) async fn run(
 
 async fn feed(
     mut input: Inputs<'_>,
-    pod: &Outlet,
+    pod: &TunnelSender,
     exec: &Exec,
     can_close: bool,
     user: User<'_>,
@@ -122,7 +122,7 @@ async fn feed(
 
 /// Closing a terminal's input would lose its output and end nothing. One Ctrl-D is not enough either: a shell that is
 /// still starting throws it away.
-async fn press_end_of_file(pod: &Outlet) -> Infallible {
+async fn press_end_of_file(pod: &TunnelSender) -> Infallible {
     loop {
         sleep(BETWEEN_KEYS).await;
         let _ = pod.send(Packet::of_stream(INPUT, &[CTRL_D])).await;

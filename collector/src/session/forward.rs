@@ -4,7 +4,7 @@
 //! pod's own close completes an answer. One that stays quiet is given up as a failure.
 
 use adsum_model::link::Refusal;
-use adsum_model::session::{FromReplica, OUTPUT, Picked, QUIET_AFTER_INPUT, code};
+use adsum_model::session::{ChosenReplica, FromReplica, OUTPUT, QUIET_AFTER_INPUT, code};
 use adsum_model::text::scrub;
 use adsum_transport::Packet;
 use tokio::sync::watch;
@@ -19,7 +19,7 @@ const FAULT: u8 = 1;
 
 pub(super) async fn carry(
     api: &PodApi<'_>,
-    picked: Picked,
+    picked: ChosenReplica,
     port: u16,
     user: User<'_>,
     mut input: Inputs<'_>,
@@ -32,7 +32,7 @@ pub(super) async fn carry(
     let feeding = async {
         loop {
             match input.next().await? {
-                Input::Data(data) => drop(pod.outlet.send(Packet::Bytes(data)).await),
+                Input::Data(data) => drop(pod.sender.send(Packet::Bytes(data)).await),
                 Input::End => break,
                 Input::Resize(_) => {}
             }
@@ -50,14 +50,14 @@ pub(super) async fn carry(
             };
             let message = tokio::select! {
                 biased;
-                message = api.receive(&mut pod.inlet, &pod.outlet) => message?,
+                message = api.receive(&mut pod.receiver, &pod.sender) => message?,
                 () = quiet => {
                     let why = format!("it was quiet for {}s after the end of input", QUIET_AFTER_INPUT.as_secs());
                     return Err(fault(&replica, port, &why));
                 }
             };
             match message.as_deref() {
-                None if pod.inlet.got_close_frame() => return Ok(()),
+                None if pod.receiver.got_close_frame() => return Ok(()),
                 None => return Err(fault(&replica, port, "the connection to the API server was cut")),
                 Some([channel @ (DATA | FAULT), ..])
                     if !std::mem::replace(&mut opened[usize::from(*channel)], true) => {}

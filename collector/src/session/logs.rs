@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::link::Refusal;
-use adsum_model::session::{FromReplica, Logs, OUTPUT, Picked, code};
+use adsum_model::session::{ChosenReplica, FromReplica, Logs, OUTPUT, code};
 use adsum_model::text::root_cause;
 use adsum_transport::Packet;
 use bytes::Bytes;
@@ -39,7 +39,7 @@ pub(super) async fn read(
         }
         _ => (true, of_ended_run(api, &picked, logs, true).await?),
     };
-    user.tell(FromReplica::Started(Picked { previous, ..picked })).await?;
+    user.tell(FromReplica::Started(ChosenReplica { previous, ..picked })).await?;
 
     let output = async {
         loop {
@@ -62,7 +62,7 @@ pub(super) async fn read(
 }
 
 /// In a crash loop the kubelet may be a run ahead of the pod's status, so the other way of asking is tried too.
-async fn of_ended_run(api: &PodApi<'_>, picked: &Picked, logs: &Logs, replaced: bool) -> Result<Body, Refusal> {
+async fn of_ended_run(api: &PodApi<'_>, picked: &ChosenReplica, logs: &Logs, replaced: bool) -> Result<Body, Refusal> {
     for previous in [replaced, !replaced] {
         let mut body = open(api, picked, logs, previous.then_some("previous")).await?;
         let first = timeout(QUIET, body.next()).await.map_err(|_| broke("its node does not send the log"))?;
@@ -75,7 +75,12 @@ async fn of_ended_run(api: &PodApi<'_>, picked: &Picked, logs: &Logs, replaced: 
     Err(Refusal::new(code::CANNOT_START, format!("the node of {} no longer has the log of that run", picked.replica)))
 }
 
-async fn open(api: &PodApi<'_>, picked: &Picked, logs: &Logs, switch: Option<&'static str>) -> Result<Body, Refusal> {
+async fn open(
+    api: &PodApi<'_>,
+    picked: &ChosenReplica,
+    logs: &Logs,
+    switch: Option<&'static str>,
+) -> Result<Body, Refusal> {
     let numbers = [("tailLines", logs.tail), ("sinceSeconds", logs.since_seconds.map(|seconds| seconds.max(1)))];
     let numbers = numbers.map(|(name, number)| Some((name, number?.to_string())));
     let mut query = vec![("container", picked.container.as_str())];

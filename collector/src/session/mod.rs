@@ -13,9 +13,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use adsum_model::link::Refusal;
-use adsum_model::session::{Action, DialBack, FromReplica, INPUT, Pick, Size, ToReplica, code};
+use adsum_model::session::{Action, DialBack, FromReplica, INPUT, SessionSpec, TerminalSize, ToReplica, code};
 use adsum_model::text::scrub;
-use adsum_transport::{ChannelError, Inlet, Outlet, Packet, Tunnel};
+use adsum_transport::{ChannelError, Packet, Tunnel, TunnelReceiver, TunnelSender};
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use tokio::sync::{Semaphore, oneshot};
@@ -53,7 +53,7 @@ impl<'a> Sessions<'a> {
     /// Starts a session. The future says whether its tunnel was opened; all else is told through that.
     pub(crate) fn start(&mut self, order: DialBack) -> Result<BoxFuture<'static, Result<(), Refusal>>, Refusal> {
         while self.tasks.try_join_next().is_some() {}
-        let DialBack { ticket, who, pick } = order;
+        let DialBack { ticket, requester: who, spec: pick } = order;
         let chosen = choose(&self.shared, &pick)?;
         let location = self.shared.settings.location.clone();
         let place = self.places.clone().try_acquire_owned().map_err(|_| {
@@ -85,8 +85,8 @@ impl<'a> Sessions<'a> {
     }
 }
 
-async fn serve(cluster: &dyn ApiServer, pick: &Pick, chosen: Chosen, mut tunnel: Tunnel) {
-    let (user, mut input) = (User(&tunnel.outlet), Inputs(&mut tunnel.inlet));
+async fn serve(cluster: &dyn ApiServer, pick: &SessionSpec, chosen: Chosen, mut tunnel: Tunnel) {
+    let (user, mut input) = (User(&tunnel.sender), Inputs(&mut tunnel.receiver));
     let carrying = async {
         let api = PodApi::new(cluster, &pick.workload.namespace, &chosen.picked.replica);
         let pod = input.unless_gone(api.read_if_owned_by(chosen.owner.as_ref())).await?;
@@ -102,7 +102,7 @@ async fn serve(cluster: &dyn ApiServer, pick: &Pick, chosen: Chosen, mut tunnel:
     };
     let last = tokio::select! {
         ended = carrying => ended.map_or_else(FromReplica::Failed, FromReplica::Exited),
-        () = tunnel.outlet.broken() => return,
+        () = tunnel.sender.broken() => return,
     };
     tunnel.close_with(vec![Packet::Text(last.encode())]).await;
 }
@@ -113,7 +113,7 @@ fn aggregator_gone(error: ChannelError) -> Refusal {
 
 /// The way to whoever opened the session.
 #[derive(Clone, Copy)]
-struct User<'a>(&'a Outlet);
+struct User<'a>(&'a TunnelSender);
 
 impl User<'_> {
     async fn send(self, packet: Packet) -> Result<(), Refusal> {
@@ -128,11 +128,11 @@ impl User<'_> {
 enum Input {
     /// It begins with [`INPUT`], which is also what Kubernetes calls that stream.
     Data(Bytes),
-    Resize(Size),
+    Resize(TerminalSize),
     End,
 }
 
-struct Inputs<'a>(&'a mut Inlet);
+struct Inputs<'a>(&'a mut TunnelReceiver);
 
 impl Inputs<'_> {
     async fn next(&mut self) -> Result<Input, Refusal> {

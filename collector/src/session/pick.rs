@@ -5,8 +5,8 @@
 use adsum_model::Text;
 use adsum_model::link::Refusal;
 use adsum_model::reason::Reason;
-use adsum_model::session::{Action, Choice, Pick, Picked, code};
-use adsum_model::text::{excerpt, some_of};
+use adsum_model::session::{Action, ChosenReplica, ReplicaChoice, SessionSpec, code};
+use adsum_model::text::{excerpt, first_few};
 
 use crate::Settings;
 use crate::kinds::Family;
@@ -15,7 +15,7 @@ use crate::observe::{Member, Outlook, members};
 use crate::shared::Shared;
 
 pub(crate) struct Chosen {
-    pub(crate) picked: Picked,
+    pub(crate) picked: ChosenReplica,
     /// The UID of the pod's controller.
     pub(super) owner: Option<Text>,
     /// The container's last run ended in the problem that the pod has.
@@ -40,7 +40,10 @@ fn allow(action: &Action, settings: &Settings) -> Result<(), Refusal> {
     if allowed { Ok(()) } else { Err(Refusal::new(code::NOT_ALLOWED, why)) }
 }
 
-pub(crate) fn choose(shared: &Shared, Pick { workload, choice, action }: &Pick) -> Result<Chosen, Refusal> {
+pub(crate) fn choose(
+    shared: &Shared,
+    SessionSpec { workload, choice, action }: &SessionSpec,
+) -> Result<Chosen, Refusal> {
     allow(action, &shared.settings)?;
     let blind = |why: Text| {
         Refusal::new(
@@ -73,11 +76,11 @@ pub(crate) fn choose(shared: &Shared, Pick { workload, choice, action }: &Pick) 
     Err(unfit(obstacle.unwrap_or_else(|| format!("{whose} has no replica"))))
 }
 
-fn narrowed<'a>(mut members: Vec<Member<'a>>, choice: &Choice, whose: &str) -> Result<Vec<Member<'a>>, Refusal> {
+fn narrowed<'a>(mut members: Vec<Member<'a>>, choice: &ReplicaChoice, whose: &str) -> Result<Vec<Member<'a>>, Refusal> {
     let lacks = |what: &str, asked: &Text, mut present: Vec<&Text>| {
         present.sort();
         present.dedup();
-        let present = if present.is_empty() { "none".to_owned() } else { some_of(present) };
+        let present = if present.is_empty() { "none".to_owned() } else { first_few(present) };
         unfit(format!("{whose} has no {what} {}; it has {present}", excerpt(asked)))
     };
     if let Some(name) = &choice.replica {
@@ -101,7 +104,7 @@ fn narrowed<'a>(mut members: Vec<Member<'a>>, choice: &Choice, whose: &str) -> R
 fn container<'a>(
     family: &Family<'_>,
     member: &Member<'a>,
-    choice: &Choice,
+    choice: &ReplicaChoice,
     action: &Action,
 ) -> Result<&'a PodContainer, String> {
     let (pod, name) = (member.pod, &member.meta.name);
@@ -109,7 +112,7 @@ fn container<'a>(
     let at_fault = member.problem.as_ref().filter(|_| matches!(action, Action::Logs(_)));
     let container = match &choice.container {
         Some(asked) => named(asked).ok_or_else(|| {
-            let present = some_of(pod.containers.iter().map(|it| &it.spec.name));
+            let present = first_few(pod.containers.iter().map(|it| &it.spec.name));
             format!("replica {name} has no container {}; it has {present}", excerpt(asked))
         })?,
         // A webhook may have put a sidecar before the template's own containers.
@@ -148,7 +151,7 @@ fn chosen(member: &Member<'_>, container: &PodContainer, passed_over: Option<Str
         problem.container.as_ref() == Some(&container.spec.name)
             && ![Reason::NOT_READY, Reason::INITIALIZING].contains(&problem.reason)
     });
-    let picked = Picked {
+    let picked = ChosenReplica {
         replica: member.meta.name.clone(),
         container: container.spec.name.clone(),
         version: member.label.clone(),

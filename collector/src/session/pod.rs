@@ -6,7 +6,7 @@ use adsum_model::Text;
 use adsum_model::link::Refusal;
 use adsum_model::session::code;
 use adsum_model::text::scrub;
-use adsum_transport::{ChannelError, Inlet, Outlet, Packet, Tunnel};
+use adsum_transport::{ChannelError, Packet, Tunnel, TunnelReceiver, TunnelSender};
 use bytes::Bytes;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::timeout;
@@ -123,14 +123,18 @@ impl<'a> PodApi<'a> {
     }
 
     /// The next message from the pod, with its channel first; nothing once Kubernetes has hung up.
-    pub(super) async fn receive(&self, inlet: &mut Inlet, outlet: &Outlet) -> Result<Option<Bytes>, Refusal> {
+    pub(super) async fn receive(
+        &self,
+        receiver: &mut TunnelReceiver,
+        sender: &TunnelSender,
+    ) -> Result<Option<Bytes>, Refusal> {
         loop {
-            match inlet.receive().await {
+            match receiver.receive().await {
                 Ok(Packet::Bytes(message)) if message.len() > 1 => return Ok(Some(message)),
                 Ok(_) => {}
                 Err(ChannelError::Silent(_)) => {
                     // For the sake of a load balancer's idle timeout. Nothing is on its way that this could cost.
-                    outlet.ping();
+                    sender.ping();
                     self.check_presence().await?;
                 }
                 Err(ChannelError::Closed) => return Ok(None),

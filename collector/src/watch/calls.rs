@@ -5,8 +5,8 @@
 use std::time::Duration;
 
 use adsum_model::Text;
-use adsum_model::link::Cluster;
-use adsum_model::text::{json_fault, root_cause, scrub};
+use adsum_model::link::ClusterIdentity;
+use adsum_model::text::{json_error, root_cause, scrub};
 use futures::{FutureExt, TryStreamExt};
 use serde::Deserialize;
 
@@ -82,7 +82,7 @@ pub(super) struct Positioned {
 
 pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Fault> {
     serde_json::from_slice(json)
-        .map_err(|error| Fault::Failed(format!("the API server's answer is unreadable: {}", json_fault(&error)).into()))
+        .map_err(|error| Fault::Failed(format!("the API server's answer is unreadable: {}", json_error(&error)).into()))
 }
 
 pub(super) fn broken(error: &dyn std::error::Error) -> Fault {
@@ -168,7 +168,7 @@ impl Calls<'_> {
             if before.uid.is_some() && uid.is_some() && before.uid != uid {
                 return Err(Fault::Discontinuity(Discontinuity("another cluster now answers at this address")));
             }
-            *before = Cluster { uid: uid.or(before.uid.take()), version };
+            *before = ClusterIdentity { uid: uid.or(before.uid.take()), version };
             Ok(())
         })
     }

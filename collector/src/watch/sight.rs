@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use adsum_model::Text;
-use adsum_model::link::{Gap, Proof};
+use adsum_model::link::{Gap, ScopeProof};
 use adsum_model::names::{Scope, WorkloadKey};
 use adsum_model::time::millis;
 
@@ -50,8 +50,8 @@ pub(crate) struct Evidence {
 }
 
 impl Evidence {
-    pub(crate) fn proofs(&self) -> Vec<Proof> {
-        let proof = |(scope, proven, obstacle): &(Scope, Option<Moment>, Option<Text>)| Proof {
+    pub(crate) fn proofs(&self) -> Vec<ScopeProof> {
+        let proof = |(scope, proven, obstacle): &(Scope, Option<Moment>, Option<Text>)| ScopeProof {
             scope: scope.clone(),
             age_ms: proven.map(|proven| millis(proven.age())),
             obstacle: obstacle.clone(),

@@ -1,6 +1,6 @@
 //! Digests, as they go from pods and their nodes to a comparison.
 
-use adsum_model::drift::{Sighting, of_digests};
+use adsum_model::drift::{LocatedObservation, of_digests};
 use serde_json::json;
 
 use crate::written::{deployment, object, seen};
@@ -18,7 +18,7 @@ async fn a_digest_for_each_architecture_is_no_drift() {
         let harness = seen(objects).await;
         let location = &"east".parse().unwrap();
         let sighting =
-            Sighting { location, observation: &harness.judged("web").observation, since: Default::default() };
+            LocatedObservation { location, observation: &harness.judged("web").observation, since: Default::default() };
         assert_eq!(of_digests([sighting]).len(), drifts);
     }
 }

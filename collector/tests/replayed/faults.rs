@@ -120,6 +120,6 @@ impl ApiServer for Faulty {
         }
         let (own, theirs) = tokio::io::duplex(CHUNK_BYTES);
         self.upgraded.lock().push(own);
-        Box::pin(Tunnel::to_hasty_server(theirs).map(|tunnel| Ok(Upgrade::Done { tunnel, protocol: protocols.into() })))
+        Box::pin(Tunnel::without_pings(theirs).map(|tunnel| Ok(Upgrade::Done { tunnel, protocol: protocols.into() })))
     }
 }

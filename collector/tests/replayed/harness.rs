@@ -7,11 +7,11 @@ use std::time::Duration;
 use adsum_collector::{Dial, Dialling, Settings};
 use adsum_model::digest::Digest;
 use adsum_model::link::{
-    Cluster, Confirm, Confirmed, FromAggregator, FromCollector, Heartbeat, Holdings, PROTOCOL, Question, READS_AGAIN,
-    Reply, Report, Request, Welcome,
+    ClusterIdentity, ConfirmRequest, ConfirmedWorkload, FromAggregator, FromCollector, Heartbeat, PROTOCOL, Question,
+    READS_SHORT_HEARTBEATS, Reply, Report, Request, StoredDigests, Welcome,
 };
 use adsum_model::names::WorkloadKey;
-use adsum_model::record::{Judged, Subject};
+use adsum_model::record::{Judgement, RecordIdentity};
 use adsum_model::time::Timestamp;
 use adsum_transport::{Channel, Tunnel};
 use serde_json::Value;
@@ -73,7 +73,7 @@ pub(crate) struct Harness {
     link: Option<Channel>,
     beats: Interval,
     acknowledged: u64,
-    held: BTreeMap<WorkloadKey, (Digest, Result<Judged, Arc<str>>)>,
+    held: BTreeMap<WorkloadKey, (Digest, Result<Judgement, Arc<str>>)>,
     /// The report messages and heartbeats received, as `reports` and `proof` or `no proof`.
     pub(crate) received: Vec<&'static str>,
     /// Everything that the collector sent.
@@ -81,12 +81,12 @@ pub(crate) struct Harness {
     /// The workload's name and its summary, for each report.
     pub(crate) history: Vec<(String, String)>,
     /// Each judgement, with its workload's name and the time since the start.
-    pub(crate) judgements: Vec<(String, Duration, Judged)>,
+    pub(crate) judgements: Vec<(String, Duration, Judgement)>,
     pub(crate) heartbeat: Option<Heartbeat>,
-    pub(crate) clusters: Vec<Cluster>,
+    pub(crate) clusters: Vec<ClusterIdentity>,
     pub(crate) withhold_acks: bool,
     /// The last answer to the gate's question.
-    pub(crate) confirmed: Option<Confirmed>,
+    pub(crate) confirmed: Option<ConfirmedWorkload>,
     reply: Option<String>,
 }
 
@@ -176,15 +176,16 @@ impl Harness {
         self.wire += &text;
         match FromCollector::decode(&text).unwrap().unwrap() {
             FromCollector::Hello(_) => {
-                let pace_ms = PACE.as_millis() as u64;
-                let capabilities = vec![READS_AGAIN.into()];
-                self.send(FromAggregator::Welcome(Welcome { protocol: PROTOCOL, pace_ms, capabilities })).await;
+                let heartbeat_interval_ms = PACE.as_millis() as u64;
+                let capabilities = vec![READS_SHORT_HEARTBEATS.into()];
+                self.send(FromAggregator::Welcome(Welcome { protocol: PROTOCOL, heartbeat_interval_ms, capabilities }))
+                    .await;
                 self.send(FromAggregator::Beat(1)).await;
             }
             FromCollector::Sync(cluster) => {
                 self.clusters.push(cluster);
                 let records = self.held.iter().map(|(key, (digest, _))| (key.clone(), *digest)).collect();
-                self.send(FromAggregator::Holdings(Holdings { records, last: true })).await;
+                self.send(FromAggregator::StoredDigests(StoredDigests { records, last: true })).await;
             }
             FromCollector::Reports(reports) => {
                 self.received.push("reports");
@@ -199,9 +200,9 @@ impl Harness {
                 self.received.push(if proven { "proof" } else { "no proof" });
                 self.heartbeat = Some(heartbeat);
             }
-            FromCollector::Again(again) => {
+            FromCollector::ShortHeartbeat(again) => {
                 self.received.push("proof");
-                self.heartbeat = self.heartbeat.as_ref().map(|last| again.in_full(last));
+                self.heartbeat = self.heartbeat.as_ref().map(|last| again.expand(last));
             }
             FromCollector::Reply(reply) => {
                 self.confirmed = reply.confirmed.clone().and_then(|it| it.workload);
@@ -213,7 +214,7 @@ impl Harness {
     /// Asks as the gate does, and runs for the 5 s that it gives.
     pub(crate) async fn confirm(&mut self, name: &str, afresh: bool, annotation: Option<(&str, &str)>) -> String {
         let annotation = annotation.map(|(key, value)| Digest::of_pair(key, value));
-        let confirm = Some(Confirm { workload: name.parse().unwrap(), afresh, annotation });
+        let confirm = Some(ConfirmRequest { workload: name.parse().unwrap(), reread: afresh, annotation });
         self.ask(Question { confirm, ..Question::default() }).await
     }
 
@@ -258,10 +259,10 @@ impl Harness {
         if let Some(digest) = report.digest() {
             let judged = report.observation.as_ref().ok_or_else(|| report.content().into()).map(|json| {
                 let (json, memo) = (json.get(), before.map(|it| it.memo));
-                let judged = Judged::new(serde_json::from_str(json).unwrap(), memo.as_ref(), Timestamp::default());
+                let judged = Judgement::new(serde_json::from_str(json).unwrap(), memo.as_ref(), Timestamp::default());
                 // As an aggregator does when it restarts.
                 let stored = serde_json::from_str(&serde_json::to_string(&judged.memo).unwrap()).unwrap();
-                let again = Judged::new(judged.observation.clone(), Some(&stored), Timestamp::from_millis(1));
+                let again = Judgement::new(judged.observation.clone(), Some(&stored), Timestamp::from_millis(1));
                 assert_eq!((&again.verdict, &again.memo), (&judged.verdict, &judged.memo));
                 self.judgements.push((report.key.name.to_string(), self.started.elapsed(), judged.clone()));
                 judged
@@ -271,24 +272,24 @@ impl Harness {
         self.history.push((report.key.name.to_string(), self.summary(&report.key.name)));
     }
 
-    fn find(&self, name: &str) -> Option<&Result<Judged, Arc<str>>> {
+    fn find(&self, name: &str) -> Option<&Result<Judgement, Arc<str>>> {
         self.held.iter().find(|(key, _)| key.name == name).map(|(_, (_, judged))| judged)
     }
 
-    pub(crate) fn judged(&self, name: &str) -> &Judged {
+    pub(crate) fn judged(&self, name: &str) -> &Judgement {
         self.find(name).unwrap().as_ref().unwrap()
     }
 
     /// The `status` of its record.
     pub(crate) fn status(&self, name: &str) -> Value {
-        let (key, location) = (WorkloadKey::first("shop", name), &self.settings.location);
-        let subject = Subject { org: "default", location, key: &key, modified: Timestamp::default() };
+        let (key, location) = (WorkloadKey::without_kind("shop", name), &self.settings.location);
+        let subject = RecordIdentity { org: "default", location, key: &key, modified: Timestamp::default() };
         serde_json::to_value(subject.saved(Ok(self.judged(name))).status).unwrap()
     }
 
     /// Such as `True RouteReady`.
     pub(crate) fn condition(&self, name: &str, subject: &str) -> String {
-        let Judged { observation, memo, .. } = self.judged(name);
+        let Judgement { observation, memo, .. } = self.judged(name);
         let found = memo.conditions(observation).into_iter().find(|condition| condition.subject == subject).unwrap();
         format!("{:?} {}", found.status, found.reason)
     }
@@ -306,7 +307,7 @@ impl Harness {
         match self.find(name) {
             None => "gone".to_owned(),
             Some(Err(why)) => format!("unknown {why}"),
-            Some(Ok(Judged { observation, verdict, .. })) => {
+            Some(Ok(Judgement { observation, verdict, .. })) => {
                 let versions: Vec<_> = observation.versions().map(|it| format!("{} {}", it.label, it.ready)).collect();
                 format!("{} [{}] {}", verdict.state.as_str(), versions.join(", "), verdict.message).trim().to_owned()
             }

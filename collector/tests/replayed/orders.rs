@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
-use adsum_model::record::Judged;
+use adsum_model::record::Judgement;
 use adsum_model::verdict::State;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -49,7 +49,7 @@ async fn played_out(recording: &str) -> Harness {
 /// Each workload's last verdict. A crash that follows a moment of readiness is `down` if the moment was seen and
 /// `failed` if it was not, so those two count as one.
 fn settled(harness: &Harness) -> BTreeMap<&str, String> {
-    let gist = |Judged { verdict, memo, observation }: &Judged| {
+    let gist = |Judgement { verdict, memo, observation }: &Judgement| {
         let state = if verdict.state == State::Down { State::Failed } else { verdict.state };
         let runs = Vec::from_iter(memo.runs().map(|kept| (kept.run.status, kept.reason())));
         format!("{state:?} {} {:?} {runs:?}", verdict.reason.0, observation.endpoint)
@@ -59,7 +59,7 @@ fn settled(harness: &Harness) -> BTreeMap<&str, String> {
 }
 
 /// When the rollout that `judged` is of first became ready in the order in which things really happened.
-fn truly_ready(truth: &Harness, judged: &Judged) -> Option<Duration> {
+fn truly_ready(truth: &Harness, judged: &Judgement) -> Option<Duration> {
     let own: Vec<_> = truth.judgements.iter().filter(|(.., it)| it.observation.uid == judged.observation.uid).collect();
     let mut rollouts = own.chunk_by(|a, b| a.2.observation.template == b.2.observation.template);
     let rollout = rollouts.rfind(|it| it[0].2.observation.generation <= judged.observation.generation)?;
@@ -94,7 +94,7 @@ fn most_ready(events: &[Value], workload: &str, image: &str, until: Duration) ->
 /// Asserts that each version's first `ready` came after its replicas really were.
 fn assert_earned(events: &[Value], harness: &Harness, case: &str) {
     let mut first_times = HashSet::new();
-    for (name, time, Judged { observation, verdict, .. }) in &harness.judgements {
+    for (name, time, Judgement { observation, verdict, .. }) in &harness.judgements {
         if verdict.ready()
             && observation.cron.is_none()
             && first_times.insert((&observation.uid, observation.template.0))

@@ -54,7 +54,7 @@ async fn write_message(socket: &mut DuplexStream, message: &[u8]) {
 }
 
 async fn told(user: &mut Tunnel) -> String {
-    let Ok(Packet::Text(text)) = user.inlet.receive().await else { panic!("no text came") };
+    let Ok(Packet::Text(text)) = user.receiver.receive().await else { panic!("no text came") };
     match FromReplica::decode(&text).unwrap().unwrap() {
         FromReplica::Started(_) => "started".to_owned(),
         FromReplica::Failed(why) => format!("{}: {why}", why.code),
@@ -73,12 +73,12 @@ async fn after_the_end_of_input_a_connection_ends_well_only_if_the_pod_closes_it
         (None, failed("it was quiet for 30s after the end of input"), 30),
     ] {
         let (mut user, mut pod) = harness.connect().await;
-        user.outlet.send(Packet::of_stream(INPUT, b"question")).await.unwrap();
+        user.sender.send(Packet::of_stream(INPUT, b"question")).await.unwrap();
         assert!(pod.read(&mut [0; 64]).await.unwrap() > 0);
-        user.outlet.send(Packet::Text(ToReplica::Eof(true).encode())).await.unwrap();
+        user.sender.send(Packet::Text(ToReplica::Eof(true).encode())).await.unwrap();
         tokio::time::sleep(Duration::from_secs(8)).await;
         write_message(&mut pod, b"\0answer").await;
-        assert_eq!(user.inlet.receive().await.unwrap(), Packet::of_stream(OUTPUT, b"answer"));
+        assert_eq!(user.receiver.receive().await.unwrap(), Packet::of_stream(OUTPUT, b"answer"));
         let answered = Instant::now();
         if let Some(bytes) = last_bytes {
             pod.write_all(bytes).await.unwrap();
@@ -97,7 +97,7 @@ async fn a_quiet_connection_to_the_api_server_outlasts_a_load_balancers_idle_tim
         assert!(matches!(read, Ok(Ok(1..))), "it carried nothing for 30 s, or was closed");
     }
     write_message(&mut pod, b"\0awake").await;
-    assert_eq!(user.inlet.receive().await.unwrap(), Packet::of_stream(OUTPUT, b"awake"));
+    assert_eq!(user.receiver.receive().await.unwrap(), Packet::of_stream(OUTPUT, b"awake"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,7 +11,7 @@ use crate::time::Timestamp;
 /// What the aggregator decided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Decision {
+pub enum AuditOutcome {
     /// The collector was told to start it.
     Granted,
     /// It was not.
@@ -58,7 +58,7 @@ pub struct AuditEntry {
     /// What was asked for.
     pub action: Action,
     /// What was decided.
-    pub outcome: Decision,
+    pub outcome: AuditOutcome,
     /// When a granted one ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
@@ -76,7 +76,7 @@ pub struct AuditEntry {
 impl AuditEntry {
     /// Whether it was granted, and nothing is known of its end.
     pub fn is_open(&self) -> bool {
-        self.outcome == Decision::Granted && self.ended_at.is_none() && self.reason.is_none()
+        self.outcome == AuditOutcome::Granted && self.ended_at.is_none() && self.reason.is_none()
     }
 }
 

@@ -64,7 +64,7 @@ pub struct EnvironmentList {
 
 /// A workload that the fleet file expects in a location that has not reported it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Missing {
+pub struct MissingWorkload {
     /// The location.
     pub location: LocationName,
     /// `NAMESPACE/NAME`, or `NAMESPACE/KIND:NAME`.
@@ -81,7 +81,7 @@ pub struct FleetExport {
 /// A location, as a Ctrlplane resource.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Resource {
+pub struct CtrlplaneResource {
     /// The location's name.
     pub identifier: LocationName,
     /// The same.
@@ -100,7 +100,7 @@ pub struct Resource {
 
 /// The body that Ctrlplane takes for a provider's whole set of resources.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct ResourceSet {
+pub struct CtrlplaneResourceSet {
     /// Every location on the roster, seen or not.
-    pub resources: Vec<Resource>,
+    pub resources: Vec<CtrlplaneResource>,
 }

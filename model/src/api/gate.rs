@@ -89,7 +89,7 @@ pub enum GateVerdict {
 /// What the gate says of one location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum GateOutcome {
     /// The target has failed there, or was replaced.
     Failed,
     /// It must have the workload, and has not.
@@ -105,7 +105,7 @@ pub enum Outcome {
     Unknown,
 }
 
-impl Outcome {
+impl GateOutcome {
     /// The word, as in JSON.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -125,7 +125,7 @@ pub struct GateLocation {
     /// Its name.
     pub name: LocationName,
     /// How it stands.
-    pub outcome: Outcome,
+    pub outcome: GateOutcome,
     /// A stable code for why: a record's reason, or one of the gate's own.
     pub code: String,
     /// Why, in words.

@@ -15,7 +15,7 @@ use crate::verdict::State;
 /// What happened. Clients must expect words that they do not know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub enum Event {
+pub enum TransitionEvent {
     /// The workload was there when its location was first read.
     Seen,
     /// A rollout started.
@@ -57,7 +57,7 @@ pub enum Event {
     Other,
 }
 
-impl Event {
+impl TransitionEvent {
     /// Whether the verdict's message explains it. That of a rollout's start would only be of its first moment.
     pub(crate) fn tells_the_cause(self) -> bool {
         !matches!(self, Self::Started | Self::RolledBack | Self::Resumed | Self::Deleted)
@@ -67,9 +67,10 @@ impl Event {
 /// A version, as it can be told in any location.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Release {
+pub struct VersionInfo {
     /// Its `app.kubernetes.io/version` label, or else its first image's tag.
-    pub version: String,
+    #[serde(rename = "version")]
+    pub label: String,
     /// What to call it, if another version in the answer has the same label.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub display_name: Option<String>,
@@ -86,16 +87,16 @@ pub struct Release {
     pub edited: bool,
 }
 
-impl Release {
+impl VersionInfo {
     /// Its label, with whatever tells it from another version of that label.
     pub fn name(&self) -> &str {
-        self.display_name.as_ref().unwrap_or(&self.version)
+        self.display_name.as_ref().unwrap_or(&self.label)
     }
 
     /// What is known of any version.
     pub fn of(version: &Version) -> Self {
         let images = version.own_containers().map(|container| container.image.to_string()).collect();
-        Self { version: version.label.to_string(), images, ..Self::default() }
+        Self { label: version.label.to_string(), images, ..Self::default() }
     }
 
     /// The wanted version.
@@ -112,9 +113,9 @@ impl Release {
 /// A transition without its time and place. This is also a stored format: a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Step {
+pub struct TransitionDetail {
     /// What happened.
-    pub event: Event,
+    pub event: TransitionEvent,
     /// The workload's state after it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<State>,
@@ -125,8 +126,8 @@ pub struct Step {
     #[serde(default, skip_serializing_if = "is_default")]
     pub message: String,
     /// The wanted version.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub release: Option<Release>,
+    #[serde(rename = "release", default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<VersionInfo>,
     /// Identifies that version's pod template.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
@@ -143,15 +144,15 @@ pub struct Step {
     pub duration_seconds: Option<u64>,
 }
 
-impl Step {
+impl TransitionDetail {
     /// One of a location itself.
-    pub fn of_location(event: Event, message: &str) -> Self {
+    pub fn of_location(event: TransitionEvent, message: &str) -> Self {
         Self {
             event,
             state: None,
             reason: None,
             message: message.into(),
-            release: None,
+            version: None,
             template: None,
             revision: 0,
             system: None,
@@ -179,13 +180,13 @@ pub struct Transition {
     pub workload_kind: Option<Kind>,
     /// What happened.
     #[serde(flatten)]
-    pub step: Step,
+    pub detail: TransitionDetail,
 }
 
 impl Transition {
     /// Its workload, unless it is of the location itself.
     pub fn key(&self) -> Option<WorkloadKey> {
-        let first = WorkloadKey::first(self.namespace.as_ref()?, self.workload.as_ref()?);
+        let first = WorkloadKey::without_kind(self.namespace.as_ref()?, self.workload.as_ref()?);
         Some(WorkloadKey { kind: self.workload_kind.clone()?, ..first })
     }
 }

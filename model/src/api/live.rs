@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Alert, Axis, ErrorBody, Filter, History, Location, MatrixCell, MatrixColumn, MatrixGroup, Overview, Standing,
+    Alert, Axis, ErrorBody, Filter, History, Location, MatrixCell, MatrixColumn, MatrixGroup, Overview, StateOrMissing,
     Token, Why,
 };
 use crate::names::{Kind, LocationName};
@@ -28,7 +28,7 @@ pub struct Subscription {
     #[serde(default)]
     pub search: String,
     /// What is drawn of them.
-    pub view: Outlook,
+    pub view: ConsoleView,
 }
 
 /// A filter is also read from a query that has other parameters, so it cannot refuse unknown fields by itself.
@@ -50,7 +50,7 @@ fn known_filter<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Fil
 /// One of the console's views.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
-pub enum Outlook {
+pub enum ConsoleView {
     /// It is sent `overview` and `grid`.
     Fleet {
         /// What the columns are.
@@ -63,9 +63,9 @@ pub enum Outlook {
         #[serde(default)]
         drift: bool,
         /// At most 100 are sent.
-        rows: Span,
+        rows: ListWindow,
         /// At most 50 are sent.
-        columns: Span,
+        columns: ListWindow,
     },
     /// It is sent `workload`, `why` and `history`. The filter must name a workload.
     Workload {
@@ -86,7 +86,7 @@ pub enum Outlook {
 
 /// A stretch of a list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Span {
+pub struct ListWindow {
     /// Where it starts, from 0.
     pub first: usize,
     /// Its length.
@@ -146,7 +146,7 @@ pub struct LiveFrame {
     pub grid: Option<Grid>,
     /// One workload in its locations.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub workload: Option<Whereabouts>,
+    pub workload: Option<WorkloadPage>,
     /// Its causes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<Why>,
@@ -231,7 +231,7 @@ pub struct GridRow {
     pub kind: Kind,
     /// Its locations, in view or not, by state.
     #[schema(value_type = BTreeMap<String, u32>)]
-    pub states: BTreeMap<Standing, u32>,
+    pub states: BTreeMap<StateOrMissing, u32>,
     /// As in the matrix, for the columns in view.
     #[schema(value_type = BTreeMap<String, MatrixCell>)]
     pub cells: BTreeMap<Text, MatrixCell>,
@@ -250,20 +250,20 @@ pub struct GridRow {
 
 /// One workload in its locations.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Whereabouts {
+pub struct WorkloadPage {
     /// Which page.
     pub paging: Paging,
     /// The most urgent first. Their versions list no replicas or containers.
-    pub places: Vec<Place>,
+    pub places: Vec<WorkloadLocation>,
     /// One place in full; absent if the workload is not in the location asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub focus: Option<Place>,
+    pub focus: Option<WorkloadLocation>,
 }
 
 /// A location that has a workload, had it, or should.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Place {
+pub struct WorkloadLocation {
     /// The location.
     pub location: LocationName,
     /// Its environments.
@@ -271,7 +271,7 @@ pub struct Place {
     /// What its collector allows: `exec`, `logs`, or both.
     pub allows: Vec<String>,
     /// The workload's state there.
-    pub state: Standing,
+    pub state: StateOrMissing,
     /// Absent if it is missing, or has expired.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub record: Option<Box<Record>>,

@@ -48,16 +48,19 @@ pub struct MatrixQuery {
 /// A record's state, or `missing` for a workload that is expected and was not reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "Text", into = "&'static str")]
-pub enum Standing {
+pub enum StateOrMissing {
     /// There is a record.
     Of(State),
     /// There is none.
     Missing,
 }
 
-crate::string_schema!(Standing, "A record's state, or `missing` for a workload that is expected and was not reported.");
+crate::string_schema!(
+    StateOrMissing,
+    "A record's state, or `missing` for a workload that is expected and was not reported."
+);
 
-impl Standing {
+impl StateOrMissing {
     /// Every one, the worst first. What cannot be seen comes before all that is fine.
     pub const BY_URGENCY: [Self; 10] = [
         Self::Of(State::Down),
@@ -91,14 +94,14 @@ impl Standing {
     }
 }
 
-impl From<Text> for Standing {
+impl From<Text> for StateOrMissing {
     fn from(word: Text) -> Self {
         Self::named(&word).unwrap_or(Self::Of(State::Unknown))
     }
 }
 
-impl From<Standing> for &'static str {
-    fn from(standing: Standing) -> Self {
+impl From<StateOrMissing> for &'static str {
+    fn from(standing: StateOrMissing) -> Self {
         standing.as_str()
     }
 }
@@ -133,7 +136,7 @@ pub struct Drift {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct MatrixCell {
     /// Its state; in an environment, the worst, which may be another version's. The row's `groups` say whose.
-    pub state: Standing,
+    pub state: StateOrMissing,
     /// The wanted version; in an environment, the most common. While `unknown` it is the last one seen.
     #[schema(value_type = String)]
     pub version: Text,
@@ -148,7 +151,7 @@ pub struct MatrixCell {
     /// Only in an environment: its locations, by state.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schema(value_type = BTreeMap<String, u32>)]
-    pub states: BTreeMap<Standing, u32>,
+    pub states: BTreeMap<StateOrMissing, u32>,
     /// Only with `image`: the images that fit.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schema(value_type = Vec<String>)]
@@ -169,7 +172,7 @@ pub struct MatrixGroup {
     #[schema(value_type = String)]
     pub version: Text,
     /// The state.
-    pub state: Standing,
+    pub state: StateOrMissing,
     /// How many locations.
     pub count: u32,
     /// The drift that concerns them.

@@ -22,27 +22,28 @@ pub use self::alerts::{
     Alert, AlertDetail, AlertKind, AlertList, AlertStatus, AlertWorkload, HeldAlert, NewSilence, Receiver,
     ReceiverList, Severity, Silence, SilenceList, SummarisedAlert,
 };
-pub use self::audit::{AuditEntry, AuditLog, Decision};
+pub use self::audit::{AuditEntry, AuditLog, AuditOutcome};
 pub use self::fleet::{
-    Environment, EnvironmentList, FleetExport, Missing, NewEnvironment, Relabelling, Resource, ResourceSet, Retirement,
+    CtrlplaneResource, CtrlplaneResourceSet, Environment, EnvironmentList, FleetExport, MissingWorkload,
+    NewEnvironment, Relabelling, Retirement,
 };
-pub use self::gate::{Gate, GateCounts, GateLocation, GateQuery, GateVerdict, NO_RUN_DUE, Outcome, Pins};
-pub use self::history::{Event, History, Release, Step, Transition};
+pub use self::gate::{Gate, GateCounts, GateLocation, GateOutcome, GateQuery, GateVerdict, NO_RUN_DUE, Pins};
+pub use self::history::{History, Transition, TransitionDetail, TransitionEvent, VersionInfo};
 pub use self::live::{
-    Grid, GridRow, LiveFrame, LiveMessage, Outlook, Paging, Place, RosterPage, RosterSummary, Span, Subscription,
-    Whereabouts,
+    ConsoleView, Grid, GridRow, ListWindow, LiveFrame, LiveMessage, Paging, RosterPage, RosterSummary, Subscription,
+    WorkloadLocation, WorkloadPage,
 };
 pub use self::locations::{LastRan, LinkState, Location, LocationList, WorkloadCounts};
 pub use self::matrix::{
     Axis, Drift, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixGroup, MatrixQuery, MatrixRow, NO_ENVIRONMENT,
-    Standing,
+    StateOrMissing,
 };
-pub use self::overview::{Affected, Concern, Overview, Rollout, Trouble};
+pub use self::overview::{AffectedWorkload, LocationProblem, Overview, RolloutSummary, WorkloadProblem};
 pub use self::records::{RecordList, ReplicaList, VersionedReplica};
 pub use self::sign_in::{Identity, SignInLink, SignInRequest};
 pub use self::stream::StreamMessage;
 pub use self::tokens::{IssuedToken, NewToken, Token, TokenList};
-pub use self::why::{Cause, Deletion, Detail, LastWorked, Why};
+pub use self::why::{Cause, CauseDetail, Deletion, LastWorked, Why};
 use crate::names::LocationName;
 
 /// The code of an error, or of a link's refusal, while the store takes no writes.

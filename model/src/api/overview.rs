@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Standing;
+use super::StateOrMissing;
 use crate::names::LocationName;
 use crate::time::Timestamp;
 
@@ -15,17 +15,17 @@ use crate::time::Timestamp;
 pub struct Overview {
     /// The records, by state. Expired ones count as `unknown`.
     #[schema(value_type = BTreeMap<String, u32>)]
-    pub states: BTreeMap<Standing, u32>,
+    pub states: BTreeMap<StateOrMissing, u32>,
     /// What is wrong with workloads: outages first, then the worst state, and then the most common cause.
-    pub troubles: Vec<Trouble>,
+    pub troubles: Vec<WorkloadProblem>,
     /// How many causes there are.
     pub trouble_count: usize,
     /// What is wrong with locations, whatever the search, since one that cannot be seen may hold anything.
-    pub concerns: Vec<Concern>,
+    pub concerns: Vec<LocationProblem>,
     /// How many such causes there are.
     pub concern_count: usize,
     /// The oldest first.
-    pub rollouts: Vec<Rollout>,
+    pub rollouts: Vec<RolloutSummary>,
     /// How many there are.
     pub rollout_count: usize,
 }
@@ -33,9 +33,9 @@ pub struct Overview {
 /// Workloads that are in one state for one cause.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Trouble {
+pub struct WorkloadProblem {
     /// The state.
-    pub state: Standing,
+    pub state: StateOrMissing,
     /// The cause, in a few words.
     pub cause: String,
     /// How many records have it.
@@ -43,7 +43,7 @@ pub struct Trouble {
     /// In how many of them replicas are wanted, and no request would be served.
     pub not_serving: usize,
     /// A workload has an entry for each way in which its locations word the cause. Those where nothing serves first, and then the most widespread.
-    pub workloads: Vec<Affected>,
+    pub workloads: Vec<AffectedWorkload>,
     /// How many workloads have it.
     pub workload_count: usize,
 }
@@ -51,7 +51,7 @@ pub struct Trouble {
 /// One workload with one cause.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Affected {
+pub struct AffectedWorkload {
     /// `NAMESPACE/[KIND:]NAME`.
     pub workload: String,
     /// Where.
@@ -70,7 +70,7 @@ pub struct Affected {
 /// Locations with the same thing wrong.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Concern {
+pub struct LocationProblem {
     /// What is wrong.
     pub message: String,
     /// Some of their data is not live.
@@ -89,14 +89,14 @@ pub struct Concern {
 /// One version of one workload that is `deploying` or `paused` somewhere.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Rollout {
+pub struct RolloutSummary {
     /// `NAMESPACE/[KIND:]NAME`.
     pub workload: String,
     /// The wanted version.
     pub version: String,
     /// The locations that want it, or did when last seen, by state.
     #[schema(value_type = BTreeMap<String, u32>)]
-    pub states: BTreeMap<Standing, u32>,
+    pub states: BTreeMap<StateOrMissing, u32>,
     /// Its ready replicas, where it is under way.
     pub ready: u32,
     /// The replicas wanted there.

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Missing, Unseen};
+use super::{MissingWorkload, Unseen};
 use crate::is_default;
 use crate::observation::Replica;
-use crate::record::{Link, Record};
+use crate::record::{Record, RelatedLink};
 use crate::time::Timestamp;
 
 /// A page of records.
@@ -22,7 +22,7 @@ pub struct RecordList {
     /// The aggregator's time, against which `confirmedAt` gives an age.
     pub time: Timestamp,
     /// Related paths.
-    pub links: Vec<Link>,
+    pub links: Vec<RelatedLink>,
     /// Pass this as `after` for the next page. Absent on the last.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
@@ -31,7 +31,7 @@ pub struct RecordList {
     pub unseen: Vec<Unseen>,
     /// Only on the last page: the first 1,000 workloads that are expected somewhere and were not reported.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub missing: Vec<Missing>,
+    pub missing: Vec<MissingWorkload>,
     /// Near names, if the workload asked for has no record.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suggestions: Vec<String>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ErrorBody, Missing, Unseen};
+use super::{ErrorBody, MissingWorkload, Unseen};
 use crate::names::LocationName;
 use crate::record::Record;
 use crate::time::Timestamp;
@@ -52,7 +52,7 @@ pub enum StreamMessage {
         unseen: Vec<Unseen>,
         /// The first 1,000 workloads that are expected somewhere and were not reported.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        missing: Vec<Missing>,
+        missing: Vec<MissingWorkload>,
     },
     /// The stream is about to close.
     Error(ErrorBody),

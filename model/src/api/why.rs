@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Release, Standing, Unseen};
+use super::{StateOrMissing, Unseen, VersionInfo};
 use crate::names::LocationName;
 use crate::reason::Reason;
 use crate::time::Timestamp;
@@ -21,7 +21,7 @@ pub struct Why {
     pub summary: String,
     /// Its locations, by state.
     #[schema(value_type = BTreeMap<String, u32>)]
-    pub states: BTreeMap<Standing, u32>,
+    pub states: BTreeMap<StateOrMissing, u32>,
     /// Each cause of a state other than `ready`, or of a lack of replicas: trouble first, and then the most common.
     pub causes: Vec<Cause>,
     /// Where replicas are wanted, and no request would be served.
@@ -67,12 +67,12 @@ pub struct Cause {
     /// The versions that are wanted there: each label, with whatever tells it from another version of that label.
     pub versions: Vec<String>,
     /// What the locations say of it, the most common first.
-    pub details: Vec<Detail>,
+    pub details: Vec<CauseDetail>,
 }
 
 /// What some locations say of a cause.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Detail {
+pub struct CauseDetail {
     /// The words of the first of them. Those of the others differ at most in counts, and in names of replicas and nodes.
     pub message: String,
     /// Which.
@@ -85,7 +85,7 @@ pub struct Detail {
 pub struct LastWorked {
     /// The version.
     #[serde(flatten)]
-    pub release: Release,
+    pub version: VersionInfo,
     /// Where.
     pub locations: Vec<LocationName>,
     /// Those of them where it still has a ready replica.

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use super::Terms;
+use super::GateTerms;
 use super::rollout::Rollout;
 use super::terms::PROVING_TIME;
 use crate::Text;
-use crate::api::{GateLocation, Outcome};
-use crate::course::Course;
+use crate::api::{GateLocation, GateOutcome};
 use crate::digest::Digest;
-use crate::link::Confirmed;
+use crate::link::ConfirmedWorkload;
 use crate::names::{Kind, LocationName};
 use crate::observation::Observation;
-use crate::record::Judged;
+use crate::record::Judgement;
 use crate::time::Timestamp;
+use crate::timeline::RolloutTimeline;
 
 /// The pin of a location whose cluster had no such workload when it was first asked.
 const NOTHING_YET: &str = "none";
@@ -24,70 +24,70 @@ const CLOCK_SLACK: Duration = Duration::from_secs(2);
 
 /// A record that is current.
 #[derive(Clone, Copy, Debug)]
-pub struct Live<'a> {
+pub struct LiveRecord<'a> {
     /// Its workload's kind.
     pub kind: &'a Kind,
     /// Its verdict.
-    pub judged: &'a Judged,
+    pub judged: &'a Judgement,
     /// Its past.
-    pub course: &'a Course,
+    pub timeline: &'a RolloutTimeline,
     /// Since when it has been live.
     pub live_since: Timestamp,
     /// Since when every change to it has been seen, with no gap however short.
     pub watched_since: Timestamp,
 }
 
-impl Live<'_> {
+impl LiveRecord<'_> {
     /// Whether the gate needs a time that only its collector knows: how long its replicas have been up, or its next run.
-    pub fn needs_times(&self, terms: &Terms, now: Timestamp) -> bool {
-        let recent = now.since(self.course.steady_since) < PROVING_TIME;
-        self.judged.awaits_a_run() || (terms.hold.is_none() && recent && self.judged.is_whole())
+    pub fn needs_times(&self, terms: &GateTerms, now: Timestamp) -> bool {
+        let recent = now.since(self.timeline.steady_since) < PROVING_TIME;
+        self.judged.awaits_a_run() || (terms.hold.is_none() && recent && self.judged.is_fully_up())
     }
 }
 
 /// What the aggregator holds.
 #[derive(Clone, Copy, Debug)]
-pub enum Held<'a> {
+pub enum RecordLookup<'a> {
     /// A live record.
-    Record(Live<'a>),
+    Live(LiveRecord<'a>),
     /// The location is in sight, and has no such workload.
-    Nothing,
+    Absent,
     /// Nothing that is current, for this reason.
     Unseen(&'a str),
 }
 
 /// What the location's collector said when it was asked just now.
 #[derive(Clone, Debug, Default)]
-pub enum Answer {
+pub enum CollectorAnswer {
     /// It is connected, and was not asked.
     #[default]
     NotAsked,
     /// Its release cannot be asked.
     TooOld,
     /// There is no answer, for this reason.
-    Lacking(Text),
+    Unanswered(Text),
     /// It answered.
-    Given {
+    Answered {
         /// The workload; absent if its cluster has none.
-        workload: Option<Confirmed>,
+        workload: Option<ConfirmedWorkload>,
         /// When it was asked, if it read the workload afresh.
-        afresh: Option<Timestamp>,
+        reread_at: Option<Timestamp>,
     },
 }
 
 /// All that is known of one location.
 #[derive(Clone, Copy, Debug)]
-pub struct Evidence<'a> {
+pub struct LocationEvidence<'a> {
     /// Its name.
     pub name: &'a LocationName,
     /// Its record.
-    pub held: Held<'a>,
+    pub record: RecordLookup<'a>,
     /// When it last proved its data current.
     pub confirmed_at: Option<Timestamp>,
     /// The fleet file expects the workload there.
     pub expected: bool,
     /// Its collector's word.
-    pub answer: &'a Answer,
+    pub answer: &'a CollectorAnswer,
     /// What the caller was given for it before.
     pub pin: Option<&'a str>,
 }
@@ -98,57 +98,58 @@ pub(super) struct Finding {
     pub(super) awaited: bool,
 }
 
-pub(super) type Ruling = (Outcome, Text, String);
+pub(super) type Ruling = (GateOutcome, Text, String);
 
-pub(super) fn ruling(outcome: Outcome, code: &str, message: impl Into<String>) -> Ruling {
+pub(super) fn ruling(outcome: GateOutcome, code: &str, message: impl Into<String>) -> Ruling {
     (outcome, code.into(), message.into())
 }
 
 /// Whether a workload was edited, and not just made, after the caller began to wait. That may have been a rollback.
-fn is_later(read: &Confirmed, terms: &Terms) -> bool {
+fn is_later(read: &ConfirmedWorkload, terms: &GateTerms) -> bool {
     let edited = read.edited_ms_ago.filter(|_| read.generation > 1).map(Duration::from_millis);
     edited.zip(terms.waited).is_some_and(|(ago, waited)| ago.saturating_add(CLOCK_SLACK) < waited)
 }
 
-impl Evidence<'_> {
+impl LocationEvidence<'_> {
     /// Whether it has the workload, and if so whether it has had a version of it before the target.
-    pub(super) fn has_had_earlier(&self, terms: &Terms) -> Option<bool> {
-        let Held::Record(Live { judged: Judged { observation, memo, .. }, course, .. }) = self.held else {
+    pub(super) fn has_had_earlier(&self, terms: &GateTerms) -> Option<bool> {
+        let RecordLookup::Live(LiveRecord { judged: Judgement { observation, memo, .. }, timeline, .. }) = self.record
+        else {
             return None;
         };
         Some(
-            course.has_earlier_version()
+            timeline.has_earlier_version()
                 || memo.wanted_number(observation) > 1
                 || !observation.previous.is_empty()
                 || self.lacking(terms, observation).is_some(),
         )
     }
 
-    pub(super) fn examine(&self, terms: &Terms, first_release: bool, now: Timestamp) -> Finding {
-        let record = match self.held {
-            Held::Record(record) => Some(record),
+    pub(super) fn examine(&self, terms: &GateTerms, first_release: bool, now: Timestamp) -> Finding {
+        let record = match self.record {
+            RecordLookup::Live(record) => Some(record),
             _ => None,
         };
         let observation = record.map(|it| &it.judged.observation);
         let mut pin = self.pin.unwrap_or_default().to_owned();
-        let as_held = match self.held {
-            Held::Unseen(why) => ruling(Outcome::Unknown, "NotSeen", why),
-            Held::Nothing if self.expected => {
-                ruling(Outcome::Missing, "Missing", "it is expected here, and has not been reported")
+        let as_held = match self.record {
+            RecordLookup::Unseen(why) => ruling(GateOutcome::Unknown, "NotSeen", why),
+            RecordLookup::Absent if self.expected => {
+                ruling(GateOutcome::Missing, "Missing", "it is expected here, and has not been reported")
             }
-            Held::Nothing if terms.everywhere || self.pin.is_some_and(|pin| pin != NOTHING_YET) => {
-                ruling(Outcome::Missing, "Missing", "there is no such workload here")
+            RecordLookup::Absent if terms.everywhere || self.pin.is_some_and(|pin| pin != NOTHING_YET) => {
+                ruling(GateOutcome::Missing, "Missing", "there is no such workload here")
             }
-            Held::Nothing if first_release => ruling(
-                Outcome::Missing,
+            RecordLookup::Absent if first_release => ruling(
+                GateOutcome::Missing,
                 "Missing",
                 "a first release must reach every selected location; if it is not meant to run here, select fewer",
             ),
-            Held::Nothing => ruling(Outcome::Absent, "Absent", "it does not run here"),
-            Held::Record(record) => Rollout { evidence: self, terms, record, now }.rule(),
+            RecordLookup::Absent => ruling(GateOutcome::Absent, "Absent", "it does not run here"),
+            RecordLookup::Live(record) => Rollout { evidence: self, terms, record, now }.rule(),
         };
-        let doubt = self.doubt(terms, observation).filter(|_| as_held.0 != Outcome::Unknown);
-        if doubt.is_none() && as_held.0 != Outcome::Unknown && self.pinned().is_none() {
+        let doubt = self.doubt(terms, observation).filter(|_| as_held.0 != GateOutcome::Unknown);
+        if doubt.is_none() && as_held.0 != GateOutcome::Unknown && self.pinned().is_none() {
             pin = match observation {
                 Some(it) if self.lacking(terms, it).is_none() => it.template.to_string(),
                 Some(_) => NOT_YET.to_owned(),
@@ -156,9 +157,9 @@ impl Evidence<'_> {
                 None => pin,
             };
         }
-        let unfinished = !matches!(as_held.0, Outcome::Passed | Outcome::Absent);
-        let awaited = doubt.is_some() && unfinished && !matches!(self.answer, Answer::TooOld);
-        let (outcome, code, message) = doubt.map_or(as_held, |why| ruling(Outcome::Unknown, "NoAnswer", why));
+        let unfinished = !matches!(as_held.0, GateOutcome::Passed | GateOutcome::Absent);
+        let awaited = doubt.is_some() && unfinished && !matches!(self.answer, CollectorAnswer::TooOld);
+        let (outcome, code, message) = doubt.map_or(as_held, |why| ruling(GateOutcome::Unknown, "NoAnswer", why));
         let location = GateLocation {
             name: self.name.clone(),
             outcome,
@@ -177,37 +178,37 @@ impl Evidence<'_> {
         u64::from_str_radix(self.pin?, 16).ok().map(Digest)
     }
 
-    pub(super) fn confirmed(&self) -> Option<&Confirmed> {
+    pub(super) fn confirmed(&self) -> Option<&ConfirmedWorkload> {
         match self.answer {
-            Answer::Given { workload, .. } => workload.as_ref(),
+            CollectorAnswer::Answered { workload, .. } => workload.as_ref(),
             _ => None,
         }
     }
 
     pub(super) fn read_afresh(&self) -> Option<Timestamp> {
         match self.answer {
-            Answer::Given { afresh, .. } => *afresh,
+            CollectorAnswer::Answered { reread_at, .. } => *reread_at,
             _ => None,
         }
     }
 
     /// Why what is held cannot be taken for what the cluster holds.
-    fn doubt(&self, terms: &Terms, held: Option<&Observation>) -> Option<&str> {
+    fn doubt(&self, terms: &GateTerms, held: Option<&Observation>) -> Option<&str> {
         let needs_reading = terms.target.current && self.pin.is_none() && self.read_afresh().is_none();
         match self.answer {
-            Answer::Lacking(why) => Some(why),
-            Answer::TooOld if terms.target.current || terms.target.annotation().is_some() => {
+            CollectorAnswer::Unanswered(why) => Some(why),
+            CollectorAnswer::TooOld if terms.target.current || terms.target.annotation().is_some() => {
                 Some("its collector is too old to be asked; upgrade it")
             }
             _ if needs_reading => Some("its collector has not read the workload afresh"),
-            Answer::Given { workload: Some(read), .. }
+            CollectorAnswer::Answered { workload: Some(read), .. }
                 if terms.target.current && self.pin.is_none() && is_later(read, terms) =>
             {
                 Some(
                     "it was edited after the wait began and before it could be read, so which version was meant is not known",
                 )
             }
-            Answer::Given { workload, .. } => {
+            CollectorAnswer::Answered { workload, .. } => {
                 let committed = match (workload, held) {
                     (Some(read), Some(held)) => {
                         (&read.uid, read.template) == (&held.uid, held.template) && held.generation >= read.generation
@@ -216,11 +217,11 @@ impl Evidence<'_> {
                 };
                 (!committed).then_some("its record is not of the workload that its collector just read")
             }
-            Answer::NotAsked | Answer::TooOld => None,
+            CollectorAnswer::NotAsked | CollectorAnswer::TooOld => None,
         }
     }
 
-    pub(super) fn lacking(&self, terms: &Terms, observation: &Observation) -> Option<String> {
+    pub(super) fn lacking(&self, terms: &GateTerms, observation: &Observation) -> Option<String> {
         let annotated = self.confirmed().is_some_and(|read| read.annotated);
         terms.target.lacking(&observation.wanted, annotated || self.pinned() == Some(observation.template))
     }

@@ -1,6 +1,6 @@
 //! The gate: whether a named version is up wherever it must be.
 //!
-//! [`decide`] is a pure function of the [`Terms`] and each location's [`Evidence`]. It keeps nothing between calls.
+//! [`decide`] is a pure function of the [`GateTerms`] and each location's [`LocationEvidence`]. It keeps nothing between calls.
 //! A caller that waits hands each location's pin back, so a wait outlives a restart and needs no one aggregator.
 
 mod location;
@@ -12,17 +12,17 @@ mod tests;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-pub use self::location::{Answer, Evidence, Held, Live};
-pub use self::terms::{InvalidTerms, Target, Terms};
-use crate::api::{Gate, GateCounts, GateLocation, GateVerdict, NO_RUN_DUE, Outcome, Unseen};
-use crate::text::{count, some_of};
+pub use self::location::{CollectorAnswer, LiveRecord, LocationEvidence, RecordLookup};
+pub use self::terms::{GateTarget, GateTerms, InvalidGateTerms};
+use crate::api::{Gate, GateCounts, GateLocation, GateOutcome, GateVerdict, NO_RUN_DUE, Unseen};
+use crate::text::{count, first_few};
 use crate::time::Timestamp;
 
 /// The most causes that a reason names.
 const MAX_CAUSES: usize = 3;
 
 /// The verdict on a workload.
-pub fn decide(workload: &str, terms: &Terms, evidence: &[Evidence<'_>], now: Timestamp) -> Gate {
+pub fn decide(workload: &str, terms: &GateTerms, evidence: &[LocationEvidence<'_>], now: Timestamp) -> Gate {
     // With no earlier version anywhere, nothing tells a location that it has yet to reach from one that it never will.
     let first_release = evidence.iter().filter_map(|it| it.has_had_earlier(terms)).max() == Some(false);
     let findings: Vec<_> = evidence.iter().map(|it| it.examine(terms, first_release, now)).collect();
@@ -30,12 +30,12 @@ pub fn decide(workload: &str, terms: &Terms, evidence: &[Evidence<'_>], now: Tim
     let locations: Vec<GateLocation> = findings.into_iter().map(|finding| finding.location).collect();
     let with = |outcome| locations.iter().filter(|it| it.outcome == outcome).count() as u32;
     let counts = GateCounts {
-        passed: with(Outcome::Passed),
-        pending: with(Outcome::Pending),
-        failed: with(Outcome::Failed),
-        unknown: with(Outcome::Unknown),
-        missing: with(Outcome::Missing),
-        absent: with(Outcome::Absent),
+        passed: with(GateOutcome::Passed),
+        pending: with(GateOutcome::Pending),
+        failed: with(GateOutcome::Failed),
+        unknown: with(GateOutcome::Unknown),
+        missing: with(GateOutcome::Missing),
+        absent: with(GateOutcome::Absent),
     };
     let counted = locations.len() as u32 - counts.absent;
     // However much is tolerated, some location has to pass.
@@ -56,7 +56,7 @@ pub fn decide(workload: &str, terms: &Terms, evidence: &[Evidence<'_>], now: Tim
         _ => reason(verdict, &locations, format!("{} of {} passed", counts.passed, count(counted, "location"))),
     };
     let proofs = evidence.iter().filter_map(|it| it.confirmed_at.max(it.read_afresh()));
-    let unknown = locations.iter().filter(|it| it.outcome == Outcome::Unknown);
+    let unknown = locations.iter().filter(|it| it.outcome == GateOutcome::Unknown);
     Gate {
         passed: verdict == GateVerdict::Passed,
         verdict,
@@ -73,15 +73,15 @@ pub fn decide(workload: &str, terms: &Terms, evidence: &[Evidence<'_>], now: Tim
 
 /// The tally, and then the causes: first those that decided, and of those the most common.
 fn reason(verdict: GateVerdict, locations: &[GateLocation], tally: String) -> String {
-    let mut by_cause: BTreeMap<(Outcome, &str), Vec<&GateLocation>> = BTreeMap::new();
-    for location in locations.iter().filter(|it| !matches!(it.outcome, Outcome::Passed | Outcome::Absent)) {
+    let mut by_cause: BTreeMap<(GateOutcome, &str), Vec<&GateLocation>> = BTreeMap::new();
+    for location in locations.iter().filter(|it| !matches!(it.outcome, GateOutcome::Passed | GateOutcome::Absent)) {
         by_cause.entry((location.outcome, &location.code)).or_default().push(location);
     }
     let mut causes: Vec<Vec<&GateLocation>> = by_cause.into_values().collect();
     let decided = |outcome| match verdict {
-        GateVerdict::Failed => outcome == Outcome::Failed,
-        GateVerdict::Unknown => outcome == Outcome::Unknown,
-        _ => matches!(outcome, Outcome::Pending | Outcome::Missing),
+        GateVerdict::Failed => outcome == GateOutcome::Failed,
+        GateVerdict::Unknown => outcome == GateOutcome::Unknown,
+        _ => matches!(outcome, GateOutcome::Pending | GateOutcome::Missing),
     };
     causes.sort_by_key(|alike| {
         Reverse((
@@ -91,7 +91,7 @@ fn reason(verdict: GateVerdict, locations: &[GateLocation], tally: String) -> St
         ))
     });
     let said = causes.iter().take(MAX_CAUSES).map(|alike| {
-        let names = some_of(alike.iter().map(|it| it.name.as_str()));
+        let names = first_few(alike.iter().map(|it| it.name.as_str()));
         format!("{} in {names}: {}", alike[0].outcome.as_str(), alike[0].message)
     });
     let more = (causes.len() > MAX_CAUSES).then(|| count((causes.len() - MAX_CAUSES) as u32, "more cause"));

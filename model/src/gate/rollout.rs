@@ -4,25 +4,25 @@ use std::time::Duration;
 
 use super::location::{Ruling, ruling};
 use super::terms::PROVING_TIME;
-use super::{Answer, Evidence, Live, Terms};
-use crate::api::{NO_RUN_DUE, Outcome};
+use super::{CollectorAnswer, GateTerms, LiveRecord, LocationEvidence};
+use crate::api::{GateOutcome, NO_RUN_DUE};
 use crate::observation::RunStatus;
 use crate::reason::Reason;
-use crate::record::Judged;
+use crate::record::Judgement;
 use crate::text::count;
 use crate::time::{Timestamp, short_age};
 use crate::verdict::State;
 
 pub(super) struct Rollout<'a> {
-    pub(super) evidence: &'a Evidence<'a>,
-    pub(super) terms: &'a Terms,
-    pub(super) record: Live<'a>,
+    pub(super) evidence: &'a LocationEvidence<'a>,
+    pub(super) terms: &'a GateTerms,
+    pub(super) record: LiveRecord<'a>,
     pub(super) now: Timestamp,
 }
 
 impl Rollout<'_> {
     pub(super) fn rule(&self) -> Ruling {
-        let Judged { observation, verdict, .. } = self.record.judged;
+        let Judgement { observation, verdict, .. } = self.record.judged;
         let lacking = self.evidence.lacking(self.terms, observation);
         let replaced = self.evidence.pinned().is_some_and(|pinned| pinned != observation.template);
         if replaced && (self.terms.target.current || lacking.is_some()) {
@@ -30,23 +30,27 @@ impl Rollout<'_> {
         }
         if let Some(lacking) = lacking {
             let message = format!("waiting for {lacking}; it has {}", observation.name_of(&observation.wanted));
-            return ruling(Outcome::Pending, "AwaitingTarget", message);
+            return ruling(GateOutcome::Pending, "AwaitingTarget", message);
         }
         let waiting = |reason: &Reason, otherwise: &str| {
-            ruling(Outcome::Pending, &reason.0, if verdict.message.is_empty() { otherwise } else { &verdict.message })
+            ruling(
+                GateOutcome::Pending,
+                &reason.0,
+                if verdict.message.is_empty() { otherwise } else { &verdict.message },
+            )
         };
         let not_allowed = |what: &str| {
-            ruling(Outcome::Pending, &verdict.reason.0, format!("{what}, and idle locations are not allowed"))
+            ruling(GateOutcome::Pending, &verdict.reason.0, format!("{what}, and idle locations are not allowed"))
         };
         match verdict.state {
             _ if self.record.judged.awaits_a_run() => self.awaiting_run(),
             State::Suspended if observation.cron.is_some() => self.suspended_cron_job(),
-            State::Unknown => ruling(Outcome::Unknown, &verdict.reason.0, verdict.message.as_str()),
+            State::Unknown => ruling(GateOutcome::Unknown, &verdict.reason.0, verdict.message.as_str()),
             state if state.is_trouble() => self.troubled(),
             State::Idle | State::Suspended if self.terms.allow_idle => self.finishing(),
             State::Idle => not_allowed(&verdict.message),
             State::Suspended => not_allowed("suspended"),
-            State::Ready if self.record.judged.is_whole() => self.finishing(),
+            State::Ready if self.record.judged.is_fully_up() => self.finishing(),
             State::Ready if !observation.controller.observed => {
                 waiting(&Reason::AWAITING_CONTROLLER, "waiting for the controller to pick up the change")
             }
@@ -63,44 +67,44 @@ impl Rollout<'_> {
     fn failing(&self, since: Timestamp, code: &str, message: &str) -> Ruling {
         let patience = self.terms.patience;
         match self.lasted(since.max(self.record.live_since), Some(self.now)) >= patience {
-            true => ruling(Outcome::Failed, code, message),
+            true => ruling(GateOutcome::Failed, code, message),
             false => {
-                ruling(Outcome::Pending, code, format!("failing, with {} to heal: {message}", short_age(patience)))
+                ruling(GateOutcome::Pending, code, format!("failing, with {} to heal: {message}", short_age(patience)))
             }
         }
     }
 
     /// A named target may come back, as when two tools fight over a workload. One that had failed is not waited for.
     fn replaced(&self) -> Ruling {
-        let Live { judged, course, .. } = self.record;
-        let cause = course.abandoned.as_ref().map(|cause| format!(", after it failed: {cause}")).unwrap_or_default();
+        let LiveRecord { judged, timeline, .. } = self.record;
+        let cause = timeline.abandoned.as_ref().map(|cause| format!(", after it failed: {cause}")).unwrap_or_default();
         let successor = judged.observation.name_of(&judged.observation.wanted);
         let message = format!("the version that was waited for has been replaced by {successor}{cause}");
         match self.terms.target.current || !cause.is_empty() {
-            true => ruling(Outcome::Failed, "Replaced", message),
-            false => self.failing(course.version_since, "Replaced", &message),
+            true => ruling(GateOutcome::Failed, "Replaced", message),
+            false => self.failing(timeline.version_since, "Replaced", &message),
         }
     }
 
     fn troubled(&self) -> Ruling {
-        let Judged { observation, verdict, .. } = self.record.judged;
+        let Judgement { observation, verdict, .. } = self.record.judged;
         let (wanted, code) = (&observation.wanted, verdict.reason.0.as_str());
         if verdict.reason.cannot_heal() && observation.controller.observed {
-            return ruling(Outcome::Failed, code, verdict.message.as_str());
+            return ruling(GateOutcome::Failed, code, verdict.message.as_str());
         }
         // A crash counts against a replica for longer than the patience lasts, so it could never be seen to heal.
         let crashed = [Reason::CONTAINER_EXITED, Reason::OUT_OF_MEMORY].contains(&verdict.reason);
         let back_up = crashed && wanted.looping > 0 && wanted.replicas.iter().all(|it| it.ready || it.restarts == 0);
         if back_up && !self.terms.patience.is_zero() {
-            return ruling(Outcome::Pending, code, format!("up again, and must stay so: {}", verdict.message));
+            return ruling(GateOutcome::Pending, code, format!("up again, and must stay so: {}", verdict.message));
         }
-        self.failing(self.record.course.trouble_since, code, &verdict.message)
+        self.failing(self.record.timeline.trouble_since, code, &verdict.message)
     }
 
     /// A cron workload has the target, and no run of it has ended.
     fn awaiting_run(&self) -> Ruling {
-        let Judged { observation, verdict, memo } = self.record.judged;
-        let pending = |message: String| ruling(Outcome::Pending, &Reason::AWAITING_RUN.0, message);
+        let Judgement { observation, verdict, memo } = self.record.judged;
+        let pending = |message: String| ruling(GateOutcome::Pending, &Reason::AWAITING_RUN.0, message);
         let unfinished = || memo.runs().map(|kept| &kept.run).filter(|run| !run.status.is_finished());
         if let Some(run) = unfinished().find(|run| run.template == Some(observation.template)) {
             return pending(format!("waiting for run {} to end: {}", run.name, verdict.message));
@@ -131,12 +135,12 @@ impl Rollout<'_> {
             "{}, and no run is due before the timeout: {when}. Start one with `kubectl create job --from` and wait again{accept}",
             verdict.message
         );
-        ruling(Outcome::Pending, NO_RUN_DUE, message)
+        ruling(GateOutcome::Pending, NO_RUN_DUE, message)
     }
 
     /// No run will come by itself.
     fn suspended_cron_job(&self) -> Ruling {
-        let Judged { observation, memo, .. } = self.record.judged;
+        let Judgement { observation, memo, .. } = self.record.judged;
         let runs = || memo.runs().map(|kept| &kept.run).filter(|run| run.template == Some(observation.template));
         let has_succeeded = runs().any(|run| run.status == RunStatus::Successful);
         if self.terms.allow_idle && (has_succeeded || !self.terms.until_done) {
@@ -146,27 +150,27 @@ impl Rollout<'_> {
         let code = if is_running || self.terms.timeout.is_none() { Reason::AWAITING_RUN.0 } else { NO_RUN_DUE.into() };
         let accept =
             if self.terms.until_done && !has_succeeded { "--allow-idle without --until done" } else { "--allow-idle" };
-        ruling(Outcome::Pending, &code, format!("it is suspended, so no run is due; pass {accept} to accept that"))
+        ruling(GateOutcome::Pending, &code, format!("it is suspended, so no run is due; pass {accept} to accept that"))
     }
 
     /// How long the newest replica has been up. A node's clock may run ahead, so what was watched counts too.
     fn up_for(&self, proof: Option<Timestamp>) -> Duration {
-        let (Live { course, watched_since, .. }, proof) = (self.record, proof.unwrap_or_default());
+        let (LiveRecord { timeline, watched_since, .. }, proof) = (self.record, proof.unwrap_or_default());
         match self.evidence.confirmed().and_then(|it| it.up_ms) {
-            Some(up_ms) => Duration::from_millis(up_ms).max(proof.since(course.steady_since.max(watched_since))),
-            None => proof.since(course.unchanged_since()),
+            Some(up_ms) => Duration::from_millis(up_ms).max(proof.since(timeline.steady_since.max(watched_since))),
+            None => proof.since(timeline.unchanged_since()),
         }
     }
 
     /// The target is up, or may be idle.
     fn finishing(&self) -> Ruling {
-        let Judged { observation, verdict, .. } = self.record.judged;
+        let Judgement { observation, verdict, .. } = self.record.judged;
         if self.terms.until_done {
             let old = observation.previous.iter().map(|it| it.active.saturating_add(it.terminating));
             let left = old.fold(0, u32::saturating_add);
             if left > 0 {
                 return ruling(
-                    Outcome::Pending,
+                    GateOutcome::Pending,
                     "OldReplicas",
                     format!("{} of other versions left", count(left, "replica")),
                 );
@@ -174,10 +178,10 @@ impl Rollout<'_> {
         }
         // Before its collector is asked, the clock stands in for the proof that its answer will be.
         let proof = match self.evidence.answer {
-            Answer::TooOld => self.evidence.confirmed_at,
+            CollectorAnswer::TooOld => self.evidence.confirmed_at,
             _ => self.evidence.read_afresh().or(Some(self.now)),
         };
-        let held = self.lasted(self.record.course.steady_since.max(self.record.watched_since), proof);
+        let held = self.lasted(self.record.timeline.steady_since.max(self.record.watched_since), proof);
         let (held, hold) = match self.terms.hold {
             Some(hold) => (held, hold),
             None if verdict.state == State::Ready && observation.cron.is_none() => (self.up_for(proof), PROVING_TIME),
@@ -185,8 +189,8 @@ impl Rollout<'_> {
         };
         if held < hold {
             let (held, hold) = (held.as_secs(), hold.as_secs());
-            return ruling(Outcome::Pending, "Holding", format!("up for {held}s of the {hold}s that it must hold"));
+            return ruling(GateOutcome::Pending, "Holding", format!("up for {held}s of the {hold}s that it must hold"));
         }
-        ruling(Outcome::Passed, &verdict.reason.0, verdict.message.as_str())
+        ruling(GateOutcome::Passed, &verdict.reason.0, verdict.message.as_str())
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::Text;
 use crate::api::GateQuery;
 use crate::digest::Digest;
-use crate::image::{ImagePattern, Reference};
+use crate::image::{ImagePattern, ImageReference};
 use crate::observation::Version;
 use crate::text::excerpt;
 use crate::time::parse_duration;
@@ -21,11 +21,11 @@ const LATEST: &str = "latest";
 /// Terms that cannot be used.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct InvalidTerms(String);
+pub struct InvalidGateTerms(String);
 
 /// The version that is waited for. All that is given must hold.
 #[derive(Clone, Debug, Default)]
-pub struct Target {
+pub struct GateTarget {
     images: Vec<ImagePattern>,
     version: Option<Text>,
     /// Its key, and the digest of the key with its value.
@@ -34,7 +34,7 @@ pub struct Target {
     pub current: bool,
 }
 
-impl Target {
+impl GateTarget {
     /// The annotation that a collector is asked about.
     pub fn annotation(&self) -> Option<Digest> {
         self.annotation.as_ref().map(|(_, digest)| *digest)
@@ -44,7 +44,7 @@ impl Target {
     pub(super) fn lacking(&self, version: &Version, annotated: bool) -> Option<String> {
         let containers = || version.containers.iter().filter(|it| !it.injected);
         let image = self.images.iter().find(|image| !containers().any(|it| image.is_all_of(it)));
-        let tag = version.own_containers().next().and_then(|first| Reference::of(&first.image).tag);
+        let tag = version.own_containers().next().and_then(|first| ImageReference::of(&first.image).tag);
         let label = self.version.as_ref().filter(|asked| **asked != version.label && tag != Some(asked));
         let annotation = self.annotation.as_ref().filter(|_| !annotated);
         (image.map(|image| format!("image {image}")))
@@ -61,14 +61,14 @@ pub(super) enum Tolerance {
 }
 
 impl Tolerance {
-    fn parse(text: Option<&str>, name: &str) -> Result<Self, InvalidTerms> {
+    fn parse(text: Option<&str>, name: &str) -> Result<Self, InvalidGateTerms> {
         let Some(text) = text else { return Ok(Self::Count(0)) };
         let parsed = match text.strip_suffix('%') {
             Some(share) => share.parse().ok().filter(|share| *share <= 100).map(Self::Percent),
             None => text.parse().ok().map(Self::Count),
         };
         parsed.ok_or_else(|| {
-            InvalidTerms(format!("{name} is a count or a percentage, such as 2 or 5%, not {:?}", excerpt(text)))
+            InvalidGateTerms(format!("{name} is a count or a percentage, such as 2 or 5%, not {:?}", excerpt(text)))
         })
     }
 
@@ -83,9 +83,9 @@ impl Tolerance {
 
 /// All that a gate demands.
 #[derive(Clone, Debug)]
-pub struct Terms {
+pub struct GateTerms {
     /// The version.
-    pub target: Target,
+    pub target: GateTarget,
     /// Every selected location must have the workload.
     pub everywhere: bool,
     /// How long every replica must stay up while it is waited for. If absent, each must have been up for 15 s.
@@ -99,11 +99,11 @@ pub struct Terms {
     pub(super) allow_idle: bool,
 }
 
-fn refuse<T>(why: impl Into<String>) -> Result<T, InvalidTerms> {
-    Err(InvalidTerms(why.into()))
+fn refuse<T>(why: impl Into<String>) -> Result<T, InvalidGateTerms> {
+    Err(InvalidGateTerms(why.into()))
 }
 
-fn image(text: &str) -> Result<ImagePattern, InvalidTerms> {
+fn image(text: &str) -> Result<ImagePattern, InvalidGateTerms> {
     let image: ImagePattern = text.parse().or_else(|error| refuse(format!("{error}")))?;
     if image.parts().tag.is_none() && image.parts().digest.is_none() {
         return refuse(format!("the image {image} needs a tag or a digest, or the previous version would pass too"));
@@ -114,24 +114,24 @@ fn image(text: &str) -> Result<ImagePattern, InvalidTerms> {
     Ok(image)
 }
 
-fn refuse_latest<T>() -> Result<T, InvalidTerms> {
+fn refuse_latest<T>() -> Result<T, InvalidGateTerms> {
     refuse(
         "`latest` is no target, since the previous version has that tag too; name the image by its digest \
          (NAME@sha256:…) or a tag of its own, or use --annotation or --current",
     )
 }
 
-fn annotation(text: &str) -> Result<(Text, Digest), InvalidTerms> {
+fn annotation(text: &str) -> Result<(Text, Digest), InvalidGateTerms> {
     match text.split_once('=') {
         Some((key, value)) if !key.is_empty() && !value.is_empty() => Ok((excerpt(key), Digest::of_pair(key, value))),
         _ => refuse("write the annotation as KEY=VALUE, with neither empty"),
     }
 }
 
-impl TryFrom<&GateQuery> for Terms {
-    type Error = InvalidTerms;
+impl TryFrom<&GateQuery> for GateTerms {
+    type Error = InvalidGateTerms;
 
-    fn try_from(query: &GateQuery) -> Result<Self, InvalidTerms> {
+    fn try_from(query: &GateQuery) -> Result<Self, InvalidGateTerms> {
         // These are what an unset variable leaves behind.
         for (name, given) in [("version", &query.version), ("selector", &query.selector)] {
             if given.as_ref().is_some_and(|text| text.trim().is_empty()) {
@@ -141,7 +141,7 @@ impl TryFrom<&GateQuery> for Terms {
         if query.version.as_deref().map(str::trim) == Some(LATEST) {
             return refuse_latest();
         }
-        let target = Target {
+        let target = GateTarget {
             images: query.image.iter().flat_map(|list| list.split(',')).map(image).collect::<Result<_, _>>()?,
             version: query.version.as_deref().map(crate::text::scrub),
             annotation: query.annotation.as_deref().map(annotation).transpose()?,

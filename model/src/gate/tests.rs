@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::api::GateQuery;
-use crate::course::Course;
 use crate::digest::Digest;
-use crate::link::{Confirmed, NextRun};
+use crate::link::{ConfirmedWorkload, NextRun};
 use crate::names::{Kind, LocationName};
 use crate::observation::{Container, Controller, Cron, Observation, Problem, Replica, Run, RunStatus, Version};
 use crate::reason::Reason;
-use crate::record::Judged;
+use crate::record::Judgement;
+use crate::timeline::RolloutTimeline;
 
 const START: Duration = Duration::from_secs(1_000_000);
 
@@ -47,30 +47,37 @@ fn failing(tag: &str, reason: Reason) -> Observation {
     observation
 }
 
-fn read(observation: &Observation, second: u64) -> Answer {
+fn read(observation: &Observation, second: u64) -> CollectorAnswer {
     let Observation { uid, generation, template, .. } = observation.clone();
-    Answer::Given {
-        workload: Some(Confirmed { uid, generation, template, edited_ms_ago: Some(10_000), ..Confirmed::default() }),
-        afresh: Some(at(second)),
+    CollectorAnswer::Answered {
+        workload: Some(ConfirmedWorkload {
+            uid,
+            generation,
+            template,
+            edited_ms_ago: Some(10_000),
+            ..ConfirmedWorkload::default()
+        }),
+        reread_at: Some(at(second)),
     }
 }
 
 #[derive(Clone, Default)]
 struct Place {
-    record: Option<(Judged, Course)>,
+    record: Option<(Judgement, RolloutTimeline)>,
     unseen: bool,
     expected: bool,
-    answer: Answer,
+    answer: CollectorAnswer,
     pin: Option<String>,
     watched_since: u64,
 }
 
 /// A location that has reported each of these at its second.
 fn after(reports: &[(u64, Observation)]) -> Place {
-    let record = reports.iter().fold(None, |before: Option<(Judged, Course)>, (second, observation)| {
-        let judged = Judged::new(observation.clone(), before.as_ref().map(|(it, _)| &it.memo), at(*second));
-        let (course, _) = Course::follow(before.as_ref().map(|(it, course)| (course, it)), &judged, true, at(*second));
-        Some((judged, course))
+    let record = reports.iter().fold(None, |before: Option<(Judgement, RolloutTimeline)>, (second, observation)| {
+        let judged = Judgement::new(observation.clone(), before.as_ref().map(|(it, _)| &it.memo), at(*second));
+        let (timeline, _) =
+            RolloutTimeline::update(before.as_ref().map(|(it, timeline)| (timeline, it)), &judged, true, at(*second));
+        Some((judged, timeline))
     });
     Place { record, ..Place::default() }
 }
@@ -83,9 +90,9 @@ fn unseen() -> Place {
     Place { unseen: true, ..Place::default() }
 }
 
-fn terms(mut query: Value) -> Result<Terms, InvalidTerms> {
+fn terms(mut query: Value) -> Result<GateTerms, InvalidGateTerms> {
     query["workload"] = "shop/web".into();
-    Terms::try_from(&serde_json::from_value::<GateQuery>(query).unwrap())
+    GateTerms::try_from(&serde_json::from_value::<GateQuery>(query).unwrap())
 }
 
 /// With no hold unless the query has one. A null leaves the default.
@@ -93,18 +100,18 @@ fn gate(mut query: Value, places: &[Place], second: u64) -> Gate {
     query.as_object_mut().unwrap().entry("hold").or_insert("0s".into());
     let names: Vec<LocationName> = (0..places.len()).map(|number| format!("l{number}").parse().unwrap()).collect();
     let kind = Kind::DEPLOYMENT;
-    let evidence = places.iter().zip(&names).map(|(place, name)| Evidence {
+    let evidence = places.iter().zip(&names).map(|(place, name)| LocationEvidence {
         name,
-        held: match &place.record {
-            _ if place.unseen => Held::Unseen("silent"),
-            Some((judged, course)) => Held::Record(Live {
+        record: match &place.record {
+            _ if place.unseen => RecordLookup::Unseen("silent"),
+            Some((judged, timeline)) => RecordLookup::Live(LiveRecord {
                 kind: &kind,
                 judged,
-                course,
+                timeline,
                 live_since: at(0),
                 watched_since: at(place.watched_since),
             }),
-            None => Held::Nothing,
+            None => RecordLookup::Absent,
         },
         confirmed_at: Some(at(5)),
         expected: place.expected,
@@ -184,7 +191,7 @@ fn a_hold_starts_again_after_a_lost_replica_a_restart_or_a_silence() {
 #[test]
 fn a_hold_counts_only_up_to_the_last_proof() {
     let held = |answer| says(json!({"version": "v2", "hold": "10s"}), &[Place { answer, ..with(web("v2", 2)) }], 50);
-    assert_eq!([held(Answer::TooOld), held(read(&web("v2", 2), 10))], ["Pending: Holding", "Passed: Ready"]);
+    assert_eq!([held(CollectorAnswer::TooOld), held(read(&web("v2", 2), 10))], ["Pending: Holding", "Passed: Ready"]);
 }
 
 #[test]
@@ -238,10 +245,10 @@ fn current_needs_an_answer_that_the_record_bears_out() {
     let outcome = |answer| says(json!({"current": true}), &[Place { answer, ..with(held.clone()) }], 9);
     assert_eq!(outcome(read(&held, 9)), "Passed: Ready");
     for answer in [
-        Answer::NotAsked,
-        Answer::TooOld,
-        Answer::Lacking("it lags".into()),
-        Answer::Given { workload: None, afresh: Some(at(9)) },
+        CollectorAnswer::NotAsked,
+        CollectorAnswer::TooOld,
+        CollectorAnswer::Unanswered("it lags".into()),
+        CollectorAnswer::Answered { workload: None, reread_at: Some(at(9)) },
         read(&Observation { generation: 3, ..held.clone() }, 9),
         read(&Observation { uid: "another".into(), ..held.clone() }, 9),
         read(&web("v2", 0), 9),
@@ -303,7 +310,7 @@ fn patience_does_not_run_out_while_a_replica_that_crashed_is_up_again() {
 #[test]
 fn a_location_that_drops_out_in_mid_rollout_is_not_tolerated_until_it_is_silent() {
     let (query, up) = (json!({"version": "v2", "maxUnknown": "1"}), with(web("v2", 2)));
-    let gone = |ready| Place { answer: Answer::Lacking("not connected".into()), ..with(web("v2", ready)) };
+    let gone = |ready| Place { answer: CollectorAnswer::Unanswered("not connected".into()), ..with(web("v2", ready)) };
     assert_eq!(says(query.clone(), &[up.clone(), gone(0)], 9), "Unknown: Ready NoAnswer");
     assert_eq!(says(query.clone(), &[up.clone(), gone(2)], 9), "Passed: Ready NoAnswer");
     assert_eq!(says(query, &[up, Place { unseen: true, ..gone(0) }], 9), "Passed: Ready NotSeen");
@@ -330,11 +337,11 @@ fn terms_that_would_let_anything_pass_are_refused() {
     }
 }
 
-fn answering(observation: Observation, alter: impl FnOnce(&mut Confirmed)) -> Place {
+fn answering(observation: Observation, alter: impl FnOnce(&mut ConfirmedWorkload)) -> Place {
     let Observation { uid, generation, template, .. } = observation.clone();
-    let mut workload = Confirmed { uid, generation, template, ..Confirmed::default() };
+    let mut workload = ConfirmedWorkload { uid, generation, template, ..ConfirmedWorkload::default() };
     alter(&mut workload);
-    Place { answer: Answer::Given { workload: Some(workload), afresh: None }, ..with(observation) }
+    Place { answer: CollectorAnswer::Answered { workload: Some(workload), reread_at: None }, ..with(observation) }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FromCollector, READS_AGAIN, Welcome};
+use super::{FromCollector, READS_SHORT_HEARTBEATS, Welcome};
 use crate::Text;
 use crate::names::Scope;
 
@@ -15,7 +15,7 @@ pub struct Heartbeat {
     /// How long ago it was received.
     pub since_beat_ms: u64,
     /// Every watched scope that has been tried.
-    pub proofs: Vec<Proof>,
+    pub proofs: Vec<ScopeProof>,
     /// What only adds detail, and cannot be seen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<Gap>,
@@ -24,7 +24,7 @@ pub struct Heartbeat {
 /// The standing of one scope.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Proof {
+pub struct ScopeProof {
     /// The scope.
     pub scope: Scope,
     /// The age of the proof; absent if there is none.
@@ -48,43 +48,43 @@ pub struct Gap {
 /// A heartbeat whose scopes and gaps are those of the last full one, with no obstacle: its beat, the milliseconds since
 /// that, and the age of its oldest proof. It is nearly all that a quiet location sends.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Again(u64, u64, u64);
+pub struct ShortHeartbeat(u64, u64, u64);
 
-impl Again {
+impl ShortHeartbeat {
     /// What it stands for.
-    pub fn in_full(self, last: &Heartbeat) -> Heartbeat {
+    pub fn expand(self, last: &Heartbeat) -> Heartbeat {
         let Self(beat, since_beat_ms, age) = self;
-        let proof = |it: &Proof| Proof { scope: it.scope.clone(), age_ms: Some(age), obstacle: None };
+        let proof = |it: &ScopeProof| ScopeProof { scope: it.scope.clone(), age_ms: Some(age), obstacle: None };
         Heartbeat { beat, since_beat_ms, proofs: last.proofs.iter().map(proof).collect(), gaps: last.gaps.clone() }
     }
 }
 
 /// Writes the heartbeats of one link.
 #[derive(Default)]
-pub struct Heartbeats {
+pub struct HeartbeatWriter {
     /// The pace, if the aggregator reads short ones.
-    pace_ms: Option<u64>,
+    heartbeat_interval_ms: Option<u64>,
     last_in_full: Option<Heartbeat>,
 }
 
-impl Heartbeats {
+impl HeartbeatWriter {
     /// For a link on these terms.
-    pub fn under(welcome: &Welcome) -> Self {
-        let is_read = welcome.capabilities.iter().any(|it| it == READS_AGAIN);
-        Self { pace_ms: is_read.then_some(welcome.pace_ms), last_in_full: None }
+    pub fn new(welcome: &Welcome) -> Self {
+        let is_read = welcome.capabilities.iter().any(|it| it == READS_SHORT_HEARTBEATS);
+        Self { heartbeat_interval_ms: is_read.then_some(welcome.heartbeat_interval_ms), last_in_full: None }
     }
 
     /// The shortest message that says it.
     pub fn write(&mut self, heartbeat: Heartbeat) -> FromCollector {
-        self.in_short(&heartbeat).map(FromCollector::Again).unwrap_or_else(|| {
+        self.in_short(&heartbeat).map(FromCollector::ShortHeartbeat).unwrap_or_else(|| {
             self.last_in_full = Some(heartbeat.clone());
             FromCollector::Heartbeat(heartbeat)
         })
     }
 
-    fn in_short(&self, heartbeat: &Heartbeat) -> Option<Again> {
+    fn in_short(&self, heartbeat: &Heartbeat) -> Option<ShortHeartbeat> {
         let Heartbeat { beat, since_beat_ms, proofs, gaps } = heartbeat;
-        let (last, pace) = self.last_in_full.as_ref().zip(self.pace_ms)?;
+        let (last, pace) = self.last_in_full.as_ref().zip(self.heartbeat_interval_ms)?;
         let is_alike =
             last.gaps == *gaps && last.proofs.iter().map(|it| &it.scope).eq(proofs.iter().map(|it| &it.scope));
         let ages: Vec<u64> =
@@ -92,7 +92,7 @@ impl Heartbeats {
         let (youngest, oldest) = (*ages.iter().min()?, *ages.iter().max()?);
         // A scope that lags must not take the others' records with it.
         let none_lags = oldest == youngest || oldest <= pace.saturating_add(pace / 4);
-        (is_alike && none_lags).then_some(Again(*beat, *since_beat_ms, oldest))
+        (is_alike && none_lags).then_some(ShortHeartbeat(*beat, *since_beat_ms, oldest))
     }
 }
 
@@ -102,7 +102,7 @@ mod tests {
     use crate::names::Kind;
 
     fn heartbeat(ages: [Option<u64>; 2], alter: fn(&mut Heartbeat)) -> Heartbeat {
-        let proof = |(kind, age_ms)| Proof { scope: Scope { kind, namespace: None }, age_ms, obstacle: None };
+        let proof = |(kind, age_ms)| ScopeProof { scope: Scope { kind, namespace: None }, age_ms, obstacle: None };
         let proofs = [Kind::DEPLOYMENT, Kind::CRON_JOB].into_iter().zip(ages).map(proof).collect();
         let mut heartbeat = Heartbeat { beat: 7, since_beat_ms: 2, proofs, gaps: Vec::new() };
         alter(&mut heartbeat);
@@ -111,7 +111,7 @@ mod tests {
 
     fn after_a_full_one(capabilities: &[&str], next: Heartbeat) -> FromCollector {
         let capabilities = capabilities.iter().copied().map(Text::from).collect();
-        let mut heartbeats = Heartbeats::under(&Welcome { protocol: 1, pace_ms: 100, capabilities });
+        let mut heartbeats = HeartbeatWriter::new(&Welcome { protocol: 1, heartbeat_interval_ms: 100, capabilities });
         assert!(matches!(heartbeats.write(heartbeat([Some(0); 2], |_| {})), FromCollector::Heartbeat(_)));
         heartbeats.write(next)
     }
@@ -119,10 +119,10 @@ mod tests {
     #[test]
     fn a_short_heartbeat_makes_no_proof_younger() {
         let full = heartbeat([Some(10), Some(90)], |_| {});
-        let short = after_a_full_one(&[READS_AGAIN], full.clone());
+        let short = after_a_full_one(&[READS_SHORT_HEARTBEATS], full.clone());
         assert_eq!(short.encode(), r#"{"again":[7,2,90]}"#);
-        let FromCollector::Again(again) = short else { panic!() };
-        assert_eq!(Vec::from_iter(again.in_full(&full).proofs.iter().map(|it| it.age_ms)), [Some(90); 2]);
+        let FromCollector::ShortHeartbeat(again) = short else { panic!() };
+        assert_eq!(Vec::from_iter(again.expand(&full).proofs.iter().map(|it| it.age_ms)), [Some(90); 2]);
     }
 
     #[test]
@@ -130,12 +130,15 @@ mod tests {
         let well = [Some(10); 2];
         for (capabilities, next) in [
             (&[][..], heartbeat(well, |_| {})),
-            (&[READS_AGAIN], heartbeat([Some(10), None], |_| {})),
-            (&[READS_AGAIN], heartbeat([Some(10), Some(126)], |_| {})),
-            (&[READS_AGAIN], heartbeat(well, |it| it.proofs[1].obstacle = Some("forbidden".into()))),
-            (&[READS_AGAIN], heartbeat(well, |it| it.proofs[1].scope.kind = Kind::ROLLOUT)),
-            (&[READS_AGAIN], heartbeat(well, |it| it.proofs.truncate(1))),
-            (&[READS_AGAIN], heartbeat(well, |it| it.gaps.push(Gap { namespace: None, message: "events".into() }))),
+            (&[READS_SHORT_HEARTBEATS], heartbeat([Some(10), None], |_| {})),
+            (&[READS_SHORT_HEARTBEATS], heartbeat([Some(10), Some(126)], |_| {})),
+            (&[READS_SHORT_HEARTBEATS], heartbeat(well, |it| it.proofs[1].obstacle = Some("forbidden".into()))),
+            (&[READS_SHORT_HEARTBEATS], heartbeat(well, |it| it.proofs[1].scope.kind = Kind::ROLLOUT)),
+            (&[READS_SHORT_HEARTBEATS], heartbeat(well, |it| it.proofs.truncate(1))),
+            (
+                &[READS_SHORT_HEARTBEATS],
+                heartbeat(well, |it| it.gaps.push(Gap { namespace: None, message: "events".into() })),
+            ),
         ] {
             assert!(matches!(after_a_full_one(capabilities, next.clone()), FromCollector::Heartbeat(_)), "{next:?}");
         }

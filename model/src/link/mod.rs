@@ -23,13 +23,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-pub use self::heartbeat::{Again, Gap, Heartbeat, Heartbeats, Proof};
+pub use self::heartbeat::{Gap, Heartbeat, HeartbeatWriter, ScopeProof, ShortHeartbeat};
 use crate::api::ReplicaList;
 use crate::digest::Digest;
 use crate::names::{LocationName, WorkloadKey, WorkloadRef};
 use crate::observation::Observation;
-use crate::session::{DialBack, Pick, Picked};
-use crate::text::json_fault;
+use crate::session::{ChosenReplica, DialBack, SessionSpec};
+use crate::text::json_error;
 use crate::{Text, is_default};
 
 /// The version of this protocol.
@@ -46,26 +46,25 @@ pub const LISTS_REPLICAS: &str = "replicas";
 pub const CONFIRMS: &str = "confirm";
 /// The capability of answering [`Question::pick`] and [`Question::dial_back`], if only to refuse.
 pub const SESSIONS: &str = "sessions";
-/// The aggregator's capability of reading [`FromCollector::Again`].
-pub const READS_AGAIN: &str = "again";
+/// The aggregator's capability of reading [`FromCollector::ShortHeartbeat`].
+pub const READS_SHORT_HEARTBEATS: &str = "again";
 /// Announced if the cluster's owner allows exec and port-forward.
 pub const ALLOWS_EXEC: &str = "exec";
 /// Announced if the cluster's owner allows logs to be read.
 pub const ALLOWS_LOGS: &str = "logs";
 
 /// How long either side waits to hear from the other: two beats, and half of a third.
-pub fn patience(pace: Duration) -> Duration {
+pub fn link_timeout(pace: Duration) -> Duration {
     pace * 5 / 2
 }
 
 /// Declares a message type: an enum, written as an object with one field, that reads other fields as `None`.
 macro_rules! messages {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $field:ident: $variant:ident($payload:ty),)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $key:literal: $variant:ident($payload:ty),)* }) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Serialize)]
-        #[serde(rename_all = "lowercase")]
         pub enum $name {
-            $($(#[$variant_doc])* $variant($payload),)*
+            $($(#[$variant_doc])* #[serde(rename = $key)] $variant($payload),)*
         }
 
         impl $name {
@@ -73,11 +72,12 @@ macro_rules! messages {
             pub fn decode(text: &str) -> Result<Option<Self>, Text> {
                 #[derive(Deserialize)]
                 #[serde(expecting = "a JSON object")]
+                #[allow(non_snake_case)]
                 struct Envelope {
-                    $($field: Option<$payload>,)*
+                    $(#[serde(rename = $key)] $variant: Option<$payload>,)*
                 }
-                let envelope: Envelope = serde_json::from_str(text).map_err(|it| $crate::text::json_fault(&it))?;
-                Ok(None$(.or(envelope.$field.map(Self::$variant)))*)
+                let envelope: Envelope = serde_json::from_str(text).map_err(|it| $crate::text::json_error(&it))?;
+                Ok(None$(.or(envelope.$variant.map(Self::$variant)))*)
             }
 
             /// Writes a message.
@@ -93,17 +93,17 @@ messages! {
     /// What a collector sends.
     FromCollector {
         /// The first message.
-        hello: Hello(Hello),
+        "hello": Hello(Hello),
         /// Names the cluster, and asks for the holdings.
-        sync: Sync(Cluster),
+        "sync": Sync(ClusterIdentity),
         /// Changes.
-        reports: Reports(Vec<Report>),
+        "reports": Reports(Vec<Report>),
         /// Proof that all reported so far was current.
-        heartbeat: Heartbeat(Heartbeat),
+        "heartbeat": Heartbeat(Heartbeat),
         /// The last heartbeat once more, with new times.
-        again: Again(Again),
+        "again": ShortHeartbeat(ShortHeartbeat),
         /// The answer to a request.
-        reply: Reply(Reply),
+        "reply": Reply(Reply),
     }
 }
 
@@ -111,19 +111,19 @@ messages! {
     /// What an aggregator sends.
     FromAggregator {
         /// The collector now writes for its location.
-        welcome: Welcome(Welcome),
+        "welcome": Welcome(Welcome),
         /// Why the collector must wait. It is repeated at the pace.
-        standby: Standby(Text),
+        "standby": Standby(Text),
         /// A page of what the aggregator holds.
-        holdings: Holdings(Holdings),
+        "holdings": StoredDigests(StoredDigests),
         /// How many `reports` messages of this connection have been committed.
-        ack: Ack(u64),
+        "ack": Ack(u64),
         /// Asks for a heartbeat, by number.
-        beat: Beat(u64),
+        "beat": Beat(u64),
         /// A question.
-        request: Request(Request),
+        "request": Request(Request),
         /// Why the link is about to close.
-        refusal: Refusal(Refusal),
+        "refusal": Refusal(Refusal),
     }
 }
 
@@ -154,7 +154,8 @@ pub struct Welcome {
     /// [`PROTOCOL`].
     pub protocol: u32,
     /// The time between beats.
-    pub pace_ms: u64,
+    #[serde(rename = "paceMs")]
+    pub heartbeat_interval_ms: u64,
     /// Additions to the protocol that the aggregator understands.
     #[serde(default)]
     pub capabilities: Vec<Text>,
@@ -163,7 +164,7 @@ pub struct Welcome {
 /// The cluster behind a location.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Cluster {
+pub struct ClusterIdentity {
     /// The UID of its `kube-system` namespace, where the collector may read that.
     pub uid: Option<Text>,
     /// Its Kubernetes version.
@@ -172,7 +173,7 @@ pub struct Cluster {
 
 /// A page of the digests that the aggregator holds for a location.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Holdings {
+pub struct StoredDigests {
     /// Each workload with the digest of its last report.
     pub records: Vec<(WorkloadKey, Digest)>,
     /// This is the last page.
@@ -199,7 +200,7 @@ impl Report {
     /// Reports facts, or why there are none.
     pub fn new(key: WorkloadKey, seen: Result<&Observation, Text>) -> Self {
         let encoded = seen.and_then(|observation| {
-            let json = serde_json::value::to_raw_value(observation).map_err(|error| json_fault(&error))?;
+            let json = serde_json::value::to_raw_value(observation).map_err(|error| json_error(&error))?;
             let too_large = Text::new_static("the workload has too many versions or containers to report");
             if json.get().len() > MAX_OBSERVATION_BYTES { Err(too_large) } else { Ok(json) }
         });
@@ -245,10 +246,10 @@ pub struct Question {
     pub replicas: Option<WorkloadKey>,
     /// Which workload a name means now. The reply follows the reports that bear it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub confirm: Option<Confirm>,
+    pub confirm: Option<ConfirmRequest>,
     /// Which replica a session would go to. Nothing is started.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pick: Option<Box<Pick>>,
+    pub pick: Option<Box<SessionSpec>>,
     /// Start a session. The reply says only whether the collector got through with the ticket.
     #[serde(rename = "dialBack", default, skip_serializing_if = "Option::is_none")]
     pub dial_back: Option<Box<DialBack>>,
@@ -256,28 +257,28 @@ pub struct Question {
 
 /// A question about one name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Confirm {
+pub struct ConfirmRequest {
     /// The name, with its namespace.
     pub workload: WorkloadRef,
     /// Read it from the API server first, and wait until the watch has come as far.
-    #[serde(default)]
-    pub afresh: bool,
+    #[serde(rename = "afresh", default)]
+    pub reread: bool,
     /// The digest of `KEY=VALUE`. Only whether the template has that annotation leaves the cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub annotation: Option<Digest>,
 }
 
-/// The answer to [`Confirm`].
+/// The answer to [`ConfirmRequest`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Confirmation {
     /// Absent if the cluster has no such workload.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub workload: Option<Confirmed>,
+    pub workload: Option<ConfirmedWorkload>,
 }
 
 /// A workload, as its collector has just reported it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Confirmed {
+pub struct ConfirmedWorkload {
     /// Its UID.
     pub uid: Text,
     /// Its generation.
@@ -319,7 +320,7 @@ pub struct Reply {
     pub confirmed: Option<Confirmation>,
     /// The answer to [`Question::pick`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub picked: Option<Box<Picked>>,
+    pub picked: Option<Box<ChosenReplica>>,
     /// Why there is no answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Text>,

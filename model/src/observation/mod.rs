@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 pub use self::exposure::{AddressNeed, Dns, Exposure};
 pub use self::schedule::{Cron, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Run, RunStatus, Schedule};
-pub use self::version::{Container, MAX_LISTED_REPLICAS, Replica, Restarts, Role, Version};
+pub use self::version::{Container, MAX_LISTED_REPLICAS, Replica, Restarts, Version, VersionRole};
 use crate::digest::Digest;
 use crate::reason::Reason;
 use crate::{Text, is_default};

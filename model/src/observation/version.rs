@@ -14,8 +14,7 @@ pub const MAX_LISTED_REPLICAS: usize = 20;
 /// The part that a version plays in a canary or blue-green rollout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-#[schema(as = VersionRole)]
-pub enum Role {
+pub enum VersionRole {
     /// The last one to be promoted.
     Stable,
     /// On trial, with a share of the requests.
@@ -27,7 +26,7 @@ pub enum Role {
     Other,
 }
 
-impl Role {
+impl VersionRole {
     /// The word, as in JSON.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -66,7 +65,7 @@ pub struct Version {
     pub terminating: u32,
     /// Its part in a canary or blue-green rollout.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub role: Option<Role>,
+    pub role: Option<VersionRole>,
     /// The percentage of requests meant for it, where its controller splits them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub traffic: Option<u8>,

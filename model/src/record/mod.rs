@@ -1,7 +1,7 @@
 //! The record: one workload in one location, as every interface shows it.
 //!
 //! Its JSON is a superset of Control Plane's `deployment`, so absent values are left out and never null. These
-//! types exist only while a record is being written; what is kept is the far smaller [`Judged`].
+//! types exist only while a record is being written; what is kept is the far smaller [`Judgement`].
 
 mod render;
 mod versions;
@@ -11,19 +11,19 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::render::Subject;
+pub use self::render::RecordIdentity;
 use crate::freshness::Freshness;
 use crate::image::ImageId;
 use crate::is_default;
 use crate::names::{Kind, LocationName, WorkloadKey};
-use crate::observation::{Autoscaler, Observation, Replica, Restarts, Role, RunStatus, Schedule, Strategy};
+use crate::observation::{Autoscaler, Observation, Replica, Restarts, RunStatus, Schedule, Strategy, VersionRole};
 use crate::reason::Reason;
 use crate::time::Timestamp;
 use crate::verdict::{Condition, Memo, State, Verdict, judge};
 
 /// An observation with its verdict.
 #[derive(Clone, Debug)]
-pub struct Judged {
+pub struct Judgement {
     /// The facts.
     pub observation: Observation,
     /// What they amount to.
@@ -32,7 +32,7 @@ pub struct Judged {
     pub memo: Memo,
 }
 
-impl Judged {
+impl Judgement {
     /// Judges `observation`.
     pub fn new(observation: Observation, memo: Option<&Memo>, now: Timestamp) -> Self {
         let (verdict, memo) = judge(&observation, memo, now);
@@ -63,7 +63,7 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "is_default")]
     pub removed: bool,
     /// `self` and `workload`.
-    pub links: Vec<Link>,
+    pub links: Vec<RelatedLink>,
     /// How it is doing.
     pub status: Status,
 }
@@ -71,13 +71,13 @@ pub struct Record {
 impl Record {
     /// Its workload.
     pub fn key(&self) -> WorkloadKey {
-        WorkloadKey { kind: self.workload_kind.clone(), ..WorkloadKey::first(&self.namespace, &self.workload) }
+        WorkloadKey::new(&self.namespace, &self.workload, self.workload_kind.clone())
     }
 }
 
 /// A related path.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Link {
+pub struct RelatedLink {
     /// The relation.
     pub rel: String,
     /// The path.
@@ -137,7 +137,7 @@ pub struct Status {
     /// The evidence.
     pub conditions: Vec<Condition>,
     /// The wanted version, then every other that still has a pod, newest first.
-    pub versions: Vec<Version>,
+    pub versions: Vec<VersionStatus>,
     /// Only for a cron workload: when it runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Schedule>,
@@ -176,7 +176,7 @@ pub struct JobExecution {
     /// The same in words; empty if nothing did.
     pub message: String,
     /// Its containers, by name.
-    pub containers: BTreeMap<String, Container>,
+    pub containers: BTreeMap<String, ContainerStatus>,
 }
 
 /// The last state seen.
@@ -199,7 +199,7 @@ pub struct Internal {
 /// One pod template and its replicas.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Version {
+pub struct VersionStatus {
     /// The name of its ReplicaSet or revision.
     pub name: String,
     /// Its controller's revision number, which differs between locations.
@@ -224,7 +224,7 @@ pub struct Version {
     pub message: String,
     /// Its part in a canary or blue-green rollout.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub role: Option<Role>,
+    pub role: Option<VersionRole>,
     /// The percentage of requests meant for it, where its controller splits them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub traffic: Option<u8>,
@@ -237,14 +237,14 @@ pub struct Version {
     /// Its pods that were deleted and still run.
     pub terminating: u32,
     /// Its containers, by name.
-    pub containers: BTreeMap<String, Container>,
+    pub containers: BTreeMap<String, ContainerStatus>,
     /// At most 20 of its replicas, troubled ones first.
     pub replicas: Vec<Replica>,
 }
 
 /// One container, over all replicas of a version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Container {
+pub struct ContainerStatus {
     /// Its name.
     pub name: String,
     /// Its image, as the template has it.
@@ -263,7 +263,7 @@ pub struct Container {
     #[serde(default, skip_serializing_if = "is_default")]
     pub injected: bool,
     /// Its counts and requests.
-    pub resources: Resources,
+    pub resources: ContainerResources,
     /// Absent if it never restarted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restarts: Option<Restarts>,
@@ -272,7 +272,7 @@ pub struct Container {
 /// A container's counts and requests.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Resources {
+pub struct ContainerResources {
     /// Replicas that have it, terminating ones aside.
     pub replicas: u32,
     /// Those in which it is ready.

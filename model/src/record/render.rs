@@ -1,19 +1,19 @@
 //! Joins a verdict with its freshness. Old data is turned into `unknown` here and nowhere else.
 
 use super::versions::{execution, versions};
-use super::{Internal, Judged, LastKnown, Link, Record, Status};
+use super::{Internal, Judgement, LastKnown, Record, RelatedLink, Status};
 use crate::api::Unseen;
-use crate::freshness::{Currency, Freshness, STALE_MESSAGE};
+use crate::freshness::{Freshness, FreshnessProof, STALE_MESSAGE};
 use crate::names::{LocationName, WorkloadKey};
 use crate::reason::Reason;
 use crate::time::Timestamp;
-use crate::verdict::{Condition, NOT_SEEN, State, Truth};
+use crate::verdict::{Condition, ConditionStatus, NOT_SEEN, State};
 
 const FRESH: &str = "Fresh";
 
 /// Which record is being rendered.
 #[derive(Clone, Copy, Debug)]
-pub struct Subject<'a> {
+pub struct RecordIdentity<'a> {
     /// The aggregator's `--org`.
     pub org: &'a str,
     /// The location.
@@ -38,20 +38,25 @@ impl Freshness {
     }
 }
 
-impl Subject<'_> {
+impl RecordIdentity<'_> {
     /// The record, from the last observation that could be read and the reason why a later one could not.
-    pub fn record(self, judged: Option<&Judged>, unreadable: Option<&str>, currency: Currency<'_>) -> Record {
+    pub fn record(
+        self,
+        judged: Option<&Judgement>,
+        unreadable: Option<&str>,
+        freshness_proof: FreshnessProof<'_>,
+    ) -> Record {
         let mut status = judged.map_or_else(|| Status::unknown(Reason::UNREADABLE, ""), Status::of);
-        status.join(unreadable, currency, self.modified);
+        status.join(unreadable, freshness_proof, self.modified);
         Record { system: system(judged), ..self.with(status) }
     }
 
     /// The record of objects that were saved earlier. Nothing proves them current, and nothing is claimed to.
-    pub fn saved(self, judged: Result<&Judged, &str>) -> Record {
+    pub fn saved(self, judged: Result<&Judgement, &str>) -> Record {
         let mut status = judged.map_or_else(|why| Status::unknown(Reason::UNREADABLE, why), Status::of);
         status.conditions.push(Condition {
             subject: FRESH.into(),
-            status: Truth::Unknown,
+            status: ConditionStatus::Unknown,
             reason: NOT_SEEN.into(),
             message: "judged from saved objects, as of when they were saved".into(),
             last_transition_time: self.modified,
@@ -82,15 +87,15 @@ impl Subject<'_> {
             last_modified: self.modified,
             removed: false,
             links: vec![
-                Link { rel: "self".into(), href: format!("{workload}/deployment/{}", self.location) },
-                Link { rel: "workload".into(), href: workload },
+                RelatedLink { rel: "self".into(), href: format!("{workload}/deployment/{}", self.location) },
+                RelatedLink { rel: "workload".into(), href: workload },
             ],
             status,
         }
     }
 }
 
-fn system(judged: Option<&Judged>) -> Option<String> {
+fn system(judged: Option<&Judgement>) -> Option<String> {
     judged?.observation.system().map(ToString::to_string)
 }
 
@@ -107,15 +112,16 @@ impl Record {
     }
 
     fn placeholder(location: &LocationName, key: &WorkloadKey, status: Status, modified: Timestamp) -> Self {
-        Self { links: Vec::new(), ..Subject { org: "", location, key, modified }.with(status) }
+        Self { links: Vec::new(), ..RecordIdentity { org: "", location, key, modified }.with(status) }
     }
 
     /// Makes a live record silent, for a client that can no longer hear of it.
-    pub fn fall_silent(&mut self, since: Timestamp, obstacle: &str) {
+    pub fn mark_silent(&mut self, since: Timestamp, obstacle: &str) {
         let status = &mut self.status;
-        let currency = Currency { freshness: Freshness::Silent, confirmed_at: status.confirmed_at, since, obstacle };
+        let freshness_proof =
+            FreshnessProof { freshness: Freshness::Silent, confirmed_at: status.confirmed_at, since, obstacle };
         status.conditions.retain(|condition| condition.subject != FRESH);
-        status.join(None, currency, self.last_modified);
+        status.join(None, freshness_proof, self.last_modified);
     }
 
     /// What a client shows for a record that is missing from a new snapshot.
@@ -156,8 +162,8 @@ impl Status {
         }
     }
 
-    fn of(judged: &Judged) -> Self {
-        let Judged { observation, verdict, memo } = judged;
+    fn of(judged: &Judgement) -> Self {
+        let Judgement { observation, verdict, memo } = judged;
         let global = observation.exposure.as_ref().and_then(|exposure| exposure.global.as_ref());
         let target = observation.autoscaler.as_ref().and_then(|autoscaler| autoscaler.target);
         Self {
@@ -186,45 +192,45 @@ impl Status {
     }
 
     /// Adds what is known of its age.
-    fn join(&mut self, unreadable: Option<&str>, currency: Currency<'_>, modified: Timestamp) {
-        (self.freshness, self.confirmed_at) = (currency.freshness, currency.confirmed_at);
-        if unreadable.is_some() || currency.freshness != Freshness::Live {
+    fn join(&mut self, unreadable: Option<&str>, freshness_proof: FreshnessProof<'_>, modified: Timestamp) {
+        (self.freshness, self.confirmed_at) = (freshness_proof.freshness, freshness_proof.confirmed_at);
+        if unreadable.is_some() || freshness_proof.freshness != Freshness::Live {
             if self.state != State::Unknown {
                 self.last_known = Some(LastKnown { state: self.state, message: self.message.clone() });
             }
-            self.obscure(unreadable, currency, modified);
+            self.obscure(unreadable, freshness_proof, modified);
         }
-        self.conditions.push(fresh_condition(currency));
+        self.conditions.push(fresh_condition(freshness_proof));
     }
 
     /// Withdraws every claim about the present. The counts and the versions stay as last seen.
-    fn obscure(&mut self, unreadable: Option<&str>, currency: Currency<'_>, modified: Timestamp) {
+    fn obscure(&mut self, unreadable: Option<&str>, freshness_proof: FreshnessProof<'_>, modified: Timestamp) {
         self.internal.sync_failed = true;
         for condition in &mut self.conditions {
-            condition.status = Truth::Unknown;
+            condition.status = ConditionStatus::Unknown;
             condition.reason = NOT_SEEN.into();
             condition.message.clear();
-            condition.last_transition_time = if unreadable.is_some() { modified } else { currency.since };
+            condition.last_transition_time = if unreadable.is_some() { modified } else { freshness_proof.since };
         }
-        if unreadable.is_none() && self.state.shown(currency.freshness) == State::Suspended {
+        if unreadable.is_none() && self.state.shown(freshness_proof.freshness) == State::Suspended {
             self.freshness = self.freshness.shown(self.state);
             return;
         }
         self.state = State::Unknown;
         self.ready = false;
-        (self.reason, self.message) = match currency.freshness {
+        (self.reason, self.message) = match freshness_proof.freshness {
             Freshness::Live => (Reason::UNREADABLE, unreadable.unwrap_or_default().into()),
-            Freshness::Silent => (Reason::SILENT, currency.obstacle.into()),
+            Freshness::Silent => (Reason::SILENT, freshness_proof.obstacle.into()),
             Freshness::Stale | Freshness::Expired => (Reason::STALE, STALE_MESSAGE.into()),
         };
     }
 }
 
-fn fresh_condition(currency: Currency<'_>) -> Condition {
-    let (status, reason, message) = match currency.freshness {
-        Freshness::Live => (Truth::True, "Confirmed", ""),
-        _ => (Truth::False, "Unconfirmed", currency.obstacle),
+fn fresh_condition(freshness_proof: FreshnessProof<'_>) -> Condition {
+    let (status, reason, message) = match freshness_proof.freshness {
+        Freshness::Live => (ConditionStatus::True, "Confirmed", ""),
+        _ => (ConditionStatus::False, "Unconfirmed", freshness_proof.obstacle),
     };
     let (reason, message) = (reason.into(), message.into());
-    Condition { subject: FRESH.into(), status, reason, message, last_transition_time: currency.since }
+    Condition { subject: FRESH.into(), status, reason, message, last_transition_time: freshness_proof.since }
 }

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{Container, JobExecution, Judged, Resources, Version};
+use super::{ContainerResources, ContainerStatus, JobExecution, Judgement, VersionStatus};
 use crate::observation::{self, Observation, Origin, Problem};
 use crate::text::count;
 use crate::verdict::KeptRun;
 
-pub(super) fn versions(Judged { observation, verdict, memo }: &Judged) -> Vec<Version> {
+pub(super) fn versions(Judgement { observation, verdict, memo }: &Judgement) -> Vec<VersionStatus> {
     let problem = memo.problem(observation);
     let Origin { commit, change_cause, .. } = observation.origin.as_deref().cloned().unwrap_or_default();
-    let wanted = Version {
+    let wanted = VersionStatus {
         commit: commit.map(String::from),
         change_cause: change_cause.map(String::from),
         workload: memo.wanted_number(observation),
@@ -18,7 +18,7 @@ pub(super) fn versions(Judged { observation, verdict, memo }: &Judged) -> Vec<Ve
         desired_scale: observation.desired.unwrap_or(observation.wanted.active),
         ..version(observation, &observation.wanted, problem.as_deref())
     };
-    let previous = observation.previous.iter().map(|old| Version {
+    let previous = observation.previous.iter().map(|old| VersionStatus {
         workload: memo.runs().find(|kept| kept.run.name == old.name).map_or(old.revision, |kept| kept.version),
         ..version(observation, old, old.problem.as_deref())
     });
@@ -43,15 +43,15 @@ pub(super) fn execution(kept: &KeptRun) -> JobExecution {
     }
 }
 
-fn containers(seen: &[observation::Container], problem: Option<&Problem>) -> BTreeMap<String, Container> {
+fn containers(seen: &[observation::Container], problem: Option<&Problem>) -> BTreeMap<String, ContainerStatus> {
     seen.iter().filter(|seen| !seen.init).map(|seen| (seen.name.to_string(), container(seen, problem))).collect()
 }
 
-fn version(observation: &Observation, seen: &observation::Version, problem: Option<&Problem>) -> Version {
+fn version(observation: &Observation, seen: &observation::Version, problem: Option<&Problem>) -> VersionStatus {
     let terminating = (seen.terminating > 0).then(|| format!("{} terminating", count(seen.terminating, "replica")));
     let zone = seen.replicas.first().and_then(|first| first.zone.as_ref());
     let shared_zone = zone.filter(|_| seen.replicas.iter().all(|replica| replica.zone.as_ref() == zone));
-    Version {
+    VersionStatus {
         name: seen.name.to_string(),
         workload: seen.revision,
         label: seen.label.to_string(),
@@ -72,9 +72,9 @@ fn version(observation: &Observation, seen: &observation::Version, problem: Opti
     }
 }
 
-fn container(seen: &observation::Container, problem: Option<&Problem>) -> Container {
+fn container(seen: &observation::Container, problem: Option<&Problem>) -> ContainerStatus {
     let own_problem = problem.filter(|problem| problem.container.as_ref() == Some(&seen.name));
-    Container {
+    ContainerStatus {
         name: seen.name.to_string(),
         image: seen.image.to_string(),
         running_image: seen.running_image.as_ref().map(ToString::to_string),
@@ -82,7 +82,7 @@ fn container(seen: &observation::Container, problem: Option<&Problem>) -> Contai
         ready: seen.replicas > 0 && seen.ready == seen.replicas && !own_problem.is_some_and(|problem| problem.definite),
         message: own_problem.map(|problem| problem.message.to_string()).unwrap_or_default(),
         injected: seen.injected,
-        resources: Resources {
+        resources: ContainerResources {
             replicas: seen.replicas,
             replicas_ready: seen.ready,
             cpu: seen.cpu,

@@ -4,12 +4,12 @@ use serde_json::{Map, Value};
 
 use super::{Condition, InvalidSelector, MAX_DEPTH, Subject, Test};
 use crate::Text;
-use crate::text::{excerpt, json_fault};
+use crate::text::{excerpt, json_error};
 
 pub(super) fn json(text: &str) -> Result<Value, InvalidSelector> {
     serde_json::from_str(text).map_err(|error| InvalidSelector {
         place: format!("at line {}, column {}", error.line(), error.column()),
-        fault: format!("not JSON: {}", json_fault(&error).split(" at line ").next().unwrap_or_default()),
+        fault: format!("not JSON: {}", json_error(&error).split(" at line ").next().unwrap_or_default()),
     })
 }
 

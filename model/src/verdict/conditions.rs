@@ -19,7 +19,7 @@ pub const NOT_APPLICABLE: &str = "NotApplicable";
 
 /// Whether a condition holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub enum Truth {
+pub enum ConditionStatus {
     /// It does.
     True,
     /// It does not.
@@ -36,7 +36,7 @@ pub struct Condition {
     #[serde(rename = "type")]
     pub subject: String,
     /// Whether it holds.
-    pub status: Truth,
+    pub status: ConditionStatus,
     /// A stable code for why.
     pub reason: String,
     /// The same in words, where there is more to say.
@@ -47,14 +47,14 @@ pub struct Condition {
 }
 
 /// A step's truth, reason and message.
-struct Finding(Truth, Reason, Cow<'static, str>);
+struct Finding(ConditionStatus, Reason, Cow<'static, str>);
 
-fn finding(truth: Truth, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Finding {
+fn finding(truth: ConditionStatus, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Finding {
     Finding(truth, Reason(crate::Text::new_static(reason)), message.into())
 }
 
 fn stopped_by(problem: &Problem) -> Finding {
-    Finding(Truth::False, problem.reason.clone(), problem.message.to_string().into())
+    Finding(ConditionStatus::False, problem.reason.clone(), problem.message.to_string().into())
 }
 
 struct Evidence<'a> {
@@ -85,38 +85,46 @@ impl<'a> Evidence<'a> {
 
     fn counted(&self, have: u32, verb: &str, if_true: &'static str, if_false: &'static str) -> Finding {
         let Some((required, desired)) = self.observation.required().zip(self.observation.desired) else {
-            return finding(Truth::Unknown, NOT_SEEN, "the controller has not said how many replicas it wants");
+            return finding(
+                ConditionStatus::Unknown,
+                NOT_SEEN,
+                "the controller has not said how many replicas it wants",
+            );
         };
         let basis = if self.observation.counts_only { ", by the controller's counts" } else { "" };
         match have >= required {
-            true if have >= desired && basis.is_empty() => finding(Truth::True, if_true, ""),
-            true => finding(Truth::True, if_true, format!("{have} of {desired} {verb}{basis}")),
-            false => finding(Truth::False, if_false, format!("{have} of {desired} {verb}{basis}")),
+            true if have >= desired && basis.is_empty() => finding(ConditionStatus::True, if_true, ""),
+            true => finding(ConditionStatus::True, if_true, format!("{have} of {desired} {verb}{basis}")),
+            false => finding(ConditionStatus::False, if_false, format!("{have} of {desired} {verb}{basis}")),
         }
     }
 }
 
 fn no_run() -> Finding {
-    finding(Truth::Unknown, NOT_SEEN, "no run of this version yet")
+    finding(ConditionStatus::Unknown, NOT_SEEN, "no run of this version yet")
 }
 
 fn accepted(evidence: &Evidence<'_>) -> Finding {
-    evidence.problem_among(&[Reason::INVALID_SPEC]).map_or_else(|| finding(Truth::True, "SpecAccepted", ""), stopped_by)
+    evidence
+        .problem_among(&[Reason::INVALID_SPEC])
+        .map_or_else(|| finding(ConditionStatus::True, "SpecAccepted", ""), stopped_by)
 }
 
 /// A CronJob's controller leaves no mark but its Jobs.
 fn observed(Evidence { observation, memo, .. }: &Evidence<'_>) -> Finding {
     match memo.history.as_ref().map_or(observation.controller.observed, |history| history.has_run()) {
-        true => finding(Truth::True, "ControllerCurrent", ""),
+        true => finding(ConditionStatus::True, "ControllerCurrent", ""),
         false if memo.history.is_some() => no_run(),
-        false => finding(Truth::False, "AwaitingController", "the controller has not acted on the latest edit"),
+        false => {
+            finding(ConditionStatus::False, "AwaitingController", "the controller has not acted on the latest edit")
+        }
     }
 }
 
 fn created(evidence: &Evidence<'_>) -> Finding {
     let refusal = evidence.problem_among(&[Reason::PODS_REFUSED]).map(stopped_by);
     refusal.unwrap_or_else(|| match &evidence.memo.history {
-        Some(history) if history.has_run() => finding(Truth::True, "AllCreated", ""),
+        Some(history) if history.has_run() => finding(ConditionStatus::True, "AllCreated", ""),
         Some(_) => no_run(),
         None => evidence.counted(evidence.observation.wanted.active, "created", "AllCreated", "ReplicasMissing"),
     })
@@ -127,37 +135,39 @@ fn replicas_ready(evidence: &Evidence<'_>) -> Finding {
     let problem = evidence.problem.as_deref().filter(|problem| !of_others.contains(&problem.reason));
     if let Some(history) = &evidence.memo.history {
         return match history.deciding().map(|kept| kept.run.status) {
-            Some(RunStatus::Successful) => finding(Truth::True, "RunSucceeded", ""),
-            Some(_) => problem.map_or_else(|| finding(Truth::False, "ReplicasNotReady", ""), stopped_by),
-            None => finding(Truth::Unknown, NOT_SEEN, "no run of this version has been seen to end"),
+            Some(RunStatus::Successful) => finding(ConditionStatus::True, "RunSucceeded", ""),
+            Some(_) => problem.map_or_else(|| finding(ConditionStatus::False, "ReplicasNotReady", ""), stopped_by),
+            None => finding(ConditionStatus::Unknown, NOT_SEEN, "no run of this version has been seen to end"),
         };
     }
     let wanted = &evidence.observation.wanted;
     // A replica between two crashes is not counted, or this would flicker.
     let steady = wanted.available.saturating_sub(wanted.looping);
     let counted = evidence.counted(steady, "ready", "AllReady", "ReplicasNotReady");
-    problem.filter(|_| counted.0 == Truth::False).map_or(counted, stopped_by)
+    problem.filter(|_| counted.0 == ConditionStatus::False).map_or(counted, stopped_by)
 }
 
 fn routed(Evidence { observation, .. }: &Evidence<'_>) -> Finding {
     let Some(exposure) = &observation.exposure else {
         return match observation.endpoint {
-            Some(_) => finding(Truth::Unknown, NOT_SEEN, "its collector is too old to follow routes"),
-            None => finding(Truth::Unknown, NOT_APPLICABLE, "no Service leads to it"),
+            Some(_) => finding(ConditionStatus::Unknown, NOT_SEEN, "its collector is too old to follow routes"),
+            None => finding(ConditionStatus::Unknown, NOT_APPLICABLE, "no Service leads to it"),
         };
     };
     let via = &exposure.via;
     match (&exposure.fault, exposure.routed) {
         (Some(fault), _) => stopped_by(fault),
         (None, Some(true)) if exposure.routes_unseen => {
-            finding(Truth::Unknown, NOT_SEEN, format!("{via} works, but routes to it cannot be seen"))
+            finding(ConditionStatus::Unknown, NOT_SEEN, format!("{via} works, but routes to it cannot be seen"))
         }
-        (None, Some(true)) => finding(Truth::True, "RouteReady", format!("through {via}")),
+        (None, Some(true)) => finding(ConditionStatus::True, "RouteReady", format!("through {via}")),
         (None, Some(false)) => {
-            Finding(Truth::False, Reason::NO_ENDPOINTS, format!("{via} leads to no ready replica").into())
+            Finding(ConditionStatus::False, Reason::NO_ENDPOINTS, format!("{via} leads to no ready replica").into())
         }
-        (None, None) if via.is_empty() => finding(Truth::Unknown, NOT_SEEN, "no Service or route of it can be seen"),
-        (None, None) => finding(Truth::Unknown, NOT_SEEN, format!("where {via} leads cannot be seen")),
+        (None, None) if via.is_empty() => {
+            finding(ConditionStatus::Unknown, NOT_SEEN, "no Service or route of it can be seen")
+        }
+        (None, None) => finding(ConditionStatus::Unknown, NOT_SEEN, format!("where {via} leads cannot be seen")),
     }
 }
 
@@ -165,25 +175,27 @@ fn resolved(Evidence { observation, memo, .. }: &Evidence<'_>) -> Finding {
     let Some(host) = observation.exposure.as_ref().and_then(|exposure| exposure.host.as_ref()) else {
         let unseen = |exposure: &Exposure| exposure.routes_unseen || exposure.via.is_empty();
         return match observation.exposure.as_deref().map_or(observation.endpoint.is_some(), unseen) {
-            true => finding(Truth::Unknown, NOT_SEEN, "no host name of it can be seen"),
-            false => finding(Truth::Unknown, NOT_APPLICABLE, "it has no host name"),
+            true => finding(ConditionStatus::Unknown, NOT_SEEN, "no host name of it can be seen"),
+            false => finding(ConditionStatus::Unknown, NOT_APPLICABLE, "it has no host name"),
         };
     };
     match Lookup::answer(memo.lookup) {
-        Dns::Resolves => finding(Truth::True, "HostResolves", format!("host {host} resolves")),
-        Dns::Missing => Finding(Truth::False, Reason::HOST_NOT_FOUND, format!("host {host} does not resolve").into()),
-        Dns::NoAnswer => finding(Truth::Unknown, NOT_SEEN, format!("DNS gives no answer for host {host}")),
-        Dns::Pending => finding(Truth::Unknown, NOT_SEEN, format!("DNS has yet to be asked for host {host}")),
-        Dns::Unchecked => finding(Truth::Unknown, NOT_SEEN, format!("host {host} is not checked")),
+        Dns::Resolves => finding(ConditionStatus::True, "HostResolves", format!("host {host} resolves")),
+        Dns::Missing => {
+            Finding(ConditionStatus::False, Reason::HOST_NOT_FOUND, format!("host {host} does not resolve").into())
+        }
+        Dns::NoAnswer => finding(ConditionStatus::Unknown, NOT_SEEN, format!("DNS gives no answer for host {host}")),
+        Dns::Pending => finding(ConditionStatus::Unknown, NOT_SEEN, format!("DNS has yet to be asked for host {host}")),
+        Dns::Unchecked => finding(ConditionStatus::Unknown, NOT_SEEN, format!("host {host} is not checked")),
     }
 }
 
 /// Two arrays in memory, and stored by subject so that a later release can add steps.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(from = "BTreeMap<crate::Text, (Truth, i64)>")]
+#[serde(from = "BTreeMap<crate::Text, (ConditionStatus, i64)>")]
 pub(super) struct Steps {
     /// Absent for a step that an earlier release did not store.
-    truths: [Option<Truth>; STEPS.len()],
+    truths: [Option<ConditionStatus>; STEPS.len()],
     since: [Timestamp; STEPS.len()],
 }
 
@@ -220,8 +232,8 @@ impl Serialize for Steps {
     }
 }
 
-impl From<BTreeMap<crate::Text, (Truth, i64)>> for Steps {
-    fn from(stored: BTreeMap<crate::Text, (Truth, i64)>) -> Self {
+impl From<BTreeMap<crate::Text, (ConditionStatus, i64)>> for Steps {
+    fn from(stored: BTreeMap<crate::Text, (ConditionStatus, i64)>) -> Self {
         let steps = STEPS.map(|(subject, _)| stored.get(subject).copied());
         let since = steps.map(|step| Timestamp::from_millis(step.map_or(0, |(_, since)| since)));
         Self { truths: steps.map(|step| Some(step?.0)), since }

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::conditions::Steps;
-pub use self::conditions::{Condition, NOT_APPLICABLE, NOT_SEEN, Truth};
+pub use self::conditions::{Condition, ConditionStatus, NOT_APPLICABLE, NOT_SEEN};
 use self::history::History;
 pub use self::history::KeptRun;
 use self::reach::{Lookup, Obstacle, Weight};

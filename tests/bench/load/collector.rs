@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::digest::Digest;
-use adsum_model::link::{self, Cluster, FromAggregator, FromCollector, Heartbeat, Heartbeats, Report};
+use adsum_model::link::{self, ClusterIdentity, FromAggregator, FromCollector, Heartbeat, HeartbeatWriter, Report};
 use adsum_model::names::{Kind, WorkloadKey};
 use adsum_model::time::millis;
 use adsum_tests::scripted::{hello, proof};
@@ -36,7 +36,7 @@ pub(super) struct Simulated {
 
 struct Link {
     channel: Channel,
-    heartbeats: Heartbeats,
+    heartbeats: HeartbeatWriter,
     beat: Option<(u64, Instant)>,
     is_synced: bool,
     /// Heartbeats that all came back at once would share their commits more than real ones do.
@@ -57,7 +57,7 @@ impl Simulated {
                 backoff.reset();
                 let round_trip = Duration::from_millis(self.number as u64 % 100);
                 let link =
-                    Link { channel, heartbeats: Heartbeats::default(), beat: None, is_synced: false, round_trip };
+                    Link { channel, heartbeats: HeartbeatWriter::default(), beat: None, is_synced: false, round_trip };
                 let _ = self.serve(link).await;
             }
             sleep(backoff.next(LONGEST_BACKOFF)).await;
@@ -148,12 +148,12 @@ impl Link {
         loop {
             match self.receive().await? {
                 FromAggregator::Welcome(welcome) => {
-                    self.heartbeats = Heartbeats::under(&welcome);
-                    let cluster = Cluster { uid: Some(location.into()), version: Some("v1.34.0".into()) };
+                    self.heartbeats = HeartbeatWriter::new(&welcome);
+                    let cluster = ClusterIdentity { uid: Some(location.into()), version: Some("v1.34.0".into()) };
                     self.send(FromCollector::Sync(cluster)).await?;
                 }
-                FromAggregator::Holdings(page) if page.last => return Ok(held),
-                FromAggregator::Holdings(page) => held.extend(page.records),
+                FromAggregator::StoredDigests(page) if page.last => return Ok(held),
+                FromAggregator::StoredDigests(page) => held.extend(page.records),
                 _ => {}
             }
         }

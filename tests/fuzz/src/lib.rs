@@ -13,19 +13,19 @@ use adsum_aggregator::{AlertDelay, Database, ReceiverFormat, ReceiverUrl, Signin
 use adsum_collector::Settings;
 use adsum_collector::saved::Snapshot;
 use adsum_model::api::GateQuery;
-use adsum_model::course::Course;
 use adsum_model::encoding::{self, Utf8Stream};
-use adsum_model::gate::Terms;
-use adsum_model::image::{ImageId, ImagePattern, Reference};
+use adsum_model::gate::GateTerms;
+use adsum_model::image::{ImageId, ImagePattern, ImageReference};
 use adsum_model::labels::Labels;
 use adsum_model::link::{FromAggregator, FromCollector};
 use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
 use adsum_model::observation::Observation;
-use adsum_model::record::{Judged, Subject};
+use adsum_model::record::{Judgement, RecordIdentity};
 use adsum_model::selector::Selector;
 use adsum_model::session::{FromReplica, ToReplica};
 use adsum_model::text;
 use adsum_model::time::{Timestamp, parse_duration};
+use adsum_model::timeline::RolloutTimeline;
 use futures::FutureExt;
 use tokio::io::AsyncReadExt;
 
@@ -53,13 +53,14 @@ fn now() -> Timestamp {
 
 /// Judges one observation after another, as the aggregator does, and renders each.
 fn judge(observations: impl Iterator<Item = (WorkloadKey, Observation)>) {
-    let mut last: Option<(Course, Judged)> = None;
+    let mut last: Option<(RolloutTimeline, Judgement)> = None;
     for (key, observation) in observations {
-        let judged = Judged::new(observation, last.as_ref().map(|(_, it)| &it.memo), now());
-        let (course, _) = Course::follow(last.as_ref().map(|(course, it)| (course, it)), &judged, true, now());
-        let record = Subject { org: "acme", location: &oslo(), key: &key, modified: now() }.saved(Ok(&judged));
+        let judged = Judgement::new(observation, last.as_ref().map(|(_, it)| &it.memo), now());
+        let (timeline, _) =
+            RolloutTimeline::update(last.as_ref().map(|(timeline, it)| (timeline, it)), &judged, true, now());
+        let record = RecordIdentity { org: "acme", location: &oslo(), key: &key, modified: now() }.saved(Ok(&judged));
         serde_json::to_string(&record).unwrap();
-        last = Some((course, judged));
+        last = Some((timeline, judged));
     }
 }
 
@@ -110,10 +111,14 @@ fn words(input: &[u8]) {
         assert_eq!(picks(&selector.as_str().parse().unwrap()), picks(&selector));
     }
     assert!(!text::printable(text).contains(char::is_control) && !text::scrub(text).contains(char::is_control));
-    let _ = (Reference::of(text).name(), Reference::of(text).version(), ImageId::of_status(text).map(|it| it.short()));
+    let _ = (
+        ImageReference::of(text).name(),
+        ImageReference::of(text).version(),
+        ImageId::of_status(text).map(|it| it.short()),
+    );
     let _ = (parse_duration(text), text.parse::<AlertDelay>(), text::from_hex::<4>(text), text::excerpt(text));
     let _ = (ReceiverUrl::new(ReceiverFormat::Webhook, text), SigningKeys::parse(text, "the fuzzer"));
-    let _ = serde_json::from_str::<GateQuery>(text).map(|query| Terms::try_from(&query));
+    let _ = serde_json::from_str::<GateQuery>(text).map(|query| GateTerms::try_from(&query));
     let _ = adsum_collector::cluster::location_names(&Vec::from_iter(text.lines().map(String::from)));
     fuzzing::read_cursor(text);
     fuzzing::read_sign_in(input);

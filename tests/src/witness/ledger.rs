@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use adsum_model::digest::Digest;
-use adsum_model::link::{self, Cluster, FromAggregator, FromCollector, Heartbeat, Report};
+use adsum_model::link::{self, ClusterIdentity, FromAggregator, FromCollector, Heartbeat, Report};
 use adsum_model::names::{Kind, WorkloadKey};
 use adsum_transport::Endpoint;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -103,10 +103,12 @@ async fn link(
         };
         heard = Instant::now();
         match FromAggregator::decode(&text).unwrap().unwrap() {
-            FromAggregator::Welcome(_) => channel.send(FromCollector::Sync(Cluster::default()).encode()).await?,
+            FromAggregator::Welcome(_) => {
+                channel.send(FromCollector::Sync(ClusterIdentity::default()).encode()).await?
+            }
             FromAggregator::Beat(number) => beat = (number, heard),
-            FromAggregator::Holdings(page) if !page.last => held.extend(page.records),
-            FromAggregator::Holdings(page) => {
+            FromAggregator::StoredDigests(page) if !page.last => held.extend(page.records),
+            FromAggregator::StoredDigests(page) => {
                 held.extend(page.records);
                 entries.lock().unwrap().check(location, &held);
                 due = Some(heard);

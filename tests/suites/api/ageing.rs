@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::link::{Proof, Report};
+use adsum_model::link::{Report, ScopeProof};
 use adsum_model::names::Kind;
 use adsum_model::observation::Observation;
 use adsum_tests::scripted::{Scripted, key, observation, proof, report};
@@ -91,7 +91,7 @@ async fn only_the_records_of_a_lost_scope_age() {
 
     server.pass(Duration::from_secs(90));
     collector
-        .heartbeat(90_000, vec![Proof { age_ms: None, obstacle: Some("cannot see pods".into()), ..bank }, shop])
+        .heartbeat(90_000, vec![ScopeProof { age_ms: None, obstacle: Some("cannot see pods".into()), ..bank }, shop])
         .await;
     assert_eq!(server.listed("").await, ["ledger@oslo unknown silent", "web@oslo ready live"]);
     assert_eq!(server.status("bank/ledger").await["message"], "cannot see pods");
@@ -108,7 +108,7 @@ async fn a_scope_that_is_still_being_read_is_not_seen_rather_than_empty() {
     let server = Server::new().await;
     let mut collector = Scripted::connect(&server.enrol("oslo").await, "oslo", "first").await;
     collector.sync("cluster").await;
-    let unread = Proof { age_ms: None, ..proof(Kind::DEPLOYMENT, None) };
+    let unread = ScopeProof { age_ms: None, ..proof(Kind::DEPLOYMENT, None) };
     collector.heartbeat(0, vec![unread, proof(Kind::DAEMON_SET, None)]).await;
     collector.report(vec![report("shop/web", "v1", 3)]).await;
     let list = server.get("/v1/deployments").await;
@@ -126,7 +126,7 @@ async fn reports_an_old_proof_and_a_delayed_heartbeat_confirm_nothing() {
     server.pass(Duration::from_secs(300));
 
     collector.report(vec![report("shop/web", "v2", 3)]).await;
-    collector.heartbeat(300_000, vec![Proof { age_ms: Some(61_000), ..proof(Kind::DEPLOYMENT, None) }]).await;
+    collector.heartbeat(300_000, vec![ScopeProof { age_ms: Some(61_000), ..proof(Kind::DEPLOYMENT, None) }]).await;
     // Written as the beat arrived, and five minutes on its way.
     collector.heartbeat(0, vec![proof(Kind::DEPLOYMENT, None)]).await;
     assert_eq!(server.listed("").await, ["web@oslo unknown silent"]);

@@ -46,7 +46,7 @@ async fn an_entry_says_who_where_what_and_when_before_the_collector_has_a_ticket
         "container": "app", "action": {"type": "exec", "command": ["id"]}, "outcome": "granted",
     });
     assert_eq!(entry, expected);
-    assert_mentions(&order.who, &[entry["id"].as_str().unwrap(), &token]);
+    assert_mentions(&order.requester, &[entry["id"].as_str().unwrap(), &token]);
     assert_eq!(order.pick.choice.replica.unwrap(), "web-0", "it may go only to the replica that was recorded");
 }
 

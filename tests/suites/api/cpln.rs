@@ -245,7 +245,7 @@ async fn a_forwarding_ticket_lasts_a_minute_and_serves_only_its_token_and_port()
     server.pass(Duration::from_secs(60));
     let mut near = server.greet("portforward", &operator, ticket).await;
     assert_mentions(&text(&mut near).await, &[expired]);
-    near.0.outlet.send(Packet::Bytes("request".into())).await.unwrap();
+    near.0.sender.send(Packet::Bytes("request".into())).await.unwrap();
     server.forwarding_ticket(&operator, &mut oslo).await;
     let mut far = oslo.serve().await;
     assert_eq!(far.next().await, Some(Packet::of_stream(INPUT, b"request")), "the connection was not lost");
@@ -283,7 +283,7 @@ async fn a_forwarded_connection_that_has_had_its_answer_gives_way_at_the_cap_and
         assert_eq!(text(&mut near).await, "answer");
         open.push((near, far));
     }
-    open[0].0.0.outlet.send(Packet::Bytes("another request".into())).await.unwrap();
+    open[0].0.0.sender.send(Packet::Bytes("another request".into())).await.unwrap();
     open[0].1.next().await.unwrap();
     open[1].1.send(OUTPUT, b"the last to be heard").await;
     text(&mut open[1].0).await;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::link::{CONFIRMS, FromCollector, Hello, Proof, Report};
+use adsum_model::link::{CONFIRMS, FromCollector, Hello, Report, ScopeProof};
 use adsum_model::names::Kind;
 use adsum_model::reason::Reason;
 use adsum_tests::scripted::{Scripted, failing, hello, key, observation, proof, report, stateful_set};
@@ -92,7 +92,7 @@ async fn what_a_collector_finds_afresh_overrules_a_ready_record_for_any_target()
         let found = observation(&web, "v2", 0);
         let (gate, asked) =
             tokio::join!(server.gate(target), oslo.confirm(vec![Report::new(web.clone(), Ok(&found))], &found));
-        assert_eq!((gate.as_str(), asked.afresh), (expected, true));
+        assert_eq!((gate.as_str(), asked.reread), (expected, true));
     }
     oslo.report(vec![report("shop/web", "v2", 3)]).await;
     let (up, unreported) = (observation(&web, "v2", 3), observation(&web, "v3", 0));
@@ -155,7 +155,7 @@ async fn a_gap_too_short_to_turn_a_record_silent_still_starts_a_hold_again() {
         if reconnect {
             oslo = server.location("oslo", &["shop/web"]).await;
         } else {
-            oslo.heartbeat(0, vec![Proof { age_ms: None, ..proof(Kind::DEPLOYMENT, None) }]).await;
+            oslo.heartbeat(0, vec![ScopeProof { age_ms: None, ..proof(Kind::DEPLOYMENT, None) }]).await;
             oslo.prove().await;
         }
         assert_eq!(server.gate("version=v1&hold=15s").await, "pending: up for 0s of the 15s that it must hold");

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::link::Proof;
+use adsum_model::link::ScopeProof;
 use adsum_model::names::Kind;
 use adsum_tests::scripted::{Scripted, proof, report};
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::live::{fleet, locations, workload};
 use super::{ADMIN, Server};
 
-fn watching(namespace: &str) -> Vec<Proof> {
+fn watching(namespace: &str) -> Vec<ScopeProof> {
     vec![proof(Kind::DEPLOYMENT, Some(namespace))]
 }
 

@@ -215,14 +215,14 @@ async fn converse(row: &Row, mut socket: Tunnel, first: Option<String>) -> (char
     let subscription = json!({"id": 1, "view": {"type": "fleet", "rows": all, "columns": all}});
     let first = first.or((row.path() == "/v1/live").then(|| subscription.to_string()));
     if let Some(text) = first {
-        socket.outlet.send(Packet::Text(text)).await.unwrap();
+        socket.sender.send(Packet::Text(text)).await.unwrap();
     }
     let mut said = String::new();
     let is_over = |said: &str| {
         row.path() == "/v1/link" || ["\"heartbeat\"", "\"frame\"", "ticket has"].iter().any(|it| said.contains(it))
     };
     while !is_over(&said) {
-        match tokio::time::timeout(PATIENCE, socket.inlet.receive()).await.unwrap() {
+        match tokio::time::timeout(PATIENCE, socket.receiver.receive()).await.unwrap() {
             Ok(Packet::Text(text)) => said += &text,
             Ok(Packet::Bytes(bytes)) => said += &String::from_utf8_lossy(&bytes),
             Err(_) => break,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::link::{FromCollector, Refusal, Reply, SESSIONS};
-use adsum_model::session::{ERRORS, FromReplica, INPUT, OUTPUT, Picked, TUNNEL_PATH};
+use adsum_model::session::{ChosenReplica, ERRORS, FromReplica, INPUT, OUTPUT, TUNNEL_PATH};
 use adsum_tests::PATIENCE;
 use adsum_tests::scripted::{Scripted, capable_hello, report};
 use adsum_transport::{Endpoint, Packet, Tunnel};
@@ -20,8 +20,8 @@ pub(super) struct Site {
     token_id: String,
 }
 
-fn picked() -> Picked {
-    Picked { replica: "web-0".into(), container: "app".into(), ready: true, ..Picked::default() }
+fn picked() -> ChosenReplica {
+    ChosenReplica { replica: "web-0".into(), container: "app".into(), ready: true, ..ChosenReplica::default() }
 }
 
 impl Site {
@@ -51,16 +51,16 @@ pub(super) struct End(pub(super) Tunnel);
 
 impl End {
     pub(super) async fn say(&self, text: impl ToString) {
-        self.0.outlet.send(Packet::Text(text.to_string())).await.unwrap();
+        self.0.sender.send(Packet::Text(text.to_string())).await.unwrap();
     }
 
     pub(super) async fn send(&self, stream: u8, data: &[u8]) {
-        self.0.outlet.send(Packet::of_stream(stream, data)).await.unwrap();
+        self.0.sender.send(Packet::of_stream(stream, data)).await.unwrap();
     }
 
     /// The next message, or nothing once the other end has hung up.
     pub(super) async fn next(&mut self) -> Option<Packet> {
-        timeout(PATIENCE, self.0.inlet.receive()).await.unwrap().ok()
+        timeout(PATIENCE, self.0.receiver.receive()).await.unwrap().ok()
     }
 
     /// `started`, `exited N`, or `CODE: MESSAGE`.

@@ -12,7 +12,7 @@ import { FILTERS, placesOf, type Route } from "../route";
 
 export function Attention({ route, overview }: { route: Route; overview: Api["Overview"] }): JSX.Element {
   const { troubles, troubleCount, concerns, concernCount, states } = overview;
-  const trouble = (it: Api["Trouble"]): JSX.Element => <Trouble key={it.state + it.cause} route={route} trouble={it} />;
+  const trouble = (it: Api["WorkloadProblem"]): JSX.Element => <Trouble key={it.state + it.cause} route={route} trouble={it} />;
   const narrowed = Boolean(route.q) || FILTERS.some((key) => route[key]);
   // A location that cannot be seen may hide anything, so only a known outage comes before it.
   const outages = troubles.filter((it) => it.state === "down" || it.notServing > 0);
@@ -36,7 +36,7 @@ export function Attention({ route, overview }: { route: Route; overview: Api["Ov
   );
 }
 
-function Trouble({ route, trouble }: { route: Route; trouble: Api["Trouble"] }): JSX.Element {
+function Trouble({ route, trouble }: { route: Route; trouble: Api["WorkloadProblem"] }): JSX.Element {
   const { state, cause, records, workloads, workloadCount } = trouble;
   const moreWorkloads = workloadCount - new Set(workloads.map((it) => it.workload)).size;
   const moreRecords = workloads.reduce((left, it) => left - it.locationCount, records);
@@ -81,7 +81,7 @@ function Trouble({ route, trouble }: { route: Route; trouble: Api["Trouble"] }):
   );
 }
 
-function Concern({ concern }: { concern: Api["Concern"] }): JSX.Element {
+function Concern({ concern }: { concern: Api["LocationProblem"] }): JSX.Element {
   const { message, unseen, locations, locationCount, records, confirmedAt } = concern;
   const state = unseen ? "unknown" : "degraded";
   const only = locationCount === locations.length ? locations.join(",") : undefined;

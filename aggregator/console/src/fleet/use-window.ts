@@ -14,7 +14,7 @@ const SPARE_ROWS = 12;
 const SPARE_COLUMNS = 2;
 
 /** It moves in steps, so that not every pixel of a scroll is a new subscription. */
-function span(offset: number, length: number, size: number, spare: number): Api["Span"] {
+function span(offset: number, length: number, size: number, spare: number): Api["ListWindow"] {
   const step = spare / 2;
   const start = Math.floor(offset / size / step) * step;
   const first = Math.max(0, start - spare);

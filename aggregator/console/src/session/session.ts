@@ -14,14 +14,14 @@ export interface Request {
 }
 
 interface Message {
-  started?: Api["Picked"];
+  started?: Api["ChosenReplica"];
   note?: string;
   exited?: number;
   failed?: { code: string; message: string };
 }
 
 export interface Progress {
-  picked?: Api["Picked"];
+  picked?: Api["ChosenReplica"];
   note?: string;
   ended?: string;
   failed?: boolean;

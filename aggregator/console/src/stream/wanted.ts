@@ -5,8 +5,8 @@ import { FILTERS, type Route, statesOf, viewOf } from "../route";
 import type { Wanted } from "./connection";
 
 export interface InView {
-  rows: Api["Span"];
-  columns: Api["Span"];
+  rows: Api["ListWindow"];
+  columns: Api["ListWindow"];
 }
 
 export function wanted(route: Route, inView: InView): Wanted {

@@ -19,7 +19,7 @@ const SESSIONS = [
 ] as const;
 
 interface Props {
-  place: Api["Place"];
+  place: Api["WorkloadLocation"];
   serves: boolean;
   /** Absent without the operator role. */
   onOpen?: (target: Target) => void;

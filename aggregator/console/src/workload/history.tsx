@@ -24,7 +24,7 @@ const SCALES = [1, 2, 4, 8, 20, 40, 60, 120, 240, 480, 720, 1440, 2880, 5760, 11
 );
 const FIRST_EVENTS = 8;
 
-const EVENTS: Partial<Record<Api["Event"], string>> = {
+const EVENTS: Partial<Record<Api["TransitionEvent"], string>> = {
   seen: "first seen",
   started: "rollout started",
   rolledBack: "rolled back",
@@ -40,7 +40,7 @@ export function History({
   places,
   history,
 }: {
-  places: Api["Place"][];
+  places: Api["WorkloadLocation"][];
   history?: Api["History"] | null;
 }): JSX.Element | null {
   const [zoom, setZoom] = useState<number>(Infinity);
@@ -84,7 +84,7 @@ function Timeline({
   items,
   zoom,
 }: {
-  places: Api["Place"][];
+  places: Api["WorkloadLocation"][];
   items: Api["Transition"][];
   zoom: number;
 }): JSX.Element {

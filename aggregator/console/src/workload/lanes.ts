@@ -12,7 +12,7 @@ export interface Stretch {
 type Transition = Api["Transition"];
 
 /** Nothing is drawn before the first transition, since nothing is known of that time. */
-export function stretches(place: Api["Place"], newestFirst: Transition[], now: number, lostAt?: string): Stretch[] {
+export function stretches(place: Api["WorkloadLocation"], newestFirst: Transition[], now: number, lostAt?: string): Stretch[] {
   const kind = place.record?.workloadKind;
   const isOwn = (it: Transition): boolean =>
     it.location === place.location && (!kind || (it.workloadKind ?? kind) === kind);
@@ -36,7 +36,7 @@ function reported(transitions: Transition[], now: number): Stretch[] {
 }
 
 /** Each starts at the last proof. `wentSilent` is dated when it was noticed, which after a downtime is far later. */
-function silences(place: Api["Place"], transitions: Transition[], now: number, lostAt?: string): Stretch[] {
+function silences(place: Api["WorkloadLocation"], transitions: Transition[], now: number, lostAt?: string): Stretch[] {
   const silence = (from: number, to: number): Stretch => ({ from, to, state: "unknown", version: "" });
   const returns = transitions.filter((it) => it.event === "cameBack");
   const past = returns.map((it) =>

@@ -14,17 +14,17 @@ import { RunMarks } from "./runs";
 const MAX_SEGMENTS = 24;
 
 /** A suspended record keeps its state while its location is silent. */
-export const isCurrent = ({ state, record }: Api["Place"]): boolean =>
+export const isCurrent = ({ state, record }: Api["WorkloadLocation"]): boolean =>
   state !== "unknown" && record?.status.freshness === "live";
 
-export function causeOf({ state, record }: Api["Place"]): string {
+export function causeOf({ state, record }: Api["WorkloadLocation"]): string {
   if (record) return record.status.message;
   return state === "missing"
     ? "the fleet file expects it here, and it was not reported"
     : "its location has been silent for so long that the record has left the lists";
 }
 
-export function Serving({ place, serves }: { place: Api["Place"]; serves: boolean }): JSX.Element | null {
+export function Serving({ place, serves }: { place: Api["WorkloadLocation"]; serves: boolean }): JSX.Element | null {
   const status = place.record?.status;
   if (place.state === "unknown") {
     return (
@@ -46,7 +46,7 @@ export function Serving({ place, serves }: { place: Api["Place"]; serves: boolea
 
 interface Props {
   route: Route;
-  place: Api["Place"];
+  place: Api["WorkloadLocation"];
   serves: boolean;
   focused: boolean;
 }
@@ -90,7 +90,7 @@ export function PlaceRow({ route, place, serves, focused }: Props): JSX.Element 
   );
 }
 
-function ReplicaBar({ version, wanted }: { version: Api["Version"]; wanted: boolean }): JSX.Element {
+function ReplicaBar({ version, wanted }: { version: Api["VersionStatus"]; wanted: boolean }): JSX.Element {
   const { name, replicasReady, desiredScale, role, traffic, terminating } = version;
   const label = version.displayName ?? version.label;
   const size = Math.max(desiredScale, replicasReady, 1);

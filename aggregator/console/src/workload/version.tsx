@@ -8,7 +8,7 @@ import { More } from "../parts/controls";
 import { StateIcon } from "../parts/state";
 
 interface Props {
-  version: Api["Version"];
+  version: Api["VersionStatus"];
   wanted: boolean;
   actions: (replica: string) => JSX.Element;
 }

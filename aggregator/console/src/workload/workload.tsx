@@ -15,7 +15,7 @@ import { PlaceRow } from "./place-row";
 
 interface Props {
   route: Route;
-  found: Api["Whereabouts"];
+  found: Api["WorkloadPage"];
   why: Api["Why"];
   history?: Api["History"] | null;
   token?: Api["Token"];
@@ -29,7 +29,7 @@ export function Workload({ route, found, why, history, token }: Props): JSX.Elem
     go({ ...route, at: target.location }, "replaceState");
     openSession(target);
   };
-  const serves = (place: Api["Place"]): boolean => !why.notServing.includes(place.location);
+  const serves = (place: Api["WorkloadLocation"]): boolean => !why.notServing.includes(place.location);
   const deletion = history?.items.find((it) => it.event === "deleted");
   const within = (limit: string[] | undefined, name?: string): boolean =>
     !limit?.length || limit.some((it) => it === name);

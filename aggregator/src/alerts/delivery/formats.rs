@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use adsum_model::api::{Alert, AlertKind, AlertStatus};
 use adsum_model::names::LocationName;
-use adsum_model::text::{capped, some_of};
+use adsum_model::text::{capped, first_few};
 use adsum_model::time::Timestamp;
 use serde_json::{Value, json};
 
@@ -109,7 +109,7 @@ pub(super) fn alertmanager(alert: &Alert, now: Timestamp) -> Value {
         "annotations": {
             "summary": alert.message,
             "description": Vec::from_iter(causes).join("\n"),
-            "locations": some_of(&alert.locations),
+            "locations": first_few(&alert.locations),
         },
         "startsAt": alert.since.min(ends),
         "endsAt": ends,

@@ -26,7 +26,7 @@ impl Post {
         let (now, base) = (Timestamp::from(SystemTime::now()), self.base.get().map_or("", String::as_str));
         let mut linked = alerts.iter().map(|alert| Alert { url: format!("{base}{}", alert.url), ..alert.clone() });
         let (clients, own) = &route.client;
-        let mut request = clients.fresh()[*own].post(route.url.url.clone()).header(CONTENT_TYPE, "application/json");
+        let mut request = clients.current()[*own].post(route.url.url.clone()).header(CONTENT_TYPE, "application/json");
         let body = match route.url.format {
             ReceiverFormat::Alertmanager => {
                 Value::from_iter(linked.map(|it| formats::alertmanager(&it, now))).to_string()

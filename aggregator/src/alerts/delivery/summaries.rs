@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use adsum_model::Text;
 use adsum_model::api::{Alert, AlertKind, AlertStatus, SummarisedAlert};
-use adsum_model::text::{MAX_CHARS, capped, some_of};
+use adsum_model::text::{MAX_CHARS, capped, first_few};
 use adsum_model::time::Timestamp;
 
 use super::{Numbering, ReceiverFormat};
@@ -34,11 +34,13 @@ fn summary(id: &str, status: AlertStatus, alerts: &[&Alert], now: Timestamp) -> 
     let names = alerts.iter().filter_map(|it| it.workload.as_ref()).map(|it| format!("{}/{}", it.namespace, it.name));
     let workloads = BTreeSet::from_iter(names);
     let number = alerts.len();
-    let places = some_of(&locations);
+    let places = first_few(&locations);
     let message = match (status, first.kind) {
         (AlertStatus::Firing, AlertKind::Conflict) => format!("{number} alerts: two collectors claim {places}"),
-        (AlertStatus::Firing, AlertKind::Down) => format!("{number} alerts: {} down in {places}", some_of(&workloads)),
-        (AlertStatus::Firing, _) => format!("{number} alerts: {} failed in {places}", some_of(&workloads)),
+        (AlertStatus::Firing, AlertKind::Down) => {
+            format!("{number} alerts: {} down in {places}", first_few(&workloads))
+        }
+        (AlertStatus::Firing, _) => format!("{number} alerts: {} failed in {places}", first_few(&workloads)),
         (AlertStatus::Resolved, _) => match alerts.iter().filter(|it| it.status == AlertStatus::Firing).count() {
             0 => format!("{number} alerts in {places} are over"),
             open => format!("{} of {number} alerts in {places} are over; the rest go on separately", number - open),

@@ -26,17 +26,17 @@ pub(super) async fn list(
 }
 
 fn event(transition: &Transition, with_workload: bool) -> Value {
-    let Transition { time, location, step, .. } = transition;
+    let Transition { time, location, detail: step, .. } = transition;
     let context = json!({
         "location": location,
         "workload": transition.key().filter(|_| with_workload).map(|key| format!("{}/{}", key.namespace, key.name)),
-        "version": step.release.as_ref().map(|release| release.name()),
+        "version": step.version.as_ref().map(|release| release.name()),
         "state": step.state,
         "message": Some(&step.message).filter(|message| !message.is_empty()),
     });
     // A display name depends on what else is in the page.
     let mut stored = transition.clone();
-    stored.step.release.iter_mut().for_each(|release| release.display_name = None);
+    stored.detail.version.iter_mut().for_each(|release| release.display_name = None);
     let id = Digest::of(json!(stored).to_string().as_bytes()).to_string();
     json!({"kind": "event", "id": id, "status": step.event, "created": time, "context": without_nulls(context), "links": []})
 }

@@ -8,7 +8,9 @@ use std::time::Duration;
 use adsum_model::Text;
 use adsum_model::encoding::Utf8Stream;
 use adsum_model::link::Refusal;
-use adsum_model::session::{Action, Choice, ERRORS, Exec, FromReplica, INPUT, SessionRequest, Size, ToReplica, code};
+use adsum_model::session::{
+    Action, ERRORS, Exec, FromReplica, INPUT, ReplicaChoice, SessionRequest, TerminalSize, ToReplica, code,
+};
 use adsum_transport::Packet;
 use axum::response::Response;
 use serde::Deserialize;
@@ -49,8 +51,8 @@ struct Dimensions {
 }
 
 impl Dimensions {
-    fn size(&self) -> Option<Size> {
-        Some(Size { columns: self.width?, rows: self.height? })
+    fn size(&self) -> Option<TerminalSize> {
+        Some(TerminalSize { columns: self.width?, rows: self.height? })
     }
 }
 
@@ -90,13 +92,13 @@ pub(super) async fn serve(knock: Knock) -> Response {
             let (request, greeting) = said?;
             let Greeting { token, location, workload } = greeting?;
             let replica = request.pod.clone().filter(|pod| pod != ANY_REPLICA);
-            let choice = Choice { replica, version: None, container: request.container.clone() };
+            let choice = ReplicaChoice { replica, version: None, container: request.container.clone() };
             let asked = SessionRequest { workload, choice, action: Action::Exec(request.exec()) };
             let attempt = Attempt::new(core, token, "cpln", location, asked)?;
             if request.is_copy() {
                 return Err(attempt.refuse(Refusal::new("not_supported", NO_COPYING)).await);
             }
-            Ok((attempt.open(client.inlet.hung_up()).await?, request.size.size()))
+            Ok((attempt.open(client.receiver.hung_up()).await?, request.size.size()))
         };
         match opening.await {
             Ok((mut session, size)) => {
@@ -113,7 +115,7 @@ pub(super) async fn serve(knock: Knock) -> Response {
             Err(why) => {
                 // An upload crashes if it is hung up on before it has sent all.
                 let sent = async {
-                    while is_upload && input_fragments.get().is_none() && client.inlet.receive().await.is_ok() {}
+                    while is_upload && input_fragments.get().is_none() && client.receiver.receive().await.is_ok() {}
                 };
                 let _ = timeout(UPLOAD_DEADLINE, sent).await;
                 part(client, Vec::from_iter(last_word(Err(why)).map(message)), None).await;
@@ -142,13 +144,13 @@ fn last_word(ended: Result<i32, Refusal>) -> Option<String> {
 }
 
 struct Input {
-    size: Option<Size>,
+    size: Option<TerminalSize>,
     fragments: u64,
     input_fragments: FragmentCount,
 }
 
 impl Input {
-    fn resized(&mut self, size: Option<Size>) -> Option<Packet> {
+    fn resized(&mut self, size: Option<TerminalSize>) -> Option<Packet> {
         let size = size.filter(|size| self.size.replace(*size) != Some(*size))?;
         Some(Packet::Text(ToReplica::Resize(size).encode()))
     }

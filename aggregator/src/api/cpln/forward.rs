@@ -7,8 +7,8 @@ use adsum_model::Text;
 use adsum_model::digest::Digest;
 use adsum_model::link::Refusal;
 use adsum_model::names::{LocationName, WorkloadRef};
-use adsum_model::session::{Action, Choice, INPUT, SessionRequest, code};
-use adsum_transport::{ChannelError, Outlet, Packet, Tunnel};
+use adsum_model::session::{Action, INPUT, ReplicaChoice, SessionRequest, code};
+use adsum_transport::{ChannelError, Packet, Tunnel, TunnelSender};
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
@@ -45,7 +45,7 @@ struct Purpose {
 
 impl Purpose {
     fn attempt(&self, core: &Arc<Core>, token: StoredToken, action: Action) -> Result<Attempt, Refusal> {
-        let choice = Choice { replica: self.target.pod.clone(), ..Choice::default() };
+        let choice = ReplicaChoice { replica: self.target.pod.clone(), ..ReplicaChoice::default() };
         let request = SessionRequest { workload: self.workload.clone(), choice, action };
         Attempt::new(core.clone(), token, "cpln", self.location.clone(), request)
     }
@@ -56,7 +56,7 @@ impl Purpose {
     }
 
     /// An expired ticket would cost the user a connection. So the CLI is told, and this waits for the one that it fetches.
-    async fn honour(&self, core: &Core, ticket: &str, client: &Outlet) -> bool {
+    async fn honour(&self, core: &Core, ticket: &str, client: &TunnelSender) -> bool {
         let is_good = |pass: &Pass| pass.serves(&self.token, self.digest(), core.clock.now());
         if core.view.read().passes.get(&secrets::hash(ticket)).is_some_and(is_good) {
             return true;
@@ -154,10 +154,10 @@ pub(super) async fn serve(Extension(forwards): Extension<Arc<Forwards>>, knock: 
             let purpose = Purpose { token: token.hash, location, workload, target };
             let action = Action::Connection { port: purpose.target.port };
             let attempt = purpose.attempt(&core, token, action)?.authorised().await?;
-            if !purpose.honour(&core, &ticket, &client.outlet).await {
+            if !purpose.honour(&core, &ticket, &client.sender).await {
                 return Ok(0);
             }
-            let session = forwards.open(attempt, &purpose, client.inlet.hung_up()).await?;
+            let session = forwards.open(attempt, &purpose, client.receiver.hung_up()).await?;
             token_ended = Some(session.token_ended());
             carry(&forwards, session, purpose, &mut client).await
         };

@@ -9,7 +9,7 @@ use std::time::Duration;
 use adsum_model::link::Refusal;
 use adsum_model::names::{InvalidName, LocationName, WorkloadRef};
 use adsum_model::session::code;
-use adsum_model::text::json_fault;
+use adsum_model::text::json_error;
 use adsum_transport::{Side, Tunnel};
 use axum::Extension;
 use axum::extract::{FromRequestParts, Path};
@@ -111,7 +111,7 @@ fn bad_request(message: impl ToString) -> Refusal {
 }
 
 pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {
-    serde_json::from_str(text).map_err(|error| bad_request(format!("a message is malformed: {}", json_fault(&error))))
+    serde_json::from_str(text).map_err(|error| bad_request(format!("a message is malformed: {}", json_error(&error))))
 }
 
 impl Knock {

@@ -50,7 +50,7 @@ impl<'a> Spread<'a> {
         let (mut spread, reading) = (Self::default(), core.policy.at(core.clock.now()));
         for (location, entry) in view.everywhere(workload, |name| selection.has_location(name)) {
             let Some(entry) = entry else { continue };
-            let freshness = listed(location, entry, reading).map(|currency| currency.freshness);
+            let freshness = listed(location, entry, reading).map(|freshness_proof| freshness_proof.freshness);
             let live = freshness == Some(Freshness::Live) && entry.unreadable.is_none();
             if spread.sample.is_none_or(|(was_live, ..)| live && !was_live) {
                 spread.sample = Some((live, &entry.key.kind, entry.judged.as_ref().map(|it| &it.observation)));

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::text::{excerpt, json_fault, root_cause, scrub};
+use adsum_model::text::{excerpt, json_error, root_cause, scrub};
 use adsum_model::time::Timestamp;
 use adsum_transport::{Reloading, body_within, is_loopback};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
@@ -67,7 +67,7 @@ pub(super) fn protected_url(text: &str) -> Result<Url, String> {
 impl Source {
     fn client(&self, url: &Url) -> Result<Client, String> {
         // The keys may be on another host than the issuer, with a public certificate.
-        let roots = self.ca.as_ref().map(|(_, roots)| roots.fresh()).unwrap_or_default();
+        let roots = self.ca.as_ref().map(|(_, roots)| roots.current()).unwrap_or_default();
         let client = outbound::client(url, &roots).timeout(DEADLINE);
         client.build().map_err(|error| format!("cannot set up TLS: {}", root_cause(&error)))
     }
@@ -85,7 +85,7 @@ impl Source {
         }
         let body = body_within(response, MAX_BYTES).await.map_err(failed)?;
         let body = body.ok_or_else(|| format!("the answer of {url} is larger than 1 MiB"))?;
-        serde_json::from_slice(&body).map_err(|it| format!("the answer of {url} is unreadable: {}", json_fault(&it)))
+        serde_json::from_slice(&body).map_err(|it| format!("the answer of {url} is unreadable: {}", json_error(&it)))
     }
 
     async fn discover(&self) -> Result<String, String> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use adsum_model::access::{Grant, Role};
 use adsum_model::api::{Identity, Token};
-use adsum_model::text::{excerpt, hex, scrub, some_of};
+use adsum_model::text::{excerpt, first_few, hex, scrub};
 use adsum_model::time::Timestamp;
 use axum::http::HeaderName;
 use wildmatch::WildMatch;
@@ -106,7 +106,7 @@ impl Issuer {
             return Err(if audiences.is_empty() {
                 lacks("aud")
             } else {
-                Denied::Audience(excerpt(&some_of(audiences)))
+                Denied::Audience(excerpt(&first_few(audiences)))
             });
         }
         let subject = claims.text("sub").ok_or_else(|| lacks("sub"))?;
@@ -142,8 +142,8 @@ impl Issuer {
     fn what_rules_ask_of(&self, claims: &Claims) -> String {
         let names = BTreeSet::from_iter(self.rules.iter().flat_map(|rule| &rule.claims).map(|(name, _)| name));
         let (lacks, has): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| claims.values(name).is_empty());
-        let has = has.into_iter().map(|name| format!("{name} [{}]", some_of(claims.values(name))));
-        Vec::from_iter(has.chain((!lacks.is_empty()).then(|| format!("no {}", some_of(lacks))))).join("; ")
+        let has = has.into_iter().map(|name| format!("{name} [{}]", first_few(claims.values(name))));
+        Vec::from_iter(has.chain((!lacks.is_empty()).then(|| format!("no {}", first_few(lacks))))).join("; ")
     }
 }
 
@@ -161,7 +161,7 @@ mod tests {
         };
         let list = |names: String| if names.is_empty() { "*".to_owned() } else { names.replace(' ', "") };
         let write = |it: Grant| {
-            format!("{} {} {}", it.role.as_str(), list(some_of(it.locations)), list(some_of(it.namespaces)))
+            format!("{} {} {}", it.role.as_str(), list(first_few(it.locations)), list(first_few(it.namespaces)))
         };
         let given = Vec::from_iter(written.split("; ").map(read));
         Vec::from_iter(grants(&Vec::from_iter(&given)).into_iter().map(write)).join("; ")

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use adsum_model::Text;
-use adsum_model::api::{Axis, Grid, GridRow, Span};
+use adsum_model::api::{Axis, Grid, GridRow, ListWindow};
 use adsum_model::names::WorkloadKey;
 
 use super::survey::{Question, Survey};
@@ -16,7 +16,7 @@ const MAX_ROWS: usize = 100;
 const MAX_COLUMNS: usize = 50;
 
 /// A span past the end is moved back, since the list may have shrunk under the reader.
-fn within(total: usize, span: Span, most: usize) -> Range<usize> {
+fn within(total: usize, span: ListWindow, most: usize) -> Range<usize> {
     let count = span.count.min(most).min(total);
     let first = span.first.min(total - count);
     first..first + count
@@ -27,8 +27,8 @@ pub(super) fn window(
     selection: &Selection,
     question: &Question,
     survey: &Survey,
-    rows: Span,
-    columns: Span,
+    rows: ListWindow,
+    columns: ListWindow,
 ) -> Grid {
     let (row_count, column_count) = (survey.rows.len(), survey.columns.len());
     let (rows, columns) = (within(row_count, rows, MAX_ROWS), within(column_count, columns, MAX_COLUMNS));
@@ -51,7 +51,7 @@ pub(super) fn window(
         let (cells, groups, unseen, drift) =
             row.map(|it| (it.cells, it.groups, it.unseen, it.drift)).unwrap_or_default();
         GridRow {
-            workload: key.exactly(),
+            workload: key.qualified_name(),
             kind: key.kind.clone(),
             states: by_standing(found),
             cells,

@@ -13,7 +13,7 @@ mod workload;
 use std::ops::Range;
 
 use adsum_model::access::Grant;
-use adsum_model::api::{LiveFrame, Outlook, Paging, Subscription};
+use adsum_model::api::{ConsoleView, LiveFrame, Paging, Subscription};
 use adsum_model::names::WorkloadRef;
 
 use self::search::Search;
@@ -53,7 +53,7 @@ fn fill(
 ) -> Result<Option<Chronicled>, BadFilter> {
     let (mut selection, search) = (Selection::new(filter, grant.clone(), &core.view.read())?, Search::new(search)?);
     match outlook {
-        Outlook::Fleet { by, states, drift, rows, columns } => {
+        ConsoleView::Fleet { by, states, drift, rows, columns } => {
             let standings = matrix::standings(states.iter().map(String::as_str))?;
             let question =
                 Question { grant: grant.clone(), filter: filter.clone(), search, standings, by: *by, drift: *drift };
@@ -61,8 +61,10 @@ fn fill(
             frame.grid = Some(grid::window(core, &selection, &question, survey, *rows, *columns));
             frame.overview = Some(survey.overview.clone());
         }
-        Outlook::Locations { page } => frame.locations = Some(roster::page(core, grant, &selection, &search, *page)),
-        Outlook::Workload { focus, page } => {
+        ConsoleView::Locations { page } => {
+            frame.locations = Some(roster::page(core, grant, &selection, &search, *page))
+        }
+        ConsoleView::Workload { focus, page } => {
             let view = core.view.read();
             let workload = selection.settle_workload(&view)?.ok_or(BadFilter::NoWorkload)?;
             let found = workload::whereabouts(core, &view, &selection, &workload, focus.as_deref(), *page);

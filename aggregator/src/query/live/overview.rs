@@ -4,11 +4,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use adsum_model::Text;
-use adsum_model::api::{Affected, Concern, Overview, Rollout, Standing, Trouble, WorkloadCounts};
-use adsum_model::freshness::{Currency, Freshness};
+use adsum_model::api::{
+    AffectedWorkload, LocationProblem, Overview, RolloutSummary, StateOrMissing, WorkloadCounts, WorkloadProblem,
+};
+use adsum_model::freshness::{Freshness, FreshnessProof};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::reason::Reason;
-use adsum_model::record::Judged;
+use adsum_model::record::Judgement;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 use adsum_model::version_names::VersionNames;
@@ -33,11 +35,11 @@ struct Lapse {
 
 #[derive(Default)]
 pub(super) struct Tally {
-    states: BTreeMap<Standing, u32>,
+    states: BTreeMap<StateOrMissing, u32>,
     /// By state and reason. What is missing has no reason.
-    troubles: BTreeMap<(Standing, Option<String>), Trouble>,
+    troubles: BTreeMap<(StateOrMissing, Option<String>), WorkloadProblem>,
     lapses: HashMap<LocationName, Lapse>,
-    rollouts: Vec<Rollout>,
+    rollouts: Vec<RolloutSummary>,
 }
 
 impl Tally {
@@ -46,18 +48,18 @@ impl Tally {
         let (mut troubled, mut rolling) = (Vec::new(), Vec::new());
         for spot in spots.iter().copied() {
             *self.states.entry(spot.standing).or_default() += 1;
-            if let Some(currency) = spot.lapse {
-                self.add_lapse(spot.location, currency);
+            if let Some(freshness_proof) = spot.lapse {
+                self.add_lapse(spot.location, freshness_proof);
                 continue;
             }
             match spot.standing {
-                Standing::Of(State::Deploying | State::Paused) => rolling.push(spot),
-                Standing::Of(State::Ready | State::Idle | State::Suspended) => {}
+                StateOrMissing::Of(State::Deploying | State::Paused) => rolling.push(spot),
+                StateOrMissing::Of(State::Ready | State::Idle | State::Suspended) => {}
                 standing => troubled.push(((standing, reason(spot)), spot)),
             }
         }
         for ((state, reason), alike) in grouped(troubled) {
-            let trouble = self.troubles.entry((state, reason)).or_insert_with_key(|(_, reason)| Trouble {
+            let trouble = self.troubles.entry((state, reason)).or_insert_with_key(|(_, reason)| WorkloadProblem {
                 state,
                 cause: reason.as_ref().map_or("expected, and not reported".into(), |it| Reason(it.into()).in_words()),
                 records: 0,
@@ -81,10 +83,14 @@ impl Tally {
         }
     }
 
-    fn add_lapse(&mut self, location: &LocationName, currency: Currency<'_>) {
-        let first = || Lapse { records: 0, obstacle: currency.obstacle.into(), confirmed_at: currency.confirmed_at };
+    fn add_lapse(&mut self, location: &LocationName, freshness_proof: FreshnessProof<'_>) {
+        let first = || Lapse {
+            records: 0,
+            obstacle: freshness_proof.obstacle.into(),
+            confirmed_at: freshness_proof.confirmed_at,
+        };
         let lapse = self.lapses.entry(location.clone()).or_insert_with(first);
-        (lapse.records, lapse.confirmed_at) = (lapse.records + 1, lapse.confirmed_at.min(currency.confirmed_at));
+        (lapse.records, lapse.confirmed_at) = (lapse.records + 1, lapse.confirmed_at.min(freshness_proof.confirmed_at));
     }
 
     pub(super) fn finish(self, view: &View, selection: &Selection, policy: &Policy, now: Timestamp) -> Overview {
@@ -92,7 +98,11 @@ impl Tally {
         let (mut troubles, mut rollouts) = (Vec::from_iter(self.troubles.into_values()), self.rollouts);
         let (trouble_count, concern_count, rollout_count) = (troubles.len(), concerns.len(), rollouts.len());
         troubles.sort_by_key(|it| {
-            (it.not_serving == 0 && it.state != Standing::Of(State::Down), it.state.urgency(), Reverse(it.records))
+            (
+                it.not_serving == 0 && it.state != StateOrMissing::Of(State::Down),
+                it.state.urgency(),
+                Reverse(it.records),
+            )
         });
         concerns.sort_by_key(|it| Reverse((it.unseen, it.location_count)));
         rollouts.sort_by_key(|it| it.since);
@@ -102,10 +112,10 @@ impl Tally {
         Overview { states: self.states, troubles, trouble_count, concerns, concern_count, rollouts, rollout_count }
     }
 
-    fn concerns(&self, view: &View, selection: &Selection, policy: &Policy, now: Timestamp) -> Vec<Concern> {
-        let mut concerns: BTreeMap<(String, bool), Concern> = BTreeMap::new();
+    fn concerns(&self, view: &View, selection: &Selection, policy: &Policy, now: Timestamp) -> Vec<LocationProblem> {
+        let mut concerns: BTreeMap<(String, bool), LocationProblem> = BTreeMap::new();
         let mut note = |name: &LocationName, message: &str, unseen, records, confirmed_at: Option<Timestamp>| {
-            let first = || Concern { message: message.into(), unseen, ..Concern::default() };
+            let first = || LocationProblem { message: message.into(), unseen, ..LocationProblem::default() };
             let concern = concerns.entry((message.into(), unseen)).or_insert_with(first);
             concern.locations.extend((concern.location_count < MAX_LOCATIONS).then(|| name.clone()));
             (concern.location_count, concern.records) = (concern.location_count + 1, concern.records + records);
@@ -139,7 +149,7 @@ fn wanted(spot: &Spot<'_>, names: &VersionNames<'_>) -> Option<Text> {
     Some(names.of_images(&spot.observation?.wanted))
 }
 
-fn judged<'a>(spot: &Spot<'a>) -> Option<&'a Judged> {
+fn judged<'a>(spot: &Spot<'a>) -> Option<&'a Judgement> {
     spot.entry.filter(|entry| entry.unreadable.is_none())?.judged.as_ref()
 }
 
@@ -151,8 +161,8 @@ fn wording(spot: &Spot<'_>) -> (String, bool) {
 /// What follows the cause, such as the version that still serves, is left out unless all say the same.
 fn common_message(alike: &[&Spot<'_>]) -> String {
     let Some(first) = alike.first() else { return String::new() };
-    let rest = |it: &Judged| it.verdict.message.replacen(&causes::words(it), "", 1);
-    let differs = |own: &&Judged| alike.iter().filter_map(|spot| judged(spot)).any(|other| rest(other) != rest(own));
+    let rest = |it: &Judgement| it.verdict.message.replacen(&causes::words(it), "", 1);
+    let differs = |own: &&Judgement| alike.iter().filter_map(|spot| judged(spot)).any(|other| rest(other) != rest(own));
     judged(first).filter(differs).map_or_else(|| message(first), causes::words)
 }
 
@@ -165,27 +175,32 @@ fn message(spot: &Spot<'_>) -> String {
     said.map(ToString::to_string).unwrap_or_default()
 }
 
-fn affected(key: &WorkloadKey, alike: &[&Spot<'_>]) -> Affected {
+fn affected(key: &WorkloadKey, alike: &[&Spot<'_>]) -> AffectedWorkload {
     let readable = || alike.iter().filter_map(|spot| spot.entry).filter(|entry| entry.unreadable.is_none());
-    Affected {
-        workload: key.exactly(),
+    AffectedWorkload {
+        workload: key.qualified_name(),
         locations: alike.iter().take(MAX_LOCATIONS).map(|spot| spot.location.clone()).collect(),
         location_count: alike.len(),
         not_serving: readable().filter(|entry| entry.judged.as_ref().is_some_and(serves_nothing)).count(),
         message: common_message(alike),
-        since: readable().map(|entry| entry.course.trouble_since).min(),
+        since: readable().map(|entry| entry.timeline.trouble_since).min(),
     }
 }
 
-fn rollout(key: &WorkloadKey, names: &VersionNames<'_>, under_way: &[&Spot<'_>], all: &[&Spot<'_>]) -> Option<Rollout> {
-    let started = under_way.iter().filter_map(|spot| Some((spot.entry?.course.version_since, spot)));
+fn rollout(
+    key: &WorkloadKey,
+    names: &VersionNames<'_>,
+    under_way: &[&Spot<'_>],
+    all: &[&Spot<'_>],
+) -> Option<RolloutSummary> {
+    let started = under_way.iter().filter_map(|spot| Some((spot.entry?.timeline.version_since, spot)));
     let (since, oldest) = started.min_by_key(|(since, _)| *since)?;
     let observations = || under_way.iter().filter_map(|spot| spot.observation);
     let version = wanted(oldest, names)?;
     let states = by_standing(all.iter().copied().filter(|spot| wanted(spot, names).as_ref() == Some(&version)));
     let alone = oldest.observation.filter(|_| states.values().sum::<u32>() == 1);
-    Some(Rollout {
-        workload: key.exactly(),
+    Some(RolloutSummary {
+        workload: key.qualified_name(),
         version: alone.map_or(version, |it| names.of(it, &it.wanted)).into(),
         states,
         ready: observations().map(|it| it.wanted.ready).fold(0, u32::saturating_add),

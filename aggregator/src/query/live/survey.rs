@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use adsum_model::access::Grant;
-use adsum_model::api::{Axis, Filter, MatrixColumn, Overview, Standing};
+use adsum_model::api::{Axis, Filter, MatrixColumn, Overview, StateOrMissing};
 use adsum_model::names::WorkloadKey;
 use adsum_model::time::Timestamp;
 
@@ -30,7 +30,7 @@ pub(super) struct Question {
     pub(super) filter: Filter,
     pub(super) search: Search,
     /// All if empty.
-    pub(super) standings: Vec<Standing>,
+    pub(super) standings: Vec<StateOrMissing>,
     pub(super) by: Axis,
     pub(super) drift: bool,
 }

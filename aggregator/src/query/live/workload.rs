@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use adsum_model::api::{Place, Standing, Whereabouts};
+use adsum_model::api::{StateOrMissing, WorkloadLocation, WorkloadPage};
 use adsum_model::names::WorkloadRef;
 use adsum_model::verdict::State;
 
 use super::paged;
 use crate::Core;
 use crate::selection::Selection;
-use crate::state::{Entry, Located, Location, View, currency, serves_nothing};
+use crate::state::{Entry, Located, Location, View, freshness_proof, serves_nothing};
 
 const PAGE: usize = 25;
 
-type Found<'a> = (Standing, &'a Arc<Location>, Option<&'a Arc<Entry>>);
+type Found<'a> = (StateOrMissing, &'a Arc<Location>, Option<&'a Arc<Entry>>);
 
 pub(super) fn whereabouts(
     core: &Core,
@@ -23,32 +23,36 @@ pub(super) fn whereabouts(
     workload: &WorkloadRef,
     focus: Option<&str>,
     page: usize,
-) -> Whereabouts {
+) -> WorkloadPage {
     let reading = core.policy.at(core.clock.now());
     let missing: BTreeSet<_> = selection.missing(view).into_iter().map(|it| it.location).collect();
     let mut found: Vec<Found<'_>> = Vec::new();
     for (location, entry) in view.worst_everywhere(workload, |name| selection.has_location(name)) {
         if let Some(entry) = entry.filter(|entry| selection.has_entry(entry)) {
-            found.push((Standing::Of(entry.state_under(currency(location, entry, reading))), location, Some(entry)));
+            found.push((
+                StateOrMissing::Of(entry.state_under(freshness_proof(location, entry, reading))),
+                location,
+                Some(entry),
+            ));
         } else if missing.contains(&location.name) {
-            found.push((Standing::Missing, location, None));
+            found.push((StateOrMissing::Missing, location, None));
         }
     }
     found.sort_by_cached_key(|(state, _, entry)| {
-        let is_in_trouble = matches!(state, Standing::Of(state) if state.is_trouble());
+        let is_in_trouble = matches!(state, StateOrMissing::Of(state) if state.is_trouble());
         let is_out = is_in_trouble && entry.and_then(|it| it.judged.as_ref()).is_some_and(serves_nothing);
-        (!is_out && *state != Standing::Of(State::Down), state.urgency())
+        (!is_out && *state != StateOrMissing::Of(State::Down), state.urgency())
     });
 
     let place = |(state, location, entry): &Found<'_>| {
         let located = entry.map(|entry| Located { location: Arc::clone(location), entry: entry.clone() });
-        Place {
+        WorkloadLocation {
             location: location.name.clone(),
             environments: view.plan().environments_of(location).map(ToString::to_string).collect(),
             allows: location.allows(),
             state: *state,
             record: located.and_then(|it| it.record(&core.org, reading)).map(Box::new),
-            confirmed_at: entry.and_then(|it| it.lapse(currency(location, it, reading))?.confirmed_at),
+            confirmed_at: entry.and_then(|it| it.lapse(freshness_proof(location, it, reading))?.confirmed_at),
         }
     };
     let (paging, range) = paged(found.len(), PAGE, page);
@@ -56,10 +60,10 @@ pub(super) fn whereabouts(
         Some(name) => found.iter().find(|(_, location, _)| location.name.as_str() == name),
         None => found.get(range.start),
     };
-    Whereabouts { paging, focus: focused.map(place), places: found[range].iter().map(place).map(in_brief).collect() }
+    WorkloadPage { paging, focus: focused.map(place), places: found[range].iter().map(place).map(in_brief).collect() }
 }
 
-fn in_brief(mut place: Place) -> Place {
+fn in_brief(mut place: WorkloadLocation) -> WorkloadLocation {
     for version in place.record.iter_mut().flat_map(|record| &mut record.status.versions) {
         version.replicas.clear();
         version.containers.clear();

@@ -9,7 +9,7 @@ mod spot;
 use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::Text;
-use adsum_model::api::{Axis, Matrix, MatrixColumn, NO_ENVIRONMENT, Standing, Unseen};
+use adsum_model::api::{Axis, Matrix, MatrixColumn, NO_ENVIRONMENT, StateOrMissing, Unseen};
 use adsum_model::image::ImagePattern;
 use adsum_model::names::LocationName;
 use adsum_model::text::excerpt;
@@ -26,7 +26,7 @@ const RECORDS_PER_PAGE: usize = 5_000;
 pub(crate) struct Asked {
     pub(crate) by: Axis,
     /// All if empty.
-    pub(crate) standings: Vec<Standing>,
+    pub(crate) standings: Vec<StateOrMissing>,
     pub(crate) image: Option<ImagePattern>,
     pub(crate) only_drift: bool,
     /// Cells are made only for these; for all if absent.
@@ -47,8 +47,8 @@ impl Asked {
 }
 
 /// Each once, since the list is searched for every record.
-pub(crate) fn standings<'a>(words: impl Iterator<Item = &'a str>) -> Result<Vec<Standing>, BadFilter> {
-    let named = words.map(|word| Standing::named(word).ok_or_else(|| BadFilter::State(excerpt(word))));
+pub(crate) fn standings<'a>(words: impl Iterator<Item = &'a str>) -> Result<Vec<StateOrMissing>, BadFilter> {
+    let named = words.map(|word| StateOrMissing::named(word).ok_or_else(|| BadFilter::State(excerpt(word))));
     named.collect::<Result<BTreeSet<_>, _>>().map(Vec::from_iter)
 }
 
@@ -96,7 +96,7 @@ fn seats<'a>(view: &'a View, selection: &Selection, by: Axis, unseen: &[Unseen])
 
 pub(crate) fn answer(view: &View, selection: &Selection, asked: &Asked, policy: &Policy, now: Timestamp) -> Matrix {
     let sheet = Sheet::new(view, selection, asked, policy, now);
-    let (facets, with_expected) = (sheet.facets(), asked.image.is_none() && sheet.wants(Standing::Missing));
+    let (facets, with_expected) = (sheet.facets(), asked.image.is_none() && sheet.wants(StateOrMissing::Missing));
     let seek = |from: &Name| {
         let held = match &facets {
             Some(facets) => facets.iter().filter_map(|facet| view.first_with(*facet, from)).min(),
@@ -133,7 +133,7 @@ impl<'a> Sheet<'a> {
         Self { view, selection, asked, policy, now, seats: seats(view, selection, asked.by, &unseen), unseen }
     }
 
-    fn wants(&self, standing: Standing) -> bool {
+    fn wants(&self, standing: StateOrMissing) -> bool {
         self.asked.standings.is_empty() || self.asked.standings.contains(&standing)
     }
 
@@ -147,9 +147,9 @@ impl<'a> Sheet<'a> {
             return Some(vec![Facet::system(system)]);
         }
         // Any record turns unknown with its location.
-        let by_clock = self.wants(Standing::Of(State::Unknown))
+        let by_clock = self.wants(StateOrMissing::Of(State::Unknown))
             && self.view.locations().any(|it| it.has_lapsed(self.policy.at(self.now)));
-        let states = State::ALL.into_iter().filter(|state| self.wants(Standing::Of(*state)));
+        let states = State::ALL.into_iter().filter(|state| self.wants(StateOrMissing::Of(*state)));
         (!self.asked.standings.is_empty() && !by_clock).then(|| states.map(Facet::state).collect())
     }
 

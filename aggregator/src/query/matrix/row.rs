@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use adsum_model::Text;
-use adsum_model::api::{Axis, Drift, DriftKind, MatrixCell, MatrixGroup, MatrixRow, Standing};
-use adsum_model::drift::{self, Sighting};
+use adsum_model::api::{Axis, Drift, DriftKind, MatrixCell, MatrixGroup, MatrixRow, StateOrMissing};
+use adsum_model::drift::{self, LocatedObservation};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::observation::Observation;
 use adsum_model::version_names::VersionNames;
@@ -94,7 +94,7 @@ impl Sheet<'_> {
     /// Versions are compared within each environment, and among the selected locations that are in none.
     fn drift(&self, spots: &[Spot<'_>]) -> Vec<Drift> {
         let sightings = || spots.iter().filter_map(|spot| Some((spot.seat, spot.sighting?)));
-        let mut groups: BTreeMap<&str, Vec<Sighting<'_>>> = BTreeMap::new();
+        let mut groups: BTreeMap<&str, Vec<LocatedObservation<'_>>> = BTreeMap::new();
         for (seat, sighting) in sightings() {
             let names = seat.environments.iter().map(|name| name.as_str());
             for name in names.chain(seat.environments.is_empty().then_some("the rest")) {
@@ -116,7 +116,7 @@ impl Sheet<'_> {
         let (name, version) = most_common.unwrap_or_default();
         let all = observations().flat_map(|it| it.versions().map(move |version| names.of(it, version)));
         MatrixCell {
-            state: spots().map(|spot| spot.standing).min_by_key(|it| it.urgency()).unwrap_or(Standing::Missing),
+            state: spots().map(|spot| spot.standing).min_by_key(|it| it.urgency()).unwrap_or(StateOrMissing::Missing),
             others: distinct(all.filter(|other| *other != name)),
             display_name: (name != version).then_some(name),
             version,

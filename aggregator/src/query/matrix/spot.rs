@@ -3,33 +3,33 @@
 use std::collections::BTreeMap;
 
 use adsum_model::Text;
-use adsum_model::api::Standing;
-use adsum_model::drift::Sighting;
-use adsum_model::freshness::{Currency, Freshness};
+use adsum_model::api::StateOrMissing;
+use adsum_model::drift::LocatedObservation;
+use adsum_model::freshness::{Freshness, FreshnessProof};
 use adsum_model::names::{Kind, LocationName, WorkloadKey};
 use adsum_model::observation::Observation;
 use adsum_model::verdict::State;
 
 use super::{Seat, Sheet};
-use crate::state::{Entry, InStep, Name, currency};
+use crate::state::{Entry, InStep, Name, freshness_proof};
 
 /// A workload in one location. If it is missing there, it has a standing and nothing more.
 pub(crate) struct Spot<'a> {
     pub(crate) location: &'a LocationName,
     pub(super) seat: &'a Seat<'a>,
-    pub(crate) standing: Standing,
+    pub(crate) standing: StateOrMissing,
     pub(crate) entry: Option<&'a Entry>,
     /// Only while it is `unknown` for want of a proof.
-    pub(crate) lapse: Option<Currency<'a>>,
+    pub(crate) lapse: Option<FreshnessProof<'a>>,
     /// The last facts, however old.
     pub(crate) observation: Option<&'a Observation>,
     /// The same, if they are current.
-    pub(super) sighting: Option<Sighting<'a>>,
+    pub(super) sighting: Option<LocatedObservation<'a>>,
 }
 
 impl<'a> Spot<'a> {
     fn missing(seat: &'a Seat<'a>) -> Self {
-        let (location, standing) = (&seat.location.name, Standing::Missing);
+        let (location, standing) = (&seat.location.name, StateOrMissing::Missing);
         Self { location, seat, standing, entry: None, lapse: None, observation: None, sighting: None }
     }
 
@@ -43,7 +43,7 @@ impl<'a> Spot<'a> {
     }
 }
 
-pub(crate) fn by_standing<'a>(spots: impl IntoIterator<Item = &'a Spot<'a>>) -> BTreeMap<Standing, u32> {
+pub(crate) fn by_standing<'a>(spots: impl IntoIterator<Item = &'a Spot<'a>>) -> BTreeMap<StateOrMissing, u32> {
     let mut counts = BTreeMap::new();
     spots.into_iter().for_each(|spot| *counts.entry(spot.standing).or_default() += 1);
     counts
@@ -84,18 +84,22 @@ impl Sheet<'_> {
     }
 
     fn spot<'a>(&self, seat: &'a Seat<'a>, entry: &'a Entry) -> Option<Spot<'a>> {
-        let currency = currency(seat.location, entry, self.policy.at(self.now));
-        let freshness = currency.filter(|_| self.selection.has_entry(entry))?.freshness;
-        let state = entry.state_under(currency);
+        let freshness_proof = freshness_proof(seat.location, entry, self.policy.at(self.now));
+        let freshness = freshness_proof.filter(|_| self.selection.has_entry(entry))?.freshness;
+        let state = entry.state_under(freshness_proof);
         let (location, observation) = (&seat.location.name, entry.judged.as_ref().map(|it| &it.observation));
         let current = observation.filter(|_| freshness == Freshness::Live && state != State::Unknown);
-        let sighting = current.map(|observation| Sighting { location, observation, since: entry.course.version_since });
+        let sighting = current.map(|observation| LocatedObservation {
+            location,
+            observation,
+            since: entry.timeline.version_since,
+        });
         Some(Spot {
             location,
             seat,
-            standing: Standing::Of(state),
+            standing: StateOrMissing::Of(state),
             entry: Some(entry),
-            lapse: entry.lapse(currency),
+            lapse: entry.lapse(freshness_proof),
             observation,
             sighting,
         })

@@ -11,9 +11,9 @@ mod transitions;
 use std::collections::BTreeSet;
 
 use adsum_model::Text;
-use adsum_model::freshness::{Currency, Freshness};
+use adsum_model::freshness::{Freshness, FreshnessProof};
 use adsum_model::labels::Labels;
-use adsum_model::link::{ALLOWS_EXEC, ALLOWS_LOGS, Cluster, Gap, Hello};
+use adsum_model::link::{ALLOWS_EXEC, ALLOWS_LOGS, ClusterIdentity, Gap, Hello};
 use adsum_model::names::{Kind, LocationName, Scope, WorkloadKey};
 use adsum_model::selector::Selector;
 use adsum_model::time::Timestamp;
@@ -42,7 +42,7 @@ pub(crate) struct Location {
     /// When it joined the roster; 1970 if that was before this was kept.
     #[serde(default)]
     pub(crate) created: Timestamp,
-    cluster: Cluster,
+    cluster: ClusterIdentity,
     /// Counts the clusters that have borne this name.
     pub(crate) incarnation: u32,
     replaced_at: Option<Timestamp>,
@@ -89,7 +89,7 @@ impl Location {
             labels: Labels::default(),
             declared: false,
             created: now,
-            cluster: Cluster::default(),
+            cluster: ClusterIdentity::default(),
             incarnation: 0,
             replaced_at: None,
             collector: None,
@@ -196,9 +196,9 @@ impl Location {
     }
 
     /// Notes the cluster, and says whether it is a new one. The old one's records keep their old proofs, and age out.
-    pub(crate) fn identify(&mut self, cluster: Cluster, now: Timestamp) -> bool {
+    pub(crate) fn identify(&mut self, cluster: ClusterIdentity, now: Timestamp) -> bool {
         let replaced = self.cluster.uid.is_some() && cluster.uid.is_some() && self.cluster.uid != cluster.uid;
-        self.cluster = Cluster { uid: cluster.uid.or(self.cluster.uid.take()), version: cluster.version };
+        self.cluster = ClusterIdentity { uid: cluster.uid.or(self.cluster.uid.take()), version: cluster.version };
         if replaced {
             (self.incarnation, self.replaced_at) = (self.incarnation.saturating_add(1), Some(now));
             let watched = self.coverage.iter_mut().filter_map(|old| std::mem::take(&mut old.watched).then_some(old));
@@ -264,19 +264,19 @@ impl Location {
     }
 
     /// How current the records of a kind and namespace are; nothing until their first reading is over.
-    pub(crate) fn currency(
+    pub(crate) fn freshness_proof(
         &self,
         incarnation: u32,
         kind: &Kind,
         namespace: &Text,
         reading: Reading<'_>,
-    ) -> Option<Currency<'_>> {
+    ) -> Option<FreshnessProof<'_>> {
         let coverage = self.covering(incarnation, kind, namespace)?;
         let freshness = coverage.freshness(reading);
         let since =
             if freshness == Freshness::Live { coverage.live_since } else { coverage.silent_since(reading.policy) };
         let obstacle = reading.own_obstacle().unwrap_or_else(|| self.obstacle(coverage));
-        Some(Currency { freshness, confirmed_at: coverage.confirmed, since, obstacle })
+        Some(FreshnessProof { freshness, confirmed_at: coverage.confirmed, since, obstacle })
     }
 
     /// Since when it has seen every change to a workload; nothing if it does not now.

@@ -96,7 +96,7 @@ impl Location {
         within.iter_mut().for_each(without_repeats);
         let oldest = affected.iter().map(|it| it.proven_or_first_seen()).min();
         // Proofs that stopped at one moment differ in age by up to a pace, and so do the heartbeats that bring them.
-        let together = oldest.map(|oldest| oldest + policy.thresholds.pace() * 2);
+        let together = oldest.map(|oldest| oldest + policy.thresholds.heartbeat_interval() * 2);
         let first = Vec::from_iter(affected.iter().filter(|it| Some(it.proven_or_first_seen()) <= together));
         let origin = first.iter().map(|it| it.scope.namespace.clone()).collect::<Option<Vec<_>>>();
         let mut origin = origin.filter(|_| first.len() < scopes);

@@ -1,6 +1,6 @@
 //! What the history is told of a location itself.
 
-use adsum_model::api::{Event, Step};
+use adsum_model::api::{TransitionDetail, TransitionEvent};
 use adsum_model::freshness::Freshness;
 use adsum_model::time::Timestamp;
 
@@ -14,22 +14,25 @@ impl Location {
     }
 
     /// `why` is the cause of any silence, if that is known better than the location knows it.
-    pub(crate) fn transitions_since(&self, before: &Self, why: Option<&str>, now: Timestamp) -> Vec<Step> {
+    pub(crate) fn transitions_since(&self, before: &Self, why: Option<&str>, now: Timestamp) -> Vec<TransitionDetail> {
         let mut steps = Vec::new();
         if self.incarnation != before.incarnation {
-            steps.push(Step::of_location(Event::Replaced, "another cluster now has this name"));
+            steps.push(TransitionDetail::of_location(TransitionEvent::Replaced, "another cluster now has this name"));
         }
         if let Some(((was, last_proof), (is, _))) = before.sight().zip(self.sight()) {
             if was == Freshness::Live && is != was {
                 let own = self.coverage.iter().rfind(|it| it.confirmed.is_some()).map(|it| self.obstacle(it));
-                steps.push(Step::of_location(Event::WentSilent, why.or(own).unwrap_or_default()));
+                steps.push(TransitionDetail::of_location(TransitionEvent::WentSilent, why.or(own).unwrap_or_default()));
             }
             if is == Freshness::Expired && is != was {
-                steps.push(Step::of_location(Event::Expired, ""));
+                steps.push(TransitionDetail::of_location(TransitionEvent::Expired, ""));
             }
             if is == Freshness::Live && is != was {
                 let duration_seconds = Some(now.since(last_proof).as_secs());
-                steps.push(Step { duration_seconds, ..Step::of_location(Event::CameBack, "") });
+                steps.push(TransitionDetail {
+                    duration_seconds,
+                    ..TransitionDetail::of_location(TransitionEvent::CameBack, "")
+                });
             }
         }
         steps

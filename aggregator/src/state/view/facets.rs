@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry as Slot;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use adsum_model::Text;
-use adsum_model::image::Reference;
+use adsum_model::image::ImageReference;
 use adsum_model::names::WorkloadKey;
 use adsum_model::verdict::State;
 
@@ -48,7 +48,7 @@ fn facets_of(entry: Option<&Entry>) -> Vec<Facet> {
     let mut facets = Vec::with_capacity(8);
     facets.push(Facet::state(entry.state()));
     facets.extend(entry.system().map(|system| Facet::system(system)));
-    for image in images(entry).map(|it| Reference::of(it)) {
+    for image in images(entry).map(|it| ImageReference::of(it)) {
         let name = image.name();
         facets.extend([Facet::image(name, None), Facet::image(name, image.tag)]);
     }

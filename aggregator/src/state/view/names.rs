@@ -5,7 +5,7 @@ use std::iter::Peekable;
 use std::sync::Arc;
 
 use adsum_model::Text;
-use adsum_model::api::Standing;
+use adsum_model::api::StateOrMissing;
 use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
 
 use super::site::order;
@@ -37,7 +37,7 @@ pub(crate) fn after_namespace((namespace, _): &Name) -> Name {
 impl View {
     /// The first name from this one on that has an entry.
     pub(crate) fn first_held(&self, (namespace, name): &Name) -> Option<Name> {
-        let (key, _) = self.by_workload.range::<WorkloadKey, _>(WorkloadKey::first(namespace, name)..).next()?;
+        let (key, _) = self.by_workload.range::<WorkloadKey, _>(WorkloadKey::without_kind(namespace, name)..).next()?;
         Some(name_of(key))
     }
 
@@ -62,7 +62,7 @@ impl View {
 
     /// Each kind of workload that has a name, with its entries.
     pub(crate) fn kinds_of<'a>(&'a self, name: &Name) -> impl Iterator<Item = (&'a WorkloadKey, &'a Places)> + use<'a> {
-        let first = WorkloadKey::first(&name.0, &name.1);
+        let first = WorkloadKey::without_kind(&name.0, &name.1);
         let from = self.by_workload.range::<WorkloadKey, _>(&first..).map(|(key, places)| (&**key, &**places));
         from.take_while(move |(key, _)| (&key.namespace, &key.name) == (&first.namespace, &first.name))
     }
@@ -82,7 +82,7 @@ impl View {
         workload: &'a WorkloadRef,
         wanted: impl Fn(&LocationName) -> bool + 'a,
     ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<Entry>>)> {
-        let urgency = |it: &Entry| (Reverse(it.incarnation), Standing::Of(it.state()).urgency());
+        let urgency = |it: &Entry| (Reverse(it.incarnation), StateOrMissing::Of(it.state()).urgency());
         self.everywhere_by(workload, wanted, move |a, b| (urgency(a), order(a)).cmp(&(urgency(b), order(b))))
     }
 

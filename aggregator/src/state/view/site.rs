@@ -128,13 +128,15 @@ impl Site {
         let mut counts = WorkloadCounts::default();
         for ((incarnation, kind, namespace), tally) in self.tally.iter().filter(|((.., namespace), _)| sees(namespace))
         {
-            let Some(currency) = self.location.currency(*incarnation, kind, namespace, reading) else { continue };
+            let Some(freshness_proof) = self.location.freshness_proof(*incarnation, kind, namespace, reading) else {
+                continue;
+            };
             for (state, count) in State::ALL.into_iter().zip(tally).filter(|(_, count)| **count > 0) {
-                if currency.freshness == Freshness::Expired {
+                if freshness_proof.freshness == Freshness::Expired {
                     counts.expired += count;
                 } else {
                     counts.total += count;
-                    *counts.states.entry(state.shown(currency.freshness)).or_default() += count;
+                    *counts.states.entry(state.shown(freshness_proof.freshness)).or_default() += count;
                 }
             }
         }

@@ -53,7 +53,7 @@ impl MakeTlsConnect<Socket> for DatabaseTls {
     type Error = Infallible;
 
     fn make_tls_connect(&mut self, host: &str) -> Result<Self::TlsConnect, Infallible> {
-        MakeTlsConnect::<Socket>::make_tls_connect(&mut self.0.fresh(), host)
+        MakeTlsConnect::<Socket>::make_tls_connect(&mut self.0.current(), host)
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use adsum_model::text::{json_fault, root_cause, scrub};
+use adsum_model::text::{json_error, root_cause, scrub};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
@@ -55,7 +55,7 @@ impl From<tokio_postgres::Error> for Fault {
 
 impl From<serde_json::Error> for Fault {
     fn from(error: serde_json::Error) -> Self {
-        Self::damaged(&json_fault(&error))
+        Self::damaged(&json_error(&error))
     }
 }
 

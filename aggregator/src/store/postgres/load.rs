@@ -42,7 +42,7 @@ fn document(row: &Row) -> Result<Change, Fault> {
 
 fn record(row: &Row) -> Result<Change, Fault> {
     let text = |column: usize| row.try_get::<_, &str>(column);
-    let key = WorkloadKey { kind: Kind(text(3)?.into()), ..WorkloadKey::first(text(1)?, text(2)?) };
+    let key = WorkloadKey::new(text(1)?, text(2)?, Kind(text(3)?.into()));
     let location = text(0)?.parse().map_err(|_| Fault::damaged("a record's location is misnamed"))?;
     Ok(Change::Record { location, entry: logged::entry(key, text(4)?, row.try_get(5)?, |_| None).into(), json: None })
 }

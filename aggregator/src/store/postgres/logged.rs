@@ -6,7 +6,7 @@ use adsum_model::Text;
 use adsum_model::api::AuditEntry;
 use adsum_model::digest::Digest;
 use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::record::Judged;
+use adsum_model::record::Judgement;
 use adsum_model::text::{from_hex, hex};
 use adsum_model::time::Timestamp;
 use serde::de::Error as _;
@@ -40,7 +40,8 @@ struct Bookkeeping<'a> {
     #[serde(borrow)]
     memo: Option<&'a RawValue>,
     #[serde(borrow)]
-    course: Option<&'a RawValue>,
+    #[serde(rename = "course")]
+    timeline: Option<&'a RawValue>,
 }
 
 pub(super) const LOCATION: &str = "location";
@@ -72,9 +73,9 @@ impl Logged {
             Change::Record { location, entry, json } => {
                 let memo = entry.judged.as_ref().map(|judged| to_raw_value(&judged.memo)).transpose()?;
                 let Entry { incarnation, digest, modified, .. } = **entry;
-                let course = to_raw_value(&entry.course)?;
-                let (unreadable, memo, course) = (entry.unreadable.clone(), memo.as_deref(), Some(&*course));
-                let record = to_raw_value(&Bookkeeping { incarnation, digest, modified, unreadable, memo, course })?;
+                let timeline = to_raw_value(&entry.timeline)?;
+                let (unreadable, memo, timeline) = (entry.unreadable.clone(), memo.as_deref(), Some(&*timeline));
+                let record = to_raw_value(&Bookkeeping { incarnation, digest, modified, unreadable, memo, timeline })?;
                 Ok(Self::Record(location.clone(), entry.key.clone(), Some(record), json.clone()))
             }
             Change::RecordDeleted { location, key } => Ok(Self::Record(location.clone(), key.clone(), None, None)),
@@ -127,13 +128,13 @@ pub(super) fn entry(
     key: WorkloadKey,
     record: &str,
     observation: Option<&str>,
-    standing: impl FnOnce(&WorkloadKey) -> Option<Judged>,
+    standing: impl FnOnce(&WorkloadKey) -> Option<Judgement>,
 ) -> Entry {
-    let Ok(Bookkeeping { incarnation, digest, modified, unreadable, memo, course }) = from_str(record) else {
+    let Ok(Bookkeeping { incarnation, digest, modified, unreadable, memo, timeline }) = from_str(record) else {
         return StoredRecord { key, ..StoredRecord::default() }.into_entry(|_| None);
     };
-    let (memo, course) = (memo.map(RawValue::get), course.map(RawValue::get));
-    StoredRecord { key, incarnation, digest, modified, unreadable, memo, observation, course }.into_entry(standing)
+    let (memo, timeline) = (memo.map(RawValue::get), timeline.map(RawValue::get));
+    StoredRecord { key, incarnation, digest, modified, unreadable, memo, observation, timeline }.into_entry(standing)
 }
 
 fn hash(written: &str) -> Result<TokenHash> {

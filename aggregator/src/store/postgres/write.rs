@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::api::{AuditEntry, Decision, Event};
+use adsum_model::api::{AuditEntry, AuditOutcome, TransitionEvent};
 use adsum_model::time::Timestamp;
 use serde_json::to_string;
 use serde_json::value::RawValue;
@@ -110,7 +110,7 @@ impl Statements {
             rows.push(
                 [&time.millis().to_string(), location.as_str(), namespace, name, kind, &to_string(step)?].map(text),
             );
-            busy.extend((step.event != Event::Seen).then_some([location.as_str(), namespace, name]));
+            busy.extend((step.event != TransitionEvent::Seen).then_some([location.as_str(), namespace, name]));
         }
         self.add(APPEND_HISTORY, rows);
         let trim = format!(
@@ -129,7 +129,7 @@ impl Statements {
         for (number, change) in (first..).zip(changes) {
             let Change::Audit(entry, _) = change else { continue };
             let AuditEntry { id, time, token, location, namespace, workload, .. } = &**entry;
-            let refused = entry.outcome == Decision::Refused;
+            let refused = entry.outcome == AuditOutcome::Refused;
             refused_tokens.extend(refused.then_some(token));
             let [number, time] = [number.cast_signed(), time.millis()].map(|it| it.to_string());
             let ([refused, open], json) = ([refused, entry.is_open()].map(|it| it.to_string()), to_string(entry)?);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::api::{AuditEntry, Decision};
+use adsum_model::api::{AuditEntry, AuditOutcome};
 use adsum_model::time::Timestamp;
 use rusqlite::{Connection, Result, Row, named_params, params};
 
@@ -11,7 +11,7 @@ use crate::store::{AuditSearch, MOST_REFUSALS_OF_A_TOKEN, Window};
 
 pub(super) fn put(database: &Connection, entry: &AuditEntry) -> Result<usize> {
     let AuditEntry { id, time, token, location, namespace, workload, .. } = entry;
-    let refused = entry.outcome == Decision::Refused;
+    let refused = entry.outcome == AuditOutcome::Refused;
     let mut put = database.prepare_cached(
         "INSERT INTO audit (attempt, time, token, location, namespace, name, refused, open, entry)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET open = excluded.open, entry = excluded.entry",

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::io::{ErrorKind, IsTerminal};
 
 use adsum_model::Text;
-use adsum_model::session::{Action, Exec, Size, ToReplica};
+use adsum_model::session::{Action, Exec, TerminalSize, ToReplica};
 use anyhow::anyhow;
 use crossterm::terminal;
 use tokio::signal::unix::{SignalKind, signal};
@@ -128,7 +128,7 @@ async fn follow_size(input: &Input) -> anyhow::Result<Infallible> {
     let mut resized = signal(SignalKind::window_change())?;
     loop {
         if let Ok(terminal::WindowSize { columns, rows, .. }) = terminal::window_size() {
-            input.tell(ToReplica::Resize(Size { columns, rows })).await;
+            input.tell(ToReplica::Resize(TerminalSize { columns, rows })).await;
         }
         resized.recv().await;
     }

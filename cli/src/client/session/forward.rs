@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::link::Refusal;
-use adsum_model::session::{Action, Picked, code};
+use adsum_model::session::{Action, ChosenReplica, code};
 use adsum_transport::CHUNK_BYTES;
 use anyhow::anyhow;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -120,7 +120,7 @@ async fn carry(
     route: Route,
     port: u16,
     mut socket: TcpStream,
-    reach: mpsc::Sender<Picked>,
+    reach: mpsc::Sender<ChosenReplica>,
     half_closed: Arc<HalfClosed>,
 ) -> Result<(), Refusal> {
     let _ = socket.set_nodelay(true);

@@ -13,9 +13,9 @@ use adsum_model::Text;
 use adsum_model::api::Filter;
 use adsum_model::link::Refusal;
 use adsum_model::names::{LocationName, WorkloadRef};
-use adsum_model::session::{Action, Choice, FromReplica, INPUT, Picked, SessionRequest, ToReplica, code};
-use adsum_model::text::some_of;
-use adsum_transport::{ChannelError, Endpoint, EndpointError, Inlet, Outlet, Packet, Tunnel};
+use adsum_model::session::{Action, ChosenReplica, FromReplica, INPUT, ReplicaChoice, SessionRequest, ToReplica, code};
+use adsum_model::text::first_few;
+use adsum_transport::{ChannelError, Endpoint, EndpointError, Packet, Tunnel, TunnelReceiver, TunnelSender};
 use anyhow::bail;
 use bytes::Bytes;
 
@@ -53,7 +53,7 @@ struct Route {
     endpoint: Endpoint,
     location: LocationName,
     workload: WorkloadRef,
-    choice: Choice,
+    choice: ReplicaChoice,
 }
 
 impl Target {
@@ -70,7 +70,7 @@ impl Target {
                 location
             }
         };
-        Ok(Route { endpoint, location, workload, choice: Choice { replica, version, container } })
+        Ok(Route { endpoint, location, workload, choice: ReplicaChoice { replica, version, container } })
     }
 }
 
@@ -95,10 +95,10 @@ async fn only_place(
             bail!(absence(&filter, &list.suggestions))
         }
         _ if namespaces.len() > 1 => {
-            bail!(Exit::usage(format!("several namespaces have that name; choose one of {}", some_of(namespaces))))
+            bail!(Exit::usage(format!("several namespaces have that name; choose one of {}", first_few(namespaces))))
         }
         several => {
-            let places = some_of(several.iter().map(|record| &record.name));
+            let places = first_few(several.iter().map(|record| &record.name));
             bail!(Exit::usage(format!("{workload} runs in {places}; choose one with --location")))
         }
     }
@@ -109,18 +109,18 @@ fn lost(error: ChannelError) -> Refusal {
 }
 
 impl Route {
-    async fn open(&self, action: Action) -> Result<(Picked, Input, Output), Refusal> {
+    async fn open(&self, action: Action) -> Result<(ChosenReplica, Input, Output), Refusal> {
         let request = SessionRequest { workload: self.workload.clone(), choice: self.choice.clone(), action };
         request.check().map_err(|fault| Refusal::new(code::BAD_REQUEST, fault))?;
         let opening = self.endpoint.tunnel(&format!("/v1/locations/{}/session", self.location), &()).await;
-        let Tunnel { outlet, mut inlet } = opening.map_err(|error| match error {
+        let Tunnel { sender, mut receiver } = opening.map_err(|error| match error {
             EndpointError::Refused(body) if body.status == 404 => {
                 Refusal::new(code::BAD_REQUEST, "the aggregator is too old to reach replicas; upgrade it")
             }
             error => Refusal::new(code::LINK_LOST, error.to_string()),
         })?;
-        inlet.patience = PATIENCE;
-        let (input, mut output) = (Input(outlet), Output(inlet));
+        receiver.read_timeout = PATIENCE;
+        let (input, mut output) = (Input(sender), Output(receiver));
         input.tell(ToReplica::Open(request.into())).await;
         match output.next().await? {
             Arrival::Started(picked) => Ok((picked, input, output)),
@@ -129,14 +129,14 @@ impl Route {
     }
 
     /// Such as `web-5d8f-x2k9q (2.4.0) in eu-1`.
-    fn place_of(&self, picked: &Picked) -> String {
+    fn place_of(&self, picked: &ChosenReplica) -> String {
         let unready = if picked.ready { "" } else { ", not ready" };
         format!("{} ({}{unready}) in {}", picked.replica, picked.version, self.location)
     }
 }
 
 /// The way to the replica. If that breaks, the output says why.
-struct Input(Outlet);
+struct Input(TunnelSender);
 
 impl Input {
     async fn tell(&self, message: ToReplica) {
@@ -149,13 +149,13 @@ impl Input {
 }
 
 enum Arrival {
-    Started(Picked),
+    Started(ChosenReplica),
     /// A stream's number, and some of its data.
     Data(u8, Bytes),
     Exited(i32),
 }
 
-struct Output(Inlet);
+struct Output(TunnelReceiver);
 
 impl Output {
     async fn next(&mut self) -> Result<Arrival, Refusal> {

@@ -6,7 +6,7 @@ mod staleness;
 use std::time::Duration;
 
 use adsum_model::Text;
-use adsum_model::observation::{Hold, Problem, Role, Strategy};
+use adsum_model::observation::{Hold, Problem, Strategy, VersionRole};
 use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 use serde_json::Value;
@@ -245,19 +245,19 @@ impl Rollout {
         let Status { stable, blue_green: Selectors { active_selector }, .. } = &self.status;
         let stable = if stable.is_empty() { active_selector } else { stable };
         let (on_trial, share) = match &self.plan.blue_green {
-            Some(_) => (Role::Preview, Some(if *active_selector == lineup.wanted.hash { 100 } else { 0 })),
+            Some(_) => (VersionRole::Preview, Some(if *active_selector == lineup.wanted.hash { 100 } else { 0 })),
             None => {
                 let weight = lineup.strategy.as_ref().and_then(|strategy| strategy.weight);
-                (Role::Canary, weight.map(|weight| if lineup.wanted.ready_count() > 0 { weight } else { 0 }))
+                (VersionRole::Canary, weight.map(|weight| if lineup.wanted.ready_count() > 0 { weight } else { 0 }))
             }
         };
-        lineup.wanted.role = Some(if promoted { Role::Stable } else { on_trial });
+        lineup.wanted.role = Some(if promoted { VersionRole::Stable } else { on_trial });
         if !promoted {
             lineup.wanted.traffic = share;
             // Counts alone do not say which set the earlier replicas are of.
             let is_stable = |hash: &Text| hash == stable || hash.is_empty();
             for cohort in lineup.previous.iter_mut().filter(|cohort| is_stable(&cohort.hash)) {
-                (cohort.role, cohort.traffic) = (Some(Role::Stable), share.map(|share| 100 - share));
+                (cohort.role, cohort.traffic) = (Some(VersionRole::Stable), share.map(|share| 100 - share));
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use adsum_model::image::Reference;
+use adsum_model::image::ImageReference;
 
 use super::Rollout;
 use crate::kinds::{Family, Workload};
@@ -48,7 +48,7 @@ impl Rollout {
 fn has_versions_of(copy: &Template, template: &Template) -> bool {
     template.containers.iter().all(|own| {
         copy.containers.iter().filter(|it| it.name == own.name).any(|copied| {
-            let (own, copied) = (Reference::of(&own.image), Reference::of(&copied.image));
+            let (own, copied) = (ImageReference::of(&own.image), ImageReference::of(&copied.image));
             own.name() == copied.name()
                 && own.digest.is_none_or(|digest| copied.digest == Some(digest))
                 && own.tag.zip(copied.tag).is_none_or(|(own, copied)| own == copied)

@@ -1,7 +1,7 @@
 //! Links that come and go.
 
 use adsum_aggregator::AlertRules;
-use adsum_model::link::{Proof, Report};
+use adsum_model::link::{Report, ScopeProof};
 use adsum_tests::scripted::report;
 
 use super::{GRACE, Paging, WEB, delays, minutes, on_failed, out_of_memory, seconds, seen};
@@ -93,7 +93,7 @@ async fn proofs_that_all_arrive_too_old_do_not_put_off_the_alert() {
     let server = Paging::new().await;
     let mut oslo = server.connect("oslo").await;
     oslo.sync("cluster").await;
-    let late = [Proof { age_ms: Some(70_000), ..seen("shop") }];
+    let late = [ScopeProof { age_ms: Some(70_000), ..seen("shop") }];
     for _ in 0..7 {
         server.run_proving(minutes(1), &mut oslo, &late).await;
     }

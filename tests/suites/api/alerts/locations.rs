@@ -1,6 +1,6 @@
 //! One alert for one location.
 
-use adsum_model::link::{Proof, Report};
+use adsum_model::link::{Report, ScopeProof};
 use adsum_model::observation::Observation;
 use adsum_tests::receiver::Receiver;
 use adsum_tests::scripted::{Scripted, hello, key, observation};
@@ -64,7 +64,7 @@ async fn a_collector_that_is_gone_is_not_called_blind_because_its_proofs_lapse_o
     let server = Paging::with(delays(&["1s"]), &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     server.pass(seconds(10));
-    oslo.heartbeat(u64::MAX, vec![Proof { age_ms: Some(10_000), ..seen("shop") }, seen("bank")]).await;
+    oslo.heartbeat(u64::MAX, vec![ScopeProof { age_ms: Some(10_000), ..seen("shop") }, seen("bank")]).await;
     server.cut("oslo", oslo).await;
     server.pass(seconds(55));
     server.expect(&["firing silent oslo"]).await;

@@ -15,7 +15,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use adsum_aggregator::{AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
-use adsum_model::link::{Proof, Report};
+use adsum_model::link::{Report, ScopeProof};
 use adsum_model::names::Kind;
 use adsum_model::reason::Reason;
 use adsum_tests::receiver::{Receiver, gist};
@@ -58,12 +58,16 @@ fn out_of_memory(workload: &str) -> Report {
     failing(workload, "v2", Reason::OUT_OF_MEMORY, "container app ran out of memory")
 }
 
-fn seen(namespace: &str) -> Proof {
+fn seen(namespace: &str) -> ScopeProof {
     proof(Kind::DEPLOYMENT, Some(namespace))
 }
 
-fn forbidden(namespace: &str) -> Proof {
-    Proof { age_ms: None, obstacle: Some(format!("it may not list pods in {namespace}").into()), ..seen(namespace) }
+fn forbidden(namespace: &str) -> ScopeProof {
+    ScopeProof {
+        age_ms: None,
+        obstacle: Some(format!("it may not list pods in {namespace}").into()),
+        ..seen(namespace)
+    }
 }
 
 /// One field of each.
@@ -140,7 +144,7 @@ impl Paging {
         .await;
     }
 
-    async fn run_proving(&self, time: Duration, collector: &mut Scripted, proofs: &[Proof]) {
+    async fn run_proving(&self, time: Duration, collector: &mut Scripted, proofs: &[ScopeProof]) {
         collector.heartbeat(u64::MAX, proofs.into()).await;
         self.stepping(time, async || collector.heartbeat(u64::MAX, proofs.into()).await).await;
     }

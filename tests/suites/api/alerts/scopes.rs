@@ -1,6 +1,6 @@
 //! What tokens with limits see of alerts, and may silence.
 
-use adsum_model::link::Proof;
+use adsum_model::link::ScopeProof;
 use adsum_model::names::Kind;
 use adsum_tests::scripted::{proof, report};
 use serde_json::{Value, json};
@@ -81,7 +81,7 @@ async fn a_token_sees_only_the_workloads_and_causes_of_its_namespaces() {
 
 #[tokio::test]
 async fn blindness_in_another_namespace_is_hidden() {
-    let everywhere = Proof { age_ms: None, ..proof(Kind::STATEFUL_SET, None) };
+    let everywhere = ScopeProof { age_ms: None, ..proof(Kind::STATEFUL_SET, None) };
     for (other, visible) in [(seen("shop"), 0), (forbidden("shop"), 1), (everywhere, 1)] {
         let server = Paging::new().await;
         let (token, _) = server.token(json!({"role": "reader", "namespaces": ["shop"]})).await;

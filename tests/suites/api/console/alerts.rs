@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adsum_aggregator::{AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers};
-use adsum_model::link::Proof;
+use adsum_model::link::ScopeProof;
 use adsum_model::names::Kind;
 use adsum_model::reason::Reason;
 use adsum_tests::browser::Browser;
@@ -41,7 +41,7 @@ async fn alerts_stand_above_the_locations_and_lead_to_what_they_are_about() {
         server.judged().await;
         server.pass(Duration::from_secs(45));
         let obstacle = Some("the API server does not answer".into());
-        blind.heartbeat(0, vec![Proof { age_ms: None, obstacle, ..proof(Kind::DEPLOYMENT, None) }]).await;
+        blind.heartbeat(0, vec![ScopeProof { age_ms: None, obstacle, ..proof(Kind::DEPLOYMENT, None) }]).await;
         cloned.prove().await;
         broken.prove().await;
     }

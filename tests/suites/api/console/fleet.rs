@@ -7,8 +7,8 @@ use adsum_aggregator::Clock;
 use adsum_model::link::{FromCollector, Gap, Heartbeat, Hello, Report};
 use adsum_model::names::{Kind, WorkloadKey};
 use adsum_model::observation::{
-    Cron, Dns, Exposure, Hold, Observation, Origin, Problem, Restarts, Role, Run, RunStatus, Schedule, Strategy,
-    Version,
+    Cron, Dns, Exposure, Hold, Observation, Origin, Problem, Restarts, Run, RunStatus, Schedule, Strategy, Version,
+    VersionRole,
 };
 use adsum_model::reason::Reason;
 use adsum_tests::scripted::{Scripted, capable_hello, key, observation, proof};
@@ -100,8 +100,8 @@ fn canary() -> Report {
         let message = "the canary waits to be promoted at step 2 of 5".into();
         it.hold = Some(Hold { reason: Reason::AWAITING_PROMOTION, message }.into());
         it.strategy = Some(Strategy { step: Some(2), steps: Some(5), weight: Some(20), ..Strategy::named("Canary") });
-        (it.wanted.role, it.wanted.traffic) = (Some(Role::Canary), Some(20));
-        (it.previous[0].role, it.previous[0].traffic) = (Some(Role::Stable), Some(80));
+        (it.wanted.role, it.wanted.traffic) = (Some(VersionRole::Canary), Some(20));
+        (it.previous[0].role, it.previous[0].traffic) = (Some(VersionRole::Stable), Some(80));
     })
 }
 

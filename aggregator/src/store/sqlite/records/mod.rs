@@ -73,10 +73,10 @@ fn push(
     entry: &Entry,
     json: Option<&RawValue>,
 ) -> Result<()> {
-    let Entry { key, incarnation, digest, modified, unreadable, judged, course, .. } = entry;
+    let Entry { key, incarnation, digest, modified, unreadable, judged, timeline, .. } = entry;
     let memo = judged.as_ref().map(|judged| encode(&judged.memo)).transpose()?;
     let standing = judged.as_ref().filter(|_| json.is_none());
-    let (standing, course) = (standing.map(|it| encode(&it.observation)).transpose()?, encode(course)?);
+    let (standing, timeline) = (standing.map(|it| encode(&it.observation)).transpose()?, encode(timeline)?);
     let body = Body {
         incarnation: *incarnation,
         digest: digest.0.cast_signed(),
@@ -84,7 +84,7 @@ fn push(
         unreadable: unreadable.as_deref(),
         memo: memo.as_deref(),
         observation: json.map(RawValue::get).or(standing.as_deref()),
-        course: Some(&course),
+        timeline: Some(&timeline),
     };
     end.push(&Item::new(number, location, key, Some(body)))
 }
@@ -132,7 +132,7 @@ pub(super) fn move_into_log(database: &Connection) -> Result<()> {
             unreadable: optional(7)?,
             memo: optional(8)?,
             observation: optional(9)?,
-            course: optional(10)?,
+            timeline: optional(10)?,
         };
         number += 1;
         end.push(&Item {

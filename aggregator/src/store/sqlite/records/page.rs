@@ -41,7 +41,8 @@ pub(super) struct Body<'a, Json = &'a str> {
     pub(super) unreadable: Option<&'a str>,
     pub(super) memo: Option<Json>,
     pub(super) observation: Option<Json>,
-    pub(super) course: Option<Json>,
+    #[serde(rename = "course")]
+    pub(super) timeline: Option<Json>,
 }
 
 /// Most are only passed over or copied, so their JSON is not even checked to be text.
@@ -50,7 +51,7 @@ pub(super) type Skimmed<'a> = Item<'a, &'a [u8]>;
 impl<'a, Json> Item<'a, Json> {
     pub(super) fn names(&self) -> Option<(LocationName, WorkloadKey)> {
         let [location, namespace, name, kind] = self.place;
-        Some((location.parse().ok()?, WorkloadKey { kind: Kind(kind.into()), ..WorkloadKey::first(namespace, name) }))
+        Some((location.parse().ok()?, WorkloadKey::new(namespace, name, Kind(kind.into()))))
     }
 }
 
@@ -63,10 +64,10 @@ impl<'a> Item<'a> {
 pub(super) fn entry(item: &[u8]) -> Option<(LocationName, Arc<Entry>)> {
     let item: Item<'_> = postcard::from_bytes(item).ok()?;
     let (location, key) = item.names()?;
-    let Body { incarnation, digest, modified, unreadable, memo, observation, course } = item.body?;
+    let Body { incarnation, digest, modified, unreadable, memo, observation, timeline } = item.body?;
     let (digest, modified) = (Digest(digest.cast_unsigned()), Timestamp::from_millis(modified));
     let unreadable = unreadable.map(Text::from);
-    let stored = StoredRecord { key, incarnation, digest, modified, unreadable, memo, observation, course };
+    let stored = StoredRecord { key, incarnation, digest, modified, unreadable, memo, observation, timeline };
     let mut entry = stored.into_entry(|_| None);
     entry.number = item.number;
     Some((location, entry.into()))

@@ -1,18 +1,18 @@
 //! How a record came to be as it is, and the transitions on its way.
 //!
-//! A [`Course`] is stored beside the verdict's memo, and changes no verdict. The gate takes its times from it, and
+//! A [`RolloutTimeline`] is stored beside the verdict's memo, and changes no verdict. The gate takes its times from it, and
 //! the history its entries.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Event, Release, Step};
+use crate::api::{TransitionDetail, TransitionEvent, VersionInfo};
 use crate::digest::Digest;
 use crate::observation::Observation;
 use crate::provenance::Provenance;
 use crate::reason::Reason;
-use crate::record::{Judged, Record};
+use crate::record::{Judgement, Record};
 use crate::time::Timestamp;
 use crate::verdict::State;
 use crate::{Text, is_default};
@@ -25,7 +25,7 @@ const REMEMBERED_TEMPLATES: usize = 10;
 /// What is remembered of a record's past. This is a stored format: a new field needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Course {
+pub struct RolloutTimeline {
     /// When its template became the wanted one.
     pub version_since: Timestamp,
     /// Since when it has been whole, or not whole, with this template and these restarts.
@@ -33,8 +33,8 @@ pub struct Course {
     /// Since when it has been in trouble, or out of it, with this template.
     pub trouble_since: Timestamp,
     /// The last version before this stretch that worked.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub worked: Option<Box<Worked>>,
+    #[serde(rename = "worked", skip_serializing_if = "Option::is_none")]
+    pub last_working: Option<Box<WorkingVersion>>,
     /// What was wrong with the version before this one when it was replaced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub abandoned: Option<Box<Text>>,
@@ -53,9 +53,10 @@ pub struct Course {
 
 /// A version that was up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Worked {
+pub struct WorkingVersion {
     /// The version.
-    pub release: Release,
+    #[serde(rename = "info")]
+    pub version: VersionInfo,
     /// Its template.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub template: Option<Digest>,
@@ -73,9 +74,9 @@ impl State {
     }
 }
 
-impl Judged {
+impl Judgement {
     /// Whether every wanted replica is up, by both the pods and the controller. `ready` outlasts a lost replica.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_fully_up(&self) -> bool {
         let Observation { wanted, controller, pending, cron, .. } = &self.observation;
         let counted = |required| controller.observed && wanted.available.min(controller.ready) >= required;
         self.verdict.state == State::Ready
@@ -95,13 +96,13 @@ impl Judged {
     }
 
     /// A transition into its present state.
-    fn step(&self, event: Event, took: Option<Duration>) -> Step {
-        Step {
+    fn step(&self, event: TransitionEvent, took: Option<Duration>) -> TransitionDetail {
+        TransitionDetail {
             event,
-            state: Some(self.verdict.state).filter(|_| event != Event::Deleted),
+            state: Some(self.verdict.state).filter(|_| event != TransitionEvent::Deleted),
             reason: Some(self.verdict.reason.clone()).filter(|_| event.tells_the_cause()),
             message: if event.tells_the_cause() { self.verdict.message.to_string() } else { String::new() },
-            release: Some(Release::wanted(&self.observation)),
+            version: Some(VersionInfo::wanted(&self.observation)),
             template: Some(self.observation.template),
             revision: self.memo.wanted_number(&self.observation),
             system: self.observation.system().map(ToString::to_string),
@@ -110,9 +111,9 @@ impl Judged {
     }
 }
 
-impl Course {
+impl RolloutTimeline {
     /// For a record that was there before anybody looked.
-    pub fn found(judged: &Judged, now: Timestamp) -> Self {
+    pub fn first_seen(judged: &Judgement, now: Timestamp) -> Self {
         let version_since = judged.observation.wanted.created.map_or(now, |created| created.min(now));
         Self { version_since, steady_since: now, trouble_since: now, found_steady: true, ..Self::default() }
     }
@@ -128,37 +129,40 @@ impl Course {
     }
 
     /// Takes in a new judgement. `watched` says that the location was in sight, so what is new has only just happened.
-    pub fn follow(
-        before: Option<(&Self, &Judged)>,
-        after: &Judged,
+    pub fn update(
+        before: Option<(&Self, &Judgement)>,
+        after: &Judgement,
         watched: bool,
         now: Timestamp,
-    ) -> (Self, Vec<Step>) {
-        let (mut course, mut steps) = Self::advance(before, after, watched, now);
+    ) -> (Self, Vec<TransitionDetail>) {
+        let (mut timeline, mut steps) = Self::advance(before, after, watched, now);
         if let Some((earlier, before)) = before {
             let (was, is) = (&before.observation, &after.observation);
             let returned = was.template != is.template && earlier.earlier.contains(&is.template);
-            course.provenance = Provenance::follow(earlier.provenance.as_deref(), was, is, returned).map(Box::new);
+            timeline.provenance = Provenance::follow(earlier.provenance.as_deref(), was, is, returned).map(Box::new);
         }
-        steps.iter_mut().for_each(|step| step.release = Some(course.release(&after.observation)));
-        (course, steps)
+        steps.iter_mut().for_each(|step| step.version = Some(timeline.version_info(&after.observation)));
+        (timeline, steps)
     }
 
     /// The transition of a workload that is deleted.
-    pub fn end(&self, last: &Judged) -> Step {
-        Step { release: Some(self.release(&last.observation)), ..last.step(Event::Deleted, None) }
+    pub fn deletion(&self, last: &Judgement) -> TransitionDetail {
+        TransitionDetail {
+            version: Some(self.version_info(&last.observation)),
+            ..last.step(TransitionEvent::Deleted, None)
+        }
     }
 
     /// The wanted version, without a commit or a change cause that an earlier one left behind.
-    fn release(&self, observation: &Observation) -> Release {
-        let mut release = Release::wanted(observation);
-        release.edited = self.drop_inherited(&mut release.commit, observation);
-        self.drop_inherited(&mut release.change_cause, observation);
-        release
+    fn version_info(&self, observation: &Observation) -> VersionInfo {
+        let mut info = VersionInfo::wanted(observation);
+        info.edited = self.drop_inherited(&mut info.commit, observation);
+        self.drop_inherited(&mut info.change_cause, observation);
+        info
     }
 
     /// Takes those off a record's wanted version too.
-    pub fn attribute(&self, record: &mut Record, observation: &Observation) {
+    pub fn drop_inherited_origin(&self, record: &mut Record, observation: &Observation) {
         if let Some(wanted) = record.status.versions.first_mut() {
             self.drop_inherited(&mut wanted.commit, observation);
             self.drop_inherited(&mut wanted.change_cause, observation);
@@ -170,39 +174,64 @@ impl Course {
         mark.take_if(|mark| known.is_some_and(|it| it.is_inherited(mark, observation.template))).is_some()
     }
 
-    fn advance(before: Option<(&Self, &Judged)>, after: &Judged, watched: bool, now: Timestamp) -> (Self, Vec<Step>) {
+    fn advance(
+        before: Option<(&Self, &Judgement)>,
+        after: &Judgement,
+        watched: bool,
+        now: Timestamp,
+    ) -> (Self, Vec<TransitionDetail>) {
         match before {
-            None if !watched => (Self::found(after, now), vec![after.step(Event::Seen, None)]),
-            None => Self::default().start(Event::Started, after, watched, now),
-            Some((course, before)) if is_same_version(before, after) => course.go_on(before, after, watched, now),
-            Some((course, before)) => {
+            None if !watched => (Self::first_seen(after, now), vec![after.step(TransitionEvent::Seen, None)]),
+            None => Self::default().start(TransitionEvent::Started, after, watched, now),
+            Some((timeline, before)) if is_same_version(before, after) => timeline.go_on(before, after, watched, now),
+            Some((timeline, before)) => {
                 let (was, is) = (&before.observation, &after.observation);
                 let older =
                     is.wanted.created.zip(was.wanted.created).filter(|(is, was)| is != was).map(|(is, was)| is < was);
-                let returned = was.template != is.template && older.unwrap_or(course.earlier.contains(&is.template));
-                let earlier = course.earlier.iter().copied().filter(|it| *it != was.template);
+                let returned = was.template != is.template && older.unwrap_or(timeline.earlier.contains(&is.template));
+                let earlier = timeline.earlier.iter().copied().filter(|it| *it != was.template);
                 let earlier = std::iter::once(was.template).chain(earlier).take(REMEMBERED_TEMPLATES).collect();
                 let was_up = before.verdict.state == State::Ready;
                 let cause = before.memo.problem(was).map_or(before.verdict.message.clone(), |it| it.message.clone());
                 let abandoned = before.verdict.state.is_trouble().then(|| cause.into());
-                let course =
-                    Self { earlier, abandoned, worked: course.last_to_work(before, was_up, now), ..course.clone() };
-                course.start(if returned { Event::RolledBack } else { Event::Started }, after, watched, now)
+                let timeline = Self {
+                    earlier,
+                    abandoned,
+                    last_working: timeline.last_to_work(before, was_up, now),
+                    ..timeline.clone()
+                };
+                timeline.start(
+                    if returned { TransitionEvent::RolledBack } else { TransitionEvent::Started },
+                    after,
+                    watched,
+                    now,
+                )
             }
         }
     }
 
-    fn last_to_work(&self, judged: &Judged, it_did: bool, now: Timestamp) -> Option<Box<Worked>> {
-        let Judged { observation, memo, .. } = judged;
+    fn last_to_work(&self, judged: &Judgement, it_did: bool, now: Timestamp) -> Option<Box<WorkingVersion>> {
+        let Judgement { observation, memo, .. } = judged;
         let own = || {
             let revision = memo.wanted_number(observation);
-            Worked { release: self.release(observation), template: Some(observation.template), revision, until: now }
-                .into()
+            WorkingVersion {
+                version: self.version_info(observation),
+                template: Some(observation.template),
+                revision,
+                until: now,
+            }
+            .into()
         };
-        it_did.then(own).or_else(|| self.worked.clone())
+        it_did.then(own).or_else(|| self.last_working.clone())
     }
 
-    fn start(self, event: Event, judged: &Judged, watched: bool, now: Timestamp) -> (Self, Vec<Step>) {
+    fn start(
+        self,
+        event: TransitionEvent,
+        judged: &Judgement,
+        watched: bool,
+        now: Timestamp,
+    ) -> (Self, Vec<TransitionDetail>) {
         let under_way = is_under_way(judged.verdict.state);
         let outcome = entering(judged.verdict.state).map(|outcome| judged.step(outcome, None));
         let steps = std::iter::once(judged.step(event, None)).chain(outcome).collect();
@@ -219,34 +248,40 @@ impl Course {
         )
     }
 
-    fn go_on(&self, before: &Judged, after: &Judged, watched: bool, now: Timestamp) -> (Self, Vec<Step>) {
+    fn go_on(
+        &self,
+        before: &Judgement,
+        after: &Judgement,
+        watched: bool,
+        now: Timestamp,
+    ) -> (Self, Vec<TransitionDetail>) {
         let (was, is) = (before.verdict.state, after.verdict.state);
-        let mut course = self.clone();
-        if before.is_whole() != after.is_whole()
+        let mut timeline = self.clone();
+        if before.is_fully_up() != after.is_fully_up()
             || after.restarts() > before.restarts()
             || (was != is && !is.is_trouble())
         {
-            let proved = before.is_whole() && now.since(self.steady_since) >= PROVING_TIME;
-            (course.steady_since, course.worked) = (now, self.last_to_work(before, proved, now));
-            course.found_steady = false;
+            let proved = before.is_fully_up() && now.since(self.steady_since) >= PROVING_TIME;
+            (timeline.steady_since, timeline.last_working) = (now, self.last_to_work(before, proved, now));
+            timeline.found_steady = false;
         }
         if was.is_trouble() != is.is_trouble() {
-            course.trouble_since = now;
+            timeline.trouble_since = now;
         }
         if was == is {
-            return (course, Vec::new());
+            return (timeline, Vec::new());
         }
         // What is learnt after a silence happened at some time within it.
         let rolled_for = (watched && self.rolling).then(|| now.since(self.version_since));
-        course.rolling &= is_under_way(is);
+        timeline.rolling &= is_under_way(is);
         let step = match (is, entering(is)) {
             (State::Ready, _) if was.is_trouble() && !self.rolling => {
-                after.step(Event::Recovered, watched.then(|| now.since(self.trouble_since)))
+                after.step(TransitionEvent::Recovered, watched.then(|| now.since(self.trouble_since)))
             }
             (State::Ready | State::Failed | State::Paused, Some(event)) => after.step(event, rolled_for),
-            (_, event) => after.step(event.unwrap_or(Event::Resumed), None),
+            (_, event) => after.step(event.unwrap_or(TransitionEvent::Resumed), None),
         };
-        (course, vec![step])
+        (timeline, vec![step])
     }
 }
 
@@ -254,20 +289,20 @@ fn is_under_way(state: State) -> bool {
     matches!(state, State::Deploying | State::Failed | State::Paused)
 }
 
-fn is_same_version(one: &Judged, other: &Judged) -> bool {
+fn is_same_version(one: &Judgement, other: &Judgement) -> bool {
     (&one.observation.uid, one.observation.template) == (&other.observation.uid, other.observation.template)
 }
 
 /// The transition into a state that a rollout can end in.
-fn entering(state: State) -> Option<Event> {
+fn entering(state: State) -> Option<TransitionEvent> {
     Some(match state {
-        State::Ready => Event::Ready,
-        State::Degraded => Event::Degraded,
-        State::Failed => Event::Stopped,
-        State::Down => Event::Down,
-        State::Paused => Event::Paused,
-        State::Idle => Event::Idle,
-        State::Suspended => Event::Suspended,
+        State::Ready => TransitionEvent::Ready,
+        State::Degraded => TransitionEvent::Degraded,
+        State::Failed => TransitionEvent::Stopped,
+        State::Down => TransitionEvent::Down,
+        State::Paused => TransitionEvent::Paused,
+        State::Idle => TransitionEvent::Idle,
+        State::Suspended => TransitionEvent::Suspended,
         State::Deploying | State::Unknown => return None,
     })
 }

@@ -15,7 +15,7 @@ const MAX_STATUS_BYTES: u64 = 1 << 10;
 
 /// An aggregator's host, and the proxy that the environment puts before it.
 #[derive(Clone, Debug)]
-pub struct Route {
+pub struct ConnectionPath {
     /// `HOST:PORT`.
     target: String,
     proxy: Option<Intercept>,
@@ -29,7 +29,7 @@ async fn in_time<T>(doing: impl Future<Output = std::io::Result<T>>) -> Result<T
     }
 }
 
-impl Route {
+impl ConnectionPath {
     /// It chooses as the HTTP client does. Plain HTTP takes no proxy, which would see the token.
     pub(crate) fn to(url: &Url) -> Self {
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
