@@ -15,6 +15,7 @@ pub mod gate;
 pub mod image;
 pub mod labels;
 pub mod link;
+mod message;
 pub mod names;
 pub mod observation;
 pub mod provenance;

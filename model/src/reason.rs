@@ -100,6 +100,11 @@ impl Reason {
         [Self::INVALID_SPEC, Self::ABORTED].contains(self)
     }
 
+    /// Whether a container ended: it exited, or ran out of memory.
+    pub fn is_crash(&self) -> bool {
+        [Self::CONTAINER_EXITED, Self::OUT_OF_MEMORY].contains(self)
+    }
+
     /// Whether waiting cannot help, since only another edit can.
     pub(crate) fn cannot_heal(&self) -> bool {
         self.stops_the_controller() || *self == Self::IMAGE_INVALID

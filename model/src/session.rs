@@ -17,7 +17,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::link::{Refusal, messages};
+use crate::message::{Refusal, messages};
 use crate::names::{WorkloadKey, WorkloadRef};
 use crate::text::printable;
 use crate::{Text, is_default};

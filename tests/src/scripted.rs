@@ -1,9 +1,11 @@
 //! A collector with no cluster, which says what it is told to over the real link.
 
+use std::collections::BTreeMap;
+
 use adsum_model::digest::Digest;
 use adsum_model::link::{
     self, ClusterIdentity, ConfirmRequest, Confirmation, ConfirmedWorkload, FromAggregator, FromCollector, Heartbeat,
-    Hello, Reply, Report, Request, ScopeProof,
+    Hello, Question, Reply, ReplyBody, Report, ReportBody, Request, ScopeProof,
 };
 use adsum_model::names::{Kind, Scope, WorkloadKey};
 use adsum_model::observation::{Container, Controller, Observation, Problem, Replica, Version};
@@ -98,21 +100,45 @@ pub fn capable_hello(location: &str, instance: &str, capabilities: &[&str]) -> F
         location: location.parse().unwrap(),
         instance: instance.into(),
         version: "scripted".into(),
-        capabilities: capabilities.iter().copied().map(Into::into).collect(),
+        capabilities: link::BASE_CAPABILITIES.iter().chain(capabilities).copied().map(Into::into).collect(),
         sample: false,
     })
+}
+
+/// What the gate is told by a collector that has found this.
+fn confirmation(found: Option<Observation>) -> ReplyBody {
+    let confirmed = |Observation { uid, generation, template, .. }| ConfirmedWorkload {
+        uid,
+        generation,
+        template,
+        ..Default::default()
+    };
+    ReplyBody::Confirmed(Confirmation { workload: found.map(confirmed) })
+}
+
+/// The reply of a collector whose cluster holds what these reports say.
+pub fn reply<'a>(request: Request, reports: impl IntoIterator<Item = &'a Report>) -> FromCollector {
+    let body = match request.question {
+        Question::Confirm(asked) => confirmation(reports.into_iter().find_map(|report| match &report.body {
+            ReportBody::Observation(json) if asked.workload.fits(&report.key) => serde_json::from_str(json.get()).ok(),
+            _ => None,
+        })),
+        _ => ReplyBody::failed("a scripted collector has no replicas"),
+    };
+    FromCollector::Reply(Reply { id: request.id, body })
 }
 
 pub struct Scripted {
     pub channel: Channel,
     /// The last beat received.
     pub beat: u64,
+    reported: BTreeMap<WorkloadKey, Report>,
 }
 
 impl Scripted {
     /// Opens the link, and says nothing yet.
     pub async fn dial(endpoint: &Endpoint) -> Self {
-        Self { channel: endpoint.open(link::PATH, &()).await.unwrap(), beat: 0 }
+        Self { channel: endpoint.open(link::PATH, &()).await.unwrap(), beat: 0, reported: BTreeMap::new() }
     }
 
     /// Opens the link and waits to hold the location.
@@ -175,6 +201,7 @@ impl Scripted {
 
     /// Returns once the reports are committed.
     pub async fn report(&mut self, reports: Vec<Report>) {
+        self.reported.extend(reports.iter().map(|report| (report.key.clone(), report.clone())));
         self.send(FromCollector::Reports(reports)).await;
         while !matches!(self.accepted().await, FromAggregator::Ack(_)) {}
     }
@@ -183,11 +210,25 @@ impl Scripted {
     pub async fn confirm(&mut self, reports: Vec<Report>, found: &Observation) -> ConfirmRequest {
         let request = self.request().await;
         self.report(reports).await;
-        let Observation { uid, generation, template, .. } = found.clone();
-        let workload = Some(ConfirmedWorkload { uid, generation, template, ..ConfirmedWorkload::default() });
-        let reply = Reply { id: request.id, confirmed: Some(Confirmation { workload }), ..Reply::default() };
-        self.send(FromCollector::Reply(reply)).await;
-        request.question.confirm.unwrap()
+        self.send(FromCollector::Reply(Reply { id: request.id, body: confirmation(Some(found.clone())) })).await;
+        let Question::Confirm(asked) = request.question else { panic!("{request:?}") };
+        asked
+    }
+
+    /// Does some work, and meanwhile answers every request from what it has reported.
+    pub async fn answering<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        loop {
+            let text = tokio::select! {
+                done = &mut work => return done,
+                Ok(text) = self.channel.receive() => text,
+            };
+            match FromAggregator::decode(&text).unwrap() {
+                Some(FromAggregator::Beat(beat)) => self.beat = beat,
+                Some(FromAggregator::Request(request)) => self.send(reply(request, self.reported.values())).await,
+                _ => {}
+            }
+        }
     }
 
     pub async fn request(&mut self) -> Request {

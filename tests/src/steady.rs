@@ -8,7 +8,7 @@ use adsum_model::names::Kind;
 use adsum_transport::Endpoint;
 
 use crate::background::Background;
-use crate::scripted::{hello, proof};
+use crate::scripted::{hello, proof, reply};
 
 const REDIAL: Duration = Duration::from_millis(100);
 
@@ -52,6 +52,7 @@ async fn link(
                 let proofs = vec![proof(Kind::DEPLOYMENT, None)];
                 FromCollector::Heartbeat(Heartbeat { beat, since_beat_ms: 0, proofs, gaps: Vec::new() })
             }
+            Some(FromAggregator::Request(request)) => reply(request, &reports()),
             _ => continue,
         };
         channel.send(answer.encode()).await?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use adsum_model::access::Grant;
 use adsum_model::api::{CtrlplaneResource, CtrlplaneResourceSet, Filter, LastRan, Location, LocationList, ReplicaList};
-use adsum_model::link::{LISTS_REPLICAS, Question};
+use adsum_model::link::{Question, ReplyBody};
 use adsum_model::names::LocationName;
 use adsum_model::selector::RESOURCE_KIND;
 use adsum_model::text::scrub;
@@ -191,8 +191,12 @@ pub(super) async fn ask_for_replicas(
     let unanswered = |why: &str| {
         ApiError::new(StatusCode::CONFLICT, "location_unavailable", format!("cannot ask {location}: {}", scrub(why)))
     };
-    let question = Question { replicas: Some(key), ..Question::default() };
-    let reply = crate::link::ask(core, location, LISTS_REPLICAS, question, REPLICAS_DEADLINE).await;
-    let reply = reply.map_err(|why| unanswered(&why.to_string()))?;
-    reply.replicas.ok_or_else(|| unanswered(reply.error.as_deref().unwrap_or("its collector gave no list")))
+    let reply = crate::link::ask(core, location, Question::Replicas(key), REPLICAS_DEADLINE).await;
+    match reply.map_err(|why| unanswered(&why.to_string()))?.body {
+        ReplyBody::Replicas(list) => Ok(list),
+        ReplyBody::Failed { error, .. } => Err(unanswered(&error)),
+        ReplyBody::Confirmed(_) | ReplyBody::Chosen(_) | ReplyBody::Done {} => {
+            Err(unanswered("its collector gave no list"))
+        }
+    }
 }

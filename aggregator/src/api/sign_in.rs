@@ -50,10 +50,10 @@ pub(super) async fn sign_in(
 ) -> Result<(SetCookie, Json<Token>), ApiError> {
     // The parser's own words could quote the secret.
     let proof = match body {
-        Ok(Json(SignInRequest { token: Some(token), code: None })) => {
+        Ok(Json(SignInRequest::Token(token))) => {
             Proof::Token(identify(&core, &token, sender).await?.ok_or(Refused::UnknownToken)?.into())
         }
-        Ok(Json(SignInRequest { token: None, code: Some(code) })) => Proof::Code(code),
+        Ok(Json(SignInRequest::Code(code))) => Proof::Code(code),
         _ => return Err(ApiError::bad_request("send a JSON object with either `token` or `code`")),
     };
     let issued = sign_ins::issue_cookie(&core, proof, cookies(&headers).map(secrets::hash).collect()).await??;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use adsum_model::Text;
 use adsum_model::digest::Digest;
-use adsum_model::link::{MAX_OBSERVATION_BYTES, Report};
+use adsum_model::link::{MAX_OBSERVATION_BYTES, Report, ReportBody};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::observation::Observation;
 use adsum_model::record::Judgement;
@@ -33,15 +33,18 @@ pub(super) fn read(location: &LocationName, mut reports: Vec<Report>) -> Updates
         tracing::warn!(%location, "passed over {} reports whose names no workload can have", sent - reports.len());
     }
     let update = |report: Report| {
-        let update =
-            report.digest().map(|digest| Update { digest, seen: facts(report.observation, report.unreadable) });
-        (report.key, update.map(Box::new))
+        let digest = Digest::of(report.content().as_bytes());
+        let seen = match report.body {
+            ReportBody::Observation(json) => facts(json),
+            ReportBody::Unreadable(why) => Err(scrub(&why)),
+            ReportBody::Deleted => return (report.key, None),
+        };
+        (report.key, Some(Box::new(Update { digest, seen })))
     };
     reports.into_iter().map(update).collect()
 }
 
-fn facts(json: Option<Box<RawValue>>, unreadable: Option<Text>) -> Result<(Observation, Box<RawValue>), Text> {
-    let json = json.ok_or_else(|| scrub(unreadable.as_deref().unwrap_or("its collector sent an empty report")))?;
+fn facts(json: Box<RawValue>) -> Result<(Observation, Box<RawValue>), Text> {
     if json.get().len() > MAX_OBSERVATION_BYTES {
         return Err("its collector's report is too large".into());
     }

@@ -134,7 +134,7 @@ impl Link {
         self.has_greeted = true;
         self.claim(&hello).await?;
         tracing::info!(location = %self.location, version = %hello.version, "collector connected");
-        session::run(self, &hello).await
+        session::run(self).await
     }
 
     fn greeting(&self, text: &str) -> Result<Hello, Ending> {

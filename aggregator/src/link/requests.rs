@@ -26,8 +26,6 @@ pub(super) type Asked = (Question, Duration, oneshot::Sender<Reply>);
 pub(crate) enum Unanswered {
     #[error("{NOT_CONNECTED}")]
     NotConnected,
-    #[error("its collector is too old for this request; upgrade it")]
-    TooOld,
     #[error("its collector did not answer")]
     Silent,
     #[error("cannot ask the aggregator that holds its link: {0}")]
@@ -42,6 +40,7 @@ pub(crate) enum Unanswered {
 pub(crate) struct Forwarded {
     to: PeerId,
     location: LocationName,
+    /// Only an aggregator of the first release reads it, and needs it.
     capability: Text,
     question: Question,
     deadline_ms: u64,
@@ -51,33 +50,29 @@ pub(crate) struct Forwarded {
 pub(crate) async fn ask(
     core: &Core,
     location: &LocationName,
-    capability: &str,
     question: Question,
     deadline: Duration,
 ) -> Result<Reply, Unanswered> {
     let holder = core.view.read().location(location).and_then(|it| it.held_through());
     let outcome = match holder {
         None => Err(Unanswered::NotConnected),
-        Some(to) if to == core.own.id => core.links.ask(location, capability, question, deadline).await,
+        Some(to) if to == core.own.id => core.links.ask(location, question, deadline).await,
         Some(to) => {
             // The other has time left to say that it is the collector which is silent.
-            let (location, capability, deadline_ms) = (location.clone(), capability.into(), millis(deadline * 9 / 10));
-            forward(core, Forwarded { to, location, capability, question, deadline_ms }, deadline).await
+            let deadline_ms = millis(deadline * 9 / 10);
+            let capability = question.capability().into();
+            forward(core, Forwarded { to, location: location.clone(), capability, question, deadline_ms }, deadline)
+                .await
         }
     };
-    match outcome {
-        Err(why) if core.writer.failure().is_some() && !matches!(why, Unanswered::TooOld) => {
-            Err(Unanswered::StoreFails)
-        }
-        other => other,
-    }
+    outcome.map_err(|why| if core.writer.failure().is_some() { Unanswered::StoreFails } else { why })
 }
 
 async fn forward(core: &Core, forwarded: Forwarded, deadline: Duration) -> Result<Reply, Unanswered> {
     let endpoint = core.own.reach.endpoint(&core.view.read().peers, forwarded.to).map_err(Unanswered::Elsewhere)?;
     let forwarding = async {
         let answer: Result<Reply, Unanswered> = endpoint.post("/v1/peer/ask", &forwarded).await.map_err(unreached)?;
-        if forwarded.question.confirm.is_some() {
+        if matches!(forwarded.question, Question::Confirm(_)) {
             core.writer.catch_up().await.map_err(|why| Unanswered::Elsewhere(why.to_string()))?;
         }
         answer
@@ -105,12 +100,11 @@ pub(crate) async fn ask_for_peer(core: &Core, asked: Forwarded) -> Result<Reply,
         ));
     }
     let deadline = Duration::from_millis(asked.deadline_ms).min(LONGEST_DEADLINE);
-    core.links.ask(&asked.location, &asked.capability, asked.question, deadline).await
+    core.links.ask(&asked.location, asked.question, deadline).await
 }
 
 struct Holder {
     epoch: u64,
-    capabilities: Vec<Text>,
     requests: mpsc::Sender<Asked>,
 }
 
@@ -120,9 +114,9 @@ pub(crate) struct Registry(DashMap<LocationName, Holder>);
 
 impl Registry {
     /// Registers a link. The one that it replaces finds its queue closed, and ends.
-    pub(super) fn insert(&self, location: LocationName, epoch: u64, capabilities: Vec<Text>) -> mpsc::Receiver<Asked> {
+    pub(super) fn insert(&self, location: LocationName, epoch: u64) -> mpsc::Receiver<Asked> {
         let (requests, queue) = mpsc::channel(16);
-        self.0.insert(location, Holder { epoch, capabilities, requests });
+        self.0.insert(location, Holder { epoch, requests });
         queue
     }
 
@@ -130,18 +124,8 @@ impl Registry {
         self.0.remove_if(location, |_, holder| holder.epoch == epoch);
     }
 
-    async fn ask(
-        &self,
-        location: &LocationName,
-        capability: &str,
-        question: Question,
-        deadline: Duration,
-    ) -> Result<Reply, Unanswered> {
-        let requests = match self.0.get(location) {
-            None => return Err(Unanswered::NotConnected),
-            Some(holder) if !holder.capabilities.iter().any(|own| own == capability) => return Err(Unanswered::TooOld),
-            Some(holder) => holder.requests.clone(),
-        };
+    async fn ask(&self, location: &LocationName, question: Question, deadline: Duration) -> Result<Reply, Unanswered> {
+        let requests = self.0.get(location).ok_or(Unanswered::NotConnected)?.requests.clone();
         let asking = async move {
             let (asker, reply) = oneshot::channel();
             requests.send((question, deadline, asker)).await.ok()?;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use adsum_model::link::{
-    ClusterIdentity, FromAggregator, FromCollector, Gap, Heartbeat, Hello, MAX_MESSAGE_BYTES, PROTOCOL,
+    ClusterIdentity, FromAggregator, FromCollector, Gap, Heartbeat, MAX_MESSAGE_BYTES, PROTOCOL,
     READS_SHORT_HEARTBEATS, Reply, Request, StoredDigests, Welcome, link_timeout,
 };
 use adsum_model::text::scrub;
@@ -42,9 +42,9 @@ struct Session<'a> {
     last_request: u64,
 }
 
-pub(super) async fn run(link: &mut Link, hello: &Hello) -> Result<Infallible, Ending> {
+pub(super) async fn run(link: &mut Link) -> Result<Infallible, Ending> {
     let pace = link.core.policy.thresholds.heartbeat_interval();
-    let mut requests = link.core.links.insert(link.location.clone(), link.epoch, hello.capabilities.clone());
+    let mut requests = link.core.links.insert(link.location.clone(), link.epoch);
     let mut session = Session {
         link,
         synced: false,

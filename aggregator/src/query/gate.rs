@@ -10,14 +10,14 @@ use std::time::Duration;
 use adsum_model::api::{Gate, GateVerdict, Pins};
 use adsum_model::freshness::Freshness;
 use adsum_model::gate::{self, CollectorAnswer, GateTerms, LiveRecord, LocationEvidence, RecordLookup};
-use adsum_model::link::{CONFIRMS, ConfirmRequest, Question};
+use adsum_model::link::{ConfirmRequest, Question, ReplyBody};
 use adsum_model::names::{Kind, LocationName, WorkloadRef};
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use futures::future::join_all;
 
 use crate::Core;
-use crate::link::{self, Unanswered};
+use crate::link;
 use crate::selection::Selection;
 use crate::state::{Entry, Location, NOT_CONNECTED, Policy, STILL_READING, freshness_proof, name_meant};
 
@@ -185,18 +185,15 @@ impl Inquiry<'_> {
             reread: afresh,
             annotation: self.terms.target.annotation(),
         };
-        let (question, asked) = (Question { confirm: Some(confirm), ..Question::default() }, self.core.clock.now());
-        let answer = match link::ask(self.core, location, CONFIRMS, question, DEADLINE).await {
-            Err(Unanswered::TooOld) => CollectorAnswer::TooOld,
+        let asked = self.core.clock.now();
+        let reply = link::ask(self.core, location, Question::Confirm(confirm), DEADLINE).await;
+        let answer = match reply.map(|reply| reply.body) {
+            Ok(ReplyBody::Confirmed(found)) => {
+                CollectorAnswer::Answered { workload: found.workload, reread_at: afresh.then_some(asked) }
+            }
+            Ok(ReplyBody::Failed { error, .. }) => CollectorAnswer::Unanswered(scrub(&error)),
+            Ok(_) => CollectorAnswer::Unanswered("its collector gave no answer".into()),
             Err(why) => CollectorAnswer::Unanswered(why.to_string().into()),
-            Ok(reply) => match reply.confirmed {
-                Some(confirmed) => {
-                    CollectorAnswer::Answered { workload: confirmed.workload, reread_at: afresh.then_some(asked) }
-                }
-                None => {
-                    CollectorAnswer::Unanswered(scrub(reply.error.as_deref().unwrap_or("its collector gave no answer")))
-                }
-            },
         };
         (location.clone(), answer)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use adsum_model::Text;
 use adsum_model::access::Role;
 use adsum_model::api::{AuditEntry, AuditOutcome, Filter};
-use adsum_model::link::{Question, Refusal, Reply, SESSIONS};
+use adsum_model::link::{Question, Refusal, ReplyBody};
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::session::{
     Action, ChosenReplica, DialBack, FromReplica, ReplicaChoice, SessionRequest, SessionSpec, code,
@@ -146,9 +146,8 @@ impl Attempt {
             }
         };
         let pick = SessionSpec { workload, choice: self.request.choice.clone(), action: self.request.action.clone() };
-        let reply =
-            self.ask(Question { pick: Some(pick.clone().into()), ..Question::default() }, PICK_DEADLINE).await?;
-        let picked = reply.picked.ok_or_else(|| self.unavailable("its collector chose no replica"))?;
+        let reply = self.ask(Question::ChooseReplica(pick.clone().into()), PICK_DEADLINE).await?;
+        let ReplyBody::Chosen(picked) = reply else { return Err(self.unavailable("its collector chose no replica")) };
         let (replica, container) = (Some(scrub(&picked.replica)), Some(scrub(&picked.container)));
         (self.entry.replica, self.entry.container) =
             (replica.clone().map(String::from), container.clone().map(String::from));
@@ -191,11 +190,11 @@ impl Attempt {
         Refusal::new(code::LOCATION_UNAVAILABLE, format!("cannot reach {}: {why}", self.entry.location))
     }
 
-    async fn ask(&self, question: Question, deadline: Duration) -> Result<Reply, Refusal> {
-        let reply = crate::link::ask(&self.core, &self.entry.location, SESSIONS, question, deadline).await;
-        match reply.map_err(|why| self.unavailable(&why.to_string()))? {
-            Reply { error: Some(why), code: Some(code), .. } => Err(relayed(&Refusal { code, message: why.into() })),
-            Reply { error: Some(why), .. } => Err(self.unavailable(&scrub(&why))),
+    async fn ask(&self, question: Question, deadline: Duration) -> Result<ReplyBody, Refusal> {
+        let reply = crate::link::ask(&self.core, &self.entry.location, question, deadline).await;
+        match reply.map_err(|why| self.unavailable(&why.to_string()))?.body {
+            ReplyBody::Failed { error: why, code: Some(code) } => Err(relayed(&Refusal { code, message: why.into() })),
+            ReplyBody::Failed { error: why, code: None } => Err(self.unavailable(&scrub(&why))),
             reply => Ok(reply),
         }
     }
@@ -207,13 +206,14 @@ impl Attempt {
             Some(_) => format!("audit entry {id} of {token_name}"),
             None => format!("audit entry {id} of token {token}"),
         });
-        let dial_back = Some(DialBack { ticket: ticket.secret.clone(), requester: who, spec: pick }.into());
+        let dial_back =
+            Question::DialBack(DialBack { ticket: ticket.secret.clone(), requester: who, spec: pick }.into());
         let dialling = timeout(DIAL_BACK_DEADLINE, &mut ticket.redeemed);
         // The link's reply matters only if it is a refusal: it may queue behind reports, or be lost with the link.
         let mut far = tokio::select! {
             biased;
             far = dialling => far.ok().and_then(Result::ok).ok_or_else(|| self.unavailable("its collector did not dial back"))?,
-            Err(why) = self.ask(Question { dial_back, ..Question::default() }, DIAL_BACK_DEADLINE) => return Err(why),
+            Err(why) = self.ask(dial_back, DIAL_BACK_DEADLINE) => return Err(why),
         };
         let starting = async {
             loop {

@@ -181,7 +181,6 @@ async fn ask(endpoint: &Endpoint, query: &GateQuery, pins: &Pins) -> Result<Resu
         Err(_) => Ok(Err("the aggregator does not answer".to_owned())),
         Ok(Err(EndpointError::Refused(refusal))) if refusal.status < 429 => Err(match refusal.code.as_str() {
             "bad_request" | "unknown_environment" => Exit::usage(refusal.message),
-            "not_found" => Exit::cannot_tell("the aggregator has no gate; upgrade it, or check the endpoint"),
             _ => Exit::cannot_tell(refusal.message),
         }),
         Ok(answer) => Ok(answer.map_err(|error| error.to_string())),

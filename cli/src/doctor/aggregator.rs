@@ -83,11 +83,7 @@ async fn token(endpoint: &Endpoint, location: Option<&LocationName>, findings: &
         }
         Err(error @ EndpointError::Setting(_)) => return findings.need(Step::Token, Err(error)),
         Err(EndpointError::Refused(refusal)) if refusal.status == 404 => {
-            findings.note(
-                Step::Aggregator,
-                Outcome::Failed,
-                "it is too old for this check, or the endpoint's path is wrong",
-            );
+            findings.note(Step::Aggregator, Outcome::Failed, "the endpoint's path is wrong");
             return None;
         }
         answer => {

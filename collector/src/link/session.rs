@@ -5,12 +5,12 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use adsum_model::Text;
+use adsum_model::api::ReplicaList;
 use adsum_model::link::{
-    ALLOWS_EXEC, ALLOWS_LOGS, CONFIRMS, ClusterIdentity, ConfirmRequest, FromAggregator, FromCollector, Heartbeat,
-    HeartbeatWriter, Hello, LISTS_REPLICAS, PROTOCOL, Question, Refusal, Reply, Request, SESSIONS, link_timeout,
+    ALLOWS_EXEC, ALLOWS_LOGS, BASE_CAPABILITIES, ClusterIdentity, ConfirmRequest, FromAggregator, FromCollector,
+    Heartbeat, HeartbeatWriter, Hello, PROTOCOL, Question, Refusal, Reply, ReplyBody, Request, link_timeout,
 };
 use adsum_model::names::WorkloadKey;
-use adsum_model::session::ChosenReplica;
 use adsum_model::text::scrub;
 use adsum_model::time::millis;
 use adsum_transport::{Channel, ChannelError};
@@ -120,7 +120,7 @@ impl Session<'_, '_> {
             location: self.shared.settings.location.clone(),
             instance: instance.clone(),
             version: env!("CARGO_PKG_VERSION").into(),
-            capabilities: [LISTS_REPLICAS, CONFIRMS, SESSIONS].into_iter().chain(allowed).map(Text::from).collect(),
+            capabilities: BASE_CAPABILITIES.into_iter().chain(allowed).map(Text::from).collect(),
             sample: self.shared.settings.sample,
         };
         self.send(FromCollector::Hello(hello)).await?;
@@ -205,26 +205,32 @@ impl Session<'_, '_> {
             }
             FromAggregator::Ack(count) => self.acknowledge(count),
             FromAggregator::Beat(number) => (self.beat, self.heartbeat_due) = (Some((number, Instant::now())), true),
-            FromAggregator::Request(Request { id, deadline_ms, question: Question { confirm: Some(asked), .. } }) => {
-                if let Err(why) = self.confirmations.start(id, asked, Duration::from_millis(deadline_ms)) {
-                    self.send(FromCollector::Reply(Reply { id, error: Some(why), ..Reply::default() })).await?;
-                }
-            }
-            FromAggregator::Request(Request { id, question: Question { dial_back: Some(order), .. }, .. }) => {
-                let started = self.sessions.start(*order);
-                self.dialling
-                    .push(Box::pin(async move { session_reply(id, async { started?.await.map(|()| None) }.await) }));
-            }
-            FromAggregator::Request(Request { id, question: Question { pick: Some(pick), .. }, .. }) => {
-                let picked = choose(self.shared, &pick).map(|chosen| Some(chosen.picked));
-                self.send(FromCollector::Reply(session_reply(id, picked))).await?;
-            }
-            FromAggregator::Request(request) => {
-                let reply = self.answer(request.id, request.question);
-                self.send(FromCollector::Reply(reply)).await?;
-            }
+            FromAggregator::Request(request) => self.answer(request).await?,
         }
         Ok(())
+    }
+
+    /// A confirmation or a dial-back takes time, so it is only started here.
+    async fn answer(&mut self, Request { id, deadline_ms, question }: Request) -> Result<(), Ended> {
+        let body = match question {
+            Question::Confirm(asked) => match self.confirmations.start(id, asked, Duration::from_millis(deadline_ms)) {
+                Ok(()) => return Ok(()),
+                Err(why) => ReplyBody::failed(why),
+            },
+            Question::DialBack(order) => {
+                let started = self.sessions.start(*order);
+                self.dialling.push(Box::pin(async move {
+                    let dialled = async { started?.await }.await;
+                    Reply { id, body: dialled.map_or_else(ReplyBody::from, |()| ReplyBody::Done {}) }
+                }));
+                return Ok(());
+            }
+            Question::ChooseReplica(spec) => choose(self.shared, &spec)
+                .map_or_else(ReplyBody::from, |chosen| ReplyBody::Chosen(chosen.picked.into())),
+            Question::Replicas(key) => self.replicas(&key).map_or_else(ReplyBody::failed, ReplyBody::Replicas),
+            Question::Unknown {} => ReplyBody::failed("this collector is too old for that request"),
+        };
+        self.send(FromCollector::Reply(Reply { id, body })).await
     }
 
     fn next_message(&mut self) -> Option<FromCollector> {
@@ -287,24 +293,12 @@ impl Session<'_, '_> {
         if !reports.is_empty() {
             self.send(FromCollector::Reports(reports)).await?;
         }
-        let reply = Reply { id, error: answer.as_ref().err().cloned(), confirmed: answer.ok(), ..Reply::default() };
+        let reply = Reply { id, body: answer.map_or_else(ReplyBody::failed, ReplyBody::Confirmed) };
         self.send(FromCollector::Reply(reply)).await
     }
 
-    fn answer(&self, id: u64, question: Question) -> Reply {
+    fn replicas(&self, key: &WorkloadKey) -> Result<ReplicaList, Text> {
         let known = self.shared.known.lock();
-        let key = question.replicas.ok_or(Text::new_static("this collector is too old for that request"));
-        let answer =
-            key.and_then(|key| observe::replicas(&Outlook::live(&known, &self.shared.settings), known.in_sight(&key)?));
-        Reply { id, error: answer.as_ref().err().cloned(), replicas: answer.ok(), ..Reply::default() }
-    }
-}
-
-fn session_reply(id: u64, outcome: Result<Option<ChosenReplica>, Refusal>) -> Reply {
-    match outcome {
-        Ok(picked) => Reply { id, picked: picked.map(Box::new), ..Reply::default() },
-        Err(Refusal { code, message }) => {
-            Reply { id, code: Some(code), error: Some(message.into()), ..Reply::default() }
-        }
+        observe::replicas(&Outlook::live(&known, &self.shared.settings), known.in_sight(key)?)
     }
 }

@@ -87,7 +87,7 @@ pub(super) fn diagnose<'a>(family: &'a Family<'a>, meta: &'a Meta, pod: &'a Pod)
     let of_container = |container: &PodContainer| {
         let finding = patient.examine(container)?;
         // A pod whose program crashes has started. Which replica did so last changes all the time, and says little.
-        let crashed = [Reason::CONTAINER_EXITED, Reason::OUT_OF_MEMORY].contains(&finding.reason);
+        let crashed = finding.reason.is_crash();
         let mut diagnosis = finding.about(Some(container));
         diagnosis.looping &= patient.unsettled(container).is_some();
         Some(if crashed && container.spec.role != Role::Init { diagnosis } else { diagnosis.naming(meta) })

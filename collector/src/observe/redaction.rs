@@ -61,7 +61,7 @@ impl<'a> Redaction<'a> {
     }
 
     pub(super) fn of_problem(&self, problem: &mut Problem) {
-        let is_exit = [Reason::CONTAINER_EXITED, Reason::OUT_OF_MEMORY].contains(&problem.reason);
+        let is_exit = problem.reason.is_crash();
         match problem.message.split_once(": ").filter(|_| is_exit) {
             Some((own, output)) => problem.message = format!("{own}: {}", self.of_output(output)).into(),
             None => self.of_quotation(&mut problem.message, strictness(&problem.reason)),

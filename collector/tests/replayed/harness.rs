@@ -8,7 +8,7 @@ use adsum_collector::{Dial, Dialling, Settings};
 use adsum_model::digest::Digest;
 use adsum_model::link::{
     ClusterIdentity, ConfirmRequest, ConfirmedWorkload, FromAggregator, FromCollector, Heartbeat, PROTOCOL, Question,
-    READS_SHORT_HEARTBEATS, Reply, Report, Request, StoredDigests, Welcome,
+    READS_SHORT_HEARTBEATS, Reply, ReplyBody, Report, ReportBody, Request, StoredDigests, Welcome,
 };
 use adsum_model::names::WorkloadKey;
 use adsum_model::record::{Judgement, RecordIdentity};
@@ -205,7 +205,7 @@ impl Harness {
                 self.heartbeat = self.heartbeat.as_ref().map(|last| again.expand(last));
             }
             FromCollector::Reply(reply) => {
-                self.confirmed = reply.confirmed.clone().and_then(|it| it.workload);
+                self.confirmed = if let ReplyBody::Confirmed(it) = &reply.body { it.workload.clone() } else { None };
                 self.reply = Some(self.told(reply));
             }
         }
@@ -214,8 +214,8 @@ impl Harness {
     /// Asks as the gate does, and runs for the 5 s that it gives.
     pub(crate) async fn confirm(&mut self, name: &str, afresh: bool, annotation: Option<(&str, &str)>) -> String {
         let annotation = annotation.map(|(key, value)| Digest::of_pair(key, value));
-        let confirm = Some(ConfirmRequest { workload: name.parse().unwrap(), reread: afresh, annotation });
-        self.ask(Question { confirm, ..Question::default() }).await
+        self.ask(Question::Confirm(ConfirmRequest { workload: name.parse().unwrap(), reread: afresh, annotation }))
+            .await
     }
 
     pub(crate) async fn ask(&mut self, question: Question) -> String {
@@ -232,7 +232,7 @@ impl Harness {
     /// A pick's version, container and note. Or a reply's UID and generation, with the generation that had been reported
     /// when it came.
     fn told(&self, reply: Reply) -> String {
-        if let Some(picked) = reply.picked {
+        if let ReplyBody::Chosen(picked) = reply.body {
             let note = picked.note.map(|note| format!(", since {note}")).unwrap_or_default();
             return format!(
                 "{} {}{}{note}",
@@ -241,7 +241,11 @@ impl Harness {
                 if picked.ready { "" } else { ", unready" }
             );
         }
-        let Some(confirmed) = reply.confirmed else { return reply.error.unwrap_or_default().into() };
+        let confirmed = match reply.body {
+            ReplyBody::Confirmed(confirmed) => confirmed,
+            ReplyBody::Failed { error, .. } => return error.into(),
+            _ => return String::new(),
+        };
         let Some(read) = confirmed.workload else { return "none".to_owned() };
         let mut held = self.held.values().filter_map(|(_, judged)| Some(&judged.as_ref().ok()?.observation));
         let held = held.find(|it| (&it.uid, it.template) == (&read.uid, read.template)).unwrap();
@@ -257,7 +261,9 @@ impl Harness {
     fn take(&mut self, report: Report) {
         let before = self.held.remove(&report.key).and_then(|(_, judged)| judged.ok());
         if let Some(digest) = report.digest() {
-            let judged = report.observation.as_ref().ok_or_else(|| report.content().into()).map(|json| {
+            let json =
+                if let ReportBody::Observation(json) = &report.body { Ok(json) } else { Err(report.content().into()) };
+            let judged = json.map(|json| {
                 let (json, memo) = (json.get(), before.map(|it| it.memo));
                 let judged = Judgement::new(serde_json::from_str(json).unwrap(), memo.as_ref(), Timestamp::default());
                 // As an aggregator does when it restarts.

@@ -86,7 +86,7 @@ async fn a_gate_a_node_and_a_program_quote_no_value_in_a_record_or_in_the_list_o
             harness.summary("web")
         );
         let key = WorkloadKey::new("shop", "web", Kind("Deployment".into()));
-        harness.ask(Question { replicas: Some(key), ..Question::default() }).await;
+        harness.ask(Question::Replicas(key)).await;
         assert_eq!(
             (harness.wire.matches("cannot use [value] here").count(), harness.wire.contains("-7741")),
             (2, false)

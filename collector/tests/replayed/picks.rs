@@ -20,7 +20,7 @@ impl Harness {
         let (kind, name) = workload.split_once(':').unwrap_or(("Deployment", workload));
         let workload = json!({"namespace": "shop", "kind": kind, "name": name});
         let pick = with(json!({"workload": workload, "action": {"type": action, "port": 80}}), choice);
-        self.ask(Question { pick: serde_json::from_value(pick).unwrap(), ..Question::default() }).await
+        self.ask(Question::ChooseReplica(serde_json::from_value(pick).unwrap())).await
     }
 
     async fn both(&mut self, workload: &str) -> [String; 2] {
@@ -60,7 +60,7 @@ async fn an_order_to_dial_back_is_checked_like_a_pick() {
         let workload = json!({"namespace": "shop", "kind": "Deployment", "name": "web"});
         let order =
             json!({"ticket": "any", "pick": {"workload": workload, "replica": replica, "action": {"type": "exec"}}});
-        let question = Question { dial_back: serde_json::from_value(order).unwrap(), ..Question::default() };
+        let question = Question::DialBack(serde_json::from_value(order).unwrap());
         check(&harness.ask(question).await, &[words]);
     }
 }

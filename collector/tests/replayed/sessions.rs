@@ -29,7 +29,7 @@ async fn serving(faults: &[(&'static str, Fault)]) -> Harness {
 fn order(action: Value) -> Question {
     let workload = json!({"namespace": "shop", "kind": "Deployment", "name": "web"});
     let order = json!({"ticket": "any", "pick": {"workload": workload, "action": action}});
-    Question { dial_back: serde_json::from_value(order).unwrap(), ..Question::default() }
+    Question::DialBack(serde_json::from_value(order).unwrap())
 }
 
 impl Harness {

@@ -191,13 +191,10 @@ pub struct RosterPage {
     /// The locations.
     pub items: Vec<Location>,
     /// The first 50 alerts that fire in the locations of the filter, whatever the search and the page.
-    #[serde(default)]
     pub alerts: Vec<Alert>,
     /// How many there are.
-    #[serde(default)]
     pub alert_count: usize,
     /// Until when each location of the page is silenced, if it is.
-    #[serde(default)]
     #[schema(value_type = BTreeMap<String, Timestamp>)]
     pub silenced: BTreeMap<LocationName, Timestamp>,
 }

@@ -20,7 +20,6 @@ pub struct LocationList {
     /// Every location, by name.
     pub items: Vec<Location>,
     /// Those that cannot be seen, and any that was named and is not on the roster.
-    #[serde(default)]
     pub unseen: Vec<Unseen>,
     /// Why the fleet file as it now stands was refused. The last good one is in force.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -46,10 +45,8 @@ pub struct Location {
     /// Its name.
     pub name: LocationName,
     /// Its labels.
-    #[serde(default)]
     pub labels: Labels,
     /// The environments that select it.
-    #[serde(default)]
     pub environments: Vec<String>,
     /// The fleet file declares it, and so sets its labels.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -27,7 +27,6 @@ pub struct RecordList {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
     /// Locations whose records may be missing or out of date.
-    #[serde(default)]
     pub unseen: Vec<Unseen>,
     /// Only on the last page: the first 1,000 workloads that are expected somewhere and were not reported.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -55,10 +54,8 @@ pub struct VersionedReplica {
     /// The name of its version.
     pub version: String,
     /// What people call that version.
-    #[serde(default)]
     pub label: String,
     /// That is the wanted version.
-    #[serde(default)]
     pub wanted: bool,
     /// When it was made.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -19,15 +19,29 @@ pub struct Identity {
     pub grants: Vec<Grant>,
 }
 
-/// What a browser offers for a cookie: exactly one of the two.
+/// What a browser offers for a cookie.
 #[derive(Clone, Deserialize, ToSchema)]
-pub struct SignInRequest {
+#[serde(rename_all = "lowercase", try_from = "SignInFields")]
+pub enum SignInRequest {
     /// A token's secret.
-    #[serde(default)]
-    pub token: Option<String>,
+    Token(String),
     /// What follows `#sign-in=` in a link.
-    #[serde(default)]
-    pub code: Option<String>,
+    Code(String),
+}
+
+/// Unlike the enum's own JSON, this may have a null or a field that is not known.
+#[derive(Deserialize)]
+struct SignInFields {
+    token: Option<String>,
+    code: Option<String>,
+}
+
+impl TryFrom<SignInFields> for SignInRequest {
+    type Error = &'static str;
+
+    fn try_from(fields: SignInFields) -> Result<Self, Self::Error> {
+        fields.token.map(Self::Token).xor(fields.code.map(Self::Code)).ok_or("expected either `token` or `code`")
+    }
 }
 
 /// A link that opens the console, signed in.

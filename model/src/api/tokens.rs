@@ -82,7 +82,6 @@ pub struct IssuedToken {
     /// What to send as `Authorization: Bearer`.
     pub secret: String,
     /// What a fleet file lists it as.
-    #[serde(default)]
     pub hash: String,
 }
 

@@ -41,7 +41,7 @@ pub struct Why {
     pub time: Timestamp,
 }
 
-/// An older aggregator does not look for them.
+/// The first release's aggregator does not look for them.
 fn no_deletions() -> Option<Vec<Deletion>> {
     Some(Vec::new())
 }

@@ -62,8 +62,6 @@ pub enum CollectorAnswer {
     /// It is connected, and was not asked.
     #[default]
     NotAsked,
-    /// Its release cannot be asked.
-    TooOld,
     /// There is no answer, for this reason.
     Unanswered(Text),
     /// It answered.
@@ -158,7 +156,7 @@ impl LocationEvidence<'_> {
             };
         }
         let unfinished = !matches!(as_held.0, GateOutcome::Passed | GateOutcome::Absent);
-        let awaited = doubt.is_some() && unfinished && !matches!(self.answer, CollectorAnswer::TooOld);
+        let awaited = doubt.is_some() && unfinished;
         let (outcome, code, message) = doubt.map_or(as_held, |why| ruling(GateOutcome::Unknown, "NoAnswer", why));
         let location = GateLocation {
             name: self.name.clone(),
@@ -197,9 +195,6 @@ impl LocationEvidence<'_> {
         let needs_reading = terms.target.current && self.pin.is_none() && self.read_afresh().is_none();
         match self.answer {
             CollectorAnswer::Unanswered(why) => Some(why),
-            CollectorAnswer::TooOld if terms.target.current || terms.target.annotation().is_some() => {
-                Some("its collector is too old to be asked; upgrade it")
-            }
             _ if needs_reading => Some("its collector has not read the workload afresh"),
             CollectorAnswer::Answered { workload: Some(read), .. }
                 if terms.target.current && self.pin.is_none() && is_later(read, terms) =>
@@ -217,7 +212,7 @@ impl LocationEvidence<'_> {
                 };
                 (!committed).then_some("its record is not of the workload that its collector just read")
             }
-            CollectorAnswer::NotAsked | CollectorAnswer::TooOld => None,
+            CollectorAnswer::NotAsked => None,
         }
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::location::{Ruling, ruling};
 use super::terms::PROVING_TIME;
-use super::{CollectorAnswer, GateTerms, LiveRecord, LocationEvidence};
+use super::{GateTerms, LiveRecord, LocationEvidence};
 use crate::api::{GateOutcome, NO_RUN_DUE};
 use crate::observation::RunStatus;
 use crate::reason::Reason;
@@ -60,13 +60,13 @@ impl Rollout<'_> {
     }
 
     /// How long something has held while it was waited for, up to a proof.
-    fn lasted(&self, since: Timestamp, proof: Option<Timestamp>) -> Duration {
-        proof.unwrap_or_default().since(since.max(self.now - self.terms.waited.unwrap_or(Duration::MAX)))
+    fn lasted(&self, since: Timestamp, proof: Timestamp) -> Duration {
+        proof.since(since.max(self.now - self.terms.waited.unwrap_or(Duration::MAX)))
     }
 
     fn failing(&self, since: Timestamp, code: &str, message: &str) -> Ruling {
         let patience = self.terms.patience;
-        match self.lasted(since.max(self.record.live_since), Some(self.now)) >= patience {
+        match self.lasted(since.max(self.record.live_since), self.now) >= patience {
             true => ruling(GateOutcome::Failed, code, message),
             false => {
                 ruling(GateOutcome::Pending, code, format!("failing, with {} to heal: {message}", short_age(patience)))
@@ -93,7 +93,7 @@ impl Rollout<'_> {
             return ruling(GateOutcome::Failed, code, verdict.message.as_str());
         }
         // A crash counts against a replica for longer than the patience lasts, so it could never be seen to heal.
-        let crashed = [Reason::CONTAINER_EXITED, Reason::OUT_OF_MEMORY].contains(&verdict.reason);
+        let crashed = verdict.reason.is_crash();
         let back_up = crashed && wanted.looping > 0 && wanted.replicas.iter().all(|it| it.ready || it.restarts == 0);
         if back_up && !self.terms.patience.is_zero() {
             return ruling(GateOutcome::Pending, code, format!("up again, and must stay so: {}", verdict.message));
@@ -154,8 +154,8 @@ impl Rollout<'_> {
     }
 
     /// How long the newest replica has been up. A node's clock may run ahead, so what was watched counts too.
-    fn up_for(&self, proof: Option<Timestamp>) -> Duration {
-        let (LiveRecord { timeline, watched_since, .. }, proof) = (self.record, proof.unwrap_or_default());
+    fn up_for(&self, proof: Timestamp) -> Duration {
+        let LiveRecord { timeline, watched_since, .. } = self.record;
         match self.evidence.confirmed().and_then(|it| it.up_ms) {
             Some(up_ms) => Duration::from_millis(up_ms).max(proof.since(timeline.steady_since.max(watched_since))),
             None => proof.since(timeline.unchanged_since()),
@@ -177,10 +177,7 @@ impl Rollout<'_> {
             }
         }
         // Before its collector is asked, the clock stands in for the proof that its answer will be.
-        let proof = match self.evidence.answer {
-            CollectorAnswer::TooOld => self.evidence.confirmed_at,
-            _ => self.evidence.read_afresh().or(Some(self.now)),
-        };
+        let proof = self.evidence.read_afresh().unwrap_or(self.now);
         let held = self.lasted(self.record.timeline.steady_since.max(self.record.watched_since), proof);
         let (held, hold) = match self.terms.hold {
             Some(hold) => (held, hold),

@@ -191,7 +191,7 @@ fn a_hold_starts_again_after_a_lost_replica_a_restart_or_a_silence() {
 #[test]
 fn a_hold_counts_only_up_to_the_last_proof() {
     let held = |answer| says(json!({"version": "v2", "hold": "10s"}), &[Place { answer, ..with(web("v2", 2)) }], 50);
-    assert_eq!([held(CollectorAnswer::TooOld), held(read(&web("v2", 2), 10))], ["Pending: Holding", "Passed: Ready"]);
+    assert_eq!([held(read(&web("v2", 2), 9)), held(read(&web("v2", 2), 10))], ["Pending: Holding", "Passed: Ready"]);
 }
 
 #[test]
@@ -246,7 +246,6 @@ fn current_needs_an_answer_that_the_record_bears_out() {
     assert_eq!(outcome(read(&held, 9)), "Passed: Ready");
     for answer in [
         CollectorAnswer::NotAsked,
-        CollectorAnswer::TooOld,
         CollectorAnswer::Unanswered("it lags".into()),
         CollectorAnswer::Answered { workload: None, reread_at: Some(at(9)) },
         read(&Observation { generation: 3, ..held.clone() }, 9),

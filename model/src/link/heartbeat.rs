@@ -126,7 +126,7 @@ mod tests {
     }
 
     #[test]
-    fn any_news_is_sent_in_full_and_so_is_all_that_an_older_aggregator_gets() {
+    fn any_news_is_sent_in_full_and_so_is_all_that_a_dry_run_shows() {
         let well = [Some(10); 2];
         for (capabilities, next) in [
             (&[][..], heartbeat(well, |_| {})),

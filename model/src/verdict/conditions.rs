@@ -149,10 +149,7 @@ fn replicas_ready(evidence: &Evidence<'_>) -> Finding {
 
 fn routed(Evidence { observation, .. }: &Evidence<'_>) -> Finding {
     let Some(exposure) = &observation.exposure else {
-        return match observation.endpoint {
-            Some(_) => finding(ConditionStatus::Unknown, NOT_SEEN, "its collector is too old to follow routes"),
-            None => finding(ConditionStatus::Unknown, NOT_APPLICABLE, "no Service leads to it"),
-        };
+        return finding(ConditionStatus::Unknown, NOT_APPLICABLE, "no Service leads to it");
     };
     let via = &exposure.via;
     match (&exposure.fault, exposure.routed) {
@@ -174,7 +171,7 @@ fn routed(Evidence { observation, .. }: &Evidence<'_>) -> Finding {
 fn resolved(Evidence { observation, memo, .. }: &Evidence<'_>) -> Finding {
     let Some(host) = observation.exposure.as_ref().and_then(|exposure| exposure.host.as_ref()) else {
         let unseen = |exposure: &Exposure| exposure.routes_unseen || exposure.via.is_empty();
-        return match observation.exposure.as_deref().map_or(observation.endpoint.is_some(), unseen) {
+        return match observation.exposure.as_deref().is_some_and(unseen) {
             true => finding(ConditionStatus::Unknown, NOT_SEEN, "no host name of it can be seen"),
             false => finding(ConditionStatus::Unknown, NOT_APPLICABLE, "it has no host name"),
         };
@@ -194,7 +191,7 @@ fn resolved(Evidence { observation, memo, .. }: &Evidence<'_>) -> Finding {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "BTreeMap<crate::Text, (ConditionStatus, i64)>")]
 pub(super) struct Steps {
-    /// Absent for a step that an earlier release did not store.
+    /// Absent for a step that has not been stored.
     truths: [Option<ConditionStatus>; STEPS.len()],
     since: [Timestamp; STEPS.len()],
 }

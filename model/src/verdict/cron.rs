@@ -80,8 +80,9 @@ impl History {
         let mut unfinished = self.runs.iter().filter(|kept| !kept.run.status.is_finished());
         if let Some(kept) = unfinished.find(|kept| kept.run.cause.is_some() || kept.run.failed_attempts > 0) {
             let said = format!("run {} is {}, {}", kept.run.name, kept.run.status.as_str(), kept.message());
-            let unnamed = unstarted_replica(kept).filter(|name| !said.contains(name.as_str()));
-            return Some(unnamed.map(|name| format!("{said}; see replica {name}")).unwrap_or(said));
+            return Some(
+                see_replica(unstarted_replica(kept), &said).map(|see| format!("{said}; {see}")).unwrap_or(said),
+            );
         }
         let last = self.runs.iter().find(|kept| kept.run.status.is_finished());
         last.filter(|kept| kept.run.status == RunStatus::Removed)
@@ -101,7 +102,7 @@ impl History {
                     stuck if stuck == failure => BLOCKS.to_owned(),
                     stuck => format!("{}; {BLOCKS}", stuck.message),
                 });
-            let replica = see_replica(&failure);
+            let replica = see_replica(failure.replica.as_ref(), &failure.message);
             let message = sentence(observation, [Some(failure.message.into()), blocking, of_schedule, replica]);
             return Verdict { state: State::Failed, reason: failure.reason, message };
         }

@@ -87,14 +87,13 @@ fn merged(kept: &Run, seen: &Run) -> Run {
     if !kept.uid.is_empty() || seen.uid.is_empty() {
         run.template = kept.template.or(run.template);
     }
-    let exited = |cause: &Problem| [Reason::CONTAINER_EXITED, Reason::OUT_OF_MEMORY].contains(&cause.reason);
     // Only a pod that gets further shows that what kept it from starting is over.
     let no_further = |cause: &Problem| match cause.reason == Reason::PODS_REFUSED {
         true => run.replica.is_none(),
         false => cause.definite && run.unstarted,
     };
     let ended_so = |cause: &Problem| run.status.is_finished() && cause.reason != Reason::SUSPENDED;
-    let still_true = |cause: &Problem| exited(cause) || no_further(cause) || ended_so(cause);
+    let still_true = |cause: &Problem| cause.reason.is_crash() || no_further(cause) || ended_so(cause);
     if run.cause.is_none() && run.status != RunStatus::Successful && kept.cause.as_deref().is_some_and(still_true) {
         (run.cause, run.containers) = (kept.cause.clone(), kept.containers.clone());
         run.replica = kept.replica.clone().or(run.replica);

@@ -128,7 +128,7 @@ pub struct Memo {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     history: Option<Box<History>>,
     /// A cause that Kubernetes drops between attempts, or when its Event expires.
-    #[serde(default, alias = "pullCause", skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     dropped_cause: Option<Box<Problem>>,
     /// That cause is why the wanted version could not be started from zero replicas.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -242,10 +242,8 @@ fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Obstacl
 fn came_up(observation: &Observation, memo: Option<&Memo>) -> bool {
     let Observation { wanted, controller, .. } = observation;
     // Replicas that serve for a good while between their ends have come up, even if nobody saw them do so.
-    let ends_replicas = |problem: &Problem| {
-        wanted.looping == 0
-            && [Reason::CONTAINER_EXITED, Reason::OUT_OF_MEMORY, Reason::EVICTED].contains(&problem.reason)
-    };
+    let ends_replicas =
+        |problem: &Problem| wanted.looping == 0 && (problem.reason.is_crash() || problem.reason == Reason::EVICTED);
     let troubled = wanted.problem.as_ref().is_some_and(|problem| problem.definite && !ends_replicas(problem));
     let stopped = wanted.problem.as_ref().is_some_and(|problem| problem.reason.stops_the_controller());
     if stopped || observation.hold.is_some() {

@@ -40,13 +40,13 @@ pub(super) fn message(
     };
     // A wait for an address or for DNS is no news while the replicas are not up.
     let aside = obstacle.filter(|obstacle| state == State::Ready || obstacle.weight > Weight::Waits);
-    let replica = problem.filter(|_| state != State::Idle).and_then(see_replica);
+    let replica = problem.filter(|_| state != State::Idle).and_then(|it| see_replica(it.replica.as_ref(), &it.message));
     sentence(observation, clauses.into_iter().chain([aside.map(|obstacle| obstacle.message.clone()), replica]))
 }
 
-pub(super) fn see_replica(problem: &Problem) -> Option<String> {
-    let name = problem.replica.as_ref().filter(|name| !problem.message.contains(name.as_str()))?;
-    Some(format!("see replica {name}"))
+/// The clause that names a replica, unless `said` names it already.
+pub(super) fn see_replica(replica: Option<&Text>, said: &str) -> Option<String> {
+    replica.filter(|name| !said.contains(name.as_str())).map(|name| format!("see replica {name}"))
 }
 
 /// For a state that the route or the host name decides.

@@ -76,7 +76,7 @@ fn messages(input: &[u8]) {
     }
     read_again!(FromCollector, FromAggregator, ToReplica, FromReplica);
     if let Ok(Some(FromCollector::Reports(reports))) = FromCollector::decode(&text) {
-        judge(reports.into_iter().filter_map(|it| Some((it.key, serde_json::from_str(it.observation?.get()).ok()?))));
+        judge(reports.into_iter().filter_map(|it| Some((it.key.clone(), serde_json::from_str(it.content()).ok()?))));
     }
 }
 

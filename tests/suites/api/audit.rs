@@ -37,7 +37,7 @@ async fn an_entry_says_who_where_what_and_when_before_the_collector_has_a_ticket
     let (mut oslo, (operator, token)) = (server.site("oslo").await, server.operator().await);
     let _near = server.ask(&operator, "oslo", "shop/web").await;
     oslo.pick().await;
-    let order = oslo.link.request().await.question.dial_back.unwrap();
+    let order = oslo.dial_back().await;
 
     let entry = server.get("/v1/audit").await["items"][0].clone();
     let expected = json!({
@@ -47,7 +47,7 @@ async fn an_entry_says_who_where_what_and_when_before_the_collector_has_a_ticket
     });
     assert_eq!(entry, expected);
     assert_mentions(&order.requester, &[entry["id"].as_str().unwrap(), &token]);
-    assert_eq!(order.pick.choice.replica.unwrap(), "web-0", "it may go only to the replica that was recorded");
+    assert_eq!(order.spec.choice.replica.unwrap(), "web-0", "it may go only to the replica that was recorded");
 }
 
 #[tokio::test]

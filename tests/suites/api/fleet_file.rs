@@ -132,7 +132,8 @@ async fn an_expected_workload_is_missing_in_every_answer_until_it_is_reported() 
     let text = "locations: {oslo: {labels: {env: prod}}, rome: {labels: {env: prod}}, lab: {}}\nenvironments: {prod: env=prod}\n\
                 expect: [{workloads: [shop/web], env: prod}, {workloads: [shop/sts:db], locations: [oslo]}]";
     server.follow(text).await.unwrap();
-    let (_oslo, mut rome) = (server.location("oslo", &["shop/web"]).await, server.location("rome", &[]).await);
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    let mut rome = server.location("rome", &[]).await;
     let _lab = server.location("lab", &[]).await;
     let answers = async || {
         let gate = server.get("/v1/gate?workload=shop/web&version=v1&env=prod&hold=0s&maxUnknown=9&maxFailed=9").await;
@@ -146,14 +147,17 @@ async fn an_expected_workload_is_missing_in_every_answer_until_it_is_reported() 
     };
     let web = json!([{"location": "rome", "workload": "shop/web"}]);
     let lacking = json!(["pending", ["rome"], 1, web, ["db: oslo missing", "web: rome missing"]]);
-    assert_eq!(answers().await, lacking);
+    assert_eq!(oslo.answering(rome.answering(answers())).await, lacking);
     let mut stream = server.watch(ADMIN, &[("location", "rome")]).await;
     stream.expect(&["reset", "synced"]).await;
     assert_eq!(stream.message().await["missing"], web);
     rome.report(vec![report("shop/web", "v1", 3)]).await;
-    assert_eq!(answers().await, json!(["passed", [], null, null, ["db: oslo missing"]]));
+    assert_eq!(
+        oslo.answering(rome.answering(answers())).await,
+        json!(["passed", [], null, null, ["db: oslo missing"]])
+    );
     rome.report(vec![Report::deleted(key("shop/web"))]).await;
-    assert_eq!(answers().await, lacking);
+    assert_eq!(oslo.answering(rome.answering(answers())).await, lacking);
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::link::{CONFIRMS, FromCollector, Hello, Report, ScopeProof};
+use adsum_model::link::{Report, ScopeProof};
 use adsum_model::names::Kind;
 use adsum_model::reason::Reason;
 use adsum_tests::scripted::{Scripted, failing, hello, key, observation, proof, report, stateful_set};
@@ -14,18 +14,6 @@ use crate::assert_mentions;
 const GATE: &str = "/v1/gate?workload=shop/web";
 
 impl Server {
-    /// A live location whose collector can be asked, with v1 ready.
-    async fn confirming(&self, name: &str) -> Scripted {
-        let mut collector = Scripted::dial(&self.enrol(name).await).await;
-        let FromCollector::Hello(plain) = hello(name, "first") else { unreachable!() };
-        collector.send(FromCollector::Hello(Hello { capabilities: vec![CONFIRMS.into()], ..plain })).await;
-        collector.await_welcome().await;
-        collector.sync("cluster").await;
-        collector.report(vec![report("shop/web", "v1", 3)]).await;
-        collector.prove().await;
-        collector
-    }
-
     /// The verdict, and the first location's message.
     async fn gate(&self, query: &str) -> String {
         let gate = self.get(&format!("{GATE}&{query}")).await;
@@ -44,7 +32,8 @@ fn keys(value: &Value) -> Vec<String> {
 async fn every_verdict_is_a_200_with_the_same_keys() {
     let server = Server::new().await;
     let nothing = server.get(&format!("{GATE}&version=v1")).await;
-    let (_oslo, mut rome) = (server.location("oslo", &["shop/web"]).await, server.location("rome", &[]).await);
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    let mut rome = server.location("rome", &[]).await;
     rome.report(vec![failing("shop/web", "v1", Reason::IMAGE_INVALID, "bad name")]).await;
     for (query, verdict) in [
         ("oslo&version=v1", "passed"),
@@ -53,7 +42,8 @@ async fn every_verdict_is_a_200_with_the_same_keys() {
         ("nowhere&version=v1", "unknown"),
     ] {
         // As Ctrlplane asks, with no namespace.
-        let gate = server.get(&format!("/v1/gate?workload=web&hold=0s&location={query}")).await;
+        let path = format!("/v1/gate?workload=web&hold=0s&location={query}");
+        let gate = oslo.answering(rome.answering(server.get(&path))).await;
         assert_eq!(
             (&gate["verdict"], &gate["passed"], keys(&gate)),
             (&json!(verdict), &json!(verdict == "passed"), keys(&nothing))
@@ -82,7 +72,7 @@ async fn every_verdict_is_a_200_with_the_same_keys() {
 #[tokio::test]
 async fn what_a_collector_finds_afresh_overrules_a_ready_record_for_any_target() {
     let server = Server::new().await;
-    let mut oslo = server.confirming("oslo").await;
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
     let web = key("shop/web");
     for (target, expected) in [
         ("current=true", "pending: nothing is serving"),
@@ -104,7 +94,7 @@ async fn what_a_collector_finds_afresh_overrules_a_ready_record_for_any_target()
 #[tokio::test]
 async fn a_live_record_does_not_pass_while_its_collector_is_mute_contested_or_gone() {
     let server = Server::new().await;
-    let oslo = server.confirming("oslo").await;
+    let oslo = server.location("oslo", &["shop/web"]).await;
     assert_eq!(server.gate("version=v1").await, "unknown: its collector did not answer");
 
     let mut rival = Scripted::dial(&server.enrol("oslo").await).await;
@@ -122,17 +112,13 @@ async fn a_live_record_does_not_pass_while_its_collector_is_mute_contested_or_go
 }
 
 #[tokio::test]
-async fn a_collector_that_cannot_be_asked_passes_a_named_version_and_never_current() {
+async fn a_named_image_passes_and_a_hold_counts_up_to_the_collectors_answer() {
     let server = Server::new().await;
     let mut oslo = server.location("oslo", &["shop/web"]).await;
-    assert_eq!(server.gate("image=web:v1").await, "passed: ");
-    for target in ["current=true", "annotation=a%3Db"] {
-        assert_eq!(server.gate(target).await, "unknown: its collector is too old to be asked; upgrade it");
-    }
-    server.pass(Duration::from_secs(30));
+    assert_eq!(oslo.answering(server.gate("image=web:v1")).await, "passed: ");
     assert_eq!(server.gate("version=v1&hold=30s").await, "pending: up for 0s of the 30s that it must hold");
-    oslo.prove().await;
-    assert_eq!(server.gate("version=v1&hold=30s").await, "passed: ");
+    server.pass(Duration::from_secs(30));
+    assert_eq!(oslo.answering(server.gate("version=v1&hold=30s")).await, "passed: ");
 }
 
 #[tokio::test]
@@ -151,14 +137,17 @@ async fn a_gap_too_short_to_turn_a_record_silent_still_starts_a_hold_again() {
     for reconnect in [false, true] {
         server.pass(Duration::from_secs(20));
         oslo.prove().await;
-        assert_eq!(server.gate("version=v1&hold=15s").await, "passed: ");
+        assert_eq!(oslo.answering(server.gate("version=v1&hold=15s")).await, "passed: ");
         if reconnect {
             oslo = server.location("oslo", &["shop/web"]).await;
         } else {
             oslo.heartbeat(0, vec![ScopeProof { age_ms: None, ..proof(Kind::DEPLOYMENT, None) }]).await;
             oslo.prove().await;
         }
-        assert_eq!(server.gate("version=v1&hold=15s").await, "pending: up for 0s of the 15s that it must hold");
+        assert_eq!(
+            oslo.answering(server.gate("version=v1&hold=15s")).await,
+            "pending: up for 0s of the 15s that it must hold"
+        );
     }
 }
 
@@ -167,13 +156,14 @@ async fn a_version_that_was_seen_to_come_up_proves_itself_once_whatever_restarts
     let server = Server::new().await;
     let mut oslo = server.location("oslo", &["shop/web"]).await;
     oslo.report(vec![report("shop/web", "v2", 3)]).await;
-    assert_eq!(server.gate("version=v2").await, "pending: up for 0s of the 15s that it must hold");
+    assert_eq!(oslo.answering(server.gate("version=v2")).await, "pending: up for 0s of the 15s that it must hold");
     server.pass(Duration::from_secs(15));
     drop(oslo);
     let server = server.restart(1).await;
     let mut oslo = server.location("oslo", &[]).await;
+    oslo.report(vec![report("shop/web", "v2", 3)]).await;
     oslo.prove().await;
-    assert_eq!(server.gate("version=v2&waited=0s").await, "passed: ");
+    assert_eq!(oslo.answering(server.gate("version=v2&waited=0s")).await, "passed: ");
 }
 
 #[tokio::test]
@@ -181,10 +171,11 @@ async fn a_name_that_two_kinds_share_in_one_location_is_refused() {
     let server = Server::new().await;
     let (mut oslo, mut rome) = (server.location("oslo", &["shop/web"]).await, server.location("rome", &[]).await);
     rome.report(vec![stateful_set("shop/web", "v1", 0)]).await;
-    assert_eq!(server.get(&format!("{GATE}&version=v1")).await["verdict"], "pending");
+    assert_eq!(server.get(&format!("{GATE}&version=v1&hold=0s")).await["verdict"], "pending");
     oslo.report(vec![stateful_set("shop/web", "v1", 0)]).await;
     let (status, body) = server.request(ADMIN, "GET", &format!("{GATE}&version=v1&location=oslo"), None).await;
     assert_eq!(status, 400);
     assert_mentions(body["message"].as_str().unwrap(), &["in oslo", "shop/deployment:web, shop/statefulset:web"]);
-    assert_eq!(server.get("/v1/gate?workload=shop/deploy:web&version=v1&location=oslo").await["verdict"], "passed");
+    let gate = oslo.answering(server.get("/v1/gate?workload=shop/deploy:web&version=v1&location=oslo")).await;
+    assert_eq!(gate["verdict"], "passed");
 }

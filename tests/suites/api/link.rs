@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::link::{FromAggregator, FromCollector, MAX_MESSAGE_BYTES, Report};
+use adsum_model::link::{FromAggregator, FromCollector, MAX_MESSAGE_BYTES, Report, ReportBody};
 use adsum_tests::scripted::{Scripted, hello, key, report};
 use serde_json::json;
 
@@ -33,8 +33,8 @@ async fn each_bad_opening_is_refused_with_its_cause_and_harms_nobody_else() {
 async fn a_bad_report_costs_only_its_own_record_which_keeps_its_last_values() {
     let server = Server::new().await;
     let mut collector = server.location("oslo", &["shop/web"]).await;
-    let garbled =
-        Report { observation: serde_json::value::to_raw_value(&json!({"uid": 7})).ok(), ..report("shop/web", "v1", 3) };
+    let body = ReportBody::Observation(serde_json::value::to_raw_value(&json!({"uid": 7})).unwrap());
+    let garbled = Report { key: key("shop/web"), body };
     collector.report(vec![garbled, report("shop/../etc", "v1", 3), report("shop/cart", "v1", 3)]).await;
 
     let server = server.restart(1).await;
@@ -125,9 +125,10 @@ async fn it_is_ready_again_once_the_store_is_though_nobody_writes() {
 #[tokio::test]
 async fn a_question_for_a_collector_that_cannot_answer_says_why() {
     let server = Server::new().await;
-    let collector = server.location("oslo", &["shop/web"]).await;
+    let mut collector = server.location("oslo", &["shop/web"]).await;
     let path = "/v1/locations/oslo/replicas?workload=shop/web";
-    assert_mentions(&server.request(ADMIN, "GET", path, None).await.1.to_string(), &["too old for this request"]);
+    let (_, answer) = collector.answering(server.request(ADMIN, "GET", path, None)).await;
+    assert_mentions(&answer.to_string(), &["409", "a scripted collector has no replicas"]);
     drop(collector);
     server.await_value("/v1/locations/oslo", "link", "disconnected".into()).await;
     assert_mentions(&server.request(ADMIN, "GET", path, None).await.1.to_string(), &["409", "not connected"]);

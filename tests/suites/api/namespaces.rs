@@ -65,11 +65,11 @@ async fn a_location_that_watches_only_other_namespaces_is_never_mentioned_in_hea
     let server = Server::new().await;
     let (token, _) = server.token(json!({"role": "reader", "namespaces": ["shop"]})).await;
     let mut oslo = server.confined("oslo", "shop").await;
-    let kiev = server.confined("kiev", "payroll").await;
+    let mut kiev = server.confined("kiev", "payroll").await;
     server.environment("prod", json!("env=prod")).await;
     let is_hidden = |said: String| assert!(!said.contains("kiev") && !said.contains("payroll"), "{said}");
-    is_hidden(server.all_that_is_said_to(&token).await);
-    assert!(server.all_that_is_said_to(ADMIN).await.contains("kiev"));
+    is_hidden(oslo.answering(server.all_that_is_said_to(&token)).await);
+    assert!(kiev.answering(oslo.answering(server.all_that_is_said_to(ADMIN))).await.contains("kiev"));
     assert_eq!(server.request(&token, "GET", "/v1/locations/kiev", None).await.0, 404);
     assert_eq!(server.request(&token, "GET", "/v1/exports/ctrlplane", None).await.0, 403, "it would delete kiev");
     let named = server.get_as(&token, "/v1/gate?workload=shop/web&version=v1&location=kiev").await;
@@ -84,7 +84,7 @@ async fn a_location_that_watches_only_other_namespaces_is_never_mentioned_in_hea
     assert_eq!(server.judged().await["items"][0]["location"], "kiev");
     let silence = json!({"selector": "team=payroll", "forSeconds": 60});
     assert_eq!(server.request(ADMIN, "POST", "/v1/silences", Some(silence)).await.0, 201);
-    is_hidden(server.all_that_is_said_to(&token).await);
+    is_hidden(oslo.answering(server.all_that_is_said_to(&token)).await);
 }
 
 #[tokio::test]

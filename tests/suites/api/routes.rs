@@ -238,8 +238,8 @@ async fn converse(row: &Row, mut socket: Tunnel, first: Option<String>) -> (char
                 '+'
             }
         }
-        // Only a request that is let in gets as far as the collector, which has no sessions.
-        _ if said.contains("too old for this request") => '+',
+        // Only a request that is let in gets as far as the collector.
+        _ if said.contains("a scripted collector has no replicas") => '+',
         _ if said.contains("the ticket has expired") => '+',
         _ if ["does not know the token", "was revoked", "needs operator", "does not cover"]
             .iter()
@@ -267,7 +267,7 @@ async fn every_route_lets_in_whom_the_table_says_and_tells_nobody_what_is_beyond
             let mut word = String::new();
             for position in 0..credentials[group].len() {
                 let (credential, target) = (&credentials[group][position], server.prepare(&row).await);
-                let (letter, said) = server.try_as(&row, &target, credential).await;
+                let (letter, said) = oslo.answering(rome.answering(server.try_as(&row, &target, credential))).await;
                 if credential.hidden.iter().any(|name| row.gives_away(name, &target, letter, &said)) {
                     faults.push(format!("{} {target} told credential {group}.{position} too much: {said}", row.method));
                 }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use adsum_model::link::{FromCollector, Refusal, Reply, SESSIONS};
-use adsum_model::session::{ChosenReplica, ERRORS, FromReplica, INPUT, OUTPUT, TUNNEL_PATH};
+use adsum_model::link::{FromCollector, Question, Refusal, Reply, ReplyBody};
+use adsum_model::session::{ChosenReplica, DialBack, ERRORS, FromReplica, INPUT, OUTPUT, TUNNEL_PATH};
 use adsum_tests::PATIENCE;
-use adsum_tests::scripted::{Scripted, capable_hello, report};
+use adsum_tests::scripted::{Scripted, hello, report};
 use adsum_transport::{Endpoint, Packet, Tunnel};
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -27,14 +27,19 @@ fn picked() -> ChosenReplica {
 impl Site {
     pub(super) async fn pick(&mut self) {
         let request = self.link.request().await;
-        assert!(request.question.pick.is_some(), "{request:?}");
-        let reply = Reply { id: request.id, picked: Some(picked().into()), ..Reply::default() };
+        assert!(matches!(request.question, Question::ChooseReplica(_)), "{request:?}");
+        let reply = Reply { id: request.id, body: ReplyBody::Chosen(picked().into()) };
         self.link.send(FromCollector::Reply(reply)).await;
+    }
+
+    pub(super) async fn dial_back(&mut self) -> DialBack {
+        let Question::DialBack(order) = self.link.request().await.question else { panic!("no order to dial back") };
+        *order
     }
 
     pub(super) async fn ticket(&mut self) -> [(&'static str, String); 1] {
         self.pick().await;
-        [("ticket", self.link.request().await.question.dial_back.unwrap().ticket.to_string())]
+        [("ticket", self.dial_back().await.ticket.to_string())]
     }
 
     /// Starts the next session that is asked for.
@@ -80,7 +85,7 @@ impl Server {
         let (secret, token_id) = self.token(json!({"role": "collector", "locations": [name]})).await;
         let endpoint = self.collector(&secret);
         let mut link = Scripted::dial(&endpoint).await;
-        link.send(capable_hello(name, "first", &[SESSIONS])).await;
+        link.send(hello(name, "first")).await;
         link.await_welcome().await;
         link.sync("cluster").await;
         link.report(vec![report("shop/web", "v1", 3)]).await;
@@ -158,8 +163,9 @@ async fn each_refusal_says_why_and_is_audited() {
     }
 
     let mut client = server.ask(ADMIN, "oslo", "shop/web").await;
-    let (id, code, error) = (oslo.link.request().await.id, Some("not_allowed".into()), Some("exec is off".into()));
-    oslo.link.send(FromCollector::Reply(Reply { id, code, error, ..Reply::default() })).await;
+    let id = oslo.link.request().await.id;
+    let body = Refusal::new("not_allowed", "exec is off").into();
+    oslo.link.send(FromCollector::Reply(Reply { id, body })).await;
     assert_eq!(client.told().await, "not_allowed: exec is off");
     assert_eq!(server.audit("").await[8..], ["oslo web refused not_allowed"]);
 }

@@ -21,7 +21,7 @@ const KINDS: Partial<Record<string, [State, string]>> = {
 };
 
 export function Alerts({ page }: { page: Api["RosterPage"] }): JSX.Element | null {
-  const { alerts = [], alertCount = 0 } = page;
+  const { alerts, alertCount } = page;
   if (alerts.length === 0) return null;
   return (
     <Panel title="Alerts" count={alertCount}>

@@ -42,7 +42,7 @@ function Roster({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX
             </tr>
           </thead>
           {page.items.map((location) => (
-            <Location key={location.name} location={location} silencedUntil={page.silenced?.[location.name]} />
+            <Location key={location.name} location={location} silencedUntil={page.silenced[location.name]} />
           ))}
         </table>
       )}
@@ -53,8 +53,8 @@ function Roster({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX
 function Location({ location, silencedUntil }: { location: Api["Location"]; silencedUntil?: string }): JSX.Element {
   const {
     name,
-    environments = [],
-    labels = {},
+    environments,
+    labels,
     freshness,
     partial,
     confirmedAt,

@@ -15,7 +15,7 @@ use adsum_model::link::Refusal;
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::session::{Action, ChosenReplica, FromReplica, INPUT, ReplicaChoice, SessionRequest, ToReplica, code};
 use adsum_model::text::first_few;
-use adsum_transport::{ChannelError, Endpoint, EndpointError, Packet, Tunnel, TunnelReceiver, TunnelSender};
+use adsum_transport::{ChannelError, Endpoint, Packet, Tunnel, TunnelReceiver, TunnelSender};
 use anyhow::bail;
 use bytes::Bytes;
 
@@ -113,12 +113,8 @@ impl Route {
         let request = SessionRequest { workload: self.workload.clone(), choice: self.choice.clone(), action };
         request.check().map_err(|fault| Refusal::new(code::BAD_REQUEST, fault))?;
         let opening = self.endpoint.tunnel(&format!("/v1/locations/{}/session", self.location), &()).await;
-        let Tunnel { sender, mut receiver } = opening.map_err(|error| match error {
-            EndpointError::Refused(body) if body.status == 404 => {
-                Refusal::new(code::BAD_REQUEST, "the aggregator is too old to reach replicas; upgrade it")
-            }
-            error => Refusal::new(code::LINK_LOST, error.to_string()),
-        })?;
+        let Tunnel { sender, mut receiver } =
+            opening.map_err(|error| Refusal::new(code::LINK_LOST, error.to_string()))?;
         receiver.read_timeout = PATIENCE;
         let (input, mut output) = (Input(sender), Output(receiver));
         input.tell(ToReplica::Open(request.into())).await;

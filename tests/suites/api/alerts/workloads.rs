@@ -119,7 +119,7 @@ async fn another_attempt_silence_and_expiry_resolve_nothing_and_deleting_does() 
     }
 
     let mut oslo = server.location("oslo", &[]).await;
-    oslo.report(vec![Report { key: key("shop/web"), observation: None, unreadable: None, deleted: true }]).await;
+    oslo.report(vec![Report::deleted(key("shop/web"))]).await;
     server.run(minutes(1), [&mut oslo]).await;
     assert_eq!(server.expect_one("resolved failed oslo").await["message"], "shop/web is no longer in oslo");
 }

@@ -1,0 +1,197 @@
+//! An aggregator's questions, and a collector's answers.
+//!
+//! Each enum is read through a struct of its fields, so that a field from a newer release is passed over.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Text;
+use crate::api::ReplicaList;
+use crate::digest::Digest;
+use crate::message::Refusal;
+use crate::names::{WorkloadKey, WorkloadRef};
+use crate::session::{ChosenReplica, DialBack, SessionSpec};
+
+/// Every collector has these. It announces them all the same, since the first release's aggregator asks nothing otherwise.
+pub const BASE_CAPABILITIES: [&str; 3] = ["replicas", "confirm", "sessions"];
+
+/// A question for a collector.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    /// Repeated in the reply.
+    pub id: u64,
+    /// How long the answer is of use.
+    pub deadline_ms: u64,
+    /// What is asked.
+    pub question: Question,
+}
+
+/// What is asked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", from = "QuestionFields")]
+pub enum Question {
+    /// All replicas of this workload.
+    Replicas(WorkloadKey),
+    /// Which workload a name means now. The reply comes after the reports that show it.
+    Confirm(ConfirmRequest),
+    /// Which replica a session would go to. Nothing is started.
+    #[serde(rename = "pick")]
+    ChooseReplica(Box<SessionSpec>),
+    /// Start a session. The reply says only whether the collector got through with the ticket.
+    DialBack(Box<DialBack>),
+    /// A question from a newer release.
+    #[serde(untagged)]
+    Unknown {},
+}
+
+impl Question {
+    /// The capability that an aggregator of the first release wants named, before it passes this on for a peer.
+    pub fn capability(&self) -> &'static str {
+        let [replicas, confirm, sessions] = BASE_CAPABILITIES;
+        match self {
+            Self::Replicas(_) => replicas,
+            Self::Confirm(_) => confirm,
+            Self::ChooseReplica(_) | Self::DialBack(_) | Self::Unknown {} => sessions,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct QuestionFields {
+    replicas: Option<WorkloadKey>,
+    confirm: Option<ConfirmRequest>,
+    pick: Option<Box<SessionSpec>>,
+    dial_back: Option<Box<DialBack>>,
+}
+
+impl From<QuestionFields> for Question {
+    fn from(fields: QuestionFields) -> Self {
+        (fields.confirm.map(Self::Confirm))
+            .or(fields.dial_back.map(Self::DialBack))
+            .or(fields.pick.map(Self::ChooseReplica))
+            .or(fields.replicas.map(Self::Replicas))
+            .unwrap_or(Self::Unknown {})
+    }
+}
+
+/// A question about one name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ConfirmRequest {
+    /// The name, with its namespace.
+    pub workload: WorkloadRef,
+    /// Read it from the API server first, and wait until the watch has come as far.
+    #[serde(rename = "afresh", default)]
+    pub reread: bool,
+    /// The digest of `KEY=VALUE`. Only whether the template has that annotation leaves the cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub annotation: Option<Digest>,
+}
+
+/// The answer to [`ConfirmRequest`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Confirmation {
+    /// Absent if the cluster has no such workload.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workload: Option<ConfirmedWorkload>,
+}
+
+/// A workload, as its collector has just reported it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ConfirmedWorkload {
+    /// Its UID.
+    pub uid: Text,
+    /// Its generation.
+    pub generation: u64,
+    /// Its wanted template.
+    pub template: Digest,
+    /// How long ago anything but its status was last written, where that is known.
+    #[serde(rename = "editedMsAgo", default, skip_serializing_if = "Option::is_none")]
+    pub edited_ms_ago: Option<u64>,
+    /// Its template has the annotation asked about.
+    #[serde(default)]
+    pub annotated: bool,
+    /// How long the wanted version's newest ready replica has been up, by the cluster's clock. Absent if it has none.
+    #[serde(rename = "upMs", default, skip_serializing_if = "Option::is_none")]
+    pub up_ms: Option<u64>,
+    /// Absent unless it has a schedule that is in force and can be read.
+    #[serde(rename = "nextRun", default, skip_serializing_if = "Option::is_none")]
+    pub next_run: Option<NextRun>,
+}
+
+/// When a cron workload is next due.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct NextRun {
+    /// Absent if its schedule names no time that will come.
+    #[serde(rename = "inMs", default, skip_serializing_if = "Option::is_none")]
+    pub in_ms: Option<u64>,
+}
+
+/// A collector's answer to one request.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "ReplyFields")]
+pub struct Reply {
+    /// The request's.
+    pub id: u64,
+    /// What it says.
+    #[serde(flatten)]
+    pub body: ReplyBody,
+}
+
+/// What a reply says.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ReplyBody {
+    /// The answer to [`Question::Replicas`].
+    Replicas(ReplicaList),
+    /// The answer to [`Question::Confirm`].
+    Confirmed(Confirmation),
+    /// The answer to [`Question::ChooseReplica`].
+    #[serde(rename = "picked")]
+    Chosen(Box<ChosenReplica>),
+    /// There is no answer.
+    #[serde(untagged)]
+    Failed {
+        /// Why.
+        error: Text,
+        /// For a session: a stable code for that.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        code: Option<Text>,
+    },
+    /// The answer to [`Question::DialBack`], which has nothing more to say.
+    #[serde(untagged)]
+    Done {},
+}
+
+impl ReplyBody {
+    /// A failure without a code.
+    pub fn failed(error: impl Into<Text>) -> Self {
+        Self::Failed { error: error.into(), code: None }
+    }
+}
+
+impl From<Refusal> for ReplyBody {
+    fn from(refusal: Refusal) -> Self {
+        Self::Failed { error: refusal.message.into(), code: Some(refusal.code) }
+    }
+}
+
+#[derive(Deserialize)]
+struct ReplyFields {
+    id: u64,
+    replicas: Option<ReplicaList>,
+    confirmed: Option<Confirmation>,
+    picked: Option<Box<ChosenReplica>>,
+    error: Option<Text>,
+    code: Option<Text>,
+}
+
+impl From<ReplyFields> for Reply {
+    fn from(fields: ReplyFields) -> Self {
+        let body = (fields.error.map(|error| ReplyBody::Failed { error, code: fields.code }))
+            .or(fields.replicas.map(ReplyBody::Replicas))
+            .or(fields.confirmed.map(ReplyBody::Confirmed))
+            .or(fields.picked.map(ReplyBody::Chosen));
+        Self { id: fields.id, body: body.unwrap_or(ReplyBody::Done {}) }
+    }
+}
