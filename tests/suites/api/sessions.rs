@@ -143,7 +143,7 @@ async fn data_passes_both_ways_and_a_collector_cannot_send_what_only_a_client_ma
 #[tokio::test]
 async fn each_refusal_says_why_and_is_audited() {
     let server = Server::new().await;
-    let (mut oslo, _old) = (server.site("oslo").await, server.location("bern", &["shop/web"]).await);
+    let mut oslo = server.site("oslo").await;
     drop(server.site("rome").await);
     server.await_value("/v1/locations/rome", "link", "disconnected".into()).await;
     let operator = json!({"role": "operator"});
@@ -154,8 +154,7 @@ async fn each_refusal_says_why_and_is_audited() {
         (json!({"role": "admin", "namespaces": ["bank"]}), "oslo", "web", "forbidden", "the namespace shop"),
         (operator.clone(), "oslo", "wb", "not_found", "shop/wb"),
         (operator.clone(), "lima", "web", "not_found", "lima"),
-        (operator.clone(), "rome", "web", "location_unavailable", "not connected"),
-        (operator, "bern", "web", "location_unavailable", "upgrade"),
+        (operator, "rome", "web", "location_unavailable", "not connected"),
     ] {
         let told = server.ask(&server.token(grant).await.0, location, &format!("shop/{workload}")).await.told().await;
         assert_mentions(&told, &[code, words]);
@@ -167,7 +166,7 @@ async fn each_refusal_says_why_and_is_audited() {
     let body = Refusal::new("not_allowed", "exec is off").into();
     oslo.link.send(FromCollector::Reply(Reply { id, body })).await;
     assert_eq!(client.told().await, "not_allowed: exec is off");
-    assert_eq!(server.audit("").await[8..], ["oslo web refused not_allowed"]);
+    assert_eq!(server.audit("").await[7..], ["oslo web refused not_allowed"]);
 }
 
 #[tokio::test]

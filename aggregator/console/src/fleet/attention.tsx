@@ -12,7 +12,9 @@ import { FILTERS, placesOf, type Route } from "../route";
 
 export function Attention({ route, overview }: { route: Route; overview: Api["Overview"] }): JSX.Element {
   const { troubles, troubleCount, concerns, concernCount, states } = overview;
-  const trouble = (it: Api["WorkloadProblem"]): JSX.Element => <Trouble key={it.state + it.cause} route={route} trouble={it} />;
+  const trouble = (it: Api["WorkloadProblem"]): JSX.Element => (
+    <Trouble key={it.state + it.cause} route={route} trouble={it} />
+  );
   const narrowed = Boolean(route.q) || FILTERS.some((key) => route[key]);
   // A location that cannot be seen may hide anything, so only a known outage comes before it.
   const outages = troubles.filter((it) => it.state === "down" || it.notServing > 0);

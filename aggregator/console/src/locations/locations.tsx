@@ -51,17 +51,7 @@ function Roster({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX
 }
 
 function Location({ location, silencedUntil }: { location: Api["Location"]; silencedUntil?: string }): JSX.Element {
-  const {
-    name,
-    environments,
-    labels,
-    freshness,
-    partial,
-    confirmedAt,
-    link,
-    workloads,
-    allows = [],
-  } = location;
+  const { name, environments, labels, freshness, partial, confirmedAt, link, workloads, allows = [] } = location;
   const isLive = freshness === "live";
   const word = useLostAt() ? `Was ${freshness}` : sentence(freshness);
   const unknown = (workloads.states.unknown ?? 0) + workloads.expired;

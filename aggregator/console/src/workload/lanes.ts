@@ -12,7 +12,12 @@ export interface Stretch {
 type Transition = Api["Transition"];
 
 /** Nothing is drawn before the first transition, since nothing is known of that time. */
-export function stretches(place: Api["WorkloadLocation"], newestFirst: Transition[], now: number, lostAt?: string): Stretch[] {
+export function stretches(
+  place: Api["WorkloadLocation"],
+  newestFirst: Transition[],
+  now: number,
+  lostAt?: string,
+): Stretch[] {
   const kind = place.record?.workloadKind;
   const isOwn = (it: Transition): boolean =>
     it.location === place.location && (!kind || (it.workloadKind ?? kind) === kind);
