@@ -19,6 +19,7 @@ mod matrix;
 mod namespaces;
 mod oidc;
 mod parameters;
+mod postgres;
 mod records;
 mod restarts;
 mod routes;

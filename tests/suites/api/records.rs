@@ -16,7 +16,7 @@ fn pretty(value: &Value) -> String {
 
 impl Server {
     /// Without `status.remote`, which depends on how the aggregator was reached.
-    async fn web_in_oslo(&self) -> Value {
+    pub(super) async fn web_in_oslo(&self) -> Value {
         let mut record = self.get(&format!("{WEB}/oslo")).await;
         assert_eq!(self.get(WEB).await["items"].as_array().unwrap().last(), Some(&record));
         let remote = record["status"].as_object_mut().unwrap().remove("remote").unwrap();
@@ -55,26 +55,6 @@ async fn a_link_of_protocol_1_and_a_store_of_format_1_give_the_same_record() {
     assert_eq!(server.web_in_oslo().await, expected);
     assert_eq!(server.get("/v1/tokens").await["items"].as_array().unwrap().len(), 2);
     assert_eq!(server.matrix("image=web:v1").await, ["web: oslo v1 ready"]);
-}
-
-#[tokio::test]
-async fn a_postgres_store_of_format_1_keeps_all_that_it_held() {
-    let server = Server::from_dump("tests/contracts/store-postgres-1.sql").await;
-    let expected = std::fs::read(repository_file("tests/contracts/record.json")).unwrap();
-    assert_eq!(server.web_in_oslo().await, serde_json::from_slice::<Value>(&expected).unwrap());
-    assert_eq!(server.listed("env=prod").await, ["web@bern unknown silent"]);
-    for (path, count, field, first) in [
-        ("alerts", 1, "id", "b66e3632e9f10b00"),
-        ("silences", 1, "id", "ef4a58a58e2e"),
-        ("audit", 1, "id", "20d7161edd7d00b2"),
-        ("history", 3, "location", "oslo"),
-        ("tokens", 3, "role", "admin"),
-    ] {
-        let items = server.get(&format!("/v1/{path}")).await["items"].take();
-        assert_eq!((items.as_array().unwrap().len(), &items[0][field]), (count, &first.into()), "{path}");
-    }
-    let cookie = "adsum_console=92a3c04955686e9216262fbb7be1d8fbad92c6853a667859b0241e450301f160";
-    assert_eq!(server.read_with(cookie).await, "200");
 }
 
 #[tokio::test]

@@ -1,14 +1,11 @@
-//! `adsum doctor` on the way to an aggregator, and a collector through a real proxy.
+//! `adsum doctor` on the way to an aggregator.
 
-use adsum_tests::daemon::Daemon;
-use adsum_tests::eventually;
 use adsum_tests::lab::kubeconfig;
 use adsum_tests::process::{User, fixed_port};
 use adsum_tests::receiver::{Answer, Receiver};
-use adsum_tests::tinyproxy::Tinyproxy;
 use serde_json::{Value, json};
 
-use super::{ADMIN, Hub};
+use super::Hub;
 use crate::assert_mentions;
 
 /// `STEP RESULT: DETAIL` of each step that warns or fails. The exit code must agree.
@@ -26,14 +23,14 @@ pub fn troubles((code, output, said): (Option<i32>, String, String)) -> String {
 }
 
 #[track_caller]
-fn assert_fails_at(user: &User, flags: &str, step: &str, words: &str) {
+pub(super) fn assert_fails_at(user: &User, flags: &str, step: &str, words: &str) {
     let found = troubles(user.try_run(&format!("doctor -o json {flags}")));
     assert!(found.starts_with(&format!("{step} failed")) && found.lines().count() == 1, "expected {step}: {found}");
     assert!(found.contains(words) && !found.contains("hunter"), "expected {words}: {found}");
 }
 
 /// A label this long is refused before any name server is asked.
-fn no_such_host() -> String {
+pub(super) fn no_such_host() -> String {
     format!("{}.test", "a".repeat(64))
 }
 
@@ -82,50 +79,4 @@ fn a_collectors_token_must_be_its_locations_and_the_running_collector_feels_noth
     assert!(location["link"] == "connected" && location["conflict"] != true, "{location}");
     let logs = collector.stderr() + &hub.process.stderr();
     assert!(!logs.contains("lost the link") && !logs.contains("disconnected"), "{logs}");
-}
-
-#[test]
-fn a_faked_clock_is_named_with_its_direction() {
-    let mut user = User::default();
-    user.set("ADSUM_TOKEN", ADMIN);
-    let aggregator = Daemon::start(&user, "aggregator --listen 127.0.0.1:0", -3);
-    assert_fails_at(&user, &format!("--endpoint {}", aggregator.process.url()), "clock", "ahead of the aggregator's");
-}
-
-#[test]
-fn tinyproxy_carries_a_collector_and_a_client_and_its_faults_are_told_apart() {
-    let mut hub = Hub::start("--silent-after 4s");
-    let proxy = Tinyproxy::with(&format!("BasicAuth adsum hunter2\nConnectPort {}", hub.port));
-    let with_password = |password: &str| proxy.url().replace("//", &format!("//adsum:{password}@"));
-    let to_aggregator = format!("CONNECT 127.0.0.1:{}", hub.port);
-    let tunnels = || proxy.log().matches(&to_aggregator).count();
-    hub.user.set("HTTPS_PROXY", &with_password("hunter2"));
-    assert_mentions(&hub.user.run("doctor"), &[&format!("through 127.0.0.1:{}", proxy.port), "websocket   ok"]);
-    assert_fails_at(&hub.user, &format!("--endpoint https://127.0.0.1:{}", fixed_port()), "proxy", "have it allow");
-
-    let (collector, _) = hub.blind_collector("oslo", "");
-    collector.said("connected to the aggregator");
-    for (proxy, step, words) in [
-        (with_password("hunter3"), "proxy", "the right USER:PASSWORD@"),
-        (proxy.url(), "proxy", "it answered 407"),
-        (format!("http://adsum:hunter2@127.0.0.1:{}", fixed_port()), "proxy", "Connection refused"),
-        (format!("http://127.0.0.1:{}", hub.port), "proxy", "check HTTPS_PROXY"),
-        (proxy.url().replace("http", "socks5"), "proxy", "through the proxy"),
-        (format!("http://{}", no_such_host()), "dns", "cannot resolve the proxy aaa"),
-    ] {
-        hub.user.set("HTTPS_PROXY", &proxy);
-        assert_fails_at(&hub.user, "", step, words);
-    }
-    hub.user.set("HTTPS_PROXY", &proxy.url());
-    assert_mentions(&hub.user.fail("locations"), &["through the proxy", "authorization required", "adsum doctor"]);
-
-    hub.user.set("NO_PROXY", "127.0.0.0/8");
-    let before = tunnels();
-    assert_mentions(&hub.user.run("doctor"), &["proxy       skipped"]);
-    assert_eq!(tunnels(), before);
-    hub.crash_and_restart();
-    // A shared store still holds the old link for a while, so the new tunnel is waited for first.
-    eventually(tunnels, |now| *now > before);
-    eventually(|| hub.user.items("locations"), |it| it[0]["link"] == "connected");
-    assert!(!collector.stderr().contains("hunter"), "{}", collector.stderr());
 }

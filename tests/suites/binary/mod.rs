@@ -9,14 +9,18 @@ mod console;
 mod demo;
 pub mod doctor;
 mod enrolment;
+mod faketime;
 mod inspect;
 mod metrics;
 mod open_files;
 mod pages;
+mod postgres;
 mod reloading;
 mod sign_in;
 mod stalled_readers;
 mod store_file;
+mod tinyproxy;
+mod tmux;
 mod unseen;
 
 use adsum_model::link::Report;
@@ -36,6 +40,12 @@ pub const ADMIN: &str = "the-first-admin-token";
 fn write_dead_kubeconfig(user: &User) {
     let cluster = json!({"server": format!("http://127.0.0.1:{}", fixed_port())});
     user.write("dead", &kubeconfig(&[("dead", cluster, json!({}))]));
+}
+
+/// Waits until a collector has connected this many times.
+#[track_caller]
+fn await_connections(collector: &Process, count: usize) {
+    eventually(|| collector.stderr(), |log| log.matches("connected to the aggregator").count() == count);
 }
 
 /// A user who runs an aggregator over TLS, and whose shell points at it.

@@ -1,19 +1,14 @@
 //! Certificates and token files that change under running servers.
 
 use adsum_tests::eventually;
-use adsum_tests::postgres::Database;
-use adsum_tests::process::{Process, User};
+use adsum_tests::process::User;
 use adsum_tests::relay::Relay;
 
-use super::{ADMIN, Hub};
+use super::{ADMIN, Hub, await_connections};
 use crate::{assert_mentions, sample};
 
 fn copy(user: &User, from: &str, to: &str) {
     std::fs::copy(user.home().join(from), user.home().join(to)).unwrap();
-}
-
-fn await_connections(collector: &Process, count: usize) {
-    eventually(|| collector.stderr(), |log| log.matches("connected to the aggregator").count() == count);
 }
 
 #[test]
@@ -83,23 +78,4 @@ fn a_token_or_a_ca_may_come_through_a_pipe() {
     let aggregator = user.shell(&format!("exec adsum aggregator --listen 127.0.0.1:0 {token} {receivers}"));
     let (code, _, said) = user.shell(&format!("adsum token list --endpoint {} {token}", aggregator.url())).outcome();
     assert_eq!(code, Some(0), "{said}");
-}
-
-#[test]
-fn aggregators_on_postgres_reach_each_other_after_their_certificate_has_changed() {
-    let hub = Hub::on(Some(Database::default()), "--silent-after 10m");
-    let (other, port) = hub.replica();
-    let (collector, _) = hub.blind_collector("oslo", &format!("--endpoint https://127.0.0.1:{port}"));
-    await_connections(&collector, 1);
-    hub.user.make_certificate();
-    other.said("reloaded");
-    for port in [hub.port, port] {
-        eventually(
-            || hub.user.try_run(&format!("locations --endpoint https://127.0.0.1:{port}")).0,
-            |it| *it == Some(0),
-        );
-    }
-    // Only the collector itself, which is linked to the other, can say this.
-    let asked = hub.get("/v1/locations/oslo/replicas?workload=shop/deployment:web");
-    assert_mentions(&asked, &["cannot reach the API server"]);
 }

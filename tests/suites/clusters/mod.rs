@@ -11,15 +11,14 @@ mod custom_kinds;
 mod endpoints;
 mod enrolment;
 mod exec;
-mod forwarding;
 mod gate;
 mod neighbours;
 mod outages;
+mod postgres;
 mod replicas;
 mod rollouts;
 mod session_guards;
 mod sign_in;
-mod terminal;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

@@ -3,16 +3,13 @@
 use std::path::Path;
 use std::process::Command;
 
-use adsum_tests::browser::Browser;
 use adsum_tests::daemon::Daemon;
 use adsum_tests::eventually;
 use adsum_tests::lab::Cluster;
 use adsum_tests::process::User;
-use adsum_tests::proxy::Proxy;
 
-use super::{Site, turn};
+use super::turn;
 use crate::assert_mentions;
-use crate::binary::Hub;
 
 const ON_CALL: &str = "system:serviceaccount:shop:on-call";
 
@@ -39,33 +36,6 @@ fn trust(cluster: &Cluster, lines: &str) -> String {
 
 fn write_token(user: &User, cluster: &Cluster, file: &str, arguments: &str) {
     user.write(file, &cluster.kubectl(&format!("create token {arguments}")));
-}
-
-#[test]
-fn a_collector_a_person_and_the_console_need_no_token_of_ours() {
-    let (_turn, cluster) = (turn(), Cluster::up("east"));
-    let hub = Hub::start(&trust(&cluster, "caFile: ca.crt"));
-    for account in ["on-call", "collector"] {
-        cluster.kubectl(&format!("create serviceaccount {account}"));
-        write_token(&hub.user, &cluster, account, &format!("{account} --audience adsum"));
-    }
-    let flags =
-        format!("collector --location east --token-file collector --allow-exec --kubeconfig {}", cluster.kubeconfig);
-    let site = Site { collector: hub.user.start(&flags), hub, cluster, flags, _turn };
-    site.serve_web(1);
-    let (user, upstream) = (&site.hub.user, format!("https://127.0.0.1:{}", site.hub.port));
-    assert_eq!(user.run("exec shop/web --token-file on-call -- cat /www/index.html"), "v1\n");
-    assert_mentions(&site.collector.stderr(), &[&format!("of {ON_CALL}")]);
-
-    let token = std::fs::read_to_string(user.home().join("on-call")).unwrap();
-    let adding = format!("proxy_set_header Authorization \"Bearer {}\";", token.trim());
-    let (proxy, browser) = (Proxy::before(&upstream, &adding, user, &site.cluster), Browser::start());
-    browser.visit(&format!("{}/?workload=shop/web", proxy.url));
-    browser.await_text(".who", ON_CALL);
-    browser.click("[aria-label^='Terminal of']");
-    browser.await_text(".xterm-rows", "#");
-    assert_eq!(user.run("audit").matches(ON_CALL).count(), 2);
-    assert_eq!(user.items("token list").len(), 1);
 }
 
 #[test]
@@ -108,4 +78,42 @@ fn on_a_faked_clock_an_expired_token_a_wrong_audience_and_an_unreachable_issuer_
     mint("rotated", "--audience adsum --duration 9h");
     await_entry("rotated");
     assert_mentions(&said("long").2, &["the issuer has no key"]);
+}
+
+mod console {
+    use adsum_tests::browser::Browser;
+    use adsum_tests::proxy::Proxy;
+
+    use super::*;
+    use crate::binary::Hub;
+    use crate::clusters::Site;
+
+    #[test]
+    fn a_collector_a_person_and_the_console_need_no_token_of_ours() {
+        let (_turn, cluster) = (turn(), Cluster::up("east"));
+        let hub = Hub::start(&trust(&cluster, "caFile: ca.crt"));
+        for account in ["on-call", "collector"] {
+            cluster.kubectl(&format!("create serviceaccount {account}"));
+            write_token(&hub.user, &cluster, account, &format!("{account} --audience adsum"));
+        }
+        let flags = format!(
+            "collector --location east --token-file collector --allow-exec --kubeconfig {}",
+            cluster.kubeconfig
+        );
+        let site = Site { collector: hub.user.start(&flags), hub, cluster, flags, _turn };
+        site.serve_web(1);
+        let (user, upstream) = (&site.hub.user, format!("https://127.0.0.1:{}", site.hub.port));
+        assert_eq!(user.run("exec shop/web --token-file on-call -- cat /www/index.html"), "v1\n");
+        assert_mentions(&site.collector.stderr(), &[&format!("of {ON_CALL}")]);
+
+        let token = std::fs::read_to_string(user.home().join("on-call")).unwrap();
+        let adding = format!("proxy_set_header Authorization \"Bearer {}\";", token.trim());
+        let (proxy, browser) = (Proxy::before(&upstream, &adding, user, &site.cluster), Browser::start());
+        browser.visit(&format!("{}/?workload=shop/web", proxy.url));
+        browser.await_text(".who", ON_CALL);
+        browser.click("[aria-label^='Terminal of']");
+        browser.await_text(".xterm-rows", "#");
+        assert_eq!(user.run("audit").matches(ON_CALL).count(), 2);
+        assert_eq!(user.items("token list").len(), 1);
+    }
 }

@@ -5,7 +5,6 @@ use adsum_tests::tmux::Tmux;
 
 #[test]
 fn the_table_is_redrawn_in_place_with_bars_and_shows_nothing_as_ready_when_cut_off() {
-    let _turn = super::turn();
     let user = User::default();
     let mut up = user.start("up --demo --listen 127.0.0.1:0");
     up.said("In another terminal");

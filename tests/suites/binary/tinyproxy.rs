@@ -1,0 +1,47 @@
+//! A collector, a client and `adsum doctor` behind a real proxy.
+
+use adsum_tests::eventually;
+use adsum_tests::process::fixed_port;
+use adsum_tests::tinyproxy::Tinyproxy;
+
+use super::Hub;
+use super::doctor::{assert_fails_at, no_such_host};
+use crate::assert_mentions;
+
+#[test]
+fn it_carries_a_collector_and_a_client_and_its_faults_are_told_apart() {
+    let mut hub = Hub::start("--silent-after 4s");
+    let proxy = Tinyproxy::with(&format!("BasicAuth adsum hunter2\nConnectPort {}", hub.port));
+    let with_password = |password: &str| proxy.url().replace("//", &format!("//adsum:{password}@"));
+    let to_aggregator = format!("CONNECT 127.0.0.1:{}", hub.port);
+    let tunnels = || proxy.log().matches(&to_aggregator).count();
+    hub.user.set("HTTPS_PROXY", &with_password("hunter2"));
+    assert_mentions(&hub.user.run("doctor"), &[&format!("through 127.0.0.1:{}", proxy.port), "websocket   ok"]);
+    assert_fails_at(&hub.user, &format!("--endpoint https://127.0.0.1:{}", fixed_port()), "proxy", "have it allow");
+
+    let (collector, _) = hub.blind_collector("oslo", "");
+    collector.said("connected to the aggregator");
+    for (proxy, step, words) in [
+        (with_password("hunter3"), "proxy", "the right USER:PASSWORD@"),
+        (proxy.url(), "proxy", "it answered 407"),
+        (format!("http://adsum:hunter2@127.0.0.1:{}", fixed_port()), "proxy", "Connection refused"),
+        (format!("http://127.0.0.1:{}", hub.port), "proxy", "check HTTPS_PROXY"),
+        (proxy.url().replace("http", "socks5"), "proxy", "through the proxy"),
+        (format!("http://{}", no_such_host()), "dns", "cannot resolve the proxy aaa"),
+    ] {
+        hub.user.set("HTTPS_PROXY", &proxy);
+        assert_fails_at(&hub.user, "", step, words);
+    }
+    hub.user.set("HTTPS_PROXY", &proxy.url());
+    assert_mentions(&hub.user.fail("locations"), &["through the proxy", "authorization required", "adsum doctor"]);
+
+    hub.user.set("NO_PROXY", "127.0.0.0/8");
+    let before = tunnels();
+    assert_mentions(&hub.user.run("doctor"), &["proxy       skipped"]);
+    assert_eq!(tunnels(), before);
+    hub.crash_and_restart();
+    // A shared store still holds the old link for a while, so the new tunnel is waited for first.
+    eventually(tunnels, |now| *now > before);
+    eventually(|| hub.user.items("locations"), |it| it[0]["link"] == "connected");
+    assert!(!collector.stderr().contains("hunter"), "{}", collector.stderr());
+}
