@@ -13,11 +13,35 @@ use tempfile::{NamedTempFile, TempDir};
 
 use crate::eventually;
 
-/// The `adsum` of the profile that this was built with.
-pub fn binary() -> PathBuf {
-    let own = std::env::current_exe().unwrap();
-    let found = own.ancestors().skip(1).take(2).map(|folder| folder.join("adsum")).find(|path| path.is_file());
-    found.expect("adsum is not built; run `cargo build --workspace` first")
+/// The `adsum` under test. Cargo brings it up to date first, unless `ADSUM_BINARY` names a file to use as it is.
+pub fn binary() -> &'static Path {
+    static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
+        let Some(given) = std::env::var_os("ADSUM_BINARY") else { return build_binary() };
+        let given = std::path::absolute(given).unwrap();
+        // Shell lines find it on the PATH, where another file of that name must not stand in for it.
+        assert!(given.is_file() && given.ends_with("adsum"), "ADSUM_BINARY must be a file that is named adsum");
+        given
+    });
+    &BINARY
+}
+
+/// Cargo builds no other package's binary for a test or a benchmark, so they have to ask for it.
+fn build_binary() -> PathBuf {
+    // With the same targets, dependencies have the same features as in this program's build, and are not built again.
+    let targets = if cfg!(debug_assertions) { "--test=suites" } else { "--release" };
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--workspace", "--bin=adsum", targets, "--message-format=json-render-diagnostics"]);
+    // Cargo sets these for a test. Build scripts that watch them would take them for a change.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            cargo.env_remove(name);
+        }
+    }
+    let output = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit()).output().unwrap();
+    assert!(output.status.success(), "adsum does not build");
+    let mut messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().map(Result::unwrap);
+    let built = messages.find(|it| it["target"]["name"] == "adsum" && it["executable"].is_string()).unwrap();
+    built["executable"].as_str().unwrap().into()
 }
 
 /// A home folder, and the variables set in its shell.
