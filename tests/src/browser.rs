@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use serde_json::{Value, json};
 
-use crate::{PATIENCE, eventually};
+use crate::{PATIENCE, assert_in_module, eventually};
 
 pub struct Browser {
     driver: RefCell<(Child, BufReader<ChildStdout>)>,
@@ -19,6 +19,7 @@ impl Browser {
     /// Browsers take turns, since each takes much of a small machine.
     pub fn start() -> Self {
         static TURN: Mutex<()> = Mutex::new(());
+        assert_in_module(&["console"]);
         let _turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let folders = std::env::var_os("PATH").unwrap();
         let chromium = std::env::split_paths(&folders).map(|folder| folder.join("chromium")).find(|it| it.is_file());

@@ -3,9 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
+use crate::assert_in_module;
 use crate::process::binary;
 
 /// A running cluster. Dropping it deletes it.
@@ -27,7 +29,10 @@ impl Cluster {
     }
 
     fn start(name: &str, with_node: bool) -> Self {
-        let mut cluster = Self { name: format!("{name}-{}", std::process::id()), with_node, kubeconfig: String::new() };
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        assert_in_module(&["clusters", "faults"]);
+        let name = format!("{name}-{}-{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
+        let mut cluster = Self { name, with_node, kubeconfig: String::new() };
         cluster.create();
         cluster
     }

@@ -33,13 +33,24 @@ pub const PATIENCE: Duration = Duration::from_secs(150);
 pub fn eventually<T: Debug>(mut look: impl FnMut() -> T, wanted: impl Fn(&T) -> bool) -> T {
     let started = Instant::now();
     loop {
+        let looking = Instant::now();
         let seen = look();
         if wanted(&seen) {
             return seen;
         }
         assert!(started.elapsed() < PATIENCE, "gave up waiting; last seen: {seen:#?}");
-        std::thread::sleep(Duration::from_millis(100));
+        // A look that runs a program is costly, and is repeated less often so that other tests get the CPU.
+        std::thread::sleep((looking.elapsed() * 5).clamp(Duration::from_millis(25), Duration::from_millis(500)));
     }
+}
+
+/// Fails unless the running test is in one of these modules, which is how `tests/run` knows what the test needs.
+#[track_caller]
+fn assert_in_module(modules: &[&str]) {
+    // A test's thread is named after the test. Other threads, such as a benchmark's, have no path in their names.
+    let thread = std::thread::current();
+    let Some((path, _)) = thread.name().and_then(|name| name.rsplit_once("::")) else { return };
+    assert!(path.split("::").any(|it| modules.contains(&it)), "move this test into a module named one of {modules:?}");
 }
 
 /// An aggregator on loopback, without TLS.

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use tempfile::TempDir;
 
+use crate::assert_in_module;
 use crate::process::fixed_port;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/postgres");
@@ -117,6 +118,9 @@ impl Postgres {
     /// The name of a new, empty database.
     pub fn create_database(&self) -> String {
         static NEXT: AtomicU32 = AtomicU32::new(0);
+        if !is_under_test() {
+            assert_in_module(&["postgres", "sharing"]);
+        }
         let name = format!("adsum_{}", NEXT.fetch_add(1, Ordering::Relaxed));
         self.sql("postgres", &format!("CREATE DATABASE {name} OWNER adsum"));
         name

@@ -5,7 +5,6 @@ use adsum_tests::process::{User, fixed_port};
 use adsum_tests::{endpoint, eventually};
 use serde_json::{Value, json};
 
-use super::turn;
 use crate::binary::Hub;
 use crate::{assert_mentions, gists};
 
@@ -15,7 +14,6 @@ fn plugin(script: &str) -> Value {
 
 #[test]
 fn up_makes_a_location_of_each_context_and_the_broken_ones_hold_up_no_other() {
-    let _turn = turn();
     let real = Cluster::up("real");
     real.apply(&workload("Deployment", "web", 22, "v1", SERVE));
     let (cluster, credential) = real.access();
@@ -56,7 +54,6 @@ fn up_makes_a_location_of_each_context_and_the_broken_ones_hold_up_no_other() {
 
 #[test]
 fn in_a_pod_with_least_rights_a_withdrawn_namespace_ages_alone() {
-    let _turn = turn();
     let (cluster, hub) = (Cluster::up("inner"), Hub::start("--silent-after 12s"));
     cluster.load_adsum(&["test"]);
     cluster.kubectl(&format!("create configmap ca --from-file {}/tls.crt", hub.user.home().display()));

@@ -8,14 +8,13 @@ use adsum_tests::proxy::Proxy;
 use adsum_tests::tinyproxy::Tinyproxy;
 use serde_json::{Value, json};
 
-use super::turn;
 use crate::assert_mentions;
 use crate::binary::Hub;
 use crate::binary::doctor::troubles;
 
 #[test]
 fn a_dry_run_shows_what_is_then_stored_and_the_doctor_names_each_missing_right() {
-    let (_turn, cluster, mut hub) = (turn(), Cluster::up("east"), Hub::on(None, ""));
+    let (cluster, mut hub) = (Cluster::up("east"), Hub::on(None, ""));
     let mut web = workload("Deployment", "web", 2, "v1", &format!("true planted-argument; {SERVE}"));
     web["spec"]["template"]["spec"]["containers"][0]["env"] = json!([{"name": "PASSWORD", "value": "planted-value"}]);
     cluster.apply(&web);

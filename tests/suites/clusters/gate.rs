@@ -7,7 +7,7 @@ use adsum_tests::lab::{Cluster, SERVE, probed, workload};
 use adsum_tests::lag::Lag;
 use serde_json::{Value, json};
 
-use super::{Site, turn};
+use super::Site;
 use crate::assert_mentions;
 use crate::binary::Hub;
 
@@ -22,7 +22,7 @@ fn release(round: u64) -> Value {
 
 #[test]
 fn current_never_passes_on_the_previous_version_though_the_watch_lags() {
-    let (_turn, cluster, hub) = (turn(), Cluster::up("east"), Hub::start(""));
+    let (cluster, hub) = (Cluster::up("east"), Hub::start(""));
     let lag = Lag::before(&cluster);
     hub.user.write("lagging", &lag.kubeconfig());
     let _collector = hub.collector("east", "--kubeconfig lagging");

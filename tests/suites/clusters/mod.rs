@@ -22,7 +22,6 @@ mod sign_in;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::sync::{Mutex, MutexGuard};
 
 use adsum_tests::eventually;
 use adsum_tests::lab::{Cluster, SERVE, workload};
@@ -32,12 +31,6 @@ use serde_json::{Value, json};
 use crate::binary::Hub;
 use crate::{await_line, gists};
 
-/// Clusters take a whole small machine, so these tests take turns.
-pub(crate) fn turn() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-}
-
 /// Two clusters, each with its collector, and their aggregator.
 struct Fleet {
     collectors: [Process; 2],
@@ -45,13 +38,11 @@ struct Fleet {
     east: Cluster,
     west: Cluster,
     flags: &'static str,
-    _turn: MutexGuard<'static, ()>,
 }
 
 impl Fleet {
     /// `flags` go to all three processes, and `thresholds` to the aggregator.
     fn start(thresholds: &str, flags: &'static str) -> Self {
-        let _turn = turn();
         let (east, west) = std::thread::scope(|scope| {
             let west = scope.spawn(|| Cluster::up("west"));
             (Cluster::up("east"), west.join().unwrap())
@@ -59,7 +50,7 @@ impl Fleet {
         let hub = Hub::start(&format!("{thresholds} {flags}"));
         let collectors = [("east", &east), ("west", &west)]
             .map(|(name, it)| hub.collector(name, &format!("--kubeconfig {} {flags}", it.kubeconfig)));
-        Self { collectors, hub, east, west, flags, _turn }
+        Self { collectors, hub, east, west, flags }
     }
 
     fn apply_to_both(&self, object: &Value) {
@@ -80,15 +71,14 @@ struct Site {
     hub: Hub,
     cluster: Cluster,
     flags: String,
-    _turn: MutexGuard<'static, ()>,
 }
 
 impl Site {
     /// `thresholds` go to the aggregator, and `flags` to the collector.
     fn start(thresholds: &str, flags: &str) -> Self {
-        let (_turn, cluster, hub) = (turn(), Cluster::up("east"), Hub::start(thresholds));
+        let (cluster, hub) = (Cluster::up("east"), Hub::start(thresholds));
         let flags = format!("--kubeconfig {} {flags}", cluster.kubeconfig);
-        Self { collector: hub.collector("east", &flags), hub, cluster, flags, _turn }
+        Self { collector: hub.collector("east", &flags), hub, cluster, flags }
     }
 
     /// Kills both sides, and waits until the new collector has proved its data.

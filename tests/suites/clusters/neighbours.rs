@@ -6,12 +6,12 @@ use adsum_tests::lab::{Cluster, SERVE, workload};
 use adsum_tests::process::fixed_port;
 use serde_json::json;
 
+use super::Site;
 use super::endpoints::dns_server;
-use super::{Site, turn};
 
 #[test]
 fn selectors_pick_and_refuse_what_the_api_server_does() {
-    let (_turn, cluster) = (turn(), Cluster::without_node("labels"));
+    let cluster = Cluster::without_node("labels");
     let fleet = [
         ("a", json!({"env": "prod", "n": "1"})),
         ("b", json!({"env": "", "x.io/n": "12"})),

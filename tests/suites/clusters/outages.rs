@@ -81,7 +81,7 @@ fn a_cluster_rebuilt_under_its_name_is_recorded_and_its_old_workloads_age_out() 
 
 #[test]
 fn a_leap_of_the_collectors_clock_fails_no_rollout() {
-    let (_turn, cluster, hub) = (super::turn(), Cluster::without_node("east"), Hub::start("--silent-after 8s"));
+    let (cluster, hub) = (Cluster::without_node("east"), Hub::start("--silent-after 8s"));
     let mut web = workload("Deployment", "web", 1, "v1", SERVE);
     web["spec"]["template"]["spec"]["schedulerName"] = "none".into();
     cluster.apply(&web);

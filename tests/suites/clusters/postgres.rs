@@ -5,18 +5,18 @@ use adsum_tests::lab::Cluster;
 use adsum_tests::postgres::Database;
 use adsum_tests::relay::Relay;
 
-use super::{Site, turn};
+use super::Site;
 use crate::binary::Hub;
 use crate::{assert_mentions, gists};
 
 #[test]
 fn requests_find_the_collector_before_and_after_its_aggregator_is_killed() {
-    let (_turn, cluster, hub) = (turn(), Cluster::up("east"), Hub::on(Some(Database::default()), "--silent-after 20s"));
+    let (cluster, hub) = (Cluster::up("east"), Hub::on(Some(Database::default()), "--silent-after 20s"));
     let (mut other, other_port) = hub.replica();
     let balancer = Relay::before(&[other_port]);
     let flags = format!("--kubeconfig {} --allow-exec --allow-logs", cluster.kubeconfig);
     let collector = hub.collector("east", &format!("{flags} --endpoint https://127.0.0.1:{}", balancer.port));
-    let site = Site { collector, hub, cluster, flags, _turn };
+    let site = Site { collector, hub, cluster, flags };
     site.serve_web(1);
     let assert_all_is_answered = || {
         site.hub.user.run("wait shop/web --current --hold 0s");

@@ -8,7 +8,7 @@ use adsum_tests::lab::{Cluster, SERVE, probed, workload};
 use adsum_tests::process::User;
 use serde_json::json;
 
-use super::{Site, front_page, turn};
+use super::{Site, front_page};
 use crate::assert_mentions;
 
 /// Its first run crashes, and its second stays up without ever being ready.
@@ -61,7 +61,7 @@ fn through_a_rollout_exec_picks_what_is_ready_and_logs_what_crashed() {
 
 #[test]
 fn up_forwards_ports_and_follows_a_replaced_replica() {
-    let (_turn, cluster, user) = (turn(), Cluster::up("east"), User::default());
+    let (cluster, user) = (Cluster::up("east"), User::default());
     let serving =
         format!("httpd -h /www; nc -ll -p 7 -e cat & nc -ll -p 8 -e sh -c 'echo first; sleep 8; echo last' & {SERVE}");
     let roll = |tag| {

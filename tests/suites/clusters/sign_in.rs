@@ -8,7 +8,6 @@ use adsum_tests::eventually;
 use adsum_tests::lab::Cluster;
 use adsum_tests::process::User;
 
-use super::turn;
 use crate::assert_mentions;
 
 const ON_CALL: &str = "system:serviceaccount:shop:on-call";
@@ -40,7 +39,7 @@ fn write_token(user: &User, cluster: &Cluster, file: &str, arguments: &str) {
 
 #[test]
 fn on_a_faked_clock_an_expired_token_a_wrong_audience_and_an_unreachable_issuer_each_say_why() {
-    let (_turn, cluster, mut user) = (turn(), Cluster::without_node("issuer"), User::default());
+    let (cluster, mut user) = (Cluster::without_node("issuer"), User::default());
     let aggregator = Daemon::start(&user, &format!("aggregator --listen 127.0.0.1:0 {}", trust(&cluster, "")), 0);
     user.set("ADSUM_ENDPOINT", &aggregator.process.url());
     let mint = |file, flags| write_token(&user, &cluster, file, &format!("default --namespace default {flags}"));
@@ -90,7 +89,7 @@ mod console {
 
     #[test]
     fn a_collector_a_person_and_the_console_need_no_token_of_ours() {
-        let (_turn, cluster) = (turn(), Cluster::up("east"));
+        let cluster = Cluster::up("east");
         let hub = Hub::start(&trust(&cluster, "caFile: ca.crt"));
         for account in ["on-call", "collector"] {
             cluster.kubectl(&format!("create serviceaccount {account}"));
@@ -100,7 +99,7 @@ mod console {
             "collector --location east --token-file collector --allow-exec --kubeconfig {}",
             cluster.kubeconfig
         );
-        let site = Site { collector: hub.user.start(&flags), hub, cluster, flags, _turn };
+        let site = Site { collector: hub.user.start(&flags), hub, cluster, flags };
         site.serve_web(1);
         let (user, upstream) = (&site.hub.user, format!("https://127.0.0.1:{}", site.hub.port));
         assert_eq!(user.run("exec shop/web --token-file on-call -- cat /www/index.html"), "v1\n");

@@ -81,7 +81,7 @@ fn play(round: &[Fault], is_long: bool, world: &mut World, random: &mut StdRng) 
 
 #[test]
 fn no_fault_makes_it_lose_a_change_or_show_as_live_what_is_not_proved() {
-    let (_turn, began, kinds) = (crate::clusters::turn(), Instant::now(), Fault::all(is_under_test()));
+    let (began, kinds) = (Instant::now(), Fault::all(is_under_test()));
     let (seed, count) =
         (setting("ADSUM_SEED").unwrap_or(1), setting("ADSUM_FAULTS").map_or(kinds.len(), |it| it as usize));
     let mut random = StdRng::seed_from_u64(seed);

@@ -5,14 +5,11 @@ mod postgres;
 mod sqlite;
 mod upgrades;
 
-use std::sync::MutexGuard;
-
 use adsum_tests::lab::{Cluster, SERVE, workload};
 use adsum_tests::process::{Process, User, fixed_port};
 use adsum_tests::{PATIENCE, eventually};
 use serde_json::{Value, json};
 
-use super::turn;
 use crate::binary::doctor::troubles;
 use crate::gists;
 
@@ -22,18 +19,17 @@ const COLLECTOR_ACCOUNT: &str = "system:serviceaccount:adsum:adsum-collector";
 /// A cluster that runs `shop/web`, and whose namespace `adsum` admits only `restricted` pods.
 struct Stage {
     cluster: Cluster,
-    _turn: MutexGuard<'static, ()>,
 }
 
 impl Stage {
     /// It has the image that the charts name, and the same again as `next`.
     fn new(name: &str) -> Self {
-        let (_turn, cluster) = (turn(), Cluster::up(name));
+        let cluster = Cluster::up(name);
         cluster.load_adsum(&[env!("CARGO_PKG_VERSION"), "next"]);
         cluster.kubectl("create namespace adsum");
         cluster.kubectl("label namespace adsum pod-security.kubernetes.io/enforce=restricted");
         cluster.apply(&workload("Deployment", "web", 1, "v1", &format!("echo started; httpd -h /www; {SERVE}")));
-        Self { cluster, _turn }
+        Self { cluster }
     }
 
     #[track_caller]
