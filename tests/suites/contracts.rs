@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::assert_each;
 use adsum_model::reason::Reason;
 
 pub fn repository_file(path: &str) -> PathBuf {
@@ -25,10 +26,8 @@ fn the_openapi_document_is_current_and_whole() {
     let document = adsum_aggregator::openapi().to_pretty_json().unwrap() + "\n";
     assert_matches_file("docs/openapi.json", &document);
     let schemas = adsum_aggregator::openapi().components.unwrap().schemas;
-    for reference in document.split("#/components/schemas/").skip(1) {
-        let name = reference.split('"').next().unwrap();
-        assert!(schemas.contains_key(name), "{name} is referred to and not defined");
-    }
+    let references = document.split("#/components/schemas/").skip(1).map(|rest| rest.split('"').next().unwrap());
+    assert_each(&Vec::from_iter(references), |name| schemas.contains_key(*name));
 }
 
 /// The generator goes by a type's bare name, and of two that share one it keeps either.

@@ -11,6 +11,7 @@ mod monitoring;
 mod packaging;
 mod sharing;
 
+use std::fmt::Debug;
 use std::path::Path;
 
 use adsum_tests::background::block_on;
@@ -35,6 +36,14 @@ fn gists(records: &[Value]) -> Vec<String> {
 #[track_caller]
 fn assert_mentions(text: &str, parts: &[&str]) {
     assert!(parts.iter().all(|part| text.contains(part)), "expected all of {parts:?} in: {text}");
+}
+
+/// Unlike `Iterator::all`, this fails if there is nothing to check.
+#[track_caller]
+fn assert_each<T: Debug>(items: &[T], holds: impl Fn(&T) -> bool) {
+    assert!(!items.is_empty(), "there is nothing to check");
+    let failing = Vec::from_iter(items.iter().filter(|item| !holds(item)));
+    assert!(failing.is_empty(), "it does not hold for {failing:#?}");
 }
 
 /// Waits until a watch's last line is `last`, and returns what it has gone through.

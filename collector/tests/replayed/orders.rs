@@ -109,6 +109,7 @@ fn assert_earned(events: &[Value], harness: &Harness, case: &str) {
 #[tokio::test(start_paused = true)]
 async fn no_order_of_kinds_changes_the_settled_verdict_or_shows_ready_early() {
     let seeds = std::env::var("ADSUM_SEEDS").map_or(6, |seeds| seeds.parse().unwrap());
+    let mut ready_verdicts = 0;
     for file in std::fs::read_dir("tests/recordings").unwrap() {
         let name = file.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
         let recorded = recording(&name);
@@ -128,7 +129,9 @@ async fn no_order_of_kinds_changes_the_settled_verdict_or_shows_ready_early() {
                     due.is_some_and(|due| due <= *time),
                     "{name}, seed {seed}: {workload} at {time:?}, not {due:?}"
                 );
+                ready_verdicts += 1;
             }
         }
     }
+    assert!(ready_verdicts > 0, "nothing was ever ready, so nothing was checked");
 }

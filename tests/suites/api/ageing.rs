@@ -9,6 +9,7 @@ use adsum_tests::scripted::{Scripted, key, observation, proof, report};
 use serde_json::json;
 
 use super::{START, Server};
+use crate::assert_each;
 
 const MILLISECOND: Duration = Duration::from_millis(1);
 const NOTHING: [&str; 0] = [];
@@ -31,7 +32,7 @@ async fn a_record_goes_silent_at_a_minute_stale_at_45_and_expires_at_a_day() {
     for kept in ["deploying", "versions"] {
         assert_eq!(silent[kept], live[kept]);
     }
-    assert!(silent["conditions"].as_array().unwrap().iter().all(|condition| condition["status"] != "True"));
+    assert_each(silent["conditions"].as_array().unwrap(), |condition| condition["status"] != "True");
 
     server.pass(Duration::from_mins(44) - MILLISECOND);
     assert_eq!(server.status("shop/web").await, silent);

@@ -152,6 +152,7 @@ async fn limits_hold_for_shaping_the_fleet_and_for_every_question() {
         "gate?workload=web&version=v1",
     ] {
         let answer = server.get_as(&token, &format!("/v1/{route}")).await.to_string();
+        assert!(answer.contains("oslo") || answer.contains("shop"), "{route} shows nothing: {answer}");
         assert!(
             ["rome", "bank", "ledger", "vault", "secret"].iter().all(|hidden| !answer.contains(hidden)),
             "{route}: {answer}"

@@ -36,7 +36,8 @@ fn login_saves_a_private_profile_whose_token_goes_nowhere_else() {
         &["as admin, in the profile lab"],
     );
     assert_eq!([user.items("locations").len(), user.items("locations --profile default").len()], [1, 0]);
-    assert!(!user.run("profile list -o json").contains(ADMIN));
+    let profiles = user.run("profile list -o json");
+    assert!(profiles.contains("lab") && !profiles.contains(ADMIN), "{profiles}");
 
     assert_mentions(
         &user.fail("locations --profile lab --token-file other"),

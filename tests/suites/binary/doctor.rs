@@ -6,7 +6,7 @@ use adsum_tests::receiver::{Answer, Receiver};
 use serde_json::{Value, json};
 
 use super::Hub;
-use crate::assert_mentions;
+use crate::{assert_each, assert_mentions};
 
 /// `STEP RESULT: DETAIL` of each step that warns or fails. The exit code must agree.
 #[track_caller]
@@ -57,7 +57,8 @@ fn the_failing_step_is_named_and_no_other() {
     other.answer(Answer::Status(200));
     let said = hub.user.try_run(&format!("doctor --endpoint {} --token-command false", other.url)).1;
     assert_mentions(&said, &["aggregator  skipped", "token       failed"]);
-    assert!(other.requests().iter().all(|it| !it.headers.contains_key("authorization")), "a stranger gets no token");
+    // A server that is not an aggregator gets no token.
+    assert_each(&other.requests(), |it| !it.headers.contains_key("authorization"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use adsum_tests::eventually;
 
 use super::Hub;
 use crate::contracts::repository_file;
-use crate::{fetch, sample};
+use crate::{assert_each, fetch, sample};
 
 /// Each series, with its labels.
 fn series(metrics: &str) -> BTreeSet<String> {
@@ -79,10 +79,11 @@ fn a_collector_tells_of_its_link_and_its_watches_and_the_manual_names_every_metr
 
     let manual = std::fs::read_to_string(repository_file("docs/monitor.md")).unwrap();
     let both = hub.metrics() + &own;
-    for (name, kind) in both.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')) {
-        let suffix = if kind == "counter" { "_total" } else { "" };
-        assert!(manual.contains(&format!("`{name}{suffix}`")), "{name} is not in the manual");
-    }
+    let declared = Vec::from_iter(both.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')));
+    assert_each(&declared, |(name, kind)| {
+        let suffix = if *kind == "counter" { "_total" } else { "" };
+        manual.contains(&format!("`{name}{suffix}`"))
+    });
     hub.process.kill();
     eventually(|| sample(&fetch(&url).unwrap(), connected), |it| *it == Some(0.0));
     let line: serde_json::Value = serde_json::from_str(collector.stderr().lines().next().unwrap()).unwrap();

@@ -62,6 +62,7 @@ fn causes_are_named_live_and_from_saved_objects_alike() {
             .collect()
     };
     let live = verdicts(site.hub.user.items("get-deployments"));
+    assert_eq!(live.len(), 5);
     for (kinds, format) in [("all,controllerrevisions,events", "json"), ("deploy,sts,ds,pods,services,events", "yaml")]
     {
         site.hub.user.write("saved", &site.cluster.kubectl(&format!("get {kinds} -o {format}")));
@@ -107,5 +108,6 @@ fn a_policy_that_quotes_a_value_keeps_its_name_and_its_reason() {
         assert_mentions(&said, &["'no-literals' denied request: move [value] to a Secret"]);
     }
     assert!(site.cluster.kubectl("get events").contains("walrus"));
-    assert!(!site.hub.user.run("history -o json").contains("walrus"));
+    let history = site.hub.user.run("history -o json");
+    assert!(history.contains("move [value] to a Secret") && !history.contains("walrus"), "{history}");
 }

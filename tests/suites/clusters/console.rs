@@ -6,6 +6,7 @@ use adsum_tests::lab::{SERVE, probed, workload};
 use adsum_tests::proxy::Proxy;
 
 use super::Site;
+use crate::assert_each;
 
 #[test]
 fn a_rollout_moves_without_a_reload_and_an_operator_reads_logs_and_opens_a_terminal() {
@@ -67,5 +68,5 @@ fn a_rollout_moves_without_a_reload_and_an_operator_reads_logs_and_opens_a_termi
     browser.audit("logs");
 
     assert_eq!(browser.evaluate("window.loadedOnce"), true);
-    assert!(browser.seen("sockets").iter().all(|url| url.contains("/status/v1/")));
+    assert_each(&browser.seen("sockets"), |url| url.contains("/status/v1/"));
 }

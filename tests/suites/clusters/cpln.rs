@@ -10,7 +10,7 @@ use adsum_tests::tmux::Tmux;
 use serde_json::json;
 
 use super::{Site, front_page};
-use crate::assert_mentions;
+use crate::{assert_each, assert_mentions};
 
 #[test]
 fn it_reads_runs_connects_and_forwards() {
@@ -25,7 +25,7 @@ fn it_reads_runs_connects_and_forwards() {
     runs(&site, &cpln);
     connects(&site);
     forwards(&cpln);
-    assert!(site.hub.user.items("audit").iter().all(|entry| entry["client"] == "cpln"));
+    assert_each(&site.hub.user.items("audit"), |entry| entry["client"] == "cpln");
 
     site.collector.kill();
     eventually(|| site.hub.user.items("locations"), |locations| locations[0]["link"] == "disconnected");

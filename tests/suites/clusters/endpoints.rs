@@ -8,6 +8,7 @@ use adsum_tests::process::{Process, fixed_port};
 use serde_json::{Value, json};
 
 use super::{Site, conditions};
+use crate::assert_each;
 
 /// It knows these names under `.test`, denies all others there, and logs each question.
 pub(super) fn dns_server(port: u16, records: &[&str]) -> Process {
@@ -70,7 +71,7 @@ fn ready_waits_for_the_routes_address_and_then_for_dns() {
     let _dns = dns_server(port, &["--host-record=web.test,192.0.2.1", "--host-record=route.test,192.0.2.2"]);
     let status = site.await_verdict("web", "ready Ready", "");
     assert_eq!([&status["endpoint"], &status["globalEndpoint"]], ["https://web.test", "https://all.test"]);
-    assert!(!conditions(&status).contains("=False") && !conditions(&status).contains("=Unknown"));
+    assert_each(status["conditions"].as_array().unwrap(), |condition| condition["status"] == "True");
 
     site.install("gateway.networking.k8s.io/v1", "HTTPRoute");
     site.cluster.apply(&json!({

@@ -27,7 +27,8 @@ fn a_dry_run_shows_what_is_then_stored_and_the_doctor_names_each_missing_right()
     assert!(!said.contains("connected"), "{said}");
     let kind = |line| serde_json::from_str::<Value>(line).unwrap().as_object().unwrap().keys().next().unwrap().clone();
     assert_eq!(Vec::from_iter(shown.lines().map(kind)), ["hello", "sync", "reports", "heartbeat"]);
-    assert!(!hub.user.run(&format!("{dry_run} --location east --namespace shop")).contains("ledger"));
+    let of_shop = hub.user.run(&format!("{dry_run} --location east --namespace shop"));
+    assert!(of_shop.contains("web") && !of_shop.contains("ledger"), "{of_shop}");
     assert_eq!(hub.user.items("locations").len(), 0);
 
     // The aggregator stores an observation as it was sent.

@@ -27,7 +27,9 @@ fn through_a_rollout_exec_picks_what_is_ready_and_logs_what_crashed() {
     let site = Site::start("", "--allow-exec --allow-logs");
     let user = &site.hub.user;
     site.serve_web(2);
-    for pod in site.pods("web") {
+    let pods = site.pods("web");
+    assert_eq!(pods.len(), 2);
+    for pod in pods {
         assert_eq!(user.run(&format!("exec shop/web --replica {pod} -- hostname")).trim(), pod);
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{AGGREGATOR, COLLECTOR, Rendered, chart, in_checkout, template};
 use crate::binary::Hub;
-use crate::{assert_mentions, fetch};
+use crate::{assert_each, assert_mentions, fetch};
 
 const TOKEN: &str = "planted-token-of-thirty-two-chars";
 const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
@@ -54,14 +54,13 @@ fn each_chart_renders_the_same_every_time_and_sets_only_variables_that_its_comma
 
             let rendered = Rendered::of(&chart(part), &values, flags);
             assert_eq!(rendered.object("Deployment")["metadata"]["name"], format!("adsum-{part}"));
-            for (name, _) in rendered.variables().filter(|(name, _)| name.starts_with("ADSUM_")) {
-                assert!([']', '='].iter().any(|end| help.contains(&format!(" {name}{end}"))), "{part} ignores {name}");
-            }
+            let own = Vec::from_iter(rendered.variables().map(|it| it.0).filter(|name| name.starts_with("ADSUM_")));
+            assert_each(&own, |name| [']', '='].iter().any(|end| help.contains(&format!(" {name}{end}"))));
             // The restricted level, under which the charts are installed, does not ask for these.
             let container = rendered.container();
             assert_eq!(container["securityContext"]["readOnlyRootFilesystem"], true);
             assert!(container["resources"]["requests"]["memory"].is_string());
-            assert!(container["volumeMounts"].as_array().unwrap().iter().all(|it| it["subPath"].is_null()));
+            assert_each(container["volumeMounts"].as_array().unwrap(), |it| it["subPath"].is_null());
         }
     }
 }
@@ -87,6 +86,7 @@ fn the_collector_may_list_exactly_what_it_watches() {
             assert!(granted.insert(if watched.contains(&custom) { custom } else { resource.to_owned() }), "{rule}");
         }
     }
+    assert!(watched.contains("pods"), "{watched:?}");
     assert_eq!(granted, watched);
 }
 

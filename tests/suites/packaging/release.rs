@@ -8,7 +8,7 @@ use adsum_tests::process::{Process, User};
 use serde_json::json;
 
 use super::{AGGREGATOR, COLLECTOR, Rendered, helm, in_checkout};
-use crate::{assert_mentions, fetch};
+use crate::{assert_each, assert_mentions, fetch};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -33,9 +33,9 @@ fn the_archive_runs_outside_the_checkout_and_its_charts_name_the_published_image
     let read = |file| std::fs::read_to_string(folder.join(file)).unwrap();
     assert_mentions(&read("LICENSE"), &["Apache License"]);
     assert_mentions(&read("NOTICES"), &["== tokio ", "Permission is hereby granted", "xterm", "Open Font License"]);
-    for link in read("README.md").split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
-        assert!(link.contains("://") || folder.join(link).exists(), "the archive lacks {link}");
-    }
+    let readme = read("README.md");
+    let links = Vec::from_iter(readme.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()));
+    assert_each(&links, |link| link.contains("://") || folder.join(link).exists());
 
     let adsum = |arguments: &str| {
         let mut command = user.program(folder.join("adsum"));

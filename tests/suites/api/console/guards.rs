@@ -9,6 +9,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
 use super::super::{ADMIN, Server};
+use crate::assert_each;
 
 const MARKUP: &str = "<img src=x onerror=alert(1)><b>bold</b>";
 
@@ -44,9 +45,10 @@ async fn text_stays_text_only_web_endpoints_are_links_and_nothing_else_is_loaded
         assert_eq!(browser.evaluate("document.querySelector('.facts a')?.href ?? null"), *link);
     }
     assert_eq!(browser.seen("faults"), [""; 0]);
-    let addresses = [browser.seen("requests"), browser.seen("sockets")].concat();
     let own = server.url.trim_start_matches("http");
-    assert!(addresses.iter().all(|it| it.contains(&format!("{own}/")) && !it.contains(ADMIN)), "{addresses:?}");
+    for addresses in [browser.seen("requests"), browser.seen("sockets")] {
+        assert_each(&addresses, |it| it.contains(&format!("{own}/")) && !it.contains(ADMIN));
+    }
     assert_eq!(browser.evaluate("document.cookie + JSON.stringify([localStorage, sessionStorage])"), "[{},{}]");
 
     // The policy is in force, so a fault in the page's own code would not be enough.

@@ -48,7 +48,8 @@ impl Stage {
     #[track_caller]
     fn await_rollout(&self, part: &str) {
         self.kubectl(&format!("rollout status deployment/adsum-{part} --timeout {}s", PATIENCE.as_secs()));
-        eventually(|| self.pods(part), |pods| pods.iter().all(|pod| pod["metadata"]["deletionTimestamp"].is_null()));
+        let stays = |pod: &Value| pod["metadata"]["deletionTimestamp"].is_null();
+        eventually(|| self.pods(part), |pods| !pods.is_empty() && pods.iter().all(stays));
     }
 
     #[track_caller]
@@ -77,6 +78,7 @@ impl Stage {
             ));
         };
         let old = self.pod_names(part);
+        assert!(!old.is_empty(), "no {part} runs");
         old.iter().for_each(|pod| hold(pod, &["example.com/keep"]));
         self.start_deploying(part, values, "");
         for pod in &old {

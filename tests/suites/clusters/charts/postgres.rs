@@ -5,7 +5,7 @@ use adsum_tests::postgres::Postgres;
 use serde_json::json;
 
 use super::{ADMIN, Stage, await_ready, east, enrol, records};
-use crate::assert_mentions;
+use crate::{assert_each, assert_mentions};
 
 const WORKLOADS: [&str; 3] = ["adsum-aggregator", "adsum-collector", "web"];
 
@@ -63,7 +63,7 @@ fn two_aggregators_reach_each_other_roll_over_and_stay_in_service_without_their_
     assert_eq!(records(&user), WORKLOADS.map(|name| format!("{name}@east unknown silent")));
     postgres.command("start");
     await_ready(&user, &WORKLOADS);
-    for pod in stage.pods("aggregator").iter().chain(&stage.pods("collector")) {
-        assert_eq!(pod["status"]["containerStatuses"][0]["restartCount"], 0);
+    for part in ["aggregator", "collector"] {
+        assert_each(&stage.pods(part), |pod| pod["status"]["containerStatuses"][0]["restartCount"] == 0);
     }
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{ADMIN, COLLECTOR_ACCOUNT, Stage, await_new_proof, await_ready, east, enrol, records};
 use crate::clusters::front_page;
-use crate::{assert_mentions, gists};
+use crate::{assert_each, assert_mentions, gists};
 
 const SIGNING_KEY: &str = "whsec_aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa";
 const LOGS: &str = "get pods --subresource log";
@@ -76,7 +76,7 @@ fn both_charts_install_and_upgrade_with_no_conflict_alert_or_loss() {
     assert_eq!((&location["gaps"], &location["partial"]), (&json!([]), &json!(false)), "{location}");
     assert!(location["clusterUid"].is_string() && location["labels"]["env"] == "prod", "{location}");
     let mounts = stage.pods("aggregator")[0]["spec"]["volumes"].to_string();
-    assert!(!mounts.contains("serviceAccountToken"), "{mounts}");
+    assert!(mounts.contains("persistentVolumeClaim") && !mounts.contains("serviceAccountToken"), "{mounts}");
     assert_eq!(stage.doctor(), "");
     user.write("person", &stage.cluster.kubectl("create token default --audience adsum"));
     assert_eq!(user.items("get-deployments shop/web --token-file person").len(), 1);
@@ -115,7 +115,7 @@ fn both_charts_install_and_upgrade_with_no_conflict_alert_or_loss() {
     let alerts = user.items("alerts --resolved");
     assert_eq!(Vec::from_iter(alerts.iter().map(|it| &it["kind"])), ["failed"]);
     let history = user.items("history");
-    assert!(history.iter().all(|it| it["event"] != "wentSilent"), "{history:#?}");
+    assert_each(&history, |it| it["event"] != "wentSilent");
     drop((watch, forward));
 
     stage.replace("aggregator", "--set image.tag=next");
