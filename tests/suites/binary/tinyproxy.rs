@@ -1,11 +1,10 @@
 //! A collector, a client and `adsum doctor` behind a real proxy.
 
-use adsum_tests::eventually;
 use adsum_tests::process::fixed_port;
 use adsum_tests::tinyproxy::Tinyproxy;
 
-use super::Hub;
 use super::doctor::{assert_fails_at, no_such_host};
+use super::{Hub, await_connections};
 use crate::assert_mentions;
 
 #[test]
@@ -40,8 +39,9 @@ fn it_carries_a_collector_and_a_client_and_its_faults_are_told_apart() {
     assert_mentions(&hub.user.run("doctor"), &["proxy       skipped"]);
     assert_eq!(tunnels(), before);
     hub.crash_and_restart();
-    // A shared store still holds the old link for a while, so the new tunnel is waited for first.
-    eventually(tunnels, |now| *now > before);
-    eventually(|| hub.user.items("locations"), |it| it[0]["link"] == "connected");
+    // On PostgreSQL the old link reads as connected until its aggregator is taken for dead, so ask the collector.
+    await_connections(&collector, 2);
+    assert!(tunnels() > before, "{}", proxy.log());
+    assert_eq!(hub.user.items("locations")[0]["link"], "connected");
     assert!(!collector.stderr().contains("hunter"), "{}", collector.stderr());
 }

@@ -29,6 +29,24 @@ fn when_one_is_killed_its_collectors_move_and_its_streams_miss_nothing() {
     assert_eq!(metric(&busy.service, 1, "adsum_aggregators"), 1.0);
 }
 
+/// A new aggregator cannot tell one that has crashed from one that still runs, until that has missed its heartbeats.
+#[test]
+fn the_links_of_one_that_crashed_end_as_soon_as_it_is_taken_for_dead() {
+    let mut service = Service::on_postgres("");
+    let oslo = Steady::start(service.direct(0, &service.enrol("oslo")), "oslo", Vec::new);
+    let link = |service: &Service| service.list(0, "/v1/locations")[0]["link"].clone();
+    eventually(|| link(&service), |link| link == "connected");
+    service.aggregators[0].kill();
+    drop(oslo);
+    service.restart(0);
+    service.await_aggregators();
+
+    // Whichever of the two notices first, one commit removes the aggregator and its links.
+    let logs = || String::from_iter(service.aggregators.iter().map(|it| it.process.stderr()));
+    eventually(logs, |logs| logs.contains("another aggregator has stopped answering"));
+    assert_eq!(link(&service), "disconnected");
+}
+
 #[test]
 fn a_rolling_restart_loses_no_cursor() {
     let mut busy = Busy::start();
