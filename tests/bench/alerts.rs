@@ -20,7 +20,7 @@ pub fn run(figures: &mut Figures, size: Size) {
 
     let (pattern, locations) = (Pattern::Failures(0), size.locations);
     load.carry_out(Order { pattern, per_message: FAILING_WORKLOADS, locations, messages: 1, rate: None });
-    let what = format!("{} records failed", load.tally.updates.get());
+    let what = format!("{} records failed", load.counters.updates.get());
     figures.note(&what, share_of_a_core(WATCHED_FOR, || aggregator.cpu()), "% of a core");
 
     let (admin, asked) = (aggregator.admin(), Instant::now());

@@ -44,7 +44,7 @@ fn failures() -> [(&'static str, &'static str, Value, &'static str, &'static str
 pub fn run(rounds: usize) {
     let (cluster, user) = (Cluster::up("bench"), User::default());
     let up = user.start(&format!("up --listen 127.0.0.1:0 --no-endpoint-checks --kubeconfig {}", cluster.kubeconfig));
-    up.said("In another terminal");
+    up.await_output("In another terminal");
     let shown = Timed::start(user.command("get-deployments --watch -o json"));
     let raw = |resource| Timed::start(cluster.kubectl_command(&format!("get --raw /api/v1/{resource}?watch=true")));
     let (pods, events) = (raw("pods"), raw("events"));

@@ -17,16 +17,16 @@ pub fn run(figures: &mut Figures, store: Store, size: Size, lasting: Duration) {
     let load = aggregator.fill(size);
     // What was loaded from the store must make room for what replaces it.
     aggregator.restart();
-    load.tally.links.reach(2 * size.locations);
+    load.counters.links.reach(2 * size.locations);
     let started = Instant::now();
     let sample = |number| {
         std::thread::sleep((lasting * number / SAMPLES).saturating_sub(started.elapsed()));
         (started.elapsed().as_secs_f64() / 60.0, [aggregator.resident(), aggregator.disk()])
     };
-    let (before, cpu_before) = (load.tally.updates.get(), aggregator.cpu());
+    let (before, cpu_before) = (load.counters.updates.get(), aggregator.cpu());
     let (samples, rate) = load.beside(Pattern::Churn, RATE, || Vec::from_iter((0..=SAMPLES).map(sample)));
     figures.note("rate", rate, "updates a second");
-    let (updates, cpu) = (load.tally.updates.get() - before, aggregator.cpu() - cpu_before);
+    let (updates, cpu) = (load.counters.updates.get() - before, aggregator.cpu() - cpu_before);
     figures.note("CPU", updates as f64 / cpu.as_secs_f64(), "updates a CPU second");
     for (column, what) in ["memory", "disk"].into_iter().enumerate() {
         let curve: Vec<_> = samples.iter().map(|(minute, sizes)| (*minute, sizes[column])).collect();

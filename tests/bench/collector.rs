@@ -57,7 +57,7 @@ pub fn run(figures: &mut Figures, pods: usize) {
     figures.note("on the wire at rest", (on_the_wire(&url) - before) as f64, "bytes a minute");
 
     cluster.command("restart");
-    collector.said("can see pods again");
+    collector.await_output("can see pods again");
     // The other kinds may take longer.
     std::thread::sleep(AT_REST / 3);
     figures.note("peak after listing again", memory(collector.id(), "VmHWM"), "MiB");

@@ -20,7 +20,7 @@ const FIRST_PAINT: &str = "new Promise(tell => {
 pub fn run(size: Size, rate: usize) {
     let aggregator = Aggregator::without_tls();
     let load = aggregator.fill(size);
-    load.beside(Pattern::Rollouts, rate, || watch(&aggregator, &load.tally.updates));
+    load.beside(Pattern::Rollouts, rate, || watch(&aggregator, &load.counters.updates));
 }
 
 fn watch(aggregator: &Aggregator, changes: &Count) {

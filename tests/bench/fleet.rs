@@ -108,8 +108,9 @@ impl Aggregator {
     /// How many records are listed in the locations whose names begin so; nothing while it does not answer.
     pub fn records(&self, prefix: &str) -> Option<usize> {
         let roster: Value = block_on(self.admin().get("/v1/locations", &())).ok()?;
-        let places = roster["items"].as_array()?.iter().filter(|it| it["name"].as_str().unwrap().starts_with(prefix));
-        Some(places.map(|it| it["workloads"]["total"].as_u64().unwrap() as usize).sum())
+        let locations =
+            roster["items"].as_array()?.iter().filter(|it| it["name"].as_str().unwrap().starts_with(prefix));
+        Some(locations.map(|it| it["workloads"]["total"].as_u64().unwrap() as usize).sum())
     }
 
     /// With PostgreSQL's.

@@ -82,9 +82,9 @@ impl Probe {
     fn measure(&mut self, figures: &mut Figures, what: &str) {
         let (api, path) = (ApiServer::of(&self.cluster), format!("/api/v1/namespaces/shop/pods/{}/status", self.pod));
         let writes = block_on(async {
-            let (mut pace, mut writes) = (tokio::time::interval(APART), Vec::new());
+            let (mut interval, mut writes) = (tokio::time::interval(APART), Vec::new());
             for _ in 0..WRITES {
-                pace.tick().await;
+                interval.tick().await;
                 self.restarts += 1;
                 writes.push((self.restarts, Instant::now()));
                 api.send(Method::PATCH, &path, Some(&status(self.restarts))).await;

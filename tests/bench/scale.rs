@@ -49,18 +49,18 @@ fn updates(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Si
         ("new versions", Pattern::Versions, 1),
     ] {
         let (locations, messages) = (size.locations, (UPDATES / size.locations / per_message).max(4));
-        let (started, before, cpu_before) = (Instant::now(), load.tally.updates.get(), aggregator.cpu());
+        let (started, before, cpu_before) = (Instant::now(), load.counters.updates.get(), aggregator.cpu());
         load.carry_out(Order { pattern, per_message, locations, messages, rate: None });
-        let (updates, cpu) = ((load.tally.updates.get() - before) as f64, aggregator.cpu() - cpu_before);
+        let (updates, cpu) = ((load.counters.updates.get() - before) as f64, aggregator.cpu() - cpu_before);
         figures.note(what, updates / cpu.as_secs_f64(), "updates a CPU second");
         figures.note(&format!("{what}, rate"), updates / started.elapsed().as_secs_f64(), "updates a second");
     }
     one_workload.changes.reach(1);
     if size.records <= MOST_FOLLOWED {
         let everything = Streams::reading(aggregator, vec![Vec::new()]);
-        let (before, cpu_before) = (load.tally.updates.get(), aggregator.cpu());
-        load.beside(Pattern::Rollouts, latency::RATE, || load.tally.updates.reach(before + UPDATES / 4));
-        let updates = load.tally.updates.get() - before;
+        let (before, cpu_before) = (load.counters.updates.get(), aggregator.cpu());
+        load.beside(Pattern::Rollouts, latency::RATE, || load.counters.updates.reach(before + UPDATES / 4));
+        let updates = load.counters.updates.get() - before;
         everything.changes.reach(updates);
         let cpu = aggregator.cpu() - cpu_before;
         figures.note("rollouts, all streamed", updates as f64 / cpu.as_secs_f64(), "updates a CPU second");
@@ -68,14 +68,14 @@ fn updates(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Si
 }
 
 pub fn restart(figures: &mut Figures, aggregator: &mut Aggregator, load: &Load, size: Size) {
-    let (links, differences) = (load.tally.links.get(), load.tally.differences.get());
+    let (links, differences) = (load.counters.links.get(), load.counters.differences.get());
     assert!(links.is_multiple_of(size.locations), "a link was lost");
     let started = Instant::now();
     aggregator.restart();
     aggregator.process.url();
     assert_eq!(aggregator.records("location-"), Some(size.records));
     figures.note("serving after kill -9", started.elapsed().as_secs_f64(), "s");
-    load.tally.links.reach(links + size.locations);
+    load.counters.links.reach(links + size.locations);
     figures.note("all collectors back", started.elapsed().as_secs_f64(), "s");
-    figures.note("reports sent again", (load.tally.differences.get() - differences) as f64, "");
+    figures.note("reports sent again", (load.counters.differences.get() - differences) as f64, "");
 }

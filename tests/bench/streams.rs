@@ -49,8 +49,8 @@ impl Streams {
 pub fn never_reading(admin: Endpoint, filters: Vec<Filter>) -> Background {
     Background::start(async move || {
         let (mut open, mut due) = (Vec::from_iter(filters.iter().map(|_| None)), Instant::now());
-        for (place, filter) in filters.iter().enumerate().cycle() {
-            open[place] = Some(admin.open("/v1/watch", filter).await.unwrap());
+        for (index, filter) in filters.iter().enumerate().cycle() {
+            open[index] = Some(admin.open("/v1/watch", filter).await.unwrap());
             due += GIVEN_UP_AFTER / filters.len() as u32;
             sleep_until(due).await;
         }

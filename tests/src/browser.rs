@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use serde_json::{Value, json};
 
-use crate::{PATIENCE, assert_in_module, eventually};
+use crate::{WAIT_TIMEOUT, assert_in_module, eventually};
 
 pub struct Browser {
     driver: RefCell<(Child, BufReader<ChildStdout>)>,
@@ -26,7 +26,7 @@ impl Browser {
         let mut driver = Command::new("node")
             .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../aggregator/console/driver.js"))
             .arg(chromium.expect("there is no chromium; run `tests/console install`"))
-            .arg(PATIENCE.as_millis().to_string())
+            .arg(WAIT_TIMEOUT.as_millis().to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()

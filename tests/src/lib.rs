@@ -2,23 +2,23 @@
 
 pub mod background;
 pub mod browser;
+pub mod checkers;
 pub mod cpln;
 pub mod daemon;
 pub mod issuer;
 pub mod lab;
-pub mod lag;
+pub mod lagging_proxy;
+pub mod live_collector;
+pub mod nginx;
 pub mod postgres;
 pub mod process;
-pub mod proxy;
 pub mod receiver;
 pub mod relay;
 pub mod scripted;
 pub mod service;
-pub mod steady;
 pub mod tinyproxy;
 pub mod tmux;
 pub mod usage;
-pub mod witness;
 
 use std::fmt::Debug;
 use std::time::{Duration, Instant};
@@ -26,7 +26,7 @@ use std::time::{Duration, Instant};
 use adsum_transport::{Endpoint, EndpointSettings, TokenSource};
 
 /// How long any one condition is waited for. It is only there to turn a hang into a failure.
-pub const PATIENCE: Duration = Duration::from_secs(150);
+pub const WAIT_TIMEOUT: Duration = Duration::from_secs(150);
 
 /// Looks until what is seen is as wanted, and returns that.
 #[track_caller]
@@ -38,7 +38,7 @@ pub fn eventually<T: Debug>(mut look: impl FnMut() -> T, wanted: impl Fn(&T) -> 
         if wanted(&seen) {
             return seen;
         }
-        assert!(started.elapsed() < PATIENCE, "gave up waiting; last seen: {seen:#?}");
+        assert!(started.elapsed() < WAIT_TIMEOUT, "gave up waiting; last seen: {seen:#?}");
         // A look that runs a program is costly, and is repeated less often so that other tests get the CPU.
         std::thread::sleep((looking.elapsed() * 5).clamp(Duration::from_millis(25), Duration::from_millis(500)));
     }

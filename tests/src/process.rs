@@ -162,7 +162,7 @@ impl Process {
 
     /// Waits for a line of either output that holds `text`, and returns what follows that.
     #[track_caller]
-    pub fn said(&self, text: &str) -> String {
+    pub fn await_output(&self, text: &str) -> String {
         let rest = |output: &String| Some(output.split_once(text)?.1.split_once('\n')?.0.to_owned());
         rest(&eventually(|| self.stdout() + &self.stderr(), |output| rest(output).is_some())).unwrap()
     }
@@ -170,7 +170,7 @@ impl Process {
     /// A server's URL.
     #[track_caller]
     pub fn url(&self) -> String {
-        self.said("Listening on ")
+        self.await_output("Listening on ")
     }
 
     /// The whole lines of a `--watch -o json` so far.

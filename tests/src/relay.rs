@@ -9,28 +9,28 @@ use tokio::sync::watch;
 use crate::background::{Background, block_on};
 
 #[derive(Clone, Default)]
-struct Weather {
+struct RelayState {
     upstreams: Vec<u16>,
     frozen: bool,
     /// Raising either of these acts on the connections that are open then.
     cuts: u32,
-    strandings: u32,
+    half_openings: u32,
     /// The next time that a client sends this, it is passed on and then the connection is stranded, or else cut.
-    trap: Option<(&'static str, bool)>,
+    lost_answer: Option<(&'static str, bool)>,
 }
 
 /// It runs on a thread of its own, until it is dropped.
 pub struct Relay {
     pub port: u16,
-    weather: Arc<watch::Sender<Weather>>,
+    state: Arc<watch::Sender<RelayState>>,
     _serving: Background,
 }
 
 impl Relay {
     /// Each connection goes to the next of these ports that takes it.
     pub fn before(upstreams: &[u16]) -> Self {
-        let weather = Arc::new(watch::Sender::new(Weather { upstreams: upstreams.into(), ..Weather::default() }));
-        let (socket, shared) = (TcpSocket::new_v4().unwrap(), weather.clone());
+        let state = Arc::new(watch::Sender::new(RelayState { upstreams: upstreams.into(), ..RelayState::default() }));
+        let (socket, shared) = (TcpSocket::new_v4().unwrap(), state.clone());
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
         let port = socket.local_addr().unwrap().port();
         let listener = block_on(async { socket.listen(4_096).unwrap().into_std().unwrap() });
@@ -40,41 +40,41 @@ impl Relay {
                 tokio::spawn(relay(listener.accept().await.unwrap().0, turn, shared.clone()));
             }
         });
-        Self { port, weather, _serving }
+        Self { port, state, _serving }
     }
 
     /// For new connections.
     pub fn point_at(&self, upstreams: &[u16]) {
-        self.weather.send_modify(|it| it.upstreams = upstreams.into());
+        self.state.send_modify(|it| it.upstreams = upstreams.into());
     }
 
     /// Closes every connection.
     pub fn cut(&self) {
-        self.weather.send_modify(|it| it.cuts += 1);
+        self.state.send_modify(|it| it.cuts += 1);
     }
 
     /// Leaves every connection half open: neither end hears of the other again, until a cut. New ones work.
-    pub fn strand(&self) {
-        self.weather.send_modify(|it| it.strandings += 1);
+    pub fn leave_half_open(&self) {
+        self.state.send_modify(|it| it.half_openings += 1);
     }
 
     /// Holds back everything, on old connections and new.
     pub fn freeze(&self, frozen: bool) {
-        self.weather.send_modify(|it| it.frozen = frozen);
+        self.state.send_modify(|it| it.frozen = frozen);
     }
 
     /// The next client to send `text` gets no answer to it, and is then stranded or else cut.
-    pub fn lose_the_answer_to(&self, text: &'static str, strand: bool) {
-        self.weather.send_modify(|it| it.trap = Some((text, strand)));
+    pub fn lose_the_answer_to(&self, text: &'static str, half_open: bool) {
+        self.state.send_modify(|it| it.lost_answer = Some((text, half_open)));
     }
 
     pub fn has_lost_an_answer(&self) -> bool {
-        self.weather.borrow().trap.is_none()
+        self.state.borrow().lost_answer.is_none()
     }
 }
 
-async fn relay(mut client: TcpStream, turn: usize, weather: Arc<watch::Sender<Weather>>) {
-    let Weather { upstreams, cuts, strandings, .. } = weather.borrow().clone();
+async fn relay(mut client: TcpStream, turn: usize, state: Arc<watch::Sender<RelayState>>) {
+    let RelayState { upstreams, cuts, half_openings, .. } = state.borrow().clone();
     let mut server = None;
     for port in upstreams.iter().cycle().skip(turn % upstreams.len().max(1)).take(upstreams.len()) {
         server = TcpStream::connect(("127.0.0.1", *port)).await.ok();
@@ -85,13 +85,13 @@ async fn relay(mut client: TcpStream, turn: usize, weather: Arc<watch::Sender<We
     let Some(mut server) = server else { return };
     let _ = (client.set_nodelay(true), server.set_nodelay(true));
     let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
-    let mut watching = weather.subscribe();
-    let is_stranded = tokio::select! {
-        stranded = carry(from_client, to_server, &weather, true) => stranded,
-        _ = carry(from_server, to_client, &weather, false) => false,
-        now = async { watching.wait_for(|it| (it.cuts, it.strandings) != (cuts, strandings)).await.unwrap().cuts } => now == cuts,
+    let mut watching = state.subscribe();
+    let is_half_open = tokio::select! {
+        half_open = carry(from_client, to_server, &state, true) => half_open,
+        _ = carry(from_server, to_client, &state, false) => false,
+        now = async { watching.wait_for(|it| (it.cuts, it.half_openings) != (cuts, half_openings)).await.unwrap().cuts } => now == cuts,
     };
-    if is_stranded {
+    if is_half_open {
         let _ = watching.wait_for(|it| it.cuts != cuts).await;
     }
 }
@@ -100,25 +100,25 @@ async fn relay(mut client: TcpStream, turn: usize, weather: Arc<watch::Sender<We
 async fn carry(
     mut from: impl AsyncRead + Unpin,
     mut to: impl AsyncWrite + Unpin,
-    weather: &watch::Sender<Weather>,
+    state: &watch::Sender<RelayState>,
     is_client: bool,
 ) -> bool {
-    let (mut buffer, mut watching) = (vec![0; 8 << 10], weather.subscribe());
+    let (mut buffer, mut watching) = (vec![0; 8 << 10], state.subscribe());
     loop {
         let read = from.read(&mut buffer).await.unwrap_or(0);
         let _ = watching.wait_for(|it| !it.frozen).await;
         if read == 0 || to.write_all(&buffer[..read]).await.is_err() {
             return false;
         }
-        let mut sprung = None;
-        weather.send_if_modified(|it| {
-            sprung = it
-                .trap
+        let mut lost = None;
+        state.send_if_modified(|it| {
+            lost = it
+                .lost_answer
                 .take_if(|(text, _)| is_client && buffer[..read].windows(text.len()).any(|it| it == text.as_bytes()));
             false
         });
-        if let Some((_, strand)) = sprung {
-            return strand;
+        if let Some((_, half_open)) = lost {
+            return half_open;
         }
     }
 }

@@ -14,7 +14,7 @@ use adsum_model::time::Timestamp;
 use adsum_transport::{Channel, Endpoint};
 use tokio::time::timeout;
 
-use crate::PATIENCE;
+use crate::WAIT_TIMEOUT;
 
 /// `NAMESPACE/NAME` of a Deployment.
 pub fn key(workload: &str) -> WorkloadKey {
@@ -160,7 +160,7 @@ impl Scripted {
     }
 
     pub async fn receive(&mut self) -> FromAggregator {
-        let text = timeout(PATIENCE, self.channel.receive()).await.unwrap().unwrap();
+        let text = timeout(WAIT_TIMEOUT, self.channel.receive()).await.unwrap().unwrap();
         let message = FromAggregator::decode(&text).unwrap().unwrap();
         if let FromAggregator::Beat(beat) = message {
             self.beat = beat;

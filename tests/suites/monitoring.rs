@@ -9,7 +9,7 @@ use adsum_tests::receiver::Receiver;
 use adsum_tests::scripted::failing;
 use serde_json::{Value, json};
 
-use crate::binary::{ADMIN, Hub};
+use crate::binary::{ADMIN, AggregatorProcess};
 use crate::contracts::repository_file;
 use crate::{assert_mentions, fetch};
 
@@ -69,14 +69,16 @@ fn through_alertmanager_a_dead_location_is_one_page_and_one_resolution_whatever_
     let pager = Receiver::start();
     let alertmanager = Program::alertmanager(&pager);
     let thresholds = "--silent-after 3s --stale-after 12s --expire-after 14s --alert-delay 3s";
-    let mut hub =
-        Hub::start(&format!("{thresholds} --public-url https://adsum.test/ --alertmanager {}", alertmanager.url));
-    let collector = hub.steady("oslo", 1);
-    hub.user.run("location label oslo env=prod example.com/rack=7 severity=low 2nd=x empty=");
+    let mut server = AggregatorProcess::start(&format!(
+        "{thresholds} --public-url https://adsum.test/ --alertmanager {}",
+        alertmanager.url
+    ));
+    let collector = server.live_collector("oslo", 1);
+    server.user.run("location label oslo env=prod example.com/rack=7 severity=low 2nd=x empty=");
     drop(collector);
 
     let first = alertmanager.await_alerts(1).remove(0);
-    let own = hub.user.items("alerts").remove(0);
+    let own = server.user.items("alerts").remove(0);
     let labels = json!({
         "alertname": "AdsumLocationSilent", "alert_id": own["id"], "kind": "silent", "severity": "critical", "location": "oslo",
         "env": "prod", "example_com_rack": "7", "label_severity": "low", "label_2nd": "x",
@@ -86,15 +88,15 @@ fn through_alertmanager_a_dead_location_is_one_page_and_one_resolution_whatever_
         (&labels, &json!("https://adsum.test/?view=locations&location=oslo"))
     );
 
-    hub.user.run("location label oslo env=staging");
-    hub.crash_and_restart();
-    eventually(|| hub.user.items("locations").remove(0), |it| it["freshness"] == "expired");
+    server.user.run("location label oslo env=staging");
+    server.crash_and_restart();
+    eventually(|| server.user.items("locations").remove(0), |it| it["freshness"] == "expired");
     let is_stale = |it: &Value| it["annotations"]["summary"].as_str().unwrap().starts_with("oslo is stale");
     let later = eventually(|| alertmanager.await_alerts(1).remove(0), is_stale);
     assert_eq!(later["labels"], labels);
     assert!(later["endsAt"].as_str() > first["endsAt"].as_str(), "it is sent again before it lapses");
 
-    let _back = hub.steady("oslo", 1);
+    let _back = server.live_collector("oslo", 1);
     alertmanager.await_alerts(0);
     let seen = eventually(|| pages(&pager), |seen| seen.len() >= 2);
     assert_eq!(seen, ["firing AdsumLocationSilent", "resolved AdsumLocationSilent"]);
@@ -104,23 +106,23 @@ fn through_alertmanager_a_dead_location_is_one_page_and_one_resolution_whatever_
 fn an_alertmanager_that_lost_its_memory_gets_the_alerts_back_and_takes_a_test() {
     let pager = Receiver::start();
     let mut alertmanager = Program::alertmanager(&pager);
-    let hub = Hub::start(&format!(
+    let server = AggregatorProcess::start(&format!(
         "--silent-after 3s --alert-on failed --alert-delay failed=1s --alertmanager {}",
         alertmanager.url
     ));
     let broken = || vec![failing("shop/web", "v2", Reason::IMAGE_NOT_FOUND, "image v2 does not exist")];
-    let _collector = hub.steady_with("oslo", broken);
+    let _collector = server.live_collector_with("oslo", broken);
     let before = alertmanager.await_alerts(1).remove(0);
     let named = ["alertname", "namespace", "workload", "reason"].map(|label| before["labels"][label].as_str().unwrap());
     assert_eq!(named, ["AdsumRolloutFailed", "shop", "web", "ImageNotFound"]);
 
     alertmanager.process.kill();
-    hub.process.said("cannot send alerts to");
+    server.process.await_output("cannot send alerts to");
     alertmanager.process = alertmanager.user.shell(&alertmanager.line);
     assert_eq!(alertmanager.await_alerts(1)[0]["fingerprint"], before["fingerprint"]);
-    hub.process.said("alerts reach");
+    server.process.await_output("alerts reach");
 
-    assert_mentions(&hub.user.run("alerts test"), &["alertmanager-1", "delivered"]);
+    assert_mentions(&server.user.run("alerts test"), &["alertmanager-1", "delivered"]);
     eventually(|| pages(&pager), |seen| seen.contains(&"firing AdsumTest".to_owned()));
 }
 
@@ -133,8 +135,8 @@ fn metrics_in(queries: &[String]) -> BTreeSet<&str> {
 #[test]
 fn prometheus_scrapes_both_servers_and_has_all_that_the_rules_and_the_dashboard_ask_for() {
     let receiver = Receiver::start();
-    let mut hub = Hub::start(&format!("--silent-after 4s --alert-webhook {}", receiver.url));
-    let (_oslo, (_rome, url)) = (hub.steady("oslo", 2), hub.blind_collector("rome", ""));
+    let mut server = AggregatorProcess::start(&format!("--silent-after 4s --alert-webhook {}", receiver.url));
+    let (_oslo, (_rome, url)) = (server.live_collector("oslo", 2), server.blind_collector("rome", ""));
     let prometheus = Program::start(
         "prometheus --storage.tsdb.path data",
         &json!({
@@ -143,8 +145,8 @@ fn prometheus_scrapes_both_servers_and_has_all_that_the_rules_and_the_dashboard_
             "scrape_configs": [
                 {
                     "job_name": "adsum", "scheme": "https", "authorization": {"credentials": ADMIN},
-                    "tls_config": {"ca_file": hub.user.home().join("tls.crt")},
-                    "static_configs": [{"targets": [format!("127.0.0.1:{}", hub.port)]}],
+                    "tls_config": {"ca_file": server.user.home().join("tls.crt")},
+                    "static_configs": [{"targets": [format!("127.0.0.1:{}", server.port)]}],
                 },
                 {"job_name": "adsum-collector", "static_configs": [{"targets": [url.split('/').nth(2)]}]},
             ],
@@ -171,6 +173,6 @@ fn prometheus_scrapes_both_servers_and_has_all_that_the_rules_and_the_dashboard_
 
     let is_suspected = || !prometheus.query(r#"ALERTS{alertname="AdsumDown"}"#).is_empty();
     eventually(is_suspected, |suspected| !suspected);
-    hub.process.kill();
+    server.process.kill();
     eventually(is_suspected, |suspected| *suspected);
 }

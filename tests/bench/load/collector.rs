@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::workload::Workload;
-use super::{Order, Pattern, Tally, location};
+use super::{Counters, Order, Pattern, location};
 
 /// As many reports of this size as a real collector puts in a message.
 const FULL_MESSAGE: usize = 28;
@@ -31,7 +31,7 @@ pub(super) struct Simulated {
     /// How many workloads have had their turn.
     turns: usize,
     orders: watch::Receiver<Order>,
-    tally: Arc<Tally>,
+    counters: Arc<Counters>,
 }
 
 struct Link {
@@ -44,10 +44,15 @@ struct Link {
 }
 
 impl Simulated {
-    pub(super) fn new(number: usize, workloads: usize, orders: watch::Receiver<Order>, tally: Arc<Tally>) -> Self {
+    pub(super) fn new(
+        number: usize,
+        workloads: usize,
+        orders: watch::Receiver<Order>,
+        counters: Arc<Counters>,
+    ) -> Self {
         let (digests, workloads) =
             (vec![None; workloads], (0..workloads).map(|it| Workload::new(number, it)).collect());
-        Self { number, workloads, digests, turns: 0, orders, tally }
+        Self { number, workloads, digests, turns: 0, orders, counters }
     }
 
     pub(super) async fn run(mut self, endpoint: Endpoint) {
@@ -76,8 +81,8 @@ impl Simulated {
         link.heartbeat().await?;
         // Its acknowledgement shows that the heartbeat was committed.
         link.report(Vec::new()).await?;
-        self.tally.differences.add(differences.len());
-        self.tally.links.add(1);
+        self.counters.differences.add(differences.len());
+        self.counters.links.add(1);
         loop {
             if link.serve_until(self.orders.changed()).await?.is_err() {
                 return Err(ChannelError::Closed);
@@ -87,7 +92,7 @@ impl Simulated {
                 self.carry_out(order, &mut link).await?;
             }
             if order.messages < usize::MAX {
-                self.tally.finished.add(1);
+                self.counters.finished.add(1);
             }
         }
     }
@@ -106,7 +111,7 @@ impl Simulated {
             let reports = self.next_reports(order);
             let count = reports.len();
             link.report(reports).await?;
-            self.tally.updates.add(count);
+            self.counters.updates.add(count);
         }
         Ok(())
     }

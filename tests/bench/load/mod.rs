@@ -67,7 +67,7 @@ impl Count {
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct Counters {
     /// Links on which the holdings were compared, and the differences and a heartbeat committed.
     pub links: Count,
     /// The reports that those comparisons called for.
@@ -80,7 +80,7 @@ pub struct Tally {
 
 pub struct Load {
     pub locations: usize,
-    pub tally: Arc<Tally>,
+    pub counters: Arc<Counters>,
     orders: watch::Sender<Order>,
     _running: Background,
 }
@@ -92,33 +92,33 @@ pub fn location(number: usize) -> String {
 impl Load {
     /// Returns once each has reported all of its workloads.
     pub fn start(endpoints: Vec<Endpoint>, workloads: usize) -> Self {
-        let (locations, tally, (orders, given)) =
-            (endpoints.len(), Arc::<Tally>::default(), watch::channel(Order::REST));
-        let counted = tally.clone();
+        let (locations, counters, (orders, given)) =
+            (endpoints.len(), Arc::<Counters>::default(), watch::channel(Order::REST));
+        let counted = counters.clone();
         let _running = Background::start(async move || {
             for (number, endpoint) in endpoints.into_iter().enumerate() {
                 tokio::spawn(Simulated::new(number, workloads, given.clone(), counted.clone()).run(endpoint));
             }
             std::future::pending().await
         });
-        tally.links.reach(locations);
-        Self { locations, tally, orders, _running }
+        counters.links.reach(locations);
+        Self { locations, counters, orders, _running }
     }
 
     /// Returns once all is acknowledged.
     pub fn carry_out(&self, order: Order) {
-        let before = self.tally.finished.get();
+        let before = self.counters.finished.get();
         self.orders.send_replace(order);
-        self.tally.finished.reach(before + self.locations);
+        self.counters.finished.reach(before + self.locations);
     }
 
     /// Keeps up a rate, with one update to a message, while `work` runs. Also returns the rate that was reached.
     pub fn beside<T>(&self, pattern: Pattern, rate: usize, work: impl FnOnce() -> T) -> (T, f64) {
-        let (started, before) = (Instant::now(), self.tally.updates.get());
+        let (started, before) = (Instant::now(), self.counters.updates.get());
         let (locations, messages) = (self.locations, usize::MAX);
         self.orders.send_replace(Order { pattern, per_message: 1, locations, messages, rate: Some(rate) });
         let outcome = work();
-        let reached = (self.tally.updates.get() - before) as f64 / started.elapsed().as_secs_f64();
+        let reached = (self.counters.updates.get() - before) as f64 / started.elapsed().as_secs_f64();
         self.carry_out(Order::REST);
         (outcome, reached)
     }

@@ -34,7 +34,7 @@ impl Server {
 #[tokio::test]
 async fn an_entry_says_who_where_what_and_when_before_the_collector_has_a_ticket() {
     let server = Server::new().await;
-    let (mut oslo, (operator, token)) = (server.site("oslo").await, server.operator().await);
+    let (mut oslo, (operator, token)) = (server.session_collector("oslo").await, server.operator().await);
     let _near = server.ask(&operator, "oslo", "shop/web").await;
     oslo.pick().await;
     let order = oslo.dial_back().await;
@@ -53,7 +53,7 @@ async fn an_entry_says_who_where_what_and_when_before_the_collector_has_a_ticket
 #[tokio::test]
 async fn what_cannot_be_recorded_does_not_start_and_an_end_is_recorded_once_it_can_be() {
     let server = Server::new().await;
-    let mut oslo = server.site("oslo").await;
+    let mut oslo = server.session_collector("oslo").await;
     let (mut earlier, far) = server.session(ADMIN, "oslo", &mut oslo).await;
     server.store.fill_only(&["audit"]);
     let mut near = server.ask(ADMIN, "oslo", "shop/web").await;
@@ -72,7 +72,7 @@ async fn what_cannot_be_recorded_does_not_start_and_an_end_is_recorded_once_it_c
 #[tokio::test]
 async fn an_aggregator_that_stops_tells_its_clients_and_records_their_ends() {
     let server = Server::new().await;
-    let (mut near, _far) = server.session(ADMIN, "oslo", &mut server.site("oslo").await).await;
+    let (mut near, _far) = server.session(ADMIN, "oslo", &mut server.session_collector("oslo").await).await;
     let server = server.restart(60).await;
     assert_eq!(near.told().await, "aggregator_stopped: the aggregator is stopping");
     assert_eq!(server.audit("").await, ["oslo web granted aggregator_stopped"]);
@@ -82,7 +82,7 @@ async fn an_aggregator_that_stops_tells_its_clients_and_records_their_ends() {
 #[tokio::test]
 async fn it_is_filtered_and_paged_within_an_admins_limits() {
     let server = Server::new().await;
-    let (_oslo, _rome) = (server.site("oslo").await, server.site("rome").await);
+    let (_oslo, _rome) = (server.session_collector("oslo").await, server.session_collector("rome").await);
     server.label("rome", json!({"env": "prod"})).await;
     let (reader, id) = server.token(json!({"role": "reader"})).await;
     for (token, location, workload) in
@@ -113,7 +113,7 @@ async fn it_is_filtered_and_paged_within_an_admins_limits() {
 #[tokio::test]
 async fn refusals_push_out_only_their_own_tokens_and_age_removes_the_rest() {
     let server = Server::new().await;
-    let (mut oslo, (operator, _)) = (server.site("oslo").await, server.operator().await);
+    let (mut oslo, (operator, _)) = (server.session_collector("oslo").await, server.operator().await);
     let (mut near, far) = server.session(&operator, "oslo", &mut oslo).await;
     far.say(FromReplica::Exited(0).encode()).await;
     near.told().await;

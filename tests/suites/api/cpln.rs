@@ -12,7 +12,7 @@ use adsum_tests::scripted::{altered, failing, key, observation, report, stateful
 use adsum_transport::Packet;
 use serde_json::{Value, json};
 
-use super::sessions::{End, Site};
+use super::sessions::{End, SessionCollector};
 use super::{ADMIN, Server, oidc, until};
 use crate::assert_mentions;
 
@@ -40,13 +40,13 @@ impl Server {
         client
     }
 
-    async fn ask_for_ticket(&self, token: &str, site: &mut Site) -> (u16, Value) {
+    async fn ask_for_ticket(&self, token: &str, collector: &mut SessionCollector) -> (u16, Value) {
         let path = format!("{REMOTE}/portforward-ticket");
-        tokio::join!(self.request(token, "POST", &path, Some(json!({"port": 80}))), site.serve()).0
+        tokio::join!(self.request(token, "POST", &path, Some(json!({"port": 80}))), collector.serve()).0
     }
 
-    async fn forwarding_ticket(&self, token: &str, site: &mut Site) -> Value {
-        let (status, body) = self.ask_for_ticket(token, site).await;
+    async fn forwarding_ticket(&self, token: &str, collector: &mut SessionCollector) -> Value {
+        let (status, body) = self.ask_for_ticket(token, collector).await;
         assert_eq!(status, 200, "{body}");
         json!({"port": 80, "ticket": body["ticket"]})
     }
@@ -207,7 +207,8 @@ async fn what_writes_or_is_out_of_scope_fails_and_says_so() {
 #[tokio::test]
 async fn every_failure_of_exec_comes_in_band_with_an_exit_code() {
     let server = Server::new().await;
-    let (mut oslo, (reader, _)) = (server.site("oslo").await, server.token(json!({"role": "reader"})).await);
+    let (mut oslo, (reader, _)) =
+        (server.session_collector("oslo").await, server.token(json!({"role": "reader"})).await);
     let exec = json!({"command": ["id"], "tty": false});
     for (token, first, opening) in [
         ("wrong", exec.clone(), "Unauthorized: this aggregator does not know the token"),
@@ -234,7 +235,7 @@ async fn every_failure_of_exec_comes_in_band_with_an_exit_code() {
 #[tokio::test]
 async fn a_forwarding_ticket_lasts_a_minute_and_serves_only_its_token_and_port() {
     let server = Server::new().await;
-    let (mut oslo, (operator, id)) = (server.site("oslo").await, server.operator().await);
+    let (mut oslo, (operator, id)) = (server.session_collector("oslo").await, server.operator().await);
     let ticket = server.forwarding_ticket(&operator, &mut oslo).await;
     let expired = r#"Port-forward error: {"code":1,"#;
     let other_port = json!({"port": 22, "ticket": ticket["ticket"]});
@@ -260,7 +261,7 @@ async fn a_forwarding_ticket_lasts_a_minute_and_serves_only_its_token_and_port()
 #[tokio::test]
 async fn a_token_holds_only_so_many_tickets_and_expired_ones_do_not_count() {
     let server = Server::new().await;
-    let (mut oslo, (operator, _)) = (server.site("oslo").await, server.operator().await);
+    let (mut oslo, (operator, _)) = (server.session_collector("oslo").await, server.operator().await);
     for _ in 0..256 {
         server.forwarding_ticket(&operator, &mut oslo).await;
     }
@@ -274,7 +275,7 @@ async fn a_token_holds_only_so_many_tickets_and_expired_ones_do_not_count() {
 #[tokio::test]
 async fn a_forwarded_connection_that_has_had_its_answer_gives_way_at_the_cap_and_one_that_waits_does_not() {
     let server = Server::new().await;
-    let mut oslo = server.site("oslo").await;
+    let mut oslo = server.session_collector("oslo").await;
     let ticket = server.forwarding_ticket(ADMIN, &mut oslo).await;
     let mut open = Vec::new();
     for _ in 0..2 {

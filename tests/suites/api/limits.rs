@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_aggregator::Limits;
 use adsum_model::link::{FromCollector, Report};
-use adsum_tests::PATIENCE;
+use adsum_tests::WAIT_TIMEOUT;
 use adsum_tests::scripted::{Scripted, key, report};
 use adsum_transport::EndpointError;
 use serde_json::json;
@@ -45,7 +45,7 @@ impl Server {
 /// What comes until the aggregator hangs up.
 async fn all_of(mut socket: TcpStream) -> String {
     let mut answer = Vec::new();
-    let _ = tokio::time::timeout(PATIENCE, socket.read_to_end(&mut answer)).await.unwrap();
+    let _ = tokio::time::timeout(WAIT_TIMEOUT, socket.read_to_end(&mut answer)).await.unwrap();
     String::from_utf8(answer).unwrap()
 }
 
@@ -155,7 +155,7 @@ async fn a_connection_that_is_idle_or_slow_is_closed() {
 
 #[tokio::test]
 async fn idle_connections_make_room_for_one_that_asks_and_websockets_stay() {
-    let server = limited(Limits { connections: 4, patience: 2 * PATIENCE, ..Limits::default() }).await;
+    let server = limited(Limits { connections: 4, patience: 2 * WAIT_TIMEOUT, ..Limits::default() }).await;
     let mut oslo = server.location("oslo", &[]).await;
     let mut stream = server.watch(ADMIN, &[]).await;
     let mut idle = Vec::new();

@@ -37,7 +37,7 @@ use adsum_aggregator::{Aggregator, AlertSettings, Clock, Limits, PublicAddress, 
 use adsum_model::freshness::Thresholds;
 use adsum_model::time::Timestamp;
 use adsum_tests::scripted::{Scripted, report};
-use adsum_tests::{PATIENCE, endpoint};
+use adsum_tests::{WAIT_TIMEOUT, endpoint};
 use adsum_transport::{Channel, Endpoint};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -48,9 +48,9 @@ const ADMIN: &str = "the-first-admin-token";
 const HISTORY_COUNT: u32 = 500;
 const START: &str = "2026-01-02T03:00:00.000Z";
 
-struct MadeUpClock(AtomicI64);
+struct FakeClock(AtomicI64);
 
-impl Clock for MadeUpClock {
+impl Clock for FakeClock {
     fn now(&self) -> Timestamp {
         Timestamp::from_millis(self.0.load(Ordering::SeqCst))
     }
@@ -62,12 +62,12 @@ async fn until(what: &str, holds: impl AsyncFn() -> bool) {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     };
-    tokio::time::timeout(PATIENCE, waiting).await.unwrap_or_else(|_| panic!("gave up waiting until {what}"));
+    tokio::time::timeout(WAIT_TIMEOUT, waiting).await.unwrap_or_else(|_| panic!("gave up waiting until {what}"));
 }
 
 /// What lasts from one start to the next.
 struct Setup {
-    clock: Arc<MadeUpClock>,
+    clock: Arc<FakeClock>,
     store: Store,
     limits: Limits,
     public_address: PublicAddress,
@@ -77,7 +77,7 @@ struct Setup {
 
 impl Setup {
     fn on(store: Store) -> Self {
-        let clock = MadeUpClock(START.parse::<Timestamp>().unwrap().millis().into()).into();
+        let clock = FakeClock(START.parse::<Timestamp>().unwrap().millis().into()).into();
         let (limits, public_address) = Default::default();
         Self { clock, store, limits, public_address, alerts: Box::new(AlertSettings::default) }
     }
@@ -250,7 +250,7 @@ struct Stream {
 
 impl Stream {
     async fn message(&mut self) -> Value {
-        let text = tokio::time::timeout(PATIENCE, self.channel.receive()).await.unwrap().unwrap();
+        let text = tokio::time::timeout(WAIT_TIMEOUT, self.channel.receive()).await.unwrap().unwrap();
         serde_json::from_str(&text).unwrap()
     }
 

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use adsum_model::session::{FromReplica, code};
-use adsum_tests::PATIENCE;
+use adsum_tests::WAIT_TIMEOUT;
 use adsum_transport::{Packet, Side, Tunnel, upgrade_headers};
 use serde_json::{Value, json};
 
@@ -222,7 +222,7 @@ async fn converse(row: &Row, mut socket: Tunnel, first: Option<String>) -> (char
         row.path() == "/v1/link" || ["\"heartbeat\"", "\"frame\"", "ticket has"].iter().any(|it| said.contains(it))
     };
     while !is_over(&said) {
-        match tokio::time::timeout(PATIENCE, socket.receiver.receive()).await.unwrap() {
+        match tokio::time::timeout(WAIT_TIMEOUT, socket.receiver.receive()).await.unwrap() {
             Ok(Packet::Text(text)) => said += &text,
             Ok(Packet::Bytes(bytes)) => said += &String::from_utf8_lossy(&bytes),
             Err(_) => break,

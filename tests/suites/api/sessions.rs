@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::link::{FromCollector, Question, Refusal, Reply, ReplyBody};
 use adsum_model::session::{ChosenReplica, DialBack, ERRORS, FromReplica, INPUT, OUTPUT, TUNNEL_PATH};
-use adsum_tests::PATIENCE;
+use adsum_tests::WAIT_TIMEOUT;
 use adsum_tests::scripted::{Scripted, hello, report};
 use adsum_transport::{Endpoint, Packet, Tunnel};
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ use super::{ADMIN, Server, until};
 use crate::assert_mentions;
 
 /// A location with `shop/web`, whose collector the test plays.
-pub(super) struct Site {
+pub(super) struct SessionCollector {
     pub(super) link: Scripted,
     endpoint: Endpoint,
     token_id: String,
@@ -24,7 +24,7 @@ fn picked() -> ChosenReplica {
     ChosenReplica { replica: "web-0".into(), container: "app".into(), ready: true, ..ChosenReplica::default() }
 }
 
-impl Site {
+impl SessionCollector {
     pub(super) async fn pick(&mut self) {
         let request = self.link.request().await;
         assert!(matches!(request.question, Question::ChooseReplica(_)), "{request:?}");
@@ -65,7 +65,7 @@ impl End {
 
     /// The next message, or nothing once the other end has hung up.
     pub(super) async fn next(&mut self) -> Option<Packet> {
-        timeout(PATIENCE, self.0.receiver.receive()).await.unwrap().ok()
+        timeout(WAIT_TIMEOUT, self.0.receiver.receive()).await.unwrap().ok()
     }
 
     /// `started`, `exited N`, or `CODE: MESSAGE`.
@@ -81,7 +81,7 @@ impl End {
 }
 
 impl Server {
-    pub(super) async fn site(&self, name: &str) -> Site {
+    pub(super) async fn session_collector(&self, name: &str) -> SessionCollector {
         let (secret, token_id) = self.token(json!({"role": "collector", "locations": [name]})).await;
         let endpoint = self.collector(&secret);
         let mut link = Scripted::dial(&endpoint).await;
@@ -90,7 +90,7 @@ impl Server {
         link.sync("cluster").await;
         link.report(vec![report("shop/web", "v1", 3)]).await;
         link.prove().await;
-        Site { link, endpoint, token_id }
+        SessionCollector { link, endpoint, token_id }
     }
 
     pub(super) async fn operator(&self) -> (String, String) {
@@ -113,8 +113,8 @@ impl Server {
     }
 
     /// The client's end and the collector's.
-    pub(super) async fn session(&self, token: &str, location: &str, site: &mut Site) -> (End, End) {
-        let (mut near, far) = (self.ask(token, location, "shop/web").await, site.serve().await);
+    pub(super) async fn session(&self, token: &str, location: &str, collector: &mut SessionCollector) -> (End, End) {
+        let (mut near, far) = (self.ask(token, location, "shop/web").await, collector.serve().await);
         assert_eq!(near.told().await, "started");
         (near, far)
     }
@@ -123,7 +123,7 @@ impl Server {
 #[tokio::test]
 async fn data_passes_both_ways_and_a_collector_cannot_send_what_only_a_client_may() {
     let server = Server::new().await;
-    let (mut near, mut far) = server.session(ADMIN, "oslo", &mut server.site("oslo").await).await;
+    let (mut near, mut far) = server.session(ADMIN, "oslo", &mut server.session_collector("oslo").await).await;
     near.send(INPUT, b"in").await;
     assert_eq!(far.next().await, Some(Packet::of_stream(INPUT, b"in")));
     for stream in [INPUT, 9, OUTPUT, ERRORS] {
@@ -143,8 +143,8 @@ async fn data_passes_both_ways_and_a_collector_cannot_send_what_only_a_client_ma
 #[tokio::test]
 async fn each_refusal_says_why_and_is_audited() {
     let server = Server::new().await;
-    let mut oslo = server.site("oslo").await;
-    drop(server.site("rome").await);
+    let mut oslo = server.session_collector("oslo").await;
+    drop(server.session_collector("rome").await);
     server.await_value("/v1/locations/rome", "link", "disconnected".into()).await;
     let operator = json!({"role": "operator"});
     for (grant, location, workload, code, words) in [
@@ -192,9 +192,10 @@ async fn a_first_message_that_makes_no_sense_is_told_so() {
 #[tokio::test]
 async fn a_ticket_is_good_once_for_its_own_location_and_not_for_long() {
     let server = Server::new().await;
-    let (mut oslo, rome) = (server.site("oslo").await, server.site("rome").await);
-    let refusal =
-        async |site: &Site, ticket| site.endpoint.tunnel(TUNNEL_PATH, ticket).await.err().unwrap().to_string();
+    let (mut oslo, rome) = (server.session_collector("oslo").await, server.session_collector("rome").await);
+    let refusal = async |collector: &SessionCollector, ticket| {
+        collector.endpoint.tunnel(TUNNEL_PATH, ticket).await.err().unwrap().to_string()
+    };
 
     let (_near, ticket) = (server.ask(ADMIN, "oslo", "shop/web").await, oslo.ticket().await);
     assert_mentions(&refusal(&rome, &ticket).await, &["another location's"]);
@@ -210,7 +211,7 @@ async fn a_ticket_is_good_once_for_its_own_location_and_not_for_long() {
 async fn sessions_are_capped_by_token_and_by_location_and_an_ended_one_frees_its_place() {
     let server = Server::new().await;
     let (mut oslo, mut rome, (other, _)) =
-        (server.site("oslo").await, server.site("rome").await, server.operator().await);
+        (server.session_collector("oslo").await, server.session_collector("rome").await, server.operator().await);
     let first = server.session(ADMIN, "oslo", &mut oslo).await;
     let _second = server.session(ADMIN, "oslo", &mut oslo).await;
     let told = server.ask(ADMIN, "rome", "shop/web").await.told().await;
@@ -231,7 +232,7 @@ async fn sessions_are_capped_by_token_and_by_location_and_an_ended_one_frees_its
 #[tokio::test]
 async fn revoking_either_token_ends_the_session_at_both_ends() {
     let server = Server::new().await;
-    let (mut oslo, (operator, id)) = (server.site("oslo").await, server.operator().await);
+    let (mut oslo, (operator, id)) = (server.session_collector("oslo").await, server.operator().await);
     let (mut near, mut far) = server.session(&operator, "oslo", &mut oslo).await;
     let (mut other_near, mut other_far) = server.session(ADMIN, "oslo", &mut oslo).await;
 
@@ -253,7 +254,7 @@ async fn revoking_either_token_ends_the_session_at_both_ends() {
 #[tokio::test]
 async fn a_session_outlasts_the_link_and_a_tunnel_that_breaks_is_no_success() {
     let server = Server::new().await;
-    let (mut near, far) = server.session(ADMIN, "oslo", &mut server.site("oslo").await).await;
+    let (mut near, far) = server.session(ADMIN, "oslo", &mut server.session_collector("oslo").await).await;
     server.await_value("/v1/locations/oslo", "link", "disconnected".into()).await;
     server.pass(Duration::from_secs(90));
     far.send(OUTPUT, b"still here").await;
@@ -261,7 +262,7 @@ async fn a_session_outlasts_the_link_and_a_tunnel_that_breaks_is_no_success() {
     drop(far);
     assert_mentions(&near.told().await, &["link_lost: lost the link to oslo"]);
 
-    let mut rome = server.site("rome").await;
+    let mut rome = server.session_collector("rome").await;
     let (mut near, ticket) = (server.ask(ADMIN, "rome", "shop/web").await, rome.ticket().await);
     let far = End(rome.endpoint.tunnel(TUNNEL_PATH, &ticket).await.unwrap());
     far.say(FromReplica::Failed(Refusal::new("no_replica", "replica web-0 is gone")).encode()).await;
@@ -272,7 +273,7 @@ async fn a_session_outlasts_the_link_and_a_tunnel_that_breaks_is_no_success() {
 #[tokio::test]
 async fn a_client_that_gives_up_waiting_takes_its_session_with_it() {
     let server = Server::new().await;
-    let mut oslo = server.site("oslo").await;
+    let mut oslo = server.session_collector("oslo").await;
     let (near, ticket) = (server.ask(ADMIN, "oslo", "shop/web").await, oslo.ticket().await);
     let mut far = End(oslo.endpoint.tunnel(TUNNEL_PATH, &ticket).await.unwrap());
     drop(near);
@@ -283,7 +284,8 @@ async fn a_client_that_gives_up_waiting_takes_its_session_with_it() {
 #[tokio::test]
 async fn websockets_that_outlast_their_sessions_use_up_only_their_own_tokens_share() {
     let server = Server::new().await;
-    let (mut oslo, (operator, _), mut lingering) = (server.site("oslo").await, server.operator().await, Vec::new());
+    let (mut oslo, (operator, _), mut lingering) =
+        (server.session_collector("oslo").await, server.operator().await, Vec::new());
     for _ in 0..2 + 64 {
         let (mut near, far) = server.session(&operator, "oslo", &mut oslo).await;
         far.say(FromReplica::Exited(0).encode()).await;

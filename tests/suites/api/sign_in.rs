@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_tests::PATIENCE;
+use adsum_tests::WAIT_TIMEOUT;
 use adsum_transport::{Channel, Frame};
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
@@ -102,7 +102,7 @@ async fn expect_ended([mut live, mut watch]: [Stream; 2], why: &str) {
         live.expect(&["error signed_out"]).await;
         watch.expect(&[&format!("error {why}")]).await;
     };
-    tokio::time::timeout(PATIENCE, ending).await.unwrap();
+    tokio::time::timeout(WAIT_TIMEOUT, ending).await.unwrap();
 }
 
 #[tokio::test]
@@ -260,7 +260,7 @@ async fn only_the_consoles_own_page_can_use_the_cookie() {
 #[tokio::test]
 async fn a_terminal_is_audited_as_ended_by_signing_out_by_expiry_or_by_revocation() {
     let server = Server::new().await;
-    let mut oslo = server.site("oslo").await;
+    let mut oslo = server.session_collector("oslo").await;
     for (code, words) in [("signed_out", "was signed out"), ("token_revoked", "revoked"), ("signed_out", "has expired")]
     {
         let (token, id) = server.operator().await;

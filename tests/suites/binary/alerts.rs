@@ -7,7 +7,7 @@ use adsum_tests::process::{User, fixed_port};
 use adsum_tests::receiver::{Answer, Receiver};
 use serde_json::Value;
 
-use super::{ADMIN, Hub};
+use super::{ADMIN, AggregatorProcess};
 use crate::assert_mentions;
 
 const QUICK: &str = "--silent-after 3s --alert-delay 3s";
@@ -29,28 +29,28 @@ fn await_gists(receiver: &Receiver, expected: &[&str]) {
 fn a_waiting_delivery_outlives_kill_9_and_the_restart_fires_nothing_else() {
     let receiver = Receiver::start();
     receiver.answer(Answer::Status(503));
-    let mut hub = Hub::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
-    let (_stays, dies) = (hub.steady("oslo", 1), hub.steady("rome", 1));
+    let mut server = AggregatorProcess::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
+    let (_stays, dies) = (server.live_collector("oslo", 1), server.live_collector("rome", 1));
     drop(dies);
     let tried = eventually(|| receiver.requests(), |requests| requests.len() >= 2);
-    assert_mentions(&hub.user.try_run("alerts").2, &["cannot send alerts to webhook-1", "503", "1 waiting"]);
+    assert_mentions(&server.user.try_run("alerts").2, &["cannot send alerts to webhook-1", "503", "1 waiting"]);
 
-    hub.process.kill();
+    server.process.kill();
     receiver.answer(Answer::Status(204));
-    hub.crash_and_restart();
+    server.crash_and_restart();
     await_gists(&receiver, &["firing silent rome"]);
-    let key = hub.signing_key();
+    let key = server.signing_key();
     let verifier = standardwebhooks::Webhook::new(key.trim()).unwrap();
     for request in receiver.requests() {
         verifier.verify(request.text.as_bytes(), &request.headers).unwrap();
         assert_eq!((&request.headers["webhook-id"], &request.text), (&tried[0].headers["webhook-id"], &tried[0].text));
     }
-    assert_eq!(tried[0].json["url"], format!("https://127.0.0.1:{}/?view=locations&location=rome", hub.port));
+    assert_eq!(tried[0].json["url"], format!("https://127.0.0.1:{}/?view=locations&location=rome", server.port));
 
-    let _back = hub.steady("rome", 1);
+    let _back = server.live_collector("rome", 1);
     await_gists(&receiver, &["firing silent rome", "resolved silent rome"]);
     // This one cannot fire before the start's grace is over, so whatever the restart caused would come before it.
-    drop(hub.steady("bern", 1));
+    drop(server.live_collector("bern", 1));
     await_gists(&receiver, &["firing silent rome", "resolved silent rome", "firing silent bern"]);
 }
 
@@ -58,37 +58,37 @@ fn a_waiting_delivery_outlives_kill_9_and_the_restart_fires_nothing_else() {
 fn a_start_points_out_what_waits_for_a_receiver_that_is_no_longer_named() {
     let receiver = Receiver::start();
     receiver.answer(Answer::Status(401));
-    let mut hub = Hub::start(&format!("{QUICK} --alert-webhook {}/old", receiver.url));
-    drop(hub.steady("oslo", 1));
-    hub.process.said("cannot send alerts");
-    hub.command = hub.command.replace("/old", "/new");
-    hub.crash_and_restart();
-    assert_mentions(&hub.process.said("no longer named"), &["3 days", "deliveries=1"]);
+    let mut server = AggregatorProcess::start(&format!("{QUICK} --alert-webhook {}/old", receiver.url));
+    drop(server.live_collector("oslo", 1));
+    server.process.await_output("cannot send alerts");
+    server.command = server.command.replace("/old", "/new");
+    server.crash_and_restart();
+    assert_mentions(&server.process.await_output("no longer named"), &["3 days", "deliveries=1"]);
 }
 
 #[test]
 fn an_aggregator_that_was_frozen_gives_its_collectors_time_to_return() {
     let receiver = Receiver::start();
-    let hub = Hub::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
-    let (_stays, dies) = (hub.steady("oslo", 1), hub.steady("rome", 1));
-    drop(hub.steady("bern", 1));
+    let server = AggregatorProcess::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
+    let (_stays, dies) = (server.live_collector("oslo", 1), server.live_collector("rome", 1));
+    drop(server.live_collector("bern", 1));
     await_gists(&receiver, &["firing silent bern"]);
 
-    hub.process.signal("STOP");
+    server.process.signal("STOP");
     drop(dies);
     // Another aggregator's first alert shows that more than a whole delay has passed.
-    let other = Hub::start(QUICK);
-    drop(other.steady("oslo", 1));
+    let other = AggregatorProcess::start(QUICK);
+    drop(other.live_collector("oslo", 1));
     eventually(|| other.user.items("alerts").len(), |firing| *firing == 1);
-    hub.process.signal("CONT");
+    server.process.signal("CONT");
     await_gists(&receiver, &["firing silent bern", "firing silent rome"]);
 }
 
 #[test]
 fn a_silence_is_made_listed_and_ended_and_then_the_alert_fires() {
     let receiver = Receiver::start();
-    let hub = Hub::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
-    let (user, collector) = (&hub.user, hub.steady("oslo", 1));
+    let server = AggregatorProcess::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
+    let (user, collector) = (&server.user, server.live_collector("oslo", 1));
     user.run("location label oslo tier=edge");
     eventually(|| user.try_run("alerts").2, |notes| notes.starts_with("No alerts."));
     for (arguments, hint) in [
@@ -122,45 +122,54 @@ fn a_silence_is_made_listed_and_ended_and_then_the_alert_fires() {
 
 #[test]
 fn a_test_names_each_receiver_that_fails_and_no_secret_gets_anywhere() {
-    assert_mentions(&Hub::start("").user.fail("alerts test"), &["no receiver", "--alert-webhook"]);
+    assert_mentions(&AggregatorProcess::start("").user.fail("alerts test"), &["no receiver", "--alert-webhook"]);
 
     let (good, refusing) = (Receiver::start(), Receiver::start());
     refusing.answer(Answer::Status(404));
     let with_password = good.url.replace("//", &format!("//me:{SECRET}@"));
-    let hub = Hub::start(&format!(
+    let server = AggregatorProcess::start(&format!(
         "{QUICK} --log-level debug --alert-webhook {with_password}/{SECRET}?key={SECRET} --alert-slack {}/{SECRET} \
          --alertmanager http://127.0.0.1:{}/{SECRET}",
         refusing.url,
         fixed_port()
     ));
-    let (code, table, complaint) = hub.user.try_run("alerts test");
-    assert_eq!((code, complaint.trim()), (Some(1), "adsum: the test did not reach 2 of 3"));
+    let (code, table, stderr) = server.user.try_run("alerts test");
+    assert_eq!((code, stderr.trim()), (Some(1), "adsum: the test did not reach 2 of 3"));
     assert_mentions(&table, &["webhook-1", "delivered", "slack-1", "404 Not Found", "alertmanager-1", "refused"]);
     assert_eq!(good.gists(), ["firing test", "resolved test"]);
     let request = &good.requests()[0];
     assert_eq!(request.target, format!("/{SECRET}?key={SECRET}"));
     assert!(request.headers["authorization"].to_str().unwrap().starts_with("Basic "));
 
-    drop(hub.steady("oslo", 1));
-    hub.process.said(&format!("cannot send alerts to {}", refusing.url));
-    let (_, json, notes) = hub.user.try_run("alerts -o json");
+    drop(server.live_collector("oslo", 1));
+    server.process.await_output(&format!("cannot send alerts to {}", refusing.url));
+    let (_, json, notes) = server.user.try_run("alerts -o json");
     let mut user = User::default();
     ["WEBHOOK", "SLACK", "KEY"].iter().for_each(|it| user.set(&format!("ADSUM_ALERT_{it}"), SECRET));
     user.set("ADSUM_ALERTMANAGER", SECRET);
     let help = user.run("aggregator --help");
-    for text in
-        [table, complaint, json, notes, help, hub.process.stdout(), hub.process.stderr(), hub.stored(), hub.metrics()]
-    {
+    for text in [
+        table,
+        stderr,
+        json,
+        notes,
+        help,
+        server.process.stdout(),
+        server.process.stderr(),
+        server.stored(),
+        server.metrics(),
+    ] {
         assert!(!text.contains(SECRET), "{text}");
     }
 }
 
 #[test]
 fn a_receiver_over_tls_needs_its_ca() {
-    let receiver = Hub::start("");
+    let receiver = AggregatorProcess::start("");
     let url = format!("--alert-slack https://127.0.0.1:{}/hook", receiver.port);
-    assert_mentions(&Hub::start(&url).user.try_run("alerts test").1, &["certificate"]);
-    let trusting = Hub::start(&format!("{url} --alert-ca-file {}/tls.crt", receiver.user.home().display()));
+    assert_mentions(&AggregatorProcess::start(&url).user.try_run("alerts test").1, &["certificate"]);
+    let trusting =
+        AggregatorProcess::start(&format!("{url} --alert-ca-file {}/tls.crt", receiver.user.home().display()));
     assert_mentions(&trusting.user.try_run("alerts test").1, &["it answered 404"]);
     // Its CA's file is read again, and the receiver's certificate is no longer in it.
     std::fs::copy(trusting.user.home().join("tls.crt"), receiver.user.home().join("tls.crt")).unwrap();
@@ -183,11 +192,11 @@ fn a_receiver_is_reached_through_the_proxy_and_signed_for_with_the_key_that_the_
 
 #[test]
 fn a_delay_whose_selector_picks_nothing_is_pointed_out() {
-    let mut hub = Hub::start("--alert-delay off@env=dve --alert-delay 1h@env=dev");
-    assert_eq!(hub.process.stderr(), "", "an empty roster shows nothing");
-    hub.user.run("token create --role collector --location oslo --label env=dev");
-    hub.crash_and_restart();
-    let log = hub.process.stderr();
+    let mut server = AggregatorProcess::start("--alert-delay off@env=dve --alert-delay 1h@env=dev");
+    assert_eq!(server.process.stderr(), "", "an empty roster shows nothing");
+    server.user.run("token create --role collector --location oslo --label env=dev");
+    server.crash_and_restart();
+    let log = server.process.stderr();
     assert!(log.contains("env=dve of --alert-delay picks no location") && !log.contains("env=dev"), "{log}");
 }
 
@@ -219,8 +228,8 @@ fn settings_that_cannot_work_stop_the_start() {
         ("--alert-on silent".into(), "only failed and down"),
         ("--alert-together 1".into(), "--alert-together"),
     ] {
-        for server in ["aggregator", "up --demo"] {
-            let message = user.fail(&format!("{server} --listen 127.0.0.1:0 {flags}"));
+        for command in ["aggregator", "up --demo"] {
+            let message = user.fail(&format!("{command} --listen 127.0.0.1:0 {flags}"));
             assert!(message.contains(hint) && !message.contains(SECRET), "{flags}: {message}");
         }
     }
@@ -228,18 +237,19 @@ fn settings_that_cannot_work_stop_the_start() {
 
 #[test]
 fn logs_are_json_on_request_and_say_nothing_while_all_is_well() {
-    let hub = Hub::start(&format!("{QUICK} --log-format json"));
-    let collector = hub.steady("oslo", 3);
-    let proofs = || hub.user.items("locations")[0]["confirmedAt"].to_string();
+    let server = AggregatorProcess::start(&format!("{QUICK} --log-format json"));
+    let collector = server.live_collector("oslo", 3);
+    let proofs = || server.user.items("locations")[0]["confirmedAt"].to_string();
     for _ in 0..3 {
         let before = proofs();
         eventually(proofs, |now| *now != before);
     }
-    hub.metrics();
+    server.metrics();
     drop(collector);
-    hub.process.said("alert firing");
+    server.process.await_output("alert firing");
 
-    let mut lines: Vec<Value> = hub.process.stderr().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let mut lines: Vec<Value> =
+        server.process.stderr().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     lines.retain(|line| line["message"] != "this aggregator now sends the alerts");
     let gist = |it: &Value| {
         format!("{} {} {}", it["level"], it["location"], it["message"].as_str().unwrap().split(':').next().unwrap())
@@ -250,5 +260,5 @@ fn logs_are_json_on_request_and_say_nothing_while_all_is_well() {
         r#""WARN" "oslo" alert firing"#,
     ];
     assert_eq!(Vec::from_iter(lines.iter().map(gist)), expected);
-    assert_eq!((&lines[2]["alert"], &lines[2]["kind"]), (&hub.user.items("alerts")[0]["id"], &"silent".into()));
+    assert_eq!((&lines[2]["alert"], &lines[2]["kind"]), (&server.user.items("alerts")[0]["id"], &"silent".into()));
 }

@@ -7,46 +7,49 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use adsum_tests::eventually;
 use adsum_tests::scripted::report;
 
-use super::Hub;
+use super::AggregatorProcess;
 use crate::{assert_mentions, gists};
 
 #[test]
 fn a_copy_of_a_running_store_is_restored_whole_and_collectors_bring_it_up_to_date() {
-    let mut hub = Hub::on(None, "--silent-after 8s");
+    let mut server = AggregatorProcess::on(None, "--silent-after 8s");
     let ready = Arc::new(AtomicU32::new(3));
     let now_ready = ready.clone();
-    let _oslo = hub.steady_with("oslo", move || vec![report("shop/web", "v1", now_ready.load(Ordering::SeqCst))]);
-    drop(hub.steady("rome", 2));
-    hub.user.run("location label rome env=prod");
-    hub.user.write("reader", &hub.user.run("token create --role reader"));
-    let kept = |hub: &Hub| (hub.user.run("token list -o json"), hub.user.items("history shop/app-1").pop());
-    let before = kept(&hub);
+    let _oslo =
+        server.live_collector_with("oslo", move || vec![report("shop/web", "v1", now_ready.load(Ordering::SeqCst))]);
+    drop(server.live_collector("rome", 2));
+    server.user.run("location label rome env=prod");
+    server.user.write("reader", &server.user.run("token create --role reader"));
+    let kept = |server: &AggregatorProcess| {
+        (server.user.run("token list -o json"), server.user.items("history shop/app-1").pop())
+    };
+    let before = kept(&server);
 
-    hub.user.write("copy.db", "last night's");
-    assert_mentions(&hub.user.run("backup copy.db --data-dir data"), &["3 records of 2 locations", "copy.db"]);
-    let (copy, data) = (hub.user.home().join("copy.db"), hub.user.home().join("data"));
+    server.user.write("copy.db", "last night's");
+    assert_mentions(&server.user.run("backup copy.db --data-dir data"), &["3 records of 2 locations", "copy.db"]);
+    let (copy, data) = (server.user.home().join("copy.db"), server.user.home().join("data"));
     assert_eq!(copy.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    hub.user.write("later", &hub.user.run("token create --role reader"));
+    server.user.write("later", &server.user.run("token create --role reader"));
 
-    hub.process.kill();
+    server.process.kill();
     std::fs::remove_dir_all(&data).unwrap();
     std::fs::create_dir(&data).unwrap();
     std::fs::copy(copy, data.join("adsum.db")).unwrap();
     ready.store(0, Ordering::SeqCst);
-    hub.crash_and_restart();
-    assert_eq!(kept(&hub), before);
-    assert_mentions(&hub.user.fail("locations --token-file later"), &["does not know the token"]);
+    server.crash_and_restart();
+    assert_eq!(kept(&server), before);
+    assert_mentions(&server.user.fail("locations --token-file later"), &["does not know the token"]);
     let expected = ["app-0@rome unknown silent", "app-1@rome unknown silent", "web@oslo down live"];
-    eventually(|| gists(&hub.user.items("get-deployments --token-file reader")), |seen| *seen == expected);
-    assert_eq!(hub.user.items("locations -l env=prod")[0]["name"], "rome");
+    eventually(|| gists(&server.user.items("get-deployments --token-file reader")), |seen| *seen == expected);
+    assert_eq!(server.user.items("locations -l env=prod")[0]["name"], "rome");
 }
 
 #[test]
 fn a_copy_that_cannot_be_made_says_why_and_spoils_nothing() {
-    let mut hub = Hub::on(None, "");
-    std::fs::create_dir(hub.user.home().join("junk")).unwrap();
-    hub.user.write("junk/adsum.db", &"not a database ".repeat(100));
-    hub.user.write("copy.db", "last night's");
+    let mut server = AggregatorProcess::on(None, "");
+    std::fs::create_dir(server.user.home().join("junk")).unwrap();
+    server.user.write("junk/adsum.db", &"not a database ".repeat(100));
+    server.user.write("copy.db", "last night's");
     for (arguments, expected) in [
         ("copy.db", &["holds no store", "--data-dir"][..]),
         ("copy.db --data-dir junk", &["not a database"]),
@@ -54,11 +57,11 @@ fn a_copy_that_cannot_be_made_says_why_and_spoils_nothing() {
         ("absent/copy.db --data-dir data", &["absent/copy.db", "No such file"]),
         ("junk/../data/adsum.db --data-dir data", &["belongs to the store"]),
     ] {
-        assert_mentions(&hub.user.fail(&format!("backup {arguments}")), expected);
+        assert_mentions(&server.user.fail(&format!("backup {arguments}")), expected);
     }
-    hub.user.set("ADSUM_DATABASE_URL", "postgres://localhost/adsum");
-    assert_mentions(&hub.user.fail("backup copy.db --data-dir data"), &["pg_dump"]);
-    assert_eq!(std::fs::read_to_string(hub.user.home().join("copy.db")).unwrap(), "last night's");
-    let mut names = std::fs::read_dir(hub.user.home()).unwrap().map(|it| it.unwrap().file_name());
+    server.user.set("ADSUM_DATABASE_URL", "postgres://localhost/adsum");
+    assert_mentions(&server.user.fail("backup copy.db --data-dir data"), &["pg_dump"]);
+    assert_eq!(std::fs::read_to_string(server.user.home().join("copy.db")).unwrap(), "last night's");
+    let mut names = std::fs::read_dir(server.user.home()).unwrap().map(|it| it.unwrap().file_name());
     assert!(!names.any(|name| name.to_string_lossy().contains("partial")));
 }

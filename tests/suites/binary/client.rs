@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use adsum_tests::eventually;
 use adsum_tests::process::{Process, User, fixed_port};
 
-use super::{ADMIN, Hub};
+use super::{ADMIN, AggregatorProcess};
 use crate::assert_mentions;
 
 fn log_in(user: &User, arguments: &str, token: &str) -> (bool, String) {
@@ -21,18 +21,20 @@ fn log_in(user: &User, arguments: &str, token: &str) -> (bool, String) {
 
 #[test]
 fn login_saves_a_private_profile_whose_token_goes_nowhere_else() {
-    let (hubs, user) = ([Hub::start(""), Hub::start("")], User::default());
-    hubs[1].user.run("token create --role collector --location lab-1");
-    let address = |hub: &Hub| format!("https://127.0.0.1:{} --ca-file {}/tls.crt", hub.port, hub.user.home().display());
+    let (servers, user) = ([AggregatorProcess::start(""), AggregatorProcess::start("")], User::default());
+    servers[1].user.run("token create --role collector --location lab-1");
+    let address = |server: &AggregatorProcess| {
+        format!("https://127.0.0.1:{} --ca-file {}/tls.crt", server.port, server.user.home().display())
+    };
     let saved = user.home().join(".config/adsum/profiles.json");
-    let (accepted, said) = log_in(&user, &address(&hubs[0]), "wrong");
+    let (accepted, said) = log_in(&user, &address(&servers[0]), "wrong");
     assert!(!accepted && said.contains("does not know the token") && !saved.exists(), "{said}");
 
-    assert!(log_in(&user, &address(&hubs[0]), ADMIN).0);
+    assert!(log_in(&user, &address(&servers[0]), ADMIN).0);
     assert_eq!(std::fs::metadata(&saved).unwrap().permissions().mode() & 0o777, 0o600);
-    assert_mentions(&user.fail(&format!("locations --endpoint {}", address(&hubs[1]))), &["no token was given"]);
+    assert_mentions(&user.fail(&format!("locations --endpoint {}", address(&servers[1]))), &["no token was given"]);
     assert_mentions(
-        &log_in(&user, &format!("{} --profile lab", address(&hubs[1])), ADMIN).1,
+        &log_in(&user, &format!("{} --profile lab", address(&servers[1])), ADMIN).1,
         &["as admin, in the profile lab"],
     );
     assert_eq!([user.items("locations").len(), user.items("locations --profile default").len()], [1, 0]);
@@ -48,7 +50,7 @@ fn login_saves_a_private_profile_whose_token_goes_nowhere_else() {
     user.run("logout");
     assert_mentions(&user.fail("locations"), &["there is no aggregator to ask"]);
     std::fs::write(&saved, "{").unwrap();
-    assert_mentions(&log_in(&user, &address(&hubs[0]), ADMIN).1, &["profiles.json", "mend it, or remove it"]);
+    assert_mentions(&log_in(&user, &address(&servers[0]), ADMIN).1, &["profiles.json", "mend it, or remove it"]);
     assert_eq!(std::fs::read_to_string(&saved).unwrap(), "{");
 }
 
@@ -68,7 +70,7 @@ fn bash_completes_commands_and_their_flags() {
 
 fn demo(user: &User) -> Process {
     let up = user.start("up --demo --listen 127.0.0.1:0");
-    up.said("In another terminal");
+    up.await_output("In another terminal");
     eventually(|| user.items("get-deployments shop/checkout").len(), |locations| *locations == 3);
     up
 }

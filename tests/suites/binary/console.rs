@@ -4,13 +4,13 @@ use adsum_tests::browser::Browser;
 use adsum_tests::eventually;
 use adsum_tests::process::User;
 
-use super::{ADMIN, Hub};
+use super::{ADMIN, AggregatorProcess};
 
 #[test]
 fn the_link_that_up_prints_signs_in_once_and_the_demo_is_labelled() {
     let (browser, user) = (Browser::start(), User::default());
     let up = user.start("up --demo --listen 127.0.0.1:0 --log-level debug");
-    let link = up.said("Open the console at ");
+    let link = up.await_output("Open the console at ");
     browser.visit(&link);
     browser.await_text(".banner", "Sample data This fleet is a recording");
     browser.await_text("[role=rowheader]", "shop/checkout");
@@ -29,9 +29,9 @@ fn the_link_that_up_prints_signs_in_once_and_the_demo_is_labelled() {
 
 #[test]
 fn it_greys_out_while_the_aggregator_is_dead_or_frozen_and_resumes_without_a_reload() {
-    let (browser, mut hub) = (Browser::start(), Hub::start(""));
-    hub.user.run("token create --role collector --location eu-1");
-    browser.sign_in(&format!("https://127.0.0.1:{}", hub.port), ADMIN);
+    let (browser, mut server) = (Browser::start(), AggregatorProcess::start(""));
+    server.user.run("token create --role collector --location eu-1");
+    browser.sign_in(&format!("https://127.0.0.1:{}", server.port), ADMIN);
     browser.await_text(".cause", "eu-1");
     browser.evaluate("window.loadedOnce = true");
     let is_grey = || {
@@ -40,19 +40,19 @@ fn it_greys_out_while_the_aggregator_is_dead_or_frozen_and_resumes_without_a_rel
     };
     assert!(!is_grey());
 
-    hub.process.kill();
+    server.process.kill();
     browser.await_text(".banner", "The connection to the aggregator is lost. What you see is");
     assert!(is_grey());
     eventually(|| browser.evaluate("document.title"), |title| title == "Not live · Fleet · adsum");
-    hub.crash_and_restart();
-    hub.user.run("token create --role collector --location us-1");
+    server.crash_and_restart();
+    server.user.run("token create --role collector --location us-1");
     browser.await_text(".cause", "eu-1, us-1");
     assert!(!is_grey());
 
     // No packet tells of this.
-    hub.process.signal("STOP");
+    server.process.signal("STOP");
     browser.await_text(".pulse", "Not live");
-    hub.process.signal("CONT");
+    server.process.signal("CONT");
     browser.await_texts(".pulse, .banner", &["Live"]);
     assert_eq!(browser.evaluate("window.loadedOnce"), true);
 }

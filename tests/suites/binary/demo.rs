@@ -11,7 +11,7 @@ use crate::{assert_mentions, await_line, gists};
 
 fn up(user: &User, flags: &str) -> Process {
     let up = user.start(&format!("up {flags}"));
-    up.said("In another terminal");
+    up.await_output("In another terminal");
     eventually(|| user.items("get-deployments").len(), |records| *records == 12);
     up
 }
@@ -31,7 +31,7 @@ fn with_no_kubeconfig_the_sample_fleet_plays_a_rollout_a_crash_and_a_silence() {
             && records[0]["status"]["versions"][0]["label"] == "2.4.0"
     });
     assert_mentions(records[2]["status"]["message"].as_str().unwrap(), &["exited with code 1", "2.3.9 still serving"]);
-    lines.said("2.4.0 6/6");
+    lines.await_output("2.4.0 6/6");
     assert_mentions(&lines.stdout(), &["LOCATION ", "deploying  2.4.0 3/6, 2.3.9 "]);
     assert!(!lines.stdout().contains('\x1b'));
     assert_mentions(&user.run("locations"), &["sample data; its collector is not connected", "v1.34", "1 failed"]);
@@ -76,13 +76,13 @@ fn a_watch_that_is_cut_off_says_so_lets_its_records_fall_silent_and_recovers() {
     let watch = user.start("get-deployments shop/cart --location eu-1 --watch -o json");
     await_line(&watch, "cart@eu-1 ready live");
     first.kill();
-    watch.said("nothing shown is current");
+    watch.await_output("nothing shown is current");
     await_line(&watch, "cart@eu-1 unknown silent");
     let silent = watch.records().pop().unwrap();
     assert_eq!(silent["status"]["message"], "the aggregator cannot be reached");
     assert_eq!(silent["status"]["lastKnown"]["state"], "ready");
     let _second = up(&user, &flags);
-    watch.said("Reconnected.");
+    watch.await_output("Reconnected.");
     await_line(&watch, "cart@eu-1 ready live");
 }
 
@@ -110,7 +110,7 @@ async fn the_links_that_up_and_console_print_each_sign_in_once() {
     let user = User::default();
     let up = up(&user, "--demo --listen 127.0.0.1:0");
     let (url, client) = (up.url(), crate::http());
-    for link in [up.said("Open the console at "), user.run("console")] {
+    for link in [up.await_output("Open the console at "), user.run("console")] {
         assert_eq!(client.get(link.trim()).send().await.unwrap().status(), 200);
         let proof = json!({"code": link.trim().strip_prefix(&format!("{url}/#sign-in=")).unwrap()});
         let sign_in = || client.post(format!("{url}/v1/sign-in")).header("origin", &url).json(&proof).send();

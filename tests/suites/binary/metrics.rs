@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use adsum_tests::eventually;
 
-use super::Hub;
+use super::AggregatorProcess;
 use crate::contracts::repository_file;
 use crate::{assert_each, fetch, sample};
 
@@ -19,27 +19,30 @@ fn series(metrics: &str) -> BTreeSet<String> {
 
 #[test]
 fn series_grow_with_locations_and_not_with_what_runs_in_them() {
-    let hub = Hub::start("--silent-after 4s");
-    let few = hub.steady("oslo", 1);
-    let before = series(&hub.metrics());
+    let server = AggregatorProcess::start("--silent-after 4s");
+    let few = server.live_collector("oslo", 1);
+    let before = series(&server.metrics());
     drop(few);
-    let _many = hub.steady("oslo", 200);
-    eventually(|| sample(&hub.metrics(), r#"adsum_records{location="oslo",state="ready"}"#), |it| *it == Some(200.0));
-    assert_eq!(series(&hub.metrics()), before);
+    let _many = server.live_collector("oslo", 200);
+    eventually(
+        || sample(&server.metrics(), r#"adsum_records{location="oslo",state="ready"}"#),
+        |it| *it == Some(200.0),
+    );
+    assert_eq!(series(&server.metrics()), before);
 
-    let _other = hub.steady("rome", 1);
-    let added = &series(&hub.metrics()) - &before;
+    let _other = server.live_collector("rome", 1);
+    let added = &series(&server.metrics()) - &before;
     assert!(added.len() == 22 && added.iter().all(|it| it.contains(r#"location="rome""#)), "{added:?}");
 }
 
 #[test]
 fn a_change_is_timed_from_its_commit_to_a_stream_and_only_an_unlimited_token_sees_that() {
-    let hub = Hub::start("--silent-after 4s");
-    let _oslo = hub.steady("oslo", 1);
-    let watch = hub.user.start("get-deployments --watch -o json");
+    let server = AggregatorProcess::start("--silent-after 4s");
+    let _oslo = server.live_collector("oslo", 1);
+    let watch = server.user.start("get-deployments --watch -o json");
     eventually(|| watch.records().len(), |records| *records == 1);
-    let rome = hub.steady("rome", 1);
-    let metrics = eventually(|| hub.metrics(), |it| sample(it, "adsum_stream_delay_seconds_count") > Some(0.0));
+    let rome = server.live_collector("rome", 1);
+    let metrics = eventually(|| server.metrics(), |it| sample(it, "adsum_stream_delay_seconds_count") > Some(0.0));
     for (name, expected) in [("adsum_streams", 1.0), ("adsum_links", 2.0), ("adsum_store_writable", 1.0)] {
         assert_eq!(sample(&metrics, name), Some(expected), "{name}");
     }
@@ -48,12 +51,12 @@ fn a_change_is_timed_from_its_commit_to_a_stream_and_only_an_unlimited_token_see
 
     drop(rome);
     let silent = r#"adsum_location_freshness{location="rome",freshness="silent"}"#;
-    let metrics = eventually(|| hub.metrics(), |it| sample(it, silent) == Some(1.0));
+    let metrics = eventually(|| server.metrics(), |it| sample(it, silent) == Some(1.0));
     for (name, expected) in [("connected", 0.0), ("scopes", 1.0), ("scopes_unproven", 1.0), ("connections_total", 1.0)]
     {
         assert_eq!(sample(&metrics, &format!(r#"adsum_location_{name}{{location="rome"}}"#)), Some(expected), "{name}");
     }
-    let limited = hub.metrics_for(hub.user.run("token create --role reader --location oslo").trim());
+    let limited = server.metrics_for(server.user.run("token create --role reader --location oslo").trim());
     assert!(
         limited.contains("oslo") && ["rome", "commit", "streams"].iter().all(|it| !limited.contains(it)),
         "{limited}"
@@ -63,9 +66,9 @@ fn a_change_is_timed_from_its_commit_to_a_stream_and_only_an_unlimited_token_see
 #[test]
 fn a_collector_tells_of_its_link_and_its_watches_and_the_manual_names_every_metric() {
     let receiver = adsum_tests::receiver::Receiver::start();
-    let mut hub = Hub::start(&format!("--silent-after 4s --alert-webhook {}", receiver.url));
-    let _rome = hub.steady("rome", 1);
-    let (collector, url) = hub.blind_collector("oslo", "--log-format json --namespace planted");
+    let mut server = AggregatorProcess::start(&format!("--silent-after 4s --alert-webhook {}", receiver.url));
+    let _rome = server.live_collector("rome", 1);
+    let (collector, url) = server.blind_collector("oslo", "--log-format json --namespace planted");
     let lost = r#"adsum_collector_watches{location="oslo",resource="pods",state="lost"}"#;
     let connected = r#"adsum_collector_connected{location="oslo"}"#;
     let own =
@@ -78,13 +81,13 @@ fn a_collector_tells_of_its_link_and_its_watches_and_the_manual_names_every_metr
     );
 
     let manual = std::fs::read_to_string(repository_file("docs/monitor.md")).unwrap();
-    let both = hub.metrics() + &own;
+    let both = server.metrics() + &own;
     let declared = Vec::from_iter(both.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')));
     assert_each(&declared, |(name, kind)| {
         let suffix = if *kind == "counter" { "_total" } else { "" };
         manual.contains(&format!("`{name}{suffix}`"))
     });
-    hub.process.kill();
+    server.process.kill();
     eventually(|| sample(&fetch(&url).unwrap(), connected), |it| *it == Some(0.0));
     let line: serde_json::Value = serde_json::from_str(collector.stderr().lines().next().unwrap()).unwrap();
     assert_eq!(line["span"]["location"], "oslo");

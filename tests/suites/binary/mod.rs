@@ -27,10 +27,10 @@ use adsum_model::link::Report;
 use adsum_tests::background::block_on;
 use adsum_tests::eventually;
 use adsum_tests::lab::kubeconfig;
+use adsum_tests::live_collector::LiveCollector;
 use adsum_tests::postgres::{Database, database_under_test};
 use adsum_tests::process::{Process, User, fixed_port};
 use adsum_tests::scripted::report;
-use adsum_tests::steady::Steady;
 use adsum_transport::{Endpoint, EndpointSettings, TokenSource};
 use serde_json::json;
 
@@ -49,7 +49,7 @@ fn await_connections(collector: &Process, count: usize) {
 }
 
 /// A user who runs an aggregator over TLS, and whose shell points at it.
-pub struct Hub {
+pub struct AggregatorProcess {
     pub process: Process,
     pub user: User,
     pub port: u16,
@@ -58,7 +58,7 @@ pub struct Hub {
     database: Option<Database>,
 }
 
-impl Hub {
+impl AggregatorProcess {
     pub fn start(flags: &str) -> Self {
         Self::on(database_under_test(), flags)
     }
@@ -118,18 +118,22 @@ impl Hub {
     pub fn blind_collector(&self, location: &str, flags: &str) -> (Process, String) {
         write_dead_kubeconfig(&self.user);
         let collector = self.collector(location, &format!("--kubeconfig dead --metrics-listen 127.0.0.1:0 {flags}"));
-        let url = collector.said("Serving metrics on ");
+        let url = collector.await_output("Serving metrics on ");
         (collector, url)
     }
 
     /// A live location in which this many workloads are ready.
-    pub fn steady(&self, location: &str, workloads: u32) -> Steady {
-        self.steady_with(location, move || {
+    pub fn live_collector(&self, location: &str, workloads: u32) -> LiveCollector {
+        self.live_collector_with(location, move || {
             (0..workloads).map(|it| report(&format!("shop/app-{it}"), "v1", 3)).collect()
         })
     }
 
-    pub fn steady_with(&self, location: &str, reports: impl Fn() -> Vec<Report> + Send + 'static) -> Steady {
+    pub fn live_collector_with(
+        &self,
+        location: &str,
+        reports: impl Fn() -> Vec<Report> + Send + 'static,
+    ) -> LiveCollector {
         let token = self.user.run(&format!("token create --role collector --location {location}"));
         let endpoint = Endpoint::new(EndpointSettings {
             url: format!("https://127.0.0.1:{}", self.port),
@@ -137,9 +141,9 @@ impl Hub {
             ca_file: Some(self.user.home().join("tls.crt")),
             allow_plaintext: false,
         });
-        let steady = Steady::start(endpoint.unwrap(), location, reports);
+        let live_collector = LiveCollector::start(endpoint.unwrap(), location, reports);
         eventually(|| self.user.items(&format!("locations --location {location}")), |it| it[0]["freshness"] == "live");
-        steady
+        live_collector
     }
 
     pub fn metrics(&self) -> String {

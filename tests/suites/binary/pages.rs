@@ -6,7 +6,7 @@ use adsum_tests::endpoint;
 use adsum_tests::process::User;
 use adsum_tests::scripted::{Scripted, report};
 
-use super::{ADMIN, Hub};
+use super::{ADMIN, AggregatorProcess};
 use crate::assert_mentions;
 
 #[tokio::test]
@@ -33,13 +33,13 @@ async fn a_history_longer_than_a_page_is_read_up_to_its_limit() {
 
 #[test]
 fn the_audit_log_is_narrowed_to_one_token() {
-    let hub = Hub::start("");
-    hub.user.write("reader", &hub.user.run("token create --role reader"));
+    let server = AggregatorProcess::start("");
+    server.user.write("reader", &server.user.run("token create --role reader"));
     for flags in ["--token-file reader", "--token-file reader", ""] {
-        assert_eq!(hub.user.try_run(&format!("exec shop/web --location oslo {flags} -- id")).0, Some(125));
+        assert_eq!(server.user.try_run(&format!("exec shop/web --location oslo {flags} -- id")).0, Some(125));
     }
-    let all = hub.user.items("audit");
+    let all = server.user.items("audit");
     let own = format!("audit --token {}", all[2]["token"].as_str().unwrap());
-    assert_eq!(hub.user.items(&own), all[1..]);
-    assert_mentions(&hub.user.try_run(&format!("{own} --limit 1")).2, &["raise --limit"]);
+    assert_eq!(server.user.items(&own), all[1..]);
+    assert_mentions(&server.user.try_run(&format!("{own} --limit 1")).2, &["raise --limit"]);
 }

@@ -7,7 +7,7 @@ use adsum_tests::issuer::Issuer;
 use adsum_tests::process::User;
 use serde_json::json;
 
-use super::Hub;
+use super::AggregatorProcess;
 use crate::{assert_mentions, gists};
 
 const RULES: &str = "nameClaim: actor\nrules: [{claims: {repository: acme/*}, role: admin}]";
@@ -21,30 +21,31 @@ fn token(issuer: &Issuer, life: i64, repository: &str) -> String {
 fn a_token_command_is_run_again_only_when_its_token_is_refused() {
     let (issuer, files) = (Issuer::start(), User::default());
     files.write("oidc.yaml", &issuer.file(RULES));
-    let mut hub = Hub::start(&format!("--silent-after 8s --oidc-file {}/oidc.yaml", files.home().display()));
-    let _oslo = hub.steady("oslo", 1);
+    let mut server =
+        AggregatorProcess::start(&format!("--silent-after 8s --oidc-file {}/oidc.yaml", files.home().display()));
+    let _oslo = server.live_collector("oslo", 1);
     let tokens = [(-1, "acme/shop"), (3_600, "acme/shop"), (3_600, "acme/bank")].map(|it| token(&issuer, it.0, it.1));
-    hub.user.write("tokens", &(tokens.join("\n") + "\n"));
-    hub.user.write("next-token", "head -n 1 tokens; sed -i 1d tokens");
-    let watch = hub.user.shell("exec adsum get-deployments --watch -o json --token-command 'sh next-token'");
-    let left = || std::fs::read_to_string(hub.user.home().join("tokens")).unwrap().lines().count();
+    server.user.write("tokens", &(tokens.join("\n") + "\n"));
+    server.user.write("next-token", "head -n 1 tokens; sed -i 1d tokens");
+    let watch = server.user.shell("exec adsum get-deployments --watch -o json --token-command 'sh next-token'");
+    let left = || std::fs::read_to_string(server.user.home().join("tokens")).unwrap().lines().count();
     eventually(|| watch.records().len(), |records| *records == 1);
     assert_eq!(left(), 1);
 
     // Its stream ends as at an expiry, and what its token no longer sees must not stay on the screen.
-    let _rome = hub.steady("rome", 1);
+    let _rome = server.live_collector("rome", 1);
     files.write("oidc.yaml", &issuer.file(&RULES.replace("admin", "reader, locations: [rome]")));
     eventually(|| gists(&watch.records()), |seen| seen.iter().any(|it| it.starts_with("app-0@oslo removed")));
     assert!(!watch.stderr().contains("Lost") && left() == 1, "{}", watch.stderr());
 
-    hub.user.set("ADSUM_TOKEN_COMMAND", "cat tokens");
-    assert_mentions(&hub.user.try_run("login --profile ci").2, &["as release-bot (reader)", "Its command is in"]);
-    hub.user.set("ADSUM_TOKEN_COMMAND", "echo 'not signed in' >&2; exit 3");
-    assert_mentions(&hub.user.fail("locations"), &["not signed in", "--token-command failed (exit status: 3)"]);
-    assert_mentions(&hub.user.fail("locations --token-file tokens"), &["not both"]);
-    assert_eq!(hub.user.items("locations --profile ci").len(), 1);
-    hub.user.write("tokens", &tokens[0]);
-    assert_mentions(&hub.user.fail("locations --profile ci"), &["the token expired at"]);
+    server.user.set("ADSUM_TOKEN_COMMAND", "cat tokens");
+    assert_mentions(&server.user.try_run("login --profile ci").2, &["as release-bot (reader)", "Its command is in"]);
+    server.user.set("ADSUM_TOKEN_COMMAND", "echo 'not signed in' >&2; exit 3");
+    assert_mentions(&server.user.fail("locations"), &["not signed in", "--token-command failed (exit status: 3)"]);
+    assert_mentions(&server.user.fail("locations --token-file tokens"), &["not both"]);
+    assert_eq!(server.user.items("locations --profile ci").len(), 1);
+    server.user.write("tokens", &tokens[0]);
+    assert_mentions(&server.user.fail("locations --profile ci"), &["the token expired at"]);
 }
 
 #[test]

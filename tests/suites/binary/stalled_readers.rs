@@ -3,9 +3,9 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
+use adsum_tests::live_collector::LiveCollector;
 use adsum_tests::process::User;
 use adsum_tests::scripted::report;
-use adsum_tests::steady::Steady;
 use adsum_tests::usage::memory;
 use adsum_tests::{endpoint, eventually};
 
@@ -20,7 +20,7 @@ fn a_hundred_stalled_readers_of_ten_thousand_records_hold_little_memory() {
     user.set("ADSUM_ENDPOINT", &url);
     let token = user.run("token create --role collector --location oslo");
     let reports = || (0..10_000).map(|number| report(&format!("shop/app-{number}"), "v1", 3)).collect();
-    let _oslo = Steady::start(endpoint(&url, token.trim()), "oslo", reports);
+    let _oslo = LiveCollector::start(endpoint(&url, token.trim()), "oslo", reports);
     eventually(|| user.items("locations"), |it| it[0]["freshness"] == "live");
 
     let before = memory(aggregator.id(), "VmRSS");

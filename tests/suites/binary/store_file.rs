@@ -5,7 +5,7 @@ use std::path::Path;
 
 use adsum_tests::process::User;
 
-use super::Hub;
+use super::AggregatorProcess;
 use crate::assert_mentions;
 
 const START: &str = "aggregator --listen 127.0.0.1:0 --data-dir data";
@@ -21,17 +21,17 @@ fn files(folder: &Path) -> BTreeMap<String, Vec<u8>> {
 
 #[test]
 fn a_store_that_is_not_whole_is_refused_and_nothing_beside_it_is_lost() {
-    let mut hub = Hub::on(None, "");
-    hub.process.signal("TERM");
-    hub.process.wait();
-    hub.crash_and_restart();
-    hub.user.run("backup copy.db --data-dir data");
-    hub.user.write("reader", &hub.user.run("token create --role reader"));
-    hub.process.kill();
-    let folder = hub.user.home().join("data");
+    let mut server = AggregatorProcess::on(None, "");
+    server.process.signal("TERM");
+    server.process.wait();
+    server.crash_and_restart();
+    server.user.run("backup copy.db --data-dir data");
+    server.user.write("reader", &server.user.run("token create --role reader"));
+    server.process.kill();
+    let folder = server.user.home().join("data");
     let path = folder.join("adsum.db");
     let whole = std::fs::read(&path).unwrap();
-    let backup = std::fs::read(hub.user.home().join("copy.db")).unwrap();
+    let backup = std::fs::read(server.user.home().join("copy.db")).unwrap();
     assert!(!files(&folder)["adsum.db-wal"].is_empty());
 
     for (content, expected) in [
@@ -45,13 +45,13 @@ fn a_store_that_is_not_whole_is_refused_and_nothing_beside_it_is_lost() {
     ] {
         content.map_or_else(|| std::fs::remove_file(&path), |content| std::fs::write(&path, content)).unwrap();
         let before = files(&folder);
-        assert_mentions(&hub.user.fail(START), &["adsum.db", expected]);
-        hub.user.fail("backup later.db --data-dir data");
+        assert_mentions(&server.user.fail(START), &["adsum.db", expected]);
+        server.user.fail("backup later.db --data-dir data");
         assert!(files(&folder) == before, "{expected}: the folder was changed");
     }
     std::fs::write(&path, whole).unwrap();
-    hub.crash_and_restart();
-    hub.user.run("locations --token-file reader");
+    server.crash_and_restart();
+    server.user.run("locations --token-file reader");
 }
 
 #[test]
@@ -64,10 +64,10 @@ fn an_empty_file_with_no_log_is_refused_too() {
 
 #[test]
 fn a_crash_in_a_checkpoint_leaves_a_short_file_that_opens() {
-    let mut hub = Hub::on(None, "");
-    drop(hub.steady("oslo", 2_000));
-    hub.process.kill();
-    let [folder, copy] = ["data", "copy"].map(|name| hub.user.home().join(name));
+    let mut server = AggregatorProcess::on(None, "");
+    drop(server.live_collector("oslo", 2_000));
+    server.process.kill();
+    let [folder, copy] = ["data", "copy"].map(|name| server.user.home().join(name));
     std::fs::create_dir(&copy).unwrap();
     files(&folder).iter().for_each(|(name, content)| std::fs::write(copy.join(name), content).unwrap());
     rusqlite::Connection::open(copy.join("adsum.db")).unwrap().execute_batch("PRAGMA wal_checkpoint").unwrap();
@@ -76,8 +76,8 @@ fn a_crash_in_a_checkpoint_leaves_a_short_file_that_opens() {
     assert!(begun.len() < finished.len());
     begun[..4_096].copy_from_slice(&finished[..4_096]);
     std::fs::write(folder.join("adsum.db"), begun).unwrap();
-    hub.crash_and_restart();
-    assert_eq!(hub.user.items("get-deployments shop/app-1999").len(), 1);
+    server.crash_and_restart();
+    assert_eq!(server.user.items("get-deployments shop/app-1999").len(), 1);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use adsum_tests::tmux::Tmux;
 fn the_table_is_redrawn_in_place_with_bars_and_shows_nothing_as_ready_when_cut_off() {
     let user = User::default();
     let mut up = user.start("up --demo --listen 127.0.0.1:0");
-    up.said("In another terminal");
+    up.await_output("In another terminal");
     let tmux = Tmux::start(&user, "adsum get-deployments shop/checkout --watch");
 
     let screen = tmux.await_text("░ 2.4.0 ");

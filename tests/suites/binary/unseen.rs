@@ -5,7 +5,7 @@ use adsum_tests::eventually;
 use adsum_tests::scripted::failing;
 use serde_json::{Value, json};
 
-use super::Hub;
+use super::AggregatorProcess;
 use crate::assert_mentions;
 
 #[test]
@@ -14,11 +14,11 @@ fn json_names_a_location_that_never_connected_and_a_workload_that_is_missing() {
     let file = folder.path().join("fleet.yaml");
     let fleet = "locations: {oslo: {}}\nexpect: [{workloads: [shop/app-0, shop/new], locations: [oslo]}]\n";
     std::fs::write(&file, fleet).unwrap();
-    let hub = Hub::start(&format!("--silent-after 12s --fleet-file {}", file.display()));
-    let _oslo = hub.steady("oslo", 1);
-    hub.user.run("token create --role collector --location rome");
+    let server = AggregatorProcess::start(&format!("--silent-after 12s --fleet-file {}", file.display()));
+    let _oslo = server.live_collector("oslo", 1);
+    server.user.run("token create --role collector --location rome");
     let answer =
-        |command: &str| serde_json::from_str::<Value>(&hub.user.try_run(&format!("{command} -o json")).1).unwrap();
+        |command: &str| serde_json::from_str::<Value>(&server.user.try_run(&format!("{command} -o json")).1).unwrap();
 
     let unseen = json!({"location": "rome", "message": "no collector has connected yet"});
     for command in ["get-deployments", "describe shop/new", "runs shop/new", "replicas shop/new"] {
@@ -29,25 +29,26 @@ fn json_names_a_location_that_never_connected_and_a_workload_that_is_missing() {
     assert_eq!(answer("get-deployments")["items"][0]["status"]["state"], "ready");
     assert_eq!(answer("locations --location oslo,olso")["unseen"][0]["location"], "olso");
     assert_eq!(answer("replicas shop/app-0")["unseen"][0]["location"], "oslo", "its collector lists no replicas");
-    assert_mentions(&hub.user.run("get-deployments -o yaml"), &["unseen:", "missing:"]);
+    assert_mentions(&server.user.run("get-deployments -o yaml"), &["unseen:", "missing:"]);
 
-    let watch = hub.user.start("get-deployments --watch -o json");
+    let watch = server.user.start("get-deployments --watch -o json");
     let lines = || {
         let line = |it: &Value| json!([it["name"], it["workload"], it["status"]["reason"], it["removed"]]);
         Vec::from_iter(watch.records().iter().map(line))
     };
     let first = eventually(lines, |lines| lines.len() == 3);
     assert_eq!(first[1..], [json!(["rome", "", "NotSeen", null]), json!(["oslo", "new", "Missing", null])]);
-    let _rome = hub.steady("rome", 1);
+    let _rome = server.live_collector("rome", 1);
     eventually(lines, |lines| lines.contains(&json!(["rome", "", "Removed", true])));
 }
 
 #[test]
 fn the_matrix_by_environment_gives_each_version_its_own_states() {
-    let hub = Hub::start("--silent-after 12s");
+    let server = AggregatorProcess::start("--silent-after 12s");
     let crashing = || vec![failing("shop/app-0", "v2", Reason::CONTAINER_EXITED, "it exited")];
-    let _sites = [hub.steady("a", 1), hub.steady("b", 1), hub.steady_with("c", crashing)];
-    let table = hub.user.run("matrix --by env");
+    let _sites =
+        [server.live_collector("a", 1), server.live_collector("b", 1), server.live_collector_with("c", crashing)];
+    let table = server.user.run("matrix --by env");
     assert_mentions(&table, &["v2: 1 failed", "v1: 2 ready"]);
 }
 

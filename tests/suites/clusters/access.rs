@@ -5,7 +5,7 @@ use adsum_tests::process::{User, fixed_port};
 use adsum_tests::{endpoint, eventually};
 use serde_json::{Value, json};
 
-use crate::binary::Hub;
+use crate::binary::AggregatorProcess;
 use crate::{assert_mentions, gists};
 
 fn plugin(script: &str) -> Value {
@@ -35,7 +35,7 @@ fn up_makes_a_location_of_each_context_and_the_broken_ones_hold_up_no_other() {
     );
     user.set("KUBECONFIG", "absent:contexts");
     let up = user.start("up --listen 127.0.0.1:0 --credential-timeout 5s");
-    up.said("In another terminal");
+    up.await_output("In another terminal");
 
     let expected = ["web@prod-eu-west-1 ready live", "web@prod-us-central1 ready live"];
     let records = eventually(|| user.items("get-deployments"), |records| gists(records) == expected);
@@ -44,7 +44,7 @@ fn up_makes_a_location_of_each_context_and_the_broken_ones_hold_up_no_other() {
 
     let version = &records[0]["status"]["versions"][0];
     assert_eq!((version["replicas"].as_array().unwrap().len(), &version["replicasReady"]), (20, &json!(22)));
-    let client = endpoint(&up.url(), &up.said("shown this once: "));
+    let client = endpoint(&up.url(), &up.await_output("shown this once: "));
     let asking = client.get::<Value>("/v1/locations/prod-eu-west-1/replicas", &[("workload", "shop/web")]);
     let replicas = tokio::runtime::Runtime::new().unwrap().block_on(asking).unwrap();
     assert_eq!(replicas["items"].as_array().unwrap().len(), 22);
@@ -54,10 +54,10 @@ fn up_makes_a_location_of_each_context_and_the_broken_ones_hold_up_no_other() {
 
 #[test]
 fn in_a_pod_with_least_rights_a_withdrawn_namespace_ages_alone() {
-    let (cluster, hub) = (Cluster::up("inner"), Hub::start("--silent-after 12s"));
+    let (cluster, server) = (Cluster::up("inner"), AggregatorProcess::start("--silent-after 12s"));
     cluster.load_adsum(&["test"]);
-    cluster.kubectl(&format!("create configmap ca --from-file {}/tls.crt", hub.user.home().display()));
-    cluster.command(&format!("reach {}", hub.port));
+    cluster.kubectl(&format!("create configmap ca --from-file {}/tls.crt", server.user.home().display()));
+    cluster.command(&format!("reach {}", server.port));
 
     cluster.kubectl("create serviceaccount adsum");
     cluster.kubectl("create clusterrole adsum --verb list,watch --resource pods,deployments,replicasets,statefulsets,daemonsets,cronjobs,jobs");
@@ -70,11 +70,11 @@ fn in_a_pod_with_least_rights_a_withdrawn_namespace_ages_alone() {
         grant(namespace);
         cluster.kubectl(&format!("-n {namespace} create deployment {name} --image localhost/app:v1"));
     }
-    let token = hub.user.run("token create --role collector --location inner");
+    let token = server.user.run("token create --role collector --location inner");
     let variables = [
         ("ADSUM_LOCATION", "inner"),
         ("ADSUM_NAMESPACE", "default,shop"),
-        ("ADSUM_ENDPOINT", &format!("https://10.244.0.1:{}", hub.port)),
+        ("ADSUM_ENDPOINT", &format!("https://10.244.0.1:{}", server.port)),
         ("ADSUM_CA_FILE", "/ca/tls.crt"),
         ("ADSUM_TOKEN", &token),
     ];
@@ -86,14 +86,18 @@ fn in_a_pod_with_least_rights_a_withdrawn_namespace_ages_alone() {
     let volumes = json!([{"name": "ca", "configMap": {"name": "ca"}}]);
     let spec = json!({"serviceAccountName": "adsum", "containers": [container], "volumes": volumes});
     cluster.apply(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "adsum"}, "spec": spec}));
-    hub.await_records(&["ledger@inner ready live", "web@inner ready live"]);
-    assert_mentions(&hub.user.run("locations -o wide"), &["cannot see nodes", "cannot see events in shop"]);
-    assert_eq!(hub.user.items("locations")[0]["freshness"], "live", "a forbidden kind whose CRD is absent is no loss");
+    server.await_records(&["ledger@inner ready live", "web@inner ready live"]);
+    assert_mentions(&server.user.run("locations -o wide"), &["cannot see nodes", "cannot see events in shop"]);
+    assert_eq!(
+        server.user.items("locations")[0]["freshness"],
+        "live",
+        "a forbidden kind whose CRD is absent is no loss"
+    );
 
     cluster.kubectl("-n default delete rolebinding adsum");
-    let records = hub.await_records(&["ledger@inner unknown silent", "web@inner ready live"]);
+    let records = server.await_records(&["ledger@inner unknown silent", "web@inner ready live"]);
     assert_mentions(records[0]["status"]["message"].as_str().unwrap(), &["in default: forbidden"]);
     assert_eq!(records[0]["status"]["serving"], 1);
     grant("default");
-    hub.await_records(&["ledger@inner ready live", "web@inner ready live"]);
+    server.await_records(&["ledger@inner ready live", "web@inner ready live"]);
 }

@@ -4,16 +4,16 @@ use adsum_tests::eventually;
 use adsum_tests::lab::{SERVE, workload};
 use serde_json::{Value, json};
 
-use super::{Site, conditions};
+use super::{SingleCluster, conditions};
 use crate::assert_mentions;
 
 #[test]
 fn causes_are_named_live_and_from_saved_objects_alike() {
-    let site = Site::start("", "--no-endpoint-checks");
+    let lab = SingleCluster::start("", "--no-endpoint-checks");
     let broken = |kind: &str, name: &str, script: &str, edit: &dyn Fn(&mut Value)| {
         let mut object = workload(kind, name, 1, "v1", script);
         edit(&mut object["spec"]["template"]["spec"]);
-        site.cluster.apply(&object);
+        lab.cluster.apply(&object);
     };
     broken("Deployment", "keyless", SERVE, &|spec| {
         spec["volumes"] = json!([{"name": "key", "secret": {"secretName": "tls-key"}}]);
@@ -29,23 +29,23 @@ fn causes_are_named_live_and_from_saved_objects_alike() {
         spec["volumes"] = json!([{"name": "data", "ephemeral": {"volumeClaimTemplate": {"spec": claim}}}]);
     });
     broken("DaemonSet", "well", SERVE, &|_| {});
-    site.cluster.kubectl("expose deployment keyless --port 80");
+    lab.cluster.kubectl("expose deployment keyless --port 80");
 
-    site.await_verdict("keyless", "failed ConfigError", r#"secret "tls-key" not found"#);
+    lab.await_verdict("keyless", "failed ConfigError", r#"secret "tls-key" not found"#);
     let expected =
         "Accepted=True Observed=True Created=True ReplicasReady=False Routed=False Resolved=Unknown Fresh=True";
-    eventually(|| conditions(&site.status("keyless")), |steps| steps == expected);
-    site.await_verdict("refused", "failed PodsRefused", r#"serviceaccount "latecomer" not found"#);
-    site.await_verdict("unanswered", "deploying NotReady", "readiness probe (HTTP 404)");
-    site.await_verdict("well", "ready Ready", "");
+    eventually(|| conditions(&lab.status("keyless")), |steps| steps == expected);
+    lab.await_verdict("refused", "failed PodsRefused", r#"serviceaccount "latecomer" not found"#);
+    lab.await_verdict("unanswered", "deploying NotReady", "readiness probe (HTTP 404)");
+    lab.await_verdict("well", "ready Ready", "");
     // Only a Normal Event says this.
-    site.await_verdict(
+    lab.await_verdict(
         "claimant",
         "deploying VolumeUnavailable",
         "claimant-0-data has no volume: no persistent volumes",
     );
 
-    let describe = |workload: &str| site.hub.user.run(&format!("describe shop/{workload} --location east"));
+    let describe = |workload: &str| lab.server.user.run(&format!("describe shop/{workload} --location east"));
     assert_mentions(
         &describe("keyless"),
         &["First missing step  ReplicasReady is false", "├─ container app", "└─ replica keyless-"],
@@ -61,26 +61,26 @@ fn causes_are_named_live_and_from_saved_objects_alike() {
             .map(|it| json!([it["workload"], it["status"]["state"], it["status"]["message"], it["status"]["endpoint"]]))
             .collect()
     };
-    let live = verdicts(site.hub.user.items("get-deployments"));
+    let live = verdicts(lab.server.user.items("get-deployments"));
     assert_eq!(live.len(), 5);
     for (kinds, format) in [("all,controllerrevisions,events", "json"), ("deploy,sts,ds,pods,services,events", "yaml")]
     {
-        site.hub.user.write("saved", &site.cluster.kubectl(&format!("get {kinds} -o {format}")));
-        assert_eq!(verdicts(site.hub.user.items("inspect saved")), live, "{kinds}");
+        lab.server.user.write("saved", &lab.cluster.kubectl(&format!("get {kinds} -o {format}")));
+        assert_eq!(verdicts(lab.server.user.items("inspect saved")), live, "{kinds}");
     }
 
-    site.cluster.kubectl("create secret generic tls-key");
-    site.cluster.kubectl("create serviceaccount latecomer");
-    site.await_verdict("keyless", "ready Ready", "");
-    site.await_verdict("refused", "ready Ready", "");
+    lab.cluster.kubectl("create secret generic tls-key");
+    lab.cluster.kubectl("create serviceaccount latecomer");
+    lab.await_verdict("keyless", "ready Ready", "");
+    lab.await_verdict("refused", "ready Ready", "");
 }
 
 #[test]
 fn a_policy_that_quotes_a_value_keeps_its_name_and_its_reason() {
-    let site = Site::start("", "--no-endpoint-checks");
+    let lab = SingleCluster::start("", "--no-endpoint-checks");
     let admission = |kind: &str, spec: Value| {
         let metadata = json!({"name": "no-literals"});
-        site.cluster.apply(
+        lab.cluster.apply(
             &json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": metadata, "spec": spec}),
         );
     };
@@ -96,18 +96,18 @@ fn a_policy_that_quotes_a_value_keeps_its_name_and_its_reason() {
         let mut object = workload(kind, name, 1, "v1", SERVE);
         object["spec"]["template"]["spec"]["containers"][0]["env"] =
             json!([{"name": "KEY", "value": "plum-7741-walrus"}]);
-        site.cluster.apply(&object);
+        lab.cluster.apply(&object);
     }
     for name in ["web", "db", "agent"] {
         // A pod may get in before the policy is in force.
         let message = || {
-            site.cluster.kubectl("delete pods --all --wait=false");
-            site.hub.user.run(&format!("get-deployments shop/{name} -o json"))
+            lab.cluster.kubectl("delete pods --all --wait=false");
+            lab.server.user.run(&format!("get-deployments shop/{name} -o json"))
         };
         let said = eventually(message, |said| said.contains("PodsRefused"));
         assert_mentions(&said, &["'no-literals' denied request: move [value] to a Secret"]);
     }
-    assert!(site.cluster.kubectl("get events").contains("walrus"));
-    let history = site.hub.user.run("history -o json");
+    assert!(lab.cluster.kubectl("get events").contains("walrus"));
+    let history = lab.server.user.run("history -o json");
     assert!(history.contains("move [value] to a Secret") && !history.contains("walrus"), "{history}");
 }

@@ -3,32 +3,32 @@
 use adsum_tests::browser::Browser;
 use adsum_tests::eventually;
 use adsum_tests::lab::{SERVE, probed, workload};
-use adsum_tests::proxy::Proxy;
+use adsum_tests::nginx::Nginx;
 
-use super::Site;
+use super::SingleCluster;
 use crate::assert_each;
 
 #[test]
 fn a_rollout_moves_without_a_reload_and_an_operator_reads_logs_and_opens_a_terminal() {
-    let mut site = Site::start("", "--allow-exec --allow-logs");
-    site.serve_web(2);
-    let proxy = Proxy::before(&format!("https://127.0.0.1:{}", site.hub.port), "", &site.hub.user, &site.cluster);
-    site.hub.user.write("operator", &site.hub.user.run("token create --role operator"));
-    site.hub.user.set("ADSUM_ENDPOINT", &proxy.url);
+    let mut lab = SingleCluster::start("", "--allow-exec --allow-logs");
+    lab.serve_web(2);
+    let proxy = Nginx::before(&format!("https://127.0.0.1:{}", lab.server.port), "", &lab.server.user, &lab.cluster);
+    lab.server.user.write("operator", &lab.server.user.run("token create --role operator"));
+    lab.server.user.set("ADSUM_ENDPOINT", &proxy.url);
     let browser = Browser::start();
-    browser.visit(site.hub.user.run("console --token-file operator").trim());
+    browser.visit(lab.server.user.run("console --token-file operator").trim());
     browser.await_text(".cell.is-ready", "v1");
     browser.evaluate("window.loadedOnce = true");
 
     // Its pods become ready only when told to, so each stage stays until it has been seen.
     let second = workload("Deployment", "web", 2, "v2", &format!("echo hello from v2; {SERVE}"));
-    site.cluster.apply(&probed(second, "test -e /tmp/go"));
+    lab.cluster.apply(&probed(second, "test -e /tmp/go"));
     browser.await_text(".rollouts", "shop/web v2");
     browser.click(".rollouts .item");
     browser.await_texts(".replica-bar", &["v2 0/2", "v1 2/2"]);
 
     let new_replica = "[aria-label^=Version]:has-text('wanted') [aria-label^='Terminal of']";
-    eventually(|| site.hub.user.try_run("exec shop/web --version v2 -- true").0, |code| *code == Some(0));
+    eventually(|| lab.server.user.try_run("exec shop/web --version v2 -- true").0, |code| *code == Some(0));
     browser.click(new_replica);
     browser.await_text(".xterm-rows", "#");
     browser.type_text("touch /tmp/go; printf '\\033[38;2;90;200;250m%s\\033[0m\\n' $((6 * 7))-done\n");
@@ -58,10 +58,10 @@ fn a_rollout_moves_without_a_reload_and_an_operator_reads_logs_and_opens_a_termi
     browser.press("Enter");
     browser.await_texts(".drawer", &[]);
 
-    site.cluster
+    lab.cluster
         .apply(&probed(workload("Deployment", "web", 2, "v3", "seq 5000; echo '<b>no</b> database'; exit 1"), "false"));
     browser.await_text(".place", "exited with code 1");
-    eventually(|| site.hub.user.try_run("logs shop/web").1, |log| log.contains("database"));
+    eventually(|| lab.server.user.try_run("logs shop/web").1, |log| log.contains("database"));
     browser.click(".detail header button:has-text('Logs')");
     browser.await_text("pre.screen.cut-short", "5000 <b>no</b> database");
     browser.await_text(".events", "v3 rollout stopped");

@@ -4,46 +4,49 @@ use std::fs::File;
 
 use adsum_tests::cpln::{Cpln, SCRIPT};
 use adsum_tests::eventually;
+use adsum_tests::nginx::Nginx;
 use adsum_tests::process::{Process, fixed_port};
-use adsum_tests::proxy::Proxy;
 use adsum_tests::tmux::Tmux;
 use serde_json::json;
 
-use super::{Site, front_page};
+use super::{SingleCluster, front_page};
 use crate::{assert_each, assert_mentions};
 
 #[test]
 fn it_reads_runs_connects_and_forwards() {
-    let mut site = Site::start("--org acme", "--allow-exec");
-    site.serve_web(2);
-    let proxy = Proxy::before(&format!("https://127.0.0.1:{}", site.hub.port), "", &site.hub.user, &site.cluster);
-    let token = site.hub.user.run("token create --role operator --namespace shop");
-    let cpln = Cpln::new(site.hub.user.home(), &proxy.url, &token);
-    cpln.variables.iter().filter(|(name, _)| *name != "PATH").for_each(|(name, value)| site.hub.user.set(name, value));
+    let mut lab = SingleCluster::start("--org acme", "--allow-exec");
+    lab.serve_web(2);
+    let proxy = Nginx::before(&format!("https://127.0.0.1:{}", lab.server.port), "", &lab.server.user, &lab.cluster);
+    let token = lab.server.user.run("token create --role operator --namespace shop");
+    let cpln = Cpln::new(lab.server.user.home(), &proxy.url, &token);
+    cpln.variables
+        .iter()
+        .filter(|(name, _)| *name != "PATH")
+        .for_each(|(name, value)| lab.server.user.set(name, value));
 
-    reads(&site, &cpln, &proxy);
-    runs(&site, &cpln);
-    connects(&site);
+    reads(&lab, &cpln, &proxy);
+    runs(&lab, &cpln);
+    connects(&lab);
     forwards(&cpln);
-    assert_each(&site.hub.user.items("audit"), |entry| entry["client"] == "cpln");
+    assert_each(&lab.server.user.items("audit"), |entry| entry["client"] == "cpln");
 
-    site.collector.kill();
-    eventually(|| site.hub.user.items("locations"), |locations| locations[0]["link"] == "disconnected");
+    lab.collector.kill();
+    eventually(|| lab.server.user.items("locations"), |locations| locations[0]["link"] == "disconnected");
     assert_mentions(&cpln.fail("workload exec web -- true"), &["not connected"]);
-    assert_eq!(site.hub.user.items("audit")[0]["reason"], "location_unavailable");
+    assert_eq!(lab.server.user.items("audit")[0]["reason"], "location_unavailable");
     assert_eq!(cpln.json("workload replica get web")["items"], json!([]));
 }
 
-fn reads(site: &Site, cpln: &Cpln, proxy: &Proxy) {
+fn reads(lab: &SingleCluster, cpln: &Cpln, proxy: &Nginx) {
     let container = json!({"name": "app", "image": "localhost/app:v1", "command": ["true"]});
     let job = json!({"spec": {"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}});
     let spec = json!({"schedule": "0 0 29 2 *", "jobTemplate": job});
-    site.cluster
+    lab.cluster
         .apply(&json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "report"}, "spec": spec}));
-    site.cluster.kubectl("create job by-hand --from cronjob/report");
-    eventually(|| site.status("report")["jobExecutions"][0]["status"].clone(), |status| status == "successful");
+    lab.cluster.kubectl("create job by-hand --from cronjob/report");
+    eventually(|| lab.status("report")["jobExecutions"][0]["status"].clone(), |status| status == "successful");
 
-    let pods = site.pods("web");
+    let pods = lab.pods("web");
     for (command, words) in [
         ("org get", ["acme", "acme"]),
         ("gvc get", ["shop", "east"]),
@@ -60,8 +63,8 @@ fn reads(site: &Site, cpln: &Cpln, proxy: &Proxy) {
     assert_eq!(*remote, format!("{}/remote/east/shop/web", proxy.url));
 }
 
-fn runs(site: &Site, cpln: &Cpln) {
-    let pod = site.pods("web").remove(1);
+fn runs(lab: &SingleCluster, cpln: &Cpln) {
+    let pod = lab.pods("web").remove(1);
     assert_mentions(&cpln.run(&format!("workload exec web --location east --replica {pod} -- hostname")), &[&pod]);
     let mut failing = cpln.command("workload exec web -- sh -c");
     failing.arg("echo out; echo err >&2; exit 7");
@@ -69,23 +72,24 @@ fn runs(site: &Site, cpln: &Cpln) {
     assert_eq!(code, Some(7));
     assert_mentions(&output, &["out\n", "err\n"]);
 
-    let (_, checksum, _) = site.hub.user.shell("head -c 20000000 /dev/urandom | tee sent | sha256sum").outcome();
+    let (_, checksum, _) = lab.server.user.shell("head -c 20000000 /dev/urandom | tee sent | sha256sum").outcome();
     let mut piped = cpln.command("workload exec web --stdin -- sha256sum");
-    piped.stdin(File::open(site.hub.user.home().join("sent")).unwrap());
+    piped.stdin(File::open(lab.server.user.home().join("sent")).unwrap());
     let (code, output, _) = Process::start(piped).outcome();
     assert_eq!((code, output), (Some(0), checksum));
 
     assert_mentions(&cpln.fail("workload exec web -- absent"), &["could not be run"]);
     assert_mentions(&cpln.fail("workload exec web --replica etcd-0 -- true"), &["has no replica etcd-0"]);
-    site.hub.user.write("small", "text");
+    lab.server.user.write("small", "text");
     for copy in ["cp small web:/tmp", "cp web:/www/index.html page"] {
         assert_mentions(&cpln.fail(copy), &["`cpln cp` is not supported"]);
     }
 }
 
-fn connects(site: &Site) {
+fn connects(lab: &SingleCluster) {
     let path = std::env::var("PATH").unwrap();
-    let tmux = Tmux::start(&site.hub.user, &format!("PATH='{path}' {SCRIPT} workload connect web; echo ended $?; cat"));
+    let tmux =
+        Tmux::start(&lab.server.user, &format!("PATH='{path}' {SCRIPT} workload connect web; echo ended $?; cat"));
     tmux.await_text("/ # ");
     tmux.enter("sh -c 'while :; do stty size; sleep 0.2; done'");
     tmux.await_text("24 110");

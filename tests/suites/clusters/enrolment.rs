@@ -3,18 +3,18 @@
 use adsum_model::link::FromCollector;
 use adsum_tests::eventually;
 use adsum_tests::lab::{Cluster, SERVE, kubeconfig, workload};
+use adsum_tests::nginx::Nginx;
 use adsum_tests::process::User;
-use adsum_tests::proxy::Proxy;
 use adsum_tests::tinyproxy::Tinyproxy;
 use serde_json::{Value, json};
 
 use crate::assert_mentions;
-use crate::binary::Hub;
-use crate::binary::doctor::troubles;
+use crate::binary::AggregatorProcess;
+use crate::binary::doctor::problems;
 
 #[test]
 fn a_dry_run_shows_what_is_then_stored_and_the_doctor_names_each_missing_right() {
-    let (cluster, mut hub) = (Cluster::up("east"), Hub::on(None, ""));
+    let (cluster, mut server) = (Cluster::up("east"), AggregatorProcess::on(None, ""));
     let mut web = workload("Deployment", "web", 2, "v1", &format!("true planted-argument; {SERVE}"));
     web["spec"]["template"]["spec"]["containers"][0]["env"] = json!([{"name": "PASSWORD", "value": "planted-value"}]);
     cluster.apply(&web);
@@ -27,29 +27,29 @@ fn a_dry_run_shows_what_is_then_stored_and_the_doctor_names_each_missing_right()
     assert!(!said.contains("connected"), "{said}");
     let kind = |line| serde_json::from_str::<Value>(line).unwrap().as_object().unwrap().keys().next().unwrap().clone();
     assert_eq!(Vec::from_iter(shown.lines().map(kind)), ["hello", "sync", "reports", "heartbeat"]);
-    let of_shop = hub.user.run(&format!("{dry_run} --location east --namespace shop"));
+    let of_shop = server.user.run(&format!("{dry_run} --location east --namespace shop"));
     assert!(of_shop.contains("web") && !of_shop.contains("ledger"), "{of_shop}");
-    assert_eq!(hub.user.items("locations").len(), 0);
+    assert_eq!(server.user.items("locations").len(), 0);
 
     // The aggregator stores an observation as it was sent.
     let proxy = Tinyproxy::start();
-    hub.user.set("HTTPS_PROXY", &proxy.url());
-    let _collector = hub.collector("east", &format!("--kubeconfig {} --allow-exec", cluster.kubeconfig));
-    hub.await_records(&["ledger@east idle live", "web@east ready live"]);
+    server.user.set("HTTPS_PROXY", &proxy.url());
+    let _collector = server.collector("east", &format!("--kubeconfig {} --allow-exec", cluster.kubeconfig));
+    server.await_records(&["ledger@east idle live", "web@east ready live"]);
     let is_stored = |shown: &String| {
         let Ok(Some(FromCollector::Reports(reports))) = FromCollector::decode(shown.lines().nth(2).unwrap()) else {
             return false;
         };
-        reports.len() == 2 && reports.iter().all(|report| hub.stored().contains(report.content()))
+        reports.len() == 2 && reports.iter().all(|report| server.stored().contains(report.content()))
     };
-    eventually(|| hub.user.run(&dry_run), is_stored);
-    assert_eq!(hub.user.run("exec shop/web -- echo through"), "through\n");
-    assert_mentions(&proxy.log(), &[&format!("CONNECT 127.0.0.1:{}", hub.port)]);
+    eventually(|| server.user.run(&dry_run), is_stored);
+    assert_eq!(server.user.run("exec shop/web -- echo through"), "through\n");
+    assert_mentions(&proxy.log(), &[&format!("CONNECT 127.0.0.1:{}", server.port)]);
 
     cluster.kubectl("create serviceaccount adsum");
     let account = json!({"token": cluster.kubectl("create token adsum").trim()});
-    hub.user.write("limited", &kubeconfig(&[("east", cluster.access().0, account)]));
-    let doctor = |flags: &str| troubles(hub.user.try_run(&format!("doctor -o json --token-file east {flags}")));
+    server.user.write("limited", &kubeconfig(&[("east", cluster.access().0, account)]));
+    let doctor = |flags: &str| problems(server.user.try_run(&format!("doctor -o json --token-file east {flags}")));
     assert_eq!(doctor(&format!("--kubeconfig {} --allow-exec --allow-logs", cluster.kubeconfig)), "");
     let grant = |name: &str, verbs: &str, resources: &str| {
         cluster.kubectl(&format!("create role {name} --verb {verbs} --resource {resources}"));
@@ -62,15 +62,15 @@ fn a_dry_run_shows_what_is_then_stored_and_the_doctor_names_each_missing_right()
         || doctor(limited),
         |it| it.starts_with("rbac failed: it must be allowed to watch pods in shop; it does"),
     );
-    assert_mentions(&hub.user.fail("collector --dry-run --kubeconfig limited"), &["more would leave", "forbidden"]);
+    assert_mentions(&server.user.fail("collector --dry-run --kubeconfig limited"), &["more would leave", "forbidden"]);
     grant("watch", "watch", "pods");
     let found =
         eventually(|| doctor(&format!("{limited} --allow-logs --allow-exec")), |it| it.starts_with("rbac warning"));
     assert_mentions(&found, &["list and watch nodes,", "events in shop", "get pods/exec in shop", "kube-system"]);
     assert!(!found.contains("pods/log") && !found.contains("argoproj"), "{found}");
 
-    let upstream = format!("https://127.0.0.1:{}", hub.port);
-    let nginx = Proxy::before(&upstream, "if ($http_upgrade) { return 400; }", &hub.user, &cluster);
-    let found = troubles(hub.user.try_run(&format!("doctor -o json --endpoint {}", nginx.url)));
+    let upstream = format!("https://127.0.0.1:{}", server.port);
+    let nginx = Nginx::before(&upstream, "if ($http_upgrade) { return 400; }", &server.user, &cluster);
+    let found = problems(server.user.try_run(&format!("doctor -o json --endpoint {}", nginx.url)));
     assert_mentions(&found, &["websocket failed", "must pass websockets"]);
 }

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use adsum_tests::eventually;
 use adsum_tests::lab::{Cluster, SERVE, probed, workload};
-use adsum_tests::lag::Lag;
+use adsum_tests::lagging_proxy::LaggingProxy;
 use serde_json::{Value, json};
 
-use super::Site;
+use super::SingleCluster;
 use crate::assert_mentions;
-use crate::binary::Hub;
+use crate::binary::AggregatorProcess;
 
 const ROUNDS: u64 = 50;
 
@@ -22,18 +22,18 @@ fn release(round: u64) -> Value {
 
 #[test]
 fn current_never_passes_on_the_previous_version_though_the_watch_lags() {
-    let (cluster, hub) = (Cluster::up("east"), Hub::start(""));
-    let lag = Lag::before(&cluster);
-    hub.user.write("lagging", &lag.kubeconfig());
-    let _collector = hub.collector("east", "--kubeconfig lagging");
+    let (cluster, server) = (Cluster::up("east"), AggregatorProcess::start(""));
+    let lag = LaggingProxy::before(&cluster);
+    server.user.write("lagging", &lag.kubeconfig());
+    let _collector = server.collector("east", "--kubeconfig lagging");
     cluster.apply(&release(0));
-    hub.user.run("wait shop/web --current --hold 0s");
+    server.user.run("wait shop/web --current --hold 0s");
 
     for round in 1..=ROUNDS {
         lag.hold(if round % 2 == 0 { "deployments" } else { "" });
         cluster.apply(&release(round));
-        let (reads, mut wait) = (lag.reads_by_name(), hub.user.start("wait shop/web --current --hold 0s -o json"));
-        let held = &hub.user.items("get-deployments shop/web")[0]["status"];
+        let (reads, mut wait) = (lag.reads_by_name(), server.user.start("wait shop/web --current --hold 0s -o json"));
+        let held = &server.user.items("get-deployments shop/web")[0]["status"];
         assert_eq!(held["versions"][0]["label"], format!("r{}", round - 1), "the watch must really lag");
         assert!(round % 2 == 0 || held["state"] == "ready", "{held}");
 
@@ -58,7 +58,7 @@ fn current_never_passes_on_the_previous_version_though_the_watch_lags() {
 
     lag.hold("");
     cluster.apply(&release(ROUNDS + 1));
-    let (code, _, said) = hub.user.try_run("wait shop/web --current --timeout 0s");
+    let (code, _, said) = server.user.try_run("wait shop/web --current --timeout 0s");
     assert_eq!(code, Some(4), "{said}");
     assert_mentions(&said, &["cannot tell", "lags behind the API server"]);
 }
@@ -73,56 +73,56 @@ fn committed(kind: &str, name: &str, commit: &str, script: &str) -> Value {
 
 #[test]
 fn a_gate_waits_for_a_later_apply_outlives_a_restart_and_fails_with_the_cause() {
-    let mut site = Site::start("", "");
+    let mut lab = SingleCluster::start("", "");
     for (kind, name) in [("Deployment", "web"), ("StatefulSet", "db"), ("DaemonSet", "agent")] {
-        site.cluster.apply(&committed(kind, name, "aaa", SERVE));
-        site.hub.user.run(&format!("wait {name} -n shop --current --hold 0s --until done"));
+        lab.cluster.apply(&committed(kind, name, "aaa", SERVE));
+        lab.server.user.run(&format!("wait {name} -n shop --current --hold 0s --until done"));
     }
 
-    let mut early = site.hub.user.start("wait shop/web --annotation example.com/build=bbb --hold 1s --until done");
-    early.said("waiting for annotation example.com/build");
-    site.hub.process.kill();
-    early.said("will keep trying");
-    site.cluster.apply(&committed("Deployment", "web", "bbb", SERVE));
-    site.hub.crash_and_restart();
+    let mut early = lab.server.user.start("wait shop/web --annotation example.com/build=bbb --hold 1s --until done");
+    early.await_output("waiting for annotation example.com/build");
+    lab.server.process.kill();
+    early.await_output("will keep trying");
+    lab.cluster.apply(&committed("Deployment", "web", "bbb", SERVE));
+    lab.server.crash_and_restart();
     assert_eq!(early.wait(), Some(0), "{}", early.stderr());
 
     // It is ready until its container exits.
-    site.cluster.apply(&committed("Deployment", "web", "ccc", "sleep 6; exit 3"));
-    let (code, _, said) = site.hub.user.try_run("wait shop/web --current --patience 0s");
+    lab.cluster.apply(&committed("Deployment", "web", "ccc", "sleep 6; exit 3"));
+    let (code, _, said) = lab.server.user.try_run("wait shop/web --current --patience 0s");
     assert_eq!(code, Some(1), "{said}");
     assert_mentions(&said, &["shop/web failed", "container app exited with code 3"]);
     assert_mentions(
-        &site.hub.user.run("why shop/web"),
+        &lab.server.user.run("why shop/web"),
         &["container exited", "Last worked: v1#2 (commit bbb: Merge bbb)"],
     );
 
     // Replicas that have long been up need no second proof, though nothing has watched them since.
-    site.hub.user.run("wait shop/db --current");
-    site.restart_both();
-    site.await_verdict("db", "ready Ready", "");
+    lab.server.user.run("wait shop/db --current");
+    lab.restart_both();
+    lab.await_verdict("db", "ready Ready", "");
     eventually(
-        || site.hub.user.try_run("wait shop/db --current --timeout 0s").0,
+        || lab.server.user.try_run("wait shop/db --current --timeout 0s").0,
         |code| {
             assert_ne!(*code, Some(3));
             *code == Some(0)
         },
     );
 
-    let mut overtaken = site.hub.user.start("wait shop/db --current --hold 5m --patience 0s");
-    overtaken.said("that it must hold");
-    site.cluster.apply(&committed("StatefulSet", "db", "ddd", SERVE));
+    let mut overtaken = lab.server.user.start("wait shop/db --current --hold 5m --patience 0s");
+    overtaken.await_output("that it must hold");
+    lab.cluster.apply(&committed("StatefulSet", "db", "ddd", SERVE));
     assert_eq!(overtaken.wait(), Some(1));
     assert_mentions(&overtaken.stderr(), &["has been replaced"]);
 
     let crashes_once = format!("mkdir /dev/shm/once && exit 1; touch /tmp/up; {SERVE}");
-    site.cluster.apply(&probed(committed("DaemonSet", "agent", "eee", &crashes_once), "test -e /tmp/up"));
-    site.hub.user.run("wait shop/agent --current --hold 3s");
-    assert_eq!(site.status("agent")["versions"][0]["containers"]["app"]["restarts"]["count"], 1);
+    lab.cluster.apply(&probed(committed("DaemonSet", "agent", "eee", &crashes_once), "test -e /tmp/up"));
+    lab.server.user.run("wait shop/agent --current --hold 3s");
+    assert_eq!(lab.status("agent")["versions"][0]["containers"]["app"]["restarts"]["count"], 1);
 
-    site.cluster.kubectl("rollout undo deployment/web");
-    site.hub.user.run("wait shop/web --annotation adsum/commit=bbb --hold 0s");
-    let history = site.hub.user.items("history shop/web");
+    lab.cluster.kubectl("rollout undo deployment/web");
+    lab.server.user.run("wait shop/web --annotation adsum/commit=bbb --hold 0s");
+    let history = lab.server.user.items("history shop/web");
     let starts = history.iter().rev().filter(|it| it["event"] == "started" || it["event"] == "rolledBack");
     let starts =
         Vec::from_iter(starts.map(|it| format!("{} {}", it["event"], it["release"]["commit"]).replace('"', "")));

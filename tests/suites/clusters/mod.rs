@@ -28,13 +28,13 @@ use adsum_tests::lab::{Cluster, SERVE, workload};
 use adsum_tests::process::Process;
 use serde_json::{Value, json};
 
-use crate::binary::Hub;
+use crate::binary::AggregatorProcess;
 use crate::{await_line, gists};
 
 /// Two clusters, each with its collector, and their aggregator.
 struct Fleet {
     collectors: [Process; 2],
-    hub: Hub,
+    server: AggregatorProcess,
     east: Cluster,
     west: Cluster,
     flags: &'static str,
@@ -47,10 +47,10 @@ impl Fleet {
             let west = scope.spawn(|| Cluster::up("west"));
             (Cluster::up("east"), west.join().unwrap())
         });
-        let hub = Hub::start(&format!("{thresholds} {flags}"));
+        let server = AggregatorProcess::start(&format!("{thresholds} {flags}"));
         let collectors = [("east", &east), ("west", &west)]
-            .map(|(name, it)| hub.collector(name, &format!("--kubeconfig {} {flags}", it.kubeconfig)));
-        Self { collectors, hub, east, west, flags }
+            .map(|(name, it)| server.collector(name, &format!("--kubeconfig {} {flags}", it.kubeconfig)));
+        Self { collectors, server, east, west, flags }
     }
 
     fn apply_to_both(&self, object: &Value) {
@@ -61,34 +61,34 @@ impl Fleet {
     fn restart_east_collector(&mut self) {
         self.collectors[0].kill();
         self.collectors[0] =
-            self.hub.collector("east", &format!("--kubeconfig {} {}", self.east.kubeconfig, self.flags));
+            self.server.collector("east", &format!("--kubeconfig {} {}", self.east.kubeconfig, self.flags));
     }
 }
 
 /// One cluster, its collector and their aggregator.
-struct Site {
+struct SingleCluster {
     collector: Process,
-    hub: Hub,
+    server: AggregatorProcess,
     cluster: Cluster,
     flags: String,
 }
 
-impl Site {
+impl SingleCluster {
     /// `thresholds` go to the aggregator, and `flags` to the collector.
     fn start(thresholds: &str, flags: &str) -> Self {
-        let (cluster, hub) = (Cluster::up("east"), Hub::start(thresholds));
+        let (cluster, server) = (Cluster::up("east"), AggregatorProcess::start(thresholds));
         let flags = format!("--kubeconfig {} {flags}", cluster.kubeconfig);
-        Self { collector: hub.collector("east", &flags), hub, cluster, flags }
+        Self { collector: server.collector("east", &flags), server, cluster, flags }
     }
 
     /// Kills both sides, and waits until the new collector has proved its data.
     fn restart_both(&mut self) {
         self.collector.kill();
-        self.hub.crash_and_restart();
-        let confirmed = |hub: &Hub| hub.user.items("locations")[0]["confirmedAt"].to_string();
-        let before = confirmed(&self.hub);
-        self.collector = self.hub.collector("east", &self.flags);
-        eventually(|| confirmed(&self.hub), |now| *now > before);
+        self.server.crash_and_restart();
+        let confirmed = |server: &AggregatorProcess| server.user.items("locations")[0]["confirmedAt"].to_string();
+        let before = confirmed(&self.server);
+        self.collector = self.server.collector("east", &self.flags);
+        eventually(|| confirmed(&self.server), |now| *now > before);
     }
 
     /// The same, with other flags for the collector.
@@ -98,7 +98,7 @@ impl Site {
     }
 
     fn status(&self, workload: &str) -> Value {
-        let records = self.hub.user.items(&format!("get-deployments shop/{workload}"));
+        let records = self.server.user.items(&format!("get-deployments shop/{workload}"));
         records.first().map_or(Value::Null, |record| record["status"].clone())
     }
 
@@ -122,7 +122,7 @@ impl Site {
 
     /// The names of a workload's pods.
     fn pods(&self, workload: &str) -> Vec<String> {
-        let replicas = self.hub.user.items(&format!("replicas shop/{workload}"));
+        let replicas = self.server.user.items(&format!("replicas shop/{workload}"));
         replicas.iter().map(|replica| replica["name"].as_str().unwrap().to_owned()).collect()
     }
 
@@ -152,7 +152,7 @@ impl Site {
 /// Asks a local port for its front page, and reads to the connection's end.
 fn front_page(address: &str) -> std::io::Result<String> {
     let (mut socket, mut answer) = (TcpStream::connect(address)?, String::new());
-    socket.set_read_timeout(Some(adsum_tests::PATIENCE))?;
+    socket.set_read_timeout(Some(adsum_tests::WAIT_TIMEOUT))?;
     socket.write_all(b"GET / HTTP/1.0\r\n\r\n")?;
     socket.read_to_string(&mut answer)?;
     Ok(answer.rsplit("\r\n").next().unwrap().to_owned())
@@ -164,7 +164,7 @@ fn conditions(status: &Value) -> String {
     status["conditions"].as_array().unwrap().iter().map(each).collect::<Vec<_>>().join(" ")
 }
 
-impl Hub {
+impl AggregatorProcess {
     /// Waits until the records are these, and returns them.
     #[track_caller]
     fn await_records(&self, expected: &[&str]) -> Vec<Value> {

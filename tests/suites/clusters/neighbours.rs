@@ -6,7 +6,7 @@ use adsum_tests::lab::{Cluster, SERVE, workload};
 use adsum_tests::process::fixed_port;
 use serde_json::json;
 
-use super::Site;
+use super::SingleCluster;
 use super::endpoints::dns_server;
 
 #[test]
@@ -41,7 +41,7 @@ fn selectors_pick_and_refuse_what_the_api_server_does() {
     }
 }
 
-impl Site {
+impl SingleCluster {
     /// A service unit and its route. Nothing has an owner, and the Ingress leads to port 80 whatever the unit's is.
     fn service_unit(&self, unit: &str, port: u16) {
         let (labels, mut deployment) = (json!({"serviceUnit": unit}), workload("Deployment", unit, 2, "v1", SERVE));
@@ -67,19 +67,19 @@ impl Site {
 fn blanketops_units_get_records_and_a_route_to_the_wrong_port_fails_the_gate() {
     let port = fixed_port();
     let _dns = dns_server(port, &["--host-record=front.test,api.test,192.0.2.1"]);
-    let site = Site::start("", &format!("--dns-server 127.0.0.1:{port}"));
-    site.service_unit("front", 80);
-    site.service_unit("api", 8080);
-    site.hub.user.run("wait shop/front --current --hold 0s");
-    let front = site.status("front");
+    let lab = SingleCluster::start("", &format!("--dns-server 127.0.0.1:{port}"));
+    lab.service_unit("front", 80);
+    lab.service_unit("api", 8080);
+    lab.server.user.run("wait shop/front --current --hold 0s");
+    let front = lab.status("front");
     assert_eq!(json!([front["endpoint"], front["serving"]]), json!(["https://front.test", 2]));
 
-    site.cluster.kubectl("rollout status deployment/api");
-    site.await_verdict("api", "failed PortMissing", "port 80");
-    let (code, _, said) = site.hub.user.try_run("wait shop/api --current --patience 0s");
+    lab.cluster.kubectl("rollout status deployment/api");
+    lab.await_verdict("api", "failed PortMissing", "port 80");
+    let (code, _, said) = lab.server.user.try_run("wait shop/api --current --patience 0s");
     assert_eq!(code, Some(1), "{said}");
     crate::assert_mentions(
-        &site.hub.user.run("why shop/api"),
+        &lab.server.user.run("why shop/api"),
         &["port missing", "blanketops--environment-route-api-test", "Nothing serves in east"],
     );
 }

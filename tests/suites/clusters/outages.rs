@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Fleet, await_line, versions};
 use crate::assert_mentions;
-use crate::binary::Hub;
+use crate::binary::AggregatorProcess;
 
 const AGEING: [&str; 4] =
     ["web@east ready live", "web@east unknown silent", "web@east unknown stale", "web@east removed Expired"];
@@ -16,8 +16,8 @@ const AGEING: [&str; 4] =
 fn fleet_and_watch() -> (Fleet, Process) {
     let fleet = Fleet::start("--silent-after 12s --stale-after 20s --expire-after 28s", "");
     fleet.apply_to_both(&workload("Deployment", "web", 1, "v1", SERVE));
-    fleet.hub.await_records(&["web@east ready live", "web@west ready live"]);
-    let watch = fleet.hub.watch("--location east");
+    fleet.server.await_records(&["web@east ready live", "web@west ready live"]);
+    let watch = fleet.server.watch("--location east");
     (fleet, watch)
 }
 
@@ -28,8 +28,8 @@ fn await_expiry(fleet: &Fleet, watch: &Process) -> String {
     assert!(seen.ends_with(&AGEING.map(str::to_owned)), "{seen:?}");
     let stale = watch.records().into_iter().find(|record| record["status"]["freshness"] == "stale").unwrap();
     assert_eq!(stale["status"]["message"], "Status details are stale");
-    fleet.hub.await_records(&["web@west ready live"]);
-    let east = &fleet.hub.user.items("locations")[0];
+    fleet.server.await_records(&["web@west ready live"]);
+    let east = &fleet.server.user.items("locations")[0];
     assert_eq!(east["workloads"]["expired"], 1);
     format!("{}: {}", east["link"].as_str().unwrap(), east["message"].as_str().unwrap())
 }
@@ -73,33 +73,33 @@ fn a_cluster_rebuilt_under_its_name_is_recorded_and_its_old_workloads_age_out() 
     let (mut fleet, watch) = fleet_and_watch();
     fleet.east.rebuild();
     fleet.east.apply(&workload("Deployment", "cart", 1, "v1", SERVE));
-    fleet.hub.await_records(&["cart@east ready live", "web@west ready live"]);
-    assert!(fleet.hub.user.items("locations")[0]["clusterReplacedAt"].is_string());
+    fleet.server.await_records(&["cart@east ready live", "web@west ready live"]);
+    assert!(fleet.server.user.items("locations")[0]["clusterReplacedAt"].is_string());
     assert!(!crate::gists(&watch.records()).contains(&"web@east removed Deleted".to_owned()));
     eventually(|| crate::gists(&watch.records()), |seen| seen.contains(&AGEING[3].to_owned()));
 }
 
 #[test]
 fn a_leap_of_the_collectors_clock_fails_no_rollout() {
-    let (cluster, hub) = (Cluster::without_node("east"), Hub::start("--silent-after 8s"));
+    let (cluster, server) = (Cluster::without_node("east"), AggregatorProcess::start("--silent-after 8s"));
     let mut web = workload("Deployment", "web", 1, "v1", SERVE);
     web["spec"]["template"]["spec"]["schedulerName"] = "none".into();
     cluster.apply(&web);
     // Its certificate would not be valid on every clock.
     let (access, credential) = cluster.access();
     let unchecked = json!({"server": access["server"], "insecure-skip-tls-verify": true});
-    hub.user.write("east.yaml", &kubeconfig(&[("east", unchecked, credential)]));
-    hub.user.write("east", &hub.user.run("token create --role collector --location east"));
+    server.user.write("east.yaml", &kubeconfig(&[("east", unchecked, credential)]));
+    server.user.write("east", &server.user.run("token create --role collector --location east"));
     let collector = Daemon::start(
-        &hub.user,
+        &server.user,
         "collector --location east --token-file east --kubeconfig east.yaml --context east",
         0,
     );
-    hub.await_records(&["web@east deploying live"]);
-    let watch = hub.watch("shop/web");
+    server.await_records(&["web@east deploying live"]);
+    let watch = server.watch("shop/web");
     // Now no answer of the API server tells it the time.
     cluster.command("cut");
-    collector.set_clock(&hub.user, 1);
+    collector.set_clock(&server.user, 1);
     await_line(&watch, "web@east unknown silent");
     cluster.command("mend");
     await_line(&watch, "web@east deploying live");

@@ -5,35 +5,36 @@ use adsum_tests::lab::Cluster;
 use adsum_tests::postgres::Database;
 use adsum_tests::relay::Relay;
 
-use super::Site;
-use crate::binary::Hub;
+use super::SingleCluster;
+use crate::binary::AggregatorProcess;
 use crate::{assert_mentions, gists};
 
 #[test]
 fn requests_find_the_collector_before_and_after_its_aggregator_is_killed() {
-    let (cluster, hub) = (Cluster::up("east"), Hub::on(Some(Database::default()), "--silent-after 20s"));
-    let (mut other, other_port) = hub.replica();
+    let (cluster, server) =
+        (Cluster::up("east"), AggregatorProcess::on(Some(Database::default()), "--silent-after 20s"));
+    let (mut other, other_port) = server.replica();
     let balancer = Relay::before(&[other_port]);
     let flags = format!("--kubeconfig {} --allow-exec --allow-logs", cluster.kubeconfig);
-    let collector = hub.collector("east", &format!("{flags} --endpoint https://127.0.0.1:{}", balancer.port));
-    let site = Site { collector, hub, cluster, flags };
-    site.serve_web(1);
+    let collector = server.collector("east", &format!("{flags} --endpoint https://127.0.0.1:{}", balancer.port));
+    let lab = SingleCluster { collector, server, cluster, flags };
+    lab.serve_web(1);
     let assert_all_is_answered = || {
-        site.hub.user.run("wait shop/web --current --hold 0s");
-        assert_eq!(site.pods("web").len(), 1);
-        site.hub.user.run("logs shop/web");
+        lab.server.user.run("wait shop/web --current --hold 0s");
+        assert_eq!(lab.pods("web").len(), 1);
+        lab.server.user.run("logs shop/web");
         let copy = "head -c 3000000 /dev/zero | adsum exec shop/web -i -- sh -c 'wc -c; exit 7'";
-        assert_eq!(site.hub.user.shell(copy).outcome(), (Some(7), "3000000\n".into(), String::new()));
+        assert_eq!(lab.server.user.shell(copy).outcome(), (Some(7), "3000000\n".into(), String::new()));
     };
     assert_all_is_answered();
     // Now it dials back for a session to an aggregator that does not hold its link.
-    balancer.point_at(&[site.hub.port]);
+    balancer.point_at(&[lab.server.port]);
     assert_all_is_answered();
 
-    let watch = site.hub.watch("shop/web");
+    let watch = lab.server.watch("shop/web");
     other.kill();
-    assert_mentions(&site.hub.process.said("collector connected"), &["east"]);
-    eventually(|| site.hub.user.try_run("wait shop/web --current --hold 0s").0, |code| *code == Some(0));
+    assert_mentions(&lab.server.process.await_output("collector connected"), &["east"]);
+    eventually(|| lab.server.user.try_run("wait shop/web --current --hold 0s").0, |code| *code == Some(0));
     assert_all_is_answered();
     assert!(gists(&watch.records()).iter().all(|it| it == "web@east ready live"), "{}", watch.stdout());
 }

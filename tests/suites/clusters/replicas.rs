@@ -8,7 +8,7 @@ use adsum_tests::lab::{Cluster, SERVE, probed, workload};
 use adsum_tests::process::User;
 use serde_json::json;
 
-use super::{Site, front_page};
+use super::{SingleCluster, front_page};
 use crate::assert_mentions;
 
 /// Its first run crashes, and its second stays up without ever being ready.
@@ -24,16 +24,16 @@ fn crashing_once() -> serde_json::Value {
 
 #[test]
 fn through_a_rollout_exec_picks_what_is_ready_and_logs_what_crashed() {
-    let site = Site::start("", "--allow-exec --allow-logs");
-    let user = &site.hub.user;
-    site.serve_web(2);
-    let pods = site.pods("web");
+    let lab = SingleCluster::start("", "--allow-exec --allow-logs");
+    let user = &lab.server.user;
+    lab.serve_web(2);
+    let pods = lab.pods("web");
     assert_eq!(pods.len(), 2);
     for pod in pods {
         assert_eq!(user.run(&format!("exec shop/web --replica {pod} -- hostname")).trim(), pod);
     }
 
-    site.cluster.apply(&crashing_once());
+    lab.cluster.apply(&crashing_once());
     eventually(|| user.try_run("logs shop/web --version v2 --current").1, |log| log == "again\n");
     let table = eventually(|| user.run("replicas shop/web"), |table| table.contains("1 restart"));
     let rows = Vec::from_iter(table.lines().skip(1).map(|row| Vec::from_iter(row.split_whitespace())[2..5].join(" ")));
@@ -46,16 +46,16 @@ fn through_a_rollout_exec_picks_what_is_ready_and_logs_what_crashed() {
     assert_mentions(&user.fail("logs shop/web --version v1 --previous"), &["has no previous run"]);
 
     let mut following = user.start("logs shop/web -f");
-    following.said("again");
+    following.await_output("again");
     user.run("exec shop/web --version v2 -- touch /state/ready");
     // A command can fail meanwhile, in an old replica that the rollout has just stopped.
     eventually(|| user.try_run("exec shop/web -- cat /www/index.html").1, |version| version == "v2\n");
-    site.cluster.kubectl("delete deployment web");
+    lab.cluster.kubectl("delete deployment web");
     assert_eq!(following.wait(), Some(0));
     assert_mentions(&following.stderr(), &["The container has ended."]);
 
-    site.cluster.apply(&probed(workload("Deployment", "crash", 1, "v1", "seq 3; exit 1"), "false"));
-    site.await_verdict("crash", "failed ContainerExited", "");
+    lab.cluster.apply(&probed(workload("Deployment", "crash", 1, "v1", "seq 3; exit 1"), "false"));
+    lab.await_verdict("crash", "failed ContainerExited", "");
     assert_eq!(user.run("logs shop/crash --tail 2"), "2\n3\n");
     let stamped = user.run("logs shop/crash --tail 1 --timestamps --since 1h");
     assert!(stamped.starts_with("20") && stamped.ends_with("Z 3\n"), "{stamped}");
@@ -74,7 +74,7 @@ fn up_forwards_ports_and_follows_a_replaced_replica() {
         user.run(&format!("wait shop/web --version {tag} --hold 0s"));
     };
     let up = user.start(&format!("up --listen 127.0.0.1:0 --allow-exec --kubeconfig {}", cluster.kubeconfig));
-    up.said("In another terminal");
+    up.await_output("In another terminal");
     roll("v1");
     let mut forward = user.start("port-forward shop/web :80 :7 :9 :8");
     eventually(|| forward.stdout().lines().count(), |lines| *lines == 4);
@@ -98,12 +98,12 @@ fn up_forwards_ports_and_follows_a_replaced_replica() {
     assert_eq!((&socket).read(&mut [0]).unwrap_err().kind(), ErrorKind::ConnectionReset);
 
     assert!(front_page(&addresses[2]).is_err(), "a closed port is no empty answer");
-    forward.said("nothing listens on port 9 of web-");
+    forward.await_output("nothing listens on port 9 of web-");
     cluster.kubectl("delete deployment web --cascade=foreground");
     assert!(front_page(&addresses[0]).is_err());
     roll("v2");
     assert_eq!(front_page(&addresses[0]).unwrap(), "v2\n");
-    assert_mentions(&forward.said("Now to web-"), &["(v2)"]);
+    assert_mentions(&forward.await_output("Now to web-"), &["(v2)"]);
     assert_mentions(&user.fail(&format!("port-forward shop/web {}:80", &addresses[0][10..])), &["cannot listen"]);
 
     let mut open = TcpStream::connect(&addresses[1]).unwrap();

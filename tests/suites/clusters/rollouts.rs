@@ -13,8 +13,8 @@ fn a_rollout_shows_two_versions_and_then_one_while_a_crash_elsewhere_fails() {
     let fleet = Fleet::start("", "");
     fleet.apply_to_both(&workload("Deployment", "web", 2, "v1", SERVE));
     fleet.east.kubectl("expose deployment web --port 80");
-    fleet.hub.await_records(&["web@east ready live", "web@west ready live"]);
-    let [east, west] = ["east", "west"].map(|location| fleet.hub.watch(&format!("shop/web --location {location}")));
+    fleet.server.await_records(&["web@east ready live", "web@west ready live"]);
+    let [east, west] = ["east", "west"].map(|location| fleet.server.watch(&format!("shop/web --location {location}")));
 
     fleet.east.apply(&workload("Deployment", "web", 2, "v2", SERVE));
     fleet.west.apply(&probed(workload("Deployment", "web", 2, "v2", "exit 3"), "false"));
@@ -53,7 +53,7 @@ fn a_restart_of_either_side_changes_no_verdict() {
     fleet.east.apply(&workload("DaemonSet", "agent", 0, "v1", SERVE));
     fleet.east.apply(&workload("Deployment", "never-up", 1, "missing", SERVE));
     fleet.apply_to_both(&probed(workload("StatefulSet", "was-up", 1, "v1", SERVE), "test ! -e /tmp/sick"));
-    fleet.hub.await_records(&[
+    fleet.server.await_records(&[
         "agent@east ready live",
         "never-up@east failed live",
         "was-up@east ready live",
@@ -63,27 +63,27 @@ fn a_restart_of_either_side_changes_no_verdict() {
     fleet.east.kubectl("exec was-up-0 -- touch /tmp/sick");
     let settled =
         ["agent@east ready live", "never-up@east failed live", "was-up@east down live", "was-up@west ready live"];
-    fleet.hub.await_records(&settled);
-    let watch = fleet.hub.watch("");
+    fleet.server.await_records(&settled);
+    let watch = fleet.server.watch("");
 
-    let confirmed = |fleet: &Fleet| fleet.hub.user.items("locations")[0]["confirmedAt"].as_str().unwrap().to_owned();
+    let confirmed = |fleet: &Fleet| fleet.server.user.items("locations")[0]["confirmedAt"].as_str().unwrap().to_owned();
     let await_new_proof = |fleet: &Fleet| {
         let before = SystemClock::default().now().to_string();
         eventually(|| confirmed(fleet), |now| *now > before);
     };
     fleet.collectors[0].kill();
-    eventually(|| fleet.hub.user.items("locations")[0]["link"].clone(), |link| link == "disconnected");
-    let of_east = |fleet: &Fleet| fleet.hub.user.items("get-deployments --location east");
+    eventually(|| fleet.server.user.items("locations")[0]["link"].clone(), |link| link == "disconnected");
+    let of_east = |fleet: &Fleet| fleet.server.user.items("get-deployments --location east");
     let before = of_east(&fleet);
-    fleet.hub.crash_and_restart();
+    fleet.server.crash_and_restart();
     assert_eq!(of_east(&fleet), before, "the records are back with their true ages, before any collector is");
 
     fleet.restart_east_collector();
     await_new_proof(&fleet);
     fleet.east.command("restart");
     await_new_proof(&fleet);
-    assert_eq!(gists(&fleet.hub.user.items("get-deployments")), settled);
-    watch.said("Reconnected.");
+    assert_eq!(gists(&fleet.server.user.items("get-deployments")), settled);
+    watch.await_output("Reconnected.");
     assert!(gists(&watch.records()).iter().all(|line| settled.contains(&line.as_str())), "{}", watch.stdout());
 }
 
@@ -106,15 +106,16 @@ fn planted_secrets_reach_no_record_stored_file_or_log() {
         fleet.apply_to_both(&object);
     }
     let states =
-        || Vec::from_iter(fleet.hub.user.items("get-deployments").iter().map(|it| it["status"]["state"].clone()));
+        || Vec::from_iter(fleet.server.user.items("get-deployments").iter().map(|it| it["status"]["state"].clone()));
     eventually(states, |states| {
         states == &["ready", "ready", "failed", "failed", "ready", "ready", "failed", "failed"]
     });
     assert_mentions(&fleet.east.kubectl("get pods -o json"), &["planted-value --password=planted-argument"]);
 
-    let logs =
-        [&fleet.collectors[0], &fleet.collectors[1], &fleet.hub.process].map(|it| it.stdout() + &it.stderr()).concat();
-    let (records, stored) = (fleet.hub.user.run("get-deployments -o json"), fleet.hub.stored());
+    let logs = [&fleet.collectors[0], &fleet.collectors[1], &fleet.server.process]
+        .map(|it| it.stdout() + &it.stderr())
+        .concat();
+    let (records, stored) = (fleet.server.user.run("get-deployments -o json"), fleet.server.stored());
     for (text, known) in [(records, "exited with code 9"), (stored, "exited with code 9"), (logs, "connected")] {
         assert!(text.contains(known) && !text.contains("planted"), "{known}");
     }

@@ -48,12 +48,12 @@ fn on_a_faked_clock_an_expired_token_a_wrong_audience_and_an_unreachable_issuer_
     mint("short", "--audience adsum --duration 10m");
     mint("long", "--audience adsum --duration 9h");
     mint("foreign", "--audience vault");
-    assert_mentions(&aggregator.process.said("cannot get the keys of an issuer"), &["name its CA with caFile"]);
+    assert_mentions(&aggregator.process.await_output("cannot get the keys of an issuer"), &["name its CA with caFile"]);
     assert_mentions(&said("short").2, &["keys of its issuer cannot be had", "name its CA with caFile"]);
 
     // The CA comes after the file that names it, and is then spoilt.
     trust(&cluster, "caFile: late.crt");
-    aggregator.process.said("cannot read caFile");
+    aggregator.process.await_output("cannot read caFile");
     std::fs::copy(folder(&cluster).join("ca.crt"), folder(&cluster).join("late.crt")).unwrap();
     await_entry("short");
     std::fs::write(folder(&cluster).join("late.crt"), "junk").unwrap();
@@ -81,33 +81,33 @@ fn on_a_faked_clock_an_expired_token_a_wrong_audience_and_an_unreachable_issuer_
 
 mod console {
     use adsum_tests::browser::Browser;
-    use adsum_tests::proxy::Proxy;
+    use adsum_tests::nginx::Nginx;
 
     use super::*;
-    use crate::binary::Hub;
-    use crate::clusters::Site;
+    use crate::binary::AggregatorProcess;
+    use crate::clusters::SingleCluster;
 
     #[test]
     fn a_collector_a_person_and_the_console_need_no_token_of_ours() {
         let cluster = Cluster::up("east");
-        let hub = Hub::start(&trust(&cluster, "caFile: ca.crt"));
+        let server = AggregatorProcess::start(&trust(&cluster, "caFile: ca.crt"));
         for account in ["on-call", "collector"] {
             cluster.kubectl(&format!("create serviceaccount {account}"));
-            write_token(&hub.user, &cluster, account, &format!("{account} --audience adsum"));
+            write_token(&server.user, &cluster, account, &format!("{account} --audience adsum"));
         }
         let flags = format!(
             "collector --location east --token-file collector --allow-exec --kubeconfig {}",
             cluster.kubeconfig
         );
-        let site = Site { collector: hub.user.start(&flags), hub, cluster, flags };
-        site.serve_web(1);
-        let (user, upstream) = (&site.hub.user, format!("https://127.0.0.1:{}", site.hub.port));
+        let lab = SingleCluster { collector: server.user.start(&flags), server, cluster, flags };
+        lab.serve_web(1);
+        let (user, upstream) = (&lab.server.user, format!("https://127.0.0.1:{}", lab.server.port));
         assert_eq!(user.run("exec shop/web --token-file on-call -- cat /www/index.html"), "v1\n");
-        assert_mentions(&site.collector.stderr(), &[&format!("of {ON_CALL}")]);
+        assert_mentions(&lab.collector.stderr(), &[&format!("of {ON_CALL}")]);
 
         let token = std::fs::read_to_string(user.home().join("on-call")).unwrap();
         let adding = format!("proxy_set_header Authorization \"Bearer {}\";", token.trim());
-        let (proxy, browser) = (Proxy::before(&upstream, &adding, user, &site.cluster), Browser::start());
+        let (proxy, browser) = (Nginx::before(&upstream, &adding, user, &lab.cluster), Browser::start());
         browser.visit(&format!("{}/?workload=shop/web", proxy.url));
         browser.await_text(".who", ON_CALL);
         browser.click("[aria-label^='Terminal of']");

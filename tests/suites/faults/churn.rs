@@ -5,15 +5,15 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use adsum_tests::checkers::Checker;
 use adsum_tests::lab::{Cluster, SERVE, kubeconfig, workload};
 use adsum_tests::process::User;
-use adsum_tests::witness::Witness;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use reqwest::Client;
 use serde_json::{Value, json};
 
-use super::truth::{Truth, now};
+use super::write_log::{WriteLog, now};
 
 /// Enough that a lost change is seldom overwritten before a proof covers it.
 const WORKLOADS: u32 = 40;
@@ -40,8 +40,8 @@ pub struct Writer {
 }
 
 pub struct Churn {
-    pub writer: Witness<Writer>,
-    pub truth: Arc<Mutex<Truth>>,
+    pub writer: Checker<Writer>,
+    pub write_log: Arc<Mutex<WriteLog>>,
     pub cluster: Cluster,
 }
 
@@ -56,10 +56,10 @@ fn owns(owner: &Value, object: &Value) -> bool {
 
 impl Churn {
     pub fn start(user: &User, seed: u64) -> Self {
-        let truth = Arc::new(Mutex::new(Truth::of(names())));
-        let log = truth.clone();
-        let writer = Witness::start(Writer::default(), async move |writer| keep_writing(writer, &log, seed).await);
-        let churn = Self { writer, truth, cluster: Cluster::without_node("faults") };
+        let write_log = Arc::new(Mutex::new(WriteLog::of(names())));
+        let log = write_log.clone();
+        let writer = Checker::start(Writer::default(), async move |writer| keep_writing(writer, &log, seed).await);
+        let churn = Self { writer, write_log, cluster: Cluster::without_node("faults") };
         churn.open(user);
         churn
     }
@@ -90,9 +90,9 @@ impl Churn {
 
     pub fn rebuild(&mut self, user: &User) {
         let deletions =
-            Vec::from_iter(names().map(|name| (self.truth.lock().unwrap().begin(&name, None, now()), name)));
+            Vec::from_iter(names().map(|name| (self.write_log.lock().unwrap().begin(&name, None, now()), name)));
         self.cluster.rebuild();
-        deletions.iter().for_each(|(write, name)| self.truth.lock().unwrap().acknowledge(name, *write, now()));
+        deletions.iter().for_each(|(write, name)| self.write_log.lock().unwrap().acknowledge(name, *write, now()));
         self.open(user);
     }
 
@@ -113,7 +113,7 @@ impl Churn {
     }
 }
 
-async fn keep_writing(writer: &Mutex<Writer>, truth: &Mutex<Truth>, seed: u64) {
+async fn keep_writing(writer: &Mutex<Writer>, write_log: &Mutex<WriteLog>, seed: u64) {
     let mut random = StdRng::seed_from_u64(seed);
     for serial in 1.. {
         tokio::time::sleep(PAUSE).await;
@@ -129,14 +129,14 @@ async fn keep_writing(writer: &Mutex<Writer>, truth: &Mutex<Truth>, seed: u64) {
             let request = http.patch(format!("{url}?fieldManager=churn&force=true"));
             request.header("content-type", "application/apply-patch+yaml").body(object.to_string())
         });
-        let write = truth.lock().unwrap().begin(&name, serial, now());
+        let write = write_log.lock().unwrap().begin(&name, serial, now());
         match request.bearer_auth(token).timeout(WRITE_DEADLINE).send().await {
             Ok(answer) if answer.status().is_success() => {
-                truth.lock().unwrap().acknowledge(&name, write, now());
+                write_log.lock().unwrap().acknowledge(&name, write, now());
                 writer.lock().unwrap().acknowledged += 1;
             }
-            Ok(answer) if answer.status().is_client_error() => truth.lock().unwrap().withdraw(&name, write),
-            Err(error) if error.is_connect() => truth.lock().unwrap().withdraw(&name, write),
+            Ok(answer) if answer.status().is_client_error() => write_log.lock().unwrap().withdraw(&name, write),
+            Err(error) if error.is_connect() => write_log.lock().unwrap().withdraw(&name, write),
             _ => {}
         }
     }

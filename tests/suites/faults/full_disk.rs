@@ -3,10 +3,10 @@
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 
+use adsum_tests::checkers::{reporter, watcher};
 use adsum_tests::postgres::{Postgres, is_under_test};
 use adsum_tests::process::User;
 use adsum_tests::service::ADMIN;
-use adsum_tests::witness::{follower, ledger};
 use adsum_tests::{endpoint, eventually};
 
 use crate::assert_mentions;
@@ -24,13 +24,13 @@ fn reads_go_on_and_all_catches_up_once_there_is_room() {
     let (url, own_disk) = (aggregator.url(), format!("/proc/{}/cwd/small", aggregator.id()));
     let filler = postgres.as_ref().map_or(own_disk.into(), |(_, disk)| disk.clone()).join("filler");
     user.set("ADSUM_ENDPOINT", &url);
-    let ledger = ledger::start(endpoint(&url, user.run("token create --role collector --location ledger").trim()));
-    let follower = follower::start(endpoint(&url, ADMIN), ledger::LOCATION, |_, _| {});
-    eventually(|| ledger.seen().acknowledged, |entries| *entries > 10);
+    let reporter = reporter::start(endpoint(&url, user.run("token create --role collector --location ledger").trim()));
+    let watcher = watcher::start(endpoint(&url, ADMIN), reporter::LOCATION, |_, _| {});
+    eventually(|| reporter.seen().acknowledged, |counts| *counts > 10);
 
     let filled = std::io::copy(&mut std::io::repeat(1).take(64 << 20), &mut File::create(&filler).unwrap());
     assert_eq!(filled.unwrap_err().kind(), ErrorKind::StorageFull);
-    assert_mentions(&aggregator.said("cannot write to its store"), &["disk space"]);
+    assert_mentions(&aggregator.await_output("cannot write to its store"), &["disk space"]);
     assert_eq!(user.items("get-deployments").len(), 8);
     if postgres.is_none() {
         let refused = || {
@@ -44,10 +44,10 @@ fn reads_go_on_and_all_catches_up_once_there_is_room() {
     }
 
     std::fs::remove_file(filler).unwrap();
-    let wanted = ledger.seen().acknowledged + 10;
-    ledger.seen().wanted = wanted;
-    eventually(|| (ledger.seen().acknowledged, follower.seen().entry), |it| *it == (wanted, Some(wanted)));
-    eventually(|| follower.seen().differences(&user.items("get-deployments")), Vec::is_empty);
+    let wanted = reporter.seen().acknowledged + 10;
+    reporter.seen().wanted = wanted;
+    eventually(|| (reporter.seen().acknowledged, watcher.seen().last_report), |it| *it == (wanted, Some(wanted)));
+    eventually(|| watcher.seen().differences(&user.items("get-deployments")), Vec::is_empty);
     eventually(|| crate::fetch(&format!("{url}/readyz")), Option::is_some);
     assert_eq!(aggregator.stderr().matches("takes writes again").count(), 1);
 }

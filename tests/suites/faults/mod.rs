@@ -2,13 +2,13 @@
 //!
 //! The seed fixes the faults, their order and their lengths. What each happens to interrupt differs from run to run.
 
-mod catalogue;
 mod churn;
 mod full_disk;
-mod herd;
-mod promises;
-mod truth;
-mod world;
+mod invariants;
+mod kinds;
+mod many_collectors;
+mod testbed;
+mod write_log;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -19,10 +19,10 @@ use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use self::catalogue::Fault;
-use self::promises::Promises;
-use self::truth::now;
-use self::world::{SILENT_AFTER_SECONDS, World};
+use self::invariants::Invariants;
+use self::kinds::Fault;
+use self::testbed::{SILENT_AFTER_SECONDS, Testbed};
+use self::write_log::now;
 
 const MOST_AT_ONCE: usize = 5;
 /// In between, a round of faults may meet what the last has left.
@@ -59,24 +59,24 @@ fn let_pass(millis: Range<u64>, random: &mut StdRng) {
     std::thread::sleep(Duration::from_millis(random.random_range(millis)));
 }
 
-fn play(round: &[Fault], is_long: bool, world: &mut World, random: &mut StdRng) {
+fn play(round: &[Fault], is_long: bool, testbed: &mut Testbed, random: &mut StdRng) {
     let mut heals = Vec::new();
     for fault in round {
         let_pass(0..700, random);
         eprintln!("{} {fault:?}", now());
-        heals.push((fault, fault.inject(world, random)));
+        heals.push((fault, fault.inject(testbed, random)));
     }
     let silent = SILENT_AFTER_SECONDS * 1_000;
     let_pass(if is_long { silent..silent + 6_000 } else { 0..3_000 }, random);
     heals.shuffle(random);
     // The herd is not in before all else is healed.
-    heals.sort_by_key(|(fault, _)| **fault == Fault::Herd);
+    heals.sort_by_key(|(fault, _)| **fault == Fault::ReconnectStorm);
     for (fault, heal) in heals {
         let_pass(0..300, random);
         eprintln!("{} healing {fault:?}", now());
-        heal(world);
+        heal(testbed);
     }
-    world.service.await_aggregators();
+    testbed.service.await_aggregators();
 }
 
 #[test]
@@ -85,21 +85,21 @@ fn no_fault_makes_it_lose_a_change_or_show_as_live_what_is_not_proved() {
     let (seed, count) =
         (setting("ADSUM_SEED").unwrap_or(1), setting("ADSUM_FAULTS").map_or(kinds.len(), |it| it as usize));
     let mut random = StdRng::seed_from_u64(seed);
-    let mut world = World::start(is_under_test().then(Postgres::start), seed);
-    let promises = Promises::watch(&world);
-    promises.settle(&world);
+    let mut testbed = Testbed::start(is_under_test().then(Postgres::start), seed);
+    let invariants = Invariants::watch(&testbed);
+    invariants.settle(&testbed);
     let rounds = schedule(&kinds, count, &mut random);
     for (number, round) in (1..).zip(&rounds) {
         eprintln!("round {number} of {}, with ADSUM_SEED={seed} ADSUM_FAULTS={count}", rounds.len());
-        play(round, number % LONG_EVERY == 1, &mut world, &mut random);
-        promises.tally(&world);
+        play(round, number % LONG_EVERY == 1, &mut testbed, &mut random);
+        invariants.counts(&testbed);
         if number % SETTLE_EVERY == 0 || number == rounds.len() {
-            promises.settle(&world);
+            invariants.settle(&testbed);
             eprintln!("{} settled", now());
         }
     }
-    let tally = promises.tally(&world);
-    eprintln!("{count} faults in {:.0?}: {tally:#?}", began.elapsed());
-    assert!(tally.values().all(|count| *count > 0) || count < kinds.len(), "something was never put to the test");
-    world.collectors.iter_mut().chain(&mut world.service.aggregators).for_each(|it| it.kill());
+    let counts = invariants.counts(&testbed);
+    eprintln!("{count} faults in {:.0?}: {counts:#?}", began.elapsed());
+    assert!(counts.values().all(|count| *count > 0) || count < kinds.len(), "something was never put to the test");
+    testbed.collectors.iter_mut().chain(&mut testbed.service.aggregators).for_each(|it| it.kill());
 }

@@ -6,7 +6,7 @@ use adsum_tests::process::User;
 use serde_json::{Value, json};
 
 use super::{AGGREGATOR, COLLECTOR, Rendered, chart, in_checkout, template};
-use crate::binary::Hub;
+use crate::binary::AggregatorProcess;
 use crate::{assert_each, assert_mentions, fetch};
 
 const TOKEN: &str = "planted-token-of-thirty-two-chars";
@@ -67,8 +67,8 @@ fn each_chart_renders_the_same_every_time_and_sets_only_variables_that_its_comma
 
 #[test]
 fn the_collector_may_list_exactly_what_it_watches() {
-    let hub = Hub::on(None, "");
-    let (_collector, url) = hub.blind_collector("eu-1", "");
+    let server = AggregatorProcess::on(None, "");
+    let (_collector, url) = server.blind_collector("eu-1", "");
     let metrics = fetch(&url).unwrap();
     let series = metrics.lines().filter(|line| line.starts_with("adsum_collector_watches{"));
     let watched = BTreeSet::from_iter(
@@ -166,9 +166,9 @@ fn a_value_that_is_misspelt_or_cannot_work_is_refused_without_quoting_a_secret()
     ];
     for (part, least, own) in [("collector", COLLECTOR, &collector[..]), ("aggregator", AGGREGATOR, &aggregator)] {
         for (values, words) in both.iter().chain(own) {
-            let complaint = template(&chart(part), &json!({}), &format!("{least} --set {values}")).expect_err(values);
-            assert_mentions(&complaint, &[words]);
-            assert!(!complaint.contains("planted"), "{complaint}");
+            let stderr = template(&chart(part), &json!({}), &format!("{least} --set {values}")).expect_err(values);
+            assert_mentions(&stderr, &[words]);
+            assert!(!stderr.contains("planted"), "{stderr}");
         }
     }
 }

@@ -39,8 +39,8 @@ fn template(chart: &Path, values: &Value, flags: &str) -> Result<String, String>
     let mut command = helm(&user);
     command.args(["template", "adsum"]).arg(chart).args(["--namespace", "adsum", "--values", "values.json"]);
     command.args(flags.split_whitespace());
-    let (code, manifests, complaint) = Process::start(command).outcome();
-    if code == Some(0) { Ok(manifests) } else { Err(complaint) }
+    let (code, manifests, stderr) = Process::start(command).outcome();
+    if code == Some(0) { Ok(manifests) } else { Err(stderr) }
 }
 
 struct Rendered(Vec<Value>);

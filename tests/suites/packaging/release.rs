@@ -22,8 +22,8 @@ fn release(user: &User, image: &str) -> (Option<i32>, String, String) {
 fn the_archive_runs_outside_the_checkout_and_its_charts_name_the_published_image() {
     let user = User::default();
     strip_binary_to(&user.home().join("built"));
-    let (code, archive, complaint) = release(&user, "registry.example.com/team/adsum");
-    assert_eq!(code, Some(0), "{complaint}");
+    let (code, archive, stderr) = release(&user, "registry.example.com/team/adsum");
+    assert_eq!(code, Some(0), "{stderr}");
     let name = archive.strip_prefix("dist/").unwrap().strip_suffix(".tar.gz\n").unwrap();
     assert!(name.starts_with(&format!("adsum-{VERSION}-")), "{name}");
     let unpacking = user.shell("cd dist && shasum --algorithm 256 --check ./*.sha256 && tar -xzf ./*.tar.gz").outcome();
@@ -60,9 +60,9 @@ fn nothing_is_packed_for_an_image_or_a_version_that_could_not_be_pulled() {
     let user = User::default();
     assert_eq!(user.shell("printf '#!/bin/sh\\necho adsum 99.0.0\\n' >built && chmod +x built").wait(), Some(0));
     for (image, words) in [("example.com/Team/adsum", "in lower case"), ("", "adsum is 99.0.0; set version")] {
-        let (code, _, complaint) = release(&user, image);
+        let (code, _, stderr) = release(&user, image);
         assert_eq!(code, Some(1));
-        assert_mentions(&complaint, &[words]);
+        assert_mentions(&stderr, &[words]);
     }
     assert!(!user.home().join("dist").exists());
 }

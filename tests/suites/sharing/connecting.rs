@@ -53,7 +53,7 @@ fn the_certificate_and_its_name_are_checked_whatever_the_mode() {
 
     user.write("ca.crt", &authority().pem());
     postgres.sql("postgres", "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'adsum'");
-    running.said("invalid peer certificate");
+    running.await_output("invalid peer certificate");
     user.write("ca.crt", &ca.pem());
     adsum_tests::eventually(|| postgres.sql("postgres", encrypted), |all| all == "t");
 }
@@ -83,7 +83,7 @@ fn a_database_that_cannot_be_used_is_named_with_the_cause() {
     let running = user.start(&aggregator(&url));
     running.url();
     postgres.sql(&name, "UPDATE adsum_store SET format = 999");
-    assert_mentions(&running.said("cannot write to its store"), &["newer release", "999"]);
+    assert_mentions(&running.await_output("cannot write to its store"), &["newer release", "999"]);
     assert_refused(&user, &url, &["newer release", "999"]);
 }
 

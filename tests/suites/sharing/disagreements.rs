@@ -4,10 +4,10 @@ use std::time::SystemTime;
 
 use adsum_model::time::Timestamp;
 use adsum_tests::daemon::Daemon;
+use adsum_tests::live_collector::LiveCollector;
 use adsum_tests::postgres::url_at;
 use adsum_tests::scripted::report;
 use adsum_tests::service::Service;
-use adsum_tests::steady::Steady;
 use adsum_tests::{endpoint, eventually};
 
 use super::{confirmed_at, metric};
@@ -29,20 +29,21 @@ fn one_whose_clock_is_hours_off_shows_the_same_ages_and_other_flags_are_pointed_
     for hours in [-9, 30] {
         let skewed = another(&service, "--stale-after 46m", hours);
         let (url, before) = (skewed.process.url(), Timestamp::from(SystemTime::now()));
-        let _oslo = Steady::start(endpoint(&url, &token), "oslo", || vec![report("shop/web", "v1", 3)]);
+        let _oslo = LiveCollector::start(endpoint(&url, &token), "oslo", || vec![report("shop/web", "v1", 3)]);
         eventually(|| gists(&service.list(0, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
         let proof = eventually(|| confirmed_at(&service, 0), |proof| *proof > before);
         assert!(proof <= SystemTime::now().into(), "{proof}");
         assert_eq!(gists(&service.user.items(&format!("get-deployments --endpoint {url}"))), ["web@oslo ready live"]);
         assert_eq!(metric(&service, 0, "adsum_aggregators_differ"), 1.0);
-        assert_mentions(&skewed.process.said("another aggregator has other"), &["the same flags"]);
+        assert_mentions(&skewed.process.await_output("another aggregator has other"), &["the same flags"]);
     }
 }
 
 #[test]
 fn different_thresholds_do_not_make_a_quiet_location_flap() {
     let service = Service::on_postgres("--silent-after 20s");
-    let oslo = Steady::start(service.balanced(&service.enrol("oslo")), "oslo", || vec![report("shop/web", "v1", 3)]);
+    let oslo =
+        LiveCollector::start(service.balanced(&service.enrol("oslo")), "oslo", || vec![report("shop/web", "v1", 3)]);
     eventually(|| gists(&service.list(0, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
     drop(oslo);
     let strict = another(&service, "--silent-after 2s --stale-after 6s", 0);
@@ -64,7 +65,7 @@ fn an_older_fleet_file_is_in_force_only_while_its_aggregator_runs() {
     let in_force =
         || service.user.items(&format!("locations --endpoint {}", current.process.url()))[0]["labels"]["file"].take();
     assert_eq!(in_force(), "older");
-    current.process.said("another fleet file");
+    current.process.await_output("another fleet file");
     older.process.signal("TERM");
     eventually(in_force, |file| file == "current");
 }

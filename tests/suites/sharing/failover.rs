@@ -6,26 +6,26 @@ use adsum_model::link::{FromAggregator, FromCollector};
 use adsum_model::time::Timestamp;
 use adsum_tests::background::block_on;
 use adsum_tests::eventually;
+use adsum_tests::live_collector::LiveCollector;
 use adsum_tests::receiver::{Received, Receiver};
 use adsum_tests::scripted::{Scripted, hello, report};
 use adsum_tests::service::Service;
-use adsum_tests::steady::Steady;
 use serde_json::Value;
 
-use super::{Busy, SILENT_AFTER, confirmed_at, metric};
+use super::{BusyService, SILENT_AFTER, confirmed_at, metric};
 use crate::gists;
 
 #[test]
 fn when_one_is_killed_its_collectors_move_and_its_streams_miss_nothing() {
-    let mut busy = Busy::start();
+    let mut busy = BusyService::start();
     assert_eq!(metric(&busy.service, 1, "adsum_aggregators"), 2.0);
     busy.service.aggregators[0].kill();
     let last_proof = confirmed_at(&busy.service, 1);
-    busy.service.aggregators[1].process.said("another aggregator has stopped answering");
+    busy.service.aggregators[1].process.await_output("another aggregator has stopped answering");
     eventually(|| confirmed_at(&busy.service, 1), |proof| *proof > last_proof + SILENT_AFTER);
     busy.await_agreement(&[1]);
-    let (links, followed) = (busy.ledger.seen().links, busy.follower.seen());
-    assert_eq!((links, followed.starts, followed.resets.len(), followed.lapses), (2, 2, 1, 0));
+    let (links, watched) = (busy.reporter.seen().links, busy.watcher.seen());
+    assert_eq!((links, watched.starts, watched.resets.len(), watched.not_live), (2, 2, 1, 0));
     assert_eq!(metric(&busy.service, 1, "adsum_aggregators"), 1.0);
 }
 
@@ -33,7 +33,7 @@ fn when_one_is_killed_its_collectors_move_and_its_streams_miss_nothing() {
 #[test]
 fn the_links_of_one_that_crashed_end_as_soon_as_it_is_taken_for_dead() {
     let mut service = Service::on_postgres("");
-    let oslo = Steady::start(service.direct(0, &service.enrol("oslo")), "oslo", Vec::new);
+    let oslo = LiveCollector::start(service.direct(0, &service.enrol("oslo")), "oslo", Vec::new);
     let link = |service: &Service| service.list(0, "/v1/locations")[0]["link"].clone();
     eventually(|| link(&service), |link| link == "connected");
     service.aggregators[0].kill();
@@ -49,25 +49,25 @@ fn the_links_of_one_that_crashed_end_as_soon_as_it_is_taken_for_dead() {
 
 #[test]
 fn a_rolling_restart_loses_no_cursor() {
-    let mut busy = Busy::start();
+    let mut busy = BusyService::start();
     for (aggregator, starts) in [(0, 2), (1, 3), (0, 4)] {
         let process = &mut busy.service.aggregators[aggregator].process;
         process.signal("TERM");
         assert_eq!(process.wait(), Some(0));
         assert_eq!(metric(&busy.service, 1 - aggregator, "adsum_aggregators"), 1.0);
         // The replacement would not know a cursor that is older than itself.
-        eventually(|| busy.follower.seen().starts, |seen| *seen == starts);
+        eventually(|| busy.watcher.seen().starts, |seen| *seen == starts);
         busy.service.restart(aggregator);
         busy.service.await_aggregators();
         busy.await_agreement(&[0, 1]);
     }
-    let followed = busy.follower.seen();
-    assert_eq!((followed.starts, followed.resets.len(), followed.lapses), (4, 1, 0), "{:?}", followed.resets);
+    let watched = busy.watcher.seen();
+    assert_eq!((watched.starts, watched.resets.len(), watched.not_live), (4, 1, 0), "{:?}", watched.resets);
 }
 
 #[test]
 fn a_cursor_that_is_older_than_the_aggregator_gets_a_snapshot_and_the_reason() {
-    let mut busy = Busy::start();
+    let mut busy = BusyService::start();
     busy.service.balancer.point_at(&[]);
     busy.service.aggregators[0].kill();
     // A commit that the stream misses, so that its cursor is behind where the replacement starts.
@@ -76,7 +76,7 @@ fn a_cursor_that_is_older_than_the_aggregator_gets_a_snapshot_and_the_reason() {
     busy.service.await_aggregators();
     busy.service.balancer.point_at(&busy.service.ports[..1]);
     busy.await_agreement(&[0, 1]);
-    assert_eq!(busy.follower.seen().resets, ["", "the changes since the cursor are no longer kept"]);
+    assert_eq!(busy.watcher.seen().resets, ["", "the changes since the cursor are no longer kept"]);
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn a_report_that_waited_in_a_frozen_aggregator_cannot_undo_a_later_one() {
 fn a_second_collector_waits_for_the_one_that_another_aggregator_holds() {
     let mut service = Service::on_postgres("--silent-after 12s");
     let token = service.enrol("oslo");
-    let _first = Steady::start(service.direct(0, &token), "oslo", || vec![report("shop/web", "v1", 3)]);
+    let _first = LiveCollector::start(service.direct(0, &token), "oslo", || vec![report("shop/web", "v1", 3)]);
     eventually(|| gists(&service.list(1, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
     let other = service.direct(1, &token);
     block_on(async {
@@ -129,7 +129,7 @@ fn each_alert_has_one_sender_and_the_other_takes_over_without_repeating_it() {
     assert_eq!(leading[0] + leading[1], 1.0);
     let (leader, other) = (leading[1] as usize, leading[0] as usize);
     let (token, reports) = (service.enrol("oslo"), || vec![report("shop/web", "v1", 3)]);
-    let oslo = Steady::start(service.direct(other, &token), "oslo", reports);
+    let oslo = LiveCollector::start(service.direct(other, &token), "oslo", reports);
     eventually(|| gists(&service.list(other, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
     drop(oslo);
     let is_delivered = |alerts: &Vec<Value>| alerts.iter().any(|it| it["status"] == "firing");
@@ -140,8 +140,8 @@ fn each_alert_has_one_sender_and_the_other_takes_over_without_repeating_it() {
     );
 
     service.aggregators[leader].kill();
-    service.aggregators[other].process.said("this aggregator now sends the alerts");
-    let _oslo = Steady::start(service.direct(other, &token), "oslo", reports);
+    service.aggregators[other].process.await_output("this aggregator now sends the alerts");
+    let _oslo = LiveCollector::start(service.direct(other, &token), "oslo", reports);
     let sent = eventually(|| receiver.taken(), |sent| sent.last().unwrap()["status"] == "resolved");
     assert_eq!((sent.len(), &sent[0]["id"]), (2, &sent[1]["id"]), "{sent:?}");
 }
@@ -152,7 +152,8 @@ fn a_leader_that_is_cut_off_does_not_fire_again_what_the_next_has_resolved() {
     let service = Service::on_postgres(&format!("--silent-after 4s --alert-delay 1s --alertmanager {}", receiver.url));
     let leader = metric(&service, 1, "adsum_leader") as usize;
     let token = service.enrol("oslo");
-    let oslo = || Steady::start(service.direct(1 - leader, &token), "oslo", || vec![report("shop/web", "v1", 3)]);
+    let oslo =
+        || LiveCollector::start(service.direct(1 - leader, &token), "oslo", || vec![report("shop/web", "v1", 3)]);
     let first = oslo();
     eventually(|| gists(&service.list(leader, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
     drop(first);

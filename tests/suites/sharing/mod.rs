@@ -9,51 +9,51 @@ mod restores;
 use std::time::Duration;
 
 use adsum_model::time::Timestamp;
+use adsum_tests::checkers::Checker;
+use adsum_tests::checkers::reporter::{self, ReportCounts};
+use adsum_tests::checkers::watcher::{self, Watched};
 use adsum_tests::eventually;
 use adsum_tests::service::{ADMIN, Service, url};
-use adsum_tests::witness::Witness;
-use adsum_tests::witness::follower::{self, Followed};
-use adsum_tests::witness::ledger::{self, Entries};
 
 const SILENT_AFTER: Duration = Duration::from_secs(12);
 
 /// A service with a ledger that writes to it and a client that follows that, both through the first aggregator.
-struct Busy {
-    follower: Witness<Followed>,
-    ledger: Witness<Entries>,
+struct BusyService {
+    watcher: Checker<Watched>,
+    reporter: Checker<ReportCounts>,
     service: Service,
 }
 
-impl Busy {
+impl BusyService {
     /// From here on, the balancer uses both.
     fn start() -> Self {
         let service = Service::on_postgres(&format!("--silent-after {}s", SILENT_AFTER.as_secs()));
         service.balancer.point_at(&service.ports[..1]);
-        let ledger = ledger::start(service.balanced(&service.enrol(ledger::LOCATION)));
+        let reporter = reporter::start(service.balanced(&service.enrol(reporter::LOCATION)));
         eventually(|| service.list(0, "/v1/locations"), |it| it[0]["freshness"] == "live");
-        let follower = follower::start(service.balanced(ADMIN), ledger::LOCATION, |_, _| {});
-        eventually(|| follower.seen().changes, |changes| *changes > 10);
+        let watcher = watcher::start(service.balanced(ADMIN), reporter::LOCATION, |_, _| {});
+        eventually(|| watcher.seen().changes, |changes| *changes > 10);
         service.balancer.point_at(&service.ports);
-        Self { follower, ledger, service }
+        Self { watcher, reporter, service }
     }
 
     /// Waits for more entries to be acknowledged, and for the stream and these aggregators to end up with the last.
     #[track_caller]
     fn await_agreement(&self, aggregators: &[usize]) {
-        let wanted = self.ledger.seen().acknowledged + 10;
-        self.ledger.seen().wanted = wanted;
+        let wanted = self.reporter.seen().acknowledged + 10;
+        self.reporter.seen().wanted = wanted;
         eventually(
-            || (self.ledger.seen().acknowledged, self.follower.seen().entry),
+            || (self.reporter.seen().acknowledged, self.watcher.seen().last_report),
             |it| *it == (wanted, Some(wanted)),
         );
         for aggregator in aggregators {
             let look = || {
                 let listed = self.service.list(*aggregator, "/v1/deployments");
-                (listed[0]["status"]["freshness"].clone(), self.follower.seen().differences(&listed))
+                (listed[0]["status"]["freshness"].clone(), self.watcher.seen().differences(&listed))
             };
             eventually(look, |(freshness, differences)| freshness == "live" && differences.is_empty());
         }
-        self.ledger.seen().wanted = u64::MAX;
+        self.reporter.seen().wanted = u64::MAX;
     }
 }
 

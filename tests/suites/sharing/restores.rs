@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use adsum_tests::checkers::watcher;
 use adsum_tests::eventually;
+use adsum_tests::live_collector::LiveCollector;
 use adsum_tests::scripted::report;
 use adsum_tests::service::{ADMIN, Service};
-use adsum_tests::steady::Steady;
-use adsum_tests::witness::follower;
 
 use crate::{assert_mentions, gists};
 
@@ -27,27 +27,28 @@ fn assert_restored_by(restore: fn(&mut Service)) {
     let now_ready = ready.clone();
     let web = move || vec![report("shop/web", "v1", now_ready.load(Ordering::SeqCst))];
     let for_oslo = service.balanced(&service.enrol("oslo"));
-    let oslo = Steady::start(for_oslo.clone(), "oslo", web.clone());
-    let rome = Steady::start(service.balanced(&service.enrol("rome")), "rome", || vec![report("shop/cart", "v1", 3)]);
+    let oslo = LiveCollector::start(for_oslo.clone(), "oslo", web.clone());
+    let rome =
+        LiveCollector::start(service.balanced(&service.enrol("rome")), "rome", || vec![report("shop/cart", "v1", 3)]);
     let listed = |service: &Service| gists(&service.user.items("get-deployments"));
     eventually(|| listed(&service), |seen| *seen == ["cart@rome ready live", "web@oslo ready live"]);
     drop(rome);
     service.user.run("location label rome env=prod");
     let kept = |service: &Service| (service.user.items("token list"), service.user.items("history shop/cart").pop());
     let before = kept(&service);
-    let follower = follower::start(service.balanced(ADMIN), "oslo,rome", |_, _| {});
+    let watcher = watcher::start(service.balanced(ADMIN), "oslo,rome", |_, _| {});
 
     run(&service, "pg_dump", "--format custom --file adsum.dump");
     service.user.write("later", &service.user.run("token create --role reader"));
     service.user.run("location retire rome");
     // The dump names a link that is gone, of a process that is gone.
     drop(oslo);
-    let _oslo = Steady::start(for_oslo, "oslo", web);
+    let _oslo = LiveCollector::start(for_oslo, "oslo", web);
     eventually(
         || super::metric(&service, 0, r#"adsum_location_connections_total{location="oslo"}"#),
         |links| *links >= 2.0,
     );
-    eventually(|| follower.seen().records.len(), |records| *records == 1);
+    eventually(|| watcher.seen().records.len(), |records| *records == 1);
     ready.store(0, Ordering::SeqCst);
     restore(&mut service);
 
@@ -56,10 +57,10 @@ fn assert_restored_by(restore: fn(&mut Service)) {
     assert_mentions(&service.user.fail("locations --token-file later"), &["does not know the token"]);
     assert_eq!(service.user.items("locations -l env=prod")[0]["name"], "rome");
     for aggregator in [0, 1] {
-        let look = || (service.list(aggregator, "/v1/deployments"), follower.seen());
-        eventually(|| Some(look()).map(|(listed, followed)| followed.differences(&listed)).unwrap(), Vec::is_empty);
+        let look = || (service.list(aggregator, "/v1/deployments"), watcher.seen());
+        eventually(|| Some(look()).map(|(listed, watched)| watched.differences(&listed)).unwrap(), Vec::is_empty);
     }
-    assert!(follower.seen().resets.len() > 1);
+    assert!(watcher.seen().resets.len() > 1);
 }
 
 #[test]
@@ -84,6 +85,6 @@ fn running_aggregators_notice_that_the_database_has_gone_back() {
         service.store_links.iter().for_each(|link| link.cut());
         run(service, "pg_restore", "--clean --single-transaction adsum.dump");
         service.store_links.iter().for_each(|link| link.point_at(&[port]));
-        service.aggregators.iter().for_each(|it| drop(it.process.said("loading it again")));
+        service.aggregators.iter().for_each(|it| drop(it.process.await_output("loading it again")));
     });
 }

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use adsum_model::link::Report;
 use adsum_model::reason::Reason;
-use adsum_tests::PATIENCE;
+use adsum_tests::WAIT_TIMEOUT;
 use adsum_tests::scripted::failing;
 use serde_json::{Value, json};
 
@@ -61,7 +61,7 @@ impl Console {
     ) -> Vec<String> {
         let (began, mut sent) = (Instant::now(), Vec::new());
         while gist(&self.shown) != expected {
-            assert!(began.elapsed() < PATIENCE, "expected {expected:?}, and last saw {:?}", gist(&self.shown));
+            assert!(began.elapsed() < WAIT_TIMEOUT, "expected {expected:?}, and last saw {:?}", gist(&self.shown));
             sent.extend(parts(&self.frame().await));
         }
         sent.sort();

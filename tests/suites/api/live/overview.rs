@@ -28,15 +28,15 @@ async fn records_are_counted_and_troubles_are_grouped_by_cause() {
     oslo.report(vec![waiting, crashing("shop/cart"), crashing("shop/web")]).await;
     rome.report(vec![Report::new(key("shop/api"), Err("bad JSON".into())), crashing("shop/web")]).await;
     console.shows(counts, json!({"failed": 4, "unknown": 1, "ready": 1})).await;
-    let troubles = &console.shown["overview"]["troubles"];
+    let problems = &console.shown["overview"]["troubles"];
     assert_eq!(
-        lines(troubles, &["state", "cause", "records", "workloadCount"]),
+        lines(problems, &["state", "cause", "records", "workloadCount"]),
         ["failed container exited 3 2", "failed unschedulable 1 1", "unknown unreadable 1 1"]
     );
-    let affected = |position: usize| lines(&troubles[position]["workloads"], &["workload", "locations", "notServing"]);
+    let affected = |position: usize| lines(&problems[position]["workloads"], &["workload", "locations", "notServing"]);
     assert_eq!(affected(0), ["shop/web oslo,rome 2", "shop/cart oslo 1"]);
     assert_eq!(affected(2), ["shop/api rome 0"]);
-    assert_mentions(&words(&troubles[0]["workloads"][0]["message"]), &["it exited"]);
+    assert_mentions(&words(&problems[0]["workloads"][0]["message"]), &["it exited"]);
     let unreadable = console.look(workload("shop/api", 0, None)).await;
     assert_eq!(places(&unreadable), ["oslo failed -", "rome unknown -"]);
 }
@@ -174,10 +174,10 @@ async fn locations_share_a_line_only_if_its_message_is_true_of_each_and_an_outag
         collectors.last_mut().unwrap().report(vec![report]).await;
     }
     let frame = server.console(ADMIN).await.look(fleet(json!({}))).await;
-    let troubles = &frame["overview"]["troubles"];
-    assert_eq!(lines(troubles, &["cause", "records", "notServing"]), ["unschedulable 1 1", "container exited 3 0"]);
+    let problems = &frame["overview"]["troubles"];
+    assert_eq!(lines(problems, &["cause", "records", "notServing"]), ["unschedulable 1 1", "container exited 3 0"]);
     assert_eq!(
-        lines(&troubles[1]["workloads"], &["locations", "message"]),
+        lines(&problems[1]["workloads"], &["locations", "message"]),
         [
             "a,b app exited with code 1, 2 restarts",
             "c app exited with code 78, 2 restarts; previous version v1 still serving"

@@ -65,13 +65,15 @@ async fn a_malformed_subscription_is_explained_and_closes_the_stream() {
 #[tokio::test]
 async fn a_limited_token_is_sent_nothing_past_its_limits_whatever_others_have_asked() {
     let server = Server::new().await;
-    let mut sites = Vec::new();
+    let mut collectors = Vec::new();
     for (name, env, tag) in [("oslo", "north", "1.0"), ("rome", "south", "9.9.9")] {
-        let mut site = server.location(name, &[]).await;
-        site.report(vec![report("shop/web", tag, 3), crashing("bank/ledger"), report("bank/vault", "v2", 1)]).await;
+        let mut collector = server.location(name, &[]).await;
+        collector
+            .report(vec![report("shop/web", tag, 3), crashing("bank/ledger"), report("bank/vault", "v2", 1)])
+            .await;
         server.label(name, json!({"env": env})).await;
         server.environment(env, format!("env={env}").into()).await;
-        sites.push(site);
+        collectors.push(collector);
     }
     let file = "environments:\n  all: env\nexpect:\n  - workloads: [bank/audit]\n";
     server.follow(file).await.unwrap();

@@ -9,14 +9,14 @@ use crate::api::{ADMIN, Server};
 #[tokio::test]
 async fn the_grid_is_narrowed_by_search_state_and_drift_and_grouped_by_environment() {
     let server = Server::new().await;
-    let mut sites = Vec::new();
+    let mut collectors = Vec::new();
     for (name, env, tag) in [("kyiv", "prod", "1.10"), ("oslo", "prod", "1.9"), ("rome", "lab", "1.11")] {
-        sites.push(server.location(name, &[]).await);
-        sites.last_mut().unwrap().report(vec![report("shop/web", tag, 3)]).await;
+        collectors.push(server.location(name, &[]).await);
+        collectors.last_mut().unwrap().report(vec![report("shop/web", tag, 3)]).await;
         server.label(name, json!({"env": env})).await;
         server.environment(env, format!("env={env}").into()).await;
     }
-    sites[2].report(vec![crashing("bank/api"), stateful_set("bank/db", "v1", 3)]).await;
+    collectors[2].report(vec![crashing("bank/api"), stateful_set("bank/db", "v1", 3)]).await;
     let mut console = server.console(ADMIN).await;
     for (settings, expected) in [
         (json!({"search": "WEB 1.9"}), "oslo | shop/web: oslo 1.9 ready"),
@@ -64,13 +64,13 @@ async fn only_the_window_is_sent_and_one_past_the_end_is_moved_back() {
 #[tokio::test]
 async fn a_workload_comes_a_page_at_a_time_worst_first_with_one_place_in_full_and_its_history() {
     let server = Server::new().await;
-    let mut sites = Vec::new();
+    let mut collectors = Vec::new();
     for number in 0..27 {
-        sites.push(server.location(&format!("s{number:02}"), &["shop/web"]).await);
+        collectors.push(server.location(&format!("s{number:02}"), &["shop/web"]).await);
     }
     let mut console = server.console(ADMIN).await;
     console.look(workload("web", 0, None)).await;
-    sites[26].report(vec![crashing("shop/web")]).await;
+    collectors[26].report(vec![crashing("shop/web")]).await;
     console.shows(|it| places(it)[..2].to_vec(), ["s26 failed -", "s00 ready -"]).await;
     console.shows(|it| it["why"]["summary"].clone(), "1 location: container exited; 26: ready").await;
     console.shows(|it| history(it)[0].clone(), "s26 stopped").await;

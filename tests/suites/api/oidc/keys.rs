@@ -49,8 +49,8 @@ async fn an_unreachable_issuer_lets_nobody_in_once_its_keys_have_aged() {
 
 #[tokio::test]
 async fn tokens_with_unknown_keys_share_their_fetches() {
-    let ((server, issuer), stranger) = (trusting(EVERYONE).await, Issuer::start());
-    let (forged, began) = (server.token_of(&stranger, json!({"iss": issuer.url})), std::time::Instant::now());
+    let ((server, issuer), outsider) = (trusting(EVERYONE).await, Issuer::start());
+    let (forged, began) = (server.token_of(&outsider, json!({"iss": issuer.url})), std::time::Instant::now());
     let answers = futures::future::join_all((0..40).map(|_| server.entry(&forged))).await;
     assert!(answers.iter().all(|it| it.contains("the issuer has no key")), "{answers:?}");
     let (fetches, at_start) = (issuer.published.lock().unwrap().fetches, 2);

@@ -97,7 +97,7 @@ async fn any_claim_gives_a_role_and_a_scope() {
 
 #[tokio::test]
 async fn a_token_that_is_no_good_lets_nobody_in_and_is_told_why() {
-    let ((server, issuer), stranger) = (trusting(RULES).await, Issuer::start());
+    let ((server, issuer), outsider) = (trusting(RULES).await, Issuer::start());
     let now = server.clock.now().millis() / 1_000;
     let admin = |issuer: &Issuer, mut claims: Value| {
         claims["groups"] = "platform".into();
@@ -116,9 +116,9 @@ async fn a_token_that_is_no_good_lets_nobody_in_and_is_told_why() {
         (admin(&issuer, json!({"aud": null})), "401 token_invalid: the token has no usable claim `aud`"),
         (admin(&issuer, json!({"exp": null})), "401 token_invalid: the token has no usable claim `exp`"),
         (admin(&issuer, json!({"sub": ""})), "401 token_invalid: the token has no usable claim `sub`"),
-        (admin(&stranger, json!({})), "401 token_unknown: this aggregator takes no tokens of the issuer"),
+        (admin(&outsider, json!({})), "401 token_unknown: this aggregator takes no tokens of the issuer"),
         (
-            admin(&stranger, json!({"iss": issuer.url})),
+            admin(&outsider, json!({"iss": issuer.url})),
             "401 token_invalid: the token is not its issuer's: the issuer has no key",
         ),
         (promoted, "401 token_invalid: the token is not its issuer's: its signature is wrong"),
@@ -127,18 +127,18 @@ async fn a_token_that_is_no_good_lets_nobody_in_and_is_told_why() {
         let answer = server.entry(&token).await;
         assert!(answer.starts_with(expected), "expected {expected}: {answer}");
     }
-    assert_eq!(stranger.published.lock().unwrap().fetches, 0);
+    assert_eq!(outsider.published.lock().unwrap().fetches, 0);
 }
 
 #[tokio::test]
 async fn each_role_holds_only_where_its_rule_says_and_the_audit_log_names_the_person() {
     let (server, issuer) = trusting(RULES).await;
-    let mut site = server.site("oslo").await;
+    let mut collector = server.session_collector("oslo").await;
     let of_group = |group| {
         server
             .token_of(&issuer, json!({"sub": group, "email": format!("{group}@acme.test"), "groups": ["staff", group]}))
     };
-    let _open = server.session(&of_group("shop"), "oslo", &mut site).await;
+    let _open = server.session(&of_group("shop"), "oslo", &mut collector).await;
     assert_eq!(server.get_as(&of_group("bank"), "/v1/deployments").await["items"][0]["namespace"], "shop");
     assert_mentions(
         &server.ask(&of_group("bank"), "oslo", "shop/web").await.told().await,
@@ -169,10 +169,10 @@ async fn each_role_holds_only_where_its_rule_says_and_the_audit_log_names_the_pe
 async fn what_a_token_opened_ends_when_it_expires() {
     let (server, issuer) = trusting(RULES).await;
     let (person, own) = (server.token_of(&issuer, json!({"groups": "shop"})), json!({"sub": "oslos-collector"}));
-    let mut site = server.site("rome").await;
+    let mut collector = server.session_collector("rome").await;
     let mut stream = server.watch(&person, &[("workload", "shop/none")]).await;
     stream.expect(&["reset", "synced"]).await;
-    let (mut near, _far) = server.session(&person, "rome", &mut site).await;
+    let (mut near, _far) = server.session(&person, "rome", &mut collector).await;
     let collectors = server.token_of(&issuer, own.clone());
     let mut link = Scripted::connect(&server.collector(&collectors), "oslo", "first").await;
     assert_mentions(&server.entry(&collectors).await, &["403", "has the role collector"]);

@@ -7,21 +7,21 @@ mod upgrades;
 
 use adsum_tests::lab::{Cluster, SERVE, workload};
 use adsum_tests::process::{Process, User, fixed_port};
-use adsum_tests::{PATIENCE, eventually};
+use adsum_tests::{WAIT_TIMEOUT, eventually};
 use serde_json::{Value, json};
 
-use crate::binary::doctor::troubles;
+use crate::binary::doctor::problems;
 use crate::gists;
 
 const ADMIN: &str = "an-admin-token-that-is-long-enough";
 const COLLECTOR_ACCOUNT: &str = "system:serviceaccount:adsum:adsum-collector";
 
 /// A cluster that runs `shop/web`, and whose namespace `adsum` admits only `restricted` pods.
-struct Stage {
+struct ChartCluster {
     cluster: Cluster,
 }
 
-impl Stage {
+impl ChartCluster {
     /// It has the image that the charts name, and the same again as `next`.
     fn new(name: &str) -> Self {
         let cluster = Cluster::up(name);
@@ -47,7 +47,7 @@ impl Stage {
     /// Waits until the new pods are ready, and the old ones gone.
     #[track_caller]
     fn await_rollout(&self, part: &str) {
-        self.kubectl(&format!("rollout status deployment/adsum-{part} --timeout {}s", PATIENCE.as_secs()));
+        self.kubectl(&format!("rollout status deployment/adsum-{part} --timeout {}s", WAIT_TIMEOUT.as_secs()));
         let stays = |pod: &Value| pod["metadata"]["deletionTimestamp"].is_null();
         eventually(|| self.pods(part), |pods| !pods.is_empty() && pods.iter().all(stays));
     }
@@ -105,7 +105,7 @@ impl Stage {
     /// What `adsum doctor` finds amiss in the collector's pod.
     fn doctor(&self) -> String {
         let asking = "--namespace adsum exec deploy/adsum-collector -- adsum doctor -o json";
-        troubles(Process::start(self.cluster.kubectl_command(asking)).outcome())
+        problems(Process::start(self.cluster.kubectl_command(asking)).outcome())
     }
 
     /// Which of these the collector's ServiceAccount may do in `shop`, by `kubectl auth can-i`.
@@ -120,7 +120,7 @@ impl Stage {
     }
 }
 
-impl Drop for Stage {
+impl Drop for ChartCluster {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let asking = "--namespace adsum logs -l app.kubernetes.io/part-of=adsum --prefix --tail 30";

@@ -4,19 +4,19 @@ use adsum_tests::eventually;
 use adsum_tests::postgres::Postgres;
 use serde_json::json;
 
-use super::{ADMIN, Stage, await_ready, east, enrol, records};
+use super::{ADMIN, ChartCluster, await_ready, east, enrol, records};
 use crate::{assert_each, assert_mentions};
 
 const WORKLOADS: [&str; 3] = ["adsum-aggregator", "adsum-collector", "web"];
 
 /// Only one holds the collector's link, so the other must reach it at the address that it advertises.
-fn assert_each_reaches_the_collector(stage: &Stage) {
-    let pods = stage.pod_names("aggregator");
+fn assert_each_reaches_the_collector(lab: &ChartCluster) {
+    let pods = lab.pod_names("aggregator");
     assert_eq!(pods.len(), 2);
     for pod in pods {
         let asking = format!("--namespace adsum exec {pod} -- adsum replicas shop/web");
         eventually(
-            || stage.cluster.kubectl_command(&asking).output().unwrap(),
+            || lab.cluster.kubectl_command(&asking).output().unwrap(),
             |output| String::from_utf8_lossy(&output.stdout).contains("web-"),
         );
     }
@@ -24,15 +24,15 @@ fn assert_each_reaches_the_collector(stage: &Stage) {
 
 #[test]
 fn two_aggregators_reach_each_other_roll_over_and_stay_in_service_without_their_database() {
-    let stage = Stage::new("shared");
-    let (user, port) = stage.admin("http");
+    let lab = ChartCluster::new("shared");
+    let (user, port) = lab.admin("http");
     let [certificate, key] = ["tls.crt", "tls.key"].map(|it| std::fs::read_to_string(user.home().join(it)).unwrap());
     let mut postgres = Postgres::with_tls(&certificate, &key);
-    stage.cluster.command(&format!("reach {}", postgres.port));
+    lab.cluster.command(&format!("reach {}", postgres.port));
     let url = postgres.url(&postgres.create_database()).replace("127.0.0.1", "10.244.0.1");
     let keys = format!("--from-literal admin={ADMIN} --from-literal url={url}?sslrootcert=/etc/adsum/ca.crt");
-    stage.kubectl(&format!("create secret generic own {keys}"));
-    stage.kubectl(
+    lab.kubectl(&format!("create secret generic own {keys}"));
+    lab.kubectl(
         "create configmap fleet --from-literal fleet.yaml={\"locations\":{\"east\":{\"labels\":{\"a\":\"b\"}}}}",
     );
     let values = json!({
@@ -40,22 +40,22 @@ fn two_aggregators_reach_each_other_roll_over_and_stay_in_service_without_their_
         "ca": {"pem": certificate}, "ingress": {"host": "adsum.example.com"}, "existingFleetConfigMap": "fleet",
         "silentAfter": "20s",
     });
-    stage.deploy("aggregator", "--values -", &values.to_string());
+    lab.deploy("aggregator", "--values -", &values.to_string());
     // No controller gives the Ingress an address, for which the aggregator's own record would wait.
     let enrolment = format!("location=east,endpoint=http://10.244.0.1:{port},allowPlaintext=true,endpointChecks=false");
-    stage.deploy("collector", &format!("--set {enrolment} --set-file token=/dev/stdin"), &enrol(&user, "token"));
+    lab.deploy("collector", &format!("--set {enrolment} --set-file token=/dev/stdin"), &enrol(&user, "token"));
     await_ready(&user, &WORKLOADS);
-    assert_each_reaches_the_collector(&stage);
+    assert_each_reaches_the_collector(&lab);
     assert_eq!(east(&user)["labels"], json!({"a": "b"}));
-    assert_eq!(stage.kubectl("get pvc -o name"), "");
-    assert_mentions(&stage.kubectl("describe ingress adsum-aggregator"), &["adsum-aggregator:7410 (10.244.0."]);
+    assert_eq!(lab.kubectl("get pvc -o name"), "");
+    assert_mentions(&lab.kubectl("describe ingress adsum-aggregator"), &["adsum-aggregator:7410 (10.244.0."]);
     let budget =
-        || stage.kubectl("get pdb adsum-aggregator -o jsonpath={.status['currentHealthy','disruptionsAllowed']}");
+        || lab.kubectl("get pdb adsum-aggregator -o jsonpath={.status['currentHealthy','disruptionsAllowed']}");
     eventually(budget, |status| status == "2 1");
 
-    stage.replace("aggregator", "--set image.tag=next");
+    lab.replace("aggregator", "--set image.tag=next");
     await_ready(&user, &WORKLOADS);
-    assert_each_reaches_the_collector(&stage);
+    assert_each_reaches_the_collector(&lab);
 
     // By this age a readiness probe of /readyz would have failed three times, and left the Service with no pod.
     postgres.command("stop");
@@ -64,6 +64,6 @@ fn two_aggregators_reach_each_other_roll_over_and_stay_in_service_without_their_
     postgres.command("start");
     await_ready(&user, &WORKLOADS);
     for part in ["aggregator", "collector"] {
-        assert_each(&stage.pods(part), |pod| pod["status"]["containerStatuses"][0]["restartCount"] == 0);
+        assert_each(&lab.pods(part), |pod| pod["status"]["containerStatuses"][0]["restartCount"] == 0);
     }
 }

@@ -8,7 +8,7 @@ use adsum_tests::process::{Process, User};
 use adsum_tests::receiver::Receiver;
 use serde_json::json;
 
-use super::{ADMIN, COLLECTOR_ACCOUNT, Stage, await_new_proof, await_ready, east, enrol, records};
+use super::{ADMIN, COLLECTOR_ACCOUNT, ChartCluster, await_new_proof, await_ready, east, enrol, records};
 use crate::clusters::front_page;
 use crate::{assert_each, assert_mentions, gists};
 
@@ -19,25 +19,25 @@ const FORWARD: &str = "create pods --subresource portforward";
 const GUARDED: [&str; 7] = [LOGS, EXEC, FORWARD, "get secrets", "list secrets", "list configmaps", "patch deployments"];
 
 /// The lab has no provisioner, and the kubelet applies no `fsGroup` to a host's folder.
-fn provide_volume(stage: &Stage, user: &User) {
+fn provide_volume(lab: &ChartCluster, user: &User) {
     let folder = user.home().join("volume");
     std::fs::create_dir(&folder).unwrap();
     chown(&folder, Some(65_532), None).unwrap();
     let spec = json!({"capacity": {"storage": "10Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": folder}});
     let name = json!({"name": "store"});
-    stage.cluster.apply(&json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": name, "spec": spec}));
+    lab.cluster.apply(&json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": name, "spec": spec}));
 }
 
-fn install_aggregator(stage: &Stage, user: &User, receiver: &Receiver) {
+fn install_aggregator(lab: &ChartCluster, user: &User, receiver: &Receiver) {
     let (home, port) = (user.home().display(), receiver.url.rsplit(':').next().unwrap());
-    provide_volume(stage, user);
-    stage.cluster.command(&format!("reach {port}"));
-    stage.kubectl(&format!("create secret tls tls --cert {home}/tls.crt --key {home}/tls.key"));
+    provide_volume(lab, user);
+    lab.cluster.command(&format!("reach {port}"));
+    lab.kubectl(&format!("create secret tls tls --cert {home}/tls.crt --key {home}/tls.key"));
     let webhook = format!("--from-literal url=http://10.244.0.1:{port} --from-literal key={SIGNING_KEY}");
-    stage.kubectl(&format!("create secret generic alerts {webhook}"));
+    lab.kubectl(&format!("create secret generic alerts {webhook}"));
     let secret = json!({"existingSecret": "alerts"});
     let issuer = json!({
-        "issuer": stage.cluster.access().0["server"], "audience": "adsum", "caFile": "/etc/adsum/ca.crt",
+        "issuer": lab.cluster.access().0["server"], "audience": "adsum", "caFile": "/etc/adsum/ca.crt",
         "keysUrl": "https://10.244.0.1/openid/v1/jwks",
         "rules": [
             {"claims": {"sub": "system:serviceaccount:shop:default"}, "role": "reader"},
@@ -50,42 +50,42 @@ fn install_aggregator(stage: &Stage, user: &User, receiver: &Receiver) {
         "fleet": {"locations": {"east": {"labels": {"env": "prod"}}}},
         "alerts": {"webhook": secret, "signingKey": secret, "alsoOn": ["failed"], "delays": ["1s"]},
     });
-    stage.deploy("aggregator", "--values -", &values.to_string());
+    lab.deploy("aggregator", "--values -", &values.to_string());
 }
 
 /// By the command that `adsum location add` prints, with the address at which pods reach this host.
-fn install_collector(stage: &Stage, user: &User) {
+fn install_collector(lab: &ChartCluster, user: &User) {
     let line = enrol(user, "helmCommand").replace("127.0.0.1", "10.244.0.1");
     let mut shell = user.program("/bin/bash");
     shell.args(["-c", &line]).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
-    shell.env("KUBECONFIG", &stage.cluster.kubeconfig).env("PATH", stage.cluster.program(""));
-    let (code, _, complaint) = Process::start(shell).outcome();
-    assert_eq!(code, Some(0), "{line}: {complaint}");
-    stage.await_rollout("collector");
+    shell.env("KUBECONFIG", &lab.cluster.kubeconfig).env("PATH", lab.cluster.program(""));
+    let (code, _, stderr) = Process::start(shell).outcome();
+    assert_eq!(code, Some(0), "{line}: {stderr}");
+    lab.await_rollout("collector");
 }
 
 #[test]
 fn both_charts_install_and_upgrade_with_no_conflict_alert_or_loss() {
-    let (stage, receiver) = (Stage::new("charts"), Receiver::start());
-    let (user, _) = stage.admin("https");
-    install_aggregator(&stage, &user, &receiver);
-    install_collector(&stage, &user);
+    let (lab, receiver) = (ChartCluster::new("charts"), Receiver::start());
+    let (user, _) = lab.admin("https");
+    install_aggregator(&lab, &user, &receiver);
+    install_collector(&lab, &user);
     await_ready(&user, &["adsum-aggregator", "adsum-collector", "web"]);
     await_new_proof(&user);
     let location = east(&user);
     assert_eq!((&location["gaps"], &location["partial"]), (&json!([]), &json!(false)), "{location}");
     assert!(location["clusterUid"].is_string() && location["labels"]["env"] == "prod", "{location}");
-    let mounts = stage.pods("aggregator")[0]["spec"]["volumes"].to_string();
+    let mounts = lab.pods("aggregator")[0]["spec"]["volumes"].to_string();
     assert!(mounts.contains("persistentVolumeClaim") && !mounts.contains("serviceAccountToken"), "{mounts}");
-    assert_eq!(stage.doctor(), "");
-    user.write("person", &stage.cluster.kubectl("create token default --audience adsum"));
+    assert_eq!(lab.doctor(), "");
+    user.write("person", &lab.cluster.kubectl("create token default --audience adsum"));
     assert_eq!(user.items("get-deployments shop/web --token-file person").len(), 1);
 
-    assert_eq!(stage.allowed(&GUARDED), [""; 0]);
+    assert_eq!(lab.allowed(&GUARDED), [""; 0]);
     assert_mentions(&user.fail("logs shop/web"), &["--allow-logs"]);
 
     // Nothing fires soon after an aggregator's start. This shows that that time is over, and that alerts arrive.
-    stage.cluster.apply(&probed(workload("Deployment", "broken", 1, "v1", "exit 3"), "false"));
+    lab.cluster.apply(&probed(workload("Deployment", "broken", 1, "v1", "exit 3"), "false"));
     eventually(|| receiver.gists(), |seen| !seen.is_empty());
     let request = &receiver.requests()[0];
     standardwebhooks::Webhook::new(SIGNING_KEY).unwrap().verify(request.text.as_bytes(), &request.headers).unwrap();
@@ -93,20 +93,20 @@ fn both_charts_install_and_upgrade_with_no_conflict_alert_or_loss() {
 
     let watch = user.start("get-deployments shop/web --watch -o json");
     eventually(|| watch.records().len(), |records| *records > 0);
-    stage.replace("collector", "--set image.tag=next,allowLogs=true");
+    lab.replace("collector", "--set image.tag=next,allowLogs=true");
     await_new_proof(&user);
-    assert_eq!(stage.allowed(&GUARDED), [LOGS]);
+    assert_eq!(lab.allowed(&GUARDED), [LOGS]);
     assert_eq!(user.run("logs shop/web"), "started\n");
     assert_mentions(&user.try_run("exec shop/web -- true").2, &["--allow-exec"]);
 
-    stage.replace("collector", "--set allowLogs=false,allowExec=true,token=,tokenAudience=adsum");
-    assert_eq!(stage.kubectl("get secret adsum-collector --ignore-not-found"), "");
+    lab.replace("collector", "--set allowLogs=false,allowExec=true,token=,tokenAudience=adsum");
+    assert_eq!(lab.kubectl("get secret adsum-collector --ignore-not-found"), "");
     await_new_proof(&user);
-    assert_eq!(stage.allowed(&GUARDED), [EXEC, FORWARD]);
-    assert_eq!(stage.doctor(), "");
+    assert_eq!(lab.allowed(&GUARDED), [EXEC, FORWARD]);
+    assert_eq!(lab.doctor(), "");
     assert_eq!(user.run("exec shop/web -- cat /www/index.html"), "v1\n");
     let forward = user.start("port-forward shop/web :80");
-    let local = forward.said("127.0.0.1:");
+    let local = forward.await_output("127.0.0.1:");
     assert_eq!(front_page(&format!("127.0.0.1:{}", local.split(' ').next().unwrap())).unwrap(), "v1\n");
     assert_mentions(&user.fail("logs shop/web"), &["--allow-logs"]);
 
@@ -118,14 +118,14 @@ fn both_charts_install_and_upgrade_with_no_conflict_alert_or_loss() {
     assert_each(&history, |it| it["event"] != "wentSilent");
     drop((watch, forward));
 
-    stage.replace("aggregator", "--set image.tag=next");
+    lab.replace("aggregator", "--set image.tag=next");
     eventually(|| records(&user), |seen| seen.iter().any(|it| it == "adsum-aggregator@east ready live"));
     assert!(user.items("history").ends_with(&history));
-    stage.cluster.kubectl("delete deployment broken");
+    lab.cluster.kubectl("delete deployment broken");
     eventually(|| receiver.gists(), |seen| seen.len() > 1);
     assert_eq!(receiver.gists(), ["firing failed east", "resolved failed east"]);
     assert_eq!(receiver.taken()[1]["id"], alerts[0]["id"]);
 
-    stage.cluster.helm("uninstall adsum-aggregator", "");
-    assert_eq!(stage.kubectl("get pvc adsum-aggregator -o jsonpath={.metadata.deletionTimestamp}"), "");
+    lab.cluster.helm("uninstall adsum-aggregator", "");
+    assert_eq!(lab.kubectl("get pvc adsum-aggregator -o jsonpath={.metadata.deletionTimestamp}"), "");
 }

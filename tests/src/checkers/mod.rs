@@ -1,7 +1,7 @@
 //! Clients that keep going through any fault, and panic when a promise is broken.
 
-pub mod follower;
-pub mod ledger;
+pub mod reporter;
+pub mod watcher;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -9,19 +9,19 @@ use std::time::Duration;
 use crate::background::Background;
 
 /// After this, a connection is taken to be half open.
-pub const QUIET: Duration = Duration::from_secs(15);
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
 const REDIAL: Duration = Duration::from_millis(200);
 
 /// What ends one connection.
-type Lost = Box<dyn std::error::Error>;
+type ConnectionError = Box<dyn std::error::Error>;
 
 /// It runs until it is dropped.
-pub struct Witness<Seen> {
+pub struct Checker<Seen> {
     seen: Arc<Mutex<Seen>>,
     work: Background,
 }
 
-impl<Seen: Send + 'static> Witness<Seen> {
+impl<Seen: Send + 'static> Checker<Seen> {
     pub fn start(seen: Seen, work: impl AsyncFnOnce(&Mutex<Seen>) + Send + 'static) -> Self {
         let seen = Arc::new(Mutex::new(seen));
         Self { seen: seen.clone(), work: Background::start(async move || work(&seen).await) }

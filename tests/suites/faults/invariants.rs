@@ -6,21 +6,21 @@ use std::time::Duration;
 
 use adsum_model::time::Timestamp;
 use adsum_tests::background::block_on;
+use adsum_tests::checkers::reporter::{self, ReportCounts};
+use adsum_tests::checkers::watcher::{self, Watched};
+use adsum_tests::checkers::{Checker, IDLE_TIMEOUT};
 use adsum_tests::eventually;
 use adsum_tests::service::ADMIN;
-use adsum_tests::witness::follower::{self, Followed};
-use adsum_tests::witness::ledger::{self, Entries};
-use adsum_tests::witness::{QUIET, Witness};
 use adsum_transport::Endpoint;
 use futures::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::churn::Contents;
-use super::truth::{Truth, claims_to_be_current, now, serial, time};
-use super::world::{LOCATIONS, SILENT_AFTER_SECONDS, World};
+use super::testbed::{LOCATIONS, SILENT_AFTER_SECONDS, Testbed};
+use super::write_log::{WriteLog, claims_to_be_current, now, serial, time};
 
-const FOLLOWED: &str = "east,west,ledger";
+const WATCHED: &str = "east,west,ledger";
 /// An aggregator learns the database's time a moment late, which may be this long on a busy machine.
 const OLDEST_PROOF: Duration = Duration::from_secs(SILENT_AFTER_SECONDS + 1);
 /// A stream may hear of ageing a second late.
@@ -30,7 +30,7 @@ const OLDEST_PROOF_IN_A_STREAM: Duration = Duration::from_secs(SILENT_AFTER_SECO
 #[derive(Debug, Default)]
 struct Readings {
     live: usize,
-    lapsed: usize,
+    not_live: usize,
 }
 
 /// The ids of tokens whose making, or whose revocation, was acknowledged.
@@ -40,24 +40,24 @@ struct Tokens {
     revoked: Vec<String>,
 }
 
-pub struct Promises {
-    ledger: Witness<Entries>,
-    follower: Witness<Followed>,
-    readings: Witness<Readings>,
-    tokens: Witness<Tokens>,
+pub struct Invariants {
+    reporter: Checker<ReportCounts>,
+    watcher: Checker<Watched>,
+    readings: Checker<Readings>,
+    tokens: Checker<Tokens>,
 }
 
-fn check_live(truth: &Mutex<Truth>, records: &[&Value], earliest: Timestamp) -> usize {
+fn check_live(write_log: &Mutex<WriteLog>, records: &[&Value], earliest: Timestamp) -> usize {
     let of = |location| Vec::from_iter(records.iter().copied().filter(|it| it["name"] == location));
-    LOCATIONS.into_iter().map(|location| truth.lock().unwrap().check(&of(location), earliest)).sum()
+    LOCATIONS.into_iter().map(|location| write_log.lock().unwrap().check(&of(location), earliest)).sum()
 }
 
 async fn list(admin: &Endpoint, path: &str, query: &[(&str, &str)]) -> Option<Vec<Value>> {
-    let mut list: Value = timeout(QUIET, admin.get(path, &query)).await.ok()?.ok()?;
+    let mut list: Value = timeout(IDLE_TIMEOUT, admin.get(path, &query)).await.ok()?.ok()?;
     serde_json::from_value(list["items"].take()).ok()
 }
 
-async fn keep_reading(admin: &Endpoint, truth: &Mutex<Truth>, readings: &Mutex<Readings>) {
+async fn keep_reading(admin: &Endpoint, write_log: &Mutex<WriteLog>, readings: &Mutex<Readings>) {
     loop {
         sleep(Duration::from_millis(400)).await;
         let asked = now();
@@ -65,8 +65,8 @@ async fn keep_reading(admin: &Endpoint, truth: &Mutex<Truth>, readings: &Mutex<R
             continue;
         };
         let (live, readings) =
-            (check_live(truth, &Vec::from_iter(&records), asked - OLDEST_PROOF), &mut *readings.lock().unwrap());
-        (readings.live, readings.lapsed) = (readings.live + live, readings.lapsed + records.len() - live);
+            (check_live(write_log, &Vec::from_iter(&records), asked - OLDEST_PROOF), &mut *readings.lock().unwrap());
+        (readings.live, readings.not_live) = (readings.live + live, readings.not_live + records.len() - live);
     }
 }
 
@@ -99,54 +99,54 @@ fn contents(records: &[Value], location: &str) -> Contents {
     records.iter().filter(|it| it["name"] == location && claims_to_be_current(it)).map(each).collect()
 }
 
-impl Promises {
-    pub fn watch(world: &World) -> Self {
-        let [for_streams, for_lists]: [Arc<_>; 2] = [(); 2].map(|()| world.churn.truth.clone());
-        let [readers, admins] = [(); 2].map(|()| world.service.admins());
+impl Invariants {
+    pub fn watch(testbed: &Testbed) -> Self {
+        let [for_streams, for_lists]: [Arc<_>; 2] = [(); 2].map(|()| testbed.churn.write_log.clone());
+        let [readers, admins] = [(); 2].map(|()| testbed.service.admins());
         Self {
-            ledger: ledger::start(world.through_link(1, &world.service.enrol(ledger::LOCATION))),
-            follower: follower::start(world.through_link(0, ADMIN), FOLLOWED, move |records, sent| {
+            reporter: reporter::start(testbed.through_link(1, &testbed.service.enrol(reporter::LOCATION))),
+            watcher: watcher::start(testbed.through_link(0, ADMIN), WATCHED, move |records, sent| {
                 check_live(&for_streams, &records, time(sent) - OLDEST_PROOF_IN_A_STREAM);
             }),
-            readings: Witness::start(Readings::default(), async move |readings| {
+            readings: Checker::start(Readings::default(), async move |readings| {
                 join_all(readers.iter().map(|admin| keep_reading(admin, &for_lists, readings))).await;
             }),
-            tokens: Witness::start(Tokens::default(), async move |tokens| keep_rotating(&admins, tokens).await),
+            tokens: Checker::start(Tokens::default(), async move |tokens| keep_rotating(&admins, tokens).await),
         }
     }
 
     /// Fails if any was broken so far, and otherwise says how much has been checked.
-    pub fn tally(&self, world: &World) -> BTreeMap<&'static str, u64> {
-        let (ledger, followed, readings) = (self.ledger.seen(), self.follower.seen(), self.readings.seen());
+    pub fn counts(&self, testbed: &Testbed) -> BTreeMap<&'static str, u64> {
+        let (reporter, watched, readings) = (self.reporter.seen(), self.watcher.seen(), self.readings.seen());
         BTreeMap::from([
-            ("writes to the cluster", world.churn.writer.seen().acknowledged),
-            ("acknowledged reports", ledger.acknowledged),
-            ("checks that those were kept", ledger.links.into()),
+            ("writes to the cluster", testbed.churn.writer.seen().acknowledged),
+            ("acknowledged reports", reporter.acknowledged),
+            ("checks that those were kept", reporter.links.into()),
             ("tokens revoked", self.tokens.seen().revoked.len() as u64),
-            ("streamed changes", followed.changes),
-            ("snapshots", followed.resets.len() as u64),
-            ("starts of the stream", followed.starts as u64),
+            ("streamed changes", watched.changes),
+            ("snapshots", watched.resets.len() as u64),
+            ("starts of the stream", watched.starts as u64),
             ("live records checked", readings.live as u64),
-            ("records not live", readings.lapsed as u64),
+            ("records not live", readings.not_live as u64),
         ])
     }
 
     /// Stops the changes until every aggregator, the stream and the cluster agree.
-    pub fn settle(&self, world: &World) {
-        let written = self.ledger.seen().acknowledged;
-        eventually(|| self.ledger.seen().acknowledged, |now| *now > written);
-        (world.churn.writer.seen().is_resting, self.ledger.seen().wanted) = (true, 0);
+    pub fn settle(&self, testbed: &Testbed) {
+        let written = self.reporter.seen().acknowledged;
+        eventually(|| self.reporter.seen().acknowledged, |now| *now > written);
+        (testbed.churn.writer.seen().is_resting, self.reporter.seen().wanted) = (true, 0);
         let look = || {
-            self.tally(world);
-            let cluster = world.churn.contents();
-            world.service.admins().iter().find_map(|admin| block_on(self.disagreement(admin, &cluster)).err())
+            self.counts(testbed);
+            let cluster = testbed.churn.contents();
+            testbed.service.admins().iter().find_map(|admin| block_on(self.disagreement(admin, &cluster)).err())
         };
         eventually(look, Option::is_none);
-        (world.churn.writer.seen().is_resting, self.ledger.seen().wanted) = (false, u64::MAX);
+        (testbed.churn.writer.seen().is_resting, self.reporter.seen().wanted) = (false, u64::MAX);
     }
 
     async fn disagreement(&self, admin: &Endpoint, cluster: &Contents) -> Result<(), String> {
-        let records = list(admin, "/v1/deployments", &[("location", FOLLOWED)]).await.ok_or("no list")?;
+        let records = list(admin, "/v1/deployments", &[("location", WATCHED)]).await.ok_or("no list")?;
         if let Some(other) = LOCATIONS.map(|it| contents(&records, it)).iter().find(|listed| *listed != cluster) {
             return Err(format!("the cluster has {cluster:?}, and the list {other:?}"));
         }
@@ -162,10 +162,10 @@ impl Promises {
         if let Some(record) = records.iter().find(lingers) {
             return Err(format!("not live: {record}"));
         }
-        if let Some(difference) = self.follower.seen().differences(&records).first() {
+        if let Some(difference) = self.watcher.seen().differences(&records).first() {
             return Err(format!("the stream and the list differ: {difference:?}"));
         }
-        if self.follower.seen().entry != Some(self.ledger.seen().acknowledged) {
+        if self.watcher.seen().last_report != Some(self.reporter.seen().acknowledged) {
             return Err("the ledger's last entry is not listed".into());
         }
         let (made, revoked) = Some(self.tokens.seen()).map(|it| (it.made.clone(), it.revoked.clone())).unwrap();

@@ -3,22 +3,22 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use adsum_tests::checkers::Checker;
+use adsum_tests::checkers::reporter::{self, ReportCounts};
 use adsum_tests::relay::Relay;
 use adsum_tests::service::Service;
-use adsum_tests::witness::Witness;
-use adsum_tests::witness::ledger::{self, Entries};
 use adsum_tests::{endpoint, eventually};
 use futures::future::join_all;
 
 const SIZE: usize = 1_000;
 
-pub struct Herd {
+pub struct ManyCollectors {
     tokens: Vec<String>,
-    ledgers: Arc<Vec<Mutex<Entries>>>,
+    reporters: Arc<Vec<Mutex<ReportCounts>>>,
     links: Relay,
 }
 
-impl Herd {
+impl ManyCollectors {
     fn locations() -> impl Iterator<Item = String> {
         (0..SIZE).map(|number| format!("herd-{number}"))
     }
@@ -26,26 +26,26 @@ impl Herd {
     pub fn of(service: &Service) -> Self {
         rlimit::increase_nofile_limit(16 * SIZE as u64).unwrap();
         let tokens = Self::locations().map(|location| service.enrol(&location)).collect();
-        let ledgers = Arc::new(Self::locations().map(|_| Mutex::default()).collect());
-        Self { tokens, ledgers, links: Relay::before(&service.ports) }
+        let reporters = Arc::new(Self::locations().map(|_| Mutex::default()).collect());
+        Self { tokens, reporters, links: Relay::before(&service.ports) }
     }
 
     /// They stay until the result is dropped.
-    pub fn connect(&self) -> Witness<()> {
+    pub fn connect(&self) -> Checker<()> {
         self.want_another();
-        let (url, ledgers) = (format!("http://127.0.0.1:{}", self.links.port), self.ledgers.clone());
+        let (url, reporters) = (format!("http://127.0.0.1:{}", self.links.port), self.reporters.clone());
         let members: Vec<_> = self.tokens.iter().map(|token| endpoint(&url, token)).zip(Self::locations()).collect();
-        Witness::start((), async move |_| {
-            let each = members.iter().zip(ledgers.iter());
+        Checker::start((), async move |_| {
+            let each = members.iter().zip(reporters.iter());
             join_all(
-                each.map(|((endpoint, name), entries)| ledger::keep(endpoint, name, entries, Duration::from_hours(1))),
+                each.map(|((endpoint, name), counts)| reporter::keep(endpoint, name, counts, Duration::from_hours(1))),
             )
             .await;
         })
     }
 
     /// Waits until all are in, cuts their links, and waits until all are in again.
-    pub fn reconnect(&self, connected: &Witness<()>) {
+    pub fn reconnect(&self, connected: &Checker<()>) {
         self.await_all(connected);
         self.want_another();
         self.links.cut();
@@ -53,16 +53,17 @@ impl Herd {
     }
 
     fn want_another(&self) {
-        self.ledgers.iter().for_each(|entries| entries.lock().unwrap().wanted += 1);
+        self.reporters.iter().for_each(|counts| counts.lock().unwrap().wanted += 1);
     }
 
-    fn await_all(&self, connected: &Witness<()>) {
-        let is_behind = |entries: &&Mutex<Entries>| entries.lock().is_ok_and(|it| it.acknowledged < it.wanted);
+    fn await_all(&self, connected: &Checker<()>) {
+        let is_behind = |counts: &&Mutex<ReportCounts>| counts.lock().is_ok_and(|it| it.acknowledged < it.wanted);
         // A debug build on a busy machine takes its time, so it is progress that is waited for.
         let mut left = SIZE + 1;
         while left > 0 {
             left =
-                eventually(|| (*connected.seen(), self.ledgers.iter().filter(is_behind).count()), |now| now.1 < left).1;
+                eventually(|| (*connected.seen(), self.reporters.iter().filter(is_behind).count()), |now| now.1 < left)
+                    .1;
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::lab::{Cluster, kubeconfig};
 use crate::process::Process;
 
 #[derive(Default)]
-struct Valve {
+struct Shared {
     /// Watches whose request has this text get no further while it is set.
     held: Mutex<Option<&'static str>>,
     opened: Condvar,
@@ -20,24 +20,25 @@ struct Valve {
     closing: AtomicBool,
 }
 
-pub struct Lag {
-    valve: Arc<Valve>,
+pub struct LaggingProxy {
+    shared: Arc<Shared>,
     port: u16,
     /// It ends TLS, so that requests can be told apart.
     _kubectl_proxy: Process,
 }
 
-impl Lag {
+impl LaggingProxy {
     pub fn before(cluster: &Cluster) -> Self {
         let mut command = Command::new(cluster.program("kubectl"));
         command.args(["--kubeconfig", &cluster.kubeconfig, "proxy", "--port", "0"]);
         let proxy = Process::start(command);
-        let (upstream, listener) = (proxy.said("Starting to serve on "), TcpListener::bind("127.0.0.1:0").unwrap());
-        let lag = Self { valve: Arc::default(), port: listener.local_addr().unwrap().port(), _kubectl_proxy: proxy };
-        let valve = lag.valve.clone();
+        let (upstream, listener) =
+            (proxy.await_output("Starting to serve on "), TcpListener::bind("127.0.0.1:0").unwrap());
+        let lag = Self { shared: Arc::default(), port: listener.local_addr().unwrap().port(), _kubectl_proxy: proxy };
+        let shared = lag.shared.clone();
         std::thread::spawn(move || {
-            for client in listener.incoming().flatten().take_while(|_| !valve.closing.load(Ordering::SeqCst)) {
-                relay(client, TcpStream::connect(&upstream).unwrap(), valve.clone());
+            for client in listener.incoming().flatten().take_while(|_| !shared.closing.load(Ordering::SeqCst)) {
+                relay(client, TcpStream::connect(&upstream).unwrap(), shared.clone());
             }
         });
         lag
@@ -50,31 +51,31 @@ impl Lag {
 
     /// Holds back the watches of one resource, or with `""` of all.
     pub fn hold(&self, resource: &'static str) {
-        *self.valve.held.lock().unwrap() = Some(resource);
+        *self.shared.held.lock().unwrap() = Some(resource);
     }
 
     pub fn release(&self) {
-        *self.valve.held.lock().unwrap() = None;
-        self.valve.opened.notify_all();
+        *self.shared.held.lock().unwrap() = None;
+        self.shared.opened.notify_all();
     }
 
     /// How many times one object has been asked for.
     pub fn reads_by_name(&self) -> usize {
-        self.valve.reads_by_name.load(Ordering::SeqCst)
+        self.shared.reads_by_name.load(Ordering::SeqCst)
     }
 }
 
-impl Drop for Lag {
+impl Drop for LaggingProxy {
     fn drop(&mut self) {
-        self.valve.closing.store(true, Ordering::SeqCst);
+        self.shared.closing.store(true, Ordering::SeqCst);
         self.release();
         let _ = TcpStream::connect(("127.0.0.1", self.port));
     }
 }
 
-fn relay(client: TcpStream, server: TcpStream, valve: Arc<Valve>) {
+fn relay(client: TcpStream, server: TcpStream, shared: Arc<Shared>) {
     let request = Arc::new(Mutex::new(String::new()));
-    let (asked, counter) = (request.clone(), valve.clone());
+    let (asked, counter) = (request.clone(), shared.clone());
     pump(client.try_clone().unwrap(), server.try_clone().unwrap(), move |bytes| {
         let text = String::from_utf8_lossy(bytes).into_owned();
         counter.reads_by_name.fetch_add(text.contains("metadata.name").into(), Ordering::SeqCst);
@@ -83,7 +84,7 @@ fn relay(client: TcpStream, server: TcpStream, valve: Arc<Valve>) {
     pump(server, client, move |_| {
         let request = request.lock().unwrap().clone();
         let is_held = |held: &mut Option<&str>| held.is_some_and(|it| request.contains(&format!("{it}?watch=true")));
-        drop(valve.opened.wait_while(valve.held.lock().unwrap(), is_held));
+        drop(shared.opened.wait_while(shared.held.lock().unwrap(), is_held));
     });
 }
 

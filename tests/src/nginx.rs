@@ -11,13 +11,13 @@ use crate::process::{Process, User, fixed_port};
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// It ends TLS with the user's certificate, and serves its upstream under `/status`.
-pub struct Proxy {
+pub struct Nginx {
     pub url: String,
     pub port: u16,
     _nginx: Process,
 }
 
-impl Proxy {
+impl Nginx {
     /// `directives` are added to its own.
     pub fn before(upstream: &str, directives: &str, user: &User, lab: &Cluster) -> Self {
         let (port, idle) = (fixed_port(), IDLE_TIMEOUT.as_secs());

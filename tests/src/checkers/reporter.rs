@@ -13,7 +13,7 @@ use adsum_model::names::{Kind, WorkloadKey};
 use adsum_transport::Endpoint;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::{Lost, QUIET, REDIAL, Witness};
+use super::{Checker, ConnectionError, IDLE_TIMEOUT, REDIAL};
 use crate::scripted::{hello, proof, report};
 
 /// The location of [`start`].
@@ -22,7 +22,7 @@ pub const LOCATION: &str = "ledger";
 const WORKLOADS: u64 = 8;
 
 #[derive(Debug, Default)]
-pub struct Entries {
+pub struct ReportCounts {
     /// It sends none past this one.
     pub wanted: u64,
     pub acknowledged: u64,
@@ -32,32 +32,30 @@ pub struct Entries {
 }
 
 /// Writes ten entries a second.
-pub fn start(endpoint: Endpoint) -> Witness<Entries> {
-    let without_end = Entries { wanted: u64::MAX, ..Entries::default() };
-    Witness::start(without_end, async move |entries| {
-        keep(&endpoint, LOCATION, entries, Duration::from_millis(100)).await
-    })
+pub fn start(endpoint: Endpoint) -> Checker<ReportCounts> {
+    let without_end = ReportCounts { wanted: u64::MAX, ..ReportCounts::default() };
+    Checker::start(without_end, async move |counts| keep(&endpoint, LOCATION, counts, Duration::from_millis(100)).await)
 }
 
 /// Writes an entry on each new link, and then one after each `pause`.
-pub async fn keep(endpoint: &Endpoint, location: &str, entries: &Mutex<Entries>, pause: Duration) {
+pub async fn keep(endpoint: &Endpoint, location: &str, counts: &Mutex<ReportCounts>, pause: Duration) {
     loop {
-        let _ = link(endpoint, location, entries, pause).await;
+        let _ = link(endpoint, location, counts, pause).await;
         sleep(REDIAL).await;
     }
 }
 
 /// Its version's label is its number.
-fn entry(number: u64) -> Report {
+fn numbered_report(number: u64) -> Report {
     report(&format!("shop/entry-{}", number % WORKLOADS), &number.to_string(), 3)
 }
 
 fn holdings_after(last: u64) -> BTreeMap<WorkloadKey, Digest> {
-    let latest = (1..=last).rev().take(WORKLOADS as usize).map(entry);
+    let latest = (1..=last).rev().take(WORKLOADS as usize).map(numbered_report);
     latest.map(|report| (report.key.clone(), report.digest().unwrap())).collect()
 }
 
-impl Entries {
+impl ReportCounts {
     /// One whose acknowledgement was lost may be there or not.
     fn check(&mut self, location: &str, held: &BTreeMap<WorkloadKey, Digest>) {
         let found = [self.acknowledged, self.sent].into_iter().find(|last| *held == holdings_after(*last));
@@ -68,7 +66,7 @@ impl Entries {
     fn next(&mut self) -> Option<Report> {
         (self.sent == self.acknowledged && self.sent < self.wanted).then(|| {
             self.sent += 1;
-            entry(self.sent)
+            numbered_report(self.sent)
         })
     }
 
@@ -80,10 +78,10 @@ impl Entries {
 async fn link(
     endpoint: &Endpoint,
     location: &str,
-    entries: &Mutex<Entries>,
+    counts: &Mutex<ReportCounts>,
     pause: Duration,
-) -> Result<Infallible, Lost> {
-    let mut channel = timeout(QUIET, endpoint.open(link::PATH, &())).await??;
+) -> Result<Infallible, ConnectionError> {
+    let mut channel = timeout(IDLE_TIMEOUT, endpoint.open(link::PATH, &())).await??;
     channel.send(hello(location, "ledger").encode()).await?;
     let (mut held, mut beat, mut heard) = (BTreeMap::new(), (0, Instant::now()), Instant::now());
     // When the next entry is due; none is before the holdings have come.
@@ -91,10 +89,10 @@ async fn link(
     loop {
         let text = tokio::select! {
             text = channel.receive() => text?,
-            () = sleep_until(heard + QUIET) => return Err("it has gone quiet".into()),
+            () = sleep_until(heard + IDLE_TIMEOUT) => return Err("it has gone quiet".into()),
             () = sleep_until(due.unwrap_or(heard)), if due.is_some() => {
                 due = Some(Instant::now() + pause);
-                let next = entries.lock().unwrap().next();
+                let next = counts.lock().unwrap().next();
                 if let Some(report) = next {
                     channel.send(FromCollector::Reports(vec![report]).encode()).await?;
                 }
@@ -110,10 +108,10 @@ async fn link(
             FromAggregator::StoredDigests(page) if !page.last => held.extend(page.records),
             FromAggregator::StoredDigests(page) => {
                 held.extend(page.records);
-                entries.lock().unwrap().check(location, &held);
+                counts.lock().unwrap().check(location, &held);
                 due = Some(heard);
             }
-            FromAggregator::Ack(_) => entries.lock().unwrap().acknowledge(),
+            FromAggregator::Ack(_) => counts.lock().unwrap().acknowledge(),
             _ => {}
         }
         if let (number @ 1.., received) = beat
@@ -134,6 +132,6 @@ mod tests {
     #[test]
     #[should_panic = "has lost an acknowledged report"]
     fn it_notices_a_loss() {
-        Entries { acknowledged: 20, sent: 21, ..Entries::default() }.check("oslo", &holdings_after(19));
+        ReportCounts { acknowledged: 20, sent: 21, ..ReportCounts::default() }.check("oslo", &holdings_after(19));
     }
 }

@@ -8,10 +8,10 @@ use adsum_transport::Endpoint;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use super::{Lost, QUIET, REDIAL, Witness, ledger};
+use super::{Checker, ConnectionError, IDLE_TIMEOUT, REDIAL, reporter};
 
 #[derive(Debug, Default)]
-pub struct Followed {
+pub struct Watched {
     /// By location and workload.
     pub records: BTreeMap<(String, String), Value>,
     /// Why each snapshot came; empty for one that was asked for.
@@ -20,9 +20,9 @@ pub struct Followed {
     pub starts: usize,
     pub changes: u64,
     /// Changes after which a record was not live.
-    pub lapses: u64,
+    pub not_live: u64,
     /// The number of the ledger's latest entry.
-    pub entry: Option<u64>,
+    pub last_report: Option<u64>,
     cursor: Option<String>,
 }
 
@@ -31,10 +31,10 @@ pub fn start(
     endpoint: Endpoint,
     locations: &'static str,
     on_heartbeat: impl Fn(Vec<&Value>, &Value) + Send + 'static,
-) -> Witness<Followed> {
-    Witness::start(Followed::default(), async move |followed| {
+) -> Checker<Watched> {
+    Checker::start(Watched::default(), async move |watched| {
         loop {
-            let _ = follow(&endpoint, locations, followed, &on_heartbeat).await;
+            let _ = follow(&endpoint, locations, watched, &on_heartbeat).await;
             sleep(REDIAL).await;
         }
     })
@@ -43,19 +43,19 @@ pub fn start(
 async fn follow(
     endpoint: &Endpoint,
     locations: &str,
-    followed: &Mutex<Followed>,
+    watched: &Mutex<Watched>,
     on_heartbeat: &impl Fn(Vec<&Value>, &Value),
-) -> Result<Infallible, Lost> {
-    let cursor = followed.lock().unwrap().cursor.clone();
+) -> Result<Infallible, ConnectionError> {
+    let cursor = watched.lock().unwrap().cursor.clone();
     let query = [("location", Some(locations)), ("cursor", cursor.as_deref())];
     let query: Vec<_> = query.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-    let mut channel = timeout(QUIET, endpoint.open("/v1/watch", &query)).await??;
+    let mut channel = timeout(IDLE_TIMEOUT, endpoint.open("/v1/watch", &query)).await??;
     loop {
-        let message: Value = serde_json::from_str(&timeout(QUIET, channel.receive()).await??).unwrap();
-        let followed = &mut *followed.lock().unwrap();
-        followed.apply(&message);
+        let message: Value = serde_json::from_str(&timeout(IDLE_TIMEOUT, channel.receive()).await??).unwrap();
+        let watched = &mut *watched.lock().unwrap();
+        watched.apply(&message);
         if message["type"] == "heartbeat" {
-            on_heartbeat(followed.records.values().collect(), &message["time"]);
+            on_heartbeat(watched.records.values().collect(), &message["time"]);
         }
     }
 }
@@ -64,25 +64,25 @@ fn key(record: &Value) -> (String, String) {
     (record["name"].as_str().unwrap().to_owned(), record["workload"].as_str().unwrap().to_owned())
 }
 
-impl Followed {
+impl Watched {
     fn apply(&mut self, message: &Value) {
         let record = &message["record"];
         match message["type"].as_str().unwrap() {
             "reset" => {
-                (self.records, self.cursor, self.entry) = Default::default();
+                (self.records, self.cursor, self.last_report) = Default::default();
                 self.resets.push(message["reason"].as_str().unwrap_or_default().to_owned());
             }
             "snapshot" => self.put(record),
             "synced" => self.starts += 1,
             "change" => {
-                let before = self.entry;
+                let before = self.last_report;
                 self.put(record);
                 assert!(
-                    before.is_none_or(|it| self.entry <= Some(it + 1)),
+                    before.is_none_or(|it| self.last_report <= Some(it + 1)),
                     "a stream went from entry {before:?} to {message}"
                 );
                 self.changes += 1;
-                self.lapses += u64::from(record["status"]["freshness"] != "live");
+                self.not_live += u64::from(record["status"]["freshness"] != "live");
             }
             "heartbeat" => {
                 for ((location, _), record) in &mut self.records {
@@ -102,8 +102,9 @@ impl Followed {
             self.records.remove(&key(record));
             return;
         }
-        if record["name"] == ledger::LOCATION {
-            self.entry = self.entry.max(record["status"]["versions"][0]["label"].as_str().unwrap().parse().ok());
+        if record["name"] == reporter::LOCATION {
+            self.last_report =
+                self.last_report.max(record["status"]["versions"][0]["label"].as_str().unwrap().parse().ok());
         }
         self.records.insert(key(record), record.clone());
     }
@@ -131,11 +132,11 @@ mod tests {
     #[test]
     #[should_panic = "a stream went from entry Some(2)"]
     fn it_notices_a_missed_change() {
-        let mut followed = Followed::default();
+        let mut watched = Watched::default();
         for label in ["1", "2", "4"] {
             let record =
-                json!({"name": ledger::LOCATION, "workload": "entry", "status": {"versions": [{"label": label}]}});
-            followed.apply(&json!({"type": "change", "record": record}));
+                json!({"name": reporter::LOCATION, "workload": "entry", "status": {"versions": [{"label": label}]}});
+            watched.apply(&json!({"type": "change", "record": record}));
         }
     }
 }

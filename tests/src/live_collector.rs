@@ -13,11 +13,11 @@ use crate::scripted::{hello, proof, reply};
 const REDIAL: Duration = Duration::from_millis(100);
 
 /// It runs on a thread of its own. Dropping it closes its link.
-pub struct Steady {
+pub struct LiveCollector {
     _dialling: Background,
 }
 
-impl Steady {
+impl LiveCollector {
     pub fn start(endpoint: Endpoint, location: &str, reports: impl Fn() -> Vec<Report> + Send + 'static) -> Self {
         let (location, instance) = (location.to_owned(), format!("{:x}", rand::random::<u64>()));
         let _dialling = Background::start(async move || {

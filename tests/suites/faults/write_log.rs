@@ -40,9 +40,9 @@ struct Write {
 }
 
 /// The writes to each workload.
-pub struct Truth(BTreeMap<String, Vec<Write>>);
+pub struct WriteLog(BTreeMap<String, Vec<Write>>);
 
-impl Truth {
+impl WriteLog {
     /// None of them exists yet.
     pub fn of(workloads: impl Iterator<Item = String>) -> Self {
         let absent = || Write { serial: None, began: Timestamp::default(), done: Some(Timestamp::default()) };
@@ -102,10 +102,10 @@ impl Truth {
 #[test]
 fn the_check_tells_an_honest_answer_from_a_lie() {
     let second = |count: i64| Timestamp::from_millis(1_000_000_000 + count * 1_000);
-    let mut truth = Truth::of(["cart", "web"].map(String::from).into_iter());
+    let mut write_log = WriteLog::of(["cart", "web"].map(String::from).into_iter());
     for (workload, serial, began) in [("web", 1, 10), ("web", 2, 20), ("cart", 3, 30)] {
-        let write = truth.begin(workload, Some(serial), second(began));
-        truth.acknowledge(workload, write, second(began + 1));
+        let write = write_log.begin(workload, Some(serial), second(began));
+        write_log.acknowledge(workload, write, second(began + 1));
     }
     for (freshness, serial, proved, earliest, is_honest) in [
         ("live", 1, 21, 0, true),
@@ -119,7 +119,7 @@ fn the_check_tells_an_honest_answer_from_a_lie() {
         let status = serde_json::json!({"freshness": freshness, "confirmedAt": second(proved), "versions": versions});
         let record = serde_json::json!({"workload": "web", "status": status});
         assert_eq!(
-            std::panic::catch_unwind(|| truth.check(&[&record], second(earliest))).is_ok(),
+            std::panic::catch_unwind(|| write_log.check(&[&record], second(earliest))).is_ok(),
             is_honest,
             "{record}"
         );

@@ -8,25 +8,25 @@
 //! With SQLite there is one aggregator.
 
 use adsum_tests::daemon::Daemon;
+use adsum_tests::nginx::Nginx;
 use adsum_tests::postgres::Postgres;
-use adsum_tests::proxy::Proxy;
 use adsum_tests::relay::Relay;
 use adsum_tests::service::{Service, url};
 use adsum_transport::{Channel, Endpoint, EndpointSettings, TokenSource};
 
 use super::churn::{Churn, KUBECONFIG};
-use super::herd::Herd;
+use super::many_collectors::ManyCollectors;
 
 pub const SILENT_AFTER_SECONDS: u64 = 12;
 /// Both watch the one cluster.
 pub const LOCATIONS: [&str; 2] = ["east", "west"];
 
-pub struct World {
+pub struct Testbed {
     pub collectors: Vec<Daemon>,
     /// What east's collector and the follower go through, and what west's and the ledger do.
     pub links: [Relay; 2],
-    pub proxy: Option<Proxy>,
-    pub herd: Herd,
+    pub proxy: Option<Nginx>,
+    pub many_collectors: ManyCollectors,
     /// Streams that are never read.
     pub stalled: Vec<Channel>,
     /// Theirs.
@@ -35,33 +35,33 @@ pub struct World {
     pub service: Service,
 }
 
-impl World {
+impl Testbed {
     pub fn start(postgres: Option<Postgres>, seed: u64) -> Self {
         // Expiry comes later than settling is waited for, or it would hide a record on which they disagree.
         let ages = format!("--silent-after {SILENT_AFTER_SECONDS}s --stale-after 20s --expire-after 4m");
         let mut service = Service::start(postgres, &ages);
         service.user.make_certificate();
         service.user.set("ADSUM_CA_FILE", "tls.crt");
-        let mut world = Self {
+        let mut testbed = Self {
             collectors: Vec::new(),
             links: [Relay::before(&[]), Relay::before(&[service.balancer.port])],
             proxy: None,
-            herd: Herd::of(&service),
+            many_collectors: ManyCollectors::of(&service),
             stalled: Vec::new(),
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap(),
             churn: Churn::start(&service.user, seed),
             service,
         };
-        world.start_proxy();
+        testbed.start_proxy();
         for (position, location) in LOCATIONS.into_iter().enumerate() {
-            world.service.user.write(location, &world.service.enrol(location));
-            world.collectors.push(world.start_collector(position));
+            testbed.service.user.write(location, &testbed.service.enrol(location));
+            testbed.collectors.push(testbed.start_collector(position));
         }
-        world
+        testbed
     }
 
     pub fn start_proxy(&mut self) {
-        let proxy = Proxy::before(&url(self.service.balancer.port), "", &self.service.user, &self.churn.cluster);
+        let proxy = Nginx::before(&url(self.service.balancer.port), "", &self.service.user, &self.churn.cluster);
         self.links[0].point_at(&[proxy.port]);
         self.proxy = Some(proxy);
     }
