@@ -49,7 +49,7 @@ pub fn run(figures: &mut Figures, pods: usize) {
     figures.note("first report", started.elapsed().as_secs_f64(), "s");
     figures.note("peak", memory(collector.id(), "VmHWM"), "MiB");
 
-    // Until the first watches have run their time, heartbeats come as the sight changes.
+    // Until the first watches have run their time, a heartbeat is also sent whenever a watch's health changes.
     std::thread::sleep(AT_REST / 3);
     let url = aggregator.process.url();
     let before = on_the_wire(&url);

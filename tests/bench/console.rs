@@ -55,7 +55,7 @@ fn watch(aggregator: &Aggregator, changes: &Count) {
     spell("With no console open", "");
     browser.sign_in(&url, ADMIN);
     let load = |_| {
-        // Long enough away that the aggregator has no survey left to reuse.
+        // Long enough away that the aggregator cannot reuse the counts that it has cached.
         browser.visit("about:blank");
         std::thread::sleep(Duration::from_secs(2));
         browser.empty_cache();

@@ -33,7 +33,7 @@ impl Size {
 
 pub struct Aggregator {
     pub process: Process,
-    /// Their shell points at it.
+    /// A user whose shell points at the aggregator.
     pub user: User,
     command: String,
     url: String,
@@ -113,7 +113,7 @@ impl Aggregator {
         Some(locations.map(|it| it["workloads"]["total"].as_u64().unwrap() as usize).sum())
     }
 
-    /// With PostgreSQL's.
+    /// CPU time, including PostgreSQL's.
     pub fn cpu(&self) -> Duration {
         cpu(self.process.id()) + self.postgres.as_ref().map(|(server, _)| cpu(server.id())).unwrap_or_default()
     }

@@ -23,7 +23,7 @@ pub const SCOPE: &str = "Hub";
 const RECORDS: usize = 20_000;
 const LOCATIONS: usize = 100;
 const WRITERS: usize = 32;
-/// For each writer, of four updates each.
+/// Rollouts for each writer. A rollout is four updates.
 const ROLLOUTS: usize = 80;
 const TIMED_WRITES: usize = 200;
 const PATH: &str = "/apis/bench.adsum.example/v1/namespaces/shop/statuses";
@@ -122,7 +122,7 @@ pub fn run(figures: &mut Figures) {
     });
 }
 
-/// From now on.
+/// Watches the changes from now on.
 async fn watch(hub: &ApiServer, selector: &str) -> Response {
     let page: Value = hub.send(Method::GET, &format!("{PATH}?limit=1"), None).await.json().await.unwrap();
     let now = page["metadata"]["resourceVersion"].as_str().unwrap();

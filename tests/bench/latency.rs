@@ -19,7 +19,7 @@ use crate::timed::Timed;
 pub const SCOPE: &str = "Latency";
 pub const RATE: usize = 5_000;
 const WRITES: usize = 1_000;
-/// Writes keep to this pace whatever becomes of them, so that a stall is counted for as long as it lasts.
+/// Writes are this far apart even if earlier ones are not yet shown, so that a stall is counted for as long as it lasts.
 const APART: Duration = Duration::from_millis(80);
 const READING: usize = 900;
 const NEVER_READING: usize = 100;

@@ -9,7 +9,7 @@ use crate::process::Process;
 
 pub const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cpln");
 
-/// Its environment: an aggregator, a token, the org `acme` and the GVC `shop`.
+/// The CLI's environment: an aggregator, a token, the org `acme` and the GVC `shop`.
 #[derive(Clone)]
 pub struct Cpln {
     pub variables: Vec<(&'static str, String)>,
@@ -17,7 +17,7 @@ pub struct Cpln {
 }
 
 impl Cpln {
-    /// It trusts a `tls.crt` in `home`.
+    /// The CLI trusts a `tls.crt` in `home`.
     pub fn new(home: &Path, endpoint: &str, token: &str) -> Self {
         let lab = std::env::var("ADSUM_LAB").unwrap_or(std::env::temp_dir().join("adsum-lab").display().to_string());
         let certificate = Some(home.join("tls.crt")).filter(|path| path.exists());

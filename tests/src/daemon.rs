@@ -10,7 +10,7 @@ const FAKETIME: &str = "/usr/$LIB/faketime/libfaketimeMT.so.1";
 pub struct Daemon {
     pub process: Process,
     arguments: String,
-    /// A file in the user's home.
+    /// The file in the user's home from which libfaketime reads the clock's offset.
     clock: String,
 }
 
@@ -23,7 +23,7 @@ impl Daemon {
         Self { process, arguments: arguments.to_owned(), clock }
     }
 
-    /// It takes effect within a second.
+    /// The new time takes effect within a second.
     pub fn set_clock(&self, user: &User, hours: i64) {
         set_clock(user, &self.clock, hours);
     }
@@ -58,7 +58,7 @@ fn on_clock(mut command: Command, clock: &str) -> Command {
 fn set_clock(user: &User, clock: &str, hours: i64) {
     user.write("next-clock", &format!("{hours:+}h\n"));
     std::fs::rename(user.home().join("next-clock"), user.home().join(clock)).unwrap();
-    // A library that cannot be preloaded is passed over.
+    // The loader ignores a library that it cannot preload, so check that the clock has really moved.
     let shown = on_clock(user.program("date"), clock).arg("+%s").output().unwrap().stdout;
     let shown: f64 = String::from_utf8(shown).unwrap().trim().parse().unwrap();
     let ahead = shown - SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();

@@ -77,7 +77,7 @@ impl Cluster {
         self.script(words[0], &words[1..], "");
     }
 
-    /// Of one of its programs, such as `etcd`.
+    /// The process id of one of the cluster's programs, such as `etcd`.
     pub fn process_id(&self, program: &str) -> u32 {
         self.script("pid", &[program], "").trim().parse().unwrap()
     }
@@ -123,7 +123,7 @@ impl Cluster {
         }
     }
 
-    /// One of the lab's programs itself, for a process that must end when it is killed.
+    /// The path of one of the lab's programs. Run directly and not by the script, it ends when it is killed.
     pub fn program(&self, name: &str) -> std::path::PathBuf {
         Path::new(&self.kubeconfig).ancestors().nth(2).unwrap().join("bin").join(name)
     }

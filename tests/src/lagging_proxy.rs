@@ -1,4 +1,4 @@
-//! A way to a real API server on which watches can be held back, while every other request goes through.
+//! A proxy to a real API server on which watches can be held back, while every other request goes through.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -23,7 +23,7 @@ struct Shared {
 pub struct LaggingProxy {
     shared: Arc<Shared>,
     port: u16,
-    /// It ends TLS, so that requests can be told apart.
+    /// `kubectl proxy` ends TLS, so that requests can be told apart.
     _kubectl_proxy: Process,
 }
 

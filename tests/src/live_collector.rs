@@ -12,7 +12,7 @@ use crate::scripted::{hello, proof, reply};
 
 const REDIAL: Duration = Duration::from_millis(100);
 
-/// It runs on a thread of its own. Dropping it closes its link.
+/// The collector runs on a thread of its own. Dropping it closes its link.
 pub struct LiveCollector {
     _dialling: Background,
 }
@@ -42,7 +42,7 @@ async fn link(
             Some(FromAggregator::Welcome(_)) => FromCollector::Sync(ClusterIdentity::default()),
             Some(FromAggregator::StoredDigests(page)) if page.last => {
                 synced = true;
-                // A message has a largest size.
+                // A message's size is limited.
                 for some in reports().chunks(500) {
                     channel.send(FromCollector::Reports(some.to_vec()).encode()).await?;
                 }

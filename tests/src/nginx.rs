@@ -7,10 +7,10 @@ use crate::eventually;
 use crate::lab::Cluster;
 use crate::process::{Process, User, fixed_port};
 
-/// It cuts a connection that has carried nothing for this long.
+/// nginx cuts a connection that has carried nothing for this long.
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(8);
 
-/// It ends TLS with the user's certificate, and serves its upstream under `/status`.
+/// nginx ends TLS with the user's certificate, and serves its upstream under `/status`.
 pub struct Nginx {
     pub url: String,
     pub port: u16,

@@ -103,7 +103,7 @@ impl Postgres {
         assert_eq!(line.trim(), word, "PostgreSQL failed; run `tests/postgres install`");
     }
 
-    /// Of the process that starts all others.
+    /// The postmaster's process id.
     pub fn id(&self) -> u32 {
         let file = std::fs::read_to_string(self.folder.path().join("data/postmaster.pid")).unwrap();
         file.lines().next().unwrap().parse().unwrap()

@@ -18,7 +18,7 @@ pub struct Received {
     pub headers: HeaderMap,
     pub text: String,
     pub json: Value,
-    /// It was answered with 2xx.
+    /// Whether the answer was 2xx.
     pub taken: bool,
 }
 
@@ -36,14 +36,14 @@ struct Inbox {
 }
 
 pub struct Receiver {
-    /// With no path.
+    /// Its URL, with no path.
     pub url: String,
     inbox: Arc<Mutex<Inbox>>,
     _serving: Background,
 }
 
 impl Receiver {
-    /// It takes everything. It has a thread of its own, so it serves tests that block too.
+    /// Answers 200 to everything, from a thread of its own, so that tests which block can use it too.
     pub fn start() -> Self {
         let inbox = Arc::new(Mutex::new(Inbox { requests: Vec::new(), answer: Box::new(|_| Answer::Status(200)) }));
         let (_serving, url) = Background::serve(axum::Router::new().fallback(take).with_state(inbox.clone()));

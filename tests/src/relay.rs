@@ -12,14 +12,14 @@ use crate::background::{Background, block_on};
 struct RelayState {
     upstreams: Vec<u16>,
     frozen: bool,
-    /// Raising either of these acts on the connections that are open then.
+    /// Raising either counter acts on the connections that are open at that moment.
     cuts: u32,
     half_openings: u32,
-    /// The next time that a client sends this, it is passed on and then the connection is stranded, or else cut.
+    /// The next time a client sends this text, it is passed on. The connection is then left half open if `true`, or cut.
     lost_answer: Option<(&'static str, bool)>,
 }
 
-/// It runs on a thread of its own, until it is dropped.
+/// The relay runs on a thread of its own, until it is dropped.
 pub struct Relay {
     pub port: u16,
     state: Arc<watch::Sender<RelayState>>,
@@ -43,7 +43,7 @@ impl Relay {
         Self { port, state, _serving }
     }
 
-    /// For new connections.
+    /// Changes where new connections go.
     pub fn point_at(&self, upstreams: &[u16]) {
         self.state.send_modify(|it| it.upstreams = upstreams.into());
     }
@@ -63,7 +63,7 @@ impl Relay {
         self.state.send_modify(|it| it.frozen = frozen);
     }
 
-    /// The next client to send `text` gets no answer to it, and is then stranded or else cut.
+    /// The next client to send `text` gets no answer to it, and its connection is then left half open or cut.
     pub fn lose_the_answer_to(&self, text: &'static str, half_open: bool) {
         self.state.send_modify(|it| it.lost_answer = Some((text, half_open)));
     }
@@ -96,7 +96,7 @@ async fn relay(mut client: TcpStream, turn: usize, state: Arc<watch::Sender<Rela
     }
 }
 
-/// Until its side hangs up or falls into the trap. Says whether the connection is to be stranded.
+/// Copies until `from` hangs up or sends the text whose answer is to be lost. Returns whether to stay half open.
 async fn carry(
     mut from: impl AsyncRead + Unpin,
     mut to: impl AsyncWrite + Unpin,

@@ -20,7 +20,7 @@ pub struct Service {
     pub store_links: Vec<Relay>,
     pub postgres: Option<Postgres>,
     pub database: String,
-    /// Their shell points at the balancer.
+    /// A user whose `ADSUM_ENDPOINT` is the load balancer.
     pub user: User,
 }
 
@@ -61,7 +61,7 @@ impl Service {
         self.aggregators[aggregator].restart(&self.user);
     }
 
-    /// One that finds its database away as it starts gives up, and is started again as an orchestrator would.
+    /// Waits until all listen. One that exits because its database is down is restarted, as Kubernetes would do.
     pub fn await_aggregators(&mut self) {
         for daemon in &mut self.aggregators {
             let look = || {

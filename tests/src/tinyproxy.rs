@@ -33,7 +33,7 @@ impl Tinyproxy {
         format!("http://127.0.0.1:{}", self.port)
     }
 
-    /// It has a line with `CONNECT HOST:PORT` for each tunnel that was asked for.
+    /// The log has a line with `CONNECT HOST:PORT` for each tunnel that was asked for.
     pub fn log(&self) -> String {
         self.process.stdout() + &self.process.stderr()
     }

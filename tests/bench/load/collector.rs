@@ -26,7 +26,7 @@ const STRIDE: usize = 7_919;
 pub(super) struct Simulated {
     number: usize,
     workloads: Vec<Workload>,
-    /// Of each one's report, so that comparing a million costs the shared cores little.
+    /// The digest of each workload's report, so that comparing a million costs the shared cores little.
     digests: Vec<Option<Digest>>,
     /// How many workloads have had their turn.
     turns: usize,
@@ -116,7 +116,7 @@ impl Simulated {
         Ok(())
     }
 
-    /// Each is a change, and of another workload.
+    /// Each report is a change, and each is of a different workload.
     fn next_reports(&mut self, Order { pattern, per_message, .. }: Order) -> Vec<Report> {
         let (mut reports, mut is_rolling) = (Vec::new(), false);
         for (lane, turn) in (self.turns..).take(per_message.min(self.workloads.len())).enumerate() {

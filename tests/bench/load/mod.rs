@@ -13,7 +13,7 @@ use tokio::sync::watch;
 
 use self::collector::Simulated;
 
-/// It is only there to turn a hang into a failure.
+/// This deadline is only there to turn a hang into a failure.
 const LONGEST_ORDER: Duration = Duration::from_secs(900);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,9 +33,9 @@ pub enum Pattern {
 pub struct Order {
     pub pattern: Pattern,
     pub per_message: usize,
-    /// How many of them take part.
+    /// How many collectors take part.
     pub locations: usize,
-    /// For each of them.
+    /// Messages from each collector.
     pub messages: usize,
     /// Updates a second from all together; if absent, as fast as they are acknowledged.
     pub rate: Option<usize>,

@@ -1,4 +1,4 @@
-//! Clients that keep going through any fault, and panic when a promise is broken.
+//! Clients that keep going through any fault, and panic when an invariant is broken.
 
 pub mod reporter;
 pub mod watcher;
@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use crate::background::Background;
 
-/// After this, a connection is taken to be half open.
+/// A connection that is silent for this long is taken to be half open.
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
 const REDIAL: Duration = Duration::from_millis(200);
 
 /// What ends one connection.
 type ConnectionError = Box<dyn std::error::Error>;
 
-/// It runs until it is dropped.
+/// A client on a thread of its own, which runs until it is dropped.
 pub struct Checker<Seen> {
     seen: Arc<Mutex<Seen>>,
     work: Background,
@@ -27,10 +27,10 @@ impl<Seen: Send + 'static> Checker<Seen> {
         Self { seen: seen.clone(), work: Background::start(async move || work(&seen).await) }
     }
 
-    /// Fails if it has seen a promise broken.
+    /// What the checker has seen so far. Fails if it has found an invariant broken.
     #[track_caller]
     pub fn seen(&self) -> MutexGuard<'_, Seen> {
-        assert!(!self.work.has_ended(), "a witness has panicked; its message is above");
-        self.seen.lock().expect("a witness has panicked; its message is above")
+        assert!(!self.work.has_ended(), "a checker has panicked; its message is above");
+        self.seen.lock().expect("a checker has panicked; its message is above")
     }
 }

@@ -17,13 +17,13 @@ use super::{Checker, ConnectionError, IDLE_TIMEOUT, REDIAL};
 use crate::scripted::{hello, proof, report};
 
 /// The location of [`start`].
-pub const LOCATION: &str = "ledger";
-/// Entries take turns among this many workloads.
+pub const LOCATION: &str = "numbered";
+/// The reports rotate through this many workloads.
 const WORKLOADS: u64 = 8;
 
 #[derive(Debug, Default)]
 pub struct ReportCounts {
-    /// It sends none past this one.
+    /// The number of the last report to send.
     pub wanted: u64,
     pub acknowledged: u64,
     /// How often the holdings were checked.
@@ -31,13 +31,13 @@ pub struct ReportCounts {
     sent: u64,
 }
 
-/// Writes ten entries a second.
+/// Writes ten reports a second.
 pub fn start(endpoint: Endpoint) -> Checker<ReportCounts> {
     let without_end = ReportCounts { wanted: u64::MAX, ..ReportCounts::default() };
     Checker::start(without_end, async move |counts| keep(&endpoint, LOCATION, counts, Duration::from_millis(100)).await)
 }
 
-/// Writes an entry on each new link, and then one after each `pause`.
+/// Sends a report on each new link, and then one after each `pause`.
 pub async fn keep(endpoint: &Endpoint, location: &str, counts: &Mutex<ReportCounts>, pause: Duration) {
     loop {
         let _ = link(endpoint, location, counts, pause).await;
@@ -45,9 +45,9 @@ pub async fn keep(endpoint: &Endpoint, location: &str, counts: &Mutex<ReportCoun
     }
 }
 
-/// Its version's label is its number.
+/// The report's number is its version's label.
 fn numbered_report(number: u64) -> Report {
-    report(&format!("shop/entry-{}", number % WORKLOADS), &number.to_string(), 3)
+    report(&format!("shop/app-{}", number % WORKLOADS), &number.to_string(), 3)
 }
 
 fn holdings_after(last: u64) -> BTreeMap<WorkloadKey, Digest> {
@@ -56,7 +56,7 @@ fn holdings_after(last: u64) -> BTreeMap<WorkloadKey, Digest> {
 }
 
 impl ReportCounts {
-    /// One whose acknowledgement was lost may be there or not.
+    /// A report whose acknowledgement was lost may be held or not.
     fn check(&mut self, location: &str, held: &BTreeMap<WorkloadKey, Digest>) {
         let found = [self.acknowledged, self.sent].into_iter().find(|last| *held == holdings_after(*last));
         let Some(last) = found else { panic!("{location} has lost an acknowledged report: {self:?}, {held:?}") };
@@ -82,9 +82,9 @@ async fn link(
     pause: Duration,
 ) -> Result<Infallible, ConnectionError> {
     let mut channel = timeout(IDLE_TIMEOUT, endpoint.open(link::PATH, &())).await??;
-    channel.send(hello(location, "ledger").encode()).await?;
+    channel.send(hello(location, "reporter").encode()).await?;
     let (mut held, mut beat, mut heard) = (BTreeMap::new(), (0, Instant::now()), Instant::now());
-    // When the next entry is due; none is before the holdings have come.
+    // When the next report is due; none is before the holdings have come.
     let mut due: Option<Instant> = None;
     loop {
         let text = tokio::select! {

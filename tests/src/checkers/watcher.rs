@@ -1,4 +1,4 @@
-//! A client that applies `/v1/watch`, resumes it from its cursor, and checks that it misses none of the ledger's entries.
+//! A client that applies `/v1/watch`, resumes it from its cursor, and checks that it misses none of the numbered reports.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -21,7 +21,7 @@ pub struct Watched {
     pub changes: u64,
     /// Changes after which a record was not live.
     pub not_live: u64,
-    /// The number of the ledger's latest entry.
+    /// The number of the latest numbered report.
     pub last_report: Option<u64>,
     cursor: Option<String>,
 }
@@ -79,7 +79,7 @@ impl Watched {
                 self.put(record);
                 assert!(
                     before.is_none_or(|it| self.last_report <= Some(it + 1)),
-                    "a stream went from entry {before:?} to {message}"
+                    "a stream went from report {before:?} to {message}"
                 );
                 self.changes += 1;
                 self.not_live += u64::from(record["status"]["freshness"] != "live");
@@ -109,7 +109,7 @@ impl Watched {
         self.records.insert(key(record), record.clone());
     }
 
-    /// The records in which it differs from a list, as it has them and as the list does. Times of proof do not count.
+    /// Each record that differs from a list's: the watched one, then the listed one. `confirmedAt` is ignored.
     pub fn differences(&self, listed: &[Value]) -> Vec<[Option<String>; 2]> {
         let listed: BTreeMap<_, _> = listed.iter().map(|record| (key(record), record.clone())).collect();
         let timeless = |record: &Value| {
@@ -130,12 +130,12 @@ mod tests {
     use super::*;
 
     #[test]
-    #[should_panic = "a stream went from entry Some(2)"]
+    #[should_panic = "a stream went from report Some(2)"]
     fn it_notices_a_missed_change() {
         let mut watched = Watched::default();
         for label in ["1", "2", "4"] {
             let record =
-                json!({"name": reporter::LOCATION, "workload": "entry", "status": {"versions": [{"label": label}]}});
+                json!({"name": reporter::LOCATION, "workload": "app", "status": {"versions": [{"label": label}]}});
             watched.apply(&json!({"type": "change", "record": record}));
         }
     }

@@ -71,7 +71,7 @@ struct Setup {
     store: Store,
     limits: Limits,
     public_address: PublicAddress,
-    /// Asked at each start.
+    /// Called at each start of an aggregator.
     alerts: Box<dyn Fn() -> AlertSettings>,
 }
 
@@ -115,7 +115,7 @@ impl Setup {
 struct Server {
     aggregator: Aggregator,
     url: String,
-    /// The one for collectors, and its URL.
+    /// On PostgreSQL, the aggregator that collectors connect to, and its URL.
     other: Option<(Aggregator, String)>,
     setup: Setup,
 }

@@ -37,7 +37,7 @@ impl Store {
         self.database.is_some()
     }
 
-    /// Also a place for a test's own files.
+    /// The data folder, which also takes a test's own files.
     pub(super) fn folder(&self) -> &std::path::Path {
         self.folder.path()
     }
@@ -64,7 +64,7 @@ impl Store {
         self.number(&format!("SELECT count(*) FROM {}{table}", if self.is_shared() { "adsum_" } else { "" }))
     }
 
-    /// With those that have since been replaced.
+    /// How many records are stored, including those that have since been replaced.
     pub(super) fn stored_records(&self) -> u32 {
         if self.is_shared() { self.count("records") } else { self.number("SELECT sum(items) FROM record_log") }
     }

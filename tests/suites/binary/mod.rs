@@ -48,7 +48,7 @@ fn await_connections(collector: &Process, count: usize) {
     eventually(|| collector.stderr(), |log| log.matches("connected to the aggregator").count() == count);
 }
 
-/// A user who runs an aggregator over TLS, and whose shell points at it.
+/// The built aggregator, serving TLS, and a user whose shell points at it.
 pub struct AggregatorProcess {
     pub process: Process,
     pub user: User,

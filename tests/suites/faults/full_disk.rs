@@ -24,7 +24,8 @@ fn reads_go_on_and_all_catches_up_once_there_is_room() {
     let (url, own_disk) = (aggregator.url(), format!("/proc/{}/cwd/small", aggregator.id()));
     let filler = postgres.as_ref().map_or(own_disk.into(), |(_, disk)| disk.clone()).join("filler");
     user.set("ADSUM_ENDPOINT", &url);
-    let reporter = reporter::start(endpoint(&url, user.run("token create --role collector --location ledger").trim()));
+    let reporter =
+        reporter::start(endpoint(&url, user.run("token create --role collector --location numbered").trim()));
     let watcher = watcher::start(endpoint(&url, ADMIN), reporter::LOCATION, |_, _| {});
     eventually(|| reporter.seen().acknowledged, |counts| *counts > 10);
 

@@ -20,7 +20,7 @@ use super::churn::Contents;
 use super::testbed::{LOCATIONS, SILENT_AFTER_SECONDS, Testbed};
 use super::write_log::{WriteLog, claims_to_be_current, now, serial, time};
 
-const WATCHED: &str = "east,west,ledger";
+const WATCHED: &str = "east,west,numbered";
 /// An aggregator learns the database's time a moment late, which may be this long on a busy machine.
 const OLDEST_PROOF: Duration = Duration::from_secs(SILENT_AFTER_SECONDS + 1);
 /// A stream may hear of ageing a second late.
@@ -115,7 +115,7 @@ impl Invariants {
         }
     }
 
-    /// Fails if any was broken so far, and otherwise says how much has been checked.
+    /// Fails if an invariant was broken so far, and otherwise says how much has been checked.
     pub fn counts(&self, testbed: &Testbed) -> BTreeMap<&'static str, u64> {
         let (reporter, watched, readings) = (self.reporter.seen(), self.watcher.seen(), self.readings.seen());
         BTreeMap::from([
@@ -166,7 +166,7 @@ impl Invariants {
             return Err(format!("the stream and the list differ: {difference:?}"));
         }
         if self.watcher.seen().last_report != Some(self.reporter.seen().acknowledged) {
-            return Err("the ledger's last entry is not listed".into());
+            return Err("the last numbered report is not listed".into());
         }
         let (made, revoked) = Some(self.tokens.seen()).map(|it| (it.made.clone(), it.revoked.clone())).unwrap();
         let tokens = list(admin, "/v1/tokens", &[]).await.ok_or("no tokens")?;

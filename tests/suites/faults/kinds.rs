@@ -9,7 +9,7 @@ use rand::rngs::StdRng;
 use self::Fault::*;
 use super::testbed::Testbed;
 
-/// Older ones are closed.
+/// How many stalled streams stay open. Older ones are closed.
 const MOST_STALLED: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

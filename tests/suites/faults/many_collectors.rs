@@ -1,4 +1,4 @@
-//! A thousand collectors that connect at once, and then lose their links at once. Each keeps a ledger.
+//! A thousand collectors that connect at once, and then lose their links at once. Each numbers its reports.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -20,7 +20,7 @@ pub struct ManyCollectors {
 
 impl ManyCollectors {
     fn locations() -> impl Iterator<Item = String> {
-        (0..SIZE).map(|number| format!("herd-{number}"))
+        (0..SIZE).map(|number| format!("many-{number}"))
     }
 
     pub fn of(service: &Service) -> Self {
@@ -30,7 +30,7 @@ impl ManyCollectors {
         Self { tokens, reporters, links: Relay::before(&service.ports) }
     }
 
-    /// They stay until the result is dropped.
+    /// The collectors stay connected until the result is dropped.
     pub fn connect(&self) -> Checker<()> {
         self.want_another();
         let (url, reporters) = (format!("http://127.0.0.1:{}", self.links.port), self.reporters.clone());
@@ -44,7 +44,7 @@ impl ManyCollectors {
         })
     }
 
-    /// Waits until all are in, cuts their links, and waits until all are in again.
+    /// Waits until each has had a report acknowledged, cuts their links, and waits for that again.
     pub fn reconnect(&self, connected: &Checker<()>) {
         self.await_all(connected);
         self.want_another();

@@ -1,4 +1,4 @@
-//! Seeded faults under a steady stream of changes, to make adsum lie. docs/testing.md says how to run more.
+//! Seeded faults under a steady stream of changes, to make adsum show what is not true. docs/testing.md says how to run more.
 //!
 //! The seed fixes the faults, their order and their lengths. What each happens to interrupt differs from run to run.
 
@@ -69,7 +69,7 @@ fn play(round: &[Fault], is_long: bool, testbed: &mut Testbed, random: &mut StdR
     let silent = SILENT_AFTER_SECONDS * 1_000;
     let_pass(if is_long { silent..silent + 6_000 } else { 0..3_000 }, random);
     heals.shuffle(random);
-    // The herd is not in before all else is healed.
+    // The thousand collectors cannot all connect before everything else is healed.
     heals.sort_by_key(|(fault, _)| **fault == Fault::ReconnectStorm);
     for (fault, heal) in heals {
         let_pass(0..300, random);

@@ -18,18 +18,18 @@ use super::churn::{Churn, KUBECONFIG};
 use super::many_collectors::ManyCollectors;
 
 pub const SILENT_AFTER_SECONDS: u64 = 12;
-/// Both watch the one cluster.
+/// Both collectors watch the one cluster.
 pub const LOCATIONS: [&str; 2] = ["east", "west"];
 
 pub struct Testbed {
     pub collectors: Vec<Daemon>,
-    /// What east's collector and the follower go through, and what west's and the ledger do.
+    /// East's collector and the watcher go through the first, and west's and the reporter through the second.
     pub links: [Relay; 2],
     pub proxy: Option<Nginx>,
     pub many_collectors: ManyCollectors,
     /// Streams that are never read.
     pub stalled: Vec<Channel>,
-    /// Theirs.
+    /// The runtime of the stalled streams.
     pub runtime: tokio::runtime::Runtime,
     pub churn: Churn,
     pub service: Service,
@@ -66,7 +66,7 @@ impl Testbed {
         self.proxy = Some(proxy);
     }
 
-    /// West's is limited to the one namespace.
+    /// West's collector watches only the namespace `shop`.
     pub fn start_collector(&self, position: usize) -> Daemon {
         let (location, limit) = (LOCATIONS[position], ["", "--namespace shop"][position]);
         let (cluster, aggregator) =

@@ -17,7 +17,7 @@ use adsum_tests::service::{ADMIN, Service, url};
 
 const SILENT_AFTER: Duration = Duration::from_secs(12);
 
-/// A service with a ledger that writes to it and a client that follows that, both through the first aggregator.
+/// A service with a reporter that writes to it and a client that watches it, both through the first aggregator.
 struct BusyService {
     watcher: Checker<Watched>,
     reporter: Checker<ReportCounts>,
@@ -25,7 +25,7 @@ struct BusyService {
 }
 
 impl BusyService {
-    /// From here on, the balancer uses both.
+    /// Once this returns, the load balancer uses both aggregators.
     fn start() -> Self {
         let service = Service::on_postgres(&format!("--silent-after {}s", SILENT_AFTER.as_secs()));
         service.balancer.point_at(&service.ports[..1]);
@@ -37,7 +37,7 @@ impl BusyService {
         Self { watcher, reporter, service }
     }
 
-    /// Waits for more entries to be acknowledged, and for the stream and these aggregators to end up with the last.
+    /// Waits for more reports to be acknowledged, and for the stream and these aggregators to end up with the last.
     #[track_caller]
     fn await_agreement(&self, aggregators: &[usize]) {
         let wanted = self.reporter.seen().acknowledged + 10;

@@ -6,7 +6,7 @@ use adsum_tests::service::url;
 use super::{BusyService, confirmed_at, is_ready};
 use crate::{assert_mentions, gists};
 
-/// Waits until both show the ledger as silent, and checks that nothing more is acknowledged.
+/// Waits until both aggregators show the reporter's location as silent, and checks that nothing more is acknowledged.
 fn assert_only_reads_go_on(busy: &BusyService) {
     let service = &busy.service;
     eventually(|| [0, 1].map(|it| is_ready(service, it)), |ready| *ready == [false; 2]);
