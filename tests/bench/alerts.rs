@@ -18,12 +18,14 @@ pub fn run(figures: &mut Figures, size: Size) {
     let load = aggregator.fill(size);
     figures.note("nothing wrong", share_of_a_core(WATCHED_FOR, || aggregator.cpu()), "% of a core");
 
-    let (pattern, locations) = (Pattern::Failures(0), size.locations);
+    let pattern = Pattern::Failures(0);
+    let locations = size.locations;
     load.carry_out(Order { pattern, per_message: FAILING_WORKLOADS, locations, messages: 1, rate: None });
     let what = format!("{} records failed", load.counters.updates.get());
     figures.note(&what, share_of_a_core(WATCHED_FOR, || aggregator.cpu()), "% of a core");
 
-    let (admin, asked) = (aggregator.admin(), Instant::now());
+    let admin = aggregator.admin();
+    let asked = Instant::now();
     let list: Value = block_on(admin.get("/v1/alerts", &())).unwrap();
     figures.note("listing the alerts then", asked.elapsed().as_secs_f64() * 1_000.0, "ms");
     assert!(!list["held"].as_array().unwrap().is_empty());

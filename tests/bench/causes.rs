@@ -42,12 +42,14 @@ fn failures() -> [(&'static str, &'static str, Value, &'static str, &'static str
 }
 
 pub fn run(rounds: usize) {
-    let (cluster, user) = (Cluster::up("bench"), User::default());
+    let cluster = Cluster::up("bench");
+    let user = User::default();
     let up = user.start(&format!("up --listen 127.0.0.1:0 --no-endpoint-checks --kubeconfig {}", cluster.kubeconfig));
     up.await_output("In another terminal");
     let shown = Timed::start(user.command("get-deployments --watch -o json"));
     let raw = |resource| Timed::start(cluster.kubectl_command(&format!("get --raw /api/v1/{resource}?watch=true")));
-    let (pods, events) = (raw("pods"), raw("events"));
+    let pods = raw("pods");
+    let events = raw("events");
     for (number, (what, kind, spec, evidence, reason)) in failures().into_iter().enumerate() {
         let lag = |round| {
             let name = format!("case-{number}-{round}-x");

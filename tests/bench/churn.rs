@@ -23,15 +23,18 @@ pub fn run(figures: &mut Figures, store: Store, size: Size, lasting: Duration) {
         std::thread::sleep((lasting * number / SAMPLES).saturating_sub(started.elapsed()));
         (started.elapsed().as_secs_f64() / 60.0, [aggregator.resident(), aggregator.disk()])
     };
-    let (before, cpu_before) = (load.counters.updates.get(), aggregator.cpu());
+    let before = load.counters.updates.get();
+    let cpu_before = aggregator.cpu();
     let (samples, rate) = load.beside(Pattern::Churn, RATE, || Vec::from_iter((0..=SAMPLES).map(sample)));
     figures.note("rate", rate, "updates a second");
-    let (updates, cpu) = (load.counters.updates.get() - before, aggregator.cpu() - cpu_before);
+    let updates = load.counters.updates.get() - before;
+    let cpu = aggregator.cpu() - cpu_before;
     figures.note("CPU", updates as f64 / cpu.as_secs_f64(), "updates a CPU second");
     for (column, what) in ["memory", "disk"].into_iter().enumerate() {
         let curve: Vec<_> = samples.iter().map(|(minute, sizes)| (*minute, sizes[column])).collect();
         let highest = |part: &[(f64, f64)]| part.iter().map(|(_, size)| *size).fold(0.0, f64::max);
-        let (before, peak) = (highest(&curve[..curve.len() * 3 / 4]), highest(&curve));
+        let before = highest(&curve[..curve.len() * 3 / 4]);
+        let peak = highest(&curve);
         figures.note(what, peak, "MiB");
         figures.note(&format!("{what}, growth in the last quarter"), 100.0 * (peak / before - 1.0), "%");
         figures.note_curve(what, curve);

@@ -23,7 +23,8 @@ const PACKET_HEADERS: usize = 52;
 
 pub fn run(figures: &mut Figures, pods: usize) {
     figures.begin(SCOPE);
-    let (cluster, workloads) = (Cluster::without_node("bench"), pods / REPLICAS);
+    let cluster = Cluster::without_node("bench");
+    let workloads = pods / REPLICAS;
     let apply = |items: Vec<Value>| cluster.apply(&json!({"apiVersion": "v1", "kind": "List", "items": items}));
     for first in (0..workloads).step_by(STEP) {
         let last = workloads.min(first + STEP);
@@ -44,7 +45,8 @@ pub fn run(figures: &mut Figures, pods: usize) {
     figures.note("kubectl's list", (0..3).map(list).min().unwrap().as_secs_f64(), "s");
 
     let aggregator = Aggregator::start(Store::Sqlite, "");
-    let (collector, started) = (aggregator.collector("big", &cluster.kubeconfig), Instant::now());
+    let collector = aggregator.collector("big", &cluster.kubeconfig);
+    let started = Instant::now();
     eventually(|| aggregator.records("big"), |records| *records == Some(workloads));
     figures.note("first report", started.elapsed().as_secs_f64(), "s");
     figures.note("peak", memory(collector.id(), "VmHWM"), "MiB");
@@ -83,7 +85,8 @@ fn await_rest(cluster: &Cluster) {
         let page: Value = serde_json::from_str(&cluster.kubectl("get --raw /api/v1/namespaces?limit=1")).unwrap();
         page["metadata"]["resourceVersion"].as_str().unwrap().parse::<u64>().unwrap()
     };
-    let (mut before, waiting) = (position(), Instant::now());
+    let mut before = position();
+    let waiting = Instant::now();
     loop {
         let now = position();
         if now - std::mem::replace(&mut before, now) <= QUIET_WRITES {

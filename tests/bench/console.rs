@@ -24,9 +24,12 @@ pub fn run(size: Size, rate: usize) {
 }
 
 fn watch(aggregator: &Aggregator, changes: &Count) {
-    let (browser, url) = (Browser::start(), aggregator.process.url());
+    let browser = Browser::start();
+    let url = aggregator.process.url();
     let spell = |what: &str, each_frame: &str| {
-        let (started, changed, bytes) = (Instant::now(), changes.get(), browser.bytes_received());
+        let started = Instant::now();
+        let changed = changes.get();
+        let bytes = browser.bytes_received();
         let cpu_before = aggregator.cpu();
         let gaps = browser.evaluate(&format!(
             "new Promise(tell => {{
@@ -37,8 +40,8 @@ fn watch(aggregator: &Aggregator, changes: &Count) {
             }})",
             SPELL.as_millis()
         ));
-        let (mut gaps, seconds): (Vec<f64>, _) =
-            (serde_json::from_value(gaps).unwrap(), started.elapsed().as_secs_f64());
+        let mut gaps: Vec<f64> = serde_json::from_value(gaps).unwrap();
+        let seconds = started.elapsed().as_secs_f64();
         gaps.sort_by(f64::total_cmp);
         print(
             what,

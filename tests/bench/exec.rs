@@ -24,7 +24,9 @@ fn median(mut times: Vec<Duration>) -> Duration {
 fn timed(mut command: Command, expected: usize) -> Option<Duration> {
     let started = Instant::now();
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-    let (mut output, mut buffer, mut bytes) = (child.stdout.take().unwrap(), vec![0; 1 << 20], 0);
+    let mut output = child.stdout.take().unwrap();
+    let mut buffer = vec![0; 1 << 20];
+    let mut bytes = 0;
     while let length @ 1.. = output.read(&mut buffer).unwrap() {
         bytes += length;
     }
@@ -32,7 +34,9 @@ fn timed(mut command: Command, expected: usize) -> Option<Duration> {
 }
 
 pub fn run(megabytes: usize, rounds: usize) {
-    let (cluster, mut user, bytes) = (Cluster::up("bench"), User::default(), megabytes * 1_000_000);
+    let cluster = Cluster::up("bench");
+    let mut user = User::default();
+    let bytes = megabytes * 1_000_000;
     user.make_certificate();
     user.set("ADSUM_TOKEN", "the-benchmarks-admin-token");
     user.set("ADSUM_CA_FILE", "tls.crt");
@@ -81,7 +85,8 @@ pub fn run(megabytes: usize, rounds: usize) {
         let ratio = theirs.div_duration_f64(ours);
         print(what, format!("{:.0} MB/s; kubectl {:.0} MB/s; ratio {ratio:.2}", rate(ours), rate(theirs)));
         let each = |server, before| (cpu(server) - before) / rounds as u32;
-        let (relay, far_end) = (each(aggregator.id(), used[0]), each(collector.id(), used[1]));
+        let relay = each(aggregator.id(), used[0]);
+        let far_end = each(collector.id(), used[1]);
         print("  CPU a copy", format!("aggregator {relay:.0?}, collector {far_end:.0?}"));
     }
 

@@ -51,7 +51,8 @@ impl Aggregator {
     }
 
     fn start_at(scheme: &str, store: Store, flags: &str) -> Self {
-        let (mut user, address) = (User::default(), format!("127.0.0.1:{}", fixed_port()));
+        let mut user = User::default();
+        let address = format!("127.0.0.1:{}", fixed_port());
         let postgres = (store == Store::Postgres).then(Postgres::start).map(|server| {
             let database = server.create_database();
             user.set("ADSUM_DATABASE_URL", &server.url(&database));
@@ -73,7 +74,8 @@ impl Aggregator {
     }
 
     pub fn endpoint(&self, token: &str) -> Endpoint {
-        let (token, ca_file) = (TokenSource::Value(token.into()), Some(self.user.home().join("tls.crt")));
+        let token = TokenSource::Value(token.into());
+        let ca_file = Some(self.user.home().join("tls.crt"));
         Endpoint::new(EndpointSettings { url: self.url.clone(), token, ca_file, allow_plaintext: false }).unwrap()
     }
 
@@ -90,7 +92,8 @@ impl Aggregator {
     /// A collector's endpoint for each of so many locations, which form ten rings.
     pub fn enrol(&self, locations: usize) -> Vec<Endpoint> {
         block_on(async {
-            let (admin, mut endpoints) = (self.admin(), Vec::new());
+            let admin = self.admin();
+            let mut endpoints = Vec::new();
             for number in 0..locations {
                 let labels = json!({"ring": (number % 10).to_string()});
                 let grant = json!({"role": "collector", "locations": [location(number)], "labels": labels});
@@ -140,7 +143,8 @@ impl Aggregator {
 
 /// The percentage of a core that is used over a time.
 pub fn share_of_a_core(over: Duration, cpu: impl Fn() -> Duration) -> f64 {
-    let (started, before) = (Instant::now(), cpu());
+    let started = Instant::now();
+    let before = cpu();
     std::thread::sleep(over);
     100.0 * (cpu() - before).div_duration_f64(started.elapsed())
 }

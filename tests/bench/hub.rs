@@ -78,7 +78,8 @@ pub fn run(figures: &mut Figures) {
     cluster.command("stop controllers");
     cluster.apply(&definition());
     cluster.kubectl("wait --for condition=Established crd/statuses.bench.adsum.example");
-    let (hub, servers) = (ApiServer::of(&cluster), ["kube-apiserver", "etcd"].map(|it| cluster.process_id(it)));
+    let hub = ApiServer::of(&cluster);
+    let servers = ["kube-apiserver", "etcd"].map(|it| cluster.process_id(it));
     let resident = || servers.iter().map(|id| memory(*id, "VmRSS")).sum::<f64>();
     let used = || servers.into_iter().map(cpu).sum::<Duration>();
     let mut statuses: Vec<Status> = (0..RECORDS).map(Status::new).collect();
@@ -97,7 +98,8 @@ pub fn run(figures: &mut Figures) {
         for (what, selector, expected) in
             [("rollouts", one.as_str(), 4), ("rollouts, all streamed", "", WRITERS * ROLLOUTS * 4)]
         {
-            let (mut events, before) = (watch(&hub, selector).await, used());
+            let mut events = watch(&hub, selector).await;
+            let before = used();
             let updates = Cell::new(0.0);
             let writing = join_all(statuses.chunks_mut(RECORDS / WRITERS).map(async |own| {
                 for step in 0..ROLLOUTS * 4 {
@@ -109,7 +111,8 @@ pub fn run(figures: &mut Figures) {
             figures.note(what, updates.get() / (used() - before).as_secs_f64(), "updates a CPU second");
         }
 
-        let (mut events, mut lags) = (watch(&hub, &one).await, Vec::new());
+        let mut events = watch(&hub, &one).await;
+        let mut lags = Vec::new();
         for _ in 0..TIMED_WRITES {
             let started = Instant::now();
             let heard = async {

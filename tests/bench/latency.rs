@@ -35,7 +35,8 @@ struct Probe {
 
 pub fn run(figures: &mut Figures, size: Size) {
     figures.begin(SCOPE);
-    let (aggregator, cluster) = (Aggregator::start(Store::Sqlite, ""), Cluster::without_node("latency"));
+    let aggregator = Aggregator::start(Store::Sqlite, "");
+    let cluster = Cluster::without_node("latency");
     let load = aggregator.fill(size);
     let _collector = aggregator.collector("real", &cluster.kubeconfig);
     let mut probe = Probe::new(cluster, &aggregator);
@@ -50,7 +51,8 @@ pub fn run(figures: &mut Figures, size: Size) {
         |number: usize| Vec::from_iter((!number.is_multiple_of(10)).then(|| ("namespace", "team-1".to_owned())));
     let _stuck = never_reading(aggregator.admin(), (0..NEVER_READING).map(all_or_a_namespace).collect());
     std::thread::sleep(GIVEN_UP_AFTER);
-    let (started, cpu_before) = (Instant::now(), aggregator.cpu());
+    let started = Instant::now();
+    let cpu_before = aggregator.cpu();
     let ((), rate) = load.beside(Pattern::Rollouts, RATE, || probe.measure(figures, "beside streams"));
     figures.note("beside streams, rate", rate, "updates a second");
     figures.note(
@@ -80,9 +82,11 @@ impl Probe {
     }
 
     fn measure(&mut self, figures: &mut Figures, what: &str) {
-        let (api, path) = (ApiServer::of(&self.cluster), format!("/api/v1/namespaces/shop/pods/{}/status", self.pod));
+        let api = ApiServer::of(&self.cluster);
+        let path = format!("/api/v1/namespaces/shop/pods/{}/status", self.pod);
         let writes = block_on(async {
-            let (mut interval, mut writes) = (tokio::time::interval(APART), Vec::new());
+            let mut interval = tokio::time::interval(APART);
+            let mut writes = Vec::new();
             for _ in 0..WRITES {
                 interval.tick().await;
                 self.restarts += 1;

@@ -98,7 +98,8 @@ enum Benchmark {
 
 fn main() {
     let Arguments { benchmark, records, locations, pods, churn } = Arguments::parse();
-    let (figures, size) = (&mut Figures::default(), Size { records, locations });
+    let figures = &mut Figures::default();
+    let size = Size { records, locations };
     rlimit::increase_nofile_limit(u64::MAX).unwrap();
     match benchmark {
         Benchmark::Goals { plot } => goals::run(figures, size, pods, churn, &plot),

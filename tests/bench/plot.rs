@@ -43,7 +43,8 @@ fn panel(area: &Panel<'_>, title: &str, across: &str, logarithmic: bool, lines: 
         let values = lines.iter().flat_map(|(_, points)| points).map(axis);
         values.fold((f64::MAX, f64::MIN), |(least, most), value| (least.min(value), most.max(value)))
     };
-    let ((left, right), (low, high)) = (span(|it| it.0), span(|it| it.1));
+    let (left, right) = span(|it| it.0);
+    let (low, high) = span(|it| it.1);
     // The legend goes into the room above the lines.
     let up = if logarithmic { low.floor()..high.ceil() + 0.9 } else { 0.0..high * 1.4 };
     let (columns, rows) = if logarithmic { (3, (up.end - up.start) as usize + 1) } else { (5, 8) };

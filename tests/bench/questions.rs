@@ -19,7 +19,8 @@ pub fn run(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Si
     load.carry_out(Order { pattern: Pattern::Failures(rare), per_message: 1, locations: 1, messages: 1, rate: None });
     let image = format!("{}:{FAILING_TAG}", workload::name(rare));
 
-    let (own, ring) = (("workload", ""), ("env", "ring-3"));
+    let own = ("workload", "");
+    let ring = ("env", "ring-3");
     let questions = [
         ("records of a workload, in one ring", "deployments", &[own, ring][..], "replicas"),
         ("why, in one ring", "why", &[own, ring], "summary"),

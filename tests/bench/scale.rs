@@ -22,7 +22,8 @@ pub fn run(figures: &mut Figures, store: Store, size: Size) {
     figures.begin(&scope(store, size.records));
     let mut aggregator = Aggregator::start(store, "");
     let endpoints = aggregator.enrol(size.locations);
-    let (empty, started) = (aggregator.resident(), Instant::now());
+    let empty = aggregator.resident();
+    let started = Instant::now();
     let load = Load::start(endpoints, size.workloads());
     figures.note("first report", started.elapsed().as_secs_f64(), "s");
     figures.note("resident", aggregator.resident(), "MiB");
@@ -30,7 +31,9 @@ pub fn run(figures: &mut Figures, store: Store, size: Size) {
 
     if store == Store::Sqlite {
         // From here on its log is being cleared too, which is part of what an update costs.
-        let (pattern, locations, messages) = (Pattern::Rollouts, size.locations, size.workloads().div_ceil(40) * 4);
+        let pattern = Pattern::Rollouts;
+        let locations = size.locations;
+        let messages = size.workloads().div_ceil(40) * 4;
         load.carry_out(Order { pattern, per_message: 10, locations, messages, rate: None });
     }
     updates(figures, &aggregator, &load, size);
@@ -48,17 +51,22 @@ fn updates(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Si
         ("rollouts, ten to a message", Pattern::Rollouts, 10),
         ("new versions", Pattern::Versions, 1),
     ] {
-        let (locations, messages) = (size.locations, (UPDATES / size.locations / per_message).max(4));
-        let (started, before, cpu_before) = (Instant::now(), load.counters.updates.get(), aggregator.cpu());
+        let locations = size.locations;
+        let messages = (UPDATES / size.locations / per_message).max(4);
+        let started = Instant::now();
+        let before = load.counters.updates.get();
+        let cpu_before = aggregator.cpu();
         load.carry_out(Order { pattern, per_message, locations, messages, rate: None });
-        let (updates, cpu) = ((load.counters.updates.get() - before) as f64, aggregator.cpu() - cpu_before);
+        let updates = (load.counters.updates.get() - before) as f64;
+        let cpu = aggregator.cpu() - cpu_before;
         figures.note(what, updates / cpu.as_secs_f64(), "updates a CPU second");
         figures.note(&format!("{what}, rate"), updates / started.elapsed().as_secs_f64(), "updates a second");
     }
     one_workload.changes.reach(1);
     if size.records <= MOST_FOLLOWED {
         let everything = Streams::reading(aggregator, vec![Vec::new()]);
-        let (before, cpu_before) = (load.counters.updates.get(), aggregator.cpu());
+        let before = load.counters.updates.get();
+        let cpu_before = aggregator.cpu();
         load.beside(Pattern::Rollouts, latency::RATE, || load.counters.updates.reach(before + UPDATES / 4));
         let updates = load.counters.updates.get() - before;
         everything.changes.reach(updates);
@@ -68,7 +76,8 @@ fn updates(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Si
 }
 
 pub fn restart(figures: &mut Figures, aggregator: &mut Aggregator, load: &Load, size: Size) {
-    let (links, differences) = (load.counters.links.get(), load.counters.differences.get());
+    let links = load.counters.links.get();
+    let differences = load.counters.differences.get();
     assert!(links.is_multiple_of(size.locations), "a link was lost");
     let started = Instant::now();
     aggregator.restart();

@@ -25,12 +25,14 @@ pub struct Streams {
 impl Streams {
     /// Returns once each has read its snapshot.
     pub fn reading(aggregator: &Aggregator, filters: Vec<Filter>) -> Self {
-        let (admin, count, [changes, snapshots]) = (aggregator.admin(), filters.len(), <[Arc<Count>; 2]>::default());
+        let admin = aggregator.admin();
+        let count = filters.len();
+        let [changes, snapshots] = <[Arc<Count>; 2]>::default();
         let counts = [changes.clone(), snapshots.clone()];
         let _running = Background::start(async move || {
             for filter in filters {
-                let (mut stream, [changes, snapshots]) =
-                    (admin.open("/v1/watch", &filter).await.unwrap(), counts.clone());
+                let mut stream = admin.open("/v1/watch", &filter).await.unwrap();
+                let [changes, snapshots] = counts.clone();
                 tokio::spawn(async move {
                     while let Ok(message) = stream.receive().await {
                         changes.add(message.starts_with(r#"{"type":"change""#).into());
@@ -48,7 +50,8 @@ impl Streams {
 /// Opens these one after another, and each again once it is given up on. So all are open from then on.
 pub fn never_reading(admin: Endpoint, filters: Vec<Filter>) -> Background {
     Background::start(async move || {
-        let (mut open, mut due) = (Vec::from_iter(filters.iter().map(|_| None)), Instant::now());
+        let mut open = Vec::from_iter(filters.iter().map(|_| None));
+        let mut due = Instant::now();
         for (index, filter) in filters.iter().enumerate().cycle() {
             open[index] = Some(admin.open("/v1/watch", filter).await.unwrap());
             due += GIVEN_UP_AFTER / filters.len() as u32;

@@ -14,8 +14,10 @@ pub struct Timed {
 
 impl Timed {
     pub fn start(mut command: Command) -> Self {
-        let (mut child, lines) = (command.stdout(Stdio::piped()).spawn().unwrap(), Arc::new(Mutex::new(Vec::new())));
-        let (output, kept) = (BufReader::new(child.stdout.take().unwrap()), lines.clone());
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let lines = Arc::new(Mutex::new(Vec::new()));
+        let output = BufReader::new(child.stdout.take().unwrap());
+        let kept = lines.clone();
         std::thread::spawn(move || {
             output.lines().map_while(Result::ok).for_each(|line| kept.lock().unwrap().push((Instant::now(), line)))
         });

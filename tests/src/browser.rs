@@ -37,7 +37,8 @@ impl Browser {
 
     #[track_caller]
     fn ask(&self, command: Value) -> Value {
-        let ((driver, answers), mut line) = (&mut *self.driver.borrow_mut(), String::new());
+        let (driver, answers) = &mut *self.driver.borrow_mut();
+        let mut line = String::new();
         writeln!(driver.stdin.as_mut().unwrap(), "{command}").unwrap();
         answers.read_line(&mut line).unwrap();
         let mut answer: Value = serde_json::from_str(&line).expect("the driver has ended");
@@ -124,7 +125,8 @@ impl Browser {
     /// a picture of each goes there.
     #[track_caller]
     pub fn audit(&self, name: &str) {
-        let (phone, desk) = (("phone", (390, 844)), ("desk", (1440, 900)));
+        let phone = ("phone", (390, 844));
+        let desk = ("desk", (1440, 900));
         let mut faults = Vec::new();
         for ((device, size), theme) in [(phone, "dark"), (phone, "light"), (desk, "dark"), (desk, "light")] {
             self.look(size, theme);

@@ -32,8 +32,8 @@ impl LaggingProxy {
         let mut command = Command::new(cluster.program("kubectl"));
         command.args(["--kubeconfig", &cluster.kubeconfig, "proxy", "--port", "0"]);
         let proxy = Process::start(command);
-        let (upstream, listener) =
-            (proxy.await_output("Starting to serve on "), TcpListener::bind("127.0.0.1:0").unwrap());
+        let upstream = proxy.await_output("Starting to serve on ");
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let lag = Self { shared: Arc::default(), port: listener.local_addr().unwrap().port(), _kubectl_proxy: proxy };
         let shared = lag.shared.clone();
         std::thread::spawn(move || {
@@ -75,7 +75,8 @@ impl Drop for LaggingProxy {
 
 fn relay(client: TcpStream, server: TcpStream, shared: Arc<Shared>) {
     let request = Arc::new(Mutex::new(String::new()));
-    let (asked, counter) = (request.clone(), shared.clone());
+    let asked = request.clone();
+    let counter = shared.clone();
     pump(client.try_clone().unwrap(), server.try_clone().unwrap(), move |bytes| {
         let text = String::from_utf8_lossy(bytes).into_owned();
         counter.reads_by_name.fetch_add(text.contains("metadata.name").into(), Ordering::SeqCst);

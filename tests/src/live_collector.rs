@@ -19,7 +19,8 @@ pub struct LiveCollector {
 
 impl LiveCollector {
     pub fn start(endpoint: Endpoint, location: &str, reports: impl Fn() -> Vec<Report> + Send + 'static) -> Self {
-        let (location, instance) = (location.to_owned(), format!("{:x}", rand::random::<u64>()));
+        let location = location.to_owned();
+        let instance = format!("{:x}", rand::random::<u64>());
         let _dialling = Background::start(async move || {
             loop {
                 let _ = link(&endpoint, hello(&location, &instance), &reports).await;
@@ -35,7 +36,8 @@ async fn link(
     hello: FromCollector,
     reports: impl Fn() -> Vec<Report>,
 ) -> Result<(), Box<dyn Error>> {
-    let (mut channel, mut synced) = (endpoint.open(link::PATH, &()).await?, false);
+    let mut channel = endpoint.open(link::PATH, &()).await?;
+    let mut synced = false;
     channel.send(hello.encode()).await?;
     loop {
         let answer = match FromAggregator::decode(&channel.receive().await?).unwrap() {

@@ -20,7 +20,8 @@ pub struct Nginx {
 impl Nginx {
     /// `directives` are added to its own.
     pub fn before(upstream: &str, directives: &str, user: &User, lab: &Cluster) -> Self {
-        let (port, idle) = (fixed_port(), IDLE_TIMEOUT.as_secs());
+        let port = fixed_port();
+        let idle = IDLE_TIMEOUT.as_secs();
         let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|it| format!("{it}_temp_path {it};"));
         let temporary = temporary.join(" ");
         let config = format!(

@@ -88,7 +88,9 @@ impl Postgres {
     }
 
     fn serve(prepare: impl FnOnce(&Path, &mut Command)) -> Self {
-        let (folder, port, mut command) = (tempfile::tempdir().unwrap(), fixed_port(), Command::new(SCRIPT));
+        let folder = tempfile::tempdir().unwrap();
+        let port = fixed_port();
+        let mut command = Command::new(SCRIPT);
         command.arg("serve").arg(folder.path()).arg(port.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped());
         prepare(folder.path(), &mut command);
         let mut script = command.spawn().unwrap();

@@ -78,8 +78,8 @@ impl User {
 
     /// Any program, with `adsum` on its `PATH`.
     pub fn program(&self, name: impl AsRef<OsStr>) -> Command {
-        let (mut command, path) =
-            (Command::new(name), format!("{}:/usr/bin:/bin", binary().parent().unwrap().display()));
+        let mut command = Command::new(name);
+        let path = format!("{}:/usr/bin:/bin", binary().parent().unwrap().display());
         command.current_dir(self.home()).stdin(Stdio::null());
         command.env_clear().env("HOME", self.home()).env("TMPDIR", self.home()).env("PATH", path);
         command.envs(self.variables.iter().map(|(name, value)| (name, value)));
@@ -142,7 +142,8 @@ pub struct Process {
 
 impl Process {
     pub fn start(mut command: Command) -> Self {
-        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        let stdout = NamedTempFile::new().unwrap();
+        let stderr = NamedTempFile::new().unwrap();
         let append = |file: &NamedTempFile| File::options().append(true).open(file.path()).unwrap();
         let child = command.stdout(append(&stdout)).stderr(append(&stderr)).spawn().unwrap();
         Self { child, stdout, stderr }

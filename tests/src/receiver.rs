@@ -76,13 +76,15 @@ impl Receiver {
 
 pub fn gist(alert: &Value) -> String {
     let locations = alert["locations"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
-    let (status, kind) = (alert["status"].as_str().unwrap(), alert["kind"].as_str().unwrap());
+    let status = alert["status"].as_str().unwrap();
+    let kind = alert["kind"].as_str().unwrap();
     format!("{status} {kind} {}", Vec::from_iter(locations).join(",")).trim_end().to_owned()
 }
 
 async fn take(State(inbox): State<Arc<Mutex<Inbox>>>, uri: Uri, headers: HeaderMap, text: String) -> Response {
     let answer = {
-        let (mut inbox, json) = (inbox.lock().unwrap(), serde_json::from_str(&text).unwrap_or_default());
+        let mut inbox = inbox.lock().unwrap();
+        let json = serde_json::from_str(&text).unwrap_or_default();
         let answer = (inbox.answer)(&json);
         let taken = matches!(answer, Answer::Status(200..300));
         inbox.requests.push(Received { at: Instant::now(), target: uri.to_string(), headers, text, json, taken });

@@ -30,7 +30,8 @@ impl Relay {
     /// Each connection goes to the next of these ports that takes it.
     pub fn before(upstreams: &[u16]) -> Self {
         let state = Arc::new(watch::Sender::new(RelayState { upstreams: upstreams.into(), ..RelayState::default() }));
-        let (socket, shared) = (TcpSocket::new_v4().unwrap(), state.clone());
+        let socket = TcpSocket::new_v4().unwrap();
+        let shared = state.clone();
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
         let port = socket.local_addr().unwrap().port();
         let listener = block_on(async { socket.listen(4_096).unwrap().into_std().unwrap() });
@@ -84,7 +85,8 @@ async fn relay(mut client: TcpStream, turn: usize, state: Arc<watch::Sender<Rela
     }
     let Some(mut server) = server else { return };
     let _ = (client.set_nodelay(true), server.set_nodelay(true));
-    let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
+    let (from_client, to_client) = client.split();
+    let (from_server, to_server) = server.split();
     let mut watching = state.subscribe();
     let is_half_open = tokio::select! {
         half_open = carry(from_client, to_server, &state, true) => half_open,
@@ -103,7 +105,8 @@ async fn carry(
     state: &watch::Sender<RelayState>,
     is_client: bool,
 ) -> bool {
-    let (mut buffer, mut watching) = (vec![0; 8 << 10], state.subscribe());
+    let mut buffer = vec![0; 8 << 10];
+    let mut watching = state.subscribe();
     loop {
         let read = from.read(&mut buffer).await.unwrap_or(0);
         let _ = watching.wait_for(|it| !it.frozen).await;

@@ -38,7 +38,8 @@ impl Service {
             None => vec!["--data-dir data".to_owned()],
         };
         let ports: Vec<_> = stores.iter().map(|_| fixed_port()).collect();
-        let (balancer, mut user) = (Relay::before(&ports), User::default());
+        let balancer = Relay::before(&ports);
+        let mut user = User::default();
         user.set("ADSUM_TOKEN", ADMIN);
         user.set("ADSUM_ENDPOINT", &url(balancer.port));
         let start =
@@ -65,8 +66,8 @@ impl Service {
     pub fn await_aggregators(&mut self) {
         for daemon in &mut self.aggregators {
             let look = || {
-                let (has_ended, said) =
-                    (daemon.process.has_ended(), daemon.process.stdout() + &daemon.process.stderr());
+                let has_ended = daemon.process.has_ended();
+                let said = daemon.process.stdout() + &daemon.process.stderr();
                 let has_listened = said.contains("Listening on");
                 if has_ended {
                     assert!(!has_listened && said.contains("PostgreSQL"), "an aggregator ended by itself: {said}");
@@ -84,7 +85,8 @@ impl Service {
     }
 
     pub fn enrol_through(&self, aggregator: usize, location: &str) -> String {
-        let (admin, grant) = (self.direct(aggregator, ADMIN), json!({"role": "collector", "locations": [location]}));
+        let admin = self.direct(aggregator, ADMIN);
+        let grant = json!({"role": "collector", "locations": [location]});
         block_on(admin.post::<Value>("/v1/tokens", &grant)).unwrap()["secret"].as_str().unwrap().to_owned()
     }
 

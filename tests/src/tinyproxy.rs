@@ -20,7 +20,8 @@ impl Tinyproxy {
 
     /// With more lines in its configuration.
     pub fn with(directives: &str) -> Self {
-        let (port, config) = (fixed_port(), NamedTempFile::new().unwrap());
+        let port = fixed_port();
+        let config = NamedTempFile::new().unwrap();
         std::fs::write(&config, format!("Listen 127.0.0.1\nPort {port}\nLogLevel Connect\n{directives}\n")).unwrap();
         let mut command = Command::new("tinyproxy");
         command.args(["-d", "-c"]).arg(config.path());

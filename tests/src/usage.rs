@@ -10,7 +10,8 @@ const TICK: Duration = Duration::from_millis(10);
 pub fn cpu(id: u32) -> Duration {
     let stat = |entry: std::fs::DirEntry| {
         let line = read_to_string(entry.path().join("stat")).ok()?;
-        let (own, fields) = (line.split(' ').next()?.parse::<u32>().ok()?, line.rsplit_once(") ")?.1);
+        let own = line.split(' ').next()?.parse::<u32>().ok()?;
+        let fields = line.rsplit_once(") ")?.1;
         let fields: Vec<u32> = fields.split(' ').map(|it| it.parse().unwrap_or(0)).collect();
         (entry.file_name() == *own.to_string() && [own, fields[1]].contains(&id))
             .then(|| fields[11..15].iter().sum::<u32>())

@@ -33,7 +33,8 @@ fn the_openapi_document_is_current_and_whole() {
 /// The generator goes by a type's bare name, and of two that share one it keeps either.
 #[test]
 fn no_two_schemas_share_a_name() {
-    let (mut folders, mut names) = (vec![repository_file("model/src")], Vec::new());
+    let mut folders = vec![repository_file("model/src")];
+    let mut names = Vec::new();
     while let Some(folder) = folders.pop() {
         for path in std::fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()) {
             let Ok(source) = std::fs::read_to_string(&path) else {

@@ -8,7 +8,8 @@ use rusqlite::{Connection, OpenFlags};
 
 /// Every file as text, and the records unpacked: a search of the files alone would miss what is compressed.
 pub fn contents(folder: &Path) -> String {
-    let (database, mut bytes) = (folder.join("adsum.db"), Vec::new());
+    let database = folder.join("adsum.db");
+    let mut bytes = Vec::new();
     if database.exists() {
         let database = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_ONLY).unwrap();
         let mut pages = database.prepare("SELECT page FROM record_log").unwrap();

@@ -23,7 +23,8 @@ struct Program {
 
 impl Program {
     fn start(line: &str, config: &Value) -> Self {
-        let (user, address) = (User::default(), format!("127.0.0.1:{}", fixed_port()));
+        let user = User::default();
+        let address = format!("127.0.0.1:{}", fixed_port());
         user.write("config.yaml", &config.to_string());
         let line = format!("exec {line} --config.file config.yaml --web.listen-address {address}");
         let program = Self { process: user.shell(&line), user, line, url: format!("http://{address}") };
@@ -136,7 +137,8 @@ fn metrics_in(queries: &[String]) -> BTreeSet<&str> {
 fn prometheus_scrapes_both_servers_and_has_all_that_the_rules_and_the_dashboard_ask_for() {
     let receiver = Receiver::start();
     let mut server = AggregatorProcess::start(&format!("--silent-after 4s --alert-webhook {}", receiver.url));
-    let (_oslo, (_rome, url)) = (server.live_collector("oslo", 2), server.blind_collector("rome", ""));
+    let _oslo = server.live_collector("oslo", 2);
+    let (_rome, url) = server.blind_collector("rome", "");
     let prometheus = Program::start(
         "prometheus --storage.tsdb.path data",
         &json!({
@@ -157,7 +159,8 @@ fn prometheus_scrapes_both_servers_and_has_all_that_the_rules_and_the_dashboard_
 
     let dashboard: Value =
         serde_json::from_slice(&std::fs::read(repository_file("deploy/grafana/adsum.json")).unwrap()).unwrap();
-    let (rules, each) = (prometheus.get("/api/v1/rules"), |list: &Value| list.as_array().cloned().unwrap_or_default());
+    let rules = prometheus.get("/api/v1/rules");
+    let each = |list: &Value| list.as_array().cloned().unwrap_or_default();
     let panels =
         each(&dashboard["panels"]).into_iter().flat_map(|it| each(&it["targets"])).map(|it| it["expr"].clone());
     let rules =

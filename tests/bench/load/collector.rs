@@ -50,8 +50,8 @@ impl Simulated {
         orders: watch::Receiver<Order>,
         counters: Arc<Counters>,
     ) -> Self {
-        let (digests, workloads) =
-            (vec![None; workloads], (0..workloads).map(|it| Workload::new(number, it)).collect());
+        let digests = vec![None; workloads];
+        let workloads = (0..workloads).map(|it| Workload::new(number, it)).collect();
         Self { number, workloads, digests, turns: 0, orders, counters }
     }
 
@@ -118,7 +118,8 @@ impl Simulated {
 
     /// Each report is a change, and each is of a different workload.
     fn next_reports(&mut self, Order { pattern, per_message, .. }: Order) -> Vec<Report> {
-        let (mut reports, mut is_rolling) = (Vec::new(), false);
+        let mut reports = Vec::new();
+        let mut is_rolling = false;
         for (lane, turn) in (self.turns..).take(per_message.min(self.workloads.len())).enumerate() {
             let at = if let Pattern::Failures(first) = pattern { first + lane } else { self.number + turn * STRIDE };
             let at = at % self.workloads.len();

@@ -92,8 +92,9 @@ pub fn location(number: usize) -> String {
 impl Load {
     /// Returns once each has reported all of its workloads.
     pub fn start(endpoints: Vec<Endpoint>, workloads: usize) -> Self {
-        let (locations, counters, (orders, given)) =
-            (endpoints.len(), Arc::<Counters>::default(), watch::channel(Order::REST));
+        let locations = endpoints.len();
+        let counters = Arc::<Counters>::default();
+        let (orders, given) = watch::channel(Order::REST);
         let counted = counters.clone();
         let _running = Background::start(async move || {
             for (number, endpoint) in endpoints.into_iter().enumerate() {
@@ -114,8 +115,10 @@ impl Load {
 
     /// Keeps up a rate, with one update to a message, while `work` runs. Also returns the rate that was reached.
     pub fn beside<T>(&self, pattern: Pattern, rate: usize, work: impl FnOnce() -> T) -> (T, f64) {
-        let (started, before) = (Instant::now(), self.counters.updates.get());
-        let (locations, messages) = (self.locations, usize::MAX);
+        let started = Instant::now();
+        let before = self.counters.updates.get();
+        let locations = self.locations;
+        let messages = usize::MAX;
         self.orders.send_replace(Order { pattern, per_message: 1, locations, messages, rate: Some(rate) });
         let outcome = work();
         let reached = (self.counters.updates.get() - before) as f64 / started.elapsed().as_secs_f64();

@@ -75,7 +75,8 @@ impl Workload {
     }
 
     pub fn observation(&self) -> Observation {
-        let (key, ready) = (self.key(), self.ready);
+        let key = self.key();
+        let ready = self.ready;
         let active = REPLICAS.min(ready + 1);
         let mut wanted = self.version(&key, self.version, active, ready);
         wanted.problem = self.fails.then(|| Problem::new(Reason::CONTAINER_EXITED, "it exited", true).into());
@@ -106,7 +107,8 @@ impl Workload {
     }
 
     fn version(&self, key: &WorkloadKey, version: u32, active: u32, ready: u32) -> Version {
-        let (template, is_broken) = (hash((key, version)), self.fails && version == self.version);
+        let template = hash((key, version));
+        let is_broken = self.fails && version == self.version;
         let set = format!("{}-{:010x}", key.name, template >> 24);
         let tag = if is_broken { FAILING_TAG.to_owned() } else { format!("1.{version}.0") };
         let replica = |number: u32| {

@@ -129,12 +129,14 @@ fn words(input: &[u8]) {
 /// Bytes that arrive in pieces, whose size is the first of them. How they are cut must not matter.
 fn streams(input: &[u8]) {
     let Some((size, bytes)) = input.split_first() else { return };
-    let (size, mut stream) = (usize::from(*size).max(1), Utf8Stream::default());
+    let size = usize::from(*size).max(1);
+    let mut stream = Utf8Stream::default();
     let decoded: String = bytes.chunks(size).map(|piece| stream.decode(piece)).collect();
     assert_eq!(decoded + &stream.finish(), String::from_utf8_lossy(bytes));
 
     let unfragmented = |size: usize| {
-        let (mut reader, mut all) = (fragments::Unfragmented::new(bytes, Default::default()), vec![0; bytes.len()]);
+        let mut reader = fragments::Unfragmented::new(bytes, Default::default());
+        let mut all = vec![0; bytes.len()];
         for piece in all.chunks_mut(size) {
             reader.read_exact(piece).now_or_never().unwrap().unwrap();
         }

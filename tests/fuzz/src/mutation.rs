@@ -21,8 +21,8 @@ fn extreme(of: &Value, random: &mut StdRng) -> Value {
             let (start, end) = text.split_at(text.floor_char_boundary(random.random_range(0..=text.len())));
             let piece = ["é", "\u{1f980}", "\0", "\n", ":", "/", "@", "%", "-", ".", "e99", "99999999999999999999"]
                 .choose(random);
-            let (spliced, times) =
-                (format!("{start}{}{end}", piece.unwrap()), ["0000-01-01T00:00:00Z", "9999-12-31T23:59:59Z"]);
+            let spliced = format!("{start}{}{end}", piece.unwrap());
+            let times = ["0000-01-01T00:00:00Z", "9999-12-31T23:59:59Z"];
             json!([
                 "",
                 start,
@@ -45,10 +45,11 @@ fn extreme(of: &Value, random: &mut StdRng) -> Value {
 /// Nothing, if the bytes are to be changed instead.
 pub fn mutate_json(input: &[u8], seed: u32) -> Option<Vec<u8>> {
     let mut random = StdRng::seed_from_u64(seed.into());
-    let (mut root, mut all): (Value, _) =
-        (serde_json::from_slice(input).ok().filter(|_| random.random_bool(0.8))?, Vec::new());
+    let mut root: Value = serde_json::from_slice(input).ok().filter(|_| random.random_bool(0.8))?;
+    let mut all = Vec::new();
     pointers(&root, String::new(), &mut all);
-    let (target, other) = (all.choose(&mut random)?, all.choose(&mut random)?);
+    let target = all.choose(&mut random)?;
+    let other = all.choose(&mut random)?;
     *root.pointer_mut(target)? = match random.random_range(0..10) {
         0 => Value::Null,
         1 => root.pointer(other)?.clone(),

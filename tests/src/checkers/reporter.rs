@@ -83,7 +83,9 @@ async fn link(
 ) -> Result<Infallible, ConnectionError> {
     let mut channel = timeout(IDLE_TIMEOUT, endpoint.open(link::PATH, &())).await??;
     channel.send(hello(location, "reporter").encode()).await?;
-    let (mut held, mut beat, mut heard) = (BTreeMap::new(), (0, Instant::now()), Instant::now());
+    let mut held = BTreeMap::new();
+    let mut beat = (0, Instant::now());
+    let mut heard = Instant::now();
     // When the next report is due; none is before the holdings have come.
     let mut due: Option<Instant> = None;
     loop {
@@ -117,7 +119,8 @@ async fn link(
         if let (number @ 1.., received) = beat
             && due.is_some()
         {
-            let (since_beat_ms, proofs) = (received.elapsed().as_millis() as u64, vec![proof(Kind::DEPLOYMENT, None)]);
+            let since_beat_ms = received.elapsed().as_millis() as u64;
+            let proofs = vec![proof(Kind::DEPLOYMENT, None)];
             let heartbeat = Heartbeat { beat: number, since_beat_ms, proofs, gaps: Vec::new() };
             channel.send(FromCollector::Heartbeat(heartbeat).encode()).await?;
             beat.0 = 0;

@@ -86,7 +86,8 @@ impl Watched {
             }
             "heartbeat" => {
                 for ((location, _), record) in &mut self.records {
-                    let (status, proof) = (&mut record["status"], &message["confirmed"][location]);
+                    let status = &mut record["status"];
+                    let proof = &message["confirmed"][location];
                     if status["freshness"] == "live" && proof.as_str() > status["confirmedAt"].as_str() {
                         status["confirmedAt"] = proof.clone();
                     }

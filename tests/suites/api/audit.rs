@@ -15,7 +15,8 @@ impl Server {
 
     /// Every page, oldest first, as `LOCATION WORKLOAD OUTCOME`, and any reason or exit code.
     async fn audit_as(&self, token: &str, query: &str) -> Vec<String> {
-        let (mut all, mut after) = (Vec::new(), String::new());
+        let mut all = Vec::new();
+        let mut after = String::new();
         loop {
             let page = self.get_as(token, &format!("/v1/audit?{query}{after}")).await;
             for entry in page["items"].as_array().unwrap() {
@@ -34,7 +35,8 @@ impl Server {
 #[tokio::test]
 async fn an_entry_says_who_where_what_and_when_before_the_collector_has_a_ticket() {
     let server = Server::new().await;
-    let (mut oslo, (operator, token)) = (server.session_collector("oslo").await, server.operator().await);
+    let mut oslo = server.session_collector("oslo").await;
+    let (operator, token) = server.operator().await;
     let _near = server.ask(&operator, "oslo", "shop/web").await;
     oslo.pick().await;
     let order = oslo.dial_back().await;
@@ -82,7 +84,8 @@ async fn an_aggregator_that_stops_tells_its_clients_and_records_their_ends() {
 #[tokio::test]
 async fn it_is_filtered_and_paged_within_an_admins_limits() {
     let server = Server::new().await;
-    let (_oslo, _rome) = (server.session_collector("oslo").await, server.session_collector("rome").await);
+    let _oslo = server.session_collector("oslo").await;
+    let _rome = server.session_collector("rome").await;
     server.label("rome", json!({"env": "prod"})).await;
     let (reader, id) = server.token(json!({"role": "reader"})).await;
     for (token, location, workload) in
@@ -113,7 +116,8 @@ async fn it_is_filtered_and_paged_within_an_admins_limits() {
 #[tokio::test]
 async fn refusals_push_out_only_their_own_tokens_and_age_removes_the_rest() {
     let server = Server::new().await;
-    let (mut oslo, (operator, _)) = (server.session_collector("oslo").await, server.operator().await);
+    let mut oslo = server.session_collector("oslo").await;
+    let (operator, _) = server.operator().await;
     let (mut near, far) = server.session(&operator, "oslo", &mut oslo).await;
     far.say(FromReplica::Exited(0).encode()).await;
     near.told().await;

@@ -207,8 +207,8 @@ async fn what_writes_or_is_out_of_scope_fails_and_says_so() {
 #[tokio::test]
 async fn every_failure_of_exec_comes_in_band_with_an_exit_code() {
     let server = Server::new().await;
-    let (mut oslo, (reader, _)) =
-        (server.session_collector("oslo").await, server.token(json!({"role": "reader"})).await);
+    let mut oslo = server.session_collector("oslo").await;
+    let (reader, _) = server.token(json!({"role": "reader"})).await;
     let exec = json!({"command": ["id"], "tty": false});
     for (token, first, opening) in [
         ("wrong", exec.clone(), "Unauthorized: this aggregator does not know the token"),
@@ -220,7 +220,8 @@ async fn every_failure_of_exec_comes_in_band_with_an_exit_code() {
         assert!(said.starts_with(opening) && said.trim_end().ends_with("; exit code 1"), "{said}");
     }
 
-    let (mut near, far) = (server.greet("exec", ADMIN, exec).await, oslo.serve().await);
+    let mut near = server.greet("exec", ADMIN, exec).await;
+    let far = oslo.serve().await;
     for part in [&b"Unauthorized: \xc3"[..], b"\xa9\xc3"] {
         far.send(OUTPUT, part).await;
     }
@@ -235,7 +236,8 @@ async fn every_failure_of_exec_comes_in_band_with_an_exit_code() {
 #[tokio::test]
 async fn a_forwarding_ticket_lasts_a_minute_and_serves_only_its_token_and_port() {
     let server = Server::new().await;
-    let (mut oslo, (operator, id)) = (server.session_collector("oslo").await, server.operator().await);
+    let mut oslo = server.session_collector("oslo").await;
+    let (operator, id) = server.operator().await;
     let ticket = server.forwarding_ticket(&operator, &mut oslo).await;
     let expired = r#"Port-forward error: {"code":1,"#;
     let other_port = json!({"port": 22, "ticket": ticket["ticket"]});
@@ -261,7 +263,8 @@ async fn a_forwarding_ticket_lasts_a_minute_and_serves_only_its_token_and_port()
 #[tokio::test]
 async fn a_token_holds_only_so_many_tickets_and_expired_ones_do_not_count() {
     let server = Server::new().await;
-    let (mut oslo, (operator, _)) = (server.session_collector("oslo").await, server.operator().await);
+    let mut oslo = server.session_collector("oslo").await;
+    let (operator, _) = server.operator().await;
     for _ in 0..256 {
         server.forwarding_ticket(&operator, &mut oslo).await;
     }
@@ -279,7 +282,8 @@ async fn a_forwarded_connection_that_has_had_its_answer_gives_way_at_the_cap_and
     let ticket = server.forwarding_ticket(ADMIN, &mut oslo).await;
     let mut open = Vec::new();
     for _ in 0..2 {
-        let (mut near, far) = (server.greet("portforward", ADMIN, ticket.clone()).await, oslo.serve().await);
+        let mut near = server.greet("portforward", ADMIN, ticket.clone()).await;
+        let far = oslo.serve().await;
         far.send(OUTPUT, b"answer").await;
         assert_eq!(text(&mut near).await, "answer");
         open.push((near, far));

@@ -63,8 +63,8 @@ async fn a_bad_selector_or_an_unknown_environment_is_an_error_on_every_route() {
 #[tokio::test]
 async fn a_stream_follows_its_selector_also_across_a_cursor() {
     let server = Server::new().await;
-    let (_oslo, mut rome) =
-        (server.location("oslo", &["shop/web"]).await, server.location("rome", &["shop/web"]).await);
+    let _oslo = server.location("oslo", &["shop/web"]).await;
+    let mut rome = server.location("rome", &["shop/web"]).await;
     server.environment("prod", "env=prod".into()).await;
     server.label("oslo", json!({"env": "prod"})).await;
     let mut stream = server.watch(ADMIN, &[("env", "prod")]).await;
@@ -108,8 +108,8 @@ async fn a_system_narrows_lists_the_matrix_the_history_and_streams() {
 #[tokio::test]
 async fn retiring_removes_records_ends_the_link_and_revokes_the_locations_own_tokens() {
     let server = Server::new().await;
-    let (mut oslo, _rome) =
-        (server.location("oslo", &["shop/cart", "shop/web"]).await, server.location("rome", &["shop/web"]).await);
+    let mut oslo = server.location("oslo", &["shop/cart", "shop/web"]).await;
+    let _rome = server.location("rome", &["shop/web"]).await;
     let (own, _) = server.token(json!({"role": "reader", "locations": ["oslo"]})).await;
     let (wider, _) = server.token(json!({"role": "reader", "locations": ["oslo", "rome"]})).await;
     let mut stream = server.watch(&wider, &[]).await;

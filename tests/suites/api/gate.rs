@@ -85,7 +85,8 @@ async fn what_a_collector_finds_afresh_overrules_a_ready_record_for_any_target()
         assert_eq!((gate.as_str(), asked.reread), (expected, true));
     }
     oslo.report(vec![report("shop/web", "v2", 3)]).await;
-    let (up, unreported) = (observation(&web, "v2", 3), observation(&web, "v3", 0));
+    let up = observation(&web, "v2", 3);
+    let unreported = observation(&web, "v3", 0);
     assert_eq!(tokio::join!(server.gate("current=true&hold=0s"), oslo.confirm(Vec::new(), &up)).0, "passed: ");
     let (gate, _) = tokio::join!(server.gate("current=true"), oslo.confirm(Vec::new(), &unreported));
     assert_eq!(gate, "unknown: its record is not of the workload that its collector just read");
@@ -169,7 +170,8 @@ async fn a_version_that_was_seen_to_come_up_proves_itself_once_whatever_restarts
 #[tokio::test]
 async fn a_name_that_two_kinds_share_in_one_location_is_refused() {
     let server = Server::new().await;
-    let (mut oslo, mut rome) = (server.location("oslo", &["shop/web"]).await, server.location("rome", &[]).await);
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    let mut rome = server.location("rome", &[]).await;
     rome.report(vec![stateful_set("shop/web", "v1", 0)]).await;
     assert_eq!(server.get(&format!("{GATE}&version=v1&hold=0s")).await["verdict"], "pending");
     oslo.report(vec![stateful_set("shop/web", "v1", 0)]).await;

@@ -13,7 +13,8 @@ use super::{HISTORY_COUNT, Server, until};
 impl Server {
     /// Every page, oldest first, as `LOCATION EVENT VERSION SECONDS`.
     pub(super) async fn history(&self, query: &str) -> Vec<String> {
-        let (mut all, mut after) = (Vec::new(), String::new());
+        let mut all = Vec::new();
+        let mut after = String::new();
         loop {
             let page = self.get(&format!("/v1/history?{query}{after}")).await;
             for it in page["items"].as_array().unwrap() {
@@ -78,8 +79,8 @@ async fn a_workloads_transitions_have_their_durations_causes_and_commits_and_out
 #[tokio::test]
 async fn a_silence_is_in_the_history_of_its_location_and_its_workloads_and_dates_nothing() {
     let server = Server::new().await;
-    let (mut oslo, _rome) =
-        (server.location("oslo", &["shop/web"]).await, server.location("rome", &["shop/cart"]).await);
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    let _rome = server.location("rome", &["shop/cart"]).await;
     oslo.report(vec![report("shop/web", "v2", 0)]).await;
     server.pass(Duration::from_secs(90));
     until("both are silent", async || server.history("").await.len() == 5).await;

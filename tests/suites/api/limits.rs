@@ -63,8 +63,8 @@ async fn a_request_too_large_is_refused() {
 #[tokio::test]
 async fn a_location_at_its_limit_takes_no_new_record_and_keeps_the_rest() {
     let server = limited(Limits { records_per_location: 2, ..Limits::default() }).await;
-    let (mut oslo, mut rome) =
-        (server.location("oslo", &["shop/a", "shop/b"]).await, server.location("rome", &[]).await);
+    let mut oslo = server.location("oslo", &["shop/a", "shop/b"]).await;
+    let mut rome = server.location("rome", &[]).await;
     oslo.report(vec![report("shop/a", "v2", 0)]).await;
     oslo.report(vec![report("shop/aa", "v1", 3), Report::deleted(key("shop/b"))]).await;
     oslo.send(FromCollector::Reports(vec![report("shop/c", "v1", 3)])).await;
@@ -79,7 +79,8 @@ async fn a_location_at_its_limit_takes_no_new_record_and_keeps_the_rest() {
 async fn a_token_has_only_its_share_of_streams() {
     let server = limited(Limits { streams_per_token: 2, ..Limits::default() }).await;
     let greedy = server.client(&server.token(json!({"role": "reader"})).await.0);
-    let (watch, _live) = (greedy.open("/v1/watch", &()).await.unwrap(), greedy.open("/v1/live", &()).await.unwrap());
+    let watch = greedy.open("/v1/watch", &()).await.unwrap();
+    let _live = greedy.open("/v1/live", &()).await.unwrap();
     for path in ["/v1/watch", "/v1/live"] {
         let expected = ["429 too_many_connections", "limit of 2 streams", "--streams-per-token"];
         assert_mentions(&refusal(greedy.open(path, &()).await), &expected);

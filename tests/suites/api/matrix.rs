@@ -15,7 +15,8 @@ use super::Server;
 impl Server {
     /// Each row of every page, as `NAME: COLUMN VERSION STATE DRIFT, …`.
     pub(super) async fn matrix(&self, query: &str) -> Vec<String> {
-        let (mut rows, mut after) = (Vec::new(), String::new());
+        let mut rows = Vec::new();
+        let mut after = String::new();
         loop {
             let page = self.get(&format!("/v1/matrix?{query}{after}")).await;
             for row in page["items"].as_array().unwrap() {
@@ -101,8 +102,8 @@ async fn drift_is_within_an_environment_whatever_is_selected() {
 #[tokio::test]
 async fn every_answer_names_a_silent_or_expired_location_and_shows_nothing_of_it_as_ready() {
     let server = Server::new().await;
-    let (mut oslo, _rome) =
-        (server.location("oslo", &["shop/web"]).await, server.location("rome", &["shop/web"]).await);
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    let _rome = server.location("rome", &["shop/web"]).await;
     for silence in [Duration::from_secs(61), Duration::from_hours(25)] {
         server.pass(silence);
         oslo.prove().await;
@@ -219,7 +220,8 @@ async fn why_gives_the_cause_of_a_step_up_in_scale_that_waits() {
 #[tokio::test]
 async fn why_names_a_location_whose_copy_was_deleted_for_a_day_or_until_it_is_back() {
     let server = Server::new().await;
-    let (mut prod, _never) = (server.location("prod", &["shop/web"]).await, server.location("lab", &["pay/web"]).await);
+    let mut prod = server.location("prod", &["shop/web"]).await;
+    let _never = server.location("lab", &["pay/web"]).await;
     let _stage = server.location("stage", &["shop/web"]).await;
     let summary = async |server: &Server, query: &str| {
         server.get(&format!("/v1/why?workload=shop/web{query}")).await["summary"].clone()

@@ -174,7 +174,8 @@ impl Server {
             request = request.json(&body);
         }
         let response = request.send().await.unwrap();
-        let (status, text) = (response.status().as_u16(), response.text().await.unwrap());
+        let status = response.status().as_u16();
+        let text = response.text().await.unwrap();
         (status, serde_json::from_str(&text).unwrap_or(text.into()))
     }
 

@@ -69,7 +69,8 @@ async fn lists_are_filtered_and_paged() {
     assert_eq!(server.listed("namespace=bank&freshness=live").await, ["web@oslo ready live"]);
     assert_eq!(server.listed("workload=web").await.len(), 3);
 
-    let (mut path, mut pages) = (Some("/v1/deployments?namespace=shop&limit=1".to_owned()), Vec::new());
+    let mut path = Some("/v1/deployments?namespace=shop&limit=1".to_owned());
+    let mut pages = Vec::new();
     while let Some(next) = path {
         let page = server.get(&next).await;
         pages.push(gists(page["items"].as_array().unwrap()));

@@ -36,7 +36,8 @@ async fn a_restart_keeps_what_only_the_memo_knows() {
 /// The clock stands still, so a record often returns to a report and a time that it has had before.
 #[tokio::test]
 async fn any_run_of_changes_comes_back_as_it_was_and_leaves_a_store_no_larger_than_it_need_be() {
-    let (mut server, mut random) = (Server::new().await, StdRng::seed_from_u64(1));
+    let mut server = Server::new().await;
+    let mut random = StdRng::seed_from_u64(1);
     drop(server.location("quiet", &["shop/first", "shop/second"]).await);
     for round in 0..4 {
         let mut oslo = server.location("oslo", &[]).await;

@@ -258,15 +258,18 @@ async fn every_route_lets_in_whom_the_table_says_and_tells_nobody_what_is_beyond
     setup.limits.failed_sign_ins = 1_000;
     let server = setup.start().await;
     let stock = async |name| server.location(name, &["bank/ledger", "shop/web"]).await;
-    let (mut oslo, mut rome) = (stock("oslo").await, stock("rome").await);
-    let (mut credentials, mut faults) = (server.credentials().await, Vec::new());
+    let mut oslo = stock("oslo").await;
+    let mut rome = stock("rome").await;
+    let mut credentials = server.credentials().await;
+    let mut faults = Vec::new();
     for row in Row::all() {
         tokio::join!(oslo.prove(), rome.prove());
         let mut letters = Vec::new();
         for group in 0..credentials.len() {
             let mut word = String::new();
             for position in 0..credentials[group].len() {
-                let (credential, target) = (&credentials[group][position], server.prepare(&row).await);
+                let credential = &credentials[group][position];
+                let target = server.prepare(&row).await;
                 let (letter, said) = oslo.answering(rome.answering(server.try_as(&row, &target, credential))).await;
                 if credential.hidden.iter().any(|name| row.gives_away(name, &target, letter, &said)) {
                     faults.push(format!("{} {target} told credential {group}.{position} too much: {said}", row.method));

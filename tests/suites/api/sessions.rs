@@ -114,7 +114,8 @@ impl Server {
 
     /// The client's end and the collector's.
     pub(super) async fn session(&self, token: &str, location: &str, collector: &mut SessionCollector) -> (End, End) {
-        let (mut near, far) = (self.ask(token, location, "shop/web").await, collector.serve().await);
+        let mut near = self.ask(token, location, "shop/web").await;
+        let far = collector.serve().await;
         assert_eq!(near.told().await, "started");
         (near, far)
     }
@@ -192,17 +193,20 @@ async fn a_first_message_that_makes_no_sense_is_told_so() {
 #[tokio::test]
 async fn a_ticket_is_good_once_for_its_own_location_and_not_for_long() {
     let server = Server::new().await;
-    let (mut oslo, rome) = (server.session_collector("oslo").await, server.session_collector("rome").await);
+    let mut oslo = server.session_collector("oslo").await;
+    let rome = server.session_collector("rome").await;
     let refusal = async |collector: &SessionCollector, ticket| {
         collector.endpoint.tunnel(TUNNEL_PATH, ticket).await.err().unwrap().to_string()
     };
 
-    let (_near, ticket) = (server.ask(ADMIN, "oslo", "shop/web").await, oslo.ticket().await);
+    let _near = server.ask(ADMIN, "oslo", "shop/web").await;
+    let ticket = oslo.ticket().await;
     assert_mentions(&refusal(&rome, &ticket).await, &["another location's"]);
     let _far = oslo.endpoint.tunnel(TUNNEL_PATH, &ticket).await.unwrap();
     assert_mentions(&refusal(&oslo, &ticket).await, &["is used"]);
 
-    let (mut near, unused) = (server.ask(ADMIN, "oslo", "shop/web").await, oslo.ticket().await);
+    let mut near = server.ask(ADMIN, "oslo", "shop/web").await;
+    let unused = oslo.ticket().await;
     assert_mentions(&near.told().await, &["location_unavailable"]);
     assert_mentions(&refusal(&oslo, &unused).await, &["has expired"]);
 }
@@ -210,8 +214,9 @@ async fn a_ticket_is_good_once_for_its_own_location_and_not_for_long() {
 #[tokio::test]
 async fn sessions_are_capped_by_token_and_by_location_and_an_ended_one_frees_its_place() {
     let server = Server::new().await;
-    let (mut oslo, mut rome, (other, _)) =
-        (server.session_collector("oslo").await, server.session_collector("rome").await, server.operator().await);
+    let mut oslo = server.session_collector("oslo").await;
+    let mut rome = server.session_collector("rome").await;
+    let (other, _) = server.operator().await;
     let first = server.session(ADMIN, "oslo", &mut oslo).await;
     let _second = server.session(ADMIN, "oslo", &mut oslo).await;
     let told = server.ask(ADMIN, "rome", "shop/web").await.told().await;
@@ -232,7 +237,8 @@ async fn sessions_are_capped_by_token_and_by_location_and_an_ended_one_frees_its
 #[tokio::test]
 async fn revoking_either_token_ends_the_session_at_both_ends() {
     let server = Server::new().await;
-    let (mut oslo, (operator, id)) = (server.session_collector("oslo").await, server.operator().await);
+    let mut oslo = server.session_collector("oslo").await;
+    let (operator, id) = server.operator().await;
     let (mut near, mut far) = server.session(&operator, "oslo", &mut oslo).await;
     let (mut other_near, mut other_far) = server.session(ADMIN, "oslo", &mut oslo).await;
 
@@ -263,7 +269,8 @@ async fn a_session_outlasts_the_link_and_a_tunnel_that_breaks_is_no_success() {
     assert_mentions(&near.told().await, &["link_lost: lost the link to oslo"]);
 
     let mut rome = server.session_collector("rome").await;
-    let (mut near, ticket) = (server.ask(ADMIN, "rome", "shop/web").await, rome.ticket().await);
+    let mut near = server.ask(ADMIN, "rome", "shop/web").await;
+    let ticket = rome.ticket().await;
     let far = End(rome.endpoint.tunnel(TUNNEL_PATH, &ticket).await.unwrap());
     far.say(FromReplica::Failed(Refusal::new("no_replica", "replica web-0 is gone")).encode()).await;
     assert_eq!(near.told().await, "no_replica: replica web-0 is gone");
@@ -274,7 +281,8 @@ async fn a_session_outlasts_the_link_and_a_tunnel_that_breaks_is_no_success() {
 async fn a_client_that_gives_up_waiting_takes_its_session_with_it() {
     let server = Server::new().await;
     let mut oslo = server.session_collector("oslo").await;
-    let (near, ticket) = (server.ask(ADMIN, "oslo", "shop/web").await, oslo.ticket().await);
+    let near = server.ask(ADMIN, "oslo", "shop/web").await;
+    let ticket = oslo.ticket().await;
     let mut far = End(oslo.endpoint.tunnel(TUNNEL_PATH, &ticket).await.unwrap());
     drop(near);
     assert_eq!(far.next().await, None);
@@ -284,8 +292,9 @@ async fn a_client_that_gives_up_waiting_takes_its_session_with_it() {
 #[tokio::test]
 async fn websockets_that_outlast_their_sessions_use_up_only_their_own_tokens_share() {
     let server = Server::new().await;
-    let (mut oslo, (operator, _), mut lingering) =
-        (server.session_collector("oslo").await, server.operator().await, Vec::new());
+    let mut oslo = server.session_collector("oslo").await;
+    let (operator, _) = server.operator().await;
+    let mut lingering = Vec::new();
     for _ in 0..2 + 64 {
         let (mut near, far) = server.session(&operator, "oslo", &mut oslo).await;
         far.say(FromReplica::Exited(0).encode()).await;

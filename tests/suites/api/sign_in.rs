@@ -48,7 +48,8 @@ impl Server {
         let request = crate::http().request(method.parse().unwrap(), format!("{}{path}", self.url));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let response = if body.is_null() { request } else { request.json(&body) }.send().await.unwrap();
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         Answer { status, headers, body: response.json().await.unwrap_or_default() }
     }
 
@@ -90,7 +91,8 @@ impl Server {
     /// `/v1/live` and `/v1/watch`, each past its opening messages.
     async fn streams(&self, cookie: &str) -> [Stream; 2] {
         let open = async |path| self.socket(path, cookie, Some(&self.url)).await.unwrap();
-        let (mut live, mut watch) = (open("/v1/live").await, open("/v1/watch").await);
+        let mut live = open("/v1/live").await;
+        let mut watch = open("/v1/watch").await;
         live.expect(&["hello"]).await;
         watch.expect(&["reset", "synced"]).await;
         [live, watch]
@@ -110,7 +112,8 @@ async fn a_link_is_good_once_and_for_an_hour_and_gives_what_its_token_allows() {
     let server = Server::new().await;
     let _oslo = server.location("oslo", &["bank/ledger", "shop/web"]).await;
     let (token, id) = server.token(json!({"role": "reader", "namespaces": ["shop"]})).await;
-    let (first, second) = (server.code(&token).await, server.code(&token).await);
+    let first = server.code(&token).await;
+    let second = server.code(&token).await;
 
     server.pass(Duration::from_hours(1) - MILLISECOND);
     let twice = tokio::join!(server.sign_in(json!({"code": first})), server.sign_in(json!({"code": first})));
@@ -129,7 +132,8 @@ async fn a_link_is_good_once_and_for_an_hour_and_gives_what_its_token_allows() {
 async fn the_cookie_is_kept_from_scripts_other_sites_and_plain_http() {
     let server = Server::new().await;
     let plain = server.sign_in(json!({"token": ADMIN})).await;
-    let (port, value) = (server.url.rsplit(':').next().unwrap(), value_of(&plain.cookie()).to_owned());
+    let port = server.url.rsplit(':').next().unwrap();
+    let value = value_of(&plain.cookie()).to_owned();
     assert_eq!(plain.header("set-cookie"), format!("adsum_{port}={value}; Max-Age=604800; HttpOnly; SameSite=Strict"));
 
     let proxied = [("origin", "https://a.test"), ("x-forwarded-host", "a.test"), ("x-forwarded-proto", "https")];
@@ -178,7 +182,8 @@ async fn signing_out_or_in_again_ends_that_cookie_and_its_streams_and_no_other()
 async fn revoking_a_token_ends_its_cookies_links_and_streams_also_after_a_restart() {
     let server = Server::new().await;
     let (token, id) = server.token(json!({"role": "reader"})).await;
-    let (cookie, code) = (server.cookie(&token).await, server.code(&token).await);
+    let cookie = server.cookie(&token).await;
+    let code = server.code(&token).await;
     let server = server.restart(1).await;
     let streams = server.streams(&cookie).await;
     server.revoke(&id).await;
@@ -221,7 +226,8 @@ async fn even_an_admins_cookie_only_reads_and_only_what_a_reader_may() {
 #[tokio::test]
 async fn a_token_a_code_and_a_cookie_do_not_stand_in_for_each_other() {
     let server = Server::new().await;
-    let (code, cookie) = (server.code(ADMIN).await, server.cookie(ADMIN).await);
+    let code = server.code(ADMIN).await;
+    let cookie = server.cookie(ADMIN).await;
     for (secret, expected) in
         [(ADMIN, [200, 200, 401, 401]), (value_of(&cookie), [401, 401, 200, 401]), (&code, [401, 401, 401, 200])]
     {
@@ -303,7 +309,8 @@ async fn a_collectors_token_or_a_wrong_body_signs_nobody_in_and_is_not_quoted() 
 #[tokio::test]
 async fn the_store_holds_no_secret() {
     let server = Server::new().await;
-    let (code, cookie) = (server.code(ADMIN).await, server.cookie(ADMIN).await);
+    let code = server.code(ADMIN).await;
+    let cookie = server.cookie(ADMIN).await;
     let stored = server.store.contents();
     assert_mentions(&stored, &[r#""form":"link""#, r#""form":"cookie""#]);
     assert!(![ADMIN, &code, value_of(&cookie)].iter().any(|secret| stored.contains(secret)));

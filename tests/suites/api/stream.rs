@@ -183,7 +183,8 @@ async fn a_snapshot_waits_for_ageing_that_is_overdue() {
 #[tokio::test]
 async fn each_stream_hears_of_what_it_follows_whichever_way_it_asks() {
     let server = Server::new().await;
-    let (mut oslo, mut rome) = (server.location("oslo", &[]).await, server.location("rome", &[]).await);
+    let mut oslo = server.location("oslo", &[]).await;
+    let mut rome = server.location("rome", &[]).await;
     let (limited, _) = server.token(json!({"role": "reader", "namespaces": ["bank", "post"]})).await;
     let mut streams = Vec::new();
     for (token, filter, expected) in [

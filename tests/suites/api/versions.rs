@@ -34,7 +34,8 @@ fn each(list: &Value, pointer: &str) -> Value {
 async fn two_versions_with_one_label_are_told_apart_in_every_answer() {
     for (tag, [old, new]) in [("abc", ["1.1.0#1", "1.1.0#2"]), ("def", ["1.1.0/abc", "1.1.0/def"])] {
         let server = Server::new().await;
-        let (mut oslo, good) = (server.location("oslo", &[]).await, version("abc", "good", 1, 3));
+        let mut oslo = server.location("oslo", &[]).await;
+        let good = version("abc", "good", 1, 3);
         oslo.report(reports(&good)).await;
         oslo.report(reports(&failed(version(tag, "bad", 2, 0), &[&good]))).await;
         let server = server.restart(1).await;

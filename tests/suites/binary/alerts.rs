@@ -30,7 +30,8 @@ fn a_waiting_delivery_outlives_kill_9_and_the_restart_fires_nothing_else() {
     let receiver = Receiver::start();
     receiver.answer(Answer::Status(503));
     let mut server = AggregatorProcess::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
-    let (_stays, dies) = (server.live_collector("oslo", 1), server.live_collector("rome", 1));
+    let _stays = server.live_collector("oslo", 1);
+    let dies = server.live_collector("rome", 1);
     drop(dies);
     let tried = eventually(|| receiver.requests(), |requests| requests.len() >= 2);
     assert_mentions(&server.user.try_run("alerts").2, &["cannot send alerts to webhook-1", "503", "1 waiting"]);
@@ -70,7 +71,8 @@ fn a_start_points_out_what_waits_for_a_receiver_that_is_no_longer_named() {
 fn an_aggregator_that_was_frozen_gives_its_collectors_time_to_return() {
     let receiver = Receiver::start();
     let server = AggregatorProcess::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
-    let (_stays, dies) = (server.live_collector("oslo", 1), server.live_collector("rome", 1));
+    let _stays = server.live_collector("oslo", 1);
+    let dies = server.live_collector("rome", 1);
     drop(server.live_collector("bern", 1));
     await_gists(&receiver, &["firing silent bern"]);
 
@@ -88,7 +90,8 @@ fn an_aggregator_that_was_frozen_gives_its_collectors_time_to_return() {
 fn a_silence_is_made_listed_and_ended_and_then_the_alert_fires() {
     let receiver = Receiver::start();
     let server = AggregatorProcess::start(&format!("{QUICK} --alert-webhook {}", receiver.url));
-    let (user, collector) = (&server.user, server.live_collector("oslo", 1));
+    let user = &server.user;
+    let collector = server.live_collector("oslo", 1);
     user.run("location label oslo tier=edge");
     eventually(|| user.try_run("alerts").2, |notes| notes.starts_with("No alerts."));
     for (arguments, hint) in [
@@ -124,7 +127,8 @@ fn a_silence_is_made_listed_and_ended_and_then_the_alert_fires() {
 fn a_test_names_each_receiver_that_fails_and_no_secret_gets_anywhere() {
     assert_mentions(&AggregatorProcess::start("").user.fail("alerts test"), &["no receiver", "--alert-webhook"]);
 
-    let (good, refusing) = (Receiver::start(), Receiver::start());
+    let good = Receiver::start();
+    let refusing = Receiver::start();
     refusing.answer(Answer::Status(404));
     let with_password = good.url.replace("//", &format!("//me:{SECRET}@"));
     let server = AggregatorProcess::start(&format!(
@@ -178,7 +182,9 @@ fn a_receiver_over_tls_needs_its_ca() {
 
 #[test]
 fn a_receiver_is_reached_through_the_proxy_and_signed_for_with_the_key_that_the_environment_names() {
-    let (proxy, mut user, key) = (Receiver::start(), User::default(), format!("whsec_{}", "a".repeat(32)));
+    let proxy = Receiver::start();
+    let mut user = User::default();
+    let key = format!("whsec_{}", "a".repeat(32));
     let variables = [("HTTP_PROXY", &*proxy.url), ("ADSUM_TOKEN", ADMIN), ("ADSUM_ALERT_KEY", &key)];
     variables.into_iter().for_each(|(name, value)| user.set(name, value));
     user.set("ADSUM_ALERT_WEBHOOK", "http://127.0.0.1:1/direct http://hooks.test/proxied");

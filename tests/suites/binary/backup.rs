@@ -27,7 +27,8 @@ fn a_copy_of_a_running_store_is_restored_whole_and_collectors_bring_it_up_to_dat
 
     server.user.write("copy.db", "last night's");
     assert_mentions(&server.user.run("backup copy.db --data-dir data"), &["3 records of 2 locations", "copy.db"]);
-    let (copy, data) = (server.user.home().join("copy.db"), server.user.home().join("data"));
+    let copy = server.user.home().join("copy.db");
+    let data = server.user.home().join("data");
     assert_eq!(copy.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     server.user.write("later", &server.user.run("token create --role reader"));
 

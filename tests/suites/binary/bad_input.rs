@@ -49,7 +49,8 @@ fn a_server_that_cannot_start_says_why() {
 #[test]
 fn a_client_that_cannot_ask_says_why() {
     let server = AggregatorProcess::start("");
-    let (user, outsider) = (&server.user, User::default());
+    let user = &server.user;
+    let outsider = User::default();
     user.write("wrong", "adsum_wrong");
     outsider.make_certificate();
     for (command, expected) in [

@@ -21,7 +21,8 @@ fn log_in(user: &User, arguments: &str, token: &str) -> (bool, String) {
 
 #[test]
 fn login_saves_a_private_profile_whose_token_goes_nowhere_else() {
-    let (servers, user) = ([AggregatorProcess::start(""), AggregatorProcess::start("")], User::default());
+    let servers = [AggregatorProcess::start(""), AggregatorProcess::start("")];
+    let user = User::default();
     servers[1].user.run("token create --role collector --location lab-1");
     let address = |server: &AggregatorProcess| {
         format!("https://127.0.0.1:{} --ca-file {}/tls.crt", server.port, server.user.home().display())

@@ -8,7 +8,8 @@ use super::{ADMIN, AggregatorProcess};
 
 #[test]
 fn the_link_that_up_prints_signs_in_once_and_the_demo_is_labelled() {
-    let (browser, user) = (Browser::start(), User::default());
+    let browser = Browser::start();
+    let user = User::default();
     let up = user.start("up --demo --listen 127.0.0.1:0 --log-level debug");
     let link = up.await_output("Open the console at ");
     browser.visit(&link);
@@ -29,7 +30,8 @@ fn the_link_that_up_prints_signs_in_once_and_the_demo_is_labelled() {
 
 #[test]
 fn it_greys_out_while_the_aggregator_is_dead_or_frozen_and_resumes_without_a_reload() {
-    let (browser, mut server) = (Browser::start(), AggregatorProcess::start(""));
+    let browser = Browser::start();
+    let mut server = AggregatorProcess::start("");
     server.user.run("token create --role collector --location eu-1");
     browser.sign_in(&format!("https://127.0.0.1:{}", server.port), ADMIN);
     browser.await_text(".cause", "eu-1");

@@ -109,12 +109,14 @@ async fn a_public_url_is_where_records_point() {
 async fn the_links_that_up_and_console_print_each_sign_in_once() {
     let user = User::default();
     let up = up(&user, "--demo --listen 127.0.0.1:0");
-    let (url, client) = (up.url(), crate::http());
+    let url = up.url();
+    let client = crate::http();
     for link in [up.await_output("Open the console at "), user.run("console")] {
         assert_eq!(client.get(link.trim()).send().await.unwrap().status(), 200);
         let proof = json!({"code": link.trim().strip_prefix(&format!("{url}/#sign-in=")).unwrap()});
         let sign_in = || client.post(format!("{url}/v1/sign-in")).header("origin", &url).json(&proof).send();
-        let (first, second) = (sign_in().await.unwrap(), sign_in().await.unwrap());
+        let first = sign_in().await.unwrap();
+        let second = sign_in().await.unwrap();
         assert_eq!([first.status(), second.status()], [200, 401]);
         let cookie = first.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
         let roster = client.get(format!("{url}/v1/locations")).header("cookie", cookie).send().await.unwrap();

@@ -36,7 +36,9 @@ pub(super) fn no_such_host() -> String {
 
 #[test]
 fn the_failing_step_is_named_and_no_other() {
-    let (server, outsider, other) = (AggregatorProcess::start(""), User::default(), Receiver::start());
+    let server = AggregatorProcess::start("");
+    let outsider = User::default();
+    let other = Receiver::start();
     assert_mentions(&server.user.run("doctor"), &["TLS         ok", "has the role admin", "RBAC        skipped"]);
     outsider.make_certificate();
     server.user.write("wrong", "not-a-token");

@@ -127,8 +127,8 @@ fn without_pods_it_judges_from_the_controllers_counts_and_says_so() {
         counted("DaemonSet", "d-manifest", Value::Null),
     ];
     user.write("saved.json", &json!(objects).to_string());
-    let (waiting, basis) =
-        ("waiting for the controller to pick up the change", "no pods seen: judged from the controller's counts");
+    let waiting = "waiting for the controller to pick up the change";
+    let basis = "no pods seen: judged from the controller's counts";
     let expected = [
         format!("a-whole ready: {basis}"),
         format!("b-old-pods-ready deploying: previous version still serving; {basis}"),

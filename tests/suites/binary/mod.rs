@@ -64,7 +64,8 @@ impl AggregatorProcess {
     }
 
     pub fn on(database: Option<Database>, flags: &str) -> Self {
-        let (mut user, port) = (User::default(), fixed_port());
+        let mut user = User::default();
+        let port = fixed_port();
         user.make_certificate();
         user.set("ADSUM_TOKEN", ADMIN);
         user.set("ADSUM_ENDPOINT", &format!("https://127.0.0.1:{port}"));

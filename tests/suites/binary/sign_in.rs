@@ -19,7 +19,8 @@ fn token(issuer: &Issuer, life: i64, repository: &str) -> String {
 
 #[test]
 fn a_token_command_is_run_again_only_when_its_token_is_refused() {
-    let (issuer, files) = (Issuer::start(), User::default());
+    let issuer = Issuer::start();
+    let files = User::default();
     files.write("oidc.yaml", &issuer.file(RULES));
     let mut server =
         AggregatorProcess::start(&format!("--silent-after 8s --oidc-file {}/oidc.yaml", files.home().display()));
@@ -50,7 +51,8 @@ fn a_token_command_is_run_again_only_when_its_token_is_refused() {
 
 #[test]
 fn an_aggregator_whose_admins_sign_in_makes_no_token_and_a_wrong_file_stops_it() {
-    let (issuer, mut user) = (Issuer::start(), User::default());
+    let issuer = Issuer::start();
+    let mut user = User::default();
     user.write("oidc.yaml", &issuer.file(&RULES.replace("admin", "owner")));
     let command = "aggregator --listen 127.0.0.1:0 --oidc-file oidc.yaml";
     assert_mentions(&user.fail(command), &["--oidc-file is wrong at oidc.yaml:5: the roles are"]);

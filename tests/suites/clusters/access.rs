@@ -54,7 +54,8 @@ fn up_makes_a_location_of_each_context_and_the_broken_ones_hold_up_no_other() {
 
 #[test]
 fn in_a_pod_with_least_rights_a_withdrawn_namespace_ages_alone() {
-    let (cluster, server) = (Cluster::up("inner"), AggregatorProcess::start("--silent-after 12s"));
+    let cluster = Cluster::up("inner");
+    let server = AggregatorProcess::start("--silent-after 12s");
     cluster.load_adsum(&["test"]);
     cluster.kubectl(&format!("create configmap ca --from-file {}/tls.crt", server.user.home().display()));
     cluster.command(&format!("reach {}", server.port));

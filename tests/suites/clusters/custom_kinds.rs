@@ -12,7 +12,8 @@ impl SingleCluster {
     /// Makes `object` belong to the object that kubectl knows as `owner`.
     fn apply_below(&self, owner: &str, mut object: Value) {
         let owner: Value = serde_json::from_str(&self.cluster.kubectl(&format!("get {owner} -o json"))).unwrap();
-        let (name, uid) = (&owner["metadata"]["name"], &owner["metadata"]["uid"]);
+        let name = &owner["metadata"]["name"];
+        let uid = &owner["metadata"]["uid"];
         object["metadata"]["ownerReferences"] = json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name, "uid": uid, "controller": true}]);
         self.cluster.apply(&object);
     }

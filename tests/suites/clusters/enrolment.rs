@@ -14,7 +14,8 @@ use crate::binary::doctor::problems;
 
 #[test]
 fn a_dry_run_shows_what_is_then_stored_and_the_doctor_names_each_missing_right() {
-    let (cluster, mut server) = (Cluster::up("east"), AggregatorProcess::on(None, ""));
+    let cluster = Cluster::up("east");
+    let mut server = AggregatorProcess::on(None, "");
     let mut web = workload("Deployment", "web", 2, "v1", &format!("true planted-argument; {SERVE}"));
     web["spec"]["template"]["spec"]["containers"][0]["env"] = json!([{"name": "PASSWORD", "value": "planted-value"}]);
     cluster.apply(&web);

@@ -99,7 +99,8 @@ fn in_a_terminal(lab: &SingleCluster) {
 #[test]
 fn large_copies_arrive_whole_in_flat_memory_and_hold_up_no_status() {
     let lab = serving_web("--silent-after 12s");
-    let (user, peak) = (&lab.server.user, |process: &Process| memory(process.id(), "VmHWM"));
+    let user = &lab.server.user;
+    let peak = |process: &Process| memory(process.id(), "VmHWM");
     let idle = user.shell("exec adsum exec shop/web -- sh -c 'echo began; sleep 999'");
     idle.await_output("began");
     let before = [&lab.server.process, &lab.collector, &idle].map(peak);

@@ -22,7 +22,8 @@ fn release(round: u64) -> Value {
 
 #[test]
 fn current_never_passes_on_the_previous_version_though_the_watch_lags() {
-    let (cluster, server) = (Cluster::up("east"), AggregatorProcess::start(""));
+    let cluster = Cluster::up("east");
+    let server = AggregatorProcess::start("");
     let lag = LaggingProxy::before(&cluster);
     server.user.write("lagging", &lag.kubeconfig());
     let _collector = server.collector("east", "--kubeconfig lagging");
@@ -32,7 +33,8 @@ fn current_never_passes_on_the_previous_version_though_the_watch_lags() {
     for round in 1..=ROUNDS {
         lag.hold(if round % 2 == 0 { "deployments" } else { "" });
         cluster.apply(&release(round));
-        let (reads, mut wait) = (lag.reads_by_name(), server.user.start("wait shop/web --current --hold 0s -o json"));
+        let reads = lag.reads_by_name();
+        let mut wait = server.user.start("wait shop/web --current --hold 0s -o json");
         let held = &server.user.items("get-deployments shop/web")[0]["status"];
         assert_eq!(held["versions"][0]["label"], format!("r{}", round - 1), "the watch must really lag");
         assert!(round % 2 == 0 || held["state"] == "ready", "{held}");

@@ -76,7 +76,8 @@ struct SingleCluster {
 impl SingleCluster {
     /// `thresholds` go to the aggregator, and `flags` to the collector.
     fn start(thresholds: &str, flags: &str) -> Self {
-        let (cluster, server) = (Cluster::up("east"), AggregatorProcess::start(thresholds));
+        let cluster = Cluster::up("east");
+        let server = AggregatorProcess::start(thresholds);
         let flags = format!("--kubeconfig {} {flags}", cluster.kubeconfig);
         Self { collector: server.collector("east", &flags), server, cluster, flags }
     }
@@ -134,7 +135,8 @@ impl SingleCluster {
 
     /// Installs a CRD that takes any spec and status.
     fn install(&self, api_version: &str, kind: &str) {
-        let ((group, version), plural) = (api_version.split_once('/').unwrap(), format!("{}s", kind.to_lowercase()));
+        let (group, version) = api_version.split_once('/').unwrap();
+        let plural = format!("{}s", kind.to_lowercase());
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
         let served =
             json!({"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}});
@@ -151,7 +153,8 @@ impl SingleCluster {
 
 /// Asks a local port for its front page, and reads to the connection's end.
 fn front_page(address: &str) -> std::io::Result<String> {
-    let (mut socket, mut answer) = (TcpStream::connect(address)?, String::new());
+    let mut socket = TcpStream::connect(address)?;
+    let mut answer = String::new();
     socket.set_read_timeout(Some(adsum_tests::WAIT_TIMEOUT))?;
     socket.write_all(b"GET / HTTP/1.0\r\n\r\n")?;
     socket.read_to_string(&mut answer)?;

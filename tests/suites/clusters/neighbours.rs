@@ -44,7 +44,8 @@ fn selectors_pick_and_refuse_what_the_api_server_does() {
 impl SingleCluster {
     /// A service unit and its route. Nothing has an owner, and the Ingress leads to port 80 whatever the unit's is.
     fn service_unit(&self, unit: &str, port: u16) {
-        let (labels, mut deployment) = (json!({"serviceUnit": unit}), workload("Deployment", unit, 2, "v1", SERVE));
+        let labels = json!({"serviceUnit": unit});
+        let mut deployment = workload("Deployment", unit, 2, "v1", SERVE);
         deployment["metadata"]["labels"] = labels.clone();
         let spec = &mut deployment["spec"];
         (spec["selector"]["matchLabels"], spec["template"]["metadata"]["labels"]) = (labels.clone(), labels.clone());

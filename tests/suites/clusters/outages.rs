@@ -81,7 +81,8 @@ fn a_cluster_rebuilt_under_its_name_is_recorded_and_its_old_workloads_age_out() 
 
 #[test]
 fn a_leap_of_the_collectors_clock_fails_no_rollout() {
-    let (cluster, server) = (Cluster::without_node("east"), AggregatorProcess::start("--silent-after 8s"));
+    let cluster = Cluster::without_node("east");
+    let server = AggregatorProcess::start("--silent-after 8s");
     let mut web = workload("Deployment", "web", 1, "v1", SERVE);
     web["spec"]["template"]["spec"]["schedulerName"] = "none".into();
     cluster.apply(&web);

@@ -11,8 +11,8 @@ use crate::{assert_mentions, gists};
 
 #[test]
 fn requests_find_the_collector_before_and_after_its_aggregator_is_killed() {
-    let (cluster, server) =
-        (Cluster::up("east"), AggregatorProcess::on(Some(Database::default()), "--silent-after 20s"));
+    let cluster = Cluster::up("east");
+    let server = AggregatorProcess::on(Some(Database::default()), "--silent-after 20s");
     let (mut other, other_port) = server.replica();
     let balancer = Relay::before(&[other_port]);
     let flags = format!("--kubeconfig {} --allow-exec --allow-logs", cluster.kubeconfig);

@@ -63,7 +63,8 @@ fn through_a_rollout_exec_picks_what_is_ready_and_logs_what_crashed() {
 
 #[test]
 fn up_forwards_ports_and_follows_a_replaced_replica() {
-    let (cluster, user) = (Cluster::up("east"), User::default());
+    let cluster = Cluster::up("east");
+    let user = User::default();
     let serving =
         format!("httpd -h /www; nc -ll -p 7 -e cat & nc -ll -p 8 -e sh -c 'echo first; sleep 8; echo last' & {SERVE}");
     let roll = |tag| {
@@ -83,15 +84,16 @@ fn up_forwards_ports_and_follows_a_replaced_replica() {
     std::thread::scope(|scope| {
         (0..8).for_each(|_| drop(scope.spawn(|| assert_eq!(front_page(&addresses[0]).unwrap(), "v1\n"))));
     });
-    let (sent, mut echoed) =
-        (Vec::from_iter((0..5_000_000_u32).map(|number| (number % 251) as u8)), vec![0; 5_000_000]);
+    let sent = Vec::from_iter((0..5_000_000_u32).map(|number| (number % 251) as u8));
+    let mut echoed = vec![0; 5_000_000];
     let socket = TcpStream::connect(&addresses[1]).unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| (&socket).write_all(&sent).and_then(|()| socket.shutdown(Shutdown::Write)).unwrap());
         (&socket).read_exact(&mut echoed).unwrap();
     });
     assert!(echoed == sent, "other bytes came back");
-    let (mut pausing, mut answer) = (TcpStream::connect(&addresses[3]).unwrap(), String::new());
+    let mut pausing = TcpStream::connect(&addresses[3]).unwrap();
+    let mut answer = String::new();
     pausing.shutdown(Shutdown::Write).and_then(|()| pausing.read_to_string(&mut answer)).unwrap();
     assert_eq!(answer, "first\nlast\n");
     // The echo never learns of the end of its input, so nothing says that its answer is whole.

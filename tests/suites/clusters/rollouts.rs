@@ -36,7 +36,8 @@ fn a_rollout_shows_two_versions_and_then_one_while_a_crash_elsewhere_fails() {
 
     let restarts = "/status/versions/0/containers/app/restarts/exitCode";
     let seen = eventually(|| west.records(), |seen| seen.last().unwrap().pointer(restarts) == Some(&json!(3)));
-    let (failed, status) = (seen.last().unwrap(), &seen.last().unwrap()["status"]);
+    let failed = seen.last().unwrap();
+    let status = &seen.last().unwrap()["status"];
     assert_eq!((gist(failed).as_str(), versions(failed).as_str()), ("web@west failed live", "v2 0/2, v1 2/2"));
     assert_eq!([&status["ready"], &status["deploying"], &status["serving"]], [&json!(false), &json!(false), &json!(2)]);
     assert_mentions(status["message"].as_str().unwrap(), &["container app exited with code 3", "v1 still serving"]);
@@ -115,7 +116,8 @@ fn planted_secrets_reach_no_record_stored_file_or_log() {
     let logs = [&fleet.collectors[0], &fleet.collectors[1], &fleet.server.process]
         .map(|it| it.stdout() + &it.stderr())
         .concat();
-    let (records, stored) = (fleet.server.user.run("get-deployments -o json"), fleet.server.stored());
+    let records = fleet.server.user.run("get-deployments -o json");
+    let stored = fleet.server.stored();
     for (text, known) in [(records, "exited with code 9"), (stored, "exited with code 9"), (logs, "connected")] {
         assert!(text.contains(known) && !text.contains("planted"), "{known}");
     }

@@ -41,7 +41,8 @@ fn only_the_clusters_owner_allows_it_and_only_into_the_workloads_own_pods() {
     assert_mentions(&lab.refusal("shop/web"), &["exec is off in east", "--allow-exec"]);
     assert_mentions(&lab.server.user.fail("port-forward shop/web :80"), &["--allow-exec"]);
     assert_mentions(&lab.server.user.fail("logs shop/web"), &["--allow-logs"]);
-    let (web, vault) = (lab.pods("web").remove(0), lab.pods("vault").remove(0));
+    let web = lab.pods("web").remove(0);
+    let vault = lab.pods("vault").remove(0);
 
     lab.cluster.kubectl("create serviceaccount adsum");
     lab.cluster.kubectl("create clusterrolebinding adsum --clusterrole view --serviceaccount shop:adsum");

@@ -18,7 +18,8 @@ fn folder(cluster: &Cluster) -> &Path {
 
 /// Writes `oidc.yaml` beside the cluster's CA, and returns the flag for it.
 fn trust(cluster: &Cluster, lines: &str) -> String {
-    let (issuer, path) = (cluster.access().0["server"].take(), folder(cluster).join("oidc.yaml"));
+    let issuer = cluster.access().0["server"].take();
+    let path = folder(cluster).join("oidc.yaml");
     let text = format!(
         "issuers:
         - issuer: {issuer}
@@ -39,7 +40,8 @@ fn write_token(user: &User, cluster: &Cluster, file: &str, arguments: &str) {
 
 #[test]
 fn on_a_faked_clock_an_expired_token_a_wrong_audience_and_an_unreachable_issuer_each_say_why() {
-    let (cluster, mut user) = (Cluster::without_node("issuer"), User::default());
+    let cluster = Cluster::without_node("issuer");
+    let mut user = User::default();
     let aggregator = Daemon::start(&user, &format!("aggregator --listen 127.0.0.1:0 {}", trust(&cluster, "")), 0);
     user.set("ADSUM_ENDPOINT", &aggregator.process.url());
     let mint = |file, flags| write_token(&user, &cluster, file, &format!("default --namespace default {flags}"));
@@ -101,13 +103,15 @@ mod console {
         );
         let lab = SingleCluster { collector: server.user.start(&flags), server, cluster, flags };
         lab.serve_web(1);
-        let (user, upstream) = (&lab.server.user, format!("https://127.0.0.1:{}", lab.server.port));
+        let user = &lab.server.user;
+        let upstream = format!("https://127.0.0.1:{}", lab.server.port);
         assert_eq!(user.run("exec shop/web --token-file on-call -- cat /www/index.html"), "v1\n");
         assert_mentions(&lab.collector.stderr(), &[&format!("of {ON_CALL}")]);
 
         let token = std::fs::read_to_string(user.home().join("on-call")).unwrap();
         let adding = format!("proxy_set_header Authorization \"Bearer {}\";", token.trim());
-        let (proxy, browser) = (Nginx::before(&upstream, &adding, user, &lab.cluster), Browser::start());
+        let proxy = Nginx::before(&upstream, &adding, user, &lab.cluster);
+        let browser = Browser::start();
         browser.visit(&format!("{}/?workload=shop/web", proxy.url));
         browser.await_text(".who", ON_CALL);
         browser.click("[aria-label^='Terminal of']");

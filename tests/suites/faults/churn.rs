@@ -103,7 +103,8 @@ impl Churn {
             |kind: &'static str| listed["items"].as_array().unwrap().iter().filter(move |it| it["kind"] == kind);
         let name = |object: &Value| object["metadata"]["name"].as_str().unwrap().to_owned();
         let each = |deployment: &Value| {
-            let (spec, own) = (&deployment["spec"], name(deployment));
+            let spec = &deployment["spec"];
+            let own = name(deployment);
             let image = spec["template"]["spec"]["containers"][0]["image"].as_str().unwrap();
             let sets = || of_kind("ReplicaSet").filter(|set| owns(deployment, set));
             let pods = of_kind("Pod").filter(|pod| sets().any(|set| owns(set, pod))).map(name).collect();

@@ -13,7 +13,8 @@ use crate::assert_mentions;
 
 #[test]
 fn reads_go_on_and_all_catches_up_once_there_is_room() {
-    let (mut user, postgres) = (User::default(), is_under_test().then(|| Postgres::with_small_disk("48m")));
+    let mut user = User::default();
+    let postgres = is_under_test().then(|| Postgres::with_small_disk("48m"));
     user.set("ADSUM_TOKEN", ADMIN);
     let store = match &postgres {
         Some((server, _)) => format!("--database-url {}", server.url(&server.create_database())),
@@ -21,7 +22,8 @@ fn reads_go_on_and_all_catches_up_once_there_is_room() {
     };
     let serve = format!("mount -t tmpfs -o size=16m tmpfs small && exec adsum aggregator --listen 127.0.0.1:0 {store}");
     let aggregator = user.shell(&format!("mkdir small && exec unshare --mount sh -c '{serve}'"));
-    let (url, own_disk) = (aggregator.url(), format!("/proc/{}/cwd/small", aggregator.id()));
+    let url = aggregator.url();
+    let own_disk = format!("/proc/{}/cwd/small", aggregator.id());
     let filler = postgres.as_ref().map_or(own_disk.into(), |(_, disk)| disk.clone()).join("filler");
     user.set("ADSUM_ENDPOINT", &url);
     let reporter =

@@ -64,8 +64,8 @@ async fn keep_reading(admin: &Endpoint, write_log: &Mutex<WriteLog>, readings: &
         let Some(records) = list(admin, "/v1/deployments", &[("location", &LOCATIONS.join(","))]).await else {
             continue;
         };
-        let (live, readings) =
-            (check_live(write_log, &Vec::from_iter(&records), asked - OLDEST_PROOF), &mut *readings.lock().unwrap());
+        let live = check_live(write_log, &Vec::from_iter(&records), asked - OLDEST_PROOF);
+        let readings = &mut *readings.lock().unwrap();
         (readings.live, readings.not_live) = (readings.live + live, readings.not_live + records.len() - live);
     }
 }
@@ -117,7 +117,9 @@ impl Invariants {
 
     /// Fails if an invariant was broken so far, and otherwise says how much has been checked.
     pub fn counts(&self, testbed: &Testbed) -> BTreeMap<&'static str, u64> {
-        let (reporter, watched, readings) = (self.reporter.seen(), self.watcher.seen(), self.readings.seen());
+        let reporter = self.reporter.seen();
+        let watched = self.watcher.seen();
+        let readings = self.readings.seen();
         BTreeMap::from([
             ("writes to the cluster", testbed.churn.writer.seen().acknowledged),
             ("acknowledged reports", reporter.acknowledged),

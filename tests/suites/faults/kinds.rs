@@ -67,7 +67,8 @@ impl Fault {
     }
 
     pub fn inject(self, testbed: &mut Testbed, random: &mut StdRng) -> Heal {
-        let (aggregator, side) = (random.random_range(0..testbed.service.aggregators.len()), random.random_range(0..2));
+        let aggregator = random.random_range(0..testbed.service.aggregators.len());
+        let side = random.random_range(0..2);
         let of_link = |relay: &Relay, fail: fn(&Relay)| {
             fail(relay);
             by_itself()
@@ -95,7 +96,8 @@ impl Fault {
                 Box::new(move |testbed| testbed.collectors[side].restart(&testbed.service.user))
             }
             CloneCollector => {
-                let (mut clone, outlives) = (testbed.start_collector(side), random.random());
+                let mut clone = testbed.start_collector(side);
+                let outlives = random.random();
                 Box::new(move |testbed| {
                     if outlives {
                         std::mem::swap(&mut clone, &mut testbed.collectors[side]);

@@ -33,7 +33,8 @@ impl ManyCollectors {
     /// The collectors stay connected until the result is dropped.
     pub fn connect(&self) -> Checker<()> {
         self.want_another();
-        let (url, reporters) = (format!("http://127.0.0.1:{}", self.links.port), self.reporters.clone());
+        let url = format!("http://127.0.0.1:{}", self.links.port);
+        let reporters = self.reporters.clone();
         let members: Vec<_> = self.tokens.iter().map(|token| endpoint(&url, token)).zip(Self::locations()).collect();
         Checker::start((), async move |_| {
             let each = members.iter().zip(reporters.iter());

@@ -41,9 +41,11 @@ fn schedule(kinds: &[Fault], count: usize, random: &mut StdRng) -> Vec<Vec<Fault
         deck.shuffle(random);
         deck
     });
-    let (mut deck, mut rounds): (VecDeque<_>, _) = (shuffled.flatten().take(count).collect(), Vec::new());
+    let mut deck: VecDeque<_> = shuffled.flatten().take(count).collect();
+    let mut rounds = Vec::new();
     while !deck.is_empty() {
-        let (mut round, size): (Vec<Fault>, _) = (Vec::new(), random.random_range(2..=MOST_AT_ONCE));
+        let mut round: Vec<Fault> = Vec::new();
+        let size = random.random_range(2..=MOST_AT_ONCE);
         while let Some(next) =
             deck.iter().position(|it| round.len() < size && !round.iter().any(|other| it.excludes(*other)))
         {
@@ -81,9 +83,10 @@ fn play(round: &[Fault], is_long: bool, testbed: &mut Testbed, random: &mut StdR
 
 #[test]
 fn no_fault_makes_it_lose_a_change_or_show_as_live_what_is_not_proved() {
-    let (began, kinds) = (Instant::now(), Fault::all(is_under_test()));
-    let (seed, count) =
-        (setting("ADSUM_SEED").unwrap_or(1), setting("ADSUM_FAULTS").map_or(kinds.len(), |it| it as usize));
+    let began = Instant::now();
+    let kinds = Fault::all(is_under_test());
+    let seed = setting("ADSUM_SEED").unwrap_or(1);
+    let count = setting("ADSUM_FAULTS").map_or(kinds.len(), |it| it as usize);
     let mut random = StdRng::seed_from_u64(seed);
     let mut testbed = Testbed::start(is_under_test().then(Postgres::start), seed);
     let invariants = Invariants::watch(&testbed);

@@ -68,9 +68,10 @@ impl Testbed {
 
     /// West's collector watches only the namespace `shop`.
     pub fn start_collector(&self, position: usize) -> Daemon {
-        let (location, limit) = (LOCATIONS[position], ["", "--namespace shop"][position]);
-        let (cluster, aggregator) =
-            (format!("--kubeconfig {KUBECONFIG} --context faults {limit}"), self.link_url(position));
+        let location = LOCATIONS[position];
+        let limit = ["", "--namespace shop"][position];
+        let cluster = format!("--kubeconfig {KUBECONFIG} --context faults {limit}");
+        let aggregator = self.link_url(position);
         let arguments =
             format!("collector --location {location} --token-file {location} --endpoint {aggregator} {cluster}");
         Daemon::start(&self.service.user, &arguments, 0)
@@ -82,7 +83,8 @@ impl Testbed {
     }
 
     pub fn through_link(&self, position: usize, token: &str) -> Endpoint {
-        let (token, ca_file) = (TokenSource::Value(token.into()), Some(self.service.user.home().join("tls.crt")));
+        let token = TokenSource::Value(token.into());
+        let ca_file = Some(self.service.user.home().join("tls.crt"));
         Endpoint::new(EndpointSettings { url: self.link_url(position), token, ca_file, allow_plaintext: false })
             .unwrap()
     }

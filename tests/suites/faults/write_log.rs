@@ -88,7 +88,8 @@ impl WriteLog {
         }
         if let Some(moment) = live.iter().map(|record| proof(record)).min() {
             for absent in self.0.keys().filter(|name| !records.iter().any(|it| it["workload"] == **name)) {
-                let (possible, location) = (self.possible(absent, moment), &live[0]["name"]);
+                let possible = self.possible(absent, moment);
+                let location = &live[0]["name"];
                 assert!(
                     possible.contains(&None),
                     "{location} is live as of {moment} without {absent}, which was {possible:?}"

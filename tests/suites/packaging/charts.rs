@@ -75,7 +75,8 @@ fn the_collector_may_list_exactly_what_it_watches() {
         series.map(|line| line.split_once("resource=\"").unwrap().1.split('"').next().unwrap().to_owned()),
     );
 
-    let (rendered, mut granted) = (Rendered::of(&chart("collector"), &json!({}), COLLECTOR), BTreeSet::new());
+    let rendered = Rendered::of(&chart("collector"), &json!({}), COLLECTOR);
+    let mut granted = BTreeSet::new();
     let identity =
         json!({"apiGroups": [""], "resources": ["namespaces"], "resourceNames": ["kube-system"], "verbs": ["get"]});
     for rule in rendered.0.iter().filter_map(|it| it["rules"].as_array()).flatten().filter(|it| **it != identity) {

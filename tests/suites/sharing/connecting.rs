@@ -27,7 +27,9 @@ fn authority() -> CertifiedIssuer<'static, KeyPair> {
 
 #[test]
 fn the_certificate_and_its_name_are_checked_whatever_the_mode() {
-    let (mut user, ca, key) = (User::default(), authority(), KeyPair::generate().unwrap());
+    let mut user = User::default();
+    let ca = authority();
+    let key = KeyPair::generate().unwrap();
     let certificate = CertificateParams::new(["localhost".to_owned()]).unwrap().signed_by(&key, &ca).unwrap();
     let postgres = Postgres::with_tls(&certificate.pem(), &key.serialize_pem());
     user.write("ca.crt", &ca.pem());
@@ -60,7 +62,8 @@ fn the_certificate_and_its_name_are_checked_whatever_the_mode() {
 
 #[test]
 fn a_database_that_cannot_be_used_is_named_with_the_cause() {
-    let (user, postgres) = (User::default(), Postgres::start());
+    let user = User::default();
+    let postgres = Postgres::start();
     let name = postgres.create_database();
     let url = postgres.url(&name);
     postgres.sql("postgres", "CREATE DATABASE latin OWNER adsum ENCODING 'LATIN1' TEMPLATE template0");
@@ -89,7 +92,8 @@ fn a_database_that_cannot_be_used_is_named_with_the_cause() {
 
 #[test]
 fn a_host_that_accepts_and_stays_mute_is_passed_over_at_the_start_and_later() {
-    let (mut user, postgres) = (User::default(), Postgres::start());
+    let mut user = User::default();
+    let postgres = Postgres::start();
     let [first, second] = [(); 2].map(|()| Relay::before(&[postgres.port]));
     let hosts = format!(":{},127.0.0.1:{}/", first.port, second.port);
     let url = postgres.url(&postgres.create_database()).replace(&format!(":{}/", postgres.port), &hosts);
@@ -108,7 +112,8 @@ fn a_host_that_accepts_and_stays_mute_is_passed_over_at_the_start_and_later() {
 
 #[test]
 fn each_hosts_cause_is_named() {
-    let (user, postgres) = (User::default(), Postgres::start());
+    let user = User::default();
+    let postgres = Postgres::start();
     let hosts = format!(":{},127.0.0.1:{}/", postgres.port, fixed_port());
     let url = postgres.url("absent").replace(&format!(":{}/", postgres.port), &hosts);
     assert_refused(

@@ -28,7 +28,8 @@ fn one_whose_clock_is_hours_off_shows_the_same_ages_and_other_flags_are_pointed_
     let token = service.enrol("oslo");
     for hours in [-9, 30] {
         let skewed = another(&service, "--stale-after 46m", hours);
-        let (url, before) = (skewed.process.url(), Timestamp::from(SystemTime::now()));
+        let url = skewed.process.url();
+        let before = Timestamp::from(SystemTime::now());
         let _oslo = LiveCollector::start(endpoint(&url, &token), "oslo", || vec![report("shop/web", "v1", 3)]);
         eventually(|| gists(&service.list(0, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
         let proof = eventually(|| confirmed_at(&service, 0), |proof| *proof > before);

@@ -24,7 +24,8 @@ fn when_one_is_killed_its_collectors_move_and_its_streams_miss_nothing() {
     busy.service.aggregators[1].process.await_output("another aggregator has stopped answering");
     eventually(|| confirmed_at(&busy.service, 1), |proof| *proof > last_proof + SILENT_AFTER);
     busy.await_agreement(&[1]);
-    let (links, watched) = (busy.reporter.seen().links, busy.watcher.seen());
+    let links = busy.reporter.seen().links;
+    let watched = busy.watcher.seen();
     assert_eq!((links, watched.starts, watched.resets.len(), watched.not_live), (2, 2, 1, 0));
     assert_eq!(metric(&busy.service, 1, "adsum_aggregators"), 1.0);
 }
@@ -127,8 +128,10 @@ fn each_alert_has_one_sender_and_the_other_takes_over_without_repeating_it() {
         Service::on_postgres(&format!("--silent-after 4s --alert-delay 1s --alert-webhook {}", receiver.url));
     let leading = [0, 1].map(|aggregator| metric(&service, aggregator, "adsum_leader"));
     assert_eq!(leading[0] + leading[1], 1.0);
-    let (leader, other) = (leading[1] as usize, leading[0] as usize);
-    let (token, reports) = (service.enrol("oslo"), || vec![report("shop/web", "v1", 3)]);
+    let leader = leading[1] as usize;
+    let other = leading[0] as usize;
+    let token = service.enrol("oslo");
+    let reports = || vec![report("shop/web", "v1", 3)];
     let oslo = LiveCollector::start(service.direct(other, &token), "oslo", reports);
     eventually(|| gists(&service.list(other, "/v1/deployments")), |seen| *seen == ["web@oslo ready live"]);
     drop(oslo);

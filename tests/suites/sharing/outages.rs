@@ -10,7 +10,8 @@ use crate::{assert_mentions, gists};
 fn assert_only_reads_go_on(busy: &BusyService) {
     let service = &busy.service;
     eventually(|| [0, 1].map(|it| is_ready(service, it)), |ready| *ready == [false; 2]);
-    let (acknowledged, proofs) = (busy.reporter.seen().acknowledged, [0, 1].map(|it| confirmed_at(service, it)));
+    let acknowledged = busy.reporter.seen().acknowledged;
+    let proofs = [0, 1].map(|it| confirmed_at(service, it));
     for aggregator in [0, 1] {
         let listed = || gists(&service.list(aggregator, "/v1/deployments"));
         assert_eq!(eventually(listed, |all| all.iter().all(|it| it.ends_with("unknown silent"))).len(), 8);

@@ -117,7 +117,8 @@ async fn a_message_that_is_always_refused_holds_up_no_other() {
 
 #[tokio::test]
 async fn a_receiver_that_never_answers_delays_no_other() {
-    let (dead, good) = (Receiver::start(), Receiver::start());
+    let dead = Receiver::start();
+    let good = Receiver::start();
     dead.answer(Answer::Nothing);
     let server = Paging::with(AlertRules::default(), &[webhook(&dead), webhook(&good)]).await;
     server.fire_and_resolve("oslo").await;
@@ -149,7 +150,8 @@ async fn a_receiver_that_is_added_hears_of_what_fires_and_of_nothing_that_is_ove
     server.fire("oslo").await;
     server.expect(&["firing silent bern", "firing silent oslo", "resolved silent bern"]).await;
 
-    let (added, pager) = (Receiver::start(), webhook(&server.pager));
+    let added = Receiver::start();
+    let pager = webhook(&server.pager);
     let server = server.restart_with(vec![webhook(&added), pager]).await;
     server.retire("oslo").await;
     server.judged().await;
@@ -164,7 +166,8 @@ async fn what_waits_for_a_receiver_that_is_left_out_is_kept_for_three_days() {
         let server = Paging::new().await;
         server.pager.answer(Answer::Status(503));
         server.fire_and_resolve("oslo").await;
-        let (pager, server) = (webhook(&server.pager), server.restart_with(Vec::new()).await);
+        let pager = webhook(&server.pager);
+        let server = server.restart_with(Vec::new()).await;
         server.pass(minutes(days * 24 * 60));
         server.judged().await;
         let server = server.restart_with(vec![pager]).await;
@@ -207,7 +210,8 @@ async fn text_from_a_cluster_makes_no_link_or_mention_in_slack() {
     assert_mentions(text, &["FIRING: shop/web has failed in oslo", "&lt;!channel&gt;", "&amp;amp;"]);
     assert!(!["<", ">", "@here", "](", "://", "www."].iter().any(|live| text.contains(live)), "{text}");
     assert!(link.starts_with(&format!("<{}/?workload=shop/", server.url)), "{link}");
-    let (section, context) = (&message["blocks"][0]["text"], &message["blocks"][1]["elements"]);
+    let section = &message["blocks"][0]["text"];
+    let context = &message["blocks"][1]["elements"];
     assert_eq!(
         json!([section["type"], context[0]["type"], context[1]["text"]]),
         json!(["plain_text", "plain_text", link])

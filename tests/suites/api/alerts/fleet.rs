@@ -167,7 +167,8 @@ async fn a_fleet_is_flapping_only_if_most_of_it_is() {
 
 #[tokio::test]
 async fn five_hundred_locations_are_one_short_message() {
-    let (server, names) = (Paging::new().await, Vec::from_iter((0..500).map(|number| format!("site-{number:03}"))));
+    let server = Paging::new().await;
+    let names = Vec::from_iter((0..500).map(|number| format!("site-{number:03}")));
     for name in &names {
         server.location(name, &[]).await;
     }

@@ -122,7 +122,8 @@ async fn a_location_that_never_had_a_collector_fires_only_once_it_is_stale() {
 async fn blindness_in_one_namespace_or_all_is_one_alert_that_lasts_until_all_is_seen() {
     for blind in [[forbidden("bank"), seen("shop")], [forbidden("bank"), forbidden("shop")]] {
         let server = Paging::new().await;
-        let (mut oslo, well) = (server.connect("oslo").await, [seen("bank"), seen("shop")]);
+        let mut oslo = server.connect("oslo").await;
+        let well = [seen("bank"), seen("shop")];
         oslo.sync("cluster").await;
         oslo.heartbeat(u64::MAX, well.to_vec()).await;
         server.run_proving(seconds(295), &mut oslo, &blind).await;
@@ -212,7 +213,8 @@ async fn retiring_resolves_and_the_alert_is_kept_for_a_week() {
 #[tokio::test]
 async fn each_relapse_must_stay_well_for_longer_and_half_an_hour_of_health_ends_that() {
     let server = Paging::new().await;
-    let (mut oslo, mut ids) = (server.location("oslo", WEB).await, Vec::new());
+    let mut oslo = server.location("oslo", WEB).await;
+    let mut ids = Vec::new();
     for (health, flapping, hold) in [(0, false, 1), (0, true, 4), (29, true, 16), (0, true, 30), (31, false, 1)] {
         server.run(minutes(health), [&mut oslo]).await;
         server.cut("oslo", oslo).await;

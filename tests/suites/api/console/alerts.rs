@@ -22,7 +22,8 @@ async fn alerts_stand_above_the_locations_and_lead_to_what_they_are_about() {
         rules: AlertRules { on_failed: true, ..Default::default() },
         receivers: Receivers::new(vec![url.clone()], Default::default(), None).unwrap(),
     };
-    let (browser, server) = (Browser::start(), Server::alerting(settings).await);
+    let browser = Browser::start();
+    let server = Server::alerting(settings).await;
     for name in ["eu-1", "eu-2", "store-114", "us-1"] {
         server.location(name, &["shop/web"]).await;
     }
@@ -31,7 +32,8 @@ async fn alerts_stand_above_the_locations_and_lead_to_what_they_are_about() {
     browser.await_text("tbody", "store-114");
     assert_eq!(browser.texts("[aria-label=Alerts]").len(), 0);
 
-    let (mut blind, mut cloned) = (server.location("eu-1", &[]).await, server.location("eu-2", &[]).await);
+    let mut blind = server.location("eu-1", &[]).await;
+    let mut cloned = server.location("eu-2", &[]).await;
     let mut broken = server.location("us-1", &[]).await;
     broken.report(vec![failing("shop/web", "v2", Reason::IMAGE_NOT_FOUND, "image <b>v2</b> does not exist")]).await;
     let mut copy = Scripted::dial(&server.enrol("eu-2").await).await;

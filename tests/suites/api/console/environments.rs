@@ -12,7 +12,8 @@ use super::super::{ADMIN, Server};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn each_version_has_its_own_state_count_and_age_and_follows_the_search_and_the_state_filter() {
-    let (browser, server) = (Browser::start(), Server::new().await);
+    let browser = Browser::start();
+    let server = Server::new().await;
     server.environment("prod", json!("env=prod")).await;
     let mut collectors = Vec::new();
     for name in ["a", "b", "c", "d", "edge"] {

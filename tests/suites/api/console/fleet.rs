@@ -73,7 +73,8 @@ fn at(workload: &str, tag: &str, ready: u32, alter: impl FnOnce(&mut Observation
     }
     let host = format!("{}.example.com", key.name);
     it.endpoint = Some(format!("https://{host}").into());
-    let (via, host) = (format!("Ingress {}", key.name).into(), Some(host.into()));
+    let via = format!("Ingress {}", key.name).into();
+    let host = Some(host.into());
     it.exposure = Some(Exposure { via, routed: Some(true), host, dns: Dns::Resolves, ..Exposure::default() }.into());
     it.strategy = Some(Strategy::named("RollingUpdate"));
     it.origin = Some(Origin { commit: Some(it.template.to_string()[..7].into()), ..Origin::default() }.into());

@@ -15,7 +15,8 @@ const MARKUP: &str = "<img src=x onerror=alert(1)><b>bold</b>";
 
 #[tokio::test(flavor = "multi_thread")]
 async fn text_stays_text_only_web_endpoints_are_links_and_nothing_else_is_loaded() {
-    let (browser, server) = (Browser::start(), Server::new().await);
+    let browser = Browser::start();
+    let server = Server::new().await;
     let endpoints = [
         ("https://shop.example/a", json!("https://shop.example/a")),
         ("http://web.shop.svc.cluster.local:80", json!("http://web.shop.svc.cluster.local/")),
@@ -59,7 +60,8 @@ async fn text_stays_text_only_web_endpoints_are_links_and_nothing_else_is_loaded
 /// Another port of the same host is the same site, so the browser does send the cookie.
 #[tokio::test(flavor = "multi_thread")]
 async fn a_page_of_another_origin_cannot_open_a_stream_with_the_cookie_nor_sign_out() {
-    let (browser, server) = (Browser::start(), Server::new().await);
+    let browser = Browser::start();
+    let server = Server::new().await;
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let neighbour = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async move {

@@ -24,7 +24,8 @@ const ROWS: &str = "[role=rowheader] .workload-name";
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_empty_fleet_says_how_to_add_a_location_and_then_shows_it() {
-    let (browser, server) = (Browser::start(), Server::new().await);
+    let browser = Browser::start();
+    let server = Server::new().await;
     browser.visit(&server.url);
     browser.fill("#token", "a-wrong-one");
     browser.press("Enter");
@@ -44,7 +45,8 @@ async fn an_empty_fleet_says_how_to_add_a_location_and_then_shows_it() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_location_that_goes_stale_loses_its_green_and_shows_its_age_in_every_view() {
-    let (browser, server) = (Browser::start(), Server::new().await);
+    let browser = Browser::start();
+    let server = Server::new().await;
     let collector = server.location("eu-1", &["shop/web", "shop/api"]).await;
     browser.sign_in(&server.url, ADMIN);
     browser.await_texts(COUNTS, &["2 Ready"]);
@@ -78,7 +80,8 @@ async fn a_location_that_goes_stale_loses_its_green_and_shows_its_age_in_every_v
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_scoped_token_sees_only_its_own_until_it_is_revoked() {
-    let (browser, server) = (Browser::start(), Server::new().await);
+    let browser = Browser::start();
+    let server = Server::new().await;
     let _ours = server.location("eu-1", &["shop/web", "bank/vault"]).await;
     let _theirs = server.location("us-1", &["shop/web", "shop/other"]).await;
     let (token, id) = server.token(json!({"role": "reader", "namespaces": ["shop"], "locations": ["eu-1"]})).await;
@@ -102,7 +105,8 @@ async fn a_scoped_token_sees_only_its_own_until_it_is_revoked() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn only_what_is_in_view_is_drawn_and_the_rest_comes_with_a_scroll() {
-    let (browser, server) = (Browser::start(), Server::new().await);
+    let browser = Browser::start();
+    let server = Server::new().await;
     let mut first = server.location("site-00", &[]).await;
     for hundred in 0..20 {
         first.report((0..100).map(|it| report(&format!("shop/app-{hundred:02}{it:02}"), "v1", 3)).collect()).await;
@@ -131,7 +135,8 @@ async fn only_what_is_in_view_is_drawn_and_the_rest_comes_with_a_scroll() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_long_namespace_hides_no_name_and_a_deleted_workload_is_not_passed_off_as_its_namesake() {
-    let (browser, server) = (Browser::start(), Server::new().await);
+    let browser = Browser::start();
+    let server = Server::new().await;
     let workload = format!("{}/db", "n".repeat(63));
     let mut collector = server.location("eu-1", &[&workload]).await;
     collector.report(vec![stateful_set(&workload, "v9", 3)]).await;

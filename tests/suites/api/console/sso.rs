@@ -13,12 +13,15 @@ use crate::api::oidc::{LIFE, RULES, trusting};
 
 /// Adds the token of the moment to each request, and returns its own URL.
 async fn proxy(upstream: &str, token: Arc<Mutex<String>>) -> String {
-    let (listener, upstream) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), upstream.replace("http://", ""));
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let upstream = upstream.replace("http://", "");
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async move {
         while let Ok((near, _)) = listener.accept().await {
-            let (far, token) = (TcpStream::connect(&upstream).await.unwrap(), token.clone());
-            let ((mut asked, mut back), (mut answered, mut onward)) = (near.into_split(), far.into_split());
+            let far = TcpStream::connect(&upstream).await.unwrap();
+            let token = token.clone();
+            let (mut asked, mut back) = near.into_split();
+            let (mut answered, mut onward) = far.into_split();
             tokio::spawn(async move { tokio::io::copy(&mut answered, &mut back).await });
             tokio::spawn(async move {
                 let mut buffer = vec![0; 1 << 16];
@@ -35,7 +38,8 @@ async fn proxy(upstream: &str, token: Arc<Mutex<String>>) -> String {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_person_needs_no_form_goes_on_with_the_next_token_and_is_told_why_not() {
-    let (browser, (server, issuer)) = (Browser::start(), trusting(RULES).await);
+    let browser = Browser::start();
+    let (server, issuer) = trusting(RULES).await;
     let _oslo = server.location("oslo", &["shop/web", "bank/vault"]).await;
     let of_groups = |groups| server.token_of(&issuer, json!({"email": "on-call@acme.test", "groups": groups}));
     let token = Arc::new(Mutex::new(of_groups(["staff", "shop"])));

@@ -9,7 +9,8 @@ use super::{COUNTS, ROWS};
 use crate::assert_mentions;
 
 async fn start() -> (Browser, Server) {
-    let (browser, server) = (Browser::start(), Server::new().await);
+    let browser = Browser::start();
+    let server = Server::new().await;
     Fleet::play(&server).await.linger();
     browser.sign_in(&server.url, ADMIN);
     browser.await_text(ROWS, "shop/checkout");

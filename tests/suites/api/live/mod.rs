@@ -59,7 +59,8 @@ impl Console {
         gist: impl Fn(&Value) -> T,
         expected: E,
     ) -> Vec<String> {
-        let (began, mut sent) = (Instant::now(), Vec::new());
+        let began = Instant::now();
+        let mut sent = Vec::new();
         while gist(&self.shown) != expected {
             assert!(began.elapsed() < WAIT_TIMEOUT, "expected {expected:?}, and last saw {:?}", gist(&self.shown));
             sent.extend(parts(&self.frame().await));

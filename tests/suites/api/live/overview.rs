@@ -20,7 +20,8 @@ fn concerns(frame: &Value) -> Vec<String> {
 async fn records_are_counted_and_troubles_are_grouped_by_cause() {
     let server = Server::new().await;
     let all = ["shop/api", "shop/cart", "shop/web"];
-    let (mut oslo, mut rome) = (server.location("oslo", &all).await, server.location("rome", &all).await);
+    let mut oslo = server.location("oslo", &all).await;
+    let mut rome = server.location("rome", &all).await;
     let mut console = server.console(ADMIN).await;
     assert_eq!(counts(&console.look(fleet(json!({}))).await), json!({"ready": 6}));
 
@@ -74,7 +75,8 @@ async fn a_silent_stale_or_expired_location_is_a_concern_and_nothing_of_it_is_re
 async fn data_ages_on_the_page_while_the_store_takes_no_writes_and_the_history_catches_up() {
     let server = Server::new().await;
     let _oslo = server.location("oslo", &["shop/web"]).await;
-    let (mut overview, mut detail) = (server.console(ADMIN).await, server.console(ADMIN).await);
+    let mut overview = server.console(ADMIN).await;
+    let mut detail = server.console(ADMIN).await;
     assert_eq!(counts(&overview.look(fleet(json!({}))).await), json!({"ready": 1}));
     detail.look(workload("shop/web", 0, None)).await;
 
@@ -115,8 +117,8 @@ async fn locations_that_never_connected_or_are_contested_or_do_not_exist_are_con
 #[tokio::test]
 async fn a_rollout_comes_moves_and_goes_and_is_not_claimed_of_a_silent_location() {
     let server = Server::new().await;
-    let (mut oslo, mut rome) =
-        (server.location("oslo", &["shop/web"]).await, server.location("rome", &["shop/web"]).await);
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    let mut rome = server.location("rome", &["shop/web"]).await;
     let rollouts =
         |it: &Value| lines(&it["overview"]["rollouts"], &["workload", "version", "ready", "desired", "location"]);
     let mut console = server.console(ADMIN).await;

@@ -13,7 +13,8 @@ use crate::assert_mentions;
 async fn only_the_parts_that_changed_are_sent_again() {
     let server = Server::new().await;
     let mut oslo = server.location("oslo", &["shop/cart", "shop/web"]).await;
-    let (mut console, first_row) = (server.console(ADMIN).await, fleet(json!({"rows": {"first": 0, "count": 1}})));
+    let mut console = server.console(ADMIN).await;
+    let first_row = fleet(json!({"rows": {"first": 0, "count": 1}}));
     assert_eq!(parts(&console.look(first_row.clone()).await), ["grid", "overview", "roster"]);
     assert_eq!(parts(&console.frame().await), NOTHING);
     oslo.report(vec![crashing("shop/web")]).await;

@@ -46,7 +46,8 @@ async fn the_grid_is_narrowed_by_search_state_and_drift_and_grouped_by_environme
 #[tokio::test]
 async fn only_the_window_is_sent_and_one_past_the_end_is_moved_back() {
     let server = Server::new().await;
-    let (mut oslo, _rome) = (server.location("oslo", &[]).await, server.location("rome", &["shop/w119"]).await);
+    let mut oslo = server.location("oslo", &[]).await;
+    let _rome = server.location("rome", &["shop/w119"]).await;
     oslo.report((0..120).map(|number| report(&format!("shop/w{number:03}"), "v1", 3)).collect()).await;
     let mut console = server.console(ADMIN).await;
     let window = |row: u64, column: u64| {

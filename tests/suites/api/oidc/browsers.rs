@@ -29,7 +29,8 @@ async fn a_cookie_outlasts_a_restart_but_neither_its_token_nor_its_rule() {
     let [shop, staff] = ["shop", "staff"].map(|group| server.token_of(&issuer, json!({"groups": group})));
     let by_link = server.sign_in(json!({"code": server.code(&shop).await})).await;
     crate::assert_mentions(by_link.header("set-cookie"), &["Max-Age=600;"]);
-    let (shop, staff) = (by_link.cookie(), server.cookie(&staff).await);
+    let shop = by_link.cookie();
+    let staff = server.cookie(&staff).await;
 
     let server = server.restart(0).await;
     assert_eq!(server.read_with(&shop).await, "401 token_missing", "no issuer is trusted now");

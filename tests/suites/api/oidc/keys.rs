@@ -49,18 +49,23 @@ async fn an_unreachable_issuer_lets_nobody_in_once_its_keys_have_aged() {
 
 #[tokio::test]
 async fn tokens_with_unknown_keys_share_their_fetches() {
-    let ((server, issuer), outsider) = (trusting(EVERYONE).await, Issuer::start());
-    let (forged, began) = (server.token_of(&outsider, json!({"iss": issuer.url})), std::time::Instant::now());
+    let (server, issuer) = trusting(EVERYONE).await;
+    let outsider = Issuer::start();
+    let forged = server.token_of(&outsider, json!({"iss": issuer.url}));
+    let began = std::time::Instant::now();
     let answers = futures::future::join_all((0..40).map(|_| server.entry(&forged))).await;
     assert!(answers.iter().all(|it| it.contains("the issuer has no key")), "{answers:?}");
-    let (fetches, at_start) = (issuer.published.lock().unwrap().fetches, 2);
+    let fetches = issuer.published.lock().unwrap().fetches;
+    let at_start = 2;
     assert!(u64::from(fetches) <= at_start + 1 + began.elapsed().as_secs(), "{fetches}");
 }
 
 #[tokio::test]
 async fn keys_are_taken_only_from_the_issuer_that_was_named_and_by_a_safe_way() {
-    let (server, issuer) = (Server::new().await, Issuer::start());
-    let (token, keys) = (server.token_of(&issuer, json!({})), format!("{}/keys", issuer.url));
+    let server = Server::new().await;
+    let issuer = Issuer::start();
+    let token = server.token_of(&issuer, json!({}));
+    let keys = format!("{}/keys", issuer.url);
     issuer.published.lock().unwrap().is_down = true;
     server.trust(&issuer, EVERYONE);
     for (discovery, expected) in [

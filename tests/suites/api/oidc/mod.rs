@@ -54,7 +54,8 @@ impl Server {
 }
 
 pub(super) async fn trusting(lines: &str) -> (Server, Issuer) {
-    let (server, issuer) = (Server::new().await, Issuer::start());
+    let server = Server::new().await;
+    let issuer = Issuer::start();
     server.trust(&issuer, lines);
     (server, issuer)
 }
@@ -97,13 +98,15 @@ async fn any_claim_gives_a_role_and_a_scope() {
 
 #[tokio::test]
 async fn a_token_that_is_no_good_lets_nobody_in_and_is_told_why() {
-    let ((server, issuer), outsider) = (trusting(RULES).await, Issuer::start());
+    let (server, issuer) = trusting(RULES).await;
+    let outsider = Issuer::start();
     let now = server.clock.now().millis() / 1_000;
     let admin = |issuer: &Issuer, mut claims: Value| {
         claims["groups"] = "platform".into();
         server.token_of(issuer, claims)
     };
-    let (good, reader) = (admin(&issuer, json!({})), server.token_of(&issuer, json!({"groups": "staff"})));
+    let good = admin(&issuer, json!({}));
+    let reader = server.token_of(&issuer, json!({"groups": "staff"}));
     let part = |token: &str, number| token.split('.').nth(number).unwrap().to_owned();
     let unsigned = format!("eyJhbGciOiJub25lIn0.{}.", part(&good, 1));
     let promoted = [part(&reader, 0), part(&good, 1), part(&reader, 2)].join(".");
@@ -168,7 +171,8 @@ async fn each_role_holds_only_where_its_rule_says_and_the_audit_log_names_the_pe
 #[tokio::test]
 async fn what_a_token_opened_ends_when_it_expires() {
     let (server, issuer) = trusting(RULES).await;
-    let (person, own) = (server.token_of(&issuer, json!({"groups": "shop"})), json!({"sub": "oslos-collector"}));
+    let person = server.token_of(&issuer, json!({"groups": "shop"}));
+    let own = json!({"sub": "oslos-collector"});
     let mut collector = server.session_collector("rome").await;
     let mut stream = server.watch(&person, &[("workload", "shop/none")]).await;
     stream.expect(&["reset", "synced"]).await;
@@ -188,7 +192,8 @@ async fn what_a_token_opened_ends_when_it_expires() {
 async fn a_changed_file_ends_only_what_it_no_longer_gives_and_a_wrong_one_changes_nothing() {
     let (server, issuer) = trusting(RULES).await;
     let [shop, staff] = ["shop", "staff"].map(|group| server.token_of(&issuer, json!({"groups": group})));
-    let (mut losing, mut keeping) = (server.watch(&shop, &[]).await, server.watch(&staff, &[]).await);
+    let mut losing = server.watch(&shop, &[]).await;
+    let mut keeping = server.watch(&staff, &[]).await;
     for stream in [&mut losing, &mut keeping] {
         stream.expect(&["reset", "synced"]).await;
     }

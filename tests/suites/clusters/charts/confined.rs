@@ -10,7 +10,8 @@ use crate::binary::AggregatorProcess;
 
 #[test]
 fn a_collector_with_two_namespaces_reports_through_a_proxy_and_has_no_right_elsewhere() {
-    let (lab, server) = (ChartCluster::new("confined"), AggregatorProcess::start("--silent-after 20s"));
+    let lab = ChartCluster::new("confined");
+    let server = AggregatorProcess::start("--silent-after 20s");
     // Bound to loopback, it could not take a request for the API server's address off this machine.
     let proxy = Tinyproxy::with("Bind 127.0.0.1\nBasicAuth collector password");
     let user = &server.user;
@@ -18,7 +19,8 @@ fn a_collector_with_two_namespaces_reports_through_a_proxy_and_has_no_right_else
         lab.cluster.kubectl(&format!("--namespace {namespace} create deployment {name} --image localhost/app:v1"));
     }
     user.write("token", &enrol(user, "token"));
-    let (home, proxy_url) = (user.home().display(), format!("http://collector:password@10.244.0.1:{}", proxy.port));
+    let home = user.home().display();
+    let proxy_url = format!("http://collector:password@10.244.0.1:{}", proxy.port);
     lab.kubectl(&format!("create secret generic own --from-file {home}/token --from-literal url={proxy_url}"));
     lab.kubectl(&format!("create configmap trust --from-file bundle={home}/tls.crt"));
     // To a pod, this address leads to the aggregator only by way of the proxy.

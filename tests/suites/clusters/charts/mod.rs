@@ -92,7 +92,8 @@ impl ChartCluster {
 
     /// A user whose shell points at the aggregator's Service, and the port at which pods reach that too.
     fn admin(&self, scheme: &str) -> (User, u16) {
-        let (mut user, port) = (User::default(), fixed_port());
+        let mut user = User::default();
+        let port = fixed_port();
         self.cluster.command(&format!("expose {port} adsum/adsum-aggregator"));
         self.cluster.command(&format!("reach {port}"));
         user.make_certificate();

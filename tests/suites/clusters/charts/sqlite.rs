@@ -29,7 +29,8 @@ fn provide_volume(lab: &ChartCluster, user: &User) {
 }
 
 fn install_aggregator(lab: &ChartCluster, user: &User, receiver: &Receiver) {
-    let (home, port) = (user.home().display(), receiver.url.rsplit(':').next().unwrap());
+    let home = user.home().display();
+    let port = receiver.url.rsplit(':').next().unwrap();
     provide_volume(lab, user);
     lab.cluster.command(&format!("reach {port}"));
     lab.kubectl(&format!("create secret tls tls --cert {home}/tls.crt --key {home}/tls.key"));
@@ -66,7 +67,8 @@ fn install_collector(lab: &ChartCluster, user: &User) {
 
 #[test]
 fn both_charts_install_and_upgrade_with_no_conflict_alert_or_loss() {
-    let (lab, receiver) = (ChartCluster::new("charts"), Receiver::start());
+    let lab = ChartCluster::new("charts");
+    let receiver = Receiver::start();
     let (user, _) = lab.admin("https");
     install_aggregator(&lab, &user, &receiver);
     install_collector(&lab, &user);
