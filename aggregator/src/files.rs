@@ -1,24 +1,15 @@
 //! The files of an aggregator's own that it follows: its certificate, its first admin token, its issuers and its fleet.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_transport::{EndpointError, Reloading, TokenSource};
+use adsum_transport::Reloading;
 use parking_lot::Mutex;
-use secrecy::ExposeSecret;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-use crate::auth::tokens;
-use crate::{Core, STORE_RETRY};
-
 const READ_EVERY: Duration = Duration::from_millis(500);
-
-/// Whether each, as it now stands, was refused. It goes by the flag that names it.
-#[derive(Default)]
-pub(crate) struct Refusals(pub(crate) Mutex<BTreeMap<&'static str, bool>>);
 
 /// Reads until two readings in a row agree, since half a file can be valid. `last` carries one from call to call.
 pub(crate) async fn once_still<C: PartialEq + Send + 'static>(
@@ -34,31 +25,26 @@ pub(crate) async fn once_still<C: PartialEq + Send + 'static>(
     }
 }
 
-/// Waits until the files make something new.
-pub(crate) async fn next<T: Clone + Send + 'static>(core: &Core, flag: &'static str, files: &Arc<Reloading<T>>) -> T {
-    let mut last = None;
-    loop {
-        core.refused_files.0.lock().insert(flag, files.is_refused());
-        let (reading, reloading) = (files.clone(), files.clone());
-        let still = once_still(&mut last, move || reading.digests()).await;
-        if let Ok(Some(new)) = spawn_blocking(move || reloading.reload(still)).await {
-            return new;
-        }
-    }
-}
+/// The files that are followed, by the flag that names each, and whether each was refused as it now stands.
+#[derive(Clone, Default)]
+pub(crate) struct WatchedFiles(Arc<Mutex<BTreeMap<&'static str, bool>>>);
 
-/// Each new token in the file replaces the one before, as at a start.
-pub(crate) fn follow_admin_token(core: &Arc<Core>, path: PathBuf) -> Result<(), EndpointError> {
-    let source = TokenSource::File(path.clone());
-    let file = Arc::new(Reloading::new([path], move || source.read())?);
-    let following = core.clone();
-    core.spawn(async move {
+impl WatchedFiles {
+    /// Waits until the files make something new.
+    pub(crate) async fn next<T: Clone + Send + 'static>(&self, flag: &'static str, files: &Arc<Reloading<T>>) -> T {
+        let mut last = None;
         loop {
-            let token = next(&following, "token-file", &file).await;
-            while tokens::adopt(&following, token.expose_secret()).await.is_err() {
-                sleep(STORE_RETRY).await;
+            self.0.lock().insert(flag, files.is_refused());
+            let reading = files.clone();
+            let stable = once_still(&mut last, move || reading.digests()).await;
+            let reloading = files.clone();
+            if let Ok(Some(new)) = spawn_blocking(move || reloading.reload(stable)).await {
+                return new;
             }
         }
-    });
-    Ok(())
+    }
+
+    pub(crate) fn refusals(&self) -> BTreeMap<&'static str, bool> {
+        self.0.lock().clone()
+    }
 }

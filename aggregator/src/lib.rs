@@ -1,11 +1,7 @@
 //! Collector links in, records out.
 //!
-//! The modules follow the flow. A `link` hands what its collector says to the `writer`, which decides on each
-//! `change`, commits it to the `store` and applies it to the `view`. The `api` reads the view, and puts
-//! the `questions` that need more than a list. The `fleet` is what admins, or their file, say there should be.
-//! `sessions` lead from a client to one replica. `live` is what the console draws, and `sign_ins` let it in.
-//! `alerts` tell people who are not looking. `peers` are the aggregators that share a store.
-//! A caller has one of our `tokens`, or one that `oidc` takes from an issuer.
+//! This file builds the parts and starts their tasks, and nothing imports it. docs/architecture.md shows the layers
+//! below it, and a test holds the modules to them.
 
 mod alerts;
 mod api;
@@ -28,12 +24,11 @@ mod selection;
 mod sessions;
 mod state;
 mod store;
+mod tasks;
 mod tls;
-mod upkeep;
 mod writer;
 mod yaml;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -42,46 +37,41 @@ use adsum_model::digest::Digest;
 use adsum_model::freshness::Thresholds;
 use adsum_model::names::LocationName;
 use adsum_transport::{Channel, EndpointError, Tunnel};
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
 use self::alerts::Alerting;
 pub use self::alerts::{
     AlertDelay, AlertRules, AlertSettings, InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys,
 };
-use self::api::server;
+use self::api::{ApiParts, Consoles, ProcessMetrics, Server, SocketQuotas, WatchStreams};
 pub use self::api::{PublicAddress, cpln_paths, openapi};
-use self::auth::guesses::Guesses;
-use self::auth::{oidc, sign_ins, tokens};
+use self::auth::{Auth, sign_ins};
 pub use self::clock::{Clock, SystemClock};
+use self::files::WatchedFiles;
 pub use self::fleet::{FleetFile, FleetFileError};
+use self::fleet::{FleetFileFollower, FleetFileStatus};
 pub use self::limits::Limits;
-use self::limits::Quota;
+use self::link::Links;
 use self::meters::Meters;
-use self::query::live;
+use self::peers::{Own, PeerHeartbeat};
+use self::query::faults::OwnFaults;
 pub use self::sessions::SessionLimits;
-use self::state::{Address, Policy, View};
-use self::store::{Archive, Store};
+use self::sessions::Sessions;
+use self::state::{Address, Policy, SharedView};
+use self::store::Store;
 pub use self::store::{Backup, Database, InvalidDatabase, Retention, Storage, StoreError, back_up};
+use self::tasks::Tasks;
 pub use self::tls::{Tls, TlsError};
 pub use self::writer::Unavailable;
 use self::writer::Writer;
 pub use self::yaml::is_over_yaml_budget;
 
-/// How often the roster is checked for data that has aged a stage, alerts are judged, and their queues looked at.
-const TICK: Duration = Duration::from_millis(250);
-const STORE_RETRY: Duration = Duration::from_secs(1);
-const MAX_STREAMS: u32 = 8_192;
-const PARTING: Duration = Duration::from_secs(2);
-const MAX_LINKS: u32 = 16_384;
-/// Room for a holder, its rivals, and the links of theirs that have yet to be found dead.
-const LINKS_PER_TOKEN: u32 = 64;
-/// The most bytes of messages being parsed or awaiting their commit, so that a fleet reconnecting at once takes turns.
-const MAX_BYTES_IN_HAND: usize = 4 * adsum_model::link::MAX_MESSAGE_BYTES;
+/// How long a stop waits for sessions to end, and again for the other aggregators to be told.
+const STOP_DEADLINE: Duration = Duration::from_secs(2);
 
 /// What an aggregator is told.
 pub struct Settings {
@@ -107,60 +97,29 @@ pub struct Settings {
     pub clock: Arc<dyn Clock>,
 }
 
-/// What every task of an aggregator can reach.
-struct Core {
-    org: String,
-    policy: Policy,
-    clock: Arc<dyn Clock>,
-    view: Arc<RwLock<View>>,
-    writer: Writer,
-    archive: Archive,
-    fleet_file: Mutex<fleet::Following>,
-    refused_files: files::Refusals,
-    oidc: Arc<oidc::Oidc>,
-    tls: OnceLock<Tls>,
-    links: link::Registry,
-    intake: Semaphore,
-    own: Arc<peers::Own>,
-    advertise: Option<String>,
-    limits: Limits,
-    guesses: Guesses,
-    link_places: Quota,
-    stream_places: Quota,
-    session_places: sessions::Places,
-    tickets: sessions::Tickets,
-    surveys: Arc<tokio::sync::Mutex<live::Surveys>>,
-    public_address: PublicAddress,
-    alerting: Alerting,
-    meters: Meters,
-    tasks: TaskTracker,
-    /// Fires a moment before `stopping`, so that sessions can tell their clients and record their ends.
-    parting: CancellationToken,
-    stopping: CancellationToken,
-}
-
-impl Core {
-    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(task));
-    }
-}
-
 /// A running aggregator.
 #[derive(Clone)]
-pub struct Aggregator(Arc<Core>);
+pub struct Aggregator {
+    parts: ApiParts,
+    heartbeat: Arc<PeerHeartbeat>,
+    watched_files: WatchedFiles,
+    limits: Limits,
+    advertise: Option<String>,
+}
 
 impl Aggregator {
-    /// Opens the store and loads it.
+    /// Opens the store, loads it, and starts the tasks that need no socket.
     pub async fn start(settings: Settings) -> Result<Self, StoreError> {
-        let Settings { thresholds, limits, clock, .. } = settings;
+        let Settings { thresholds, limits, clock, org, .. } = settings;
         let (mut store, view) = Store::open(settings.storage, settings.retention, &*clock).await?;
-        let (view, meters, mut alerting) =
-            (Arc::new(RwLock::new(view)), Meters::default(), Alerting::from(settings.alerts));
+        let view = Arc::new(RwLock::new(view));
+        let mut alerting = Alerting::from(settings.alerts);
         if let Some(Err(why)) = store.shared().map(|shared| alerting.post.fall_back_on(&shared.webhook_key)) {
             return Err(StoreError::Key(why.to_string()));
         }
-        let terms = format!("{} {thresholds:?} {}", settings.org, alerting.terms());
-        let own = peers::Own::new(store.shared().is_some(), Digest::of(terms.as_bytes()));
+        let alerting = Arc::new(alerting);
+        let terms = format!("{org} {thresholds:?} {}", alerting.terms());
+        let own = Arc::new(Own::new(store.shared().is_some(), Digest::of(terms.as_bytes())));
 
         store.take_turn(&view, &*clock).await?;
         let policy = Policy { thresholds, started: clock.now(), store_fails: Arc::default() };
@@ -169,144 +128,177 @@ impl Aggregator {
         let last = store.commit(&joining, &view, policy.started).await?;
         view.write().apply(last, joining);
 
-        let more_streams = "close some, or raise the aggregator's --streams-per-token";
-        let core = Arc::new(Core {
-            org: settings.org,
-            archive: store.archive(),
-            fleet_file: Mutex::default(),
-            refused_files: files::Refusals::default(),
-            oidc: Arc::default(),
-            tls: OnceLock::new(),
-            writer: Writer::start(store, view.clone(), clock.clone(), meters.clone(), policy.store_fails.clone())?,
-            policy,
-            clock,
-            view,
-            links: link::Registry::default(),
-            intake: Semaphore::new(MAX_BYTES_IN_HAND),
-            own: own.into(),
-            advertise: settings.advertise,
-            limits,
-            guesses: Guesses::new(limits.failed_sign_ins),
-            link_places: Quota::new("links", MAX_LINKS, LINKS_PER_TOKEN, "run one collector for each location"),
-            stream_places: Quota::new("streams", MAX_STREAMS, limits.streams_per_token, more_streams),
-            session_places: sessions::Places::new(settings.session_limits),
-            tickets: sessions::Tickets::default(),
-            surveys: Arc::default(),
-            public_address: settings.public_address,
-            alerting,
-            meters,
-            tasks: TaskTracker::new(),
-            parting: CancellationToken::new(),
-            stopping: CancellationToken::new(),
+        let tasks = Tasks::default();
+        let meters = Meters::default();
+        let watched_files = WatchedFiles::default();
+        let fleet_file = Arc::new(FleetFileStatus::default());
+        let quotas = Arc::new(SocketQuotas::new(limits));
+        let archive = Arc::new(store.archive());
+        let writer =
+            Arc::new(Writer::start(store, view.clone(), clock.clone(), meters.clone(), policy.store_fails.clone())?);
+        let shared = Arc::new(SharedView::new(view, clock, policy, org));
+        let links = Arc::new(Links::new(shared.clone(), writer.clone(), own.clone(), limits));
+        let auth = Arc::new(Auth::new(shared.clone(), writer.clone(), limits, own.is_shared));
+        let sessions = Sessions::new(
+            shared.clone(),
+            writer.clone(),
+            links.clone(),
+            tasks.clone(),
+            own.id,
+            settings.session_limits,
+        );
+        let receivers = alerting.clone();
+        let heartbeat = Arc::new(PeerHeartbeat {
+            own: own.clone(),
+            shared: shared.clone(),
+            writer: writer.clone(),
+            receiver_errors: Box::new(move || receivers.post.errors()),
         });
-        core.spawn(upkeep::announce_ageing(core.clone()));
-        match core.own.is_shared {
-            true => core.spawn(peers::keep_beating(core.clone())),
-            false => core.spawn(upkeep::retry_failed_store(core.clone())),
-        }
-        core.spawn(sign_ins::sweep(core.clone()));
-        core.spawn(alerts::keep_judging(core.clone()));
-        Ok(Self(core))
+
+        tasks.spawn(roster::announce_ageing(shared.clone(), writer.clone()));
+        match own.is_shared {
+            true => tasks.spawn(heartbeat.clone().run()),
+            false => tasks.spawn(writer::retry_failed_store(writer.clone())),
+        };
+        tasks.spawn(auth.clone().expire_sign_ins());
+        tasks.spawn(alerts::keep_judging(alerting.clone(), shared.clone(), writer.clone(), own.id));
+
+        let faults = OwnFaults { writer: writer.clone(), fleet_file: fleet_file.clone(), alerting: alerting.clone() };
+        let consoles = Consoles { shared: shared.clone(), archive: archive.clone(), faults, surveys: Arc::default() };
+        let streams = WatchStreams { shared: shared.clone(), store_health: writer.health(), meters: meters.clone() };
+        let process = ProcessMetrics {
+            meters,
+            writer: writer.clone(),
+            links: links.clone(),
+            own: own.clone(),
+            quotas: quotas.clone(),
+            watched_files: watched_files.clone(),
+            tls: OnceLock::new(),
+        };
+        let parts = ApiParts {
+            shared,
+            writer,
+            archive,
+            auth,
+            links,
+            alerting,
+            fleet_file,
+            own,
+            tasks,
+            quotas,
+            sessions: sessions.into(),
+            streams: streams.into(),
+            consoles: consoles.into(),
+            process: process.into(),
+            public_address: settings.public_address.into(),
+        };
+        Ok(Self { parts, heartbeat, watched_files, limits, advertise: settings.advertise })
     }
 
     /// Makes `secret` the admin token given at start, in place of any given before.
     pub async fn adopt_admin_token(&self, secret: &SecretString) -> Result<(), Unavailable> {
-        tokens::adopt(&self.0, secret.expose_secret()).await
+        self.parts.auth.adopt_admin_token(secret.expose_secret()).await
     }
 
     /// Adopts the token of this file again whenever it changes.
     pub fn follow_admin_token_file(&self, path: PathBuf) -> Result<(), EndpointError> {
-        files::follow_admin_token(&self.0, path)
+        self.parts.tasks.spawn(self.parts.auth.clone().follow_admin_token(path, self.watched_files.clone())?);
+        Ok(())
     }
 
     /// Lets in whom this file's issuers vouch for, by its rules, as it changes.
     pub fn follow_oidc_file(&self, path: PathBuf) -> Result<(), String> {
-        oidc::follow(&self.0, path)
+        let ApiParts { auth, shared, tasks, .. } = &self.parts;
+        auth.oidc.follow(path, shared.clock.clone(), self.watched_files.clone(), tasks)
     }
 
     /// Puts a fleet file in force, and again whenever it changes. It fails only if the store has no good one to keep.
     pub async fn follow_fleet_file(&self, path: PathBuf) -> Result<(), String> {
-        fleet::follow(&self.0, path).await
+        let ApiParts { shared, writer, own, fleet_file, tasks, .. } = self.parts.clone();
+        FleetFileFollower { path, shared, writer, own, status: fleet_file }.start(&tasks).await
     }
 
     /// Whether the store holds anything that a fleet file declared.
     pub fn has_declarations(&self) -> bool {
-        let view = self.0.view.read();
+        let view = self.parts.shared.read();
         view.plan().declares_anything() || view.locations().any(|location| location.declared)
     }
 
     /// The selectors of alert delays that pick no location on the roster, and so may be misspelt.
     pub fn idle_alert_selectors(&self) -> Vec<String> {
-        self.0.alerting.rules.idle_selectors(&self.0.view.read())
+        self.parts.alerting.rules.idle_selectors(&self.parts.shared.read())
     }
 
     /// Makes an admin token.
     pub async fn issue_admin_token(&self) -> Result<SecretString, Unavailable> {
-        tokens::issue_first(&self.0).await
+        self.parts.auth.issue_admin_token().await
     }
 
     /// Whether some token, ours or an issuer's, can manage all others.
     pub fn has_admin_token(&self) -> bool {
-        self.0.oidc.has_full_admin() || self.0.view.read().tokens().any(|token| token.is_full_admin())
+        self.parts.auth.has_full_admin()
     }
 
     /// Whether this secret can manage all tokens.
     pub fn is_admin_token(&self, secret: &SecretString) -> bool {
-        self.0.view.read().token(&secrets::hash(secret.expose_secret())).is_some_and(|token| token.is_full_admin())
+        self.parts.auth.stored_token(secret.expose_secret()).is_some_and(|token| token.is_full_admin())
     }
 
     /// A link that signs a browser in as a token, once; nothing if the token cannot read.
     pub async fn sign_in_link(&self, url: &str, secret: &SecretString) -> Result<Option<String>, Unavailable> {
-        let Some(token) = self.0.view.read().token(&secrets::hash(secret.expose_secret())).cloned() else {
-            return Ok(None);
-        };
-        let issued = sign_ins::issue_link(&self.0, token).await?;
-        Ok(issued.ok().map(|it| sign_ins::link(self.0.public_address.url.as_deref().unwrap_or(url), &it.secret)))
+        let ApiParts { auth, public_address, .. } = &self.parts;
+        let Some(token) = auth.stored_token(secret.expose_secret()) else { return Ok(None) };
+        let issued = auth.issue_link(token).await?;
+        Ok(issued.ok().map(|it| sign_ins::link(public_address.url.as_deref().unwrap_or(url), &it.secret)))
     }
 
     /// A link for a collector in this process, which needs no token.
     pub fn link_in_process(&self, location: LocationName) -> Channel {
         let (ours, theirs) = Channel::pair();
-        self.0.spawn(link::serve(self.0.clone(), ours, location, None));
+        self.parts.tasks.spawn(link::serve(self.parts.links.clone(), ours, location, None));
         theirs
     }
 
-    /// A session's tunnel for the same; nothing if the ticket is no good.
+    /// A session's tunnel for a collector in this process; nothing if the ticket is no good.
     pub async fn dial_back_in_process(&self, location: &LocationName, ticket: &str) -> Option<Tunnel> {
-        let (session, (theirs, tunnel)) = (self.0.tickets.redeem(ticket, location)?, Tunnel::pair().await);
+        let session = self.parts.sessions.tickets.redeem(ticket, location)?;
+        let (theirs, tunnel) = Tunnel::pair().await;
         session.send(sessions::FarEnd { tunnel, token_ended: CancellationToken::new() }).ok().map(|()| theirs)
     }
 
     /// Starts serving on a socket, and sending alerts. Returns the URL at which a client on this machine finds it.
     pub fn listen(&self, listener: TcpListener, tls: Option<Tls>) -> String {
-        let (core, local) = (self.0.clone(), server::local_authority(&listener));
+        let ApiParts { shared, writer, own, alerting, tasks, process, public_address, .. } = &self.parts;
+        let local = api::local_authority(&listener);
         let url = format!("{}://{local}", if tls.is_some() { "https" } else { "http" });
         let certificate = tls.as_ref().map(Tls::certificate);
-        *core.own.address.lock() = Some(Address::new(core.advertise.as_ref().unwrap_or(&local), certificate.as_ref()));
+        *own.address.lock() = Some(Address::new(self.advertise.as_ref().unwrap_or(&local), certificate.as_ref()));
         if let Some(tls) = &tls {
-            core.spawn(core.tls.get_or_init(|| tls.clone()).clone().follow(core.clone()));
+            let tls = process.tls.get_or_init(|| tls.clone()).clone();
+            tasks.spawn(self.heartbeat.clone().follow_certificate(tls, self.watched_files.clone()));
         }
-        alerts::delivery::start(&core, core.public_address.url.as_deref().unwrap_or(&url).trim_end_matches('/'));
-        self.0.spawn(async move {
-            // The others must know the address before a link is held here. If this fails, the next pulse tells them.
-            if core.own.is_shared {
-                let _ = peers::beat(&core, HashMap::new()).await;
-            }
-            server::serve(core, listener, tls).await;
+        let console_url = public_address.url.as_deref().unwrap_or(&url).trim_end_matches('/');
+        alerts::delivery::start(alerting, shared, writer, own, tasks, console_url);
+
+        let server =
+            Server { limits: self.limits, tasks: tasks.clone(), shared_store: own.is_shared.then(|| writer.clone()) };
+        let Self { parts, heartbeat, .. } = self.clone();
+        tasks.spawn(async move {
+            // The other aggregators must know the address before a link is held here.
+            heartbeat.publish_address().await;
+            server.run(parts, listener, tls).await;
         });
         url
     }
 
     /// Ends every connection, and closes the store.
     pub async fn stop(&self) {
-        self.0.parting.cancel();
-        let _ = tokio::time::timeout(PARTING, self.0.session_places.all_sockets_closed()).await;
-        self.0.stopping.cancel();
-        self.0.tasks.close();
-        self.0.tasks.wait().await;
-        if self.0.own.is_shared {
-            let _ = tokio::time::timeout(PARTING, peers::leave(&self.0)).await;
+        let ApiParts { sessions, tasks, own, writer, .. } = &self.parts;
+        let _ = timeout(STOP_DEADLINE, sessions.drain()).await;
+        tasks.stop().await;
+        if own.is_shared {
+            let _ = timeout(STOP_DEADLINE, self.heartbeat.leave()).await;
         }
-        self.0.writer.stop().await;
+        writer.stop().await;
     }
 }

@@ -1,16 +1,22 @@
 //! Changes to the whole roster, which no collector has asked for.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use adsum_model::time::Timestamp;
+use tokio::time::{sleep, timeout};
 
-use crate::state::{Change, Entry, Location, Policy, View};
+use crate::state::{Change, Entry, Location, Policy, SharedView, View};
+use crate::tasks::TICK;
+use crate::writer::{Lane, Writer};
 
+/// How late a stream may hear that data has aged, before it is closed instead.
+const LATEST_ANNOUNCEMENT: Duration = Duration::from_secs(10);
 /// Past this many changes, further locations wait for the next round, so that no commit outlasts its deadline.
 const MOST_IN_A_ROUND: usize = 20_000;
 
 /// Announces what has aged a stage, and forgets what expired and is not coming back. `why` is the cause, if that is known.
-pub(crate) fn age(view: &View, policy: &Policy, why: Option<&str>, now: Timestamp) -> Vec<Change> {
+fn age(view: &View, policy: &Policy, why: Option<&str>, now: Timestamp) -> Vec<Change> {
     let mut changes = Vec::new();
     for before in view.locations().filter(|location| location.has_aged(policy, now)) {
         let location = before.aged(policy, now);
@@ -43,4 +49,34 @@ pub(crate) fn without_links(view: &View, has_ended: impl Fn(u64) -> bool, why: &
         Some(Change::Location(lost.fold(first, |location, epoch| location.without(epoch, why.into())).into()))
     };
     view.locations().filter_map(release).collect()
+}
+
+/// Reads go by the clock, but a stream hears of ageing only through a numbered change. Every aggregator looks, so
+/// that none depends on another for it.
+pub(crate) async fn announce_ageing(shared: Arc<SharedView>, writer: Arc<Writer>) {
+    let mut has_failed = false;
+    loop {
+        sleep(TICK).await;
+        let now = shared.now();
+        let due = shared
+            .read()
+            .doubtful_locations(&shared.policy, now)
+            .any(|location| location.has_aged(&shared.policy, now));
+        if !due {
+            has_failed = false;
+            continue;
+        }
+        let (policy, why) =
+            (shared.policy.clone(), has_failed.then_some("the aggregator could not write to its store"));
+        let ageing = writer.submit(Lane::Alone, move |view, now| (age(view, &policy, why, now), ()));
+        let mut ageing = std::pin::pin!(ageing);
+        // The writer reports a failure, and the next tick tries again.
+        has_failed = match timeout(LATEST_ANNOUNCEMENT, &mut ageing).await {
+            Ok(outcome) => outcome.is_err(),
+            Err(_) => {
+                writer.report_hanging();
+                ageing.await.is_err()
+            }
+        };
+    }
 }

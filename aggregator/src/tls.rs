@@ -1,9 +1,7 @@
 //! The certificate that an aggregator serves. A new one is served from the next connection on, and ends none.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use adsum_model::time::Timestamp;
 use adsum_transport::Reloading;
@@ -14,11 +12,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 use x509_cert::der::Decode;
 
-use crate::state::Address;
-use crate::{Core, files, peers};
-
-/// How long a new certificate waits for the other aggregators to be told of it.
-const TELLING_DEADLINE: Duration = Duration::from_secs(5);
+use crate::files::WatchedFiles;
 
 /// A certificate and key that cannot be served.
 #[derive(Debug, thiserror::Error)]
@@ -39,9 +33,9 @@ pub enum TlsError {
 }
 
 #[derive(Clone)]
-struct Identity {
+pub(crate) struct Identity {
     acceptor: TlsAcceptor,
-    leaf: CertificateDer<'static>,
+    pub(crate) leaf: CertificateDer<'static>,
 }
 
 impl Identity {
@@ -94,16 +88,12 @@ impl Tls {
         Some(Timestamp::default() + validity.not_after.to_unix_duration())
     }
 
-    /// Other aggregators accept only a certificate that the store names, so a new one is named there first.
-    pub(crate) async fn follow(self, core: Arc<Core>) {
-        loop {
-            let new = files::next(&core, "tls-cert", &self.files).await;
-            core.own.address.lock().iter_mut().for_each(|address| address.announce(&new.leaf));
-            if core.own.is_shared {
-                let _ = tokio::time::timeout(TELLING_DEADLINE, peers::beat(&core, HashMap::new())).await;
-            }
-            *self.served.lock() = new;
-            core.own.address.lock().iter_mut().for_each(Address::switch_certificate);
-        }
+    /// Waits until the files hold another certificate. It is not served before [`serve`](Self::serve).
+    pub(crate) async fn next(&self, watched: &WatchedFiles) -> Identity {
+        watched.next("tls-cert", &self.files).await
+    }
+
+    pub(crate) fn serve(&self, identity: Identity) {
+        *self.served.lock() = identity;
     }
 }

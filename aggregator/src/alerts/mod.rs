@@ -31,10 +31,10 @@ pub use self::delivery::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers
 use self::judge::Judge;
 pub use self::rules::{AlertDelay, AlertRules};
 use self::symptoms::Symptom;
-use crate::state::View;
 use crate::state::alerts::AlertChange;
-use crate::writer::Lane;
-use crate::{Core, TICK};
+use crate::state::{PeerId, SharedView, View};
+use crate::tasks::TICK;
+use crate::writer::{Lane, Writer};
 
 /// Judging takes at most one part in this many of a core.
 const THRIFT: u32 = 20;
@@ -85,49 +85,53 @@ impl Alerting {
 /// their delays already running.
 ///
 /// A round is made away from the writer's thread, and dropped if the episodes have changed by its turn.
-pub(crate) async fn keep_judging(core: Arc<Core>) {
-    let mut judge = Judge::new(core.policy.clone());
-    let absence = (core.policy.thresholds.silent_after() / 2).max(SHORTEST_ABSENCE);
+pub(crate) async fn keep_judging(
+    alerting: Arc<Alerting>,
+    shared: Arc<SharedView>,
+    writer: Arc<Writer>,
+    own_id: PeerId,
+) {
+    let mut judge = Judge::new(shared.policy.clone());
+    let absence = (shared.policy.thresholds.silent_after() / 2).max(SHORTEST_ABSENCE);
     let mut last_round = SystemTime::now();
     loop {
-        let now = core.clock.now();
+        let now = shared.now();
         // A process that was frozen, or could store no heartbeat, has been as deaf as one that was not running.
         let was_away = std::mem::replace(&mut last_round, SystemTime::now()).elapsed().is_ok_and(|it| it > absence);
         // The view must hold every heartbeat up to `now`, also those that another aggregator took or a slow disk holds up.
-        let store_is_away = core.writer.failure().is_some() || core.writer.catch_up().await.is_err();
+        let store_is_away = writer.failure().is_some() || writer.catch_up().await.is_err();
         if was_away || store_is_away {
             judge.wake(now);
         }
         let began = Instant::now();
         let (changes, held, news, basis) = {
-            let view = core.view.read();
-            let (mut changes, held) = judge.round(&view, &core.alerting, now);
-            changes.retain(|_| view.peers.is_led_by(core.own.id));
-            let news = reading::news(&view, &core.policy, &changes, now);
+            let view = shared.read();
+            let (mut changes, held) = judge.round(&view, &alerting, now);
+            changes.retain(|_| view.peers.is_led_by(own_id));
+            let news = reading::news(&view, &shared.policy, &changes, now);
             (changes, held, news, (view.generation, view.ledger.revision))
         };
         let rest = TICK.max(began.elapsed() * THRIFT).min(absence / 2);
-        if commit(&core, changes, basis).await && !store_is_away {
+        if commit(&writer, own_id, changes, basis).await && !store_is_away {
             news.iter().for_each(log);
-            *core.alerting.findings.lock() = Arc::new(Findings { at: Some(now), held });
+            *alerting.findings.lock() = Arc::new(Findings { at: Some(now), held });
         }
         tokio::time::sleep(rest).await;
     }
 }
 
 /// Says whether the round stands.
-async fn commit(core: &Core, changes: Vec<AlertChange>, basis: (u32, u64)) -> bool {
+async fn commit(writer: &Writer, own: PeerId, changes: Vec<AlertChange>, basis: (u32, u64)) -> bool {
     if changes.is_empty() {
         return true;
     }
-    let own = core.own.id;
     let decide =
         move |view: &View, _| match view.peers.is_led_by(own) && (view.generation, view.ledger.revision) == basis {
             true => (changes.into_iter().map(Into::into).collect(), true),
             false => (Vec::new(), false),
         };
     // A courier changes episodes too, when it summarises them.
-    core.writer.submit(Lane::Alone, decide).await.unwrap_or(false)
+    writer.submit(Lane::Alone, decide).await.unwrap_or(false)
 }
 
 fn log(Alert { id, kind, location, status, message, .. }: &Alert) {

@@ -4,13 +4,12 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use adsum_transport::is_loopback;
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Uri};
 
 use super::error::ApiError;
-use crate::Core;
 
 /// What an aggregator is told of how clients reach it.
 #[derive(Clone, Debug, Default)]
@@ -38,9 +37,9 @@ pub(crate) struct Remote(pub(crate) IpAddr);
 pub(super) struct Sender(pub(super) IpAddr);
 
 impl Sender {
-    pub(super) fn of(parts: &Parts, core: &Core) -> Self {
+    pub(super) fn of(parts: &Parts, public: &PublicAddress) -> Self {
         let last_line = parts.headers.get_all("x-forwarded-for").into_iter().next_back();
-        let said = last_line.filter(|_| core.public_address.behind_tls_proxy).and_then(|line| {
+        let said = last_line.filter(|_| public.behind_tls_proxy).and_then(|line| {
             let last = line.to_str().ok()?.rsplit(',').next()?.trim();
             last.parse().or_else(|_| last.parse().map(|it: SocketAddr| it.ip())).ok()
         });
@@ -48,22 +47,28 @@ impl Sender {
     }
 }
 
-impl FromRequestParts<Arc<Core>> for Sender {
+impl<S: Sync + Send> FromRequestParts<S> for Sender
+where
+    Arc<PublicAddress>: FromRef<S>,
+{
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
-        Ok(Self::of(parts, core))
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        Ok(Self::of(parts, &Arc::from_ref(state)))
     }
 }
 
 /// The URL by which this request's client knows the aggregator.
 pub(super) struct Base(pub(super) String);
 
-impl FromRequestParts<Arc<Core>> for Base {
+impl<S: Sync + Send> FromRequestParts<S> for Base
+where
+    Arc<PublicAddress>: FromRef<S>,
+{
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
-        Ok(Self(base(&core.public_address, served(parts), &parts.headers)))
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        Ok(Self(base(&Arc::from_ref(state), served(parts), &parts.headers)))
     }
 }
 
@@ -72,9 +77,9 @@ fn served(parts: &Parts) -> Served {
 }
 
 /// The public URL and the one that the request was sent to, which differ through a port-forward.
-pub(super) fn addresses(parts: &Parts, core: &Core) -> impl Iterator<Item = String> {
-    let untold = PublicAddress { url: None, ..core.public_address };
-    core.public_address.url.clone().into_iter().chain([base(&untold, served(parts), &parts.headers)])
+pub(super) fn addresses(parts: &Parts, public: &PublicAddress) -> impl Iterator<Item = String> {
+    let untold = PublicAddress { url: None, ..*public };
+    public.url.clone().into_iter().chain([base(&untold, served(parts), &parts.headers)])
 }
 
 /// The headers are believed from anyone, since the answer goes only to whoever sent them, and no page can make

@@ -1,5 +1,7 @@
 //! Alerts and silences.
 
+use std::sync::Arc;
+
 use adsum_model::api::{AlertList, Filter, NewSilence, ReceiverList, Silence, SilenceList};
 use adsum_model::time::{Timestamp, short_age};
 use axum::Json;
@@ -9,16 +11,15 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Shared;
 use super::address::Base;
 use super::auth::{Admin, Operator, Reader};
 use super::error::{ApiError, Checked};
 use super::fleet::{may_shape_all, may_shape_locations};
-use crate::Core;
-use crate::alerts::{delivery, reading, silences};
+use crate::alerts::{Alerting, delivery, reading, silences};
 use crate::fleet::admin::Declined;
 use crate::selection::Selection;
-use crate::writer::Lane;
+use crate::state::SharedView;
+use crate::writer::{Lane, Writer};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -43,34 +44,36 @@ pub(super) struct Wanted {
 )]
 pub(super) async fn list(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(writer): State<Arc<Writer>>,
+    State(alerting): State<Arc<Alerting>>,
     Base(base): Base,
     Checked(Query(Wanted { location, selector, env, namespace, resolved })): Checked<Query<Wanted>>,
 ) -> Result<Json<AlertList>, ApiError> {
     // In this order, so that the view is never older than `judgedAt`.
-    let (findings, view, time) = (core.alerting.findings(), core.view.read(), core.clock.now());
+    let (findings, view, time) = (alerting.findings(), shared.read(), shared.now());
     let filter = Filter { location, selector, env, namespace, ..Filter::default() };
     let selection = Selection::new(&filter, caller.token.grant.clone(), &view)?;
     if let Some(stranger) = selection.strangers(&view).next().filter(|_| !resolved) {
         return Err(Declined::NoLocation(stranger.clone()).into());
     }
-    let receivers = || core.alerting.post.routes.iter().map(|route| route.shown(&view.ledger)).collect();
-    let reader = reading::Reader { view: &view, selection: &selection, policy: &core.policy, now: time };
+    let receivers = || alerting.post.routes.iter().map(|route| route.shown(&view.ledger)).collect();
+    let reader = reading::Reader { view: &view, selection: &selection, policy: &shared.policy, now: time };
     Ok(Json(AlertList {
         items: reader.list(resolved, &base),
         held: reader.held(&findings),
         receivers: caller.token.grant.is_unlimited().then(receivers),
         time,
         judged_at: findings.at,
-        fault: fault(&core, findings.at, time),
+        fault: fault(&shared, &writer, findings.at, time),
     }))
 }
 
 /// An empty list must not pass for good news while nothing could fire.
-fn fault(core: &Core, judged: Option<Timestamp>, now: Timestamp) -> Option<String> {
-    let idle = now.since(judged.unwrap_or(core.policy.started));
-    let why = core.writer.failure().as_ref().map(ToString::to_string).or_else(|| {
-        let is_stuck = idle > core.policy.thresholds.startup_grace();
+fn fault(shared: &SharedView, writer: &Writer, judged: Option<Timestamp>, now: Timestamp) -> Option<String> {
+    let idle = now.since(judged.unwrap_or(shared.policy.started));
+    let why = writer.failure().as_ref().map(ToString::to_string).or_else(|| {
+        let is_stuck = idle > shared.policy.thresholds.startup_grace();
         is_stuck.then(|| format!("they last were {} ago; check the aggregator's store", short_age(idle)))
     });
     why.map(|why| format!("alerts are not being judged: {why}"))
@@ -83,9 +86,13 @@ fn fault(core: &Core, judged: Option<Timestamp>, now: Timestamp) -> Option<Strin
     post, path = "/v1/alerts/test", operation_id = "testReceivers", tag = "alerts",
     responses((status = OK, description = "How each receiver answered", body = ReceiverList), ApiError)
 )]
-pub(super) async fn test(Admin(caller): Admin, State(core): Shared) -> Result<Json<ReceiverList>, ApiError> {
+pub(super) async fn test(
+    Admin(caller): Admin,
+    State(shared): State<Arc<SharedView>>,
+    State(alerting): State<Arc<Alerting>>,
+) -> Result<Json<ReceiverList>, ApiError> {
     may_shape_all(&caller.token.grant)?;
-    Ok(Json(ReceiverList { items: delivery::try_all(&core).await }))
+    Ok(Json(ReceiverList { items: delivery::try_all(&alerting.post, &shared).await }))
 }
 
 /// Silences
@@ -93,9 +100,9 @@ pub(super) async fn test(Admin(caller): Admin, State(core): Shared) -> Result<Js
     get, path = "/v1/silences", operation_id = "listSilences", tag = "alerts",
     responses((status = OK, description = "Those that have not ended", body = SilenceList), ApiError)
 )]
-pub(super) async fn silences(Reader(caller): Reader, State(core): Shared) -> Json<SilenceList> {
-    let time = core.clock.now();
-    Json(SilenceList { items: silences::list(&core.view.read(), &caller.token.grant, time), time })
+pub(super) async fn silences(Reader(caller): Reader, State(shared): State<Arc<SharedView>>) -> Json<SilenceList> {
+    let time = shared.now();
+    Json(SilenceList { items: silences::list(&shared.read(), &caller.token.grant, time), time })
 }
 
 /// Silence some locations
@@ -107,12 +114,12 @@ pub(super) async fn silences(Reader(caller): Reader, State(core): Shared) -> Jso
 )]
 pub(super) async fn silence(
     Operator(caller): Operator,
-    State(core): Shared,
+    State(writer): State<Arc<Writer>>,
     body: Result<Json<NewSilence>, JsonRejection>,
 ) -> Result<(StatusCode, Json<Silence>), ApiError> {
     may_shape_locations(&caller.token.grant)?;
     let (Json(request), token) = (body?, caller.token);
-    let made = core.writer.attempt(Lane::Alone, move |view, now| silences::begin(view, request, &token, now)).await??;
+    let made = writer.attempt(Lane::Alone, move |view, now| silences::begin(view, request, &token, now)).await??;
     tracing::info!(
         silence = made.id,
         by = made.by,
@@ -131,12 +138,12 @@ pub(super) async fn silence(
 )]
 pub(super) async fn end_silence(
     Operator(caller): Operator,
-    State(core): Shared,
+    State(writer): State<Arc<Writer>>,
     Checked(Path(id)): Checked<Path<String>>,
 ) -> Result<Json<Silence>, ApiError> {
     may_shape_locations(&caller.token.grant)?;
     let grant = caller.token.grant;
-    let ended = core.writer.attempt(Lane::Alone, move |view, now| silences::end(view, &id, &grant, now)).await??;
+    let ended = writer.attempt(Lane::Alone, move |view, now| silences::end(view, &id, &grant, now)).await??;
     tracing::info!(silence = ended.id, "silence ended early");
     Ok(Json(ended))
 }

@@ -5,13 +5,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 
-use super::address::addresses;
+use super::address::{PublicAddress, addresses};
 use super::error::ApiError;
-use crate::Core;
 
 const COOKIE_PREFIX: &str = "adsum_";
 
@@ -53,10 +52,10 @@ fn foreign() -> ApiError {
 }
 
 impl OwnOrigin {
-    fn of(parts: &Parts, core: &Core) -> Result<Self, ApiError> {
+    fn of(parts: &Parts, public: &PublicAddress) -> Result<Self, ApiError> {
         let origin = parts.headers.get(header::ORIGIN).and_then(|value| Origin::of(value.to_str().ok()?));
         let is_own =
-            |page: &Origin| addresses(parts, core).filter_map(|it| Origin::of(&it)).any(|it| page.is_page_of(&it));
+            |page: &Origin| addresses(parts, public).filter_map(|it| Origin::of(&it)).any(|it| page.is_page_of(&it));
         origin.filter(is_own).map(Self).ok_or_else(foreign)
     }
 
@@ -69,27 +68,30 @@ impl OwnOrigin {
     }
 }
 
-impl FromRequestParts<Arc<Core>> for OwnOrigin {
+impl<S: Sync + Send> FromRequestParts<S> for OwnOrigin
+where
+    Arc<PublicAddress>: FromRef<S>,
+{
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
-        Self::of(parts, core)
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        Self::of(parts, &Arc::from_ref(state))
     }
 }
 
 /// A browser names the origin of every websocket and of any read by a foreign script, but not of a page's own reads.
-pub(super) fn check_origin(parts: &Parts, core: &Core) -> Result<(), ApiError> {
+pub(super) fn check_origin(parts: &Parts, public: &PublicAddress) -> Result<(), ApiError> {
     if parts.headers.contains_key(header::UPGRADE) {
-        OwnOrigin::of(parts, core).map(drop)
+        OwnOrigin::of(parts, public).map(drop)
     } else {
-        check_any_page(parts, core)
+        check_any_page(parts, public)
     }
 }
 
 /// The same for a request that need not come from a browser at all.
-pub(super) fn check_any_page(parts: &Parts, core: &Core) -> Result<(), ApiError> {
+pub(super) fn check_any_page(parts: &Parts, public: &PublicAddress) -> Result<(), ApiError> {
     if parts.headers.contains_key(header::ORIGIN) {
-        return OwnOrigin::of(parts, core).map(drop);
+        return OwnOrigin::of(parts, public).map(drop);
     }
     match parts.headers.get("sec-fetch-site") {
         Some(site) if site != "same-origin" && site != "none" => Err(foreign()),

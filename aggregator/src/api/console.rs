@@ -1,7 +1,5 @@
 //! The console's files. They are built into `console/dist`, which is committed, so building the binary needs no Node.js.
 
-use std::sync::Arc;
-
 use adsum_model::digest::Digest;
 use axum::Extension;
 use axum::Router;
@@ -9,7 +7,6 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
-use crate::Core;
 use crate::limits::Footprint;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self'; \
@@ -35,7 +32,7 @@ const FILES: &[(&str, &str, &[u8])] = &[
     asset!("licenses.md", "text/plain; charset=utf-8"),
 ];
 
-pub(super) fn routes() -> Router<Arc<Core>> {
+pub(super) fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
     FILES.iter().fold(Router::new(), |router, (path, media_type, content)| {
         let tag = format!("\"{}\"", Digest::of(content));
         router.route(path, get(async move |request: HeaderMap| serve(&request, &tag, media_type, content)))

@@ -21,7 +21,7 @@ use axum::response::{IntoResponse, Response};
 use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
 use crate::alerts::silences::BadSilence;
-use crate::auth::guesses::TooManyGuesses;
+use crate::auth::AuthError;
 use crate::auth::oidc::Denied;
 use crate::auth::sign_ins::Refused;
 use crate::fleet::admin::Declined;
@@ -136,9 +136,12 @@ impl From<Denied> for ApiError {
     }
 }
 
-impl From<TooManyGuesses> for ApiError {
-    fn from(error: TooManyGuesses) -> Self {
-        Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_failures", error.to_string())
+impl From<AuthError> for ApiError {
+    fn from(error: AuthError) -> Self {
+        match error {
+            AuthError::Oidc(denied) => denied.into(),
+            AuthError::Throttled(why) => Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_failures", why.to_string()),
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Shaping the fleet: labels, retirement, environments, and its export. No route here touches a record's contents.
 
+use std::sync::Arc;
+
 use adsum_model::Text;
 use adsum_model::access::Grant;
 use adsum_model::api::{
@@ -14,13 +16,13 @@ use axum::http::StatusCode;
 
 use super::auth::{Admin, Reader};
 use super::error::{ApiError, Checked};
+use super::locations;
 use super::records::LocationPath;
-use super::{Shared, locations};
-use crate::Core;
+use crate::fleet::FleetFileStatus;
 use crate::fleet::admin::{self, Declined};
 use crate::selection::Selection;
-use crate::state::View;
-use crate::writer::Lane;
+use crate::state::{SharedView, View};
+use crate::writer::{Lane, Writer};
 
 fn may_shape(grant: &Grant, location: &LocationName) -> Result<(), ApiError> {
     if !grant.sees_location(location) {
@@ -49,16 +51,15 @@ pub(super) fn may_shape_all(grant: &Grant) -> Result<(), ApiError> {
 )]
 pub(super) async fn label(
     Admin(caller): Admin,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(writer): State<Arc<Writer>>,
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
     change: Result<Json<Relabelling>, JsonRejection>,
 ) -> Result<Json<Location>, ApiError> {
     may_shape(&caller.token.grant, &location)?;
     let (Json(change), name) = (change?, location.clone());
-    core.writer
-        .attempt(Lane::Location(location.clone()), move |view, _| admin::relabel(view, &name, &change))
-        .await??;
-    locations::named(&core, &core.view.read(), &location, &caller.token.grant).map(Json)
+    writer.attempt(Lane::Location(location.clone()), move |view, _| admin::relabel(view, &name, &change)).await??;
+    locations::named(&shared, &shared.read(), &location, &caller.token.grant).map(Json)
 }
 
 /// Take a location off the roster
@@ -70,11 +71,11 @@ pub(super) async fn label(
 )]
 pub(super) async fn retire(
     Admin(caller): Admin,
-    State(core): Shared,
+    State(writer): State<Arc<Writer>>,
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
 ) -> Result<Json<Retirement>, ApiError> {
     may_shape(&caller.token.grant, &location)?;
-    Ok(Json(core.writer.attempt(Lane::Alone, move |view, now| admin::retire(view, &location, now)).await??))
+    Ok(Json(writer.attempt(Lane::Alone, move |view, now| admin::retire(view, &location, now)).await??))
 }
 
 fn environment(view: &View, name: &Text, selector: &Selector, declared: bool, grant: &Grant) -> Environment {
@@ -96,19 +97,20 @@ fn environment(view: &View, name: &Text, selector: &Selector, declared: bool, gr
 )]
 pub(super) async fn environments(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
 ) -> Result<Json<EnvironmentList>, ApiError> {
-    let view = core.view.read();
+    let view = shared.read();
     let all = view.plan().environments.iter();
     let items = all.map(|(name, it)| environment(&view, name, &it.selector, it.declared, &caller.token.grant));
     let items = items.filter(|it| caller.token.grant.locations.is_empty() || !it.locations.is_empty()).collect();
     let unseen =
-        Selection::new(&Filter::default(), caller.token.grant, &view)?.unseen(&view, &core.policy, core.clock.now());
+        Selection::new(&Filter::default(), caller.token.grant, &view)?.unseen(&view, &shared.policy, shared.now());
     Ok(Json(EnvironmentList { items, unseen }))
 }
 
 async fn define(
-    core: &Core,
+    shared: &SharedView,
+    writer: &Writer,
     grant: &Grant,
     name: &str,
     selector: Option<Selector>,
@@ -116,8 +118,8 @@ async fn define(
     may_shape_all(grant)?;
     let name = names::environment(name)?;
     let key = name.clone();
-    let selector = core.writer.attempt(Lane::Alone, move |view, _| admin::define(view, &key, selector)).await??;
-    Ok(Json(environment(&core.view.read(), &name, &selector, false, grant)))
+    let selector = writer.attempt(Lane::Alone, move |view, _| admin::define(view, &key, selector)).await??;
+    Ok(Json(environment(&shared.read(), &name, &selector, false, grant)))
 }
 
 /// Define an environment, or change it
@@ -128,11 +130,12 @@ async fn define(
 )]
 pub(super) async fn set_environment(
     Admin(caller): Admin,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(writer): State<Arc<Writer>>,
     Checked(Path(name)): Checked<Path<String>>,
     body: Result<Json<NewEnvironment>, JsonRejection>,
 ) -> Result<Json<Environment>, ApiError> {
-    define(&core, &caller.token.grant, &name, Some(body?.0.selector.try_into()?)).await
+    define(&shared, &writer, &caller.token.grant, &name, Some(body?.0.selector.try_into()?)).await
 }
 
 /// Delete an environment
@@ -143,10 +146,11 @@ pub(super) async fn set_environment(
 )]
 pub(super) async fn delete_environment(
     Admin(caller): Admin,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(writer): State<Arc<Writer>>,
     Checked(Path(name)): Checked<Path<String>>,
 ) -> Result<Json<Environment>, ApiError> {
-    define(&core, &caller.token.grant, &name, None).await
+    define(&shared, &writer, &caller.token.grant, &name, None).await
 }
 
 /// The fleet as it stands, as a fleet file
@@ -154,9 +158,12 @@ pub(super) async fn delete_environment(
     get, path = "/v1/exports/fleet", operation_id = "exportFleet", tag = "fleet",
     responses((status = OK, description = "The file", body = FleetExport), ApiError)
 )]
-pub(super) async fn export(Admin(caller): Admin, State(core): Shared) -> Result<Json<FleetExport>, ApiError> {
+pub(super) async fn export(
+    Admin(caller): Admin,
+    State(shared): State<Arc<SharedView>>,
+) -> Result<Json<FleetExport>, ApiError> {
     may_shape_all(&caller.token.grant)?;
-    Ok(Json(FleetExport { yaml: crate::fleet::export(&core.view.read()) }))
+    Ok(Json(FleetExport { yaml: crate::fleet::export(&shared.read()) }))
 }
 
 /// Hand all that a fleet file declared over to the API
@@ -167,12 +174,16 @@ pub(super) async fn export(Admin(caller): Admin, State(core): Shared) -> Result<
     post, path = "/v1/fleet/release", operation_id = "releaseFleet", tag = "fleet",
     responses((status = OK, description = "The fleet as it was declared", body = FleetExport), ApiError)
 )]
-pub(super) async fn release(Admin(caller): Admin, State(core): Shared) -> Result<Json<FleetExport>, ApiError> {
+pub(super) async fn release(
+    Admin(caller): Admin,
+    State(writer): State<Arc<Writer>>,
+    State(fleet_file): State<Arc<FleetFileStatus>>,
+) -> Result<Json<FleetExport>, ApiError> {
     may_shape_all(&caller.token.grant)?;
-    if core.fleet_file.lock().followed {
+    if fleet_file.is_followed() {
         let why = "the aggregator follows a fleet file; start it without --fleet-file first";
         return Err(ApiError::new(StatusCode::CONFLICT, "declared_in_file", why));
     }
-    let released = core.writer.submit(Lane::Alone, |view, _| (admin::release(view), crate::fleet::export(view)));
+    let released = writer.submit(Lane::Alone, |view, _| (admin::release(view), crate::fleet::export(view)));
     Ok(Json(FleetExport { yaml: released.await? }))
 }

@@ -18,11 +18,11 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::error::ApiError;
 use super::stream::{Ending, encode};
-use crate::Core;
+use crate::query::faults::OwnFaults;
 use crate::query::live::{self, Chronicled};
 use crate::query::{deletions, history, why};
-use crate::state::{StoredToken, Topic};
-use crate::store::Window;
+use crate::state::{SharedView, StoredToken, Topic};
+use crate::store::{Archive, Window};
 
 const SHORTEST_REST: Duration = Duration::from_millis(100);
 /// Data ages without any change being committed.
@@ -35,8 +35,16 @@ const HISTORY_REST: Duration = Duration::from_secs(2);
 /// Nothing is sent before the first subscription, so a peer that had died would hold its place for ever.
 const FIRST_SUBSCRIPTION_DEADLINE: Duration = Duration::from_secs(30);
 
+/// What every console's stream reads from.
+pub(crate) struct Consoles {
+    pub(crate) shared: Arc<SharedView>,
+    pub(crate) archive: Arc<Archive>,
+    pub(crate) faults: OwnFaults,
+    pub(crate) surveys: Arc<tokio::sync::Mutex<live::Surveys>>,
+}
+
 struct Stream {
-    core: Arc<Core>,
+    consoles: Arc<Consoles>,
     channel: Channel,
     token: Token,
     /// What the client has of this subscription, by part.
@@ -47,13 +55,13 @@ struct Stream {
     deleted: Option<Vec<Deletion>>,
 }
 
-pub(super) async fn serve(core: Arc<Core>, channel: Channel, caller: StoredToken) {
+pub(super) async fn serve(consoles: Arc<Consoles>, channel: Channel, caller: StoredToken) {
     let token = caller.token.clone();
-    let mut stream = Stream { core, channel, token, sent: HashMap::new(), history_read: None, deleted: None };
+    let mut stream = Stream { consoles, channel, token, sent: HashMap::new(), history_read: None, deleted: None };
     let ApiError(error) = match caller.ended.run_until_cancelled(stream.run()).await {
         Some(Err(Ending::Gone)) => return,
         Some(Err(Ending::Told(error))) => error,
-        None => match caller.why_ended(stream.core.clock.now()) {
+        None => match caller.why_ended(stream.consoles.shared.now()) {
             // To a console, its sign-in is over either way.
             why if why.code == code::TOKEN_REVOKED => ApiError::ended(Refusal::new(code::SIGNED_OUT, why.message)),
             why => ApiError::ended(why),
@@ -66,8 +74,10 @@ impl Stream {
     async fn run(&mut self) -> Result<Infallible, Ending> {
         let hello = LiveMessage::Hello { token: self.token.clone(), version: env!("CARGO_PKG_VERSION").into() };
         self.channel.send(encode(&hello)).await?;
-        let (mut health, following) =
-            (self.core.writer.health(), self.core.view.read().followers.follow(vec![Topic::Everything]));
+        let (mut health, following) = (
+            self.consoles.faults.writer.health(),
+            self.consoles.shared.read().followers.follow(vec![Topic::Everything]),
+        );
         let late = |_| Ending::Told(ApiError::bad_request("no subscription came; send one after `hello`"));
         let mut subscription = timeout(FIRST_SUBSCRIPTION_DEADLINE, self.subscription()).await.map_err(late)??;
         let mut last_sent = Instant::now();
@@ -108,16 +118,26 @@ impl Stream {
     }
 
     async fn frame(&mut self, subscription: &Arc<Subscription>) -> Result<LiveFrame, Ending> {
-        // Frames are made one at a time, so all consoles together never take more than a core.
-        let mut surveys = self.core.surveys.clone().lock_owned().await;
-        let (core, grant, subscription) = (self.core.clone(), self.token.grant.clone(), subscription.clone());
-        let making = tokio::task::spawn_blocking(move || live::frame(&core, &mut surveys, &grant, &subscription));
+        // Frames are made one at a time, so all consoles together never take more than a shared.
+        let mut surveys = self.consoles.surveys.clone().lock_owned().await;
+        let shared = self.consoles.shared.clone();
+        let grant = self.token.grant.clone();
+        let subscription = subscription.clone();
+        let faults = self.consoles.faults.list(&shared.read(), &grant);
+        let making =
+            tokio::task::spawn_blocking(move || live::frame(&shared, &mut surveys, &grant, faults, &subscription));
         let (mut frame, outcome) = making.await.map_err(|_| Ending::Gone)?;
         match outcome {
             Ok(chronicled) => {
                 self.keep_news(&mut frame);
                 if let Some(chronicled) = chronicled.filter(|it| frame.workload.is_some() || self.history_may_lag(it)) {
-                    self.deleted = deletions::recent(&self.core, &chronicled.selection, &chronicled.workload).await;
+                    self.deleted = deletions::recent(
+                        &self.consoles.shared,
+                        &self.consoles.archive,
+                        &chronicled.selection,
+                        &chronicled.workload,
+                    )
+                    .await;
                     self.add_history(&mut frame, chronicled).await;
                 }
                 self.finish_why(&mut frame);
@@ -160,9 +180,12 @@ impl Stream {
 
     /// If the store cannot be read, the rest is shown without it, and the next frame tries again.
     async fn add_history(&mut self, frame: &mut LiveFrame, Chronicled { selection, workload, position }: Chronicled) {
-        let since = frame.time - self.core.archive.retention.age;
+        let since = frame.time - self.consoles.archive.retention.age;
         let window = Window { before: i64::MAX, since, limit: TRANSITIONS };
-        frame.history = history::answer(&self.core, &selection, Some(&workload), window).await.ok();
+        frame.history =
+            history::answer(&self.consoles.shared, &self.consoles.archive, &selection, Some(&workload), window)
+                .await
+                .ok();
         self.history_read = frame.history.is_some().then(|| (position, Instant::now()));
         frame.history.iter_mut().for_each(|history| history.time = Timestamp::default());
         self.keep_if_new("history", &mut frame.history);

@@ -1,6 +1,7 @@
 //! The roster, and questions put to a location.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::access::Grant;
@@ -15,27 +16,32 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Shared;
 use super::auth::Reader;
 use super::error::{ApiError, Checked};
 use super::records::{self, LocationPath};
-use crate::Core;
+use crate::fleet::FleetFileStatus;
 use crate::fleet::admin::Declined;
+use crate::link::Links;
 use crate::query::locations::{placed, summary};
 use crate::selection::Selection;
-use crate::state::{self, Entry, View};
+use crate::state::{self, Entry, SharedView, View};
 
 const REPLICAS_DEADLINE: Duration = Duration::from_secs(10);
 
-pub(super) fn visible(core: &Core, grant: &Grant) -> Vec<Location> {
-    let view = core.view.read();
+pub(super) fn visible(shared: &SharedView, grant: &Grant) -> Vec<Location> {
+    let view = shared.read();
     let locations = view.locations().filter(|location| view.concerns(grant, &location.name));
-    locations.map(|location| summary(core, &view, location, grant)).collect()
+    locations.map(|location| summary(shared, &view, location, grant)).collect()
 }
 
-pub(super) fn named(core: &Core, view: &View, name: &LocationName, grant: &Grant) -> Result<Location, ApiError> {
+pub(super) fn named(
+    shared: &SharedView,
+    view: &View,
+    name: &LocationName,
+    grant: &Grant,
+) -> Result<Location, ApiError> {
     let location = view.location(name).filter(|_| view.concerns(grant, name));
-    Ok(placed(core, view, location.ok_or_else(|| Declined::NoLocation(name.clone()))?, grant))
+    Ok(placed(shared, view, location.ok_or_else(|| Declined::NoLocation(name.clone()))?, grant))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -65,18 +71,19 @@ impl Picking {
 )]
 pub(super) async fn list(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(fleet_file): State<Arc<FleetFileStatus>>,
     Checked(Query(picking)): Checked<Query<Picking>>,
 ) -> Result<Json<LocationList>, ApiError> {
-    let view = core.view.read();
+    let view = shared.read();
     let selection = picking.selection(&view, &caller.token.grant)?;
-    let unseen = selection.unseen(&view, &core.policy, core.clock.now());
+    let unseen = selection.unseen(&view, &shared.policy, shared.now());
     let items = view
         .locations()
         .filter(|it| selection.lists_location(&view, &it.name))
-        .map(|it| placed(&core, &view, it, &caller.token.grant));
+        .map(|it| placed(&shared, &view, it, &caller.token.grant));
     // The error may quote any part of the file.
-    let fleet_file_error = core.fleet_file.lock().fault.clone().filter(|_| caller.token.grant.is_unlimited());
+    let fleet_file_error = fleet_file.error().filter(|_| caller.token.grant.is_unlimited());
     Ok(Json(LocationList { items: items.collect(), unseen, fleet_file_error }))
 }
 
@@ -89,10 +96,10 @@ pub(super) async fn list(
 )]
 pub(super) async fn for_ctrlplane(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
     Checked(Query(picking)): Checked<Query<Picking>>,
 ) -> Result<Json<CtrlplaneResourceSet>, ApiError> {
-    let view = core.view.read();
+    let view = shared.read();
     let grant = &caller.token.grant;
     let hides_some = !grant.locations.is_empty() || view.locations().any(|it| !view.concerns(grant, &it.name));
     if picking.location.is_none() && hides_some {
@@ -105,7 +112,7 @@ pub(super) async fn for_ctrlplane(
         return Err(Declined::NoLocation(stranger.clone()).into());
     }
     let resource = |location: &state::Location| {
-        let freshness = ("adsum/freshness", summary(&core, &view, location, &caller.token.grant).freshness.as_str());
+        let freshness = ("adsum/freshness", summary(&shared, &view, location, &caller.token.grant).freshness.as_str());
         let metadata = location.labels.iter().chain([freshness]).map(|(key, value)| (key.into(), value.into()));
         CtrlplaneResource {
             identifier: location.name.clone(),
@@ -134,11 +141,11 @@ pub(super) async fn for_ctrlplane(
 )]
 pub(super) async fn one(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
     Checked(Path(LocationPath { location: name })): Checked<Path<LocationPath>>,
 ) -> Result<Json<Location>, ApiError> {
-    let view = core.view.read();
-    let location = named(&core, &view, &name, &caller.token.grant)?;
+    let view = shared.read();
+    let location = named(&shared, &view, &name, &caller.token.grant)?;
     let entries = view.entries(&name).filter(|entry| caller.token.grant.sees_namespace(&entry.key.namespace));
     let last_ran = Some(entries.map(|entry| last_ran(entry)).collect());
     Ok(Json(Location { last_ran, ..location }))
@@ -171,27 +178,29 @@ pub(super) struct Whose {
 )]
 pub(super) async fn replicas(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(links): State<Arc<Links>>,
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
     Checked(Query(Whose { workload })): Checked<Query<Whose>>,
 ) -> Result<Json<ReplicaList>, ApiError> {
     if !workload.contains('/') {
         return Err(ApiError::bad_request("name the workload with its namespace, as NAMESPACE/NAME"));
     }
-    ask_for_replicas(&core, caller.token.grant, workload, &location).await.map(Json)
+    ask_for_replicas(&shared, &links, caller.token.grant, workload, &location).await.map(Json)
 }
 
 pub(super) async fn ask_for_replicas(
-    core: &Core,
+    shared: &SharedView,
+    links: &Links,
     grant: Grant,
     workload: String,
     location: &LocationName,
 ) -> Result<ReplicaList, ApiError> {
-    let key = records::only(core, grant, workload, location)?.key();
+    let key = records::only(shared, grant, workload, location)?.key();
     let unanswered = |why: &str| {
         ApiError::new(StatusCode::CONFLICT, "location_unavailable", format!("cannot ask {location}: {}", scrub(why)))
     };
-    let reply = crate::link::ask(core, location, Question::Replicas(key), REPLICAS_DEADLINE).await;
+    let reply = links.ask(location, Question::Replicas(key), REPLICAS_DEADLINE).await;
     match reply.map_err(|why| unanswered(&why.to_string()))?.body {
         ReplyBody::Replicas(list) => Ok(list),
         ReplyBody::Failed { error, .. } => Err(unanswered(&error)),

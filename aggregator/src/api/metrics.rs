@@ -1,5 +1,6 @@
 //! Prometheus metrics, within the caller's limits. The number of series grows with locations alone.
 
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use adsum_model::access::Grant;
@@ -16,22 +17,39 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::{Metric, Registry};
 
-use super::Shared;
 use super::auth::Reader;
 use super::error::ApiError;
-use crate::alerts::{reading, silences};
+use super::sockets::SocketQuotas;
+use crate::alerts::{Alerting, reading, silences};
+use crate::files::WatchedFiles;
+use crate::fleet::FleetFileStatus;
+use crate::link::Links;
 use crate::meters::Meters;
+use crate::peers::Own;
 use crate::query::locations::summary;
 use crate::selection::Selection;
-use crate::state::View;
-use crate::{Core, MAX_BYTES_IN_HAND, Tls};
+use crate::state::{SharedView, View};
+use crate::tls::Tls;
+use crate::writer::Writer;
 
 /// The encoder does not escape, so a value is only ever a checked name or a word of ours.
 type Labels = Vec<(&'static str, String)>;
 
+/// What the metrics of the process itself are read from.
+pub(crate) struct ProcessMetrics {
+    pub(crate) meters: Meters,
+    pub(crate) writer: Arc<Writer>,
+    pub(crate) links: Arc<Links>,
+    pub(crate) own: Arc<Own>,
+    pub(crate) quotas: Arc<SocketQuotas>,
+    pub(crate) watched_files: WatchedFiles,
+    /// Set once the aggregator listens, if it serves TLS.
+    pub(crate) tls: OnceLock<Tls>,
+}
+
 struct Scrape<'a> {
     registry: Registry,
-    core: &'a Core,
+    shared: &'a SharedView,
     view: &'a View,
     now: Timestamp,
 }
@@ -40,20 +58,26 @@ struct Scrape<'a> {
 ///
 /// Those of the process itself are only for a token with no limits.
 #[utoipa::path(get, path = "/metrics", tag = "service", responses((status = OK, description = "The metrics", body = String), ApiError))]
-pub(super) async fn scrape(Reader(caller): Reader, State(core): Shared) -> Result<impl IntoResponse, ApiError> {
-    let view = core.view.read();
+pub(super) async fn scrape(
+    Reader(caller): Reader,
+    State(shared): State<Arc<SharedView>>,
+    State(alerting): State<Arc<Alerting>>,
+    State(fleet_file): State<Arc<FleetFileStatus>>,
+    State(process): State<Arc<ProcessMetrics>>,
+) -> Result<impl IntoResponse, ApiError> {
+    let view = shared.read();
     let mut scrape =
-        Scrape { registry: Registry::with_prefix("adsum"), core: &core, view: &view, now: core.clock.now() };
+        Scrape { registry: Registry::with_prefix("adsum"), shared: &shared, view: &view, now: shared.now() };
     scrape.locations(&caller.token.grant);
     scrape.alerts(&caller.token.grant)?;
     scrape.gauge(
         "fleet_file_refused",
         "Whether the fleet file as it now stands was refused",
-        core.fleet_file.lock().fault.is_some(),
+        fleet_file.error().is_some(),
     );
     if caller.token.grant.is_unlimited() {
-        scrape.process();
-        scrape.receivers();
+        scrape.process(&process, &alerting);
+        scrape.receivers(&alerting);
     }
     let (Scrape { registry, .. }, mut text) = (scrape, String::new());
     drop(view);
@@ -104,9 +128,9 @@ impl Scrape<'_> {
         let expired = self.gauges("records_expired", "Records that have left the lists for their age");
 
         for stored in self.view.locations().filter(|location| self.view.concerns(grant, &location.name)) {
-            let location = summary(self.core, self.view, stored, grant);
+            let location = summary(self.shared, self.view, stored, grant);
             let labels = vec![("location", location.name.to_string())];
-            let (watched, lagging) = stored.scopes(|it| grant.sees_namespace(it), &self.core.policy, self.now);
+            let (watched, lagging) = stored.scopes(|it| grant.sees_namespace(it), &self.shared.policy, self.now);
             connected(&labels, location.link == LinkState::Connected);
             live(&labels, location.freshness == Freshness::Live);
             location.age_seconds.into_iter().for_each(|seconds| age(&labels, seconds));
@@ -131,7 +155,7 @@ impl Scrape<'_> {
     fn alerts(&mut self, grant: &Grant) -> Result<(), ApiError> {
         let selection = Selection::new(&Filter::default(), grant.clone(), self.view)?;
         let reader =
-            reading::Reader { view: self.view, selection: &selection, policy: &self.core.policy, now: self.now };
+            reading::Reader { view: self.view, selection: &selection, policy: &self.shared.policy, now: self.now };
         let kinds = reader.firing_kinds();
         let firing = self.gauges("alerts_firing", "Alerts that fire");
         for kind in AlertKind::RAISED {
@@ -141,9 +165,10 @@ impl Scrape<'_> {
         Ok(())
     }
 
-    fn process(&mut self) {
-        let core = self.core;
-        let Meters { commit_duration, commit_failures, changes, stream_delay, stream_overruns } = core.meters.clone();
+    fn process(&mut self, process: &ProcessMetrics, alerting: &Alerting) {
+        let shared = self.shared;
+        let ProcessMetrics { meters, writer, links, own, quotas, watched_files, tls } = process;
+        let Meters { commit_duration, commit_failures, changes, stream_delay, stream_overruns } = meters.clone();
         let registry = &mut self.registry;
         registry.register("commit_duration_seconds", "Time to commit a batch to the store", commit_duration);
         registry.register("commit_failures", "Batches that the store did not take", commit_failures);
@@ -160,42 +185,38 @@ impl Scrape<'_> {
         );
 
         self.gauges("build_info", "The release")(&vec![("version", env!("CARGO_PKG_VERSION").to_owned())], 1);
-        let judged = core.alerting.findings().at.unwrap_or(core.policy.started);
+        let judged = alerting.findings().at.unwrap_or(shared.policy.started);
         self.seconds(
             "start_time_seconds",
             "When it started, since 1970",
-            core.policy.started.since(Timestamp::default()),
+            shared.policy.started.since(Timestamp::default()),
         );
         self.seconds("alerts_judged_age_seconds", "Time since alerts were last judged", self.now.since(judged));
-        if let Some(expires) = core.tls.get().and_then(Tls::expires) {
+        if let Some(expires) = tls.get().and_then(Tls::expires) {
             let help = "When the certificate that it serves expires, since 1970";
             self.seconds("certificate_expiry_time_seconds", help, expires.since(Timestamp::default()));
         }
         let refused = self.gauges("file_refused", "Whether the file of a flag, as it now stands, was refused");
-        core.refused_files.0.lock().iter().for_each(|(flag, it)| refused(&vec![("flag", (*flag).to_owned())], *it));
-        self.gauge("store_writable", "Whether the store takes writes", core.writer.failure().is_none());
-        self.gauge("writer_queue", "Decisions that wait for the store", core.writer.queued());
-        let in_hand = MAX_BYTES_IN_HAND - core.intake.available_permits();
+        watched_files.refusals().iter().for_each(|(flag, it)| refused(&vec![("flag", (*flag).to_owned())], *it));
+        self.gauge("store_writable", "Whether the store takes writes", writer.failure().is_none());
+        self.gauge("writer_queue", "Decisions that wait for the store", writer.queued());
+        let in_hand = links.intake_bytes();
         self.gauge("intake_bytes", "Collectors' messages that are being parsed, or await their commit", in_hand);
-        self.gauge("links", "Open links of collectors", core.link_places.in_use());
-        self.gauge("streams", "Open watches and consoles", core.stream_places.in_use());
+        self.gauge("links", "Open links of collectors", quotas.links.in_use());
+        self.gauge("streams", "Open watches and consoles", quotas.streams.in_use());
         self.gauge("aggregators", "Running aggregators of this store, this one included", self.view.peers.all().len());
-        self.gauge(
-            "leader",
-            "Whether this aggregator is the one that sends alerts",
-            self.view.peers.is_led_by(core.own.id),
-        );
-        let at_odds = core.own.is_at_odds(self.view);
+        self.gauge("leader", "Whether this aggregator is the one that sends alerts", self.view.peers.is_led_by(own.id));
+        let at_odds = own.is_at_odds(self.view);
         self.gauge("aggregators_differ", "Whether another has other flags, or another fleet file", at_odds);
     }
 
-    fn receivers(&mut self) {
+    fn receivers(&mut self, alerting: &Alerting) {
         let queue = self.gauges("receiver_queue", "Deliveries that wait for the receiver");
         let oldest = self.gauges("receiver_oldest_seconds", "The age of the oldest of them");
         let up = self.gauges("receiver_up", "0 if the last request to the receiver failed");
         let deliveries =
             self.family::<Counter>("deliveries", "Deliveries made, attempts that failed, and deliveries given up");
-        for route in &self.core.alerting.post.routes {
+        for route in &alerting.post.routes {
             let (labels, shown) = (vec![("receiver", route.name.clone())], route.shown(&self.view.ledger));
             queue(&labels, shown.waiting);
             oldest(&labels, route.waiting_since(&self.view.ledger).map_or(0, |since| self.now.since(since).as_secs()));

@@ -13,10 +13,11 @@ mod locations;
 mod metrics;
 mod page;
 mod parameters;
+mod parts;
 mod peers;
 mod questions;
 mod records;
-pub(crate) mod server;
+mod server;
 mod sessions;
 mod sign_in;
 mod sockets;
@@ -38,17 +39,20 @@ use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
 use utoipa_axum::routes;
 
 pub use self::address::PublicAddress;
-pub(crate) use self::address::{Remote, Served};
+use self::address::Served;
 use self::auth::Reader;
 use self::error::ApiError;
-pub(crate) use self::error::{busy, too_slow};
-use crate::Core;
+pub(crate) use self::live::Consoles;
+pub(crate) use self::metrics::ProcessMetrics;
+pub(crate) use self::parts::ApiParts;
+pub(crate) use self::server::{Server, local_authority};
+pub(crate) use self::sockets::SocketQuotas;
+pub(crate) use self::stream::WatchStreams;
+use crate::writer::Writer;
 
 const MAX_BODY_BYTES: usize = 64 << 10;
 /// Room for a pin from each of 10,000 locations.
 const MAX_PINS_BYTES: usize = 1 << 20;
-
-type Shared = State<Arc<Core>>;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -58,7 +62,7 @@ type Shared = State<Arc<Core>>;
 )]
 struct Document;
 
-fn documented() -> OpenApiRouter<Arc<Core>> {
+fn documented() -> OpenApiRouter<ApiParts> {
     let mut document = Document::openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
@@ -114,7 +118,7 @@ pub fn cpln_paths() -> impl Iterator<Item = String> {
     cpln::table().into_iter().map(|(path, _)| path)
 }
 
-pub(crate) fn router(core: Arc<Core>, served: Served) -> Router {
+fn router(parts: ApiParts, served: Served) -> Router {
     Router::from(documented())
         .route_layer(axum::middleware::from_fn(parameters::check))
         .merge(cpln::routes())
@@ -124,7 +128,7 @@ pub(crate) fn router(core: Arc<Core>, served: Served) -> Router {
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(Extension(served))
         .layer(Extension(cpln::Intents::default()))
-        .with_state(core)
+        .with_state(parts)
 }
 
 fn unrouted(method: &Method, uri: &Uri, path_exists: bool) -> ApiError {
@@ -159,8 +163,8 @@ async fn health() -> &'static str {
 
 /// Whether the store takes writes
 #[utoipa::path(get, path = "/readyz", tag = "service", security(()), responses((status = OK, description = "It does", body = String), ApiError))]
-async fn readiness(State(core): Shared) -> Result<&'static str, ApiError> {
-    let health = core.writer.health();
+async fn readiness(State(writer): State<Arc<Writer>>) -> Result<&'static str, ApiError> {
+    let health = writer.health();
     if health.has_changed().is_err() {
         return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, STORE_UNAVAILABLE, "the store is closed"));
     }

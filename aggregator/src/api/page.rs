@@ -12,9 +12,8 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
 use super::stream::encode;
-use crate::Core;
 use crate::limits::{Footprint, PIECE_BYTES};
-use crate::state::Located;
+use crate::state::{Located, SharedView};
 
 const ITEMS: &str = r#""items":["#;
 
@@ -28,7 +27,7 @@ impl Page {
     /// Each record is as it was at the list's `time`. `shown` gives what is written of one, or leaves it out.
     pub(super) fn send<T: Serialize>(
         self,
-        core: Arc<Core>,
+        shared: Arc<SharedView>,
         shown: impl Fn(Record) -> Option<T> + Send + 'static,
     ) -> Response {
         let time = self.list.time;
@@ -36,7 +35,8 @@ impl Page {
         let tail = head.split_off(head.find(ITEMS).expect("a list has items") + ITEMS.len());
         let footprint = Footprint(self.found.capacity() * size_of::<Located>() + tail.len());
 
-        let render = move |found: Located| shown(found.record(&core.org, core.policy.at(time))?).map(|it| encode(&it));
+        let render =
+            move |found: Located| shown(found.record(&shared.org, shared.policy.at(time))?).map(|it| encode(&it));
         let items = self.found.into_iter().filter_map(render).enumerate();
         let items = items.map(|(index, item)| if index == 0 { item } else { format!(",{item}") });
         let mut parts = [head].into_iter().chain(items).chain([tail]).peekable();

@@ -12,14 +12,14 @@ use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Shared;
 use super::auth::OtherAggregator;
 use super::error::{ApiError, Checked};
 use super::sessions::hand_over;
 use super::upgrade::Upgrade;
-use crate::Core;
-use crate::link::{self, Forwarded, Unanswered};
-use crate::sessions::issuer;
+use crate::link::{Forwarded, Links, Unanswered};
+use crate::peers::Own;
+use crate::sessions::{Sessions, issuer};
+use crate::state::SharedView;
 
 /// A question for a collector whose link this aggregator holds
 ///
@@ -30,10 +30,10 @@ use crate::sessions::issuer;
 )]
 pub(super) async fn ask(
     _: OtherAggregator,
-    State(core): Shared,
+    State(links): State<Arc<Links>>,
     body: Result<Json<Forwarded>, JsonRejection>,
 ) -> Result<Json<Result<Reply, Unanswered>>, ApiError> {
-    Ok(Json(link::ask_for_peer(&core, body?.0).await))
+    Ok(Json(links.ask_for_peer(body?.0).await))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -57,13 +57,15 @@ pub(super) struct Relayed {
 )]
 pub(super) async fn tunnel(
     _: OtherAggregator,
-    State(core): State<Arc<Core>>,
+    State(shared): State<Arc<SharedView>>,
+    State(own): State<Arc<Own>>,
+    State(sessions): State<Arc<Sessions>>,
     Checked(Query(Relayed { ticket, location, token })): Checked<Query<Relayed>>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
-    if issuer(&ticket) != Some(core.own.id) {
+    if issuer(&ticket) != Some(own.id) {
         return Err(ApiError::new(StatusCode::CONFLICT, "wrong_aggregator", "another answers at its address"));
     }
-    let ended = core.view.read().tokens().find(|it| Some(&it.token.id) == token.as_ref()).map(|it| it.ended.clone());
-    hand_over(&core, &ticket, &location, ended.unwrap_or_default(), upgrade)
+    let ended = shared.read().tokens().find(|it| Some(&it.token.id) == token.as_ref()).map(|it| it.ended.clone());
+    hand_over(&sessions, &ticket, &location, ended.unwrap_or_default(), upgrade)
 }

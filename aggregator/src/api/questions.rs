@@ -1,5 +1,6 @@
 //! Questions about the fleet: the matrix, why, the history and the gate.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::access::Grant;
@@ -13,14 +14,13 @@ use axum::extract::{Query, State};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Shared;
 use super::auth::Reader;
 use super::error::{ApiError, Checked};
-use crate::Core;
+use crate::link::Links;
 use crate::query::{deletions, gate, history, matrix, why};
 use crate::selection::{BadFilter, Selection};
-use crate::state::View;
-use crate::store::Window;
+use crate::state::{SharedView, View};
+use crate::store::{Archive, Window};
 
 const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 1_000;
@@ -49,7 +49,7 @@ fn one_workload(view: &View, filter: &Filter, grant: Grant) -> Result<(Selection
 )]
 pub(super) async fn matrix(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
     Checked(Query(filter)): Checked<Query<Filter>>,
     Checked(Query(query)): Checked<Query<MatrixQuery>>,
 ) -> Result<Json<Matrix>, ApiError> {
@@ -63,9 +63,9 @@ pub(super) async fn matrix(
         limit: page_size(query.limit),
         after: query.after.map(|token| place(&token).ok_or_else(bad_page)).transpose()?,
     };
-    let view = core.view.read();
+    let view = shared.read();
     let selection = Selection::new(&filter, caller.token.grant, &view)?;
-    Ok(Json(matrix::answer(&view, &selection, &asked, &core.policy, core.clock.now())))
+    Ok(Json(matrix::answer(&view, &selection, &asked, &shared.policy, shared.now())))
 }
 
 /// Why a workload is not ready everywhere
@@ -77,12 +77,13 @@ pub(super) async fn matrix(
 )]
 pub(super) async fn why(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(archive): State<Arc<Archive>>,
     Checked(Query(filter)): Checked<Query<Filter>>,
 ) -> Result<Json<Why>, ApiError> {
-    let (selection, workload) = one_workload(&core.view.read(), &filter, caller.token.grant)?;
-    let mut answer = why::answer(&core.view.read(), &selection, &workload, &core.policy, core.clock.now());
-    why::add_deletions(&mut answer, deletions::recent(&core, &selection, &workload).await);
+    let (selection, workload) = one_workload(&shared.read(), &filter, caller.token.grant)?;
+    let mut answer = why::answer(&shared.read(), &selection, &workload, &shared.policy, shared.now());
+    why::add_deletions(&mut answer, deletions::recent(&shared, &archive, &selection, &workload).await);
     Ok(Json(answer))
 }
 
@@ -117,35 +118,42 @@ impl Period {
 )]
 pub(super) async fn history(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(archive): State<Arc<Archive>>,
     Checked(Query(filter)): Checked<Query<Filter>>,
     Checked(Query(period)): Checked<Query<Period>>,
 ) -> Result<Json<History>, ApiError> {
-    let mut selection = Selection::new(&filter, caller.token.grant, &core.view.read())?;
-    let workload = selection.settle_workload(&core.view.read())?;
-    let window = period.window(core.clock.now(), core.archive.retention.age)?;
-    let answer = history::answer(&core, &selection, workload.as_ref(), window).await;
+    let mut selection = Selection::new(&filter, caller.token.grant, &shared.read())?;
+    let workload = selection.settle_workload(&shared.read())?;
+    let window = period.window(shared.now(), archive.retention.age)?;
+    let answer = history::answer(&shared, &archive, &selection, workload.as_ref(), window).await;
     answer.map(Json).map_err(|why| ApiError::unreadable("the history", &why))
 }
 
-async fn decide(core: &Core, grant: Grant, query: &GateQuery, pins: &Pins) -> Result<Json<Gate>, ApiError> {
+async fn decide(
+    shared: &SharedView,
+    links: &Links,
+    grant: Grant,
+    query: &GateQuery,
+    pins: &Pins,
+) -> Result<Json<Gate>, ApiError> {
     let terms = GateTerms::try_from(query)?;
     if terms.target.current && query.namespace.is_none() && !query.workload.contains('/') {
         let why = "`current` needs the workload's namespace, or another of its name could pass for it";
         return Err(ApiError::bad_request(why));
     }
-    let (selection, workload) = one_workload(&core.view.read(), &query.filter(), grant)?;
+    let (selection, workload) = one_workload(&shared.read(), &query.filter(), grant)?;
     if let Some(word) = workload.kind.as_ref().filter(|word| Kind::known(word).is_none())
-        && selection.entries(&core.view.read(), None).next().is_none()
+        && selection.entries(&shared.read(), None).next().is_none()
     {
         return Err(ApiError::bad_request(&format!("{word:?} is not a kind of workload")));
     }
-    if selection.reaches_past_its_token(&core.view.read()) {
+    if selection.reaches_past_its_token(&shared.read()) {
         return Err(ApiError::forbidden(
             "the token is limited to some locations, so the gate could miss others; name them, or an environment within them",
         ));
     }
-    let answer = gate::answer(core, &selection, &workload, &terms, pins).await;
+    let answer = gate::answer(shared, links, &selection, &workload, &terms, pins).await;
     answer.map(Json).map_err(|shared| ApiError::bad_request(&shared.to_string()))
 }
 
@@ -159,10 +167,11 @@ async fn decide(core: &Core, grant: Grant, query: &GateQuery, pins: &Pins) -> Re
 )]
 pub(super) async fn gate(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(links): State<Arc<Links>>,
     Checked(Query(query)): Checked<Query<GateQuery>>,
 ) -> Result<Json<Gate>, ApiError> {
-    decide(&core, caller.token.grant, &query, &Pins::default()).await
+    decide(&shared, &links, caller.token.grant, &query, &Pins::default()).await
 }
 
 /// The same, for a caller that asks again
@@ -175,9 +184,10 @@ pub(super) async fn gate(
 )]
 pub(super) async fn gate_again(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(links): State<Arc<Links>>,
     Checked(Query(query)): Checked<Query<GateQuery>>,
     pins: Result<Json<Pins>, JsonRejection>,
 ) -> Result<Json<Gate>, ApiError> {
-    decide(&core, caller.token.grant, &query, &pins?.0).await
+    decide(&shared, &links, caller.token.grant, &query, &pins?.0).await
 }

@@ -1,5 +1,7 @@
 //! Lists of records.
 
+use std::sync::Arc;
+
 use adsum_model::access::Grant;
 use adsum_model::api::{Filter, RecordList};
 use adsum_model::freshness::Freshness;
@@ -12,14 +14,12 @@ use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::Shared;
 use super::auth::Reader;
 use super::error::{ApiError, Checked};
 use super::page::Page;
 use super::questions::bad_page;
-use crate::Core;
 use crate::selection::Selection;
-use crate::state::Located;
+use crate::state::{Located, SharedView};
 
 const DEFAULT_PAGE: usize = 1_000;
 const MAX_PAGE: usize = 5_000;
@@ -59,7 +59,7 @@ fn place(token: &str) -> Result<(WorkloadKey, LocationName), ApiError> {
 }
 
 fn find(
-    core: &Core,
+    shared: &SharedView,
     grant: Grant,
     filter: &Filter,
     narrowing: &Narrowing,
@@ -67,9 +67,9 @@ fn find(
     one_kind: bool,
 ) -> Result<Page, ApiError> {
     let (states, after) = (states(narrowing.state.as_deref())?, narrowing.after.as_deref().map(place).transpose()?);
-    let view = core.view.read();
-    let (selection, now) = (Selection::new(filter, grant, &view)?, core.clock.now());
-    let reading = core.policy.at(now);
+    let view = shared.read();
+    let (selection, now) = (Selection::new(filter, grant, &view)?, shared.now());
+    let reading = shared.policy.at(now);
 
     let wanted = |found: &Located| {
         found.listed(reading).is_some_and(|freshness_proof| {
@@ -82,7 +82,7 @@ fn find(
     let mut found = selection.entries(&view, after.as_ref()).filter(is_meant).filter(wanted);
     let page: Vec<Located> = found.by_ref().take(limit).collect();
     let next = found.next().and(page.last()).map(page_token);
-    let unseen = selection.unseen(&view, &core.policy, now);
+    let unseen = selection.unseen(&view, &shared.policy, now);
     let suggestions = if page.is_empty() { selection.suggestions(&view, reading) } else { Vec::new() };
     let missing = if next.is_none() { selection.missing(&view) } else { Vec::new() };
     drop(found);
@@ -109,20 +109,20 @@ fn find(
 )]
 pub(super) async fn list(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
     uri: Uri,
     Checked(Query(filter)): Checked<Query<Filter>>,
     Checked(Query(narrowing)): Checked<Query<Narrowing>>,
 ) -> Result<Response, ApiError> {
     let limit = narrowing.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
-    let mut page = find(&core, caller.token.grant, &filter, &narrowing, limit, false)?;
+    let mut page = find(&shared, caller.token.grant, &filter, &narrowing, limit, false)?;
     if let Some(next) = &page.list.next {
         let kept =
             uri.query().into_iter().flat_map(|query| query.split('&')).filter(|pair| !pair.starts_with("after="));
         let query: String = kept.map(|pair| format!("{pair}&")).collect();
         page.list.links.push(RelatedLink { rel: "next".into(), href: format!("{}?{query}after={next}", uri.path()) });
     }
-    Ok(page.send(core, Some))
+    Ok(page.send(shared, Some))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -133,15 +133,20 @@ pub(super) struct LocationPath {
 }
 
 /// The records of one workload, of one kind in each location.
-pub(super) fn of(core: &Core, grant: Grant, workload: String) -> Result<Page, ApiError> {
+pub(super) fn of(shared: &SharedView, grant: Grant, workload: String) -> Result<Page, ApiError> {
     let filter = Filter { workload: Some(workload), ..Filter::default() };
-    find(core, grant, &filter, &Narrowing::default(), usize::MAX, true)
+    find(shared, grant, &filter, &Narrowing::default(), usize::MAX, true)
 }
 
-pub(super) fn only(core: &Core, grant: Grant, workload: String, location: &LocationName) -> Result<Record, ApiError> {
+pub(super) fn only(
+    shared: &SharedView,
+    grant: Grant,
+    workload: String,
+    location: &LocationName,
+) -> Result<Record, ApiError> {
     let filter = Filter { workload: Some(workload), location: Some(location.to_string()), ..Filter::default() };
-    let (view, now) = (core.view.read(), core.clock.now());
-    let found = Selection::new(&filter, grant, &view)?.only(&view, &core.policy, now);
-    let record = found.and_then(|found| found.record(&core.org, core.policy.at(now)).ok_or_else(String::new));
+    let (view, now) = (shared.read(), shared.now());
+    let found = Selection::new(&filter, grant, &view)?.only(&view, &shared.policy, now);
+    let record = found.and_then(|found| found.record(&shared.org, shared.policy.at(now)).ok_or_else(String::new));
     record.map_err(|why| ApiError::not_found(&why))
 }

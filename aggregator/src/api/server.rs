@@ -20,9 +20,13 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-use crate::limits::{Connection, Connections, ResponseMemory, Responses};
+use super::address::{Remote, Served};
+use super::error::{busy, too_slow};
+use super::parts::ApiParts;
+use crate::limits::{Connection, Connections, Limits, ResponseMemory, Responses};
+use crate::tasks::Tasks;
 use crate::tls::Tls;
-use crate::{Core, api};
+use crate::writer::Writer;
 
 /// Websockets are not subject to it.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(600);
@@ -44,38 +48,53 @@ pub(crate) fn local_authority(listener: &TcpListener) -> String {
     address.to_string()
 }
 
-pub(crate) async fn serve(core: Arc<Core>, listener: TcpListener, tls: Option<Tls>) {
-    let served = api::Served { address: listener.local_addr().ok(), tls: tls.is_some() };
-    let (router, connections) = (api::router(core.clone(), served), Connections::new(core.limits.connections));
-    let memory = ResponseMemory::default();
-    loop {
-        match listener.accept().await {
-            Ok((socket, from)) => {
-                let Some(connection) = connections.admit().await else { continue };
-                let (router, from) = (TowerToHyperService::new(router.clone()), api::Remote(from.ip()));
-                let responses = Responses::new(core.limits, memory.clone());
-                let client = Client { core: core.clone(), router, connection, responses, from };
-                let tls = tls.clone();
-                core.spawn(async move {
-                    client.connection.evicted.run_until_cancelled(client.serve(socket, tls)).await;
-                });
-            }
-            // It is likely out of descriptors.
-            Err(_) if connections.evict_one() => tokio::task::yield_now().await,
-            Err(error) => {
-                tracing::warn!("cannot accept a connection: {error}");
-                sleep(Duration::from_secs(1)).await;
+pub(crate) struct Server {
+    pub(crate) limits: Limits,
+    pub(crate) tasks: Tasks,
+    /// Present if other aggregators share the store, whose commits each request must first catch up with.
+    pub(crate) shared_store: Option<Arc<Writer>>,
+}
+
+impl Server {
+    pub(crate) async fn run(self, parts: ApiParts, listener: TcpListener, tls: Option<Tls>) {
+        let router = super::router(parts, Served { address: listener.local_addr().ok(), tls: tls.is_some() });
+        let connections = Connections::new(self.limits.connections);
+        let memory = ResponseMemory::default();
+        loop {
+            match listener.accept().await {
+                Ok((socket, from)) => {
+                    let Some(connection) = connections.admit().await else { continue };
+                    let client = Client {
+                        patience: self.limits.patience,
+                        shared_store: self.shared_store.clone(),
+                        router: TowerToHyperService::new(router.clone()),
+                        connection,
+                        responses: Responses::new(self.limits, memory.clone()),
+                        from: Remote(from.ip()),
+                    };
+                    let tls = tls.clone();
+                    self.tasks.spawn(async move {
+                        client.connection.evicted.run_until_cancelled(client.serve(socket, tls)).await;
+                    });
+                }
+                // It is likely out of descriptors.
+                Err(_) if connections.evict_one() => tokio::task::yield_now().await,
+                Err(error) => {
+                    tracing::warn!("cannot accept a connection: {error}");
+                    sleep(Duration::from_secs(1)).await;
+                }
             }
         }
     }
 }
 
 struct Client {
-    core: Arc<Core>,
+    patience: Duration,
+    shared_store: Option<Arc<Writer>>,
     router: TowerToHyperService<Router>,
     connection: Connection,
     responses: Responses,
-    from: api::Remote,
+    from: Remote,
 }
 
 impl Client {
@@ -84,7 +103,7 @@ impl Client {
         #[cfg(target_os = "linux")]
         let _ = socket2::SockRef::from(&socket).set_tcp_notsent_lowat(MOST_UNSENT_BYTES);
         let Some(tls) = tls else { return self.requests(socket).await };
-        match timeout(self.core.limits.patience, tls.acceptor().accept(socket)).await {
+        match timeout(self.patience, tls.acceptor().accept(socket)).await {
             Ok(Ok(socket)) => self.requests(socket).await,
             Ok(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
             Err(_) => tracing::debug!("a TLS handshake timed out"),
@@ -93,7 +112,7 @@ impl Client {
 
     async fn requests(&self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(self.core.limits.patience).max_buf_size(64 << 10);
+        builder.timer(TokioTimer::new()).header_read_timeout(self.patience).max_buf_size(64 << 10);
         let service = service_fn(|request| self.answer(request).boxed());
         let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service).with_upgrades());
         let serving = async {
@@ -111,12 +130,12 @@ impl Client {
     }
 
     async fn answer(&self, mut request: Request<Incoming>) -> Result<Response, Infallible> {
-        let (core, is_probe) = (&self.core, ["/healthz", "/readyz"].contains(&request.uri().path()));
+        let is_probe = ["/healthz", "/readyz"].contains(&request.uri().path());
         self.connection.is_being_answered();
         // So a token that was made or revoked through another aggregator counts at once, and no list goes back in time.
-        if core.own.is_shared && !is_probe {
-            let deadline = core.writer.failure().map_or(CATCH_UP_DEADLINE, |_| CATCH_UP_DEADLINE / 10);
-            let _ = timeout(deadline, core.writer.catch_up()).await;
+        if let Some(writer) = self.shared_store.as_ref().filter(|_| !is_probe) {
+            let deadline = writer.failure().map_or(CATCH_UP_DEADLINE, |_| CATCH_UP_DEADLINE / 10);
+            let _ = timeout(deadline, writer.catch_up()).await;
         }
         request.extensions_mut().insert(self.from);
         let is_read = request.method().is_safe();
@@ -130,16 +149,16 @@ impl Client {
             }
         });
         let overdue = async {
-            if timeout(core.limits.patience, arrived).await.is_ok() {
+            if timeout(self.patience, arrived).await.is_ok() {
                 self.connection.is_being_answered();
                 std::future::pending::<()>().await;
             }
         };
         let response = tokio::select! {
             response = self.router.call(request) => response,
-            () = overdue => Ok(api::too_slow(core.limits.patience)),
+            () = overdue => Ok(too_slow(self.patience)),
         };
         self.connection.awaits_client();
-        response.map(|response| self.responses.admit(response, is_read).unwrap_or_else(api::busy))
+        response.map(|response| self.responses.admit(response, is_read).unwrap_or_else(busy))
     }
 }

@@ -16,17 +16,16 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::IntoParams;
 
-use super::Shared;
 use super::auth::{Admin, Anyone, Collector};
 use super::error::{ApiError, Checked};
 use super::questions::Period;
 use super::records::LocationPath;
 use super::upgrade::Upgrade;
-use crate::Core;
+use crate::peers::Own;
 use crate::selection::Selection;
-use crate::sessions::{Attempt, FarEnd, Session, first_message, issuer, part};
-use crate::state::StoredToken;
-use crate::store::AuditSearch;
+use crate::sessions::{Attempt, FarEnd, Session, Sessions, first_message, issuer, part};
+use crate::state::{SharedView, StoredToken};
+use crate::store::{Archive, AuditSearch};
 
 /// The aggregator that has a session ends it when its collector's token is revoked. One that only passes it on does so
 /// this much later, in case the other is cut off from the store.
@@ -42,14 +41,14 @@ const TIME_TO_SAY_WHY: Duration = Duration::from_secs(5);
 )]
 pub(super) async fn open(
     Anyone(token): Anyone,
-    State(core): Shared,
+    State(sessions): State<Arc<Sessions>>,
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
-    let socket = core.session_places.take_socket(token.hash).map_err(ApiError::no_room)?;
+    let socket = sessions.places.take_socket(token.hash).map_err(ApiError::no_room)?;
     Ok(upgrade.then(async move |connection| {
         let mut client = Tunnel::over(connection, Side::Server).await;
-        let (ended, token_ended) = match start(core, token, location, &mut client).await {
+        let (ended, token_ended) = match start(sessions, token, location, &mut client).await {
             Ok(mut session) => {
                 let _ = client.sender.send(Packet::Text(FromReplica::Started(session.picked.clone()).encode())).await;
                 let ended = session.relay(&mut client, |input| Ok(vec![input]), |output| vec![output]).await;
@@ -66,14 +65,14 @@ pub(super) async fn open(
 }
 
 async fn start(
-    core: Arc<Core>,
+    sessions: Arc<Sessions>,
     token: StoredToken,
     location: LocationName,
     client: &mut Tunnel,
 ) -> Result<Session, Refusal> {
     match ToReplica::decode(&first_message(client).await?) {
         Ok(Some(ToReplica::Open(request))) => {
-            Attempt::new(core, token, "adsum", location, *request)?.open(client.receiver.hung_up()).await
+            Attempt::new(sessions, token, "adsum", location, *request)?.open(client.receiver.hung_up()).await
         }
         Ok(_) => Err(Refusal::new(code::BAD_REQUEST, "the first message must be `open`")),
         Err(fault) => Err(Refusal::new(code::BAD_REQUEST, format!("the first message is malformed: {fault}"))),
@@ -96,15 +95,17 @@ pub(super) struct Ticket {
 )]
 pub(super) async fn dial_back(
     Collector(caller): Collector,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(own): State<Arc<Own>>,
+    State(sessions): State<Arc<Sessions>>,
     Checked(Query(Ticket { ticket })): Checked<Query<Ticket>>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
     let location = caller.token.grant.locations.first().ok_or_else(bad_ticket)?;
-    let Some(other) = issuer(&ticket).filter(|issuer| *issuer != core.own.id) else {
-        return hand_over(&core, &ticket, location, caller.ended, upgrade);
+    let Some(other) = issuer(&ticket).filter(|issuer| *issuer != own.id) else {
+        return hand_over(&sessions, &ticket, location, caller.ended, upgrade);
     };
-    let endpoint = core.own.reach.endpoint(&core.view.read().peers, other).map_err(|_| bad_ticket())?;
+    let endpoint = own.endpoint(&shared.read(), other).map_err(|_| bad_ticket())?;
     let token = &caller.token.id;
     let query = [("ticket", ticket.as_str()), ("location", location.as_str()), ("token", token.as_str())];
     let onward = endpoint.upgrade("/v1/peer/tunnel", &query).await.map_err(|error| match error {
@@ -129,13 +130,13 @@ fn bad_ticket() -> ApiError {
 
 /// Gives a collector's websocket to the session of this aggregator that waits for it.
 pub(super) fn hand_over(
-    core: &Core,
+    sessions: &Sessions,
     ticket: &str,
     location: &LocationName,
     token_ended: CancellationToken,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
-    let session = core.tickets.redeem(ticket, location).ok_or_else(bad_ticket)?;
+    let session = sessions.tickets.redeem(ticket, location).ok_or_else(bad_ticket)?;
     Ok(upgrade.then(async move |connection| {
         let _ = session.send(FarEnd { tunnel: Tunnel::over(connection, Side::Server).await, token_ended });
     }))
@@ -157,7 +158,8 @@ pub(super) struct Whose {
 )]
 pub(super) async fn audit(
     Admin(caller): Admin,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(archive): State<Arc<Archive>>,
     Checked(Query(filter)): Checked<Query<Filter>>,
     Checked(Query(Whose { token })): Checked<Query<Whose>>,
     Checked(Query(period)): Checked<Query<Period>>,
@@ -165,12 +167,12 @@ pub(super) async fn audit(
     if filter.system.is_some() {
         return Err(ApiError::bad_request("audit entries name no system; narrow them by namespace or workload"));
     }
-    let selection = Selection::new(&filter, caller.token.grant, &core.view.read())?;
+    let selection = Selection::new(&filter, caller.token.grant, &shared.read())?;
     let name = filter.workload.as_deref().map(str::parse::<WorkloadRef>).transpose()?.map(|it| it.name.into());
     let locations = selection.location_names().map(Iterator::collect);
     let search = AuditSearch { token, name, namespaces: selection.namespaces(), locations };
-    let (time, kept) = (core.clock.now(), core.archive.retention.audit_age);
-    let reading = core.archive.audit(search, period.window(time, kept)?);
+    let (time, kept) = (shared.now(), archive.retention.audit_age);
+    let reading = archive.audit(search, period.window(time, kept)?);
     let (items, next) = reading.await.map_err(|why| ApiError::unreadable("the audit log", &why))?;
     Ok(Json(AuditLog { items, time, next }))
 }

@@ -1,5 +1,6 @@
 //! Signing a browser in and out.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::api::{SignInLink, SignInRequest, Token};
@@ -8,13 +9,14 @@ use axum::extract::State;
 use axum::extract::rejection::JsonRejection;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 
-use super::Shared;
 use super::address::{Base, Sender};
-use super::auth::{Reader, identify};
+use super::auth::Reader;
 use super::browser::{OwnOrigin, cookies};
 use super::error::ApiError;
+use crate::auth::Auth;
 use crate::auth::sign_ins::{self, Proof, Refused};
 use crate::secrets;
+use crate::state::SharedView;
 
 type SetCookie = [(HeaderName, String); 1];
 
@@ -27,10 +29,10 @@ type SetCookie = [(HeaderName, String); 1];
 )]
 pub(super) async fn link(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(auth): State<Arc<Auth>>,
     Base(base): Base,
 ) -> Result<(StatusCode, Json<SignInLink>), ApiError> {
-    let issued = sign_ins::issue_link(&core, caller).await??;
+    let issued = auth.issue_link(caller).await??;
     Ok((StatusCode::CREATED, Json(SignInLink { url: sign_ins::link(&base, &issued.secret), expires: issued.expires })))
 }
 
@@ -43,7 +45,8 @@ pub(super) async fn link(
 )]
 pub(super) async fn sign_in(
     origin: OwnOrigin,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(auth): State<Arc<Auth>>,
     sender: Sender,
     headers: HeaderMap,
     body: Result<Json<SignInRequest>, JsonRejection>,
@@ -51,14 +54,14 @@ pub(super) async fn sign_in(
     // The parser's own words could quote the secret.
     let proof = match body {
         Ok(Json(SignInRequest::Token(token))) => {
-            Proof::Token(identify(&core, &token, sender).await?.ok_or(Refused::UnknownToken)?.into())
+            Proof::Token(auth.identify(&token, sender.0).await?.ok_or(Refused::UnknownToken)?.into())
         }
         Ok(Json(SignInRequest::Code(code))) => Proof::Code(code),
         _ => return Err(ApiError::bad_request("send a JSON object with either `token` or `code`")),
     };
-    let issued = sign_ins::issue_cookie(&core, proof, cookies(&headers).map(secrets::hash).collect()).await??;
+    let issued = auth.issue_cookie(proof, cookies(&headers).map(secrets::hash).collect()).await??;
     // Rounded up, since the store's own time is the one that counts.
-    let lifetime = issued.expires.since(core.clock.now()) + Duration::from_millis(999);
+    let lifetime = issued.expires.since(shared.now()) + Duration::from_millis(999);
     Ok(([(header::SET_COOKIE, origin.cookie(&issued.secret, lifetime))], Json(issued.token.token)))
 }
 
@@ -71,9 +74,9 @@ pub(super) async fn sign_in(
 )]
 pub(super) async fn sign_out(
     origin: OwnOrigin,
-    State(core): Shared,
+    State(auth): State<Arc<Auth>>,
     headers: HeaderMap,
 ) -> Result<(StatusCode, SetCookie), ApiError> {
-    sign_ins::end(&core, cookies(&headers).map(secrets::hash).collect()).await?;
+    auth.sign_out(cookies(&headers).map(secrets::hash).collect()).await?;
     Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, origin.cookie("", Duration::ZERO))]))
 }

@@ -13,15 +13,37 @@ use utoipa::IntoParams;
 
 use super::auth::{Collector, Reader};
 use super::error::{ApiError, Checked};
-use super::{Shared, stream};
-use crate::Core;
-use crate::limits::Share;
+use super::live::Consoles;
+use super::stream::{self, WatchStreams};
+use crate::limits::{Limits, Quota, Share};
+use crate::link::Links;
 use crate::selection::Selection;
+use crate::tasks::Tasks;
 
 /// A stream's client has nothing to say.
 const MAX_STREAM_INPUT_BYTES: usize = 4 << 10;
 /// Room for a filter that names a thousand locations.
 const MAX_SUBSCRIPTION_BYTES: usize = 64 << 10;
+const MAX_STREAMS: u32 = 8_192;
+const MAX_LINKS: u32 = 16_384;
+/// Room for a location's collector, those that wait for it, and links of theirs that have yet to be found dead.
+const LINKS_PER_TOKEN: u32 = 64;
+
+pub(crate) struct SocketQuotas {
+    pub(super) links: Quota,
+    /// Watches and consoles.
+    pub(super) streams: Quota,
+}
+
+impl SocketQuotas {
+    pub(crate) fn new(limits: Limits) -> Self {
+        let remedy = "close some, or raise the aggregator's --streams-per-token";
+        Self {
+            links: Quota::new("links", MAX_LINKS, LINKS_PER_TOKEN, "run one collector for each location"),
+            streams: Quota::new("streams", MAX_STREAMS, limits.streams_per_token, remedy),
+        }
+    }
+}
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -40,14 +62,16 @@ pub(super) struct Resume {
 )]
 pub(super) async fn watch(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(streams): State<Arc<WatchStreams>>,
+    State(quotas): State<Arc<SocketQuotas>>,
+    State(tasks): State<Tasks>,
     Checked(Query(filter)): Checked<Query<Filter>>,
     Checked(Query(Resume { cursor })): Checked<Query<Resume>>,
     Checked(upgrade): Checked<WebSocketUpgrade>,
 ) -> Result<Response, ApiError> {
-    let selection = Selection::new(&filter, caller.token.grant.clone(), &core.view.read())?;
-    accept(upgrade, MAX_STREAM_INPUT_BYTES, core.stream_places.take(caller.hash), core, |core, channel| {
-        stream::serve(core, channel, selection, cursor, caller)
+    let selection = Selection::new(&filter, caller.token.grant.clone(), &streams.shared.read())?;
+    accept(upgrade, MAX_STREAM_INPUT_BYTES, quotas.streams.take(caller.hash), tasks, |channel| {
+        stream::serve(streams, channel, selection, cursor, caller)
     })
 }
 
@@ -60,11 +84,13 @@ pub(super) async fn watch(
 )]
 pub(super) async fn live(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(consoles): State<Arc<Consoles>>,
+    State(quotas): State<Arc<SocketQuotas>>,
+    State(tasks): State<Tasks>,
     Checked(upgrade): Checked<WebSocketUpgrade>,
 ) -> Result<Response, ApiError> {
-    accept(upgrade, MAX_SUBSCRIPTION_BYTES, core.stream_places.take(caller.hash), core, |core, channel| {
-        super::live::serve(core, channel, caller)
+    accept(upgrade, MAX_SUBSCRIPTION_BYTES, quotas.streams.take(caller.hash), tasks, |channel| {
+        super::live::serve(consoles, channel, caller)
     })
 }
 
@@ -74,7 +100,9 @@ pub(super) async fn live(
 #[utoipa::path(get, path = "/v1/link", tag = "service", responses((status = SWITCHING_PROTOCOLS, description = "The link"), ApiError))]
 pub(super) async fn link(
     Collector(caller): Collector,
-    State(core): Shared,
+    State(links): State<Arc<Links>>,
+    State(quotas): State<Arc<SocketQuotas>>,
+    State(tasks): State<Tasks>,
     Checked(upgrade): Checked<WebSocketUpgrade>,
 ) -> Result<Response, ApiError> {
     let location = caller
@@ -84,8 +112,8 @@ pub(super) async fn link(
         .last()
         .cloned()
         .ok_or_else(|| ApiError::forbidden("the token names no location"))?;
-    accept(upgrade, MAX_MESSAGE_BYTES, core.link_places.take(caller.hash), core, |core, channel| {
-        crate::link::serve(core, channel, location, Some(caller))
+    accept(upgrade, MAX_MESSAGE_BYTES, quotas.links.take(caller.hash), tasks, |channel| {
+        crate::link::serve(links, channel, location, Some(caller))
     })
 }
 
@@ -93,8 +121,8 @@ fn accept<Serving: Future<Output = ()> + Send + 'static>(
     upgrade: WebSocketUpgrade,
     max_input: usize,
     place: Result<Share, String>,
-    core: Arc<Core>,
-    serve: impl FnOnce(Arc<Core>, Channel) -> Serving + Send + 'static,
+    tasks: Tasks,
+    serve: impl FnOnce(Channel) -> Serving + Send + 'static,
 ) -> Result<Response, ApiError> {
     let place = place.map_err(ApiError::too_many_sockets)?;
     let upgrade = upgrade
@@ -104,8 +132,8 @@ fn accept<Serving: Future<Output = ()> + Send + 'static>(
         .max_message_size(max_input)
         .max_frame_size(max_input);
     Ok(upgrade.on_upgrade(move |socket| async move {
-        let serving = serve(core.clone(), Channel::over(socket, frame));
-        core.spawn(async move {
+        let serving = serve(Channel::over(socket, frame));
+        tasks.spawn(async move {
             serving.await;
             drop(place);
         });

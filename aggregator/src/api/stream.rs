@@ -17,10 +17,13 @@ use tokio::task::consume_budget;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::error::ApiError;
+use crate::meters::Meters;
 use crate::selection::{BadFilter, Selection, Snapshot};
-use crate::state::{Cursor, Event, Following, Lapse, Located, Location, Published, StoredToken, View, listed};
+use crate::state::{
+    Cursor, Event, Following, Lapse, Located, Location, Published, SharedView, StoredToken, View, listed,
+};
+use crate::tasks::TICK;
 use crate::writer::Health;
-use crate::{Core, TICK};
 
 const LIMITS_FOLLOW: char = '~';
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -46,8 +49,16 @@ impl From<BadFilter> for Ending {
     }
 }
 
+/// What every stream of records reads from.
+pub(crate) struct WatchStreams {
+    pub(crate) shared: Arc<SharedView>,
+    pub(crate) store_health: Receiver<Health>,
+    pub(crate) meters: Meters,
+}
+
 struct Stream {
-    core: Arc<Core>,
+    shared: Arc<SharedView>,
+    meters: Meters,
     channel: Channel,
     selection: Selection,
     following: Following,
@@ -72,25 +83,37 @@ struct Reading {
 }
 
 pub(super) async fn serve(
-    core: Arc<Core>,
+    streams: Arc<WatchStreams>,
     channel: Channel,
     selection: Selection,
     cursor: Option<String>,
     token: StoredToken,
 ) {
-    let (position, generation) = (Cursor::default(), core.view.read().generation);
-    let following = core.view.read().followers.follow(selection.topics());
+    let shared = streams.shared.clone();
+    let generation = shared.read().generation;
+    let following = shared.read().followers.follow(selection.topics());
     let Grant { locations, namespaces, .. } = &token.token.grant;
     let limits = match token.token.grant.is_unlimited() {
         true => String::new(),
         false => format!("{LIMITS_FOLLOW}{}", Digest::of(encode(&(locations, namespaces)).as_bytes())),
     };
-    let mut stream =
-        Stream { core, channel, selection, following, position, limits, generation, in_step: false, confirmed: None };
-    let ApiError(error) = match token.ended.run_until_cancelled(stream.run(cursor)).await {
+    let mut stream = Stream {
+        shared,
+        meters: streams.meters.clone(),
+        channel,
+        selection,
+        following,
+        position: Cursor::default(),
+        limits,
+        generation,
+        in_step: false,
+        confirmed: None,
+    };
+    let ApiError(error) = match token.ended.run_until_cancelled(stream.run(cursor, streams.store_health.clone())).await
+    {
         Some(Err(Ending::Gone)) => return,
         Some(Err(Ending::Told(error))) => error,
-        None => ApiError::ended(token.why_ended(stream.core.clock.now())),
+        None => ApiError::ended(token.why_ended(stream.shared.now())),
     };
     stream.channel.close_with(encode(&StreamMessage::Error(error))).await;
 }
@@ -100,15 +123,14 @@ pub(super) fn encode(message: &impl Serialize) -> String {
 }
 
 impl Stream {
-    async fn run(&mut self, cursor: Option<String>) -> Result<Infallible, Ending> {
-        let mut health = self.core.writer.health();
+    async fn run(&mut self, cursor: Option<String>, mut health: Receiver<Health>) -> Result<Infallible, Ending> {
         let check_store = |health: &mut Receiver<Health>| match health.borrow_and_update().failure.clone() {
             // Ageing cannot be announced now, so the stream would go on showing records as live.
             Some(failure) => Err(Ending::Told(failure.into())),
             None => Ok(()),
         };
         check_store(&mut health)?;
-        while self.is_overdue(&self.core.view.read(), self.core.clock.now()) {
+        while self.is_overdue(&self.shared.read(), self.shared.now()) {
             sleep(TICK).await;
             check_store(&mut health)?;
         }
@@ -116,10 +138,10 @@ impl Stream {
         let (began, mut heartbeat_due) = (std::time::Instant::now(), Instant::now());
         loop {
             check_store(&mut health)?;
-            let generation = std::mem::replace(&mut self.generation, self.core.view.read().generation);
+            let generation = std::mem::replace(&mut self.generation, self.shared.read().generation);
             let Ok(Reading { changes, reached, heartbeat }) = self.read_feed(Instant::now() >= heartbeat_due) else {
                 if generation == self.generation {
-                    self.core.meters.stream_overruns.inc();
+                    self.meters.stream_overruns.inc();
                     self.snapshot(Some("the client fell too far behind")).await?;
                 } else {
                     self.snapshot(Some("the aggregator has loaded its store again")).await?;
@@ -140,12 +162,12 @@ impl Stream {
             self.position = reached;
             if let Some(heartbeat) = heartbeat {
                 self.channel.feed(encode(&heartbeat)).await?;
-                heartbeat_due = Instant::now() + HEARTBEAT.min(self.core.policy.thresholds.heartbeat_interval());
+                heartbeat_due = Instant::now() + HEARTBEAT.min(self.shared.policy.thresholds.heartbeat_interval());
             } else if changes.len() < BATCH && heartbeat_due <= Instant::now() {
                 heartbeat_due = Instant::now() + TICK;
             }
             self.channel.flush().await?;
-            oldest_sent.inspect(|at| self.core.meters.stream_delay.observe(at.elapsed().as_secs_f64()));
+            oldest_sent.inspect(|at| self.meters.stream_delay.observe(at.elapsed().as_secs_f64()));
             if changes.len() == BATCH {
                 tokio::task::yield_now().await;
                 continue;
@@ -164,7 +186,7 @@ impl Stream {
         let Some(bare) = cursor.strip_suffix(&self.limits).filter(|bare| !bare.contains(LIMITS_FOLLOW)) else {
             return self.snapshot(Some("the cursor is of a token with other limits")).await;
         };
-        let known = bare.parse().and_then(|position| self.core.view.read().feed.after(position).map(|_| position));
+        let known = bare.parse().and_then(|position| self.shared.read().feed.after(position).map(|_| position));
         self.position = match known {
             Ok(position) => position,
             Err(Lapse::Unknown) => {
@@ -179,7 +201,7 @@ impl Stream {
 
     async fn snapshot(&mut self, reason: Option<&str>) -> Result<(), Ending> {
         let mut snapshot = {
-            let view = self.core.view.read();
+            let view = self.shared.read();
             self.selection.pick_again(&view)?;
             (self.position, self.in_step, self.confirmed) = (view.feed.head(), true, None);
             Snapshot::of(&self.selection, &view)
@@ -199,8 +221,8 @@ impl Stream {
 
     /// The next changes, unless some were dropped. A heartbeat speaks of the present, so it waits for the last.
     fn read_feed(&mut self, heartbeat_due: bool) -> Result<Reading, Lapse> {
-        let core = self.core.clone();
-        let view = core.view.read();
+        let shared = self.shared.clone();
+        let view = shared.read();
         let mut changes = Vec::new();
         if let Some(unread) = self.following.unread() {
             let after = view.feed.after(view.feed.skip_to(*unread.start(), self.position))?;
@@ -209,7 +231,7 @@ impl Stream {
         if changes.len() < BATCH {
             self.following.has_read_all();
         }
-        let time = (heartbeat_due && changes.len() < BATCH).then(|| core.clock.now());
+        let time = (heartbeat_due && changes.len() < BATCH).then(|| shared.now());
         let heartbeat = time.filter(|time| !self.is_overdue(&view, *time)).map(|time| self.heartbeat(&view, time));
         let reached = changes.get(BATCH - 1).map_or(view.feed.head(), |last| last.cursor);
         Ok(Reading { changes, reached, heartbeat })
@@ -217,7 +239,7 @@ impl Stream {
 
     /// Whether a record would be sent, or vouched for, as fresher than it is.
     fn is_overdue(&self, view: &View, now: Timestamp) -> bool {
-        let (policy, then) = (&self.core.policy, now - OVERDUE_AFTER);
+        let (policy, then) = (&self.shared.policy, now - OVERDUE_AFTER);
         let mut followed = view.doubtful_locations(policy, then).filter(|it| self.selection.has_location(&it.name));
         followed.any(|location| location.has_aged_unannounced(policy, then))
     }
@@ -226,14 +248,14 @@ impl Stream {
         let proofs = view.proofs_after(self.confirmed.replace(view.feed.head().number));
         let followed = proofs.filter(|(name, _)| self.selection.lists_location(view, name));
         let confirmed = followed.map(|(name, time)| (name.clone(), time)).collect();
-        let unseen = self.selection.unseen(view, &self.core.policy, time);
-        let silent_after_ms = millis(self.core.policy.thresholds.silent_after());
+        let unseen = self.selection.unseen(view, &self.shared.policy, time);
+        let silent_after_ms = millis(self.shared.policy.thresholds.silent_after());
         let (cursor, missing) = (self.written(view.feed.head()), self.selection.missing(view));
         StreamMessage::Heartbeat { cursor, time, silent_after_ms, confirmed, unseen, missing }
     }
 
     fn record(&self, found: &Located) -> Option<Record> {
-        found.record(&self.core.org, self.core.policy.as_announced())
+        found.record(&self.shared.org, self.shared.policy.as_announced())
     }
 
     fn written(&self, cursor: Cursor) -> String {
@@ -265,7 +287,7 @@ impl Stream {
                 _ => {}
             }
         }
-        Ok(regrouped && (selection.pick_again(&self.core.view.read())? || !self.in_step))
+        Ok(regrouped && (selection.pick_again(&self.shared.read())? || !self.in_step))
     }
 
     /// Says whether the change concerned this stream.
@@ -290,7 +312,7 @@ impl Stream {
     }
 
     fn message(&self, cursor: Cursor, found: &Located, deleted: bool) -> Option<String> {
-        let (subject, reading) = (found.subject(&self.core.org), self.core.policy.as_announced());
+        let (subject, reading) = (found.subject(&self.shared.org), self.shared.policy.as_announced());
         let record = if deleted {
             subject.removal(found.listed(reading).is_none())
         } else if found.has_expired(reading) {
@@ -308,7 +330,7 @@ impl Stream {
             return Ok(false);
         }
         let affected: Vec<Located> = {
-            let (view, reading) = (self.core.view.read(), self.core.policy.as_announced());
+            let (view, reading) = (self.shared.read(), self.shared.policy.as_announced());
             // An entry that has changed since is further on in the feed, with the freshness that it had then.
             let followed =
                 view.entries(&after.name).filter(|it| it.number < cursor.number && self.selection.has_entry(it));
@@ -322,7 +344,7 @@ impl Stream {
             differs.map(|entry| Located { location: after.clone(), entry: entry.clone() }).collect()
         };
         for (count, found) in (1..).zip(&affected) {
-            let record = self.record(found).unwrap_or_else(|| found.subject(&self.core.org).removal(true));
+            let record = self.record(found).unwrap_or_else(|| found.subject(&self.shared.org).removal(true));
             // A client that drops out halfway must be given the whole of it again.
             let resume_at = if count == affected.len() { cursor } else { self.position };
             self.channel.feed(self.change(resume_at, record)).await?;

@@ -1,5 +1,7 @@
 //! Managing tokens. An admin with limits sees and makes only tokens within them.
 
+use std::sync::Arc;
+
 use adsum_model::access::{Grant, Role};
 use adsum_model::api::{IssuedToken, NewToken, Token, TokenList};
 use adsum_model::names;
@@ -9,20 +11,20 @@ use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 
-use super::Shared;
 use super::auth::{Admin, AnyRole, Reader};
 use super::error::{ApiError, Checked};
-use crate::auth::tokens;
+use crate::auth::Auth;
 use crate::fleet::admin;
-use crate::writer::Lane;
+use crate::state::SharedView;
+use crate::writer::{Lane, Writer};
 
 /// Tokens, revoked ones included
 #[utoipa::path(
     get, path = "/v1/tokens", operation_id = "listTokens", tag = "tokens",
     responses((status = OK, description = "The tokens, without their secrets", body = TokenList), ApiError)
 )]
-pub(super) async fn list(Admin(caller): Admin, State(core): Shared) -> Json<TokenList> {
-    let mut items: Vec<Token> = core.view.read().tokens().map(|stored| stored.token.clone()).collect();
+pub(super) async fn list(Admin(caller): Admin, State(shared): State<Arc<SharedView>>) -> Json<TokenList> {
+    let mut items: Vec<Token> = shared.read().tokens().map(|stored| stored.token.clone()).collect();
     items.retain(|token| caller.token.grant.contains(&token.grant));
     items.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
     Json(TokenList { items })
@@ -53,7 +55,7 @@ pub(super) async fn whoami(AnyRole(stored): AnyRole) -> Json<Token> {
 )]
 pub(super) async fn create(
     Admin(caller): Admin,
-    State(core): Shared,
+    State(writer): State<Arc<Writer>>,
     body: Result<Json<NewToken>, JsonRejection>,
 ) -> Result<(StatusCode, Json<IssuedToken>), ApiError> {
     let Json(NewToken { role, locations, namespaces, name, labels, first }) = body?;
@@ -75,11 +77,11 @@ pub(super) async fn create(
             "the new token would reach more than yours does; limit it to your locations and namespaces",
         ));
     }
-    let issuing = core.writer.attempt(Lane::Alone, move |view, now| {
+    let issuing = writer.attempt(Lane::Alone, move |view, now| {
         if let Some(location) = grant.locations.first().filter(|_| first && grant.role == Role::Collector) {
             admin::check_unclaimed(view, location)?;
         }
-        tokens::issue(view, grant, &scrub(&name), labels, now)
+        admin::issue_token(view, grant, &scrub(&name), labels, now)
     });
     Ok((StatusCode::CREATED, Json(issuing.await??)))
 }
@@ -94,10 +96,10 @@ pub(super) async fn create(
 )]
 pub(super) async fn revoke(
     Admin(caller): Admin,
-    State(core): Shared,
+    State(auth): State<Arc<Auth>>,
     Checked(Path(id)): Checked<Path<String>>,
 ) -> Result<Json<Token>, ApiError> {
     // The id is not repeated back, since a secret is what people paste by mistake.
     let missing = || ApiError::not_found("no token has that id; `adsum token list` shows the ids");
-    tokens::revoke(&core, id, caller.token.grant).await?.map(Json).ok_or_else(missing)
+    auth.revoke(id, caller.token.grant).await?.map(Json).ok_or_else(missing)
 }

@@ -1,9 +1,7 @@
 //! A request for a websocket that becomes a tunnel. The framework's own type does not give up its connection.
 
-use std::sync::Arc;
-
 use axum::body::Body;
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRef, FromRequestParts};
 use axum::http::Request;
 use axum::http::request::Parts;
 use axum::response::Response;
@@ -12,25 +10,28 @@ use hyper_util::rt::TokioIo;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
 use super::error::ApiError;
-use crate::Core;
+use crate::tasks::Tasks;
 
 pub(super) type Connection = TokioIo<Upgraded>;
 
 pub(super) struct Upgrade {
-    core: Arc<Core>,
+    tasks: Tasks,
     response: Response,
     connection: OnUpgrade,
 }
 
-impl FromRequestParts<Arc<Core>> for Upgrade {
+impl<S: Sync + Send> FromRequestParts<S> for Upgrade
+where
+    Tasks: FromRef<S>,
+{
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let refused =
             || ApiError::bad_request("this route is a websocket; check that any proxy in between passes those");
         let connection = parts.extensions.remove().ok_or_else(refused)?;
         let response = create_response_with_body(&Request::from_parts(parts.clone(), ()), Body::empty);
-        Ok(Self { core: core.clone(), response: response.map_err(|_| refused())?, connection })
+        Ok(Self { tasks: Tasks::from_ref(state), response: response.map_err(|_| refused())?, connection })
     }
 }
 
@@ -39,7 +40,7 @@ impl Upgrade {
         self,
         serve: impl FnOnce(Connection) -> Serving + Send + 'static,
     ) -> Response {
-        self.core.spawn(async move {
+        self.tasks.spawn(async move {
             if let Ok(connection) = self.connection.await {
                 serve(TokioIo::new(connection)).await;
             }

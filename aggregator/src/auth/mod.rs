@@ -1,7 +1,84 @@
-//! Who is calling: our own tokens, an issuer's, and a browser's sign-in.
+//! Who is calling: one of our own `tokens`, an issuer's (`oidc`), or a browser that has signed in.
 
 pub(crate) mod guesses;
 pub(crate) mod oidc;
 pub(crate) mod passes;
 pub(crate) mod sign_ins;
 pub(crate) mod tokens;
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use self::guesses::{Guesses, TooManyGuesses};
+use self::oidc::{Denied, Oidc};
+use crate::limits::Limits;
+use crate::secrets;
+use crate::state::{Claims, Form, SharedView, StoredToken};
+use crate::writer::Writer;
+
+/// How long a shared store is waited for before a token is called unknown.
+const NEW_TOKEN_DEADLINE: Duration = Duration::from_secs(3);
+
+/// Why a secret was not looked up, or lets nobody in.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum AuthError {
+    #[error(transparent)]
+    Oidc(#[from] Denied),
+    #[error(transparent)]
+    Throttled(#[from] TooManyGuesses),
+}
+
+pub(crate) struct Auth {
+    shared: Arc<SharedView>,
+    writer: Arc<Writer>,
+    pub(crate) oidc: Arc<Oidc>,
+    guesses: Guesses,
+    is_store_shared: bool,
+}
+
+impl Auth {
+    pub(crate) fn new(shared: Arc<SharedView>, writer: Arc<Writer>, limits: Limits, is_store_shared: bool) -> Self {
+        Self { shared, writer, oidc: Arc::default(), guesses: Guesses::new(limits.failed_sign_ins), is_store_shared }
+    }
+
+    /// The token of our own that a secret is, even if it has been revoked.
+    pub(crate) fn stored_token(&self, secret: &str) -> Option<StoredToken> {
+        self.shared.read().token(&secrets::hash(secret)).cloned()
+    }
+
+    /// The token that a client's secret is, ours or an issuer's, even if it has been revoked.
+    pub(crate) async fn identify(&self, secret: &str, from: IpAddr) -> Result<Option<StoredToken>, AuthError> {
+        let secret = secret.trim();
+        let mut found = self.stored_token(secret);
+        // A signature cannot be guessed, so these count as no guess, and an expired one is always told so.
+        if let Some(claims) = found.is_none().then(|| Claims::said_by(secret)).flatten() {
+            let verified = self.oidc.verify(&*self.shared.clock, secret, &claims).await;
+            return Ok(Some(verified.inspect_err(|why| tracing::debug!(%from, "a sign-in was refused: {why}"))?));
+        }
+        // A request waits only briefly for what other aggregators have committed, and this token may be among that.
+        if found.is_none() && self.is_store_shared {
+            let _ = timeout(NEW_TOKEN_DEADLINE, self.writer.catch_up()).await;
+            found = self.stored_token(secret);
+        }
+        self.guesses.note(from, secret, found.is_some(), self.shared.now())?;
+        Ok(found)
+    }
+
+    /// The token that a browser's cookie stands in for.
+    pub(crate) fn token_of_cookie(&self, cookie: &str) -> Option<StoredToken> {
+        sign_ins::token_behind(&self.shared.read(), &self.oidc, cookie, Form::Cookie, self.shared.now())
+    }
+
+    /// Whether a secret is that of another aggregator of the same store.
+    pub(crate) fn is_peer(&self, secret: &str) -> bool {
+        self.shared.read().peers.admit(secret)
+    }
+
+    /// Whether some token, ours or an issuer's, can manage all others.
+    pub(crate) fn has_full_admin(&self) -> bool {
+        self.oidc.has_full_admin() || self.shared.read().tokens().any(StoredToken::is_full_admin)
+    }
+}

@@ -9,8 +9,8 @@ use adsum_model::access::Role;
 use adsum_model::time::Timestamp;
 use tokio_util::sync::CancellationToken;
 
+use super::Auth;
 use super::oidc::Oidc;
-use crate::Core;
 use crate::secrets::{self, TokenHash};
 use crate::state::{Change, Form, REVOKED, SignIn, SignInEnds, StoredToken, View};
 use crate::writer::{Lane, Unavailable};
@@ -44,7 +44,7 @@ pub(crate) enum Refused {
 }
 
 /// The token that a secret of this form stands in for, revoked or not. What is opened with it ends with the sign-in.
-pub(crate) fn token_behind(view: &View, oidc: &Oidc, secret: &str, form: Form, now: Timestamp) -> Option<StoredToken> {
+pub(super) fn token_behind(view: &View, oidc: &Oidc, secret: &str, form: Form, now: Timestamp) -> Option<StoredToken> {
     let sign_in = view.sign_in(&secrets::hash(secret)).filter(|it| it.form == form && now < it.expires)?;
     let ends = |token| Some(SignInEnds { own: sign_in.ended.clone(), token, expires: sign_in.expires });
     if let Some(claims) = &sign_in.claims {
@@ -96,54 +96,58 @@ fn issue(view: &View, token: StoredToken, form: Form, now: Timestamp) -> (Vec<Ch
     (changes, Issued { secret, expires, token })
 }
 
-pub(crate) async fn issue_link(core: &Core, token: StoredToken) -> Result<Result<Issued, Refused>, Unavailable> {
-    core.writer.attempt(Lane::Alone, move |view, now| Ok(issue(view, admitted(view, &token)?, Form::Link, now))).await
-}
-
 /// The console's address, with a code in the part that a browser never sends.
 pub(crate) fn link(base: &str, code: &str) -> String {
     format!("{}/#sign-in={code}", base.trim_end_matches('/'))
-}
-
-/// The cookies that the browser had are given up, so that it is never signed in as two.
-pub(crate) async fn issue_cookie(
-    core: &Core,
-    proof: Proof,
-    earlier: Vec<TokenHash>,
-) -> Result<Result<Issued, Refused>, Unavailable> {
-    // Anyone may ask, so a wrong guess must not take a turn at the writer.
-    if let Err(refused) = proof.token(&core.view.read(), &core.oidc, core.clock.now()) {
-        return Ok(Err(refused));
-    }
-    let oidc = core.oidc.clone();
-    let decide = move |view: &View, now| {
-        let (mut changes, issued) = issue(view, proof.token(view, &oidc, now)?, Form::Cookie, now);
-        let spent = if let Proof::Code(code) = &proof { Some(secrets::hash(code)) } else { None };
-        changes.extend(deletions(view, earlier.into_iter().chain(spent)));
-        Ok((changes, issued))
-    };
-    core.writer.attempt(Lane::Alone, decide).await
 }
 
 fn deletions(view: &View, hashes: impl IntoIterator<Item = TokenHash>) -> Vec<Change> {
     hashes.into_iter().filter(|hash| view.sign_in(hash).is_some()).map(Change::SignInDeleted).collect()
 }
 
-pub(crate) async fn end(core: &Core, hashes: Vec<TokenHash>) -> Result<(), Unavailable> {
-    if hashes.iter().all(|hash| core.view.read().sign_in(hash).is_none()) {
-        return Ok(());
+impl Auth {
+    pub(crate) async fn issue_link(&self, token: StoredToken) -> Result<Result<Issued, Refused>, Unavailable> {
+        self.writer
+            .attempt(Lane::Alone, move |view, now| Ok(issue(view, admitted(view, &token)?, Form::Link, now)))
+            .await
     }
-    core.writer.submit(Lane::Alone, |view, _| (deletions(view, hashes), ())).await
-}
 
-/// Ends the streams and terminals of those that have expired, even while the store takes no writes.
-pub(crate) async fn sweep(core: Arc<Core>) {
-    loop {
-        tokio::time::sleep(SWEEP_EVERY).await;
-        let now = core.clock.now();
-        let expired: Vec<_> = core.view.read().sign_ins().filter(|it| it.expires <= now).cloned().collect();
-        expired.iter().for_each(|it| it.ended.cancel());
-        // The writer reports a failure, and the next sweep tries again.
-        let _ = end(&core, expired.iter().map(|it| it.hash).collect()).await;
+    /// The cookies that the browser had are given up, so that it is never signed in as two.
+    pub(crate) async fn issue_cookie(
+        &self,
+        proof: Proof,
+        earlier: Vec<TokenHash>,
+    ) -> Result<Result<Issued, Refused>, Unavailable> {
+        // Anyone may ask, so a wrong guess must not take a turn at the writer.
+        if let Err(refused) = proof.token(&self.shared.read(), &self.oidc, self.shared.now()) {
+            return Ok(Err(refused));
+        }
+        let oidc = self.oidc.clone();
+        let decide = move |view: &View, now| {
+            let (mut changes, issued) = issue(view, proof.token(view, &oidc, now)?, Form::Cookie, now);
+            let spent = if let Proof::Code(code) = &proof { Some(secrets::hash(code)) } else { None };
+            changes.extend(deletions(view, earlier.into_iter().chain(spent)));
+            Ok((changes, issued))
+        };
+        self.writer.attempt(Lane::Alone, decide).await
+    }
+
+    pub(crate) async fn sign_out(&self, hashes: Vec<TokenHash>) -> Result<(), Unavailable> {
+        if hashes.iter().all(|hash| self.shared.read().sign_in(hash).is_none()) {
+            return Ok(());
+        }
+        self.writer.submit(Lane::Alone, |view, _| (deletions(view, hashes), ())).await
+    }
+
+    /// Ends the streams and terminals of those that have expired, even while the store takes no writes.
+    pub(crate) async fn expire_sign_ins(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(SWEEP_EVERY).await;
+            let now = self.shared.now();
+            let expired: Vec<_> = self.shared.read().sign_ins().filter(|it| it.expires <= now).cloned().collect();
+            expired.iter().for_each(|it| it.ended.cancel());
+            // The writer reports a failure, and the next sweep tries again.
+            let _ = self.sign_out(expired.iter().map(|it| it.hash).collect()).await;
+        }
     }
 }

@@ -1,14 +1,15 @@
 //! What an admin changes by hand: labels, environments, and who is on the roster.
 
 use adsum_model::Text;
-use adsum_model::access::Role;
-use adsum_model::api::{Relabelling, Retirement, TransitionDetail, TransitionEvent};
-use adsum_model::labels::InvalidLabel;
+use adsum_model::access::{Grant, Role};
+use adsum_model::api::{IssuedToken, Relabelling, Retirement, TransitionDetail, TransitionEvent};
+use adsum_model::labels::{InvalidLabel, Labels};
 use adsum_model::names::LocationName;
 use adsum_model::selector::Selector;
 use adsum_model::time::Timestamp;
 
 use super::MAX_ENVIRONMENTS;
+use crate::auth::tokens;
 use crate::state::{Change, Environment, Location, Plan, StoredToken, View};
 
 /// Why the fleet was not changed.
@@ -110,4 +111,26 @@ pub(crate) fn check_unclaimed(view: &View, name: &LocationName) -> Result<(), De
     let has_token = tokens_of(view, name).any(|it| it.token.grant.role == Role::Collector);
     let is_claimed = has_token || view.location(name).is_some_and(|location| location.links > 0);
     if is_claimed { Err(Declined::Claimed(name.clone())) } else { Ok(()) }
+}
+
+/// A collector's token also puts its location on the roster, so that one which never reports is seen to be missing.
+pub(crate) fn issue_token(
+    view: &View,
+    grant: Grant,
+    name: &str,
+    labels: Labels,
+    now: Timestamp,
+) -> Decision<IssuedToken> {
+    let mut changes = Vec::new();
+    if let Some(name) = grant.locations.first().filter(|_| grant.role == Role::Collector) {
+        if view.plan().retired.contains(name) {
+            return Err(Declined::Declared(format!("{name} retired")));
+        }
+        let location = view.location_or_new(name, now);
+        let labelled = relabelled(&location, &Relabelling { set: labels, remove: Vec::new() })?;
+        changes.push(Change::Location(labelled.into()));
+    }
+    let (stored, issued) = tokens::mint(grant, name, now);
+    changes.push(Change::Token(stored.into()));
+    Ok((changes, issued))
 }

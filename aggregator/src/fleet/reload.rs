@@ -2,85 +2,109 @@
 //!
 //! The file is read, not watched: that works the same for an editor's rename and a mounted ConfigMap's swapped link.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use adsum_model::access::Role;
 use adsum_model::digest::Digest;
 use adsum_model::time::Timestamp;
+use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 
 use super::admin;
 use super::file::{self, FleetFile, FleetFileError};
-use crate::state::{Change, Plan, StoredToken, View};
-use crate::writer::{Lane, Unavailable};
+use crate::files;
+use crate::peers::Own;
+use crate::state::{Change, Plan, SharedView, StoredToken, View};
+use crate::tasks::Tasks;
+use crate::writer::{Lane, Unavailable, Writer};
 use crate::yaml::Fault;
-use crate::{Core, files};
 
 /// How this process stands with its fleet file.
 #[derive(Default)]
-pub(crate) struct Following {
-    pub(crate) followed: bool,
-    /// Why the file as it now stands is not in force.
-    pub(crate) fault: Option<String>,
+pub(crate) struct FleetFileStatus(Mutex<Option<Result<(), String>>>);
+
+impl FleetFileStatus {
+    pub(crate) fn is_followed(&self) -> bool {
+        self.0.lock().is_some()
+    }
+
+    /// Why the file as it now stands is not in force. It may quote any part of the file.
+    pub(crate) fn error(&self) -> Option<String> {
+        self.0.lock().clone()?.err()
+    }
 }
 
-/// Puts the file in force, and follows it. A wrong one is an error only if there is no earlier one to keep.
-pub(crate) async fn follow(core: &Arc<Core>, path: PathBuf) -> Result<(), String> {
-    let first = spawn_blocking(reader(&path)).await.map_err(|error| error.to_string())?;
-    let outcome = take_in(core, &path, &first).await.map_err(|error| error.to_string())?;
-    if let Err(fault) = &outcome
-        && !core.view.read().plan().from_file
-    {
-        return Err(fault.clone());
-    }
-    tell(core, outcome);
-    core.spawn(keep_reading(core.clone(), path, first));
-    Ok(())
+pub(crate) struct FleetFileFollower {
+    pub(crate) path: PathBuf,
+    pub(crate) shared: Arc<SharedView>,
+    pub(crate) writer: Arc<Writer>,
+    pub(crate) own: Arc<Own>,
+    pub(crate) status: Arc<FleetFileStatus>,
 }
 
 type Contents = Result<Vec<u8>, String>;
 
-fn reader(path: &Path) -> impl Fn() -> Contents + Clone + use<> {
-    let path = path.to_owned();
-    move || file::bytes(&path).map_err(|error| error.to_string())
-}
-
-async fn keep_reading(core: Arc<Core>, path: PathBuf, mut dealt_with: Contents) {
-    // The store may hold another file once it was restored, or once an aggregator that had one has gone.
-    let circumstances =
-        |view: &View| (view.generation, Some(view.peers.turnover).filter(|_| !core.own.is_at_odds(view)));
-    let (mut last, (mut generation, mut turnover)) = (Some(dealt_with.clone()), circumstances(&core.view.read()));
-    loop {
-        let now = files::once_still(&mut last, reader(&path)).await;
-        let (loaded, agreed) = circumstances(&core.view.read());
-        if (now != dealt_with || loaded != generation || (core.own.is_shared && agreed > turnover))
-            && let Ok(outcome) = take_in(&core, &path, &now).await
+impl FleetFileFollower {
+    /// Puts the file in force, and follows it. A wrong one is an error only if there is no earlier one to keep.
+    pub(crate) async fn start(self, tasks: &Tasks) -> Result<(), String> {
+        let first = spawn_blocking(self.reader()).await.map_err(|error| error.to_string())?;
+        let outcome = self.apply(&first).await.map_err(|error| error.to_string())?;
+        if let Err(fault) = &outcome
+            && !self.shared.read().plan().from_file
         {
-            tell(&core, outcome);
-            (dealt_with, generation, turnover) = (now, loaded, agreed);
+            return Err(fault.clone());
+        }
+        self.report(outcome);
+        tasks.spawn(self.keep_reading(first));
+        Ok(())
+    }
+
+    fn reader(&self) -> impl Fn() -> Contents + Clone + use<> {
+        let path = self.path.clone();
+        move || file::bytes(&path).map_err(|error| error.to_string())
+    }
+
+    async fn keep_reading(self, mut applied: Contents) {
+        // The store may hold another file once it was restored, or once an aggregator that had one has gone.
+        let circumstances =
+            |view: &View| (view.generation, Some(view.peers.turnover).filter(|_| !self.own.is_at_odds(view)));
+        let mut last = Some(applied.clone());
+        let (mut generation, mut turnover) = circumstances(&self.shared.read());
+        loop {
+            let contents = files::once_still(&mut last, self.reader()).await;
+            let (loaded, agreed) = circumstances(&self.shared.read());
+            if (contents != applied || loaded != generation || (self.own.is_shared && agreed > turnover))
+                && let Ok(outcome) = self.apply(&contents).await
+            {
+                self.report(outcome);
+                applied = contents;
+                (generation, turnover) = (loaded, agreed);
+            }
         }
     }
-}
 
-fn tell(core: &Core, outcome: Result<String, String>) {
-    match &outcome {
-        Ok(summary) => tracing::info!("the fleet file is in force: {summary}"),
-        Err(fault) => tracing::error!("{fault}; the last good one stays in force"),
+    fn report(&self, outcome: Result<String, String>) {
+        match &outcome {
+            Ok(summary) => tracing::info!("the fleet file is in force: {summary}"),
+            Err(fault) => tracing::error!("{fault}; the last good one stays in force"),
+        }
+        *self.status.0.lock() = Some(outcome.map(drop));
     }
-    *core.fleet_file.lock() = Following { followed: true, fault: outcome.err() };
-}
 
-/// Returns what the file declares, or why it is refused.
-async fn take_in(core: &Core, path: &Path, contents: &Contents) -> Result<Result<String, String>, Unavailable> {
-    *core.own.fleet_file.lock() = contents.as_deref().ok().map(Digest::of);
-    let wrong = |fault| FleetFileError::wrong(path, fault).to_string();
-    let file = match contents.as_ref().map_err(Clone::clone).and_then(|bytes| FleetFile::parse(bytes).map_err(wrong)) {
-        Ok(file) => file,
-        Err(fault) => return Ok(Err(fault)),
-    };
-    let decision = core.writer.attempt(Lane::Alone, move |view, now| Ok((changes(view, &file, now)?, file.summary())));
-    Ok(decision.await?.map_err(wrong))
+    /// Returns what the file declares, or why it is refused.
+    async fn apply(&self, contents: &Contents) -> Result<Result<String, String>, Unavailable> {
+        *self.own.fleet_file.lock() = contents.as_deref().ok().map(Digest::of);
+        let wrong = |fault| FleetFileError::wrong(&self.path, fault).to_string();
+        let file =
+            match contents.as_ref().map_err(Clone::clone).and_then(|bytes| FleetFile::parse(bytes).map_err(wrong)) {
+                Ok(file) => file,
+                Err(fault) => return Ok(Err(fault)),
+            };
+        let decision =
+            self.writer.attempt(Lane::Alone, move |view, now| Ok((changes(view, &file, now)?, file.summary())));
+        Ok(decision.await?.map_err(wrong))
+    }
 }
 
 fn changes(view: &View, file: &FleetFile, now: Timestamp) -> Result<Vec<Change>, Fault> {

@@ -15,15 +15,20 @@ use adsum_model::names::LocationName;
 use adsum_model::text::scrub;
 use adsum_transport::{Channel, ChannelError};
 use serde_json::Value;
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::requests::{Forwarded, Registry, Unanswered, ask, ask_for_peer};
-use crate::Core;
-use crate::state::{self, Change, OVER_A_LIMIT, StoredToken};
-use crate::writer::{Lane, Unavailable};
+use self::requests::Registry;
+pub(crate) use self::requests::{Forwarded, Unanswered};
+use crate::limits::Limits;
+use crate::peers::Own;
+use crate::state::{self, Change, OVER_A_LIMIT, SharedView, StoredToken};
+use crate::writer::{Lane, Unavailable, Writer};
 
 const HELLO_DEADLINE: Duration = Duration::from_secs(10);
+/// Bounds the memory of messages in hand, so that a fleet which reconnects at once takes turns.
+const MAX_INTAKE_BYTES: usize = 4 * adsum_model::link::MAX_MESSAGE_BYTES;
 const CLAIM_INTERVAL: Duration = Duration::from_millis(250);
 /// The most collectors that may wait for one location.
 const MAX_RIVALS: usize = 8;
@@ -65,8 +70,37 @@ impl From<Unavailable> for Ending {
     }
 }
 
+/// This aggregator's links, and the way to put a request to any location's collector.
+pub(crate) struct Links {
+    shared: Arc<SharedView>,
+    writer: Arc<Writer>,
+    own: Arc<Own>,
+    registry: Registry,
+    /// A permit for each byte of the messages that are being parsed, or await their commit.
+    intake: Semaphore,
+    records_per_location: u32,
+}
+
+impl Links {
+    pub(crate) fn new(shared: Arc<SharedView>, writer: Arc<Writer>, own: Arc<Own>, limits: Limits) -> Self {
+        let intake = Semaphore::new(MAX_INTAKE_BYTES);
+        Self {
+            shared,
+            writer,
+            own,
+            registry: Registry::default(),
+            intake,
+            records_per_location: limits.records_per_location,
+        }
+    }
+
+    pub(crate) fn intake_bytes(&self) -> usize {
+        MAX_INTAKE_BYTES - self.intake.available_permits()
+    }
+}
+
 struct Link {
-    core: Arc<Core>,
+    links: Arc<Links>,
     channel: Channel,
     /// The credential's.
     location: LocationName,
@@ -80,16 +114,16 @@ struct Link {
 }
 
 /// Serves one connection for `location`, until it ends or its token does. A collector in this process has none.
-pub(crate) async fn serve(core: Arc<Core>, channel: Channel, location: LocationName, token: Option<StoredToken>) {
+pub(crate) async fn serve(links: Arc<Links>, channel: Channel, location: LocationName, token: Option<StoredToken>) {
     let (expiry, token_ended) = token.map(|it| (state::expiry(&it.token), it.ended)).unwrap_or_default();
-    let (epoch, generation) = (core.own.begin_epoch(), core.view.read().generation);
+    let (epoch, generation) = (links.own.begin_epoch(), links.shared.read().generation);
     let mut link =
-        Link { core, channel, location, epoch, generation, token_ended: token_ended.clone(), has_greeted: false };
+        Link { links, channel, location, epoch, generation, token_ended: token_ended.clone(), has_greeted: false };
     let ending = match token_ended.run_until_cancelled(link.run()).await {
         Some(Err(ending)) => ending,
         None => expiry.map_or_else(revoked, Ending::Refused),
     };
-    let Link { core, channel, location, epoch, has_greeted, .. } = link;
+    let Link { links, channel, location, epoch, has_greeted, .. } = link;
     let why = match &ending {
         Ending::Lost(why) => scrub(why),
         Ending::Refused(it) if LIMITS.contains(&it.code.as_str()) => scrub(&format!("{OVER_A_LIMIT}{}", it.message)),
@@ -108,20 +142,20 @@ pub(crate) async fn serve(core: Arc<Core>, channel: Channel, location: LocationN
             }
         }
     };
-    tokio::join!(leave(&core, &location, epoch, why), farewell);
+    tokio::join!(leave(&links, &location, epoch, why), farewell);
 }
 
 /// Gives up the location, or the wait for it. Until this is committed no other collector can take over.
-async fn leave(core: &Core, location: &LocationName, epoch: u64, why: Text) {
-    core.links.remove(location, epoch);
+async fn leave(links: &Links, location: &LocationName, epoch: u64, why: Text) {
+    links.registry.remove(location, epoch);
     loop {
         let (name, why) = (location.clone(), why.clone());
-        let left = core.writer.submit(Lane::Location(name.clone()), move |view, _| {
+        let left = links.writer.submit(Lane::Location(name.clone()), move |view, _| {
             let involved = view.location(&name).filter(|it| it.is_held_by(epoch) || it.is_awaited_by(epoch));
             (involved.map(|location| Change::Location(location.without(epoch, why).into())).into_iter().collect(), ())
         });
         if left.await.is_ok() {
-            return core.own.end_epoch(epoch);
+            return links.own.end_epoch(epoch);
         }
         sleep(Duration::from_secs(1)).await;
     }
@@ -163,7 +197,7 @@ impl Link {
         let mut next_notice = Instant::now();
         while !self.try_claim(hello.clone()).await? {
             if Instant::now() >= next_notice {
-                next_notice += self.core.policy.thresholds.heartbeat_interval().min(HELLO_DEADLINE / 2);
+                next_notice += self.links.shared.policy.thresholds.heartbeat_interval().min(HELLO_DEADLINE / 2);
                 let why = format!(
                     "location {} has another collector, so this one waits; if they watch different clusters, give each its own --location",
                     self.location
@@ -181,7 +215,7 @@ impl Link {
 
     async fn try_claim(&mut self, hello: Hello) -> Result<bool, Ending> {
         let (epoch, token_ended) = (self.epoch, self.token_ended.clone());
-        let claim = self.core.writer.submit(Lane::Location(self.location.clone()), move |view, now| {
+        let claim = self.links.writer.submit(Lane::Location(self.location.clone()), move |view, now| {
             // A claim that queued behind the location's retirement would put it back on the roster.
             if token_ended.is_cancelled() {
                 return (Vec::new(), Err(revoked()));

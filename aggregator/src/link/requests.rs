@@ -12,7 +12,7 @@ use dashmap::DashMap;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::Core;
+use super::Links;
 use crate::state::{NOT_CONNECTED, PeerId};
 
 /// No question has a longer one.
@@ -46,42 +46,6 @@ pub(crate) struct Forwarded {
     deadline_ms: u64,
 }
 
-/// Asks a collector, or says why there is no reply. The view then holds what the collector reported before it.
-pub(crate) async fn ask(
-    core: &Core,
-    location: &LocationName,
-    question: Question,
-    deadline: Duration,
-) -> Result<Reply, Unanswered> {
-    let holder = core.view.read().location(location).and_then(|it| it.held_through());
-    let outcome = match holder {
-        None => Err(Unanswered::NotConnected),
-        Some(to) if to == core.own.id => core.links.ask(location, question, deadline).await,
-        Some(to) => {
-            // The other has time left to say that it is the collector which is silent.
-            let deadline_ms = millis(deadline * 9 / 10);
-            let capability = question.capability().into();
-            forward(core, Forwarded { to, location: location.clone(), capability, question, deadline_ms }, deadline)
-                .await
-        }
-    };
-    outcome.map_err(|why| if core.writer.failure().is_some() { Unanswered::StoreFails } else { why })
-}
-
-async fn forward(core: &Core, forwarded: Forwarded, deadline: Duration) -> Result<Reply, Unanswered> {
-    let endpoint = core.own.reach.endpoint(&core.view.read().peers, forwarded.to).map_err(Unanswered::Elsewhere)?;
-    let forwarding = async {
-        let answer: Result<Reply, Unanswered> = endpoint.post("/v1/peer/ask", &forwarded).await.map_err(unreached)?;
-        if matches!(forwarded.question, Question::Confirm(_)) {
-            core.writer.catch_up().await.map_err(|why| Unanswered::Elsewhere(why.to_string()))?;
-        }
-        answer
-    };
-    tokio::time::timeout(deadline, forwarding)
-        .await
-        .unwrap_or_else(|_| Err(Unanswered::Elsewhere("it did not answer".into())))
-}
-
 /// The other aggregator's address is for the log, and not for whoever asked.
 fn unreached(error: EndpointError) -> Unanswered {
     tracing::debug!("{error}");
@@ -92,17 +56,6 @@ fn unreached(error: EndpointError) -> Unanswered {
     Unanswered::Elsewhere(format!("{cause}; if it is running, check its --advertise-address"))
 }
 
-/// It is never forwarded again.
-pub(crate) async fn ask_for_peer(core: &Core, asked: Forwarded) -> Result<Reply, Unanswered> {
-    if asked.to != core.own.id {
-        return Err(Unanswered::Elsewhere(
-            "another answers at its address; if it is running, check its --advertise-address".into(),
-        ));
-    }
-    let deadline = Duration::from_millis(asked.deadline_ms).min(LONGEST_DEADLINE);
-    core.links.ask(&asked.location, asked.question, deadline).await
-}
-
 struct Holder {
     epoch: u64,
     requests: mpsc::Sender<Asked>,
@@ -110,7 +63,7 @@ struct Holder {
 
 /// The links that this process holds.
 #[derive(Default)]
-pub(crate) struct Registry(DashMap<LocationName, Holder>);
+pub(super) struct Registry(DashMap<LocationName, Holder>);
 
 impl Registry {
     /// Registers a link. The one that it replaces finds its queue closed, and ends.
@@ -134,5 +87,55 @@ impl Registry {
             reply.await.ok()
         };
         tokio::time::timeout(deadline, asking).await.ok().flatten().ok_or(Unanswered::Silent)
+    }
+}
+
+impl Links {
+    /// Asks a collector, or says why there is no reply. The view then holds what the collector reported before it.
+    pub(crate) async fn ask(
+        &self,
+        location: &LocationName,
+        question: Question,
+        deadline: Duration,
+    ) -> Result<Reply, Unanswered> {
+        let holder = self.shared.read().location(location).and_then(|it| it.held_through());
+        let outcome = match holder {
+            None => Err(Unanswered::NotConnected),
+            Some(to) if to == self.own.id => self.registry.ask(location, question, deadline).await,
+            Some(to) => {
+                // The other has time left to say that it is the collector which is silent.
+                let deadline_ms = millis(deadline * 9 / 10);
+                let capability = question.capability().into();
+                self.forward(Forwarded { to, location: location.clone(), capability, question, deadline_ms }, deadline)
+                    .await
+            }
+        };
+        outcome.map_err(|why| if self.writer.failure().is_some() { Unanswered::StoreFails } else { why })
+    }
+
+    async fn forward(&self, forwarded: Forwarded, deadline: Duration) -> Result<Reply, Unanswered> {
+        let endpoint = self.own.endpoint(&self.shared.read(), forwarded.to).map_err(Unanswered::Elsewhere)?;
+        let forwarding = async {
+            let answer: Result<Reply, Unanswered> =
+                endpoint.post("/v1/peer/ask", &forwarded).await.map_err(unreached)?;
+            if matches!(forwarded.question, Question::Confirm(_)) {
+                self.writer.catch_up().await.map_err(|why| Unanswered::Elsewhere(why.to_string()))?;
+            }
+            answer
+        };
+        tokio::time::timeout(deadline, forwarding)
+            .await
+            .unwrap_or_else(|_| Err(Unanswered::Elsewhere("it did not answer".into())))
+    }
+
+    /// It is never forwarded again.
+    pub(crate) async fn ask_for_peer(&self, asked: Forwarded) -> Result<Reply, Unanswered> {
+        if asked.to != self.own.id {
+            return Err(Unanswered::Elsewhere(
+                "another answers at its address; if it is running, check its --advertise-address".into(),
+            ));
+        }
+        let deadline = Duration::from_millis(asked.deadline_ms).min(LONGEST_DEADLINE);
+        self.registry.ask(&asked.location, asked.question, deadline).await
     }
 }

@@ -43,8 +43,8 @@ struct Session<'a> {
 }
 
 pub(super) async fn run(link: &mut Link) -> Result<Infallible, Ending> {
-    let pace = link.core.policy.thresholds.heartbeat_interval();
-    let mut requests = link.core.links.insert(link.location.clone(), link.epoch);
+    let pace = link.links.shared.policy.thresholds.heartbeat_interval();
+    let mut requests = link.links.registry.insert(link.location.clone(), link.epoch);
     let mut session = Session {
         link,
         synced: false,
@@ -105,7 +105,7 @@ impl Session<'_> {
         decide: impl FnOnce(&View, &Location, Timestamp) -> Result<Vec<Change>, Ending> + Send + 'static,
     ) -> Result<(), Ending> {
         let (name, epoch, generation) = (self.link.location.clone(), self.link.epoch, self.link.generation);
-        let outcome = self.link.core.writer.attempt(Lane::Location(name.clone()), move |view, now| {
+        let outcome = self.link.links.writer.attempt(Lane::Location(name.clone()), move |view, now| {
             if view.generation != generation {
                 return Err(refuse(
                     "store_reloaded",
@@ -123,8 +123,8 @@ impl Session<'_> {
     }
 
     async fn handle(&mut self, text: String) -> Result<(), Ending> {
-        let core = self.link.core.clone();
-        let turn = core.intake.acquire_many(text.len().min(MAX_MESSAGE_BYTES) as u32).await;
+        let links = self.link.links.clone();
+        let turn = links.intake.acquire_many(text.len().min(MAX_MESSAGE_BYTES) as u32).await;
         let Some(message) = FromCollector::decode(&text).map_err(|fault| malformed(&fault))? else { return Ok(()) };
         drop(text);
         match message {
@@ -136,8 +136,8 @@ impl Session<'_> {
             }
             FromCollector::Reports(_) if !self.synced => Err(malformed("reports came before the sync")),
             FromCollector::Reports(reports) => {
-                let (updates, policy) = (ingest::read(&self.link.location, reports), core.policy.clone());
-                let most = core.limits.records_per_location;
+                let (updates, policy) = (ingest::read(&self.link.location, reports), links.shared.policy.clone());
+                let most = links.records_per_location;
                 self.commit(move |view, location, now| ingest::decide(view, location, updates, &policy, most, now))
                     .await?;
                 drop(turn);
@@ -176,7 +176,7 @@ impl Session<'_> {
 
         // What an earlier cluster left is not mentioned, so the collector will not delete it.
         let records: Vec<_> = {
-            let (view, name) = (self.link.core.view.read(), &self.link.location);
+            let (view, name) = (self.link.links.shared.read(), &self.link.location);
             let incarnation = view.location(name).map(|location| location.incarnation);
             let current = view.entries(name).filter(|entry| Some(entry.incarnation) == incarnation);
             current.map(|entry| (entry.key.clone(), entry.digest)).collect()
@@ -193,7 +193,7 @@ impl Session<'_> {
         if self.beats.len() == REMEMBERED_BEATS {
             self.beats.pop_front();
         }
-        self.beats.push_back((number, self.link.core.clock.now()));
+        self.beats.push_back((number, self.link.links.shared.now()));
         self.send(FromAggregator::Beat(number)).await
     }
 
@@ -205,8 +205,9 @@ impl Session<'_> {
         }
         // It cannot have been written before this, however long it then took to arrive.
         let asked = self.beats.iter().find(|(number, _)| self.synced && *number == heartbeat.beat);
-        let written = asked
-            .map(|(_, sent)| (*sent + Duration::from_millis(heartbeat.since_beat_ms)).min(self.link.core.clock.now()));
+        let written = asked.map(|(_, sent)| {
+            (*sent + Duration::from_millis(heartbeat.since_beat_ms)).min(self.link.links.shared.now())
+        });
         let proofs = heartbeat.proofs.into_iter().map(|proof| DatedProof {
             scope: proof.scope,
             confirmed: written.zip(proof.age_ms).map(|(written, age)| written - Duration::from_millis(age)),
@@ -216,7 +217,7 @@ impl Session<'_> {
             .gaps
             .iter()
             .map(|gap| Gap { namespace: gap.namespace.as_deref().map(scrub), message: scrub(&gap.message) });
-        let (proofs, gaps, policy) = (proofs.collect(), gaps.collect(), self.link.core.policy.clone());
+        let (proofs, gaps, policy) = (proofs.collect(), gaps.collect(), self.link.links.shared.policy.clone());
         self.commit(move |_, before, now| {
             let mut location = before.clone();
             location.confirm(proofs, gaps, &policy, now);

@@ -13,11 +13,12 @@ use std::time::{Duration, Instant};
 use adsum_model::Text;
 use adsum_model::digest::Digest;
 use adsum_model::text::hex;
+use adsum_transport::Endpoint;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
-pub(crate) use self::pulse::{beat, join, keep_beating, leave};
-pub(crate) use self::reach::Reach;
+pub(crate) use self::pulse::{PeerHeartbeat, join};
+use self::reach::Reach;
 use crate::secrets::{self, random_hex};
 use crate::state::{Address, PeerId, View};
 
@@ -30,7 +31,7 @@ pub(crate) struct Own {
     /// Others may share its store.
     pub(crate) is_shared: bool,
     pub(crate) address: Mutex<Option<Address>>,
-    pub(crate) reach: Reach,
+    reach: Reach,
     secret_hash: Text,
     settings: Digest,
     /// Of the fleet file as it last read it.
@@ -55,6 +56,11 @@ impl Own {
             epochs: Mutex::default(),
             pulsed: Mutex::default(),
         }
+    }
+
+    /// The way to another aggregator.
+    pub(crate) fn endpoint(&self, view: &View, id: PeerId) -> Result<Endpoint, String> {
+        self.reach.endpoint(&view.peers, id)
     }
 
     /// For a new link. It tells whose that is.

@@ -12,11 +12,16 @@ use adsum_model::session::code;
 use adsum_model::time::Timestamp;
 
 use super::Own;
-use crate::state::{AGGREGATOR_STOPPED, Change, Peer, PeerId, Policy, View};
-use crate::writer::{Lane, Unavailable};
-use crate::{Core, roster};
+use crate::files::WatchedFiles;
+use crate::roster;
+use crate::state::alerts::ReceiverId;
+use crate::state::{AGGREGATOR_STOPPED, Address, Change, Peer, PeerId, Policy, SharedView, View};
+use crate::tls::Tls;
+use crate::writer::{Lane, Unavailable, Writer};
 
 const EVERY: Duration = Duration::from_secs(1);
+/// How long a new certificate waits for the other aggregators to be told of it.
+const CERTIFICATE_NOTICE_DEADLINE: Duration = Duration::from_secs(5);
 const MISSED_BY_THE_DEAD: u32 = 8;
 
 impl Own {
@@ -34,6 +39,11 @@ impl Own {
     }
 }
 
+/// For the sessions that a crash left open.
+fn abandoned(open: AuditEntry, holder: PeerId) -> Change {
+    let (reason, message) = (code::AGGREGATOR_STOPPED, "the aggregator stopped while it was open");
+    Change::Audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }.into(), holder)
+}
 /// Strikes off some aggregators, and closes the sessions that they or any earlier ones left open.
 fn strike_off(view: &View, is_gone: impl Fn(PeerId) -> bool) -> Vec<Change> {
     let struck = view.peers.all().filter(|peer| is_gone(peer.id)).map(|peer| Change::PeerLeft(peer.id));
@@ -62,66 +72,94 @@ fn release(view: &View, own: &Own, is_gone: impl Fn(PeerId) -> bool, why: &str) 
     changes
 }
 
-/// Commits one pulse. Of the `silent`, those that are still at the same pulse are struck off.
-pub(crate) async fn beat(core: &Arc<Core>, silent: HashMap<PeerId, u64>) -> Result<(), Unavailable> {
-    let (began, own, receiver_errors) = (Instant::now(), core.own.clone(), core.alerting.post.errors());
-    let decide = move |view: &View, _: Timestamp| {
-        let is_alive = |id| view.peers.get(id).is_some_and(|peer| silent.get(&id) != Some(&peer.pulse));
-        let mut changes = release(view, &own, |id| id != own.id && !is_alive(id), "its aggregator stopped answering");
-        let struck: Vec<_> = view.peers.all().filter(|peer| !is_alive(peer.id)).cloned().collect();
-        changes.push(Change::Peer(Peer { receiver_errors, ..own.as_peer(view) }.into()));
-        (changes, (struck, view.peers.get(own.id).is_none()))
-    };
-    let (struck, rejoined) = core.writer.submit(Lane::Alone, decide).await?;
-    *core.own.pulsed.lock() = Some(began);
-    for Peer { id, address, .. } in struck {
-        tracing::warn!(%id, address = address.map(|it| it.url), "another aggregator has stopped answering");
-    }
-    if rejoined {
-        tracing::warn!("the store no longer listed this aggregator, which has joined again");
-    }
-    Ok(())
+/// Commits this aggregator's pulses.
+pub(crate) struct PeerHeartbeat {
+    pub(crate) own: Arc<Own>,
+    pub(crate) shared: Arc<SharedView>,
+    pub(crate) writer: Arc<Writer>,
+    /// Why the last request to each alert receiver failed, for the other aggregators to show.
+    pub(crate) receiver_errors: Box<dyn Fn() -> BTreeMap<ReceiverId, String> + Send + Sync>,
 }
 
-pub(crate) async fn keep_beating(core: Arc<Core>) {
-    // Each other's pulse, and how many of our own have been committed since it was first seen.
-    let mut seen: HashMap<PeerId, (u64, u32)> = HashMap::new();
-    let (mut led, mut was_at_odds) = (false, false);
-    loop {
-        tokio::time::sleep(EVERY).await;
-        let silent = seen.iter().filter(|(_, (_, missed))| *missed >= MISSED_BY_THE_DEAD);
-        // The writer reports a failure, and the others could commit no pulse either.
-        if beat(&core, silent.map(|(id, (pulse, _))| (*id, *pulse)).collect()).await.is_err() {
-            seen.clear();
-            continue;
+impl PeerHeartbeat {
+    /// Commits one pulse. Of the `silent`, those that are still at the same pulse are struck off.
+    async fn beat(&self, silent: HashMap<PeerId, u64>) -> Result<(), Unavailable> {
+        let began = Instant::now();
+        let own = self.own.clone();
+        let receiver_errors = (self.receiver_errors)();
+        let decide = move |view: &View, _: Timestamp| {
+            let is_alive = |id| view.peers.get(id).is_some_and(|peer| silent.get(&id) != Some(&peer.pulse));
+            let mut changes =
+                release(view, &own, |id| id != own.id && !is_alive(id), "its aggregator stopped answering");
+            let struck: Vec<_> = view.peers.all().filter(|peer| !is_alive(peer.id)).cloned().collect();
+            changes.push(Change::Peer(Peer { receiver_errors, ..own.as_peer(view) }.into()));
+            (changes, (struck, view.peers.get(own.id).is_none()))
+        };
+        let (struck, rejoined) = self.writer.submit(Lane::Alone, decide).await?;
+        *self.own.pulsed.lock() = Some(began);
+        for Peer { id, address, .. } in struck {
+            tracing::warn!(%id, address = address.map(|it| it.url), "another aggregator has stopped answering");
         }
-        let view = core.view.read();
-        let others = view.peers.all().filter(|peer| peer.id != core.own.id);
-        let missed = |peer: &Peer| seen.get(&peer.id).filter(|it| it.0 == peer.pulse).map_or(0, |it| it.1 + 1);
-        seen = others.map(|peer| (peer.id, (peer.pulse, missed(peer)))).collect();
-        let (leads, is_at_odds) = (view.peers.is_led_by(core.own.id), core.own.is_at_odds(&view));
-        if leads && !led {
-            tracing::info!("this aggregator now sends the alerts");
+        if rejoined {
+            tracing::warn!("the store no longer listed this aggregator, which has joined again");
         }
-        if is_at_odds && !was_at_odds {
-            tracing::warn!(
-                "another aggregator has other thresholds, alert rules or receivers, or another fleet file; give all the same flags"
-            );
-        }
-        (led, was_at_odds) = (leads, is_at_odds);
+        Ok(())
     }
-}
 
-/// Spares the others the wait.
-pub(crate) async fn leave(core: &Core) -> Result<(), Unavailable> {
-    let own = core.own.clone();
-    core.writer
-        .submit(Lane::Alone, move |view, _| (release(view, &own, |id| id == own.id, AGGREGATOR_STOPPED), ()))
-        .await
-}
+    pub(crate) async fn run(self: Arc<Self>) {
+        // Each other aggregator's pulse, and how many of our own have been committed since it was first seen.
+        let mut seen: HashMap<PeerId, (u64, u32)> = HashMap::new();
+        let mut led = false;
+        let mut was_at_odds = false;
+        loop {
+            tokio::time::sleep(EVERY).await;
+            let silent = seen.iter().filter(|(_, (_, missed))| *missed >= MISSED_BY_THE_DEAD);
+            // The writer reports a failure, and the others could commit no pulse either.
+            if self.beat(silent.map(|(id, (pulse, _))| (*id, *pulse)).collect()).await.is_err() {
+                seen.clear();
+                continue;
+            }
+            let view = self.shared.read();
+            let others = view.peers.all().filter(|peer| peer.id != self.own.id);
+            let missed = |peer: &Peer| seen.get(&peer.id).filter(|it| it.0 == peer.pulse).map_or(0, |it| it.1 + 1);
+            seen = others.map(|peer| (peer.id, (peer.pulse, missed(peer)))).collect();
+            let leads = view.peers.is_led_by(self.own.id);
+            if leads && !led {
+                tracing::info!("this aggregator now sends the alerts");
+            }
+            led = leads;
+            let is_at_odds = self.own.is_at_odds(&view);
+            if is_at_odds && !was_at_odds {
+                tracing::warn!(
+                    "another aggregator has other thresholds, alert rules or receivers, or another fleet file; give all the same flags"
+                );
+            }
+            was_at_odds = is_at_odds;
+        }
+    }
 
-/// For the sessions that a crash left open.
-fn abandoned(open: AuditEntry, holder: PeerId) -> Change {
-    let (reason, message) = (code::AGGREGATOR_STOPPED, "the aggregator stopped while it was open");
-    Change::Audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }.into(), holder)
+    /// Tells any other aggregators of this one's address now. If that fails, the next pulse tells them.
+    pub(crate) async fn publish_address(&self) {
+        if self.own.is_shared {
+            let _ = self.beat(HashMap::new()).await;
+        }
+    }
+
+    /// Serves each new certificate. Other aggregators accept only one that the store names, so it is named there first.
+    pub(crate) async fn follow_certificate(self: Arc<Self>, tls: Tls, watched: WatchedFiles) {
+        loop {
+            let new = tls.next(&watched).await;
+            self.own.address.lock().iter_mut().for_each(|address| address.announce(&new.leaf));
+            let _ = tokio::time::timeout(CERTIFICATE_NOTICE_DEADLINE, self.publish_address()).await;
+            tls.serve(new);
+            self.own.address.lock().iter_mut().for_each(Address::switch_certificate);
+        }
+    }
+
+    /// Leaving spares the other aggregators the wait for missed pulses.
+    pub(crate) async fn leave(&self) -> Result<(), Unavailable> {
+        let own = self.own.clone();
+        let decide = move |view: &View, _| (release(view, &own, |id| id == own.id, AGGREGATOR_STOPPED), ());
+        self.writer.submit(Lane::Alone, decide).await
+    }
 }

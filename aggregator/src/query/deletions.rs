@@ -6,9 +6,9 @@ use std::time::Duration;
 use adsum_model::api::{Deletion, TransitionEvent};
 use adsum_model::names::{LocationName, WorkloadRef};
 
-use crate::Core;
 use crate::selection::Selection;
-use crate::store::{Search, Window};
+use crate::state::SharedView;
+use crate::store::{Archive, Search, Window};
 
 const LATELY: Duration = Duration::from_hours(24);
 const PAGE: usize = 1_000;
@@ -17,22 +17,28 @@ const MAX_PAGES: usize = 50;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// By location; nothing if the history cannot be read.
-pub(crate) async fn recent(core: &Core, selection: &Selection, workload: &WorkloadRef) -> Option<Vec<Deletion>> {
+pub(crate) async fn recent(
+    shared: &SharedView,
+    archive: &Archive,
+    selection: &Selection,
+    workload: &WorkloadRef,
+) -> Option<Vec<Deletion>> {
     let lacking: BTreeSet<LocationName> = {
-        let view = core.view.read();
+        let view = shared.read();
         let places = view.everywhere(workload, |name| selection.has_location(name));
         places.filter(|(_, entry)| entry.is_none()).map(|(location, _)| location.name.clone()).collect()
     };
-    tokio::time::timeout(PATIENCE, search(core, selection, workload, lacking)).await.ok()?
+    tokio::time::timeout(PATIENCE, search(shared, archive, selection, workload, lacking)).await.ok()?
 }
 
 async fn search(
-    core: &Core,
+    shared: &SharedView,
+    archive: &Archive,
     selection: &Selection,
     workload: &WorkloadRef,
     mut lacking: BTreeSet<LocationName>,
 ) -> Option<Vec<Deletion>> {
-    let since = core.clock.now() - LATELY.min(core.archive.retention.age);
+    let since = shared.now() - LATELY.min(archive.retention.age);
     let (mut found, mut before) = (Vec::new(), Some(i64::MAX));
     for _ in 0..MAX_PAGES {
         let Some(window) = before.filter(|_| !lacking.is_empty()).map(|before| Window { before, since, limit: PAGE })
@@ -46,7 +52,7 @@ async fn search(
             locations: Some(lacking.iter().cloned().collect()),
             where_it_ran: None,
         };
-        let (transitions, next) = core.archive.history(vec![search], window).await.ok()?;
+        let (transitions, next) = archive.history(vec![search], window).await.ok()?;
         for it in transitions.into_iter().filter(|it| it.key().is_some_and(|key| selection.has_workload(&key))) {
             let is_its_last = lacking.remove(&it.location);
             let is_of_its_system = selection.system().is_none_or(|only| it.detail.system.as_deref() == Some(only));

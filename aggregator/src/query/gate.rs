@@ -16,10 +16,9 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use futures::future::join_all;
 
-use crate::Core;
-use crate::link;
+use crate::link::Links;
 use crate::selection::Selection;
-use crate::state::{Entry, Location, NOT_CONNECTED, Policy, STILL_READING, freshness_proof, name_meant};
+use crate::state::{Entry, Location, NOT_CONNECTED, Policy, STILL_READING, SharedView, freshness_proof, name_meant};
 
 /// Collectors are asked at most twice, and delivery tools give a request 10 s.
 const DEADLINE: Duration = Duration::from_secs(4);
@@ -85,7 +84,8 @@ impl Place {
 }
 
 struct Inquiry<'a> {
-    core: &'a Core,
+    shared: &'a SharedView,
+    links: &'a Links,
     selection: &'a Selection,
     workload: &'a WorkloadRef,
     terms: &'a GateTerms,
@@ -102,15 +102,16 @@ pub(crate) struct SharedName {
 }
 
 pub(crate) async fn answer(
-    core: &Core,
+    shared: &SharedView,
+    links: &Links,
     selection: &Selection,
     workload: &WorkloadRef,
     terms: &GateTerms,
     pins: &Pins,
 ) -> Result<Gate, SharedName> {
-    let mut inquiry = Inquiry { core, selection, workload, terms, pins, answers: BTreeMap::new() };
+    let mut inquiry = Inquiry { shared, links, selection, workload, terms, pins, answers: BTreeMap::new() };
     let (current, annotated) = (terms.target.current, terms.target.annotation().is_some());
-    let now = core.clock.now();
+    let now = shared.now();
     let first = |place: &Place| match place.held() {
         _ if current && pin(pins, &place.location.name).is_none() => Some(true),
         RecordLookup::Live(record) if annotated || record.needs_times(terms, now) => Some(false),
@@ -133,7 +134,7 @@ fn pin<'a>(Pins { pins }: &'a Pins, location: &LocationName) -> Option<&'a str> 
 
 impl Inquiry<'_> {
     fn check_name(&self) -> Result<(), SharedName> {
-        let view = self.core.view.read();
+        let view = self.shared.read();
         let kinds =
             Vec::from_iter(view.kinds_of(&name_meant(self.workload)).filter(|(key, _)| self.workload.fits(key)));
         let mut by_location: BTreeMap<&LocationName, Vec<String>> = BTreeMap::new();
@@ -152,7 +153,7 @@ impl Inquiry<'_> {
     }
 
     fn places(&self) -> (Vec<Place>, Vec<LocationName>, Timestamp) {
-        let (view, now, workload) = (self.core.view.read(), self.core.clock.now(), self.workload);
+        let (view, now, workload) = (self.shared.read(), self.shared.now(), self.workload);
         let name = name_meant(workload);
         let kind = |it: &WorkloadRef| it.kind.as_deref().map(Kind::known);
         let is_meant = |it: &WorkloadRef| kind(it).zip(kind(workload)).is_none_or(|(one, other)| one == other);
@@ -160,7 +161,7 @@ impl Inquiry<'_> {
             view.everywhere(workload, |name| self.selection.lists_location(&view, name)).map(|(location, entry)| {
                 Place {
                     expected: entry.is_none() && view.expected(&name, location).any(is_meant),
-                    ..Place::new(location, entry, &name.0, &self.core.policy, now)
+                    ..Place::new(location, entry, &name.0, &self.shared.policy, now)
                 }
             });
         (places.collect(), self.selection.strangers(&view).cloned().collect(), now)
@@ -185,8 +186,8 @@ impl Inquiry<'_> {
             reread: afresh,
             annotation: self.terms.target.annotation(),
         };
-        let asked = self.core.clock.now();
-        let reply = link::ask(self.core, location, Question::Confirm(confirm), DEADLINE).await;
+        let asked = self.shared.now();
+        let reply = self.links.ask(location, Question::Confirm(confirm), DEADLINE).await;
         let answer = match reply.map(|reply| reply.body) {
             Ok(ReplyBody::Confirmed(found)) => {
                 CollectorAnswer::Answered { workload: found.workload, reread_at: afresh.then_some(asked) }

@@ -4,10 +4,9 @@ use adsum_model::api::{History, Transition};
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::version_names::name_versions;
 
-use crate::Core;
 use crate::selection::Selection;
-use crate::state::View;
-use crate::store::{Search, Window};
+use crate::state::{SharedView, View};
+use crate::store::{Archive, Search, Window};
 
 /// A workload's history includes its locations' silences, since they are the gaps in it.
 fn searches(view: &View, selection: &Selection, workload: Option<&WorkloadRef>) -> Vec<Search> {
@@ -28,15 +27,16 @@ fn searches(view: &View, selection: &Selection, workload: Option<&WorkloadRef>) 
 }
 
 pub(crate) async fn answer(
-    core: &Core,
+    shared: &SharedView,
+    archive: &Archive,
     selection: &Selection,
     workload: Option<&WorkloadRef>,
     window: Window,
 ) -> Result<History, String> {
-    let searches = searches(&core.view.read(), selection, workload);
-    let (rows, next) = core.archive.history(searches, window).await?;
+    let searches = searches(&shared.read(), selection, workload);
+    let (rows, next) = archive.history(searches, window).await?;
 
-    let (view, time) = (core.view.read(), core.clock.now());
+    let (view, time) = (shared.read(), shared.now());
     let is_of_its_system =
         |it: &Transition| selection.system().is_none_or(|only| it.detail.system.as_deref() == Some(only));
     let is_shown = |it: &Transition| match it.key() {
@@ -50,6 +50,6 @@ pub(crate) async fn answer(
         own.detail.message.clear();
     }
     name_versions(&mut items);
-    let suggestions = if items.is_empty() { selection.suggestions(&view, core.policy.at(time)) } else { Vec::new() };
-    Ok(History { items, time, next, unseen: selection.unseen(&view, &core.policy, time), suggestions })
+    let suggestions = if items.is_empty() { selection.suggestions(&view, shared.policy.at(time)) } else { Vec::new() };
+    Ok(History { items, time, next, unseen: selection.unseen(&view, &shared.policy, time), suggestions })
 }

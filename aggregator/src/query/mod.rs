@@ -2,6 +2,7 @@
 
 pub(crate) mod causes;
 pub(crate) mod deletions;
+pub(crate) mod faults;
 pub(crate) mod gate;
 pub(crate) mod history;
 mod last_worked;

@@ -18,13 +18,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::places::Place;
 use super::relay::{Session, from_client, lost, relayed};
-use super::{FarEnd, stopped};
+use super::{FarEnd, Sessions, stopped};
 use crate::auth::tokens;
 use crate::secrets::random_hex;
 use crate::selection::Selection;
 use crate::state::{Change, StoredToken, View};
-use crate::writer::{Lane, Unavailable};
-use crate::{Core, STORE_RETRY};
+use crate::writer::{Lane, STORE_RETRY, Unavailable};
 
 const PICK_DEADLINE: Duration = Duration::from_secs(5);
 /// Also the life of a ticket.
@@ -33,7 +32,7 @@ const DIAL_BACK_DEADLINE: Duration = Duration::from_secs(15);
 const START_DEADLINE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Attempt {
-    pub(super) core: Arc<Core>,
+    pub(super) sessions: Arc<Sessions>,
     pub(super) token: StoredToken,
     request: SessionRequest,
     pub(super) entry: AuditEntry,
@@ -42,7 +41,7 @@ pub(crate) struct Attempt {
 impl Attempt {
     /// `client` names the protocol. A request that makes no sense is no attempt at anything, and is not recorded.
     pub(crate) fn new(
-        core: Arc<Core>,
+        sessions: Arc<Sessions>,
         mut token: StoredToken,
         client: &str,
         location: LocationName,
@@ -53,7 +52,7 @@ impl Attempt {
         let identity = token.token.identity.as_ref();
         let entry = AuditEntry {
             id: random_hex::<8>(),
-            time: core.clock.now(),
+            time: sessions.shared.now(),
             token: token.token.id.clone(),
             token_name: token.token.name.clone(),
             issuer: identity.map(|it| it.issuer.clone()),
@@ -73,12 +72,12 @@ impl Attempt {
             reason: None,
             message: None,
         };
-        Ok(Self { core, token, request, entry })
+        Ok(Self { sessions, token, request, entry })
     }
 
     pub(crate) async fn refuse(mut self, why: Refusal) -> Refusal {
         self.explain(&why);
-        if let Err(error) = commit(&self.core, self.entry).await {
+        if let Err(error) = commit(&self.sessions, self.entry).await {
             tracing::error!("a refused session is missing from the audit log: {error}");
         }
         why
@@ -108,14 +107,14 @@ impl Attempt {
             Err(why) => return Err(self.refuse(why).await),
         };
         self.entry.outcome = AuditOutcome::Granted;
-        if let Err(error) = commit(&self.core, self.entry.clone()).await {
+        if let Err(error) = commit(&self.sessions, self.entry.clone()).await {
             let why = format!("nothing was started, since it could not be audited: {error}");
             return Err(self.withdraw(Refusal::new(code::AUDIT_FAILED, why)));
         }
         let started = tokio::select! {
             biased;
             () = self.token.ended.cancelled() => Err(self.why_ended()),
-            () = self.core.parting.cancelled() => Err(stopped()),
+            () = self.sessions.draining.cancelled() => Err(stopped()),
             error = left => Err(from_client(error)),
             started = self.start(pick) => started,
         };
@@ -140,7 +139,7 @@ impl Attempt {
         let workload = self.find_workload()?;
         self.entry.workload_kind = Some(workload.kind.clone());
         let place = loop {
-            match self.core.session_places.take(self.token.hash, &self.entry.location) {
+            match self.sessions.places.take(self.token.hash, &self.entry.location) {
                 Ok(place) => break place,
                 Err(full) => evict().ok_or(full)?.cancelled_owned().await,
             }
@@ -173,17 +172,17 @@ impl Attempt {
     }
 
     fn find_workload(&self) -> Result<WorkloadKey, Refusal> {
-        let (view, workload) = (self.core.view.read(), self.request.workload.to_string());
+        let (view, workload) = (self.sessions.shared.read(), self.request.workload.to_string());
         let filter =
             Filter { workload: Some(workload), location: Some(self.entry.location.to_string()), ..Filter::default() };
         let selection = Selection::new(&filter, self.token.token.grant.clone(), &view);
         let selection = selection.map_err(|fault| Refusal::new(code::BAD_REQUEST, fault.to_string()))?;
-        let found = selection.only(&view, &self.core.policy, self.core.clock.now());
+        let found = selection.only(&view, &self.sessions.shared.policy, self.sessions.shared.now());
         found.map(|it| it.entry.key.clone()).map_err(|why| Refusal::new(code::NOT_FOUND, why))
     }
 
     pub(super) fn why_ended(&self) -> Refusal {
-        self.token.why_ended(self.core.clock.now())
+        self.token.why_ended(self.sessions.shared.now())
     }
 
     fn unavailable(&self, why: &str) -> Refusal {
@@ -191,7 +190,7 @@ impl Attempt {
     }
 
     async fn ask(&self, question: Question, deadline: Duration) -> Result<ReplyBody, Refusal> {
-        let reply = crate::link::ask(&self.core, &self.entry.location, question, deadline).await;
+        let reply = self.sessions.links.ask(&self.entry.location, question, deadline).await;
         match reply.map_err(|why| self.unavailable(&why.to_string()))?.body {
             ReplyBody::Failed { error: why, code: Some(code) } => Err(relayed(&Refusal { code, message: why.into() })),
             ReplyBody::Failed { error: why, code: None } => Err(self.unavailable(&scrub(&why))),
@@ -200,7 +199,7 @@ impl Attempt {
     }
 
     async fn start(&self, pick: SessionSpec) -> Result<(FarEnd, ChosenReplica), Refusal> {
-        let mut ticket = self.core.tickets.issue(self.core.own.id, &self.entry.location);
+        let mut ticket = self.sessions.tickets.issue(self.sessions.own_id, &self.entry.location);
         let AuditEntry { id, token, token_name, issuer, .. } = &self.entry;
         let who = Text::from(match issuer {
             Some(_) => format!("audit entry {id} of {token_name}"),
@@ -237,13 +236,13 @@ impl Attempt {
     /// A shared store may have taken the entry without saying so, and it must not stay open.
     fn withdraw(mut self, why: Refusal) -> Refusal {
         self.explain(&why);
-        let Self { core, entry, .. } = self;
-        let (holder, writing) = (core.own.id, core.clone());
+        let Self { sessions, entry, .. } = self;
+        let (holder, writing) = (sessions.own_id, sessions.clone());
         let close = move |view: &View, _| {
             let was_taken = view.open_sessions().any(|(_, open)| open.id == entry.id);
             (Vec::from_iter(was_taken.then(|| Change::Audit(entry.into(), holder))), ())
         };
-        core.spawn(async move {
+        sessions.tasks.spawn(async move {
             while writing.writer.submit(Lane::Any, close.clone()).await.is_err() {
                 sleep(STORE_RETRY).await;
             }
@@ -253,15 +252,15 @@ impl Attempt {
 
     /// Records how a granted session ended. If the store is down, that is done once it is back.
     pub(super) async fn end(mut self, ended: Result<i32, &Refusal>) {
-        self.entry.ended_at = Some(self.core.clock.now());
+        self.entry.ended_at = Some(self.sessions.shared.now());
         match ended {
             Ok(code) => self.entry.exit_code = matches!(self.entry.action, Action::Exec(_)).then_some(code),
             Err(why) => self.explain(why),
         }
-        let Self { core, entry, .. } = self;
-        if commit(&core, entry.clone()).await.is_err() {
-            core.clone().spawn(async move {
-                while commit(&core, entry.clone()).await.is_err() {
+        let Self { sessions, entry, .. } = self;
+        if commit(&sessions, entry.clone()).await.is_err() {
+            sessions.tasks.clone().spawn(async move {
+                while commit(&sessions, entry.clone()).await.is_err() {
                     sleep(STORE_RETRY).await;
                 }
             });
@@ -269,7 +268,7 @@ impl Attempt {
     }
 }
 
-async fn commit(core: &Core, entry: AuditEntry) -> Result<(), Unavailable> {
-    let change = Change::Audit(entry.into(), core.own.id);
-    core.writer.submit(Lane::Any, |_, _| (vec![change], ())).await
+async fn commit(sessions: &Sessions, entry: AuditEntry) -> Result<(), Unavailable> {
+    let change = Change::Audit(entry.into(), sessions.own_id);
+    sessions.writer.submit(Lane::Any, |_, _| (vec![change], ())).await
 }

@@ -8,15 +8,64 @@ mod places;
 mod relay;
 mod tickets;
 
+use std::sync::Arc;
+
 use adsum_model::link::Refusal;
 use adsum_model::session::code;
+use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::attempt::Attempt;
 pub use self::places::SessionLimits;
 pub(crate) use self::places::{Places, Socket, out_of_sockets};
 pub(crate) use self::relay::{Session, first_message, part};
 pub(crate) use self::tickets::{FarEnd, Tickets, issuer};
+use crate::link::Links;
+use crate::state::{PeerId, SharedView};
+use crate::tasks::Tasks;
+use crate::writer::Writer;
 
 pub(crate) fn stopped() -> Refusal {
     Refusal::new(code::AGGREGATOR_STOPPED, "the aggregator is stopping")
+}
+
+pub(crate) struct Sessions {
+    shared: Arc<SharedView>,
+    writer: Arc<Writer>,
+    links: Arc<Links>,
+    tasks: Tasks,
+    /// This aggregator's, which its tickets and its open audit entries name.
+    own_id: PeerId,
+    pub(crate) places: Places,
+    pub(crate) tickets: Tickets,
+    /// Fires a moment before the aggregator stops, so that sessions can tell their clients and record their ends.
+    draining: CancellationToken,
+}
+
+impl Sessions {
+    pub(crate) fn new(
+        shared: Arc<SharedView>,
+        writer: Arc<Writer>,
+        links: Arc<Links>,
+        tasks: Tasks,
+        own_id: PeerId,
+        limits: SessionLimits,
+    ) -> Self {
+        let places = Places::new(limits);
+        Self {
+            shared,
+            writer,
+            links,
+            tasks,
+            own_id,
+            places,
+            tickets: Tickets::default(),
+            draining: CancellationToken::new(),
+        }
+    }
+
+    /// Ends every session, and waits until their websockets have closed.
+    pub(crate) async fn drain(&self) {
+        self.draining.cancel();
+        self.places.all_sockets_closed().await;
+    }
 }

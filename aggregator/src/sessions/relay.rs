@@ -117,7 +117,7 @@ impl Session {
             cut = input => cut,
             () = client.sender.broken() => Err(from_client(ChannelError::Closed)),
             () = self.attempt.token.ended.cancelled() => Err(self.attempt.why_ended()),
-            () = self.attempt.core.parting.cancelled() => Err(stopped()),
+            () = self.attempt.sessions.draining.cancelled() => Err(stopped()),
             () = token_ended.cancelled() => Err(lost(location, "its collector's token was revoked, or has expired")),
         }
     }

@@ -13,6 +13,7 @@ mod location;
 mod pass;
 mod peer;
 mod plan;
+mod shared;
 mod sign_in;
 mod token;
 mod view;
@@ -28,6 +29,7 @@ pub(crate) use self::location::{
 pub(crate) use self::pass::Pass;
 pub(crate) use self::peer::{Address, Peer, PeerId, Peers, fingerprint};
 pub(crate) use self::plan::{Environment, Expectation, Plan};
+pub(crate) use self::shared::SharedView;
 pub(crate) use self::sign_in::{Form, SignIn};
 pub(crate) use self::token::{REVOKED, SignInEnds, StoredToken, expiry};
 pub(crate) use self::view::{Facet, InStep, Name, Placed, Places, View, after, after_namespace, name_meant, name_of};

@@ -4,6 +4,7 @@
 //! also applies what other aggregators commit, and has always done so before it decides anything.
 
 mod health;
+mod retry;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -16,11 +17,14 @@ use parking_lot::RwLock;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
 pub(crate) use self::health::Health;
+pub(crate) use self::retry::retry_failed_store;
 use crate::clock::Clock;
 use crate::meters::Meters;
 use crate::state::{Change, View};
 use crate::store::{Store, StoreError};
 
+/// How long to wait before a change that the store did not take is tried again.
+pub(crate) const STORE_RETRY: std::time::Duration = std::time::Duration::from_secs(1);
 const QUEUE: usize = 1_024;
 /// Bounds how long a batch keeps readers from the view.
 const BATCH: usize = 4_096;

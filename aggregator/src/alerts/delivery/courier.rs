@@ -12,12 +12,13 @@ use adsum_transport::Backoff;
 use tokio::time::{Instant, sleep};
 
 use super::request::Failure;
-use super::{ReceiverFormat, Route, order, summaries};
-use crate::alerts::reading;
-use crate::state::View;
+use super::{Post, ReceiverFormat, Route, order, summaries};
+use crate::alerts::{Alerting, reading};
+use crate::peers::Own;
 use crate::state::alerts::{AlertChange, Delivery};
-use crate::writer::Lane;
-use crate::{Core, STORE_RETRY, TICK};
+use crate::state::{SharedView, View};
+use crate::tasks::TICK;
+use crate::writer::{Lane, STORE_RETRY, Writer};
 
 /// For each receiver. Past it, the least urgent are given up.
 const MAX_WAITING: usize = 10_000;
@@ -40,7 +41,10 @@ impl Pause {
 }
 
 struct Courier<'a> {
-    core: &'a Core,
+    post: &'a Post,
+    shared: Arc<SharedView>,
+    writer: Arc<Writer>,
+    own: Arc<Own>,
     route: &'a Route,
     leads: bool,
     backoff: Backoff,
@@ -52,12 +56,29 @@ struct Courier<'a> {
     next_refresh: Instant,
 }
 
-pub(super) async fn run(core: Arc<Core>, position: usize) {
-    let route = &core.alerting.post.routes[position];
+pub(super) async fn run(
+    alerting: Arc<Alerting>,
+    position: usize,
+    shared: Arc<SharedView>,
+    writer: Arc<Writer>,
+    own: Arc<Own>,
+) {
+    let route = &alerting.post.routes[position];
     let (backoff, refusals, next_refresh) = (Backoff::default(), HashMap::new(), Instant::now());
     let not_before = Timestamp::default();
-    let mut courier =
-        Courier { core: &core, route, leads: false, backoff, pause: None, not_before, refusals, next_refresh };
+    let mut courier = Courier {
+        post: &alerting.post,
+        shared,
+        writer,
+        own,
+        route,
+        leads: false,
+        backoff,
+        pause: None,
+        not_before,
+        refusals,
+        next_refresh,
+    };
     loop {
         let rest = courier.step().await;
         sleep(rest).await;
@@ -67,9 +88,9 @@ pub(super) async fn run(core: Arc<Core>, position: usize) {
 impl Courier<'_> {
     /// Returns how long to rest.
     async fn step(&mut self) -> Duration {
-        let now = self.core.clock.now();
+        let now = self.shared.now();
         // Cut off from the store, it may have been replaced by one that has resolved what still fires here.
-        if !self.takes_the_lead() || !self.core.own.surely_leads(&self.core.view.read()) {
+        if !self.takes_the_lead() || !self.own.surely_leads(&self.shared.read()) {
             return TICK;
         }
         self.give_up(now).await;
@@ -113,7 +134,7 @@ impl Courier<'_> {
     /// Sends these in one request.
     async fn deliver(&mut self, deliveries: &[Arc<Delivery>]) -> Result<(), Failure> {
         let alerts = Vec::from_iter(deliveries.iter().map(|it| it.alert.clone()));
-        let outcome = self.core.alerting.post.send(self.route, &alerts).await;
+        let outcome = self.post.send(self.route, &alerts).await;
         match &outcome {
             Ok(()) => {
                 self.route.delivered.inc_by(deliveries.len() as u64);
@@ -134,24 +155,24 @@ impl Courier<'_> {
         let receiver = self.route.id.clone();
         let has_flood = |view: &View| {
             view.ledger.queue(&receiver).len() > summaries::FLOOD
-                && !summaries::condense(view, &receiver, format, &self.refusals, self.core.clock.now()).is_empty()
+                && !summaries::condense(view, &receiver, format, &self.refusals, self.shared.now()).is_empty()
         };
-        if format == ReceiverFormat::Alertmanager || !has_flood(&self.core.view.read()) {
+        if format == ReceiverFormat::Alertmanager || !has_flood(&self.shared.read()) {
             return;
         }
         let refusals = self.refusals.clone();
-        let own = self.core.own.id;
+        let own = self.own.id;
         let decide = move |view: &View, now| {
             let changes = summaries::condense(view, &receiver, format, &refusals, now).into_iter();
             (changes.filter(|_| view.peers.is_led_by(own)).map(Into::into).collect(), ())
         };
-        _ = self.core.writer.submit(Lane::Alone, decide).await;
+        _ = self.writer.submit(Lane::Alone, decide).await;
     }
 
     /// Says whether this aggregator leads. While another does, the receiver is shown as that one finds it.
     fn takes_the_lead(&mut self) -> bool {
-        let view = self.core.view.read();
-        let led = std::mem::replace(&mut self.leads, view.peers.is_led_by(self.core.own.id));
+        let view = self.shared.read();
+        let led = std::mem::replace(&mut self.leads, view.peers.is_led_by(self.own.id));
         if !self.leads {
             *self.route.error.lock() =
                 view.peers.leader().and_then(|it| it.receiver_errors.get(&self.route.id).cloned());
@@ -163,16 +184,16 @@ impl Courier<'_> {
     }
 
     fn longest_wait(&self) -> Duration {
-        self.core.policy.thresholds.silent_after().min(LONGEST_BACKOFF)
+        self.shared.policy.thresholds.silent_after().min(LONGEST_BACKOFF)
     }
 
     fn last_queued(&self) -> u64 {
-        self.core.view.read().ledger.queue(&self.route.id).next_back().map_or(0, |it| it.number)
+        self.shared.read().ledger.queue(&self.route.id).next_back().map_or(0, |it| it.number)
     }
 
     fn next(&self) -> Vec<Arc<Delivery>> {
         let limit = if self.route.url.format == ReceiverFormat::Alertmanager { ALERTS_PER_REQUEST } else { 1 };
-        order::next(self.core.view.read().ledger.queue(&self.route.id), &self.refusals, limit)
+        order::next(self.shared.read().ledger.queue(&self.route.id), &self.refusals, limit)
     }
 
     fn is_untried(&self, deliveries: &[Arc<Delivery>]) -> bool {
@@ -182,8 +203,8 @@ impl Courier<'_> {
     /// Alertmanager keeps alerts only in memory, and only until they lapse. An empty list shows that it is there.
     async fn refresh(&mut self) -> Result<(), Failure> {
         let ids: Vec<Text> = {
-            let view = self.core.view.read();
-            let lately = Some(self.core.clock.now() - REPEAT_RESOLVED_FOR);
+            let view = self.shared.read();
+            let lately = Some(self.shared.now() - REPEAT_RESOLVED_FOR);
             let episodes =
                 view.ledger.open.values().chain(view.ledger.resolved.values().filter(|it| it.resolved > lately));
             episodes.filter(|it| it.told.contains(&self.route.id)).map(|it| it.id.clone()).collect()
@@ -195,7 +216,7 @@ impl Courier<'_> {
             if self.is_untried(&news) {
                 self.deliver(&news).await?;
             }
-            match self.core.alerting.post.send(self.route, &self.reminders(some)).await {
+            match self.post.send(self.route, &self.reminders(some)).await {
                 Err(refusal) if refusal.of_the_message && refusal.retry_after.is_none() => outcome = Err(refusal),
                 other => other?,
             }
@@ -205,13 +226,13 @@ impl Courier<'_> {
 
     /// These alerts as they are now.
     fn reminders(&self, ids: &[Text]) -> Vec<Alert> {
-        let view = self.core.view.read();
-        let now = self.core.clock.now();
+        let view = self.shared.read();
+        let now = self.shared.now();
         // What is queued goes by the queue: in its order, and without spoiling a request for the others.
         let queued: HashSet<_> = view.ledger.queue(&self.route.id).map(|it| it.alert.id.as_str()).collect();
         let ids = ids.iter().filter(|id| !queued.contains(id.as_str()));
         let episodes = ids.filter_map(|id| view.ledger.open.get(id).or(view.ledger.resolved.get(id)));
-        episodes.filter_map(|episode| reading::in_full(&view, &self.core.policy, episode, now)).collect()
+        episodes.filter_map(|episode| reading::in_full(&view, &self.shared.policy, episode, now)).collect()
     }
 
     fn succeeded(&mut self) {
@@ -228,14 +249,14 @@ impl Courier<'_> {
             let origin = self.route.url.origin();
             tracing::warn!(receiver = self.route.name, "cannot send alerts to {origin}: {why} (will keep trying)");
         }
-        self.not_before = retry_after.map_or(self.not_before, |wait| self.core.clock.now() + wait);
+        self.not_before = retry_after.map_or(self.not_before, |wait| self.shared.now() + wait);
         let until = Instant::now() + self.backoff.next(self.longest_wait());
         self.pause = Some(Pause { until, ends_after: of_the_message.then(|| self.last_queued()) });
     }
 
     async fn give_up(&mut self, now: Timestamp) {
         let hopeless: Vec<Arc<Delivery>> = {
-            let view = self.core.view.read();
+            let view = self.shared.read();
             let queue = view.ledger.queue(&self.route.id);
             let surplus = queue.len().saturating_sub(MAX_WAITING);
             let mut going: Vec<_> = queue.take_while(|it| surplus > 0 || it.is_too_old(now)).cloned().collect();
@@ -261,7 +282,7 @@ impl Courier<'_> {
             let decide = move |view: &View, _| {
                 (deliveries.iter().filter(|it| it.still_waits(&view.ledger)).map(|it| change(it).into()).collect(), ())
             };
-            if self.core.writer.submit(Lane::Any, decide).await.is_ok() {
+            if self.writer.submit(Lane::Any, decide).await.is_ok() {
                 return;
             }
             sleep(STORE_RETRY).await;

@@ -25,8 +25,12 @@ use prometheus_client::metrics::counter::Counter;
 pub use self::receivers::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers};
 pub use self::signing::SigningKeys;
 pub(crate) use self::trial::try_all;
-use crate::Core;
+use super::Alerting;
+use crate::peers::Own;
+use crate::state::SharedView;
 use crate::state::alerts::{AlertChange, Delivery, Episode, Ledger, ReceiverId};
+use crate::tasks::Tasks;
+use crate::writer::Writer;
 
 /// Long enough for a receiver that breaks on a Friday.
 const GIVE_UP_AFTER: Duration = Duration::from_hours(3 * 24);
@@ -153,12 +157,19 @@ impl Post {
 }
 
 /// Starts the couriers, with links that begin with `base`. A second call does nothing.
-pub(crate) fn start(core: &Arc<Core>, base: &str) {
-    let post = &core.alerting.post;
+pub(crate) fn start(
+    alerting: &Arc<Alerting>,
+    shared: &Arc<SharedView>,
+    writer: &Arc<Writer>,
+    own: &Arc<Own>,
+    tasks: &Tasks,
+    base: &str,
+) {
+    let post = &alerting.post;
     if post.base.set(base.to_owned()).is_err() {
         return;
     }
-    let deliveries: usize = post.orphaned(&core.view.read().ledger).map(|queue| queue.len()).sum();
+    let deliveries: usize = post.orphaned(&shared.read().ledger).map(|queue| queue.len()).sum();
     if deliveries > 0 {
         tracing::warn!(
             deliveries,
@@ -166,5 +177,7 @@ pub(crate) fn start(core: &Arc<Core>, base: &str) {
              `adsum alerts --resolved` lists those to close there by hand"
         );
     }
-    (0..post.routes.len()).for_each(|position| core.spawn(courier::run(core.clone(), position)));
+    for position in 0..post.routes.len() {
+        tasks.spawn(courier::run(alerting.clone(), position, shared.clone(), writer.clone(), own.clone()));
+    }
 }

@@ -3,12 +3,13 @@
 use adsum_model::api::{self, Alert, AlertKind, AlertStatus};
 use adsum_model::labels::Labels;
 
-use super::ReceiverFormat;
-use crate::{Core, secrets};
+use super::{Post, ReceiverFormat};
+use crate::secrets;
+use crate::state::SharedView;
 
 /// Sends every receiver a test and its resolution, ahead of its queue and without a retry.
-pub(crate) async fn try_all(core: &Core) -> Vec<api::Receiver> {
-    let (now, post) = (core.clock.now(), &core.alerting.post);
+pub(crate) async fn try_all(post: &Post, shared: &SharedView) -> Vec<api::Receiver> {
+    let now = shared.now();
     let firing = Alert {
         id: secrets::random_hex::<8>(),
         status: AlertStatus::Firing,
@@ -38,7 +39,7 @@ pub(crate) async fn try_all(core: &Core) -> Vec<api::Receiver> {
         if outcome.is_ok() && route.url.format != ReceiverFormat::Alertmanager {
             outcome = post.send(route, resolved).await;
         }
-        let shown = route.shown(&core.view.read().ledger);
+        let shown = route.shown(&shared.read().ledger);
         // With nothing left to send, nothing else would show that it is back.
         route.error.lock().take_if(|_| outcome.is_ok() && shown.waiting == 0);
         api::Receiver { error: outcome.err().map(|failure| failure.why), ..shown }

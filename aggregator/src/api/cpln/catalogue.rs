@@ -1,6 +1,7 @@
 //! The org, its GVCs and its locations.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use adsum_model::access::Grant;
 use adsum_model::api::Filter;
@@ -12,39 +13,39 @@ use axum::extract::State;
 use serde_json::{Value, json};
 
 use super::{Named, list, object};
-use crate::Core;
 use crate::api::auth::Reader;
 use crate::api::error::ApiError;
-use crate::api::{Shared, locations};
+use crate::api::locations;
 use crate::selection::Selection;
+use crate::state::SharedView;
 
-fn the_org(core: &Core) -> Value {
-    object("org", &core.org, &format!("/org/{}", core.org), "read-only, served by adsum")
+fn the_org(shared: &SharedView) -> Value {
+    object("org", &shared.org, &format!("/org/{}", shared.org), "read-only, served by adsum")
 }
 
-pub(super) async fn orgs(_: Reader, State(core): Shared) -> Json<Value> {
-    list("org", vec![the_org(&core)], None)
+pub(super) async fn orgs(_: Reader, State(shared): State<Arc<SharedView>>) -> Json<Value> {
+    list("org", vec![the_org(&shared)], None)
 }
 
-pub(super) async fn org(_: Reader, _: Named, State(core): Shared) -> Json<Value> {
-    Json(the_org(&core))
+pub(super) async fn org(_: Reader, _: Named, State(shared): State<Arc<SharedView>>) -> Json<Value> {
+    Json(the_org(&shared))
 }
 
 /// Each namespace with its locations. The CLI sends a replica command to the first, so those in sight come first.
-fn placements(core: &Core, grant: Grant, namespace: Option<String>) -> Result<Vec<Value>, ApiError> {
-    let view = core.view.read();
+fn placements(shared: &SharedView, grant: Grant, namespace: Option<String>) -> Result<Vec<Value>, ApiError> {
+    let view = shared.read();
     let selection = Selection::new(&Filter { namespace, ..Filter::default() }, grant, &view)?;
     let mut locations = Vec::from_iter(view.locations().filter(|location| selection.has_location(&location.name)));
-    let reading = core.policy.at(core.clock.now());
+    let reading = shared.policy.at(shared.now());
     locations.sort_by_key(|location| !location.is_held() || location.has_lapsed(reading));
     let mut placed: BTreeMap<&Text, Vec<String>> = BTreeMap::new();
     for location in locations {
         for namespace in view.namespaces(&location.name).into_iter().filter(|it| selection.has_namespace(it)) {
-            placed.entry(namespace).or_default().push(format!("/org/{}/location/{}", core.org, location.name));
+            placed.entry(namespace).or_default().push(format!("/org/{}/location/{}", shared.org, location.name));
         }
     }
     let gvc = |(namespace, links): (&Text, Vec<String>)| {
-        let mut gvc = object("gvc", namespace, &format!("/org/{}/gvc/{namespace}", core.org), "a namespace");
+        let mut gvc = object("gvc", namespace, &format!("/org/{}/gvc/{namespace}", shared.org), "a namespace");
         gvc["alias"] = namespace.as_str().into();
         gvc["spec"] = json!({"staticPlacement": {"locationLinks": links}});
         gvc
@@ -52,25 +53,33 @@ fn placements(core: &Core, grant: Grant, namespace: Option<String>) -> Result<Ve
     Ok(placed.into_iter().map(gvc).collect())
 }
 
-pub(super) async fn gvcs(Reader(caller): Reader, _: Named, State(core): Shared) -> Result<Json<Value>, ApiError> {
-    Ok(list("gvc", placements(&core, caller.token.grant, None)?, None))
+pub(super) async fn gvcs(
+    Reader(caller): Reader,
+    _: Named,
+    State(shared): State<Arc<SharedView>>,
+) -> Result<Json<Value>, ApiError> {
+    Ok(list("gvc", placements(&shared, caller.token.grant, None)?, None))
 }
 
-pub(super) async fn gvc(Reader(caller): Reader, named: Named, State(core): Shared) -> Result<Json<Value>, ApiError> {
+pub(super) async fn gvc(
+    Reader(caller): Reader,
+    named: Named,
+    State(shared): State<Arc<SharedView>>,
+) -> Result<Json<Value>, ApiError> {
     let name = named.namespace.unwrap_or_default();
     let absent =
         ApiError::not_found(&format!("no location has reported a workload in the namespace {}", text::excerpt(&name)));
-    placements(&core, caller.token.grant, Some(name))?.pop().map(Json).ok_or(absent)
+    placements(&shared, caller.token.grant, Some(name))?.pop().map(Json).ok_or(absent)
 }
 
-fn place(core: &Core, location: &adsum_model::api::Location) -> Value {
+fn place(shared: &SharedView, location: &adsum_model::api::Location) -> Value {
     let name = location.name.as_str();
     let description = match location.freshness {
         Freshness::Live if location.message.is_empty() => "live".to_owned(),
         Freshness::Live => format!("live; {}", location.message),
         _ => format!("not seen: {}", location.message),
     };
-    let mut place = object("location", name, &format!("/org/{}/location/{name}", core.org), &description);
+    let mut place = object("location", name, &format!("/org/{}/location/{name}", shared.org), &description);
     place["tags"] = json!(location.labels);
     place["origin"] = "custom".into();
     place["provider"] = "byok".into();
@@ -79,15 +88,19 @@ fn place(core: &Core, location: &adsum_model::api::Location) -> Value {
     place
 }
 
-pub(super) async fn locations(Reader(caller): Reader, _: Named, State(core): Shared) -> Json<Value> {
-    list("location", locations::visible(&core, &caller.token.grant).iter().map(|it| place(&core, it)).collect(), None)
+pub(super) async fn locations(Reader(caller): Reader, _: Named, State(shared): State<Arc<SharedView>>) -> Json<Value> {
+    list(
+        "location",
+        locations::visible(&shared, &caller.token.grant).iter().map(|it| place(&shared, it)).collect(),
+        None,
+    )
 }
 
 pub(super) async fn location(
     Reader(caller): Reader,
     named: Named,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
 ) -> Result<Json<Value>, ApiError> {
     let name: LocationName = named.location.unwrap_or_default().parse()?;
-    Ok(Json(place(&core, &locations::named(&core, &core.view.read(), &name, &caller.token.grant)?)))
+    Ok(Json(place(&shared, &locations::named(&shared, &shared.read(), &name, &caller.token.grant)?)))
 }

@@ -1,5 +1,7 @@
 //! The records of one workload, each with the `status.remote` at which its replicas are reached.
 
+use std::sync::Arc;
+
 use adsum_model::api::RecordList;
 use adsum_model::record::Record;
 use axum::extract::{Path, Query, State};
@@ -11,11 +13,11 @@ use serde_json::{Value, json};
 use utoipa::IntoParams;
 
 use super::{Intents, Named};
-use crate::api::Shared;
 use crate::api::address::Base;
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
 use crate::api::records::{self, LocationPath};
+use crate::state::SharedView;
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
@@ -55,14 +57,14 @@ fn with_remote(record: &Record, Base(base): &Base) -> Value {
 )]
 pub(in crate::api) async fn of_workload(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
     named: Named,
     base: Base,
     Checked(Query(Narrowing { unready })): Checked<Query<Narrowing>>,
 ) -> Result<Response, ApiError> {
-    let page = records::of(&core, caller.token.grant, named.workload().unwrap_or_default())?;
+    let page = records::of(&shared, caller.token.grant, named.workload().unwrap_or_default())?;
     let is_wanted = move |record: &Record| !unready || !record.status.ready;
-    Ok(page.send(core, move |record| is_wanted(&record).then(|| with_remote(&record, &base))))
+    Ok(page.send(shared, move |record| is_wanted(&record).then(|| with_remote(&record, &base))))
 }
 
 /// The record of one workload in one location
@@ -75,7 +77,7 @@ pub(in crate::api) async fn of_workload(
 )]
 pub(in crate::api) async fn one(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
     named: Named,
     base: Base,
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
@@ -83,6 +85,6 @@ pub(in crate::api) async fn one(
     headers: HeaderMap,
 ) -> Result<Json<Value>, ApiError> {
     intents.note_one_deployment_read(&headers);
-    let record = records::only(&core, caller.token.grant, named.workload().unwrap_or_default(), &location)?;
+    let record = records::only(&shared, caller.token.grant, named.workload().unwrap_or_default(), &location)?;
     Ok(Json(with_remote(&record, &base)))
 }

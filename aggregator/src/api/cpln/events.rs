@@ -1,5 +1,7 @@
 //! The history, as an event log.
 
+use std::sync::Arc;
+
 use adsum_model::api::{Filter, Transition};
 use adsum_model::digest::Digest;
 use axum::Json;
@@ -10,17 +12,20 @@ use serde_json::{Value, json};
 use super::{Named, without_nulls};
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
-use crate::api::{Shared, questions};
+use crate::api::questions;
+use crate::state::SharedView;
+use crate::store::Archive;
 
 pub(super) async fn list(
     reader: Reader,
-    State(core): Shared,
+    shared: State<Arc<SharedView>>,
+    archive: State<Arc<Archive>>,
     named: Named,
     uri: Uri,
     period: Checked<Query<questions::Period>>,
 ) -> Result<Json<Value>, ApiError> {
     let filter = Filter { workload: named.workload(), namespace: named.namespace, ..Filter::default() };
-    let Json(history) = questions::history(reader, State(core), Checked(Query(filter)), period).await?;
+    let Json(history) = questions::history(reader, shared, archive, Checked(Query(filter)), period).await?;
     let events = history.items.iter().map(|transition| event(transition, named.name.is_none())).collect();
     Ok(super::list("event", events, history.next.map(|next| format!("{}?after={next}", uri.path()))))
 }

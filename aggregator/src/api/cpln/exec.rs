@@ -85,7 +85,7 @@ impl Request {
 }
 
 pub(super) async fn serve(knock: Knock) -> Response {
-    knock.answer(async |Caller::<Request> { core, mut client, input_fragments, said }| {
+    knock.answer(async |Caller::<Request> { sessions, mut client, input_fragments, said }| {
         let is_download = said.as_ref().is_ok_and(|(request, _)| request.is_download());
         let is_upload = said.as_ref().is_ok_and(|(request, _)| request.write_received_bytes);
         let opening = async {
@@ -94,7 +94,7 @@ pub(super) async fn serve(knock: Knock) -> Response {
             let replica = request.pod.clone().filter(|pod| pod != ANY_REPLICA);
             let choice = ReplicaChoice { replica, version: None, container: request.container.clone() };
             let asked = SessionRequest { workload, choice, action: Action::Exec(request.exec()) };
-            let attempt = Attempt::new(core, token, "cpln", location, asked)?;
+            let attempt = Attempt::new(sessions, token, "cpln", location, asked)?;
             if request.is_copy() {
                 return Err(attempt.refuse(Refusal::new("not_supported", NO_COPYING)).await);
             }

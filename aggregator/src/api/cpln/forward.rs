@@ -20,14 +20,13 @@ use tokio::time::{sleep, timeout};
 
 use super::connections::Connections;
 use super::socket::{Caller, Greeting, Knock, Remote};
-use crate::Core;
-use crate::api::Shared;
 use crate::api::auth::Anyone;
 use crate::api::error::{ApiError, Checked};
-use crate::auth::passes;
+use crate::auth::Auth;
 use crate::secrets::{self, TokenHash};
-use crate::sessions::{Attempt, Session, part, stopped};
-use crate::state::{Pass, StoredToken};
+use crate::sessions::{Attempt, Session, Sessions, part, stopped};
+use crate::state::{Pass, SharedView, StoredToken};
+use crate::tasks::Tasks;
 
 const LOOK_FOR_IT_EVERY: Duration = Duration::from_millis(20);
 const WAIT_FOR_A_NEW_TICKET: Duration = Duration::from_secs(5);
@@ -44,10 +43,10 @@ struct Purpose {
 }
 
 impl Purpose {
-    fn attempt(&self, core: &Arc<Core>, token: StoredToken, action: Action) -> Result<Attempt, Refusal> {
+    fn attempt(&self, sessions: &Arc<Sessions>, token: StoredToken, action: Action) -> Result<Attempt, Refusal> {
         let choice = ReplicaChoice { replica: self.target.pod.clone(), ..ReplicaChoice::default() };
         let request = SessionRequest { workload: self.workload.clone(), choice, action };
-        Attempt::new(core.clone(), token, "cpln", self.location.clone(), request)
+        Attempt::new(sessions.clone(), token, "cpln", self.location.clone(), request)
     }
 
     fn digest(&self) -> Digest {
@@ -56,14 +55,14 @@ impl Purpose {
     }
 
     /// An expired ticket would cost the user a connection. So the CLI is told, and this waits for the one that it fetches.
-    async fn honour(&self, core: &Core, ticket: &str, client: &TunnelSender) -> bool {
-        let is_good = |pass: &Pass| pass.serves(&self.token, self.digest(), core.clock.now());
-        if core.view.read().passes.get(&secrets::hash(ticket)).is_some_and(is_good) {
+    async fn honour(&self, shared: &SharedView, ticket: &str, client: &TunnelSender) -> bool {
+        let is_good = |pass: &Pass| pass.serves(&self.token, self.digest(), shared.now());
+        if shared.read().passes.get(&secrets::hash(ticket)).is_some_and(is_good) {
             return true;
         }
         let _ = client.send(error(TICKET_EXPIRED, "the ticket has expired")).await;
         let renewed = async {
-            while !core.view.read().passes.values().any(is_good) {
+            while !shared.read().passes.values().any(is_good) {
                 sleep(LOOK_FOR_IT_EVERY).await;
             }
         };
@@ -105,7 +104,9 @@ impl Forwards {
 /// A ticket is issued only if a session would be, so that a refusal comes as an error that the CLI shows.
 pub(super) async fn issue_ticket(
     Anyone(token): Anyone,
-    State(core): Shared,
+    State(auth): State<Arc<Auth>>,
+    State(sessions): State<Arc<Sessions>>,
+    State(tasks): State<Tasks>,
     Extension(forwards): Extension<Arc<Forwards>>,
     Checked(Path(remote)): Checked<Path<Remote>>,
     target: Result<Json<Target>, JsonRejection>,
@@ -113,17 +114,15 @@ pub(super) async fn issue_ticket(
     let (location, workload) = remote.parse()?;
     let purpose = Purpose { token: token.hash, location, workload, target: target?.0 };
     // In a task of its own, since a request whose client hangs up is dropped, and the audit entry would stay open.
-    let trying = core.tasks.spawn({
-        let (core, forwards, purpose) = (core.clone(), forwards.clone(), purpose.clone());
-        core.stopping.clone().run_until_cancelled_owned(async move {
-            let action = Action::PortForward { ports: vec![purpose.target.port] };
-            forwards
-                .open(purpose.attempt(&core, token, action)?, &purpose, std::future::pending())
-                .await?
-                .end(&Ok(0))
-                .await;
+    let trying = tasks.spawn({
+        let forwards = forwards.clone();
+        let purpose = purpose.clone();
+        async move {
+            let attempt =
+                purpose.attempt(&sessions, token, Action::PortForward { ports: vec![purpose.target.port] })?;
+            forwards.open(attempt, &purpose, std::future::pending()).await?.end(&Ok(0)).await;
             Ok(())
-        })
+        }
     });
     trying.await.ok().flatten().unwrap_or_else(|| Err(stopped())).map_err(|Refusal { code, message }| {
         let status = match code.as_str() {
@@ -135,7 +134,7 @@ pub(super) async fn issue_ticket(
         };
         ApiError::new(status, &code, message)
     })?;
-    let ticket = passes::issue(&core, &purpose.token, purpose.digest()).await?;
+    let ticket = auth.issue_pass(&purpose.token, purpose.digest()).await?;
     let full =
         || ApiError::new(StatusCode::CONFLICT, code::TOO_MANY_SESSIONS, "too many tickets are out; try in a minute");
     ticket.map(|ticket| Json(json!({"ticket": ticket}))).ok_or_else(full)
@@ -145,16 +144,20 @@ fn error(code: u8, message: &str) -> Packet {
     Packet::Text(format!("Port-forward error: {}", json!({"code": code, "message": message})))
 }
 
-pub(super) async fn serve(Extension(forwards): Extension<Arc<Forwards>>, knock: Knock) -> Response {
-    knock.answer(async move |Caller::<Request> { core, mut client, said, .. }| {
+pub(super) async fn serve(
+    Extension(forwards): Extension<Arc<Forwards>>,
+    State(shared): State<Arc<SharedView>>,
+    knock: Knock,
+) -> Response {
+    knock.answer(async move |Caller::<Request> { sessions, mut client, said, .. }| {
         let mut token_ended = None;
         let serving = async {
             let (Request { ticket, target }, greeting) = said?;
             let Greeting { token, location, workload } = greeting?;
             let purpose = Purpose { token: token.hash, location, workload, target };
             let action = Action::Connection { port: purpose.target.port };
-            let attempt = purpose.attempt(&core, token, action)?.authorised().await?;
-            if !purpose.honour(&core, &ticket, &client.sender).await {
+            let attempt = purpose.attempt(&sessions, token, action)?.authorised().await?;
+            if !purpose.honour(&shared, &ticket, &client.sender).await {
                 return Ok(0);
             }
             let session = forwards.open(attempt, &purpose, client.receiver.hung_up()).await?;

@@ -19,7 +19,7 @@ mod workloads;
 use std::sync::Arc;
 
 use adsum_model::text::excerpt;
-use axum::extract::{FromRequestParts, Path};
+use axum::extract::{FromRef, FromRequestParts, Path};
 use axum::http::request::Parts;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Json, Router};
@@ -29,7 +29,8 @@ use serde_json::{Value, json};
 pub(super) use self::intent::Intents;
 pub(super) use self::unsupported::unrouted;
 use super::error::{ApiError, Checked};
-use crate::Core;
+use super::parts::ApiParts;
+use crate::state::SharedView;
 
 const GVC: &str = "/org/{org}/gvc/{namespace}";
 const WORKLOAD: &str = "/org/{org}/gvc/{namespace}/workload/{name}";
@@ -37,7 +38,7 @@ const WORKLOAD: &str = "/org/{org}/gvc/{namespace}/workload/{name}";
 const REMOTE: &str = "/remote/{location}/{namespace}/{name}";
 
 /// All routes but the two for deployments, which are part of the documented API too.
-pub(super) fn table() -> Vec<(String, MethodRouter<Arc<Core>>)> {
+pub(super) fn table() -> Vec<(String, MethodRouter<ApiParts>)> {
     vec![
         ("/org".into(), get(catalogue::orgs)),
         ("/org/{org}".into(), get(catalogue::org)),
@@ -62,7 +63,7 @@ pub(super) fn table() -> Vec<(String, MethodRouter<Arc<Core>>)> {
     ]
 }
 
-pub(super) fn routes() -> Router<Arc<Core>> {
+pub(super) fn routes() -> Router<ApiParts> {
     let router = table().into_iter().fold(Router::new(), |router, (path, handler)| router.route(&path, handler));
     router.layer(Extension(Arc::new(forward::Forwards::default()))).layer(Extension(socket::Strangers::default()))
 }
@@ -76,12 +77,15 @@ pub(super) struct Named {
     location: Option<String>,
 }
 
-impl FromRequestParts<Arc<Core>> for Named {
+impl<S: Sync + Send> FromRequestParts<S> for Named
+where
+    Arc<SharedView>: FromRef<S>,
+{
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
-        let Checked(Path(named)) = Checked::<Path<Self>>::from_request_parts(parts, core).await?;
-        named.org.iter().try_for_each(|org| check_org(core, org))?;
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let Checked(Path(named)) = Checked::<Path<Self>>::from_request_parts(parts, state).await?;
+        named.org.iter().try_for_each(|org| check_org(&Arc::from_ref(state), org))?;
         Ok(named)
     }
 }
@@ -93,10 +97,10 @@ impl Named {
     }
 }
 
-fn check_org(core: &Core, org: &str) -> Result<(), ApiError> {
+fn check_org(shared: &SharedView, org: &str) -> Result<(), ApiError> {
     let stranger =
-        || ApiError::not_found(&format!("there is no org {}; this aggregator's is {}", excerpt(org), core.org));
-    (org == core.org).then_some(()).ok_or_else(stranger)
+        || ApiError::not_found(&format!("there is no org {}; this aggregator's is {}", excerpt(org), shared.org));
+    (org == shared.org).then_some(()).ok_or_else(stranger)
 }
 
 fn link(rel: &str, href: impl Into<String>) -> Value {

@@ -1,5 +1,7 @@
 //! The list of replicas behind `status.remote`.
 
+use std::sync::Arc;
+
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::{Extension, Json};
@@ -8,7 +10,9 @@ use serde_json::Value;
 use super::{Intents, Named, link};
 use crate::api::auth::Reader;
 use crate::api::error::ApiError;
-use crate::api::{Shared, locations};
+use crate::api::locations;
+use crate::link::Links;
+use crate::state::SharedView;
 
 /// Stands for a replica where none can be named. No pod has such a name.
 pub(super) const ANY_REPLICA: &str = "(any)";
@@ -16,7 +20,8 @@ pub(super) const ANY_REPLICA: &str = "(any)";
 /// The CLI goes to the first, so ready ones lead, and among those the wanted version.
 pub(super) async fn replicas(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
+    State(links): State<Arc<Links>>,
     named: Named,
     Extension(intents): Extension<Intents>,
     uri: Uri,
@@ -25,7 +30,7 @@ pub(super) async fn replicas(
     let (workload, location) = (named.workload().unwrap_or_default(), named.location.unwrap_or_default().parse()?);
     // Exec must get as far as its websocket, where its refusal is audited.
     let for_exec = intents.is_exec(&uri, &headers);
-    let listed = locations::ask_for_replicas(&core, caller.token.grant, workload, &location).await;
+    let listed = locations::ask_for_replicas(&shared, &links, caller.token.grant, workload, &location).await;
     if for_exec && listed.as_ref().map_or_else(|error| error.0.status == StatusCode::CONFLICT, |it| it.items.is_empty())
     {
         return Ok(super::list("replicas", vec![ANY_REPLICA.into()], None));
@@ -35,7 +40,7 @@ pub(super) async fn replicas(
         // `replica get` gives up on all locations if one fails.
         Err(error) if error.0.status == StatusCode::CONFLICT => {
             let mut list = super::list("replicas", Vec::new(), None);
-            list["links"] = vec![link("unseen", format!("/org/{}/location/{location}", core.org))].into();
+            list["links"] = vec![link("unseen", format!("/org/{}/location/{location}", shared.org))].into();
             return Ok(list);
         }
         Err(error) => return Err(error),

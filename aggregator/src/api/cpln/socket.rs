@@ -12,7 +12,7 @@ use adsum_model::session::code;
 use adsum_model::text::json_error;
 use adsum_transport::{Side, Tunnel};
 use axum::Extension;
-use axum::extract::{FromRequestParts, Path};
+use axum::extract::{FromRef, FromRequestParts, Path};
 use axum::http::request::Parts;
 use axum::response::Response;
 use serde::Deserialize;
@@ -22,13 +22,13 @@ use tokio::time::timeout;
 
 use super::check_org;
 use super::fragments::{FragmentCount, Unfragmented};
-use crate::Core;
-use crate::api::address::Sender;
-use crate::api::auth::identify;
+use crate::api::address::{PublicAddress, Sender};
 use crate::api::error::{ApiError, Checked};
 use crate::api::upgrade::Upgrade;
-use crate::sessions::{Socket, first_message, out_of_sockets};
-use crate::state::StoredToken;
+use crate::auth::Auth;
+use crate::sessions::{Sessions, Socket, first_message, out_of_sockets};
+use crate::state::{SharedView, StoredToken};
+use crate::tasks::Tasks;
 
 const MAX_STRANGERS: usize = 256;
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(20);
@@ -58,7 +58,9 @@ impl Remote {
 }
 
 pub(super) struct Knock {
-    core: Arc<Core>,
+    shared: Arc<SharedView>,
+    auth: Arc<Auth>,
+    sessions: Arc<Sessions>,
     remote: Remote,
     sender: Sender,
     upgrade: Upgrade,
@@ -66,25 +68,43 @@ pub(super) struct Knock {
     socket: Socket,
 }
 
-impl FromRequestParts<Arc<Core>> for Knock {
+impl<S: Sync + Send> FromRequestParts<S> for Knock
+where
+    Arc<SharedView>: FromRef<S>,
+    Arc<Auth>: FromRef<S>,
+    Arc<Sessions>: FromRef<S>,
+    Arc<PublicAddress>: FromRef<S>,
+    Tasks: FromRef<S>,
+{
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, core: &Arc<Core>) -> Result<Self, ApiError> {
-        let Checked(Path(remote)) = Checked::from_request_parts(parts, core).await?;
-        let upgrade = Upgrade::from_request_parts(parts, core).await?;
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let Checked(Path(remote)) = Checked::from_request_parts(parts, state).await?;
+        let upgrade = Upgrade::from_request_parts(parts, state).await?;
+        let sessions = Arc::<Sessions>::from_ref(state);
         let room = async {
-            let Extension(Strangers(strangers)) = Extension::from_request_parts(parts, core).await.ok()?;
-            Some((strangers.acquire_owned().await.ok()?, core.session_places.await_socket().await?))
+            let Extension(Strangers(strangers)) = Extension::from_request_parts(parts, state).await.ok()?;
+            Some((strangers.acquire_owned().await.ok()?, sessions.places.await_socket().await?))
         };
         let (stranger, socket) =
             timeout(WAIT_FOR_ROOM, room).await.ok().flatten().ok_or_else(|| ApiError::no_room(out_of_sockets()))?;
-        Ok(Self { core: core.clone(), remote, sender: Sender::of(parts, core), upgrade, stranger, socket })
+        let sender = Sender::from_request_parts(parts, state).await?;
+        Ok(Self {
+            shared: Arc::from_ref(state),
+            auth: Arc::from_ref(state),
+            sessions,
+            remote,
+            sender,
+            upgrade,
+            stranger,
+            socket,
+        })
     }
 }
 
 /// A websocket whose first message has been read.
 pub(super) struct Caller<T> {
-    pub(super) core: Arc<Core>,
+    pub(super) sessions: Arc<Sessions>,
     pub(super) client: Tunnel,
     pub(super) input_fragments: FragmentCount,
     /// The first message, and then who sent it and where to.
@@ -119,7 +139,7 @@ impl Knock {
         self,
         serve: impl FnOnce(Caller<T>) -> Serving + Send + 'static,
     ) -> Response {
-        let Self { core, remote, sender, upgrade, stranger, mut socket } = self;
+        let Self { shared, auth, sessions, remote, sender, upgrade, stranger, mut socket } = self;
         upgrade.then(async move |connection| {
             let (input_fragments, (reader, writer)) = (FragmentCount::default(), tokio::io::split(connection));
             let connection = tokio::io::join(Unfragmented::new(reader, input_fragments.clone()), writer);
@@ -127,22 +147,29 @@ impl Knock {
             let first = first_message(&mut client).await.and_then(|text| parse::<First<T>>(&text));
             let said = async {
                 let First { token, org, gvc, rest } = first?;
-                let greeting = greet(&core, &remote, sender, First { token, org, gvc, rest: () }).await;
-                Ok((rest, greeting.and_then(|it| core.session_places.charge(&mut socket, it.token.hash).map(|()| it))))
+                let greeting = greet(&shared, &auth, &remote, sender, First { token, org, gvc, rest: () }).await;
+                Ok((rest, greeting.and_then(|it| sessions.places.charge(&mut socket, it.token.hash).map(|()| it))))
             };
             let said = said.await;
             let _stranger = (!matches!(said, Ok((_, Ok(_))))).then_some(stranger);
-            serve(Caller { core, client, input_fragments, said }).await;
+            serve(Caller { sessions, client, input_fragments, said }).await;
             drop(socket);
         })
     }
 }
 
-async fn greet(core: &Core, remote: &Remote, sender: Sender, first: First<()>) -> Result<Greeting, Refusal> {
+async fn greet(
+    shared: &SharedView,
+    auth: &Auth,
+    remote: &Remote,
+    sender: Sender,
+    first: First<()>,
+) -> Result<Greeting, Refusal> {
     let unknown = || Refusal::new(code::FORBIDDEN, "this aggregator does not know the token; check CPLN_TOKEN");
-    let token = identify(core, &first.token, sender).await.map_err(|it| Refusal::new(code::FORBIDDEN, it.0.message))?;
+    let token =
+        auth.identify(&first.token, sender.0).await.map_err(|it| Refusal::new(code::FORBIDDEN, it.to_string()))?;
     let token = token.ok_or_else(unknown)?;
-    check_org(core, &first.org).map_err(|error| bad_request(error.0.message))?;
+    check_org(shared, &first.org).map_err(|error| bad_request(error.0.message))?;
     if first.gvc != remote.namespace {
         return Err(bad_request("the GVC is not that of the deployment whose remote this is"));
     }

@@ -1,5 +1,7 @@
 //! What the CLI can ask for and adsum does not do. Each answer is one that the CLI shows, and does not retry.
 
+use std::sync::Arc;
+
 use adsum_transport::{Packet, Side, Tunnel};
 use axum::Json;
 use axum::extract::{Query, State};
@@ -8,12 +10,12 @@ use axum::response::Response;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::api::Shared;
 use crate::api::address::{Base, Sender};
-use crate::api::auth::{Reader, identify};
+use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
 use crate::api::upgrade::Upgrade;
-use crate::sessions::part;
+use crate::auth::Auth;
+use crate::sessions::{Sessions, part};
 
 const NO_LOGS: &str = "`cpln logs` is not supported by adsum, which stores no logs; use `adsum logs`";
 const NO_QUERIES: &str = "`query` is not supported by adsum; use `get`, or `adsum get-deployments` with its filters";
@@ -53,7 +55,8 @@ pub(super) struct Position {
 /// `logs --tail` shows no error's text, and reconnects after anything but a 401. So it gets the reason as a line of
 /// the log, and a 401 when it comes back for more.
 pub(super) async fn tail(
-    State(core): Shared,
+    State(auth): State<Arc<Auth>>,
+    State(sessions): State<Arc<Sessions>>,
     sender: Sender,
     headers: HeaderMap,
     Checked(Query(Position { start })): Checked<Query<Position>>,
@@ -61,10 +64,10 @@ pub(super) async fn tail(
 ) -> Result<Response, ApiError> {
     let secret = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let token =
-        identify(&core, secret.trim_start_matches("Bearer "), sender).await?.filter(|it| it.token.revoked_at.is_none());
+        auth.identify(secret.trim_start_matches("Bearer "), sender.0).await?.filter(|it| it.token.revoked_at.is_none());
     let token = token.filter(|_| start != Some((NOTICE_TIME + 1).to_string()));
     let token = token.ok_or_else(|| not_supported(StatusCode::UNAUTHORIZED, NO_LOGS))?;
-    let socket = core.session_places.take_socket(token.hash).map_err(ApiError::no_room)?;
+    let socket = sessions.places.take_socket(token.hash).map_err(ApiError::no_room)?;
     let notice = json!({"streams": [{"stream": {}, "values": [[NOTICE_TIME.to_string(), NO_LOGS]]}]});
     Ok(upgrade?.then(async move |connection| {
         part(Tunnel::over(connection, Side::Server).await, vec![Packet::Text(notice.to_string())], None).await;

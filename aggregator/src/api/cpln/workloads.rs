@@ -6,6 +6,7 @@
 //! unready records alone.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use adsum_model::api::Filter;
 use adsum_model::freshness::Freshness;
@@ -19,12 +20,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Named, link, object, without_nulls};
-use crate::Core;
-use crate::api::Shared;
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
 use crate::selection::Selection;
-use crate::state::{Name, Places, View, after, listed, name_meant};
+use crate::state::{Name, Places, SharedView, View, after, listed, name_meant};
 
 const PAGE: usize = 100;
 
@@ -46,8 +45,8 @@ struct Spread<'a> {
 }
 
 impl<'a> Spread<'a> {
-    fn of(core: &Core, view: &'a View, selection: &'a Selection, workload: &'a WorkloadRef) -> Self {
-        let (mut spread, reading) = (Self::default(), core.policy.at(core.clock.now()));
+    fn of(shared: &SharedView, view: &'a View, selection: &'a Selection, workload: &'a WorkloadRef) -> Self {
+        let (mut spread, reading) = (Self::default(), shared.policy.at(shared.now()));
         for (location, entry) in view.everywhere(workload, |name| selection.has_location(name)) {
             let Some(entry) = entry else { continue };
             let freshness = listed(location, entry, reading).map(|freshness_proof| freshness_proof.freshness);
@@ -84,11 +83,11 @@ impl<'a> Spread<'a> {
 }
 
 /// Nothing if no location that the caller may see has the workload, or should have it.
-fn workload(core: &Core, view: &View, selection: &Selection, workload: &WorkloadRef) -> Option<Value> {
-    let spread = Some(Spread::of(core, view, selection, workload)).filter(|spread| spread.total() > 0)?;
+fn workload(shared: &SharedView, view: &View, selection: &Selection, workload: &WorkloadRef) -> Option<Value> {
+    let spread = Some(Spread::of(shared, view, selection, workload)).filter(|spread| spread.total() > 0)?;
     let (kind, observation) = spread.sample.map_or((None, None), |(_, kind, observation)| (Some(kind), observation));
     let (gvc, name) = (
-        format!("/org/{}/gvc/{}", core.org, workload.namespace.as_ref()?),
+        format!("/org/{}/gvc/{}", shared.org, workload.namespace.as_ref()?),
         WorkloadRef { namespace: None, ..workload.clone() },
     );
     let path = format!("{gvc}/workload/{name}");
@@ -109,7 +108,7 @@ fn workload(core: &Core, view: &View, selection: &Selection, workload: &Workload
         json!({"name": it.name, "image": it.image, "cpu": format!("{}m", it.cpu), "memory": format!("{}Mi", it.memory)})
     });
     let resting = spread.resting.iter().map(|(location, suspended)| {
-        let location = format!("/org/{}/location/{location}", core.org);
+        let location = format!("/org/{}/location/{location}", shared.org);
         match suspended {
             true => json!({"location": location, "suspend": true}),
             false => json!({"location": location, "autoscaling": {"minScale": 0, "maxScale": 0}}),
@@ -159,18 +158,19 @@ pub(super) struct Page {
 
 pub(super) async fn list(
     Reader(caller): Reader,
-    State(core): Shared,
+    State(shared): State<Arc<SharedView>>,
     Named { namespace, .. }: Named,
     uri: Uri,
     Checked(Query(page)): Checked<Query<Page>>,
 ) -> Result<Json<Value>, ApiError> {
-    let view = core.view.read();
+    let view = shared.read();
     let selection = Selection::new(&Filter { namespace, ..Filter::default() }, caller.token.grant, &view)?;
     let from = page.after.map(|last| after(&name_meant(&last))).unwrap_or_default();
     let (mut items, mut next) = (Vec::new(), None);
     for name in selection.names(from, |from| view.first_known(from)) {
-        items
-            .extend(namesakes(&view, &selection, &name).iter().filter_map(|it| workload(&core, &view, &selection, it)));
+        items.extend(
+            namesakes(&view, &selection, &name).iter().filter_map(|it| workload(&shared, &view, &selection, it)),
+        );
         if items.len() >= PAGE {
             next = Some(format!("{}?after={}/{}", uri.path(), name.0, name.1));
             break;
@@ -179,15 +179,23 @@ pub(super) async fn list(
     Ok(super::list("workload", items, next))
 }
 
-pub(super) async fn one(Reader(caller): Reader, State(core): Shared, named: Named) -> Result<Json<Value>, ApiError> {
-    let (view, name) = (core.view.read(), named.workload().unwrap_or_default());
+pub(super) async fn one(
+    Reader(caller): Reader,
+    State(shared): State<Arc<SharedView>>,
+    named: Named,
+) -> Result<Json<Value>, ApiError> {
+    let (view, name) = (shared.read(), named.workload().unwrap_or_default());
     let selection =
         Selection::new(&Filter { workload: Some(name.clone()), ..Filter::default() }, caller.token.grant, &view)?;
-    let absent = || ApiError::not_found(&selection.absence(&view, &core.policy, core.clock.now()));
-    workload(&core, &view, &selection, &name.parse()?).map(Json).ok_or_else(absent)
+    let absent = || ApiError::not_found(&selection.absence(&view, &shared.policy, shared.now()));
+    workload(&shared, &view, &selection, &name.parse()?).map(Json).ok_or_else(absent)
 }
 
 /// `cron get` asks for the runs that were started through the API, and none can be.
-pub(super) async fn commands(reader: Reader, core: Shared, named: Named) -> Result<Json<Value>, ApiError> {
-    one(reader, core, named).await.map(|_| super::list("command", Vec::new(), None))
+pub(super) async fn commands(
+    reader: Reader,
+    shared: State<Arc<SharedView>>,
+    named: Named,
+) -> Result<Json<Value>, ApiError> {
+    one(reader, shared, named).await.map(|_| super::list("command", Vec::new(), None))
 }

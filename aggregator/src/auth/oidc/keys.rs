@@ -19,7 +19,8 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
 use super::Denied;
-use crate::{Clock, outbound};
+use crate::clock::Clock;
+use crate::outbound;
 
 const DEADLINE: Duration = Duration::from_secs(4);
 /// Anyone can send a token that names an unknown key, and the issuer must not feel that.

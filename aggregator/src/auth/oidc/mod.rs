@@ -24,9 +24,11 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::file::parse as parse_file;
 use self::rules::Issuer;
+use crate::clock::Clock;
+use crate::files::WatchedFiles;
 use crate::secrets::{self, TokenHash};
 use crate::state::{Claims, StoredToken};
-use crate::{Clock, Core, files};
+use crate::tasks::Tasks;
 
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
 const MAX_ADMITTED: usize = 16_384;
@@ -145,37 +147,46 @@ impl Oidc {
         };
         self.admitted.lock().extract_if(has_lapsed).for_each(|(_, it)| it.token.ended.cancel());
     }
-}
 
-/// Puts a file in force, and again whenever it changes.
-pub(crate) fn follow(core: &Arc<Core>, path: PathBuf) -> Result<(), String> {
-    let oidc = core.oidc.clone();
-    let file =
-        Arc::new(Reloading::new([path.clone()], move || file::read(&path).map(|read| oidc.with_known_keys(read)))?);
-    put_in_force(core, file.last_good());
-    let (following, sweeping) = (core.clone(), core.clone());
-    core.spawn(async move {
-        loop {
-            put_in_force(&following, files::next(&following, "oidc-file", &file).await);
-        }
-    });
-    core.spawn(async move {
-        loop {
-            tokio::time::sleep(SWEEP_EVERY).await;
-            sweeping.oidc.sweep(sweeping.clock.now());
-        }
-    });
-    Ok(())
-}
+    /// Puts a file in force, and again whenever it changes.
+    pub(crate) fn follow(
+        self: &Arc<Self>,
+        path: PathBuf,
+        clock: Arc<dyn Clock>,
+        watched: WatchedFiles,
+        tasks: &Tasks,
+    ) -> Result<(), String> {
+        let oidc = self.clone();
+        let file =
+            Arc::new(Reloading::new([path.clone()], move || file::read(&path).map(|read| oidc.with_known_keys(read)))?);
+        self.put_in_force(file.last_good(), clock.clone(), tasks);
+        let oidc = self.clone();
+        let spawner = tasks.clone();
+        tasks.spawn(async move {
+            let following = async {
+                loop {
+                    oidc.put_in_force(watched.next("oidc-file", &file).await, clock.clone(), &spawner);
+                }
+            };
+            let sweeping = async {
+                loop {
+                    tokio::time::sleep(SWEEP_EVERY).await;
+                    oidc.sweep(clock.now());
+                }
+            };
+            tokio::join!(following, sweeping);
+        });
+        Ok(())
+    }
 
-/// The keys are fetched at once, so that the log tells of a wrong address before anyone tries to sign in.
-fn put_in_force(core: &Arc<Core>, issuers: Issuers) {
-    *core.oidc.issuers.write() = issuers.clone();
-    let clock = core.clock.clone();
-    core.spawn(async move {
-        let fetch = |at: usize| issuers[at].keys.fetch_first(&*clock);
-        futures::stream::iter(0..issuers.len()).map(fetch).buffer_unordered(FETCHES_AT_ONCE).count().await;
-    });
+    /// The keys are fetched at once, so that the log tells of a wrong address before anyone tries to sign in.
+    fn put_in_force(&self, issuers: Issuers, clock: Arc<dyn Clock>, tasks: &Tasks) {
+        *self.issuers.write() = issuers.clone();
+        tasks.spawn(async move {
+            let fetch = |at: usize| issuers[at].keys.fetch_first(&*clock);
+            futures::stream::iter(0..issuers.len()).map(fetch).buffer_unordered(FETCHES_AT_ONCE).count().await;
+        });
+    }
 }
 
 #[cfg(test)]

@@ -8,9 +8,9 @@ use adsum_model::api::{Axis, Grid, GridRow, ListWindow};
 use adsum_model::names::WorkloadKey;
 
 use super::survey::{Question, Survey};
-use crate::Core;
 use crate::query::matrix::{Asked, Sheet, Spot, by_standing};
 use crate::selection::Selection;
+use crate::state::SharedView;
 
 const MAX_ROWS: usize = 100;
 const MAX_COLUMNS: usize = 50;
@@ -23,7 +23,7 @@ fn within(total: usize, span: ListWindow, most: usize) -> Range<usize> {
 }
 
 pub(super) fn window(
-    core: &Core,
+    shared: &SharedView,
     selection: &Selection,
     question: &Question,
     survey: &Survey,
@@ -34,8 +34,8 @@ pub(super) fn window(
     let (rows, columns) = (within(row_count, rows, MAX_ROWS), within(column_count, columns, MAX_COLUMNS));
     let (first_row, first_column, columns) = (rows.start, columns.start, survey.columns[columns].to_vec());
     let only_columns = Some(columns.iter().map(|column| Text::from(&column.name)).collect());
-    let (asked, view) = (Asked { only_columns, ..Asked::everything(question.by) }, core.view.read());
-    let sheet = Sheet::new(&view, selection, &asked, &core.policy, core.clock.now());
+    let (asked, view) = (Asked { only_columns, ..Asked::everything(question.by) }, shared.read());
+    let sheet = Sheet::new(&view, selection, &asked, &shared.policy, shared.now());
 
     let row = |key: &WorkloadKey| {
         let (kinds, _) = sheet.spots(&(key.namespace.clone(), key.name.clone()));

@@ -19,9 +19,9 @@ use adsum_model::names::WorkloadRef;
 use self::search::Search;
 use self::survey::Question;
 pub(crate) use self::survey::Surveys;
-use crate::Core;
 use crate::query::{matrix, why};
 use crate::selection::{BadFilter, Selection};
+use crate::state::SharedView;
 
 /// Whose history goes with a frame. It is read from the store, and so not for every frame.
 pub(crate) struct Chronicled {
@@ -33,42 +33,43 @@ pub(crate) struct Chronicled {
 
 /// A frame with all its parts but the history. It may take long, so it is not for an async thread.
 pub(crate) fn frame(
-    core: &Core,
+    shared: &SharedView,
     surveys: &mut Surveys,
     grant: &Grant,
+    faults: Vec<String>,
     subscription: &Subscription,
 ) -> (LiveFrame, Result<Option<Chronicled>, BadFilter>) {
-    let roster = Some(roster::summary(core, grant));
-    let mut frame = LiveFrame { id: subscription.id, time: core.clock.now(), roster, ..LiveFrame::default() };
-    let outcome = fill(&mut frame, core, surveys, grant, subscription);
+    let roster = Some(roster::summary(shared, grant, faults));
+    let mut frame = LiveFrame { id: subscription.id, time: shared.now(), roster, ..LiveFrame::default() };
+    let outcome = fill(&mut frame, shared, surveys, grant, subscription);
     (frame, outcome)
 }
 
 fn fill(
     frame: &mut LiveFrame,
-    core: &Core,
+    shared: &SharedView,
     surveys: &mut Surveys,
     grant: &Grant,
     Subscription { filter, search, view: outlook, .. }: &Subscription,
 ) -> Result<Option<Chronicled>, BadFilter> {
-    let (mut selection, search) = (Selection::new(filter, grant.clone(), &core.view.read())?, Search::new(search)?);
+    let (mut selection, search) = (Selection::new(filter, grant.clone(), &shared.read())?, Search::new(search)?);
     match outlook {
         ConsoleView::Fleet { by, states, drift, rows, columns } => {
             let standings = matrix::standings(states.iter().map(String::as_str))?;
             let question =
                 Question { grant: grant.clone(), filter: filter.clone(), search, standings, by: *by, drift: *drift };
-            let survey = surveys.answer(core, &selection, &question);
-            frame.grid = Some(grid::window(core, &selection, &question, survey, *rows, *columns));
+            let survey = surveys.answer(shared, &selection, &question);
+            frame.grid = Some(grid::window(shared, &selection, &question, survey, *rows, *columns));
             frame.overview = Some(survey.overview.clone());
         }
         ConsoleView::Locations { page } => {
-            frame.locations = Some(roster::page(core, grant, &selection, &search, *page))
+            frame.locations = Some(roster::page(shared, grant, &selection, &search, *page))
         }
         ConsoleView::Workload { focus, page } => {
-            let view = core.view.read();
+            let view = shared.read();
             let workload = selection.settle_workload(&view)?.ok_or(BadFilter::NoWorkload)?;
-            let found = workload::whereabouts(core, &view, &selection, &workload, focus.as_deref(), *page);
-            frame.why = Some(why::answer(&view, &selection, &workload, &core.policy, frame.time));
+            let found = workload::whereabouts(shared, &view, &selection, &workload, focus.as_deref(), *page);
+            frame.why = Some(why::answer(&view, &selection, &workload, &shared.policy, frame.time));
             if found.paging.total > found.places.len() {
                 selection
                     .narrow_to(found.places.iter().chain(&found.focus).map(|place| place.location.clone()).collect());

@@ -10,14 +10,13 @@ use adsum_model::time::Timestamp;
 
 use super::overview::Tally;
 use super::search::Search;
-use crate::Core;
 use crate::query::matrix::{Asked, Sheet};
 use crate::selection::Selection;
-use crate::state::{Name, View};
+use crate::state::{Name, SharedView, View};
 
 /// The writer waits while the view is read, so a pass lets go of it after this many records.
 const RECORDS_PER_LOCK: usize = 10_000;
-/// A survey is used for this many times as long as it took, which bounds its share of a core.
+/// A survey is used for this many times as long as it took, which bounds its share of a shared.
 const REST_FACTOR: u32 = 10;
 /// The same while nothing has been committed, when only the clock can have changed the answer.
 const IDLE_REST_FACTOR: u32 = 100;
@@ -64,12 +63,12 @@ impl Kept {
 pub(crate) struct Surveys(Vec<Kept>);
 
 impl Surveys {
-    pub(super) fn answer(&mut self, core: &Core, selection: &Selection, question: &Question) -> &Survey {
-        let (position, began) = (core.view.read().feed.latest(), core.clock.now());
+    pub(super) fn answer(&mut self, shared: &SharedView, selection: &Selection, question: &Question) -> &Survey {
+        let (position, began) = (shared.read().feed.latest(), shared.now());
         self.0.retain(|kept| kept.is_good(position, began));
         let found = self.0.iter().position(|kept| kept.question == *question).unwrap_or_else(|| {
             let stopwatch = Instant::now();
-            let survey = survey(core, selection, question);
+            let survey = survey(shared, selection, question);
             self.0.drain(..self.0.len().saturating_sub(MAX_KEPT - 1));
             let cost = stopwatch.elapsed();
             self.0.push(Kept { question: question.clone(), survey, position, began, stopwatch, cost });
@@ -79,17 +78,17 @@ impl Surveys {
     }
 }
 
-fn survey(core: &Core, selection: &Selection, question: &Question) -> Survey {
+fn survey(shared: &SharedView, selection: &Selection, question: &Question) -> Survey {
     let mut pass = Pass { question, tally: Tally::default(), rows: Vec::new(), columns: HashSet::new() };
     let (asked, mut from) = (Asked::everything(question.by), Name::default());
     loop {
-        let (view, now) = (core.view.read(), core.clock.now());
-        let sheet = Sheet::new(&view, selection, &asked, &core.policy, now);
+        let (view, now) = (shared.read(), shared.now());
+        let sheet = Sheet::new(&view, selection, &asked, &shared.policy, now);
         match pass.advance(&view, selection, &sheet, from) {
             Some(next) => from = next,
             None => {
                 let columns = pass.columns(sheet.columns());
-                let overview = pass.tally.finish(&view, selection, &core.policy, now);
+                let overview = pass.tally.finish(&view, selection, &shared.policy, now);
                 return Survey { overview, rows: pass.rows, columns };
             }
         }

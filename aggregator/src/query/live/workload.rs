@@ -8,23 +8,22 @@ use adsum_model::names::WorkloadRef;
 use adsum_model::verdict::State;
 
 use super::paged;
-use crate::Core;
 use crate::selection::Selection;
-use crate::state::{Entry, Located, Location, View, freshness_proof, serves_nothing};
+use crate::state::{Entry, Located, Location, SharedView, View, freshness_proof, serves_nothing};
 
 const PAGE: usize = 25;
 
 type Found<'a> = (StateOrMissing, &'a Arc<Location>, Option<&'a Arc<Entry>>);
 
 pub(super) fn whereabouts(
-    core: &Core,
+    shared: &SharedView,
     view: &View,
     selection: &Selection,
     workload: &WorkloadRef,
     focus: Option<&str>,
     page: usize,
 ) -> WorkloadPage {
-    let reading = core.policy.at(core.clock.now());
+    let reading = shared.policy.at(shared.now());
     let missing: BTreeSet<_> = selection.missing(view).into_iter().map(|it| it.location).collect();
     let mut found: Vec<Found<'_>> = Vec::new();
     for (location, entry) in view.worst_everywhere(workload, |name| selection.has_location(name)) {
@@ -51,7 +50,7 @@ pub(super) fn whereabouts(
             environments: view.plan().environments_of(location).map(ToString::to_string).collect(),
             allows: location.allows(),
             state: *state,
-            record: located.and_then(|it| it.record(&core.org, reading)).map(Box::new),
+            record: located.and_then(|it| it.record(&shared.org, reading)).map(Box::new),
             confirmed_at: entry.and_then(|it| it.lapse(freshness_proof(location, it, reading))?.confirmed_at),
         }
     };

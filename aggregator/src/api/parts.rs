@@ -1,0 +1,55 @@
+//! The parts of the aggregator that routes use. A handler names those that it needs, as `State<Arc<Writer>>`.
+
+use std::sync::Arc;
+
+use axum::extract::FromRef;
+
+use super::address::PublicAddress;
+use super::live::Consoles;
+use super::metrics::ProcessMetrics;
+use super::sockets::SocketQuotas;
+use super::stream::WatchStreams;
+use crate::alerts::Alerting;
+use crate::auth::Auth;
+use crate::fleet::FleetFileStatus;
+use crate::link::Links;
+use crate::peers::Own;
+use crate::sessions::Sessions;
+use crate::state::SharedView;
+use crate::store::Archive;
+use crate::tasks::Tasks;
+use crate::writer::Writer;
+
+macro_rules! router_state {
+    ($($field:ident: $part:ty,)*) => {
+        /// Only the router holds this.
+        #[derive(Clone)]
+        pub(crate) struct ApiParts {
+            $(pub(crate) $field: $part,)*
+        }
+
+        $(impl FromRef<ApiParts> for $part {
+            fn from_ref(parts: &ApiParts) -> Self {
+                parts.$field.clone()
+            }
+        })*
+    };
+}
+
+router_state! {
+    shared: Arc<SharedView>,
+    writer: Arc<Writer>,
+    archive: Arc<Archive>,
+    auth: Arc<Auth>,
+    links: Arc<Links>,
+    sessions: Arc<Sessions>,
+    alerting: Arc<Alerting>,
+    fleet_file: Arc<FleetFileStatus>,
+    own: Arc<Own>,
+    tasks: Tasks,
+    streams: Arc<WatchStreams>,
+    consoles: Arc<Consoles>,
+    quotas: Arc<SocketQuotas>,
+    process: Arc<ProcessMetrics>,
+    public_address: Arc<PublicAddress>,
+}
