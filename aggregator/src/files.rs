@@ -12,7 +12,7 @@ use tokio::time::sleep;
 const READ_EVERY: Duration = Duration::from_millis(500);
 
 /// Reads until two readings in a row agree, since half a file can be valid. `last` carries one from call to call.
-pub(crate) async fn once_still<C: PartialEq + Send + 'static>(
+pub(crate) async fn read_when_stable<C: PartialEq + Send + 'static>(
     last: &mut Option<C>,
     read: impl Fn() -> C + Clone + Send + 'static,
 ) -> C {
@@ -36,7 +36,7 @@ impl WatchedFiles {
         loop {
             self.0.lock().insert(flag, files.is_refused());
             let reading = files.clone();
-            let stable = once_still(&mut last, move || reading.digests()).await;
+            let stable = read_when_stable(&mut last, move || reading.digests()).await;
             let reloading = files.clone();
             if let Ok(Some(new)) = spawn_blocking(move || reloading.reload(stable)).await {
                 return new;

@@ -12,10 +12,10 @@ mod fleet;
 #[doc(hidden)]
 pub mod fuzzing;
 mod grouping;
+mod http_client;
 mod limits;
 mod link;
-mod meters;
-mod outbound;
+mod metrics;
 mod peers;
 mod query;
 mod roster;
@@ -56,12 +56,12 @@ pub use self::fleet::{FleetFile, FleetFileError};
 use self::fleet::{FleetFileFollower, FleetFileStatus};
 pub use self::limits::Limits;
 use self::link::Links;
-use self::meters::Meters;
-use self::peers::{Own, PeerHeartbeat};
+use self::metrics::Metrics;
+use self::peers::{LocalPeer, PeerHeartbeat};
 use self::query::faults::OwnFaults;
 pub use self::sessions::SessionLimits;
 use self::sessions::Sessions;
-use self::state::{Address, Policy, SharedView};
+use self::state::{FreshnessPolicy, PeerAddress, SharedView};
 use self::store::Store;
 pub use self::store::{Backup, Database, InvalidDatabase, Retention, Storage, StoreError, back_up};
 use self::tasks::Tasks;
@@ -119,23 +119,23 @@ impl Aggregator {
         }
         let alerting = Arc::new(alerting);
         let terms = format!("{org} {thresholds:?} {}", alerting.terms());
-        let own = Arc::new(Own::new(store.shared().is_some(), Digest::of(terms.as_bytes())));
+        let own = Arc::new(LocalPeer::new(store.shared().is_some(), Digest::of(terms.as_bytes())));
 
         store.take_turn(&view, &*clock).await?;
-        let policy = Policy { thresholds, started: clock.now(), store_fails: Arc::default() };
+        let policy = FreshnessPolicy { thresholds, started: clock.now(), store_fails: Arc::default() };
         let deserted = store.shared().is_none_or(|shared| shared.was_deserted);
         let joining = peers::join(&own, &view.read(), &policy, deserted);
         let last = store.commit(&joining, &view, policy.started).await?;
         view.write().apply(last, joining);
 
         let tasks = Tasks::default();
-        let meters = Meters::default();
+        let metrics = Metrics::default();
         let watched_files = WatchedFiles::default();
         let fleet_file = Arc::new(FleetFileStatus::default());
         let quotas = Arc::new(SocketQuotas::new(limits));
         let archive = Arc::new(store.archive());
         let writer =
-            Arc::new(Writer::start(store, view.clone(), clock.clone(), meters.clone(), policy.store_fails.clone())?);
+            Arc::new(Writer::start(store, view.clone(), clock.clone(), metrics.clone(), policy.store_fails.clone())?);
         let shared = Arc::new(SharedView::new(view, clock, policy, org));
         let links = Arc::new(Links::new(shared.clone(), writer.clone(), own.clone(), limits));
         let auth = Arc::new(Auth::new(shared.clone(), writer.clone(), limits, own.is_shared));
@@ -165,9 +165,9 @@ impl Aggregator {
 
         let faults = OwnFaults { writer: writer.clone(), fleet_file: fleet_file.clone(), alerting: alerting.clone() };
         let consoles = Consoles { shared: shared.clone(), archive: archive.clone(), faults, surveys: Arc::default() };
-        let streams = WatchStreams { shared: shared.clone(), store_health: writer.health(), meters: meters.clone() };
+        let streams = WatchStreams { shared: shared.clone(), store_health: writer.health(), metrics: metrics.clone() };
         let process = ProcessMetrics {
-            meters,
+            metrics,
             writer: writer.clone(),
             links: links.clone(),
             own: own.clone(),
@@ -221,7 +221,7 @@ impl Aggregator {
     /// Whether the store holds anything that a fleet file declared.
     pub fn has_declarations(&self) -> bool {
         let view = self.parts.shared.read();
-        view.plan().declares_anything() || view.locations().any(|location| location.declared)
+        view.fleet_config().declares_anything() || view.locations().any(|location| location.declared)
     }
 
     /// The selectors of alert delays that pick no location on the roster, and so may be misspelt.
@@ -263,7 +263,7 @@ impl Aggregator {
     pub async fn dial_back_in_process(&self, location: &LocationName, ticket: &str) -> Option<Tunnel> {
         let session = self.parts.sessions.tickets.redeem(ticket, location)?;
         let (theirs, tunnel) = Tunnel::pair().await;
-        session.send(sessions::FarEnd { tunnel, token_ended: CancellationToken::new() }).ok().map(|()| theirs)
+        session.send(sessions::CollectorTunnel { tunnel, token_ended: CancellationToken::new() }).ok().map(|()| theirs)
     }
 
     /// Starts serving on a socket, and sending alerts. Returns the URL at which a client on this machine finds it.
@@ -272,7 +272,7 @@ impl Aggregator {
         let local = api::local_authority(&listener);
         let url = format!("{}://{local}", if tls.is_some() { "https" } else { "http" });
         let certificate = tls.as_ref().map(Tls::certificate);
-        *own.address.lock() = Some(Address::new(self.advertise.as_ref().unwrap_or(&local), certificate.as_ref()));
+        *own.address.lock() = Some(PeerAddress::new(self.advertise.as_ref().unwrap_or(&local), certificate.as_ref()));
         if let Some(tls) = &tls {
             let tls = process.tls.get_or_init(|| tls.clone()).clone();
             tasks.spawn(self.heartbeat.clone().follow_certificate(tls, self.watched_files.clone()));

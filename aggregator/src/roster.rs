@@ -6,7 +6,7 @@ use std::time::Duration;
 use adsum_model::time::Timestamp;
 use tokio::time::{sleep, timeout};
 
-use crate::state::{Change, Entry, Location, Policy, SharedView, View};
+use crate::state::{Change, FreshnessPolicy, Location, RecordEntry, SharedView, View};
 use crate::tasks::TICK;
 use crate::writer::{Lane, Writer};
 
@@ -16,16 +16,17 @@ const LATEST_ANNOUNCEMENT: Duration = Duration::from_secs(10);
 const MOST_IN_A_ROUND: usize = 20_000;
 
 /// Announces what has aged a stage, and forgets what expired and is not coming back. `why` is the cause, if that is known.
-fn age(view: &View, policy: &Policy, why: Option<&str>, now: Timestamp) -> Vec<Change> {
+fn age(view: &View, policy: &FreshnessPolicy, why: Option<&str>, now: Timestamp) -> Vec<Change> {
     let mut changes = Vec::new();
     for before in view.locations().filter(|location| location.has_aged(policy, now)) {
         let location = before.aged(policy, now);
         if location.scope_count() < before.scope_count() {
             // An entry that was never covered has just been reported, and its heartbeat is on the way.
-            let has_lost_its_scope =
-                |it: &&Arc<Entry>| !location.covers(it.incarnation, &it.key) && before.covers(it.incarnation, &it.key);
+            let has_lost_its_scope = |it: &&Arc<RecordEntry>| {
+                !location.covers(it.incarnation, &it.key) && before.covers(it.incarnation, &it.key)
+            };
             let deletion =
-                |it: &Arc<Entry>| Change::RecordDeleted { location: location.name.clone(), key: it.key.clone() };
+                |it: &Arc<RecordEntry>| Change::RecordDeleted { location: location.name.clone(), key: it.key.clone() };
             changes.extend(view.entries(&location.name).filter(has_lost_its_scope).map(deletion));
         }
         changes.extend(Change::replacing(before, location, why, now));
@@ -36,7 +37,7 @@ fn age(view: &View, policy: &Policy, why: Option<&str>, now: Timestamp) -> Vec<C
     changes
 }
 
-pub(crate) fn after_restart(view: &View, policy: &Policy) -> Vec<Change> {
+pub(crate) fn after_restart(view: &View, policy: &FreshnessPolicy) -> Vec<Change> {
     let why = Some("the aggregator was not running");
     view.locations().flat_map(|it| Change::replacing(it, it.after_restart(policy), why, policy.started)).collect()
 }
@@ -60,7 +61,7 @@ pub(crate) async fn announce_ageing(shared: Arc<SharedView>, writer: Arc<Writer>
         let now = shared.now();
         let due = shared
             .read()
-            .doubtful_locations(&shared.policy, now)
+            .locations_not_fully_live(&shared.policy, now)
             .any(|location| location.has_aged(&shared.policy, now));
         if !due {
             has_failed = false;

@@ -33,7 +33,7 @@ impl<'a> Environments<'a> {
     pub(super) fn of(&self, name: &LocationName) -> Option<&Environment<'a>> {
         let names_one = |key: &str| KEYS.contains(&key.rsplit_once('/').map_or(key, |(_, name)| name));
         let environment = |location: &'a Location| Environment {
-            defined: self.view.plan().environments_of(location).map(|name| name.as_str()).collect(),
+            defined: self.view.fleet_config().environments_of(location).map(|name| name.as_str()).collect(),
             labelled: location.labels.iter().filter(|(key, _)| names_one(key)).collect(),
         };
         let all = || self.view.locations().map(|it| (&it.name, environment(it))).collect();

@@ -19,7 +19,7 @@ use super::opening::Opening;
 use super::symptoms::{Arrivals, Examination, Health, Onsets, Symptom};
 use super::{Alerting, reading, silences};
 use crate::state::alerts::{AlertChange, Complaint, Episode, Ledger, Outcome};
-use crate::state::{Policy, View};
+use crate::state::{FreshnessPolicy, View};
 
 /// Each relapse makes the time that a recovery must hold this many times longer.
 const DAMPING: u32 = 4;
@@ -32,7 +32,7 @@ const MAX_RESOLVED: usize = 5_000;
 pub(super) type Revised = BTreeMap<Text, Episode>;
 
 pub(super) struct Judge {
-    policy: Policy,
+    policy: FreshnessPolicy,
     /// Until then, a collector's absence may be down to the aggregator's own.
     not_before: Timestamp,
     last_round: Timestamp,
@@ -45,7 +45,7 @@ pub(super) struct Judge {
 }
 
 impl Judge {
-    pub(super) fn new(policy: Policy) -> Self {
+    pub(super) fn new(policy: FreshnessPolicy) -> Self {
         Self {
             not_before: policy.started + policy.thresholds.startup_grace(),
             last_round: policy.started,
@@ -229,7 +229,8 @@ mod tests {
     #[test]
     fn brief_failures_of_the_store_do_not_put_off_alerts_for_ever_and_a_long_one_earns_a_whole_grace() {
         let at = |second| Timestamp::default() + Duration::from_secs(second);
-        let policy = Policy { thresholds: Default::default(), started: at(0), store_fails: Default::default() };
+        let policy =
+            FreshnessPolicy { thresholds: Default::default(), started: at(0), store_fails: Default::default() };
         let mut judge = Judge::new(policy);
         let mut away = |from, to| {
             judge.last_round = at(from);

@@ -12,14 +12,14 @@ use super::wording::{relief, sentence, trouble};
 use super::{Findings, silences};
 use crate::selection::Selection;
 use crate::state::alerts::{AlertChange, Complaint, Episode, in_common};
-use crate::state::{Policy, View};
+use crate::state::{FreshnessPolicy, View};
 
 pub(super) const MAX_DETAILS: usize = 50;
 const MAX_HELD: usize = 1_000;
 
 /// As a receiver is sent it: with the kind and the labels that it fired with, which it was routed by. Its link has yet to
 /// be put after the console's address.
-pub(super) fn in_full(view: &View, policy: &Policy, episode: &Episode, now: Timestamp) -> Option<Alert> {
+pub(super) fn in_full(view: &View, policy: &FreshnessPolicy, episode: &Episode, now: Timestamp) -> Option<Alert> {
     let reader = Reader { view, selection: &Selection::everything(), policy, now };
     let alert = reader.alert(&reader.share(episode)?, episode.kind, "")?;
     Some(Alert { labels: episode.labels.clone(), ..alert })
@@ -127,7 +127,7 @@ fn query(complaint: &Complaint, kind: AlertKind, first: &LocationName) -> String
 }
 
 /// The alerts that these changes fire or resolve.
-pub(super) fn news(view: &View, policy: &Policy, changes: &[AlertChange], now: Timestamp) -> Vec<Alert> {
+pub(super) fn news(view: &View, policy: &FreshnessPolicy, changes: &[AlertChange], now: Timestamp) -> Vec<Alert> {
     let alerts = changes.iter().filter_map(|change| match change {
         AlertChange::Episode(it) if it.resolved.is_some() || !view.ledger.open.contains_key(&it.id) => {
             in_full(view, policy, it, now)

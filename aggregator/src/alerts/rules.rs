@@ -90,7 +90,7 @@ impl AlertRules {
     pub(super) fn delay(&self, kind: AlertKind, location: &Location) -> Option<Duration> {
         let fits = |it: &&AlertDelay| {
             (it.kinds.is_empty() || it.kinds.contains(&kind))
-                && it.selector.as_ref().is_none_or(|selector| location.is_picked_by(selector))
+                && it.selector.as_ref().is_none_or(|selector| location.matches(selector))
         };
         let given = self.delays.iter().filter(fits).max_by_key(|it| (it.selector.is_some(), !it.kinds.is_empty()));
         let usual = match kind {
@@ -104,7 +104,7 @@ impl AlertRules {
     /// The selectors that pick no location, unless the roster is empty.
     pub(crate) fn idle_selectors(&self, view: &View) -> Vec<String> {
         let selectors = self.delays.iter().filter_map(|it| it.selector.as_ref());
-        let is_idle = |it: &&Selector| view.locations().map(|location| location.is_picked_by(it)).max() == Some(false);
+        let is_idle = |it: &&Selector| view.locations().map(|location| location.matches(it)).max() == Some(false);
         selectors.filter(is_idle).map(|it| it.as_str().to_owned()).collect()
     }
 

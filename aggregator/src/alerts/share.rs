@@ -11,7 +11,7 @@ use adsum_model::time::Timestamp;
 use super::symptoms::Symptom;
 use crate::selection::Selection;
 use crate::state::alerts::{Complaint, Episode, Member, Outcome};
-use crate::state::{Location, Policy, View};
+use crate::state::{FreshnessPolicy, Location, View};
 
 /// For a reader who may not see the namespace that the cause names.
 const HIDDEN_CAUSE: &str = "its collector cannot see all that it watches";
@@ -21,7 +21,7 @@ const HIDDEN_CAUSE: &str = "its collector cannot see all that it watches";
 pub(crate) struct Reader<'a> {
     pub(crate) view: &'a View,
     pub(crate) selection: &'a Selection,
-    pub(crate) policy: &'a Policy,
+    pub(crate) policy: &'a FreshnessPolicy,
     pub(crate) now: Timestamp,
 }
 

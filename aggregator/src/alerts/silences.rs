@@ -8,9 +8,9 @@ use adsum_model::api::{Filter, NewSilence, Silence, Token};
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 
-use crate::fleet::admin::Declined;
+use crate::fleet::admin::FleetError;
 use crate::secrets;
-use crate::selection::{BadFilter, Selection};
+use crate::selection::{FilterError, Selection};
 use crate::state::alerts::{AlertChange, Ledger, StoredSilence};
 use crate::state::{Change, Location, View};
 
@@ -20,9 +20,9 @@ const LONGEST: Duration = Duration::from_hours(90 * 24);
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum BadSilence {
     #[error(transparent)]
-    Filter(#[from] BadFilter),
+    Filter(#[from] FilterError),
     #[error(transparent)]
-    Stranger(#[from] Declined),
+    Stranger(#[from] FleetError),
     #[error("say what to silence: a location, a selector or an environment")]
     Everything,
     #[error(
@@ -42,9 +42,9 @@ pub(crate) enum BadSilence {
 impl StoredSilence {
     fn covers(&self, view: &View, location: &Location) -> bool {
         let is_in =
-            |env: &Text| view.plan().environments.get(env).is_some_and(|it| location.is_picked_by(&it.selector));
+            |env: &Text| view.fleet_config().environments.get(env).is_some_and(|it| location.matches(&it.selector));
         (self.locations.is_empty() || self.locations.contains(&location.name))
-            && self.selector.as_ref().is_none_or(|selector| location.is_picked_by(selector))
+            && self.selector.as_ref().is_none_or(|selector| location.matches(selector))
             && self.env.as_ref().is_none_or(is_in)
     }
 
@@ -56,7 +56,7 @@ impl StoredSilence {
     /// Nothing if it concerns none of the token's locations.
     fn shown(&self, view: &View, grant: &Grant) -> Option<Silence> {
         let covered = view.locations().filter(|it| self.covers(view, it)).map(|it| it.name.clone());
-        let (locations, hidden): (Vec<_>, Vec<_>) = covered.partition(|name| view.concerns(grant, name));
+        let (locations, hidden): (Vec<_>, Vec<_>) = covered.partition(|name| view.is_visible_to(grant, name));
         // A selector can spell out names and labels, and a comment anything.
         let whole = self.is_within(grant) && hidden.is_empty();
         (whole || !locations.is_empty()).then(|| Silence {
@@ -104,7 +104,7 @@ pub(crate) fn begin(view: &View, request: NewSilence, token: &Token, now: Timest
         return Err(BadSilence::Everything);
     }
     if let Some(stranger) = locations.iter().find(|name| !grant.sees_location(name) || view.location(name).is_none()) {
-        return Err(Declined::NoLocation(stranger.clone()).into());
+        return Err(FleetError::NoLocation(stranger.clone()).into());
     }
     if view.ledger.silences.len() >= MAX_SILENCES {
         return Err(BadSilence::TooMany);
@@ -113,7 +113,7 @@ pub(crate) fn begin(view: &View, request: NewSilence, token: &Token, now: Timest
     let silence = StoredSilence {
         id: secrets::random_hex::<6>().into(),
         locations: if locations.is_empty() { grant.locations.clone() } else { locations }.into_iter().collect(),
-        selector: selector.map(|text| text.parse()).transpose().map_err(BadFilter::Selector)?,
+        selector: selector.map(|text| text.parse()).transpose().map_err(FilterError::Selector)?,
         env: selection.env().cloned(),
         created: now,
         until: now + length,

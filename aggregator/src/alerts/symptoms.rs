@@ -15,7 +15,9 @@ use adsum_model::verdict::State;
 use super::lapses::Lapses;
 use super::rules::AlertRules;
 use crate::state::alerts::{Ailment, Complaint, Outcome};
-use crate::state::{Entry, Facet, Location, Name, Policy, View, after, listed, serves_nothing};
+use crate::state::{
+    Facet, FreshnessPolicy, Location, NamespacedName, RecordEntry, View, listed, next_name, serves_nothing,
+};
 
 /// A collector that has just connected gets this many times `--silent-after` to read its cluster.
 const CATCHING_UP: u32 = 5;
@@ -80,7 +82,7 @@ pub(super) struct Arrivals(HashMap<LocationName, (Option<Timestamp>, Timestamp)>
 pub(super) struct Examination<'a> {
     pub(super) view: &'a View,
     pub(super) rules: &'a AlertRules,
-    pub(super) policy: &'a Policy,
+    pub(super) policy: &'a FreshnessPolicy,
     pub(super) now: Timestamp,
 }
 
@@ -153,9 +155,9 @@ impl Examination<'_> {
     }
 
     /// The records in one state, found by the index.
-    fn records(&self, state: State) -> impl Iterator<Item = (&Arc<Location>, &Entry, &Judgement)> {
-        let next = move |from: &Name| self.view.first_with(Facet::state(state), from);
-        let names = std::iter::successors(next(&Name::default()), move |name| next(&after(name)));
+    fn records(&self, state: State) -> impl Iterator<Item = (&Arc<Location>, &RecordEntry, &Judgement)> {
+        let next = move |from: &NamespacedName| self.view.first_with(Facet::state(state), from);
+        let names = std::iter::successors(next(&NamespacedName::default()), move |name| next(&next_name(name)));
         let places = names.flat_map(|name| self.view.kinds_of(&name)).flat_map(|(_, places)| places.iter());
         places.filter(move |(_, entry)| entry.state() == state).filter_map(|(name, entry)| {
             let location = self.view.location(name)?;
@@ -164,7 +166,7 @@ impl Examination<'_> {
     }
 
     /// When a record was last proven, if it is live.
-    fn proof(&self, location: &Location, entry: &Entry) -> Option<Timestamp> {
+    fn proof(&self, location: &Location, entry: &RecordEntry) -> Option<Timestamp> {
         listed(location, entry, self.policy.at(self.now)).filter(|it| it.freshness == Freshness::Live)?.confirmed_at
     }
 
@@ -256,7 +258,7 @@ impl Examination<'_> {
 }
 
 /// Whether a record is over this kind of trouble. Another attempt is not yet a recovery.
-fn is_over(entry: &Entry, kind: AlertKind) -> bool {
+fn is_over(entry: &RecordEntry, kind: AlertKind) -> bool {
     match (entry.state(), kind) {
         (State::Unknown | State::Down, _) => false,
         (_, AlertKind::Down) => entry.judged.as_ref().is_some_and(|it| !serves_nothing(it)),

@@ -22,32 +22,35 @@ pub struct PublicAddress {
 
 /// The socket that a request came in on.
 #[derive(Clone, Copy)]
-pub(crate) struct Served {
+pub(crate) struct Listener {
     pub(crate) address: Option<SocketAddr>,
     pub(crate) tls: bool,
 }
 
 /// The other end of a request's connection.
 #[derive(Clone, Copy)]
-pub(crate) struct Remote(pub(crate) IpAddr);
+pub(crate) struct RemoteAddress(pub(crate) IpAddr);
 
 /// The address that a request came from. Only a proxy that is known to be in front is believed, and only in what it
 /// added itself, which is last.
 #[derive(Clone, Copy)]
-pub(super) struct Sender(pub(super) IpAddr);
+pub(super) struct ClientAddress(pub(super) IpAddr);
 
-impl Sender {
+impl ClientAddress {
     pub(super) fn of(parts: &Parts, public: &PublicAddress) -> Self {
         let last_line = parts.headers.get_all("x-forwarded-for").into_iter().next_back();
         let said = last_line.filter(|_| public.behind_tls_proxy).and_then(|line| {
             let last = line.to_str().ok()?.rsplit(',').next()?.trim();
             last.parse().or_else(|_| last.parse().map(|it: SocketAddr| it.ip())).ok()
         });
-        Self(said.or(parts.extensions.get().map(|Remote(address)| *address)).unwrap_or(Ipv4Addr::UNSPECIFIED.into()))
+        Self(
+            said.or(parts.extensions.get().map(|RemoteAddress(address)| *address))
+                .unwrap_or(Ipv4Addr::UNSPECIFIED.into()),
+        )
     }
 }
 
-impl<S: Sync + Send> FromRequestParts<S> for Sender
+impl<S: Sync + Send> FromRequestParts<S> for ClientAddress
 where
     Arc<PublicAddress>: FromRef<S>,
 {
@@ -59,9 +62,9 @@ where
 }
 
 /// The URL by which this request's client knows the aggregator.
-pub(super) struct Base(pub(super) String);
+pub(super) struct BaseUrl(pub(super) String);
 
-impl<S: Sync + Send> FromRequestParts<S> for Base
+impl<S: Sync + Send> FromRequestParts<S> for BaseUrl
 where
     Arc<PublicAddress>: FromRef<S>,
 {
@@ -72,8 +75,8 @@ where
     }
 }
 
-fn served(parts: &Parts) -> Served {
-    parts.extensions.get().copied().unwrap_or(Served { address: None, tls: true })
+fn served(parts: &Parts) -> Listener {
+    parts.extensions.get().copied().unwrap_or(Listener { address: None, tls: true })
 }
 
 /// The public URL and the one that the request was sent to, which differ through a port-forward.
@@ -84,7 +87,7 @@ pub(super) fn addresses(parts: &Parts, public: &PublicAddress) -> impl Iterator<
 
 /// The headers are believed from anyone, since the answer goes only to whoever sent them, and no page can make
 /// a browser send them to another origin.
-fn base(public: &PublicAddress, served: Served, headers: &HeaderMap) -> String {
+fn base(public: &PublicAddress, served: Listener, headers: &HeaderMap) -> String {
     if let Some(url) = &public.url {
         return url.trim_end_matches('/').to_owned();
     }
@@ -125,7 +128,7 @@ mod tests {
     fn seen(behind_tls_proxy: bool, headers: &str) -> String {
         let pairs = headers.split('|').filter_map(|line| line.split_once(": "));
         let headers = pairs.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-        let served = Served { address: "127.0.0.1:7410".parse().ok(), tls: false };
+        let served = Listener { address: "127.0.0.1:7410".parse().ok(), tls: false };
         base(&PublicAddress { url: None, behind_tls_proxy }, served, &headers)
     }
 

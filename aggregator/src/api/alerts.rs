@@ -11,19 +11,19 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::address::Base;
+use super::address::BaseUrl;
 use super::auth::{Admin, Operator, Reader};
 use super::error::{ApiError, Checked};
-use super::fleet::{may_shape_all, may_shape_locations};
+use super::fleet::{may_change_fleet, may_change_locations};
 use crate::alerts::{Alerting, delivery, reading, silences};
-use crate::fleet::admin::Declined;
+use crate::fleet::admin::FleetError;
 use crate::selection::Selection;
 use crate::state::SharedView;
 use crate::writer::{Lane, Writer};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Wanted {
+pub(super) struct AlertParameters {
     /// Only these locations, separated by commas.
     location: Option<String>,
     /// Only the locations that this label selector picks.
@@ -39,7 +39,7 @@ pub(super) struct Wanted {
 
 /// Alerts
 #[utoipa::path(
-    get, path = "/v1/alerts", operation_id = "listAlerts", tag = "alerts", params(Wanted),
+    get, path = "/v1/alerts", operation_id = "listAlerts", tag = "alerts", params(AlertParameters),
     responses((status = OK, description = "The alerts", body = AlertList), ApiError)
 )]
 pub(super) async fn list(
@@ -47,15 +47,15 @@ pub(super) async fn list(
     State(shared): State<Arc<SharedView>>,
     State(writer): State<Arc<Writer>>,
     State(alerting): State<Arc<Alerting>>,
-    Base(base): Base,
-    Checked(Query(Wanted { location, selector, env, namespace, resolved })): Checked<Query<Wanted>>,
+    BaseUrl(base): BaseUrl,
+    Checked(Query(AlertParameters { location, selector, env, namespace, resolved })): Checked<Query<AlertParameters>>,
 ) -> Result<Json<AlertList>, ApiError> {
     // In this order, so that the view is never older than `judgedAt`.
     let (findings, view, time) = (alerting.findings(), shared.read(), shared.now());
     let filter = Filter { location, selector, env, namespace, ..Filter::default() };
     let selection = Selection::new(&filter, caller.token.grant.clone(), &view)?;
-    if let Some(stranger) = selection.strangers(&view).next().filter(|_| !resolved) {
-        return Err(Declined::NoLocation(stranger.clone()).into());
+    if let Some(unknown) = selection.unknown_locations(&view).next().filter(|_| !resolved) {
+        return Err(FleetError::NoLocation(unknown.clone()).into());
     }
     let receivers = || alerting.post.routes.iter().map(|route| route.shown(&view.ledger)).collect();
     let reader = reading::Reader { view: &view, selection: &selection, policy: &shared.policy, now: time };
@@ -91,7 +91,7 @@ pub(super) async fn test(
     State(shared): State<Arc<SharedView>>,
     State(alerting): State<Arc<Alerting>>,
 ) -> Result<Json<ReceiverList>, ApiError> {
-    may_shape_all(&caller.token.grant)?;
+    may_change_fleet(&caller.token.grant)?;
     Ok(Json(ReceiverList { items: delivery::try_all(&alerting.post, &shared).await }))
 }
 
@@ -117,7 +117,7 @@ pub(super) async fn silence(
     State(writer): State<Arc<Writer>>,
     body: Result<Json<NewSilence>, JsonRejection>,
 ) -> Result<(StatusCode, Json<Silence>), ApiError> {
-    may_shape_locations(&caller.token.grant)?;
+    may_change_locations(&caller.token.grant)?;
     let (Json(request), token) = (body?, caller.token);
     let made = writer.attempt(Lane::Alone, move |view, now| silences::begin(view, request, &token, now)).await??;
     tracing::info!(
@@ -141,7 +141,7 @@ pub(super) async fn end_silence(
     State(writer): State<Arc<Writer>>,
     Checked(Path(id)): Checked<Path<String>>,
 ) -> Result<Json<Silence>, ApiError> {
-    may_shape_locations(&caller.token.grant)?;
+    may_change_locations(&caller.token.grant)?;
     let grant = caller.token.grant;
     let ended = writer.attempt(Lane::Alone, move |view, now| silences::end(view, &id, &grant, now)).await??;
     tracing::info!(silence = ended.id, "silence ended early");

@@ -7,7 +7,7 @@ use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};
 
-use super::address::{PublicAddress, Sender};
+use super::address::{ClientAddress, PublicAddress};
 use super::browser;
 use super::error::ApiError;
 use crate::auth::{Auth, tokens};
@@ -25,7 +25,7 @@ async fn bearer(parts: &Parts, auth: &Auth, public: &PublicAddress) -> Result<St
     let from_proxy = || auth.oidc.headers().iter().find_map(|name| parts.headers.get(name)?.to_str().ok());
     let secret = bearer_secret(parts)
         .or_else(|missing| from_proxy().map(|it| it.trim_start_matches("Bearer ")).ok_or(missing))?;
-    let token = auth.identify(secret, Sender::of(parts, public).0).await?.ok_or_else(|| {
+    let token = auth.identify(secret, ClientAddress::of(parts, public).0).await?.ok_or_else(|| {
         let message = "this aggregator does not know the token; check ADSUM_TOKEN or --token-file";
         ApiError::new(StatusCode::UNAUTHORIZED, "token_unknown", message)
     })?;
@@ -90,9 +90,9 @@ macro_rules! roles {
 roles!(Collector, Reader, Operator, Admin);
 
 /// Any known token, even a revoked one. It is only for sessions, which audit an attempt before they refuse it.
-pub(super) struct Anyone(pub(super) StoredToken);
+pub(super) struct KnownToken(pub(super) StoredToken);
 
-impl<S: Sync + Send> FromRequestParts<S> for Anyone
+impl<S: Sync + Send> FromRequestParts<S> for KnownToken
 where
     Arc<Auth>: FromRef<S>,
     Arc<PublicAddress>: FromRef<S>,

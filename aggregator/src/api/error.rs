@@ -22,10 +22,10 @@ use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
 use crate::alerts::silences::BadSilence;
 use crate::auth::AuthError;
-use crate::auth::oidc::Denied;
-use crate::auth::sign_ins::Refused;
-use crate::fleet::admin::Declined;
-use crate::selection::BadFilter;
+use crate::auth::oidc::OidcError;
+use crate::auth::sign_ins::SignInError;
+use crate::fleet::admin::FleetError;
+use crate::selection::FilterError;
 use crate::state::REVOKED;
 use crate::writer::Unavailable;
 
@@ -86,8 +86,8 @@ impl ApiError {
 }
 
 /// For a request whose body has not come in time.
-pub(crate) fn too_slow(patience: Duration) -> Response {
-    let message = format!("the request's body did not arrive within {} s", patience.as_secs_f32());
+pub(crate) fn too_slow(request_timeout: Duration) -> Response {
+    let message = format!("the request's body did not arrive within {} s", request_timeout.as_secs_f32());
     ApiError::new(StatusCode::REQUEST_TIMEOUT, "too_slow", message).into_response()
 }
 
@@ -122,15 +122,17 @@ impl From<Unavailable> for ApiError {
     }
 }
 
-impl From<Denied> for ApiError {
-    fn from(error: Denied) -> Self {
+impl From<OidcError> for ApiError {
+    fn from(error: OidcError) -> Self {
         let (status, code) = match error {
-            Denied::Unreachable(_) => (StatusCode::SERVICE_UNAVAILABLE, "issuer_unreachable"),
-            Denied::NoRule { .. } => (StatusCode::FORBIDDEN, "forbidden"),
-            Denied::Issuer(_) => (StatusCode::UNAUTHORIZED, "token_unknown"),
-            Denied::Expired(_) => (StatusCode::UNAUTHORIZED, code::TOKEN_EXPIRED),
-            Denied::Audience(_) => (StatusCode::UNAUTHORIZED, "wrong_audience"),
-            Denied::Signature(_) | Denied::Claim(_) | Denied::Early(_) => (StatusCode::UNAUTHORIZED, "token_invalid"),
+            OidcError::Unreachable(_) => (StatusCode::SERVICE_UNAVAILABLE, "issuer_unreachable"),
+            OidcError::NoRule { .. } => (StatusCode::FORBIDDEN, "forbidden"),
+            OidcError::Issuer(_) => (StatusCode::UNAUTHORIZED, "token_unknown"),
+            OidcError::Expired(_) => (StatusCode::UNAUTHORIZED, code::TOKEN_EXPIRED),
+            OidcError::Audience(_) => (StatusCode::UNAUTHORIZED, "wrong_audience"),
+            OidcError::Signature(_) | OidcError::Claim(_) | OidcError::Early(_) => {
+                (StatusCode::UNAUTHORIZED, "token_invalid")
+            }
         };
         Self::new(status, code, error.to_string())
     }
@@ -157,24 +159,24 @@ macro_rules! bad_requests {
 
 bad_requests!(InvalidName, InvalidImage, InvalidSelector, InvalidGateTerms);
 
-impl From<BadFilter> for ApiError {
-    fn from(error: BadFilter) -> Self {
+impl From<FilterError> for ApiError {
+    fn from(error: FilterError) -> Self {
         match error {
-            BadFilter::Namespace(_) => Self::forbidden(error.to_string()),
-            BadFilter::Environment(..) => Self::new(StatusCode::NOT_FOUND, "unknown_environment", error.to_string()),
+            FilterError::Namespace(_) => Self::forbidden(error.to_string()),
+            FilterError::Environment(..) => Self::new(StatusCode::NOT_FOUND, "unknown_environment", error.to_string()),
             _ => Self::bad_request(&error.to_string()),
         }
     }
 }
 
-impl From<Declined> for ApiError {
-    fn from(error: Declined) -> Self {
+impl From<FleetError> for ApiError {
+    fn from(error: FleetError) -> Self {
         match error {
-            Declined::NoLocation(_) => Self::not_found(&error.to_string()),
-            Declined::NoEnvironment(_) => Self::new(StatusCode::NOT_FOUND, "unknown_environment", error.to_string()),
-            Declined::Declared(_) => Self::new(StatusCode::CONFLICT, "declared_in_file", error.to_string()),
-            Declined::Claimed(_) => Self::new(StatusCode::CONFLICT, "location_taken", error.to_string()),
-            Declined::Label(_) | Declined::TooManyEnvironments => Self::bad_request(&error.to_string()),
+            FleetError::NoLocation(_) => Self::not_found(&error.to_string()),
+            FleetError::NoEnvironment(_) => Self::new(StatusCode::NOT_FOUND, "unknown_environment", error.to_string()),
+            FleetError::Declared(_) => Self::new(StatusCode::CONFLICT, "declared_in_file", error.to_string()),
+            FleetError::Claimed(_) => Self::new(StatusCode::CONFLICT, "location_taken", error.to_string()),
+            FleetError::Label(_) | FleetError::TooManyEnvironments => Self::bad_request(&error.to_string()),
         }
     }
 }
@@ -191,13 +193,13 @@ impl From<BadSilence> for ApiError {
     }
 }
 
-impl From<Refused> for ApiError {
-    fn from(error: Refused) -> Self {
+impl From<SignInError> for ApiError {
+    fn from(error: SignInError) -> Self {
         match error {
-            Refused::UnknownToken => Self::new(StatusCode::UNAUTHORIZED, "token_unknown", error.to_string()),
-            Refused::SpentLink => Self::new(StatusCode::UNAUTHORIZED, "link_spent", error.to_string()),
-            Refused::Revoked => Self::revoked(),
-            Refused::Collector => Self::forbidden(error.to_string()),
+            SignInError::UnknownToken => Self::new(StatusCode::UNAUTHORIZED, "token_unknown", error.to_string()),
+            SignInError::SpentLink => Self::new(StatusCode::UNAUTHORIZED, "link_spent", error.to_string()),
+            SignInError::Revoked => Self::revoked(),
+            SignInError::Collector => Self::forbidden(error.to_string()),
         }
     }
 }

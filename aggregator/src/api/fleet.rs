@@ -19,25 +19,25 @@ use super::error::{ApiError, Checked};
 use super::locations;
 use super::records::LocationPath;
 use crate::fleet::FleetFileStatus;
-use crate::fleet::admin::{self, Declined};
+use crate::fleet::admin::{self, FleetError};
 use crate::selection::Selection;
 use crate::state::{SharedView, View};
 use crate::writer::{Lane, Writer};
 
-fn may_shape(grant: &Grant, location: &LocationName) -> Result<(), ApiError> {
+fn may_change(grant: &Grant, location: &LocationName) -> Result<(), ApiError> {
     if !grant.sees_location(location) {
-        return Err(Declined::NoLocation(location.clone()).into());
+        return Err(FleetError::NoLocation(location.clone()).into());
     }
-    may_shape_locations(grant)
+    may_change_locations(grant)
 }
 
 /// A location is shared by all of its namespaces.
-pub(super) fn may_shape_locations(grant: &Grant) -> Result<(), ApiError> {
+pub(super) fn may_change_locations(grant: &Grant) -> Result<(), ApiError> {
     let refusal = || ApiError::forbidden("this concerns a whole location, and the token is limited to some namespaces");
     grant.namespaces.is_empty().then_some(()).ok_or_else(refusal)
 }
 
-pub(super) fn may_shape_all(grant: &Grant) -> Result<(), ApiError> {
+pub(super) fn may_change_fleet(grant: &Grant) -> Result<(), ApiError> {
     grant
         .is_unlimited()
         .then_some(())
@@ -56,7 +56,7 @@ pub(super) async fn label(
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
     change: Result<Json<Relabelling>, JsonRejection>,
 ) -> Result<Json<Location>, ApiError> {
-    may_shape(&caller.token.grant, &location)?;
+    may_change(&caller.token.grant, &location)?;
     let (Json(change), name) = (change?, location.clone());
     writer.attempt(Lane::Location(location.clone()), move |view, _| admin::relabel(view, &name, &change)).await??;
     locations::named(&shared, &shared.read(), &location, &caller.token.grant).map(Json)
@@ -74,15 +74,15 @@ pub(super) async fn retire(
     State(writer): State<Arc<Writer>>,
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
 ) -> Result<Json<Retirement>, ApiError> {
-    may_shape(&caller.token.grant, &location)?;
+    may_change(&caller.token.grant, &location)?;
     Ok(Json(writer.attempt(Lane::Alone, move |view, now| admin::retire(view, &location, now)).await??))
 }
 
 fn environment(view: &View, name: &Text, selector: &Selector, declared: bool, grant: &Grant) -> Environment {
-    let picked = view.locations().filter(|it| view.concerns(grant, &it.name) && it.is_picked_by(selector));
+    let picked = view.locations().filter(|it| view.is_visible_to(grant, &it.name) && it.matches(selector));
     let locations = picked.map(|location| location.name.clone()).collect();
     // A selector may name locations that the token does not cover.
-    let selector = if view.locations().all(|it| view.concerns(grant, &it.name)) && grant.locations.is_empty() {
+    let selector = if view.locations().all(|it| view.is_visible_to(grant, &it.name)) && grant.locations.is_empty() {
         selector.as_str().to_owned()
     } else {
         String::new()
@@ -100,7 +100,7 @@ pub(super) async fn environments(
     State(shared): State<Arc<SharedView>>,
 ) -> Result<Json<EnvironmentList>, ApiError> {
     let view = shared.read();
-    let all = view.plan().environments.iter();
+    let all = view.fleet_config().environments.iter();
     let items = all.map(|(name, it)| environment(&view, name, &it.selector, it.declared, &caller.token.grant));
     let items = items.filter(|it| caller.token.grant.locations.is_empty() || !it.locations.is_empty()).collect();
     let unseen =
@@ -115,7 +115,7 @@ async fn define(
     name: &str,
     selector: Option<Selector>,
 ) -> Result<Json<Environment>, ApiError> {
-    may_shape_all(grant)?;
+    may_change_fleet(grant)?;
     let name = names::environment(name)?;
     let key = name.clone();
     let selector = writer.attempt(Lane::Alone, move |view, _| admin::define(view, &key, selector)).await??;
@@ -162,7 +162,7 @@ pub(super) async fn export(
     Admin(caller): Admin,
     State(shared): State<Arc<SharedView>>,
 ) -> Result<Json<FleetExport>, ApiError> {
-    may_shape_all(&caller.token.grant)?;
+    may_change_fleet(&caller.token.grant)?;
     Ok(Json(FleetExport { yaml: crate::fleet::export(&shared.read()) }))
 }
 
@@ -179,7 +179,7 @@ pub(super) async fn release(
     State(writer): State<Arc<Writer>>,
     State(fleet_file): State<Arc<FleetFileStatus>>,
 ) -> Result<Json<FleetExport>, ApiError> {
-    may_shape_all(&caller.token.grant)?;
+    may_change_fleet(&caller.token.grant)?;
     if fleet_file.is_followed() {
         let why = "the aggregator follows a fleet file; start it without --fleet-file first";
         return Err(ApiError::new(StatusCode::CONFLICT, "declared_in_file", why));

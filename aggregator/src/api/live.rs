@@ -17,21 +17,21 @@ use serde::Serialize;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::error::ApiError;
-use super::stream::{Ending, encode};
+use super::stream::{StreamEnd, encode};
 use crate::query::faults::OwnFaults;
 use crate::query::live::{self, Chronicled};
 use crate::query::{deletions, history, why};
 use crate::state::{SharedView, StoredToken, Topic};
 use crate::store::{Archive, Window};
 
-const SHORTEST_REST: Duration = Duration::from_millis(100);
+const MIN_FRAME_INTERVAL: Duration = Duration::from_millis(100);
 /// Data ages without any change being committed.
-const LONGEST_REST: Duration = Duration::from_secs(1);
+const MAX_FRAME_INTERVAL: Duration = Duration::from_secs(1);
 /// A stream rests this many times as long as its frame took, so with many consoles each is slower and none starves.
-const REST_FACTOR: u32 = 4;
+const INTERVAL_FACTOR: u32 = 4;
 const TRANSITIONS: usize = 200;
 /// Between readings of a history whose workload looks the same.
-const HISTORY_REST: Duration = Duration::from_secs(2);
+const HISTORY_INTERVAL: Duration = Duration::from_secs(2);
 /// Nothing is sent before the first subscription, so a peer that had died would hold its place for ever.
 const FIRST_SUBSCRIPTION_DEADLINE: Duration = Duration::from_secs(30);
 
@@ -43,7 +43,7 @@ pub(crate) struct Consoles {
     pub(crate) surveys: Arc<tokio::sync::Mutex<live::Surveys>>,
 }
 
-struct Stream {
+struct ConsoleStream {
     consoles: Arc<Consoles>,
     channel: Channel,
     token: Token,
@@ -57,10 +57,11 @@ struct Stream {
 
 pub(super) async fn serve(consoles: Arc<Consoles>, channel: Channel, caller: StoredToken) {
     let token = caller.token.clone();
-    let mut stream = Stream { consoles, channel, token, sent: HashMap::new(), history_read: None, deleted: None };
+    let mut stream =
+        ConsoleStream { consoles, channel, token, sent: HashMap::new(), history_read: None, deleted: None };
     let ApiError(error) = match caller.ended.run_until_cancelled(stream.run()).await {
-        Some(Err(Ending::Gone)) => return,
-        Some(Err(Ending::Told(error))) => error,
+        Some(Err(StreamEnd::Gone)) => return,
+        Some(Err(StreamEnd::Told(error))) => error,
         None => match caller.why_ended(stream.consoles.shared.now()) {
             // To a console, its sign-in is over either way.
             why if why.code == code::TOKEN_REVOKED => ApiError::ended(Refusal::new(code::SIGNED_OUT, why.message)),
@@ -70,23 +71,23 @@ pub(super) async fn serve(consoles: Arc<Consoles>, channel: Channel, caller: Sto
     stream.channel.close_with(encode(&LiveMessage::Error(error))).await;
 }
 
-impl Stream {
-    async fn run(&mut self) -> Result<Infallible, Ending> {
+impl ConsoleStream {
+    async fn run(&mut self) -> Result<Infallible, StreamEnd> {
         let hello = LiveMessage::Hello { token: self.token.clone(), version: env!("CARGO_PKG_VERSION").into() };
         self.channel.send(encode(&hello)).await?;
-        let (mut health, following) = (
+        let (mut health, feed) = (
             self.consoles.faults.writer.health(),
-            self.consoles.shared.read().followers.follow(vec![Topic::Everything]),
+            self.consoles.shared.read().subscribers.subscribe(vec![Topic::Everything]),
         );
-        let late = |_| Ending::Told(ApiError::bad_request("no subscription came; send one after `hello`"));
+        let late = |_| StreamEnd::Told(ApiError::bad_request("no subscription came; send one after `hello`"));
         let mut subscription = timeout(FIRST_SUBSCRIPTION_DEADLINE, self.subscription()).await.map_err(late)??;
         let mut last_sent = Instant::now();
         loop {
             health.mark_unchanged();
             let began = Instant::now();
             let frame = self.frame(&subscription).await?;
-            let rest = (began.elapsed() * REST_FACTOR).clamp(SHORTEST_REST, LONGEST_REST);
-            if frame.has_parts() || last_sent.elapsed() >= LONGEST_REST {
+            let rest = (began.elapsed() * INTERVAL_FACTOR).clamp(MIN_FRAME_INTERVAL, MAX_FRAME_INTERVAL);
+            if frame.has_parts() || last_sent.elapsed() >= MAX_FRAME_INTERVAL {
                 self.channel.send(encode(&LiveMessage::Frame(frame.into()))).await?;
                 last_sent = Instant::now();
             }
@@ -94,30 +95,30 @@ impl Stream {
                 sleep(rest).await;
                 tokio::select! {
                     closed = health.changed() => closed,
-                    () = following.news() => Ok(()),
+                    () = feed.changed() => Ok(()),
                 }
             };
             tokio::select! {
-                closed = changed => closed.map_err(|_| Ending::Gone)?,
-                () = sleep_until(last_sent + LONGEST_REST) => {}
+                closed = changed => closed.map_err(|_| StreamEnd::Gone)?,
+                () = sleep_until(last_sent + MAX_FRAME_INTERVAL) => {}
                 next = self.subscription() => subscription = next?,
             }
         }
     }
 
     /// Waits for the next one. Those that a quick scroll has already replaced are passed over.
-    async fn subscription(&mut self) -> Result<Arc<Subscription>, Ending> {
+    async fn subscription(&mut self) -> Result<Arc<Subscription>, StreamEnd> {
         let mut text = self.channel.receive().await?;
         while let Some(later) = self.channel.receive().now_or_never() {
             text = later?;
         }
         self.sent.clear();
         serde_json::from_str(&text).map(Arc::new).map_err(|error| {
-            Ending::Told(ApiError::bad_request(&format!("the subscription is malformed: {}", json_error(&error))))
+            StreamEnd::Told(ApiError::bad_request(&format!("the subscription is malformed: {}", json_error(&error))))
         })
     }
 
-    async fn frame(&mut self, subscription: &Arc<Subscription>) -> Result<LiveFrame, Ending> {
+    async fn frame(&mut self, subscription: &Arc<Subscription>) -> Result<LiveFrame, StreamEnd> {
         // Frames are made one at a time, so all consoles together never take more than a shared.
         let mut surveys = self.consoles.surveys.clone().lock_owned().await;
         let shared = self.consoles.shared.clone();
@@ -126,7 +127,7 @@ impl Stream {
         let faults = self.consoles.faults.list(&shared.read(), &grant);
         let making =
             tokio::task::spawn_blocking(move || live::frame(&shared, &mut surveys, &grant, faults, &subscription));
-        let (mut frame, outcome) = making.await.map_err(|_| Ending::Gone)?;
+        let (mut frame, outcome) = making.await.map_err(|_| StreamEnd::Gone)?;
         match outcome {
             Ok(chronicled) => {
                 self.keep_news(&mut frame);
@@ -175,7 +176,7 @@ impl Stream {
 
     /// A record turns unknown by the clock, a moment before its location's silence is stored.
     fn history_may_lag(&self, now: &Chronicled) -> bool {
-        self.history_read.is_none_or(|(position, time)| position != now.position && time.elapsed() >= HISTORY_REST)
+        self.history_read.is_none_or(|(position, time)| position != now.position && time.elapsed() >= HISTORY_INTERVAL)
     }
 
     /// If the store cannot be read, the rest is shown without it, and the next frame tries again.

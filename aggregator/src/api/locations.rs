@@ -20,17 +20,17 @@ use super::auth::Reader;
 use super::error::{ApiError, Checked};
 use super::records::{self, LocationPath};
 use crate::fleet::FleetFileStatus;
-use crate::fleet::admin::Declined;
+use crate::fleet::admin::FleetError;
 use crate::link::Links;
 use crate::query::locations::{placed, summary};
 use crate::selection::Selection;
-use crate::state::{self, Entry, SharedView, View};
+use crate::state::{self, RecordEntry, SharedView, View};
 
 const REPLICAS_DEADLINE: Duration = Duration::from_secs(10);
 
 pub(super) fn visible(shared: &SharedView, grant: &Grant) -> Vec<Location> {
     let view = shared.read();
-    let locations = view.locations().filter(|location| view.concerns(grant, &location.name));
+    let locations = view.locations().filter(|location| view.is_visible_to(grant, &location.name));
     locations.map(|location| summary(shared, &view, location, grant)).collect()
 }
 
@@ -40,13 +40,13 @@ pub(super) fn named(
     name: &LocationName,
     grant: &Grant,
 ) -> Result<Location, ApiError> {
-    let location = view.location(name).filter(|_| view.concerns(grant, name));
-    Ok(placed(shared, view, location.ok_or_else(|| Declined::NoLocation(name.clone()))?, grant))
+    let location = view.location(name).filter(|_| view.is_visible_to(grant, name));
+    Ok(placed(shared, view, location.ok_or_else(|| FleetError::NoLocation(name.clone()))?, grant))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Picking {
+pub(super) struct LocationParameters {
     /// Only these locations, separated by commas.
     location: Option<String>,
     /// Only the locations that this label selector picks.
@@ -55,7 +55,7 @@ pub(super) struct Picking {
     env: Option<String>,
 }
 
-impl Picking {
+impl LocationParameters {
     fn selection(self, view: &View, grant: &Grant) -> Result<Selection, ApiError> {
         let Self { location, selector, env } = self;
         Ok(Selection::new(&Filter { location, selector, env, ..Filter::default() }, grant.clone(), view)?)
@@ -66,17 +66,17 @@ impl Picking {
 ///
 /// A location stays on it however long it has been silent, until it is retired.
 #[utoipa::path(
-    get, path = "/v1/locations", operation_id = "listLocations", tag = "locations", params(Picking),
+    get, path = "/v1/locations", operation_id = "listLocations", tag = "locations", params(LocationParameters),
     responses((status = OK, description = "Every location", body = LocationList), ApiError)
 )]
 pub(super) async fn list(
     Reader(caller): Reader,
     State(shared): State<Arc<SharedView>>,
     State(fleet_file): State<Arc<FleetFileStatus>>,
-    Checked(Query(picking)): Checked<Query<Picking>>,
+    Checked(Query(parameters)): Checked<Query<LocationParameters>>,
 ) -> Result<Json<LocationList>, ApiError> {
     let view = shared.read();
-    let selection = picking.selection(&view, &caller.token.grant)?;
+    let selection = parameters.selection(&view, &caller.token.grant)?;
     let unseen = selection.unseen(&view, &shared.policy, shared.now());
     let items = view
         .locations()
@@ -91,25 +91,25 @@ pub(super) async fn list(
 ///
 /// Ctrlplane deletes whatever a provider's set leaves out, so silent and expired locations are in it too.
 #[utoipa::path(
-    get, path = "/v1/exports/ctrlplane", operation_id = "exportToCtrlplane", tag = "locations", params(Picking),
+    get, path = "/v1/exports/ctrlplane", operation_id = "exportToCtrlplane", tag = "locations", params(LocationParameters),
     responses((status = OK, description = "The set", body = CtrlplaneResourceSet), ApiError)
 )]
 pub(super) async fn for_ctrlplane(
     Reader(caller): Reader,
     State(shared): State<Arc<SharedView>>,
-    Checked(Query(picking)): Checked<Query<Picking>>,
+    Checked(Query(parameters)): Checked<Query<LocationParameters>>,
 ) -> Result<Json<CtrlplaneResourceSet>, ApiError> {
     let view = shared.read();
     let grant = &caller.token.grant;
-    let hides_some = !grant.locations.is_empty() || view.locations().any(|it| !view.concerns(grant, &it.name));
-    if picking.location.is_none() && hides_some {
+    let hides_some = !grant.locations.is_empty() || view.locations().any(|it| !view.is_visible_to(grant, &it.name));
+    if parameters.location.is_none() && hides_some {
         return Err(ApiError::forbidden(
             "the token is limited to some locations, and Ctrlplane would delete the others; name those that are meant",
         ));
     }
-    let selection = picking.selection(&view, &caller.token.grant)?;
-    if let Some(stranger) = selection.strangers(&view).next() {
-        return Err(Declined::NoLocation(stranger.clone()).into());
+    let selection = parameters.selection(&view, &caller.token.grant)?;
+    if let Some(unknown) = selection.unknown_locations(&view).next() {
+        return Err(FleetError::NoLocation(unknown.clone()).into());
     }
     let resource = |location: &state::Location| {
         let freshness = ("adsum/freshness", summary(&shared, &view, location, &caller.token.grant).freshness.as_str());
@@ -151,7 +151,7 @@ pub(super) async fn one(
     Ok(Json(Location { last_ran, ..location }))
 }
 
-fn last_ran(entry: &Entry) -> LastRan {
+fn last_ran(entry: &RecordEntry) -> LastRan {
     let versions = entry.judged.iter().flat_map(|judged| judged.observation.versions());
     let images: BTreeSet<_> = versions.flat_map(|version| &version.containers).map(|it| it.image.to_string()).collect();
     LastRan {
@@ -164,7 +164,7 @@ fn last_ran(entry: &Entry) -> LastRan {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Whose {
+pub(super) struct WorkloadParameter {
     /// `NAMESPACE/NAME` or `NAMESPACE/KIND:NAME`.
     workload: String,
 }
@@ -174,14 +174,14 @@ pub(super) struct Whose {
 /// A record names at most 20 for each version. This asks the location's collector for the rest.
 #[utoipa::path(
     get, path = "/v1/locations/{location}/replicas", operation_id = "listReplicas", tag = "locations",
-    params(LocationPath, Whose), responses((status = OK, description = "The replicas", body = ReplicaList), ApiError)
+    params(LocationPath, WorkloadParameter), responses((status = OK, description = "The replicas", body = ReplicaList), ApiError)
 )]
 pub(super) async fn replicas(
     Reader(caller): Reader,
     State(shared): State<Arc<SharedView>>,
     State(links): State<Arc<Links>>,
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
-    Checked(Query(Whose { workload })): Checked<Query<Whose>>,
+    Checked(Query(WorkloadParameter { workload })): Checked<Query<WorkloadParameter>>,
 ) -> Result<Json<ReplicaList>, ApiError> {
     if !workload.contains('/') {
         return Err(ApiError::bad_request("name the workload with its namespace, as NAMESPACE/NAME"));

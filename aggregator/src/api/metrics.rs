@@ -24,8 +24,8 @@ use crate::alerts::{Alerting, reading, silences};
 use crate::files::WatchedFiles;
 use crate::fleet::FleetFileStatus;
 use crate::link::Links;
-use crate::meters::Meters;
-use crate::peers::Own;
+use crate::metrics::Metrics;
+use crate::peers::LocalPeer;
 use crate::query::locations::summary;
 use crate::selection::Selection;
 use crate::state::{SharedView, View};
@@ -37,10 +37,10 @@ type Labels = Vec<(&'static str, String)>;
 
 /// What the metrics of the process itself are read from.
 pub(crate) struct ProcessMetrics {
-    pub(crate) meters: Meters,
+    pub(crate) metrics: Metrics,
     pub(crate) writer: Arc<Writer>,
     pub(crate) links: Arc<Links>,
-    pub(crate) own: Arc<Own>,
+    pub(crate) own: Arc<LocalPeer>,
     pub(crate) quotas: Arc<SocketQuotas>,
     pub(crate) watched_files: WatchedFiles,
     /// Set once the aggregator listens, if it serves TLS.
@@ -127,7 +127,7 @@ impl Scrape<'_> {
         let records = self.gauges("records", "Records, by the state that they show");
         let expired = self.gauges("records_expired", "Records that have left the lists for their age");
 
-        for stored in self.view.locations().filter(|location| self.view.concerns(grant, &location.name)) {
+        for stored in self.view.locations().filter(|location| self.view.is_visible_to(grant, &location.name)) {
             let location = summary(self.shared, self.view, stored, grant);
             let labels = vec![("location", location.name.to_string())];
             let (watched, lagging) = stored.scopes(|it| grant.sees_namespace(it), &self.shared.policy, self.now);
@@ -167,8 +167,8 @@ impl Scrape<'_> {
 
     fn process(&mut self, process: &ProcessMetrics, alerting: &Alerting) {
         let shared = self.shared;
-        let ProcessMetrics { meters, writer, links, own, quotas, watched_files, tls } = process;
-        let Meters { commit_duration, commit_failures, changes, stream_delay, stream_overruns } = meters.clone();
+        let ProcessMetrics { metrics, writer, links, own, quotas, watched_files, tls } = process;
+        let Metrics { commit_duration, commit_failures, changes, stream_delay, stream_overruns } = metrics.clone();
         let registry = &mut self.registry;
         registry.register("commit_duration_seconds", "Time to commit a batch to the store", commit_duration);
         registry.register("commit_failures", "Batches that the store did not take", commit_failures);
@@ -206,8 +206,8 @@ impl Scrape<'_> {
         self.gauge("streams", "Open watches and consoles", quotas.streams.in_use());
         self.gauge("aggregators", "Running aggregators of this store, this one included", self.view.peers.all().len());
         self.gauge("leader", "Whether this aggregator is the one that sends alerts", self.view.peers.is_led_by(own.id));
-        let at_odds = own.is_at_odds(self.view);
-        self.gauge("aggregators_differ", "Whether another has other flags, or another fleet file", at_odds);
+        let settings_differ = own.settings_differ(self.view);
+        self.gauge("aggregators_differ", "Whether another has other flags, or another fleet file", settings_differ);
     }
 
     fn receivers(&mut self, alerting: &Alerting) {

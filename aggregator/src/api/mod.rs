@@ -38,8 +38,8 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouterExt};
 use utoipa_axum::routes;
 
+use self::address::Listener;
 pub use self::address::PublicAddress;
-use self::address::Served;
 use self::auth::Reader;
 use self::error::ApiError;
 pub(crate) use self::live::Consoles;
@@ -118,7 +118,7 @@ pub fn cpln_paths() -> impl Iterator<Item = String> {
     cpln::table().into_iter().map(|(path, _)| path)
 }
 
-fn router(parts: ApiParts, served: Served) -> Router {
+fn router(parts: ApiParts, served: Listener) -> Router {
     Router::from(documented())
         .route_layer(axum::middleware::from_fn(parameters::check))
         .merge(cpln::routes())
@@ -127,7 +127,7 @@ fn router(parts: ApiParts, served: Served) -> Router {
         .method_not_allowed_fallback(|method, uri| async move { unrouted(&method, &uri, true) })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(Extension(served))
-        .layer(Extension(cpln::Intents::default()))
+        .layer(Extension(cpln::RecentRuns::default()))
         .with_state(parts)
 }
 

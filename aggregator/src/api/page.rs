@@ -13,17 +13,17 @@ use serde::Serialize;
 
 use super::stream::encode;
 use crate::limits::{Footprint, PIECE_BYTES};
-use crate::state::{Located, SharedView};
+use crate::state::{LocatedEntry, SharedView};
 
 const ITEMS: &str = r#""items":["#;
 
-pub(super) struct Page {
+pub(super) struct RecordPage {
     /// All but its items.
     pub(super) list: RecordList,
-    pub(super) found: Vec<Located>,
+    pub(super) found: Vec<LocatedEntry>,
 }
 
-impl Page {
+impl RecordPage {
     /// Each record is as it was at the list's `time`. `shown` gives what is written of one, or leaves it out.
     pub(super) fn send<T: Serialize>(
         self,
@@ -33,10 +33,10 @@ impl Page {
         let time = self.list.time;
         let mut head = encode(&self.list);
         let tail = head.split_off(head.find(ITEMS).expect("a list has items") + ITEMS.len());
-        let footprint = Footprint(self.found.capacity() * size_of::<Located>() + tail.len());
+        let footprint = Footprint(self.found.capacity() * size_of::<LocatedEntry>() + tail.len());
 
         let render =
-            move |found: Located| shown(found.record(&shared.org, shared.policy.at(time))?).map(|it| encode(&it));
+            move |found: LocatedEntry| shown(found.record(&shared.org, shared.policy.at(time))?).map(|it| encode(&it));
         let items = self.found.into_iter().filter_map(render).enumerate();
         let items = items.map(|(index, item)| if index == 0 { item } else { format!(",{item}") });
         let mut parts = [head].into_iter().chain(items).chain([tail]).peekable();

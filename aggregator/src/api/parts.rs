@@ -13,7 +13,7 @@ use crate::alerts::Alerting;
 use crate::auth::Auth;
 use crate::fleet::FleetFileStatus;
 use crate::link::Links;
-use crate::peers::Own;
+use crate::peers::LocalPeer;
 use crate::sessions::Sessions;
 use crate::state::SharedView;
 use crate::store::Archive;
@@ -45,7 +45,7 @@ router_state! {
     sessions: Arc<Sessions>,
     alerting: Arc<Alerting>,
     fleet_file: Arc<FleetFileStatus>,
-    own: Arc<Own>,
+    own: Arc<LocalPeer>,
     tasks: Tasks,
     streams: Arc<WatchStreams>,
     consoles: Arc<Consoles>,

@@ -16,8 +16,8 @@ use super::auth::OtherAggregator;
 use super::error::{ApiError, Checked};
 use super::sessions::hand_over;
 use super::upgrade::Upgrade;
-use crate::link::{Forwarded, Links, Unanswered};
-use crate::peers::Own;
+use crate::link::{ForwardedRequest, Links, Unanswered};
+use crate::peers::LocalPeer;
 use crate::sessions::{Sessions, issuer};
 use crate::state::SharedView;
 
@@ -31,7 +31,7 @@ use crate::state::SharedView;
 pub(super) async fn ask(
     _: OtherAggregator,
     State(links): State<Arc<Links>>,
-    body: Result<Json<Forwarded>, JsonRejection>,
+    body: Result<Json<ForwardedRequest>, JsonRejection>,
 ) -> Result<Json<Result<Reply, Unanswered>>, ApiError> {
     Ok(Json(links.ask_for_peer(body?.0).await))
 }
@@ -58,7 +58,7 @@ pub(super) struct Relayed {
 pub(super) async fn tunnel(
     _: OtherAggregator,
     State(shared): State<Arc<SharedView>>,
-    State(own): State<Arc<Own>>,
+    State(own): State<Arc<LocalPeer>>,
     State(sessions): State<Arc<Sessions>>,
     Checked(Query(Relayed { ticket, location, token })): Checked<Query<Relayed>>,
     upgrade: Upgrade,

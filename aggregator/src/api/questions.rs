@@ -18,7 +18,7 @@ use super::auth::Reader;
 use super::error::{ApiError, Checked};
 use crate::link::Links;
 use crate::query::{deletions, gate, history, matrix, why};
-use crate::selection::{BadFilter, Selection};
+use crate::selection::{FilterError, Selection};
 use crate::state::{SharedView, View};
 use crate::store::{Archive, Window};
 
@@ -36,8 +36,8 @@ pub(super) fn bad_page() -> ApiError {
 /// A selection of one workload, whose namespace is looked up if it was left out.
 fn one_workload(view: &View, filter: &Filter, grant: Grant) -> Result<(Selection, WorkloadRef), ApiError> {
     let mut selection = Selection::new(filter, grant, view)?;
-    let workload = selection.settle_workload(view)?;
-    Ok((selection, workload.ok_or(BadFilter::NoWorkload)?))
+    let workload = selection.resolve_workload(view)?;
+    Ok((selection, workload.ok_or(FilterError::NoWorkload)?))
 }
 
 /// Workloads against locations or environments
@@ -53,7 +53,7 @@ pub(super) async fn matrix(
     Checked(Query(filter)): Checked<Query<Filter>>,
     Checked(Query(query)): Checked<Query<MatrixQuery>>,
 ) -> Result<Json<Matrix>, ApiError> {
-    let place = |token: &str| token.split_once(':').map(|(namespace, name)| (namespace.into(), name.into()));
+    let position = |token: &str| token.split_once(':').map(|(namespace, name)| (namespace.into(), name.into()));
     let asked = matrix::Asked {
         by: query.by,
         standings: matrix::standings(query.state.iter().flat_map(|list| list.split(',')))?,
@@ -61,7 +61,7 @@ pub(super) async fn matrix(
         only_drift: query.drift == Some(true),
         only_columns: None,
         limit: page_size(query.limit),
-        after: query.after.map(|token| place(&token).ok_or_else(bad_page)).transpose()?,
+        after: query.after.map(|token| position(&token).ok_or_else(bad_page)).transpose()?,
     };
     let view = shared.read();
     let selection = Selection::new(&filter, caller.token.grant, &view)?;
@@ -89,7 +89,7 @@ pub(super) async fn why(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Period {
+pub(super) struct PageParameters {
     /// Only those of this last stretch of time, such as `2h`.
     since: Option<String>,
     /// The most in the page: 100 unless given, and at most 1,000.
@@ -98,7 +98,7 @@ pub(super) struct Period {
     after: Option<String>,
 }
 
-impl Period {
+impl PageParameters {
     pub(super) fn window(self, now: Timestamp, kept: Duration) -> Result<Window, ApiError> {
         let asked = self.since.as_deref().map(parse_duration).transpose().map_err(ApiError::bad_request)?;
         Ok(Window {
@@ -113,7 +113,7 @@ impl Period {
 ///
 /// Those of a workload come with those of the locations that have it. A page that has a `next` may be short.
 #[utoipa::path(
-    get, path = "/v1/history", operation_id = "getHistory", tag = "questions", params(Filter, Period),
+    get, path = "/v1/history", operation_id = "getHistory", tag = "questions", params(Filter, PageParameters),
     responses((status = OK, description = "A page of transitions", body = History), ApiError)
 )]
 pub(super) async fn history(
@@ -121,10 +121,10 @@ pub(super) async fn history(
     State(shared): State<Arc<SharedView>>,
     State(archive): State<Arc<Archive>>,
     Checked(Query(filter)): Checked<Query<Filter>>,
-    Checked(Query(period)): Checked<Query<Period>>,
+    Checked(Query(period)): Checked<Query<PageParameters>>,
 ) -> Result<Json<History>, ApiError> {
     let mut selection = Selection::new(&filter, caller.token.grant, &shared.read())?;
-    let workload = selection.settle_workload(&shared.read())?;
+    let workload = selection.resolve_workload(&shared.read())?;
     let window = period.window(shared.now(), archive.retention.age)?;
     let answer = history::answer(&shared, &archive, &selection, workload.as_ref(), window).await;
     answer.map(Json).map_err(|why| ApiError::unreadable("the history", &why))
@@ -148,7 +148,7 @@ async fn decide(
     {
         return Err(ApiError::bad_request(&format!("{word:?} is not a kind of workload")));
     }
-    if selection.reaches_past_its_token(&shared.read()) {
+    if selection.may_exceed_its_token(&shared.read()) {
         return Err(ApiError::forbidden(
             "the token is limited to some locations, so the gate could miss others; name them, or an environment within them",
         ));

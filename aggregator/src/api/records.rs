@@ -16,17 +16,17 @@ use utoipa::IntoParams;
 
 use super::auth::Reader;
 use super::error::{ApiError, Checked};
-use super::page::Page;
+use super::page::RecordPage;
 use super::questions::bad_page;
 use crate::selection::Selection;
-use crate::state::{Located, SharedView};
+use crate::state::{LocatedEntry, SharedView};
 
 const DEFAULT_PAGE: usize = 1_000;
 const MAX_PAGE: usize = 5_000;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Narrowing {
+pub(super) struct RecordParameters {
     /// Only records in these states, separated by commas.
     state: Option<String>,
     /// Only records of this freshness.
@@ -47,11 +47,11 @@ fn states(list: Option<&str>) -> Result<Vec<verdict::State>, ApiError> {
     list.iter().flat_map(|list| list.split(',')).map(parse).collect()
 }
 
-fn page_token(Located { location, entry }: &Located) -> String {
+fn page_token(LocatedEntry { location, entry }: &LocatedEntry) -> String {
     format!("{}:{}:{}:{}", entry.key.namespace, entry.key.name, entry.key.kind, location.name)
 }
 
-fn place(token: &str) -> Result<(WorkloadKey, LocationName), ApiError> {
+fn position(token: &str) -> Result<(WorkloadKey, LocationName), ApiError> {
     let [namespace, name, kind, location] = token.split(':').collect::<Vec<_>>()[..] else {
         return Err(bad_page());
     };
@@ -62,28 +62,29 @@ fn find(
     shared: &SharedView,
     grant: Grant,
     filter: &Filter,
-    narrowing: &Narrowing,
+    parameters: &RecordParameters,
     limit: usize,
     one_kind: bool,
-) -> Result<Page, ApiError> {
-    let (states, after) = (states(narrowing.state.as_deref())?, narrowing.after.as_deref().map(place).transpose()?);
+) -> Result<RecordPage, ApiError> {
+    let (states, after) =
+        (states(parameters.state.as_deref())?, parameters.after.as_deref().map(position).transpose()?);
     let view = shared.read();
     let (selection, now) = (Selection::new(filter, grant, &view)?, shared.now());
-    let reading = shared.policy.at(now);
+    let basis = shared.policy.at(now);
 
-    let wanted = |found: &Located| {
-        found.listed(reading).is_some_and(|freshness_proof| {
+    let wanted = |found: &LocatedEntry| {
+        found.listed(basis).is_some_and(|freshness_proof| {
             let state = found.entry.state().shown(freshness_proof.freshness);
             (states.is_empty() || states.contains(&state))
-                && narrowing.freshness.is_none_or(|only| only == freshness_proof.freshness.shown(state))
+                && parameters.freshness.is_none_or(|only| only == freshness_proof.freshness.shown(state))
         })
     };
-    let is_meant = |found: &Located| !one_kind || selection.is_first_of_its_name(&view, found);
+    let is_meant = |found: &LocatedEntry| !one_kind || selection.is_first_of_its_name(&view, found);
     let mut found = selection.entries(&view, after.as_ref()).filter(is_meant).filter(wanted);
-    let page: Vec<Located> = found.by_ref().take(limit).collect();
+    let page: Vec<LocatedEntry> = found.by_ref().take(limit).collect();
     let next = found.next().and(page.last()).map(page_token);
     let unseen = selection.unseen(&view, &shared.policy, now);
-    let suggestions = if page.is_empty() { selection.suggestions(&view, reading) } else { Vec::new() };
+    let suggestions = if page.is_empty() { selection.suggestions(&view, basis) } else { Vec::new() };
     let missing = if next.is_none() { selection.missing(&view) } else { Vec::new() };
     drop(found);
     drop(view);
@@ -99,12 +100,12 @@ fn find(
         missing,
         suggestions,
     };
-    Ok(Page { list, found: page })
+    Ok(RecordPage { list, found: page })
 }
 
 /// Records, filtered and paged
 #[utoipa::path(
-    get, path = "/v1/deployments", operation_id = "listDeployments", tag = "records", params(Filter, Narrowing),
+    get, path = "/v1/deployments", operation_id = "listDeployments", tag = "records", params(Filter, RecordParameters),
     responses((status = OK, description = "A page of records", body = RecordList), ApiError)
 )]
 pub(super) async fn list(
@@ -112,10 +113,10 @@ pub(super) async fn list(
     State(shared): State<Arc<SharedView>>,
     uri: Uri,
     Checked(Query(filter)): Checked<Query<Filter>>,
-    Checked(Query(narrowing)): Checked<Query<Narrowing>>,
+    Checked(Query(parameters)): Checked<Query<RecordParameters>>,
 ) -> Result<Response, ApiError> {
-    let limit = narrowing.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
-    let mut page = find(&shared, caller.token.grant, &filter, &narrowing, limit, false)?;
+    let limit = parameters.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
+    let mut page = find(&shared, caller.token.grant, &filter, &parameters, limit, false)?;
     if let Some(next) = &page.list.next {
         let kept =
             uri.query().into_iter().flat_map(|query| query.split('&')).filter(|pair| !pair.starts_with("after="));
@@ -133,9 +134,9 @@ pub(super) struct LocationPath {
 }
 
 /// The records of one workload, of one kind in each location.
-pub(super) fn of(shared: &SharedView, grant: Grant, workload: String) -> Result<Page, ApiError> {
+pub(super) fn of(shared: &SharedView, grant: Grant, workload: String) -> Result<RecordPage, ApiError> {
     let filter = Filter { workload: Some(workload), ..Filter::default() };
-    find(shared, grant, &filter, &Narrowing::default(), usize::MAX, true)
+    find(shared, grant, &filter, &RecordParameters::default(), usize::MAX, true)
 }
 
 pub(super) fn only(

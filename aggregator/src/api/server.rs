@@ -20,7 +20,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-use super::address::{Remote, Served};
+use super::address::{Listener, RemoteAddress};
 use super::error::{busy, too_slow};
 use super::parts::ApiParts;
 use crate::limits::{Connection, Connections, Limits, ResponseMemory, Responses};
@@ -57,7 +57,7 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) async fn run(self, parts: ApiParts, listener: TcpListener, tls: Option<Tls>) {
-        let router = super::router(parts, Served { address: listener.local_addr().ok(), tls: tls.is_some() });
+        let router = super::router(parts, Listener { address: listener.local_addr().ok(), tls: tls.is_some() });
         let connections = Connections::new(self.limits.connections);
         let memory = ResponseMemory::default();
         loop {
@@ -65,12 +65,12 @@ impl Server {
                 Ok((socket, from)) => {
                     let Some(connection) = connections.admit().await else { continue };
                     let client = Client {
-                        patience: self.limits.patience,
+                        request_timeout: self.limits.request_timeout,
                         shared_store: self.shared_store.clone(),
                         router: TowerToHyperService::new(router.clone()),
                         connection,
                         responses: Responses::new(self.limits, memory.clone()),
-                        from: Remote(from.ip()),
+                        from: RemoteAddress(from.ip()),
                     };
                     let tls = tls.clone();
                     self.tasks.spawn(async move {
@@ -89,12 +89,12 @@ impl Server {
 }
 
 struct Client {
-    patience: Duration,
+    request_timeout: Duration,
     shared_store: Option<Arc<Writer>>,
     router: TowerToHyperService<Router>,
     connection: Connection,
     responses: Responses,
-    from: Remote,
+    from: RemoteAddress,
 }
 
 impl Client {
@@ -103,7 +103,7 @@ impl Client {
         #[cfg(target_os = "linux")]
         let _ = socket2::SockRef::from(&socket).set_tcp_notsent_lowat(MOST_UNSENT_BYTES);
         let Some(tls) = tls else { return self.requests(socket).await };
-        match timeout(self.patience, tls.acceptor().accept(socket)).await {
+        match timeout(self.request_timeout, tls.acceptor().accept(socket)).await {
             Ok(Ok(socket)) => self.requests(socket).await,
             Ok(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
             Err(_) => tracing::debug!("a TLS handshake timed out"),
@@ -112,7 +112,7 @@ impl Client {
 
     async fn requests(&self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(self.patience).max_buf_size(64 << 10);
+        builder.timer(TokioTimer::new()).header_read_timeout(self.request_timeout).max_buf_size(64 << 10);
         let service = service_fn(|request| self.answer(request).boxed());
         let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service).with_upgrades());
         let serving = async {
@@ -149,14 +149,14 @@ impl Client {
             }
         });
         let overdue = async {
-            if timeout(self.patience, arrived).await.is_ok() {
+            if timeout(self.request_timeout, arrived).await.is_ok() {
                 self.connection.is_being_answered();
                 std::future::pending::<()>().await;
             }
         };
         let response = tokio::select! {
             response = self.router.call(request) => response,
-            () = overdue => Ok(too_slow(self.patience)),
+            () = overdue => Ok(too_slow(self.request_timeout)),
         };
         self.connection.awaits_client();
         response.map(|response| self.responses.admit(response, is_read).unwrap_or_else(busy))

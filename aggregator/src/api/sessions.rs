@@ -16,14 +16,14 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::IntoParams;
 
-use super::auth::{Admin, Anyone, Collector};
+use super::auth::{Admin, Collector, KnownToken};
 use super::error::{ApiError, Checked};
-use super::questions::Period;
+use super::questions::PageParameters;
 use super::records::LocationPath;
 use super::upgrade::Upgrade;
-use crate::peers::Own;
+use crate::peers::LocalPeer;
 use crate::selection::Selection;
-use crate::sessions::{Attempt, FarEnd, Session, Sessions, first_message, issuer, part};
+use crate::sessions::{CollectorTunnel, Session, SessionAttempt, Sessions, close_client, first_message, issuer};
 use crate::state::{SharedView, StoredToken};
 use crate::store::{Archive, AuditSearch};
 
@@ -40,12 +40,12 @@ const TIME_TO_SAY_WHY: Duration = Duration::from_secs(5);
     responses((status = SWITCHING_PROTOCOLS, description = "The session"), ApiError)
 )]
 pub(super) async fn open(
-    Anyone(token): Anyone,
+    KnownToken(token): KnownToken,
     State(sessions): State<Arc<Sessions>>,
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
-    let socket = sessions.places.take_socket(token.hash).map_err(ApiError::no_room)?;
+    let socket = sessions.slots.take_socket(token.hash).map_err(ApiError::no_room)?;
     Ok(upgrade.then(async move |connection| {
         let mut client = Tunnel::over(connection, Side::Server).await;
         let (ended, token_ended) = match start(sessions, token, location, &mut client).await {
@@ -59,7 +59,7 @@ pub(super) async fn open(
             Err(why) => (Err(why), None),
         };
         let last = ended.map_or_else(FromReplica::Failed, FromReplica::Exited);
-        part(client, vec![Packet::Text(last.encode())], token_ended).await;
+        close_client(client, vec![Packet::Text(last.encode())], token_ended).await;
         drop(socket);
     }))
 }
@@ -72,7 +72,7 @@ async fn start(
 ) -> Result<Session, Refusal> {
     match ToReplica::decode(&first_message(client).await?) {
         Ok(Some(ToReplica::Open(request))) => {
-            Attempt::new(sessions, token, "adsum", location, *request)?.open(client.receiver.hung_up()).await
+            SessionAttempt::new(sessions, token, "adsum", location, *request)?.open(client.receiver.hung_up()).await
         }
         Ok(_) => Err(Refusal::new(code::BAD_REQUEST, "the first message must be `open`")),
         Err(fault) => Err(Refusal::new(code::BAD_REQUEST, format!("the first message is malformed: {fault}"))),
@@ -81,7 +81,7 @@ async fn start(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Ticket {
+pub(super) struct TicketParameter {
     /// From the request on the link.
     ticket: String,
 }
@@ -90,15 +90,15 @@ pub(super) struct Ticket {
 ///
 /// It takes the token of the location that the ticket was sent to. A ticket is good once, for 15 s.
 #[utoipa::path(
-    get, path = "/v1/link/tunnel", operation_id = "dialBack", tag = "service", params(Ticket),
+    get, path = "/v1/link/tunnel", operation_id = "dialBack", tag = "service", params(TicketParameter),
     responses((status = SWITCHING_PROTOCOLS, description = "The tunnel"), ApiError)
 )]
 pub(super) async fn dial_back(
     Collector(caller): Collector,
     State(shared): State<Arc<SharedView>>,
-    State(own): State<Arc<Own>>,
+    State(own): State<Arc<LocalPeer>>,
     State(sessions): State<Arc<Sessions>>,
-    Checked(Query(Ticket { ticket })): Checked<Query<Ticket>>,
+    Checked(Query(TicketParameter { ticket })): Checked<Query<TicketParameter>>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
     let location = caller.token.grant.locations.first().ok_or_else(bad_ticket)?;
@@ -138,13 +138,13 @@ pub(super) fn hand_over(
 ) -> Result<Response, ApiError> {
     let session = sessions.tickets.redeem(ticket, location).ok_or_else(bad_ticket)?;
     Ok(upgrade.then(async move |connection| {
-        let _ = session.send(FarEnd { tunnel: Tunnel::over(connection, Side::Server).await, token_ended });
+        let _ = session.send(CollectorTunnel { tunnel: Tunnel::over(connection, Side::Server).await, token_ended });
     }))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Whose {
+pub(super) struct TokenParameter {
     /// Only the attempts of the token with this id.
     token: Option<String>,
 }
@@ -153,7 +153,7 @@ pub(super) struct Whose {
 ///
 /// A workload is matched by its namespace and name, whatever its kind. `system` is not taken.
 #[utoipa::path(
-    get, path = "/v1/audit", operation_id = "getAudit", tag = "sessions", params(Filter, Whose, Period),
+    get, path = "/v1/audit", operation_id = "getAudit", tag = "sessions", params(Filter, TokenParameter, PageParameters),
     responses((status = OK, description = "A page of the audit log", body = AuditLog), ApiError)
 )]
 pub(super) async fn audit(
@@ -161,8 +161,8 @@ pub(super) async fn audit(
     State(shared): State<Arc<SharedView>>,
     State(archive): State<Arc<Archive>>,
     Checked(Query(filter)): Checked<Query<Filter>>,
-    Checked(Query(Whose { token })): Checked<Query<Whose>>,
-    Checked(Query(period)): Checked<Query<Period>>,
+    Checked(Query(TokenParameter { token })): Checked<Query<TokenParameter>>,
+    Checked(Query(period)): Checked<Query<PageParameters>>,
 ) -> Result<Json<AuditLog>, ApiError> {
     if filter.system.is_some() {
         return Err(ApiError::bad_request("audit entries name no system; narrow them by namespace or workload"));

@@ -9,12 +9,12 @@ use axum::extract::State;
 use axum::extract::rejection::JsonRejection;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 
-use super::address::{Base, Sender};
+use super::address::{BaseUrl, ClientAddress};
 use super::auth::Reader;
 use super::browser::{OwnOrigin, cookies};
 use super::error::ApiError;
 use crate::auth::Auth;
-use crate::auth::sign_ins::{self, Proof, Refused};
+use crate::auth::sign_ins::{self, SignInCredential, SignInError};
 use crate::secrets;
 use crate::state::SharedView;
 
@@ -30,7 +30,7 @@ type SetCookie = [(HeaderName, String); 1];
 pub(super) async fn link(
     Reader(caller): Reader,
     State(auth): State<Arc<Auth>>,
-    Base(base): Base,
+    BaseUrl(base): BaseUrl,
 ) -> Result<(StatusCode, Json<SignInLink>), ApiError> {
     let issued = auth.issue_link(caller).await??;
     Ok((StatusCode::CREATED, Json(SignInLink { url: sign_ins::link(&base, &issued.secret), expires: issued.expires })))
@@ -47,16 +47,16 @@ pub(super) async fn sign_in(
     origin: OwnOrigin,
     State(shared): State<Arc<SharedView>>,
     State(auth): State<Arc<Auth>>,
-    sender: Sender,
+    sender: ClientAddress,
     headers: HeaderMap,
     body: Result<Json<SignInRequest>, JsonRejection>,
 ) -> Result<(SetCookie, Json<Token>), ApiError> {
     // The parser's own words could quote the secret.
     let proof = match body {
         Ok(Json(SignInRequest::Token(token))) => {
-            Proof::Token(auth.identify(&token, sender.0).await?.ok_or(Refused::UnknownToken)?.into())
+            SignInCredential::Token(auth.identify(&token, sender.0).await?.ok_or(SignInError::UnknownToken)?.into())
         }
-        Ok(Json(SignInRequest::Code(code))) => Proof::Code(code),
+        Ok(Json(SignInRequest::Code(code))) => SignInCredential::Code(code),
         _ => return Err(ApiError::bad_request("send a JSON object with either `token` or `code`")),
     };
     let issued = auth.issue_cookie(proof, cookies(&headers).map(secrets::hash).collect()).await??;

@@ -15,7 +15,7 @@ use super::auth::{Collector, Reader};
 use super::error::{ApiError, Checked};
 use super::live::Consoles;
 use super::stream::{self, WatchStreams};
-use crate::limits::{Limits, Quota, Share};
+use crate::limits::{Limits, Quota, QuotaPermit};
 use crate::link::Links;
 use crate::selection::Selection;
 use crate::tasks::Tasks;
@@ -120,11 +120,11 @@ pub(super) async fn link(
 fn accept<Serving: Future<Output = ()> + Send + 'static>(
     upgrade: WebSocketUpgrade,
     max_input: usize,
-    place: Result<Share, String>,
+    permit: Result<QuotaPermit, String>,
     tasks: Tasks,
     serve: impl FnOnce(Channel) -> Serving + Send + 'static,
 ) -> Result<Response, ApiError> {
-    let place = place.map_err(ApiError::too_many_sockets)?;
+    let permit = permit.map_err(ApiError::too_many_sockets)?;
     let upgrade = upgrade
         .read_buffer_size(SERVER_READ_BYTES)
         .write_buffer_size(SOCKET_BUFFER_BYTES)
@@ -135,7 +135,7 @@ fn accept<Serving: Future<Output = ()> + Send + 'static>(
         let serving = serve(Channel::over(socket, frame));
         tasks.spawn(async move {
             serving.await;
-            drop(place);
+            drop(permit);
         });
     }))
 }

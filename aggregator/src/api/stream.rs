@@ -17,10 +17,11 @@ use tokio::task::consume_budget;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::error::ApiError;
-use crate::meters::Meters;
-use crate::selection::{BadFilter, Selection, Snapshot};
+use crate::metrics::Metrics;
+use crate::selection::{FilterError, Selection, Snapshot};
 use crate::state::{
-    Cursor, Event, Following, Lapse, Located, Location, Published, SharedView, StoredToken, View, listed,
+    Cursor, CursorError, FeedEvent, FeedItem, FeedSubscription, LocatedEntry, Location, SharedView, StoredToken, View,
+    listed,
 };
 use crate::tasks::TICK;
 use crate::writer::Health;
@@ -32,19 +33,19 @@ const BATCH: usize = 1_024;
 /// Ageing is announced well within this, unless the store was away or the process frozen.
 const OVERDUE_AFTER: Duration = Duration::from_secs(1);
 
-pub(super) enum Ending {
+pub(super) enum StreamEnd {
     Gone,
     Told(ApiError),
 }
 
-impl From<ChannelError> for Ending {
+impl From<ChannelError> for StreamEnd {
     fn from(_: ChannelError) -> Self {
         Self::Gone
     }
 }
 
-impl From<BadFilter> for Ending {
-    fn from(error: BadFilter) -> Self {
+impl From<FilterError> for StreamEnd {
+    fn from(error: FilterError) -> Self {
         Self::Told(error.into())
     }
 }
@@ -53,15 +54,15 @@ impl From<BadFilter> for Ending {
 pub(crate) struct WatchStreams {
     pub(crate) shared: Arc<SharedView>,
     pub(crate) store_health: Receiver<Health>,
-    pub(crate) meters: Meters,
+    pub(crate) metrics: Metrics,
 }
 
-struct Stream {
+struct WatchStream {
     shared: Arc<SharedView>,
-    meters: Meters,
+    metrics: Metrics,
     channel: Channel,
     selection: Selection,
-    following: Following,
+    feed: FeedSubscription,
     /// The last change dealt with.
     position: Cursor,
     /// Ends each cursor. A client that resumed under other limits would keep records that it is no longer told of.
@@ -75,8 +76,8 @@ struct Stream {
 }
 
 /// One reading of the feed.
-struct Reading {
-    changes: Vec<Arc<Published>>,
+struct FeedBatch {
+    changes: Vec<Arc<FeedItem>>,
     /// Where the stream is once it has sent them.
     reached: Cursor,
     heartbeat: Option<StreamMessage>,
@@ -91,18 +92,18 @@ pub(super) async fn serve(
 ) {
     let shared = streams.shared.clone();
     let generation = shared.read().generation;
-    let following = shared.read().followers.follow(selection.topics());
+    let feed = shared.read().subscribers.subscribe(selection.topics());
     let Grant { locations, namespaces, .. } = &token.token.grant;
     let limits = match token.token.grant.is_unlimited() {
         true => String::new(),
         false => format!("{LIMITS_FOLLOW}{}", Digest::of(encode(&(locations, namespaces)).as_bytes())),
     };
-    let mut stream = Stream {
+    let mut stream = WatchStream {
         shared,
-        meters: streams.meters.clone(),
+        metrics: streams.metrics.clone(),
         channel,
         selection,
-        following,
+        feed,
         position: Cursor::default(),
         limits,
         generation,
@@ -111,8 +112,8 @@ pub(super) async fn serve(
     };
     let ApiError(error) = match token.ended.run_until_cancelled(stream.run(cursor, streams.store_health.clone())).await
     {
-        Some(Err(Ending::Gone)) => return,
-        Some(Err(Ending::Told(error))) => error,
+        Some(Err(StreamEnd::Gone)) => return,
+        Some(Err(StreamEnd::Told(error))) => error,
         None => ApiError::ended(token.why_ended(stream.shared.now())),
     };
     stream.channel.close_with(encode(&StreamMessage::Error(error))).await;
@@ -122,11 +123,11 @@ pub(super) fn encode(message: &impl Serialize) -> String {
     serde_json::to_string(message).expect("messages have only string keys")
 }
 
-impl Stream {
-    async fn run(&mut self, cursor: Option<String>, mut health: Receiver<Health>) -> Result<Infallible, Ending> {
+impl WatchStream {
+    async fn run(&mut self, cursor: Option<String>, mut health: Receiver<Health>) -> Result<Infallible, StreamEnd> {
         let check_store = |health: &mut Receiver<Health>| match health.borrow_and_update().failure.clone() {
             // Ageing cannot be announced now, so the stream would go on showing records as live.
-            Some(failure) => Err(Ending::Told(failure.into())),
+            Some(failure) => Err(StreamEnd::Told(failure.into())),
             None => Ok(()),
         };
         check_store(&mut health)?;
@@ -139,9 +140,9 @@ impl Stream {
         loop {
             check_store(&mut health)?;
             let generation = std::mem::replace(&mut self.generation, self.shared.read().generation);
-            let Ok(Reading { changes, reached, heartbeat }) = self.read_feed(Instant::now() >= heartbeat_due) else {
+            let Ok(FeedBatch { changes, reached, heartbeat }) = self.read_feed(Instant::now() >= heartbeat_due) else {
                 if generation == self.generation {
-                    self.meters.stream_overruns.inc();
+                    self.metrics.stream_overruns.inc();
                     self.snapshot(Some("the client fell too far behind")).await?;
                 } else {
                     self.snapshot(Some("the aggregator has loaded its store again")).await?;
@@ -167,21 +168,21 @@ impl Stream {
                 heartbeat_due = Instant::now() + TICK;
             }
             self.channel.flush().await?;
-            oldest_sent.inspect(|at| self.meters.stream_delay.observe(at.elapsed().as_secs_f64()));
+            oldest_sent.inspect(|at| self.metrics.stream_delay.observe(at.elapsed().as_secs_f64()));
             if changes.len() == BATCH {
                 tokio::task::yield_now().await;
                 continue;
             }
             tokio::select! {
-                () = self.following.news() => {}
-                closed = health.changed() => closed.map_err(|_| Ending::Gone)?,
+                () = self.feed.changed() => {}
+                closed = health.changed() => closed.map_err(|_| StreamEnd::Gone)?,
                 () = sleep_until(heartbeat_due) => {}
                 message = self.channel.receive() => drop(message?),
             }
         }
     }
 
-    async fn start(&mut self, cursor: Option<String>) -> Result<(), Ending> {
+    async fn start(&mut self, cursor: Option<String>) -> Result<(), StreamEnd> {
         let Some(cursor) = cursor else { return self.snapshot(None).await };
         let Some(bare) = cursor.strip_suffix(&self.limits).filter(|bare| !bare.contains(LIMITS_FOLLOW)) else {
             return self.snapshot(Some("the cursor is of a token with other limits")).await;
@@ -189,20 +190,20 @@ impl Stream {
         let known = bare.parse().and_then(|position| self.shared.read().feed.after(position).map(|_| position));
         self.position = match known {
             Ok(position) => position,
-            Err(Lapse::Unknown) => {
+            Err(CursorError::Unknown) => {
                 return self.snapshot(Some("the cursor is from before a restart or a restore")).await;
             }
-            Err(Lapse::Forgotten) => {
+            Err(CursorError::Forgotten) => {
                 return self.snapshot(Some("the changes since the cursor are no longer kept")).await;
             }
         };
         Ok(self.channel.feed(encode(&StreamMessage::Synced { cursor })).await?)
     }
 
-    async fn snapshot(&mut self, reason: Option<&str>) -> Result<(), Ending> {
+    async fn snapshot(&mut self, reason: Option<&str>) -> Result<(), StreamEnd> {
         let mut snapshot = {
             let view = self.shared.read();
-            self.selection.pick_again(&view)?;
+            self.selection.reselect_locations(&view)?;
             (self.position, self.in_step, self.confirmed) = (view.feed.head(), true, None);
             Snapshot::of(&self.selection, &view)
         };
@@ -220,27 +221,28 @@ impl Stream {
     }
 
     /// The next changes, unless some were dropped. A heartbeat speaks of the present, so it waits for the last.
-    fn read_feed(&mut self, heartbeat_due: bool) -> Result<Reading, Lapse> {
+    fn read_feed(&mut self, heartbeat_due: bool) -> Result<FeedBatch, CursorError> {
         let shared = self.shared.clone();
         let view = shared.read();
         let mut changes = Vec::new();
-        if let Some(unread) = self.following.unread() {
+        if let Some(unread) = self.feed.unread() {
             let after = view.feed.after(view.feed.skip_to(*unread.start(), self.position))?;
             changes.extend(after.take_while(|it| it.cursor.number <= *unread.end()).take(BATCH).cloned());
         }
         if changes.len() < BATCH {
-            self.following.has_read_all();
+            self.feed.has_read_all();
         }
         let time = (heartbeat_due && changes.len() < BATCH).then(|| shared.now());
         let heartbeat = time.filter(|time| !self.is_overdue(&view, *time)).map(|time| self.heartbeat(&view, time));
         let reached = changes.get(BATCH - 1).map_or(view.feed.head(), |last| last.cursor);
-        Ok(Reading { changes, reached, heartbeat })
+        Ok(FeedBatch { changes, reached, heartbeat })
     }
 
     /// Whether a record would be sent, or vouched for, as fresher than it is.
     fn is_overdue(&self, view: &View, now: Timestamp) -> bool {
         let (policy, then) = (&self.shared.policy, now - OVERDUE_AFTER);
-        let mut followed = view.doubtful_locations(policy, then).filter(|it| self.selection.has_location(&it.name));
+        let mut followed =
+            view.locations_not_fully_live(policy, then).filter(|it| self.selection.has_location(&it.name));
         followed.any(|location| location.has_aged_unannounced(policy, then))
     }
 
@@ -254,7 +256,7 @@ impl Stream {
         StreamMessage::Heartbeat { cursor, time, silent_after_ms, confirmed, unseen, missing }
     }
 
-    fn record(&self, found: &Located) -> Option<Record> {
+    fn record(&self, found: &LocatedEntry) -> Option<Record> {
         found.record(&self.shared.org, self.shared.policy.as_announced())
     }
 
@@ -266,37 +268,37 @@ impl Stream {
         encode(&StreamMessage::Change { cursor: self.written(cursor), record: record.into() })
     }
 
-    fn follows(&self, Located { location, entry }: &Located) -> bool {
+    fn follows(&self, LocatedEntry { location, entry }: &LocatedEntry) -> bool {
         self.selection.has_location(&location.name) && self.selection.has_entry(entry)
     }
 
     /// Whether records have entered or left the selection with no change of their own.
-    fn is_outdated_by(&mut self, changes: &[Arc<Published>]) -> Result<bool, Ending> {
+    fn is_outdated_by(&mut self, changes: &[Arc<FeedItem>]) -> Result<bool, StreamEnd> {
         let (selection, mut regrouped) = (&mut self.selection, false);
         for change in changes {
             match &change.event {
-                Event::Retired(name) if selection.has_location(name) => return Ok(true),
-                Event::Reassigned(Located { location, entry })
+                FeedEvent::Retired(name) if selection.has_location(name) => return Ok(true),
+                FeedEvent::SystemChanged(LocatedEntry { location, entry })
                     if selection.system().is_some()
                         && selection.has_location(&location.name)
                         && selection.has_workload(&entry.key) =>
                 {
                     return Ok(true);
                 }
-                Event::Retired(_) | Event::Regrouped => regrouped = selection.goes_by_labels(),
+                FeedEvent::Retired(_) | FeedEvent::SelectorsChanged => regrouped = selection.selects_by_labels(),
                 _ => {}
             }
         }
-        Ok(regrouped && (selection.pick_again(&self.shared.read())? || !self.in_step))
+        Ok(regrouped && (selection.reselect_locations(&self.shared.read())? || !self.in_step))
     }
 
     /// Says whether the change concerned this stream.
-    async fn forward(&mut self, change: &Published) -> Result<bool, Ending> {
+    async fn forward(&mut self, change: &FeedItem) -> Result<bool, StreamEnd> {
         let (found, deleted) = match &change.event {
-            Event::Aged { before, after } => return self.expand(change.cursor, before, after).await,
-            Event::Regrouped | Event::Retired(_) => return Ok(false),
-            Event::Changed(found) | Event::Reassigned(found) => (found, false),
-            Event::Deleted(found) => (found, true),
+            FeedEvent::Aged { before, after } => return self.expand(change.cursor, before, after).await,
+            FeedEvent::SelectorsChanged | FeedEvent::Retired(_) => return Ok(false),
+            FeedEvent::Changed(found) | FeedEvent::SystemChanged(found) => (found, false),
+            FeedEvent::Deleted(found) => (found, true),
         };
         if !self.follows(found) {
             return Ok(false);
@@ -311,11 +313,11 @@ impl Stream {
         Ok(true)
     }
 
-    fn message(&self, cursor: Cursor, found: &Located, deleted: bool) -> Option<String> {
-        let (subject, reading) = (found.subject(&self.shared.org), self.shared.policy.as_announced());
+    fn message(&self, cursor: Cursor, found: &LocatedEntry, deleted: bool) -> Option<String> {
+        let (subject, basis) = (found.subject(&self.shared.org), self.shared.policy.as_announced());
         let record = if deleted {
-            subject.removal(found.listed(reading).is_none())
-        } else if found.has_expired(reading) {
+            subject.removal(found.listed(basis).is_none())
+        } else if found.has_expired(basis) {
             // A stream that is behind passed over this entry when it expired, and counts on hearing of it here.
             subject.removal(true)
         } else {
@@ -325,23 +327,23 @@ impl Stream {
     }
 
     /// Turns a location's one change into a message for each record that now reads differently.
-    async fn expand(&mut self, cursor: Cursor, before: &Location, after: &Arc<Location>) -> Result<bool, Ending> {
+    async fn expand(&mut self, cursor: Cursor, before: &Location, after: &Arc<Location>) -> Result<bool, StreamEnd> {
         if !self.selection.has_location(&after.name) {
             return Ok(false);
         }
-        let affected: Vec<Located> = {
-            let (view, reading) = (self.shared.read(), self.shared.policy.as_announced());
+        let affected: Vec<LocatedEntry> = {
+            let (view, basis) = (self.shared.read(), self.shared.policy.as_announced());
             // An entry that has changed since is further on in the feed, with the freshness that it had then.
             let followed =
                 view.entries(&after.name).filter(|it| it.number < cursor.number && self.selection.has_entry(it));
             let differs = followed.filter(|entry| {
                 let [was, is] = [before, after].map(|location| {
-                    listed(location, entry, reading)
+                    listed(location, entry, basis)
                         .map(|it| (it.freshness, it.since, (it.freshness != Freshness::Live).then_some(it.obstacle)))
                 });
                 was != is
             });
-            differs.map(|entry| Located { location: after.clone(), entry: entry.clone() }).collect()
+            differs.map(|entry| LocatedEntry { location: after.clone(), entry: entry.clone() }).collect()
         };
         for (count, found) in (1..).zip(&affected) {
             let record = self.record(found).unwrap_or_else(|| found.subject(&self.shared.org).removal(true));

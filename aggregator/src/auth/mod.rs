@@ -1,6 +1,6 @@
 //! Who is calling: one of our own `tokens`, an issuer's (`oidc`), or a browser that has signed in.
 
-pub(crate) mod guesses;
+pub(crate) mod failed_sign_ins;
 pub(crate) mod oidc;
 pub(crate) mod passes;
 pub(crate) mod sign_ins;
@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use self::guesses::{Guesses, TooManyGuesses};
-use self::oidc::{Denied, Oidc};
+use self::failed_sign_ins::{FailedSignIns, TooManyFailedSignIns};
+use self::oidc::{Oidc, OidcError};
 use crate::limits::Limits;
 use crate::secrets;
 use crate::state::{Claims, Form, SharedView, StoredToken};
@@ -26,22 +26,28 @@ const NEW_TOKEN_DEADLINE: Duration = Duration::from_secs(3);
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum AuthError {
     #[error(transparent)]
-    Oidc(#[from] Denied),
+    Oidc(#[from] OidcError),
     #[error(transparent)]
-    Throttled(#[from] TooManyGuesses),
+    Throttled(#[from] TooManyFailedSignIns),
 }
 
 pub(crate) struct Auth {
     shared: Arc<SharedView>,
     writer: Arc<Writer>,
     pub(crate) oidc: Arc<Oidc>,
-    guesses: Guesses,
+    failed_sign_ins: FailedSignIns,
     is_store_shared: bool,
 }
 
 impl Auth {
     pub(crate) fn new(shared: Arc<SharedView>, writer: Arc<Writer>, limits: Limits, is_store_shared: bool) -> Self {
-        Self { shared, writer, oidc: Arc::default(), guesses: Guesses::new(limits.failed_sign_ins), is_store_shared }
+        Self {
+            shared,
+            writer,
+            oidc: Arc::default(),
+            failed_sign_ins: FailedSignIns::new(limits.failed_sign_ins),
+            is_store_shared,
+        }
     }
 
     /// The token of our own that a secret is, even if it has been revoked.
@@ -63,7 +69,7 @@ impl Auth {
             let _ = timeout(NEW_TOKEN_DEADLINE, self.writer.catch_up()).await;
             found = self.stored_token(secret);
         }
-        self.guesses.note(from, secret, found.is_some(), self.shared.now())?;
+        self.failed_sign_ins.note(from, secret, found.is_some(), self.shared.now())?;
         Ok(found)
     }
 

@@ -19,20 +19,20 @@ use crate::writer::{Lane, Unavailable};
 const MAX_PER_TOKEN: usize = 1_000;
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
-pub(crate) struct Issued {
+pub(crate) struct IssuedSignIn {
     pub(crate) secret: String,
     pub(crate) expires: Timestamp,
     pub(crate) token: StoredToken,
 }
 
 /// What a browser offers for a cookie.
-pub(crate) enum Proof {
+pub(crate) enum SignInCredential {
     Token(Box<StoredToken>),
     Code(String),
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Refused {
+pub(crate) enum SignInError {
     #[error("this aggregator does not know the token")]
     UnknownToken,
     #[error("{}", REVOKED)]
@@ -58,27 +58,27 @@ pub(super) fn token_behind(view: &View, oidc: &Oidc, secret: &str, form: Form, n
 }
 
 /// One of our own is looked up again, since it may have been revoked while it waited for the writer.
-fn admitted(view: &View, token: &StoredToken) -> Result<StoredToken, Refused> {
+fn admitted(view: &View, token: &StoredToken) -> Result<StoredToken, SignInError> {
     let current = if token.claims.is_some() { Some(token) } else { view.token(&token.hash) };
-    let mut token = current.ok_or(Refused::UnknownToken)?.clone();
+    let mut token = current.ok_or(SignInError::UnknownToken)?.clone();
     if token.token.revoked_at.is_some() {
-        return Err(Refused::Revoked);
+        return Err(SignInError::Revoked);
     }
-    if token.token.act_as(Role::Reader) { Ok(token) } else { Err(Refused::Collector) }
+    if token.token.act_as(Role::Reader) { Ok(token) } else { Err(SignInError::Collector) }
 }
 
-impl Proof {
-    fn token(&self, view: &View, oidc: &Oidc, now: Timestamp) -> Result<StoredToken, Refused> {
+impl SignInCredential {
+    fn token(&self, view: &View, oidc: &Oidc, now: Timestamp) -> Result<StoredToken, SignInError> {
         match self {
             Self::Token(token) => admitted(view, token),
             Self::Code(code) => {
-                admitted(view, &token_behind(view, oidc, code, Form::Link, now).ok_or(Refused::SpentLink)?)
+                admitted(view, &token_behind(view, oidc, code, Form::Link, now).ok_or(SignInError::SpentLink)?)
             }
         }
     }
 }
 
-fn issue(view: &View, token: StoredToken, form: Form, now: Timestamp) -> (Vec<Change>, Issued) {
+fn issue(view: &View, token: StoredToken, form: Form, now: Timestamp) -> (Vec<Change>, IssuedSignIn) {
     let (secret, expires) = (secrets::random_hex::<32>(), now + form.lifetime());
     let expires = token.expires().map_or(expires, |own| own.min(expires));
     let siblings: Vec<&SignIn> = view.sign_ins().filter(|it| it.token_hash == token.hash && it.form == form).collect();
@@ -93,7 +93,7 @@ fn issue(view: &View, token: StoredToken, form: Form, now: Timestamp) -> (Vec<Ch
         claims: token.claims.clone(),
         ended: CancellationToken::new(),
     })));
-    (changes, Issued { secret, expires, token })
+    (changes, IssuedSignIn { secret, expires, token })
 }
 
 /// The console's address, with a code in the part that a browser never sends.
@@ -106,7 +106,10 @@ fn deletions(view: &View, hashes: impl IntoIterator<Item = TokenHash>) -> Vec<Ch
 }
 
 impl Auth {
-    pub(crate) async fn issue_link(&self, token: StoredToken) -> Result<Result<Issued, Refused>, Unavailable> {
+    pub(crate) async fn issue_link(
+        &self,
+        token: StoredToken,
+    ) -> Result<Result<IssuedSignIn, SignInError>, Unavailable> {
         self.writer
             .attempt(Lane::Alone, move |view, now| Ok(issue(view, admitted(view, &token)?, Form::Link, now)))
             .await
@@ -115,9 +118,9 @@ impl Auth {
     /// The cookies that the browser had are given up, so that it is never signed in as two.
     pub(crate) async fn issue_cookie(
         &self,
-        proof: Proof,
+        proof: SignInCredential,
         earlier: Vec<TokenHash>,
-    ) -> Result<Result<Issued, Refused>, Unavailable> {
+    ) -> Result<Result<IssuedSignIn, SignInError>, Unavailable> {
         // Anyone may ask, so a wrong guess must not take a turn at the writer.
         if let Err(refused) = proof.token(&self.shared.read(), &self.oidc, self.shared.now()) {
             return Ok(Err(refused));
@@ -125,7 +128,7 @@ impl Auth {
         let oidc = self.oidc.clone();
         let decide = move |view: &View, now| {
             let (mut changes, issued) = issue(view, proof.token(view, &oidc, now)?, Form::Cookie, now);
-            let spent = if let Proof::Code(code) = &proof { Some(secrets::hash(code)) } else { None };
+            let spent = if let SignInCredential::Code(code) = &proof { Some(secrets::hash(code)) } else { None };
             changes.extend(deletions(view, earlier.into_iter().chain(spent)));
             Ok((changes, issued))
         };

@@ -10,11 +10,11 @@ use adsum_model::time::Timestamp;
 
 use super::MAX_ENVIRONMENTS;
 use crate::auth::tokens;
-use crate::state::{Change, Environment, Location, Plan, StoredToken, View};
+use crate::state::{Change, FleetConfig, Location, StoredEnvironment, StoredToken, View};
 
 /// Why the fleet was not changed.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Declined {
+pub(crate) enum FleetError {
     #[error(
         "{0} already has a token or a collector; give another cluster another name, or pass --rotate for a new token"
     )]
@@ -31,27 +31,30 @@ pub(crate) enum Declined {
     TooManyEnvironments,
 }
 
-pub(crate) type Decision<T> = Result<(Vec<Change>, T), Declined>;
+pub(crate) type Decision<T> = Result<(Vec<Change>, T), FleetError>;
 
 /// A location with other labels. One that the fleet file declares can only be given those that it has.
-pub(crate) fn relabelled(location: &Location, Relabelling { set, remove }: &Relabelling) -> Result<Location, Declined> {
+pub(crate) fn relabelled(
+    location: &Location,
+    Relabelling { set, remove }: &Relabelling,
+) -> Result<Location, FleetError> {
     let mut changed = location.clone();
     remove.iter().for_each(|key| changed.labels.remove(key));
     set.iter().try_for_each(|(key, value)| changed.labels.set(key, value))?;
     if location.declared && changed.labels != location.labels {
-        return Err(Declined::Declared(format!("the labels of {}", location.name)));
+        return Err(FleetError::Declared(format!("the labels of {}", location.name)));
     }
     Ok(changed)
 }
 
 pub(crate) fn relabel(view: &View, name: &LocationName, change: &Relabelling) -> Decision<()> {
-    let location = view.location(name).ok_or_else(|| Declined::NoLocation(name.clone()))?;
+    let location = view.location(name).ok_or_else(|| FleetError::NoLocation(name.clone()))?;
     Ok((vec![Change::Location(relabelled(location, change)?.into())], ()))
 }
 
 pub(crate) fn retire(view: &View, name: &LocationName, now: Timestamp) -> Decision<Retirement> {
-    if view.location(name).ok_or_else(|| Declined::NoLocation(name.clone()))?.declared {
-        return Err(Declined::Declared(format!(
+    if view.location(name).ok_or_else(|| FleetError::NoLocation(name.clone()))?.declared {
+        return Err(FleetError::Declared(format!(
             "{name}, and would bring it back. Give it `retired: true`, or remove it"
         )));
     }
@@ -75,29 +78,33 @@ pub(super) fn removal(name: &LocationName, now: Timestamp) -> [Change; 2] {
 
 /// Defines an environment or, with no selector, deletes it. Returns the selector that it has, or had.
 pub(crate) fn define(view: &View, name: &Text, selector: Option<Selector>) -> Decision<Selector> {
-    let mut plan: Plan = view.plan().clone();
-    let before = plan.environments.remove(name);
+    let mut config: FleetConfig = view.fleet_config().clone();
+    let before = config.environments.remove(name);
     if before.as_ref().is_some_and(|before| before.declared) {
-        return Err(Declined::Declared(format!("the environment {name}")));
+        return Err(FleetError::Declared(format!("the environment {name}")));
     }
     if let Some(selector) = selector.clone() {
-        if plan.environments.len() >= MAX_ENVIRONMENTS {
-            return Err(Declined::TooManyEnvironments);
+        if config.environments.len() >= MAX_ENVIRONMENTS {
+            return Err(FleetError::TooManyEnvironments);
         }
-        plan.environments.insert(name.clone(), Environment { selector, declared: false });
+        config.environments.insert(name.clone(), StoredEnvironment { selector, declared: false });
     }
-    let selector = selector.or(before.map(|it| it.selector)).ok_or_else(|| Declined::NoEnvironment(name.clone()))?;
-    Ok((vec![Change::Plan(plan.into())], selector))
+    let selector = selector.or(before.map(|it| it.selector)).ok_or_else(|| FleetError::NoEnvironment(name.clone()))?;
+    Ok((vec![Change::FleetConfig(config.into())], selector))
 }
 
 /// Makes everything that a fleet file declared as if an admin had made it.
 pub(crate) fn release(view: &View) -> Vec<Change> {
-    let by_hand = |(name, it): (&Text, &Environment)| (name.clone(), Environment { declared: false, ..it.clone() });
-    let plan = Plan { environments: view.plan().environments.iter().map(by_hand).collect(), ..Plan::default() };
+    let by_hand =
+        |(name, it): (&Text, &StoredEnvironment)| (name.clone(), StoredEnvironment { declared: false, ..it.clone() });
+    let config = FleetConfig {
+        environments: view.fleet_config().environments.iter().map(by_hand).collect(),
+        ..FleetConfig::default()
+    };
     let locations = view.locations().filter(|it| it.declared).map(|it| undeclared(it));
     let tokens =
         view.tokens().filter(|it| it.token.declared).map(|it| Change::Token(it.clone().declared(false).into()));
-    locations.chain(tokens).chain([Change::Plan(plan.into())]).collect()
+    locations.chain(tokens).chain([Change::FleetConfig(config.into())]).collect()
 }
 
 pub(super) fn undeclared(location: &Location) -> Change {
@@ -107,10 +114,10 @@ pub(super) fn undeclared(location: &Location) -> Change {
 }
 
 /// Two clusters under one name would take turns.
-pub(crate) fn check_unclaimed(view: &View, name: &LocationName) -> Result<(), Declined> {
+pub(crate) fn check_unclaimed(view: &View, name: &LocationName) -> Result<(), FleetError> {
     let has_token = tokens_of(view, name).any(|it| it.token.grant.role == Role::Collector);
     let is_claimed = has_token || view.location(name).is_some_and(|location| location.links > 0);
-    if is_claimed { Err(Declined::Claimed(name.clone())) } else { Ok(()) }
+    if is_claimed { Err(FleetError::Claimed(name.clone())) } else { Ok(()) }
 }
 
 /// A collector's token also puts its location on the roster, so that one which never reports is seen to be missing.
@@ -123,8 +130,8 @@ pub(crate) fn issue_token(
 ) -> Decision<IssuedToken> {
     let mut changes = Vec::new();
     if let Some(name) = grant.locations.first().filter(|_| grant.role == Role::Collector) {
-        if view.plan().retired.contains(name) {
-            return Err(Declined::Declared(format!("{name} retired")));
+        if view.fleet_config().retired.contains(name) {
+            return Err(FleetError::Declared(format!("{name} retired")));
         }
         let location = view.location_or_new(name, now);
         let labelled = relabelled(&location, &Relabelling { set: labels, remove: Vec::new() })?;

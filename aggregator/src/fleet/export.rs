@@ -13,7 +13,7 @@ use crate::state::{Expectation, View};
 
 #[derive(Serialize)]
 struct Document<'a> {
-    locations: BTreeMap<&'a LocationName, Entry>,
+    locations: BTreeMap<&'a LocationName, WrittenLocation>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     environments: BTreeMap<&'a Text, &'a str>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -22,7 +22,7 @@ struct Document<'a> {
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
+struct WrittenLocation {
     #[serde(skip_serializing_if = "Labels::is_empty")]
     labels: Labels,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -32,9 +32,12 @@ struct Entry {
 }
 
 pub(crate) fn export(view: &View) -> String {
-    let plan = view.plan();
-    let retired = plan.retired.iter().map(|name| (name, Entry { retired: true, ..Entry::default() }));
-    let present = view.locations().map(|it| (&it.name, Entry { labels: it.labels.clone(), ..Entry::default() }));
+    let config = view.fleet_config();
+    let retired =
+        config.retired.iter().map(|name| (name, WrittenLocation { retired: true, ..WrittenLocation::default() }));
+    let present = view
+        .locations()
+        .map(|it| (&it.name, WrittenLocation { labels: it.labels.clone(), ..WrittenLocation::default() }));
     let mut locations: BTreeMap<_, _> = retired.chain(present).collect();
     for stored in view.tokens().filter(|it| it.token.grant.role == Role::Collector && it.token.revoked_at.is_none()) {
         if let Some(entry) = stored.token.grant.locations.first().and_then(|name| locations.get_mut(name)) {
@@ -42,7 +45,7 @@ pub(crate) fn export(view: &View) -> String {
             entry.token_hashes.sort();
         }
     }
-    let environments = plan.environments.iter().map(|(name, it)| (name, it.selector.as_str())).collect();
-    let document = Document { locations, environments, expect: &plan.expectations };
+    let environments = config.environments.iter().map(|(name, it)| (name, it.selector.as_str())).collect();
+    let document = Document { locations, environments, expect: &config.expectations };
     serde_saphyr::to_string(&document).expect("it holds only text, lists and mappings")
 }

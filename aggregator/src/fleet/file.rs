@@ -14,7 +14,7 @@ use serde_saphyr::Spanned;
 
 use super::MAX_ENVIRONMENTS;
 use crate::secrets::{HASH_PREFIX, TokenHash};
-use crate::state::{Environment, Expectation, Plan};
+use crate::state::{Expectation, FleetConfig, StoredEnvironment};
 use crate::yaml::{self, Entries, Fault, at, given};
 
 /// Why a fleet file is refused.
@@ -85,7 +85,7 @@ pub struct FleetFile {
     pub(super) locations: BTreeMap<LocationName, Labels>,
     /// Each with its location and its line.
     pub(super) tokens: BTreeMap<TokenHash, (LocationName, u64)>,
-    pub(super) plan: Plan,
+    pub(super) config: FleetConfig,
 }
 
 pub(super) fn bytes(path: &Path) -> Result<Vec<u8>, FleetFileError> {
@@ -100,11 +100,11 @@ impl FleetFile {
 
     /// What it declares, counted.
     pub fn summary(&self) -> String {
-        let expected: BTreeSet<_> = self.plan.expectations.iter().flat_map(|it| &it.workloads).collect();
+        let expected: BTreeSet<_> = self.config.expectations.iter().flat_map(|it| &it.workloads).collect();
         let counts = [
             (self.locations.len(), "location"),
             (self.tokens.len(), "token"),
-            (self.plan.environments.len(), "environment"),
+            (self.config.environments.len(), "environment"),
             (expected.len(), "expected workload"),
         ];
         counts.map(|(number, noun)| count(number as u32, noun)).join(", ")
@@ -112,31 +112,31 @@ impl FleetFile {
 
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Fault> {
         let Document { locations, environments, expect } = yaml::document(bytes)?;
-        let mut file = Self { plan: Plan { from_file: true, ..Plan::default() }, ..Self::default() };
+        let mut file = Self { config: FleetConfig { from_file: true, ..FleetConfig::default() }, ..Self::default() };
         for (name, written) in entries(locations) {
             file.add_location(&name, written.unwrap_or_default())?;
         }
         for (name, selector) in entries(environments) {
-            let environment = Environment { selector: at(&name, Selector::try_from(selector))?, declared: true };
-            file.plan.environments.insert(at(&name, names::environment(&name.value))?, environment);
-            if file.plan.environments.len() > MAX_ENVIRONMENTS {
+            let environment = StoredEnvironment { selector: at(&name, Selector::try_from(selector))?, declared: true };
+            file.config.environments.insert(at(&name, names::environment(&name.value))?, environment);
+            if file.config.environments.len() > MAX_ENVIRONMENTS {
                 return at(&name, Err(format!("there can be {MAX_ENVIRONMENTS} environments")));
             }
         }
         for written in expect.unwrap_or_default() {
             let expectation = file.expectation(written)?;
-            file.plan.expectations.push(expectation);
+            file.config.expectations.push(expectation);
         }
         Ok(file)
     }
 
     fn add_location(&mut self, place: &Spanned<String>, written: WrittenLocation) -> Result<(), Fault> {
         let name: LocationName = at(place, place.value.parse())?;
-        if self.locations.contains_key(&name) || self.plan.retired.contains(&name) {
+        if self.locations.contains_key(&name) || self.config.retired.contains(&name) {
             return at(place, Err(format!("{name} is listed twice")));
         }
         if written.retired {
-            self.plan.retired.insert(name);
+            self.config.retired.insert(name);
             return Ok(());
         }
         let mut labels = Labels::default();
@@ -163,7 +163,7 @@ impl FleetFile {
         }
         let WrittenExpectation { workloads, env, selector, locations } = written.value;
         let environment = |name: Spanned<String>| {
-            let known = self.plan.environments.get_key_value(name.value.as_str()).map(|(name, _)| name.clone());
+            let known = self.config.environments.get_key_value(name.value.as_str()).map(|(name, _)| name.clone());
             at(&name, known.ok_or(format!("this file defines no environment {:?}", excerpt(&name.value))))
         };
         let location = |name: &Spanned<String>| {

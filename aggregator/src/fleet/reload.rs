@@ -14,8 +14,8 @@ use tokio::task::spawn_blocking;
 use super::admin;
 use super::file::{self, FleetFile, FleetFileError};
 use crate::files;
-use crate::peers::Own;
-use crate::state::{Change, Plan, SharedView, StoredToken, View};
+use crate::peers::LocalPeer;
+use crate::state::{Change, FleetConfig, SharedView, StoredToken, View};
 use crate::tasks::Tasks;
 use crate::writer::{Lane, Unavailable, Writer};
 use crate::yaml::Fault;
@@ -39,7 +39,7 @@ pub(crate) struct FleetFileFollower {
     pub(crate) path: PathBuf,
     pub(crate) shared: Arc<SharedView>,
     pub(crate) writer: Arc<Writer>,
-    pub(crate) own: Arc<Own>,
+    pub(crate) own: Arc<LocalPeer>,
     pub(crate) status: Arc<FleetFileStatus>,
 }
 
@@ -51,7 +51,7 @@ impl FleetFileFollower {
         let first = spawn_blocking(self.reader()).await.map_err(|error| error.to_string())?;
         let outcome = self.apply(&first).await.map_err(|error| error.to_string())?;
         if let Err(fault) = &outcome
-            && !self.shared.read().plan().from_file
+            && !self.shared.read().fleet_config().from_file
         {
             return Err(fault.clone());
         }
@@ -68,18 +68,18 @@ impl FleetFileFollower {
     async fn keep_reading(self, mut applied: Contents) {
         // The store may hold another file once it was restored, or once an aggregator that had one has gone.
         let circumstances =
-            |view: &View| (view.generation, Some(view.peers.turnover).filter(|_| !self.own.is_at_odds(view)));
+            |view: &View| (view.generation, Some(view.peers.revision).filter(|_| !self.own.settings_differ(view)));
         let mut last = Some(applied.clone());
-        let (mut generation, mut turnover) = circumstances(&self.shared.read());
+        let (mut generation, mut revision) = circumstances(&self.shared.read());
         loop {
-            let contents = files::once_still(&mut last, self.reader()).await;
+            let contents = files::read_when_stable(&mut last, self.reader()).await;
             let (loaded, agreed) = circumstances(&self.shared.read());
-            if (contents != applied || loaded != generation || (self.own.is_shared && agreed > turnover))
+            if (contents != applied || loaded != generation || (self.own.is_shared && agreed > revision))
                 && let Ok(outcome) = self.apply(&contents).await
             {
                 self.report(outcome);
                 applied = contents;
-                (generation, turnover) = (loaded, agreed);
+                (generation, revision) = (loaded, agreed);
             }
         }
     }
@@ -117,7 +117,7 @@ fn changes(view: &View, file: &FleetFile, now: Timestamp) -> Result<Vec<Change>,
         }
     }
     for location in view.locations().filter(|location| !file.locations.contains_key(&location.name)) {
-        if file.plan.retired.contains(&location.name) {
+        if file.config.retired.contains(&location.name) {
             let own = admin::tokens_of(view, &location.name).filter(|it| !it.token.declared);
             changes.extend(own.map(|token| Change::Token(token.revoked(now).into())));
             changes.extend(admin::removal(&location.name, now));
@@ -126,10 +126,10 @@ fn changes(view: &View, file: &FleetFile, now: Timestamp) -> Result<Vec<Change>,
             changes.push(admin::undeclared(location));
         }
     }
-    let by_hand = view.plan().environments.iter().filter(|(_, environment)| !environment.declared);
-    let environments = by_hand.chain(&file.plan.environments).map(|(name, it)| (name.clone(), it.clone())).collect();
-    let plan = Plan { environments, ..file.plan.clone() };
-    changes.extend((plan != *view.plan()).then(|| Change::Plan(plan.into())));
+    let by_hand = view.fleet_config().environments.iter().filter(|(_, environment)| !environment.declared);
+    let environments = by_hand.chain(&file.config.environments).map(|(name, it)| (name.clone(), it.clone())).collect();
+    let config = FleetConfig { environments, ..file.config.clone() };
+    changes.extend((config != *view.fleet_config()).then(|| Change::FleetConfig(config.into())));
     Ok(changes)
 }
 

@@ -18,7 +18,7 @@ struct Waiting {
 }
 
 pub(crate) struct Connections {
-    places: Arc<Semaphore>,
+    slots: Arc<Semaphore>,
     waiting: Arc<Mutex<Waiting>>,
 }
 
@@ -28,12 +28,12 @@ pub(crate) struct Connection {
     position: AtomicU64,
     /// Fires when it must make room.
     pub(crate) evicted: CancellationToken,
-    _place: OwnedSemaphorePermit,
+    _slot: OwnedSemaphorePermit,
 }
 
 impl Connections {
     pub(crate) fn new(most: u32) -> Self {
-        Self { places: Semaphore::new(most as usize).into(), waiting: Arc::default() }
+        Self { slots: Semaphore::new(most as usize).into(), waiting: Arc::default() }
     }
 
     /// Says whether there was one to end.
@@ -43,11 +43,11 @@ impl Connections {
 
     /// Nothing, if all are being answered.
     pub(crate) async fn admit(&self) -> Option<Connection> {
-        if self.places.available_permits() == 0 && !self.evict_one() {
+        if self.slots.available_permits() == 0 && !self.evict_one() {
             return None;
         }
-        let (_place, evicted) = (self.places.clone().acquire_owned().await.ok()?, CancellationToken::new());
-        let connection = Connection { waiting: self.waiting.clone(), position: AtomicU64::new(0), evicted, _place };
+        let (_slot, evicted) = (self.slots.clone().acquire_owned().await.ok()?, CancellationToken::new());
+        let connection = Connection { waiting: self.waiting.clone(), position: AtomicU64::new(0), evicted, _slot };
         connection.awaits_client();
         Some(connection)
     }

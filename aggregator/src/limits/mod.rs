@@ -7,7 +7,7 @@ mod responses;
 use std::time::Duration;
 
 pub(crate) use self::connections::{Connection, Connections};
-pub(crate) use self::quota::{Quota, Share};
+pub(crate) use self::quota::{Quota, QuotaPermit};
 pub(crate) use self::responses::{Footprint, PIECE_BYTES, ResponseMemory, Responses};
 
 /// The limits that can be set. Each aggregator counts by itself.
@@ -23,7 +23,7 @@ pub struct Limits {
     pub connections: u32,
     /// For a TLS handshake, the head of a request and its body, each; and between two requests. A response may
     /// go unread for twice as long, and take eight times as long in all.
-    pub patience: Duration,
+    pub request_timeout: Duration,
     /// Held by all responses that are being sent.
     pub response_bytes: usize,
 }
@@ -35,7 +35,7 @@ impl Default for Limits {
             streams_per_token: 2_048,
             failed_sign_ins: 60,
             connections: 8_192,
-            patience: Duration::from_secs(15),
+            request_timeout: Duration::from_secs(15),
             response_bytes: 64 << 20,
         }
     }

@@ -24,7 +24,7 @@ pub(crate) struct Quota {
 }
 
 /// Dropping it gives it back.
-pub(crate) struct Share {
+pub(crate) struct QuotaPermit {
     taken: Arc<Mutex<Taken>>,
     token: TokenHash,
 }
@@ -34,7 +34,7 @@ impl Quota {
         Self { what, in_all, per_token, remedy, taken: Arc::default() }
     }
 
-    pub(crate) fn take(&self, token: TokenHash) -> Result<Share, String> {
+    pub(crate) fn take(&self, token: TokenHash) -> Result<QuotaPermit, String> {
         let (Self { what, in_all, per_token, remedy, .. }, mut taken) = (self, self.taken.lock());
         if taken.by_token.get(&token).unwrap_or(&0) >= per_token {
             return Err(format!("this token is at its limit of {per_token} {what}; {remedy}"));
@@ -44,7 +44,7 @@ impl Quota {
         }
         taken.all += 1;
         *taken.by_token.entry(token).or_default() += 1;
-        Ok(Share { taken: self.taken.clone(), token })
+        Ok(QuotaPermit { taken: self.taken.clone(), token })
     }
 
     pub(crate) fn in_use(&self) -> u32 {
@@ -52,7 +52,7 @@ impl Quota {
     }
 }
 
-impl Drop for Share {
+impl Drop for QuotaPermit {
     fn drop(&mut self) {
         let mut taken = self.taken.lock();
         taken.all -= 1;

@@ -51,13 +51,13 @@ pub(crate) struct Responses {
 }
 
 /// It is dropped with the body, and gives its bytes back.
-struct Sending {
+struct ResponseGuard {
     bytes: usize,
     memory: ResponseMemory,
     progress: watch::Sender<Option<Progress>>,
 }
 
-impl Sending {
+impl ResponseGuard {
     fn took_piece(&self) {
         self.progress.send_if_modified(|progress| {
             progress.iter_mut().for_each(|it| it.last_piece = Instant::now());
@@ -66,7 +66,7 @@ impl Sending {
     }
 }
 
-impl Drop for Sending {
+impl Drop for ResponseGuard {
     fn drop(&mut self) {
         self.memory.0.fetch_sub(self.bytes, Ordering::Relaxed);
         self.progress.send_replace(None);
@@ -91,7 +91,7 @@ impl Responses {
         let bytes = footprint.or(length).unwrap_or(0) + BUFFER_BYTES;
         self.memory.0.fetch_add(bytes, Ordering::Relaxed);
         self.progress.send_replace(Some(Progress { began: Instant::now(), last_piece: Instant::now(), bytes }));
-        let sending = Sending { bytes, memory: self.memory.clone(), progress: self.progress.clone() };
+        let sending = ResponseGuard { bytes, memory: self.memory.clone(), progress: self.progress.clone() };
         if let Some(length) = length {
             response.headers_mut().insert(header::CONTENT_LENGTH, length.into());
         }
@@ -101,16 +101,16 @@ impl Responses {
 
     /// Returns when the client has been too slow to read one.
     pub(crate) async fn overdue(&self) {
-        let Limits { patience, response_bytes, .. } = self.limits;
+        let Limits { request_timeout, response_bytes, .. } = self.limits;
         let mut progress = self.progress.subscribe();
         loop {
             let _ = progress.wait_for(Option::is_some).await;
-            sleep(SHORT_PAUSE.min(patience) / 4).await;
+            sleep(SHORT_PAUSE.min(request_timeout) / 4).await;
             let Some(Progress { began, last_piece, bytes }) = *progress.borrow() else { continue };
             // From half on, so that those who do not read are gone before anyone is refused.
             let is_memory_short = self.memory.held().saturating_sub(bytes) >= response_bytes / 2;
-            let longest_pause = if is_memory_short { SHORT_PAUSE } else { 2 * patience };
-            if last_piece.elapsed() >= longest_pause || began.elapsed() >= 8 * patience {
+            let longest_pause = if is_memory_short { SHORT_PAUSE } else { 2 * request_timeout };
+            if last_piece.elapsed() >= longest_pause || began.elapsed() >= 8 * request_timeout {
                 return;
             }
         }

@@ -13,8 +13,8 @@ use adsum_model::time::Timestamp;
 use adsum_model::timeline::RolloutTimeline;
 use serde_json::value::RawValue;
 
-use super::{Ending, refuse};
-use crate::state::{Change, Entry, Location, Policy, View, interning};
+use super::{LinkEnd, refuse};
+use crate::state::{Change, FreshnessPolicy, Location, RecordEntry, View, interning};
 
 /// A report on a workload that exists.
 pub(super) struct Update {
@@ -60,10 +60,10 @@ pub(super) fn decide(
     view: &View,
     location: &Location,
     updates: Updates,
-    policy: &Policy,
+    policy: &FreshnessPolicy,
     most_records: u32,
     now: Timestamp,
-) -> Result<Vec<Change>, Ending> {
+) -> Result<Vec<Change>, LinkEnd> {
     let (name, incarnation) = (&location.name, location.incarnation);
     let is_current = |key| view.entry(name, key).is_some_and(|it| it.incarnation == incarnation);
     let going = updates.iter().filter(|(key, update)| update.is_none() && is_current(*key)).count();
@@ -73,8 +73,8 @@ pub(super) fn decide(
         let before = view.entry(name, &key);
         let current = before.filter(|before| before.incarnation == incarnation);
         let Some(update) = update else {
-            let last_words = current.and_then(|it| Some(it.timeline.deletion(it.judged.as_ref()?)));
-            changes.extend(last_words.map(|step| Change::transition(name, Some(&key), now, step)));
+            let deletion = current.and_then(|it| Some(it.timeline.deletion(it.judged.as_ref()?)));
+            changes.extend(deletion.map(|step| Change::transition(name, Some(&key), now, step)));
             changes.extend(current.map(|_| Change::RecordDeleted { location: name.clone(), key }));
             continue;
         };
@@ -103,7 +103,7 @@ pub(super) fn decide(
             (timeline, steps) = RolloutTimeline::update(last.map(|last| (&timeline, last)), judged, watched, now);
             changes.extend(steps.into_iter().map(|step| Change::transition(name, Some(&key), now, step)));
         }
-        let entry = Entry { key, incarnation, digest, modified: now, number: 0, judged, unreadable, timeline };
+        let entry = RecordEntry { key, incarnation, digest, modified: now, number: 0, judged, unreadable, timeline };
         changes.push(Change::Record { location: name.clone(), entry: entry.into(), json });
     }
     Ok(changes)

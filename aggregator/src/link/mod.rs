@@ -1,8 +1,8 @@
 //! The aggregator's end of a collector's link: the greeting, the claim to a location, and the farewell.
 
+mod active;
 mod ingest;
 mod requests;
-mod session;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -20,9 +20,9 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::requests::Registry;
-pub(crate) use self::requests::{Forwarded, Unanswered};
+pub(crate) use self::requests::{ForwardedRequest, Unanswered};
 use crate::limits::Limits;
-use crate::peers::Own;
+use crate::peers::LocalPeer;
 use crate::state::{self, Change, OVER_A_LIMIT, SharedView, StoredToken};
 use crate::writer::{Lane, Unavailable, Writer};
 
@@ -31,30 +31,30 @@ const HELLO_DEADLINE: Duration = Duration::from_secs(10);
 const MAX_INTAKE_BYTES: usize = 4 * adsum_model::link::MAX_MESSAGE_BYTES;
 const CLAIM_INTERVAL: Duration = Duration::from_millis(250);
 /// The most collectors that may wait for one location.
-const MAX_RIVALS: usize = 8;
+const MAX_STANDBYS: usize = 8;
 /// The refusals that dialling again does not cure.
 const LIMITS: [&str; 3] = ["message_too_large", "too_many_records", "too_many_scopes"];
 
 /// Why a link ends.
-enum Ending {
+enum LinkEnd {
     /// There is nobody left to tell.
     Lost(String),
     Refused(Refusal),
 }
 
-fn refuse(code: &'static str, message: impl Into<String>) -> Ending {
-    Ending::Refused(Refusal::new(code, message))
+fn refuse(code: &'static str, message: impl Into<String>) -> LinkEnd {
+    LinkEnd::Refused(Refusal::new(code, message))
 }
 
-fn revoked() -> Ending {
+fn revoked() -> LinkEnd {
     refuse("token_revoked", "its token was revoked, or has left the fleet file; make another with `adsum token create`")
 }
 
-fn malformed(fault: &str) -> Ending {
+fn malformed(fault: &str) -> LinkEnd {
     refuse("malformed_message", format!("a message is malformed: {fault}; check that this is an adsum collector"))
 }
 
-impl From<ChannelError> for Ending {
+impl From<ChannelError> for LinkEnd {
     fn from(error: ChannelError) -> Self {
         match error {
             ChannelError::TooLarge { .. } => refuse("message_too_large", error.to_string()),
@@ -64,7 +64,7 @@ impl From<ChannelError> for Ending {
     }
 }
 
-impl From<Unavailable> for Ending {
+impl From<Unavailable> for LinkEnd {
     fn from(error: Unavailable) -> Self {
         refuse(STORE_UNAVAILABLE, error.to_string())
     }
@@ -74,7 +74,7 @@ impl From<Unavailable> for Ending {
 pub(crate) struct Links {
     shared: Arc<SharedView>,
     writer: Arc<Writer>,
-    own: Arc<Own>,
+    own: Arc<LocalPeer>,
     registry: Registry,
     /// A permit for each byte of the messages that are being parsed, or await their commit.
     intake: Semaphore,
@@ -82,7 +82,7 @@ pub(crate) struct Links {
 }
 
 impl Links {
-    pub(crate) fn new(shared: Arc<SharedView>, writer: Arc<Writer>, own: Arc<Own>, limits: Limits) -> Self {
+    pub(crate) fn new(shared: Arc<SharedView>, writer: Arc<Writer>, own: Arc<LocalPeer>, limits: Limits) -> Self {
         let intake = Semaphore::new(MAX_INTAKE_BYTES);
         Self {
             shared,
@@ -121,28 +121,28 @@ pub(crate) async fn serve(links: Arc<Links>, channel: Channel, location: Locatio
         Link { links, channel, location, epoch, generation, token_ended: token_ended.clone(), has_greeted: false };
     let ending = match token_ended.run_until_cancelled(link.run()).await {
         Some(Err(ending)) => ending,
-        None => expiry.map_or_else(revoked, Ending::Refused),
+        None => expiry.map_or_else(revoked, LinkEnd::Refused),
     };
     let Link { links, channel, location, epoch, has_greeted, .. } = link;
     let why = match &ending {
-        Ending::Lost(why) => scrub(why),
-        Ending::Refused(it) if LIMITS.contains(&it.code.as_str()) => scrub(&format!("{OVER_A_LIMIT}{}", it.message)),
-        Ending::Refused(it) => scrub(&it.message),
+        LinkEnd::Lost(why) => scrub(why),
+        LinkEnd::Refused(it) if LIMITS.contains(&it.code.as_str()) => scrub(&format!("{OVER_A_LIMIT}{}", it.message)),
+        LinkEnd::Refused(it) => scrub(&it.message),
     };
-    let farewell = async {
+    let closing = async {
         match ending {
-            Ending::Lost(_) if !has_greeted => drop(channel),
-            Ending::Lost(why) => {
+            LinkEnd::Lost(_) if !has_greeted => drop(channel),
+            LinkEnd::Lost(why) => {
                 tracing::info!(%location, "collector disconnected: {why}");
                 drop(channel);
             }
-            Ending::Refused(refusal) => {
+            LinkEnd::Refused(refusal) => {
                 tracing::warn!(%location, "collector refused: {refusal}");
                 channel.close_with(FromAggregator::Refusal(refusal).encode()).await;
             }
         }
     };
-    tokio::join!(leave(&links, &location, epoch, why), farewell);
+    tokio::join!(leave(&links, &location, epoch, why), closing);
 }
 
 /// Gives up the location, or the wait for it. Until this is committed no other collector can take over.
@@ -162,16 +162,16 @@ async fn leave(links: &Links, location: &LocationName, epoch: u64, why: Text) {
 }
 
 impl Link {
-    async fn run(&mut self) -> Result<Infallible, Ending> {
+    async fn run(&mut self) -> Result<Infallible, LinkEnd> {
         let first = timeout(HELLO_DEADLINE, self.channel.receive()).await;
         let hello = self.greeting(&first.map_err(|_| malformed("no hello came in time"))??)?;
         self.has_greeted = true;
         self.claim(&hello).await?;
         tracing::info!(location = %self.location, version = %hello.version, "collector connected");
-        session::run(self).await
+        active::run(self).await
     }
 
-    fn greeting(&self, text: &str) -> Result<Hello, Ending> {
+    fn greeting(&self, text: &str) -> Result<Hello, LinkEnd> {
         // The version is read first, since another protocol's hello may have any other fields.
         let protocol = serde_json::from_str::<Value>(text).ok().and_then(|it| it.pointer("/hello/protocol")?.as_u64());
         if let Some(other) = protocol.filter(|protocol| *protocol != u64::from(PROTOCOL)) {
@@ -193,7 +193,7 @@ impl Link {
     }
 
     /// Waits until the location is this link's.
-    async fn claim(&mut self, hello: &Hello) -> Result<(), Ending> {
+    async fn claim(&mut self, hello: &Hello) -> Result<(), LinkEnd> {
         let mut next_notice = Instant::now();
         while !self.try_claim(hello.clone()).await? {
             if Instant::now() >= next_notice {
@@ -213,14 +213,14 @@ impl Link {
         Ok(())
     }
 
-    async fn try_claim(&mut self, hello: Hello) -> Result<bool, Ending> {
+    async fn try_claim(&mut self, hello: Hello) -> Result<bool, LinkEnd> {
         let (epoch, token_ended) = (self.epoch, self.token_ended.clone());
         let claim = self.links.writer.submit(Lane::Location(self.location.clone()), move |view, now| {
             // A claim that queued behind the location's retirement would put it back on the roster.
             if token_ended.is_cancelled() {
                 return (Vec::new(), Err(revoked()));
             }
-            if view.plan().retired.contains(&hello.location) {
+            if view.fleet_config().retired.contains(&hello.location) {
                 return (Vec::new(), Err(refuse("location_retired", "the fleet file has this location as retired")));
             }
             let mut location = view.location_or_new(&hello.location, now);
@@ -229,7 +229,7 @@ impl Link {
                 location.grant(epoch, &hello, now);
             } else if location.is_awaited_by(epoch) {
                 return (Vec::new(), Ok(false));
-            } else if location.queue(epoch, now) > MAX_RIVALS {
+            } else if location.queue(epoch, now) > MAX_STANDBYS {
                 let message = "too many collectors claim this location; give each cluster its own --location";
                 return (Vec::new(), Err(refuse("location_taken", message)));
             }

@@ -18,7 +18,7 @@ use crate::state::{NOT_CONNECTED, PeerId};
 /// No question has a longer one.
 const LONGEST_DEADLINE: Duration = Duration::from_secs(60);
 
-pub(super) type Asked = (Question, Duration, oneshot::Sender<Reply>);
+pub(super) type PendingRequest = (Question, Duration, oneshot::Sender<Reply>);
 
 /// Why a collector gave no reply.
 #[derive(Debug, Serialize, Deserialize, thiserror::Error)]
@@ -37,7 +37,7 @@ pub(crate) enum Unanswered {
 /// A question on its way from one aggregator to another. Two releases may exchange it during an upgrade.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Forwarded {
+pub(crate) struct ForwardedRequest {
     to: PeerId,
     location: LocationName,
     /// Only an aggregator of the first release reads it, and needs it.
@@ -56,20 +56,20 @@ fn unreached(error: EndpointError) -> Unanswered {
     Unanswered::Elsewhere(format!("{cause}; if it is running, check its --advertise-address"))
 }
 
-struct Holder {
+struct RegisteredLink {
     epoch: u64,
-    requests: mpsc::Sender<Asked>,
+    requests: mpsc::Sender<PendingRequest>,
 }
 
 /// The links that this process holds.
 #[derive(Default)]
-pub(super) struct Registry(DashMap<LocationName, Holder>);
+pub(super) struct Registry(DashMap<LocationName, RegisteredLink>);
 
 impl Registry {
     /// Registers a link. The one that it replaces finds its queue closed, and ends.
-    pub(super) fn insert(&self, location: LocationName, epoch: u64) -> mpsc::Receiver<Asked> {
+    pub(super) fn insert(&self, location: LocationName, epoch: u64) -> mpsc::Receiver<PendingRequest> {
         let (requests, queue) = mpsc::channel(16);
-        self.0.insert(location, Holder { epoch, requests });
+        self.0.insert(location, RegisteredLink { epoch, requests });
         queue
     }
 
@@ -106,14 +106,17 @@ impl Links {
                 // The other has time left to say that it is the collector which is silent.
                 let deadline_ms = millis(deadline * 9 / 10);
                 let capability = question.capability().into();
-                self.forward(Forwarded { to, location: location.clone(), capability, question, deadline_ms }, deadline)
-                    .await
+                self.forward(
+                    ForwardedRequest { to, location: location.clone(), capability, question, deadline_ms },
+                    deadline,
+                )
+                .await
             }
         };
         outcome.map_err(|why| if self.writer.failure().is_some() { Unanswered::StoreFails } else { why })
     }
 
-    async fn forward(&self, forwarded: Forwarded, deadline: Duration) -> Result<Reply, Unanswered> {
+    async fn forward(&self, forwarded: ForwardedRequest, deadline: Duration) -> Result<Reply, Unanswered> {
         let endpoint = self.own.endpoint(&self.shared.read(), forwarded.to).map_err(Unanswered::Elsewhere)?;
         let forwarding = async {
             let answer: Result<Reply, Unanswered> =
@@ -129,7 +132,7 @@ impl Links {
     }
 
     /// It is never forwarded again.
-    pub(crate) async fn ask_for_peer(&self, asked: Forwarded) -> Result<Reply, Unanswered> {
+    pub(crate) async fn ask_for_peer(&self, asked: ForwardedRequest) -> Result<Reply, Unanswered> {
         if asked.to != self.own.id {
             return Err(Unanswered::Elsewhere(
                 "another answers at its address; if it is running, check its --advertise-address".into(),

@@ -4,8 +4,8 @@
 //! that has been there longest leads: it alone fires and sends alerts. What needs a collector goes to the aggregator
 //! that holds its link, which the others `reach` directly.
 
-mod pulse;
-mod reach;
+mod clients;
+mod heartbeat;
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -17,21 +17,21 @@ use adsum_transport::Endpoint;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
-pub(crate) use self::pulse::{PeerHeartbeat, join};
-use self::reach::Reach;
+use self::clients::PeerClients;
+pub(crate) use self::heartbeat::{PeerHeartbeat, join};
 use crate::secrets::{self, random_hex};
-use crate::state::{Address, PeerId, View};
+use crate::state::{PeerAddress, PeerId, View};
 
 /// How long after a pulse began nobody can have taken this aggregator for dead, with a margin for their clocks' rates.
 const LEASE: Duration = Duration::from_secs(6);
 
 /// This aggregator, as one of them.
-pub(crate) struct Own {
+pub(crate) struct LocalPeer {
     pub(crate) id: PeerId,
     /// Others may share its store.
     pub(crate) is_shared: bool,
-    pub(crate) address: Mutex<Option<Address>>,
-    reach: Reach,
+    pub(crate) address: Mutex<Option<PeerAddress>>,
+    clients: PeerClients,
     secret_hash: Text,
     settings: Digest,
     /// Of the fleet file as it last read it.
@@ -39,10 +39,10 @@ pub(crate) struct Own {
     /// Those of its links that have not ended.
     epochs: Mutex<HashSet<u64>>,
     /// When its last committed pulse began.
-    pulsed: Mutex<Option<Instant>>,
+    last_heartbeat: Mutex<Option<Instant>>,
 }
 
-impl Own {
+impl LocalPeer {
     pub(crate) fn new(is_shared: bool, settings: Digest) -> Self {
         let secret = SecretString::from(random_hex::<32>());
         Self {
@@ -50,17 +50,17 @@ impl Own {
             is_shared,
             address: Mutex::default(),
             secret_hash: hex(&secrets::hash(secret.expose_secret())).into(),
-            reach: Reach::new(secret),
+            clients: PeerClients::new(secret),
             settings,
             fleet_file: Mutex::default(),
             epochs: Mutex::default(),
-            pulsed: Mutex::default(),
+            last_heartbeat: Mutex::default(),
         }
     }
 
     /// The way to another aggregator.
     pub(crate) fn endpoint(&self, view: &View, id: PeerId) -> Result<Endpoint, String> {
-        self.reach.endpoint(&view.peers, id)
+        self.clients.endpoint(&view.peers, id)
     }
 
     /// For a new link. It tells whose that is.
@@ -74,19 +74,19 @@ impl Own {
         self.epochs.lock().remove(&epoch);
     }
 
-    fn terms(&self) -> Text {
+    fn settings_digest(&self) -> Text {
         self.fleet_file.lock().iter().chain([&self.settings]).map(Digest::to_string).collect()
     }
 
     /// Whether it leads, and no other can yet have begun to.
-    pub(crate) fn surely_leads(&self, view: &View) -> bool {
-        let is_leased = !self.is_shared || self.pulsed.lock().is_some_and(|time| time.elapsed() < LEASE);
+    pub(crate) fn holds_leader_lease(&self, view: &View) -> bool {
+        let is_leased = !self.is_shared || self.last_heartbeat.lock().is_some_and(|time| time.elapsed() < LEASE);
         is_leased && view.peers.is_led_by(self.id)
     }
 
     /// Whether another has other thresholds, alert rules or receivers, or another fleet file.
-    pub(crate) fn is_at_odds(&self, view: &View) -> bool {
-        let terms = self.terms();
-        view.peers.all().any(|peer| peer.id != self.id && peer.terms != terms)
+    pub(crate) fn settings_differ(&self, view: &View) -> bool {
+        let settings_digest = self.settings_digest();
+        view.peers.all().any(|peer| peer.id != self.id && peer.settings_digest != settings_digest)
     }
 }

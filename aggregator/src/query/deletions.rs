@@ -25,7 +25,7 @@ pub(crate) async fn recent(
 ) -> Option<Vec<Deletion>> {
     let lacking: BTreeSet<LocationName> = {
         let view = shared.read();
-        let places = view.everywhere(workload, |name| selection.has_location(name));
+        let places = view.in_each_location(workload, |name| selection.has_location(name));
         places.filter(|(_, entry)| entry.is_none()).map(|(location, _)| location.name.clone()).collect()
     };
     tokio::time::timeout(PATIENCE, search(shared, archive, selection, workload, lacking)).await.ok()?

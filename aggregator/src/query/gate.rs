@@ -18,7 +18,9 @@ use futures::future::join_all;
 
 use crate::link::Links;
 use crate::selection::Selection;
-use crate::state::{Entry, Location, NOT_CONNECTED, Policy, STILL_READING, SharedView, freshness_proof, name_meant};
+use crate::state::{
+    FreshnessPolicy, Location, NOT_CONNECTED, RecordEntry, STILL_READING, SharedView, freshness_proof, namespaced_name,
+};
 
 /// Collectors are asked at most twice, and delivery tools give a request 10 s.
 const DEADLINE: Duration = Duration::from_secs(4);
@@ -26,7 +28,7 @@ const DEADLINE: Duration = Duration::from_secs(4);
 /// One selected location, as of one moment.
 struct Place {
     location: Arc<Location>,
-    entry: Option<Arc<Entry>>,
+    entry: Option<Arc<RecordEntry>>,
     expected: bool,
     /// Why nothing that it holds counts.
     unseen: Option<String>,
@@ -38,9 +40,9 @@ struct Place {
 impl Place {
     fn new(
         location: &Arc<Location>,
-        entry: Option<&Arc<Entry>>,
+        entry: Option<&Arc<RecordEntry>>,
         namespace: &str,
-        policy: &Policy,
+        policy: &FreshnessPolicy,
         now: Timestamp,
     ) -> Self {
         let freshness_proof = entry.and_then(|it| freshness_proof(location, it, policy.at(now)));
@@ -136,7 +138,7 @@ impl Inquiry<'_> {
     fn check_name(&self) -> Result<(), SharedName> {
         let view = self.shared.read();
         let kinds =
-            Vec::from_iter(view.kinds_of(&name_meant(self.workload)).filter(|(key, _)| self.workload.fits(key)));
+            Vec::from_iter(view.kinds_of(&namespaced_name(self.workload)).filter(|(key, _)| self.workload.fits(key)));
         let mut by_location: BTreeMap<&LocationName, Vec<String>> = BTreeMap::new();
         for (key, places) in kinds.iter().filter(|_| kinds.len() > 1) {
             for (name, entry) in places.iter().filter(|(name, _)| self.selection.has_location(name)) {
@@ -154,17 +156,16 @@ impl Inquiry<'_> {
 
     fn places(&self) -> (Vec<Place>, Vec<LocationName>, Timestamp) {
         let (view, now, workload) = (self.shared.read(), self.shared.now(), self.workload);
-        let name = name_meant(workload);
+        let name = namespaced_name(workload);
         let kind = |it: &WorkloadRef| it.kind.as_deref().map(Kind::known);
         let is_meant = |it: &WorkloadRef| kind(it).zip(kind(workload)).is_none_or(|(one, other)| one == other);
-        let places =
-            view.everywhere(workload, |name| self.selection.lists_location(&view, name)).map(|(location, entry)| {
-                Place {
-                    expected: entry.is_none() && view.expected(&name, location).any(is_meant),
-                    ..Place::new(location, entry, &name.0, &self.shared.policy, now)
-                }
-            });
-        (places.collect(), self.selection.strangers(&view).cloned().collect(), now)
+        let places = view.in_each_location(workload, |name| self.selection.lists_location(&view, name)).map(
+            |(location, entry)| Place {
+                expected: entry.is_none() && view.expected(&name, location).any(is_meant),
+                ..Place::new(location, entry, &name.0, &self.shared.policy, now)
+            },
+        );
+        (places.collect(), self.selection.unknown_locations(&view).cloned().collect(), now)
     }
 
     /// Asks each location in sight for which `how` says whether to read afresh, unless that has been done or has failed.

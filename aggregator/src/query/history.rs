@@ -18,7 +18,7 @@ fn searches(view: &View, selection: &Selection, workload: Option<&WorkloadRef>) 
     };
     let silences = workload.namespace.clone().map(|namespace| {
         let places =
-            view.everywhere(workload, |name| selection.has_location(name)).filter(|(_, entry)| entry.is_some());
+            view.in_each_location(workload, |name| selection.has_location(name)).filter(|(_, entry)| entry.is_some());
         let places = places.map(|(location, _)| location.name.clone()).collect();
         let where_it_ran = Some((namespace, workload.name.clone(), places));
         Search { name: Some("".into()), namespaces: Some(vec![String::new()]), where_it_ran, ..search.clone() }

@@ -17,19 +17,19 @@ use super::causes::{gist, words};
 use super::last_worked::{self, Case};
 use crate::grouping::grouped;
 use crate::selection::Selection;
-use crate::state::{Policy, View, listed, serves_nothing};
+use crate::state::{FreshnessPolicy, View, listed, serves_nothing};
 
 /// It has no deletions until [`add_deletions`] is called, since those need the store.
 pub(crate) fn answer(
     view: &View,
     selection: &Selection,
     workload: &WorkloadRef,
-    policy: &Policy,
+    policy: &FreshnessPolicy,
     now: Timestamp,
 ) -> Why {
     let (mut states, mut cases) = (BTreeMap::new(), Vec::new());
     let mut unseen = selection.unseen(view, policy, now);
-    for (location, entry) in view.worst_everywhere(workload, |name| selection.has_location(name)) {
+    for (location, entry) in view.worst_in_each_location(workload, |name| selection.has_location(name)) {
         let Some(entry) = entry.filter(|entry| selection.has_entry(entry)) else { continue };
         let freshness_proof = listed(location, entry, policy.at(now));
         let state = entry.state_under(freshness_proof);

@@ -11,7 +11,9 @@ use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
 use super::Selection;
-use crate::state::{Facet, Located, Name, Placed, Places, Policy, Reading, View, listed};
+use crate::state::{
+    AtLocation, ByLocation, Facet, FreshnessBasis, FreshnessPolicy, LocatedEntry, NamespacedName, View, listed,
+};
 
 const MAX_SUGGESTIONS: usize = 3;
 /// How many records are looked at for unreadable ones. A location with very many is blind, and says so itself.
@@ -27,7 +29,7 @@ pub(crate) fn note_unseen(unseen: &mut Vec<Unseen>, location: &LocationName, mes
 
 impl Selection {
     /// Whether it is the one that is taken where only one can be, of the kinds that the workload's name fits.
-    pub(crate) fn is_first_of_its_name(&self, view: &View, Located { location, entry }: &Located) -> bool {
+    pub(crate) fn is_first_of_its_name(&self, view: &View, LocatedEntry { location, entry }: &LocatedEntry) -> bool {
         let named = self.workload.clone().map(|it| WorkloadRef { namespace: Some(entry.key.namespace.clone()), ..it });
         let first = named.and_then(|it| view.resolve(&location.name, &it));
         first.is_none_or(|first| first.key == entry.key)
@@ -38,7 +40,7 @@ impl Selection {
         &'a self,
         view: &'a View,
         from: Option<&WorkloadKey>,
-    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<Places>)> + use<'a> {
+    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<ByLocation>)> + use<'a> {
         let name = self.namespace.as_ref().and(self.workload.as_ref()).map(|workload| workload.name.as_str());
         let first = WorkloadKey::without_kind(self.namespace.as_deref().unwrap_or_default(), name.unwrap_or_default());
         let within = move |key: &WorkloadKey| {
@@ -55,19 +57,22 @@ impl Selection {
         &'a self,
         view: &'a View,
         after: Option<&'a (WorkloadKey, LocationName)>,
-    ) -> impl Iterator<Item = Located> + 'a {
-        self.workloads(view, after.map(|(key, _)| key)).flat_map(move |(key, places)| {
-            let is_past = move |name: &LocationName| after.is_none_or(|(last, place)| (key, name) > (last, place));
+    ) -> impl Iterator<Item = LocatedEntry> + 'a {
+        self.workloads(view, after.map(|(key, _)| key)).flat_map(move |(key, entries)| {
+            let is_past = move |name: &LocationName| {
+                after.is_none_or(|(last, location_part)| (key, name) > (last, location_part))
+            };
             let within =
-                move |(name, entry): &&Placed| self.has_location(name) && is_past(name) && self.has_entry(entry);
-            let located =
-                |(name, entry): &Placed| Some(Located { location: view.location(name)?.clone(), entry: entry.clone() });
-            places.iter().filter(within).filter_map(located)
+                move |(name, entry): &&AtLocation| self.has_location(name) && is_past(name) && self.has_entry(entry);
+            let located = |(name, entry): &AtLocation| {
+                Some(LocatedEntry { location: view.location(name)?.clone(), entry: entry.clone() })
+            };
+            entries.iter().filter(within).filter_map(located)
         })
     }
 
     /// The record of the one workload in the one location that it names, or why there is none.
-    pub(crate) fn only(&self, view: &View, policy: &Policy, now: Timestamp) -> Result<Located, String> {
+    pub(crate) fn only(&self, view: &View, policy: &FreshnessPolicy, now: Timestamp) -> Result<LocatedEntry, String> {
         let found = self
             .entries(view, None)
             .find(|it| self.is_first_of_its_name(view, it) && it.listed(policy.at(now)).is_some());
@@ -75,60 +80,61 @@ impl Selection {
     }
 
     /// Says that its workload has no record, with the likely reason.
-    pub(crate) fn absence(&self, view: &View, policy: &Policy, now: Timestamp) -> String {
+    pub(crate) fn absence(&self, view: &View, policy: &FreshnessPolicy, now: Timestamp) -> String {
         let workload = self.workload.as_ref().map(ToString::to_string).unwrap_or_default();
-        let place = self.locations.first().map(|location| format!(" in {location}"));
+        let location_part = self.locations.first().map(|location| format!(" in {location}"));
         let unseen = self.unseen(view, policy, now);
         let why = match (unseen.first(), &self.suggestions(view, policy.at(now))[..]) {
-            (Some(unseen), _) if place.is_some() => format!(": {}", unseen.message),
+            (Some(unseen), _) if location_part.is_some() => format!(": {}", unseen.message),
             (Some(_), []) => format!("; not seen: {}", first_few(unseen.iter().map(|it| &it.location))),
             (None, []) => String::new(),
             (_, near) => format!("; did you mean {}?", near.join(" or ")),
         };
-        format!("{workload} has no record{}{why}", place.unwrap_or_default())
+        format!("{workload} has no record{}{why}", location_part.unwrap_or_default())
     }
 
-    fn is_listed_somewhere(&self, view: &View, places: &Places, reading: Reading<'_>) -> bool {
-        let mut places = places.iter().filter(|(name, _)| self.may_see(name));
-        places.any(|(name, entry)| view.location(name).is_some_and(|it| listed(it, entry, reading).is_some()))
+    fn is_listed_somewhere(&self, view: &View, entries: &ByLocation, basis: FreshnessBasis<'_>) -> bool {
+        let mut entries = entries.iter().filter(|(name, _)| self.may_see(name));
+        entries.any(|(name, entry)| view.location(name).is_some_and(|it| listed(it, entry, basis).is_some()))
     }
 
     /// The locations of which this selection may not be telling the truth, by name.
-    pub(crate) fn unseen(&self, view: &View, policy: &Policy, now: Timestamp) -> Vec<Unseen> {
+    pub(crate) fn unseen(&self, view: &View, policy: &FreshnessPolicy, now: Timestamp) -> Vec<Unseen> {
         if self.workload.is_some() || self.system().is_some() {
             self.unseen_by_a_search(view, policy, now)
         } else {
-            self.out_of_sight(view, policy, now)
+            self.unseen_locations(view, policy, now)
         }
     }
 
-    fn out_of_sight(&self, view: &View, policy: &Policy, now: Timestamp) -> Vec<Unseen> {
-        let known = view.doubtful_locations(policy, now).filter(|it| self.lists_location(view, &it.name));
+    fn unseen_locations(&self, view: &View, policy: &FreshnessPolicy, now: Timestamp) -> Vec<Unseen> {
+        let known = view.locations_not_fully_live(policy, now).filter(|it| self.lists_location(view, &it.name));
         let unseen =
             known.filter_map(|location| location.unseen(|namespace| self.has_namespace(namespace), policy, now));
         let mut unseen = unseen.collect();
-        self.strangers(view).for_each(|name| note_unseen(&mut unseen, name, "no such location"));
+        self.unknown_locations(view).for_each(|name| note_unseen(&mut unseen, name, "no such location"));
         unseen
     }
 
     /// Also the locations in which a search may miss what it looks for: those whose collector keeps to some
     /// namespaces, and those with a workload that cannot be read.
-    pub(crate) fn unseen_by_a_search(&self, view: &View, policy: &Policy, now: Timestamp) -> Vec<Unseen> {
-        let (mut unseen, asked) = (self.out_of_sight(view, policy, now), self.namespaces());
-        for location in view.doubtful_locations(policy, now).filter(|it| self.lists_location(view, &it.name)) {
+    pub(crate) fn unseen_by_a_search(&self, view: &View, policy: &FreshnessPolicy, now: Timestamp) -> Vec<Unseen> {
+        let (mut unseen, asked) = (self.unseen_locations(view, policy, now), self.namespaces());
+        for location in view.locations_not_fully_live(policy, now).filter(|it| self.lists_location(view, &it.name)) {
             let Some(watched) = location.watches_only() else { continue };
             if asked.as_ref().is_none_or(|asked| asked.iter().any(|it| !watched.contains(&Text::from(it)))) {
                 note_unseen(&mut unseen, &location.name, "its collector watches only some namespaces");
             }
         }
         let mut visited = 0;
-        for name in self.names(Name::default(), |from| view.first_with(Facet::state(State::Unknown), from)) {
-            for (key, places) in view.kinds_of(&name).filter(|(key, _)| self.has_workload(key)) {
-                for (location, _) in places.iter().filter(|(it, entry)| self.has_location(it) && entry.judged.is_none())
+        for name in self.names(NamespacedName::default(), |from| view.first_with(Facet::state(State::Unknown), from)) {
+            for (key, entries) in view.kinds_of(&name).filter(|(key, _)| self.has_workload(key)) {
+                for (location, _) in
+                    entries.iter().filter(|(it, entry)| self.has_location(it) && entry.judged.is_none())
                 {
                     note_unseen(&mut unseen, location, &format!("{}/{} cannot be read", key.namespace, key.name));
                 }
-                visited += places.len();
+                visited += entries.len();
             }
             if visited > MAX_UNREADABLE {
                 break;
@@ -144,8 +150,9 @@ impl Selection {
             self.would_have(view, location, workload).then(missing)
         };
         if self.workload.is_some() {
-            let lacking =
-                self.names(Name::default(), |from| view.first_expected(from)).flat_map(|name| view.lacking(&name));
+            let lacking = self
+                .names(NamespacedName::default(), |from| view.first_expected(from))
+                .flat_map(|name| view.missing_locations(&name));
             return lacking.filter_map(|(location, workload)| shown((&location.name, workload))).collect();
         }
         let locations = view.locations().map(|location| &location.name).filter(|name| self.has_location(name));
@@ -154,7 +161,7 @@ impl Selection {
     }
 
     /// Names near the workload asked for, nearest first.
-    pub(crate) fn suggestions(&self, view: &View, reading: Reading<'_>) -> Vec<String> {
+    pub(crate) fn suggestions(&self, view: &View, basis: FreshnessBasis<'_>) -> Vec<String> {
         let Some(asked) = &self.workload else { return Vec::new() };
         let (name, namespace) =
             (asked.name.to_ascii_lowercase(), self.namespace.as_ref().map(|it| it.to_ascii_lowercase()));
@@ -167,8 +174,8 @@ impl Selection {
         };
         let all = view.workloads_from(&WorkloadKey::default());
         let candidates = all.filter(|(key, _)| self.grant.sees_namespace(&key.namespace) && !asked.fits(key));
-        let near = BTreeMap::from_iter(candidates.filter_map(|(key, places)| Some(((distance(key)?, key), places))));
-        let visible = near.into_iter().filter(|(_, places)| self.is_listed_somewhere(view, places, reading));
+        let near = BTreeMap::from_iter(candidates.filter_map(|(key, entries)| Some(((distance(key)?, key), entries))));
+        let visible = near.into_iter().filter(|(_, entries)| self.is_listed_somewhere(view, entries, basis));
         let mut names: Vec<String> =
             visible.take(MAX_SUGGESTIONS).map(|((_, key), _)| format!("{}/{}", key.namespace, key.name)).collect();
         names.dedup();

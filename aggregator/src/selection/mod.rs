@@ -15,7 +15,9 @@ use adsum_model::text::first_few;
 
 pub(crate) use self::contents::note_unseen;
 pub(crate) use self::snapshot::Snapshot;
-use crate::state::{Entry, Facet, Name, Topic, View, after, after_namespace, name_meant, name_of};
+use crate::state::{
+    Facet, NamespacedName, RecordEntry, Topic, View, name_of, namespaced_name, next_name, next_namespace,
+};
 
 pub(crate) struct Selection {
     grant: Grant,
@@ -27,12 +29,12 @@ pub(crate) struct Selection {
     selector: Option<Selector>,
     env: Option<Text>,
     /// What the selector and the environment picked when they were last looked at; absent if there is neither.
-    picked: Option<BTreeSet<LocationName>>,
+    matched: Option<BTreeSet<LocationName>>,
 }
 
 /// Why a filter cannot be answered.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum BadFilter {
+pub(crate) enum FilterError {
     #[error(transparent)]
     Name(#[from] InvalidName),
     #[error(transparent)]
@@ -57,12 +59,12 @@ pub(crate) enum BadFilter {
 }
 
 impl Selection {
-    pub(crate) fn new(filter: &Filter, grant: Grant, view: &View) -> Result<Self, BadFilter> {
+    pub(crate) fn new(filter: &Filter, grant: Grant, view: &View) -> Result<Self, FilterError> {
         let workload: Option<WorkloadRef> = filter.workload.as_deref().map(str::parse).transpose()?;
         let namespace = filter.namespace.as_deref().map(names::namespace).transpose()?;
         let namespace = namespace.or_else(|| workload.as_ref()?.namespace.clone());
         if let Some(namespace) = namespace.as_ref().filter(|namespace| !grant.sees_namespace(namespace)) {
-            return Err(BadFilter::Namespace(namespace.clone()));
+            return Err(FilterError::Namespace(namespace.clone()));
         }
         let locations = filter.location.iter().flat_map(|list| list.split(',')).map(str::parse);
         let mut selection = Self {
@@ -74,9 +76,9 @@ impl Selection {
             // As for kubectl, an empty one is none.
             selector: filter.selector.as_deref().filter(|text| !text.trim().is_empty()).map(str::parse).transpose()?,
             env: filter.env.as_deref().map(names::environment).transpose()?,
-            picked: None,
+            matched: None,
         };
-        selection.pick_again(view)?;
+        selection.reselect_locations(view)?;
         Ok(selection)
     }
 
@@ -90,25 +92,25 @@ impl Selection {
             locations,
             selector: None,
             env: None,
-            picked: None,
+            matched: None,
         }
     }
 
     /// Holds the selector and the environment against the roster, and says whether they pick other locations now.
-    pub(crate) fn pick_again(&mut self, view: &View) -> Result<bool, BadFilter> {
-        let environments = &view.plan().environments;
+    pub(crate) fn reselect_locations(&mut self, view: &View) -> Result<bool, FilterError> {
+        let environments = &view.fleet_config().environments;
         let unknown = |name: &Text| match first_few(environments.keys()) {
-            none if none.is_empty() => BadFilter::Environment(name.clone(), "define it with `adsum env set`".into()),
+            none if none.is_empty() => FilterError::Environment(name.clone(), "define it with `adsum env set`".into()),
             _ if !self.grant.locations.is_empty() => {
-                BadFilter::Environment(name.clone(), "`adsum env list` shows them".into())
+                FilterError::Environment(name.clone(), "`adsum env list` shows them".into())
             }
-            known => BadFilter::Environment(name.clone(), format!("there are {known}")),
+            known => FilterError::Environment(name.clone(), format!("there are {known}")),
         };
         let env = self.env.as_ref().map(|name| environments.get(name).ok_or_else(|| unknown(name))).transpose()?;
         let selectors: Vec<&Selector> = env.map(|it| &it.selector).into_iter().chain(&self.selector).collect();
-        let picked = view.locations().filter(|location| selectors.iter().all(|it| location.is_picked_by(it)));
-        let picked = (!selectors.is_empty()).then(|| picked.map(|location| location.name.clone()).collect());
-        Ok(std::mem::replace(&mut self.picked, picked) != self.picked)
+        let matched = view.locations().filter(|location| selectors.iter().all(|it| location.matches(it)));
+        let matched = (!selectors.is_empty()).then(|| matched.map(|location| location.name.clone()).collect());
+        Ok(std::mem::replace(&mut self.matched, matched) != self.matched)
     }
 
     /// Keeps it to some of its locations, of which there must be one.
@@ -117,8 +119,8 @@ impl Selection {
     }
 
     /// Whether labels decide which locations it has.
-    pub(crate) fn goes_by_labels(&self) -> bool {
-        self.picked.is_some()
+    pub(crate) fn selects_by_labels(&self) -> bool {
+        self.matched.is_some()
     }
 
     pub(crate) fn env(&self) -> Option<&Text> {
@@ -135,7 +137,7 @@ impl Selection {
 
     fn asks_for(&self, name: &LocationName) -> bool {
         (self.locations.is_empty() || self.locations.contains(name))
-            && self.picked.as_ref().is_none_or(|it| it.contains(name))
+            && self.matched.as_ref().is_none_or(|it| it.contains(name))
     }
 
     pub(crate) fn has_location(&self, name: &LocationName) -> bool {
@@ -144,30 +146,30 @@ impl Selection {
 
     /// For what is said of a location itself, and not of its records.
     pub(crate) fn lists_location(&self, view: &View, name: &LocationName) -> bool {
-        self.asks_for(name) && view.concerns(&self.grant, name)
+        self.asks_for(name) && view.is_visible_to(&self.grant, name)
     }
 
     /// Its locations, on the roster or not; nothing if it has every one.
     pub(crate) fn location_names(&self) -> Option<impl Iterator<Item = LocationName>> {
         let lists = [Vec::from_iter(&self.locations), Vec::from_iter(&self.grant.locations)];
         let candidates =
-            self.picked.as_ref().map(Vec::from_iter).or(lists.into_iter().find(|list| !list.is_empty()))?;
+            self.matched.as_ref().map(Vec::from_iter).or(lists.into_iter().find(|list| !list.is_empty()))?;
         Some(candidates.into_iter().filter(|name| self.has_location(name)).cloned())
     }
 
     /// The locations that it names, and that the caller cannot know to exist.
-    pub(crate) fn strangers<'a>(&'a self, view: &'a View) -> impl Iterator<Item = &'a LocationName> {
-        self.locations.iter().filter(|name| !view.concerns(&self.grant, name) || view.location(name).is_none())
+    pub(crate) fn unknown_locations<'a>(&'a self, view: &'a View) -> impl Iterator<Item = &'a LocationName> {
+        self.locations.iter().filter(|name| !view.is_visible_to(&self.grant, name) || view.location(name).is_none())
     }
 
     /// Whether it may be asking about locations that are hidden from the caller. A selector is not tried on those, or
     /// it could spell out their names and labels.
-    pub(crate) fn reaches_past_its_token(&self, view: &View) -> bool {
+    pub(crate) fn may_exceed_its_token(&self, view: &View) -> bool {
         if self.grant.locations.is_empty() || !self.locations.is_empty() {
             return false;
         }
-        match self.env.as_ref().and_then(|name| view.plan().environments.get(name)) {
-            Some(env) => view.locations().any(|it| !self.may_see(&it.name) && it.is_picked_by(&env.selector)),
+        match self.env.as_ref().and_then(|name| view.fleet_config().environments.get(name)) {
+            Some(env) => view.locations().any(|it| !self.may_see(&it.name) && it.matches(&env.selector)),
             None => self.selector.is_some(),
         }
     }
@@ -205,7 +207,7 @@ impl Selection {
         self.has_namespace(&key.namespace) && self.workload.as_ref().is_none_or(|workload| workload.fits(key))
     }
 
-    pub(crate) fn has_entry(&self, entry: &Entry) -> bool {
+    pub(crate) fn has_entry(&self, entry: &RecordEntry) -> bool {
         self.has_workload(&entry.key) && self.system.as_ref().is_none_or(|only| entry.system() == Some(only))
     }
 
@@ -216,15 +218,15 @@ impl Selection {
     }
 
     /// What has no record of its own is of the system if it is so in any location that the caller may see.
-    fn is_of_its_system(&self, view: &View, name: &Name) -> bool {
+    fn is_of_its_system(&self, view: &View, name: &NamespacedName) -> bool {
         let Some(system) = &self.system else { return true };
-        let mut places = view.kinds_of(name).flat_map(|(_, places)| places.iter());
-        places.any(|(location, entry)| self.may_see(location) && entry.system() == Some(system))
+        let mut entries = view.kinds_of(name).flat_map(|(_, entries)| entries.iter());
+        entries.any(|(location, entry)| self.may_see(location) && entry.system() == Some(system))
     }
 
     /// Whether it would have an expected workload's record in a location, if there were one.
     pub(crate) fn would_have(&self, view: &View, location: &LocationName, expected: &WorkloadRef) -> bool {
-        let name = name_meant(expected);
+        let name = namespaced_name(expected);
         if !self.has_namespace(&name.0) {
             return false;
         }
@@ -242,20 +244,20 @@ impl Selection {
     /// skipped a namespace at a time.
     pub(crate) fn names<'a>(
         &'a self,
-        from: Name,
-        seek: impl Fn(&Name) -> Option<Name> + 'a,
-    ) -> impl Iterator<Item = Name> + 'a {
+        from: NamespacedName,
+        seek: impl Fn(&NamespacedName) -> Option<NamespacedName> + 'a,
+    ) -> impl Iterator<Item = NamespacedName> + 'a {
         let mut from = from.max((self.namespace.clone().unwrap_or_default(), Text::default()));
         std::iter::from_fn(move || {
             loop {
                 let found = seek(&from)
                     .filter(|(namespace, _)| self.namespace.as_ref().is_none_or(|only| only == namespace))?;
                 from = match self.workload.as_ref().map(|workload| &workload.name) {
-                    _ if !self.has_namespace(&found.0) => after_namespace(&found),
+                    _ if !self.has_namespace(&found.0) => next_namespace(&found),
                     Some(wanted) if found.1 < *wanted => (found.0, wanted.clone()),
-                    Some(wanted) if found.1 > *wanted => after_namespace(&found),
+                    Some(wanted) if found.1 > *wanted => next_namespace(&found),
                     _ => {
-                        from = after(&found);
+                        from = next_name(&found);
                         return Some(found);
                     }
                 };
@@ -264,22 +266,22 @@ impl Selection {
     }
 
     /// The workload asked for. If its namespace was left out, it is the only one that has the name in these locations.
-    pub(crate) fn settle_workload(&mut self, view: &View) -> Result<Option<WorkloadRef>, BadFilter> {
+    pub(crate) fn resolve_workload(&mut self, view: &View) -> Result<Option<WorkloadRef>, FilterError> {
         let Some(workload) = self.workload.clone() else { return Ok(None) };
         if workload.namespace.is_some() && workload.namespace != self.namespace {
-            return Err(BadFilter::TwoNamespaces);
+            return Err(FilterError::TwoNamespaces);
         }
         if self.namespace.is_none() {
-            let is_there = |name: &Name| {
-                let mut places =
+            let is_there = |name: &NamespacedName| {
+                let mut entries =
                     view.kinds_of(name).filter(|(key, _)| self.has_workload(key)).flat_map(|(_, it)| it.iter());
-                places.any(|(it, _)| self.has_location(it))
-                    || view.lacking(name).iter().any(|(it, _)| self.has_location(&it.name))
+                entries.any(|(it, _)| self.has_location(it))
+                    || view.missing_locations(name).iter().any(|(it, _)| self.has_location(&it.name))
             };
-            let found: Vec<Name> =
-                self.names(Name::default(), |from| view.first_known(from)).filter(is_there).collect();
+            let found: Vec<NamespacedName> =
+                self.names(NamespacedName::default(), |from| view.first_known(from)).filter(is_there).collect();
             if found.len() > 1 {
-                return Err(BadFilter::Ambiguous(first_few(
+                return Err(FilterError::Ambiguous(first_few(
                     found.iter().map(|(namespace, name)| format!("{namespace}/{name}")),
                 )));
             }

@@ -9,17 +9,17 @@ use std::sync::Arc;
 use adsum_model::names::LocationName;
 
 use super::Selection;
-use crate::state::{Located, Location, Placed, Places, View};
+use crate::state::{AtLocation, ByLocation, LocatedEntry, Location, View};
 
 pub(crate) struct Snapshot {
-    workloads: std::vec::IntoIter<Arc<Places>>,
+    workloads: std::vec::IntoIter<Arc<ByLocation>>,
     /// Those of the selection.
     locations: HashMap<LocationName, Arc<Location>>,
 }
 
 impl Snapshot {
     pub(crate) fn of(selection: &Selection, view: &View) -> Self {
-        let workloads: Vec<_> = selection.workloads(view, None).map(|(_, places)| places.clone()).collect();
+        let workloads: Vec<_> = selection.workloads(view, None).map(|(_, entries)| entries.clone()).collect();
         let locations = view.locations().filter(|location| selection.has_location(&location.name));
         Self {
             workloads: workloads.into_iter(),
@@ -27,10 +27,10 @@ impl Snapshot {
         }
     }
 
-    pub(crate) fn next_workload(&mut self, selection: &Selection) -> Option<Vec<Located>> {
-        let located = |(name, entry): &Placed| {
+    pub(crate) fn next_workload(&mut self, selection: &Selection) -> Option<Vec<LocatedEntry>> {
+        let located = |(name, entry): &AtLocation| {
             let location = self.locations.get(name).filter(|_| selection.has_entry(entry))?;
-            Some(Located { location: location.clone(), entry: entry.clone() })
+            Some(LocatedEntry { location: location.clone(), entry: entry.clone() })
         };
         Some(self.workloads.next()?.iter().filter_map(located).collect())
     }

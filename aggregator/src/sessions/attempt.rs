@@ -16,9 +16,9 @@ use adsum_transport::{ChannelError, Packet};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::places::Place;
 use super::relay::{Session, from_client, lost, relayed};
-use super::{FarEnd, Sessions, stopped};
+use super::slots::SessionSlot;
+use super::{CollectorTunnel, Sessions, stopped};
 use crate::auth::tokens;
 use crate::secrets::random_hex;
 use crate::selection::Selection;
@@ -31,14 +31,14 @@ const DIAL_BACK_DEADLINE: Duration = Duration::from_secs(15);
 /// Longer than the collector gives Kubernetes, so that its reason is the one told.
 const START_DEADLINE: Duration = Duration::from_secs(60);
 
-pub(crate) struct Attempt {
+pub(crate) struct SessionAttempt {
     pub(super) sessions: Arc<Sessions>,
     pub(super) token: StoredToken,
     request: SessionRequest,
     pub(super) entry: AuditEntry,
 }
 
-impl Attempt {
+impl SessionAttempt {
     /// `client` names the protocol. A request that makes no sense is no attempt at anything, and is not recorded.
     pub(crate) fn new(
         sessions: Arc<Sessions>,
@@ -102,7 +102,7 @@ impl Attempt {
         left: impl Future<Output = ChannelError>,
         evict: impl Fn() -> Option<CancellationToken>,
     ) -> Result<Session, Refusal> {
-        let (place, pick, first) = match self.admit(evict).await {
+        let (slot, pick, first) = match self.admit(evict).await {
             Ok(admitted) => admitted,
             Err(why) => return Err(self.refuse(why).await),
         };
@@ -119,11 +119,11 @@ impl Attempt {
             started = self.start(pick) => started,
         };
         match started {
-            Ok((far, picked)) => {
-                Ok(Session { picked: ChosenReplica { note: first.note, ..picked }, attempt: self, far, place })
+            Ok((collector, picked)) => {
+                Ok(Session { picked: ChosenReplica { note: first.note, ..picked }, attempt: self, collector, slot })
             }
             Err(why) => {
-                drop(place);
+                drop(slot);
                 self.end(Err(&why)).await;
                 Err(why)
             }
@@ -134,13 +134,13 @@ impl Attempt {
     async fn admit(
         &mut self,
         evict: impl Fn() -> Option<CancellationToken>,
-    ) -> Result<(Place, SessionSpec, ChosenReplica), Refusal> {
+    ) -> Result<(SessionSlot, SessionSpec, ChosenReplica), Refusal> {
         self.authorise()?;
         let workload = self.find_workload()?;
         self.entry.workload_kind = Some(workload.kind.clone());
-        let place = loop {
-            match self.sessions.places.take(self.token.hash, &self.entry.location) {
-                Ok(place) => break place,
+        let slot = loop {
+            match self.sessions.slots.take(self.token.hash, &self.entry.location) {
+                Ok(slot) => break slot,
                 Err(full) => evict().ok_or(full)?.cancelled_owned().await,
             }
         };
@@ -150,7 +150,7 @@ impl Attempt {
         let (replica, container) = (Some(scrub(&picked.replica)), Some(scrub(&picked.container)));
         (self.entry.replica, self.entry.container) =
             (replica.clone().map(String::from), container.clone().map(String::from));
-        Ok((place, SessionSpec { choice: ReplicaChoice { replica, container, ..pick.choice }, ..pick }, *picked))
+        Ok((slot, SessionSpec { choice: ReplicaChoice { replica, container, ..pick.choice }, ..pick }, *picked))
     }
 
     fn authorise(&self) -> Result<(), Refusal> {
@@ -198,7 +198,7 @@ impl Attempt {
         }
     }
 
-    async fn start(&self, pick: SessionSpec) -> Result<(FarEnd, ChosenReplica), Refusal> {
+    async fn start(&self, pick: SessionSpec) -> Result<(CollectorTunnel, ChosenReplica), Refusal> {
         let mut ticket = self.sessions.tickets.issue(self.sessions.own_id, &self.entry.location);
         let AuditEntry { id, token, token_name, issuer, .. } = &self.entry;
         let who = Text::from(match issuer {
@@ -209,14 +209,15 @@ impl Attempt {
             Question::DialBack(DialBack { ticket: ticket.secret.clone(), requester: who, spec: pick }.into());
         let dialling = timeout(DIAL_BACK_DEADLINE, &mut ticket.redeemed);
         // The link's reply matters only if it is a refusal: it may queue behind reports, or be lost with the link.
-        let mut far = tokio::select! {
+        let mut collector = tokio::select! {
             biased;
-            far = dialling => far.ok().and_then(Result::ok).ok_or_else(|| self.unavailable("its collector did not dial back"))?,
+            collector = dialling => collector.ok().and_then(Result::ok).ok_or_else(|| self.unavailable("its collector did not dial back"))?,
             Err(why) = self.ask(dial_back, DIAL_BACK_DEADLINE) => return Err(why),
         };
         let starting = async {
             loop {
-                let packet = far.tunnel.receiver.receive().await.map_err(|error| lost(&self.entry.location, error))?;
+                let packet =
+                    collector.tunnel.receiver.receive().await.map_err(|error| lost(&self.entry.location, error))?;
                 let Packet::Text(text) = packet else { continue };
                 match FromReplica::decode(&text) {
                     Ok(Some(FromReplica::Started(picked))) => return Ok(picked),
@@ -226,7 +227,7 @@ impl Attempt {
             }
         };
         let picked = timeout(START_DEADLINE, starting).await;
-        Ok((far, picked.map_err(|_| self.unavailable("its collector did not start the session"))??))
+        Ok((collector, picked.map_err(|_| self.unavailable("its collector did not start the session"))??))
     }
 
     fn explain(&mut self, why: &Refusal) {

@@ -1,11 +1,11 @@
 //! Sessions with replicas, whichever protocol their client speaks: who may have one, its record, and its relay.
 //!
-//! Every client goes through [`Attempt`], and nothing else sends a collector a ticket. So no session starts before
+//! Every client goes through [`SessionAttempt`], and nothing else sends a collector a ticket. So no session starts before
 //! its audit entry is committed.
 
 mod attempt;
-mod places;
 mod relay;
+mod slots;
 mod tickets;
 
 use std::sync::Arc;
@@ -14,11 +14,11 @@ use adsum_model::link::Refusal;
 use adsum_model::session::code;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::attempt::Attempt;
-pub use self::places::SessionLimits;
-pub(crate) use self::places::{Places, Socket, out_of_sockets};
-pub(crate) use self::relay::{Session, first_message, part};
-pub(crate) use self::tickets::{FarEnd, Tickets, issuer};
+pub(crate) use self::attempt::SessionAttempt;
+pub(crate) use self::relay::{Session, close_client, first_message};
+pub use self::slots::SessionLimits;
+pub(crate) use self::slots::{SessionSlots, SocketPermit, out_of_sockets};
+pub(crate) use self::tickets::{CollectorTunnel, Tickets, issuer};
 use crate::link::Links;
 use crate::state::{PeerId, SharedView};
 use crate::tasks::Tasks;
@@ -35,7 +35,7 @@ pub(crate) struct Sessions {
     tasks: Tasks,
     /// This aggregator's, which its tickets and its open audit entries name.
     own_id: PeerId,
-    pub(crate) places: Places,
+    pub(crate) slots: SessionSlots,
     pub(crate) tickets: Tickets,
     /// Fires a moment before the aggregator stops, so that sessions can tell their clients and record their ends.
     draining: CancellationToken,
@@ -50,14 +50,14 @@ impl Sessions {
         own_id: PeerId,
         limits: SessionLimits,
     ) -> Self {
-        let places = Places::new(limits);
+        let slots = SessionSlots::new(limits);
         Self {
             shared,
             writer,
             links,
             tasks,
             own_id,
-            places,
+            slots,
             tickets: Tickets::default(),
             draining: CancellationToken::new(),
         }
@@ -66,6 +66,6 @@ impl Sessions {
     /// Ends every session, and waits until their websockets have closed.
     pub(crate) async fn drain(&self) {
         self.draining.cancel();
-        self.places.all_sockets_closed().await;
+        self.slots.all_sockets_closed().await;
     }
 }

@@ -11,20 +11,20 @@ use adsum_transport::{ChannelError, Packet, Tunnel};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::places::Place;
-use super::{Attempt, FarEnd, stopped};
+use super::slots::SessionSlot;
+use super::{CollectorTunnel, SessionAttempt, stopped};
 
 const FIRST_MESSAGE_DEADLINE: Duration = Duration::from_secs(10);
 /// Long, since a client may be suspended or asleep, and its silence costs only its own place.
-const PATIENCE_WITH_CLIENTS: Duration = Duration::from_secs(600);
+const CLIENT_IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 /// How long a client with no right to a session gets to read why.
-const LAST_WORD: Duration = Duration::from_secs(3);
+const REFUSAL_DEADLINE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Session {
     pub(crate) picked: ChosenReplica,
-    pub(super) attempt: Attempt,
-    pub(super) far: FarEnd,
-    pub(super) place: Place,
+    pub(super) attempt: SessionAttempt,
+    pub(super) collector: CollectorTunnel,
+    pub(super) slot: SessionSlot,
 }
 
 pub(super) fn lost(location: &LocationName, why: impl Display) -> Refusal {
@@ -45,7 +45,7 @@ pub(super) fn from_client(error: ChannelError) -> Refusal {
 
 /// The text that a client must begin with.
 pub(crate) async fn first_message(client: &mut Tunnel) -> Result<String, Refusal> {
-    client.receiver.read_timeout = PATIENCE_WITH_CLIENTS;
+    client.receiver.read_timeout = CLIENT_IDLE_TIMEOUT;
     match timeout(FIRST_MESSAGE_DEADLINE, client.receiver.receive()).await {
         Ok(Ok(Packet::Text(text))) => Ok(text),
         Ok(Err(error)) => Err(from_client(error)),
@@ -54,12 +54,12 @@ pub(crate) async fn first_message(client: &mut Tunnel) -> Result<String, Refusal
 }
 
 /// Sends a client its last messages. One that had a session may read at its own pace, for as long as its token is good.
-pub(crate) async fn part(client: Tunnel, last: Vec<Packet>, token_ended: Option<CancellationToken>) {
+pub(crate) async fn close_client(client: Tunnel, last: Vec<Packet>, token_ended: Option<CancellationToken>) {
     let out_of_time = async {
         if let Some(ended) = token_ended {
             ended.cancelled().await;
         }
-        sleep(LAST_WORD).await;
+        sleep(REFUSAL_DEADLINE).await;
     };
     tokio::select! {
         () = client.close_with(last) => {}
@@ -75,7 +75,7 @@ impl Session {
     /// Sends the replica something ahead of the client's own messages.
     pub(crate) async fn send(&mut self, packet: Option<Packet>) {
         if let Some(packet) = packet {
-            let _ = self.far.tunnel.sender.send(packet).await;
+            let _ = self.collector.tunnel.sender.send(packet).await;
         }
     }
 
@@ -86,18 +86,19 @@ impl Session {
         mut inbound: impl FnMut(Packet) -> Result<Vec<Packet>, Refusal>,
         mut outbound: impl FnMut(Packet) -> Vec<Packet>,
     ) -> Result<i32, Refusal> {
-        let (location, FarEnd { tunnel: far, token_ended }) = (&self.attempt.entry.location, &mut self.far);
+        let (location, CollectorTunnel { tunnel: collector, token_ended }) =
+            (&self.attempt.entry.location, &mut self.collector);
         let input = async {
             loop {
                 for packet in inbound(client.receiver.receive().await.map_err(from_client)?)? {
                     // If the far end has gone, its own messages say why.
-                    let _ = far.sender.send(packet).await;
+                    let _ = collector.sender.send(packet).await;
                 }
             }
         };
         let output = async {
             loop {
-                let packet = match far.receiver.receive().await.map_err(|error| lost(location, error))? {
+                let packet = match collector.receiver.receive().await.map_err(|error| lost(location, error))? {
                     Packet::Bytes(data) if matches!(data.first(), Some(&(OUTPUT | ERRORS))) => Packet::Bytes(data),
                     Packet::Bytes(_) => continue,
                     Packet::Text(text) => match FromReplica::decode(&text).map_err(|fault| lost(location, fault))? {
@@ -124,7 +125,7 @@ impl Session {
 
     /// Hangs up on the collector, frees the place, and records the end. Do this before the client is told.
     pub(crate) async fn end(self, ended: &Result<i32, Refusal>) {
-        drop((self.far, self.place));
+        drop((self.collector, self.slot));
         self.attempt.end(ended.as_ref().copied()).await;
     }
 }

@@ -11,20 +11,20 @@ use crate::secrets::random_hex;
 use crate::state::PeerId;
 
 /// A collector that has dialled back.
-pub(crate) struct FarEnd {
+pub(crate) struct CollectorTunnel {
     pub(crate) tunnel: Tunnel,
     /// Fires when the collector's token is revoked.
     pub(crate) token_ended: CancellationToken,
 }
 
 #[derive(Default)]
-pub(crate) struct Tickets(DashMap<Text, (LocationName, oneshot::Sender<FarEnd>)>);
+pub(crate) struct Tickets(DashMap<Text, (LocationName, oneshot::Sender<CollectorTunnel>)>);
 
 /// Dropping it makes it worthless.
 pub(super) struct Ticket<'a> {
     tickets: &'a Tickets,
     pub(super) secret: Text,
-    pub(super) redeemed: oneshot::Receiver<FarEnd>,
+    pub(super) redeemed: oneshot::Receiver<CollectorTunnel>,
 }
 
 /// The aggregator whose session waits for a ticket.
@@ -40,7 +40,7 @@ impl Tickets {
     }
 
     /// Uses a ticket up, and returns the way to the session that waits for it.
-    pub(crate) fn redeem(&self, secret: &str, location: &LocationName) -> Option<oneshot::Sender<FarEnd>> {
+    pub(crate) fn redeem(&self, secret: &str, location: &LocationName) -> Option<oneshot::Sender<CollectorTunnel>> {
         self.0.remove_if(secret, |_, (own, _)| own == location).map(|(_, (_, session))| session)
     }
 }

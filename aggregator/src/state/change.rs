@@ -8,11 +8,11 @@ use adsum_model::time::Timestamp;
 use serde_json::value::RawValue;
 
 use super::alerts::AlertChange;
-use super::entry::Entry;
+use super::entry::RecordEntry;
+use super::fleet_config::FleetConfig;
 use super::location::Location;
 use super::pass::Pass;
 use super::peer::{Peer, PeerId};
-use super::plan::Plan;
 use super::sign_in::SignIn;
 use super::token::StoredToken;
 use crate::secrets::TokenHash;
@@ -20,7 +20,7 @@ use crate::secrets::TokenHash;
 pub(crate) enum Change {
     Record {
         location: LocationName,
-        entry: Arc<Entry>,
+        entry: Arc<RecordEntry>,
         /// The observation as the collector wrote it; absent if the stored one stands.
         json: Option<Box<RawValue>>,
     },
@@ -31,12 +31,12 @@ pub(crate) enum Change {
     Location(Box<Location>),
     /// It goes, and its records with it.
     LocationRetired(LocationName),
-    Plan(Box<Plan>),
+    FleetConfig(Box<FleetConfig>),
     Token(Box<StoredToken>),
     TokenDeleted(TokenHash),
     SignIn(Box<SignIn>),
     SignInDeleted(TokenHash),
-    Transition(Box<Happening>),
+    Transition(Box<HistoryEntry>),
     /// A new entry, or the end of one that was open; and the aggregator whose session it is.
     Audit(Box<AuditEntry>, PeerId),
     Alerting(Box<AlertChange>),
@@ -51,14 +51,14 @@ pub(crate) enum Change {
 }
 
 /// An entry for the history. Without a key it is of the location itself.
-pub(crate) struct Happening {
+pub(crate) struct HistoryEntry {
     pub(crate) location: LocationName,
     pub(crate) key: Option<WorkloadKey>,
     pub(crate) time: Timestamp,
     pub(crate) step: TransitionDetail,
 }
 
-impl Happening {
+impl HistoryEntry {
     /// Its namespace, name and kind, which are empty for a location's own.
     pub(crate) fn workload(&self) -> [&str; 3] {
         self.key.as_ref().map_or([""; 3], |key| [&key.namespace, &key.name, &key.kind.0])
@@ -72,7 +72,7 @@ impl Change {
         time: Timestamp,
         step: TransitionDetail,
     ) -> Self {
-        Self::Transition(Happening { location: location.clone(), key: key.cloned(), time, step }.into())
+        Self::Transition(HistoryEntry { location: location.clone(), key: key.cloned(), time, step }.into())
     }
 
     /// Puts a location in place of what it was, with the transitions between the two.

@@ -11,11 +11,11 @@ use adsum_model::time::Timestamp;
 use adsum_model::timeline::RolloutTimeline;
 use adsum_model::verdict::State;
 
-use super::location::{Location, Reading};
+use super::location::{FreshnessBasis, Location};
 
 /// What is kept of one record. Its freshness is not here but in its location.
 #[derive(Clone, Debug)]
-pub(crate) struct Entry {
+pub(crate) struct RecordEntry {
     pub(crate) key: WorkloadKey,
     /// Which of the clusters that have borne the location's name reported it.
     pub(crate) incarnation: u32,
@@ -32,9 +32,9 @@ pub(crate) struct Entry {
 }
 
 // This is held a million times, and with its two counts it fills one of the allocator's sizes.
-const _: () = assert!(size_of::<Entry>() <= 768 - 16);
+const _: () = assert!(size_of::<RecordEntry>() <= 768 - 16);
 
-impl Entry {
+impl RecordEntry {
     pub(crate) fn system(&self) -> Option<&Text> {
         self.judged.as_ref()?.observation.system()
     }
@@ -51,7 +51,7 @@ impl Entry {
     }
 
     /// Its currency, if it is `unknown` for want of a proof and not merely unreadable.
-    pub(crate) fn lapse<'a>(&self, freshness_proof: Option<FreshnessProof<'a>>) -> Option<FreshnessProof<'a>> {
+    pub(crate) fn missing_proof<'a>(&self, freshness_proof: Option<FreshnessProof<'a>>) -> Option<FreshnessProof<'a>> {
         freshness_proof
             .filter(|it| it.freshness != Freshness::Live && self.state_under(freshness_proof) == State::Unknown)
     }
@@ -59,43 +59,47 @@ impl Entry {
 
 /// An entry with its location as it was at the same moment: all that a record is made from.
 #[derive(Clone)]
-pub(crate) struct Located {
+pub(crate) struct LocatedEntry {
     pub(crate) location: Arc<Location>,
-    pub(crate) entry: Arc<Entry>,
+    pub(crate) entry: Arc<RecordEntry>,
 }
 
-impl Located {
+impl LocatedEntry {
     /// Its currency, if it is in the list: a heartbeat has spoken of it, and it has not expired.
-    pub(crate) fn listed(&self, reading: Reading<'_>) -> Option<FreshnessProof<'_>> {
-        listed(&self.location, &self.entry, reading)
+    pub(crate) fn listed(&self, basis: FreshnessBasis<'_>) -> Option<FreshnessProof<'_>> {
+        listed(&self.location, &self.entry, basis)
     }
 
-    pub(crate) fn has_expired(&self, reading: Reading<'_>) -> bool {
-        freshness_proof(&self.location, &self.entry, reading).is_some_and(|it| it.freshness == Freshness::Expired)
+    pub(crate) fn has_expired(&self, basis: FreshnessBasis<'_>) -> bool {
+        freshness_proof(&self.location, &self.entry, basis).is_some_and(|it| it.freshness == Freshness::Expired)
     }
 
     pub(crate) fn subject<'a>(&'a self, org: &'a str) -> RecordIdentity<'a> {
         RecordIdentity { org, location: &self.location.name, key: &self.entry.key, modified: self.entry.modified }
     }
 
-    pub(crate) fn record(&self, org: &str, reading: Reading<'_>) -> Option<Record> {
-        let Entry { judged, unreadable, timeline, .. } = &*self.entry;
-        let mut record = self.subject(org).record(judged.as_ref(), unreadable.as_deref(), self.listed(reading)?);
+    pub(crate) fn record(&self, org: &str, basis: FreshnessBasis<'_>) -> Option<Record> {
+        let RecordEntry { judged, unreadable, timeline, .. } = &*self.entry;
+        let mut record = self.subject(org).record(judged.as_ref(), unreadable.as_deref(), self.listed(basis)?);
         judged.iter().for_each(|judged| timeline.drop_inherited_origin(&mut record, &judged.observation));
         Some(record)
     }
 }
 
-pub(crate) fn listed<'a>(location: &'a Location, entry: &Entry, reading: Reading<'_>) -> Option<FreshnessProof<'a>> {
-    freshness_proof(location, entry, reading).filter(|freshness_proof| freshness_proof.freshness != Freshness::Expired)
+pub(crate) fn listed<'a>(
+    location: &'a Location,
+    entry: &RecordEntry,
+    basis: FreshnessBasis<'_>,
+) -> Option<FreshnessProof<'a>> {
+    freshness_proof(location, entry, basis).filter(|freshness_proof| freshness_proof.freshness != Freshness::Expired)
 }
 
 pub(crate) fn freshness_proof<'a>(
     location: &'a Location,
-    entry: &Entry,
-    reading: Reading<'_>,
+    entry: &RecordEntry,
+    basis: FreshnessBasis<'_>,
 ) -> Option<FreshnessProof<'a>> {
-    location.freshness_proof(entry.incarnation, &entry.key.kind, &entry.key.namespace, reading)
+    location.freshness_proof(entry.incarnation, &entry.key.kind, &entry.key.namespace, basis)
 }
 
 pub(crate) fn serves_nothing(Judgement { observation, verdict, .. }: &Judgement) -> bool {

@@ -9,7 +9,7 @@ use std::time::Instant;
 use adsum_model::names::LocationName;
 use parking_lot::Mutex;
 
-use super::entry::Located;
+use super::entry::LocatedEntry;
 use crate::state::Location;
 
 /// How far a stream can fall behind, or be away, and still go on without a new snapshot. A change that
@@ -18,32 +18,32 @@ const CAPACITY: usize = 65_536;
 /// Streams that keep up are within this many of the latest, and share their messages.
 const KEPT_ENCODED: usize = 8_192;
 
-pub(crate) enum Event {
-    Changed(Located),
+pub(crate) enum FeedEvent {
+    Changed(LocatedEntry),
     /// The same, and it has joined or left a system.
-    Reassigned(Located),
-    Deleted(Located),
+    SystemChanged(LocatedEntry),
+    Deleted(LocatedEntry),
     /// Some of a location's records changed in freshness. Each stream works out which of its own did.
     Aged {
         before: Arc<Location>,
         after: Arc<Location>,
     },
     /// Labels or environments changed, so a selector may pick other locations.
-    Regrouped,
+    SelectorsChanged,
     Retired(LocationName),
 }
 
-impl Event {
-    pub(crate) fn record(&self) -> Option<&Located> {
+impl FeedEvent {
+    pub(crate) fn record(&self) -> Option<&LocatedEntry> {
         match self {
-            Self::Changed(found) | Self::Reassigned(found) | Self::Deleted(found) => Some(found),
-            Self::Aged { .. } | Self::Regrouped | Self::Retired(_) => None,
+            Self::Changed(found) | Self::SystemChanged(found) | Self::Deleted(found) => Some(found),
+            Self::Aged { .. } | Self::SelectorsChanged | Self::Retired(_) => None,
         }
     }
 
     fn weight(&self) -> usize {
         match self {
-            Self::Aged { before, after } => before.bulk().max(after.bulk()),
+            Self::Aged { before, after } => before.size_factor().max(after.size_factor()),
             _ => 1,
         }
     }
@@ -64,31 +64,31 @@ impl fmt::Display for Cursor {
 }
 
 impl FromStr for Cursor {
-    type Err = Lapse;
+    type Err = CursorError;
 
-    fn from_str(text: &str) -> Result<Self, Lapse> {
+    fn from_str(text: &str) -> Result<Self, CursorError> {
         let read = |(mark, number): (&str, &str)| {
             Some(Self { mark: u64::from_str_radix(mark, 16).ok()?, number: number.parse().ok()? })
         };
-        text.split_once('-').and_then(read).ok_or(Lapse::Unknown)
+        text.split_once('-').and_then(read).ok_or(CursorError::Unknown)
     }
 }
 
 /// Why there is no going on from a cursor.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Lapse {
+pub(crate) enum CursorError {
     Unknown,
     Forgotten,
 }
 
-pub(crate) struct Published {
+pub(crate) struct FeedItem {
     pub(crate) cursor: Cursor,
-    pub(crate) event: Event,
+    pub(crate) event: FeedEvent,
     pub(crate) at: Instant,
     encoded: Mutex<Option<String>>,
 }
 
-impl Published {
+impl FeedItem {
     /// Its stream message, which the first stream to need it encodes for all.
     pub(crate) fn encoded(&self, encode: impl FnOnce() -> Option<String>) -> Option<String> {
         let mut encoded = self.encoded.lock();
@@ -101,7 +101,7 @@ impl Published {
 
 #[derive(Default)]
 pub(crate) struct Feed {
-    recent: VecDeque<Arc<Published>>,
+    recent: VecDeque<Arc<FeedItem>>,
     weight: usize,
     /// The last change of each mark, whether or not a stream would hear of it.
     marks: VecDeque<Cursor>,
@@ -114,7 +114,7 @@ impl Feed {
         Self { marks: [cursor].into(), oldest: cursor.number, ..Self::default() }
     }
 
-    pub(super) fn push(&mut self, cursor: Cursor, event: Event) -> Arc<Published> {
+    pub(super) fn push(&mut self, cursor: Cursor, event: FeedEvent) -> Arc<FeedItem> {
         self.weight += event.weight();
         while self.weight > CAPACITY
             && let Some(dropped) = self.recent.pop_front()
@@ -124,7 +124,7 @@ impl Feed {
         if let Some(earlier) = self.recent.len().checked_sub(KEPT_ENCODED).and_then(|at| self.recent.get(at)) {
             earlier.encoded.lock().take();
         }
-        let published = Arc::new(Published { cursor, event, at: Instant::now(), encoded: Mutex::new(None) });
+        let published = Arc::new(FeedItem { cursor, event, at: Instant::now(), encoded: Mutex::new(None) });
         self.recent.push_back(published.clone());
         published
     }
@@ -157,12 +157,12 @@ impl Feed {
         batch.filter(|_| before > from.number).map_or(from, |batch| Cursor { number: before, ..*batch })
     }
 
-    pub(crate) fn after(&self, cursor: Cursor) -> Result<impl Iterator<Item = &Arc<Published>>, Lapse> {
+    pub(crate) fn after(&self, cursor: Cursor) -> Result<impl Iterator<Item = &Arc<FeedItem>>, CursorError> {
         if cursor.number < self.oldest {
-            return Err(Lapse::Forgotten);
+            return Err(CursorError::Forgotten);
         }
         let batch = self.marks.get(self.marks.partition_point(|last| last.number < cursor.number));
-        batch.filter(|batch| batch.mark == cursor.mark).ok_or(Lapse::Unknown)?;
+        batch.filter(|batch| batch.mark == cursor.mark).ok_or(CursorError::Unknown)?;
         Ok(self.recent.range(self.recent.partition_point(|published| published.cursor.number <= cursor.number)..))
     }
 }
@@ -175,14 +175,14 @@ mod tests {
     fn a_cursor_is_good_only_with_the_mark_that_its_number_has_here() {
         let at = |mark, number| Cursor { mark, number };
         let mut feed = Feed::starting_at(at(1, 10));
-        feed.push(at(2, 12), Event::Regrouped);
+        feed.push(at(2, 12), FeedEvent::SelectorsChanged);
         feed.reach(at(2, 13));
         let waiting = |feed: &Feed, mark, number| feed.after(at(mark, number)).map(Iterator::count);
         assert_eq!([(1, 10), (2, 11), (2, 13)].map(|it| waiting(&feed, it.0, it.1)), [Ok(1), Ok(1), Ok(0)]);
-        assert_eq!([(1, 11), (2, 10), (2, 14)].map(|it| waiting(&feed, it.0, it.1)), [Err(Lapse::Unknown); 3]);
-        assert_eq!(waiting(&feed, 1, 9), Err(Lapse::Forgotten));
+        assert_eq!([(1, 11), (2, 10), (2, 14)].map(|it| waiting(&feed, it.0, it.1)), [Err(CursorError::Unknown); 3]);
+        assert_eq!(waiting(&feed, 1, 9), Err(CursorError::Forgotten));
 
         (14..14 + CAPACITY as u64).for_each(|number| feed.reach(at(number, number)));
-        assert_eq!((waiting(&feed, 2, 13), waiting(&feed, 14, 14)), (Err(Lapse::Forgotten), Ok(0)));
+        assert_eq!((waiting(&feed, 2, 13), waiting(&feed, 14, 14)), (Err(CursorError::Forgotten), Ok(0)));
     }
 }

@@ -49,13 +49,15 @@ pub(crate) struct Peer {
     /// The least leads.
     pub(crate) seniority: u64,
     /// Differs with each pulse.
-    pub(crate) pulse: u64,
+    #[serde(rename = "pulse")]
+    pub(crate) heartbeat: u64,
     /// Absent until it listens.
-    pub(crate) address: Option<Address>,
+    pub(crate) address: Option<PeerAddress>,
     /// Of the secret that it shows to the others.
     pub(crate) secret_hash: Text,
     /// Of the settings and the fleet file, which must be the same for all.
-    pub(crate) terms: Text,
+    #[serde(rename = "terms")]
+    pub(crate) settings_digest: Text,
     /// Why its last request to each receiver failed.
     pub(crate) receiver_errors: BTreeMap<ReceiverId, String>,
 }
@@ -65,17 +67,18 @@ pub(crate) struct Peer {
 pub(crate) struct Peers {
     by_id: BTreeMap<PeerId, Peer>,
     /// Rises when one comes, goes or changes its terms.
-    pub(crate) turnover: u64,
+    pub(crate) revision: u64,
 }
 
 impl Peers {
     pub(crate) fn put(&mut self, peer: Peer) {
-        self.turnover += u64::from(self.get(peer.id).is_none_or(|before| before.terms != peer.terms));
+        self.revision +=
+            u64::from(self.get(peer.id).is_none_or(|before| before.settings_digest != peer.settings_digest));
         self.by_id.insert(peer.id, peer);
     }
 
     pub(crate) fn remove(&mut self, id: PeerId) {
-        self.turnover += 1;
+        self.revision += 1;
         self.by_id.remove(&id);
     }
 
@@ -104,7 +107,7 @@ impl Peers {
 
 /// Where other aggregators find one. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Address {
+pub(crate) struct PeerAddress {
     pub(crate) url: String,
     /// The SHA-256 of its certificate, if it serves TLS.
     pub(crate) certificate: Option<Text>,
@@ -113,7 +116,7 @@ pub(crate) struct Address {
     pub(crate) next_certificate: Option<Text>,
 }
 
-impl Address {
+impl PeerAddress {
     /// `authority` is `HOST:PORT`.
     pub(crate) fn new(authority: &str, certificate: Option<&CertificateDer<'_>>) -> Self {
         let scheme = if certificate.is_some() { "https" } else { "http" };

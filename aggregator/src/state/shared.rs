@@ -5,7 +5,7 @@ use std::sync::Arc;
 use adsum_model::time::Timestamp;
 use parking_lot::{RwLock, RwLockReadGuard};
 
-use super::location::Policy;
+use super::location::FreshnessPolicy;
 use super::view::View;
 use crate::clock::Clock;
 
@@ -13,13 +13,13 @@ use crate::clock::Clock;
 pub(crate) struct SharedView {
     view: Arc<RwLock<View>>,
     pub(crate) clock: Arc<dyn Clock>,
-    pub(crate) policy: Policy,
+    pub(crate) policy: FreshnessPolicy,
     /// The org in each record's links.
     pub(crate) org: String,
 }
 
 impl SharedView {
-    pub(crate) fn new(view: Arc<RwLock<View>>, clock: Arc<dyn Clock>, policy: Policy, org: String) -> Self {
+    pub(crate) fn new(view: Arc<RwLock<View>>, clock: Arc<dyn Clock>, policy: FreshnessPolicy, org: String) -> Self {
         Self { view, clock, policy, org }
     }
 

@@ -9,7 +9,7 @@ use adsum_model::record::Judgement;
 use adsum_model::time::Timestamp;
 use adsum_model::timeline::RolloutTimeline;
 
-use crate::state::{Entry, interning};
+use crate::state::{RecordEntry, interning};
 
 #[derive(Default)]
 pub(super) struct StoredRecord<'a> {
@@ -26,7 +26,7 @@ pub(super) struct StoredRecord<'a> {
 
 impl StoredRecord<'_> {
     /// `standing` is asked if it has no observation of its own.
-    pub(super) fn into_entry(self, standing: impl FnOnce(&WorkloadKey) -> Option<Judgement>) -> Entry {
+    pub(super) fn into_entry(self, standing: impl FnOnce(&WorkloadKey) -> Option<Judgement>) -> RecordEntry {
         let Self { key, incarnation, digest, modified, unreadable, .. } = self;
         let memo = self.memo.and_then(|json| serde_json::from_str(json).ok());
         let judged = match self.observation {
@@ -38,7 +38,7 @@ impl StoredRecord<'_> {
         let timeline = self.timeline.and_then(|json| serde_json::from_str(json).ok());
         let timeline =
             timeline.or_else(|| Some(RolloutTimeline::first_seen(judged.as_ref()?, modified))).unwrap_or_default();
-        let mut entry = Entry { key, incarnation, digest, modified, number: 0, timeline, judged, unreadable };
+        let mut entry = RecordEntry { key, incarnation, digest, modified, number: 0, timeline, judged, unreadable };
         // One damaged row must not keep the rest from loading. Without its digest, the collector sends it again.
         if entry.judged.is_none() && entry.unreadable.is_none() {
             (entry.unreadable, entry.digest) = (Some("the stored record is damaged".into()), Digest::default());

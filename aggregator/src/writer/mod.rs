@@ -19,7 +19,7 @@ use tokio::sync::{Notify, mpsc, oneshot, watch};
 pub(crate) use self::health::Health;
 pub(crate) use self::retry::retry_failed_store;
 use crate::clock::Clock;
-use crate::meters::Meters;
+use crate::metrics::Metrics;
 use crate::state::{Change, View};
 use crate::store::{Store, StoreError};
 
@@ -86,7 +86,7 @@ impl Writer {
         mut store: Store,
         view: Arc<RwLock<View>>,
         clock: Arc<dyn Clock>,
-        meters: Meters,
+        metrics: Metrics,
         fails: Arc<AtomicBool>,
     ) -> Result<Self, StoreError> {
         let (jobs, queue) = mpsc::channel(QUEUE);
@@ -96,7 +96,7 @@ impl Writer {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(StoreError::Thread)?;
         store.prepare_to_move();
         let work = move || {
-            runtime.block_on(Thread { store, view, clock, meters, tell: &tell, wishes, serve }.run(queue));
+            runtime.block_on(Thread { store, view, clock, metrics, tell: &tell, wishes, serve }.run(queue));
             // A name lookup that hangs is not waited for.
             runtime.shutdown_background();
             // Only now, with the store closed, may `stop` return.
@@ -172,7 +172,7 @@ struct Thread<'a> {
     store: Store,
     view: Arc<RwLock<View>>,
     clock: Arc<dyn Clock>,
-    meters: Meters,
+    metrics: Metrics,
     tell: &'a watch::Sender<Health>,
     wishes: Arc<Wishes>,
     serve: watch::Sender<(u64, Outcome)>,
@@ -221,7 +221,7 @@ impl Thread<'_> {
     async fn batch(&mut self, first: Job, queue: &mut mpsc::Receiver<Job>) -> Option<Job> {
         let mut next = Some(first);
         if let Err(why) = self.follow(true).await {
-            self.meters.commit_failures.inc();
+            self.metrics.commit_failures.inc();
             // Each would otherwise wait out a deadline of its own.
             while let Some(Job::Change(_, decide)) = next {
                 decide(Err(why.clone())).1(Ok(()));
@@ -257,10 +257,10 @@ impl Thread<'_> {
         }
         let began = Instant::now();
         let committed = self.store.commit(&changes, &self.view, self.clock.now()).await.map_err(Unavailable::from);
-        self.meters.commit_duration.observe(began.elapsed().as_secs_f64());
+        self.metrics.commit_duration.observe(began.elapsed().as_secs_f64());
         match &committed {
-            Ok(_) => self.meters.changes.inc_by(changes.len() as u64),
-            Err(_) => self.meters.commit_failures.inc(),
+            Ok(_) => self.metrics.changes.inc_by(changes.len() as u64),
+            Err(_) => self.metrics.commit_failures.inc(),
         };
         let outcome = committed.map(|last| self.view.write().apply(last, changes));
         let was_failing = self.tell.borrow().failure.is_some();

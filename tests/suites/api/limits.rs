@@ -145,7 +145,7 @@ async fn every_way_in_counts_guesses_and_a_header_is_no_way_round() {
 
 #[tokio::test]
 async fn a_connection_that_is_idle_or_slow_is_closed() {
-    let server = limited(Limits { patience: Duration::from_secs(3), ..Limits::default() }).await;
+    let server = limited(Limits { request_timeout: Duration::from_secs(3), ..Limits::default() }).await;
     let half_a_body = format!("{HEAD}content-length: 9\r\n\r\n{{");
     let said = ["", HEAD, "GET /healthz HTTP/1.1\r\nhost: a\r\n\r\n", &half_a_body];
     let answers = futures::future::join_all(said.map(async |text| all_of(server.say(text).await).await)).await;
@@ -156,7 +156,7 @@ async fn a_connection_that_is_idle_or_slow_is_closed() {
 
 #[tokio::test]
 async fn idle_connections_make_room_for_one_that_asks_and_websockets_stay() {
-    let server = limited(Limits { connections: 4, patience: 2 * WAIT_TIMEOUT, ..Limits::default() }).await;
+    let server = limited(Limits { connections: 4, request_timeout: 2 * WAIT_TIMEOUT, ..Limits::default() }).await;
     let mut oslo = server.location("oslo", &[]).await;
     let mut stream = server.watch(ADMIN, &[]).await;
     let mut idle = Vec::new();
@@ -183,7 +183,7 @@ async fn stall(server: &Server, path: &str) -> (String, TcpStream) {
 
 #[tokio::test]
 async fn a_reader_that_stalls_is_cut_off_where_it_can_tell_and_its_memory_is_freed() {
-    let limits = Limits { response_bytes: 64 << 10, patience: Duration::from_secs(4), ..Limits::default() };
+    let limits = Limits { response_bytes: 64 << 10, request_timeout: Duration::from_secs(4), ..Limits::default() };
     let server = limited(limits).await;
     let mut oslo = server.location("oslo", &[]).await;
     for batch in 0..4 {

@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use super::request::Failure;
 use super::{Post, ReceiverFormat, Route, order, summaries};
 use crate::alerts::{Alerting, reading};
-use crate::peers::Own;
+use crate::peers::LocalPeer;
 use crate::state::alerts::{AlertChange, Delivery};
 use crate::state::{SharedView, View};
 use crate::tasks::TICK;
@@ -44,7 +44,7 @@ struct Courier<'a> {
     post: &'a Post,
     shared: Arc<SharedView>,
     writer: Arc<Writer>,
-    own: Arc<Own>,
+    own: Arc<LocalPeer>,
     route: &'a Route,
     leads: bool,
     backoff: Backoff,
@@ -61,7 +61,7 @@ pub(super) async fn run(
     position: usize,
     shared: Arc<SharedView>,
     writer: Arc<Writer>,
-    own: Arc<Own>,
+    own: Arc<LocalPeer>,
 ) {
     let route = &alerting.post.routes[position];
     let (backoff, refusals, next_refresh) = (Backoff::default(), HashMap::new(), Instant::now());
@@ -90,7 +90,7 @@ impl Courier<'_> {
     async fn step(&mut self) -> Duration {
         let now = self.shared.now();
         // Cut off from the store, it may have been replaced by one that has resolved what still fires here.
-        if !self.takes_the_lead() || !self.own.surely_leads(&self.shared.read()) {
+        if !self.takes_the_lead() || !self.own.holds_leader_lease(&self.shared.read()) {
             return TICK;
         }
         self.give_up(now).await;

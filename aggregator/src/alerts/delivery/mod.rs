@@ -26,7 +26,7 @@ pub use self::receivers::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receiver
 pub use self::signing::SigningKeys;
 pub(crate) use self::trial::try_all;
 use super::Alerting;
-use crate::peers::Own;
+use crate::peers::LocalPeer;
 use crate::state::SharedView;
 use crate::state::alerts::{AlertChange, Delivery, Episode, Ledger, ReceiverId};
 use crate::tasks::Tasks;
@@ -161,7 +161,7 @@ pub(crate) fn start(
     alerting: &Arc<Alerting>,
     shared: &Arc<SharedView>,
     writer: &Arc<Writer>,
-    own: &Arc<Own>,
+    own: &Arc<LocalPeer>,
     tasks: &Tasks,
     base: &str,
 ) {

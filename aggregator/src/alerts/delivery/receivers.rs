@@ -10,7 +10,7 @@ use reqwest::{Certificate, Client, Url};
 
 use super::{Route, SigningKeys};
 use crate::state::alerts::ReceiverId;
-use crate::{outbound, secrets};
+use crate::{http_client, secrets};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 /// Two of these, for a test's firing and its resolution, fit in the time that the CLI waits.
@@ -95,7 +95,7 @@ impl ReceiverUrl {
     }
 
     fn client(&self, roots: &[Certificate]) -> Result<Client, InvalidReceiver> {
-        let client = outbound::client(&self.url, roots).connect_timeout(CONNECT_DEADLINE).timeout(ANSWER_DEADLINE);
+        let client = http_client::client(&self.url, roots).connect_timeout(CONNECT_DEADLINE).timeout(ANSWER_DEADLINE);
         client.build().map_err(|error| {
             InvalidReceiver(format!("cannot set up TLS for {}: {}", self.origin(), root_cause(&error)))
         })

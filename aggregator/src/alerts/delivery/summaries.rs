@@ -18,7 +18,7 @@ use crate::alerts::reading::{MAX_DETAILS, in_full};
 use crate::grouping::grouped;
 use crate::secrets;
 use crate::state::alerts::{AlertChange, Delivery, Episode, ReceiverId, in_common};
-use crate::state::{Policy, View};
+use crate::state::{FreshnessPolicy, View};
 
 /// More alike than this are a flood.
 pub(super) const FLOOD: usize = 10;
@@ -141,7 +141,7 @@ fn replace(view: &View, alerts: &[Vec<&Delivery>], now: Timestamp) -> Vec<AlertC
 /// be told of.
 pub(in crate::alerts) fn resolve(
     view: &View,
-    policy: &Policy,
+    policy: &FreshnessPolicy,
     revised: &mut Revised,
     numbering: &mut Numbering,
     now: Timestamp,

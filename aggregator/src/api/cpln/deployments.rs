@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::IntoParams;
 
-use super::{Intents, Named};
-use crate::api::address::Base;
+use super::{CplnPath, RecentRuns};
+use crate::api::address::BaseUrl;
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
 use crate::api::records::{self, LocationPath};
@@ -33,13 +33,13 @@ struct WorkloadPath {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(crate) struct Narrowing {
+pub(crate) struct DeploymentParameters {
     /// Leave out the records that are live and ready.
     #[serde(default)]
     unready: bool,
 }
 
-fn with_remote(record: &Record, Base(base): &Base) -> Value {
+fn with_remote(record: &Record, BaseUrl(base): &BaseUrl) -> Value {
     let mut written = json!(record);
     let (location, namespace, name) = (&record.name, &record.namespace, record.key().unambiguous_name());
     written["status"]["remote"] = format!("{base}/remote/{location}/{namespace}/{name}").into();
@@ -52,15 +52,15 @@ fn with_remote(record: &Record, Base(base): &Base) -> Value {
 /// `status.remote`, the URL at which Control Plane's CLI reaches its replicas.
 #[utoipa::path(
     get, path = "/org/{org}/gvc/{namespace}/workload/{name}/deployment", operation_id = "listWorkloadDeployments",
-    tag = "records", params(WorkloadPath, Narrowing),
+    tag = "records", params(WorkloadPath, DeploymentParameters),
     responses((status = OK, description = "One record per location", body = RecordList), ApiError)
 )]
 pub(in crate::api) async fn of_workload(
     Reader(caller): Reader,
     State(shared): State<Arc<SharedView>>,
-    named: Named,
-    base: Base,
-    Checked(Query(Narrowing { unready })): Checked<Query<Narrowing>>,
+    named: CplnPath,
+    base: BaseUrl,
+    Checked(Query(DeploymentParameters { unready })): Checked<Query<DeploymentParameters>>,
 ) -> Result<Response, ApiError> {
     let page = records::of(&shared, caller.token.grant, named.workload().unwrap_or_default())?;
     let is_wanted = move |record: &Record| !unready || !record.status.ready;
@@ -78,13 +78,13 @@ pub(in crate::api) async fn of_workload(
 pub(in crate::api) async fn one(
     Reader(caller): Reader,
     State(shared): State<Arc<SharedView>>,
-    named: Named,
-    base: Base,
+    named: CplnPath,
+    base: BaseUrl,
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
-    Extension(intents): Extension<Intents>,
+    Extension(recent_runs): Extension<RecentRuns>,
     headers: HeaderMap,
 ) -> Result<Json<Value>, ApiError> {
-    intents.note_one_deployment_read(&headers);
+    recent_runs.note_one_deployment_read(&headers);
     let record = records::only(&shared, caller.token.grant, named.workload().unwrap_or_default(), &location)?;
     Ok(Json(with_remote(&record, &base)))
 }

@@ -9,7 +9,7 @@ use axum::extract::{Query, State};
 use axum::http::Uri;
 use serde_json::{Value, json};
 
-use super::{Named, without_nulls};
+use super::{CplnPath, without_nulls};
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
 use crate::api::questions;
@@ -20,9 +20,9 @@ pub(super) async fn list(
     reader: Reader,
     shared: State<Arc<SharedView>>,
     archive: State<Arc<Archive>>,
-    named: Named,
+    named: CplnPath,
     uri: Uri,
-    period: Checked<Query<questions::Period>>,
+    period: Checked<Query<questions::PageParameters>>,
 ) -> Result<Json<Value>, ApiError> {
     let filter = Filter { workload: named.workload(), namespace: named.namespace, ..Filter::default() };
     let Json(history) = questions::history(reader, shared, archive, Checked(Query(filter)), period).await?;

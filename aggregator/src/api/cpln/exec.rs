@@ -18,8 +18,8 @@ use tokio::time::timeout;
 
 use super::fragments::FragmentCount;
 use super::remote::ANY_REPLICA;
-use super::socket::{Caller, Greeting, Knock, parse};
-use crate::sessions::{Attempt, part};
+use super::socket::{Authenticated, OpenSocket, SocketRequest, parse};
+use crate::sessions::{SessionAttempt, close_client};
 
 const UPLOAD_DEADLINE: Duration = Duration::from_secs(3);
 const FAILED: &str = "Failed to create terminal session: ";
@@ -84,17 +84,17 @@ impl Request {
     }
 }
 
-pub(super) async fn serve(knock: Knock) -> Response {
-    knock.answer(async |Caller::<Request> { sessions, mut client, input_fragments, said }| {
-        let is_download = said.as_ref().is_ok_and(|(request, _)| request.is_download());
-        let is_upload = said.as_ref().is_ok_and(|(request, _)| request.write_received_bytes);
+pub(super) async fn serve(socket_request: SocketRequest) -> Response {
+    socket_request.answer(async |OpenSocket::<Request> { sessions, mut client, input_fragments, opening_message }| {
+        let is_download = opening_message.as_ref().is_ok_and(|(request, _)| request.is_download());
+        let is_upload = opening_message.as_ref().is_ok_and(|(request, _)| request.write_received_bytes);
         let opening = async {
-            let (request, greeting) = said?;
-            let Greeting { token, location, workload } = greeting?;
+            let (request, authenticated) = opening_message?;
+            let Authenticated { token, location, workload } = authenticated?;
             let replica = request.pod.clone().filter(|pod| pod != ANY_REPLICA);
             let choice = ReplicaChoice { replica, version: None, container: request.container.clone() };
             let asked = SessionRequest { workload, choice, action: Action::Exec(request.exec()) };
-            let attempt = Attempt::new(sessions, token, "cpln", location, asked)?;
+            let attempt = SessionAttempt::new(sessions, token, "cpln", location, asked)?;
             if request.is_copy() {
                 return Err(attempt.refuse(Refusal::new("not_supported", NO_COPYING)).await);
             }
@@ -108,17 +108,17 @@ pub(super) async fn serve(knock: Knock) -> Response {
                 let token_ended = session.token_ended();
                 session.end(&ended).await;
                 let tails = output.streams.map(Utf8Stream::finish).into_iter().filter(|tail| !tail.is_empty());
-                part(client, tails.chain(last_word(ended)).map(message).collect(), Some(token_ended)).await;
+                close_client(client, tails.chain(final_message(ended)).map(message).collect(), Some(token_ended)).await;
             }
             // A download understands no other failure, and would exit 0.
-            Err(why) if is_download => part(client, vec![message(format!("tar: error: {why}"))], None).await,
+            Err(why) if is_download => close_client(client, vec![message(format!("tar: error: {why}"))], None).await,
             Err(why) => {
                 // An upload crashes if it is hung up on before it has sent all.
                 let sent = async {
                     while is_upload && input_fragments.get().is_none() && client.receiver.receive().await.is_ok() {}
                 };
                 let _ = timeout(UPLOAD_DEADLINE, sent).await;
-                part(client, Vec::from_iter(last_word(Err(why)).map(message)), None).await;
+                close_client(client, Vec::from_iter(final_message(Err(why)).map(message)), None).await;
             }
         }
     })
@@ -129,7 +129,7 @@ fn message(text: String) -> Packet {
 }
 
 /// The exit code is whatever follows the first `exit code `.
-fn last_word(ended: Result<i32, Refusal>) -> Option<String> {
+fn final_message(ended: Result<i32, Refusal>) -> Option<String> {
     let why = match ended {
         Ok(0) => return None,
         Ok(code) => return Some(format!("{FAILED}command terminated with exit code {code}\r\n")),

@@ -19,12 +19,12 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::connections::Connections;
-use super::socket::{Caller, Greeting, Knock, Remote};
-use crate::api::auth::Anyone;
+use super::socket::{Authenticated, OpenSocket, RemotePath, SocketRequest};
+use crate::api::auth::KnownToken;
 use crate::api::error::{ApiError, Checked};
 use crate::auth::Auth;
 use crate::secrets::{self, TokenHash};
-use crate::sessions::{Attempt, Session, Sessions, part, stopped};
+use crate::sessions::{Session, SessionAttempt, Sessions, close_client, stopped};
 use crate::state::{Pass, SharedView, StoredToken};
 use crate::tasks::Tasks;
 
@@ -43,10 +43,10 @@ struct Purpose {
 }
 
 impl Purpose {
-    fn attempt(&self, sessions: &Arc<Sessions>, token: StoredToken, action: Action) -> Result<Attempt, Refusal> {
+    fn attempt(&self, sessions: &Arc<Sessions>, token: StoredToken, action: Action) -> Result<SessionAttempt, Refusal> {
         let choice = ReplicaChoice { replica: self.target.pod.clone(), ..ReplicaChoice::default() };
         let request = SessionRequest { workload: self.workload.clone(), choice, action };
-        Attempt::new(sessions.clone(), token, "cpln", self.location.clone(), request)
+        SessionAttempt::new(sessions.clone(), token, "cpln", self.location.clone(), request)
     }
 
     fn digest(&self) -> Digest {
@@ -93,7 +93,7 @@ impl Forwards {
     /// Opens a session, at the cost of the token's quietest connection if there is no room.
     async fn open(
         &self,
-        attempt: Attempt,
+        attempt: SessionAttempt,
         purpose: &Purpose,
         left: impl Future<Output = ChannelError>,
     ) -> Result<Session, Refusal> {
@@ -103,12 +103,12 @@ impl Forwards {
 
 /// A ticket is issued only if a session would be, so that a refusal comes as an error that the CLI shows.
 pub(super) async fn issue_ticket(
-    Anyone(token): Anyone,
+    KnownToken(token): KnownToken,
     State(auth): State<Arc<Auth>>,
     State(sessions): State<Arc<Sessions>>,
     State(tasks): State<Tasks>,
     Extension(forwards): Extension<Arc<Forwards>>,
-    Checked(Path(remote)): Checked<Path<Remote>>,
+    Checked(Path(remote)): Checked<Path<RemotePath>>,
     target: Result<Json<Target>, JsonRejection>,
 ) -> Result<Json<Value>, ApiError> {
     let (location, workload) = remote.parse()?;
@@ -147,13 +147,13 @@ fn error(code: u8, message: &str) -> Packet {
 pub(super) async fn serve(
     Extension(forwards): Extension<Arc<Forwards>>,
     State(shared): State<Arc<SharedView>>,
-    knock: Knock,
+    socket_request: SocketRequest,
 ) -> Response {
-    knock.answer(async move |Caller::<Request> { sessions, mut client, said, .. }| {
+    socket_request.answer(async move |OpenSocket::<Request> { sessions, mut client, opening_message, .. }| {
         let mut token_ended = None;
         let serving = async {
-            let (Request { ticket, target }, greeting) = said?;
-            let Greeting { token, location, workload } = greeting?;
+            let (Request { ticket, target }, authenticated) = opening_message?;
+            let Authenticated { token, location, workload } = authenticated?;
             let purpose = Purpose { token: token.hash, location, workload, target };
             let action = Action::Connection { port: purpose.target.port };
             let attempt = purpose.attempt(&sessions, token, action)?.authorised().await?;
@@ -167,7 +167,7 @@ pub(super) async fn serve(
         // Any error ends the CLI, and one dropped connection is no reason for that.
         let is_its_own = |why: &Refusal| why.code == code::CONNECTION_FAILED || why.code == code::CLIENT_LEFT;
         let last = serving.await.err().filter(|why| !is_its_own(why)).map(|why| error(0, &why.message));
-        part(client, Vec::from_iter(last), token_ended).await;
+        close_client(client, Vec::from_iter(last), token_ended).await;
     })
 }
 

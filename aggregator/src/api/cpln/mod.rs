@@ -3,14 +3,14 @@
 //! To that CLI a GVC is a namespace, and a deployment is a record. Its quirks stay in this folder. docs/cpln.md lists
 //! what works.
 
-mod catalogue;
 mod connections;
 pub(super) mod deployments;
 mod events;
 mod exec;
 mod forward;
 mod fragments;
-mod intent;
+mod org;
+mod recent_runs;
 mod remote;
 mod socket;
 mod unsupported;
@@ -26,7 +26,7 @@ use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub(super) use self::intent::Intents;
+pub(super) use self::recent_runs::RecentRuns;
 pub(super) use self::unsupported::unrouted;
 use super::error::{ApiError, Checked};
 use super::parts::ApiParts;
@@ -40,14 +40,14 @@ const REMOTE: &str = "/remote/{location}/{namespace}/{name}";
 /// All routes but the two for deployments, which are part of the documented API too.
 pub(super) fn table() -> Vec<(String, MethodRouter<ApiParts>)> {
     vec![
-        ("/org".into(), get(catalogue::orgs)),
-        ("/org/{org}".into(), get(catalogue::org)),
+        ("/org".into(), get(org::orgs)),
+        ("/org/{org}".into(), get(org::org)),
         ("/org/{org}/-eventlog".into(), get(events::list)),
-        ("/org/{org}/location".into(), get(catalogue::locations)),
-        ("/org/{org}/location/{location}".into(), get(catalogue::location)),
+        ("/org/{org}/location".into(), get(org::locations)),
+        ("/org/{org}/location/{location}".into(), get(org::location)),
         ("/org/{org}/workload".into(), get(workloads::list)),
-        ("/org/{org}/gvc".into(), get(catalogue::gvcs)),
-        (GVC.into(), get(catalogue::gvc)),
+        ("/org/{org}/gvc".into(), get(org::gvcs)),
+        (GVC.into(), get(org::gvc)),
         (format!("{GVC}/-eventlog"), get(events::list)),
         (format!("{GVC}/workload"), get(workloads::list)),
         (WORKLOAD.into(), get(workloads::one)),
@@ -65,19 +65,21 @@ pub(super) fn table() -> Vec<(String, MethodRouter<ApiParts>)> {
 
 pub(super) fn routes() -> Router<ApiParts> {
     let router = table().into_iter().fold(Router::new(), |router, (path, handler)| router.route(&path, handler));
-    router.layer(Extension(Arc::new(forward::Forwards::default()))).layer(Extension(socket::Strangers::default()))
+    router
+        .layer(Extension(Arc::new(forward::Forwards::default())))
+        .layer(Extension(socket::UnauthenticatedSockets::default()))
 }
 
 /// What a path names. Its org is this aggregator's.
 #[derive(Deserialize)]
-pub(super) struct Named {
+pub(super) struct CplnPath {
     org: Option<String>,
     namespace: Option<String>,
     name: Option<String>,
     location: Option<String>,
 }
 
-impl<S: Sync + Send> FromRequestParts<S> for Named
+impl<S: Sync + Send> FromRequestParts<S> for CplnPath
 where
     Arc<SharedView>: FromRef<S>,
 {
@@ -90,7 +92,7 @@ where
     }
 }
 
-impl Named {
+impl CplnPath {
     /// As `NAMESPACE/NAME`.
     fn workload(&self) -> Option<String> {
         Some(format!("{}/{}", self.namespace.as_ref()?, self.name.as_ref()?))
@@ -98,9 +100,9 @@ impl Named {
 }
 
 fn check_org(shared: &SharedView, org: &str) -> Result<(), ApiError> {
-    let stranger =
+    let unknown =
         || ApiError::not_found(&format!("there is no org {}; this aggregator's is {}", excerpt(org), shared.org));
-    (org == shared.org).then_some(()).ok_or_else(stranger)
+    (org == shared.org).then_some(()).ok_or_else(unknown)
 }
 
 fn link(rel: &str, href: impl Into<String>) -> Value {

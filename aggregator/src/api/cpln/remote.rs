@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::{Extension, Json};
 use serde_json::Value;
 
-use super::{Intents, Named, link};
+use super::{CplnPath, RecentRuns, link};
 use crate::api::auth::Reader;
 use crate::api::error::ApiError;
 use crate::api::locations;
@@ -22,14 +22,14 @@ pub(super) async fn replicas(
     Reader(caller): Reader,
     State(shared): State<Arc<SharedView>>,
     State(links): State<Arc<Links>>,
-    named: Named,
-    Extension(intents): Extension<Intents>,
+    named: CplnPath,
+    Extension(recent_runs): Extension<RecentRuns>,
     uri: Uri,
     headers: HeaderMap,
 ) -> Result<Json<Value>, ApiError> {
     let (workload, location) = (named.workload().unwrap_or_default(), named.location.unwrap_or_default().parse()?);
     // Exec must get as far as its websocket, where its refusal is audited.
-    let for_exec = intents.is_exec(&uri, &headers);
+    let for_exec = recent_runs.is_exec(&uri, &headers);
     let listed = locations::ask_for_replicas(&shared, &links, caller.token.grant, workload, &location).await;
     if for_exec && listed.as_ref().map_or_else(|error| error.0.status == StatusCode::CONFLICT, |it| it.items.is_empty())
     {

@@ -22,53 +22,53 @@ use tokio::time::timeout;
 
 use super::check_org;
 use super::fragments::{FragmentCount, Unfragmented};
-use crate::api::address::{PublicAddress, Sender};
+use crate::api::address::{ClientAddress, PublicAddress};
 use crate::api::error::{ApiError, Checked};
 use crate::api::upgrade::Upgrade;
 use crate::auth::Auth;
-use crate::sessions::{Sessions, Socket, first_message, out_of_sockets};
+use crate::sessions::{Sessions, SocketPermit, first_message, out_of_sockets};
 use crate::state::{SharedView, StoredToken};
 use crate::tasks::Tasks;
 
-const MAX_STRANGERS: usize = 256;
+const MAX_UNAUTHENTICATED: usize = 256;
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(20);
 
 /// Room for the websockets that have yet to show a token.
 #[derive(Clone)]
-pub(super) struct Strangers(Arc<Semaphore>);
+pub(super) struct UnauthenticatedSockets(Arc<Semaphore>);
 
-impl Default for Strangers {
+impl Default for UnauthenticatedSockets {
     fn default() -> Self {
-        Self(Semaphore::new(MAX_STRANGERS).into())
+        Self(Semaphore::new(MAX_UNAUTHENTICATED).into())
     }
 }
 
 /// What `status.remote` names.
 #[derive(Deserialize)]
-pub(super) struct Remote {
+pub(super) struct RemotePath {
     location: String,
     namespace: String,
     name: String,
 }
 
-impl Remote {
+impl RemotePath {
     pub(super) fn parse(&self) -> Result<(LocationName, WorkloadRef), InvalidName> {
         Ok((self.location.parse()?, format!("{}/{}", self.namespace, self.name).parse()?))
     }
 }
 
-pub(super) struct Knock {
+pub(super) struct SocketRequest {
     shared: Arc<SharedView>,
     auth: Arc<Auth>,
     sessions: Arc<Sessions>,
-    remote: Remote,
-    sender: Sender,
+    remote: RemotePath,
+    sender: ClientAddress,
     upgrade: Upgrade,
-    stranger: OwnedSemaphorePermit,
-    socket: Socket,
+    unauthenticated: OwnedSemaphorePermit,
+    socket: SocketPermit,
 }
 
-impl<S: Sync + Send> FromRequestParts<S> for Knock
+impl<S: Sync + Send> FromRequestParts<S> for SocketRequest
 where
     Arc<SharedView>: FromRef<S>,
     Arc<Auth>: FromRef<S>,
@@ -83,12 +83,12 @@ where
         let upgrade = Upgrade::from_request_parts(parts, state).await?;
         let sessions = Arc::<Sessions>::from_ref(state);
         let room = async {
-            let Extension(Strangers(strangers)) = Extension::from_request_parts(parts, state).await.ok()?;
-            Some((strangers.acquire_owned().await.ok()?, sessions.places.await_socket().await?))
+            let Extension(UnauthenticatedSockets(permits)) = Extension::from_request_parts(parts, state).await.ok()?;
+            Some((permits.acquire_owned().await.ok()?, sessions.slots.await_socket().await?))
         };
-        let (stranger, socket) =
+        let (unauthenticated, socket) =
             timeout(WAIT_FOR_ROOM, room).await.ok().flatten().ok_or_else(|| ApiError::no_room(out_of_sockets()))?;
-        let sender = Sender::from_request_parts(parts, state).await?;
+        let sender = ClientAddress::from_request_parts(parts, state).await?;
         Ok(Self {
             shared: Arc::from_ref(state),
             auth: Arc::from_ref(state),
@@ -96,29 +96,29 @@ where
             remote,
             sender,
             upgrade,
-            stranger,
+            unauthenticated,
             socket,
         })
     }
 }
 
 /// A websocket whose first message has been read.
-pub(super) struct Caller<T> {
+pub(super) struct OpenSocket<T> {
     pub(super) sessions: Arc<Sessions>,
     pub(super) client: Tunnel,
     pub(super) input_fragments: FragmentCount,
     /// The first message, and then who sent it and where to.
-    pub(super) said: Result<(T, Result<Greeting, Refusal>), Refusal>,
+    pub(super) opening_message: Result<(T, Result<Authenticated, Refusal>), Refusal>,
 }
 
-pub(super) struct Greeting {
+pub(super) struct Authenticated {
     pub(super) token: StoredToken,
     pub(super) location: LocationName,
     pub(super) workload: WorkloadRef,
 }
 
 #[derive(Deserialize)]
-struct First<T> {
+struct FirstMessage<T> {
     token: String,
     org: String,
     gvc: String,
@@ -134,37 +134,38 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {
     serde_json::from_str(text).map_err(|error| bad_request(format!("a message is malformed: {}", json_error(&error))))
 }
 
-impl Knock {
+impl SocketRequest {
     pub(super) fn answer<T: DeserializeOwned + Send, Serving: Future<Output = ()> + Send>(
         self,
-        serve: impl FnOnce(Caller<T>) -> Serving + Send + 'static,
+        serve: impl FnOnce(OpenSocket<T>) -> Serving + Send + 'static,
     ) -> Response {
-        let Self { shared, auth, sessions, remote, sender, upgrade, stranger, mut socket } = self;
+        let Self { shared, auth, sessions, remote, sender, upgrade, unauthenticated, mut socket } = self;
         upgrade.then(async move |connection| {
             let (input_fragments, (reader, writer)) = (FragmentCount::default(), tokio::io::split(connection));
             let connection = tokio::io::join(Unfragmented::new(reader, input_fragments.clone()), writer);
             let mut client = Tunnel::over(connection, Side::Server).await;
-            let first = first_message(&mut client).await.and_then(|text| parse::<First<T>>(&text));
-            let said = async {
-                let First { token, org, gvc, rest } = first?;
-                let greeting = greet(&shared, &auth, &remote, sender, First { token, org, gvc, rest: () }).await;
-                Ok((rest, greeting.and_then(|it| sessions.places.charge(&mut socket, it.token.hash).map(|()| it))))
+            let first = first_message(&mut client).await.and_then(|text| parse::<FirstMessage<T>>(&text));
+            let opening_message = async {
+                let FirstMessage { token, org, gvc, rest } = first?;
+                let authenticated =
+                    authenticate(&shared, &auth, &remote, sender, FirstMessage { token, org, gvc, rest: () }).await;
+                Ok((rest, authenticated.and_then(|it| sessions.slots.charge(&mut socket, it.token.hash).map(|()| it))))
             };
-            let said = said.await;
-            let _stranger = (!matches!(said, Ok((_, Ok(_))))).then_some(stranger);
-            serve(Caller { sessions, client, input_fragments, said }).await;
+            let opening_message = opening_message.await;
+            let _unauthenticated = (!matches!(opening_message, Ok((_, Ok(_))))).then_some(unauthenticated);
+            serve(OpenSocket { sessions, client, input_fragments, opening_message }).await;
             drop(socket);
         })
     }
 }
 
-async fn greet(
+async fn authenticate(
     shared: &SharedView,
     auth: &Auth,
-    remote: &Remote,
-    sender: Sender,
-    first: First<()>,
-) -> Result<Greeting, Refusal> {
+    remote: &RemotePath,
+    sender: ClientAddress,
+    first: FirstMessage<()>,
+) -> Result<Authenticated, Refusal> {
     let unknown = || Refusal::new(code::FORBIDDEN, "this aggregator does not know the token; check CPLN_TOKEN");
     let token =
         auth.identify(&first.token, sender.0).await.map_err(|it| Refusal::new(code::FORBIDDEN, it.to_string()))?;
@@ -174,5 +175,5 @@ async fn greet(
         return Err(bad_request("the GVC is not that of the deployment whose remote this is"));
     }
     let (location, workload) = remote.parse().map_err(bad_request)?;
-    Ok(Greeting { token, location, workload })
+    Ok(Authenticated { token, location, workload })
 }

@@ -10,12 +10,12 @@ use axum::response::Response;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::api::address::{Base, Sender};
+use crate::api::address::{BaseUrl, ClientAddress};
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
 use crate::api::upgrade::Upgrade;
 use crate::auth::Auth;
-use crate::sessions::{Sessions, part};
+use crate::sessions::{Sessions, close_client};
 
 const NO_LOGS: &str = "`cpln logs` is not supported by adsum, which stores no logs; use `adsum logs`";
 const NO_QUERIES: &str = "`query` is not supported by adsum; use `get`, or `adsum get-deployments` with its filters";
@@ -39,7 +39,7 @@ pub(in crate::api) fn unrouted(method: &Method, path: &str) -> Option<ApiError> 
     })
 }
 
-pub(super) async fn discovery(Base(base): Base) -> Json<Value> {
+pub(super) async fn discovery(BaseUrl(base): BaseUrl) -> Json<Value> {
     Json(json!({"endpoints": {"api": base, "logs": base}}))
 }
 
@@ -57,7 +57,7 @@ pub(super) struct Position {
 pub(super) async fn tail(
     State(auth): State<Arc<Auth>>,
     State(sessions): State<Arc<Sessions>>,
-    sender: Sender,
+    sender: ClientAddress,
     headers: HeaderMap,
     Checked(Query(Position { start })): Checked<Query<Position>>,
     upgrade: Result<Upgrade, ApiError>,
@@ -67,10 +67,10 @@ pub(super) async fn tail(
         auth.identify(secret.trim_start_matches("Bearer "), sender.0).await?.filter(|it| it.token.revoked_at.is_none());
     let token = token.filter(|_| start != Some((NOTICE_TIME + 1).to_string()));
     let token = token.ok_or_else(|| not_supported(StatusCode::UNAUTHORIZED, NO_LOGS))?;
-    let socket = sessions.places.take_socket(token.hash).map_err(ApiError::no_room)?;
+    let socket = sessions.slots.take_socket(token.hash).map_err(ApiError::no_room)?;
     let notice = json!({"streams": [{"stream": {}, "values": [[NOTICE_TIME.to_string(), NO_LOGS]]}]});
     Ok(upgrade?.then(async move |connection| {
-        part(Tunnel::over(connection, Side::Server).await, vec![Packet::Text(notice.to_string())], None).await;
+        close_client(Tunnel::over(connection, Side::Server).await, vec![Packet::Text(notice.to_string())], None).await;
         drop(socket);
     }))
 }

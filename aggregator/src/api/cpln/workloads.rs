@@ -19,17 +19,17 @@ use axum::http::Uri;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Named, link, object, without_nulls};
+use super::{CplnPath, link, object, without_nulls};
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
 use crate::selection::Selection;
-use crate::state::{Name, Places, SharedView, View, after, listed, name_meant};
+use crate::state::{ByLocation, NamespacedName, SharedView, View, listed, namespaced_name, next_name};
 
 const PAGE: usize = 100;
 
 /// One workload over all its locations.
 #[derive(Default)]
-struct Spread<'a> {
+struct WorkloadSummary<'a> {
     /// A kind and an observation of it, from a live location if there is one.
     sample: Option<(bool, &'a Kind, Option<&'a Observation>)>,
     ready: usize,
@@ -44,37 +44,37 @@ struct Spread<'a> {
     version: Option<u64>,
 }
 
-impl<'a> Spread<'a> {
+impl<'a> WorkloadSummary<'a> {
     fn of(shared: &SharedView, view: &'a View, selection: &'a Selection, workload: &'a WorkloadRef) -> Self {
-        let (mut spread, reading) = (Self::default(), shared.policy.at(shared.now()));
-        for (location, entry) in view.everywhere(workload, |name| selection.has_location(name)) {
+        let (mut summary, basis) = (Self::default(), shared.policy.at(shared.now()));
+        for (location, entry) in view.in_each_location(workload, |name| selection.has_location(name)) {
             let Some(entry) = entry else { continue };
-            let freshness = listed(location, entry, reading).map(|freshness_proof| freshness_proof.freshness);
+            let freshness = listed(location, entry, basis).map(|freshness_proof| freshness_proof.freshness);
             let live = freshness == Some(Freshness::Live) && entry.unreadable.is_none();
-            if spread.sample.is_none_or(|(was_live, ..)| live && !was_live) {
-                spread.sample = Some((live, &entry.key.kind, entry.judged.as_ref().map(|it| &it.observation)));
+            if summary.sample.is_none_or(|(was_live, ..)| live && !was_live) {
+                summary.sample = Some((live, &entry.key.kind, entry.judged.as_ref().map(|it| &it.observation)));
             }
             let seen = entry.judged.as_ref().filter(|_| live);
-            spread.silent |= !live;
-            spread.serving = spread.serving.saturating_add(seen.map_or(0, |it| it.observation.serving()));
+            summary.silent |= !live;
+            summary.serving = summary.serving.saturating_add(seen.map_or(0, |it| it.observation.serving()));
             match (freshness.map(|it| entry.state().shown(it)), seen.filter(|it| it.verdict.ready())) {
-                (None, _) => spread.unlisted += 1,
+                (None, _) => summary.unlisted += 1,
                 (_, Some(judged)) => {
-                    spread.ready += 1;
-                    spread.version = spread.version.into_iter().chain([judged.observation.controller.revision]).min();
+                    summary.ready += 1;
+                    summary.version = summary.version.into_iter().chain([judged.observation.controller.revision]).min();
                 }
                 // A CronJob that has yet to run is meant to, so it is not at rest.
-                _ if seen.is_some_and(|it| it.awaits_a_run()) => spread.unready += 1,
+                _ if seen.is_some_and(|it| it.awaits_a_run()) => summary.unready += 1,
                 (Some(state @ (Standing::Suspended | Standing::Idle)), _) => {
-                    spread.resting.push((&location.name, state == Standing::Suspended));
+                    summary.resting.push((&location.name, state == Standing::Suspended));
                 }
-                _ => spread.unready += 1,
+                _ => summary.unready += 1,
             }
         }
-        let lacking = view.lacking(&name_meant(workload));
-        spread.unlisted +=
+        let lacking = view.missing_locations(&namespaced_name(workload));
+        summary.unlisted +=
             BTreeSet::from_iter(lacking.iter().map(|(it, _)| &it.name).filter(|it| selection.has_location(it))).len();
-        spread
+        summary
     }
 
     fn total(&self) -> usize {
@@ -84,8 +84,8 @@ impl<'a> Spread<'a> {
 
 /// Nothing if no location that the caller may see has the workload, or should have it.
 fn workload(shared: &SharedView, view: &View, selection: &Selection, workload: &WorkloadRef) -> Option<Value> {
-    let spread = Some(Spread::of(shared, view, selection, workload)).filter(|spread| spread.total() > 0)?;
-    let (kind, observation) = spread.sample.map_or((None, None), |(_, kind, observation)| (Some(kind), observation));
+    let summary = Some(WorkloadSummary::of(shared, view, selection, workload)).filter(|summary| summary.total() > 0)?;
+    let (kind, observation) = summary.sample.map_or((None, None), |(_, kind, observation)| (Some(kind), observation));
     let (gvc, name) = (
         format!("/org/{}/gvc/{}", shared.org, workload.namespace.as_ref()?),
         WorkloadRef { namespace: None, ..workload.clone() },
@@ -93,11 +93,11 @@ fn workload(shared: &SharedView, view: &View, selection: &Selection, workload: &
     let path = format!("{gvc}/workload/{name}");
     let schedule = observation.and_then(|it| Some(&it.cron.as_ref()?.schedule));
     let is_cron = kind == Some(&Kind::CRON_JOB);
-    let would_mislead = spread.unlisted > 0 || (is_cron && spread.unready > 0);
+    let would_mislead = summary.unlisted > 0 || (is_cron && summary.unready > 0);
 
     let mut written =
-        object("workload", &name.to_string(), &path, &format!("ready in {} of {}", spread.ready, spread.total()));
-    written["version"] = spread.version.filter(|_| !is_cron).unwrap_or(1).into();
+        object("workload", &name.to_string(), &path, &format!("ready in {} of {}", summary.ready, summary.total()));
+    written["version"] = summary.version.filter(|_| !is_cron).unwrap_or(1).into();
     written["links"] = json!([
         link("self", &path),
         link("gvc", gvc),
@@ -107,7 +107,7 @@ fn workload(shared: &SharedView, view: &View, selection: &Selection, workload: &
     let containers = containers.map(|it| {
         json!({"name": it.name, "image": it.image, "cpu": format!("{}m", it.cpu), "memory": format!("{}Mi", it.memory)})
     });
-    let resting = spread.resting.iter().map(|(location, suspended)| {
+    let resting = summary.resting.iter().map(|(location, suspended)| {
         let location = format!("/org/{}/location/{location}", shared.org);
         match suspended {
             true => json!({"location": location, "suspend": true}),
@@ -132,19 +132,19 @@ fn workload(shared: &SharedView, view: &View, selection: &Selection, workload: &
         "canonicalEndpoint": global,
     }));
     written["health"] = json!({
-        "syncFailed": spread.silent,
-        "readyLocations": spread.ready,
-        "totalLocations": spread.total(),
-        "readyReplicas": spread.serving,
+        "syncFailed": summary.silent,
+        "readyLocations": summary.ready,
+        "totalLocations": summary.total(),
+        "readyReplicas": summary.serving,
     });
     Some(written)
 }
 
 /// The bare name, and `KIND:NAME` for each other kind that has it.
-fn namesakes(view: &View, selection: &Selection, name: &Name) -> Vec<WorkloadRef> {
-    let is_visible = |places: &Places| places.iter().any(|(location, _)| selection.has_location(location));
+fn kinds_with_name(view: &View, selection: &Selection, name: &NamespacedName) -> Vec<WorkloadRef> {
+    let is_visible = |entries: &ByLocation| entries.iter().any(|(location, _)| selection.has_location(location));
     let mut kinds =
-        Vec::from_iter(view.kinds_of(name).filter(|(_, places)| is_visible(places)).map(|(key, _)| &key.kind));
+        Vec::from_iter(view.kinds_of(name).filter(|(_, entries)| is_visible(entries)).map(|(key, _)| &key.kind));
     kinds.sort_by_key(|kind| kind.rank());
     let others = kinds.into_iter().skip(1).map(|kind| Some(kind.0.to_ascii_lowercase().into()));
     let named = |kind| WorkloadRef { namespace: Some(name.0.clone()), kind, name: name.1.clone() };
@@ -152,24 +152,24 @@ fn namesakes(view: &View, selection: &Selection, name: &Name) -> Vec<WorkloadRef
 }
 
 #[derive(Deserialize)]
-pub(super) struct Page {
+pub(super) struct PageParameter {
     after: Option<WorkloadRef>,
 }
 
 pub(super) async fn list(
     Reader(caller): Reader,
     State(shared): State<Arc<SharedView>>,
-    Named { namespace, .. }: Named,
+    CplnPath { namespace, .. }: CplnPath,
     uri: Uri,
-    Checked(Query(page)): Checked<Query<Page>>,
+    Checked(Query(page)): Checked<Query<PageParameter>>,
 ) -> Result<Json<Value>, ApiError> {
     let view = shared.read();
     let selection = Selection::new(&Filter { namespace, ..Filter::default() }, caller.token.grant, &view)?;
-    let from = page.after.map(|last| after(&name_meant(&last))).unwrap_or_default();
+    let from = page.after.map(|last| next_name(&namespaced_name(&last))).unwrap_or_default();
     let (mut items, mut next) = (Vec::new(), None);
     for name in selection.names(from, |from| view.first_known(from)) {
         items.extend(
-            namesakes(&view, &selection, &name).iter().filter_map(|it| workload(&shared, &view, &selection, it)),
+            kinds_with_name(&view, &selection, &name).iter().filter_map(|it| workload(&shared, &view, &selection, it)),
         );
         if items.len() >= PAGE {
             next = Some(format!("{}?after={}/{}", uri.path(), name.0, name.1));
@@ -182,7 +182,7 @@ pub(super) async fn list(
 pub(super) async fn one(
     Reader(caller): Reader,
     State(shared): State<Arc<SharedView>>,
-    named: Named,
+    named: CplnPath,
 ) -> Result<Json<Value>, ApiError> {
     let (view, name) = (shared.read(), named.workload().unwrap_or_default());
     let selection =
@@ -195,7 +195,7 @@ pub(super) async fn one(
 pub(super) async fn commands(
     reader: Reader,
     shared: State<Arc<SharedView>>,
-    named: Named,
+    named: CplnPath,
 ) -> Result<Json<Value>, ApiError> {
     one(reader, shared, named).await.map(|_| super::list("command", Vec::new(), None))
 }

@@ -18,9 +18,9 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
-use super::Denied;
+use super::OidcError;
 use crate::clock::Clock;
-use crate::outbound;
+use crate::http_client;
 
 const DEADLINE: Duration = Duration::from_secs(4);
 /// Anyone can send a token that names an unknown key, and the issuer must not feel that.
@@ -69,7 +69,7 @@ impl Source {
     fn client(&self, url: &Url) -> Result<Client, String> {
         // The keys may be on another host than the issuer, with a public certificate.
         let roots = self.ca.as_ref().map(|(_, roots)| roots.current()).unwrap_or_default();
-        let client = outbound::client(url, &roots).timeout(DEADLINE);
+        let client = http_client::client(url, &roots).timeout(DEADLINE);
         client.build().map_err(|error| format!("cannot set up TLS: {}", root_cause(&error)))
     }
 
@@ -121,7 +121,7 @@ impl Source {
 }
 
 /// The claims are judged elsewhere, on the aggregator's clock.
-fn check_against(keys: &[Key], token: &str, header: &Header) -> Result<(), Denied> {
+fn check_against(keys: &[Key], token: &str, header: &Header) -> Result<(), OidcError> {
     let mut signature_alone = Validation::new(header.alg);
     signature_alone.required_spec_claims.clear();
     (signature_alone.validate_exp, signature_alone.validate_aud) = (false, false);
@@ -131,8 +131,8 @@ fn check_against(keys: &[Key], token: &str, header: &Header) -> Result<(), Denie
     };
     match &header.kid {
         _ if named.iter().any(has_signed) => Ok(()),
-        Some(id) if named.is_empty() => Err(Denied::Signature(format!("the issuer has no key {:?}", excerpt(id)))),
-        _ => Err(Denied::Signature("its signature is wrong".to_owned())),
+        Some(id) if named.is_empty() => Err(OidcError::Signature(format!("the issuer has no key {:?}", excerpt(id)))),
+        _ => Err(OidcError::Signature("its signature is wrong".to_owned())),
     }
 }
 
@@ -153,16 +153,16 @@ impl Keys {
         }
     }
 
-    pub(super) async fn check(&self, token: &str, clock: &dyn Clock) -> Result<(), Denied> {
+    pub(super) async fn check(&self, token: &str, clock: &dyn Clock) -> Result<(), OidcError> {
         let header = jsonwebtoken::decode_header(token).ok().filter(|it| it.alg.family() != AlgorithmFamily::Hmac);
         let header = header.ok_or_else(|| {
-            Denied::Signature("it is not signed with RSA, with ECDSA on P-256 or P-384, or with Ed25519".to_owned())
+            OidcError::Signature("it is not signed with RSA, with ECDSA on P-256 or P-384, or with Ed25519".to_owned())
         })?;
         let trusted = self.good.lock().clone().filter(|(at, _)| clock.now().since(*at) < self.source.trust_for);
         if trusted.is_some_and(|(_, keys)| check_against(&keys, token, &header).is_ok()) {
             return Ok(());
         }
-        check_against(&self.fetch_again(clock).await.map_err(Denied::Unreachable)?, token, &header)
+        check_against(&self.fetch_again(clock).await.map_err(OidcError::Unreachable)?, token, &header)
     }
 
     /// The outcome of a fetch that begins after this call does. All who wait share it.

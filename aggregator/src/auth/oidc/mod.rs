@@ -36,7 +36,7 @@ const FETCHES_AT_ONCE: usize = 8;
 
 /// Why a token lets nobody in. Whoever sent it is told, so none of these quotes a rule's values.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Denied {
+pub(crate) enum OidcError {
     #[error("this aggregator takes no tokens of the issuer {0:?}; an admin can add it to --oidc-file")]
     Issuer(Text),
     #[error("the token cannot be checked, since the keys of its issuer cannot be had: {0}")]
@@ -70,11 +70,11 @@ pub(crate) struct Oidc {
     admitted: Mutex<HashMap<TokenHash, Admitted>>,
 }
 
-fn issuer_of<'a>(issuers: &'a Issuers, claims: &Claims) -> Result<&'a Issuer, Denied> {
-    issuers.iter().find(|it| it.url == claims.issuer()).ok_or_else(|| Denied::Issuer(excerpt(claims.issuer())))
+fn issuer_of<'a>(issuers: &'a Issuers, claims: &Claims) -> Result<&'a Issuer, OidcError> {
+    issuers.iter().find(|it| it.url == claims.issuer()).ok_or_else(|| OidcError::Issuer(excerpt(claims.issuer())))
 }
 
-fn judge(issuers: &Issuers, claims: &Claims, now: Timestamp) -> Result<StoredToken, Denied> {
+fn judge(issuers: &Issuers, claims: &Claims, now: Timestamp) -> Result<StoredToken, OidcError> {
     issuer_of(issuers, claims)?.judge(claims, now)
 }
 
@@ -90,7 +90,12 @@ impl Oidc {
     }
 
     /// `claims` are those that `secret` says it has.
-    pub(crate) async fn verify(&self, clock: &dyn Clock, secret: &str, claims: &Claims) -> Result<StoredToken, Denied> {
+    pub(crate) async fn verify(
+        &self,
+        clock: &dyn Clock,
+        secret: &str,
+        claims: &Claims,
+    ) -> Result<StoredToken, OidcError> {
         let issuers = self.issuers.read().clone();
         issuer_of(&issuers, claims)?.keys.check(secret, clock).await?;
         self.admit(secrets::hash(secret), claims, &CancellationToken::new(), clock.now())
@@ -103,7 +108,7 @@ impl Oidc {
         claims: &Claims,
         within: &CancellationToken,
         now: Timestamp,
-    ) -> Result<StoredToken, Denied> {
+    ) -> Result<StoredToken, OidcError> {
         let issuers = self.issuers.read().clone();
         let token = StoredToken { ended: within.child_token(), ..judge(&issuers, claims, now)? };
         let admitted = &mut *self.admitted.lock();
@@ -140,12 +145,12 @@ impl Oidc {
 
     fn sweep(&self, now: Timestamp) {
         let issuers = self.issuers.read().clone();
-        let has_lapsed = |_: &TokenHash, Admitted { token, judged_by }: &mut Admitted| {
+        let has_ended = |_: &TokenHash, Admitted { token, judged_by }: &mut Admitted| {
             let is_judged = Arc::ptr_eq(&std::mem::replace(judged_by, issuers.clone()), &issuers);
             let again = || judge(&issuers, token.claims.as_ref()?, now).ok()?.token.identity;
             token.expires().is_some_and(|end| end <= now) || (!is_judged && again() != token.token.identity)
         };
-        self.admitted.lock().extract_if(has_lapsed).for_each(|(_, it)| it.token.ended.cancel());
+        self.admitted.lock().extract_if(has_ended).for_each(|(_, it)| it.token.ended.cancel());
     }
 
     /// Puts a file in force, and again whenever it changes.

@@ -11,7 +11,7 @@ use adsum_model::time::Timestamp;
 use axum::http::HeaderName;
 use wildmatch::WildMatch;
 
-use super::Denied;
+use super::OidcError;
 use super::keys::Keys;
 use crate::secrets;
 use crate::state::{Claims, StoredToken};
@@ -91,22 +91,22 @@ impl Issuer {
         })
     }
 
-    pub(super) fn judge(&self, claims: &Claims, now: Timestamp) -> Result<StoredToken, Denied> {
-        let lacks = |name: &str| Denied::Claim(name.into());
+    pub(super) fn judge(&self, claims: &Claims, now: Timestamp) -> Result<StoredToken, OidcError> {
+        let lacks = |name: &str| OidcError::Claim(name.into());
         let expires = claims.time("exp").ok_or_else(|| lacks("exp"))?;
         if expires <= now {
-            return Err(Denied::Expired(expires));
+            return Err(OidcError::Expired(expires));
         }
         let begins = claims.has("nbf").then(|| claims.time("nbf").ok_or_else(|| lacks("nbf"))).transpose()?;
         if let Some(begins) = begins.filter(|begins| *begins > now + CLOCK_LEEWAY) {
-            return Err(Denied::Early(begins));
+            return Err(OidcError::Early(begins));
         }
         let audiences = claims.values("aud");
         if !audiences.iter().any(|it| self.audiences.contains(it)) {
             return Err(if audiences.is_empty() {
                 lacks("aud")
             } else {
-                Denied::Audience(excerpt(&first_few(audiences)))
+                OidcError::Audience(excerpt(&first_few(audiences)))
             });
         }
         let subject = claims.text("sub").ok_or_else(|| lacks("sub"))?;
@@ -115,7 +115,7 @@ impl Issuer {
 
         let grants = grants(&self.given_to(claims));
         let Some(grant) = grants.first().cloned() else {
-            return Err(Denied::NoRule { name, claims: scrub(&self.what_rules_ask_of(claims)) });
+            return Err(OidcError::NoRule { name, claims: scrub(&self.what_rules_ask_of(claims)) });
         };
         // Caps and the audit log go by the person, who has a new token every few minutes.
         let hash = secrets::hash(&format!("{}\n{subject}", self.url));

@@ -20,7 +20,7 @@ use self::search::Search;
 use self::survey::Question;
 pub(crate) use self::survey::Surveys;
 use crate::query::{matrix, why};
-use crate::selection::{BadFilter, Selection};
+use crate::selection::{FilterError, Selection};
 use crate::state::SharedView;
 
 /// Whose history goes with a frame. It is read from the store, and so not for every frame.
@@ -38,7 +38,7 @@ pub(crate) fn frame(
     grant: &Grant,
     faults: Vec<String>,
     subscription: &Subscription,
-) -> (LiveFrame, Result<Option<Chronicled>, BadFilter>) {
+) -> (LiveFrame, Result<Option<Chronicled>, FilterError>) {
     let roster = Some(roster::summary(shared, grant, faults));
     let mut frame = LiveFrame { id: subscription.id, time: shared.now(), roster, ..LiveFrame::default() };
     let outcome = fill(&mut frame, shared, surveys, grant, subscription);
@@ -51,7 +51,7 @@ fn fill(
     surveys: &mut Surveys,
     grant: &Grant,
     Subscription { filter, search, view: outlook, .. }: &Subscription,
-) -> Result<Option<Chronicled>, BadFilter> {
+) -> Result<Option<Chronicled>, FilterError> {
     let (mut selection, search) = (Selection::new(filter, grant.clone(), &shared.read())?, Search::new(search)?);
     match outlook {
         ConsoleView::Fleet { by, states, drift, rows, columns } => {
@@ -67,7 +67,7 @@ fn fill(
         }
         ConsoleView::Workload { focus, page } => {
             let view = shared.read();
-            let workload = selection.settle_workload(&view)?.ok_or(BadFilter::NoWorkload)?;
+            let workload = selection.resolve_workload(&view)?.ok_or(FilterError::NoWorkload)?;
             let found = workload::whereabouts(shared, &view, &selection, &workload, focus.as_deref(), *page);
             frame.why = Some(why::answer(&view, &selection, &workload, &shared.policy, frame.time));
             if found.paging.total > found.places.len() {

@@ -19,7 +19,7 @@ use crate::grouping::grouped;
 use crate::query::causes;
 use crate::query::matrix::{Spot, by_standing};
 use crate::selection::Selection;
-use crate::state::{Policy, View, serves_nothing};
+use crate::state::{FreshnessPolicy, View, serves_nothing};
 
 const MAX_CAUSES: usize = 20;
 const MAX_WORKLOADS: usize = 5;
@@ -93,7 +93,13 @@ impl Tally {
         (lapse.records, lapse.confirmed_at) = (lapse.records + 1, lapse.confirmed_at.min(freshness_proof.confirmed_at));
     }
 
-    pub(super) fn finish(self, view: &View, selection: &Selection, policy: &Policy, now: Timestamp) -> Overview {
+    pub(super) fn finish(
+        self,
+        view: &View,
+        selection: &Selection,
+        policy: &FreshnessPolicy,
+        now: Timestamp,
+    ) -> Overview {
         let mut concerns = self.concerns(view, selection, policy, now);
         let (mut troubles, mut rollouts) = (Vec::from_iter(self.troubles.into_values()), self.rollouts);
         let (trouble_count, concern_count, rollout_count) = (troubles.len(), concerns.len(), rollouts.len());
@@ -112,7 +118,13 @@ impl Tally {
         Overview { states: self.states, troubles, trouble_count, concerns, concern_count, rollouts, rollout_count }
     }
 
-    fn concerns(&self, view: &View, selection: &Selection, policy: &Policy, now: Timestamp) -> Vec<LocationProblem> {
+    fn concerns(
+        &self,
+        view: &View,
+        selection: &Selection,
+        policy: &FreshnessPolicy,
+        now: Timestamp,
+    ) -> Vec<LocationProblem> {
         let mut concerns: BTreeMap<(String, bool), LocationProblem> = BTreeMap::new();
         let mut note = |name: &LocationName, message: &str, unseen, records, confirmed_at: Option<Timestamp>| {
             let first = || LocationProblem { message: message.into(), unseen, ..LocationProblem::default() };
@@ -139,7 +151,7 @@ impl Tally {
                 ),
             }
         }
-        selection.strangers(view).for_each(|name| note(name, "no such location", true, 0, None));
+        selection.unknown_locations(view).for_each(|name| note(name, "no such location", true, 0, None));
         concerns.into_values().collect()
     }
 }

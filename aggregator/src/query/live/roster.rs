@@ -22,9 +22,10 @@ fn uncounted(shared: &SharedView, location: &state::Location, grant: &Grant) -> 
 
 pub(super) fn summary(shared: &SharedView, grant: &Grant, faults: Vec<String>) -> RosterSummary {
     let view = shared.read();
-    let visible = || view.locations().filter(|location| view.concerns(grant, &location.name));
+    let visible = || view.locations().filter(|location| view.is_visible_to(grant, &location.name));
     let all: Vec<Location> = visible().map(|location| uncounted(shared, location, grant)).collect();
-    let environments: BTreeSet<_> = visible().flat_map(|location| view.plan().environments_of(location)).collect();
+    let environments: BTreeSet<_> =
+        visible().flat_map(|location| view.fleet_config().environments_of(location)).collect();
     RosterSummary {
         locations: all.len(),
         troubled: all.iter().filter(|it| !it.message.is_empty()).count(),
@@ -44,7 +45,7 @@ pub(super) fn page(
     let view = shared.read();
     let is_found = |location: &state::Location, it: &Location| {
         let mut texts: Vec<String> = it.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        texts.extend(view.plan().environments_of(location).map(ToString::to_string));
+        texts.extend(view.fleet_config().environments_of(location).map(ToString::to_string));
         texts.extend([&it.collector_version, &it.kubernetes_version].into_iter().flatten().cloned());
         search.finds(texts.iter().map(String::as_str).chain([it.name.as_str()]))
     };

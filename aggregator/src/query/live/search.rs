@@ -3,7 +3,7 @@
 use adsum_model::names::WorkloadKey;
 
 use crate::query::matrix::Spot;
-use crate::selection::BadFilter;
+use crate::selection::FilterError;
 
 /// Each word is looked for in every record.
 const MAX_WORDS: usize = 8;
@@ -17,9 +17,9 @@ fn has(text: &str, word: &str) -> bool {
 }
 
 impl Search {
-    pub(super) fn new(text: &str) -> Result<Self, BadFilter> {
+    pub(super) fn new(text: &str) -> Result<Self, FilterError> {
         let words: Vec<String> = text.split_whitespace().map(str::to_owned).collect();
-        if words.len() > MAX_WORDS { Err(BadFilter::LongSearch(MAX_WORDS)) } else { Ok(Self(words)) }
+        if words.len() > MAX_WORDS { Err(FilterError::LongSearch(MAX_WORDS)) } else { Ok(Self(words)) }
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -12,7 +12,7 @@ use super::overview::Tally;
 use super::search::Search;
 use crate::query::matrix::{Asked, Sheet};
 use crate::selection::Selection;
-use crate::state::{Name, SharedView, View};
+use crate::state::{NamespacedName, SharedView, View};
 
 /// The writer waits while the view is read, so a pass lets go of it after this many records.
 const RECORDS_PER_LOCK: usize = 10_000;
@@ -80,7 +80,7 @@ impl Surveys {
 
 fn survey(shared: &SharedView, selection: &Selection, question: &Question) -> Survey {
     let mut pass = Pass { question, tally: Tally::default(), rows: Vec::new(), columns: HashSet::new() };
-    let (asked, mut from) = (Asked::everything(question.by), Name::default());
+    let (asked, mut from) = (Asked::everything(question.by), NamespacedName::default());
     loop {
         let (view, now) = (shared.read(), shared.now());
         let sheet = Sheet::new(&view, selection, &asked, &shared.policy, now);
@@ -109,7 +109,13 @@ impl Pass<'_> {
     }
 
     /// Returns the name to go on from, if it has not come to the end.
-    fn advance(&mut self, view: &View, selection: &Selection, sheet: &Sheet<'_>, from: Name) -> Option<Name> {
+    fn advance(
+        &mut self,
+        view: &View,
+        selection: &Selection,
+        sheet: &Sheet<'_>,
+        from: NamespacedName,
+    ) -> Option<NamespacedName> {
         let Question { search, standings, drift, .. } = self.question;
         let mut visited = 0;
         for name in selection.names(from, |from| view.first_known(from)) {

@@ -9,11 +9,11 @@ use adsum_model::verdict::State;
 
 use super::paged;
 use crate::selection::Selection;
-use crate::state::{Entry, Located, Location, SharedView, View, freshness_proof, serves_nothing};
+use crate::state::{LocatedEntry, Location, RecordEntry, SharedView, View, freshness_proof, serves_nothing};
 
 const PAGE: usize = 25;
 
-type Found<'a> = (StateOrMissing, &'a Arc<Location>, Option<&'a Arc<Entry>>);
+type Found<'a> = (StateOrMissing, &'a Arc<Location>, Option<&'a Arc<RecordEntry>>);
 
 pub(super) fn whereabouts(
     shared: &SharedView,
@@ -23,13 +23,13 @@ pub(super) fn whereabouts(
     focus: Option<&str>,
     page: usize,
 ) -> WorkloadPage {
-    let reading = shared.policy.at(shared.now());
+    let basis = shared.policy.at(shared.now());
     let missing: BTreeSet<_> = selection.missing(view).into_iter().map(|it| it.location).collect();
     let mut found: Vec<Found<'_>> = Vec::new();
-    for (location, entry) in view.worst_everywhere(workload, |name| selection.has_location(name)) {
+    for (location, entry) in view.worst_in_each_location(workload, |name| selection.has_location(name)) {
         if let Some(entry) = entry.filter(|entry| selection.has_entry(entry)) {
             found.push((
-                StateOrMissing::Of(entry.state_under(freshness_proof(location, entry, reading))),
+                StateOrMissing::Of(entry.state_under(freshness_proof(location, entry, basis))),
                 location,
                 Some(entry),
             ));
@@ -44,14 +44,14 @@ pub(super) fn whereabouts(
     });
 
     let place = |(state, location, entry): &Found<'_>| {
-        let located = entry.map(|entry| Located { location: Arc::clone(location), entry: entry.clone() });
+        let located = entry.map(|entry| LocatedEntry { location: Arc::clone(location), entry: entry.clone() });
         WorkloadLocation {
             location: location.name.clone(),
-            environments: view.plan().environments_of(location).map(ToString::to_string).collect(),
+            environments: view.fleet_config().environments_of(location).map(ToString::to_string).collect(),
             allows: location.allows(),
             state: *state,
-            record: located.and_then(|it| it.record(&shared.org, reading)).map(Box::new),
-            confirmed_at: entry.and_then(|it| it.lapse(freshness_proof(location, it, reading))?.confirmed_at),
+            record: located.and_then(|it| it.record(&shared.org, basis)).map(Box::new),
+            confirmed_at: entry.and_then(|it| it.missing_proof(freshness_proof(location, it, basis))?.confirmed_at),
         }
     };
     let (paging, range) = paged(found.len(), PAGE, page);

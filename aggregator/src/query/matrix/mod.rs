@@ -17,8 +17,8 @@ use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
 pub(crate) use self::spot::{Spot, by_standing};
-use crate::selection::{BadFilter, Selection};
-use crate::state::{Facet, Location, Name, Policy, View, after};
+use crate::selection::{FilterError, Selection};
+use crate::state::{Facet, FreshnessPolicy, Location, NamespacedName, View, next_name};
 
 const RECORDS_PER_PAGE: usize = 5_000;
 
@@ -32,7 +32,7 @@ pub(crate) struct Asked {
     /// Cells are made only for these; for all if absent.
     pub(crate) only_columns: Option<BTreeSet<Text>>,
     pub(crate) limit: usize,
-    pub(crate) after: Option<Name>,
+    pub(crate) after: Option<NamespacedName>,
 }
 
 impl Asked {
@@ -47,8 +47,8 @@ impl Asked {
 }
 
 /// Each once, since the list is searched for every record.
-pub(crate) fn standings<'a>(words: impl Iterator<Item = &'a str>) -> Result<Vec<StateOrMissing>, BadFilter> {
-    let named = words.map(|word| StateOrMissing::named(word).ok_or_else(|| BadFilter::State(excerpt(word))));
+pub(crate) fn standings<'a>(words: impl Iterator<Item = &'a str>) -> Result<Vec<StateOrMissing>, FilterError> {
+    let named = words.map(|word| StateOrMissing::named(word).ok_or_else(|| FilterError::State(excerpt(word))));
     named.collect::<Result<BTreeSet<_>, _>>().map(Vec::from_iter)
 }
 
@@ -57,7 +57,7 @@ pub(crate) struct Sheet<'a> {
     view: &'a View,
     selection: &'a Selection,
     asked: &'a Asked,
-    policy: &'a Policy,
+    policy: &'a FreshnessPolicy,
     now: Timestamp,
     /// The selected locations, and the rest of their environments, by name.
     seats: Vec<(LocationName, Seat<'a>)>,
@@ -76,7 +76,7 @@ struct Seat<'a> {
 
 fn seats<'a>(view: &'a View, selection: &Selection, by: Axis, unseen: &[Unseen]) -> Vec<(LocationName, Seat<'a>)> {
     let seat = |location: &'a Location| {
-        let of_it = view.plan().environments_of(location);
+        let of_it = view.fleet_config().environments_of(location);
         let environments: Vec<&Text> = of_it.filter(|name| selection.env().is_none_or(|only| only == *name)).collect();
         let columns = match by {
             _ if !selection.lists_location(view, &location.name) => Vec::new(),
@@ -94,18 +94,24 @@ fn seats<'a>(view: &'a View, selection: &Selection, by: Axis, unseen: &[Unseen])
     seats
 }
 
-pub(crate) fn answer(view: &View, selection: &Selection, asked: &Asked, policy: &Policy, now: Timestamp) -> Matrix {
+pub(crate) fn answer(
+    view: &View,
+    selection: &Selection,
+    asked: &Asked,
+    policy: &FreshnessPolicy,
+    now: Timestamp,
+) -> Matrix {
     let sheet = Sheet::new(view, selection, asked, policy, now);
     let (facets, with_expected) = (sheet.facets(), asked.image.is_none() && sheet.wants(StateOrMissing::Missing));
-    let seek = |from: &Name| {
+    let seek = |from: &NamespacedName| {
         let held = match &facets {
             Some(facets) => facets.iter().filter_map(|facet| view.first_with(*facet, from)).min(),
-            None => view.first_held(from),
+            None => view.first_reported(from),
         };
         held.into_iter().chain(with_expected.then(|| view.first_expected(from)).flatten()).min()
     };
 
-    let mut names = selection.names(asked.after.as_ref().map(after).unwrap_or_default(), seek).peekable();
+    let mut names = selection.names(asked.after.as_ref().map(next_name).unwrap_or_default(), seek).peekable();
     let (mut items, mut shown, mut visited, mut next) = (Vec::new(), 0, 0, None);
     while let Some(name) = names.next() {
         let (kinds, records) = sheet.spots(&name);
@@ -126,7 +132,7 @@ impl<'a> Sheet<'a> {
         view: &'a View,
         selection: &'a Selection,
         asked: &'a Asked,
-        policy: &'a Policy,
+        policy: &'a FreshnessPolicy,
         now: Timestamp,
     ) -> Self {
         let unseen = selection.unseen_by_a_search(view, policy, now);
@@ -148,7 +154,7 @@ impl<'a> Sheet<'a> {
         }
         // Any record turns unknown with its location.
         let by_clock = self.wants(StateOrMissing::Of(State::Unknown))
-            && self.view.locations().any(|it| it.has_lapsed(self.policy.at(self.now)));
+            && self.view.locations().any(|it| it.has_unproven_scope(self.policy.at(self.now)));
         let states = State::ALL.into_iter().filter(|state| self.wants(StateOrMissing::Of(*state)));
         (!self.asked.standings.is_empty() && !by_clock).then(|| states.map(Facet::state).collect())
     }

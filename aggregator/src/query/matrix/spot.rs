@@ -11,14 +11,14 @@ use adsum_model::observation::Observation;
 use adsum_model::verdict::State;
 
 use super::{Seat, Sheet};
-use crate::state::{Entry, InStep, Name, freshness_proof};
+use crate::state::{LocationCursor, NamespacedName, RecordEntry, freshness_proof};
 
 /// A workload in one location. If it is missing there, it has a standing and nothing more.
 pub(crate) struct Spot<'a> {
     pub(crate) location: &'a LocationName,
     pub(super) seat: &'a Seat<'a>,
     pub(crate) standing: StateOrMissing,
-    pub(crate) entry: Option<&'a Entry>,
+    pub(crate) entry: Option<&'a RecordEntry>,
     /// Only while it is `unknown` for want of a proof.
     pub(crate) lapse: Option<FreshnessProof<'a>>,
     /// The last facts, however old.
@@ -51,10 +51,10 @@ pub(crate) fn by_standing<'a>(spots: impl IntoIterator<Item = &'a Spot<'a>>) -> 
 
 impl Sheet<'_> {
     /// The spots of each kind that has a name, and how many records it looked at.
-    pub(crate) fn spots(&self, name: &Name) -> (Vec<(WorkloadKey, Vec<Spot<'_>>)>, usize) {
+    pub(crate) fn spots(&self, name: &NamespacedName) -> (Vec<(WorkloadKey, Vec<Spot<'_>>)>, usize) {
         let (mut by_kind, mut visited): (BTreeMap<Kind, Vec<Spot<'_>>>, usize) = (BTreeMap::new(), 0);
         for (key, places) in self.view.kinds_of(name).filter(|(key, _)| self.selection.has_workload(key)) {
-            let mut seats = InStep::with(self.seats.iter());
+            let mut seats = LocationCursor::with(self.seats.iter());
             let seated = places.iter().filter_map(|(location, entry)| Some((seats.seek(location)?, entry)));
             let seated: Vec<_> = seated.collect();
             // Passing over a location costs a small part of looking at its record.
@@ -64,8 +64,8 @@ impl Sheet<'_> {
                 seated.into_iter().filter_map(|(seat, entry)| self.spot(seat, entry)).collect(),
             );
         }
-        let mut seats = InStep::with(self.seats.iter());
-        for lacking in self.view.lacking(name).chunk_by(|(one, _), (other, _)| one.name == other.name) {
+        let mut seats = LocationCursor::with(self.seats.iter());
+        for lacking in self.view.missing_locations(name).chunk_by(|(one, _), (other, _)| one.name == other.name) {
             visited += 1;
             let Some(seat) = seats.seek(&lacking[0].0.name) else { continue };
             let location = &seat.location.name;
@@ -83,7 +83,7 @@ impl Sheet<'_> {
         (by_kind.into_iter().map(|(kind, spots)| (key(kind), spots)).collect(), visited)
     }
 
-    fn spot<'a>(&self, seat: &'a Seat<'a>, entry: &'a Entry) -> Option<Spot<'a>> {
+    fn spot<'a>(&self, seat: &'a Seat<'a>, entry: &'a RecordEntry) -> Option<Spot<'a>> {
         let freshness_proof = freshness_proof(seat.location, entry, self.policy.at(self.now));
         let freshness = freshness_proof.filter(|_| self.selection.has_entry(entry))?.freshness;
         let state = entry.state_under(freshness_proof);
@@ -99,7 +99,7 @@ impl Sheet<'_> {
             seat,
             standing: StateOrMissing::Of(state),
             entry: Some(entry),
-            lapse: entry.lapse(freshness_proof),
+            lapse: entry.missing_proof(freshness_proof),
             observation,
             sighting,
         })

@@ -11,7 +11,7 @@ use adsum_model::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Policy {
+pub(crate) struct FreshnessPolicy {
     pub(crate) thresholds: Thresholds,
     /// When this aggregator started.
     pub(crate) started: Timestamp,
@@ -21,24 +21,24 @@ pub(crate) struct Policy {
 
 /// Which freshness is wanted.
 #[derive(Clone, Copy)]
-pub(crate) struct Reading<'a> {
-    pub(super) policy: &'a Policy,
+pub(crate) struct FreshnessBasis<'a> {
+    pub(super) policy: &'a FreshnessPolicy,
     at: Option<Timestamp>,
 }
 
-impl Policy {
+impl FreshnessPolicy {
     /// The freshness by the clock. Lists use it, so they stay honest even if nothing can be committed.
-    pub(crate) fn at(&self, now: Timestamp) -> Reading<'_> {
-        Reading { policy: self, at: Some(now) }
+    pub(crate) fn at(&self, now: Timestamp) -> FreshnessBasis<'_> {
+        FreshnessBasis { policy: self, at: Some(now) }
     }
 
     /// The freshness as last committed. Streams use it, so every difference is a numbered change.
-    pub(crate) fn as_announced(&self) -> Reading<'_> {
-        Reading { policy: self, at: None }
+    pub(crate) fn as_announced(&self) -> FreshnessBasis<'_> {
+        FreshnessBasis { policy: self, at: None }
     }
 }
 
-impl Reading<'_> {
+impl FreshnessBasis<'_> {
     /// While nothing is committed, what the roster says of a link is old too, and no collector is to blame.
     pub(super) fn own_obstacle(&self) -> Option<&'static str> {
         (self.at.is_some() && self.policy.store_fails.load(Ordering::Relaxed)).then_some(STORE_FAILS)
@@ -93,7 +93,7 @@ impl Coverage {
         self.first_seen = self.confirmed.take().unwrap_or(self.first_seen);
     }
 
-    pub(super) fn freshness(&self, Reading { policy, at }: Reading<'_>) -> Freshness {
+    pub(super) fn freshness(&self, FreshnessBasis { policy, at }: FreshnessBasis<'_>) -> Freshness {
         let Some(now) = at else { return self.announced };
         let in_grace = now < policy.started + policy.thresholds.startup_grace();
         match policy.thresholds.at(now.since(self.proven_or_first_seen())) {
@@ -104,17 +104,17 @@ impl Coverage {
         }
     }
 
-    pub(super) fn silent_since(&self, policy: &Policy) -> Timestamp {
+    pub(super) fn silent_since(&self, policy: &FreshnessPolicy) -> Timestamp {
         self.confirmed.map_or(self.first_seen, |confirmed| confirmed + policy.thresholds.silent_after())
     }
 
     /// It only ever ages here, or aggregators with different thresholds would keep overruling each other.
-    pub(super) fn announce(&mut self, policy: &Policy, now: Timestamp) {
+    pub(super) fn announce(&mut self, policy: &FreshnessPolicy, now: Timestamp) {
         self.turn(self.freshness(policy.at(now)).max(self.announced), now);
     }
 
     /// After a new proof, or a restart.
-    pub(super) fn announce_anew(&mut self, policy: &Policy, now: Timestamp) {
+    pub(super) fn announce_anew(&mut self, policy: &FreshnessPolicy, now: Timestamp) {
         self.turn(self.freshness(policy.at(now)), now);
     }
 
@@ -127,7 +127,7 @@ impl Coverage {
     }
 
     /// Expired, and no collector will speak of it again.
-    pub(super) fn is_spent(&self) -> bool {
+    pub(super) fn is_expired_for_good(&self) -> bool {
         !self.watched && self.announced == Freshness::Expired
     }
 }

@@ -20,7 +20,7 @@ use adsum_model::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use self::coverage::Coverage;
-pub(crate) use self::coverage::{Policy, Reading};
+pub(crate) use self::coverage::{FreshnessBasis, FreshnessPolicy};
 use crate::state::PeerId;
 
 pub(crate) const NOT_CONNECTED: &str = "its collector is not connected";
@@ -47,7 +47,7 @@ pub(crate) struct Location {
     pub(crate) incarnation: u32,
     replaced_at: Option<Timestamp>,
     /// The collector that holds it, or last did.
-    collector: Option<Collector>,
+    collector: Option<CollectorInfo>,
     /// The epoch of the link that holds it. A commit from any other link is refused.
     holder: Option<u64>,
     /// How many links have held it, and when the last began.
@@ -57,16 +57,18 @@ pub(crate) struct Location {
     linked_at: Timestamp,
     /// Why that one ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    parting: Option<Text>,
+    #[serde(rename = "parting")]
+    disconnect_reason: Option<Text>,
     /// The links that wait for it, by epoch, and since when.
-    rivals: Vec<(u64, Timestamp)>,
+    #[serde(rename = "rivals")]
+    standbys: Vec<(u64, Timestamp)>,
     /// Sorted by incarnation and scope.
     coverage: Vec<Coverage>,
     gaps: Vec<Gap>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Collector {
+struct CollectorInfo {
     instance: Text,
     version: Text,
     sample: bool,
@@ -96,14 +98,14 @@ impl Location {
             holder: None,
             links: 0,
             linked_at: Timestamp::default(),
-            parting: None,
-            rivals: Vec::new(),
+            disconnect_reason: None,
+            standbys: Vec::new(),
             coverage: Vec::new(),
             gaps: Vec::new(),
         }
     }
 
-    pub(crate) fn is_picked_by(&self, selector: &Selector) -> bool {
+    pub(crate) fn matches(&self, selector: &Selector) -> bool {
         selector.matches(&self.name, &self.labels)
     }
 
@@ -118,7 +120,7 @@ impl Location {
 
     /// Another collector claims it, however briefly.
     pub(crate) fn is_contested(&self) -> bool {
-        !self.rivals.is_empty()
+        !self.standbys.is_empty()
     }
 
     pub(crate) fn is_held_by(&self, epoch: u64) -> bool {
@@ -126,7 +128,7 @@ impl Location {
     }
 
     pub(crate) fn is_awaited_by(&self, epoch: u64) -> bool {
-        self.rivals.iter().any(|(rival, _)| *rival == epoch)
+        self.standbys.iter().any(|(standby, _)| *standby == epoch)
     }
 
     /// A collector replaces its own link at once, and another's only when that has ended.
@@ -138,36 +140,36 @@ impl Location {
         let (instance, version) = (hello.instance.clone(), hello.version.clone());
         let allowed =
             [ALLOWS_EXEC, ALLOWS_LOGS].into_iter().map(Text::from).filter(|it| hello.capabilities.contains(it));
-        self.collector = Some(Collector { instance, version, sample: hello.sample, allows: allowed.collect() });
-        (self.holder, self.parting) = (Some(epoch), None);
+        self.collector = Some(CollectorInfo { instance, version, sample: hello.sample, allows: allowed.collect() });
+        (self.holder, self.disconnect_reason) = (Some(epoch), None);
         (self.links, self.linked_at) = (self.links.saturating_add(1), now);
         self.coverage.iter_mut().for_each(|coverage| coverage.unbroken_since = None);
-        self.rivals.retain(|(rival, _)| *rival != epoch);
+        self.standbys.retain(|(standby, _)| *standby != epoch);
     }
 
     /// Adds a link to those that wait, and says how many do.
     pub(crate) fn queue(&mut self, epoch: u64, now: Timestamp) -> usize {
-        self.rivals.push((epoch, now));
-        self.rivals.len()
+        self.standbys.push((epoch, now));
+        self.standbys.len()
     }
 
     /// The location once a link has ended.
     pub(crate) fn without(&self, epoch: u64, why: Text) -> Self {
-        let rivals = self.rivals.iter().copied().filter(|(rival, _)| *rival != epoch).collect();
-        let (holder, parting) =
-            if self.is_held_by(epoch) { (None, Some(why)) } else { (self.holder, self.parting.clone()) };
-        Self { holder, parting, rivals, ..self.clone() }
+        let standbys = self.standbys.iter().copied().filter(|(standby, _)| *standby != epoch).collect();
+        let (holder, disconnect_reason) =
+            if self.is_held_by(epoch) { (None, Some(why)) } else { (self.holder, self.disconnect_reason.clone()) };
+        Self { holder, disconnect_reason, standbys, ..self.clone() }
     }
 
     /// The epochs of the links that hold it or wait for it.
     pub(crate) fn epochs(&self) -> impl Iterator<Item = u64> {
-        self.holder.into_iter().chain(self.rivals.iter().map(|(epoch, _)| *epoch))
+        self.holder.into_iter().chain(self.standbys.iter().map(|(epoch, _)| *epoch))
     }
 
     /// No link survives a restart. Nor does a proof dated after it, which means that the clock was set back.
-    pub(crate) fn after_restart(&self, policy: &Policy) -> Self {
-        let mut location = Self { holder: None, rivals: Vec::new(), ..self.clone() };
-        location.parting = self.holder.map(|_| AGGREGATOR_STOPPED.into()).or(location.parting);
+    pub(crate) fn after_restart(&self, policy: &FreshnessPolicy) -> Self {
+        let mut location = Self { holder: None, standbys: Vec::new(), ..self.clone() };
+        location.disconnect_reason = self.holder.map(|_| AGGREGATOR_STOPPED.into()).or(location.disconnect_reason);
         for confirmed in location.coverage.iter_mut().filter_map(|coverage| coverage.confirmed.as_mut()) {
             if *confirmed > policy.started {
                 *confirmed = policy.started - policy.thresholds.silent_after();
@@ -178,9 +180,9 @@ impl Location {
     }
 
     /// With its freshness as it is now, and without the scopes that have expired for good.
-    pub(crate) fn aged(&self, policy: &Policy, now: Timestamp) -> Self {
+    pub(crate) fn aged(&self, policy: &FreshnessPolicy, now: Timestamp) -> Self {
         let mut location = self.clone();
-        location.coverage.retain(|coverage| !coverage.is_spent());
+        location.coverage.retain(|coverage| !coverage.is_expired_for_good());
         location.announce(policy, now);
         location
     }
@@ -196,7 +198,7 @@ impl Location {
     }
 
     /// Notes the cluster, and says whether it is a new one. The old one's records keep their old proofs, and age out.
-    pub(crate) fn identify(&mut self, cluster: ClusterIdentity, now: Timestamp) -> bool {
+    pub(crate) fn set_cluster(&mut self, cluster: ClusterIdentity, now: Timestamp) -> bool {
         let replaced = self.cluster.uid.is_some() && cluster.uid.is_some() && self.cluster.uid != cluster.uid;
         self.cluster = ClusterIdentity { uid: cluster.uid.or(self.cluster.uid.take()), version: cluster.version };
         if replaced {
@@ -209,7 +211,13 @@ impl Location {
     }
 
     /// Takes in a heartbeat.
-    pub(crate) fn confirm(&mut self, proofs: Vec<DatedProof>, gaps: Vec<Gap>, policy: &Policy, now: Timestamp) {
+    pub(crate) fn apply_heartbeat(
+        &mut self,
+        proofs: Vec<DatedProof>,
+        gaps: Vec<Gap>,
+        policy: &FreshnessPolicy,
+        now: Timestamp,
+    ) {
         self.gaps = gaps;
         self.announce(policy, now);
         self.coverage.iter_mut().for_each(|coverage| coverage.watched = false);
@@ -223,8 +231,8 @@ impl Location {
             });
             let coverage = &mut self.coverage[position];
             coverage.first_reading &= confirmed.is_none() && obstacle.is_none();
-            let in_sight = confirmed.is_some() && obstacle.is_none();
-            coverage.unbroken_since = coverage.unbroken_since.or(Some(now)).filter(|_| in_sight);
+            let is_proven = confirmed.is_some() && obstacle.is_none();
+            coverage.unbroken_since = coverage.unbroken_since.or(Some(now)).filter(|_| is_proven);
             (coverage.watched, coverage.obstacle) = (true, obstacle);
             if confirmed > coverage.confirmed {
                 coverage.confirmed = confirmed;
@@ -239,7 +247,7 @@ impl Location {
     }
 
     /// How many times larger it is than the usual location, which watches all namespaces.
-    pub(crate) fn bulk(&self) -> usize {
+    pub(crate) fn size_factor(&self) -> usize {
         1 + (self.coverage.len() + self.gaps.len()) / 16
     }
 
@@ -269,20 +277,20 @@ impl Location {
         incarnation: u32,
         kind: &Kind,
         namespace: &Text,
-        reading: Reading<'_>,
+        basis: FreshnessBasis<'_>,
     ) -> Option<FreshnessProof<'_>> {
         let coverage = self.covering(incarnation, kind, namespace)?;
-        let freshness = coverage.freshness(reading);
+        let freshness = coverage.freshness(basis);
         let since =
-            if freshness == Freshness::Live { coverage.live_since } else { coverage.silent_since(reading.policy) };
-        let obstacle = reading.own_obstacle().unwrap_or_else(|| self.obstacle(coverage));
+            if freshness == Freshness::Live { coverage.live_since } else { coverage.silent_since(basis.policy) };
+        let obstacle = basis.own_obstacle().unwrap_or_else(|| self.obstacle(coverage));
         Some(FreshnessProof { freshness, confirmed_at: coverage.confirmed, since, obstacle })
     }
 
     /// Since when it has seen every change to a workload; nothing if it does not now.
-    pub(crate) fn watched_since(&self, key: &WorkloadKey, reading: Reading<'_>) -> Option<Timestamp> {
+    pub(crate) fn watched_since(&self, key: &WorkloadKey, basis: FreshnessBasis<'_>) -> Option<Timestamp> {
         let coverage = self.covering(self.incarnation, &key.kind, &key.namespace)?;
-        coverage.unbroken_since.filter(|_| coverage.freshness(reading) == Freshness::Live)
+        coverage.unbroken_since.filter(|_| coverage.freshness(basis) == Freshness::Live)
     }
 
     /// The namespaces that its collector is limited to; nothing if it watches all, or has not said.
@@ -295,8 +303,8 @@ impl Location {
     }
 
     /// Why no link holds it.
-    fn absence(&self) -> &str {
-        self.parting.as_deref().filter(|why| why.starts_with(OVER_A_LIMIT)).unwrap_or(NOT_CONNECTED)
+    fn why_disconnected(&self) -> &str {
+        self.disconnect_reason.as_deref().filter(|why| why.starts_with(OVER_A_LIMIT)).unwrap_or(NOT_CONNECTED)
     }
 
     fn obstacle<'a>(&'a self, coverage: &'a Coverage) -> &'a str {
@@ -305,7 +313,7 @@ impl Location {
         } else if !coverage.watched {
             "its collector no longer watches this namespace"
         } else if self.holder.is_none() {
-            self.absence()
+            self.why_disconnected()
         } else if coverage.first_reading {
             STILL_READING
         } else {
@@ -315,14 +323,14 @@ impl Location {
 
     /// Whether some record reads differently than it did under `before`, its time of proof aside.
     pub(crate) fn reads_differently(&self, before: &Self) -> bool {
-        fn faces(location: &Location) -> impl Iterator<Item = (Freshness, Option<Timestamp>, Option<&str>)> {
+        fn shown(location: &Location) -> impl Iterator<Item = (Freshness, Option<Timestamp>, Option<&str>)> {
             location.coverage.iter().map(move |it| match it.announced {
                 // One heartbeat can find it lapsed, and bring it back.
                 Freshness::Live => (it.announced, Some(it.live_since), None),
                 _ => (it.announced, it.confirmed, (it.announced != Freshness::Expired).then(|| location.obstacle(it))),
             })
         }
-        !faces(self).eq(faces(before))
+        !shown(self).eq(shown(before))
     }
 
     /// The oldest proof that any of its live records rests on.
@@ -338,21 +346,21 @@ impl Location {
         !self.coverage.is_empty() && self.coverage.iter().all(is_live)
     }
 
-    fn announce(&mut self, policy: &Policy, now: Timestamp) {
+    fn announce(&mut self, policy: &FreshnessPolicy, now: Timestamp) {
         self.coverage.iter_mut().for_each(|coverage| coverage.announce(policy, now));
     }
 
     /// Whether any of its records may be other than live.
-    pub(crate) fn has_lapsed(&self, reading: Reading<'_>) -> bool {
-        self.coverage.iter().any(|coverage| coverage.freshness(reading) != Freshness::Live)
+    pub(crate) fn has_unproven_scope(&self, basis: FreshnessBasis<'_>) -> bool {
+        self.coverage.iter().any(|coverage| coverage.freshness(basis) != Freshness::Live)
     }
 
-    pub(crate) fn has_aged_unannounced(&self, policy: &Policy, now: Timestamp) -> bool {
+    pub(crate) fn has_aged_unannounced(&self, policy: &FreshnessPolicy, now: Timestamp) -> bool {
         self.coverage.iter().any(|it| it.freshness(policy.at(now)) > it.announced)
     }
 
-    pub(crate) fn has_aged(&self, policy: &Policy, now: Timestamp) -> bool {
-        self.has_aged_unannounced(policy, now) || self.coverage.iter().any(Coverage::is_spent)
+    pub(crate) fn has_aged(&self, policy: &FreshnessPolicy, now: Timestamp) -> bool {
+        self.has_aged_unannounced(policy, now) || self.coverage.iter().any(Coverage::is_expired_for_good)
     }
 }
 
@@ -365,10 +373,11 @@ mod tests {
     #[test]
     fn a_lapse_that_the_same_heartbeat_ends_is_a_change_and_a_timely_proof_is_not() {
         let start = Timestamp::default();
-        let policy = Policy { thresholds: Default::default(), started: start, store_fails: Default::default() };
+        let policy =
+            FreshnessPolicy { thresholds: Default::default(), started: start, store_fails: Default::default() };
         let proved = |mut location: Location, second| {
             let (now, scope) = (start + Duration::from_secs(second), Scope { kind: Kind::DEPLOYMENT, namespace: None });
-            location.confirm(
+            location.apply_heartbeat(
                 vec![DatedProof { scope, confirmed: Some(now), obstacle: None }],
                 Vec::new(),
                 &policy,

@@ -5,7 +5,7 @@ use adsum_model::api::LinkState;
 use adsum_model::freshness::Freshness;
 use adsum_model::time::Timestamp;
 
-use super::{Coverage, Location, NOT_CONNECTED, Policy};
+use super::{Coverage, FreshnessPolicy, Location, NOT_CONNECTED};
 
 /// A location cannot be seen, in whole or in part, or soon will not be.
 pub(crate) struct Outage {
@@ -45,11 +45,16 @@ impl Location {
 
     /// Since when another collector has waited for it.
     pub(crate) fn contested_since(&self) -> Option<Timestamp> {
-        self.rivals.iter().map(|(_, since)| *since).min()
+        self.standbys.iter().map(|(_, since)| *since).min()
     }
 
     /// How many scopes it watches within some namespaces, and how many of them are not live.
-    pub(crate) fn scopes(&self, sees: impl Fn(&str) -> bool, policy: &Policy, now: Timestamp) -> (usize, usize) {
+    pub(crate) fn scopes(
+        &self,
+        sees: impl Fn(&str) -> bool,
+        policy: &FreshnessPolicy,
+        now: Timestamp,
+    ) -> (usize, usize) {
         let visible = || self.watched().filter(|it| it.scope.namespace.as_deref().is_none_or(&sees));
         (visible().count(), visible().filter(|it| it.freshness(policy.at(now)) != Freshness::Live).count())
     }
@@ -60,7 +65,12 @@ impl Location {
     }
 
     /// As far as it affects some namespaces.
-    pub(crate) fn outage(&self, sees: impl Fn(&str) -> bool, policy: &Policy, now: Timestamp) -> Option<Outage> {
+    pub(crate) fn outage(
+        &self,
+        sees: impl Fn(&str) -> bool,
+        policy: &FreshnessPolicy,
+        now: Timestamp,
+    ) -> Option<Outage> {
         let (scopes, unproven) = self.scopes(&sees, policy, now);
         let lapsed = unproven > 0 || self.watched().next().is_none();
         let visible = self.watched().filter(|it| it.scope.namespace.as_deref().is_none_or(&sees));
@@ -82,9 +92,9 @@ impl Location {
             Some(_) if self.holder.is_none() && !is_partly_blind => LinkState::Disconnected,
             Some(_) => LinkState::Connected,
         };
-        let cause = match (link, &self.parting, &obstacle, affected.first()) {
+        let cause = match (link, &self.disconnect_reason, &obstacle, affected.first()) {
             (LinkState::Never, ..) => "no collector has connected yet".into(),
-            (LinkState::Disconnected, Some(why), ..) if why == self.absence() => why.clone(),
+            (LinkState::Disconnected, Some(why), ..) if why == self.why_disconnected() => why.clone(),
             (LinkState::Disconnected, Some(why), ..) => format!("{NOT_CONNECTED}; its last link ended: {why}").into(),
             (LinkState::Disconnected, ..) => NOT_CONNECTED.into(),
             (_, _, Some(obstacle), _) => obstacle.clone(),

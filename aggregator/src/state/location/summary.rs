@@ -4,9 +4,9 @@ use adsum_model::api::{self, LinkState, Unseen, WorkloadCounts};
 use adsum_model::freshness::Freshness;
 use adsum_model::time::Timestamp;
 
-use super::{Coverage, Location, Policy};
+use super::{Coverage, FreshnessPolicy, Location};
 
-struct Health<'a> {
+struct LocationHealth<'a> {
     freshness: Freshness,
     confirmed: Option<Timestamp>,
     partial: bool,
@@ -15,7 +15,7 @@ struct Health<'a> {
 }
 
 impl Location {
-    fn health(&self, sees: impl Fn(&str) -> bool, policy: &Policy, now: Timestamp) -> Health<'_> {
+    fn health(&self, sees: impl Fn(&str) -> bool, policy: &FreshnessPolicy, now: Timestamp) -> LocationHealth<'_> {
         let visible =
             || self.coverage.iter().filter(|it| it.watched && it.scope.namespace.as_deref().is_none_or(&sees));
         let freshness = |coverage: &Coverage| coverage.freshness(policy.at(now));
@@ -23,14 +23,14 @@ impl Location {
         let lagging = visible().find(|coverage| freshness(coverage) != Freshness::Live);
         let trouble = match (&self.collector, lagging.or_else(|| visible().find(|it| it.obstacle.is_some()))) {
             (None, _) => Some("no collector has connected yet"),
-            _ if self.holder.is_none() => Some(self.absence()),
+            _ if self.holder.is_none() => Some(self.why_disconnected()),
             (_, Some(coverage)) => Some(self.obstacle(coverage)),
             _ if best.is_some() => None,
             _ if self.coverage.is_empty() => Some("waiting for its collector's first report"),
             _ => Some("its collector does not watch these namespaces"),
         };
         let partial = best == Some(Freshness::Live) && lagging.is_some();
-        Health {
+        LocationHealth {
             freshness: best.filter(|_| !partial).unwrap_or(Freshness::Silent),
             confirmed: visible().filter_map(|coverage| coverage.confirmed).max(),
             partial,
@@ -39,7 +39,12 @@ impl Location {
     }
 
     /// Why a list may be wrong about this location, if it may.
-    pub(crate) fn unseen(&self, sees: impl Fn(&str) -> bool, policy: &Policy, now: Timestamp) -> Option<Unseen> {
+    pub(crate) fn unseen(
+        &self,
+        sees: impl Fn(&str) -> bool,
+        policy: &FreshnessPolicy,
+        now: Timestamp,
+    ) -> Option<Unseen> {
         let health = self.health(sees, policy, now);
         let message = health.trouble.filter(|_| health.freshness != Freshness::Live)?;
         Some(Unseen { location: self.name.clone(), message: message.to_owned() })
@@ -54,10 +59,10 @@ impl Location {
         &self,
         sees: impl Fn(&str) -> bool,
         workloads: WorkloadCounts,
-        policy: &Policy,
+        policy: &FreshnessPolicy,
         now: Timestamp,
     ) -> api::Location {
-        let Health { freshness, confirmed, partial, trouble } = self.health(&sees, policy, now);
+        let LocationHealth { freshness, confirmed, partial, trouble } = self.health(&sees, policy, now);
         // Two collectors overlap briefly in every upgrade.
         let conflict = self.contested_since().is_some_and(|since| now.since(since) >= policy.thresholds.silent_after());
         let lingering = self.coverage.iter().any(|coverage| coverage.incarnation != self.incarnation);

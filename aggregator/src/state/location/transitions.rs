@@ -8,7 +8,7 @@ use super::Location;
 
 impl Location {
     /// The freshness of its freshest scope, with that scope's last proof; nothing before its first.
-    fn sight(&self) -> Option<(Freshness, Timestamp)> {
+    fn best_freshness(&self) -> Option<(Freshness, Timestamp)> {
         let proven = self.coverage.iter().filter_map(|coverage| Some((coverage.announced, coverage.confirmed?)));
         proven.max_by_key(|(_, confirmed)| *confirmed)
     }
@@ -19,7 +19,7 @@ impl Location {
         if self.incarnation != before.incarnation {
             steps.push(TransitionDetail::of_location(TransitionEvent::Replaced, "another cluster now has this name"));
         }
-        if let Some(((was, last_proof), (is, _))) = before.sight().zip(self.sight()) {
+        if let Some(((was, last_proof), (is, _))) = before.best_freshness().zip(self.best_freshness()) {
             if was == Freshness::Live && is != was {
                 let own = self.coverage.iter().rfind(|it| it.confirmed.is_some()).map(|it| self.obstacle(it));
                 steps.push(TransitionDetail::of_location(TransitionEvent::WentSilent, why.or(own).unwrap_or_default()));

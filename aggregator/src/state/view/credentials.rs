@@ -22,7 +22,7 @@ impl View {
     }
 
     /// What was opened under the view before goes on if its credential is still good here, and otherwise ends.
-    pub(super) fn inherit_what_is_open(&mut self, before: &mut Self) {
+    pub(super) fn inherit_cancellations(&mut self, before: &mut Self) {
         let loaded = std::mem::replace(&mut self.tokens, std::mem::take(&mut before.tokens));
         self.tokens.extract_if(|hash, _| !loaded.contains_key(hash)).for_each(|(_, gone)| gone.ended.cancel());
         loaded.into_values().for_each(|token| self.put_token(token));

@@ -9,8 +9,8 @@ use adsum_model::image::ImageReference;
 use adsum_model::names::WorkloadKey;
 use adsum_model::verdict::State;
 
-use super::names::{Name, name_of};
-use crate::state::Entry;
+use super::names::{NamespacedName, name_of};
+use crate::state::RecordEntry;
 
 /// A hash of what records are looked up by. A collision costs only a look at a name that then does not fit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,12 +38,12 @@ impl Facet {
     }
 }
 
-fn images(entry: &Entry) -> impl Iterator<Item = &Text> {
+fn images(entry: &RecordEntry) -> impl Iterator<Item = &Text> {
     let containers = entry.judged.iter().flat_map(|it| it.observation.versions()).flat_map(|it| &it.containers);
     containers.flat_map(|container| std::iter::once(&container.image).chain(&container.running_image))
 }
 
-fn facets_of(entry: Option<&Entry>) -> Vec<Facet> {
+fn facets_of(entry: Option<&RecordEntry>) -> Vec<Facet> {
     let Some(entry) = entry else { return Vec::new() };
     let mut facets = Vec::with_capacity(8);
     facets.push(Facet::state(entry.state()));
@@ -57,16 +57,16 @@ fn facets_of(entry: Option<&Entry>) -> Vec<Facet> {
     facets
 }
 
-fn have_the_same((one, other): (&Entry, &Entry)) -> bool {
+fn have_the_same((one, other): (&RecordEntry, &RecordEntry)) -> bool {
     (one.state(), one.system()) == (other.state(), other.system()) && images(one).eq(images(other))
 }
 
 /// How many records of each name have each facet.
 #[derive(Default)]
-pub(super) struct Facets(BTreeMap<(Facet, Name), u32>);
+pub(super) struct Facets(BTreeMap<(Facet, NamespacedName), u32>);
 
 impl Facets {
-    pub(super) fn replace(&mut self, key: &WorkloadKey, before: Option<&Entry>, after: Option<&Entry>) {
+    pub(super) fn replace(&mut self, key: &WorkloadKey, before: Option<&RecordEntry>, after: Option<&RecordEntry>) {
         if before.zip(after).is_some_and(have_the_same) {
             return;
         }
@@ -85,7 +85,7 @@ impl Facets {
     }
 
     /// The first name that has the facet, of this one and those after it.
-    pub(super) fn first_from(&self, facet: Facet, name: &Name) -> Option<&Name> {
+    pub(super) fn first_from(&self, facet: Facet, name: &NamespacedName) -> Option<&NamespacedName> {
         let ((found, name), _) = self.0.range((facet, name.clone())..).next()?;
         (*found == facet).then_some(name)
     }

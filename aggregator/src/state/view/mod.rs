@@ -2,12 +2,12 @@
 //!
 //! Entries and locations are immutable and shared: a reader clones the pointers and renders after letting go of the lock.
 
+mod by_location;
 mod credentials;
 mod expected;
 mod facets;
+mod location_index;
 mod names;
-mod places;
-mod site;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -19,26 +19,29 @@ use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
-use self::expected::Planned;
+pub(crate) use self::by_location::{AtLocation, ByLocation};
+use self::expected::IndexedFleetConfig;
 pub(crate) use self::facets::Facet;
 use self::facets::Facets;
-pub(crate) use self::names::{InStep, Name, after, after_namespace, name_meant, name_of};
-pub(crate) use self::places::{Placed, Places};
-use self::site::Site;
+use self::location_index::LocationIndex;
+pub(crate) use self::names::{LocationCursor, NamespacedName, name_of, namespaced_name, next_name, next_namespace};
 use super::feed::Feed;
-use super::followers::Followers;
+use super::subscribers::Subscribers;
 use crate::secrets::TokenHash;
 use crate::state::alerts::Ledger;
-use crate::state::{Change, Cursor, Entry, Event, Location, Pass, PeerId, Peers, Policy, Reading, SignIn, StoredToken};
+use crate::state::{
+    Change, Cursor, FeedEvent, FreshnessBasis, FreshnessPolicy, Location, Pass, PeerId, Peers, RecordEntry, SignIn,
+    StoredToken,
+};
 
 #[derive(Default)]
 pub(crate) struct View {
-    sites: BTreeMap<LocationName, Site>,
+    by_location: BTreeMap<LocationName, LocationIndex>,
     /// Each workload's entries, by location. A question about one workload then looks nothing up in any location.
-    by_workload: BTreeMap<Arc<WorkloadKey>, Arc<Places>>,
+    by_workload: BTreeMap<Arc<WorkloadKey>, Arc<ByLocation>>,
     record_count: usize,
     facets: Facets,
-    planned: Planned,
+    indexed_config: IndexedFleetConfig,
     tokens: HashMap<TokenHash, StoredToken>,
     sign_ins: HashMap<TokenHash, SignIn>,
     pub(crate) ledger: Ledger,
@@ -47,7 +50,7 @@ pub(crate) struct View {
     open_sessions: HashMap<String, (PeerId, AuditEntry)>,
     pub(crate) peers: Peers,
     pub(crate) feed: Feed,
-    pub(crate) followers: Arc<Followers>,
+    pub(crate) subscribers: Arc<Subscribers>,
     /// How often it was loaded again, and so may have lost changes that it once held.
     pub(crate) generation: u32,
 }
@@ -59,11 +62,11 @@ impl View {
     }
 
     /// Becomes one that was loaded afresh, and returns what it was.
-    pub(crate) fn give_way_to(&mut self, mut loaded: Self) -> Self {
+    pub(crate) fn replace_with(&mut self, mut loaded: Self) -> Self {
         loaded.generation = self.generation.wrapping_add(1);
-        loaded.inherit_what_is_open(self);
-        loaded.followers = self.followers.clone();
-        loaded.followers.tell_all();
+        loaded.inherit_cancellations(self);
+        loaded.subscribers = self.subscribers.clone();
+        loaded.subscribers.notify_all();
         std::mem::replace(self, loaded)
     }
 
@@ -76,7 +79,7 @@ impl View {
     }
 
     /// No stream hears of it, so its event is not worked out.
-    pub(crate) fn restore_record(&mut self, location: &LocationName, entry: Arc<Entry>) {
+    pub(crate) fn restore_record(&mut self, location: &LocationName, entry: Arc<RecordEntry>) {
         self.put_entry(location, entry);
     }
 
@@ -88,28 +91,28 @@ impl View {
             published.extend(event.map(|event| self.feed.push(Cursor { number, ..last }, event)));
         }
         self.feed.reach(last);
-        self.followers.tell(&published);
+        self.subscribers.notify(&published);
     }
 
-    fn take_in(&mut self, number: u64, change: Change) -> Option<Event> {
+    fn take_in(&mut self, number: u64, change: Change) -> Option<FeedEvent> {
         match change {
             Change::Record { location, mut entry, .. } => {
                 Arc::make_mut(&mut entry).number = number;
-                let (site, before) = self.put_entry(&location, entry.clone())?;
+                let (index, before) = self.put_entry(&location, entry.clone())?;
                 let reassigned = before.is_some_and(|before| before.system() != entry.system());
-                let event = if reassigned { Event::Reassigned } else { Event::Changed };
-                Some(event(site.for_keeping(entry)))
+                let event = if reassigned { FeedEvent::SystemChanged } else { FeedEvent::Changed };
+                Some(event(index.for_feed(entry)))
             }
             Change::RecordDeleted { location, key } => self.remove_entry(&location, &key),
             Change::Location(location) => self.put_location(location.into(), number),
             Change::LocationRetired(name) => {
-                self.sites.remove(&name)?.entries.into_values().for_each(|entry| self.unlist(&name, &entry));
-                Some(Event::Retired(name))
+                self.by_location.remove(&name)?.entries.into_values().for_each(|entry| self.unindex(&name, &entry));
+                Some(FeedEvent::Retired(name))
             }
-            Change::Plan(plan) => {
-                self.planned = (*plan).into();
-                self.sites.values_mut().for_each(|site| drop(site.missing.take()));
-                Some(Event::Regrouped)
+            Change::FleetConfig(config) => {
+                self.indexed_config = (*config).into();
+                self.by_location.values_mut().for_each(|index| drop(index.missing.take()));
+                Some(FeedEvent::SelectorsChanged)
             }
             quiet => {
                 self.take_in_quietly(quiet);
@@ -140,55 +143,59 @@ impl View {
     }
 
     /// No change alters both a location's labels and its freshness.
-    fn put_location(&mut self, after: Arc<Location>, number: u64) -> Option<Event> {
-        let Some(site) = self.sites.get_mut(&after.name) else {
-            self.sites.insert(after.name.clone(), Site::new(after, number));
-            return Some(Event::Regrouped);
+    fn put_location(&mut self, after: Arc<Location>, number: u64) -> Option<FeedEvent> {
+        let Some(index) = self.by_location.get_mut(&after.name) else {
+            self.by_location.insert(after.name.clone(), LocationIndex::new(after, number));
+            return Some(FeedEvent::SelectorsChanged);
         };
-        let before = site.replace_location(after.clone(), number);
+        let before = index.replace_location(after.clone(), number);
         if before.labels != after.labels {
-            site.missing.take();
-            return Some(Event::Regrouped);
+            index.missing.take();
+            return Some(FeedEvent::SelectorsChanged);
         }
-        after.reads_differently(&before).then_some(Event::Aged { before, after })
+        after.reads_differently(&before).then_some(FeedEvent::Aged { before, after })
     }
 
     /// Returns its site, and the entry that it replaces.
-    fn put_entry(&mut self, name: &LocationName, entry: Arc<Entry>) -> Option<(&Site, Option<Arc<Entry>>)> {
-        let site = self.sites.get_mut(name)?;
+    fn put_entry(
+        &mut self,
+        name: &LocationName,
+        entry: Arc<RecordEntry>,
+    ) -> Option<(&LocationIndex, Option<Arc<RecordEntry>>)> {
+        let index = self.by_location.get_mut(name)?;
         let key =
             self.by_workload.get_key_value(&entry.key).map_or_else(|| entry.key.clone().into(), |(key, _)| key.clone());
-        let before = site.insert(key.clone(), &entry);
+        let before = index.insert(key.clone(), &entry);
         self.facets.replace(&entry.key, before.as_deref(), Some(&entry));
         if Arc::make_mut(self.by_workload.entry(key).or_default()).put(name, entry) {
-            site.missing.take();
+            index.missing.take();
             self.record_count += 1;
         }
-        Some((site, before))
+        Some((index, before))
     }
 
-    fn remove_entry(&mut self, name: &LocationName, key: &WorkloadKey) -> Option<Event> {
-        let site = self.sites.get_mut(name)?;
-        let entry = site.remove(key)?;
-        site.missing.take();
-        let event = Event::Deleted(site.for_keeping(entry.clone()));
-        self.unlist(name, &entry);
+    fn remove_entry(&mut self, name: &LocationName, key: &WorkloadKey) -> Option<FeedEvent> {
+        let index = self.by_location.get_mut(name)?;
+        let entry = index.remove(key)?;
+        index.missing.take();
+        let event = FeedEvent::Deleted(index.for_feed(entry.clone()));
+        self.unindex(name, &entry);
         Some(event)
     }
 
     /// Takes an entry out of the indexes.
-    fn unlist(&mut self, name: &LocationName, entry: &Entry) {
+    fn unindex(&mut self, name: &LocationName, entry: &RecordEntry) {
         self.record_count -= 1;
         self.facets.replace(&entry.key, Some(entry), None);
-        let Some(places) = self.by_workload.get_mut(&entry.key) else { return };
-        Arc::make_mut(places).remove(name);
-        if places.len() == 0 {
+        let Some(entries) = self.by_workload.get_mut(&entry.key) else { return };
+        Arc::make_mut(entries).remove(name);
+        if entries.len() == 0 {
             self.by_workload.remove(&entry.key);
         }
     }
 
     pub(crate) fn location(&self, name: &LocationName) -> Option<&Arc<Location>> {
-        self.sites.get(name).map(|site| &site.location)
+        self.by_location.get(name).map(|index| &index.location)
     }
 
     /// A copy to change, or a new one if it is not on the roster.
@@ -197,43 +204,48 @@ impl View {
     }
 
     pub(crate) fn locations(&self) -> impl Iterator<Item = &Arc<Location>> {
-        self.sites.values().map(|site| &site.location)
+        self.by_location.values().map(|index| &index.location)
     }
 
     /// Leaves out those that watch all namespaces, and are live in all both by the clock and as announced.
-    pub(crate) fn doubtful_locations(&self, policy: &Policy, now: Timestamp) -> impl Iterator<Item = &Arc<Location>> {
-        self.sites.values().filter(move |site| !site.is_in_full_sight(policy, now)).map(|site| &site.location)
+    pub(crate) fn locations_not_fully_live(
+        &self,
+        policy: &FreshnessPolicy,
+        now: Timestamp,
+    ) -> impl Iterator<Item = &Arc<Location>> {
+        self.by_location.values().filter(move |index| !index.is_fully_live(policy, now)).map(|index| &index.location)
     }
 
     /// What the live records of each location rest on, where a change after this one has moved that.
     pub(crate) fn proofs_after(&self, number: Option<u64>) -> impl Iterator<Item = (&LocationName, Timestamp)> {
-        self.sites.iter().filter_map(move |(name, site)| Some((name, site.proof_after(number)?)))
+        self.by_location.iter().filter_map(move |(name, index)| Some((name, index.proof_after(number)?)))
     }
 
-    pub(crate) fn entry(&self, name: &LocationName, key: &WorkloadKey) -> Option<&Arc<Entry>> {
-        self.sites.get(name)?.entries.get(key)
+    pub(crate) fn entry(&self, name: &LocationName, key: &WorkloadKey) -> Option<&Arc<RecordEntry>> {
+        self.by_location.get(name)?.entries.get(key)
     }
 
     /// Whether a token is told of a location. One that is limited to namespaces is not told of a location whose collector
     /// keeps to others, unless that holds records of the token's, or is expected to.
-    pub(crate) fn concerns(&self, grant: &Grant, name: &LocationName) -> bool {
+    pub(crate) fn is_visible_to(&self, grant: &Grant, name: &LocationName) -> bool {
         let sees = |namespace: &str| grant.sees_namespace(namespace);
         let is_expected = || self.missing_in(name).iter().any(|it| it.namespace.as_deref().is_some_and(sees));
         grant.sees_location(name)
-            && (grant.namespaces.is_empty() || self.sites.get(name).is_none_or(|it| it.may_hold(sees) || is_expected()))
+            && (grant.namespaces.is_empty()
+                || self.by_location.get(name).is_none_or(|it| it.may_hold(sees) || is_expected()))
     }
 
     /// The entry that a name with its namespace means in a location.
-    pub(crate) fn resolve(&self, name: &LocationName, workload: &WorkloadRef) -> Option<&Arc<Entry>> {
-        self.sites.get(name)?.resolve(workload)
+    pub(crate) fn resolve(&self, name: &LocationName, workload: &WorkloadRef) -> Option<&Arc<RecordEntry>> {
+        self.by_location.get(name)?.resolve(workload)
     }
 
     /// Each workload from this one on, with its entries.
     pub(crate) fn workloads_from<'a>(
         &'a self,
         first: &WorkloadKey,
-    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<Places>)> + use<'a> {
-        self.by_workload.range::<WorkloadKey, _>(first..).map(|(key, places)| (&**key, places))
+    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<ByLocation>)> + use<'a> {
+        self.by_workload.range::<WorkloadKey, _>(first..).map(|(key, entries)| (&**key, entries))
     }
 
     pub(crate) fn record_count(&self) -> usize {
@@ -241,27 +253,27 @@ impl View {
     }
 
     /// All of a location's entries, expired ones included.
-    pub(crate) fn entries(&self, name: &LocationName) -> impl ExactSizeIterator<Item = &Arc<Entry>> + use<'_> {
-        self.sites.get(name).map(|site| site.entries.values()).unwrap_or_default()
+    pub(crate) fn entries(&self, name: &LocationName) -> impl ExactSizeIterator<Item = &Arc<RecordEntry>> + use<'_> {
+        self.by_location.get(name).map(|index| index.entries.values()).unwrap_or_default()
     }
 
     pub(crate) fn counts(
         &self,
         name: &LocationName,
         sees: impl Fn(&str) -> bool,
-        reading: Reading<'_>,
+        basis: FreshnessBasis<'_>,
     ) -> WorkloadCounts {
-        self.sites.get(name).map(|site| site.counts(sees, reading)).unwrap_or_default()
+        self.by_location.get(name).map(|index| index.counts(sees, basis)).unwrap_or_default()
     }
 
     /// Whether a location has entries, expired ones included, and all of them had this state.
     pub(crate) fn holds_only(&self, name: &LocationName, state: State) -> bool {
-        self.sites.get(name).is_some_and(|site| site.holds_only(state))
+        self.by_location.get(name).is_some_and(|index| index.holds_only(state))
     }
 
     /// The namespaces in which a location has entries, expired ones included.
     pub(crate) fn namespaces(&self, name: &LocationName) -> BTreeSet<&Text> {
-        self.sites.get(name).into_iter().flat_map(Site::namespaces).collect()
+        self.by_location.get(name).into_iter().flat_map(LocationIndex::namespaces).collect()
     }
 
     pub(crate) fn open_sessions(&self) -> impl Iterator<Item = &(PeerId, AuditEntry)> {

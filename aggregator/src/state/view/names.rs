@@ -8,104 +8,110 @@ use adsum_model::Text;
 use adsum_model::api::StateOrMissing;
 use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
 
-use super::site::order;
-use super::{Facet, Placed, Places, View};
-use crate::state::{Entry, Location};
+use super::location_index::order;
+use super::{AtLocation, ByLocation, Facet, View};
+use crate::state::{Location, RecordEntry};
 
 /// A namespace and a name.
-pub(crate) type Name = (Text, Text);
+pub(crate) type NamespacedName = (Text, Text);
 
-pub(crate) fn name_of(key: &WorkloadKey) -> Name {
+pub(crate) fn name_of(key: &WorkloadKey) -> NamespacedName {
     (key.namespace.clone(), key.name.clone())
 }
 
 /// Without a namespace, it is a name that nothing has.
-pub(crate) fn name_meant(workload: &WorkloadRef) -> Name {
+pub(crate) fn namespaced_name(workload: &WorkloadRef) -> NamespacedName {
     (workload.namespace.clone().unwrap_or_default(), workload.name.clone())
 }
 
 /// The name that sorts right after this one.
-pub(crate) fn after((namespace, name): &Name) -> Name {
+pub(crate) fn next_name((namespace, name): &NamespacedName) -> NamespacedName {
     (namespace.clone(), format!("{name}\0").into())
 }
 
 /// The name that sorts right after all of this one's namespace.
-pub(crate) fn after_namespace((namespace, _): &Name) -> Name {
+pub(crate) fn next_namespace((namespace, _): &NamespacedName) -> NamespacedName {
     (format!("{namespace}\0").into(), "".into())
 }
 
 impl View {
     /// The first name from this one on that has an entry.
-    pub(crate) fn first_held(&self, (namespace, name): &Name) -> Option<Name> {
+    pub(crate) fn first_reported(&self, (namespace, name): &NamespacedName) -> Option<NamespacedName> {
         let (key, _) = self.by_workload.range::<WorkloadKey, _>(WorkloadKey::without_kind(namespace, name)..).next()?;
         Some(name_of(key))
     }
 
     /// The same, of those that are expected somewhere.
-    pub(crate) fn first_expected(&self, from: &Name) -> Option<Name> {
-        self.planned.by_name.range(from..).next().map(|(name, _)| name.clone())
+    pub(crate) fn first_expected(&self, from: &NamespacedName) -> Option<NamespacedName> {
+        self.indexed_config.by_name.range(from..).next().map(|(name, _)| name.clone())
     }
 
     /// The same, of those that have an entry or are expected.
-    pub(crate) fn first_known(&self, from: &Name) -> Option<Name> {
-        self.first_held(from).into_iter().chain(self.first_expected(from)).min()
+    pub(crate) fn first_known(&self, from: &NamespacedName) -> Option<NamespacedName> {
+        self.first_reported(from).into_iter().chain(self.first_expected(from)).min()
     }
 
     /// The same, of those with a record that has the facet.
-    pub(crate) fn first_with(&self, facet: Facet, from: &Name) -> Option<Name> {
+    pub(crate) fn first_with(&self, facet: Facet, from: &NamespacedName) -> Option<NamespacedName> {
         self.facets.first_from(facet, from).cloned()
     }
 
-    pub(crate) fn has_facet(&self, facet: Facet, name: &Name) -> bool {
+    pub(crate) fn has_facet(&self, facet: Facet, name: &NamespacedName) -> bool {
         self.facets.first_from(facet, name) == Some(name)
     }
 
     /// Each kind of workload that has a name, with its entries.
-    pub(crate) fn kinds_of<'a>(&'a self, name: &Name) -> impl Iterator<Item = (&'a WorkloadKey, &'a Places)> + use<'a> {
+    pub(crate) fn kinds_of<'a>(
+        &'a self,
+        name: &NamespacedName,
+    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a ByLocation)> + use<'a> {
         let first = WorkloadKey::without_kind(&name.0, &name.1);
-        let from = self.by_workload.range::<WorkloadKey, _>(&first..).map(|(key, places)| (&**key, &**places));
+        let from = self.by_workload.range::<WorkloadKey, _>(&first..).map(|(key, entries)| (&**key, &**entries));
         from.take_while(move |(key, _)| (&key.namespace, &key.name) == (&first.namespace, &first.name))
     }
 
     /// Every location that is wanted, with the entry that is taken there of those that a workload's name fits.
-    pub(crate) fn everywhere<'a>(
+    pub(crate) fn in_each_location<'a>(
         &'a self,
         workload: &'a WorkloadRef,
         wanted: impl Fn(&LocationName) -> bool + 'a,
-    ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<Entry>>)> {
-        self.everywhere_by(workload, wanted, |a, b| order(a).cmp(&order(b)))
+    ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<RecordEntry>>)> {
+        self.in_each_location_by(workload, wanted, |a, b| order(a).cmp(&order(b)))
     }
 
     /// The same, with the entry that is worst off, so that a healthy kind hides no other.
-    pub(crate) fn worst_everywhere<'a>(
+    pub(crate) fn worst_in_each_location<'a>(
         &'a self,
         workload: &'a WorkloadRef,
         wanted: impl Fn(&LocationName) -> bool + 'a,
-    ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<Entry>>)> {
-        let urgency = |it: &Entry| (Reverse(it.incarnation), StateOrMissing::Of(it.state()).urgency());
-        self.everywhere_by(workload, wanted, move |a, b| (urgency(a), order(a)).cmp(&(urgency(b), order(b))))
+    ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<RecordEntry>>)> {
+        let urgency = |it: &RecordEntry| (Reverse(it.incarnation), StateOrMissing::Of(it.state()).urgency());
+        self.in_each_location_by(workload, wanted, move |a, b| (urgency(a), order(a)).cmp(&(urgency(b), order(b))))
     }
 
-    fn everywhere_by<'a>(
+    fn in_each_location_by<'a>(
         &'a self,
         workload: &'a WorkloadRef,
         wanted: impl Fn(&LocationName) -> bool + 'a,
-        compare: impl Fn(&Entry, &Entry) -> Ordering + 'a,
-    ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<Entry>>)> {
-        let name = name_meant(workload);
-        let mut kinds: Vec<_> =
-            self.kinds_of(&name).filter(|(key, _)| workload.fits(key)).map(|(_, it)| InStep::with(it.iter())).collect();
-        self.sites.iter().filter(move |(name, _)| wanted(name)).map(move |(name, site)| {
+        compare: impl Fn(&RecordEntry, &RecordEntry) -> Ordering + 'a,
+    ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<RecordEntry>>)> {
+        let name = namespaced_name(workload);
+        let mut kinds: Vec<_> = self
+            .kinds_of(&name)
+            .filter(|(key, _)| workload.fits(key))
+            .map(|(_, it)| LocationCursor::with(it.iter()))
+            .collect();
+        self.by_location.iter().filter(move |(name, _)| wanted(name)).map(move |(name, index)| {
             let here = kinds.iter_mut().filter_map(|kind| kind.seek(name));
-            (&site.location, here.min_by(|a, b| compare(a, b)))
+            (&index.location, here.min_by(|a, b| compare(a, b)))
         })
     }
 }
 
 /// Walks a list that is sorted by location, in step with another.
-pub(crate) struct InStep<I: Iterator>(Peekable<I>);
+pub(crate) struct LocationCursor<I: Iterator>(Peekable<I>);
 
-impl<'a, T: 'a, I: Iterator<Item = &'a Placed<T>>> InStep<I> {
+impl<'a, T: 'a, I: Iterator<Item = &'a AtLocation<T>>> LocationCursor<I> {
     pub(crate) fn with(list: I) -> Self {
         Self(list.peekable())
     }

@@ -16,7 +16,7 @@ use serde_json::{Error, Result, from_str};
 
 use crate::secrets::TokenHash;
 use crate::state::alerts::{AlertChange, ReceiverId};
-use crate::state::{Change, Entry, PeerId, SignIn, StoredToken, View};
+use crate::state::{Change, PeerId, RecordEntry, SignIn, StoredToken, View};
 use crate::store::record::StoredRecord;
 
 #[derive(Serialize, Deserialize)]
@@ -72,7 +72,7 @@ impl Logged {
         match change {
             Change::Record { location, entry, json } => {
                 let memo = entry.judged.as_ref().map(|judged| to_raw_value(&judged.memo)).transpose()?;
-                let Entry { incarnation, digest, modified, .. } = **entry;
+                let RecordEntry { incarnation, digest, modified, .. } = **entry;
                 let timeline = to_raw_value(&entry.timeline)?;
                 let (unreadable, memo, timeline) = (entry.unreadable.clone(), memo.as_deref(), Some(&*timeline));
                 let record = to_raw_value(&Bookkeeping { incarnation, digest, modified, unreadable, memo, timeline })?;
@@ -81,7 +81,7 @@ impl Logged {
             Change::RecordDeleted { location, key } => Ok(Self::Record(location.clone(), key.clone(), None, None)),
             Change::Location(location) => put(LOCATION, location.name.as_str(), location),
             Change::LocationRetired(name) => delete(LOCATION, name.as_str()),
-            Change::Plan(plan) => put(PLAN, "", plan),
+            Change::FleetConfig(plan) => put(PLAN, "", plan),
             Change::Token(token) => put(TOKEN, hex(&token.hash), token),
             Change::TokenDeleted(hash) => delete(TOKEN, hex(hash)),
             Change::SignIn(sign_in) => put(SIGN_IN, hex(&sign_in.hash), &(hex(&sign_in.token_hash), sign_in)),
@@ -129,7 +129,7 @@ pub(super) fn entry(
     record: &str,
     observation: Option<&str>,
     standing: impl FnOnce(&WorkloadKey) -> Option<Judgement>,
-) -> Entry {
+) -> RecordEntry {
     let Ok(Bookkeeping { incarnation, digest, modified, unreadable, memo, timeline }) = from_str(record) else {
         return StoredRecord { key, ..StoredRecord::default() }.into_entry(|_| None);
     };
@@ -146,7 +146,7 @@ pub(super) fn document(kind: &str, key: &str, json: Option<&str>) -> Result<Chan
     Ok(match (kind, json) {
         (LOCATION, Some(json)) => Change::Location(from_str(json)?),
         (LOCATION, None) => Change::LocationRetired(key.parse().map_err(Error::custom)?),
-        (PLAN, Some(json)) => Change::Plan(from_str(json)?),
+        (PLAN, Some(json)) => Change::FleetConfig(from_str(json)?),
         (TOKEN, Some(json)) => Change::Token(StoredToken { hash: hash(key)?, ..from_str(json)? }.into()),
         (TOKEN, None) => Change::TokenDeleted(hash(key)?),
         (SIGN_IN, Some(json)) => {

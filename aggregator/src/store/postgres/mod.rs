@@ -281,7 +281,7 @@ impl Postgres {
         tracing::warn!("the store was restored, or this aggregator has fallen too far behind; loading it again");
         let (head, loaded) = load::load(connection).await?;
         // Freeing a million records takes a while, so the lock is let go first.
-        let earlier = view.write().give_way_to(loaded);
+        let earlier = view.write().replace_with(loaded);
         drop(earlier);
         self.applied = head.cursor;
         Ok(())

@@ -11,7 +11,7 @@ use tokio_postgres::types::{ToSql, Type};
 use super::connection::{Connection, Fault, Value};
 use super::logged::{LOCATION, Logged};
 use super::storable;
-use crate::state::{Change, Happening};
+use crate::state::{Change, HistoryEntry};
 use crate::store::{MOST_REFUSALS_OF_A_TOKEN, MOST_TRANSITIONS_OF_ONE, Retention};
 
 /// Keeps each statement well within its deadline.
@@ -105,7 +105,7 @@ impl Statements {
         let (mut rows, mut busy) = (Vec::new(), BTreeSet::new());
         for change in changes {
             let Change::Transition(happening) = change else { continue };
-            let (Happening { location, time, step, .. }, [namespace, name, kind]) =
+            let (HistoryEntry { location, time, step, .. }, [namespace, name, kind]) =
                 (&**happening, happening.workload());
             rows.push(
                 [&time.millis().to_string(), location.as_str(), namespace, name, kind, &to_string(step)?].map(text),

@@ -9,7 +9,7 @@ use std::hash::Hash;
 
 use adsum_model::Text;
 
-use crate::state::Name;
+use crate::state::NamespacedName;
 use crate::store::{MOST_TRANSITIONS_OF_ONE, Search};
 
 /// The numbers of a location and of a workload.
@@ -38,7 +38,7 @@ pub(super) struct Catalogue {
     rows: VecDeque<Row>,
     chains: HashMap<Pair, Chain>,
     locations: Numbering<Text>,
-    workloads: Numbering<Name>,
+    workloads: Numbering<NamespacedName>,
 }
 
 impl Catalogue {

@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use super::catalogue::Catalogue;
 use super::rows::{damaged, encode, text};
-use crate::state::{Change, Happening};
+use crate::state::{Change, HistoryEntry};
 use crate::store::{Retention, archive};
 
 pub(super) struct History {
@@ -18,7 +18,7 @@ pub(super) struct History {
     pushed_out: Vec<i64>,
 }
 
-pub(super) fn happenings(changes: &[Change]) -> impl Iterator<Item = &Happening> {
+pub(super) fn happenings(changes: &[Change]) -> impl Iterator<Item = &HistoryEntry> {
     changes.iter().filter_map(|change| if let Change::Transition(it) = change { Some(&**it) } else { None })
 }
 
@@ -44,7 +44,8 @@ impl History {
         let mut insert = database.prepare_cached("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?)")?;
         let mut next = self.catalogue.read().next_id();
         for happening in happenings(changes) {
-            let (Happening { location, time, step, .. }, [namespace, name, kind]) = (happening, happening.workload());
+            let (HistoryEntry { location, time, step, .. }, [namespace, name, kind]) =
+                (happening, happening.workload());
             insert.execute(params![next, time.millis(), location.as_str(), namespace, name, kind, encode(step)?])?;
             next += 1;
         }

@@ -16,7 +16,7 @@ pub(super) fn write(database: &Connection, changes: &[Change]) -> Result<()> {
                 .prepare_cached("INSERT INTO locations VALUES (?1, ?2) ON CONFLICT DO UPDATE SET location = ?2")?
                 .execute([location.name.as_str(), &encode(location)?]),
             Change::LocationRetired(name) => database.execute("DELETE FROM locations WHERE name = ?", [name.as_str()]),
-            Change::Plan(plan) => database.execute("REPLACE INTO plan VALUES (1, ?)", [encode(plan)?]),
+            Change::FleetConfig(plan) => database.execute("REPLACE INTO plan VALUES (1, ?)", [encode(plan)?]),
             Change::Audit(entry, _) => audit::put(database, entry),
             Change::Alerting(change) => alerts::write(database, change),
             Change::Token(token) => {
@@ -45,7 +45,9 @@ pub(super) fn load(database: &Connection, mut each: impl FnMut(Change)) -> Resul
     table("SELECT location FROM locations", |row| {
         Ok(Change::Location(serde_json::from_str(text(row, 0)?).map_err(damaged)?))
     })?;
-    table("SELECT plan FROM plan", |row| Ok(Change::Plan(serde_json::from_str(text(row, 0)?).map_err(damaged)?)))?;
+    table("SELECT plan FROM plan", |row| {
+        Ok(Change::FleetConfig(serde_json::from_str(text(row, 0)?).map_err(damaged)?))
+    })?;
     table("SELECT hash, token FROM tokens", |row| {
         Ok(Change::Token(
             StoredToken { hash: row.get(0)?, ..serde_json::from_str(text(row, 1)?).map_err(damaged)? }.into(),

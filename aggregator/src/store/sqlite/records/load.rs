@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Result, Row};
 
 use super::page;
-use crate::state::Entry;
+use crate::state::RecordEntry;
 
 /// More would wait for each other's turns at the log and the view.
 const MOST_THREADS: usize = 4;
@@ -67,7 +67,7 @@ impl<'a> Reading<'a> {
 }
 
 impl Page {
-    fn entries(self) -> Vec<(LocationName, Arc<Entry>)> {
+    fn entries(self) -> Vec<(LocationName, Arc<RecordEntry>)> {
         let mut entries: Vec<_> = self.standing.into_iter().filter_map(|span| page::entry(&self.bytes[span])).collect();
         // Without its digest, the collector sends it again.
         for entry in entries.iter_mut().filter(|_| self.is_in_doubt).map(|(_, entry)| Arc::make_mut(entry)) {
@@ -80,7 +80,7 @@ impl Page {
 /// Parses and judges every record on several threads, and hands them over in no order.
 pub(in crate::store::sqlite) fn load(
     database: &mut Connection,
-    each: impl FnMut(LocationName, Arc<Entry>) + Send,
+    each: impl FnMut(LocationName, Arc<RecordEntry>) + Send,
 ) -> Result<Extent> {
     let (reading, each) = (Mutex::new(Reading::of(database)), Mutex::new(each));
     let previous = || reading.lock().previous();

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 pub(super) use self::load::{count, load};
 use self::page::{Appender, Body, Item};
 use super::rows::{encode, text};
-use crate::state::{Change, Entry, View};
+use crate::state::{Change, RecordEntry, View};
 
 /// The log is cleared while it has more than this many items for each record. A lower number copies more of them.
 const ITEMS_PER_RECORD: u64 = 2;
@@ -70,10 +70,10 @@ fn push(
     end: &mut Appender<'_>,
     number: u64,
     location: &LocationName,
-    entry: &Entry,
+    entry: &RecordEntry,
     json: Option<&RawValue>,
 ) -> Result<()> {
-    let Entry { key, incarnation, digest, modified, unreadable, judged, timeline, .. } = entry;
+    let RecordEntry { key, incarnation, digest, modified, unreadable, judged, timeline, .. } = entry;
     let memo = judged.as_ref().map(|judged| encode(&judged.memo)).transpose()?;
     let standing = judged.as_ref().filter(|_| json.is_none());
     let (standing, timeline) = (standing.map(|it| encode(&it.observation)).transpose()?, encode(timeline)?);

@@ -14,7 +14,7 @@ use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
 use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
 
-use crate::state::Entry;
+use crate::state::RecordEntry;
 use crate::store::record::StoredRecord;
 use crate::store::sqlite::rows::unwritable;
 
@@ -61,7 +61,7 @@ impl<'a> Item<'a> {
     }
 }
 
-pub(super) fn entry(item: &[u8]) -> Option<(LocationName, Arc<Entry>)> {
+pub(super) fn entry(item: &[u8]) -> Option<(LocationName, Arc<RecordEntry>)> {
     let item: Item<'_> = postcard::from_bytes(item).ok()?;
     let (location, key) = item.names()?;
     let Body { incarnation, digest, modified, unreadable, memo, observation, timeline } = item.body?;

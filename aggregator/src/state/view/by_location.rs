@@ -7,31 +7,31 @@ use std::sync::Arc;
 
 use adsum_model::names::LocationName;
 
-use crate::state::Entry;
+use crate::state::RecordEntry;
 
 const LONGEST_RUN: usize = 32;
 
-pub(crate) type Placed<T = Arc<Entry>> = (LocationName, T);
+pub(crate) type AtLocation<T = Arc<RecordEntry>> = (LocationName, T);
 
 #[derive(Clone)]
-pub(crate) struct Places<T = Arc<Entry>> {
+pub(crate) struct ByLocation<T = Arc<RecordEntry>> {
     /// None is empty. Each has a name that sorts after those of earlier runs, and not after its own.
-    runs: Vec<(LocationName, Arc<Vec<Placed<T>>>)>,
+    runs: Vec<(LocationName, Arc<Vec<AtLocation<T>>>)>,
     len: usize,
 }
 
-impl<T> Default for Places<T> {
+impl<T> Default for ByLocation<T> {
     fn default() -> Self {
         Self { runs: Vec::new(), len: 0 }
     }
 }
 
-impl<T: Clone> Places<T> {
+impl<T: Clone> ByLocation<T> {
     pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Placed<T>> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &AtLocation<T>> {
         self.runs.iter().flat_map(|(_, run)| run.iter())
     }
 
@@ -90,21 +90,21 @@ mod tests {
 
     #[test]
     fn it_agrees_with_a_sorted_map_and_no_change_reaches_an_earlier_copy() {
-        let (mut places, mut map, mut random) = (Places::default(), BTreeMap::new(), StdRng::seed_from_u64(1));
+        let (mut entries, mut map, mut random) = (ByLocation::default(), BTreeMap::new(), StdRng::seed_from_u64(1));
         let mut copies = Vec::new();
         // It fills, all but empties, and fills again.
         for (step, share_put) in [0.9, 0.02, 0.6].into_iter().flat_map(|it| [it; 1_500]).enumerate() {
             let name: LocationName = format!("place-{}", random.random_range(0..300)).parse().unwrap();
             if random.random_bool(share_put) {
-                assert_eq!(places.put(&name, step), map.insert(name, step).is_none());
+                assert_eq!(entries.put(&name, step), map.insert(name, step).is_none());
             } else {
-                places.remove(&name);
+                entries.remove(&name);
                 map.remove(&name);
             }
-            copies.extend(step.is_multiple_of(20).then(|| (places.clone(), map.clone())));
+            copies.extend(step.is_multiple_of(20).then(|| (entries.clone(), map.clone())));
         }
-        for (places, map) in copies {
-            assert_eq!((places.len(), Vec::from_iter(places.iter().cloned())), (map.len(), Vec::from_iter(map)));
+        for (entries, map) in copies {
+            assert_eq!((entries.len(), Vec::from_iter(entries.iter().cloned())), (map.len(), Vec::from_iter(map)));
         }
     }
 }

@@ -5,7 +5,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 
 /// Every copy counts into the same numbers.
 #[derive(Clone)]
-pub(crate) struct Meters {
+pub(crate) struct Metrics {
     pub(crate) commit_duration: Histogram,
     pub(crate) commit_failures: Counter,
     pub(crate) changes: Counter,
@@ -13,7 +13,7 @@ pub(crate) struct Meters {
     pub(crate) stream_overruns: Counter,
 }
 
-impl Default for Meters {
+impl Default for Metrics {
     fn default() -> Self {
         let seconds = || Histogram::new(exponential_buckets(0.0005, 2.0, 16));
         Self {

@@ -14,13 +14,13 @@ const REMEMBERED: usize = 256;
 
 /// The latest runs that have read one deployment.
 #[derive(Clone, Default)]
-pub(in crate::api) struct Intents(Arc<Mutex<VecDeque<Digest>>>);
+pub(in crate::api) struct RecentRuns(Arc<Mutex<VecDeque<Digest>>>);
 
 fn run_of(headers: &HeaderMap) -> Option<Digest> {
     Some(Digest::of(headers.get("x-cpln-session")?.as_bytes()))
 }
 
-impl Intents {
+impl RecentRuns {
     pub(super) fn note_one_deployment_read(&self, headers: &HeaderMap) {
         let Some(run) = run_of(headers) else { return };
         let mut runs = self.0.lock();

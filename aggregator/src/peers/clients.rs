@@ -15,15 +15,15 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
 use secrecy::SecretString;
 
-use crate::state::{Address, PeerId, Peers, fingerprint};
+use crate::state::{PeerAddress, PeerId, Peers, fingerprint};
 
-pub(crate) struct Reach {
+pub(crate) struct PeerClients {
     secret: SecretString,
     /// Kept for their open connections.
-    endpoints: Mutex<HashMap<Address, Endpoint>>,
+    endpoints: Mutex<HashMap<PeerAddress, Endpoint>>,
 }
 
-impl Reach {
+impl PeerClients {
     pub(super) fn new(secret: SecretString) -> Self {
         Self { secret, endpoints: Mutex::default() }
     }

@@ -14,22 +14,22 @@ use adsum_model::time::{Timestamp, millis};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
-use super::requests::Asked;
-use super::{Ending, Link, ingest, malformed, refuse};
+use super::requests::PendingRequest;
+use super::{Link, LinkEnd, ingest, malformed, refuse};
 use crate::state::{Change, DatedProof, Location, View};
 use crate::writer::Lane;
 
-const HOLDINGS_PAGE: usize = 250;
+const DIGESTS_PER_PAGE: usize = 250;
 /// A heartbeat that answers an older beat than these proves nothing.
 const REMEMBERED_BEATS: usize = 8;
 const MAX_SCOPES: usize = 8_192;
 const MAX_OPEN_REQUESTS: usize = 64;
 /// However fast the pace, a link is not given up on sooner than this.
-const LEAST_PATIENCE: Duration = Duration::from_secs(2);
+const MIN_LINK_TIMEOUT: Duration = Duration::from_secs(2);
 
 static FIRST_BEAT: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
 
-struct Session<'a> {
+struct ActiveLink<'a> {
     link: &'a mut Link,
     /// It has been sent the holdings. Before that, it may neither report nor prove.
     synced: bool,
@@ -42,10 +42,10 @@ struct Session<'a> {
     last_request: u64,
 }
 
-pub(super) async fn run(link: &mut Link) -> Result<Infallible, Ending> {
-    let pace = link.links.shared.policy.thresholds.heartbeat_interval();
+pub(super) async fn run(link: &mut Link) -> Result<Infallible, LinkEnd> {
+    let interval = link.links.shared.policy.thresholds.heartbeat_interval();
     let mut requests = link.links.registry.insert(link.location.clone(), link.epoch);
-    let mut session = Session {
+    let mut active = ActiveLink {
         link,
         synced: false,
         committed: 0,
@@ -54,56 +54,56 @@ pub(super) async fn run(link: &mut Link) -> Result<Infallible, Ending> {
         open_requests: HashMap::new(),
         last_request: 0,
     };
-    session
+    active
         .send(FromAggregator::Welcome(Welcome {
             protocol: PROTOCOL,
-            heartbeat_interval_ms: millis(pace),
+            heartbeat_interval_ms: millis(interval),
             capabilities: vec![READS_SHORT_HEARTBEATS.into()],
         }))
         .await?;
 
-    session.beat().await?;
-    let next_beat = || Instant::now() + until_next_beat(FIRST_BEAT.elapsed(), pace);
+    active.beat().await?;
+    let next_beat = || Instant::now() + until_next_beat(FIRST_BEAT.elapsed(), interval);
     let (mut beats, mut heard) = (std::pin::pin!(sleep_until(next_beat())), Instant::now());
     loop {
         tokio::select! {
             biased;
             () = &mut beats => {
-                session.beat().await?;
+                active.beat().await?;
                 beats.as_mut().reset(next_beat());
             }
-            asked = requests.recv() => session.ask(asked.ok_or_else(superseded)?).await?,
-            text = session.link.channel.receive() => {
-                session.handle(text?).await?;
+            asked = requests.recv() => active.ask(asked.ok_or_else(superseded)?).await?,
+            text = active.link.channel.receive() => {
+                active.handle(text?).await?;
                 heard = Instant::now();
             }
-            () = sleep_until(heard + link_timeout(pace).max(LEAST_PATIENCE)) => {
-                return Err(Ending::Lost("it missed two heartbeats".to_owned()));
+            () = sleep_until(heard + link_timeout(interval).max(MIN_LINK_TIMEOUT)) => {
+                return Err(LinkEnd::Lost("it missed two heartbeats".to_owned()));
             }
         }
     }
 }
 
 /// Links drift into step, a little sooner each time, so that the heartbeats of a fleet share their commits.
-fn until_next_beat(since_first: Duration, pace: Duration) -> Duration {
-    let behind = Duration::from_nanos_u128(since_first.as_nanos() % pace.as_nanos().max(1));
-    pace - behind.min(pace / 8)
+fn until_next_beat(since_first: Duration, interval: Duration) -> Duration {
+    let behind = Duration::from_nanos_u128(since_first.as_nanos() % interval.as_nanos().max(1));
+    interval - behind.min(interval / 8)
 }
 
-fn superseded() -> Ending {
+fn superseded() -> LinkEnd {
     refuse("superseded", "a newer link has taken over, or this aggregator was taken for dead")
 }
 
-impl Session<'_> {
-    async fn send(&mut self, message: FromAggregator) -> Result<(), Ending> {
+impl ActiveLink<'_> {
+    async fn send(&mut self, message: FromAggregator) -> Result<(), LinkEnd> {
         Ok(self.link.channel.send(message.encode()).await?)
     }
 
     /// Commits what `decide` returns, unless another link has taken the location since.
     async fn commit(
         &mut self,
-        decide: impl FnOnce(&View, &Location, Timestamp) -> Result<Vec<Change>, Ending> + Send + 'static,
-    ) -> Result<(), Ending> {
+        decide: impl FnOnce(&View, &Location, Timestamp) -> Result<Vec<Change>, LinkEnd> + Send + 'static,
+    ) -> Result<(), LinkEnd> {
         let (name, epoch, generation) = (self.link.location.clone(), self.link.epoch, self.link.generation);
         let outcome = self.link.links.writer.attempt(Lane::Location(name.clone()), move |view, now| {
             if view.generation != generation {
@@ -122,16 +122,16 @@ impl Session<'_> {
         outcome.await?
     }
 
-    async fn handle(&mut self, text: String) -> Result<(), Ending> {
+    async fn handle(&mut self, text: String) -> Result<(), LinkEnd> {
         let links = self.link.links.clone();
-        let turn = links.intake.acquire_many(text.len().min(MAX_MESSAGE_BYTES) as u32).await;
+        let permit = links.intake.acquire_many(text.len().min(MAX_MESSAGE_BYTES) as u32).await;
         let Some(message) = FromCollector::decode(&text).map_err(|fault| malformed(&fault))? else { return Ok(()) };
         drop(text);
         match message {
             FromCollector::Hello(_) => Err(malformed("a second hello")),
             FromCollector::Sync(cluster) => {
                 // No turn is held while sending, since the peer may not be reading.
-                drop(turn);
+                drop(permit);
                 self.sync(cluster).await
             }
             FromCollector::Reports(_) if !self.synced => Err(malformed("reports came before the sync")),
@@ -140,7 +140,7 @@ impl Session<'_> {
                 let most = links.records_per_location;
                 self.commit(move |view, location, now| ingest::decide(view, location, updates, &policy, most, now))
                     .await?;
-                drop(turn);
+                drop(permit);
                 self.committed += 1;
                 self.send(FromAggregator::Ack(self.committed)).await
             }
@@ -162,12 +162,12 @@ impl Session<'_> {
         }
     }
 
-    async fn sync(&mut self, cluster: ClusterIdentity) -> Result<(), Ending> {
+    async fn sync(&mut self, cluster: ClusterIdentity) -> Result<(), LinkEnd> {
         let cluster =
             ClusterIdentity { uid: cluster.uid.as_deref().map(scrub), version: cluster.version.as_deref().map(scrub) };
         self.commit(move |_, before, now| {
             let mut location = before.clone();
-            if location.identify(cluster, now) {
+            if location.set_cluster(cluster, now) {
                 tracing::warn!(location = %location.name, "cluster replaced; the workloads that it lacks will age out");
             }
             Ok(Change::replacing(before, location, None, now))
@@ -181,14 +181,14 @@ impl Session<'_> {
             let current = view.entries(name).filter(|entry| Some(entry.incarnation) == incarnation);
             current.map(|entry| (entry.key.clone(), entry.digest)).collect()
         };
-        for page in records.chunks(HOLDINGS_PAGE) {
+        for page in records.chunks(DIGESTS_PER_PAGE) {
             self.send(FromAggregator::StoredDigests(StoredDigests { records: page.to_vec(), last: false })).await?;
         }
         self.synced = true;
         self.send(FromAggregator::StoredDigests(StoredDigests { records: Vec::new(), last: true })).await
     }
 
-    async fn beat(&mut self) -> Result<(), Ending> {
+    async fn beat(&mut self) -> Result<(), LinkEnd> {
         let number = self.beats.back().map_or(1, |(last, _)| last + 1);
         if self.beats.len() == REMEMBERED_BEATS {
             self.beats.pop_front();
@@ -197,7 +197,7 @@ impl Session<'_> {
         self.send(FromAggregator::Beat(number)).await
     }
 
-    async fn confirm(&mut self, heartbeat: Heartbeat) -> Result<(), Ending> {
+    async fn confirm(&mut self, heartbeat: Heartbeat) -> Result<(), LinkEnd> {
         if !heartbeat.proofs.iter().all(|proof| proof.scope.is_valid())
             || heartbeat.proofs.len().max(heartbeat.gaps.len()) > MAX_SCOPES
         {
@@ -220,7 +220,7 @@ impl Session<'_> {
         let (proofs, gaps, policy) = (proofs.collect(), gaps.collect(), self.link.links.shared.policy.clone());
         self.commit(move |_, before, now| {
             let mut location = before.clone();
-            location.confirm(proofs, gaps, &policy, now);
+            location.apply_heartbeat(proofs, gaps, &policy, now);
             if location.scope_count() > MAX_SCOPES {
                 return Err(refuse(
                     "too_many_scopes",
@@ -232,7 +232,7 @@ impl Session<'_> {
         .await
     }
 
-    async fn ask(&mut self, (question, deadline, asker): Asked) -> Result<(), Ending> {
+    async fn ask(&mut self, (question, deadline, asker): PendingRequest) -> Result<(), LinkEnd> {
         self.open_requests.retain(|_, asker| !asker.is_closed());
         if self.open_requests.len() >= MAX_OPEN_REQUESTS {
             return Ok(());
@@ -250,14 +250,14 @@ mod tests {
 
     #[test]
     fn any_link_is_in_step_after_eight_beats_and_none_waits_longer_than_the_pace() {
-        let pace = Duration::from_secs(15);
+        let interval = Duration::from_secs(15);
         for mut time in [0, 1, 7_400, 14_999, 61_000].map(Duration::from_millis) {
             for _ in 0..8 {
-                let wait = until_next_beat(time, pace);
-                assert!((pace * 7 / 8..=pace).contains(&wait));
+                let wait = until_next_beat(time, interval);
+                assert!((interval * 7 / 8..=interval).contains(&wait));
                 time += wait;
             }
-            assert_eq!(time.as_millis() % pace.as_millis(), 0);
+            assert_eq!(time.as_millis() % interval.as_millis(), 0);
         }
     }
 }

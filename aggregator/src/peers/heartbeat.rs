@@ -11,29 +11,29 @@ use adsum_model::api::AuditEntry;
 use adsum_model::session::code;
 use adsum_model::time::Timestamp;
 
-use super::Own;
+use super::LocalPeer;
 use crate::files::WatchedFiles;
 use crate::roster;
 use crate::state::alerts::ReceiverId;
-use crate::state::{AGGREGATOR_STOPPED, Address, Change, Peer, PeerId, Policy, SharedView, View};
+use crate::state::{AGGREGATOR_STOPPED, Change, FreshnessPolicy, Peer, PeerAddress, PeerId, SharedView, View};
 use crate::tls::Tls;
 use crate::writer::{Lane, Unavailable, Writer};
 
 const EVERY: Duration = Duration::from_secs(1);
 /// How long a new certificate waits for the other aggregators to be told of it.
 const CERTIFICATE_NOTICE_DEADLINE: Duration = Duration::from_secs(5);
-const MISSED_BY_THE_DEAD: u32 = 8;
+const MAX_MISSED_HEARTBEATS: u32 = 8;
 
-impl Own {
+impl LocalPeer {
     fn as_peer(&self, view: &View) -> Peer {
         let last_in = view.peers.all().map(|peer| peer.seniority.saturating_add(1)).max().unwrap_or(0);
         Peer {
             id: self.id,
             seniority: view.peers.get(self.id).map_or(last_in, |before| before.seniority),
-            pulse: view.feed.head().number,
+            heartbeat: view.feed.head().number,
             address: self.address.lock().clone(),
             secret_hash: self.secret_hash.clone(),
-            terms: self.terms(),
+            settings_digest: self.settings_digest(),
             receiver_errors: BTreeMap::new(),
         }
     }
@@ -45,24 +45,24 @@ fn abandoned(open: AuditEntry, holder: PeerId) -> Change {
     Change::Audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }.into(), holder)
 }
 /// Strikes off some aggregators, and closes the sessions that they or any earlier ones left open.
-fn strike_off(view: &View, is_gone: impl Fn(PeerId) -> bool) -> Vec<Change> {
-    let struck = view.peers.all().filter(|peer| is_gone(peer.id)).map(|peer| Change::PeerLeft(peer.id));
+fn remove_peers(view: &View, is_gone: impl Fn(PeerId) -> bool) -> Vec<Change> {
+    let removed = view.peers.all().filter(|peer| is_gone(peer.id)).map(|peer| Change::PeerLeft(peer.id));
     let open = view.open_sessions().filter(|(holder, _)| is_gone(*holder));
-    struck.chain(open.map(|(holder, entry)| abandoned(entry.clone(), *holder))).collect()
+    removed.chain(open.map(|(holder, entry)| abandoned(entry.clone(), *holder))).collect()
 }
 
 /// The first commit of a start. `deserted` says that whichever aggregators are listed have stopped.
-pub(crate) fn join(own: &Own, view: &View, policy: &Policy, deserted: bool) -> Vec<Change> {
+pub(crate) fn join(own: &LocalPeer, view: &View, policy: &FreshnessPolicy, deserted: bool) -> Vec<Change> {
     let mut changes = vec![Change::Peer(own.as_peer(view).into())];
     if deserted || view.peers.leader().is_none() {
-        changes.extend(strike_off(view, |_| true));
+        changes.extend(remove_peers(view, |_| true));
         changes.extend(roster::after_restart(view, policy));
     }
     changes
 }
 
-fn release(view: &View, own: &Own, is_gone: impl Fn(PeerId) -> bool, why: &str) -> Vec<Change> {
-    let (mut changes, open) = (strike_off(view, &is_gone), own.epochs.lock());
+fn release(view: &View, own: &LocalPeer, is_gone: impl Fn(PeerId) -> bool, why: &str) -> Vec<Change> {
+    let (mut changes, open) = (remove_peers(view, &is_gone), own.epochs.lock());
     // A database that has gone back names links of this aggregator that ended since.
     let has_ended = |epoch| match PeerId::of_epoch(epoch) {
         id if is_gone(id) => true,
@@ -74,7 +74,7 @@ fn release(view: &View, own: &Own, is_gone: impl Fn(PeerId) -> bool, why: &str) 
 
 /// Commits this aggregator's pulses.
 pub(crate) struct PeerHeartbeat {
-    pub(crate) own: Arc<Own>,
+    pub(crate) own: Arc<LocalPeer>,
     pub(crate) shared: Arc<SharedView>,
     pub(crate) writer: Arc<Writer>,
     /// Why the last request to each alert receiver failed, for the other aggregators to show.
@@ -88,16 +88,16 @@ impl PeerHeartbeat {
         let own = self.own.clone();
         let receiver_errors = (self.receiver_errors)();
         let decide = move |view: &View, _: Timestamp| {
-            let is_alive = |id| view.peers.get(id).is_some_and(|peer| silent.get(&id) != Some(&peer.pulse));
+            let is_alive = |id| view.peers.get(id).is_some_and(|peer| silent.get(&id) != Some(&peer.heartbeat));
             let mut changes =
                 release(view, &own, |id| id != own.id && !is_alive(id), "its aggregator stopped answering");
-            let struck: Vec<_> = view.peers.all().filter(|peer| !is_alive(peer.id)).cloned().collect();
+            let removed: Vec<_> = view.peers.all().filter(|peer| !is_alive(peer.id)).cloned().collect();
             changes.push(Change::Peer(Peer { receiver_errors, ..own.as_peer(view) }.into()));
-            (changes, (struck, view.peers.get(own.id).is_none()))
+            (changes, (removed, view.peers.get(own.id).is_none()))
         };
-        let (struck, rejoined) = self.writer.submit(Lane::Alone, decide).await?;
-        *self.own.pulsed.lock() = Some(began);
-        for Peer { id, address, .. } in struck {
+        let (removed, rejoined) = self.writer.submit(Lane::Alone, decide).await?;
+        *self.own.last_heartbeat.lock() = Some(began);
+        for Peer { id, address, .. } in removed {
             tracing::warn!(%id, address = address.map(|it| it.url), "another aggregator has stopped answering");
         }
         if rejoined {
@@ -110,31 +110,31 @@ impl PeerHeartbeat {
         // Each other aggregator's pulse, and how many of our own have been committed since it was first seen.
         let mut seen: HashMap<PeerId, (u64, u32)> = HashMap::new();
         let mut led = false;
-        let mut was_at_odds = false;
+        let mut settings_differed = false;
         loop {
             tokio::time::sleep(EVERY).await;
-            let silent = seen.iter().filter(|(_, (_, missed))| *missed >= MISSED_BY_THE_DEAD);
+            let silent = seen.iter().filter(|(_, (_, missed))| *missed >= MAX_MISSED_HEARTBEATS);
             // The writer reports a failure, and the others could commit no pulse either.
-            if self.beat(silent.map(|(id, (pulse, _))| (*id, *pulse)).collect()).await.is_err() {
+            if self.beat(silent.map(|(id, (heartbeat, _))| (*id, *heartbeat)).collect()).await.is_err() {
                 seen.clear();
                 continue;
             }
             let view = self.shared.read();
             let others = view.peers.all().filter(|peer| peer.id != self.own.id);
-            let missed = |peer: &Peer| seen.get(&peer.id).filter(|it| it.0 == peer.pulse).map_or(0, |it| it.1 + 1);
-            seen = others.map(|peer| (peer.id, (peer.pulse, missed(peer)))).collect();
+            let missed = |peer: &Peer| seen.get(&peer.id).filter(|it| it.0 == peer.heartbeat).map_or(0, |it| it.1 + 1);
+            seen = others.map(|peer| (peer.id, (peer.heartbeat, missed(peer)))).collect();
             let leads = view.peers.is_led_by(self.own.id);
             if leads && !led {
                 tracing::info!("this aggregator now sends the alerts");
             }
             led = leads;
-            let is_at_odds = self.own.is_at_odds(&view);
-            if is_at_odds && !was_at_odds {
+            let settings_differ = self.own.settings_differ(&view);
+            if settings_differ && !settings_differed {
                 tracing::warn!(
                     "another aggregator has other thresholds, alert rules or receivers, or another fleet file; give all the same flags"
                 );
             }
-            was_at_odds = is_at_odds;
+            settings_differed = settings_differ;
         }
     }
 
@@ -152,7 +152,7 @@ impl PeerHeartbeat {
             self.own.address.lock().iter_mut().for_each(|address| address.announce(&new.leaf));
             let _ = tokio::time::timeout(CERTIFICATE_NOTICE_DEADLINE, self.publish_address()).await;
             tls.serve(new);
-            self.own.address.lock().iter_mut().for_each(Address::switch_certificate);
+            self.own.address.lock().iter_mut().for_each(PeerAddress::switch_certificate);
         }
     }
 

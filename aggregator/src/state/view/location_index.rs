@@ -11,12 +11,12 @@ use adsum_model::names::{Kind, WorkloadKey, WorkloadRef};
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
-use crate::state::{Entry, Located, Location, Policy, Reading};
+use crate::state::{FreshnessBasis, FreshnessPolicy, LocatedEntry, Location, RecordEntry};
 
 /// Incarnation, kind and namespace: records that are alike in these share their freshness.
 type Group = (u32, Kind, Text);
 
-pub(super) struct Site {
+pub(super) struct LocationIndex {
     pub(super) location: Arc<Location>,
     /// These three are the location's, kept here for passes over the whole roster.
     live_as_of: Option<Timestamp>,
@@ -24,23 +24,23 @@ pub(super) struct Site {
     proved_by: u64,
     is_all_live: bool,
     /// The keys are shared with every other location.
-    pub(super) entries: BTreeMap<Arc<WorkloadKey>, Arc<Entry>>,
+    pub(super) entries: BTreeMap<Arc<WorkloadKey>, Arc<RecordEntry>>,
     /// Kept as entries change, so that listing locations never visits records.
-    tally: HashMap<Group, [u32; State::ALL.len()]>,
+    counts_by_state: HashMap<Group, [u32; State::ALL.len()]>,
     /// The expected workloads that it lacks, once somebody has asked.
     pub(super) missing: OnceLock<Vec<WorkloadRef>>,
 }
 
 /// Of the workloads of one name, the least is taken where only one can be. What a replaced cluster left comes last.
-pub(super) fn order(entry: &Entry) -> impl Ord {
+pub(super) fn order(entry: &RecordEntry) -> impl Ord {
     (Reverse(entry.incarnation), entry.key.kind.rank(), &entry.key.kind)
 }
 
-impl Site {
+impl LocationIndex {
     pub(super) fn new(location: Arc<Location>, number: u64) -> Self {
         let (live_as_of, is_all_live) = (location.live_as_of(), location.is_all_live());
-        let (entries, tally, missing) = Default::default();
-        Self { location, live_as_of, proved_by: number, is_all_live, entries, tally, missing }
+        let (entries, counts_by_state, missing) = Default::default();
+        Self { location, live_as_of, proved_by: number, is_all_live, entries, counts_by_state, missing }
     }
 
     /// Returns the one before.
@@ -52,7 +52,7 @@ impl Site {
         std::mem::replace(&mut self.location, location)
     }
 
-    pub(super) fn is_in_full_sight(&self, policy: &Policy, now: Timestamp) -> bool {
+    pub(super) fn is_fully_live(&self, policy: &FreshnessPolicy, now: Timestamp) -> bool {
         self.is_all_live && self.live_as_of.is_some_and(|it| policy.thresholds.at(now.since(it)) == Freshness::Live)
     }
 
@@ -61,7 +61,7 @@ impl Site {
     }
 
     /// Returns the entry that it replaces.
-    pub(super) fn insert(&mut self, key: Arc<WorkloadKey>, entry: &Arc<Entry>) -> Option<Arc<Entry>> {
+    pub(super) fn insert(&mut self, key: Arc<WorkloadKey>, entry: &Arc<RecordEntry>) -> Option<Arc<RecordEntry>> {
         let before = self.entries.insert(key, entry.clone());
         if before.as_ref().is_none_or(|it| (it.incarnation, it.state()) != (entry.incarnation, entry.state())) {
             self.count(entry, 1);
@@ -70,25 +70,25 @@ impl Site {
         before
     }
 
-    pub(super) fn remove(&mut self, key: &WorkloadKey) -> Option<Arc<Entry>> {
+    pub(super) fn remove(&mut self, key: &WorkloadKey) -> Option<Arc<RecordEntry>> {
         self.entries.remove(key).inspect(|before| self.count(before, -1))
     }
 
-    fn count(&mut self, entry: &Entry, step: i32) {
+    fn count(&mut self, entry: &RecordEntry, step: i32) {
         let group = (entry.incarnation, entry.key.kind.clone(), entry.key.namespace.clone());
-        let counts = self.tally.entry(group.clone()).or_default();
+        let counts = self.counts_by_state.entry(group.clone()).or_default();
         let count = &mut counts[entry.state() as usize];
         *count = count.saturating_add_signed(step);
         if counts.iter().all(|count| *count == 0) {
-            self.tally.remove(&group);
+            self.counts_by_state.remove(&group);
         }
     }
 
     /// Each heartbeat makes a new copy of the location, and the feed must not hold on to thousands of bulky ones.
-    pub(super) fn for_keeping(&self, entry: Arc<Entry>) -> Located {
-        let bulky = self.location.bulk() > 1;
-        Located {
-            location: if bulky {
+    pub(super) fn for_feed(&self, entry: Arc<RecordEntry>) -> LocatedEntry {
+        let is_large = self.location.size_factor() > 1;
+        LocatedEntry {
+            location: if is_large {
                 self.location.excerpt_for(entry.incarnation, &entry.key).into()
             } else {
                 self.location.clone()
@@ -97,26 +97,27 @@ impl Site {
         }
     }
 
-    fn namesakes(&self, namespace: &Text, name: &Text) -> impl Iterator<Item = &Arc<Entry>> + use<'_> {
+    fn entries_named(&self, namespace: &Text, name: &Text) -> impl Iterator<Item = &Arc<RecordEntry>> + use<'_> {
         let first = WorkloadKey { namespace: namespace.clone(), name: name.clone(), kind: Kind::default() };
         let from_first = self.entries.range::<WorkloadKey, _>(&first..).map(|(_, entry)| entry);
         from_first.take_while(move |it| it.key.namespace == first.namespace && it.key.name == first.name)
     }
 
     /// The entry that a name with its namespace means here.
-    pub(super) fn resolve(&self, workload: &WorkloadRef) -> Option<&Arc<Entry>> {
-        let namesakes = self.namesakes(workload.namespace.as_ref()?, &workload.name);
-        namesakes.filter(|entry| workload.fits(&entry.key)).min_by(|a, b| order(a).cmp(&order(b)))
+    pub(super) fn resolve(&self, workload: &WorkloadRef) -> Option<&Arc<RecordEntry>> {
+        let entries_named = self.entries_named(workload.namespace.as_ref()?, &workload.name);
+        entries_named.filter(|entry| workload.fits(&entry.key)).min_by(|a, b| order(a).cmp(&order(b)))
     }
 
     pub(super) fn holds_only(&self, state: State) -> bool {
-        let is_alone = |tally: &[u32; _]| tally[state as usize] == tally.iter().sum::<u32>();
-        !self.tally.is_empty() && self.tally.values().all(is_alone)
+        let is_alone =
+            |counts_by_state: &[u32; _]| counts_by_state[state as usize] == counts_by_state.iter().sum::<u32>();
+        !self.counts_by_state.is_empty() && self.counts_by_state.values().all(is_alone)
     }
 
     /// Some come more than once.
     pub(super) fn namespaces(&self) -> impl Iterator<Item = &Text> {
-        self.tally.keys().map(|(.., namespace)| namespace)
+        self.counts_by_state.keys().map(|(.., namespace)| namespace)
     }
 
     /// Whether it has, or may have, workloads in any of some namespaces.
@@ -124,14 +125,15 @@ impl Site {
         self.location.may_watch(&sees) || self.namespaces().any(|it| sees(it))
     }
 
-    pub(super) fn counts(&self, sees: impl Fn(&str) -> bool, reading: Reading<'_>) -> WorkloadCounts {
+    pub(super) fn counts(&self, sees: impl Fn(&str) -> bool, basis: FreshnessBasis<'_>) -> WorkloadCounts {
         let mut counts = WorkloadCounts::default();
-        for ((incarnation, kind, namespace), tally) in self.tally.iter().filter(|((.., namespace), _)| sees(namespace))
+        for ((incarnation, kind, namespace), counts_by_state) in
+            self.counts_by_state.iter().filter(|((.., namespace), _)| sees(namespace))
         {
-            let Some(freshness_proof) = self.location.freshness_proof(*incarnation, kind, namespace, reading) else {
+            let Some(freshness_proof) = self.location.freshness_proof(*incarnation, kind, namespace, basis) else {
                 continue;
             };
-            for (state, count) in State::ALL.into_iter().zip(tally).filter(|(_, count)| **count > 0) {
+            for (state, count) in State::ALL.into_iter().zip(counts_by_state).filter(|(_, count)| **count > 0) {
                 if freshness_proof.freshness == Freshness::Expired {
                     counts.expired += count;
                 } else {

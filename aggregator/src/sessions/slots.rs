@@ -34,27 +34,27 @@ impl Default for SessionLimits {
 }
 
 #[derive(Default)]
-struct Taken {
+struct OpenSessions {
     by_token: HashMap<TokenHash, u32>,
     by_location: HashMap<LocationName, u32>,
 }
 
-pub(crate) struct Places {
+pub(crate) struct SessionSlots {
     limits: SessionLimits,
-    taken: Arc<Mutex<Taken>>,
+    taken: Arc<Mutex<OpenSessions>>,
     sockets: Arc<Semaphore>,
     sockets_by_token: DashMap<TokenHash, Arc<Semaphore>>,
 }
 
 /// Room for one websocket. Dropping it gives that back.
-pub(crate) struct Socket {
+pub(crate) struct SocketPermit {
     _of_all: OwnedSemaphorePermit,
     of_its_token: Option<OwnedSemaphorePermit>,
 }
 
 /// One session's share of both caps. Dropping it gives that back.
-pub(super) struct Place {
-    taken: Arc<Mutex<Taken>>,
+pub(super) struct SessionSlot {
+    taken: Arc<Mutex<OpenSessions>>,
     token: TokenHash,
     location: LocationName,
 }
@@ -63,25 +63,25 @@ pub(crate) fn out_of_sockets() -> Refusal {
     Refusal::new(code::TOO_MANY_SESSIONS, "the aggregator is at its limit of websockets for sessions; try later")
 }
 
-impl Places {
+impl SessionSlots {
     pub(crate) fn new(limits: SessionLimits) -> Self {
         let sockets = Semaphore::new(MAX_SOCKETS as usize).into();
         Self { limits, taken: Arc::default(), sockets, sockets_by_token: DashMap::new() }
     }
 
-    pub(crate) fn take_socket(&self, token: TokenHash) -> Result<Socket, Refusal> {
+    pub(crate) fn take_socket(&self, token: TokenHash) -> Result<SocketPermit, Refusal> {
         let _of_all = self.sockets.clone().try_acquire_owned().map_err(|_| out_of_sockets())?;
-        let mut socket = Socket { _of_all, of_its_token: None };
+        let mut socket = SocketPermit { _of_all, of_its_token: None };
         self.charge(&mut socket, token).map(|()| socket)
     }
 
     /// For a websocket that has yet to show a token.
-    pub(crate) async fn await_socket(&self) -> Option<Socket> {
-        Some(Socket { _of_all: self.sockets.clone().acquire_owned().await.ok()?, of_its_token: None })
+    pub(crate) async fn await_socket(&self) -> Option<SocketPermit> {
+        Some(SocketPermit { _of_all: self.sockets.clone().acquire_owned().await.ok()?, of_its_token: None })
     }
 
     /// Counts a websocket against a token's share.
-    pub(crate) fn charge(&self, socket: &mut Socket, token: TokenHash) -> Result<(), Refusal> {
+    pub(crate) fn charge(&self, socket: &mut SocketPermit, token: TokenHash) -> Result<(), Refusal> {
         let room = || Semaphore::new(self.limits.per_token as usize + SPARE_SOCKETS).into();
         let share = self.sockets_by_token.entry(token).or_insert_with(room).clone().try_acquire_owned();
         let full = |_| Refusal::new(code::TOO_MANY_SESSIONS, "this token has too many websockets open; close some");
@@ -93,7 +93,7 @@ impl Places {
         let _ = self.sockets.acquire_many(MAX_SOCKETS).await;
     }
 
-    pub(super) fn take(&self, token: TokenHash, location: &LocationName) -> Result<Place, Refusal> {
+    pub(super) fn take(&self, token: TokenHash, location: &LocationName) -> Result<SessionSlot, Refusal> {
         let mut taken = self.taken.lock();
         let caps = [
             ("this token", taken.by_token.get(&token), self.limits.per_token, "--sessions-per-token"),
@@ -105,11 +105,11 @@ impl Places {
         }
         *taken.by_token.entry(token).or_default() += 1;
         *taken.by_location.entry(location.clone()).or_default() += 1;
-        Ok(Place { taken: self.taken.clone(), token, location: location.clone() })
+        Ok(SessionSlot { taken: self.taken.clone(), token, location: location.clone() })
     }
 }
 
-impl Drop for Place {
+impl Drop for SessionSlot {
     fn drop(&mut self) {
         fn give_back<K: Eq + Hash>(counts: &mut HashMap<K, u32>, key: &K) {
             match counts.get_mut(key) {
@@ -131,12 +131,12 @@ mod tests {
 
     #[test]
     fn all_tokens_and_strangers_share_one_cap_on_websockets() {
-        let places = Places::new(SessionLimits::default());
-        let of_tokens = (1..MAX_SOCKETS).map(|number| places.take_socket([number as u8; 32]).unwrap());
-        let mut open: Vec<Socket> = of_tokens.chain(places.await_socket().now_or_never().flatten()).collect();
-        assert_eq!(places.take_socket([0; 32]).err().unwrap().message, out_of_sockets().message);
-        assert!(places.await_socket().now_or_never().is_none());
+        let slots = SessionSlots::new(SessionLimits::default());
+        let of_tokens = (1..MAX_SOCKETS).map(|number| slots.take_socket([number as u8; 32]).unwrap());
+        let mut open: Vec<SocketPermit> = of_tokens.chain(slots.await_socket().now_or_never().flatten()).collect();
+        assert_eq!(slots.take_socket([0; 32]).err().unwrap().message, out_of_sockets().message);
+        assert!(slots.await_socket().now_or_never().is_none());
         open.pop();
-        assert!(places.take_socket([0; 32]).is_ok());
+        assert!(slots.take_socket([0; 32]).is_ok());
     }
 }

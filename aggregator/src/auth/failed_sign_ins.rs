@@ -19,20 +19,20 @@ const MOST_ADDRESSES: usize = 65_536;
 
 #[derive(Debug, thiserror::Error)]
 #[error("too many wrong tokens have come from this address; check the token, and try again in {seconds} s")]
-pub(crate) struct TooManyGuesses {
+pub(crate) struct TooManyFailedSignIns {
     pub(crate) seconds: u64,
 }
 
 #[derive(Default)]
-struct Tally {
+struct Window {
     began: Timestamp,
     failures: HashMap<Option<IpAddr>, u32>,
     proven: HashSet<(IpAddr, TokenHash)>,
 }
 
-pub(crate) struct Guesses {
+pub(crate) struct FailedSignIns {
     limit: u32,
-    tally: Mutex<Tally>,
+    window: Mutex<Window>,
 }
 
 /// One IPv6 host has a whole /64 to choose from.
@@ -43,9 +43,9 @@ fn network(address: IpAddr) -> IpAddr {
     }
 }
 
-impl Guesses {
+impl FailedSignIns {
     pub(crate) fn new(limit: u32) -> Self {
-        Self { limit, tally: Mutex::default() }
+        Self { limit, window: Mutex::default() }
     }
 
     /// Notes a secret that came from an address, and says whether it may be told if that `is_known`.
@@ -55,26 +55,26 @@ impl Guesses {
         secret: &str,
         is_known: bool,
         now: Timestamp,
-    ) -> Result<(), TooManyGuesses> {
+    ) -> Result<(), TooManyFailedSignIns> {
         if is_known && secret.len() >= UNGUESSABLE_LENGTH {
             return Ok(());
         }
-        let (from, hash, tally) = (network(from), secrets::hash(secret), &mut *self.tally.lock());
-        if now.since(tally.began) >= WINDOW {
-            (tally.began, tally.failures) = (now, HashMap::new());
+        let (from, hash, window) = (network(from), secrets::hash(secret), &mut *self.window.lock());
+        if now.since(window.began) >= WINDOW {
+            (window.began, window.failures) = (now, HashMap::new());
         }
-        let has_room = tally.failures.len() < MOST_ADDRESSES || tally.failures.contains_key(&Some(from));
-        let failures = tally.failures.entry(has_room.then_some(from)).or_default();
-        if *failures >= self.limit && !(is_known && tally.proven.contains(&(from, hash))) {
-            return Err(TooManyGuesses { seconds: (tally.began + WINDOW).since(now).as_secs().max(1) });
+        let has_room = window.failures.len() < MOST_ADDRESSES || window.failures.contains_key(&Some(from));
+        let failures = window.failures.entry(has_room.then_some(from)).or_default();
+        if *failures >= self.limit && !(is_known && window.proven.contains(&(from, hash))) {
+            return Err(TooManyFailedSignIns { seconds: (window.began + WINDOW).since(now).as_secs().max(1) });
         }
         if !is_known {
             *failures += 1;
             if *failures == self.limit {
                 tracing::warn!(%from, "{failures} wrong tokens have come from one address within a minute");
             }
-        } else if tally.proven.len() < MOST_ADDRESSES {
-            tally.proven.insert((from, hash));
+        } else if window.proven.len() < MOST_ADDRESSES {
+            window.proven.insert((from, hash));
         }
         Ok(())
     }
@@ -86,8 +86,8 @@ mod tests {
 
     #[test]
     fn a_network_counts_as_one_address_and_so_do_all_past_the_most() {
-        let guesses = Guesses::new(1);
-        let wrong = |from: IpAddr| guesses.note(from, "guess", false, Timestamp::default()).is_ok();
+        let failed_sign_ins = FailedSignIns::new(1);
+        let wrong = |from: IpAddr| failed_sign_ins.note(from, "guess", false, Timestamp::default()).is_ok();
         let heard = ["2001:db8::1", "2001:db8::2", "2001:db8:0:1::1", "192.0.2.1", "::ffff:192.0.2.1"];
         assert_eq!(heard.map(|it| wrong(it.parse().unwrap())), [true, false, true, true, false]);
         let answered = (0..2 * MOST_ADDRESSES as u32).filter(|it| wrong(IpAddr::from(it.to_be_bytes()))).count();

@@ -12,7 +12,7 @@ use axum::Json;
 use axum::extract::State;
 use serde_json::{Value, json};
 
-use super::{Named, list, object};
+use super::{CplnPath, list, object};
 use crate::api::auth::Reader;
 use crate::api::error::ApiError;
 use crate::api::locations;
@@ -27,17 +27,17 @@ pub(super) async fn orgs(_: Reader, State(shared): State<Arc<SharedView>>) -> Js
     list("org", vec![the_org(&shared)], None)
 }
 
-pub(super) async fn org(_: Reader, _: Named, State(shared): State<Arc<SharedView>>) -> Json<Value> {
+pub(super) async fn org(_: Reader, _: CplnPath, State(shared): State<Arc<SharedView>>) -> Json<Value> {
     Json(the_org(&shared))
 }
 
 /// Each namespace with its locations. The CLI sends a replica command to the first, so those in sight come first.
-fn placements(shared: &SharedView, grant: Grant, namespace: Option<String>) -> Result<Vec<Value>, ApiError> {
+fn gvcs_with_locations(shared: &SharedView, grant: Grant, namespace: Option<String>) -> Result<Vec<Value>, ApiError> {
     let view = shared.read();
     let selection = Selection::new(&Filter { namespace, ..Filter::default() }, grant, &view)?;
     let mut locations = Vec::from_iter(view.locations().filter(|location| selection.has_location(&location.name)));
-    let reading = shared.policy.at(shared.now());
-    locations.sort_by_key(|location| !location.is_held() || location.has_lapsed(reading));
+    let basis = shared.policy.at(shared.now());
+    locations.sort_by_key(|location| !location.is_held() || location.has_unproven_scope(basis));
     let mut placed: BTreeMap<&Text, Vec<String>> = BTreeMap::new();
     for location in locations {
         for namespace in view.namespaces(&location.name).into_iter().filter(|it| selection.has_namespace(it)) {
@@ -55,52 +55,56 @@ fn placements(shared: &SharedView, grant: Grant, namespace: Option<String>) -> R
 
 pub(super) async fn gvcs(
     Reader(caller): Reader,
-    _: Named,
+    _: CplnPath,
     State(shared): State<Arc<SharedView>>,
 ) -> Result<Json<Value>, ApiError> {
-    Ok(list("gvc", placements(&shared, caller.token.grant, None)?, None))
+    Ok(list("gvc", gvcs_with_locations(&shared, caller.token.grant, None)?, None))
 }
 
 pub(super) async fn gvc(
     Reader(caller): Reader,
-    named: Named,
+    named: CplnPath,
     State(shared): State<Arc<SharedView>>,
 ) -> Result<Json<Value>, ApiError> {
     let name = named.namespace.unwrap_or_default();
     let absent =
         ApiError::not_found(&format!("no location has reported a workload in the namespace {}", text::excerpt(&name)));
-    placements(&shared, caller.token.grant, Some(name))?.pop().map(Json).ok_or(absent)
+    gvcs_with_locations(&shared, caller.token.grant, Some(name))?.pop().map(Json).ok_or(absent)
 }
 
-fn place(shared: &SharedView, location: &adsum_model::api::Location) -> Value {
+fn location_object(shared: &SharedView, location: &adsum_model::api::Location) -> Value {
     let name = location.name.as_str();
     let description = match location.freshness {
         Freshness::Live if location.message.is_empty() => "live".to_owned(),
         Freshness::Live => format!("live; {}", location.message),
         _ => format!("not seen: {}", location.message),
     };
-    let mut place = object("location", name, &format!("/org/{}/location/{name}", shared.org), &description);
-    place["tags"] = json!(location.labels);
-    place["origin"] = "custom".into();
-    place["provider"] = "byok".into();
-    place["region"] = location.labels.get("region").unwrap_or_default().into();
-    place["spec"] = json!({"enabled": true});
-    place
+    let mut location_object = object("location", name, &format!("/org/{}/location/{name}", shared.org), &description);
+    location_object["tags"] = json!(location.labels);
+    location_object["origin"] = "custom".into();
+    location_object["provider"] = "byok".into();
+    location_object["region"] = location.labels.get("region").unwrap_or_default().into();
+    location_object["spec"] = json!({"enabled": true});
+    location_object
 }
 
-pub(super) async fn locations(Reader(caller): Reader, _: Named, State(shared): State<Arc<SharedView>>) -> Json<Value> {
+pub(super) async fn locations(
+    Reader(caller): Reader,
+    _: CplnPath,
+    State(shared): State<Arc<SharedView>>,
+) -> Json<Value> {
     list(
         "location",
-        locations::visible(&shared, &caller.token.grant).iter().map(|it| place(&shared, it)).collect(),
+        locations::visible(&shared, &caller.token.grant).iter().map(|it| location_object(&shared, it)).collect(),
         None,
     )
 }
 
 pub(super) async fn location(
     Reader(caller): Reader,
-    named: Named,
+    named: CplnPath,
     State(shared): State<Arc<SharedView>>,
 ) -> Result<Json<Value>, ApiError> {
     let name: LocationName = named.location.unwrap_or_default().parse()?;
-    Ok(Json(place(&shared, &locations::named(&shared, &shared.read(), &name, &caller.token.grant)?)))
+    Ok(Json(location_object(&shared, &locations::named(&shared, &shared.read(), &name, &caller.token.grant)?)))
 }

@@ -12,8 +12,8 @@ use super::location::Location;
 /// This is a stored format: a new field needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Plan {
-    pub(crate) environments: BTreeMap<Text, Environment>,
+pub(crate) struct FleetConfig {
+    pub(crate) environments: BTreeMap<Text, StoredEnvironment>,
     pub(crate) expectations: Vec<Expectation>,
     /// The names that the fleet file keeps off the roster.
     pub(crate) retired: BTreeSet<LocationName>,
@@ -22,7 +22,7 @@ pub(crate) struct Plan {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Environment {
+pub(crate) struct StoredEnvironment {
     pub(crate) selector: Selector,
     /// The fleet file defines it.
     pub(crate) declared: bool,
@@ -41,19 +41,19 @@ pub(crate) struct Expectation {
     pub(crate) locations: Option<BTreeSet<LocationName>>,
 }
 
-impl Plan {
+impl FleetConfig {
     pub(crate) fn declares_anything(&self) -> bool {
         !self.expectations.is_empty() || !self.retired.is_empty() || self.environments.values().any(|it| it.declared)
     }
 
     /// The names of the environments that select a location.
     pub(crate) fn environments_of<'a>(&'a self, location: &'a Location) -> impl Iterator<Item = &'a Text> {
-        self.environments.iter().filter(|(_, it)| location.is_picked_by(&it.selector)).map(|(name, _)| name)
+        self.environments.iter().filter(|(_, it)| location.matches(&it.selector)).map(|(name, _)| name)
     }
 
     pub(crate) fn applies(&self, expectation: &Expectation, location: &Location) -> bool {
         let env = expectation.env.as_ref().and_then(|name| self.environments.get(name));
         expectation.locations.as_ref().is_none_or(|names| names.contains(&location.name))
-            && env.map(|it| &it.selector).into_iter().chain(&expectation.selector).all(|it| location.is_picked_by(it))
+            && env.map(|it| &it.selector).into_iter().chain(&expectation.selector).all(|it| location.matches(it))
     }
 }
