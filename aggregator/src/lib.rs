@@ -121,7 +121,7 @@ impl Aggregator {
         let terms = format!("{org} {thresholds:?} {}", alerting.terms());
         let own = Arc::new(LocalPeer::new(store.shared().is_some(), Digest::of(terms.as_bytes())));
 
-        store.take_turn(&view, &*clock).await?;
+        store.begin(&view, &*clock).await?;
         let policy = FreshnessPolicy { thresholds, started: clock.now(), store_fails: Arc::default() };
         let deserted = store.shared().is_none_or(|shared| shared.was_deserted);
         let joining = peers::join(&own, &view.read(), &policy, deserted);
@@ -133,7 +133,7 @@ impl Aggregator {
         let watched_files = WatchedFiles::default();
         let fleet_file = Arc::new(FleetFileStatus::default());
         let quotas = Arc::new(SocketQuotas::new(limits));
-        let archive = Arc::new(store.archive());
+        let store_reader = Arc::new(store.reader());
         let writer =
             Arc::new(Writer::start(store, view.clone(), clock.clone(), metrics.clone(), policy.store_fails.clone())?);
         let shared = Arc::new(SharedView::new(view, clock, policy, org));
@@ -164,7 +164,8 @@ impl Aggregator {
         tasks.spawn(alerts::keep_judging(alerting.clone(), shared.clone(), writer.clone(), own.id));
 
         let faults = OwnFaults { writer: writer.clone(), fleet_file: fleet_file.clone(), alerting: alerting.clone() };
-        let consoles = Consoles { shared: shared.clone(), archive: archive.clone(), faults, surveys: Arc::default() };
+        let consoles =
+            Consoles { shared: shared.clone(), store_reader: store_reader.clone(), faults, surveys: Arc::default() };
         let streams = WatchStreams { shared: shared.clone(), store_health: writer.health(), metrics: metrics.clone() };
         let process = ProcessMetrics {
             metrics,
@@ -178,7 +179,7 @@ impl Aggregator {
         let parts = ApiParts {
             shared,
             writer,
-            archive,
+            store_reader,
             auth,
             links,
             alerting,

@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::state::{Change, FreshnessPolicy, Location, RecordEntry, SharedView, View};
 use crate::tasks::TICK;
-use crate::writer::{Lane, Writer};
+use crate::writer::{Isolation, Writer};
 
 /// How late a stream may hear that data has aged, before it is closed instead.
 const LATEST_ANNOUNCEMENT: Duration = Duration::from_secs(10);
@@ -69,7 +69,7 @@ pub(crate) async fn announce_ageing(shared: Arc<SharedView>, writer: Arc<Writer>
         }
         let (policy, why) =
             (shared.policy.clone(), has_failed.then_some("the aggregator could not write to its store"));
-        let ageing = writer.submit(Lane::Alone, move |view, now| (age(view, &policy, why, now), ()));
+        let ageing = writer.submit(Isolation::Exclusive, move |view, now| (age(view, &policy, why, now), ()));
         let mut ageing = std::pin::pin!(ageing);
         // The writer reports a failure, and the next tick tries again.
         has_failed = match timeout(LATEST_ANNOUNCEMENT, &mut ageing).await {

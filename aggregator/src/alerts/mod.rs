@@ -34,7 +34,7 @@ use self::symptoms::Symptom;
 use crate::state::alerts::AlertChange;
 use crate::state::{PeerId, SharedView, View};
 use crate::tasks::TICK;
-use crate::writer::{Lane, Writer};
+use crate::writer::{Isolation, Writer};
 
 /// Judging takes at most one part in this many of a core.
 const THRIFT: u32 = 20;
@@ -131,7 +131,7 @@ async fn commit(writer: &Writer, own: PeerId, changes: Vec<AlertChange>, basis: 
             false => (Vec::new(), false),
         };
     // A courier changes episodes too, when it summarises them.
-    writer.submit(Lane::Alone, decide).await.unwrap_or(false)
+    writer.submit(Isolation::Exclusive, decide).await.unwrap_or(false)
 }
 
 fn log(Alert { id, kind, location, status, message, .. }: &Alert) {

@@ -19,7 +19,7 @@ use crate::alerts::{Alerting, delivery, reading, silences};
 use crate::fleet::admin::FleetError;
 use crate::selection::Selection;
 use crate::state::SharedView;
-use crate::writer::{Lane, Writer};
+use crate::writer::{Isolation, Writer};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -119,7 +119,8 @@ pub(super) async fn silence(
 ) -> Result<(StatusCode, Json<Silence>), ApiError> {
     may_change_locations(&caller.token.grant)?;
     let (Json(request), token) = (body?, caller.token);
-    let made = writer.attempt(Lane::Alone, move |view, now| silences::begin(view, request, &token, now)).await??;
+    let made =
+        writer.attempt(Isolation::Exclusive, move |view, now| silences::begin(view, request, &token, now)).await??;
     tracing::info!(
         silence = made.id,
         by = made.by,
@@ -143,7 +144,7 @@ pub(super) async fn end_silence(
 ) -> Result<Json<Silence>, ApiError> {
     may_change_locations(&caller.token.grant)?;
     let grant = caller.token.grant;
-    let ended = writer.attempt(Lane::Alone, move |view, now| silences::end(view, &id, &grant, now)).await??;
+    let ended = writer.attempt(Isolation::Exclusive, move |view, now| silences::end(view, &id, &grant, now)).await??;
     tracing::info!(silence = ended.id, "silence ended early");
     Ok(Json(ended))
 }

@@ -22,7 +22,7 @@ use crate::fleet::FleetFileStatus;
 use crate::fleet::admin::{self, FleetError};
 use crate::selection::Selection;
 use crate::state::{SharedView, View};
-use crate::writer::{Lane, Writer};
+use crate::writer::{Isolation, Writer};
 
 fn may_change(grant: &Grant, location: &LocationName) -> Result<(), ApiError> {
     if !grant.sees_location(location) {
@@ -58,7 +58,9 @@ pub(super) async fn label(
 ) -> Result<Json<Location>, ApiError> {
     may_change(&caller.token.grant, &location)?;
     let (Json(change), name) = (change?, location.clone());
-    writer.attempt(Lane::Location(location.clone()), move |view, _| admin::relabel(view, &name, &change)).await??;
+    writer
+        .attempt(Isolation::Location(location.clone()), move |view, _| admin::relabel(view, &name, &change))
+        .await??;
     locations::named(&shared, &shared.read(), &location, &caller.token.grant).map(Json)
 }
 
@@ -75,7 +77,7 @@ pub(super) async fn retire(
     Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
 ) -> Result<Json<Retirement>, ApiError> {
     may_change(&caller.token.grant, &location)?;
-    Ok(Json(writer.attempt(Lane::Alone, move |view, now| admin::retire(view, &location, now)).await??))
+    Ok(Json(writer.attempt(Isolation::Exclusive, move |view, now| admin::retire(view, &location, now)).await??))
 }
 
 fn environment(view: &View, name: &Text, selector: &Selector, declared: bool, grant: &Grant) -> Environment {
@@ -118,7 +120,7 @@ async fn define(
     may_change_fleet(grant)?;
     let name = names::environment(name)?;
     let key = name.clone();
-    let selector = writer.attempt(Lane::Alone, move |view, _| admin::define(view, &key, selector)).await??;
+    let selector = writer.attempt(Isolation::Exclusive, move |view, _| admin::define(view, &key, selector)).await??;
     Ok(Json(environment(&shared.read(), &name, &selector, false, grant)))
 }
 
@@ -184,6 +186,6 @@ pub(super) async fn release(
         let why = "the aggregator follows a fleet file; start it without --fleet-file first";
         return Err(ApiError::new(StatusCode::CONFLICT, "declared_in_file", why));
     }
-    let released = writer.submit(Lane::Alone, |view, _| (admin::release(view), crate::fleet::export(view)));
+    let released = writer.submit(Isolation::Exclusive, |view, _| (admin::release(view), crate::fleet::export(view)));
     Ok(Json(FleetExport { yaml: released.await? }))
 }

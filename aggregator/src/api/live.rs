@@ -22,7 +22,7 @@ use crate::query::faults::OwnFaults;
 use crate::query::live::{self, Chronicled};
 use crate::query::{deletions, history, why};
 use crate::state::{SharedView, StoredToken, Topic};
-use crate::store::{Archive, Window};
+use crate::store::{PageBounds, StoreReader};
 
 const MIN_FRAME_INTERVAL: Duration = Duration::from_millis(100);
 /// Data ages without any change being committed.
@@ -38,7 +38,7 @@ const FIRST_SUBSCRIPTION_DEADLINE: Duration = Duration::from_secs(30);
 /// What every console's stream reads from.
 pub(crate) struct Consoles {
     pub(crate) shared: Arc<SharedView>,
-    pub(crate) archive: Arc<Archive>,
+    pub(crate) store_reader: Arc<StoreReader>,
     pub(crate) faults: OwnFaults,
     pub(crate) surveys: Arc<tokio::sync::Mutex<live::Surveys>>,
 }
@@ -134,7 +134,7 @@ impl ConsoleStream {
                 if let Some(chronicled) = chronicled.filter(|it| frame.workload.is_some() || self.history_may_lag(it)) {
                     self.deleted = deletions::recent(
                         &self.consoles.shared,
-                        &self.consoles.archive,
+                        &self.consoles.store_reader,
                         &chronicled.selection,
                         &chronicled.workload,
                     )
@@ -181,10 +181,10 @@ impl ConsoleStream {
 
     /// If the store cannot be read, the rest is shown without it, and the next frame tries again.
     async fn add_history(&mut self, frame: &mut LiveFrame, Chronicled { selection, workload, position }: Chronicled) {
-        let since = frame.time - self.consoles.archive.retention.age;
-        let window = Window { before: i64::MAX, since, limit: TRANSITIONS };
+        let since = frame.time - self.consoles.store_reader.retention.age;
+        let window = PageBounds { before: i64::MAX, since, limit: TRANSITIONS };
         frame.history =
-            history::answer(&self.consoles.shared, &self.consoles.archive, &selection, Some(&workload), window)
+            history::answer(&self.consoles.shared, &self.consoles.store_reader, &selection, Some(&workload), window)
                 .await
                 .ok();
         self.history_read = frame.history.is_some().then(|| (position, Instant::now()));

@@ -16,7 +16,7 @@ use crate::link::Links;
 use crate::peers::LocalPeer;
 use crate::sessions::Sessions;
 use crate::state::SharedView;
-use crate::store::Archive;
+use crate::store::StoreReader;
 use crate::tasks::Tasks;
 use crate::writer::Writer;
 
@@ -39,7 +39,7 @@ macro_rules! router_state {
 router_state! {
     shared: Arc<SharedView>,
     writer: Arc<Writer>,
-    archive: Arc<Archive>,
+    store_reader: Arc<StoreReader>,
     auth: Arc<Auth>,
     links: Arc<Links>,
     sessions: Arc<Sessions>,

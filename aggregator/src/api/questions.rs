@@ -20,7 +20,7 @@ use crate::link::Links;
 use crate::query::{deletions, gate, history, matrix, why};
 use crate::selection::{FilterError, Selection};
 use crate::state::{SharedView, View};
-use crate::store::{Archive, Window};
+use crate::store::{PageBounds, StoreReader};
 
 const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 1_000;
@@ -78,12 +78,12 @@ pub(super) async fn matrix(
 pub(super) async fn why(
     Reader(caller): Reader,
     State(shared): State<Arc<SharedView>>,
-    State(archive): State<Arc<Archive>>,
+    State(store_reader): State<Arc<StoreReader>>,
     Checked(Query(filter)): Checked<Query<Filter>>,
 ) -> Result<Json<Why>, ApiError> {
     let (selection, workload) = one_workload(&shared.read(), &filter, caller.token.grant)?;
     let mut answer = why::answer(&shared.read(), &selection, &workload, &shared.policy, shared.now());
-    why::add_deletions(&mut answer, deletions::recent(&shared, &archive, &selection, &workload).await);
+    why::add_deletions(&mut answer, deletions::recent(&shared, &store_reader, &selection, &workload).await);
     Ok(Json(answer))
 }
 
@@ -99,9 +99,9 @@ pub(super) struct PageParameters {
 }
 
 impl PageParameters {
-    pub(super) fn window(self, now: Timestamp, kept: Duration) -> Result<Window, ApiError> {
+    pub(super) fn window(self, now: Timestamp, kept: Duration) -> Result<PageBounds, ApiError> {
         let asked = self.since.as_deref().map(parse_duration).transpose().map_err(ApiError::bad_request)?;
-        Ok(Window {
+        Ok(PageBounds {
             before: self.after.map_or(Ok(i64::MAX), |token| token.parse()).map_err(|_| bad_page())?,
             since: now - asked.unwrap_or(kept).min(kept),
             limit: page_size(self.limit),
@@ -119,14 +119,14 @@ impl PageParameters {
 pub(super) async fn history(
     Reader(caller): Reader,
     State(shared): State<Arc<SharedView>>,
-    State(archive): State<Arc<Archive>>,
+    State(store_reader): State<Arc<StoreReader>>,
     Checked(Query(filter)): Checked<Query<Filter>>,
     Checked(Query(period)): Checked<Query<PageParameters>>,
 ) -> Result<Json<History>, ApiError> {
     let mut selection = Selection::new(&filter, caller.token.grant, &shared.read())?;
     let workload = selection.resolve_workload(&shared.read())?;
-    let window = period.window(shared.now(), archive.retention.age)?;
-    let answer = history::answer(&shared, &archive, &selection, workload.as_ref(), window).await;
+    let window = period.window(shared.now(), store_reader.retention.age)?;
+    let answer = history::answer(&shared, &store_reader, &selection, workload.as_ref(), window).await;
     answer.map(Json).map_err(|why| ApiError::unreadable("the history", &why))
 }
 

@@ -25,7 +25,7 @@ use crate::peers::LocalPeer;
 use crate::selection::Selection;
 use crate::sessions::{CollectorTunnel, Session, SessionAttempt, Sessions, close_client, first_message, issuer};
 use crate::state::{SharedView, StoredToken};
-use crate::store::{Archive, AuditSearch};
+use crate::store::{AuditFilter, StoreReader};
 
 /// The aggregator that has a session ends it when its collector's token is revoked. One that only passes it on does so
 /// this much later, in case the other is cut off from the store.
@@ -159,7 +159,7 @@ pub(super) struct TokenParameter {
 pub(super) async fn audit(
     Admin(caller): Admin,
     State(shared): State<Arc<SharedView>>,
-    State(archive): State<Arc<Archive>>,
+    State(store_reader): State<Arc<StoreReader>>,
     Checked(Query(filter)): Checked<Query<Filter>>,
     Checked(Query(TokenParameter { token })): Checked<Query<TokenParameter>>,
     Checked(Query(period)): Checked<Query<PageParameters>>,
@@ -170,9 +170,9 @@ pub(super) async fn audit(
     let selection = Selection::new(&filter, caller.token.grant, &shared.read())?;
     let name = filter.workload.as_deref().map(str::parse::<WorkloadRef>).transpose()?.map(|it| it.name.into());
     let locations = selection.location_names().map(Iterator::collect);
-    let search = AuditSearch { token, name, namespaces: selection.namespaces(), locations };
-    let (time, kept) = (shared.now(), archive.retention.audit_age);
-    let reading = archive.audit(search, period.window(time, kept)?);
+    let search = AuditFilter { token, name, namespaces: selection.namespaces(), locations };
+    let (time, kept) = (shared.now(), store_reader.retention.audit_age);
+    let reading = store_reader.audit(search, period.window(time, kept)?);
     let (items, next) = reading.await.map_err(|why| ApiError::unreadable("the audit log", &why))?;
     Ok(Json(AuditLog { items, time, next }))
 }

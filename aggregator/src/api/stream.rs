@@ -24,7 +24,7 @@ use crate::state::{
     listed,
 };
 use crate::tasks::TICK;
-use crate::writer::Health;
+use crate::writer::StoreHealth;
 
 const LIMITS_FOLLOW: char = '~';
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -53,7 +53,7 @@ impl From<FilterError> for StreamEnd {
 /// What every stream of records reads from.
 pub(crate) struct WatchStreams {
     pub(crate) shared: Arc<SharedView>,
-    pub(crate) store_health: Receiver<Health>,
+    pub(crate) store_health: Receiver<StoreHealth>,
     pub(crate) metrics: Metrics,
 }
 
@@ -124,8 +124,12 @@ pub(super) fn encode(message: &impl Serialize) -> String {
 }
 
 impl WatchStream {
-    async fn run(&mut self, cursor: Option<String>, mut health: Receiver<Health>) -> Result<Infallible, StreamEnd> {
-        let check_store = |health: &mut Receiver<Health>| match health.borrow_and_update().failure.clone() {
+    async fn run(
+        &mut self,
+        cursor: Option<String>,
+        mut health: Receiver<StoreHealth>,
+    ) -> Result<Infallible, StreamEnd> {
+        let check_store = |health: &mut Receiver<StoreHealth>| match health.borrow_and_update().failure.clone() {
             // Ageing cannot be announced now, so the stream would go on showing records as live.
             Some(failure) => Err(StreamEnd::Told(failure.into())),
             None => Ok(()),

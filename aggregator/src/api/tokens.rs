@@ -16,7 +16,7 @@ use super::error::{ApiError, Checked};
 use crate::auth::Auth;
 use crate::fleet::admin;
 use crate::state::SharedView;
-use crate::writer::{Lane, Writer};
+use crate::writer::{Isolation, Writer};
 
 /// Tokens, revoked ones included
 #[utoipa::path(
@@ -77,7 +77,7 @@ pub(super) async fn create(
             "the new token would reach more than yours does; limit it to your locations and namespaces",
         ));
     }
-    let issuing = writer.attempt(Lane::Alone, move |view, now| {
+    let issuing = writer.attempt(Isolation::Exclusive, move |view, now| {
         if let Some(location) = grant.locations.first().filter(|_| first && grant.role == Role::Collector) {
             admin::check_unclaimed(view, location)?;
         }

@@ -7,7 +7,7 @@ use adsum_model::digest::Digest;
 use super::Auth;
 use crate::secrets::{self, TokenHash, random_hex};
 use crate::state::{Change, Pass, View};
-use crate::writer::{Lane, Unavailable};
+use crate::writer::{Isolation, Unavailable};
 
 const LIFE: Duration = Duration::from_secs(60);
 const MAX_OF_A_TOKEN: usize = 256;
@@ -24,6 +24,6 @@ impl Auth {
             let new = Change::Pass(secrets::hash(&secret), Some(Pass { token, purpose, expires: now + LIFE }.into()));
             (expired.into_iter().map(|(hash, _)| Change::Pass(*hash, None)).chain([new]).collect(), Some(secret))
         };
-        self.writer.submit(Lane::Alone, decide).await
+        self.writer.submit(Isolation::Exclusive, decide).await
     }
 }

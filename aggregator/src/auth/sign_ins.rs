@@ -13,7 +13,7 @@ use super::Auth;
 use super::oidc::Oidc;
 use crate::secrets::{self, TokenHash};
 use crate::state::{Change, Form, REVOKED, SignIn, SignInEnds, StoredToken, View};
-use crate::writer::{Lane, Unavailable};
+use crate::writer::{Isolation, Unavailable};
 
 /// Of each form. Past it, the token's oldest goes.
 const MAX_PER_TOKEN: usize = 1_000;
@@ -111,7 +111,7 @@ impl Auth {
         token: StoredToken,
     ) -> Result<Result<IssuedSignIn, SignInError>, Unavailable> {
         self.writer
-            .attempt(Lane::Alone, move |view, now| Ok(issue(view, admitted(view, &token)?, Form::Link, now)))
+            .attempt(Isolation::Exclusive, move |view, now| Ok(issue(view, admitted(view, &token)?, Form::Link, now)))
             .await
     }
 
@@ -132,14 +132,14 @@ impl Auth {
             changes.extend(deletions(view, earlier.into_iter().chain(spent)));
             Ok((changes, issued))
         };
-        self.writer.attempt(Lane::Alone, decide).await
+        self.writer.attempt(Isolation::Exclusive, decide).await
     }
 
     pub(crate) async fn sign_out(&self, hashes: Vec<TokenHash>) -> Result<(), Unavailable> {
         if hashes.iter().all(|hash| self.shared.read().sign_in(hash).is_none()) {
             return Ok(());
         }
-        self.writer.submit(Lane::Alone, |view, _| (deletions(view, hashes), ())).await
+        self.writer.submit(Isolation::Exclusive, |view, _| (deletions(view, hashes), ())).await
     }
 
     /// Ends the streams and terminals of those that have expired, even while the store takes no writes.

@@ -15,7 +15,7 @@ use super::Auth;
 use crate::files::WatchedFiles;
 use crate::secrets::{SECRET_PREFIX, hash, random_hex, written};
 use crate::state::{Change, StoredToken};
-use crate::writer::{Lane, STORE_RETRY, Unavailable};
+use crate::writer::{Isolation, STORE_RETRY, Unavailable};
 
 /// A token of fewer characters could be guessed.
 const SHORTEST_GOOD_TOKEN: usize = 16;
@@ -37,7 +37,9 @@ pub(crate) fn mint(grant: Grant, name: &str, now: Timestamp) -> (StoredToken, Is
 impl Auth {
     pub(crate) async fn issue_admin_token(&self) -> Result<SecretString, Unavailable> {
         let (stored, issued) = mint(Grant::unlimited(Role::Admin), "made at start", self.shared.now());
-        self.writer.submit(Lane::Alone, |_, _| (vec![Change::Token(stored.into())], issued.secret.into())).await
+        self.writer
+            .submit(Isolation::Exclusive, |_, _| (vec![Change::Token(stored.into())], issued.secret.into()))
+            .await
     }
 
     pub(crate) async fn adopt_admin_token(&self, secret: &str) -> Result<(), Unavailable> {
@@ -45,7 +47,7 @@ impl Auth {
             given_at_start: true,
             ..StoredToken::new(hash(secret), Grant::unlimited(Role::Admin), "ADSUM_TOKEN", self.shared.now())
         };
-        let decision = self.writer.submit(Lane::Alone, |view, _| {
+        let decision = self.writer.submit(Isolation::Exclusive, |view, _| {
             // A revoked one is kept, so that giving it again does not bring it back.
             let replaced =
                 view.tokens().filter(|old| old.given_at_start && old.is_full_admin() && old.hash != given.hash);
@@ -84,7 +86,7 @@ impl Auth {
 
     /// Revokes a token, if it exists within the limits of `by`.
     pub(crate) async fn revoke(&self, id: String, by: Grant) -> Result<Option<Token>, Unavailable> {
-        let decision = self.writer.submit(Lane::Alone, move |view, now| {
+        let decision = self.writer.submit(Isolation::Exclusive, move |view, now| {
             let Some(found) = view.tokens().find(|stored| stored.token.id == id && by.contains(&stored.token.grant))
             else {
                 return (Vec::new(), None);

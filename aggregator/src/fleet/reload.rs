@@ -17,7 +17,7 @@ use crate::files;
 use crate::peers::LocalPeer;
 use crate::state::{Change, FleetConfig, SharedView, StoredToken, View};
 use crate::tasks::Tasks;
-use crate::writer::{Lane, Unavailable, Writer};
+use crate::writer::{Isolation, Unavailable, Writer};
 use crate::yaml::Fault;
 
 /// How this process stands with its fleet file.
@@ -101,8 +101,9 @@ impl FleetFileFollower {
                 Ok(file) => file,
                 Err(fault) => return Ok(Err(fault)),
             };
-        let decision =
-            self.writer.attempt(Lane::Alone, move |view, now| Ok((changes(view, &file, now)?, file.summary())));
+        let decision = self
+            .writer
+            .attempt(Isolation::Exclusive, move |view, now| Ok((changes(view, &file, now)?, file.summary())));
         Ok(decision.await?.map_err(wrong))
     }
 }

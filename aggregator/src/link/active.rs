@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep_until};
 use super::requests::PendingRequest;
 use super::{Link, LinkEnd, ingest, malformed, refuse};
 use crate::state::{Change, DatedProof, Location, View};
-use crate::writer::Lane;
+use crate::writer::Isolation;
 
 const DIGESTS_PER_PAGE: usize = 250;
 /// A heartbeat that answers an older beat than these proves nothing.
@@ -105,7 +105,7 @@ impl ActiveLink<'_> {
         decide: impl FnOnce(&View, &Location, Timestamp) -> Result<Vec<Change>, LinkEnd> + Send + 'static,
     ) -> Result<(), LinkEnd> {
         let (name, epoch, generation) = (self.link.location.clone(), self.link.epoch, self.link.generation);
-        let outcome = self.link.links.writer.attempt(Lane::Location(name.clone()), move |view, now| {
+        let outcome = self.link.links.writer.attempt(Isolation::Location(name.clone()), move |view, now| {
             if view.generation != generation {
                 return Err(refuse(
                     "store_reloaded",

@@ -24,7 +24,7 @@ pub(crate) use self::requests::{ForwardedRequest, Unanswered};
 use crate::limits::Limits;
 use crate::peers::LocalPeer;
 use crate::state::{self, Change, OVER_A_LIMIT, SharedView, StoredToken};
-use crate::writer::{Lane, Unavailable, Writer};
+use crate::writer::{Isolation, Unavailable, Writer};
 
 const HELLO_DEADLINE: Duration = Duration::from_secs(10);
 /// Bounds the memory of messages in hand, so that a fleet which reconnects at once takes turns.
@@ -150,7 +150,7 @@ async fn leave(links: &Links, location: &LocationName, epoch: u64, why: Text) {
     links.registry.remove(location, epoch);
     loop {
         let (name, why) = (location.clone(), why.clone());
-        let left = links.writer.submit(Lane::Location(name.clone()), move |view, _| {
+        let left = links.writer.submit(Isolation::Location(name.clone()), move |view, _| {
             let involved = view.location(&name).filter(|it| it.is_held_by(epoch) || it.is_awaited_by(epoch));
             (involved.map(|location| Change::Location(location.without(epoch, why).into())).into_iter().collect(), ())
         });
@@ -215,7 +215,7 @@ impl Link {
 
     async fn try_claim(&mut self, hello: Hello) -> Result<bool, LinkEnd> {
         let (epoch, token_ended) = (self.epoch, self.token_ended.clone());
-        let claim = self.links.writer.submit(Lane::Location(self.location.clone()), move |view, now| {
+        let claim = self.links.writer.submit(Isolation::Location(self.location.clone()), move |view, now| {
             // A claim that queued behind the location's retirement would put it back on the roster.
             if token_ended.is_cancelled() {
                 return (Vec::new(), Err(revoked()));

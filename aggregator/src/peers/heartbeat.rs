@@ -17,7 +17,7 @@ use crate::roster;
 use crate::state::alerts::ReceiverId;
 use crate::state::{AGGREGATOR_STOPPED, Change, FreshnessPolicy, Peer, PeerAddress, PeerId, SharedView, View};
 use crate::tls::Tls;
-use crate::writer::{Lane, Unavailable, Writer};
+use crate::writer::{Isolation, Unavailable, Writer};
 
 const EVERY: Duration = Duration::from_secs(1);
 /// How long a new certificate waits for the other aggregators to be told of it.
@@ -95,7 +95,7 @@ impl PeerHeartbeat {
             changes.push(Change::Peer(Peer { receiver_errors, ..own.as_peer(view) }.into()));
             (changes, (removed, view.peers.get(own.id).is_none()))
         };
-        let (removed, rejoined) = self.writer.submit(Lane::Alone, decide).await?;
+        let (removed, rejoined) = self.writer.submit(Isolation::Exclusive, decide).await?;
         *self.own.last_heartbeat.lock() = Some(began);
         for Peer { id, address, .. } in removed {
             tracing::warn!(%id, address = address.map(|it| it.url), "another aggregator has stopped answering");
@@ -160,6 +160,6 @@ impl PeerHeartbeat {
     pub(crate) async fn leave(&self) -> Result<(), Unavailable> {
         let own = self.own.clone();
         let decide = move |view: &View, _| (release(view, &own, |id| id == own.id, AGGREGATOR_STOPPED), ());
-        self.writer.submit(Lane::Alone, decide).await
+        self.writer.submit(Isolation::Exclusive, decide).await
     }
 }

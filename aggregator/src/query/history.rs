@@ -6,12 +6,12 @@ use adsum_model::version_names::name_versions;
 
 use crate::selection::Selection;
 use crate::state::{SharedView, View};
-use crate::store::{Archive, Search, Window};
+use crate::store::{HistoryFilter, PageBounds, StoreReader};
 
 /// A workload's history includes its locations' silences, since they are the gaps in it.
-fn searches(view: &View, selection: &Selection, workload: Option<&WorkloadRef>) -> Vec<Search> {
+fn searches(view: &View, selection: &Selection, workload: Option<&WorkloadRef>) -> Vec<HistoryFilter> {
     let locations: Option<Vec<LocationName>> = selection.location_names().map(Iterator::collect);
-    let mut search = Search { name: None, namespaces: selection.namespaces(), locations, where_it_ran: None };
+    let mut search = HistoryFilter { name: None, namespaces: selection.namespaces(), locations, where_it_ran: None };
     let Some(workload) = workload else {
         search.namespaces.iter_mut().for_each(|names| names.push(String::new()));
         return vec![search];
@@ -21,20 +21,20 @@ fn searches(view: &View, selection: &Selection, workload: Option<&WorkloadRef>) 
             view.in_each_location(workload, |name| selection.has_location(name)).filter(|(_, entry)| entry.is_some());
         let places = places.map(|(location, _)| location.name.clone()).collect();
         let where_it_ran = Some((namespace, workload.name.clone(), places));
-        Search { name: Some("".into()), namespaces: Some(vec![String::new()]), where_it_ran, ..search.clone() }
+        HistoryFilter { name: Some("".into()), namespaces: Some(vec![String::new()]), where_it_ran, ..search.clone() }
     });
-    std::iter::once(Search { name: Some(workload.name.clone()), ..search }).chain(silences).collect()
+    std::iter::once(HistoryFilter { name: Some(workload.name.clone()), ..search }).chain(silences).collect()
 }
 
 pub(crate) async fn answer(
     shared: &SharedView,
-    archive: &Archive,
+    store_reader: &StoreReader,
     selection: &Selection,
     workload: Option<&WorkloadRef>,
-    window: Window,
+    window: PageBounds,
 ) -> Result<History, String> {
     let searches = searches(&shared.read(), selection, workload);
-    let (rows, next) = archive.history(searches, window).await?;
+    let (rows, next) = store_reader.history(searches, window).await?;
 
     let (view, time) = (shared.read(), shared.now());
     let is_of_its_system =

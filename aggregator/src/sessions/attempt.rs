@@ -23,7 +23,7 @@ use crate::auth::tokens;
 use crate::secrets::random_hex;
 use crate::selection::Selection;
 use crate::state::{Change, StoredToken, View};
-use crate::writer::{Lane, STORE_RETRY, Unavailable};
+use crate::writer::{Isolation, STORE_RETRY, Unavailable};
 
 const PICK_DEADLINE: Duration = Duration::from_secs(5);
 /// Also the life of a ticket.
@@ -244,7 +244,7 @@ impl SessionAttempt {
             (Vec::from_iter(was_taken.then(|| Change::Audit(entry.into(), holder))), ())
         };
         sessions.tasks.spawn(async move {
-            while writing.writer.submit(Lane::Any, close.clone()).await.is_err() {
+            while writing.writer.submit(Isolation::Independent, close.clone()).await.is_err() {
                 sleep(STORE_RETRY).await;
             }
         });
@@ -271,5 +271,5 @@ impl SessionAttempt {
 
 async fn commit(sessions: &Sessions, entry: AuditEntry) -> Result<(), Unavailable> {
     let change = Change::Audit(entry.into(), sessions.own_id);
-    sessions.writer.submit(Lane::Any, |_, _| (vec![change], ())).await
+    sessions.writer.submit(Isolation::Independent, |_, _| (vec![change], ())).await
 }

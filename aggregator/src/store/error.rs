@@ -7,12 +7,12 @@ use adsum_model::text::root_cause;
 
 const FREE_SPACE: &str = "free some space or enlarge the disk, and leave the store's own files where they are";
 
-pub(super) fn is_for_lack_of_room(error: &io::Error) -> bool {
+pub(super) fn is_out_of_space(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }
 
 fn hint(cause: &io::Error, otherwise: &'static str) -> &'static str {
-    if is_for_lack_of_room(cause) { FREE_SPACE } else { otherwise }
+    if is_out_of_space(cause) { FREE_SPACE } else { otherwise }
 }
 
 /// Why the store cannot be used.
@@ -100,7 +100,7 @@ pub enum StoreError {
 
 impl StoreError {
     /// What any client may be told: no path and no address.
-    pub(crate) fn in_public(&self) -> String {
+    pub(crate) fn public_message(&self) -> String {
         match self {
             Self::Postgres { cause, hint, .. } => format!("({cause}); {hint}"),
             Self::Full(_) => "(its disk is full); free some disk space".to_owned(),

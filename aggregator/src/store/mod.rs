@@ -2,9 +2,9 @@
 //!
 //! Either way, one batch is decided at a time, against a view that holds every batch before it.
 
-mod archive;
 mod error;
 mod postgres;
+mod reader;
 mod record;
 mod sqlite;
 
@@ -14,12 +14,12 @@ use std::time::Duration;
 use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
 
-pub use self::archive::Retention;
-pub(crate) use self::archive::{Archive, AuditSearch, Search, Window};
 pub use self::error::StoreError;
 use self::postgres::Postgres;
 pub(crate) use self::postgres::logged::read_batch;
 pub use self::postgres::{Database, InvalidDatabase};
+pub use self::reader::Retention;
+pub(crate) use self::reader::{AuditFilter, HistoryFilter, PageBounds, StoreReader};
 use self::sqlite::Sqlite;
 pub use self::sqlite::{Backup, back_up};
 use crate::clock::Clock;
@@ -28,9 +28,9 @@ use crate::state::{Change, Cursor, View};
 /// How often old history and old audit entries are looked for, at least.
 const TRIM_EVERY: Duration = Duration::from_secs(60);
 /// So that one workload or location which flaps cannot push out the history of all others.
-const MOST_TRANSITIONS_OF_ONE: u32 = 200;
+const MAX_TRANSITIONS_PER_WORKLOAD: u32 = 200;
 /// Any token can be refused without end, and must not fill the disk that way. Granted entries go by age alone.
-const MOST_REFUSALS_OF_A_TOKEN: u32 = 1_000;
+const MAX_REFUSALS_PER_TOKEN: u32 = 1_000;
 
 /// Which store an aggregator uses.
 pub enum Storage {
@@ -69,18 +69,18 @@ impl Store {
         if let Self::Postgres(store) = self { Some(store) } else { None }
     }
 
-    pub(crate) fn archive(&self) -> Archive {
+    pub(crate) fn reader(&self) -> StoreReader {
         match self {
-            Self::Sqlite(store) => store.archive(),
-            Self::Postgres(store) => store.archive(),
+            Self::Sqlite(store) => store.reader(),
+            Self::Postgres(store) => store.reader(),
         }
     }
 
     /// Returns when another aggregator may have committed.
-    pub(crate) async fn news(&mut self) {
+    pub(crate) async fn notified(&mut self) {
         match self {
             Self::Sqlite(_) => std::future::pending().await,
-            Self::Postgres(store) => store.news().await,
+            Self::Postgres(store) => store.notified().await,
         }
     }
 
@@ -93,17 +93,17 @@ impl Store {
     }
 
     /// The same, and keeps others from committing until [`commit`](Self::commit) or [`pass`](Self::pass).
-    pub(crate) async fn take_turn(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
+    pub(crate) async fn begin(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
         match self {
             Self::Sqlite(_) => Ok(()),
-            Self::Postgres(store) => store.take_turn(view, clock).await,
+            Self::Postgres(store) => store.begin(view, clock).await,
         }
     }
 
     /// Ends a turn in which nothing changed.
-    pub(crate) async fn pass(&mut self) {
+    pub(crate) async fn rollback(&mut self) {
         if let Self::Postgres(store) = self {
-            store.pass().await;
+            store.rollback().await;
         }
     }
 
@@ -122,15 +122,15 @@ impl Store {
     }
 
     /// A small commit can fit into what a store has already taken of a full disk.
-    pub(crate) fn has_room(&self) -> bool {
+    pub(crate) fn has_free_space(&self) -> bool {
         match self {
-            Self::Sqlite(store) => store.has_room(),
+            Self::Sqlite(store) => store.has_free_space(),
             Self::Postgres(_) => true,
         }
     }
 
     /// Lets go of what is bound to this thread's runtime.
-    pub(crate) fn prepare_to_move(&mut self) {
+    pub(crate) fn disconnect(&mut self) {
         if let Self::Postgres(store) = self {
             store.disconnect();
         }

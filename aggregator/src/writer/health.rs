@@ -13,7 +13,7 @@ use super::Unavailable;
 const SETTLING: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
-pub(crate) struct Health {
+pub(crate) struct StoreHealth {
     pub(crate) failure: Option<Unavailable>,
     /// Whether there is one, for those who ask once for each record.
     fails: Arc<AtomicBool>,
@@ -24,7 +24,7 @@ pub(crate) struct Health {
     settles: Option<Instant>,
 }
 
-impl Health {
+impl StoreHealth {
     pub(crate) fn new(fails: Arc<AtomicBool>) -> Self {
         Self { failure: None, fails, logged: None, recovered: None, settles: None }
     }
@@ -58,7 +58,7 @@ mod tests {
 
     #[test]
     fn the_log_does_not_follow_a_store_that_keeps_failing_and_recovering() {
-        let mut health = Health::new(Arc::default());
+        let mut health = StoreHealth::new(Arc::default());
         let why = Unavailable::from(StoreError::Full("adsum.db".into()));
         let mut recoveries = 0;
         for _ in 0..99 {

@@ -16,7 +16,7 @@ use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
-pub(crate) use self::health::Health;
+pub(crate) use self::health::StoreHealth;
 pub(crate) use self::retry::retry_failed_store;
 use crate::clock::Clock;
 use crate::metrics::Metrics;
@@ -42,17 +42,17 @@ impl Unavailable {
 
 impl From<StoreError> for Unavailable {
     fn from(error: StoreError) -> Self {
-        Self(error.in_public())
+        Self(error.public_message())
     }
 }
 
 /// What a decision reads. Each is made against the view as it was before the batch, so a batch holds only
 /// decisions that cannot affect each other.
-pub(crate) enum Lane {
+pub(crate) enum Isolation {
     Location(LocationName),
-    Alone,
+    Exclusive,
     /// It reads nothing that another decision of this aggregator changes.
-    Any,
+    Independent,
 }
 
 type Outcome = Result<(), Unavailable>;
@@ -61,22 +61,22 @@ type Confirm = Box<dyn FnOnce(Outcome) + Send>;
 type Decide = Box<dyn FnOnce(Result<(&View, Timestamp), Unavailable>) -> (Vec<Change>, Confirm) + Send>;
 
 enum Job {
-    Change(Lane, Decide),
+    Change(Isolation, Decide),
     Stop,
 }
 
 /// The numbered wishes for an up-to-date view. One reading of the store serves all that were made before it began.
 #[derive(Default)]
-struct Wishes {
+struct RefreshRequests {
     made: AtomicU64,
     wake: Notify,
 }
 
 pub(crate) struct Writer {
     jobs: mpsc::Sender<Job>,
-    health: watch::Receiver<Health>,
-    tell: Weak<watch::Sender<Health>>,
-    wishes: Arc<Wishes>,
+    health: watch::Receiver<StoreHealth>,
+    tell: Weak<watch::Sender<StoreHealth>>,
+    refreshes: Arc<RefreshRequests>,
     /// The last wish that was served, and how that went.
     served: watch::Receiver<(u64, Outcome)>,
 }
@@ -90,13 +90,13 @@ impl Writer {
         fails: Arc<AtomicBool>,
     ) -> Result<Self, StoreError> {
         let (jobs, queue) = mpsc::channel(QUEUE);
-        let ((tell, health), (serve, served)) = (watch::channel(Health::new(fails)), watch::channel((0, Ok(()))));
-        let (tell, wishes) = (Arc::new(tell), Arc::new(Wishes::default()));
-        let writer = Self { jobs, health, tell: Arc::downgrade(&tell), wishes: wishes.clone(), served };
+        let ((tell, health), (serve, served)) = (watch::channel(StoreHealth::new(fails)), watch::channel((0, Ok(()))));
+        let (tell, refreshes) = (Arc::new(tell), Arc::new(RefreshRequests::default()));
+        let writer = Self { jobs, health, tell: Arc::downgrade(&tell), refreshes: refreshes.clone(), served };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(StoreError::Thread)?;
-        store.prepare_to_move();
+        store.disconnect();
         let work = move || {
-            runtime.block_on(Thread { store, view, clock, metrics, tell: &tell, wishes, serve }.run(queue));
+            runtime.block_on(WriterThread { store, view, clock, metrics, tell: &tell, refreshes, serve }.run(queue));
             // A name lookup that hangs is not waited for.
             runtime.shutdown_background();
             // Only now, with the store closed, may `stop` return.
@@ -109,7 +109,7 @@ impl Writer {
     /// Runs `decide`, and returns its result once its changes are committed and visible.
     pub(crate) async fn submit<T: Send + 'static>(
         &self,
-        lane: Lane,
+        isolation: Isolation,
         decide: impl FnOnce(&View, Timestamp) -> (Vec<Change>, T) + Send + 'static,
     ) -> Result<T, Unavailable> {
         let (reply, outcome) = oneshot::channel();
@@ -117,29 +117,29 @@ impl Writer {
             Ok((changes, result)) => (changes, Box::new(|committed| drop(reply.send(committed.map(|()| result))))),
             Err(why) => (Vec::new(), Box::new(|_| drop(reply.send(Err(why))))),
         });
-        self.jobs.send(Job::Change(lane, decide)).await.map_err(|_| Unavailable::stopped())?;
+        self.jobs.send(Job::Change(isolation, decide)).await.map_err(|_| Unavailable::stopped())?;
         outcome.await.map_err(|_| Unavailable::stopped())?
     }
 
     /// The same, for a decision that can be to change nothing and say why.
     pub(crate) async fn attempt<T: Send + 'static, E: Send + 'static>(
         &self,
-        lane: Lane,
+        isolation: Isolation,
         decide: impl FnOnce(&View, Timestamp) -> Result<(Vec<Change>, T), E> + Send + 'static,
     ) -> Result<Result<T, E>, Unavailable> {
         let decide = |view: &View, now| match decide(view, now) {
             Ok((changes, result)) => (changes, Ok(result)),
             Err(why) => (Vec::new(), Err(why)),
         };
-        self.submit(lane, decide).await
+        self.submit(isolation, decide).await
     }
 
     /// Returns once the view holds all that any aggregator had committed before the call.
     pub(crate) async fn catch_up(&self) -> Outcome {
-        let wish = self.wishes.made.fetch_add(1, Ordering::SeqCst) + 1;
-        self.wishes.wake.notify_one();
+        let request = self.refreshes.made.fetch_add(1, Ordering::SeqCst) + 1;
+        self.refreshes.wake.notify_one();
         let mut served = self.served.clone();
-        let served = served.wait_for(|(last, _)| *last >= wish).await;
+        let served = served.wait_for(|(last, _)| *last >= request).await;
         served.map_or(Err(Unavailable::stopped()), |served| served.1.clone())
     }
 
@@ -158,7 +158,7 @@ impl Writer {
         self.health.borrow().failure.clone()
     }
 
-    pub(crate) fn health(&self) -> watch::Receiver<Health> {
+    pub(crate) fn health(&self) -> watch::Receiver<StoreHealth> {
         self.health.clone()
     }
 
@@ -168,17 +168,17 @@ impl Writer {
     }
 }
 
-struct Thread<'a> {
+struct WriterThread<'a> {
     store: Store,
     view: Arc<RwLock<View>>,
     clock: Arc<dyn Clock>,
     metrics: Metrics,
-    tell: &'a watch::Sender<Health>,
-    wishes: Arc<Wishes>,
+    tell: &'a watch::Sender<StoreHealth>,
+    refreshes: Arc<RefreshRequests>,
     serve: watch::Sender<(u64, Outcome)>,
 }
 
-impl Thread<'_> {
+impl WriterThread<'_> {
     async fn run(mut self, mut queue: mpsc::Receiver<Job>) {
         let mut next = None;
         loop {
@@ -195,8 +195,8 @@ impl Thread<'_> {
         tokio::select! {
             biased;
             job = queue.recv() => return job.or(Some(Job::Stop)),
-            () = self.store.news() => {}
-            () = self.wishes.wake.notified() => if self.wishes.made.load(Ordering::SeqCst) == self.serve.borrow().0 {
+            () = self.store.notified() => {}
+            () = self.refreshes.wake.notified() => if self.refreshes.made.load(Ordering::SeqCst) == self.serve.borrow().0 {
                 return None;
             },
         }
@@ -206,14 +206,14 @@ impl Thread<'_> {
 
     /// Applies what others have committed, with or without taking the turn to commit.
     async fn follow(&mut self, take_turn: bool) -> Outcome {
-        let wishes = self.wishes.made.load(Ordering::SeqCst);
+        let refreshes = self.refreshes.made.load(Ordering::SeqCst);
         let followed = match take_turn {
-            true => self.store.take_turn(&self.view, &*self.clock).await,
+            true => self.store.begin(&self.view, &*self.clock).await,
             false => self.store.catch_up(&self.view, &*self.clock).await,
         };
         let outcome = followed.map_err(Unavailable::from);
         self.announce(outcome.as_ref().err(), false);
-        self.serve.send_if_modified(|served| std::mem::replace(served, (wishes, outcome.clone())).0 < wishes);
+        self.serve.send_if_modified(|served| std::mem::replace(served, (refreshes, outcome.clone())).0 < refreshes);
         outcome
     }
 
@@ -233,14 +233,14 @@ impl Thread<'_> {
         {
             let (mut taken, mut closed) = (HashSet::new(), false);
             let (view, now) = (self.view.read(), self.clock.now());
-            while let Some(Job::Change(lane, decide)) = next.take_if(|job| !closed && fits(job, &taken)) {
+            while let Some(Job::Change(isolation, decide)) = next.take_if(|job| !closed && fits(job, &taken)) {
                 let (decided, confirm) = decide(Ok((&view, now)));
                 changes.extend(decided);
                 confirmations.push(confirm);
-                closed = match lane {
-                    Lane::Location(name) => !taken.insert(name) || changes.len() >= BATCH,
-                    Lane::Alone => true,
-                    Lane::Any => changes.len() >= BATCH,
+                closed = match isolation {
+                    Isolation::Location(name) => !taken.insert(name) || changes.len() >= BATCH,
+                    Isolation::Exclusive => true,
+                    Isolation::Independent => changes.len() >= BATCH,
                 };
                 next = queue.try_recv().ok();
             }
@@ -252,7 +252,7 @@ impl Thread<'_> {
 
     async fn commit(&mut self, changes: Vec<Change>) -> Outcome {
         if changes.is_empty() {
-            self.store.pass().await;
+            self.store.rollback().await;
             return Ok(());
         }
         let began = Instant::now();
@@ -264,7 +264,7 @@ impl Thread<'_> {
         };
         let outcome = committed.map(|last| self.view.write().apply(last, changes));
         let was_failing = self.tell.borrow().failure.is_some();
-        self.announce(outcome.as_ref().err(), outcome.is_ok() && (!was_failing || self.store.has_room()));
+        self.announce(outcome.as_ref().err(), outcome.is_ok() && (!was_failing || self.store.has_free_space()));
         outcome
     }
 
@@ -283,9 +283,9 @@ impl Thread<'_> {
 
 fn fits(job: &Job, taken: &HashSet<LocationName>) -> bool {
     match job {
-        Job::Change(Lane::Location(name), _) => !taken.contains(name),
-        Job::Change(Lane::Alone, _) => taken.is_empty(),
-        Job::Change(Lane::Any, _) => true,
+        Job::Change(Isolation::Location(name), _) => !taken.contains(name),
+        Job::Change(Isolation::Exclusive, _) => taken.is_empty(),
+        Job::Change(Isolation::Independent, _) => true,
         Job::Stop => false,
     }
 }

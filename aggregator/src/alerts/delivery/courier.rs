@@ -18,7 +18,7 @@ use crate::peers::LocalPeer;
 use crate::state::alerts::{AlertChange, Delivery};
 use crate::state::{SharedView, View};
 use crate::tasks::TICK;
-use crate::writer::{Lane, STORE_RETRY, Writer};
+use crate::writer::{Isolation, STORE_RETRY, Writer};
 
 /// For each receiver. Past it, the least urgent are given up.
 const MAX_WAITING: usize = 10_000;
@@ -166,7 +166,7 @@ impl Courier<'_> {
             let changes = summaries::condense(view, &receiver, format, &refusals, now).into_iter();
             (changes.filter(|_| view.peers.is_led_by(own)).map(Into::into).collect(), ())
         };
-        _ = self.writer.submit(Lane::Alone, decide).await;
+        _ = self.writer.submit(Isolation::Exclusive, decide).await;
     }
 
     /// Says whether this aggregator leads. While another does, the receiver is shown as that one finds it.
@@ -282,7 +282,7 @@ impl Courier<'_> {
             let decide = move |view: &View, _| {
                 (deliveries.iter().filter(|it| it.still_waits(&view.ledger)).map(|it| change(it).into()).collect(), ())
             };
-            if self.writer.submit(Lane::Any, decide).await.is_ok() {
+            if self.writer.submit(Isolation::Independent, decide).await.is_ok() {
                 return;
             }
             sleep(STORE_RETRY).await;

@@ -14,18 +14,18 @@ use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
 use crate::api::questions;
 use crate::state::SharedView;
-use crate::store::Archive;
+use crate::store::StoreReader;
 
 pub(super) async fn list(
     reader: Reader,
     shared: State<Arc<SharedView>>,
-    archive: State<Arc<Archive>>,
+    store_reader: State<Arc<StoreReader>>,
     named: CplnPath,
     uri: Uri,
     period: Checked<Query<questions::PageParameters>>,
 ) -> Result<Json<Value>, ApiError> {
     let filter = Filter { workload: named.workload(), namespace: named.namespace, ..Filter::default() };
-    let Json(history) = questions::history(reader, shared, archive, Checked(Query(filter)), period).await?;
+    let Json(history) = questions::history(reader, shared, store_reader, Checked(Query(filter)), period).await?;
     let events = history.items.iter().map(|transition| event(transition, named.name.is_none())).collect();
     Ok(super::list("event", events, history.next.map(|next| format!("{}?after={next}", uri.path()))))
 }

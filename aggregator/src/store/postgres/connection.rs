@@ -22,12 +22,12 @@ pub(super) type Value<'a> = (&'a (dyn ToSql + Sync), Type);
 
 /// Why PostgreSQL did not do something.
 #[derive(Clone, Debug)]
-pub(super) struct Fault {
+pub(super) struct DatabaseError {
     pub(super) cause: String,
     pub(super) hint: &'static str,
 }
 
-impl From<tokio_postgres::Error> for Fault {
+impl From<tokio_postgres::Error> for DatabaseError {
     fn from(error: tokio_postgres::Error) -> Self {
         let cause = error.as_db_error().map_or_else(|| root_cause(&error), |it| it.message().to_owned());
         let hint = match error.code() {
@@ -53,14 +53,14 @@ impl From<tokio_postgres::Error> for Fault {
     }
 }
 
-impl From<serde_json::Error> for Fault {
+impl From<serde_json::Error> for DatabaseError {
     fn from(error: serde_json::Error) -> Self {
         Self::damaged(&json_error(&error))
     }
 }
 
-impl Fault {
-    pub(super) fn headless() -> Self {
+impl DatabaseError {
+    pub(super) fn empty_store_table() -> Self {
         Self { cause: "the table adsum_store is empty".into(), hint: "finish restoring the database" }
     }
 
@@ -69,9 +69,13 @@ impl Fault {
     }
 }
 
-pub(super) async fn in_time<T, E: Into<Fault>>(work: impl Future<Output = Result<T, E>>) -> Result<T, Fault> {
-    let late =
-        |_| Fault { cause: format!("PostgreSQL did not answer within {} s", DEADLINE.as_secs()), hint: CHECK_SERVER };
+pub(super) async fn with_deadline<T, E: Into<DatabaseError>>(
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, DatabaseError> {
+    let late = |_| DatabaseError {
+        cause: format!("PostgreSQL did not answer within {} s", DEADLINE.as_secs()),
+        hint: CHECK_SERVER,
+    };
     timeout(DEADLINE, work).await.map_err(late)?.map_err(Into::into)
 }
 
@@ -86,7 +90,7 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn open(database: &Database) -> Result<Self, Fault> {
+    pub(super) async fn open(database: &Database) -> Result<Self, DatabaseError> {
         let (server, (client, mut socket)) = hosts::connect(database).await?;
         let (announce, announced) = watch::channel(0);
         let driver = tokio::spawn(async move {
@@ -99,16 +103,16 @@ impl Connection {
         Ok(Self { client, server, announced, _driver: AbortOnDropHandle::new(driver) })
     }
 
-    pub(super) async fn run(&self, statements: &str) -> Result<(), Fault> {
-        in_time(self.client.batch_execute(statements)).await
+    pub(super) async fn run(&self, statements: &str) -> Result<(), DatabaseError> {
+        with_deadline(self.client.batch_execute(statements)).await
     }
 
-    pub(super) async fn query(&self, statement: &str, values: &[Value<'_>]) -> Result<Vec<Row>, Fault> {
-        in_time(self.client.query_typed(statement, values)).await
+    pub(super) async fn query(&self, statement: &str, values: &[Value<'_>]) -> Result<Vec<Row>, DatabaseError> {
+        with_deadline(self.client.query_typed(statement, values)).await
     }
 
     /// For a statement that reads the one row of `adsum_store`.
-    pub(super) async fn query_head(&self, statement: &str, values: &[Value<'_>]) -> Result<Row, Fault> {
-        self.query(statement, values).await?.pop().ok_or_else(Fault::headless)
+    pub(super) async fn query_head(&self, statement: &str, values: &[Value<'_>]) -> Result<Row, DatabaseError> {
+        self.query(statement, values).await?.pop().ok_or_else(DatabaseError::empty_store_table)
     }
 }

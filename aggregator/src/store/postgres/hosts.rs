@@ -17,7 +17,7 @@ use tokio_postgres::{Client, Config, Socket};
 
 use super::Database;
 use super::address::DatabaseTls;
-use super::connection::{CHECK_SERVER, Fault, in_time};
+use super::connection::{CHECK_SERVER, DatabaseError, with_deadline};
 
 /// How long a host, or one of its addresses, is tried alone.
 const HEAD_START: Duration = Duration::from_secs(2);
@@ -60,10 +60,10 @@ impl Server {
         }
     }
 
-    async fn connect(&self, database: &Database) -> Result<Connected, Fault> {
+    async fn connect(&self, database: &Database) -> Result<Connected, DatabaseError> {
         let addresses = match &self.host {
             Host::Tcp(name) if self.address.is_none() => {
-                let unresolved = |error: std::io::Error| Fault { cause: error.to_string(), hint: CHECK_SERVER };
+                let unresolved = |error: std::io::Error| DatabaseError { cause: error.to_string(), hint: CHECK_SERVER };
                 let found = tokio::net::lookup_host((name.as_str(), self.port)).await.map_err(unresolved)?;
                 found.map(|found| Some(found.ip())).collect()
             }
@@ -72,7 +72,7 @@ impl Server {
         let attempt =
             |address| async move { Ok(self.config(&database.config, address).connect(database.tls.clone()).await?) };
         let first = first_success(addresses.into_iter().map(attempt).collect()).await;
-        first.map(|(_, connected)| connected).map_err(|faults| most_telling(&faults))
+        first.map(|(_, connected)| connected).map_err(|errors| most_informative(&errors))
     }
 
     /// The library cannot take a host out of a configuration, so all else is copied.
@@ -104,48 +104,48 @@ impl Server {
 }
 
 /// Begins with the host that served last. Returns the index of the one that answered.
-pub(super) async fn connect(database: &Database) -> Result<(usize, Connected), Fault> {
+pub(super) async fn connect(database: &Database) -> Result<(usize, Connected), DatabaseError> {
     let servers = &database.servers;
     let first = database.serving.load(Ordering::Relaxed);
     let index = |turn: usize| (first + turn) % servers.len();
-    let attempts = (0..servers.len()).map(|turn| in_time(servers[index(turn)].connect(database)));
+    let attempts = (0..servers.len()).map(|turn| with_deadline(servers[index(turn)].connect(database)));
     match first_success(attempts.collect()).await {
         Ok((turn, connected)) => {
             database.serving.store(index(turn), Ordering::Relaxed);
             Ok((index(turn), connected))
         }
-        Err(faults) if faults.len() == 1 => Err(most_telling(&faults)),
-        Err(mut faults) => {
+        Err(errors) if errors.len() == 1 => Err(most_informative(&errors)),
+        Err(mut errors) => {
             // Clients are told the cause too, so hosts go by their place in the URL.
-            faults.sort_by_key(|(turn, _)| index(*turn));
-            let each = faults.iter().map(|(turn, fault)| format!("host {}: {}", index(*turn) + 1, fault.cause));
-            Err(Fault { cause: scrub(&Vec::from_iter(each).join("; ")).into(), ..most_telling(&faults) })
+            errors.sort_by_key(|(turn, _)| index(*turn));
+            let each = errors.iter().map(|(turn, error)| format!("host {}: {}", index(*turn) + 1, error.cause));
+            Err(DatabaseError { cause: scrub(&Vec::from_iter(each).join("; ")).into(), ..most_informative(&errors) })
         }
     }
 }
 
 /// Starts each attempt when another has failed, or the last has had its head start. Outcomes come with their indexes.
 async fn first_success<T>(
-    attempts: Vec<impl Future<Output = Result<T, Fault>>>,
-) -> Result<(usize, T), Vec<(usize, Fault)>> {
+    attempts: Vec<impl Future<Output = Result<T, DatabaseError>>>,
+) -> Result<(usize, T), Vec<(usize, DatabaseError)>> {
     let mut waiting = attempts.into_iter().enumerate();
     let mut running = FuturesUnordered::new();
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     loop {
         if let Some((index, attempt)) = waiting.next() {
             running.push(async move { (index, attempt.await) });
         }
         match timeout(HEAD_START, running.next()).await {
             Ok(Some((index, Ok(success)))) => return Ok((index, success)),
-            Ok(Some((index, Err(fault)))) => faults.push((index, fault)),
-            Ok(None) => return Err(faults),
+            Ok(Some((index, Err(error)))) => errors.push((index, error)),
+            Ok(None) => return Err(errors),
             Err(_) => {}
         }
     }
 }
 
 /// A server that answered says more than one that could not be reached.
-fn most_telling(faults: &[(usize, Fault)]) -> Fault {
-    let found = faults.iter().map(|(_, fault)| fault).min_by_key(|fault| fault.hint == CHECK_SERVER);
-    found.cloned().unwrap_or_else(|| Fault { cause: "its name has no address".into(), hint: CHECK_SERVER })
+fn most_informative(errors: &[(usize, DatabaseError)]) -> DatabaseError {
+    let found = errors.iter().map(|(_, error)| error).min_by_key(|error| error.hint == CHECK_SERVER);
+    found.cloned().unwrap_or_else(|| DatabaseError { cause: "its name has no address".into(), hint: CHECK_SERVER })
 }

@@ -4,13 +4,13 @@ use adsum_model::names::{Kind, WorkloadKey};
 use futures::TryStreamExt;
 use tokio_postgres::Row;
 
-use super::connection::{Connection, Fault, Value, in_time};
-use super::{HEAD, Head, logged};
+use super::connection::{Connection, DatabaseError, Value, with_deadline};
+use super::{HEAD, StoreHead, logged};
 use crate::state::{Change, View};
 
-pub(super) async fn load(connection: &Connection) -> Result<(Head, View), Fault> {
+pub(super) async fn load(connection: &Connection) -> Result<(StoreHead, View), DatabaseError> {
     connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0").await?;
-    let head = Head::read(&connection.query_head(&format!("SELECT {HEAD} FROM adsum_store AS head"), &[]).await?)?;
+    let head = StoreHead::read(&connection.query_head(&format!("SELECT {HEAD} FROM adsum_store AS head"), &[]).await?)?;
     let mut view = View::default();
     view.start_at(head.cursor);
     // Tokens come before their sign-ins, and locations before their records.
@@ -26,23 +26,23 @@ async fn restore(
     connection: &Connection,
     query: &str,
     view: &mut View,
-    read: fn(&Row) -> Result<Change, Fault>,
-) -> Result<(), Fault> {
+    read: fn(&Row) -> Result<Change, DatabaseError>,
+) -> Result<(), DatabaseError> {
     let none: [Value<'_>; 0] = [];
-    let mut rows = std::pin::pin!(in_time(connection.client.query_typed_raw(query, none)).await?);
-    while let Some(row) = in_time(rows.try_next()).await? {
+    let mut rows = std::pin::pin!(with_deadline(connection.client.query_typed_raw(query, none)).await?);
+    while let Some(row) = with_deadline(rows.try_next()).await? {
         view.restore(read(&row)?);
     }
     Ok(())
 }
 
-fn document(row: &Row) -> Result<Change, Fault> {
+fn document(row: &Row) -> Result<Change, DatabaseError> {
     Ok(logged::document(row.try_get(0)?, row.try_get(1)?, row.try_get(2)?)?)
 }
 
-fn record(row: &Row) -> Result<Change, Fault> {
+fn record(row: &Row) -> Result<Change, DatabaseError> {
     let text = |column: usize| row.try_get::<_, &str>(column);
     let key = WorkloadKey::new(text(1)?, text(2)?, Kind(text(3)?.into()));
-    let location = text(0)?.parse().map_err(|_| Fault::damaged("a record's location is misnamed"))?;
+    let location = text(0)?.parse().map_err(|_| DatabaseError::damaged("a record's location is misnamed"))?;
     Ok(Change::Record { location, entry: logged::entry(key, text(4)?, row.try_get(5)?, |_| None).into(), json: None })
 }

@@ -92,7 +92,7 @@ impl Logged {
             Change::SessionClosed(id) => delete(SESSION, id),
             Change::Peer(peer) => put(PEER, peer.id.to_string(), peer),
             Change::PeerLeft(id) => delete(PEER, id.to_string()),
-            Change::Pass(hash, Some(pass)) => put(PASS, hex(hash), pass),
+            Change::Pass(hash, Some(rollback)) => put(PASS, hex(hash), rollback),
             Change::Pass(hash, None) => delete(PASS, hex(hash)),
             Change::Alerting(change) => match &**change {
                 AlertChange::Episode(episode) => put(ALERT, episode.id.clone(), episode),
@@ -109,8 +109,8 @@ impl Logged {
         match self {
             Self::Record(location, key, None, _) => Ok(Change::RecordDeleted { location, key }),
             Self::Record(location, key, Some(record), observation) => {
-                let standing = |key: &WorkloadKey| view.entry(&location, key)?.judged.clone();
-                let entry = entry(key, record.get(), observation.as_deref().map(RawValue::get), standing).into();
+                let progress = |key: &WorkloadKey| view.entry(&location, key)?.judged.clone();
+                let entry = entry(key, record.get(), observation.as_deref().map(RawValue::get), progress).into();
                 Ok(Change::Record { location, entry, json: None })
             }
             Self::Document(kind, key, json) => document(&kind, &key, json.as_deref().map(RawValue::get)),
@@ -128,13 +128,13 @@ pub(super) fn entry(
     key: WorkloadKey,
     record: &str,
     observation: Option<&str>,
-    standing: impl FnOnce(&WorkloadKey) -> Option<Judgement>,
+    progress: impl FnOnce(&WorkloadKey) -> Option<Judgement>,
 ) -> RecordEntry {
     let Ok(Bookkeeping { incarnation, digest, modified, unreadable, memo, timeline }) = from_str(record) else {
         return StoredRecord { key, ..StoredRecord::default() }.into_entry(|_| None);
     };
     let (memo, timeline) = (memo.map(RawValue::get), timeline.map(RawValue::get));
-    StoredRecord { key, incarnation, digest, modified, unreadable, memo, observation, timeline }.into_entry(standing)
+    StoredRecord { key, incarnation, digest, modified, unreadable, memo, observation, timeline }.into_entry(progress)
 }
 
 fn hash(written: &str) -> Result<TokenHash> {

@@ -24,20 +24,20 @@ use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
 pub use self::address::{Database, InvalidDatabase};
-use self::connection::{Connection, Fault};
+use self::connection::{Connection, DatabaseError};
 use self::logged::Logged;
 pub(super) use self::reader::Reader;
 use self::write::Statements;
-use super::{Archive, Retention, StoreError, TRIM_EVERY, archive};
+use super::{Retention, StoreError, StoreReader, TRIM_EVERY};
 use crate::clock::Clock;
 use crate::state::{Change, Cursor, View};
 
 /// Batches read at a time.
-const PAGE: u32 = 16;
+const BATCHES_PER_READ: u32 = 16;
 /// Statements sent without waiting for an answer.
 const PIPELINE: usize = 8;
 /// More changes than this are not applied while others wait for the lock, unless they keep coming.
-const MOST_UNDER_LOCK: u64 = 5_000;
+const MAX_CHANGES_UNDER_LOCK: u64 = 5_000;
 /// After a failure to connect, whatever is asked fails at once for this long.
 const RECONNECT_AFTER: Duration = Duration::from_millis(250);
 const TRIM_CHANGES_EVERY: Duration = Duration::from_secs(5);
@@ -54,7 +54,7 @@ const LOCK: &str = "
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
     SELECT FROM adsum_store FOR UPDATE";
 /// No timeout ends a transaction whose client was cut off in the middle of a statement, so its successor does.
-const END_STUCK_TURN: &str = "
+const END_STUCK_TRANSACTION: &str = "
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity JOIN pg_locks USING (pid)
     WHERE relation = to_regclass('adsum_store') AND mode = 'RowShareLock' AND datname = current_database()
         AND usename = current_user AND application_name = current_setting('application_name')
@@ -66,16 +66,16 @@ const APPEND: &str = "
     INSERT INTO adsum_changes SELECT $1, $3, $4, clock_timestamp(), $6 FROM pg_notify('adsum', $2::text)";
 
 /// How far the database has come.
-struct Head {
+struct StoreHead {
     cursor: Cursor,
     /// The time that aggregators go by: the server's, unless that was set back under running ones.
     time: Timestamp,
     deserted: bool,
 }
 
-impl Head {
+impl StoreHead {
     /// From a row that begins with [`HEAD`].
-    fn read(row: &Row) -> Result<Self, Fault> {
+    fn read(row: &Row) -> Result<Self, DatabaseError> {
         schema::check_format(row.try_get(0)?, schema::ALL.len())?;
         let time = |column: usize| row.try_get(column).map(Timestamp::from_millis);
         let (theirs, committed, now) = (time(3)?, time(4)?, time(5)?);
@@ -87,7 +87,7 @@ impl Head {
     }
 }
 
-fn unsigned(row: &Row, column: usize) -> Result<u64, Fault> {
+fn unsigned(row: &Row, column: usize) -> Result<u64, DatabaseError> {
     Ok(row.try_get::<_, i64>(column)?.cast_unsigned())
 }
 
@@ -98,11 +98,11 @@ fn storable(text: &str) -> String {
 
 /// What a reading of the batches came to.
 #[derive(PartialEq)]
-enum Standing {
-    Level,
+enum Progress {
+    UpToDate,
     Behind,
     /// The view cannot be brought up to date by batches.
-    Lost,
+    NeedsReload,
 }
 
 pub(crate) struct Postgres {
@@ -110,7 +110,7 @@ pub(crate) struct Postgres {
     retention: Retention,
     connection: Option<Connection>,
     /// When it last failed to connect, and why.
-    refused: Option<(Instant, Fault)>,
+    refused: Option<(Instant, DatabaseError)>,
     /// The last change in the view.
     applied: Cursor,
     trimmed: Timestamp,
@@ -131,7 +131,7 @@ impl Postgres {
             let webhook_key = schema::bring_up_to_date(&connection).await?;
             load::load(&connection).await.map(|loaded| (webhook_key, loaded))
         };
-        let (webhook_key, (head, view)) = opening.await.map_err(|fault| failure(&database, fault))?;
+        let (webhook_key, (head, view)) = opening.await.map_err(|error| failure(&database, error))?;
         clock.agree(head.time);
         let store = Self {
             database,
@@ -147,8 +147,8 @@ impl Postgres {
         Ok((store, view))
     }
 
-    pub(super) fn archive(&self) -> Archive {
-        Archive { reader: archive::Reader::Postgres(Reader::new(&self.database)), retention: self.retention }
+    pub(super) fn reader(&self) -> StoreReader {
+        StoreReader { reader: super::reader::Reader::Postgres(Reader::new(&self.database)), retention: self.retention }
     }
 
     pub(super) fn disconnect(&mut self) {
@@ -156,7 +156,7 @@ impl Postgres {
     }
 
     /// It is only a wake-up: none comes while disconnected, or through a pooler.
-    pub(super) async fn news(&mut self) {
+    pub(super) async fn notified(&mut self) {
         if let Some(Connection { announced, .. }) = &mut self.connection {
             while announced.changed().await.is_ok() {
                 if *announced.borrow_and_update() > self.applied.number {
@@ -168,22 +168,27 @@ impl Postgres {
     }
 
     pub(super) async fn catch_up(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
-        self.level(view, clock, false).await
+        self.follow_or_reconnect(view, clock, false).await
     }
 
-    pub(super) async fn take_turn(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
-        self.level(view, clock, true).await
+    pub(super) async fn begin(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
+        self.follow_or_reconnect(view, clock, true).await
     }
 
-    pub(super) async fn pass(&mut self) {
+    pub(super) async fn rollback(&mut self) {
         if let Some(connection) = self.connection.take() {
             self.connection = connection.run("ROLLBACK").await.ok().map(|()| connection);
         }
     }
 
     /// A connection is kept only if all went well on it.
-    async fn level(&mut self, view: &RwLock<View>, clock: &dyn Clock, lock: bool) -> Result<(), StoreError> {
-        let levelling = async {
+    async fn follow_or_reconnect(
+        &mut self,
+        view: &RwLock<View>,
+        clock: &dyn Clock,
+        lock: bool,
+    ) -> Result<(), StoreError> {
+        let following = async {
             if let Some(connection) = self.connection.take() {
                 match self.follow(&connection, view, clock, lock).await {
                     // The server may have closed it long ago, and be back.
@@ -194,21 +199,21 @@ impl Postgres {
             let connection = self.connect().await?;
             self.follow(&connection, view, clock, lock).await.map(|()| connection)
         };
-        self.connection = Some(levelling.await.map_err(|fault| failure(&self.database, fault))?);
+        self.connection = Some(following.await.map_err(|error| failure(&self.database, error))?);
         Ok(())
     }
 
-    async fn connect(&mut self) -> Result<Connection, Fault> {
-        if let Some((_, fault)) = self.refused.as_ref().filter(|(time, _)| time.elapsed() < RECONNECT_AFTER) {
-            return Err(fault.clone());
+    async fn connect(&mut self) -> Result<Connection, DatabaseError> {
+        if let Some((_, error)) = self.refused.as_ref().filter(|(time, _)| time.elapsed() < RECONNECT_AFTER) {
+            return Err(error.clone());
         }
         let connecting = async {
             let connection = Connection::open(&self.database).await?;
             // Both may be forbidden, and neither is needed while all is well.
-            let _ = tokio::join!(connection.run("LISTEN adsum"), connection.run(END_STUCK_TURN));
+            let _ = tokio::join!(connection.run("LISTEN adsum"), connection.run(END_STUCK_TRANSACTION));
             Ok(connection)
         };
-        connecting.await.inspect_err(|fault: &Fault| self.refused = Some((Instant::now(), fault.clone())))
+        connecting.await.inspect_err(|error: &DatabaseError| self.refused = Some((Instant::now(), error.clone())))
     }
 
     /// Applies all batches up to the present, and with `lock` ends up holding it.
@@ -218,11 +223,11 @@ impl Postgres {
         view: &RwLock<View>,
         clock: &dyn Clock,
         lock: bool,
-    ) -> Result<(), Fault> {
-        let (mut goal, mut locked, mut has_stepped_back) = (None, false, false);
+    ) -> Result<(), DatabaseError> {
+        let (mut goal, mut locked, mut has_unlocked_once) = (None, false, false);
         let query = format!(
             "SELECT {HEAD}, batch.first, batch.follows, batch.mark, batch.changes FROM adsum_store AS head
-             LEFT JOIN (SELECT * FROM adsum_changes WHERE first > $1 ORDER BY first LIMIT {PAGE}) AS batch ON true
+             LEFT JOIN (SELECT * FROM adsum_changes WHERE first > $1 ORDER BY first LIMIT {BATCHES_PER_READ}) AS batch ON true
              ORDER BY batch.first"
         );
         loop {
@@ -235,49 +240,49 @@ impl Postgres {
             } else {
                 connection.query(&query, &values).await?
             };
-            let head = Head::read(rows.first().ok_or_else(Fault::headless)?)?;
+            let head = StoreHead::read(rows.first().ok_or_else(DatabaseError::empty_store_table)?)?;
             clock.agree(head.time);
             self.was_deserted = head.deserted;
-            let is_far_behind = head.cursor.number.saturating_sub(self.applied.number) > MOST_UNDER_LOCK;
-            if locked && is_far_behind && !std::mem::replace(&mut has_stepped_back, true) {
+            let is_far_behind = head.cursor.number.saturating_sub(self.applied.number) > MAX_CHANGES_UNDER_LOCK;
+            if locked && is_far_behind && !std::mem::replace(&mut has_unlocked_once, true) {
                 locked = connection.run("ROLLBACK").await.map(|()| false)?;
             }
-            let standing = self.apply(&rows, &head, view)?;
-            if standing == Standing::Lost {
+            let progress = self.apply(&rows, &head, view)?;
+            if progress == Progress::NeedsReload {
                 if std::mem::take(&mut locked) {
                     connection.run("ROLLBACK").await?;
                 }
                 self.reload(connection, view).await?;
             }
             // Others may commit without end, and what they had when this began is enough.
-            let is_there =
-                standing != Standing::Behind || *goal.get_or_insert(head.cursor.number) <= self.applied.number;
-            if is_there && locked == lock {
+            let is_caught_up =
+                progress != Progress::Behind || *goal.get_or_insert(head.cursor.number) <= self.applied.number;
+            if is_caught_up && locked == lock {
                 return Ok(());
             }
-            goal.take_if(|_| is_there);
+            goal.take_if(|_| is_caught_up);
         }
     }
 
-    fn apply(&mut self, rows: &[Row], head: &Head, view: &RwLock<View>) -> Result<Standing, Fault> {
+    fn apply(&mut self, rows: &[Row], head: &StoreHead, view: &RwLock<View>) -> Result<Progress, DatabaseError> {
         let before = self.applied;
         for row in rows {
             let Some(json) = row.try_get::<_, Option<&str>>(9)? else { break };
             if (unsigned(row, 6)?, unsigned(row, 7)?) != (self.applied.number + 1, self.applied.mark) {
-                return Ok(Standing::Lost);
+                return Ok(Progress::NeedsReload);
             }
-            let Ok(changes) = logged::read_batch(json, &view.read()) else { return Ok(Standing::Lost) };
+            let Ok(changes) = logged::read_batch(json, &view.read()) else { return Ok(Progress::NeedsReload) };
             self.applied = Cursor { mark: unsigned(row, 8)?, number: self.applied.number + changes.len() as u64 };
             view.write().apply(self.applied, changes);
         }
         Ok(match self.applied {
-            applied if applied == head.cursor => Standing::Level,
-            applied if applied == before || applied.number >= head.cursor.number => Standing::Lost,
-            _ => Standing::Behind,
+            applied if applied == head.cursor => Progress::UpToDate,
+            applied if applied == before || applied.number >= head.cursor.number => Progress::NeedsReload,
+            _ => Progress::Behind,
         })
     }
 
-    async fn reload(&mut self, connection: &Connection, view: &RwLock<View>) -> Result<(), Fault> {
+    async fn reload(&mut self, connection: &Connection, view: &RwLock<View>) -> Result<(), DatabaseError> {
         tracing::warn!("the store was restored, or this aggregator has fallen too far behind; loading it again");
         let (head, loaded) = load::load(connection).await?;
         // Freeing a million records takes a while, so the lock is let go first.
@@ -289,16 +294,21 @@ impl Postgres {
 
     pub(super) async fn commit(&mut self, changes: &[Change], now: Timestamp) -> Result<Cursor, StoreError> {
         let committing = async {
-            let out_of_turn = || Fault { cause: "the connection was lost".into(), hint: "try again" };
-            let connection = self.connection.take().ok_or_else(out_of_turn)?;
+            let not_begun = || DatabaseError { cause: "the connection was lost".into(), hint: "try again" };
+            let connection = self.connection.take().ok_or_else(not_begun)?;
             self.write(&connection, changes, now).await.map(|last| (last, connection))
         };
-        let (last, connection) = committing.await.map_err(|fault| failure(&self.database, fault))?;
+        let (last, connection) = committing.await.map_err(|error| failure(&self.database, error))?;
         (self.applied, self.connection) = (last, Some(connection));
         Ok(last)
     }
 
-    async fn write(&mut self, connection: &Connection, changes: &[Change], now: Timestamp) -> Result<Cursor, Fault> {
+    async fn write(
+        &mut self,
+        connection: &Connection,
+        changes: &[Change],
+        now: Timestamp,
+    ) -> Result<Cursor, DatabaseError> {
         let (before, mut statements) = (self.applied, Statements::default());
         let logged = changes.iter().map(Logged::of).collect::<Result<Vec<_>, _>>()?;
         statements.add_state(&logged);
@@ -333,6 +343,6 @@ impl Postgres {
     }
 }
 
-fn failure(database: &Database, Fault { cause, hint }: Fault) -> StoreError {
+fn failure(database: &Database, DatabaseError { cause, hint }: DatabaseError) -> StoreError {
     StoreError::Postgres { address: database.address(), cause, hint }
 }

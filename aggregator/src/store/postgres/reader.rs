@@ -9,26 +9,26 @@ use tokio::sync::Semaphore;
 use tokio_postgres::Row;
 use tokio_postgres::types::{ToSql, Type};
 
-use super::connection::{Connection, Fault, Value, in_time};
+use super::connection::{Connection, DatabaseError, Value, with_deadline};
 use super::{Database, storable};
-use crate::store::archive::{self, AuditSearch, Found, READERS, Search, Window};
+use crate::store::reader::{self, AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
 
 pub(in crate::store) struct Reader {
     database: Box<Database>,
-    turns: Semaphore,
+    permits: Semaphore,
     idle: Mutex<Vec<Connection>>,
 }
 
 /// The terms of a `WHERE`, and the lists of names that they refer to.
-struct Terms {
-    terms: Vec<String>,
+struct Conditions {
+    conditions: Vec<String>,
     lists: Vec<Vec<String>>,
 }
 
-impl Terms {
-    fn new(window: Window, floor: i64) -> Self {
-        let terms = vec![format!("id < {} AND id > {floor} AND time >= {}", window.before, window.since.millis())];
-        Self { terms, lists: Vec::new() }
+impl Conditions {
+    fn new(bounds: PageBounds, floor: i64) -> Self {
+        let conditions = vec![format!("id < {} AND id > {floor} AND time >= {}", bounds.before, bounds.since.millis())];
+        Self { conditions, lists: Vec::new() }
     }
 
     /// That a column has one of some values. With only one, an index also gives the order.
@@ -39,8 +39,8 @@ impl Terms {
     }
 
     fn narrow<S: AsRef<str>>(&mut self, column: &str, values: Option<Vec<S>>) {
-        let term = values.map(|values| self.among(column, &values));
-        self.terms.extend(term);
+        let condition = values.map(|values| self.among(column, &values));
+        self.conditions.extend(condition);
     }
 }
 
@@ -50,12 +50,12 @@ fn names(locations: &[LocationName]) -> Vec<&str> {
 
 impl Reader {
     pub(super) fn new(database: &Database) -> Self {
-        Self { database: database.clone().into(), turns: Semaphore::new(READERS), idle: Mutex::default() }
+        Self { database: database.clone().into(), permits: Semaphore::new(MAX_READERS), idle: Mutex::default() }
     }
 
     /// A connection is kept only once it has answered: one that has not may be dead, or still at work.
-    async fn query(&self, query: &str, values: &[Value<'_>]) -> Result<Vec<Row>, Fault> {
-        let _turn = in_time(async { Ok::<_, Fault>(self.turns.acquire().await) }).await?;
+    async fn query(&self, query: &str, values: &[Value<'_>]) -> Result<Vec<Row>, DatabaseError> {
+        let _permit = with_deadline(async { Ok::<_, DatabaseError>(self.permits.acquire().await) }).await?;
         let connection = match self.take_idle() {
             Some(connection) => connection,
             None => Connection::open(&self.database).await?,
@@ -73,49 +73,59 @@ impl Reader {
         idle.pop()
     }
 
-    pub(in crate::store) async fn history(&self, search: Search, window: Window, floor: i64) -> Found<Transition> {
-        let mut terms = Terms::new(window, floor);
-        terms.narrow("name", search.name.map(|name| vec![name]));
-        terms.narrow("namespace", search.namespaces);
-        terms.narrow("location", search.locations.as_deref().map(names));
-        if let Some((namespace, name, places)) = search.where_it_ran {
-            let runs = terms.among("location", &names(&places));
-            let ran = [terms.among("ran.namespace", &[namespace]), terms.among("ran.name", &[name])].join(" AND ");
-            terms
-                .terms
+    pub(in crate::store) async fn history(
+        &self,
+        filter: HistoryFilter,
+        bounds: PageBounds,
+        floor: i64,
+    ) -> Rows<Transition> {
+        let mut conditions = Conditions::new(bounds, floor);
+        conditions.narrow("name", filter.name.map(|name| vec![name]));
+        conditions.narrow("namespace", filter.namespaces);
+        conditions.narrow("location", filter.locations.as_deref().map(names));
+        if let Some((namespace, name, current)) = filter.where_it_ran {
+            let runs = conditions.among("location", &names(&current));
+            let ran =
+                [conditions.among("ran.namespace", &[namespace]), conditions.among("ran.name", &[name])].join(" AND ");
+            conditions
+                .conditions
                 .push(format!("({runs} OR location IN (SELECT location FROM adsum_history AS ran WHERE {ran}))"));
         }
         let read = |row: &Row| {
             let columns = [row.try_get(2)?, row.try_get(3)?, row.try_get(4)?, row.try_get(5)?, row.try_get(6)?];
-            archive::transition(row.try_get(1)?, columns).map_err(|error| Fault::damaged(&error.to_string()))
+            reader::transition(row.try_get(1)?, columns).map_err(|error| DatabaseError::damaged(&error.to_string()))
         };
-        self.newest("time, location, namespace, name, kind, step FROM adsum_history", terms, window, read).await
+        self.newest("time, location, namespace, name, kind, step FROM adsum_history", conditions, bounds, read).await
     }
 
-    pub(in crate::store) async fn audit(&self, search: AuditSearch, window: Window) -> Found<AuditEntry> {
-        let mut terms = Terms::new(window, 0);
-        terms.narrow("token", search.token.map(|token| vec![token]));
-        terms.narrow("name", search.name.map(|name| vec![name]));
-        terms.narrow("namespace", search.namespaces);
-        terms.narrow("location", search.locations.as_deref().map(names));
-        self.newest("entry FROM adsum_audit", terms, window, |row| Ok(serde_json::from_str(row.try_get(1)?)?)).await
+    pub(in crate::store) async fn audit(&self, filter: AuditFilter, bounds: PageBounds) -> Rows<AuditEntry> {
+        let mut conditions = Conditions::new(bounds, 0);
+        conditions.narrow("token", filter.token.map(|token| vec![token]));
+        conditions.narrow("name", filter.name.map(|name| vec![name]));
+        conditions.narrow("namespace", filter.namespaces);
+        conditions.narrow("location", filter.locations.as_deref().map(names));
+        self.newest("entry FROM adsum_audit", conditions, bounds, |row| Ok(serde_json::from_str(row.try_get(1)?)?))
+            .await
     }
 
     async fn newest<T>(
         &self,
         what: &str,
-        terms: Terms,
-        window: Window,
-        read: fn(&Row) -> Result<T, Fault>,
-    ) -> Found<T> {
-        let query =
-            format!("SELECT id, {what} WHERE {} ORDER BY id DESC LIMIT {}", terms.terms.join(" AND "), window.limit);
+        conditions: Conditions,
+        bounds: PageBounds,
+        read: fn(&Row) -> Result<T, DatabaseError>,
+    ) -> Rows<T> {
+        let query = format!(
+            "SELECT id, {what} WHERE {} ORDER BY id DESC LIMIT {}",
+            conditions.conditions.join(" AND "),
+            bounds.limit
+        );
         let values: Vec<Value<'_>> =
-            terms.lists.iter().map(|it| (it as &(dyn ToSql + Sync), Type::TEXT_ARRAY)).collect();
+            conditions.lists.iter().map(|it| (it as &(dyn ToSql + Sync), Type::TEXT_ARRAY)).collect();
         let finding = async {
             let rows = self.query(&query, &values).await?;
-            rows.iter().map(|row| Ok((row.try_get(0)?, read(row)?))).collect::<Result<_, Fault>>()
+            rows.iter().map(|row| Ok((row.try_get(0)?, read(row)?))).collect::<Result<_, DatabaseError>>()
         };
-        finding.await.map_err(|fault| fault.cause)
+        finding.await.map_err(|error| error.cause)
     }
 }

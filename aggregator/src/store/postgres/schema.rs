@@ -2,7 +2,7 @@
 
 use tokio_postgres::types::Type;
 
-use super::connection::{Connection, Fault};
+use super::connection::{Connection, DatabaseError};
 use crate::secrets::new_signing_key;
 
 /// Format N is what the first N of these make.
@@ -70,15 +70,15 @@ const FIRST: &str = r#"
     CREATE INDEX adsum_audit_refusals ON adsum_audit (token, id) WHERE refused;
 "#;
 
-pub(super) fn check_format(found: i32, known: usize) -> Result<usize, Fault> {
-    usize::try_from(found).ok().filter(|found| *found <= known).ok_or_else(|| Fault {
+pub(super) fn check_format(found: i32, known: usize) -> Result<usize, DatabaseError> {
+    usize::try_from(found).ok().filter(|found| *found <= known).ok_or_else(|| DatabaseError {
         cause: format!("it is from a newer release of adsum (format {found}; this one reads up to {known})"),
         hint: "upgrade, or restore a backup from before its migration",
     })
 }
 
 /// Runs the migrations that the database lacks, all or none. Returns the key that signs webhooks where none is given.
-pub(super) async fn bring_up_to_date(connection: &Connection) -> Result<String, Fault> {
+pub(super) async fn bring_up_to_date(connection: &Connection) -> Result<String, DatabaseError> {
     // The lock keeps aggregators that start together from making the tables twice. Its key spells `adsum`.
     let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s';
                  SELECT pg_advisory_xact_lock(418297116013)";
@@ -86,7 +86,7 @@ pub(super) async fn bring_up_to_date(connection: &Connection) -> Result<String, 
     let look = "SELECT 1 FROM pg_settings WHERE name = 'server_encoding' AND setting IN ('UTF8', 'SQL_ASCII')";
     if connection.query(look, &[]).await?.is_empty() {
         let cause = "its encoding cannot hold all text".to_owned();
-        return Err(Fault { cause, hint: "create the database with ENCODING 'UTF8'" });
+        return Err(DatabaseError { cause, hint: "create the database with ENCODING 'UTF8'" });
     }
     let found = match connection.query("SELECT 1 WHERE to_regclass('adsum_store') IS NOT NULL", &[]).await?.len() {
         0 => 0,

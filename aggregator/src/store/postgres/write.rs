@@ -8,11 +8,11 @@ use serde_json::to_string;
 use serde_json::value::RawValue;
 use tokio_postgres::types::{ToSql, Type};
 
-use super::connection::{Connection, Fault, Value};
+use super::connection::{Connection, DatabaseError, Value};
 use super::logged::{LOCATION, Logged};
 use super::storable;
 use crate::state::{Change, HistoryEntry};
-use crate::store::{MOST_REFUSALS_OF_A_TOKEN, MOST_TRANSITIONS_OF_ONE, Retention};
+use crate::store::{MAX_REFUSALS_PER_TOKEN, MAX_TRANSITIONS_PER_WORKLOAD, Retention};
 
 /// Keeps each statement well within its deadline.
 const ROWS_PER_STATEMENT: usize = 5_000;
@@ -54,7 +54,7 @@ impl Statement {
         Self { sql, columns: Vec::new() }
     }
 
-    pub(super) async fn run(&self, connection: &Connection) -> Result<(), Fault> {
+    pub(super) async fn run(&self, connection: &Connection) -> Result<(), DatabaseError> {
         let values: Vec<Value<'_>> =
             self.columns.iter().map(|it| (it as &(dyn ToSql + Sync), Type::TEXT_ARRAY)).collect();
         connection.query(&self.sql, &values).await.map(drop)
@@ -117,7 +117,7 @@ impl Statements {
             "DELETE FROM adsum_history WHERE id = ANY (ARRAY(
                 SELECT old.id FROM unnest($1, $2, $3) AS busy (location, namespace, name), LATERAL (
                     SELECT id FROM adsum_history WHERE (location, namespace, name) = (busy.location, busy.namespace, busy.name)
-                    ORDER BY id DESC OFFSET {MOST_TRANSITIONS_OF_ONE}) AS old))"
+                    ORDER BY id DESC OFFSET {MAX_TRANSITIONS_PER_WORKLOAD}) AS old))"
         );
         self.add(&trim, busy.into_iter().map(|key| key.map(text)));
         Ok(())
@@ -141,7 +141,7 @@ impl Statements {
             "DELETE FROM adsum_audit WHERE id = ANY (ARRAY(
                 SELECT old.id FROM unnest($1) AS busy (token), LATERAL (
                     SELECT id FROM adsum_audit WHERE token = busy.token AND refused
-                    ORDER BY id DESC OFFSET {MOST_REFUSALS_OF_A_TOKEN}) AS old))"
+                    ORDER BY id DESC OFFSET {MAX_REFUSALS_PER_TOKEN}) AS old))"
         );
         self.add(&trim, refused_tokens.into_iter().map(|token| [text(token)]));
         Ok(())

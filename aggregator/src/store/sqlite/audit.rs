@@ -7,7 +7,7 @@ use adsum_model::time::Timestamp;
 use rusqlite::{Connection, Result, Row, named_params, params};
 
 use super::rows::{damaged, encode, text};
-use crate::store::{AuditSearch, MOST_REFUSALS_OF_A_TOKEN, Window};
+use crate::store::{AuditFilter, MAX_REFUSALS_PER_TOKEN, PageBounds};
 
 pub(super) fn put(database: &Connection, entry: &AuditEntry) -> Result<usize> {
     let AuditEntry { id, time, token, location, namespace, workload, .. } = entry;
@@ -33,7 +33,7 @@ pub(super) fn put(database: &Connection, entry: &AuditEntry) -> Result<usize> {
     let mut trim = database.prepare_cached(
         "DELETE FROM audit WHERE id IN (SELECT id FROM audit WHERE token = ? AND refused ORDER BY id DESC LIMIT -1 OFFSET ?)",
     )?;
-    trim.execute(params![token, MOST_REFUSALS_OF_A_TOKEN])
+    trim.execute(params![token, MAX_REFUSALS_PER_TOKEN])
 }
 
 /// Rows are very nearly in the order of their times, so only the table's start is looked at.
@@ -51,7 +51,11 @@ pub(super) fn open_entries(database: &Connection) -> Result<Vec<AuditEntry>> {
     Ok(query.query_map([], entry)?.flatten().map(|(_, entry)| entry).collect())
 }
 
-pub(super) fn newest(database: &Connection, search: &AuditSearch, window: Window) -> Result<Vec<(i64, AuditEntry)>> {
+pub(super) fn newest(
+    database: &Connection,
+    filter: &AuditFilter,
+    bounds: PageBounds,
+) -> Result<Vec<(i64, AuditEntry)>> {
     let mut query = database.prepare(
         "SELECT id, entry FROM audit WHERE id < :before AND time >= :since
              AND (:token IS NULL OR token = :token) AND (:name IS NULL OR name = :name)
@@ -60,13 +64,13 @@ pub(super) fn newest(database: &Connection, search: &AuditSearch, window: Window
              ORDER BY id DESC LIMIT :limit",
     )?;
     let values = named_params! {
-        ":before": window.before,
-        ":since": window.since.millis(),
-        ":token": search.token,
-        ":name": search.name,
-        ":namespaces": search.namespaces.as_ref().map(encode).transpose()?,
-        ":locations": search.locations.as_ref().map(encode).transpose()?,
-        ":limit": window.limit as i64,
+        ":before": bounds.before,
+        ":since": bounds.since.millis(),
+        ":token": filter.token,
+        ":name": filter.name,
+        ":namespaces": filter.namespaces.as_ref().map(encode).transpose()?,
+        ":locations": filter.locations.as_ref().map(encode).transpose()?,
+        ":limit": bounds.limit as i64,
     };
     query.query_map(values, entry)?.collect()
 }

@@ -11,7 +11,7 @@ use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags};
 
 use super::{StoreError, failure, migrations};
-use crate::store::error::is_for_lack_of_room;
+use crate::store::error::is_out_of_space;
 
 const MAGIC: &[u8] = b"SQLite format 3\0";
 const SMALLEST_PAGE: usize = 512;
@@ -85,7 +85,7 @@ pub(super) fn open(path: &Path) -> rusqlite::Result<Connection> {
 }
 
 /// For a store that has been loaded.
-pub(super) fn trust(database: &Connection) -> rusqlite::Result<()> {
+pub(super) fn checkpoint_on_close(database: &Connection) -> rusqlite::Result<()> {
     database.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map(drop)
 }
 
@@ -115,5 +115,5 @@ pub(super) fn is_disk_full(path: &Path) -> bool {
         file.sync_data()
     });
     let _ = std::fs::remove_file(trial);
-    written.is_err_and(|error| is_for_lack_of_room(&error))
+    written.is_err_and(|error| is_out_of_space(&error))
 }

@@ -7,15 +7,15 @@ use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-use super::catalogue::Catalogue;
+use super::history_index::HistoryIndex;
 use super::rows::{damaged, encode, text};
 use crate::state::{Change, HistoryEntry};
-use crate::store::{Retention, archive};
+use crate::store::{Retention, reader};
 
 pub(super) struct History {
-    pub(super) catalogue: Arc<RwLock<Catalogue>>,
+    pub(super) index: Arc<RwLock<HistoryIndex>>,
     /// Rows that later ones of their workload have pushed out. The next batch deletes them.
-    pushed_out: Vec<i64>,
+    evicted: Vec<i64>,
 }
 
 pub(super) fn happenings(changes: &[Change]) -> impl Iterator<Item = &HistoryEntry> {
@@ -24,13 +24,13 @@ pub(super) fn happenings(changes: &[Change]) -> impl Iterator<Item = &HistoryEnt
 
 impl History {
     pub(super) fn load(database: &Connection) -> Result<Self> {
-        let (mut catalogue, mut pushed_out) = (Catalogue::new(), Vec::new());
+        let (mut index, mut evicted) = (HistoryIndex::new(), Vec::new());
         let mut query = database.prepare("SELECT id, location, namespace, name FROM history ORDER BY id")?;
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
-            pushed_out.extend(catalogue.add(row.get(0)?, text(row, 1)?, text(row, 2)?, text(row, 3)?));
+            evicted.extend(index.add(row.get(0)?, text(row, 1)?, text(row, 2)?, text(row, 3)?));
         }
-        Ok(Self { catalogue: Arc::new(catalogue.into()), pushed_out })
+        Ok(Self { index: Arc::new(index.into()), evicted })
     }
 
     /// Adds a batch's rows and deletes those past keeping. Returns the least id that is kept.
@@ -42,14 +42,14 @@ impl History {
         now: Timestamp,
     ) -> Result<i64> {
         let mut insert = database.prepare_cached("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?)")?;
-        let mut next = self.catalogue.read().next_id();
+        let mut next = self.index.read().next_id();
         for happening in happenings(changes) {
             let (HistoryEntry { location, time, step, .. }, [namespace, name, kind]) =
                 (happening, happening.workload());
             insert.execute(params![next, time.millis(), location.as_str(), namespace, name, kind, encode(step)?])?;
             next += 1;
         }
-        for id in &self.pushed_out {
+        for id in &self.evicted {
             database.prepare_cached("DELETE FROM history WHERE id = ?")?.execute([id])?;
         }
         // Rows are in the order of their times, so both limits cut off the table's start.
@@ -61,14 +61,14 @@ impl History {
     }
 
     /// Once that is committed.
-    pub(super) fn take_in(&mut self, changes: &[Change], least: i64) {
-        let mut catalogue = self.catalogue.write();
-        self.pushed_out.clear();
-        for (id, happening) in (catalogue.next_id()..).zip(happenings(changes)) {
+    pub(super) fn update_index(&mut self, changes: &[Change], least: i64) {
+        let mut index = self.index.write();
+        self.evicted.clear();
+        for (id, happening) in (index.next_id()..).zip(happenings(changes)) {
             let [namespace, name, _] = happening.workload();
-            self.pushed_out.extend(catalogue.add(id, happening.location.as_str(), namespace, name));
+            self.evicted.extend(index.add(id, happening.location.as_str(), namespace, name));
         }
-        catalogue.forget_before(least);
+        index.forget_before(least);
     }
 }
 
@@ -81,5 +81,5 @@ pub(super) fn read(database: &Connection, ids: &[i64], since: Timestamp) -> Resu
 
 fn transition(row: &Row<'_>) -> Result<(i64, Transition)> {
     let columns = [text(row, 2)?, text(row, 3)?, text(row, 4)?, text(row, 5)?, text(row, 6)?];
-    Ok((row.get(0)?, archive::transition(row.get(1)?, columns).map_err(damaged)?))
+    Ok((row.get(0)?, reader::transition(row.get(1)?, columns).map_err(damaged)?))
 }

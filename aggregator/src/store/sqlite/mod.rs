@@ -3,9 +3,9 @@
 mod alerts;
 mod audit;
 mod backup;
-mod catalogue;
 mod file;
 mod history;
+mod history_index;
 mod migrations;
 mod reader;
 mod records;
@@ -22,7 +22,7 @@ use rusqlite::{Connection, ErrorCode};
 pub use self::backup::{Backup, back_up};
 use self::history::History;
 pub(super) use self::reader::Reader;
-use super::{Archive, Retention, StoreError, TRIM_EVERY, archive};
+use super::{Retention, StoreError, StoreReader, TRIM_EVERY};
 use crate::state::{Change, Cursor, View};
 
 const FILE: &str = "adsum.db";
@@ -80,20 +80,20 @@ impl Sqlite {
                 log.damaged_pages,
                 "the store is damaged; check its disk. Collectors will send their records again"
             );
-            items = mend(&mut database, &mut view).map_err(failure(&path))?;
+            items = repair(&mut database, &mut view).map_err(failure(&path))?;
         }
-        file::trust(&database).map_err(failure(&path))?;
+        file::checkpoint_on_close(&database).map_err(failure(&path))?;
         let (head, trimmed) = (Cursor { mark: rand::random(), number: log.highest_number }, Timestamp::default());
         view.start_at(head);
         Ok((Self { database, path, items, history, retention, trimmed, head, _lock: lock }, view))
     }
 
-    pub(super) fn archive(&self) -> Archive {
-        let reader = Reader::new(self.path.clone(), self.history.catalogue.clone());
-        Archive { reader: archive::Reader::Sqlite(reader), retention: self.retention }
+    pub(super) fn reader(&self) -> StoreReader {
+        let reader = Reader::new(self.path.clone(), self.history.index.clone());
+        StoreReader { reader: super::reader::Reader::Sqlite(reader), retention: self.retention }
     }
 
-    pub(super) fn has_room(&self) -> bool {
+    pub(super) fn has_free_space(&self) -> bool {
         !file::is_disk_full(&self.path)
     }
 
@@ -111,7 +111,7 @@ impl Sqlite {
             transaction.commit().map(|()| (items, least))
         });
         let (items, least) = committed.map_err(failure(&self.path))?;
-        least.inspect(|least| self.history.take_in(changes, *least));
+        least.inspect(|least| self.history.update_index(changes, *least));
         (self.items, self.trimmed) = (items, if due { now } else { self.trimmed });
         self.head.number += changes.len() as u64;
         Ok(self.head)
@@ -120,11 +120,11 @@ impl Sqlite {
 
 /// Stores the doubt that a damaged log has left. Any location may have lost records, so none keeps its proof.
 /// Returns how many items the log then has.
-fn mend(database: &mut Connection, view: &mut View) -> rusqlite::Result<u64> {
+fn repair(database: &mut Connection, view: &mut View) -> rusqlite::Result<u64> {
     let unproven: Vec<_> = view.locations().map(|it| Change::Location(it.without_proofs().into())).collect();
     let transaction = database.transaction()?;
     rows::write(&transaction, &unproven)?;
-    let items = records::write_anew(&transaction, view)?;
+    let items = records::rewrite(&transaction, view)?;
     transaction.commit()?;
     unproven.into_iter().for_each(|change| view.restore(change));
     Ok(items)

@@ -8,39 +8,44 @@ use parking_lot::RwLock;
 use rusqlite::{Connection, OpenFlags};
 use tokio::sync::Semaphore;
 
-use super::catalogue::Catalogue;
+use super::history_index::HistoryIndex;
 use super::{audit, history};
-use crate::store::archive::{AuditSearch, Found, READERS, Search, Window};
+use crate::store::reader::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
 
 pub(in crate::store) struct Reader {
     path: PathBuf,
-    catalogue: Arc<RwLock<Catalogue>>,
-    turns: Semaphore,
+    index: Arc<RwLock<HistoryIndex>>,
+    permits: Semaphore,
 }
 
 impl Reader {
-    pub(super) fn new(path: PathBuf, catalogue: Arc<RwLock<Catalogue>>) -> Self {
-        Self { path, catalogue, turns: Semaphore::new(READERS) }
+    pub(super) fn new(path: PathBuf, index: Arc<RwLock<HistoryIndex>>) -> Self {
+        Self { path, index, permits: Semaphore::new(MAX_READERS) }
     }
 
-    pub(in crate::store) async fn history(&self, search: Search, window: Window, floor: i64) -> Found<Transition> {
-        let catalogue = self.catalogue.clone();
+    pub(in crate::store) async fn history(
+        &self,
+        filter: HistoryFilter,
+        bounds: PageBounds,
+        floor: i64,
+    ) -> Rows<Transition> {
+        let index = self.index.clone();
         let find = move |database: &Connection| {
-            let ids = catalogue.read().find(&search, floor, window.before, window.limit);
-            history::read(database, &ids, window.since)
+            let ids = index.read().find(&filter, floor, bounds.before, bounds.limit);
+            history::read(database, &ids, bounds.since)
         };
         self.read(find).await
     }
 
-    pub(in crate::store) async fn audit(&self, search: AuditSearch, window: Window) -> Found<AuditEntry> {
-        self.read(move |database| audit::newest(database, &search, window)).await
+    pub(in crate::store) async fn audit(&self, filter: AuditFilter, bounds: PageBounds) -> Rows<AuditEntry> {
+        self.read(move |database| audit::newest(database, &filter, bounds)).await
     }
 
     async fn read<T: Send + 'static>(
         &self,
         find: impl FnOnce(&Connection) -> rusqlite::Result<Vec<(i64, T)>> + Send + 'static,
-    ) -> Found<T> {
-        let (path, _turn) = (self.path.clone(), self.turns.acquire().await);
+    ) -> Rows<T> {
+        let (path, _permit) = (self.path.clone(), self.permits.acquire().await);
         let reading = move || find(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?);
         tokio::task::spawn_blocking(reading)
             .await

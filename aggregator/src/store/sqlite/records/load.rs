@@ -15,21 +15,21 @@ use super::page;
 use crate::state::RecordEntry;
 
 /// More would wait for each other's turns at the log and the view.
-const MOST_THREADS: usize = 4;
+const MAX_THREADS: usize = 4;
 const IN_DOUBT: &str = "the store is damaged, and may have held a later report";
 
-struct Reading<'a> {
+struct LogReader<'a> {
     database: &'a mut Connection,
     /// The page last read.
     page: i64,
     /// The records met, each by two keyed hashes. Their names would take six times the room.
-    met: HashSet<[u64; 2]>,
+    seen: HashSet<[u64; 2]>,
     keys: [RandomState; 2],
-    extent: Extent,
+    summary: LogSummary,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(in crate::store::sqlite) struct Extent {
+pub(in crate::store::sqlite) struct LogSummary {
     pub(in crate::store::sqlite) items: u64,
     pub(in crate::store::sqlite) highest_number: u64,
     pub(in crate::store::sqlite) damaged_pages: u32,
@@ -38,15 +38,15 @@ pub(in crate::store::sqlite) struct Extent {
 struct Page {
     bytes: Vec<u8>,
     /// Where the items are that are records as they now stand.
-    standing: Vec<Range<usize>>,
+    current: Vec<Range<usize>>,
     /// A later page is damaged.
     is_in_doubt: bool,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> LogReader<'a> {
     fn of(database: &'a mut Connection) -> Self {
-        let (met, keys, extent) = Default::default();
-        Self { database, page: i64::MAX, met, keys, extent }
+        let (seen, keys, summary) = Default::default();
+        Self { database, page: i64::MAX, seen, keys, summary }
     }
 
     fn previous(&mut self) -> Result<Option<Page>> {
@@ -54,21 +54,21 @@ impl<'a> Reading<'a> {
         let read = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, u32>(1)?, page::unpack(row.get_ref(2)?.as_blob()?)));
         let found = self.database.prepare_cached(query)?.query_row([self.page], read).optional()?;
         let Some((id, count, bytes)) = found else { return Ok(None) };
-        (self.page, self.extent.items) = (id, self.extent.items + u64::from(count));
-        let (items, mut standing) = (page::skim(&bytes), Vec::new());
-        self.extent.damaged_pages += u32::from(items.len() != count as usize);
+        (self.page, self.summary.items) = (id, self.summary.items + u64::from(count));
+        let (items, mut current) = (page::split_items(&bytes), Vec::new());
+        self.summary.damaged_pages += u32::from(items.len() != count as usize);
         for (item, span) in items.into_iter().rev() {
-            self.extent.highest_number = self.extent.highest_number.max(item.number);
-            let is_last = self.met.insert(self.keys.each_ref().map(|key| key.hash_one(item.place)));
-            standing.extend((is_last && item.body.is_some()).then_some(span));
+            self.summary.highest_number = self.summary.highest_number.max(item.number);
+            let is_last = self.seen.insert(self.keys.each_ref().map(|key| key.hash_one(item.key)));
+            current.extend((is_last && item.body.is_some()).then_some(span));
         }
-        Ok(Some(Page { bytes, standing, is_in_doubt: self.extent.damaged_pages > 0 }))
+        Ok(Some(Page { bytes, current, is_in_doubt: self.summary.damaged_pages > 0 }))
     }
 }
 
 impl Page {
     fn entries(self) -> Vec<(LocationName, Arc<RecordEntry>)> {
-        let mut entries: Vec<_> = self.standing.into_iter().filter_map(|span| page::entry(&self.bytes[span])).collect();
+        let mut entries: Vec<_> = self.current.into_iter().filter_map(|span| page::entry(&self.bytes[span])).collect();
         // Without its digest, the collector sends it again.
         for entry in entries.iter_mut().filter(|_| self.is_in_doubt).map(|(_, entry)| Arc::make_mut(entry)) {
             (entry.unreadable, entry.digest) = (Some(IN_DOUBT.into()), Digest::default());
@@ -81,9 +81,9 @@ impl Page {
 pub(in crate::store::sqlite) fn load(
     database: &mut Connection,
     each: impl FnMut(LocationName, Arc<RecordEntry>) + Send,
-) -> Result<Extent> {
-    let (reading, each) = (Mutex::new(Reading::of(database)), Mutex::new(each));
-    let previous = || reading.lock().previous();
+) -> Result<LogSummary> {
+    let (reader, each) = (Mutex::new(LogReader::of(database)), Mutex::new(each));
+    let previous = || reader.lock().previous();
     let work = || {
         while let Some(page) = previous()? {
             let (entries, mut each) = (page.entries(), each.lock());
@@ -91,7 +91,7 @@ pub(in crate::store::sqlite) fn load(
         }
         Ok::<_, rusqlite::Error>(())
     };
-    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
     std::thread::scope(|scope| {
         // Where no thread can be started, this one does it all.
         let helpers: Vec<_> =
@@ -99,14 +99,14 @@ pub(in crate::store::sqlite) fn load(
         work()?;
         helpers.into_iter().try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
-    Ok(reading.into_inner().extent)
+    Ok(reader.into_inner().summary)
 }
 
 /// How many records it holds, and how many damaged pages.
 pub(in crate::store::sqlite) fn count(database: &mut Connection) -> Result<(u32, u32)> {
-    let (mut reading, mut records) = (Reading::of(database), 0);
-    while let Some(page) = reading.previous()? {
-        records += page.standing.len() as u32;
+    let (mut reader, mut records) = (LogReader::of(database), 0);
+    while let Some(page) = reader.previous()? {
+        records += page.current.len() as u32;
     }
-    Ok((records, reading.extent.damaged_pages))
+    Ok((records, reader.summary.damaged_pages))
 }

@@ -20,7 +20,7 @@ const ITEMS_PER_RECORD: u64 = 2;
 /// A small store is left alone.
 const SPARE_ITEMS: u64 = 256;
 /// Items cleared for each that a batch adds. Clearing must outrun the batches even where it has to copy everything.
-const CLEARING_PACE: u64 = 4;
+const CLEARED_PER_ADDED: u64 = 4;
 
 /// Adds a batch whose first change has this number, to a log of so many items, and returns how many it then has.
 /// `view` is as it was before the batch.
@@ -34,12 +34,12 @@ pub(super) fn write(database: &Connection, items: u64, first: u64, changes: &[Ch
     let mut end = Appender::to(database, added);
     let surplus = items.saturating_sub(view.record_count() as u64 * ITEMS_PER_RECORD + SPARE_ITEMS);
     // What is copied must come before whatever replaces it.
-    let kept = match clear_start(database, surplus.min(added * CLEARING_PACE), view, &mut end)? {
+    let kept = match clear_start(database, surplus.min(added * CLEARED_PER_ADDED), view, &mut end)? {
         Some(cleared) => items.saturating_sub(cleared),
         None => {
             tracing::error!("the store is damaged; check its disk. Its records are written again from memory");
             end = Appender::to(database, added);
-            write_anew(database, view)?
+            rewrite(database, view)?
         }
     };
     for (number, change) in (first..).zip(changes) {
@@ -56,7 +56,7 @@ pub(super) fn write(database: &Connection, items: u64, first: u64, changes: &[Ch
 }
 
 /// Replaces the whole log with the view's records, and returns how many items it then has.
-pub(super) fn write_anew(database: &Connection, view: &View) -> Result<u64> {
+pub(super) fn rewrite(database: &Connection, view: &View) -> Result<u64> {
     database.execute("DELETE FROM record_log", [])?;
     let mut end = Appender::to(database, view.record_count() as u64);
     for name in view.locations().map(|location| &location.name) {
@@ -98,7 +98,7 @@ fn clear_start(database: &Connection, wanted: u64, view: &View, end: &mut Append
         let take = "DELETE FROM record_log WHERE id = (SELECT min(id) FROM record_log) RETURNING items, page";
         let read = |row: &Row<'_>| Ok((row.get::<_, u32>(0)?, page::unpack(row.get_ref(1)?.as_blob()?)));
         let Some((count, bytes)) = database.prepare_cached(take)?.query_row([], read).optional()? else { break };
-        let items = page::skim(&bytes);
+        let items = page::split_items(&bytes);
         if items.len() != count as usize {
             return Ok(None);
         }
@@ -137,7 +137,7 @@ pub(super) fn move_into_log(database: &Connection) -> Result<()> {
         number += 1;
         end.push(&Item {
             number,
-            place: [text(row, 0)?, text(row, 1)?, text(row, 2)?, text(row, 3)?],
+            key: [text(row, 0)?, text(row, 1)?, text(row, 2)?, text(row, 3)?],
             body: Some(body),
         })?;
     }

@@ -28,7 +28,7 @@ pub(super) struct Item<'a, Json = &'a str> {
     pub(super) number: u64,
     /// Its location, namespace, name and kind.
     #[serde(borrow)]
-    pub(super) place: [&'a str; 4],
+    pub(super) key: [&'a str; 4],
     /// Absent if it was deleted.
     pub(super) body: Option<Body<'a, Json>>,
 }
@@ -46,18 +46,18 @@ pub(super) struct Body<'a, Json = &'a str> {
 }
 
 /// Most are only passed over or copied, so their JSON is not even checked to be text.
-pub(super) type Skimmed<'a> = Item<'a, &'a [u8]>;
+pub(super) type UnparsedItem<'a> = Item<'a, &'a [u8]>;
 
 impl<'a, Json> Item<'a, Json> {
     pub(super) fn names(&self) -> Option<(LocationName, WorkloadKey)> {
-        let [location, namespace, name, kind] = self.place;
+        let [location, namespace, name, kind] = self.key;
         Some((location.parse().ok()?, WorkloadKey::new(namespace, name, Kind(kind.into()))))
     }
 }
 
 impl<'a> Item<'a> {
     pub(super) fn new(number: u64, location: &'a LocationName, key: &'a WorkloadKey, body: Option<Body<'a>>) -> Self {
-        Self { number, place: [location.as_str(), &key.namespace, &key.name, &key.kind.0], body }
+        Self { number, key: [location.as_str(), &key.namespace, &key.name, &key.kind.0], body }
     }
 }
 
@@ -88,7 +88,7 @@ pub(super) fn unpack(page: &[u8]) -> Vec<u8> {
 }
 
 /// In the order in which they were written, each with where it is.
-pub(super) fn skim(unpacked: &[u8]) -> Vec<(Skimmed<'_>, Range<usize>)> {
+pub(super) fn split_items(unpacked: &[u8]) -> Vec<(UnparsedItem<'_>, Range<usize>)> {
     let (mut items, mut start) = (Vec::new(), 0);
     while let Ok((item, rest)) = postcard::take_from_bytes(&unpacked[start..]) {
         let end = unpacked.len() - rest.len();

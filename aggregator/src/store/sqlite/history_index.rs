@@ -3,27 +3,27 @@
 //! It stands in for the table's indexes, in which each new row rewrote two pages of the file. A search looks through
 //! all of it, which takes a millisecond or two for a million rows.
 
-use std::collections::hash_map::Entry as Slot;
+use std::collections::hash_map::Entry as MapEntry;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
 use adsum_model::Text;
 
 use crate::state::NamespacedName;
-use crate::store::{MOST_TRANSITIONS_OF_ONE, Search};
+use crate::store::{HistoryFilter, MAX_TRANSITIONS_PER_WORKLOAD};
 
 /// The numbers of a location and of a workload.
 type Pair = (u32, u32);
 
 #[derive(Clone, Copy)]
-struct Row {
+struct IndexedRow {
     pair: Pair,
     /// How far on the next row of the same pair is.
     to_next: u32,
 }
 
 /// Where the table has no row.
-const GAP: Row = Row { pair: (u32::MAX, u32::MAX), to_next: 0 };
+const GAP: IndexedRow = IndexedRow { pair: (u32::MAX, u32::MAX), to_next: 0 };
 
 /// The rows of one pair. Ids are kept modulo 2^32, which is more than the history ever spans.
 struct Chain {
@@ -32,16 +32,16 @@ struct Chain {
     length: u32,
 }
 
-pub(super) struct Catalogue {
+pub(super) struct HistoryIndex {
     /// The id of the first of `rows`.
     first: i64,
-    rows: VecDeque<Row>,
+    rows: VecDeque<IndexedRow>,
     chains: HashMap<Pair, Chain>,
-    locations: Numbering<Text>,
-    workloads: Numbering<NamespacedName>,
+    locations: Interner<Text>,
+    workloads: Interner<NamespacedName>,
 }
 
-impl Catalogue {
+impl HistoryIndex {
     pub(super) fn new() -> Self {
         let (rows, chains, locations, workloads) = Default::default();
         Self { first: 1, rows, chains, locations, workloads }
@@ -62,11 +62,11 @@ impl Catalogue {
         }
         self.rows.resize(self.position(id as u32), GAP);
         let pair = (self.locations.take(location.into()), self.workloads.take((namespace.into(), name.into())));
-        self.rows.push_back(Row { pair, to_next: 0 });
+        self.rows.push_back(IndexedRow { pair, to_next: 0 });
         let chain = self.chains.entry(pair).or_insert(Chain { oldest: id as u32, newest: id as u32, length: 0 });
         let before = std::mem::replace(&mut chain.newest, id as u32);
         chain.length += 1;
-        let surplus = (chain.length > MOST_TRANSITIONS_OF_ONE).then_some(chain.oldest);
+        let surplus = (chain.length > MAX_TRANSITIONS_PER_WORKLOAD).then_some(chain.oldest);
         let position = self.position(before);
         self.rows[position].to_next = (id as u32).wrapping_sub(before);
         let position = self.position(surplus?);
@@ -76,15 +76,15 @@ impl Catalogue {
 
     /// It must be the oldest of its pair.
     fn forget(&mut self, position: usize) {
-        let Row { pair, to_next } = std::mem::replace(&mut self.rows[position], GAP);
-        let Slot::Occupied(mut slot) = self.chains.entry(pair) else { return };
+        let IndexedRow { pair, to_next } = std::mem::replace(&mut self.rows[position], GAP);
+        let MapEntry::Occupied(mut slot) = self.chains.entry(pair) else { return };
         let chain = slot.get_mut();
         (chain.oldest, chain.length) = (chain.oldest.wrapping_add(to_next), chain.length - 1);
         if chain.length == 0 {
             slot.remove();
         }
-        self.locations.give_back(pair.0);
-        self.workloads.give_back(pair.1);
+        self.locations.release(pair.0);
+        self.workloads.release(pair.1);
     }
 
     pub(super) fn forget_before(&mut self, id: i64) {
@@ -96,21 +96,23 @@ impl Catalogue {
     }
 
     /// The newest ids above `floor` and below `before` that the search finds.
-    pub(super) fn find(&self, search: &Search, floor: i64, before: i64, limit: usize) -> Vec<i64> {
-        let Search { name, namespaces, locations, where_it_ran } = search;
+    pub(super) fn find(&self, filter: &HistoryFilter, floor: i64, before: i64, limit: usize) -> Vec<i64> {
+        let HistoryFilter { name, namespaces, locations, where_it_ran } = filter;
         let workloads = self.workloads.flags(|_, (namespace, own)| {
             name.as_ref().is_none_or(|name| name == own)
                 && namespaces.as_ref().is_none_or(|wanted| wanted.iter().any(|it| it == namespace))
         });
         let asked: Option<HashSet<&str>> = locations.as_ref().map(|names| names.iter().map(|it| it.as_str()).collect());
-        let ran = where_it_ran.as_ref().map(|(namespace, name, places)| {
-            let places: HashSet<&str> = places.iter().map(|it| it.as_str()).collect();
-            (self.workloads.numbers.get(&(namespace.clone(), name.clone())), places)
+        let ran = where_it_ran.as_ref().map(|(namespace, name, current)| {
+            let current: HashSet<&str> = current.iter().map(|it| it.as_str()).collect();
+            (self.workloads.numbers.get(&(namespace.clone(), name.clone())), current)
         });
         let locations = self.locations.flags(|number, location| {
             let has_run = |workload: &u32| self.chains.contains_key(&(number, *workload));
             asked.as_ref().is_none_or(|asked| asked.contains(location.as_str()))
-                && ran.as_ref().is_none_or(|(it, places)| places.contains(location.as_str()) || it.is_some_and(has_run))
+                && ran
+                    .as_ref()
+                    .is_none_or(|(it, current)| current.contains(location.as_str()) || it.is_some_and(has_run))
         });
         if !workloads.contains(&true) {
             return Vec::new();
@@ -126,14 +128,14 @@ impl Catalogue {
 
 /// Small numbers for names, each for as long as some row uses it.
 #[derive(Default)]
-struct Numbering<T> {
+struct Interner<T> {
     numbers: HashMap<T, u32>,
     /// By number, with how many rows use each.
     names: Vec<(T, u32)>,
     unused: Vec<u32>,
 }
 
-impl<T: Clone + Default + Eq + Hash> Numbering<T> {
+impl<T: Clone + Default + Eq + Hash> Interner<T> {
     fn take(&mut self, name: T) -> u32 {
         let number = *self.numbers.entry(name).or_insert_with_key(|name| {
             let number = self.unused.pop().unwrap_or_else(|| {
@@ -147,7 +149,7 @@ impl<T: Clone + Default + Eq + Hash> Numbering<T> {
         number
     }
 
-    fn give_back(&mut self, number: u32) {
+    fn release(&mut self, number: u32) {
         let (name, uses) = &mut self.names[number as usize];
         *uses -= 1;
         if *uses == 0 {
@@ -171,29 +173,29 @@ mod tests {
 
     #[test]
     fn it_finds_what_a_plain_list_would_while_rows_come_and_go_and_ids_pass_32_bits() {
-        let (mut random, mut catalogue) = (StdRng::seed_from_u64(1), Catalogue::new());
-        let (mut plain, mut id, mut pushed_out) = (Vec::<(i64, &str, String)>::new(), i64::from(u32::MAX) - 2_000, 0);
+        let (mut random, mut index) = (StdRng::seed_from_u64(1), HistoryIndex::new());
+        let (mut plain, mut id, mut evicted) = (Vec::<(i64, &str, String)>::new(), i64::from(u32::MAX) - 2_000, 0);
         for round in 0..6_000 {
             id += random.random_range(1..3);
             let location = ["oslo", "rome"][random.random_range(0..2)];
             let name = if random.random_bool(0.7) { "busy".to_owned() } else { format!("w{}", round / 50) };
             plain.push((id, location, name.clone()));
             let own = Vec::from_iter(plain.iter().filter(|it| (it.1, &it.2) == (location, &name)).map(|it| it.0));
-            let surplus = (own.len() > MOST_TRANSITIONS_OF_ONE as usize).then(|| own[0]);
-            assert_eq!(catalogue.add(id, location, "shop", &name), surplus);
-            pushed_out += usize::from(surplus.is_some());
+            let surplus = (own.len() > MAX_TRANSITIONS_PER_WORKLOAD as usize).then(|| own[0]);
+            assert_eq!(index.add(id, location, "shop", &name), surplus);
+            evicted += usize::from(surplus.is_some());
             let oldest = if round == 3_000 { id + 1 } else { id - 1_500 };
-            catalogue.forget_before(oldest);
+            index.forget_before(oldest);
             plain.retain(|it| it.0 >= oldest && Some(it.0) != surplus);
 
             let locations = Some(vec![location.parse().unwrap()]);
-            let search = Search { name: Some(name.as_str().into()), locations, ..Search::default() };
+            let filter = HistoryFilter { name: Some(name.as_str().into()), locations, ..HistoryFilter::default() };
             let expected = plain.iter().rev().filter(|it| (it.1, &it.2) == (location, &name)).map(|it| it.0);
             let expected = Vec::from_iter(expected.filter(|it| (id - 900 + 1..id).contains(it)).take(150));
-            assert_eq!(catalogue.find(&search, id - 900, id, 150), expected);
+            assert_eq!(index.find(&filter, id - 900, id, 150), expected);
         }
-        assert!(pushed_out > 100 && catalogue.workloads.names.len() < 30);
-        catalogue.forget_before(i64::MAX);
-        assert_eq!((catalogue.chains.len(), catalogue.workloads.numbers.len(), catalogue.next_id()), (0, 0, id + 1));
+        assert!(evicted > 100 && index.workloads.names.len() < 30);
+        index.forget_before(i64::MAX);
+        assert_eq!((index.chains.len(), index.workloads.numbers.len(), index.next_id()), (0, 0, id + 1));
     }
 }

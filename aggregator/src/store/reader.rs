@@ -11,7 +11,7 @@ use adsum_model::time::Timestamp;
 use super::{postgres, sqlite};
 
 /// How many may read at once.
-pub(super) const READERS: usize = 4;
+pub(super) const MAX_READERS: usize = 4;
 
 /// How much history is kept, and how much of the audit log.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +32,7 @@ impl Default for Retention {
 
 /// Where a page begins and ends.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Window {
+pub(crate) struct PageBounds {
     pub(crate) before: i64,
     pub(crate) since: Timestamp,
     pub(crate) limit: usize,
@@ -40,7 +40,7 @@ pub(crate) struct Window {
 
 /// Which transitions are wanted. A location's own have an empty namespace and name.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Search {
+pub(crate) struct HistoryFilter {
     pub(crate) name: Option<Text>,
     pub(crate) namespaces: Option<Vec<String>>,
     pub(crate) locations: Option<Vec<LocationName>>,
@@ -50,7 +50,7 @@ pub(crate) struct Search {
 
 /// Which audit entries are wanted. What is absent narrows nothing.
 #[derive(Debug)]
-pub(crate) struct AuditSearch {
+pub(crate) struct AuditFilter {
     pub(crate) token: Option<String>,
     pub(crate) name: Option<String>,
     pub(crate) namespaces: Option<Vec<String>>,
@@ -58,7 +58,7 @@ pub(crate) struct AuditSearch {
 }
 
 /// What was found, each with its row's id; or why nothing could be read.
-pub(super) type Found<T> = Result<Vec<(i64, T)>, String>;
+pub(super) type Rows<T> = Result<Vec<(i64, T)>, String>;
 /// The newest first, and the `before` of the next page.
 type Page<T> = Result<(Vec<T>, Option<String>), String>;
 
@@ -67,36 +67,36 @@ pub(super) enum Reader {
     Postgres(postgres::Reader),
 }
 
-pub(crate) struct Archive {
+pub(crate) struct StoreReader {
     pub(super) reader: Reader,
     pub(crate) retention: Retention,
 }
 
-impl Archive {
+impl StoreReader {
     /// A page of what any of the searches finds.
-    pub(crate) async fn history(&self, searches: Vec<Search>, window: Window) -> Page<Transition> {
-        let (wider, mut rows) = (window.and_one_more(), Vec::new());
-        for search in searches {
+    pub(crate) async fn history(&self, filters: Vec<HistoryFilter>, bounds: PageBounds) -> Page<Transition> {
+        let (wider, mut rows) = (bounds.and_one_more(), Vec::new());
+        for filter in filters {
             // Once the page is full, nothing older than its last row can get into it.
             let floor = rows.iter().map(|(id, _)| *id).min().filter(|_| rows.len() >= wider.limit).unwrap_or(0);
             rows.extend(match &self.reader {
-                Reader::Sqlite(reader) => reader.history(search, wider, floor).await,
-                Reader::Postgres(reader) => reader.history(search, wider, floor).await,
+                Reader::Sqlite(reader) => reader.history(filter, wider, floor).await,
+                Reader::Postgres(reader) => reader.history(filter, wider, floor).await,
             }?);
         }
-        Ok(window.page(rows))
+        Ok(bounds.page(rows))
     }
 
-    pub(crate) async fn audit(&self, search: AuditSearch, window: Window) -> Page<AuditEntry> {
+    pub(crate) async fn audit(&self, filter: AuditFilter, bounds: PageBounds) -> Page<AuditEntry> {
         let rows = match &self.reader {
-            Reader::Sqlite(reader) => reader.audit(search, window.and_one_more()).await,
-            Reader::Postgres(reader) => reader.audit(search, window.and_one_more()).await,
+            Reader::Sqlite(reader) => reader.audit(filter, bounds.and_one_more()).await,
+            Reader::Postgres(reader) => reader.audit(filter, bounds.and_one_more()).await,
         };
-        Ok(window.page(rows?))
+        Ok(bounds.page(rows?))
     }
 }
 
-impl Window {
+impl PageBounds {
     fn and_one_more(self) -> Self {
         Self { limit: self.limit + 1, ..self }
     }
