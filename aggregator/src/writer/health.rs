@@ -6,18 +6,39 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::Unavailable;
+use crate::store::StoreError;
 
 /// A store that fails again this soon after a recovery must then work for this long before the log says that it does.
 /// One that is nearly full takes some commits and refuses others.
 const SETTLING: Duration = Duration::from_secs(60);
 
+/// The store did not take a change, or did not say that it had.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("the aggregator cannot write to its store {0}")]
+pub struct Unavailable(String);
+
+impl Unavailable {
+    pub(super) fn stopped() -> Self {
+        Self("(it is shutting down)".to_owned())
+    }
+
+    pub(super) fn hanging() -> Self {
+        Self("(it does not answer in time); check its disk and its load".to_owned())
+    }
+}
+
+impl From<StoreError> for Unavailable {
+    fn from(error: StoreError) -> Self {
+        Self(error.public_message())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct StoreHealth {
     pub(crate) failure: Option<Unavailable>,
-    /// Whether there is one, for those who ask once for each record.
+    /// Whether there is a failure, for readers that ask once for each record and so cannot take a lock.
     fails: Arc<AtomicBool>,
-    /// The failure that the log last spoke of, until it speaks of a recovery.
+    /// The last failure that was logged, until a recovery is.
     logged: Option<Unavailable>,
     recovered: Option<Instant>,
     /// Before this, no recovery is logged.
@@ -25,12 +46,12 @@ pub(crate) struct StoreHealth {
 }
 
 impl StoreHealth {
-    pub(crate) fn new(fails: Arc<AtomicBool>) -> Self {
+    pub(super) fn new(fails: Arc<AtomicBool>) -> Self {
         Self { failure: None, fails, logged: None, recovered: None, settles: None }
     }
 
     /// Each new cause is logged, since the first is often only that a connection ended.
-    pub(crate) fn fail(&mut self, why: &Unavailable) {
+    pub(super) fn fail(&mut self, why: &Unavailable) {
         self.failure = Some(why.clone());
         self.fails.store(true, Ordering::Relaxed);
         self.settles = self.recovered.filter(|at| at.elapsed() < SETTLING).map(|_| Instant::now() + SETTLING);
@@ -40,7 +61,7 @@ impl StoreHealth {
     }
 
     /// After each good commit.
-    pub(crate) fn recover(&mut self) {
+    pub(super) fn recover(&mut self) {
         if self.failure.take().is_some() {
             self.fails.store(false, Ordering::Relaxed);
             self.recovered = Some(Instant::now());
@@ -54,7 +75,6 @@ impl StoreHealth {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::StoreError;
 
     #[test]
     fn the_log_does_not_follow_a_store_that_keeps_failing_and_recovering() {

@@ -5,80 +5,40 @@
 
 mod health;
 mod retry;
+#[cfg(test)]
+mod tests;
+mod thread;
 
-use std::collections::HashSet;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::Duration;
 
-use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
-use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 
 pub(crate) use self::health::StoreHealth;
+pub use self::health::Unavailable;
 pub(crate) use self::retry::retry_failed_store;
+pub(crate) use self::thread::Isolation;
+use self::thread::{Decide, Job, Outcome, RefreshRequests, WriterThread};
 use crate::clock::Clock;
 use crate::metrics::Metrics;
 use crate::state::{Change, View};
 use crate::store::{Store, StoreError};
 
 /// How long to wait before a change that the store did not take is tried again.
-pub(crate) const STORE_RETRY: std::time::Duration = std::time::Duration::from_secs(1);
-const QUEUE: usize = 1_024;
-/// Bounds how long a batch keeps readers from the view.
-const BATCH: usize = 4_096;
-
-/// The store did not take a change, or did not say that it had.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("the aggregator cannot write to its store {0}")]
-pub struct Unavailable(String);
-
-impl Unavailable {
-    fn stopped() -> Self {
-        Self("(it is shutting down)".to_owned())
-    }
-}
-
-impl From<StoreError> for Unavailable {
-    fn from(error: StoreError) -> Self {
-        Self(error.public_message())
-    }
-}
-
-/// What a decision reads. Each is made against the view as it was before the batch, so a batch holds only
-/// decisions that cannot affect each other.
-pub(crate) enum Isolation {
-    Location(LocationName),
-    Exclusive,
-    /// It reads nothing that another decision of this aggregator changes.
-    Independent,
-}
-
-type Outcome = Result<(), Unavailable>;
-type Confirm = Box<dyn FnOnce(Outcome) + Send>;
-/// It is told why, if there is no turn to decide in.
-type Decide = Box<dyn FnOnce(Result<(&View, Timestamp), Unavailable>) -> (Vec<Change>, Confirm) + Send>;
-
-enum Job {
-    Change(Isolation, Decide),
-    Stop,
-}
-
-/// The numbered wishes for an up-to-date view. One reading of the store serves all that were made before it began.
-#[derive(Default)]
-struct RefreshRequests {
-    made: AtomicU64,
-    wake: Notify,
-}
+pub(crate) const STORE_RETRY: Duration = Duration::from_secs(1);
+const MAX_QUEUED: usize = 1_024;
 
 pub(crate) struct Writer {
     jobs: mpsc::Sender<Job>,
     health: watch::Receiver<StoreHealth>,
-    tell: Weak<watch::Sender<StoreHealth>>,
+    /// It is weak, since `stop` waits for the thread to drop the sender.
+    health_sender: Weak<watch::Sender<StoreHealth>>,
     refreshes: Arc<RefreshRequests>,
-    /// The last wish that was served, and how that went.
-    served: watch::Receiver<(u64, Outcome)>,
+    /// The number of the last refresh request that was served, and how that went.
+    refreshed: watch::Receiver<(u64, Outcome)>,
 }
 
 impl Writer {
@@ -87,20 +47,28 @@ impl Writer {
         view: Arc<RwLock<View>>,
         clock: Arc<dyn Clock>,
         metrics: Metrics,
-        fails: Arc<AtomicBool>,
+        store_fails: Arc<AtomicBool>,
     ) -> Result<Self, StoreError> {
-        let (jobs, queue) = mpsc::channel(QUEUE);
-        let ((tell, health), (serve, served)) = (watch::channel(StoreHealth::new(fails)), watch::channel((0, Ok(()))));
-        let (tell, refreshes) = (Arc::new(tell), Arc::new(RefreshRequests::default()));
-        let writer = Self { jobs, health, tell: Arc::downgrade(&tell), refreshes: refreshes.clone(), served };
+        let (jobs, queue) = mpsc::channel(MAX_QUEUED);
+        let health = Arc::new(watch::Sender::new(StoreHealth::new(store_fails)));
+        let refreshes = Arc::new(RefreshRequests::default());
+        let refreshed = watch::Sender::new((0, Ok(())));
+        let writer = Self {
+            jobs,
+            health: health.subscribe(),
+            health_sender: Arc::downgrade(&health),
+            refreshes: refreshes.clone(),
+            refreshed: refreshed.subscribe(),
+        };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(StoreError::Thread)?;
         store.disconnect();
         let work = move || {
-            runtime.block_on(WriterThread { store, view, clock, metrics, tell: &tell, refreshes, serve }.run(queue));
+            let thread = WriterThread { store, view, clock, metrics, health: &health, refreshes, refreshed };
+            runtime.block_on(thread.run(queue));
             // A name lookup that hangs is not waited for.
             runtime.shutdown_background();
             // Only now, with the store closed, may `stop` return.
-            drop(tell);
+            drop(health);
         };
         std::thread::Builder::new().name("writer".into()).spawn(work).map_err(StoreError::Thread)?;
         Ok(writer)
@@ -113,15 +81,18 @@ impl Writer {
         decide: impl FnOnce(&View, Timestamp) -> (Vec<Change>, T) + Send + 'static,
     ) -> Result<T, Unavailable> {
         let (reply, outcome) = oneshot::channel();
-        let decide: Decide = Box::new(|turn| match turn.map(|(view, now)| decide(view, now)) {
-            Ok((changes, result)) => (changes, Box::new(|committed| drop(reply.send(committed.map(|()| result))))),
-            Err(why) => (Vec::new(), Box::new(|_| drop(reply.send(Err(why))))),
+        let decide: Decide = Box::new(|begun| {
+            let (changes, result) = match begun.map(|(view, now)| decide(view, now)) {
+                Ok((changes, result)) => (changes, Ok(result)),
+                Err(why) => (Vec::new(), Err(why)),
+            };
+            (changes, Box::new(|committed: Outcome| drop(reply.send(committed.and(result)))))
         });
-        self.jobs.send(Job::Change(isolation, decide)).await.map_err(|_| Unavailable::stopped())?;
+        self.jobs.send(Job::Decide(isolation, decide)).await.map_err(|_| Unavailable::stopped())?;
         outcome.await.map_err(|_| Unavailable::stopped())?
     }
 
-    /// The same, for a decision that can be to change nothing and say why.
+    /// Like [`submit`](Self::submit), for a decision that can refuse, and then changes nothing.
     pub(crate) async fn attempt<T: Send + 'static, E: Send + 'static>(
         &self,
         isolation: Isolation,
@@ -138,20 +109,19 @@ impl Writer {
     pub(crate) async fn catch_up(&self) -> Outcome {
         let request = self.refreshes.made.fetch_add(1, Ordering::SeqCst) + 1;
         self.refreshes.wake.notify_one();
-        let mut served = self.served.clone();
-        let served = served.wait_for(|(last, _)| *last >= request).await;
+        let mut refreshed = self.refreshed.clone();
+        let served = refreshed.wait_for(|(last, _)| *last >= request).await;
         served.map_or(Err(Unavailable::stopped()), |served| served.1.clone())
     }
 
     /// A store that hangs reports no failure. This counts as one until the next commit.
     pub(crate) fn report_hanging(&self) {
-        let why = Unavailable("(it does not answer in time); check its disk and its load".to_owned());
-        self.tell.upgrade().inspect(|tell| tell.send_modify(|health| health.fail(&why)));
+        self.health_sender.upgrade().inspect(|it| it.send_modify(|health| health.fail(&Unavailable::hanging())));
     }
 
-    /// How many decisions wait for their turn.
+    /// How many decisions are waiting.
     pub(crate) fn queued(&self) -> usize {
-        QUEUE - self.jobs.capacity()
+        MAX_QUEUED - self.jobs.capacity()
     }
 
     pub(crate) fn failure(&self) -> Option<Unavailable> {
@@ -162,130 +132,9 @@ impl Writer {
         self.health.clone()
     }
 
+    /// Commits what is queued, and returns once the store is closed.
     pub(crate) async fn stop(&self) {
         let _ = self.jobs.send(Job::Stop).await;
         let _ = self.health().wait_for(|_| false).await;
-    }
-}
-
-struct WriterThread<'a> {
-    store: Store,
-    view: Arc<RwLock<View>>,
-    clock: Arc<dyn Clock>,
-    metrics: Metrics,
-    tell: &'a watch::Sender<StoreHealth>,
-    refreshes: Arc<RefreshRequests>,
-    serve: watch::Sender<(u64, Outcome)>,
-}
-
-impl WriterThread<'_> {
-    async fn run(mut self, mut queue: mpsc::Receiver<Job>) {
-        let mut next = None;
-        loop {
-            next = match next {
-                Some(Job::Stop) => return,
-                Some(first) => self.batch(first, &mut queue).await,
-                None => self.idle(&mut queue).await,
-            };
-        }
-    }
-
-    /// Waits for a job, or follows the store once.
-    async fn idle(&mut self, queue: &mut mpsc::Receiver<Job>) -> Option<Job> {
-        tokio::select! {
-            biased;
-            job = queue.recv() => return job.or(Some(Job::Stop)),
-            () = self.store.notified() => {}
-            () = self.refreshes.wake.notified() => if self.refreshes.made.load(Ordering::SeqCst) == self.serve.borrow().0 {
-                return None;
-            },
-        }
-        let _ = self.follow(false).await;
-        None
-    }
-
-    /// Applies what others have committed, with or without taking the turn to commit.
-    async fn follow(&mut self, take_turn: bool) -> Outcome {
-        let refreshes = self.refreshes.made.load(Ordering::SeqCst);
-        let followed = match take_turn {
-            true => self.store.begin(&self.view, &*self.clock).await,
-            false => self.store.catch_up(&self.view, &*self.clock).await,
-        };
-        let outcome = followed.map_err(Unavailable::from);
-        self.announce(outcome.as_ref().err(), false);
-        self.serve.send_if_modified(|served| std::mem::replace(served, (refreshes, outcome.clone())).0 < refreshes);
-        outcome
-    }
-
-    /// Returns the job that did not fit, if any.
-    async fn batch(&mut self, first: Job, queue: &mut mpsc::Receiver<Job>) -> Option<Job> {
-        let mut next = Some(first);
-        if let Err(why) = self.follow(true).await {
-            self.metrics.commit_failures.inc();
-            // Each would otherwise wait out a deadline of its own.
-            while let Some(Job::Change(_, decide)) = next {
-                decide(Err(why.clone())).1(Ok(()));
-                next = queue.try_recv().ok();
-            }
-            return next;
-        }
-        let (mut changes, mut confirmations) = (Vec::new(), Vec::new());
-        {
-            let (mut taken, mut closed) = (HashSet::new(), false);
-            let (view, now) = (self.view.read(), self.clock.now());
-            while let Some(Job::Change(isolation, decide)) = next.take_if(|job| !closed && fits(job, &taken)) {
-                let (decided, confirm) = decide(Ok((&view, now)));
-                changes.extend(decided);
-                confirmations.push(confirm);
-                closed = match isolation {
-                    Isolation::Location(name) => !taken.insert(name) || changes.len() >= BATCH,
-                    Isolation::Exclusive => true,
-                    Isolation::Independent => changes.len() >= BATCH,
-                };
-                next = queue.try_recv().ok();
-            }
-        }
-        let outcome = self.commit(changes).await;
-        confirmations.into_iter().for_each(|confirm| confirm(outcome.clone()));
-        next
-    }
-
-    async fn commit(&mut self, changes: Vec<Change>) -> Outcome {
-        if changes.is_empty() {
-            self.store.rollback().await;
-            return Ok(());
-        }
-        let began = Instant::now();
-        let committed = self.store.commit(&changes, &self.view, self.clock.now()).await.map_err(Unavailable::from);
-        self.metrics.commit_duration.observe(began.elapsed().as_secs_f64());
-        match &committed {
-            Ok(_) => self.metrics.changes.inc_by(changes.len() as u64),
-            Err(_) => self.metrics.commit_failures.inc(),
-        };
-        let outcome = committed.map(|last| self.view.write().apply(last, changes));
-        let was_failing = self.tell.borrow().failure.is_some();
-        self.announce(outcome.as_ref().err(), outcome.is_ok() && (!was_failing || self.store.has_free_space()));
-        outcome
-    }
-
-    /// Only a commit with room to spare ends a failure: a store that is full can still be read.
-    fn announce(&self, failure: Option<&Unavailable>, committed: bool) {
-        self.tell.send_if_modified(|health| {
-            let was = health.failure.is_some();
-            failure.inspect(|why| health.fail(why));
-            if committed {
-                health.recover();
-            }
-            was != health.failure.is_some()
-        });
-    }
-}
-
-fn fits(job: &Job, taken: &HashSet<LocationName>) -> bool {
-    match job {
-        Job::Change(Isolation::Location(name), _) => !taken.contains(name),
-        Job::Change(Isolation::Exclusive, _) => taken.is_empty(),
-        Job::Change(Isolation::Independent, _) => true,
-        Job::Stop => false,
     }
 }
