@@ -3,7 +3,7 @@
 use crate::auth::oidc;
 use crate::fleet::FleetFile;
 use crate::state::{Claims, Cursor, View};
-use crate::store::read_batch;
+use crate::store::decode_batch;
 
 pub fn read_fleet_file(bytes: &[u8]) {
     let _ = FleetFile::parse(bytes).map(|file| file.summary());
@@ -25,7 +25,7 @@ pub fn read_cursor(text: &str) {
 pub fn follow_batch(bytes: &[u8]) {
     let mut view = View::default();
     for _ in 0..2 {
-        let Ok(changes) = read_batch(&String::from_utf8_lossy(bytes), &view) else { return };
+        let Ok(changes) = decode_batch(&String::from_utf8_lossy(bytes), &view) else { return };
         view.apply(Cursor { mark: 0, number: view.feed.head().number + changes.len() as u64 }, changes);
     }
 }

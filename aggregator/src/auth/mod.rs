@@ -2,7 +2,6 @@
 
 pub(crate) mod failed_sign_ins;
 pub(crate) mod oidc;
-pub(crate) mod passes;
 pub(crate) mod sign_ins;
 pub(crate) mod tokens;
 

@@ -1,11 +1,12 @@
-//! What stands in for a token in a browser: a link's code, good once, and the cookie that it is traded for.
+//! Issues and ends a token's short-lived secrets: links to the console, cookies and tickets.
 //!
-//! Neither allows more than its token, nor outlasts it. Only a hash of each is kept.
+//! None allows more than its token, nor outlasts it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::access::Role;
+use adsum_model::digest::Digest;
 use adsum_model::time::Timestamp;
 use tokio_util::sync::CancellationToken;
 
@@ -15,8 +16,10 @@ use crate::secrets::{self, TokenHash};
 use crate::state::{Change, Form, REVOKED, SignIn, SignInEnds, StoredToken, View};
 use crate::writer::{Isolation, Unavailable};
 
-/// Of each form. Past it, the token's oldest goes.
+/// Of links, and of cookies. Past it, the token's oldest goes.
 const MAX_PER_TOKEN: usize = 1_000;
+/// Past it, the token gets no more until some expire.
+const MAX_TICKETS_PER_TOKEN: usize = 256;
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) struct IssuedSignIn {
@@ -133,6 +136,19 @@ impl Auth {
             Ok((changes, issued))
         };
         self.writer.attempt(Isolation::Exclusive, decide).await
+    }
+
+    /// Returns the ticket's secret, or nothing if the token has too many.
+    pub(crate) async fn issue_ticket(&self, token: TokenHash, purpose: Digest) -> Result<Option<String>, Unavailable> {
+        let decide = move |view: &View, now| {
+            let tickets = view.sign_ins().filter(|it| it.token_hash == token && matches!(it.form, Form::Ticket(_)));
+            if tickets.filter(|it| now < it.expires).count() >= MAX_TICKETS_PER_TOKEN {
+                return (Vec::new(), None);
+            }
+            let secret = secrets::random_hex::<32>();
+            (vec![Change::SignIn(SignIn::ticket(secrets::hash(&secret), token, purpose, now).into())], Some(secret))
+        };
+        self.writer.submit(Isolation::Exclusive, decide).await
     }
 
     pub(crate) async fn sign_out(&self, hashes: Vec<TokenHash>) -> Result<(), Unavailable> {

@@ -40,15 +40,15 @@ impl LocalPeer {
 }
 
 /// For the sessions that a crash left open.
-fn abandoned(open: AuditEntry, holder: PeerId) -> Change {
+fn abandoned(open: AuditEntry, holder: PeerId) -> Vec<Change> {
     let (reason, message) = (code::AGGREGATOR_STOPPED, "the aggregator stopped while it was open");
-    Change::Audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }.into(), holder)
+    Change::audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }, holder)
 }
 /// Strikes off some aggregators, and closes the sessions that they or any earlier ones left open.
 fn remove_peers(view: &View, is_gone: impl Fn(PeerId) -> bool) -> Vec<Change> {
     let removed = view.peers.all().filter(|peer| is_gone(peer.id)).map(|peer| Change::PeerLeft(peer.id));
     let open = view.open_sessions().filter(|(holder, _)| is_gone(*holder));
-    removed.chain(open.map(|(holder, entry)| abandoned(entry.clone(), *holder))).collect()
+    removed.chain(open.flat_map(|(holder, entry)| abandoned(entry.clone(), *holder))).collect()
 }
 
 /// The first commit of a start. `deserted` says that whichever aggregators are listed have stopped.

@@ -241,7 +241,7 @@ impl SessionAttempt {
         let (holder, writing) = (sessions.own_id, sessions.clone());
         let close = move |view: &View, _| {
             let was_taken = view.open_sessions().any(|(_, open)| open.id == entry.id);
-            (Vec::from_iter(was_taken.then(|| Change::Audit(entry.into(), holder))), ())
+            (if was_taken { Change::audit(entry, holder) } else { Vec::new() }, ())
         };
         sessions.tasks.spawn(async move {
             while writing.writer.submit(Isolation::Independent, close.clone()).await.is_err() {
@@ -270,6 +270,6 @@ impl SessionAttempt {
 }
 
 async fn commit(sessions: &Sessions, entry: AuditEntry) -> Result<(), Unavailable> {
-    let change = Change::Audit(entry.into(), sessions.own_id);
-    sessions.writer.submit(Isolation::Independent, |_, _| (vec![change], ())).await
+    let changes = Change::audit(entry, sessions.own_id);
+    sessions.writer.submit(Isolation::Independent, |_, _| (changes, ())).await
 }

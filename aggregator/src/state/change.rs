@@ -11,17 +11,17 @@ use super::alerts::AlertChange;
 use super::entry::RecordEntry;
 use super::fleet_config::FleetConfig;
 use super::location::Location;
-use super::pass::Pass;
 use super::peer::{Peer, PeerId};
 use super::sign_in::SignIn;
 use super::token::StoredToken;
 use crate::secrets::TokenHash;
 
+/// The store's encoding and the view each match on every variant, so the compiler finds what a new one needs.
 pub(crate) enum Change {
     Record {
         location: LocationName,
         entry: Arc<RecordEntry>,
-        /// The observation as the collector wrote it; absent if the stored one stands.
+        /// The observation as the collector wrote it; absent if the stored one stays.
         json: Option<Box<RawValue>>,
     },
     RecordDeleted {
@@ -29,25 +29,24 @@ pub(crate) enum Change {
         key: WorkloadKey,
     },
     Location(Box<Location>),
-    /// It goes, and its records with it.
+    /// Removes the location and its records.
     LocationRetired(LocationName),
     FleetConfig(Box<FleetConfig>),
     Token(Box<StoredToken>),
     TokenDeleted(TokenHash),
     SignIn(Box<SignIn>),
     SignInDeleted(TokenHash),
-    Transition(Box<HistoryEntry>),
-    /// A new entry, or the end of one that was open; and the aggregator whose session it is.
-    Audit(Box<AuditEntry>, PeerId),
+    /// With the aggregator that has the session.
+    SessionOpened(PeerId, Box<AuditEntry>),
+    /// By the id of its audit entry.
+    SessionClosed(String),
     Alerting(Box<AlertChange>),
     Peer(Box<Peer>),
     PeerLeft(PeerId),
-    /// By the hash of its secret; absent once it has expired.
-    Pass(TokenHash, Option<Box<Pass>>),
-    /// Another aggregator has committed an audit entry that is not open.
-    SessionClosed(String),
-    /// Another aggregator has committed something that no view holds.
-    Archived,
+    /// This and the next are only stored. The view holds neither the history nor the audit log.
+    Transition(Box<HistoryEntry>),
+    /// A new entry, or the end of one that was open. [`Change::audit`] makes it.
+    Audit(Box<AuditEntry>),
 }
 
 /// An entry for the history. Without a key it is of the location itself.
@@ -55,14 +54,7 @@ pub(crate) struct HistoryEntry {
     pub(crate) location: LocationName,
     pub(crate) key: Option<WorkloadKey>,
     pub(crate) time: Timestamp,
-    pub(crate) step: TransitionDetail,
-}
-
-impl HistoryEntry {
-    /// Its namespace, name and kind, which are empty for a location's own.
-    pub(crate) fn workload(&self) -> [&str; 3] {
-        self.key.as_ref().map_or([""; 3], |key| [&key.namespace, &key.name, &key.kind.0])
-    }
+    pub(crate) detail: TransitionDetail,
 }
 
 impl Change {
@@ -70,9 +62,18 @@ impl Change {
         location: &LocationName,
         key: Option<&WorkloadKey>,
         time: Timestamp,
-        step: TransitionDetail,
+        detail: TransitionDetail,
     ) -> Self {
-        Self::Transition(HistoryEntry { location: location.clone(), key: key.cloned(), time, step }.into())
+        Self::Transition(HistoryEntry { location: location.clone(), key: key.cloned(), time, detail }.into())
+    }
+
+    /// Writes an audit entry, and opens or closes its session on the aggregator `peer`.
+    pub(crate) fn audit(entry: AuditEntry, peer: PeerId) -> Vec<Self> {
+        let session = match entry.is_open() {
+            true => Self::SessionOpened(peer, entry.clone().into()),
+            false => Self::SessionClosed(entry.id.clone()),
+        };
+        vec![Self::Audit(entry.into()), session]
     }
 
     /// Puts a location in place of what it was, with the transitions between the two.

@@ -11,7 +11,6 @@ use super::location::Location;
 
 /// This is a stored format: a new field needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub(crate) struct FleetConfig {
     pub(crate) environments: BTreeMap<Text, StoredEnvironment>,
     pub(crate) expectations: Vec<Expectation>,

@@ -10,7 +10,6 @@ mod feed;
 mod fleet_config;
 pub(crate) mod interning;
 mod location;
-mod pass;
 mod peer;
 mod shared;
 mod sign_in;
@@ -27,7 +26,6 @@ pub(crate) use self::location::{
     AGGREGATOR_STOPPED, DatedProof, FreshnessBasis, FreshnessPolicy, Location, NOT_CONNECTED, OVER_A_LIMIT,
     STILL_READING,
 };
-pub(crate) use self::pass::Pass;
 pub(crate) use self::peer::{Peer, PeerAddress, PeerId, Peers, fingerprint};
 pub(crate) use self::shared::SharedView;
 pub(crate) use self::sign_in::{Form, SignIn};

@@ -19,9 +19,6 @@ use crate::secrets;
 pub(crate) struct PeerId(pub(crate) u32);
 
 impl PeerId {
-    /// No aggregator has it.
-    pub(crate) const NOBODY: Self = Self(0);
-
     pub(crate) fn of_epoch(epoch: u64) -> Self {
         Self((epoch >> 32) as u32)
     }

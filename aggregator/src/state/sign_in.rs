@@ -1,7 +1,8 @@
-//! What stands in for a token in a browser: a link's code, good once, and the cookie that it is traded for.
+//! Short-lived secrets that are issued to a token. Only a hash of each is kept.
 
 use std::time::Duration;
 
+use adsum_model::digest::Digest;
 use adsum_model::time::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
@@ -10,10 +11,14 @@ use super::claims::Claims;
 use crate::secrets::TokenHash;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(from = "StoredForm", into = "StoredForm")]
 pub(crate) enum Form {
+    /// The code in a link to the console. It is traded once for a cookie.
     Link,
+    /// Stands in for the token in a browser.
     Cookie,
+    /// Shows that the token was found able to do the one thing that has this digest. It is no good without the token.
+    Ticket(Digest),
 }
 
 impl Form {
@@ -21,6 +26,37 @@ impl Form {
         match self {
             Self::Link => Duration::from_hours(1),
             Self::Cookie => Duration::from_hours(7 * 24),
+            Self::Ticket(_) => Duration::from_mins(1),
+        }
+    }
+}
+
+/// The first release fails on any other form, so a ticket is stored as a link with a purpose.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "form", rename_all = "lowercase")]
+enum StoredForm {
+    Link {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        purpose: Option<Digest>,
+    },
+    Cookie,
+}
+
+impl From<StoredForm> for Form {
+    fn from(stored: StoredForm) -> Self {
+        match stored {
+            StoredForm::Link { purpose } => purpose.map_or(Self::Link, Self::Ticket),
+            StoredForm::Cookie => Self::Cookie,
+        }
+    }
+}
+
+impl From<Form> for StoredForm {
+    fn from(form: Form) -> Self {
+        match form {
+            Form::Link => Self::Link { purpose: None },
+            Form::Cookie => Self::Cookie,
+            Form::Ticket(purpose) => Self::Link { purpose: Some(purpose) },
         }
     }
 }
@@ -36,6 +72,7 @@ pub(crate) struct SignIn {
     pub(crate) token_hash: TokenHash,
     /// A secret that is dropped and later given again is another token.
     pub(crate) token_id: String,
+    #[serde(flatten)]
     pub(crate) form: Form,
     pub(crate) expires: Timestamp,
     /// Of an issuer's token, which is not stored itself. They are judged again at each use.
@@ -44,4 +81,33 @@ pub(crate) struct SignIn {
     /// Ends what was opened with it. The view makes it a child of its token's.
     #[serde(skip)]
     pub(crate) ended: CancellationToken,
+}
+
+impl SignIn {
+    /// A ticket has no token's id and no claims, so it signs nobody in, even where it is taken for a link.
+    pub(crate) fn ticket(hash: TokenHash, token_hash: TokenHash, purpose: Digest, now: Timestamp) -> Self {
+        let form = Form::Ticket(purpose);
+        let expires = now + form.lifetime();
+        Self { hash, token_hash, token_id: String::new(), form, expires, claims: None, ended: CancellationToken::new() }
+    }
+
+    pub(crate) fn is_ticket_for(&self, token: &TokenHash, purpose: Digest, now: Timestamp) -> bool {
+        self.token_hash == *token && self.form == Form::Ticket(purpose) && now < self.expires
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn to_the_first_release_a_ticket_is_a_link_of_no_token() {
+        let ticket = SignIn::ticket([1; 32], [2; 32], Digest(255), Timestamp::default());
+        let stored = serde_json::to_value(&ticket).unwrap();
+        let expires = "1970-01-01T00:01:00.000Z";
+        assert_eq!(stored, json!({"tokenId": "", "form": "link", "purpose": "00000000000000ff", "expires": expires}));
+        assert_eq!(serde_json::from_value::<SignIn>(stored).unwrap().form, ticket.form);
+    }
 }

@@ -51,6 +51,20 @@ pub enum StoreError {
         /// The latest that this release knows.
         known: u32,
     },
+    /// It is older than any release.
+    #[error(
+        "{} has format {found}, which no release of adsum wrote (the first wrote format {oldest}); \
+         move the file away to start with an empty store",
+        .path.display()
+    )]
+    TooOld {
+        /// The file.
+        path: PathBuf,
+        /// Its format.
+        found: u32,
+        /// That of the first release.
+        oldest: u32,
+    },
     /// Its disk has no room.
     #[error("cannot write to {}: its disk is full; {FREE_SPACE}", .0.display())]
     Full(PathBuf),
@@ -90,7 +104,7 @@ pub enum StoreError {
         /// The likely fix.
         hint: &'static str,
     },
-    /// The stored key for webhooks has been spoilt.
+    /// The stored key for webhooks is not valid.
     #[error("{0}")]
     Key(String),
     /// The system has no thread or descriptor to spare.

@@ -1,36 +1,33 @@
 //! Where changes are committed: an embedded SQLite file for one aggregator, or PostgreSQL for several.
 //!
-//! Either way, one batch is decided at a time, against a view that holds every batch before it.
+//! Either way, one batch is decided at a time, against a view that holds every batch before it. Both
+//! stores keep changes in one [`encoding`], and neither knows what kinds of things there are.
 
+mod encoding;
 mod error;
+mod filters;
 mod postgres;
 mod reader;
-mod record;
+mod retention;
 mod sqlite;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
 
+pub(crate) use self::encoding::decode_batch;
 pub use self::error::StoreError;
+pub(crate) use self::filters::{AuditFilter, HistoryFilter, PageBounds};
 use self::postgres::Postgres;
-pub(crate) use self::postgres::logged::read_batch;
 pub use self::postgres::{Database, InvalidDatabase};
-pub use self::reader::Retention;
-pub(crate) use self::reader::{AuditFilter, HistoryFilter, PageBounds, StoreReader};
+use self::reader::Reader;
+pub(crate) use self::reader::StoreReader;
+pub use self::retention::Retention;
 use self::sqlite::Sqlite;
 pub use self::sqlite::{Backup, back_up};
 use crate::clock::Clock;
 use crate::state::{Change, Cursor, View};
-
-/// How often old history and old audit entries are looked for, at least.
-const TRIM_EVERY: Duration = Duration::from_secs(60);
-/// So that one workload or location which flaps cannot push out the history of all others.
-const MAX_TRANSITIONS_PER_WORKLOAD: u32 = 200;
-/// Any token can be refused without end, and must not fill the disk that way. Granted entries go by age alone.
-const MAX_REFUSALS_PER_TOKEN: u32 = 1_000;
 
 /// Which store an aggregator uses.
 pub enum Storage {
@@ -71,8 +68,10 @@ impl Store {
 
     pub(crate) fn reader(&self) -> StoreReader {
         match self {
-            Self::Sqlite(store) => store.reader(),
-            Self::Postgres(store) => store.reader(),
+            Self::Sqlite(store) => StoreReader { reader: Reader::Sqlite(store.reader()), retention: store.retention },
+            Self::Postgres(store) => {
+                StoreReader { reader: Reader::Postgres(store.reader()), retention: store.retention }
+            }
         }
     }
 
@@ -92,7 +91,7 @@ impl Store {
         }
     }
 
-    /// The same, and keeps others from committing until [`commit`](Self::commit) or [`pass`](Self::pass).
+    /// Catches up, and keeps others from committing until [`commit`](Self::commit) or [`rollback`](Self::rollback).
     pub(crate) async fn begin(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
         match self {
             Self::Sqlite(_) => Ok(()),
@@ -100,7 +99,7 @@ impl Store {
         }
     }
 
-    /// Ends a turn in which nothing changed.
+    /// Ends a transaction in which nothing changed.
     pub(crate) async fn rollback(&mut self) {
         if let Self::Postgres(store) = self {
             store.rollback().await;
@@ -121,7 +120,7 @@ impl Store {
         }
     }
 
-    /// A small commit can fit into what a store has already taken of a full disk.
+    /// A commit that succeeds does not show this: on a full disk, a small one can still fit into the store's own files.
     pub(crate) fn has_free_space(&self) -> bool {
         match self {
             Self::Sqlite(store) => store.has_free_space(),
@@ -129,7 +128,7 @@ impl Store {
         }
     }
 
-    /// Lets go of what is bound to this thread's runtime.
+    /// Closes any connection, which is bound to this thread's runtime, so that the store can move to another thread.
     pub(crate) fn disconnect(&mut self) {
         if let Self::Postgres(store) = self {
             store.disconnect();

@@ -63,7 +63,9 @@ impl Fixture {
 
     /// For decisions that are queued together, how many earlier ones each saw. Those of one batch saw the same.
     async fn seen_by<const N: usize>(&self, isolations: [Isolation; N]) -> Vec<usize> {
-        let decide = async |(number, isolation)| self.add(isolation, &format!("site-{number}")).await.unwrap();
+        let decide = |(number, isolation): (usize, Isolation)| async move {
+            self.add(isolation, &format!("store-{number}")).await.unwrap()
+        };
         let seen = self.queued_together(join_all(isolations.into_iter().enumerate().map(decide))).await;
         seen.iter().map(|names| names.split_whitespace().count()).collect()
     }

@@ -136,14 +136,3 @@ async fn refusals_push_out_only_their_own_tokens_and_age_removes_the_rest() {
         (vec!["oslo late refused not_found".to_owned()], 1)
     );
 }
-
-#[tokio::test]
-async fn a_store_of_format_3_keeps_its_audit_log() {
-    let server = Server::from_dump("tests/contracts/store-3.sql").await;
-    let expected = ["oslo web granted 7", "oslo web refused forbidden", "oslo web granted aggregator_stopped"];
-    assert_eq!(server.audit("").await, expected);
-    let left_open = &server.get("/v1/audit").await["items"][0];
-    assert_eq!(left_open["action"], json!({"type": "exec", "command": ["id"]}));
-    assert_eq!(left_open.get("endedAt"), None, "no end is made up");
-    assert_eq!(server.listed("").await, ["web@oslo ready live"]);
-}

@@ -261,6 +261,24 @@ async fn a_forwarding_ticket_lasts_a_minute_and_serves_only_its_token_and_port()
 }
 
 #[tokio::test]
+async fn a_forwarding_ticket_signs_nobody_in_and_neither_a_link_nor_a_cookie_is_a_ticket() {
+    let server = Server::new().await;
+    let mut oslo = server.site("oslo").await;
+    let cookie = server.cookie(ADMIN).await;
+    let (name, value) = cookie.split_once('=').unwrap();
+    for secret in [value, &server.code(ADMIN).await] {
+        let mut near = server.greet("portforward", ADMIN, json!({"port": 80, "ticket": secret})).await;
+        assert_mentions(&text(&mut near).await, &["the ticket has expired"]);
+    }
+    let ticket = server.forwarding_ticket(&server.operator().await.0, &mut oslo).await["ticket"].take();
+    assert_mentions(
+        server.sign_in(json!({"code": ticket})).await.body["message"].as_str().unwrap(),
+        &["has been used"],
+    );
+    assert_eq!(server.read_with(&format!("{name}={}", ticket.as_str().unwrap())).await, "401 token_missing");
+}
+
+#[tokio::test]
 async fn a_token_holds_only_so_many_tickets_and_expired_ones_do_not_count() {
     let server = Server::new().await;
     let mut oslo = server.session_collector("oslo").await;

@@ -114,11 +114,3 @@ async fn retention_is_bounded_for_one_workload_by_count_and_by_age() {
     let server = server.restart(8 * 24 * 3_600).await;
     assert_eq!((server.history("").await, server.store.count("history")), (vec!["oslo wentSilent".to_owned()], 1));
 }
-
-#[tokio::test]
-async fn a_store_of_format_2_keeps_its_plan_history_and_courses() {
-    let server = Server::from_dump("tests/contracts/store-2.sql").await;
-    assert_eq!(server.history("env=prod").await, ["oslo seen v1", "oslo started v2", "oslo stopped v2"]);
-    assert_eq!(server.matrix("env=prod").await, ["db: oslo missing", "web: oslo v2 failed"]);
-    assert_eq!(server.get("/v1/why?workload=web").await["lastWorked"][0]["version"], "v1");
-}

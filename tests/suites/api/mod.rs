@@ -21,6 +21,7 @@ mod oidc;
 mod parameters;
 mod postgres;
 mod records;
+mod released_stores;
 mod restarts;
 mod routes;
 mod sessions;

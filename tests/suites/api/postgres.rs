@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::Server;
+use super::released_stores::check_that_it_opens_whole;
+use super::{Server, Store};
 use crate::contracts::repository_file;
 
 #[tokio::test]
@@ -23,4 +24,10 @@ async fn a_postgres_store_of_format_1_keeps_all_that_it_held() {
     }
     let cookie = "adsum_console=92a3c04955686e9216262fbb7be1d8fbad92c6853a667859b0241e450301f160";
     assert_eq!(server.read_with(cookie).await, "200");
+}
+
+#[tokio::test]
+async fn a_postgres_store_with_every_kind_of_thing_opens_whole() {
+    let dump = "tests/contracts/store-postgres-1-every-kind.sql";
+    check_that_it_opens_whole(dump, Store::from_dump(dump)).await;
 }

@@ -38,9 +38,9 @@ async fn the_record_is_the_same_on_every_route_and_matches_its_contract() {
     assert_eq!(stream.message().await["record"], record);
 }
 
-/// The two files stand for a collector and a store of the first release. They are never written again.
+/// The file stands for a collector of the first release. It is never written again.
 #[tokio::test]
-async fn a_link_of_protocol_1_and_a_store_of_format_1_give_the_same_record() {
+async fn a_link_of_protocol_1_gives_the_same_record() {
     let expected: Value =
         serde_json::from_slice(&std::fs::read(repository_file("tests/contracts/record.json")).unwrap()).unwrap();
     let server = Server::new().await;
@@ -50,11 +50,6 @@ async fn a_link_of_protocol_1_and_a_store_of_format_1_give_the_same_record() {
     }
     server.await_value("/v1/locations/oslo", "freshness", "live".into()).await;
     assert_eq!(server.web_in_oslo().await, expected);
-
-    let server = Server::from_dump("tests/contracts/store-1.sql").await;
-    assert_eq!(server.web_in_oslo().await, expected);
-    assert_eq!(server.get("/v1/tokens").await["items"].as_array().unwrap().len(), 2);
-    assert_eq!(server.matrix("image=web:v1").await, ["web: oslo v1 ready"]);
 }
 
 #[tokio::test]

@@ -326,15 +326,3 @@ async fn the_page_needs_no_token_has_a_strict_policy_and_is_not_sent_twice() {
         assert_eq!(server.browse("GET", "/", &[("if-none-match", &tag)], Value::Null).await.status, status);
     }
 }
-
-#[tokio::test]
-async fn a_store_of_format_4_keeps_its_links_and_cookies() {
-    let code = "2de9cda3a935cc821dcba9c036c39aba53c32aaf3726104eec8b4c19bbe76498";
-    let cookie = "adsum_console=08b374720c8f9ae64325af95fcba40055ecaeb91020828d61de986edfd45ab37";
-    let server = Server::from_dump("tests/contracts/store-4.sql").await;
-    assert_eq!(server.read_with(cookie).await, "200");
-    assert_eq!(server.sign_in(json!({"code": code})).await.body["name"], "wall");
-    assert_eq!(server.listed("").await, ["web@oslo ready live"]);
-    server.pass(WEEK);
-    assert_eq!(server.read_with(cookie).await, "401 token_missing");
-}

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use crate::contracts::repository_file;
 use crate::data_folder;
 
-const SQLITE_TABLES: [&str; 6] = ["record_log", "locations", "tokens", "sign_ins", "history", "audit"];
+const SQLITE_TABLES: [&str; 4] = ["record_log", "documents", "history", "audit"];
 
 pub(super) struct Store {
     folder: TempDir,

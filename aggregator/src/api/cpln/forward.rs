@@ -25,7 +25,7 @@ use crate::api::error::{ApiError, Checked};
 use crate::auth::Auth;
 use crate::secrets::{self, TokenHash};
 use crate::sessions::{Session, SessionAttempt, Sessions, close_client, stopped};
-use crate::state::{Pass, SharedView, StoredToken};
+use crate::state::{SharedView, SignIn, StoredToken};
 use crate::tasks::Tasks;
 
 const LOOK_FOR_IT_EVERY: Duration = Duration::from_millis(20);
@@ -56,13 +56,14 @@ impl Purpose {
 
     /// An expired ticket would cost the user a connection. So the CLI is told, and this waits for the one that it fetches.
     async fn honour(&self, shared: &SharedView, ticket: &str, client: &TunnelSender) -> bool {
-        let is_good = |pass: &Pass| pass.serves(&self.token, self.digest(), shared.now());
-        if shared.read().passes.get(&secrets::hash(ticket)).is_some_and(is_good) {
+        let purpose = self.digest();
+        let is_good = |it: &SignIn| it.is_ticket_for(&self.token, purpose, shared.now());
+        if shared.read().sign_in(&secrets::hash(ticket)).is_some_and(is_good) {
             return true;
         }
         let _ = client.send(error(TICKET_EXPIRED, "the ticket has expired")).await;
         let renewed = async {
-            while !shared.read().passes.values().any(is_good) {
+            while !shared.read().sign_ins().any(is_good) {
                 sleep(LOOK_FOR_IT_EVERY).await;
             }
         };
@@ -134,7 +135,7 @@ pub(super) async fn issue_ticket(
         };
         ApiError::new(status, &code, message)
     })?;
-    let ticket = auth.issue_pass(&purpose.token, purpose.digest()).await?;
+    let ticket = auth.issue_ticket(purpose.token, purpose.digest()).await?;
     let full =
         || ApiError::new(StatusCode::CONFLICT, code::TOO_MANY_SESSIONS, "too many tickets are out; try in a minute");
     ticket.map(|ticket| Json(json!({"ticket": ticket}))).ok_or_else(full)

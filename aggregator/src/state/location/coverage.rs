@@ -53,7 +53,6 @@ pub(super) struct Coverage {
     /// The last heartbeat spoke of it.
     pub(super) watched: bool,
     /// It is being read for the first time. Its records stay out of sight rather than flash up as unknown.
-    #[serde(default)]
     pub(super) first_reading: bool,
     pub(super) confirmed: Option<Timestamp>,
     /// What its age is counted from until there is a proof.
@@ -62,7 +61,6 @@ pub(super) struct Coverage {
     pub(super) announced: Freshness,
     pub(super) live_since: Timestamp,
     /// Since when every change has been reported as it happened. A gap too short to turn it silent ends this too.
-    #[serde(default)]
     pub(super) unbroken_since: Option<Timestamp>,
 }
 

@@ -37,10 +37,8 @@ pub(crate) struct Location {
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
     pub(crate) labels: Labels,
     /// The fleet file declares it.
-    #[serde(default)]
     pub(crate) declared: bool,
-    /// When it joined the roster; 1970 if that was before this was kept.
-    #[serde(default)]
+    /// When it joined the roster.
     pub(crate) created: Timestamp,
     cluster: ClusterIdentity,
     /// Counts the clusters that have borne this name.
@@ -51,9 +49,7 @@ pub(crate) struct Location {
     /// The epoch of the link that holds it. A commit from any other link is refused.
     holder: Option<u64>,
     /// How many links have held it, and when the last began.
-    #[serde(default)]
     pub(crate) links: u64,
-    #[serde(default)]
     linked_at: Timestamp,
     /// Why that one ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -30,7 +30,7 @@ use super::subscribers::Subscribers;
 use crate::secrets::TokenHash;
 use crate::state::alerts::Ledger;
 use crate::state::{
-    Change, Cursor, FeedEvent, FreshnessBasis, FreshnessPolicy, Location, Pass, PeerId, Peers, RecordEntry, SignIn,
+    Change, Cursor, FeedEvent, FreshnessBasis, FreshnessPolicy, Location, PeerId, Peers, RecordEntry, SignIn,
     StoredToken,
 };
 
@@ -45,7 +45,6 @@ pub(crate) struct View {
     tokens: HashMap<TokenHash, StoredToken>,
     sign_ins: HashMap<TokenHash, SignIn>,
     pub(crate) ledger: Ledger,
-    pub(crate) passes: HashMap<TokenHash, Pass>,
     /// By the id of the entry, with the aggregator that has each.
     open_sessions: HashMap<String, (PeerId, AuditEntry)>,
     pub(crate) peers: Peers,
@@ -70,76 +69,60 @@ impl View {
         std::mem::replace(self, loaded)
     }
 
-    /// Takes in a stored row.
+    /// Applies a document that is loaded from the store.
     pub(crate) fn restore(&mut self, change: Change) {
-        match change {
-            Change::Record { location, entry, .. } => self.restore_record(&location, entry),
-            other => drop(self.take_in(0, other)),
-        }
+        self.apply_change(0, change);
     }
 
-    /// No stream hears of it, so its event is not worked out.
+    /// Adds a record that is loaded from the store. No stream hears of it, so no event is made.
     pub(crate) fn restore_record(&mut self, location: &LocationName, entry: Arc<RecordEntry>) {
         self.put_entry(location, entry);
     }
 
-    /// Takes in a committed batch, whose numbers end at `last`.
-    pub(crate) fn apply(&mut self, last: Cursor, changes: Vec<Change>) {
+    /// Applies a committed batch, whose numbers end at `last`. A `None` only takes a number.
+    pub(crate) fn apply(&mut self, last: Cursor, changes: Vec<impl Into<Option<Change>>>) {
         let mut published = Vec::with_capacity(changes.len());
         for (number, change) in (last.number + 1 - changes.len() as u64..).zip(changes) {
-            let event = self.take_in(number, change);
+            let event = change.into().and_then(|change| self.apply_change(number, change));
             published.extend(event.map(|event| self.feed.push(Cursor { number, ..last }, event)));
         }
         self.feed.reach(last);
         self.subscribers.notify(&published);
     }
 
-    fn take_in(&mut self, number: u64, change: Change) -> Option<FeedEvent> {
+    /// Returns what streams are told of it, if anything.
+    fn apply_change(&mut self, number: u64, change: Change) -> Option<FeedEvent> {
         match change {
             Change::Record { location, mut entry, .. } => {
                 Arc::make_mut(&mut entry).number = number;
                 let (index, before) = self.put_entry(&location, entry.clone())?;
                 let reassigned = before.is_some_and(|before| before.system() != entry.system());
                 let event = if reassigned { FeedEvent::SystemChanged } else { FeedEvent::Changed };
-                Some(event(index.for_feed(entry)))
+                return Some(event(index.for_feed(entry)));
             }
-            Change::RecordDeleted { location, key } => self.remove_entry(&location, &key),
-            Change::Location(location) => self.put_location(location.into(), number),
+            Change::RecordDeleted { location, key } => return self.remove_entry(&location, &key),
+            Change::Location(location) => return self.put_location(location.into(), number),
             Change::LocationRetired(name) => {
                 self.by_location.remove(&name)?.entries.into_values().for_each(|entry| self.unindex(&name, &entry));
-                Some(FeedEvent::Retired(name))
+                return Some(FeedEvent::Retired(name));
             }
             Change::FleetConfig(config) => {
                 self.indexed_config = (*config).into();
                 self.by_location.values_mut().for_each(|index| drop(index.missing.take()));
-                Some(FeedEvent::SelectorsChanged)
+                return Some(FeedEvent::SelectorsChanged);
             }
-            quiet => {
-                self.take_in_quietly(quiet);
-                None
-            }
-        }
-    }
-
-    /// For the changes that no stream hears of.
-    fn take_in_quietly(&mut self, change: Change) {
-        match change {
-            Change::Alerting(change) => self.ledger.apply(*change),
             Change::Token(token) => self.put_token(*token),
             Change::TokenDeleted(hash) => self.tokens.remove(&hash).iter().for_each(|it| it.ended.cancel()),
             Change::SignIn(sign_in) => self.put_sign_in(*sign_in),
             Change::SignInDeleted(hash) => self.sign_ins.remove(&hash).iter().for_each(|it| it.ended.cancel()),
-            Change::Pass(hash, Some(pass)) => drop(self.passes.insert(hash, *pass)),
-            Change::Pass(hash, None) => drop(self.passes.remove(&hash)),
-            Change::Audit(entry, holder) if entry.is_open() => {
-                self.open_sessions.insert(entry.id.clone(), (holder, *entry));
-            }
-            Change::Audit(entry, _) => drop(self.open_sessions.remove(&entry.id)),
+            Change::SessionOpened(peer, entry) => drop(self.open_sessions.insert(entry.id.clone(), (peer, *entry))),
             Change::SessionClosed(id) => drop(self.open_sessions.remove(&id)),
+            Change::Alerting(change) => self.ledger.apply(*change),
             Change::Peer(peer) => self.peers.put(*peer),
             Change::PeerLeft(id) => self.peers.remove(id),
-            _ => {}
+            Change::Transition(_) | Change::Audit(_) => {}
         }
+        None
     }
 
     /// No change alters both a location's labels and its freshness.

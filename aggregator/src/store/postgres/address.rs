@@ -21,8 +21,7 @@ use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{Config, Socket};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::hosts::Server;
-
+const DEFAULT_PORT: u16 = 5432;
 const FORM: &str =
     "write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any / ? @ or % in the password percent-encoded";
 const OWN_PARAMETERS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
@@ -41,6 +40,42 @@ pub struct Database {
     pub(super) servers: Vec<Server>,
     /// The index of the one that last took a connection.
     pub(super) serving: Arc<AtomicUsize>,
+}
+
+/// One of a URL's hosts.
+#[derive(Clone)]
+pub(super) struct Server {
+    pub(super) host: Host,
+    /// Its `hostaddr`.
+    pub(super) address: Option<IpAddr>,
+    pub(super) port: u16,
+}
+
+impl Server {
+    fn all_of(config: &Config) -> Result<Vec<Self>, String> {
+        let (addresses, ports) = (config.get_hostaddrs(), config.get_ports());
+        let mut hosts = config.get_hosts().to_vec();
+        if hosts.is_empty() {
+            hosts.extend(addresses.iter().map(|address| Host::Tcp(address.to_string())));
+        }
+        if ![0, hosts.len()].contains(&addresses.len()) || ![0, 1, hosts.len()].contains(&ports.len()) {
+            return Err("it has more or fewer ports or hostaddrs than hosts".into());
+        }
+        let server = |(index, host)| Self {
+            host,
+            address: addresses.get(index).copied(),
+            port: ports.get(index).or(ports.first()).copied().unwrap_or(DEFAULT_PORT),
+        };
+        Ok(hosts.into_iter().enumerate().map(server).collect())
+    }
+
+    /// `HOST:PORT`.
+    fn name(&self) -> String {
+        match &self.host {
+            Host::Tcp(name) => format!("{name}:{}", self.port),
+            Host::Unix(folder) => format!("{}:{}", folder.display(), self.port),
+        }
+    }
 }
 
 /// Each connection is made with the certificates that the files then hold.

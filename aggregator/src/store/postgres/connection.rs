@@ -2,84 +2,18 @@
 //!
 //! Statements are unnamed and settings last one transaction, so a pooler in between changes nothing but the wake-ups.
 
-use std::time::Duration;
-
-use adsum_model::text::{json_error, root_cause, scrub};
 use tokio::sync::watch;
-use tokio::time::timeout;
-use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{AsyncMessage, Client, Row};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Database, hosts};
-
-/// For each round trip.
-const DEADLINE: Duration = Duration::from_secs(10);
-pub(super) const CHECK_SERVER: &str = "check that PostgreSQL runs, and can be reached";
+use super::address::Database;
+use super::error::{DatabaseError, with_deadline};
+use super::hosts;
 
 pub(super) type Value<'a> = (&'a (dyn ToSql + Sync), Type);
 
-/// Why PostgreSQL did not do something.
-#[derive(Clone, Debug)]
-pub(super) struct DatabaseError {
-    pub(super) cause: String,
-    pub(super) hint: &'static str,
-}
-
-impl From<tokio_postgres::Error> for DatabaseError {
-    fn from(error: tokio_postgres::Error) -> Self {
-        let cause = error.as_db_error().map_or_else(|| root_cause(&error), |it| it.message().to_owned());
-        let hint = match error.code() {
-            Some(&SqlState::INVALID_CATALOG_NAME) => "create it, with the user as its owner",
-            Some(&SqlState::INSUFFICIENT_PRIVILEGE) => "make the user the owner of the database",
-            Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => "name the primary, and check its free disk space",
-            Some(&SqlState::LOCK_NOT_AVAILABLE) => "pg_stat_activity shows who holds the lock on adsum_store",
-            Some(&SqlState::UNDEFINED_TABLE) => "finish restoring the database, or restart the aggregator",
-            Some(&SqlState::TOO_MANY_CONNECTIONS) => "raise max_connections; each aggregator needs five",
-            Some(code) if code.code().starts_with("28") => "check the user, the password and pg_hba.conf",
-            Some(code) if code.code().starts_with("57P") => CHECK_SERVER,
-            Some(_) => "check PostgreSQL's log and free disk space",
-            None if cause.contains("password") => "give it in the URL, or as PGPASSWORD",
-            None if cause.contains("not valid for name") => "use a name that its certificate lists",
-            None if cause.contains("CaUsedAsEndEntity") => "issue it a certificate with basicConstraints=CA:FALSE",
-            None if cause.contains("certificate") => "if a private CA signed its certificate, add sslrootcert=FILE",
-            None if cause.contains("support TLS") => {
-                "turn on its ssl, or add sslmode=disable on a network that you trust"
-            }
-            None => CHECK_SERVER,
-        };
-        Self { cause: scrub(&cause).into(), hint }
-    }
-}
-
-impl From<serde_json::Error> for DatabaseError {
-    fn from(error: serde_json::Error) -> Self {
-        Self::damaged(&json_error(&error))
-    }
-}
-
-impl DatabaseError {
-    pub(super) fn empty_store_table() -> Self {
-        Self { cause: "the table adsum_store is empty".into(), hint: "finish restoring the database" }
-    }
-
-    pub(super) fn damaged(why: &str) -> Self {
-        Self { cause: format!("a stored row is damaged: {why}"), hint: "upgrade adsum, or restore a backup" }
-    }
-}
-
-pub(super) async fn with_deadline<T, E: Into<DatabaseError>>(
-    work: impl Future<Output = Result<T, E>>,
-) -> Result<T, DatabaseError> {
-    let late = |_| DatabaseError {
-        cause: format!("PostgreSQL did not answer within {} s", DEADLINE.as_secs()),
-        hint: CHECK_SERVER,
-    };
-    timeout(DEADLINE, work).await.map_err(late)?.map_err(Into::into)
-}
-
-/// Dropping it hangs up, which rolls back any transaction.
+/// Dropping a connection closes it, which rolls back any transaction.
 pub(super) struct Connection {
     pub(super) client: Client,
     /// The index of its host in the URL.
@@ -115,4 +49,9 @@ impl Connection {
     pub(super) async fn query_head(&self, statement: &str, values: &[Value<'_>]) -> Result<Row, DatabaseError> {
         self.query(statement, values).await?.pop().ok_or_else(DatabaseError::empty_store_table)
     }
+}
+
+/// PostgreSQL's text cannot hold a zero byte.
+pub(super) fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
 }

@@ -1,6 +1,6 @@
 //! Finds the host of a URL that will serve.
 //!
-//! The client library tries hosts in turn with no deadline, so one that accepts and stays mute hides all after it.
+//! The client library tries hosts in turn with no deadline, so one that accepts and never answers blocks all after it.
 //! Here a host that is slow keeps its chance, but the next is tried beside it.
 
 use std::net::IpAddr;
@@ -15,51 +15,15 @@ use tokio_postgres::config::Host;
 use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{Client, Config, Socket};
 
-use super::Database;
-use super::address::DatabaseTls;
-use super::connection::{CHECK_SERVER, DatabaseError, with_deadline};
+use super::address::{Database, DatabaseTls, Server};
+use super::error::{CHECK_SERVER, DatabaseError, with_deadline};
 
 /// How long a host, or one of its addresses, is tried alone.
 const HEAD_START: Duration = Duration::from_secs(2);
-const DEFAULT_PORT: u16 = 5432;
 
 type Connected = (Client, tokio_postgres::Connection<Socket, <DatabaseTls as MakeTlsConnect<Socket>>::Stream>);
 
-/// One of a URL's hosts.
-#[derive(Clone)]
-pub(super) struct Server {
-    pub(super) host: Host,
-    /// Its `hostaddr`.
-    pub(super) address: Option<IpAddr>,
-    pub(super) port: u16,
-}
-
 impl Server {
-    pub(super) fn all_of(config: &Config) -> Result<Vec<Self>, String> {
-        let (addresses, ports) = (config.get_hostaddrs(), config.get_ports());
-        let mut hosts = config.get_hosts().to_vec();
-        if hosts.is_empty() {
-            hosts.extend(addresses.iter().map(|address| Host::Tcp(address.to_string())));
-        }
-        if ![0, hosts.len()].contains(&addresses.len()) || ![0, 1, hosts.len()].contains(&ports.len()) {
-            return Err("it has more or fewer ports or hostaddrs than hosts".into());
-        }
-        let server = |(index, host)| Self {
-            host,
-            address: addresses.get(index).copied(),
-            port: ports.get(index).or(ports.first()).copied().unwrap_or(DEFAULT_PORT),
-        };
-        Ok(hosts.into_iter().enumerate().map(server).collect())
-    }
-
-    /// `HOST:PORT`.
-    pub(super) fn name(&self) -> String {
-        match &self.host {
-            Host::Tcp(name) => format!("{name}:{}", self.port),
-            Host::Unix(folder) => format!("{}:{}", folder.display(), self.port),
-        }
-    }
-
     async fn connect(&self, database: &Database) -> Result<Connected, DatabaseError> {
         let addresses = match &self.host {
             Host::Tcp(name) if self.address.is_none() => {
@@ -116,7 +80,7 @@ pub(super) async fn connect(database: &Database) -> Result<(usize, Connected), D
         }
         Err(errors) if errors.len() == 1 => Err(most_informative(&errors)),
         Err(mut errors) => {
-            // Clients are told the cause too, so hosts go by their place in the URL.
+            // Clients are told the cause too, so hosts are named by their position in the URL.
             errors.sort_by_key(|(turn, _)| index(*turn));
             let each = errors.iter().map(|(turn, error)| format!("host {}: {}", index(*turn) + 1, error.cause));
             Err(DatabaseError { cause: scrub(&Vec::from_iter(each).join("; ")).into(), ..most_informative(&errors) })

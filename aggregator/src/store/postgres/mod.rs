@@ -8,9 +8,10 @@
 
 mod address;
 mod connection;
+mod error;
+mod head;
 mod hosts;
 mod load;
-pub(super) mod logged;
 mod reader;
 mod schema;
 mod write;
@@ -24,15 +25,17 @@ use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
 pub use self::address::{Database, InvalidDatabase};
-use self::connection::{Connection, DatabaseError};
-use self::logged::Logged;
+use self::connection::Connection;
+use self::error::DatabaseError;
+use self::head::{HEAD, StoreHead, unsigned};
 pub(super) use self::reader::Reader;
 use self::write::Statements;
-use super::{Retention, StoreError, StoreReader, TRIM_EVERY};
+use super::encoding::{Batch, decode_batch};
+use super::error::StoreError;
+use super::retention::{Retention, TRIM_EVERY};
 use crate::clock::Clock;
 use crate::state::{Change, Cursor, View};
 
-/// Batches read at a time.
 const BATCHES_PER_READ: u32 = 16;
 /// Statements sent without waiting for an answer.
 const PIPELINE: usize = 8;
@@ -41,10 +44,8 @@ const MAX_CHANGES_UNDER_LOCK: u64 = 5_000;
 /// After a failure to connect, whatever is asked fails at once for this long.
 const RECONNECT_AFTER: Duration = Duration::from_millis(250);
 const TRIM_CHANGES_EVERY: Duration = Duration::from_secs(5);
-/// A running aggregator commits every second. With no commit for this long, none is running.
-const DESERTED_AFTER: Duration = Duration::from_secs(10);
 
-/// An aggregator that freezes in its turn loses it before the others give up waiting. Nothing is acknowledged that a
+/// An aggregator that freezes while it holds the lock loses it before the others give up waiting. Nothing is acknowledged that a
 /// crash of the server could lose.
 const LOCK: &str = "
     BEGIN ISOLATION LEVEL READ COMMITTED;
@@ -59,44 +60,11 @@ const END_STUCK_TRANSACTION: &str = "
     WHERE relation = to_regclass('adsum_store') AND mode = 'RowShareLock' AND datname = current_database()
         AND usename = current_user AND application_name = current_setting('application_name')
         AND wait_event_type = 'Client' AND state_change < now() - interval '5 seconds'";
-const HEAD: &str = "head.format, head.number, head.mark, head.time,
-    (extract(epoch FROM head.committed) * 1000)::bigint, (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 const APPEND: &str = "
     WITH head AS (UPDATE adsum_store SET number = $2, mark = $4, time = $5, committed = clock_timestamp())
     INSERT INTO adsum_changes SELECT $1, $3, $4, clock_timestamp(), $6 FROM pg_notify('adsum', $2::text)";
 
-/// How far the database has come.
-struct StoreHead {
-    cursor: Cursor,
-    /// The time that aggregators go by: the server's, unless that was set back under running ones.
-    time: Timestamp,
-    deserted: bool,
-}
-
-impl StoreHead {
-    /// From a row that begins with [`HEAD`].
-    fn read(row: &Row) -> Result<Self, DatabaseError> {
-        schema::check_format(row.try_get(0)?, schema::ALL.len())?;
-        let time = |column: usize| row.try_get(column).map(Timestamp::from_millis);
-        let (theirs, committed, now) = (time(3)?, time(4)?, time(5)?);
-        let deserted = now < committed || now.since(committed) >= DESERTED_AFTER;
-        // Less the millisecond that rounding can add, which each commit would otherwise pass on to the next.
-        let carried = theirs + now.since(committed) - Duration::from_millis(1);
-        let time = if deserted { now } else { now.max(carried) };
-        Ok(Self { cursor: Cursor { number: unsigned(row, 1)?, mark: unsigned(row, 2)? }, time, deserted })
-    }
-}
-
-fn unsigned(row: &Row, column: usize) -> Result<u64, DatabaseError> {
-    Ok(row.try_get::<_, i64>(column)?.cast_unsigned())
-}
-
-/// PostgreSQL's text cannot hold a zero byte.
-fn storable(text: &str) -> String {
-    text.replace('\0', "\u{fffd}")
-}
-
-/// What a reading of the batches came to.
+/// Where the view stands after some batches have been applied.
 #[derive(PartialEq)]
 enum Progress {
     UpToDate,
@@ -107,7 +75,7 @@ enum Progress {
 
 pub(crate) struct Postgres {
     database: Database,
-    retention: Retention,
+    pub(super) retention: Retention,
     connection: Option<Connection>,
     /// When it last failed to connect, and why.
     refused: Option<(Instant, DatabaseError)>,
@@ -147,15 +115,15 @@ impl Postgres {
         Ok((store, view))
     }
 
-    pub(super) fn reader(&self) -> StoreReader {
-        StoreReader { reader: super::reader::Reader::Postgres(Reader::new(&self.database)), retention: self.retention }
+    pub(super) fn reader(&self) -> Reader {
+        Reader::new(&self.database)
     }
 
     pub(super) fn disconnect(&mut self) {
         self.connection = None;
     }
 
-    /// It is only a wake-up: none comes while disconnected, or through a pooler.
+    /// A notification is only a wake-up: none comes while disconnected, or through a pooler.
     pub(super) async fn notified(&mut self) {
         if let Some(Connection { announced, .. }) = &mut self.connection {
             while announced.changed().await.is_ok() {
@@ -224,11 +192,13 @@ impl Postgres {
         clock: &dyn Clock,
         lock: bool,
     ) -> Result<(), DatabaseError> {
-        let (mut goal, mut locked, mut has_unlocked_once) = (None, false, false);
+        let mut goal = None;
+        let mut locked = false;
+        let mut has_unlocked_once = false;
         let query = format!(
             "SELECT {HEAD}, batch.first, batch.follows, batch.mark, batch.changes FROM adsum_store AS head
-             LEFT JOIN (SELECT * FROM adsum_changes WHERE first > $1 ORDER BY first LIMIT {BATCHES_PER_READ}) AS batch ON true
-             ORDER BY batch.first"
+             LEFT JOIN (SELECT * FROM adsum_changes WHERE first > $1 ORDER BY first LIMIT {BATCHES_PER_READ}) AS batch
+             ON true ORDER BY batch.first"
         );
         loop {
             let after = self.applied.number.cast_signed();
@@ -271,7 +241,7 @@ impl Postgres {
             if (unsigned(row, 6)?, unsigned(row, 7)?) != (self.applied.number + 1, self.applied.mark) {
                 return Ok(Progress::NeedsReload);
             }
-            let Ok(changes) = logged::read_batch(json, &view.read()) else { return Ok(Progress::NeedsReload) };
+            let Ok(changes) = decode_batch(json, &view.read()) else { return Ok(Progress::NeedsReload) };
             self.applied = Cursor { mark: unsigned(row, 8)?, number: self.applied.number + changes.len() as u64 };
             view.write().apply(self.applied, changes);
         }
@@ -299,7 +269,8 @@ impl Postgres {
             self.write(&connection, changes, now).await.map(|last| (last, connection))
         };
         let (last, connection) = committing.await.map_err(|error| failure(&self.database, error))?;
-        (self.applied, self.connection) = (last, Some(connection));
+        self.applied = last;
+        self.connection = Some(connection);
         Ok(last)
     }
 
@@ -309,13 +280,14 @@ impl Postgres {
         changes: &[Change],
         now: Timestamp,
     ) -> Result<Cursor, DatabaseError> {
-        let (before, mut statements) = (self.applied, Statements::default());
-        let logged = changes.iter().map(Logged::of).collect::<Result<Vec<_>, _>>()?;
-        statements.add_state(&logged);
-        statements.add_history(changes)?;
-        statements.add_audit(before.number + 1, changes)?;
+        let before = self.applied;
+        let batch = Batch::encode(changes)?;
+        let mut statements = Statements::default();
+        statements.add_state(&batch.changes)?;
+        statements.add_history(&batch.history);
+        statements.add_audit(before.number + 1, &batch.audit);
         let due = now.since(self.trimmed) >= TRIM_EVERY;
-        if due || changes.iter().any(|it| matches!(it, Change::Transition(_))) {
+        if due || !batch.history.is_empty() {
             statements.trim_history(self.retention, now);
         }
         if due {
@@ -327,9 +299,9 @@ impl Postgres {
         }
         let last = Cursor { mark: rand::random(), number: before.number + changes.len() as u64 };
         let numbers = [before.number + 1, last.number, before.mark, last.mark, now.millis().cast_unsigned()];
-        let (numbers, batch) = (numbers.map(u64::cast_signed), serde_json::to_string(&logged)?);
-        let values: Vec<_> =
-            numbers.iter().map(|it| (it as _, Type::INT8)).chain([(&batch as _, Type::TEXT)]).collect();
+        let numbers = numbers.map(u64::cast_signed);
+        let json = serde_json::to_string(&batch.changes)?;
+        let values: Vec<_> = numbers.iter().map(|it| (it as _, Type::INT8)).chain([(&json as _, Type::TEXT)]).collect();
         let rest = async {
             for some in statements.0.chunks(PIPELINE) {
                 try_join_all(some.iter().map(|statement| statement.run(connection))).await?;

@@ -1,4 +1,4 @@
-//! Reads of the archive, on a small pool of connections.
+//! Reads of the history and the audit log, on a small pool of connections.
 
 use std::sync::atomic::Ordering;
 
@@ -9,9 +9,11 @@ use tokio::sync::Semaphore;
 use tokio_postgres::Row;
 use tokio_postgres::types::{ToSql, Type};
 
-use super::connection::{Connection, DatabaseError, Value, with_deadline};
-use super::{Database, storable};
-use crate::store::reader::{self, AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
+use super::address::Database;
+use super::connection::{Connection, Value, storable};
+use super::error::{DatabaseError, with_deadline};
+use crate::store::encoding::decode_transition;
+use crate::store::filters::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
 
 pub(in crate::store) struct Reader {
     database: Box<Database>,
@@ -19,16 +21,16 @@ pub(in crate::store) struct Reader {
     idle: Mutex<Vec<Connection>>,
 }
 
-/// The terms of a `WHERE`, and the lists of names that they refer to.
+/// The conditions of a `WHERE`, and the lists of names that they refer to.
 struct Conditions {
-    conditions: Vec<String>,
+    sql: Vec<String>,
     lists: Vec<Vec<String>>,
 }
 
 impl Conditions {
     fn new(bounds: PageBounds, floor: i64) -> Self {
-        let conditions = vec![format!("id < {} AND id > {floor} AND time >= {}", bounds.before, bounds.since.millis())];
-        Self { conditions, lists: Vec::new() }
+        let sql = vec![format!("id < {} AND id > {floor} AND time >= {}", bounds.before, bounds.since.millis())];
+        Self { sql, lists: Vec::new() }
     }
 
     /// That a column has one of some values. With only one, an index also gives the order.
@@ -40,7 +42,7 @@ impl Conditions {
 
     fn narrow<S: AsRef<str>>(&mut self, column: &str, values: Option<Vec<S>>) {
         let condition = values.map(|values| self.among(column, &values));
-        self.conditions.extend(condition);
+        self.sql.extend(condition);
     }
 }
 
@@ -88,12 +90,12 @@ impl Reader {
             let ran =
                 [conditions.among("ran.namespace", &[namespace]), conditions.among("ran.name", &[name])].join(" AND ");
             conditions
-                .conditions
+                .sql
                 .push(format!("({runs} OR location IN (SELECT location FROM adsum_history AS ran WHERE {ran}))"));
         }
         let read = |row: &Row| {
             let columns = [row.try_get(2)?, row.try_get(3)?, row.try_get(4)?, row.try_get(5)?, row.try_get(6)?];
-            reader::transition(row.try_get(1)?, columns).map_err(|error| DatabaseError::damaged(&error.to_string()))
+            decode_transition(row.try_get(1)?, columns).map_err(|error| DatabaseError::damaged(&error.to_string()))
         };
         self.newest("time, location, namespace, name, kind, step FROM adsum_history", conditions, bounds, read).await
     }
@@ -115,11 +117,8 @@ impl Reader {
         bounds: PageBounds,
         read: fn(&Row) -> Result<T, DatabaseError>,
     ) -> Rows<T> {
-        let query = format!(
-            "SELECT id, {what} WHERE {} ORDER BY id DESC LIMIT {}",
-            conditions.conditions.join(" AND "),
-            bounds.limit
-        );
+        let query =
+            format!("SELECT id, {what} WHERE {} ORDER BY id DESC LIMIT {}", conditions.sql.join(" AND "), bounds.limit);
         let values: Vec<Value<'_>> =
             conditions.lists.iter().map(|it| (it as &(dyn ToSql + Sync), Type::TEXT_ARRAY)).collect();
         let finding = async {

@@ -2,7 +2,8 @@
 
 use tokio_postgres::types::Type;
 
-use super::connection::{Connection, DatabaseError};
+use super::connection::Connection;
+use super::error::DatabaseError;
 use crate::secrets::new_signing_key;
 
 /// Format N is what the first N of these make.

@@ -2,17 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::api::{AuditEntry, AuditOutcome, TransitionEvent};
+use adsum_model::api::AuditEntry;
 use adsum_model::time::Timestamp;
-use serde_json::to_string;
-use serde_json::value::RawValue;
 use tokio_postgres::types::{ToSql, Type};
 
-use super::connection::{Connection, DatabaseError, Value};
-use super::logged::{LOCATION, Logged};
-use super::storable;
-use crate::state::{Change, HistoryEntry};
-use crate::store::{MAX_REFUSALS_PER_TOKEN, MAX_TRANSITIONS_PER_WORKLOAD, Retention};
+use super::connection::{Connection, Value, storable};
+use super::error::DatabaseError;
+use crate::store::encoding::{AuditRow, EncodedChange, HistoryRow};
+use crate::store::retention::{MAX_REFUSALS_PER_TOKEN, MAX_TRANSITIONS_PER_WORKLOAD, Retention};
 
 /// Keeps each statement well within its deadline.
 const ROWS_PER_STATEMENT: usize = 5_000;
@@ -76,43 +73,43 @@ impl Statements {
     }
 
     /// What the next aggregator will load. Of several changes to one row, the last counts.
-    pub(super) fn add_state(&mut self, logged: &[Logged]) {
-        let (mut documents, mut records) = (BTreeMap::new(), BTreeMap::new());
-        let json = |raw: &Option<Box<RawValue>>| raw.as_ref().map(|it| it.get().to_owned());
-        for change in logged {
+    pub(super) fn add_state(&mut self, changes: &[EncodedChange<'_>]) -> serde_json::Result<()> {
+        let mut documents = BTreeMap::new();
+        let mut records = BTreeMap::new();
+        for change in changes {
             match change {
-                Logged::Document(kind, key, document) => drop(documents.insert([kind.as_str(), key], document)),
-                Logged::Record(location, key, record, observation) => {
-                    records.insert([location.as_str(), &key.namespace, &key.name, &key.kind.0], (record, observation));
+                EncodedChange::Document(kind, key, json) => drop(documents.insert((kind, key), json.as_deref())),
+                EncodedChange::Record(location, key, record, observation) => {
+                    let json = record.as_ref().map(serde_json::to_string).transpose()?;
+                    records.insert([location.as_str(), &key.namespace, &key.name, &key.kind.0], (json, *observation));
                 }
-                Logged::Archived => {}
+                EncodedChange::LogRow => {}
             }
         }
-        let (kept, gone): (Vec<_>, Vec<_>) = records.into_iter().partition(|(_, (record, _))| record.is_some());
-        let whole = kept.into_iter().map(|(key, (record, observation))| {
+        let (kept, deleted): (Vec<_>, Vec<_>) = records.into_iter().partition(|(_, (json, _))| json.is_some());
+        let rows = kept.into_iter().map(|(key, (json, observation))| {
             let [location, namespace, name, kind] = key.map(text);
-            [location, namespace, name, kind, json(record), json(observation)]
+            [location, namespace, name, kind, json, observation.map(|it| it.get().to_owned())]
         });
-        self.add(PUT_RECORDS, whole);
-        self.add(DELETE_RECORDS, gone.into_iter().map(|(key, _)| key.map(text)));
-        let (kept, gone): (Vec<_>, Vec<_>) = documents.into_iter().partition(|(_, document)| document.is_some());
-        self.add(PUT_DOCUMENTS, kept.into_iter().map(|([kind, key], it)| [text(kind), text(key), json(it)]));
-        self.add(DELETE_DOCUMENTS, gone.iter().map(|(key, _)| key.map(text)));
-        self.add(RETIRE, gone.iter().filter(|([kind, _], _)| *kind == LOCATION).map(|([_, name], _)| [text(name)]));
+        self.add(PUT_RECORDS, rows);
+        self.add(DELETE_RECORDS, deleted.into_iter().map(|(key, _)| key.map(text)));
+        let rows = documents
+            .into_iter()
+            .map(|((kind, key), json)| [Some(kind.to_string()), text(key), json.map(|it| it.get().to_owned())]);
+        let (kept, deleted): (Vec<_>, Vec<_>) = rows.partition(|[.., json]| json.is_some());
+        self.add(PUT_DOCUMENTS, kept);
+        self.add(DELETE_DOCUMENTS, deleted.into_iter().map(|[kind, key, _]| [kind, key]));
+        self.add(RETIRE, changes.iter().filter_map(EncodedChange::retired_location).map(|it| [text(it.as_str())]));
+        Ok(())
     }
 
-    pub(super) fn add_history(&mut self, changes: &[Change]) -> serde_json::Result<()> {
-        let (mut rows, mut busy) = (Vec::new(), BTreeSet::new());
-        for change in changes {
-            let Change::Transition(happening) = change else { continue };
-            let (HistoryEntry { location, time, step, .. }, [namespace, name, kind]) =
-                (&**happening, happening.workload());
-            rows.push(
-                [&time.millis().to_string(), location.as_str(), namespace, name, kind, &to_string(step)?].map(text),
-            );
-            busy.extend((step.event != TransitionEvent::Seen).then_some([location.as_str(), namespace, name]));
-        }
-        self.add(APPEND_HISTORY, rows);
+    pub(super) fn add_history(&mut self, rows: &[HistoryRow<'_>]) {
+        let columns = |row: &HistoryRow<'_>| {
+            [&row.time.millis().to_string(), row.location, row.namespace, row.name, row.kind, &row.detail].map(text)
+        };
+        self.add(APPEND_HISTORY, rows.iter().map(columns));
+        let later = rows.iter().filter(|row| !row.is_first_report);
+        let busy = BTreeSet::from_iter(later.map(|row| [row.location, row.namespace, row.name]));
         let trim = format!(
             "DELETE FROM adsum_history WHERE id = ANY (ARRAY(
                 SELECT old.id FROM unnest($1, $2, $3) AS busy (location, namespace, name), LATERAL (
@@ -120,23 +117,19 @@ impl Statements {
                     ORDER BY id DESC OFFSET {MAX_TRANSITIONS_PER_WORKLOAD}) AS old))"
         );
         self.add(&trim, busy.into_iter().map(|key| key.map(text)));
-        Ok(())
     }
 
-    /// An entry's id is the number of the change that made it.
-    pub(super) fn add_audit(&mut self, first: u64, changes: &[Change]) -> serde_json::Result<()> {
-        let (mut rows, mut refused_tokens) = (BTreeMap::new(), BTreeSet::new());
-        for (number, change) in (first..).zip(changes) {
-            let Change::Audit(entry, _) = change else { continue };
-            let AuditEntry { id, time, token, location, namespace, workload, .. } = &**entry;
-            let refused = entry.outcome == AuditOutcome::Refused;
-            refused_tokens.extend(refused.then_some(token));
-            let [number, time] = [number.cast_signed(), time.millis()].map(|it| it.to_string());
-            let ([refused, open], json) = ([refused, entry.is_open()].map(|it| it.to_string()), to_string(entry)?);
-            let row = [&number, id, &time, token, location.as_str(), namespace, workload, &refused, &open, &json];
-            rows.insert(id, row.map(text));
-        }
-        self.add(PUT_AUDIT, rows.into_values());
+    /// An entry's id is the number of the change that made it. `first` is that of the batch's first change.
+    pub(super) fn add_audit(&mut self, first: u64, rows: &[AuditRow<'_>]) {
+        let columns = |row: &AuditRow<'_>| {
+            let AuditEntry { id, time, token, location, namespace, workload, .. } = row.entry;
+            let [number, time] = [(first + row.position as u64).cast_signed(), time.millis()].map(|it| it.to_string());
+            let [refused, open] = [row.is_refused, row.entry.is_open()].map(|it| it.to_string());
+            [&number, id, &time, token, location.as_str(), namespace, workload, &refused, &open, &row.json].map(text)
+        };
+        let last_of_each = BTreeMap::from_iter(rows.iter().map(|row| (&row.entry.id, row)));
+        self.add(PUT_AUDIT, last_of_each.into_values().map(columns));
+        let refused_tokens = BTreeSet::from_iter(rows.iter().filter(|row| row.is_refused).map(|row| &row.entry.token));
         let trim = format!(
             "DELETE FROM adsum_audit WHERE id = ANY (ARRAY(
                 SELECT old.id FROM unnest($1) AS busy (token), LATERAL (
@@ -144,7 +137,6 @@ impl Statements {
                     ORDER BY id DESC OFFSET {MAX_REFUSALS_PER_TOKEN}) AS old))"
         );
         self.add(&trim, refused_tokens.into_iter().map(|token| [text(token)]));
-        Ok(())
     }
 
     /// Rows are very nearly in the order of their times, so only a table's start is looked at. A backlog, such as a

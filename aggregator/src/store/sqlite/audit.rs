@@ -2,20 +2,22 @@
 
 use std::time::Duration;
 
-use adsum_model::api::{AuditEntry, AuditOutcome};
+use adsum_model::api::AuditEntry;
 use adsum_model::time::Timestamp;
 use rusqlite::{Connection, Result, Row, named_params, params};
 
-use super::rows::{damaged, encode, text};
-use crate::store::{AuditFilter, MAX_REFUSALS_PER_TOKEN, PageBounds};
+use super::error::{damaged, text, to_json};
+use crate::store::encoding::AuditRow;
+use crate::store::filters::{AuditFilter, PageBounds};
+use crate::store::retention::MAX_REFUSALS_PER_TOKEN;
 
-pub(super) fn put(database: &Connection, entry: &AuditEntry) -> Result<usize> {
-    let AuditEntry { id, time, token, location, namespace, workload, .. } = entry;
-    let refused = entry.outcome == AuditOutcome::Refused;
+pub(super) fn put(database: &Connection, row: &AuditRow<'_>) -> Result<usize> {
+    let AuditEntry { id, time, token, location, namespace, workload, .. } = row.entry;
     let mut put = database.prepare_cached(
         "INSERT INTO audit (attempt, time, token, location, namespace, name, refused, open, entry)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET open = excluded.open, entry = excluded.entry",
     )?;
+    let open = row.entry.is_open();
     put.execute(params![
         id,
         time.millis(),
@@ -23,11 +25,11 @@ pub(super) fn put(database: &Connection, entry: &AuditEntry) -> Result<usize> {
         location.as_str(),
         namespace,
         workload,
-        refused,
-        entry.is_open(),
-        encode(entry)?
+        row.is_refused,
+        open,
+        row.json
     ])?;
-    if !refused {
+    if !row.is_refused {
         return Ok(0);
     }
     let mut trim = database.prepare_cached(
@@ -43,12 +45,6 @@ pub(super) fn trim(database: &Connection, age: Duration, now: Timestamp) -> Resu
             (SELECT id FROM audit WHERE time >= ? ORDER BY id LIMIT 1), (SELECT max(id) FROM audit) + 1)",
     )?;
     trim.execute([(now - age).millis()])
-}
-
-/// A damaged row is left as it is, and must not keep the aggregator from starting.
-pub(super) fn open_entries(database: &Connection) -> Result<Vec<AuditEntry>> {
-    let mut query = database.prepare("SELECT id, entry FROM audit WHERE open")?;
-    Ok(query.query_map([], entry)?.flatten().map(|(_, entry)| entry).collect())
 }
 
 pub(super) fn newest(
@@ -68,8 +64,8 @@ pub(super) fn newest(
         ":since": bounds.since.millis(),
         ":token": filter.token,
         ":name": filter.name,
-        ":namespaces": filter.namespaces.as_ref().map(encode).transpose()?,
-        ":locations": filter.locations.as_ref().map(encode).transpose()?,
+        ":namespaces": filter.namespaces.as_ref().map(to_json).transpose()?,
+        ":locations": filter.locations.as_ref().map(to_json).transpose()?,
         ":limit": bounds.limit as i64,
     };
     query.query_map(values, entry)?.collect()

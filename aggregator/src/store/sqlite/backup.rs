@@ -6,7 +6,8 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::{FILE, file, records};
+use super::file::{self, FILE};
+use super::{migrations, records};
 use crate::secrets::random_hex;
 
 /// What a copy holds.
@@ -53,19 +54,20 @@ fn copy(source: &Path, partial: &Path, to: &Path) -> Result<Backup, Box<dyn std:
     let file = File::options().write(true).create_new(true).mode(0o600).open(partial)?;
     let read = |path| Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY);
     let destination = std::path::absolute(partial)?;
-    read(source)?.execute("VACUUM INTO ?1", [destination.to_str().ok_or("its name is not UTF-8")?])?;
+    let store = read(source)?;
+    migrations::stored_format(&store, source)?;
+    store.execute("VACUUM INTO ?1", [destination.to_str().ok_or("its name is not UTF-8")?])?;
     file.sync_all()?;
-    let (locations, (records, damaged_pages)) = contents(&mut read(&destination)?)?;
+    let mut copy = read(&destination)?;
+    let locations = count_locations(&copy)?;
+    let (records, damaged_pages) = records::count(&mut copy)?;
     std::fs::rename(partial, to)?;
     destination.parent().map(|folder| File::open(folder)?.sync_all()).transpose()?;
     Ok(Backup { locations, records, damaged_pages, bytes: file.metadata()?.len() })
 }
 
-/// How many locations, records and damaged pages it has. An aggregator of an earlier release may still be running on it.
-fn contents(copy: &mut Connection) -> rusqlite::Result<(u32, (u32, u32))> {
-    let rows = |table: &str| copy.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));
-    Ok((
-        rows("locations")?,
-        if copy.table_exists(None, "records")? { (rows("records")?, 0) } else { records::count(copy)? },
-    ))
+/// The store may still have format 6, under an aggregator of the first release.
+fn count_locations(copy: &Connection) -> rusqlite::Result<u32> {
+    let rows = if copy.table_exists(None, "locations")? { "locations" } else { "documents WHERE kind = 'location'" };
+    copy.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0))
 }

@@ -4,21 +4,21 @@
 //! whatever file it finds. The log may be the only copy of the latest commits.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags};
 
-use super::{StoreError, failure, migrations};
-use crate::store::error::is_out_of_space;
+use super::error::failure;
+use super::migrations;
+use crate::store::error::StoreError;
 
+pub(super) const FILE: &str = "adsum.db";
 const MAGIC: &[u8] = b"SQLite format 3\0";
 const SMALLEST_PAGE: usize = 512;
 /// The header's write version for a file that has no write-ahead log, as a backup has not.
 const ROLLBACK_MODE: u8 = 1;
-/// A disk with less room than this counts as full.
-const ROOM_BYTES: usize = 1 << 20;
 
 fn beside(path: &Path, suffix: &str) -> PathBuf {
     path.with_extension(format!("db-{suffix}"))
@@ -77,7 +77,7 @@ fn is_whole_with_log(path: &Path) -> Result<bool, StoreError> {
     checked.map(|verdict| verdict == "ok").map_err(failure(path))
 }
 
-/// Until [`trust`], closing it leaves the log as it is.
+/// Until [`checkpoint_on_close`], closing the connection leaves the write-ahead log as it is.
 pub(super) fn open(path: &Path) -> rusqlite::Result<Connection> {
     let database = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
     database.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -89,13 +89,13 @@ pub(super) fn checkpoint_on_close(database: &Connection) -> rusqlite::Result<()>
     database.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map(drop)
 }
 
-/// It has another name until it is whole, so that a first start which fails leaves no empty file.
+/// The new file has another name until it is whole, so that a first start which fails leaves no empty file.
 pub(super) fn create(path: &Path) -> Result<(), StoreError> {
     let partial = path.with_extension("db.creating");
     let _ = std::fs::remove_file(&partial);
     let made = Connection::open(&partial)
         .map_err(failure(path))
-        .and_then(|mut database| migrations::bring_up_to_date(&mut database, path, migrations::ALL))
+        .and_then(|mut database| migrations::bring_up_to_date(&mut database, path))
         .and_then(|()| rename(&partial, path).map_err(|cause| StoreError::File { path: path.into(), cause }));
     made.inspect_err(|_| drop(std::fs::remove_file(&partial)))
 }
@@ -103,17 +103,4 @@ pub(super) fn create(path: &Path) -> Result<(), StoreError> {
 fn rename(from: &Path, to: &Path) -> io::Result<()> {
     std::fs::rename(from, to)?;
     std::path::absolute(to)?.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
-}
-
-/// Tries it, since quotas and reserved blocks make a file system's own figure unreliable.
-pub(super) fn is_disk_full(path: &Path) -> bool {
-    let trial = path.with_extension("db.room");
-    // Zeros would take no room where files are compressed.
-    let block: [u8; 4_096] = rand::random();
-    let written = File::create(&trial).and_then(|mut file| {
-        (0..ROOM_BYTES / block.len()).try_for_each(|_| file.write_all(&block))?;
-        file.sync_data()
-    });
-    let _ = std::fs::remove_file(trial);
-    written.is_err_and(|error| is_out_of_space(&error))
 }

@@ -7,24 +7,21 @@ use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
+use super::error::{damaged, text, to_json};
 use super::history_index::HistoryIndex;
-use super::rows::{damaged, encode, text};
-use crate::state::{Change, HistoryEntry};
-use crate::store::{Retention, reader};
+use crate::store::encoding::{HistoryRow, decode_transition};
+use crate::store::retention::Retention;
 
 pub(super) struct History {
     pub(super) index: Arc<RwLock<HistoryIndex>>,
-    /// Rows that later ones of their workload have pushed out. The next batch deletes them.
+    /// Rows that later ones of their workload have evicted. The next batch deletes them.
     evicted: Vec<i64>,
-}
-
-pub(super) fn happenings(changes: &[Change]) -> impl Iterator<Item = &HistoryEntry> {
-    changes.iter().filter_map(|change| if let Change::Transition(it) = change { Some(&**it) } else { None })
 }
 
 impl History {
     pub(super) fn load(database: &Connection) -> Result<Self> {
-        let (mut index, mut evicted) = (HistoryIndex::new(), Vec::new());
+        let mut index = HistoryIndex::new();
+        let mut evicted = Vec::new();
         let mut query = database.prepare("SELECT id, location, namespace, name FROM history ORDER BY id")?;
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
@@ -33,20 +30,18 @@ impl History {
         Ok(Self { index: Arc::new(index.into()), evicted })
     }
 
-    /// Adds a batch's rows and deletes those past keeping. Returns the least id that is kept.
+    /// Adds a batch's rows and deletes those beyond the retention. Returns the least id that is kept.
     pub(super) fn write(
         &self,
         database: &Connection,
-        changes: &[Change],
+        rows: &[HistoryRow<'_>],
         kept: Retention,
         now: Timestamp,
     ) -> Result<i64> {
         let mut insert = database.prepare_cached("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?)")?;
         let mut next = self.index.read().next_id();
-        for happening in happenings(changes) {
-            let (HistoryEntry { location, time, step, .. }, [namespace, name, kind]) =
-                (happening, happening.workload());
-            insert.execute(params![next, time.millis(), location.as_str(), namespace, name, kind, encode(step)?])?;
+        for HistoryRow { time, location, namespace, name, kind, detail, .. } in rows {
+            insert.execute(params![next, time.millis(), location, namespace, name, kind, detail])?;
             next += 1;
         }
         for id in &self.evicted {
@@ -60,13 +55,12 @@ impl History {
         Ok(least)
     }
 
-    /// Once that is committed.
-    pub(super) fn update_index(&mut self, changes: &[Change], least: i64) {
+    /// To be called once what [`write`](Self::write) wrote is committed.
+    pub(super) fn update_index(&mut self, rows: &[HistoryRow<'_>], least: i64) {
         let mut index = self.index.write();
         self.evicted.clear();
-        for (id, happening) in (index.next_id()..).zip(happenings(changes)) {
-            let [namespace, name, _] = happening.workload();
-            self.evicted.extend(index.add(id, happening.location.as_str(), namespace, name));
+        for (id, row) in (index.next_id()..).zip(rows) {
+            self.evicted.extend(index.add(id, row.location, row.namespace, row.name));
         }
         index.forget_before(least);
     }
@@ -76,10 +70,10 @@ impl History {
 pub(super) fn read(database: &Connection, ids: &[i64], since: Timestamp) -> Result<Vec<(i64, Transition)>> {
     let query = "SELECT id, time, location, namespace, name, kind, step FROM history
                  WHERE id IN (SELECT value FROM json_each(?)) AND time >= ?";
-    database.prepare(query)?.query_map(params![encode(&ids)?, since.millis()], transition)?.collect()
+    database.prepare(query)?.query_map(params![to_json(&ids)?, since.millis()], transition)?.collect()
 }
 
 fn transition(row: &Row<'_>) -> Result<(i64, Transition)> {
     let columns = [text(row, 2)?, text(row, 3)?, text(row, 4)?, text(row, 5)?, text(row, 6)?];
-    Ok((row.get(0)?, reader::transition(row.get(1)?, columns).map_err(damaged)?))
+    Ok((row.get(0)?, decode_transition(row.get(1)?, columns).map_err(damaged)?))
 }

@@ -1,7 +1,7 @@
 //! Which rows of the history are of which workload and location.
 //!
-//! It stands in for the table's indexes, in which each new row rewrote two pages of the file. A search looks through
-//! all of it, which takes a millisecond or two for a million rows.
+//! It stands in for the table's indexes, in which each new row would rewrite two pages of the file. A search looks
+//! through all of it, which takes a millisecond or two for a million rows.
 
 use std::collections::hash_map::Entry as MapEntry;
 use std::collections::{HashMap, HashSet, VecDeque};
@@ -10,7 +10,8 @@ use std::hash::Hash;
 use adsum_model::Text;
 
 use crate::state::NamespacedName;
-use crate::store::{HistoryFilter, MAX_TRANSITIONS_PER_WORKLOAD};
+use crate::store::filters::HistoryFilter;
+use crate::store::retention::MAX_TRANSITIONS_PER_WORKLOAD;
 
 /// The numbers of a location and of a workload.
 type Pair = (u32, u32);
@@ -55,7 +56,7 @@ impl HistoryIndex {
         id.wrapping_sub(self.first as u32) as usize
     }
 
-    /// Ids must rise. Returns the id of a row that this one pushes out, which is no longer found.
+    /// Ids must rise. Returns the id of a row that this one evicts, which is no longer found.
     pub(super) fn add(&mut self, id: i64, location: &str, namespace: &str, name: &str) -> Option<i64> {
         if self.rows.is_empty() {
             self.first = id;
@@ -74,7 +75,7 @@ impl HistoryIndex {
         Some(self.first + position as i64)
     }
 
-    /// It must be the oldest of its pair.
+    /// The row must be the oldest of its pair.
     fn forget(&mut self, position: usize) {
         let IndexedRow { pair, to_next } = std::mem::replace(&mut self.rows[position], GAP);
         let MapEntry::Occupied(mut slot) = self.chains.entry(pair) else { return };
@@ -95,7 +96,7 @@ impl HistoryIndex {
         }
     }
 
-    /// The newest ids above `floor` and below `before` that the search finds.
+    /// The newest ids above `floor` and below `before` that match the filter.
     pub(super) fn find(&self, filter: &HistoryFilter, floor: i64, before: i64, limit: usize) -> Vec<i64> {
         let HistoryFilter { name, namespaces, locations, where_it_ran } = filter;
         let workloads = self.workloads.flags(|_, (namespace, own)| {

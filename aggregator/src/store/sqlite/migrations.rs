@@ -1,42 +1,22 @@
-//! The store's formats. A released migration never changes; a new one is added at the end.
+//! The store's formats. A change to the tables goes both into [`SCHEMA`] and into a migration. A released migration
+//! never changes; a new one is added at the end.
 
 use std::path::Path;
 
 use rusqlite::Connection;
 
-use self::Migration::{Code, Sql};
-use super::{StoreError, failure, records};
+use super::error::failure;
+use crate::store::error::StoreError;
 
-pub(super) enum Migration {
-    Sql(&'static str),
-    Code(fn(&Connection) -> rusqlite::Result<()>),
-}
+/// The format of the first release.
+const OLDEST: u32 = 6;
+/// Each makes the next format, from the oldest on.
+const MIGRATIONS: &[&str] = &[ONE_TABLE_OF_DOCUMENTS];
+const LATEST: u32 = OLDEST + MIGRATIONS.len() as u32;
 
-/// Format N is what the first N of these make.
-pub(super) const ALL: &[Migration] =
-    &[Sql(RECORDS), Sql(FLEET), Sql(AUDIT), Sql(SIGN_INS), Sql(ALERTS), Code(appends_only)];
-
-const RECORDS: &str = "
-    CREATE TABLE locations (name TEXT PRIMARY KEY, location TEXT NOT NULL) STRICT;
-    CREATE TABLE tokens (hash BLOB PRIMARY KEY, token TEXT NOT NULL) STRICT;
-    CREATE TABLE records (
-        location TEXT NOT NULL,
-        namespace TEXT NOT NULL,
-        name TEXT NOT NULL,
-        kind TEXT NOT NULL,
-        incarnation INTEGER NOT NULL,
-        digest INTEGER NOT NULL,
-        modified INTEGER NOT NULL,
-        unreadable TEXT,
-        memo TEXT,
-        observation TEXT,
-        UNIQUE (location, namespace, name, kind)
-    ) STRICT;
-";
-
-const FLEET: &str = "
-    ALTER TABLE records ADD COLUMN course TEXT;
-    CREATE TABLE plan (only INTEGER PRIMARY KEY CHECK (only = 1), plan TEXT NOT NULL) STRICT;
+/// Makes a new store of the latest format.
+const SCHEMA: &str = "
+    CREATE TABLE documents (kind TEXT, key TEXT, document TEXT NOT NULL, PRIMARY KEY (kind, key)) STRICT;
     CREATE TABLE history (
         id INTEGER PRIMARY KEY,
         time INTEGER NOT NULL,
@@ -46,11 +26,6 @@ const FLEET: &str = "
         kind TEXT NOT NULL,
         step TEXT NOT NULL
     ) STRICT;
-    CREATE INDEX history_by_workload ON history (name, namespace, id, location);
-    CREATE INDEX history_by_location ON history (location, namespace, name);
-";
-
-const AUDIT: &str = "
     CREATE TABLE audit (
         id INTEGER PRIMARY KEY,
         attempt TEXT NOT NULL UNIQUE,
@@ -64,105 +39,135 @@ const AUDIT: &str = "
         entry TEXT NOT NULL
     ) STRICT;
     CREATE INDEX audit_refusals ON audit (token) WHERE refused;
-    CREATE INDEX audit_open ON audit (id) WHERE open;
+    CREATE TABLE record_log (id INTEGER PRIMARY KEY, items INTEGER NOT NULL, page BLOB NOT NULL) STRICT;
 ";
 
-const SIGN_INS: &str = "
-    CREATE TABLE sign_ins (hash BLOB PRIMARY KEY, token BLOB NOT NULL, sign_in TEXT NOT NULL) STRICT;
-";
+/// Format 6 had a table for each kind. Its open sessions are given to aggregator 0, an id that none has.
+const ONE_TABLE_OF_DOCUMENTS: &str = r#"
+    CREATE TABLE documents (kind TEXT, key TEXT, document TEXT NOT NULL, PRIMARY KEY (kind, key)) STRICT;
+    INSERT INTO documents
+        SELECT 'location', name, location FROM locations UNION ALL
+        SELECT 'plan', '', plan FROM plan UNION ALL
+        SELECT 'token', lower(hex(hash)), token FROM tokens UNION ALL
+        SELECT 'sign-in', lower(hex(hash)), '["' || lower(hex(token)) || '",' || sign_in || ']' FROM sign_ins UNION ALL
+        SELECT 'session', attempt, '[0,' || entry || ']' FROM audit WHERE open AND json_valid(entry) UNION ALL
+        SELECT 'alert', id, alert FROM alerts UNION ALL
+        SELECT 'silence', id, silence FROM silences UNION ALL
+        SELECT 'delivery', receiver || '/' || number, delivery FROM deliveries;
+    DROP TABLE locations; DROP TABLE plan; DROP TABLE tokens; DROP TABLE sign_ins;
+    DROP TABLE alerts; DROP TABLE silences; DROP TABLE deliveries; DROP INDEX audit_open;
+"#;
 
-const ALERTS: &str = "
-    CREATE TABLE alerts (id TEXT PRIMARY KEY, alert TEXT NOT NULL) STRICT;
-    CREATE TABLE silences (id TEXT PRIMARY KEY, silence TEXT NOT NULL) STRICT;
-    CREATE TABLE deliveries (
-        receiver TEXT NOT NULL,
-        number INTEGER NOT NULL,
-        delivery TEXT NOT NULL,
-        PRIMARY KEY (receiver, number)
-    ) STRICT;
-";
-
-fn appends_only(database: &Connection) -> rusqlite::Result<()> {
-    database.execute_batch("DROP INDEX history_by_workload; DROP INDEX history_by_location;")?;
-    records::move_into_log(database)
+/// Nothing for a file that has no tables yet.
+pub(super) fn stored_format(database: &Connection, path: &Path) -> Result<Option<u32>, StoreError> {
+    match database.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failure(path))? {
+        0 => Ok(None),
+        found @ 1..OLDEST => Err(StoreError::TooOld { path: path.into(), found, oldest: OLDEST }),
+        found => Ok(Some(found)),
+    }
 }
 
 /// Runs the migrations that the file lacks, all or none, after copying it to `adsum.db.format-N`.
-pub(super) fn bring_up_to_date(
-    database: &mut Connection,
-    path: &Path,
-    migrations: &[Migration],
-) -> Result<(), StoreError> {
-    let found: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failure(path))?;
-    let known = migrations.len() as u32;
-    let pending =
-        migrations.get(found as usize..).ok_or_else(|| StoreError::TooNew { path: path.into(), found, known })?;
-    if pending.is_empty() {
-        return Ok(());
-    }
-    if found > 0 {
-        // Under another name until it is whole, so that a copy cut short never replaces a good one.
-        let (partial, copy) = (path.with_extension("db.copying"), path.with_extension(format!("db.format-{found}")));
-        let _ = std::fs::remove_file(&partial);
-        let copied = database.execute("VACUUM INTO ?1", [partial.to_string_lossy()]).map_err(failure(path));
-        copied.inspect_err(|_| drop(std::fs::remove_file(&partial)))?;
-        std::fs::rename(&partial, &copy).map_err(|cause| StoreError::Folder { path: copy, cause })?;
-    }
+pub(super) fn bring_up_to_date(database: &mut Connection, path: &Path) -> Result<(), StoreError> {
+    let statements = match stored_format(database, path)? {
+        None => SCHEMA.to_owned(),
+        Some(LATEST) => return Ok(()),
+        Some(found) if found > LATEST => return Err(StoreError::TooNew { path: path.into(), found, known: LATEST }),
+        Some(found) => {
+            keep_copy(database, path, found)?;
+            MIGRATIONS[(found - OLDEST) as usize..].concat()
+        }
+    };
     let migrated = database.transaction().and_then(|transaction| {
-        pending.iter().try_for_each(|migration| match migration {
-            Sql(statements) => transaction.execute_batch(statements),
-            Code(run) => run(&transaction),
-        })?;
-        transaction.pragma_update(None, "user_version", known)?;
+        transaction.execute_batch(&statements)?;
+        transaction.pragma_update(None, "user_version", LATEST)?;
         transaction.commit()
     });
     migrated.map_err(failure(path))
 }
 
+/// The copy has another name until it is whole, so that one which is cut short never replaces a good one.
+fn keep_copy(database: &Connection, path: &Path, format: u32) -> Result<(), StoreError> {
+    let partial = path.with_extension("db.copying");
+    let copy = path.with_extension(format!("db.format-{format}"));
+    let _ = std::fs::remove_file(&partial);
+    let copied = database.execute("VACUUM INTO ?1", [partial.to_string_lossy()]).map_err(failure(path));
+    copied.inspect_err(|_| drop(std::fs::remove_file(&partial)))?;
+    std::fs::rename(&partial, &copy).map_err(|cause| StoreError::Folder { path: copy, cause })
+}
+
 #[cfg(test)]
 mod tests {
+    use std::path::PathBuf;
+
+    use rusqlite::types::Value;
+    use tempfile::TempDir;
+
     use super::*;
 
-    const FIRST: &str = "CREATE TABLE a (x); INSERT INTO a VALUES (1);";
-
-    fn migrate(path: &Path, migrations: &[&'static str]) -> Result<(), StoreError> {
-        bring_up_to_date(
-            &mut Connection::open(path).unwrap(),
-            path,
-            &Vec::from_iter(migrations.iter().copied().map(Sql)),
-        )
+    fn released_store() -> (TempDir, PathBuf, Connection) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("adsum.db");
+        let database = Connection::open(&path).unwrap();
+        database.execute_batch(include_str!("../../../../tests/contracts/store-6-every-kind.sql")).unwrap();
+        database.execute_batch("PRAGMA journal_mode = WAL").unwrap();
+        (folder, path, database)
     }
 
-    fn format_and_value(path: &Path) -> (u32, u32) {
-        let query = "SELECT user_version, x FROM pragma_user_version, a";
-        Connection::open(path).unwrap().query_row(query, [], |row| row.try_into()).unwrap()
+    fn rows(database: &Connection, query: &str) -> Vec<Vec<Value>> {
+        let mut query = database.prepare(query).unwrap();
+        let columns = 0..query.column_count();
+        query.query_map([], |row| columns.clone().map(|it| row.get(it)).collect()).unwrap().flatten().collect()
+    }
+
+    /// The format, and every row of every table.
+    fn contents(path: &Path) -> Vec<Vec<Value>> {
+        let database = Connection::open(path).unwrap();
+        let mut all = rows(&database, "PRAGMA user_version");
+        for table in rows(&database, "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name").concat() {
+            let Value::Text(table) = table else { unreachable!() };
+            all.extend(rows(&database, &format!("SELECT * FROM {table}")));
+        }
+        all
     }
 
     #[test]
-    fn a_copy_is_taken_before_a_migration() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("adsum.db");
-        migrate(&path, &[FIRST]).unwrap();
-        migrate(&path, &[FIRST, "UPDATE a SET x = 2"]).unwrap();
-        assert_eq!(format_and_value(&path), (2, 2));
-        assert_eq!(format_and_value(&folder.path().join("adsum.db.format-1")), (1, 1));
+    fn a_migration_takes_a_copy_first_and_ends_with_the_tables_of_a_new_store() {
+        let (_folder, path, mut database) = released_store();
+        let before = contents(&path);
+        bring_up_to_date(&mut database, &path).unwrap();
+        assert_eq!(contents(&path.with_extension("db.format-6")), before);
+
+        let mut new = Connection::open_in_memory().unwrap();
+        bring_up_to_date(&mut new, &path).unwrap();
+        let schema = "SELECT user_version, sql FROM pragma_user_version, sqlite_schema ORDER BY name";
+        assert_eq!(rows(&database, schema), rows(&new, schema));
     }
 
     #[test]
-    fn a_failed_migration_changes_nothing() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("adsum.db");
-        migrate(&path, &[FIRST]).unwrap();
-        assert!(migrate(&path, &[FIRST, "UPDATE a SET x = 2", "nonsense"]).is_err());
-        assert_eq!(format_and_value(&path), (1, 1));
+    fn a_migration_that_runs_out_of_space_at_any_page_changes_nothing() {
+        let (_folder, path, mut database) = released_store();
+        let before = contents(&path);
+        let pages: u32 = database.pragma_query_value(None, "page_count", |row| row.get(0)).unwrap();
+        let needed = (0..100).find(|spare| {
+            database.pragma_update(None, "max_page_count", pages + spare).unwrap();
+            let Err(error) = bring_up_to_date(&mut database, &path) else { return true };
+            assert!(matches!(error, StoreError::Full(_)), "{error}");
+            assert_eq!(contents(&path), before);
+            false
+        });
+        assert!(needed > Some(2), "it must have failed after the new table and its index were made");
     }
 
     #[test]
-    fn a_newer_format_is_refused_and_left_alone() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("adsum.db");
-        migrate(&path, &[FIRST, "UPDATE a SET x = 2"]).unwrap();
-        assert!(matches!(migrate(&path, &[FIRST]), Err(StoreError::TooNew { found: 2, known: 1, .. })));
-        assert_eq!(format_and_value(&path), (2, 2));
+    fn a_format_that_is_too_new_or_too_old_is_refused_and_left_alone() {
+        let (_folder, path, mut database) = released_store();
+        for (format, expected) in [(LATEST + 1, "newer release"), (OLDEST - 1, "no release")] {
+            database.pragma_update(None, "user_version", format).unwrap();
+            let before = contents(&path);
+            let error = bring_up_to_date(&mut database, &path).unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+            assert_eq!(contents(&path), before);
+        }
     }
 }

@@ -1,15 +1,15 @@
 //! The embedded store: one SQLite file, written by one thread of one process.
 
-mod alerts;
 mod audit;
 mod backup;
+mod documents;
+mod error;
 mod file;
 mod history;
 mod history_index;
 mod migrations;
 mod reader;
 mod records;
-mod rows;
 
 use std::fs::{DirBuilder, File, TryLockError};
 use std::os::unix::fs::DirBuilderExt;
@@ -17,29 +17,31 @@ use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
 use adsum_model::time::Timestamp;
-use rusqlite::{Connection, ErrorCode};
+use rusqlite::Connection;
 
 pub use self::backup::{Backup, back_up};
+use self::error::{failure, is_disk_full, unwritable};
+use self::file::FILE;
 use self::history::History;
 pub(super) use self::reader::Reader;
-use super::{Retention, StoreError, StoreReader, TRIM_EVERY};
+use super::encoding::Batch;
+use super::error::StoreError;
+use super::retention::{Retention, TRIM_EVERY};
 use crate::state::{Change, Cursor, View};
-
-const FILE: &str = "adsum.db";
 
 pub(crate) struct Sqlite {
     database: Connection,
     path: PathBuf,
-    /// How many the log of records has.
+    /// How many items the log of records has.
     items: u64,
     history: History,
-    retention: Retention,
-    /// When the history and the audit log were last cut down to that.
+    pub(super) retention: Retention,
+    /// When the history and the audit log were last trimmed.
     trimmed: Timestamp,
     /// Its mark is random for each start, so a cursor from another, or from a store since restored, is never taken for ours.
     /// Its number goes on from the log's, where numbers tell the items of a record apart.
     head: Cursor,
-    /// The system releases this with the process, however that ends.
+    /// The system releases the lock when the process ends, however it ends.
     _lock: File,
 }
 
@@ -60,14 +62,14 @@ impl Sqlite {
         // SQLite does not say why it cannot open a file, and opens one that it may not write to for reading.
         File::options().append(true).open(&path).map_err(|cause| StoreError::File { path: path.clone(), cause })?;
         let mut database = file::open(&path).map_err(failure(&path))?;
-        migrations::bring_up_to_date(&mut database, &path, migrations::ALL)?;
+        migrations::bring_up_to_date(&mut database, &path)?;
         // FULL, because an acknowledged revocation must survive a power cut too.
         let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;
                         PRAGMA wal_autocheckpoint = 4096; PRAGMA journal_size_limit = 67108864;";
         database.execute_batch(settings).map_err(failure(&path))?;
 
         let mut view = View::default();
-        rows::load(&database, |change| view.restore(change)).map_err(failure(&path))?;
+        documents::load(&database, &mut view).map_err(failure(&path))?;
         let (history, log) = std::thread::scope(|scope| {
             let history = std::thread::Builder::new().spawn_scoped(scope, || History::load(&file::open(&path)?));
             let log = records::load(&mut database, |location, entry| view.restore_record(&location, entry));
@@ -83,63 +85,54 @@ impl Sqlite {
             items = repair(&mut database, &mut view).map_err(failure(&path))?;
         }
         file::checkpoint_on_close(&database).map_err(failure(&path))?;
-        let (head, trimmed) = (Cursor { mark: rand::random(), number: log.highest_number }, Timestamp::default());
+        let head = Cursor { mark: rand::random(), number: log.highest_number };
         view.start_at(head);
-        Ok((Self { database, path, items, history, retention, trimmed, head, _lock: lock }, view))
+        Ok((Self { database, path, items, history, retention, trimmed: Timestamp::default(), head, _lock: lock }, view))
     }
 
-    pub(super) fn reader(&self) -> StoreReader {
-        let reader = Reader::new(self.path.clone(), self.history.index.clone());
-        StoreReader { reader: super::reader::Reader::Sqlite(reader), retention: self.retention }
+    pub(super) fn reader(&self) -> Reader {
+        Reader::new(self.path.clone(), self.history.index.clone())
     }
 
     pub(super) fn has_free_space(&self) -> bool {
-        !file::is_disk_full(&self.path)
+        !is_disk_full(&self.path)
     }
 
     pub(super) fn commit(&mut self, changes: &[Change], view: &View, now: Timestamp) -> Result<Cursor, StoreError> {
-        let due = now.since(self.trimmed) >= TRIM_EVERY;
-        let committed = self.database.transaction().and_then(|transaction| {
-            rows::write(&transaction, changes)?;
-            let items = records::write(&transaction, self.items, self.head.number + 1, changes, view)?;
-            let has_history = due || history::happenings(changes).next().is_some();
-            let least =
-                has_history.then(|| self.history.write(&transaction, changes, self.retention, now)).transpose()?;
-            if due {
-                audit::trim(&transaction, self.retention.audit_age, now)?;
-            }
-            transaction.commit().map(|()| (items, least))
-        });
-        let (items, least) = committed.map_err(failure(&self.path))?;
-        least.inspect(|least| self.history.update_index(changes, *least));
-        (self.items, self.trimmed) = (items, if due { now } else { self.trimmed });
+        self.write(changes, view, now).map_err(failure(&self.path))
+    }
+
+    fn write(&mut self, changes: &[Change], view: &View, now: Timestamp) -> rusqlite::Result<Cursor> {
+        let batch = Batch::encode(changes).map_err(unwritable)?;
+        let is_trim_due = now.since(self.trimmed) >= TRIM_EVERY;
+        let transaction = self.database.transaction()?;
+        documents::write(&transaction, &batch.changes)?;
+        let items = records::write(&transaction, self.items, self.head.number + 1, &batch.changes, view)?;
+        let oldest_kept = (is_trim_due || !batch.history.is_empty())
+            .then(|| self.history.write(&transaction, &batch.history, self.retention, now))
+            .transpose()?;
+        batch.audit.iter().try_for_each(|row| audit::put(&transaction, row).map(drop))?;
+        if is_trim_due {
+            audit::trim(&transaction, self.retention.audit_age, now)?;
+        }
+        transaction.commit()?;
+
+        oldest_kept.inspect(|id| self.history.update_index(&batch.history, *id));
+        self.items = items;
+        self.trimmed = if is_trim_due { now } else { self.trimmed };
         self.head.number += changes.len() as u64;
         Ok(self.head)
     }
 }
 
-/// Stores the doubt that a damaged log has left. Any location may have lost records, so none keeps its proof.
+/// Writes a damaged log again from what could be read. Any location may have lost records, so none keeps its proof.
 /// Returns how many items the log then has.
 fn repair(database: &mut Connection, view: &mut View) -> rusqlite::Result<u64> {
     let unproven: Vec<_> = view.locations().map(|it| Change::Location(it.without_proofs().into())).collect();
     let transaction = database.transaction()?;
-    rows::write(&transaction, &unproven)?;
+    documents::write(&transaction, &Batch::encode(&unproven).map_err(unwritable)?.changes)?;
     let items = records::rewrite(&transaction, view)?;
     transaction.commit()?;
     unproven.into_iter().for_each(|change| view.restore(change));
     Ok(items)
-}
-
-fn failure(path: &Path) -> impl Fn(rusqlite::Error) -> StoreError {
-    |source| match source.sqlite_error_code() {
-        Some(ErrorCode::DiskFull) => StoreError::Full(path.into()),
-        // A full disk also shows as a failure to make the log or its index.
-        Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) if file::is_disk_full(path) => {
-            StoreError::Full(path.into())
-        }
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            StoreError::Damaged { path: path.into(), fault: format!("is damaged ({source})") }
-        }
-        _ => StoreError::Database { path: path.into(), source },
-    }
 }

@@ -1,4 +1,4 @@
-//! A connection of its own for each read of the archive.
+//! Reads of the history and the audit log, each on a connection of its own.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 
 use super::history_index::HistoryIndex;
 use super::{audit, history};
-use crate::store::reader::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
+use crate::store::filters::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
 
 pub(in crate::store) struct Reader {
     path: PathBuf,
@@ -45,7 +45,8 @@ impl Reader {
         &self,
         find: impl FnOnce(&Connection) -> rusqlite::Result<Vec<(i64, T)>> + Send + 'static,
     ) -> Rows<T> {
-        let (path, _permit) = (self.path.clone(), self.permits.acquire().await);
+        let _permit = self.permits.acquire().await;
+        let path = self.path.clone();
         let reading = move || find(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?);
         tokio::task::spawn_blocking(reading)
             .await

@@ -25,10 +25,8 @@ impl Paging {
             "members": {locations[0]: member("2026-01-02T03:02:00.000Z"), locations[1]: member("2026-01-02T03:02:30.000Z")},
             "fired": fired, "grown": fired, "revised": fired, "resolved": null, "relapses": 0, "told": [receiver],
         });
-        self.store.run(&match self.store.is_shared() {
-            true => format!("UPDATE adsum_documents SET document = '{episode}' WHERE kind = 'alert'"),
-            false => format!("UPDATE alerts SET alert = '{episode}'"),
-        });
+        let table = if self.store.is_shared() { "adsum_documents" } else { "documents" };
+        self.store.run(&format!("UPDATE {table} SET document = '{episode}' WHERE kind = 'alert'"));
     }
 }
 

@@ -1,13 +1,10 @@
 //! The aggregator's own troubles page nobody.
 
 use adsum_model::link::{FromCollector, Heartbeat};
-use adsum_tests::receiver::Receiver;
-use rusqlite::Connection;
 use serde_json::json;
 
-use super::super::{Setup, Store};
 use super::locations::rival;
-use super::{GRACE, Paging, WEB, each, gists, minutes, on_failed, out_of_memory, seconds, settings, until, webhook};
+use super::{GRACE, Paging, WEB, each, gists, minutes, on_failed, out_of_memory, seconds, until};
 
 #[tokio::test]
 async fn downtime_fires_only_for_the_collector_that_does_not_come_back() {
@@ -90,36 +87,4 @@ async fn an_hour_with_a_full_disk_fires_only_for_what_is_still_out_afterwards() 
     server.expect(&[]).await;
     server.run(seconds(5), [&mut server.location("oslo", WEB).await]).await;
     server.expect(&["firing stale lost"]).await;
-}
-
-#[tokio::test]
-async fn a_store_of_format_5_keeps_its_alerts_silences_and_deliveries() {
-    let pager = Receiver::start();
-    let receivers = [webhook(&pager)];
-    let alerts = move || settings(&on_failed(), &receivers);
-    let server =
-        Setup { alerts: Box::new(alerts), ..Setup::on(Store::from_dump("tests/contracts/store-5.sql")) }.start().await;
-    let server = Paging { server, pager, read: 0.into() };
-    server.expect(&["firing failed rome", "firing silent oslo"]).await;
-    let listed = server.get("/v1/alerts?resolved=true").await;
-    assert_eq!(gists(&listed), ["firing silent oslo", "firing failed rome", "resolved silent bern"]);
-    assert_eq!(each(&listed["items"], "id"), json!(["75b764b58ccb5efd", "652717356330c1a0", "6489ef181d28caef"]));
-    assert_eq!(listed["items"][0]["labels"], json!({"env": "prod"}));
-    assert_eq!(listed["items"][1]["workload"]["reason"], "OutOfMemory");
-    let silences = server.get("/v1/silences").await;
-    assert_eq!(each(&silences["items"], "locations"), json!([["kiev"]]));
-
-    // The delivery waits for a receiver on another port, so it is handed to this one.
-    let store = Connection::open(server.store.folder().join("adsum.db")).unwrap();
-    let this_one =
-        "SELECT value FROM alerts, json_each(alert, '$.told') WHERE value != (SELECT receiver FROM deliveries)";
-    let id: String = store.query_row(this_one, [], |row| row.get(0)).unwrap();
-    let hand_over = "UPDATE deliveries SET receiver = ?1, delivery = json_set(delivery, '$.receiver', ?1)";
-    store.execute(hand_over, [id]).unwrap();
-    let server = server.restart(seconds(1)).await;
-    assert_eq!(server.expect_one("resolved silent bern").await["id"], "6489ef181d28caef");
-
-    let mut back = server.bring_back(&["oslo", "rome"]).await;
-    server.run(minutes(10), &mut back).await;
-    server.expect(&["resolved failed rome", "resolved silent oslo"]).await;
 }

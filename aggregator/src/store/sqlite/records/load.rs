@@ -1,4 +1,4 @@
-//! Reads the log from its end, so that only the item which counts of each record is parsed.
+//! Reads the log from its end, so that only the current item of each record is parsed.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
@@ -14,7 +14,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row};
 use super::page;
 use crate::state::RecordEntry;
 
-/// More would wait for each other's turns at the log and the view.
+/// More would only wait for the locks on the log and the view.
 const MAX_THREADS: usize = 4;
 const IN_DOUBT: &str = "the store is damaged, and may have held a later report";
 
@@ -22,7 +22,7 @@ struct LogReader<'a> {
     database: &'a mut Connection,
     /// The page last read.
     page: i64,
-    /// The records met, each by two keyed hashes. Their names would take six times the room.
+    /// The records seen so far, each by two keyed hashes. Their names would take six times the room.
     seen: HashSet<[u64; 2]>,
     keys: [RandomState; 2],
     summary: LogSummary,
@@ -37,16 +37,21 @@ pub(in crate::store::sqlite) struct LogSummary {
 
 struct Page {
     bytes: Vec<u8>,
-    /// Where the items are that are records as they now stand.
+    /// Where in `bytes` the current items are.
     current: Vec<Range<usize>>,
     /// A later page is damaged.
     is_in_doubt: bool,
 }
 
 impl<'a> LogReader<'a> {
-    fn of(database: &'a mut Connection) -> Self {
-        let (seen, keys, summary) = Default::default();
-        Self { database, page: i64::MAX, seen, keys, summary }
+    fn new(database: &'a mut Connection) -> Self {
+        Self {
+            database,
+            page: i64::MAX,
+            seen: HashSet::new(),
+            keys: Default::default(),
+            summary: LogSummary::default(),
+        }
     }
 
     fn previous(&mut self) -> Result<Option<Page>> {
@@ -54,13 +59,15 @@ impl<'a> LogReader<'a> {
         let read = |row: &Row<'_>| Ok((row.get(0)?, row.get::<_, u32>(1)?, page::unpack(row.get_ref(2)?.as_blob()?)));
         let found = self.database.prepare_cached(query)?.query_row([self.page], read).optional()?;
         let Some((id, count, bytes)) = found else { return Ok(None) };
-        (self.page, self.summary.items) = (id, self.summary.items + u64::from(count));
-        let (items, mut current) = (page::split_items(&bytes), Vec::new());
+        self.page = id;
+        self.summary.items += u64::from(count);
+        let items = page::split_items(&bytes);
+        let mut current = Vec::new();
         self.summary.damaged_pages += u32::from(items.len() != count as usize);
         for (item, span) in items.into_iter().rev() {
             self.summary.highest_number = self.summary.highest_number.max(item.number);
             let is_last = self.seen.insert(self.keys.each_ref().map(|key| key.hash_one(item.key)));
-            current.extend((is_last && item.body.is_some()).then_some(span));
+            current.extend((is_last && item.record.is_some()).then_some(span));
         }
         Ok(Some(Page { bytes, current, is_in_doubt: self.summary.damaged_pages > 0 }))
     }
@@ -71,7 +78,8 @@ impl Page {
         let mut entries: Vec<_> = self.current.into_iter().filter_map(|span| page::entry(&self.bytes[span])).collect();
         // Without its digest, the collector sends it again.
         for entry in entries.iter_mut().filter(|_| self.is_in_doubt).map(|(_, entry)| Arc::make_mut(entry)) {
-            (entry.unreadable, entry.digest) = (Some(IN_DOUBT.into()), Digest::default());
+            entry.unreadable = Some(IN_DOUBT.into());
+            entry.digest = Digest::default();
         }
         entries
     }
@@ -82,11 +90,13 @@ pub(in crate::store::sqlite) fn load(
     database: &mut Connection,
     each: impl FnMut(LocationName, Arc<RecordEntry>) + Send,
 ) -> Result<LogSummary> {
-    let (reader, each) = (Mutex::new(LogReader::of(database)), Mutex::new(each));
+    let reader = Mutex::new(LogReader::new(database));
+    let each = Mutex::new(each);
     let previous = || reader.lock().previous();
     let work = || {
         while let Some(page) = previous()? {
-            let (entries, mut each) = (page.entries(), each.lock());
+            let entries = page.entries();
+            let mut each = each.lock();
             entries.into_iter().for_each(|(location, entry)| each(location, entry));
         }
         Ok::<_, rusqlite::Error>(())
@@ -102,9 +112,10 @@ pub(in crate::store::sqlite) fn load(
     Ok(reader.into_inner().summary)
 }
 
-/// How many records it holds, and how many damaged pages.
+/// How many records the log holds, and how many damaged pages.
 pub(in crate::store::sqlite) fn count(database: &mut Connection) -> Result<(u32, u32)> {
-    let (mut reader, mut records) = (LogReader::of(database), 0);
+    let mut reader = LogReader::new(database);
+    let mut records = 0;
     while let Some(page) = reader.previous()? {
         records += page.current.len() as u32;
     }

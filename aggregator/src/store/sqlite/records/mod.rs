@@ -1,19 +1,19 @@
-//! Records, as a log of compressed pages in which the last item of each counts.
+//! Records, as a log of compressed pages in which the last item of each record is the current one.
 //!
-//! Nothing reads a record from the store but a start, so it needs no row of its own. With one, each update rewrote
-//! a page of the file somewhere. Here a batch is one append, and the log's start is cleared as its end grows.
+//! Nothing reads a record from the store but a start, so it needs no row of its own. With one, each update would
+//! rewrite a page of the file. Here a batch is one append, and the log's start is cleared as its end grows.
 
 mod load;
 mod page;
 
-use adsum_model::names::LocationName;
+use adsum_model::names::{LocationName, WorkloadKey};
 use rusqlite::{Connection, OptionalExtension, Result, Row};
-use serde_json::value::RawValue;
 
 pub(super) use self::load::{count, load};
-use self::page::{Appender, Body, Item};
-use super::rows::{encode, text};
-use crate::state::{Change, RecordEntry, View};
+use self::page::{Appender, Item};
+use super::error::{to_json, unwritable};
+use crate::state::View;
+use crate::store::encoding::{EncodedChange, EncodedRecord};
 
 /// The log is cleared while it has more than this many items for each record. A lower number copies more of them.
 const ITEMS_PER_RECORD: u64 = 2;
@@ -22,13 +22,19 @@ const SPARE_ITEMS: u64 = 256;
 /// Items cleared for each that a batch adds. Clearing must outrun the batches even where it has to copy everything.
 const CLEARED_PER_ADDED: u64 = 4;
 
-/// Adds a batch whose first change has this number, to a log of so many items, and returns how many it then has.
-/// `view` is as it was before the batch.
-pub(super) fn write(database: &Connection, items: u64, first: u64, changes: &[Change], view: &View) -> Result<u64> {
+/// Adds a batch to a log of `items` items, and returns how many it then has. `first` is the number of the batch's first
+/// change, and `view` is as it was before the batch.
+pub(super) fn write(
+    database: &Connection,
+    items: u64,
+    first: u64,
+    changes: &[EncodedChange<'_>],
+    view: &View,
+) -> Result<u64> {
     let added = changes.iter().map(|change| match change {
-        Change::Record { .. } | Change::RecordDeleted { .. } => 1,
-        Change::LocationRetired(name) => view.entries(name).len() as u64,
-        _ => 0,
+        EncodedChange::Record(..) => 1,
+        EncodedChange::Document(..) => change.retired_location().map_or(0, |name| view.entries(&name).len() as u64),
+        EncodedChange::LogRow => 0,
     });
     let added: u64 = added.sum();
     let mut end = Appender::to(database, added);
@@ -44,12 +50,17 @@ pub(super) fn write(database: &Connection, items: u64, first: u64, changes: &[Ch
     };
     for (number, change) in (first..).zip(changes) {
         match change {
-            Change::Record { location, entry, json } => push(&mut end, number, location, entry, json.as_deref())?,
-            Change::RecordDeleted { location, key } => end.push(&Item::new(number, location, key, None))?,
-            Change::LocationRetired(name) => {
-                view.entries(name).try_for_each(|entry| end.push(&Item::new(number, name, &entry.key, None)))?;
+            EncodedChange::Record(location, key, Some(record), observation) => {
+                let previous = if observation.is_none() { observation_in(view, location, key)? } else { None };
+                let observation = observation.map(|it| it.get()).or(previous.as_deref());
+                end.push(&Item::new(number, location, key, Some(record.with_observation(observation))))?;
             }
-            _ => {}
+            EncodedChange::Record(location, key, None, _) => end.push(&Item::new(number, location, key, None))?,
+            EncodedChange::Document(..) => {
+                let Some(name) = change.retired_location() else { continue };
+                view.entries(&name).try_for_each(|entry| end.push(&Item::new(number, &name, &entry.key, None)))?;
+            }
+            EncodedChange::LogRow => {}
         }
     }
     Ok(kept + end.finish()?)
@@ -60,38 +71,23 @@ pub(super) fn rewrite(database: &Connection, view: &View) -> Result<u64> {
     database.execute("DELETE FROM record_log", [])?;
     let mut end = Appender::to(database, view.record_count() as u64);
     for name in view.locations().map(|location| &location.name) {
-        view.entries(name).try_for_each(|entry| push(&mut end, entry.number, name, entry, None))?;
+        for entry in view.entries(name) {
+            let record = EncodedRecord::encode(entry).map_err(unwritable)?;
+            let observation = observation_in(view, name, &entry.key)?;
+            let record = record.with_observation(observation.as_deref());
+            end.push(&Item::new(entry.number, name, &entry.key, Some(record)))?;
+        }
     }
     end.finish()
 }
 
-/// `json` is the entry's observation, if that is at hand.
-fn push(
-    end: &mut Appender<'_>,
-    number: u64,
-    location: &LocationName,
-    entry: &RecordEntry,
-    json: Option<&RawValue>,
-) -> Result<()> {
-    let RecordEntry { key, incarnation, digest, modified, unreadable, judged, timeline, .. } = entry;
-    let memo = judged.as_ref().map(|judged| encode(&judged.memo)).transpose()?;
-    let standing = judged.as_ref().filter(|_| json.is_none());
-    let (standing, timeline) = (standing.map(|it| encode(&it.observation)).transpose()?, encode(timeline)?);
-    let body = Body {
-        incarnation: *incarnation,
-        digest: digest.0.cast_signed(),
-        modified: modified.millis(),
-        unreadable: unreadable.as_deref(),
-        memo: memo.as_deref(),
-        observation: json.map(RawValue::get).or(standing.as_deref()),
-        timeline: Some(&timeline),
-    };
-    end.push(&Item::new(number, location, key, Some(body)))
+/// Each item is a whole record, so one that keeps its observation has it written again.
+fn observation_in(view: &View, location: &LocationName, key: &WorkloadKey) -> Result<Option<String>> {
+    view.entry(location, key).and_then(|entry| entry.judged.as_ref()).map(|it| to_json(&it.observation)).transpose()
 }
 
-/// Removes the oldest pages, with at least `wanted` items, and copies to the end those items that still count.
-/// A deletion never does, since all that it deleted was before it. Returns how many it removed; nothing if a page is
-/// damaged.
+/// Removes the oldest pages, with at least `wanted` items, and copies to the end those items that are still current.
+/// A deletion is never copied, since what it deleted is gone. Returns how many it removed; nothing if a page is damaged.
 fn clear_start(database: &Connection, wanted: u64, view: &View, end: &mut Appender<'_>) -> Result<Option<u64>> {
     let mut cleared = 0;
     while cleared < wanted {
@@ -102,7 +98,7 @@ fn clear_start(database: &Connection, wanted: u64, view: &View, end: &mut Append
         if items.len() != count as usize {
             return Ok(None);
         }
-        for (item, span) in items.into_iter().filter(|(item, _)| item.body.is_some()) {
+        for (item, span) in items.into_iter().filter(|(item, _)| item.record.is_some()) {
             let held = item.names().and_then(|(location, key)| view.entry(&location, &key));
             if held.is_some_and(|entry| entry.number == item.number) {
                 end.copy(&bytes[span])?;
@@ -111,37 +107,4 @@ fn clear_start(database: &Connection, wanted: u64, view: &View, end: &mut Append
         cleared += u64::from(count);
     }
     Ok(Some(cleared))
-}
-
-/// The migration from a row for each record.
-pub(super) fn move_into_log(database: &Connection) -> Result<()> {
-    database.execute_batch(
-        "CREATE TABLE record_log (id INTEGER PRIMARY KEY, items INTEGER NOT NULL, page BLOB NOT NULL) STRICT",
-    )?;
-    let mut query = database.prepare(
-        "SELECT location, namespace, name, kind, incarnation, digest, modified, unreadable, memo, observation, course
-         FROM records",
-    )?;
-    let (mut rows, mut end, mut number) = (query.query([])?, Appender::to(database, 0), 0);
-    while let Some(row) = rows.next()? {
-        let optional = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str_or_null()?);
-        let body = Body {
-            incarnation: row.get(4)?,
-            digest: row.get(5)?,
-            modified: row.get(6)?,
-            unreadable: optional(7)?,
-            memo: optional(8)?,
-            observation: optional(9)?,
-            timeline: optional(10)?,
-        };
-        number += 1;
-        end.push(&Item {
-            number,
-            key: [text(row, 0)?, text(row, 1)?, text(row, 2)?, text(row, 3)?],
-            body: Some(body),
-        })?;
-    }
-    end.finish()?;
-    drop(rows);
-    database.execute_batch("DROP TABLE records")
 }

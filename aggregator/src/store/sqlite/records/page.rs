@@ -1,22 +1,20 @@
 //! A page of the log: its items one after another in postcard's encoding, in an LZ4 frame with a checksum.
 //!
-//! This is a stored format. postcard goes by position, so a new field needs a new table.
+//! This is a stored format. postcard goes by position, and writes an `Option` like an enum of two variants. So a record
+//! in a new layout can become a third variant, and the pages that are there need no migration.
 
 use std::io::{Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
-use adsum_model::Text;
-use adsum_model::digest::Digest;
 use adsum_model::names::{Kind, LocationName, WorkloadKey};
-use adsum_model::time::Timestamp;
 use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
 use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
 
 use crate::state::RecordEntry;
-use crate::store::record::StoredRecord;
-use crate::store::sqlite::rows::unwritable;
+use crate::store::encoding::EncodedRecord;
+use crate::store::sqlite::error::unwritable;
 
 /// Before compression. With one more item it still fits one block.
 const FULL_BYTES: usize = 240 << 10;
@@ -30,25 +28,13 @@ pub(super) struct Item<'a, Json = &'a str> {
     #[serde(borrow)]
     pub(super) key: [&'a str; 4],
     /// Absent if it was deleted.
-    pub(super) body: Option<Body<'a, Json>>,
+    pub(super) record: Option<EncodedRecord<Json>>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Body<'a, Json = &'a str> {
-    pub(super) incarnation: u32,
-    pub(super) digest: i64,
-    pub(super) modified: i64,
-    pub(super) unreadable: Option<&'a str>,
-    pub(super) memo: Option<Json>,
-    pub(super) observation: Option<Json>,
-    #[serde(rename = "course")]
-    pub(super) timeline: Option<Json>,
-}
-
-/// Most are only passed over or copied, so their JSON is not even checked to be text.
+/// Most items are only skipped or copied, so their JSON is not even checked to be text.
 pub(super) type UnparsedItem<'a> = Item<'a, &'a [u8]>;
 
-impl<'a, Json> Item<'a, Json> {
+impl<Json> Item<'_, Json> {
     pub(super) fn names(&self) -> Option<(LocationName, WorkloadKey)> {
         let [location, namespace, name, kind] = self.key;
         Some((location.parse().ok()?, WorkloadKey::new(namespace, name, Kind(kind.into()))))
@@ -56,19 +42,20 @@ impl<'a, Json> Item<'a, Json> {
 }
 
 impl<'a> Item<'a> {
-    pub(super) fn new(number: u64, location: &'a LocationName, key: &'a WorkloadKey, body: Option<Body<'a>>) -> Self {
-        Self { number, key: [location.as_str(), &key.namespace, &key.name, &key.kind.0], body }
+    pub(super) fn new(
+        number: u64,
+        location: &'a LocationName,
+        key: &'a WorkloadKey,
+        record: Option<EncodedRecord<&'a str>>,
+    ) -> Self {
+        Self { number, key: [location.as_str(), &key.namespace, &key.name, &key.kind.0], record }
     }
 }
 
 pub(super) fn entry(item: &[u8]) -> Option<(LocationName, Arc<RecordEntry>)> {
     let item: Item<'_> = postcard::from_bytes(item).ok()?;
     let (location, key) = item.names()?;
-    let Body { incarnation, digest, modified, unreadable, memo, observation, timeline } = item.body?;
-    let (digest, modified) = (Digest(digest.cast_unsigned()), Timestamp::from_millis(modified));
-    let unreadable = unreadable.map(Text::from);
-    let stored = StoredRecord { key, incarnation, digest, modified, unreadable, memo, observation, timeline };
-    let mut entry = stored.into_entry(|_| None);
+    let mut entry = item.record?.decode(key, |_| None);
     entry.number = item.number;
     Some((location, entry.into()))
 }
@@ -89,7 +76,8 @@ pub(super) fn unpack(page: &[u8]) -> Vec<u8> {
 
 /// In the order in which they were written, each with where it is.
 pub(super) fn split_items(unpacked: &[u8]) -> Vec<(UnparsedItem<'_>, Range<usize>)> {
-    let (mut items, mut start) = (Vec::new(), 0);
+    let mut items = Vec::new();
+    let mut start = 0;
     while let Ok((item, rest)) = postcard::take_from_bytes(&unpacked[start..]) {
         let end = unpacked.len() - rest.len();
         items.push((item, std::mem::replace(&mut start, end)..end));

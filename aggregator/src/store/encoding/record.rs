@@ -1,0 +1,125 @@
+//! A record as both stores hold it.
+//!
+//! A verdict is not stored. It is judged again on loading, so a release that corrects a rule corrects old records too.
+
+use std::borrow::Borrow;
+
+use adsum_model::Text;
+use adsum_model::digest::Digest;
+use adsum_model::names::WorkloadKey;
+use adsum_model::record::Judgement;
+use adsum_model::time::Timestamp;
+use adsum_model::timeline::RolloutTimeline;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::state::{RecordEntry, interning};
+
+/// PostgreSQL writes this as JSON, and SQLite with postcard, which goes by position. So what else a record must keep
+/// belongs in one of its JSON parts, where a new field only needs a default.
+#[derive(Default, Serialize, Deserialize)]
+pub(in crate::store) struct EncodedRecord<Json> {
+    incarnation: u32,
+    #[serde(with = "integer_in_postcard")]
+    digest: Digest,
+    #[serde(with = "integer_in_postcard")]
+    modified: Timestamp,
+    unreadable: Option<Text>,
+    memo: Option<Json>,
+    /// A change and a row of PostgreSQL carry it beside the record, since it is not always replaced.
+    observation: Option<Json>,
+    #[serde(rename = "course")]
+    timeline: Option<Json>,
+}
+
+impl EncodedRecord<Box<RawValue>> {
+    pub(in crate::store) fn encode(entry: &RecordEntry) -> serde_json::Result<Self> {
+        let RecordEntry { incarnation, digest, modified, unreadable, judged, timeline, key: _, number: _ } = entry;
+        Ok(Self {
+            incarnation: *incarnation,
+            digest: *digest,
+            modified: *modified,
+            unreadable: unreadable.clone(),
+            memo: judged.as_ref().map(|judged| to_raw_value(&judged.memo)).transpose()?,
+            observation: None,
+            timeline: Some(to_raw_value(timeline)?),
+        })
+    }
+}
+
+impl<Json: Borrow<RawValue>> EncodedRecord<Json> {
+    pub(in crate::store) fn with_observation<'a>(&'a self, observation: Option<&'a str>) -> EncodedRecord<&'a str> {
+        let Self { incarnation, digest, modified, .. } = *self;
+        let [memo, timeline] = [&self.memo, &self.timeline].map(|part| part.as_ref().map(|it| it.borrow().get()));
+        let unreadable = self.unreadable.clone();
+        EncodedRecord { incarnation, digest, modified, unreadable, memo, observation, timeline }
+    }
+}
+
+impl EncodedRecord<&str> {
+    /// `previous` is asked if the record has no observation of its own.
+    pub(in crate::store) fn decode(
+        self,
+        key: WorkloadKey,
+        previous: impl FnOnce(&WorkloadKey) -> Option<Judgement>,
+    ) -> RecordEntry {
+        let Self { incarnation, digest, modified, unreadable, memo, observation, timeline } = self;
+        let memo = memo.and_then(|json| serde_json::from_str(json).ok());
+        let judged = match observation {
+            Some(json) => {
+                serde_json::from_str(json).ok().map(|it| Judgement::new(interning::share(it), memo.as_ref(), modified))
+            }
+            None => previous(&key),
+        };
+        let timeline = timeline.and_then(|json| serde_json::from_str(json).ok());
+        let timeline =
+            timeline.or_else(|| Some(RolloutTimeline::first_seen(judged.as_ref()?, modified))).unwrap_or_default();
+        let mut entry = RecordEntry { key, incarnation, digest, modified, number: 0, timeline, judged, unreadable };
+        // One damaged row must not keep the rest from loading. Without its digest, the collector sends it again.
+        if entry.judged.is_none() && entry.unreadable.is_none() {
+            entry.unreadable = Some("the stored record is damaged".into());
+            entry.digest = Digest::default();
+        }
+        entry
+    }
+}
+
+/// A digest or a time is text in JSON. A start reads millions from SQLite, so there they are integers.
+mod integer_in_postcard {
+    use serde::{Deserializer, Serializer};
+
+    use super::{Deserialize, Digest, Serialize, Timestamp};
+
+    pub(super) trait Integer: Serialize + for<'de> Deserialize<'de> {
+        fn to_integer(&self) -> i64;
+        fn from_integer(integer: i64) -> Self;
+    }
+
+    impl Integer for Digest {
+        fn to_integer(&self) -> i64 {
+            self.0.cast_signed()
+        }
+
+        fn from_integer(integer: i64) -> Self {
+            Self(integer.cast_unsigned())
+        }
+    }
+
+    impl Integer for Timestamp {
+        fn to_integer(&self) -> i64 {
+            self.millis()
+        }
+
+        fn from_integer(integer: i64) -> Self {
+            Self::from_millis(integer)
+        }
+    }
+
+    pub(super) fn serialize<S: Serializer>(value: &impl Integer, to: S) -> Result<S::Ok, S::Error> {
+        if to.is_human_readable() { value.serialize(to) } else { to.serialize_i64(value.to_integer()) }
+    }
+
+    pub(super) fn deserialize<'de, T: Integer, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
+        if from.is_human_readable() { T::deserialize(from) } else { i64::deserialize(from).map(T::from_integer) }
+    }
+}

@@ -1,0 +1,43 @@
+//! The one row of `adsum_store`.
+
+use std::time::Duration;
+
+use adsum_model::time::Timestamp;
+use tokio_postgres::Row;
+
+use super::error::DatabaseError;
+use super::schema;
+use crate::state::Cursor;
+
+/// A running aggregator commits every second. With no commit for this long, none is running.
+const DESERTED_AFTER: Duration = Duration::from_secs(10);
+pub(super) const HEAD: &str = "head.format, head.number, head.mark, head.time,
+    (extract(epoch FROM head.committed) * 1000)::bigint, (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+
+/// How far the database has come.
+pub(super) struct StoreHead {
+    pub(super) cursor: Cursor,
+    /// The time that aggregators go by: the server's, unless that was set back under running ones.
+    pub(super) time: Timestamp,
+    pub(super) deserted: bool,
+}
+
+impl StoreHead {
+    /// From a row that begins with [`HEAD`].
+    pub(super) fn read(row: &Row) -> Result<Self, DatabaseError> {
+        schema::check_format(row.try_get(0)?, schema::ALL.len())?;
+        let time = |column: usize| row.try_get(column).map(Timestamp::from_millis);
+        let aggregator_time = time(3)?;
+        let committed = time(4)?;
+        let now = time(5)?;
+        let deserted = now < committed || now.since(committed) >= DESERTED_AFTER;
+        // Less the millisecond that rounding can add, which each commit would otherwise pass on to the next.
+        let carried = aggregator_time + now.since(committed) - Duration::from_millis(1);
+        let time = if deserted { now } else { now.max(carried) };
+        Ok(Self { cursor: Cursor { number: unsigned(row, 1)?, mark: unsigned(row, 2)? }, time, deserted })
+    }
+}
+
+pub(super) fn unsigned(row: &Row, column: usize) -> Result<u64, DatabaseError> {
+    Ok(row.try_get::<_, i64>(column)?.cast_unsigned())
+}
