@@ -100,8 +100,8 @@ async fn a_batch_takes_what_is_queued_but_only_one_decision_for_a_location() {
 
 #[tokio::test]
 async fn an_exclusive_decision_sees_all_before_it_and_is_seen_by_all_after_it() {
-    let isolations = [at("oslo"), Exclusive, at("rome"), Exclusive, Exclusive, Independent];
-    assert_eq!(Fixture::new().await.seen_by(isolations).await, [0, 1, 2, 3, 4, 5]);
+    let isolations = [at("oslo"), Exclusive, at("rome"), Exclusive, Exclusive, Independent, Exclusive];
+    assert_eq!(Fixture::new().await.seen_by(isolations).await, [0, 1, 2, 3, 4, 5, 6]);
 }
 
 #[tokio::test]

@@ -61,7 +61,7 @@ impl Decisions {
         let Job::Decide(isolation, _) = job else { return false };
         let fits = match isolation {
             Isolation::Location(name) => !self.locations.contains(name),
-            Isolation::Exclusive => self.locations.is_empty(),
+            Isolation::Exclusive => self.replies.is_empty(),
             Isolation::Independent => true,
         };
         fits && !self.has_exclusive && self.changes.len() < FULL_BATCH
