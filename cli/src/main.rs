@@ -2,6 +2,7 @@
 
 mod backup;
 mod client;
+mod connection;
 mod doctor;
 mod exit;
 mod inspect;
@@ -9,6 +10,7 @@ mod local;
 mod memory;
 mod output;
 mod servers;
+mod signals;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -201,15 +203,6 @@ fn main() -> ExitCode {
         outcome
     });
     outcome.map_or_else(|error| exit::report(&error), |()| ExitCode::SUCCESS)
-}
-
-/// Waits for Ctrl-C or SIGTERM.
-async fn interrupted() -> std::io::Result<()> {
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    tokio::select! {
-        interrupt = tokio::signal::ctrl_c() => interrupt,
-        _ = terminate.recv() => Ok(()),
-    }
 }
 
 #[cfg(test)]

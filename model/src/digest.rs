@@ -35,6 +35,8 @@ impl Serialize for Digest {
 
 impl<'de> Deserialize<'de> for Digest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        crate::parse_with(deserializer, "16 hex digits", |text| u64::from_str_radix(text, 16).ok().map(Self))
+        crate::serde_support::parse_with(deserializer, "16 hex digits", |text| {
+            u64::from_str_radix(text, 16).ok().map(Self)
+        })
     }
 }

@@ -1,62 +1,12 @@
-//! Images: what they are called, what they turned out to be, and which of them a person means.
+//! Image names, and the patterns that people select images by.
 
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
-use crate::Text;
+pub use crate::image_id::ImageId;
+use crate::image_id::{SHA256, SHORT_DIGEST};
 use crate::observation::Container;
-use crate::text::{excerpt, from_hex, hex};
-
-const SHA256: &str = "sha256:";
-const LOCAL: &str = "local:";
-/// As many digits of a digest as tools print.
-const SHORT_DIGEST: usize = 12;
-
-/// What a node says that it runs: `sha256:…` for a registry's digest, and `local:sha256:…` for the node's own id of an
-/// image that has none. The two differ for one image, so only like compares with like.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(into = "String")]
-pub struct ImageId {
-    local: bool,
-    hash: [u8; 32],
-}
-
-crate::string_schema!(ImageId, "`sha256:…` for a registry's digest, or `local:sha256:…` for a node's own id.");
-
-impl ImageId {
-    /// Reads the `imageID` of a container's status.
-    pub fn of_status(text: &str) -> Option<Self> {
-        let (before, digits) = text.rsplit_once(SHA256)?;
-        Some(Self { local: !before.ends_with('@'), hash: from_hex(digits)? })
-    }
-
-    /// Whether it is a node's own id.
-    pub fn is_local(&self) -> bool {
-        self.local
-    }
-
-    /// Its first digits.
-    pub fn short(&self) -> String {
-        hex(&self.hash[..SHORT_DIGEST / 2])
-    }
-}
-
-impl<'de> Deserialize<'de> for ImageId {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        crate::parse_with(deserializer, "a SHA-256", |text| {
-            let rest = text.strip_prefix(LOCAL);
-            Some(Self { local: rest.is_some(), hash: from_hex(rest.unwrap_or(text).strip_prefix(SHA256)?)? })
-        })
-    }
-}
-
-impl From<ImageId> for String {
-    fn from(id: ImageId) -> Self {
-        format!("{}{SHA256}{}", if id.local { LOCAL } else { "" }, hex(&id.hash))
-    }
-}
+use crate::text::{Text, excerpt, hex};
 
 /// The parts of `REPOSITORY[:TAG][@sha256:DIGEST]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Text;
 use crate::names::is_label;
-use crate::text::excerpt;
+use crate::text::{Text, excerpt};
 
 /// The most labels that a location can have.
 const MAX_LABELS: usize = 64;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
+use crate::text::Text;
 
 /// Declares a message type: an enum, written as an object with one field, that reads other fields as `None`.
 macro_rules! messages {

@@ -6,8 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Text;
-use crate::text::scrub;
+use crate::text::{Text, scrub};
 
 /// A name that breaks its rules.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

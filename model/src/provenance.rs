@@ -5,9 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
 use crate::digest::Digest;
 use crate::observation::Observation;
+use crate::text::Text;
 
 /// Enough for both marks of the last few versions.
 const REMEMBERED: usize = 8;

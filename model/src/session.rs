@@ -19,8 +19,8 @@ use utoipa::ToSchema;
 
 use crate::message::{Refusal, messages};
 use crate::names::{WorkloadKey, WorkloadRef};
-use crate::text::printable;
-use crate::{Text, is_default};
+use crate::serde_support::is_default;
+use crate::text::{Text, printable};
 
 /// How long a forwarded connection may be quiet after the end of its input, before it is given up as cut.
 pub const QUIET_AFTER_INPUT: std::time::Duration = std::time::Duration::from_secs(30);

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::error::Error;
 
-use crate::Text;
+/// An immutable string. Up to 23 bytes sit inline; longer ones are shared between clones.
+pub type Text = smol_str::SmolStr;
 
 /// The most characters that a piece of free text keeps.
 pub const MAX_CHARS: usize = 400;

@@ -137,7 +137,7 @@ impl Serialize for Timestamp {
 
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        crate::parse_with(deserializer, "an RFC 3339 time", |text| text.parse().ok())
+        crate::serde_support::parse_with(deserializer, "an RFC 3339 time", |text| text.parse().ok())
     }
 }
 

@@ -11,11 +11,12 @@ use crate::api::{TransitionDetail, TransitionEvent, VersionInfo};
 use crate::digest::Digest;
 use crate::observation::Observation;
 use crate::provenance::Provenance;
-use crate::reason::Reason;
+
 use crate::record::{Judgement, Record};
+use crate::serde_support::is_default;
+use crate::text::Text;
 use crate::time::Timestamp;
 use crate::verdict::State;
-use crate::{Text, is_default};
 
 /// A version that failed later has still worked if it was whole for this long.
 const PROVING_TIME: Duration = Duration::from_secs(60);
@@ -67,29 +68,7 @@ pub struct WorkingVersion {
     pub until: Timestamp,
 }
 
-impl State {
-    /// Whether something is definitely wrong.
-    pub fn is_trouble(self) -> bool {
-        matches!(self, Self::Failed | Self::Down | Self::Degraded)
-    }
-}
-
 impl Judgement {
-    /// Whether every wanted replica is up, by both the pods and the controller. `ready` outlasts a lost replica.
-    pub fn is_fully_up(&self) -> bool {
-        let Observation { wanted, controller, pending, cron, .. } = &self.observation;
-        let counted = |required| controller.observed && wanted.available.min(controller.ready) >= required;
-        self.verdict.state == State::Ready
-            && pending.is_none()
-            && (cron.is_some() || counted(self.observation.required().unwrap_or(0)))
-    }
-
-    /// Whether it is a cron workload whose wanted version has yet to show whether it works.
-    pub fn awaits_a_run(&self) -> bool {
-        self.verdict.reason == Reason::AWAITING_RUN
-            || (self.verdict.state == State::Failed && self.memo.fails_by_earlier_runs(&self.observation))
-    }
-
     fn restarts(&self) -> u32 {
         let counts = self.observation.wanted.containers.iter().filter_map(|it| it.restarts.as_ref());
         counts.fold(0, |sum, restarts| sum.saturating_add(restarts.count))

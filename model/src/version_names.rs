@@ -6,11 +6,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::Text;
 use crate::api::{Transition, VersionInfo};
 use crate::digest::Digest;
 use crate::image::ImageReference;
 use crate::observation::{Observation, Version};
+use crate::text::Text;
 
 /// As many digits of a digest as are printed in a name.
 const SHORT_DIGEST: usize = 7;

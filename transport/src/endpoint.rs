@@ -18,6 +18,7 @@ use tokio_tungstenite::tungstenite::protocol::{Message, Role, WebSocketConfig};
 use crate::address::{is_loopback, parse_url};
 use crate::channel::{Channel, Frame, SOCKET_BUFFER_BYTES};
 use crate::connection_path::ConnectionPath;
+use crate::error::EndpointError;
 use crate::http::{body_within, client, read_roots, upgrade_headers};
 use crate::reloading::Reloading;
 use crate::token::TokenSource;
@@ -36,35 +37,6 @@ pub struct EndpointSettings {
     pub ca_file: Option<PathBuf>,
     /// Send the token over plain HTTP to another host.
     pub allow_plaintext: bool,
-}
-
-/// Why an aggregator gave no answer.
-#[derive(Debug, thiserror::Error)]
-pub enum EndpointError {
-    /// The settings are wrong.
-    #[error("{0}")]
-    Setting(String),
-    /// The request did not get through.
-    #[error("cannot reach the aggregator at {url}: {cause}; {hint}")]
-    Unreachable {
-        /// Where.
-        url: String,
-        /// What happened.
-        cause: String,
-        /// The likely fix.
-        hint: &'static str,
-    },
-    /// The aggregator said no.
-    #[error("{}", .0.message)]
-    Refused(ErrorBody),
-    /// Something else answered.
-    #[error("{url} did not answer as an adsum aggregator does ({what}); check the endpoint and any proxy in between")]
-    NotAnAggregator {
-        /// Where.
-        url: String,
-        /// How it answered.
-        what: String,
-    },
 }
 
 fn setting(message: String) -> EndpointError {

@@ -7,6 +7,8 @@ use reqwest::header::{CONNECTION, HeaderMap, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VE
 use reqwest::{Certificate, ClientBuilder, Response};
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 
+/// The content type of either server's metrics.
+pub const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 const ANSWER_DEADLINE: Duration = Duration::from_secs(30);
 /// Less than the aggregator allows, or a request could meet its closing of the connection.

@@ -9,7 +9,7 @@ use adsum_model::encoding;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::endpoint::EndpointError;
+use crate::error::EndpointError;
 
 /// Time for a sign-in in a browser.
 const COMMAND_DEADLINE: Duration = Duration::from_secs(120);

@@ -3,8 +3,8 @@
 use adsum_model::api::{AlertList, ReceiverList};
 use anyhow::{bail, ensure};
 
-use super::Connection;
 use super::scope::{Places, Query};
+use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::{self, Format, alerts};
 

@@ -6,8 +6,9 @@ use adsum_model::api::AuditLog;
 use adsum_model::names::WorkloadRef;
 use adsum_model::time::parse_duration;
 
+use super::pages;
 use super::scope::{Places, Query};
-use super::{Connection, pages};
+use crate::connection::Connection;
 use crate::output::{self, Format, audit};
 
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use std::io::Write;
 use adsum_model::api::SignInLink;
 use adsum_model::text::printable;
 
-use super::Connection;
+use crate::connection::Connection;
 use crate::output;
 
 #[derive(clap::Args)]

@@ -6,7 +6,8 @@ use adsum_transport::Endpoint;
 use serde::Serialize;
 
 use super::scope::{Query, Scope};
-use super::{Connection, watch};
+use super::watch;
+use crate::connection::Connection;
 use crate::output::records::{Layout, missing_note};
 use crate::output::{self, Format};
 

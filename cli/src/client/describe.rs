@@ -4,9 +4,9 @@ use adsum_model::api::Filter;
 use adsum_model::names::WorkloadRef;
 use anyhow::ensure;
 
-use super::Connection;
 use super::deployments::{Listing, fetch, note_gaps};
 use super::scope::Scope;
+use crate::connection::Connection;
 use crate::output::{self, Format, description, runs};
 
 #[derive(clap::Args)]

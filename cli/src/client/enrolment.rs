@@ -12,7 +12,7 @@ use adsum_model::text::{first_few, printable};
 use adsum_transport::{Endpoint, EndpointError};
 use serde::Serialize;
 
-use super::Connection;
+use crate::connection::Connection;
 use crate::output::{self, Format};
 
 /// Where a release's charts are published. Any other build has only those of the checkout.
@@ -26,7 +26,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',')]
     label: Vec<String>,
     /// The aggregator's URL as the cluster reaches it [default: the one that this command uses]
-    #[arg(long, value_name = "URL", value_parser = crate::servers::aggregator::public_url)]
+    #[arg(long, value_name = "URL", value_parser = crate::connection::public_url)]
     collector_endpoint: Option<String>,
     /// Make a token although it has one, which works until it is revoked
     #[arg(long)]

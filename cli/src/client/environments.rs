@@ -6,7 +6,7 @@ use adsum_model::names;
 use adsum_model::selector::Selector;
 use adsum_model::text::first_few;
 
-use super::Connection;
+use crate::connection::Connection;
 use crate::output::table::{Cell, Table};
 use crate::output::{self, Format};
 

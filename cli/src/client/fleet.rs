@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use adsum_aggregator::FleetFile;
 use adsum_model::api::FleetExport;
 
-use super::Connection;
+use crate::connection::Connection;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

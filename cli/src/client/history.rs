@@ -7,8 +7,9 @@ use adsum_model::names::WorkloadRef;
 use adsum_model::time::parse_duration;
 use adsum_model::version_names::name_versions;
 
+use super::pages;
 use super::scope::Scope;
-use super::{Connection, pages};
+use crate::connection::Connection;
 use crate::output::{self, Format, history};
 
 #[derive(clap::Args)]

@@ -5,7 +5,8 @@ use adsum_model::labels::{self, Labels};
 use adsum_model::names::LocationName;
 use adsum_model::text::count;
 
-use super::{Connection, enrolment};
+use super::enrolment;
+use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::{self, Format};
 

@@ -6,8 +6,8 @@ use adsum_model::api::{CtrlplaneResourceSet, LinkState, Location, LocationList, 
 use adsum_model::freshness::Freshness;
 use adsum_model::time::short_age;
 
-use super::Connection;
 use super::scope::Places;
+use crate::connection::Connection;
 use crate::output::table::{Cell, Table, Tone};
 use crate::output::{self, Format};
 

@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow, ensure};
 use secrecy::ExposeSecret;
 use serde::Serialize;
 
-use super::Connection;
+use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::local::{Profile, Profiles};
 use crate::output::table::{Cell, Table};

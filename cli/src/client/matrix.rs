@@ -4,9 +4,9 @@ use adsum_model::api::{Axis, Matrix, MatrixQuery, StateOrMissing};
 use adsum_model::image::ImagePattern;
 use adsum_model::names::WorkloadRef;
 
-use super::Connection;
 use super::deployments::merge_unseen;
 use super::scope::{Query, Scope, joined};
+use crate::connection::Connection;
 use crate::output::{self, Format, matrix};
 
 const PAGE: usize = 1_000;

@@ -46,7 +46,8 @@ impl Placeholders {
     /// After a heartbeat: the removals of those that no longer hold, and then those that are new.
     pub(super) fn changes(&mut self, mirror: &Mirror, filter: &Filter) -> Vec<Record> {
         let asked = key(filter.workload.as_deref(), filter.namespace.as_deref());
-        let unseen = self.unshown(mirror).into_iter().map(|it| Record::unseen(it, &asked, mirror.now()));
+        let unseen =
+            self.unshown(mirror).into_iter().map(|it| Record::unseen(&it.location, &it.message, &asked, mirror.now()));
         let missing = mirror.missing.iter();
         let missing = missing.map(|it| Record::missing(&it.location, &key(Some(&it.workload), None), mirror.now()));
         let current = unseen.chain(missing).map(|record| ((record.key(), record.name.clone()), record));

@@ -9,9 +9,9 @@ use anyhow::ensure;
 use futures::{StreamExt, stream};
 use serde::Serialize;
 
-use super::Connection;
 use super::deployments::{Listing, fetch, merge_unseen, note_gaps};
 use super::scope::Scope;
+use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::table::{Cell, Table, Tone};
 use crate::output::{self, Format};

@@ -8,8 +8,8 @@ use adsum_model::text::first_few;
 use adsum_model::time::parse_duration;
 use anyhow::{bail, ensure};
 
-use super::Connection;
 use super::scope::Places;
+use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::{self, Format, alerts};
 

@@ -7,7 +7,7 @@ use adsum_model::api::{IssuedToken, NewToken, Token, TokenList};
 use adsum_model::names::LocationName;
 use anyhow::ensure;
 
-use super::Connection;
+use crate::connection::Connection;
 use crate::output::table::{Cell, Table};
 use crate::output::{self, Format};
 

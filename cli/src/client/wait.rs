@@ -10,8 +10,8 @@ use adsum_model::time::{parse_duration, short_age};
 use adsum_transport::{Endpoint, EndpointError};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Connection;
 use super::scope::{Places, joined};
+use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::Format;
 use crate::output::gate::Progress;

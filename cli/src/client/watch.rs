@@ -95,7 +95,7 @@ pub(super) async fn run(endpoint: &Endpoint, filter: &Filter, format: Format, la
     };
     tokio::select! {
         Err(error) = watch.keep_following() => Err(error),
-        interrupted = crate::interrupted() => Ok(interrupted?),
+        interrupted = crate::signals::interrupted() => Ok(interrupted?),
     }
 }
 

@@ -3,9 +3,9 @@
 use adsum_model::api::Why;
 use adsum_model::names::WorkloadRef;
 
-use super::Connection;
 use super::deployments::absence;
 use super::scope::Scope;
+use crate::connection::Connection;
 use crate::output::{self, Format, why};
 
 #[derive(clap::Args)]

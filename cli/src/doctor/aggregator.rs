@@ -11,7 +11,7 @@ use adsum_model::time::Timestamp;
 use adsum_transport::{ConnectionPath, Endpoint, EndpointError};
 
 use super::findings::{Findings, Outcome, Step};
-use crate::client::Connection;
+use crate::connection::Connection;
 
 /// Returns the token, if the aggregator took it.
 pub(super) async fn examine(

@@ -8,7 +8,7 @@ use adsum_model::access::Role;
 use adsum_model::names::LocationName;
 
 use self::findings::{Findings, Step};
-use crate::client::Connection;
+use crate::connection::Connection;
 use crate::output::{self, Format};
 use crate::servers::collector::Reporting;
 

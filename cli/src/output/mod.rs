@@ -107,6 +107,11 @@ pub(crate) fn note(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", printable(text));
 }
 
+/// Tells whoever started the server. A closed output is no reason to stop serving.
+pub(crate) fn say(text: &str) {
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
+
 pub(crate) fn note_unseen(unseen: &[Unseen]) {
     records::unseen_notes(unseen).iter().for_each(|text| note(text));
 }

@@ -16,9 +16,10 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::alerting::Alerting;
 use super::sharing::Sharing;
-use super::{DEFAULT_LISTEN, Logging, address, duration, listen, open_files, say};
-use crate::client::given_token;
+use super::{Logging, address, duration, listen, open_files};
+use crate::connection::{DEFAULT_LISTEN, given_token, public_url};
 use crate::local;
+use crate::output::say;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -103,10 +104,6 @@ pub(super) struct Serving {
 
 fn org(text: &str) -> Result<String, &'static str> {
     names::namespace(text).map(String::from).map_err(|_| "use up to 63 lower-case letters, digits and dashes")
-}
-
-pub(crate) fn public_url(text: &str) -> Result<String, &'static str> {
-    adsum_transport::base_url(text).ok_or("write it as https://HOST[:PORT][/PATH]")
 }
 
 pub(super) struct Started {
@@ -203,7 +200,7 @@ pub(crate) async fn run(Arguments { serving, sharing, logging }: Arguments) -> a
     if !aggregator.has_admin_token() {
         issue_admin_token(&aggregator).await?;
     }
-    crate::interrupted().await?;
+    crate::signals::interrupted().await?;
     aggregator.stop().await;
     Ok(())
 }

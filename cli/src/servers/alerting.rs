@@ -8,8 +8,8 @@ use adsum_aggregator::{
 use adsum_model::api::AlertKind;
 use anyhow::bail;
 
-use super::say;
 use crate::exit::Exit;
+use crate::output::say;
 
 const KEY_VARIABLE: &str = "ADSUM_ALERT_KEY";
 const KEY_FILE: &str = "webhook.key";

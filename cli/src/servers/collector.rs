@@ -15,10 +15,10 @@ use adsum_model::text::{count, first_few};
 use anyhow::{Context, ensure};
 use clap::builder::BoolishValueParser;
 
-use super::{Logging, address, duration, listen, open_files, say};
-use crate::client::Address;
+use super::{Logging, address, duration, listen, open_files};
+use crate::connection::Address;
 use crate::exit::Exit;
-use crate::output;
+use crate::output::{self, say};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -165,6 +165,6 @@ pub(crate) async fn run(
     let settings = Settings { metrics: metrics.map(Arc::new), ..settings };
     tokio::select! {
         () = adsum_collector::run(settings, Arc::new(cluster), aggregator) => Ok(()),
-        interrupted = crate::interrupted() => Ok(interrupted?),
+        interrupted = crate::signals::interrupted() => Ok(interrupted?),
     }
 }

@@ -9,8 +9,8 @@ use adsum_collector::Settings;
 use adsum_collector::cluster::Replay;
 use tokio::task::JoinSet;
 
-use super::say;
 use super::up::collect;
+use crate::output::say;
 
 /// Shorter than usual, so that the silence shows while someone is still looking.
 pub(super) const SILENT_AFTER: Duration = Duration::from_secs(20);

@@ -8,7 +8,7 @@ mod open_files;
 mod sharing;
 pub(crate) mod up;
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
 
 use adsum_model::time::parse_duration as duration;
@@ -18,7 +18,6 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:7410";
 /// Enough for a whole fleet to reconnect in the same moment.
 const BACKLOG: u32 = 4_096;
 
@@ -73,9 +72,4 @@ fn listen(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
         }
         _ => anyhow!("cannot listen on {address}: {error}; check {flag}"),
     })
-}
-
-/// Tells whoever started the server. A closed output is no reason to stop serving.
-pub(crate) fn say(text: &str) {
-    let _ = writeln!(std::io::stdout(), "{text}");
 }

@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 
 use adsum_aggregator::Database;
 
-use super::say;
 use crate::exit::Exit;
+use crate::output::say;
 
 /// The URL is taken as a plain string and checked afterwards, since the parser quotes a value that it refuses.
 #[derive(clap::Args, Default)]

@@ -17,9 +17,9 @@ use wildmatch::WildMatch;
 use super::aggregator::{Serving, Started, issue_admin_token};
 use super::collector::Watching;
 use super::sharing::Sharing;
-use super::{Logging, demo, open_files, say};
+use super::{Logging, demo, open_files};
 use crate::local::{Profile, Profiles};
-use crate::output;
+use crate::output::{self, say};
 
 /// With more contexts than this, some are probably old, or behind a sign-in that nobody wants just now.
 const CONTEXTS_WITHOUT_ASKING: usize = 5;
@@ -83,7 +83,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     }
     say("In another terminal, try: adsum get-deployments --watch");
 
-    crate::interrupted().await?;
+    crate::signals::interrupted().await?;
     // In one step, or whichever side lasted longer would warn that it lost the other.
     tokio::join!(started.aggregator.stop(), collectors.shutdown());
     Ok(())

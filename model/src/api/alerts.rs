@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::is_default;
 use crate::labels::Labels;
 use crate::names::{Kind, LocationName};
 use crate::reason::Reason;
+use crate::serde_support::is_default;
 use crate::time::Timestamp;
 
 /// What an alert is about. Clients must expect kinds that they do not know.

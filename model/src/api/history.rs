@@ -5,10 +5,10 @@ use utoipa::ToSchema;
 
 use super::Unseen;
 use crate::digest::Digest;
-use crate::is_default;
 use crate::names::{Kind, LocationName, WorkloadKey};
 use crate::observation::{Observation, Version};
 use crate::reason::Reason;
+use crate::serde_support::is_default;
 use crate::time::Timestamp;
 use crate::verdict::State;
 

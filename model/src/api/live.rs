@@ -11,8 +11,9 @@ use super::{
 };
 use crate::names::{Kind, LocationName};
 use crate::record::Record;
+use crate::serde_support::is_default;
+use crate::text::Text;
 use crate::time::Timestamp;
-use crate::{Text, is_default};
 
 /// What a client has in view. Each replaces the one before.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

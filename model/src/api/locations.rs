@@ -7,9 +7,9 @@ use utoipa::ToSchema;
 
 use super::Unseen;
 use crate::freshness::Freshness;
-use crate::is_default;
 use crate::labels::Labels;
 use crate::names::{Kind, LocationName};
+use crate::serde_support::is_default;
 use crate::time::Timestamp;
 use crate::verdict::State;
 

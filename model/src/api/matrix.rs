@@ -7,9 +7,10 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::Unseen;
 use crate::names::{Kind, LocationName};
+use crate::serde_support::is_default;
+use crate::text::Text;
 use crate::time::Timestamp;
 use crate::verdict::State;
-use crate::{Text, is_default};
 
 /// The column of the locations that are in no environment.
 pub const NO_ENVIRONMENT: &str = "(none)";
@@ -55,7 +56,7 @@ pub enum StateOrMissing {
     Missing,
 }
 
-crate::string_schema!(
+crate::serde_support::string_schema!(
     StateOrMissing,
     "A record's state, or `missing` for a workload that is expected and was not reported."
 );

@@ -18,32 +18,20 @@ mod why;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-pub use self::alerts::{
-    Alert, AlertDetail, AlertKind, AlertList, AlertStatus, AlertWorkload, HeldAlert, NewSilence, Receiver,
-    ReceiverList, Severity, Silence, SilenceList, SummarisedAlert,
-};
-pub use self::audit::{AuditEntry, AuditLog, AuditOutcome};
-pub use self::fleet::{
-    CtrlplaneResource, CtrlplaneResourceSet, Environment, EnvironmentList, FleetExport, MissingWorkload,
-    NewEnvironment, Relabelling, Retirement,
-};
-pub use self::gate::{Gate, GateCounts, GateLocation, GateOutcome, GateQuery, GateVerdict, NO_RUN_DUE, Pins};
-pub use self::history::{History, Transition, TransitionDetail, TransitionEvent, VersionInfo};
-pub use self::live::{
-    ConsoleView, Grid, GridRow, ListWindow, LiveFrame, LiveMessage, Paging, RosterPage, RosterSummary, Subscription,
-    WorkloadLocation, WorkloadPage,
-};
-pub use self::locations::{LastRan, LinkState, Location, LocationList, WorkloadCounts};
-pub use self::matrix::{
-    Axis, Drift, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixGroup, MatrixQuery, MatrixRow, NO_ENVIRONMENT,
-    StateOrMissing,
-};
-pub use self::overview::{AffectedWorkload, LocationProblem, Overview, RolloutSummary, WorkloadProblem};
-pub use self::records::{RecordList, ReplicaList, VersionedReplica};
-pub use self::sign_in::{Identity, SignInLink, SignInRequest};
-pub use self::stream::StreamMessage;
-pub use self::tokens::{IssuedToken, NewToken, Token, TokenList};
-pub use self::why::{Cause, CauseDetail, Deletion, LastWorked, Why};
+pub use self::alerts::*;
+pub use self::audit::*;
+pub use self::fleet::*;
+pub use self::gate::*;
+pub use self::history::*;
+pub use self::live::*;
+pub use self::locations::*;
+pub use self::matrix::*;
+pub use self::overview::*;
+pub use self::records::*;
+pub use self::sign_in::*;
+pub use self::stream::*;
+pub use self::tokens::*;
+pub use self::why::*;
 use crate::names::LocationName;
 
 /// The code of an error, or of a link's refusal, while the store takes no writes.

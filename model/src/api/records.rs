@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{MissingWorkload, Unseen};
-use crate::is_default;
 use crate::observation::Replica;
 use crate::record::{Record, RelatedLink};
+use crate::serde_support::is_default;
 use crate::time::Timestamp;
 
 /// A page of records.

@@ -5,9 +5,9 @@ use utoipa::ToSchema;
 
 use super::Identity;
 use crate::access::{Grant, Role};
-use crate::is_default;
 use crate::labels::Labels;
 use crate::names::LocationName;
+use crate::serde_support::is_default;
 use crate::time::Timestamp;
 
 /// A request for a token. An unknown field is refused, since a misspelt limit would be no limit.

@@ -2,18 +2,14 @@
 
 use std::time::Duration;
 
-use super::GateTerms;
-use super::rollout::Rollout;
-use super::terms::PROVING_TIME;
-use crate::Text;
+use super::evidence::{CollectorAnswer, LiveRecord, LocationEvidence, RecordLookup};
+use super::rollout::{Rollout, ruling};
+use super::terms::GateTerms;
 use crate::api::{GateLocation, GateOutcome};
-use crate::digest::Digest;
 use crate::link::ConfirmedWorkload;
-use crate::names::{Kind, LocationName};
 use crate::observation::Observation;
 use crate::record::Judgement;
 use crate::time::Timestamp;
-use crate::timeline::RolloutTimeline;
 
 /// The pin of a location whose cluster had no such workload when it was first asked.
 const NOTHING_YET: &str = "none";
@@ -22,84 +18,10 @@ const NOT_YET: &str = "earlier";
 /// Kubernetes dates an edit to the second, and a collector knows its cluster's clock about as well.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
 
-/// A record that is current.
-#[derive(Clone, Copy, Debug)]
-pub struct LiveRecord<'a> {
-    /// Its workload's kind.
-    pub kind: &'a Kind,
-    /// Its verdict.
-    pub judged: &'a Judgement,
-    /// Its past.
-    pub timeline: &'a RolloutTimeline,
-    /// Since when it has been live.
-    pub live_since: Timestamp,
-    /// Since when every change to it has been seen, with no gap however short.
-    pub watched_since: Timestamp,
-}
-
-impl LiveRecord<'_> {
-    /// Whether the gate needs a time that only its collector knows: how long its replicas have been up, or its next run.
-    pub fn needs_times(&self, terms: &GateTerms, now: Timestamp) -> bool {
-        let recent = now.since(self.timeline.steady_since) < PROVING_TIME;
-        self.judged.awaits_a_run() || (terms.hold.is_none() && recent && self.judged.is_fully_up())
-    }
-}
-
-/// What the aggregator holds.
-#[derive(Clone, Copy, Debug)]
-pub enum RecordLookup<'a> {
-    /// A live record.
-    Live(LiveRecord<'a>),
-    /// The location is in sight, and has no such workload.
-    Absent,
-    /// Nothing that is current, for this reason.
-    Unseen(&'a str),
-}
-
-/// What the location's collector said when it was asked just now.
-#[derive(Clone, Debug, Default)]
-pub enum CollectorAnswer {
-    /// It is connected, and was not asked.
-    #[default]
-    NotAsked,
-    /// There is no answer, for this reason.
-    Unanswered(Text),
-    /// It answered.
-    Answered {
-        /// The workload; absent if its cluster has none.
-        workload: Option<ConfirmedWorkload>,
-        /// When it was asked, if it read the workload afresh.
-        reread_at: Option<Timestamp>,
-    },
-}
-
-/// All that is known of one location.
-#[derive(Clone, Copy, Debug)]
-pub struct LocationEvidence<'a> {
-    /// Its name.
-    pub name: &'a LocationName,
-    /// Its record.
-    pub record: RecordLookup<'a>,
-    /// When it last proved its data current.
-    pub confirmed_at: Option<Timestamp>,
-    /// The fleet file expects the workload there.
-    pub expected: bool,
-    /// Its collector's word.
-    pub answer: &'a CollectorAnswer,
-    /// What the caller was given for it before.
-    pub pin: Option<&'a str>,
-}
-
 pub(super) struct Finding {
     pub(super) location: GateLocation,
     /// It is unknown, but was unfinished a moment ago. It is waited for until it answers or falls silent.
     pub(super) awaited: bool,
-}
-
-pub(super) type Ruling = (GateOutcome, Text, String);
-
-pub(super) fn ruling(outcome: GateOutcome, code: &str, message: impl Into<String>) -> Ruling {
-    (outcome, code.into(), message.into())
 }
 
 /// Whether a workload was edited, and not just made, after the caller began to wait. That may have been a rollback.
@@ -172,24 +94,6 @@ impl LocationEvidence<'_> {
         Finding { location, awaited }
     }
 
-    pub(super) fn pinned(&self) -> Option<Digest> {
-        u64::from_str_radix(self.pin?, 16).ok().map(Digest)
-    }
-
-    pub(super) fn confirmed(&self) -> Option<&ConfirmedWorkload> {
-        match self.answer {
-            CollectorAnswer::Answered { workload, .. } => workload.as_ref(),
-            _ => None,
-        }
-    }
-
-    pub(super) fn read_afresh(&self) -> Option<Timestamp> {
-        match self.answer {
-            CollectorAnswer::Answered { reread_at, .. } => *reread_at,
-            _ => None,
-        }
-    }
-
     /// Why what is held cannot be taken for what the cluster holds.
     fn doubt(&self, terms: &GateTerms, held: Option<&Observation>) -> Option<&str> {
         let needs_reading = terms.target.current && self.pin.is_none() && self.read_afresh().is_none();
@@ -214,10 +118,5 @@ impl LocationEvidence<'_> {
             }
             CollectorAnswer::NotAsked => None,
         }
-    }
-
-    pub(super) fn lacking(&self, terms: &GateTerms, observation: &Observation) -> Option<String> {
-        let annotated = self.confirmed().is_some_and(|read| read.annotated);
-        terms.target.lacking(&observation.wanted, annotated || self.pinned() == Some(observation.template))
     }
 }

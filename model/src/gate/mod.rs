@@ -3,6 +3,7 @@
 //! [`decide`] is a pure function of the [`GateTerms`] and each location's [`LocationEvidence`]. It keeps nothing between calls.
 //! A caller that waits hands each location's pin back, so a wait outlives a restart and needs no one aggregator.
 
+mod evidence;
 mod location;
 mod rollout;
 mod terms;
@@ -12,7 +13,7 @@ mod tests;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-pub use self::location::{CollectorAnswer, LiveRecord, LocationEvidence, RecordLookup};
+pub use self::evidence::{CollectorAnswer, LiveRecord, LocationEvidence, RecordLookup};
 pub use self::terms::{GateTarget, GateTerms, InvalidGateTerms};
 use crate::api::{Gate, GateCounts, GateLocation, GateOutcome, GateVerdict, NO_RUN_DUE, Unseen};
 use crate::text::{count, first_few};

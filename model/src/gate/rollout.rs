@@ -2,16 +2,22 @@
 
 use std::time::Duration;
 
-use super::location::{Ruling, ruling};
-use super::terms::PROVING_TIME;
-use super::{GateTerms, LiveRecord, LocationEvidence};
+use super::evidence::{LiveRecord, LocationEvidence};
+use super::terms::{GateTerms, PROVING_TIME};
 use crate::api::{GateOutcome, NO_RUN_DUE};
 use crate::observation::RunStatus;
 use crate::reason::Reason;
 use crate::record::Judgement;
-use crate::text::count;
+use crate::text::{Text, count};
 use crate::time::{Timestamp, short_age};
 use crate::verdict::State;
+
+/// An outcome, its code and its message.
+pub(super) type Ruling = (GateOutcome, Text, String);
+
+pub(super) fn ruling(outcome: GateOutcome, code: &str, message: impl Into<String>) -> Ruling {
+    (outcome, code.into(), message.into())
+}
 
 pub(super) struct Rollout<'a> {
     pub(super) evidence: &'a LocationEvidence<'a>,

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use crate::Text;
 use crate::api::GateQuery;
 use crate::digest::Digest;
 use crate::image::{ImagePattern, ImageReference};
 use crate::observation::Version;
-use crate::text::excerpt;
+use crate::text::{Text, excerpt};
 use crate::time::parse_duration;
 
 /// Long enough for the kubelet's first retry of a pull or a crash, which comes after 10 s.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{FromCollector, READS_SHORT_HEARTBEATS, Welcome};
-use crate::Text;
 use crate::names::Scope;
+use crate::text::Text;
 
 /// How recently each scope was proven current. It holds durations alone, so the two clocks need not agree.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -33,7 +33,8 @@ use crate::digest::Digest;
 pub use crate::message::Refusal;
 use crate::message::messages;
 use crate::names::{LocationName, WorkloadKey};
-use crate::{Text, is_default};
+use crate::serde_support::is_default;
+use crate::text::Text;
 
 /// The version of this protocol.
 pub const PROTOCOL: u32 = 1;

@@ -4,11 +4,10 @@ use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::Text;
 use crate::digest::Digest;
 use crate::names::WorkloadKey;
 use crate::observation::Observation;
-use crate::text::json_error;
+use crate::text::{Text, json_error};
 
 /// The largest observation of one workload.
 pub const MAX_OBSERVATION_BYTES: usize = 256 << 10;

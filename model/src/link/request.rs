@@ -4,12 +4,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
 use crate::api::ReplicaList;
 use crate::digest::Digest;
 use crate::message::Refusal;
 use crate::names::{WorkloadKey, WorkloadRef};
 use crate::session::{ChosenReplica, DialBack, SessionSpec};
+use crate::text::Text;
 
 /// Every collector has these. It announces them all the same, since the first release's aggregator asks nothing otherwise.
 pub const BASE_CAPABILITIES: [&str; 3] = ["replicas", "confirm", "sessions"];

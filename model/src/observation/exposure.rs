@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Problem;
-use crate::{Text, is_default};
+use crate::serde_support::is_default;
+use crate::text::Text;
 
 /// The way in to a workload that has one, or might.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

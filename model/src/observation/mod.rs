@@ -14,7 +14,8 @@ pub use self::schedule::{Cron, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Run, RunSt
 pub use self::version::{Container, MAX_LISTED_REPLICAS, Replica, Restarts, Version, VersionRole};
 use crate::digest::Digest;
 use crate::reason::Reason;
-use crate::{Text, is_default};
+use crate::serde_support::is_default;
+use crate::text::Text;
 
 /// One workload in one location, as its collector sees it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,8 +5,9 @@ use utoipa::ToSchema;
 
 use super::{Container, Problem};
 use crate::digest::Digest;
+use crate::serde_support::is_default;
+use crate::text::Text;
 use crate::time::Timestamp;
-use crate::{Text, is_default};
 
 /// How many finished runs a record can keep.
 pub const HISTORY_LIMITS: std::ops::RangeInclusive<u8> = 1..=10;

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Problem;
-use crate::image::ImageId;
+use crate::image_id::ImageId;
+use crate::serde_support::is_default;
+use crate::text::Text;
 use crate::time::Timestamp;
-use crate::{Text, is_default};
 
 /// The most replicas that a version names. Its counts cover all of them.
 pub const MAX_LISTED_REPLICAS: usize = 20;

@@ -3,6 +3,7 @@
 //! Its JSON is a superset of Control Plane's `deployment`, so absent values are left out and never null. These
 //! types exist only while a record is being written; what is kept is the far smaller [`Judgement`].
 
+mod judgement;
 mod render;
 mod versions;
 
@@ -11,34 +12,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::judgement::Judgement;
 pub use self::render::RecordIdentity;
 use crate::freshness::Freshness;
 use crate::image::ImageId;
-use crate::is_default;
 use crate::names::{Kind, LocationName, WorkloadKey};
-use crate::observation::{Autoscaler, Observation, Replica, Restarts, RunStatus, Schedule, Strategy, VersionRole};
+use crate::observation::{Autoscaler, Replica, Restarts, RunStatus, Schedule, Strategy, VersionRole};
 use crate::reason::Reason;
+use crate::serde_support::is_default;
 use crate::time::Timestamp;
-use crate::verdict::{Condition, Memo, State, Verdict, judge};
-
-/// An observation with its verdict.
-#[derive(Clone, Debug)]
-pub struct Judgement {
-    /// The facts.
-    pub observation: Observation,
-    /// What they amount to.
-    pub verdict: Verdict,
-    /// What the next judgement needs.
-    pub memo: Memo,
-}
-
-impl Judgement {
-    /// Judges `observation`.
-    pub fn new(observation: Observation, memo: Option<&Memo>, now: Timestamp) -> Self {
-        let (verdict, memo) = judge(&observation, memo, now);
-        Self { observation, verdict, memo }
-    }
-}
+use crate::verdict::{Condition, State};
 
 /// One workload in one location.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -2,7 +2,7 @@
 
 use super::versions::{execution, versions};
 use super::{Internal, Judgement, LastKnown, Record, RelatedLink, Status};
-use crate::api::Unseen;
+
 use crate::freshness::{Freshness, FreshnessProof, STALE_MESSAGE};
 use crate::names::{LocationName, WorkloadKey};
 use crate::reason::Reason;
@@ -101,7 +101,7 @@ fn system(judged: Option<&Judgement>) -> Option<String> {
 
 impl Record {
     /// Stands for whatever a location that cannot be seen may have. The key's parts are empty where any would fit.
-    pub fn unseen(Unseen { location, message }: &Unseen, key: &WorkloadKey, now: Timestamp) -> Self {
+    pub fn unseen(location: &LocationName, message: &str, key: &WorkloadKey, now: Timestamp) -> Self {
         let status = Status { freshness: Freshness::Silent, ..Status::unknown(Reason(NOT_SEEN.into()), message) };
         Self::placeholder(location, key, status, now)
     }

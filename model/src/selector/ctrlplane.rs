@@ -3,8 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Condition, InvalidSelector, MAX_DEPTH, Subject, Test};
-use crate::Text;
-use crate::text::{excerpt, json_error};
+use crate::text::{Text, excerpt, json_error};
 
 pub(super) fn json(text: &str) -> Result<Value, InvalidSelector> {
     serde_json::from_str(text).map_err(|error| InvalidSelector {

@@ -1,9 +1,8 @@
 //! The syntax of `kubectl -l`: requirements, separated by commas.
 
 use super::{Condition, InvalidSelector, Subject, Test};
-use crate::Text;
 use crate::labels::{self, InvalidLabel};
-use crate::text::printable;
+use crate::text::{Text, printable};
 
 /// How much of the selector an error quotes on each side of its place.
 const QUOTED_CHARS: usize = 24;

@@ -10,9 +10,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Text;
 use crate::labels::Labels;
 use crate::names::LocationName;
+use crate::text::Text;
 
 /// The longest selector, in either form.
 pub const MAX_BYTES: usize = 4_096;

@@ -50,7 +50,7 @@ pub struct Condition {
 struct Finding(ConditionStatus, Reason, Cow<'static, str>);
 
 fn finding(truth: ConditionStatus, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Finding {
-    Finding(truth, Reason(crate::Text::new_static(reason)), message.into())
+    Finding(truth, Reason(crate::text::Text::new_static(reason)), message.into())
 }
 
 fn stopped_by(problem: &Problem) -> Finding {
@@ -189,7 +189,7 @@ fn resolved(Evidence { observation, memo, .. }: &Evidence<'_>) -> Finding {
 
 /// Two arrays in memory, and stored by subject so that a later release can add steps.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(from = "BTreeMap<crate::Text, (ConditionStatus, i64)>")]
+#[serde(from = "BTreeMap<crate::text::Text, (ConditionStatus, i64)>")]
 pub(super) struct Steps {
     /// Absent for a step that has not been stored.
     truths: [Option<ConditionStatus>; STEPS.len()],
@@ -229,8 +229,8 @@ impl Serialize for Steps {
     }
 }
 
-impl From<BTreeMap<crate::Text, (ConditionStatus, i64)>> for Steps {
-    fn from(stored: BTreeMap<crate::Text, (ConditionStatus, i64)>) -> Self {
+impl From<BTreeMap<crate::text::Text, (ConditionStatus, i64)>> for Steps {
+    fn from(stored: BTreeMap<crate::text::Text, (ConditionStatus, i64)>) -> Self {
         let steps = STEPS.map(|(subject, _)| stored.get(subject).copied());
         let since = steps.map(|step| Timestamp::from_millis(step.map_or(0, |(_, since)| since)));
         Self { truths: steps.map(|step| Some(step?.0)), since }

@@ -1,11 +1,11 @@
 //! A cron workload's verdict. It is `ready` only once a run of its wanted version has succeeded.
 
 use super::history::{History, KeptRun};
+use super::state::{SUSPENDED_MESSAGE, State, Verdict};
 use super::wording::{see_replica, sentence};
-use super::{SUSPENDED_MESSAGE, State, Verdict};
-use crate::Text;
 use crate::observation::{Cron, Observation, Problem, RunStatus};
 use crate::reason::Reason;
+use crate::text::Text;
 
 const BLOCKS: &str = "it blocks the schedule, as concurrencyPolicy is Forbid";
 

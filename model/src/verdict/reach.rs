@@ -18,7 +18,7 @@ pub(super) struct Lookup {
     /// It has resolved at some time, so a later version does not wait for it.
     ever: bool,
     /// It was in use before it was first seen. If it has never resolved, it may be one that only its users can resolve.
-    #[serde(default, skip_serializing_if = "crate::is_default")]
+    #[serde(default, skip_serializing_if = "crate::serde_support::is_default")]
     established: bool,
     /// The wait ended, with or without an address. An edit or a new pod does not start the same wait again.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,11 +1,10 @@
 //! A verdict's message: the cause first, then what still serves.
 
 use super::reach::{Obstacle, Weight};
-use super::{SUSPENDED_MESSAGE, State};
-use crate::Text;
+use super::state::{SUSPENDED_MESSAGE, State};
 use crate::observation::{Observation, Problem, Version};
 use crate::reason::Reason;
-use crate::text::count;
+use crate::text::{Text, count};
 
 pub(super) fn message(
     observation: &Observation,

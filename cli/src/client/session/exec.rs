@@ -10,7 +10,7 @@ use crossterm::terminal;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Input, Target, stdio};
-use crate::client::Connection;
+use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output;
 

@@ -17,9 +17,8 @@ use tokio::task::JoinSet;
 
 use super::half_closed::HalfClosed;
 use super::{Arrival, Route, Target};
-use crate::client::Connection;
-use crate::output;
-use crate::servers::say;
+use crate::connection::Connection;
+use crate::output::{self, say};
 
 /// After any other failure of one connection, the next may well work.
 const LASTING: [&str; 3] = [code::FORBIDDEN, code::TOKEN_REVOKED, code::NOT_ALLOWED];
@@ -80,7 +79,7 @@ pub(crate) async fn run(Arguments { target, ports, address, connection }: Argume
         tasks.spawn(accept(listener, remote, arrive.clone()));
     }
     let half_closed = Arc::new(HalfClosed::default());
-    let mut interrupted = std::pin::pin!(crate::interrupted());
+    let mut interrupted = std::pin::pin!(crate::signals::interrupted());
     loop {
         tokio::select! {
             Some((socket, port)) = arrivals.recv() => drop(tasks.spawn(carry(route.clone(), port, socket, reach.clone(), half_closed.clone()))),

@@ -12,7 +12,7 @@ use anstream::adapter::StripBytes;
 use bytes::Bytes;
 
 use super::{Target, stdio};
-use crate::client::Connection;
+use crate::connection::Connection;
 use crate::output;
 
 #[derive(clap::Args)]

@@ -19,9 +19,9 @@ use adsum_transport::{ChannelError, Endpoint, Packet, Tunnel, TunnelReceiver, Tu
 use anyhow::bail;
 use bytes::Bytes;
 
-use super::Connection;
 use super::deployments::{absence, fetch};
 use super::scope::in_one_namespace;
+use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output;
 

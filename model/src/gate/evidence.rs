@@ -1,0 +1,104 @@
+//! What the gate knows of one location.
+
+use super::terms::{GateTerms, PROVING_TIME};
+use crate::digest::Digest;
+use crate::link::ConfirmedWorkload;
+use crate::names::{Kind, LocationName};
+use crate::observation::Observation;
+use crate::record::Judgement;
+use crate::text::Text;
+use crate::time::Timestamp;
+use crate::timeline::RolloutTimeline;
+
+/// A record that is current.
+#[derive(Clone, Copy, Debug)]
+pub struct LiveRecord<'a> {
+    /// Its workload's kind.
+    pub kind: &'a Kind,
+    /// Its verdict.
+    pub judged: &'a Judgement,
+    /// Its past.
+    pub timeline: &'a RolloutTimeline,
+    /// Since when it has been live.
+    pub live_since: Timestamp,
+    /// Since when every change to it has been seen, with no gap however short.
+    pub watched_since: Timestamp,
+}
+
+impl LiveRecord<'_> {
+    /// Whether the gate needs a time that only its collector knows: how long its replicas have been up, or its next run.
+    pub fn needs_times(&self, terms: &GateTerms, now: Timestamp) -> bool {
+        let recent = now.since(self.timeline.steady_since) < PROVING_TIME;
+        self.judged.awaits_a_run() || (terms.hold.is_none() && recent && self.judged.is_fully_up())
+    }
+}
+
+/// What the aggregator holds.
+#[derive(Clone, Copy, Debug)]
+pub enum RecordLookup<'a> {
+    /// A live record.
+    Live(LiveRecord<'a>),
+    /// The location is in sight, and has no such workload.
+    Absent,
+    /// Nothing that is current, for this reason.
+    Unseen(&'a str),
+}
+
+/// What the location's collector said when it was asked just now.
+#[derive(Clone, Debug, Default)]
+pub enum CollectorAnswer {
+    /// It is connected, and was not asked.
+    #[default]
+    NotAsked,
+    /// There is no answer, for this reason.
+    Unanswered(Text),
+    /// It answered.
+    Answered {
+        /// The workload; absent if its cluster has none.
+        workload: Option<ConfirmedWorkload>,
+        /// When it was asked, if it read the workload afresh.
+        reread_at: Option<Timestamp>,
+    },
+}
+
+/// All that is known of one location.
+#[derive(Clone, Copy, Debug)]
+pub struct LocationEvidence<'a> {
+    /// Its name.
+    pub name: &'a LocationName,
+    /// Its record.
+    pub record: RecordLookup<'a>,
+    /// When it last proved its data current.
+    pub confirmed_at: Option<Timestamp>,
+    /// The fleet file expects the workload there.
+    pub expected: bool,
+    /// Its collector's word.
+    pub answer: &'a CollectorAnswer,
+    /// What the caller was given for it before.
+    pub pin: Option<&'a str>,
+}
+
+impl LocationEvidence<'_> {
+    pub(super) fn pinned(&self) -> Option<Digest> {
+        u64::from_str_radix(self.pin?, 16).ok().map(Digest)
+    }
+
+    pub(super) fn confirmed(&self) -> Option<&ConfirmedWorkload> {
+        match self.answer {
+            CollectorAnswer::Answered { workload, .. } => workload.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub(super) fn read_afresh(&self) -> Option<Timestamp> {
+        match self.answer {
+            CollectorAnswer::Answered { reread_at, .. } => *reread_at,
+            _ => None,
+        }
+    }
+
+    pub(super) fn lacking(&self, terms: &GateTerms, observation: &Observation) -> Option<String> {
+        let annotated = self.confirmed().is_some_and(|read| read.annotated);
+        terms.target.lacking(&observation.wanted, annotated || self.pinned() == Some(observation.template))
+    }
+}

@@ -1,0 +1,40 @@
+//! What the aggregator keeps of a record.
+
+use crate::observation::Observation;
+use crate::reason::Reason;
+use crate::time::Timestamp;
+use crate::verdict::{Memo, State, Verdict, judge};
+
+/// An observation with its verdict.
+#[derive(Clone, Debug)]
+pub struct Judgement {
+    /// The facts.
+    pub observation: Observation,
+    /// What they amount to.
+    pub verdict: Verdict,
+    /// What the next judgement needs.
+    pub memo: Memo,
+}
+
+impl Judgement {
+    /// Judges `observation`.
+    pub fn new(observation: Observation, memo: Option<&Memo>, now: Timestamp) -> Self {
+        let (verdict, memo) = judge(&observation, memo, now);
+        Self { observation, verdict, memo }
+    }
+
+    /// Whether every wanted replica is up, by both the pods and the controller. `ready` outlasts a lost replica.
+    pub fn is_fully_up(&self) -> bool {
+        let Observation { wanted, controller, pending, cron, .. } = &self.observation;
+        let counted = |required| controller.observed && wanted.available.min(controller.ready) >= required;
+        self.verdict.state == State::Ready
+            && pending.is_none()
+            && (cron.is_some() || counted(self.observation.required().unwrap_or(0)))
+    }
+
+    /// Whether it is a cron workload whose wanted version has yet to show whether it works.
+    pub fn awaits_a_run(&self) -> bool {
+        self.verdict.reason == Reason::AWAITING_RUN
+            || (self.verdict.state == State::Failed && self.memo.fails_by_earlier_runs(&self.observation))
+    }
+}

@@ -1,0 +1,93 @@
+//! A verdict, and the states that it can give.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::reason::Reason;
+use crate::text::Text;
+
+/// The message of a suspended workload. Clients match it to the letter.
+pub const SUSPENDED_MESSAGE: &str = "This workload location is deactivated because suspend is set to true";
+
+/// One word for how a workload is doing in a location.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// The wanted version came fully up and still serves.
+    Ready,
+    /// As `ready`, but some replica has a definite problem.
+    Degraded,
+    /// A new version, or a start from zero, is on its way.
+    Deploying,
+    /// A definite problem stops the wanted version.
+    Failed,
+    /// The wanted version was up, and now no replica serves.
+    Down,
+    /// The rollout waits for a person.
+    Paused,
+    /// No replica is wanted, or the wanted version of a cron workload has yet to run.
+    Idle,
+    /// Switched off on purpose.
+    Suspended,
+    /// The data is not proven current, or could not be read.
+    #[serde(other)]
+    Unknown,
+}
+
+impl State {
+    /// Every state.
+    pub const ALL: [Self; 9] = [
+        Self::Ready,
+        Self::Degraded,
+        Self::Deploying,
+        Self::Failed,
+        Self::Down,
+        Self::Paused,
+        Self::Idle,
+        Self::Suspended,
+        Self::Unknown,
+    ];
+
+    /// Whether something is definitely wrong.
+    pub fn is_trouble(self) -> bool {
+        matches!(self, Self::Failed | Self::Down | Self::Degraded)
+    }
+
+    /// The word, as in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ready => "ready",
+            Self::Degraded => "degraded",
+            Self::Deploying => "deploying",
+            Self::Failed => "failed",
+            Self::Down => "down",
+            Self::Paused => "paused",
+            Self::Idle => "idle",
+            Self::Suspended => "suspended",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// What an observation amounts to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    /// The state.
+    pub state: State,
+    /// The code for its cause.
+    pub reason: Reason,
+    /// The cause in words; empty if there is nothing to say.
+    pub message: Text,
+}
+
+impl Verdict {
+    /// Whether the wanted version is up, or would be woken by a request.
+    pub fn ready(&self) -> bool {
+        matches!(self.state, State::Ready | State::Degraded) || self.reason == Reason::ON_DEMAND
+    }
+
+    /// Whether the wanted version is on its way.
+    pub fn deploying(&self) -> bool {
+        self.state == State::Deploying
+    }
+}
