@@ -7,7 +7,7 @@ use adsum_aggregator::{Backup, back_up};
 use adsum_model::text::count;
 use anyhow::{anyhow, ensure};
 
-use crate::local;
+use crate::user_files;
 
 #[derive(clap::Args)]
 #[command(after_help = "It runs beside the aggregator, and needs no token. PostgreSQL is backed up with pg_dump.
@@ -32,7 +32,7 @@ pub(crate) fn run(Arguments { file, data_dir }: Arguments) -> anyhow::Result<()>
     let folder = match data_dir {
         Some(given) => given,
         None => {
-            let usual = [local::data_dir("aggregator")?, local::data_dir("up")?];
+            let usual = [user_files::data_dir("aggregator")?, user_files::data_dir("up")?];
             usual.iter().find(|folder| folder.is_dir()).unwrap_or(&usual[0]).clone()
         }
     };

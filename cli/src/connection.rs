@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use clap::builder::BoolishValueParser;
 
 use crate::exit::Exit;
-use crate::local::{Profile, Profiles};
+use crate::user_files::{Profile, Profiles};
 
 pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:7410";
 
@@ -22,12 +22,12 @@ pub(crate) struct Connection {
     #[arg(long, env = "ADSUM_PROFILE", value_name = "NAME", global = true)]
     profile: Option<String>,
     #[command(flatten)]
-    pub(crate) address: Address,
+    pub(crate) address: EndpointFlags,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Aggregator")]
-pub(crate) struct Address {
+pub(crate) struct EndpointFlags {
     /// The aggregator's URL
     #[arg(long, env = "ADSUM_ENDPOINT", value_name = "URL", global = true)]
     endpoint: Option<String>,
@@ -83,7 +83,7 @@ impl Connection {
         let saved =
             if url.is_some() && token.is_some() { None } else { Profiles::read()?.for_address(url.as_deref())? };
         let token = token.or_else(|| saved.as_ref().map(Profile::token_source));
-        let address = Address {
+        let address = EndpointFlags {
             ca_file: self.address.ca_file.or_else(|| saved.as_ref()?.ca_file.clone()),
             allow_plaintext: self.address.allow_plaintext || saved.as_ref().is_some_and(|it| it.allow_plaintext),
             ..self.address
@@ -98,7 +98,7 @@ impl Connection {
     }
 }
 
-impl Address {
+impl EndpointFlags {
     pub(crate) fn url(&self) -> Option<String> {
         self.endpoint.clone().filter(|url| !url.is_empty())
     }

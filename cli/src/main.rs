@@ -6,11 +6,11 @@ mod connection;
 mod doctor;
 mod exit;
 mod inspect;
-mod local;
 mod memory;
 mod output;
 mod servers;
 mod signals;
+mod user_files;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -90,7 +90,7 @@ enum Command {
     /// Forget a profile
     Logout(client::login::Logout),
     /// List the profiles, or switch between them
-    Profile(client::login::Choice),
+    Profile(client::login::ProfileArguments),
     /// Print a shell's completion script
     #[command(
         alias = "completions",
@@ -145,7 +145,7 @@ impl Command {
             Self::Fleet(arguments) => client::fleet::run(arguments).await,
             Self::Login(arguments) => client::login::login(arguments).await,
             Self::Logout(arguments) => client::login::logout(arguments),
-            Self::Profile(arguments) => client::login::choose(arguments),
+            Self::Profile(arguments) => client::login::profile(arguments),
             Self::Completion { shell } => {
                 // The generator panics if it cannot write.
                 let mut script = Vec::new();
@@ -186,7 +186,7 @@ fn main() -> ExitCode {
     let arguments = with_examples().try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches));
     let command = arguments.unwrap_or_else(|error| without_url(error).exit()).command;
     if matches!(command, Command::Collector(_)) {
-        memory::give_back_at_once();
+        memory::release_memory_at_once();
     }
     let mut runtime = match command {
         Command::Up(_) | Command::Aggregator(_) => tokio::runtime::Builder::new_multi_thread(),

@@ -15,6 +15,6 @@ pub(crate) fn use_small_pages() {
 }
 
 /// A collector's memory limit must cover its peak, and each page of a list is megabytes that it needs for a moment.
-pub(crate) fn give_back_at_once() {
+pub(crate) fn release_memory_at_once() {
     mimalloc::option_set(mi_option_purge_delay, 0);
 }

@@ -21,7 +21,7 @@ pub struct LocatedObservation<'a> {
 }
 
 /// The locations that want one version.
-struct Camp<'a> {
+struct VersionGroup<'a> {
     version: &'a Version,
     /// When it first reached any of them.
     since: Timestamp,
@@ -47,7 +47,7 @@ fn numbers(label: &str) -> Option<(Vec<u64>, bool)> {
     (label.starts_with('v') || core.contains('.')).then_some((numbers, !label.contains('-')))
 }
 
-impl Camp<'_> {
+impl VersionGroup<'_> {
     /// By their numbers where both have them, and otherwise by which came later.
     fn compare(&self, other: &Self) -> Ordering {
         let numbered =
@@ -57,84 +57,84 @@ impl Camp<'_> {
 }
 
 /// Those that do not want the version that most of `group` does. Of versions that tie, the newest leads.
-pub fn of_versions<'a>(group: &str, sightings: impl IntoIterator<Item = LocatedObservation<'a>>) -> Vec<Drift> {
-    let mut camps: Vec<Camp<'_>> = Vec::new();
-    for LocatedObservation { location, observation: Observation { wanted, .. }, since } in sightings {
-        match camps.iter_mut().find(|camp| difference(camp.version, wanted).is_none()) {
-            Some(camp) => {
-                camp.since = camp.since.min(since);
-                camp.locations.push(location);
+pub fn of_versions<'a>(peers: &str, observations: impl IntoIterator<Item = LocatedObservation<'a>>) -> Vec<Drift> {
+    let mut groups: Vec<VersionGroup<'_>> = Vec::new();
+    for LocatedObservation { location, observation: Observation { wanted, .. }, since } in observations {
+        match groups.iter_mut().find(|group| difference(group.version, wanted).is_none()) {
+            Some(group) => {
+                group.since = group.since.min(since);
+                group.locations.push(location);
             }
-            None => camps.push(Camp { version: wanted, since, locations: vec![location] }),
+            None => groups.push(VersionGroup { version: wanted, since, locations: vec![location] }),
         }
     }
-    let lead = camps.iter().max_by(|a, b| a.locations.len().cmp(&b.locations.len()).then_with(|| a.compare(b)));
-    let drift = |camp: &Camp<'_>| {
-        let (name, own, theirs) = difference(camp.version, lead?.version)?;
-        let (kind, word) = match camp.compare(lead?) {
+    let lead = groups.iter().max_by(|a, b| a.locations.len().cmp(&b.locations.len()).then_with(|| a.compare(b)));
+    let drift = |group: &VersionGroup<'_>| {
+        let (name, own, theirs) = difference(group.version, lead?.version)?;
+        let (kind, word) = match group.compare(lead?) {
             Ordering::Greater => (DriftKind::Ahead, "ahead of"),
             _ => (DriftKind::Behind, "behind"),
         };
-        let message = format!("{name}{own} is {word} {group}, which has {name}{theirs}");
-        Some(Drift { kind, message, locations: camp.locations.iter().copied().cloned().collect() })
+        let message = format!("{name}{own} is {word} {peers}, which has {name}{theirs}");
+        Some(Drift { kind, message, locations: group.locations.iter().copied().cloned().collect() })
     };
-    camps.iter().filter_map(drift).collect()
+    groups.iter().filter_map(drift).collect()
 }
 
 /// Where one digest of a tag runs.
 #[derive(Default)]
-struct Spread<'a> {
+struct DigestUse<'a> {
     locations: Vec<&'a LocationName>,
     /// Empty if none of its nodes can be seen.
     platforms: BTreeSet<&'a str>,
 }
 
 /// For each tag that runs with several digests on one platform: the locations that have any but the most common.
-pub fn of_digests<'a>(sightings: impl IntoIterator<Item = LocatedObservation<'a>>) -> Vec<Drift> {
-    let mut by_image: BTreeMap<(&str, &str, bool), BTreeMap<ImageId, Spread<'_>>> = BTreeMap::new();
-    for LocatedObservation { location, observation, .. } in sightings {
+pub fn of_digests<'a>(observations: impl IntoIterator<Item = LocatedObservation<'a>>) -> Vec<Drift> {
+    let mut by_image: BTreeMap<(&str, &str, bool), BTreeMap<ImageId, DigestUse<'_>>> = BTreeMap::new();
+    for LocatedObservation { location, observation, .. } in observations {
         for container in observation.versions().flat_map(Version::own_containers) {
             let image = ImageReference::of(&container.image);
             let Some(tag) = image.tag else { continue };
             let pinned = image.digest.and_then(|_| ImageId::of_status(&container.image));
             for id in pinned.as_ref().map_or(&container.image_ids[..], std::slice::from_ref) {
-                let spread = by_image.entry((image.name(), tag, id.is_local())).or_default().entry(*id).or_default();
-                if spread.locations.last() != Some(&location) {
-                    spread.locations.push(location);
+                let usage = by_image.entry((image.name(), tag, id.is_local())).or_default().entry(*id).or_default();
+                if usage.locations.last() != Some(&location) {
+                    usage.locations.push(location);
                 }
                 let own = container.platforms.iter().filter(|(running, _)| pinned.is_some() || running == id);
-                spread.platforms.extend(own.map(|(_, platform)| platform.as_str()));
+                usage.platforms.extend(own.map(|(_, platform)| platform.as_str()));
             }
         }
     }
     let mut drift = Vec::new();
     for ((name, tag, _), ids) in by_image.iter().filter(|(_, ids)| ids.len() > 1) {
-        drift.extend(comparable(ids).iter().map(|group| of_one_tag(&format!("{name}:{tag}"), group, ids)));
+        drift.extend(comparable(ids).iter().map(|peers| of_one_tag(&format!("{name}:{tag}"), peers, ids)));
     }
     drift
 }
 
 /// The sets of digests that should be one. A runtime may report another digest for each platform of one image.
-fn comparable(ids: &BTreeMap<ImageId, Spread<'_>>) -> BTreeSet<Vec<ImageId>> {
-    let platforms: BTreeSet<&str> = ids.values().flat_map(|spread| &spread.platforms).copied().collect();
+fn comparable(ids: &BTreeMap<ImageId, DigestUse<'_>>) -> BTreeSet<Vec<ImageId>> {
+    let platforms: BTreeSet<&str> = ids.values().flat_map(|usage| &usage.platforms).copied().collect();
     if platforms.is_empty() {
         return BTreeSet::from([ids.keys().copied().collect()]);
     }
     let on = |platform: &str| {
-        let may_run_on = |spread: &Spread<'_>| spread.platforms.is_empty() || spread.platforms.contains(platform);
-        ids.iter().filter(|(_, spread)| may_run_on(spread)).map(|(id, _)| *id).collect::<Vec<_>>()
+        let may_run_on = |usage: &DigestUse<'_>| usage.platforms.is_empty() || usage.platforms.contains(platform);
+        ids.iter().filter(|(_, usage)| may_run_on(usage)).map(|(id, _)| *id).collect::<Vec<_>>()
     };
-    platforms.into_iter().map(on).filter(|group| group.len() > 1).collect()
+    platforms.into_iter().map(on).filter(|peers| peers.len() > 1).collect()
 }
 
-fn of_one_tag(image: &str, group: &[ImageId], ids: &BTreeMap<ImageId, Spread<'_>>) -> Drift {
-    let places = || group.iter().map(|id| &ids[id].locations);
-    let most = places().map(Vec::len).max().unwrap_or(0);
-    let tied = places().filter(|places| places.len() == most).count() > 1;
-    let odd: BTreeSet<_> = places().filter(|places| tied || places.len() < most).flatten().copied().collect();
+fn of_one_tag(image: &str, peers: &[ImageId], ids: &BTreeMap<ImageId, DigestUse<'_>>) -> Drift {
+    let locations = || peers.iter().map(|id| &ids[id].locations);
+    let most = locations().map(Vec::len).max().unwrap_or(0);
+    let tied = locations().filter(|locations| locations.len() == most).count() > 1;
+    let odd: BTreeSet<_> = locations().filter(|locations| tied || locations.len() < most).flatten().copied().collect();
     let digests =
-        crate::text::first_few(group.iter().map(|id| format!("{} in {}", id.short(), ids[id].locations.len())));
-    let message = format!("{image} has {} digests: {digests}", group.len());
+        crate::text::first_few(peers.iter().map(|id| format!("{} in {}", id.short(), ids[id].locations.len())));
+    let message = format!("{image} has {} digests: {digests}", peers.len());
     Drift { kind: DriftKind::Digest, message, locations: odd.into_iter().cloned().collect() }
 }
 
@@ -166,12 +166,12 @@ mod tests {
         };
         let observations: Vec<Observation> = fleet.iter().map(observe).collect();
         let names: Vec<LocationName> = (0..fleet.len()).map(|at| at.to_string().parse().unwrap()).collect();
-        let sightings = (0..fleet.len()).map(|at| LocatedObservation {
+        let observations = (0..fleet.len()).map(|at| LocatedObservation {
             location: &names[at],
             observation: &observations[at],
             since: Timestamp::from_millis(at as i64),
         });
-        let all = of_versions("prod", sightings.clone()).into_iter().chain(of_digests(sightings));
+        let all = of_versions("prod", observations.clone()).into_iter().chain(of_digests(observations));
         all.map(|it| format!("{}: {}", crate::text::first_few(&it.locations), it.message)).collect()
     }
 

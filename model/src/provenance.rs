@@ -16,14 +16,14 @@ const REMEMBERED: usize = 8;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Provenance(Box<[(Digest, Digest)]>);
 
-fn marks(observation: &Observation) -> [Option<&Text>; 2] {
+fn origin_values(observation: &Observation) -> [Option<&Text>; 2] {
     let origin = observation.origin.as_deref();
     [origin.and_then(|it| it.commit.as_ref()), origin.and_then(|it| it.change_cause.as_ref())]
 }
 
 impl Provenance {
     /// Takes in a change of a workload. `returned` says that the template after it is one that was wanted before.
-    pub(crate) fn follow(
+    pub(crate) fn update(
         known: Option<&Self>,
         before: &Observation,
         after: &Observation,
@@ -33,15 +33,15 @@ impl Provenance {
             return None;
         }
         let mut owners = known.map(|it| it.0.to_vec()).unwrap_or_default();
-        for (was, is) in marks(before).into_iter().zip(marks(after)) {
-            if let Some(mark) = was.filter(|_| before.template != after.template).map(|it| Digest::of(it.as_bytes())) {
-                let position = owners.iter().position(|(other, _)| *other == mark);
-                let owner = position.map_or((mark, before.template), |position| owners.remove(position));
+        for (was, is) in origin_values(before).into_iter().zip(origin_values(after)) {
+            if let Some(value) = was.filter(|_| before.template != after.template).map(|it| Digest::of(it.as_bytes())) {
+                let position = owners.iter().position(|(other, _)| *other == value);
+                let owner = position.map_or((value, before.template), |position| owners.remove(position));
                 owners.insert(0, owner);
             }
             // Somebody has set it, so it is meant for this template. A rollback only brings back what was there.
-            if let Some(mark) = is.filter(|_| is != was && !returned).map(|it| Digest::of(it.as_bytes())) {
-                owners.retain(|(other, _)| *other != mark);
+            if let Some(value) = is.filter(|_| is != was && !returned).map(|it| Digest::of(it.as_bytes())) {
+                owners.retain(|(other, _)| *other != value);
             }
         }
         owners.truncate(REMEMBERED);
@@ -49,8 +49,8 @@ impl Provenance {
     }
 
     /// Whether a commit or a change cause was left over from another template than this.
-    pub(crate) fn is_inherited(&self, mark: &str, template: Digest) -> bool {
-        let mark = Digest::of(mark.as_bytes());
-        self.0.iter().any(|(other, owner)| *other == mark && *owner != template)
+    pub(crate) fn is_inherited(&self, value: &str, template: Digest) -> bool {
+        let value = Digest::of(value.as_bytes());
+        self.0.iter().any(|(other, owner)| *other == value && *owner != template)
     }
 }

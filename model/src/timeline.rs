@@ -19,7 +19,7 @@ use crate::time::Timestamp;
 use crate::verdict::State;
 
 /// A version that failed later has still worked if it was whole for this long.
-const PROVING_TIME: Duration = Duration::from_secs(60);
+const MIN_WORKING_TIME: Duration = Duration::from_secs(60);
 /// How many earlier templates a rollback is recognised among.
 const REMEMBERED_TEMPLATES: usize = 10;
 
@@ -75,12 +75,12 @@ impl Judgement {
     }
 
     /// A transition into its present state.
-    fn step(&self, event: TransitionEvent, took: Option<Duration>) -> TransitionDetail {
+    fn transition(&self, event: TransitionEvent, took: Option<Duration>) -> TransitionDetail {
         TransitionDetail {
             event,
             state: Some(self.verdict.state).filter(|_| event != TransitionEvent::Deleted),
-            reason: Some(self.verdict.reason.clone()).filter(|_| event.tells_the_cause()),
-            message: if event.tells_the_cause() { self.verdict.message.to_string() } else { String::new() },
+            reason: Some(self.verdict.reason.clone()).filter(|_| event.has_cause()),
+            message: if event.has_cause() { self.verdict.message.to_string() } else { String::new() },
             version: Some(VersionInfo::wanted(&self.observation)),
             template: Some(self.observation.template),
             revision: self.memo.wanted_number(&self.observation),
@@ -114,21 +114,23 @@ impl RolloutTimeline {
         watched: bool,
         now: Timestamp,
     ) -> (Self, Vec<TransitionDetail>) {
-        let (mut timeline, mut steps) = Self::advance(before, after, watched, now);
+        let (mut timeline, mut transitions) = Self::advance(before, after, watched, now);
         if let Some((earlier, before)) = before {
             let (was, is) = (&before.observation, &after.observation);
             let returned = was.template != is.template && earlier.earlier.contains(&is.template);
-            timeline.provenance = Provenance::follow(earlier.provenance.as_deref(), was, is, returned).map(Box::new);
+            timeline.provenance = Provenance::update(earlier.provenance.as_deref(), was, is, returned).map(Box::new);
         }
-        steps.iter_mut().for_each(|step| step.version = Some(timeline.version_info(&after.observation)));
-        (timeline, steps)
+        transitions
+            .iter_mut()
+            .for_each(|transition| transition.version = Some(timeline.version_info(&after.observation)));
+        (timeline, transitions)
     }
 
     /// The transition of a workload that is deleted.
     pub fn deletion(&self, last: &Judgement) -> TransitionDetail {
         TransitionDetail {
             version: Some(self.version_info(&last.observation)),
-            ..last.step(TransitionEvent::Deleted, None)
+            ..last.transition(TransitionEvent::Deleted, None)
         }
     }
 
@@ -148,9 +150,9 @@ impl RolloutTimeline {
         }
     }
 
-    fn drop_inherited(&self, mark: &mut Option<String>, observation: &Observation) -> bool {
+    fn drop_inherited(&self, value: &mut Option<String>, observation: &Observation) -> bool {
         let known = self.provenance.as_deref();
-        mark.take_if(|mark| known.is_some_and(|it| it.is_inherited(mark, observation.template))).is_some()
+        value.take_if(|value| known.is_some_and(|it| it.is_inherited(value, observation.template))).is_some()
     }
 
     fn advance(
@@ -160,9 +162,11 @@ impl RolloutTimeline {
         now: Timestamp,
     ) -> (Self, Vec<TransitionDetail>) {
         match before {
-            None if !watched => (Self::first_seen(after, now), vec![after.step(TransitionEvent::Seen, None)]),
+            None if !watched => (Self::first_seen(after, now), vec![after.transition(TransitionEvent::Seen, None)]),
             None => Self::default().start(TransitionEvent::Started, after, watched, now),
-            Some((timeline, before)) if is_same_version(before, after) => timeline.go_on(before, after, watched, now),
+            Some((timeline, before)) if is_same_version(before, after) => {
+                timeline.continue_version(before, after, watched, now)
+            }
             Some((timeline, before)) => {
                 let (was, is) = (&before.observation, &after.observation);
                 let older =
@@ -176,7 +180,7 @@ impl RolloutTimeline {
                 let timeline = Self {
                     earlier,
                     abandoned,
-                    last_working: timeline.last_to_work(before, was_up, now),
+                    last_working: timeline.last_working_after(before, was_up, now),
                     ..timeline.clone()
                 };
                 timeline.start(
@@ -189,7 +193,7 @@ impl RolloutTimeline {
         }
     }
 
-    fn last_to_work(&self, judged: &Judgement, it_did: bool, now: Timestamp) -> Option<Box<WorkingVersion>> {
+    fn last_working_after(&self, judged: &Judgement, has_worked: bool, now: Timestamp) -> Option<Box<WorkingVersion>> {
         let Judgement { observation, memo, .. } = judged;
         let own = || {
             let revision = memo.wanted_number(observation);
@@ -201,7 +205,7 @@ impl RolloutTimeline {
             }
             .into()
         };
-        it_did.then(own).or_else(|| self.last_working.clone())
+        has_worked.then(own).or_else(|| self.last_working.clone())
     }
 
     fn start(
@@ -212,8 +216,8 @@ impl RolloutTimeline {
         now: Timestamp,
     ) -> (Self, Vec<TransitionDetail>) {
         let under_way = is_under_way(judged.verdict.state);
-        let outcome = entering(judged.verdict.state).map(|outcome| judged.step(outcome, None));
-        let steps = std::iter::once(judged.step(event, None)).chain(outcome).collect();
+        let outcome = event_of(judged.verdict.state).map(|outcome| judged.transition(outcome, None));
+        let transitions = std::iter::once(judged.transition(event, None)).chain(outcome).collect();
         (
             Self {
                 version_since: now,
@@ -223,11 +227,11 @@ impl RolloutTimeline {
                 rolling: watched && under_way,
                 ..self
             },
-            steps,
+            transitions,
         )
     }
 
-    fn go_on(
+    fn continue_version(
         &self,
         before: &Judgement,
         after: &Judgement,
@@ -240,8 +244,8 @@ impl RolloutTimeline {
             || after.restarts() > before.restarts()
             || (was != is && !is.is_trouble())
         {
-            let proved = before.is_fully_up() && now.since(self.steady_since) >= PROVING_TIME;
-            (timeline.steady_since, timeline.last_working) = (now, self.last_to_work(before, proved, now));
+            let proved = before.is_fully_up() && now.since(self.steady_since) >= MIN_WORKING_TIME;
+            (timeline.steady_since, timeline.last_working) = (now, self.last_working_after(before, proved, now));
             timeline.found_steady = false;
         }
         if was.is_trouble() != is.is_trouble() {
@@ -253,14 +257,14 @@ impl RolloutTimeline {
         // What is learnt after a silence happened at some time within it.
         let rolled_for = (watched && self.rolling).then(|| now.since(self.version_since));
         timeline.rolling &= is_under_way(is);
-        let step = match (is, entering(is)) {
+        let transition = match (is, event_of(is)) {
             (State::Ready, _) if was.is_trouble() && !self.rolling => {
-                after.step(TransitionEvent::Recovered, watched.then(|| now.since(self.trouble_since)))
+                after.transition(TransitionEvent::Recovered, watched.then(|| now.since(self.trouble_since)))
             }
-            (State::Ready | State::Failed | State::Paused, Some(event)) => after.step(event, rolled_for),
-            (_, event) => after.step(event.unwrap_or(TransitionEvent::Resumed), None),
+            (State::Ready | State::Failed | State::Paused, Some(event)) => after.transition(event, rolled_for),
+            (_, event) => after.transition(event.unwrap_or(TransitionEvent::Resumed), None),
         };
-        (timeline, vec![step])
+        (timeline, vec![transition])
     }
 }
 
@@ -273,7 +277,7 @@ fn is_same_version(one: &Judgement, other: &Judgement) -> bool {
 }
 
 /// The transition into a state that a rollout can end in.
-fn entering(state: State) -> Option<TransitionEvent> {
+fn event_of(state: State) -> Option<TransitionEvent> {
     Some(match state {
         State::Ready => TransitionEvent::Ready,
         State::Degraded => TransitionEvent::Degraded,

@@ -112,13 +112,13 @@ impl<'a> VersionNames<'a> {
     pub fn of(&self, observation: &Observation, version: &Version) -> Text {
         let name = self.of_images(version);
         let others = observation.versions().filter(|other| !std::ptr::eq(*other, version));
-        let namesakes = Vec::from_iter(others.filter(|it| it.label == version.label && self.of_images(it) == name));
-        if namesakes.is_empty() || name.is_empty() {
+        let same_name = Vec::from_iter(others.filter(|it| it.label == version.label && self.of_images(it) == name));
+        if same_name.is_empty() || name.is_empty() {
             return name;
         }
         let is_wanted = std::ptr::eq(version, &observation.wanted);
         let template = if is_wanted { observation.template } else { Digest::of(version.name.as_bytes()) };
-        numbered(&name, version.revision, template, namesakes.iter().map(|it| it.revision))
+        numbered(&name, version.revision, template, same_name.iter().map(|it| it.revision))
     }
 }
 
@@ -163,10 +163,10 @@ fn names_in_history(transitions: &[&Transition]) -> Vec<Text> {
         }
     }
     let name = |(Transition { location, detail, .. }, name): (&Transition, &Text)| {
-        let namesakes = templates.get(&(location, name)).filter(|it| it.len() > 1);
-        namesakes.zip(detail.template).map_or(name.clone(), |(namesakes, template)| {
-            let others = namesakes.iter().filter(|(other, _)| **other != template.0).map(|(_, revision)| *revision);
-            numbered(name, namesakes[&template.0], template, others)
+        let same_name = templates.get(&(location, name)).filter(|it| it.len() > 1);
+        same_name.zip(detail.template).map_or(name.clone(), |(same_name, template)| {
+            let others = same_name.iter().filter(|(other, _)| **other != template.0).map(|(_, revision)| *revision);
+            numbered(name, same_name[&template.0], template, others)
         })
     };
     transitions.iter().copied().zip(&plain).map(name).collect()

@@ -130,13 +130,13 @@ impl Channel {
 
     /// Queues a message, to leave with the next [`flush`](Self::flush) at the latest.
     pub async fn feed(&mut self, text: String) -> Result<(), ChannelError> {
-        let outcome = in_time(self.outgoing()?.feed(text)).await;
+        let outcome = with_deadline(self.outgoing()?.feed(text)).await;
         outcome.inspect_err(|_| self.outgoing = None)
     }
 
     /// Sends what is queued.
     pub async fn flush(&mut self) -> Result<(), ChannelError> {
-        let outcome = in_time(self.outgoing()?.flush()).await;
+        let outcome = with_deadline(self.outgoing()?.flush()).await;
         outcome.inspect_err(|_| self.outgoing = None)
     }
 
@@ -151,16 +151,16 @@ impl Channel {
 
     /// Sends a last message, and gives the peer a moment to read it: closing with unread input resets the connection.
     pub async fn close_with(mut self, text: String) {
-        let farewell = async {
+        let closing = async {
             self.send(text).await?;
             self.outgoing()?.close().await?;
             future::pending::<Result<(), ChannelError>>().await
         };
-        let _ = tokio::time::timeout(Duration::from_secs(1), farewell).await;
+        let _ = tokio::time::timeout(Duration::from_secs(1), closing).await;
     }
 }
 
-async fn in_time(sending: impl Future<Output = Result<(), ChannelError>>) -> Result<(), ChannelError> {
+async fn with_deadline(sending: impl Future<Output = Result<(), ChannelError>>) -> Result<(), ChannelError> {
     tokio::time::timeout(SEND_DEADLINE, sending).await.unwrap_or(Err(ChannelError::Stalled))
 }
 

@@ -22,7 +22,7 @@ pub struct ConnectionPath {
     secure: bool,
 }
 
-async fn in_time<T>(doing: impl Future<Output = std::io::Result<T>>) -> Result<T, String> {
+async fn with_deadline<T>(doing: impl Future<Output = std::io::Result<T>>) -> Result<T, String> {
     match timeout(DEADLINE, doing).await {
         Ok(outcome) => outcome.map_err(|error| root_cause(&error)),
         Err(_) => Err(format!("no answer within {} s", DEADLINE.as_secs())),
@@ -57,7 +57,7 @@ impl ConnectionPath {
 
     /// The first hop's addresses.
     pub async fn resolve(&self) -> Result<Vec<SocketAddr>, String> {
-        Ok(in_time(lookup_host(self.first_hop())).await?.collect())
+        Ok(with_deadline(lookup_host(self.first_hop())).await?.collect())
     }
 
     /// Connects to whichever answers first, and has a plain HTTP proxy connect onward. Says whether that was all the way.
@@ -67,7 +67,7 @@ impl ConnectionPath {
             return Err(format!("{hop} has no address"));
         }
         let each = addresses.iter().map(|address| Box::pin(TcpStream::connect(address)));
-        let connected = in_time(futures::future::select_ok(each)).await;
+        let connected = with_deadline(futures::future::select_ok(each)).await;
         let fix = if self.proxy.is_some() { "check HTTPS_PROXY" } else { "check the port, and any firewall" };
         let (socket, _) = connected.map_err(|why| format!("cannot connect to {hop}: {why}; {fix}"))?;
         match &self.proxy {
@@ -89,7 +89,7 @@ impl ConnectionPath {
                 .await?;
             BufReader::new(socket.take(MAX_STATUS_BYTES)).read_line(&mut line).await
         };
-        in_time(asking).await.map_err(|why| format!("{hop} opens no tunnel to {target}: {why}"))?;
+        with_deadline(asking).await.map_err(|why| format!("{hop} opens no tunnel to {target}: {why}"))?;
         let status = line.strip_prefix("HTTP/").and_then(|rest| rest.split_once(' '));
         let (_, status) = status.ok_or_else(|| format!("{hop} does not answer as an HTTP proxy; check HTTPS_PROXY"))?;
         let fix = match status.get(..3).unwrap_or_default() {

@@ -186,7 +186,7 @@ impl Endpoint {
     }
 
     /// A token may expire between its reading and its use, so a refused one is followed by the next, if there is one.
-    async fn authorised(&self, request: RequestBuilder) -> Result<Response, EndpointError> {
+    async fn send_with_token(&self, request: RequestBuilder) -> Result<Response, EndpointError> {
         let send = async |request: RequestBuilder, token: &SecretString| {
             request.bearer_auth(token.expose_secret()).send().await.map_err(|error| self.unreachable(&error))
         };
@@ -206,7 +206,7 @@ impl Endpoint {
     }
 
     async fn send(&self, request: RequestBuilder, good: fn(&StatusCode) -> bool) -> Result<Response, EndpointError> {
-        let response = self.authorised(request).await?;
+        let response = self.send_with_token(request).await?;
         let status = response.status();
         if good(&status) {
             return Ok(response);

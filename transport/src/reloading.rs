@@ -20,7 +20,7 @@ impl FileDigests {
     }
 }
 
-struct Made<T> {
+struct Loaded<T> {
     last_good: T,
     tried: FileDigests,
     refusal: Option<String>,
@@ -30,7 +30,7 @@ struct Made<T> {
 pub struct Reloading<T> {
     paths: Vec<PathBuf>,
     make: Box<dyn Fn() -> Result<T, String> + Send + Sync>,
-    made: Mutex<Made<T>>,
+    loaded: Mutex<Loaded<T>>,
 }
 
 impl<T: Clone> Reloading<T> {
@@ -40,8 +40,8 @@ impl<T: Clone> Reloading<T> {
         make: impl Fn() -> Result<T, E> + Send + Sync + 'static,
     ) -> Result<Self, E> {
         let paths = Vec::from_iter(paths);
-        let made = Made { tried: FileDigests::of(&paths), last_good: make()?, refusal: None };
-        Ok(Self { paths, make: Box::new(move || make().map_err(|why| why.to_string())), made: made.into() })
+        let loaded = Loaded { tried: FileDigests::of(&paths), last_good: make()?, refusal: None };
+        Ok(Self { paths, make: Box::new(move || make().map_err(|why| why.to_string())), loaded: loaded.into() })
     }
 
     /// What the files hold now.
@@ -52,18 +52,18 @@ impl<T: Clone> Reloading<T> {
     /// Makes it again, unless these contents made it. Returns it if it is new. Refused ones are tried again, since
     /// their fault may lie in a file that they name.
     pub fn reload(&self, digests: FileDigests) -> Option<T> {
-        let made = &mut *self.made.lock();
-        if std::mem::replace(&mut made.tried, digests) == made.tried && made.refusal.is_none() {
+        let loaded = &mut *self.loaded.lock();
+        if std::mem::replace(&mut loaded.tried, digests) == loaded.tried && loaded.refusal.is_none() {
             return None;
         }
-        let (outcome, before) = ((self.make)(), made.refusal.take());
-        made.refusal = outcome.as_ref().err().cloned();
-        if let Some(why) = made.refusal.as_ref().filter(|why| before.as_ref() != Some(why)) {
+        let (outcome, before) = ((self.make)(), loaded.refusal.take());
+        loaded.refusal = outcome.as_ref().err().cloned();
+        if let Some(why) = loaded.refusal.as_ref().filter(|why| before.as_ref() != Some(why)) {
             tracing::error!("{why}; the last good one stays in force");
         }
-        made.last_good = outcome.ok()?;
+        loaded.last_good = outcome.ok()?;
         tracing::info!("reloaded {self:?}");
-        Some(made.last_good.clone())
+        Some(loaded.last_good.clone())
     }
 
     /// It, as the files now stand.
@@ -73,12 +73,12 @@ impl<T: Clone> Reloading<T> {
 
     /// It, without a look at the files.
     pub fn last_good(&self) -> T {
-        self.made.lock().last_good.clone()
+        self.loaded.lock().last_good.clone()
     }
 
     /// Whether the files were no good when they last changed.
     pub fn is_refused(&self) -> bool {
-        self.made.lock().refusal.is_some()
+        self.loaded.lock().refusal.is_some()
     }
 }
 

@@ -89,7 +89,7 @@ impl TokenSource {
     pub(crate) async fn current(&self) -> Result<SecretString, EndpointError> {
         match (self, self.read()) {
             (Self::Command(command), Err(_)) => command.run().await,
-            (_, at_hand) => at_hand,
+            (_, known) => known,
         }
     }
 

@@ -99,7 +99,11 @@ impl Tunnel {
         Self::new(connection, Side::Client, Duration::MAX).await
     }
 
-    async fn new(connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, side: Side, pace: Duration) -> Self {
+    async fn new(
+        connection: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        side: Side,
+        ping_interval: Duration,
+    ) -> Self {
         let config = WebSocketConfig::default()
             .read_buffer_size(CHUNK_BYTES)
             .write_buffer_size(CHUNK_BYTES)
@@ -109,7 +113,10 @@ impl Tunnel {
         let (sink, messages) = WebSocketStream::from_raw_socket(connection, side, Some(config)).await.split();
         let (queue, queued) = mpsc::channel(QUEUE);
         Self {
-            sender: TunnelSender { queue, writer: AbortOnDropHandle::new(tokio::spawn(write(sink, queued, pace))) },
+            sender: TunnelSender {
+                queue,
+                writer: AbortOnDropHandle::new(tokio::spawn(write(sink, queued, ping_interval))),
+            },
             receiver: TunnelReceiver {
                 messages: messages.fuse().boxed(),
                 early: VecDeque::new(),
@@ -170,10 +177,10 @@ pub async fn splice(one: impl AsyncRead + AsyncWrite, other: impl AsyncRead + As
 async fn write<S: Sink<Message> + Unpin>(
     mut sink: S,
     mut queue: mpsc::Receiver<Message>,
-    pace: Duration,
+    ping_interval: Duration,
 ) -> Result<(), S::Error> {
     loop {
-        let message = match timeout(pace, queue.recv()).await {
+        let message = match timeout(ping_interval, queue.recv()).await {
             Ok(Some(message)) => message,
             Ok(None) => return sink.close().await,
             Err(_) => Message::Ping(Bytes::new()),

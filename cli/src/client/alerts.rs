@@ -3,7 +3,7 @@
 use adsum_model::api::{AlertList, ReceiverList};
 use anyhow::{bail, ensure};
 
-use super::scope::{Places, Query};
+use super::selection::{LocationFlags, Query};
 use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::{self, Format, alerts};
@@ -26,7 +26,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "NS", help_heading = "Selecting")]
     namespace: Option<String>,
     #[command(flatten)]
-    places: Places,
+    location_flags: LocationFlags,
     #[command(flatten)]
     connection: Connection,
 }
@@ -38,13 +38,13 @@ enum Action {
 }
 
 #[derive(serde::Serialize)]
-struct Wanted {
+struct AlertsQuery {
     resolved: bool,
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { action, resolved, output: format, namespace, places, connection } = arguments;
-    let filter = places.filter(None, namespace)?;
+    let Arguments { action, resolved, output: format, namespace, location_flags, connection } = arguments;
+    let filter = location_flags.filter(None, namespace)?;
     if let Some(Action::Test) = action {
         if resolved || filter != Default::default() {
             bail!(Exit::usage("a test goes to every receiver, and takes no filter"));
@@ -57,10 +57,10 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         return Ok(());
     }
     let list: AlertList =
-        connection.for_client()?.get("/v1/alerts", &Query { filter: &filter, own: Wanted { resolved } }).await?;
+        connection.for_client()?.get("/v1/alerts", &Query { filter: &filter, own: AlertsQuery { resolved } }).await?;
     output::print_answer(format, &list, || Some(alerts::table(&list, format == Format::Wide)))?;
     if list.items.is_empty() && list.held.is_empty() && list.fault.is_none() {
-        output::note(&format!("No alerts{}.", super::deployments::narrowing(&filter)));
+        output::note(&format!("No alerts{}.", super::deployments::filter_text(&filter)));
     }
     alerts::notes(&list).iter().for_each(|note| output::note(note));
     Ok(())

@@ -7,7 +7,7 @@ use adsum_model::names::WorkloadRef;
 use adsum_model::time::parse_duration;
 
 use super::pages;
-use super::scope::{Places, Query};
+use super::selection::{LocationFlags, Query};
 use crate::connection::Connection;
 use crate::output::{self, Format, audit};
 
@@ -36,28 +36,28 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "NS", help_heading = "Selecting")]
     namespace: Option<String>,
     #[command(flatten)]
-    places: Places,
+    location_flags: LocationFlags,
     #[command(flatten)]
     connection: Connection,
 }
 
 #[derive(serde::Serialize)]
-struct Whose {
+struct TokenQuery {
     token: Option<String>,
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { workload, since, limit, output: format, token, namespace, places, connection } = arguments;
+    let Arguments { workload, since, limit, output: format, token, namespace, location_flags, connection } = arguments;
     token.as_deref().map(super::tokens::check_id).transpose()?;
     let (filter, endpoint, limit) =
-        (places.filter(workload.as_ref(), namespace)?, connection.for_client()?, limit as usize);
-    let query = Query { filter: &filter, own: Whose { token } };
+        (location_flags.filter(workload.as_ref(), namespace)?, connection.for_client()?, limit as usize);
+    let query = Query { filter: &filter, own: TokenQuery { token } };
     let whole = pages::newest::<AuditLog>(&endpoint, &query, since, limit).await?;
     output::print_answer(format, &whole, || Some(audit::table(&whole, format == Format::Wide)))?;
     if whole.next.is_some() {
         output::note("There are earlier ones; raise --limit.");
     } else if whole.items.is_empty() {
-        output::note(&format!("No attempts{}.", super::deployments::narrowing(&filter)));
+        output::note(&format!("No attempts{}.", super::deployments::filter_text(&filter)));
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use adsum_model::names::WorkloadRef;
 use adsum_transport::Endpoint;
 use serde::Serialize;
 
-use super::scope::{Query, Scope};
+use super::selection::{Query, SelectionFlags};
 use super::watch;
 use crate::connection::Connection;
 use crate::output::records::{Layout, missing_note};
@@ -28,7 +28,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
     #[command(flatten)]
-    scope: Scope,
+    selection: SelectionFlags,
     #[command(flatten)]
     connection: Connection,
 }
@@ -56,8 +56,8 @@ impl<'a, T> Listing<'a, T> {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { workload, watch, output: format, scope, connection } = arguments;
-    let filter = scope.filter(workload.as_ref())?;
+    let Arguments { workload, watch, output: format, selection, connection } = arguments;
+    let filter = selection.filter(workload.as_ref())?;
     let with_workload = workload.is_none_or(|workload| workload.namespace.is_none() && filter.namespace.is_none());
     let layout = Layout { wide: format == Format::Wide, with_workload, bars: false };
     let endpoint = connection.for_client()?;
@@ -74,7 +74,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
 /// Says what a list does not show.
 pub(super) fn note_gaps(list: &RecordList, filter: &Filter) {
     if list.items.is_empty() {
-        output::note(&absence(filter, &list.suggestions));
+        output::note(&no_records(filter, &list.suggestions));
     }
     missing_note(&list.missing).iter().for_each(|note| output::note(note));
     output::note_unseen(&list.unseen);
@@ -102,7 +102,7 @@ pub(super) fn merge_unseen(unseen: &mut Vec<Unseen>, more: Vec<Unseen>) {
 }
 
 /// What a filter is narrowed to, which a typo may have made nothing.
-pub(super) fn narrowing(filter: &Filter) -> String {
+pub(super) fn filter_text(filter: &Filter) -> String {
     let flags = [
         (" in ", &filter.location),
         (" with -l ", &filter.selector),
@@ -112,9 +112,9 @@ pub(super) fn narrowing(filter: &Filter) -> String {
     flags.into_iter().filter_map(|(words, value)| Some(format!("{words}{}", value.as_ref()?))).collect()
 }
 
-pub(super) fn absence(filter: &Filter, suggestions: &[String]) -> String {
+pub(super) fn no_records(filter: &Filter, suggestions: &[String]) -> String {
     let of = filter.workload.as_ref().map(|workload| format!(" of {workload}")).unwrap_or_default();
-    let at = narrowing(filter);
+    let at = filter_text(filter);
     match suggestions {
         [] => format!("No records{of}{at}."),
         near => format!("No records{of}{at}. Did you mean {}?", near.join(" or ")),

@@ -5,7 +5,7 @@ use adsum_model::names::WorkloadRef;
 use anyhow::ensure;
 
 use super::deployments::{Listing, fetch, note_gaps};
-use super::scope::Scope;
+use super::selection::SelectionFlags;
 use crate::connection::Connection;
 use crate::output::{self, Format, description, runs};
 
@@ -18,15 +18,15 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
     #[command(flatten)]
-    scope: Scope,
+    selection: SelectionFlags,
     #[command(flatten)]
     connection: Connection,
 }
 
 pub(crate) async fn describe(
-    Arguments { workload, scope, output: format, connection }: Arguments,
+    Arguments { workload, selection, output: format, connection }: Arguments,
 ) -> anyhow::Result<()> {
-    let filter = scope.filter(Some(&workload))?;
+    let filter = selection.filter(Some(&workload))?;
     let list = fetch(&connection.for_client()?, &filter).await?;
     match format {
         Format::Table | Format::Wide => description::print(&list.items, list.time)?,
@@ -36,8 +36,10 @@ pub(crate) async fn describe(
     Ok(())
 }
 
-pub(crate) async fn runs(Arguments { workload, scope, output: format, connection }: Arguments) -> anyhow::Result<()> {
-    let (endpoint, asked) = (connection.for_client()?, scope.filter(Some(&workload))?);
+pub(crate) async fn runs(
+    Arguments { workload, selection, output: format, connection }: Arguments,
+) -> anyhow::Result<()> {
+    let (endpoint, asked) = (connection.for_client()?, selection.filter(Some(&workload))?);
     // A bare name would resolve to a Deployment of the same name.
     let cron = WorkloadRef { kind: workload.kind.clone().or(Some("cronjob".into())), ..workload.clone() };
     let mut list = fetch(&endpoint, &Filter { workload: Some(cron.to_string()), ..asked.clone() }).await?;

@@ -55,22 +55,22 @@ struct Entry<'a> {
     token_hashes: [&'a str; 1],
 }
 
-fn for_a_shell(word: &str) -> String {
+fn shell_quoted(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@".contains(c));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
 /// `printf` is the shell's own, so no list of processes shows the token.
 fn helm_command(name: &LocationName, token: &str, endpoint: &str, ca_file: Option<&Path>) -> String {
-    let chart = match PUBLISHED_CHARTS.filter(|place| !place.is_empty()) {
-        Some(place) => format!("{place}/adsum-collector --version {}", env!("CARGO_PKG_VERSION")),
+    let chart = match PUBLISHED_CHARTS.filter(|repository| !repository.is_empty()) {
+        Some(repository) => format!("{repository}/adsum-collector --version {}", env!("CARGO_PKG_VERSION")),
         None => "deploy/helm/adsum-collector".to_owned(),
     };
     // Helm splits a value at its commas.
     let set =
-        |flag, key, value: &str| format!("{flag} {}", for_a_shell(&format!("{key}={}", value.replace(',', r"\,"))));
+        |flag, key, value: &str| format!("{flag} {}", shell_quoted(&format!("{key}={}", value.replace(',', r"\,"))));
     let mut lines = vec![
-        format!("printf %s {} |", for_a_shell(token)),
+        format!("printf %s {} |", shell_quoted(token)),
         format!("helm upgrade --install adsum-collector {chart} --namespace adsum --create-namespace"),
         [set("--set-string", "location", name.as_str()), set("--set-string", "endpoint", endpoint)].join(" "),
     ];
@@ -123,7 +123,7 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
         token_id: token.id,
         token_hash: hash,
     };
-    if format.is_table() { tell(&enrolment) } else { output::print_answer(format, &enrolment, || None) }?;
+    if format.is_table() { print_instructions(&enrolment) } else { output::print_answer(format, &enrolment, || None) }?;
 
     let Enrolment { name, endpoint, .. } = enrolment;
     if adsum_transport::is_on_this_machine(&endpoint) {
@@ -148,7 +148,7 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
 }
 
 /// Nothing is wrapped, so that each part can be pasted.
-fn tell(Enrolment { name, token, helm_command, fleet_file_entry, .. }: &Enrolment) -> anyhow::Result<()> {
+fn print_instructions(Enrolment { name, token, helm_command, fleet_file_entry, .. }: &Enrolment) -> anyhow::Result<()> {
     let text = format!(
         "The token of {name}, shown this once:\n\n{token}\n\n\
          Install its collector, with kubectl's context set to that cluster:\n\n{helm_command}\n\n\

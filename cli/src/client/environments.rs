@@ -65,9 +65,9 @@ pub(crate) async fn run(Arguments { action, output: format, connection }: Argume
         Action::Set { name, selector } => {
             let body = NewEnvironment { selector: selector.as_str().into() };
             let set: Environment = endpoint.put(&format!("/v1/environments/{name}"), &body).await?;
-            let picked =
+            let selected =
                 if set.locations.is_empty() { "no location yet".to_owned() } else { first_few(&set.locations) };
-            output::print_done(format, &set, &format!("{name} selects {picked}."))
+            output::print_done(format, &set, &format!("{name} selects {selected}."))
         }
         Action::Delete { name } => {
             let deleted: Environment = endpoint.delete(&format!("/v1/environments/{name}")).await?;

@@ -8,7 +8,7 @@ use adsum_model::time::parse_duration;
 use adsum_model::version_names::name_versions;
 
 use super::pages;
-use super::scope::Scope;
+use super::selection::SelectionFlags;
 use crate::connection::Connection;
 use crate::output::{self, Format, history};
 
@@ -31,14 +31,14 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
     #[command(flatten)]
-    scope: Scope,
+    selection: SelectionFlags,
     #[command(flatten)]
     connection: Connection,
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { workload, since, limit, output: format, scope, connection } = arguments;
-    let (filter, endpoint, limit) = (scope.filter(workload.as_ref())?, connection.for_client()?, limit as usize);
+    let Arguments { workload, since, limit, output: format, selection, connection } = arguments;
+    let (filter, endpoint, limit) = (selection.filter(workload.as_ref())?, connection.for_client()?, limit as usize);
     let mut whole = pages::newest::<History>(&endpoint, &filter, since, limit).await?;
     // Two versions of one label may have come in different pages.
     name_versions(&mut whole.items);
@@ -48,7 +48,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     match &whole.suggestions[..] {
         _ if whole.next.is_some() => output::note("There are earlier ones; raise --limit."),
         _ if !whole.items.is_empty() => {}
-        [] => output::note(&format!("No transitions{}.", super::deployments::narrowing(&filter))),
+        [] => output::note(&format!("No transitions{}.", super::deployments::filter_text(&filter))),
         near => output::note(&format!("No transitions. Did you mean {}?", near.join(" or "))),
     }
     output::note_unseen(&whole.unseen);

@@ -6,7 +6,7 @@ use adsum_model::api::{CtrlplaneResourceSet, LinkState, Location, LocationList, 
 use adsum_model::freshness::Freshness;
 use adsum_model::time::short_age;
 
-use super::scope::Places;
+use super::selection::LocationFlags;
 use crate::connection::Connection;
 use crate::output::table::{Cell, Table, Tone};
 use crate::output::{self, Format};
@@ -24,15 +24,17 @@ pub(crate) struct Arguments {
     #[arg(long)]
     show_labels: bool,
     #[command(flatten)]
-    places: Places,
+    location_flags: LocationFlags,
     #[command(flatten)]
     connection: Connection,
 }
 
 const CTRLPLANE: &str = "ctrlplane";
 
-pub(crate) async fn run(Arguments { output, show_labels, places, connection }: Arguments) -> anyhow::Result<()> {
-    let (filter, endpoint) = (places.filter(None, None)?, connection.for_client()?);
+pub(crate) async fn run(
+    Arguments { output, show_labels, location_flags, connection }: Arguments,
+) -> anyhow::Result<()> {
+    let (filter, endpoint) = (location_flags.filter(None, None)?, connection.for_client()?);
     let Ok(format) = <Format as clap::ValueEnum>::from_str(&output, false) else {
         let CtrlplaneResourceSet { resources } = endpoint.get("/v1/exports/ctrlplane", &filter).await?;
         return output::print_answer(Format::Json, &resources, || None);

@@ -10,9 +10,9 @@ use serde::Serialize;
 
 use crate::connection::Connection;
 use crate::exit::Exit;
-use crate::local::{Profile, Profiles};
 use crate::output::table::{Cell, Table};
 use crate::output::{self, Format};
+use crate::user_files::{Profile, Profiles};
 
 const DEFAULT_PROFILE: &str = "default";
 const MAX_TOKEN_BYTES: u64 = 16 << 10;
@@ -49,7 +49,7 @@ pub(crate) struct Logout {
   adsum profile list
   adsum profile use lab
   adsum profile use up")]
-pub(crate) struct Choice {
+pub(crate) struct ProfileArguments {
     #[command(subcommand)]
     action: Option<Action>,
     /// How to print
@@ -131,7 +131,7 @@ struct Listed {
     current: bool,
 }
 
-pub(crate) fn choose(Choice { action, output: format }: Choice) -> anyhow::Result<()> {
+pub(crate) fn profile(ProfileArguments { action, output: format }: ProfileArguments) -> anyhow::Result<()> {
     let mut profiles = Profiles::read()?;
     if let Some(Action::Use { name }) = action {
         let endpoint = profiles.named(&name)?.endpoint;

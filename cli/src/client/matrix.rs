@@ -5,7 +5,7 @@ use adsum_model::image::ImagePattern;
 use adsum_model::names::WorkloadRef;
 
 use super::deployments::merge_unseen;
-use super::scope::{Query, Scope, joined};
+use super::selection::{Query, SelectionFlags, joined};
 use crate::connection::Connection;
 use crate::output::{self, Format, matrix};
 
@@ -38,7 +38,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
     #[command(flatten)]
-    scope: Scope,
+    selection: SelectionFlags,
     #[command(flatten)]
     connection: Connection,
 }
@@ -51,8 +51,8 @@ enum By {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { workload, by, state, image, drift, output: format, scope, connection } = arguments;
-    let (filter, endpoint) = (scope.filter(workload.as_ref())?, connection.for_client()?);
+    let Arguments { workload, by, state, image, drift, output: format, selection, connection } = arguments;
+    let (filter, endpoint) = (selection.filter(workload.as_ref())?, connection.for_client()?);
     let asked = MatrixQuery {
         by: if matches!(by, By::Env) { Axis::Environment } else { Axis::Location },
         state: joined(&state),

@@ -9,10 +9,10 @@ use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::record::Record;
 use adsum_model::time::Timestamp;
 
-type Place = (WorkloadKey, LocationName);
-type Records = BTreeMap<Place, Record>;
+type RecordKey = (WorkloadKey, LocationName);
+type Records = BTreeMap<RecordKey, Record>;
 
-fn place(record: &Record) -> Place {
+fn record_key(record: &Record) -> RecordKey {
     (record.key(), record.name.clone())
 }
 
@@ -28,7 +28,7 @@ pub(super) struct Mirror {
     clock: Option<(Timestamp, Instant)>,
     silent_after: Duration,
     /// The records that fell silent here and not at the aggregator: since when, and what they give as the cause.
-    aged: BTreeMap<Place, (Timestamp, &'static str)>,
+    aged: BTreeMap<RecordKey, (Timestamp, &'static str)>,
 }
 
 impl Mirror {
@@ -42,7 +42,7 @@ impl Mirror {
         match message {
             StreamMessage::Reset { .. } => (self.incoming, self.cursor) = (Some(Records::new()), None),
             StreamMessage::Snapshot { record } => {
-                self.incoming.get_or_insert_default().insert(place(&record), *record);
+                self.incoming.get_or_insert_default().insert(record_key(&record), *record);
             }
             StreamMessage::Synced { cursor } => {
                 self.cursor = Some(cursor);
@@ -51,8 +51,8 @@ impl Mirror {
             StreamMessage::Change { cursor, record } => {
                 self.cursor = Some(cursor);
                 let known = match record.removed {
-                    true => self.records.remove(&place(&record)).is_some(),
-                    false => self.records.insert(place(&record), (*record).clone()).is_some(),
+                    true => self.records.remove(&record_key(&record)).is_some(),
+                    false => self.records.insert(record_key(&record), (*record).clone()).is_some(),
                 };
                 return if known || !record.removed { vec![*record] } else { Vec::new() };
             }
@@ -74,8 +74,8 @@ impl Mirror {
     pub(super) fn age(&mut self, cause: &'static str) -> Vec<Record> {
         let now = self.now();
         let mut changed = Vec::new();
-        for (place, record) in &mut self.records {
-            let since = match self.aged.get(place) {
+        for (record_key, record) in &mut self.records {
+            let since = match self.aged.get(record_key) {
                 Some(&(since, given)) if given != cause => since,
                 None if record.status.freshness == Freshness::Live => {
                     record.status.confirmed_at.map_or(now, |confirmed| confirmed + self.silent_after)
@@ -84,7 +84,7 @@ impl Mirror {
             };
             if since <= now {
                 record.mark_silent(since, cause);
-                self.aged.insert(place.clone(), (since, cause));
+                self.aged.insert(record_key.clone(), (since, cause));
                 changed.push(record.clone());
                 // No change would undo this, so only a new snapshot can.
                 self.cursor = None;
@@ -96,8 +96,8 @@ impl Mirror {
     fn replace(&mut self, snapshot: Records) -> Vec<Record> {
         self.aged.clear();
         let mut before = std::mem::replace(&mut self.records, snapshot);
-        let differs = |(place, now): &(_, &Record)| {
-            before.remove(*place).is_none_or(|mut was| {
+        let differs = |(record_key, now): &(_, &Record)| {
+            before.remove(*record_key).is_none_or(|mut was| {
                 was.status.confirmed_at = now.status.confirmed_at;
                 was != **now
             })

@@ -17,7 +17,7 @@ mod mirror;
 mod pages;
 mod placeholders;
 pub(crate) mod replicas;
-mod scope;
+mod selection;
 pub(crate) mod session;
 pub(crate) mod silence;
 pub(crate) mod tokens;

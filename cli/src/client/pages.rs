@@ -16,7 +16,7 @@ struct Page<'a, Query> {
     limit: usize,
 }
 
-pub(super) trait Log: DeserializeOwned {
+pub(super) trait PagedLog: DeserializeOwned {
     const PATH: &str;
     type Entry;
 
@@ -24,7 +24,7 @@ pub(super) trait Log: DeserializeOwned {
     fn parts(&mut self) -> (&mut Vec<Self::Entry>, &mut Option<String>);
 }
 
-impl Log for History {
+impl PagedLog for History {
     const PATH: &str = "/v1/history";
     type Entry = Transition;
 
@@ -33,7 +33,7 @@ impl Log for History {
     }
 }
 
-impl Log for AuditLog {
+impl PagedLog for AuditLog {
     const PATH: &str = "/v1/audit";
     type Entry = AuditEntry;
 
@@ -43,7 +43,7 @@ impl Log for AuditLog {
 }
 
 /// The first page, extended by later ones to `limit` entries.
-pub(super) async fn newest<L: Log>(
+pub(super) async fn newest<L: PagedLog>(
     endpoint: &Endpoint,
     query: &impl Serialize,
     since: Option<Duration>,

@@ -14,14 +14,14 @@ use adsum_model::time::Timestamp;
 
 use super::mirror::Mirror;
 
-type Place = (WorkloadKey, LocationName);
+type RecordKey = (WorkloadKey, LocationName);
 
 /// A location's records turn unknown, or live, a moment apart from the heartbeat that says so.
 const SETTLING: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(super) struct Placeholders {
-    printed: BTreeMap<Place, Record>,
+    printed: BTreeMap<RecordKey, Record>,
     /// The unseen locations whose records were printed as expired, which has said it all.
     expired: BTreeSet<LocationName>,
     /// Since when each location has been unseen with no record to show it.
@@ -36,11 +36,12 @@ fn key(workload: Option<&str>, namespace: Option<&str>) -> WorkloadKey {
 
 impl Placeholders {
     /// The removals of those that these records replace.
-    pub(super) fn give_way_to(&mut self, changed: &[Record]) -> Vec<Record> {
+    pub(super) fn replace_by(&mut self, changed: &[Record]) -> Vec<Record> {
         let expired = changed.iter().filter(|record| record.status.freshness == Freshness::Expired);
         self.expired.extend(expired.map(|record| record.name.clone()));
-        let places = changed.iter().map(|it| (WorkloadKey::without_kind(&it.namespace, &it.workload), it.name.clone()));
-        places.filter_map(|place| self.printed.remove(&place)).map(Record::into_removal).collect()
+        let record_keys =
+            changed.iter().map(|it| (WorkloadKey::without_kind(&it.namespace, &it.workload), it.name.clone()));
+        record_keys.filter_map(|record_key| self.printed.remove(&record_key)).map(Record::into_removal).collect()
     }
 
     /// After a heartbeat: the removals of those that no longer hold, and then those that are new.
@@ -53,8 +54,8 @@ impl Placeholders {
         let current = unseen.chain(missing).map(|record| ((record.key(), record.name.clone()), record));
 
         let mut before = std::mem::replace(&mut self.printed, current.collect());
-        let is_new = |(place, now): &(&Place, &Record)| {
-            before.remove(*place).is_none_or(|was| was.status.message != now.status.message)
+        let is_new = |(record_key, now): &(&RecordKey, &Record)| {
+            before.remove(*record_key).is_none_or(|was| was.status.message != now.status.message)
         };
         let new: Vec<Record> = self.printed.iter().filter(is_new).map(|(_, record)| record.clone()).collect();
         before.into_values().map(Record::into_removal).chain(new).collect()

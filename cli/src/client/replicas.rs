@@ -10,7 +10,7 @@ use futures::{StreamExt, stream};
 use serde::Serialize;
 
 use super::deployments::{Listing, fetch, merge_unseen, note_gaps};
-use super::scope::Scope;
+use super::selection::SelectionFlags;
 use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::table::{Cell, Table, Tone};
@@ -30,7 +30,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
     #[command(flatten)]
-    scope: Scope,
+    selection: SelectionFlags,
     #[command(flatten)]
     connection: Connection,
 }
@@ -47,15 +47,17 @@ struct Row<'a> {
 }
 
 #[derive(Serialize)]
-struct Answer<'a> {
+struct ReplicasOutput<'a> {
     #[serde(flatten)]
     listing: Listing<'a, Row<'a>>,
     /// How many replicas there are in the locations that answered, listed or not.
     total: usize,
 }
 
-pub(crate) async fn run(Arguments { workload, output: format, scope, connection }: Arguments) -> anyhow::Result<()> {
-    let (filter, endpoint) = (scope.filter(Some(&workload))?, connection.for_client()?);
+pub(crate) async fn run(
+    Arguments { workload, output: format, selection, connection }: Arguments,
+) -> anyhow::Result<()> {
+    let (filter, endpoint) = (selection.filter(Some(&workload))?, connection.for_client()?);
     let mut list = fetch(&endpoint, &filter).await?;
     let ask = async |record: &Record| {
         let workload = format!("{}/{}:{}", record.namespace, record.workload_kind, record.workload);
@@ -84,7 +86,7 @@ pub(crate) async fn run(Arguments { workload, output: format, scope, connection 
         }
     }
     merge_unseen(&mut list.unseen, unanswered.clone());
-    let answer = Answer { listing: Listing::of(&rows, &list), total: all };
+    let answer = ReplicasOutput { listing: Listing::of(&rows, &list), total: all };
     output::print_answer(format, &answer, || Some(table(&rows, list.time, format == Format::Wide)))?;
     notes.iter().for_each(|note| output::note(note));
     list.unseen.retain(|unseen| list.items.iter().all(|record| record.name != unseen.location));

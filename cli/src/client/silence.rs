@@ -8,7 +8,7 @@ use adsum_model::text::first_few;
 use adsum_model::time::parse_duration;
 use anyhow::{bail, ensure};
 
-use super::scope::Places;
+use super::selection::LocationFlags;
 use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::{self, Format, alerts};
@@ -35,7 +35,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FORMAT", default_value = "table", global = true)]
     output: Format,
     #[command(flatten)]
-    places: Places,
+    location_flags: LocationFlags,
     #[command(flatten)]
     connection: Connection,
 }
@@ -52,8 +52,8 @@ enum Action {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { action, named, length, comment, output: format, places, connection } = arguments;
-    let (locations, selector, env) = places.with(named);
+    let Arguments { action, named, length, comment, output: format, location_flags, connection } = arguments;
+    let (locations, selector, env) = location_flags.with(named);
     let picks = !locations.is_empty() || selector.is_some() || env.is_some();
     match action {
         Some(_) if picks || length.is_some() || comment.is_some() => {
@@ -87,11 +87,11 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
                 comment: comment.unwrap_or_default(),
             };
             let made: Silence = connection.for_client()?.post("/v1/silences", &request).await?;
-            let (places, until) = (first_few(&made.locations), made.until.to_seconds());
+            let (names, until) = (first_few(&made.locations), made.until.to_seconds());
             output::print_done(
                 format,
                 &made,
-                &format!("Silenced {places} until {until}. To end it sooner: adsum silence end {}", made.id),
+                &format!("Silenced {names} until {until}. To end it sooner: adsum silence end {}", made.id),
             )
         }
     }

@@ -10,7 +10,7 @@ use adsum_model::time::{parse_duration, short_age};
 use adsum_transport::{Endpoint, EndpointError};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::scope::{Places, joined};
+use super::selection::{LocationFlags, joined};
 use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::Format;
@@ -18,11 +18,11 @@ use crate::output::gate::Progress;
 
 /// The gate gives collectors 8 s in all.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(12);
-const ASK_EVERY: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// The gate is told the timeout only after this, so that a run which was just started by hand is seen first.
-const NEW_RUN_SHOWS: Duration = Duration::from_secs(2);
+const NEW_RUN_DELAY: Duration = Duration::from_secs(2);
 /// While only unknown locations are in the way, each question may cost every other cluster a read.
-const SLOWEST_ASKING: Duration = Duration::from_secs(5);
+const MAX_POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit codes: 0 passed, 1 failed, 2 usage, 3 timed out, 4 cannot tell.
@@ -39,14 +39,14 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
     #[command(flatten)]
-    target: Target,
+    target: TargetFlags,
     #[command(flatten)]
-    demands: Demands,
+    pass: PassFlags,
     /// The workload's namespace
     #[arg(short, long, value_name = "NS", help_heading = "Selecting")]
     namespace: Option<String>,
     #[command(flatten)]
-    places: Places,
+    location_flags: LocationFlags,
     #[command(flatten)]
     connection: Connection,
 }
@@ -54,7 +54,7 @@ pub(crate) struct Arguments {
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 #[command(next_help_heading = "Target (all that are given must hold)")]
-struct Target {
+struct TargetFlags {
     /// The template has this image, by its digest or a tag other than latest; may be repeated
     #[arg(long, value_name = "REF")]
     image: Vec<String>,
@@ -71,7 +71,7 @@ struct Target {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Passing")]
-struct Demands {
+struct PassFlags {
     /// ready: every wanted replica is up. done: and no other version has a pod left
     #[arg(long, value_name = "STAGE", default_value = "ready", value_parser = ["ready", "done"])]
     until: String,
@@ -98,7 +98,7 @@ struct Demands {
     everywhere: bool,
 }
 
-fn query(filter: Filter, target: Target, demands: Demands) -> GateQuery {
+fn query(filter: Filter, target: TargetFlags, pass: PassFlags) -> GateQuery {
     GateQuery {
         workload: filter.workload.unwrap_or_default(),
         namespace: filter.namespace,
@@ -109,30 +109,30 @@ fn query(filter: Filter, target: Target, demands: Demands) -> GateQuery {
         version: target.version,
         annotation: target.annotation,
         current: Some(target.current),
-        until: Some(demands.until),
-        hold: demands.hold,
-        patience: demands.patience,
+        until: Some(pass.until),
+        hold: pass.hold,
+        patience: pass.patience,
         waited: None,
         timeout: None,
-        max_unknown: demands.max_unknown,
-        max_failed: demands.max_failed,
-        allow_idle: Some(demands.allow_idle),
-        everywhere: Some(demands.everywhere),
+        max_unknown: pass.max_unknown,
+        max_failed: pass.max_failed,
+        allow_idle: Some(pass.allow_idle),
+        everywhere: Some(pass.everywhere),
     }
 }
 
 /// Only the verdict decides the exit code. Output that cannot be written is let go, or a closed pipe would pass.
 pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
-    let Arguments { workload, output, target, demands, namespace, places, connection } = arguments;
-    let limit = demands.timeout;
-    let mut query = query(places.filter(Some(&workload), namespace)?, target, demands);
+    let Arguments { workload, output, target, pass, namespace, location_flags, connection } = arguments;
+    let limit = pass.timeout;
+    let mut query = query(location_flags.filter(Some(&workload), namespace)?, target, pass);
     if GateTerms::try_from(&query).map_err(Exit::usage)?.hold.unwrap_or_default() >= limit.max(Duration::from_nanos(1))
     {
         return Err(Exit::usage("--hold must be shorter than --timeout"));
     }
     let endpoint = connection.for_client().map_err(Exit::usage)?;
     let (started, mut pins, mut progress) = (Instant::now(), Pins::default(), Progress::new(output));
-    let mut pause = ASK_EVERY;
+    let mut pause = POLL_INTERVAL;
     let last = loop {
         let is_last = started.elapsed() >= limit;
         query.waited = Some(format!("{}ms", started.elapsed().as_millis()));
@@ -144,7 +144,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
         let (verdict, left) = (answer.as_ref().ok().map(|gate| gate.verdict), limit.saturating_sub(started.elapsed()));
         let has_code = |code: &str| answer.iter().flat_map(|gate| &gate.locations).any(|it| it.code == code);
         if query.timeout.is_none() && has_code(&Reason::AWAITING_RUN.0) {
-            let has_shown = started.elapsed() >= NEW_RUN_SHOWS.min(limit);
+            let has_shown = started.elapsed() >= NEW_RUN_DELAY.min(limit);
             query.timeout = has_shown.then(|| format!("{}ms", limit.as_millis()));
         } else if matches!(verdict, Some(GateVerdict::Passed | GateVerdict::Failed))
             || has_code(NO_RUN_DUE)
@@ -159,7 +159,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
             query.workload = gate.workload;
             pins.pins.extend(gate.locations.into_iter().filter(|it| !it.pin.is_empty()).map(|it| (it.name, it.pin)));
         }
-        pause = if verdict == Some(GateVerdict::Unknown) { (pause * 5 / 4).min(SLOWEST_ASKING) } else { ASK_EVERY };
+        pause =
+            if verdict == Some(GateVerdict::Unknown) { (pause * 5 / 4).min(MAX_POLL_INTERVAL) } else { POLL_INTERVAL };
         sleep(pause.min(left)).await;
     };
     let gate = last.map_err(Exit::cannot_tell)?;

@@ -11,16 +11,16 @@ use adsum_transport::{Backoff, Channel, Endpoint, EndpointError};
 use anyhow::bail;
 use tokio::time::{Instant, sleep_until};
 
-use super::deployments::{absence, fetch};
+use super::deployments::{fetch, no_records};
 use super::mirror::Mirror;
 use super::placeholders::Placeholders;
-use super::scope::Query;
+use super::selection::Query;
 use crate::output::records::{Layout, Log, missing_note, unseen_notes};
 use crate::output::screen::Screen;
 use crate::output::{self, Format};
 
 /// Three of the stream's heartbeats.
-const PATIENCE: Duration = Duration::from_secs(15);
+const READ_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 /// The least and the most time between two drawings of the table. Ages move on even when nothing happens.
 const FRAME: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
@@ -38,13 +38,13 @@ enum Display {
 }
 
 /// Why the stream ended, or did not begin.
-struct Loss {
+struct Disconnect {
     why: String,
     /// What the records that fall silent for it say.
     cause: &'static str,
 }
 
-impl Loss {
+impl Disconnect {
     fn unreachable(why: impl ToString) -> Self {
         Self { why: why.to_string(), cause: "the aggregator cannot be reached" }
     }
@@ -65,7 +65,7 @@ struct Watch<'a> {
     mirror: Mirror,
     placeholders: Placeholders,
     /// What to say while there are no records.
-    absence: Option<String>,
+    no_records: Option<String>,
     /// Why the stream is down.
     outage: Option<String>,
     /// What has been said beside lines of output.
@@ -87,7 +87,7 @@ pub(super) async fn run(endpoint: &Endpoint, filter: &Filter, format: Format, la
         display,
         mirror: Mirror::default(),
         placeholders: Placeholders::default(),
-        absence: None,
+        no_records: None,
         outage: None,
         noted: Vec::new(),
         drawn: Instant::now(),
@@ -104,7 +104,7 @@ impl Watch<'_> {
         let mut backoff = Backoff::default();
         loop {
             let query = Query { filter: self.filter, own: Resume { cursor: self.mirror.cursor.as_deref() } };
-            let Loss { why, cause } = match self.endpoint.open("/v1/watch", &query).await {
+            let Disconnect { why, cause } = match self.endpoint.open("/v1/watch", &query).await {
                 Ok(channel) => match self.follow(channel).await? {
                     Some(loss) => loss,
                     None => continue,
@@ -112,8 +112,8 @@ impl Watch<'_> {
                 Err(EndpointError::Refused(refusal)) if refusal.status < 429 => bail!(refusal.message),
                 // It never worked, so the settings are the likelier cause.
                 Err(error) if self.outage.is_none() => return Err(error.into()),
-                Err(EndpointError::Refused(refusal)) => Loss::told(refusal),
-                Err(error) => Loss::unreachable(error),
+                Err(EndpointError::Refused(refusal)) => Disconnect::told(refusal),
+                Err(error) => Disconnect::unreachable(error),
             };
             if self.outage.is_none() {
                 backoff.reset();
@@ -127,7 +127,7 @@ impl Watch<'_> {
     }
 
     /// Applies one connection's messages, and says why it ended, unless it needs only the next token.
-    async fn follow(&mut self, mut channel: Channel) -> anyhow::Result<Option<Loss>> {
+    async fn follow(&mut self, mut channel: Channel) -> anyhow::Result<Option<Disconnect>> {
         let mut heard = Instant::now();
         loop {
             let text = tokio::select! {
@@ -137,17 +137,17 @@ impl Watch<'_> {
                     continue;
                 }
                 text = channel.receive() => text,
-                () = sleep_until(heard + PATIENCE) => return Ok(Some(Loss::unreachable("it has gone quiet"))),
+                () = sleep_until(heard + READ_TIMEOUT) => return Ok(Some(Disconnect::unreachable("it has gone quiet"))),
             };
             heard = Instant::now();
             let message = match text.map(|text| serde_json::from_str(&text)) {
-                Err(error) => return Ok(Some(Loss::unreachable(error))),
+                Err(error) => return Ok(Some(Disconnect::unreachable(error))),
                 Ok(Err(error)) => bail!("cannot read the aggregator's stream: {error}; upgrade adsum"),
                 Ok(Ok(StreamMessage::Error(error))) if error.code == TOKEN_EXPIRED => return Ok(None),
                 Ok(Ok(StreamMessage::Error(error))) if error.status < 429 => {
                     bail!(adsum_model::text::scrub(&error.message))
                 }
-                Ok(Ok(StreamMessage::Error(error))) => return Ok(Some(Loss::told(error))),
+                Ok(Ok(StreamMessage::Error(error))) => return Ok(Some(Disconnect::told(error))),
                 Ok(Ok(message)) => message,
             };
             let caught_up = matches!(message, StreamMessage::Heartbeat { .. });
@@ -156,7 +156,7 @@ impl Watch<'_> {
                 // First, so that the removal of one does not follow the record that takes its place.
                 let placeholders = match caught_up {
                     true => self.placeholders.changes(&self.mirror, self.filter),
-                    false => self.placeholders.give_way_to(&changed),
+                    false => self.placeholders.replace_by(&changed),
                 };
                 self.print(&placeholders)?;
             }
@@ -172,9 +172,9 @@ impl Watch<'_> {
         if self.outage.take().is_some() && !matches!(self.display, Display::Screen(_)) {
             output::note("Reconnected.");
         }
-        if self.absence.is_none() && self.mirror.records.is_empty() {
+        if self.no_records.is_none() && self.mirror.records.is_empty() {
             let suggestions = fetch(self.endpoint, self.filter).await.map(|list| list.suggestions);
-            self.absence = Some(absence(self.filter, &suggestions.unwrap_or_default()));
+            self.no_records = Some(no_records(self.filter, &suggestions.unwrap_or_default()));
         }
     }
 
@@ -196,10 +196,10 @@ impl Watch<'_> {
 
     fn draw(&mut self) -> anyhow::Result<()> {
         (self.drawn, self.next_frame) = (Instant::now(), Instant::now() + FRAME.1);
-        let absence = self.absence.clone().filter(|_| self.mirror.records.is_empty());
+        let no_records = self.no_records.clone().filter(|_| self.mirror.records.is_empty());
         let notes: Vec<String> = match &self.outage {
             Some(outage) => vec![outage.clone()],
-            None => absence
+            None => no_records
                 .into_iter()
                 .chain(missing_note(&self.mirror.missing))
                 .chain(unseen_notes(&self.mirror.unseen))

@@ -3,8 +3,8 @@
 use adsum_model::api::Why;
 use adsum_model::names::WorkloadRef;
 
-use super::deployments::absence;
-use super::scope::Scope;
+use super::deployments::no_records;
+use super::selection::SelectionFlags;
 use crate::connection::Connection;
 use crate::output::{self, Format, why};
 
@@ -20,17 +20,19 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
     #[command(flatten)]
-    scope: Scope,
+    selection: SelectionFlags,
     #[command(flatten)]
     connection: Connection,
 }
 
-pub(crate) async fn run(Arguments { workload, output: format, scope, connection }: Arguments) -> anyhow::Result<()> {
-    let filter = scope.filter(Some(&workload))?;
+pub(crate) async fn run(
+    Arguments { workload, output: format, selection, connection }: Arguments,
+) -> anyhow::Result<()> {
+    let filter = selection.filter(Some(&workload))?;
     let answer: Why = connection.for_client()?.get("/v1/why", &filter).await?;
     output::print_answer(format, &answer, || None)?;
     if answer.states.is_empty() && answer.deleted.as_ref().is_none_or(Vec::is_empty) {
-        output::note(&absence(&filter, &answer.suggestions));
+        output::note(&no_records(&filter, &answer.suggestions));
     } else if format.is_table() {
         output::print_lines(&why::lines(&answer, format == Format::Wide))?;
     }

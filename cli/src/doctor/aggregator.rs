@@ -22,13 +22,13 @@ pub(super) async fn examine(
     let endpoint = if location.is_some() { connection.address.for_collector() } else { connection.for_client() };
     let endpoint = findings.need(Step::Settings, endpoint)?;
     findings.pass(Step::Settings, format!("the aggregator is {}", endpoint.url()));
-    let route = endpoint.connection_path()?;
-    let is_reached = connect(route, findings).await?;
-    knock(&endpoint, route, is_reached, findings).await?;
+    let path = endpoint.connection_path()?;
+    let is_reached = connect(path, findings).await?;
+    probe(&endpoint, path, is_reached, findings).await?;
     let token = token(&endpoint, location, findings).await?;
 
-    let path = if token.grant.role == Role::Collector { link::PATH } else { "/v1/live" };
-    let opened = endpoint.upgrade(path, &()).await.map_err(|error| match error {
+    let socket_path = if token.grant.role == Role::Collector { link::PATH } else { "/v1/live" };
+    let opened = endpoint.upgrade(socket_path, &()).await.map_err(|error| match error {
         EndpointError::Refused(refusal) if refusal.status == 429 => refusal.message,
         other => format!("{other}; whatever is in front of the aggregator must pass websockets"),
     });
@@ -36,33 +36,33 @@ pub(super) async fn examine(
     Some(token)
 }
 
-async fn connect(route: &ConnectionPath, findings: &mut Findings) -> Option<bool> {
-    let (hop, proxy) = (route.first_hop(), route.proxy());
+async fn connect(path: &ConnectionPath, findings: &mut Findings) -> Option<bool> {
+    let (hop, proxy) = (path.first_hop(), path.proxy());
     let host = hop.rsplit_once(':').map_or(hop.as_str(), |(host, _)| host);
     let whose = if proxy.is_some() { "the proxy " } else { "" };
-    let resolved = route.resolve().await.map_err(|why| format!("cannot resolve {whose}{host}: {why}"));
+    let resolved = path.resolve().await.map_err(|why| format!("cannot resolve {whose}{host}: {why}"));
     let addresses = findings.need(Step::Dns, resolved)?;
     findings.pass(Step::Dns, format!("{whose}{host} is {}", first_few(addresses.iter().map(|it| it.ip()))));
     if proxy.is_none() {
         findings.skip(Step::Proxy, "none applies to this endpoint");
     }
-    findings.need(if proxy.is_some() { Step::Proxy } else { Step::Connection }, route.connect(&addresses).await)
+    findings.need(if proxy.is_some() { Step::Proxy } else { Step::Connection }, path.connect(&addresses).await)
 }
 
 /// `is_reached` is false behind a proxy that only a real request can try, such as one with TLS of its own.
-async fn knock(endpoint: &Endpoint, route: &ConnectionPath, is_reached: bool, findings: &mut Findings) -> Option<()> {
+async fn probe(endpoint: &Endpoint, path: &ConnectionPath, is_reached: bool, findings: &mut Findings) -> Option<()> {
     let answer = endpoint.probe_health().await;
     let is_connected = answer.as_ref().err().is_none_or(|(_, is_connected)| *is_connected);
     let answer = answer.map_err(|(error, _)| error);
-    match route.proxy() {
+    match path.proxy() {
         Some(_) if !is_reached && !is_connected => return findings.need(Step::Proxy, answer).map(drop),
         Some(proxy) => {
             findings.pass(Step::Proxy, format!("through {proxy}"));
             findings.pass(Step::Connection, "the proxy makes it");
         }
-        None => findings.pass(Step::Connection, format!("{} accepts it", route.first_hop())),
+        None => findings.pass(Step::Connection, format!("{} accepts it", path.first_hop())),
     }
-    match route.is_secure() {
+    match path.is_secure() {
         false => findings.skip(Step::Tls, "the endpoint is plain HTTP"),
         true if is_connected => findings.pass(Step::Tls, "its certificate is trusted"),
         true => return findings.need(Step::Tls, answer).map(drop),
@@ -92,9 +92,9 @@ async fn token(endpoint: &Endpoint, location: Option<&LocationName>, findings: &
         }
     };
     let reports = token.act_as(Role::Collector) && location.is_none_or(|it| token.grant.sees_location(it));
-    let (role, places) = (token.grant.role.as_str(), first_few(&token.grant.locations));
+    let (role, locations) = (token.grant.role.as_str(), first_few(&token.grant.locations));
     let who = if token.identity.is_some() { token.name.clone() } else { format!("token {}", token.id) };
-    let what = format!("{who} has the role {role}{}{places}", if places.is_empty() { "" } else { " for " });
+    let what = format!("{who} has the role {role}{}{locations}", if locations.is_empty() { "" } else { " for " });
     let wrong = location.filter(|_| !reports).map(|name| {
         format!("{what}, and cannot report for {name}; `adsum location add {name} --rotate` makes a token that can")
     });

@@ -4,9 +4,9 @@ use adsum_collector::{Rights, try_rights};
 use adsum_model::names::LocationName;
 
 use super::findings::{Findings, Outcome, Step};
-use crate::servers::collector::Reporting;
+use crate::servers::collector::ClusterFlags;
 
-pub(super) async fn examine(reporting: &Reporting, location: Option<LocationName>, findings: &mut Findings) {
+pub(super) async fn examine(reporting: &ClusterFlags, location: Option<LocationName>, findings: &mut Findings) {
     let Some(cluster) = findings.need(Step::Cluster, reporting.cluster()) else { return };
     let Some(Rights { version, ahead_ms, required, optional }) =
         findings.need(Step::Cluster, try_rights(reporting.settings(location), &cluster).await)

@@ -10,7 +10,7 @@ use crate::exit::Exit;
 use crate::output::table::{Cell, Table, Tone};
 
 /// A `Date` header is cut to the second, and takes time to arrive.
-const UNREMARKABLE_SKEW: Duration = Duration::from_secs(5);
+const HARMLESS_SKEW: Duration = Duration::from_secs(5);
 /// Past this, a new certificate or a new token of an issuer's is refused.
 const HARMFUL_SKEW: Duration = Duration::from_secs(60);
 
@@ -88,7 +88,7 @@ impl Findings {
 
     pub(super) fn compare_clocks(&mut self, whose: &str, ahead_ms: i64) {
         let skew = Duration::from_millis(ahead_ms.unsigned_abs());
-        if skew <= UNREMARKABLE_SKEW {
+        if skew <= HARMLESS_SKEW {
             return self.pass(Step::Clock, format!("agrees with {whose}"));
         }
         let apart = format!("{} {} {whose}", short_age(skew), if ahead_ms > 0 { "behind" } else { "ahead of" });

@@ -10,7 +10,7 @@ use adsum_model::names::LocationName;
 use self::findings::{Findings, Step};
 use crate::connection::Connection;
 use crate::output::{self, Format};
-use crate::servers::collector::Reporting;
+use crate::servers::collector::ClusterFlags;
 
 #[derive(clap::Args)]
 #[command(after_help = "It reads the variables of `adsum collector`, so in a collector's pod it needs no flag.
@@ -27,7 +27,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ClusterFlags,
     #[command(flatten)]
     connection: Connection,
 }

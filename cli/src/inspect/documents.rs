@@ -14,7 +14,7 @@ const ALIASED_BYTES: usize = 16 << 20;
 const ALIASED_NODES: usize = 250_000;
 
 pub(super) fn parse(text: &str) -> Vec<Document> {
-    let text: &str = &text.split_inclusive('\n').map(mended).collect::<String>();
+    let text: &str = &text.split_inclusive('\n').map(cleaned).collect::<String>();
     let documents = if text.trim_start().starts_with(['{', '[']) {
         // YAML can start so too.
         let as_json = json(text);
@@ -27,7 +27,7 @@ pub(super) fn parse(text: &str) -> Vec<Document> {
 }
 
 /// A line as kubectl meant it.
-fn mended(line: &str) -> Cow<'_, str> {
+fn cleaned(line: &str) -> Cow<'_, str> {
     // Its warnings come along when both of its outputs are saved. Their lines stay, empty, to be counted.
     // So do the fences of a block that was copied from a chat.
     if line.starts_with("Warning: ") || line.starts_with("```") {

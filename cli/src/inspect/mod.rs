@@ -85,7 +85,7 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
         description::print(&records, at)?;
     } else {
         let layout = Layout { wide: format == Format::Wide, with_workload: true, bars: false };
-        let answer = Answer { items: &records, unreadable: &faults };
+        let answer = InspectOutput { items: &records, unreadable: &faults };
         output::print_answer(format, &answer, || Some(layout.table(&records, at).without(&["LOCATION", "SEEN"])))?;
     }
 
@@ -104,7 +104,7 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
 }
 
 #[derive(serde::Serialize)]
-struct Answer<'a> {
+struct InspectOutput<'a> {
     items: &'a [Record],
     /// What of the input could not be read.
     #[serde(skip_serializing_if = "<[String]>::is_empty")]

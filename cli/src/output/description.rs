@@ -46,7 +46,7 @@ fn facts(status: &Status, now: Timestamp) -> Table {
         message => format!("{}: {message}", it.state.as_str()),
     });
     let autoscaler = status.autoscaler.as_ref().map(|it| format!("{}, from {} to {}", it.name, it.min, it.max));
-    let missing = first_missing_step(status).map(|step| format!("{} is {}", step.subject, word(step).0));
+    let missing = first_missing_step(status).map(|condition| format!("{} is {}", condition.subject, word(condition).0));
     let mut table = Table::new(["", ""]);
     let state = Cell::new(format!("{} ({})", status.state.as_str(), status.reason.0)).toned(tone(status.state));
     table.rows.push(vec![Cell::new("State"), state]);
@@ -72,28 +72,30 @@ fn first_missing_step(status: &Status) -> Option<&Condition> {
     // A rollout makes no more replicas until those that it has are ready.
     let awaited =
         status.versions.first().is_some_and(|wanted| wanted.replicas.iter().any(|it| !it.ready && !it.terminating));
-    let only_follows = |step: &Condition| awaited && step.reason == "ReplicasMissing";
-    let steps = || status.conditions.iter().filter(|step| step.reason != NOT_APPLICABLE && !only_follows(step));
-    let unseen = || steps().find(|step| step.status == ConditionStatus::Unknown && step.subject != "Fresh");
-    steps()
-        .find(|step| step.status == ConditionStatus::False)
+    let only_follows = |condition: &Condition| awaited && condition.reason == "ReplicasMissing";
+    let conditions =
+        || status.conditions.iter().filter(|condition| condition.reason != NOT_APPLICABLE && !only_follows(condition));
+    let unseen =
+        || conditions().find(|condition| condition.status == ConditionStatus::Unknown && condition.subject != "Fresh");
+    conditions()
+        .find(|condition| condition.status == ConditionStatus::False)
         .or_else(|| unseen().filter(|_| !status.ready && status.last_known.is_none()))
 }
 
-fn word(step: &Condition) -> (&'static str, Tone) {
-    match step.status {
+fn word(condition: &Condition) -> (&'static str, Tone) {
+    match condition.status {
         ConditionStatus::True => ("true", Tone::Good),
         ConditionStatus::False => ("false", Tone::Bad),
-        ConditionStatus::Unknown if step.reason == NOT_APPLICABLE => ("n/a", Tone::Faint),
+        ConditionStatus::Unknown if condition.reason == NOT_APPLICABLE => ("n/a", Tone::Faint),
         ConditionStatus::Unknown => ("not seen", Tone::Unknown),
     }
 }
 
 fn evidence(status: &Status, now: Timestamp) -> Table {
     let mut table = Table::new(["STEP", "STATUS", "FOR", "DETAIL"]);
-    table.rows.extend(status.conditions.iter().map(|step| {
-        let ((word, tone), age) = (word(step), short_age(now.since(step.last_transition_time)));
-        vec![Cell::new(&step.subject), Cell::new(word).toned(tone), Cell::new(age), Cell::new(&step.message)]
+    table.rows.extend(status.conditions.iter().map(|condition| {
+        let ((word, tone), age) = (word(condition), short_age(now.since(condition.last_transition_time)));
+        vec![Cell::new(&condition.subject), Cell::new(word).toned(tone), Cell::new(age), Cell::new(&condition.message)]
     }));
     // Saved objects do not say how long a step has been so.
     if status.confirmed_at.is_none() { table.without(&["FOR"]) } else { table }

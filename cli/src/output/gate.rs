@@ -31,22 +31,22 @@ impl Progress {
 
     /// Shows an answer that ends nothing, or why there is none.
     pub(crate) fn show(&mut self, answer: Result<&Gate, &String>, waited: Duration) {
-        let (gist, line) = match answer {
+        let (summary, line) = match answer {
             Ok(gate) => {
-                let gists = gate
+                let summaries = gate
                     .locations
                     .iter()
                     .map(|it| format!("{}{:?}{}{}{}", it.name, it.outcome, it.code, it.version, it.ready));
-                (gists.collect(), format!("{}{}", gate.reason, replicas(gate)))
+                (summaries.collect(), format!("{}{}", gate.reason, replicas(gate)))
             }
             Err(why) => (why.clone(), format!("{why} (will keep trying)")),
         };
-        let (gist, line) = (Digest::of(gist.as_bytes()), format!("Waiting ({}): {line}", short_age(waited)));
+        let (summary, line) = (Digest::of(summary.as_bytes()), format!("Waiting ({}): {line}", short_age(waited)));
         if let Some(screen) = &mut self.screen {
             let _ = screen.draw_table(answer.ok().map(|gate| table(gate, true)), &line);
-        } else if self.said.is_none_or(|(said, at)| said != gist || waited - at >= SAY_AGAIN_AFTER) {
+        } else if self.said.is_none_or(|(said, at)| said != summary || waited - at >= SAY_AGAIN_AFTER) {
             note(&line);
-            self.said = Some((gist, waited));
+            self.said = Some((summary, waited));
         }
     }
 

@@ -12,20 +12,21 @@ pub(crate) fn table(history: &History, with_workload: bool, wide: bool) -> Table
     let mut table =
         Table::new(["TIME", "WHEN", "LOCATION", "WORKLOAD", "EVENT", "VERSION", "TOOK", "IMAGES", "DETAIL"]);
     table.rows.extend(history.items.iter().map(
-        |Transition { time, location, namespace, workload, detail: step, .. }| {
-            let (word, tone) = face(step.event);
+        |Transition { time, location, namespace, workload, detail, .. }| {
+            let (word, tone) = event_label(detail.event);
             // Once for each version is enough.
             let opens = wide
                 || matches!(
-                    step.event,
+                    detail.event,
                     TransitionEvent::Seen
                         | TransitionEvent::Started
                         | TransitionEvent::RolledBack
                         | TransitionEvent::Ready
                 );
             let state =
-                step.state.filter(|_| step.event == TransitionEvent::Seen).map(|state| state.as_str().to_owned());
-            let details = [state, Some(step.message.clone()), step.version.as_ref().filter(|_| opens).map(provenance)];
+                detail.state.filter(|_| detail.event == TransitionEvent::Seen).map(|state| state.as_str().to_owned());
+            let details =
+                [state, Some(detail.message.clone()), detail.version.as_ref().filter(|_| opens).map(provenance)];
             vec![
                 Cell::new(time.to_seconds()),
                 Cell::new(format!("{} ago", short_age(history.time.since(*time)))),
@@ -34,9 +35,11 @@ pub(crate) fn table(history: &History, with_workload: bool, wide: bool) -> Table
                     namespace.as_ref().zip(workload.as_ref()).map(|(namespace, name)| format!("{namespace}/{name}")),
                 ),
                 Cell::new(word).toned(tone),
-                Cell::or_dash(step.version.as_ref().map(VersionInfo::name)),
-                Cell::or_dash(step.duration_seconds.map(|seconds| short_age(std::time::Duration::from_secs(seconds)))),
-                Cell::or_dash(step.version.as_ref().map(|release| release.images.join(","))),
+                Cell::or_dash(detail.version.as_ref().map(VersionInfo::name)),
+                Cell::or_dash(
+                    detail.duration_seconds.map(|seconds| short_age(std::time::Duration::from_secs(seconds))),
+                ),
+                Cell::or_dash(detail.version.as_ref().map(|version| version.images.join(","))),
                 Cell::new(Vec::from_iter(details.into_iter().flatten().filter(|it| !it.is_empty())).join("; ")),
             ]
         },
@@ -46,16 +49,16 @@ pub(crate) fn table(history: &History, with_workload: bool, wide: bool) -> Table
 }
 
 /// A version's commit and change cause; empty if it has neither.
-pub(super) fn provenance(release: &VersionInfo) -> String {
-    let commit = release.commit.as_deref().map(|commit| match commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+pub(super) fn provenance(version: &VersionInfo) -> String {
+    let commit = version.commit.as_deref().map(|commit| match commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         true => format!("commit {commit:.SHORT_COMMIT$}"),
         false => format!("commit {commit}"),
     });
-    let commit = commit.or_else(|| release.edited.then(|| "changed without a new commit".to_owned()));
-    Vec::from_iter(commit.into_iter().chain(release.change_cause.clone())).join(": ")
+    let commit = commit.or_else(|| version.edited.then(|| "changed without a new commit".to_owned()));
+    Vec::from_iter(commit.into_iter().chain(version.change_cause.clone())).join(": ")
 }
 
-fn face(event: TransitionEvent) -> (&'static str, Tone) {
+fn event_label(event: TransitionEvent) -> (&'static str, Tone) {
     match event {
         TransitionEvent::Seen => ("first seen", Tone::Plain),
         TransitionEvent::Started => ("started", Tone::Busy),

@@ -26,9 +26,9 @@ pub(crate) fn table(matrix: &Matrix, filtered: bool, always_grid: bool) -> Table
 /// The kind is given only where it tells two rows apart.
 fn name(matrix: &Matrix, position: usize) -> String {
     let row = &matrix.items[position];
-    let is_namesake = |other: &MatrixRow| (&other.namespace, &other.workload) == (&row.namespace, &row.workload);
+    let has_same_name = |other: &MatrixRow| (&other.namespace, &other.workload) == (&row.namespace, &row.workload);
     let mut neighbours = [position.wrapping_sub(1), position + 1].into_iter().filter_map(|it| matrix.items.get(it));
-    match neighbours.any(is_namesake) && !row.workload_kind.0.is_empty() {
+    match neighbours.any(has_same_name) && !row.workload_kind.0.is_empty() {
         true => format!("{}/{}:{}", row.namespace, row.workload_kind.0.to_lowercase(), row.workload),
         false => format!("{}/{}", row.namespace, row.workload),
     }
@@ -72,8 +72,8 @@ fn by_version(row: &MatrixRow, column: &str, cell: &MatrixCell) -> Vec<MatrixCel
 
 fn states(cell: &MatrixCell) -> String {
     let mut counts = Vec::from_iter(&cell.states);
-    counts.sort_by_key(|(standing, _)| standing.urgency());
-    let counted = counts.iter().map(|(standing, count)| format!("{count} {}", standing.as_str()));
+    counts.sort_by_key(|(state, _)| state.urgency());
+    let counted = counts.iter().map(|(state, count)| format!("{count} {}", state.as_str()));
     if counts.is_empty() { cell.state.as_str().to_owned() } else { Vec::from_iter(counted).join(", ") }
 }
 
@@ -88,7 +88,7 @@ fn marks(cell: &MatrixCell) -> String {
 }
 
 /// A cell's states and marks. What has drifted, or is not all seen, is not shown in green.
-fn standing(cell: &MatrixCell, unseen: Option<&u32>) -> (String, Tone) {
+fn state_text(cell: &MatrixCell, unseen: Option<&u32>) -> (String, Tone) {
     let unseen = unseen.map(|count| format!(", {count} not seen")).unwrap_or_default();
     let tone = match cell.state {
         StateOrMissing::Of(state) if tone(state) != Tone::Good => tone(state),
@@ -111,9 +111,9 @@ fn grid(matrix: &Matrix, columns: &[&MatrixColumn]) -> Table {
             Some(whole) => {
                 let mut unseen = row.unseen.get(column.name.as_str());
                 Cell::stacked(by_version(row, &column.name, whole).iter().map(|it| {
-                    let (standing, tone) = standing(it, unseen.take());
+                    let (state_text, tone) = state_text(it, unseen.take());
                     let between = if it.states.is_empty() { " " } else { ": " };
-                    (format!("{}{between}{standing}", versions(it)).trim_start_matches(between).to_owned(), tone)
+                    (format!("{}{between}{state_text}", versions(it)).trim_start_matches(between).to_owned(), tone)
                 }))
             }
             None if row.unseen.contains_key(column.name.as_str()) => Cell::new("?").toned(Tone::Unknown),
@@ -131,9 +131,9 @@ fn lines(matrix: &Matrix) -> Table {
         for (column, whole) in &row.cells {
             let mut unseen = row.unseen.get(column);
             for cell in by_version(row, column, whole) {
-                let (standing, tone) = standing(&cell, unseen.take());
+                let (state_text, tone) = state_text(&cell, unseen.take());
                 alike
-                    .entry((cell.state.urgency(), standing, versions(&cell)))
+                    .entry((cell.state.urgency(), state_text, versions(&cell)))
                     .or_insert((tone, Vec::new()))
                     .1
                     .push(column);

@@ -169,10 +169,14 @@ impl Log {
         let texts = |row: Vec<Cell>| Vec::from_iter(row.into_iter().flat_map(|cell| cell.lines).map(|(text, _)| text));
         let mut rows = Vec::new();
         for record in changed {
-            let (place, ageless) = ((record.key(), record.name.clone()), Timestamp::default());
-            let gist = texts(layout.row(record, record.status.state, ageless)).concat();
-            let before = if record.removed { self.said.remove(&place) } else { self.said.insert(place, gist.clone()) };
-            if before != Some(gist) {
+            let (record_key, ageless) = ((record.key(), record.name.clone()), Timestamp::default());
+            let summary = texts(layout.row(record, record.status.state, ageless)).concat();
+            let before = if record.removed {
+                self.said.remove(&record_key)
+            } else {
+                self.said.insert(record_key, summary.clone())
+            };
+            if before != Some(summary) {
                 rows.push(texts(layout.row(record, record.status.state, now)));
             }
         }

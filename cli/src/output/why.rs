@@ -68,15 +68,15 @@ impl Writer {
         Some((format!("Deleted in {names}, {last}{age} ago"), Tone::Warning))
     }
 
-    fn worked(&self, LastWorked { version: release, locations, still_serving, until }: &LastWorked) -> Line {
+    fn worked(&self, LastWorked { version: version, locations, still_serving, until }: &LastWorked) -> Line {
         let from =
-            Some(provenance(release)).filter(|it| !it.is_empty()).map(|it| format!(" ({it})")).unwrap_or_default();
+            Some(provenance(version)).filter(|it| !it.is_empty()).map(|it| format!(" ({it})")).unwrap_or_default();
         let until = until.map(|until| format!(", until {} ago", short_age(self.now.since(until)))).unwrap_or_default();
         let serving = match still_serving.len() {
             0 => String::new(),
             all if all == locations.len() => "; it still serves there".to_owned(),
             _ => format!("; it still serves in {}", self.names(still_serving)),
         };
-        (format!("Last worked: {}{from} in {}{until}{serving}", release.name(), self.names(locations)), Tone::Plain)
+        (format!("Last worked: {}{from} in {}{until}{serving}", version.name(), self.names(locations)), Tone::Plain)
     }
 }

@@ -14,26 +14,26 @@ use anyhow::{anyhow, ensure};
 use clap::builder::BoolishValueParser;
 use secrecy::{ExposeSecret, SecretString};
 
-use super::alerting::Alerting;
-use super::sharing::Sharing;
-use super::{Logging, address, duration, listen, open_files};
+use super::alerting::AlertFlags;
+use super::postgres::PostgresFlags;
+use super::{LogFlags, address, duration, listen, open_files};
 use crate::connection::{DEFAULT_LISTEN, given_token, public_url};
-use crate::local;
 use crate::output::say;
+use crate::user_files;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    serving: Serving,
+    serving: ServerFlags,
     #[command(flatten)]
-    sharing: Sharing,
+    postgres: PostgresFlags,
     #[command(flatten)]
-    logging: Logging,
+    logging: LogFlags,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Serving")]
-pub(super) struct Serving {
+pub(super) struct ServerFlags {
     /// The address and port to serve on
     #[arg(long, env = "ADSUM_LISTEN", value_name = "ADDR", default_value = DEFAULT_LISTEN, value_parser = address)]
     listen: SocketAddr,
@@ -99,7 +99,7 @@ pub(super) struct Serving {
     #[arg(long, env = "ADSUM_BEHIND_TLS_PROXY", value_parser = BoolishValueParser::new())]
     behind_tls_proxy: bool,
     #[command(flatten)]
-    alerting: Alerting,
+    alerting: AlertFlags,
 }
 
 fn org(text: &str) -> Result<String, &'static str> {
@@ -113,9 +113,9 @@ pub(super) struct Started {
     pub(super) given_token: Option<SecretString>,
 }
 
-impl Serving {
+impl ServerFlags {
     /// Each command has a default data folder of its own.
-    pub(super) async fn start(self, command: &str, sharing: Sharing) -> anyhow::Result<Started> {
+    pub(super) async fn start(self, command: &str, postgres: PostgresFlags) -> anyhow::Result<Started> {
         let silent_after = self.silent_after.unwrap_or(Thresholds::default().silent_after());
         let thresholds = Thresholds::new(silent_after, self.stale_after, self.expire_after)?;
         let tls = self.tls_cert.zip(self.tls_key).map(|(chain, key)| Tls::from_files(&chain, &key)).transpose()?;
@@ -128,9 +128,9 @@ impl Serving {
         open_files::raise();
         let listener = listen(self.listen, "--listen")?;
 
-        let (storage, advertise) = match sharing.settings(listener.local_addr()?)? {
+        let (storage, advertise) = match postgres.settings(listener.local_addr()?)? {
             Some((database, advertise)) => (Storage::Database(database.into()), Some(advertise)),
-            None => (Storage::Folder(self.data_dir.map_or_else(|| local::data_dir(command), Ok)?), None),
+            None => (Storage::Folder(self.data_dir.map_or_else(|| user_files::data_dir(command), Ok)?), None),
         };
         let alerts = self.alerting.settings(&storage)?;
         if !alerts.receivers.is_empty()
@@ -194,9 +194,9 @@ pub(super) async fn issue_admin_token(aggregator: &Aggregator) -> anyhow::Result
     Ok(token)
 }
 
-pub(crate) async fn run(Arguments { serving, sharing, logging }: Arguments) -> anyhow::Result<()> {
+pub(crate) async fn run(Arguments { serving, postgres, logging }: Arguments) -> anyhow::Result<()> {
     logging.start();
-    let Started { aggregator, .. } = serving.start("aggregator", sharing).await?;
+    let Started { aggregator, .. } = serving.start("aggregator", postgres).await?;
     if !aggregator.has_admin_token() {
         issue_admin_token(&aggregator).await?;
     }

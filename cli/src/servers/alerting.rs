@@ -17,7 +17,7 @@ const KEY_FILE: &str = "webhook.key";
 /// The URLs are taken as plain strings and checked afterwards, since the parser quotes a value that it refuses.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Alerts")]
-pub(super) struct Alerting {
+pub(super) struct AlertFlags {
     /// Send each alert here as signed JSON; may be repeated
     #[arg(long, env = "ADSUM_ALERT_WEBHOOK", value_name = "URL", num_args = 1.., hide_env_values = true)]
     alert_webhook: Vec<String>,
@@ -74,7 +74,7 @@ fn keys_of(storage: &Storage) -> anyhow::Result<SigningKeys> {
         .inspect(|_| say(&format!("Webhooks are signed with the key in {}", path.display())))?)
 }
 
-impl Alerting {
+impl AlertFlags {
     pub(super) fn settings(self, storage: &Storage) -> anyhow::Result<AlertSettings> {
         let is_on = |kind| self.alert_on.contains(&kind);
         let (on_failed, on_down, together) =

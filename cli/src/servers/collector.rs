@@ -15,8 +15,8 @@ use adsum_model::text::{count, first_few};
 use anyhow::{Context, ensure};
 use clap::builder::BoolishValueParser;
 
-use super::{Logging, address, duration, listen, open_files};
-use crate::connection::Address;
+use super::{LogFlags, address, duration, listen, open_files};
+use crate::connection::EndpointFlags;
 use crate::exit::Exit;
 use crate::output::{self, say};
 
@@ -32,27 +32,27 @@ pub(crate) struct Arguments {
     #[arg(long, env = "ADSUM_METRICS_LISTEN", value_name = "ADDR", value_parser = address)]
     metrics_listen: Option<SocketAddr>,
     #[command(flatten)]
-    reporting: Reporting,
+    reporting: ClusterFlags,
     #[command(flatten)]
-    connection: Address,
+    connection: EndpointFlags,
     #[command(flatten)]
-    logging: Logging,
+    logging: LogFlags,
 }
 
 /// One cluster, and how it is watched.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
-pub(crate) struct Reporting {
+pub(crate) struct ClusterFlags {
     /// The kubeconfig context to use [default: the current one]
     #[arg(long, env = "ADSUM_CONTEXT", value_name = "NAME")]
     context: Option<String>,
     #[command(flatten)]
-    watching: Watching,
+    watching: WatchFlags,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
-pub(super) struct Watching {
+pub(super) struct WatchFlags {
     /// The kubeconfig to use [default: KUBECONFIG, or ~/.kube/config]
     #[arg(long, env = "ADSUM_KUBECONFIG", value_name = "FILE")]
     pub(super) kubeconfig: Option<PathBuf>,
@@ -92,7 +92,7 @@ fn dns_server(text: &str) -> Result<SocketAddr, String> {
         .map_err(|_| "write an address, such as 10.0.0.2 or 10.0.0.2:5353".to_owned())
 }
 
-impl Watching {
+impl WatchFlags {
     pub(super) fn settings(&self, location: LocationName) -> Settings {
         Settings {
             namespaces: self.namespace.clone(),
@@ -112,7 +112,7 @@ impl Watching {
     }
 }
 
-impl Reporting {
+impl ClusterFlags {
     pub(crate) fn names_a_cluster(&self) -> bool {
         self.context.is_some() || self.watching.kubeconfig.is_some()
     }

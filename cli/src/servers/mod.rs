@@ -5,7 +5,7 @@ mod alerting;
 pub(crate) mod collector;
 mod demo;
 mod open_files;
-mod sharing;
+mod postgres;
 pub(crate) mod up;
 
 use std::io::{ErrorKind, IsTerminal};
@@ -23,7 +23,7 @@ const BACKLOG: u32 = 4_096;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Logging")]
-struct Logging {
+struct LogFlags {
     /// error, warn, info or debug
     #[arg(long, env = "ADSUM_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
     log_level: Level,
@@ -38,7 +38,7 @@ enum LogFormat {
     Json,
 }
 
-impl Logging {
+impl LogFlags {
     /// Only our own targets are logged, at any level: libraries log whole responses, environment values included.
     fn start(&self) {
         let coloured = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();

@@ -14,12 +14,12 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::task::JoinSet;
 use wildmatch::WildMatch;
 
-use super::aggregator::{Serving, Started, issue_admin_token};
-use super::collector::Watching;
-use super::sharing::Sharing;
-use super::{Logging, demo, open_files};
-use crate::local::{Profile, Profiles};
+use super::aggregator::{ServerFlags, Started, issue_admin_token};
+use super::collector::WatchFlags;
+use super::postgres::PostgresFlags;
+use super::{LogFlags, demo, open_files};
 use crate::output::{self, say};
+use crate::user_files::{Profile, Profiles};
 
 /// With more contexts than this, some are probably old, or behind a sign-in that nobody wants just now.
 const CONTEXTS_WITHOUT_ASKING: usize = 5;
@@ -36,11 +36,11 @@ pub(crate) struct Arguments {
     #[arg(long, env = "ADSUM_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
     #[command(flatten)]
-    watching: Watching,
+    watching: WatchFlags,
     #[command(flatten)]
-    serving: Serving,
+    serving: ServerFlags,
     #[command(flatten)]
-    logging: Logging,
+    logging: LogFlags,
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
@@ -63,8 +63,8 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
             say(&format!("A demo uses a temporary store, so {} is left alone.", given.display()));
         }
     }
-    let started = serving.start("up", Sharing::default()).await?;
-    let token = leave_note_for_clients(&started).await?;
+    let started = serving.start("up", PostgresFlags::default()).await?;
+    let token = save_up_profile(&started).await?;
 
     let mut collectors = JoinSet::new();
     match kubeconfig.filter(|_| !chosen.is_empty()) {
@@ -143,7 +143,7 @@ fn choose(contexts: Vec<String>, globs: &[String], all: bool) -> anyhow::Result<
 }
 
 /// The token of an earlier run is kept if it still works, so that a restart breaks no script.
-async fn leave_note_for_clients(Started { aggregator, url, given_token }: &Started) -> anyhow::Result<SecretString> {
+async fn save_up_profile(Started { aggregator, url, given_token }: &Started) -> anyhow::Result<SecretString> {
     let earlier = Profile::of_up().map(|earlier| SecretString::from(earlier.token));
     let token = match given_token.iter().chain(&earlier).find(|token| aggregator.is_admin_token(token)) {
         Some(token) => token.clone(),

@@ -59,7 +59,7 @@ pub enum TransitionEvent {
 
 impl TransitionEvent {
     /// Whether the verdict's message explains it. That of a rollout's start would only be of its first moment.
-    pub(crate) fn tells_the_cause(self) -> bool {
+    pub(crate) fn has_cause(self) -> bool {
         !matches!(self, Self::Started | Self::RolledBack | Self::Resumed | Self::Deleted)
     }
 }

@@ -91,7 +91,7 @@ impl StateOrMissing {
 
     /// The one that a word names.
     pub fn named(word: &str) -> Option<Self> {
-        Self::BY_URGENCY.into_iter().find(|standing| standing.as_str() == word)
+        Self::BY_URGENCY.into_iter().find(|state| state.as_str() == word)
     }
 }
 
@@ -102,8 +102,8 @@ impl From<Text> for StateOrMissing {
 }
 
 impl From<StateOrMissing> for &'static str {
-    fn from(standing: StateOrMissing) -> Self {
-        standing.as_str()
+    fn from(state: StateOrMissing) -> Self {
+        state.as_str()
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the gate knows of one location.
 
-use super::terms::{GateTerms, PROVING_TIME};
+use super::terms::{DEFAULT_HOLD, GateTerms};
 use crate::digest::Digest;
 use crate::link::ConfirmedWorkload;
 use crate::names::{Kind, LocationName};
@@ -28,7 +28,7 @@ pub struct LiveRecord<'a> {
 impl LiveRecord<'_> {
     /// Whether the gate needs a time that only its collector knows: how long its replicas have been up, or its next run.
     pub fn needs_times(&self, terms: &GateTerms, now: Timestamp) -> bool {
-        let recent = now.since(self.timeline.steady_since) < PROVING_TIME;
+        let recent = now.since(self.timeline.steady_since) < DEFAULT_HOLD;
         self.judged.awaits_a_run() || (terms.hold.is_none() && recent && self.judged.is_fully_up())
     }
 }
@@ -90,15 +90,15 @@ impl LocationEvidence<'_> {
         }
     }
 
-    pub(super) fn read_afresh(&self) -> Option<Timestamp> {
+    pub(super) fn reread_at(&self) -> Option<Timestamp> {
         match self.answer {
             CollectorAnswer::Answered { reread_at, .. } => *reread_at,
             _ => None,
         }
     }
 
-    pub(super) fn lacking(&self, terms: &GateTerms, observation: &Observation) -> Option<String> {
+    pub(super) fn missing_target(&self, terms: &GateTerms, observation: &Observation) -> Option<String> {
         let annotated = self.confirmed().is_some_and(|read| read.annotated);
-        terms.target.lacking(&observation.wanted, annotated || self.pinned() == Some(observation.template))
+        terms.target.missing_target(&observation.wanted, annotated || self.pinned() == Some(observation.template))
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::evidence::{CollectorAnswer, LiveRecord, LocationEvidence, RecordLookup};
-use super::rollout::{Rollout, ruling};
+use super::rollout::{RolloutCheck, assessment};
 use super::terms::GateTerms;
 use crate::api::{GateLocation, GateOutcome};
 use crate::link::ConfirmedWorkload;
@@ -12,27 +12,27 @@ use crate::record::Judgement;
 use crate::time::Timestamp;
 
 /// The pin of a location whose cluster had no such workload when it was first asked.
-const NOTHING_YET: &str = "none";
+const PIN_ABSENT: &str = "none";
 /// The pin of one that has the workload, and not yet the target. It must not drop out by being deleted and made again.
-const NOT_YET: &str = "earlier";
+const PIN_EARLIER_VERSION: &str = "earlier";
 /// Kubernetes dates an edit to the second, and a collector knows its cluster's clock about as well.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
 
-pub(super) struct Finding {
+pub(super) struct LocationResult {
     pub(super) location: GateLocation,
     /// It is unknown, but was unfinished a moment ago. It is waited for until it answers or falls silent.
     pub(super) awaited: bool,
 }
 
 /// Whether a workload was edited, and not just made, after the caller began to wait. That may have been a rollback.
-fn is_later(read: &ConfirmedWorkload, terms: &GateTerms) -> bool {
+fn was_edited_during_wait(read: &ConfirmedWorkload, terms: &GateTerms) -> bool {
     let edited = read.edited_ms_ago.filter(|_| read.generation > 1).map(Duration::from_millis);
     edited.zip(terms.waited).is_some_and(|(ago, waited)| ago.saturating_add(CLOCK_SLACK) < waited)
 }
 
 impl LocationEvidence<'_> {
     /// Whether it has the workload, and if so whether it has had a version of it before the target.
-    pub(super) fn has_had_earlier(&self, terms: &GateTerms) -> Option<bool> {
+    pub(super) fn had_earlier_version(&self, terms: &GateTerms) -> Option<bool> {
         let RecordLookup::Live(LiveRecord { judged: Judgement { observation, memo, .. }, timeline, .. }) = self.record
         else {
             return None;
@@ -41,45 +41,47 @@ impl LocationEvidence<'_> {
             timeline.has_earlier_version()
                 || memo.wanted_number(observation) > 1
                 || !observation.previous.is_empty()
-                || self.lacking(terms, observation).is_some(),
+                || self.missing_target(terms, observation).is_some(),
         )
     }
 
-    pub(super) fn examine(&self, terms: &GateTerms, first_release: bool, now: Timestamp) -> Finding {
+    pub(super) fn assess(&self, terms: &GateTerms, first_release: bool, now: Timestamp) -> LocationResult {
         let record = match self.record {
             RecordLookup::Live(record) => Some(record),
             _ => None,
         };
         let observation = record.map(|it| &it.judged.observation);
         let mut pin = self.pin.unwrap_or_default().to_owned();
-        let as_held = match self.record {
-            RecordLookup::Unseen(why) => ruling(GateOutcome::Unknown, "NotSeen", why),
+        let from_record = match self.record {
+            RecordLookup::Unseen(why) => assessment(GateOutcome::Unknown, "NotSeen", why),
             RecordLookup::Absent if self.expected => {
-                ruling(GateOutcome::Missing, "Missing", "it is expected here, and has not been reported")
+                assessment(GateOutcome::Missing, "Missing", "it is expected here, and has not been reported")
             }
-            RecordLookup::Absent if terms.everywhere || self.pin.is_some_and(|pin| pin != NOTHING_YET) => {
-                ruling(GateOutcome::Missing, "Missing", "there is no such workload here")
+            RecordLookup::Absent if terms.everywhere || self.pin.is_some_and(|pin| pin != PIN_ABSENT) => {
+                assessment(GateOutcome::Missing, "Missing", "there is no such workload here")
             }
-            RecordLookup::Absent if first_release => ruling(
+            RecordLookup::Absent if first_release => assessment(
                 GateOutcome::Missing,
                 "Missing",
                 "a first release must reach every selected location; if it is not meant to run here, select fewer",
             ),
-            RecordLookup::Absent => ruling(GateOutcome::Absent, "Absent", "it does not run here"),
-            RecordLookup::Live(record) => Rollout { evidence: self, terms, record, now }.rule(),
+            RecordLookup::Absent => assessment(GateOutcome::Absent, "Absent", "it does not run here"),
+            RecordLookup::Live(record) => RolloutCheck { evidence: self, terms, record, now }.assess(),
         };
-        let doubt = self.doubt(terms, observation).filter(|_| as_held.0 != GateOutcome::Unknown);
-        if doubt.is_none() && as_held.0 != GateOutcome::Unknown && self.pinned().is_none() {
+        let why_unconfirmed =
+            self.why_unconfirmed(terms, observation).filter(|_| from_record.0 != GateOutcome::Unknown);
+        if why_unconfirmed.is_none() && from_record.0 != GateOutcome::Unknown && self.pinned().is_none() {
             pin = match observation {
-                Some(it) if self.lacking(terms, it).is_none() => it.template.to_string(),
-                Some(_) => NOT_YET.to_owned(),
-                None if terms.target.current && pin.is_empty() => NOTHING_YET.to_owned(),
+                Some(it) if self.missing_target(terms, it).is_none() => it.template.to_string(),
+                Some(_) => PIN_EARLIER_VERSION.to_owned(),
+                None if terms.target.current && pin.is_empty() => PIN_ABSENT.to_owned(),
                 None => pin,
             };
         }
-        let unfinished = !matches!(as_held.0, GateOutcome::Passed | GateOutcome::Absent);
-        let awaited = doubt.is_some() && unfinished;
-        let (outcome, code, message) = doubt.map_or(as_held, |why| ruling(GateOutcome::Unknown, "NoAnswer", why));
+        let unfinished = !matches!(from_record.0, GateOutcome::Passed | GateOutcome::Absent);
+        let awaited = why_unconfirmed.is_some() && unfinished;
+        let (outcome, code, message) =
+            why_unconfirmed.map_or(from_record, |why| assessment(GateOutcome::Unknown, "NoAnswer", why));
         let location = GateLocation {
             name: self.name.clone(),
             outcome,
@@ -91,28 +93,29 @@ impl LocationEvidence<'_> {
             desired: observation.and_then(|it| it.desired).unwrap_or(0),
             pin,
         };
-        Finding { location, awaited }
+        LocationResult { location, awaited }
     }
 
     /// Why what is held cannot be taken for what the cluster holds.
-    fn doubt(&self, terms: &GateTerms, held: Option<&Observation>) -> Option<&str> {
-        let needs_reading = terms.target.current && self.pin.is_none() && self.read_afresh().is_none();
+    fn why_unconfirmed(&self, terms: &GateTerms, stored: Option<&Observation>) -> Option<&str> {
+        let needs_reading = terms.target.current && self.pin.is_none() && self.reread_at().is_none();
         match self.answer {
             CollectorAnswer::Unanswered(why) => Some(why),
             _ if needs_reading => Some("its collector has not read the workload afresh"),
             CollectorAnswer::Answered { workload: Some(read), .. }
-                if terms.target.current && self.pin.is_none() && is_later(read, terms) =>
+                if terms.target.current && self.pin.is_none() && was_edited_during_wait(read, terms) =>
             {
                 Some(
                     "it was edited after the wait began and before it could be read, so which version was meant is not known",
                 )
             }
             CollectorAnswer::Answered { workload, .. } => {
-                let committed = match (workload, held) {
-                    (Some(read), Some(held)) => {
-                        (&read.uid, read.template) == (&held.uid, held.template) && held.generation >= read.generation
+                let committed = match (workload, stored) {
+                    (Some(read), Some(stored)) => {
+                        (&read.uid, read.template) == (&stored.uid, stored.template)
+                            && stored.generation >= read.generation
                     }
-                    (read, held) => read.is_none() && held.is_none(),
+                    (read, stored) => read.is_none() && stored.is_none(),
                 };
                 (!committed).then_some("its record is not of the workload that its collector just read")
             }

@@ -25,10 +25,10 @@ const MAX_CAUSES: usize = 3;
 /// The verdict on a workload.
 pub fn decide(workload: &str, terms: &GateTerms, evidence: &[LocationEvidence<'_>], now: Timestamp) -> Gate {
     // With no earlier version anywhere, nothing tells a location that it has yet to reach from one that it never will.
-    let first_release = evidence.iter().filter_map(|it| it.has_had_earlier(terms)).max() == Some(false);
-    let findings: Vec<_> = evidence.iter().map(|it| it.examine(terms, first_release, now)).collect();
-    let awaited = findings.iter().any(|finding| finding.awaited);
-    let locations: Vec<GateLocation> = findings.into_iter().map(|finding| finding.location).collect();
+    let first_release = evidence.iter().filter_map(|it| it.had_earlier_version(terms)).max() == Some(false);
+    let results: Vec<_> = evidence.iter().map(|it| it.assess(terms, first_release, now)).collect();
+    let awaited = results.iter().any(|result| result.awaited);
+    let locations: Vec<GateLocation> = results.into_iter().map(|result| result.location).collect();
     let with = |outcome| locations.iter().filter(|it| it.outcome == outcome).count() as u32;
     let counts = GateCounts {
         passed: with(GateOutcome::Passed),
@@ -56,7 +56,7 @@ pub fn decide(workload: &str, terms: &GateTerms, evidence: &[LocationEvidence<'_
         0 => format!("no selected location has {workload}"),
         _ => reason(verdict, &locations, format!("{} of {} passed", counts.passed, count(counted, "location"))),
     };
-    let proofs = evidence.iter().filter_map(|it| it.confirmed_at.max(it.read_afresh()));
+    let proofs = evidence.iter().filter_map(|it| it.confirmed_at.max(it.reread_at()));
     let unknown = locations.iter().filter(|it| it.outcome == GateOutcome::Unknown);
     Gate {
         passed: verdict == GateVerdict::Passed,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::evidence::{LiveRecord, LocationEvidence};
-use super::terms::{GateTerms, PROVING_TIME};
+use super::terms::{DEFAULT_HOLD, GateTerms};
 use crate::api::{GateOutcome, NO_RUN_DUE};
 use crate::observation::RunStatus;
 use crate::reason::Reason;
@@ -13,50 +13,50 @@ use crate::time::{Timestamp, short_age};
 use crate::verdict::State;
 
 /// An outcome, its code and its message.
-pub(super) type Ruling = (GateOutcome, Text, String);
+pub(super) type Assessment = (GateOutcome, Text, String);
 
-pub(super) fn ruling(outcome: GateOutcome, code: &str, message: impl Into<String>) -> Ruling {
+pub(super) fn assessment(outcome: GateOutcome, code: &str, message: impl Into<String>) -> Assessment {
     (outcome, code.into(), message.into())
 }
 
-pub(super) struct Rollout<'a> {
+pub(super) struct RolloutCheck<'a> {
     pub(super) evidence: &'a LocationEvidence<'a>,
     pub(super) terms: &'a GateTerms,
     pub(super) record: LiveRecord<'a>,
     pub(super) now: Timestamp,
 }
 
-impl Rollout<'_> {
-    pub(super) fn rule(&self) -> Ruling {
+impl RolloutCheck<'_> {
+    pub(super) fn assess(&self) -> Assessment {
         let Judgement { observation, verdict, .. } = self.record.judged;
-        let lacking = self.evidence.lacking(self.terms, observation);
+        let lacking = self.evidence.missing_target(self.terms, observation);
         let replaced = self.evidence.pinned().is_some_and(|pinned| pinned != observation.template);
         if replaced && (self.terms.target.current || lacking.is_some()) {
             return self.replaced();
         }
         if let Some(lacking) = lacking {
             let message = format!("waiting for {lacking}; it has {}", observation.name_of(&observation.wanted));
-            return ruling(GateOutcome::Pending, "AwaitingTarget", message);
+            return assessment(GateOutcome::Pending, "AwaitingTarget", message);
         }
         let waiting = |reason: &Reason, otherwise: &str| {
-            ruling(
+            assessment(
                 GateOutcome::Pending,
                 &reason.0,
                 if verdict.message.is_empty() { otherwise } else { &verdict.message },
             )
         };
         let not_allowed = |what: &str| {
-            ruling(GateOutcome::Pending, &verdict.reason.0, format!("{what}, and idle locations are not allowed"))
+            assessment(GateOutcome::Pending, &verdict.reason.0, format!("{what}, and idle locations are not allowed"))
         };
         match verdict.state {
             _ if self.record.judged.awaits_a_run() => self.awaiting_run(),
             State::Suspended if observation.cron.is_some() => self.suspended_cron_job(),
-            State::Unknown => ruling(GateOutcome::Unknown, &verdict.reason.0, verdict.message.as_str()),
+            State::Unknown => assessment(GateOutcome::Unknown, &verdict.reason.0, verdict.message.as_str()),
             state if state.is_trouble() => self.troubled(),
-            State::Idle | State::Suspended if self.terms.allow_idle => self.finishing(),
+            State::Idle | State::Suspended if self.terms.allow_idle => self.check_hold(),
             State::Idle => not_allowed(&verdict.message),
             State::Suspended => not_allowed("suspended"),
-            State::Ready if self.record.judged.is_fully_up() => self.finishing(),
+            State::Ready if self.record.judged.is_fully_up() => self.check_hold(),
             State::Ready if !observation.controller.observed => {
                 waiting(&Reason::AWAITING_CONTROLLER, "waiting for the controller to pick up the change")
             }
@@ -70,53 +70,55 @@ impl Rollout<'_> {
         proof.since(since.max(self.now - self.terms.waited.unwrap_or(Duration::MAX)))
     }
 
-    fn failing(&self, since: Timestamp, code: &str, message: &str) -> Ruling {
+    fn failing(&self, since: Timestamp, code: &str, message: &str) -> Assessment {
         let patience = self.terms.patience;
         match self.lasted(since.max(self.record.live_since), self.now) >= patience {
-            true => ruling(GateOutcome::Failed, code, message),
-            false => {
-                ruling(GateOutcome::Pending, code, format!("failing, with {} to heal: {message}", short_age(patience)))
-            }
+            true => assessment(GateOutcome::Failed, code, message),
+            false => assessment(
+                GateOutcome::Pending,
+                code,
+                format!("failing, with {} to heal: {message}", short_age(patience)),
+            ),
         }
     }
 
     /// A named target may come back, as when two tools fight over a workload. One that had failed is not waited for.
-    fn replaced(&self) -> Ruling {
+    fn replaced(&self) -> Assessment {
         let LiveRecord { judged, timeline, .. } = self.record;
         let cause = timeline.abandoned.as_ref().map(|cause| format!(", after it failed: {cause}")).unwrap_or_default();
         let successor = judged.observation.name_of(&judged.observation.wanted);
         let message = format!("the version that was waited for has been replaced by {successor}{cause}");
         match self.terms.target.current || !cause.is_empty() {
-            true => ruling(GateOutcome::Failed, "Replaced", message),
+            true => assessment(GateOutcome::Failed, "Replaced", message),
             false => self.failing(timeline.version_since, "Replaced", &message),
         }
     }
 
-    fn troubled(&self) -> Ruling {
+    fn troubled(&self) -> Assessment {
         let Judgement { observation, verdict, .. } = self.record.judged;
         let (wanted, code) = (&observation.wanted, verdict.reason.0.as_str());
         if verdict.reason.cannot_heal() && observation.controller.observed {
-            return ruling(GateOutcome::Failed, code, verdict.message.as_str());
+            return assessment(GateOutcome::Failed, code, verdict.message.as_str());
         }
         // A crash counts against a replica for longer than the patience lasts, so it could never be seen to heal.
         let crashed = verdict.reason.is_crash();
         let back_up = crashed && wanted.looping > 0 && wanted.replicas.iter().all(|it| it.ready || it.restarts == 0);
         if back_up && !self.terms.patience.is_zero() {
-            return ruling(GateOutcome::Pending, code, format!("up again, and must stay so: {}", verdict.message));
+            return assessment(GateOutcome::Pending, code, format!("up again, and must stay so: {}", verdict.message));
         }
         self.failing(self.record.timeline.trouble_since, code, &verdict.message)
     }
 
     /// A cron workload has the target, and no run of it has ended.
-    fn awaiting_run(&self) -> Ruling {
+    fn awaiting_run(&self) -> Assessment {
         let Judgement { observation, verdict, memo } = self.record.judged;
-        let pending = |message: String| ruling(GateOutcome::Pending, &Reason::AWAITING_RUN.0, message);
+        let pending = |message: String| assessment(GateOutcome::Pending, &Reason::AWAITING_RUN.0, message);
         let unfinished = || memo.runs().map(|kept| &kept.run).filter(|run| !run.status.is_finished());
         if let Some(run) = unfinished().find(|run| run.template == Some(observation.template)) {
             return pending(format!("waiting for run {} to end: {}", run.name, verdict.message));
         }
         if verdict.state == State::Idle && self.terms.allow_idle && !self.terms.until_done {
-            return self.finishing();
+            return self.check_hold();
         }
         let Some(next) = self.evidence.confirmed().and_then(|it| it.next_run) else {
             return pending(verdict.message.to_string());
@@ -141,22 +143,26 @@ impl Rollout<'_> {
             "{}, and no run is due before the timeout: {when}. Start one with `kubectl create job --from` and wait again{accept}",
             verdict.message
         );
-        ruling(GateOutcome::Pending, NO_RUN_DUE, message)
+        assessment(GateOutcome::Pending, NO_RUN_DUE, message)
     }
 
     /// No run will come by itself.
-    fn suspended_cron_job(&self) -> Ruling {
+    fn suspended_cron_job(&self) -> Assessment {
         let Judgement { observation, memo, .. } = self.record.judged;
         let runs = || memo.runs().map(|kept| &kept.run).filter(|run| run.template == Some(observation.template));
         let has_succeeded = runs().any(|run| run.status == RunStatus::Successful);
         if self.terms.allow_idle && (has_succeeded || !self.terms.until_done) {
-            return self.finishing();
+            return self.check_hold();
         }
         let is_running = runs().any(|run| !run.status.is_finished());
         let code = if is_running || self.terms.timeout.is_none() { Reason::AWAITING_RUN.0 } else { NO_RUN_DUE.into() };
         let accept =
             if self.terms.until_done && !has_succeeded { "--allow-idle without --until done" } else { "--allow-idle" };
-        ruling(GateOutcome::Pending, &code, format!("it is suspended, so no run is due; pass {accept} to accept that"))
+        assessment(
+            GateOutcome::Pending,
+            &code,
+            format!("it is suspended, so no run is due; pass {accept} to accept that"),
+        )
     }
 
     /// How long the newest replica has been up. A node's clock may run ahead, so what was watched counts too.
@@ -169,13 +175,13 @@ impl Rollout<'_> {
     }
 
     /// The target is up, or may be idle.
-    fn finishing(&self) -> Ruling {
+    fn check_hold(&self) -> Assessment {
         let Judgement { observation, verdict, .. } = self.record.judged;
         if self.terms.until_done {
             let old = observation.previous.iter().map(|it| it.active.saturating_add(it.terminating));
             let left = old.fold(0, u32::saturating_add);
             if left > 0 {
-                return ruling(
+                return assessment(
                     GateOutcome::Pending,
                     "OldReplicas",
                     format!("{} of other versions left", count(left, "replica")),
@@ -183,17 +189,21 @@ impl Rollout<'_> {
             }
         }
         // Before its collector is asked, the clock stands in for the proof that its answer will be.
-        let proof = self.evidence.read_afresh().unwrap_or(self.now);
+        let proof = self.evidence.reread_at().unwrap_or(self.now);
         let held = self.lasted(self.record.timeline.steady_since.max(self.record.watched_since), proof);
         let (held, hold) = match self.terms.hold {
             Some(hold) => (held, hold),
-            None if verdict.state == State::Ready && observation.cron.is_none() => (self.up_for(proof), PROVING_TIME),
+            None if verdict.state == State::Ready && observation.cron.is_none() => (self.up_for(proof), DEFAULT_HOLD),
             None => (held, Duration::ZERO),
         };
         if held < hold {
             let (held, hold) = (held.as_secs(), hold.as_secs());
-            return ruling(GateOutcome::Pending, "Holding", format!("up for {held}s of the {hold}s that it must hold"));
+            return assessment(
+                GateOutcome::Pending,
+                "Holding",
+                format!("up for {held}s of the {hold}s that it must hold"),
+            );
         }
-        ruling(GateOutcome::Passed, &verdict.reason.0, verdict.message.as_str())
+        assessment(GateOutcome::Passed, &verdict.reason.0, verdict.message.as_str())
     }
 }

@@ -13,7 +13,7 @@ use crate::time::parse_duration;
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(20);
 
 /// How long a new replica must stay up, unless a hold is given. Most versions that crash on starting do so sooner.
-pub(super) const PROVING_TIME: Duration = Duration::from_secs(15);
+pub(super) const DEFAULT_HOLD: Duration = Duration::from_secs(15);
 
 const LATEST: &str = "latest";
 
@@ -40,7 +40,7 @@ impl GateTarget {
     }
 
     /// The first part of the target that a version lacks.
-    pub(super) fn lacking(&self, version: &Version, annotated: bool) -> Option<String> {
+    pub(super) fn missing_target(&self, version: &Version, annotated: bool) -> Option<String> {
         let containers = || version.containers.iter().filter(|it| !it.injected);
         let image = self.images.iter().find(|image| !containers().any(|it| image.is_all_of(it)));
         let tag = version.own_containers().next().and_then(|first| ImageReference::of(&first.image).tag);

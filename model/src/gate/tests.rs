@@ -62,7 +62,7 @@ fn read(observation: &Observation, second: u64) -> CollectorAnswer {
 }
 
 #[derive(Clone, Default)]
-struct Place {
+struct TestLocation {
     record: Option<(Judgement, RolloutTimeline)>,
     unseen: bool,
     expected: bool,
@@ -72,22 +72,22 @@ struct Place {
 }
 
 /// A location that has reported each of these at its second.
-fn after(reports: &[(u64, Observation)]) -> Place {
+fn after(reports: &[(u64, Observation)]) -> TestLocation {
     let record = reports.iter().fold(None, |before: Option<(Judgement, RolloutTimeline)>, (second, observation)| {
         let judged = Judgement::new(observation.clone(), before.as_ref().map(|(it, _)| &it.memo), at(*second));
         let (timeline, _) =
             RolloutTimeline::update(before.as_ref().map(|(it, timeline)| (timeline, it)), &judged, true, at(*second));
         Some((judged, timeline))
     });
-    Place { record, ..Place::default() }
+    TestLocation { record, ..TestLocation::default() }
 }
 
-fn with(observation: Observation) -> Place {
+fn with(observation: Observation) -> TestLocation {
     after(&[(0, observation)])
 }
 
-fn unseen() -> Place {
-    Place { unseen: true, ..Place::default() }
+fn unseen() -> TestLocation {
+    TestLocation { unseen: true, ..TestLocation::default() }
 }
 
 fn terms(mut query: Value) -> Result<GateTerms, InvalidGateTerms> {
@@ -96,34 +96,34 @@ fn terms(mut query: Value) -> Result<GateTerms, InvalidGateTerms> {
 }
 
 /// With no hold unless the query has one. A null leaves the default.
-fn gate(mut query: Value, places: &[Place], second: u64) -> Gate {
+fn gate(mut query: Value, locations: &[TestLocation], second: u64) -> Gate {
     query.as_object_mut().unwrap().entry("hold").or_insert("0s".into());
-    let names: Vec<LocationName> = (0..places.len()).map(|number| format!("l{number}").parse().unwrap()).collect();
+    let names: Vec<LocationName> = (0..locations.len()).map(|number| format!("l{number}").parse().unwrap()).collect();
     let kind = Kind::DEPLOYMENT;
-    let evidence = places.iter().zip(&names).map(|(place, name)| LocationEvidence {
+    let evidence = locations.iter().zip(&names).map(|(location, name)| LocationEvidence {
         name,
-        record: match &place.record {
-            _ if place.unseen => RecordLookup::Unseen("silent"),
+        record: match &location.record {
+            _ if location.unseen => RecordLookup::Unseen("silent"),
             Some((judged, timeline)) => RecordLookup::Live(LiveRecord {
                 kind: &kind,
                 judged,
                 timeline,
                 live_since: at(0),
-                watched_since: at(place.watched_since),
+                watched_since: at(location.watched_since),
             }),
             None => RecordLookup::Absent,
         },
         confirmed_at: Some(at(5)),
-        expected: place.expected,
-        answer: &place.answer,
-        pin: place.pin.as_deref(),
+        expected: location.expected,
+        answer: &location.answer,
+        pin: location.pin.as_deref(),
     });
     decide("shop/web", &terms(query).unwrap(), &Vec::from_iter(evidence), at(second))
 }
 
 /// The verdict, and each location's code.
-fn says(query: Value, places: &[Place], second: u64) -> String {
-    let gate = gate(query, places, second);
+fn says(query: Value, locations: &[TestLocation], second: u64) -> String {
+    let gate = gate(query, locations, second);
     assert_eq!(gate.passed, gate.verdict == GateVerdict::Passed);
     format!("{:?}: {}", gate.verdict, Vec::from_iter(gate.locations.iter().map(|it| it.code.as_str())).join(" "))
 }
@@ -172,13 +172,13 @@ fn a_hold_starts_again_after_a_lost_replica_a_restart_or_a_silence() {
     let hold = json!({"version": "v2", "hold": "60s"});
     let mut restarted = web("v2", 2);
     restarted.wanted.containers[0].restarts.get_or_insert_default().count = 1;
-    for place in [
+    for location in [
         after(&[(0, web("v2", 2)), (20, web("v2", 1)), (30, web("v2", 2))]),
         after(&[(0, web("v2", 2)), (30, restarted)]),
-        Place { watched_since: 30, ..with(web("v2", 2)) },
+        TestLocation { watched_since: 30, ..with(web("v2", 2)) },
     ] {
         assert_eq!(
-            [89, 90].map(|now| says(hold.clone(), std::slice::from_ref(&place), now)),
+            [89, 90].map(|now| says(hold.clone(), std::slice::from_ref(&location), now)),
             ["Pending: Holding", "Passed: Ready"]
         );
     }
@@ -190,25 +190,26 @@ fn a_hold_starts_again_after_a_lost_replica_a_restart_or_a_silence() {
 
 #[test]
 fn a_hold_counts_only_up_to_the_last_proof() {
-    let held = |answer| says(json!({"version": "v2", "hold": "10s"}), &[Place { answer, ..with(web("v2", 2)) }], 50);
+    let held =
+        |answer| says(json!({"version": "v2", "hold": "10s"}), &[TestLocation { answer, ..with(web("v2", 2)) }], 50);
     assert_eq!([held(read(&web("v2", 2), 9)), held(read(&web("v2", 2), 10))], ["Pending: Holding", "Passed: Ready"]);
 }
 
 #[test]
 fn done_waits_for_the_last_old_pod() {
     let old = Version { terminating: 1, ..Version::default() };
-    let place = [with(Observation { previous: [old].into(), ..web("v2", 2) })];
-    assert_eq!(says(json!({"version": "v2"}), &place, 9), "Passed: Ready");
-    assert_eq!(says(json!({"version": "v2", "until": "done"}), &place, 9), "Pending: OldReplicas");
+    let location = [with(Observation { previous: [old].into(), ..web("v2", 2) })];
+    assert_eq!(says(json!({"version": "v2"}), &location, 9), "Passed: Ready");
+    assert_eq!(says(json!({"version": "v2", "until": "done"}), &location, 9), "Pending: OldReplicas");
 }
 
 #[test]
 fn offline_and_broken_are_tolerated_apart_and_some_location_must_pass() {
     let (up, broken) = (with(web("v2", 2)), with(failing("v2", Reason::IMAGE_INVALID)));
-    let verdict = |unknown: &str, failed: &str, places: &[Place]| {
-        gate(json!({"version": "v2", "maxUnknown": unknown, "maxFailed": failed}), places, 9).verdict
+    let verdict = |unknown: &str, failed: &str, locations: &[TestLocation]| {
+        gate(json!({"version": "v2", "maxUnknown": unknown, "maxFailed": failed}), locations, 9).verdict
     };
-    let fleet = [up.clone(), up, broken.clone(), unseen(), Place::default()];
+    let fleet = [up.clone(), up, broken.clone(), unseen(), TestLocation::default()];
     assert_eq!(verdict("9", "0", &fleet), GateVerdict::Failed);
     assert_eq!(verdict("0", "9", &fleet), GateVerdict::Unknown);
     assert_eq!(verdict("1", "1", &fleet), GateVerdict::Passed);
@@ -223,11 +224,14 @@ fn offline_and_broken_are_tolerated_apart_and_some_location_must_pass() {
 fn no_match_is_never_success_and_what_is_expected_must_be_there() {
     let (v2, up) = (json!({"version": "v2", "maxUnknown": "9", "maxFailed": "9"}), with(web("v2", 2)));
     assert_eq!(says(v2.clone(), &[], 9), "Unknown: ");
-    assert_eq!(says(v2.clone(), &[Place::default()], 9), "Pending: Absent");
-    assert_eq!(says(v2.clone(), &[up.clone(), Place::default()], 9), "Passed: Ready Absent");
-    assert_eq!(says(v2, &[up.clone(), Place { expected: true, ..Place::default() }], 9), "Pending: Ready Missing");
+    assert_eq!(says(v2.clone(), &[TestLocation::default()], 9), "Pending: Absent");
+    assert_eq!(says(v2.clone(), &[up.clone(), TestLocation::default()], 9), "Passed: Ready Absent");
+    assert_eq!(
+        says(v2, &[up.clone(), TestLocation { expected: true, ..TestLocation::default() }], 9),
+        "Pending: Ready Missing"
+    );
     for demand in [json!({"version": "v2", "everywhere": true}), json!({"version": "v2", "location": "l0,l1"})] {
-        assert_eq!(says(demand, &[up.clone(), Place::default()], 9), "Pending: Ready Missing");
+        assert_eq!(says(demand, &[up.clone(), TestLocation::default()], 9), "Pending: Ready Missing");
     }
 }
 
@@ -242,7 +246,7 @@ fn an_idle_location_passes_only_if_allowed_and_on_the_target() {
 #[test]
 fn current_needs_an_answer_that_the_record_bears_out() {
     let held = web("v1", 2);
-    let outcome = |answer| says(json!({"current": true}), &[Place { answer, ..with(held.clone()) }], 9);
+    let outcome = |answer| says(json!({"current": true}), &[TestLocation { answer, ..with(held.clone()) }], 9);
     assert_eq!(outcome(read(&held, 9)), "Passed: Ready");
     for answer in [
         CollectorAnswer::NotAsked,
@@ -255,7 +259,7 @@ fn current_needs_an_answer_that_the_record_bears_out() {
         assert_eq!(outcome(answer.clone()), "Unknown: NoAnswer", "{answer:?}");
     }
     assert_eq!(
-        says(json!({"current": true}), &[Place { answer: read(&held, 9), ..Place::default() }], 9),
+        says(json!({"current": true}), &[TestLocation { answer: read(&held, 9), ..TestLocation::default() }], 9),
         "Unknown: NoAnswer"
     );
 }
@@ -264,10 +268,11 @@ fn current_needs_an_answer_that_the_record_bears_out() {
 fn a_rollback_during_the_wait_fails_instead_of_passing_the_previous_version() {
     let (current, named) = (json!({"current": true}), json!({"version": "v2"}));
     let back = |target: &Value, from: Observation, now| {
-        let first = gate(target.clone(), &[Place { answer: read(&from, 0), ..with(from.clone()) }], 0);
+        let first = gate(target.clone(), &[TestLocation { answer: read(&from, 0), ..with(from.clone()) }], 0);
         let pin = Some(first.locations[0].pin.clone());
-        let place = Place { pin, answer: read(&web("v1", 2), now), ..after(&[(0, from), (10, web("v1", 2))]) };
-        let gate = gate(target.clone(), &[place], now);
+        let location =
+            TestLocation { pin, answer: read(&web("v1", 2), now), ..after(&[(0, from), (10, web("v1", 2))]) };
+        let gate = gate(target.clone(), &[location], now);
         format!("{:?}: {}", gate.verdict, gate.locations[0].message)
     };
     let failed = "Failed: the version that was waited for has been replaced by v1";
@@ -281,8 +286,8 @@ fn a_rollback_during_the_wait_fails_instead_of_passing_the_previous_version() {
 
 #[test]
 fn current_cannot_tell_if_its_first_answer_comes_after_another_edit() {
-    let place = [Place { answer: read(&web("v1", 2), 99), ..with(web("v1", 2)) }];
-    let after_waiting = |waited| says(json!({"current": true, "waited": waited}), &place, 99);
+    let location = [TestLocation { answer: read(&web("v1", 2), 99), ..with(web("v1", 2)) }];
+    let after_waiting = |waited| says(json!({"current": true, "waited": waited}), &location, 99);
     assert_eq!([after_waiting("11s"), after_waiting("13s")], ["Passed: Ready", "Unknown: NoAnswer"]);
 }
 
@@ -290,7 +295,7 @@ fn current_cannot_tell_if_its_first_answer_comes_after_another_edit() {
 fn a_location_does_not_drop_out_while_its_workload_is_deleted_and_made_again() {
     let pin = Some(gate(json!({"version": "v2"}), &[with(web("v1", 2))], 0).locations[0].pin.clone());
     assert_eq!(
-        says(json!({"version": "v2"}), &[with(web("v2", 2)), Place { pin, ..Place::default() }], 1),
+        says(json!({"version": "v2"}), &[with(web("v2", 2)), TestLocation { pin, ..TestLocation::default() }], 1),
         "Pending: Ready Missing"
     );
 }
@@ -309,10 +314,11 @@ fn patience_does_not_run_out_while_a_replica_that_crashed_is_up_again() {
 #[test]
 fn a_location_that_drops_out_in_mid_rollout_is_not_tolerated_until_it_is_silent() {
     let (query, up) = (json!({"version": "v2", "maxUnknown": "1"}), with(web("v2", 2)));
-    let gone = |ready| Place { answer: CollectorAnswer::Unanswered("not connected".into()), ..with(web("v2", ready)) };
+    let gone =
+        |ready| TestLocation { answer: CollectorAnswer::Unanswered("not connected".into()), ..with(web("v2", ready)) };
     assert_eq!(says(query.clone(), &[up.clone(), gone(0)], 9), "Unknown: Ready NoAnswer");
     assert_eq!(says(query.clone(), &[up.clone(), gone(2)], 9), "Passed: Ready NoAnswer");
-    assert_eq!(says(query, &[up, Place { unseen: true, ..gone(0) }], 9), "Passed: Ready NotSeen");
+    assert_eq!(says(query, &[up, TestLocation { unseen: true, ..gone(0) }], 9), "Passed: Ready NotSeen");
 }
 
 #[test]
@@ -336,11 +342,14 @@ fn terms_that_would_let_anything_pass_are_refused() {
     }
 }
 
-fn answering(observation: Observation, alter: impl FnOnce(&mut ConfirmedWorkload)) -> Place {
+fn answering(observation: Observation, alter: impl FnOnce(&mut ConfirmedWorkload)) -> TestLocation {
     let Observation { uid, generation, template, .. } = observation.clone();
     let mut workload = ConfirmedWorkload { uid, generation, template, ..ConfirmedWorkload::default() };
     alter(&mut workload);
-    Place { answer: CollectorAnswer::Answered { workload: Some(workload), reread_at: None }, ..with(observation) }
+    TestLocation {
+        answer: CollectorAnswer::Answered { workload: Some(workload), reread_at: None },
+        ..with(observation)
+    }
 }
 
 #[test]
@@ -351,7 +360,7 @@ fn new_replicas_prove_themselves_and_old_ones_pass_at_once() {
     // Its node's clock is ahead.
     assert_eq!([14, 15].map(|now| says(default.clone(), &[up(0)], now)), ["Pending: Holding", "Passed: Ready"]);
     // Its collector does not say, and has just restarted.
-    let unsaid = [Place { watched_since: 14, ..with(web("v2", 2)) }];
+    let unsaid = [TestLocation { watched_since: 14, ..with(web("v2", 2)) }];
     assert_eq!([14, 15].map(|now| says(default.clone(), &unsaid, now)), ["Pending: Holding", "Passed: Ready"]);
 }
 
@@ -362,7 +371,7 @@ fn a_first_release_must_reach_every_selected_location() {
         observation.wanted.revision = 1;
         observation
     };
-    let beside_an_empty_one = |place| says(json!({"version": "v2"}), &[place, Place::default()], 9);
+    let beside_an_empty_one = |location| says(json!({"version": "v2"}), &[location, TestLocation::default()], 9);
     assert_eq!(beside_an_empty_one(with(first("v2"))), "Pending: Ready Missing");
     assert_eq!(beside_an_empty_one(with(first("v1"))), "Pending: AwaitingTarget Absent");
     assert_eq!(beside_an_empty_one(after(&[(0, first("v1")), (1, first("v2"))])), "Passed: Ready Absent");

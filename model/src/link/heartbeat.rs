@@ -64,34 +64,34 @@ impl ShortHeartbeat {
 pub struct HeartbeatWriter {
     /// The pace, if the aggregator reads short ones.
     heartbeat_interval_ms: Option<u64>,
-    last_in_full: Option<Heartbeat>,
+    last_full: Option<Heartbeat>,
 }
 
 impl HeartbeatWriter {
     /// For a link on these terms.
     pub fn new(welcome: &Welcome) -> Self {
         let is_read = welcome.capabilities.iter().any(|it| it == READS_SHORT_HEARTBEATS);
-        Self { heartbeat_interval_ms: is_read.then_some(welcome.heartbeat_interval_ms), last_in_full: None }
+        Self { heartbeat_interval_ms: is_read.then_some(welcome.heartbeat_interval_ms), last_full: None }
     }
 
     /// The shortest message that says it.
     pub fn write(&mut self, heartbeat: Heartbeat) -> FromCollector {
-        self.in_short(&heartbeat).map(FromCollector::ShortHeartbeat).unwrap_or_else(|| {
-            self.last_in_full = Some(heartbeat.clone());
+        self.shorten(&heartbeat).map(FromCollector::ShortHeartbeat).unwrap_or_else(|| {
+            self.last_full = Some(heartbeat.clone());
             FromCollector::Heartbeat(heartbeat)
         })
     }
 
-    fn in_short(&self, heartbeat: &Heartbeat) -> Option<ShortHeartbeat> {
+    fn shorten(&self, heartbeat: &Heartbeat) -> Option<ShortHeartbeat> {
         let Heartbeat { beat, since_beat_ms, proofs, gaps } = heartbeat;
-        let (last, pace) = self.last_in_full.as_ref().zip(self.heartbeat_interval_ms)?;
+        let (last, interval) = self.last_full.as_ref().zip(self.heartbeat_interval_ms)?;
         let is_alike =
             last.gaps == *gaps && last.proofs.iter().map(|it| &it.scope).eq(proofs.iter().map(|it| &it.scope));
         let ages: Vec<u64> =
             proofs.iter().map(|it| it.age_ms.filter(|_| it.obstacle.is_none())).collect::<Option<_>>()?;
         let (youngest, oldest) = (*ages.iter().min()?, *ages.iter().max()?);
         // A scope that lags must not take the others' records with it.
-        let none_lags = oldest == youngest || oldest <= pace.saturating_add(pace / 4);
+        let none_lags = oldest == youngest || oldest <= interval.saturating_add(interval / 4);
         (is_alike && none_lags).then_some(ShortHeartbeat(*beat, *since_beat_ms, oldest))
     }
 }
@@ -121,8 +121,8 @@ mod tests {
         let full = heartbeat([Some(10), Some(90)], |_| {});
         let short = after_a_full_one(&[READS_SHORT_HEARTBEATS], full.clone());
         assert_eq!(short.encode(), r#"{"again":[7,2,90]}"#);
-        let FromCollector::ShortHeartbeat(again) = short else { panic!() };
-        assert_eq!(Vec::from_iter(again.expand(&full).proofs.iter().map(|it| it.age_ms)), [Some(90); 2]);
+        let FromCollector::ShortHeartbeat(short_form) = short else { panic!() };
+        assert_eq!(Vec::from_iter(short_form.expand(&full).proofs.iter().map(|it| it.age_ms)), [Some(90); 2]);
     }
 
     #[test]

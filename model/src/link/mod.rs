@@ -50,8 +50,8 @@ pub const ALLOWS_EXEC: &str = "exec";
 pub const ALLOWS_LOGS: &str = "logs";
 
 /// How long either side waits to hear from the other: two beats, and half of a third.
-pub fn link_timeout(pace: Duration) -> Duration {
-    pace * 5 / 2
+pub fn link_timeout(interval: Duration) -> Duration {
+    interval * 5 / 2
 }
 
 messages! {

@@ -40,14 +40,9 @@ impl Freshness {
 
 impl RecordIdentity<'_> {
     /// The record, from the last observation that could be read and the reason why a later one could not.
-    pub fn record(
-        self,
-        judged: Option<&Judgement>,
-        unreadable: Option<&str>,
-        freshness_proof: FreshnessProof<'_>,
-    ) -> Record {
+    pub fn record(self, judged: Option<&Judgement>, unreadable: Option<&str>, proof: FreshnessProof<'_>) -> Record {
         let mut status = judged.map_or_else(|| Status::unknown(Reason::UNREADABLE, ""), Status::of);
-        status.join(unreadable, freshness_proof, self.modified);
+        status.join(unreadable, proof, self.modified);
         Record { system: system(judged), ..self.with(status) }
     }
 
@@ -118,10 +113,9 @@ impl Record {
     /// Makes a live record silent, for a client that can no longer hear of it.
     pub fn mark_silent(&mut self, since: Timestamp, obstacle: &str) {
         let status = &mut self.status;
-        let freshness_proof =
-            FreshnessProof { freshness: Freshness::Silent, confirmed_at: status.confirmed_at, since, obstacle };
+        let proof = FreshnessProof { freshness: Freshness::Silent, confirmed_at: status.confirmed_at, since, obstacle };
         status.conditions.retain(|condition| condition.subject != FRESH);
-        status.join(None, freshness_proof, self.last_modified);
+        status.join(None, proof, self.last_modified);
     }
 
     /// What a client shows for a record that is missing from a new snapshot.
@@ -192,45 +186,45 @@ impl Status {
     }
 
     /// Adds what is known of its age.
-    fn join(&mut self, unreadable: Option<&str>, freshness_proof: FreshnessProof<'_>, modified: Timestamp) {
-        (self.freshness, self.confirmed_at) = (freshness_proof.freshness, freshness_proof.confirmed_at);
-        if unreadable.is_some() || freshness_proof.freshness != Freshness::Live {
+    fn join(&mut self, unreadable: Option<&str>, proof: FreshnessProof<'_>, modified: Timestamp) {
+        (self.freshness, self.confirmed_at) = (proof.freshness, proof.confirmed_at);
+        if unreadable.is_some() || proof.freshness != Freshness::Live {
             if self.state != State::Unknown {
                 self.last_known = Some(LastKnown { state: self.state, message: self.message.clone() });
             }
-            self.obscure(unreadable, freshness_proof, modified);
+            self.withdraw_claims(unreadable, proof, modified);
         }
-        self.conditions.push(fresh_condition(freshness_proof));
+        self.conditions.push(fresh_condition(proof));
     }
 
     /// Withdraws every claim about the present. The counts and the versions stay as last seen.
-    fn obscure(&mut self, unreadable: Option<&str>, freshness_proof: FreshnessProof<'_>, modified: Timestamp) {
+    fn withdraw_claims(&mut self, unreadable: Option<&str>, proof: FreshnessProof<'_>, modified: Timestamp) {
         self.internal.sync_failed = true;
         for condition in &mut self.conditions {
             condition.status = ConditionStatus::Unknown;
             condition.reason = NOT_SEEN.into();
             condition.message.clear();
-            condition.last_transition_time = if unreadable.is_some() { modified } else { freshness_proof.since };
+            condition.last_transition_time = if unreadable.is_some() { modified } else { proof.since };
         }
-        if unreadable.is_none() && self.state.shown(freshness_proof.freshness) == State::Suspended {
+        if unreadable.is_none() && self.state.shown(proof.freshness) == State::Suspended {
             self.freshness = self.freshness.shown(self.state);
             return;
         }
         self.state = State::Unknown;
         self.ready = false;
-        (self.reason, self.message) = match freshness_proof.freshness {
+        (self.reason, self.message) = match proof.freshness {
             Freshness::Live => (Reason::UNREADABLE, unreadable.unwrap_or_default().into()),
-            Freshness::Silent => (Reason::SILENT, freshness_proof.obstacle.into()),
+            Freshness::Silent => (Reason::SILENT, proof.obstacle.into()),
             Freshness::Stale | Freshness::Expired => (Reason::STALE, STALE_MESSAGE.into()),
         };
     }
 }
 
-fn fresh_condition(freshness_proof: FreshnessProof<'_>) -> Condition {
-    let (status, reason, message) = match freshness_proof.freshness {
+fn fresh_condition(proof: FreshnessProof<'_>) -> Condition {
+    let (status, reason, message) = match proof.freshness {
         Freshness::Live => (ConditionStatus::True, "Confirmed", ""),
-        _ => (ConditionStatus::False, "Unconfirmed", freshness_proof.obstacle),
+        _ => (ConditionStatus::False, "Unconfirmed", proof.obstacle),
     };
     let (reason, message) = (reason.into(), message.into());
-    Condition { subject: FRESH.into(), status, reason, message, last_transition_time: freshness_proof.since }
+    Condition { subject: FRESH.into(), status, reason, message, last_transition_time: proof.since }
 }

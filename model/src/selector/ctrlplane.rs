@@ -2,17 +2,17 @@
 
 use serde_json::{Map, Value};
 
-use super::{Condition, InvalidSelector, MAX_DEPTH, Subject, Test};
+use super::{Expression, Field, InvalidSelector, MAX_DEPTH, Test};
 use crate::text::{Text, excerpt, json_error};
 
 pub(super) fn json(text: &str) -> Result<Value, InvalidSelector> {
     serde_json::from_str(text).map_err(|error| InvalidSelector {
-        place: format!("at line {}, column {}", error.line(), error.column()),
+        position: format!("at line {}, column {}", error.line(), error.column()),
         fault: format!("not JSON: {}", json_error(&error).split(" at line ").next().unwrap_or_default()),
     })
 }
 
-pub(super) fn parse(value: &Value) -> Result<Condition, InvalidSelector> {
+pub(super) fn parse(value: &Value) -> Result<Expression, InvalidSelector> {
     condition(value, "$", 1)
 }
 
@@ -21,11 +21,11 @@ struct Node<'a> {
     path: &'a str,
 }
 
-fn condition(value: &Value, path: &str, depth: usize) -> Result<Condition, InvalidSelector> {
+fn condition(value: &Value, path: &str, depth: usize) -> Result<Expression, InvalidSelector> {
     let Some(fields) = value.as_object() else {
         let or_text = if depth == 1 { "a label selector such as env=prod, or " } else { "" };
         return Err(InvalidSelector {
-            place: format!("at {path}"),
+            position: format!("at {path}"),
             fault: format!("expected {or_text}an object with a type"),
         });
     };
@@ -34,16 +34,16 @@ fn condition(value: &Value, path: &str, depth: usize) -> Result<Condition, Inval
         "comparison" => node.comparison(depth),
         "metadata" => {
             node.only(&["key", "value"])?;
-            let label = Subject::Label(node.filled("key")?);
+            let label = Field::Label(node.filled("key")?);
             match node.operator()? {
-                "null" => Ok(Condition::Holds(label, Test::Exists).negated()),
-                _ => Ok(Condition::Holds(label, node.test(node.text("value")?.into())?)),
+                "null" => Ok(Expression::Holds(label, Test::Exists).negated()),
+                _ => Ok(Expression::Holds(label, node.test(node.text("value")?.into())?)),
             }
         }
         about @ ("name" | "identifier" | "kind") => {
             node.only(&["value"])?;
-            let subject = if about == "kind" { Subject::Kind } else { Subject::Name };
-            Ok(Condition::Holds(subject, node.test(node.filled("value")?)?))
+            let subject = if about == "kind" { Field::Kind } else { Field::Name };
+            Ok(Expression::Holds(subject, node.test(node.filled("value")?)?))
         }
         _ => Err(node.fault("type", "expected comparison, metadata, name, identifier or kind")),
     }
@@ -51,7 +51,7 @@ fn condition(value: &Value, path: &str, depth: usize) -> Result<Condition, Inval
 
 impl Node<'_> {
     fn fault(&self, field: &str, fault: &str) -> InvalidSelector {
-        InvalidSelector { place: format!("at {}.{}", self.path, excerpt(field)), fault: fault.into() }
+        InvalidSelector { position: format!("at {}.{}", self.path, excerpt(field)), fault: fault.into() }
     }
 
     /// A field that is passed over, such as a `not` in the wrong place, would select the wrong locations.
@@ -88,7 +88,7 @@ impl Node<'_> {
         })
     }
 
-    fn comparison(&self, depth: usize) -> Result<Condition, InvalidSelector> {
+    fn comparison(&self, depth: usize) -> Result<Expression, InvalidSelector> {
         if depth > MAX_DEPTH {
             return Err(self.fault("conditions", &format!("comparisons can be nested {MAX_DEPTH} deep")));
         }
@@ -97,8 +97,8 @@ impl Node<'_> {
         let inner = inner.ok_or_else(|| self.fault("conditions", "expected a list"))?.iter().enumerate();
         let inner = inner.map(|(at, it)| condition(it, &format!("{}.conditions[{at}]", self.path), depth + 1));
         let joined = match self.operator()? {
-            "and" => Condition::All(inner.collect::<Result<_, _>>()?),
-            "or" => Condition::Any(inner.collect::<Result<_, _>>()?),
+            "and" => Expression::All(inner.collect::<Result<_, _>>()?),
+            "or" => Expression::Any(inner.collect::<Result<_, _>>()?),
             _ => return Err(self.fault("operator", "expected and, or or")),
         };
         match self.fields.get("not").map_or(Some(false), Value::as_bool) {

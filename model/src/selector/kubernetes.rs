@@ -1,6 +1,6 @@
 //! The syntax of `kubectl -l`: requirements, separated by commas.
 
-use super::{Condition, InvalidSelector, Subject, Test};
+use super::{Expression, Field, InvalidSelector, Test};
 use crate::labels::{self, InvalidLabel};
 use crate::text::{Text, printable};
 
@@ -13,12 +13,12 @@ struct Parser<'a> {
     at: usize,
 }
 
-pub(super) fn parse(text: &str) -> Result<Condition, InvalidSelector> {
+pub(super) fn parse(text: &str) -> Result<Expression, InvalidSelector> {
     let (mut parser, mut requirements) = (Parser { text, at: 0 }, Vec::new());
     loop {
         requirements.push(parser.requirement()?);
         if parser.rest().is_empty() {
-            return Ok(Condition::All(requirements));
+            return Ok(Expression::All(requirements));
         }
         parser.expect(",", "a comma, or the end")?;
     }
@@ -40,7 +40,7 @@ impl<'a> Parser<'a> {
         let is_cel = self.text.contains("resource.") && self.text.contains(['"', '\'', '[']);
         let fault = if is_cel { "CEL is not read; write a label selector, such as env=prod" } else { fault };
         InvalidSelector {
-            place: format!("at column {column} of `{}`", printable(&format!("{before}▸{after}"))),
+            position: format!("at column {column} of `{}`", printable(&format!("{before}▸{after}"))),
             fault: fault.into(),
         }
     }
@@ -84,7 +84,7 @@ impl<'a> Parser<'a> {
         Ok(Test::OneOf(values))
     }
 
-    fn requirement(&mut self) -> Result<Condition, InvalidSelector> {
+    fn requirement(&mut self) -> Result<Expression, InvalidSelector> {
         let lacks = self.take("!");
         if self.word().is_empty() {
             return Err(self.fault("expected a label key, as in env=prod"));
@@ -104,7 +104,7 @@ impl<'a> Parser<'a> {
         } else {
             return Err(self.fault("expected =, !=, in, notin, <, > or a comma"));
         };
-        let condition = Condition::Holds(Subject::Label(key), test);
+        let condition = Expression::Holds(Field::Label(key), test);
         Ok(if negated { condition.negated() } else { condition })
     }
 }

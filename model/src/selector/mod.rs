@@ -23,30 +23,30 @@ pub const RESOURCE_KIND: &str = "kubernetes-cluster";
 
 /// A selector that cannot be used, and the place in it.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("bad selector, {place}: {fault}")]
+#[error("bad selector, {position}: {fault}")]
 pub struct InvalidSelector {
-    place: String,
+    position: String,
     fault: String,
 }
 
 impl InvalidSelector {
     fn too_long(bytes: usize) -> Self {
         let fault = format!("it is {bytes} bytes long, and the limit is {MAX_BYTES}");
-        Self { place: format!("past byte {MAX_BYTES}"), fault }
+        Self { position: format!("past byte {MAX_BYTES}"), fault }
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Condition {
+enum Expression {
     All(Vec<Self>),
     Any(Vec<Self>),
     Not(Box<Self>),
     /// False if the subject is a label that the location lacks.
-    Holds(Subject, Test),
+    Holds(Field, Test),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Subject {
+enum Field {
     Label(Text),
     Name,
     Kind,
@@ -63,7 +63,7 @@ enum Test {
     Below(i64),
 }
 
-impl Condition {
+impl Expression {
     fn negated(self) -> Self {
         Self::Not(self.into())
     }
@@ -73,9 +73,9 @@ impl Condition {
             Self::All(conditions) => conditions.iter().all(|it| it.holds(name, labels)),
             Self::Any(conditions) => conditions.iter().any(|it| it.holds(name, labels)),
             Self::Not(condition) => !condition.holds(name, labels),
-            Self::Holds(Subject::Label(key), test) => labels.get(key).is_some_and(|value| test.passes(value)),
-            Self::Holds(Subject::Name, test) => test.passes(name),
-            Self::Holds(Subject::Kind, test) => test.passes(RESOURCE_KIND),
+            Self::Holds(Field::Label(key), test) => labels.get(key).is_some_and(|value| test.passes(value)),
+            Self::Holds(Field::Name, test) => test.passes(name),
+            Self::Holds(Field::Kind, test) => test.passes(RESOURCE_KIND),
         }
     }
 }
@@ -99,7 +99,7 @@ impl Test {
 #[serde(try_from = "Value", into = "String")]
 pub struct Selector {
     written: String,
-    condition: Condition,
+    condition: Expression,
 }
 
 impl Selector {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Memo;
-use super::reach::Lookup;
+use super::exposure::DnsMemo;
 use crate::observation::{Dns, Exposure, Observation, Problem, RunStatus};
 use crate::reason::Reason;
 use crate::time::Timestamp;
@@ -47,25 +47,25 @@ pub struct Condition {
 }
 
 /// A step's truth, reason and message.
-struct Finding(ConditionStatus, Reason, Cow<'static, str>);
+struct ConditionResult(ConditionStatus, Reason, Cow<'static, str>);
 
-fn finding(truth: ConditionStatus, reason: &'static str, message: impl Into<Cow<'static, str>>) -> Finding {
-    Finding(truth, Reason(crate::text::Text::new_static(reason)), message.into())
+fn result(status: ConditionStatus, reason: &'static str, message: impl Into<Cow<'static, str>>) -> ConditionResult {
+    ConditionResult(status, Reason(crate::text::Text::new_static(reason)), message.into())
 }
 
-fn stopped_by(problem: &Problem) -> Finding {
-    Finding(ConditionStatus::False, problem.reason.clone(), problem.message.to_string().into())
+fn stopped_by(problem: &Problem) -> ConditionResult {
+    ConditionResult(ConditionStatus::False, problem.reason.clone(), problem.message.to_string().into())
 }
 
-struct Evidence<'a> {
+struct ConditionInput<'a> {
     observation: &'a Observation,
     memo: &'a Memo,
     problem: Option<Cow<'a, Problem>>,
 }
 
-type Step = (&'static str, fn(&Evidence<'_>) -> Finding);
+type ConditionRule = (&'static str, fn(&ConditionInput<'_>) -> ConditionResult);
 
-const STEPS: [Step; 6] = [
+const RULES: [ConditionRule; 6] = [
     ("Accepted", accepted),
     ("Observed", observed),
     ("Created", created),
@@ -74,7 +74,7 @@ const STEPS: [Step; 6] = [
     ("Resolved", resolved),
 ];
 
-impl<'a> Evidence<'a> {
+impl<'a> ConditionInput<'a> {
     fn of(observation: &'a Observation, memo: &'a Memo) -> Self {
         Self { observation, memo, problem: memo.problem(observation) }
     }
@@ -83,9 +83,9 @@ impl<'a> Evidence<'a> {
         self.problem.as_deref().filter(|problem| reasons.contains(&problem.reason))
     }
 
-    fn counted(&self, have: u32, verb: &str, if_true: &'static str, if_false: &'static str) -> Finding {
+    fn counted(&self, have: u32, verb: &str, if_true: &'static str, if_false: &'static str) -> ConditionResult {
         let Some((required, desired)) = self.observation.required().zip(self.observation.desired) else {
-            return finding(
+            return result(
                 ConditionStatus::Unknown,
                 NOT_SEEN,
                 "the controller has not said how many replicas it wants",
@@ -93,146 +93,154 @@ impl<'a> Evidence<'a> {
         };
         let basis = if self.observation.counts_only { ", by the controller's counts" } else { "" };
         match have >= required {
-            true if have >= desired && basis.is_empty() => finding(ConditionStatus::True, if_true, ""),
-            true => finding(ConditionStatus::True, if_true, format!("{have} of {desired} {verb}{basis}")),
-            false => finding(ConditionStatus::False, if_false, format!("{have} of {desired} {verb}{basis}")),
+            true if have >= desired && basis.is_empty() => result(ConditionStatus::True, if_true, ""),
+            true => result(ConditionStatus::True, if_true, format!("{have} of {desired} {verb}{basis}")),
+            false => result(ConditionStatus::False, if_false, format!("{have} of {desired} {verb}{basis}")),
         }
     }
 }
 
-fn no_run() -> Finding {
-    finding(ConditionStatus::Unknown, NOT_SEEN, "no run of this version yet")
+fn no_run() -> ConditionResult {
+    result(ConditionStatus::Unknown, NOT_SEEN, "no run of this version yet")
 }
 
-fn accepted(evidence: &Evidence<'_>) -> Finding {
-    evidence
+fn accepted(input: &ConditionInput<'_>) -> ConditionResult {
+    input
         .problem_among(&[Reason::INVALID_SPEC])
-        .map_or_else(|| finding(ConditionStatus::True, "SpecAccepted", ""), stopped_by)
+        .map_or_else(|| result(ConditionStatus::True, "SpecAccepted", ""), stopped_by)
 }
 
 /// A CronJob's controller leaves no mark but its Jobs.
-fn observed(Evidence { observation, memo, .. }: &Evidence<'_>) -> Finding {
+fn observed(ConditionInput { observation, memo, .. }: &ConditionInput<'_>) -> ConditionResult {
     match memo.history.as_ref().map_or(observation.controller.observed, |history| history.has_run()) {
-        true => finding(ConditionStatus::True, "ControllerCurrent", ""),
+        true => result(ConditionStatus::True, "ControllerCurrent", ""),
         false if memo.history.is_some() => no_run(),
         false => {
-            finding(ConditionStatus::False, "AwaitingController", "the controller has not acted on the latest edit")
+            result(ConditionStatus::False, "AwaitingController", "the controller has not acted on the latest edit")
         }
     }
 }
 
-fn created(evidence: &Evidence<'_>) -> Finding {
-    let refusal = evidence.problem_among(&[Reason::PODS_REFUSED]).map(stopped_by);
-    refusal.unwrap_or_else(|| match &evidence.memo.history {
-        Some(history) if history.has_run() => finding(ConditionStatus::True, "AllCreated", ""),
+fn created(input: &ConditionInput<'_>) -> ConditionResult {
+    let refusal = input.problem_among(&[Reason::PODS_REFUSED]).map(stopped_by);
+    refusal.unwrap_or_else(|| match &input.memo.history {
+        Some(history) if history.has_run() => result(ConditionStatus::True, "AllCreated", ""),
         Some(_) => no_run(),
-        None => evidence.counted(evidence.observation.wanted.active, "created", "AllCreated", "ReplicasMissing"),
+        None => input.counted(input.observation.wanted.active, "created", "AllCreated", "ReplicasMissing"),
     })
 }
 
-fn replicas_ready(evidence: &Evidence<'_>) -> Finding {
+fn replicas_ready(input: &ConditionInput<'_>) -> ConditionResult {
     let of_others = [Reason::INVALID_SPEC, Reason::PODS_REFUSED];
-    let problem = evidence.problem.as_deref().filter(|problem| !of_others.contains(&problem.reason));
-    if let Some(history) = &evidence.memo.history {
+    let problem = input.problem.as_deref().filter(|problem| !of_others.contains(&problem.reason));
+    if let Some(history) = &input.memo.history {
         return match history.deciding().map(|kept| kept.run.status) {
-            Some(RunStatus::Successful) => finding(ConditionStatus::True, "RunSucceeded", ""),
-            Some(_) => problem.map_or_else(|| finding(ConditionStatus::False, "ReplicasNotReady", ""), stopped_by),
-            None => finding(ConditionStatus::Unknown, NOT_SEEN, "no run of this version has been seen to end"),
+            Some(RunStatus::Successful) => result(ConditionStatus::True, "RunSucceeded", ""),
+            Some(_) => problem.map_or_else(|| result(ConditionStatus::False, "ReplicasNotReady", ""), stopped_by),
+            None => result(ConditionStatus::Unknown, NOT_SEEN, "no run of this version has been seen to end"),
         };
     }
-    let wanted = &evidence.observation.wanted;
+    let wanted = &input.observation.wanted;
     // A replica between two crashes is not counted, or this would flicker.
     let steady = wanted.available.saturating_sub(wanted.looping);
-    let counted = evidence.counted(steady, "ready", "AllReady", "ReplicasNotReady");
+    let counted = input.counted(steady, "ready", "AllReady", "ReplicasNotReady");
     problem.filter(|_| counted.0 == ConditionStatus::False).map_or(counted, stopped_by)
 }
 
-fn routed(Evidence { observation, .. }: &Evidence<'_>) -> Finding {
+fn routed(ConditionInput { observation, .. }: &ConditionInput<'_>) -> ConditionResult {
     let Some(exposure) = &observation.exposure else {
-        return finding(ConditionStatus::Unknown, NOT_APPLICABLE, "no Service leads to it");
+        return result(ConditionStatus::Unknown, NOT_APPLICABLE, "no Service leads to it");
     };
     let via = &exposure.via;
     match (&exposure.fault, exposure.routed) {
         (Some(fault), _) => stopped_by(fault),
         (None, Some(true)) if exposure.routes_unseen => {
-            finding(ConditionStatus::Unknown, NOT_SEEN, format!("{via} works, but routes to it cannot be seen"))
+            result(ConditionStatus::Unknown, NOT_SEEN, format!("{via} works, but routes to it cannot be seen"))
         }
-        (None, Some(true)) => finding(ConditionStatus::True, "RouteReady", format!("through {via}")),
-        (None, Some(false)) => {
-            Finding(ConditionStatus::False, Reason::NO_ENDPOINTS, format!("{via} leads to no ready replica").into())
-        }
+        (None, Some(true)) => result(ConditionStatus::True, "RouteReady", format!("through {via}")),
+        (None, Some(false)) => ConditionResult(
+            ConditionStatus::False,
+            Reason::NO_ENDPOINTS,
+            format!("{via} leads to no ready replica").into(),
+        ),
         (None, None) if via.is_empty() => {
-            finding(ConditionStatus::Unknown, NOT_SEEN, "no Service or route of it can be seen")
+            result(ConditionStatus::Unknown, NOT_SEEN, "no Service or route of it can be seen")
         }
-        (None, None) => finding(ConditionStatus::Unknown, NOT_SEEN, format!("where {via} leads cannot be seen")),
+        (None, None) => result(ConditionStatus::Unknown, NOT_SEEN, format!("where {via} leads cannot be seen")),
     }
 }
 
-fn resolved(Evidence { observation, memo, .. }: &Evidence<'_>) -> Finding {
+fn resolved(ConditionInput { observation, memo, .. }: &ConditionInput<'_>) -> ConditionResult {
     let Some(host) = observation.exposure.as_ref().and_then(|exposure| exposure.host.as_ref()) else {
         let unseen = |exposure: &Exposure| exposure.routes_unseen || exposure.via.is_empty();
         return match observation.exposure.as_deref().is_some_and(unseen) {
-            true => finding(ConditionStatus::Unknown, NOT_SEEN, "no host name of it can be seen"),
-            false => finding(ConditionStatus::Unknown, NOT_APPLICABLE, "it has no host name"),
+            true => result(ConditionStatus::Unknown, NOT_SEEN, "no host name of it can be seen"),
+            false => result(ConditionStatus::Unknown, NOT_APPLICABLE, "it has no host name"),
         };
     };
-    match Lookup::answer(memo.lookup) {
-        Dns::Resolves => finding(ConditionStatus::True, "HostResolves", format!("host {host} resolves")),
-        Dns::Missing => {
-            Finding(ConditionStatus::False, Reason::HOST_NOT_FOUND, format!("host {host} does not resolve").into())
-        }
-        Dns::NoAnswer => finding(ConditionStatus::Unknown, NOT_SEEN, format!("DNS gives no answer for host {host}")),
-        Dns::Pending => finding(ConditionStatus::Unknown, NOT_SEEN, format!("DNS has yet to be asked for host {host}")),
-        Dns::Unchecked => finding(ConditionStatus::Unknown, NOT_SEEN, format!("host {host} is not checked")),
+    match DnsMemo::answer(memo.lookup) {
+        Dns::Resolves => result(ConditionStatus::True, "HostResolves", format!("host {host} resolves")),
+        Dns::Missing => ConditionResult(
+            ConditionStatus::False,
+            Reason::HOST_NOT_FOUND,
+            format!("host {host} does not resolve").into(),
+        ),
+        Dns::NoAnswer => result(ConditionStatus::Unknown, NOT_SEEN, format!("DNS gives no answer for host {host}")),
+        Dns::Pending => result(ConditionStatus::Unknown, NOT_SEEN, format!("DNS has yet to be asked for host {host}")),
+        Dns::Unchecked => result(ConditionStatus::Unknown, NOT_SEEN, format!("host {host} is not checked")),
     }
 }
 
 /// Two arrays in memory, and stored by subject so that a later release can add steps.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "BTreeMap<crate::text::Text, (ConditionStatus, i64)>")]
-pub(super) struct Steps {
+pub(super) struct ConditionTimes {
     /// Absent for a step that has not been stored.
-    truths: [Option<ConditionStatus>; STEPS.len()],
-    since: [Timestamp; STEPS.len()],
+    statuses: [Option<ConditionStatus>; RULES.len()],
+    since: [Timestamp; RULES.len()],
 }
 
-impl Default for Steps {
+impl Default for ConditionTimes {
     fn default() -> Self {
         BTreeMap::new().into()
     }
 }
 
-impl Steps {
+impl ConditionTimes {
     pub(super) fn of(observation: &Observation, memo: &Memo, before: Option<&Self>, now: Timestamp) -> Self {
-        let evidence = Evidence::of(observation, memo);
-        let truths = STEPS.map(|(_, find)| Some(find(&evidence).0));
-        let unchanged = |index: usize| before.filter(|before| before.truths[index] == truths[index]);
-        Self { truths, since: std::array::from_fn(|index| unchanged(index).map_or(now, |before| before.since[index])) }
+        let input = ConditionInput::of(observation, memo);
+        let statuses = RULES.map(|(_, find)| Some(find(&input).0));
+        let unchanged = |index: usize| before.filter(|before| before.statuses[index] == statuses[index]);
+        Self {
+            statuses,
+            since: std::array::from_fn(|index| unchanged(index).map_or(now, |before| before.since[index])),
+        }
     }
 
     pub(super) fn conditions(&self, observation: &Observation, memo: &Memo) -> Vec<Condition> {
-        let evidence = Evidence::of(observation, memo);
-        let condition = |((subject, find), since): (Step, Timestamp)| {
-            let Finding(status, reason, message) = find(&evidence);
+        let input = ConditionInput::of(observation, memo);
+        let condition = |((subject, find), since): (ConditionRule, Timestamp)| {
+            let ConditionResult(status, reason, message) = find(&input);
             let (reason, message) = (reason.0.into(), message.into_owned());
             Condition { subject: subject.into(), status, reason, message, last_transition_time: since }
         };
-        STEPS.into_iter().zip(self.since).map(condition).collect()
+        RULES.into_iter().zip(self.since).map(condition).collect()
     }
 }
 
-impl Serialize for Steps {
+impl Serialize for ConditionTimes {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let steps = STEPS.iter().zip(self.truths).zip(self.since);
-        serializer
-            .collect_map(steps.filter_map(|(((subject, _), truth), since)| Some((subject, (truth?, since.millis())))))
+        let conditions = RULES.iter().zip(self.statuses).zip(self.since);
+        serializer.collect_map(
+            conditions.filter_map(|(((subject, _), status), since)| Some((subject, (status?, since.millis())))),
+        )
     }
 }
 
-impl From<BTreeMap<crate::text::Text, (ConditionStatus, i64)>> for Steps {
+impl From<BTreeMap<crate::text::Text, (ConditionStatus, i64)>> for ConditionTimes {
     fn from(stored: BTreeMap<crate::text::Text, (ConditionStatus, i64)>) -> Self {
-        let steps = STEPS.map(|(subject, _)| stored.get(subject).copied());
-        let since = steps.map(|step| Timestamp::from_millis(step.map_or(0, |(_, since)| since)));
-        Self { truths: steps.map(|step| Some(step?.0)), since }
+        let conditions = RULES.map(|(subject, _)| stored.get(subject).copied());
+        let since = conditions.map(|stored| Timestamp::from_millis(stored.map_or(0, |(_, since)| since)));
+        Self { statuses: conditions.map(|stored| Some(stored?.0)), since }
     }
 }

@@ -1,6 +1,6 @@
 //! A cron workload's verdict. It is `ready` only once a run of its wanted version has succeeded.
 
-use super::history::{History, KeptRun};
+use super::run_history::{KeptRun, RunHistory};
 use super::state::{SUSPENDED_MESSAGE, State, Verdict};
 use super::wording::{see_replica, sentence};
 use crate::observation::{Cron, Observation, Problem, RunStatus};
@@ -37,14 +37,14 @@ fn failure_of(kept: &KeptRun) -> Problem {
     }
 }
 
-impl History {
+impl RunHistory {
     fn own_failure(&self) -> Option<Problem> {
         let refusal = self.refusal.as_ref().map(|(refusal, _)| refusal.clone());
         refusal.or_else(|| self.deciding().filter(|kept| kept.run.counts_as_failed()).map(failure_of))
     }
 
     /// A stuck run of any version that blocks the schedule, or is held open with no success since.
-    fn obstruction(&self, cron: &Cron) -> Option<&KeptRun> {
+    fn stuck_run(&self, cron: &Cron) -> Option<&KeptRun> {
         let is_stuck = |kept: &&KeptRun| !kept.run.status.is_finished() && kept.run.counts_as_failed();
         let since_a_success = self.runs.iter().take_while(|kept| kept.run.status != RunStatus::Successful);
         let blocking = self.runs.iter().filter(is_stuck).find(|kept| blocks(kept, cron));
@@ -57,7 +57,7 @@ impl History {
 
     pub(super) fn failure(&self, cron: &Cron) -> Option<Problem> {
         (self.own_failure())
-            .or_else(|| self.obstruction(cron).map(failure_of))
+            .or_else(|| self.stuck_run(cron).map(failure_of))
             .or_else(|| self.schedule_fault(cron).filter(|fault| fault.definite).cloned())
     }
 
@@ -71,7 +71,7 @@ impl History {
         };
         self.own_failure().is_none()
             && self.failure(cron).is_some()
-            && self.obstruction(cron).is_none_or(|kept| !blocks(kept, cron))
+            && self.stuck_run(cron).is_none_or(|kept| !blocks(kept, cron))
             && self.schedule_fault(cron).is_none_or(of_earlier_runs)
     }
 
@@ -97,11 +97,10 @@ impl History {
         let (failure, fault) = (self.failure(cron), self.schedule_fault(cron));
         let of_schedule = fault.filter(|fault| failure.as_ref() != Some(fault)).map(|fault| fault.message.to_string());
         if let Some(failure) = failure {
-            let blocking =
-                self.obstruction(cron).filter(|kept| blocks(kept, cron)).map(|kept| match failure_of(kept) {
-                    stuck if stuck == failure => BLOCKS.to_owned(),
-                    stuck => format!("{}; {BLOCKS}", stuck.message),
-                });
+            let blocking = self.stuck_run(cron).filter(|kept| blocks(kept, cron)).map(|kept| match failure_of(kept) {
+                stuck if stuck == failure => BLOCKS.to_owned(),
+                stuck => format!("{}; {BLOCKS}", stuck.message),
+            });
             let replica = see_replica(failure.replica.as_ref(), &failure.message);
             let message = sentence(observation, [Some(failure.message.into()), blocking, of_schedule, replica]);
             return Verdict { state: State::Failed, reason: failure.reason, message };

@@ -6,23 +6,23 @@
 mod conditions;
 mod cron;
 mod dropped_cause;
-mod history;
-mod reach;
+mod exposure;
+mod run_history;
+mod scale_to_zero;
 mod state;
 #[cfg(test)]
 mod tests;
-mod wake;
 mod wording;
 
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use self::conditions::Steps;
+use self::conditions::ConditionTimes;
 pub use self::conditions::{Condition, ConditionStatus, NOT_APPLICABLE, NOT_SEEN};
-use self::history::History;
-pub use self::history::KeptRun;
-use self::reach::{Lookup, Obstacle, Weight};
+use self::exposure::{DnsMemo, ExposureProblem, Impact};
+pub use self::run_history::KeptRun;
+use self::run_history::RunHistory;
 pub use self::state::{SUSPENDED_MESSAGE, State, Verdict};
 use crate::digest::Digest;
 use crate::observation::{Observation, Problem};
@@ -44,10 +44,10 @@ pub struct Memo {
     unreached: bool,
     /// What DNS last said of its host name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    lookup: Option<Lookup>,
+    lookup: Option<DnsMemo>,
     /// A cron workload's runs, which outlive their Jobs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    history: Option<Box<History>>,
+    history: Option<Box<RunHistory>>,
     /// A cause that Kubernetes drops between attempts, or when its Event expires.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     dropped_cause: Option<Box<Problem>>,
@@ -57,7 +57,7 @@ pub struct Memo {
     /// A request could at some time have woken the wanted version.
     #[serde(default, skip_serializing_if = "is_default")]
     was_routed: bool,
-    steps: Steps,
+    steps: ConditionTimes,
 }
 
 impl Memo {
@@ -98,29 +98,28 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
     let same_workload = memo.filter(|memo| memo.uid == observation.uid);
     let same_version = same_workload.filter(|memo| memo.template == observation.template);
     let exposure = observation.exposure.as_deref();
-    let lookup = exposure.and_then(|exposure| Lookup::of(exposure, same_workload));
-    let obstacle = exposure.and_then(|exposure| reach::obstacle(exposure, lookup));
+    let lookup = exposure.and_then(|exposure| DnsMemo::of(exposure, same_workload));
+    let obstacle = exposure.and_then(|exposure| exposure::obstacle(exposure, lookup));
     let was_reached = same_version.is_some_and(|memo| memo.came_up && !memo.unreached);
-    let history = observation
-        .cron
-        .as_ref()
-        .map(|cron| Box::new(History::of(observation, cron, same_workload.and_then(|memo| memo.history.as_deref()))));
+    let history = observation.cron.as_ref().map(|cron| {
+        Box::new(RunHistory::of(observation, cron, same_workload.and_then(|memo| memo.history.as_deref())))
+    });
     let restored = dropped_cause::of(observation, same_version.and_then(|memo| memo.dropped_cause.as_deref()));
-    let failed_start = wake::failure(observation, restored.as_deref(), same_version);
+    let failed_start = scale_to_zero::failure(observation, restored.as_deref(), same_version);
     let mut memo = Memo {
         uid: observation.uid.clone(),
         template: observation.template,
         came_up: came_up(observation, same_version),
         // A route that was broken has to prove itself again.
-        unreached: obstacle.as_ref().is_some_and(|it| it.weight == Weight::Breaks || (it.holds_back() && !was_reached)),
+        unreached: obstacle.as_ref().is_some_and(|it| it.impact == Impact::Breaks || (it.holds_back() && !was_reached)),
         lookup,
         history,
         start_failed: failed_start.is_some(),
         dropped_cause: failed_start.or(restored),
-        was_routed: wake::was_routed(observation, same_version),
-        steps: Steps::default(),
+        was_routed: scale_to_zero::was_routed(observation, same_version),
+        steps: ConditionTimes::default(),
     };
-    memo.steps = Steps::of(observation, &memo, same_workload.map(|memo| &memo.steps), now);
+    memo.steps = ConditionTimes::of(observation, &memo, same_workload.map(|memo| &memo.steps), now);
     let verdict = match (&observation.cron, &memo.history) {
         (Some(cron), Some(history)) => history.verdict(observation, cron),
         _ => of_replicas(observation, &memo, obstacle.as_ref()),
@@ -128,23 +127,23 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
     (verdict, memo)
 }
 
-fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Obstacle>) -> Verdict {
+fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&ExposureProblem>) -> Verdict {
     let problem = memo.problem(observation);
     let (mut state, mut reason) = classify(observation, problem.as_deref(), memo.came_up);
     if reason == Reason::ON_DEMAND {
         if let Some(failure) = problem.as_ref().filter(|_| memo.start_failed) {
             (state, reason) = (State::Failed, failure.reason.clone());
         } else if observation.on_demand && !memo.was_routed {
-            (state, reason) = (State::Deploying, awaited(observation));
+            (state, reason) = (State::Deploying, waiting_reason(observation));
         }
     }
     let up = matches!(state, State::Ready | State::Degraded);
     // The way in decides only where the replicas leave it something to decide.
-    let decided = obstacle.and_then(|obstacle| match obstacle.weight {
-        Weight::Breaks if up || state == State::Deploying || reason == Reason::ON_DEMAND => Some(State::Failed),
-        Weight::Fails if up && memo.unreached => Some(State::Failed),
-        Weight::Waits if up && memo.unreached => Some(State::Deploying).filter(|_| state == State::Ready),
-        Weight::Fails | Weight::Degrades if state == State::Ready => Some(State::Degraded),
+    let decided = obstacle.and_then(|obstacle| match obstacle.impact {
+        Impact::Breaks if up || state == State::Deploying || reason == Reason::ON_DEMAND => Some(State::Failed),
+        Impact::Fails if up && memo.unreached => Some(State::Failed),
+        Impact::Waits if up && memo.unreached => Some(State::Deploying).filter(|_| state == State::Ready),
+        Impact::Fails | Impact::Degrades if state == State::Ready => Some(State::Degraded),
         _ => None,
     });
     if state == State::Degraded && memo.unreached {
@@ -153,7 +152,7 @@ fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Obstacl
     let message = match decided.zip(obstacle) {
         Some((decided, obstacle)) => {
             (state, reason) = (decided, obstacle.reason.clone());
-            wording::of_obstacle(observation, obstacle, problem.as_deref())
+            wording::of_exposure(observation, obstacle, problem.as_deref())
         }
         None => wording::message(observation, state, &reason, problem.as_deref(), obstacle),
     };
@@ -206,7 +205,7 @@ fn classify(observation: &Observation, problem: Option<&Problem>, came_up: bool)
         (true, false, _) => (State::Ready, Reason::READY),
         (false, true, _) => (State::Failed, cause_or(Reason::NOT_READY)),
         (false, false, Some(hold)) => (State::Paused, hold.reason.clone()),
-        (false, false, None) => (State::Deploying, cause_or(awaited(observation))),
+        (false, false, None) => (State::Deploying, cause_or(waiting_reason(observation))),
     }
 }
 
@@ -223,7 +222,7 @@ fn classify_empty(observation: &Observation) -> (State, Reason) {
 }
 
 /// What a rollout with nothing wrong is waiting for.
-fn awaited(observation: &Observation) -> Reason {
+fn waiting_reason(observation: &Observation) -> Reason {
     match (&observation.pending, observation.controller.observed) {
         (_, false) => Reason::AWAITING_CONTROLLER,
         (Some(pending), _) => pending.reason.clone(),

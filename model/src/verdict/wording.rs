@@ -1,6 +1,6 @@
 //! A verdict's message: the cause first, then what still serves.
 
-use super::reach::{Obstacle, Weight};
+use super::exposure::{ExposureProblem, Impact};
 use super::state::{SUSPENDED_MESSAGE, State};
 use crate::observation::{Observation, Problem, Version};
 use crate::reason::Reason;
@@ -11,7 +11,7 @@ pub(super) fn message(
     state: State,
     reason: &Reason,
     problem: Option<&Problem>,
-    obstacle: Option<&Obstacle>,
+    obstacle: Option<&ExposureProblem>,
 ) -> Text {
     let cause = problem.map(|problem| problem.message.to_string());
     let clauses = match state {
@@ -38,7 +38,7 @@ pub(super) fn message(
         },
     };
     // A wait for an address or for DNS is no news while the replicas are not up.
-    let aside = obstacle.filter(|obstacle| state == State::Ready || obstacle.weight > Weight::Waits);
+    let aside = obstacle.filter(|obstacle| state == State::Ready || obstacle.impact > Impact::Waits);
     let replica = problem.filter(|_| state != State::Idle).and_then(|it| see_replica(it.replica.as_ref(), &it.message));
     sentence(observation, clauses.into_iter().chain([aside.map(|obstacle| obstacle.message.clone()), replica]))
 }
@@ -49,7 +49,7 @@ pub(super) fn see_replica(replica: Option<&Text>, said: &str) -> Option<String> 
 }
 
 /// For a state that the route or the host name decides.
-pub(super) fn of_obstacle(observation: &Observation, obstacle: &Obstacle, problem: Option<&Problem>) -> Text {
+pub(super) fn of_exposure(observation: &Observation, obstacle: &ExposureProblem, problem: Option<&Problem>) -> Text {
     let cause = problem.map(|problem| problem.message.to_string());
     sentence(observation, [Some(obstacle.message.clone()), cause, shortfall(observation)])
 }
@@ -96,13 +96,13 @@ fn shortfall(observation: &Observation) -> Option<String> {
 fn serving(observation: &Observation) -> Option<String> {
     let serves = |it: &&Version| observation.is_served_by(it);
     // The word "previous" tells it from the wanted version, where its label would not.
-    let is_namesake = || observation.previous.iter().filter(serves).any(|it| it.label == observation.wanted.label);
+    let shares_label = || observation.previous.iter().filter(serves).any(|it| it.label == observation.wanted.label);
     let still_up: Vec<Text> = observation.previous.iter().filter(serves).map(|it| observation.name_of(it)).collect();
     match &still_up[..] {
         [] if observation.wanted.ready > 0 => shortfall(observation),
         [] if observation.desired.is_none() && !observation.per_node => None,
         [] => Some("nothing is serving".to_owned()),
-        [name] if name.is_empty() || is_namesake() => Some("previous version still serving".to_owned()),
+        [name] if name.is_empty() || shares_label() => Some("previous version still serving".to_owned()),
         [name] => Some(format!("previous version {name} still serving")),
         _ => Some(format!("previous versions {} still serving", still_up.join(", "))),
     }

@@ -9,7 +9,7 @@ use anyhow::anyhow;
 use crossterm::terminal;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Input, Target, stdio};
+use super::{Input, ReplicaFlags, stdio};
 use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output;
@@ -20,9 +20,9 @@ const OWN_FAILURE: u8 = 125;
 const BROKEN_PIPE: u8 = 141;
 
 #[derive(clap::Args)]
-struct Place {
+struct ExecFlags {
     #[command(flatten)]
-    target: Target,
+    target: ReplicaFlags,
     /// This container [default: the workload's first]
     #[arg(short, long, value_name = "NAME", help_heading = "Selecting")]
     container: Option<Text>,
@@ -50,7 +50,7 @@ pub(crate) struct Arguments {
     #[arg(short, long)]
     tty: bool,
     #[command(flatten)]
-    place: Place,
+    flags: ExecFlags,
     /// The program and its arguments
     #[arg(last = true, required = true)]
     command: Vec<String>,
@@ -65,19 +65,19 @@ pub(crate) struct Shell {
     #[arg(long, value_name = "PROGRAM")]
     shell: Option<String>,
     #[command(flatten)]
-    place: Place,
+    flags: ExecFlags,
 }
 
-pub(crate) async fn exec(Arguments { stdin, tty, place, command }: Arguments) -> Result<(), Exit> {
-    run(place, Exec { command, stdin, tty }).await
+pub(crate) async fn exec(Arguments { stdin, tty, flags, command }: Arguments) -> Result<(), Exit> {
+    run(flags, Exec { command, stdin, tty }).await
 }
 
-pub(crate) async fn connect(Shell { shell, place }: Shell) -> Result<(), Exit> {
-    run(place, Exec { command: Vec::from_iter(shell), stdin: true, tty: std::io::stdin().is_terminal() }).await
+pub(crate) async fn connect(Shell { shell, flags }: Shell) -> Result<(), Exit> {
+    run(flags, Exec { command: Vec::from_iter(shell), stdin: true, tty: std::io::stdin().is_terminal() }).await
 }
 
-async fn run(place: Place, exec: Exec) -> Result<(), Exit> {
-    match until_signalled(attend(place, exec)).await {
+async fn run(flags: ExecFlags, exec: Exec) -> Result<(), Exit> {
+    match until_signalled(run_session(flags, exec)).await {
         Ok(0) => Ok(()),
         Ok(code) => Err(Exit::silent(u8::try_from(code).unwrap_or(u8::MAX))),
         Err(error) if error.downcast_ref().is_some_and(|it: &std::io::Error| it.kind() == ErrorKind::BrokenPipe) => {
@@ -107,12 +107,12 @@ impl Drop for RawMode {
     }
 }
 
-async fn attend(Place { target, container, quiet, connection }: Place, exec: Exec) -> anyhow::Result<i32> {
-    let (Exec { stdin, tty, .. }, route) = (exec.clone(), target.route(container, connection).await?);
-    let (picked, input, output) = route.open(Action::Exec(exec)).await?;
+async fn run_session(ExecFlags { target, container, quiet, connection }: ExecFlags, exec: Exec) -> anyhow::Result<i32> {
+    let (Exec { stdin, tty, .. }, target) = (exec.clone(), target.resolve(container, connection).await?);
+    let (chosen, input, output) = target.open(Action::Exec(exec)).await?;
     // For a script, standard error is the command's alone.
     if !quiet && std::io::stderr().is_terminal() {
-        output::note(&format!("In container {} of {}", picked.container, route.place_of(&picked)));
+        output::note(&format!("In container {} of {}", chosen.container, target.describe(&chosen)));
     }
     let raw = tty && stdin && std::io::stdin().is_terminal();
     let _raw_mode = raw.then(|| terminal::enable_raw_mode().map(|()| RawMode)).transpose()?;

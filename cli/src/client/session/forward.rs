@@ -16,12 +16,12 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use super::half_closed::HalfClosed;
-use super::{Arrival, Route, Target};
+use super::{ReplicaFlags, ResolvedTarget, SessionEvent};
 use crate::connection::Connection;
 use crate::output::{self, say};
 
 /// After any other failure of one connection, the next may well work.
-const LASTING: [&str; 3] = [code::FORBIDDEN, code::TOKEN_REVOKED, code::NOT_ALLOWED];
+const FATAL_CODES: [&str; 3] = [code::FORBIDDEN, code::TOKEN_REVOKED, code::NOT_ALLOWED];
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -29,7 +29,7 @@ const LASTING: [&str; 3] = [code::FORBIDDEN, code::TOKEN_REVOKED, code::NOT_ALLO
   adsum port-forward shop/db --location eu-1 --replica db-0 5432 :9187")]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    target: Target,
+    target: ReplicaFlags,
     /// A port, LOCAL:REMOTE, or :REMOTE for any free local port
     #[arg(value_name = "PORTS", required = true)]
     ports: Vec<Mapping>,
@@ -60,7 +60,7 @@ impl FromStr for Mapping {
 }
 
 pub(crate) async fn run(Arguments { target, ports, address, connection }: Arguments) -> anyhow::Result<()> {
-    let route = target.route(None, connection).await?;
+    let target = target.resolve(None, connection).await?;
     let mut listeners = Vec::new();
     for Mapping { local, remote } in &ports {
         let address = SocketAddr::new(address, *local);
@@ -69,8 +69,8 @@ pub(crate) async fn run(Arguments { target, ports, address, connection }: Argume
         listeners.push((listener.map_err(|error| anyhow!("cannot listen on {address}: {error}; {fix}"))?, *remote));
     }
     let remote = Vec::from_iter(ports.iter().map(|mapping| mapping.remote));
-    let (mut last, _input, mut standing) = route.open(Action::PortForward { ports: remote }).await?;
-    output::note(&format!("To {}", route.place_of(&last)));
+    let (mut last, _input, mut control) = target.open(Action::PortForward { ports: remote }).await?;
+    output::note(&format!("To {}", target.describe(&last)));
 
     let (mut tasks, (arrive, mut arrivals), (reach, mut reached)) =
         (JoinSet::new(), mpsc::channel(1), mpsc::channel(16));
@@ -82,17 +82,17 @@ pub(crate) async fn run(Arguments { target, ports, address, connection }: Argume
     let mut interrupted = std::pin::pin!(crate::signals::interrupted());
     loop {
         tokio::select! {
-            Some((socket, port)) = arrivals.recv() => drop(tasks.spawn(carry(route.clone(), port, socket, reach.clone(), half_closed.clone()))),
-            Some(picked) = reached.recv() => if picked.replica != last.replica {
-                output::note(&format!("Now to {}", route.place_of(&picked)));
-                last = picked;
+            Some((socket, port)) = arrivals.recv() => drop(tasks.spawn(carry(target.clone(), port, socket, reach.clone(), half_closed.clone()))),
+            Some(chosen) = reached.recv() => if chosen.replica != last.replica {
+                output::note(&format!("Now to {}", target.describe(&chosen)));
+                last = chosen;
             },
             Some(ended) = tasks.join_next() => match ended? {
                 Ok(()) => {}
-                Err(why) if LASTING.contains(&why.code.as_str()) => return Err(why.into()),
+                Err(why) if FATAL_CODES.contains(&why.code.as_str()) => return Err(why.into()),
                 Err(why) => output::note(&format!("adsum: {why}")),
             },
-            ended = standing.next() => drop(ended?),
+            ended = control.next() => drop(ended?),
             interrupted = &mut interrupted => return Ok(interrupted?),
         }
     }
@@ -116,20 +116,20 @@ async fn accept(listener: TcpListener, port: u16, arrive: mpsc::Sender<(TcpStrea
 
 /// The socket is closed cleanly only if the replica closed its end. In every other case it is reset.
 async fn carry(
-    route: Route,
+    target: ResolvedTarget,
     port: u16,
     mut socket: TcpStream,
     reach: mpsc::Sender<ChosenReplica>,
     half_closed: Arc<HalfClosed>,
 ) -> Result<(), Refusal> {
     let _ = socket.set_nodelay(true);
-    let (picked, input, mut output) = loop {
-        match route.open(Action::Connection { port }).await {
+    let (chosen, input, mut output) = loop {
+        match target.open(Action::Connection { port }).await {
             Err(why) if why.code == code::TOO_MANY_SESSIONS && half_closed.make_room().await => {}
             opened => break opened?,
         }
     };
-    let _ = reach.send(picked).await;
+    let _ = reach.send(chosen).await;
     let (mut reader, mut writer) = socket.split();
     let (ending, mut ended) = watch::channel(false);
     // The end of input is not passed on: a pod cannot be told of it, and the wait for its answer is kept here.
@@ -147,12 +147,12 @@ async fn carry(
                 let _ = ended.wait_for(|ended| *ended).await;
                 half_closed.wait().await;
             };
-            let arrival = tokio::select! {
+            let event = tokio::select! {
                 biased;
-                arrival = output.next() => arrival?,
+                event = output.next() => event?,
                 () = given_up => return Ok(false),
             };
-            let Arrival::Data(_, data) = arrival else { return Ok::<_, Refusal>(true) };
+            let SessionEvent::Data(_, data) = event else { return Ok::<_, Refusal>(true) };
             if writer.write_all(&data).await.is_err() {
                 return Ok(false);
             }

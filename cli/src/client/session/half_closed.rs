@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 /// Half of a token's default cap on sessions.
 const MAX_WAITING: usize = 32;
 /// For the aggregator to notice that a session has ended.
-const TIME_TO_FREE_A_PLACE: Duration = Duration::from_millis(200);
+const SESSION_END_DELAY: Duration = Duration::from_millis(200);
 
 /// The quietest first. Dropping a sender ends its wait.
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl HalfClosed {
         let had_any = waiting.pop_front().is_some();
         drop(waiting);
         if had_any {
-            sleep(TIME_TO_FREE_A_PLACE).await;
+            sleep(SESSION_END_DELAY).await;
         }
         had_any
     }

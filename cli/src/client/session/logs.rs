@@ -11,7 +11,7 @@ use adsum_model::time::parse_duration;
 use anstream::adapter::StripBytes;
 use bytes::Bytes;
 
-use super::{Target, stdio};
+use super::{ReplicaFlags, stdio};
 use crate::connection::Connection;
 use crate::output;
 
@@ -47,7 +47,7 @@ pub(crate) struct Arguments {
     #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
-    target: Target,
+    target: ReplicaFlags,
     /// This container [default: the failing one, else the workload's first]
     #[arg(short, long, value_name = "NAME", help_heading = "Selecting")]
     container: Option<Text>,
@@ -60,17 +60,17 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         arguments;
     let since_seconds = since.map(|since| u32::try_from(since.as_secs()).unwrap_or(u32::MAX));
     let logs = Logs { follow, previous: (previous || current).then_some(previous), tail, since_seconds, timestamps };
-    let route = target.route(container, connection).await?;
-    let (picked, _input, output) = route.open(Action::Logs(logs)).await?;
+    let target = target.resolve(container, connection).await?;
+    let (chosen, _input, output) = target.open(Action::Logs(logs)).await?;
     if !quiet {
-        picked.note.iter().for_each(|note| output::note(&format!("Passed over: {note}")));
-        let what = if picked.previous { "Previous run of" } else { "Log of" };
-        let problem = picked.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
-        output::note(&format!("{what} container {} of {}{problem}", picked.container, route.place_of(&picked)));
+        chosen.note.iter().for_each(|note| output::note(&format!("Passed over: {note}")));
+        let what = if chosen.previous { "Previous run of" } else { "Log of" };
+        let problem = chosen.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+        output::note(&format!("{what} container {} of {}{problem}", chosen.container, target.describe(&chosen)));
     }
-    let mut screen = std::io::stdout().is_terminal().then(Screen::default);
-    stdio::print(output, |data| screen.as_mut().map_or(data.clone(), |screen| screen.harmless(&data))).await?;
-    if follow && !picked.previous && !quiet {
+    let mut filter = std::io::stdout().is_terminal().then(LogFilter::default);
+    stdio::print(output, |data| filter.as_mut().map_or(data.clone(), |filter| filter.printable_text(&data))).await?;
+    if follow && !chosen.previous && !quiet {
         output::note("The container has ended.");
     }
     Ok(())
@@ -78,13 +78,13 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
 
 /// Anyone who can reach a program can often write to its log, so a terminal is not given that to obey.
 #[derive(Default)]
-struct Screen {
+struct LogFilter {
     text: Utf8Stream,
     escapes: StripBytes,
 }
 
-impl Screen {
-    fn harmless(&mut self, data: &[u8]) -> Bytes {
+impl LogFilter {
+    fn printable_text(&mut self, data: &[u8]) -> Bytes {
         let mut shown = String::with_capacity(data.len());
         for line in self.text.decode(data).split_inclusive('\n') {
             let words =
@@ -106,9 +106,9 @@ mod tests {
 
     #[test]
     fn a_terminal_gets_a_logs_text_and_none_of_its_commands() {
-        let mut screen = Screen::default();
+        let mut filter = LogFilter::default();
         let pieces: [&[u8]; 3] = [b"\x1b[3", b"1mred\x1b[0m\t\xc3", b"\xa9\r\n\x1b]0;title\nnext\rover\xc2\x9b\n"];
-        let shown = pieces.map(|piece| screen.harmless(piece)).concat();
+        let shown = pieces.map(|piece| filter.printable_text(piece)).concat();
         assert_eq!(String::from_utf8(shown).unwrap(), "red\té\n\nnext\u{fffd}over\u{fffd}\n");
     }
 }

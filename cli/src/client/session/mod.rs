@@ -19,17 +19,17 @@ use adsum_transport::{ChannelError, Endpoint, Packet, Tunnel, TunnelReceiver, Tu
 use anyhow::bail;
 use bytes::Bytes;
 
-use super::deployments::{absence, fetch};
-use super::scope::in_one_namespace;
+use super::deployments::{fetch, no_records};
+use super::selection::in_one_namespace;
 use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output;
 
 /// Longer than the aggregator's patience with a collector, so that its account of a break comes first.
-const PATIENCE: Duration = Duration::from_secs(30);
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
-pub(crate) struct Target {
+pub(crate) struct ReplicaFlags {
     /// The workload
     #[arg(value_name = "NS/NAME")]
     workload: WorkloadRef,
@@ -49,15 +49,15 @@ pub(crate) struct Target {
 
 /// A target with its namespace and location settled.
 #[derive(Clone)]
-struct Route {
+struct ResolvedTarget {
     endpoint: Endpoint,
     location: LocationName,
     workload: WorkloadRef,
     choice: ReplicaChoice,
 }
 
-impl Target {
-    async fn route(self, container: Option<Text>, connection: Connection) -> anyhow::Result<Route> {
+impl ReplicaFlags {
+    async fn resolve(self, container: Option<Text>, connection: Connection) -> anyhow::Result<ResolvedTarget> {
         let Self { mut workload, location, namespace, replica, version } = self;
         in_one_namespace(Some(&workload), namespace.as_deref())?;
         workload.namespace = workload.namespace.or(namespace.map(Text::from));
@@ -65,17 +65,17 @@ impl Target {
         let location = match location {
             Some(location) if workload.namespace.is_some() => location,
             location => {
-                let (namespace, location) = only_place(&endpoint, &workload, location).await?;
+                let (namespace, location) = only_location(&endpoint, &workload, location).await?;
                 workload.namespace = Some(namespace.into());
                 location
             }
         };
-        Ok(Route { endpoint, location, workload, choice: ReplicaChoice { replica, version, container } })
+        Ok(ResolvedTarget { endpoint, location, workload, choice: ReplicaChoice { replica, version, container } })
     }
 }
 
 /// A command that can change things never guesses between clusters.
-async fn only_place(
+async fn only_location(
     endpoint: &Endpoint,
     workload: &WorkloadRef,
     location: Option<LocationName>,
@@ -92,14 +92,14 @@ async fn only_place(
         [only] => Ok((only.namespace.clone(), only.name.clone())),
         [] => {
             output::note_unseen(&list.unseen);
-            bail!(absence(&filter, &list.suggestions))
+            bail!(no_records(&filter, &list.suggestions))
         }
         _ if namespaces.len() > 1 => {
             bail!(Exit::usage(format!("several namespaces have that name; choose one of {}", first_few(namespaces))))
         }
         several => {
-            let places = first_few(several.iter().map(|record| &record.name));
-            bail!(Exit::usage(format!("{workload} runs in {places}; choose one with --location")))
+            let names = first_few(several.iter().map(|record| &record.name));
+            bail!(Exit::usage(format!("{workload} runs in {names}; choose one with --location")))
         }
     }
 }
@@ -108,26 +108,26 @@ fn lost(error: ChannelError) -> Refusal {
     Refusal::new(code::LINK_LOST, format!("lost the connection to the aggregator: {error}"))
 }
 
-impl Route {
+impl ResolvedTarget {
     async fn open(&self, action: Action) -> Result<(ChosenReplica, Input, Output), Refusal> {
         let request = SessionRequest { workload: self.workload.clone(), choice: self.choice.clone(), action };
         request.check().map_err(|fault| Refusal::new(code::BAD_REQUEST, fault))?;
         let opening = self.endpoint.tunnel(&format!("/v1/locations/{}/session", self.location), &()).await;
         let Tunnel { sender, mut receiver } =
             opening.map_err(|error| Refusal::new(code::LINK_LOST, error.to_string()))?;
-        receiver.read_timeout = PATIENCE;
+        receiver.read_timeout = READ_TIMEOUT;
         let (input, mut output) = (Input(sender), Output(receiver));
         input.tell(ToReplica::Open(request.into())).await;
         match output.next().await? {
-            Arrival::Started(picked) => Ok((picked, input, output)),
+            SessionEvent::Started(chosen) => Ok((chosen, input, output)),
             _ => Err(Refusal::new(code::LINK_LOST, "the aggregator did not say where the session went")),
         }
     }
 
     /// Such as `web-5d8f-x2k9q (2.4.0) in eu-1`.
-    fn place_of(&self, picked: &ChosenReplica) -> String {
-        let unready = if picked.ready { "" } else { ", not ready" };
-        format!("{} ({}{unready}) in {}", picked.replica, picked.version, self.location)
+    fn describe(&self, chosen: &ChosenReplica) -> String {
+        let unready = if chosen.ready { "" } else { ", not ready" };
+        format!("{} ({}{unready}) in {}", chosen.replica, chosen.version, self.location)
     }
 }
 
@@ -144,7 +144,7 @@ impl Input {
     }
 }
 
-enum Arrival {
+enum SessionEvent {
     Started(ChosenReplica),
     /// A stream's number, and some of its data.
     Data(u8, Bytes),
@@ -154,14 +154,14 @@ enum Arrival {
 struct Output(TunnelReceiver);
 
 impl Output {
-    async fn next(&mut self) -> Result<Arrival, Refusal> {
+    async fn next(&mut self) -> Result<SessionEvent, Refusal> {
         loop {
             match self.0.receive().await.map_err(lost)? {
                 Packet::Bytes(data) if data.is_empty() => {}
-                Packet::Bytes(data) => return Ok(Arrival::Data(data[0], data.slice(1..))),
+                Packet::Bytes(data) => return Ok(SessionEvent::Data(data[0], data.slice(1..))),
                 Packet::Text(text) => match FromReplica::decode(&text) {
-                    Ok(Some(FromReplica::Started(picked))) => return Ok(Arrival::Started(picked)),
-                    Ok(Some(FromReplica::Exited(code))) => return Ok(Arrival::Exited(code)),
+                    Ok(Some(FromReplica::Started(chosen))) => return Ok(SessionEvent::Started(chosen)),
+                    Ok(Some(FromReplica::Exited(code))) => return Ok(SessionEvent::Exited(code)),
                     Ok(Some(FromReplica::Failed(why))) => return Err(why),
                     Ok(Some(FromReplica::Note(note))) => output::note(&format!("adsum: {note}")),
                     Ok(None) => {}

@@ -10,7 +10,7 @@ use adsum_transport::CHUNK_BYTES;
 use bytes::Bytes;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Arrival, Output};
+use super::{Output, SessionEvent};
 
 const QUEUE: usize = 8;
 
@@ -47,14 +47,14 @@ pub(super) async fn print(mut output: Output, mut shown: impl FnMut(Bytes) -> By
         let _ = finish.send(written);
     });
     let ended = loop {
-        let arrival = tokio::select! {
-            arrival = output.next() => arrival,
+        let event = tokio::select! {
+            event = output.next() => event,
             () = pieces.closed() => break Ok(0),
         };
-        match arrival {
-            Ok(Arrival::Data(stream, data)) => drop(pieces.send((stream, shown(data))).await),
-            Ok(Arrival::Started(_)) => {}
-            Ok(Arrival::Exited(code)) => break Ok(code),
+        match event {
+            Ok(SessionEvent::Data(stream, data)) => drop(pieces.send((stream, shown(data))).await),
+            Ok(SessionEvent::Started(_)) => {}
+            Ok(SessionEvent::Exited(code)) => break Ok(code),
             Err(why) => break Err(why),
         }
     };

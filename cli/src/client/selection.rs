@@ -8,7 +8,7 @@ use crate::exit::Exit;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selecting")]
-pub(super) struct Places {
+pub(super) struct LocationFlags {
     /// Only this location; may be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     location: Vec<LocationName>,
@@ -22,7 +22,7 @@ pub(super) struct Places {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selecting")]
-pub(super) struct Scope {
+pub(super) struct SelectionFlags {
     /// Only this namespace
     #[arg(short, long, value_name = "NS")]
     namespace: Option<String>,
@@ -30,7 +30,7 @@ pub(super) struct Scope {
     #[arg(long, value_name = "NAME")]
     system: Option<String>,
     #[command(flatten)]
-    places: Places,
+    location_flags: LocationFlags,
 }
 
 /// A list as a query has it; nothing if it is empty.
@@ -46,7 +46,7 @@ pub(super) fn in_one_namespace(workload: Option<&WorkloadRef>, namespace: Option
     Ok(())
 }
 
-impl Places {
+impl LocationFlags {
     /// Its locations and these, its selector and its environment.
     pub(super) fn with(self, named: Vec<LocationName>) -> (Vec<LocationName>, Option<String>, Option<String>) {
         ([named, self.location].concat(), self.selector.map(String::from), self.env)
@@ -65,9 +65,9 @@ impl Places {
     }
 }
 
-impl Scope {
+impl SelectionFlags {
     pub(super) fn filter(self, workload: Option<&WorkloadRef>) -> Result<Filter, Exit> {
-        Ok(Filter { system: self.system, ..self.places.filter(workload, self.namespace)? })
+        Ok(Filter { system: self.system, ..self.location_flags.filter(workload, self.namespace)? })
     }
 }
 

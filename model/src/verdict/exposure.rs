@@ -12,7 +12,7 @@ const PRIVATE_SUFFIXES: [&str; 7] = [".ts.net", ".internal", ".home.arpa", ".loc
 
 /// The last real answer for a host name. It stands in while the resolver is silent or the collector has just started.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Lookup {
+pub(super) struct DnsMemo {
     host: Digest,
     last: Dns,
     /// It has resolved at some time, so a later version does not wait for it.
@@ -25,7 +25,7 @@ pub(super) struct Lookup {
     ended_unaddressed: Option<bool>,
 }
 
-impl Lookup {
+impl DnsMemo {
     pub(super) fn of(exposure: &Exposure, memo: Option<&Memo>) -> Option<Self> {
         let checked = exposure.host.as_ref().filter(|_| exposure.dns != Dns::Unchecked);
         // With no host to ask for, only the end of the wait for an address is remembered.
@@ -53,7 +53,7 @@ impl Lookup {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Weight {
+pub(super) enum Impact {
     /// It is only said.
     Noted,
     /// It keeps a version that has yet to be ready `deploying`.
@@ -67,70 +67,70 @@ pub(super) enum Weight {
 }
 
 #[derive(Debug)]
-pub(super) struct Obstacle {
-    pub(super) weight: Weight,
+pub(super) struct ExposureProblem {
+    pub(super) impact: Impact,
     pub(super) reason: Reason,
     pub(super) message: String,
 }
 
-impl Obstacle {
+impl ExposureProblem {
     pub(super) fn holds_back(&self) -> bool {
-        matches!(self.weight, Weight::Waits | Weight::Fails | Weight::Breaks)
+        matches!(self.impact, Impact::Waits | Impact::Fails | Impact::Breaks)
     }
 }
 
-pub(super) fn obstacle(exposure: &Exposure, lookup: Option<Lookup>) -> Option<Obstacle> {
+pub(super) fn obstacle(exposure: &Exposure, lookup: Option<DnsMemo>) -> Option<ExposureProblem> {
     let elsewhere =
-        exposure.other_fault.as_ref().map(|it| (Weight::Degrades, it.reason.clone(), it.message.to_string()));
+        exposure.other_fault.as_ref().map(|it| (Impact::Degrades, it.reason.clone(), it.message.to_string()));
     let own = of_own_route(exposure, lookup);
-    let (weight, reason, message) = match own {
-        Some((Weight::Noted, ..)) => elsewhere.or(own),
+    let (impact, reason, message) = match own {
+        Some((Impact::Noted, ..)) => elsewhere.or(own),
         _ => own.or(elsewhere),
     }?;
-    Some(Obstacle { weight: if exposure.gates { weight } else { Weight::Noted }, reason, message })
+    Some(ExposureProblem { impact: if exposure.gates { impact } else { Impact::Noted }, reason, message })
 }
 
-fn of_own_route(exposure: &Exposure, lookup: Option<Lookup>) -> Option<(Weight, Reason, String)> {
-    let (host, dns) = (exposure.host.as_deref().unwrap_or_default(), Lookup::answer(lookup));
+fn of_own_route(exposure: &Exposure, lookup: Option<DnsMemo>) -> Option<(Impact, Reason, String)> {
+    let (host, dns) = (exposure.host.as_deref().unwrap_or_default(), DnsMemo::answer(lookup));
     let seen_before = lookup.is_some_and(|lookup| lookup.ever);
     let is_private = PRIVATE_SUFFIXES.iter().any(|suffix| host.ends_with(suffix));
     // "No such name" from the collector's resolver is then no evidence of what its users get.
-    let out_of_sight = !seen_before && (is_private || lookup.is_some_and(|lookup| lookup.established));
-    let missing = if seen_before || out_of_sight { Weight::Degrades } else { Weight::Fails };
+    let may_be_private = !seen_before && (is_private || lookup.is_some_and(|lookup| lookup.established));
+    let missing = if seen_before || may_be_private { Impact::Degrades } else { Impact::Fails };
     let overdue = exposure.overdue || lookup.is_some_and(|lookup| lookup.ended_unaddressed.is_some());
     if let Some(fault) = &exposure.fault {
         let (what, need) = (&fault.message, exposure.address_need);
-        let (weight, message) = match dns {
-            _ if fault.definite => (Weight::Breaks, what.to_string()),
-            _ if host.is_empty() && need == AddressNeed::Optional => (Weight::Noted, what.to_string()),
-            _ if fault.reason != Reason::AWAITING_ADDRESS => (Weight::Waits, what.to_string()),
-            _ if !overdue || dns == Dns::Pending => (Weight::Waits, format!("waiting for an address: {what}")),
+        let (impact, message) = match dns {
+            _ if fault.definite => (Impact::Breaks, what.to_string()),
+            _ if host.is_empty() && need == AddressNeed::Optional => (Impact::Noted, what.to_string()),
+            _ if fault.reason != Reason::AWAITING_ADDRESS => (Impact::Waits, what.to_string()),
+            _ if !overdue || dns == Dns::Pending => (Impact::Waits, format!("waiting for an address: {what}")),
             Dns::Resolves if need == AddressNeed::Optional => {
-                (Weight::Noted, format!("{what}, but host {host} resolves"))
+                (Impact::Noted, format!("{what}, but host {host} resolves"))
             }
             // Something else may carry its requests to the nodes' ports.
-            Dns::Resolves => (Weight::Degrades, what.to_string()),
-            _ if need == AddressNeed::Required => (Weight::Fails, what.to_string()),
+            Dns::Resolves => (Impact::Degrades, what.to_string()),
+            _ if need == AddressNeed::Required => (Impact::Fails, what.to_string()),
             Dns::Missing => (missing, format!("{what}, and host {host} does not resolve")),
-            _ if need == AddressNeed::Expected => (Weight::Degrades, what.to_string()),
-            _ => (Weight::Noted, format!("{what}, and host {host} could not be checked")),
+            _ if need == AddressNeed::Expected => (Impact::Degrades, what.to_string()),
+            _ => (Impact::Noted, format!("{what}, and host {host} could not be checked")),
         };
-        return Some((weight, fault.reason.clone(), message));
+        return Some((impact, fault.reason.clone(), message));
     }
-    let waits = |why: &str| (Weight::Waits, Reason::AWAITING_DNS, format!("waiting for DNS for host {host}{why}"));
+    let waits = |why: &str| (Impact::Waits, Reason::AWAITING_DNS, format!("waiting for DNS for host {host}{why}"));
     Some(match dns {
         Dns::Resolves | Dns::Unchecked => return None,
-        Dns::Missing if out_of_sight => {
+        Dns::Missing if may_be_private => {
             let message = format!("host {host} does not resolve from the collector, and may be private");
-            (Weight::Noted, Reason::HOST_NOT_FOUND, message)
+            (Impact::Noted, Reason::HOST_NOT_FOUND, message)
         }
         Dns::Missing if overdue || seen_before || !exposure.gates => {
             (missing, Reason::HOST_NOT_FOUND, format!("host {host} does not resolve in DNS"))
         }
-        Dns::NoAnswer if overdue || out_of_sight || !exposure.gates => {
-            (Weight::Noted, Reason::AWAITING_DNS, format!("host {host} could not be checked: DNS gives no answer"))
+        Dns::NoAnswer if overdue || may_be_private || !exposure.gates => {
+            (Impact::Noted, Reason::AWAITING_DNS, format!("host {host} could not be checked: DNS gives no answer"))
         }
-        Dns::Pending if out_of_sight || !exposure.gates => return None,
+        Dns::Pending if may_be_private || !exposure.gates => return None,
         Dns::NoAnswer => waits(": the resolver gives no answer"),
         Dns::Missing | Dns::Pending => waits(""),
     })

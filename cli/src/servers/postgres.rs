@@ -10,7 +10,7 @@ use crate::output::say;
 /// The URL is taken as a plain string and checked afterwards, since the parser quotes a value that it refuses.
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Several aggregators")]
-pub(super) struct Sharing {
+pub(super) struct PostgresFlags {
     /// Keep the store in this PostgreSQL database, and not in --data-dir: postgres://USER:PASSWORD@HOST/DATABASE
     #[arg(long, env = "ADSUM_DATABASE_URL", value_name = "URL", hide_env_values = true)]
     database_url: Option<String>,
@@ -29,7 +29,7 @@ fn authority(text: &str) -> Result<String, &'static str> {
         .ok_or("write this aggregator's own host and port, such as 10.0.0.7:7410")
 }
 
-impl Sharing {
+impl PostgresFlags {
     /// The database, and the address to advertise.
     pub(super) fn settings(self, mut listening: SocketAddr) -> Result<Option<(Database, String)>, Exit> {
         let Some(url) = self.database_url else { return Ok(None) };

@@ -50,7 +50,7 @@ impl KeptRun {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct History {
+pub(super) struct RunHistory {
     pub(super) template: Digest,
     /// The generation at which the wanted template was first seen.
     pub(super) version: u64,
@@ -77,7 +77,7 @@ fn merged(kept: &Run, seen: &Run) -> Run {
     let inferred = seen.uid.is_empty() && !kept.uid.is_empty();
     let settled = matches!(kept.status, RunStatus::Successful | RunStatus::Failed);
     if inferred && (settled || seen.status != RunStatus::Successful) {
-        return vanished(kept.clone());
+        return job_deleted(kept.clone());
     }
     let mut run = seen.clone();
     if inferred {
@@ -88,12 +88,12 @@ fn merged(kept: &Run, seen: &Run) -> Run {
         run.template = kept.template.or(run.template);
     }
     // Only a pod that gets further shows that what kept it from starting is over.
-    let no_further = |cause: &Problem| match cause.reason == Reason::PODS_REFUSED {
+    let still_unstarted = |cause: &Problem| match cause.reason == Reason::PODS_REFUSED {
         true => run.replica.is_none(),
         false => cause.definite && run.unstarted,
     };
-    let ended_so = |cause: &Problem| run.status.is_finished() && cause.reason != Reason::SUSPENDED;
-    let still_true = |cause: &Problem| cause.reason.is_crash() || no_further(cause) || ended_so(cause);
+    let ended_by_it = |cause: &Problem| run.status.is_finished() && cause.reason != Reason::SUSPENDED;
+    let still_true = |cause: &Problem| cause.reason.is_crash() || still_unstarted(cause) || ended_by_it(cause);
     if run.cause.is_none() && run.status != RunStatus::Successful && kept.cause.as_deref().is_some_and(still_true) {
         (run.cause, run.containers) = (kept.cause.clone(), kept.containers.clone());
         run.replica = kept.replica.clone().or(run.replica);
@@ -111,7 +111,7 @@ fn merged(kept: &Run, seen: &Run) -> Run {
 }
 
 /// A run whose Job is gone. If it had not been seen to end, nobody knows how it did.
-fn vanished(run: Run) -> Run {
+fn job_deleted(run: Run) -> Run {
     if run.status.is_finished() { run } else { run.with_outcome_unknown() }
 }
 
@@ -123,7 +123,7 @@ impl Run {
     }
 }
 
-impl History {
+impl RunHistory {
     pub(super) fn of(observation: &Observation, cron: &Cron, before: Option<&Self>) -> Self {
         let template = observation.template;
         let same_version = before.filter(|before| before.template == template);
@@ -151,7 +151,7 @@ impl History {
         }
         let gone = earlier().filter(|kept| !cron.runs.iter().any(|seen| is_same_run(&kept.run, seen)));
         let gone = gone.filter(|kept| kept.run.status.is_finished() || cron.unlisted == 0);
-        runs.extend(gone.map(|kept| KeptRun { run: vanished(kept.run.clone()), version: kept.version }));
+        runs.extend(gone.map(|kept| KeptRun { run: job_deleted(kept.run.clone()), version: kept.version }));
         runs.sort_by_cached_key(|kept| Reverse(kept.order()));
 
         let last_outcome = same_version.and_then(|before| before.outcome.as_ref());
