@@ -19,7 +19,7 @@ impl Exit {
         Self { code, message: printable(&message.to_string()).into_owned() }
     }
 
-    /// All has been said already.
+    /// For a failure whose message has been printed already.
     pub(crate) fn silent(code: u8) -> Self {
         Self::new(code, "")
     }

@@ -2,7 +2,7 @@
 
 use mimalloc::sys::{mi_option_allow_thp, mi_option_purge_delay};
 
-/// The C library's keeps what one thread frees from all others, and an aggregator's records pass between threads.
+/// The C library's allocator keeps what one thread frees from all others, and an aggregator's records pass between threads.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

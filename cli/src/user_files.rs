@@ -1,4 +1,4 @@
-//! This user's files: the default data folders, the saved profiles, and the note that `adsum up` leaves for clients.
+//! This user's files: the default data folders, the saved profiles, and the profile that `adsum up` saves for clients.
 
 use std::collections::BTreeMap;
 use std::fs::DirBuilder;
@@ -51,7 +51,7 @@ fn write(name: &str, value: &impl Serialize) -> anyhow::Result<PathBuf> {
     Ok(path)
 }
 
-/// An aggregator, and how to be let in. This is a stored format: a new field needs a default.
+/// An aggregator, and the credential for it. This is a stored format: a new field needs a default.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Profile {

@@ -9,7 +9,7 @@ use crate::names::LocationName;
 use crate::observation::{Observation, Version};
 use crate::time::Timestamp;
 
-/// A workload in a location that is in sight.
+/// A workload in a live location.
 #[derive(Clone, Copy, Debug)]
 pub struct LocatedObservation<'a> {
     /// The location.

@@ -47,7 +47,7 @@ pub struct Thresholds {
 /// Thresholds that cannot work.
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidThresholds {
-    /// No collector could keep the pace.
+    /// No collector could send heartbeats at the interval that this gives.
     #[error("--silent-after must be between 1s and 1h")]
     SilentOutOfRange,
     /// A record would skip a stage.

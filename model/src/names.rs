@@ -114,7 +114,7 @@ impl Kind {
         (Self::CRON_JOB, "cj"),
     ];
 
-    /// Where this kind stands when a bare name fits several; the lowest wins.
+    /// This kind's rank when a bare name fits several; the lowest wins.
     pub fn rank(&self) -> usize {
         Self::KNOWN.iter().position(|(kind, _)| kind == self).unwrap_or(Self::KNOWN.len())
     }
@@ -155,7 +155,7 @@ impl WorkloadKey {
         Self { namespace: namespace.into(), name: name.into(), kind }
     }
 
-    /// The key that sorts before every workload of this namespace and name.
+    /// A key with an empty kind. It sorts before every workload of this namespace and name.
     pub fn without_kind(namespace: &str, name: &str) -> Self {
         Self::new(namespace, name, Kind::default())
     }

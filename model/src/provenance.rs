@@ -9,7 +9,7 @@ use crate::digest::Digest;
 use crate::observation::Observation;
 use crate::text::Text;
 
-/// Enough for both marks of the last few versions.
+/// Enough for the commits and change causes of the last few versions.
 const REMEMBERED: usize = 8;
 
 /// The digest of each recent commit and change cause, with the template that it came with. Newest first.

@@ -72,7 +72,7 @@ pub mod code {
     pub const CONNECTION_FAILED: &str = "connection_failed";
     /// The command exited with 0, but Kubernetes may have lost the end of its input or output.
     pub const DATA_CUT: &str = "data_cut";
-    /// The way to the replica broke.
+    /// The connection to the replica broke.
     pub const LINK_LOST: &str = "link_lost";
     /// The client went away first.
     pub const CLIENT_LEFT: &str = "client_left";
@@ -118,7 +118,7 @@ pub struct SessionRequest {
     pub action: Action,
 }
 
-/// As much as the user has said of where to go. The collector chooses the rest.
+/// The replica, version and container that the user named, if any. The collector chooses the rest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReplicaChoice {
     /// A pod's name.
@@ -199,7 +199,7 @@ pub struct TerminalSize {
     pub rows: u16,
 }
 
-/// Asks a collector where a session would go.
+/// What a session is to do, and in which workload.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SessionSpec {
     /// The workload.
@@ -211,7 +211,7 @@ pub struct SessionSpec {
     pub action: Action,
 }
 
-/// Asks a collector to dial back and start a session. It checks all of the pick again.
+/// Asks a collector to dial back and start a session. The collector checks the spec again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DialBack {
     /// Good for one connection.
@@ -219,12 +219,12 @@ pub struct DialBack {
     /// The audit entry's id and its token's, for the collector's own log.
     #[serde(rename = "who", default)]
     pub requester: Text,
-    /// Where to go, with the replica and container named.
+    /// The session, with its replica and container named.
     #[serde(rename = "pick")]
     pub spec: SessionSpec,
 }
 
-/// Where a session goes.
+/// The replica and container that a collector chose for a session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct ChosenReplica {

@@ -43,7 +43,7 @@ fn split_at_userinfo(url: &str) -> Option<(&str, &str)> {
     Some((&url[..at], &url[at + 1..]))
 }
 
-/// Replaces whatever a terminal would obey instead of showing: control codes and changes of direction.
+/// Replaces the characters that a terminal acts on instead of showing: control codes and changes of direction.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let obeyed = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if text.contains(obeyed) { text.replace(obeyed, "\u{fffd}").into() } else { text.into() }

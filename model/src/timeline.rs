@@ -18,7 +18,7 @@ use crate::text::Text;
 use crate::time::Timestamp;
 use crate::verdict::State;
 
-/// A version that failed later has still worked if it was whole for this long.
+/// A version that failed later has still worked if it was fully up for this long.
 const MIN_WORKING_TIME: Duration = Duration::from_secs(60);
 /// How many earlier templates a rollback is recognised among.
 const REMEMBERED_TEMPLATES: usize = 10;
@@ -29,11 +29,11 @@ const REMEMBERED_TEMPLATES: usize = 10;
 pub struct RolloutTimeline {
     /// When its template became the wanted one.
     pub version_since: Timestamp,
-    /// Since when it has been whole, or not whole, with this template and these restarts.
+    /// Since when it has been fully up, or not, with this template and these restarts.
     pub steady_since: Timestamp,
     /// Since when it has been in trouble, or out of it, with this template.
     pub trouble_since: Timestamp,
-    /// The last version before this stretch that worked.
+    /// The last version that worked before `steady_since`.
     #[serde(rename = "worked", skip_serializing_if = "Option::is_none")]
     pub last_working: Option<Box<WorkingVersion>>,
     /// What was wrong with the version before this one when it was replaced.
@@ -64,7 +64,7 @@ pub struct WorkingVersion {
     /// Its revision then.
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: u64,
-    /// When it was replaced, or stopped being whole.
+    /// When it was replaced, or stopped being fully up.
     pub until: Timestamp,
 }
 
@@ -91,7 +91,7 @@ impl Judgement {
 }
 
 impl RolloutTimeline {
-    /// For a record that was there before anybody looked.
+    /// For a workload that already existed when its location was first read.
     pub fn first_seen(judged: &Judgement, now: Timestamp) -> Self {
         let version_since = judged.observation.wanted.created.map_or(now, |created| created.min(now));
         Self { version_since, steady_since: now, trouble_since: now, found_steady: true, ..Self::default() }
@@ -107,7 +107,7 @@ impl RolloutTimeline {
         !self.earlier.is_empty()
     }
 
-    /// Takes in a new judgement. `watched` says that the location was in sight, so what is new has only just happened.
+    /// Takes in a new judgement. `watched` says that the location was live, so what is new has only just happened.
     pub fn update(
         before: Option<(&Self, &Judgement)>,
         after: &Judgement,
@@ -142,7 +142,7 @@ impl RolloutTimeline {
         info
     }
 
-    /// Takes those off a record's wanted version too.
+    /// Removes from a record's wanted version a commit or a change cause that an earlier version left behind.
     pub fn drop_inherited_origin(&self, record: &mut Record, observation: &Observation) {
         if let Some(wanted) = record.status.versions.first_mut() {
             self.drop_inherited(&mut wanted.commit, observation);
@@ -218,17 +218,10 @@ impl RolloutTimeline {
         let under_way = is_under_way(judged.verdict.state);
         let outcome = event_of(judged.verdict.state).map(|outcome| judged.transition(outcome, None));
         let transitions = std::iter::once(judged.transition(event, None)).chain(outcome).collect();
-        (
-            Self {
-                version_since: now,
-                steady_since: now,
-                trouble_since: now,
-                found_steady: false,
-                rolling: watched && under_way,
-                ..self
-            },
-            transitions,
-        )
+        let rolling = watched && under_way;
+        let timeline =
+            Self { version_since: now, steady_since: now, trouble_since: now, found_steady: false, rolling, ..self };
+        (timeline, transitions)
     }
 
     fn continue_version(

@@ -65,9 +65,9 @@ impl ChannelError {
 
 /// A websocket's message, as far as a channel cares.
 pub enum Frame {
-    /// What a channel carries.
+    /// A text message.
     Text(String),
-    /// What it refuses.
+    /// A binary message, which a channel refuses.
     Binary,
     /// A ping or the like, which the library has dealt with.
     Control,

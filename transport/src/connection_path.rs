@@ -1,4 +1,4 @@
-//! The way to an aggregator, one leg at a time. A request fails as a whole, and cannot say at which.
+//! Tries the connection to an aggregator one step at a time, since a failed request does not say which step failed.
 
 use std::net::SocketAddr;
 use std::time::Duration;

@@ -39,10 +39,6 @@ pub struct EndpointSettings {
     pub allow_plaintext: bool,
 }
 
-fn setting(message: String) -> EndpointError {
-    EndpointError::Setting(message)
-}
-
 /// An aggregator.
 #[derive(Clone, Debug)]
 pub struct Endpoint {
@@ -60,8 +56,9 @@ impl Endpoint {
     pub fn new(
         EndpointSettings { url, token, ca_file, allow_plaintext }: EndpointSettings,
     ) -> Result<Self, EndpointError> {
-        let url = parse_url(&url)
-            .ok_or_else(|| setting(format!("{:?} is not an endpoint: write it as https://HOST[:PORT]", scrub(&url))))?;
+        let url = parse_url(&url).ok_or_else(|| {
+            EndpointError::Setting(format!("{:?} is not an endpoint: write it as https://HOST[:PORT]", scrub(&url)))
+        })?;
         if !matches!(token, TokenSource::Command(_)) {
             token.read()?;
         }
@@ -69,7 +66,7 @@ impl Endpoint {
         let secure = connection_path.is_secure();
         if !secure && !url.host_str().is_some_and(is_loopback) && !allow_plaintext {
             let fix = "use https, or pass --allow-plaintext on a network that you trust";
-            return Err(setting(format!("{url} would carry the token in plain text; {fix}")));
+            return Err(EndpointError::Setting(format!("{url} would carry the token in plain text; {fix}")));
         }
         let roots = ca_file.clone();
         let http = Reloading::new(ca_file.clone(), move || {
@@ -82,14 +79,20 @@ impl Endpoint {
             http.build().map_err(|error| format!("cannot set up TLS: {}; check --ca-file", root_cause(&error)))
         });
         let base = url.as_str().trim_end_matches('/').to_owned();
-        Ok(Self { base, connection_path: Some(connection_path), token, ca_file, http: http.map_err(setting)?.into() })
+        Ok(Self {
+            base,
+            connection_path: Some(connection_path),
+            token,
+            ca_file,
+            http: http.map_err(EndpointError::Setting)?.into(),
+        })
     }
 
     /// Another aggregator, past any proxy, and with TLS as the caller has set it up.
     pub fn direct(url: &str, token: SecretString, tls: rustls::ClientConfig) -> Result<Self, EndpointError> {
         let make =
             move || client().no_proxy().tls_backend_preconfigured(tls.clone()).build().map_err(|it| root_cause(&it));
-        let http = Reloading::new([], make).map_err(setting)?.into();
+        let http = Reloading::new([], make).map_err(EndpointError::Setting)?.into();
         Ok(Self { base: url.to_owned(), connection_path: None, token: TokenSource::Value(token), ca_file: None, http })
     }
 
@@ -103,7 +106,7 @@ impl Endpoint {
         self.ca_file.as_deref()
     }
 
-    /// The way to it.
+    /// Its host, and any proxy before it.
     pub fn connection_path(&self) -> Option<&ConnectionPath> {
         self.connection_path.as_ref()
     }

@@ -1,4 +1,4 @@
-//! Something that is made from files, and made again when they change.
+//! A value that is loaded from files, and loaded again when they change.
 //!
 //! The files are read, not watched: that works the same for an editor's rename and a mounted Secret's swapped link.
 
@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use adsum_model::digest::Digest;
 use parking_lot::Mutex;
 
-/// What some files hold at one moment.
+/// The digests of some files at one moment.
 #[derive(Clone, PartialEq)]
 pub struct FileDigests(Vec<Option<Digest>>);
 
@@ -26,7 +26,7 @@ struct Loaded<T> {
     refusal: Option<String>,
 }
 
-/// The last good thing that some files made.
+/// The last value that was loaded from some files without an error.
 pub struct Reloading<T> {
     paths: Vec<PathBuf>,
     make: Box<dyn Fn() -> Result<T, String> + Send + Sync>,
@@ -44,13 +44,13 @@ impl<T: Clone> Reloading<T> {
         Ok(Self { paths, make: Box::new(move || make().map_err(|why| why.to_string())), loaded: loaded.into() })
     }
 
-    /// What the files hold now.
+    /// The files' present digests.
     pub fn digests(&self) -> FileDigests {
         FileDigests::of(&self.paths)
     }
 
-    /// Makes it again, unless these contents made it. Returns it if it is new. Refused ones are tried again, since
-    /// their fault may lie in a file that they name.
+    /// Loads the value again if the files have changed, and returns it if it is new. A failed load is always retried, since
+    /// the error may lie in another file that these name.
     pub fn reload(&self, digests: FileDigests) -> Option<T> {
         let loaded = &mut *self.loaded.lock();
         if std::mem::replace(&mut loaded.tried, digests) == loaded.tried && loaded.refusal.is_none() {
@@ -66,17 +66,17 @@ impl<T: Clone> Reloading<T> {
         Some(loaded.last_good.clone())
     }
 
-    /// It, as the files now stand.
+    /// The value, loaded again first if the files have changed.
     pub fn current(&self) -> T {
         self.reload(self.digests()).unwrap_or_else(|| self.last_good())
     }
 
-    /// It, without a look at the files.
+    /// The value, without reading the files.
     pub fn last_good(&self) -> T {
         self.loaded.lock().last_good.clone()
     }
 
-    /// Whether the files were no good when they last changed.
+    /// Whether the last load failed.
     pub fn is_refused(&self) -> bool {
         self.loaded.lock().refusal.is_some()
     }

@@ -69,7 +69,7 @@ impl TokenSource {
         Self::Command(TokenCommand { line: line.into(), last: Mutex::default() }.into())
     }
 
-    /// The token that is at hand. A command has none before it has run.
+    /// The token, without running a command. A command has none before it has run.
     pub fn read(&self) -> Result<SecretString, EndpointError> {
         match self {
             Self::Value(token) => one_token(token.expose_secret(), "ADSUM_TOKEN"),
@@ -93,7 +93,7 @@ impl TokenSource {
         }
     }
 
-    /// Another than the one that was refused, if there is one.
+    /// A token other than the refused one, if there is one.
     pub(crate) async fn after(&self, refused: &SecretString) -> Result<Option<SecretString>, EndpointError> {
         let next = if let Self::Command(command) = self { command.run().await } else { self.read() }?;
         Ok(Some(next).filter(|next| next.expose_secret() != refused.expose_secret()))

@@ -50,7 +50,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
             bail!(Exit::usage("a test goes to every receiver, and takes no filter"));
         }
         let tried: ReceiverList = connection.for_client()?.post("/v1/alerts/test", &()).await?;
-        output::print_answer(format, &tried, || Some(alerts::tried(&tried.items)))?;
+        output::print_answer(format, &tried, || alerts::tried(&tried.items))?;
         ensure!(!tried.items.is_empty(), "{}", alerts::NO_RECEIVER);
         let failed = tried.items.iter().filter(|it| it.error.is_some()).count();
         ensure!(failed == 0, "the test did not reach {failed} of {}", tried.items.len());
@@ -58,7 +58,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     }
     let list: AlertList =
         connection.for_client()?.get("/v1/alerts", &Query { filter: &filter, own: AlertsQuery { resolved } }).await?;
-    output::print_answer(format, &list, || Some(alerts::table(&list, format == Format::Wide)))?;
+    output::print_answer(format, &list, || alerts::table(&list, format == Format::Wide))?;
     if list.items.is_empty() && list.held.is_empty() && list.fault.is_none() {
         output::note(&format!("No alerts{}.", super::deployments::filter_text(&filter)));
     }

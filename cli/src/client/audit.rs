@@ -53,7 +53,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         (location_flags.filter(workload.as_ref(), namespace)?, connection.for_client()?, limit as usize);
     let query = Query { filter: &filter, own: TokenQuery { token } };
     let whole = pages::newest::<AuditLog>(&endpoint, &query, since, limit).await?;
-    output::print_answer(format, &whole, || Some(audit::table(&whole, format == Format::Wide)))?;
+    output::print_answer(format, &whole, || audit::table(&whole, format == Format::Wide))?;
     if whole.next.is_some() {
         output::note("There are earlier ones; raise --limit.");
     } else if whole.items.is_empty() {

@@ -66,7 +66,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     }
 
     let list = fetch(&endpoint, &filter).await?;
-    output::print_answer(format, &Listing::of(&list.items, &list), || Some(layout.table(&list.items, list.time)))?;
+    output::print_answer(format, &Listing::of(&list.items, &list), || layout.table(&list.items, list.time))?;
     note_gaps(&list, &filter);
     Ok(())
 }
@@ -101,7 +101,7 @@ pub(super) fn merge_unseen(unseen: &mut Vec<Unseen>, more: Vec<Unseen>) {
     unseen.dedup_by(|one, other| one.location == other.location);
 }
 
-/// What a filter is narrowed to, which a typo may have made nothing.
+/// A filter in words, for an empty answer, which a typo may have caused.
 pub(super) fn filter_text(filter: &Filter) -> String {
     let flags = [
         (" in ", &filter.location),

@@ -30,7 +30,7 @@ pub(crate) async fn describe(
     let list = fetch(&connection.for_client()?, &filter).await?;
     match format {
         Format::Table | Format::Wide => description::print(&list.items, list.time)?,
-        _ => output::print_answer(format, &Listing::of(&list.items, &list), || None)?,
+        _ => output::print_data(format, &Listing::of(&list.items, &list))?,
     }
     note_gaps(&list, &filter);
     Ok(())
@@ -51,9 +51,7 @@ pub(crate) async fn runs(
         ensure!(has_runs, "{workload} is a {kind}, and only a CronJob has runs; try `adsum describe {workload}`");
     }
     let rows = runs::rows(&list.items);
-    output::print_answer(format, &Listing::of(&rows, &list), || {
-        Some(runs::table(&rows, list.time, format == Format::Wide))
-    })?;
+    output::print_answer(format, &Listing::of(&rows, &list), || runs::table(&rows, list.time, format == Format::Wide))?;
     if rows.is_empty() && !list.items.is_empty() {
         output::note(&format!("No runs of {workload} yet."));
     }

@@ -123,7 +123,7 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
         token_id: token.id,
         token_hash: hash,
     };
-    if format.is_table() { print_instructions(&enrolment) } else { output::print_answer(format, &enrolment, || None) }?;
+    if format.is_table() { print_instructions(&enrolment) } else { output::print_data(format, &enrolment) }?;
 
     let Enrolment { name, endpoint, .. } = enrolment;
     if adsum_transport::is_on_this_machine(&endpoint) {

@@ -52,9 +52,8 @@ pub(crate) async fn run(Arguments { action, output: format, connection }: Argume
         Action::List => {
             let list: EnvironmentList = endpoint.get("/v1/environments", &()).await?;
             output::print_answer(format, &list, || {
-                let mut table = Table::new(["ENVIRONMENT", "SELECTOR", "FROM", "COUNT", "LOCATIONS"]);
-                table.rows.extend(list.items.iter().map(row));
-                Some(table)
+                Table::new(["ENVIRONMENT", "SELECTOR", "FROM", "COUNT", "LOCATIONS"])
+                    .with_rows(list.items.iter().map(row))
             })?;
             if list.items.is_empty() {
                 output::note("No environments. Define one with `adsum env set NAME SELECTOR`.");

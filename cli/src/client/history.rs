@@ -44,7 +44,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     name_versions(&mut whole.items);
     let mut namespaces = whole.items.iter().filter_map(|it| it.namespace.as_ref());
     let with_workload = workload.is_none() || namespaces.next().is_some_and(|first| namespaces.any(|it| it != first));
-    output::print_answer(format, &whole, || Some(history::table(&whole, with_workload, format == Format::Wide)))?;
+    output::print_answer(format, &whole, || history::table(&whole, with_workload, format == Format::Wide))?;
     match &whole.suggestions[..] {
         _ if whole.next.is_some() => output::note("There are earlier ones; raise --limit."),
         _ if !whole.items.is_empty() => {}

@@ -37,7 +37,7 @@ pub(crate) async fn run(
     let (filter, endpoint) = (location_flags.filter(None, None)?, connection.for_client()?);
     let Ok(format) = <Format as clap::ValueEnum>::from_str(&output, false) else {
         let CtrlplaneResourceSet { resources } = endpoint.get("/v1/exports/ctrlplane", &filter).await?;
-        return output::print_answer(Format::Json, &resources, || None);
+        return output::print_data(Format::Json, &resources);
     };
     let list: LocationList = endpoint.get("/v1/locations", &filter).await?;
     let items = &list.items;
@@ -56,16 +56,14 @@ pub(crate) async fn run(
             "MESSAGE",
         ]);
         table.rows.extend(items.iter().map(|location| row(location, format == Format::Wide)));
-        let no_env = items.iter().all(|location| location.environments.is_empty()).then_some("ENV");
-        let allows_nothing = items.iter().all(|location| location.allows.is_empty()).then_some("ALLOWS");
-        Some(
-            table.without(&Vec::from_iter(
-                no_env
-                    .into_iter()
-                    .chain(allows_nothing)
-                    .chain((!show_labels && format != Format::Wide).then_some("LABELS")),
-            )),
-        )
+        let hidden = [
+            ("ENV", items.iter().all(|location| location.environments.is_empty())),
+            ("ALLOWS", items.iter().all(|location| location.allows.is_empty())),
+            ("LABELS", !show_labels && format != Format::Wide),
+        ];
+        table.without(&Vec::from_iter(
+            hidden.into_iter().filter_map(|(heading, is_hidden)| is_hidden.then_some(heading)),
+        ))
     })?;
     if items.is_empty() {
         output::note(match filter.location.or(filter.selector).or(filter.env) {

@@ -73,7 +73,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         whole.next = later.next;
     }
     let filtered = asked.state.is_some() || asked.image.is_some();
-    output::print_answer(format, &whole, || Some(matrix::table(&whole, filtered, format == Format::Wide)))?;
+    output::print_answer(format, &whole, || matrix::table(&whole, filtered, format == Format::Wide))?;
     if format.is_table() {
         output::print_lines(&matrix::drift(&whole))?;
     }

@@ -9,10 +9,10 @@ use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::record::Record;
 use adsum_model::time::Timestamp;
 
-type RecordKey = (WorkloadKey, LocationName);
+pub(super) type RecordKey = (WorkloadKey, LocationName);
 type Records = BTreeMap<RecordKey, Record>;
 
-fn record_key(record: &Record) -> RecordKey {
+pub(super) fn record_key(record: &Record) -> RecordKey {
     (record.key(), record.name.clone())
 }
 
@@ -74,8 +74,8 @@ impl Mirror {
     pub(super) fn age(&mut self, cause: &'static str) -> Vec<Record> {
         let now = self.now();
         let mut changed = Vec::new();
-        for (record_key, record) in &mut self.records {
-            let since = match self.aged.get(record_key) {
+        for (key, record) in &mut self.records {
+            let since = match self.aged.get(key) {
                 Some(&(since, given)) if given != cause => since,
                 None if record.status.freshness == Freshness::Live => {
                     record.status.confirmed_at.map_or(now, |confirmed| confirmed + self.silent_after)
@@ -84,7 +84,7 @@ impl Mirror {
             };
             if since <= now {
                 record.mark_silent(since, cause);
-                self.aged.insert(record_key.clone(), (since, cause));
+                self.aged.insert(key.clone(), (since, cause));
                 changed.push(record.clone());
                 // No change would undo this, so only a new snapshot can.
                 self.cursor = None;
@@ -96,8 +96,8 @@ impl Mirror {
     fn replace(&mut self, snapshot: Records) -> Vec<Record> {
         self.aged.clear();
         let mut before = std::mem::replace(&mut self.records, snapshot);
-        let differs = |(record_key, now): &(_, &Record)| {
-            before.remove(*record_key).is_none_or(|mut was| {
+        let differs = |(key, now): &(_, &Record)| {
+            before.remove(*key).is_none_or(|mut was| {
                 was.status.confirmed_at = now.status.confirmed_at;
                 was != **now
             })

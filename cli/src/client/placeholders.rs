@@ -12,9 +12,7 @@ use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
 use adsum_model::record::Record;
 use adsum_model::time::Timestamp;
 
-use super::mirror::Mirror;
-
-type RecordKey = (WorkloadKey, LocationName);
+use super::mirror::{Mirror, RecordKey, record_key};
 
 /// A location's records turn unknown, or live, a moment apart from the heartbeat that says so.
 const SETTLING: Duration = Duration::from_secs(3);
@@ -35,27 +33,27 @@ fn key(workload: Option<&str>, namespace: Option<&str>) -> WorkloadKey {
 }
 
 impl Placeholders {
-    /// The removals of those that these records replace.
+    /// The removals of the placeholders that these records replace.
     pub(super) fn replace_by(&mut self, changed: &[Record]) -> Vec<Record> {
         let expired = changed.iter().filter(|record| record.status.freshness == Freshness::Expired);
         self.expired.extend(expired.map(|record| record.name.clone()));
         let record_keys =
             changed.iter().map(|it| (WorkloadKey::without_kind(&it.namespace, &it.workload), it.name.clone()));
-        record_keys.filter_map(|record_key| self.printed.remove(&record_key)).map(Record::into_removal).collect()
+        record_keys.filter_map(|key| self.printed.remove(&key)).map(Record::into_removal).collect()
     }
 
-    /// After a heartbeat: the removals of those that no longer hold, and then those that are new.
+    /// After a heartbeat: the removals of the placeholders that no longer apply, and then the new placeholders.
     pub(super) fn changes(&mut self, mirror: &Mirror, filter: &Filter) -> Vec<Record> {
         let asked = key(filter.workload.as_deref(), filter.namespace.as_deref());
         let unseen =
             self.unshown(mirror).into_iter().map(|it| Record::unseen(&it.location, &it.message, &asked, mirror.now()));
         let missing = mirror.missing.iter();
         let missing = missing.map(|it| Record::missing(&it.location, &key(Some(&it.workload), None), mirror.now()));
-        let current = unseen.chain(missing).map(|record| ((record.key(), record.name.clone()), record));
+        let current = unseen.chain(missing).map(|record| (record_key(&record), record));
 
         let mut before = std::mem::replace(&mut self.printed, current.collect());
-        let is_new = |(record_key, now): &(&RecordKey, &Record)| {
-            before.remove(*record_key).is_none_or(|was| was.status.message != now.status.message)
+        let is_new = |(key, now): &(&RecordKey, &Record)| {
+            before.remove(*key).is_none_or(|was| was.status.message != now.status.message)
         };
         let new: Vec<Record> = self.printed.iter().filter(is_new).map(|(_, record)| record.clone()).collect();
         before.into_values().map(Record::into_removal).chain(new).collect()

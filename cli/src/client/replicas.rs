@@ -87,7 +87,7 @@ pub(crate) async fn run(
     }
     merge_unseen(&mut list.unseen, unanswered.clone());
     let answer = ReplicasOutput { listing: Listing::of(&rows, &list), total: all };
-    output::print_answer(format, &answer, || Some(table(&rows, list.time, format == Format::Wide)))?;
+    output::print_answer(format, &answer, || table(&rows, list.time, format == Format::Wide))?;
     notes.iter().for_each(|note| output::note(note));
     list.unseen.retain(|unseen| list.items.iter().all(|record| record.name != unseen.location));
     note_gaps(&list, &filter);

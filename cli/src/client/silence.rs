@@ -63,7 +63,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         }
         Some(Action::List) => {
             let list: SilenceList = connection.for_client()?.get("/v1/silences", &()).await?;
-            output::print_answer(format, &list, || Some(alerts::silences(&list)))?;
+            output::print_answer(format, &list, || alerts::silences(&list))?;
             if list.items.is_empty() {
                 output::note("No silences.");
             }

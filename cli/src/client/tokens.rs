@@ -79,9 +79,8 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
         Action::List { output: format } => {
             let TokenList { items } = endpoint.get("/v1/tokens", &()).await?;
             output::print(format, &items, || {
-                let mut table = Table::new(["ID", "ROLE", "LOCATIONS", "NAMESPACES", "CREATED", "REVOKED", "NAME"]);
-                table.rows.extend(items.iter().map(row));
-                table
+                Table::new(["ID", "ROLE", "LOCATIONS", "NAMESPACES", "CREATED", "REVOKED", "NAME"])
+                    .with_rows(items.iter().map(row))
             })?;
         }
         Action::Revoke { id } => {

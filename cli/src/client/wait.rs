@@ -137,7 +137,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
         let is_last = started.elapsed() >= limit;
         query.waited = Some(format!("{}ms", started.elapsed().as_millis()));
         if is_last {
-            // What is failing when the time is up has no more of it to heal in.
+            // A location that is failing when the time is up has failed.
             query.patience.get_or_insert_with(|| "0s".to_owned());
         }
         let answer = ask(&endpoint, &query, &pins).await?;

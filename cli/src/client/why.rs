@@ -30,7 +30,7 @@ pub(crate) async fn run(
 ) -> anyhow::Result<()> {
     let filter = selection.filter(Some(&workload))?;
     let answer: Why = connection.for_client()?.get("/v1/why", &filter).await?;
-    output::print_answer(format, &answer, || None)?;
+    output::print_data(format, &answer)?;
     if answer.states.is_empty() && answer.deleted.as_ref().is_none_or(Vec::is_empty) {
         output::note(&no_records(&filter, &answer.suggestions));
     } else if format.is_table() {

@@ -1,4 +1,4 @@
-//! The steps to an aggregator. Each needs those before it. None claims a location, so a running collector feels nothing.
+//! The steps to an aggregator. Each needs those before it. None claims a location, so a running collector is not disturbed.
 
 use std::time::SystemTime;
 

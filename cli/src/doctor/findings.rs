@@ -1,4 +1,4 @@
-//! What each step came to.
+//! The result of each of the doctor's steps.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -111,8 +111,7 @@ impl Findings {
 }
 
 pub(super) fn table(findings: &[Finding]) -> Table {
-    let mut table = Table::new(["STEP", "RESULT", "DETAIL"]);
-    table.rows.extend(findings.iter().map(|finding| {
+    Table::new(["STEP", "RESULT", "DETAIL"]).with_rows(findings.iter().map(|finding| {
         let (word, tone) = match finding.result {
             Outcome::Skipped => ("skipped", Tone::Faint),
             Outcome::Ok => ("ok", Tone::Good),
@@ -120,8 +119,7 @@ pub(super) fn table(findings: &[Finding]) -> Table {
             Outcome::Failed => ("failed", Tone::Bad),
         };
         vec![Cell::new(finding.name), Cell::new(word).toned(tone), Cell::new(&finding.detail)]
-    }));
-    table
+    }))
 }
 
 pub(super) fn verdict(findings: &[Finding]) -> Result<(), Exit> {

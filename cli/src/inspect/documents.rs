@@ -26,7 +26,7 @@ pub(super) fn parse(text: &str) -> Vec<Document> {
     documents.into_iter().flat_map(objects).collect()
 }
 
-/// A line as kubectl meant it.
+/// A line without what kubectl, or copying, added to it by accident.
 fn cleaned(line: &str) -> Cow<'_, str> {
     // Its warnings come along when both of its outputs are saved. Their lines stay, empty, to be counted.
     // So do the fences of a block that was copied from a chat.

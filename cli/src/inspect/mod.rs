@@ -56,7 +56,7 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
                 continue;
             }
         };
-        // A command that failed leaves this. In a folder, it may be anything.
+        // A failed command leaves an empty file. In a folder, an empty file may be unrelated.
         if bytes.trim_ascii().is_empty() && is_named {
             faults.push(format!("{name}: is empty; check the command that saved it"));
             continue;
@@ -86,7 +86,7 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
     } else {
         let layout = Layout { wide: format == Format::Wide, with_workload: true, bars: false };
         let answer = InspectOutput { items: &records, unreadable: &faults };
-        output::print_answer(format, &answer, || Some(layout.table(&records, at).without(&["LOCATION", "SEEN"])))?;
+        output::print_answer(format, &answer, || layout.table(&records, at).without(&["LOCATION", "SEEN"]))?;
     }
 
     faults.iter().for_each(|fault| output::note(fault));

@@ -89,29 +89,29 @@ pub(crate) fn notes(list: &AlertList) -> Vec<String> {
 }
 
 pub(crate) fn tried(receivers: &[Receiver]) -> Table {
-    let mut table = Table::new(["RECEIVER", "AT", "RESULT"]);
-    table.rows.extend(receivers.iter().map(|Receiver { name, origin, error, .. }| {
-        let result =
-            error.as_ref().map_or(Cell::new("delivered").toned(Tone::Good), |why| Cell::new(why).toned(Tone::Bad));
-        vec![Cell::new(name), Cell::new(origin), result]
-    }));
-    table
+    Table::new(["RECEIVER", "AT", "RESULT"]).with_rows(receivers.iter().map(
+        |Receiver { name, origin, error, .. }| {
+            let result =
+                error.as_ref().map_or(Cell::new("delivered").toned(Tone::Good), |why| Cell::new(why).toned(Tone::Bad));
+            vec![Cell::new(name), Cell::new(origin), result]
+        },
+    ))
 }
 
 pub(crate) fn silences(SilenceList { items, time }: &SilenceList) -> Table {
-    let mut table = Table::new(["ID", "ENDS IN", "SELECTS", "LOCATIONS", "BY", "COMMENT"]);
-    table.rows.extend(items.iter().map(|Silence { id, locations, selector, env, until, by, comment, .. }| {
-        let selects = env.iter().map(|env| format!("env {env}")).chain(selector.clone());
-        vec![
-            Cell::new(id),
-            Cell::new(short_age(until.since(*time))),
-            Cell::dash_if_empty(Vec::from_iter(selects).join(", ")),
-            Cell::dash_if_empty(first_few(locations)),
-            Cell::new(by),
-            Cell::new(comment),
-        ]
-    }));
-    table
+    Table::new(["ID", "ENDS IN", "SELECTS", "LOCATIONS", "BY", "COMMENT"]).with_rows(items.iter().map(
+        |Silence { id, locations, selector, env, until, by, comment, .. }| {
+            let selects = env.iter().map(|env| format!("env {env}")).chain(selector.clone());
+            vec![
+                Cell::new(id),
+                Cell::new(short_age(until.since(*time))),
+                Cell::dash_if_empty(Vec::from_iter(selects).join(", ")),
+                Cell::dash_if_empty(first_few(locations)),
+                Cell::new(by),
+                Cell::new(comment),
+            ]
+        },
+    ))
 }
 
 #[cfg(test)]

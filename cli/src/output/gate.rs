@@ -20,7 +20,7 @@ pub(crate) struct Progress {
     format: Format,
     /// Absent in a pipe, where each change is a line on standard error.
     screen: Option<Screen>,
-    /// The gist of the last such line, and when it was written.
+    /// The digest of the last such line, and when it was written.
     said: Option<(Digest, Duration)>,
 }
 
@@ -29,7 +29,7 @@ impl Progress {
         Self { format, screen: Screen::if_terminal().filter(|_| format.is_table()), said: None }
     }
 
-    /// Shows an answer that ends nothing, or why there is none.
+    /// Shows an answer that does not end the wait, or why there is no answer.
     pub(crate) fn show(&mut self, answer: Result<&Gate, &String>, waited: Duration) {
         let (summary, line) = match answer {
             Ok(gate) => {
@@ -54,7 +54,7 @@ impl Progress {
         if let Some(screen) = &mut self.screen {
             let _ = screen.draw_table(None, "");
         }
-        let _ = super::print_answer(self.format, gate, || Some(table(gate, self.format == Format::Wide)));
+        let _ = super::print_answer(self.format, gate, || table(gate, self.format == Format::Wide));
         if gate.passed && self.format.is_table() {
             let line = format!("{} passed after {}: {}", gate.workload, short_age(waited), gate.reason);
             let _ = writeln!(anstream::stdout(), "{}", Tone::Good.paint(&printable(&line)));
@@ -86,8 +86,7 @@ fn table(gate: &Gate, all: bool) -> Table {
     };
     let mut shown: Vec<&GateLocation> = gate.locations.iter().filter(is_shown).collect();
     shown.sort_by_key(|it| (it.outcome == GateOutcome::Passed, it.outcome));
-    let mut table = Table::new(["LOCATION", "OUTCOME", "VERSION", "READY", "MESSAGE"]);
-    table.rows.extend(shown.into_iter().map(|it| {
+    Table::new(["LOCATION", "OUTCOME", "VERSION", "READY", "MESSAGE"]).with_rows(shown.into_iter().map(|it| {
         let tone = match it.outcome {
             GateOutcome::Passed => Tone::Good,
             GateOutcome::Pending | GateOutcome::Absent => Tone::Busy,
@@ -103,6 +102,5 @@ fn table(gate: &Gate, all: bool) -> Table {
             Cell::or_dash(counted.then(|| format!("{} {}/{}", bar(it.ready, it.desired), it.ready, it.desired))),
             Cell::new(&it.message),
         ]
-    }));
-    table
+    }))
 }

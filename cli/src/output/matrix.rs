@@ -48,17 +48,9 @@ fn by_version(row: &MatrixRow, column: &str, cell: &MatrixCell) -> Vec<MatrixCel
     let mut cells: Vec<MatrixCell> = Vec::new();
     for MatrixGroup { version, state, count, drift, .. } in row.groups.get(column).into_iter().flatten() {
         let position = cells.iter().position(|it| it.version == *version).unwrap_or_else(|| {
-            let (states, others, drift) = Default::default();
-            let version = version.clone();
-            cells.push(MatrixCell {
-                state: *state,
-                version,
-                display_name: None,
-                states,
-                others,
-                drift,
-                ..cell.clone()
-            });
+            let mut own = MatrixCell { state: *state, version: version.clone(), display_name: None, ..cell.clone() };
+            (own.states, own.others, own.drift) = Default::default();
+            cells.push(own);
             cells.len() - 1
         });
         let own = &mut cells[position];

@@ -41,33 +41,35 @@ struct Items<'a, T> {
 
 /// Prints a list.
 pub(crate) fn print<T: Serialize>(format: Format, items: &[T], table: impl FnOnce() -> Table) -> anyhow::Result<()> {
-    print_answer(format, &Items { items }, || Some(table()))
+    print_answer(format, &Items { items }, table)
 }
 
 /// Prints an answer whole, or its table. An empty table prints nothing.
 pub(crate) fn print_answer(
     format: Format,
     answer: &impl Serialize,
-    table: impl FnOnce() -> Option<Table>,
+    table: impl FnOnce() -> Table,
 ) -> anyhow::Result<()> {
     let text = match format {
         Format::Json => escaped(&serde_json::to_string_pretty(answer)?) + "\n",
         Format::Yaml => yaml(answer)?,
-        _ => {
-            let rows = table().filter(|table| table.rows.len() > 1).map(|it| it.render(terminal_size().unzip().0));
+        Format::Table | Format::Wide => {
+            let rows =
+                Some(table()).filter(|table| table.rows.len() > 1).map(|it| it.render(terminal_size().unzip().0));
             rows.iter().flatten().flatten().map(|line| format!("{line}\n")).collect()
         }
     };
     Ok(anstream::stdout().write_all(text.as_bytes())?)
 }
 
+/// Prints an answer as JSON or YAML, and nothing in another format.
+pub(crate) fn print_data(format: Format, answer: &impl Serialize) -> anyhow::Result<()> {
+    print_answer(format, answer, Table::default)
+}
+
 /// Prints what was changed, or says it in a sentence.
 pub(crate) fn print_done(format: Format, answer: &impl Serialize, sentence: &str) -> anyhow::Result<()> {
-    if format.is_table() {
-        print_lines(&[(sentence.to_owned(), Tone::Plain)])
-    } else {
-        print_answer(format, answer, || None)
-    }
+    if format.is_table() { print_lines(&[(sentence.to_owned(), Tone::Plain)]) } else { print_data(format, answer) }
 }
 
 /// Prints sentences, wrapped to fit a terminal.

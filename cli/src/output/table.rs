@@ -96,6 +96,11 @@ impl Table {
         }
     }
 
+    pub(crate) fn with_rows(mut self, rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
+        self.rows.extend(rows);
+        self
+    }
+
     pub(crate) fn unwrapped(self) -> Self {
         Self { unwrapped: true, ..self }
     }

@@ -126,7 +126,7 @@ impl ClusterFlags {
         Ok(self.watching.cluster(&kubeconfig, kubeconfig.choose(self.context.as_deref())?))
     }
 
-    /// What reports to nobody needs no location.
+    /// A dry run or a check needs no location.
     pub(crate) fn settings(&self, location: Option<LocationName>) -> Settings {
         self.watching.settings(location.unwrap_or_else(|| "unnamed".parse().expect("that is a valid name")))
     }

@@ -13,7 +13,7 @@ use crate::time::Timestamp;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum AlertKind {
-    /// Many locations went out of sight together.
+    /// Many locations went silent together.
     Fleet,
     /// A location's collector is gone.
     Silent,

@@ -124,7 +124,7 @@ impl GateOutcome {
 pub struct GateLocation {
     /// Its name.
     pub name: LocationName,
-    /// How it stands.
+    /// Its outcome.
     pub outcome: GateOutcome,
     /// A stable code for why: a record's reason, or one of the gate's own.
     pub code: String,

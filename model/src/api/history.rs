@@ -58,13 +58,13 @@ pub enum TransitionEvent {
 }
 
 impl TransitionEvent {
-    /// Whether the verdict's message explains it. That of a rollout's start would only be of its first moment.
+    /// Whether the verdict's message explains the event. At a rollout's start, the message describes only its first moment.
     pub(crate) fn has_cause(self) -> bool {
         !matches!(self, Self::Started | Self::RolledBack | Self::Resumed | Self::Deleted)
     }
 }
 
-/// A version, as it can be told in any location.
+/// What describes a version, in terms that hold in any location.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct VersionInfo {
@@ -110,7 +110,7 @@ impl VersionInfo {
     }
 }
 
-/// A transition without its time and place. This is also a stored format: a new field needs a default.
+/// A transition without its time, location and workload. This is also a stored format: a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TransitionDetail {
@@ -145,7 +145,7 @@ pub struct TransitionDetail {
 }
 
 impl TransitionDetail {
-    /// One of a location itself.
+    /// A transition of a location itself.
     pub fn of_location(event: TransitionEvent, message: &str) -> Self {
         Self {
             event,
@@ -186,8 +186,7 @@ pub struct Transition {
 impl Transition {
     /// Its workload, unless it is of the location itself.
     pub fn key(&self) -> Option<WorkloadKey> {
-        let first = WorkloadKey::without_kind(self.namespace.as_ref()?, self.workload.as_ref()?);
-        Some(WorkloadKey { kind: self.workload_kind.clone()?, ..first })
+        Some(WorkloadKey::new(self.namespace.as_ref()?, self.workload.as_ref()?, self.workload_kind.clone()?))
     }
 }
 

@@ -85,7 +85,7 @@ pub enum ConsoleView {
     },
 }
 
-/// A stretch of a list.
+/// The part of a list that is in view.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ListWindow {
     /// Where it starts, from 0.
@@ -253,7 +253,7 @@ pub struct WorkloadPage {
     pub paging: Paging,
     /// The most urgent first. Their versions list no replicas or containers.
     pub places: Vec<WorkloadLocation>,
-    /// One place in full; absent if the workload is not in the location asked for.
+    /// One location in full; absent if the workload is not in the location asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub focus: Option<WorkloadLocation>,
 }

@@ -76,7 +76,7 @@ impl StateOrMissing {
         Self::Of(State::Ready),
     ];
 
-    /// Its place in [`Self::BY_URGENCY`].
+    /// Its position in [`Self::BY_URGENCY`].
     pub fn urgency(self) -> usize {
         Self::BY_URGENCY.iter().position(|other| *other == self).unwrap_or_default()
     }
@@ -107,7 +107,7 @@ impl From<StateOrMissing> for &'static str {
     }
 }
 
-/// How a location differs from its like.
+/// How a location differs from those that should match it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum DriftKind {
@@ -122,7 +122,7 @@ pub enum DriftKind {
     Other,
 }
 
-/// Locations that differ from their like in the same way.
+/// Locations that have drifted in the same way.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Drift {
     /// How.

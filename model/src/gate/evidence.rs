@@ -33,12 +33,12 @@ impl LiveRecord<'_> {
     }
 }
 
-/// What the aggregator holds.
+/// What the aggregator has of the workload in one location.
 #[derive(Clone, Copy, Debug)]
 pub enum RecordLookup<'a> {
     /// A live record.
     Live(LiveRecord<'a>),
-    /// The location is in sight, and has no such workload.
+    /// The location is live, and has no such workload.
     Absent,
     /// Nothing that is current, for this reason.
     Unseen(&'a str),
@@ -56,7 +56,7 @@ pub enum CollectorAnswer {
     Answered {
         /// The workload; absent if its cluster has none.
         workload: Option<ConfirmedWorkload>,
-        /// When it was asked, if it read the workload afresh.
+        /// When it was asked, if it read the workload from the API server.
         reread_at: Option<Timestamp>,
     },
 }
@@ -72,7 +72,7 @@ pub struct LocationEvidence<'a> {
     pub confirmed_at: Option<Timestamp>,
     /// The fleet file expects the workload there.
     pub expected: bool,
-    /// Its collector's word.
+    /// What its collector answered.
     pub answer: &'a CollectorAnswer,
     /// What the caller was given for it before.
     pub pin: Option<&'a str>,

@@ -1,4 +1,4 @@
-//! How one location stands at the gate.
+//! The gate's outcome for one location.
 
 use std::time::Duration;
 
@@ -96,7 +96,7 @@ impl LocationEvidence<'_> {
         LocationResult { location, awaited }
     }
 
-    /// Why what is held cannot be taken for what the cluster holds.
+    /// Why the stored record cannot be trusted to match the cluster.
     fn why_unconfirmed(&self, terms: &GateTerms, stored: Option<&Observation>) -> Option<&str> {
         let needs_reading = terms.target.current && self.pin.is_none() && self.reread_at().is_none();
         match self.answer {

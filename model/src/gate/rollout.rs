@@ -1,4 +1,4 @@
-//! A live record, held against the gate's terms.
+//! Checks a live record against the gate's terms.
 
 use std::time::Duration;
 
@@ -188,7 +188,7 @@ impl RolloutCheck<'_> {
                 );
             }
         }
-        // Before its collector is asked, the clock stands in for the proof that its answer will be.
+        // Until the collector has been asked, assume that its answer will prove the record current as of now.
         let proof = self.evidence.reread_at().unwrap_or(self.now);
         let held = self.lasted(self.record.timeline.steady_since.max(self.record.watched_since), proof);
         let (held, hold) = match self.terms.hold {

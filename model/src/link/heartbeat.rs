@@ -21,7 +21,7 @@ pub struct Heartbeat {
     pub gaps: Vec<Gap>,
 }
 
-/// The standing of one scope.
+/// How recently one scope was proven current.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ScopeProof {
@@ -51,7 +51,7 @@ pub struct Gap {
 pub struct ShortHeartbeat(u64, u64, u64);
 
 impl ShortHeartbeat {
-    /// What it stands for.
+    /// The full heartbeat that it stands for.
     pub fn expand(self, last: &Heartbeat) -> Heartbeat {
         let Self(beat, since_beat_ms, age) = self;
         let proof = |it: &ScopeProof| ScopeProof { scope: it.scope.clone(), age_ms: Some(age), obstacle: None };
@@ -62,13 +62,13 @@ impl ShortHeartbeat {
 /// Writes the heartbeats of one link.
 #[derive(Default)]
 pub struct HeartbeatWriter {
-    /// The pace, if the aggregator reads short ones.
+    /// The heartbeat interval, if the other side reads short heartbeats. A dry run does not.
     heartbeat_interval_ms: Option<u64>,
     last_full: Option<Heartbeat>,
 }
 
 impl HeartbeatWriter {
-    /// For a link on these terms.
+    /// For the link that this welcome opened.
     pub fn new(welcome: &Welcome) -> Self {
         let is_read = welcome.capabilities.iter().any(|it| it == READS_SHORT_HEARTBEATS);
         Self { heartbeat_interval_ms: is_read.then_some(welcome.heartbeat_interval_ms), last_full: None }

@@ -9,12 +9,16 @@
 //!                    <──────────    holdings: a digest of each record
 //!   reports          ──────────>    the differences, then each change
 //!                    <──────────    ack, after the commit
-//!                    <──────────    beat, at the pace
+//!                    <──────────    beat, once in each heartbeat interval
 //!   heartbeat        ──────────>    behind the reports that it covers
 //! ```
 //!
-//! A message is an object with one field, named for its type. Unknown fields, and so unknown types, are passed over:
-//! either side can be upgraded first. [`PROTOCOL`] changes only if that is not enough.
+//! The aggregator commits each message before it reads the next, so a reply to `confirm` finds its reports committed.
+//! A collector reports a stored record as deleted only after it has listed that record's kind.
+//!
+//! A message is an object with one field, named for its type. Unknown fields, and so unknown types, are passed over, so
+//! either side can be upgraded first. Give a new field a default. A collector answers a question that it does not know
+//! with an error. [`PROTOCOL`] changes only if that is not enough.
 
 mod heartbeat;
 mod report;
@@ -59,7 +63,7 @@ messages! {
     FromCollector {
         /// The first message.
         "hello": Hello(Hello),
-        /// Names the cluster, and asks for the holdings.
+        /// Names the cluster, and asks for the stored digests.
         "sync": Sync(ClusterIdentity),
         /// Changes.
         "reports": Reports(Vec<Report>),
@@ -77,9 +81,9 @@ messages! {
     FromAggregator {
         /// The collector now writes for its location.
         "welcome": Welcome(Welcome),
-        /// Why the collector must wait. It is repeated at the pace.
+        /// Why the collector must wait. It is repeated once in each heartbeat interval.
         "standby": Standby(Text),
-        /// A page of what the aggregator holds.
+        /// A page of the digests of the stored records.
         "holdings": StoredDigests(StoredDigests),
         /// How many `reports` messages of this connection have been committed.
         "ack": Ack(u64),
@@ -92,7 +96,7 @@ messages! {
     }
 }
 
-/// Who is calling.
+/// A collector's first message.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hello {
     /// [`PROTOCOL`].
@@ -112,7 +116,7 @@ pub struct Hello {
     pub sample: bool,
 }
 
-/// The terms of a link.
+/// The aggregator's answer to `hello`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Welcome {

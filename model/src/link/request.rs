@@ -75,7 +75,7 @@ impl From<QuestionFields> for Question {
     }
 }
 
-/// A question about one name.
+/// Asks which workload a name means at this moment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ConfirmRequest {
     /// The name, with its namespace.

@@ -6,7 +6,7 @@ use super::Problem;
 use crate::serde_support::is_default;
 use crate::text::Text;
 
-/// The way in to a workload that has one, or might.
+/// How requests reach a workload that has a Service or a route, or might.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Exposure {
@@ -19,7 +19,7 @@ pub struct Exposure {
     /// What is wrong with it. One that is not definite is a wait, for an address or for the Service's endpoints.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Box<Problem>>,
-    /// What is wrong with another way in.
+    /// What is wrong with another route to the workload.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other_fault: Option<Box<Problem>>,
     /// It may have routes that cannot be seen.

@@ -69,7 +69,7 @@ pub struct Observation {
     /// The workload's address in this location.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<Text>,
-    /// The way in; absent if it is known to have none.
+    /// How requests reach it; absent if it is known to have no Service or route.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exposure: Option<Box<Exposure>>,
     /// Only for a cron workload.
@@ -133,7 +133,7 @@ impl Observation {
     }
 }
 
-/// The controller's own account. Kinds reach a collector in any order, so `ready` needs this and the pods to agree.
+/// The controller's own counts. Kinds reach a collector in any order, so `ready` needs this and the pods to agree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Controller {

@@ -4,7 +4,7 @@ use super::{Expression, Field, InvalidSelector, Test};
 use crate::labels::{self, InvalidLabel};
 use crate::text::{Text, printable};
 
-/// How much of the selector an error quotes on each side of its place.
+/// How much of the selector an error quotes on each side of its position.
 const QUOTED_CHARS: usize = 24;
 
 struct Parser<'a> {

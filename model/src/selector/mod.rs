@@ -21,7 +21,7 @@ const MAX_DEPTH: usize = 8;
 /// What a location's `kind` is to Ctrlplane.
 pub const RESOURCE_KIND: &str = "kubernetes-cluster";
 
-/// A selector that cannot be used, and the place in it.
+/// A selector that cannot be used, and the position of the error.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("bad selector, {position}: {fault}")]
 pub struct InvalidSelector {

@@ -1,4 +1,4 @@
-//! The steps on the way to ready, each with the time at which it last changed.
+//! The conditions on the way to ready, each with the time at which it last changed.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -28,7 +28,7 @@ pub enum ConditionStatus {
     Unknown,
 }
 
-/// One piece of evidence.
+/// One check on the way to ready.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Condition {
@@ -46,7 +46,7 @@ pub struct Condition {
     pub last_transition_time: Timestamp,
 }
 
-/// A step's truth, reason and message.
+/// A condition's status, reason and message.
 struct ConditionResult(ConditionStatus, Reason, Cow<'static, str>);
 
 fn result(status: ConditionStatus, reason: &'static str, message: impl Into<Cow<'static, str>>) -> ConditionResult {
@@ -191,11 +191,11 @@ fn resolved(ConditionInput { observation, memo, .. }: &ConditionInput<'_>) -> Co
     }
 }
 
-/// Two arrays in memory, and stored by subject so that a later release can add steps.
+/// Each condition's status, and since when. They are stored by subject, so that a later release can add conditions.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(from = "BTreeMap<crate::text::Text, (ConditionStatus, i64)>")]
 pub(super) struct ConditionTimes {
-    /// Absent for a step that has not been stored.
+    /// Absent for a condition that has not been stored.
     statuses: [Option<ConditionStatus>; RULES.len()],
     since: [Timestamp; RULES.len()],
 }

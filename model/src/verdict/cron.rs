@@ -75,7 +75,7 @@ impl RunHistory {
             && self.schedule_fault(cron).is_none_or(of_earlier_runs)
     }
 
-    /// What is worth saying of runs that decide nothing.
+    /// A note on runs that do not decide the state.
     fn aside(&self) -> Option<String> {
         let mut unfinished = self.runs.iter().filter(|kept| !kept.run.status.is_finished());
         if let Some(kept) = unfinished.find(|kept| kept.run.cause.is_some() || kept.run.failed_attempts > 0) {

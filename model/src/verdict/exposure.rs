@@ -54,7 +54,7 @@ impl DnsMemo {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Impact {
-    /// It is only said.
+    /// It only appears in the message.
     Noted,
     /// It keeps a version that has yet to be ready `deploying`.
     Waits,

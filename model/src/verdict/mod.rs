@@ -69,7 +69,7 @@ impl Memo {
         }
     }
 
-    /// The steps on the way to ready.
+    /// The conditions on the way to ready.
     pub fn conditions(&self, observation: &Observation) -> Vec<Condition> {
         self.steps.conditions(observation, self)
     }
@@ -138,7 +138,7 @@ fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Exposur
         }
     }
     let up = matches!(state, State::Ready | State::Degraded);
-    // The way in decides only where the replicas leave it something to decide.
+    // A route or a host name changes the state only if the replicas alone would give a better one.
     let decided = obstacle.and_then(|obstacle| match obstacle.impact {
         Impact::Breaks if up || state == State::Deploying || reason == Reason::ON_DEMAND => Some(State::Failed),
         Impact::Fails if up && memo.unreached => Some(State::Failed),

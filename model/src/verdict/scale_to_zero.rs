@@ -22,7 +22,7 @@ pub(super) fn failure(
         // The controller takes these back by itself, and another node may do better.
         reason if [Reason::ROUTE_REJECTED, Reason::AWAITING_ADDRESS, Reason::NODE_NOT_READY].contains(reason) => false,
         reason if reason.stops_the_controller() => false,
-        // What a pod said before it went says more.
+        // The problem of a pod that has since been deleted is more specific.
         reason if *reason == Reason::DEADLINE_EXCEEDED => before.is_none(),
         reason => wanted.active > 0 || *reason == Reason::PODS_REFUSED,
     };

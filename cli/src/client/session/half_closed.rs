@@ -15,7 +15,7 @@ const MAX_WAITING: usize = 32;
 /// For the aggregator to notice that a session has ended.
 const SESSION_END_DELAY: Duration = Duration::from_millis(200);
 
-/// The quietest first. Dropping a sender ends its wait.
+/// The connection that has been quiet for longest comes first. Dropping a sender ends its wait.
 #[derive(Default)]
 pub(super) struct HalfClosed(Mutex<VecDeque<oneshot::Sender<()>>>);
 
@@ -33,7 +33,7 @@ impl HalfClosed {
         let _ = timeout(QUIET_AFTER_INPUT, given_up).await;
     }
 
-    /// Gives up the quietest, and says whether there was one.
+    /// Ends the connection that has been quiet for longest, and says whether there was one.
     pub(super) async fn make_room(&self) -> bool {
         let mut waiting = self.0.lock().await;
         waiting.retain(|it| !it.is_closed());

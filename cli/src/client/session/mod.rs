@@ -25,7 +25,7 @@ use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output;
 
-/// Longer than the aggregator's patience with a collector, so that its account of a break comes first.
+/// Longer than the aggregator waits for a collector, so that the aggregator's error arrives first.
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
@@ -131,7 +131,7 @@ impl ResolvedTarget {
     }
 }
 
-/// The way to the replica. If that breaks, the output says why.
+/// Sends to the replica. Errors are ignored, since the output reports a broken connection.
 struct Input(TunnelSender);
 
 impl Input {
