@@ -37,8 +37,8 @@ pub(crate) fn run(Arguments { file, data_dir }: Arguments) -> anyhow::Result<()>
         }
     };
     let Backup { locations, records, damaged_pages, bytes } = back_up(&folder, &file).map_err(|why| anyhow!(why))?;
-    let (held, size) =
-        (format!("{} of {}", count(records, "record"), count(locations, "location")), bytes.div_ceil(1_024));
+    let held = format!("{} of {}", count(records, "record"), count(locations, "location"));
+    let size = bytes.div_ceil(1_024);
     writeln!(std::io::stdout(), "Copied {held} from {} to {} ({size} KiB).", folder.display(), file.display())?;
     ensure!(
         damaged_pages == 0,

@@ -50,7 +50,8 @@ pub(crate) fn given_token(file: Option<PathBuf>) -> Option<TokenSource> {
     let variable = || std::env::var("ADSUM_TOKEN").ok().filter(|token| !token.is_empty());
     let from_file = |path: PathBuf| {
         // A pipe can be read only once.
-        let (is_pipe, file) = (!path.is_file(), TokenSource::File(path));
+        let is_pipe = !path.is_file();
+        let file = TokenSource::File(path);
         is_pipe.then(|| file.read().ok()).flatten().map_or(file, TokenSource::Value)
     };
     file.map(from_file).or_else(|| Some(TokenSource::Value(variable()?.into())))
@@ -63,7 +64,8 @@ impl Connection {
 
     /// What is not given is taken from a profile, whose token is never sent anywhere else.
     pub(crate) fn for_client(self) -> anyhow::Result<Endpoint> {
-        let (url, token) = (self.address.url(), self.address.token()?);
+        let url = self.address.url();
+        let token = self.address.token()?;
         if let Some(name) = self.profile_name() {
             let variable = |name| std::env::var_os(name).map(PathBuf::from);
             let flags = [

@@ -163,7 +163,8 @@ impl Command {
 /// Gives each action of a command those of the command's examples that are about it.
 fn with_examples() -> clap::Command {
     Arguments::command().mut_subcommands(|command| {
-        let (name, help) = (command.get_name().to_owned(), command.get_after_help().map(ToString::to_string));
+        let name = command.get_name().to_owned();
+        let help = command.get_after_help().map(ToString::to_string);
         command.mut_subcommands(|action| {
             let words = format!("adsum {name} {}", action.get_name());
             let own = help.iter().flat_map(|help| help.lines()).filter(|line| line.contains(&words));

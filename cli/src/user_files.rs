@@ -85,7 +85,8 @@ impl Profile {
     }
 
     pub(crate) fn open(self) -> Result<Endpoint, EndpointError> {
-        let (token, Self { endpoint: url, ca_file, allow_plaintext, .. }) = (self.token_source(), self);
+        let token = self.token_source();
+        let Self { endpoint: url, ca_file, allow_plaintext, .. } = self;
         Endpoint::new(EndpointSettings { url, token, ca_file, allow_plaintext })
     }
 }

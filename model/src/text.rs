@@ -101,7 +101,8 @@ pub fn hex(bytes: &[u8]) -> String {
 pub fn from_hex<const BYTES: usize>(digits: &str) -> Option<[u8; BYTES]> {
     // A table, since a branch for each digit is mispredicted half of the time.
     const VALUES: [u8; 256] = {
-        let (mut values, mut byte) = ([u8::MAX; 256], 0);
+        let mut values = [u8::MAX; 256];
+        let mut byte = 0;
         while byte < 128 {
             if let Some(value) = (byte as u8 as char).to_digit(16) {
                 values[byte] = value as u8;

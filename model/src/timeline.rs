@@ -238,7 +238,8 @@ impl RolloutTimeline {
             || (was != is && !is.is_trouble())
         {
             let proved = before.is_fully_up() && now.since(self.steady_since) >= MIN_WORKING_TIME;
-            (timeline.steady_since, timeline.last_working) = (now, self.last_working_after(before, proved, now));
+            timeline.steady_since = now;
+            timeline.last_working = self.last_working_after(before, proved, now);
             timeline.found_steady = false;
         }
         if was.is_trouble() != is.is_trouble() {

@@ -51,7 +51,8 @@ pub fn numbered(name: &str, revision: u64, template: Digest, mut others: impl It
 impl<'a> VersionNames<'a> {
     /// For every version that these have.
     pub fn among(observations: impl IntoIterator<Item = &'a Observation>) -> Self {
-        let (mut names, mut last) = (Self::default(), None::<&Version>);
+        let mut names = Self::default();
+        let mut last = None::<&Version>;
         for version in observations.into_iter().flat_map(Observation::versions) {
             // Most locations are like the one before.
             if last.is_none_or(|last| last.label != version.label || !images_of(last).eq(images_of(version))) {

@@ -30,7 +30,8 @@ mod tests {
 
     #[test]
     fn waits_grow_to_the_limit_and_differ() {
-        let (mut backoff, limit) = (Backoff::default(), Duration::from_secs(30));
+        let mut backoff = Backoff::default();
+        let limit = Duration::from_secs(30);
         let waits: Vec<_> = (0..100).map(|_| backoff.next(limit)).collect();
         assert!(waits[0] <= Backoff::FIRST);
         assert!(waits[10..].iter().all(|wait| (limit / 4..=limit).contains(wait)));

@@ -96,7 +96,8 @@ impl Channel {
             let outgoing = PollSender::new(sender).sink_map_err(|_| ChannelError::Closed);
             Self::new(outgoing, stream::poll_fn(move |context| receiver.poll_recv(context)).map(Ok))
         };
-        let ((there, from_here), (here, from_there)) = (mpsc::channel(32), mpsc::channel(32));
+        let (there, from_here) = mpsc::channel(32);
+        let (here, from_there) = mpsc::channel(32);
         (end(there, from_there), end(here, from_here))
     }
 

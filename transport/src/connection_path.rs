@@ -80,7 +80,9 @@ impl ConnectionPath {
 
     /// The HTTP client keeps the proxy's status to itself, and that is what tells a password from a rule.
     async fn ask_for_tunnel(&self, mut socket: TcpStream, proxy: &Intercept) -> Result<(), String> {
-        let (hop, target, mut line) = (self.first_hop(), &self.target, String::new());
+        let hop = self.first_hop();
+        let target = &self.target;
+        let mut line = String::new();
         let password = proxy.basic_auth().and_then(|value| value.to_str().ok());
         let password = password.map(|value| format!("Proxy-Authorization: {value}\r\n")).unwrap_or_default();
         let asking = async {

@@ -193,7 +193,8 @@ impl Endpoint {
         let send = async |request: RequestBuilder, token: &SecretString| {
             request.bearer_auth(token.expose_secret()).send().await.map_err(|error| self.unreachable(&error))
         };
-        let (token, again) = (self.token.current().await?, request.try_clone());
+        let token = self.token.current().await?;
+        let again = request.try_clone();
         let response = send(request, &token).await?;
         if let Some(again) = again.filter(|_| response.status() == StatusCode::UNAUTHORIZED)
             && let Some(next) = self.token.after(&token).await?
@@ -230,7 +231,8 @@ impl Endpoint {
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> EndpointError {
-        let (cause, proxy) = (root_cause(error), self.connection_path.as_ref().and_then(ConnectionPath::proxy));
+        let cause = root_cause(error);
+        let proxy = self.connection_path.as_ref().and_then(ConnectionPath::proxy);
         let hint = if cause.contains("CaUsedAsEndEntity") {
             "its certificate is marked as a CA; issue one with basicConstraints=CA:FALSE"
         } else if cause.contains("not valid for name") {

@@ -56,7 +56,8 @@ impl<T: Clone> Reloading<T> {
         if std::mem::replace(&mut loaded.tried, digests) == loaded.tried && loaded.refusal.is_none() {
             return None;
         }
-        let (outcome, before) = ((self.make)(), loaded.refusal.take());
+        let outcome = (self.make)();
+        let before = loaded.refusal.take();
         loaded.refusal = outcome.as_ref().err().cloned();
         if let Some(why) = loaded.refusal.as_ref().filter(|why| before.as_ref() != Some(why)) {
             tracing::error!("{why}; the last good one stays in force");

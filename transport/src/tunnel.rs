@@ -166,7 +166,8 @@ pub async fn splice(one: impl AsyncRead + AsyncWrite, other: impl AsyncRead + As
         let _ = tokio::io::copy_buf(&mut BufReader::with_capacity(CHUNK_BYTES, from), &mut to).await;
         let _ = timeout(LINGER, to.shutdown()).await;
     }
-    let ((from_one, to_one), (from_other, to_other)) = (tokio::io::split(one), tokio::io::split(other));
+    let (from_one, to_one) = tokio::io::split(one);
+    let (from_other, to_other) = tokio::io::split(other);
     let (there, back) = (pin!(carry(from_one, to_other)), pin!(carry(from_other, to_one)));
     match future::select(there, back).await {
         Either::Left((_, rest)) => drop(timeout(LINGER, rest).await),

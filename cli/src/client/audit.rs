@@ -49,8 +49,9 @@ struct TokenQuery {
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { workload, since, limit, output: format, token, namespace, location_flags, connection } = arguments;
     token.as_deref().map(super::tokens::check_id).transpose()?;
-    let (filter, endpoint, limit) =
-        (location_flags.filter(workload.as_ref(), namespace)?, connection.for_client()?, limit as usize);
+    let filter = location_flags.filter(workload.as_ref(), namespace)?;
+    let endpoint = connection.for_client()?;
+    let limit = limit as usize;
     let query = Query { filter: &filter, own: TokenQuery { token } };
     let whole = pages::newest::<AuditLog>(&endpoint, &query, since, limit).await?;
     output::print_answer(format, &whole, || audit::table(&whole, format == Format::Wide))?;

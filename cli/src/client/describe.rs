@@ -39,7 +39,8 @@ pub(crate) async fn describe(
 pub(crate) async fn runs(
     Arguments { workload, selection, output: format, connection }: Arguments,
 ) -> anyhow::Result<()> {
-    let (endpoint, asked) = (connection.for_client()?, selection.filter(Some(&workload))?);
+    let endpoint = connection.for_client()?;
+    let asked = selection.filter(Some(&workload))?;
     // A bare name would resolve to a Deployment of the same name.
     let cron = WorkloadRef { kind: workload.kind.clone().or(Some("cronjob".into())), ..workload.clone() };
     let mut list = fetch(&endpoint, &Filter { workload: Some(cron.to_string()), ..asked.clone() }).await?;
@@ -47,7 +48,8 @@ pub(crate) async fn runs(
         list = fetch(&endpoint, &asked).await?;
     }
     if let Some(record) = list.items.first() {
-        let (has_runs, kind) = (record.workload_kind.is_named("cronjob"), &record.workload_kind);
+        let has_runs = record.workload_kind.is_named("cronjob");
+        let kind = &record.workload_kind;
         ensure!(has_runs, "{workload} is a {kind}, and only a CronJob has runs; try `adsum describe {workload}`");
     }
     let rows = runs::rows(&list.items);

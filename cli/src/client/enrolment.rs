@@ -101,14 +101,16 @@ async fn present_labels(aggregator: &Endpoint, name: &LocationName) -> Result<La
 /// Whatever can fail comes before the token is made, since that is shown only once.
 pub(super) async fn add(arguments: Arguments, format: Format, connection: Connection) -> anyhow::Result<()> {
     let Arguments { name, label, collector_endpoint, rotate } = arguments;
-    let (given, aggregator) = (super::location::labels(&label)?, connection.for_client()?);
+    let given = super::location::labels(&label)?;
+    let aggregator = connection.for_client()?;
     let earlier = if rotate { earlier_tokens(&aggregator, &name).await? } else { Vec::new() };
     let mut labels = present_labels(&aggregator, &name).await?;
     given.iter().try_for_each(|(key, value)| labels.set(key, value))?;
     let ca_file = aggregator.ca_file().filter(|_| collector_endpoint.is_none()).map(std::path::absolute).transpose()?;
     let endpoint = collector_endpoint.unwrap_or_else(|| aggregator.url().to_owned());
 
-    let (role, locations) = (Role::Collector, vec![name.clone()]);
+    let role = Role::Collector;
+    let locations = vec![name.clone()];
     let request =
         NewToken { role, locations, namespaces: Vec::new(), name: String::new(), labels: given, first: !rotate };
     let IssuedToken { token, secret, hash } = aggregator.post("/v1/tokens", &request).await?;

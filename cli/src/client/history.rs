@@ -38,7 +38,9 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { workload, since, limit, output: format, selection, connection } = arguments;
-    let (filter, endpoint, limit) = (selection.filter(workload.as_ref())?, connection.for_client()?, limit as usize);
+    let filter = selection.filter(workload.as_ref())?;
+    let endpoint = connection.for_client()?;
+    let limit = limit as usize;
     let mut whole = pages::newest::<History>(&endpoint, &filter, since, limit).await?;
     // Two versions of one label may have come in different pages.
     name_versions(&mut whole.items);

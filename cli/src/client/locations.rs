@@ -34,7 +34,8 @@ const CTRLPLANE: &str = "ctrlplane";
 pub(crate) async fn run(
     Arguments { output, show_labels, location_flags, connection }: Arguments,
 ) -> anyhow::Result<()> {
-    let (filter, endpoint) = (location_flags.filter(None, None)?, connection.for_client()?);
+    let filter = location_flags.filter(None, None)?;
+    let endpoint = connection.for_client()?;
     let Ok(format) = <Format as clap::ValueEnum>::from_str(&output, false) else {
         let CtrlplaneResourceSet { resources } = endpoint.get("/v1/exports/ctrlplane", &filter).await?;
         return output::print_data(Format::Json, &resources);

@@ -82,7 +82,8 @@ pub(crate) async fn login(Login { url, connection }: Login) -> anyhow::Result<()
     if name == Profiles::UP || adsum_model::labels::value(&name).is_err() {
         return Err(Exit::usage("name the profile with letters, digits and dashes, and not `up`").into());
     }
-    let (mut profiles, connection) = (Profiles::read()?, connection.address);
+    let mut profiles = Profiles::read()?;
+    let connection = connection.address;
     let endpoint = url.or(connection.url()).ok_or(Exit::usage("give the aggregator's URL, as https://HOST[:PORT]"))?;
     let token = match connection.token()? {
         Some(TokenSource::Command(_)) => "".into(),

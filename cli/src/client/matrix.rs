@@ -52,7 +52,8 @@ enum By {
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { workload, by, state, image, drift, output: format, selection, connection } = arguments;
-    let (filter, endpoint) = (selection.filter(workload.as_ref())?, connection.for_client()?);
+    let filter = selection.filter(workload.as_ref())?;
+    let endpoint = connection.for_client()?;
     let asked = MatrixQuery {
         by: if matches!(by, By::Env) { Axis::Environment } else { Axis::Location },
         state: joined(&state),

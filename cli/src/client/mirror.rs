@@ -59,7 +59,9 @@ impl Mirror {
             StreamMessage::Heartbeat { cursor, time, silent_after_ms, confirmed, unseen, missing } => {
                 self.missing = missing;
                 self.silent_after = Duration::from_millis(silent_after_ms);
-                (self.cursor, self.clock, self.unseen) = (Some(cursor), Some((time, Instant::now())), unseen);
+                self.cursor = Some(cursor);
+                self.clock = Some((time, Instant::now()));
+                self.unseen = unseen;
                 for record in self.records.values_mut().filter(|record| record.status.freshness == Freshness::Live) {
                     record.status.confirmed_at = record.status.confirmed_at.max(confirmed.get(&record.name).copied());
                 }

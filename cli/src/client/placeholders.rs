@@ -67,7 +67,8 @@ impl Placeholders {
             *shown.entry(name).or_default() |= status.internal.sync_failed;
         }
         self.expired.retain(|location| unseen.contains(location));
-        let (now, earlier) = (mirror.now(), std::mem::take(&mut self.unshown));
+        let now = mirror.now();
+        let earlier = std::mem::take(&mut self.unshown);
         let lacking = unseen.into_iter().filter(|it| shown.get(it) != Some(&true) && !self.expired.contains(*it));
         self.unshown = lacking.map(|it| (it.clone(), earlier.get(it).copied().unwrap_or(now))).collect();
         let is_due = |it: &&Unseen| {

@@ -57,14 +57,18 @@ struct ReplicasOutput<'a> {
 pub(crate) async fn run(
     Arguments { workload, output: format, selection, connection }: Arguments,
 ) -> anyhow::Result<()> {
-    let (filter, endpoint) = (selection.filter(Some(&workload))?, connection.for_client()?);
+    let filter = selection.filter(Some(&workload))?;
+    let endpoint = connection.for_client()?;
     let mut list = fetch(&endpoint, &filter).await?;
     let ask = async |record: &Record| {
         let workload = format!("{}/{}:{}", record.namespace, record.workload_kind, record.workload);
         endpoint.get::<ReplicaList>(&format!("/v1/locations/{}/replicas", record.name), &[("workload", workload)]).await
     };
     let answers: Vec<_> = stream::iter(&list.items).map(ask).buffered(ASKED_AT_ONCE).collect().await;
-    let (mut rows, mut notes, mut unanswered, mut all) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut notes = Vec::new();
+    let mut unanswered = Vec::new();
+    let mut all = 0;
     let records = list.items.clone();
     for (Record { name: location, namespace, status, .. }, answer) in records.iter().zip(answers) {
         match answer {

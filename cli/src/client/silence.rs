@@ -87,7 +87,8 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
                 comment: comment.unwrap_or_default(),
             };
             let made: Silence = connection.for_client()?.post("/v1/silences", &request).await?;
-            let (names, until) = (first_few(&made.locations), made.until.to_seconds());
+            let names = first_few(&made.locations);
+            let until = made.until.to_seconds();
             output::print_done(
                 format,
                 &made,

@@ -131,7 +131,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
         return Err(Exit::usage("--hold must be shorter than --timeout"));
     }
     let endpoint = connection.for_client().map_err(Exit::usage)?;
-    let (started, mut pins, mut progress) = (Instant::now(), Pins::default(), Progress::new(output));
+    let started = Instant::now();
+    let mut pins = Pins::default();
+    let mut progress = Progress::new(output);
     let mut pause = POLL_INTERVAL;
     let last = loop {
         let is_last = started.elapsed() >= limit;
@@ -141,7 +143,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
             query.patience.get_or_insert_with(|| "0s".to_owned());
         }
         let answer = ask(&endpoint, &query, &pins).await?;
-        let (verdict, left) = (answer.as_ref().ok().map(|gate| gate.verdict), limit.saturating_sub(started.elapsed()));
+        let verdict = answer.as_ref().ok().map(|gate| gate.verdict);
+        let left = limit.saturating_sub(started.elapsed());
         let has_code = |code: &str| answer.iter().flat_map(|gate| &gate.locations).any(|it| it.code == code);
         if query.timeout.is_none() && has_code(&Reason::AWAITING_RUN.0) {
             let has_shown = started.elapsed() >= NEW_RUN_DELAY.min(limit);

@@ -195,7 +195,8 @@ impl Watch<'_> {
     }
 
     fn draw(&mut self) -> anyhow::Result<()> {
-        (self.drawn, self.next_frame) = (Instant::now(), Instant::now() + FRAME.1);
+        self.drawn = Instant::now();
+        self.next_frame = Instant::now() + FRAME.1;
         let no_records = self.no_records.clone().filter(|_| self.mirror.records.is_empty());
         let notes: Vec<String> = match &self.outage {
             Some(outage) => vec![outage.clone()],

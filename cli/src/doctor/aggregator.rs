@@ -37,7 +37,8 @@ pub(super) async fn examine(
 }
 
 async fn connect(path: &ConnectionPath, findings: &mut Findings) -> Option<bool> {
-    let (hop, proxy) = (path.first_hop(), path.proxy());
+    let hop = path.first_hop();
+    let proxy = path.proxy();
     let host = hop.rsplit_once(':').map_or(hop.as_str(), |(host, _)| host);
     let whose = if proxy.is_some() { "the proxy " } else { "" };
     let resolved = path.resolve().await.map_err(|why| format!("cannot resolve {whose}{host}: {why}"));
@@ -92,7 +93,8 @@ async fn token(endpoint: &Endpoint, location: Option<&LocationName>, findings: &
         }
     };
     let reports = token.act_as(Role::Collector) && location.is_none_or(|it| token.grant.sees_location(it));
-    let (role, locations) = (token.grant.role.as_str(), first_few(&token.grant.locations));
+    let role = token.grant.role.as_str();
+    let locations = first_few(&token.grant.locations);
     let who = if token.identity.is_some() { token.name.clone() } else { format!("token {}", token.id) };
     let what = format!("{who} has the role {role}{}{locations}", if locations.is_empty() { "" } else { " for " });
     let wrong = location.filter(|_| !reports).map(|name| {

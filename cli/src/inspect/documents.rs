@@ -56,10 +56,13 @@ fn objects(document: Document) -> Vec<Document> {
 /// One value, or several in a row.
 fn json(text: &str) -> Vec<Document> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
-    let (mut documents, mut line, mut counted) = (Vec::new(), 1, 0);
+    let mut documents = Vec::new();
+    let mut line = 1;
+    let mut counted = 0;
     loop {
         let start = text.len() - text[values.byte_offset()..].trim_start().len();
-        (line, counted) = (line + text[counted..start].matches('\n').count(), start);
+        line = line + text[counted..start].matches('\n').count();
+        counted = start;
         match values.next() {
             None => return documents,
             Some(Ok(value)) => documents.push(Ok((line, value))),
@@ -80,7 +83,8 @@ fn json(text: &str) -> Vec<Document> {
 /// Each document is parsed alone, so that a broken one costs no other.
 fn yaml(text: &str) -> Vec<Document> {
     let mut starts = vec![(0, 1)];
-    let (mut offset, mut first_key) = (0, None);
+    let mut offset = 0;
+    let mut first_key = None;
     for (number, line) in (1..).zip(text.split_inclusive('\n')) {
         let marker = line.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
         let key = line.split_once(':').map(|(key, _)| key).filter(|key| key.starts_with(char::is_alphabetic));
@@ -100,7 +104,8 @@ fn yaml(text: &str) -> Vec<Document> {
 fn yaml_document(line: usize, text: &str, file_bytes: usize) -> Document {
     let mut options = serde_saphyr::Options::default();
     // A name such as `no` is a name, and of a repeated key the last counts, as for kubectl.
-    (options.strict_booleans, options.with_snippet) = (true, false);
+    options.strict_booleans = true;
+    options.with_snippet = false;
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
     options.non_finite_float_policy = serde_saphyr::NonFiniteFloatPolicy::AsString;
     if let Some(budget) = &mut options.budget {
@@ -109,7 +114,8 @@ fn yaml_document(line: usize, text: &str, file_bytes: usize) -> Document {
         let share = |of: usize| of.saturating_mul(text.len()) / file_bytes;
         budget.max_total_scalar_bytes = 8 * text.len() + share(ALIASED_BYTES);
         budget.max_nodes = text.len() + share(ALIASED_NODES);
-        (budget.max_events, budget.max_merge_keys) = (usize::MAX, usize::MAX);
+        budget.max_events = usize::MAX;
+        budget.max_merge_keys = usize::MAX;
     }
     serde_saphyr::from_str_with_options(text, options).map(|value| (line, value)).map_err(|error| {
         let within = error.location().map_or(0, |it| usize::try_from(it.line()).unwrap_or(0).saturating_sub(1));

@@ -46,7 +46,9 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { files, at, location, describe, program_output, output: format } = arguments;
-    let (mut snapshot, mut faults, mut saved) = (Snapshot::default(), Vec::new(), None);
+    let mut snapshot = Snapshot::default();
+    let mut faults = Vec::new();
+    let mut saved = None;
     for source in sources::find(&files) {
         let read = source.and_then(|source| Ok((source.read()?, source.name(), source.is_among(&files))));
         let ((bytes, modified), name, is_named) = match read {

@@ -16,7 +16,8 @@ pub(super) enum Source {
 
 /// A folder gives its JSON and YAML files, at any depth and in the order of their names.
 pub(super) fn find(paths: &[PathBuf]) -> Vec<Result<Source, String>> {
-    let (mut found, mut visited) = (Vec::new(), HashSet::new());
+    let mut found = Vec::new();
+    let mut visited = HashSet::new();
     for path in paths {
         let before = found.len();
         if path.as_os_str() == "-" {

@@ -72,7 +72,8 @@ fn held_row(held: &HeldAlert, alike: &[&HeldAlert], now: Timestamp) -> Vec<Cell>
         Some(until) => Cell::new(format!("silenced for {}", short_age(until.since(now)))).toned(Tone::Unknown),
         None => Cell::new(format!("fires in {}", short_age(held.due.since(now)))).toned(Tone::Busy),
     };
-    let (kind, age) = (Cell::new(held.kind.as_str()), Cell::new(short_age(now.since(held.since))));
+    let kind = Cell::new(held.kind.as_str());
+    let age = Cell::new(short_age(now.since(held.since)));
     let also = (!alike.is_empty())
         .then(|| (format!("also in {}", first_few(alike.iter().map(|it| &it.location))), Tone::Faint));
     let message = [(held.message.clone(), Tone::Plain)].into_iter().chain(also);
@@ -123,8 +124,9 @@ mod tests {
     fn messages(locations: u32, kind: &str, all: bool) -> Vec<String> {
         let workload = json!({"namespace": "shop", "name": "web", "kind": "Deployment", "reason": "NotReady"});
         let held = |number| {
-            let (name, time, workload) =
-                (format!("eu-{number}"), Timestamp::default(), (kind == "down").then_some(&workload));
+            let name = format!("eu-{number}");
+            let time = Timestamp::default();
+            let workload = (kind == "down").then_some(&workload);
             json!({"kind": kind, "message": name, "location": name, "workload": workload, "since": time, "due": time})
         };
         let held: Vec<HeldAlert> = serde_json::from_value((1..=locations).map(held).collect()).unwrap();

@@ -41,7 +41,8 @@ impl Progress {
             }
             Err(why) => (why.clone(), format!("{why} (will keep trying)")),
         };
-        let (summary, line) = (Digest::of(summary.as_bytes()), format!("Waiting ({}): {line}", short_age(waited)));
+        let summary = Digest::of(summary.as_bytes());
+        let line = format!("Waiting ({}): {line}", short_age(waited));
         if let Some(screen) = &mut self.screen {
             let _ = screen.draw_table(answer.ok().map(|gate| table(gate, true)), &line);
         } else if self.said.is_none_or(|(said, at)| said != summary || waited - at >= SAY_AGAIN_AFTER) {

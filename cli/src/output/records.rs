@@ -169,7 +169,8 @@ impl Log {
         let texts = |row: Vec<Cell>| Vec::from_iter(row.into_iter().flat_map(|cell| cell.lines).map(|(text, _)| text));
         let mut rows = Vec::new();
         for record in changed {
-            let (record_key, ageless) = ((record.key(), record.name.clone()), Timestamp::default());
+            let record_key = (record.key(), record.name.clone());
+            let ageless = Timestamp::default();
             let summary = texts(layout.row(record, record.status.state, ageless)).concat();
             let before = if record.removed {
                 self.said.remove(&record_key)

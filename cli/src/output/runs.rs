@@ -29,7 +29,8 @@ pub(crate) struct Row<'a> {
 pub(crate) fn rows(records: &[Record]) -> Vec<Row<'_>> {
     let mut rows = Vec::new();
     for Record { name: location, namespace, workload, status, .. } in records {
-        let (freshness, unseen) = (status.freshness, status.internal.sync_failed);
+        let freshness = status.freshness;
+        let unseen = status.internal.sync_failed;
         let runs = status.job_executions.iter().flatten();
         rows.extend(runs.map(|run| Row { location, namespace, workload, freshness, run, unseen }));
     }

@@ -31,7 +31,8 @@ impl Screen {
     /// As much of a table's start as fits above a sentence.
     pub(crate) fn draw_table(&mut self, table: Option<Table>, sentence: &str) -> io::Result<()> {
         let (columns, rows) = super::terminal_size().unwrap_or(USUAL_SIZE);
-        let (sentence, height) = (printable(sentence), rows.saturating_sub(1).max(1));
+        let sentence = printable(sentence);
+        let height = rows.saturating_sub(1).max(1);
         let mut below = if sentence.is_empty() { Vec::new() } else { textwrap::wrap(&sentence, columns) };
         below.truncate(height.div_ceil(2));
         let mut lines =

@@ -128,7 +128,8 @@ impl Table {
 
     /// The lines of each row.
     pub(crate) fn render(&self, columns: Option<usize>) -> Vec<Vec<String>> {
-        let (columns, mut widths) = (columns.filter(|_| !self.unwrapped), self.widths());
+        let columns = columns.filter(|_| !self.unwrapped);
+        let mut widths = self.widths();
         widths.pop();
         if let Some(columns) = columns {
             widths = self.narrowed(widths, columns);

@@ -48,7 +48,8 @@ impl Writer {
     }
 
     fn cause(&self, Cause { state, reason, locations, versions, details }: &Cause) -> Vec<Line> {
-        let (many, versions) = (count(locations.len() as u32, "location"), first_few(versions));
+        let many = count(locations.len() as u32, "location");
+        let versions = first_few(versions);
         let mut lines = vec![(format!("{many}: {} ({versions} {})", reason.in_words(), state.as_str()), tone(*state))];
         let shown = if self.all_names { details.len() } else { details.len().min(MAX_DETAILS) };
         for detail in &details[..shown] {

@@ -77,8 +77,9 @@ fn keys_of(storage: &Storage) -> anyhow::Result<SigningKeys> {
 impl AlertFlags {
     pub(super) fn settings(self, storage: &Storage) -> anyhow::Result<AlertSettings> {
         let is_on = |kind| self.alert_on.contains(&kind);
-        let (on_failed, on_down, together) =
-            (is_on(AlertKind::Failed), is_on(AlertKind::Down), self.alert_together.map(|it| it as usize));
+        let on_failed = is_on(AlertKind::Failed);
+        let on_down = is_on(AlertKind::Down);
+        let together = self.alert_together.map(|it| it as usize);
         let rules = AlertRules { on_failed, on_down, delays: self.alert_delay, together };
         if let Some(off) = rules.delays.iter().flat_map(AlertDelay::kinds).find(|kind| !rules.raises(**kind)) {
             bail!(Exit::usage(format!("--alert-delay names {0}, which is off; pass --alert-on {0}", off.as_str())));

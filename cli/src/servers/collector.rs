@@ -134,7 +134,8 @@ impl ClusterFlags {
 
 async fn rehearse(settings: Settings, cluster: Kubernetes) -> anyhow::Result<()> {
     let show = |message: &str| writeln!(std::io::stdout(), "{}", output::escaped(message));
-    let (logs, exec) = (settings.allow_logs, settings.allow_exec);
+    let logs = settings.allow_logs;
+    let exec = settings.allow_exec;
     let Rehearsal { workloads, obstacles } = adsum_collector::rehearse(settings, Arc::new(cluster), show).await?;
     ensure!(obstacles.is_empty(), "more would leave than this shows: {}", first_few(obstacles));
     let on_request = [(true, "lists of replicas"), (logs, "pods' logs"), (exec, "whatever a command or a port gives")];
@@ -152,7 +153,8 @@ pub(crate) async fn run(
 ) -> anyhow::Result<()> {
     ensure!(dry_run || location.is_some(), Exit::usage("no location was given; pass --location"));
     logging.start();
-    let (cluster, settings) = (reporting.cluster()?, reporting.settings(location));
+    let cluster = reporting.cluster()?;
+    let settings = reporting.settings(location);
     open_files::raise_for_watches(&settings.namespaces, 1)?;
     if dry_run {
         return rehearse(settings, cluster).await;

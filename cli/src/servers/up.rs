@@ -111,7 +111,8 @@ impl Dial for InProcess {
     }
 
     fn dial_back(&self, ticket: &str) -> Dialling {
-        let (Self { aggregator, location }, ticket) = (self.clone(), ticket.to_owned());
+        let Self { aggregator, location } = self.clone();
+        let ticket = ticket.to_owned();
         Box::pin(async move {
             aggregator.dial_back_in_process(&location, &ticket).await.ok_or("the ticket has expired".into())
         })

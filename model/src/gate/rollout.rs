@@ -96,7 +96,8 @@ impl RolloutCheck<'_> {
 
     fn troubled(&self) -> Assessment {
         let Judgement { observation, verdict, .. } = self.record.judged;
-        let (wanted, code) = (&observation.wanted, verdict.reason.0.as_str());
+        let wanted = &observation.wanted;
+        let code = verdict.reason.0.as_str();
         if verdict.reason.cannot_heal() && observation.controller.observed {
             return assessment(GateOutcome::Failed, code, verdict.message.as_str());
         }

@@ -205,7 +205,8 @@ fn done_waits_for_the_last_old_pod() {
 
 #[test]
 fn offline_and_broken_are_tolerated_apart_and_some_location_must_pass() {
-    let (up, broken) = (with(web("v2", 2)), with(failing("v2", Reason::IMAGE_INVALID)));
+    let up = with(web("v2", 2));
+    let broken = with(failing("v2", Reason::IMAGE_INVALID));
     let verdict = |unknown: &str, failed: &str, locations: &[TestLocation]| {
         gate(json!({"version": "v2", "maxUnknown": unknown, "maxFailed": failed}), locations, 9).verdict
     };
@@ -266,7 +267,8 @@ fn current_needs_an_answer_that_the_record_bears_out() {
 
 #[test]
 fn a_rollback_during_the_wait_fails_instead_of_passing_the_previous_version() {
-    let (current, named) = (json!({"current": true}), json!({"version": "v2"}));
+    let current = json!({"current": true});
+    let named = json!({"version": "v2"});
     let back = |target: &Value, from: Observation, now| {
         let first = gate(target.clone(), &[TestLocation { answer: read(&from, 0), ..with(from.clone()) }], 0);
         let pin = Some(first.locations[0].pin.clone());
@@ -304,7 +306,8 @@ fn a_location_does_not_drop_out_while_its_workload_is_deleted_and_made_again() {
 fn patience_does_not_run_out_while_a_replica_that_crashed_is_up_again() {
     let crashed = |ready: bool| {
         let mut observation = failing("v2", Reason::CONTAINER_EXITED);
-        (observation.wanted.ready, observation.wanted.looping) = (ready.into(), ready.into());
+        observation.wanted.ready = ready.into();
+        observation.wanted.looping = ready.into();
         observation.wanted.replicas = [Replica { ready, restarts: 1, ..Replica::default() }].into();
         says(json!({"version": "v2"}), &[with(observation)], 25)
     };
@@ -313,7 +316,8 @@ fn patience_does_not_run_out_while_a_replica_that_crashed_is_up_again() {
 
 #[test]
 fn a_location_that_drops_out_in_mid_rollout_is_not_tolerated_until_it_is_silent() {
-    let (query, up) = (json!({"version": "v2", "maxUnknown": "1"}), with(web("v2", 2)));
+    let query = json!({"version": "v2", "maxUnknown": "1"});
+    let up = with(web("v2", 2));
     let gone =
         |ready| TestLocation { answer: CollectorAnswer::Unanswered("not connected".into()), ..with(web("v2", ready)) };
     assert_eq!(says(query.clone(), &[up.clone(), gone(0)], 9), "Unknown: Ready NoAnswer");

@@ -187,7 +187,8 @@ impl Status {
 
     /// Adds what is known of its age.
     fn join(&mut self, unreadable: Option<&str>, proof: FreshnessProof<'_>, modified: Timestamp) {
-        (self.freshness, self.confirmed_at) = (proof.freshness, proof.confirmed_at);
+        self.freshness = proof.freshness;
+        self.confirmed_at = proof.confirmed_at;
         if unreadable.is_some() || proof.freshness != Freshness::Live {
             if self.state != State::Unknown {
                 self.last_known = Some(LastKnown { state: self.state, message: self.message.clone() });

@@ -14,7 +14,8 @@ struct Parser<'a> {
 }
 
 pub(super) fn parse(text: &str) -> Result<Expression, InvalidSelector> {
-    let (mut parser, mut requirements) = (Parser { text, at: 0 }, Vec::new());
+    let mut parser = Parser { text, at: 0 };
+    let mut requirements = Vec::new();
     loop {
         requirements.push(parser.requirement()?);
         if parser.rest().is_empty() {

@@ -135,7 +135,8 @@ impl TryFrom<Value> for Selector {
         if let Value::String(text) = &value {
             return text.parse();
         }
-        let (condition, written) = (ctrlplane::parse(&value)?, value.to_string());
+        let condition = ctrlplane::parse(&value)?;
+        let written = value.to_string();
         if written.len() > MAX_BYTES {
             return Err(InvalidSelector::too_long(written.len()));
         }

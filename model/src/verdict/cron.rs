@@ -94,7 +94,8 @@ impl RunHistory {
             let message = Text::new_static(SUSPENDED_MESSAGE);
             return Verdict { state: State::Suspended, reason: Reason::SUSPENDED, message };
         }
-        let (failure, fault) = (self.failure(cron), self.schedule_fault(cron));
+        let failure = self.failure(cron);
+        let fault = self.schedule_fault(cron);
         let of_schedule = fault.filter(|fault| failure.as_ref() != Some(fault)).map(|fault| fault.message.to_string());
         if let Some(failure) = failure {
             let blocking = self.stuck_run(cron).filter(|kept| blocks(kept, cron)).map(|kept| match failure_of(kept) {

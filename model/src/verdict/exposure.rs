@@ -91,7 +91,8 @@ pub(super) fn obstacle(exposure: &Exposure, lookup: Option<DnsMemo>) -> Option<E
 }
 
 fn of_own_route(exposure: &Exposure, lookup: Option<DnsMemo>) -> Option<(Impact, Reason, String)> {
-    let (host, dns) = (exposure.host.as_deref().unwrap_or_default(), DnsMemo::answer(lookup));
+    let host = exposure.host.as_deref().unwrap_or_default();
+    let dns = DnsMemo::answer(lookup);
     let seen_before = lookup.is_some_and(|lookup| lookup.ever);
     let is_private = PRIVATE_SUFFIXES.iter().any(|suffix| host.ends_with(suffix));
     // "No such name" from the collector's resolver is then no evidence of what its users get.
@@ -99,7 +100,8 @@ fn of_own_route(exposure: &Exposure, lookup: Option<DnsMemo>) -> Option<(Impact,
     let missing = if seen_before || may_be_private { Impact::Degrades } else { Impact::Fails };
     let overdue = exposure.overdue || lookup.is_some_and(|lookup| lookup.ended_unaddressed.is_some());
     if let Some(fault) = &exposure.fault {
-        let (what, need) = (&fault.message, exposure.address_need);
+        let what = &fault.message;
+        let need = exposure.address_need;
         let (impact, message) = match dns {
             _ if fault.definite => (Impact::Breaks, what.to_string()),
             _ if host.is_empty() && need == AddressNeed::Optional => (Impact::Noted, what.to_string()),

@@ -95,10 +95,12 @@ fn merged(kept: &Run, seen: &Run) -> Run {
     let ended_by_it = |cause: &Problem| run.status.is_finished() && cause.reason != Reason::SUSPENDED;
     let still_true = |cause: &Problem| cause.reason.is_crash() || still_unstarted(cause) || ended_by_it(cause);
     if run.cause.is_none() && run.status != RunStatus::Successful && kept.cause.as_deref().is_some_and(still_true) {
-        (run.cause, run.containers) = (kept.cause.clone(), kept.containers.clone());
+        run.cause = kept.cause.clone();
+        run.containers = kept.containers.clone();
         run.replica = kept.replica.clone().or(run.replica);
     } else if run.replica.is_none() && kept.replica.is_some() {
-        (run.replica, run.containers) = (kept.replica.clone(), kept.containers.clone());
+        run.replica = kept.replica.clone();
+        run.containers = kept.containers.clone();
     }
     if let (Some(present), Some(earlier)) = (&mut run.cause, &kept.cause)
         && run.replica == kept.replica

@@ -49,7 +49,8 @@ fn check(observations: &[Observation], expected: &str) {
     }
     let (verdict, _) = last.unwrap();
     let letter = |flag| if flag { 'T' } else { 'F' };
-    let (ready, deploying) = (letter(verdict.ready()), letter(verdict.deploying()));
+    let ready = letter(verdict.ready());
+    let deploying = letter(verdict.deploying());
     let actual = format!("{} {ready}/{deploying} {}: {}", verdict.state.as_str(), verdict.reason.0, verdict.message);
     assert_eq!(actual, expected);
 }

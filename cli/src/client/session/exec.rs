@@ -108,7 +108,8 @@ impl Drop for RawMode {
 }
 
 async fn run_session(ExecFlags { target, container, quiet, connection }: ExecFlags, exec: Exec) -> anyhow::Result<i32> {
-    let (Exec { stdin, tty, .. }, target) = (exec.clone(), target.resolve(container, connection).await?);
+    let Exec { stdin, tty, .. } = exec.clone();
+    let target = target.resolve(container, connection).await?;
     let (chosen, input, output) = target.open(Action::Exec(exec)).await?;
     // For a script, standard error is the command's alone.
     if !quiet && std::io::stderr().is_terminal() {

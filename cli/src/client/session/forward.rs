@@ -72,8 +72,9 @@ pub(crate) async fn run(Arguments { target, ports, address, connection }: Argume
     let (mut last, _input, mut control) = target.open(Action::PortForward { ports: remote }).await?;
     output::note(&format!("To {}", target.describe(&last)));
 
-    let (mut tasks, (arrive, mut arrivals), (reach, mut reached)) =
-        (JoinSet::new(), mpsc::channel(1), mpsc::channel(16));
+    let mut tasks = JoinSet::new();
+    let (arrive, mut arrivals) = mpsc::channel(1);
+    let (reach, mut reached) = mpsc::channel(16);
     for (listener, remote) in listeners {
         say(&format!("Forwarding from {} -> {remote}", listener.local_addr()?));
         tasks.spawn(accept(listener, remote, arrive.clone()));

@@ -55,7 +55,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn each_is_waited_for_and_the_quietest_makes_room() {
-        let (connections, began) = (&HalfClosed::default(), Instant::now());
+        let connections = &HalfClosed::default();
+        let began = Instant::now();
         assert!(!connections.make_room().await);
         let waits = (0..=MAX_WAITING as u64).map(|number| async move {
             sleep(Duration::from_millis(number)).await;

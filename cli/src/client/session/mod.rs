@@ -116,7 +116,8 @@ impl ResolvedTarget {
         let Tunnel { sender, mut receiver } =
             opening.map_err(|error| Refusal::new(code::LINK_LOST, error.to_string()))?;
         receiver.read_timeout = READ_TIMEOUT;
-        let (input, mut output) = (Input(sender), Output(receiver));
+        let input = Input(sender);
+        let mut output = Output(receiver);
         input.tell(ToReplica::Open(request.into())).await;
         match output.next().await? {
             SessionEvent::Started(chosen) => Ok((chosen, input, output)),

@@ -38,7 +38,8 @@ pub(super) fn read_input() -> mpsc::Receiver<io::Result<Vec<u8>>> {
 pub(super) async fn print(mut output: Output, mut shown: impl FnMut(Bytes) -> Bytes) -> anyhow::Result<i32> {
     // The standard handle would look for line ends in binary data.
     let mut stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    let ((pieces, mut queue), (finish, finished)) = (mpsc::channel::<(u8, Bytes)>(QUEUE), oneshot::channel());
+    let (pieces, mut queue) = mpsc::channel::<(u8, Bytes)>(QUEUE);
+    let (finish, finished) = oneshot::channel();
     std::thread::spawn(move || {
         let written = std::iter::from_fn(|| queue.blocking_recv()).try_for_each(|(stream, data)| match stream {
             ERRORS => io::stderr().write_all(&data),
