@@ -10,6 +10,7 @@ mod manual;
 mod monitoring;
 mod packaging;
 mod sharing;
+mod upgrade;
 
 use std::fmt::Debug;
 use std::path::Path;
