@@ -53,11 +53,11 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let endpoint = connection.for_client()?;
     let limit = limit as usize;
     let query = Query { filter: &filter, own: TokenQuery { token } };
-    let whole = pages::newest::<AuditLog>(&endpoint, &query, since, limit).await?;
-    output::print_answer(format, &whole, || audit::table(&whole, format == Format::Wide))?;
-    if whole.next.is_some() {
+    let log = pages::newest::<AuditLog>(&endpoint, &query, since, limit).await?;
+    output::print_answer(format, &log, || audit::table(&log, format == Format::Wide))?;
+    if log.next.is_some() {
         output::note("There are earlier ones; raise --limit.");
-    } else if whole.items.is_empty() {
+    } else if log.items.is_empty() {
         output::note(&format!("No attempts{}.", super::deployments::filter_text(&filter)));
     }
     Ok(())

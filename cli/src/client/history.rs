@@ -41,18 +41,18 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let filter = selection.filter(workload.as_ref())?;
     let endpoint = connection.for_client()?;
     let limit = limit as usize;
-    let mut whole = pages::newest::<History>(&endpoint, &filter, since, limit).await?;
+    let mut answer = pages::newest::<History>(&endpoint, &filter, since, limit).await?;
     // Two versions of one label may have come in different pages.
-    name_versions(&mut whole.items);
-    let mut namespaces = whole.items.iter().filter_map(|it| it.namespace.as_ref());
+    name_versions(&mut answer.items);
+    let mut namespaces = answer.items.iter().filter_map(|it| it.namespace.as_ref());
     let with_workload = workload.is_none() || namespaces.next().is_some_and(|first| namespaces.any(|it| it != first));
-    output::print_answer(format, &whole, || history::table(&whole, with_workload, format == Format::Wide))?;
-    match &whole.suggestions[..] {
-        _ if whole.next.is_some() => output::note("There are earlier ones; raise --limit."),
-        _ if !whole.items.is_empty() => {}
+    output::print_answer(format, &answer, || history::table(&answer, with_workload, format == Format::Wide))?;
+    match &answer.suggestions[..] {
+        _ if answer.next.is_some() => output::note("There are earlier ones; raise --limit."),
+        _ if !answer.items.is_empty() => {}
         [] => output::note(&format!("No transitions{}.", super::deployments::filter_text(&filter))),
         near => output::note(&format!("No transitions. Did you mean {}?", near.join(" or "))),
     }
-    output::note_unseen(&whole.unseen);
+    output::note_unseen(&answer.unseen);
     Ok(())
 }

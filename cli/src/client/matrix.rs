@@ -66,23 +66,23 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         let own = MatrixQuery { after, ..asked.clone() };
         endpoint.get::<Matrix>("/v1/matrix", &Query { filter: &filter, own }).await
     };
-    let mut whole = page(None).await?;
-    while let Some(next) = whole.next.take() {
+    let mut answer = page(None).await?;
+    while let Some(next) = answer.next.take() {
         let later = page(Some(next)).await?;
-        whole.items.extend(later.items);
-        merge_unseen(&mut whole.unseen, later.unseen);
-        whole.next = later.next;
+        answer.items.extend(later.items);
+        merge_unseen(&mut answer.unseen, later.unseen);
+        answer.next = later.next;
     }
     let filtered = asked.state.is_some() || asked.image.is_some();
-    output::print_answer(format, &whole, || matrix::table(&whole, filtered, format == Format::Wide))?;
+    output::print_answer(format, &answer, || matrix::table(&answer, filtered, format == Format::Wide))?;
     if format.is_table() {
-        output::print_lines(&matrix::drift(&whole))?;
+        output::print_lines(&matrix::drift(&answer))?;
     }
-    if whole.columns.is_empty() {
+    if answer.columns.is_empty() {
         output::note("No location is selected.");
-    } else if whole.items.is_empty() {
-        output::note(if whole.unseen.is_empty() { "Nothing matches." } else { "Nothing that can be seen matches." });
+    } else if answer.items.is_empty() {
+        output::note(if answer.unseen.is_empty() { "Nothing matches." } else { "Nothing that can be seen matches." });
     }
-    output::note_unseen(&whole.unseen);
+    output::note_unseen(&answer.unseen);
     Ok(())
 }

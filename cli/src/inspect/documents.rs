@@ -61,7 +61,7 @@ fn json(text: &str) -> Vec<Document> {
     let mut counted = 0;
     loop {
         let start = text.len() - text[values.byte_offset()..].trim_start().len();
-        line = line + text[counted..start].matches('\n').count();
+        line += text[counted..start].matches('\n').count();
         counted = start;
         match values.next() {
             None => return documents,

@@ -69,7 +69,7 @@ impl Writer {
         Some((format!("Deleted in {names}, {last}{age} ago"), Tone::Warning))
     }
 
-    fn worked(&self, LastWorked { version: version, locations, still_serving, until }: &LastWorked) -> Line {
+    fn worked(&self, LastWorked { version, locations, still_serving, until }: &LastWorked) -> Line {
         let from =
             Some(provenance(version)).filter(|it| !it.is_empty()).map(|it| format!(" ({it})")).unwrap_or_default();
         let until = until.map(|until| format!(", until {} ago", short_age(self.now.since(until)))).unwrap_or_default();

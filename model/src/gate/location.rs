@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::evidence::{CollectorAnswer, LiveRecord, LocationEvidence, RecordLookup};
 use super::rollout::{RolloutCheck, assessment};
 use super::terms::GateTerms;
-use crate::api::{GateLocation, GateOutcome};
+use crate::api::GateLocation;
+use crate::api::GateOutcome::{Absent, Missing, Passed, Unknown};
 use crate::link::ConfirmedWorkload;
 use crate::observation::Observation;
 use crate::record::Judgement;
@@ -53,24 +54,23 @@ impl LocationEvidence<'_> {
         let observation = record.map(|it| &it.judged.observation);
         let mut pin = self.pin.unwrap_or_default().to_owned();
         let from_record = match self.record {
-            RecordLookup::Unseen(why) => assessment(GateOutcome::Unknown, "NotSeen", why),
+            RecordLookup::Unseen(why) => assessment(Unknown, "NotSeen", why),
             RecordLookup::Absent if self.expected => {
-                assessment(GateOutcome::Missing, "Missing", "it is expected here, and has not been reported")
+                assessment(Missing, "Missing", "it is expected here, and has not been reported")
             }
             RecordLookup::Absent if terms.everywhere || self.pin.is_some_and(|pin| pin != PIN_ABSENT) => {
-                assessment(GateOutcome::Missing, "Missing", "there is no such workload here")
+                assessment(Missing, "Missing", "there is no such workload here")
             }
             RecordLookup::Absent if first_release => assessment(
-                GateOutcome::Missing,
+                Missing,
                 "Missing",
                 "a first release must reach every selected location; if it is not meant to run here, select fewer",
             ),
-            RecordLookup::Absent => assessment(GateOutcome::Absent, "Absent", "it does not run here"),
+            RecordLookup::Absent => assessment(Absent, "Absent", "it does not run here"),
             RecordLookup::Live(record) => RolloutCheck { evidence: self, terms, record, now }.assess(),
         };
-        let why_unconfirmed =
-            self.why_unconfirmed(terms, observation).filter(|_| from_record.0 != GateOutcome::Unknown);
-        if why_unconfirmed.is_none() && from_record.0 != GateOutcome::Unknown && self.pinned().is_none() {
+        let why_unconfirmed = self.why_unconfirmed(terms, observation).filter(|_| from_record.0 != Unknown);
+        if why_unconfirmed.is_none() && from_record.0 != Unknown && self.pinned().is_none() {
             pin = match observation {
                 Some(it) if self.missing_target(terms, it).is_none() => it.template.to_string(),
                 Some(_) => PIN_EARLIER_VERSION.to_owned(),
@@ -78,10 +78,9 @@ impl LocationEvidence<'_> {
                 None => pin,
             };
         }
-        let unfinished = !matches!(from_record.0, GateOutcome::Passed | GateOutcome::Absent);
+        let unfinished = !matches!(from_record.0, Passed | Absent);
         let awaited = why_unconfirmed.is_some() && unfinished;
-        let (outcome, code, message) =
-            why_unconfirmed.map_or(from_record, |why| assessment(GateOutcome::Unknown, "NoAnswer", why));
+        let (outcome, code, message) = why_unconfirmed.map_or(from_record, |why| assessment(Unknown, "NoAnswer", why));
         let location = GateLocation {
             name: self.name.clone(),
             outcome,

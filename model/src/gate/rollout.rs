@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::evidence::{LiveRecord, LocationEvidence};
 use super::terms::{DEFAULT_HOLD, GateTerms};
+use crate::api::GateOutcome::{Failed, Passed, Pending, Unknown};
 use crate::api::{GateOutcome, NO_RUN_DUE};
 use crate::observation::RunStatus;
 use crate::reason::Reason;
@@ -36,22 +37,17 @@ impl RolloutCheck<'_> {
         }
         if let Some(lacking) = lacking {
             let message = format!("waiting for {lacking}; it has {}", observation.name_of(&observation.wanted));
-            return assessment(GateOutcome::Pending, "AwaitingTarget", message);
+            return assessment(Pending, "AwaitingTarget", message);
         }
         let waiting = |reason: &Reason, otherwise: &str| {
-            assessment(
-                GateOutcome::Pending,
-                &reason.0,
-                if verdict.message.is_empty() { otherwise } else { &verdict.message },
-            )
+            assessment(Pending, &reason.0, if verdict.message.is_empty() { otherwise } else { &verdict.message })
         };
-        let not_allowed = |what: &str| {
-            assessment(GateOutcome::Pending, &verdict.reason.0, format!("{what}, and idle locations are not allowed"))
-        };
+        let not_allowed =
+            |what: &str| assessment(Pending, &verdict.reason.0, format!("{what}, and idle locations are not allowed"));
         match verdict.state {
             _ if self.record.judged.awaits_a_run() => self.awaiting_run(),
             State::Suspended if observation.cron.is_some() => self.suspended_cron_job(),
-            State::Unknown => assessment(GateOutcome::Unknown, &verdict.reason.0, verdict.message.as_str()),
+            State::Unknown => assessment(Unknown, &verdict.reason.0, verdict.message.as_str()),
             state if state.is_trouble() => self.troubled(),
             State::Idle | State::Suspended if self.terms.allow_idle => self.check_hold(),
             State::Idle => not_allowed(&verdict.message),
@@ -73,12 +69,8 @@ impl RolloutCheck<'_> {
     fn failing(&self, since: Timestamp, code: &str, message: &str) -> Assessment {
         let patience = self.terms.patience;
         match self.lasted(since.max(self.record.live_since), self.now) >= patience {
-            true => assessment(GateOutcome::Failed, code, message),
-            false => assessment(
-                GateOutcome::Pending,
-                code,
-                format!("failing, with {} to heal: {message}", short_age(patience)),
-            ),
+            true => assessment(Failed, code, message),
+            false => assessment(Pending, code, format!("failing, with {} to heal: {message}", short_age(patience))),
         }
     }
 
@@ -89,7 +81,7 @@ impl RolloutCheck<'_> {
         let successor = judged.observation.name_of(&judged.observation.wanted);
         let message = format!("the version that was waited for has been replaced by {successor}{cause}");
         match self.terms.target.current || !cause.is_empty() {
-            true => assessment(GateOutcome::Failed, "Replaced", message),
+            true => assessment(Failed, "Replaced", message),
             false => self.failing(timeline.version_since, "Replaced", &message),
         }
     }
@@ -99,13 +91,13 @@ impl RolloutCheck<'_> {
         let wanted = &observation.wanted;
         let code = verdict.reason.0.as_str();
         if verdict.reason.cannot_heal() && observation.controller.observed {
-            return assessment(GateOutcome::Failed, code, verdict.message.as_str());
+            return assessment(Failed, code, verdict.message.as_str());
         }
         // A crash counts against a replica for longer than the patience lasts, so it could never be seen to heal.
         let crashed = verdict.reason.is_crash();
         let back_up = crashed && wanted.looping > 0 && wanted.replicas.iter().all(|it| it.ready || it.restarts == 0);
         if back_up && !self.terms.patience.is_zero() {
-            return assessment(GateOutcome::Pending, code, format!("up again, and must stay so: {}", verdict.message));
+            return assessment(Pending, code, format!("up again, and must stay so: {}", verdict.message));
         }
         self.failing(self.record.timeline.trouble_since, code, &verdict.message)
     }
@@ -113,7 +105,7 @@ impl RolloutCheck<'_> {
     /// A cron workload has the target, and no run of it has ended.
     fn awaiting_run(&self) -> Assessment {
         let Judgement { observation, verdict, memo } = self.record.judged;
-        let pending = |message: String| assessment(GateOutcome::Pending, &Reason::AWAITING_RUN.0, message);
+        let pending = |message: String| assessment(Pending, &Reason::AWAITING_RUN.0, message);
         let unfinished = || memo.runs().map(|kept| &kept.run).filter(|run| !run.status.is_finished());
         if let Some(run) = unfinished().find(|run| run.template == Some(observation.template)) {
             return pending(format!("waiting for run {} to end: {}", run.name, verdict.message));
@@ -144,7 +136,7 @@ impl RolloutCheck<'_> {
             "{}, and no run is due before the timeout: {when}. Start one with `kubectl create job --from` and wait again{accept}",
             verdict.message
         );
-        assessment(GateOutcome::Pending, NO_RUN_DUE, message)
+        assessment(Pending, NO_RUN_DUE, message)
     }
 
     /// No run will come by itself.
@@ -159,11 +151,7 @@ impl RolloutCheck<'_> {
         let code = if is_running || self.terms.timeout.is_none() { Reason::AWAITING_RUN.0 } else { NO_RUN_DUE.into() };
         let accept =
             if self.terms.until_done && !has_succeeded { "--allow-idle without --until done" } else { "--allow-idle" };
-        assessment(
-            GateOutcome::Pending,
-            &code,
-            format!("it is suspended, so no run is due; pass {accept} to accept that"),
-        )
+        assessment(Pending, &code, format!("it is suspended, so no run is due; pass {accept} to accept that"))
     }
 
     /// How long the newest replica has been up. A node's clock may run ahead, so what was watched counts too.
@@ -183,7 +171,7 @@ impl RolloutCheck<'_> {
             let left = old.fold(0, u32::saturating_add);
             if left > 0 {
                 return assessment(
-                    GateOutcome::Pending,
+                    Pending,
                     "OldReplicas",
                     format!("{} of other versions left", count(left, "replica")),
                 );
@@ -199,12 +187,8 @@ impl RolloutCheck<'_> {
         };
         if held < hold {
             let (held, hold) = (held.as_secs(), hold.as_secs());
-            return assessment(
-                GateOutcome::Pending,
-                "Holding",
-                format!("up for {held}s of the {hold}s that it must hold"),
-            );
+            return assessment(Pending, "Holding", format!("up for {held}s of the {hold}s that it must hold"));
         }
-        assessment(GateOutcome::Passed, &verdict.reason.0, verdict.message.as_str())
+        assessment(Passed, &verdict.reason.0, verdict.message.as_str())
     }
 }

@@ -121,8 +121,8 @@ mod tests {
         let full = heartbeat([Some(10), Some(90)], |_| {});
         let short = after_a_full_one(&[READS_SHORT_HEARTBEATS], full.clone());
         assert_eq!(short.encode(), r#"{"again":[7,2,90]}"#);
-        let FromCollector::ShortHeartbeat(short_form) = short else { panic!() };
-        assert_eq!(Vec::from_iter(short_form.expand(&full).proofs.iter().map(|it| it.age_ms)), [Some(90); 2]);
+        let FromCollector::ShortHeartbeat(short) = short else { panic!() };
+        assert_eq!(Vec::from_iter(short.expand(&full).proofs.iter().map(|it| it.age_ms)), [Some(90); 2]);
     }
 
     #[test]

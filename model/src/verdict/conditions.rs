@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use self::ConditionStatus::{False, True, Unknown};
 use super::Memo;
 use super::exposure::DnsMemo;
 use crate::observation::{Dns, Exposure, Observation, Problem, RunStatus};
 use crate::reason::Reason;
+use crate::text::Text;
 use crate::time::Timestamp;
 
 /// The reason of a condition that is `Unknown` because its evidence cannot be seen.
@@ -50,11 +52,11 @@ pub struct Condition {
 struct ConditionResult(ConditionStatus, Reason, Cow<'static, str>);
 
 fn result(status: ConditionStatus, reason: &'static str, message: impl Into<Cow<'static, str>>) -> ConditionResult {
-    ConditionResult(status, Reason(crate::text::Text::new_static(reason)), message.into())
+    ConditionResult(status, Reason(Text::new_static(reason)), message.into())
 }
 
 fn stopped_by(problem: &Problem) -> ConditionResult {
-    ConditionResult(ConditionStatus::False, problem.reason.clone(), problem.message.to_string().into())
+    ConditionResult(False, problem.reason.clone(), problem.message.to_string().into())
 }
 
 struct ConditionInput<'a> {
@@ -85,46 +87,38 @@ impl<'a> ConditionInput<'a> {
 
     fn counted(&self, have: u32, verb: &str, if_true: &'static str, if_false: &'static str) -> ConditionResult {
         let Some((required, desired)) = self.observation.required().zip(self.observation.desired) else {
-            return result(
-                ConditionStatus::Unknown,
-                NOT_SEEN,
-                "the controller has not said how many replicas it wants",
-            );
+            return result(Unknown, NOT_SEEN, "the controller has not said how many replicas it wants");
         };
         let basis = if self.observation.counts_only { ", by the controller's counts" } else { "" };
         match have >= required {
-            true if have >= desired && basis.is_empty() => result(ConditionStatus::True, if_true, ""),
-            true => result(ConditionStatus::True, if_true, format!("{have} of {desired} {verb}{basis}")),
-            false => result(ConditionStatus::False, if_false, format!("{have} of {desired} {verb}{basis}")),
+            true if have >= desired && basis.is_empty() => result(True, if_true, ""),
+            true => result(True, if_true, format!("{have} of {desired} {verb}{basis}")),
+            false => result(False, if_false, format!("{have} of {desired} {verb}{basis}")),
         }
     }
 }
 
 fn no_run() -> ConditionResult {
-    result(ConditionStatus::Unknown, NOT_SEEN, "no run of this version yet")
+    result(Unknown, NOT_SEEN, "no run of this version yet")
 }
 
 fn accepted(input: &ConditionInput<'_>) -> ConditionResult {
-    input
-        .problem_among(&[Reason::INVALID_SPEC])
-        .map_or_else(|| result(ConditionStatus::True, "SpecAccepted", ""), stopped_by)
+    input.problem_among(&[Reason::INVALID_SPEC]).map_or_else(|| result(True, "SpecAccepted", ""), stopped_by)
 }
 
 /// A CronJob's controller leaves no mark but its Jobs.
 fn observed(ConditionInput { observation, memo, .. }: &ConditionInput<'_>) -> ConditionResult {
     match memo.history.as_ref().map_or(observation.controller.observed, |history| history.has_run()) {
-        true => result(ConditionStatus::True, "ControllerCurrent", ""),
+        true => result(True, "ControllerCurrent", ""),
         false if memo.history.is_some() => no_run(),
-        false => {
-            result(ConditionStatus::False, "AwaitingController", "the controller has not acted on the latest edit")
-        }
+        false => result(False, "AwaitingController", "the controller has not acted on the latest edit"),
     }
 }
 
 fn created(input: &ConditionInput<'_>) -> ConditionResult {
     let refusal = input.problem_among(&[Reason::PODS_REFUSED]).map(stopped_by);
     refusal.unwrap_or_else(|| match &input.memo.history {
-        Some(history) if history.has_run() => result(ConditionStatus::True, "AllCreated", ""),
+        Some(history) if history.has_run() => result(True, "AllCreated", ""),
         Some(_) => no_run(),
         None => input.counted(input.observation.wanted.active, "created", "AllCreated", "ReplicasMissing"),
     })
@@ -135,38 +129,34 @@ fn replicas_ready(input: &ConditionInput<'_>) -> ConditionResult {
     let problem = input.problem.as_deref().filter(|problem| !of_others.contains(&problem.reason));
     if let Some(history) = &input.memo.history {
         return match history.deciding().map(|kept| kept.run.status) {
-            Some(RunStatus::Successful) => result(ConditionStatus::True, "RunSucceeded", ""),
-            Some(_) => problem.map_or_else(|| result(ConditionStatus::False, "ReplicasNotReady", ""), stopped_by),
-            None => result(ConditionStatus::Unknown, NOT_SEEN, "no run of this version has been seen to end"),
+            Some(RunStatus::Successful) => result(True, "RunSucceeded", ""),
+            Some(_) => problem.map_or_else(|| result(False, "ReplicasNotReady", ""), stopped_by),
+            None => result(Unknown, NOT_SEEN, "no run of this version has been seen to end"),
         };
     }
     let wanted = &input.observation.wanted;
     // A replica between two crashes is not counted, or this would flicker.
     let steady = wanted.available.saturating_sub(wanted.looping);
     let counted = input.counted(steady, "ready", "AllReady", "ReplicasNotReady");
-    problem.filter(|_| counted.0 == ConditionStatus::False).map_or(counted, stopped_by)
+    problem.filter(|_| counted.0 == False).map_or(counted, stopped_by)
 }
 
 fn routed(ConditionInput { observation, .. }: &ConditionInput<'_>) -> ConditionResult {
     let Some(exposure) = &observation.exposure else {
-        return result(ConditionStatus::Unknown, NOT_APPLICABLE, "no Service leads to it");
+        return result(Unknown, NOT_APPLICABLE, "no Service leads to it");
     };
     let via = &exposure.via;
     match (&exposure.fault, exposure.routed) {
         (Some(fault), _) => stopped_by(fault),
         (None, Some(true)) if exposure.routes_unseen => {
-            result(ConditionStatus::Unknown, NOT_SEEN, format!("{via} works, but routes to it cannot be seen"))
+            result(Unknown, NOT_SEEN, format!("{via} works, but routes to it cannot be seen"))
         }
-        (None, Some(true)) => result(ConditionStatus::True, "RouteReady", format!("through {via}")),
-        (None, Some(false)) => ConditionResult(
-            ConditionStatus::False,
-            Reason::NO_ENDPOINTS,
-            format!("{via} leads to no ready replica").into(),
-        ),
-        (None, None) if via.is_empty() => {
-            result(ConditionStatus::Unknown, NOT_SEEN, "no Service or route of it can be seen")
+        (None, Some(true)) => result(True, "RouteReady", format!("through {via}")),
+        (None, Some(false)) => {
+            ConditionResult(False, Reason::NO_ENDPOINTS, format!("{via} leads to no ready replica").into())
         }
-        (None, None) => result(ConditionStatus::Unknown, NOT_SEEN, format!("where {via} leads cannot be seen")),
+        (None, None) if via.is_empty() => result(Unknown, NOT_SEEN, "no Service or route of it can be seen"),
+        (None, None) => result(Unknown, NOT_SEEN, format!("where {via} leads cannot be seen")),
     }
 }
 
@@ -174,26 +164,22 @@ fn resolved(ConditionInput { observation, memo, .. }: &ConditionInput<'_>) -> Co
     let Some(host) = observation.exposure.as_ref().and_then(|exposure| exposure.host.as_ref()) else {
         let unseen = |exposure: &Exposure| exposure.routes_unseen || exposure.via.is_empty();
         return match observation.exposure.as_deref().is_some_and(unseen) {
-            true => result(ConditionStatus::Unknown, NOT_SEEN, "no host name of it can be seen"),
-            false => result(ConditionStatus::Unknown, NOT_APPLICABLE, "it has no host name"),
+            true => result(Unknown, NOT_SEEN, "no host name of it can be seen"),
+            false => result(Unknown, NOT_APPLICABLE, "it has no host name"),
         };
     };
     match DnsMemo::answer(memo.lookup) {
-        Dns::Resolves => result(ConditionStatus::True, "HostResolves", format!("host {host} resolves")),
-        Dns::Missing => ConditionResult(
-            ConditionStatus::False,
-            Reason::HOST_NOT_FOUND,
-            format!("host {host} does not resolve").into(),
-        ),
-        Dns::NoAnswer => result(ConditionStatus::Unknown, NOT_SEEN, format!("DNS gives no answer for host {host}")),
-        Dns::Pending => result(ConditionStatus::Unknown, NOT_SEEN, format!("DNS has yet to be asked for host {host}")),
-        Dns::Unchecked => result(ConditionStatus::Unknown, NOT_SEEN, format!("host {host} is not checked")),
+        Dns::Resolves => result(True, "HostResolves", format!("host {host} resolves")),
+        Dns::Missing => ConditionResult(False, Reason::HOST_NOT_FOUND, format!("host {host} does not resolve").into()),
+        Dns::NoAnswer => result(Unknown, NOT_SEEN, format!("DNS gives no answer for host {host}")),
+        Dns::Pending => result(Unknown, NOT_SEEN, format!("DNS has yet to be asked for host {host}")),
+        Dns::Unchecked => result(Unknown, NOT_SEEN, format!("host {host} is not checked")),
     }
 }
 
 /// Each condition's status, and since when. They are stored by subject, so that a later release can add conditions.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(from = "BTreeMap<crate::text::Text, (ConditionStatus, i64)>")]
+#[serde(from = "BTreeMap<Text, (ConditionStatus, i64)>")]
 pub(super) struct ConditionTimes {
     /// Absent for a condition that has not been stored.
     statuses: [Option<ConditionStatus>; RULES.len()],
@@ -237,8 +223,8 @@ impl Serialize for ConditionTimes {
     }
 }
 
-impl From<BTreeMap<crate::text::Text, (ConditionStatus, i64)>> for ConditionTimes {
-    fn from(stored: BTreeMap<crate::text::Text, (ConditionStatus, i64)>) -> Self {
+impl From<BTreeMap<Text, (ConditionStatus, i64)>> for ConditionTimes {
+    fn from(stored: BTreeMap<Text, (ConditionStatus, i64)>) -> Self {
         let conditions = RULES.map(|(subject, _)| stored.get(subject).copied());
         let since = conditions.map(|stored| Timestamp::from_millis(stored.map_or(0, |(_, since)| since)));
         Self { statuses: conditions.map(|stored| Some(stored?.0)), since }

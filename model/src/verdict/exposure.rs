@@ -6,6 +6,7 @@ use super::Memo;
 use crate::digest::Digest;
 use crate::observation::{AddressNeed, Dns, Exposure};
 use crate::reason::Reason;
+use crate::serde_support::is_default;
 
 /// Names under these are known only inside a private network, which the collector need not be part of.
 const PRIVATE_SUFFIXES: [&str; 7] = [".ts.net", ".internal", ".home.arpa", ".local", ".lan", ".corp", ".home"];
@@ -18,7 +19,7 @@ pub(super) struct DnsMemo {
     /// It has resolved at some time, so a later version does not wait for it.
     ever: bool,
     /// It was in use before it was first seen. If it has never resolved, it may be one that only its users can resolve.
-    #[serde(default, skip_serializing_if = "crate::serde_support::is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     established: bool,
     /// The wait ended, with or without an address. An edit or a new pod does not start the same wait again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
