@@ -263,7 +263,7 @@ async fn a_forwarding_ticket_lasts_a_minute_and_serves_only_its_token_and_port()
 #[tokio::test]
 async fn a_forwarding_ticket_signs_nobody_in_and_neither_a_link_nor_a_cookie_is_a_ticket() {
     let server = Server::new().await;
-    let mut oslo = server.site("oslo").await;
+    let mut oslo = server.session_collector("oslo").await;
     let cookie = server.cookie(ADMIN).await;
     let (name, value) = cookie.split_once('=').unwrap();
     for secret in [value, &server.code(ADMIN).await] {
