@@ -9,12 +9,12 @@ use tokio::time::Instant;
 /// A moment whose age is never understated: the monotonic clock stops while a machine sleeps, and the wall clock
 /// can be set back, so both are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Moment {
+pub(crate) struct ProofTime {
     instant: Instant,
     wall: SystemTime,
 }
 
-impl Moment {
+impl ProofTime {
     pub(crate) fn now() -> Self {
         Self { instant: Instant::now(), wall: SystemTime::now() }
     }
@@ -63,25 +63,25 @@ impl ClusterClock {
 }
 
 /// The cluster's time. It notes the next allowance to end, since no event will announce that.
-pub(crate) struct Allowances {
+pub(crate) struct DeadlineClock {
     pub(crate) now: Timestamp,
-    next_end: Cell<Option<Timestamp>>,
+    next_deadline: Cell<Option<Timestamp>>,
 }
 
-impl Allowances {
+impl DeadlineClock {
     pub(crate) fn at(now: Timestamp) -> Self {
-        Self { now, next_end: Cell::new(None) }
+        Self { now, next_deadline: Cell::new(None) }
     }
 
-    pub(crate) fn ended(&self, end: Timestamp) -> bool {
-        if end > self.now && self.next_end.get().is_none_or(|next| end < next) {
-            self.next_end.set(Some(end));
+    pub(crate) fn has_passed(&self, end: Timestamp) -> bool {
+        if end > self.now && self.next_deadline.get().is_none_or(|next| end < next) {
+            self.next_deadline.set(Some(end));
         }
         end <= self.now
     }
 
     /// When the workload must be observed again even if nothing happens.
-    pub(crate) fn next_end(&self) -> Option<Timestamp> {
-        self.next_end.get()
+    pub(crate) fn next_deadline(&self) -> Option<Timestamp> {
+        self.next_deadline.get()
     }
 }

@@ -86,7 +86,7 @@ impl Settings {
 pub async fn run(settings: Settings, cluster: Arc<dyn ApiServer>, aggregator: impl Dial) {
     let span = tracing::error_span!("collector", location = %settings.location);
     let shared = Arc::new(Shared::new(settings));
-    let (watching, reporting) = (watch::follow(&cluster, &shared), link::keep_up(&aggregator, &cluster, &shared));
+    let (watching, reporting) = (watch::follow(&cluster, &shared), link::run(&aggregator, &cluster, &shared));
     futures::future::join4(watching, reporting, dns::keep_checking(&shared), metrics::serve(&shared))
         .instrument(span)
         .await;

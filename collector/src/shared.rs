@@ -16,32 +16,32 @@ use crate::dns::Lookups;
 use crate::index::Index;
 use crate::metrics::Meters;
 use crate::objects::Object;
-use crate::watch::{Readiness, Sight};
+use crate::watch::{Visibility, WatchHealth};
 
 /// One lock covers the objects and the proofs, so that a proof cannot overtake the changes that it covers.
-pub(crate) struct Known {
+pub(crate) struct ClusterState {
     pub(crate) index: Index,
-    pub(crate) sight: Sight,
+    pub(crate) health: WatchHealth,
     pub(crate) clock: ClusterClock,
     pub(crate) lookups: Lookups,
     /// Absent until the API server has answered.
     pub(crate) cluster: Option<ClusterIdentity>,
 }
 
-impl Known {
+impl ClusterState {
     /// A workload all of whose objects are seen as they are now, or else why not.
-    pub(crate) fn in_sight(&self, key: &WorkloadKey) -> Result<&Object, Text> {
-        match self.sight.readiness(key) {
-            Readiness::Clear => self.index.workload(key).ok_or_else(|| "the workload no longer exists".into()),
-            Readiness::Blind(why) => Err(why),
-            Readiness::Unseen => Err("the collector cannot see the workload at present".into()),
+    pub(crate) fn visible_workload(&self, key: &WorkloadKey) -> Result<&Object, Text> {
+        match self.health.visibility(key) {
+            Visibility::Full => self.index.workload(key).ok_or_else(|| "the workload no longer exists".into()),
+            Visibility::Partial(why) => Err(why),
+            Visibility::Unknown => Err("the collector cannot see the workload at present".into()),
         }
     }
 }
 
 pub(crate) struct Shared {
     pub(crate) settings: Settings,
-    pub(crate) known: Mutex<Known>,
+    pub(crate) known: Mutex<ClusterState>,
     /// Wakes the link.
     pub(crate) changed: Notify,
     /// Wakes the DNS checks.
@@ -55,12 +55,12 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub(crate) fn new(settings: Settings) -> Self {
-        let sight = Sight::new(&settings.namespaces);
+        let health = WatchHealth::new(&settings.namespaces);
         Self {
             settings,
-            known: Mutex::new(Known {
+            known: Mutex::new(ClusterState {
                 index: Index::default(),
-                sight,
+                health,
                 clock: ClusterClock::new(),
                 lookups: Lookups::default(),
                 cluster: None,
@@ -74,7 +74,7 @@ impl Shared {
     }
 
     /// Changes what is known, and wakes the link.
-    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut Known) -> T) -> T {
+    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut ClusterState) -> T) -> T {
         let result = change(&mut self.known.lock());
         self.changed.notify_one();
         result

@@ -17,12 +17,12 @@ pub enum KubeconfigError {
         cause: String,
     },
     /// The file is not a kubeconfig.
-    #[error("the kubeconfig {0} does not parse{place}; `kubectl config view --kubeconfig {0}` says more", .path.display())]
+    #[error("the kubeconfig {0} does not parse{position}; `kubectl config view --kubeconfig {0}` says more", .path.display())]
     Malformed {
         /// The file.
         path: PathBuf,
         /// Where in it. The parser's own message is left out, because it quotes lines that can hold credentials.
-        place: String,
+        position: String,
     },
     /// No context has the name.
     #[error("the kubeconfig has no context {name:?}; it has: {known}")]
@@ -87,8 +87,8 @@ impl Kubeconfig {
 fn explain(path: PathBuf, error: file::KubeconfigError) -> KubeconfigError {
     match error {
         file::KubeconfigError::Parse(error) => {
-            let place = error.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
-            KubeconfigError::Malformed { path, place: place.unwrap_or_default() }
+            let position = error.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
+            KubeconfigError::Malformed { path, position: position.unwrap_or_default() }
         }
         file::KubeconfigError::ReadConfig(error, _) => KubeconfigError::Unreadable { path, cause: error.to_string() },
         other => KubeconfigError::Unreadable { path, cause: other.to_string() },

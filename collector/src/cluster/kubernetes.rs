@@ -26,7 +26,7 @@ const HEADER_DEADLINE: Duration = Duration::from_secs(20);
 /// A credential is renewed this long before it expires.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(30);
 /// How long a sign-in, good or failed, stands at least, so that eight watches do not run a plugin eight times.
-const SIGN_IN_PAUSE: Duration = Duration::from_secs(5);
+const MIN_CLIENT_AGE: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 enum Source {
@@ -63,15 +63,15 @@ impl Source {
     }
 }
 
-struct SignIn {
+struct CachedClient {
     client: Result<Client, Text>,
     at: Instant,
     /// Absent while the client is good for ever.
     renew_at: Option<Timestamp>,
 }
 
-impl SignIn {
-    async fn to(source: Source) -> Self {
+impl CachedClient {
+    async fn new(source: Source) -> Self {
         let (client, renew_at) = match source.connect().await {
             Ok((client, expires)) => (Ok(client), expires.map(|expires| expires - RENEWAL_MARGIN)),
             Err(why) => (Err(scrub(&why)), Some(Timestamp::default())),
@@ -80,50 +80,50 @@ impl SignIn {
     }
 
     fn is_due(&self) -> bool {
-        self.at.elapsed() >= SIGN_IN_PAUSE && self.renew_at.is_some_and(|at| at <= SystemTime::now().into())
+        self.at.elapsed() >= MIN_CLIENT_AGE && self.renew_at.is_some_and(|at| at <= SystemTime::now().into())
     }
 }
 
 #[derive(Default)]
-struct SignIns {
-    last: Option<SignIn>,
+struct ClientCache {
+    last: Option<CachedClient>,
     /// Kept here, so that a request which gives up leaves a slow plugin for the next to wait on.
-    under_way: Option<BoxFuture<'static, SignIn>>,
+    connecting: Option<BoxFuture<'static, CachedClient>>,
 }
 
 /// A Kubernetes cluster. Nothing is contacted until the first request.
 pub struct Kubernetes {
     source: Source,
-    sign_ins: Mutex<SignIns>,
+    clients: Mutex<ClientCache>,
 }
 
 impl Kubernetes {
     /// The cluster that this pod runs in, if it is one.
     pub fn in_cluster() -> Option<Self> {
         std::env::var_os("KUBERNETES_SERVICE_HOST")
-            .map(|_| Self { source: Source::InCluster, sign_ins: Mutex::default() })
+            .map(|_| Self { source: Source::InCluster, clients: Mutex::default() })
     }
 
     /// A context. Its files are read again after a failure, so a renewed credential is picked up.
     pub fn context(kubeconfig: &Kubeconfig, name: String, plugin_deadline: Duration) -> Self {
         let source = Source::Context { paths: kubeconfig.paths.clone(), name, plugin_deadline };
-        Self { source, sign_ins: Mutex::default() }
+        Self { source, clients: Mutex::default() }
     }
 
     async fn client(&self) -> Result<Client, Text> {
-        let mut held = self.sign_ins.lock().await;
-        if let Some(sign_in) = held.last.as_ref().filter(|sign_in| !sign_in.is_due()) {
-            return sign_in.client.clone();
+        let mut clients = self.clients.lock().await;
+        if let Some(cached) = clients.last.as_ref().filter(|cached| !cached.is_due()) {
+            return cached.client.clone();
         }
-        let sign_in = held.under_way.get_or_insert_with(|| Box::pin(SignIn::to(self.source.clone()))).await;
-        held.under_way = None;
-        held.last.insert(sign_in).client.clone()
+        let cached = clients.connecting.get_or_insert_with(|| Box::pin(CachedClient::new(self.source.clone()))).await;
+        clients.connecting = None;
+        clients.last.insert(cached).client.clone()
     }
 
     /// Signs in again at the next request: the credential, the address or the CA may have changed.
     async fn renew(&self) {
-        if let Some(sign_in) = self.sign_ins.lock().await.last.as_mut() {
-            sign_in.renew_at = Some(Timestamp::default());
+        if let Some(cached) = self.clients.lock().await.last.as_mut() {
+            cached.renew_at = Some(Timestamp::default());
         }
     }
 
@@ -153,7 +153,7 @@ impl Kubernetes {
     }
 }
 
-fn streamed(response: http::Response<Body>) -> Response {
+fn into_response(response: http::Response<Body>) -> Response {
     let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
     let date = header(http::header::DATE).and_then(Timestamp::from_http_date);
     let now = date.unwrap_or_else(|| SystemTime::now().into());
@@ -178,7 +178,7 @@ fn unusable(error: &kube::Error) -> String {
 impl ApiServer for Kubernetes {
     fn get<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Response, Text>> {
         let request = http::Request::get(path).header(http::header::ACCEPT, "application/json");
-        Box::pin(async { self.send(request).await.map(streamed) })
+        Box::pin(async { self.send(request).await.map(into_response) })
     }
 
     fn upgrade<'a>(&'a self, path: &'a str, protocols: &'a str) -> BoxFuture<'a, Result<Upgrade, Text>> {
@@ -187,7 +187,7 @@ impl ApiServer for Kubernetes {
             request.headers_mut().into_iter().for_each(|headers| headers.extend(upgrade_headers()));
             let response = self.send(request).await?;
             if response.status() != http::StatusCode::SWITCHING_PROTOCOLS {
-                return Ok(Upgrade::Refused(streamed(response)));
+                return Ok(Upgrade::Refused(into_response(response)));
             }
             let chosen = response.headers().get(http::header::SEC_WEBSOCKET_PROTOCOL);
             let protocol = chosen.and_then(|it| it.to_str().ok()).unwrap_or_default().into();

@@ -18,10 +18,10 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
-const LAST_WORDS: Duration = Duration::from_millis(100);
+const STDERR_GRACE: Duration = Duration::from_millis(100);
 
 #[derive(Deserialize)]
-struct Output {
+struct ExecCredential {
     status: Credential,
 }
 
@@ -54,9 +54,9 @@ fn base64(pem: String) -> String {
 }
 
 /// A plugin's processes, which are killed unless it finishes. A wrapper script's children would pile up otherwise.
-struct Group(Option<Pid>);
+struct ProcessGroup(Option<Pid>);
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         let _ = self.0.map(|leader| kill_process_group(leader, Signal::KILL));
     }
@@ -82,32 +82,32 @@ async fn run(plugin: &ExecConfig, program: &str, deadline: Duration) -> Result<C
             format!("cannot be run: {error}; {hint}")
         })?;
 
-    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
-    let (mut printed, mut complaint) = (Vec::new(), Vec::new());
+    let mut group = ProcessGroup(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+    let (mut printed, mut errors) = (Vec::new(), Vec::new());
     let (stdout, mut stderr) = (child.stdout.take(), child.stderr.take());
     let finishing = async { tokio::join!(child.wait(), read(stdout, &mut printed)).0 };
     // A helper that it leaves running, such as a browser, can keep standard error open for good.
     let outcome = tokio::select! {
         outcome = timeout(deadline, finishing) => outcome,
-        never = read(stderr.as_mut(), &mut complaint).then(|()| pending()) => never,
+        never = read(stderr.as_mut(), &mut errors).then(|()| pending()) => never,
     };
     group.0.take_if(|_| outcome.is_ok());
-    let _ = timeout(LAST_WORDS, read(stderr, &mut complaint)).await;
-    let said = match scrub(&String::from_utf8_lossy(&complaint)) {
-        said if said.is_empty() => String::new(),
-        said => format!(": {said}"),
+    let _ = timeout(STDERR_GRACE, read(stderr, &mut errors)).await;
+    let detail = match scrub(&String::from_utf8_lossy(&errors)) {
+        detail if detail.is_empty() => String::new(),
+        detail => format!(": {detail}"),
     };
     match outcome {
-        Err(_) => Err(format!("gave no answer in {}s, and may be waiting for a sign-in{said}", deadline.as_secs())),
+        Err(_) => Err(format!("gave no answer in {}s, and may be waiting for a sign-in{detail}", deadline.as_secs())),
         Ok(Err(error)) => Err(format!("was lost: {error}")),
-        Ok(Ok(status)) if !status.success() => Err(format!("failed ({status}){said}")),
+        Ok(Ok(status)) if !status.success() => Err(format!("failed ({status}){detail}")),
         // What it printed may be a secret, so it is not shown.
         Ok(Ok(_)) => serde_json::from_slice(&printed)
             .or_else(|_| serde_saphyr::from_slice(&printed))
             .ok()
-            .map(|output: Output| output.status)
+            .map(|output: ExecCredential| output.status)
             .filter(|credential| credential.token.is_some() || credential.client_key_data.is_some())
-            .ok_or_else(|| format!("printed no ExecCredential{said}")),
+            .ok_or_else(|| format!("printed no ExecCredential{detail}")),
     }
 }
 

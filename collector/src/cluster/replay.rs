@@ -25,7 +25,7 @@ struct Header {
 }
 
 #[derive(Deserialize)]
-struct Event {
+struct RecordedEvent {
     ms: u64,
     resource: String,
     #[serde(rename = "type")]
@@ -33,7 +33,7 @@ struct Event {
     object: Value,
 }
 
-impl Event {
+impl RecordedEvent {
     fn position(&self) -> u64 {
         self.object["metadata"]["resourceVersion"].as_str().and_then(|text| text.parse().ok()).unwrap_or(0)
     }
@@ -42,7 +42,7 @@ impl Event {
 /// A recorded cluster.
 pub struct Replay {
     header: Header,
-    events: Vec<Arc<Event>>,
+    events: Vec<Arc<RecordedEvent>>,
     started: Instant,
 }
 
@@ -55,7 +55,7 @@ impl Replay {
     }
 
     /// The events of a resource up to `until`, each with the instant at which it is due.
-    fn events(&self, resource: &str, until: Instant) -> impl Iterator<Item = (Instant, &Arc<Event>)> {
+    fn events(&self, resource: &str, until: Instant) -> impl Iterator<Item = (Instant, &Arc<RecordedEvent>)> {
         let events = self.events.iter().filter(move |event| event.resource == resource);
         events
             .map(|event| (self.started + Duration::from_millis(event.ms), event))

@@ -6,39 +6,42 @@ use adsum_model::Text;
 
 use super::Index;
 use crate::objects::resource::PODS;
-use crate::objects::{Body, Cause, Object, Place, Warning};
+use crate::objects::{Body, Event, EventCause, Object, ObjectRef};
 
-fn event(object: &Object) -> Option<&Warning> {
-    if let Body::Warning(event) = &object.body { Some(event) } else { None }
+fn event(object: &Object) -> Option<&Event> {
+    if let Body::Event(event) = &object.body { Some(event) } else { None }
 }
 
 /// Every start of a pod has such Events, and they would be held for an hour.
-fn is_finished_pull(event: &Warning, pod: &Object) -> bool {
-    matches!(event.cause, Cause::Pulling | Cause::Pulled)
+fn is_finished_pull(event: &Event, pod: &Object) -> bool {
+    matches!(event.cause, EventCause::Pulling | EventCause::Pulled)
         && matches!(&pod.body, Body::Pod(pod) if pod.ready || pod.finished)
         && event.about == pod.meta.uid
 }
 
 /// An Event outlives its refusal by an hour, and must not speak again when a pod is next missing.
-fn is_past_refusal(event: &Warning, pod: &Object) -> bool {
+fn is_past_refusal(event: &Event, pod: &Object) -> bool {
     match &event.cause {
-        Cause::Refusal { pod: Some(named), .. } => *named == pod.meta.name && Some(event.last_seen) <= pod.meta.created,
-        Cause::Refusal { pod: None, .. } => Some(event.last_seen) < pod.meta.created,
+        EventCause::CreateFailure { pod: Some(named), .. } => {
+            *named == pod.meta.name && Some(event.last_seen) <= pod.meta.created
+        }
+        EventCause::CreateFailure { pod: None, .. } => Some(event.last_seen) < pod.meta.created,
         _ => false,
     }
 }
 
 impl Index {
     /// The Events about an object, newest first.
-    pub(crate) fn warnings(&self, place: &Place, uid: &Text) -> Vec<&Warning> {
-        let mut events = self.events_about(place);
+    pub(crate) fn events_for(&self, object_ref: &ObjectRef, uid: &Text) -> Vec<&Event> {
+        let mut events = self.events_by_name(object_ref);
         events.retain(|event| event.about.is_empty() || event.about == *uid);
         events
     }
 
     /// The Events about every object that has had this name, newest first.
-    pub(crate) fn events_about(&self, place: &Place) -> Vec<&Warning> {
-        let mut found: Vec<_> = self.referring_to(place).filter_map(|it| Some((&it.meta.name, event(it)?))).collect();
+    pub(crate) fn events_by_name(&self, object_ref: &ObjectRef) -> Vec<&Event> {
+        let mut found: Vec<_> =
+            self.referring_to(object_ref).filter_map(|it| Some((&it.meta.name, event(it)?))).collect();
         found.sort_by_key(|&(name, event)| Reverse((event.last_seen, name)));
         found.into_iter().map(|(_, event)| event).collect()
     }
@@ -48,7 +51,7 @@ impl Index {
         &'a self,
         namespace: &'a Text,
         stem: &'a str,
-    ) -> impl Iterator<Item = &'a Warning> {
+    ) -> impl Iterator<Item = &'a Event> {
         let from_stem = self.by_reference.range((&PODS, namespace.clone(), Text::from(stem))..);
         let alike = from_stem.take_while(move |((resource, within, name), _)| {
             *resource == &PODS && within == namespace && name.starts_with(stem)
@@ -63,12 +66,13 @@ impl Index {
     }
 
     pub(super) fn drop_events_overtaken_by(&mut self, pod: &Object) {
-        let owners = self.owner_of(pod).into_iter().flat_map(|owner| self.referring_to(&owner.place()));
+        let owners = self.owner_of(pod).into_iter().flat_map(|owner| self.referring_to(&owner.object_ref()));
         let refusals = owners.filter(|it| event(it).is_some_and(|event| is_past_refusal(event, pod)));
-        let pulls =
-            self.referring_to(&pod.place()).filter(|it| event(it).is_some_and(|event| is_finished_pull(event, pod)));
-        for place in refusals.chain(pulls).map(Object::place).collect::<Vec<_>>() {
-            self.take(&place);
+        let pulls = self
+            .referring_to(&pod.object_ref())
+            .filter(|it| event(it).is_some_and(|event| is_finished_pull(event, pod)));
+        for object_ref in refusals.chain(pulls).map(Object::object_ref).collect::<Vec<_>>() {
+            self.take(&object_ref);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The cluster's objects, related by owner UID and by name, and which workloads a change touches.
 
+mod deleted_jobs;
 mod events;
-mod remains;
 mod touch;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -11,23 +11,23 @@ use adsum_model::Text;
 use adsum_model::names::WorkloadKey;
 use adsum_model::time::Timestamp;
 
-use self::remains::Remains;
+use self::deleted_jobs::DeletedJobs;
 use crate::objects::resource::PODS;
-use crate::objects::{Api, Body, Object, Place, Resource, Target};
+use crate::objects::{Api, Body, Object, ObjectRef, Resource, WatchTarget};
 
-const DEPARTURES_PER_OWNER: usize = 16;
+const POD_DELETIONS_PER_OWNER: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Index {
-    by_place: BTreeMap<Place, Arc<Object>>,
+    by_ref: BTreeMap<ObjectRef, Arc<Object>>,
     /// Whatever can have pods below it.
     owners_by_uid: HashMap<Text, Arc<Object>>,
     by_owner: HashMap<Text, Vec<Arc<Object>>>,
     /// The objects that name each place, whether or not anything is there.
-    by_reference: BTreeMap<Place, Vec<Arc<Object>>>,
-    remains: Remains,
+    by_reference: BTreeMap<ObjectRef, Vec<Arc<Object>>>,
+    deleted_jobs: DeletedJobs,
     /// When each owner's last few pods were seen to go, which frees quota and leaves no other trace.
-    departures: HashMap<Text, Vec<Timestamp>>,
+    pod_deletions: HashMap<Text, Vec<Timestamp>>,
     /// Workloads touched since the link last asked. Absent while no link does, so that it cannot grow without end.
     touched: Option<HashSet<WorkloadKey>>,
 }
@@ -65,8 +65,8 @@ impl Index {
         self.at(&(resource, namespace.clone(), name.clone()))
     }
 
-    pub(crate) fn at(&self, place: &Place) -> Option<&Object> {
-        self.by_place.get(place).map(Arc::as_ref)
+    pub(crate) fn at(&self, object_ref: &ObjectRef) -> Option<&Object> {
+        self.by_ref.get(object_ref).map(Arc::as_ref)
     }
 
     pub(crate) fn workload(&self, key: &WorkloadKey) -> Option<&Object> {
@@ -76,7 +76,7 @@ impl Index {
     /// The objects of a resource, in one namespace or in all.
     pub(crate) fn all(&self, resource: Resource, namespace: Option<&Text>) -> impl Iterator<Item = &Object> {
         let first = (resource, namespace.cloned().unwrap_or_default(), Text::default());
-        self.by_place.range(first..).map(|(_, object)| object.as_ref()).take_while(move |object| {
+        self.by_ref.range(first..).map(|(_, object)| object.as_ref()).take_while(move |object| {
             object.resource == resource && namespace.is_none_or(|namespace| object.meta.namespace == *namespace)
         })
     }
@@ -94,19 +94,19 @@ impl Index {
     }
 
     /// The last Jobs of a CronJob, or pods of a Job, to be deleted, as they were then.
-    pub(crate) fn once_owned_by(&self, owner: &Object) -> impl Iterator<Item = &Object> + use<'_> {
-        self.remains.of(&owner.meta.uid)
+    pub(crate) fn deleted_children(&self, owner: &Object) -> impl Iterator<Item = &Object> + use<'_> {
+        self.deleted_jobs.of(&owner.meta.uid)
     }
 
     /// When pods of a workload, or of its ReplicaSets, were seen to go.
-    pub(crate) fn departures<'a>(&'a self, workload: &'a Object) -> impl Iterator<Item = Timestamp> {
+    pub(crate) fn pod_deletions<'a>(&'a self, workload: &'a Object) -> impl Iterator<Item = Timestamp> {
         let owners = std::iter::once(workload).chain(self.owned_by(workload));
-        owners.filter_map(|owner| self.departures.get(&owner.meta.uid)).flatten().copied()
+        owners.filter_map(|owner| self.pod_deletions.get(&owner.meta.uid)).flatten().copied()
     }
 
     /// The objects that name this one, in no fixed order.
-    pub(crate) fn referring_to(&self, place: &Place) -> impl Iterator<Item = &Object> + use<'_> {
-        self.by_reference.get(place).into_iter().flatten().map(Arc::as_ref)
+    pub(crate) fn referring_to(&self, object_ref: &ObjectRef) -> impl Iterator<Item = &Object> + use<'_> {
+        self.by_reference.get(object_ref).into_iter().flatten().map(Arc::as_ref)
     }
 
     /// The copy already held, if it is the same, so that listing again does not hold everything twice.
@@ -114,23 +114,23 @@ impl Index {
         let same = |held: &&Arc<Object>| {
             (&held.meta.uid, &held.meta.resource_version) == (&object.meta.uid, &object.meta.resource_version)
         };
-        self.by_place.get(&object.place()).filter(same).cloned().unwrap_or_else(|| Arc::new(object))
+        self.by_ref.get(&object.object_ref()).filter(same).cloned().unwrap_or_else(|| Arc::new(object))
     }
 
     /// Makes `objects` all that there is of a target. It touches no workload: a list changes the sight, which touches all.
-    pub(crate) fn replace(&mut self, target: &Target, objects: Vec<Arc<Object>>) {
+    pub(crate) fn replace(&mut self, target: &WatchTarget, objects: Vec<Arc<Object>>) {
         let touched = self.touched.take();
         let listed: HashSet<(&Text, &Text)> = objects.iter().map(|it| (&it.meta.namespace, &it.meta.name)).collect();
         let held = self.all(target.resource, target.namespace.as_ref());
-        let gone: Vec<Place> =
-            held.filter(|it| !listed.contains(&(&it.meta.namespace, &it.meta.name))).map(Object::place).collect();
-        for place in gone {
-            if let Some(object) = self.take(&place) {
-                self.lose(object);
+        let gone: Vec<ObjectRef> =
+            held.filter(|it| !listed.contains(&(&it.meta.namespace, &it.meta.name))).map(Object::object_ref).collect();
+        for object_ref in gone {
+            if let Some(object) = self.take(&object_ref) {
+                self.remove_unseen(object);
             }
         }
         for object in objects {
-            if !self.by_place.get(&object.place()).is_some_and(|held| Arc::ptr_eq(held, &object)) {
+            if !self.by_ref.get(&object.object_ref()).is_some_and(|held| Arc::ptr_eq(held, &object)) {
                 self.insert(object);
             }
         }
@@ -138,21 +138,21 @@ impl Index {
     }
 
     pub(crate) fn insert(&mut self, mut object: Arc<Object>) {
-        let place = object.place();
+        let object_ref = object.object_ref();
         // Nodes write their status all the time, and little of it matters here.
-        if let (Body::Node(node), Some(held)) = (&object.body, self.by_place.get(&place))
+        if let (Body::Node(node), Some(held)) = (&object.body, self.by_ref.get(&object_ref))
             && matches!(&held.body, Body::Node(before) if before == node)
         {
             return;
         }
-        if self.by_place.get(&place).is_some_and(|held| Remains::says_more(held, &object)) {
+        if self.by_ref.get(&object_ref).is_some_and(|held| DeletedJobs::is_more_informative(held, &object)) {
             return;
         }
         if self.is_finished_pull(&object) {
-            self.take(&place);
+            self.take(&object_ref);
             return;
         }
-        match self.take(&place) {
+        match self.take(&object_ref) {
             Some(before) if before.meta.uid == object.meta.uid => {
                 if let (Body::Workload(before), Some(Object { body: Body::Workload(after), .. })) =
                     (&before.body, Arc::get_mut(&mut object))
@@ -160,7 +160,7 @@ impl Index {
                     after.carry_over(before);
                 }
             }
-            Some(namesake) => self.lose(namesake),
+            Some(replaced) => self.remove_unseen(replaced),
             None => {}
         }
         let sibling = object.meta.owner.as_ref().and_then(|owner| self.by_owner.get(&owner.uid)?.last());
@@ -180,45 +180,46 @@ impl Index {
             self.drop_events_overtaken_by(&object);
         }
         self.touch(&object);
-        self.by_place.insert(place, object);
+        self.by_ref.insert(object_ref, object);
     }
 
     /// Takes in a deletion, with the object as it was at its end.
     pub(crate) fn remove(&mut self, object: Object, now: Timestamp) {
-        let owner = self.owner_of(&object).filter(|_| object.resource == &PODS && self.at(&object.place()).is_some());
+        let owner =
+            self.owner_of(&object).filter(|_| object.resource == &PODS && self.at(&object.object_ref()).is_some());
         if let Some(uid) = owner.map(|owner| owner.meta.uid.clone()) {
-            let times = self.departures.entry(uid).or_default();
+            let times = self.pod_deletions.entry(uid).or_default();
             times.insert(0, now);
-            times.truncate(DEPARTURES_PER_OWNER);
+            times.truncate(POD_DELETIONS_PER_OWNER);
         }
-        let held = self.take(&object.place()).filter(|held| Remains::says_more(held, &object));
-        self.bury(held.unwrap_or_else(|| Arc::new(object)));
+        let held = self.take(&object.object_ref()).filter(|held| DeletedJobs::is_more_informative(held, &object));
+        self.keep_deleted(held.unwrap_or_else(|| Arc::new(object)));
     }
 
     /// An object went unseen. How a Job ended is then not known, unless it already had.
-    fn lose(&mut self, object: Arc<Object>) {
+    fn remove_unseen(&mut self, object: Arc<Object>) {
         if matches!(&object.body, Body::Job(job) if job.end.is_none()) {
-            self.remains.forget(&object.meta.uid);
+            self.deleted_jobs.forget(&object.meta.uid);
         } else {
-            self.bury(object);
+            self.keep_deleted(object);
         }
     }
 
-    fn bury(&mut self, object: Arc<Object>) {
-        self.departures.remove(&object.meta.uid);
+    fn keep_deleted(&mut self, object: Arc<Object>) {
+        self.pod_deletions.remove(&object.meta.uid);
         let owner = object.meta.owner.as_ref().map(|owner| &owner.uid);
-        if Remains::wants(&object)
-            && owner.is_some_and(|it| self.owners_by_uid.contains_key(it) || self.remains.has(it))
+        if DeletedJobs::wants(&object)
+            && owner.is_some_and(|it| self.owners_by_uid.contains_key(it) || self.deleted_jobs.has(it))
         {
             self.touch(&object);
-            self.remains.keep(object);
+            self.deleted_jobs.keep(object);
         } else {
-            self.remains.forget(&object.meta.uid);
+            self.deleted_jobs.forget(&object.meta.uid);
         }
     }
 
-    fn take(&mut self, place: &Place) -> Option<Arc<Object>> {
-        let object = self.by_place.remove(place)?;
+    fn take(&mut self, object_ref: &ObjectRef) -> Option<Arc<Object>> {
+        let object = self.by_ref.remove(object_ref)?;
         self.touch(&object);
         self.owners_by_uid.remove(&object.meta.uid);
         if let Some(owner) =

@@ -7,51 +7,52 @@ use adsum_model::names::WorkloadKey;
 
 use super::Index;
 use crate::objects::resource::{CLAIMS, ENDPOINT_SLICES, PODS};
-use crate::objects::{Api, Body, Object, Place, Selection, Service};
+use crate::objects::{Api, Body, Object, ObjectRef, SelectorMatch, Service};
 
 /// From an Event of a pod to a Knative Service is the longest way. Owners can be made to form a ring.
-const LONGEST_CHAIN: usize = 6;
+const MAX_CHAIN: usize = 6;
 
 impl Index {
     pub(super) fn touch(&mut self, object: &Object) {
         let Some(mut touched) = self.touched.take() else { return };
-        self.climb(object, LONGEST_CHAIN, &mut touched);
+        self.touch_upward(object, MAX_CHAIN, &mut touched);
         let namespace = &object.meta.namespace;
         match &object.body {
             Body::Node(_) => {
                 let on_it =
                     |it: &&Object| matches!(&it.body, Body::Pod(pod) if pod.node.as_ref() == Some(&object.meta.name));
-                self.all(&PODS, None).filter(on_it).for_each(|pod| self.climb(pod, LONGEST_CHAIN, &mut touched));
+                self.all(&PODS, None).filter(on_it).for_each(|pod| self.touch_upward(pod, MAX_CHAIN, &mut touched));
             }
             Body::Gateway(_) => {
-                self.referring_to(&object.place()).for_each(|route| self.climb(route, LONGEST_CHAIN, &mut touched));
+                self.referring_to(&object.object_ref())
+                    .for_each(|route| self.touch_upward(route, MAX_CHAIN, &mut touched));
             }
             // Claims are not held, so the way from a claim's Event leads through the pods that name it too.
-            Body::Warning(_) => {
+            Body::Event(_) => {
                 let claims = object.meta.refers_to.iter().filter(|(resource, ..)| *resource == &CLAIMS);
                 let pods = claims.flat_map(|claim| self.referring_to(claim)).filter(|it| it.resource == &PODS);
-                pods.for_each(|pod| self.climb(pod, LONGEST_CHAIN, &mut touched));
+                pods.for_each(|pod| self.touch_upward(pod, MAX_CHAIN, &mut touched));
             }
-            Body::Slice(slice) => {
-                self.climb_from_pods(namespace, &slice.pods, &mut touched);
-                let services = object.meta.refers_to.iter().filter_map(|place| self.at(place));
-                services.for_each(|service| self.climb_from_pods_lacking_a_port(service, &mut touched));
+            Body::EndpointSlice(slice) => {
+                self.touch_pod_owners(namespace, &slice.pods, &mut touched);
+                let services = object.meta.refers_to.iter().filter_map(|object_ref| self.at(object_ref));
+                services.for_each(|service| self.touch_pods_lacking_a_port(service, &mut touched));
             }
             // A route to a Service that is missing concerns the workloads with the name of either.
             Body::Route(_) => {
-                for place in object.meta.refers_to.iter().chain([&object.place()]) {
-                    touched.extend(self.namesakes(place));
+                for object_ref in object.meta.refers_to.iter().chain([&object.object_ref()]) {
+                    touched.extend(self.workloads_named_like(object_ref));
                 }
             }
             Body::Service(_) => {
-                let routes = self.referring_to(&object.place()).filter(|it| matches!(it.body, Body::Route(_)));
-                routes.for_each(|route| touched.extend(self.namesakes(&route.place())));
+                let routes = self.referring_to(&object.object_ref()).filter(|it| matches!(it.body, Body::Route(_)));
+                routes.for_each(|route| touched.extend(self.workloads_named_like(&route.object_ref())));
             }
             // A Rollout that takes its template from this workload.
             Body::Workload(workload) => {
-                touched.extend(self.referring_to(&object.place()).filter_map(Object::workload_key));
-                for label in Service::places_for(namespace, workload.template_in(self, object)) {
-                    self.referring_to(&label).for_each(|it| self.climb_from_pods_lacking_a_port(it, &mut touched));
+                touched.extend(self.referring_to(&object.object_ref()).filter_map(Object::workload_key));
+                for label in Service::selector_refs(namespace, workload.template_in(self, object)) {
+                    self.referring_to(&label).for_each(|it| self.touch_pods_lacking_a_port(it, &mut touched));
                 }
             }
             _ => {}
@@ -60,54 +61,55 @@ impl Index {
     }
 
     /// Goes up through what an object belongs to and what it names.
-    fn climb(&self, object: &Object, steps_left: usize, touched: &mut HashSet<WorkloadKey>) {
+    fn touch_upward(&self, object: &Object, steps_left: usize, touched: &mut HashSet<WorkloadKey>) {
         touched.extend(object.workload_key());
         let Some(steps_left) = steps_left.checked_sub(1) else { return };
         if let Body::Service(service) = &object.body {
             let namespace = &object.meta.namespace;
             let selected = |it: &&Object| match &it.body {
                 Body::Workload(workload) => {
-                    service.selects(workload.template_in(self, it)) == Selection::Yes
+                    service.selects(workload.template_in(self, it)) == SelectorMatch::Yes
                         || workload.service.as_ref().unwrap_or(&it.meta.name) == &object.meta.name
                 }
                 _ => false,
             };
             touched.extend(self.workloads(Some(namespace)).filter(selected).filter_map(Object::workload_key));
-            for other in self.referring_to(&object.place()) {
-                if let Body::Slice(slice) = &other.body {
-                    self.climb_from_pods(namespace, &slice.pods, touched);
+            for other in self.referring_to(&object.object_ref()) {
+                if let Body::EndpointSlice(slice) = &other.body {
+                    self.touch_pod_owners(namespace, &slice.pods, touched);
                 }
             }
         }
         // A slice changes with each of its pods, which say more cheaply than its Service whose they are.
-        let by_pods =
-            |it: &&Object| it.resource != &ENDPOINT_SLICES || matches!(&it.body, Body::Slice(it) if it.pods.is_empty());
+        let by_pods = |it: &&Object| {
+            it.resource != &ENDPOINT_SLICES || matches!(&it.body, Body::EndpointSlice(it) if it.pods.is_empty())
+        };
         let named =
             Some(object).filter(by_pods).into_iter().flat_map(|it| &it.meta.refers_to).filter_map(|it| self.at(it));
-        let owner = self.owner_of(object).or_else(|| self.remains.job(&object.meta.owner.as_ref()?.uid));
-        owner.into_iter().chain(named).for_each(|above| self.climb(above, steps_left, touched));
+        let owner = self.owner_of(object).or_else(|| self.deleted_jobs.job(&object.meta.owner.as_ref()?.uid));
+        owner.into_iter().chain(named).for_each(|above| self.touch_upward(above, steps_left, touched));
     }
 
-    fn namesakes(&self, (_, namespace, name): &Place) -> impl Iterator<Item = WorkloadKey> {
+    fn workloads_named_like(&self, (_, namespace, name): &ObjectRef) -> impl Iterator<Item = WorkloadKey> {
         Api::all().filter_map(|resource| self.get(resource, namespace, name)).filter_map(Object::workload_key)
     }
 
     /// Whether lacking a port of their Service is a fault depends on the other workloads behind it.
-    fn climb_from_pods_lacking_a_port(&self, object: &Object, touched: &mut HashSet<WorkloadKey>) {
+    fn touch_pods_lacking_a_port(&self, object: &Object, touched: &mut HashSet<WorkloadKey>) {
         let Body::Service(service) = &object.body else { return };
-        for other in self.referring_to(&object.place()) {
-            if let Body::Slice(slice) = &other.body
+        for other in self.referring_to(&object.object_ref()) {
+            if let Body::EndpointSlice(slice) = &other.body
                 && slice.ports.len() < service.ports.len()
             {
-                self.climb_from_pods(&object.meta.namespace, &slice.pods, touched);
+                self.touch_pod_owners(&object.meta.namespace, &slice.pods, touched);
             }
         }
     }
 
-    fn climb_from_pods(&self, namespace: &Text, pods: &[(Text, bool)], touched: &mut HashSet<WorkloadKey>) {
+    fn touch_pod_owners(&self, namespace: &Text, pods: &[(Text, bool)], touched: &mut HashSet<WorkloadKey>) {
         let pods = pods.iter().filter_map(|(name, _)| self.get(&PODS, namespace, name));
         let mut owners: Vec<&Object> = pods.filter_map(|pod| self.owner_of(pod)).collect();
         owners.dedup_by_key(|owner| &owner.meta.uid);
-        owners.into_iter().for_each(|owner| self.climb(owner, LONGEST_CHAIN, touched));
+        owners.into_iter().for_each(|owner| self.touch_upward(owner, MAX_CHAIN, touched));
     }
 }

@@ -7,11 +7,11 @@ use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
 use serde::Deserialize;
 
-use super::lineup::Tally;
-use super::revisioned::{self, Strategy};
-use super::{Cohort, Family, Lineup, Workload, WorkloadKind};
+use super::revisioned::{self, UpdateStrategy};
+use super::version_set::ControllerCounts;
+use super::{VersionPods, VersionSet, Workload, WorkloadContext, WorkloadKind};
 use crate::objects::resource::PODS;
-use crate::objects::{Api, Body, Counts, Parts, Read, Resource, Template, parse};
+use crate::objects::{Api, Body, RawObject, ReadResult, ReplicaCounts, Resource, Template, parse};
 
 static DAEMON_SETS: Api = Api::new("apps/v1", "daemonsets", "DaemonSet", read).workloads("DaemonSet", &[&PODS]);
 pub(super) static RESOURCES: [Resource; 1] = [&DAEMON_SETS];
@@ -22,7 +22,7 @@ const MAX_NAMED_NODES: usize = 3;
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     min_ready_seconds: u32,
-    update_strategy: Strategy,
+    update_strategy: UpdateStrategy,
     template: Template,
 }
 
@@ -42,12 +42,12 @@ struct Status {
 struct DaemonSet {
     observed: bool,
     template_generation: Option<u32>,
-    strategy: Strategy,
+    strategy: UpdateStrategy,
     status: Status,
 }
 
-fn read(json: &str) -> Read {
-    let Parts { metadata, spec, status } = parse::<Parts<Spec, Status>>(json)?;
+fn read(json: &str) -> ReadResult {
+    let RawObject { metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let set = DaemonSet {
         observed: status.observed_generation >= metadata.generation,
         template_generation: metadata.annotations.template_generation.as_ref().and_then(|number| number.parse().ok()),
@@ -59,63 +59,66 @@ fn read(json: &str) -> Read {
 }
 
 impl WorkloadKind for DaemonSet {
-    fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
+    fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {
         let Status { desired_number_scheduled: desired, updated_number_scheduled: updated, .. } = self.status;
         let Status { current_number_scheduled: active, number_ready: ready, number_available: available, .. } =
             self.status;
-        let owned = family.owned(family.object)?;
-        let wanted = revisioned::hash_of_template(family, &owned).or_else(|| {
+        let owned = ctx.owned(ctx.object)?;
+        let wanted = revisioned::hash_of_template(ctx, &owned).or_else(|| {
             // A pod adopted from an earlier DaemonSet of this name counted its edits from 1 too.
-            let mut own = owned.pods.iter().filter(|(meta, _)| meta.created >= family.object.meta.created);
+            let mut own = owned.pods.iter().filter(|(meta, _)| meta.created >= ctx.object.meta.created);
             let edit = self.template_generation?;
             own.find(|(_, pod)| pod.template_generation == Some(edit)).map(|(_, pod)| pod.revision_hash.clone())
         });
         // Zero means that no node matches only once the controller has looked.
         let desired = Some(desired).filter(|desired| self.observed || *desired > 0);
-        let tally = Tally { observed: self.observed, all: Counts { active, ready, available }, updated };
-        let mut lineup = revisioned::line_up(family, owned, wanted.as_ref(), tally).counted(family, desired, tally);
-        lineup.per_node = true;
-        lineup.strategy = Some(self.strategy.shown());
-        lineup.hold = self.strategy.hold(&lineup);
-        lineup.controller.rolled_out =
-            self.observed && self.strategy.replaces_every_pod() && revisioned::had_settled(family, &lineup);
-        let refusal = lineup.refused_in_events(family, lineup.wanted.revision > 1);
+        let reported =
+            ControllerCounts { observed: self.observed, all: ReplicaCounts { active, ready, available }, updated };
+        let mut versions =
+            revisioned::versions(ctx, owned, wanted.as_ref(), reported).with_counts(ctx, desired, reported);
+        versions.per_node = true;
+        versions.strategy = Some(self.strategy.reported());
+        versions.hold = self.strategy.hold(&versions);
+        versions.controller.rolled_out =
+            self.observed && self.strategy.replaces_every_pod() && revisioned::was_rolled_out(ctx, &versions);
+        let refusal = versions.refused_in_events(ctx, versions.wanted.revision > 1);
         if refusal.is_some() {
-            lineup.desired = lineup.desired.filter(|desired| *desired > 0);
+            versions.desired = versions.desired.filter(|desired| *desired > 0);
         }
-        let dead_nodes = self.excuse_dead_nodes(family, &mut lineup);
-        lineup.problem = refusal.or(dead_nodes);
-        lineup.notes.extend(self.left_behind(family, &lineup));
-        Ok(lineup)
+        let dead_nodes = self.excuse_dead_nodes(ctx, &mut versions);
+        versions.problem = refusal.or(dead_nodes);
+        versions.notes.extend(self.left_behind(ctx, &versions));
+        Ok(versions)
     }
 }
 
 impl DaemonSet {
     /// A taint that the DaemonSet does not tolerate keeps new pods off a node, and leaves the old one there for good.
-    fn left_behind(&self, family: &Family<'_>, lineup: &Lineup<'_>) -> Option<Text> {
+    fn left_behind(&self, ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Option<Text> {
         let Status { number_misscheduled, updated_number_scheduled, desired_number_scheduled, .. } = self.status;
         let done = self.observed && number_misscheduled > 0 && updated_number_scheduled >= desired_number_scheduled;
         let outdated =
-            lineup.previous.iter().flat_map(Cohort::active).filter(|(_, pod)| done && !family.is_stranded(pod));
+            versions.previous.iter().flat_map(VersionPods::active).filter(|(_, pod)| done && !ctx.is_on_dead_node(pod));
         let (meta, pod) = outdated.min_by_key(|(meta, _)| &meta.name)?;
         let node = pod.node.as_deref().unwrap_or_default();
         Some(format!("replica {} keeps an earlier version, as no new pod may run on node {node}", meta.name).into())
     }
 
     /// A dead node says nothing of a version, unless it uses up the pods that the update may take down.
-    fn excuse_dead_nodes(&self, family: &Family<'_>, lineup: &mut Lineup<'_>) -> Option<Problem> {
-        let pods = || lineup.cohorts().flat_map(|cohort| cohort.pods.iter().copied());
+    fn excuse_dead_nodes(&self, ctx: &WorkloadContext<'_>, versions: &mut VersionSet<'_>) -> Option<Problem> {
+        let pods = || versions.all().flat_map(|version| version.pods.iter().copied());
         let dead: BTreeSet<&Text> =
-            pods().filter(|(_, pod)| family.is_stranded(pod)).filter_map(|(_, pod)| pod.node.as_ref()).collect();
-        let (counted, nodes) = (lineup.desired.filter(|_| !dead.is_empty())?, dead.len() as u32);
+            pods().filter(|(_, pod)| ctx.is_on_dead_node(pod)).filter_map(|(_, pod)| pod.node.as_ref()).collect();
+        let (counted, nodes) = (versions.desired.filter(|_| !dead.is_empty())?, dead.len() as u32);
         // Unless it tolerates a dead node's taints, the controller counts its pod there as misscheduled, not as wanted.
         let uncounted = nodes.min(self.status.number_misscheduled);
         let desired = counted.saturating_add(uncounted);
 
-        let outdated = lineup.previous.iter().flat_map(Cohort::active).any(|(_, pod)| !family.is_stranded(pod));
-        let moving = pods().any(|(meta, pod)| !family.is_stranded(pod) && !family.serves(meta, pod));
-        let live = pods().filter(|(_, pod)| !family.is_stranded(pod)).count() as u32;
-        let spent = self.strategy.budget(counted).is_some_and(|budget| nodes - uncounted >= budget);
+        let outdated = versions.previous.iter().flat_map(VersionPods::active).any(|(_, pod)| !ctx.is_on_dead_node(pod));
+        let moving = pods().any(|(meta, pod)| !ctx.is_on_dead_node(pod) && !ctx.serves(meta, pod));
+        let live = pods().filter(|(_, pod)| !ctx.is_on_dead_node(pod)).count() as u32;
+        let spent =
+            self.strategy.max_unavailable(counted).is_some_and(|max_unavailable| nodes - uncounted >= max_unavailable);
         let blocked = self.observed && outdated && !moving && spent && live.saturating_add(nodes) >= desired;
 
         let named: Vec<&str> = dead.iter().take(MAX_NAMED_NODES).map(|name| name.as_str()).collect();
@@ -126,7 +129,7 @@ impl DaemonSet {
         };
         let effect = if blocked { ", which uses up maxUnavailable and blocks the update" } else { "" };
         let none_left = nodes >= desired;
-        (lineup.desired, lineup.excused) = (Some(desired), if none_left { 0 } else { nodes });
+        (versions.desired, versions.excused) = (Some(desired), if none_left { 0 } else { nodes });
         Some(Problem::new(Reason::NODE_NOT_READY, format!("{subject} not ready{effect}"), blocked || none_left))
     }
 }

@@ -8,13 +8,14 @@ use adsum_model::reason::Reason;
 use adsum_model::time::short_age;
 use serde::Deserialize;
 
-use super::lineup::Tally;
-use super::{Cohort, Family, Lineup, Workload, WorkloadKind, refusals, revisioned};
+use super::version_set::ControllerCounts;
+use super::{VersionPods, VersionSet, Workload, WorkloadContext, WorkloadKind, refusals, revisioned};
 use crate::objects::resource::{PODS, REPLICA_SETS};
 use crate::objects::{
-    Api, Body, Condition, Counts, Meta, Object, Parts, Pod, Read, Resource, Revision, Template, parse,
+    Api, Body, Condition, Object, ObjectMeta, Pod, RawObject, ReadResult, ReplicaCounts, Resource, Revision, Template,
+    parse,
 };
-use crate::objects::{Refusal, nullable};
+use crate::objects::{CreateFailure, nullable};
 
 /// By counts alone, a start from zero looks like an outage. It is taken for a start for this long.
 const START_FROM_ZERO: Duration = Duration::from_secs(60);
@@ -30,7 +31,7 @@ struct Spec {
     paused: bool,
     min_ready_seconds: u32,
     progress_deadline_seconds: Option<u32>,
-    strategy: revisioned::Strategy,
+    strategy: revisioned::UpdateStrategy,
     template: Template,
 }
 
@@ -53,23 +54,27 @@ struct Deployment {
     strategy: Strategy,
     max_unavailable: u32,
     revision: u64,
-    tally: Tally,
+    reported: ControllerCounts,
     conditions: Vec<Condition>,
 }
 
-fn read(json: &str) -> Read {
-    let Parts { metadata, spec, mut status } = parse::<Parts<Spec, Status>>(json)?;
+fn read(json: &str) -> ReadResult {
+    let RawObject { metadata, spec, mut status } = parse::<RawObject<Spec, Status>>(json)?;
     status.conditions.iter_mut().filter(|it| it.subject == "Available").for_each(|it| it.message = String::new());
     status.conditions.shrink_to_fit();
     let deployment = Deployment {
         desired: spec.replicas.unwrap_or(1),
         paused: spec.paused,
-        strategy: spec.strategy.shown(),
-        max_unavailable: spec.strategy.deployments_budget(spec.replicas.unwrap_or(1)),
+        strategy: spec.strategy.reported(),
+        max_unavailable: spec.strategy.deployment_max_unavailable(spec.replicas.unwrap_or(1)),
         revision: metadata.annotations.revision(),
-        tally: Tally {
+        reported: ControllerCounts {
             observed: status.observed_generation >= metadata.generation,
-            all: Counts { active: status.replicas, ready: status.ready_replicas, available: status.available_replicas },
+            all: ReplicaCounts {
+                active: status.replicas,
+                ready: status.ready_replicas,
+                available: status.available_replicas,
+            },
             updated: status.updated_replicas,
         },
         conditions: status.conditions,
@@ -81,12 +86,19 @@ fn read(json: &str) -> Read {
 }
 
 /// A cohort for each ReplicaSet.
-pub(super) fn cohorts<'a>(family: &Family<'a>, sets: &[(&'a Object, &'a Revision)]) -> Result<Vec<Cohort<'a>>, Text> {
-    sets.iter().map(|(object, set)| Ok(Cohort::of(object, set, family.owned(object)?.pods))).collect()
+pub(super) fn pods_by_set<'a>(
+    ctx: &WorkloadContext<'a>,
+    sets: &[(&'a Object, &'a Revision)],
+) -> Result<Vec<VersionPods<'a>>, Text> {
+    sets.iter().map(|(object, set)| Ok(VersionPods::of(object, set, ctx.owned(object)?.pods))).collect()
 }
 
 /// The Progressing condition outlives the rollout that it speaks of, so it counts only if it names the wanted set.
-pub(super) fn progress<'a>(conditions: &'a [Condition], wanted: &Cohort<'_>, reason: &str) -> Option<&'a Condition> {
+pub(super) fn progress<'a>(
+    conditions: &'a [Condition],
+    wanted: &VersionPods<'_>,
+    reason: &str,
+) -> Option<&'a Condition> {
     Condition::find(conditions, "Progressing").filter(|it| it.reason == reason && named_set(it) == Some(&wanted.name))
 }
 
@@ -100,119 +112,119 @@ fn named_set(progressing: &Condition) -> Option<&str> {
 }
 
 /// Without ReplicaSets to go by, the wanted one is that which the controller last spoke of.
-pub(super) fn name_after_progress(lineup: &mut Lineup<'_>, conditions: &[Condition], revision: u64) {
-    if lineup.counts_only && lineup.controller.observed && lineup.wanted.created.is_none() {
+pub(super) fn name_after_progress(versions: &mut VersionSet<'_>, conditions: &[Condition], revision: u64) {
+    if versions.counts_only && versions.controller.observed && versions.wanted.created.is_none() {
         let named = Condition::find(conditions, "Progressing").and_then(named_set);
-        lineup.wanted.name = named.map_or(lineup.wanted.name.clone(), adsum_model::text::scrub);
-        (lineup.wanted.revision, lineup.controller.revision) = (revision.max(1), revision.max(1));
+        versions.wanted.name = named.map_or(versions.wanted.name.clone(), adsum_model::text::scrub);
+        (versions.wanted.revision, versions.controller.revision) = (revision.max(1), revision.max(1));
     }
 }
 
-pub(super) fn timed_out(conditions: &[Condition], lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
-    let short = Some(lineup.wanted.ready_count()) < lineup.desired;
-    progress(conditions, &lineup.wanted, "ProgressDeadlineExceeded").filter(|_| short).map(|_| {
-        Problem::new(
-            Reason::DEADLINE_EXCEEDED,
-            format!("no progress for {}", short_age(family.workload.deadline)),
-            true,
-        )
+pub(super) fn timed_out(
+    conditions: &[Condition],
+    versions: &VersionSet<'_>,
+    ctx: &WorkloadContext<'_>,
+) -> Option<Problem> {
+    let short = Some(versions.wanted.ready_count()) < versions.desired;
+    progress(conditions, &versions.wanted, "ProgressDeadlineExceeded").filter(|_| short).map(|_| {
+        Problem::new(Reason::DEADLINE_EXCEEDED, format!("no progress for {}", short_age(ctx.workload.deadline)), true)
     })
 }
 
 /// The controller also calls a rollout at zero replicas complete, so some pod must be too old to be just starting.
-pub(super) fn rolled_out(conditions: &[Condition], lineup: &Lineup<'_>, family: &Family<'_>) -> bool {
-    progress(conditions, &lineup.wanted, "NewReplicaSetAvailable").is_some_and(|complete| {
-        let old_enough = complete.last_update_time.max(Some(family.time.now - family.workload.deadline));
+pub(super) fn rolled_out(conditions: &[Condition], versions: &VersionSet<'_>, ctx: &WorkloadContext<'_>) -> bool {
+    progress(conditions, &versions.wanted, "NewReplicaSetAvailable").is_some_and(|complete| {
+        let old_enough = complete.last_update_time.max(Some(ctx.time.now - ctx.workload.deadline));
         // A start from zero passes through being unavailable.
         let served_on = Condition::find(conditions, "Available")
-            .filter(|it| it.status == "True" && lineup.wanted.ready_count() > 0);
+            .filter(|it| it.status == "True" && versions.wanted.ready_count() > 0);
         let replaced =
             |made| served_on.is_some_and(|it| it.last_transition_time.is_some_and(|since| Some(since) < made));
-        let ready_once = |(meta, pod): (&Meta, &Pod)| meta.created <= old_enough || pod.was_ready;
-        match lineup.counts_only {
-            true => lineup.wanted.ready_count() > 0,
+        let ready_once = |(meta, pod): (&ObjectMeta, &Pod)| meta.created <= old_enough || pod.was_ready;
+        match versions.counts_only {
+            true => versions.wanted.ready_count() > 0,
             false => {
-                lineup.wanted.active().any(ready_once)
-                    || replaced(lineup.wanted.active().filter_map(|(meta, _)| meta.created).min())
+                versions.wanted.active().any(ready_once)
+                    || replaced(versions.wanted.active().filter_map(|(meta, _)| meta.created).min())
             }
         }
     })
 }
 
 impl WorkloadKind for Deployment {
-    fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
-        let sets = family.owned(family.object)?.revisions;
-        let wanted = sets.iter().position(|(_, set)| set.template.digest == family.template.digest).or_else(|| {
+    fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {
+        let sets = ctx.owned(ctx.object)?.revisions;
+        let wanted = sets.iter().position(|(_, set)| set.template.digest == ctx.template.digest).or_else(|| {
             // Templates can differ in defaults alone, as between releases. The controller says which set it counts.
-            let counted = self.tally.observed && self.tally.updated > 0;
+            let counted = self.reported.observed && self.reported.updated > 0;
             sets.iter()
-                .position(|(_, it)| counted && it.number == self.revision && it.template.has_images_of(family.template))
+                .position(|(_, it)| counted && it.number == self.revision && it.template.has_images_of(ctx.template))
         });
-        let lineup = Lineup::new(family, cohorts(family, &sets)?, wanted);
-        let mut lineup = lineup.counted(family, Some(self.desired), self.tally);
-        name_after_progress(&mut lineup, &self.conditions, self.revision);
-        lineup.strategy = Some(self.strategy.clone());
-        lineup.paused = self.paused;
+        let versions = VersionSet::new(ctx, pods_by_set(ctx, &sets)?, wanted);
+        let mut versions = versions.with_counts(ctx, Some(self.desired), self.reported);
+        name_after_progress(&mut versions, &self.conditions, self.revision);
+        versions.strategy = Some(self.strategy.clone());
+        versions.paused = self.paused;
         // It does not wait for a pod that has ended.
-        lineup.replaces_in_place =
-            self.strategy.name == "Recreate" && lineup.wanted.pods.is_empty() && lineup.stopping().is_some();
-        if self.paused && ((wanted.is_none() && lineup.wanted.is_short_of(1)) || lineup.outdated() > 0) {
-            lineup.hold = Some(Hold { reason: Reason::PAUSED, message: "rollout paused".into() });
+        versions.replaces_in_place =
+            self.strategy.name == "Recreate" && versions.wanted.pods.is_empty() && versions.stopping().is_some();
+        if self.paused && ((wanted.is_none() && versions.wanted.is_short_of(1)) || versions.outdated() > 0) {
+            versions.hold = Some(Hold { reason: Reason::PAUSED, message: "rollout paused".into() });
         }
-        let outage = self.long_unavailable(&lineup, family);
+        let outage = self.long_unavailable(&versions, ctx);
         // Pausing and resuming overwrite the condition that says so.
         let untold =
             Condition::find(&self.conditions, "Progressing").is_none_or(|it| it.reason.starts_with("Deployment"));
-        lineup.controller.rolled_out = outage.is_some()
-            || rolled_out(&self.conditions, &lineup, family)
-            || (untold && self.tally.observed && revisioned::had_settled(family, &lineup));
-        let present = lineup.outdated().saturating_add(lineup.wanted.active_count());
+        versions.controller.rolled_out = outage.is_some()
+            || rolled_out(&self.conditions, &versions, ctx)
+            || (untold && self.reported.observed && revisioned::was_rolled_out(ctx, &versions));
+        let present = versions.outdated().saturating_add(versions.wanted.active_count());
         let spare = present.saturating_sub(self.desired.saturating_sub(self.max_unavailable));
-        lineup.dispensable = if self.paused { 0 } else { spare.min(lineup.outdated()) };
+        versions.removable = if self.paused { 0 } else { spare.min(versions.outdated()) };
 
         let refusal = match wanted {
-            Some(position) => refusals::of_replica_set(family, sets[position], &lineup.wanted),
-            None => self.own_refusal(&lineup),
+            Some(position) => refusals::of_replica_set(ctx, sets[position], &versions.wanted),
+            None => self.own_refusal(&versions),
         };
-        let replacing = lineup.wanted.revision > 1
-            && progress(&self.conditions, &lineup.wanted, "NewReplicaSetAvailable").is_none();
-        lineup.problem = refusal
-            .filter(|_| lineup.wanted.is_short_of(self.desired))
-            .map(|why| lineup.refused(family, &why, replacing))
-            .or_else(|| self.awaiting_old_pod(&lineup, family))
-            .or_else(|| timed_out(&self.conditions, &lineup, family))
+        let replacing = versions.wanted.revision > 1
+            && progress(&self.conditions, &versions.wanted, "NewReplicaSetAvailable").is_none();
+        versions.problem = refusal
+            .filter(|_| versions.wanted.is_short_of(self.desired))
+            .map(|why| versions.refused(ctx, &why, replacing))
+            .or_else(|| self.awaiting_old_pod(&versions, ctx))
+            .or_else(|| timed_out(&self.conditions, &versions, ctx))
             .or(outage);
-        Ok(lineup)
+        Ok(versions)
     }
 }
 
 impl Deployment {
     /// The ReplicaSet itself was refused, or it is not among the saved objects and its pods were.
-    fn own_refusal(&self, lineup: &Lineup<'_>) -> Option<Refusal> {
+    fn own_refusal(&self, versions: &VersionSet<'_>) -> Option<CreateFailure> {
         let refuses = |it: &&Condition| match it.reason.as_str() {
             "ReplicaSetCreateError" => !self.paused,
-            "FailedCreate" => lineup.counts_only && self.tally.observed && it.status == "True",
+            "FailedCreate" => versions.counts_only && self.reported.observed && it.status == "True",
             _ => false,
         };
-        self.conditions.iter().find(refuses).map(Refusal::of)
+        self.conditions.iter().find(refuses).map(CreateFailure::of)
     }
 
     /// The controller never calls this wait late, however long it takes.
-    fn awaiting_old_pod(&self, lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
+    fn awaiting_old_pod(&self, versions: &VersionSet<'_>, ctx: &WorkloadContext<'_>) -> Option<Problem> {
         let recreates = self.strategy.name == "Recreate";
-        let replacing = recreates && self.desired > 0 && lineup.wanted.pods.is_empty() && lineup.hold.is_none();
-        lineup.stopping().filter(|_| replacing).map(|pod| {
-            let late = self.tally.observed && lineup.has_stood_still(family, family.workload.deadline);
+        let replacing = recreates && self.desired > 0 && versions.wanted.pods.is_empty() && versions.hold.is_none();
+        versions.stopping().filter(|_| replacing).map(|pod| {
+            let late = self.reported.observed && versions.is_unchanged_for(ctx, ctx.workload.deadline);
             Problem::new(Reason::BLOCKED, format!("waiting for old replica {} to stop", pod.name), late)
         })
     }
 
     /// Once a rollout is complete the controller keeps no deadline, and without pods nothing else would.
-    fn long_unavailable(&self, lineup: &Lineup<'_>, family: &Family<'_>) -> Option<Problem> {
-        progress(&self.conditions, &lineup.wanted, "NewReplicaSetAvailable")?;
+    fn long_unavailable(&self, versions: &VersionSet<'_>, ctx: &WorkloadContext<'_>) -> Option<Problem> {
+        progress(&self.conditions, &versions.wanted, "NewReplicaSetAvailable")?;
         let since = Condition::find(&self.conditions, "Available").and_then(|it| it.last_transition_time);
-        let outage = lineup.counts_only && self.desired > 0 && self.tally.all.ready == 0;
-        (outage && since.is_none_or(|since| family.time.ended(since + START_FROM_ZERO))).then(|| {
+        let outage = versions.counts_only && self.desired > 0 && self.reported.all.ready == 0;
+        (outage && since.is_none_or(|since| ctx.time.has_passed(since + START_FROM_ZERO))).then(|| {
             Problem::new(Reason::NO_READY_REPLICAS, "no replica is ready, though the rollout had finished", true)
         })
     }

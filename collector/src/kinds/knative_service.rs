@@ -9,11 +9,14 @@ use adsum_model::text::scrub;
 use adsum_model::time::{Timestamp, parse_duration, short_age};
 use serde::Deserialize;
 
-use super::{Cohort, Family, Lineup, OwnRoute, Workload, WorkloadKind, refusals};
+use super::{OwnRoute, VersionPods, VersionSet, Workload, WorkloadContext, WorkloadKind, refusals};
 use crate::objects::resource::{PODS, REPLICA_SETS};
-use crate::objects::{Api, Body, Condition, Counts, Object, Output, Parts, Read, Resource, Revision, Template, parse};
-use crate::objects::{nullable, without_values};
-use crate::observe::Outlook;
+use crate::objects::{
+    Api, Body, Condition, Object, ProgramOutput, RawObject, ReadResult, ReplicaCounts, Resource, Revision, Template,
+    parse,
+};
+use crate::objects::{nullable, without_rejected_value};
+use crate::observe::ClusterSnapshot;
 
 static SERVICES: Api = Api::new("serving.knative.dev/v1", "services", "Service", read)
     .custom()
@@ -26,10 +29,10 @@ pub(super) static RESOURCES: [Resource; 2] = [&SERVICES, &REVISIONS];
 const LONGEST_ROLLOUT: Duration = Duration::from_secs(86_400);
 
 /// A Revision that belongs to no Service leaves its Deployment a record.
-fn runs_a_revision(outlook: &Outlook<'_>, other: &Object) -> bool {
+fn runs_a_revision(snapshot: &ClusterSnapshot<'_>, other: &Object) -> bool {
     other.meta.owner.as_ref().is_some_and(|owner| owner.resource == &REVISIONS)
-        && [&SERVICES, &REVISIONS].into_iter().all(|resource| outlook.sees(resource, &other.meta.namespace))
-        && outlook.index.owner_of(other).is_none_or(|revision| !revision.meta.refers_to.is_empty())
+        && [&SERVICES, &REVISIONS].into_iter().all(|resource| snapshot.sees(resource, &other.meta.namespace))
+        && snapshot.index.owner_of(other).is_none_or(|revision| !revision.meta.refers_to.is_empty())
 }
 
 #[derive(Default, Deserialize)]
@@ -46,14 +49,14 @@ struct Status {
     latest_ready_revision_name: Text,
     url: Option<Text>,
     #[serde(deserialize_with = "nullable")]
-    traffic: Vec<Share>,
+    traffic: Vec<TrafficTarget>,
     #[serde(deserialize_with = "nullable")]
     conditions: Vec<Condition>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Share {
+struct TrafficTarget {
     revision_name: Text,
     percent: Option<u8>,
 }
@@ -66,11 +69,11 @@ struct KnativeService {
     rollout_duration: Duration,
     status: Status,
     /// What the failed container wrote.
-    output: Option<Output>,
+    output: Option<ProgramOutput>,
 }
 
-fn read(json: &str) -> Read {
-    let Parts { metadata, spec, mut status } = parse::<Parts<Spec, Status>>(json)?;
+fn read(json: &str) -> ReadResult {
+    let RawObject { metadata, spec, mut status } = parse::<RawObject<Spec, Status>>(json)?;
     let observed = status.observed_generation >= metadata.generation && !status.conditions.is_empty();
     let wanted_hash = Some(status.latest_created_revision_name.clone()).filter(|name| observed && !name.is_empty());
     let output = take_output(&mut status.conditions);
@@ -91,11 +94,11 @@ fn annotated_deadline(json: &str) -> Option<u32> {
 }
 
 /// Knative quotes a failed container's termination message, which is by default the end of its log.
-fn take_output(conditions: &mut [Condition]) -> Option<Output> {
+fn take_output(conditions: &mut [Condition]) -> Option<ProgramOutput> {
     let mut output = None;
     for condition in conditions {
         if let Some((before, written)) = condition.message.split_once("Container failed with") {
-            output = Output::of(written.trim_start_matches(':'));
+            output = ProgramOutput::of(written.trim_start_matches(':'));
             condition.message = format!("{before}Container failed");
         }
     }
@@ -126,7 +129,7 @@ fn problem_in(condition: &Condition) -> Problem {
     Problem::new(reason, words(condition), definite)
 }
 
-fn read_revision(json: &str) -> Read {
+fn read_revision(json: &str) -> ReadResult {
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
     struct Status {
@@ -135,7 +138,7 @@ fn read_revision(json: &str) -> Read {
         #[serde(deserialize_with = "nullable")]
         conditions: Vec<Condition>,
     }
-    let Parts { mut metadata, mut status, .. } = parse::<Parts<serde::de::IgnoredAny, Status>>(json)?;
+    let RawObject { mut metadata, mut status, .. } = parse::<RawObject<serde::de::IgnoredAny, Status>>(json)?;
     if let Some(service) = metadata.labels.get("serving.knative.dev/service").cloned() {
         metadata.refer_to(&SERVICES, None, service);
     }
@@ -154,10 +157,10 @@ fn read_revision(json: &str) -> Read {
         // A Revision's spec is a pod's, so the whole of it reads as a template.
         template: parse(json)?,
         desired: status.desired_replicas.or(ready),
-        counts: ready.map(|ready| Counts { active: ready, ready, available: ready }),
+        counts: ready.map(|ready| ReplicaCounts { active: ready, ready, available: ready }),
         refusal: None,
         failure: failure.map(Box::new),
-        of_rollout: None,
+        template_copy: None,
     };
     Ok((metadata, revision.into()))
 }
@@ -169,157 +172,162 @@ fn number_in(name: &str) -> u64 {
 
 /// What a Revision wants, and what stops it.
 #[derive(Clone, Default)]
-struct Aim {
+struct RevisionTarget {
     desired: Option<u32>,
     problem: Option<Problem>,
 }
 
 /// A Revision's own counts stand in until its Deployment is seen.
-fn cohort<'a>(family: &Family<'a>, object: &'a Object, revision: &'a Revision) -> Result<(Cohort<'a>, Aim), Text> {
+fn revision_pods<'a>(
+    ctx: &WorkloadContext<'a>,
+    object: &'a Object,
+    revision: &'a Revision,
+) -> Result<(VersionPods<'a>, RevisionTarget), Text> {
     let (mut pods, mut sets) = (Vec::new(), Vec::new());
-    for deployment in family.index.owned_by(object) {
-        sets.extend(family.owned(deployment)?.revisions);
+    for deployment in ctx.index.owned_by(object) {
+        sets.extend(ctx.owned(deployment)?.revisions);
     }
     for (set, _) in &sets {
-        pods.extend(family.owned(set)?.pods);
+        pods.extend(ctx.owned(set)?.pods);
     }
     let by_sets = sets.iter().filter_map(|(_, set)| set.desired).max();
-    let by_pods = !pods.is_empty() || (!sets.is_empty() && !family.outlook.is_saved());
+    let by_pods = !pods.is_empty() || (!sets.is_empty() && !ctx.snapshot.is_saved());
     let counts = revision.counts.filter(|_| !by_pods);
-    let cohort = Cohort { counts, ..Cohort::of(object, revision, pods) };
-    let refusal = sets.iter().find_map(|set| refusals::of_replica_set(family, *set, &cohort));
+    let version = VersionPods { counts, ..VersionPods::of(object, revision, pods) };
+    let refusal = sets.iter().find_map(|set| refusals::of_replica_set(ctx, *set, &version));
     let refused = refusal.map(|it| it.problem(true));
     Ok((
-        cohort,
-        Aim { desired: by_sets.or(revision.desired), problem: refused.or(revision.failure.as_deref().cloned()) },
+        version,
+        RevisionTarget {
+            desired: by_sets.or(revision.desired),
+            problem: refused.or(revision.failure.as_deref().cloned()),
+        },
     ))
 }
 
 impl WorkloadKind for KnativeService {
     /// Knative writes the cluster's `progress-deadline` into each Revision's Deployment.
-    fn configured_deadline(&self, family: &Family<'_>) -> Option<Duration> {
-        let name = family.workload.wanted_hash.as_ref().filter(|_| !self.has_own_deadline)?;
-        let revision = family.index.get(&REVISIONS, &family.object.meta.namespace, name)?;
-        family.index.owned_by(revision).find_map(|object| match &object.body {
+    fn configured_deadline(&self, ctx: &WorkloadContext<'_>) -> Option<Duration> {
+        let name = ctx.workload.wanted_hash.as_ref().filter(|_| !self.has_own_deadline)?;
+        let revision = ctx.index.get(&REVISIONS, &ctx.object.meta.namespace, name)?;
+        ctx.index.owned_by(revision).find_map(|object| match &object.body {
             Body::Workload(deployment) => Some(deployment.deadline),
             _ => None,
         })
     }
 
-    fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
+    fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {
         let status = &self.status;
         let mut found = Vec::new();
-        for object in family.index.referring_to(&family.object.place()) {
+        for object in ctx.index.referring_to(&ctx.object.object_ref()) {
             // One that is older than the Service was left by an earlier one of this name.
             if let (Body::Revision(revision), false) =
-                (&object.body, object.meta.created.is_some_and(|it| Some(it) < family.object.meta.created))
+                (&object.body, object.meta.created.is_some_and(|it| Some(it) < ctx.object.meta.created))
             {
-                found.push(cohort(family, object, revision)?);
+                found.push(revision_pods(ctx, object, revision)?);
             }
         }
-        let named = status.traffic.iter().map(|share| &share.revision_name).chain(&family.workload.wanted_hash);
+        let named = status.traffic.iter().map(|share| &share.revision_name).chain(&ctx.workload.wanted_hash);
         for name in named.filter(|name| !name.is_empty()) {
-            if !found.iter().any(|(cohort, _)| cohort.name == *name) {
+            if !found.iter().any(|(version, _)| version.name == *name) {
                 let (name, revision) = (scrub(name), number_in(name));
-                found.push((Cohort { hash: name.clone(), name, revision, ..Cohort::default() }, Aim::default()));
+                found.push((
+                    VersionPods { hash: name.clone(), name, revision, ..VersionPods::default() },
+                    RevisionTarget::default(),
+                ));
             }
         }
-        for (cohort, _) in &mut found {
-            let own = status.traffic.iter().filter(|share| share.revision_name == cohort.name);
-            cohort.traffic = Some(own.filter_map(|share| share.percent).fold(0, u8::saturating_add).min(100));
+        for (version, _) in &mut found {
+            let own = status.traffic.iter().filter(|share| share.revision_name == version.name);
+            version.traffic = Some(own.filter_map(|share| share.percent).fold(0, u8::saturating_add).min(100));
         }
 
         // Knative has been seen to advance observedGeneration while all else still spoke of the last Revision.
-        let holds_template = |cohort: &Cohort<'_>| {
+        let holds_template = |version: &VersionPods<'_>| {
             let imageless = |template: &Template| template.containers.is_empty();
-            let same =
-                |own: &Template| imageless(own) || imageless(family.template) || own.has_images_of(family.template);
-            !family.workload.is_superseded(&cohort.hash) && cohort.template.is_none_or(same)
+            let same = |own: &Template| imageless(own) || imageless(ctx.template) || own.has_images_of(ctx.template);
+            !ctx.workload.is_superseded(&version.hash) && version.template.is_none_or(same)
         };
-        let wanted = found
-            .iter()
-            .position(|(it, _)| family.workload.wanted_hash.as_ref() == Some(&it.hash) && holds_template(it));
+        let wanted =
+            found.iter().position(|(it, _)| ctx.workload.wanted_hash.as_ref() == Some(&it.hash) && holds_template(it));
         let observed = self.observed && (wanted.is_some() || status.latest_created_revision_name.is_empty());
-        let Aim { desired, problem } = wanted.map(|position| found[position].1.clone()).unwrap_or_default();
-        let mut lineup = Lineup::new(family, found.into_iter().map(|(cohort, _)| cohort).collect(), wanted);
+        let RevisionTarget { desired, problem } = wanted.map(|position| found[position].1.clone()).unwrap_or_default();
+        let mut versions = VersionSet::new(ctx, found.into_iter().map(|(version, _)| version).collect(), wanted);
 
         if observed && wanted.is_none() {
-            lineup.wanted.name = family.object.meta.name.clone();
+            versions.wanted.name = ctx.object.meta.name.clone();
         }
         let is_true = |subject: &str| Condition::find(&status.conditions, subject).map(|it| it.status == "True");
         let caught_up = status.latest_ready_revision_name == status.latest_created_revision_name;
         let done = observed && caught_up && is_true("Ready") == Some(true);
-        let share = lineup.wanted.traffic.filter(|_| !status.traffic.is_empty());
+        let share = versions.wanted.traffic.filter(|_| !status.traffic.is_empty());
         let unrouted = done && share == Some(0);
         let replicas = desired.unwrap_or(0);
-        let rolled_out = done && (desired.is_none() || lineup.wanted.ready_count() > 0);
-        let problems = [
-            self.failure(family).filter(|_| observed),
-            problem,
-            self.late_route(family).filter(|_| observed && caught_up),
-        ];
-        lineup.problem = problems.into_iter().flatten().min_by_key(|problem| !problem.definite);
+        let rolled_out = done && (desired.is_none() || versions.wanted.ready_count() > 0);
+        let problems =
+            [self.failure(ctx).filter(|_| observed), problem, self.late_route(ctx).filter(|_| observed && caught_up)];
+        versions.problem = problems.into_iter().flatten().min_by_key(|problem| !problem.definite);
         // Zero replicas are rest only for a Revision that is ready to be woken.
-        let at_rest = caught_up && wanted.is_some() && lineup.problem.is_none() && share != Some(0);
-        lineup.desired = desired.map(|desired| if at_rest { desired } else { desired.max(1) });
-        lineup.controller =
-            Controller { observed, updated: replicas, ready: replicas, rolled_out, ..lineup.controller };
-        lineup.on_demand = true;
-        lineup.counts_only = observed && (lineup.wanted.counts.is_some() || desired.is_none());
-        lineup.strategy = Some(Strategy { weight: share, ..Strategy::named("TrafficSplit") });
+        let at_rest = caught_up && wanted.is_some() && versions.problem.is_none() && share != Some(0);
+        versions.desired = desired.map(|desired| if at_rest { desired } else { desired.max(1) });
+        versions.controller =
+            Controller { observed, updated: replicas, ready: replicas, rolled_out, ..versions.controller };
+        versions.on_demand = true;
+        versions.counts_only = observed && (versions.wanted.counts.is_some() || desired.is_none());
+        versions.strategy = Some(Strategy { weight: share, ..Strategy::named("TrafficSplit") });
         if unrouted {
-            let message = format!("revision {} is ready, and is given no traffic", lineup.wanted.name).into();
-            lineup.hold = Some(Hold { reason: Reason::AWAITING_PROMOTION, message });
+            let message = format!("revision {} is ready, and is given no traffic", versions.wanted.name).into();
+            versions.hold = Some(Hold { reason: Reason::AWAITING_PROMOTION, message });
         } else if observed && !done {
-            lineup.pending = Some(Hold { reason: Reason::AWAITING_STEP, message: self.awaited(caught_up) });
+            versions.pending = Some(Hold { reason: Reason::AWAITING_STEP, message: self.awaited(caught_up) });
         } else if let Some(share @ ..100) = share.filter(|_| done) {
-            lineup.notes.push(format!("revision {} has {share}% of traffic", lineup.wanted.name).into());
+            versions.notes.push(format!("revision {} has {share}% of traffic", versions.wanted.name).into());
         }
         let routes = Condition::find(&status.conditions, "RoutesReady").filter(|_| observed);
-        lineup.route = Some(OwnRoute {
+        versions.route = Some(OwnRoute {
             url: status.url.clone(),
             routed: routes.filter(|it| it.status != "Unknown").map(|it| it.status == "True").or(done.then_some(true)),
             fault: routes.filter(|it| it.status == "False").map(problem_in),
         });
-        Ok(lineup)
+        Ok(versions)
     }
 }
 
-fn is_past_deadline(family: &Family<'_>, since: Option<Timestamp>) -> bool {
-    since.is_some_and(|since| family.time.ended(since + family.deadline()))
+fn is_past_deadline(ctx: &WorkloadContext<'_>, since: Option<Timestamp>) -> bool {
+    since.is_some_and(|since| ctx.time.has_passed(since + ctx.deadline()))
 }
 
 /// A template's values are looked for only after the first colon, so Knative's own text must never come first.
 fn words(condition: &Condition) -> Text {
     match condition.reason.is_empty() && !condition.message.is_empty() {
-        true => without_values(&format!("Knative says: {}", condition.message)),
-        false => without_values(&condition.words()),
+        true => without_rejected_value(&format!("Knative says: {}", condition.message)),
+        false => without_rejected_value(&condition.words()),
     }
 }
 
 impl KnativeService {
-    fn failure(&self, family: &Family<'_>) -> Option<Problem> {
+    fn failure(&self, ctx: &WorkloadContext<'_>) -> Option<Problem> {
         let failing = |subject| Condition::find(&self.status.conditions, subject).filter(|it| it.status == "False");
         let condition =
             failing("ConfigurationsReady").or_else(|| failing("RoutesReady")).or_else(|| failing("Ready"))?;
         let problem = problem_in(condition);
-        let output = self.output.as_ref().and_then(|output| output.if_allowed(family.outlook.settings));
+        let output = self.output.as_ref().and_then(|output| output.if_allowed(ctx.snapshot.settings));
         let output = output.map(|output| format!(": {output}")).unwrap_or_default();
-        let definite = problem.definite || is_past_deadline(family, condition.last_transition_time);
+        let definite = problem.definite || is_past_deadline(ctx, condition.last_transition_time);
         Some(Problem { message: format!("{}{output}", problem.message).into(), definite, ..problem })
     }
 
     /// Knative gives a Route no deadline, whether it waits for its Ingress, its load balancer or its certificate.
-    fn late_route(&self, family: &Family<'_>) -> Option<Problem> {
+    fn late_route(&self, ctx: &WorkloadContext<'_>) -> Option<Problem> {
         let conditions = &self.status.conditions;
         let routes = Condition::find(conditions, "RoutesReady").or(Condition::find(conditions, "Ready"))?;
         let planned = if routes.reason == "RolloutInProgress" { self.rollout_duration } else { Duration::ZERO };
         // The condition has been Unknown for as long as the Revision took to come up.
         let revised = Condition::find(conditions, "ConfigurationsReady").and_then(|it| it.last_transition_time);
         let since = routes.last_transition_time.max(revised).map(|since| since + planned);
-        (routes.status == "Unknown" && is_past_deadline(family, since)).then(|| {
+        (routes.status == "Unknown" && is_past_deadline(ctx, since)).then(|| {
             let message =
-                format!("its route is not ready after {}: {}", short_age(planned + family.deadline()), words(routes));
+                format!("its route is not ready after {}: {}", short_age(planned + ctx.deadline()), words(routes));
             Problem::new(Reason::AWAITING_ADDRESS, message.trim_end_matches([':', ' ']), true)
         })
     }

@@ -2,15 +2,15 @@
 //! Each kind has one file, and `observe` does the rest alike for all.
 
 mod argo_rollout;
+mod context;
 mod cron_job;
 mod daemon_set;
 mod deployment;
-mod family;
 mod knative_service;
-mod lineup;
 mod refusals;
 mod revisioned;
 mod stateful_set;
+mod version_set;
 
 use std::fmt::Debug;
 use std::time::Duration;
@@ -20,11 +20,11 @@ use adsum_model::digest::Digest;
 use adsum_model::observation::Origin;
 use adsum_model::time::Timestamp;
 
-pub(crate) use self::family::Family;
-pub(crate) use self::lineup::{Cohort, Lineup, OwnRoute};
-pub(crate) use self::refusals::{RECOUNT, refusal};
+pub(crate) use self::context::WorkloadContext;
+pub(crate) use self::refusals::{QUOTA_RECOUNT, refusal};
+pub(crate) use self::version_set::{OwnRoute, VersionPods, VersionSet};
 use crate::index::Index;
-use crate::objects::{Body, Literals, Metadata, Object, Resource, Template, origin};
+use crate::objects::{Body, Literals, Object, RawMetadata, Resource, Template, origin};
 
 /// Each kind declares the resource of its workloads, and any that only it reads.
 pub(crate) static RESOURCES: &[&[Resource]] = &[
@@ -50,7 +50,7 @@ pub(crate) struct Workload {
     pub(crate) deadline: Duration,
     /// The Service that its spec names as its own.
     pub(crate) service: Option<Text>,
-    pub(crate) marks: Marks,
+    pub(crate) endpoint_annotations: EndpointAnnotations,
     /// What its own labels and annotations say, beside its template's.
     pub(crate) origin: Option<Box<Origin>>,
     /// Its spec asks for no replica.
@@ -72,17 +72,17 @@ pub(crate) struct Workload {
 
 /// Its annotations on endpoints, as written.
 #[derive(Debug)]
-pub(crate) struct Marks {
+pub(crate) struct EndpointAnnotations {
     pub(crate) endpoint: Option<Text>,
     pub(crate) global_endpoint: Option<Text>,
     pub(crate) endpoint_checks: Option<Text>,
 }
 
 trait WorkloadKind: Debug + Send + Sync {
-    fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text>;
+    fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text>;
 
     /// A deadline that its controller takes from a configuration of its own.
-    fn configured_deadline(&self, _family: &Family<'_>) -> Option<Duration> {
+    fn configured_deadline(&self, _family: &WorkloadContext<'_>) -> Option<Duration> {
         None
     }
 
@@ -93,7 +93,12 @@ trait WorkloadKind: Debug + Send + Sync {
 }
 
 impl Workload {
-    fn new(metadata: &Metadata, template: Template, min_ready_seconds: u32, kind: impl WorkloadKind + 'static) -> Self {
+    fn new(
+        metadata: &RawMetadata,
+        template: Template,
+        min_ready_seconds: u32,
+        kind: impl WorkloadKind + 'static,
+    ) -> Self {
         let annotations = &metadata.annotations;
         Self {
             generation: metadata.generation,
@@ -102,7 +107,7 @@ impl Workload {
             min_ready: Duration::from_secs(min_ready_seconds.into()),
             deadline: DEFAULT_DEADLINE,
             service: None,
-            marks: Marks {
+            endpoint_annotations: EndpointAnnotations {
                 endpoint: annotations.endpoint.clone(),
                 global_endpoint: annotations.global_endpoint.clone(),
                 endpoint_checks: annotations.endpoint_checks.clone(),
@@ -145,16 +150,16 @@ impl Workload {
     }
 
     /// The workload that this one takes its template from.
-    fn lender<'a>(index: &'a Index, own: &Object) -> Option<&'a Self> {
-        own.meta.refers_to.iter().find_map(|place| match &index.at(place)?.body {
-            Body::Workload(lender) => Some(lender.as_ref()),
+    fn template_source<'a>(index: &'a Index, own: &Object) -> Option<&'a Self> {
+        own.meta.refers_to.iter().find_map(|object_ref| match &index.at(object_ref)?.body {
+            Body::Workload(template_source) => Some(template_source.as_ref()),
             _ => None,
         })
     }
 
     /// The wanted template.
     pub(crate) fn template_in<'a>(&'a self, index: &'a Index, own: &Object) -> &'a Template {
-        let written = &Self::lender(index, own).unwrap_or(self).template;
+        let written = &Self::template_source(index, own).unwrap_or(self).template;
         if written.containers.is_empty() { self.kind.copy_of_template(index, own).unwrap_or(written) } else { written }
     }
 }

@@ -6,25 +6,30 @@ use adsum_model::Text;
 use adsum_model::observation::Problem;
 use adsum_model::time::Timestamp;
 
-use super::{Cohort, Family, Lineup};
+use super::{VersionPods, VersionSet, WorkloadContext};
 use crate::index::Index;
-use crate::objects::{Body, Cause, ContainerSpec, Meta, Object, Pod, Refusal, Revision, Role, Template, quantity};
+use crate::objects::{
+    Body, ContainerRole, ContainerSpec, CreateFailure, EventCause, Object, ObjectMeta, Pod, Revision, Template,
+    quantity,
+};
 
 /// For quota to be counted again once a pod has gone. A refusal within this time may still count that pod.
-pub(crate) const RECOUNT: Duration = Duration::from_secs(2);
+pub(crate) const QUOTA_RECOUNT: Duration = Duration::from_secs(2);
 
 /// The latest refusal that an Event holds, unless a pod has been made since. Events outlive their causes.
 pub(crate) fn refusal(
     index: &Index,
     owner: &Object,
-    pods: &[(&Meta, &Pod)],
+    pods: &[(&ObjectMeta, &Pod)],
     since: Option<Timestamp>,
-) -> Option<Refusal> {
+) -> Option<CreateFailure> {
     let made = pods.iter().filter_map(|(meta, _)| meta.created).max().max(since);
     let exists = |name: &Text| pods.iter().any(|(meta, pod)| meta.name == *name && !meta.deleted && !pod.finished);
-    index.warnings(&owner.place(), &owner.meta.uid).into_iter().find_map(|warning| match &warning.cause {
-        Cause::Refusal { why, pod } if Some(warning.last_seen) >= made && !pod.as_ref().is_some_and(exists) => {
-            Some(Refusal { why: why.clone(), at: Some(warning.last_seen) })
+    index.events_for(&owner.object_ref(), &owner.meta.uid).into_iter().find_map(|event| match &event.cause {
+        EventCause::CreateFailure { why, pod }
+            if Some(event.last_seen) >= made && !pod.as_ref().is_some_and(exists) =>
+        {
+            Some(CreateFailure { why: why.clone(), at: Some(event.last_seen) })
         }
         _ => None,
     })
@@ -32,70 +37,70 @@ pub(crate) fn refusal(
 
 /// Why a ReplicaSet lacks pods. Its condition keeps the first refusal's figures, and its Events have the latest.
 pub(super) fn of_replica_set(
-    family: &Family<'_>,
+    ctx: &WorkloadContext<'_>,
     (object, set): (&Object, &Revision),
-    own: &Cohort<'_>,
-) -> Option<Refusal> {
+    own: &VersionPods<'_>,
+) -> Option<CreateFailure> {
     let first = set.refusal.as_ref().filter(|_| set.desired.is_some_and(|desired| own.is_short_of(desired)))?;
-    Some(refusal(family.index, object, &[], first.at).unwrap_or_else(|| first.clone()))
+    Some(refusal(ctx.index, object, &[], first.at).unwrap_or_else(|| first.clone()))
 }
 
-impl Lineup<'_> {
+impl VersionSet<'_> {
     /// For a kind that owns its pods, and says only in Events that it cannot make them.
-    pub(super) fn refused_in_events(&self, family: &Family<'_>, replacing: bool) -> Option<Problem> {
-        let pods: Vec<_> = self.cohorts().flat_map(|cohort| cohort.pods.iter().copied()).collect();
-        let present = self.cohorts().fold(0_u32, |sum, cohort| sum.saturating_add(cohort.active_count()));
+    pub(super) fn refused_in_events(&self, ctx: &WorkloadContext<'_>, replacing: bool) -> Option<Problem> {
+        let pods: Vec<_> = self.all().flat_map(|version| version.pods.iter().copied()).collect();
+        let present = self.all().fold(0_u32, |sum, version| sum.saturating_add(version.active_count()));
         // A DaemonSet that surges has all its old pods while the new one is refused, and one that has never made a
         // pod may not have counted its nodes.
         let uncounted = self.per_node && ((self.outdated() > 0 && self.hold.is_none()) || present == 0);
         let missing = self.desired.is_none_or(|desired| present < desired) || uncounted;
-        let since = self.wanted.created.max(family.workload.template_edited);
-        let refusal = refusal(family.index, family.object, &pods, since).filter(|_| missing)?;
-        Some(self.refused(family, &refusal, replacing))
+        let since = self.wanted.created.max(ctx.workload.template_edited);
+        let refusal = refusal(ctx.index, ctx.object, &pods, since).filter(|_| missing)?;
+        Some(self.refused(ctx, &refusal, replacing))
     }
 
     /// `replacing` says that the pods which are missing were taken down by this rollout.
-    pub(super) fn refused(&self, family: &Family<'_>, refusal: &Refusal, replacing: bool) -> Problem {
-        let passing = refusal.why.contains("exceeded quota") && self.frees_quota(family, refusal, replacing);
-        refusal.problem(!passing)
+    pub(super) fn refused(&self, ctx: &WorkloadContext<'_>, refusal: &CreateFailure, replacing: bool) -> Problem {
+        let transient = refusal.why.contains("exceeded quota") && self.frees_quota(ctx, refusal, replacing);
+        refusal.problem(!transient)
     }
 
     /// Whether the pods that are going, or have gone since the refusal, make room. A refusal outlasts them by
     /// minutes, since controllers double their wait each time.
-    fn frees_quota(&self, family: &Family<'_>, refusal: &Refusal, replacing: bool) -> bool {
-        let departures = || family.index.departures(family.object);
-        let gone = match departures().next() {
-            Some(_) => departures().filter(|time| still_counts(*time, family, refusal)).count() as u32,
-            None if replacing => self.taken_down_since(family, refusal),
+    fn frees_quota(&self, ctx: &WorkloadContext<'_>, refusal: &CreateFailure, replacing: bool) -> bool {
+        let pod_deletions = || ctx.index.pod_deletions(ctx.object);
+        let gone = match pod_deletions().next() {
+            Some(_) => pod_deletions().filter(|time| still_counts(*time, ctx, refusal)).count() as u32,
+            None if replacing => self.taken_down_since(ctx, refusal),
             None => 0,
         };
-        let freed = gone.saturating_add(self.all_stopping().count() as u32).saturating_add(self.dispensable);
-        let outgoing = self.previous.iter().find_map(|cohort| cohort.template).or_else(|| last_template(family));
-        freed > 0 && fits(&refusal.why, family.template, outgoing.unwrap_or(family.template), freed)
+        let freed = gone.saturating_add(self.all_stopping().count() as u32).saturating_add(self.removable);
+        let outgoing = self.previous.iter().find_map(|version| version.template).or_else(|| last_template(ctx));
+        freed > 0 && fits(&refusal.why, ctx.template, outgoing.unwrap_or(ctx.template), freed)
     }
 
     /// A guess at the pods that went before anyone watched. The last was gone a grace period after the last step.
-    fn taken_down_since(&self, family: &Family<'_>, refusal: &Refusal) -> u32 {
+    fn taken_down_since(&self, ctx: &WorkloadContext<'_>, refusal: &CreateFailure) -> u32 {
         let (desired, stopping) = (self.desired.unwrap_or(0), self.all_stopping().count() as u32);
         let present = self.wanted.active_count().saturating_add(self.outdated()).saturating_add(stopping);
         let some_went = self.wanted.ready_count() > 0 && self.outdated().saturating_add(stopping) < desired;
         let readied = self.wanted.active().filter_map(|(_, pod)| pod.readiness_changed.filter(|_| pod.ready)).max();
-        let last_step = family.workload.last_change.or(readied.max(self.wanted.created));
-        let last_gone = last_step.map(|step| step + Duration::from_secs(family.template.grace_seconds.into()));
-        let counts = last_gone.is_some_and(|time| still_counts(time, family, refusal));
+        let last_step = ctx.workload.last_change.or(readied.max(self.wanted.created));
+        let last_gone = last_step.map(|step| step + Duration::from_secs(ctx.template.grace_seconds.into()));
+        let counts = last_gone.is_some_and(|time| still_counts(time, ctx, refusal));
         if counts { desired.saturating_sub(present).max(u32::from(some_went)) } else { 0 }
     }
 }
 
 /// Whether a pod that went at this time may have made room that the refusal did not know of.
-fn still_counts(gone: Timestamp, family: &Family<'_>, refusal: &Refusal) -> bool {
-    Some(gone + RECOUNT) >= refusal.at && !family.time.ended(gone + family.workload.deadline)
+fn still_counts(gone: Timestamp, ctx: &WorkloadContext<'_>, refusal: &CreateFailure) -> bool {
+    Some(gone + QUOTA_RECOUNT) >= refusal.at && !ctx.time.has_passed(gone + ctx.workload.deadline)
 }
 
 /// The newest template before the wanted one.
-fn last_template<'a>(family: &Family<'a>) -> Option<&'a Template> {
-    let revisions = family.index.owned_by(family.object).filter_map(|object| match &object.body {
-        Body::Revision(revision) if revision.template.digest != family.template.digest => Some(revision),
+fn last_template<'a>(ctx: &WorkloadContext<'a>) -> Option<&'a Template> {
+    let revisions = ctx.index.owned_by(ctx.object).filter_map(|object| match &object.body {
+        Body::Revision(revision) if revision.template.digest != ctx.template.digest => Some(revision),
         _ => None,
     });
     revisions.max_by_key(|revision| revision.number).map(|revision| &revision.template)
@@ -110,8 +115,8 @@ fn fits(why: &str, wanted: &Template, outgoing: &Template, gone: u32) -> bool {
     amounts("requested: ").all(|(name, requested)| {
         let of = |heading| amounts(heading).find(|(other, _)| *other == name).map(|(_, amount)| amount);
         // What defaults and injected containers add to the wanted template, they added to the outgoing one too.
-        let freed = (requested - share(wanted, name) + share(outgoing, name)).max(0.0) * f64::from(gone);
-        let known = share(outgoing, name) > 0.0 || name.ends_with("pods");
+        let freed = (requested - requested_by(wanted, name) + requested_by(outgoing, name)).max(0.0) * f64::from(gone);
+        let known = requested_by(outgoing, name) > 0.0 || name.ends_with("pods");
         of("used: ").zip(of("limited: ")).is_none_or(|(used, limit)| {
             requested + if known { (used - freed).max(0.0) } else { 0.0 } <= limit * (1.0 + 1e-9)
         })
@@ -119,7 +124,7 @@ fn fits(why: &str, wanted: &Template, outgoing: &Template, gone: u32) -> bool {
 }
 
 /// What a template asks of a quota's resource; 0 where that is not kept.
-fn share(template: &Template, resource: &str) -> f64 {
+fn requested_by(template: &Template, resource: &str) -> f64 {
     let mebibyte = f64::from(1 << 20);
     let amount = |it: &ContainerSpec| match resource {
         "cpu" | "requests.cpu" => f64::from(it.millicores) / 1e3,
@@ -128,7 +133,7 @@ fn share(template: &Template, resource: &str) -> f64 {
         "limits.memory" => f64::from(it.memory_limit_mebibytes) * mebibyte,
         _ => 0.0,
     };
-    template.containers.iter().filter(|it| it.role != Role::Init).map(amount).sum()
+    template.containers.iter().filter(|it| it.role != ContainerRole::Init).map(amount).sum()
 }
 
 #[cfg(test)]

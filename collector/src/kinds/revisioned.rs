@@ -9,18 +9,18 @@ use adsum_model::reason::Reason;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::family::Owned;
-use super::lineup::Tally;
-use super::{Cohort, Family, Lineup, refusal};
+use super::context::OwnedObjects;
+use super::version_set::ControllerCounts;
+use super::{VersionPods, VersionSet, WorkloadContext, refusal};
 use crate::objects::resource::EVENTS;
-use crate::objects::{Meta, Pod};
+use crate::objects::{ObjectMeta, Pod};
 
 /// A controller that is rolling out makes its next pod sooner than this, once the last one's grace has passed.
-const LULL: Duration = Duration::from_secs(60);
+const ROLLOUT_STEP_GAP: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Strategy {
+pub(super) struct UpdateStrategy {
     #[serde(rename = "type")]
     name: Text,
     rolling_update: Option<RollingUpdate>,
@@ -42,13 +42,13 @@ fn hundredths(value: &Value, replicas: u32) -> Option<u32> {
     }
 }
 
-impl Strategy {
-    pub(super) fn shown(&self) -> observation::Strategy {
+impl UpdateStrategy {
+    pub(super) fn reported(&self) -> observation::Strategy {
         observation::Strategy::named(if self.name.is_empty() { "RollingUpdate" } else { &self.name })
     }
 
     /// How many of this many replicas may be unavailable before the update waits; absent if it does not go by that.
-    pub(super) fn budget(&self, replicas: u32) -> Option<u32> {
+    pub(super) fn max_unavailable(&self, replicas: u32) -> Option<u32> {
         let amount = |value: &Value| hundredths(value, replicas).map(|amount| amount.div_ceil(100));
         let update = self.rolling_update.as_ref();
         let surges = update.and_then(|it| amount(&it.max_surge)).is_some_and(|surge| surge > 0);
@@ -57,7 +57,7 @@ impl Strategy {
     }
 
     /// The same for a Deployment, which has another default and rounds down.
-    pub(super) fn deployments_budget(&self, replicas: u32) -> u32 {
+    pub(super) fn deployment_max_unavailable(&self, replicas: u32) -> u32 {
         let update = self.rolling_update.as_ref();
         let amount = |value: Option<&Value>| {
             value.and_then(|it| hundredths(it, replicas)).unwrap_or(replicas.saturating_mul(25))
@@ -71,8 +71,8 @@ impl Strategy {
     }
 
     /// Why the pods of other versions will stay until a person acts.
-    pub(super) fn hold(&self, lineup: &Lineup<'_>) -> Option<Hold> {
-        let outdated = lineup.outdated();
+    pub(super) fn hold(&self, versions: &VersionSet<'_>) -> Option<Hold> {
+        let outdated = versions.outdated();
         if outdated == 0 {
             return None;
         }
@@ -85,7 +85,7 @@ impl Strategy {
         }
         let partition =
             self.rolling_update.as_ref().map(|update| update.partition).filter(|partition| *partition > 0)?;
-        let (desired, updated) = (lineup.desired?, lineup.wanted.ready_count());
+        let (desired, updated) = (versions.desired?, versions.wanted.ready_count());
         (updated >= desired.saturating_sub(partition)).then(|| Hold {
             reason: Reason::PARTITIONED,
             message: format!("held at partition {partition}: {updated} of {desired} updated").into(),
@@ -94,68 +94,70 @@ impl Strategy {
 }
 
 /// The hash of the newest revision that holds the wanted template.
-pub(super) fn hash_of_template(family: &Family<'_>, owned: &Owned<'_>) -> Option<Text> {
+pub(super) fn hash_of_template(ctx: &WorkloadContext<'_>, owned: &OwnedObjects<'_>) -> Option<Text> {
     let revisions = owned.revisions.iter().map(|(_, revision)| revision);
-    let matching = revisions.filter(|revision| revision.template.digest == family.template.digest);
+    let matching = revisions.filter(|revision| revision.template.digest == ctx.template.digest);
     matching.max_by_key(|revision| revision.number).map(|revision| revision.hash.clone())
 }
 
-pub(super) fn line_up<'a>(
-    family: &Family<'a>,
-    owned: Owned<'a>,
+pub(super) fn versions<'a>(
+    ctx: &WorkloadContext<'a>,
+    owned: OwnedObjects<'a>,
     wanted_hash: Option<&Text>,
-    tally: Tally,
-) -> Lineup<'a> {
+    reported: ControllerCounts,
+) -> VersionSet<'a> {
     let mut by_hash: BTreeMap<&Text, Vec<_>> = BTreeMap::new();
     for (meta, pod) in owned.pods {
         by_hash.entry(&pod.revision_hash).or_default().push((meta, pod));
     }
-    let mut cohorts: Vec<(&Text, Cohort<'a>)> = Vec::new();
+    let mut by_version: Vec<(&Text, VersionPods<'a>)> = Vec::new();
     for (object, revision) in owned.revisions {
         let pods = by_hash.remove(&revision.hash).unwrap_or_default();
-        cohorts.push((&revision.hash, Cohort::of(object, revision, pods)));
+        by_version.push((&revision.hash, VersionPods::of(object, revision, pods)));
     }
 
     // Where revisions cannot be seen, the pods are all that there is to number versions by.
     let mut unrecorded: Vec<_> = by_hash.into_iter().collect();
-    let oldest = |pods: &[(&Meta, _)]| pods.iter().filter_map(|(meta, _)| meta.created).min();
+    let oldest = |pods: &[(&ObjectMeta, _)]| pods.iter().filter_map(|(meta, _)| meta.created).min();
     unrecorded.sort_by_key(|(hash, pods)| (Some(*hash) == wanted_hash, oldest(pods)));
-    let mut revision = cohorts.iter().map(|(_, cohort)| cohort.revision).max().unwrap_or(0);
+    let mut revision = by_version.iter().map(|(_, version)| version.revision).max().unwrap_or(0);
     for (hash, pods) in unrecorded {
         revision = revision.saturating_add(1);
-        cohorts
-            .push((hash, Cohort { name: hash.clone(), revision, created: oldest(&pods), ..Cohort::with_pods(pods) }));
+        by_version.push((
+            hash,
+            VersionPods { name: hash.clone(), revision, created: oldest(&pods), ..VersionPods::with_pods(pods) },
+        ));
     }
 
-    let named = cohorts.iter().position(|(hash, _)| Some(*hash) == wanted_hash);
+    let named = by_version.iter().position(|(hash, _)| Some(*hash) == wanted_hash);
     // Saved objects may lack both the revisions and the labels. The newest pods that fit the controller's count do.
-    let fits = |cohort: &Cohort<'_>| {
+    let fits = |version: &VersionPods<'_>| {
         let runs = |pod: &Pod| {
-            family.template.containers.iter().all(|own| pod.containers.iter().any(|it| it.spec.image == own.image))
+            ctx.template.containers.iter().all(|own| pod.containers.iter().any(|it| it.spec.image == own.image))
         };
-        cohort.template.is_none()
-            && cohort.active_count() <= tally.updated
-            && cohort.pods.iter().all(|(_, pod)| runs(pod))
+        version.template.is_none()
+            && version.active_count() <= reported.updated
+            && version.pods.iter().all(|(_, pod)| runs(pod))
     };
-    let guessed = || cohorts.iter().rposition(|(hash, it)| fits(it) && (hash.is_empty() || wanted_hash.is_none()));
-    let unfound = named.is_none_or(|position| cohorts[position].1.pods.is_empty()) && tally.updated > 0;
-    let wanted = (unfound && tally.observed && family.outlook.is_saved()).then(guessed).flatten().or(named);
-    let lineup = Lineup::new(family, cohorts.into_iter().map(|(_, cohort)| cohort).collect(), wanted);
-    Lineup { replaces_in_place: true, ..lineup }
+    let guessed = || by_version.iter().rposition(|(hash, it)| fits(it) && (hash.is_empty() || wanted_hash.is_none()));
+    let unfound = named.is_none_or(|position| by_version[position].1.pods.is_empty()) && reported.updated > 0;
+    let wanted = (unfound && reported.observed && ctx.snapshot.is_saved()).then(guessed).flatten().or(named);
+    let versions = VersionSet::new(ctx, by_version.into_iter().map(|(_, version)| version).collect(), wanted);
+    VersionSet { replaces_in_place: true, ..versions }
 }
 
 /// Whether the wanted version had been whole before its present shortfall, where no status records that. It had if
 /// each unready pod was once ready, or was made after a lull such as no rollout has.
-pub(super) fn had_settled(family: &Family<'_>, lineup: &Lineup<'_>) -> bool {
-    if !lineup.previous.is_empty() {
+pub(super) fn was_rolled_out(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> bool {
+    if !versions.previous.is_empty() {
         return false;
     }
-    let lull = LULL + family.workload.min_ready + Duration::from_secs(family.template.grace_seconds.into());
-    let mut pods = [&lineup.wanted.pods[..], &lineup.held].concat();
+    let step_gap = ROLLOUT_STEP_GAP + ctx.workload.min_ready + Duration::from_secs(ctx.template.grace_seconds.into());
+    let mut pods = [&versions.wanted.pods[..], &versions.held].concat();
     pods.sort_by_key(|(meta, _)| meta.created);
     let mut last_step = None;
     for (meta, pod) in &pods {
-        if last_step.is_some_and(|step| meta.created > Some(step + lull)) {
+        if last_step.is_some_and(|step| meta.created > Some(step + step_gap)) {
             return true;
         }
         if !pod.ready && !pod.was_ready {
@@ -163,13 +165,13 @@ pub(super) fn had_settled(family: &Family<'_>, lineup: &Lineup<'_>) -> bool {
         }
         last_step = last_step.max(pod.readiness_changed.filter(|_| pod.ready)).max(meta.created);
     }
-    if Some(pods.len() as u32) >= lineup.desired {
+    if Some(pods.len() as u32) >= versions.desired {
         return pods.iter().any(|(meta, pod)| pod.was_ready || meta.deleted);
     }
     // A pod that is missing long after the last step was lost, unless it has been refused ever since. Saved objects
     // seldom include Events, and there a later edit, or nodes that come and go, are the likelier cause.
-    let likely_lost = family.outlook.is_saved() && (lineup.per_node || family.workload.generation > 1);
-    let would_show = likely_lost || family.outlook.sees(&EVENTS, &family.object.meta.namespace);
-    let unrefused = would_show && refusal(family.index, family.object, &pods, None).is_none();
-    unrefused && last_step.is_some_and(|step| step + lull < family.time.now)
+    let likely_lost = ctx.snapshot.is_saved() && (versions.per_node || ctx.workload.generation > 1);
+    let would_show = likely_lost || ctx.snapshot.sees(&EVENTS, &ctx.object.meta.namespace);
+    let unrefused = would_show && refusal(ctx.index, ctx.object, &pods, None).is_none();
+    unrefused && last_step.is_some_and(|step| step + step_gap < ctx.time.now)
 }

@@ -12,27 +12,27 @@ use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
 
 use crate::cluster::ApiServer;
-use crate::kinds::{Family, Lineup};
-use crate::objects::{Api, Phase, Resource};
-use crate::observe::Outlook;
-use crate::shared::{Known, Shared};
-use crate::watch::{Readiness, catch_up};
+use crate::kinds::{VersionSet, WorkloadContext};
+use crate::objects::{Api, ContainerState, Resource};
+use crate::observe::ClusterSnapshot;
+use crate::shared::{ClusterState, Shared};
+use crate::watch::{Visibility, catch_up};
 
 pub(super) const STILL_READING: Text = Text::new_static("its collector is still reading the cluster");
 const BUSY: Text = Text::new_static("its collector is busy; try again");
 const MAX_OPEN: usize = 64;
 /// Any reader can ask, so this is what keeps readers from hammering the API server.
-const SPACING: Duration = Duration::from_millis(50);
+const READ_SPACING: Duration = Duration::from_millis(50);
 const LONGEST_DEADLINE: Duration = Duration::from_secs(30);
 
 /// A request's id, its question, and the keys to report on before it is answered.
-type Prepared = (u64, ConfirmRequest, Result<Vec<WorkloadKey>, Text>);
+type PreparedConfirmation = (u64, ConfirmRequest, Result<Vec<WorkloadKey>, Text>);
 
 /// The questions of one link that wait for the API server or for a watch.
 pub(super) struct Confirmations<'a> {
     cluster: &'a dyn ApiServer,
     shared: &'a Shared,
-    open: FuturesUnordered<BoxFuture<'a, Prepared>>,
+    open: FuturesUnordered<BoxFuture<'a, PreparedConfirmation>>,
     next_read: Instant,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Confirmations<'a> {
             return Err(BUSY);
         }
         if asked.reread {
-            self.next_read = turn + SPACING;
+            self.next_read = turn + READ_SPACING;
         }
         self.open.push(Box::pin(async move {
             sleep_until(turn).await;
@@ -60,7 +60,7 @@ impl<'a> Confirmations<'a> {
         Ok(())
     }
 
-    pub(super) async fn next(&mut self) -> Prepared {
+    pub(super) async fn next(&mut self) -> PreparedConfirmation {
         match self.open.next().await {
             Some(prepared) => prepared,
             None => std::future::pending().await,
@@ -91,7 +91,7 @@ async fn candidates(
         true => catch_up(cluster, shared, &(resource, key.namespace.clone(), key.name.clone()), deadline).await,
         false => Ok(()),
     };
-    let is_clear = |key: &WorkloadKey| shared.known.lock().sight.readiness(key) == Readiness::Clear;
+    let is_clear = |key: &WorkloadKey| shared.known.lock().health.visibility(key) == Visibility::Full;
     let clear = Vec::from_iter(kinds.iter().filter(|(_, key)| is_clear(key)).cloned());
     // Together, so that a slow or throttled API server costs the wait once.
     try_join_all(clear.iter().map(|(resource, key)| read(*resource, key))).await?;
@@ -104,14 +104,14 @@ async fn candidates(
             }
             read(resource, &key).await?;
         }
-        let named = Outlook::live(&shared.known.lock(), &shared.settings)
+        let named = ClusterSnapshot::live(&shared.known.lock(), &shared.settings)
             .recorded(&key)
             .map(|object| object.meta.refers_to.clone());
         keys.push(key);
         let Some(named) = named else { continue };
         // A Rollout's template may be a Deployment's, and applying that changes nothing of the Rollout.
-        for lender in named.iter().filter(|(resource, ..)| *afresh && resource.is_workloads()) {
-            catch_up(cluster, shared, lender, deadline).await?;
+        for template_source in named.iter().filter(|(resource, ..)| *afresh && resource.is_workloads()) {
+            catch_up(cluster, shared, template_source, deadline).await?;
         }
         found = true;
     }
@@ -119,10 +119,11 @@ async fn candidates(
 }
 
 /// A container can restart between two of the kubelet's reports, and leave its pod's readiness as it was.
-fn last_to_come_up(family: &Family<'_>, lineup: &Lineup<'_>) -> Option<Timestamp> {
-    let serving = lineup.wanted.active().filter(|(meta, pod)| family.serves(meta, pod));
+fn last_start(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Option<Timestamp> {
+    let serving = versions.wanted.active().filter(|(meta, pod)| ctx.serves(meta, pod));
     let times = serving.flat_map(|(meta, pod)| {
-        let starts = pod.containers.iter().map(|it| if let Phase::Running { since } = it.phase { since } else { None });
+        let starts =
+            pod.containers.iter().map(|it| if let ContainerState::Running { since } = it.state { since } else { None });
         starts.chain([meta.created, pod.readiness_changed])
     });
     times.flatten().max()
@@ -132,28 +133,28 @@ fn last_to_come_up(family: &Family<'_>, lineup: &Lineup<'_>) -> Option<Timestamp
 pub(super) fn answer(
     asked: &ConfirmRequest,
     keys: &[WorkloadKey],
-    known: &Known,
+    known: &ClusterState,
     shared: &Shared,
 ) -> Result<Confirmation, Text> {
-    let outlook = Outlook::live(known, &shared.settings);
+    let snapshot = ClusterSnapshot::live(known, &shared.settings);
     for key in keys {
-        let object = match (known.sight.readiness(key), outlook.recorded(key)) {
-            (Readiness::Unseen, _) => return Err(format!("its collector cannot see {}s at present", key.kind).into()),
+        let object = match (known.health.visibility(key), snapshot.recorded(key)) {
+            (Visibility::Unknown, _) => return Err(format!("its collector cannot see {}s at present", key.kind).into()),
             (_, None) => continue,
-            (Readiness::Blind(why), _) => return Err(why),
-            (Readiness::Clear, Some(object)) => object,
+            (Visibility::Partial(why), _) => return Err(why),
+            (Visibility::Full, Some(object)) => object,
         };
-        let family = Family::of(&outlook, object)?;
-        let (Family { workload, template, .. }, lineup, now) = (&family, family.line_up()?, known.clock.now());
-        let marked = |annotation| template.marking.as_ref().is_some_and(|it| it.annotations.contains(&annotation));
+        let ctx = WorkloadContext::of(&snapshot, object)?;
+        let (WorkloadContext { workload, template, .. }, versions, now) = (&ctx, ctx.versions()?, known.clock.now());
+        let marked = |annotation| template.metadata.as_ref().is_some_and(|it| it.annotations.contains(&annotation));
         let workload = ConfirmedWorkload {
             uid: object.meta.uid.clone(),
             generation: workload.generation,
             template: template.digest,
             edited_ms_ago: workload.last_edit.map(|edit| millis(now.since(edit))),
             annotated: asked.annotation.is_some_and(marked),
-            up_ms: last_to_come_up(&family, &lineup).map(|time| millis(now.since(time))),
-            next_run: lineup.next_run.map(|time| NextRun { in_ms: time.map(|time| millis(time.since(now))) }),
+            up_ms: last_start(&ctx, &versions).map(|time| millis(now.since(time))),
+            next_run: versions.next_run.map(|time| NextRun { in_ms: time.map(|time| millis(time.since(now))) }),
         };
         return Ok(Confirmation { workload: Some(workload) });
     }

@@ -1,9 +1,9 @@
 //! The collector's end of the link: it dials out, and again whenever it must.
 
 mod confirm;
+mod connection;
 mod outbox;
 mod rehearsal;
-mod session;
 mod standby;
 
 use std::sync::Arc;
@@ -48,7 +48,7 @@ fn new_instance() -> Text {
     format!("{:016x}", rand::random::<u64>()).into()
 }
 
-pub(crate) async fn keep_up(aggregator: &impl Dial, cluster: &Arc<dyn ApiServer>, shared: &Arc<Shared>) {
+pub(crate) async fn run(aggregator: &impl Dial, cluster: &Arc<dyn ApiServer>, shared: &Arc<Shared>) {
     let dial_back = |ticket: &str| aggregator.dial_back(ticket);
     let mut sessions = Sessions::new(shared.clone(), cluster.clone(), &dial_back);
     let instance = new_instance();
@@ -57,7 +57,7 @@ pub(crate) async fn keep_up(aggregator: &impl Dial, cluster: &Arc<dyn ApiServer>
         let failure = match aggregator.dial().await {
             Ok(channel) => {
                 let (connected, welcomes) = (Instant::now(), shared.meters.connections.get());
-                let ended = session::run(channel, &instance, cluster.as_ref(), shared, &mut sessions).await;
+                let ended = connection::run(channel, &instance, cluster.as_ref(), shared, &mut sessions).await;
                 shared.known.lock().index.stop_tracking();
                 shared.meters.link_ended();
                 // The log would otherwise end with the news that it has connected.

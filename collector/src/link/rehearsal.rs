@@ -11,7 +11,7 @@ use adsum_transport::Channel;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
-use super::{Dialling, new_instance, session};
+use super::{Dialling, connection, new_instance};
 use crate::cluster::ApiServer;
 use crate::session::Sessions;
 use crate::shared::Shared;
@@ -38,16 +38,16 @@ pub async fn rehearse(
     let nowhere = |_: &str| -> Dialling { Box::pin(std::future::ready(Err("this is a dry run".to_owned()))) };
     let mut sessions = Sessions::new(shared.clone(), cluster.clone(), &nowhere);
     let reporting = async {
-        while shared.known.lock().sight.is_reading() {
+        while shared.known.lock().health.is_reading() {
             tokio::time::sleep(LOOK_EVERY).await;
         }
         let has_answered = shared.known.lock().cluster.is_some();
         // Its log would say that it has connected.
-        let link = session::run(ours, &instance, cluster.as_ref(), &shared, &mut sessions)
+        let link = connection::run(ours, &instance, cluster.as_ref(), &shared, &mut sessions)
             .with_subscriber(NoSubscriber::new());
         tokio::select! {
             biased;
-            rehearsal = stand_in(theirs, shared.pace(), has_answered, show) => rehearsal,
+            rehearsal = fake_aggregator(theirs, shared.pace(), has_answered, show) => rehearsal,
             ended = link => Err(io::Error::other(ended)),
         }
     };
@@ -58,7 +58,7 @@ pub async fn rehearse(
 }
 
 /// A heartbeat queues behind the reports that it covers, so the one that is asked for after the holdings ends the run.
-async fn stand_in(
+async fn fake_aggregator(
     mut channel: Channel,
     pace: Duration,
     has_answered: bool,

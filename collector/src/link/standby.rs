@@ -7,10 +7,10 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 /// The default `--silent-after`, by which a dead holder has been dropped. The real one is not told before the welcome.
-const LASTING: Duration = Duration::from_secs(60);
+const WARN_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Debug, PartialEq)]
-pub(super) enum News {
+pub(super) enum StandbyLog {
     Began,
     Lasts,
 }
@@ -18,17 +18,17 @@ pub(super) enum News {
 #[derive(Default)]
 pub(super) enum Standby {
     #[default]
-    Untold,
+    NotWaiting,
     Since(Instant),
     Warned,
 }
 
 impl Standby {
     /// Takes one of the aggregator's notices, which it repeats every few seconds.
-    pub(super) fn note(&mut self, now: Instant) -> Option<News> {
+    pub(super) fn note(&mut self, now: Instant) -> Option<StandbyLog> {
         let (next, news) = match *self {
-            Self::Untold => (Self::Since(now), News::Began),
-            Self::Since(began) if now >= began + LASTING => (Self::Warned, News::Lasts),
+            Self::NotWaiting => (Self::Since(now), StandbyLog::Began),
+            Self::Since(began) if now >= began + WARN_AFTER => (Self::Warned, StandbyLog::Lasts),
             Self::Since(_) | Self::Warned => return None,
         };
         *self = next;
@@ -44,6 +44,6 @@ mod tests {
     fn a_wait_is_news_as_it_begins_and_once_more_if_it_lasts() {
         let (mut standby, start) = (Standby::default(), Instant::now());
         let news = [0, 5, 59, 60, 65, 600].map(|second| standby.note(start + Duration::from_secs(second)));
-        assert_eq!(news, [Some(News::Began), None, None, Some(News::Lasts), None, None]);
+        assert_eq!(news, [Some(StandbyLog::Began), None, None, Some(StandbyLog::Lasts), None, None]);
     }
 }

@@ -91,9 +91,9 @@ fn scrape(shared: &Shared) -> String {
     };
     Api::all().for_each(|resource| WATCH_STATES.into_iter().for_each(|state| count(resource, state, 0)));
     let proofs = {
-        let sight = &shared.known.lock().sight;
-        sight.states().for_each(|(resource, state)| count(resource, state, 1));
-        sight.evidence(shared.pace()).proofs()
+        let health = &shared.known.lock().health;
+        health.states().for_each(|(resource, state)| count(resource, state, 1));
+        health.proof_set(shared.pace()).proofs()
     };
     registry.register("watches", "Watches of the resource, by their state", watches);
     let ages = proofs.iter().map(|proof| proof.age_ms).collect::<Option<Vec<_>>>();

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::quantity;
 
 /// Fields that Kubernetes keeps as written. Labels and affinity are left out, since Argo rewrites them.
-const OF_THE_POD: [&str; 5] = ["nodeSelector", "securityContext", "serviceAccountName", "tolerations", "volumes"];
-const OF_A_CONTAINER: [&str; 13] = [
+const POD_FIELDS: [&str; 5] = ["nodeSelector", "securityContext", "serviceAccountName", "tolerations", "volumes"];
+const CONTAINER_FIELDS: [&str; 13] = [
     "args",
     "command",
     "env",
@@ -59,11 +59,11 @@ impl<'de> Deserialize<'de> for Fingerprint {
         let template = Value::deserialize(deserializer)?;
         let mut found = Self::default();
         found.add("annotations", &template["metadata"]["annotations"]);
-        OF_THE_POD.iter().for_each(|field| found.add(field, &template["spec"][field]));
+        POD_FIELDS.iter().for_each(|field| found.add(field, &template["spec"][field]));
         for list in ["containers", "initContainers"] {
             for container in template["spec"][list].as_array().into_iter().flatten() {
                 let path = |field| format!("{}/{field}", container["name"]);
-                OF_A_CONTAINER.iter().for_each(|field| found.add(&path(field), &container[field]));
+                CONTAINER_FIELDS.iter().for_each(|field| found.add(&path(field), &container[field]));
             }
         }
         found.0.sort_unstable();
@@ -79,5 +79,5 @@ pub(crate) fn fingerprint(json: &str) -> Result<Fingerprint, adsum_model::Text> 
     struct Spec {
         template: Fingerprint,
     }
-    Ok(super::parse::<super::Parts<Spec, serde::de::IgnoredAny>>(json)?.spec.template)
+    Ok(super::parse::<super::RawObject<Spec, serde::de::IgnoredAny>>(json)?.spec.template)
 }

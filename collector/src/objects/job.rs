@@ -7,7 +7,7 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::{Body, Condition, Parts, Read, Template, nullable, parse};
+use super::{Body, Condition, RawObject, ReadResult, Template, nullable, parse};
 
 #[derive(Debug)]
 pub(crate) struct Job {
@@ -19,13 +19,13 @@ pub(crate) struct Job {
     pub(crate) active_pods: u32,
     pub(crate) failed_pods: u32,
     /// Set by its `Complete` or `Failed` condition, and by nothing else: failed pods may be tried again.
-    pub(crate) end: Option<End>,
+    pub(crate) end: Option<JobEnd>,
     /// The end that it has been marked for, while its pods stop.
-    pub(crate) coming_end: Option<End>,
+    pub(crate) pending_end: Option<JobEnd>,
 }
 
 #[derive(Debug)]
-pub(crate) struct End {
+pub(crate) struct JobEnd {
     /// A failed Job has no `completionTime`, so this is its condition's.
     pub(crate) time: Option<Timestamp>,
     /// The controller's code for a failure.
@@ -50,24 +50,24 @@ struct Status {
     conditions: Vec<Condition>,
 }
 
-pub(super) fn read(json: &str) -> Read {
-    let Parts { metadata, spec, status } = parse::<Parts<Spec, Status>>(json)?;
+pub(super) fn read(json: &str) -> ReadResult {
+    let RawObject { metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let end = |success: &str, failure: &str| {
         let ends = |it: &&Condition| it.status == "True" && (it.subject == success || it.subject == failure);
-        status.conditions.iter().find(ends).map(|condition| End {
+        status.conditions.iter().find(ends).map(|condition| JobEnd {
             time: status.completion_time.or(condition.last_transition_time),
             failure: (condition.subject == failure).then(|| scrub(&condition.reason)),
         })
     };
     let job = Job {
-        template: Template { labels: Box::default(), marking: None, ..spec.template },
+        template: Template { labels: Box::default(), metadata: None, ..spec.template },
         manual: metadata.annotations.instantiate.as_deref() == Some("manual"),
         suspended: spec.suspend == Some(true),
         deadline: spec.active_deadline_seconds.map(Duration::from_secs),
         active_pods: status.active,
         failed_pods: status.failed,
         end: end("Complete", "Failed"),
-        coming_end: end("SuccessCriteriaMet", "FailureTarget"),
+        pending_end: end("SuccessCriteriaMet", "FailureTarget"),
     };
     Ok((metadata, Body::Job(job.into())))
 }

@@ -4,12 +4,12 @@ use adsum_model::Text;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::{Labels, Place, Resource, nullable};
+use super::{Labels, ObjectRef, Resource, nullable};
 
 /// An object's metadata as it arrives.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Metadata {
+pub(crate) struct RawMetadata {
     pub(super) namespace: Text,
     pub(crate) name: Text,
     pub(super) uid: Text,
@@ -27,19 +27,19 @@ pub(crate) struct Metadata {
     #[serde(deserialize_with = "nullable")]
     pub(crate) annotations: Annotations,
     #[serde(deserialize_with = "nullable")]
-    managed_fields: Vec<Write>,
+    managed_fields: Vec<ManagedFieldsEntry>,
     #[serde(skip)]
-    pub(super) refers_to: Vec<Place>,
+    pub(super) refers_to: Vec<ObjectRef>,
 }
 
 #[derive(Deserialize)]
-struct Write {
+struct ManagedFieldsEntry {
     manager: Option<Text>,
     time: Option<Timestamp>,
     subresource: Option<Text>,
 }
 
-impl Metadata {
+impl RawMetadata {
     /// When the object, or its status, was last written.
     pub(crate) fn last_change(&self) -> Option<Timestamp> {
         self.managed_fields.iter().filter_map(|write| write.time).max()

@@ -3,22 +3,23 @@
 //! Only [`Literals`] holds environment values, arguments and annotations that are not named, and it gives none of
 //! them out. Enumerations are read as strings: a value from a newer Kubernetes must not make an object unreadable.
 
+mod autoscaler;
+mod event;
 mod fingerprint;
 mod job;
 mod literals;
 mod metadata;
-mod neighbours;
+mod node;
 mod origin;
-mod placement;
 mod pod;
 mod pull;
 pub(crate) mod quantity;
 pub(crate) mod resource;
 mod revision;
 mod route;
+mod scheduling;
 mod service;
 mod template;
-mod warning;
 
 use std::collections::BTreeMap;
 
@@ -29,34 +30,34 @@ use adsum_model::text::{json_error, scrub};
 use adsum_model::time::Timestamp;
 use serde::{Deserialize, Deserializer};
 
+pub(crate) use self::event::{Event, EventCause};
 pub(crate) use self::fingerprint::{Fingerprint, fingerprint};
-pub(crate) use self::job::{End, Job};
+pub(crate) use self::job::{Job, JobEnd};
 pub(crate) use self::literals::{Literals, Redactor, Strictness};
-pub(crate) use self::metadata::Metadata;
 use self::metadata::OwnerReference;
-pub(crate) use self::neighbours::Node;
-pub(crate) use self::origin::{Marking, origin};
-pub(crate) use self::placement::Placement;
-pub(crate) use self::pod::{Deletion, Exit, Phase, Pod, PodContainer, StartFault, Wait};
+pub(crate) use self::metadata::RawMetadata;
+pub(crate) use self::node::Node;
+pub(crate) use self::origin::{TemplateMetadata, origin};
+pub(crate) use self::pod::{ContainerState, Deletion, Exit, Pod, PodContainer, StartFault, WaitingState};
 pub(crate) use self::pull::PullFault;
-pub(crate) use self::resource::{Api, Resource, Target};
-pub(crate) use self::revision::{Counts, Refusal, Revision, without_values};
+pub(crate) use self::resource::{Api, Resource, WatchTarget};
+pub(crate) use self::revision::{CreateFailure, ReplicaCounts, Revision, without_rejected_value};
 pub(crate) use self::route::gateway::{Gateway, GatewayFault, Listener};
-pub(crate) use self::route::http_route::{Admission, Parent, Purpose, Reference, Unresolved};
-pub(crate) use self::route::{PortName, Route, Rule, TargetPorts};
-pub(crate) use self::service::{Port, Selection, Service, Slice};
-pub(crate) use self::template::{ContainerSpec, Role, Template, drop_blanks, version_label};
-pub(crate) use self::warning::{Cause, Warning};
+pub(crate) use self::route::http_route::{ParentRef, ParentStatus, RefPurpose, RuleRef, Unresolved};
+pub(crate) use self::route::{PortName, Route, RouteRule, TargetPorts};
+pub(crate) use self::scheduling::Scheduling;
+pub(crate) use self::service::{EndpointSlice, SelectorMatch, Service, ServicePort};
+pub(crate) use self::template::{ContainerRole, ContainerSpec, Template, drop_nulls, version_label};
 use crate::kinds::Workload;
 
 pub(crate) type Labels = BTreeMap<Text, Text>;
 /// Resource, namespace and name.
-pub(crate) type Place = (Resource, Text, Text);
+pub(crate) type ObjectRef = (Resource, Text, Text);
 
 #[derive(Debug)]
 pub(crate) struct Object {
     pub(crate) resource: Resource,
-    pub(crate) meta: Meta,
+    pub(crate) meta: ObjectMeta,
     pub(crate) body: Body,
 }
 
@@ -66,12 +67,12 @@ pub(crate) enum Body {
     Revision(Box<Revision>),
     Job(Box<Job>),
     Pod(Pod),
-    Warning(Box<Warning>),
+    Event(Box<Event>),
     Service(Box<Service>),
-    Slice(Slice),
+    EndpointSlice(EndpointSlice),
     Route(Box<Route>),
     Gateway(Box<Gateway>),
-    Scaler(Box<Autoscaler>),
+    Autoscaler(Box<Autoscaler>),
     Node(Node),
     /// No observation could depend on it.
     Irrelevant,
@@ -80,7 +81,7 @@ pub(crate) enum Body {
 }
 
 #[derive(Debug)]
-pub(crate) struct Meta {
+pub(crate) struct ObjectMeta {
     pub(crate) namespace: Text,
     pub(crate) name: Text,
     pub(crate) uid: Text,
@@ -88,7 +89,7 @@ pub(crate) struct Meta {
     /// Its controller, if that is of a kind that is watched. Labels are never used: selectors can overlap.
     pub(crate) owner: Option<Owner>,
     /// The objects that it is about, or leads to.
-    pub(crate) refers_to: Box<[Place]>,
+    pub(crate) refers_to: Box<[ObjectRef]>,
     pub(crate) created: Option<Timestamp>,
     pub(crate) deleted: bool,
 }
@@ -100,9 +101,9 @@ pub(crate) struct Owner {
 }
 
 /// What a program wrote, which may hold anything. It leaves only if the cluster's owner has said so.
-pub(crate) struct Output(Text);
+pub(crate) struct ProgramOutput(Text);
 
-impl Output {
+impl ProgramOutput {
     pub(crate) fn of(text: &str) -> Option<Self> {
         Some(scrub(text)).filter(|text| !text.is_empty()).map(Self)
     }
@@ -112,7 +113,7 @@ impl Output {
     }
 }
 
-impl std::fmt::Debug for Output {
+impl std::fmt::Debug for ProgramOutput {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Output")
     }
@@ -121,8 +122,8 @@ impl std::fmt::Debug for Output {
 /// The usual three parts of an object.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "Spec: Default + Deserialize<'de>, Status: Default + Deserialize<'de>")]
-pub(crate) struct Parts<Spec, Status> {
-    pub(crate) metadata: Metadata,
+pub(crate) struct RawObject<Spec, Status> {
+    pub(crate) metadata: RawMetadata,
     #[serde(deserialize_with = "nullable")]
     pub(crate) spec: Spec,
     #[serde(deserialize_with = "nullable")]
@@ -162,7 +163,7 @@ pub(crate) fn nullable<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>
 }
 
 /// What each resource's reader returns.
-pub(crate) type Read = Result<(Metadata, Body), Text>;
+pub(crate) type ReadResult = Result<(RawMetadata, Body), Text>;
 
 /// The error names the field and never its value. Keeping track of fields is slow, so only a second try does.
 pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Text> {
@@ -178,7 +179,7 @@ impl Object {
     pub(crate) fn read(resource: Resource, json: &str) -> Result<Self, Text> {
         #[derive(Deserialize)]
         struct Identified {
-            metadata: Metadata,
+            metadata: RawMetadata,
         }
         let (mut metadata, body) = (resource.read)(json).or_else(|fault| {
             let Identified { metadata } =
@@ -194,7 +195,7 @@ impl Object {
         });
         metadata.refers_to.sort();
         metadata.refers_to.dedup();
-        let meta = Meta {
+        let meta = ObjectMeta {
             namespace: metadata.namespace,
             name: metadata.name,
             uid: metadata.uid,
@@ -208,7 +209,7 @@ impl Object {
     }
 
     /// Whether any observation could depend on it. A workload that is being deleted counts as gone.
-    pub(crate) fn is_of_interest(&self) -> bool {
+    pub(crate) fn is_relevant(&self) -> bool {
         let of_a_job = self.meta.owner.as_ref().is_some_and(|owner| owner.resource == &resource::JOBS);
         match &self.body {
             Body::Irrelevant => false,
@@ -243,7 +244,7 @@ impl Object {
         }
     }
 
-    pub(crate) fn place(&self) -> Place {
+    pub(crate) fn object_ref(&self) -> ObjectRef {
         (self.resource, self.meta.namespace.clone(), self.meta.name.clone())
     }
 

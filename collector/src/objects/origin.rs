@@ -6,21 +6,21 @@ use adsum_model::observation::Origin;
 use adsum_model::text::{excerpt, scrub};
 use serde_json::Value;
 
-use super::Metadata;
+use super::RawMetadata;
 
 /// The labels that name a commit, after the annotations of the same names.
 const COMMIT_LABELS: [&str; 2] = ["adsum/commit", "org.opencontainers.image.revision"];
 
 /// What a pod template is marked with.
 #[derive(Clone, Debug)]
-pub(crate) struct Marking {
+pub(crate) struct TemplateMetadata {
     pub(crate) origin: Origin,
     /// Of every annotation with its value. They stay here, and only say whether a gate's is among them.
     pub(crate) annotations: Box<[Digest]>,
 }
 
-impl Marking {
-    pub(super) fn of(metadata: &Metadata, annotations: &Value) -> Option<Box<Self>> {
+impl TemplateMetadata {
+    pub(super) fn of(metadata: &RawMetadata, annotations: &Value) -> Option<Box<Self>> {
         let pairs = annotations.as_object().into_iter().flatten();
         let annotations: Box<[_]> =
             pairs.filter_map(|(key, value)| Some(Digest::of_pair(key, value.as_str()?))).collect();
@@ -30,7 +30,7 @@ impl Marking {
     }
 }
 
-pub(crate) fn origin(Metadata { labels, annotations, .. }: &Metadata) -> Option<Origin> {
+pub(crate) fn origin(RawMetadata { labels, annotations, .. }: &RawMetadata) -> Option<Origin> {
     let annotated = annotations.commit.iter().chain(&annotations.source_revision);
     let mut commits = annotated.chain(COMMIT_LABELS.iter().filter_map(|key| labels.get(*key)));
     let origin = Origin {

@@ -9,14 +9,17 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
 use super::resource::CLAIMS;
-use super::template::{PodSpec, Role, declared_version, without_login};
-use super::{Body, Condition, ContainerSpec, Metadata, Output, Parts, Placement, PullFault, Read, nullable, parse};
+use super::template::{ContainerRole, PodSpec, declared_version, without_login};
+use super::{
+    Body, Condition, ContainerSpec, ProgramOutput, PullFault, RawMetadata, RawObject, ReadResult, Scheduling, nullable,
+    parse,
+};
 
 /// How the kubelet says that its own caches are not ready.
-const KUBELET_HICCUPS: [&str; 2] = ["failed to sync ", "services have not yet been read"];
+const TRANSIENT_KUBELET_ERRORS: [&str; 2] = ["failed to sync ", "services have not yet been read"];
 
 /// Why a node ends a pod or turns it away through no fault of the pod's.
-const OF_THE_NODES_STATE: [&str; 9] = [
+const NODE_CONDITION_REASONS: [&str; 9] = [
     "Evicted",
     "Terminated",
     "Shutdown",
@@ -45,7 +48,7 @@ pub(crate) struct Pod {
     /// That was for what it is, so another like it will fare no better.
     pub(crate) rejected: bool,
     /// It has an address, and so a place in its Services.
-    pub(crate) addressed: bool,
+    pub(crate) has_ip: bool,
     /// From its Ready condition, which covers readiness gates and lost nodes as the containers' flags do not.
     pub(crate) ready: bool,
     pub(crate) readiness_changed: Option<Timestamp>,
@@ -54,7 +57,7 @@ pub(crate) struct Pod {
     /// It has its volumes and its network, or had them.
     pub(crate) set_up: bool,
     /// Only while it has no node.
-    pub(crate) placement: Option<Box<Placement>>,
+    pub(crate) scheduling: Option<Box<Scheduling>>,
     /// When it got its node.
     pub(crate) scheduled: Option<Timestamp>,
     /// The first of its readiness gates that is not met, with what its condition says.
@@ -81,7 +84,7 @@ pub(crate) struct Deletion {
 }
 
 impl Deletion {
-    fn of(metadata: &Metadata, own_grace_seconds: u32) -> Option<Box<Self>> {
+    fn of(metadata: &RawMetadata, own_grace_seconds: u32) -> Option<Box<Self>> {
         let due = metadata.deletion_timestamp?;
         let grace =
             metadata.deletion_grace_period_seconds.map_or(own_grace_seconds, |it| it.clamp(0, i32::MAX.into()) as u32);
@@ -98,19 +101,19 @@ pub(crate) struct PodContainer {
     pub(crate) image_id: Option<ImageId>,
     pub(crate) ready: bool,
     pub(crate) restarts: u32,
-    pub(crate) phase: Phase,
+    pub(crate) state: ContainerState,
     pub(crate) last_exit: Option<Box<Exit>>,
 }
 
 #[derive(Debug)]
-pub(crate) enum Phase {
-    Waiting(Box<Wait>),
+pub(crate) enum ContainerState {
+    Waiting(Box<WaitingState>),
     Running { since: Option<Timestamp> },
     Ended(Box<Exit>),
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Wait {
+pub(crate) struct WaitingState {
     pub(crate) reason: Text,
     /// Only for reasons whose message the kubelet writes from names alone.
     pub(crate) message: Text,
@@ -118,14 +121,14 @@ pub(crate) struct Wait {
     pub(crate) pull_fault: Option<PullFault>,
 }
 
-impl Wait {
+impl WaitingState {
     pub(crate) fn is_for_an_image(&self) -> bool {
         ["ImagePullBackOff", "ErrImagePull", "RegistryUnavailable", "ImageInspectError", "SignatureValidationFailed"]
             .contains(&self.reason.as_str())
     }
 
-    pub(crate) fn is_kubelets_hiccup(&self) -> bool {
-        KUBELET_HICCUPS.iter().any(|start| self.message.starts_with(start))
+    pub(crate) fn is_transient_kubelet_error(&self) -> bool {
+        TRANSIENT_KUBELET_ERRORS.iter().any(|start| self.message.starts_with(start))
     }
 }
 
@@ -136,7 +139,7 @@ pub(crate) struct Exit {
     pub(crate) started: Option<Timestamp>,
     pub(crate) finished: Option<Timestamp>,
     /// Its termination message.
-    pub(crate) output: Option<Output>,
+    pub(crate) output: Option<ProgramOutput>,
     pub(crate) start_fault: Option<StartFault>,
 }
 
@@ -149,12 +152,12 @@ pub(crate) enum StartFault {
     WrongFormat,
     Hook,
     /// The runtime was busy, and the kubelet will ask again.
-    Hiccup,
+    Transient,
     Other,
 }
 
 impl StartFault {
-    fn of(state: &State) -> Option<Self> {
+    fn of(state: &RawState) -> Option<Self> {
         let says = |words| state.message.contains(words);
         match state.reason.as_str() {
             _ if says("exec format error") && state.message.lines().count() == 1 => Some(Self::WrongFormat),
@@ -163,7 +166,7 @@ impl StartFault {
                 Some(if says("executable file not found") || (says("exec: ") && says("no such file")) {
                     Self::CommandNotFound
                 } else if says("context deadline exceeded") || says("is reserved for") {
-                    Self::Hiccup
+                    Self::Transient
                 } else if says("permission denied") {
                     Self::NotPermitted
                 } else {
@@ -178,8 +181,8 @@ impl StartFault {
 impl PodContainer {
     /// How its latest finished run ended.
     pub(crate) fn latest_exit(&self) -> Option<&Exit> {
-        match &self.phase {
-            Phase::Ended(exit) => Some(exit),
+        match &self.state {
+            ContainerState::Ended(exit) => Some(exit),
             _ => self.last_exit.as_deref(),
         }
     }
@@ -211,20 +214,20 @@ struct ContainerStatus {
     image_id: String,
     ready: bool,
     restart_count: u32,
-    state: States,
-    last_state: States,
+    state: RawStates,
+    last_state: RawStates,
 }
 
 #[derive(Default, Deserialize)]
-struct States {
-    waiting: Option<State>,
-    running: Option<State>,
-    terminated: Option<State>,
+struct RawStates {
+    waiting: Option<RawState>,
+    running: Option<RawState>,
+    terminated: Option<RawState>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct State {
+struct RawState {
     reason: Text,
     message: String,
     exit_code: i32,
@@ -232,7 +235,7 @@ struct State {
     finished_at: Option<Timestamp>,
 }
 
-impl State {
+impl RawState {
     fn exit(&self) -> Box<Exit> {
         // A container that never ran is said to have started in 1970.
         let real = |time: Option<Timestamp>| time.filter(|time| time.millis() > 0);
@@ -241,7 +244,7 @@ impl State {
             reason: scrub(&self.reason),
             started: real(self.started_at),
             finished: real(self.finished_at),
-            output: Output::of(&self.message).filter(|_| self.exit_code != 0),
+            output: ProgramOutput::of(&self.message).filter(|_| self.exit_code != 0),
             start_fault: StartFault::of(self),
         })
     }
@@ -250,7 +253,7 @@ impl State {
     fn config_fault(&self) -> Text {
         const NAMES_ALONE: [&str; 5] =
             ["secret \"", "configmap \"", "couldn't find key ", "container has runAsNonRoot", "container's runAsUser"];
-        if NAMES_ALONE.iter().chain(&KUBELET_HICCUPS).any(|start| self.message.starts_with(start)) {
+        if NAMES_ALONE.iter().chain(&TRANSIENT_KUBELET_ERRORS).any(|start| self.message.starts_with(start)) {
             scrub(&self.message)
         } else if self.message.to_lowercase().contains("subpath") {
             Text::new_static("a volume's subPath cannot be used, and `kubectl describe pod` says why")
@@ -259,8 +262,9 @@ impl State {
         }
     }
 
-    fn wait(&self, image: &str) -> Box<Wait> {
-        let mut wait = Wait { reason: scrub(&self.reason), start_fault: StartFault::of(self), ..Wait::default() };
+    fn wait(&self, image: &str) -> Box<WaitingState> {
+        let mut wait =
+            WaitingState { reason: scrub(&self.reason), start_fault: StartFault::of(self), ..WaitingState::default() };
         if self.reason == "CreateContainerConfigError" {
             wait.message = self.config_fault();
         } else if wait.is_for_an_image() {
@@ -274,16 +278,16 @@ fn container(spec: ContainerSpec, status: &Status) -> PodContainer {
     let mut statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
     let unreported = ContainerStatus::default();
     let status = statuses.find(|status| status.name == spec.name).unwrap_or(&unreported);
-    let phase = match &status.state {
-        States { terminated: Some(state), .. } => Phase::Ended(state.exit()),
-        States { running: Some(state), .. } => Phase::Running { since: state.started_at },
-        States { waiting, .. } => {
-            Phase::Waiting(waiting.as_ref().map(|state| state.wait(&spec.image)).unwrap_or_default())
+    let state = match &status.state {
+        RawStates { terminated: Some(state), .. } => ContainerState::Ended(state.exit()),
+        RawStates { running: Some(state), .. } => ContainerState::Running { since: state.started_at },
+        RawStates { waiting, .. } => {
+            ContainerState::Waiting(waiting.as_ref().map(|state| state.wait(&spec.image)).unwrap_or_default())
         }
     };
-    let last_exit = status.last_state.terminated.as_ref().map(State::exit);
+    let last_exit = status.last_state.terminated.as_ref().map(RawState::exit);
     let image_id = ImageId::of_status(&status.image_id);
-    PodContainer { spec, image_id, ready: status.ready, restarts: status.restart_count, phase, last_exit }
+    PodContainer { spec, image_id, ready: status.ready, restarts: status.restart_count, state, last_exit }
 }
 
 fn unmet_gate(name: &str, condition: Option<&Condition>) -> String {
@@ -291,14 +295,16 @@ fn unmet_gate(name: &str, condition: Option<&Condition>) -> String {
     [name, reason, message].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
 }
 
-pub(super) fn read(json: &str) -> Read {
-    let Parts { mut metadata, spec, status } = parse::<Parts<PodSpec, Status>>(json)?;
+pub(super) fn read(json: &str) -> ReadResult {
+    let RawObject { mut metadata, spec, status } = parse::<RawObject<PodSpec, Status>>(json)?;
     let condition = |subject: &str| Condition::find(&status.conditions, subject);
     let holds = |subject: &str| condition(subject).is_some_and(|condition| condition.status == "True");
     let boxed = |text: &str| Box::from(scrub(text).as_str());
     let mut specs: Vec<ContainerSpec> = spec.containers().collect();
     // A pod that was trimmed before it was saved may have a container in its status alone.
-    for (statuses, role) in [(&status.container_statuses, Role::Main), (&status.init_container_statuses, Role::Init)] {
+    for (statuses, role) in
+        [(&status.container_statuses, ContainerRole::Main), (&status.init_container_statuses, ContainerRole::Init)]
+    {
         for seen in statuses {
             if specs.iter().all(|spec| spec.name != seen.name) {
                 specs.push(ContainerSpec {
@@ -313,11 +319,11 @@ pub(super) fn read(json: &str) -> Read {
     let containers: Box<[PodContainer]> = specs.into_iter().map(|spec| container(spec, &status)).collect();
     let readiness_changed = condition("Ready").and_then(|condition| condition.last_transition_time);
     let set_up = holds("PodReadyToStartContainers")
-        || containers.iter().any(|it| it.last_exit.is_some() || !matches!(it.phase, Phase::Waiting(_)));
+        || containers.iter().any(|it| it.last_exit.is_some() || !matches!(it.state, ContainerState::Waiting(_)));
     let placed = spec.node_name.is_some() || holds("PodScheduled") || !status.container_statuses.is_empty();
     let unplaced = !placed || condition("PodScheduled").is_some_and(|condition| condition.status == "False");
-    let placement = unplaced.then(|| Placement::read(json, condition("PodScheduled"))).transpose()?.map(Box::new);
-    for claim in placement.iter().flat_map(|placement| &placement.claims) {
+    let scheduling = unplaced.then(|| Scheduling::read(json, condition("PodScheduled"))).transpose()?.map(Box::new);
+    for claim in scheduling.iter().flat_map(|scheduling| &scheduling.claims) {
         metadata.refer_to(&CLAIMS, None, claim.clone());
     }
     let ended_by_node = status.phase == "Failed" && !status.reason.is_empty();
@@ -328,8 +334,8 @@ pub(super) fn read(json: &str) -> Read {
         finished: status.phase == "Succeeded" || status.phase == "Failed",
         eviction: ended_by_node
             .then(|| boxed(if status.message.is_empty() { &status.reason } else { &status.message })),
-        rejected: ended_by_node && !OF_THE_NODES_STATE.iter().any(|start| status.reason.starts_with(start)),
-        addressed: !status.pod_ip.is_empty(),
+        rejected: ended_by_node && !NODE_CONDITION_REASONS.iter().any(|start| status.reason.starts_with(start)),
+        has_ip: !status.pod_ip.is_empty(),
         ready: holds("Ready"),
         readiness_changed,
         // The kubelet first writes that a pod is not ready as it takes the pod on.
@@ -337,7 +343,7 @@ pub(super) fn read(json: &str) -> Read {
             && status.start_time.is_some_and(|start| readiness_changed > Some(start + Duration::from_secs(5))),
         evicted: status.reason == "Evicted",
         set_up,
-        placement,
+        scheduling,
         scheduled: condition("PodScheduled").and_then(|condition| condition.last_transition_time),
         unmet_gate: spec
             .readiness_gates

@@ -3,7 +3,7 @@
 use adsum_model::Text;
 use adsum_model::text::scrub;
 
-const PASSING: [&str; 20] = [
+const TRANSIENT: [&str; 20] = [
     "timeout",
     "timed out",
     "time-out",
@@ -54,51 +54,51 @@ pub(crate) enum PullFault {
     WrongPlatform,
     Denied,
     /// The next attempt may well work.
-    Passing(Text),
+    Transient(Text),
     Other(Text),
 }
 
 impl PullFault {
     /// Reads the whole of a message, since the image is named up to four times before the cause. A bare back-off has none.
     pub(super) fn of(message: &str, image: &str) -> Option<Self> {
-        let told = match message.starts_with("Back-off pulling image") {
+        let reported = match message.starts_with("Back-off pulling image") {
             true => message.split_once("\": ")?.1,
             false => message,
         };
-        let prose = prose(told, image);
+        let prose = prose(reported, image);
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| prose.contains(&format!(" {phrase} ")));
         // The kubelet tries each credential, and lists all the errors. Only one that got in is told "not found".
-        let got_in = told.contains(": not found, ") || told.ends_with(": not found]");
-        if told.trim().is_empty() {
+        let authenticated = reported.contains(": not found, ") || reported.ends_with(": not found]");
+        if reported.trim().is_empty() {
             None
         } else if mentions(&WRONG_PLATFORM) {
             Some(Self::WrongPlatform)
-        } else if mentions(&PASSING) {
-            Some(Self::Passing(cause(told)))
-        } else if mentions(&DENIED) && !got_in {
+        } else if mentions(&TRANSIENT) {
+            Some(Self::Transient(cause(reported)))
+        } else if mentions(&DENIED) && !authenticated {
             Some(Self::Denied)
         } else if mentions(&MISSING) {
             Some(Self::Missing)
         } else {
-            Some(Self::Other(cause(told)))
+            Some(Self::Other(cause(reported)))
         }
     }
 }
 
 /// Lower-case words with a space on either side. Names and URLs are left out, or a tag `timeout` would pass for one.
-fn prose(told: &str, image: &str) -> String {
+fn prose(reported: &str, image: &str) -> String {
     let is_name = |word: &str| {
         let word = word.trim_matches(|c: char| !c.is_alphanumeric());
         word.contains(['/', '@']) || word == image || image.split(':').any(|part| part == word)
     };
-    let words = told.split_whitespace().filter(|word| !is_name(word));
+    let words = reported.split_whitespace().filter(|word| !is_name(word));
     let words = words.map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase());
     format!(" {} ", words.collect::<Vec<_>>().join(" "))
 }
 
-fn cause(told: &str) -> Text {
+fn cause(reported: &str) -> Text {
     let after = |text, preamble| str::rsplit(text, preamble).next().unwrap_or_default();
-    let words: Vec<&str> = PREAMBLES.into_iter().fold(after(told, "\": "), after).split_whitespace().collect();
+    let words: Vec<&str> = PREAMBLES.into_iter().fold(after(reported, "\": "), after).split_whitespace().collect();
     scrub(&words[words.len().saturating_sub(MAX_WORDS)..].join(" "))
 }
 
@@ -128,11 +128,14 @@ mod tests {
             (format!("[{}, {anonymous}]", containerd("no match for platform in manifest: not found")), WrongPlatform),
             (cri_o("no image found in image index for architecture \"arm64\", variant \"v8\""), WrongPlatform),
             ("no matching manifest for linux/arm64/v8 in the manifest list entries".to_owned(), WrongPlatform),
-            (transfer("Head \"https://r.test/v2/\": dial tcp: i/o timeout"), Passing("dial tcp: i/o timeout".into())),
-            (transfer("(Client.Timeout exceeded)"), Passing("(Client.Timeout exceeded)".into())),
-            (transfer("504 Gateway Time-out"), Passing("504 Gateway Time-out".into())),
-            (transfer("429 Too Many Requests"), Passing("429 Too Many Requests".into())),
-            (containerd("content digest sha256:ab: not found"), Passing("content digest sha256:ab: not found".into())),
+            (transfer("Head \"https://r.test/v2/\": dial tcp: i/o timeout"), Transient("dial tcp: i/o timeout".into())),
+            (transfer("(Client.Timeout exceeded)"), Transient("(Client.Timeout exceeded)".into())),
+            (transfer("504 Gateway Time-out"), Transient("504 Gateway Time-out".into())),
+            (transfer("429 Too Many Requests"), Transient("429 Too Many Requests".into())),
+            (
+                containerd("content digest sha256:ab: not found"),
+                Transient("content digest sha256:ab: not found".into()),
+            ),
             (transfer("Head \"https://r.test/v2/\": connection refused"), Other("connection refused".into())),
         ] {
             let back_off = format!("Back-off pulling image \"{image}\": ErrImagePull: {said}");

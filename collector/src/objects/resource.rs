@@ -6,9 +6,9 @@ use std::fmt;
 use adsum_model::Text;
 use adsum_model::names::Kind;
 
-use super::{Object, Read, job, neighbours, pod, revision, route, service, warning};
+use super::{Object, ReadResult, autoscaler, event, job, node, pod, revision, route, service};
 use crate::kinds;
-use crate::observe::Outlook;
+use crate::observe::ClusterSnapshot;
 
 pub(crate) static PODS: Api = Api::new("v1", "pods", "Pod", pod::read).owned().essential();
 pub(crate) static REPLICA_SETS: Api =
@@ -16,13 +16,13 @@ pub(crate) static REPLICA_SETS: Api =
 pub(crate) static JOBS: Api = Api::new("batch/v1", "jobs", "Job", job::read).owned().essential();
 pub(crate) static CONTROLLER_REVISIONS: Api =
     Api::new("apps/v1", "controllerrevisions", "ControllerRevision", revision::read_controller_revision).owned();
-pub(crate) static EVENTS: Api = Api { filter: NOT_ROUTINE, ..Api::new("v1", "events", "Event", warning::read) };
+pub(crate) static EVENTS: Api = Api { filter: NOT_ROUTINE, ..Api::new("v1", "events", "Event", event::read) };
 /// Not watched: pods and Events name claims, and that is enough to relate the two.
 pub(crate) static CLAIMS: Api =
     Api::new("v1", "persistentvolumeclaims", "PersistentVolumeClaim", |_| Err("claims are not read".into()));
-pub(crate) static NODES: Api = Api { namespaced: false, ..Api::new("v1", "nodes", "Node", neighbours::read_node) };
+pub(crate) static NODES: Api = Api { namespaced: false, ..Api::new("v1", "nodes", "Node", node::read_node) };
 pub(crate) static AUTOSCALERS: Api =
-    Api::new("autoscaling/v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler", neighbours::read_scaler);
+    Api::new("autoscaling/v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler", autoscaler::read_autoscaler);
 pub(crate) static SERVICES: Api = Api::new("v1", "services", "Service", service::read);
 pub(crate) static ENDPOINT_SLICES: Api =
     Api::new("discovery.k8s.io/v1", "endpointslices", "EndpointSlice", service::read_slice);
@@ -55,7 +55,7 @@ static SHARED: [Resource; 12] = [
 pub(crate) type Resource = &'static Api;
 
 /// Whether another workload is only a part of one of this kind, and so gets no record.
-pub(crate) type Claim = fn(&Outlook<'_>, &Object) -> bool;
+pub(crate) type Claim = fn(&ClusterSnapshot<'_>, &Object) -> bool;
 
 /// One resource of the Kubernetes API.
 pub(crate) struct Api {
@@ -63,7 +63,7 @@ pub(crate) struct Api {
     pub(crate) plural: &'static str,
     /// What its objects call themselves.
     pub(crate) kind: &'static str,
-    pub(super) read: fn(&str) -> Read,
+    pub(super) read: fn(&str) -> ReadResult,
     /// What its lists and watches add to their query.
     pub(crate) filter: &'static str,
     pub(crate) namespaced: bool,
@@ -84,7 +84,7 @@ impl Api {
         api_version: &'static str,
         plural: &'static str,
         kind: &'static str,
-        read: fn(&str) -> Read,
+        read: fn(&str) -> ReadResult,
     ) -> Self {
         Self {
             api_version,
@@ -206,12 +206,12 @@ impl fmt::Debug for Api {
 
 /// What one watch follows: a resource, in one namespace or in all.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Target {
+pub(crate) struct WatchTarget {
     pub(crate) resource: Resource,
     pub(crate) namespace: Option<Text>,
 }
 
-impl Target {
+impl WatchTarget {
     pub(crate) fn path(&self) -> String {
         let (group, plural) = (self.resource.group_path(), self.resource.plural);
         match &self.namespace {
@@ -221,7 +221,7 @@ impl Target {
     }
 }
 
-impl fmt::Display for Target {
+impl fmt::Display for WatchTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.resource)?;
         self.namespace.iter().try_for_each(|namespace| write!(f, " in {namespace}"))

@@ -6,8 +6,8 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
 use super::resource::SERVICES;
-use super::route::{Balanced, PortName, external_host};
-use super::{Body, Labels, Metadata, Parts, Place, Read, Template, nullable, parse};
+use super::route::{LoadBalancerStatus, PortName, external_host};
+use super::{Body, Labels, ObjectRef, RawMetadata, RawObject, ReadResult, Template, nullable, parse};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -19,18 +19,18 @@ pub(crate) struct Service {
     #[serde(rename = "externalIPs", deserialize_with = "nullable")]
     external_ips: Vec<Text>,
     #[serde(rename = "type")]
-    variety: Text,
+    service_type: Text,
     #[serde(deserialize_with = "nullable")]
-    pub(crate) ports: Vec<Port>,
+    pub(crate) ports: Vec<ServicePort>,
     #[serde(skip)]
-    pub(crate) balancer: Option<Box<Balancer>>,
+    pub(crate) balancer: Option<Box<ServiceLoadBalancer>>,
     #[serde(skip)]
     pub(crate) changed: Option<Timestamp>,
 }
 
 /// What a Service of type LoadBalancer adds.
 #[derive(Debug)]
-pub(crate) struct Balancer {
+pub(crate) struct ServiceLoadBalancer {
     pub(crate) address: Option<Text>,
     /// The name that external-dns is asked to give it.
     pub(crate) host: Option<Text>,
@@ -40,7 +40,7 @@ pub(crate) struct Balancer {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Port {
+pub(crate) struct ServicePort {
     pub(crate) name: Text,
     pub(crate) port: u16,
     pub(crate) protocol: Text,
@@ -50,7 +50,7 @@ pub(crate) struct Port {
 
 /// How a selector stands to a template.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Selection {
+pub(crate) enum SelectorMatch {
     Yes,
     /// It has none, or asks for labels that only the pods may have. Its EndpointSlices tell.
     Maybe,
@@ -64,30 +64,30 @@ fn label_name(key: &str, value: &str) -> Text {
 
 impl Service {
     /// What the Services that may select a template refer to. Those without a selector are among them.
-    pub(crate) fn places_for(namespace: &Text, template: &Template) -> impl Iterator<Item = Place> {
+    pub(crate) fn selector_refs(namespace: &Text, template: &Template) -> impl Iterator<Item = ObjectRef> {
         let labels = template.labels.iter().map(|(key, value)| label_name(key, value)).chain([label_name("", "")]);
         labels.map(move |label| (&SERVICES, namespace.clone(), label))
     }
 
-    pub(crate) fn selects(&self, template: &Template) -> Selection {
+    pub(crate) fn selects(&self, template: &Template) -> SelectorMatch {
         let mut matched = 0;
         for (key, value) in &self.selector {
             match template.labels.iter().find(|(own, _)| own == key) {
                 Some((_, own)) if own == value => matched += 1,
-                Some(_) => return Selection::No,
+                Some(_) => return SelectorMatch::No,
                 None => {}
             }
         }
         match matched {
-            0 if !self.selector.is_empty() => Selection::No,
-            1.. if matched == self.selector.len() => Selection::Yes,
-            _ => Selection::Maybe,
+            0 if !self.selector.is_empty() => SelectorMatch::No,
+            1.. if matched == self.selector.len() => SelectorMatch::Yes,
+            _ => SelectorMatch::Maybe,
         }
     }
 
     /// It is another name for a host, and is not meant to select pods.
     pub(crate) fn is_alias(&self) -> bool {
-        self.variety == "ExternalName"
+        self.service_type == "ExternalName"
     }
 
     pub(crate) fn is_headless(&self) -> bool {
@@ -95,11 +95,12 @@ impl Service {
     }
 }
 
-pub(super) fn read(json: &str) -> Read {
-    let Parts { mut metadata, spec: mut service, status } = parse::<Parts<Service, Balanced>>(json)?;
-    if service.variety == "LoadBalancer" {
+pub(super) fn read(json: &str) -> ReadResult {
+    let RawObject { mut metadata, spec: mut service, status } = parse::<RawObject<Service, LoadBalancerStatus>>(json)?;
+    if service.service_type == "LoadBalancer" {
         let address = status.address().or_else(|| service.external_ips.first().map(|address| scrub(address)));
-        service.balancer = Some(Balancer { address, host: external_host(&metadata), refusal: status.refusal() }.into());
+        service.balancer =
+            Some(ServiceLoadBalancer { address, host: external_host(&metadata), refusal: status.refusal() }.into());
     }
     let asked_for = service.selector.iter().map(|(key, value)| label_name(key, value));
     for label in asked_for.chain(service.selector.is_empty().then(|| label_name("", ""))) {
@@ -110,18 +111,18 @@ pub(super) fn read(json: &str) -> Read {
 }
 
 #[derive(Debug)]
-pub(crate) struct Slice {
+pub(crate) struct EndpointSlice {
     /// The Service's names for the ports that these pods have.
     pub(crate) ports: Box<[Text]>,
     /// Each pod's name, and whether requests go to it.
     pub(crate) pods: Box<[(Text, bool)]>,
 }
 
-pub(super) fn read_slice(json: &str) -> Read {
+pub(super) fn read_slice(json: &str) -> ReadResult {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Whole {
-        metadata: Metadata,
+        metadata: RawMetadata,
         #[serde(deserialize_with = "nullable")]
         ports: Vec<Named>,
         #[serde(deserialize_with = "nullable")]
@@ -146,7 +147,9 @@ pub(super) fn read_slice(json: &str) -> Read {
         metadata.refer_to(&SERVICES, None, service);
     }
     let pods = endpoints.into_iter().filter_map(|it| Some((it.target_ref?.name?, it.conditions.ready != Some(false))));
-    let slice =
-        Slice { ports: ports.into_iter().map(|port| port.name.unwrap_or_default()).collect(), pods: pods.collect() };
-    Ok((metadata, Body::Slice(slice)))
+    let slice = EndpointSlice {
+        ports: ports.into_iter().map(|port| port.name.unwrap_or_default()).collect(),
+        pods: pods.collect(),
+    };
+    Ok((metadata, Body::EndpointSlice(slice)))
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
 use super::quantity::{self, Quantity};
-use super::{Labels, Literals, Marking, Parts, nullable};
+use super::{Labels, Literals, RawObject, TemplateMetadata, nullable};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Template {
@@ -21,12 +21,12 @@ pub(crate) struct Template {
     /// How long a pod may take to stop.
     pub(crate) grace_seconds: u32,
     /// Absent if its labels and annotations say nothing.
-    pub(crate) marking: Option<Box<Marking>>,
+    pub(crate) metadata: Option<Box<TemplateMetadata>>,
     pub(crate) literals: Literals,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Role {
+pub(crate) enum ContainerRole {
     /// Runs to completion before the others start.
     Init,
     /// An init container that always restarts. It keeps running, and is stopped when the others are done.
@@ -39,7 +39,7 @@ pub(crate) enum Role {
 pub(crate) struct ContainerSpec {
     pub(crate) name: Text,
     pub(crate) image: Text,
-    pub(crate) role: Role,
+    pub(crate) role: ContainerRole,
     pub(crate) millicores: u32,
     pub(crate) millicore_limit: u32,
     pub(crate) mebibytes: u32,
@@ -60,13 +60,13 @@ pub(super) struct PodSpec {
     init_containers: Vec<Container>,
     pub(super) node_name: Option<Text>,
     #[serde(deserialize_with = "nullable")]
-    pub(super) readiness_gates: Vec<Gate>,
+    pub(super) readiness_gates: Vec<ReadinessGate>,
     termination_grace_period_seconds: Option<i64>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Gate {
+pub(super) struct ReadinessGate {
     pub(super) condition_type: Text,
 }
 
@@ -77,9 +77,9 @@ struct Container {
     image: String,
     restart_policy: Text,
     #[serde(deserialize_with = "nullable")]
-    ports: Vec<Port>,
+    ports: Vec<ContainerPort>,
     #[serde(deserialize_with = "nullable")]
-    resources: Resources,
+    resources: ResourceRequirements,
     readiness_probe: Option<Probe>,
     startup_probe: Option<Probe>,
     liveness_probe: Option<de::IgnoredAny>,
@@ -94,20 +94,20 @@ struct Lifecycle {
 }
 
 #[derive(Deserialize)]
-struct Port {
+struct ContainerPort {
     name: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Resources {
-    requests: Amounts,
-    limits: Amounts,
+struct ResourceRequirements {
+    requests: ResourceList,
+    limits: ResourceList,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Amounts {
+struct ResourceList {
     cpu: Quantity,
     memory: Quantity,
 }
@@ -135,9 +135,9 @@ impl PodSpec {
 
     /// The ordinary containers, then the init containers.
     pub(super) fn containers(&self) -> impl Iterator<Item = ContainerSpec> {
-        let ordinary = self.containers.iter().map(|container| (container, Role::Main));
+        let ordinary = self.containers.iter().map(|container| (container, ContainerRole::Main));
         let init = self.init_containers.iter().map(|container| {
-            (container, if container.restart_policy == "Always" { Role::Sidecar } else { Role::Init })
+            (container, if container.restart_policy == "Always" { ContainerRole::Sidecar } else { ContainerRole::Init })
         });
         ordinary.chain(init).map(|(container, role)| {
             let probes = [&container.startup_probe, &container.readiness_probe].into_iter().flatten();
@@ -184,18 +184,18 @@ pub(crate) fn version_label(declared: Option<Text>, first: Option<&ContainerSpec
 impl<'de> Deserialize<'de> for Template {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut whole = Value::deserialize(deserializer)?;
-        drop_blanks(&mut whole);
-        drop_additions(&mut whole);
+        drop_nulls(&mut whole);
+        drop_controller_labels(&mut whole);
         whole.sort_all_objects();
-        let Parts { metadata, spec, .. } =
-            Parts::<PodSpec, de::IgnoredAny>::deserialize(&whole).map_err(de::Error::custom)?;
+        let RawObject { metadata, spec, .. } =
+            RawObject::<PodSpec, de::IgnoredAny>::deserialize(&whole).map_err(de::Error::custom)?;
         let containers: Box<[ContainerSpec]> = spec.containers().collect();
         let ports = spec.containers.iter().chain(&spec.init_containers).flat_map(|container| &container.ports);
-        even_quantities(&mut whole);
+        normalize_quantities(&mut whole);
         Ok(Self {
             digest: Digest::of(whole.to_string().as_bytes()),
             version: version_label(declared_version(&metadata.labels), containers.first()),
-            marking: Marking::of(&metadata, &whole["metadata"]["annotations"]),
+            metadata: TemplateMetadata::of(&metadata, &whole["metadata"]["annotations"]),
             labels: metadata.labels.into_iter().collect(),
             containers,
             port_names: ports.filter_map(|port| port.name.clone()).collect(),
@@ -212,7 +212,7 @@ impl Template {
 }
 
 /// Drops what controllers add to their copies of a template.
-fn drop_additions(template: &mut Value) {
+fn drop_controller_labels(template: &mut Value) {
     const LABELS: [&str; 6] = [
         "pod-template-hash",
         "rollouts-pod-template-hash",
@@ -232,32 +232,34 @@ fn drop_additions(template: &mut Value) {
 }
 
 /// Kubernetes releases differ in writing nulls such as `creationTimestamp`, which must not make a new version.
-pub(crate) fn drop_blanks(value: &mut Value) {
+pub(crate) fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => fields.retain(|_, field| {
-            drop_blanks(field);
+            drop_nulls(field);
             !field.is_null()
         }),
-        Value::Array(items) => items.iter_mut().for_each(drop_blanks),
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
         _ => {}
     }
 }
 
 /// Controllers compare quantities by value, so `64Mi` and `67108864` are the same version.
-fn even_quantities(value: &mut Value) {
-    let even = |amount: &mut Value| *amount = amount.as_str().map(quantity::value).or(amount.as_f64()).into();
+fn normalize_quantities(value: &mut Value) {
+    let normalize = |amount: &mut Value| *amount = amount.as_str().map(quantity::value).or(amount.as_f64()).into();
     match value {
         Value::Object(fields) => {
             for (name, field) in fields {
                 match (name.as_str(), field) {
-                    ("requests" | "limits" | "overhead", Value::Object(amounts)) => amounts.values_mut().for_each(even),
-                    ("emptyDir", field) => field.get_mut("sizeLimit").into_iter().for_each(even),
-                    ("resourceFieldRef", field) => field.get_mut("divisor").into_iter().for_each(even),
-                    (_, field) => even_quantities(field),
+                    ("requests" | "limits" | "overhead", Value::Object(amounts)) => {
+                        amounts.values_mut().for_each(normalize)
+                    }
+                    ("emptyDir", field) => field.get_mut("sizeLimit").into_iter().for_each(normalize),
+                    ("resourceFieldRef", field) => field.get_mut("divisor").into_iter().for_each(normalize),
+                    (_, field) => normalize_quantities(field),
                 }
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(even_quantities),
+        Value::Array(items) => items.iter_mut().for_each(normalize_quantities),
         _ => {}
     }
 }

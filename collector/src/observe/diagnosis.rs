@@ -7,19 +7,21 @@ use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
-use super::exits::{cannot_start, exited, loops, recurring, settling, title};
+use super::exits::{cannot_start, display_name, exited, loops, recurring, stable_after};
 use super::images;
 use super::redaction::Redaction;
-use crate::kinds::Family;
+use crate::kinds::WorkloadContext;
 use crate::objects::resource::PODS;
-use crate::objects::{Cause, Exit, Meta, Phase, Pod, PodContainer, Role, StartFault, Wait, Warning};
+use crate::objects::{
+    ContainerRole, ContainerState, Event, EventCause, Exit, ObjectMeta, Pod, PodContainer, StartFault, WaitingState,
+};
 
 /// How long a probe may fail beyond its own delay and thresholds, at the least.
 const PROBE_ALLOWANCE: Duration = Duration::from_secs(60);
 /// How long after a restart the kubelet may take to write that the pod is not ready.
 const STATUS_LAG: Duration = Duration::from_secs(5);
 /// How long a registry or the kubelet's cache may have a hiccup.
-pub(super) const HICCUP_ALLOWANCE: Duration = Duration::from_secs(120);
+pub(super) const TRANSIENT_ALLOWANCE: Duration = Duration::from_secs(120);
 
 pub(super) struct Diagnosis {
     pub(super) problem: Problem,
@@ -57,54 +59,62 @@ impl Finding {
 
 impl Diagnosis {
     /// For a pod whose node is not ready. It should be replaced, so that is definite at once only if no other is left.
-    pub(super) fn stranded(family: &Family<'_>, meta: &Meta, pod: &Pod, is_last: bool) -> Self {
+    pub(super) fn on_dead_node(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod, is_last: bool) -> Self {
         let message = format!("node {} is not ready", pod.node.as_deref().unwrap_or_default());
-        Finding::new(Reason::NODE_NOT_READY, message, is_last || family.is_long_stranded(pod)).about(None).naming(meta)
+        Finding::new(Reason::NODE_NOT_READY, message, is_last || ctx.is_node_long_dead(pod))
+            .about(None)
+            .with_replica(meta)
     }
 
-    fn naming(mut self, pod: &Meta) -> Self {
+    fn with_replica(mut self, pod: &ObjectMeta) -> Self {
         self.problem.replica = Some(pod.name.clone());
         self
     }
 }
 
 /// A pod, with the Warnings about it.
-pub(super) struct Patient<'a> {
-    pub(super) family: &'a Family<'a>,
-    pub(super) meta: &'a Meta,
+pub(super) struct PodContext<'a> {
+    pub(super) ctx: &'a WorkloadContext<'a>,
+    pub(super) meta: &'a ObjectMeta,
     pub(super) pod: &'a Pod,
     /// Newest first.
-    pub(super) warnings: Vec<&'a Warning>,
+    pub(super) events: Vec<&'a Event>,
     pub(super) unready_since: Timestamp,
 }
 
-pub(super) fn diagnose<'a>(family: &'a Family<'a>, meta: &'a Meta, pod: &'a Pod) -> Option<Diagnosis> {
+pub(super) fn diagnose<'a>(ctx: &'a WorkloadContext<'a>, meta: &'a ObjectMeta, pod: &'a Pod) -> Option<Diagnosis> {
     // Events outlive what they tell of, so a pod that is well is not looked into.
-    if pod.ready && pod.containers.iter().all(|it| it.last_exit.is_none() && (it.ready || it.spec.role == Role::Init)) {
+    if pod.ready
+        && pod.containers.iter().all(|it| it.last_exit.is_none() && (it.ready || it.spec.role == ContainerRole::Init))
+    {
         return None;
     }
-    let patient = Patient::new(family, meta, pod);
+    let pod_ctx = PodContext::new(ctx, meta, pod);
     let of_container = |container: &PodContainer| {
-        let finding = patient.examine(container)?;
+        let finding = pod_ctx.diagnose_container(container)?;
         // A pod whose program crashes has started. Which replica did so last changes all the time, and says little.
         let crashed = finding.reason.is_crash();
         let mut diagnosis = finding.about(Some(container));
-        diagnosis.looping &= patient.unsettled(container).is_some();
-        Some(if crashed && container.spec.role != Role::Init { diagnosis } else { diagnosis.naming(meta) })
+        diagnosis.looping &= pod_ctx.recent_exit(container).is_some();
+        Some(if crashed && container.spec.role != ContainerRole::Init {
+            diagnosis
+        } else {
+            diagnosis.with_replica(meta)
+        })
     };
     let worst = worst(pod.containers.iter().filter_map(of_container));
     if worst.is_some() || pod.ready {
         return worst;
     }
-    patient.before_containers().or_else(|| patient.unexplained()).map(|finding| finding.about(None).naming(meta))
+    pod_ctx.before_containers().or_else(|| pod_ctx.unexplained()).map(|finding| finding.about(None).with_replica(meta))
 }
 
 /// Whether a pod that is not ready is only taking the time that it is allowed.
-pub(crate) fn is_starting(family: &Family<'_>, meta: &Meta, pod: &Pod) -> bool {
+pub(crate) fn is_starting(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod) -> bool {
     let only_slow = |it: &Problem| {
         !it.definite && [Reason::NOT_READY, Reason::INITIALIZING, Reason::PULLING_IMAGE].contains(&it.reason)
     };
-    !family.is_stranded(pod) && diagnose(family, meta, pod).is_none_or(|diagnosis| only_slow(&diagnosis.problem))
+    !ctx.is_on_dead_node(pod) && diagnose(ctx, meta, pod).is_none_or(|diagnosis| only_slow(&diagnosis.problem))
 }
 
 pub(super) fn rejection(why: &str) -> Finding {
@@ -116,69 +126,71 @@ pub(super) fn worst(diagnoses: impl Iterator<Item = Diagnosis>) -> Option<Diagno
     diagnoses.min_by_key(|diagnosis| !diagnosis.problem.definite)
 }
 
-impl<'a> Patient<'a> {
-    pub(super) fn new(family: &'a Family<'a>, meta: &'a Meta, pod: &'a Pod) -> Self {
-        let warnings = family.index.warnings(&(&PODS, meta.namespace.clone(), meta.name.clone()), &meta.uid);
-        Self {
-            family,
-            meta,
-            pod,
-            warnings,
-            unready_since: pod.readiness_changed.max(meta.created).unwrap_or(family.time.now),
-        }
+impl<'a> PodContext<'a> {
+    pub(super) fn new(ctx: &'a WorkloadContext<'a>, meta: &'a ObjectMeta, pod: &'a Pod) -> Self {
+        let events = ctx.index.events_for(&(&PODS, meta.namespace.clone(), meta.name.clone()), &meta.uid);
+        Self { ctx, meta, pod, events, unready_since: pod.readiness_changed.max(meta.created).unwrap_or(ctx.time.now) }
     }
 
     pub(super) fn unready_for(&self, allowance: Duration) -> bool {
-        self.family.time.ended(self.unready_since + allowance)
+        self.ctx.time.has_passed(self.unready_since + allowance)
     }
 
     /// Named at once, and definite at the deadline.
-    pub(super) fn passing(&self, reason: Reason, message: String) -> Finding {
-        Finding::new(reason, message, self.unready_for(self.family.deadline()))
+    pub(super) fn definite_at_deadline(&self, reason: Reason, message: String) -> Finding {
+        Finding::new(reason, message, self.unready_for(self.ctx.deadline()))
     }
 
     fn running_since(&self, container: &PodContainer, stated: Option<Timestamp>) -> Timestamp {
-        stated.or(container.last_exit.as_ref().and_then(|exit| exit.finished)).unwrap_or(self.family.time.now)
+        stated.or(container.last_exit.as_ref().and_then(|exit| exit.finished)).unwrap_or(self.ctx.time.now)
     }
 
     /// A container's last exit, until it has stayed up longer than it last did. So a crash loop reads as one state.
-    fn unsettled<'c>(&self, container: &'c PodContainer) -> Option<&'c Exit> {
+    fn recent_exit<'c>(&self, container: &'c PodContainer) -> Option<&'c Exit> {
         let exit = container.latest_exit()?;
-        let Phase::Running { since } = container.phase else { return Some(exit) };
-        (!self.family.time.ended(self.running_since(container, since) + settling(exit))).then_some(exit)
+        let ContainerState::Running { since } = container.state else { return Some(exit) };
+        (!self.ctx.time.has_passed(self.running_since(container, since) + stable_after(exit))).then_some(exit)
     }
 
-    fn examine(&self, container: &PodContainer) -> Option<Finding> {
-        match &container.phase {
-            Phase::Ended(exit) => exited(self, container, exit),
-            Phase::Waiting(wait) => {
-                let crashing =
-                    || Finding::definite(Reason::CONTAINER_EXITED, format!("{} keeps crashing", title(container)));
+    fn diagnose_container(&self, container: &PodContainer) -> Option<Finding> {
+        match &container.state {
+            ContainerState::Ended(exit) => exited(self, container, exit),
+            ContainerState::Waiting(wait) => {
+                let crashing = || {
+                    Finding::definite(Reason::CONTAINER_EXITED, format!("{} keeps crashing", display_name(container)))
+                };
                 let unable = self.unable_to_start(container, wait);
                 unable
                     .or_else(|| exited(self, container, container.last_exit.as_ref()?))
                     .or_else(|| (wait.reason == "CrashLoopBackOff").then(crashing))
             }
-            Phase::Running { since } => {
+            ContainerState::Running { since } => {
                 let since = self.running_since(container, *since);
                 let crash =
-                    recurring(self, container, since).or_else(|| exited(self, container, self.unsettled(container)?));
+                    recurring(self, container, since).or_else(|| exited(self, container, self.recent_exit(container)?));
                 crash.or_else(|| match container.spec.role {
-                    Role::Init => Some(self.passing(Reason::INITIALIZING, format!("waiting for {}", title(container)))),
+                    ContainerRole::Init => Some(self.definite_at_deadline(
+                        Reason::INITIALIZING,
+                        format!("waiting for {}", display_name(container)),
+                    )),
                     _ => self.unready(container, since),
                 })
             }
         }
     }
 
-    pub(super) fn unable_to_start(&self, container: &PodContainer, wait: &Wait) -> Option<Finding> {
-        let hiccup_over = || self.unready_for(HICCUP_ALLOWANCE);
+    pub(super) fn unable_to_start(&self, container: &PodContainer, wait: &WaitingState) -> Option<Finding> {
+        let allowance_over = || self.unready_for(TRANSIENT_ALLOWANCE);
         if wait.reason == "CreateContainerConfigError" {
-            let message = format!("{} cannot start: {}", title(container), wait.message);
-            return Some(Finding::new(Reason::CONFIG_ERROR, message, !wait.is_kubelets_hiccup() || hiccup_over()));
+            let message = format!("{} cannot start: {}", display_name(container), wait.message);
+            return Some(Finding::new(
+                Reason::CONFIG_ERROR,
+                message,
+                !wait.is_transient_kubelet_error() || allowance_over(),
+            ));
         }
         if let Some(fault) = wait.start_fault {
-            let definite = !matches!(fault, StartFault::Hiccup) || hiccup_over();
+            let definite = !matches!(fault, StartFault::Transient) || allowance_over();
             return Some(Finding { definite, ..cannot_start(container, fault) });
         }
         images::pull_problem(self, container, wait)
@@ -191,21 +203,21 @@ impl<'a> Patient<'a> {
         let allowed = (since + Duration::from_secs(own.into())).max(self.unready_since) + PROBE_ALLOWANCE;
         // A program that has yet to pass may only be slow to start. One that passed in this run has stopped working.
         let passed_before = self.pod.was_ready && self.unready_since > since + STATUS_LAG;
-        let late = self.family.time.ended(allowed) && (passed_before || self.unready_for(self.family.deadline()));
+        let late = self.ctx.time.has_passed(allowed) && (passed_before || self.unready_for(self.ctx.deadline()));
         let definite = late || failure.as_ref().is_some_and(|failure| failure.misconfigured);
         let verb = if definite { "does not pass" } else { "has yet to pass" };
         let declared = if container.spec.has_readiness_probe { "readiness" } else { "startup" };
         let probe = failure.as_ref().map_or(format!("{declared} probe"), |failure| failure.words.clone());
-        let message = format!("{} {verb} its {probe}", title(container));
+        let message = format!("{} {verb} its {probe}", display_name(container));
         Some(Finding { lacks_event: failure.is_none(), ..Finding::new(Reason::NOT_READY, message, definite) })
     }
 
-    pub(super) fn warnings_of(&self, container: &PodContainer) -> impl Iterator<Item = &'a Warning> {
-        self.warnings.iter().copied().filter(|it| it.container.as_ref().is_none_or(|name| *name == container.spec.name))
+    pub(super) fn container_events(&self, container: &PodContainer) -> impl Iterator<Item = &'a Event> {
+        self.events.iter().copied().filter(|it| it.container.as_ref().is_none_or(|name| *name == container.spec.name))
     }
 
     pub(super) fn hook_failed(&self, container: &PodContainer, fits: impl Fn(Timestamp) -> bool) -> bool {
-        self.warnings_of(container).any(|warning| matches!(warning.cause, Cause::Hook) && fits(warning.last_seen))
+        self.container_events(container).any(|event| matches!(event.cause, EventCause::Hook) && fits(event.last_seen))
     }
 
     /// The latest failure of one of these probes at a fitting time.
@@ -215,13 +227,13 @@ impl<'a> Patient<'a> {
         probes: &[&str],
         fits: impl Fn(Timestamp) -> bool,
     ) -> Option<ProbeFailure> {
-        self.warnings_of(container).filter(|it| fits(it.last_seen)).find_map(|warning| match &warning.cause {
-            Cause::Probe { probe, result, output, misconfigured } if probes.contains(probe) => {
+        self.container_events(container).filter(|it| fits(it.last_seen)).find_map(|event| match &event.cause {
+            EventCause::Probe { probe, result, output, misconfigured } if probes.contains(probe) => {
                 let output = || {
                     output
                         .as_ref()?
-                        .if_allowed(self.family.outlook.settings)
-                        .map(|it| Redaction::new(self.family).of_output(it))
+                        .if_allowed(self.ctx.snapshot.settings)
+                        .map(|it| Redaction::new(self.ctx).of_output(it))
                 };
                 let said = result.as_ref().map(Text::to_string).or_else(output);
                 let said = said.map(|said| format!(" ({said})")).unwrap_or_default();

@@ -9,8 +9,8 @@ use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
 use super::diagnosis::rejection;
-use crate::kinds::{Cohort, Family, Lineup};
-use crate::objects::{Cause, Meta, Pod};
+use crate::kinds::{VersionPods, VersionSet, WorkloadContext};
+use crate::objects::{EventCause, ObjectMeta, Pod};
 
 /// Evictions recur once there have been this many rounds of them, each within [`LONGEST_GAP`] of the one before.
 const ROUNDS: usize = 3;
@@ -21,9 +21,9 @@ const LONGEST_GAP: Duration = Duration::from_secs(3_600);
 const LEAST_QUIET: Duration = Duration::from_secs(300);
 
 /// Evicted pods linger beside their replacements, so a single round matters only while replicas are short.
-pub(super) fn single(lineup: &Lineup<'_>) -> Option<Problem> {
-    let Cohort { evicted, pods, .. } = &lineup.wanted;
-    let short = Some(pods.iter().filter(|(meta, pod)| pod.ready && !meta.deleted).count() as u32) < lineup.desired;
+pub(super) fn single(versions: &VersionSet<'_>) -> Option<Problem> {
+    let VersionPods { evicted, pods, .. } = &versions.wanted;
+    let short = Some(pods.iter().filter(|(meta, pod)| pod.ready && !meta.deleted).count() as u32) < versions.desired;
     let (made, latest) = evicted.iter().max_by_key(|(meta, _)| (meta.created, &meta.name)).filter(|_| short)?;
     let subject =
         if evicted.len() == 1 { "1 replica was".to_owned() } else { format!("{} replicas were", evicted.len()) };
@@ -34,8 +34,8 @@ pub(super) fn single(lineup: &Lineup<'_>) -> Option<Problem> {
     Some(Problem::new(Reason::EVICTED, format!("{subject} evicted: {why}"), false))
 }
 
-pub(super) fn recurring(family: &Family<'_>, lineup: &Lineup<'_>) -> Option<Problem> {
-    let mut evictions = Vec::from_iter(all(family, &lineup.wanted).into_values().filter(|_| lineup.cron.is_none()));
+pub(super) fn recurring(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Option<Problem> {
+    let mut evictions = Vec::from_iter(all(ctx, &versions.wanted).into_values().filter(|_| versions.cron.is_none()));
     evictions.sort_by(|a, b| b.cmp(a));
     let &(latest, why) = evictions.first()?;
     let mut rounds = vec![latest];
@@ -45,26 +45,26 @@ pub(super) fn recurring(family: &Family<'_>, lineup: &Lineup<'_>) -> Option<Prob
         }
     }
     let gap = rounds.windows(2).map(|pair| pair[0].since(pair[1])).max().filter(|gap| *gap <= LONGEST_GAP)?;
-    (rounds.len() == ROUNDS && !family.time.ended(latest + LEAST_QUIET.max(gap * 2))).then(|| {
+    (rounds.len() == ROUNDS && !ctx.time.has_passed(latest + LEAST_QUIET.max(gap * 2))).then(|| {
         let message = format!("replicas are evicted again and again: {}", why.trim_end_matches('.'));
         Problem::new(Reason::EVICTED, message, true)
     })
 }
 
 /// When and why each pod was evicted, by its UID. StatefulSets and DaemonSets delete such pods, and leave only Events.
-fn all<'a>(family: &Family<'a>, wanted: &Cohort<'a>) -> BTreeMap<&'a Text, (Timestamp, &'a str)> {
-    let ended = |(meta, pod): &(&'a Meta, &'a Pod)| {
+fn all<'a>(ctx: &WorkloadContext<'a>, wanted: &VersionPods<'a>) -> BTreeMap<&'a Text, (Timestamp, &'a str)> {
+    let ended = |(meta, pod): &(&'a ObjectMeta, &'a Pod)| {
         let at = pod.containers.iter().filter_map(|it| it.latest_exit()?.finished).max();
         Some((&meta.uid, (at.max(pod.readiness_changed).or(meta.created)?, pod.eviction.as_deref()?)))
     };
     let lingering = wanted.evicted.iter().filter(|(_, pod)| pod.evicted).filter_map(ended);
 
-    let since = wanted.created.max(family.workload.template_edited);
+    let since = wanted.created.max(ctx.workload.template_edited);
     let names = wanted.pods.iter().chain(&wanted.evicted).map(|(meta, _)| meta.name.as_str());
     let stems: BTreeSet<&str> = names.filter_map(|name| Some(&name[..=name.rfind('-')?])).collect();
-    let events = stems.into_iter().flat_map(|stem| family.index.events_about_pods(&family.object.meta.namespace, stem));
+    let events = stems.into_iter().flat_map(|stem| ctx.index.events_about_pods(&ctx.object.meta.namespace, stem));
     let told = events.filter(|event| Some(event.last_seen) >= since).filter_map(|event| match &event.cause {
-        Cause::Eviction(why) => Some((&event.about, (event.last_seen, why.as_str()))),
+        EventCause::Eviction(why) => Some((&event.about, (event.last_seen, why.as_str()))),
         _ => None,
     });
     told.chain(lingering).collect()

@@ -6,14 +6,14 @@ use adsum_model::reason::Reason;
 use adsum_model::text::count;
 use adsum_model::time::{Timestamp, short_age};
 
-use super::diagnosis::{Finding, Patient, ProbeFailure};
+use super::diagnosis::{Finding, PodContext, ProbeFailure};
 use crate::objects::resource::EVENTS;
-use crate::objects::{Exit, PodContainer, Role, StartFault};
+use crate::objects::{ContainerRole, Exit, PodContainer, StartFault};
 
 /// The longest that the kubelet goes without a Warning about a pod that keeps earning them.
-const EVENT_LULL: Duration = Duration::from_secs(900);
+const MAX_EVENT_GAP: Duration = Duration::from_secs(900);
 /// The least time that a container must stay up for its last crash to be over.
-const SETTLING: Duration = Duration::from_secs(30);
+const MIN_STABLE_RUN: Duration = Duration::from_secs(30);
 /// A run shorter than this suggests a loop, and not a single accident.
 const SHORT_RUN: Duration = Duration::from_secs(300);
 /// The same, for a container that has exited only once.
@@ -21,7 +21,7 @@ const SHORT_FIRST_RUN: Duration = Duration::from_secs(45);
 const HOUR: Duration = Duration::from_hours(1);
 const MANY_RESTARTS: u32 = 5;
 /// The most that is inferred from a mean, which may be of trouble long past.
-const LONGEST_GUESS: Duration = Duration::from_mins(15);
+const MAX_INFERRED_PERIOD: Duration = Duration::from_mins(15);
 
 fn run(exit: &Exit) -> Duration {
     exit.finished.zip(exit.started).map(|(finished, started)| finished.since(started)).unwrap_or_default()
@@ -35,20 +35,20 @@ fn suggests_a_loop(run: Duration, restarts: u32) -> bool {
     run < if restarts > 1 { SHORT_RUN } else { SHORT_FIRST_RUN }
 }
 
-pub(super) fn settling(exit: &Exit) -> Duration {
-    if run(exit) < SHORT_RUN { SETTLING.max(run(exit) * 2) } else { SETTLING }
+pub(super) fn stable_after(exit: &Exit) -> Duration {
+    if run(exit) < SHORT_RUN { MIN_STABLE_RUN.max(run(exit) * 2) } else { MIN_STABLE_RUN }
 }
 
 /// For a container that runs for too long to be in a crash loop, and is still killed again and again. That is over once
 /// it has stayed up for twice the time between its ends.
-pub(super) fn recurring(patient: &Patient<'_>, container: &PodContainer, since: Timestamp) -> Option<Finding> {
+pub(super) fn recurring(pod_ctx: &PodContext<'_>, container: &PodContainer, since: Timestamp) -> Option<Finding> {
     // A node that restarts ends its containers for a reason unknown.
     let exit = container.last_exit.as_deref().filter(|exit| !exit.reason.ends_with("Unknown"))?;
-    let period = period(patient.meta.created?, container.restarts, exit)?;
-    if is_on_purpose(patient, container, exit) || patient.family.time.ended(since + period * 2) {
+    let period = period(pod_ctx.meta.created?, container.restarts, exit)?;
+    if is_on_purpose(pod_ctx, container, exit) || pod_ctx.ctx.time.has_passed(since + period * 2) {
         return None;
     }
-    described(patient, container, exit, &format!(", the last after {}", short_age(run(exit))))
+    describe_exit(pod_ctx, container, exit, &format!(", the last after {}", short_age(run(exit))))
 }
 
 /// The time between a container's ends, if they make a pattern. Kubernetes keeps only their count and the last run.
@@ -58,7 +58,7 @@ fn period(created: Timestamp, restarts: u32, exit: &Exit) -> Option<Duration> {
     let many = |longest_mean| restarts >= MANY_RESTARTS && mean <= longest_mean;
     if run < SHORT_RUN {
         // One short run among many longer ones. A run that never got going is a crash loop's, which is soon over.
-        return (many(HOUR) && run >= SHORT_FIRST_RUN).then(|| mean.clamp(run, LONGEST_GUESS));
+        return (many(HOUR) && run >= SHORT_FIRST_RUN).then(|| mean.clamp(run, MAX_INFERRED_PERIOD));
     }
     let often = (restarts >= 2 && run <= HOUR) || (many(HOUR * 24) && run <= HOUR * 6);
     // Crashes while a pod first waited for its database are no pattern with one that comes hours later.
@@ -66,38 +66,38 @@ fn period(created: Timestamp, restarts: u32, exit: &Exit) -> Option<Duration> {
 }
 
 /// Some workers exit after a time, to be started afresh. One that a liveness probe stops may exit as cleanly.
-fn is_on_purpose(patient: &Patient<'_>, container: &PodContainer, exit: &Exit) -> bool {
-    let may_be_probed = match patient.family.outlook.sees(&EVENTS, &patient.meta.namespace) {
-        true => fatal_probe(patient, container, exit).is_some(),
+fn is_on_purpose(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit) -> bool {
+    let may_be_probed = match pod_ctx.ctx.snapshot.sees(&EVENTS, &pod_ctx.meta.namespace) {
+        true => fatal_probe(pod_ctx, container, exit).is_some(),
         false => container.spec.has_liveness_probe,
     };
     exit.code == 0 && exit.reason != "OOMKilled" && !may_be_probed
 }
 
-pub(super) fn exited(patient: &Patient<'_>, container: &PodContainer, exit: &Exit) -> Option<Finding> {
-    described(patient, container, exit, "")
+pub(super) fn exited(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit) -> Option<Finding> {
+    describe_exit(pod_ctx, container, exit, "")
 }
 
 /// Whether an Event at this time can be what ended the run.
-fn explains(patient: &Patient<'_>, container: &PodContainer, exit: &Exit, at: Timestamp) -> bool {
+fn explains(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit, at: Timestamp) -> bool {
     // The kubelet stops a container within its grace period of the probe's last failure.
-    let grace = Duration::from_secs(patient.family.template.grace_seconds.into()) + Duration::from_secs(5);
+    let grace = Duration::from_secs(pod_ctx.ctx.template.grace_seconds.into()) + Duration::from_secs(5);
     let fatal = exit.started <= Some(at) && exit.finished.is_some_and(|end| end <= at + grace);
     // In a loop the kubelet soon holds its Events back, so an earlier one has to do.
     let stopped_again = [0, 137, 143].contains(&exit.code) && container.restarts > 1;
-    exit.reason != "OOMKilled" && (fatal || (stopped_again && exit.finished <= Some(at + EVENT_LULL)))
+    exit.reason != "OOMKilled" && (fatal || (stopped_again && exit.finished <= Some(at + MAX_EVENT_GAP)))
 }
 
-fn fatal_probe(patient: &Patient<'_>, container: &PodContainer, exit: &Exit) -> Option<ProbeFailure> {
-    patient.probe_failure(container, &["liveness", "startup"], |at| explains(patient, container, exit, at))
+fn fatal_probe(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit) -> Option<ProbeFailure> {
+    pod_ctx.probe_failure(container, &["liveness", "startup"], |at| explains(pod_ctx, container, exit, at))
 }
 
-fn described(patient: &Patient<'_>, container: &PodContainer, exit: &Exit, pace: &str) -> Option<Finding> {
+fn describe_exit(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit, last_run: &str) -> Option<Finding> {
     if let Some(fault) = exit.start_fault {
         return Some(cannot_start(container, fault));
     }
     let (reason, what) = match (exit.reason.as_str(), exit.code, container.spec.memory_limit_mebibytes) {
-        (_, 0, _) if container.spec.role == Role::Init => return None,
+        (_, 0, _) if container.spec.role == ContainerRole::Init => return None,
         ("OOMKilled", _, 0) => (Reason::OUT_OF_MEMORY, "ran out of memory".to_owned()),
         ("OOMKilled", _, limit) => (Reason::OUT_OF_MEMORY, format!("ran out of memory (limit {limit}Mi)")),
         // Some runtimes report no more than this for lack of memory, but a liveness probe's kill looks the same.
@@ -106,16 +106,16 @@ fn described(patient: &Patient<'_>, container: &PodContainer, exit: &Exit, pace:
     };
     let restarts = match container.restarts {
         0 => String::new(),
-        restarts => format!(", {}{pace}", count(restarts, "restart")),
+        restarts => format!(", {}{last_run}", count(restarts, "restart")),
     };
-    if patient.hook_failed(container, |at| explains(patient, container, exit, at)) {
+    if pod_ctx.hook_failed(container, |at| explains(pod_ctx, container, exit, at)) {
         return Some(cannot_start(container, StartFault::Hook));
     }
-    let probe = fatal_probe(patient, container, exit);
+    let probe = fatal_probe(pod_ctx, container, exit);
     let probe = probe.map(|failure| format!(" after failing its {}", failure.words)).unwrap_or_default();
-    let output = exit.output.as_ref().and_then(|output| output.if_allowed(patient.family.outlook.settings));
+    let output = exit.output.as_ref().and_then(|output| output.if_allowed(pod_ctx.ctx.snapshot.settings));
     let output = output.map(|output| format!(": {output}")).unwrap_or_default();
-    Some(Finding::definite(reason, format!("{} {what}{probe}{restarts}{output}", title(container))))
+    Some(Finding::definite(reason, format!("{} {what}{probe}{restarts}{output}", display_name(container))))
 }
 
 pub(super) fn cannot_start(container: &PodContainer, fault: StartFault) -> Finding {
@@ -124,14 +124,18 @@ pub(super) fn cannot_start(container: &PodContainer, fault: StartFault) -> Findi
         StartFault::NotPermitted => "permission denied",
         StartFault::WrongFormat => "exec format error, as when its image is built for another architecture",
         StartFault::Hook => "a lifecycle hook failed",
-        StartFault::Hiccup => "the runtime did not answer in time",
+        StartFault::Transient => "the runtime did not answer in time",
         StartFault::Other => "the runtime refused it, and `kubectl describe pod` has its words",
     };
-    Finding::definite(Reason::CANNOT_START, format!("{} cannot start: {why}", title(container)))
+    Finding::definite(Reason::CANNOT_START, format!("{} cannot start: {why}", display_name(container)))
 }
 
-pub(super) fn title(container: &PodContainer) -> String {
-    format!("{}container {}", if container.spec.role == Role::Init { "init " } else { "" }, container.spec.name)
+pub(super) fn display_name(container: &PodContainer) -> String {
+    format!(
+        "{}container {}",
+        if container.spec.role == ContainerRole::Init { "init " } else { "" },
+        container.spec.name
+    )
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use adsum_model::Text;
 use adsum_model::observation::{Observation, Problem};
 use adsum_model::reason::Reason;
 
-use crate::kinds::Family;
+use crate::kinds::WorkloadContext;
 use crate::objects::{Body, Literals, Redactor, Strictness, Template};
 
 /// Causes that the kubelet, the scheduler or a driver words, in terms of nodes, volumes and images.
@@ -30,15 +30,15 @@ const OF_THE_CLUSTER: [Reason; 13] = [
 ];
 
 pub(super) struct Redaction<'a> {
-    family: &'a Family<'a>,
+    ctx: &'a WorkloadContext<'a>,
     /// Made only for a workload that has something to quote.
     redactor: OnceCell<Redactor>,
     for_output: OnceCell<Redactor>,
 }
 
 impl<'a> Redaction<'a> {
-    pub(super) fn new(family: &'a Family<'a>) -> Self {
-        Self { family, redactor: OnceCell::new(), for_output: OnceCell::new() }
+    pub(super) fn new(ctx: &'a WorkloadContext<'a>) -> Self {
+        Self { ctx, redactor: OnceCell::new(), for_output: OnceCell::new() }
     }
 
     pub(super) fn of_observation(&self, observation: &mut Observation) {
@@ -56,7 +56,9 @@ impl<'a> Redaction<'a> {
         if let Some(origin) = origin
             && let Some(cause) = &mut origin.change_cause
         {
-            *cause = self.without_values(cause, Strictness::UnusualValues, origin.commit.as_deref().as_slice()).into();
+            *cause = self
+                .without_rejected_value(cause, Strictness::UnusualValues, origin.commit.as_deref().as_slice())
+                .into();
         }
     }
 
@@ -70,7 +72,7 @@ impl<'a> Redaction<'a> {
 
     /// For what a program wrote, wherever in a message that goes.
     pub(super) fn of_output(&self, output: &str) -> String {
-        let redactor = self.for_output.get_or_init(|| Redactor::sparing_scripts(self.literals()));
+        let redactor = self.for_output.get_or_init(|| Redactor::without_scripts(self.literals()));
         redactor.redact(output, Strictness::AnyValue, &self.public_names(&[]))
     }
 
@@ -79,21 +81,21 @@ impl<'a> Redaction<'a> {
         let Some((own, quoted)) = message.split_once(": ").filter(|(_, it)| !it.starts_with("exceeded quota: ")) else {
             return;
         };
-        *message = format!("{own}: {}", self.without_values(quoted, strictness, &policies(quoted))).into();
+        *message = format!("{own}: {}", self.without_rejected_value(quoted, strictness, &policies(quoted))).into();
     }
 
-    fn without_values(&self, text: &str, strictness: Strictness, also_public: &[&str]) -> String {
+    fn without_rejected_value(&self, text: &str, strictness: Strictness, also_public: &[&str]) -> String {
         let redactor = self.redactor.get_or_init(|| Redactor::new(self.literals()));
         redactor.redact(text, strictness, &self.public_names(also_public))
     }
 
     fn literals(&self) -> impl Iterator<Item = &'a Literals> {
-        self.templates().map(|it| &it.literals).chain([&self.family.workload.former_literals])
+        self.templates().map(|it| &it.literals).chain([&self.ctx.workload.former_literals])
     }
 
     /// What leaves in any case.
     fn public_names<'b>(&'b self, also: &[&'b str]) -> Vec<&'b str> {
-        let Family { object, template, .. } = self.family;
+        let WorkloadContext { object, template, .. } = self.ctx;
         let containers = self.templates().flat_map(|it| &it.containers).flat_map(|it| [&it.name, &it.image]);
         let names = [&object.meta.name, &object.meta.namespace, &template.version].into_iter().chain(containers);
         names.map(Text::as_str).chain(also.iter().copied()).collect()
@@ -101,8 +103,8 @@ impl<'a> Redaction<'a> {
 
     /// An Event may be about an earlier template than the wanted one.
     fn templates(&self) -> impl Iterator<Item = &'a Template> {
-        let Family { index, object, template, .. } = *self.family;
-        let owned = index.owned_by(object).chain(index.once_owned_by(object));
+        let WorkloadContext { index, object, template, .. } = *self.ctx;
+        let owned = index.owned_by(object).chain(index.deleted_children(object));
         std::iter::once(template).chain(owned.filter_map(|it| match &it.body {
             Body::Revision(revision) => Some(&revision.template),
             Body::Job(job) => Some(&job.template),

@@ -7,69 +7,70 @@ use adsum_model::Text;
 use adsum_model::observation::{Problem, Run, RunStatus};
 use adsum_model::reason::Reason;
 
-use super::diagnosis::{Diagnosis, Finding, Patient, rejection, worst};
+use super::diagnosis::{Diagnosis, Finding, PodContext, rejection, worst};
 use super::exits::exited;
-use super::sidecars::held_open;
+use super::sidecars::kept_running_by_sidecar;
 use super::version::containers;
-use crate::kinds::{Family, RECOUNT, refusal};
-use crate::objects::{Body, End, Job, Meta, Object, Phase, Pod, PodContainer, Role};
+use crate::kinds::{QUOTA_RECOUNT, WorkloadContext, refusal};
+use crate::objects::{Body, ContainerRole, ContainerState, Job, JobEnd, Object, ObjectMeta, Pod, PodContainer};
 
 /// `gone` says that the Job was deleted, and is as it was then. `usual_limit` is how long its like may take.
 pub(crate) fn summarise(
-    family: &Family<'_>,
+    ctx: &WorkloadContext<'_>,
     object: &Object,
     job: &Job,
-    pods: &[(&Meta, &Pod)],
+    pods: &[(&ObjectMeta, &Pod)],
     gone: bool,
     usual_limit: Option<Duration>,
 ) -> Run {
     let deleted = gone || object.meta.deleted;
-    let end = job.end.as_ref().or(job.coming_end.as_ref().filter(|_| deleted));
-    let former = family.index.once_owned_by(object).filter_map(|it| match &it.body {
+    let end = job.end.as_ref().or(job.pending_end.as_ref().filter(|_| deleted));
+    let former = ctx.index.deleted_children(object).filter_map(|it| match &it.body {
         Body::Pod(pod) => Some((&it.meta, pod)),
         _ => None,
     });
-    let mut all: Vec<(&Meta, &Pod)> = pods.iter().copied().chain(former).collect();
+    let mut all: Vec<(&ObjectMeta, &Pod)> = pods.iter().copied().chain(former).collect();
     all.sort_by_key(|(meta, _)| Reverse((meta.created, &meta.name)));
 
     let started = all.iter().flat_map(|(_, pod)| &pod.containers).any(has_run) || job.failed_pods > 0;
     let status = match end {
-        Some(End { failure: None, .. }) => RunStatus::Successful,
+        Some(JobEnd { failure: None, .. }) => RunStatus::Successful,
         Some(_) => RunStatus::Failed,
         None if deleted => RunStatus::Removed,
         None if job.suspended => RunStatus::Pending,
-        None if started || (all.is_empty() && job.active_pods > 0 && family.outlook.is_saved()) => RunStatus::Active,
+        None if started || (all.is_empty() && job.active_pods > 0 && ctx.snapshot.is_saved()) => RunStatus::Active,
         None => RunStatus::Pending,
     };
     // A rejected pod says nothing once a later one has been taken.
     let taken = all.iter().position(|(_, pod)| !pod.rejected && pod.set_up).unwrap_or(all.len());
     let current = all.iter().enumerate().filter(|(age, (_, pod))| !pod.rejected || *age < taken).map(|(_, pod)| pod);
-    let problem = |meta: &Meta, pod: &Pod| {
-        let own = examine(family, meta, pod, status).map(|diagnosis| diagnosis.problem);
-        let held = (status == RunStatus::Active).then(|| held_open(family, job, meta, pod, usual_limit)).flatten();
+    let problem = |meta: &ObjectMeta, pod: &Pod| {
+        let own = diagnose_job_pod(ctx, meta, pod, status).map(|diagnosis| diagnosis.problem);
+        let held =
+            (status == RunStatus::Active).then(|| kept_running_by_sidecar(ctx, job, meta, pod, usual_limit)).flatten();
         held.into_iter().chain(own).min_by_key(|problem| !problem.definite)
     };
     let findings = current.filter_map(|&(meta, pod)| Some((meta, pod, problem(meta, pod)?)));
-    let telling = findings.filter(|_| status != RunStatus::Successful).min_by_key(|(.., problem)| !problem.definite);
-    let replica = telling.as_ref().map(|&(meta, pod, _)| (meta, pod)).or(all.first().copied());
+    let worst_pod = findings.filter(|_| status != RunStatus::Successful).min_by_key(|(.., problem)| !problem.definite);
+    let replica = worst_pod.as_ref().map(|&(meta, pod, _)| (meta, pod)).or(all.first().copied());
     let refused = || {
         let lacking = status != RunStatus::Successful && pods.iter().all(|(_, pod)| pod.finished);
         // Its own pods free quota as they end.
         let ended = all.iter().flat_map(|(_, pod)| &pod.containers).filter_map(|it| it.latest_exit()?.finished).max();
         let refusal =
-            refusal(family.index, object, &all, ended.map(|ended| ended + RECOUNT * 2)).filter(|_| lacking)?;
+            refusal(ctx.index, object, &all, ended.map(|ended| ended + QUOTA_RECOUNT * 2)).filter(|_| lacking)?;
         Some(refusal.problem(true))
     };
     let suspended = (job.suspended && !status.is_finished())
         .then(|| Problem::new(Reason::SUSPENDED, "its Job is suspended", false));
-    let restarts = all.iter().flat_map(|(_, pod)| &pod.containers).filter(|it| it.spec.role != Role::Sidecar);
+    let restarts = all.iter().flat_map(|(_, pod)| &pod.containers).filter(|it| it.spec.role != ContainerRole::Sidecar);
     let restarts = restarts.fold(0_u32, |sum, it| sum.saturating_add(it.restarts));
 
     Run {
         name: object.meta.name.clone(),
         uid: object.meta.uid.clone(),
         template: Some(job.template.digest),
-        since_edit: family.workload.last_edit.is_some_and(|edit| object.meta.created > Some(edit)),
+        since_edit: ctx.workload.last_edit.is_some_and(|edit| object.meta.created > Some(edit)),
         label: job.template.version.clone(),
         status,
         started: object.meta.created.unwrap_or_default(),
@@ -78,14 +79,14 @@ pub(crate) fn summarise(
         failed_attempts: job.failed_pods.max(restarts),
         unstarted: pods.iter().all(|(meta, pod)| meta.deleted || pod.finished || !pod.containers.iter().any(has_run)),
         replica: replica.map(|(meta, _)| meta.name.clone()),
-        containers: containers(family, Some(&job.template), None, replica.into_iter().map(|(_, pod)| pod)),
+        containers: containers(ctx, Some(&job.template), None, replica.into_iter().map(|(_, pod)| pod)),
         ending: ending(status, end.and_then(|end| end.failure.as_ref())).map(Box::new),
-        cause: suspended.or_else(refused).or(telling.map(|(.., problem)| problem)).map(Box::new),
+        cause: suspended.or_else(refused).or(worst_pod.map(|(.., problem)| problem)).map(Box::new),
     }
 }
 
 fn has_run(container: &PodContainer) -> bool {
-    container.last_exit.is_some() || !matches!(container.phase, Phase::Waiting(_))
+    container.last_exit.is_some() || !matches!(container.state, ContainerState::Waiting(_))
 }
 
 fn ending(status: RunStatus, failure: Option<&Text>) -> Option<Problem> {
@@ -100,23 +101,23 @@ fn ending(status: RunStatus, failure: Option<&Text>) -> Option<Problem> {
 }
 
 /// An exit is only an attempt, which the Job may follow with another. What keeps a pod from starting is definite.
-fn examine(family: &Family<'_>, meta: &Meta, pod: &Pod, status: RunStatus) -> Option<Diagnosis> {
-    let patient = Patient::new(family, meta, pod);
+fn diagnose_job_pod(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod, status: RunStatus) -> Option<Diagnosis> {
+    let pod_ctx = PodContext::new(ctx, meta, pod);
     // A pod that has been replaced no longer waits for anything.
     let waiting = status.is_finished() || !(pod.finished || meta.deleted);
     let of_container = |container: &PodContainer| {
-        if let (Phase::Waiting(wait), true) = (&container.phase, waiting)
-            && let Some(finding) = patient.unable_to_start(container, wait)
+        if let (ContainerState::Waiting(wait), true) = (&container.state, waiting)
+            && let Some(finding) = pod_ctx.unable_to_start(container, wait)
         {
             return Some(finding);
         }
         // A sidecar is stopped when the work is done, and everything is when its pod is deleted.
-        let stopped = meta.deleted || container.spec.role == Role::Sidecar;
+        let stopped = meta.deleted || container.spec.role == ContainerRole::Sidecar;
         let exit = if stopped { container.last_exit.as_deref() } else { container.latest_exit() };
-        let finding = exited(&patient, container, exit.filter(|exit| exit.code != 0)?)?;
+        let finding = exited(&pod_ctx, container, exit.filter(|exit| exit.code != 0)?)?;
         // A sidecar's restarts never use up the Job's attempts, so one that holds the others back does so for good.
-        let awaited = pod.containers.iter().all(|it| it.spec.role != Role::Main || !has_run(it));
-        let holds_back = container.spec.role == Role::Sidecar && container.restarts > 1 && awaited;
+        let awaited = pod.containers.iter().all(|it| it.spec.role != ContainerRole::Main || !has_run(it));
+        let holds_back = container.spec.role == ContainerRole::Sidecar && container.restarts > 1 && awaited;
         Some(Finding { definite: holds_back || finding.reason == Reason::CANNOT_START, ..finding })
     };
     worst(pod.containers.iter().filter_map(|it| Some(of_container(it)?.about(Some(it))))).or_else(|| {
@@ -124,16 +125,16 @@ fn examine(family: &Family<'_>, meta: &Meta, pod: &Pod, status: RunStatus) -> Op
         match &pod.eviction {
             Some(why) if pod.rejected => Some(rejection(why).about(None)),
             Some(why) => Some(evicted(why).about(None)),
-            None if waiting && !pod.finished && family.is_stranded(pod) => {
-                Some(Diagnosis::stranded(family, meta, pod, false))
+            None if waiting && !pod.finished && ctx.is_on_dead_node(pod) => {
+                Some(Diagnosis::on_dead_node(ctx, meta, pod, false))
             }
             None if waiting => {
                 let unexplained = || {
                     (!pod.containers.iter().any(has_run) && !status.is_finished())
-                        .then(|| patient.unexplained())
+                        .then(|| pod_ctx.unexplained())
                         .flatten()
                 };
-                patient.before_containers().or_else(unexplained).map(|finding| finding.about(None))
+                pod_ctx.before_containers().or_else(unexplained).map(|finding| finding.about(None))
             }
             None => None,
         }

@@ -1,6 +1,6 @@
 //! Observations of objects that were saved to files, made by the code that observes a live cluster.
 
-mod mend;
+mod repair;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,39 +14,39 @@ use serde_json::Value;
 use crate::Settings;
 use crate::index::Index;
 use crate::objects::resource::EVENTS;
-use crate::objects::{Api, Body, Object, Place};
-use crate::observe::{Outlook, observe};
+use crate::objects::{Api, Body, Object, ObjectRef};
+use crate::observe::{ClusterSnapshot, observe};
 
 /// Objects gathered from files, each with where it came from.
-pub struct Snapshot<Origin> {
-    objects: BTreeMap<Place, (Origin, Value)>,
-    refused: Vec<(Origin, Text)>,
+pub struct Snapshot<Source> {
+    objects: BTreeMap<ObjectRef, (Source, Value)>,
+    refused: Vec<(Source, Text)>,
     added: u32,
     repeated: u32,
 }
 
 /// What a snapshot shows.
-pub struct Findings<Origin> {
+pub struct Findings<Source> {
     /// Each workload's observation, or why it has none.
     pub workloads: BTreeMap<WorkloadKey, Result<Observation, Text>>,
     /// The objects that could not be read, and why.
-    pub unreadable: Vec<(Origin, Text)>,
+    pub unreadable: Vec<(Source, Text)>,
     /// How many objects there were, of any kind.
     pub objects: u32,
     /// How many of them differed from another of the same kind and name.
     pub repeated: u32,
 }
 
-impl<Origin> Default for Snapshot<Origin> {
+impl<Source> Default for Snapshot<Source> {
     fn default() -> Self {
         Self { objects: BTreeMap::new(), refused: Vec::new(), added: 0, repeated: 0 }
     }
 }
 
-impl<Origin: Clone> Snapshot<Origin> {
+impl<Source: Clone> Snapshot<Source> {
     /// Adds an object, or the items of a list. Of two copies of one object, the later in the cluster's history is kept.
-    pub fn add(&mut self, origin: &Origin, mut object: Value) {
-        let text = |object: &Value, pointer| Text::from(mend::text(object, pointer));
+    pub fn add(&mut self, source: &Source, mut object: Value) {
+        let text = |object: &Value, pointer| Text::from(repair::text(object, pointer));
         let (api_version, kind) = (text(&object, "/apiVersion"), text(&object, "/kind"));
         // `kubectl get --watch --output-watch-events` wraps each object.
         if let (true, Some(inner)) =
@@ -56,7 +56,7 @@ impl<Origin: Clone> Snapshot<Origin> {
             return if deleted {
                 self.objects.retain(|_, (_, held)| text(held, "/metadata/uid") != uid)
             } else {
-                self.add(origin, inner)
+                self.add(source, inner)
             };
         }
         if let Some(items) = object.get_mut("items").filter(|_| kind.is_empty() || kind.ends_with("List")) {
@@ -66,17 +66,17 @@ impl<Origin: Clone> Snapshot<Origin> {
                     fields.entry("apiVersion").or_insert(api_version.as_str().into());
                     fields.entry("kind").or_insert(kind.trim_end_matches("List").into());
                 }
-                self.add(origin, item);
+                self.add(source, item);
             }
             return;
         }
         let name = text(&object, "/metadata/name");
         self.added = self.added.saturating_add(1);
         let Some(resource) = Api::of_object(&api_version, &kind) else {
-            return self.refused.extend(why_not_another_kind(&object).map(|why| (origin.clone(), why)));
+            return self.refused.extend(why_not_another_kind(&object).map(|why| (source.clone(), why)));
         };
         if name.is_empty() {
-            self.refused.push((origin.clone(), format!("a {kind} has no metadata.name").into()));
+            self.refused.push((source.clone(), format!("a {kind} has no metadata.name").into()));
             return;
         }
         let namespace = match text(&object, "/metadata/namespace") {
@@ -85,41 +85,41 @@ impl<Origin: Clone> Snapshot<Origin> {
             given => given,
         };
         let position = |object: &Value| text(object, "/metadata/resourceVersion").parse::<u64>().ok();
-        let place = (resource, namespace, name);
-        self.repeated += u32::from(self.objects.get(&place).is_some_and(|(_, held)| *held != object));
-        if self.objects.get(&place).is_none_or(|(_, held)| position(held) <= position(&object)) {
-            self.objects.insert(place, (origin.clone(), object));
+        let object_ref = (resource, namespace, name);
+        self.repeated += u32::from(self.objects.get(&object_ref).is_some_and(|(_, held)| *held != object));
+        if self.objects.get(&object_ref).is_none_or(|(_, held)| position(held) <= position(&object)) {
+            self.objects.insert(object_ref, (source.clone(), object));
         }
     }
 
     /// Observes every workload, with allowances counted up to `at`.
-    pub fn observe(mut self, settings: &Settings, at: Timestamp) -> Findings<Origin> {
-        mend::mend(&mut self.objects);
+    pub fn observe(mut self, settings: &Settings, at: Timestamp) -> Findings<Source> {
+        repair::repair(&mut self.objects);
         let (mut index, mut unreadable) = (Index::default(), self.refused);
-        for ((resource, ..), (origin, json)) in self.objects {
+        for ((resource, ..), (source, json)) in self.objects {
             match Object::read(resource, &json.to_string()) {
                 Ok(object) => {
                     if let Body::Unreadable(why) = &object.body {
-                        unreadable.push((origin, why.clone()));
+                        unreadable.push((source, why.clone()));
                     }
                     // Any Event shows that Events were saved.
-                    if object.is_of_interest() || resource == &EVENTS {
+                    if object.is_relevant() || resource == &EVENTS {
                         index.insert(Arc::new(object));
                     }
                 }
-                Err(why) => unreadable.push((origin, why)),
+                Err(why) => unreadable.push((source, why)),
             }
         }
-        let outlook = Outlook::saved(&index, settings, at);
-        let workloads = index.workloads(None).filter(|object| outlook.stands_alone(object));
-        let workloads = workloads.filter_map(|it| Some((it.workload_key()?, observe(&outlook, it)))).collect();
+        let snapshot = ClusterSnapshot::saved(&index, settings, at);
+        let workloads = index.workloads(None).filter(|object| snapshot.has_record(object));
+        let workloads = workloads.filter_map(|it| Some((it.workload_key()?, observe(&snapshot, it)))).collect();
         Findings { workloads, unreadable, objects: self.added, repeated: self.repeated }
     }
 }
 
 /// Objects of other kinds are passed over, but these would leave a verdict missing or wrong with no word.
 fn why_not_another_kind(object: &Value) -> Option<Text> {
-    let kind = mend::text(object, "/kind");
+    let kind = repair::text(object, "/kind");
     if kind == "Status" && object["status"] == "Failure" {
         let code = object["code"].as_u64().unwrap_or_default();
         return Some(format!("this is the API server's error {code}, in place of the objects; save them again").into());

@@ -12,9 +12,9 @@ use adsum_transport::{Packet, TunnelSender};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::caveats::{InputWatch, NO_END_OF_INPUT, OutputWatch};
-use super::pod::{PodApi, broke};
-use super::{Input, Inputs, User};
+use super::data_loss::{InputLossCheck, NO_END_OF_INPUT, OutputLossCheck};
+use super::pod::{PodApi, connection_lost};
+use super::{ClientInput, ClientOutput, Input};
 
 /// An API server passes version 4 through. Version 5 it translates, and it may then lose the end of a slowly read output and
 /// still report success. So that is offered only where the end of input must be passed on.
@@ -32,8 +32,8 @@ pub(super) async fn run(
     api: &PodApi<'_>,
     picked: ChosenReplica,
     exec: &Exec,
-    user: User<'_>,
-    mut input: Inputs<'_>,
+    client: ClientOutput<'_>,
+    mut input: ClientInput<'_>,
 ) -> Result<i32, Refusal> {
     let command = if exec.command.is_empty() {
         ANY_SHELL.into()
@@ -46,46 +46,46 @@ pub(super) async fn run(
     query.extend(streams.into_iter().filter(|(_, on)| *on).map(|(name, _)| (name, "true")));
     query.extend(command.into_iter().map(|word| ("command", word)));
     let offered = if exec.stdin && !exec.tty { WITH_END_OF_INPUT } else { DIRECT };
-    let (mut pod, protocol) = input.unless_gone(api.attach("exec", &query, offered)).await?;
-    user.tell(FromReplica::Started(picked)).await?;
+    let (mut pod, protocol) = input.unless_disconnected(api.attach("exec", &query, offered)).await?;
+    client.send_message(FromReplica::Started(picked)).await?;
 
-    let (is_translated, mut input_watch, mut output_watch) =
-        (protocol.starts_with("v5."), InputWatch::default(), OutputWatch::default());
+    let (is_translated, mut input_check, mut output_check) =
+        (protocol.starts_with("v5."), InputLossCheck::default(), OutputLossCheck::default());
     let mut has_written = false;
     let output = async {
         while let Some(message) = api.receive(&mut pod.receiver, &pod.sender).await? {
             has_written |= message[0] == OUTPUT;
             match message[0] {
-                OUTPUT | ERRORS => output_watch.sending(user.send(Packet::Bytes(message))).await?,
+                OUTPUT | ERRORS => output_check.sending(client.send(Packet::Bytes(message))).await?,
                 STATUS => return exit_code(&message[1..]),
                 _ => {}
             }
         }
-        Err(broke("Kubernetes hung up without saying how the command ended"))
+        Err(connection_lost("Kubernetes hung up without saying how the command ended"))
     };
     let ended = tokio::select! {
         ended = output => ended,
-        Err(gone) = feed(input, &pod.sender, exec, is_translated, user, &mut input_watch) => return Err(gone),
+        Err(gone) = feed(input, &pod.sender, exec, is_translated, client, &mut input_check) => return Err(gone),
     };
-    let of_input = input_watch.caveat().filter(|_| !exec.tty);
+    let of_input = input_check.warning().filter(|_| !exec.tty);
     // A command whose input containerd has cut has closed its output. One that wrote, as `head` does, stopped by choice.
-    let loss = of_input.filter(|_| !has_written).or(output_watch.caveat().filter(|_| is_translated));
+    let loss = of_input.filter(|_| !has_written).or(output_check.warning().filter(|_| is_translated));
     if let (Ok(0), Some(why)) = (&ended, loss) {
         return Err(Refusal::new(code::DATA_CUT, why));
     }
-    if let Some(caveat) = of_input {
-        user.tell(FromReplica::Note(caveat.into())).await?;
+    if let Some(warning) = of_input {
+        client.send_message(FromReplica::Note(warning.into())).await?;
     }
     ended
 }
 
 async fn feed(
-    mut input: Inputs<'_>,
+    mut input: ClientInput<'_>,
     pod: &TunnelSender,
     exec: &Exec,
     can_close: bool,
-    user: User<'_>,
-    watch: &mut InputWatch,
+    client: ClientOutput<'_>,
+    watch: &mut InputLossCheck,
 ) -> Result<Infallible, Refusal> {
     let mut open = exec.stdin;
     loop {
@@ -110,13 +110,13 @@ async fn feed(
             }
             // Hanging up instead would lose the output and the exit code.
             Input::End if std::mem::take(&mut open) => {
-                user.tell(FromReplica::Note(NO_END_OF_INPUT.into())).await?;
+                client.send_message(FromReplica::Note(NO_END_OF_INPUT.into())).await?;
                 continue;
             }
             _ => continue,
         };
         // A command may end without reading its input, and its status is then still to be read.
-        let _ = watch.sending(pod.send(packet), user).await;
+        let _ = watch.sending(pod.send(packet), client).await;
     }
 }
 

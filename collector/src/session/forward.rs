@@ -11,22 +11,22 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::pod::PodApi;
-use super::{Input, Inputs, User};
+use super::{ClientInput, ClientOutput, Input};
 
 const PROTOCOL: &str = "v4.channel.k8s.io";
 const DATA: u8 = 0;
 const FAULT: u8 = 1;
 
-pub(super) async fn carry(
+pub(super) async fn run(
     api: &PodApi<'_>,
     picked: ChosenReplica,
     port: u16,
-    user: User<'_>,
-    mut input: Inputs<'_>,
+    client: ClientOutput<'_>,
+    mut input: ClientInput<'_>,
 ) -> Result<i32, Refusal> {
     let (mut pod, _) = api.attach("portforward", &vec![("ports", &port.to_string())], PROTOCOL).await?;
     let replica = picked.replica.clone();
-    user.tell(FromReplica::Started(picked)).await?;
+    client.send_message(FromReplica::Started(picked)).await?;
 
     let (ending, mut ended) = watch::channel(false);
     let feeding = async {
@@ -61,7 +61,7 @@ pub(super) async fn carry(
                 None => return Err(fault(&replica, port, "the connection to the API server was cut")),
                 Some([channel @ (DATA | FAULT), ..])
                     if !std::mem::replace(&mut opened[usize::from(*channel)], true) => {}
-                Some([DATA, data @ ..]) => user.send(Packet::of_stream(OUTPUT, data)).await?,
+                Some([DATA, data @ ..]) => client.send(Packet::of_stream(OUTPUT, data)).await?,
                 Some([FAULT, said @ ..]) => return Err(fault(&replica, port, &String::from_utf8_lossy(said))),
                 Some(_) => {}
             }

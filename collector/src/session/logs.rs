@@ -10,10 +10,10 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt};
 use tokio::time::timeout;
 
-use super::pick::Chosen;
-use super::pod::{PodApi, broke};
-use super::{Inputs, User};
-use crate::objects::{Phase, Pod};
+use super::pick::ChosenPod;
+use super::pod::{PodApi, connection_lost};
+use super::{ClientInput, ClientOutput};
+use crate::objects::{ContainerState, Pod};
 
 const QUIET: Duration = Duration::from_secs(20);
 /// What a kubelet sends in place of a log that it has deleted, with the status 200.
@@ -24,32 +24,32 @@ type Body = BoxStream<'static, std::io::Result<Bytes>>;
 pub(super) async fn read(
     api: &PodApi<'_>,
     pod: &Pod,
-    Chosen { picked, crashed, .. }: Chosen,
+    ChosenPod { picked, crashed, .. }: ChosenPod,
     logs: &Logs,
-    user: User<'_>,
-    input: Inputs<'_>,
+    client: ClientOutput<'_>,
+    input: ClientInput<'_>,
 ) -> Result<i32, Refusal> {
     let container = pod.containers.iter().find(|it| it.spec.name == picked.container);
     let restarted = container.is_some_and(|it| it.last_exit.is_some());
     // To a kubelet, a run that has ended is the present one until it has planned the next.
-    let (previous, mut body) = match container.map(|it| &it.phase) {
-        Some(Phase::Ended(_)) => (true, of_ended_run(api, &picked, logs, false).await?),
-        Some(Phase::Running { .. }) if !(restarted && logs.previous.unwrap_or(crashed && !logs.follow)) => {
+    let (previous, mut body) = match container.map(|it| &it.state) {
+        Some(ContainerState::Ended(_)) => (true, of_ended_run(api, &picked, logs, false).await?),
+        Some(ContainerState::Running { .. }) if !(restarted && logs.previous.unwrap_or(crashed && !logs.follow)) => {
             (false, open(api, &picked, logs, logs.follow.then_some("follow")).await?)
         }
         _ => (true, of_ended_run(api, &picked, logs, true).await?),
     };
-    user.tell(FromReplica::Started(ChosenReplica { previous, ..picked })).await?;
+    client.send_message(FromReplica::Started(ChosenReplica { previous, ..picked })).await?;
 
     let output = async {
         loop {
             match timeout(QUIET, body.next()).await {
                 Ok(Some(Ok(chunk))) => {
                     for packet in Packet::chunks_of_stream(OUTPUT, &chunk) {
-                        user.send(packet).await?;
+                        client.send(packet).await?;
                     }
                 }
-                Ok(Some(Err(error))) => return Err(broke(root_cause(&error))),
+                Ok(Some(Err(error))) => return Err(connection_lost(root_cause(&error))),
                 Ok(None) => return Ok(0),
                 Err(_) => api.check_presence().await?,
             }
@@ -65,7 +65,7 @@ pub(super) async fn read(
 async fn of_ended_run(api: &PodApi<'_>, picked: &ChosenReplica, logs: &Logs, replaced: bool) -> Result<Body, Refusal> {
     for previous in [replaced, !replaced] {
         let mut body = open(api, picked, logs, previous.then_some("previous")).await?;
-        let first = timeout(QUIET, body.next()).await.map_err(|_| broke("its node does not send the log"))?;
+        let first = timeout(QUIET, body.next()).await.map_err(|_| connection_lost("its node does not send the log"))?;
         match first {
             Some(Ok(chunk)) if chunk.starts_with(DELETED) => {}
             Some(first) => return Ok(stream::iter([first]).chain(body).boxed()),

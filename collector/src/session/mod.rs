@@ -2,7 +2,7 @@
 //!
 //! Each session has a task and a connection of its own, so a large copy delays no report, and outlasts the link.
 
-mod caveats;
+mod data_loss;
 mod exec;
 mod forward;
 mod logs;
@@ -22,7 +22,7 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use self::pick::Chosen;
+use self::pick::ChosenPod;
 pub(crate) use self::pick::choose;
 use self::pod::PodApi;
 use crate::cluster::ApiServer;
@@ -37,7 +37,7 @@ pub(crate) struct Sessions<'a> {
     shared: Arc<Shared>,
     cluster: Arc<dyn ApiServer>,
     dial: &'a (dyn Fn(&str) -> Dialling + Sync),
-    places: Arc<Semaphore>,
+    slots: Arc<Semaphore>,
     tasks: JoinSet<()>,
 }
 
@@ -47,7 +47,7 @@ impl<'a> Sessions<'a> {
         cluster: Arc<dyn ApiServer>,
         dial: &'a (dyn Fn(&str) -> Dialling + Sync),
     ) -> Self {
-        Self { shared, cluster, dial, places: Arc::new(Semaphore::new(MAX_SESSIONS)), tasks: JoinSet::new() }
+        Self { shared, cluster, dial, slots: Arc::new(Semaphore::new(MAX_SESSIONS)), tasks: JoinSet::new() }
     }
 
     /// Starts a session. The future says whether its tunnel was opened; all else is told through that.
@@ -56,27 +56,27 @@ impl<'a> Sessions<'a> {
         let DialBack { ticket, requester: who, spec: pick } = order;
         let chosen = choose(&self.shared, &pick)?;
         let location = self.shared.settings.location.clone();
-        let place = self.places.clone().try_acquire_owned().map_err(|_| {
+        let slot = self.slots.clone().try_acquire_owned().map_err(|_| {
             Refusal::new(
                 code::TOO_MANY_SESSIONS,
                 format!("the collector of {location} has {MAX_SESSIONS} sessions open"),
             )
         })?;
-        let (dialling, cluster, (tell, told)) = ((self.dial)(&ticket), self.cluster.clone(), oneshot::channel());
+        let (dialling, cluster, (failed, failure)) = ((self.dial)(&ticket), self.cluster.clone(), oneshot::channel());
         let session = async move {
             let tunnel = match dialling.await {
                 Ok(tunnel) => tunnel,
-                Err(why) => return drop(tell.send(why)),
+                Err(why) => return drop(failed.send(why)),
             };
-            drop(tell);
+            drop(failed);
             let (verb, namespace) = (pick.action.verb(), &pick.workload.namespace);
             tracing::info!("{verb} in {namespace}/{}, for {}", chosen.picked.replica, scrub(&who));
             serve(cluster.as_ref(), &pick, chosen, tunnel).await;
-            drop(place);
+            drop(slot);
         };
         self.tasks.spawn(session.in_current_span());
         Ok(Box::pin(async move {
-            let Ok(why) = told.await else { return Ok(()) };
+            let Ok(why) = failure.await else { return Ok(()) };
             Err(Refusal::new(
                 code::LOCATION_UNAVAILABLE,
                 format!("the collector of {location} cannot dial back: {why}"),
@@ -85,23 +85,23 @@ impl<'a> Sessions<'a> {
     }
 }
 
-async fn serve(cluster: &dyn ApiServer, pick: &SessionSpec, chosen: Chosen, mut tunnel: Tunnel) {
-    let (user, mut input) = (User(&tunnel.sender), Inputs(&mut tunnel.receiver));
-    let carrying = async {
+async fn serve(cluster: &dyn ApiServer, pick: &SessionSpec, chosen: ChosenPod, mut tunnel: Tunnel) {
+    let (client, mut input) = (ClientOutput(&tunnel.sender), ClientInput(&mut tunnel.receiver));
+    let running = async {
         let api = PodApi::new(cluster, &pick.workload.namespace, &chosen.picked.replica);
-        let pod = input.unless_gone(api.read_if_owned_by(chosen.owner.as_ref())).await?;
+        let pod = input.unless_disconnected(api.read_if_owned_by(chosen.owner.as_ref())).await?;
         match &pick.action {
-            Action::Exec(exec) => exec::run(&api, chosen.picked, exec, user, input).await,
-            Action::Logs(logs) => logs::read(&api, &pod, chosen, logs, user, input).await,
-            Action::Connection { port } => forward::carry(&api, chosen.picked, *port, user, input).await,
+            Action::Exec(exec) => exec::run(&api, chosen.picked, exec, client, input).await,
+            Action::Logs(logs) => logs::read(&api, &pod, chosen, logs, client, input).await,
+            Action::Connection { port } => forward::run(&api, chosen.picked, *port, client, input).await,
             Action::PortForward { .. } | Action::Other => {
-                user.tell(FromReplica::Started(chosen.picked)).await?;
+                client.send_message(FromReplica::Started(chosen.picked)).await?;
                 input.discard().await.map(|never| match never {})
             }
         }
     };
     let last = tokio::select! {
-        ended = carrying => ended.map_or_else(FromReplica::Failed, FromReplica::Exited),
+        ended = running => ended.map_or_else(FromReplica::Failed, FromReplica::Exited),
         () = tunnel.sender.broken() => return,
     };
     tunnel.close_with(vec![Packet::Text(last.encode())]).await;
@@ -113,14 +113,14 @@ fn aggregator_gone(error: ChannelError) -> Refusal {
 
 /// The way to whoever opened the session.
 #[derive(Clone, Copy)]
-struct User<'a>(&'a TunnelSender);
+struct ClientOutput<'a>(&'a TunnelSender);
 
-impl User<'_> {
+impl ClientOutput<'_> {
     async fn send(self, packet: Packet) -> Result<(), Refusal> {
         self.0.send(packet).await.map_err(aggregator_gone)
     }
 
-    async fn tell(self, message: FromReplica) -> Result<(), Refusal> {
+    async fn send_message(self, message: FromReplica) -> Result<(), Refusal> {
         self.send(Packet::Text(message.encode())).await
     }
 }
@@ -132,9 +132,9 @@ enum Input {
     End,
 }
 
-struct Inputs<'a>(&'a mut TunnelReceiver);
+struct ClientInput<'a>(&'a mut TunnelReceiver);
 
-impl Inputs<'_> {
+impl ClientInput<'_> {
     async fn next(&mut self) -> Result<Input, Refusal> {
         loop {
             match self.0.receive().await.map_err(aggregator_gone)? {
@@ -153,7 +153,7 @@ impl Inputs<'_> {
     }
 
     /// Nothing may start for a user who has given up waiting.
-    async fn unless_gone<T>(&mut self, work: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
+    async fn unless_disconnected<T>(&mut self, work: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
         tokio::select! {
             biased;
             error = self.0.hung_up() => Err(aggregator_gone(error)),

@@ -9,12 +9,12 @@ use adsum_model::session::{Action, ChosenReplica, ReplicaChoice, SessionSpec, co
 use adsum_model::text::{excerpt, first_few};
 
 use crate::Settings;
-use crate::kinds::Family;
-use crate::objects::{Phase, PodContainer, Role};
-use crate::observe::{Member, Outlook, members};
+use crate::kinds::WorkloadContext;
+use crate::objects::{ContainerRole, ContainerState, PodContainer};
+use crate::observe::{ClusterSnapshot, WorkloadPod, members};
 use crate::shared::Shared;
 
-pub(crate) struct Chosen {
+pub(crate) struct ChosenPod {
     pub(crate) picked: ChosenReplica,
     /// The UID of the pod's controller.
     pub(super) owner: Option<Text>,
@@ -22,7 +22,7 @@ pub(crate) struct Chosen {
     pub(super) crashed: bool,
 }
 
-fn unfit(message: String) -> Refusal {
+fn no_replica(message: String) -> Refusal {
     Refusal::new(code::NO_REPLICA, message)
 }
 
@@ -43,7 +43,7 @@ fn allow(action: &Action, settings: &Settings) -> Result<(), Refusal> {
 pub(crate) fn choose(
     shared: &Shared,
     SessionSpec { workload, choice, action }: &SessionSpec,
-) -> Result<Chosen, Refusal> {
+) -> Result<ChosenPod, Refusal> {
     allow(action, &shared.settings)?;
     let blind = |why: Text| {
         Refusal::new(
@@ -52,10 +52,10 @@ pub(crate) fn choose(
         )
     };
     let known = shared.known.lock();
-    let outlook = Outlook::live(&known, &shared.settings);
-    let family = Family::of(&outlook, known.in_sight(workload).map_err(blind)?).map_err(blind)?;
+    let snapshot = ClusterSnapshot::live(&known, &shared.settings);
+    let ctx = WorkloadContext::of(&snapshot, known.visible_workload(workload).map_err(blind)?).map_err(blind)?;
     let whose = format!("{}/{} in {}", workload.namespace, workload.name, shared.settings.location);
-    let mut members = narrowed(members(&family).map_err(blind)?, choice, &whose)?;
+    let mut members = filter_by_choice(members(&ctx).map_err(blind)?, choice, &whose)?;
 
     // Each sort is stable, and the wanted version, or the newest run, is first already.
     match action {
@@ -66,22 +66,26 @@ pub(crate) fn choose(
     }
     let mut obstacle = None;
     for member in &members {
-        match container(&family, member, choice, action) {
+        match container(&ctx, member, choice, action) {
             Ok(container) => {
                 return Ok(chosen(member, container, obstacle.filter(|_| matches!(action, Action::Logs(_)))));
             }
             Err(why) => obstacle = obstacle.or(Some(why)),
         }
     }
-    Err(unfit(obstacle.unwrap_or_else(|| format!("{whose} has no replica"))))
+    Err(no_replica(obstacle.unwrap_or_else(|| format!("{whose} has no replica"))))
 }
 
-fn narrowed<'a>(mut members: Vec<Member<'a>>, choice: &ReplicaChoice, whose: &str) -> Result<Vec<Member<'a>>, Refusal> {
+fn filter_by_choice<'a>(
+    mut members: Vec<WorkloadPod<'a>>,
+    choice: &ReplicaChoice,
+    whose: &str,
+) -> Result<Vec<WorkloadPod<'a>>, Refusal> {
     let lacks = |what: &str, asked: &Text, mut present: Vec<&Text>| {
         present.sort();
         present.dedup();
         let present = if present.is_empty() { "none".to_owned() } else { first_few(present) };
-        unfit(format!("{whose} has no {what} {}; it has {present}", excerpt(asked)))
+        no_replica(format!("{whose} has no {what} {}; it has {present}", excerpt(asked)))
     };
     if let Some(name) = &choice.replica {
         if members.iter().all(|it| it.meta.name != *name) {
@@ -90,7 +94,7 @@ fn narrowed<'a>(mut members: Vec<Member<'a>>, choice: &ReplicaChoice, whose: &st
         members.retain(|it| it.meta.name == *name);
     }
     if let Some(version) = &choice.version {
-        let has_it = |it: &Member<'_>| it.label == *version || it.version == *version;
+        let has_it = |it: &WorkloadPod<'_>| it.label == *version || it.version == *version;
         if !members.iter().any(has_it) {
             let what = if choice.replica.is_some() { "such replica of version" } else { "replica of version" };
             return Err(lacks(what, version, members.iter().map(|it| &it.label).collect()));
@@ -102,8 +106,8 @@ fn narrowed<'a>(mut members: Vec<Member<'a>>, choice: &ReplicaChoice, whose: &st
 
 /// The container to use in a pod, or why the pod is of no use for the action.
 fn container<'a>(
-    family: &Family<'_>,
-    member: &Member<'a>,
+    ctx: &WorkloadContext<'_>,
+    member: &WorkloadPod<'a>,
     choice: &ReplicaChoice,
     action: &Action,
 ) -> Result<&'a PodContainer, String> {
@@ -120,23 +124,27 @@ fn container<'a>(
             .and_then(|problem| named(problem.container.as_ref()?))
             .or_else(|| pod.containers.get(usize::from(pod.default_container?)))
             .or_else(|| {
-                family.template.containers.iter().filter(|it| it.role == Role::Main).find_map(|it| named(&it.name))
+                ctx.template
+                    .containers
+                    .iter()
+                    .filter(|it| it.role == ContainerRole::Main)
+                    .find_map(|it| named(&it.name))
             })
             .or(pod.containers.first())
             .ok_or_else(|| format!("replica {name} has no container"))?,
     };
     let lack = match action {
-        _ if family.is_stranded(pod) => "cannot be reached",
+        _ if ctx.is_on_dead_node(pod) => "cannot be reached",
         Action::Logs(logs) if logs.previous == Some(true) && container.latest_exit().is_none() => {
             return Err(format!("container {} of {name} has no previous run", container.spec.name));
         }
-        Action::Logs(_) if matches!(container.phase, Phase::Waiting(_)) && container.last_exit.is_none() => {
+        Action::Logs(_) if matches!(container.state, ContainerState::Waiting(_)) && container.last_exit.is_none() => {
             "has no log yet"
         }
         Action::Logs(_) => return Ok(container),
         _ if pod.finished => "has ended",
-        Action::Exec(_) if !matches!(container.phase, Phase::Running { .. }) => "is not running",
-        Action::PortForward { .. } | Action::Connection { .. } if !pod.addressed => "has not started",
+        Action::Exec(_) if !matches!(container.state, ContainerState::Running { .. }) => "is not running",
+        Action::PortForward { .. } | Action::Connection { .. } if !pod.has_ip => "has not started",
         _ => return Ok(container),
     };
     let cause = member.problem.as_ref().map(|problem| format!(": {}", problem.message)).unwrap_or_default();
@@ -146,7 +154,7 @@ fn container<'a>(
     })
 }
 
-fn chosen(member: &Member<'_>, container: &PodContainer, passed_over: Option<String>) -> Chosen {
+fn chosen(member: &WorkloadPod<'_>, container: &PodContainer, passed_over: Option<String>) -> ChosenPod {
     let crashed = member.problem.as_ref().is_some_and(|problem| {
         problem.container.as_ref() == Some(&container.spec.name)
             && ![Reason::NOT_READY, Reason::INITIALIZING].contains(&problem.reason)
@@ -160,5 +168,5 @@ fn chosen(member: &Member<'_>, container: &PodContainer, passed_over: Option<Str
         note: passed_over.map(Text::from),
         previous: false,
     };
-    Chosen { picked, owner: member.meta.owner.as_ref().map(|owner| owner.uid.clone()), crashed }
+    ChosenPod { picked, owner: member.meta.owner.as_ref().map(|owner| owner.uid.clone()), crashed }
 }

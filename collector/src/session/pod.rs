@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use crate::cluster::{ApiServer, Response, Retries, Upgrade, get_with_retries};
 use crate::objects::resource::PODS;
 use crate::objects::{Body, Object, Pod};
-use crate::watch::{NO_ANSWER, Status, whole};
+use crate::watch::{NO_ANSWER, Status, read_body};
 
 const ANSWER_DEADLINE: Duration = Duration::from_secs(10);
 /// Someone is waiting, so a request that stays throttled is soon refused.
@@ -32,7 +32,7 @@ fn unreachable(why: &str) -> Refusal {
     Refusal::new(code::LOCATION_UNAVAILABLE, format!("the collector cannot reach its cluster: {why}"))
 }
 
-pub(super) fn broke(why: impl std::fmt::Display) -> Refusal {
+pub(super) fn connection_lost(why: impl std::fmt::Display) -> Refusal {
     Refusal::new(code::LINK_LOST, format!("the collector lost its connection to the replica: {why}"))
 }
 
@@ -48,7 +48,7 @@ impl<'a> PodApi<'a> {
             if response.status != 200 {
                 return Err(self.refused(response, "get on pods").await);
             }
-            whole(response).await.map_err(|_| unreachable(&NO_ANSWER))
+            read_body(response).await.map_err(|_| unreachable(&NO_ANSWER))
         };
         let body = timeout(ANSWER_DEADLINE, reading).await.map_err(|_| unreachable(&NO_ANSWER))??;
         match Object::read(&PODS, &String::from_utf8_lossy(&body)) {
@@ -98,7 +98,7 @@ impl<'a> PodApi<'a> {
 
     async fn refused(&self, response: Response, right: &str) -> Refusal {
         let (name, status) = (&self.name, response.status);
-        let body = whole(response).await.unwrap_or_default();
+        let body = read_body(response).await.unwrap_or_default();
         // A kubelet's answer comes through as plain text.
         let said = match serde_json::from_slice::<Status>(&body) {
             Ok(status) => scrub(&status.message),
@@ -117,8 +117,8 @@ impl<'a> PodApi<'a> {
     /// Tells a quiet replica from a lost cluster. Pings cannot: they queue behind input that a command has yet to read.
     pub(super) async fn check_presence(&self) -> Result<(), Refusal> {
         match timeout(ANSWER_DEADLINE, self.cluster.get("/version")).await {
-            Ok(answer) => answer.map(drop).map_err(broke),
-            Err(_) => Err(broke(NO_ANSWER)),
+            Ok(answer) => answer.map(drop).map_err(connection_lost),
+            Err(_) => Err(connection_lost(NO_ANSWER)),
         }
     }
 
@@ -138,7 +138,7 @@ impl<'a> PodApi<'a> {
                     self.check_presence().await?;
                 }
                 Err(ChannelError::Closed) => return Ok(None),
-                Err(error) => return Err(broke(error)),
+                Err(error) => return Err(connection_lost(error)),
             }
         }
     }

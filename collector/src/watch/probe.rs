@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::calls::{Calls, Fault, NO_STORAGE, Positioned, parse};
-use super::{Discontinuity, NO_ANSWER};
-use crate::clock::Moment;
-use crate::objects::Target;
+use super::client::{ApiClient, ApiError, NO_STORAGE, WithListMeta, parse};
+use super::{ClusterReset, NO_ANSWER};
+use crate::clock::ProofTime;
+use crate::objects::WatchTarget;
 
 /// The API server gives up on its storage after this long, and says so.
 const STORAGE_DEADLINE: Duration = Duration::from_secs(4);
@@ -16,34 +16,34 @@ const DEADLINE: Duration = Duration::from_secs(8);
 pub(super) const RETRY_WITHIN: Duration = Duration::from_secs(4);
 const RETRY: Duration = Duration::from_secs(1);
 
-pub(super) async fn run(calls: Calls<'_>) -> Discontinuity {
-    let mut pace = calls.shared.pace.subscribe();
+pub(super) async fn run(client: ApiClient<'_>) -> ClusterReset {
+    let mut pace = client.shared.pace.subscribe();
     let mut failures = 0_u32;
     loop {
-        let (asked, started) = (Moment::now(), Instant::now());
+        let (asked, started) = (ProofTime::now(), Instant::now());
         let mut wait = *pace.borrow_and_update();
         // After a failure the next resource is tried, in case only this one was withdrawn.
-        let candidate = calls.shared.known.lock().sight.probe_target(failures as usize);
+        let candidate = client.shared.known.lock().health.probe_target(failures as usize);
         match candidate {
             None => wait = wait.min(RETRY),
             Some((target, seen)) => {
-                let outcome = timeout(DEADLINE, probe(calls, &target, seen)).await;
+                let outcome = timeout(DEADLINE, probe(client, &target, seen)).await;
                 let mut retry_after = None;
-                let outcome = match outcome.unwrap_or(Err(Fault::Failed(NO_ANSWER))) {
+                let outcome = match outcome.unwrap_or(Err(ApiError::Failed(NO_ANSWER))) {
                     Ok(()) => Ok(asked),
-                    Err(Fault::Discontinuity(discontinuity)) => return discontinuity,
-                    Err(Fault::Failed(why)) => Err(Some(why)),
-                    Err(Fault::Throttled(why, wait)) => {
+                    Err(ApiError::ClusterReset(reset)) => return reset,
+                    Err(ApiError::Failed(why)) => Err(Some(why)),
+                    Err(ApiError::Throttled(why, wait)) => {
                         retry_after = Some(wait);
                         Err(Some(why))
                     }
-                    Err(Fault::Denied(_) | Fault::Gone) => Err(None),
+                    Err(ApiError::Denied(_) | ApiError::Gone) => Err(None),
                 };
                 failures = if outcome.is_ok() { 0 } else { failures.wrapping_add(1) };
                 if (1..=3).contains(&failures) {
                     wait = wait.min(RETRY);
                 }
-                calls.shared.update(|known| known.sight.probed(outcome));
+                client.shared.update(|known| known.health.probed(outcome));
                 if let Some(wait) = retry_after {
                     sleep(wait).await;
                     continue;
@@ -57,20 +57,20 @@ pub(super) async fn run(calls: Calls<'_>) -> Discontinuity {
     }
 }
 
-async fn probe(calls: Calls<'_>, target: &Target, seen: Option<u64>) -> Result<(), Fault> {
+async fn probe(client: ApiClient<'_>, target: &WatchTarget, seen: Option<u64>) -> Result<(), ApiError> {
     let (path, started) =
         (format!("{}?limit=1&timeout={}s", target.path(), STORAGE_DEADLINE.as_secs()), Instant::now());
-    let body = calls.fetch(&path).await.map_err(|fault| match fault {
+    let body = client.fetch(&path).await.map_err(|fault| match fault {
         // At that deadline the server either answers 504 or hangs up, whichever of its own timers wins.
-        Fault::Failed(why) if why.contains("connection closed") && started.elapsed() >= STORAGE_DEADLINE => {
-            Fault::Failed(NO_STORAGE)
+        ApiError::Failed(why) if why.contains("connection closed") && started.elapsed() >= STORAGE_DEADLINE => {
+            ApiError::Failed(NO_STORAGE)
         }
         other => other,
     })?;
-    let position = parse::<Positioned>(&body)?.metadata.resource_version.parse::<u64>().ok();
+    let resource_version = parse::<WithListMeta>(&body)?.metadata.resource_version.parse::<u64>().ok();
     // A watch from a position that the server has yet to reach ends cleanly, having shown nothing.
-    if position.zip(seen).is_some_and(|(position, seen)| position < seen) {
-        return Err(Fault::Discontinuity(Discontinuity("the cluster's history went backwards, as after a restore")));
+    if resource_version.zip(seen).is_some_and(|(resource_version, seen)| resource_version < seen) {
+        return Err(ApiError::ClusterReset(ClusterReset("the cluster's history went backwards, as after a restore")));
     }
-    calls.identify().await
+    client.identify().await
 }

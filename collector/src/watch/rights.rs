@@ -6,10 +6,10 @@ use std::time::Duration;
 use adsum_model::Text;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::calls::{Calls, Fault, Patience};
+use super::client::{ApiClient, ApiError, RetryPolicy};
 use crate::Settings;
 use crate::cluster::{ApiServer, get_with_retries};
-use crate::objects::Target;
+use crate::objects::WatchTarget;
 use crate::shared::Shared;
 
 const AT_ONCE: usize = 8;
@@ -31,11 +31,11 @@ pub struct Rights {
 }
 
 /// A right that is missing: whether it is required, its verbs and resource, and its namespace.
-type Lack = (bool, String, Option<Text>);
+type MissingRight = (bool, String, Option<Text>);
 
 /// Any answer but a refusal or one of the `good` says nothing of the right.
-async fn is_forbidden(calls: Calls<'_>, path: &str, good: &[u16]) -> Result<bool, Text> {
-    match get_with_retries(calls.cluster, path, RETRY_WITHIN).await?.status {
+async fn is_forbidden(client: ApiClient<'_>, path: &str, good: &[u16]) -> Result<bool, Text> {
+    match get_with_retries(client.cluster, path, RETRY_WITHIN).await?.status {
         403 => Ok(true),
         status if good.contains(&status) => Ok(false),
         status => {
@@ -44,62 +44,62 @@ async fn is_forbidden(calls: Calls<'_>, path: &str, good: &[u16]) -> Result<bool
     }
 }
 
-async fn to_follow(calls: Calls<'_>, target: Target) -> Result<Option<Lack>, Text> {
+async fn missing_watch_right(client: ApiClient<'_>, target: WatchTarget) -> Result<Option<MissingRight>, Text> {
     let resource = target.resource;
-    if resource.custom && matches!(calls.serves(resource).await, Ok(false)) {
+    if resource.custom && matches!(client.serves(resource).await, Ok(false)) {
         return Ok(None);
     }
     let (good, mut verbs) = (if resource.essential { &[200][..] } else { &[200, 404] }, Vec::new());
     for (verb, query) in [("list", "limit=1"), ("watch", "watch=true&timeoutSeconds=1&fieldSelector=metadata.name%3D")]
     {
-        verbs.extend(is_forbidden(calls, &format!("{}?{query}", target.path()), good).await?.then_some(verb));
+        verbs.extend(is_forbidden(client, &format!("{}?{query}", target.path()), good).await?.then_some(verb));
     }
     Ok((!verbs.is_empty())
         .then(|| (resource.essential, format!("{} {resource}", verbs.join(" and ")), target.namespace)))
 }
 
 /// Without `--namespace`, the namespace `default` stands for all.
-async fn for_sessions(calls: Calls<'_>) -> Result<Vec<Lack>, Text> {
-    let Settings { allow_logs, allow_exec, namespaces, .. } = &calls.shared.settings;
+async fn missing_session_rights(client: ApiClient<'_>) -> Result<Vec<MissingRight>, Text> {
+    let Settings { allow_logs, allow_exec, namespaces, .. } = &client.shared.settings;
     let parts = [
         ("", *allow_logs || *allow_exec),
         ("/log", *allow_logs),
         ("/exec", *allow_exec),
         ("/portforward", *allow_exec),
     ];
-    let (namespaces, mut lacks) =
+    let (namespaces, mut missing) =
         (if namespaces.is_empty() { &["default".into()][..] } else { namespaces }, Vec::new());
     for (part, _) in parts.into_iter().filter(|(_, is_allowed)| *is_allowed) {
         for namespace in namespaces {
-            if is_forbidden(calls, &format!("/api/v1/namespaces/{namespace}/pods/{ANY_POD}{part}"), &[200, 400, 404])
+            if is_forbidden(client, &format!("/api/v1/namespaces/{namespace}/pods/{ANY_POD}{part}"), &[200, 400, 404])
                 .await?
             {
                 // An owner may well grant these in only some namespaces.
-                lacks.push((false, format!("get pods{part}"), Some(namespace.clone())));
+                missing.push((false, format!("get pods{part}"), Some(namespace.clone())));
             }
         }
     }
-    Ok(lacks)
+    Ok(missing)
 }
 
 /// The error says why the cluster could not be asked.
 pub async fn try_rights(settings: Settings, cluster: &dyn ApiServer) -> Result<Rights, Text> {
     let shared = Shared::new(settings);
-    let calls = Calls { cluster, shared: &shared, patience: Patience::Within(RETRY_WITHIN) };
-    if let Err(Fault::Failed(why) | Fault::Throttled(why, _)) = calls.identify().await {
+    let client = ApiClient { cluster, shared: &shared, retry: RetryPolicy::Within(RETRY_WITHIN) };
+    if let Err(ApiError::Failed(why) | ApiError::Throttled(why, _)) = client.identify().await {
         return Err(why);
     }
     let (identity, targets, ahead_ms) = {
         let known = shared.known.lock();
-        (known.cluster.clone().unwrap_or_default(), known.sight.targets(), known.clock.ahead_ms())
+        (known.cluster.clone().unwrap_or_default(), known.health.targets(), known.clock.ahead_ms())
     };
-    let trying = stream::iter(targets).map(|target| to_follow(calls, target)).buffered(AT_ONCE);
-    let mut lacks = Vec::from_iter(trying.try_collect::<Vec<_>>().await?.into_iter().flatten());
-    lacks.extend(for_sessions(calls).await?);
-    lacks.extend(identity.uid.is_none().then(|| (false, "get the namespace kube-system".to_owned(), None)));
+    let trying = stream::iter(targets).map(|target| missing_watch_right(client, target)).buffered(AT_ONCE);
+    let mut missing = Vec::from_iter(trying.try_collect::<Vec<_>>().await?.into_iter().flatten());
+    missing.extend(missing_session_rights(client).await?);
+    missing.extend(identity.uid.is_none().then(|| (false, "get the namespace kube-system".to_owned(), None)));
 
     let mut by_right = BTreeMap::<(bool, String), Vec<Text>>::new();
-    for (is_required, right, namespace) in lacks {
+    for (is_required, right, namespace) in missing {
         by_right.entry((is_required, right)).or_default().extend(namespace);
     }
     let mut rights = Rights { version: identity.version, ahead_ms, ..Rights::default() };

@@ -11,31 +11,32 @@ use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 use serde_json::Value;
 
-use self::schema::{Plan, Selectors, Spec, Status, Step};
+use self::schema::{BlueGreenStatus, RolloutStrategy, Spec, Status, Step};
 use super::deployment::{self, DEPLOYMENTS};
-use super::lineup::Tally;
-use super::{Family, Lineup, Workload, WorkloadKind, refusals};
+use super::version_set::ControllerCounts;
+use super::{VersionSet, Workload, WorkloadContext, WorkloadKind, refusals};
 use crate::index::Index;
 use crate::objects::resource::{PODS, REPLICA_SETS};
 use crate::objects::{
-    Api, Body, Cause, Condition, Counts, Fingerprint, Object, Parts, Read, Refusal, Resource, Template,
+    Api, Body, Condition, CreateFailure, EventCause, Fingerprint, Object, RawObject, ReadResult, ReplicaCounts,
+    Resource, Template,
 };
-use crate::objects::{fingerprint, parse, without_values};
-use crate::observe::Outlook;
+use crate::objects::{fingerprint, parse, without_rejected_value};
+use crate::observe::ClusterSnapshot;
 
 static ROLLOUTS: Api = Api::new("argoproj.io/v1alpha1", "rollouts", "Rollout", read)
     .custom()
     .workloads("Rollout", &[&REPLICA_SETS, &PODS])
-    .claiming(only_lends_its_template);
+    .claiming(is_template_source);
 pub(super) static RESOURCES: [Resource; 1] = [&ROLLOUTS];
 
 /// An Event that keeps being earned is written at least this often.
 const EVENT_INTERVAL: Duration = Duration::from_secs(360);
 
 /// While a Deployment that `workloadRef` names still wants pods, as in a migration, it keeps its record.
-fn only_lends_its_template(outlook: &Outlook<'_>, other: &Object) -> bool {
+fn is_template_source(snapshot: &ClusterSnapshot<'_>, other: &Object) -> bool {
     matches!(&other.body, Body::Workload(workload) if workload.scaled_to_zero)
-        && outlook.index.referring_to(&other.place()).any(|referrer| referrer.resource == &ROLLOUTS)
+        && snapshot.index.referring_to(&other.object_ref()).any(|referrer| referrer.resource == &ROLLOUTS)
 }
 
 #[derive(Debug)]
@@ -44,10 +45,10 @@ struct Rollout {
     paused: bool,
     observed: bool,
     /// The generation of its `workloadRef`, as the controller last copied it.
-    lender_generation: Option<u64>,
+    source_generation: Option<u64>,
     revision: u64,
     fingerprint: Fingerprint,
-    plan: Plan,
+    strategy: RolloutStrategy,
     status: Status,
 }
 
@@ -55,10 +56,10 @@ fn number(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| value.as_str()?.parse().ok())
 }
 
-fn read(json: &str) -> Read {
-    let Parts { mut metadata, spec, mut status } = parse::<Parts<Spec, Status>>(json)?;
-    if let Some(lender) = spec.workload_ref.filter(|lender| lender.kind == "Deployment") {
-        metadata.refer_to(&DEPLOYMENTS, None, lender.name);
+fn read(json: &str) -> ReadResult {
+    let RawObject { mut metadata, spec, mut status } = parse::<RawObject<Spec, Status>>(json)?;
+    if let Some(template_source) = spec.workload_ref.filter(|template_source| template_source.kind == "Deployment") {
+        metadata.refer_to(&DEPLOYMENTS, None, template_source.name);
     }
     // An analysis quotes its provider's errors, which may hold a token.
     for message in status.conditions.iter_mut().map(|it| &mut it.message).chain([&mut status.message]) {
@@ -78,10 +79,10 @@ fn read(json: &str) -> Read {
         desired: spec.replicas.unwrap_or(1),
         paused: spec.paused,
         observed,
-        lender_generation: metadata.annotations.workload_generation.as_ref().and_then(|it| it.parse().ok()),
+        source_generation: metadata.annotations.workload_generation.as_ref().and_then(|it| it.parse().ok()),
         revision: metadata.annotations.revision(),
         fingerprint: fingerprint(json)?,
-        plan: spec.strategy,
+        strategy: spec.strategy,
         status,
     };
     let workload = Workload::new(&metadata, spec.template, spec.min_ready_seconds, rollout);
@@ -92,90 +93,94 @@ fn read(json: &str) -> Read {
 impl WorkloadKind for Rollout {
     /// `workloadRef` may name a PodTemplate or a ReplicaSet, and neither is kept.
     fn copy_of_template<'a>(&self, index: &'a Index, own: &Object) -> Option<&'a Template> {
-        let is_current = self.has_seen(self.lender_generation) && self.set_refusal().is_none();
+        let is_current = self.has_seen(self.source_generation) && self.set_refusal().is_none();
         index.owned_by(own).find_map(|object| match &object.body {
             Body::Revision(set) if is_current && set.hash == self.status.current_pod_hash => {
-                set.of_rollout.as_ref().map(|copy| &copy.template)
+                set.template_copy.as_ref().map(|copy| &copy.template)
             }
             _ => None,
         })
     }
 
-    fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
+    fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {
         let status = &self.status;
-        let lender = Workload::lender(family.index, family.object).map(|it| it.generation).or(self.lender_generation);
-        let sets = family.owned(family.object)?.revisions;
-        let generations_seen = self.observed && self.has_seen(lender);
-        let template_seen = self.has_seen(lender) && !self.has_stale_hash(family, &sets);
+        let template_source =
+            Workload::template_source(ctx.index, ctx.object).map(|it| it.generation).or(self.source_generation);
+        let sets = ctx.owned(ctx.object)?.revisions;
+        let generations_seen = self.observed && self.has_seen(template_source);
+        let template_seen = self.has_seen(template_source) && !self.has_stale_hash(ctx, &sets);
         let observed = self.observed && template_seen;
         // An edit that only scales leaves all that the status says of the rollout true.
-        let current = observed || (template_seen && family.workload.wanted_hash.is_some());
-        let all =
-            Counts { active: status.replicas, ready: status.ready_replicas, available: status.available_replicas };
-        let tally = Tally { observed: current, all, updated: status.updated_replicas };
+        let current = observed || (template_seen && ctx.workload.wanted_hash.is_some());
+        let all = ReplicaCounts {
+            active: status.replicas,
+            ready: status.ready_replicas,
+            available: status.available_replicas,
+        };
+        let reported = ControllerCounts { observed: current, all, updated: status.updated_replicas };
 
-        let wanted = match family.workload.wanted_hash.as_ref().filter(|_| template_seen) {
+        let wanted = match ctx.workload.wanted_hash.as_ref().filter(|_| template_seen) {
             Some(hash) => sets.iter().position(|(_, set)| set.hash == *hash),
             None => sets.iter().position(|(_, set)| {
-                let copy = set.of_rollout.as_ref().map(|copy| copy.template.digest);
-                set.template.digest == family.template.digest || copy == Some(family.template.digest)
+                let copy = set.template_copy.as_ref().map(|copy| copy.template.digest);
+                set.template.digest == ctx.template.digest || copy == Some(ctx.template.digest)
             }),
         };
-        let lineup = Lineup::new(family, deployment::cohorts(family, &sets)?, wanted);
-        let mut lineup = lineup.counted(family, Some(self.desired), tally);
+        let versions = VersionSet::new(ctx, deployment::pods_by_set(ctx, &sets)?, wanted);
+        let mut versions = versions.with_counts(ctx, Some(self.desired), reported);
         if sets.is_empty() && status.replicas > 0 {
-            lineup = lineup.without_pods(tally);
+            versions = versions.without_pods(reported);
         }
-        lineup.controller.observed = observed;
+        versions.controller.observed = observed;
         if wanted.is_none() && current && !status.current_pod_hash.is_empty() {
-            lineup.wanted.hash = status.current_pod_hash.clone();
-            lineup.wanted.name = scrub(&format!("{}-{}", family.object.meta.name, status.current_pod_hash));
-            lineup.wanted.revision = lineup.wanted.revision.max(self.revision);
+            versions.wanted.hash = status.current_pod_hash.clone();
+            versions.wanted.name = scrub(&format!("{}-{}", ctx.object.meta.name, status.current_pod_hash));
+            versions.wanted.revision = versions.wanted.revision.max(self.revision);
         }
 
-        let promoted = self.is_promoted(&lineup.wanted.hash);
-        let half_rolled = lineup.outdated() > 0 && lineup.wanted.is_short_of(self.desired);
-        lineup.paused = self.paused;
-        lineup.strategy = self.strategy(current, promoted);
-        self.cast_roles(&mut lineup, promoted);
+        let promoted = self.is_promoted(&versions.wanted.hash);
+        let half_rolled = versions.outdated() > 0 && versions.wanted.is_short_of(self.desired);
+        versions.paused = self.paused;
+        versions.strategy = self.reported_strategy(current, promoted);
+        self.assign_roles(&mut versions, promoted);
         if current && !promoted {
-            (lineup.hold, lineup.pending) = match self.wait(lineup.strategy.as_ref()) {
+            (versions.hold, versions.pending) = match self.promotion_hold(versions.strategy.as_ref()) {
                 hold if hold.reason == Reason::AWAITING_STEP => (None, Some(hold)),
                 hold => (Some(hold), None),
             };
         } else if current && (self.says_paused() || (self.paused && half_rolled)) {
-            lineup.hold = Some(Hold { reason: Reason::PAUSED, message: "rollout paused".into() });
+            versions.hold = Some(Hold { reason: Reason::PAUSED, message: "rollout paused".into() });
         }
         // The first version is the stable one from its start, and each later one only once it has been whole.
-        let was_whole =
-            status.phase == "Healthy" || (lineup.wanted.revision > 1 && lineup.wanted.hash == status.stable);
-        lineup.controller.rolled_out = promoted
+        let was_complete =
+            status.phase == "Healthy" || (versions.wanted.revision > 1 && versions.wanted.hash == status.stable);
+        versions.controller.rolled_out = promoted
             && template_seen
-            && ((was_whole && lineup.wanted.ready_count() > 0)
-                || deployment::rolled_out(&status.conditions, &lineup, family));
+            && ((was_complete && versions.wanted.ready_count() > 0)
+                || deployment::rolled_out(&status.conditions, &versions, ctx));
 
-        let refusal = wanted.and_then(|position| refusals::of_replica_set(family, sets[position], &lineup.wanted));
-        let refusal = refusal.or_else(|| self.own_refusal(&lineup).filter(|_| generations_seen));
+        let refusal = wanted.and_then(|position| refusals::of_replica_set(ctx, sets[position], &versions.wanted));
+        let refusal = refusal.or_else(|| self.own_refusal(&versions).filter(|_| generations_seen));
         // Argo's deadline runs on while it waits out scaleDownDelaySeconds.
-        let is_done = promoted && !lineup.counts_only && lineup.wanted.ready_count() >= self.desired;
-        lineup.problem = self
-            .stop()
+        let is_done = promoted && !versions.counts_only && versions.wanted.ready_count() >= self.desired;
+        versions.problem = self
+            .invalid_or_aborted()
             .filter(|stop| current || (generations_seen && stop.reason == Reason::INVALID_SPEC))
-            .or_else(|| refusal.map(|why| lineup.refused(family, &why, !promoted)))
-            .or_else(|| deployment::timed_out(&status.conditions, &lineup, family))
+            .or_else(|| refusal.map(|why| versions.refused(ctx, &why, !promoted)))
+            .or_else(|| deployment::timed_out(&status.conditions, &versions, ctx))
             .or_else(|| {
                 self.degradation().filter(|it| current && !(is_done && it.reason == Reason::DEADLINE_EXCEEDED))
             });
-        lineup.notes.extend(routing_error(family));
-        Ok(lineup)
+        versions.notes.extend(routing_error(ctx));
+        Ok(versions)
     }
 }
 
 /// The controller stops at this error before it writes a status, so only an Event tells.
-fn routing_error(family: &Family<'_>) -> Option<Text> {
-    let events = family.index.warnings(&family.object.place(), &family.object.meta.uid);
+fn routing_error(ctx: &WorkloadContext<'_>) -> Option<Text> {
+    let events = ctx.index.events_for(&ctx.object.object_ref(), &ctx.object.meta.uid);
     events.into_iter().find_map(|event| match &event.cause {
-        Cause::TrafficRouting(why) if !family.time.ended(event.last_seen + EVENT_INTERVAL) => {
+        EventCause::TrafficRouting(why) if !ctx.time.has_passed(event.last_seen + EVENT_INTERVAL) => {
             Some(format!("its controller cannot route its traffic: {why}").into())
         }
         _ => None,
@@ -184,19 +189,19 @@ fn routing_error(family: &Family<'_>) -> Option<Text> {
 
 impl Rollout {
     /// Whether the controller has acted on this generation of its `workloadRef`.
-    fn has_seen(&self, lender_generation: Option<u64>) -> bool {
-        number(&self.status.workload_observed_generation).is_none_or(|seen| Some(seen) >= lender_generation)
+    fn has_seen(&self, source_generation: Option<u64>) -> bool {
+        number(&self.status.workload_observed_generation).is_none_or(|seen| Some(seen) >= source_generation)
     }
 
     /// The ReplicaSet itself was refused, or it is not to be seen and its pods were.
-    fn own_refusal(&self, lineup: &Lineup<'_>) -> Option<Refusal> {
+    fn own_refusal(&self, versions: &VersionSet<'_>) -> Option<CreateFailure> {
         let of_pods = Condition::find(&self.status.conditions, "ReplicaFailure")
-            .filter(|it| it.reason == "FailedCreate" && it.status == "True" && lineup.counts_only);
-        self.set_refusal().filter(|_| lineup.wanted.created.is_none()).or(of_pods.map(Refusal::of))
+            .filter(|it| it.reason == "FailedCreate" && it.status == "True" && versions.counts_only);
+        self.set_refusal().filter(|_| versions.wanted.created.is_none()).or(of_pods.map(CreateFailure::of))
     }
 
     fn steps(&self) -> &[Step] {
-        self.plan.canary.as_ref().map_or(&[], |canary| &canary.steps)
+        self.strategy.canary.as_ref().map_or(&[], |canary| &canary.steps)
     }
 
     fn step_index(&self) -> usize {
@@ -210,7 +215,7 @@ impl Rollout {
     /// Its phase goes back to Progressing whenever it is scaled, so only Healthy says anything.
     fn is_promoted(&self, hash: &Text) -> bool {
         let Status { stable, blue_green, phase, abort, .. } = &self.status;
-        let active = self.plan.blue_green.is_none() || blue_green.active_selector == *hash;
+        let active = self.strategy.blue_green.is_none() || blue_green.active_selector == *hash;
         let settled = if stable.is_empty() { self.step_index() == self.steps().len() } else { stable == hash };
         !abort
             && !hash.is_empty()
@@ -228,9 +233,9 @@ impl Rollout {
         if self.status.abort { 0 } else { weight.min(100) as u8 }
     }
 
-    fn strategy(&self, observed: bool, promoted: bool) -> Option<Strategy> {
-        if self.plan.canary.is_none() {
-            return self.plan.blue_green.as_ref().map(|_| Strategy::named("BlueGreen"));
+    fn reported_strategy(&self, observed: bool, promoted: bool) -> Option<Strategy> {
+        if self.strategy.canary.is_none() {
+            return self.strategy.blue_green.as_ref().map(|_| Strategy::named("BlueGreen"));
         }
         let steps = u16::try_from(self.steps().len()).ok().filter(|steps| *steps > 0);
         let (step, weight) = match (promoted, observed) {
@@ -241,39 +246,39 @@ impl Rollout {
         Some(Strategy { step: steps.and(step), steps, weight: steps.map(|_| weight), ..Strategy::named("Canary") })
     }
 
-    fn cast_roles(&self, lineup: &mut Lineup<'_>, promoted: bool) {
-        let Status { stable, blue_green: Selectors { active_selector }, .. } = &self.status;
+    fn assign_roles(&self, versions: &mut VersionSet<'_>, promoted: bool) {
+        let Status { stable, blue_green: BlueGreenStatus { active_selector }, .. } = &self.status;
         let stable = if stable.is_empty() { active_selector } else { stable };
-        let (on_trial, share) = match &self.plan.blue_green {
-            Some(_) => (VersionRole::Preview, Some(if *active_selector == lineup.wanted.hash { 100 } else { 0 })),
+        let (unpromoted, share) = match &self.strategy.blue_green {
+            Some(_) => (VersionRole::Preview, Some(if *active_selector == versions.wanted.hash { 100 } else { 0 })),
             None => {
-                let weight = lineup.strategy.as_ref().and_then(|strategy| strategy.weight);
-                (VersionRole::Canary, weight.map(|weight| if lineup.wanted.ready_count() > 0 { weight } else { 0 }))
+                let weight = versions.strategy.as_ref().and_then(|strategy| strategy.weight);
+                (VersionRole::Canary, weight.map(|weight| if versions.wanted.ready_count() > 0 { weight } else { 0 }))
             }
         };
-        lineup.wanted.role = Some(if promoted { VersionRole::Stable } else { on_trial });
+        versions.wanted.role = Some(if promoted { VersionRole::Stable } else { unpromoted });
         if !promoted {
-            lineup.wanted.traffic = share;
+            versions.wanted.traffic = share;
             // Counts alone do not say which set the earlier replicas are of.
             let is_stable = |hash: &Text| hash == stable || hash.is_empty();
-            for cohort in lineup.previous.iter_mut().filter(|cohort| is_stable(&cohort.hash)) {
-                (cohort.role, cohort.traffic) = (Some(VersionRole::Stable), share.map(|share| 100 - share));
+            for version in versions.previous.iter_mut().filter(|version| is_stable(&version.hash)) {
+                (version.role, version.traffic) = (Some(VersionRole::Stable), share.map(|share| 100 - share));
             }
         }
     }
 
     /// What a version that is not promoted waits for.
-    fn wait(&self, strategy: Option<&Strategy>) -> Hold {
+    fn promotion_hold(&self, strategy: Option<&Strategy>) -> Hold {
         let paused_for = |word: &str| self.status.pause_conditions.iter().any(|pause| pause.reason.starts_with(word));
         let pause = self.steps().get(self.step_index()).and_then(|step| step.pause.as_ref());
         let duration = pause.and_then(|pause| pause.duration.as_ref()).map(|it| match it.as_str() {
             Some(text) if text.parse::<u64>().is_err() => scrub(text).to_string(),
             _ => format!("{}s", number(it).unwrap_or(0)),
         });
-        let promotion = self.plan.blue_green.as_ref().filter(|it| it.auto_promotion_enabled != Some(false));
+        let promotion = self.strategy.blue_green.as_ref().filter(|it| it.auto_promotion_enabled != Some(false));
         let promotion = promotion.map(|it| format!("{}s", it.auto_promotion_seconds)).filter(|it| it != "0s");
-        let switched =
-            self.plan.blue_green.is_some() && self.status.blue_green.active_selector == self.status.current_pod_hash;
+        let switched = self.strategy.blue_green.is_some()
+            && self.status.blue_green.active_selector == self.status.current_pod_hash;
         let (reason, what) = match duration.or(promotion) {
             _ if self.paused => (Reason::PAUSED, ": rollout paused".to_owned()),
             _ if paused_for("Inconclusive") => {
@@ -289,16 +294,16 @@ impl Rollout {
             Some(&Strategy { step: Some(done), steps: Some(steps), weight: Some(weight), .. }) => {
                 format!("canary at step {done} of {steps} with a weight of {weight}%")
             }
-            _ if self.plan.blue_green.is_some() => "preview".to_owned(),
+            _ if self.strategy.blue_green.is_some() => "preview".to_owned(),
             _ => "canary".to_owned(),
         };
         Hold { reason, message: format!("{stage}{what}").into() }
     }
 
-    fn stop(&self) -> Option<Problem> {
+    fn invalid_or_aborted(&self) -> Option<Problem> {
         let Status { conditions, message, abort, .. } = &self.status;
         if let Some(invalid) = Condition::find(conditions, "InvalidSpec").filter(|it| it.status == "True") {
-            let message = format!("the controller rejects the spec: {}", without_values(&invalid.message));
+            let message = format!("the controller rejects the spec: {}", without_rejected_value(&invalid.message));
             return Some(Problem::new(Reason::INVALID_SPEC, message, true));
         }
         let aborted = Condition::find(conditions, "Progressing").filter(|it| it.reason == "RolloutAborted");
@@ -321,7 +326,7 @@ impl Rollout {
             _ => Reason::CONTROLLER_FAILURE,
         };
         (phase == "Degraded" && !elsewhere).then(|| {
-            Problem::new(reason, format!("its controller calls it degraded: {}", without_values(message)), true)
+            Problem::new(reason, format!("its controller calls it degraded: {}", without_rejected_value(message)), true)
         })
     }
 }

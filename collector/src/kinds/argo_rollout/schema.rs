@@ -14,22 +14,22 @@ pub(super) struct Spec {
     pub(super) min_ready_seconds: u32,
     pub(super) progress_deadline_seconds: Option<u32>,
     #[serde(deserialize_with = "nullable")]
-    pub(super) strategy: Plan,
-    pub(super) workload_ref: Option<Lender>,
+    pub(super) strategy: RolloutStrategy,
+    pub(super) workload_ref: Option<WorkloadRef>,
     #[serde(deserialize_with = "nullable")]
     pub(super) template: Template,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Lender {
+pub(super) struct WorkloadRef {
     pub(super) kind: Text,
     pub(super) name: Text,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Plan {
+pub(super) struct RolloutStrategy {
     pub(super) canary: Option<Canary>,
     pub(super) blue_green: Option<BlueGreen>,
 }
@@ -83,7 +83,7 @@ pub(super) struct Status {
     #[serde(deserialize_with = "nullable")]
     pub(super) canary: CanaryStatus,
     #[serde(deserialize_with = "nullable")]
-    pub(super) blue_green: Selectors,
+    pub(super) blue_green: BlueGreenStatus,
     #[serde(deserialize_with = "nullable")]
     pub(super) pause_conditions: Vec<Condition>,
     #[serde(deserialize_with = "nullable")]
@@ -113,6 +113,6 @@ pub(super) struct Weight {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Selectors {
+pub(super) struct BlueGreenStatus {
     pub(super) active_selector: Text,
 }

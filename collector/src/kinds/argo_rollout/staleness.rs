@@ -8,37 +8,37 @@ use std::time::Duration;
 use adsum_model::image::ImageReference;
 
 use super::Rollout;
-use crate::kinds::{Family, Workload};
-use crate::objects::{Condition, Object, Refusal, Revision, Template};
+use crate::kinds::{Workload, WorkloadContext};
+use crate::objects::{Condition, CreateFailure, Object, Revision, Template};
 
 /// After this, a set that differs from the template in other than its images is taken to have been changed by a webhook.
 const NEXT_RECONCILE: Duration = Duration::from_secs(60);
 
 impl Rollout {
     /// Why the ReplicaSet itself cannot be created.
-    pub(super) fn set_refusal(&self) -> Option<Refusal> {
+    pub(super) fn set_refusal(&self) -> Option<CreateFailure> {
         let progressing = Condition::find(&self.status.conditions, "Progressing");
-        progressing.filter(|it| it.reason == "ReplicaSetCreateError").map(Refusal::of)
+        progressing.filter(|it| it.reason == "ReplicaSetCreateError").map(CreateFailure::of)
     }
 
     /// Whether `currentPodHash` is that of an earlier template.
-    pub(super) fn has_stale_hash(&self, family: &Family<'_>, sets: &[(&Object, &Revision)]) -> bool {
-        let (workload, hash) = (family.workload, &self.status.current_pod_hash);
+    pub(super) fn has_stale_hash(&self, ctx: &WorkloadContext<'_>, sets: &[(&Object, &Revision)]) -> bool {
+        let (workload, hash) = (ctx.workload, &self.status.current_pod_hash);
         let named = sets.iter().map(|(_, set)| set).find(|set| set.hash == *hash);
-        if named.is_some_and(|set| set.template.digest == family.template.digest) {
+        if named.is_some_and(|set| set.template.digest == ctx.template.digest) {
             return false;
         }
         if self.set_refusal().is_some() {
             return true;
         }
         let Some(set) = named else { return false };
-        if !has_versions_of(&set.template, family.template) {
+        if !has_versions_of(&set.template, ctx.template) {
             return true;
         }
-        let differs = set.of_rollout.as_ref().is_some_and(|copy| !self.fingerprint.is_within(&copy.fingerprint));
-        let source = Workload::lender(family.index, family.object).unwrap_or(workload);
+        let differs = set.template_copy.as_ref().is_some_and(|copy| !self.fingerprint.is_within(&copy.fingerprint));
+        let source = Workload::template_source(ctx.index, ctx.object).unwrap_or(workload);
         let is_recent =
-            || source.template_edited.or(source.last_edit).map(|it| !family.time.ended(it + NEXT_RECONCILE));
+            || source.template_edited.or(source.last_edit).map(|it| !ctx.time.has_passed(it + NEXT_RECONCILE));
         // What an edit only takes away leaves no difference to find, so it has to have been seen.
         (differs && is_recent() != Some(false)) || (workload.is_superseded(hash) && is_recent() == Some(true))
     }

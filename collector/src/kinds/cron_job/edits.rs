@@ -14,13 +14,13 @@ use crate::objects::nullable;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Writes {
+pub(super) struct ManagedFields {
     #[serde(deserialize_with = "nullable")]
-    managed_fields: Vec<Write>,
+    managed_fields: Vec<FieldManager>,
 }
 
 #[derive(Deserialize)]
-struct Write {
+struct FieldManager {
     time: Option<Timestamp>,
     subresource: Option<IgnoredAny>,
     #[serde(rename = "fieldsV1")]
@@ -43,9 +43,9 @@ struct SpecFields {
     suspend: Option<IgnoredAny>,
 }
 
-impl Writes {
+impl ManagedFields {
     /// The last edit by a writer that owns the schedule, its zone or `suspend`.
-    pub(super) fn of_schedule(&self) -> Option<Timestamp> {
+    pub(super) fn last_schedule_write(&self) -> Option<Timestamp> {
         let owns = |it: &SpecFields| it.schedule.is_some() || it.time_zone.is_some() || it.suspend.is_some();
         let edits = self.managed_fields.iter().filter(|write| write.subresource.is_none());
         edits
@@ -54,7 +54,7 @@ impl Writes {
             .max()
     }
 
-    pub(super) fn of_status(&self) -> Option<Timestamp> {
+    pub(super) fn last_status_write(&self) -> Option<Timestamp> {
         self.managed_fields.iter().filter(|write| write.subresource.is_some()).filter_map(|write| write.time).max()
     }
 }

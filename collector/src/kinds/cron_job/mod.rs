@@ -16,11 +16,11 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
 pub(super) use self::edits::ScheduleEdits;
-use self::edits::{Edit, Writes};
+use self::edits::{Edit, ManagedFields};
 use self::timing::Timing;
-use super::{Cohort, Family, Lineup, Workload, WorkloadKind, refusal};
+use super::{VersionPods, VersionSet, Workload, WorkloadContext, WorkloadKind, refusal};
 use crate::objects::resource::{JOBS, PODS};
-use crate::objects::{Api, Body, Job, Object, Parts, Read, Resource, Template, nullable, parse};
+use crate::objects::{Api, Body, Job, Object, RawObject, ReadResult, Resource, Template, nullable, parse};
 use crate::observe::runs;
 
 static CRON_JOBS: Api = Api::new("batch/v1", "cronjobs", "CronJob", read).workloads("CronJob", &[&JOBS, &PODS]);
@@ -38,7 +38,7 @@ struct Spec {
     suspend: Option<bool>,
     starting_deadline_seconds: Option<u64>,
     successful_jobs_history_limit: Option<u32>,
-    job_template: Parts<JobSpec, serde::de::IgnoredAny>,
+    job_template: RawObject<JobSpec, serde::de::IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,14 +52,14 @@ struct JobSpec {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     #[serde(deserialize_with = "nullable")]
-    active: Vec<Active>,
+    active: Vec<ActiveJob>,
     last_schedule_time: Option<Timestamp>,
     last_successful_time: Option<Timestamp>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-struct Active {
+struct ActiveJob {
     name: Text,
 }
 
@@ -77,9 +77,9 @@ struct CronJob {
 }
 
 #[derive(Deserialize)]
-struct Written {
+struct WithManagedFields {
     #[serde(default)]
-    metadata: Writes,
+    metadata: ManagedFields,
 }
 
 struct OwnedJob<'a> {
@@ -94,29 +94,29 @@ impl OwnedJob<'_> {
         self.object.meta.created.unwrap_or_default()
     }
 
-    fn is_under_way(&self) -> bool {
+    fn is_running(&self) -> bool {
         self.job.end.is_none() && !self.gone && !self.object.meta.deleted
     }
 }
 
-fn read(json: &str) -> Read {
-    let Parts { metadata, spec, status } = parse::<Parts<Spec, Status>>(json)?;
+fn read(json: &str) -> ReadResult {
+    let RawObject { metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let (fewest, most) = (i64::from(*HISTORY_LIMITS.start()), i64::from(*HISTORY_LIMITS.end()));
     let limit = metadata.annotations.history_limit.as_ref().map(|limit| limit.trim().parse::<i64>().ok());
     let job = spec.job_template.spec;
-    let (writes, suspended) = (parse::<Written>(json)?.metadata, spec.suspend == Some(true));
+    let (writes, suspended) = (parse::<WithManagedFields>(json)?.metadata, spec.suspend == Some(true));
     let edits = ScheduleEdits {
         digest: Digest::of(format!("{:?}", (&spec.schedule, &spec.time_zone, suspended)).as_bytes()),
         last: match metadata.generation {
             1 => Edit::None,
-            _ => Edit::Earlier { at: writes.of_schedule(), template: job.template.digest },
+            _ => Edit::Earlier { at: writes.last_schedule_write(), template: job.template.digest },
         },
         first_seen_run: status.last_schedule_time,
     };
     let cron = CronJob {
         pattern: spec.schedule.as_str().into(),
         starting_deadline: spec.starting_deadline_seconds.map(Duration::from_secs),
-        status_written: writes.of_status(),
+        status_written: writes.last_status_write(),
         schedule: Schedule {
             cron: scrub(&spec.schedule),
             time_zone: spec.time_zone.as_deref().map(scrub),
@@ -134,10 +134,10 @@ fn read(json: &str) -> Read {
 }
 
 impl WorkloadKind for CronJob {
-    fn line_up<'a>(&self, family: &Family<'a>) -> Result<Lineup<'a>, Text> {
-        let present = family.index.owned_by(family.object).map(|job| (job, false));
+    fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {
+        let present = ctx.index.owned_by(ctx.object).map(|job| (job, false));
         let mut jobs = Vec::new();
-        for (object, gone) in present.chain(family.index.once_owned_by(family.object).map(|job| (job, true))) {
+        for (object, gone) in present.chain(ctx.index.deleted_children(ctx.object).map(|job| (job, true))) {
             match &object.body {
                 Body::Job(job) => jobs.push(OwnedJob { object, job, gone }),
                 Body::Unreadable(why) => return Err(why.clone()),
@@ -149,23 +149,26 @@ impl WorkloadKind for CronJob {
         });
 
         // The wanted version comes first, and an earlier one is named after its newest unfinished Job.
-        let wanted = Cohort { name: family.object.meta.name.clone(), ..Cohort::default() };
-        let mut cohorts = vec![(Some(family.template.digest), wanted)];
+        let wanted = VersionPods { name: ctx.object.meta.name.clone(), ..VersionPods::default() };
+        let mut by_version = vec![(Some(ctx.template.digest), wanted)];
         let mut cron = Cron { schedule: self.schedule.clone(), ..Cron::default() };
         let (mut finished, mut unfinished) = (0, 0);
         let usual_limit = timing::usual_limit(&jobs);
         for &OwnedJob { object, job, gone } in &jobs {
-            let pods = family.owned(object)?.pods;
-            let run = runs::summarise(family, object, job, &pods, gone, usual_limit);
+            let pods = ctx.owned(object)?.pods;
+            let run = runs::summarise(ctx, object, job, &pods, gone, usual_limit);
             if !run.status.is_finished() {
                 let position =
-                    cohorts.iter().position(|(template, _)| *template == run.template).unwrap_or_else(|| {
-                        let cohort =
-                            Cohort { name: run.name.clone(), template: Some(&job.template), ..Cohort::default() };
-                        cohorts.push((run.template, cohort));
-                        cohorts.len() - 1
+                    by_version.iter().position(|(template, _)| *template == run.template).unwrap_or_else(|| {
+                        let version = VersionPods {
+                            name: run.name.clone(),
+                            template: Some(&job.template),
+                            ..VersionPods::default()
+                        };
+                        by_version.push((run.template, version));
+                        by_version.len() - 1
                     });
-                cohorts[position].1.pods.extend(pods.into_iter().filter(|(_, pod)| !pod.finished));
+                by_version[position].1.pods.extend(pods.into_iter().filter(|(_, pod)| !pod.finished));
             }
             let (taken, room) = match run.status.is_finished() {
                 true => (&mut finished, usize::from(self.schedule.history_limit)),
@@ -178,72 +181,66 @@ impl WorkloadKind for CronJob {
         }
         cron.unlisted = unfinished.saturating_sub(MAX_UNFINISHED_RUNS) as u32;
 
-        let namespace = &family.object.meta.namespace;
-        let counts_only = family.outlook.is_saved() && jobs.is_empty() && !family.outlook.sees(&JOBS, namespace);
+        let namespace = &ctx.object.meta.namespace;
+        let counts_only = ctx.snapshot.is_saved() && jobs.is_empty() && !ctx.snapshot.sees(&JOBS, namespace);
         if jobs.iter().all(|it| it.job.manual || it.object.meta.created < self.status.last_schedule_time) {
             cron.runs.extend(
-                self.last_scheduled_run(family, counts_only)
+                self.last_scheduled_run(ctx, counts_only)
                     .filter(|run| jobs.iter().all(|it| it.object.meta.name != run.name)),
             );
             cron.runs.sort_by_key(|run| Reverse(run.started));
         }
 
-        let mut lineup = Lineup::new(family, cohorts.into_iter().map(|(_, cohort)| cohort).collect(), Some(0));
-        lineup.controller.observed = true;
-        lineup.counts_only = counts_only;
+        let mut versions = VersionSet::new(ctx, by_version.into_iter().map(|(_, version)| version).collect(), Some(0));
+        versions.controller.observed = true;
+        versions.counts_only = counts_only;
         let made = jobs.iter().filter_map(|it| it.object.meta.created).max();
-        let since = [made, self.status.last_schedule_time, family.workload.template_edited].into_iter().flatten().max();
-        lineup.problem = refusal(family.index, family.object, &[], since.map(|since| since + Duration::from_secs(1)))
+        let since = [made, self.status.last_schedule_time, ctx.workload.template_edited].into_iter().flatten().max();
+        versions.problem = refusal(ctx.index, ctx.object, &[], since.map(|since| since + Duration::from_secs(1)))
             .map(|it| Problem::new(Reason::PODS_REFUSED, format!("its Jobs are refused: {}", it.why), true));
-        if unfinished > 0 && !family.outlook.sees(&PODS, namespace) {
-            lineup.notes.push(Text::new_static("no pods seen: its unfinished runs may be stuck"));
+        if unfinished > 0 && !ctx.snapshot.sees(&PODS, namespace) {
+            versions.notes.push(Text::new_static("no pods seen: its unfinished runs may be stuck"));
         }
-        if !family.workload.suspended && !family.object.meta.deleted {
-            let fault = match Timing::new(self, family, &jobs) {
+        if !ctx.workload.suspended && !ctx.object.meta.deleted {
+            let fault = match Timing::new(self, ctx, &jobs) {
                 Ok(timing) => {
-                    lineup.next_run = Some(timing.next_run());
+                    versions.next_run = Some(timing.next_run());
                     timing.fault(&cron.runs)
                 }
-                Err(why) => {
-                    timing::rejection(family, self.status.last_schedule_time.unwrap_or_default()).or_else(|| {
-                        Some(Problem::new(
-                            Reason::SCHEDULE_UNREADABLE,
-                            format!("{why}, so a missed run cannot be told"),
-                            false,
-                        ))
-                    })
-                }
+                Err(why) => timing::rejection(ctx, self.status.last_schedule_time.unwrap_or_default()).or_else(|| {
+                    Some(Problem::new(
+                        Reason::SCHEDULE_UNREADABLE,
+                        format!("{why}, so a missed run cannot be told"),
+                        false,
+                    ))
+                }),
             };
             cron.fault = fault.map(Box::new);
         }
-        lineup.cron = Some(cron);
+        versions.cron = Some(cron);
         if self.bad_limit {
             let kept = self.schedule.history_limit;
-            lineup.notes.push(format!("adsum/history-limit must be from 1 to 10, so {kept} is used").into());
+            versions.notes.push(format!("adsum/history-limit must be from 1 to 10, so {kept} is used").into());
         }
-        Ok(lineup)
+        Ok(versions)
     }
 }
 
 impl CronJob {
     /// What the status tells of the last scheduled run, when its Job is not to be seen.
-    fn last_scheduled_run(&self, family: &Family<'_>, counts_only: bool) -> Option<Run> {
+    fn last_scheduled_run(&self, ctx: &WorkloadContext<'_>, counts_only: bool) -> Option<Run> {
         let Status { active, last_schedule_time, last_successful_time } = &self.status;
         let started = (*last_schedule_time)?;
         // The controller names a Job after the minute for which it is scheduled.
-        let name = Text::from(format!("{}-{}", family.object.meta.name, started.millis() / 60_000));
-        let since_edit = family.workload.last_edit.map(|edit| edit < started);
+        let name = Text::from(format!("{}-{}", ctx.object.meta.name, started.millis() / 60_000));
+        let since_edit = ctx.workload.last_edit.map(|edit| edit < started);
         // Saved objects leave no later chance to learn its version.
         let of_wanted = counts_only && since_edit != Some(false);
         let run = Run {
             name,
-            template: of_wanted.then_some(family.template.digest),
+            template: of_wanted.then_some(ctx.template.digest),
             since_edit: since_edit == Some(true),
-            label: if of_wanted || since_edit == Some(true) {
-                family.template.version.clone()
-            } else {
-                Text::default()
-            },
+            label: if of_wanted || since_edit == Some(true) { ctx.template.version.clone() } else { Text::default() },
             started,
             ..Run::default()
         };

@@ -9,19 +9,19 @@ use adsum_model::time::{Timestamp, short_age};
 use super::calendar::Calendar;
 use super::edits::Edit;
 use super::{CronJob, OwnedJob};
-use crate::kinds::Family;
-use crate::objects::Cause;
+use crate::kinds::WorkloadContext;
+use crate::objects::EventCause;
 
 /// A run may start two intervals late, but this much at least and at most.
-const LEAST_SLACK: Duration = Duration::from_mins(2);
-const MOST_SLACK: Duration = Duration::from_mins(10);
+const MIN_SLACK: Duration = Duration::from_mins(2);
+const MAX_SLACK: Duration = Duration::from_mins(10);
 /// A run hangs once it has taken this many times as long as the longest that succeeded.
 const HANG_FACTOR: u32 = 3;
 /// The least that a run is given while no other is due.
 const HANG_BEFORE_NEXT_RUN: Duration = Duration::from_hours(6);
 /// With no success to go by, the least that a run is given if it blocks the schedule, and if it does not.
-const UNTRIED_BLOCKING: Duration = Duration::from_hours(1);
-const UNTRIED: Duration = Duration::from_hours(24);
+const NO_SUCCESS_BLOCKING_LIMIT: Duration = Duration::from_hours(1);
+const NO_SUCCESS_LIMIT: Duration = Duration::from_hours(24);
 /// The most of `activeDeadlineSeconds` that is waited for.
 const LONGEST_DEADLINE: Duration = Duration::from_hours(24);
 /// A Job that was made later than this after its time was catching up.
@@ -31,7 +31,7 @@ const REPLACED_IN_A_ROW: usize = 2;
 
 pub(super) struct Timing<'a> {
     cron: &'a CronJob,
-    family: &'a Family<'a>,
+    ctx: &'a WorkloadContext<'a>,
     /// Newest first.
     jobs: &'a [OwnedJob<'a>],
     calendar: Calendar,
@@ -52,13 +52,17 @@ pub(super) fn usual_limit(jobs: &[OwnedJob<'_>]) -> Option<Duration> {
 
 impl<'a> Timing<'a> {
     /// Fails with what cannot be read.
-    pub(super) fn new(cron: &'a CronJob, family: &'a Family<'a>, jobs: &'a [OwnedJob<'a>]) -> Result<Self, String> {
+    pub(super) fn new(
+        cron: &'a CronJob,
+        ctx: &'a WorkloadContext<'a>,
+        jobs: &'a [OwnedJob<'a>],
+    ) -> Result<Self, String> {
         let unzoned = Calendar::new(&cron.pattern, cron.schedule.time_zone.as_deref())?;
         let last_run = cron.status.last_schedule_time;
         let zoned = last_run.and_then(|time| unzoned.with_a_run_at(time));
-        let (edited, undated) = match family.workload.schedule_edits.as_ref().map(|edits| &edits.last) {
+        let (edited, undated) = match ctx.workload.schedule_edits.as_ref().map(|edits| &edits.last) {
             None | Some(Edit::None) => (None, false),
-            Some(Edit::Watched(at)) => (Some(*at.get_or_init(|| family.time.now)), false),
+            Some(Edit::Watched(at)) => (Some(*at.get_or_init(|| ctx.time.now)), false),
             Some(Edit::Earlier { at: None, .. }) => (None, last_run.is_some() && zoned.is_none()),
             // An edit is put down to the template if that changed, and the runs before it fit the present schedule.
             Some(Edit::Earlier { at: Some(at), template }) => {
@@ -78,18 +82,18 @@ impl<'a> Timing<'a> {
         };
         Ok(Self {
             cron,
-            family,
+            ctx,
             jobs,
             calendar: zoned.filter(|_| edited < last_run).unwrap_or(unzoned),
-            in_force_since: edited.max(family.object.meta.created).unwrap_or(family.time.now),
+            in_force_since: edited.max(ctx.object.meta.created).unwrap_or(ctx.time.now),
             undated,
         })
     }
 
     /// When the next run should start. One that is a little late, or whose Job is yet to be seen, is still to come.
     pub(super) fn next_run(&self) -> Option<Timestamp> {
-        let now = self.family.time.now;
-        if self.under_way().iter().any(|(.., job)| job.is_none()) {
+        let now = self.ctx.time.now;
+        if self.running().iter().any(|(.., job)| job.is_none()) {
             return Some(now);
         }
         let last = self.cron.status.last_schedule_time.unwrap_or_default().max(self.in_force_since);
@@ -102,7 +106,7 @@ impl<'a> Timing<'a> {
         if matches!(self.calendar, Calendar::Never) {
             return None;
         }
-        rejection(self.family, self.last_start())
+        rejection(self.ctx, self.last_start())
             .or_else(|| self.hanging(runs))
             .or_else(|| self.missed())
             .or_else(|| self.replaced())
@@ -125,18 +129,18 @@ impl<'a> Timing<'a> {
     /// `startingDeadlineSeconds` allows a late start, but only until the run after it is due.
     fn slack(&self, after: Timestamp) -> Duration {
         let interval = self.calendar.interval_after(after).unwrap_or_default();
-        (interval * 2).clamp(LEAST_SLACK, MOST_SLACK).max(self.cron.starting_deadline.unwrap_or_default().min(interval))
+        (interval * 2).clamp(MIN_SLACK, MAX_SLACK).max(self.cron.starting_deadline.unwrap_or_default().min(interval))
     }
 
     /// The time of the first run after this, once that is past by more than the slack.
     fn overdue(&self, after: Timestamp) -> Option<Timestamp> {
-        self.calendar.due_after(after).filter(|due| self.family.time.ended(*due + self.slack(after)))
+        self.calendar.due_after(after).filter(|due| self.ctx.time.has_passed(*due + self.slack(after)))
     }
 
     /// The name and start of each scheduled run that is under way, oldest first. Where no Job is seen, the status says.
-    fn under_way(&self) -> Vec<(&'a str, Timestamp, Option<&'a OwnedJob<'a>>)> {
+    fn running(&self) -> Vec<(&'a str, Timestamp, Option<&'a OwnedJob<'a>>)> {
         let status = &self.cron.status;
-        let seen = self.scheduled().filter(|it| it.is_under_way());
+        let seen = self.scheduled().filter(|it| it.is_running());
         let mut runs = Vec::from_iter(seen.map(|it| (it.object.meta.name.as_str(), it.created(), Some(it))));
         let unseen = status.active.iter().find(|active| self.jobs.iter().all(|it| it.object.meta.name != active.name));
         if let (Some(active), Some(started), true) = (unseen, status.last_schedule_time, runs.is_empty()) {
@@ -154,35 +158,39 @@ impl<'a> Timing<'a> {
             blocks
                 || (self.has_policy("Allow") && Some(started) > last_to_end && job.is_some_and(|it| !it.job.suspended))
         };
-        let (name, started, job) = self.under_way().into_iter().find(matters)?;
+        let (name, started, job) = self.running().into_iter().find(matters)?;
         if runs.iter().any(|run| run.name == name && run.counts_as_failed()) {
             return None;
         }
         let interval = self.calendar.interval_after(started)?;
-        let untried = if blocks { UNTRIED_BLOCKING.max(interval * 2) } else { UNTRIED.max(interval * HANG_FACTOR) };
+        let untried = if blocks {
+            NO_SUCCESS_BLOCKING_LIMIT.max(interval * 2)
+        } else {
+            NO_SUCCESS_LIMIT.max(interval * HANG_FACTOR)
+        };
         let deadline = job.and_then(|it| it.job.deadline).unwrap_or_default().min(LONGEST_DEADLINE);
         let usual = usual_limit(self.jobs);
-        let limit = usual.unwrap_or(untried).max(deadline).max(self.family.deadline());
-        let said = format!("run {name} has not ended since {}", started.to_seconds());
+        let limit = usual.unwrap_or(untried).max(deadline).max(self.ctx.deadline());
+        let summary = format!("run {name} has not ended since {}", started.to_seconds());
         if self.overdue(started).is_none() {
             let far_too_long = (usual? * HANG_FACTOR).max(deadline).max(HANG_BEFORE_NEXT_RUN);
-            let message = format!("{said}, which is far longer than any that succeeded");
+            let message = format!("{summary}, which is far longer than any that succeeded");
             return self
-                .family
+                .ctx
                 .time
-                .ended(started + far_too_long)
+                .has_passed(started + far_too_long)
                 .then(|| Problem::new(Reason::RUN_HANGING, message, true));
         }
-        if !self.family.time.ended(started + limit) {
+        if !self.ctx.time.has_passed(started + limit) {
             return None;
         }
         Some(match blocks {
             true => Problem::new(
                 Reason::SCHEDULE_BLOCKED,
-                format!("{said}; it blocks the schedule, as concurrencyPolicy is Forbid"),
+                format!("{summary}; it blocks the schedule, as concurrencyPolicy is Forbid"),
                 true,
             ),
-            false => Problem::new(Reason::RUN_HANGING, format!("{said}, nor has any later one"), true),
+            false => Problem::new(Reason::RUN_HANGING, format!("{summary}, nor has any later one"), true),
         })
     }
 
@@ -192,21 +200,21 @@ impl<'a> Timing<'a> {
         let latest = self.scheduled().next().filter(|it| Some(it.created()) >= status.last_schedule_time);
         match latest.and_then(|it| it.job.end.as_ref()) {
             Some(end) => end.time,
-            None if !status.active.is_empty() => Some(self.family.time.now),
+            None if !status.active.is_empty() => Some(self.ctx.time.now),
             None => status.last_schedule_time.and(self.cron.status_written.max(status.last_successful_time)),
         }
     }
 
     fn missed(&self) -> Option<Problem> {
         let (last_start, forbids) = (self.last_start(), self.has_policy("Forbid"));
-        if forbids && !self.under_way().is_empty() {
+        if forbids && !self.running().is_empty() {
             return None;
         }
         let since = self.free_since().filter(|_| forbids).unwrap_or_default().max(last_start);
         let due = self.calendar.due_after(since)?;
-        let warnings = self.family.index.warnings(&self.family.object.place(), &self.family.object.meta.uid);
-        let warned = warnings.into_iter().filter(|it| it.last_seen >= due).find_map(|it| match &it.cause {
-            Cause::NotStarted(why) => Some(why),
+        let events = self.ctx.index.events_for(&self.ctx.object.object_ref(), &self.ctx.object.meta.uid);
+        let warned = events.into_iter().filter(|it| it.last_seen >= due).find_map(|it| match &it.cause {
+            EventCause::NotStarted(why) => Some(why),
             _ => None,
         });
         if warned.is_none() {
@@ -216,7 +224,7 @@ impl<'a> Timing<'a> {
             Some(last) => format!("none has started since {}", last.to_seconds()),
             None => "none has ever started".to_owned(),
         };
-        let deadline = self.cron.starting_deadline.filter(|deadline| *deadline < MOST_SLACK);
+        let deadline = self.cron.starting_deadline.filter(|deadline| *deadline < MAX_SLACK);
         let why = match (warned, deadline) {
             _ if self.undated => ", unless its schedule was edited since, at a time that is not seen".to_owned(),
             (Some(why), _) => format!(": {why}"),
@@ -235,9 +243,9 @@ impl<'a> Timing<'a> {
         let ended = self.jobs.iter().filter_map(|it| it.job.end.as_ref()?.time).max().max(status.last_successful_time);
         let since = ended.unwrap_or_default().max(self.in_force_since);
         let watched =
-            self.scheduled().skip(1).filter(|it| !it.is_under_way() && it.job.end.is_none() && it.created() > since);
+            self.scheduled().skip(1).filter(|it| !it.is_running() && it.job.end.is_none() && it.created() > since);
         // A run that was due and left no trace was replaced, unless the controller was away and is catching up.
-        let first_seen = self.family.workload.schedule_edits.as_ref().and_then(|edits| edits.first_seen_run);
+        let first_seen = self.ctx.workload.schedule_edits.as_ref().and_then(|edits| edits.first_seen_run);
         let caught_up = |time: Timestamp| {
             self.scheduled().filter(|it| it.created() >= time).last().is_some_and(|it| it.created() > time + ON_TIME)
         };
@@ -258,10 +266,10 @@ impl<'a> Timing<'a> {
 }
 
 /// The controller's word that it cannot use the schedule. Its Events outlive the edit that mends that.
-pub(super) fn rejection(family: &Family<'_>, since: Timestamp) -> Option<Problem> {
-    let warnings = family.index.warnings(&family.object.place(), &family.object.meta.uid);
-    warnings.into_iter().filter(|it| it.last_seen >= since).find_map(|it| match &it.cause {
-        Cause::Schedule(why) => {
+pub(super) fn rejection(ctx: &WorkloadContext<'_>, since: Timestamp) -> Option<Problem> {
+    let events = ctx.index.events_for(&ctx.object.object_ref(), &ctx.object.meta.uid);
+    events.into_iter().filter(|it| it.last_seen >= since).find_map(|it| match &it.cause {
+        EventCause::Schedule(why) => {
             Some(Problem::new(Reason::SCHEDULE_REJECTED, format!("its controller starts no run: {why}"), true))
         }
         _ => None,

@@ -1,7 +1,7 @@
 //! A template's literal values, kept only to strike them out of other people's text.
 
+mod normalized;
 mod redactor;
-mod spelling;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -12,17 +12,17 @@ use serde_json::Value;
 pub(crate) use self::redactor::{Redactor, Strictness};
 
 /// Annotations that are written to be shown.
-const SHOWN: [&str; 3] = ["adsum/", "kubernetes.io/change-cause", "org.opencontainers.image.revision"];
+const PUBLIC_ANNOTATIONS: [&str; 3] = ["adsum/", "kubernetes.io/change-cause", "org.opencontainers.image.revision"];
 /// The fields that name another object, or a key in one.
-const NAMING: [&str; 5] = ["name", "key", "secretName", "claimName", "serviceAccountName"];
+const NAME_FIELDS: [&str; 5] = ["name", "key", "secretName", "claimName", "serviceAccountName"];
 
 /// Environment values, commands, arguments, probe headers and annotations.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Literals(Option<Arc<Joined>>);
+pub(crate) struct Literals(Option<Arc<PackedLiterals>>);
 
 /// Each list is one string, with a NUL between its items.
 #[derive(PartialEq)]
-struct Joined {
+struct PackedLiterals {
     values: Box<str>,
     /// The arguments that follow `-c`, as a shell's script does.
     scripts: Box<str>,
@@ -31,7 +31,7 @@ struct Joined {
 }
 
 #[derive(Default)]
-struct Gathered<'a> {
+struct LiteralSets<'a> {
     values: BTreeSet<&'a str>,
     scripts: BTreeSet<&'a str>,
     names: BTreeSet<&'a str>,
@@ -46,15 +46,15 @@ impl fmt::Debug for Literals {
 impl Literals {
     pub(super) fn of(template: &Value) -> Self {
         let annotations = template["metadata"]["annotations"].as_object().into_iter().flatten();
-        let hidden = annotations.filter(|(key, _)| !SHOWN.iter().any(|start| key.starts_with(start)));
-        let mut gathered = Gathered::default();
-        gathered.values.extend(hidden.filter_map(|(_, value)| value.as_str()));
-        gathered.add(&template["spec"]);
-        let Gathered { values, scripts, names } = gathered;
+        let hidden = annotations.filter(|(key, _)| !PUBLIC_ANNOTATIONS.iter().any(|start| key.starts_with(start)));
+        let mut sets = LiteralSets::default();
+        sets.values.extend(hidden.filter_map(|(_, value)| value.as_str()));
+        sets.add(&template["spec"]);
+        let LiteralSets { values, scripts, names } = sets;
         let join = |texts: BTreeSet<&str>| Vec::from_iter(texts).join("\0").into_boxed_str();
         Self(
             (!values.is_empty())
-                .then(|| Joined { values: join(values), scripts: join(scripts), names: join(names) }.into()),
+                .then(|| PackedLiterals { values: join(values), scripts: join(scripts), names: join(names) }.into()),
         )
     }
 
@@ -66,7 +66,7 @@ impl Literals {
     }
 }
 
-impl<'a> Gathered<'a> {
+impl<'a> LiteralSets<'a> {
     fn add(&mut self, part: &'a Value) {
         let items = |field: &str| part[field].as_array().into_iter().flatten();
         let mut follows_c = false;
@@ -76,7 +76,7 @@ impl<'a> Gathered<'a> {
         }
         self.values.extend(items("env").chain(items("httpHeaders")).filter_map(|item| item["value"].as_str()));
         if part.get("value").is_none() {
-            self.names.extend(NAMING.iter().filter_map(|field| part[field].as_str()));
+            self.names.extend(NAME_FIELDS.iter().filter_map(|field| part[field].as_str()));
         }
         match part {
             Value::Array(items) => items.iter().for_each(|item| self.add(item)),
@@ -98,7 +98,7 @@ mod tests {
         let literals = [Literals::of(&json!({"spec": {"containers": [container]}}))];
         let redact = |redactor: Redactor| redactor.redact("migration failed: hunter2", Strictness::AnyValue, &[]);
         assert_eq!(redact(Redactor::new(literals.iter())), "[value] [value]: [value]");
-        assert_eq!(redact(Redactor::sparing_scripts(literals.iter())), "migration failed: [value]");
+        assert_eq!(redact(Redactor::without_scripts(literals.iter())), "migration failed: [value]");
     }
 
     #[test]

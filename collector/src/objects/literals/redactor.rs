@@ -6,13 +6,13 @@ use std::ops::{Bound, Range};
 use adsum_model::text::scrub;
 
 use super::Literals;
-use super::spelling::{Spelling, is_separator};
+use super::normalized::{NormalizedText, is_separator};
 
 const PLACEHOLDER: &str = "[value]";
 /// So many letters and digits in a row are no coincidence if a digit is among them.
-const STRETCH: usize = 10;
+const MIN_SUBSTRING: usize = 10;
 /// The same for letters alone, since values and reasons share words such as `containers`.
-const LONG_STRETCH: usize = 20;
+const MIN_LETTER_SUBSTRING: usize = 20;
 const SHORTEST_VALUE: usize = 3;
 const SHORTEST_PART: usize = 5;
 /// These say nothing, and are words of many a reason.
@@ -33,7 +33,7 @@ pub(crate) enum Strictness {
 pub(crate) struct Redactor {
     /// The spellings of values, and of their parts.
     values: BTreeSet<Vec<char>>,
-    stretches: HashSet<[char; STRETCH]>,
+    substrings: HashSet<[char; MIN_SUBSTRING]>,
     /// Values that are nearly all punctuation.
     verbatim: Vec<String>,
     names: Vec<String>,
@@ -57,8 +57,8 @@ fn parts(value: &str) -> impl Iterator<Item = Vec<char>> {
     let mixed = value
         .split(|it: char| !it.is_alphanumeric())
         .filter(|run| run.len() > SHORTEST_PART && run.contains(char::is_numeric));
-    let spellings = separated.chain(attached).chain(mixed).map(|part| Spelling::of(part).letters);
-    spellings.filter(|part| part.len() + usize::from(has_digit(part)) >= SHORTEST_PART)
+    let normalized = separated.chain(attached).chain(mixed).map(|part| NormalizedText::of(part).letters);
+    normalized.filter(|part| part.len() + usize::from(has_digit(part)) >= SHORTEST_PART)
 }
 
 impl Redactor {
@@ -67,26 +67,26 @@ impl Redactor {
     }
 
     /// For a program's own output. A script is the program, and all that it prints is a part of it.
-    pub(crate) fn sparing_scripts<'a>(templates: impl Iterator<Item = &'a Literals>) -> Self {
+    pub(crate) fn without_scripts<'a>(templates: impl Iterator<Item = &'a Literals>) -> Self {
         Self::of(templates, false)
     }
 
     fn of<'a>(templates: impl Iterator<Item = &'a Literals>, with_scripts: bool) -> Self {
         let mut values = HashSet::new();
         let mut names = HashSet::new();
-        for joined in templates.filter_map(|literals| literals.0.as_deref()) {
-            values.extend(joined.values.split('\0').chain(joined.scripts.split('\0').filter(|_| with_scripts)));
-            names.extend(joined.names.split('\0'));
+        for packed in templates.filter_map(|literals| literals.0.as_deref()) {
+            values.extend(packed.values.split('\0').chain(packed.scripts.split('\0').filter(|_| with_scripts)));
+            names.extend(packed.names.split('\0'));
         }
         let mut redactor = Self { names: names.into_iter().map(str::to_owned).collect(), ..Self::default() };
         for value in values.into_iter().filter(|value| !COMMON_WORDS.iter().any(|it| it.eq_ignore_ascii_case(value))) {
-            let whole = Spelling::of(value).letters;
-            redactor.stretches.extend(whole.array_windows());
+            let whole = NormalizedText::of(value).letters;
+            redactor.substrings.extend(whole.array_windows());
             if whole.len() < SHORTEST_VALUE && value.trim().len() > SHORTEST_PART {
                 redactor.verbatim.push(value.trim().to_owned());
             }
             // By now the text's URLs have lost their credentials and their queries.
-            let as_scrubbed = value.contains("://").then(|| Spelling::of(&scrub(value)).letters);
+            let as_scrubbed = value.contains("://").then(|| NormalizedText::of(&scrub(value)).letters);
             redactor
                 .values
                 .extend(parts(value).chain(as_scrubbed).chain([whole]).filter(|it| it.len() >= SHORTEST_VALUE));
@@ -100,10 +100,10 @@ impl Redactor {
         let names = names.flat_map(|name| text.match_indices(name)).map(|(at, name)| at..at + name.len());
         let names: Vec<Range<usize>> = names.collect();
 
-        let spelling = Spelling::of(text);
-        let of_letters = [self.whole_values(text, &spelling, strictness), self.stretches(&spelling)].concat();
+        let normalized = NormalizedText::of(text);
+        let of_letters = [self.whole_values(text, &normalized, strictness), self.substrings(&normalized)].concat();
         let verbatim = self.verbatim.iter().flat_map(|value| text.match_indices(value));
-        let mut found = Vec::from_iter(of_letters.iter().map(|letters| spelling.bytes(letters)));
+        let mut found = Vec::from_iter(of_letters.iter().map(|letters| normalized.bytes(letters)));
         found.extend(verbatim.map(|(at, value)| at..at + value.len()));
         found.retain(|value| !names.iter().any(|name| name.start <= value.start && value.end <= name.end));
 
@@ -122,24 +122,27 @@ impl Redactor {
     }
 
     /// Values and parts that are there whole, or up to an ellipsis.
-    fn whole_values(&self, text: &str, spelling: &Spelling, strictness: Strictness) -> Vec<Range<usize>> {
+    fn whole_values(&self, text: &str, normalized: &NormalizedText, strictness: Strictness) -> Vec<Range<usize>> {
         let mut found = Vec::new();
-        for start in 0..spelling.letters.len() {
-            for end in start + SHORTEST_VALUE..=spelling.letters.len() {
-                let letters = &spelling.letters[start..end];
+        for start in 0..normalized.letters.len() {
+            for end in start + SHORTEST_VALUE..=normalized.letters.len() {
+                let letters = &normalized.letters[start..end];
                 let mut from_here = self.values.range::<[char], _>((Bound::Included(letters), Bound::Unbounded));
                 let Some(value) = from_here.next().filter(|value| value.starts_with(letters)) else { break };
-                let bytes = spelling.bytes(&(start..end));
+                let bytes = normalized.bytes(&(start..end));
                 let rest = text[bytes.end..].trim_start_matches(['-', '_']);
                 let is_there = value.len() == letters.len() || ELLIPSES.iter().any(|it| rest.starts_with(it));
                 let stands_out = match is_plain(letters) {
                     // A word inside a longer name, such as a policy's, is no quotation.
                     true => {
-                        let is_phrase = letters.len() >= STRETCH && (start + 1..end).any(|at| spelling.breaks_at(at));
-                        let alone = || Spelling::of(&text[whole_word(text, bytes.clone())]).letters == letters;
+                        let is_phrase =
+                            letters.len() >= MIN_SUBSTRING && (start + 1..end).any(|at| normalized.breaks_at(at));
+                        let alone = || NormalizedText::of(&text[whole_word(text, bytes.clone())]).letters == letters;
                         (strictness == Strictness::AnyValue || is_phrase) && alone()
                     }
-                    false => letters.len() > SHORTEST_PART || (spelling.breaks_at(start) && spelling.breaks_at(end)),
+                    false => {
+                        letters.len() > SHORTEST_PART || (normalized.breaks_at(start) && normalized.breaks_at(end))
+                    }
                 };
                 found.extend((is_there && stands_out).then_some(start..end));
             }
@@ -148,15 +151,16 @@ impl Redactor {
     }
 
     /// What the text shares with the middle of a value.
-    fn stretches(&self, spelling: &Spelling) -> Vec<Range<usize>> {
+    fn substrings(&self, normalized: &NormalizedText) -> Vec<Range<usize>> {
         let mut found: Vec<Range<usize>> = Vec::new();
-        for (start, _) in spelling.letters.array_windows().enumerate().filter(|(_, it)| self.stretches.contains(*it)) {
-            match found.last_mut().filter(|last| last.end + 1 == start + STRETCH) {
+        for (start, _) in normalized.letters.array_windows().enumerate().filter(|(_, it)| self.substrings.contains(*it))
+        {
+            match found.last_mut().filter(|last| last.end + 1 == start + MIN_SUBSTRING) {
                 Some(last) => last.end += 1,
-                None => found.push(start..start + STRETCH),
+                None => found.push(start..start + MIN_SUBSTRING),
             }
         }
-        found.retain(|it| it.len() >= LONG_STRETCH || has_digit(&spelling.letters[it.clone()]));
+        found.retain(|it| it.len() >= MIN_LETTER_SUBSTRING || has_digit(&normalized.letters[it.clone()]));
         found
     }
 }

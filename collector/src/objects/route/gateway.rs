@@ -6,8 +6,8 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
 use super::exact_host;
-use super::http_route::{Parent, Valued};
-use crate::objects::{Body, Condition, Parts, Read, nullable, parse};
+use super::http_route::{ParentRef, ValueField};
+use crate::objects::{Body, Condition, RawObject, ReadResult, nullable, parse};
 
 #[derive(Debug)]
 pub(crate) struct Gateway {
@@ -39,7 +39,7 @@ pub(crate) struct Listener {
 
 impl Listener {
     /// Whether it takes a route that asks for `parent` and has this host.
-    pub(crate) fn takes(&self, parent: &Parent, host: Option<&Text>) -> bool {
+    pub(crate) fn takes(&self, parent: &ParentRef, host: Option<&Text>) -> bool {
         let fits = |host: &Text| match self.hostname.strip_prefix('*') {
             Some(suffix) => host.ends_with(suffix),
             None => self.hostname.is_empty() || self.hostname == *host,
@@ -70,7 +70,7 @@ struct Spec {
 #[serde(default)]
 struct Status {
     #[serde(deserialize_with = "nullable")]
-    addresses: Vec<Valued>,
+    addresses: Vec<ValueField>,
     #[serde(deserialize_with = "nullable")]
     conditions: Vec<Condition>,
     #[serde(deserialize_with = "nullable")]
@@ -107,8 +107,8 @@ fn fault(conditions: &[Condition]) -> Option<GatewayFault> {
     })
 }
 
-pub(in crate::objects) fn read(json: &str) -> Read {
-    let Parts { metadata, spec: Spec { mut listeners }, status } = parse::<Parts<Spec, Status>>(json)?;
+pub(in crate::objects) fn read(json: &str) -> ReadResult {
+    let RawObject { metadata, spec: Spec { mut listeners }, status } = parse::<RawObject<Spec, Status>>(json)?;
     for listener in &mut listeners {
         listener.fault =
             status.listeners.iter().find(|it| it.name == listener.name).and_then(|it| fault(&it.conditions));

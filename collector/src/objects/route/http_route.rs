@@ -5,13 +5,13 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::{PortName, Route, Rule, TargetPorts, body, exact_host, plain_path};
+use super::{PortName, Route, RouteRule, TargetPorts, body, exact_host, plain_path};
 use crate::objects::resource::GATEWAYS;
-use crate::objects::{Body, Condition, Parts, Read, nullable, parse};
+use crate::objects::{Body, Condition, RawObject, ReadResult, nullable, parse};
 
 /// What a parent says of the route's present spec.
 #[derive(Debug)]
-pub(crate) enum Admission {
+pub(crate) enum ParentStatus {
     /// Nothing yet. This completes "httproute NAME ...".
     Awaited(&'static str),
     Admitted,
@@ -34,10 +34,10 @@ pub(crate) struct Unresolved {
 
 /// An object that a rule names.
 #[derive(Debug)]
-pub(crate) struct Reference {
+pub(crate) struct RuleRef {
     /// The rule's place in the route.
     pub(crate) rule: usize,
-    pub(crate) purpose: Purpose,
+    pub(crate) purpose: RefPurpose,
     pub(crate) is_service: bool,
     pub(crate) namespace: Text,
     pub(crate) name: Text,
@@ -45,7 +45,7 @@ pub(crate) struct Reference {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Purpose {
+pub(crate) enum RefPurpose {
     Backend,
     Mirror,
     Filter,
@@ -53,7 +53,7 @@ pub(crate) enum Purpose {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Parent {
+pub(crate) struct ParentRef {
     kind: Option<Text>,
     namespace: Option<Text>,
     pub(crate) name: Text,
@@ -61,7 +61,7 @@ pub(crate) struct Parent {
     pub(crate) port: Option<u16>,
 }
 
-impl Parent {
+impl ParentRef {
     /// Its namespace, which is by default that of the route.
     pub(crate) fn namespace_or<'a>(&'a self, of_route: &'a Text) -> &'a Text {
         self.namespace.as_ref().unwrap_or(of_route)
@@ -89,7 +89,7 @@ struct Spec {
     #[serde(deserialize_with = "nullable")]
     hostnames: Vec<Text>,
     #[serde(deserialize_with = "nullable")]
-    parent_refs: Vec<Parent>,
+    parent_refs: Vec<ParentRef>,
     #[serde(deserialize_with = "nullable")]
     rules: Vec<SpecRule>,
 }
@@ -121,12 +121,12 @@ struct Mirror {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Match {
-    path: Valued,
+    path: ValueField,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Valued {
+pub(super) struct ValueField {
     pub(super) value: String,
 }
 
@@ -148,11 +148,11 @@ impl Backend {
 }
 
 impl SpecRule {
-    fn references(&self) -> impl Iterator<Item = (Purpose, &Backend)> {
+    fn references(&self) -> impl Iterator<Item = (RefPurpose, &Backend)> {
         let filters = || self.filters.iter().chain(self.backend_refs.iter().flat_map(|backend| &backend.filters));
-        let mirrors = filters().filter_map(|it| Some((Purpose::Mirror, &it.request_mirror.as_ref()?.backend_ref)));
-        let extensions = filters().filter_map(|it| Some((Purpose::Filter, it.extension_ref.as_ref()?)));
-        self.backend_refs.iter().map(|backend| (Purpose::Backend, backend)).chain(mirrors).chain(extensions)
+        let mirrors = filters().filter_map(|it| Some((RefPurpose::Mirror, &it.request_mirror.as_ref()?.backend_ref)));
+        let extensions = filters().filter_map(|it| Some((RefPurpose::Filter, it.extension_ref.as_ref()?)));
+        self.backend_refs.iter().map(|backend| (RefPurpose::Backend, backend)).chain(mirrors).chain(extensions)
     }
 }
 
@@ -160,31 +160,31 @@ impl SpecRule {
 #[serde(default)]
 struct Status {
     #[serde(deserialize_with = "nullable")]
-    parents: Vec<Answer>,
+    parents: Vec<RawParentStatus>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Answer {
-    parent_ref: Parent,
+struct RawParentStatus {
+    parent_ref: ParentRef,
     controller_name: Text,
     #[serde(deserialize_with = "nullable")]
     conditions: Vec<Condition>,
 }
 
 /// Controllers leave answers behind for earlier generations, and for parents that are no longer asked.
-fn admission_by(parent: &Parent, answers: &[Answer], namespace: &Text, generation: u64) -> Admission {
+fn status_for(parent: &ParentRef, answers: &[RawParentStatus], namespace: &Text, generation: u64) -> ParentStatus {
     let own = || answers.iter().filter(|answer| parent.is_answered_by(&answer.parent_ref, namespace));
     let all: Vec<&Condition> = own().flat_map(|answer| &answer.conditions).collect();
     let generation = all.iter().filter_map(|it| it.observed_generation).fold(generation, u64::max);
     let current = || all.iter().filter(|it| it.observed_generation.is_none_or(|seen| seen == generation));
     let find = |subject: &str, status: &str| current().find(|it| it.subject == subject && it.status == status);
     if let Some(refusal) = find("Accepted", "False").filter(|it| it.reason != "Pending") {
-        return Admission::Rejected(scrub(&refusal.words()));
+        return ParentStatus::Rejected(scrub(&refusal.words()));
     }
     // A Service has no endpoints whenever its workload starts or rests, and its slices say more about that.
     if let Some(refusal) = find("ResolvedRefs", "False").filter(|it| it.reason != "EndpointsNotFound") {
-        return Admission::Unresolved(Unresolved {
+        return ParentStatus::Unresolved(Unresolved {
             reason: refusal.reason.clone(),
             why: scrub(&refusal.words()),
             since: refusal.last_transition_time,
@@ -192,21 +192,21 @@ fn admission_by(parent: &Parent, answers: &[Answer], namespace: &Text, generatio
         });
     }
     match find("PartiallyInvalid", "True") {
-        _ if find("Accepted", "True").is_none() => Admission::Awaited("has not been accepted by its gateway"),
-        _ if find("Programmed", "False").is_some() => Admission::Awaited("has not been programmed by its gateway"),
-        Some(dropped) => Admission::Partly(scrub(&dropped.words())),
-        None => Admission::Admitted,
+        _ if find("Accepted", "True").is_none() => ParentStatus::Awaited("has not been accepted by its gateway"),
+        _ if find("Programmed", "False").is_some() => ParentStatus::Awaited("has not been programmed by its gateway"),
+        Some(dropped) => ParentStatus::Partly(scrub(&dropped.words())),
+        None => ParentStatus::Admitted,
     }
 }
 
-pub(in crate::objects) fn read(json: &str) -> Read {
-    let Parts { mut metadata, spec, status } = parse::<Parts<Spec, Status>>(json)?;
+pub(in crate::objects) fn read(json: &str) -> ReadResult {
+    let RawObject { mut metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let namespace = metadata.namespace.clone();
     // A mesh's routes have a Service for a parent, and are no way in from outside.
     let gateways = spec.parent_refs.into_iter().filter(|it| it.kind.as_ref().is_none_or(|kind| kind != "Service"));
-    let answered = |parent: Parent| {
-        let admission = admission_by(&parent, &status.parents, &namespace, metadata.generation);
-        (parent, admission)
+    let answered = |parent: ParentRef| {
+        let parent_status = status_for(&parent, &status.parents, &namespace, metadata.generation);
+        (parent, parent_status)
     };
     let parents: Vec<_> = gateways.map(answered).collect();
     if parents.is_empty() {
@@ -218,7 +218,7 @@ pub(in crate::objects) fn read(json: &str) -> Read {
     let mut rules = Vec::new();
     let mut references = Vec::new();
     for (number, rule @ SpecRule { matches, backend_refs, .. }) in spec.rules.iter().enumerate() {
-        references.extend(rule.references().map(|(purpose, named)| Reference {
+        references.extend(rule.references().map(|(purpose, named)| RuleRef {
             rule: number,
             purpose,
             is_service: named.is_service(),
@@ -229,7 +229,7 @@ pub(in crate::objects) fn read(json: &str) -> Read {
         let path =
             matches.iter().map(|it| plain_path(&it.path.value)).min_by_key(|path| path.len()).unwrap_or_default();
         for backend in backend_refs.iter().filter(|it| it.is_service()) {
-            rules.extend(hosts.iter().map(|host| Rule {
+            rules.extend(hosts.iter().map(|host| RouteRule {
                 number,
                 host: host.clone(),
                 path: path.clone(),

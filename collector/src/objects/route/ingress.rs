@@ -3,8 +3,8 @@
 use adsum_model::Text;
 use serde::Deserialize;
 
-use super::{Balanced, PortName, Route, Rule, TargetPorts, body, exact_host, external_host, plain_path};
-use crate::objects::{Metadata, Parts, Read, nullable, parse};
+use super::{LoadBalancerStatus, PortName, Route, RouteRule, TargetPorts, body, exact_host, external_host, plain_path};
+use crate::objects::{RawMetadata, RawObject, ReadResult, nullable, parse};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -43,20 +43,20 @@ struct Path {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Backend {
-    service: Option<Service>,
+    service: Option<ServiceBackend>,
     service_name: Option<Text>,
     service_port: Option<PortName>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Service {
+struct ServiceBackend {
     name: Text,
-    port: ServicePort,
+    port: BackendPort,
 }
 
 #[derive(Default, Deserialize)]
-struct ServicePort {
+struct BackendPort {
     number: Option<PortName>,
     name: Option<PortName>,
 }
@@ -78,7 +78,7 @@ impl Tls {
 
 /// The API asks for a Service's own port, and ingress-nginx also takes its `targetPort`. A class can have any name, so
 /// the program that writes the status counts too.
-fn target_ports(metadata: &Metadata, spec: &Spec) -> TargetPorts {
+fn target_ports(metadata: &RawMetadata, spec: &Spec) -> TargetPorts {
     const STRICT: [&str; 14] = [
         "alb",
         "apisix",
@@ -106,16 +106,16 @@ fn target_ports(metadata: &Metadata, spec: &Spec) -> TargetPorts {
     }
 }
 
-pub(in crate::objects) fn read(json: &str) -> Read {
-    let Parts { metadata, spec, status } = parse::<Parts<Spec, Balanced>>(json)?;
+pub(in crate::objects) fn read(json: &str) -> ReadResult {
+    let RawObject { metadata, spec, status } = parse::<RawObject<Spec, LoadBalancerStatus>>(json)?;
     let published = external_host(&metadata);
     let rule = |host: &str, path: &str, backend: &Backend| {
         let host = published.as_deref().filter(|_| host.is_empty()).unwrap_or(host);
         let (service, port) = match &backend.service {
-            Some(Service { name, port }) => (name, port.number.as_ref().or(port.name.as_ref())),
+            Some(ServiceBackend { name, port }) => (name, port.number.as_ref().or(port.name.as_ref())),
             None => (backend.service_name.as_ref()?, backend.service_port.as_ref()),
         };
-        Some(Rule {
+        Some(RouteRule {
             number: 0,
             host: exact_host(host),
             path: plain_path(path),

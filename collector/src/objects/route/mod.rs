@@ -12,24 +12,24 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
 use super::resource::SERVICES;
-use super::{Body, Condition, Metadata, Port, Read, nullable};
+use super::{Body, Condition, RawMetadata, ReadResult, ServicePort, nullable};
 
 #[derive(Debug)]
 pub(crate) struct Route {
-    pub(crate) rules: Vec<Rule>,
+    pub(crate) rules: Vec<RouteRule>,
     /// Where its load balancer is, for an Ingress.
     pub(crate) address: Option<Text>,
     /// The listeners that an HTTPRoute asks for, each with its answer. An Ingress has none.
-    pub(crate) parents: Vec<(http_route::Parent, http_route::Admission)>,
+    pub(crate) parents: Vec<(http_route::ParentRef, http_route::ParentStatus)>,
     /// All that the rules of an HTTPRoute refer to.
-    pub(crate) references: Vec<http_route::Reference>,
+    pub(crate) references: Vec<http_route::RuleRef>,
     pub(crate) target_ports: TargetPorts,
     /// What the waits for its address and its DNS record are counted from.
     pub(crate) changed: Option<Timestamp>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Rule {
+pub(crate) struct RouteRule {
     /// Its place among the rules of an HTTPRoute.
     pub(crate) number: usize,
     /// Absent for any host, and for a wildcard.
@@ -58,11 +58,11 @@ pub(crate) enum PortName {
 }
 
 impl PortName {
-    pub(crate) fn is_target_of(&self, port: &Port) -> bool {
+    pub(crate) fn is_target_of(&self, port: &ServicePort) -> bool {
         port.target_port.as_ref() == Some(self)
     }
 
-    pub(crate) fn names(&self, port: &Port) -> bool {
+    pub(crate) fn names(&self, port: &ServicePort) -> bool {
         match self {
             Self::Number(number) => port.port == *number,
             Self::Name(name) => port.name == *name,
@@ -82,7 +82,7 @@ impl fmt::Display for PortName {
 /// The status of an Ingress, and of a Service.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Balanced {
+pub(super) struct LoadBalancerStatus {
     #[serde(deserialize_with = "nullable")]
     load_balancer: LoadBalancer,
     #[serde(deserialize_with = "nullable")]
@@ -103,7 +103,7 @@ struct Address {
     hostname: Text,
 }
 
-impl Balanced {
+impl LoadBalancerStatus {
     /// Cilium says in a condition why it gives no address. Other controllers say so in Events.
     pub(super) fn refusal(&self) -> Option<Text> {
         let refuses = |it: &&Condition| it.subject.ends_with("IPAMRequestSatisfied") && it.status == "False";
@@ -130,7 +130,7 @@ fn exact_host(host: &str) -> Option<Text> {
 }
 
 /// The first name that external-dns is asked to publish, under its present prefix or its earlier one.
-pub(super) fn external_host(metadata: &Metadata) -> Option<Text> {
+pub(super) fn external_host(metadata: &RawMetadata) -> Option<Text> {
     let lists = [&metadata.annotations.external_hosts, &metadata.annotations.alpha_external_hosts];
     let mut hosts = lists.into_iter().flatten().flat_map(|list| list.split(','));
     hosts.find_map(|host| exact_host(host.trim().trim_end_matches('.')))
@@ -148,7 +148,7 @@ fn plain_path(path: &str) -> Text {
     if whole.starts_with('/') && whole != "/" { scrub(whole) } else { Text::default() }
 }
 
-fn body(mut metadata: Metadata, route: Route) -> Read {
+fn body(mut metadata: RawMetadata, route: Route) -> ReadResult {
     for rule in &route.rules {
         metadata.refer_to(&SERVICES, Some(rule.namespace.clone()), rule.service.clone());
     }

@@ -7,30 +7,30 @@ use adsum_model::observation::{AddressNeed, Problem};
 use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 
-use super::doors::Door;
-use super::references::{self, Harm};
-use super::routes::RouteRule;
-use super::ways::Way;
-use crate::kinds::Family;
+use super::candidate::EndpointCandidate;
+use super::references::{self, Impact};
+use super::routes::MatchedRule;
+use super::services::BackingService;
+use crate::kinds::WorkloadContext;
 use crate::objects::resource::GATEWAYS;
-use crate::objects::{Admission, Body, Gateway, GatewayFault, Listener, Object, Parent, Unresolved};
+use crate::objects::{Body, Gateway, GatewayFault, Listener, Object, ParentRef, ParentStatus, Unresolved};
 
 /// How long a controller may take to act on a change to something that was there already.
-const CATCHING_UP: Duration = Duration::from_secs(30);
+const CONTROLLER_LAG: Duration = Duration::from_secs(30);
 
 /// Where a rule's requests enter: one parent of its route, and one listener if the Gateway can be seen.
-pub(super) struct Entry<'a> {
-    parent: &'a Parent,
-    admission: &'a Admission,
+pub(super) struct Attachment<'a> {
+    parent: &'a ParentRef,
+    parent_status: &'a ParentStatus,
     gateway: Option<(&'a Object, &'a Gateway)>,
     listener: Option<&'a Listener>,
 }
 
 /// For each parent, its best listener. If that one does not work, also the best that does.
-pub(super) fn entries<'a>(family: &Family<'a>, it: RouteRule<'a>) -> Vec<Entry<'a>> {
-    let mut entries = Vec::new();
-    for (parent, admission) in &it.route.parents {
-        let object = family.index.get(&GATEWAYS, parent.namespace_or(&it.object.meta.namespace), &parent.name);
+pub(super) fn attachments<'a>(ctx: &WorkloadContext<'a>, it: MatchedRule<'a>) -> Vec<Attachment<'a>> {
+    let mut attachments = Vec::new();
+    for (parent, parent_status) in &it.route.parents {
+        let object = ctx.index.get(&GATEWAYS, parent.namespace_or(&it.object.meta.namespace), &parent.name);
         let gateway = object.filter(|_| parent.is_gateway()).and_then(|object| match &object.body {
             Body::Gateway(gateway) => Some((object, &**gateway)),
             _ => None,
@@ -38,16 +38,21 @@ pub(super) fn entries<'a>(family: &Family<'a>, it: RouteRule<'a>) -> Vec<Entry<'
         let listeners = gateway.into_iter().flat_map(|(_, gateway)| &gateway.listeners);
         let fitting = listeners.filter(|listener| listener.takes(parent, it.rule.host.as_ref()));
         let best = fitting.clone().min_by_key(|listener| (!listener.is_secure(), listener.fault.is_some()));
-        entries.push(Entry { parent, admission, gateway, listener: best });
+        attachments.push(Attachment { parent, parent_status, gateway, listener: best });
         if best.is_some_and(|listener| listener.fault.is_some()) {
             let working = fitting.filter(|listener| listener.fault.is_none()).take(1);
-            entries.extend(working.map(|listener| Entry { parent, admission, gateway, listener: Some(listener) }));
+            attachments.extend(working.map(|listener| Attachment {
+                parent,
+                parent_status,
+                gateway,
+                listener: Some(listener),
+            }));
         }
     }
-    entries
+    attachments
 }
 
-impl Entry<'_> {
+impl Attachment<'_> {
     /// Whether it speaks HTTPS, the host that it has by itself, and its port.
     pub(super) fn origin(&self) -> (bool, Option<Text>, Option<u16>) {
         match self.gateway.zip(self.listener) {
@@ -60,77 +65,85 @@ impl Entry<'_> {
         }
     }
 
-    pub(super) fn add_faults(&self, door: &Door<'_>, it: RouteRule<'_>, way: &mut Way) {
-        let (family, via) = (door.family, way.via.clone());
+    pub(super) fn add_faults(
+        &self,
+        backing: &BackingService<'_>,
+        it: MatchedRule<'_>,
+        candidate: &mut EndpointCandidate,
+    ) {
+        let (ctx, via) = (backing.ctx, candidate.via.clone());
         let rejected = |part: &str, why: &Text, definite| {
             let message = format!("{part}{via} is rejected by gateway {}: {why}", scrub(&self.parent.name));
             Some(Problem::new(Reason::ROUTE_REJECTED, message, definite))
         };
-        match self.admission {
-            Admission::Rejected(why) => way.fault = rejected("", why, true),
-            Admission::Partly(why) => way.aside = rejected("a rule of ", why, true),
-            Admission::Unresolved(unresolved) => match references::harm(family, it, unresolved) {
-                Harm::OwnRule => way.fault = rejected("", &unresolved.why, !is_outdated(door, unresolved)),
-                Harm::OtherBackend => way.aside = rejected("another backend of ", &unresolved.why, true),
-                Harm::Mirror => way.aside = rejected("a mirror of ", &unresolved.why, true),
-                Harm::OtherRule => way.aside = rejected("another rule of ", &unresolved.why, true),
+        match self.parent_status {
+            ParentStatus::Rejected(why) => candidate.fault = rejected("", why, true),
+            ParentStatus::Partly(why) => candidate.partial_fault = rejected("a rule of ", why, true),
+            ParentStatus::Unresolved(unresolved) => match references::impact(ctx, it, unresolved) {
+                Impact::OwnRule => candidate.fault = rejected("", &unresolved.why, !is_outdated(backing, unresolved)),
+                Impact::OtherBackend => {
+                    candidate.partial_fault = rejected("another backend of ", &unresolved.why, true)
+                }
+                Impact::Mirror => candidate.partial_fault = rejected("a mirror of ", &unresolved.why, true),
+                Impact::OtherRule => candidate.partial_fault = rejected("another rule of ", &unresolved.why, true),
             },
-            Admission::Admitted | Admission::Awaited(_) => {}
+            ParentStatus::Admitted | ParentStatus::Awaited(_) => {}
         }
         if let Some((object, gateway)) = self.gateway {
             let of_listener = self.listener.and_then(|listener| Some((Some(listener), listener.fault.as_ref()?)));
             let of_gateway = gateway.fault.as_ref().map(|fault| (None, fault));
             if let Some((listener, fault)) = of_gateway.into_iter().chain(of_listener).min_by_key(|it| !it.1.blocks) {
-                return await_gateway(family, object, listener, fault, way);
+                return await_gateway(ctx, object, listener, fault, candidate);
             }
-        } else if self.is_absent(family, it.object) {
+        } else if self.is_absent(ctx, it.object) {
             let what = format!("names gateway {}, which does not exist", scrub(&self.parent.name));
-            return way.await_address(&what, None, AddressNeed::Required);
+            return candidate.await_address(&what, None, AddressNeed::Required);
         }
-        if let Admission::Awaited(what) = self.admission {
-            way.await_address(what, None, AddressNeed::Required);
+        if let ParentStatus::Awaited(what) = self.parent_status {
+            candidate.await_address(what, None, AddressNeed::Required);
         }
     }
 
     /// With no Gateway in sight at all, they may be kept in another cluster.
-    fn is_absent(&self, family: &Family<'_>, route: &Object) -> bool {
+    fn is_absent(&self, ctx: &WorkloadContext<'_>, route: &Object) -> bool {
         let namespace = self.parent.namespace_or(&route.meta.namespace);
         self.parent.is_gateway()
-            && family.index.get(&GATEWAYS, namespace, &self.parent.name).is_none()
-            && family.outlook.sees(&GATEWAYS, namespace)
-            && family.index.all(&GATEWAYS, None).next().is_some()
+            && ctx.index.get(&GATEWAYS, namespace, &self.parent.name).is_none()
+            && ctx.snapshot.sees(&GATEWAYS, namespace)
+            && ctx.index.all(&GATEWAYS, None).next().is_some()
     }
 }
 
 /// A route that is applied before its Service is refused until its controller has seen that too.
-fn is_outdated(door: &Door<'_>, unresolved: &Unresolved) -> bool {
-    let created = door.object.meta.created.filter(|created| unresolved.since.is_some_and(|since| since <= *created));
-    unresolved.reason == "BackendNotFound" && created.is_some_and(|it| !door.family.time.ended(it + CATCHING_UP))
+fn is_outdated(backing: &BackingService<'_>, unresolved: &Unresolved) -> bool {
+    let created = backing.object.meta.created.filter(|created| unresolved.since.is_some_and(|since| since <= *created));
+    unresolved.reason == "BackendNotFound"
+        && created.is_some_and(|it| !backing.ctx.time.has_passed(it + CONTROLLER_LAG))
 }
 
 /// A new Gateway gets the whole wait. One that stops working later is an outage.
 fn await_gateway(
-    family: &Family<'_>,
+    ctx: &WorkloadContext<'_>,
     gateway: &Object,
     listener: Option<&Listener>,
     fault: &GatewayFault,
-    way: &mut Way,
+    candidate: &mut EndpointCandidate,
 ) {
-    if way.is_broken() {
+    if candidate.is_broken() {
         return;
     }
-    let wait = super::wait(family);
+    let wait = super::wait(ctx);
     // Until a controller answers, the conditions are dated 1970.
-    let since = fault.since.max(gateway.meta.created).or(way.since);
+    let since = fault.since.max(gateway.meta.created).or(candidate.since);
     let is_new = gateway.meta.created.is_none_or(|created| since < Some(created + wait));
     // A listener may be waiting for its first certificate.
-    let allowance = if is_new || !fault.blocks || listener.is_some() { wait } else { CATCHING_UP };
+    let allowance = if is_new || !fault.blocks || listener.is_some() { wait } else { CONTROLLER_LAG };
     let part = listener.map(|listener| format!("listener {} of ", scrub(&listener.name))).unwrap_or_default();
     let what = format!("goes through {part}gateway {}, which {}", gateway.meta.name, fault.what);
-    if fault.blocks && since.is_some_and(|since| family.time.ended(since + allowance)) {
-        way.fault = Some(Problem::new(Reason::ROUTE_REJECTED, format!("{} {what}", way.via), true));
+    if fault.blocks && since.is_some_and(|since| ctx.time.has_passed(since + allowance)) {
+        candidate.fault = Some(Problem::new(Reason::ROUTE_REJECTED, format!("{} {what}", candidate.via), true));
     } else {
-        way.await_address(&what, None, AddressNeed::Required);
-        way.since = since;
+        candidate.await_address(&what, None, AddressNeed::Required);
+        candidate.since = since;
     }
 }

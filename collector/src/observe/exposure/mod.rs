@@ -1,11 +1,11 @@
 //! A workload's URL in this location, and whether requests to it can arrive.
 
-mod doors;
+mod candidate;
 mod gateways;
 mod references;
 mod routes;
+mod services;
 mod urls;
-mod ways;
 
 use std::time::Duration;
 
@@ -14,59 +14,69 @@ use adsum_model::observation::{AddressNeed, Dns, Exposure, Problem};
 use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
-use self::ways::Way;
-use crate::kinds::{Family, Lineup};
+use self::candidate::EndpointCandidate;
+use crate::kinds::{VersionSet, WorkloadContext};
 use crate::objects::resource::{HTTP_ROUTES, INGRESSES, SERVICES};
 
 /// How long a route may take to get its address, and its host to resolve.
-fn wait(family: &Family<'_>) -> Duration {
-    family.outlook.settings.endpoint_wait.min(family.workload.deadline)
+fn wait(ctx: &WorkloadContext<'_>) -> Duration {
+    ctx.snapshot.settings.endpoint_wait.min(ctx.workload.deadline)
 }
 
-/// Its URL, and its way in. What is wrong with its annotations goes into the lineup's notes.
-pub(super) fn find(family: &Family<'_>, lineup: &mut Lineup<'_>, serves: bool) -> (Option<Text>, Option<Exposure>) {
-    let (marks, settings) = (&family.workload.marks, family.outlook.settings);
+/// The workload's URL and its exposure. Mistakes in its annotations are added to the notes of `versions`.
+pub(super) fn find(
+    ctx: &WorkloadContext<'_>,
+    versions: &mut VersionSet<'_>,
+    serves: bool,
+) -> (Option<Text>, Option<Exposure>) {
+    let (endpoint_annotations, settings) = (&ctx.workload.endpoint_annotations, ctx.snapshot.settings);
     let mut annotated = |name: &str, value: &Option<Text>| {
         let url = urls::checked(&value.as_ref()?.replace("{location}", settings.location.as_str()));
-        lineup.notes.extend(url.is_none().then(|| format!("adsum/{name} is not a URL, and is passed over").into()));
+        versions.notes.extend(url.is_none().then(|| format!("adsum/{name} is not a URL, and is passed over").into()));
         url
     };
-    let (own, global) = (annotated("endpoint", &marks.endpoint), annotated("global-endpoint", &marks.global_endpoint));
-    let opted_out = match marks.endpoint_checks.as_deref().map(str::to_ascii_lowercase).as_deref() {
+    let (own, global) = (
+        annotated("endpoint", &endpoint_annotations.endpoint),
+        annotated("global-endpoint", &endpoint_annotations.global_endpoint),
+    );
+    let opted_out = match endpoint_annotations.endpoint_checks.as_deref().map(str::to_ascii_lowercase).as_deref() {
         None | Some("true") => false,
         Some("false") => true,
         Some(_) => {
-            lineup.notes.push(Text::new_static("adsum/endpoint-checks must be true or false, and is passed over"));
+            versions.notes.push(Text::new_static("adsum/endpoint-checks must be true or false, and is passed over"));
             false
         }
     };
     let checked = settings.endpoint_checks && !opted_out;
 
-    let namespace = &family.object.meta.namespace;
-    let follows_routes = lineup.route.is_none() && lineup.cron.is_none();
+    let namespace = &ctx.object.meta.namespace;
+    let follows_routes = versions.route.is_none() && versions.cron.is_none();
     let routes_seen =
-        family.outlook.is_saved() || [&INGRESSES, &HTTP_ROUTES].iter().all(|it| family.outlook.sees(it, namespace));
-    let mut ways = match lineup.route.take() {
-        Some(route) => vec![Way::of_controller(route)],
-        None if lineup.cron.is_some() => Vec::new(),
-        None => doors::all(family, lineup, serves),
+        ctx.snapshot.is_saved() || [&INGRESSES, &HTTP_ROUTES].iter().all(|it| ctx.snapshot.sees(it, namespace));
+    let mut candidates = match versions.route.take() {
+        Some(route) => vec![EndpointCandidate::of_controller(route)],
+        None if versions.cron.is_some() => Vec::new(),
+        None => services::all(ctx, versions, serves),
     };
     let (own_host, global_host) = (own.as_deref().and_then(urls::host), global.as_deref().and_then(urls::host));
-    ways.sort_by_cached_key(|way| {
-        let host = way.url.as_deref().and_then(urls::host);
+    candidates.sort_by_cached_key(|candidate| {
+        let host = candidate.url.as_deref().and_then(urls::host);
         let (is_own, is_global) = (host.is_some() && host == own_host, host.is_some() && host == global_host);
-        (way.inner, !is_own, way.side_door, is_global, way.is_broken(), way.rank(settings))
+        (candidate.internal, !is_own, candidate.secondary, is_global, candidate.is_broken(), candidate.rank(settings))
     });
-    let mut ways = ways.into_iter();
-    let best = ways.next();
-    let is_news = |other: &Problem| {
+    let mut candidates = candidates.into_iter();
+    let best = candidates.next();
+    let is_different = |other: &Problem| {
         best.as_ref().and_then(|best| best.fault.as_ref()).is_none_or(|own| own.message != other.message)
     };
-    let other_fault = ways.filter(|way| !way.side_door).filter_map(|way| way.lasting_fault(family)).find(is_news);
+    let other_fault = candidates
+        .filter(|candidate| !candidate.secondary)
+        .filter_map(|candidate| candidate.lasting_fault(ctx))
+        .find(is_different);
     if best.is_none()
         && own.is_none()
         && global.is_none()
-        && (lineup.cron.is_some() || family.outlook.sees(&SERVICES, namespace))
+        && (versions.cron.is_some() || ctx.snapshot.sees(&SERVICES, namespace))
     {
         return (None, None);
     }
@@ -75,43 +85,43 @@ pub(super) fn find(family: &Family<'_>, lineup: &mut Lineup<'_>, serves: bool) -
     if let Some(own) = own {
         // The override may name something in front of the route, whose address is then not what it waits for.
         if best.url.as_deref().and_then(urls::host) != own_host {
-            best.aside = best.lasting_fault(family).filter(|_| !best.is_broken());
+            best.partial_fault = best.lasting_fault(ctx).filter(|_| !best.is_broken());
             best.fault = best.fault.filter(|fault| fault.reason != Reason::AWAITING_ADDRESS);
             best.address_need = AddressNeed::Optional;
-            best.since = family.workload.last_edit.or(family.object.meta.created);
+            best.since = ctx.workload.last_edit.or(ctx.object.meta.created);
         }
         best.url = Some(own);
     }
     let host = best.url.as_deref().and_then(urls::host).filter(|host| urls::is_public_name(host, settings));
-    let wait = wait(family);
-    lineup.notes.extend(best.note.take());
+    let wait = wait(ctx);
+    versions.notes.extend(best.note.take());
     let awaits_address = best.fault.as_ref().is_some_and(|fault| fault.reason == Reason::AWAITING_ADDRESS);
     // A route is often older than its workload, and a record is often made only once something serves.
-    let ready = lineup
-        .cohorts()
+    let ready = versions
+        .all()
         .flat_map(|it| it.active())
         .filter(|(_, pod)| pod.ready)
         .filter_map(|(_, pod)| pod.readiness_changed);
     let first_ready = ready.min();
-    let since = best.since.max(first_ready).filter(|_| serves || lineup.on_demand);
-    let overdue = || since.is_some_and(|since| family.time.ended(since + wait));
+    let since = best.since.max(first_ready).filter(|_| serves || versions.on_demand);
+    let overdue = || since.is_some_and(|since| ctx.time.has_passed(since + wait));
     // A resolver remembers "no such name", so asking before the record can exist would break the name for others.
-    let may_ask = (serves || lineup.on_demand)
-        && (best.fault.is_none() || (awaits_address && (overdue() || best.is_overdue(family))));
-    let dns = host.as_ref().filter(|_| checked).map_or(Dns::Unchecked, |host| family.outlook.dns(host, may_ask));
+    let may_ask = (serves || versions.on_demand)
+        && (best.fault.is_none() || (awaits_address && (overdue() || best.is_overdue(ctx))));
+    let dns = host.as_ref().filter(|_| checked).map_or(Dns::Unchecked, |host| ctx.snapshot.dns(host, may_ask));
     let overdue = match best.address_need {
         AddressNeed::Optional => host.is_some() && (awaits_address || dns != Dns::Resolves) && overdue(),
-        _ => best.is_overdue(family),
+        _ => best.is_overdue(ctx),
     };
-    let is_old = |time: Option<Timestamp>| time.is_some_and(|time| family.time.ended(time + wait));
+    let is_old = |time: Option<Timestamp>| time.is_some_and(|time| ctx.time.has_passed(time + wait));
     // Pods come and go, so a later revision or a rest at zero also shows that it has been in use.
     let established = !matches!(dns, Dns::Resolves | Dns::Unchecked)
-        && is_old(best.created.max(family.object.meta.created))
-        && (is_old(first_ready) || lineup.wanted.revision > 1 || lineup.desired == Some(0));
+        && is_old(best.created.max(ctx.object.meta.created))
+        && (is_old(first_ready) || versions.wanted.revision > 1 || versions.desired == Some(0));
     let exposure = Exposure {
         via: best.via,
         routed: best.routed,
-        other_fault: other_fault.or(best.aside).map(Box::new),
+        other_fault: other_fault.or(best.partial_fault).map(Box::new),
         fault: best.fault.map(Box::new),
         host,
         dns,
@@ -120,7 +130,7 @@ pub(super) fn find(family: &Family<'_>, lineup: &mut Lineup<'_>, serves: bool) -
         established,
         // Knative hands out names under example.com until it is given a domain, and says itself when it is ready.
         gates: checked && follows_routes,
-        routes_unseen: best.inner && !routes_seen,
+        routes_unseen: best.internal && !routes_seen,
         global,
     };
     (best.url, Some(exposure))

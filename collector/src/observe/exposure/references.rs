@@ -2,14 +2,14 @@
 //!
 //! Its condition covers the whole route, and each controller has its own words for which reference it means.
 
-use super::routes::RouteRule;
-use crate::kinds::Family;
+use super::routes::MatchedRule;
+use crate::kinds::WorkloadContext;
 use crate::objects::resource::SERVICES;
-use crate::objects::{Body, Purpose, Reference, Unresolved};
+use crate::objects::{Body, RefPurpose, RuleRef, Unresolved};
 
 /// From the least to the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Harm {
+pub(super) enum Impact {
     OtherRule,
     Mirror,
     /// A share of the rule's requests.
@@ -17,25 +17,25 @@ pub(super) enum Harm {
     OwnRule,
 }
 
-pub(super) fn harm(family: &Family<'_>, it: RouteRule<'_>, unresolved: &Unresolved) -> Harm {
-    let RouteRule { object, route, rule } = it;
+pub(super) fn impact(ctx: &WorkloadContext<'_>, it: MatchedRule<'_>, unresolved: &Unresolved) -> Impact {
+    let MatchedRule { object, route, rule } = it;
     let why = unresolved.why.as_str();
-    let harm_of = |reference: &Reference| match reference.purpose {
-        Purpose::Backend
+    let impact_of = |reference: &RuleRef| match reference.purpose {
+        RefPurpose::Backend
             if reference.is_service && (&reference.namespace, &reference.name) == (&rule.namespace, &rule.service) =>
         {
             if reference.rule == rule.number || reference.port == rule.port {
-                Harm::OwnRule
+                Impact::OwnRule
             } else {
-                Harm::OtherRule
+                Impact::OtherRule
             }
         }
-        _ if reference.rule != rule.number => Harm::OtherRule,
-        Purpose::Backend => Harm::OtherBackend,
-        Purpose::Mirror if !unresolved.mirror_breaks_rule => Harm::Mirror,
-        Purpose::Mirror | Purpose::Filter => Harm::OwnRule,
+        _ if reference.rule != rule.number => Impact::OtherRule,
+        RefPurpose::Backend => Impact::OtherBackend,
+        RefPurpose::Mirror if !unresolved.mirror_breaks_rule => Impact::Mirror,
+        RefPurpose::Mirror | RefPurpose::Filter => Impact::OwnRule,
     };
-    let is_missing = |reference: &Reference| match family
+    let is_missing = |reference: &RuleRef| match ctx
         .index
         .get(&SERVICES, &reference.namespace, &reference.name)
         .map(|it| &it.body)
@@ -46,20 +46,20 @@ pub(super) fn harm(family: &Family<'_>, it: RouteRule<'_>, unresolved: &Unresolv
         }
         _ => true,
     };
-    let fits_the_reason = |reference: &Reference| match unresolved.reason.as_str() {
+    let fits_the_reason = |reference: &RuleRef| match unresolved.reason.as_str() {
         "RefNotPermitted" => reference.namespace != object.meta.namespace,
         "InvalidKind" => !reference.is_service,
         _ => is_missing(reference),
     };
     let worst =
-        |suspect: &dyn Fn(&Reference) -> bool| route.references.iter().filter(|it| suspect(it)).map(harm_of).max();
+        |suspect: &dyn Fn(&RuleRef) -> bool| route.references.iter().filter(|it| suspect(it)).map(impact_of).max();
     // A name that stands alone comes late, since `backend` and `service` are names as well as words.
     worst(&|reference| names_exactly(why, reference) && fits_the_reason(reference))
         .or_else(|| worst(&|reference| names_exactly(why, reference)))
         .or_else(|| worst(&fits_the_reason))
         .or_else(|| worst(&|reference| words(why).any(|word| word == reference.name)))
-        .or_else(|| route.references.iter().map(harm_of).min())
-        .unwrap_or(Harm::OwnRule)
+        .or_else(|| route.references.iter().map(impact_of).min())
+        .unwrap_or(Impact::OwnRule)
 }
 
 fn words(message: &str) -> impl Iterator<Item = &str> {
@@ -67,7 +67,7 @@ fn words(message: &str) -> impl Iterator<Item = &str> {
 }
 
 /// As `NAMESPACE/NAME`, as the host `NAME.NAMESPACE`, or in quotes.
-fn names_exactly(message: &str, Reference { namespace, name, .. }: &Reference) -> bool {
+fn names_exactly(message: &str, RuleRef { namespace, name, .. }: &RuleRef) -> bool {
     let is_path = |word: &str| word.rsplit('/').take(2).eq([name.as_str(), namespace.as_str()]);
     let is_host = |word: &str| word.split('.').take(2).eq([name.as_str(), namespace.as_str()]);
     let is_quoted = |(at, _): (usize, &str)| !message[..at].trim_end().to_lowercase().ends_with("namespace");

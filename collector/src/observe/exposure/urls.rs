@@ -7,7 +7,7 @@ use adsum_model::text::MAX_CHARS;
 use http::Uri;
 
 use crate::Settings;
-use crate::objects::Port;
+use crate::objects::ServicePort;
 
 /// A URL that someone wrote, without its credentials and query. A bare host is taken to speak HTTPS.
 pub(super) fn checked(written: &str) -> Option<Text> {
@@ -30,8 +30,8 @@ pub(super) fn host(url: &str) -> Option<Text> {
 
 /// Whether DNS outside the cluster should know this host.
 pub(super) fn is_public_name(host: &str, settings: &Settings) -> bool {
-    let inner = [".svc", ".localhost", &format!(".{}", settings.cluster_domain)].iter().any(|it| host.ends_with(it));
-    host.contains('.') && !inner && !host.starts_with('[') && host.parse::<IpAddr>().is_err()
+    let internal = [".svc", ".localhost", &format!(".{}", settings.cluster_domain)].iter().any(|it| host.ends_with(it));
+    host.contains('.') && !internal && !host.starts_with('[') && host.parse::<IpAddr>().is_err()
 }
 
 /// The port is left out where it is the scheme's own.
@@ -45,7 +45,7 @@ pub(super) fn join(scheme: &str, host: &str, port: Option<u16>, path: &str) -> T
 }
 
 /// A Service need not say what it speaks, so this falls back on the usual names and numbers.
-pub(super) fn scheme(port: &Port) -> &'static str {
+pub(super) fn scheme(port: &ServicePort) -> &'static str {
     let declared = if port.app_protocol.is_empty() { &port.name } else { &port.app_protocol };
     match (port.protocol.as_str(), declared.split('-').next().unwrap_or_default(), port.port) {
         ("UDP", ..) => "udp",

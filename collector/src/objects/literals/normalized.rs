@@ -10,17 +10,17 @@ pub(super) fn is_separator(character: char) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct Spelling {
+pub(super) struct NormalizedText {
     /// In lower case.
     pub(super) letters: Vec<char>,
     /// Where each is in the text.
-    places: Vec<Range<usize>>,
+    offsets: Vec<Range<usize>>,
 }
 
-impl Spelling {
+impl NormalizedText {
     /// The letters of an escape such as `\n`, `\u003c` or `%40` are not the text's own.
     pub(super) fn of(text: &str) -> Self {
-        let mut spelling = Self::default();
+        let mut normalized = Self::default();
         let mut escaped_until = 0;
         for (at, letter) in text.char_indices() {
             match &text.as_bytes()[at..] {
@@ -28,22 +28,22 @@ impl Spelling {
                 [b'\\', b'n' | b'r' | b't', ..] => escaped_until = at + 2,
                 [b'%', b'0'..=b'7', low, ..] if low.is_ascii_hexdigit() => escaped_until = at + 3,
                 _ if letter.is_alphanumeric() && at >= escaped_until => {
-                    spelling.letters.push(letter.to_ascii_lowercase());
-                    spelling.places.push(at..at + letter.len_utf8());
+                    normalized.letters.push(letter.to_ascii_lowercase());
+                    normalized.offsets.push(at..at + letter.len_utf8());
                 }
                 _ => {}
             }
         }
-        spelling
+        normalized
     }
 
     /// Whether a word starts or ends before this letter.
     pub(super) fn breaks_at(&self, at: usize) -> bool {
-        at == 0 || at == self.letters.len() || self.places[at - 1].end < self.places[at].start
+        at == 0 || at == self.letters.len() || self.offsets[at - 1].end < self.offsets[at].start
     }
 
     /// Where some letters are in the text. There must be at least one.
     pub(super) fn bytes(&self, letters: &Range<usize>) -> Range<usize> {
-        self.places[letters.start].start..self.places[letters.end - 1].end
+        self.offsets[letters.start].start..self.offsets[letters.end - 1].end
     }
 }

@@ -8,13 +8,13 @@ use adsum_model::reason::Reason;
 use adsum_model::text::count;
 use adsum_model::time::{Timestamp, short_age};
 
-use super::{Family, Workload};
+use super::{Workload, WorkloadContext};
 use crate::objects::resource::PODS;
-use crate::objects::{Counts, Meta, Object, Pod, Revision, Template};
+use crate::objects::{Object, ObjectMeta, Pod, ReplicaCounts, Revision, Template};
 
 /// The pods of one version.
 #[derive(Default)]
-pub(crate) struct Cohort<'a> {
+pub(crate) struct VersionPods<'a> {
     pub(crate) name: Text,
     /// What its controller knows it by.
     pub(super) hash: Text,
@@ -22,25 +22,25 @@ pub(crate) struct Cohort<'a> {
     pub(crate) created: Option<Timestamp>,
     /// Absent if its revision cannot be seen.
     pub(crate) template: Option<&'a Template>,
-    pub(crate) pods: Vec<(&'a Meta, &'a Pod)>,
+    pub(crate) pods: Vec<(&'a ObjectMeta, &'a Pod)>,
     /// These are no replicas, and keep no version listed.
-    pub(crate) evicted: Vec<(&'a Meta, &'a Pod)>,
-    /// Nor are these, which have ended and are kept by a finalizer. [`Lineup::new`] takes them over.
-    pub(super) held: Vec<(&'a Meta, &'a Pod)>,
+    pub(crate) evicted: Vec<(&'a ObjectMeta, &'a Pod)>,
+    /// Nor are these, which have ended and are kept by a finalizer. [`VersionSet::new`] takes them over.
+    pub(super) held: Vec<(&'a ObjectMeta, &'a Pod)>,
     /// Its controller's counts, where they stand in for pods that are not seen.
-    pub(crate) counts: Option<Counts>,
+    pub(crate) counts: Option<ReplicaCounts>,
     pub(crate) role: Option<VersionRole>,
     pub(crate) traffic: Option<u8>,
 }
 
-impl<'a> Cohort<'a> {
-    pub(super) fn with_pods(pods: Vec<(&'a Meta, &'a Pod)>) -> Self {
+impl<'a> VersionPods<'a> {
+    pub(super) fn with_pods(pods: Vec<(&'a ObjectMeta, &'a Pod)>) -> Self {
         let (ended, pods): (Vec<_>, _) = pods.into_iter().partition(|(_, pod)| pod.finished);
         let (held, evicted) = ended.into_iter().partition(|(_, pod)| pod.is_held());
         Self { pods, evicted, held, ..Self::default() }
     }
 
-    pub(super) fn of(object: &Object, revision: &'a Revision, pods: Vec<(&'a Meta, &'a Pod)>) -> Self {
+    pub(super) fn of(object: &Object, revision: &'a Revision, pods: Vec<(&'a ObjectMeta, &'a Pod)>) -> Self {
         Self {
             name: object.meta.name.clone(),
             hash: revision.hash.clone(),
@@ -57,7 +57,7 @@ impl<'a> Cohort<'a> {
     }
 
     /// Its pods that are not terminating.
-    pub(crate) fn active(&self) -> impl Iterator<Item = (&'a Meta, &'a Pod)> {
+    pub(crate) fn active(&self) -> impl Iterator<Item = (&'a ObjectMeta, &'a Pod)> {
         self.pods.iter().copied().filter(|(meta, _)| !meta.deleted)
     }
 
@@ -77,10 +77,10 @@ impl<'a> Cohort<'a> {
 
 /// A controller's own account of its workload.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Tally {
+pub(super) struct ControllerCounts {
     pub(super) observed: bool,
     /// Replicas of any version.
-    pub(super) all: Counts,
+    pub(super) all: ReplicaCounts,
     pub(super) updated: u32,
 }
 
@@ -92,18 +92,18 @@ pub(crate) struct OwnRoute {
 }
 
 #[derive(Default)]
-pub(crate) struct Lineup<'a> {
+pub(crate) struct VersionSet<'a> {
     pub(crate) desired: Option<u32>,
     /// Replicas on nodes that are not ready, which the rollout does not wait for.
     pub(crate) excused: u32,
     /// Old replicas that the controller is free to stop, once the new ones that it has made are ready.
-    pub(super) dispensable: u32,
+    pub(super) removable: u32,
     pub(crate) controller: Controller,
-    pub(crate) wanted: Cohort<'a>,
+    pub(crate) wanted: VersionPods<'a>,
     /// Newest first, and each with a pod or a share of the traffic.
-    pub(crate) previous: Vec<Cohort<'a>>,
+    pub(crate) previous: Vec<VersionPods<'a>>,
     /// Pods of any version that have ended, and are kept by a finalizer.
-    pub(crate) held: Vec<(&'a Meta, &'a Pod)>,
+    pub(crate) held: Vec<(&'a ObjectMeta, &'a Pod)>,
     /// The controller makes no pod in the place of one that has yet to go.
     pub(super) replaces_in_place: bool,
     pub(crate) strategy: Option<Strategy>,
@@ -124,52 +124,57 @@ pub(crate) struct Lineup<'a> {
     pub(crate) notes: Vec<Text>,
 }
 
-impl<'a> Lineup<'a> {
-    /// Takes the wanted version out of `cohorts`, or awaits it as the next revision.
-    pub(super) fn new(family: &Family<'a>, mut cohorts: Vec<Cohort<'a>>, wanted: Option<usize>) -> Self {
-        let revision = cohorts.iter().map(|cohort| cohort.revision).max().unwrap_or(0);
-        let held = cohorts.iter_mut().flat_map(|cohort| std::mem::take(&mut cohort.held)).collect();
-        let mut wanted = wanted.map(|position| cohorts.swap_remove(position)).unwrap_or_else(|| Cohort {
-            name: format!("{}-pending", family.object.meta.name).into(),
+impl<'a> VersionSet<'a> {
+    /// Takes the wanted version out of `by_version`, or awaits it as the next revision.
+    pub(super) fn new(ctx: &WorkloadContext<'a>, mut by_version: Vec<VersionPods<'a>>, wanted: Option<usize>) -> Self {
+        let revision = by_version.iter().map(|version| version.revision).max().unwrap_or(0);
+        let held = by_version.iter_mut().flat_map(|version| std::mem::take(&mut version.held)).collect();
+        let mut wanted = wanted.map(|position| by_version.swap_remove(position)).unwrap_or_else(|| VersionPods {
+            name: format!("{}-pending", ctx.object.meta.name).into(),
             revision: revision.saturating_add(1),
-            ..Cohort::default()
+            ..VersionPods::default()
         });
-        wanted.template = Some(family.template).filter(|it| !it.containers.is_empty()).or(wanted.template);
-        cohorts.retain(Cohort::is_present);
-        cohorts.sort_by(|a, b| (b.revision, &b.name).cmp(&(a.revision, &a.name)));
+        wanted.template = Some(ctx.template).filter(|it| !it.containers.is_empty()).or(wanted.template);
+        by_version.retain(VersionPods::is_present);
+        by_version.sort_by(|a, b| (b.revision, &b.name).cmp(&(a.revision, &a.name)));
         Self {
             controller: Controller { revision, ..Controller::default() },
             wanted,
-            previous: cohorts,
+            previous: by_version,
             held,
             ..Self::default()
         }
     }
 
     /// Adds the controller's own account. Among saved objects it stands in for pods that were left out.
-    pub(super) fn counted(mut self, family: &Family<'_>, desired: Option<u32>, tally: Tally) -> Self {
-        let Tally { observed, all, updated } = tally;
+    pub(super) fn with_counts(
+        mut self,
+        ctx: &WorkloadContext<'_>,
+        desired: Option<u32>,
+        reported: ControllerCounts,
+    ) -> Self {
+        let ControllerCounts { observed, all, updated } = reported;
         self.desired = desired;
         self.controller = Controller { observed, updated, ready: all.ready, ..self.controller };
-        let pods = self.cohorts().map(|cohort| cohort.pods.len() + cohort.evicted.len()).sum::<usize>();
+        let pods = self.all().map(|version| version.pods.len() + version.evicted.len()).sum::<usize>();
         let pods = (pods + self.held.len()) as u32;
-        let namespace = &family.object.meta.namespace;
-        if family.outlook.is_saved() && pods == 0 && (all.active > 0 || !family.outlook.sees(&PODS, namespace)) {
-            return self.without_pods(tally);
+        let namespace = &ctx.object.meta.namespace;
+        if ctx.snapshot.is_saved() && pods == 0 && (all.active > 0 || !ctx.snapshot.sees(&PODS, namespace)) {
+            return self.without_pods(reported);
         }
-        self.some_pods_unseen = family.outlook.is_saved() && pods < all.active;
+        self.some_pods_unseen = ctx.snapshot.is_saved() && pods < all.active;
         if self.some_pods_unseen {
             self.notes.push(format!("only {pods} of the controller's {} seen", count(all.active, "pod")).into());
         }
-        self.previous.iter_mut().chain([&mut self.wanted]).for_each(|cohort| cohort.counts = None);
-        self.previous.retain(Cohort::is_present);
+        self.previous.iter_mut().chain([&mut self.wanted]).for_each(|version| version.counts = None);
+        self.previous.retain(VersionPods::is_present);
         self
     }
 
     /// Counts by ReplicaSet where they add up. Otherwise, whatever could be an old replica's readiness is taken to be.
-    pub(super) fn without_pods(mut self, Tally { observed, all, updated }: Tally) -> Self {
+    pub(super) fn without_pods(mut self, ControllerCounts { observed, all, updated }: ControllerCounts) -> Self {
         self.counts_only = true;
-        let by_set = self.cohorts().filter_map(|it| it.counts).fold(0_u32, |sum, it| sum.saturating_add(it.active));
+        let by_set = self.all().filter_map(|it| it.counts).fold(0_u32, |sum, it| sum.saturating_add(it.active));
         if by_set == all.active && by_set > 0 {
             return self;
         }
@@ -177,26 +182,26 @@ impl<'a> Lineup<'a> {
         let old = all.active.saturating_sub(new);
         let part = |of: u32| (of.saturating_sub(old).min(new), of.min(old));
         let ((new_ready, old_ready), (new_available, old_available)) = (part(all.ready), part(all.available));
-        self.wanted.counts = Some(Counts { active: new, ready: new_ready, available: new_available });
-        let earlier = Cohort {
+        self.wanted.counts = Some(ReplicaCounts { active: new, ready: new_ready, available: new_available });
+        let earlier = VersionPods {
             name: "earlier".into(),
-            counts: Some(Counts { active: old, ready: old_ready, available: old_available }),
-            ..Cohort::default()
+            counts: Some(ReplicaCounts { active: old, ready: old_ready, available: old_available }),
+            ..VersionPods::default()
         };
-        self.previous = Vec::from_iter(Some(earlier).filter(Cohort::is_present));
+        self.previous = Vec::from_iter(Some(earlier).filter(VersionPods::is_present));
         self
     }
 
     /// The last resort, for a rollout that lacks pods while nothing says why.
-    pub(crate) fn stall(&self, family: &Family<'_>) -> Option<Problem> {
+    pub(crate) fn stall(&self, ctx: &WorkloadContext<'_>) -> Option<Problem> {
         // Scaling leaves no time behind, so only the controller's answer to it dates the wait.
         let lacking = match self.desired {
             Some(desired) => self.controller.observed && self.wanted.is_short_of(desired.saturating_sub(self.excused)),
             None => self.per_node,
         };
         let waits = self.hold.is_some() || self.pending.is_some() || self.on_demand;
-        let Workload { deadline, min_ready, .. } = *family.workload;
-        (lacking && !waits && self.has_stood_still(family, deadline + min_ready)).then(|| {
+        let Workload { deadline, min_ready, .. } = *ctx.workload;
+        (lacking && !waits && self.is_unchanged_for(ctx, deadline + min_ready)).then(|| {
             let why = match self.stopping() {
                 Some(pod) => format!("replica {} has not stopped", pod.name),
                 None => "its controller is creating no pods, and `kubectl describe` may say why".to_owned(),
@@ -207,19 +212,19 @@ impl<'a> Lineup<'a> {
     }
 
     /// Whether nothing has changed for this long. Counts that lag behind the pods mean that something just has.
-    pub(super) fn has_stood_still(&self, family: &Family<'_>, allowance: Duration) -> bool {
-        let ready = self.cohorts().fold(0_u32, |sum, cohort| sum.saturating_add(cohort.ready_count()));
+    pub(super) fn is_unchanged_for(&self, ctx: &WorkloadContext<'_>, allowance: Duration) -> bool {
+        let ready = self.all().fold(0_u32, |sum, version| sum.saturating_add(version.ready_count()));
         ready == self.controller.ready
-            && family
+            && ctx
                 .workload
                 .last_change
-                .or_else(|| self.last_change_of_pods().filter(|_| family.outlook.is_saved()))
-                .is_some_and(|change| family.time.ended(change + allowance))
+                .or_else(|| self.last_change_of_pods().filter(|_| ctx.snapshot.is_saved()))
+                .is_some_and(|change| ctx.time.has_passed(change + allowance))
     }
 
     /// kubectl leaves the times of an object's changes out of its output. If every pod is there, theirs stand in.
     fn last_change_of_pods(&self) -> Option<Timestamp> {
-        let pods = self.cohorts().flat_map(|cohort| &cohort.pods).chain(&self.held);
+        let pods = self.all().flat_map(|version| &version.pods).chain(&self.held);
         let times = pods.map(|(meta, pod)| {
             meta.created.max(pod.readiness_changed).max(pod.deletion.as_ref().map(|it| it.requested))
         });
@@ -239,21 +244,21 @@ impl<'a> Lineup<'a> {
         self.replaces_in_place && (lacking || updating)
     }
 
-    pub(crate) fn cohorts(&self) -> impl Iterator<Item = &Cohort<'a>> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &VersionPods<'a>> {
         self.previous.iter().chain([&self.wanted])
     }
 
     /// The pods that are on their way out.
-    pub(super) fn all_stopping(&self) -> impl Iterator<Item = &'a Meta> {
-        self.cohorts().flat_map(|cohort| &cohort.pods).map(|&(meta, _)| meta).filter(|meta| meta.deleted)
+    pub(super) fn all_stopping(&self) -> impl Iterator<Item = &'a ObjectMeta> {
+        self.all().flat_map(|version| &version.pods).map(|&(meta, _)| meta).filter(|meta| meta.deleted)
     }
 
-    pub(super) fn stopping(&self) -> Option<&'a Meta> {
+    pub(super) fn stopping(&self) -> Option<&'a ObjectMeta> {
         self.all_stopping().min_by_key(|meta| &meta.name)
     }
 
     /// Pods of other versions that nothing has begun to stop.
     pub(super) fn outdated(&self) -> u32 {
-        self.previous.iter().fold(0, |sum, cohort| sum.saturating_add(cohort.active_count()))
+        self.previous.iter().fold(0, |sum, version| sum.saturating_add(version.active_count()))
     }
 }

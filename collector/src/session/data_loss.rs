@@ -8,7 +8,7 @@ use adsum_model::session::FromReplica;
 use adsum_transport::CHUNK_BYTES;
 use tokio::time::{Instant, timeout};
 
-use super::{Input, User};
+use super::{ClientOutput, Input};
 
 pub(super) const NO_END_OF_INPUT: &str =
     "this cluster cannot pass on the end of input, as Kubernetes 1.30 can, so a command that waits for it will not end";
@@ -19,18 +19,18 @@ const INPUT_CUT: &str = "the command ended before its input did. containerd cuts
 /// A reader that takes this long for one message has let the buffers on the way fill up.
 const SLOW: Duration = Duration::from_millis(250);
 /// How long before the end that still matters.
-const LATELY: Duration = Duration::from_secs(5);
+const RECENT: Duration = Duration::from_secs(5);
 const OUTPUT_CUT: &str = "the output may lack its end, which Kubernetes can lose if it is read slowly and the command \
                           takes input; check it, or run the command without input";
 
 #[derive(Default)]
-pub(super) struct InputWatch {
+pub(super) struct InputLossCheck {
     /// The bytes of an input whose end has yet to come.
     unended: usize,
     has_warned: bool,
 }
 
-impl InputWatch {
+impl InputLossCheck {
     pub(super) fn saw(&mut self, input: &Input) {
         match input {
             Input::Data(data) => self.unended = self.unended.saturating_add(data.len()),
@@ -39,29 +39,29 @@ impl InputWatch {
         }
     }
 
-    pub(super) async fn sending<T>(&mut self, sending: impl Future<Output = T>, user: User<'_>) -> T {
+    pub(super) async fn sending<T>(&mut self, sending: impl Future<Output = T>, client: ClientOutput<'_>) -> T {
         let mut sending = pin!(sending);
         if let Ok(sent) = timeout(UNREAD_FOR, &mut sending).await {
             return sent;
         }
         if !std::mem::replace(&mut self.has_warned, true) {
-            let _ = user.tell(FromReplica::Note(UNREAD.into())).await;
+            let _ = client.send_message(FromReplica::Note(UNREAD.into())).await;
         }
         sending.await
     }
 
     /// At the command's end. Less than a chunk is more likely typed than copied.
-    pub(super) fn caveat(&self) -> Option<&'static str> {
+    pub(super) fn warning(&self) -> Option<&'static str> {
         (self.unended >= CHUNK_BYTES).then_some(INPUT_CUT)
     }
 }
 
 #[derive(Default)]
-pub(super) struct OutputWatch {
+pub(super) struct OutputLossCheck {
     last_held_back: Option<Instant>,
 }
 
-impl OutputWatch {
+impl OutputLossCheck {
     pub(super) async fn sending<T>(&mut self, sending: impl Future<Output = T>) -> T {
         let (began, sent) = (Instant::now(), sending.await);
         if began.elapsed() >= SLOW {
@@ -71,8 +71,8 @@ impl OutputWatch {
     }
 
     /// At the command's end.
-    pub(super) fn caveat(&self) -> Option<&'static str> {
-        self.last_held_back.filter(|time| time.elapsed() < LATELY).map(|_| OUTPUT_CUT)
+    pub(super) fn warning(&self) -> Option<&'static str> {
+        self.last_held_back.filter(|time| time.elapsed() < RECENT).map(|_| OUTPUT_CUT)
     }
 }
 
@@ -84,12 +84,12 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn only_output_that_was_held_back_near_its_end_is_in_doubt() {
-        let mut watch = OutputWatch::default();
+        let mut watch = OutputLossCheck::default();
         watch.sending(sleep(SLOW / 2)).await;
-        assert_eq!(watch.caveat(), None);
+        assert_eq!(watch.warning(), None);
         watch.sending(sleep(SLOW)).await;
-        assert_eq!(watch.caveat(), Some(OUTPUT_CUT));
-        sleep(LATELY).await;
-        assert_eq!(watch.caveat(), None);
+        assert_eq!(watch.warning(), Some(OUTPUT_CUT));
+        sleep(RECENT).await;
+        assert_eq!(watch.warning(), None);
     }
 }

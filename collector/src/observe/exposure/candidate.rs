@@ -7,17 +7,17 @@ use adsum_model::time::Timestamp;
 
 use super::urls;
 use crate::Settings;
-use crate::kinds::{Family, OwnRoute};
+use crate::kinds::{OwnRoute, WorkloadContext};
 
 #[derive(Default)]
-pub(super) struct Way {
+pub(super) struct EndpointCandidate {
     /// Such as `ingress web`.
     pub(super) via: Text,
     pub(super) url: Option<Text>,
     pub(super) routed: Option<bool>,
     pub(super) fault: Option<Problem>,
     /// A fault of a part of it, while the rest works.
-    pub(super) aside: Option<Problem>,
+    pub(super) partial_fault: Option<Problem>,
     /// What the waits for its address and its DNS record are counted from.
     pub(super) since: Option<Timestamp>,
     /// When its route or load balancer was made.
@@ -27,14 +27,14 @@ pub(super) struct Way {
     /// What is in doubt about it.
     pub(super) note: Option<Text>,
     /// It is open only inside the cluster.
-    pub(super) inner: bool,
+    pub(super) internal: bool,
     /// It is through another Service than the one that the workload's spec names, such as a preview's.
-    pub(super) side_door: bool,
+    pub(super) secondary: bool,
     /// Lower for a Service that has an address, and for one that bears the workload's name.
     pub(super) service_rank: (bool, bool),
 }
 
-impl Way {
+impl EndpointCandidate {
     pub(super) fn of_controller(OwnRoute { url, routed, fault }: OwnRoute) -> Self {
         Self {
             via: "its own route".into(),
@@ -55,15 +55,15 @@ impl Way {
     }
 
     /// Whether it needs an address, and has had none for the whole wait.
-    pub(super) fn is_overdue(&self, family: &Family<'_>) -> bool {
+    pub(super) fn is_overdue(&self, ctx: &WorkloadContext<'_>) -> bool {
         self.address_need != AddressNeed::Optional
-            && self.since.is_some_and(|since| family.time.ended(since + super::wait(family)))
+            && self.since.is_some_and(|since| ctx.time.has_passed(since + super::wait(ctx)))
     }
 
     /// What is wrong with it, beyond a wait.
-    pub(super) fn lasting_fault(&self, family: &Family<'_>) -> Option<Problem> {
-        let fault = self.fault.as_ref().filter(|fault| fault.definite || self.is_overdue(family));
-        fault.or(self.aside.as_ref()).map(|fault| Problem { definite: true, ..fault.clone() })
+    pub(super) fn lasting_fault(&self, ctx: &WorkloadContext<'_>) -> Option<Problem> {
+        let fault = self.fault.as_ref().filter(|fault| fault.definite || self.is_overdue(ctx));
+        fault.or(self.partial_fault.as_ref()).map(|fault| Problem { definite: true, ..fault.clone() })
     }
 
     pub(super) fn is_broken(&self) -> bool {

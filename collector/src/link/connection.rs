@@ -21,21 +21,21 @@ use tokio::time::{Instant, sleep_until};
 
 use super::confirm::{self, Confirmations, STILL_READING};
 use super::outbox::{Outbox, Outgoing};
-use super::standby::{News, Standby};
+use super::standby::{Standby, StandbyLog};
 use crate::Settings;
 use crate::cluster::ApiServer;
-use crate::observe::{self, Outlook};
+use crate::observe::{self, ClusterSnapshot};
 use crate::session::{Sessions, choose};
 use crate::shared::Shared;
-use crate::watch::Evidence;
+use crate::watch::ProofSet;
 
 /// Messages of reports that may await their acknowledgement. Beyond this, changes pile up in the outbox and merge.
 const WINDOW: usize = 4;
 /// The least time that the aggregator is given to say something.
-const PATIENCE: Duration = Duration::from_secs(10);
+const MIN_SILENCE_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Ended {
+pub(super) enum LinkError {
     #[error("lost the link to the aggregator: {0}")]
     Channel(#[from] ChannelError),
     #[error("the aggregator refused this collector: {0}")]
@@ -45,13 +45,13 @@ pub(super) enum Ended {
     #[error("the aggregator speaks link protocol {0}, and this collector {PROTOCOL}; upgrade the older one")]
     Protocol(u32),
     #[error("the aggregator has gone quiet")]
-    Quiet,
+    Silent,
 }
 
-enum Stage {
+enum SyncState {
     /// The cluster has not answered, so there is nothing to compare.
     Unsynced,
-    Awaiting {
+    AwaitingHoldings {
         cluster: ClusterIdentity,
         outbox: Outbox,
     },
@@ -61,12 +61,12 @@ enum Stage {
     },
 }
 
-struct Session<'a, 'b> {
+struct Connection<'a, 'b> {
     shared: &'a Shared,
     channel: Channel,
     welcomed: bool,
     standby: Standby,
-    stage: Stage,
+    sync: SyncState,
     acknowledged: u64,
     /// When each later message of reports was sent.
     in_flight: VecDeque<Instant>,
@@ -75,8 +75,8 @@ struct Session<'a, 'b> {
     heartbeat_due: bool,
     heartbeats: HeartbeatWriter,
     /// The edition of the sight that the aggregator was last told of while there was no outbox.
-    told: u64,
-    heard: Instant,
+    reported_revision: u64,
+    last_heard: Instant,
     confirmations: Confirmations<'a>,
     sessions: &'a mut Sessions<'b>,
     /// The replies that wait for a tunnel to open.
@@ -89,20 +89,20 @@ pub(super) async fn run(
     cluster: &dyn ApiServer,
     shared: &Shared,
     sessions: &mut Sessions<'_>,
-) -> Ended {
-    let mut session = Session {
+) -> LinkError {
+    let mut session = Connection {
         shared,
         channel,
         welcomed: false,
         standby: Standby::default(),
-        stage: Stage::Unsynced,
+        sync: SyncState::Unsynced,
         acknowledged: 0,
         in_flight: VecDeque::new(),
         beat: None,
         heartbeat_due: false,
         heartbeats: HeartbeatWriter::default(),
-        told: 0,
-        heard: Instant::now(),
+        reported_revision: 0,
+        last_heard: Instant::now(),
         confirmations: Confirmations::new(cluster, shared),
         sessions,
         dialling: FuturesUnordered::new(),
@@ -111,8 +111,8 @@ pub(super) async fn run(
     ended
 }
 
-impl Session<'_, '_> {
-    async fn serve(&mut self, instance: &Text) -> Result<Infallible, Ended> {
+impl Connection<'_, '_> {
+    async fn serve(&mut self, instance: &Text) -> Result<Infallible, LinkError> {
         let Settings { allow_exec, allow_logs, .. } = self.shared.settings;
         let allowed = [allow_exec.then_some(ALLOWS_EXEC), allow_logs.then_some(ALLOWS_LOGS)].into_iter().flatten();
         let hello = Hello {
@@ -128,31 +128,32 @@ impl Session<'_, '_> {
             while let Some(message) = self.next_message() {
                 self.send(message).await?;
             }
-            let given_up = self.heard + link_timeout(self.shared.pace()).max(PATIENCE);
-            let allowance_ends = match &self.stage {
-                Stage::Reporting { outbox, .. } => outbox.next_allowance(self.shared.known.lock().clock.now()),
+            let silence_deadline = self.last_heard + link_timeout(self.shared.pace()).max(MIN_SILENCE_TIMEOUT);
+            let recheck_in = match &self.sync {
+                SyncState::Reporting { outbox, .. } => outbox.next_recheck(self.shared.known.lock().clock.now()),
                 _ => None,
             };
-            let wake = allowance_ends.map_or(given_up, |wait| given_up.min(Instant::now() + wait.min(PATIENCE)));
+            let wake = recheck_in
+                .map_or(silence_deadline, |wait| silence_deadline.min(Instant::now() + wait.min(MIN_SILENCE_TIMEOUT)));
             tokio::select! {
                 biased;
                 text = self.channel.receive() => {
-                    self.heard = Instant::now();
-                    if let Some(message) = FromAggregator::decode(&text?).map_err(Ended::Malformed)? {
+                    self.last_heard = Instant::now();
+                    if let Some(message) = FromAggregator::decode(&text?).map_err(LinkError::Malformed)? {
                         self.handle(message).await?;
                     }
                 }
                 (id, question, keys) = self.confirmations.next() => self.confirm(id, &question, keys).await?,
                 Some(reply) = self.dialling.next() => self.send(FromCollector::Reply(reply)).await?,
-                () = sleep_until(wake) => if wake == given_up {
-                    return Err(Ended::Quiet);
+                () = sleep_until(wake) => if wake == silence_deadline {
+                    return Err(LinkError::Silent);
                 },
                 () = self.shared.changed.notified() => {}
             }
         }
     }
 
-    async fn send(&mut self, message: FromCollector) -> Result<(), Ended> {
+    async fn send(&mut self, message: FromCollector) -> Result<(), LinkError> {
         if let FromCollector::Reports(reports) = &message {
             self.in_flight.push_back(Instant::now());
             self.shared.meters.unacknowledged.inc();
@@ -171,11 +172,11 @@ impl Session<'_, '_> {
         }
     }
 
-    async fn handle(&mut self, message: FromAggregator) -> Result<(), Ended> {
+    async fn handle(&mut self, message: FromAggregator) -> Result<(), LinkError> {
         match message {
-            FromAggregator::Refusal(refusal) => return Err(Ended::Refused(refusal)),
+            FromAggregator::Refusal(refusal) => return Err(LinkError::Refused(refusal)),
             FromAggregator::Welcome(welcome) if welcome.protocol != PROTOCOL => {
-                return Err(Ended::Protocol(welcome.protocol));
+                return Err(LinkError::Protocol(welcome.protocol));
             }
             FromAggregator::Welcome(welcome) => {
                 let pace = Duration::from_millis(welcome.heartbeat_interval_ms.clamp(100, 900_000));
@@ -186,18 +187,18 @@ impl Session<'_, '_> {
                 tracing::info!("connected to the aggregator");
             }
             FromAggregator::Standby(why) => match self.standby.note(Instant::now()) {
-                Some(News::Began) => tracing::info!("{}", scrub(&why)),
-                Some(News::Lasts) => tracing::warn!("{}", scrub(&why)),
+                Some(StandbyLog::Began) => tracing::info!("{}", scrub(&why)),
+                Some(StandbyLog::Lasts) => tracing::warn!("{}", scrub(&why)),
                 None => {}
             },
             FromAggregator::StoredDigests(page) => {
-                self.stage = match std::mem::replace(&mut self.stage, Stage::Unsynced) {
-                    Stage::Awaiting { cluster, mut outbox } => {
+                self.sync = match std::mem::replace(&mut self.sync, SyncState::Unsynced) {
+                    SyncState::AwaitingHoldings { cluster, mut outbox } => {
                         outbox.note_held(page.records);
                         if page.last {
-                            Stage::Reporting { cluster, outbox }
+                            SyncState::Reporting { cluster, outbox }
                         } else {
-                            Stage::Awaiting { cluster, outbox }
+                            SyncState::AwaitingHoldings { cluster, outbox }
                         }
                     }
                     other => other,
@@ -211,7 +212,7 @@ impl Session<'_, '_> {
     }
 
     /// A confirmation or a dial-back takes time, so it is only started here.
-    async fn answer(&mut self, Request { id, deadline_ms, question }: Request) -> Result<(), Ended> {
+    async fn answer(&mut self, Request { id, deadline_ms, question }: Request) -> Result<(), LinkError> {
         let body = match question {
             Question::Confirm(asked) => match self.confirmations.start(id, asked, Duration::from_millis(deadline_ms)) {
                 Ok(()) => return Ok(()),
@@ -238,39 +239,39 @@ impl Session<'_, '_> {
             return None;
         }
         let (known, pace) = (&mut *self.shared.known.lock(), self.shared.pace());
-        if matches!(&self.stage, Stage::Reporting { cluster, .. } if known.cluster.as_ref() != Some(cluster)) {
-            self.stage = Stage::Unsynced;
+        if matches!(&self.sync, SyncState::Reporting { cluster, .. } if known.cluster.as_ref() != Some(cluster)) {
+            self.sync = SyncState::Unsynced;
             known.index.stop_tracking();
         }
         let due = std::mem::take(&mut self.heartbeat_due);
-        let evidence = match (&mut self.stage, &known.cluster) {
-            (Stage::Unsynced, Some(cluster)) => {
+        let proof_set = match (&mut self.sync, &known.cluster) {
+            (SyncState::Unsynced, Some(cluster)) => {
                 self.heartbeat_due = due;
-                self.stage = Stage::Awaiting { cluster: cluster.clone(), outbox: Outbox::default() };
+                self.sync = SyncState::AwaitingHoldings { cluster: cluster.clone(), outbox: Outbox::default() };
                 return Some(FromCollector::Sync(cluster.clone()));
             }
-            (Stage::Reporting { outbox, .. }, _) => {
+            (SyncState::Reporting { outbox, .. }, _) => {
                 outbox.refill(known, pace, due);
                 let next = outbox.next(known, self.shared, self.in_flight.len() < WINDOW);
                 self.shared.meters.outbox_queue.set(outbox.queued() as i64);
                 match next? {
                     Outgoing::Reports(reports) => return Some(FromCollector::Reports(reports)),
-                    Outgoing::Heartbeat(evidence) => evidence,
+                    Outgoing::Heartbeat(proof_set) => proof_set,
                 }
             }
-            _ if due || self.told != known.sight.edition() => {
-                self.told = known.sight.edition();
-                known.sight.evidence(pace).unconfirmed()
+            _ if due || self.reported_revision != known.health.revision() => {
+                self.reported_revision = known.health.revision();
+                known.health.proof_set(pace).unconfirmed()
             }
             _ => return None,
         };
-        self.heartbeat(evidence)
+        self.heartbeat(proof_set)
     }
 
-    fn heartbeat(&mut self, evidence: Evidence) -> Option<FromCollector> {
+    fn heartbeat(&mut self, proof_set: ProofSet) -> Option<FromCollector> {
         let (beat, received) = self.beat?;
         let since_beat_ms = millis(received.elapsed());
-        Some(self.heartbeats.write(Heartbeat { beat, since_beat_ms, proofs: evidence.proofs(), gaps: evidence.gaps }))
+        Some(self.heartbeats.write(Heartbeat { beat, since_beat_ms, proofs: proof_set.proofs(), gaps: proof_set.gaps }))
     }
 
     /// The aggregator commits each message before it reads the next, so the reply finds the reports committed.
@@ -279,12 +280,12 @@ impl Session<'_, '_> {
         id: u64,
         asked: &ConfirmRequest,
         keys: Result<Vec<WorkloadKey>, Text>,
-    ) -> Result<(), Ended> {
+    ) -> Result<(), LinkError> {
         let (reports, answer) = {
             let known = &mut *self.shared.known.lock();
-            match (keys, &mut self.stage) {
-                (Ok(keys), Stage::Reporting { cluster, outbox }) if known.cluster.as_ref() == Some(cluster) => {
-                    (outbox.at_once(&keys, known, self.shared), confirm::answer(asked, &keys, known, self.shared))
+            match (keys, &mut self.sync) {
+                (Ok(keys), SyncState::Reporting { cluster, outbox }) if known.cluster.as_ref() == Some(cluster) => {
+                    (outbox.report_now(&keys, known, self.shared), confirm::answer(asked, &keys, known, self.shared))
                 }
                 (Ok(_), _) => (Vec::new(), Err(STILL_READING)),
                 (Err(why), _) => (Vec::new(), Err(why)),
@@ -299,6 +300,6 @@ impl Session<'_, '_> {
 
     fn replicas(&self, key: &WorkloadKey) -> Result<ReplicaList, Text> {
         let known = self.shared.known.lock();
-        observe::replicas(&Outlook::live(&known, &self.shared.settings), known.in_sight(key)?)
+        observe::replicas(&ClusterSnapshot::live(&known, &self.shared.settings), known.visible_workload(key)?)
     }
 }

@@ -6,42 +6,46 @@ use adsum_model::Text;
 use serde_json::{Value, json};
 
 use crate::objects::resource::{EVENTS, PODS, REPLICA_SETS};
-use crate::objects::{Api, Place, drop_blanks};
+use crate::objects::{Api, ObjectRef, drop_nulls};
 
-type Objects<Origin> = BTreeMap<Place, (Origin, Value)>;
+type Objects<Source> = BTreeMap<ObjectRef, (Source, Value)>;
 
 pub(super) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
     value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }
 
-fn made_up_uid((resource, namespace, name): &Place) -> String {
+fn synthetic_uid((resource, namespace, name): &ObjectRef) -> String {
     format!("{resource}/{namespace}/{name}")
 }
 
 /// The place that an owner reference, or an Event's subject, names.
-fn named(reference: &Value, namespace: &Text) -> Option<Place> {
+fn named(reference: &Value, namespace: &Text) -> Option<ObjectRef> {
     let resource = Api::of_object(text(reference, "/apiVersion"), text(reference, "/kind"))?;
     Some((resource, namespace.clone(), text(reference, "/name").into()))
 }
 
 /// Every object here has metadata with a name, so that much can be indexed without a panic.
-pub(super) fn mend<Origin: Clone>(objects: &mut Objects<Origin>) {
+pub(super) fn repair<Source: Clone>(objects: &mut Objects<Source>) {
     add_replica_sets(objects);
-    let uids: BTreeMap<Place, String> =
-        objects.iter().map(|(place, (_, object))| (place.clone(), text(object, "/metadata/uid").to_owned())).collect();
+    let uids: BTreeMap<ObjectRef, String> = objects
+        .iter()
+        .map(|(object_ref, (_, object))| (object_ref.clone(), text(object, "/metadata/uid").to_owned()))
+        .collect();
     // A reference is followed by name only where one side has no UID. Two that differ tell of two objects.
     let link = |reference: &mut Value, namespace: &Text| {
-        let Some((place, uid)) = named(reference, namespace).and_then(|place| uids.get_key_value(&place)) else {
+        let Some((object_ref, uid)) =
+            named(reference, namespace).and_then(|object_ref| uids.get_key_value(&object_ref))
+        else {
             return;
         };
         if uid.is_empty() {
-            reference["uid"] = made_up_uid(place).into();
+            reference["uid"] = synthetic_uid(object_ref).into();
         } else if text(reference, "/uid").is_empty() {
             reference["uid"] = uid.as_str().into();
         }
     };
-    for (place @ (resource, namespace, _), (_, object)) in objects.iter_mut() {
-        drop_blanks(object);
+    for (object_ref @ (resource, namespace, _), (_, object)) in objects.iter_mut() {
+        drop_nulls(object);
         // A manifest that was never applied has been seen by no controller.
         let unapplied = object.get("status").and_then(Value::as_object).is_none_or(|status| status.is_empty());
         // Some tools write an empty list as an empty map.
@@ -50,8 +54,8 @@ pub(super) fn mend<Origin: Clone>(objects: &mut Objects<Origin>) {
         }
         let metadata = &mut object["metadata"];
         metadata["namespace"] = namespace.as_str().into();
-        if uids[place].is_empty() {
-            metadata["uid"] = made_up_uid(place).into();
+        if uids[object_ref].is_empty() {
+            metadata["uid"] = synthetic_uid(object_ref).into();
         }
         if unapplied && metadata["generation"].is_null() {
             metadata["generation"] = 1.into();
@@ -81,8 +85,8 @@ pub(super) fn mend<Origin: Clone>(objects: &mut Objects<Origin>) {
 }
 
 /// `kubectl get deployments,pods` leaves out what joins the two. A ReplicaSet is named after its owner and its hash.
-fn add_replica_sets<Origin: Clone>(objects: &mut Objects<Origin>) {
-    let mut by_owner: BTreeMap<Place, BTreeMap<Text, Vec<&Value>>> = BTreeMap::new();
+fn add_replica_sets<Source: Clone>(objects: &mut Objects<Source>) {
+    let mut by_owner: BTreeMap<ObjectRef, BTreeMap<Text, Vec<&Value>>> = BTreeMap::new();
     for ((_, namespace, _), (_, pod)) in objects.iter().filter(|((resource, ..), _)| *resource == &PODS) {
         let set = named(&pod["metadata"]["ownerReferences"][0], namespace);
         let Some((_, _, set)) = set.filter(|it| it.0 == &REPLICA_SETS && !objects.contains_key(it)) else { continue };
@@ -93,8 +97,8 @@ fn add_replica_sets<Origin: Clone>(objects: &mut Objects<Origin>) {
         }
     }
     let mut made = Objects::new();
-    for (place @ (resource, namespace, owner_name), sets) in &by_owner {
-        let Some((origin, owner)) = objects.get(place) else { continue };
+    for (object_ref @ (resource, namespace, owner_name), sets) in &by_owner {
+        let Some((source, owner)) = objects.get(object_ref) else { continue };
         let wanted = wanted_set(owner, sets);
         for (name, pods) in sets {
             let of_a_pod = json!({"metadata": pods[0]["metadata"], "spec": pods[0]["spec"]});
@@ -109,7 +113,7 @@ fn add_replica_sets<Origin: Clone>(objects: &mut Objects<Origin>) {
                 "labels": pods[0]["metadata"]["labels"], "ownerReferences": [{"kind": resource.kind, "name": owner_name}],
             });
             let set = json!({"metadata": metadata, "spec": {"template": template}});
-            made.insert((&REPLICA_SETS, namespace.clone(), name.clone()), (origin.clone(), set));
+            made.insert((&REPLICA_SETS, namespace.clone(), name.clone()), (source.clone(), set));
         }
     }
     objects.append(&mut made);

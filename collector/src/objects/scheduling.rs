@@ -5,14 +5,14 @@ use adsum_model::text::{excerpt, scrub};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Condition, Parts, nullable, parse};
+use super::{Condition, RawObject, nullable, parse};
 
 /// What the scheduler's plugins add after the cause, about making room for the pod.
-const AFTERTHOUGHTS: [&str; 4] =
+const PREEMPTION_SUFFIXES: [&str; 4] =
     [" preemption:", " no new claims to deallocate", " still not schedulable", ". not found"];
 
 #[derive(Debug)]
-pub(crate) struct Placement {
+pub(crate) struct Scheduling {
     /// The scheduler's explanation; absent if no scheduler has given one.
     pub(crate) refusal: Option<Text>,
     pub(crate) scheduler: Text,
@@ -48,9 +48,9 @@ struct Volume {
     ephemeral: Option<IgnoredAny>,
 }
 
-impl Placement {
+impl Scheduling {
     pub(super) fn read(pod: &str, scheduled: Option<&Condition>) -> Result<Self, Text> {
-        let Parts { metadata, spec, .. } = parse::<Parts<Spec, IgnoredAny>>(pod)?;
+        let RawObject { metadata, spec, .. } = parse::<RawObject<Spec, IgnoredAny>>(pod)?;
         let claim = |volume: &Volume| match (&volume.persistent_volume_claim, &volume.ephemeral) {
             (Some(claim), _) => Some(scrub(&claim.name)),
             (None, Some(_)) => Some(scrub(&format!("{}-{}", metadata.name, volume.name))),
@@ -68,7 +68,7 @@ impl Placement {
 
 fn refusal(condition: &Condition) -> Text {
     let message = condition.message.as_str();
-    let end = AFTERTHOUGHTS.iter().filter_map(|words| message.find(words)).min().unwrap_or(message.len());
+    let end = PREEMPTION_SUFFIXES.iter().filter_map(|words| message.find(words)).min().unwrap_or(message.len());
     let why = Some(message[..end].trim_end_matches('.')).filter(|why| !why.is_empty()).unwrap_or(&condition.reason);
     let preempts = message.contains("terminating pod on the nominated node");
     scrub(&format!("{why}{}", if preempts { ", and a pod that was preempted for it has yet to stop" } else { "" }))

@@ -7,19 +7,19 @@ use serde::Deserialize;
 
 use super::resource::CLAIMS;
 use super::revision::without_pod_name;
-use super::{Api, Body, Metadata, Output, PullFault, Read, nullable, parse};
+use super::{Api, Body, ProgramOutput, PullFault, RawMetadata, ReadResult, nullable, parse};
 
 #[derive(Debug)]
-pub(crate) struct Warning {
+pub(crate) struct Event {
     /// The UID of the object that it is about, since StatefulSets use their pods' names again.
     pub(crate) about: Text,
     pub(crate) container: Option<Text>,
     pub(crate) last_seen: Timestamp,
-    pub(crate) cause: Cause,
+    pub(crate) cause: EventCause,
 }
 
 #[derive(Debug)]
-pub(crate) enum Cause {
+pub(crate) enum EventCause {
     /// A volume needs a Secret, a ConfigMap or a key that does not exist.
     VolumeSource(Text),
     Volume(Text),
@@ -47,7 +47,7 @@ pub(crate) enum Cause {
     Probe {
         probe: &'static str,
         result: Option<Text>,
-        output: Option<Output>,
+        output: Option<ProgramOutput>,
         /// The probe itself is wrong, so waiting will not make it pass.
         misconfigured: bool,
     },
@@ -58,7 +58,7 @@ pub(crate) enum Cause {
     /// Why it did not start a run that was due.
     NotStarted(Text),
     /// A controller could not create a pod. A StatefulSet says which.
-    Refusal {
+    CreateFailure {
         why: Text,
         pod: Option<Text>,
     },
@@ -66,10 +66,10 @@ pub(crate) enum Cause {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Event {
-    metadata: Metadata,
+struct RawEvent {
+    metadata: RawMetadata,
     #[serde(alias = "regarding")]
-    involved_object: Involved,
+    involved_object: InvolvedObject,
     #[serde(rename = "type")]
     severity: Text,
     reason: Text,
@@ -84,7 +84,7 @@ struct Event {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Involved {
+struct InvolvedObject {
     api_version: Text,
     kind: Text,
     name: Text,
@@ -98,11 +98,11 @@ struct Series {
     last_observed_time: Option<Timestamp>,
 }
 
-pub(super) fn read(json: &str) -> Read {
-    let event: Event = parse(json)?;
+pub(super) fn read(json: &str) -> ReadResult {
+    let event: RawEvent = parse(json)?;
     let (mut metadata, involved) = (event.metadata, event.involved_object);
     let (resource, cause) = match (involved.kind == CLAIMS.kind, event.severity == "Normal") {
-        (true, _) => (Some(&CLAIMS), of_claim(&event.reason, &event.message)),
+        (true, _) => (Some(&CLAIMS), claim_cause(&event.reason, &event.message)),
         (false, true) => (Api::of_object(&involved.api_version, &involved.kind), progress(&event.reason)),
         (false, false) => (Api::of_object(&involved.api_version, &involved.kind), cause(&event.reason, &event.message)),
     };
@@ -111,69 +111,69 @@ pub(super) fn read(json: &str) -> Read {
     };
     metadata.refer_to(resource, None, involved.name);
     let last_seen = event.last_timestamp.max(event.series.last_observed_time).max(event.event_time);
-    let warning = Warning {
+    let event = Event {
         about: involved.uid,
         container: between(&involved.field_path, "{", "}").map(Text::from),
         last_seen: last_seen.or(metadata.creation_timestamp).unwrap_or_default(),
         cause,
     };
-    Ok((metadata, Body::Warning(warning.into())))
+    Ok((metadata, Body::Event(event.into())))
 }
 
 fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
     Some(text.split_once(start)?.1.split_once(end)?.0)
 }
 
-fn cause(reason: &str, message: &str) -> Option<Cause> {
+fn cause(reason: &str, message: &str) -> Option<EventCause> {
     match reason {
         "FailedMount" | "FailedAttachVolume" | "FailedMapVolume" => volume(message),
         "FailedCreatePodSandBox" | "NetworkNotReady" | "FailedCreatePodContainer" | "FailedPrepareDynamicResources" => {
-            Some(Cause::Sandbox(innermost(message)))
+            Some(EventCause::Sandbox(innermost(message)))
         }
         "Failed" => {
             let (image, why) = message.strip_prefix("Failed to pull image \"")?.split_once("\": ")?;
-            PullFault::of(why, image).map(Cause::Pull)
+            PullFault::of(why, image).map(EventCause::Pull)
         }
-        "VolumePermissionChangeInProgress" => Some(Cause::Volume(Text::new_static(
+        "VolumePermissionChangeInProgress" => Some(EventCause::Volume(Text::new_static(
             "its node is still changing the ownership of a volume's files, for fsGroup",
         ))),
-        "FailedToRetrieveImagePullSecret" => Some(Cause::PullSecret(scrub(between(message, "(", ")")?))),
-        "Evicted" => Some(Cause::Eviction(scrub(message))),
-        "FailedKillPod" => Some(Cause::Kill(innermost(message))),
+        "FailedToRetrieveImagePullSecret" => Some(EventCause::PullSecret(scrub(between(message, "(", ")")?))),
+        "Evicted" => Some(EventCause::Eviction(scrub(message))),
+        "FailedKillPod" => Some(EventCause::Kill(innermost(message))),
         "Unhealthy" => probe(message),
-        "FailedPostStartHook" => Some(Cause::Hook),
+        "FailedPostStartHook" => Some(EventCause::Hook),
         "FailedCreate" => refusal(message),
         "UnknownTimeZone" | "UnparseableSchedule" | "UnParseableCronJobSchedule" | "InvalidSchedule" => {
-            Some(Cause::Schedule(scrub(message)))
+            Some(EventCause::Schedule(scrub(message)))
         }
-        "TrafficRoutingError" | "WeightVerifyError" => Some(Cause::TrafficRouting(scrub(message))),
+        "TrafficRoutingError" | "WeightVerifyError" => Some(EventCause::TrafficRouting(scrub(message))),
         "MissSchedule" => {
-            Some(Cause::NotStarted(Text::new_static("its controller came after startingDeadlineSeconds")))
+            Some(EventCause::NotStarted(Text::new_static("its controller came after startingDeadlineSeconds")))
         }
         "FailedNeedsStart" => {
-            Some(Cause::NotStarted(Text::new_static("its controller cannot tell whether to start one")))
+            Some(EventCause::NotStarted(Text::new_static("its controller cannot tell whether to start one")))
         }
-        _ if super::route::refuses_a_load_balancer(reason) => Some(Cause::LoadBalancer(scrub(message))),
+        _ if super::route::refuses_a_load_balancer(reason) => Some(EventCause::LoadBalancer(scrub(message))),
         _ => None,
     }
 }
 
-fn progress(reason: &str) -> Option<Cause> {
+fn progress(reason: &str) -> Option<EventCause> {
     match reason {
-        "Pulling" => Some(Cause::Pulling),
-        "Pulled" => Some(Cause::Pulled),
+        "Pulling" => Some(EventCause::Pulling),
+        "Pulled" => Some(EventCause::Pulled),
         _ => None,
     }
 }
 
-fn of_claim(reason: &str, message: &str) -> Option<Cause> {
+fn claim_cause(reason: &str, message: &str) -> Option<EventCause> {
     match reason {
         "ProvisioningFailed" | "FailedBinding" | "VolumeMismatch" | "ClaimLost" | "ClaimMisbound" => {
-            Some(Cause::ClaimFailed(scrub(message)))
+            Some(EventCause::ClaimFailed(scrub(message)))
         }
         // The advice that follows the first sentence is the same for all.
-        "ExternalProvisioning" | "Provisioning" => Some(Cause::ClaimWaits(scrub(message.split(". ").next()?))),
-        "ProvisioningSucceeded" => Some(Cause::ClaimProvisioned),
+        "ExternalProvisioning" | "Provisioning" => Some(EventCause::ClaimWaits(scrub(message.split(". ").next()?))),
+        "ProvisioningSucceeded" => Some(EventCause::ClaimProvisioned),
         _ => None,
     }
 }
@@ -183,23 +183,23 @@ fn innermost(message: &str) -> Text {
     scrub(message.rsplit("desc = ").next().unwrap_or_default())
 }
 
-fn volume(message: &str) -> Option<Cause> {
+fn volume(message: &str) -> Option<EventCause> {
     if let Some(names) = between(message, "unmounted volumes=[", "]") {
-        return Some(Cause::Unmounted(scrub(names)));
+        return Some(EventCause::Unmounted(scrub(names)));
     }
     let (name, rest) = message.split_once("for volume \"")?.1.split_once('"')?;
     // A mount's command line can hold a password.
     let why = rest.trim_start_matches([' ', ':']).split("Mounting command").next()?.trim();
     let missing = why.contains("\" not found") && (why.contains("secret \"") || why.contains("configmap \""));
     Some(if missing || why.contains("references non-existent") {
-        Cause::VolumeSource(scrub(&format!("volume {name} cannot be mounted: {why}")))
+        EventCause::VolumeSource(scrub(&format!("volume {name} cannot be mounted: {why}")))
     } else {
-        Cause::Volume(scrub(&format!("volume {name} is not available: {why}")))
+        EventCause::Volume(scrub(&format!("volume {name} is not available: {why}")))
     })
 }
 
 /// What follows "failed: " may be a program's own output, so only fixed words and a number are taken from it.
-fn probe(message: &str) -> Option<Cause> {
+fn probe(message: &str) -> Option<EventCause> {
     const OUTCOMES: [(&str, &str); 6] = [
         ("connection refused", "connection refused"),
         ("connection reset", "connection reset"),
@@ -223,15 +223,20 @@ fn probe(message: &str) -> Option<Cause> {
     let mistake = among(&MISCONFIGURED).filter(|_| status.is_none());
     let misconfigured = mistake.is_some();
     let result = status.map(|status| format!("HTTP {status}").into()).or(mistake).or_else(|| among(&OUTCOMES));
-    Some(Cause::Probe { probe, output: Output::of(said).filter(|_| result.is_none()), result, misconfigured })
+    Some(EventCause::Probe {
+        probe,
+        output: ProgramOutput::of(said).filter(|_| result.is_none()),
+        result,
+        misconfigured,
+    })
 }
 
-fn refusal(message: &str) -> Option<Cause> {
-    const OF_THE_MOMENT: [&str; 5] =
+fn refusal(message: &str) -> Option<EventCause> {
+    const TRANSIENT: [&str; 5] =
         ["already exists", "is being deleted", "etcdserver", "Timeout: ", "the object has been modified"];
     // A webhook that cannot be reached refuses pods for as long as that lasts, and a policy may say anything.
-    let of_admission = message.contains("webhook") || message.contains("denied request");
-    if OF_THE_MOMENT.iter().any(|words| message.contains(words)) && !of_admission {
+    let from_admission = message.contains("webhook") || message.contains("denied request");
+    if TRANSIENT.iter().any(|words| message.contains(words)) && !from_admission {
         return None;
     }
     // A StatefulSet says the same of the pod that needs the claim.
@@ -242,7 +247,7 @@ fn refusal(message: &str) -> Option<Cause> {
         .iter()
         .find_map(|words| Some(message.split_once(words)?.1));
     let pod = between(message, " Pod ", " in StatefulSet").map(Text::from);
-    Some(Cause::Refusal { why: without_pod_name(why.unwrap_or(message)), pod })
+    Some(EventCause::CreateFailure { why: without_pod_name(why.unwrap_or(message)), pod })
 }
 
 #[cfg(test)]

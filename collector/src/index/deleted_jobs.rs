@@ -14,12 +14,12 @@ use crate::objects::{Body, Object};
 const PODS_PER_JOB: usize = 3;
 
 #[derive(Default)]
-pub(super) struct Remains {
+pub(super) struct DeletedJobs {
     /// Oldest first. A Job that is kept has an entry, even with no pod in it.
     by_owner: HashMap<Text, Vec<Arc<Object>>>,
 }
 
-impl Remains {
+impl DeletedJobs {
     pub(super) fn wants(object: &Object) -> bool {
         match object.body {
             Body::Job(_) => true,
@@ -29,7 +29,7 @@ impl Remains {
     }
 
     /// Once a Job's pod is being deleted, its own exit can no longer be told from one that the deletion caused.
-    pub(super) fn says_more(held: &Object, later: &Object) -> bool {
+    pub(super) fn is_more_informative(held: &Object, later: &Object) -> bool {
         let ended_by_itself = matches!(&held.body, Body::Pod(pod) if pod.finished) && !held.meta.deleted;
         ended_by_itself && later.meta.deleted && held.meta.uid == later.meta.uid && Self::wants(held)
     }

@@ -4,37 +4,37 @@ use std::time::Duration;
 
 use adsum_model::Text;
 
-use super::{Lineup, Workload};
-use crate::clock::Allowances;
+use super::{VersionSet, Workload};
+use crate::clock::DeadlineClock;
 use crate::index::Index;
 use crate::objects::resource::NODES;
-use crate::objects::{Body, Meta, Node, Object, Pod, Revision, Template};
-use crate::observe::Outlook;
+use crate::objects::{Body, Node, Object, ObjectMeta, Pod, Revision, Template};
+use crate::observe::ClusterSnapshot;
 
-pub(crate) struct Family<'a> {
+pub(crate) struct WorkloadContext<'a> {
     pub(crate) object: &'a Object,
     pub(crate) workload: &'a Workload,
     /// The wanted template.
     pub(crate) template: &'a Template,
-    pub(crate) outlook: &'a Outlook<'a>,
+    pub(crate) snapshot: &'a ClusterSnapshot<'a>,
     pub(crate) index: &'a Index,
-    pub(crate) time: &'a Allowances,
+    pub(crate) time: &'a DeadlineClock,
 }
 
 #[derive(Default)]
-pub(super) struct Owned<'a> {
+pub(super) struct OwnedObjects<'a> {
     pub(super) revisions: Vec<(&'a Object, &'a Revision)>,
     /// Evicted ones too.
-    pub(super) pods: Vec<(&'a Meta, &'a Pod)>,
+    pub(super) pods: Vec<(&'a ObjectMeta, &'a Pod)>,
 }
 
-impl<'a> Family<'a> {
+impl<'a> WorkloadContext<'a> {
     /// Fails with why the object cannot be read.
-    pub(crate) fn of(outlook: &'a Outlook<'a>, object: &'a Object) -> Result<Self, Text> {
-        let (index, time) = (outlook.index, &outlook.time);
+    pub(crate) fn of(snapshot: &'a ClusterSnapshot<'a>, object: &'a Object) -> Result<Self, Text> {
+        let (index, time) = (snapshot.index, &snapshot.time);
         match &object.body {
             Body::Workload(workload) => {
-                Ok(Self { object, workload, template: workload.template_in(index, object), outlook, index, time })
+                Ok(Self { object, workload, template: workload.template_in(index, object), snapshot, index, time })
             }
             Body::Unreadable(why) => Err(why.clone()),
             _ => Err("not a workload".into()),
@@ -47,12 +47,12 @@ impl<'a> Family<'a> {
     }
 
     /// Sorts the workload's pods into versions, or says which object cannot be read.
-    pub(crate) fn line_up(&self) -> Result<Lineup<'a>, Text> {
-        self.workload.kind.line_up(self)
+    pub(crate) fn versions(&self) -> Result<VersionSet<'a>, Text> {
+        self.workload.kind.versions(self)
     }
 
-    pub(super) fn owned(&self, owner: &Object) -> Result<Owned<'a>, Text> {
-        let mut owned = Owned::default();
+    pub(super) fn owned(&self, owner: &Object) -> Result<OwnedObjects<'a>, Text> {
+        let mut owned = OwnedObjects::default();
         for object in self.index.owned_by(owner) {
             match &object.body {
                 Body::Revision(revision) => owned.revisions.push((object, revision)),
@@ -74,19 +74,19 @@ impl<'a> Family<'a> {
     }
 
     /// A pod's status freezes when its node dies, and may go on saying that it is ready.
-    pub(crate) fn is_stranded(&self, pod: &Pod) -> bool {
+    pub(crate) fn is_on_dead_node(&self, pod: &Pod) -> bool {
         self.node_of(pod).is_some_and(|node| node.down)
     }
 
     /// Whether its node has been gone for the whole deadline, in which a controller would have replaced it if it could.
-    pub(crate) fn is_long_stranded(&self, pod: &Pod) -> bool {
+    pub(crate) fn is_node_long_dead(&self, pod: &Pod) -> bool {
         let since = self.node_of(pod).and_then(|node| node.down_since);
         since
             .or(pod.readiness_changed.filter(|_| !pod.ready))
-            .is_some_and(|since| self.time.ended(since + self.workload.deadline))
+            .is_some_and(|since| self.time.has_passed(since + self.workload.deadline))
     }
 
-    pub(crate) fn serves(&self, meta: &Meta, pod: &Pod) -> bool {
-        pod.ready && !meta.deleted && !self.is_stranded(pod)
+    pub(crate) fn serves(&self, meta: &ObjectMeta, pod: &Pod) -> bool {
+        pod.ready && !meta.deleted && !self.is_on_dead_node(pod)
     }
 }

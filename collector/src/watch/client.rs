@@ -10,9 +10,9 @@ use adsum_model::text::{json_error, root_cause, scrub};
 use futures::{FutureExt, TryStreamExt};
 use serde::Deserialize;
 
-use super::{Discontinuity, NO_ANSWER, watch_length};
+use super::{ClusterReset, NO_ANSWER, watch_length};
 use crate::cluster::{ApiServer, DEFAULT_RETRY_AFTER, Response, Retries};
-use crate::objects::{Resource, Target};
+use crate::objects::{Resource, WatchTarget};
 use crate::shared::Shared;
 
 pub(super) const NO_STORAGE: Text = Text::new_static("the API server cannot reach its storage");
@@ -23,7 +23,7 @@ pub(super) const THROTTLED: Text = Text::new_static(
 const BODY_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 128 << 20;
 
-pub(crate) enum Fault {
+pub(crate) enum ApiError {
     /// Forbidden, or not served at all. Retrying soon will not help.
     Denied(Text),
     /// The position is too old to go on from.
@@ -31,7 +31,7 @@ pub(crate) enum Fault {
     Failed(Text),
     /// The same request may be made again after this long.
     Throttled(Text, Duration),
-    Discontinuity(Discontinuity),
+    ClusterReset(ClusterReset),
 }
 
 #[derive(Default, Deserialize)]
@@ -50,18 +50,20 @@ struct Details {
 
 impl Status {
     /// `retry_after` is the response's header. An error in the middle of a watch has none.
-    pub(super) fn fault(&self, retry_after: Option<Duration>) -> Fault {
+    pub(super) fn fault(&self, retry_after: Option<Duration>) -> ApiError {
         let in_body = self.details.as_ref().and_then(|it| it.retry_after_seconds).map(Duration::from_secs);
         let answered = || scrub(&format!("the API server answered {}: {}", self.code, self.message));
         match self.code {
-            401 => Fault::Failed("the API server rejects the credentials (401); sign in to the cluster again".into()),
-            403 => Fault::Denied("forbidden; grant the collector list and watch".into()),
-            404 => Fault::Denied(NOT_SERVED),
-            410 => Fault::Gone,
-            429 => Fault::Throttled(THROTTLED, retry_after.max(in_body).unwrap_or(DEFAULT_RETRY_AFTER)),
-            503 if let Some(wait) = retry_after.max(in_body) => Fault::Throttled(answered(), wait),
-            504 => Fault::Failed(NO_STORAGE),
-            _ => Fault::Failed(answered()),
+            401 => {
+                ApiError::Failed("the API server rejects the credentials (401); sign in to the cluster again".into())
+            }
+            403 => ApiError::Denied("forbidden; grant the collector list and watch".into()),
+            404 => ApiError::Denied(NOT_SERVED),
+            410 => ApiError::Gone,
+            429 => ApiError::Throttled(THROTTLED, retry_after.max(in_body).unwrap_or(DEFAULT_RETRY_AFTER)),
+            503 if let Some(wait) = retry_after.max(in_body) => ApiError::Throttled(answered(), wait),
+            504 => ApiError::Failed(NO_STORAGE),
+            _ => ApiError::Failed(answered()),
         }
     }
 }
@@ -69,66 +71,67 @@ impl Status {
 /// The part of a list, or of a bookmark, that says where it stands.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Position {
+pub(super) struct ListMeta {
     pub(super) resource_version: Text,
     #[serde(rename = "continue")]
     pub(super) next_page: String,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Positioned {
-    pub(super) metadata: Position,
+pub(super) struct WithListMeta {
+    pub(super) metadata: ListMeta,
 }
 
-pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Fault> {
-    serde_json::from_slice(json)
-        .map_err(|error| Fault::Failed(format!("the API server's answer is unreadable: {}", json_error(&error)).into()))
+pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, ApiError> {
+    serde_json::from_slice(json).map_err(|error| {
+        ApiError::Failed(format!("the API server's answer is unreadable: {}", json_error(&error)).into())
+    })
 }
 
-pub(super) fn broken(error: &dyn std::error::Error) -> Fault {
-    Fault::Failed(scrub(&format!("the connection to the API server broke: {}", root_cause(error))))
+pub(super) fn connection_error(error: &dyn std::error::Error) -> ApiError {
+    ApiError::Failed(scrub(&format!("the connection to the API server broke: {}", root_cause(error))))
 }
 
 /// How long a throttled request is made again.
 #[derive(Clone, Copy)]
-pub(super) enum Patience<'a> {
+pub(super) enum RetryPolicy<'a> {
     /// While the next attempt would begin within this time of the first.
     Within(Duration),
     /// Without end, on behalf of this resource.
-    Following(&'a Target),
+    Forever(&'a WatchTarget),
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Calls<'a> {
+pub(super) struct ApiClient<'a> {
     pub(super) cluster: &'a dyn ApiServer,
     pub(super) shared: &'a Shared,
-    pub(super) patience: Patience<'a>,
+    pub(super) retry: RetryPolicy<'a>,
 }
 
-impl Calls<'_> {
+impl ApiClient<'_> {
     /// A successful response, with its body still to come. It is asked for once.
-    pub(super) async fn open(self, path: &str) -> Result<Response, Fault> {
-        let response = self.cluster.get(path).await.map_err(Fault::Failed)?;
+    pub(super) async fn open(self, path: &str) -> Result<Response, ApiError> {
+        let response = self.cluster.get(path).await.map_err(ApiError::Failed)?;
         if response.status == 200 {
             return Ok(response);
         }
         let (code, retry_after) = (response.status, response.retry_after);
-        let status: Status = serde_json::from_slice(&whole(response).await.unwrap_or_default()).unwrap_or_default();
+        let status: Status = serde_json::from_slice(&read_body(response).await.unwrap_or_default()).unwrap_or_default();
         Err(Status { code, ..status }.fault(retry_after))
     }
 
     /// Waits as the server has asked, or gives up. A resource that is kept waiting for longer than a watch lasts is
     /// lost meanwhile, so that nothing rests on it and the cause is shown.
-    pub(super) async fn wait_out(self, retries: &mut Retries, why: Text, asked: Duration) -> Result<(), Fault> {
+    pub(super) async fn wait_out(self, retries: &mut Retries, why: Text, asked: Duration) -> Result<(), ApiError> {
         let wait = retries.next_wait(asked);
         let held_up = retries.elapsed() + wait;
-        match self.patience {
-            Patience::Within(limit) if held_up >= limit => return Err(Fault::Throttled(why, wait)),
-            Patience::Within(_) => {}
-            Patience::Following(target) => {
+        match self.retry {
+            RetryPolicy::Within(limit) if held_up >= limit => return Err(ApiError::Throttled(why, wait)),
+            RetryPolicy::Within(_) => {}
+            RetryPolicy::Forever(target) => {
                 self.shared.meters.watch_failures.add(target.resource, 1);
                 if held_up >= watch_length(self.shared.pace()) {
-                    self.shared.update(|known| known.sight.failed(target, why));
+                    self.shared.update(|known| known.health.failed(target, why));
                 }
             }
         }
@@ -136,26 +139,26 @@ impl Calls<'_> {
         Ok(())
     }
 
-    pub(super) async fn fetch(self, path: &str) -> Result<Vec<u8>, Fault> {
+    pub(super) async fn fetch(self, path: &str) -> Result<Vec<u8>, ApiError> {
         let mut retries = Retries::new();
         let response = loop {
             match self.open(path).await {
-                Err(Fault::Throttled(why, asked)) => self.wait_out(&mut retries, why, asked).await?,
+                Err(ApiError::Throttled(why, asked)) => self.wait_out(&mut retries, why, asked).await?,
                 opened => break opened?,
             }
         };
         if let Some(date) = response.date {
             self.shared.known.lock().clock.correct(date);
         }
-        whole(response).await
+        read_body(response).await
     }
 
     /// Notes which cluster answers, and notices if it is not the one that answered before.
-    pub(super) async fn identify(self) -> Result<(), Fault> {
+    pub(super) async fn identify(self) -> Result<(), ApiError> {
         let mut is_absent = false;
         let uid = async {
             let read = self.field("/api/v1/namespaces/kube-system", "/metadata/uid").await;
-            is_absent = matches!(&read, Err(Fault::Denied(why)) if *why == NOT_SERVED);
+            is_absent = matches!(&read, Err(ApiError::Denied(why)) if *why == NOT_SERVED);
             unless_denied(read)
         };
         let (uid, version) = tokio::try_join!(uid, self.field("/version", "/gitVersion").map(unless_denied))?;
@@ -163,10 +166,10 @@ impl Calls<'_> {
             let before = known.cluster.get_or_insert_default();
             // That namespace cannot be deleted. A new API server answers lists for a moment before it has made it.
             if before.uid.is_some() && is_absent {
-                return Err(Fault::Failed("the cluster has no namespace kube-system yet".into()));
+                return Err(ApiError::Failed("the cluster has no namespace kube-system yet".into()));
             }
             if before.uid.is_some() && uid.is_some() && before.uid != uid {
-                return Err(Fault::Discontinuity(Discontinuity("another cluster now answers at this address")));
+                return Err(ApiError::ClusterReset(ClusterReset("another cluster now answers at this address")));
             }
             *before = ClusterIdentity { uid: uid.or(before.uid.take()), version };
             Ok(())
@@ -174,7 +177,7 @@ impl Calls<'_> {
     }
 
     /// Whether the cluster has a resource. Every client may read the lists of them.
-    pub(super) async fn serves(self, resource: Resource) -> Result<bool, Fault> {
+    pub(super) async fn serves(self, resource: Resource) -> Result<bool, ApiError> {
         #[derive(Deserialize)]
         struct Group {
             resources: Vec<Named>,
@@ -185,32 +188,32 @@ impl Calls<'_> {
         }
         match self.fetch(&resource.group_path()).await {
             Ok(body) => Ok(parse::<Group>(&body)?.resources.iter().any(|served| served.name == resource.plural)),
-            Err(Fault::Denied(why)) if why == NOT_SERVED => Ok(false),
+            Err(ApiError::Denied(why)) if why == NOT_SERVED => Ok(false),
             Err(fault) => Err(fault),
         }
     }
 
     /// One string of an object.
-    async fn field(self, path: &str, pointer: &str) -> Result<Option<Text>, Fault> {
+    async fn field(self, path: &str, pointer: &str) -> Result<Option<Text>, ApiError> {
         let object: serde_json::Value = parse(&self.fetch(path).await?)?;
         Ok(object.pointer(pointer).and_then(|it| it.as_str()).map(scrub))
     }
 }
 
-fn unless_denied(read: Result<Option<Text>, Fault>) -> Result<Option<Text>, Fault> {
-    if let Err(Fault::Denied(_)) = read { Ok(None) } else { read }
+fn unless_denied(read: Result<Option<Text>, ApiError>) -> Result<Option<Text>, ApiError> {
+    if let Err(ApiError::Denied(_)) = read { Ok(None) } else { read }
 }
 
-pub(crate) async fn whole(mut response: Response) -> Result<Vec<u8>, Fault> {
+pub(crate) async fn read_body(mut response: Response) -> Result<Vec<u8>, ApiError> {
     let reading = async {
         let mut body = Vec::new();
-        while let Some(chunk) = response.body.try_next().await.map_err(|error| broken(&error))? {
+        while let Some(chunk) = response.body.try_next().await.map_err(|error| connection_error(&error))? {
             body.extend_from_slice(&chunk);
             if body.len() > MAX_BODY_BYTES {
-                return Err(Fault::Failed("the API server's answer is too large".into()));
+                return Err(ApiError::Failed("the API server's answer is too large".into()));
             }
         }
         Ok(body)
     };
-    tokio::time::timeout(BODY_DEADLINE, reading).await.unwrap_or(Err(Fault::Failed(NO_ANSWER)))
+    tokio::time::timeout(BODY_DEADLINE, reading).await.unwrap_or(Err(ApiError::Failed(NO_ANSWER)))
 }

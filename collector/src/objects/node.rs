@@ -1,0 +1,46 @@
+//! A node.
+
+use adsum_model::Text;
+
+use adsum_model::text::scrub;
+use adsum_model::time::Timestamp;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{Body, Condition, RawObject, ReadResult, nullable, parse};
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Node {
+    pub(crate) zone: Option<Text>,
+    /// Such as `linux/arm64`.
+    pub(crate) platform: Option<Text>,
+    /// It has reported, and is not ready or has since gone quiet.
+    pub(crate) down: bool,
+    pub(crate) down_since: Option<Timestamp>,
+}
+
+pub(super) fn read_node(json: &str) -> ReadResult {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Status {
+        #[serde(deserialize_with = "nullable")]
+        conditions: Vec<Condition>,
+        #[serde(rename = "nodeInfo", deserialize_with = "nullable")]
+        info: Info,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Info {
+        architecture: Text,
+        operating_system: Text,
+    }
+    let RawObject { metadata, status, .. } = parse::<RawObject<IgnoredAny, Status>>(json)?;
+    let zone = metadata.labels.get("topology.kubernetes.io/zone").cloned();
+    let fact =
+        |label, reported: Text| metadata.labels.get(label).cloned().or(Some(reported).filter(|it| !it.is_empty()));
+    let system = fact("kubernetes.io/os", status.info.operating_system).unwrap_or(Text::new_static("linux"));
+    let platform = fact("kubernetes.io/arch", status.info.architecture).map(|it| scrub(&format!("{system}/{it}")));
+    let unready = Condition::find(&status.conditions, "Ready").filter(|ready| ready.status != "True");
+    let down_since = unready.and_then(|ready| ready.last_transition_time);
+    Ok((metadata, Body::Node(Node { zone, platform, down: unready.is_some(), down_since })))
+}

@@ -1,0 +1,297 @@
+//! What the collector can see, and how recently it proved so.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::link::{Gap, ScopeProof};
+use adsum_model::names::{Scope, WorkloadKey};
+use adsum_model::time::millis;
+
+use super::watch_length;
+use crate::clock::ProofTime;
+use crate::objects::{Api, Resource, WatchTarget};
+
+#[derive(Debug)]
+enum WatchState {
+    /// It has yet to be listed, or to fail to be.
+    Untried,
+    Relisting,
+    /// The cluster lacks its CRD.
+    Absent,
+    Current {
+        listed: ProofTime,
+        watched: Option<ProofTime>,
+        resource_version: Option<u64>,
+        /// No watch is open, because the last was throttled.
+        is_throttled: bool,
+    },
+    Lost(Text),
+}
+
+/// What the metrics call a standing.
+pub(crate) const WATCH_STATES: [&str; 4] = ["current", "reading", "absent", "lost"];
+
+/// Whether a workload can be observed.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Visibility {
+    /// Nothing can be said, not even whether it exists.
+    Unknown,
+    /// Whether it exists is known, but not how it is doing.
+    Partial(Text),
+    Full,
+}
+
+/// The proofs as they stood at one moment. Their ages are taken when they are sent.
+#[derive(Debug, Default)]
+pub(crate) struct ProofSet {
+    scopes: Vec<(Scope, Option<ProofTime>, Option<Text>)>,
+    pub(crate) gaps: Vec<Gap>,
+}
+
+impl ProofSet {
+    pub(crate) fn proofs(&self) -> Vec<ScopeProof> {
+        let proof = |(scope, proven, obstacle): &(Scope, Option<ProofTime>, Option<Text>)| ScopeProof {
+            scope: scope.clone(),
+            age_ms: proven.map(|proven| millis(proven.age())),
+            obstacle: obstacle.clone(),
+        };
+        self.scopes.iter().map(proof).collect()
+    }
+
+    /// Keeps the obstacles and drops the proofs, for when the aggregator's records have not been compared with ours.
+    pub(crate) fn unconfirmed(mut self) -> Self {
+        self.scopes.iter_mut().for_each(|(_, proven, _)| *proven = None);
+        self
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct WatchHealth {
+    states: BTreeMap<WatchTarget, WatchState>,
+    /// When the last consistent list that was answered was asked for.
+    probed: Option<ProofTime>,
+    probe_obstacle: Option<Text>,
+    /// Counts the changes of standing.
+    revision: u64,
+}
+
+impl WatchHealth {
+    pub(crate) fn new(namespaces: &[Text]) -> Self {
+        let mut states = BTreeMap::new();
+        for resource in Api::all() {
+            if namespaces.is_empty() || !resource.namespaced {
+                states.insert(WatchTarget { resource, namespace: None }, WatchState::Untried);
+                continue;
+            }
+            for namespace in namespaces {
+                states.insert(WatchTarget { resource, namespace: Some(namespace.clone()) }, WatchState::Untried);
+            }
+        }
+        Self { states, probed: None, probe_obstacle: None, revision: 0 }
+    }
+
+    pub(super) fn targets(&self) -> Vec<WatchTarget> {
+        self.states.keys().cloned().collect()
+    }
+
+    /// Each watch's resource, and one of [`WATCH_STATES`].
+    pub(crate) fn states(&self) -> impl Iterator<Item = (Resource, &'static str)> {
+        let [current, reading, absent, lost] = WATCH_STATES;
+        self.states.iter().map(move |(target, state)| match state {
+            WatchState::Current { .. } => (target.resource, current),
+            WatchState::Untried | WatchState::Relisting => (target.resource, reading),
+            WatchState::Absent => (target.resource, absent),
+            WatchState::Lost(_) => (target.resource, lost),
+        })
+    }
+
+    /// Whether some resource has yet to be listed, or to fail to be.
+    pub(crate) fn is_reading(&self) -> bool {
+        self.states.values().any(|state| matches!(state, WatchState::Untried | WatchState::Relisting))
+    }
+
+    pub(crate) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub(super) fn start_over(&mut self) {
+        self.states.values_mut().for_each(|state| *state = WatchState::Untried);
+        (self.probed, self.probe_obstacle) = (None, None);
+        self.revision += 1;
+    }
+
+    fn set(&mut self, target: &WatchTarget, state: WatchState) {
+        self.states.insert(target.clone(), state);
+        self.revision += 1;
+    }
+
+    pub(super) fn listed(&mut self, target: &WatchTarget, asked: ProofTime, resource_version: &str) {
+        if matches!(self.states.get(target), Some(WatchState::Lost(_))) {
+            tracing::info!("can see {target} again");
+        }
+        self.set(
+            target,
+            WatchState::Current {
+                listed: asked,
+                watched: None,
+                resource_version: resource_version.parse().ok(),
+                is_throttled: false,
+            },
+        );
+    }
+
+    pub(super) fn set_throttled(&mut self, target: &WatchTarget, throttled: bool) {
+        if let Some(WatchState::Current { is_throttled, .. }) = self.states.get_mut(target) {
+            *is_throttled = throttled;
+        }
+    }
+
+    /// Whether a watch that a kind of workload needs is waiting to be let in again.
+    pub(super) fn is_throttled(&self, own: Resource, namespace: &Text) -> bool {
+        let mut states = own.needs().filter_map(|resource| self.state_of(resource, Some(namespace)));
+        states.any(|state| matches!(state, WatchState::Current { is_throttled: true, .. }))
+    }
+
+    /// A watch that ran its full length has caught up, also for a resource that throttling had lost since it was `listed`.
+    pub(super) fn watched(&mut self, target: &WatchTarget, listed: ProofTime, until: ProofTime, reached: &str) {
+        if matches!(self.states.get(target), Some(WatchState::Lost(_))) {
+            self.listed(target, listed, reached);
+        }
+        if let Some(WatchState::Current { watched, resource_version, .. }) = self.states.get_mut(target) {
+            (*watched, *resource_version) = (Some(until), reached.parse().ok());
+        }
+    }
+
+    /// Reports need not wait for detail that was there a moment ago.
+    pub(super) fn relisting(&mut self, target: &WatchTarget) {
+        if target.resource.essential {
+            self.set(target, WatchState::Relisting);
+        }
+    }
+
+    pub(super) fn absent(&mut self, target: &WatchTarget) {
+        if !matches!(self.states.get(target), Some(WatchState::Absent)) {
+            self.set(target, WatchState::Absent);
+        }
+    }
+
+    /// Whether all that there is of a resource is held.
+    pub(crate) fn sees(&self, resource: Resource, namespace: &Text) -> bool {
+        matches!(self.state_of(resource, Some(namespace)), Some(WatchState::Current { .. } | WatchState::Absent))
+    }
+
+    pub(super) fn denied(&mut self, target: &WatchTarget, why: &str) {
+        self.failed(target, format!("cannot see {target}: {why}").into());
+    }
+
+    pub(super) fn failed(&mut self, target: &WatchTarget, why: Text) {
+        let lost_to_this = |state: &WatchState| matches!(state, WatchState::Lost(known) if *known == why);
+        if self.states.get(target).is_some_and(lost_to_this) {
+            return;
+        }
+        if !self.states.values().any(lost_to_this) {
+            tracing::warn!("{why}");
+        }
+        self.set(target, WatchState::Lost(why));
+    }
+
+    /// One of the resources that could serve for a probe, with the position that its watch has reached.
+    pub(super) fn probe_target(&self, turn: usize) -> Option<(WatchTarget, Option<u64>)> {
+        let current = self.states.iter().filter_map(|(target, state)| match state {
+            WatchState::Current { resource_version, .. } if target.resource.essential && !target.resource.custom => {
+                Some((target, *resource_version))
+            }
+            _ => None,
+        });
+        let mut current: Vec<_> = current.collect();
+        current.sort_by_key(|(target, _)| Api::all().position(|resource| resource == target.resource));
+        current
+            .get(turn.checked_rem(current.len())?)
+            .map(|&(target, resource_version)| (target.clone(), resource_version))
+    }
+
+    pub(super) fn probed(&mut self, outcome: Result<ProofTime, Option<Text>>) {
+        self.probed = outcome.as_ref().ok().copied().or(self.probed);
+        let obstacle = outcome.err().flatten();
+        if obstacle != self.probe_obstacle {
+            if let Some(why) = &obstacle {
+                tracing::warn!("{why}");
+            }
+            self.probe_obstacle = obstacle;
+            self.revision += 1;
+        }
+    }
+
+    fn state_of(&self, resource: Resource, namespace: Option<&Text>) -> Option<&WatchState> {
+        let within = |namespace| self.states.get(&WatchTarget { resource, namespace });
+        within(None).or_else(|| within(namespace.cloned()))
+    }
+
+    pub(crate) fn visibility(&self, key: &WorkloadKey) -> Visibility {
+        Api::of_workloads(&key.kind).map_or(Visibility::Unknown, |own| self.visibility_of(own, Some(&key.namespace)))
+    }
+
+    fn visibility_of(&self, own: Resource, namespace: Option<&Text>) -> Visibility {
+        match self.state_of(own, namespace) {
+            Some(WatchState::Absent) => return Visibility::Full,
+            Some(WatchState::Current { .. }) => {}
+            _ => return Visibility::Unknown,
+        }
+        if let Some(why) = self.obstacle(own, namespace) {
+            return Visibility::Partial(why.clone());
+        }
+        // All else is waited for once, or every restart of the collector would first report records without it.
+        let untried =
+            Api::all().any(|resource| matches!(self.state_of(resource, namespace), Some(WatchState::Untried)));
+        if untried
+            || own.needs().any(|resource| matches!(self.state_of(resource, namespace), Some(WatchState::Relisting)))
+        {
+            return Visibility::Unknown;
+        }
+        Visibility::Full
+    }
+
+    fn obstacle(&self, own: Resource, namespace: Option<&Text>) -> Option<&Text> {
+        own.needs().find_map(|resource| match self.state_of(resource, namespace)? {
+            WatchState::Lost(why) => Some(why),
+            _ => None,
+        })
+    }
+
+    /// The last moment at which a resource was known to be current: a list is proof by itself, and after it both
+    /// its watch and the probe must vouch.
+    fn proven(&self, resource: Resource, namespace: Option<&Text>, pace: Duration) -> Option<ProofTime> {
+        let &WatchState::Current { listed, watched, is_throttled, .. } = self.state_of(resource, namespace)? else {
+            return None;
+        };
+        // A pace faster than the shortest watch could never be met, so an open watch is trusted for the difference.
+        let trusted = if is_throttled { Duration::ZERO } else { watch_length(pace).saturating_sub(pace) };
+        let watched = watched.unwrap_or(listed).plus(trusted);
+        Some(self.probed.map_or(listed, |probed| probed.min(watched).max(listed)))
+    }
+
+    /// A scope whose changes are being held back gets no proof, not even an old one: the aggregator may have missed
+    /// what that would cover.
+    pub(crate) fn proof_set(&self, pace: Duration) -> ProofSet {
+        let mut proof_set = ProofSet::default();
+        for (target, state) in &self.states {
+            let (own, namespace) = (target.resource, target.namespace.as_ref());
+            let Some(kind) = own.workload_kind() else { continue };
+            if matches!(state, WatchState::Absent) || (own.custom && matches!(state, WatchState::Untried)) {
+                continue;
+            }
+            let oldest = own.needs().map(|resource| self.proven(resource, namespace, pace)).min().flatten();
+            let proven = oldest.filter(|_| self.visibility_of(own, namespace) == Visibility::Full);
+            let obstacle = self.obstacle(own, namespace).or(self.probe_obstacle.as_ref()).cloned();
+            proof_set.scopes.push((Scope { kind, namespace: namespace.cloned() }, proven, obstacle));
+        }
+        for (target, state) in self.states.iter().filter(|(target, _)| !target.resource.essential) {
+            let WatchState::Lost(why) = state else { continue };
+            if proof_set.scopes.iter().all(|(_, _, obstacle)| obstacle.as_ref() != Some(why)) {
+                proof_set.gaps.push(Gap { namespace: target.namespace.clone(), message: why.clone() });
+            }
+        }
+        proof_set
+    }
+}
