@@ -1,93 +1,57 @@
 //! Kubernetes objects in, observations out.
 //!
-//! The modules follow the flow: `cluster` reaches an API server, `watch` follows it and proves that it does,
-//! `objects` trims what arrives, `index` relates it, `kinds` and `observe` make an observation, and `link` sends it.
-//! `dns` checks host names on the side, and `saved` makes the same observations from objects in files.
-//! `session` reaches into a pod, if the cluster's owner allows that. `metrics` say how all this is going.
+//! Each module imports only from those before it in this list:
+//!
+//! - `cluster` reaches an API server, and `objects` trims what it sends.
+//! - `index` relates the objects, and `watch` keeps it current and proves that it does.
+//! - `checks` gathers evidence that takes IO, such as DNS answers.
+//! - `context` is the input of an observation, `diagnosis` says what is wrong with a pod, `kinds` holds what differs
+//!   between kinds of workload, and `observe` makes the observation.
+//! - `saved` observes objects in files, `session` reaches into a pod, and `link` reports to the aggregator.
 
+pub mod checks;
 mod clock;
 pub mod cluster;
-pub mod dns;
+mod context;
+mod diagnosis;
+mod dial;
 mod index;
 mod kinds;
 mod link;
 mod metrics;
 mod objects;
 mod observe;
+mod rights;
 pub mod saved;
 mod session;
-mod shared;
+mod settings;
 mod watch;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::names::LocationName;
-use tokio::net::TcpListener;
 use tracing::Instrument;
 
+use self::checks::Checks;
 use self::cluster::ApiServer;
-use self::dns::Resolver;
-pub use self::link::{Dial, Dialling, Rehearsal, rehearse};
-use self::shared::Shared;
-pub use self::watch::{Rights, fewest_connections, try_rights};
-
-/// What a collector is told.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// The location that it reports for.
-    pub location: LocationName,
-    /// The namespaces that it watches; all if empty.
-    pub namespaces: Vec<Text>,
-    /// The cluster's DNS suffix, for Service endpoints.
-    pub cluster_domain: Text,
-    /// Whether routes and host names count towards a workload's state.
-    pub endpoint_checks: bool,
-    /// How long a route may wait for its address and its DNS record, unless the workload's deadline is shorter.
-    pub endpoint_wait: Duration,
-    /// What checks host names. Without one, none is checked.
-    pub resolver: Option<Arc<dyn Resolver>>,
-    /// Whether termination messages and the output of exec probes may leave the cluster.
-    pub program_output: bool,
-    /// Whether commands may be run in pods, and their ports reached.
-    pub allow_exec: bool,
-    /// Whether pods' logs may leave the cluster.
-    pub allow_logs: bool,
-    /// Its cluster is a recording.
-    pub sample: bool,
-    /// Where it serves its metrics. Without this it listens on no port.
-    pub metrics: Option<Arc<TcpListener>>,
-}
-
-impl Settings {
-    /// The usual DNS suffix.
-    pub const DEFAULT_CLUSTER_DOMAIN: &str = "cluster.local";
-
-    /// For all namespaces of a real cluster.
-    pub fn new(location: LocationName) -> Self {
-        Self {
-            location,
-            namespaces: Vec::new(),
-            cluster_domain: Self::DEFAULT_CLUSTER_DOMAIN.into(),
-            endpoint_checks: true,
-            endpoint_wait: Duration::from_secs(300),
-            resolver: None,
-            program_output: false,
-            allow_exec: false,
-            allow_logs: false,
-            sample: false,
-            metrics: None,
-        }
-    }
-}
+pub use self::dial::{Dial, PendingTunnel};
+pub use self::kinds::Registry;
+pub use self::link::{DryRun, dry_run};
+use self::link::{Link, LinkMetrics};
+pub use self::rights::{Rights, try_rights};
+pub use self::settings::Settings;
+use self::watch::ClusterCache;
 
 /// Watches a cluster and reports on it, through any failure of either side. Drop the future to stop.
-pub async fn run(settings: Settings, cluster: Arc<dyn ApiServer>, aggregator: impl Dial) {
-    let span = tracing::error_span!("collector", location = %settings.location);
-    let shared = Arc::new(Shared::new(settings));
-    let (watching, reporting) = (watch::follow(&cluster, &shared), link::run(&aggregator, &cluster, &shared));
-    futures::future::join4(watching, reporting, dns::keep_checking(&shared), metrics::serve(&shared))
-        .instrument(span)
-        .await;
+pub async fn run(settings: Settings, kinds: Registry, server: Arc<dyn ApiServer>, aggregator: impl Dial) {
+    let cache = &ClusterCache::new(kinds.catalog().clone(), &settings.namespaces);
+    let checks = &Checks::new(settings.resolver.clone());
+    let metrics = &LinkMetrics::new();
+    let link = Link { settings: &settings, kinds: &kinds, server: &server, cache, checks, metrics };
+    let tasks = futures::future::join4(
+        watch::run(server.as_ref(), cache),
+        link::run(link, &aggregator),
+        checks.run(cache),
+        metrics::serve(&settings, cache, metrics),
+    );
+    tasks.instrument(tracing::error_span!("collector", location = %settings.location)).await;
 }

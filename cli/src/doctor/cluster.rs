@@ -1,6 +1,6 @@
 //! The steps to a collector's cluster.
 
-use adsum_collector::{Rights, try_rights};
+use adsum_collector::{Registry, Rights, try_rights};
 use adsum_model::names::LocationName;
 
 use super::findings::{Findings, Outcome, Step};
@@ -9,7 +9,7 @@ use crate::servers::collector::ClusterFlags;
 pub(super) async fn examine(reporting: &ClusterFlags, location: Option<LocationName>, findings: &mut Findings) {
     let Some(cluster) = findings.need(Step::Cluster, reporting.cluster()) else { return };
     let Some(Rights { version, ahead_ms, required, optional }) =
-        findings.need(Step::Cluster, try_rights(reporting.settings(location), &cluster).await)
+        findings.need(Step::Cluster, try_rights(&reporting.settings(location), &Registry::builtin(), &cluster).await)
     else {
         return;
     };

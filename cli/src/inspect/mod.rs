@@ -6,8 +6,8 @@ mod sources;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use adsum_collector::Settings;
-use adsum_collector::saved::Snapshot;
+use adsum_collector::saved::SavedObjects;
+use adsum_collector::{Registry, Settings};
 use adsum_model::names::LocationName;
 use adsum_model::record::{Judgement, Record, RecordIdentity};
 use adsum_model::text::count;
@@ -46,7 +46,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { files, at, location, describe, program_output, output: format } = arguments;
-    let mut snapshot = Snapshot::default();
+    let mut snapshot = SavedObjects::new(Registry::builtin());
     let mut faults = Vec::new();
     let mut saved = None;
     for source in sources::find(&files) {

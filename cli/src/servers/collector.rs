@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use adsum_collector::checks::{Hickory, Resolver};
 use adsum_collector::cluster::{Kubeconfig, Kubernetes};
-use adsum_collector::dns::{Hickory, Resolver};
-use adsum_collector::{Rehearsal, Settings};
+use adsum_collector::{DryRun, Registry, Settings};
 use adsum_model::Text;
 use adsum_model::names::{self, LocationName};
 use adsum_model::text::{count, first_few};
@@ -132,11 +132,11 @@ impl ClusterFlags {
     }
 }
 
-async fn rehearse(settings: Settings, cluster: Kubernetes) -> anyhow::Result<()> {
+async fn print_dry_run(settings: Settings, kinds: &Registry, cluster: Kubernetes) -> anyhow::Result<()> {
     let show = |message: &str| writeln!(std::io::stdout(), "{}", output::escaped(message));
     let logs = settings.allow_logs;
     let exec = settings.allow_exec;
-    let Rehearsal { workloads, obstacles } = adsum_collector::rehearse(settings, Arc::new(cluster), show).await?;
+    let DryRun { workloads, obstacles } = adsum_collector::dry_run(&settings, kinds, Arc::new(cluster), show).await?;
     ensure!(obstacles.is_empty(), "more would leave than this shows: {}", first_few(obstacles));
     let on_request = [(true, "lists of replicas"), (logs, "pods' logs"), (exec, "whatever a command or a port gives")];
     output::note(&format!(
@@ -155,9 +155,10 @@ pub(crate) async fn run(
     logging.start();
     let cluster = reporting.cluster()?;
     let settings = reporting.settings(location);
-    open_files::raise_for_watches(&settings.namespaces, 1)?;
+    let kinds = Registry::builtin();
+    open_files::raise_for_watches(&kinds, &settings.namespaces, 1)?;
     if dry_run {
-        return rehearse(settings, cluster).await;
+        return print_dry_run(settings, &kinds, cluster).await;
     }
     let aggregator = connection.for_collector()?;
     let metrics = metrics_listen.map(|address| listen(address, "--metrics-listen")).transpose()?;
@@ -166,7 +167,7 @@ pub(crate) async fn run(
     }
     let settings = Settings { metrics: metrics.map(Arc::new), ..settings };
     tokio::select! {
-        () = adsum_collector::run(settings, Arc::new(cluster), aggregator) => Ok(()),
+        () = adsum_collector::run(settings, kinds, Arc::new(cluster), aggregator) => Ok(()),
         interrupted = crate::signals::interrupted() => Ok(interrupted?),
     }
 }

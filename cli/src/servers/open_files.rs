@@ -1,5 +1,6 @@
 //! The limit on open files. Each watch, link and client holds a socket, and the usual soft limit is 1,024.
 
+use adsum_collector::Registry;
 use adsum_model::Text;
 use anyhow::ensure;
 
@@ -13,8 +14,8 @@ pub(super) fn raise() -> u64 {
 }
 
 /// The same, and fails if that leaves too few to watch these namespaces in each of the clusters.
-pub(super) fn raise_for_watches(namespaces: &[Text], clusters: usize) -> anyhow::Result<()> {
-    let needed = (adsum_collector::fewest_connections(namespaces) * clusters) as u64 + SPARE;
+pub(super) fn raise_for_watches(kinds: &Registry, namespaces: &[Text], clusters: usize) -> anyhow::Result<()> {
+    let needed = (kinds.fewest_connections(namespaces) * clusters) as u64 + SPARE;
     let limit = raise();
     ensure!(
         limit >= needed,

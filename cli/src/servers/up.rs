@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use adsum_aggregator::Aggregator;
 use adsum_collector::cluster::{ApiServer, Kubeconfig, location_names};
-use adsum_collector::{Dial, Dialling, Settings};
+use adsum_collector::{Dial, PendingTunnel, Registry, Settings};
 use adsum_model::names::LocationName;
 use adsum_model::text::{printable, scrub};
 use adsum_transport::Channel;
@@ -52,7 +52,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         bail!("the kubeconfig {} has no contexts; pass another, or --demo for a sample fleet", path.display());
     }
     let chosen = if demo { Vec::new() } else { choose(contexts, &globs, all_contexts)? };
-    open_files::raise_for_watches(&watching.namespace, chosen.len())?;
+    open_files::raise_for_watches(&Registry::builtin(), &watching.namespace, chosen.len())?;
 
     // Sample data stays out of any real store, where it would be on the roster until it was retired.
     let scratch = chosen.is_empty().then(tempfile::tempdir).transpose();
@@ -96,7 +96,7 @@ pub(super) fn collect(
     cluster: Arc<dyn ApiServer>,
 ) -> impl Future<Output = ()> + use<> {
     let dial = InProcess { aggregator: aggregator.clone(), location: settings.location.clone() };
-    adsum_collector::run(settings, cluster, dial)
+    adsum_collector::run(settings, Registry::builtin(), cluster, dial)
 }
 
 #[derive(Clone)]
@@ -110,7 +110,7 @@ impl Dial for InProcess {
         Ok(self.aggregator.link_in_process(self.location.clone()))
     }
 
-    fn dial_back(&self, ticket: &str) -> Dialling {
+    fn dial_back(&self, ticket: &str) -> PendingTunnel {
         let Self { aggregator, location } = self.clone();
         let ticket = ticket.to_owned();
         Box::pin(async move {

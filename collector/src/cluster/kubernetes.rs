@@ -18,8 +18,10 @@ use kube::{Client, Config};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
+use super::api::{ApiServer, NO_ANSWER, Response, Upgrade};
+use super::kubeconfig::Kubeconfig;
+use super::plugin;
 use super::throttling::parse_retry_after;
-use super::{ApiServer, Kubeconfig, Response, Upgrade, plugin};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 const HEADER_DEADLINE: Duration = Duration::from_secs(20);
@@ -142,9 +144,9 @@ impl Kubernetes {
                 }
                 let timed_out = cause.contains("deadline has elapsed") || cause.contains("timed out");
                 let failure = || scrub(&format!("cannot reach the API server: {cause}"));
-                return Err(if timed_out { crate::watch::NO_ANSWER } else { failure() });
+                return Err(if timed_out { NO_ANSWER } else { failure() });
             }
-            Err(_) => return Err(crate::watch::NO_ANSWER),
+            Err(_) => return Err(NO_ANSWER),
         };
         if response.status() == http::StatusCode::UNAUTHORIZED {
             self.renew().await;
@@ -206,7 +208,8 @@ mod tests {
     #[tokio::test]
     async fn a_request_that_gives_up_does_not_start_a_slow_plugin_over() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, runs) = (folder.path().join("config"), folder.path().join("runs"));
+        let path = folder.path().join("config");
+        let runs = folder.path().join("runs");
         let script = "echo run >>$0; until grep -q go $0; do sleep 0.05; done; cat $0 >&2; exit 1";
         let config = json!({
             "clusters": [{"name": "a", "cluster": {"server": "https://127.0.0.1:1"}}],

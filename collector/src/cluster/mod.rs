@@ -1,5 +1,6 @@
 //! Where objects come from: a Kubernetes API server, or a recording of one.
 
+mod api;
 mod contexts;
 mod kubeconfig;
 mod kubernetes;
@@ -7,54 +8,10 @@ mod plugin;
 mod replay;
 mod throttling;
 
-use std::io;
-use std::time::Duration;
-
-use adsum_model::Text;
-use adsum_model::time::Timestamp;
-use adsum_transport::Tunnel;
-use bytes::Bytes;
-use futures::future::BoxFuture;
-use futures::stream::BoxStream;
-
+pub(crate) use self::api::NO_ANSWER;
+pub use self::api::{ApiServer, Response, Upgrade};
 pub use self::contexts::location_names;
 pub use self::kubeconfig::{Kubeconfig, KubeconfigError};
 pub use self::kubernetes::Kubernetes;
 pub use self::replay::Replay;
 pub(crate) use self::throttling::{DEFAULT_RETRY_AFTER, Retries, get_with_retries};
-
-/// All that a collector asks of a cluster. It has no way to write an object.
-pub trait ApiServer: Send + Sync {
-    /// GETs a path, under a deadline of the implementation's own. The error says why there is no response.
-    fn get<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Response, Text>>;
-
-    /// Opens a websocket to a pod, offering these protocols. Only a session does.
-    fn upgrade<'a>(&'a self, _path: &'a str, _protocols: &'a str) -> BoxFuture<'a, Result<Upgrade, Text>> {
-        Box::pin(std::future::ready(Err("it is a recording, in which no pod runs".into())))
-    }
-}
-
-/// The answer to a request for a websocket.
-pub enum Upgrade {
-    /// It is open.
-    Done {
-        /// The websocket.
-        tunnel: Tunnel,
-        /// The protocol that the server chose.
-        protocol: Text,
-    },
-    /// The server answered otherwise.
-    Refused(Response),
-}
-
-/// An HTTP response whose body is still to come.
-pub struct Response {
-    /// Its status.
-    pub status: u16,
-    /// The server's time.
-    pub date: Option<Timestamp>,
-    /// Its `Retry-After`.
-    pub retry_after: Option<Duration>,
-    /// Its body.
-    pub body: BoxStream<'static, io::Result<Bytes>>,
-}

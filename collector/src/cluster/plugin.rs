@@ -83,8 +83,10 @@ async fn run(plugin: &ExecConfig, program: &str, deadline: Duration) -> Result<C
         })?;
 
     let mut group = ProcessGroup(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
-    let (mut printed, mut errors) = (Vec::new(), Vec::new());
-    let (stdout, mut stderr) = (child.stdout.take(), child.stderr.take());
+    let mut printed = Vec::new();
+    let mut errors = Vec::new();
+    let stdout = child.stdout.take();
+    let mut stderr = child.stderr.take();
     let finishing = async { tokio::join!(child.wait(), read(stdout, &mut printed)).0 };
     // A helper that it leaves running, such as a browser, can keep standard error open for good.
     let outcome = tokio::select! {

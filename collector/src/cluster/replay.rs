@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
 
-use super::{ApiServer, Response};
+use super::api::{ApiServer, Response};
 
 #[derive(Deserialize)]
 struct Header {
@@ -63,7 +63,8 @@ impl Replay {
     }
 
     fn list(&self, resource: &str) -> Value {
-        let (mut objects, mut position) = (BTreeMap::new(), 0);
+        let mut objects = BTreeMap::new();
+        let mut position = 0;
         for (_, event) in self.events(resource, Instant::now()) {
             position = event.position().max(position);
             let uid = event.object["metadata"]["uid"].as_str();

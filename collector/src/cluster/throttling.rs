@@ -7,7 +7,7 @@ use adsum_model::time::Timestamp;
 use adsum_transport::Backoff;
 use tokio::time::{Instant, sleep};
 
-use super::{ApiServer, Response};
+use super::api::{ApiServer, Response};
 
 /// The wait after a 429 that names none.
 pub(crate) const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -52,25 +52,21 @@ impl Retries {
         self.began.elapsed()
     }
 
-    /// Waits if the response is throttled and the wait ends within `patience` of the first attempt. Says whether it did.
-    pub(crate) async fn wait_out(&mut self, throttled_for: Option<Duration>, patience: Duration) -> bool {
+    /// Waits if the response is throttled and the wait ends within `limit` of the first attempt. Says whether it did.
+    pub(crate) async fn wait_out(&mut self, throttled_for: Option<Duration>, limit: Duration) -> bool {
         let wait = throttled_for.map(|asked| self.next_wait(asked));
-        let Some(wait) = wait.filter(|wait| self.elapsed() + *wait < patience) else { return false };
+        let Some(wait) = wait.filter(|wait| self.elapsed() + *wait < limit) else { return false };
         sleep(wait).await;
         true
     }
 }
 
-/// GETs a path, and again while it is throttled. Past `patience`, the last response is returned as it is.
-pub(crate) async fn get_with_retries(
-    cluster: &dyn ApiServer,
-    path: &str,
-    patience: Duration,
-) -> Result<Response, Text> {
+/// GETs a path, and again while it is throttled. Past `limit`, the last response is returned as it is.
+pub(crate) async fn get_with_retries(server: &dyn ApiServer, path: &str, limit: Duration) -> Result<Response, Text> {
     let mut retries = Retries::new();
     loop {
-        let response = cluster.get(path).await?;
-        if !retries.wait_out(response.throttled_for(), patience).await {
+        let response = server.get(path).await?;
+        if !retries.wait_out(response.throttled_for(), limit).await {
             return Ok(response);
         }
     }

@@ -8,8 +8,7 @@ use std::sync::Arc;
 use adsum_model::Text;
 use adsum_model::observation::HISTORY_LIMITS;
 
-use crate::objects::resource::JOBS;
-use crate::objects::{Body, Object};
+use crate::objects::{Body, JOBS, Object};
 
 const PODS_PER_JOB: usize = 3;
 
@@ -23,7 +22,7 @@ impl DeletedJobs {
     pub(super) fn wants(object: &Object) -> bool {
         match object.body {
             Body::Job(_) => true,
-            Body::Pod(_) => object.meta.owner.as_ref().is_some_and(|owner| owner.resource == &JOBS),
+            Body::Pod(_) => object.meta.owner.as_ref().is_some_and(|owner| owner.resource == *JOBS),
             _ => false,
         }
     }
@@ -49,7 +48,7 @@ impl DeletedJobs {
 
     pub(super) fn keep(&mut self, object: Arc<Object>) {
         let Some(owner) = object.meta.owner.as_ref().map(|owner| owner.uid.clone()) else { return };
-        let is_job = object.resource == &JOBS;
+        let is_job = object.resource == *JOBS;
         if is_job {
             self.by_owner.entry(object.meta.uid.clone()).or_default();
         }

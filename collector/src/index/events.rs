@@ -5,12 +5,7 @@ use std::cmp::Reverse;
 use adsum_model::Text;
 
 use super::Index;
-use crate::objects::resource::PODS;
-use crate::objects::{Body, Event, EventCause, Object, ObjectRef};
-
-fn event(object: &Object) -> Option<&Event> {
-    if let Body::Event(event) = &object.body { Some(event) } else { None }
-}
+use crate::objects::{Body, Event, EventCause, Object, ObjectMeta, ObjectRef, PODS, Resource};
 
 /// Every start of a pod has such Events, and they would be held for an hour.
 fn is_finished_pull(event: &Event, pod: &Object) -> bool {
@@ -32,16 +27,16 @@ fn is_past_refusal(event: &Event, pod: &Object) -> bool {
 
 impl Index {
     /// The Events about an object, newest first.
-    pub(crate) fn events_for(&self, object_ref: &ObjectRef, uid: &Text) -> Vec<&Event> {
-        let mut events = self.events_by_name(object_ref);
-        events.retain(|event| event.about.is_empty() || event.about == *uid);
+    pub(crate) fn events_for(&self, resource: &Resource, meta: &ObjectMeta) -> Vec<&Event> {
+        let mut events = self.events_by_name(&ObjectRef::new(resource, &meta.namespace, &meta.name));
+        events.retain(|event| event.about.is_empty() || event.about == meta.uid);
         events
     }
 
     /// The Events about every object that has had this name, newest first.
     pub(crate) fn events_by_name(&self, object_ref: &ObjectRef) -> Vec<&Event> {
         let mut found: Vec<_> =
-            self.referring_to(object_ref).filter_map(|it| Some((&it.meta.name, event(it)?))).collect();
+            self.referring_to(object_ref).filter_map(|it| Some((&it.meta.name, it.as_event()?))).collect();
         found.sort_by_key(|&(name, event)| Reverse((event.last_seen, name)));
         found.into_iter().map(|(_, event)| event).collect()
     }
@@ -52,25 +47,24 @@ impl Index {
         namespace: &'a Text,
         stem: &'a str,
     ) -> impl Iterator<Item = &'a Event> {
-        let from_stem = self.by_reference.range((&PODS, namespace.clone(), Text::from(stem))..);
-        let alike = from_stem.take_while(move |((resource, within, name), _)| {
-            *resource == &PODS && within == namespace && name.starts_with(stem)
-        });
-        let siblings = alike.filter(move |((.., name), _)| !name[stem.len()..].contains('-'));
-        siblings.flat_map(|(_, objects)| objects).filter_map(|object| event(object))
+        let from_stem = self.referrers.range(ObjectRef::new(&PODS, namespace, &stem.into())..);
+        let alike = from_stem
+            .take_while(move |(it, _)| it.resource == *PODS && it.namespace == *namespace && it.name.starts_with(stem));
+        let siblings = alike.filter(move |(it, _)| !it.name[stem.len()..].contains('-'));
+        siblings.flat_map(|(_, objects)| objects).filter_map(|object| object.as_event())
     }
 
     pub(super) fn is_finished_pull(&self, object: &Object) -> bool {
         let pod = || self.at(object.meta.refers_to.first()?);
-        event(object).is_some_and(|event| pod().is_some_and(|pod| is_finished_pull(event, pod)))
+        object.as_event().is_some_and(|event| pod().is_some_and(|pod| is_finished_pull(event, pod)))
     }
 
     pub(super) fn drop_events_overtaken_by(&mut self, pod: &Object) {
         let owners = self.owner_of(pod).into_iter().flat_map(|owner| self.referring_to(&owner.object_ref()));
-        let refusals = owners.filter(|it| event(it).is_some_and(|event| is_past_refusal(event, pod)));
+        let refusals = owners.filter(|it| it.as_event().is_some_and(|event| is_past_refusal(event, pod)));
         let pulls = self
             .referring_to(&pod.object_ref())
-            .filter(|it| event(it).is_some_and(|event| is_finished_pull(event, pod)));
+            .filter(|it| it.as_event().is_some_and(|event| is_finished_pull(event, pod)));
         for object_ref in refusals.chain(pulls).map(Object::object_ref).collect::<Vec<_>>() {
             self.take(&object_ref);
         }

@@ -12,19 +12,18 @@ use adsum_model::names::WorkloadKey;
 use adsum_model::time::Timestamp;
 
 use self::deleted_jobs::DeletedJobs;
-use crate::objects::resource::PODS;
-use crate::objects::{Api, Body, Object, ObjectRef, Resource, WatchTarget};
+use crate::objects::{Body, Object, ObjectRef, PODS, Resource, ResourceCatalog, Template, WatchTarget, Workload};
 
 const POD_DELETIONS_PER_OWNER: usize = 16;
 
-#[derive(Default)]
 pub(crate) struct Index {
+    catalog: Arc<ResourceCatalog>,
     by_ref: BTreeMap<ObjectRef, Arc<Object>>,
     /// Whatever can have pods below it.
     owners_by_uid: HashMap<Text, Arc<Object>>,
     by_owner: HashMap<Text, Vec<Arc<Object>>>,
     /// The objects that name each place, whether or not anything is there.
-    by_reference: BTreeMap<ObjectRef, Vec<Arc<Object>>>,
+    referrers: BTreeMap<ObjectRef, Vec<Arc<Object>>>,
     deleted_jobs: DeletedJobs,
     /// When each owner's last few pods were seen to go, which frees quota and leaves no other trace.
     pod_deletions: HashMap<Text, Vec<Timestamp>>,
@@ -41,8 +40,17 @@ fn leaves_empty(group: Option<&mut Vec<Arc<Object>>>, object: &Arc<Object>) -> b
 }
 
 impl Index {
-    pub(crate) fn clear(&mut self) {
-        *self = Self::default();
+    pub(crate) fn new(catalog: Arc<ResourceCatalog>) -> Self {
+        Self {
+            catalog,
+            by_ref: BTreeMap::new(),
+            owners_by_uid: HashMap::new(),
+            by_owner: HashMap::new(),
+            referrers: BTreeMap::new(),
+            deleted_jobs: DeletedJobs::default(),
+            pod_deletions: HashMap::new(),
+            touched: None,
+        }
     }
 
     /// The workloads touched since the last call. The first call starts keeping track.
@@ -61,8 +69,8 @@ impl Index {
         self.touched = None;
     }
 
-    pub(crate) fn get(&self, resource: Resource, namespace: &Text, name: &Text) -> Option<&Object> {
-        self.at(&(resource, namespace.clone(), name.clone()))
+    pub(crate) fn get(&self, resource: &Resource, namespace: &Text, name: &Text) -> Option<&Object> {
+        self.at(&ObjectRef::new(resource, namespace, name))
     }
 
     pub(crate) fn at(&self, object_ref: &ObjectRef) -> Option<&Object> {
@@ -70,19 +78,35 @@ impl Index {
     }
 
     pub(crate) fn workload(&self, key: &WorkloadKey) -> Option<&Object> {
-        self.get(Api::of_workloads(&key.kind)?, &key.namespace, &key.name)
+        self.get(self.catalog.of_workloads(&key.kind)?, &key.namespace, &key.name)
     }
 
     /// The objects of a resource, in one namespace or in all.
-    pub(crate) fn all(&self, resource: Resource, namespace: Option<&Text>) -> impl Iterator<Item = &Object> {
-        let first = (resource, namespace.cloned().unwrap_or_default(), Text::default());
+    pub(crate) fn all(&self, resource: &Resource, namespace: Option<&Text>) -> impl Iterator<Item = &Object> {
+        let first = ObjectRef::new(resource, &namespace.cloned().unwrap_or_default(), &Text::default());
         self.by_ref.range(first..).map(|(_, object)| object.as_ref()).take_while(move |object| {
-            object.resource == resource && namespace.is_none_or(|namespace| object.meta.namespace == *namespace)
+            object.resource == *resource && namespace.is_none_or(|namespace| object.meta.namespace == *namespace)
         })
     }
 
     pub(crate) fn workloads(&self, namespace: Option<&Text>) -> impl Iterator<Item = &Object> {
-        Api::all().filter(|resource| resource.is_workloads()).flat_map(move |resource| self.all(resource, namespace))
+        self.catalog.workloads().flat_map(move |resource| self.all(resource, namespace))
+    }
+
+    /// The workload that `own` takes its template from, as a Rollout does with `workloadRef`.
+    pub(crate) fn template_source(&self, own: &Object) -> Option<&Workload> {
+        own.meta.refers_to.iter().find_map(|object_ref| self.at(object_ref)?.as_workload())
+    }
+
+    /// The pod template that a workload wants, wherever it is written.
+    pub(crate) fn wanted_template<'a>(&'a self, own: &Object, workload: &'a Workload) -> &'a Template {
+        let written = &self.template_source(own).unwrap_or(workload).template;
+        let hash = workload.template_copy_hash.as_ref().filter(|_| written.containers.is_empty());
+        let copy = hash.and_then(|hash| {
+            let mut revisions = self.owned_by(own).filter_map(Object::as_revision);
+            revisions.find_map(|revision| revision.template_copy.as_ref().filter(|_| revision.hash == *hash))
+        });
+        copy.map_or(written, |copy| &copy.template)
     }
 
     pub(crate) fn owner_of(&self, object: &Object) -> Option<&Object> {
@@ -106,7 +130,7 @@ impl Index {
 
     /// The objects that name this one, in no fixed order.
     pub(crate) fn referring_to(&self, object_ref: &ObjectRef) -> impl Iterator<Item = &Object> + use<'_> {
-        self.by_reference.get(object_ref).into_iter().flatten().map(Arc::as_ref)
+        self.referrers.get(object_ref).into_iter().flatten().map(Arc::as_ref)
     }
 
     /// The copy already held, if it is the same, so that listing again does not hold everything twice.
@@ -121,7 +145,7 @@ impl Index {
     pub(crate) fn replace(&mut self, target: &WatchTarget, objects: Vec<Arc<Object>>) {
         let touched = self.touched.take();
         let listed: HashSet<(&Text, &Text)> = objects.iter().map(|it| (&it.meta.namespace, &it.meta.name)).collect();
-        let held = self.all(target.resource, target.namespace.as_ref());
+        let held = self.all(&target.resource, target.namespace.as_ref());
         let gone: Vec<ObjectRef> =
             held.filter(|it| !listed.contains(&(&it.meta.namespace, &it.meta.name))).map(Object::object_ref).collect();
         for object_ref in gone {
@@ -174,9 +198,9 @@ impl Index {
             self.by_owner.entry(owner.uid.clone()).or_default().push(object.clone());
         }
         for named in &object.meta.refers_to {
-            self.by_reference.entry(named.clone()).or_default().push(object.clone());
+            self.referrers.entry(named.clone()).or_default().push(object.clone());
         }
-        if object.resource == &PODS {
+        if object.resource == *PODS {
             self.drop_events_overtaken_by(&object);
         }
         self.touch(&object);
@@ -186,7 +210,7 @@ impl Index {
     /// Takes in a deletion, with the object as it was at its end.
     pub(crate) fn remove(&mut self, object: Object, now: Timestamp) {
         let owner =
-            self.owner_of(&object).filter(|_| object.resource == &PODS && self.at(&object.object_ref()).is_some());
+            self.owner_of(&object).filter(|_| object.resource == *PODS && self.at(&object.object_ref()).is_some());
         if let Some(uid) = owner.map(|owner| owner.meta.uid.clone()) {
             let times = self.pod_deletions.entry(uid).or_default();
             times.insert(0, now);
@@ -228,8 +252,8 @@ impl Index {
             self.by_owner.remove(&owner.uid);
         }
         for named in &object.meta.refers_to {
-            if leaves_empty(self.by_reference.get_mut(named), &object) {
-                self.by_reference.remove(named);
+            if leaves_empty(self.referrers.get_mut(named), &object) {
+                self.referrers.remove(named);
             }
         }
         Some(object)
@@ -246,11 +270,12 @@ mod tests {
     fn an_owners_pods_share_the_texts_that_are_equal_and_keep_the_rest() {
         let images = ["1.0.0", "1.0.0", "2.0.0"].map(|tag| format!("registry.example/shop/checkout:{tag}"));
         let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "uid": "u".repeat(36), "controller": true});
-        let mut index = Index::default();
+        let catalog = Arc::new(ResourceCatalog::new(Vec::new()));
+        let mut index = Index::new(catalog.clone());
         for (number, image) in images.iter().enumerate() {
             let metadata = json!({"name": format!("checkout-{number}"), "ownerReferences": [owner]});
             let pod = json!({"metadata": metadata, "spec": {"containers": [{"name": "app", "image": image}]}});
-            index.insert(Arc::new(Object::read(&PODS, &pod.to_string()).unwrap()));
+            index.insert(Arc::new(catalog.read(&PODS, &pod.to_string()).unwrap()));
         }
         let pods: Vec<_> = index.all(&PODS, None).collect();
         let held = [0, 1, 2].map(|number| match &pods[number].body {

@@ -6,8 +6,7 @@ use adsum_model::Text;
 use adsum_model::names::WorkloadKey;
 
 use super::Index;
-use crate::objects::resource::{CLAIMS, ENDPOINT_SLICES, PODS};
-use crate::objects::{Api, Body, Object, ObjectRef, SelectorMatch, Service};
+use crate::objects::{Body, CLAIMS, ENDPOINT_SLICES, Object, ObjectRef, PODS, SelectorMatch, Service};
 
 /// From an Event of a pod to a Knative Service is the longest way. Owners can be made to form a ring.
 const MAX_CHAIN: usize = 6;
@@ -29,8 +28,8 @@ impl Index {
             }
             // Claims are not held, so the way from a claim's Event leads through the pods that name it too.
             Body::Event(_) => {
-                let claims = object.meta.refers_to.iter().filter(|(resource, ..)| *resource == &CLAIMS);
-                let pods = claims.flat_map(|claim| self.referring_to(claim)).filter(|it| it.resource == &PODS);
+                let claims = object.meta.refers_to.iter().filter(|it| it.resource == *CLAIMS);
+                let pods = claims.flat_map(|claim| self.referring_to(claim)).filter(|it| it.resource == *PODS);
                 pods.for_each(|pod| self.touch_upward(pod, MAX_CHAIN, &mut touched));
             }
             Body::EndpointSlice(slice) => {
@@ -51,7 +50,7 @@ impl Index {
             // A Rollout that takes its template from this workload.
             Body::Workload(workload) => {
                 touched.extend(self.referring_to(&object.object_ref()).filter_map(Object::workload_key));
-                for label in Service::selector_refs(namespace, workload.template_in(self, object)) {
+                for label in Service::selector_refs(namespace, self.wanted_template(object, workload)) {
                     self.referring_to(&label).for_each(|it| self.touch_pods_lacking_a_port(it, &mut touched));
                 }
             }
@@ -68,7 +67,7 @@ impl Index {
             let namespace = &object.meta.namespace;
             let selected = |it: &&Object| match &it.body {
                 Body::Workload(workload) => {
-                    service.selects(workload.template_in(self, it)) == SelectorMatch::Yes
+                    service.selects(self.wanted_template(it, workload)) == SelectorMatch::Yes
                         || workload.service.as_ref().unwrap_or(&it.meta.name) == &object.meta.name
                 }
                 _ => false,
@@ -82,7 +81,7 @@ impl Index {
         }
         // A slice changes with each of its pods, which say more cheaply than its Service whose they are.
         let by_pods = |it: &&Object| {
-            it.resource != &ENDPOINT_SLICES || matches!(&it.body, Body::EndpointSlice(it) if it.pods.is_empty())
+            it.resource != *ENDPOINT_SLICES || matches!(&it.body, Body::EndpointSlice(it) if it.pods.is_empty())
         };
         let named =
             Some(object).filter(by_pods).into_iter().flat_map(|it| &it.meta.refers_to).filter_map(|it| self.at(it));
@@ -90,8 +89,11 @@ impl Index {
         owner.into_iter().chain(named).for_each(|above| self.touch_upward(above, steps_left, touched));
     }
 
-    fn workloads_named_like(&self, (_, namespace, name): &ObjectRef) -> impl Iterator<Item = WorkloadKey> {
-        Api::all().filter_map(|resource| self.get(resource, namespace, name)).filter_map(Object::workload_key)
+    fn workloads_named_like(&self, ObjectRef { namespace, name, .. }: &ObjectRef) -> impl Iterator<Item = WorkloadKey> {
+        self.catalog
+            .workloads()
+            .filter_map(|resource| self.get(resource, namespace, name))
+            .filter_map(Object::workload_key)
     }
 
     /// Whether lacking a port of their Service is a fault depends on the other workloads behind it.

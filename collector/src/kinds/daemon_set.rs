@@ -1,20 +1,25 @@
 //! DaemonSets: the controller decides how many replicas are wanted, and does not name the wanted revision.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use adsum_model::Text;
+use adsum_model::names::Kind;
 use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
 use serde::Deserialize;
 
+use super::definition::{KindDefinition, WorkloadKind};
 use super::revisioned::{self, UpdateStrategy};
-use super::version_set::ControllerCounts;
-use super::{VersionPods, VersionSet, Workload, WorkloadContext, WorkloadKind};
-use crate::objects::resource::PODS;
-use crate::objects::{Api, Body, RawObject, ReadResult, ReplicaCounts, Resource, Template, parse};
+use super::version_set::{ControllerCounts, VersionPods, VersionSet};
+use crate::context::WorkloadContext;
+use crate::objects::{
+    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, Resource, ResourceSpec, Template, Workload, parse,
+};
 
-static DAEMON_SETS: Api = Api::new("apps/v1", "daemonsets", "DaemonSet", read).workloads("DaemonSet", &[&PODS]);
-pub(super) static RESOURCES: [Resource; 1] = [&DAEMON_SETS];
+static DAEMON_SETS: LazyLock<Resource> = LazyLock::new(|| {
+    ResourceSpec::new("apps/v1", "daemonsets", "DaemonSet").workloads(Kind::DAEMON_SET, &[&PODS]).build()
+});
 
 const MAX_NAMED_NODES: usize = 3;
 
@@ -46,7 +51,11 @@ struct DaemonSet {
     status: Status,
 }
 
-fn read(json: &str) -> ReadResult {
+pub(super) fn definition() -> KindDefinition {
+    KindDefinition::new(&DAEMON_SETS, read)
+}
+
+fn read(json: &str) -> ReadResult<Workload<DaemonSet>> {
     let RawObject { metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let set = DaemonSet {
         observed: status.observed_generation >= metadata.generation,
@@ -55,8 +64,10 @@ fn read(json: &str) -> ReadResult {
         status,
     };
     let workload = Workload::new(&metadata, spec.template, spec.min_ready_seconds, set);
-    Ok((metadata, Body::Workload(workload.into())))
+    Ok((metadata, workload))
 }
+
+impl KindDetails for DaemonSet {}
 
 impl WorkloadKind for DaemonSet {
     fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {
@@ -109,7 +120,8 @@ impl DaemonSet {
         let pods = || versions.all().flat_map(|version| version.pods.iter().copied());
         let dead: BTreeSet<&Text> =
             pods().filter(|(_, pod)| ctx.is_on_dead_node(pod)).filter_map(|(_, pod)| pod.node.as_ref()).collect();
-        let (counted, nodes) = (versions.desired.filter(|_| !dead.is_empty())?, dead.len() as u32);
+        let counted = versions.desired.filter(|_| !dead.is_empty())?;
+        let nodes = dead.len() as u32;
         // Unless it tolerates a dead node's taints, the controller counts its pod there as misscheduled, not as wanted.
         let uncounted = nodes.min(self.status.number_misscheduled);
         let desired = counted.saturating_add(uncounted);
@@ -129,7 +141,8 @@ impl DaemonSet {
         };
         let effect = if blocked { ", which uses up maxUnavailable and blocks the update" } else { "" };
         let none_left = nodes >= desired;
-        (versions.desired, versions.excused) = (Some(desired), if none_left { 0 } else { nodes });
+        versions.desired = Some(desired);
+        versions.excused = if none_left { 0 } else { nodes };
         Some(Problem::new(Reason::NODE_NOT_READY, format!("{subject} not ready{effect}"), blocked || none_left))
     }
 }

@@ -1,28 +1,32 @@
 //! Deployments: a version is a ReplicaSet.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use adsum_model::Text;
+use adsum_model::names::Kind;
 use adsum_model::observation::{Hold, Problem, Strategy};
 use adsum_model::reason::Reason;
 use adsum_model::time::short_age;
 use serde::Deserialize;
 
-use super::version_set::ControllerCounts;
-use super::{VersionPods, VersionSet, Workload, WorkloadContext, WorkloadKind, refusals, revisioned};
-use crate::objects::resource::{PODS, REPLICA_SETS};
+use super::definition::{KindDefinition, WorkloadKind};
+use super::version_set::{ControllerCounts, VersionPods, VersionSet};
+use super::{refusals, revisioned};
+use crate::context::WorkloadContext;
 use crate::objects::{
-    Api, Body, Condition, Object, ObjectMeta, Pod, RawObject, ReadResult, ReplicaCounts, Resource, Revision, Template,
-    parse,
+    Condition, CreateFailure, KindDetails, Object, ObjectMeta, PODS, Pod, Quoted, REPLICA_SETS, RawObject, ReadResult,
+    ReplicaCounts, Resource, ResourceSpec, Revision, Template, Workload, nullable, parse,
 };
-use crate::objects::{CreateFailure, nullable};
 
 /// By counts alone, a start from zero looks like an outage. It is taken for a start for this long.
 const START_FROM_ZERO: Duration = Duration::from_secs(60);
 
-pub(super) static DEPLOYMENTS: Api =
-    Api::new("apps/v1", "deployments", "Deployment", read).workloads("Deployment", &[&REPLICA_SETS, &PODS]);
-pub(super) static RESOURCES: [Resource; 1] = [&DEPLOYMENTS];
+pub(super) static DEPLOYMENTS: LazyLock<Resource> = LazyLock::new(|| {
+    ResourceSpec::new("apps/v1", "deployments", "Deployment")
+        .workloads(Kind::DEPLOYMENT, &[&REPLICA_SETS, &PODS])
+        .build()
+});
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -58,9 +62,13 @@ struct Deployment {
     conditions: Vec<Condition>,
 }
 
-fn read(json: &str) -> ReadResult {
+pub(super) fn definition() -> KindDefinition {
+    KindDefinition::new(&DEPLOYMENTS, read)
+}
+
+fn read(json: &str) -> ReadResult<Workload<Deployment>> {
     let RawObject { metadata, spec, mut status } = parse::<RawObject<Spec, Status>>(json)?;
-    status.conditions.iter_mut().filter(|it| it.subject == "Available").for_each(|it| it.message = String::new());
+    status.conditions.iter_mut().filter(|it| it.subject == "Available").for_each(|it| it.message = Quoted::default());
     status.conditions.shrink_to_fit();
     let deployment = Deployment {
         desired: spec.replicas.unwrap_or(1),
@@ -82,7 +90,7 @@ fn read(json: &str) -> ReadResult {
     let workload = Workload::new(&metadata, spec.template, spec.min_ready_seconds, deployment);
     let workload =
         Workload { scaled_to_zero: spec.replicas == Some(0), ..workload.with_deadline(spec.progress_deadline_seconds) };
-    Ok((metadata, Body::Workload(workload.into())))
+    Ok((metadata, workload))
 }
 
 /// A cohort for each ReplicaSet.
@@ -103,12 +111,8 @@ pub(super) fn progress<'a>(
 }
 
 fn named_set(progressing: &Condition) -> Option<&str> {
-    progressing
-        .message
-        .strip_prefix("ReplicaSet \"")
-        .or(progressing.message.split_once("replica set \"").unzip().1)?
-        .split('"')
-        .next()
+    let message = progressing.message.unredacted();
+    message.strip_prefix("ReplicaSet \"").or(message.split_once("replica set \"").unzip().1)?.split('"').next()
 }
 
 /// Without ReplicaSets to go by, the wanted one is that which the controller last spoke of.
@@ -116,7 +120,8 @@ pub(super) fn name_after_progress(versions: &mut VersionSet<'_>, conditions: &[C
     if versions.counts_only && versions.controller.observed && versions.wanted.created.is_none() {
         let named = Condition::find(conditions, "Progressing").and_then(named_set);
         versions.wanted.name = named.map_or(versions.wanted.name.clone(), adsum_model::text::scrub);
-        (versions.wanted.revision, versions.controller.revision) = (revision.max(1), revision.max(1));
+        versions.wanted.revision = revision.max(1);
+        versions.controller.revision = revision.max(1);
     }
 }
 
@@ -150,6 +155,8 @@ pub(super) fn rolled_out(conditions: &[Condition], versions: &VersionSet<'_>, ct
         }
     })
 }
+
+impl KindDetails for Deployment {}
 
 impl WorkloadKind for Deployment {
     fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {

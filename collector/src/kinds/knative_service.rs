@@ -1,37 +1,43 @@
 //! Knative's Services: a version is a Revision, which has a Deployment of its own and a share of the traffic.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use adsum_model::Text;
+use adsum_model::names::Kind;
 use adsum_model::observation::{Controller, Hold, Problem, Strategy};
 use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 use adsum_model::time::{Timestamp, parse_duration, short_age};
 use serde::Deserialize;
 
-use super::{OwnRoute, VersionPods, VersionSet, Workload, WorkloadContext, WorkloadKind, refusals};
-use crate::objects::resource::{PODS, REPLICA_SETS};
+use super::definition::{KindDefinition, WorkloadKind};
+use super::deployment::DEPLOYMENTS;
+use super::refusals::{self, pods_refused};
+use super::version_set::{OwnRoute, VersionPods, VersionSet};
+use crate::context::{Author, ClusterSnapshot, WorkloadContext};
 use crate::objects::{
-    Api, Body, Condition, Object, ProgramOutput, RawObject, ReadResult, ReplicaCounts, Resource, Revision, Template,
-    parse,
+    Body, Condition, Explanation, KindDetails, Object, PODS, ProgramOutput, Quoted, REPLICA_SETS, RawObject,
+    ReadResult, ReplicaCounts, Resource, ResourceReader, ResourceSpec, Revision, RevisionFailure, Template, Workload,
+    nullable, parse,
 };
-use crate::objects::{nullable, without_rejected_value};
-use crate::observe::ClusterSnapshot;
 
-static SERVICES: Api = Api::new("serving.knative.dev/v1", "services", "Service", read)
-    .custom()
-    .workloads("KnativeService", &[&super::deployment::DEPLOYMENTS, &REPLICA_SETS, &PODS])
-    .claiming(runs_a_revision);
-static REVISIONS: Api = Api::new("serving.knative.dev/v1", "revisions", "Revision", read_revision).custom();
-pub(super) static RESOURCES: [Resource; 2] = [&SERVICES, &REVISIONS];
+static KNATIVE_SERVICES: LazyLock<Resource> = LazyLock::new(|| {
+    ResourceSpec::new("serving.knative.dev/v1", "services", "Service")
+        .custom()
+        .workloads(Kind::KNATIVE_SERVICE, &[&DEPLOYMENTS, &REPLICA_SETS, &PODS])
+        .build()
+});
+static REVISIONS: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("serving.knative.dev/v1", "revisions", "Revision").custom().build());
 
 /// The cluster's own `rollout-duration` is in a ConfigMap, which is not read.
 const LONGEST_ROLLOUT: Duration = Duration::from_secs(86_400);
 
 /// A Revision that belongs to no Service leaves its Deployment a record.
 fn runs_a_revision(snapshot: &ClusterSnapshot<'_>, other: &Object) -> bool {
-    other.meta.owner.as_ref().is_some_and(|owner| owner.resource == &REVISIONS)
-        && [&SERVICES, &REVISIONS].into_iter().all(|resource| snapshot.sees(resource, &other.meta.namespace))
+    other.meta.owner.as_ref().is_some_and(|owner| owner.resource == *REVISIONS)
+        && [&KNATIVE_SERVICES, &REVISIONS].into_iter().all(|resource| snapshot.sees(resource, &other.meta.namespace))
         && snapshot.index.owner_of(other).is_none_or(|revision| !revision.meta.refers_to.is_empty())
 }
 
@@ -72,7 +78,13 @@ struct KnativeService {
     output: Option<ProgramOutput>,
 }
 
-fn read(json: &str) -> ReadResult {
+pub(super) fn definition() -> KindDefinition {
+    KindDefinition::new(&KNATIVE_SERVICES, read)
+        .with_reader(ResourceReader::new(&REVISIONS, read_revision, Body::from))
+        .absorbing(runs_a_revision)
+}
+
+fn read(json: &str) -> ReadResult<Workload<KnativeService>> {
     let RawObject { metadata, spec, mut status } = parse::<RawObject<Spec, Status>>(json)?;
     let observed = status.observed_generation >= metadata.generation && !status.conditions.is_empty();
     let wanted_hash = Some(status.latest_created_revision_name.clone()).filter(|name| observed && !name.is_empty());
@@ -82,7 +94,7 @@ fn read(json: &str) -> ReadResult {
     let rollout_duration = annotated.unwrap_or(LONGEST_ROLLOUT).min(LONGEST_ROLLOUT);
     let service = KnativeService { observed, has_own_deadline: deadline.is_some(), rollout_duration, status, output };
     let workload = Workload { wanted_hash, ..Workload::new(&metadata, spec.template, 0, service) };
-    Ok((metadata, Body::Workload(workload.with_deadline(deadline).into())))
+    Ok((metadata, workload.with_deadline(deadline)))
 }
 
 /// A template's own progress deadline, in seconds.
@@ -97,16 +109,16 @@ fn annotated_deadline(json: &str) -> Option<u32> {
 fn take_output(conditions: &mut [Condition]) -> Option<ProgramOutput> {
     let mut output = None;
     for condition in conditions {
-        if let Some((before, written)) = condition.message.split_once("Container failed with") {
+        if let Some((before, written)) = condition.message.unredacted().split_once("Container failed with") {
             output = ProgramOutput::of(written.trim_start_matches(':'));
-            condition.message = format!("{before}Container failed");
+            condition.message = Quoted::new(&format!("{before}Container failed"));
         }
     }
     output
 }
 
-fn problem_in(condition: &Condition) -> Problem {
-    let says = |words: &str| condition.message.to_lowercase().contains(words);
+fn problem_in(ctx: &WorkloadContext<'_>, condition: &Condition) -> Problem {
+    let says = |words: &str| condition.message.unredacted().to_lowercase().contains(words);
     let unfetched = says("unable to fetch image");
     let reason = match condition.subject.as_str() {
         "RoutesReady" => Reason::ROUTE_REJECTED,
@@ -126,10 +138,17 @@ fn problem_in(condition: &Condition) -> Problem {
     };
     // Knative fails a Revision the moment that its pod finds no node, and takes that back when one is added.
     let definite = reason != Reason::UNSCHEDULABLE;
-    Problem::new(reason, words(condition), definite)
+    let of_cluster =
+        [Reason::IMAGE_PULL_DENIED, Reason::IMAGE_PULL_FAILED, Reason::UNSCHEDULABLE, Reason::DEADLINE_EXCEEDED];
+    let author = match &reason {
+        reason if *reason == Reason::CONTAINER_EXITED => Author::Program,
+        reason if of_cluster.contains(reason) => Author::Cluster,
+        _ => Author::Controller,
+    };
+    Problem::new(reason, describe(ctx, condition, author), definite)
 }
 
-fn read_revision(json: &str) -> ReadResult {
+fn read_revision(json: &str) -> ReadResult<Revision> {
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
     struct Status {
@@ -140,14 +159,14 @@ fn read_revision(json: &str) -> ReadResult {
     }
     let RawObject { mut metadata, mut status, .. } = parse::<RawObject<serde::de::IgnoredAny, Status>>(json)?;
     if let Some(service) = metadata.labels.get("serving.knative.dev/service").cloned() {
-        metadata.refer_to(&SERVICES, None, service);
+        metadata.refer_to(&KNATIVE_SERVICES, None, service);
     }
     take_output(&mut status.conditions);
     // Its Service stays ready when it can no longer be woken.
     let failing = |it: &&Condition| it.status == "False" && (it.subject == "Ready" || it.reason == "TimedOut");
-    let failure = status.conditions.iter().filter(failing).min_by_key(|it| it.subject != "Ready").map(problem_in);
+    let failure = status.conditions.iter().filter(failing).min_by_key(|it| it.subject != "Ready");
     let gave_up = Condition::find(&status.conditions, "Active").is_some_and(|it| it.status == "False");
-    let failure = failure.map(|problem| Problem { definite: problem.definite || gave_up, ..problem });
+    let failure = failure.map(|condition| RevisionFailure { condition: condition.clone(), is_final: gave_up });
     let asleep = Condition::find(&status.conditions, "Active").is_some_and(|it| it.reason == "NoTraffic");
     let ready = status.actual_replicas.or(asleep.then_some(0));
     let number = metadata.labels.get("serving.knative.dev/configurationGeneration").and_then(|it| it.parse().ok());
@@ -162,7 +181,7 @@ fn read_revision(json: &str) -> ReadResult {
         failure: failure.map(Box::new),
         template_copy: None,
     };
-    Ok((metadata, revision.into()))
+    Ok((metadata, revision))
 }
 
 /// Unless told otherwise, Knative ends a Revision's name with its number.
@@ -183,7 +202,8 @@ fn revision_pods<'a>(
     object: &'a Object,
     revision: &'a Revision,
 ) -> Result<(VersionPods<'a>, RevisionTarget), Text> {
-    let (mut pods, mut sets) = (Vec::new(), Vec::new());
+    let mut pods = Vec::new();
+    let mut sets = Vec::new();
     for deployment in ctx.index.owned_by(object) {
         sets.extend(ctx.owned(deployment)?.revisions);
     }
@@ -195,25 +215,22 @@ fn revision_pods<'a>(
     let counts = revision.counts.filter(|_| !by_pods);
     let version = VersionPods { counts, ..VersionPods::of(object, revision, pods) };
     let refusal = sets.iter().find_map(|set| refusals::of_replica_set(ctx, *set, &version));
-    let refused = refusal.map(|it| it.problem(true));
-    Ok((
-        version,
-        RevisionTarget {
-            desired: by_sets.or(revision.desired),
-            problem: refused.or(revision.failure.as_deref().cloned()),
-        },
-    ))
+    let refused = refusal.map(|it| pods_refused(ctx, &it, true));
+    let failed = revision.failure.as_ref().map(|failure| {
+        let problem = problem_in(ctx, &failure.condition);
+        Problem { definite: problem.definite || failure.is_final, ..problem }
+    });
+    Ok((version, RevisionTarget { desired: by_sets.or(revision.desired), problem: refused.or(failed) }))
 }
+
+impl KindDetails for KnativeService {}
 
 impl WorkloadKind for KnativeService {
     /// Knative writes the cluster's `progress-deadline` into each Revision's Deployment.
     fn configured_deadline(&self, ctx: &WorkloadContext<'_>) -> Option<Duration> {
         let name = ctx.workload.wanted_hash.as_ref().filter(|_| !self.has_own_deadline)?;
         let revision = ctx.index.get(&REVISIONS, &ctx.object.meta.namespace, name)?;
-        ctx.index.owned_by(revision).find_map(|object| match &object.body {
-            Body::Workload(deployment) => Some(deployment.deadline),
-            _ => None,
-        })
+        ctx.index.owned_by(revision).find_map(Object::as_workload).map(|deployment| deployment.deadline)
     }
 
     fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {
@@ -230,7 +247,8 @@ impl WorkloadKind for KnativeService {
         let named = status.traffic.iter().map(|share| &share.revision_name).chain(&ctx.workload.wanted_hash);
         for name in named.filter(|name| !name.is_empty()) {
             if !found.iter().any(|(version, _)| version.name == *name) {
-                let (name, revision) = (scrub(name), number_in(name));
+                let revision = number_in(name);
+                let name = scrub(name);
                 found.push((
                     VersionPods { hash: name.clone(), name, revision, ..VersionPods::default() },
                     RevisionTarget::default(),
@@ -279,7 +297,7 @@ impl WorkloadKind for KnativeService {
             let message = format!("revision {} is ready, and is given no traffic", versions.wanted.name).into();
             versions.hold = Some(Hold { reason: Reason::AWAITING_PROMOTION, message });
         } else if observed && !done {
-            versions.pending = Some(Hold { reason: Reason::AWAITING_STEP, message: self.awaited(caught_up) });
+            versions.pending = Some(Hold { reason: Reason::AWAITING_STEP, message: self.awaited(ctx, caught_up) });
         } else if let Some(share @ ..100) = share.filter(|_| done) {
             versions.notes.push(format!("revision {} has {share}% of traffic", versions.wanted.name).into());
         }
@@ -287,22 +305,19 @@ impl WorkloadKind for KnativeService {
         versions.route = Some(OwnRoute {
             url: status.url.clone(),
             routed: routes.filter(|it| it.status != "Unknown").map(|it| it.status == "True").or(done.then_some(true)),
-            fault: routes.filter(|it| it.status == "False").map(problem_in),
+            fault: routes.filter(|it| it.status == "False").map(|it| problem_in(ctx, it)),
         });
         Ok(versions)
     }
 }
 
 fn is_past_deadline(ctx: &WorkloadContext<'_>, since: Option<Timestamp>) -> bool {
-    since.is_some_and(|since| ctx.time.has_passed(since + ctx.deadline()))
+    since.is_some_and(|since| ctx.time.has_passed(since + ctx.deadline))
 }
 
-/// A template's values are looked for only after the first colon, so Knative's own text must never come first.
-fn words(condition: &Condition) -> Text {
-    match condition.reason.is_empty() && !condition.message.is_empty() {
-        true => without_rejected_value(&format!("Knative says: {}", condition.message)),
-        false => without_rejected_value(&condition.words()),
-    }
+fn describe(ctx: &WorkloadContext<'_>, Condition { reason, message, .. }: &Condition, author: Author) -> String {
+    let summary = if reason.is_empty() && !message.unredacted().is_empty() { "Knative says" } else { reason };
+    ctx.explain(&Explanation::new(summary, &message.without_rejected_value()), author)
 }
 
 impl KnativeService {
@@ -310,9 +325,9 @@ impl KnativeService {
         let failing = |subject| Condition::find(&self.status.conditions, subject).filter(|it| it.status == "False");
         let condition =
             failing("ConfigurationsReady").or_else(|| failing("RoutesReady")).or_else(|| failing("Ready"))?;
-        let problem = problem_in(condition);
-        let output = self.output.as_ref().and_then(|output| output.if_allowed(ctx.snapshot.settings));
-        let output = output.map(|output| format!(": {output}")).unwrap_or_default();
+        let problem = problem_in(ctx, condition);
+        let output = ctx.allowed_output(self.output.as_ref());
+        let output = output.map(|output| format!(": {}", ctx.quote(output, Author::Program))).unwrap_or_default();
         let definite = problem.definite || is_past_deadline(ctx, condition.last_transition_time);
         Some(Problem { message: format!("{}{output}", problem.message).into(), definite, ..problem })
     }
@@ -326,14 +341,19 @@ impl KnativeService {
         let revised = Condition::find(conditions, "ConfigurationsReady").and_then(|it| it.last_transition_time);
         let since = routes.last_transition_time.max(revised).map(|since| since + planned);
         (routes.status == "Unknown" && is_past_deadline(ctx, since)).then(|| {
-            let message =
-                format!("its route is not ready after {}: {}", short_age(planned + ctx.deadline()), words(routes));
+            let message = format!(
+                "its route is not ready after {}: {}",
+                short_age(planned + ctx.deadline),
+                describe(ctx, routes, Author::Controller)
+            );
             Problem::new(Reason::AWAITING_ADDRESS, message.trim_end_matches([':', ' ']), true)
         })
     }
 
-    fn awaited(&self, caught_up: bool) -> Text {
-        let said = Condition::find(&self.status.conditions, "Ready").filter(|it| it.status == "Unknown").map(words);
+    fn awaited(&self, ctx: &WorkloadContext<'_>, caught_up: bool) -> Text {
+        let said = Condition::find(&self.status.conditions, "Ready")
+            .filter(|it| it.status == "Unknown")
+            .map(|it| Text::from(describe(ctx, it, Author::Controller)));
         said.filter(|said| !said.is_empty()).unwrap_or_else(|| match caught_up {
             true => Text::new_static("waiting for Knative to route to it"),
             false => scrub(&format!("waiting for revision {}", self.status.latest_created_revision_name)),

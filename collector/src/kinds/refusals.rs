@@ -4,20 +4,22 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::observation::Problem;
+use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
-use super::{VersionPods, VersionSet, WorkloadContext};
+use super::version_set::{VersionPods, VersionSet};
+use crate::context::{Author, WorkloadContext};
 use crate::index::Index;
 use crate::objects::{
-    Body, ContainerRole, ContainerSpec, CreateFailure, EventCause, Object, ObjectMeta, Pod, Revision, Template,
-    quantity,
+    ContainerRole, ContainerSpec, CreateFailure, EventCause, Object, ObjectMeta, Pod, Revision, Template,
+    parse_quantity,
 };
 
 /// For quota to be counted again once a pod has gone. A refusal within this time may still count that pod.
 pub(crate) const QUOTA_RECOUNT: Duration = Duration::from_secs(2);
 
 /// The latest refusal that an Event holds, unless a pod has been made since. Events outlive their causes.
-pub(crate) fn refusal(
+pub(super) fn latest_create_failure(
     index: &Index,
     owner: &Object,
     pods: &[(&ObjectMeta, &Pod)],
@@ -25,7 +27,7 @@ pub(crate) fn refusal(
 ) -> Option<CreateFailure> {
     let made = pods.iter().filter_map(|(meta, _)| meta.created).max().max(since);
     let exists = |name: &Text| pods.iter().any(|(meta, pod)| meta.name == *name && !meta.deleted && !pod.finished);
-    index.events_for(&owner.object_ref(), &owner.meta.uid).into_iter().find_map(|event| match &event.cause {
+    index.events_for(&owner.resource, &owner.meta).into_iter().find_map(|event| match &event.cause {
         EventCause::CreateFailure { why, pod }
             if Some(event.last_seen) >= made && !pod.as_ref().is_some_and(exists) =>
         {
@@ -42,7 +44,12 @@ pub(super) fn of_replica_set(
     own: &VersionPods<'_>,
 ) -> Option<CreateFailure> {
     let first = set.refusal.as_ref().filter(|_| set.desired.is_some_and(|desired| own.is_short_of(desired)))?;
-    Some(refusal(ctx.index, object, &[], first.at).unwrap_or_else(|| first.clone()))
+    Some(latest_create_failure(ctx.index, object, &[], first.at).unwrap_or_else(|| first.clone()))
+}
+
+pub(super) fn pods_refused(ctx: &WorkloadContext<'_>, refusal: &CreateFailure, definite: bool) -> Problem {
+    let message = format!("pods are refused: {}", ctx.quote(&refusal.why, Author::Controller));
+    Problem::new(Reason::PODS_REFUSED, message, definite)
 }
 
 impl VersionSet<'_> {
@@ -55,14 +62,15 @@ impl VersionSet<'_> {
         let uncounted = self.per_node && ((self.outdated() > 0 && self.hold.is_none()) || present == 0);
         let missing = self.desired.is_none_or(|desired| present < desired) || uncounted;
         let since = self.wanted.created.max(ctx.workload.template_edited);
-        let refusal = refusal(ctx.index, ctx.object, &pods, since).filter(|_| missing)?;
+        let refusal = latest_create_failure(ctx.index, ctx.object, &pods, since).filter(|_| missing)?;
         Some(self.refused(ctx, &refusal, replacing))
     }
 
     /// `replacing` says that the pods which are missing were taken down by this rollout.
     pub(super) fn refused(&self, ctx: &WorkloadContext<'_>, refusal: &CreateFailure, replacing: bool) -> Problem {
-        let transient = refusal.why.contains("exceeded quota") && self.frees_quota(ctx, refusal, replacing);
-        refusal.problem(!transient)
+        let transient =
+            refusal.why.unredacted().contains("exceeded quota") && self.frees_quota(ctx, refusal, replacing);
+        pods_refused(ctx, refusal, !transient)
     }
 
     /// Whether the pods that are going, or have gone since the refusal, make room. A refusal outlasts them by
@@ -76,12 +84,13 @@ impl VersionSet<'_> {
         };
         let freed = gone.saturating_add(self.all_stopping().count() as u32).saturating_add(self.removable);
         let outgoing = self.previous.iter().find_map(|version| version.template).or_else(|| last_template(ctx));
-        freed > 0 && fits(&refusal.why, ctx.template, outgoing.unwrap_or(ctx.template), freed)
+        freed > 0 && fits(refusal.why.unredacted(), ctx.template, outgoing.unwrap_or(ctx.template), freed)
     }
 
     /// A guess at the pods that went before anyone watched. The last was gone a grace period after the last step.
     fn taken_down_since(&self, ctx: &WorkloadContext<'_>, refusal: &CreateFailure) -> u32 {
-        let (desired, stopping) = (self.desired.unwrap_or(0), self.all_stopping().count() as u32);
+        let desired = self.desired.unwrap_or(0);
+        let stopping = self.all_stopping().count() as u32;
         let present = self.wanted.active_count().saturating_add(self.outdated()).saturating_add(stopping);
         let some_went = self.wanted.ready_count() > 0 && self.outdated().saturating_add(stopping) < desired;
         let readied = self.wanted.active().filter_map(|(_, pod)| pod.readiness_changed.filter(|_| pod.ready)).max();
@@ -99,10 +108,8 @@ fn still_counts(gone: Timestamp, ctx: &WorkloadContext<'_>, refusal: &CreateFail
 
 /// The newest template before the wanted one.
 fn last_template<'a>(ctx: &WorkloadContext<'a>) -> Option<&'a Template> {
-    let revisions = ctx.index.owned_by(ctx.object).filter_map(|object| match &object.body {
-        Body::Revision(revision) if revision.template.digest != ctx.template.digest => Some(revision),
-        _ => None,
-    });
+    let revisions = ctx.index.owned_by(ctx.object).filter_map(Object::as_revision);
+    let revisions = revisions.filter(|revision| revision.template.digest != ctx.template.digest);
     revisions.max_by_key(|revision| revision.number).map(|revision| &revision.template)
 }
 
@@ -110,7 +117,7 @@ fn last_template<'a>(ctx: &WorkloadContext<'a>) -> Option<&'a Template> {
 fn fits(why: &str, wanted: &Template, outgoing: &Template, gone: u32) -> bool {
     let amounts = |heading: &str| {
         let list = why.split_once(heading).and_then(|(_, rest)| rest.split(", ").next()).unwrap_or_default();
-        list.split(',').filter_map(|pair| pair.split_once('=')).map(|(name, amount)| (name, quantity::value(amount)))
+        list.split(',').filter_map(|pair| pair.split_once('=')).map(|(name, amount)| (name, parse_quantity(amount)))
     };
     amounts("requested: ").all(|(name, requested)| {
         let of = |heading| amounts(heading).find(|(other, _)| *other == name).map(|(_, amount)| amount);

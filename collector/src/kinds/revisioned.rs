@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::observation::{self, Hold};
+use adsum_model::observation::Hold;
 use adsum_model::reason::Reason;
+use adsum_model::{Text, observation};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::context::OwnedObjects;
-use super::version_set::ControllerCounts;
-use super::{VersionPods, VersionSet, WorkloadContext, refusal};
-use crate::objects::resource::EVENTS;
-use crate::objects::{ObjectMeta, Pod};
+use super::refusals::latest_create_failure;
+use super::version_set::{ControllerCounts, VersionPods, VersionSet};
+use crate::context::{OwnedObjects, WorkloadContext};
+use crate::objects::{EVENTS, ObjectMeta, Pod};
 
 /// A controller that is rolling out makes its next pod sooner than this, once the last one's grace has passed.
 const ROLLOUT_STEP_GAP: Duration = Duration::from_secs(60);
@@ -85,7 +84,8 @@ impl UpdateStrategy {
         }
         let partition =
             self.rolling_update.as_ref().map(|update| update.partition).filter(|partition| *partition > 0)?;
-        let (desired, updated) = (versions.desired?, versions.wanted.ready_count());
+        let desired = versions.desired?;
+        let updated = versions.wanted.ready_count();
         (updated >= desired.saturating_sub(partition)).then(|| Hold {
             reason: Reason::PARTITIONED,
             message: format!("held at partition {partition}: {updated} of {desired} updated").into(),
@@ -172,6 +172,6 @@ pub(super) fn was_rolled_out(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_
     // seldom include Events, and there a later edit, or nodes that come and go, are the likelier cause.
     let likely_lost = ctx.snapshot.is_saved() && (versions.per_node || ctx.workload.generation > 1);
     let would_show = likely_lost || ctx.snapshot.sees(&EVENTS, &ctx.object.meta.namespace);
-    let unrefused = would_show && refusal(ctx.index, ctx.object, &pods, None).is_none();
+    let unrefused = would_show && latest_create_failure(ctx.index, ctx.object, &pods, None).is_none();
     unrefused && last_step.is_some_and(|step| step + step_gap < ctx.time.now)
 }

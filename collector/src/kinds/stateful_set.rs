@@ -1,22 +1,27 @@
 //! StatefulSets: the controller names the wanted revision. Its `currentRevision` can lag for good, so it
 //! is believed only where it equals that.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use adsum_model::Text;
+use adsum_model::names::Kind;
 use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
 use serde::Deserialize;
 
+use super::definition::{KindDefinition, WorkloadKind};
 use super::revisioned::{self, UpdateStrategy};
-use super::version_set::ControllerCounts;
-use super::{VersionPods, VersionSet, Workload, WorkloadContext, WorkloadKind};
-use crate::objects::resource::PODS;
-use crate::objects::{Api, Body, RawObject, ReadResult, ReplicaCounts, Resource, Template, parse};
-use crate::observe::is_starting;
+use super::version_set::{ControllerCounts, VersionPods, VersionSet};
+use crate::context::WorkloadContext;
+use crate::diagnosis::is_starting;
+use crate::objects::{
+    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, Resource, ResourceSpec, Template, Workload, parse,
+};
 
-static STATEFUL_SETS: Api = Api::new("apps/v1", "statefulsets", "StatefulSet", read).workloads("StatefulSet", &[&PODS]);
-pub(super) static RESOURCES: [Resource; 1] = [&STATEFUL_SETS];
+static STATEFUL_SETS: LazyLock<Resource> = LazyLock::new(|| {
+    ResourceSpec::new("apps/v1", "statefulsets", "StatefulSet").workloads(Kind::STATEFUL_SET, &[&PODS]).build()
+});
 
 /// How long the controller is given to replace an unready pod of another version by itself.
 const REPLACEMENT_ALLOWANCE: Duration = Duration::from_secs(30);
@@ -52,7 +57,11 @@ struct StatefulSet {
     caught_up: bool,
 }
 
-fn read(json: &str) -> ReadResult {
+pub(super) fn definition() -> KindDefinition {
+    KindDefinition::new(&STATEFUL_SETS, read)
+}
+
+fn read(json: &str) -> ReadResult<Workload<StatefulSet>> {
     let RawObject { metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let observed = status.observed_generation >= metadata.generation;
     let caught_up = status.current_revision == status.update_revision;
@@ -66,8 +75,10 @@ fn read(json: &str) -> ReadResult {
     let set = StatefulSet { desired: spec.replicas.unwrap_or(1), strategy: spec.update_strategy, reported, caught_up };
     let wanted_hash = status.update_revision.filter(|_| observed);
     let workload = Workload { wanted_hash, ..Workload::new(&metadata, spec.template, spec.min_ready_seconds, set) };
-    Ok((metadata, Body::Workload(workload.into())))
+    Ok((metadata, workload))
 }
+
+impl KindDetails for StatefulSet {}
 
 impl WorkloadKind for StatefulSet {
     fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {

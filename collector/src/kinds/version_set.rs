@@ -8,9 +8,8 @@ use adsum_model::reason::Reason;
 use adsum_model::text::count;
 use adsum_model::time::{Timestamp, short_age};
 
-use super::{Workload, WorkloadContext};
-use crate::objects::resource::PODS;
-use crate::objects::{Object, ObjectMeta, Pod, ReplicaCounts, Revision, Template};
+use crate::context::WorkloadContext;
+use crate::objects::{Object, ObjectMeta, PODS, Pod, ReplicaCounts, Revision, Template, Workload};
 
 /// The pods of one version.
 #[derive(Default)]
@@ -34,7 +33,7 @@ pub(crate) struct VersionPods<'a> {
 }
 
 impl<'a> VersionPods<'a> {
-    pub(super) fn with_pods(pods: Vec<(&'a ObjectMeta, &'a Pod)>) -> Self {
+    pub(crate) fn with_pods(pods: Vec<(&'a ObjectMeta, &'a Pod)>) -> Self {
         let (ended, pods): (Vec<_>, _) = pods.into_iter().partition(|(_, pod)| pod.finished);
         let (held, evicted) = ended.into_iter().partition(|(_, pod)| pod.is_held());
         Self { pods, evicted, held, ..Self::default() }
@@ -126,7 +125,7 @@ pub(crate) struct VersionSet<'a> {
 
 impl<'a> VersionSet<'a> {
     /// Takes the wanted version out of `by_version`, or awaits it as the next revision.
-    pub(super) fn new(ctx: &WorkloadContext<'a>, mut by_version: Vec<VersionPods<'a>>, wanted: Option<usize>) -> Self {
+    pub(crate) fn new(ctx: &WorkloadContext<'a>, mut by_version: Vec<VersionPods<'a>>, wanted: Option<usize>) -> Self {
         let revision = by_version.iter().map(|version| version.revision).max().unwrap_or(0);
         let held = by_version.iter_mut().flat_map(|version| std::mem::take(&mut version.held)).collect();
         let mut wanted = wanted.map(|position| by_version.swap_remove(position)).unwrap_or_else(|| VersionPods {
@@ -181,7 +180,8 @@ impl<'a> VersionSet<'a> {
         let new = if observed { updated } else { 0 };
         let old = all.active.saturating_sub(new);
         let part = |of: u32| (of.saturating_sub(old).min(new), of.min(old));
-        let ((new_ready, old_ready), (new_available, old_available)) = (part(all.ready), part(all.available));
+        let (new_ready, old_ready) = part(all.ready);
+        let (new_available, old_available) = part(all.available);
         self.wanted.counts = Some(ReplicaCounts { active: new, ready: new_ready, available: new_available });
         let earlier = VersionPods {
             name: "earlier".into(),

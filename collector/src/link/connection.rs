@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::Text;
@@ -19,15 +20,18 @@ use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
 
-use super::confirm::{self, Confirmations, STILL_READING};
+use super::confirm::{Confirmations, Confirmer, STILL_READING};
+use super::metrics::LinkMetrics;
 use super::outbox::{Outbox, Outgoing};
 use super::standby::{Standby, StandbyLog};
-use crate::Settings;
+use crate::checks::Checks;
 use crate::cluster::ApiServer;
-use crate::observe::{self, ClusterSnapshot};
-use crate::session::{Sessions, choose};
-use crate::shared::Shared;
-use crate::watch::ProofSet;
+use crate::context::ClusterSnapshot;
+use crate::kinds::Registry;
+use crate::observe::list_replicas;
+use crate::session::Sessions;
+use crate::settings::Settings;
+use crate::watch::{ClusterCache, ProofSet};
 
 /// Messages of reports that may await their acknowledgement. Beyond this, changes pile up in the outbox and merge.
 const WINDOW: usize = 4;
@@ -48,25 +52,40 @@ pub(super) enum LinkError {
     Silent,
 }
 
-enum SyncState {
+enum SyncState<'a> {
     /// The cluster has not answered, so there is nothing to compare.
     Unsynced,
-    AwaitingHoldings {
+    AwaitingDigests {
         cluster: ClusterIdentity,
-        outbox: Outbox,
+        outbox: Outbox<'a>,
     },
     Reporting {
         cluster: ClusterIdentity,
-        outbox: Outbox,
+        outbox: Outbox<'a>,
     },
 }
 
+/// What a connection needs from the rest of the collector.
+#[derive(Clone, Copy)]
+pub(crate) struct Link<'a> {
+    pub(crate) settings: &'a Settings,
+    pub(crate) kinds: &'a Registry,
+    pub(crate) server: &'a Arc<dyn ApiServer>,
+    pub(crate) cache: &'a ClusterCache,
+    pub(crate) checks: &'a Checks,
+    pub(crate) metrics: &'a LinkMetrics,
+}
+
+pub(super) fn new_instance() -> Text {
+    format!("{:016x}", rand::random::<u64>()).into()
+}
+
 struct Connection<'a, 'b> {
-    shared: &'a Shared,
+    link: Link<'a>,
     channel: Channel,
     welcomed: bool,
     standby: Standby,
-    sync: SyncState,
+    sync: SyncState<'a>,
     acknowledged: u64,
     /// When each later message of reports was sent.
     in_flight: VecDeque<Instant>,
@@ -83,15 +102,9 @@ struct Connection<'a, 'b> {
     dialling: FuturesUnordered<BoxFuture<'static, Reply>>,
 }
 
-pub(super) async fn run(
-    channel: Channel,
-    instance: &Text,
-    cluster: &dyn ApiServer,
-    shared: &Shared,
-    sessions: &mut Sessions<'_>,
-) -> LinkError {
-    let mut session = Connection {
-        shared,
+pub(super) async fn run(link: Link<'_>, channel: Channel, instance: &Text, sessions: &mut Sessions<'_>) -> LinkError {
+    let mut connection = Connection {
+        link,
         channel,
         welcomed: false,
         standby: Standby::default(),
@@ -103,34 +116,40 @@ pub(super) async fn run(
         heartbeats: HeartbeatWriter::default(),
         reported_revision: 0,
         last_heard: Instant::now(),
-        confirmations: Confirmations::new(cluster, shared),
+        confirmations: Confirmations::new(Confirmer {
+            settings: link.settings,
+            kinds: link.kinds,
+            server: link.server.as_ref(),
+            cache: link.cache,
+        }),
         sessions,
         dialling: FuturesUnordered::new(),
     };
-    let Err(ended) = session.serve(instance).await;
-    ended
+    let Err(error) = connection.serve(instance).await;
+    error
 }
 
 impl Connection<'_, '_> {
     async fn serve(&mut self, instance: &Text) -> Result<Infallible, LinkError> {
-        let Settings { allow_exec, allow_logs, .. } = self.shared.settings;
+        let Settings { allow_exec, allow_logs, .. } = *self.link.settings;
         let allowed = [allow_exec.then_some(ALLOWS_EXEC), allow_logs.then_some(ALLOWS_LOGS)].into_iter().flatten();
         let hello = Hello {
             protocol: PROTOCOL,
-            location: self.shared.settings.location.clone(),
+            location: self.link.settings.location.clone(),
             instance: instance.clone(),
             version: env!("CARGO_PKG_VERSION").into(),
             capabilities: BASE_CAPABILITIES.into_iter().chain(allowed).map(Text::from).collect(),
-            sample: self.shared.settings.sample,
+            sample: self.link.settings.sample,
         };
         self.send(FromCollector::Hello(hello)).await?;
         loop {
             while let Some(message) = self.next_message() {
                 self.send(message).await?;
             }
-            let silence_deadline = self.last_heard + link_timeout(self.shared.pace()).max(MIN_SILENCE_TIMEOUT);
+            let silence_deadline =
+                self.last_heard + link_timeout(self.link.cache.heartbeat_interval()).max(MIN_SILENCE_TIMEOUT);
             let recheck_in = match &self.sync {
-                SyncState::Reporting { outbox, .. } => outbox.next_recheck(self.shared.known.lock().clock.now()),
+                SyncState::Reporting { outbox, .. } => outbox.next_recheck(self.link.cache.state.lock().clock.now()),
                 _ => None,
             };
             let wake = recheck_in
@@ -148,7 +167,7 @@ impl Connection<'_, '_> {
                 () = sleep_until(wake) => if wake == silence_deadline {
                     return Err(LinkError::Silent);
                 },
-                () = self.shared.changed.notified() => {}
+                () = self.link.cache.changed.notified() => {}
             }
         }
     }
@@ -156,8 +175,8 @@ impl Connection<'_, '_> {
     async fn send(&mut self, message: FromCollector) -> Result<(), LinkError> {
         if let FromCollector::Reports(reports) = &message {
             self.in_flight.push_back(Instant::now());
-            self.shared.meters.unacknowledged.inc();
-            self.shared.meters.reports.inc_by(reports.len() as u64);
+            self.link.metrics.unacknowledged.inc();
+            self.link.metrics.reports.inc_by(reports.len() as u64);
         }
         Ok(self.channel.send(message.encode()).await?)
     }
@@ -167,8 +186,8 @@ impl Connection<'_, '_> {
             && let Some(sent) = self.in_flight.pop_front()
         {
             self.acknowledged += 1;
-            self.shared.meters.unacknowledged.dec();
-            self.shared.meters.ack_duration.observe(sent.elapsed().as_secs_f64());
+            self.link.metrics.unacknowledged.dec();
+            self.link.metrics.ack_duration.observe(sent.elapsed().as_secs_f64());
         }
     }
 
@@ -179,11 +198,15 @@ impl Connection<'_, '_> {
                 return Err(LinkError::Protocol(welcome.protocol));
             }
             FromAggregator::Welcome(welcome) => {
-                let pace = Duration::from_millis(welcome.heartbeat_interval_ms.clamp(100, 900_000));
-                self.shared.pace.send_if_modified(|known| std::mem::replace(known, pace) != pace);
-                (self.welcomed, self.heartbeats) = (true, HeartbeatWriter::new(&welcome));
-                self.shared.meters.connected.set(1);
-                self.shared.meters.connections.inc();
+                let interval = Duration::from_millis(welcome.heartbeat_interval_ms.clamp(100, 900_000));
+                self.link
+                    .cache
+                    .heartbeat_interval
+                    .send_if_modified(|current| std::mem::replace(current, interval) != interval);
+                self.welcomed = true;
+                self.heartbeats = HeartbeatWriter::new(&welcome);
+                self.link.metrics.connected.set(1);
+                self.link.metrics.connections.inc();
                 tracing::info!("connected to the aggregator");
             }
             FromAggregator::Standby(why) => match self.standby.note(Instant::now()) {
@@ -193,12 +216,12 @@ impl Connection<'_, '_> {
             },
             FromAggregator::StoredDigests(page) => {
                 self.sync = match std::mem::replace(&mut self.sync, SyncState::Unsynced) {
-                    SyncState::AwaitingHoldings { cluster, mut outbox } => {
+                    SyncState::AwaitingDigests { cluster, mut outbox } => {
                         outbox.note_held(page.records);
                         if page.last {
                             SyncState::Reporting { cluster, outbox }
                         } else {
-                            SyncState::AwaitingHoldings { cluster, outbox }
+                            SyncState::AwaitingDigests { cluster, outbox }
                         }
                     }
                     other => other,
@@ -226,8 +249,10 @@ impl Connection<'_, '_> {
                 }));
                 return Ok(());
             }
-            Question::ChooseReplica(spec) => choose(self.shared, &spec)
-                .map_or_else(ReplyBody::from, |chosen| ReplyBody::Chosen(chosen.picked.into())),
+            Question::ChooseReplica(spec) => self
+                .sessions
+                .choose(&spec)
+                .map_or_else(ReplyBody::from, |chosen| ReplyBody::Chosen(chosen.target.into())),
             Question::Replicas(key) => self.replicas(&key).map_or_else(ReplyBody::failed, ReplyBody::Replicas),
             Question::Unknown {} => ReplyBody::failed("this collector is too old for that request"),
         };
@@ -238,30 +263,34 @@ impl Connection<'_, '_> {
         if !self.welcomed {
             return None;
         }
-        let (known, pace) = (&mut *self.shared.known.lock(), self.shared.pace());
-        if matches!(&self.sync, SyncState::Reporting { cluster, .. } if known.cluster.as_ref() != Some(cluster)) {
+        let state = &mut *self.link.cache.state.lock();
+        let interval = self.link.cache.heartbeat_interval();
+        if matches!(&self.sync, SyncState::Reporting { cluster, .. } if state.cluster.as_ref() != Some(cluster)) {
             self.sync = SyncState::Unsynced;
-            known.index.stop_tracking();
+            state.index.stop_tracking();
         }
         let due = std::mem::take(&mut self.heartbeat_due);
-        let proof_set = match (&mut self.sync, &known.cluster) {
+        let proof_set = match (&mut self.sync, &state.cluster) {
             (SyncState::Unsynced, Some(cluster)) => {
                 self.heartbeat_due = due;
-                self.sync = SyncState::AwaitingHoldings { cluster: cluster.clone(), outbox: Outbox::default() };
+                self.sync = SyncState::AwaitingDigests {
+                    cluster: cluster.clone(),
+                    outbox: Outbox::new(self.link.settings, self.link.kinds, self.link.checks),
+                };
                 return Some(FromCollector::Sync(cluster.clone()));
             }
             (SyncState::Reporting { outbox, .. }, _) => {
-                outbox.refill(known, pace, due);
-                let next = outbox.next(known, self.shared, self.in_flight.len() < WINDOW);
-                self.shared.meters.outbox_queue.set(outbox.queued() as i64);
+                outbox.refill(state, interval, due);
+                let next = outbox.next(state, self.in_flight.len() < WINDOW);
+                self.link.metrics.outbox_queue.set(outbox.queued() as i64);
                 match next? {
                     Outgoing::Reports(reports) => return Some(FromCollector::Reports(reports)),
                     Outgoing::Heartbeat(proof_set) => proof_set,
                 }
             }
-            _ if due || self.reported_revision != known.health.revision() => {
-                self.reported_revision = known.health.revision();
-                known.health.proof_set(pace).unconfirmed()
+            _ if due || self.reported_revision != state.health.revision() => {
+                self.reported_revision = state.health.revision();
+                state.health.proof_set(interval).unconfirmed()
             }
             _ => return None,
         };
@@ -282,10 +311,10 @@ impl Connection<'_, '_> {
         keys: Result<Vec<WorkloadKey>, Text>,
     ) -> Result<(), LinkError> {
         let (reports, answer) = {
-            let known = &mut *self.shared.known.lock();
+            let state = &mut *self.link.cache.state.lock();
             match (keys, &mut self.sync) {
-                (Ok(keys), SyncState::Reporting { cluster, outbox }) if known.cluster.as_ref() == Some(cluster) => {
-                    (outbox.report_now(&keys, known, self.shared), confirm::answer(asked, &keys, known, self.shared))
+                (Ok(keys), SyncState::Reporting { cluster, outbox }) if state.cluster.as_ref() == Some(cluster) => {
+                    (outbox.report_now(&keys, state), self.confirmations.answer(asked, &keys, state))
                 }
                 (Ok(_), _) => (Vec::new(), Err(STILL_READING)),
                 (Err(why), _) => (Vec::new(), Err(why)),
@@ -299,7 +328,7 @@ impl Connection<'_, '_> {
     }
 
     fn replicas(&self, key: &WorkloadKey) -> Result<ReplicaList, Text> {
-        let known = self.shared.known.lock();
-        observe::replicas(&ClusterSnapshot::live(&known, &self.shared.settings), known.visible_workload(key)?)
+        let state = self.link.cache.state.lock();
+        list_replicas(self.link.kinds, &ClusterSnapshot::live(&state, self.link.settings), state.visible_workload(key)?)
     }
 }

@@ -2,70 +2,45 @@
 
 mod confirm;
 mod connection;
+mod dry_run;
+mod metrics;
 mod outbox;
-mod rehearsal;
 mod standby;
+#[cfg(test)]
+mod tests;
 
-use std::sync::Arc;
-
-use adsum_model::Text;
-use adsum_model::link::PATH;
-use adsum_model::session::TUNNEL_PATH;
 use adsum_model::text::scrub;
-use adsum_transport::{Backoff, Channel, Endpoint, Tunnel};
-use futures::future::BoxFuture;
+use adsum_transport::Backoff;
 use tokio::time::{Instant, sleep};
 
-pub use self::rehearsal::{Rehearsal, rehearse};
-use crate::cluster::ApiServer;
+pub(crate) use self::connection::Link;
+use self::connection::new_instance;
+pub use self::dry_run::{DryRun, dry_run};
+pub(crate) use self::metrics::LinkMetrics;
+use crate::dial::Dial;
 use crate::session::Sessions;
-use crate::shared::Shared;
 
-/// A way to reach an aggregator.
-pub trait Dial: Send + Sync {
-    /// Opens a connection, or says why not.
-    fn dial(&self) -> impl Future<Output = Result<Channel, String>> + Send;
-
-    /// Opens a session's tunnel with a ticket.
-    fn dial_back(&self, ticket: &str) -> Dialling;
-}
-
-/// A tunnel on its way, or why there is none.
-pub type Dialling = BoxFuture<'static, Result<Tunnel, String>>;
-
-impl Dial for Endpoint {
-    async fn dial(&self) -> Result<Channel, String> {
-        self.open(PATH, &()).await.map_err(|error| error.to_string())
-    }
-
-    fn dial_back(&self, ticket: &str) -> Dialling {
-        let (endpoint, query) = (self.clone(), [("ticket", ticket.to_owned())]);
-        Box::pin(async move { endpoint.tunnel(TUNNEL_PATH, &query).await.map_err(|error| error.to_string()) })
-    }
-}
-
-fn new_instance() -> Text {
-    format!("{:016x}", rand::random::<u64>()).into()
-}
-
-pub(crate) async fn run(aggregator: &impl Dial, cluster: &Arc<dyn ApiServer>, shared: &Arc<Shared>) {
+pub(crate) async fn run(link: Link<'_>, aggregator: &impl Dial) {
+    let Link { settings, kinds, server, cache, metrics, .. } = link;
     let dial_back = |ticket: &str| aggregator.dial_back(ticket);
-    let mut sessions = Sessions::new(shared.clone(), cluster.clone(), &dial_back);
+    let mut sessions = Sessions::new(settings, kinds, server, cache, &dial_back);
     let instance = new_instance();
-    let (mut backoff, mut last_failure) = (Backoff::default(), String::new());
+    let mut backoff = Backoff::default();
+    let mut last_failure = String::new();
     loop {
         let failure = match aggregator.dial().await {
             Ok(channel) => {
-                let (connected, welcomes) = (Instant::now(), shared.meters.connections.get());
-                let ended = connection::run(channel, &instance, cluster.as_ref(), shared, &mut sessions).await;
-                shared.known.lock().index.stop_tracking();
-                shared.meters.link_ended();
+                let connected = Instant::now();
+                let welcomes = metrics.connections.get();
+                let ended = connection::run(link, channel, &instance, &mut sessions).await;
+                cache.state.lock().index.stop_tracking();
+                metrics.link_ended();
                 // The log would otherwise end with the news that it has connected.
-                if shared.meters.connections.get() > welcomes {
+                if metrics.connections.get() > welcomes {
                     last_failure.clear();
                 }
                 // A link that is refused as soon as it opens keeps backing off.
-                if connected.elapsed() > shared.pace() {
+                if connected.elapsed() > cache.heartbeat_interval() {
                     backoff.reset();
                     last_failure.clear();
                 }
@@ -77,6 +52,6 @@ pub(crate) async fn run(aggregator: &impl Dial, cluster: &Arc<dyn ApiServer>, sh
             tracing::warn!("{} (will keep trying)", scrub(&failure));
             last_failure = failure;
         }
-        sleep(backoff.next(shared.longest_backoff())).await;
+        sleep(backoff.next(cache.longest_backoff())).await;
     }
 }

@@ -11,10 +11,13 @@ use adsum_model::link::Report;
 use adsum_model::names::WorkloadKey;
 use adsum_model::time::Timestamp;
 
+use crate::checks::Checks;
+use crate::context::ClusterSnapshot;
+use crate::kinds::Registry;
 use crate::objects::Object;
-use crate::observe::{ClusterSnapshot, observe};
-use crate::shared::{ClusterState, Shared};
-use crate::watch::{ProofSet, Visibility};
+use crate::observe::{FollowUps, observe};
+use crate::settings::Settings;
+use crate::watch::{ClusterState, ProofSet, Visibility};
 
 /// A message is closed once it is this full. The aggregator's buffer for each link grows to the largest that it meets.
 const FULL_MESSAGE_BYTES: usize = 32 << 10;
@@ -26,8 +29,10 @@ pub(super) enum Outgoing {
     Heartbeat(ProofSet),
 }
 
-#[derive(Default)]
-pub(super) struct Outbox {
+pub(super) struct Outbox<'a> {
+    settings: &'a Settings,
+    kinds: &'a Registry,
+    checks: &'a Checks,
     /// What the aggregator holds, or will once it has read what was sent.
     held: HashMap<WorkloadKey, Digest>,
     queue: VecDeque<WorkloadKey>,
@@ -40,7 +45,22 @@ pub(super) struct Outbox {
     recheck_of: HashMap<WorkloadKey, Timestamp>,
 }
 
-impl Outbox {
+impl<'a> Outbox<'a> {
+    pub(super) fn new(settings: &'a Settings, kinds: &'a Registry, checks: &'a Checks) -> Self {
+        Self {
+            settings,
+            kinds,
+            checks,
+            held: HashMap::new(),
+            queue: VecDeque::new(),
+            queued: HashSet::new(),
+            heartbeat: None,
+            revision: None,
+            rechecks: BTreeSet::new(),
+            recheck_of: HashMap::new(),
+        }
+    }
+
     pub(super) fn note_held(&mut self, records: Vec<(WorkloadKey, Digest)>) {
         self.held.extend(records);
     }
@@ -56,26 +76,27 @@ impl Outbox {
     }
 
     /// Queues what has changed, and behind it a heartbeat if one is due.
-    pub(super) fn refill(&mut self, known: &mut ClusterState, pace: Duration, heartbeat_due: bool) {
-        let mut keys: Vec<WorkloadKey> = known.index.take_touched().into_iter().collect();
-        let now = known.clock.now();
+    pub(super) fn refill(&mut self, state: &mut ClusterState, interval: Duration, heartbeat_due: bool) {
+        let mut keys: Vec<WorkloadKey> = state.index.take_touched().into_iter().collect();
+        let now = state.clock.now();
         while let Some((_, key)) = self.rechecks.first().filter(|(end, _)| *end <= now).cloned() {
             self.set_recheck(&key, None);
             keys.push(key);
         }
         // Workloads passed over while they could not be seen get another turn, and proofs taken before then lapse.
-        let health_changed = self.revision.replace(known.health.revision()) != Some(known.health.revision());
+        let health_changed = self.revision.replace(state.health.revision()) != Some(state.health.revision());
         if health_changed {
-            keys.extend(known.index.workloads(None).filter_map(Object::workload_key).chain(self.held.keys().cloned()));
+            keys.extend(state.index.workloads(None).filter_map(Object::workload_key).chain(self.held.keys().cloned()));
         }
         self.queue.extend(keys.into_iter().filter(|key| self.queued.insert(key.clone())));
         if health_changed || (heartbeat_due && self.heartbeat.is_none()) {
-            self.heartbeat = Some((known.health.proof_set(pace), self.queue.len()));
+            self.heartbeat = Some((state.health.proof_set(interval), self.queue.len()));
         }
     }
 
-    pub(super) fn next(&mut self, known: &mut ClusterState, shared: &Shared, may_report: bool) -> Option<Outgoing> {
-        let (mut reports, mut bytes) = (Vec::new(), 0);
+    pub(super) fn next(&mut self, state: &ClusterState, may_report: bool) -> Option<Outgoing> {
+        let mut reports = Vec::new();
+        let mut bytes = 0;
         while may_report && bytes < FULL_MESSAGE_BYTES {
             if matches!(self.heartbeat, Some((_, 0))) {
                 break;
@@ -85,7 +106,7 @@ impl Outbox {
             if let Some((_, ahead)) = &mut self.heartbeat {
                 *ahead -= 1;
             }
-            if let Some(report) = self.report(key, known, shared).filter(|report| self.record_if_changed(report)) {
+            if let Some(report) = self.report(key, state).filter(|report| self.record_if_changed(report)) {
                 bytes += report.content().len() + REPORT_OVERHEAD_BYTES;
                 reports.push(report);
             }
@@ -98,32 +119,29 @@ impl Outbox {
     }
 
     /// The news of these workloads, ahead of their turn.
-    pub(super) fn report_now(
-        &mut self,
-        keys: &[WorkloadKey],
-        known: &mut ClusterState,
-        shared: &Shared,
-    ) -> Vec<Report> {
-        keys.iter()
-            .filter_map(|key| self.report(key.clone(), known, shared).filter(|it| self.record_if_changed(it)))
-            .collect()
+    pub(super) fn report_now(&mut self, keys: &[WorkloadKey], state: &ClusterState) -> Vec<Report> {
+        keys.iter().filter_map(|key| self.report(key.clone(), state).filter(|it| self.record_if_changed(it))).collect()
     }
 
-    fn report(&mut self, key: WorkloadKey, known: &mut ClusterState, shared: &Shared) -> Option<Report> {
-        let snapshot = ClusterSnapshot::live(known, &shared.settings);
-        let seen = match (known.health.visibility(&key), snapshot.recorded(&key)) {
+    fn report(&mut self, key: WorkloadKey, state: &ClusterState) -> Option<Report> {
+        let snapshot = ClusterSnapshot::live(state, self.settings);
+        let seen = match (state.health.visibility(&key), self.kinds.recorded(&snapshot, &key)) {
             (Visibility::Unknown, _) => return None,
             (_, None) => None,
             // What the aggregator holds is worth more than this, and will age by itself.
             (Visibility::Partial(_), Some(_)) if self.held.contains_key(&key) => return None,
             (Visibility::Partial(why), Some(_)) => Some(Err(why)),
-            (Visibility::Full, Some(object)) => Some(observe(&snapshot, object)),
+            (Visibility::Full, Some(object)) => Some(observe(self.kinds, &snapshot, self.checks.answers(), object)),
         };
-        let (allowance, host) = snapshot.follow_ups();
-        self.set_recheck(&key, allowance);
-        if known.lookups.follow(&key, host) {
-            shared.new_host.notify_one();
-        }
+        let mut follow_ups = FollowUps::default();
+        let seen = seen.map(|observed| {
+            observed.map(|(observation, wanted)| {
+                follow_ups = wanted;
+                observation
+            })
+        });
+        self.set_recheck(&key, follow_ups.observe_again_at);
+        self.checks.request(&key, follow_ups.checks);
         Some(match seen {
             Some(seen) => Report::new(key, seen.as_ref().map_err(Clone::clone)),
             None => Report::deleted(key),

@@ -42,7 +42,8 @@ mod tests {
 
     #[test]
     fn a_wait_is_news_as_it_begins_and_once_more_if_it_lasts() {
-        let (mut standby, start) = (Standby::default(), Instant::now());
+        let mut standby = Standby::default();
+        let start = Instant::now();
         let news = [0, 5, 59, 60, 65, 600].map(|second| standby.note(start + Duration::from_secs(second)));
         assert_eq!(news, [Some(StandbyLog::Began), None, None, Some(StandbyLog::Lasts), None, None]);
     }

@@ -13,17 +13,16 @@ use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 
-use crate::shared::Shared;
-
 const MAX_CONNECTIONS: usize = 16;
 /// For a whole connection, which carries one request.
 const DEADLINE: Duration = Duration::from_secs(5);
 const MAX_HEAD_BYTES: usize = 16 << 10;
 
-pub(crate) async fn serve(shared: &Shared) {
-    let Some(listener) = &shared.settings.metrics else { return };
+type Scrape<'a> = dyn Fn() -> String + Sync + 'a;
+
+pub(super) async fn serve(listener: &TcpListener, scrape: &Scrape<'_>) {
     let sockets = futures::stream::repeat(()).then(|()| accept(listener));
-    sockets.for_each_concurrent(MAX_CONNECTIONS, |socket| connection(socket, shared)).await;
+    sockets.for_each_concurrent(MAX_CONNECTIONS, |socket| connection(socket, scrape)).await;
 }
 
 async fn accept(listener: &TcpListener) -> TcpStream {
@@ -36,16 +35,16 @@ async fn accept(listener: &TcpListener) -> TcpStream {
     }
 }
 
-async fn connection(socket: TcpStream, shared: &Shared) {
-    let service = service_fn(|request| std::future::ready(Ok::<_, Infallible>(answer(&request, shared))));
+async fn connection(socket: TcpStream, scrape: &Scrape<'_>) {
+    let service = service_fn(|request| std::future::ready(Ok::<_, Infallible>(answer(&request, scrape))));
     let mut builder = http1::Builder::new();
     builder.keep_alive(false).max_buf_size(MAX_HEAD_BYTES);
     let _ = timeout(DEADLINE, builder.serve_connection(TokioIo::new(socket), service)).await;
 }
 
-fn answer<B>(request: &Request<B>, shared: &Shared) -> Response<String> {
+fn answer<B>(request: &Request<B>, scrape: &Scrape<'_>) -> Response<String> {
     let (status, content_type, body) = match (request.method(), request.uri().path()) {
-        (&Method::GET | &Method::HEAD, "/metrics") => (StatusCode::OK, OPEN_METRICS, super::scrape(shared)),
+        (&Method::GET | &Method::HEAD, "/metrics") => (StatusCode::OK, OPEN_METRICS, scrape()),
         (&Method::GET | &Method::HEAD, "/healthz") => (StatusCode::OK, "text/plain", "ok\n".to_owned()),
         _ => (StatusCode::NOT_FOUND, "text/plain", "a collector serves only GET /metrics and /healthz\n".to_owned()),
     };

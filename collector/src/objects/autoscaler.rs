@@ -1,24 +1,16 @@
 //! A HorizontalPodAutoscaler.
 
-use adsum_model::Text;
 use adsum_model::observation::Autoscaler;
 use serde::Deserialize;
 
-use super::{Api, Body, RawObject, ReadResult, parse};
+use super::json::parse;
+use super::metadata::{RawObject, ReadResult, TypedRef};
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ScaleTargetRef {
-    api_version: Text,
-    kind: Text,
-    name: Text,
-}
-
-pub(super) fn read_autoscaler(json: &str) -> ReadResult {
+pub(super) fn read(json: &str) -> ReadResult<Autoscaler> {
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
     struct Spec {
-        scale_target_ref: ScaleTargetRef,
+        scale_target_ref: TypedRef,
         min_replicas: Option<u32>,
         max_replicas: u32,
     }
@@ -38,9 +30,6 @@ pub(super) fn read_autoscaler(json: &str) -> ReadResult {
         // KEDA does the step from zero itself, and leaves the rest to an autoscaler that it labels.
         wakes_from_zero: min == 0 || metadata.labels.contains_key("scaledobject.keda.sh/name"),
     };
-    let ScaleTargetRef { api_version, kind, name } = spec.scale_target_ref;
-    if let Some(resource) = Api::of_object(&api_version, &kind) {
-        metadata.refer_to(resource, None, name);
-    }
-    Ok((metadata, Body::Autoscaler(autoscaler.into())))
+    metadata.subject = Some(spec.scale_target_ref);
+    Ok((metadata, autoscaler))
 }

@@ -5,9 +5,12 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
+use super::json::{nullable, parse};
+use super::metadata::{RawMetadata, ReadResult, TypedRef};
+use super::pull::PullFault;
+use super::quoted::{Explanation, ProgramOutput, Quoted};
 use super::resource::CLAIMS;
 use super::revision::without_pod_name;
-use super::{Api, Body, ProgramOutput, PullFault, RawMetadata, ReadResult, nullable, parse};
 
 #[derive(Debug)]
 pub(crate) struct Event {
@@ -21,11 +24,11 @@ pub(crate) struct Event {
 #[derive(Debug)]
 pub(crate) enum EventCause {
     /// A volume needs a Secret, a ConfigMap or a key that does not exist.
-    VolumeSource(Text),
-    Volume(Text),
+    VolumeSource(Explanation),
+    Volume(Explanation),
     /// The kubelet's summary, which has the volumes' names and no cause.
     Unmounted(Text),
-    Sandbox(Text),
+    Sandbox(Quoted),
     Pull(PullFault),
     /// The pull Secrets that the kubelet cannot get.
     PullSecret(Text),
@@ -33,13 +36,13 @@ pub(crate) enum EventCause {
     /// The image is on the node, whether or not it had to be pulled.
     Pulled,
     /// Why a claim has no volume.
-    ClaimFailed(Text),
+    ClaimFailed(Quoted),
     /// What a claim is waiting for.
-    ClaimWaits(Text),
+    ClaimWaits(Quoted),
     ClaimProvisioned,
-    Eviction(Text),
+    Eviction(Quoted),
     /// Why the node cannot stop a pod.
-    Kill(Text),
+    Kill(Quoted),
     /// A Service or an Ingress cannot be given its load balancer.
     LoadBalancer(Text),
     /// A postStart hook failed. Its words are the program's, and are not kept.
@@ -52,14 +55,14 @@ pub(crate) enum EventCause {
         misconfigured: bool,
     },
     /// A Rollout's controller cannot set the routes or their weights.
-    TrafficRouting(Text),
+    TrafficRouting(Quoted),
     /// A CronJob's controller cannot use its schedule or its time zone.
-    Schedule(Text),
+    Schedule(Quoted),
     /// Why it did not start a run that was due.
-    NotStarted(Text),
+    NotStarted(&'static str),
     /// A controller could not create a pod. A StatefulSet says which.
     CreateFailure {
-        why: Text,
+        why: Quoted,
         pod: Option<Text>,
     },
 }
@@ -98,18 +101,25 @@ struct Series {
     last_observed_time: Option<Timestamp>,
 }
 
-pub(super) fn read(json: &str) -> ReadResult {
+pub(super) fn read(json: &str) -> ReadResult<Option<Event>> {
     let event: RawEvent = parse(json)?;
-    let (mut metadata, involved) = (event.metadata, event.involved_object);
-    let (resource, cause) = match (involved.kind == CLAIMS.kind, event.severity == "Normal") {
-        (true, _) => (Some(&CLAIMS), claim_cause(&event.reason, &event.message)),
-        (false, true) => (Api::of_object(&involved.api_version, &involved.kind), progress(&event.reason)),
-        (false, false) => (Api::of_object(&involved.api_version, &involved.kind), cause(&event.reason, &event.message)),
+    let mut metadata = event.metadata;
+    let involved = event.involved_object;
+    let is_about_claim = involved.kind == CLAIMS.kind;
+    let cause = if is_about_claim {
+        claim_cause(&event.reason, &event.message)
+    } else if event.severity == "Normal" {
+        progress(&event.reason)
+    } else {
+        cause(&event.reason, &event.message)
     };
-    let Some((cause, resource)) = cause.zip(resource) else {
-        return Ok((metadata, Body::Irrelevant));
-    };
-    metadata.refer_to(resource, None, involved.name);
+    let Some(cause) = cause else { return Ok((metadata, None)) };
+    if is_about_claim {
+        metadata.refer_to(&CLAIMS, None, involved.name);
+    } else {
+        metadata.subject =
+            Some(TypedRef { api_version: involved.api_version, kind: involved.kind, name: involved.name });
+    }
     let last_seen = event.last_timestamp.max(event.series.last_observed_time).max(event.event_time);
     let event = Event {
         about: involved.uid,
@@ -117,7 +127,7 @@ pub(super) fn read(json: &str) -> ReadResult {
         last_seen: last_seen.or(metadata.creation_timestamp).unwrap_or_default(),
         cause,
     };
-    Ok((metadata, Body::Event(event.into())))
+    Ok((metadata, Some(event)))
 }
 
 fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
@@ -134,26 +144,23 @@ fn cause(reason: &str, message: &str) -> Option<EventCause> {
             let (image, why) = message.strip_prefix("Failed to pull image \"")?.split_once("\": ")?;
             PullFault::of(why, image).map(EventCause::Pull)
         }
-        "VolumePermissionChangeInProgress" => Some(EventCause::Volume(Text::new_static(
+        "VolumePermissionChangeInProgress" => Some(EventCause::Volume(Explanation::new(
             "its node is still changing the ownership of a volume's files, for fsGroup",
+            &Quoted::default(),
         ))),
         "FailedToRetrieveImagePullSecret" => Some(EventCause::PullSecret(scrub(between(message, "(", ")")?))),
-        "Evicted" => Some(EventCause::Eviction(scrub(message))),
+        "Evicted" => Some(EventCause::Eviction(Quoted::new(message))),
         "FailedKillPod" => Some(EventCause::Kill(innermost(message))),
         "Unhealthy" => probe(message),
         "FailedPostStartHook" => Some(EventCause::Hook),
         "FailedCreate" => refusal(message),
         "UnknownTimeZone" | "UnparseableSchedule" | "UnParseableCronJobSchedule" | "InvalidSchedule" => {
-            Some(EventCause::Schedule(scrub(message)))
+            Some(EventCause::Schedule(Quoted::new(message)))
         }
-        "TrafficRoutingError" | "WeightVerifyError" => Some(EventCause::TrafficRouting(scrub(message))),
-        "MissSchedule" => {
-            Some(EventCause::NotStarted(Text::new_static("its controller came after startingDeadlineSeconds")))
-        }
-        "FailedNeedsStart" => {
-            Some(EventCause::NotStarted(Text::new_static("its controller cannot tell whether to start one")))
-        }
-        _ if super::route::refuses_a_load_balancer(reason) => Some(EventCause::LoadBalancer(scrub(message))),
+        "TrafficRoutingError" | "WeightVerifyError" => Some(EventCause::TrafficRouting(Quoted::new(message))),
+        "MissSchedule" => Some(EventCause::NotStarted("its controller came after startingDeadlineSeconds")),
+        "FailedNeedsStart" => Some(EventCause::NotStarted("its controller cannot tell whether to start one")),
+        _ if refuses_a_load_balancer(reason) => Some(EventCause::LoadBalancer(scrub(message))),
         _ => None,
     }
 }
@@ -169,18 +176,20 @@ fn progress(reason: &str) -> Option<EventCause> {
 fn claim_cause(reason: &str, message: &str) -> Option<EventCause> {
     match reason {
         "ProvisioningFailed" | "FailedBinding" | "VolumeMismatch" | "ClaimLost" | "ClaimMisbound" => {
-            Some(EventCause::ClaimFailed(scrub(message)))
+            Some(EventCause::ClaimFailed(Quoted::new(message)))
         }
         // The advice that follows the first sentence is the same for all.
-        "ExternalProvisioning" | "Provisioning" => Some(EventCause::ClaimWaits(scrub(message.split(". ").next()?))),
+        "ExternalProvisioning" | "Provisioning" => {
+            Some(EventCause::ClaimWaits(Quoted::new(message.split(". ").next()?)))
+        }
         "ProvisioningSucceeded" => Some(EventCause::ClaimProvisioned),
         _ => None,
     }
 }
 
 /// What the runtime said, without the wrapping of the call to it.
-fn innermost(message: &str) -> Text {
-    scrub(message.rsplit("desc = ").next().unwrap_or_default())
+fn innermost(message: &str) -> Quoted {
+    Quoted::new(message.rsplit("desc = ").next().unwrap_or_default())
 }
 
 fn volume(message: &str) -> Option<EventCause> {
@@ -192,9 +201,9 @@ fn volume(message: &str) -> Option<EventCause> {
     let why = rest.trim_start_matches([' ', ':']).split("Mounting command").next()?.trim();
     let missing = why.contains("\" not found") && (why.contains("secret \"") || why.contains("configmap \""));
     Some(if missing || why.contains("references non-existent") {
-        EventCause::VolumeSource(scrub(&format!("volume {name} cannot be mounted: {why}")))
+        EventCause::VolumeSource(Explanation::new(&format!("volume {name} cannot be mounted"), &Quoted::new(why)))
     } else {
-        EventCause::Volume(scrub(&format!("volume {name} is not available: {why}")))
+        EventCause::Volume(Explanation::new(&format!("volume {name} is not available"), &Quoted::new(why)))
     })
 }
 
@@ -248,6 +257,13 @@ fn refusal(message: &str) -> Option<EventCause> {
         .find_map(|words| Some(message.split_once(words)?.1));
     let pod = between(message, " Pod ", " in StatefulSet").map(Text::from);
     Some(EventCause::CreateFailure { why: without_pod_name(why.unwrap_or(message)), pod })
+}
+
+/// Whether a Warning of this reason says why a Service or an Ingress gets no address.
+fn refuses_a_load_balancer(reason: &str) -> bool {
+    // MetalLB's, AWS's two, and Google's two for an Ingress. Cloud providers' own all have the word in them.
+    const REASONS: [&str; 5] = ["AllocationFailed", "FailedBuildModel", "FailedDeployModel", "Sync", "Translate"];
+    REASONS.contains(&reason) || reason.contains("LoadBalancer")
 }
 
 #[cfg(test)]

@@ -6,7 +6,9 @@ use adsum_model::digest::Digest;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::quantity;
+use super::json::parse;
+use super::metadata::RawObject;
+use super::quantity::parse_quantity;
 
 /// Fields that Kubernetes keeps as written. Labels and affinity are left out, since Argo rewrites them.
 const POD_FIELDS: [&str; 5] = ["nodeSelector", "securityContext", "serviceAccountName", "tolerations", "volumes"];
@@ -43,7 +45,7 @@ impl Fingerprint {
             }
             // Go leaves these out, or fills in a default.
             _ if value.is_null() || *value == "" || *value == 0 || *value == false => return,
-            Value::String(amount) if is_quantity(path) => quantity::value(amount).to_string(),
+            Value::String(amount) if is_quantity(path) => parse_quantity(amount).to_string(),
             _ => value.as_f64().map_or_else(|| value.to_string(), |number| number.to_string()),
         };
         self.0.push(Digest::of_pair(path, &text).0);
@@ -79,5 +81,5 @@ pub(crate) fn fingerprint(json: &str) -> Result<Fingerprint, adsum_model::Text> 
     struct Spec {
         template: Fingerprint,
     }
-    Ok(super::parse::<super::RawObject<Spec, serde::de::IgnoredAny>>(json)?.spec.template)
+    Ok(parse::<RawObject<Spec, serde::de::IgnoredAny>>(json)?.spec.template)
 }

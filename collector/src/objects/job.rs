@@ -7,7 +7,10 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::{Body, Condition, RawObject, ReadResult, Template, nullable, parse};
+use super::condition::Condition;
+use super::json::{nullable, parse};
+use super::metadata::{RawObject, ReadResult};
+use super::template::Template;
 
 #[derive(Debug)]
 pub(crate) struct Job {
@@ -50,7 +53,7 @@ struct Status {
     conditions: Vec<Condition>,
 }
 
-pub(super) fn read(json: &str) -> ReadResult {
+pub(super) fn read(json: &str) -> ReadResult<Job> {
     let RawObject { metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let end = |success: &str, failure: &str| {
         let ends = |it: &&Condition| it.status == "True" && (it.subject == success || it.subject == failure);
@@ -69,5 +72,5 @@ pub(super) fn read(json: &str) -> ReadResult {
         end: end("Complete", "Failed"),
         pending_end: end("SuccessCriteriaMet", "FailureTarget"),
     };
-    Ok((metadata, Body::Job(job.into())))
+    Ok((metadata, job))
 }

@@ -1,10 +1,29 @@
 //! An object's metadata, with the only annotations that are read.
 
+use std::collections::BTreeMap;
+
 use adsum_model::Text;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::{Labels, ObjectRef, Resource, nullable};
+use super::json::nullable;
+use super::resource::{ObjectRef, Resource};
+
+pub(crate) type Labels = BTreeMap<Text, Text>;
+
+/// What a resource's reader returns. The error says which field does not fit.
+pub(crate) type ReadResult<T> = Result<(RawMetadata, T), Text>;
+
+/// The usual three parts of an object.
+#[derive(Default, Deserialize)]
+#[serde(default, bound = "Spec: Default + Deserialize<'de>, Status: Default + Deserialize<'de>")]
+pub(crate) struct RawObject<Spec, Status> {
+    pub(crate) metadata: RawMetadata,
+    #[serde(deserialize_with = "nullable")]
+    pub(crate) spec: Spec,
+    #[serde(deserialize_with = "nullable")]
+    pub(crate) status: Status,
+}
 
 /// An object's metadata as it arrives.
 #[derive(Default, Deserialize)]
@@ -30,6 +49,18 @@ pub(crate) struct RawMetadata {
     managed_fields: Vec<ManagedFieldsEntry>,
     #[serde(skip)]
     pub(super) refers_to: Vec<ObjectRef>,
+    /// The object that an Event or an autoscaler is about, which may be of a kind that is not watched.
+    #[serde(skip)]
+    pub(super) subject: Option<TypedRef>,
+}
+
+/// Names an object in the same namespace.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct TypedRef {
+    pub(super) api_version: Text,
+    pub(super) kind: Text,
+    pub(super) name: Text,
 }
 
 #[derive(Deserialize)]
@@ -62,8 +93,8 @@ impl RawMetadata {
     }
 
     /// Notes that it names another object, by default in its own namespace.
-    pub(crate) fn refer_to(&mut self, resource: Resource, namespace: Option<Text>, name: Text) {
-        self.refers_to.push((resource, namespace.unwrap_or_else(|| self.namespace.clone()), name));
+    pub(crate) fn refer_to(&mut self, resource: &Resource, namespace: Option<Text>, name: Text) {
+        self.refers_to.push(ObjectRef::new(resource, namespace.as_ref().unwrap_or(&self.namespace), &name));
     }
 }
 

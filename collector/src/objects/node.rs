@@ -1,13 +1,14 @@
 //! A node.
 
 use adsum_model::Text;
-
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Body, Condition, RawObject, ReadResult, nullable, parse};
+use super::condition::Condition;
+use super::json::{nullable, parse};
+use super::metadata::{RawObject, ReadResult};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Node {
@@ -19,7 +20,7 @@ pub(crate) struct Node {
     pub(crate) down_since: Option<Timestamp>,
 }
 
-pub(super) fn read_node(json: &str) -> ReadResult {
+pub(super) fn read(json: &str) -> ReadResult<Node> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Status {
@@ -42,5 +43,5 @@ pub(super) fn read_node(json: &str) -> ReadResult {
     let platform = fact("kubernetes.io/arch", status.info.architecture).map(|it| scrub(&format!("{system}/{it}")));
     let unready = Condition::find(&status.conditions, "Ready").filter(|ready| ready.status != "True");
     let down_since = unready.and_then(|ready| ready.last_transition_time);
-    Ok((metadata, Body::Node(Node { zone, platform, down: unready.is_some(), down_since })))
+    Ok((metadata, Node { zone, platform, down: unready.is_some(), down_since }))
 }

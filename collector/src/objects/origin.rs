@@ -2,19 +2,27 @@
 
 use adsum_model::Text;
 use adsum_model::digest::Digest;
-use adsum_model::observation::Origin;
 use adsum_model::text::{excerpt, scrub};
 use serde_json::Value;
 
-use super::RawMetadata;
+use super::metadata::RawMetadata;
+use super::quoted::Quoted;
 
 /// The labels that name a commit, after the annotations of the same names.
 const COMMIT_LABELS: [&str; 2] = ["adsum/commit", "org.opencontainers.image.revision"];
 
-/// What a pod template is marked with.
+/// What the metadata of a workload, or of its pod template, says of its origin.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct OriginFields {
+    pub(crate) system: Option<Text>,
+    pub(crate) commit: Option<Text>,
+    pub(crate) change_cause: Option<Quoted>,
+}
+
+/// What is kept of a pod template's annotations.
 #[derive(Clone, Debug)]
 pub(crate) struct TemplateMetadata {
-    pub(crate) origin: Origin,
+    pub(crate) origin: OriginFields,
     /// Of every annotation with its value. They stay here, and only say whether a gate's is among them.
     pub(crate) annotations: Box<[Digest]>,
 }
@@ -30,15 +38,20 @@ impl TemplateMetadata {
     }
 }
 
-pub(crate) fn origin(RawMetadata { labels, annotations, .. }: &RawMetadata) -> Option<Origin> {
+pub(crate) fn origin(RawMetadata { labels, annotations, .. }: &RawMetadata) -> Option<OriginFields> {
     let annotated = annotations.commit.iter().chain(&annotations.source_revision);
     let mut commits = annotated.chain(COMMIT_LABELS.iter().filter_map(|key| labels.get(*key)));
-    let origin = Origin {
+    let origin = OriginFields {
         system: labels.get("app.kubernetes.io/part-of").filter(|it| !it.is_empty()).map(|it| excerpt(it)),
         commit: commits.find(|it| !it.is_empty()).map(|it| excerpt(it)),
-        change_cause: annotations.change_cause.as_deref().map(without_arguments).filter(|it| !it.is_empty()),
+        change_cause: annotations
+            .change_cause
+            .as_deref()
+            .map(without_arguments)
+            .filter(|it| !it.is_empty())
+            .map(|it| Quoted::new(&it)),
     };
-    (origin != Origin::default()).then_some(origin)
+    (origin != OriginFields::default()).then_some(origin)
 }
 
 /// `kubectl --record` writes its whole command line there, with any environment value, patch or token in it.

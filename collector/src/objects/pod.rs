@@ -8,12 +8,14 @@ use adsum_model::text::{first_few, scrub};
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
+use super::condition::Condition;
+use super::json::{nullable, parse};
+use super::metadata::{RawMetadata, RawObject, ReadResult};
+use super::pull::PullFault;
+use super::quoted::{Explanation, ProgramOutput, Quoted};
 use super::resource::CLAIMS;
-use super::template::{ContainerRole, PodSpec, declared_version, without_login};
-use super::{
-    Body, Condition, ContainerSpec, ProgramOutput, PullFault, RawMetadata, RawObject, ReadResult, Scheduling, nullable,
-    parse,
-};
+use super::scheduling::Scheduling;
+use super::template::{ContainerRole, ContainerSpec, PodSpec, declared_version, without_login};
 
 /// How the kubelet says that its own caches are not ready.
 const TRANSIENT_KUBELET_ERRORS: [&str; 2] = ["failed to sync ", "services have not yet been read"];
@@ -42,7 +44,7 @@ pub(crate) struct Pod {
     /// Succeeded, failed or evicted: no longer a replica.
     pub(crate) finished: bool,
     /// Why its node ended it or turned it away.
-    pub(crate) eviction: Option<Box<str>>,
+    pub(crate) eviction: Option<Quoted>,
     /// That was for want of memory or disk.
     pub(crate) evicted: bool,
     /// That was for what it is, so another like it will fare no better.
@@ -61,7 +63,7 @@ pub(crate) struct Pod {
     /// When it got its node.
     pub(crate) scheduled: Option<Timestamp>,
     /// The first of its readiness gates that is not met, with what its condition says.
-    pub(crate) unmet_gate: Option<Box<str>>,
+    pub(crate) unmet_gate: Option<Box<Explanation>>,
     pub(crate) deletion: Option<Box<Deletion>>,
     pub(crate) containers: Box<[PodContainer]>,
     /// The position of the one that kubectl is told to use.
@@ -116,7 +118,7 @@ pub(crate) enum ContainerState {
 pub(crate) struct WaitingState {
     pub(crate) reason: Text,
     /// Only for reasons whose message the kubelet writes from names alone.
-    pub(crate) message: Text,
+    pub(crate) message: Quoted,
     pub(crate) start_fault: Option<StartFault>,
     pub(crate) pull_fault: Option<PullFault>,
 }
@@ -128,7 +130,7 @@ impl WaitingState {
     }
 
     pub(crate) fn is_transient_kubelet_error(&self) -> bool {
-        TRANSIENT_KUBELET_ERRORS.iter().any(|start| self.message.starts_with(start))
+        TRANSIENT_KUBELET_ERRORS.iter().any(|start| self.message.unredacted().starts_with(start))
     }
 }
 
@@ -250,15 +252,15 @@ impl RawState {
     }
 
     /// Only messages known to hold names alone are quoted. Others hold expanded variables, and so Secrets' values.
-    fn config_fault(&self) -> Text {
+    fn config_fault(&self) -> Quoted {
         const NAMES_ALONE: [&str; 5] =
             ["secret \"", "configmap \"", "couldn't find key ", "container has runAsNonRoot", "container's runAsUser"];
         if NAMES_ALONE.iter().chain(&TRANSIENT_KUBELET_ERRORS).any(|start| self.message.starts_with(start)) {
-            scrub(&self.message)
+            Quoted::new(&self.message)
         } else if self.message.to_lowercase().contains("subpath") {
-            Text::new_static("a volume's subPath cannot be used, and `kubectl describe pod` says why")
+            Quoted::new("a volume's subPath cannot be used, and `kubectl describe pod` says why")
         } else {
-            Text::new_static("the kubelet refused its configuration, and `kubectl describe pod` says why")
+            Quoted::new("the kubelet refused its configuration, and `kubectl describe pod` says why")
         }
     }
 
@@ -290,16 +292,18 @@ fn container(spec: ContainerSpec, status: &Status) -> PodContainer {
     PodContainer { spec, image_id, ready: status.ready, restarts: status.restart_count, state, last_exit }
 }
 
-fn unmet_gate(name: &str, condition: Option<&Condition>) -> String {
-    let Some(Condition { reason, message, .. }) = condition else { return format!("{name}, which nothing has set") };
-    [name, reason, message].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+fn unmet_gate(name: &str, condition: Option<&Condition>) -> Explanation {
+    match condition {
+        Some(condition) => Explanation::new(name, &condition.reason_and_message()),
+        None => Explanation::new(&format!("{name}, which nothing has set"), &Quoted::default()),
+    }
 }
 
-pub(super) fn read(json: &str) -> ReadResult {
+pub(super) fn read(json: &str) -> ReadResult<Pod> {
     let RawObject { mut metadata, spec, status } = parse::<RawObject<PodSpec, Status>>(json)?;
     let condition = |subject: &str| Condition::find(&status.conditions, subject);
     let holds = |subject: &str| condition(subject).is_some_and(|condition| condition.status == "True");
-    let boxed = |text: &str| Box::from(scrub(text).as_str());
+
     let mut specs: Vec<ContainerSpec> = spec.containers().collect();
     // A pod that was trimmed before it was saved may have a container in its status alone.
     for (statuses, role) in
@@ -333,7 +337,7 @@ pub(super) fn read(json: &str) -> ReadResult {
         declared_version: declared_version(&metadata.labels),
         finished: status.phase == "Succeeded" || status.phase == "Failed",
         eviction: ended_by_node
-            .then(|| boxed(if status.message.is_empty() { &status.reason } else { &status.message })),
+            .then(|| Quoted::new(if status.message.is_empty() { &status.reason } else { &status.message })),
         rejected: ended_by_node && !NODE_CONDITION_REASONS.iter().any(|start| status.reason.starts_with(start)),
         has_ip: !status.pod_ip.is_empty(),
         ready: holds("Ready"),
@@ -349,7 +353,7 @@ pub(super) fn read(json: &str) -> ReadResult {
             .readiness_gates
             .iter()
             .find(|gate| !holds(&gate.condition_type))
-            .map(|gate| boxed(&unmet_gate(&gate.condition_type, condition(&gate.condition_type)))),
+            .map(|gate| Box::new(unmet_gate(&gate.condition_type, condition(&gate.condition_type)))),
         deletion: Deletion::of(&metadata, spec.grace_seconds()),
         default_container: metadata
             .annotations
@@ -359,5 +363,5 @@ pub(super) fn read(json: &str) -> ReadResult {
         containers,
         node: spec.node_name,
     };
-    Ok((metadata, Body::Pod(pod)))
+    Ok((metadata, pod))
 }

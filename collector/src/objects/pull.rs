@@ -1,7 +1,6 @@
 //! Why an image cannot be pulled. Runtimes give only prose, so this goes by the words in it.
 
-use adsum_model::Text;
-use adsum_model::text::scrub;
+use super::quoted::Quoted;
 
 const TRANSIENT: [&str; 20] = [
     "timeout",
@@ -54,8 +53,8 @@ pub(crate) enum PullFault {
     WrongPlatform,
     Denied,
     /// The next attempt may well work.
-    Transient(Text),
-    Other(Text),
+    Transient(Quoted),
+    Other(Quoted),
 }
 
 impl PullFault {
@@ -96,10 +95,10 @@ fn prose(reported: &str, image: &str) -> String {
     format!(" {} ", words.collect::<Vec<_>>().join(" "))
 }
 
-fn cause(reported: &str) -> Text {
+fn cause(reported: &str) -> Quoted {
     let after = |text, preamble| str::rsplit(text, preamble).next().unwrap_or_default();
     let words: Vec<&str> = PREAMBLES.into_iter().fold(after(reported, "\": "), after).split_whitespace().collect();
-    scrub(&words[words.len().saturating_sub(MAX_WORDS)..].join(" "))
+    Quoted::new(&words[words.len().saturating_sub(MAX_WORDS)..].join(" "))
 }
 
 #[cfg(test)]
@@ -128,15 +127,18 @@ mod tests {
             (format!("[{}, {anonymous}]", containerd("no match for platform in manifest: not found")), WrongPlatform),
             (cri_o("no image found in image index for architecture \"arm64\", variant \"v8\""), WrongPlatform),
             ("no matching manifest for linux/arm64/v8 in the manifest list entries".to_owned(), WrongPlatform),
-            (transfer("Head \"https://r.test/v2/\": dial tcp: i/o timeout"), Transient("dial tcp: i/o timeout".into())),
-            (transfer("(Client.Timeout exceeded)"), Transient("(Client.Timeout exceeded)".into())),
-            (transfer("504 Gateway Time-out"), Transient("504 Gateway Time-out".into())),
-            (transfer("429 Too Many Requests"), Transient("429 Too Many Requests".into())),
+            (
+                transfer("Head \"https://r.test/v2/\": dial tcp: i/o timeout"),
+                Transient(Quoted::new("dial tcp: i/o timeout")),
+            ),
+            (transfer("(Client.Timeout exceeded)"), Transient(Quoted::new("(Client.Timeout exceeded)"))),
+            (transfer("504 Gateway Time-out"), Transient(Quoted::new("504 Gateway Time-out"))),
+            (transfer("429 Too Many Requests"), Transient(Quoted::new("429 Too Many Requests"))),
             (
                 containerd("content digest sha256:ab: not found"),
-                Transient("content digest sha256:ab: not found".into()),
+                Transient(Quoted::new("content digest sha256:ab: not found")),
             ),
-            (transfer("Head \"https://r.test/v2/\": connection refused"), Other("connection refused".into())),
+            (transfer("Head \"https://r.test/v2/\": connection refused"), Other(Quoted::new("connection refused"))),
         ] {
             let back_off = format!("Back-off pulling image \"{image}\": ErrImagePull: {said}");
             assert_eq!(PullFault::of(&said, &image).as_ref(), Some(&expected), "{said}");

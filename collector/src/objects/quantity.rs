@@ -19,7 +19,7 @@ const SUFFIXES: [(&str, f64); 14] = [
     ("P", 1e15),
 ];
 
-pub(crate) fn value(quantity: &str) -> f64 {
+pub(crate) fn parse_quantity(quantity: &str) -> f64 {
     let scaled = SUFFIXES.iter().find_map(|(suffix, scale)| Some((quantity.strip_suffix(suffix)?, *scale)));
     let (number, scale) = scaled.unwrap_or((quantity, 1.0));
     number.parse::<f64>().unwrap_or(0.0) * scale
@@ -32,7 +32,7 @@ pub(super) struct Quantity(f64);
 impl<'de> Deserialize<'de> for Quantity {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let written = serde_json::Value::deserialize(deserializer)?;
-        Ok(Self(written.as_str().map(value).or(written.as_f64()).unwrap_or(0.0)))
+        Ok(Self(written.as_str().map(parse_quantity).or(written.as_f64()).unwrap_or(0.0)))
     }
 }
 
@@ -52,7 +52,8 @@ mod tests {
 
     #[test]
     fn every_notation_is_read() {
-        let (millicores, mebibytes) = (|it| Quantity(value(it)).millicores(), |it| Quantity(value(it)).mebibytes());
+        let millicores = |it| Quantity(parse_quantity(it)).millicores();
+        let mebibytes = |it| Quantity(parse_quantity(it)).mebibytes();
         assert_eq!(serde_json::from_str::<Quantity>("0.5").unwrap().millicores(), 500);
         assert_eq!(["50m", "2", "0.5", "250000u", "junk"].map(millicores), [50, 2_000, 500, 250, 0]);
         assert_eq!(

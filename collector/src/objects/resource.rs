@@ -1,150 +1,121 @@
-//! The resources that are watched, and what each is for. Those of workloads are declared in `kinds`.
+//! Kubernetes resources, and those that workloads of every kind share.
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::ops::Deref;
+use std::sync::{Arc, LazyLock};
 
 use adsum_model::Text;
 use adsum_model::names::Kind;
 
-use super::{Object, ReadResult, autoscaler, event, job, node, pod, revision, route, service};
-use crate::kinds;
-use crate::observe::ClusterSnapshot;
-
-pub(crate) static PODS: Api = Api::new("v1", "pods", "Pod", pod::read).owned().essential();
-pub(crate) static REPLICA_SETS: Api =
-    Api::new("apps/v1", "replicasets", "ReplicaSet", revision::read_replica_set).owned().essential();
-pub(crate) static JOBS: Api = Api::new("batch/v1", "jobs", "Job", job::read).owned().essential();
-pub(crate) static CONTROLLER_REVISIONS: Api =
-    Api::new("apps/v1", "controllerrevisions", "ControllerRevision", revision::read_controller_revision).owned();
-pub(crate) static EVENTS: Api = Api { filter: NOT_ROUTINE, ..Api::new("v1", "events", "Event", event::read) };
+pub(crate) static PODS: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("v1", "pods", "Pod").owned().essential().build());
+pub(crate) static REPLICA_SETS: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("apps/v1", "replicasets", "ReplicaSet").owned().essential().build());
+pub(crate) static JOBS: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("batch/v1", "jobs", "Job").owned().essential().build());
+pub(crate) static CONTROLLER_REVISIONS: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("apps/v1", "controllerrevisions", "ControllerRevision").owned().build());
+pub(crate) static EVENTS: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec { filter: NOT_ROUTINE.into(), ..ResourceSpec::new("v1", "events", "Event") }.build());
 /// Not watched: pods and Events name claims, and that is enough to relate the two.
-pub(crate) static CLAIMS: Api =
-    Api::new("v1", "persistentvolumeclaims", "PersistentVolumeClaim", |_| Err("claims are not read".into()));
-pub(crate) static NODES: Api = Api { namespaced: false, ..Api::new("v1", "nodes", "Node", node::read_node) };
-pub(crate) static AUTOSCALERS: Api =
-    Api::new("autoscaling/v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler", autoscaler::read_autoscaler);
-pub(crate) static SERVICES: Api = Api::new("v1", "services", "Service", service::read);
-pub(crate) static ENDPOINT_SLICES: Api =
-    Api::new("discovery.k8s.io/v1", "endpointslices", "EndpointSlice", service::read_slice);
-pub(crate) static INGRESSES: Api = Api::new("networking.k8s.io/v1", "ingresses", "Ingress", route::ingress::read);
-pub(crate) static HTTP_ROUTES: Api =
-    Api::new("gateway.networking.k8s.io/v1", "httproutes", "HTTPRoute", route::http_route::read).custom();
-pub(crate) static GATEWAYS: Api =
-    Api::new("gateway.networking.k8s.io/v1", "gateways", "Gateway", route::gateway::read).custom();
+pub(crate) static CLAIMS: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("v1", "persistentvolumeclaims", "PersistentVolumeClaim").build());
+pub(crate) static NODES: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec { namespaced: false, ..ResourceSpec::new("v1", "nodes", "Node") }.build());
+pub(crate) static AUTOSCALERS: LazyLock<Resource> = LazyLock::new(|| {
+    ResourceSpec::new("autoscaling/v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler").build()
+});
+pub(crate) static SERVICES: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("v1", "services", "Service").build());
+pub(crate) static ENDPOINT_SLICES: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("discovery.k8s.io/v1", "endpointslices", "EndpointSlice").build());
+pub(crate) static INGRESSES: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("networking.k8s.io/v1", "ingresses", "Ingress").build());
+pub(crate) static HTTP_ROUTES: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("gateway.networking.k8s.io/v1", "httproutes", "HTTPRoute").custom().build());
+pub(crate) static GATEWAYS: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("gateway.networking.k8s.io/v1", "gateways", "Gateway").custom().build());
 
 /// A few causes are in Normal Events, such as a pull under way. A selector can only leave reasons out.
 const NOT_ROUTINE: &str = "&fieldSelector=reason%21%3DScheduled,reason%21%3DCreated,reason%21%3DStarted,\
     reason%21%3DKilling,reason%21%3DBackOff,reason%21%3DSuccessfulCreate,reason%21%3DSuccessfulDelete,\
     reason%21%3DScalingReplicaSet,reason%21%3DCompleted,reason%21%3DSawCompletedJob,reason%21%3DSync";
 
-static SHARED: [Resource; 12] = [
-    &PODS,
-    &REPLICA_SETS,
-    &JOBS,
-    &CONTROLLER_REVISIONS,
-    &EVENTS,
-    &NODES,
-    &AUTOSCALERS,
-    &SERVICES,
-    &ENDPOINT_SLICES,
-    &INGRESSES,
-    &HTTP_ROUTES,
-    &GATEWAYS,
-];
-
-pub(crate) type Resource = &'static Api;
-
-/// Whether another workload is only a part of one of this kind, and so gets no record.
-pub(crate) type Claim = fn(&ClusterSnapshot<'_>, &Object) -> bool;
-
-/// One resource of the Kubernetes API.
-pub(crate) struct Api {
-    api_version: &'static str,
-    pub(crate) plural: &'static str,
-    /// What its objects call themselves.
-    pub(crate) kind: &'static str,
-    pub(super) read: fn(&str) -> ReadResult,
-    /// What its lists and watches add to their query.
-    pub(crate) filter: &'static str,
+/// Describes one resource of the Kubernetes API.
+#[derive(Default)]
+pub(crate) struct ResourceSpec {
+    api_version: Text,
+    pub(crate) plural: Text,
+    pub(crate) kind: Text,
+    /// Added to the query of each list and watch.
+    pub(crate) filter: Text,
     pub(crate) namespaced: bool,
     /// A cluster has it only once its CRD is installed.
     pub(crate) custom: bool,
     /// Its objects matter only as part of a workload.
     pub(crate) owned: bool,
-    /// Some workloads cannot be judged without it. Doing without any other costs only detail.
+    /// Some workloads cannot be judged without it. Doing without any other resource costs only detail.
     pub(crate) essential: bool,
-    /// What records call its objects, if they are workloads.
-    workloads: Option<&'static str>,
-    needs: &'static [Resource],
-    pub(crate) claims: Option<Claim>,
+    /// The kind that records show, if its objects are workloads.
+    pub(crate) workload_kind: Option<Kind>,
+    needs: Vec<Resource>,
 }
 
-impl Api {
-    pub(crate) const fn new(
-        api_version: &'static str,
-        plural: &'static str,
-        kind: &'static str,
-        read: fn(&str) -> ReadResult,
-    ) -> Self {
+impl ResourceSpec {
+    pub(crate) fn new(api_version: &str, plural: &str, kind: &str) -> Self {
         Self {
-            api_version,
-            plural,
-            kind,
-            read,
-            filter: "",
+            api_version: api_version.into(),
+            plural: plural.into(),
+            kind: kind.into(),
             namespaced: true,
-            custom: false,
-            owned: false,
-            essential: false,
-            workloads: None,
-            needs: &[],
-            claims: None,
+            ..Self::default()
         }
     }
 
-    const fn owned(self) -> Self {
+    fn owned(self) -> Self {
         Self { owned: true, ..self }
     }
 
-    const fn essential(self) -> Self {
+    fn essential(self) -> Self {
         Self { essential: true, ..self }
     }
 
-    pub(crate) const fn custom(self) -> Self {
+    pub(crate) fn custom(self) -> Self {
         Self { custom: true, ..self }
     }
 
-    /// Its objects are workloads of this kind, which cannot be judged without these other resources.
-    pub(crate) const fn workloads(self, kind: &'static str, needs: &'static [Resource]) -> Self {
-        Self { workloads: Some(kind), needs, ..self.essential() }
+    /// Makes its objects workloads of this kind, which cannot be judged without the resources in `needs`.
+    pub(crate) fn workloads(self, kind: Kind, needs: &[&Resource]) -> Self {
+        Self { workload_kind: Some(kind), needs: needs.iter().copied().cloned().collect(), ..self.essential() }
     }
 
-    pub(crate) const fn claiming(self, claims: Claim) -> Self {
-        Self { claims: Some(claims), ..self }
+    pub(crate) fn build(self) -> Resource {
+        Resource(Arc::new(self))
+    }
+}
+
+/// A shared [`ResourceSpec`]. Two are equal if they have the same kind and API version.
+#[derive(Clone)]
+pub(crate) struct Resource(Arc<ResourceSpec>);
+
+fn group_of(api_version: &str) -> &str {
+    api_version.rsplit_once('/').map_or("", |(group, _)| group)
+}
+
+impl Resource {
+    fn group(&self) -> &str {
+        group_of(&self.api_version)
     }
 
-    pub(crate) fn all() -> impl Iterator<Item = Resource> {
-        kinds::RESOURCES.iter().copied().flatten().chain(&SHARED).copied()
-    }
-
-    pub(crate) fn of_workloads(kind: &Kind) -> Option<Resource> {
-        Self::all().find(|resource| resource.workloads == Some(kind.0.as_str()))
-    }
-
-    /// The resource of an object, at any version of its API. With no `api_version`, the kind alone decides.
-    pub(crate) fn of_object(api_version: &str, kind: &str) -> Option<Resource> {
-        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
-        let fits = |resource: &Resource| match group {
+    /// Saved objects may be of a group that has since been renamed, or name none.
+    pub(super) fn is_in_group_of(&self, api_version: &str) -> bool {
+        match group_of(api_version) {
             _ if api_version.is_empty() => true,
-            "extensions" => ["apps", "networking.k8s.io"].contains(&resource.group()),
-            "events.k8s.io" => resource.group().is_empty(),
-            _ => resource.group() == group,
-        };
-        Self::all().filter(|resource| resource.kind == kind).filter(fits).min_by_key(|resource| resource.custom)
-    }
-
-    pub(crate) fn group(&self) -> &'static str {
-        self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
+            "extensions" => ["apps", "networking.k8s.io"].contains(&self.group()),
+            "events.k8s.io" => self.group().is_empty(),
+            group => self.group() == group,
+        }
     }
 
     /// Where the API server lists the resources of its group.
@@ -152,55 +123,72 @@ impl Api {
         format!("/{}/{}", if self.group().is_empty() { "api" } else { "apis" }, self.api_version)
     }
 
-    pub(crate) fn workload_kind(&self) -> Option<Kind> {
-        self.workloads.map(|kind| Kind(Text::new_static(kind)))
-    }
-
     pub(crate) fn is_workloads(&self) -> bool {
-        self.workloads.is_some()
+        self.workload_kind.is_some()
     }
 
     /// What a workload of this resource cannot be judged without, itself first.
-    pub(crate) fn needs(&'static self) -> impl Iterator<Item = Resource> {
-        std::iter::once(self).chain(self.needs.iter().copied())
+    pub(crate) fn needs(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.0.needs)
     }
 }
 
-impl Ord for Api {
+impl Deref for Resource {
+    type Target = ResourceSpec;
+
+    fn deref(&self) -> &ResourceSpec {
+        &self.0
+    }
+}
+
+impl Ord for Resource {
     fn cmp(&self, other: &Self) -> Ordering {
-        if self == other {
+        if Arc::ptr_eq(&self.0, &other.0) {
             Ordering::Equal
         } else {
-            (self.kind, self.api_version).cmp(&(other.kind, other.api_version))
+            (&self.kind, &self.api_version).cmp(&(&other.kind, &other.api_version))
         }
     }
 }
 
-impl PartialOrd for Api {
+impl PartialOrd for Resource {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-/// Each is one static.
-impl PartialEq for Api {
+impl PartialEq for Resource {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
+        self.cmp(other).is_eq()
     }
 }
 
-impl Eq for Api {}
+impl Eq for Resource {}
 
-impl fmt::Display for Api {
+impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.plural)?;
+        f.write_str(&self.plural)?;
         if self.custom { write!(f, ".{}", self.group()) } else { Ok(()) }
     }
 }
 
-impl fmt::Debug for Api {
+impl fmt::Debug for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+/// Names an object, which need not exist.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ObjectRef {
+    pub(crate) resource: Resource,
+    pub(crate) namespace: Text,
+    pub(crate) name: Text,
+}
+
+impl ObjectRef {
+    pub(crate) fn new(resource: &Resource, namespace: &Text, name: &Text) -> Self {
+        Self { resource: resource.clone(), namespace: namespace.clone(), name: name.clone() }
     }
 }
 
@@ -213,7 +201,8 @@ pub(crate) struct WatchTarget {
 
 impl WatchTarget {
     pub(crate) fn path(&self) -> String {
-        let (group, plural) = (self.resource.group_path(), self.resource.plural);
+        let group = self.resource.group_path();
+        let plural = &self.resource.plural;
         match &self.namespace {
             Some(namespace) => format!("{group}/namespaces/{namespace}/{plural}"),
             None => format!("{group}/{plural}"),

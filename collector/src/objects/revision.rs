@@ -2,14 +2,16 @@
 
 use adsum_model::Text;
 use adsum_model::digest::Digest;
-use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
-use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Body, Condition, Fingerprint, RawMetadata, RawObject, ReadResult, Template, fingerprint, nullable, parse};
+use super::condition::Condition;
+use super::fingerprint::{Fingerprint, fingerprint};
+use super::json::{nullable, parse};
+use super::metadata::{RawMetadata, RawObject, ReadResult};
+use super::quoted::Quoted;
+use super::template::Template;
 
 #[derive(Debug, Default)]
 pub(crate) struct Revision {
@@ -25,11 +27,18 @@ pub(crate) struct Revision {
     /// Why it cannot create pods. Once it has all that it is trying for, this is old news.
     pub(crate) refusal: Option<CreateFailure>,
     /// What a custom kind says is wrong with it.
-    pub(crate) failure: Option<Box<Problem>>,
+    pub(crate) failure: Option<Box<RevisionFailure>>,
     pub(crate) template_copy: Option<Box<TemplateCopy>>,
 }
 
-/// What more is kept of the ReplicaSet of an Argo Rollout.
+#[derive(Debug)]
+pub(crate) struct RevisionFailure {
+    pub(crate) condition: Condition,
+    /// The controller has stopped trying.
+    pub(crate) is_final: bool,
+}
+
+/// Kept for a ReplicaSet whose owner's template gets no defaults, as an Argo Rollout's does not.
 #[derive(Debug)]
 pub(crate) struct TemplateCopy {
     /// For a Rollout whose own cannot be seen. Its digest is that of Argo's hash, since Argo edits a set's labels.
@@ -39,18 +48,14 @@ pub(crate) struct TemplateCopy {
 
 #[derive(Clone, Debug)]
 pub(crate) struct CreateFailure {
-    pub(crate) why: Text,
+    pub(crate) why: Quoted,
     /// When the figures in it were true.
     pub(crate) at: Option<Timestamp>,
 }
 
 impl CreateFailure {
     pub(crate) fn of(condition: &Condition) -> Self {
-        Self { why: without_pod_name(&condition.message), at: condition.last_transition_time }
-    }
-
-    pub(crate) fn problem(&self, definite: bool) -> Problem {
-        Problem::new(Reason::PODS_REFUSED, format!("pods are refused: {}", self.why), definite)
+        Self { why: without_pod_name(condition.message.unredacted()), at: condition.last_transition_time }
     }
 }
 
@@ -79,15 +84,7 @@ struct Status {
     conditions: Vec<Condition>,
 }
 
-impl From<Revision> for Body {
-    fn from(mut revision: Revision) -> Self {
-        // These are read only from a workload's own template.
-        (revision.template.labels, revision.template.port_names, revision.template.metadata) = Default::default();
-        Self::Revision(revision.into())
-    }
-}
-
-pub(super) fn read_replica_set(json: &str) -> ReadResult {
+pub(super) fn read_replica_set(json: &str) -> ReadResult<Revision> {
     let RawObject { metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let refusal = status.conditions.iter().find(|it| it.reason == "FailedCreate" && it.status == "True");
     let hash = metadata.labels.get("rollouts-pod-template-hash").map(Text::as_str);
@@ -109,25 +106,16 @@ pub(super) fn read_replica_set(json: &str) -> ReadResult {
         refusal: refusal.map(CreateFailure::of),
         failure: None,
     };
-    Ok((metadata, set.into()))
-}
-
-/// Validation quotes the value that it rejects, which may be an argument or an environment value.
-pub(crate) fn without_rejected_value(message: &str) -> Text {
-    let quoting = ["Invalid value", "Unsupported value", "Duplicate value"];
-    let harmless = |field: &str| field.contains(".resources.") || field.contains("spec.strategy.");
-    let quotes = quoting.iter().flat_map(|words| message.match_indices(words));
-    let risky = quotes.filter(|(at, _)| !message[..*at].split_whitespace().next_back().is_some_and(harmless));
-    scrub(&message[..risky.map(|(at, words)| at + words.len()).min().unwrap_or(message.len())])
+    Ok((metadata, set))
 }
 
 /// A refusal without the name of its pod, which a controller makes up anew for each attempt.
-pub(crate) fn without_pod_name(message: &str) -> Text {
+pub(crate) fn without_pod_name(message: &str) -> Quoted {
     let named = message.strip_prefix("pods \"").and_then(|rest| rest.split_once("\" is forbidden: "));
-    without_rejected_value(named.map_or(message, |(_, why)| why))
+    Quoted::new(named.map_or(message, |(_, why)| why)).without_rejected_value()
 }
 
-pub(super) fn read_controller_revision(json: &str) -> ReadResult {
+pub(super) fn read_controller_revision(json: &str) -> ReadResult<Revision> {
     #[derive(Deserialize)]
     struct ControllerRevision {
         metadata: RawMetadata,
@@ -139,5 +127,5 @@ pub(super) fn read_controller_revision(json: &str) -> ReadResult {
     let ControllerRevision { metadata, revision, data } = parse(json)?;
     // A DaemonSet labels its pods with the revision's hash, and a StatefulSet with the revision's name.
     let hash = metadata.labels.get("controller-revision-hash").unwrap_or(&metadata.name).clone();
-    Ok((metadata, Revision { number: revision, hash, template: data.spec.template, ..Revision::default() }.into()))
+    Ok((metadata, Revision { number: revision, hash, template: data.spec.template, ..Revision::default() }))
 }

@@ -5,7 +5,10 @@ use adsum_model::text::{excerpt, scrub};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Condition, RawObject, nullable, parse};
+use super::condition::Condition;
+use super::json::{nullable, parse};
+use super::metadata::RawObject;
+use super::quoted::Quoted;
 
 /// What the scheduler's plugins add after the cause, about making room for the pod.
 const PREEMPTION_SUFFIXES: [&str; 4] =
@@ -14,7 +17,7 @@ const PREEMPTION_SUFFIXES: [&str; 4] =
 #[derive(Debug)]
 pub(crate) struct Scheduling {
     /// The scheduler's explanation; absent if no scheduler has given one.
-    pub(crate) refusal: Option<Text>,
+    pub(crate) refusal: Option<Quoted>,
     pub(crate) scheduler: Text,
     pub(crate) gates: Box<[Text]>,
     /// The one node that it may run on, as a DaemonSet's pod has.
@@ -66,12 +69,15 @@ impl Scheduling {
     }
 }
 
-fn refusal(condition: &Condition) -> Text {
-    let message = condition.message.as_str();
+fn refusal(condition: &Condition) -> Quoted {
+    let message = condition.message.unredacted();
     let end = PREEMPTION_SUFFIXES.iter().filter_map(|words| message.find(words)).min().unwrap_or(message.len());
     let why = Some(message[..end].trim_end_matches('.')).filter(|why| !why.is_empty()).unwrap_or(&condition.reason);
     let preempts = message.contains("terminating pod on the nominated node");
-    scrub(&format!("{why}{}", if preempts { ", and a pod that was preempted for it has yet to stop" } else { "" }))
+    Quoted::new(&format!(
+        "{why}{}",
+        if preempts { ", and a pod that was preempted for it has yet to stop" } else { "" }
+    ))
 }
 
 fn only_node(affinity: &serde_json::Value) -> Option<Text> {

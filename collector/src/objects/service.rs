@@ -1,13 +1,17 @@
 //! Services, and the EndpointSlices that say where they really lead.
 
+use std::fmt;
+
 use adsum_model::Text;
 use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::resource::SERVICES;
-use super::route::{LoadBalancerStatus, PortName, external_host};
-use super::{Body, Labels, ObjectRef, RawMetadata, RawObject, ReadResult, Template, nullable, parse};
+use super::json::{nullable, parse};
+use super::load_balancer::{LoadBalancerStatus, external_host};
+use super::metadata::{Labels, RawMetadata, RawObject, ReadResult};
+use super::resource::{ObjectRef, SERVICES};
+use super::template::Template;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -66,7 +70,7 @@ impl Service {
     /// What the Services that may select a template refer to. Those without a selector are among them.
     pub(crate) fn selector_refs(namespace: &Text, template: &Template) -> impl Iterator<Item = ObjectRef> {
         let labels = template.labels.iter().map(|(key, value)| label_name(key, value)).chain([label_name("", "")]);
-        labels.map(move |label| (&SERVICES, namespace.clone(), label))
+        labels.map(move |label| ObjectRef::new(&SERVICES, namespace, &label))
     }
 
     pub(crate) fn selects(&self, template: &Template) -> SelectorMatch {
@@ -95,7 +99,7 @@ impl Service {
     }
 }
 
-pub(super) fn read(json: &str) -> ReadResult {
+pub(super) fn read(json: &str) -> ReadResult<Service> {
     let RawObject { mut metadata, spec: mut service, status } = parse::<RawObject<Service, LoadBalancerStatus>>(json)?;
     if service.service_type == "LoadBalancer" {
         let address = status.address().or_else(|| service.external_ips.first().map(|address| scrub(address)));
@@ -107,7 +111,7 @@ pub(super) fn read(json: &str) -> ReadResult {
         metadata.refer_to(&SERVICES, None, label);
     }
     service.changed = metadata.last_change_or_creation();
-    Ok((metadata, Body::Service(service.into())))
+    Ok((metadata, service))
 }
 
 #[derive(Debug)]
@@ -118,7 +122,7 @@ pub(crate) struct EndpointSlice {
     pub(crate) pods: Box<[(Text, bool)]>,
 }
 
-pub(super) fn read_slice(json: &str) -> ReadResult {
+pub(super) fn read_slice(json: &str) -> ReadResult<EndpointSlice> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Whole {
@@ -151,5 +155,34 @@ pub(super) fn read_slice(json: &str) -> ReadResult {
         ports: ports.into_iter().map(|port| port.name.unwrap_or_default()).collect(),
         pods: pods.collect(),
     };
-    Ok((metadata, Body::EndpointSlice(slice)))
+    Ok((metadata, slice))
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum PortName {
+    Number(u16),
+    Name(Text),
+}
+
+impl PortName {
+    pub(crate) fn is_target_of(&self, port: &ServicePort) -> bool {
+        port.target_port.as_ref() == Some(self)
+    }
+
+    pub(crate) fn names(&self, port: &ServicePort) -> bool {
+        match self {
+            Self::Number(number) => port.port == *number,
+            Self::Name(name) => port.name == *name,
+        }
+    }
+}
+
+impl fmt::Display for PortName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => write!(f, "{number}"),
+            Self::Name(name) => f.write_str(&scrub(name)),
+        }
+    }
 }

@@ -6,8 +6,11 @@ use adsum_model::text::scrub;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use super::quantity::{self, Quantity};
-use super::{Labels, Literals, RawObject, TemplateMetadata, nullable};
+use super::json::nullable;
+use super::literals::values::Literals;
+use super::metadata::{Labels, RawObject};
+use super::origin::TemplateMetadata;
+use super::quantity::{Quantity, parse_quantity};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Template {
@@ -245,7 +248,7 @@ pub(crate) fn drop_nulls(value: &mut Value) {
 
 /// Controllers compare quantities by value, so `64Mi` and `67108864` are the same version.
 fn normalize_quantities(value: &mut Value) {
-    let normalize = |amount: &mut Value| *amount = amount.as_str().map(quantity::value).or(amount.as_f64()).into();
+    let normalize = |amount: &mut Value| *amount = amount.as_str().map(parse_quantity).or(amount.as_f64()).into();
     match value {
         Value::Object(fields) => {
             for (name, field) in fields {

@@ -8,9 +8,10 @@ use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
-use super::diagnosis::rejection;
-use crate::kinds::{VersionPods, VersionSet, WorkloadContext};
-use crate::objects::{EventCause, ObjectMeta, Pod};
+use crate::context::{Author, WorkloadContext};
+use crate::diagnosis::Finding;
+use crate::kinds::{VersionPods, VersionSet};
+use crate::objects::{EventCause, ObjectMeta, Pod, Quoted};
 
 /// Evictions recur once there have been this many rounds of them, each within [`LONGEST_GAP`] of the one before.
 const ROUNDS: usize = 3;
@@ -21,17 +22,17 @@ const LONGEST_GAP: Duration = Duration::from_secs(3_600);
 const LEAST_QUIET: Duration = Duration::from_secs(300);
 
 /// Evicted pods linger beside their replacements, so a single round matters only while replicas are short.
-pub(super) fn single(versions: &VersionSet<'_>) -> Option<Problem> {
+pub(super) fn single(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Option<Problem> {
     let VersionPods { evicted, pods, .. } = &versions.wanted;
     let short = Some(pods.iter().filter(|(meta, pod)| pod.ready && !meta.deleted).count() as u32) < versions.desired;
     let (made, latest) = evicted.iter().max_by_key(|(meta, _)| (meta.created, &meta.name)).filter(|_| short)?;
     let subject =
         if evicted.len() == 1 { "1 replica was".to_owned() } else { format!("{} replicas were", evicted.len()) };
-    let why = latest.eviction.as_deref()?.trim_end_matches('.');
+    let why = latest.eviction.as_ref()?;
     if latest.rejected && pods.iter().all(|(meta, pod)| !pod.ready || meta.created <= made.created) {
-        return Some(Problem { replica: Some(made.name.clone()), ..rejection(why).about(None).problem });
+        return Some(Finding::rejected_by_node(why).with_replica(made).into_problem(ctx));
     }
-    Some(Problem::new(Reason::EVICTED, format!("{subject} evicted: {why}"), false))
+    Some(Problem::new(Reason::EVICTED, format!("{subject} evicted: {}", quote(ctx, why)), false))
 }
 
 pub(super) fn recurring(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Option<Problem> {
@@ -46,16 +47,16 @@ pub(super) fn recurring(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) ->
     }
     let gap = rounds.windows(2).map(|pair| pair[0].since(pair[1])).max().filter(|gap| *gap <= LONGEST_GAP)?;
     (rounds.len() == ROUNDS && !ctx.time.has_passed(latest + LEAST_QUIET.max(gap * 2))).then(|| {
-        let message = format!("replicas are evicted again and again: {}", why.trim_end_matches('.'));
+        let message = format!("replicas are evicted again and again: {}", quote(ctx, why));
         Problem::new(Reason::EVICTED, message, true)
     })
 }
 
 /// When and why each pod was evicted, by its UID. StatefulSets and DaemonSets delete such pods, and leave only Events.
-fn all<'a>(ctx: &WorkloadContext<'a>, wanted: &VersionPods<'a>) -> BTreeMap<&'a Text, (Timestamp, &'a str)> {
+fn all<'a>(ctx: &WorkloadContext<'a>, wanted: &VersionPods<'a>) -> BTreeMap<&'a Text, (Timestamp, &'a Quoted)> {
     let ended = |(meta, pod): &(&'a ObjectMeta, &'a Pod)| {
         let at = pod.containers.iter().filter_map(|it| it.latest_exit()?.finished).max();
-        Some((&meta.uid, (at.max(pod.readiness_changed).or(meta.created)?, pod.eviction.as_deref()?)))
+        Some((&meta.uid, (at.max(pod.readiness_changed).or(meta.created)?, pod.eviction.as_ref()?)))
     };
     let lingering = wanted.evicted.iter().filter(|(_, pod)| pod.evicted).filter_map(ended);
 
@@ -64,8 +65,12 @@ fn all<'a>(ctx: &WorkloadContext<'a>, wanted: &VersionPods<'a>) -> BTreeMap<&'a 
     let stems: BTreeSet<&str> = names.filter_map(|name| Some(&name[..=name.rfind('-')?])).collect();
     let events = stems.into_iter().flat_map(|stem| ctx.index.events_about_pods(&ctx.object.meta.namespace, stem));
     let told = events.filter(|event| Some(event.last_seen) >= since).filter_map(|event| match &event.cause {
-        EventCause::Eviction(why) => Some((&event.about, (event.last_seen, why.as_str()))),
+        EventCause::Eviction(why) => Some((&event.about, (event.last_seen, why))),
         _ => None,
     });
     told.chain(lingering).collect()
+}
+
+fn quote(ctx: &WorkloadContext<'_>, why: &Quoted) -> String {
+    ctx.quote(&why.part(|why| why.trim_end_matches('.')), Author::Cluster)
 }

@@ -1,45 +1,50 @@
 //! One workload's objects in, one observation out.
 
-mod diagnosis;
 mod evictions;
-mod exits;
 mod exposure;
-mod images;
-mod redaction;
 mod replicas;
-pub(crate) mod runs;
-mod sidecars;
-mod snapshot;
-mod starting;
 mod stopping;
 mod version;
 
 use adsum_model::Text;
 use adsum_model::observation::{Autoscaler, Observation, Origin, Problem};
 use adsum_model::reason::Reason;
+use adsum_model::time::Timestamp;
 
-pub(crate) use self::diagnosis::is_starting;
-use self::redaction::Redaction;
-pub(crate) use self::replicas::{WorkloadPod, members, replicas};
-pub(crate) use self::snapshot::ClusterSnapshot;
+use self::exposure::WorkloadEndpoint;
+pub(crate) use self::replicas::{WorkloadPod, list_replicas, workload_pods};
 use self::stopping::StuckTermination;
-use crate::kinds::{VersionSet, WorkloadContext};
+use crate::checks::{Answers, CheckRequests};
+use crate::context::{ClusterSnapshot, WorkloadContext};
+use crate::kinds::{Registry, VersionSet};
 use crate::objects::{Body, Object};
 
+/// What must happen for an observation to stay true. It is up to the caller to arrange that.
+#[derive(Default)]
+pub(crate) struct FollowUps {
+    /// When an allowance ends, which no watch event will announce.
+    pub(crate) observe_again_at: Option<Timestamp>,
+    pub(crate) checks: CheckRequests,
+}
+
 /// Observes a workload, or says which of its objects cannot be read.
-pub(crate) fn observe(snapshot: &ClusterSnapshot<'_>, object: &Object) -> Result<Observation, Text> {
-    let ctx = WorkloadContext::of(snapshot, object)?;
-    let mut versions = ctx.versions()?;
+pub(crate) fn observe(
+    kinds: &Registry,
+    snapshot: &ClusterSnapshot<'_>,
+    answers: Answers<'_>,
+    object: &Object,
+) -> Result<(Observation, FollowUps), Text> {
+    let (ctx, mut versions) = kinds.resolve(snapshot, object)?;
     let mut wanted = version::summarise(&ctx, &versions, &versions.wanted);
     let previous: Box<[_]> = versions.previous.iter().map(|it| version::summarise(&ctx, &versions, it)).collect();
     let of_controller = controller_problem(&ctx, &mut versions);
     let of_pods = most_specific(wanted.problem.take(), evictions::recurring(&ctx, &versions));
     wanted.problem = most_specific(of_pods, of_controller)
-        .or_else(|| most_specific(evictions::single(&versions).map(Box::new), versions.stall(&ctx)))
+        .or_else(|| most_specific(evictions::single(&ctx, &versions).map(Box::new), versions.stall(&ctx)))
         .or_else(|| version::awaiting_min_ready(&ctx, &versions, &wanted).map(Box::new));
     let serves = std::iter::once(&wanted).chain(&previous).any(|version| version.ready > 0);
-    let (endpoint, exposure) = exposure::find(&ctx, &mut versions, serves);
-    let mut observation = Observation {
+    let WorkloadEndpoint { url: endpoint, exposure, checks } = exposure::find(&ctx, &mut versions, answers, serves);
+    let observation = Observation {
         uid: object.meta.uid.clone(),
         generation: ctx.workload.generation,
         template: ctx.template.digest,
@@ -63,8 +68,7 @@ pub(crate) fn observe(snapshot: &ClusterSnapshot<'_>, object: &Object) -> Result
         notes: versions.notes.into(),
         origin: origin(&ctx),
     };
-    Redaction::new(&ctx).of_observation(&mut observation);
-    Ok(observation)
+    Ok((observation, FollowUps { observe_again_at: ctx.time.next_deadline(), checks }))
 }
 
 /// The controller's problem. A pod that will not go says more than that the controller is waiting, or is late.
@@ -100,11 +104,10 @@ fn most_specific(of_pods: Option<Box<Problem>>, of_controller: Option<Problem>) 
 fn origin(ctx: &WorkloadContext<'_>) -> Option<Box<Origin>> {
     let own = ctx.workload.origin.as_deref().cloned().unwrap_or_default();
     let template = ctx.template.metadata.as_ref().map(|metadata| metadata.origin.clone()).unwrap_or_default();
-    let origin = Origin {
-        system: own.system.or(template.system),
-        commit: template.commit.or(own.commit),
-        change_cause: template.change_cause.or(own.change_cause),
-    };
+    let commit = template.commit.or(own.commit);
+    let change_cause = template.change_cause.or(own.change_cause);
+    let change_cause = change_cause.map(|cause| ctx.quote_change_cause(&cause, commit.as_deref()).into());
+    let origin = Origin { system: own.system.or(template.system), commit, change_cause };
     (origin != Origin::default()).then(|| origin.into())
 }
 

@@ -6,10 +6,10 @@ use adsum_model::Text;
 use adsum_model::api::{ReplicaList, VersionedReplica};
 use adsum_model::observation::{Problem, RunStatus};
 
-use super::diagnosis::{Diagnosis, diagnose};
-use super::redaction::Redaction;
-use super::{ClusterSnapshot, version};
-use crate::kinds::{VersionSet, WorkloadContext};
+use super::version;
+use crate::context::{ClusterSnapshot, WorkloadContext};
+use crate::diagnosis::{Finding, diagnose};
+use crate::kinds::{Registry, VersionSet};
 use crate::objects::{Body, Object, ObjectMeta, Pod};
 
 /// The answer to a request must fit one message.
@@ -31,16 +31,15 @@ pub(crate) struct WorkloadPod<'a> {
 }
 
 /// The replicas by version and name, with the wanted version first. Then the pods of runs that have ended.
-pub(crate) fn members<'a>(ctx: &WorkloadContext<'a>) -> Result<Vec<WorkloadPod<'a>>, Text> {
-    let versions = ctx.versions()?;
-    let mut members = Vec::new();
+pub(crate) fn workload_pods<'a>(ctx: &WorkloadContext<'a>, versions: &VersionSet<'a>) -> Vec<WorkloadPod<'a>> {
+    let mut replicas = Vec::new();
     for (position, version) in std::iter::once(&versions.wanted).chain(&versions.previous).enumerate() {
-        let mut pods = version.pods.clone();
-        pods.sort_by_key(|(meta, _)| &meta.name);
-        members.extend(pods.into_iter().map(|(meta, pod)| {
-            let diagnosis = match ctx.is_on_dead_node(pod) {
+        let mut own = version.pods.clone();
+        own.sort_by_key(|(meta, _)| &meta.name);
+        replicas.extend(own.into_iter().map(|(meta, pod)| {
+            let finding = match ctx.is_on_dead_node(pod) {
                 _ if meta.deleted || versions.cron.is_some() => None,
-                true => Some(Diagnosis::on_dead_node(ctx, meta, pod, false)),
+                true => Some(Finding::dead_node(ctx, meta, pod)),
                 false => diagnose(ctx, meta, pod),
             };
             WorkloadPod {
@@ -50,24 +49,22 @@ pub(crate) fn members<'a>(ctx: &WorkloadContext<'a>) -> Result<Vec<WorkloadPod<'
                 label: version::label(version, Some(pod)),
                 wanted: position == 0,
                 ready: ctx.serves(meta, pod),
-                looping: diagnosis.as_ref().is_some_and(|it| it.looping),
-                problem: diagnosis.map(|it| it.problem),
+                looping: finding.as_ref().is_some_and(|it| it.looping),
+                problem: finding.map(|it| it.into_problem(ctx)),
             }
         }));
     }
     if versions.cron.is_some() {
-        add_runs(ctx, &versions, &mut members);
+        add_runs(ctx, versions, &mut replicas);
     }
-    let redaction = Redaction::new(ctx);
-    members.iter_mut().filter_map(|member| member.problem.as_mut()).for_each(|problem| redaction.of_problem(problem));
-    Ok(members)
+    replicas
 }
 
 /// A run's failure is its pod's problem until a later run succeeds.
-fn add_runs<'a>(ctx: &WorkloadContext<'a>, versions: &VersionSet<'a>, members: &mut Vec<WorkloadPod<'a>>) {
+fn add_runs<'a>(ctx: &WorkloadContext<'a>, versions: &VersionSet<'a>, replicas: &mut Vec<WorkloadPod<'a>>) {
     for object in ctx.index.owned_by(ctx.object) {
         let Body::Job(job) = &object.body else { continue };
-        members.extend(ctx.index.owned_by(object).filter_map(|it| match &it.body {
+        replicas.extend(ctx.index.owned_by(object).filter_map(|it| match &it.body {
             Body::Pod(pod) if pod.finished => Some(WorkloadPod {
                 meta: &it.meta,
                 pod,
@@ -81,30 +78,35 @@ fn add_runs<'a>(ctx: &WorkloadContext<'a>, versions: &VersionSet<'a>, members: &
             _ => None,
         }));
     }
-    members.sort_by_key(|member| (Reverse(member.meta.created), &member.meta.name));
+    replicas.sort_by_key(|replica| (Reverse(replica.meta.created), &replica.meta.name));
     let runs = versions.cron.iter().flat_map(|cron| &cron.runs);
     for run in runs.take_while(|run| run.status != RunStatus::Successful) {
-        if let Some(member) = members.iter_mut().find(|member| Some(&member.meta.name) == run.replica.as_ref()) {
+        if let Some(replica) = replicas.iter_mut().find(|replica| Some(&replica.meta.name) == run.replica.as_ref()) {
             let problem = run.cause.as_deref().or(run.ending.as_deref()).cloned();
-            member.problem = problem.map(|problem| Problem { definite: run.counts_as_failed(), ..problem });
+            replica.problem = problem.map(|problem| Problem { definite: run.counts_as_failed(), ..problem });
         }
     }
 }
 
 /// A workload's replicas, beyond the few that an observation names.
-pub(crate) fn replicas(snapshot: &ClusterSnapshot<'_>, object: &Object) -> Result<ReplicaList, Text> {
-    let ctx = WorkloadContext::of(snapshot, object)?;
-    let mut members = members(&ctx)?;
-    members.retain(|member| !member.pod.finished);
-    members.sort_by_key(|member| !member.wanted);
-    let (total, mut bytes) = (members.len(), 0);
-    let listed = members.into_iter().take(MAX_REPLICAS_IN_REPLY).map(|member| VersionedReplica {
-        replica: version::replica(&ctx, member.meta, member.pod),
-        version: member.version.into(),
-        label: member.label.into(),
-        wanted: member.wanted,
-        created: member.meta.created,
-        message: member.problem.map(|problem| problem.message.into()).unwrap_or_default(),
+pub(crate) fn list_replicas(
+    kinds: &Registry,
+    snapshot: &ClusterSnapshot<'_>,
+    object: &Object,
+) -> Result<ReplicaList, Text> {
+    let (ctx, versions) = kinds.resolve(snapshot, object)?;
+    let mut replicas = workload_pods(&ctx, &versions);
+    replicas.retain(|replica| !replica.pod.finished);
+    replicas.sort_by_key(|replica| !replica.wanted);
+    let total = replicas.len();
+    let mut bytes = 0;
+    let listed = replicas.into_iter().take(MAX_REPLICAS_IN_REPLY).map(|replica| VersionedReplica {
+        replica: version::replica(&ctx, replica.meta, replica.pod),
+        version: replica.version.into(),
+        label: replica.label.into(),
+        wanted: replica.wanted,
+        created: replica.meta.created,
+        message: replica.problem.map(|problem| problem.message.into()).unwrap_or_default(),
     });
     let fits = |replica: &VersionedReplica| {
         bytes += serde_json::to_vec(replica).map_or(0, |json| json.len());

@@ -7,9 +7,9 @@ use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
 use adsum_model::time::short_age;
 
-use crate::kinds::{VersionSet, WorkloadContext};
-use crate::objects::resource::PODS;
-use crate::objects::{ContainerState, Deletion, EventCause, ObjectMeta, Pod};
+use crate::context::{Author, WorkloadContext};
+use crate::kinds::VersionSet;
+use crate::objects::{ContainerState, Deletion, EventCause, ObjectMeta, PODS, Pod};
 
 /// How long a pod may take over its grace period, or its finalizers over their work, before that is worth a word.
 const CLEANUP_ALLOWANCE: Duration = Duration::from_secs(30);
@@ -54,7 +54,7 @@ pub(super) fn stuck_termination(ctx: &WorkloadContext<'_>, versions: &VersionSet
         StuckReason::DeadNode => (Reason::NODE_NOT_READY, deletion.due + CLEANUP_ALLOWANCE),
         // A pod that is within its grace period is doing what it was told to.
         StuckReason::LongGrace => (Reason::BLOCKED, deletion.due + CLEANUP_ALLOWANCE),
-        StuckReason::Overdue => (Reason::BLOCKED, deletion.requested + ctx.deadline()),
+        StuckReason::Overdue => (Reason::BLOCKED, deletion.requested + ctx.deadline),
     };
     let problem = Problem::new(reason, message, ctx.time.has_passed(late));
     Some(StuckTermination::Blocking(Problem { replica: Some(meta.name.clone()), ..problem }))
@@ -73,9 +73,9 @@ fn stuck_pod<'a>(ctx: &WorkloadContext<'_>, meta: &'a ObjectMeta, pod: &'a Pod) 
     } else if let Some(finalizers) = finalizers.filter(|_| has_stopped) {
         (StuckReason::Overdue, format!("it has ended, and finalizer {finalizers} keeps it"))
     } else if ctx.time.has_passed(deletion.due + CLEANUP_ALLOWANCE) {
-        let events = ctx.index.events_for(&(&PODS, meta.namespace.clone(), meta.name.clone()), &meta.uid);
+        let events = ctx.index.events_for(&PODS, meta);
         let told = events.iter().find_map(|event| match &event.cause {
-            EventCause::Kill(why) => Some(format!(": {why}")),
+            EventCause::Kill(why) => Some(format!(": {}", ctx.quote(why, Author::Cluster))),
             _ => None,
         });
         let rest = told.or(finalizers.map(|names| format!(", and it has finalizer {names}"))).unwrap_or_default();

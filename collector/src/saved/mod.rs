@@ -11,14 +11,17 @@ use adsum_model::observation::Observation;
 use adsum_model::time::Timestamp;
 use serde_json::Value;
 
-use crate::Settings;
+use crate::checks::Checks;
+use crate::context::ClusterSnapshot;
 use crate::index::Index;
-use crate::objects::resource::EVENTS;
-use crate::objects::{Api, Body, Object, ObjectRef};
-use crate::observe::{ClusterSnapshot, observe};
+use crate::kinds::Registry;
+use crate::objects::{Body, EVENTS, ObjectRef, ResourceCatalog};
+use crate::observe::observe;
+use crate::settings::Settings;
 
 /// Objects gathered from files, each with where it came from.
-pub struct Snapshot<Source> {
+pub struct SavedObjects<Source> {
+    kinds: Registry,
     objects: BTreeMap<ObjectRef, (Source, Value)>,
     refused: Vec<(Source, Text)>,
     added: u32,
@@ -26,7 +29,7 @@ pub struct Snapshot<Source> {
 }
 
 /// What a snapshot shows.
-pub struct Findings<Source> {
+pub struct SavedObservations<Source> {
     /// Each workload's observation, or why it has none.
     pub workloads: BTreeMap<WorkloadKey, Result<Observation, Text>>,
     /// The objects that could not be read, and why.
@@ -37,22 +40,23 @@ pub struct Findings<Source> {
     pub repeated: u32,
 }
 
-impl<Source> Default for Snapshot<Source> {
-    fn default() -> Self {
-        Self { objects: BTreeMap::new(), refused: Vec::new(), added: 0, repeated: 0 }
+impl<Source: Clone> SavedObjects<Source> {
+    /// Starts with no object.
+    pub fn new(kinds: Registry) -> Self {
+        Self { kinds, objects: BTreeMap::new(), refused: Vec::new(), added: 0, repeated: 0 }
     }
-}
 
-impl<Source: Clone> Snapshot<Source> {
     /// Adds an object, or the items of a list. Of two copies of one object, the later in the cluster's history is kept.
     pub fn add(&mut self, source: &Source, mut object: Value) {
         let text = |object: &Value, pointer| Text::from(repair::text(object, pointer));
-        let (api_version, kind) = (text(&object, "/apiVersion"), text(&object, "/kind"));
+        let api_version = text(&object, "/apiVersion");
+        let kind = text(&object, "/kind");
         // `kubectl get --watch --output-watch-events` wraps each object.
         if let (true, Some(inner)) =
             (kind.is_empty(), object.get_mut("object").filter(|it| it.is_object()).map(Value::take))
         {
-            let (uid, deleted) = (text(&inner, "/metadata/uid"), object["type"] == "DELETED");
+            let uid = text(&inner, "/metadata/uid");
+            let deleted = object["type"] == "DELETED";
             return if deleted {
                 self.objects.retain(|_, (_, held)| text(held, "/metadata/uid") != uid)
             } else {
@@ -72,8 +76,9 @@ impl<Source: Clone> Snapshot<Source> {
         }
         let name = text(&object, "/metadata/name");
         self.added = self.added.saturating_add(1);
-        let Some(resource) = Api::of_object(&api_version, &kind) else {
-            return self.refused.extend(why_not_another_kind(&object).map(|why| (source.clone(), why)));
+        let catalog = self.kinds.catalog();
+        let Some(resource) = catalog.of_object(&api_version, &kind) else {
+            return self.refused.extend(why_not_another_kind(catalog, &object).map(|why| (source.clone(), why)));
         };
         if name.is_empty() {
             self.refused.push((source.clone(), format!("a {kind} has no metadata.name").into()));
@@ -85,7 +90,7 @@ impl<Source: Clone> Snapshot<Source> {
             given => given,
         };
         let position = |object: &Value| text(object, "/metadata/resourceVersion").parse::<u64>().ok();
-        let object_ref = (resource, namespace, name);
+        let object_ref = ObjectRef::new(resource, &namespace, &name);
         self.repeated += u32::from(self.objects.get(&object_ref).is_some_and(|(_, held)| *held != object));
         if self.objects.get(&object_ref).is_none_or(|(_, held)| position(held) <= position(&object)) {
             self.objects.insert(object_ref, (source.clone(), object));
@@ -93,17 +98,19 @@ impl<Source: Clone> Snapshot<Source> {
     }
 
     /// Observes every workload, with allowances counted up to `at`.
-    pub fn observe(mut self, settings: &Settings, at: Timestamp) -> Findings<Source> {
-        repair::repair(&mut self.objects);
-        let (mut index, mut unreadable) = (Index::default(), self.refused);
-        for ((resource, ..), (source, json)) in self.objects {
-            match Object::read(resource, &json.to_string()) {
+    pub fn observe(mut self, settings: &Settings, at: Timestamp) -> SavedObservations<Source> {
+        let catalog = self.kinds.catalog();
+        repair::repair(catalog, &mut self.objects);
+        let mut index = Index::new(catalog.clone());
+        let mut unreadable = self.refused;
+        for (ObjectRef { resource, .. }, (source, json)) in self.objects {
+            match catalog.read(&resource, &json.to_string()) {
                 Ok(object) => {
                     if let Body::Unreadable(why) = &object.body {
                         unreadable.push((source, why.clone()));
                     }
                     // Any Event shows that Events were saved.
-                    if object.is_relevant() || resource == &EVENTS {
+                    if object.is_relevant() || resource == *EVENTS {
                         index.insert(Arc::new(object));
                     }
                 }
@@ -111,14 +118,17 @@ impl<Source: Clone> Snapshot<Source> {
             }
         }
         let snapshot = ClusterSnapshot::saved(&index, settings, at);
-        let workloads = index.workloads(None).filter(|object| snapshot.has_record(object));
-        let workloads = workloads.filter_map(|it| Some((it.workload_key()?, observe(&snapshot, it)))).collect();
-        Findings { workloads, unreadable, objects: self.added, repeated: self.repeated }
+        let workloads = index.workloads(None).filter(|object| self.kinds.has_record(&snapshot, object));
+        let no_checks = Checks::default();
+        let observation =
+            |object| observe(&self.kinds, &snapshot, no_checks.answers(), object).map(|(observation, _)| observation);
+        let workloads = workloads.filter_map(|it| Some((it.workload_key()?, observation(it)))).collect();
+        SavedObservations { workloads, unreadable, objects: self.added, repeated: self.repeated }
     }
 }
 
 /// Objects of other kinds are passed over, but these would leave a verdict missing or wrong with no word.
-fn why_not_another_kind(object: &Value) -> Option<Text> {
+fn why_not_another_kind(catalog: &ResourceCatalog, object: &Value) -> Option<Text> {
     let kind = repair::text(object, "/kind");
     if kind == "Status" && object["status"] == "Failure" {
         let code = object["code"].as_u64().unwrap_or_default();
@@ -128,6 +138,6 @@ fn why_not_another_kind(object: &Value) -> Option<Text> {
         return Some("an object has no kind".into());
     }
     let letters = kind.trim_matches(|it: char| !it.is_alphanumeric());
-    let meant = Api::all().find(|resource| resource.kind != kind && resource.kind.eq_ignore_ascii_case(letters))?;
+    let meant = catalog.all().find(|resource| resource.kind != kind && resource.kind.eq_ignore_ascii_case(letters))?;
     Some(format!("an object's kind is misspelt; write {}", meant.kind).into())
 }

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use adsum_model::Text;
 use serde_json::{Value, json};
 
-use crate::objects::resource::{EVENTS, PODS, REPLICA_SETS};
-use crate::objects::{Api, ObjectRef, drop_nulls};
+use crate::objects::{EVENTS, ObjectRef, PODS, REPLICA_SETS, ResourceCatalog, drop_nulls};
 
 type Objects<Source> = BTreeMap<ObjectRef, (Source, Value)>;
 
@@ -14,19 +13,19 @@ pub(super) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
     value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }
 
-fn synthetic_uid((resource, namespace, name): &ObjectRef) -> String {
+fn synthetic_uid(ObjectRef { resource, namespace, name }: &ObjectRef) -> String {
     format!("{resource}/{namespace}/{name}")
 }
 
 /// The place that an owner reference, or an Event's subject, names.
-fn named(reference: &Value, namespace: &Text) -> Option<ObjectRef> {
-    let resource = Api::of_object(text(reference, "/apiVersion"), text(reference, "/kind"))?;
-    Some((resource, namespace.clone(), text(reference, "/name").into()))
+fn named(catalog: &ResourceCatalog, reference: &Value, namespace: &Text) -> Option<ObjectRef> {
+    let resource = catalog.of_object(text(reference, "/apiVersion"), text(reference, "/kind"))?;
+    Some(ObjectRef::new(resource, namespace, &text(reference, "/name").into()))
 }
 
 /// Every object here has metadata with a name, so that much can be indexed without a panic.
-pub(super) fn repair<Source: Clone>(objects: &mut Objects<Source>) {
-    add_replica_sets(objects);
+pub(super) fn repair<Source: Clone>(catalog: &ResourceCatalog, objects: &mut Objects<Source>) {
+    add_replica_sets(catalog, objects);
     let uids: BTreeMap<ObjectRef, String> = objects
         .iter()
         .map(|(object_ref, (_, object))| (object_ref.clone(), text(object, "/metadata/uid").to_owned()))
@@ -34,7 +33,7 @@ pub(super) fn repair<Source: Clone>(objects: &mut Objects<Source>) {
     // A reference is followed by name only where one side has no UID. Two that differ tell of two objects.
     let link = |reference: &mut Value, namespace: &Text| {
         let Some((object_ref, uid)) =
-            named(reference, namespace).and_then(|object_ref| uids.get_key_value(&object_ref))
+            named(catalog, reference, namespace).and_then(|object_ref| uids.get_key_value(&object_ref))
         else {
             return;
         };
@@ -44,7 +43,7 @@ pub(super) fn repair<Source: Clone>(objects: &mut Objects<Source>) {
             reference["uid"] = uid.as_str().into();
         }
     };
-    for (object_ref @ (resource, namespace, _), (_, object)) in objects.iter_mut() {
+    for (object_ref @ ObjectRef { resource, namespace, .. }, (_, object)) in objects.iter_mut() {
         drop_nulls(object);
         // A manifest that was never applied has been seen by no controller.
         let unapplied = object.get("status").and_then(Value::as_object).is_none_or(|status| status.is_empty());
@@ -78,26 +77,30 @@ pub(super) fn repair<Source: Clone>(objects: &mut Objects<Source>) {
                 }
             }
         }
-        if let Some(subject) = object.get_mut("involvedObject").filter(|it| *resource == &EVENTS && it.is_object()) {
+        if let Some(subject) = object.get_mut("involvedObject").filter(|it| *resource == *EVENTS && it.is_object()) {
             link(subject, namespace);
         }
     }
 }
 
 /// `kubectl get deployments,pods` leaves out what joins the two. A ReplicaSet is named after its owner and its hash.
-fn add_replica_sets<Source: Clone>(objects: &mut Objects<Source>) {
+fn add_replica_sets<Source: Clone>(catalog: &ResourceCatalog, objects: &mut Objects<Source>) {
     let mut by_owner: BTreeMap<ObjectRef, BTreeMap<Text, Vec<&Value>>> = BTreeMap::new();
-    for ((_, namespace, _), (_, pod)) in objects.iter().filter(|((resource, ..), _)| *resource == &PODS) {
-        let set = named(&pod["metadata"]["ownerReferences"][0], namespace);
-        let Some((_, _, set)) = set.filter(|it| it.0 == &REPLICA_SETS && !objects.contains_key(it)) else { continue };
+    for (ObjectRef { namespace, .. }, (_, pod)) in objects.iter().filter(|(it, _)| it.resource == *PODS) {
+        let set = named(catalog, &pod["metadata"]["ownerReferences"][0], namespace);
+        let Some(ObjectRef { name: set, .. }) =
+            set.filter(|it| it.resource == *REPLICA_SETS && !objects.contains_key(it))
+        else {
+            continue;
+        };
         let by_argo = pod["metadata"]["labels"].get("rollouts-pod-template-hash").is_some();
-        let owner = Api::of_object("", if by_argo { "Rollout" } else { "Deployment" }).zip(set.rsplit_once('-'));
-        if let Some(owner) = owner.map(|(resource, (name, _))| (resource, namespace.clone(), name.into())) {
+        let owner = catalog.of_object("", if by_argo { "Rollout" } else { "Deployment" }).zip(set.rsplit_once('-'));
+        if let Some(owner) = owner.map(|(resource, (name, _))| ObjectRef::new(resource, namespace, &name.into())) {
             by_owner.entry(owner).or_default().entry(set).or_default().push(pod);
         }
     }
     let mut made = Objects::new();
-    for (object_ref @ (resource, namespace, owner_name), sets) in &by_owner {
+    for (object_ref @ ObjectRef { resource, namespace, name: owner_name }, sets) in &by_owner {
         let Some((source, owner)) = objects.get(object_ref) else { continue };
         let wanted = wanted_set(owner, sets);
         for (name, pods) in sets {
@@ -113,7 +116,7 @@ fn add_replica_sets<Source: Clone>(objects: &mut Objects<Source>) {
                 "labels": pods[0]["metadata"]["labels"], "ownerReferences": [{"kind": resource.kind, "name": owner_name}],
             });
             let set = json!({"metadata": metadata, "spec": {"template": template}});
-            made.insert((&REPLICA_SETS, namespace.clone(), name.clone()), (source.clone(), set));
+            made.insert(ObjectRef::new(&REPLICA_SETS, namespace, name), (source.clone(), set));
         }
     }
     objects.append(&mut made);

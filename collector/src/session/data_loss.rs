@@ -8,7 +8,7 @@ use adsum_model::session::FromReplica;
 use adsum_transport::CHUNK_BYTES;
 use tokio::time::{Instant, timeout};
 
-use super::{ClientOutput, Input};
+use super::client::{ClientOutput, Input};
 
 pub(super) const NO_END_OF_INPUT: &str =
     "this cluster cannot pass on the end of input, as Kubernetes 1.30 can, so a command that waits for it will not end";
@@ -63,7 +63,8 @@ pub(super) struct OutputLossCheck {
 
 impl OutputLossCheck {
     pub(super) async fn sending<T>(&mut self, sending: impl Future<Output = T>) -> T {
-        let (began, sent) = (Instant::now(), sending.await);
+        let began = Instant::now();
+        let sent = sending.await;
         if began.elapsed() >= SLOW {
             self.last_held_back = Some(Instant::now());
         }

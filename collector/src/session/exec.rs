@@ -12,9 +12,9 @@ use adsum_transport::{Packet, TunnelSender};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
+use super::client::{ClientInput, ClientOutput, Input};
 use super::data_loss::{InputLossCheck, NO_END_OF_INPUT, OutputLossCheck};
 use super::pod::{PodApi, connection_lost};
-use super::{ClientInput, ClientOutput, Input};
 
 /// An API server passes version 4 through. Version 5 it translates, and it may then lose the end of a slowly read output and
 /// still report success. So that is offered only where the end of input must be passed on.
@@ -30,7 +30,7 @@ const ANY_SHELL: [&str; 3] = ["sh", "-c", "if command -v bash >/dev/null; then e
 
 pub(super) async fn run(
     api: &PodApi<'_>,
-    picked: ChosenReplica,
+    target: ChosenReplica,
     exec: &Exec,
     client: ClientOutput<'_>,
     mut input: ClientInput<'_>,
@@ -42,15 +42,16 @@ pub(super) async fn run(
     };
     // An input that is not asked for reads as ended, and at that containerd closes a terminal's output.
     let streams = [("stdin", exec.stdin || exec.tty), ("stdout", true), ("stderr", !exec.tty), ("tty", exec.tty)];
-    let mut query = vec![("container", picked.container.as_str())];
+    let mut query = vec![("container", target.container.as_str())];
     query.extend(streams.into_iter().filter(|(_, on)| *on).map(|(name, _)| (name, "true")));
     query.extend(command.into_iter().map(|word| ("command", word)));
     let offered = if exec.stdin && !exec.tty { WITH_END_OF_INPUT } else { DIRECT };
     let (mut pod, protocol) = input.unless_disconnected(api.attach("exec", &query, offered)).await?;
-    client.send_message(FromReplica::Started(picked)).await?;
+    client.send_message(FromReplica::Started(target)).await?;
 
-    let (is_translated, mut input_check, mut output_check) =
-        (protocol.starts_with("v5."), InputLossCheck::default(), OutputLossCheck::default());
+    let is_translated = protocol.starts_with("v5.");
+    let mut input_check = InputLossCheck::default();
+    let mut output_check = OutputLossCheck::default();
     let mut has_written = false;
     let output = async {
         while let Some(message) = api.receive(&mut pod.receiver, &pod.sender).await? {

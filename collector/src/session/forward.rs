@@ -10,8 +10,8 @@ use adsum_transport::Packet;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use super::client::{ClientInput, ClientOutput, Input};
 use super::pod::PodApi;
-use super::{ClientInput, ClientOutput, Input};
 
 const PROTOCOL: &str = "v4.channel.k8s.io";
 const DATA: u8 = 0;
@@ -19,14 +19,14 @@ const FAULT: u8 = 1;
 
 pub(super) async fn run(
     api: &PodApi<'_>,
-    picked: ChosenReplica,
+    target: ChosenReplica,
     port: u16,
     client: ClientOutput<'_>,
     mut input: ClientInput<'_>,
 ) -> Result<i32, Refusal> {
     let (mut pod, _) = api.attach("portforward", &vec![("ports", &port.to_string())], PROTOCOL).await?;
-    let replica = picked.replica.clone();
-    client.send_message(FromReplica::Started(picked)).await?;
+    let replica = target.replica.clone();
+    client.send_message(FromReplica::Started(target)).await?;
 
     let (ending, mut ended) = watch::channel(false);
     let feeding = async {

@@ -10,9 +10,9 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt};
 use tokio::time::timeout;
 
-use super::pick::ChosenPod;
+use super::choose::ChosenPod;
+use super::client::{ClientInput, ClientOutput};
 use super::pod::{PodApi, connection_lost};
-use super::{ClientInput, ClientOutput};
 use crate::objects::{ContainerState, Pod};
 
 const QUIET: Duration = Duration::from_secs(20);
@@ -24,22 +24,22 @@ type Body = BoxStream<'static, std::io::Result<Bytes>>;
 pub(super) async fn read(
     api: &PodApi<'_>,
     pod: &Pod,
-    ChosenPod { picked, crashed, .. }: ChosenPod,
+    ChosenPod { target, crashed, .. }: ChosenPod,
     logs: &Logs,
     client: ClientOutput<'_>,
     input: ClientInput<'_>,
 ) -> Result<i32, Refusal> {
-    let container = pod.containers.iter().find(|it| it.spec.name == picked.container);
+    let container = pod.containers.iter().find(|it| it.spec.name == target.container);
     let restarted = container.is_some_and(|it| it.last_exit.is_some());
     // To a kubelet, a run that has ended is the present one until it has planned the next.
     let (previous, mut body) = match container.map(|it| &it.state) {
-        Some(ContainerState::Ended(_)) => (true, of_ended_run(api, &picked, logs, false).await?),
+        Some(ContainerState::Ended(_)) => (true, of_ended_run(api, &target, logs, false).await?),
         Some(ContainerState::Running { .. }) if !(restarted && logs.previous.unwrap_or(crashed && !logs.follow)) => {
-            (false, open(api, &picked, logs, logs.follow.then_some("follow")).await?)
+            (false, open(api, &target, logs, logs.follow.then_some("follow")).await?)
         }
-        _ => (true, of_ended_run(api, &picked, logs, true).await?),
+        _ => (true, of_ended_run(api, &target, logs, true).await?),
     };
-    client.send_message(FromReplica::Started(ChosenReplica { previous, ..picked })).await?;
+    client.send_message(FromReplica::Started(ChosenReplica { previous, ..target })).await?;
 
     let output = async {
         loop {
@@ -62,9 +62,9 @@ pub(super) async fn read(
 }
 
 /// In a crash loop the kubelet may be a run ahead of the pod's status, so the other way of asking is tried too.
-async fn of_ended_run(api: &PodApi<'_>, picked: &ChosenReplica, logs: &Logs, replaced: bool) -> Result<Body, Refusal> {
+async fn of_ended_run(api: &PodApi<'_>, target: &ChosenReplica, logs: &Logs, replaced: bool) -> Result<Body, Refusal> {
     for previous in [replaced, !replaced] {
-        let mut body = open(api, picked, logs, previous.then_some("previous")).await?;
+        let mut body = open(api, target, logs, previous.then_some("previous")).await?;
         let first = timeout(QUIET, body.next()).await.map_err(|_| connection_lost("its node does not send the log"))?;
         match first {
             Some(Ok(chunk)) if chunk.starts_with(DELETED) => {}
@@ -72,18 +72,18 @@ async fn of_ended_run(api: &PodApi<'_>, picked: &ChosenReplica, logs: &Logs, rep
             None => return Ok(stream::empty().boxed()),
         }
     }
-    Err(Refusal::new(code::CANNOT_START, format!("the node of {} no longer has the log of that run", picked.replica)))
+    Err(Refusal::new(code::CANNOT_START, format!("the node of {} no longer has the log of that run", target.replica)))
 }
 
 async fn open(
     api: &PodApi<'_>,
-    picked: &ChosenReplica,
+    target: &ChosenReplica,
     logs: &Logs,
     switch: Option<&'static str>,
 ) -> Result<Body, Refusal> {
     let numbers = [("tailLines", logs.tail), ("sinceSeconds", logs.since_seconds.map(|seconds| seconds.max(1)))];
     let numbers = numbers.map(|(name, number)| Some((name, number?.to_string())));
-    let mut query = vec![("container", picked.container.as_str())];
+    let mut query = vec![("container", target.container.as_str())];
     query.extend(numbers.iter().flatten().map(|(name, number)| (*name, number.as_str())));
     query.extend(switch.into_iter().chain(logs.timestamps.then_some("timestamps")).map(|name| (name, "true")));
     Ok(api.log(&query).await?.body)

@@ -11,10 +11,9 @@ use bytes::Bytes;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::timeout;
 
-use crate::cluster::{ApiServer, Response, Retries, Upgrade, get_with_retries};
-use crate::objects::resource::PODS;
-use crate::objects::{Body, Object, Pod};
-use crate::watch::{NO_ANSWER, Status, read_body};
+use crate::cluster::{ApiServer, NO_ANSWER, Response, Retries, Upgrade, get_with_retries};
+use crate::objects::{Body, Object, PODS, Pod, ResourceCatalog};
+use crate::watch::{ApiStatus, read_body};
 
 const ANSWER_DEADLINE: Duration = Duration::from_secs(10);
 /// Someone is waiting, so a request that stays throttled is soon refused.
@@ -23,7 +22,7 @@ const RETRY_WITHIN: Duration = Duration::from_secs(5);
 pub(super) type Query<'a> = Vec<(&'static str, &'a str)>;
 
 pub(super) struct PodApi<'a> {
-    cluster: &'a dyn ApiServer,
+    server: &'a dyn ApiServer,
     name: Text,
     path: String,
 }
@@ -37,12 +36,16 @@ pub(super) fn connection_lost(why: impl std::fmt::Display) -> Refusal {
 }
 
 impl<'a> PodApi<'a> {
-    pub(super) fn new(cluster: &'a dyn ApiServer, namespace: &str, name: &Text) -> Self {
-        Self { cluster, name: name.clone(), path: format!("/api/v1/namespaces/{namespace}/pods/{name}") }
+    pub(super) fn new(server: &'a dyn ApiServer, namespace: &str, name: &Text) -> Self {
+        Self { server, name: name.clone(), path: format!("/api/v1/namespaces/{namespace}/pods/{name}") }
     }
 
     /// The pod as it is now. A watch lags, and meanwhile the pod may have been disowned, or its name taken by another.
-    pub(super) async fn read_if_owned_by(&self, owner: Option<&Text>) -> Result<Pod, Refusal> {
+    pub(super) async fn read_if_owned_by(
+        &self,
+        catalog: &ResourceCatalog,
+        owner: Option<&Text>,
+    ) -> Result<Pod, Refusal> {
         let reading = async {
             let response = self.get(&self.path).await?;
             if response.status != 200 {
@@ -51,7 +54,7 @@ impl<'a> PodApi<'a> {
             read_body(response).await.map_err(|_| unreachable(&NO_ANSWER))
         };
         let body = timeout(ANSWER_DEADLINE, reading).await.map_err(|_| unreachable(&NO_ANSWER))??;
-        match Object::read(&PODS, &String::from_utf8_lossy(&body)) {
+        match catalog.read(&PODS, &String::from_utf8_lossy(&body)) {
             Ok(Object { meta, body: Body::Pod(pod), .. }) => {
                 let is_owned = meta.owner.is_some_and(|it| Some(&it.uid) == owner);
                 let disowned = || Refusal::new(code::NO_REPLICA, format!("{} is no longer the workload's", self.name));
@@ -62,7 +65,7 @@ impl<'a> PodApi<'a> {
     }
 
     async fn get(&self, path: &str) -> Result<Response, Refusal> {
-        get_with_retries(self.cluster, path, RETRY_WITHIN).await.map_err(|why| unreachable(&why))
+        get_with_retries(self.server, path, RETRY_WITHIN).await.map_err(|why| unreachable(&why))
     }
 
     fn path_of(&self, part: &str, query: &Query<'_>) -> String {
@@ -86,7 +89,7 @@ impl<'a> PodApi<'a> {
         let path = self.path_of(part, query);
         let mut retries = Retries::new();
         loop {
-            let response = match self.cluster.upgrade(&path, protocols).await.map_err(|why| unreachable(&why))? {
+            let response = match self.server.upgrade(&path, protocols).await.map_err(|why| unreachable(&why))? {
                 Upgrade::Done { tunnel, protocol } => return Ok((tunnel, protocol)),
                 Upgrade::Refused(response) => response,
             };
@@ -97,10 +100,11 @@ impl<'a> PodApi<'a> {
     }
 
     async fn refused(&self, response: Response, right: &str) -> Refusal {
-        let (name, status) = (&self.name, response.status);
+        let name = &self.name;
+        let status = response.status;
         let body = read_body(response).await.unwrap_or_default();
         // A kubelet's answer comes through as plain text.
-        let said = match serde_json::from_slice::<Status>(&body) {
+        let said = match serde_json::from_slice::<ApiStatus>(&body) {
             Ok(status) => scrub(&status.message),
             Err(_) => scrub(String::from_utf8_lossy(&body).trim()),
         };
@@ -116,7 +120,7 @@ impl<'a> PodApi<'a> {
 
     /// Tells a quiet replica from a lost cluster. Pings cannot: they queue behind input that a command has yet to read.
     pub(super) async fn check_presence(&self) -> Result<(), Refusal> {
-        match timeout(ANSWER_DEADLINE, self.cluster.get("/version")).await {
+        match timeout(ANSWER_DEADLINE, self.server.get("/version")).await {
             Ok(answer) => answer.map(drop).map_err(connection_lost),
             Err(_) => Err(connection_lost(NO_ANSWER)),
         }

@@ -8,24 +8,22 @@ use adsum_model::Text;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-use super::NO_ANSWER;
-use super::client::{ApiClient, ApiError, RetryPolicy, THROTTLED, parse};
-use super::watcher::Page;
-use crate::cluster::ApiServer;
+use super::cache::ClusterCache;
+use super::client::{ApiClient, ApiError, Page, RetryPolicy, THROTTLED, parse_body};
+use crate::cluster::{ApiServer, NO_ANSWER};
 use crate::objects::{Object, ObjectRef, WatchTarget};
-use crate::shared::Shared;
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 /// Returns once the index holds what the API server held when this was called, or something later.
 pub(crate) async fn catch_up(
-    cluster: &dyn ApiServer,
-    shared: &Shared,
+    server: &dyn ApiServer,
+    cache: &ClusterCache,
     object_ref: &ObjectRef,
     deadline: Instant,
 ) -> Result<(), Text> {
     // The gate asks again every second or so, whatever the API server has asked for.
-    let throttled = shared.throttled_reads.lock().clone();
+    let throttled = cache.state.lock().throttled_reads.clone();
     if let Some((until, why)) = throttled {
         if until >= deadline {
             return Err(why);
@@ -34,28 +32,33 @@ pub(crate) async fn catch_up(
     }
     let retry = RetryPolicy::Within(deadline.saturating_duration_since(Instant::now()));
     let read =
-        timeout_at(deadline, read(ApiClient { cluster, shared, retry }, object_ref)).await.unwrap_or(Err(NO_ANSWER))?;
-    let is_throttled = || shared.known.lock().health.is_throttled(object_ref.0, &object_ref.1);
+        timeout_at(deadline, read(ApiClient { server, cache, retry }, object_ref)).await.unwrap_or(Err(NO_ANSWER))?;
+    let is_throttled = || cache.state.lock().health.is_throttled(&object_ref.resource, &object_ref.namespace);
     let caught_up = async {
-        while is_throttled() || !is_as_far(shared.known.lock().index.at(object_ref), read.as_ref()) {
+        while is_throttled() || !is_as_far(cache.state.lock().index.at(object_ref), read.as_ref()) {
             sleep(LOOK_EVERY).await;
         }
     };
     timeout_at(deadline, caught_up).await.map_err(|_| match is_throttled() {
         true => THROTTLED,
-        false => format!("its collector's watch of {} lags behind the API server", object_ref.0).into(),
+        false => format!("its collector's watch of {} lags behind the API server", object_ref.resource).into(),
     })
 }
 
 /// A list without a resource version is a consistent read. Unlike a get, it tells a missing object from a missing CRD.
-async fn read(client: ApiClient<'_>, (resource, namespace, name): &ObjectRef) -> Result<Option<Object>, Text> {
-    let target = WatchTarget { resource, namespace: Some(namespace.clone()) };
+async fn read(
+    client: ApiClient<'_>,
+    ObjectRef { resource, namespace, name }: &ObjectRef,
+) -> Result<Option<Object>, Text> {
+    let target = WatchTarget { resource: resource.clone(), namespace: Some(namespace.clone()) };
     let path =
         format!("{}?fieldSelector=metadata.name%3D{}", target.path(), utf8_percent_encode(name, NON_ALPHANUMERIC));
+    let cannot_read = |why: &dyn std::fmt::Display| Text::from(format!("cannot read {target}: {why}"));
     let explain = |fault| match fault {
-        ApiError::Denied(why) | ApiError::Failed(why) => Text::from(format!("cannot read {target}: {why}")),
+        ApiError::Denied(why) => cannot_read(&why),
+        ApiError::Failed(why) => cannot_read(&why),
         ApiError::Throttled(why, wait) => {
-            *client.shared.throttled_reads.lock() = Some((Instant::now() + wait, why.clone()));
+            client.cache.state.lock().throttled_reads = Some((Instant::now() + wait, why.clone()));
             why
         }
         ApiError::Gone | ApiError::ClusterReset(_) => NO_ANSWER,
@@ -66,8 +69,8 @@ async fn read(client: ApiClient<'_>, (resource, namespace, name): &ObjectRef) ->
         }
         answer => answer.map_err(explain)?,
     };
-    let items = parse::<Page<'_>>(&body).map_err(explain)?.items.into_iter().flatten();
-    let objects = items.map(|item| Object::read(resource, item.get())).collect::<Result<Vec<_>, _>>()?;
+    let items = parse_body::<Page<'_>>(&body).map_err(explain)?.items.into_iter().flatten();
+    let objects = items.map(|item| client.cache.catalog.read(resource, item.get())).collect::<Result<Vec<_>, _>>()?;
     Ok(objects.into_iter().find(|it| (&it.meta.namespace, &it.meta.name) == (namespace, name) && it.is_relevant()))
 }
 

@@ -9,14 +9,14 @@ use adsum_model::link::ClusterIdentity;
 use adsum_model::text::{json_error, root_cause, scrub};
 use futures::{FutureExt, TryStreamExt};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use super::{ClusterReset, NO_ANSWER, watch_length};
-use crate::cluster::{ApiServer, DEFAULT_RETRY_AFTER, Response, Retries};
+use super::cache::ClusterCache;
+use super::health::watch_length;
+use crate::cluster::{ApiServer, DEFAULT_RETRY_AFTER, NO_ANSWER, Response, Retries};
 use crate::objects::{Resource, WatchTarget};
-use crate::shared::Shared;
 
 pub(super) const NO_STORAGE: Text = Text::new_static("the API server cannot reach its storage");
-const NOT_SERVED: Text = Text::new_static("not served by this cluster");
 pub(super) const THROTTLED: Text = Text::new_static(
     "the API server throttles the collector (429); check its load and its priority and fairness settings",
 );
@@ -24,8 +24,8 @@ const BODY_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 128 << 20;
 
 pub(crate) enum ApiError {
-    /// Forbidden, or not served at all. Retrying soon will not help.
-    Denied(Text),
+    /// Retrying soon will not help.
+    Denied(Denial),
     /// The position is too old to go on from.
     Gone,
     Failed(Text),
@@ -34,9 +34,20 @@ pub(crate) enum ApiError {
     ClusterReset(ClusterReset),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum Denial {
+    #[error("forbidden; grant the collector list and watch")]
+    Forbidden,
+    #[error("not served by this cluster")]
+    NotServed,
+}
+
+/// The objects held belong to another history than the one that the API server now tells.
+pub(crate) struct ClusterReset(pub(super) &'static str);
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Status {
+pub(crate) struct ApiStatus {
     code: u16,
     pub(crate) message: String,
     details: Option<Details>,
@@ -48,7 +59,7 @@ struct Details {
     retry_after_seconds: Option<u64>,
 }
 
-impl Status {
+impl ApiStatus {
     /// `retry_after` is the response's header. An error in the middle of a watch has none.
     pub(super) fn fault(&self, retry_after: Option<Duration>) -> ApiError {
         let in_body = self.details.as_ref().and_then(|it| it.retry_after_seconds).map(Duration::from_secs);
@@ -57,8 +68,8 @@ impl Status {
             401 => {
                 ApiError::Failed("the API server rejects the credentials (401); sign in to the cluster again".into())
             }
-            403 => ApiError::Denied("forbidden; grant the collector list and watch".into()),
-            404 => ApiError::Denied(NOT_SERVED),
+            403 => ApiError::Denied(Denial::Forbidden),
+            404 => ApiError::Denied(Denial::NotServed),
             410 => ApiError::Gone,
             429 => ApiError::Throttled(THROTTLED, retry_after.max(in_body).unwrap_or(DEFAULT_RETRY_AFTER)),
             503 if let Some(wait) = retry_after.max(in_body) => ApiError::Throttled(answered(), wait),
@@ -82,7 +93,14 @@ pub(super) struct WithListMeta {
     pub(super) metadata: ListMeta,
 }
 
-pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, ApiError> {
+#[derive(Deserialize)]
+pub(super) struct Page<'a> {
+    pub(super) metadata: ListMeta,
+    #[serde(borrow)]
+    pub(super) items: Option<Vec<&'a RawValue>>,
+}
+
+pub(super) fn parse_body<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, ApiError> {
     serde_json::from_slice(json).map_err(|error| {
         ApiError::Failed(format!("the API server's answer is unreadable: {}", json_error(&error)).into())
     })
@@ -94,7 +112,7 @@ pub(super) fn connection_error(error: &dyn std::error::Error) -> ApiError {
 
 /// How long a throttled request is made again.
 #[derive(Clone, Copy)]
-pub(super) enum RetryPolicy<'a> {
+pub(crate) enum RetryPolicy<'a> {
     /// While the next attempt would begin within this time of the first.
     Within(Duration),
     /// Without end, on behalf of this resource.
@@ -102,22 +120,24 @@ pub(super) enum RetryPolicy<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct ApiClient<'a> {
-    pub(super) cluster: &'a dyn ApiServer,
-    pub(super) shared: &'a Shared,
-    pub(super) retry: RetryPolicy<'a>,
+pub(crate) struct ApiClient<'a> {
+    pub(crate) server: &'a dyn ApiServer,
+    pub(crate) cache: &'a ClusterCache,
+    pub(crate) retry: RetryPolicy<'a>,
 }
 
 impl ApiClient<'_> {
     /// A successful response, with its body still to come. It is asked for once.
     pub(super) async fn open(self, path: &str) -> Result<Response, ApiError> {
-        let response = self.cluster.get(path).await.map_err(ApiError::Failed)?;
+        let response = self.server.get(path).await.map_err(ApiError::Failed)?;
         if response.status == 200 {
             return Ok(response);
         }
-        let (code, retry_after) = (response.status, response.retry_after);
-        let status: Status = serde_json::from_slice(&read_body(response).await.unwrap_or_default()).unwrap_or_default();
-        Err(Status { code, ..status }.fault(retry_after))
+        let code = response.status;
+        let retry_after = response.retry_after;
+        let status: ApiStatus =
+            serde_json::from_slice(&read_body(response).await.unwrap_or_default()).unwrap_or_default();
+        Err(ApiStatus { code, ..status }.fault(retry_after))
     }
 
     /// Waits as the server has asked, or gives up. A resource that is kept waiting for longer than a watch lasts is
@@ -129,9 +149,9 @@ impl ApiClient<'_> {
             RetryPolicy::Within(limit) if held_up >= limit => return Err(ApiError::Throttled(why, wait)),
             RetryPolicy::Within(_) => {}
             RetryPolicy::Forever(target) => {
-                self.shared.meters.watch_failures.add(target.resource, 1);
-                if held_up >= watch_length(self.shared.pace()) {
-                    self.shared.update(|known| known.health.failed(target, why));
+                self.cache.metrics.failures.add(&target.resource, 1);
+                if held_up >= watch_length(self.cache.heartbeat_interval()) {
+                    self.cache.update(|state| state.health.failed(target, why));
                 }
             }
         }
@@ -148,22 +168,22 @@ impl ApiClient<'_> {
             }
         };
         if let Some(date) = response.date {
-            self.shared.known.lock().clock.correct(date);
+            self.cache.state.lock().clock.correct(date);
         }
         read_body(response).await
     }
 
     /// Notes which cluster answers, and notices if it is not the one that answered before.
-    pub(super) async fn identify(self) -> Result<(), ApiError> {
+    pub(crate) async fn identify(self) -> Result<(), ApiError> {
         let mut is_absent = false;
         let uid = async {
             let read = self.field("/api/v1/namespaces/kube-system", "/metadata/uid").await;
-            is_absent = matches!(&read, Err(ApiError::Denied(why)) if *why == NOT_SERVED);
+            is_absent = matches!(&read, Err(ApiError::Denied(Denial::NotServed)));
             unless_denied(read)
         };
         let (uid, version) = tokio::try_join!(uid, self.field("/version", "/gitVersion").map(unless_denied))?;
-        self.shared.update(|known| {
-            let before = known.cluster.get_or_insert_default();
+        self.cache.update(|state| {
+            let before = state.cluster.get_or_insert_default();
             // That namespace cannot be deleted. A new API server answers lists for a moment before it has made it.
             if before.uid.is_some() && is_absent {
                 return Err(ApiError::Failed("the cluster has no namespace kube-system yet".into()));
@@ -177,7 +197,7 @@ impl ApiClient<'_> {
     }
 
     /// Whether the cluster has a resource. Every client may read the lists of them.
-    pub(super) async fn serves(self, resource: Resource) -> Result<bool, ApiError> {
+    pub(crate) async fn serves(self, resource: &Resource) -> Result<bool, ApiError> {
         #[derive(Deserialize)]
         struct Group {
             resources: Vec<Named>,
@@ -187,15 +207,15 @@ impl ApiClient<'_> {
             name: Text,
         }
         match self.fetch(&resource.group_path()).await {
-            Ok(body) => Ok(parse::<Group>(&body)?.resources.iter().any(|served| served.name == resource.plural)),
-            Err(ApiError::Denied(why)) if why == NOT_SERVED => Ok(false),
+            Ok(body) => Ok(parse_body::<Group>(&body)?.resources.iter().any(|served| served.name == resource.plural)),
+            Err(ApiError::Denied(Denial::NotServed)) => Ok(false),
             Err(fault) => Err(fault),
         }
     }
 
     /// One string of an object.
     async fn field(self, path: &str, pointer: &str) -> Result<Option<Text>, ApiError> {
-        let object: serde_json::Value = parse(&self.fetch(path).await?)?;
+        let object: serde_json::Value = parse_body(&self.fetch(path).await?)?;
         Ok(object.pointer(pointer).and_then(|it| it.as_str()).map(scrub))
     }
 }

@@ -1,6 +1,7 @@
 //! What the collector can see, and how recently it proved so.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::Text;
@@ -8,9 +9,9 @@ use adsum_model::link::{Gap, ScopeProof};
 use adsum_model::names::{Scope, WorkloadKey};
 use adsum_model::time::millis;
 
-use super::watch_length;
+use super::client::Denial;
 use crate::clock::ProofTime;
-use crate::objects::{Api, Resource, WatchTarget};
+use crate::objects::{Resource, ResourceCatalog, WatchTarget};
 
 #[derive(Debug)]
 enum WatchState {
@@ -66,8 +67,8 @@ impl ProofSet {
     }
 }
 
-#[derive(Debug)]
 pub(crate) struct WatchHealth {
+    catalog: Arc<ResourceCatalog>,
     states: BTreeMap<WatchTarget, WatchState>,
     /// When the last consistent list that was answered was asked for.
     probed: Option<ProofTime>,
@@ -77,32 +78,35 @@ pub(crate) struct WatchHealth {
 }
 
 impl WatchHealth {
-    pub(crate) fn new(namespaces: &[Text]) -> Self {
+    pub(crate) fn new(catalog: Arc<ResourceCatalog>, namespaces: &[Text]) -> Self {
         let mut states = BTreeMap::new();
-        for resource in Api::all() {
+        for resource in catalog.all() {
             if namespaces.is_empty() || !resource.namespaced {
-                states.insert(WatchTarget { resource, namespace: None }, WatchState::Untried);
+                states.insert(WatchTarget { resource: resource.clone(), namespace: None }, WatchState::Untried);
                 continue;
             }
             for namespace in namespaces {
-                states.insert(WatchTarget { resource, namespace: Some(namespace.clone()) }, WatchState::Untried);
+                states.insert(
+                    WatchTarget { resource: resource.clone(), namespace: Some(namespace.clone()) },
+                    WatchState::Untried,
+                );
             }
         }
-        Self { states, probed: None, probe_obstacle: None, revision: 0 }
+        Self { catalog, states, probed: None, probe_obstacle: None, revision: 0 }
     }
 
-    pub(super) fn targets(&self) -> Vec<WatchTarget> {
+    pub(crate) fn targets(&self) -> Vec<WatchTarget> {
         self.states.keys().cloned().collect()
     }
 
     /// Each watch's resource, and one of [`WATCH_STATES`].
-    pub(crate) fn states(&self) -> impl Iterator<Item = (Resource, &'static str)> {
+    pub(crate) fn states(&self) -> impl Iterator<Item = (&Resource, &'static str)> {
         let [current, reading, absent, lost] = WATCH_STATES;
         self.states.iter().map(move |(target, state)| match state {
-            WatchState::Current { .. } => (target.resource, current),
-            WatchState::Untried | WatchState::Relisting => (target.resource, reading),
-            WatchState::Absent => (target.resource, absent),
-            WatchState::Lost(_) => (target.resource, lost),
+            WatchState::Current { .. } => (&target.resource, current),
+            WatchState::Untried | WatchState::Relisting => (&target.resource, reading),
+            WatchState::Absent => (&target.resource, absent),
+            WatchState::Lost(_) => (&target.resource, lost),
         })
     }
 
@@ -117,7 +121,8 @@ impl WatchHealth {
 
     pub(super) fn start_over(&mut self) {
         self.states.values_mut().for_each(|state| *state = WatchState::Untried);
-        (self.probed, self.probe_obstacle) = (None, None);
+        self.probed = None;
+        self.probe_obstacle = None;
         self.revision += 1;
     }
 
@@ -148,7 +153,7 @@ impl WatchHealth {
     }
 
     /// Whether a watch that a kind of workload needs is waiting to be let in again.
-    pub(super) fn is_throttled(&self, own: Resource, namespace: &Text) -> bool {
+    pub(super) fn is_throttled(&self, own: &Resource, namespace: &Text) -> bool {
         let mut states = own.needs().filter_map(|resource| self.state_of(resource, Some(namespace)));
         states.any(|state| matches!(state, WatchState::Current { is_throttled: true, .. }))
     }
@@ -159,7 +164,8 @@ impl WatchHealth {
             self.listed(target, listed, reached);
         }
         if let Some(WatchState::Current { watched, resource_version, .. }) = self.states.get_mut(target) {
-            (*watched, *resource_version) = (Some(until), reached.parse().ok());
+            *watched = Some(until);
+            *resource_version = reached.parse().ok();
         }
     }
 
@@ -177,16 +183,16 @@ impl WatchHealth {
     }
 
     /// Whether all that there is of a resource is held.
-    pub(crate) fn sees(&self, resource: Resource, namespace: &Text) -> bool {
+    pub(crate) fn sees(&self, resource: &Resource, namespace: &Text) -> bool {
         matches!(self.state_of(resource, Some(namespace)), Some(WatchState::Current { .. } | WatchState::Absent))
     }
 
-    pub(super) fn denied(&mut self, target: &WatchTarget, why: &str) {
+    pub(super) fn denied(&mut self, target: &WatchTarget, why: Denial) {
         self.failed(target, format!("cannot see {target}: {why}").into());
     }
 
     pub(super) fn failed(&mut self, target: &WatchTarget, why: Text) {
-        let lost_to_this = |state: &WatchState| matches!(state, WatchState::Lost(known) if *known == why);
+        let lost_to_this = |state: &WatchState| matches!(state, WatchState::Lost(earlier) if *earlier == why);
         if self.states.get(target).is_some_and(lost_to_this) {
             return;
         }
@@ -205,7 +211,7 @@ impl WatchHealth {
             _ => None,
         });
         let mut current: Vec<_> = current.collect();
-        current.sort_by_key(|(target, _)| Api::all().position(|resource| resource == target.resource));
+        current.sort_by_key(|(target, _)| self.catalog.all().position(|resource| *resource == target.resource));
         current
             .get(turn.checked_rem(current.len())?)
             .map(|&(target, resource_version)| (target.clone(), resource_version))
@@ -223,16 +229,18 @@ impl WatchHealth {
         }
     }
 
-    fn state_of(&self, resource: Resource, namespace: Option<&Text>) -> Option<&WatchState> {
-        let within = |namespace| self.states.get(&WatchTarget { resource, namespace });
+    fn state_of(&self, resource: &Resource, namespace: Option<&Text>) -> Option<&WatchState> {
+        let within = |namespace| self.states.get(&WatchTarget { resource: resource.clone(), namespace });
         within(None).or_else(|| within(namespace.cloned()))
     }
 
     pub(crate) fn visibility(&self, key: &WorkloadKey) -> Visibility {
-        Api::of_workloads(&key.kind).map_or(Visibility::Unknown, |own| self.visibility_of(own, Some(&key.namespace)))
+        self.catalog
+            .of_workloads(&key.kind)
+            .map_or(Visibility::Unknown, |own| self.visibility_of(own, Some(&key.namespace)))
     }
 
-    fn visibility_of(&self, own: Resource, namespace: Option<&Text>) -> Visibility {
+    fn visibility_of(&self, own: &Resource, namespace: Option<&Text>) -> Visibility {
         match self.state_of(own, namespace) {
             Some(WatchState::Absent) => return Visibility::Full,
             Some(WatchState::Current { .. }) => {}
@@ -243,7 +251,7 @@ impl WatchHealth {
         }
         // All else is waited for once, or every restart of the collector would first report records without it.
         let untried =
-            Api::all().any(|resource| matches!(self.state_of(resource, namespace), Some(WatchState::Untried)));
+            self.catalog.all().any(|resource| matches!(self.state_of(resource, namespace), Some(WatchState::Untried)));
         if untried
             || own.needs().any(|resource| matches!(self.state_of(resource, namespace), Some(WatchState::Relisting)))
         {
@@ -252,7 +260,7 @@ impl WatchHealth {
         Visibility::Full
     }
 
-    fn obstacle(&self, own: Resource, namespace: Option<&Text>) -> Option<&Text> {
+    fn obstacle(&self, own: &Resource, namespace: Option<&Text>) -> Option<&Text> {
         own.needs().find_map(|resource| match self.state_of(resource, namespace)? {
             WatchState::Lost(why) => Some(why),
             _ => None,
@@ -261,27 +269,28 @@ impl WatchHealth {
 
     /// The last moment at which a resource was known to be current: a list is proof by itself, and after it both
     /// its watch and the probe must vouch.
-    fn proven(&self, resource: Resource, namespace: Option<&Text>, pace: Duration) -> Option<ProofTime> {
+    fn proven(&self, resource: &Resource, namespace: Option<&Text>, interval: Duration) -> Option<ProofTime> {
         let &WatchState::Current { listed, watched, is_throttled, .. } = self.state_of(resource, namespace)? else {
             return None;
         };
         // A pace faster than the shortest watch could never be met, so an open watch is trusted for the difference.
-        let trusted = if is_throttled { Duration::ZERO } else { watch_length(pace).saturating_sub(pace) };
+        let trusted = if is_throttled { Duration::ZERO } else { watch_length(interval).saturating_sub(interval) };
         let watched = watched.unwrap_or(listed).plus(trusted);
         Some(self.probed.map_or(listed, |probed| probed.min(watched).max(listed)))
     }
 
     /// A scope whose changes are being held back gets no proof, not even an old one: the aggregator may have missed
     /// what that would cover.
-    pub(crate) fn proof_set(&self, pace: Duration) -> ProofSet {
+    pub(crate) fn proof_set(&self, interval: Duration) -> ProofSet {
         let mut proof_set = ProofSet::default();
         for (target, state) in &self.states {
-            let (own, namespace) = (target.resource, target.namespace.as_ref());
-            let Some(kind) = own.workload_kind() else { continue };
+            let own = &target.resource;
+            let namespace = target.namespace.as_ref();
+            let Some(kind) = own.workload_kind.clone() else { continue };
             if matches!(state, WatchState::Absent) || (own.custom && matches!(state, WatchState::Untried)) {
                 continue;
             }
-            let oldest = own.needs().map(|resource| self.proven(resource, namespace, pace)).min().flatten();
+            let oldest = own.needs().map(|resource| self.proven(resource, namespace, interval)).min().flatten();
             let proven = oldest.filter(|_| self.visibility_of(own, namespace) == Visibility::Full);
             let obstacle = self.obstacle(own, namespace).or(self.probe_obstacle.as_ref()).cloned();
             proof_set.scopes.push((Scope { kind, namespace: namespace.cloned() }, proven, obstacle));
@@ -294,4 +303,12 @@ impl WatchHealth {
         }
         proof_set
     }
+}
+
+/// With shorter watches, a quiet resource gets no bookmarks and must keep listing again.
+const SHORTEST_WATCH: Duration = Duration::from_secs(5);
+
+/// How long a watch lasts at a pace.
+pub(super) fn watch_length(interval: Duration) -> Duration {
+    Duration::from_secs(interval.as_secs()).max(SHORTEST_WATCH)
 }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::client::{ApiClient, ApiError, NO_STORAGE, WithListMeta, parse};
-use super::{ClusterReset, NO_ANSWER};
+use super::client::{ApiClient, ApiError, ClusterReset, NO_STORAGE, WithListMeta, parse_body};
 use crate::clock::ProofTime;
+use crate::cluster::NO_ANSWER;
 use crate::objects::WatchTarget;
 
 /// The API server gives up on its storage after this long, and says so.
@@ -17,13 +17,14 @@ pub(super) const RETRY_WITHIN: Duration = Duration::from_secs(4);
 const RETRY: Duration = Duration::from_secs(1);
 
 pub(super) async fn run(client: ApiClient<'_>) -> ClusterReset {
-    let mut pace = client.shared.pace.subscribe();
+    let mut interval = client.cache.heartbeat_interval.subscribe();
     let mut failures = 0_u32;
     loop {
-        let (asked, started) = (ProofTime::now(), Instant::now());
-        let mut wait = *pace.borrow_and_update();
+        let asked = ProofTime::now();
+        let started = Instant::now();
+        let mut wait = *interval.borrow_and_update();
         // After a failure the next resource is tried, in case only this one was withdrawn.
-        let candidate = client.shared.known.lock().health.probe_target(failures as usize);
+        let candidate = client.cache.state.lock().health.probe_target(failures as usize);
         match candidate {
             None => wait = wait.min(RETRY),
             Some((target, seen)) => {
@@ -43,7 +44,7 @@ pub(super) async fn run(client: ApiClient<'_>) -> ClusterReset {
                 if (1..=3).contains(&failures) {
                     wait = wait.min(RETRY);
                 }
-                client.shared.update(|known| known.health.probed(outcome));
+                client.cache.update(|state| state.health.probed(outcome));
                 if let Some(wait) = retry_after {
                     sleep(wait).await;
                     continue;
@@ -52,14 +53,14 @@ pub(super) async fn run(client: ApiClient<'_>) -> ClusterReset {
         }
         tokio::select! {
             () = sleep_until(started + wait) => {}
-            _ = pace.changed() => {}
+            _ = interval.changed() => {}
         }
     }
 }
 
 async fn probe(client: ApiClient<'_>, target: &WatchTarget, seen: Option<u64>) -> Result<(), ApiError> {
-    let (path, started) =
-        (format!("{}?limit=1&timeout={}s", target.path(), STORAGE_DEADLINE.as_secs()), Instant::now());
+    let path = format!("{}?limit=1&timeout={}s", target.path(), STORAGE_DEADLINE.as_secs());
+    let started = Instant::now();
     let body = client.fetch(&path).await.map_err(|fault| match fault {
         // At that deadline the server either answers 504 or hangs up, whichever of its own timers wins.
         ApiError::Failed(why) if why.contains("connection closed") && started.elapsed() >= STORAGE_DEADLINE => {
@@ -67,7 +68,7 @@ async fn probe(client: ApiClient<'_>, target: &WatchTarget, seen: Option<u64>) -
         }
         other => other,
     })?;
-    let resource_version = parse::<WithListMeta>(&body)?.metadata.resource_version.parse::<u64>().ok();
+    let resource_version = parse_body::<WithListMeta>(&body)?.metadata.resource_version.parse::<u64>().ok();
     // A watch from a position that the server has yet to reach ends cleanly, having shown nothing.
     if resource_version.zip(seen).is_some_and(|(resource_version, seen)| resource_version < seen) {
         return Err(ApiError::ClusterReset(ClusterReset("the cluster's history went backwards, as after a restore")));

@@ -13,10 +13,12 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
-use super::client::{ApiClient, ApiError, ListMeta, RetryPolicy, Status, WithListMeta, connection_error, parse};
-use super::{ClusterReset, NO_ANSWER, watch_length};
+use super::client::{
+    ApiClient, ApiError, ApiStatus, ClusterReset, Page, RetryPolicy, WithListMeta, connection_error, parse_body,
+};
+use super::health::watch_length;
 use crate::clock::ProofTime;
-use crate::cluster::Retries;
+use crate::cluster::{NO_ANSWER, Retries};
 use crate::objects::{Object, WatchTarget};
 
 /// Objects to a page. A page is the most raw JSON that is held at once.
@@ -28,13 +30,6 @@ const MAX_EVENT_BYTES: usize = 16 << 20;
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
 /// How long past its timeout a watch may run before it counts as dead.
 const WATCH_GRACE: Duration = Duration::from_secs(5);
-
-#[derive(Deserialize)]
-pub(super) struct Page<'a> {
-    metadata: ListMeta,
-    #[serde(borrow)]
-    pub(super) items: Option<Vec<&'a RawValue>>,
-}
 
 #[derive(Deserialize)]
 struct WatchEvent<'a> {
@@ -61,13 +56,13 @@ pub(super) async fn run(client: ApiClient<'_>, target: &WatchTarget) -> ClusterR
         };
         // A collector that may not list a resource is told so whether or not the cluster has it.
         let fault = match fault {
-            ApiError::Denied(_) if target.resource.custom => match client.serves(target.resource).await {
+            ApiError::Denied(_) if target.resource.custom => match client.serves(&target.resource).await {
                 Ok(false) => {
-                    client.shared.update(|known| {
-                        known.index.replace(target, Vec::new());
-                        known.health.absent(target);
+                    client.cache.update(|state| {
+                        state.index.replace(target, Vec::new());
+                        state.health.absent(target);
                     });
-                    sleep(client.shared.longest_backoff().min(DISCOVERY_INTERVAL * client.shared.namespaces())).await;
+                    sleep(client.cache.longest_backoff().min(DISCOVERY_INTERVAL * client.cache.namespace_count)).await;
                     continue;
                 }
                 Ok(true) | Err(ApiError::Denied(_)) => fault,
@@ -76,23 +71,23 @@ pub(super) async fn run(client: ApiClient<'_>, target: &WatchTarget) -> ClusterR
             _ => fault,
         };
         if matches!(fault, ApiError::Failed(_) | ApiError::Denied(_)) {
-            client.shared.meters.watch_failures.add(target.resource, 1);
+            client.cache.metrics.failures.add(&target.resource, 1);
         }
         match fault {
             ApiError::ClusterReset(reset) => return reset,
-            ApiError::Gone => client.shared.update(|known| known.health.relisting(target)),
+            ApiError::Gone => client.cache.update(|state| state.health.relisting(target)),
             ApiError::Failed(why) | ApiError::Throttled(why, _) => {
-                client.shared.update(|known| known.health.failed(target, why))
+                client.cache.update(|state| state.health.failed(target, why))
             }
-            ApiError::Denied(why) => client.shared.update(|known| {
+            ApiError::Denied(why) => client.cache.update(|state| {
                 // Detail that can no longer be kept current is better left out.
                 if !target.resource.essential {
-                    known.index.replace(target, Vec::new());
+                    state.index.replace(target, Vec::new());
                 }
-                known.health.denied(target, &why);
+                state.health.denied(target, why);
             }),
         }
-        sleep(watcher.backoff.next(client.shared.longest_backoff())).await;
+        sleep(watcher.backoff.next(client.cache.longest_backoff())).await;
     }
 }
 
@@ -100,13 +95,14 @@ impl Watcher<'_> {
     /// Deletions during a gap leave no event, so the listed objects replace the old ones whole. Returns when it was asked for.
     async fn list(&mut self) -> Result<ProofTime, ApiError> {
         let asked = ProofTime::now();
-        let (mut objects, mut next_page) = (Vec::<Arc<Object>>::new(), String::new());
+        let mut objects = Vec::<Arc<Object>>::new();
+        let mut next_page = String::new();
         loop {
             let token = utf8_percent_encode(&next_page, NON_ALPHANUMERIC);
             let path =
                 format!("{}?limit={PAGE_SIZE}&continue={token}{}", self.target.path(), self.target.resource.filter);
             let body = self.page(&path, if next_page.is_empty() { 0 } else { PAGE_RETRIES }).await?;
-            let page: Page<'_> = parse(&body)?;
+            let page: Page<'_> = parse_body(&body)?;
             for item in page.items.into_iter().flatten() {
                 let mut object = self.read(item)?;
                 if object.is_relevant() {
@@ -114,10 +110,11 @@ impl Watcher<'_> {
                     if let Some(previous) = objects.last() {
                         object.share_texts(previous);
                     }
-                    objects.push(self.client.shared.known.lock().index.share(object));
+                    objects.push(self.client.cache.state.lock().index.share(object));
                 }
             }
-            (self.resource_version, next_page) = (page.metadata.resource_version, page.metadata.next_page);
+            self.resource_version = page.metadata.resource_version;
+            next_page = page.metadata.next_page;
             if next_page.is_empty() {
                 break;
             }
@@ -126,11 +123,11 @@ impl Watcher<'_> {
         if self.target.resource.essential {
             self.client.identify().await?;
         }
-        self.client.shared.update(|known| {
-            known.index.replace(self.target, objects);
-            known.health.listed(self.target, asked, &self.resource_version);
+        self.client.cache.update(|state| {
+            state.index.replace(self.target, objects);
+            state.health.listed(self.target, asked, &self.resource_version);
         });
-        self.client.shared.meters.lists.add(self.target.resource, 1);
+        self.client.cache.metrics.lists.add(&self.target.resource, 1);
         Ok(asked)
     }
 
@@ -138,7 +135,7 @@ impl Watcher<'_> {
         let mut backoff = Backoff::default();
         for _ in 0..retries {
             match self.client.fetch(path).await {
-                Err(ApiError::Failed(_)) => sleep(backoff.next(self.client.shared.longest_backoff())).await,
+                Err(ApiError::Failed(_)) => sleep(backoff.next(self.client.cache.longest_backoff())).await,
                 outcome => return outcome,
             }
         }
@@ -147,20 +144,21 @@ impl Watcher<'_> {
 
     async fn keep_watching(&mut self, listed: ProofTime) -> ApiError {
         let mut retries = None;
-        let mut pace = self.client.shared.pace.subscribe();
+        let mut interval = self.client.cache.heartbeat_interval.subscribe();
         let mut just_failed = false;
         loop {
-            let length = watch_length(*pace.borrow_and_update());
-            let (asked, started) = (ProofTime::now(), Instant::now());
+            let length = watch_length(*interval.borrow_and_update());
+            let asked = ProofTime::now();
+            let started = Instant::now();
             let outcome = tokio::select! {
                 outcome = timeout(length + WATCH_GRACE, self.watch(length)) => outcome,
-                _ = pace.changed() => continue,
+                _ = interval.changed() => continue,
             };
             let fault = match outcome {
                 Ok(Ok(())) if started.elapsed() >= length => {
                     // However late its end arrived, the server ended it no sooner than this.
                     let proven = asked.plus(length);
-                    self.client.shared.known.lock().health.watched(self.target, listed, proven, &self.resource_version);
+                    self.client.cache.state.lock().health.watched(self.target, listed, proven, &self.resource_version);
                     retries = None;
                     self.backoff.reset();
                     just_failed = false;
@@ -169,7 +167,7 @@ impl Watcher<'_> {
                 Ok(Ok(())) => ApiError::Failed("watches end early; check for a proxy with a short timeout".into()),
                 // The position is still good, and a list would only add to the server's load.
                 Ok(Err(ApiError::Throttled(why, asked))) => {
-                    self.client.shared.known.lock().health.set_throttled(self.target, true);
+                    self.client.cache.state.lock().health.set_throttled(self.target, true);
                     match self.client.wait_out(retries.get_or_insert_with(Retries::new), why, asked).await {
                         Ok(()) => continue,
                         Err(fault) => fault,
@@ -182,7 +180,7 @@ impl Watcher<'_> {
             if just_failed || !matches!(fault, ApiError::Failed(_)) {
                 return fault;
             }
-            self.client.shared.meters.watch_failures.add(self.target.resource, 1);
+            self.client.cache.metrics.failures.add(&self.target.resource, 1);
             just_failed = true;
         }
     }
@@ -196,10 +194,10 @@ impl Watcher<'_> {
             self.target.resource.filter
         );
         let body = StreamReader::new(self.client.open(&path).await?.body);
-        self.client.shared.known.lock().health.set_throttled(self.target, false);
+        self.client.cache.state.lock().health.set_throttled(self.target, false);
         let mut lines = FramedRead::new(body, LinesCodec::new_with_max_length(MAX_EVENT_BYTES));
         while let Some(line) = lines.next().await {
-            self.apply(&parse(line.map_err(|error| connection_error(&error))?.as_bytes())?)?;
+            self.apply(&parse_body(line.map_err(|error| connection_error(&error))?.as_bytes())?)?;
             // The link shares this task, and a burst of events must not keep it from its heartbeat.
             tokio::task::consume_budget().await;
         }
@@ -209,16 +207,16 @@ impl Watcher<'_> {
     fn apply(&mut self, event: &WatchEvent<'_>) -> Result<(), ApiError> {
         let json = event.object.get().as_bytes();
         match event.change {
-            "ERROR" => return Err(parse::<Status>(json)?.fault(None)),
-            "BOOKMARK" => self.resource_version = parse::<WithListMeta>(json)?.metadata.resource_version,
+            "ERROR" => return Err(parse_body::<ApiStatus>(json)?.fault(None)),
+            "BOOKMARK" => self.resource_version = parse_body::<WithListMeta>(json)?.metadata.resource_version,
             change => {
                 let object = self.read(event.object)?;
                 self.resource_version = object.meta.resource_version.clone();
-                self.client.shared.update(|known| {
+                self.client.cache.update(|state| {
                     if change == "DELETED" || !object.is_relevant() {
-                        known.index.remove(object, known.clock.now());
+                        state.index.remove(object, state.clock.now());
                     } else {
-                        known.index.insert(Arc::new(object));
+                        state.index.insert(Arc::new(object));
                     }
                 });
             }
@@ -227,6 +225,6 @@ impl Watcher<'_> {
     }
 
     fn read(&self, json: &RawValue) -> Result<Object, ApiError> {
-        Object::read(self.target.resource, json.get()).map_err(ApiError::Failed)
+        self.client.cache.catalog.read(&self.target.resource, json.get()).map_err(ApiError::Failed)
     }
 }

@@ -58,7 +58,8 @@ async fn an_ingress_whose_controller_says_why_it_has_no_address_fails() {
 
 #[tokio::test(start_paused = true)]
 async fn external_dns_gives_the_host_under_either_prefix_and_a_wildcard_is_none() {
-    let (new, old) = ("external-dns.kubernetes.io/hostname", "external-dns.alpha.kubernetes.io/hostname");
+    let new = "external-dns.kubernetes.io/hostname";
+    let old = "external-dns.alpha.kubernetes.io/hostname";
     for (annotations, url) in [
         (json!({new: "new.test."}), "http://new.test"),
         (json!({old: "old.test"}), "http://old.test"),

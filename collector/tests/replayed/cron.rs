@@ -185,7 +185,8 @@ async fn the_history_limit_counts_finished_runs_alone() {
 #[tokio::test(start_paused = true)]
 async fn runs_without_an_outcome_do_not_push_a_failure_out_of_the_verdict() {
     let limited = cron_job(json!({"metadata": {"annotations": {"adsum/history-limit": "1"}}}));
-    let (failed, cut_short) = (job(0, "Failed"), job(5, ""));
+    let failed = job(0, "Failed");
+    let cut_short = job(5, "");
     let mut harness = play(&[
         (0, vec![limited, failed.clone()]),
         (5, vec![cut_short.clone()]),

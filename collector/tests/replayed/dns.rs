@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use adsum_collector::Settings;
-use adsum_collector::dns::Resolver;
+use adsum_collector::checks::Resolver;
 use adsum_model::observation::Dns;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;

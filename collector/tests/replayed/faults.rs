@@ -83,7 +83,8 @@ impl ApiServer for Faulty {
             response.body = match fault {
                 None | Some(Fault::ThrottleOneIn(_) | Fault::ThrottleFirst) => response.body,
                 Some(Fault::RetryAfter(status, seconds)) => {
-                    (response.status, response.retry_after) = (status, Some(Duration::from_secs(seconds)));
+                    response.status = status;
+                    response.retry_after = Some(Duration::from_secs(seconds));
                     stream::empty().boxed()
                 }
                 Some(Fault::Status(status)) => {

@@ -79,7 +79,8 @@ async fn a_route_that_no_gateway_answers_never_turns_ready() {
 
 #[tokio::test(start_paused = true)]
 async fn a_missing_mirror_fails_only_its_own_rule_and_only_under_envoy_gateway() {
-    let (envoy, istio) = ("gateway.envoyproxy.io/gatewayclass-controller", "istio.io/gateway-controller");
+    let envoy = "gateway.envoyproxy.io/gatewayclass-controller";
+    let istio = "istio.io/gateway-controller";
     let mirror = json!([{"type": "RequestMirror", "requestMirror": {"backendRef": backend("shadow")}}]);
     let own = json!([{"backendRefs": [backend("web")], "filters": mirror}]);
     let of_backend = json!([{"backendRefs": [with(backend("web"), json!({"filters": mirror}))]}]);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_collector::{Dial, Dialling, Settings};
+use adsum_collector::{Dial, PendingTunnel, Registry, Settings};
 use adsum_model::digest::Digest;
 use adsum_model::link::{
     ClusterIdentity, ConfirmRequest, ConfirmedWorkload, FromAggregator, FromCollector, Heartbeat, PROTOCOL, Question,
@@ -53,7 +53,7 @@ impl Dial for ToHarness {
         Ok(theirs)
     }
 
-    fn dial_back(&self, _ticket: &str) -> Dialling {
+    fn dial_back(&self, _ticket: &str) -> PendingTunnel {
         let tunnels = self.tunnels.clone();
         Box::pin(async move {
             let (ours, theirs) = Tunnel::pair().await;
@@ -122,14 +122,24 @@ impl Harness {
     }
 
     pub(crate) fn restart_collector(&mut self) {
-        let ((links, dialled), (tunnels, dialled_back)) = (mpsc::channel(1), mpsc::channel(1));
-        (self.collector, self.dialled, self.tunnels, self.link) = (JoinSet::new(), dialled, dialled_back, None);
+        let (links, dialled) = mpsc::channel(1);
+        let (tunnels, dialled_back) = mpsc::channel(1);
+        self.collector = JoinSet::new();
+        self.dialled = dialled;
+        self.tunnels = dialled_back;
+        self.link = None;
         let dial = ToHarness { links, tunnels };
-        self.collector.spawn(adsum_collector::run(self.settings.clone(), self.cluster.clone(), dial));
+        self.collector.spawn(adsum_collector::run(
+            self.settings.clone(),
+            Registry::builtin(),
+            self.cluster.clone(),
+            dial,
+        ));
     }
 
     pub(crate) fn stop_collector(&mut self) {
-        (self.collector, self.link) = (JoinSet::new(), None);
+        self.collector = JoinSet::new();
+        self.link = None;
     }
 
     pub(crate) fn drop_link(&mut self) {
@@ -149,7 +159,8 @@ impl Harness {
                 let Ok(Some(link)) = tokio::time::timeout_at(end, self.dialled.recv()).await else {
                     return sleep_until(end).await;
                 };
-                (self.link, self.acknowledged) = (Some(link), 0);
+                self.link = Some(link);
+                self.acknowledged = 0;
                 continue;
             };
             tokio::select! {
@@ -264,7 +275,8 @@ impl Harness {
             let json =
                 if let ReportBody::Observation(json) = &report.body { Ok(json) } else { Err(report.content().into()) };
             let judged = json.map(|json| {
-                let (json, memo) = (json.get(), before.map(|it| it.memo));
+                let json = json.get();
+                let memo = before.map(|it| it.memo);
                 let judged = Judgement::new(serde_json::from_str(json).unwrap(), memo.as_ref(), Timestamp::default());
                 // As an aggregator does when it restarts.
                 let stored = serde_json::from_str(&serde_json::to_string(&judged.memo).unwrap()).unwrap();
@@ -288,7 +300,8 @@ impl Harness {
 
     /// The `status` of its record.
     pub(crate) fn status(&self, name: &str) -> Value {
-        let (key, location) = (WorkloadKey::without_kind("shop", name), &self.settings.location);
+        let key = WorkloadKey::without_kind("shop", name);
+        let location = &self.settings.location;
         let subject = RecordIdentity { org: "default", location, key: &key, modified: Timestamp::default() };
         serde_json::to_value(subject.saved(Ok(self.judged(name))).status).unwrap()
     }

@@ -19,7 +19,8 @@ fn service(patch: Value) -> Value {
 
 /// A Revision, its Deployment, its ReplicaSet and its pods.
 fn revision(number: u32, replicas: u32) -> Vec<Value> {
-    let (name, tag) = (format!("web-{number}"), format!("v{number}"));
+    let name = format!("web-{number}");
+    let tag = format!("v{number}");
     let rest = json!({"metadata": {"labels": {"serving.knative.dev/service": "web"}}, "spec": template(&tag)["spec"]});
     let revision = object("Revision", &name, rest);
     let metadata = json!({"name": format!("{name}-deployment"), "uid": format!("{name}-deployment")});

@@ -69,7 +69,9 @@ fn truly_ready(truth: &Harness, judged: &Judgement) -> Option<Duration> {
 /// The most pods of a workload that were ready at once with an image of this name, up to a time. This reads the
 /// recording itself, so it holds whatever the rules are.
 fn most_ready(events: &[Value], workload: &str, image: &str, until: Duration) -> usize {
-    let (mut owners, mut ready, mut most) = (HashMap::new(), HashSet::new(), 0);
+    let mut owners = HashMap::new();
+    let mut ready = HashSet::new();
+    let mut most = 0;
     let owner_of = |object: &Value| object["metadata"]["ownerReferences"][0]["uid"].as_str().map(str::to_owned);
     for event in events.iter().filter(|event| event["resource"] == "replicasets") {
         owners.insert(event["object"]["metadata"]["uid"].as_str().map(str::to_owned), owner_of(&event["object"]));
@@ -77,7 +79,8 @@ fn most_ready(events: &[Value], workload: &str, image: &str, until: Duration) ->
     let due =
         |event: &&Value| event["resource"] == "pods" && u128::from(event["ms"].as_u64().unwrap()) <= until.as_millis();
     for event in events.iter().filter(due) {
-        let (pod, owner) = (&event["object"], owner_of(&event["object"]));
+        let pod = &event["object"];
+        let owner = owner_of(&event["object"]);
         let has =
             |list: &Value, fits: &dyn Fn(&Value) -> bool| list.as_array().is_some_and(|list| list.iter().any(fits));
         let counts = owners.get(&owner).unwrap_or(&owner).as_deref() == Some(workload)
@@ -119,7 +122,8 @@ async fn no_order_of_kinds_changes_the_settled_verdict_or_shows_ready_early() {
         for seed in 0..seeds {
             let shuffled = played_out(&reordered(&recorded, seed)).await;
             assert_earned(&events, &shuffled, &format!("{name}, seed {seed}"));
-            let (seen, expected) = (settled(&shuffled), settled(&truth));
+            let seen = settled(&shuffled);
+            let expected = settled(&truth);
             assert!(seen.keys().eq(expected.keys()), "{name}, seed {seed}");
             seen.iter()
                 .for_each(|(workload, it)| assert_eq!(*it, expected[workload], "{name}, seed {seed}: {workload}"));

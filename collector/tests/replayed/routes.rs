@@ -98,7 +98,8 @@ async fn a_workload_or_a_collector_can_opt_out_and_the_fault_is_still_named() {
 
 #[tokio::test(start_paused = true)]
 async fn only_answers_to_the_present_spec_of_a_route_count() {
-    let (accepted, rejected) = (("edge", 2, "Accepted", "True"), ("edge", 2, "Accepted", "False"));
+    let accepted = ("edge", 2, "Accepted", "True");
+    let rejected = ("edge", 2, "Accepted", "False");
     for (answers, standing, words) in [
         (&[("edge", 1, "Accepted", "False"), accepted][..], "ready Ready", ""),
         (&[("former", 2, "Accepted", "False"), accepted], "ready Ready", ""),
@@ -216,10 +217,8 @@ async fn a_rejected_route_that_is_edited_must_be_accepted_before_it_is_ready_aga
 #[tokio::test(start_paused = true)]
 async fn a_service_that_is_pointed_at_long_ready_pods_is_given_time_to_list_them() {
     let mut objects = served(json!({}));
-    let (slice, service) = (
-        objects.remove(4),
-        with(objects.remove(3), json!({"metadata": {"name": "shared", "creationTimestamp": time(5)}})),
-    );
+    let slice = objects.remove(4);
+    let service = with(objects.remove(3), json!({"metadata": {"name": "shared", "creationTimestamp": time(5)}}));
     let slice = with(slice, json!({"metadata": {"labels": {"kubernetes.io/service-name": "shared"}}}));
     let mut route = ingress("web", "web.test", 80, true);
     route["spec"]["rules"][0]["http"]["paths"][0]["backend"]["service"]["name"] = "shared".into();

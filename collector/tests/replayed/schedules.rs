@@ -64,7 +64,8 @@ async fn it_is_idle_until_a_run_of_its_version_has_succeeded() {
 #[tokio::test(start_paused = true)]
 async fn a_missed_run_is_noticed_with_no_change_and_outlives_a_template_edit_and_a_restart() {
     let hourly = cron_job("0 * * * *", -HOUR, json!({}));
-    let (late, caught_up) = (edited(&hourly, 700, v2()), json!({"status": {"lastScheduleTime": time(0)}}));
+    let late = edited(&hourly, 700, v2());
+    let caught_up = json!({"status": {"lastScheduleTime": time(0)}});
     let mut harness = play(&[
         (0, vec![hourly, succeeded(-HOUR, 9)]),
         (700, vec![late.clone(), gone(&succeeded(-HOUR, 9))]),
@@ -101,7 +102,8 @@ async fn a_run_is_missed_by_its_zone_and_its_starting_deadline() {
 
 #[tokio::test(start_paused = true)]
 async fn nothing_is_owed_for_the_time_before_a_schedule_was_edited_or_resumed() {
-    let (daily, run) = (cron_job("0 0 * * *", -3 * HOUR, json!({"timeZone": "UTC"})), succeeded(-3 * HOUR, 9));
+    let daily = cron_job("0 0 * * *", -3 * HOUR, json!({"timeZone": "UTC"}));
+    let run = succeeded(-3 * HOUR, 9);
     let hourly = json!({"schedule": "0 * * * *"});
     let suspended = with(daily.clone(), json!({"spec": with(hourly.clone(), json!({"suspend": true}))}));
     for before in [&daily, &suspended] {
@@ -214,7 +216,8 @@ async fn a_second_worker_is_given_its_usual_time() {
     let containers = json!([{"name": "app"}, {"name": "upload"}]);
     let two = json!({"spec": {"template": {"spec": {"containers": containers}}}});
     let own = cron_job("0 3 * * *", 0, json!({"jobTemplate": two}));
-    let (before, run) = (with(succeeded(-DAY, 10 * MINUTE), two.clone()), with(running(0), two));
+    let before = with(succeeded(-DAY, 10 * MINUTE), two.clone());
+    let run = with(running(0), two);
     let mut harness = play(&[(0, vec![own, before, half_ended(&run, 0, 0, "upload"), run])]);
     assert_eq!(harness.until(1_800).await.states(), "ready");
     harness.until(1_810).await.check("web", "failed RunHeldOpen", "kept running by upload");

@@ -91,7 +91,8 @@ async fn after_the_end_of_input_a_connection_ends_well_only_if_the_pod_closes_it
 #[tokio::test(start_paused = true)]
 async fn a_quiet_connection_to_the_api_server_outlasts_a_load_balancers_idle_timeout() {
     let mut harness = serving(&[]).await;
-    let ((mut user, mut pod), started) = (harness.connect().await, Instant::now());
+    let (mut user, mut pod) = harness.connect().await;
+    let started = Instant::now();
     while started.elapsed() < Duration::from_mins(5) {
         let read = timeout(Duration::from_secs(30), pod.read(&mut [0; 64])).await;
         assert!(matches!(read, Ok(Ok(1..))), "it carried nothing for 30 s, or was closed");
@@ -118,7 +119,8 @@ async fn a_refusal_is_passed_on_whether_the_api_server_or_a_kubelet_worded_it() 
 
 #[tokio::test(start_paused = true)]
 async fn a_collector_caps_its_sessions_whatever_the_aggregator_allows() {
-    let (mut harness, mut open) = (serving(&[]).await, Vec::new());
+    let mut harness = serving(&[]).await;
+    let mut open = Vec::new();
     let listening = json!({"type": "portForward", "ports": [80]});
     for _ in 0..256 {
         open.push(harness.open(listening.clone()).await);

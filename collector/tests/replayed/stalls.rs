@@ -5,7 +5,8 @@ use crate::harness::Harness;
 
 /// A workload's state after 20 s, after 80 s and past the usual deadline, and its last message.
 async fn course(workload: &str, faults: &[(&'static str, Fault)]) -> (String, String) {
-    let (mut harness, mut states) = (Harness::new("stalls"), Vec::new());
+    let mut harness = Harness::new("stalls");
+    let mut states = Vec::new();
     harness.cluster.set(faults);
     for seconds in [20, 60, 560] {
         harness.run(seconds).await;

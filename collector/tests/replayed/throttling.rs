@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use adsum_collector::{Registry, try_rights};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -147,7 +148,7 @@ async fn the_doctor_takes_throttling_for_no_missing_right() {
     let mut harness = settled().await;
     harness.stop_collector();
     harness.cluster.set(&[("/", Fault::ThrottleFirst)]);
-    let rights = adsum_collector::try_rights(settings(), &*harness.cluster).await.unwrap();
+    let rights = try_rights(&settings(), &Registry::builtin(), &*harness.cluster).await.unwrap();
     assert!(rights.required.is_empty() && rights.optional.is_empty(), "{rights:?}");
 }
 

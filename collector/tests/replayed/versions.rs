@@ -105,7 +105,8 @@ async fn an_injected_sidecar_and_a_rewritten_image_are_no_part_of_a_version() {
     let mut harness = Harness::new("webhook");
     assert_eq!(harness.until(35).await.states_of("meshed"), "ready deploying ready");
     let version = &harness.status("meshed")["versions"][0];
-    let (app, proxy) = (&version["containers"]["app"], &version["containers"]["mesh-proxy"]);
+    let app = &version["containers"]["app"];
+    let proxy = &version["containers"]["mesh-proxy"];
     assert_eq!(
         [&version["label"], &app["image"], &app["runningImage"]],
         ["v2", "localhost/web:v2", "localhost/mirror/web:v2"]

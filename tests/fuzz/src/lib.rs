@@ -10,8 +10,8 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use adsum_aggregator::{AlertDelay, Database, ReceiverFormat, ReceiverUrl, SigningKeys, fuzzing};
-use adsum_collector::Settings;
-use adsum_collector::saved::Snapshot;
+use adsum_collector::saved::SavedObjects;
+use adsum_collector::{Registry, Settings};
 use adsum_model::api::GateQuery;
 use adsum_model::encoding::{self, Utf8Stream};
 use adsum_model::gate::GateTerms;
@@ -82,7 +82,7 @@ fn messages(input: &[u8]) {
 
 /// Kubernetes objects, from the bytes of a saved file to their verdicts. A collector reads them with the same code.
 fn objects(input: &[u8]) {
-    let mut snapshot = Snapshot::default();
+    let mut snapshot = SavedObjects::new(Registry::builtin());
     for (line, object) in documents::parse(&encoding::decode(input).unwrap_or_default()).into_iter().flatten() {
         snapshot.add(&line, object);
     }

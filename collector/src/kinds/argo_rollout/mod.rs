@@ -3,32 +3,33 @@
 mod schema;
 mod staleness;
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use adsum_model::Text;
+use adsum_model::names::Kind;
 use adsum_model::observation::{Hold, Problem, Strategy, VersionRole};
 use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 use serde_json::Value;
 
-use self::schema::{BlueGreenStatus, RolloutStrategy, Spec, Status, Step};
-use super::deployment::{self, DEPLOYMENTS};
-use super::version_set::ControllerCounts;
-use super::{VersionSet, Workload, WorkloadContext, WorkloadKind, refusals};
-use crate::index::Index;
-use crate::objects::resource::{PODS, REPLICA_SETS};
+use self::schema::{BlueGreenStatus, Rollout, Spec, Status, Step};
+use super::definition::{KindDefinition, WorkloadKind};
+use super::deployment::DEPLOYMENTS;
+use super::version_set::{ControllerCounts, VersionSet};
+use super::{deployment, refusals};
+use crate::context::{Author, ClusterSnapshot, WorkloadContext};
 use crate::objects::{
-    Api, Body, Condition, CreateFailure, EventCause, Fingerprint, Object, RawObject, ReadResult, ReplicaCounts,
-    Resource, Template,
+    Body, Condition, CreateFailure, EventCause, Explanation, KindDetails, Object, PODS, REPLICA_SETS, RawObject,
+    ReadResult, ReplicaCounts, Resource, ResourceSpec, Workload, fingerprint, parse,
 };
-use crate::objects::{fingerprint, parse, without_rejected_value};
-use crate::observe::ClusterSnapshot;
 
-static ROLLOUTS: Api = Api::new("argoproj.io/v1alpha1", "rollouts", "Rollout", read)
-    .custom()
-    .workloads("Rollout", &[&REPLICA_SETS, &PODS])
-    .claiming(is_template_source);
-pub(super) static RESOURCES: [Resource; 1] = [&ROLLOUTS];
+static ROLLOUTS: LazyLock<Resource> = LazyLock::new(|| {
+    ResourceSpec::new("argoproj.io/v1alpha1", "rollouts", "Rollout")
+        .custom()
+        .workloads(Kind::ROLLOUT, &[&REPLICA_SETS, &PODS])
+        .build()
+});
 
 /// An Event that keeps being earned is written at least this often.
 const EVENT_INTERVAL: Duration = Duration::from_secs(360);
@@ -36,35 +37,28 @@ const EVENT_INTERVAL: Duration = Duration::from_secs(360);
 /// While a Deployment that `workloadRef` names still wants pods, as in a migration, it keeps its record.
 fn is_template_source(snapshot: &ClusterSnapshot<'_>, other: &Object) -> bool {
     matches!(&other.body, Body::Workload(workload) if workload.scaled_to_zero)
-        && snapshot.index.referring_to(&other.object_ref()).any(|referrer| referrer.resource == &ROLLOUTS)
-}
-
-#[derive(Debug)]
-struct Rollout {
-    desired: u32,
-    paused: bool,
-    observed: bool,
-    /// The generation of its `workloadRef`, as the controller last copied it.
-    source_generation: Option<u64>,
-    revision: u64,
-    fingerprint: Fingerprint,
-    strategy: RolloutStrategy,
-    status: Status,
+        && snapshot.index.referring_to(&other.object_ref()).any(|referrer| referrer.resource == *ROLLOUTS)
 }
 
 fn number(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| value.as_str()?.parse().ok())
 }
 
-fn read(json: &str) -> ReadResult {
+pub(super) fn definition() -> KindDefinition {
+    KindDefinition::new(&ROLLOUTS, read).absorbing(is_template_source)
+}
+
+fn read(json: &str) -> ReadResult<Workload<Rollout>> {
     let RawObject { mut metadata, spec, mut status } = parse::<RawObject<Spec, Status>>(json)?;
     if let Some(template_source) = spec.workload_ref.filter(|template_source| template_source.kind == "Deployment") {
         metadata.refer_to(&DEPLOYMENTS, None, template_source.name);
     }
     // An analysis quotes its provider's errors, which may hold a token.
     for message in status.conditions.iter_mut().map(|it| &mut it.message).chain([&mut status.message]) {
-        let own = message.split("Error Message:").next().unwrap_or_default();
-        message.truncate(own.strip_suffix(": \"").unwrap_or(own).len());
+        *message = message.part(|message| {
+            let own = message.split("Error Message:").next().unwrap_or_default();
+            own.strip_suffix(": \"").unwrap_or(own)
+        });
     }
     if status.stable.is_empty() {
         status.stable = status.canary.stable.clone();
@@ -72,7 +66,8 @@ fn read(json: &str) -> ReadResult {
     let seen = &status.observed_generation;
     let observed = number(seen).map_or(seen.is_string(), |seen| seen >= metadata.generation);
     let wanted_hash = Some(status.current_pod_hash.clone()).filter(|hash| observed && !hash.is_empty());
-    let (canary, blue_green) = (spec.strategy.canary.as_ref(), spec.strategy.blue_green.as_ref());
+    let canary = spec.strategy.canary.as_ref();
+    let blue_green = spec.strategy.blue_green.as_ref();
     let service =
         blue_green.and_then(|it| it.active_service.clone()).or(canary.and_then(|it| it.stable_service.clone()));
     let rollout = Rollout {
@@ -85,27 +80,21 @@ fn read(json: &str) -> ReadResult {
         strategy: spec.strategy,
         status,
     };
+    // `workloadRef` may name a PodTemplate or a ReplicaSet, and neither is kept.
+    let is_current = rollout.has_seen(rollout.source_generation) && rollout.set_refusal().is_none();
+    let template_copy_hash = is_current.then(|| rollout.status.current_pod_hash.clone());
     let workload = Workload::new(&metadata, spec.template, spec.min_ready_seconds, rollout);
-    let workload = Workload { wanted_hash, service, ..workload.with_deadline(spec.progress_deadline_seconds) };
-    Ok((metadata, Body::Workload(workload.into())))
+    let workload =
+        Workload { wanted_hash, service, template_copy_hash, ..workload.with_deadline(spec.progress_deadline_seconds) };
+    Ok((metadata, workload))
 }
 
-impl WorkloadKind for Rollout {
-    /// `workloadRef` may name a PodTemplate or a ReplicaSet, and neither is kept.
-    fn copy_of_template<'a>(&self, index: &'a Index, own: &Object) -> Option<&'a Template> {
-        let is_current = self.has_seen(self.source_generation) && self.set_refusal().is_none();
-        index.owned_by(own).find_map(|object| match &object.body {
-            Body::Revision(set) if is_current && set.hash == self.status.current_pod_hash => {
-                set.template_copy.as_ref().map(|copy| &copy.template)
-            }
-            _ => None,
-        })
-    }
+impl KindDetails for Rollout {}
 
+impl WorkloadKind for Rollout {
     fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {
         let status = &self.status;
-        let template_source =
-            Workload::template_source(ctx.index, ctx.object).map(|it| it.generation).or(self.source_generation);
+        let template_source = ctx.index.template_source(ctx.object).map(|it| it.generation).or(self.source_generation);
         let sets = ctx.owned(ctx.object)?.revisions;
         let generations_seen = self.observed && self.has_seen(template_source);
         let template_seen = self.has_seen(template_source) && !self.has_stale_hash(ctx, &sets);
@@ -164,12 +153,12 @@ impl WorkloadKind for Rollout {
         // Argo's deadline runs on while it waits out scaleDownDelaySeconds.
         let is_done = promoted && !versions.counts_only && versions.wanted.ready_count() >= self.desired;
         versions.problem = self
-            .invalid_or_aborted()
+            .invalid_or_aborted(ctx)
             .filter(|stop| current || (generations_seen && stop.reason == Reason::INVALID_SPEC))
             .or_else(|| refusal.map(|why| versions.refused(ctx, &why, !promoted)))
             .or_else(|| deployment::timed_out(&status.conditions, &versions, ctx))
             .or_else(|| {
-                self.degradation().filter(|it| current && !(is_done && it.reason == Reason::DEADLINE_EXCEEDED))
+                self.degradation(ctx).filter(|it| current && !(is_done && it.reason == Reason::DEADLINE_EXCEEDED))
             });
         versions.notes.extend(routing_error(ctx));
         Ok(versions)
@@ -178,10 +167,10 @@ impl WorkloadKind for Rollout {
 
 /// The controller stops at this error before it writes a status, so only an Event tells.
 fn routing_error(ctx: &WorkloadContext<'_>) -> Option<Text> {
-    let events = ctx.index.events_for(&ctx.object.object_ref(), &ctx.object.meta.uid);
+    let events = ctx.index.events_for(&ctx.object.resource, &ctx.object.meta);
     events.into_iter().find_map(|event| match &event.cause {
         EventCause::TrafficRouting(why) if !ctx.time.has_passed(event.last_seen + EVENT_INTERVAL) => {
-            Some(format!("its controller cannot route its traffic: {why}").into())
+            Some(format!("its controller cannot route its traffic: {}", ctx.quote(why, Author::Cluster)).into())
         }
         _ => None,
     })
@@ -226,7 +215,8 @@ impl Rollout {
 
     /// The percentage that the router was given, or else that of the last step to set one.
     fn weight(&self) -> u8 {
-        let (steps, index) = (self.steps(), self.step_index());
+        let steps = self.steps();
+        let index = self.step_index();
         let planned =
             steps.get(..=index).map_or(100, |so_far| so_far.iter().rev().find_map(|it| it.set_weight).unwrap_or(0));
         let weight = self.status.canary.weights.as_ref().map_or(planned, |weights| weights.canary.weight);
@@ -262,7 +252,8 @@ impl Rollout {
             // Counts alone do not say which set the earlier replicas are of.
             let is_stable = |hash: &Text| hash == stable || hash.is_empty();
             for version in versions.previous.iter_mut().filter(|version| is_stable(&version.hash)) {
-                (version.role, version.traffic) = (Some(VersionRole::Stable), share.map(|share| 100 - share));
+                version.role = Some(VersionRole::Stable);
+                version.traffic = share.map(|share| 100 - share);
             }
         }
     }
@@ -300,33 +291,40 @@ impl Rollout {
         Hold { reason, message: format!("{stage}{what}").into() }
     }
 
-    fn invalid_or_aborted(&self) -> Option<Problem> {
+    fn invalid_or_aborted(&self, ctx: &WorkloadContext<'_>) -> Option<Problem> {
         let Status { conditions, message, abort, .. } = &self.status;
         if let Some(invalid) = Condition::find(conditions, "InvalidSpec").filter(|it| it.status == "True") {
-            let message = format!("the controller rejects the spec: {}", without_rejected_value(&invalid.message));
+            let why = ctx.quote(&invalid.message.without_rejected_value(), Author::Controller);
+            let message = format!("the controller rejects the spec: {why}");
             return Some(Problem::new(Reason::INVALID_SPEC, message, true));
         }
         let aborted = Condition::find(conditions, "Progressing").filter(|it| it.reason == "RolloutAborted");
         let aborted = aborted.filter(|_| *abort || self.status.phase.is_empty());
         (*abort || aborted.is_some()).then(|| {
-            let why = aborted.map_or(message.as_str(), |it| &it.message).trim_start_matches("RolloutAborted: ");
-            let message = if why.is_empty() { "rollout aborted".to_owned() } else { format!("rollout aborted: {why}") };
-            Problem::new(Reason::ABORTED, scrub(&message), true)
+            let why = aborted.map_or(message, |it| &it.message).part(|why| why.trim_start_matches("RolloutAborted: "));
+            Problem::new(
+                Reason::ABORTED,
+                ctx.explain(&Explanation::new("rollout aborted", &why), Author::Controller),
+                true,
+            )
         })
     }
 
     /// A deadline is judged by its condition, which says whose it is.
-    fn degradation(&self) -> Option<Problem> {
+    fn degradation(&self, ctx: &WorkloadContext<'_>) -> Option<Problem> {
         let Status { phase, message, .. } = &self.status;
-        let elsewhere = message.contains("ReplicaSet \"") && !message.contains(self.status.current_pod_hash.as_str());
-        let reason = match message.split(':').next() {
+        let text = message.unredacted();
+        let elsewhere = text.contains("ReplicaSet \"") && !text.contains(self.status.current_pod_hash.as_str());
+        let reason = match text.split(':').next() {
             Some("InvalidSpec") => Reason::INVALID_SPEC,
             Some("ProgressDeadlineExceeded") => Reason::DEADLINE_EXCEEDED,
             Some("RolloutAborted") => Reason::ABORTED,
             _ => Reason::CONTROLLER_FAILURE,
         };
         (phase == "Degraded" && !elsewhere).then(|| {
-            Problem::new(reason, format!("its controller calls it degraded: {}", without_rejected_value(message)), true)
+            let author = if reason == Reason::DEADLINE_EXCEEDED { Author::Cluster } else { Author::Controller };
+            let why = ctx.quote(&message.without_rejected_value(), author);
+            Problem::new(reason, format!("its controller calls it degraded: {why}"), true)
         })
     }
 }

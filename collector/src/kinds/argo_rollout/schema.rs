@@ -4,7 +4,7 @@ use adsum_model::Text;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::objects::{Condition, Template, nullable};
+use crate::objects::{Condition, Fingerprint, Quoted, Template, nullable};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -70,7 +70,7 @@ pub(super) struct Status {
     pub(super) observed_generation: Value,
     pub(super) workload_observed_generation: Value,
     pub(super) phase: Text,
-    pub(super) message: String,
+    pub(super) message: Quoted,
     pub(super) abort: bool,
     pub(super) current_pod_hash: Text,
     pub(super) current_step_index: Option<u16>,
@@ -115,4 +115,18 @@ pub(super) struct Weight {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct BlueGreenStatus {
     pub(super) active_selector: Text,
+}
+
+/// What is kept of a Rollout.
+#[derive(Debug)]
+pub(super) struct Rollout {
+    pub(super) desired: u32,
+    pub(super) paused: bool,
+    pub(super) observed: bool,
+    /// The generation of its `workloadRef`, as the controller last copied it.
+    pub(super) source_generation: Option<u64>,
+    pub(super) revision: u64,
+    pub(super) fingerprint: Fingerprint,
+    pub(super) strategy: RolloutStrategy,
+    pub(super) status: Status,
 }

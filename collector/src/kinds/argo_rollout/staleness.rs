@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use adsum_model::image::ImageReference;
 
-use super::Rollout;
-use crate::kinds::{Workload, WorkloadContext};
+use super::schema::Rollout;
+use crate::context::WorkloadContext;
 use crate::objects::{Condition, CreateFailure, Object, Revision, Template};
 
 /// After this, a set that differs from the template in other than its images is taken to have been changed by a webhook.
@@ -23,7 +23,8 @@ impl Rollout {
 
     /// Whether `currentPodHash` is that of an earlier template.
     pub(super) fn has_stale_hash(&self, ctx: &WorkloadContext<'_>, sets: &[(&Object, &Revision)]) -> bool {
-        let (workload, hash) = (ctx.workload, &self.status.current_pod_hash);
+        let workload = ctx.workload;
+        let hash = &self.status.current_pod_hash;
         let named = sets.iter().map(|(_, set)| set).find(|set| set.hash == *hash);
         if named.is_some_and(|set| set.template.digest == ctx.template.digest) {
             return false;
@@ -36,7 +37,7 @@ impl Rollout {
             return true;
         }
         let differs = set.template_copy.as_ref().is_some_and(|copy| !self.fingerprint.is_within(&copy.fingerprint));
-        let source = Workload::template_source(ctx.index, ctx.object).unwrap_or(workload);
+        let source = ctx.index.template_source(ctx.object).unwrap_or(workload);
         let is_recent =
             || source.template_edited.or(source.last_edit).map(|it| !ctx.time.has_passed(it + NEXT_RECONCILE));
         // What an edit only takes away leaves no difference to find, so it has to have been seen.
@@ -48,7 +49,8 @@ impl Rollout {
 fn has_versions_of(copy: &Template, template: &Template) -> bool {
     template.containers.iter().all(|own| {
         copy.containers.iter().filter(|it| it.name == own.name).any(|copied| {
-            let (own, copied) = (ImageReference::of(&own.image), ImageReference::of(&copied.image));
+            let own = ImageReference::of(&own.image);
+            let copied = ImageReference::of(&copied.image);
             own.name() == copied.name()
                 && own.digest.is_none_or(|digest| copied.digest == Some(digest))
                 && own.tag.zip(copied.tag).is_none_or(|(own, copied)| own == copied)

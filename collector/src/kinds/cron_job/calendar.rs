@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use adsum_model::Text;
 use adsum_model::text::excerpt;
 use adsum_model::time::{Timestamp, parse_duration};
 use croner::Cron;
@@ -15,6 +16,14 @@ use jiff::tz::{Offset, TimeZone};
 const HOUR: Duration = Duration::from_secs(3_600);
 /// The offsets in use that are no whole hours, in minutes.
 const ODD_OFFSETS: [i32; 12] = [-570, -210, -150, 210, 270, 330, 345, 390, 525, 570, 630, 765];
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum CalendarError {
+    #[error("its schedule {0:?} cannot be read")]
+    Schedule(Text),
+    #[error("its time zone {0:?} is not known")]
+    TimeZone(Text),
+}
 
 #[derive(Clone)]
 pub(super) enum Calendar {
@@ -42,8 +51,8 @@ fn standard_field(field: &str) -> String {
     }
 }
 
-fn zone_named(name: &str) -> Result<TimeZone, String> {
-    TimeZone::get(name).map_err(|_| format!("its time zone {:?} is not known", excerpt(name)))
+fn zone_named(name: &str) -> Result<TimeZone, CalendarError> {
+    TimeZone::get(name).map_err(|_| CalendarError::TimeZone(excerpt(name)))
 }
 
 fn every_offset() -> Vec<TimeZone> {
@@ -66,9 +75,8 @@ fn next_in(cron: &Cron, zone: &TimeZone, after: Timestamp) -> Option<Timestamp> 
 }
 
 impl Calendar {
-    /// Fails with what cannot be read.
-    pub(super) fn new(schedule: &str, time_zone: Option<&str>) -> Result<Self, String> {
-        let unreadable = || format!("its schedule {:?} cannot be read", excerpt(schedule));
+    pub(super) fn new(schedule: &str, time_zone: Option<&str>) -> Result<Self, CalendarError> {
+        let unreadable = || CalendarError::Schedule(excerpt(schedule));
         let prefixed = ["CRON_TZ=", "TZ="].iter().find_map(|prefix| schedule.strip_prefix(prefix)?.split_once(' '));
         let (zone, pattern) = prefixed.map_or((time_zone, schedule), |(zone, rest)| (Some(zone), rest.trim()));
         let zone = zone.filter(|name| *name != "Local").map(zone_named).transpose()?;
@@ -177,9 +185,14 @@ mod tests {
         for schedule in
             ["", "* * * *", "0 * * * * *", "61 * * * *", "*/0 * * * *", "@reboot", "@every soon", "TZ=UTC", "é"]
         {
-            assert!(Calendar::new(schedule, None).is_err_and(|why| why.contains("cannot be read")), "{schedule}");
+            assert!(
+                Calendar::new(schedule, None).is_err_and(|why| why.to_string().contains("cannot be read")),
+                "{schedule}"
+            );
         }
-        assert!(Calendar::new("* * * * *", Some("Mars/Olympus")).is_err_and(|why| why.contains("Mars/Olympus")));
+        assert!(
+            Calendar::new("* * * * *", Some("Mars/Olympus")).is_err_and(|why| why.to_string().contains("Mars/Olympus"))
+        );
     }
 
     #[test]

@@ -75,7 +75,7 @@ pub(super) enum Edit {
 
 /// What is carried from one state of a CronJob to the next.
 #[derive(Clone, Debug)]
-pub(crate) struct ScheduleEdits {
+pub(super) struct ScheduleEdits {
     /// Of the schedule, its zone and `suspend`.
     pub(super) digest: Digest,
     pub(super) last: Edit,
@@ -84,7 +84,7 @@ pub(crate) struct ScheduleEdits {
 }
 
 impl ScheduleEdits {
-    pub(crate) fn carry_over(&mut self, before: &Self) {
+    pub(super) fn carry_over(&mut self, before: &Self) {
         self.last = if self.digest == before.digest { before.last.clone() } else { Edit::Watched(Arc::default()) };
         self.first_seen_run = before.first_seen_run;
     }

@@ -1,30 +1,35 @@
 //! CronJobs: their status records no failure, so the Jobs and their pods are what is read.
 
 mod calendar;
+mod details;
 mod edits;
 mod timing;
 
 use std::cmp::Reverse;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::digest::Digest;
+use adsum_model::names::Kind;
 use adsum_model::observation::{Cron, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Problem, Run, RunStatus, Schedule};
 use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
-use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-pub(super) use self::edits::ScheduleEdits;
-use self::edits::{Edit, ManagedFields};
+use self::details::{CronJob, OwnedJob, Status};
+use self::edits::{Edit, ManagedFields, ScheduleEdits};
 use self::timing::Timing;
-use super::{VersionPods, VersionSet, Workload, WorkloadContext, WorkloadKind, refusal};
-use crate::objects::resource::{JOBS, PODS};
-use crate::objects::{Api, Body, Job, Object, RawObject, ReadResult, Resource, Template, nullable, parse};
-use crate::observe::runs;
+use super::definition::{KindDefinition, WorkloadKind};
+use super::refusals::latest_create_failure;
+use super::runs;
+use super::version_set::{VersionPods, VersionSet};
+use crate::context::{Author, WorkloadContext};
+use crate::objects::{Body, JOBS, PODS, RawObject, ReadResult, Resource, ResourceSpec, Template, Workload, parse};
 
-static CRON_JOBS: Api = Api::new("batch/v1", "cronjobs", "CronJob", read).workloads("CronJob", &[&JOBS, &PODS]);
-pub(super) static RESOURCES: [Resource; 1] = [&CRON_JOBS];
+static CRON_JOBS: LazyLock<Resource> = LazyLock::new(|| {
+    ResourceSpec::new("batch/v1", "cronjobs", "CronJob").workloads(Kind::CRON_JOB, &[&JOBS, &PODS]).build()
+});
 
 /// Under `Allow`, runs that hang pile up without end.
 const MAX_UNFINISHED_RUNS: usize = 20;
@@ -48,63 +53,24 @@ struct JobSpec {
     template: Template,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    #[serde(deserialize_with = "nullable")]
-    active: Vec<ActiveJob>,
-    last_schedule_time: Option<Timestamp>,
-    last_successful_time: Option<Timestamp>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct ActiveJob {
-    name: Text,
-}
-
-#[derive(Debug)]
-struct CronJob {
-    schedule: Schedule,
-    /// The schedule in full, which `schedule` may have cut short.
-    pattern: Box<str>,
-    starting_deadline: Option<Duration>,
-    status_written: Option<Timestamp>,
-    /// A Job that goes as it ends may leave `lastSuccessfulTime` unset.
-    records_success: bool,
-    bad_limit: bool,
-    status: Status,
-}
-
 #[derive(Deserialize)]
 struct WithManagedFields {
     #[serde(default)]
     metadata: ManagedFields,
 }
 
-struct OwnedJob<'a> {
-    object: &'a Object,
-    job: &'a Job,
-    /// It was deleted, and is as it was then.
-    gone: bool,
+pub(super) fn definition() -> KindDefinition {
+    KindDefinition::new(&CRON_JOBS, read)
 }
 
-impl OwnedJob<'_> {
-    fn created(&self) -> Timestamp {
-        self.object.meta.created.unwrap_or_default()
-    }
-
-    fn is_running(&self) -> bool {
-        self.job.end.is_none() && !self.gone && !self.object.meta.deleted
-    }
-}
-
-fn read(json: &str) -> ReadResult {
+fn read(json: &str) -> ReadResult<Workload<CronJob>> {
     let RawObject { metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
-    let (fewest, most) = (i64::from(*HISTORY_LIMITS.start()), i64::from(*HISTORY_LIMITS.end()));
+    let fewest = i64::from(*HISTORY_LIMITS.start());
+    let most = i64::from(*HISTORY_LIMITS.end());
     let limit = metadata.annotations.history_limit.as_ref().map(|limit| limit.trim().parse::<i64>().ok());
     let job = spec.job_template.spec;
-    let (writes, suspended) = (parse::<WithManagedFields>(json)?.metadata, spec.suspend == Some(true));
+    let writes = parse::<WithManagedFields>(json)?.metadata;
+    let suspended = spec.suspend == Some(true);
     let edits = ScheduleEdits {
         digest: Digest::of(format!("{:?}", (&spec.schedule, &spec.time_zone, suspended)).as_bytes()),
         last: match metadata.generation {
@@ -127,10 +93,10 @@ fn read(json: &str) -> ReadResult {
         records_success: spec.successful_jobs_history_limit != Some(0) && job.ttl_seconds_after_finished != Some(0),
         bad_limit: limit.is_some_and(|limit| !limit.is_some_and(|limit| (fewest..=most).contains(&limit))),
         status,
+        edits,
     };
-    let workload =
-        Workload { suspended, schedule_edits: Some(edits.into()), ..Workload::new(&metadata, job.template, 0, cron) };
-    Ok((metadata, Body::Workload(workload.into())))
+    let workload = Workload { suspended, ..Workload::new(&metadata, job.template, 0, cron) };
+    Ok((metadata, workload))
 }
 
 impl WorkloadKind for CronJob {
@@ -152,7 +118,8 @@ impl WorkloadKind for CronJob {
         let wanted = VersionPods { name: ctx.object.meta.name.clone(), ..VersionPods::default() };
         let mut by_version = vec![(Some(ctx.template.digest), wanted)];
         let mut cron = Cron { schedule: self.schedule.clone(), ..Cron::default() };
-        let (mut finished, mut unfinished) = (0, 0);
+        let mut finished = 0;
+        let mut unfinished = 0;
         let usual_limit = timing::usual_limit(&jobs);
         for &OwnedJob { object, job, gone } in &jobs {
             let pods = ctx.owned(object)?.pods;
@@ -196,8 +163,16 @@ impl WorkloadKind for CronJob {
         versions.counts_only = counts_only;
         let made = jobs.iter().filter_map(|it| it.object.meta.created).max();
         let since = [made, self.status.last_schedule_time, ctx.workload.template_edited].into_iter().flatten().max();
-        versions.problem = refusal(ctx.index, ctx.object, &[], since.map(|since| since + Duration::from_secs(1)))
-            .map(|it| Problem::new(Reason::PODS_REFUSED, format!("its Jobs are refused: {}", it.why), true));
+        versions.problem =
+            latest_create_failure(ctx.index, ctx.object, &[], since.map(|since| since + Duration::from_secs(1))).map(
+                |it| {
+                    Problem::new(
+                        Reason::PODS_REFUSED,
+                        format!("its Jobs are refused: {}", ctx.quote(&it.why, Author::Controller)),
+                        true,
+                    )
+                },
+            );
         if unfinished > 0 && !ctx.snapshot.sees(&PODS, namespace) {
             versions.notes.push(Text::new_static("no pods seen: its unfinished runs may be stuck"));
         }

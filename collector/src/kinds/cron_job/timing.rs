@@ -6,10 +6,10 @@ use adsum_model::observation::{Problem, Run};
 use adsum_model::reason::Reason;
 use adsum_model::time::{Timestamp, short_age};
 
-use super::calendar::Calendar;
+use super::calendar::{Calendar, CalendarError};
+use super::details::{CronJob, OwnedJob};
 use super::edits::Edit;
-use super::{CronJob, OwnedJob};
-use crate::kinds::WorkloadContext;
+use crate::context::{Author, WorkloadContext};
 use crate::objects::EventCause;
 
 /// A run may start two intervals late, but this much at least and at most.
@@ -51,21 +51,20 @@ pub(super) fn usual_limit(jobs: &[OwnedJob<'_>]) -> Option<Duration> {
 }
 
 impl<'a> Timing<'a> {
-    /// Fails with what cannot be read.
     pub(super) fn new(
         cron: &'a CronJob,
         ctx: &'a WorkloadContext<'a>,
         jobs: &'a [OwnedJob<'a>],
-    ) -> Result<Self, String> {
+    ) -> Result<Self, CalendarError> {
         let unzoned = Calendar::new(&cron.pattern, cron.schedule.time_zone.as_deref())?;
         let last_run = cron.status.last_schedule_time;
         let zoned = last_run.and_then(|time| unzoned.with_a_run_at(time));
-        let (edited, undated) = match ctx.workload.schedule_edits.as_ref().map(|edits| &edits.last) {
-            None | Some(Edit::None) => (None, false),
-            Some(Edit::Watched(at)) => (Some(*at.get_or_init(|| ctx.time.now)), false),
-            Some(Edit::Earlier { at: None, .. }) => (None, last_run.is_some() && zoned.is_none()),
+        let (edited, undated) = match &cron.edits.last {
+            Edit::None => (None, false),
+            Edit::Watched(at) => (Some(*at.get_or_init(|| ctx.time.now)), false),
+            Edit::Earlier { at: None, .. } => (None, last_run.is_some() && zoned.is_none()),
             // An edit is put down to the template if that changed, and the runs before it fit the present schedule.
-            Some(Edit::Earlier { at: Some(at), template }) => {
+            Edit::Earlier { at: Some(at), template } => {
                 let mut before = jobs.iter().filter(|it| !it.job.manual && it.created() < *at);
                 let latest = before.next();
                 // Replace leaves gaps between the Jobs that remain.
@@ -170,7 +169,7 @@ impl<'a> Timing<'a> {
         };
         let deadline = job.and_then(|it| it.job.deadline).unwrap_or_default().min(LONGEST_DEADLINE);
         let usual = usual_limit(self.jobs);
-        let limit = usual.unwrap_or(untried).max(deadline).max(self.ctx.deadline());
+        let limit = usual.unwrap_or(untried).max(deadline).max(self.ctx.deadline);
         let summary = format!("run {name} has not ended since {}", started.to_seconds());
         if self.overdue(started).is_none() {
             let far_too_long = (usual? * HANG_FACTOR).max(deadline).max(HANG_BEFORE_NEXT_RUN);
@@ -206,13 +205,14 @@ impl<'a> Timing<'a> {
     }
 
     fn missed(&self) -> Option<Problem> {
-        let (last_start, forbids) = (self.last_start(), self.has_policy("Forbid"));
+        let last_start = self.last_start();
+        let forbids = self.has_policy("Forbid");
         if forbids && !self.running().is_empty() {
             return None;
         }
         let since = self.free_since().filter(|_| forbids).unwrap_or_default().max(last_start);
         let due = self.calendar.due_after(since)?;
-        let events = self.ctx.index.events_for(&self.ctx.object.object_ref(), &self.ctx.object.meta.uid);
+        let events = self.ctx.index.events_for(&self.ctx.object.resource, &self.ctx.object.meta);
         let warned = events.into_iter().filter(|it| it.last_seen >= due).find_map(|it| match &it.cause {
             EventCause::NotStarted(why) => Some(why),
             _ => None,
@@ -245,7 +245,7 @@ impl<'a> Timing<'a> {
         let watched =
             self.scheduled().skip(1).filter(|it| !it.is_running() && it.job.end.is_none() && it.created() > since);
         // A run that was due and left no trace was replaced, unless the controller was away and is catching up.
-        let first_seen = self.ctx.workload.schedule_edits.as_ref().and_then(|edits| edits.first_seen_run);
+        let first_seen = self.cron.edits.first_seen_run;
         let caught_up = |time: Timestamp| {
             self.scheduled().filter(|it| it.created() >= time).last().is_some_and(|it| it.created() > time + ON_TIME)
         };
@@ -267,11 +267,13 @@ impl<'a> Timing<'a> {
 
 /// The controller's word that it cannot use the schedule. Its Events outlive the edit that mends that.
 pub(super) fn rejection(ctx: &WorkloadContext<'_>, since: Timestamp) -> Option<Problem> {
-    let events = ctx.index.events_for(&ctx.object.object_ref(), &ctx.object.meta.uid);
+    let events = ctx.index.events_for(&ctx.object.resource, &ctx.object.meta);
     events.into_iter().filter(|it| it.last_seen >= since).find_map(|it| match &it.cause {
-        EventCause::Schedule(why) => {
-            Some(Problem::new(Reason::SCHEDULE_REJECTED, format!("its controller starts no run: {why}"), true))
-        }
+        EventCause::Schedule(why) => Some(Problem::new(
+            Reason::SCHEDULE_REJECTED,
+            format!("its controller starts no run: {}", ctx.quote(why, Author::Controller)),
+            true,
+        )),
         _ => None,
     })
 }

@@ -5,8 +5,8 @@ use std::ops::{Bound, Range};
 
 use adsum_model::text::scrub;
 
-use super::Literals;
 use super::normalized::{NormalizedText, is_separator};
+use super::values::Literals;
 
 const PLACEHOLDER: &str = "[value]";
 /// So many letters and digits in a row are no coincidence if a digit is among them.
@@ -180,6 +180,35 @@ mod tests {
 
     fn redactor(value: &str) -> Redactor {
         Redactor::new([Literals::of(&json!({"spec": {"containers": [{"args": [value]}]}}))].iter())
+    }
+
+    #[test]
+    fn a_script_is_struck_out_of_all_but_its_own_output() {
+        let container = json!({"command": ["sh", "-ec"], "args": ["echo migration failed", "hunter2"]});
+        let literals = [Literals::of(&json!({"spec": {"containers": [container]}}))];
+        let redact = |redactor: Redactor| redactor.redact("migration failed: hunter2", Strictness::AnyValue, &[]);
+        assert_eq!(redact(Redactor::new(literals.iter())), "[value] [value]: [value]");
+        assert_eq!(redact(Redactor::without_scripts(literals.iter())), "migration failed: [value]");
+    }
+
+    #[test]
+    fn every_literal_of_a_template_is_known_and_none_is_printed() {
+        let probe = json!({"exec": {"command": ["lit-3"]}, "httpGet": {"httpHeaders": [{"value": "lit-4"}]}});
+        let container = json!({"env": [{"name": "A", "value": "lit-1"}], "command": ["lit-2"], "livenessProbe": probe});
+        let metadata = json!({"annotations": {"token": "lit-5", "adsum/commit": "lit-6"}});
+        let literals = Literals::of(&json!({"metadata": metadata, "spec": {"initContainers": [container]}}));
+        assert_eq!(format!("{literals:?}"), "Literals");
+        let said = "lit-1, lit-2, lit-3, lit-4, lit-5, lit-6";
+        let redacted = Redactor::new([literals].iter()).redact(said, Strictness::AnyValue, &[]);
+        assert_eq!(redacted, "[value], [value], [value], [value], [value], lit-6");
+    }
+
+    #[test]
+    fn a_secret_keeps_its_name_although_a_value_holds_it() {
+        let env = json!([{"value": "orders-db-2"}, {"valueFrom": {"secretKeyRef": {"name": "orders-db-2"}}}]);
+        let literals = Literals::of(&json!({"spec": {"containers": [{"env": env}]}}));
+        let said = r#"secret "orders-db-2" not found"#;
+        assert_eq!(Redactor::new([literals].iter()).redact(said, Strictness::AnyValue, &[]), said);
     }
 
     #[test]

@@ -5,9 +5,11 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::exact_host;
-use super::http_route::{ParentRef, ValueField};
-use crate::objects::{Body, Condition, RawObject, ReadResult, nullable, parse};
+use super::rules::{ParentRef, ValueField};
+use crate::objects::condition::Condition;
+use crate::objects::json::{nullable, parse};
+use crate::objects::load_balancer::exact_host;
+use crate::objects::metadata::{RawObject, ReadResult};
 
 #[derive(Debug)]
 pub(crate) struct Gateway {
@@ -101,18 +103,18 @@ fn fault(conditions: &[Condition]) -> Option<GatewayFault> {
     .find_map(|(what, condition)| Some((what, condition?)))?;
     let undecided = condition.status == "Unknown" || ["Pending", "AddressNotAssigned"].contains(&&*condition.reason);
     Some(GatewayFault {
-        what: scrub(format!("{what}: {}", condition.words()).trim_end_matches([':', ' '])),
+        what: scrub(format!("{what}: {}", condition.reason_and_message().unredacted()).trim_end_matches([':', ' '])),
         since: condition.last_transition_time,
         blocks: !undecided,
     })
 }
 
-pub(in crate::objects) fn read(json: &str) -> ReadResult {
+pub(in crate::objects) fn read(json: &str) -> ReadResult<Gateway> {
     let RawObject { metadata, spec: Spec { mut listeners }, status } = parse::<RawObject<Spec, Status>>(json)?;
     for listener in &mut listeners {
         listener.fault =
             status.listeners.iter().find(|it| it.name == listener.name).and_then(|it| fault(&it.conditions));
     }
     let address = status.addresses.first().map(|address| scrub(&address.value));
-    Ok((metadata, Body::Gateway(Gateway { listeners, address, fault: fault(&status.conditions) }.into())))
+    Ok((metadata, Gateway { listeners, address, fault: fault(&status.conditions) }))
 }

@@ -1,87 +1,17 @@
 //! HTTPRoutes, and what each of their parents says of them.
 
 use adsum_model::Text;
-use adsum_model::text::scrub;
-use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::{PortName, Route, RouteRule, TargetPorts, body, exact_host, plain_path};
+use super::rules::{
+    ParentRef, ParentStatus, RefPurpose, Route, RouteRule, RuleRef, TargetPorts, Unresolved, ValueField, plain_path,
+};
+use crate::objects::condition::Condition;
+use crate::objects::json::{nullable, parse};
+use crate::objects::load_balancer::exact_host;
+use crate::objects::metadata::{RawObject, ReadResult};
 use crate::objects::resource::GATEWAYS;
-use crate::objects::{Body, Condition, RawObject, ReadResult, nullable, parse};
-
-/// What a parent says of the route's present spec.
-#[derive(Debug)]
-pub(crate) enum ParentStatus {
-    /// Nothing yet. This completes "httproute NAME ...".
-    Awaited(&'static str),
-    Admitted,
-    /// It took the route without some of its rules.
-    Partly(Text),
-    Rejected(Text),
-    Unresolved(Unresolved),
-}
-
-/// The route was taken, but something that it refers to is missing or may not be used.
-#[derive(Debug)]
-pub(crate) struct Unresolved {
-    pub(crate) reason: Text,
-    /// The reason and the message.
-    pub(crate) why: Text,
-    pub(crate) since: Option<Timestamp>,
-    /// The API has a mirror that cannot be used dropped. Envoy Gateway answers its whole rule with 500.
-    pub(crate) mirror_breaks_rule: bool,
-}
-
-/// An object that a rule names.
-#[derive(Debug)]
-pub(crate) struct RuleRef {
-    /// The rule's place in the route.
-    pub(crate) rule: usize,
-    pub(crate) purpose: RefPurpose,
-    pub(crate) is_service: bool,
-    pub(crate) namespace: Text,
-    pub(crate) name: Text,
-    pub(crate) port: Option<PortName>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum RefPurpose {
-    Backend,
-    Mirror,
-    Filter,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct ParentRef {
-    kind: Option<Text>,
-    namespace: Option<Text>,
-    pub(crate) name: Text,
-    pub(crate) section_name: Option<Text>,
-    pub(crate) port: Option<u16>,
-}
-
-impl ParentRef {
-    /// Its namespace, which is by default that of the route.
-    pub(crate) fn namespace_or<'a>(&'a self, of_route: &'a Text) -> &'a Text {
-        self.namespace.as_ref().unwrap_or(of_route)
-    }
-
-    /// It may also be a ListenerSet, which is not watched.
-    pub(crate) fn is_gateway(&self) -> bool {
-        self.kind.as_ref().is_none_or(|kind| kind == "Gateway")
-    }
-
-    /// Some controllers leave the section and the port out of their answer.
-    fn is_answered_by(&self, answer: &Self, own_namespace: &Text) -> bool {
-        self.namespace_or(own_namespace) == answer.namespace_or(own_namespace)
-            && self.name == answer.name
-            && (answer.section_name.is_none()
-                || self.section_name.is_none()
-                || answer.section_name == self.section_name)
-            && (answer.port.is_none() || self.port.is_none() || answer.port == self.port)
-    }
-}
+use crate::objects::service::PortName;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -122,12 +52,6 @@ struct Mirror {
 #[serde(default)]
 struct Match {
     path: ValueField,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub(super) struct ValueField {
-    pub(super) value: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -180,13 +104,13 @@ fn status_for(parent: &ParentRef, answers: &[RawParentStatus], namespace: &Text,
     let current = || all.iter().filter(|it| it.observed_generation.is_none_or(|seen| seen == generation));
     let find = |subject: &str, status: &str| current().find(|it| it.subject == subject && it.status == status);
     if let Some(refusal) = find("Accepted", "False").filter(|it| it.reason != "Pending") {
-        return ParentStatus::Rejected(scrub(&refusal.words()));
+        return ParentStatus::Rejected(refusal.reason_and_message().unredacted().into());
     }
     // A Service has no endpoints whenever its workload starts or rests, and its slices say more about that.
     if let Some(refusal) = find("ResolvedRefs", "False").filter(|it| it.reason != "EndpointsNotFound") {
         return ParentStatus::Unresolved(Unresolved {
             reason: refusal.reason.clone(),
-            why: scrub(&refusal.words()),
+            why: refusal.reason_and_message().unredacted().into(),
             since: refusal.last_transition_time,
             mirror_breaks_rule: own().any(|answer| answer.controller_name.contains("envoyproxy.io")),
         });
@@ -194,12 +118,12 @@ fn status_for(parent: &ParentRef, answers: &[RawParentStatus], namespace: &Text,
     match find("PartiallyInvalid", "True") {
         _ if find("Accepted", "True").is_none() => ParentStatus::Awaited("has not been accepted by its gateway"),
         _ if find("Programmed", "False").is_some() => ParentStatus::Awaited("has not been programmed by its gateway"),
-        Some(dropped) => ParentStatus::Partly(scrub(&dropped.words())),
+        Some(dropped) => ParentStatus::Partly(dropped.reason_and_message().unredacted().into()),
         None => ParentStatus::Admitted,
     }
 }
 
-pub(in crate::objects) fn read(json: &str) -> ReadResult {
+pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Route>> {
     let RawObject { mut metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let namespace = metadata.namespace.clone();
     // A mesh's routes have a Service for a parent, and are no way in from outside.
@@ -210,7 +134,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult {
     };
     let parents: Vec<_> = gateways.map(answered).collect();
     if parents.is_empty() {
-        return Ok((metadata, Body::Irrelevant));
+        return Ok((metadata, None));
     }
 
     let mut hosts: Vec<Option<Text>> = spec.hostnames.iter().map(|host| exact_host(host)).collect();
@@ -244,5 +168,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult {
         metadata.refer_to(&GATEWAYS, parent.namespace.clone(), parent.name.clone());
     }
     let changed = metadata.last_change_or_creation();
-    body(metadata, Route { rules, address: None, parents, references, target_ports: TargetPorts::Refused, changed })
+    let route = Route { rules, address: None, parents, references, target_ports: TargetPorts::Refused, changed };
+    route.refer_to_services(&mut metadata);
+    Ok((metadata, Some(route)))
 }

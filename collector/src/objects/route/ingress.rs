@@ -3,8 +3,11 @@
 use adsum_model::Text;
 use serde::Deserialize;
 
-use super::{LoadBalancerStatus, PortName, Route, RouteRule, TargetPorts, body, exact_host, external_host, plain_path};
-use crate::objects::{RawMetadata, RawObject, ReadResult, nullable, parse};
+use super::rules::{Route, RouteRule, TargetPorts, plain_path};
+use crate::objects::json::{nullable, parse};
+use crate::objects::load_balancer::{LoadBalancerStatus, exact_host, external_host};
+use crate::objects::metadata::{RawMetadata, RawObject, ReadResult};
+use crate::objects::service::PortName;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -106,8 +109,8 @@ fn target_ports(metadata: &RawMetadata, spec: &Spec) -> TargetPorts {
     }
 }
 
-pub(in crate::objects) fn read(json: &str) -> ReadResult {
-    let RawObject { metadata, spec, status } = parse::<RawObject<Spec, LoadBalancerStatus>>(json)?;
+pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
+    let RawObject { mut metadata, spec, status } = parse::<RawObject<Spec, LoadBalancerStatus>>(json)?;
     let published = external_host(&metadata);
     let rule = |host: &str, path: &str, backend: &Backend| {
         let host = published.as_deref().filter(|_| host.is_empty()).unwrap_or(host);
@@ -140,5 +143,6 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult {
         target_ports: target_ports(&metadata, &spec),
         changed: metadata.last_change_or_creation(),
     };
-    body(metadata, route)
+    route.refer_to_services(&mut metadata);
+    Ok((metadata, route))
 }

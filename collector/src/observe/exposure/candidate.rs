@@ -1,13 +1,16 @@
 //! One way that leads to a workload, and how it ranks among others.
 
+use std::time::Duration;
+
 use adsum_model::Text;
 use adsum_model::observation::{AddressNeed, Problem};
 use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
 use super::urls;
-use crate::Settings;
-use crate::kinds::{OwnRoute, WorkloadContext};
+use crate::context::WorkloadContext;
+use crate::kinds::OwnRoute;
+use crate::settings::Settings;
 
 #[derive(Default)]
 pub(super) struct EndpointCandidate {
@@ -57,7 +60,7 @@ impl EndpointCandidate {
     /// Whether it needs an address, and has had none for the whole wait.
     pub(super) fn is_overdue(&self, ctx: &WorkloadContext<'_>) -> bool {
         self.address_need != AddressNeed::Optional
-            && self.since.is_some_and(|since| ctx.time.has_passed(since + super::wait(ctx)))
+            && self.since.is_some_and(|since| ctx.time.has_passed(since + endpoint_wait(ctx)))
     }
 
     /// What is wrong with it, beyond a wait.
@@ -78,4 +81,9 @@ impl EndpointCandidate {
         let order = (self.service_rank, !url.starts_with("https:"), depth, self.via.clone());
         (!named, self.fault.is_some(), url.is_empty(), order, url)
     }
+}
+
+/// How long a route may take to get its address, and its host to resolve.
+pub(super) fn endpoint_wait(ctx: &WorkloadContext<'_>) -> Duration {
+    ctx.snapshot.settings.endpoint_wait.min(ctx.workload.deadline)
 }

@@ -7,13 +7,12 @@ use adsum_model::observation::{AddressNeed, Problem};
 use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 
-use super::candidate::EndpointCandidate;
+use super::candidate::{EndpointCandidate, endpoint_wait};
 use super::references::{self, Impact};
-use super::routes::MatchedRule;
+use super::rule::MatchedRule;
 use super::services::BackingService;
-use crate::kinds::WorkloadContext;
-use crate::objects::resource::GATEWAYS;
-use crate::objects::{Body, Gateway, GatewayFault, Listener, Object, ParentRef, ParentStatus, Unresolved};
+use crate::context::WorkloadContext;
+use crate::objects::{Body, GATEWAYS, Gateway, GatewayFault, Listener, Object, ParentRef, ParentStatus, Unresolved};
 
 /// How long a controller may take to act on a change to something that was there already.
 const CONTROLLER_LAG: Duration = Duration::from_secs(30);
@@ -71,7 +70,8 @@ impl Attachment<'_> {
         it: MatchedRule<'_>,
         candidate: &mut EndpointCandidate,
     ) {
-        let (ctx, via) = (backing.ctx, candidate.via.clone());
+        let ctx = backing.ctx;
+        let via = candidate.via.clone();
         let rejected = |part: &str, why: &Text, definite| {
             let message = format!("{part}{via} is rejected by gateway {}: {why}", scrub(&self.parent.name));
             Some(Problem::new(Reason::ROUTE_REJECTED, message, definite))
@@ -132,7 +132,7 @@ fn await_gateway(
     if candidate.is_broken() {
         return;
     }
-    let wait = super::wait(ctx);
+    let wait = endpoint_wait(ctx);
     // Until a controller answers, the conditions are dated 1970.
     let since = fault.since.max(gateway.meta.created).or(candidate.since);
     let is_new = gateway.meta.created.is_none_or(|created| since < Some(created + wait));

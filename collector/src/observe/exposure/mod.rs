@@ -4,41 +4,45 @@ mod candidate;
 mod gateways;
 mod references;
 mod routes;
+mod rule;
+mod search;
 mod services;
 mod urls;
-
-use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::observation::{AddressNeed, Dns, Exposure, Problem};
 use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
-use self::candidate::EndpointCandidate;
-use crate::kinds::{VersionSet, WorkloadContext};
-use crate::objects::resource::{HTTP_ROUTES, INGRESSES, SERVICES};
+use self::candidate::{EndpointCandidate, endpoint_wait};
+use crate::checks::{Answers, CheckRequests};
+use crate::context::WorkloadContext;
+use crate::kinds::VersionSet;
+use crate::objects::{HTTP_ROUTES, INGRESSES, SERVICES};
 
-/// How long a route may take to get its address, and its host to resolve.
-fn wait(ctx: &WorkloadContext<'_>) -> Duration {
-    ctx.snapshot.settings.endpoint_wait.min(ctx.workload.deadline)
+#[derive(Default)]
+pub(super) struct WorkloadEndpoint {
+    pub(super) url: Option<Text>,
+    pub(super) exposure: Option<Exposure>,
+    pub(super) checks: CheckRequests,
 }
 
-/// The workload's URL and its exposure. Mistakes in its annotations are added to the notes of `versions`.
+/// Picks the workload's best endpoint. Mistakes in its annotations are added to the notes of `versions`.
 pub(super) fn find(
     ctx: &WorkloadContext<'_>,
     versions: &mut VersionSet<'_>,
+    answers: Answers<'_>,
     serves: bool,
-) -> (Option<Text>, Option<Exposure>) {
-    let (endpoint_annotations, settings) = (&ctx.workload.endpoint_annotations, ctx.snapshot.settings);
+) -> WorkloadEndpoint {
+    let endpoint_annotations = &ctx.workload.endpoint_annotations;
+    let settings = ctx.snapshot.settings;
     let mut annotated = |name: &str, value: &Option<Text>| {
         let url = urls::checked(&value.as_ref()?.replace("{location}", settings.location.as_str()));
         versions.notes.extend(url.is_none().then(|| format!("adsum/{name} is not a URL, and is passed over").into()));
         url
     };
-    let (own, global) = (
-        annotated("endpoint", &endpoint_annotations.endpoint),
-        annotated("global-endpoint", &endpoint_annotations.global_endpoint),
-    );
+    let own = annotated("endpoint", &endpoint_annotations.endpoint);
+    let global = annotated("global-endpoint", &endpoint_annotations.global_endpoint);
     let opted_out = match endpoint_annotations.endpoint_checks.as_deref().map(str::to_ascii_lowercase).as_deref() {
         None | Some("true") => false,
         Some("false") => true,
@@ -56,12 +60,14 @@ pub(super) fn find(
     let mut candidates = match versions.route.take() {
         Some(route) => vec![EndpointCandidate::of_controller(route)],
         None if versions.cron.is_some() => Vec::new(),
-        None => services::all(ctx, versions, serves),
+        None => search::candidates(ctx, versions, serves),
     };
-    let (own_host, global_host) = (own.as_deref().and_then(urls::host), global.as_deref().and_then(urls::host));
+    let own_host = own.as_deref().and_then(urls::host);
+    let global_host = global.as_deref().and_then(urls::host);
     candidates.sort_by_cached_key(|candidate| {
         let host = candidate.url.as_deref().and_then(urls::host);
-        let (is_own, is_global) = (host.is_some() && host == own_host, host.is_some() && host == global_host);
+        let is_own = host.is_some() && host == own_host;
+        let is_global = host.is_some() && host == global_host;
         (candidate.internal, !is_own, candidate.secondary, is_global, candidate.is_broken(), candidate.rank(settings))
     });
     let mut candidates = candidates.into_iter();
@@ -78,7 +84,7 @@ pub(super) fn find(
         && global.is_none()
         && (versions.cron.is_some() || ctx.snapshot.sees(&SERVICES, namespace))
     {
-        return (None, None);
+        return WorkloadEndpoint::default();
     }
 
     let mut best = best.unwrap_or_default();
@@ -93,7 +99,7 @@ pub(super) fn find(
         best.url = Some(own);
     }
     let host = best.url.as_deref().and_then(urls::host).filter(|host| urls::is_public_name(host, settings));
-    let wait = wait(ctx);
+    let wait = endpoint_wait(ctx);
     versions.notes.extend(best.note.take());
     let awaits_address = best.fault.as_ref().is_some_and(|fault| fault.reason == Reason::AWAITING_ADDRESS);
     // A route is often older than its workload, and a record is often made only once something serves.
@@ -108,7 +114,12 @@ pub(super) fn find(
     // A resolver remembers "no such name", so asking before the record can exist would break the name for others.
     let may_ask = (serves || versions.on_demand)
         && (best.fault.is_none() || (awaits_address && (overdue() || best.is_overdue(ctx))));
-    let dns = host.as_ref().filter(|_| checked).map_or(Dns::Unchecked, |host| ctx.snapshot.dns(host, may_ask));
+    let host_to_check = host.as_ref().filter(|_| checked);
+    let checks = CheckRequests { dns: host_to_check.filter(|_| may_ask).cloned().into_iter().collect() };
+    let dns = match host_to_check.map_or(Dns::Unchecked, |host| answers.dns(host)) {
+        answer if may_ask || answer == Dns::Unchecked => answer,
+        _ => Dns::Pending,
+    };
     let overdue = match best.address_need {
         AddressNeed::Optional => host.is_some() && (awaits_address || dns != Dns::Resolves) && overdue(),
         _ => best.is_overdue(ctx),
@@ -133,5 +144,5 @@ pub(super) fn find(
         routes_unseen: best.internal && !routes_seen,
         global,
     };
-    (best.url, Some(exposure))
+    WorkloadEndpoint { url: best.url, exposure: Some(exposure), checks }
 }

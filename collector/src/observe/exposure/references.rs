@@ -2,10 +2,9 @@
 //!
 //! Its condition covers the whole route, and each controller has its own words for which reference it means.
 
-use super::routes::MatchedRule;
-use crate::kinds::WorkloadContext;
-use crate::objects::resource::SERVICES;
-use crate::objects::{Body, RefPurpose, RuleRef, Unresolved};
+use super::rule::MatchedRule;
+use crate::context::WorkloadContext;
+use crate::objects::{Body, RefPurpose, RuleRef, SERVICES, Unresolved};
 
 /// From the least to the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

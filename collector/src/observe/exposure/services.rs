@@ -1,6 +1,5 @@
 //! A workload's Services, and the load balancers in front of them.
 
-use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use adsum_model::Text;
@@ -10,12 +9,9 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 
 use super::candidate::EndpointCandidate;
-use super::{routes, urls};
-use crate::kinds::{VersionSet, WorkloadContext};
-use crate::objects::resource::{ENDPOINT_SLICES, NODES, PODS, SERVICES};
-use crate::objects::{
-    Body, EndpointSlice, EventCause, Object, ObjectRef, PortName, SelectorMatch, Service, ServicePort,
-};
+use super::urls;
+use crate::context::WorkloadContext;
+use crate::objects::{EndpointSlice, EventCause, Object, ObjectRef, PortName, Service, ServicePort};
 
 /// How long Kubernetes may take to put a ready pod in its Service's slices.
 const SLICE_UPDATE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -28,119 +24,23 @@ pub(super) struct BackingService<'a> {
     /// The ports that lead to this workload, and not only to others that its selector takes.
     pub(super) ports: Vec<&'a ServicePort>,
     /// Its slices in which one of the workload's pods is ready; absent if slices cannot be seen.
-    ready_slices: Option<Vec<&'a EndpointSlice>>,
+    pub(super) ready_slices: Option<Vec<&'a EndpointSlice>>,
     /// Its selector takes the wanted version's pods, and they have no container that the template lacks.
-    pods_match_template: bool,
+    pub(super) pods_match_template: bool,
     /// Since when a pod that its selector takes has been fit for its slices.
-    listable_since: Option<Timestamp>,
-}
-
-pub(super) fn all<'a>(ctx: &'a WorkloadContext<'a>, versions: &VersionSet<'_>, serves: bool) -> Vec<EndpointCandidate> {
-    let namespace = &ctx.object.meta.namespace;
-    let pods: HashSet<&Text> = versions.all().flat_map(|it| &it.pods).map(|(meta, _)| &meta.name).collect();
-    let wanted = || versions.wanted.active().map(|(_, pod)| pod);
-    let uninjected =
-        wanted().next().is_some() && wanted().all(|pod| pod.containers.len() == ctx.template.containers.len());
-    let has_node = |pod| ctx.node_of(pod).is_some() || !ctx.snapshot.sees(&NODES, namespace);
-    let listable = versions.wanted.active().filter(|(meta, pod)| ctx.serves(meta, pod) && pod.has_ip && has_node(pod));
-    let listable_since = listable.filter_map(|(_, pod)| pod.readiness_changed).min();
-    let mut candidates = Vec::new();
-    let by_label = Service::selector_refs(namespace, ctx.template).flat_map(|label| ctx.index.referring_to(&label));
-    let by_name = ctx.workload.service.as_ref().and_then(|name| ctx.index.get(&SERVICES, namespace, name));
-    let services: BTreeMap<&Text, &Object> =
-        by_label.chain(by_name).map(|object| (&object.meta.name, object)).collect();
-    for object in services.into_values() {
-        let Body::Service(service) = &object.body else { continue };
-        let named = ctx.workload.service.as_ref() == Some(&object.meta.name);
-        let by_selector = service.selects(ctx.template);
-        let selection = if named { SelectorMatch::Yes } else { by_selector };
-        if selection == SelectorMatch::No {
-            continue;
-        }
-        let object_ref = object.object_ref();
-        let slices = || slices_of(ctx, &object_ref);
-        if selection == SelectorMatch::Maybe && !slices().flat_map(|it| &it.pods).any(|(pod, _)| pods.contains(pod)) {
-            continue;
-        }
-        let ports =
-            Vec::from_iter(service.ports.iter().filter(|port| !serves_another_workload(ctx, object, port, &pods)));
-        if ports.is_empty() && !service.ports.is_empty() {
-            continue;
-        }
-        let has_ready_pod = |slice: &&EndpointSlice| slice.pods.iter().any(|(pod, ready)| *ready && pods.contains(pod));
-        let seen = ctx.snapshot.sees(&ENDPOINT_SLICES, namespace) && !versions.counts_only;
-        let pods_match_template = uninjected && selection == SelectorMatch::Yes;
-        let listable_since = listable_since.filter(|_| by_selector == SelectorMatch::Yes);
-        let listable_since = listable_since.and(listable_since.max(service.changed));
-        let backing = BackingService {
-            ctx,
-            object,
-            service,
-            ports,
-            pods_match_template,
-            listable_since,
-            ready_slices: seen.then(|| slices().filter(has_ready_pod).collect()),
-        };
-
-        let first = candidates.len();
-        candidates.push(backing.internal());
-        candidates.extend(backing.load_balancer());
-        candidates.extend(routes::to(&backing));
-        for candidate in &mut candidates[first..] {
-            candidate.secondary = ctx.workload.service.is_some() && !named;
-            candidate.service_rank = (service.is_headless(), object.meta.name != ctx.object.meta.name);
-        }
-    }
-    // Without a template, nothing says which Services select it.
-    if serves && candidates.iter().all(|candidate| candidate.internal) && !ctx.template.containers.is_empty() {
-        candidates.extend(routes::broken_route(ctx, !pods.is_empty(), !candidates.is_empty()));
-    }
-    candidates
-}
-
-/// Kubernetes sends no request to a pod that lacks the port which a Service targets by name. That is no fault where
-/// another workload has the port, as when a worker shares the labels of a web server.
-fn serves_another_workload(
-    ctx: &WorkloadContext<'_>,
-    object: &Object,
-    port: &ServicePort,
-    pods: &HashSet<&Text>,
-) -> bool {
-    let (Body::Service(service), Some(PortName::Name(target))) = (&object.body, &port.target_port) else {
-        return false;
-    };
-    if ctx.template.port_names.contains(target) || ctx.workload.service.as_ref() == Some(&object.meta.name) {
-        return false;
-    }
-    let object_ref = object.object_ref();
-    let listed = || slices_of(ctx, &object_ref).filter(|it| it.ports.contains(&port.name)).flat_map(|it| &it.pods);
-    let has_port = |other: &Object| {
-        let Body::Workload(workload) = &other.body else { return false };
-        let template = workload.template_in(ctx.index, other);
-        template.port_names.contains(target) && service.selects(template) == SelectorMatch::Yes
-    };
-    !listed().any(|(pod, _)| pods.contains(pod))
-        && (listed().any(|(pod, _)| is_of_another(ctx, pod))
-            || ctx.index.workloads(Some(&object.meta.namespace)).any(has_port))
-}
-
-/// A slice goes on listing the workload's own pods for a moment after they have gone.
-fn is_of_another(ctx: &WorkloadContext<'_>, pod: &Text) -> bool {
-    ctx.index.get(&PODS, &ctx.object.meta.namespace, pod).is_some() || !pod.starts_with(&*ctx.object.meta.name)
+    pub(super) listable_since: Option<Timestamp>,
 }
 
 /// Why the newest Warning about a Service or an Ingress says that it has no load balancer.
 pub(super) fn load_balancer_failure(ctx: &WorkloadContext<'_>, object: &Object) -> Option<Text> {
-    let events = ctx.index.events_for(&object.object_ref(), &object.meta.uid);
+    let events = ctx.index.events_for(&object.resource, &object.meta);
     events
         .into_iter()
         .find_map(|it| if let EventCause::LoadBalancer(why) = &it.cause { Some(why.clone()) } else { None })
 }
 
 pub(super) fn slices_of<'a>(ctx: &WorkloadContext<'a>, service: &ObjectRef) -> impl Iterator<Item = &'a EndpointSlice> {
-    ctx.index
-        .referring_to(service)
-        .filter_map(|it| if let Body::EndpointSlice(slice) = &it.body { Some(slice) } else { None })
+    ctx.index.referring_to(service).filter_map(Object::as_slice)
 }
 
 impl BackingService<'_> {
@@ -172,7 +72,8 @@ impl BackingService<'_> {
     }
 
     pub(super) fn internal(&self) -> EndpointCandidate {
-        let (own, port) = (&self.object.meta, self.main_port());
+        let own = &self.object.meta;
+        let port = self.main_port();
         let host = format!("{}.{}.svc.{}", own.name, own.namespace, self.ctx.snapshot.settings.cluster_domain);
         let url = match port {
             Some(port) => format!("{}://{host}:{}", urls::scheme(port), port.port),
@@ -186,8 +87,10 @@ impl BackingService<'_> {
         }
     }
 
-    fn load_balancer(&self) -> Option<EndpointCandidate> {
-        let (balancer, port, name) = (self.service.balancer.as_ref()?, self.main_port(), &self.object.meta.name);
+    pub(super) fn load_balancer(&self) -> Option<EndpointCandidate> {
+        let balancer = self.service.balancer.as_ref()?;
+        let port = self.main_port();
+        let name = &self.object.meta.name;
         let host = balancer.host.as_ref().or(balancer.address.as_ref()).filter(|host| !host.is_empty());
         let url = host.map(|host| urls::join(port.map_or("tcp", urls::scheme), host, port.map(|it| it.port), ""));
         let mut candidate = self.candidate(format!("service {name}"), url.or(self.internal().url), port);

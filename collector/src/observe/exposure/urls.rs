@@ -6,8 +6,8 @@ use adsum_model::Text;
 use adsum_model::text::MAX_CHARS;
 use http::Uri;
 
-use crate::Settings;
 use crate::objects::ServicePort;
+use crate::settings::Settings;
 
 /// A URL that someone wrote, without its credentials and query. A bare host is taken to speak HTTPS.
 pub(super) fn checked(written: &str) -> Option<Text> {
@@ -17,10 +17,12 @@ pub(super) fn checked(written: &str) -> Option<Text> {
     if authority.contains(':') && !authority.contains('@') && path.contains('@') {
         return None;
     }
-    let (authority, path) = (authority.rsplit('@').next()?, path.split(['?', '#']).next()?);
+    let authority = authority.rsplit('@').next()?;
+    let path = path.split(['?', '#']).next()?;
     let url = format!("{scheme}://{authority}{path}");
     let parsed: Uri = url.parse().ok().filter(|_| url.is_ascii() && url.len() <= MAX_CHARS)?;
-    let (host, port) = (parsed.host()?, parsed.port());
+    let host = parsed.host()?;
+    let port = parsed.port();
     ((port.is_some() || authority == host) && !host.is_empty() && !host.contains('*')).then(|| url.into())
 }
 

@@ -6,10 +6,12 @@ use adsum_model::Text;
 use adsum_model::reason::Reason;
 use adsum_model::text::first_few;
 
-use super::diagnosis::{Finding, PodContext};
-use super::exits::display_name;
-use crate::objects::resource::{CLAIMS, EVENTS};
-use crate::objects::{ContainerRole, ContainerState, Event, EventCause, PodContainer, Scheduling};
+use super::finding::{Finding, display_name};
+use super::pod::PodContext;
+use crate::context::Author;
+use crate::objects::{
+    CLAIMS, ContainerRole, ContainerState, EVENTS, Event, EventCause, ObjectRef, PodContainer, Quoted, Scheduling,
+};
 
 /// How long a pod may take over a step of its start before that is worth a word.
 const STEP_ALLOWANCE: Duration = Duration::from_secs(30);
@@ -23,7 +25,7 @@ const ORDINARY_WAITS: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
 
 impl PodContext<'_> {
     /// What keeps the pod from a node, or its node from starting a container.
-    pub(super) fn before_containers(&self) -> Option<Finding> {
+    pub(crate) fn before_containers(&self) -> Option<Finding> {
         if let Some(scheduling) = &self.pod.scheduling {
             return self.unbound_claim(scheduling).or_else(|| self.unscheduled(scheduling));
         }
@@ -32,9 +34,10 @@ impl PodContext<'_> {
         match &newest.cause {
             EventCause::Pulling => self.pulling(newest),
             EventCause::Pulled => self.in_post_start_hook(newest),
-            EventCause::Sandbox(why) if !self.pod.set_up => {
-                Some(self.definite_at_deadline(Reason::SANDBOX_FAILED, format!("its node cannot set it up: {why}")))
-            }
+            EventCause::Sandbox(why) if !self.pod.set_up => Some(
+                self.definite_at_deadline(Reason::SANDBOX_FAILED, "its node cannot set it up".into())
+                    .quoting(why, Author::Cluster),
+            ),
             EventCause::VolumeSource(_) | EventCause::Volume(_) | EventCause::Unmounted(_) if !self.pod.set_up => {
                 self.unmounted()
             }
@@ -52,10 +55,15 @@ impl PodContext<'_> {
 
     fn unmounted(&self) -> Option<Finding> {
         let findings = self.events.iter().filter_map(|event| match &event.cause {
-            EventCause::VolumeSource(why) => Some((0, Finding::definite(Reason::CONFIG_ERROR, why.to_string()))),
-            EventCause::Volume(why) => {
-                Some((1, self.definite_at_deadline(Reason::VOLUME_UNAVAILABLE, why.to_string())))
-            }
+            EventCause::VolumeSource(why) => Some((
+                0,
+                Finding::definite(Reason::CONFIG_ERROR, why.summary.to_string()).quoting(&why.detail, Author::Cluster),
+            )),
+            EventCause::Volume(why) => Some((
+                1,
+                self.definite_at_deadline(Reason::VOLUME_UNAVAILABLE, why.summary.to_string())
+                    .quoting(&why.detail, Author::Cluster),
+            )),
             EventCause::Unmounted(names) => {
                 let message = format!("its node cannot attach or mount volume {}", names.replace(' ', ", "));
                 Some((2, self.definite_at_deadline(Reason::VOLUME_UNAVAILABLE, message)))
@@ -91,28 +99,31 @@ impl PodContext<'_> {
 
     /// With `WaitForFirstConsumer` the scheduler waits for the volume without a word.
     fn unbound_claim(&self, scheduling: &Scheduling) -> Option<Finding> {
-        let blames_a_claim = |why: &Text| CLAIM_PHRASES.iter().any(|words| why.contains(words));
+        let blames_a_claim = |why: &Quoted| CLAIM_PHRASES.iter().any(|words| why.unredacted().contains(words));
         if scheduling.claims.is_empty() || !scheduling.refusal.as_ref().is_none_or(blames_a_claim) {
             return None;
         }
         let reported = scheduling.claims.iter().filter_map(|claim| Some((claim, self.claims_event(claim)?)));
-        let (message, lacks_event) =
+        let (message, why, lacks_event) =
             match reported.min_by_key(|(_, cause)| !matches!(cause, EventCause::ClaimFailed(_))) {
-                Some((claim, EventCause::ClaimFailed(why))) => (format!("claim {claim} has no volume: {why}"), false),
+                Some((claim, EventCause::ClaimFailed(why))) => (format!("claim {claim} has no volume"), why, false),
                 Some((claim, EventCause::ClaimWaits(what))) if self.unready_for(STEP_ALLOWANCE) => {
-                    (format!("claim {claim} has no volume yet: {what}"), false)
+                    (format!("claim {claim} has no volume yet"), what, false)
                 }
                 _ => {
                     let why = scheduling.refusal.as_ref()?;
-                    (format!("cannot be scheduled with claim {}: {why}", first_few(&scheduling.claims)), true)
+                    (format!("cannot be scheduled with claim {}", first_few(&scheduling.claims)), why, true)
                 }
             };
-        Some(Finding { lacks_event, ..self.definite_at_deadline(Reason::VOLUME_UNAVAILABLE, message) })
+        Some(
+            Finding { lacks_event, ..self.definite_at_deadline(Reason::VOLUME_UNAVAILABLE, message) }
+                .quoting(why, Author::Cluster),
+        )
     }
 
     /// A claim goes on saying that it waits between its failures, so a failure counts until it has its volume.
     fn claims_event(&self, claim: &Text) -> Option<&EventCause> {
-        let events = self.ctx.index.events_by_name(&(&CLAIMS, self.meta.namespace.clone(), claim.clone()));
+        let events = self.ctx.index.events_by_name(&ObjectRef::new(&CLAIMS, &self.meta.namespace, claim));
         let newest = events.first()?;
         let of_this_claim = events.iter().filter(|event| event.about == newest.about).map(|event| &event.cause);
         let unbound = of_this_claim.take_while(|cause| !matches!(cause, EventCause::ClaimProvisioned));
@@ -124,7 +135,7 @@ impl PodContext<'_> {
         let on_node = only_node.as_ref().map(|node| format!(" on node {node}")).unwrap_or_default();
         let message = match refusal {
             _ if !gates.is_empty() => format!("waiting for scheduling gate {}", first_few(gates)),
-            Some(why) => format!("cannot be scheduled{on_node}: {why}"),
+            Some(_) => format!("cannot be scheduled{on_node}"),
             None if !self.unready_for(STEP_ALLOWANCE) => return None,
             None if claims.is_empty() => format!("scheduler {scheduler} has not taken it up, and may not be running"),
             None => {
@@ -132,15 +143,17 @@ impl PodContext<'_> {
             }
         };
         let lacks_event = refusal.is_none() && gates.is_empty() && !claims.is_empty();
-        Some(Finding { lacks_event, ..self.definite_at_deadline(Reason::UNSCHEDULABLE, message) })
+        let finding = Finding { lacks_event, ..self.definite_at_deadline(Reason::UNSCHEDULABLE, message) };
+        Some(finding.quoting(refusal.as_ref().filter(|_| gates.is_empty()), Author::Cluster))
     }
 
     /// The last resort: a pod that is not ready is named, with whatever is known of it.
-    pub(super) fn unexplained(&self) -> Option<Finding> {
+    pub(crate) fn unexplained(&self) -> Option<Finding> {
         let running = self.pod.containers.iter().all(|it| it.ready || it.spec.role == ContainerRole::Init);
         if let Some(gate) = self.pod.unmet_gate.as_ref().filter(|_| running) {
+            let message = format!("waiting for readiness gate {}", gate.summary);
             return Some(
-                self.definite_at_deadline(Reason::READINESS_GATE, format!("waiting for readiness gate {gate}")),
+                self.definite_at_deadline(Reason::READINESS_GATE, message).quoting(&gate.detail, Author::Controller),
             );
         }
         if let Some((container, reason)) = self.pod.containers.iter().find_map(unknown_wait) {
@@ -151,7 +164,7 @@ impl PodContext<'_> {
         }
         let step = self.newest_step();
         let since = self.unready_since.max(self.pod.scheduled.max(step.map(|it| it.last_seen)).unwrap_or_default());
-        let deadline = self.ctx.deadline();
+        let deadline = self.ctx.deadline;
         if !self.unready_for(deadline) && !self.ctx.time.has_passed(since + STEP_ALLOWANCE) {
             return None;
         }

@@ -6,11 +6,11 @@ use std::time::Duration;
 use adsum_model::Text;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::client::{ApiClient, ApiError, RetryPolicy};
-use crate::Settings;
 use crate::cluster::{ApiServer, get_with_retries};
+use crate::kinds::Registry;
 use crate::objects::WatchTarget;
-use crate::shared::Shared;
+use crate::settings::Settings;
+use crate::watch::{ApiClient, ApiError, ClusterCache, RetryPolicy};
 
 const AT_ONCE: usize = 8;
 const RETRY_WITHIN: Duration = Duration::from_secs(20);
@@ -35,7 +35,7 @@ type MissingRight = (bool, String, Option<Text>);
 
 /// Any answer but a refusal or one of the `good` says nothing of the right.
 async fn is_forbidden(client: ApiClient<'_>, path: &str, good: &[u16]) -> Result<bool, Text> {
-    match get_with_retries(client.cluster, path, RETRY_WITHIN).await?.status {
+    match get_with_retries(client.server, path, RETRY_WITHIN).await?.status {
         403 => Ok(true),
         status if good.contains(&status) => Ok(false),
         status => {
@@ -45,11 +45,12 @@ async fn is_forbidden(client: ApiClient<'_>, path: &str, good: &[u16]) -> Result
 }
 
 async fn missing_watch_right(client: ApiClient<'_>, target: WatchTarget) -> Result<Option<MissingRight>, Text> {
-    let resource = target.resource;
+    let resource = &target.resource;
     if resource.custom && matches!(client.serves(resource).await, Ok(false)) {
         return Ok(None);
     }
-    let (good, mut verbs) = (if resource.essential { &[200][..] } else { &[200, 404] }, Vec::new());
+    let good = if resource.essential { &[200][..] } else { &[200, 404] };
+    let mut verbs = Vec::new();
     for (verb, query) in [("list", "limit=1"), ("watch", "watch=true&timeoutSeconds=1&fieldSelector=metadata.name%3D")]
     {
         verbs.extend(is_forbidden(client, &format!("{}?{query}", target.path()), good).await?.then_some(verb));
@@ -59,16 +60,16 @@ async fn missing_watch_right(client: ApiClient<'_>, target: WatchTarget) -> Resu
 }
 
 /// Without `--namespace`, the namespace `default` stands for all.
-async fn missing_session_rights(client: ApiClient<'_>) -> Result<Vec<MissingRight>, Text> {
-    let Settings { allow_logs, allow_exec, namespaces, .. } = &client.shared.settings;
+async fn missing_session_rights(client: ApiClient<'_>, settings: &Settings) -> Result<Vec<MissingRight>, Text> {
+    let Settings { allow_logs, allow_exec, namespaces, .. } = settings;
     let parts = [
         ("", *allow_logs || *allow_exec),
         ("/log", *allow_logs),
         ("/exec", *allow_exec),
         ("/portforward", *allow_exec),
     ];
-    let (namespaces, mut missing) =
-        (if namespaces.is_empty() { &["default".into()][..] } else { namespaces }, Vec::new());
+    let namespaces = if namespaces.is_empty() { &["default".into()][..] } else { namespaces };
+    let mut missing = Vec::new();
     for (part, _) in parts.into_iter().filter(|(_, is_allowed)| *is_allowed) {
         for namespace in namespaces {
             if is_forbidden(client, &format!("/api/v1/namespaces/{namespace}/pods/{ANY_POD}{part}"), &[200, 400, 404])
@@ -83,19 +84,19 @@ async fn missing_session_rights(client: ApiClient<'_>) -> Result<Vec<MissingRigh
 }
 
 /// The error says why the cluster could not be asked.
-pub async fn try_rights(settings: Settings, cluster: &dyn ApiServer) -> Result<Rights, Text> {
-    let shared = Shared::new(settings);
-    let client = ApiClient { cluster, shared: &shared, retry: RetryPolicy::Within(RETRY_WITHIN) };
+pub async fn try_rights(settings: &Settings, kinds: &Registry, server: &dyn ApiServer) -> Result<Rights, Text> {
+    let cache = ClusterCache::new(kinds.catalog().clone(), &settings.namespaces);
+    let client = ApiClient { server, cache: &cache, retry: RetryPolicy::Within(RETRY_WITHIN) };
     if let Err(ApiError::Failed(why) | ApiError::Throttled(why, _)) = client.identify().await {
         return Err(why);
     }
     let (identity, targets, ahead_ms) = {
-        let known = shared.known.lock();
-        (known.cluster.clone().unwrap_or_default(), known.health.targets(), known.clock.ahead_ms())
+        let state = cache.state.lock();
+        (state.cluster.clone().unwrap_or_default(), state.health.targets(), state.clock.ahead_ms())
     };
     let trying = stream::iter(targets).map(|target| missing_watch_right(client, target)).buffered(AT_ONCE);
     let mut missing = Vec::from_iter(trying.try_collect::<Vec<_>>().await?.into_iter().flatten());
-    missing.extend(missing_session_rights(client).await?);
+    missing.extend(missing_session_rights(client, settings).await?);
     missing.extend(identity.uid.is_none().then(|| (false, "get the namespace kube-system".to_owned(), None)));
 
     let mut by_right = BTreeMap::<(bool, String), Vec<Text>>::new();

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use adsum_model::reason::Reason;
 
-use super::diagnosis::{Finding, PodContext, TRANSIENT_ALLOWANCE};
+use super::finding::Finding;
+use super::pod::{PodContext, TRANSIENT_ALLOWANCE};
+use crate::context::Author;
 use crate::objects::{EventCause, PodContainer, PullFault, WaitingState};
 
 /// The kubelet warns of a missing pull Secret at every attempt, but holds some of its Events back.
@@ -52,7 +54,7 @@ pub(super) fn pull_problem(pod_ctx: &PodContext<'_>, container: &PodContainer, w
         ),
         (Some(fault @ (PullFault::Transient(why) | PullFault::Other(why))), _) => {
             let transient = matches!(fault, PullFault::Transient(_)) || wait.reason == "RegistryUnavailable";
-            finding(Reason::IMAGE_PULL_FAILED, &format!("cannot be pulled: {why}"), transient)
+            finding(Reason::IMAGE_PULL_FAILED, "cannot be pulled", transient).quoting(why, Author::Cluster)
         }
         (None, None) => finding(Reason::IMAGE_PULL_BACK_OFF, "cannot be pulled", true),
         (None, Some(secret)) => finding(Reason::IMAGE_PULL_BACK_OFF, &format!("cannot be pulled, and {secret}"), true),

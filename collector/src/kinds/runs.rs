@@ -7,12 +7,12 @@ use adsum_model::Text;
 use adsum_model::observation::{Problem, Run, RunStatus};
 use adsum_model::reason::Reason;
 
-use super::diagnosis::{Diagnosis, Finding, PodContext, rejection, worst};
-use super::exits::exited;
+use super::containers::count_containers;
+use super::refusals::{QUOTA_RECOUNT, latest_create_failure, pods_refused};
 use super::sidecars::kept_running_by_sidecar;
-use super::version::containers;
-use crate::kinds::{QUOTA_RECOUNT, WorkloadContext, refusal};
-use crate::objects::{Body, ContainerRole, ContainerState, Job, JobEnd, Object, ObjectMeta, Pod, PodContainer};
+use crate::context::{Author, WorkloadContext};
+use crate::diagnosis::{Finding, PodContext, exited, worst};
+use crate::objects::{ContainerRole, ContainerState, Job, JobEnd, Object, ObjectMeta, Pod, PodContainer, Quoted};
 
 /// `gone` says that the Job was deleted, and is as it was then. `usual_limit` is how long its like may take.
 pub(crate) fn summarise(
@@ -25,10 +25,7 @@ pub(crate) fn summarise(
 ) -> Run {
     let deleted = gone || object.meta.deleted;
     let end = job.end.as_ref().or(job.pending_end.as_ref().filter(|_| deleted));
-    let former = ctx.index.deleted_children(object).filter_map(|it| match &it.body {
-        Body::Pod(pod) => Some((&it.meta, pod)),
-        _ => None,
-    });
+    let former = ctx.index.deleted_children(object).filter_map(|it| Some((&it.meta, it.as_pod()?)));
     let mut all: Vec<(&ObjectMeta, &Pod)> = pods.iter().copied().chain(former).collect();
     all.sort_by_key(|(meta, _)| Reverse((meta.created, &meta.name)));
 
@@ -44,22 +41,22 @@ pub(crate) fn summarise(
     // A rejected pod says nothing once a later one has been taken.
     let taken = all.iter().position(|(_, pod)| !pod.rejected && pod.set_up).unwrap_or(all.len());
     let current = all.iter().enumerate().filter(|(age, (_, pod))| !pod.rejected || *age < taken).map(|(_, pod)| pod);
-    let problem = |meta: &ObjectMeta, pod: &Pod| {
-        let own = diagnose_job_pod(ctx, meta, pod, status).map(|diagnosis| diagnosis.problem);
+    let finding = |meta: &ObjectMeta, pod: &Pod| {
+        let own = diagnose_job_pod(ctx, meta, pod, status);
         let held =
             (status == RunStatus::Active).then(|| kept_running_by_sidecar(ctx, job, meta, pod, usual_limit)).flatten();
-        held.into_iter().chain(own).min_by_key(|problem| !problem.definite)
+        worst(held.into_iter().chain(own))
     };
-    let findings = current.filter_map(|&(meta, pod)| Some((meta, pod, problem(meta, pod)?)));
-    let worst_pod = findings.filter(|_| status != RunStatus::Successful).min_by_key(|(.., problem)| !problem.definite);
+    let findings = current.filter_map(|&(meta, pod)| Some((meta, pod, finding(meta, pod)?)));
+    let worst_pod = findings.filter(|_| status != RunStatus::Successful).min_by_key(|(.., finding)| !finding.definite);
     let replica = worst_pod.as_ref().map(|&(meta, pod, _)| (meta, pod)).or(all.first().copied());
     let refused = || {
         let lacking = status != RunStatus::Successful && pods.iter().all(|(_, pod)| pod.finished);
         // Its own pods free quota as they end.
         let ended = all.iter().flat_map(|(_, pod)| &pod.containers).filter_map(|it| it.latest_exit()?.finished).max();
-        let refusal =
-            refusal(ctx.index, object, &all, ended.map(|ended| ended + QUOTA_RECOUNT * 2)).filter(|_| lacking)?;
-        Some(refusal.problem(true))
+        let refusal = latest_create_failure(ctx.index, object, &all, ended.map(|ended| ended + QUOTA_RECOUNT * 2))
+            .filter(|_| lacking)?;
+        Some(pods_refused(ctx, &refusal, true))
     };
     let suspended = (job.suspended && !status.is_finished())
         .then(|| Problem::new(Reason::SUSPENDED, "its Job is suspended", false));
@@ -79,9 +76,9 @@ pub(crate) fn summarise(
         failed_attempts: job.failed_pods.max(restarts),
         unstarted: pods.iter().all(|(meta, pod)| meta.deleted || pod.finished || !pod.containers.iter().any(has_run)),
         replica: replica.map(|(meta, _)| meta.name.clone()),
-        containers: containers(ctx, Some(&job.template), None, replica.into_iter().map(|(_, pod)| pod)),
+        containers: count_containers(ctx, Some(&job.template), None, replica.into_iter().map(|(_, pod)| pod)),
         ending: ending(status, end.and_then(|end| end.failure.as_ref())).map(Box::new),
-        cause: suspended.or_else(refused).or(worst_pod.map(|(.., problem)| problem)).map(Box::new),
+        cause: suspended.or_else(refused).or(worst_pod.map(|(.., finding)| finding.into_problem(ctx))).map(Box::new),
     }
 }
 
@@ -101,7 +98,7 @@ fn ending(status: RunStatus, failure: Option<&Text>) -> Option<Problem> {
 }
 
 /// An exit is only an attempt, which the Job may follow with another. What keeps a pod from starting is definite.
-fn diagnose_job_pod(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod, status: RunStatus) -> Option<Diagnosis> {
+fn diagnose_job_pod(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod, status: RunStatus) -> Option<Finding> {
     let pod_ctx = PodContext::new(ctx, meta, pod);
     // A pod that has been replaced no longer waits for anything.
     let waiting = status.is_finished() || !(pod.finished || meta.deleted);
@@ -120,21 +117,21 @@ fn diagnose_job_pod(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod, sta
         let holds_back = container.spec.role == ContainerRole::Sidecar && container.restarts > 1 && awaited;
         Some(Finding { definite: holds_back || finding.reason == Reason::CANNOT_START, ..finding })
     };
-    worst(pod.containers.iter().filter_map(|it| Some(of_container(it)?.about(Some(it))))).or_else(|| {
-        let evicted = |why| Finding::new(Reason::EVICTED, format!("its pod was ended: {why}"), false);
+    worst(pod.containers.iter().filter_map(|it| Some(of_container(it)?.with_container(it)))).or_else(|| {
+        let evicted = |why: &Quoted| {
+            Finding::new(Reason::EVICTED, "its pod was ended".into(), false).quoting(why, Author::Cluster)
+        };
         match &pod.eviction {
-            Some(why) if pod.rejected => Some(rejection(why).about(None)),
-            Some(why) => Some(evicted(why).about(None)),
-            None if waiting && !pod.finished && ctx.is_on_dead_node(pod) => {
-                Some(Diagnosis::on_dead_node(ctx, meta, pod, false))
-            }
+            Some(why) if pod.rejected => Some(Finding::rejected_by_node(why)),
+            Some(why) => Some(evicted(why)),
+            None if waiting && !pod.finished && ctx.is_on_dead_node(pod) => Some(Finding::dead_node(ctx, meta, pod)),
             None if waiting => {
                 let unexplained = || {
                     (!pod.containers.iter().any(has_run) && !status.is_finished())
                         .then(|| pod_ctx.unexplained())
                         .flatten()
                 };
-                pod_ctx.before_containers().or_else(unexplained).map(|finding| finding.about(None))
+                pod_ctx.before_containers().or_else(unexplained)
             }
             None => None,
         }

@@ -10,7 +10,7 @@ use hickory_resolver::config::{NameServerConfig, ResolveHosts, ResolverConfig};
 use hickory_resolver::net::runtime::TokioRuntimeProvider;
 use hickory_resolver::proto::rr::{Name, RecordType};
 
-use super::Resolver;
+use super::dns::Resolver;
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 /// For one question, over all servers and attempts.
@@ -35,8 +35,10 @@ impl Hickory {
         };
         let built = builder.and_then(|mut builder| {
             let options = builder.options_mut();
-            (options.timeout, options.cache_size) = (TIMEOUT, 0);
-            (options.positive_max_ttl, options.negative_max_ttl) = (Some(Duration::ZERO), Some(Duration::ZERO));
+            options.timeout = TIMEOUT;
+            options.cache_size = 0;
+            options.positive_max_ttl = Some(Duration::ZERO);
+            options.negative_max_ttl = Some(Duration::ZERO);
             if !servers.is_empty() {
                 options.use_hosts_file = ResolveHosts::Never;
             }

@@ -8,14 +8,15 @@ use adsum_model::reason::Reason;
 use adsum_model::session::{Action, ChosenReplica, ReplicaChoice, SessionSpec, code};
 use adsum_model::text::{excerpt, first_few};
 
-use crate::Settings;
-use crate::kinds::WorkloadContext;
+use crate::context::{ClusterSnapshot, WorkloadContext};
+use crate::kinds::Registry;
 use crate::objects::{ContainerRole, ContainerState, PodContainer};
-use crate::observe::{ClusterSnapshot, WorkloadPod, members};
-use crate::shared::Shared;
+use crate::observe::{WorkloadPod, workload_pods};
+use crate::settings::Settings;
+use crate::watch::ClusterState;
 
 pub(crate) struct ChosenPod {
-    pub(crate) picked: ChosenReplica,
+    pub(crate) target: ChosenReplica,
     /// The UID of the pod's controller.
     pub(super) owner: Option<Text>,
     /// The container's last run ended in the problem that the pod has.
@@ -40,35 +41,35 @@ fn allow(action: &Action, settings: &Settings) -> Result<(), Refusal> {
     if allowed { Ok(()) } else { Err(Refusal::new(code::NOT_ALLOWED, why)) }
 }
 
-pub(crate) fn choose(
-    shared: &Shared,
+pub(super) fn choose_pod(
+    settings: &Settings,
+    kinds: &Registry,
+    state: &ClusterState,
     SessionSpec { workload, choice, action }: &SessionSpec,
 ) -> Result<ChosenPod, Refusal> {
-    allow(action, &shared.settings)?;
-    let blind = |why: Text| {
-        Refusal::new(
-            code::LOCATION_UNAVAILABLE,
-            format!("cannot choose a replica in {}: {why}", shared.settings.location),
-        )
+    allow(action, settings)?;
+    let unavailable = |why: Text| {
+        Refusal::new(code::LOCATION_UNAVAILABLE, format!("cannot choose a replica in {}: {why}", settings.location))
     };
-    let known = shared.known.lock();
-    let snapshot = ClusterSnapshot::live(&known, &shared.settings);
-    let ctx = WorkloadContext::of(&snapshot, known.visible_workload(workload).map_err(blind)?).map_err(blind)?;
-    let whose = format!("{}/{} in {}", workload.namespace, workload.name, shared.settings.location);
-    let mut members = filter_by_choice(members(&ctx).map_err(blind)?, choice, &whose)?;
+
+    let snapshot = ClusterSnapshot::live(state, settings);
+    let (ctx, versions) =
+        kinds.resolve(&snapshot, state.visible_workload(workload).map_err(unavailable)?).map_err(unavailable)?;
+    let whose = format!("{}/{} in {}", workload.namespace, workload.name, settings.location);
+    let mut replicas = filter_by_choice(workload_pods(&ctx, &versions), choice, &whose)?;
 
     // Each sort is stable, and the wanted version, or the newest run, is first already.
     match action {
         Action::Logs(_) => {
-            members.sort_by_key(|it| (it.meta.deleted, it.problem.as_ref().map_or(2, |it| u8::from(!it.definite))))
+            replicas.sort_by_key(|it| (it.meta.deleted, it.problem.as_ref().map_or(2, |it| u8::from(!it.definite))))
         }
-        _ => members.sort_by_key(|it| (it.pod.finished, !it.ready, it.looping, it.meta.deleted)),
+        _ => replicas.sort_by_key(|it| (it.pod.finished, !it.ready, it.looping, it.meta.deleted)),
     }
     let mut obstacle = None;
-    for member in &members {
-        match container(&ctx, member, choice, action) {
+    for replica in &replicas {
+        match container(&ctx, replica, choice, action) {
             Ok(container) => {
-                return Ok(chosen(member, container, obstacle.filter(|_| matches!(action, Action::Logs(_)))));
+                return Ok(chosen(replica, container, obstacle.filter(|_| matches!(action, Action::Logs(_)))));
             }
             Err(why) => obstacle = obstacle.or(Some(why)),
         }
@@ -77,7 +78,7 @@ pub(crate) fn choose(
 }
 
 fn filter_by_choice<'a>(
-    mut members: Vec<WorkloadPod<'a>>,
+    mut replicas: Vec<WorkloadPod<'a>>,
     choice: &ReplicaChoice,
     whose: &str,
 ) -> Result<Vec<WorkloadPod<'a>>, Refusal> {
@@ -88,32 +89,33 @@ fn filter_by_choice<'a>(
         no_replica(format!("{whose} has no {what} {}; it has {present}", excerpt(asked)))
     };
     if let Some(name) = &choice.replica {
-        if members.iter().all(|it| it.meta.name != *name) {
-            return Err(lacks("replica", name, members.iter().map(|it| &it.meta.name).collect()));
+        if replicas.iter().all(|it| it.meta.name != *name) {
+            return Err(lacks("replica", name, replicas.iter().map(|it| &it.meta.name).collect()));
         }
-        members.retain(|it| it.meta.name == *name);
+        replicas.retain(|it| it.meta.name == *name);
     }
     if let Some(version) = &choice.version {
         let has_it = |it: &WorkloadPod<'_>| it.label == *version || it.version == *version;
-        if !members.iter().any(has_it) {
+        if !replicas.iter().any(has_it) {
             let what = if choice.replica.is_some() { "such replica of version" } else { "replica of version" };
-            return Err(lacks(what, version, members.iter().map(|it| &it.label).collect()));
+            return Err(lacks(what, version, replicas.iter().map(|it| &it.label).collect()));
         }
-        members.retain(has_it);
+        replicas.retain(has_it);
     }
-    Ok(members)
+    Ok(replicas)
 }
 
 /// The container to use in a pod, or why the pod is of no use for the action.
 fn container<'a>(
     ctx: &WorkloadContext<'_>,
-    member: &WorkloadPod<'a>,
+    replica: &WorkloadPod<'a>,
     choice: &ReplicaChoice,
     action: &Action,
 ) -> Result<&'a PodContainer, String> {
-    let (pod, name) = (member.pod, &member.meta.name);
+    let pod = replica.pod;
+    let name = &replica.meta.name;
     let named = |name: &Text| pod.containers.iter().find(|it| it.spec.name == *name);
-    let at_fault = member.problem.as_ref().filter(|_| matches!(action, Action::Logs(_)));
+    let at_fault = replica.problem.as_ref().filter(|_| matches!(action, Action::Logs(_)));
     let container = match &choice.container {
         Some(asked) => named(asked).ok_or_else(|| {
             let present = first_few(pod.containers.iter().map(|it| &it.spec.name));
@@ -147,26 +149,26 @@ fn container<'a>(
         Action::PortForward { .. } | Action::Connection { .. } if !pod.has_ip => "has not started",
         _ => return Ok(container),
     };
-    let cause = member.problem.as_ref().map(|problem| format!(": {}", problem.message)).unwrap_or_default();
+    let cause = replica.problem.as_ref().map(|problem| format!(": {}", problem.message)).unwrap_or_default();
     Err(match action {
         Action::PortForward { .. } | Action::Connection { .. } => format!("replica {name} {lack}{cause}"),
         _ => format!("container {} of {name} {lack}{cause}", container.spec.name),
     })
 }
 
-fn chosen(member: &WorkloadPod<'_>, container: &PodContainer, passed_over: Option<String>) -> ChosenPod {
-    let crashed = member.problem.as_ref().is_some_and(|problem| {
+fn chosen(replica: &WorkloadPod<'_>, container: &PodContainer, passed_over: Option<String>) -> ChosenPod {
+    let crashed = replica.problem.as_ref().is_some_and(|problem| {
         problem.container.as_ref() == Some(&container.spec.name)
             && ![Reason::NOT_READY, Reason::INITIALIZING].contains(&problem.reason)
     });
-    let picked = ChosenReplica {
-        replica: member.meta.name.clone(),
+    let target = ChosenReplica {
+        replica: replica.meta.name.clone(),
         container: container.spec.name.clone(),
-        version: member.label.clone(),
-        ready: member.ready,
-        problem: member.problem.as_ref().map(|problem| problem.message.clone()),
+        version: replica.label.clone(),
+        ready: replica.ready,
+        problem: replica.problem.as_ref().map(|problem| problem.message.clone()),
         note: passed_over.map(Text::from),
         previous: false,
     };
-    ChosenPod { picked, owner: member.meta.owner.as_ref().map(|owner| owner.uid.clone()), crashed }
+    ChosenPod { target, owner: replica.meta.owner.as_ref().map(|owner| owner.uid.clone()), crashed }
 }

@@ -11,17 +11,21 @@ use adsum_transport::Channel;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
-use super::{Dialling, connection, new_instance};
+use super::connection::{self, Link, new_instance};
+use super::metrics::LinkMetrics;
+use crate::checks::Checks;
 use crate::cluster::ApiServer;
+use crate::dial::PendingTunnel;
+use crate::kinds::Registry;
 use crate::session::Sessions;
-use crate::shared::Shared;
-use crate::{Settings, watch};
+use crate::settings::Settings;
+use crate::watch::{self, ClusterCache};
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 /// What a dry run came to.
 #[derive(Debug, Default)]
-pub struct Rehearsal {
+pub struct DryRun {
     /// How many workloads were reported.
     pub workloads: usize,
     /// Why some could not be. With those removed, more would leave.
@@ -29,49 +33,55 @@ pub struct Rehearsal {
 }
 
 /// Reads the cluster once, and gives `show` each message that a collector would send. It reaches nothing else.
-pub async fn rehearse(
-    settings: Settings,
-    cluster: Arc<dyn ApiServer>,
+pub async fn dry_run(
+    settings: &Settings,
+    kinds: &Registry,
+    server: Arc<dyn ApiServer>,
     show: impl FnMut(&str) -> io::Result<()>,
-) -> io::Result<Rehearsal> {
-    let (shared, (ours, theirs), instance) = (Arc::new(Shared::new(settings)), Channel::pair(), new_instance());
-    let nowhere = |_: &str| -> Dialling { Box::pin(std::future::ready(Err("this is a dry run".to_owned()))) };
-    let mut sessions = Sessions::new(shared.clone(), cluster.clone(), &nowhere);
+) -> io::Result<DryRun> {
+    let cache = &ClusterCache::new(kinds.catalog().clone(), &settings.namespaces);
+    // The checks are never run, so each reads as pending.
+    let checks = &Checks::new(settings.resolver.clone());
+    let link = Link { settings, kinds, server: &server, cache, checks, metrics: &LinkMetrics::new() };
+    let (ours, theirs) = Channel::pair();
+    let instance = new_instance();
+    let nowhere = |_: &str| -> PendingTunnel { Box::pin(std::future::ready(Err("this is a dry run".to_owned()))) };
+    let mut sessions = Sessions::new(settings, kinds, &server, cache, &nowhere);
     let reporting = async {
-        while shared.known.lock().health.is_reading() {
+        while cache.state.lock().health.is_reading() {
             tokio::time::sleep(LOOK_EVERY).await;
         }
-        let has_answered = shared.known.lock().cluster.is_some();
+        let has_answered = cache.state.lock().cluster.is_some();
         // Its log would say that it has connected.
-        let link = connection::run(ours, &instance, cluster.as_ref(), &shared, &mut sessions)
-            .with_subscriber(NoSubscriber::new());
+        let connection = connection::run(link, ours, &instance, &mut sessions).with_subscriber(NoSubscriber::new());
         tokio::select! {
             biased;
-            rehearsal = fake_aggregator(theirs, shared.pace(), has_answered, show) => rehearsal,
-            ended = link => Err(io::Error::other(ended)),
+            outcome = fake_aggregator(theirs, cache.heartbeat_interval(), has_answered, show) => outcome,
+            ended = connection => Err(io::Error::other(ended)),
         }
     };
     tokio::select! {
-        () = watch::follow(&cluster, &shared) => Err(io::Error::other("the watches ended")),
-        rehearsal = reporting => rehearsal,
+        () = watch::run(server.as_ref(), cache) => Err(io::Error::other("the watches ended")),
+        outcome = reporting => outcome,
     }
 }
 
-/// A heartbeat queues behind the reports that it covers, so the one that is asked for after the holdings ends the run.
+/// A heartbeat queues behind the reports that it covers, so the one that is asked for after the digests ends the run.
 async fn fake_aggregator(
     mut channel: Channel,
-    pace: Duration,
+    interval: Duration,
     has_answered: bool,
     mut show: impl FnMut(&str) -> io::Result<()>,
-) -> io::Result<Rehearsal> {
-    let (mut workloads, mut acknowledged) = (0, 0);
+) -> io::Result<DryRun> {
+    let mut workloads = 0;
+    let mut acknowledged = 0;
     loop {
         let text = channel.receive().await.map_err(io::Error::other)?;
         show(&text)?;
         let answers = match FromCollector::decode(&text).map_err(|why| io::Error::other(why.to_string()))? {
             Some(FromCollector::Hello(_)) => {
                 let welcome =
-                    Welcome { protocol: PROTOCOL, heartbeat_interval_ms: millis(pace), capabilities: Vec::new() };
+                    Welcome { protocol: PROTOCOL, heartbeat_interval_ms: millis(interval), capabilities: Vec::new() };
                 let beat = (!has_answered).then_some(FromAggregator::Beat(1));
                 Vec::from_iter([FromAggregator::Welcome(welcome)].into_iter().chain(beat))
             }
@@ -82,14 +92,15 @@ async fn fake_aggregator(
                 ]
             }
             Some(FromCollector::Reports(reports)) => {
-                (workloads, acknowledged) = (workloads + reports.len(), acknowledged + 1);
+                workloads += reports.len();
+                acknowledged += 1;
                 vec![FromAggregator::Ack(acknowledged)]
             }
             Some(FromCollector::Heartbeat(Heartbeat { proofs, .. })) => {
                 let mut obstacles = Vec::from_iter(proofs.into_iter().filter_map(|proof| proof.obstacle));
                 obstacles.sort();
                 obstacles.dedup();
-                return Ok(Rehearsal { workloads, obstacles });
+                return Ok(DryRun { workloads, obstacles });
             }
             _ => Vec::new(),
         };

@@ -6,9 +6,10 @@ use adsum_model::reason::Reason;
 use adsum_model::text::count;
 use adsum_model::time::{Timestamp, short_age};
 
-use super::diagnosis::{Finding, PodContext, ProbeFailure};
-use crate::objects::resource::EVENTS;
-use crate::objects::{ContainerRole, Exit, PodContainer, StartFault};
+use super::finding::{Finding, display_name};
+use super::pod::{PodContext, ProbeFailure};
+use crate::context::Author;
+use crate::objects::{ContainerRole, EVENTS, Exit, PodContainer, StartFault};
 
 /// The longest that the kubelet goes without a Warning about a pod that keeps earning them.
 const MAX_EVENT_GAP: Duration = Duration::from_secs(900);
@@ -74,7 +75,7 @@ fn is_on_purpose(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit
     exit.code == 0 && exit.reason != "OOMKilled" && !may_be_probed
 }
 
-pub(super) fn exited(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit) -> Option<Finding> {
+pub(crate) fn exited(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit) -> Option<Finding> {
     describe_exit(pod_ctx, container, exit, "")
 }
 
@@ -113,9 +114,8 @@ fn describe_exit(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit
     }
     let probe = fatal_probe(pod_ctx, container, exit);
     let probe = probe.map(|failure| format!(" after failing its {}", failure.words)).unwrap_or_default();
-    let output = exit.output.as_ref().and_then(|output| output.if_allowed(pod_ctx.ctx.snapshot.settings));
-    let output = output.map(|output| format!(": {output}")).unwrap_or_default();
-    Some(Finding::definite(reason, format!("{} {what}{probe}{restarts}{output}", display_name(container))))
+    let finding = Finding::definite(reason, format!("{} {what}{probe}{restarts}", display_name(container)));
+    Some(finding.quoting(pod_ctx.ctx.allowed_output(exit.output.as_ref()), Author::Program))
 }
 
 pub(super) fn cannot_start(container: &PodContainer, fault: StartFault) -> Finding {
@@ -128,14 +128,6 @@ pub(super) fn cannot_start(container: &PodContainer, fault: StartFault) -> Findi
         StartFault::Other => "the runtime refused it, and `kubectl describe pod` has its words",
     };
     Finding::definite(Reason::CANNOT_START, format!("{} cannot start: {why}", display_name(container)))
-}
-
-pub(super) fn display_name(container: &PodContainer) -> String {
-    format!(
-        "{}container {}",
-        if container.spec.role == ContainerRole::Init { "init " } else { "" },
-        container.spec.name
-    )
 }
 
 #[cfg(test)]

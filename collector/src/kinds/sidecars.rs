@@ -4,13 +4,11 @@
 
 use std::time::Duration;
 
-use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
 use adsum_model::text::first_few;
 
-use super::diagnosis::PodContext;
-use super::exits::{display_name, exited};
-use crate::kinds::WorkloadContext;
+use crate::context::WorkloadContext;
+use crate::diagnosis::{Finding, PodContext, display_name, exited};
 use crate::objects::{ContainerRole, ContainerState, Job, ObjectMeta, Pod, PodContainer};
 
 /// How long a sidecar may take to stop by itself.
@@ -27,7 +25,7 @@ pub(super) fn kept_running_by_sidecar(
     meta: &ObjectMeta,
     pod: &Pod,
     usual_limit: Option<Duration>,
-) -> Option<Problem> {
+) -> Option<Finding> {
     if pod.finished || meta.deleted {
         return None;
     }
@@ -56,7 +54,10 @@ pub(super) fn kept_running_by_sidecar(
     };
     let definite = ctx.time.has_passed(exit.finished? + allowance);
     let failure = (exit.code != 0).then(|| exited(&PodContext::new(ctx, meta, pod), work, exit)).flatten();
-    let ending = failure.map_or_else(|| format!("{} has finished", display_name(work)), |failure| failure.message);
+    let ending = failure.map_or_else(
+        || format!("{} has finished", display_name(work)),
+        |failure| failure.into_problem(ctx).message.into(),
+    );
     let message = format!("{ending}, but its pod is kept running by {}", first_few(running().map(|it| &it.spec.name)));
-    Some(Problem { container: Some(work.spec.name.clone()), ..Problem::new(Reason::RUN_HELD_OPEN, message, definite) })
+    Some(Finding::new(Reason::RUN_HELD_OPEN, message, definite).with_container(work))
 }

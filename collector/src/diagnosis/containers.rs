@@ -1,0 +1,119 @@
+//! Diagnoses a pod from the state of its containers.
+
+use std::time::Duration;
+
+use adsum_model::reason::Reason;
+use adsum_model::time::Timestamp;
+
+use super::exits::{cannot_start, exited, loops, recurring, stable_after};
+use super::finding::{Finding, display_name, worst};
+use super::images;
+use super::pod::{PodContext, TRANSIENT_ALLOWANCE};
+use crate::context::{Author, WorkloadContext};
+use crate::objects::{ContainerRole, ContainerState, Exit, ObjectMeta, Pod, PodContainer, StartFault, WaitingState};
+
+/// How long a probe may fail beyond its own delay and thresholds, at the least.
+const PROBE_ALLOWANCE: Duration = Duration::from_secs(60);
+/// How long after a restart the kubelet may take to write that the pod is not ready.
+const STATUS_LAG: Duration = Duration::from_secs(5);
+
+pub(crate) fn diagnose<'a>(ctx: &'a WorkloadContext<'a>, meta: &'a ObjectMeta, pod: &'a Pod) -> Option<Finding> {
+    // Events outlive what they tell of, so a pod that is well is not looked into.
+    if pod.ready
+        && pod.containers.iter().all(|it| it.last_exit.is_none() && (it.ready || it.spec.role == ContainerRole::Init))
+    {
+        return None;
+    }
+    let pod_ctx = PodContext::new(ctx, meta, pod);
+    let of_container = |container: &PodContainer| {
+        let finding = pod_ctx.diagnose_container(container)?;
+        // A pod whose program crashes has started. Which replica did so last changes all the time, and says little.
+        let crashed = finding.reason.is_crash();
+        let looping = finding.definite && loops(container) && pod_ctx.recent_exit(container).is_some();
+        let finding = Finding { looping, ..finding.with_container(container) };
+        Some(if crashed && container.spec.role != ContainerRole::Init { finding } else { finding.with_replica(meta) })
+    };
+    let worst = worst(pod.containers.iter().filter_map(of_container));
+    if worst.is_some() || pod.ready {
+        return worst;
+    }
+    pod_ctx.before_containers().or_else(|| pod_ctx.unexplained()).map(|finding| finding.with_replica(meta))
+}
+
+/// Whether a pod that is not ready is only taking the time that it is allowed.
+pub(crate) fn is_starting(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod) -> bool {
+    let only_slow = |it: Finding| {
+        !it.definite && [Reason::NOT_READY, Reason::INITIALIZING, Reason::PULLING_IMAGE].contains(&it.reason)
+    };
+    !ctx.is_on_dead_node(pod) && diagnose(ctx, meta, pod).is_none_or(only_slow)
+}
+
+impl PodContext<'_> {
+    fn running_since(&self, container: &PodContainer, stated: Option<Timestamp>) -> Timestamp {
+        stated.or(container.last_exit.as_ref().and_then(|exit| exit.finished)).unwrap_or(self.ctx.time.now)
+    }
+
+    /// A container's last exit, until it has stayed up longer than it last did. So a crash loop reads as one state.
+    fn recent_exit<'c>(&self, container: &'c PodContainer) -> Option<&'c Exit> {
+        let exit = container.latest_exit()?;
+        let ContainerState::Running { since } = container.state else { return Some(exit) };
+        (!self.ctx.time.has_passed(self.running_since(container, since) + stable_after(exit))).then_some(exit)
+    }
+
+    fn diagnose_container(&self, container: &PodContainer) -> Option<Finding> {
+        match &container.state {
+            ContainerState::Ended(exit) => exited(self, container, exit),
+            ContainerState::Waiting(wait) => {
+                let crashing = || {
+                    Finding::definite(Reason::CONTAINER_EXITED, format!("{} keeps crashing", display_name(container)))
+                };
+                let unable = self.unable_to_start(container, wait);
+                unable
+                    .or_else(|| exited(self, container, container.last_exit.as_ref()?))
+                    .or_else(|| (wait.reason == "CrashLoopBackOff").then(crashing))
+            }
+            ContainerState::Running { since } => {
+                let since = self.running_since(container, *since);
+                let crash =
+                    recurring(self, container, since).or_else(|| exited(self, container, self.recent_exit(container)?));
+                crash.or_else(|| match container.spec.role {
+                    ContainerRole::Init => Some(self.definite_at_deadline(
+                        Reason::INITIALIZING,
+                        format!("waiting for {}", display_name(container)),
+                    )),
+                    _ => self.unready(container, since),
+                })
+            }
+        }
+    }
+
+    pub(crate) fn unable_to_start(&self, container: &PodContainer, wait: &WaitingState) -> Option<Finding> {
+        let allowance_over = || self.unready_for(TRANSIENT_ALLOWANCE);
+        if wait.reason == "CreateContainerConfigError" {
+            let message = format!("{} cannot start", display_name(container));
+            let definite = !wait.is_transient_kubelet_error() || allowance_over();
+            return Some(Finding::new(Reason::CONFIG_ERROR, message, definite).quoting(&wait.message, Author::Cluster));
+        }
+        if let Some(fault) = wait.start_fault {
+            let definite = !matches!(fault, StartFault::Transient) || allowance_over();
+            return Some(Finding { definite, ..cannot_start(container, fault) });
+        }
+        images::pull_problem(self, container, wait)
+    }
+
+    /// One that keeps being restarted by a probe is caught by its exits instead.
+    fn unready(&self, container: &PodContainer, since: Timestamp) -> Option<Finding> {
+        let failure = self.probe_failure(container, &["readiness", "startup"], |at| at >= since);
+        let own = container.spec.probe_seconds.or(failure.as_ref().map(|_| 0)).filter(|_| !container.ready)?;
+        let allowed = (since + Duration::from_secs(own.into())).max(self.unready_since) + PROBE_ALLOWANCE;
+        // A program that has yet to pass may only be slow to start. One that passed in this run has stopped working.
+        let passed_before = self.pod.was_ready && self.unready_since > since + STATUS_LAG;
+        let late = self.ctx.time.has_passed(allowed) && (passed_before || self.unready_for(self.ctx.deadline));
+        let definite = late || failure.as_ref().is_some_and(|failure| failure.misconfigured);
+        let verb = if definite { "does not pass" } else { "has yet to pass" };
+        let declared = if container.spec.has_readiness_probe { "readiness" } else { "startup" };
+        let probe = failure.as_ref().map_or(format!("{declared} probe"), |failure| failure.words.clone());
+        let message = format!("{} {verb} its {probe}", display_name(container));
+        Some(Finding { lacks_event: failure.is_none(), ..Finding::new(Reason::NOT_READY, message, definite) })
+    }
+}

@@ -1,0 +1,71 @@
+//! A pod, with the Events about it.
+
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::reason::Reason;
+use adsum_model::time::Timestamp;
+
+use super::finding::Finding;
+use crate::context::{Author, WorkloadContext};
+use crate::objects::{Event, EventCause, ObjectMeta, PODS, Pod, PodContainer};
+
+/// How long a registry or the kubelet's cache may have a hiccup.
+pub(super) const TRANSIENT_ALLOWANCE: Duration = Duration::from_secs(120);
+
+pub(crate) struct PodContext<'a> {
+    pub(super) ctx: &'a WorkloadContext<'a>,
+    pub(super) meta: &'a ObjectMeta,
+    pub(super) pod: &'a Pod,
+    /// Newest first.
+    pub(super) events: Vec<&'a Event>,
+    pub(super) unready_since: Timestamp,
+}
+
+impl<'a> PodContext<'a> {
+    pub(crate) fn new(ctx: &'a WorkloadContext<'a>, meta: &'a ObjectMeta, pod: &'a Pod) -> Self {
+        let events = ctx.index.events_for(&PODS, meta);
+        Self { ctx, meta, pod, events, unready_since: pod.readiness_changed.max(meta.created).unwrap_or(ctx.time.now) }
+    }
+
+    pub(super) fn unready_for(&self, allowance: Duration) -> bool {
+        self.ctx.time.has_passed(self.unready_since + allowance)
+    }
+
+    /// Named at once, and definite at the deadline.
+    pub(super) fn definite_at_deadline(&self, reason: Reason, message: String) -> Finding {
+        Finding::new(reason, message, self.unready_for(self.ctx.deadline))
+    }
+
+    pub(super) fn container_events(&self, container: &PodContainer) -> impl Iterator<Item = &'a Event> {
+        self.events.iter().copied().filter(|it| it.container.as_ref().is_none_or(|name| *name == container.spec.name))
+    }
+
+    pub(super) fn hook_failed(&self, container: &PodContainer, fits: impl Fn(Timestamp) -> bool) -> bool {
+        self.container_events(container).any(|event| matches!(event.cause, EventCause::Hook) && fits(event.last_seen))
+    }
+
+    /// The latest failure of one of these probes at a fitting time.
+    pub(super) fn probe_failure(
+        &self,
+        container: &PodContainer,
+        probes: &[&str],
+        fits: impl Fn(Timestamp) -> bool,
+    ) -> Option<ProbeFailure> {
+        self.container_events(container).filter(|it| fits(it.last_seen)).find_map(|event| match &event.cause {
+            EventCause::Probe { probe, result, output, misconfigured } if probes.contains(probe) => {
+                let output = || Some(self.ctx.quote(self.ctx.allowed_output(output.as_ref())?, Author::Program));
+                let said = result.as_ref().map(Text::to_string).or_else(output);
+                let said = said.map(|said| format!(" ({said})")).unwrap_or_default();
+                Some(ProbeFailure { words: format!("{probe} probe{said}"), misconfigured: *misconfigured })
+            }
+            _ => None,
+        })
+    }
+}
+
+pub(super) struct ProbeFailure {
+    /// Such as `readiness probe (HTTP 500)`.
+    pub(super) words: String,
+    pub(super) misconfigured: bool,
+}

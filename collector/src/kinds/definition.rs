@@ -1,0 +1,60 @@
+//! What a kind of workload must provide.
+
+use std::any::Any;
+use std::time::Duration;
+
+use adsum_model::Text;
+
+use super::version_set::VersionSet;
+use crate::context::{ClusterSnapshot, WorkloadContext};
+use crate::objects::{Body, KindDetails, Object, ReadResult, Resource, ResourceReader, Workload};
+
+/// Implemented by the details that a kind keeps for each of its workloads.
+pub(crate) trait WorkloadKind: KindDetails {
+    /// Sorts the workload's pods into versions. The error says which object cannot be read.
+    fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text>;
+
+    /// A progress deadline that the controller takes from its own configuration.
+    fn configured_deadline(&self, _ctx: &WorkloadContext<'_>) -> Option<Duration> {
+        None
+    }
+}
+
+type AbsorbsFn = dyn Fn(&ClusterSnapshot<'_>, &Object) -> bool + Send + Sync;
+
+/// One entry of the registry.
+pub(crate) struct KindDefinition {
+    /// For the resource of its workloads, and for any other that only this kind needs.
+    pub(super) readers: Vec<ResourceReader>,
+    /// Recovers the kind from a workload's details, if they are of this kind's type.
+    pub(super) downcast: fn(&dyn Any) -> Option<&dyn WorkloadKind>,
+    pub(super) absorbs: Box<AbsorbsFn>,
+}
+
+impl KindDefinition {
+    pub(crate) fn new<D: WorkloadKind>(
+        resource: &Resource,
+        read: impl Fn(&str) -> ReadResult<Workload<D>> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            readers: vec![ResourceReader::new(resource, read, |workload| {
+                Body::Workload(Box::<Workload<D>>::new(workload))
+            })],
+            downcast: |details| Some(details.downcast_ref::<D>()?),
+            absorbs: Box::new(|_, _| false),
+        }
+    }
+
+    pub(super) fn with_reader(mut self, reader: ResourceReader) -> Self {
+        self.readers.push(reader);
+        self
+    }
+
+    /// `absorbs` says whether another workload is only a part of one of this kind, and so gets no record.
+    pub(super) fn absorbing(
+        self,
+        absorbs: impl Fn(&ClusterSnapshot<'_>, &Object) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self { absorbs: Box::new(absorbs), ..self }
+    }
+}

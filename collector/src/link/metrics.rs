@@ -1,0 +1,36 @@
+//! Counts and times what happens on the link.
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+
+/// Clones count into the same numbers.
+#[derive(Clone)]
+pub(crate) struct LinkMetrics {
+    pub(crate) connected: Gauge,
+    pub(crate) connections: Counter,
+    pub(crate) outbox_queue: Gauge,
+    pub(crate) unacknowledged: Gauge,
+    pub(crate) reports: Counter,
+    pub(crate) ack_duration: Histogram,
+}
+
+impl LinkMetrics {
+    pub(crate) fn new() -> Self {
+        Self {
+            connected: Gauge::default(),
+            connections: Counter::default(),
+            outbox_queue: Gauge::default(),
+            unacknowledged: Gauge::default(),
+            reports: Counter::default(),
+            ack_duration: Histogram::new(exponential_buckets(0.0005, 2.0, 16)),
+        }
+    }
+
+    /// What waited on a link goes with it: the next starts by comparing digests.
+    pub(crate) fn link_ended(&self) {
+        for gauge in [&self.connected, &self.outbox_queue, &self.unacknowledged] {
+            gauge.set(0);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The resources that a collector watches, and how to read an object of each.
+
+use adsum_model::Text;
+use adsum_model::names::Kind;
+use adsum_model::text::scrub;
+use serde::Deserialize;
+
+use super::json::parse;
+use super::metadata::{OwnerReference, RawMetadata, ReadResult, TypedRef};
+use super::object::{Body, Object, ObjectMeta, Owner};
+use super::resource::{
+    AUTOSCALERS, CONTROLLER_REVISIONS, ENDPOINT_SLICES, EVENTS, GATEWAYS, HTTP_ROUTES, INGRESSES, JOBS, NODES, PODS,
+    REPLICA_SETS, Resource, SERVICES,
+};
+use super::route::{gateway, http_route, ingress};
+use super::{autoscaler, event, job, node, pod, revision, service};
+
+type ReadFn = dyn Fn(&str) -> ReadResult<Body> + Send + Sync;
+
+/// A resource, with the function that parses its objects.
+pub(crate) struct ResourceReader {
+    resource: Resource,
+    read: Box<ReadFn>,
+}
+
+impl ResourceReader {
+    pub(crate) fn new<T>(
+        resource: &Resource,
+        read: impl Fn(&str) -> ReadResult<T> + Send + Sync + 'static,
+        into_body: impl Fn(T) -> Body + Send + Sync + 'static,
+    ) -> Self {
+        let read = move |json: &str| read(json).map(|(metadata, parsed)| (metadata, into_body(parsed)));
+        Self { resource: resource.clone(), read: Box::new(read) }
+    }
+}
+
+pub(crate) struct ResourceCatalog(Vec<ResourceReader>);
+
+impl ResourceCatalog {
+    /// The resources of the workload kinds, followed by those that all kinds share.
+    pub(crate) fn new(mut readers: Vec<ResourceReader>) -> Self {
+        readers.extend([
+            ResourceReader::new(&PODS, pod::read, Body::Pod),
+            ResourceReader::new(&REPLICA_SETS, revision::read_replica_set, Body::from),
+            ResourceReader::new(&JOBS, job::read, |job| Body::Job(job.into())),
+            ResourceReader::new(&CONTROLLER_REVISIONS, revision::read_controller_revision, Body::from),
+            ResourceReader::new(&EVENTS, event::read, |it| it.map_or(Body::Irrelevant, |it| Body::Event(it.into()))),
+            ResourceReader::new(&NODES, node::read, Body::Node),
+            ResourceReader::new(&AUTOSCALERS, autoscaler::read, |autoscaler| Body::Autoscaler(autoscaler.into())),
+            ResourceReader::new(&SERVICES, service::read, |service| Body::Service(service.into())),
+            ResourceReader::new(&ENDPOINT_SLICES, service::read_slice, Body::EndpointSlice),
+            ResourceReader::new(&INGRESSES, ingress::read, |route| Body::Route(route.into())),
+            ResourceReader::new(&HTTP_ROUTES, http_route::read, |it| {
+                it.map_or(Body::Irrelevant, |it| Body::Route(it.into()))
+            }),
+            ResourceReader::new(&GATEWAYS, gateway::read, |gateway| Body::Gateway(gateway.into())),
+        ]);
+        Self(readers)
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Resource> {
+        self.0.iter().map(|reader| &reader.resource)
+    }
+
+    /// The resources whose objects are workloads.
+    pub(crate) fn workloads(&self) -> impl Iterator<Item = &Resource> {
+        self.all().filter(|resource| resource.is_workloads())
+    }
+
+    pub(crate) fn of_workloads(&self, kind: &Kind) -> Option<&Resource> {
+        self.all().find(|resource| resource.workload_kind.as_ref() == Some(kind))
+    }
+
+    /// The resource of an object, at any version of its API. With no `api_version`, the kind alone decides.
+    pub(crate) fn of_object(&self, api_version: &str, kind: &str) -> Option<&Resource> {
+        let matching = self.all().filter(|resource| resource.kind == kind && resource.is_in_group_of(api_version));
+        matching.min_by_key(|resource| resource.custom)
+    }
+
+    /// Reads an object. One that does not fit is kept as unreadable; only one with no usable identity is an error.
+    pub(crate) fn read(&self, resource: &Resource, json: &str) -> Result<Object, Text> {
+        let reader = self.0.iter().find(|reader| reader.resource == *resource);
+        let reader = reader.ok_or_else(|| format!("{resource} are not watched"))?;
+        let (mut metadata, mut body) = (reader.read)(json).or_else(|error| unreadable(resource, json, &error))?;
+        if let Some(TypedRef { api_version, kind, name }) = metadata.subject.take() {
+            match self.of_object(&api_version, &kind) {
+                Some(subject) => metadata.refer_to(subject, None, name),
+                None => body = Body::Irrelevant,
+            }
+        }
+        // kubectl once left the controller flag off the Jobs that it made from a CronJob.
+        let controls = |owner: &OwnerReference| owner.controller == Some(true) || owner.kind == "CronJob";
+        let controller = metadata.owner_references.into_iter().find(controls).and_then(|owner| {
+            Some(Owner { resource: self.of_object(&owner.api_version, &owner.kind)?.clone(), uid: owner.uid })
+        });
+        metadata.refers_to.sort();
+        metadata.refers_to.dedup();
+        let meta = ObjectMeta {
+            namespace: metadata.namespace,
+            name: metadata.name,
+            uid: metadata.uid,
+            resource_version: metadata.resource_version,
+            owner: controller.filter(|_| resource.owned || resource.is_workloads()),
+            refers_to: metadata.refers_to.into(),
+            created: metadata.creation_timestamp,
+            deleted: metadata.deletion_timestamp.is_some(),
+        };
+        Ok(Object { resource: resource.clone(), meta, body })
+    }
+}
+
+/// Reads only the metadata of an object that its reader has rejected.
+fn unreadable(resource: &Resource, json: &str, error: &str) -> ReadResult<Body> {
+    #[derive(Deserialize)]
+    struct Identified {
+        metadata: RawMetadata,
+    }
+    let Identified { metadata } =
+        parse(json).map_err(|error| format!("one of the {resource} is unreadable: {error}"))?;
+    let why = scrub(&format!("cannot read {}/{}: {error}", resource.plural, metadata.name));
+    Ok((metadata, Body::Unreadable(why)))
+}

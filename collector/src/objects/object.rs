@@ -1,0 +1,139 @@
+//! An object of any resource, as the index holds it.
+
+use adsum_model::Text;
+use adsum_model::names::WorkloadKey;
+use adsum_model::observation::Autoscaler;
+use adsum_model::time::Timestamp;
+
+use super::event::Event;
+use super::job::Job;
+use super::node::Node;
+use super::pod::Pod;
+use super::resource::{JOBS, ObjectRef, Resource};
+use super::revision::Revision;
+use super::route::gateway::Gateway;
+use super::route::rules::Route;
+use super::service::{EndpointSlice, Service};
+use super::workload::Workload;
+
+#[derive(Debug)]
+pub(crate) struct Object {
+    pub(crate) resource: Resource,
+    pub(crate) meta: ObjectMeta,
+    pub(crate) body: Body,
+}
+
+#[derive(Debug)]
+pub(crate) enum Body {
+    Workload(Box<Workload>),
+    Revision(Box<Revision>),
+    Job(Box<Job>),
+    Pod(Pod),
+    Event(Box<Event>),
+    Service(Box<Service>),
+    EndpointSlice(EndpointSlice),
+    Route(Box<Route>),
+    Gateway(Box<Gateway>),
+    Autoscaler(Box<Autoscaler>),
+    Node(Node),
+    /// No observation could depend on it.
+    Irrelevant,
+    /// It exists, and this is why no more is known.
+    Unreadable(Text),
+}
+
+#[derive(Debug)]
+pub(crate) struct ObjectMeta {
+    pub(crate) namespace: Text,
+    pub(crate) name: Text,
+    pub(crate) uid: Text,
+    pub(crate) resource_version: Text,
+    /// Its controller, if that is of a kind that is watched. Labels are never used: selectors can overlap.
+    pub(crate) owner: Option<Owner>,
+    /// The objects that it is about, or leads to.
+    pub(crate) refers_to: Box<[ObjectRef]>,
+    pub(crate) created: Option<Timestamp>,
+    pub(crate) deleted: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Owner {
+    pub(crate) resource: Resource,
+    pub(crate) uid: Text,
+}
+
+impl Object {
+    /// Whether any observation could depend on it. A workload that is being deleted counts as gone.
+    pub(crate) fn is_relevant(&self) -> bool {
+        let of_a_job = self.meta.owner.as_ref().is_some_and(|owner| owner.resource == *JOBS);
+        match &self.body {
+            Body::Irrelevant => false,
+            Body::Pod(pod) if pod.finished && pod.eviction.is_none() && !pod.is_held() && !of_a_job => false,
+            _ if self.resource.owned => self.meta.owner.is_some(),
+            _ => !(self.meta.deleted && self.resource.is_workloads()),
+        }
+    }
+
+    /// Gives up its own copies of the long texts that a workload's pods, or its revisions, have in common.
+    pub(crate) fn share_texts(&mut self, other: &Self) {
+        let share = |own: &mut Text, others: &Text| {
+            if own == others {
+                *own = others.clone();
+            }
+        };
+        share(&mut self.meta.namespace, &other.meta.namespace);
+        if let (Some(own), Some(others)) = (&mut self.meta.owner, &other.meta.owner) {
+            share(&mut own.uid, &others.uid);
+        }
+        if let (Body::Pod(own), Body::Pod(others)) = (&mut self.body, &other.body) {
+            share(&mut own.revision_hash, &others.revision_hash);
+            for (own, others) in own.containers.iter_mut().zip(&others.containers) {
+                share(&mut own.spec.name, &others.spec.name);
+                share(&mut own.spec.image, &others.spec.image);
+            }
+        }
+        match (&mut self.body, &other.body) {
+            (Body::Revision(own), Body::Revision(others)) => own.template.literals.share(&others.template.literals),
+            (Body::Job(own), Body::Job(others)) => own.template.literals.share(&others.template.literals),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn as_workload(&self) -> Option<&Workload> {
+        if let Body::Workload(workload) = &self.body { Some(workload) } else { None }
+    }
+
+    pub(crate) fn as_revision(&self) -> Option<&Revision> {
+        if let Body::Revision(revision) = &self.body { Some(revision) } else { None }
+    }
+
+    pub(crate) fn as_pod(&self) -> Option<&Pod> {
+        if let Body::Pod(pod) = &self.body { Some(pod) } else { None }
+    }
+
+    pub(crate) fn as_event(&self) -> Option<&Event> {
+        if let Body::Event(event) = &self.body { Some(event) } else { None }
+    }
+
+    pub(crate) fn as_slice(&self) -> Option<&EndpointSlice> {
+        if let Body::EndpointSlice(slice) = &self.body { Some(slice) } else { None }
+    }
+
+    pub(crate) fn object_ref(&self) -> ObjectRef {
+        ObjectRef::new(&self.resource, &self.meta.namespace, &self.meta.name)
+    }
+
+    /// Its key, if it is a workload.
+    pub(crate) fn workload_key(&self) -> Option<WorkloadKey> {
+        let kind = self.resource.workload_kind.clone()?;
+        Some(WorkloadKey { namespace: self.meta.namespace.clone(), name: self.meta.name.clone(), kind })
+    }
+}
+
+impl From<Revision> for Body {
+    fn from(mut revision: Revision) -> Self {
+        // These are read only from a workload's own template.
+        (revision.template.labels, revision.template.port_names, revision.template.metadata) = Default::default();
+        Self::Revision(revision.into())
+    }
+}

@@ -1,0 +1,116 @@
+//! What workloads of all kinds have in common.
+
+use std::any::Any;
+use std::fmt::Debug;
+use std::time::Duration;
+
+use adsum_model::Text;
+use adsum_model::digest::Digest;
+use adsum_model::time::Timestamp;
+
+use super::literals::values::Literals;
+use super::metadata::RawMetadata;
+use super::origin::{OriginFields, origin};
+use super::template::Template;
+
+/// The progress deadline of kinds that have none of their own.
+const DEFAULT_DEADLINE: Duration = Duration::from_secs(600);
+
+/// What only the workload's kind understands. The modules below `kinds` store it without looking inside.
+pub(crate) trait KindDetails: Any + Debug + Send + Sync {
+    /// Takes what must be remembered from the previous state of the same object.
+    fn carry_over(&mut self, _before: &dyn Any) {}
+}
+
+/// A reader makes a `Workload<D>` with its own details, and the index holds it with their type erased.
+#[derive(Debug)]
+pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
+    pub(crate) generation: u64,
+    pub(crate) template: Template,
+    pub(crate) suspended: bool,
+    pub(crate) min_ready: Duration,
+    /// How long a replica may take to become ready.
+    pub(crate) deadline: Duration,
+    /// The Service that its spec names as its own.
+    pub(crate) service: Option<Text>,
+    pub(crate) endpoint_annotations: EndpointAnnotations,
+    /// What its own labels and annotations say, beside its template's.
+    pub(crate) origin: Option<Box<OriginFields>>,
+    /// Its spec asks for no replica.
+    pub(crate) scaled_to_zero: bool,
+    /// When it or its counts last changed, which is all that a stalled rollout can be timed from.
+    pub(crate) last_change: Option<Timestamp>,
+    pub(crate) last_edit: Option<Timestamp>,
+    /// When its template was seen to be edited.
+    pub(crate) template_edited: Option<Timestamp>,
+    /// What the controller calls the wanted template's revision, where it says so.
+    pub(crate) wanted_hash: Option<Text>,
+    /// The same for the template before this one.
+    pub(crate) superseded: Option<(Digest, Text)>,
+    /// Those of the template before this one, which may have been refused and left nothing but an Event.
+    pub(crate) former_literals: Literals,
+    /// The hash of a revision whose copy of the template stands in for one that cannot be seen.
+    pub(crate) template_copy_hash: Option<Text>,
+    pub(crate) details: D,
+}
+
+/// Its annotations on endpoints, as written.
+#[derive(Debug)]
+pub(crate) struct EndpointAnnotations {
+    pub(crate) endpoint: Option<Text>,
+    pub(crate) global_endpoint: Option<Text>,
+    pub(crate) endpoint_checks: Option<Text>,
+}
+
+impl<D> Workload<D> {
+    pub(crate) fn new(metadata: &RawMetadata, template: Template, min_ready_seconds: u32, details: D) -> Self {
+        let annotations = &metadata.annotations;
+        Self {
+            generation: metadata.generation,
+            template,
+            suspended: annotations.suspend.as_deref() == Some("true"),
+            min_ready: Duration::from_secs(min_ready_seconds.into()),
+            deadline: DEFAULT_DEADLINE,
+            service: None,
+            endpoint_annotations: EndpointAnnotations {
+                endpoint: annotations.endpoint.clone(),
+                global_endpoint: annotations.global_endpoint.clone(),
+                endpoint_checks: annotations.endpoint_checks.clone(),
+            },
+            origin: origin(metadata).map(Box::new),
+            scaled_to_zero: false,
+            last_change: metadata.last_change(),
+            last_edit: metadata.last_edit(),
+            template_edited: None,
+            wanted_hash: None,
+            superseded: None,
+            former_literals: Literals::default(),
+            template_copy_hash: None,
+            details,
+        }
+    }
+
+    pub(crate) fn with_deadline(self, seconds: Option<u32>) -> Self {
+        Self { deadline: seconds.map_or(DEFAULT_DEADLINE, |seconds| Duration::from_secs(seconds.into())), ..self }
+    }
+}
+
+impl Workload {
+    /// An edit that leaves the template alone, such as scaling, leaves the wanted revision alone too.
+    pub(crate) fn carry_over(&mut self, before: &Self) {
+        let edited = self.template.digest != before.template.digest;
+        self.template_edited = if edited { self.last_edit } else { before.template_edited };
+        self.former_literals = if edited { &before.template.literals } else { &before.former_literals }.clone();
+        let replaced = before.wanted_hash.clone().filter(|hash| edited && !before.is_superseded(hash));
+        self.superseded = replaced.map(|hash| (before.template.digest, hash)).or_else(|| before.superseded.clone());
+        if self.wanted_hash.is_none() && !edited {
+            self.wanted_hash = before.wanted_hash.clone();
+        }
+        self.details.carry_over(&before.details);
+    }
+
+    /// Whether this revision is known to hold another template than the present one.
+    pub(crate) fn is_superseded(&self, hash: &Text) -> bool {
+        self.superseded.as_ref().is_some_and(|(template, known)| known == hash && *template != self.template.digest)
+    }
+}
