@@ -49,7 +49,7 @@ impl ClusterClock {
         self.anchor.map_or_else(|| SystemTime::now().into(), |(time, instant)| time + instant.elapsed())
     }
 
-    /// How far it is ahead of this machine's, if the API server has told its time.
+    /// How far the cluster's clock is ahead of this machine's. `None` until the API server has sent a date.
     pub(crate) fn ahead_ms(&self) -> Option<i64> {
         self.anchor.map(|_| self.now().millis() - Timestamp::from(SystemTime::now()).millis())
     }

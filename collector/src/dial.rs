@@ -5,7 +5,7 @@ use adsum_model::session::TUNNEL_PATH;
 use adsum_transport::{Channel, Endpoint, Tunnel};
 use futures::future::BoxFuture;
 
-/// A way to reach an aggregator.
+/// Opens connections to an aggregator.
 pub trait Dial: Send + Sync {
     /// Opens a connection, or says why not.
     fn dial(&self) -> impl Future<Output = Result<Channel, String>> + Send;
@@ -14,7 +14,7 @@ pub trait Dial: Send + Sync {
     fn dial_back(&self, ticket: &str) -> PendingTunnel;
 }
 
-/// A tunnel on its way, or why there is none.
+/// Resolves to a tunnel, or to the reason why it could not be opened.
 pub type PendingTunnel = BoxFuture<'static, Result<Tunnel, String>>;
 
 impl Dial for Endpoint {

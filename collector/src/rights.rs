@@ -24,9 +24,9 @@ pub struct Rights {
     pub version: Option<Text>,
     /// How far the API server's clock is ahead of this machine's, in milliseconds.
     pub ahead_ms: Option<i64>,
-    /// What it lacks, and needs for some workloads.
+    /// Missing rights without which some workloads cannot be judged.
     pub required: Vec<String>,
-    /// What it lacks, at the cost of detail or of sessions.
+    /// Missing rights that cost only detail or sessions.
     pub optional: Vec<String>,
 }
 

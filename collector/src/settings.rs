@@ -9,7 +9,7 @@ use tokio::net::TcpListener;
 
 use crate::checks::Resolver;
 
-/// What a collector is told.
+/// How a collector watches and reports.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The location that it reports for.
@@ -22,7 +22,7 @@ pub struct Settings {
     pub endpoint_checks: bool,
     /// How long a route may wait for its address and its DNS record, unless the workload's deadline is shorter.
     pub endpoint_wait: Duration,
-    /// What checks host names. Without one, none is checked.
+    /// Checks host names. Without a resolver, none is checked.
     pub resolver: Option<Arc<dyn Resolver>>,
     /// Whether termination messages and the output of exec probes may leave the cluster.
     pub program_output: bool,
@@ -30,7 +30,7 @@ pub struct Settings {
     pub allow_exec: bool,
     /// Whether pods' logs may leave the cluster.
     pub allow_logs: bool,
-    /// Its cluster is a recording.
+    /// The cluster is a recording.
     pub sample: bool,
     /// Where it serves its metrics. Without this it listens on no port.
     pub metrics: Option<Arc<TcpListener>>,

@@ -13,7 +13,7 @@ use hickory_resolver::proto::rr::{Name, RecordType};
 use super::dns::Resolver;
 
 const TIMEOUT: Duration = Duration::from_secs(2);
-/// For one question, over all servers and attempts.
+/// Covers one lookup, with all of its servers and attempts.
 const DEADLINE: Duration = Duration::from_secs(8);
 
 /// Asks DNS servers, and keeps no answer: a "no such name" of our own keeping would outlast the real one.

@@ -25,7 +25,7 @@ pub trait ApiServer: Send + Sync {
 
 /// The answer to a request for a websocket.
 pub enum Upgrade {
-    /// It is open.
+    /// The websocket is open.
     Done {
         /// The websocket.
         tunnel: Tunnel,
@@ -38,12 +38,12 @@ pub enum Upgrade {
 
 /// An HTTP response whose body is still to come.
 pub struct Response {
-    /// Its status.
+    /// The HTTP status.
     pub status: u16,
     /// The server's time.
     pub date: Option<Timestamp>,
-    /// Its `Retry-After`.
+    /// The `Retry-After` header.
     pub retry_after: Option<Duration>,
-    /// Its body.
+    /// The body, as it arrives.
     pub body: BoxStream<'static, io::Result<Bytes>>,
 }

@@ -68,7 +68,7 @@ impl Source {
 struct CachedClient {
     client: Result<Client, Text>,
     at: Instant,
-    /// Absent while the client is good for ever.
+    /// `None` if the credential does not expire.
     renew_at: Option<Timestamp>,
 }
 

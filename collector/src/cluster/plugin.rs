@@ -103,7 +103,7 @@ async fn run(plugin: &ExecConfig, program: &str, deadline: Duration) -> Result<C
         Err(_) => Err(format!("gave no answer in {}s, and may be waiting for a sign-in{detail}", deadline.as_secs())),
         Ok(Err(error)) => Err(format!("was lost: {error}")),
         Ok(Ok(status)) if !status.success() => Err(format!("failed ({status}){detail}")),
-        // What it printed may be a secret, so it is not shown.
+        // The plugin's standard output may hold a secret, so it is not shown.
         Ok(Ok(_)) => serde_json::from_slice(&printed)
             .or_else(|_| serde_saphyr::from_slice(&printed))
             .ok()

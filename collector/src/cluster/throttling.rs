@@ -43,7 +43,8 @@ impl Retries {
         Self { began: Instant::now(), backoff: Backoff::default() }
     }
 
-    /// What the server asked for and a little more, so that requests which were refused together return apart.
+    /// The wait that the server asked for, plus jitter, so that requests that were throttled together do not retry
+    /// together.
     pub(crate) fn next_wait(&mut self, asked: Duration) -> Duration {
         asked.min(LONGEST_RETRY_AFTER) + self.backoff.next(LONGEST_EXTRA_WAIT)
     }

@@ -99,7 +99,8 @@ impl<'a> WorkloadContext<'a> {
         self.node_of(pod).is_some_and(|node| node.down)
     }
 
-    /// Whether its node has been gone for the whole deadline, in which a controller would have replaced it if it could.
+    /// Whether the pod's node has been down for the whole deadline, in which a controller would have replaced the pod
+    /// if it could.
     pub(crate) fn is_node_long_dead(&self, pod: &Pod) -> bool {
         let since = self.node_of(pod).and_then(|node| node.down_since);
         since

@@ -18,7 +18,7 @@ const PROBE_ALLOWANCE: Duration = Duration::from_secs(60);
 const STATUS_LAG: Duration = Duration::from_secs(5);
 
 pub(crate) fn diagnose<'a>(ctx: &'a WorkloadContext<'a>, meta: &'a ObjectMeta, pod: &'a Pod) -> Option<Finding> {
-    // Events outlive what they tell of, so a pod that is well is not looked into.
+    // Events stay after their cause has gone, so a healthy pod's are not read.
     if pod.ready
         && pod.containers.iter().all(|it| it.last_exit.is_none() && (it.ready || it.spec.role == ContainerRole::Init))
     {
@@ -101,7 +101,8 @@ impl PodContext<'_> {
         images::pull_problem(self, container, wait)
     }
 
-    /// One that keeps being restarted by a probe is caught by its exits instead.
+    /// Diagnoses a running container that is not ready. One that a probe keeps restarting is diagnosed by its exits
+    /// instead.
     fn unready(&self, container: &PodContainer, since: Timestamp) -> Option<Finding> {
         let failure = self.probe_failure(container, &["readiness", "startup"], |at| at >= since);
         let own = container.spec.probe_seconds.or(failure.as_ref().map(|_| 0)).filter(|_| !container.ready)?;
@@ -112,7 +113,7 @@ impl PodContext<'_> {
         let definite = late || failure.as_ref().is_some_and(|failure| failure.misconfigured);
         let verb = if definite { "does not pass" } else { "has yet to pass" };
         let declared = if container.spec.has_readiness_probe { "readiness" } else { "startup" };
-        let probe = failure.as_ref().map_or(format!("{declared} probe"), |failure| failure.words.clone());
+        let probe = failure.as_ref().map_or(format!("{declared} probe"), |failure| failure.description.clone());
         let message = format!("{} {verb} its {probe}", display_name(container));
         Some(Finding { lacks_event: failure.is_none(), ..Finding::new(Reason::NOT_READY, message, definite) })
     }

@@ -11,13 +11,13 @@ use super::pod::{PodContext, ProbeFailure};
 use crate::context::Author;
 use crate::objects::{ContainerRole, EVENTS, Exit, PodContainer, StartFault};
 
-/// The longest that the kubelet goes without a Warning about a pod that keeps earning them.
+/// The longest that the kubelet waits between Events about a problem that goes on.
 const MAX_EVENT_GAP: Duration = Duration::from_secs(900);
 /// The least time that a container must stay up for its last crash to be over.
 const MIN_STABLE_RUN: Duration = Duration::from_secs(30);
 /// A run shorter than this suggests a loop, and not a single accident.
 const SHORT_RUN: Duration = Duration::from_secs(300);
-/// The same, for a container that has exited only once.
+/// Like [`SHORT_RUN`], for a container that has exited only once.
 const SHORT_FIRST_RUN: Duration = Duration::from_secs(45);
 const HOUR: Duration = Duration::from_hours(1);
 const MANY_RESTARTS: u32 = 5;
@@ -40,8 +40,8 @@ pub(super) fn stable_after(exit: &Exit) -> Duration {
     if run(exit) < SHORT_RUN { MIN_STABLE_RUN.max(run(exit) * 2) } else { MIN_STABLE_RUN }
 }
 
-/// For a container that runs for too long to be in a crash loop, and is still killed again and again. That is over once
-/// it has stayed up for twice the time between its ends.
+/// Diagnoses a container that is killed again and again, but runs for too long to be in a crash loop. The problem is
+/// over once the container has stayed up for twice the time between its exits.
 pub(super) fn recurring(pod_ctx: &PodContext<'_>, container: &PodContainer, since: Timestamp) -> Option<Finding> {
     // A node that restarts ends its containers for a reason unknown.
     let exit = container.last_exit.as_deref().filter(|exit| !exit.reason.ends_with("Unknown"))?;
@@ -58,7 +58,7 @@ fn period(created: Timestamp, restarts: u32, exit: &Exit) -> Option<Duration> {
     let mean = exit.finished?.since(created).checked_div(restarts)?;
     let many = |longest_mean| restarts >= MANY_RESTARTS && mean <= longest_mean;
     if run < SHORT_RUN {
-        // One short run among many longer ones. A run that never got going is a crash loop's, which is soon over.
+        // One short run among many longer ones. A very short run belongs to a crash loop, which is diagnosed elsewhere.
         return (many(HOUR) && run >= SHORT_FIRST_RUN).then(|| mean.clamp(run, MAX_INFERRED_PERIOD));
     }
     let often = (restarts >= 2 && run <= HOUR) || (many(HOUR * 24) && run <= HOUR * 6);
@@ -66,7 +66,7 @@ fn period(created: Timestamp, restarts: u32, exit: &Exit) -> Option<Duration> {
     (often && exit.started >= Some(created + run / 2)).then_some(run)
 }
 
-/// Some workers exit after a time, to be started afresh. One that a liveness probe stops may exit as cleanly.
+/// Some workers exit with code 0 after a time, in order to be restarted. So may one that a liveness probe stops.
 fn is_on_purpose(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit) -> bool {
     let may_be_probed = match pod_ctx.ctx.snapshot.sees(&EVENTS, &pod_ctx.meta.namespace) {
         true => fatal_probe(pod_ctx, container, exit).is_some(),
@@ -101,7 +101,7 @@ fn describe_exit(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit
         (_, 0, _) if container.spec.role == ContainerRole::Init => return None,
         ("OOMKilled", _, 0) => (Reason::OUT_OF_MEMORY, "ran out of memory".to_owned()),
         ("OOMKilled", _, limit) => (Reason::OUT_OF_MEMORY, format!("ran out of memory (limit {limit}Mi)")),
-        // Some runtimes report no more than this for lack of memory, but a liveness probe's kill looks the same.
+        // Some runtimes report only this code for a lack of memory, but a liveness probe's kill looks the same.
         (_, 137, _) => (Reason::CONTAINER_EXITED, "was killed (137)".to_owned()),
         (_, code, _) => (Reason::CONTAINER_EXITED, format!("exited with code {code}")),
     };
@@ -113,7 +113,7 @@ fn describe_exit(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit
         return Some(cannot_start(container, StartFault::Hook));
     }
     let probe = fatal_probe(pod_ctx, container, exit);
-    let probe = probe.map(|failure| format!(" after failing its {}", failure.words)).unwrap_or_default();
+    let probe = probe.map(|failure| format!(" after failing its {}", failure.description)).unwrap_or_default();
     let finding = Finding::definite(reason, format!("{} {what}{probe}{restarts}", display_name(container)));
     Some(finding.quoting(pod_ctx.ctx.allowed_output(exit.output.as_ref()), Author::Program))
 }

@@ -10,7 +10,7 @@ use super::finding::Finding;
 use crate::context::{Author, WorkloadContext};
 use crate::objects::{Event, EventCause, ObjectMeta, PODS, Pod, PodContainer};
 
-/// How long a registry or the kubelet's cache may have a hiccup.
+/// How long a registry or the kubelet's cache may fail before the problem is definite.
 pub(super) const TRANSIENT_ALLOWANCE: Duration = Duration::from_secs(120);
 
 pub(crate) struct PodContext<'a> {
@@ -55,9 +55,9 @@ impl<'a> PodContext<'a> {
         self.container_events(container).filter(|it| fits(it.last_seen)).find_map(|event| match &event.cause {
             EventCause::Probe { probe, result, output, misconfigured } if probes.contains(probe) => {
                 let output = || Some(self.ctx.quote(self.ctx.allowed_output(output.as_ref())?, Author::Program));
-                let said = result.as_ref().map(Text::to_string).or_else(output);
-                let said = said.map(|said| format!(" ({said})")).unwrap_or_default();
-                Some(ProbeFailure { words: format!("{probe} probe{said}"), misconfigured: *misconfigured })
+                let text = result.as_ref().map(Text::to_string).or_else(output);
+                let text = text.map(|text| format!(" ({text})")).unwrap_or_default();
+                Some(ProbeFailure { description: format!("{probe} probe{text}"), misconfigured: *misconfigured })
             }
             _ => None,
         })
@@ -66,6 +66,6 @@ impl<'a> PodContext<'a> {
 
 pub(super) struct ProbeFailure {
     /// Such as `readiness probe (HTTP 500)`.
-    pub(super) words: String,
+    pub(super) description: String,
     pub(super) misconfigured: bool,
 }

@@ -13,9 +13,9 @@ use crate::objects::{
     CLAIMS, ContainerRole, ContainerState, EVENTS, Event, EventCause, ObjectRef, PodContainer, Quoted, Scheduling,
 };
 
-/// How long a pod may take over a step of its start before that is worth a word.
+/// How long one step of a pod's start may take before it is reported.
 const STEP_ALLOWANCE: Duration = Duration::from_secs(30);
-/// The same for a pull, which an Event vouches for.
+/// How long an image pull may take before it is reported.
 const SHORT_PULL: Duration = Duration::from_secs(10);
 /// How the scheduler says that it waits for a claim.
 const CLAIM_PHRASES: [&str; 3] =
@@ -97,7 +97,7 @@ impl PodContext<'_> {
             .then(|| self.definite_at_deadline(Reason::PULLING_IMAGE, message))
     }
 
-    /// With `WaitForFirstConsumer` the scheduler waits for the volume without a word.
+    /// With `WaitForFirstConsumer` the scheduler waits for the volume and reports nothing.
     fn unbound_claim(&self, scheduling: &Scheduling) -> Option<Finding> {
         let blames_a_claim = |why: &Quoted| CLAIM_PHRASES.iter().any(|words| why.unredacted().contains(words));
         if scheduling.claims.is_empty() || !scheduling.refusal.as_ref().is_none_or(blames_a_claim) {
@@ -172,7 +172,7 @@ impl PodContext<'_> {
         let on_node = self.pod.node.as_ref().map(|node| format!(" on node {node}")).unwrap_or_default();
         let unstarted = self.pod.containers.iter().any(|it| matches!(it.state, ContainerState::Waiting(_)));
         let message = if running {
-            // Only the node controller writes that, when the kubelet has gone quiet.
+            // Only the node controller marks such a pod as not ready, when the kubelet has stopped reporting.
             format!("replica {name}{on_node} is not ready although its containers were, so its node may be lost")
         } else if !unstarted {
             format!("replica {name}{on_node} is not ready, and nothing says why")

@@ -27,7 +27,8 @@ impl DeletedJobs {
         }
     }
 
-    /// Once a Job's pod is being deleted, its own exit can no longer be told from one that the deletion caused.
+    /// Whether the `held` state of a Job's pod should be kept over a `later` one. Once the pod is being deleted, its
+    /// own exit looks like one that the deletion caused.
     pub(super) fn is_more_informative(held: &Object, later: &Object) -> bool {
         let ended_by_itself = matches!(&held.body, Body::Pod(pod) if pod.finished) && !held.meta.deleted;
         ended_by_itself && later.meta.deleted && held.meta.uid == later.meta.uid && Self::wants(held)

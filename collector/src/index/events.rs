@@ -14,7 +14,7 @@ fn is_finished_pull(event: &Event, pod: &Object) -> bool {
         && event.about == pod.meta.uid
 }
 
-/// An Event outlives its refusal by an hour, and must not speak again when a pod is next missing.
+/// An Event about a refused pod stays for an hour, and must not be blamed the next time that a pod is missing.
 fn is_past_refusal(event: &Event, pod: &Object) -> bool {
     match &event.cause {
         EventCause::CreateFailure { pod: Some(named), .. } => {

@@ -22,7 +22,7 @@ pub(crate) struct Index {
     /// Whatever can have pods below it.
     owners_by_uid: HashMap<Text, Arc<Object>>,
     by_owner: HashMap<Text, Vec<Arc<Object>>>,
-    /// The objects that name each place, whether or not anything is there.
+    /// For each name, the objects that refer to it, whether or not it exists.
     referrers: BTreeMap<ObjectRef, Vec<Arc<Object>>>,
     deleted_jobs: DeletedJobs,
     /// When each owner's last few pods were seen to go, which frees quota and leaves no other trace.
@@ -141,7 +141,8 @@ impl Index {
         self.by_ref.get(&object.object_ref()).filter(same).cloned().unwrap_or_else(|| Arc::new(object))
     }
 
-    /// Makes `objects` all that there is of a target. It touches no workload: a list changes the sight, which touches all.
+    /// Replaces all objects of a target. No workload is touched here: a list changes the watch's health, and that makes
+    /// the link observe every workload again.
     pub(crate) fn replace(&mut self, target: &WatchTarget, objects: Vec<Arc<Object>>) {
         let touched = self.touched.take();
         let listed: HashSet<(&Text, &Text)> = objects.iter().map(|it| (&it.meta.namespace, &it.meta.name)).collect();

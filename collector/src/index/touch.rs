@@ -8,7 +8,8 @@ use adsum_model::names::WorkloadKey;
 use super::Index;
 use crate::objects::{Body, CLAIMS, ENDPOINT_SLICES, Object, ObjectRef, PODS, SelectorMatch, Service};
 
-/// From an Event of a pod to a Knative Service is the longest way. Owners can be made to form a ring.
+/// The longest chain leads from a pod's Event to a Knative Service. The limit also stops owner references that form a
+/// cycle.
 const MAX_CHAIN: usize = 6;
 
 impl Index {
@@ -26,7 +27,7 @@ impl Index {
                 self.referring_to(&object.object_ref())
                     .for_each(|route| self.touch_upward(route, MAX_CHAIN, &mut touched));
             }
-            // Claims are not held, so the way from a claim's Event leads through the pods that name it too.
+            // Claims are not indexed, so a claim's Event touches the pods that name the claim.
             Body::Event(_) => {
                 let claims = object.meta.refers_to.iter().filter(|it| it.resource == *CLAIMS);
                 let pods = claims.flat_map(|claim| self.referring_to(claim)).filter(|it| it.resource == *PODS);

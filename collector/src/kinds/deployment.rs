@@ -93,7 +93,7 @@ fn read(json: &str) -> ReadResult<Workload<Deployment>> {
     Ok((metadata, workload))
 }
 
-/// A cohort for each ReplicaSet.
+/// The pods of each ReplicaSet.
 pub(super) fn pods_by_set<'a>(
     ctx: &WorkloadContext<'a>,
     sets: &[(&'a Object, &'a Revision)],
@@ -101,7 +101,7 @@ pub(super) fn pods_by_set<'a>(
     sets.iter().map(|(object, set)| Ok(VersionPods::of(object, set, ctx.owned(object)?.pods))).collect()
 }
 
-/// The Progressing condition outlives the rollout that it speaks of, so it counts only if it names the wanted set.
+/// The Progressing condition outlives the rollout that it is about, so it counts only if it names the wanted set.
 pub(super) fn progress<'a>(
     conditions: &'a [Condition],
     wanted: &VersionPods<'_>,
@@ -172,7 +172,7 @@ impl WorkloadKind for Deployment {
         name_after_progress(&mut versions, &self.conditions, self.revision);
         versions.strategy = Some(self.strategy.clone());
         versions.paused = self.paused;
-        // It does not wait for a pod that has ended.
+        // The controller does not wait for a pod that has ended.
         versions.replaces_in_place =
             self.strategy.name == "Recreate" && versions.wanted.pods.is_empty() && versions.stopping().is_some();
         if self.paused && ((wanted.is_none() && versions.wanted.is_short_of(1)) || versions.outdated() > 0) {

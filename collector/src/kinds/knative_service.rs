@@ -162,7 +162,7 @@ fn read_revision(json: &str) -> ReadResult<Revision> {
         metadata.refer_to(&KNATIVE_SERVICES, None, service);
     }
     take_output(&mut status.conditions);
-    // Its Service stays ready when it can no longer be woken.
+    // A Knative Service stays ready when its Revision can no longer scale up from zero.
     let failing = |it: &&Condition| it.status == "False" && (it.subject == "Ready" || it.reason == "TimedOut");
     let failure = status.conditions.iter().filter(failing).min_by_key(|it| it.subject != "Ready");
     let gave_up = Condition::find(&status.conditions, "Active").is_some_and(|it| it.status == "False");
@@ -237,7 +237,7 @@ impl WorkloadKind for KnativeService {
         let status = &self.status;
         let mut found = Vec::new();
         for object in ctx.index.referring_to(&ctx.object.object_ref()) {
-            // One that is older than the Service was left by an earlier one of this name.
+            // A Revision that is older than the Service was left by an earlier Service of this name.
             if let (Body::Revision(revision), false) =
                 (&object.body, object.meta.created.is_some_and(|it| Some(it) < ctx.object.meta.created))
             {
@@ -351,10 +351,10 @@ impl KnativeService {
     }
 
     fn awaited(&self, ctx: &WorkloadContext<'_>, caught_up: bool) -> Text {
-        let said = Condition::find(&self.status.conditions, "Ready")
+        let text = Condition::find(&self.status.conditions, "Ready")
             .filter(|it| it.status == "Unknown")
             .map(|it| Text::from(describe(ctx, it, Author::Controller)));
-        said.filter(|said| !said.is_empty()).unwrap_or_else(|| match caught_up {
+        text.filter(|text| !text.is_empty()).unwrap_or_else(|| match caught_up {
             true => Text::new_static("waiting for Knative to route to it"),
             false => scrub(&format!("waiting for revision {}", self.status.latest_created_revision_name)),
         })

@@ -15,7 +15,8 @@ use crate::objects::{
     parse_quantity,
 };
 
-/// For quota to be counted again once a pod has gone. A refusal within this time may still count that pod.
+/// How long Kubernetes may take to recount a quota after a pod has gone. A refusal within this time may still count
+/// that pod.
 pub(crate) const QUOTA_RECOUNT: Duration = Duration::from_secs(2);
 
 /// The latest refusal that an Event holds, unless a pod has been made since. Events outlive their causes.
@@ -130,7 +131,7 @@ fn fits(why: &str, wanted: &Template, outgoing: &Template, gone: u32) -> bool {
     })
 }
 
-/// What a template asks of a quota's resource; 0 where that is not kept.
+/// How much of a quota's resource a template asks for; 0 for a resource that is not tracked.
 fn requested_by(template: &Template, resource: &str) -> f64 {
     let mebibyte = f64::from(1 << 20);
     let amount = |it: &ContainerSpec| match resource {

@@ -55,7 +55,7 @@ impl UpdateStrategy {
             .then(|| update.and_then(|it| amount(&it.max_unavailable)).unwrap_or(1).max(1))
     }
 
-    /// The same for a Deployment, which has another default and rounds down.
+    /// Like [`Self::max_unavailable`] for a Deployment, which has another default and rounds down.
     pub(super) fn deployment_max_unavailable(&self, replicas: u32) -> u32 {
         let update = self.rolling_update.as_ref();
         let amount = |value: Option<&Value>| {
@@ -146,8 +146,8 @@ pub(super) fn versions<'a>(
     VersionSet { replaces_in_place: true, ..versions }
 }
 
-/// Whether the wanted version had been whole before its present shortfall, where no status records that. It had if
-/// each unready pod was once ready, or was made after a lull such as no rollout has.
+/// Whether the wanted version had been fully rolled out before its present shortfall, for kinds whose status does not
+/// record that. It had if each unready pod was once ready, or was created after a longer pause than a rollout makes.
 pub(super) fn was_rolled_out(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> bool {
     if !versions.previous.is_empty() {
         return false;

@@ -52,7 +52,7 @@ pub(crate) fn summarise(
     let replica = worst_pod.as_ref().map(|&(meta, pod, _)| (meta, pod)).or(all.first().copied());
     let refused = || {
         let lacking = status != RunStatus::Successful && pods.iter().all(|(_, pod)| pod.finished);
-        // Its own pods free quota as they end.
+        // The Job's own pods free quota as they end.
         let ended = all.iter().flat_map(|(_, pod)| &pod.containers).filter_map(|it| it.latest_exit()?.finished).max();
         let refusal = latest_create_failure(ctx.index, object, &all, ended.map(|ended| ended + QUOTA_RECOUNT * 2))
             .filter(|_| lacking)?;

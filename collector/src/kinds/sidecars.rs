@@ -40,7 +40,7 @@ pub(super) fn kept_running_by_sidecar(
     };
     let running = || ordinary().filter(|it| matches!(it.state, ContainerState::Running { .. }));
     running().next()?;
-    // One that failed and has been restarted before will be again.
+    // A container that failed and has been restarted before will be restarted again.
     let ended = ordinary().filter(|it| !is_sidecar(it)).filter_map(|it| match &it.state {
         ContainerState::Ended(exit) if exit.code == 0 || it.restarts == 0 => Some((it, exit)),
         _ => None,

@@ -15,16 +15,16 @@ use crate::objects::{Object, ObjectMeta, PODS, Pod, ReplicaCounts, Revision, Tem
 #[derive(Default)]
 pub(crate) struct VersionPods<'a> {
     pub(crate) name: Text,
-    /// What its controller knows it by.
+    /// The hash by which the controller knows this version.
     pub(super) hash: Text,
     pub(crate) revision: u64,
     pub(crate) created: Option<Timestamp>,
     /// Absent if its revision cannot be seen.
     pub(crate) template: Option<&'a Template>,
     pub(crate) pods: Vec<(&'a ObjectMeta, &'a Pod)>,
-    /// These are no replicas, and keep no version listed.
+    /// Evicted pods are not replicas, and do not keep a version listed.
     pub(crate) evicted: Vec<(&'a ObjectMeta, &'a Pod)>,
-    /// Nor are these, which have ended and are kept by a finalizer. [`VersionSet::new`] takes them over.
+    /// Pods that have ended and are kept by a finalizer. [`VersionSet::new`] moves them to the set.
     pub(super) held: Vec<(&'a ObjectMeta, &'a Pod)>,
     /// Its controller's counts, where they stand in for pods that are not seen.
     pub(crate) counts: Option<ReplicaCounts>,
@@ -103,7 +103,7 @@ pub(crate) struct VersionSet<'a> {
     pub(crate) previous: Vec<VersionPods<'a>>,
     /// Pods of any version that have ended, and are kept by a finalizer.
     pub(crate) held: Vec<(&'a ObjectMeta, &'a Pod)>,
-    /// The controller makes no pod in the place of one that has yet to go.
+    /// The controller creates no replacement until the old pod has gone.
     pub(super) replaces_in_place: bool,
     pub(crate) strategy: Option<Strategy>,
     pub(crate) hold: Option<Hold>,
@@ -235,7 +235,7 @@ impl<'a> VersionSet<'a> {
             .map(|time| time.max(self.wanted.created.unwrap_or_default()))
     }
 
-    /// Whether a pod that is on its way out keeps the controller from going on.
+    /// Whether a terminating pod keeps the controller from going on.
     pub(crate) fn awaits_a_deletion(&self) -> bool {
         let required = self.desired.unwrap_or(0).saturating_sub(self.excused);
         let lacking = self.wanted.active_count().saturating_add(self.outdated()) < required;
@@ -248,7 +248,7 @@ impl<'a> VersionSet<'a> {
         self.previous.iter().chain([&self.wanted])
     }
 
-    /// The pods that are on their way out.
+    /// The pods that are terminating.
     pub(super) fn all_stopping(&self) -> impl Iterator<Item = &'a ObjectMeta> {
         self.all().flat_map(|version| &version.pods).map(|&(meta, _)| meta).filter(|meta| meta.deleted)
     }

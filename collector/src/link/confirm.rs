@@ -60,7 +60,7 @@ impl<'a> Confirmations<'a> {
         Ok(())
     }
 
-    /// Call this under the same lock as the reports on `keys` are made, so that it speaks of what they do.
+    /// Call this under the same lock as the reports on `keys` are made, so that both describe the same state.
     pub(super) fn answer(
         &self,
         asked: &ConfirmRequest,
@@ -150,7 +150,7 @@ impl Confirmer<'_> {
         let mut found = false;
         for (resource, key) in kinds {
             if !clear.iter().any(|(other, _)| *other == resource) {
-                // A kind that is out of sight must not hold up one that has the name.
+                // A kind that cannot be seen must not hold up one that has the name.
                 if found {
                     continue;
                 }

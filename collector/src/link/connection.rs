@@ -93,13 +93,13 @@ struct Connection<'a, 'b> {
     beat: Option<(u64, Instant)>,
     heartbeat_due: bool,
     heartbeats: HeartbeatWriter,
-    /// The edition of the sight that the aggregator was last told of while there was no outbox.
+    /// The revision of the watch health that was last sent while there was no outbox.
     reported_revision: u64,
     last_heard: Instant,
     confirmations: Confirmations<'a>,
     sessions: &'a mut Sessions<'b>,
     /// The replies that wait for a tunnel to open.
-    dialling: FuturesUnordered<BoxFuture<'static, Reply>>,
+    pending_replies: FuturesUnordered<BoxFuture<'static, Reply>>,
 }
 
 pub(super) async fn run(link: Link<'_>, channel: Channel, instance: &Text, sessions: &mut Sessions<'_>) -> LinkError {
@@ -123,7 +123,7 @@ pub(super) async fn run(link: Link<'_>, channel: Channel, instance: &Text, sessi
             cache: link.cache,
         }),
         sessions,
-        dialling: FuturesUnordered::new(),
+        pending_replies: FuturesUnordered::new(),
     };
     let Err(error) = connection.serve(instance).await;
     error
@@ -163,7 +163,7 @@ impl Connection<'_, '_> {
                     }
                 }
                 (id, question, keys) = self.confirmations.next() => self.confirm(id, &question, keys).await?,
-                Some(reply) = self.dialling.next() => self.send(FromCollector::Reply(reply)).await?,
+                Some(reply) = self.pending_replies.next() => self.send(FromCollector::Reply(reply)).await?,
                 () = sleep_until(wake) => if wake == silence_deadline {
                     return Err(LinkError::Silent);
                 },
@@ -243,7 +243,7 @@ impl Connection<'_, '_> {
             },
             Question::DialBack(order) => {
                 let started = self.sessions.start(*order);
-                self.dialling.push(Box::pin(async move {
+                self.pending_replies.push(Box::pin(async move {
                     let dialled = async { started?.await }.await;
                     Reply { id, body: dialled.map_or_else(ReplyBody::from, |()| ReplyBody::Done {}) }
                 }));

@@ -1,4 +1,4 @@
-//! A dry run. The link's own code speaks to a stand-in for an empty aggregator, so what is shown is what would be sent.
+//! A dry run. The real link code talks to a fake, empty aggregator, so what is shown is what would be sent.
 
 use std::io;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ use crate::watch::{self, ClusterCache};
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 
-/// What a dry run came to.
+/// The result of a dry run.
 #[derive(Debug, Default)]
 pub struct DryRun {
     /// How many workloads were reported.
@@ -52,7 +52,7 @@ pub async fn dry_run(
             tokio::time::sleep(LOOK_EVERY).await;
         }
         let has_answered = cache.state.lock().cluster.is_some();
-        // Its log would say that it has connected.
+        // The connection would otherwise log that it has reached an aggregator.
         let connection = connection::run(link, ours, &instance, &mut sessions).with_subscriber(NoSubscriber::new());
         tokio::select! {
             biased;

@@ -27,7 +27,7 @@ impl LinkMetrics {
         }
     }
 
-    /// What waited on a link goes with it: the next starts by comparing digests.
+    /// Nothing stays queued when a link ends, since the next one starts by comparing digests.
     pub(crate) fn link_ended(&self) {
         for gauge in [&self.connected, &self.outbox_queue, &self.unacknowledged] {
             gauge.set(0);

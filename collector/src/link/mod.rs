@@ -35,7 +35,7 @@ pub(crate) async fn run(link: Link<'_>, aggregator: &impl Dial) {
                 let ended = connection::run(link, channel, &instance, &mut sessions).await;
                 cache.state.lock().index.stop_tracking();
                 metrics.link_ended();
-                // The log would otherwise end with the news that it has connected.
+                // Log the next failure even if it repeats, or the log's last line would say that the link is up.
                 if metrics.connections.get() > welcomes {
                     last_failure.clear();
                 }

@@ -37,9 +37,9 @@ pub(super) struct Outbox<'a> {
     held: HashMap<WorkloadKey, Digest>,
     queue: VecDeque<WorkloadKey>,
     queued: HashSet<WorkloadKey>,
-    /// Proofs, and how many places of the queue come before them.
+    /// The next heartbeat's proofs, and how many entries of the queue must be sent before it.
     heartbeat: Option<(ProofSet, usize)>,
-    /// The edition of the sight that the queue was filled for.
+    /// The revision of the watch health that the queue was filled for.
     revision: Option<u64>,
     rechecks: BTreeSet<(Timestamp, WorkloadKey)>,
     recheck_of: HashMap<WorkloadKey, Timestamp>,
@@ -83,7 +83,7 @@ impl<'a> Outbox<'a> {
             self.set_recheck(&key, None);
             keys.push(key);
         }
-        // Workloads passed over while they could not be seen get another turn, and proofs taken before then lapse.
+        // Workloads that were skipped while they could not be seen are queued again, and older proofs are replaced.
         let health_changed = self.revision.replace(state.health.revision()) != Some(state.health.revision());
         if health_changed {
             keys.extend(state.index.workloads(None).filter_map(Object::workload_key).chain(self.held.keys().cloned()));
@@ -118,7 +118,7 @@ impl<'a> Outbox<'a> {
         }
     }
 
-    /// The news of these workloads, ahead of their turn.
+    /// Reports on those of these workloads that have changed, ahead of the queue.
     pub(super) fn report_now(&mut self, keys: &[WorkloadKey], state: &ClusterState) -> Vec<Report> {
         keys.iter().filter_map(|key| self.report(key.clone(), state).filter(|it| self.record_if_changed(it))).collect()
     }
@@ -128,7 +128,7 @@ impl<'a> Outbox<'a> {
         let seen = match (state.health.visibility(&key), self.kinds.recorded(&snapshot, &key)) {
             (Visibility::Unknown, _) => return None,
             (_, None) => None,
-            // What the aggregator holds is worth more than this, and will age by itself.
+            // The aggregator's last observation is more useful than this error, and becomes stale by itself.
             (Visibility::Partial(_), Some(_)) if self.held.contains_key(&key) => return None,
             (Visibility::Partial(why), Some(_)) => Some(Err(why)),
             (Visibility::Full, Some(object)) => Some(observe(self.kinds, &snapshot, self.checks.answers(), object)),

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-/// The default `--silent-after`, by which a dead holder has been dropped. The real one is not told before the welcome.
+/// The default `--silent-after`, by which a dead collector has lost its location. The real setting comes only with the
+/// welcome.
 const WARN_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Debug, PartialEq)]

@@ -25,7 +25,7 @@ pub(super) fn read(json: &str) -> ReadResult<Autoscaler> {
         name: metadata.name.clone(),
         min,
         max: spec.max_replicas,
-        // It writes 0 while it has no metrics.
+        // An autoscaler writes 0 while it has no metrics.
         target: Some(status.desired_replicas).filter(|target| *target > 0),
         // KEDA does the step from zero itself, and leaves the rest to an autoscaler that it labels.
         wakes_from_zero: min == 0 || metadata.labels.contains_key("scaledobject.keda.sh/name"),

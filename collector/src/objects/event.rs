@@ -45,7 +45,7 @@ pub(crate) enum EventCause {
     Kill(Quoted),
     /// A Service or an Ingress cannot be given its load balancer.
     LoadBalancer(Text),
-    /// A postStart hook failed. Its words are the program's, and are not kept.
+    /// A postStart hook failed. The message holds the program's output, and is not kept.
     Hook,
     Probe {
         probe: &'static str,
@@ -223,18 +223,18 @@ fn probe(message: &str) -> Option<EventCause> {
     ];
     let (first_word, rest) = message.split_once(" probe ")?;
     let probe = ["readiness", "liveness", "startup"].into_iter().find(|it| it.eq_ignore_ascii_case(first_word))?;
-    let said = rest.split_once(':').map_or("", |(_, said)| said.trim());
+    let text = rest.split_once(':').map_or("", |(_, text)| text.trim());
     let status =
-        said.strip_prefix("HTTP probe failed with statuscode: ").and_then(|it| it.get(..3)?.parse::<u16>().ok());
+        text.strip_prefix("HTTP probe failed with statuscode: ").and_then(|it| it.get(..3)?.parse::<u16>().ok());
     let among = |outcomes: &[(&str, &'static str)]| {
-        outcomes.iter().find(|(words, _)| said.contains(words)).map(|(_, said)| Text::new_static(said))
+        outcomes.iter().find(|(words, _)| text.contains(words)).map(|(_, text)| Text::new_static(text))
     };
     let mistake = among(&MISCONFIGURED).filter(|_| status.is_none());
     let misconfigured = mistake.is_some();
     let result = status.map(|status| format!("HTTP {status}").into()).or(mistake).or_else(|| among(&OUTCOMES));
     Some(EventCause::Probe {
         probe,
-        output: ProgramOutput::of(said).filter(|_| result.is_none()),
+        output: ProgramOutput::of(text).filter(|_| result.is_none()),
         result,
         misconfigured,
     })
@@ -259,9 +259,9 @@ fn refusal(message: &str) -> Option<EventCause> {
     Some(EventCause::CreateFailure { why: without_pod_name(why.unwrap_or(message)), pod })
 }
 
-/// Whether a Warning of this reason says why a Service or an Ingress gets no address.
+/// Whether an Event with this reason says why a Service or an Ingress gets no address.
 fn refuses_a_load_balancer(reason: &str) -> bool {
-    // MetalLB's, AWS's two, and Google's two for an Ingress. Cloud providers' own all have the word in them.
+    // From MetalLB, AWS (two) and Google's Ingress controller (two). Other providers' reasons contain `LoadBalancer`.
     const REASONS: [&str; 5] = ["AllocationFailed", "FailedBuildModel", "FailedDeployModel", "Sync", "Translate"];
     REASONS.contains(&reason) || reason.contains("LoadBalancer")
 }

@@ -1,4 +1,4 @@
-//! What a pod template says that a controller's copy of it must say too.
+//! Digests of the fields of a pod template that a controller's copy must also have.
 //!
 //! A custom resource's template gets none of the defaults that a ReplicaSet's does, so their digests always differ.
 
@@ -28,7 +28,7 @@ const CONTAINER_FIELDS: [&str; 13] = [
     "workingDir",
 ];
 
-/// A digest for each value with its place, sorted.
+/// A digest of each value with its path, sorted.
 #[derive(Debug, Default)]
 pub(crate) struct Fingerprint(Vec<u64>);
 

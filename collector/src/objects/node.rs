@@ -15,7 +15,7 @@ pub(crate) struct Node {
     pub(crate) zone: Option<Text>,
     /// Such as `linux/arm64`.
     pub(crate) platform: Option<Text>,
-    /// It has reported, and is not ready or has since gone quiet.
+    /// The node has reported, and is now not ready or unreachable.
     pub(crate) down: bool,
     pub(crate) down_since: Option<Timestamp>,
 }

@@ -38,7 +38,7 @@ pub(crate) enum Body {
     Node(Node),
     /// No observation could depend on it.
     Irrelevant,
-    /// It exists, and this is why no more is known.
+    /// The object exists and could not be parsed, for this reason.
     Unreadable(Text),
 }
 
@@ -132,7 +132,7 @@ impl Object {
 
 impl From<Revision> for Body {
     fn from(mut revision: Revision) -> Self {
-        // These are read only from a workload's own template.
+        // These fields are read only from a workload's own template.
         (revision.template.labels, revision.template.port_names, revision.template.metadata) = Default::default();
         Self::Revision(revision.into())
     }

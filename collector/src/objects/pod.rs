@@ -45,20 +45,20 @@ pub(crate) struct Pod {
     pub(crate) finished: bool,
     /// Why its node ended it or turned it away.
     pub(crate) eviction: Option<Quoted>,
-    /// That was for want of memory or disk.
+    /// The node evicted the pod for lack of memory or disk.
     pub(crate) evicted: bool,
-    /// That was for what it is, so another like it will fare no better.
+    /// The node rejected the pod for its spec, so another like it will fare no better.
     pub(crate) rejected: bool,
-    /// It has an address, and so a place in its Services.
+    /// The pod has an IP address, so its Services can list it.
     pub(crate) has_ip: bool,
     /// From its Ready condition, which covers readiness gates and lost nodes as the containers' flags do not.
     pub(crate) ready: bool,
     pub(crate) readiness_changed: Option<Timestamp>,
-    /// It is not ready, and was once.
+    /// The pod is not ready now, and was earlier.
     pub(crate) was_ready: bool,
-    /// It has its volumes and its network, or had them.
+    /// The pod has, or had, its volumes and its network.
     pub(crate) set_up: bool,
-    /// Only while it has no node.
+    /// Present only while the pod has no node.
     pub(crate) scheduling: Option<Box<Scheduling>>,
     /// When it got its node.
     pub(crate) scheduled: Option<Timestamp>,
@@ -66,12 +66,12 @@ pub(crate) struct Pod {
     pub(crate) unmet_gate: Option<Box<Explanation>>,
     pub(crate) deletion: Option<Box<Deletion>>,
     pub(crate) containers: Box<[PodContainer]>,
-    /// The position of the one that kubectl is told to use.
+    /// The index of the container that kubectl uses by default.
     pub(crate) default_container: Option<u8>,
 }
 
 impl Pod {
-    /// It has ended and was deleted, and only a finalizer keeps it.
+    /// Whether the pod has ended and was deleted, and only a finalizer keeps it.
     pub(crate) fn is_held(&self) -> bool {
         self.finished && self.deletion.as_ref().is_some_and(|deletion| deletion.finalizers.is_some())
     }
@@ -117,7 +117,7 @@ pub(crate) enum ContainerState {
 #[derive(Debug, Default)]
 pub(crate) struct WaitingState {
     pub(crate) reason: Text,
-    /// Only for reasons whose message the kubelet writes from names alone.
+    /// Kept only for reasons whose message holds nothing but names.
     pub(crate) message: Quoted,
     pub(crate) start_fault: Option<StartFault>,
     pub(crate) pull_fault: Option<PullFault>,
@@ -145,7 +145,7 @@ pub(crate) struct Exit {
     pub(crate) start_fault: Option<StartFault>,
 }
 
-/// Why the runtime could not start a container. Its own words quote commands and variables, so they are not kept.
+/// Why the runtime could not start a container. Its message quotes commands and variables, so it is not kept.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum StartFault {
     CommandNotFound,

@@ -66,7 +66,7 @@ impl PullFault {
         };
         let prose = prose(reported, image);
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| prose.contains(&format!(" {phrase} ")));
-        // The kubelet tries each credential, and lists all the errors. Only one that got in is told "not found".
+        // The kubelet tries each credential, and lists all the errors. Only an accepted credential gets "not found".
         let authenticated = reported.contains(": not found, ") || reported.ends_with(": not found]");
         if reported.trim().is_empty() {
             None
@@ -113,7 +113,7 @@ mod tests {
         let transfer = |cause: &str| containerd(&format!("failed to resolve image: {cause}"));
         let cri_o = |cause: &str| format!("initializing source docker://{image}: {cause}");
         let anonymous = containerd("failed to fetch anonymous token: unexpected status: 401 Unauthorized");
-        for (said, expected) in [
+        for (text, expected) in [
             (transfer(&format!("{image}: not found")), Missing),
             (containerd(&format!("failed to resolve reference \"{image}\": {image}: not found")), Missing),
             (cri_o("reading manifest geofence-timeout in r.test/a: manifest unknown"), Missing),
@@ -140,8 +140,8 @@ mod tests {
             ),
             (transfer("Head \"https://r.test/v2/\": connection refused"), Other(Quoted::new("connection refused"))),
         ] {
-            let back_off = format!("Back-off pulling image \"{image}\": ErrImagePull: {said}");
-            assert_eq!(PullFault::of(&said, &image).as_ref(), Some(&expected), "{said}");
+            let back_off = format!("Back-off pulling image \"{image}\": ErrImagePull: {text}");
+            assert_eq!(PullFault::of(&text, &image).as_ref(), Some(&expected), "{text}");
             assert_eq!(PullFault::of(&back_off, &image), Some(expected), "{back_off}");
         }
         assert_eq!(PullFault::of(&format!("Back-off pulling image \"{image}\""), &image), None);

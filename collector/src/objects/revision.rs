@@ -17,14 +17,14 @@ use super::template::Template;
 pub(crate) struct Revision {
     /// Gives the order. A rollback renumbers an old revision, so age does not.
     pub(crate) number: u64,
-    /// What its controller knows it by.
+    /// The hash by which the controller knows this revision.
     pub(crate) hash: Text,
     pub(crate) template: Template,
     /// How many replicas it is trying for, where it says so.
     pub(crate) desired: Option<u32>,
     /// How many it says that it has.
     pub(crate) counts: Option<ReplicaCounts>,
-    /// Why it cannot create pods. Once it has all that it is trying for, this is old news.
+    /// Why pods cannot be created. This is out of date once the revision has all of its replicas.
     pub(crate) refusal: Option<CreateFailure>,
     /// What a custom kind says is wrong with it.
     pub(crate) failure: Option<Box<RevisionFailure>>,
@@ -41,7 +41,7 @@ pub(crate) struct RevisionFailure {
 /// Kept for a ReplicaSet whose owner's template gets no defaults, as an Argo Rollout's does not.
 #[derive(Debug)]
 pub(crate) struct TemplateCopy {
-    /// For a Rollout whose own cannot be seen. Its digest is that of Argo's hash, since Argo edits a set's labels.
+    /// For a Rollout whose own template cannot be seen. The digest is of Argo's hash, since Argo edits a set's labels.
     pub(crate) template: Template,
     pub(crate) fingerprint: Fingerprint,
 }

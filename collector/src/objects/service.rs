@@ -56,7 +56,7 @@ pub(crate) struct ServicePort {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum SelectorMatch {
     Yes,
-    /// It has none, or asks for labels that only the pods may have. Its EndpointSlices tell.
+    /// The Service has no selector, or asks for labels that only the pods may have. Its EndpointSlices decide.
     Maybe,
     No,
 }
@@ -67,7 +67,7 @@ fn label_name(key: &str, value: &str) -> Text {
 }
 
 impl Service {
-    /// What the Services that may select a template refer to. Those without a selector are among them.
+    /// The references under which to find every Service that may select a template, including those with no selector.
     pub(crate) fn selector_refs(namespace: &Text, template: &Template) -> impl Iterator<Item = ObjectRef> {
         let labels = template.labels.iter().map(|(key, value)| label_name(key, value)).chain([label_name("", "")]);
         labels.map(move |label| ObjectRef::new(&SERVICES, namespace, &label))
@@ -89,7 +89,7 @@ impl Service {
         }
     }
 
-    /// It is another name for a host, and is not meant to select pods.
+    /// Whether the Service is only another name for a host, and is not meant to select pods.
     pub(crate) fn is_alias(&self) -> bool {
         self.service_type == "ExternalName"
     }

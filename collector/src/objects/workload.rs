@@ -34,9 +34,9 @@ pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
     /// The Service that its spec names as its own.
     pub(crate) service: Option<Text>,
     pub(crate) endpoint_annotations: EndpointAnnotations,
-    /// What its own labels and annotations say, beside its template's.
+    /// From the workload's own labels and annotations. Its template has these fields too.
     pub(crate) origin: Option<Box<OriginFields>>,
-    /// Its spec asks for no replica.
+    /// The spec asks for no replica.
     pub(crate) scaled_to_zero: bool,
     /// When it or its counts last changed, which is all that a stalled rollout can be timed from.
     pub(crate) last_change: Option<Timestamp>,
@@ -45,16 +45,17 @@ pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
     pub(crate) template_edited: Option<Timestamp>,
     /// What the controller calls the wanted template's revision, where it says so.
     pub(crate) wanted_hash: Option<Text>,
-    /// The same for the template before this one.
+    /// The previous template's digest, and the hash of its revision.
     pub(crate) superseded: Option<(Digest, Text)>,
-    /// Those of the template before this one, which may have been refused and left nothing but an Event.
+    /// The previous template's values. That template may have been refused, and left nothing but an Event that quotes
+    /// it.
     pub(crate) former_literals: Literals,
     /// The hash of a revision whose copy of the template stands in for one that cannot be seen.
     pub(crate) template_copy_hash: Option<Text>,
     pub(crate) details: D,
 }
 
-/// Its annotations on endpoints, as written.
+/// A workload's `adsum/` annotations on endpoints, as written.
 #[derive(Debug)]
 pub(crate) struct EndpointAnnotations {
     pub(crate) endpoint: Option<Text>,

@@ -18,7 +18,7 @@ const ROUNDS: usize = 3;
 /// Evictions closer together than this are one round, as when a node runs short and sheds several pods.
 const SHORTEST_GAP: Duration = Duration::from_secs(60);
 const LONGEST_GAP: Duration = Duration::from_secs(3_600);
-/// They are over after twice the longest gap between those rounds, and no sooner than this.
+/// Evictions count as over after twice the longest gap between their rounds, and no sooner than this.
 const LEAST_QUIET: Duration = Duration::from_secs(300);
 
 /// Evicted pods linger beside their replacements, so a single round matters only while replicas are short.
@@ -64,11 +64,11 @@ fn all<'a>(ctx: &WorkloadContext<'a>, wanted: &VersionPods<'a>) -> BTreeMap<&'a 
     let names = wanted.pods.iter().chain(&wanted.evicted).map(|(meta, _)| meta.name.as_str());
     let stems: BTreeSet<&str> = names.filter_map(|name| Some(&name[..=name.rfind('-')?])).collect();
     let events = stems.into_iter().flat_map(|stem| ctx.index.events_about_pods(&ctx.object.meta.namespace, stem));
-    let told = events.filter(|event| Some(event.last_seen) >= since).filter_map(|event| match &event.cause {
+    let reported = events.filter(|event| Some(event.last_seen) >= since).filter_map(|event| match &event.cause {
         EventCause::Eviction(why) => Some((&event.about, (event.last_seen, why))),
         _ => None,
     });
-    told.chain(lingering).collect()
+    reported.chain(lingering).collect()
 }
 
 fn quote(ctx: &WorkloadContext<'_>, why: &Quoted) -> String {

@@ -25,7 +25,7 @@ pub(crate) struct WorkloadPod<'a> {
     pub(crate) label: Text,
     pub(crate) wanted: bool,
     pub(crate) ready: bool,
-    /// It is between two crashes, so being ready says little.
+    /// A container is between two crashes, so being ready says little.
     pub(crate) looping: bool,
     pub(crate) problem: Option<Problem>,
 }

@@ -11,14 +11,14 @@ use crate::context::{Author, WorkloadContext};
 use crate::kinds::VersionSet;
 use crate::objects::{ContainerState, Deletion, EventCause, ObjectMeta, PODS, Pod};
 
-/// How long a pod may take over its grace period, or its finalizers over their work, before that is worth a word.
+/// How long a pod may overrun its grace period, or its finalizers may take, before that is reported.
 const CLEANUP_ALLOWANCE: Duration = Duration::from_secs(30);
 
 struct StuckPod<'a> {
     meta: &'a ObjectMeta,
     deletion: &'a Deletion,
     why: StuckReason,
-    words: String,
+    explanation: String,
 }
 
 /// The most serious first.
@@ -29,7 +29,7 @@ enum StuckReason {
     LongGrace,
 }
 
-/// What the pods that will not go amount to.
+/// The effect of pods that are stuck terminating.
 pub(super) enum StuckTermination {
     /// The controller makes no new pod until one of them has gone.
     Blocking(Problem),
@@ -41,14 +41,15 @@ pub(super) fn stuck_termination(ctx: &WorkloadContext<'_>, versions: &VersionSet
     // A DaemonSet names its dead nodes itself, and does not wait for them.
     let deleted = deleted.filter(|(_, pod)| !(versions.per_node && ctx.is_on_dead_node(pod)));
     let stuck = deleted.filter_map(|&(meta, pod)| stuck_pod(ctx, meta, pod));
-    let StuckPod { meta, deletion, why, words } =
+    let StuckPod { meta, deletion, why, explanation } =
         stuck.min_by(|a, b| (&a.why, &a.meta.name).cmp(&(&b.why, &b.meta.name)))?;
     if !versions.awaits_a_deletion() {
         return (why != StuckReason::LongGrace)
-            .then(|| StuckTermination::Note(format!("replica {} has not gone, as {words}", meta.name).into()));
+            .then(|| StuckTermination::Note(format!("replica {} has not gone, as {explanation}", meta.name).into()));
     }
     let is_old = versions.previous.iter().flat_map(|version| &version.pods).any(|(other, _)| other.uid == meta.uid);
-    let message = format!("waiting for {}replica {} to stop, as {words}", if is_old { "old " } else { "" }, meta.name);
+    let message =
+        format!("waiting for {}replica {} to stop, as {explanation}", if is_old { "old " } else { "" }, meta.name);
     // Only its own node can confirm that a pod has stopped, and this one has been gone for minutes before the eviction.
     let (reason, late) = match why {
         StuckReason::DeadNode => (Reason::NODE_NOT_READY, deletion.due + CLEANUP_ALLOWANCE),
@@ -66,7 +67,7 @@ fn stuck_pod<'a>(ctx: &WorkloadContext<'_>, meta: &'a ObjectMeta, pod: &'a Pod) 
     let has_stopped =
         pod.finished || pod.containers.iter().all(|it| !matches!(it.state, ContainerState::Running { .. }));
     let finalizers = deletion.finalizers.as_ref();
-    let (why, words) = if ctx.is_on_dead_node(pod) && !pod.finished {
+    let (why, explanation) = if ctx.is_on_dead_node(pod) && !pod.finished {
         (StuckReason::DeadNode, format!("its node {node} is not ready"))
     } else if !ctx.time.has_passed(deletion.requested + CLEANUP_ALLOWANCE) {
         return None;
@@ -74,11 +75,11 @@ fn stuck_pod<'a>(ctx: &WorkloadContext<'_>, meta: &'a ObjectMeta, pod: &'a Pod) 
         (StuckReason::Overdue, format!("it has ended, and finalizer {finalizers} keeps it"))
     } else if ctx.time.has_passed(deletion.due + CLEANUP_ALLOWANCE) {
         let events = ctx.index.events_for(&PODS, meta);
-        let told = events.iter().find_map(|event| match &event.cause {
+        let reported = events.iter().find_map(|event| match &event.cause {
             EventCause::Kill(why) => Some(format!(": {}", ctx.quote(why, Author::Cluster))),
             _ => None,
         });
-        let rest = told.or(finalizers.map(|names| format!(", and it has finalizer {names}"))).unwrap_or_default();
+        let rest = reported.or(finalizers.map(|names| format!(", and it has finalizer {names}"))).unwrap_or_default();
         (StuckReason::Overdue, format!("its grace period is over, and node {node} has not removed it{rest}"))
     } else if deletion.due > deletion.requested + CLEANUP_ALLOWANCE {
         let grace = short_age(deletion.due.since(deletion.requested));
@@ -86,5 +87,5 @@ fn stuck_pod<'a>(ctx: &WorkloadContext<'_>, meta: &'a ObjectMeta, pod: &'a Pod) 
     } else {
         return None;
     };
-    Some(StuckPod { meta, deletion, why, words })
+    Some(StuckPod { meta, deletion, why, explanation })
 }

@@ -23,14 +23,14 @@ pub(super) fn summarise(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>, ve
     };
     let any_alive = version.active().any(|(_, pod)| !ctx.is_on_dead_node(pod));
     for &(meta, pod) in &version.pods {
-        // Whatever a pod does on its way out is no fault of its version.
+        // Whatever a terminating pod does is no fault of its version.
         if meta.deleted {
             summary.terminating += 1;
             pods.push((meta, pod, None));
             continue;
         }
         let finding = match ctx.is_on_dead_node(pod) {
-            // A run's problems are told with the run, and a DaemonSet's dead nodes by its kind.
+            // A run's problems are reported with the run, and a DaemonSet's dead nodes by its kind.
             on_dead_node if versions.cron.is_some() || (on_dead_node && versions.per_node) => None,
             true => {
                 let finding = Finding::dead_node(ctx, meta, pod);
@@ -50,7 +50,8 @@ pub(super) fn summarise(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>, ve
         pods.push((meta, pod, finding));
     }
 
-    // The most telling pod first. The order is total, so the same objects always give the same observation.
+    // The pod with the most informative problem comes first. The order is total, so the same objects always give the
+    // same observation.
     pods.sort_by_cached_key(|&(meta, pod, ref finding)| {
         let explained = |it: &Finding| !it.lacks_event && it.reason != Reason::IMAGE_PULL_BACK_OFF;
         let weight = finding.as_ref().map(|it| (it.definite, explained(it)));

@@ -28,7 +28,7 @@ pub struct SavedObjects<Source> {
     repeated: u32,
 }
 
-/// What a snapshot shows.
+/// What the saved objects show.
 pub struct SavedObservations<Source> {
     /// Each workload's observation, or why it has none.
     pub workloads: BTreeMap<WorkloadKey, Result<Observation, Text>>,
@@ -127,7 +127,7 @@ impl<Source: Clone> SavedObjects<Source> {
     }
 }
 
-/// Objects of other kinds are passed over, but these would leave a verdict missing or wrong with no word.
+/// Objects of other kinds are ignored. These are reported, since they would silently leave a verdict missing or wrong.
 fn why_not_another_kind(catalog: &ResourceCatalog, object: &Value) -> Option<Text> {
     let kind = repair::text(object, "/kind");
     if kind == "Status" && object["status"] == "Failure" {

@@ -17,7 +17,7 @@ fn synthetic_uid(ObjectRef { resource, namespace, name }: &ObjectRef) -> String 
     format!("{resource}/{namespace}/{name}")
 }
 
-/// The place that an owner reference, or an Event's subject, names.
+/// The object that an owner reference, or an Event's subject, names.
 fn named(catalog: &ResourceCatalog, reference: &Value, namespace: &Text) -> Option<ObjectRef> {
     let resource = catalog.of_object(text(reference, "/apiVersion"), text(reference, "/kind"))?;
     Some(ObjectRef::new(resource, namespace, &text(reference, "/name").into()))
@@ -30,7 +30,7 @@ pub(super) fn repair<Source: Clone>(catalog: &ResourceCatalog, objects: &mut Obj
         .iter()
         .map(|(object_ref, (_, object))| (object_ref.clone(), text(object, "/metadata/uid").to_owned()))
         .collect();
-    // A reference is followed by name only where one side has no UID. Two that differ tell of two objects.
+    // A reference is followed by name only where one side has no UID. Different UIDs mean different objects.
     let link = |reference: &mut Value, namespace: &Text| {
         let Some((object_ref, uid)) =
             named(catalog, reference, namespace).and_then(|object_ref| uids.get_key_value(&object_ref))

@@ -11,7 +11,7 @@ fn aggregator_gone(error: ChannelError) -> Refusal {
     Refusal::new(code::LINK_LOST, format!("the collector lost the aggregator: {error}"))
 }
 
-/// The way to whoever opened the session.
+/// Sends to whoever opened the session.
 #[derive(Clone, Copy)]
 pub(super) struct ClientOutput<'a>(pub(super) &'a TunnelSender);
 
@@ -26,7 +26,7 @@ impl ClientOutput<'_> {
 }
 
 pub(super) enum Input {
-    /// It begins with [`INPUT`], which is also what Kubernetes calls that stream.
+    /// The first byte is [`INPUT`], which is also Kubernetes' number for that stream.
     Data(Bytes),
     Resize(TerminalSize),
     End,

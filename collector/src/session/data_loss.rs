@@ -1,5 +1,5 @@
-//! Faults of Kubernetes' exec that a collector can notice and cannot mend. Where one may have lost data,
-//! the command does not count as a success.
+//! Detects the cases in which Kubernetes' exec loses data, which a collector cannot prevent. A command that may have
+//! lost data does not count as a success.
 
 use std::pin::pin;
 use std::time::Duration;

@@ -138,9 +138,9 @@ fn exit_code(status: &[u8]) -> Result<i32, Refusal> {
     let cause = status["details"]["causes"].as_array().into_iter().flatten().find(|it| it["reason"] == "ExitCode");
     cause.and_then(|cause| cause["message"].as_str()?.parse().ok()).filter(|code| *code != 0).ok_or_else(|| {
         // Each layer has put its own words before the runtime's.
-        let said = status["message"].as_str().unwrap_or("Kubernetes gave no reason");
-        let said = said.rsplit("container process: ").next().unwrap_or(said).trim_end_matches(": unknown");
-        Refusal::new(code::CANNOT_START, format!("the command could not be run: {}", scrub(said)))
+        let text = status["message"].as_str().unwrap_or("Kubernetes gave no reason");
+        let text = text.rsplit("container process: ").next().unwrap_or(text).trim_end_matches(": unknown");
+        Refusal::new(code::CANNOT_START, format!("the command could not be run: {}", scrub(text)))
     })
 }
 

@@ -62,7 +62,7 @@ pub(super) async fn run(
                 Some([channel @ (DATA | FAULT), ..])
                     if !std::mem::replace(&mut opened[usize::from(*channel)], true) => {}
                 Some([DATA, data @ ..]) => client.send(Packet::of_stream(OUTPUT, data)).await?,
-                Some([FAULT, said @ ..]) => return Err(fault(&replica, port, &String::from_utf8_lossy(said))),
+                Some([FAULT, text @ ..]) => return Err(fault(&replica, port, &String::from_utf8_lossy(text))),
                 Some(_) => {}
             }
         }
@@ -75,10 +75,10 @@ pub(super) async fn run(
     Ok(0)
 }
 
-fn fault(replica: &str, port: u16, said: &str) -> Refusal {
-    if said.to_ascii_lowercase().contains("connection refused") {
+fn fault(replica: &str, port: u16, text: &str) -> Refusal {
+    if text.to_ascii_lowercase().contains("connection refused") {
         return Refusal::new(code::PORT_CLOSED, format!("nothing listens on port {port} of {replica}"));
     }
-    let cause = scrub(said.rsplit("\": ").next().unwrap_or(said));
+    let cause = scrub(text.rsplit("\": ").next().unwrap_or(text));
     Refusal::new(code::CONNECTION_FAILED, format!("the connection to port {port} of {replica} failed: {cause}"))
 }

@@ -81,12 +81,12 @@ impl<'a> Sessions<'a> {
                 format!("the collector of {location} has {MAX_SESSIONS} sessions open"),
             )
         })?;
-        let dialling = (self.dial)(&ticket);
+        let pending_tunnel = (self.dial)(&ticket);
         let server = self.server.clone();
         let catalog = self.kinds.catalog().clone();
         let (failed, failure) = oneshot::channel();
         let session = async move {
-            let tunnel = match dialling.await {
+            let tunnel = match pending_tunnel.await {
                 Ok(tunnel) => tunnel,
                 Err(why) => return drop(failed.send(why)),
             };

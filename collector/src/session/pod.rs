@@ -104,13 +104,13 @@ impl<'a> PodApi<'a> {
         let status = response.status;
         let body = read_body(response).await.unwrap_or_default();
         // A kubelet's answer comes through as plain text.
-        let said = match serde_json::from_slice::<ApiStatus>(&body) {
+        let text = match serde_json::from_slice::<ApiStatus>(&body) {
             Ok(status) => scrub(&status.message),
             Err(_) => scrub(String::from_utf8_lossy(&body).trim()),
         };
-        let cause = if said.is_empty() { String::new() } else { format!(": {said}") };
+        let cause = if text.is_empty() { String::new() } else { format!(": {text}") };
         match status {
-            403 if said.contains("cannot ") => {
+            403 if text.contains("cannot ") => {
                 Refusal::new(code::NOT_ALLOWED, format!("Kubernetes forbids it; grant the collector {right}"))
             }
             404 => Refusal::new(code::NO_REPLICA, format!("replica {name} is gone")),
@@ -137,7 +137,8 @@ impl<'a> PodApi<'a> {
                 Ok(Packet::Bytes(message)) if message.len() > 1 => return Ok(Some(message)),
                 Ok(_) => {}
                 Err(ChannelError::Silent(_)) => {
-                    // For the sake of a load balancer's idle timeout. Nothing is on its way that this could cost.
+                    // Keeps a load balancer from closing the idle connection. No data is in flight that a ping could
+                    // disturb.
                     sender.ping();
                     self.check_presence().await?;
                 }

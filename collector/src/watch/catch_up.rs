@@ -1,6 +1,6 @@
-//! Reads one object afresh, and waits until its watch has come as far.
+//! Reads one object from the API server, and waits until its watch has come as far.
 //!
-//! What was read is not put in the index. Its watch would then deliver older states over it.
+//! The object is not put in the index, since its watch would then overwrite it with older states.
 
 use std::time::Duration;
 

@@ -42,7 +42,7 @@ pub(crate) enum Denial {
     NotServed,
 }
 
-/// The objects held belong to another history than the one that the API server now tells.
+/// The indexed objects belong to another cluster, or to another history, than the API server now serves.
 pub(crate) struct ClusterReset(pub(super) &'static str);
 
 #[derive(Default, Deserialize)]

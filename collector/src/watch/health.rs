@@ -15,8 +15,8 @@ use crate::objects::{Resource, ResourceCatalog, WatchTarget};
 
 #[derive(Debug)]
 enum WatchState {
-    /// It has yet to be listed, or to fail to be.
-    Untried,
+    /// The first list has neither ended nor failed.
+    NotListed,
     Relisting,
     /// The cluster lacks its CRD.
     Absent,
@@ -30,7 +30,7 @@ enum WatchState {
     Lost(Text),
 }
 
-/// What the metrics call a standing.
+/// The values of the metrics' `state` label.
 pub(crate) const WATCH_STATES: [&str; 4] = ["current", "reading", "absent", "lost"];
 
 /// Whether a workload can be observed.
@@ -73,7 +73,7 @@ pub(crate) struct WatchHealth {
     /// When the last consistent list that was answered was asked for.
     probed: Option<ProofTime>,
     probe_obstacle: Option<Text>,
-    /// Counts the changes of standing.
+    /// Increases whenever a watch's state or the probe's error changes.
     revision: u64,
 }
 
@@ -82,13 +82,13 @@ impl WatchHealth {
         let mut states = BTreeMap::new();
         for resource in catalog.all() {
             if namespaces.is_empty() || !resource.namespaced {
-                states.insert(WatchTarget { resource: resource.clone(), namespace: None }, WatchState::Untried);
+                states.insert(WatchTarget { resource: resource.clone(), namespace: None }, WatchState::NotListed);
                 continue;
             }
             for namespace in namespaces {
                 states.insert(
                     WatchTarget { resource: resource.clone(), namespace: Some(namespace.clone()) },
-                    WatchState::Untried,
+                    WatchState::NotListed,
                 );
             }
         }
@@ -104,7 +104,7 @@ impl WatchHealth {
         let [current, reading, absent, lost] = WATCH_STATES;
         self.states.iter().map(move |(target, state)| match state {
             WatchState::Current { .. } => (&target.resource, current),
-            WatchState::Untried | WatchState::Relisting => (&target.resource, reading),
+            WatchState::NotListed | WatchState::Relisting => (&target.resource, reading),
             WatchState::Absent => (&target.resource, absent),
             WatchState::Lost(_) => (&target.resource, lost),
         })
@@ -112,7 +112,7 @@ impl WatchHealth {
 
     /// Whether some resource has yet to be listed, or to fail to be.
     pub(crate) fn is_reading(&self) -> bool {
-        self.states.values().any(|state| matches!(state, WatchState::Untried | WatchState::Relisting))
+        self.states.values().any(|state| matches!(state, WatchState::NotListed | WatchState::Relisting))
     }
 
     pub(crate) fn revision(&self) -> u64 {
@@ -120,7 +120,7 @@ impl WatchHealth {
     }
 
     pub(super) fn start_over(&mut self) {
-        self.states.values_mut().for_each(|state| *state = WatchState::Untried);
+        self.states.values_mut().for_each(|state| *state = WatchState::NotListed);
         self.probed = None;
         self.probe_obstacle = None;
         self.revision += 1;
@@ -249,10 +249,13 @@ impl WatchHealth {
         if let Some(why) = self.obstacle(own, namespace) {
             return Visibility::Partial(why.clone());
         }
-        // All else is waited for once, or every restart of the collector would first report records without it.
-        let untried =
-            self.catalog.all().any(|resource| matches!(self.state_of(resource, namespace), Some(WatchState::Untried)));
-        if untried
+        // Wait for the first list of every other resource, or each restart would first report records that lack its
+        // detail.
+        let awaits_first_list = self
+            .catalog
+            .all()
+            .any(|resource| matches!(self.state_of(resource, namespace), Some(WatchState::NotListed)));
+        if awaits_first_list
             || own.needs().any(|resource| matches!(self.state_of(resource, namespace), Some(WatchState::Relisting)))
         {
             return Visibility::Unknown;
@@ -267,13 +270,13 @@ impl WatchHealth {
         })
     }
 
-    /// The last moment at which a resource was known to be current: a list is proof by itself, and after it both
-    /// its watch and the probe must vouch.
+    /// The last moment at which a resource was known to be current. A list is proof by itself. After it, both the watch
+    /// and the probe must have succeeded.
     fn proven(&self, resource: &Resource, namespace: Option<&Text>, interval: Duration) -> Option<ProofTime> {
         let &WatchState::Current { listed, watched, is_throttled, .. } = self.state_of(resource, namespace)? else {
             return None;
         };
-        // A pace faster than the shortest watch could never be met, so an open watch is trusted for the difference.
+        // An interval under the shortest watch could never be met, so an open watch is trusted for the difference.
         let trusted = if is_throttled { Duration::ZERO } else { watch_length(interval).saturating_sub(interval) };
         let watched = watched.unwrap_or(listed).plus(trusted);
         Some(self.probed.map_or(listed, |probed| probed.min(watched).max(listed)))
@@ -287,7 +290,7 @@ impl WatchHealth {
             let own = &target.resource;
             let namespace = target.namespace.as_ref();
             let Some(kind) = own.workload_kind.clone() else { continue };
-            if matches!(state, WatchState::Absent) || (own.custom && matches!(state, WatchState::Untried)) {
+            if matches!(state, WatchState::Absent) || (own.custom && matches!(state, WatchState::NotListed)) {
                 continue;
             }
             let oldest = own.needs().map(|resource| self.proven(resource, namespace, interval)).min().flatten();
@@ -308,7 +311,7 @@ impl WatchHealth {
 /// With shorter watches, a quiet resource gets no bookmarks and must keep listing again.
 const SHORTEST_WATCH: Duration = Duration::from_secs(5);
 
-/// How long a watch lasts at a pace.
+/// How long a watch lasts at a heartbeat interval.
 pub(super) fn watch_length(interval: Duration) -> Duration {
     Duration::from_secs(interval.as_secs()).max(SHORTEST_WATCH)
 }

@@ -1,7 +1,7 @@
 //! Follows a cluster, and proves that it does.
 //!
-//! The loops are our own because the library's hide what freshness rests on: they reconnect a dead watch without a
-//! word, and do not say when one ended on time.
+//! The loops are our own because the library's hide what freshness rests on: they silently reconnect a dead watch, and
+//! do not say when one ended on time.
 
 mod cache;
 mod catch_up;

@@ -92,7 +92,8 @@ pub(super) async fn run(client: ApiClient<'_>, target: &WatchTarget) -> ClusterR
 }
 
 impl Watcher<'_> {
-    /// Deletions during a gap leave no event, so the listed objects replace the old ones whole. Returns when it was asked for.
+    /// Lists the resource, and returns when the list was requested. Deletions during a gap leave no event, so the
+    /// listed objects replace all earlier ones.
     async fn list(&mut self) -> Result<ProofTime, ApiError> {
         let asked = ProofTime::now();
         let mut objects = Vec::<Arc<Object>>::new();

@@ -59,7 +59,7 @@ async fn an_open_ended_pause_waits_for_a_person_even_with_every_replica_ready() 
 async fn a_preview_is_not_ready_until_it_is_active() {
     let waiting = json!({"blueGreen": {"activeSelector": "v1"}, "pauseConditions": [{"reason": "BlueGreenPause"}]});
     let switched = json!({"blueGreen": {"activeSelector": "v2"}});
-    for (plan, status, standing, shares) in [
+    for (plan, status, expected_state, shares) in [
         (json!({"autoPromotionEnabled": false}), &waiting, "paused AwaitingPromotion", [0, 100]),
         (json!({"autoPromotionSeconds": 30}), &waiting, "deploying AwaitingStep", [0, 100]),
         (json!({}), &switched, "deploying AwaitingStep", [100, 0]),
@@ -67,7 +67,7 @@ async fn a_preview_is_not_ready_until_it_is_active() {
         let mut objects = rollout(&json!({"blueGreen": plan}), 4, json!({"status": status}));
         objects.extend(replica_set(&objects[0], "v1", 4));
         let harness = seen(objects).await;
-        harness.check("web", standing, "preview");
+        harness.check("web", expected_state, "preview");
         assert_eq!(harness.roles(), json!([["preview", shares[0]], ["stable", shares[1]]]));
     }
 }
@@ -101,8 +101,8 @@ async fn a_healthy_status_of_an_earlier_generation_is_not_believed_and_scaling_i
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_deployment_that_only_lends_its_template_gets_no_record() {
-    let lender = |generation: u32, tag: &str, replicas: u32| {
+async fn a_deployment_that_only_supplies_its_template_gets_no_record() {
+    let template_source = |generation: u32, tag: &str, replicas: u32| {
         let metadata = json!({"name": "lender", "generation": generation});
         vec![with(
             deployment(0).remove(0),
@@ -113,8 +113,8 @@ async fn a_deployment_that_only_lends_its_template_gets_no_record() {
         "spec": {"template": null, "workloadRef": {"kind": "Deployment", "name": "lender"}},
         "status": {"stableRS": "v2", "workloadObservedGeneration": "1"},
     });
-    let first = [lender(1, "v2", 0), rollout(&canary(), 4, borrowing)].concat();
-    let mut harness = play(&[(0, first), (5, lender(2, "v3", 0)), (10, lender(3, "v3", 2))]);
+    let first = [template_source(1, "v2", 0), rollout(&canary(), 4, borrowing)].concat();
+    let mut harness = play(&[(0, first), (5, template_source(2, "v3", 0)), (10, template_source(3, "v3", 2))]);
     assert_eq!(harness.until(1).await.summary("web"), "ready [v2 4]");
     assert!(harness.until(6).await.summary("web").starts_with("deploying [v3 0, v2 4] waiting for the controller"));
     assert_eq!(harness.states_of("lender"), "");

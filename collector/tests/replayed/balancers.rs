@@ -42,7 +42,7 @@ async fn one_that_is_pending_for_no_stated_cause_is_degraded_and_an_edit_does_no
 }
 
 #[tokio::test(start_paused = true)]
-async fn one_that_is_pending_beside_a_way_that_works_degrades_after_the_wait() {
+async fn one_that_is_pending_beside_a_route_that_works_degrades_after_the_wait() {
     let mut harness = play(&[(0, [balanced(json!({})), vec![ingress("web", "web.test", 80, true)]].concat())]);
     assert_eq!(harness.until(299).await.states(), "ready");
     harness.until(301).await.check("web", "degraded AwaitingAddress", "service web has no address");

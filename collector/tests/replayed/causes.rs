@@ -36,7 +36,7 @@ async fn a_failure_that_goes_away_needs_no_new_edit() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_image_that_is_missing_fails_at_once_and_a_registrys_hiccup_after_an_allowance() {
+async fn an_image_that_is_missing_fails_at_once_and_a_transient_registry_error_after_an_allowance() {
     let harness = played("causes", 9).await;
     harness.check("never-pulled", "failed ImageNotFound", "localhost/web:missing");
     harness.check("misnamed", "failed ImageInvalid", "is not a valid name");
@@ -137,12 +137,12 @@ async fn an_unmet_readiness_gate_is_named_and_fails_at_the_deadline() {
 
 #[tokio::test(start_paused = true)]
 async fn running_out_of_memory_is_named_with_the_limit_and_a_bare_137_is_not() {
-    for (reason, standing, words) in [
+    for (reason, expected_state, words) in [
         ("OOMKilled", "failed OutOfMemory", "ran out of memory (limit 256Mi)"),
         ("Error", "failed ContainerExited", "was killed (137)"),
     ] {
         let last = json!({"restartCount": 2, "lastState": {"terminated": {"reason": reason, "exitCode": 137}}});
-        seen(starting(with(waiting("CrashLoopBackOff", ""), last))).await.check("web", standing, words);
+        seen(starting(with(waiting("CrashLoopBackOff", ""), last))).await.check("web", expected_state, words);
     }
 }
 
@@ -243,19 +243,19 @@ async fn a_surge_that_is_refused_just_before_an_old_pod_is_taken_down_fails_noth
         "FailedCreate",
         "exceeded quota: q, requested: pods=1, used: pods=2, limited: pods=2",
     );
-    for (unavailable, standing) in [(json!(1), "deploying PodsRefused"), (json!("25%"), "failed PodsRefused")] {
+    for (unavailable, expected_state) in [(json!(1), "deploying PodsRefused"), (json!("25%"), "failed PodsRefused")] {
         let mut objects = deployment(2);
         let spec = json!({"template": template("v2"), "strategy": {"rollingUpdate": {"maxUnavailable": unavailable}}});
         objects[0] = with(objects[0].clone(), json!({"spec": spec}));
         objects.push(with(replica_set(&objects[0], "v2", 1).remove(0), json!({"status": {"conditions": [full]}})));
-        seen(objects).await.check("web", standing, "exceeded quota");
+        seen(objects).await.check("web", expected_state, "exceeded quota");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_loop_keeps_its_cause_after_the_kubelet_holds_its_events_back() {
     let exit = json!({"exitCode": 0, "startedAt": time(-10), "finishedAt": time(-4)});
-    for (reason, said, standing, words) in [
+    for (reason, said, expected_state, words) in [
         (
             "Unhealthy",
             "Startup probe failed: timeout",
@@ -269,7 +269,7 @@ async fn a_loop_keeps_its_cause_after_the_kubelet_holds_its_events_back() {
             json!({"restartCount": 6, "lastState": {"terminated": exit}}),
         ));
         objects.push(warning(&objects[2], -200, reason, said));
-        seen(objects).await.check("web", standing, words);
+        seen(objects).await.check("web", expected_state, words);
     }
 }
 

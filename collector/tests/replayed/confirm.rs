@@ -43,11 +43,11 @@ async fn nor_does_a_workload_that_was_made_deleted_or_made_again() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_rollout_waits_for_the_deployment_that_lends_its_template() {
-    let lender =
+async fn a_rollout_waits_for_the_deployment_that_supplies_its_template() {
+    let template_source =
         |generation, tag| with(edited(tag), json!({"metadata": {"generation": generation}, "spec": {"replicas": 0}}));
     let rollout = object("Rollout", "front", json!({"spec": {"workloadRef": {"kind": "Deployment", "name": "web"}}}));
-    let mut harness = play(&[(0, vec![lender(1, "v1"), rollout]), (2, vec![lender(2, "v2")])]);
+    let mut harness = play(&[(0, vec![template_source(1, "v1"), rollout]), (2, vec![template_source(2, "v2")])]);
     harness.cluster.set(&[(WATCHES, Fault::Delay(8))]);
     harness.until(3).await;
     assert!(harness.confirm("shop/rollout:front", true, None).await.contains("watch of deployments lags"));

@@ -50,7 +50,7 @@ async fn dns_is_not_asked_before_the_route_has_an_address_and_ready_waits_for_it
 
 #[tokio::test(start_paused = true)]
 async fn when_the_wait_ends_only_a_name_that_is_known_to_be_missing_fails() {
-    for (addressed, answer, standing, words) in [
+    for (addressed, answer, expected_state, words) in [
         (false, Dns::Resolves, "ready Ready", "ingress web has no address, but host web.test resolves"),
         (false, Dns::Missing, "failed AwaitingAddress", "has no address, and host web.test does not resolve"),
         (true, Dns::Missing, "failed HostNotFound", "host web.test does not resolve"),
@@ -58,7 +58,7 @@ async fn when_the_wait_ends_only_a_name_that_is_known_to_be_missing_fails() {
     ] {
         let (mut harness, _) = play(Some(answer), addressed, &[]);
         assert_eq!(harness.until(299).await.states(), "deploying");
-        harness.until(301).await.check("web", standing, words);
+        harness.until(301).await.check("web", expected_state, words);
     }
 }
 

@@ -37,7 +37,7 @@ pub(crate) enum Fault {
     Rewrite(&'static str, &'static str),
 }
 
-pub(crate) struct Faulty {
+pub(crate) struct FaultyServer {
     replay: Replay,
     /// Each applies to the requests whose path contains its text.
     faults: Mutex<Vec<(&'static str, Fault)>>,
@@ -47,7 +47,7 @@ pub(crate) struct Faulty {
     pub(crate) upgraded: Mutex<Vec<DuplexStream>>,
 }
 
-impl Faulty {
+impl FaultyServer {
     pub(crate) fn new(recording: &str) -> Arc<Self> {
         Arc::new(Self {
             replay: Replay::new(recording).unwrap(),
@@ -75,7 +75,7 @@ impl Faulty {
     }
 }
 
-impl ApiServer for Faulty {
+impl ApiServer for FaultyServer {
     fn get<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Response, Text>> {
         let fault = self.receive(path);
         Box::pin(async move {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::faults::Fault;
-use crate::harness::{Harness, PACE};
+use crate::harness::{HEARTBEAT_INTERVAL, Harness};
 
 /// A cluster in which nothing more happens.
 async fn settled() -> Harness {
@@ -16,7 +16,10 @@ async fn settled() -> Harness {
 #[track_caller]
 fn assert_proven(harness: &Harness, kind: &str) {
     let (age, obstacle) = harness.proof(kind);
-    assert!(age.is_some_and(|age| age <= PACE.as_secs()) && obstacle.is_empty(), "{kind}: {age:?} {obstacle}");
+    assert!(
+        age.is_some_and(|age| age <= HEARTBEAT_INTERVAL.as_secs()) && obstacle.is_empty(),
+        "{kind}: {age:?} {obstacle}"
+    );
 }
 
 #[tokio::test(start_paused = true)]

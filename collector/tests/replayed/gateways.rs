@@ -35,7 +35,7 @@ fn backend(name: &str) -> Value {
 
 #[tokio::test(start_paused = true)]
 async fn a_new_gateway_that_does_not_come_up_is_waited_for_and_then_fails() {
-    for (said, standing) in [
+    for (said, expected_state) in [
         (since(0, condition("Programmed", "False", "AddressNotAssigned", "why")), "failed AwaitingAddress"),
         (since(-999_999, condition("Programmed", "Unknown", "Pending", "why")), "failed AwaitingAddress"),
         (since(0, condition("Programmed", "False", "NoResources", "why")), "failed RouteRejected"),
@@ -44,7 +44,7 @@ async fn a_new_gateway_that_does_not_come_up_is_waited_for_and_then_fails() {
         let working = gateway(0, json!({"conditions": [condition("Programmed", "True", "", "")]}));
         let mut harness = play(&[(0, behind(gateway(0, json!({"conditions": [said]})))), (400, vec![working])]);
         harness.until(299).await.check("web", "deploying AwaitingAddress", "goes through gateway edge, which is not");
-        harness.until(301).await.check("web", standing, ": why");
+        harness.until(301).await.check("web", expected_state, ": why");
         assert_eq!(harness.until(401).await.states(), "deploying failed ready");
     }
 }
@@ -85,14 +85,14 @@ async fn a_missing_mirror_fails_only_its_own_rule_and_only_under_envoy_gateway()
     let own = json!([{"backendRefs": [backend("web")], "filters": mirror}]);
     let of_backend = json!([{"backendRefs": [with(backend("web"), json!({"filters": mirror}))]}]);
     let others = json!([{"backendRefs": [backend("web")]}, {"filters": mirror}]);
-    for (rules, controller, standing, words) in [
+    for (rules, controller, expected_state, words) in [
         (&own, istio, "degraded RouteRejected", "a mirror of httproute web"),
         (&of_backend, istio, "degraded RouteRejected", "a mirror of httproute web"),
         (&own, envoy, "failed RouteRejected", "shop/shadow"),
         (&others, envoy, "degraded RouteRejected", "another rule"),
     ] {
         let route = unresolved(rules, controller, "BackendNotFound", "service shop/shadow not found.");
-        served_through(json!({}), &[route]).await.check("web", standing, words);
+        served_through(json!({}), &[route]).await.check("web", expected_state, words);
     }
 }
 

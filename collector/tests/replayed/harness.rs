@@ -19,9 +19,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, Interval, interval, sleep_until};
 
-use crate::faults::Faulty;
+use crate::faults::FaultyServer;
 
-pub(crate) const PACE: Duration = Duration::from_secs(15);
+pub(crate) const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(15);
 
 pub(crate) fn recording(name: &str) -> String {
     std::fs::read_to_string(format!("tests/recordings/{name}.jsonl")).unwrap()
@@ -31,7 +31,7 @@ pub(crate) fn settings() -> Settings {
     Settings::new("east".parse().unwrap())
 }
 
-pub(crate) fn allowing() -> Settings {
+pub(crate) fn allowing_sessions() -> Settings {
     Settings { allow_exec: true, allow_logs: true, ..settings() }
 }
 
@@ -66,7 +66,7 @@ impl Dial for ToHarness {
 pub(crate) struct Harness {
     settings: Settings,
     started: Instant,
-    pub(crate) cluster: Arc<Faulty>,
+    pub(crate) cluster: Arc<FaultyServer>,
     collector: JoinSet<()>,
     dialled: mpsc::Receiver<Channel>,
     pub(crate) tunnels: mpsc::Receiver<Tunnel>,
@@ -100,12 +100,12 @@ impl Harness {
             settings,
             started: Instant::now(),
             judgements: Vec::new(),
-            cluster: Faulty::new(recording),
+            cluster: FaultyServer::new(recording),
             collector: JoinSet::new(),
             dialled: mpsc::channel(1).1,
             tunnels: mpsc::channel(1).1,
             link: None,
-            beats: interval(PACE),
+            beats: interval(HEARTBEAT_INTERVAL),
             acknowledged: 0,
             held: BTreeMap::new(),
             received: Vec::new(),
@@ -187,7 +187,7 @@ impl Harness {
         self.wire += &text;
         match FromCollector::decode(&text).unwrap().unwrap() {
             FromCollector::Hello(_) => {
-                let heartbeat_interval_ms = PACE.as_millis() as u64;
+                let heartbeat_interval_ms = HEARTBEAT_INTERVAL.as_millis() as u64;
                 let capabilities = vec![READS_SHORT_HEARTBEATS.into()];
                 self.send(FromAggregator::Welcome(Welcome { protocol: PROTOCOL, heartbeat_interval_ms, capabilities }))
                     .await;
@@ -217,16 +217,15 @@ impl Harness {
             }
             FromCollector::Reply(reply) => {
                 self.confirmed = if let ReplyBody::Confirmed(it) = &reply.body { it.workload.clone() } else { None };
-                self.reply = Some(self.told(reply));
+                self.reply = Some(self.summarise_reply(reply));
             }
         }
     }
 
     /// Asks as the gate does, and runs for the 5 s that it gives.
-    pub(crate) async fn confirm(&mut self, name: &str, afresh: bool, annotation: Option<(&str, &str)>) -> String {
+    pub(crate) async fn confirm(&mut self, name: &str, reread: bool, annotation: Option<(&str, &str)>) -> String {
         let annotation = annotation.map(|(key, value)| Digest::of_pair(key, value));
-        self.ask(Question::Confirm(ConfirmRequest { workload: name.parse().unwrap(), reread: afresh, annotation }))
-            .await
+        self.ask(Question::Confirm(ConfirmRequest { workload: name.parse().unwrap(), reread, annotation })).await
     }
 
     pub(crate) async fn ask(&mut self, question: Question) -> String {
@@ -242,7 +241,7 @@ impl Harness {
 
     /// A pick's version, container and note. Or a reply's UID and generation, with the generation that had been reported
     /// when it came.
-    fn told(&self, reply: Reply) -> String {
+    fn summarise_reply(&self, reply: Reply) -> String {
         if let ReplyBody::Chosen(picked) = reply.body {
             let note = picked.note.map(|note| format!(", since {note}")).unwrap_or_default();
             return format!(
@@ -315,9 +314,14 @@ impl Harness {
 
     /// Asserts its state and reason, such as `failed ContainerExited`, and a part of its message.
     #[track_caller]
-    pub(crate) fn check(&self, name: &str, standing: &str, mentions: &str) {
+    pub(crate) fn check(&self, name: &str, expected_state: &str, mentions: &str) {
         let verdict = &self.judged(name).verdict;
-        assert_eq!(format!("{} {}", verdict.state.as_str(), verdict.reason.0), standing, "{name}: {}", verdict.message);
+        assert_eq!(
+            format!("{} {}", verdict.state.as_str(), verdict.reason.0),
+            expected_state,
+            "{name}: {}",
+            verdict.message
+        );
         assert!(verdict.message.contains(mentions), "{name}: {}", verdict.message);
     }
 
@@ -354,7 +358,7 @@ impl Harness {
         }
     }
 
-    /// Each kind's standing in the last heartbeat: the age of its proof in seconds, and its obstacle.
+    /// From the last heartbeat: the age of a kind's proof in seconds, and its obstacle.
     pub(crate) fn proof(&self, kind: &str) -> (Option<u64>, &str) {
         let proof = self.heartbeat.as_ref().unwrap().proofs.iter().find(|proof| proof.scope.kind.0 == kind).unwrap();
         (proof.age_ms.map(|age| age / 1_000), proof.obstacle.as_deref().unwrap_or_default())

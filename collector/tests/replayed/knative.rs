@@ -40,7 +40,7 @@ async fn a_service_is_idle_and_ready_at_zero_and_its_deployments_get_no_record()
 
 #[tokio::test(start_paused = true)]
 async fn each_revision_has_its_share_and_one_with_none_waits_for_a_person() {
-    for (share, standing, words) in
+    for (share, expected_state, words) in
         [(10, "ready Ready", "web-2 has 10% of traffic"), (0, "paused AwaitingPromotion", "no traffic")]
     {
         let traffic =
@@ -48,7 +48,7 @@ async fn each_revision_has_its_share_and_one_with_none_waits_for_a_person() {
         let harness =
             seen([vec![service(json!({"status": {"traffic": traffic}}))], revision(1, 2), revision(2, 1)].concat())
                 .await;
-        harness.check("web", standing, words);
+        harness.check("web", expected_state, words);
         assert_eq!(harness.roles(), json!([[null, share], [null, 100 - share]]));
     }
 }

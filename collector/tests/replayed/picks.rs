@@ -5,11 +5,11 @@ use adsum_model::link::Question;
 use serde_json::{Value, json};
 
 use crate::faults::Fault;
-use crate::harness::{Harness, allowing, recording, settings};
+use crate::harness::{Harness, allowing_sessions, recording, settings};
 use crate::written::{deployment, play_with, with};
 
 async fn at(second: u64, name: &str) -> Harness {
-    let mut harness = Harness::playing(&recording(name), allowing());
+    let mut harness = Harness::playing(&recording(name), allowing_sessions());
     harness.run(second).await;
     harness
 }
@@ -29,8 +29,8 @@ impl Harness {
 }
 
 #[track_caller]
-fn check(told: &str, parts: &[&str]) {
-    assert!(parts.iter().all(|part| told.contains(part)), "{told}");
+fn check(reply: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| reply.contains(part)), "{reply}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -53,7 +53,7 @@ async fn each_switch_allows_only_its_own_sessions() {
 #[tokio::test(start_paused = true)]
 async fn an_order_to_dial_back_is_checked_like_a_pick() {
     for (settings, replica, words) in
-        [(settings(), None, "--allow-exec"), (allowing(), Some("etcd-0"), "no replica etcd-0")]
+        [(settings(), None, "--allow-exec"), (allowing_sessions(), Some("etcd-0"), "no replica etcd-0")]
     {
         let mut harness = play_with(settings, &[(0, deployment(1))]);
         harness.run(1).await;
@@ -119,7 +119,7 @@ async fn the_container_that_kubectl_would_use_is_the_default_if_the_pod_has_it()
             let list = pod.pointer_mut(list).unwrap().as_array_mut().unwrap();
             list.push(with(list[0].clone(), json!({"name": "debug"})));
         }
-        let mut harness = play_with(allowing(), &[(0, objects)]);
+        let mut harness = play_with(allowing_sessions(), &[(0, objects)]);
         harness.run(1).await;
         assert_eq!(harness.both("web").await, [expected; 2]);
         assert_eq!(harness.pick("exec", "web", json!({"container": "app"})).await, "v1 app");
@@ -136,13 +136,13 @@ async fn a_run_that_has_ended_has_a_log_and_takes_no_command() {
 #[tokio::test(start_paused = true)]
 async fn a_replica_on_a_dead_node_is_never_chosen() {
     let mut harness = at(70, "nodes").await;
-    harness.both("stranded").await.iter().for_each(|told| check(told, &["cannot be reached", "doomed"]));
+    harness.both("stranded").await.iter().for_each(|reply| check(reply, &["cannot be reached", "doomed"]));
     assert_eq!(harness.both("straddling").await[0], "v1 app");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_collector_that_cannot_see_its_pods_says_so_and_not_that_there_are_none() {
-    let mut harness = play_with(allowing(), &[(0, deployment(1))]);
+    let mut harness = play_with(allowing_sessions(), &[(0, deployment(1))]);
     harness.cluster.set(&[("/pods", Fault::Status(403))]);
     harness.run(5).await;
     check(&harness.both("web").await[0], &["cannot choose a replica in east"]);

@@ -100,7 +100,7 @@ async fn a_workload_or_a_collector_can_opt_out_and_the_fault_is_still_named() {
 async fn only_answers_to_the_present_spec_of_a_route_count() {
     let accepted = ("edge", 2, "Accepted", "True");
     let rejected = ("edge", 2, "Accepted", "False");
-    for (answers, standing, words) in [
+    for (answers, expected_state, words) in [
         (&[("edge", 1, "Accepted", "False"), accepted][..], "ready Ready", ""),
         (&[("former", 2, "Accepted", "False"), accepted], "ready Ready", ""),
         (&[("edge", 1, "Accepted", "True")], "deploying AwaitingAddress", "httproute web has not been accepted"),
@@ -109,12 +109,12 @@ async fn only_answers_to_the_present_spec_of_a_route_count() {
         (&[("edge", 1, "Accepted", "True"), rejected], "failed RouteRejected", "by gateway edge: Because: so it is"),
         (&[accepted, ("edge", 2, "ResolvedRefs", "False")], "failed RouteRejected", "so it is"),
     ] {
-        served_through(json!({}), &[http_route(&["edge"], answers)]).await.check("web", standing, words);
+        served_through(json!({}), &[http_route(&["edge"], answers)]).await.check("web", expected_state, words);
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn one_broken_way_in_beside_one_that_works_is_degraded() {
+async fn one_broken_route_beside_one_that_works_is_degraded() {
     let half = http_route(&["inner", "edge"], &[("edge", 2, "Accepted", "True"), ("inner", 2, "Accepted", "False")]);
     served_through(json!({}), &[half]).await.check("web", "degraded RouteRejected", "gateway inner");
     let harness =
@@ -237,7 +237,7 @@ async fn an_ingress_may_name_a_target_port_only_where_its_controller_accepts_tha
         with(class("inner"), json!({"metadata": {"managedFields": [{"manager": manager, "subresource": "status"}]}}))
     };
     let annotated = json!({"metadata": {"annotations": {"kubernetes.io/ingress.class": "nginx"}}});
-    for (patch, port, standing, message) in [
+    for (patch, port, expected_state, message) in [
         (class("nginx-public"), 8080, "ready Ready", ""),
         (annotated, 8080, "ready Ready", ""),
         (written_by("nginx-ingress-controller"), 8080, "ready Ready", ""),
@@ -251,7 +251,7 @@ async fn an_ingress_may_name_a_target_port_only_where_its_controller_accepts_tha
         objects[3]["spec"]["ports"][0]["targetPort"] = 8080.into();
         objects.push(with(ingress("web", "web.test", port, true), patch));
         let harness = seen(objects).await;
-        harness.check("web", standing, message);
+        harness.check("web", expected_state, message);
         assert_eq!(harness.judged("web").verdict.message.is_empty(), message.is_empty());
     }
 }

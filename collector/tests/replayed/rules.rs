@@ -100,7 +100,7 @@ async fn a_daemon_set_rolls_out_and_is_idle_once_no_node_matches() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_record_has_its_endpoint_autoscaler_sidecar_and_zone_and_not_its_neighbours_crash() {
+async fn a_record_has_its_endpoint_autoscaler_sidecar_and_zone_and_not_another_workloads_crash() {
     let harness = played("neighbours", 40).await;
     assert_eq!((harness.states().as_str(), harness.summary("web").as_str()), ("ready", "ready [v1 2]"));
     assert!(harness.summary("twin").starts_with("failed [crash 0] container app exited with code 3"));

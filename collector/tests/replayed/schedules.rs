@@ -118,7 +118,7 @@ async fn nothing_is_owed_for_the_time_before_a_schedule_was_edited_or_resumed() 
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_template_edit_before_the_first_sight_hides_nothing() {
+async fn a_template_edit_before_the_first_list_hides_nothing() {
     for (concurrency, last, expected) in
         [("Replace", -MINUTE, "failed RunsReplaced"), ("Forbid", -HOUR, "failed ScheduleBlocked")]
     {
@@ -259,9 +259,9 @@ async fn a_slow_run_gets_ten_minutes_and_a_hung_one_is_found_before_the_next_is_
     assert_eq!(harness.until(599).await.states(), "ready");
     harness.until(601).await.check("web", "failed ScheduleBlocked", "");
 
-    for (started, standing) in [(-5 * HOUR, "ready Ready"), (-7 * HOUR, "failed RunHanging")] {
+    for (started, expected_state) in [(-5 * HOUR, "ready Ready"), (-7 * HOUR, "failed RunHanging")] {
         let weekly = cron_job("@every 168h", started, policy("Forbid"));
-        seen(vec![weekly, succeeded(started - 7 * DAY, 600), running(started)]).await.check("web", standing, "");
+        seen(vec![weekly, succeeded(started - 7 * DAY, 600), running(started)]).await.check("web", expected_state, "");
     }
 }
 

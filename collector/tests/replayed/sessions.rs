@@ -10,7 +10,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::time::{Instant, timeout};
 
 use crate::faults::Fault;
-use crate::harness::{Harness, allowing};
+use crate::harness::{Harness, allowing_sessions};
 use crate::written::{deployment, play_with, with};
 
 const POD: &str = "/pods/web-v1-0";
@@ -20,7 +20,7 @@ async fn serving(faults: &[(&'static str, Fault)]) -> Harness {
     let mut objects = deployment(1);
     objects[2] = with(objects[2].take(), json!({"status": {"podIP": "10.0.0.7"}}));
     let pod = Fault::Body(objects[2].to_string().leak());
-    let mut harness = play_with(allowing(), &[(0, objects)]);
+    let mut harness = play_with(allowing_sessions(), &[(0, objects)]);
     harness.cluster.set(&[faults, &[(POD, pod)]].concat());
     harness.run(1).await;
     harness
@@ -41,7 +41,7 @@ impl Harness {
     /// The user's end of a connection to port 80, and the API server's.
     async fn connect(&mut self) -> (Tunnel, DuplexStream) {
         let mut user = self.open(json!({"type": "connection", "port": 80})).await;
-        assert_eq!(told(&mut user).await, "started");
+        assert_eq!(next_message(&mut user).await, "started");
         let mut pod = self.cluster.upgraded.lock().pop().unwrap();
         write_message(&mut pod, &[0, 80, 0]).await;
         (user, pod)
@@ -53,7 +53,7 @@ async fn write_message(socket: &mut DuplexStream, message: &[u8]) {
     socket.write_all(&[&[0x82, message.len() as u8], message].concat()).await.unwrap();
 }
 
-async fn told(user: &mut Tunnel) -> String {
+async fn next_message(user: &mut Tunnel) -> String {
     let Ok(Packet::Text(text)) = user.receiver.receive().await else { panic!("no text came") };
     match FromReplica::decode(&text).unwrap().unwrap() {
         FromReplica::Started(_) => "started".to_owned(),
@@ -84,7 +84,7 @@ async fn after_the_end_of_input_a_connection_ends_well_only_if_the_pod_closes_it
             pod.write_all(bytes).await.unwrap();
             pod.shutdown().await.unwrap();
         }
-        assert_eq!((told(&mut user).await, answered.elapsed().as_secs()), (ending, seconds));
+        assert_eq!((next_message(&mut user).await, answered.elapsed().as_secs()), (ending, seconds));
     }
 }
 
@@ -113,7 +113,10 @@ async fn a_refusal_is_passed_on_whether_the_api_server_or_a_kubelet_worded_it() 
         (502, "", "Kubernetes answered 502 for web-v1-0"),
     ] {
         let mut harness = serving(&[("/log", Fault::Answer(status, body))]).await;
-        assert_eq!(told(&mut harness.open(json!({"type": "logs"})).await).await, format!("cannot_start: {said}"));
+        assert_eq!(
+            next_message(&mut harness.open(json!({"type": "logs"})).await).await,
+            format!("cannot_start: {said}")
+        );
     }
 }
 
@@ -128,7 +131,7 @@ async fn a_collector_caps_its_sessions_whatever_the_aggregator_allows() {
     assert_eq!(harness.ask(order(listening.clone())).await, "the collector of east has 256 sessions open");
     open.pop();
     harness.run(1).await;
-    assert_eq!(told(&mut harness.open(listening).await).await, "started");
+    assert_eq!(next_message(&mut harness.open(listening).await).await, "started");
 }
 
 #[tokio::test(start_paused = true)]

@@ -73,13 +73,13 @@ async fn an_old_refusal_does_not_speak_again_when_a_pod_is_next_missing() {
 #[tokio::test(start_paused = true)]
 async fn a_set_that_is_first_seen_short_is_ready_only_if_its_pods_show_that_it_was_whole() {
     // The second pod is the next step of a first rollout, a replacement made much later, or one that was once ready.
-    for (made, unready_since, standing) in
+    for (made, unready_since, expected_state) in
         [(-95, -95, "deploying NotReady"), (-5, -5, "ready Ready"), (-95, -5, "ready Ready")]
     {
         let mut objects = stateful_set(&[-100, made]);
         objects[0]["status"]["readyReplicas"] = 1.into();
         objects[2] = unready(&objects[2], unready_since, json!({}));
-        seen(objects).await.check("web", standing, "1 of 2 ready");
+        seen(objects).await.check("web", expected_state, "1 of 2 ready");
     }
 }
 

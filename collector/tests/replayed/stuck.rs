@@ -238,7 +238,7 @@ async fn a_stateful_set_names_the_pod_that_it_waits_for_and_why() {
     let pod = &whole[2];
     let unkillable =
         warning(pod, 30, "FailedKillPod", "error killing pod: rpc error: desc = failed to destroy network");
-    for (change, patience, reason, words) in [
+    for (change, allowance, reason, words) in [
         (vec![held(pod)], 600, "Blocked", "it has ended, and finalizer backup.test/hold keeps it"),
         (
             vec![deleted(pod, 30), unkillable],
@@ -251,8 +251,8 @@ async fn a_stateful_set_names_the_pod_that_it_waits_for_and_why() {
     ] {
         let mut harness = play(&[(0, whole.clone()), (1, change)]);
         let message = format!("waiting for replica web-1 to stop, as {words}");
-        harness.until(patience.min(3_600) - 1).await.check("web", "ready Ready", &message);
-        harness.until(patience + 1).await.check("web", &format!("degraded {reason}"), "web-1 to stop");
+        harness.until(allowance.min(3_600) - 1).await.check("web", "ready Ready", &message);
+        harness.until(allowance + 1).await.check("web", &format!("degraded {reason}"), "web-1 to stop");
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use crate::faults::Fault;
-use crate::harness::{Harness, PACE, settings};
+use crate::harness::{HEARTBEAT_INTERVAL, Harness, settings};
 use crate::written::{deployment, play};
 
 const THROTTLES: &str = "the API server throttles the collector (429)";
@@ -35,7 +35,10 @@ fn assert_spaced(harness: &Harness, part: &str, seconds: u64) {
 #[track_caller]
 fn assert_proven(harness: &Harness) {
     let (age, obstacle) = harness.proof("Deployment");
-    assert!(age.is_some_and(|age| age <= 2 * PACE.as_secs()) && obstacle.is_empty(), "{age:?} {obstacle}");
+    assert!(
+        age.is_some_and(|age| age <= 2 * HEARTBEAT_INTERVAL.as_secs()) && obstacle.is_empty(),
+        "{age:?} {obstacle}"
+    );
 }
 
 /// The first page of pods is empty, and the second meets this fault.
@@ -124,7 +127,11 @@ async fn one_request_in_twenty_throttled_costs_no_list_and_no_proof() {
     harness.cluster.set(&[("/", Fault::ThrottleOneIn(20))]);
     for _ in 0..40 {
         harness.run(15).await;
-        assert!(harness.proof("Deployment").0.is_some_and(|age| age <= 2 * PACE.as_secs()), "{:?}", harness.heartbeat);
+        assert!(
+            harness.proof("Deployment").0.is_some_and(|age| age <= 2 * HEARTBEAT_INTERVAL.as_secs()),
+            "{:?}",
+            harness.heartbeat
+        );
     }
     assert_eq!(asked(&harness, "limit=125").len(), 0);
 }

@@ -35,13 +35,13 @@ async fn an_old_versions_crash_stays_on_its_own_entry() {
 #[tokio::test(start_paused = true)]
 async fn a_passed_deadline_counts_only_for_the_set_that_it_names() {
     assert_eq!(played("versions", 50).await.states_of("overdue"), "ready deploying failed deploying ready");
-    for (named, standing) in [("web-v2", "deploying RollingOut"), ("web-v1", "failed DeadlineExceeded")] {
+    for (named, expected_state) in [("web-v2", "deploying RollingOut"), ("web-v1", "failed DeadlineExceeded")] {
         let mut objects = deployment(2);
         let message = format!("ReplicaSet \"{named}\" has timed out progressing.");
         objects[0]["status"]["conditions"] =
             json!([condition("Progressing", "False", "ProgressDeadlineExceeded", &message)]);
         objects[3] = unready(&objects[3], 0, json!({}));
-        seen(objects).await.check("web", standing, "1 of 2 ready");
+        seen(objects).await.check("web", expected_state, "1 of 2 ready");
     }
 }
 
@@ -88,7 +88,7 @@ async fn min_ready_seconds_end_by_the_clock_and_not_by_the_controllers_count() {
 
 #[tokio::test(start_paused = true)]
 async fn a_set_whose_template_differs_only_in_defaults_is_known_by_the_controllers_revision() {
-    for (updated, standing) in [(1, "ready Ready"), (0, "deploying RollingOut")] {
+    for (updated, expected_state) in [(1, "ready Ready"), (0, "deploying RollingOut")] {
         let mut objects = deployment(1);
         let patch = json!({
             "metadata": {"annotations": {"deployment.kubernetes.io/revision": "1"}},
@@ -96,7 +96,7 @@ async fn a_set_whose_template_differs_only_in_defaults_is_known_by_the_controlle
         });
         objects[0] = with(objects[0].clone(), patch);
         objects.extend(replica_set(&objects[0], "v0", 0));
-        seen(objects).await.check("web", standing, "");
+        seen(objects).await.check("web", expected_state, "");
     }
 }
 
@@ -134,7 +134,7 @@ async fn a_deployment_that_is_first_seen_short_is_no_rollout_if_it_had_been_whol
     let paused = condition("Progressing", "Unknown", "DeploymentPaused", "");
     let available = |since| with(condition("Available", "True", "", ""), json!({"lastTransitionTime": time(since)}));
     // The pods were made at these seconds, and the second is not ready.
-    for (conditions, made, standing) in [
+    for (conditions, made, expected_state) in [
         (json!([paused]), [-3_600, -5], "ready Ready"),
         (json!([complete, available(-3_600)]), [-9, -5], "ready Ready"),
         (json!([complete, available(-2)]), [-5, -5], "deploying RollingOut"),
@@ -146,6 +146,6 @@ async fn a_deployment_that_is_first_seen_short_is_no_rollout_if_it_had_been_whol
             .iter_mut()
             .zip(made)
             .for_each(|(pod, made)| pod["metadata"]["creationTimestamp"] = time(made).into());
-        seen(objects).await.check("web", standing, "1 of 2 ready");
+        seen(objects).await.check("web", expected_state, "1 of 2 ready");
     }
 }

@@ -140,7 +140,7 @@ impl WorkloadKind for Rollout {
         } else if current && (self.says_paused() || (self.paused && half_rolled)) {
             versions.hold = Some(Hold { reason: Reason::PAUSED, message: "rollout paused".into() });
         }
-        // The first version is the stable one from its start, and each later one only once it has been whole.
+        // Argo calls the first version stable from its start, and each later one only once it has been complete.
         let was_complete =
             status.phase == "Healthy" || (versions.wanted.revision > 1 && versions.wanted.hash == status.stable);
         versions.controller.rolled_out = promoted
@@ -165,7 +165,7 @@ impl WorkloadKind for Rollout {
     }
 }
 
-/// The controller stops at this error before it writes a status, so only an Event tells.
+/// The controller stops at this error before it writes a status, so only an Event reports it.
 fn routing_error(ctx: &WorkloadContext<'_>) -> Option<Text> {
     let events = ctx.index.events_for(&ctx.object.resource, &ctx.object.meta);
     events.into_iter().find_map(|event| match &event.cause {
@@ -201,7 +201,7 @@ impl Rollout {
         !self.status.pause_conditions.is_empty() || (self.status.phase == "Paused" && !self.paused)
     }
 
-    /// Its phase goes back to Progressing whenever it is scaled, so only Healthy says anything.
+    /// A Rollout's phase goes back to Progressing whenever it is scaled, so only Healthy proves anything.
     fn is_promoted(&self, hash: &Text) -> bool {
         let Status { stable, blue_green, phase, abort, .. } = &self.status;
         let active = self.strategy.blue_green.is_none() || blue_green.active_selector == *hash;

@@ -1,4 +1,4 @@
-//! Whether a Rollout's status speaks of its present template.
+//! Whether a Rollout's status is about its present template.
 //!
 //! Argo advances `observedGeneration` and leaves the rest as it was when an edit also scales the Rollout, and for as
 //! long as it cannot create the new ReplicaSet.
@@ -40,7 +40,7 @@ impl Rollout {
         let source = ctx.index.template_source(ctx.object).unwrap_or(workload);
         let is_recent =
             || source.template_edited.or(source.last_edit).map(|it| !ctx.time.has_passed(it + NEXT_RECONCILE));
-        // What an edit only takes away leaves no difference to find, so it has to have been seen.
+        // An edit that only removes a field leaves no difference to find, so it counts only if it was watched.
         (differs && is_recent() != Some(false)) || (workload.is_superseded(hash) && is_recent() == Some(true))
     }
 }

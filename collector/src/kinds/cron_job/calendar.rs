@@ -32,11 +32,11 @@ pub(super) enum Calendar {
     Every(Duration),
     Pattern {
         cron: Box<Cron>,
-        /// Those that it may be in, with the likeliest first.
+        /// The time zones that the schedule may be in, with the likeliest first.
         zones: Vec<TimeZone>,
         /// How much later a run may come because an unknown zone has left summer time.
         clock_change: Duration,
-        /// It names hours or days, in a zone that is not known.
+        /// The pattern names hours or days, and its time zone is not known.
         unzoned_hours: bool,
     },
 }
@@ -100,7 +100,7 @@ impl Calendar {
         })
     }
 
-    /// The same, in the zones in which a run was due at this time. Nothing if there is no such zone.
+    /// This calendar, narrowed to the zones in which a run was due at `time`. `None` if there is no such zone.
     pub(super) fn with_a_run_at(&self, time: Timestamp) -> Option<Self> {
         let Self::Pattern { cron, zones, unzoned_hours, .. } = self else { return Some(self.clone()) };
         let fits = |zone: &&TimeZone| in_zone(time, zone).is_some_and(|time| matches(cron, &time));

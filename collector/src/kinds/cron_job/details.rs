@@ -43,7 +43,7 @@ pub(super) struct CronJob {
 pub(super) struct OwnedJob<'a> {
     pub(super) object: &'a Object,
     pub(super) job: &'a Job,
-    /// It was deleted, and is as it was then.
+    /// The Job was deleted, and this is its last state.
     pub(super) gone: bool,
 }
 

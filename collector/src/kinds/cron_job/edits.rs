@@ -61,7 +61,7 @@ impl ManagedFields {
 
 #[derive(Clone, Debug)]
 pub(super) enum Edit {
-    /// Its spec is as it was made.
+    /// The spec has not changed since the CronJob was created.
     None,
     /// Seen to change. The time is that of the next observation, since removing a field leaves no date.
     Watched(Arc<OnceLock<Timestamp>>),
@@ -79,7 +79,7 @@ pub(super) struct ScheduleEdits {
     /// Of the schedule, its zone and `suspend`.
     pub(super) digest: Digest,
     pub(super) last: Edit,
-    /// Its `lastScheduleTime` when it was first seen. Nobody watched the runs before that.
+    /// The `lastScheduleTime` when the CronJob was first seen. Earlier runs were not watched.
     pub(super) first_seen_run: Option<Timestamp>,
 }
 

@@ -202,7 +202,7 @@ impl WorkloadKind for CronJob {
 }
 
 impl CronJob {
-    /// What the status tells of the last scheduled run, when its Job is not to be seen.
+    /// The last scheduled run as the CronJob's status describes it, for when its Job is not in the index.
     fn last_scheduled_run(&self, ctx: &WorkloadContext<'_>, counts_only: bool) -> Option<Run> {
         let Status { active, last_schedule_time, last_successful_time } = &self.status;
         let started = (*last_schedule_time)?;
@@ -222,7 +222,7 @@ impl CronJob {
         Some(if counts_only && !active.is_empty() {
             Run { name: active.last().map_or(run.name.clone(), |it| scrub(&it.name)), status: RunStatus::Active, ..run }
         } else if active.iter().any(|job| job.name == run.name) {
-            // Its Job is on its way here.
+            // The Job exists, and its watch has yet to deliver it.
             return None;
         } else if *last_successful_time >= Some(started) {
             Run { status: RunStatus::Successful, finished: *last_successful_time, ..run }

@@ -119,7 +119,7 @@ impl<'a> Timing<'a> {
         self.cron.schedule.concurrency_policy == policy
     }
 
-    /// A Job can be seen before its CronJob's status tells of it.
+    /// A Job can be seen before its CronJob's status lists it.
     fn last_start(&self) -> Timestamp {
         let made = self.scheduled().next().map(OwnedJob::created);
         self.cron.status.last_schedule_time.max(made).unwrap_or_default().max(self.in_force_since)
@@ -265,7 +265,8 @@ impl<'a> Timing<'a> {
     }
 }
 
-/// The controller's word that it cannot use the schedule. Its Events outlive the edit that mends that.
+/// The controller's Event that it cannot use the schedule. Such Events stay after the schedule is fixed, so only those
+/// from `since` on count.
 pub(super) fn rejection(ctx: &WorkloadContext<'_>, since: Timestamp) -> Option<Problem> {
     let events = ctx.index.events_for(&ctx.object.resource, &ctx.object.meta);
     events.into_iter().filter(|it| it.last_seen >= since).find_map(|it| match &it.cause {

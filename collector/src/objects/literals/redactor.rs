@@ -11,11 +11,11 @@ use super::values::Literals;
 const PLACEHOLDER: &str = "[value]";
 /// So many letters and digits in a row are no coincidence if a digit is among them.
 const MIN_SUBSTRING: usize = 10;
-/// The same for letters alone, since values and reasons share words such as `containers`.
+/// Like [`MIN_SUBSTRING`] for letters alone. It is longer, since values and messages share words such as `containers`.
 const MIN_LETTER_SUBSTRING: usize = 20;
 const SHORTEST_VALUE: usize = 3;
 const SHORTEST_PART: usize = 5;
-/// These say nothing, and are words of many a reason.
+/// These values reveal nothing, and occur in many messages.
 const COMMON_WORDS: [&str; 5] = ["true", "false", "yes", "off", "default"];
 /// What follows a value that was cut short.
 const ELLIPSES: [&str; 3] = ["…", "...", "**"];
@@ -23,9 +23,9 @@ const ELLIPSES: [&str; 3] = ["…", "...", "**"];
 /// How much of a text is struck out.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Strictness {
-    /// Its writer was shown the template, and may quote any value.
+    /// The text's author was shown the template, and may quote any value.
     AnyValue,
-    /// Its writer speaks of other things, so a value that is a plain word or a small number is there by chance.
+    /// The text is about other things, so a value that is a plain word or a small number is there by chance.
     UnusualValues,
 }
 
@@ -43,7 +43,7 @@ fn has_digit(letters: &[char]) -> bool {
     letters.iter().any(|it| it.is_numeric())
 }
 
-/// Whether it could be a word or a number of anybody's.
+/// Whether these letters could be an ordinary word or a small number.
 fn is_plain(letters: &[char]) -> bool {
     !has_digit(letters) || (letters.len() <= SHORTEST_PART && letters.iter().all(|it| it.is_numeric()))
 }
@@ -198,8 +198,8 @@ mod tests {
         let metadata = json!({"annotations": {"token": "lit-5", "adsum/commit": "lit-6"}});
         let literals = Literals::of(&json!({"metadata": metadata, "spec": {"initContainers": [container]}}));
         assert_eq!(format!("{literals:?}"), "Literals");
-        let said = "lit-1, lit-2, lit-3, lit-4, lit-5, lit-6";
-        let redacted = Redactor::new([literals].iter()).redact(said, Strictness::AnyValue, &[]);
+        let text = "lit-1, lit-2, lit-3, lit-4, lit-5, lit-6";
+        let redacted = Redactor::new([literals].iter()).redact(text, Strictness::AnyValue, &[]);
         assert_eq!(redacted, "[value], [value], [value], [value], [value], lit-6");
     }
 
@@ -207,13 +207,13 @@ mod tests {
     fn a_secret_keeps_its_name_although_a_value_holds_it() {
         let env = json!([{"value": "orders-db-2"}, {"valueFrom": {"secretKeyRef": {"name": "orders-db-2"}}}]);
         let literals = Literals::of(&json!({"spec": {"containers": [{"env": env}]}}));
-        let said = r#"secret "orders-db-2" not found"#;
-        assert_eq!(Redactor::new([literals].iter()).redact(said, Strictness::AnyValue, &[]), said);
+        let text = r#"secret "orders-db-2" not found"#;
+        assert_eq!(Redactor::new([literals].iter()).redact(text, Strictness::AnyValue, &[]), text);
     }
 
     #[test]
     fn a_value_is_struck_out_however_it_is_quoted() {
-        for (value, said, expected) in [
+        for (value, text, expected) in [
             ("plum-7741-walrus", "move plum-7741-walrus to a Secret.", "move [value] to a Secret."),
             ("plum-7741-walrus", "DB=PLUM-7741-WALRUS is not allowed", "DB=[value] is not allowed"),
             ("plum-7741-walrus", "ends in 7741-walrus", "ends in [value]"),
@@ -233,20 +233,20 @@ mod tests {
             ("пароль-один", "нашли пароль-один тут", "нашли [value] тут"),
             ("web-2", "image r.test/web-2:1 of web-2 is unsigned", "image r.test/web-2:1 of [value] is unsigned"),
         ] {
-            assert_eq!(redactor(value).redact(said, Strictness::AnyValue, &["r.test/web-2:1"]), expected);
+            assert_eq!(redactor(value).redact(text, Strictness::AnyValue, &["r.test/web-2:1"]), expected);
         }
     }
 
     #[test]
     fn ordinary_values_leave_a_reason_as_it_is() {
-        for (value, said) in [
+        for (value, text) in [
             ("true", "runAsNonRoot must be true"),
             ("-XX:+UseContainerSupport", "limits are required for containers, at path /spec/containers/0/"),
             ("production", "[require-labels-production] a label is missing"),
             ("--namespace=x", "its namespace has no label"),
             ("orders-postgresql.shop.svc.cluster.local", "cannot reach orders-postgresql"),
         ] {
-            assert_eq!(redactor(value).redact(said, Strictness::AnyValue, &[]), said);
+            assert_eq!(redactor(value).redact(text, Strictness::AnyValue, &[]), text);
         }
     }
 

@@ -126,7 +126,7 @@ fn status_for(parent: &ParentRef, answers: &[RawParentStatus], namespace: &Text,
 pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Route>> {
     let RawObject { mut metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let namespace = metadata.namespace.clone();
-    // A mesh's routes have a Service for a parent, and are no way in from outside.
+    // A mesh's routes have a Service for a parent, and take no requests from outside.
     let gateways = spec.parent_refs.into_iter().filter(|it| it.kind.as_ref().is_none_or(|kind| kind != "Service"));
     let answered = |parent: ParentRef| {
         let parent_status = status_for(&parent, &status.parents, &namespace, metadata.generation);

@@ -19,13 +19,13 @@ pub(crate) struct Route {
     /// All that the rules of an HTTPRoute refer to.
     pub(crate) references: Vec<RuleRef>,
     pub(crate) target_ports: TargetPorts,
-    /// What the waits for its address and its DNS record are counted from.
+    /// When the route last changed. The waits for its address and its DNS record start then.
     pub(crate) changed: Option<Timestamp>,
 }
 
 #[derive(Debug)]
 pub(crate) struct RouteRule {
-    /// Its place among the rules of an HTTPRoute.
+    /// The rule's index in its HTTPRoute.
     pub(crate) number: usize,
     /// Absent for any host, and for a wildcard.
     pub(crate) host: Option<Text>,
@@ -41,7 +41,7 @@ pub(crate) struct RouteRule {
 pub(crate) enum TargetPorts {
     Accepted,
     Refused,
-    /// Its class does not say which controller it has.
+    /// The route's class does not say which controller it has.
     Unknown,
 }
 
@@ -71,7 +71,7 @@ pub(crate) enum ParentStatus {
     /// Nothing yet. This completes "httproute NAME ...".
     Awaited(&'static str),
     Admitted,
-    /// It took the route without some of its rules.
+    /// The parent accepted the route without some of its rules.
     Partly(Text),
     Rejected(Text),
     Unresolved(Unresolved),
@@ -84,14 +84,15 @@ pub(crate) struct Unresolved {
     /// The reason and the message.
     pub(crate) why: Text,
     pub(crate) since: Option<Timestamp>,
-    /// The API has a mirror that cannot be used dropped. Envoy Gateway answers its whole rule with 500.
+    /// The Gateway API says to drop a mirror that cannot be used. Envoy Gateway answers the whole rule with 500
+    /// instead.
     pub(crate) mirror_breaks_rule: bool,
 }
 
 /// An object that a rule names.
 #[derive(Debug)]
 pub(crate) struct RuleRef {
-    /// The rule's place in the route.
+    /// The rule's index in the route.
     pub(crate) rule: usize,
     pub(crate) purpose: RefPurpose,
     pub(crate) is_service: bool,
@@ -123,7 +124,7 @@ impl ParentRef {
         self.namespace.as_ref().unwrap_or(of_route)
     }
 
-    /// It may also be a ListenerSet, which is not watched.
+    /// A parent may also be a ListenerSet, which is not watched.
     pub(crate) fn is_gateway(&self) -> bool {
         self.kind.as_ref().is_none_or(|kind| kind == "Gateway")
     }

@@ -1,4 +1,4 @@
-//! One way that leads to a workload, and how it ranks among others.
+//! One URL that leads to a workload, and how it ranks among the others.
 
 use std::time::Duration;
 
@@ -21,17 +21,17 @@ pub(super) struct EndpointCandidate {
     pub(super) fault: Option<Problem>,
     /// A fault of a part of it, while the rest works.
     pub(super) partial_fault: Option<Problem>,
-    /// What the waits for its address and its DNS record are counted from.
+    /// When the waits for an address and a DNS record began.
     pub(super) since: Option<Timestamp>,
     /// When its route or load balancer was made.
     pub(super) created: Option<Timestamp>,
-    /// What it means if it still has no address when the wait ends.
+    /// Whether it is a fault to have no address when the wait ends.
     pub(super) address_need: AddressNeed,
-    /// What is in doubt about it.
+    /// A doubt about the route, for the record's notes.
     pub(super) note: Option<Text>,
-    /// It is open only inside the cluster.
+    /// Reachable only inside the cluster.
     pub(super) internal: bool,
-    /// It is through another Service than the one that the workload's spec names, such as a preview's.
+    /// Goes through another Service than the one that the workload's spec names, such as a preview's.
     pub(super) secondary: bool,
     /// Lower for a Service that has an address, and for one that bears the workload's name.
     pub(super) service_rank: (bool, bool),
@@ -63,7 +63,7 @@ impl EndpointCandidate {
             && self.since.is_some_and(|since| ctx.time.has_passed(since + endpoint_wait(ctx)))
     }
 
-    /// What is wrong with it, beyond a wait.
+    /// A fault that is definite, or that has outlasted the wait.
     pub(super) fn lasting_fault(&self, ctx: &WorkloadContext<'_>) -> Option<Problem> {
         let fault = self.fault.as_ref().filter(|fault| fault.definite || self.is_overdue(ctx));
         fault.or(self.partial_fault.as_ref()).map(|fault| Problem { definite: true, ..fault.clone() })
@@ -73,7 +73,7 @@ impl EndpointCandidate {
         self.fault.as_ref().is_some_and(|fault| fault.definite)
     }
 
-    /// The order among ways that are otherwise alike. It is total, so the same objects always give the same URL.
+    /// The order among candidates that are otherwise alike. It is total, so the same objects always give the same URL.
     pub(super) fn rank(&self, settings: &Settings) -> impl Ord + use<> {
         let url = self.url.clone().unwrap_or_default();
         let named = urls::host(&url).is_some_and(|host| urls::is_public_name(&host, settings));

@@ -104,7 +104,7 @@ impl Attachment<'_> {
         }
     }
 
-    /// With no Gateway in sight at all, they may be kept in another cluster.
+    /// Whether the parent Gateway does not exist. If this cluster has no Gateway at all, they may be kept in another.
     fn is_absent(&self, ctx: &WorkloadContext<'_>, route: &Object) -> bool {
         let namespace = self.parent.namespace_or(&route.meta.namespace);
         self.parent.is_gateway()

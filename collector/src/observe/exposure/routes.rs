@@ -12,7 +12,7 @@ use super::{gateways, urls};
 use crate::context::WorkloadContext;
 use crate::objects::{Body, HTTP_ROUTES, INGRESSES, Object, ObjectRef, SERVICES, SelectorMatch, Service, TargetPorts};
 
-/// The ways in through the routes to one Service.
+/// The endpoints that routes give to one Service.
 pub(super) fn to(backing: &BackingService<'_>) -> Vec<EndpointCandidate> {
     let ctx = backing.ctx;
     let service = &backing.object.meta.name;
@@ -84,7 +84,7 @@ pub(super) fn broken_route(ctx: &WorkloadContext<'_>, has_pods: bool, has_servic
     // A rule with no port names an action of AWS's controller, and no Service.
     let with_port = |route| MatchedRule::all_of(route).filter(|it| it.rule.port.is_some());
     let same_name = [&INGRESSES, &HTTP_ROUTES].into_iter().filter_map(|it| index.get(it, &own.namespace, &own.name));
-    // It may be another workload's if it leads anywhere at all, or if this one has no Service that it could mean.
+    // A route of the same name may be another workload's if it leads anywhere, or if this workload has no Service.
     let by_route =
         same_name.filter(|route| has_service && with_port(*route).all(|it| fault_of(&it.service()).is_some()));
     let mut candidates = by_service.into_iter().chain(by_route.flat_map(with_port));

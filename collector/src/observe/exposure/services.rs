@@ -25,13 +25,13 @@ pub(super) struct BackingService<'a> {
     pub(super) ports: Vec<&'a ServicePort>,
     /// Its slices in which one of the workload's pods is ready; absent if slices cannot be seen.
     pub(super) ready_slices: Option<Vec<&'a EndpointSlice>>,
-    /// Its selector takes the wanted version's pods, and they have no container that the template lacks.
+    /// The selector matches the wanted version's pods, and they have no container that the template lacks.
     pub(super) pods_match_template: bool,
-    /// Since when a pod that its selector takes has been fit for its slices.
+    /// Since when the Service's slices should have listed a ready pod.
     pub(super) listable_since: Option<Timestamp>,
 }
 
-/// Why the newest Warning about a Service or an Ingress says that it has no load balancer.
+/// Why a Service or an Ingress has no load balancer, from the newest Event that says so.
 pub(super) fn load_balancer_failure(ctx: &WorkloadContext<'_>, object: &Object) -> Option<Text> {
     let events = ctx.index.events_for(&object.resource, &object.meta);
     events
