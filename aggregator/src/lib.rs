@@ -114,7 +114,7 @@ impl Aggregator {
         let (mut store, view) = Store::open(settings.storage, settings.retention, &*clock).await?;
         let view = Arc::new(RwLock::new(view));
         let mut alerting = Alerting::from(settings.alerts);
-        if let Some(Err(why)) = store.shared().map(|shared| alerting.post.fall_back_on(&shared.webhook_key)) {
+        if let Some(Err(why)) = store.shared().map(|shared| alerting.sender.fall_back_on(&shared.webhook_key)) {
             return Err(StoreError::Key(why.to_string()));
         }
         let alerting = Arc::new(alerting);
@@ -152,7 +152,7 @@ impl Aggregator {
             own: own.clone(),
             shared: shared.clone(),
             writer: writer.clone(),
-            receiver_errors: Box::new(move || receivers.post.errors()),
+            receiver_errors: Box::new(move || receivers.sender.errors()),
         });
 
         tasks.spawn(roster::announce_ageing(shared.clone(), writer.clone()));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use adsum_model::names::LocationName;
 
-use crate::state::alerts::Episode;
+use crate::state::alerts::StoredAlert;
 use crate::state::{Location, View};
 
 /// Labels that name an environment, with or without a `DOMAIN/`. Many fleets have these and define no environment.
@@ -41,19 +41,22 @@ impl<'a> Environments<'a> {
     }
 
     /// The location whose environment is the episode's: the first that has its labels, and is still affected if any is.
-    pub(super) fn anchor(&self, episode: &Episode) -> Option<&'a Location> {
+    pub(super) fn representative(&self, episode: &StoredAlert) -> Option<&'a Location> {
         let present = episode.members.iter().filter_map(|(name, member)| Some((self.view.location(name)?, member)));
-        let first = present.min_by_key(|(it, member)| (!episode.is_true_of(it), member.left.is_some(), member.since));
+        let first = present.min_by_key(|(it, member)| (!episode.labels_match(it), member.left.is_some(), member.since));
         first.map(|(location, _)| location.as_ref())
     }
 
     /// The affected locations that do not belong in an episode, as after a change of labels or of environments.
-    pub(super) fn misplaced<'e>(&self, episode: &'e Episode) -> Vec<&'e LocationName> {
-        let Some(anchor) = self.anchor(episode).filter(|_| episode.members.len() > 1) else { return Vec::new() };
+    pub(super) fn misplaced<'e>(&self, episode: &'e StoredAlert) -> Vec<&'e LocationName> {
+        let Some(representative) = self.representative(episode).filter(|_| episode.members.len() > 1) else {
+            return Vec::new();
+        };
         // Labels that all of its locations have lost tell none of them apart.
-        let labels_count = episode.is_true_of(anchor);
-        let differs =
-            |it: &Location| self.of(&it.name) != self.of(&anchor.name) || (labels_count && !episode.is_true_of(it));
+        let labels_count = episode.labels_match(representative);
+        let differs = |it: &Location| {
+            self.of(&it.name) != self.of(&representative.name) || (labels_count && !episode.labels_match(it))
+        };
         let names = episode.affected().map(|(name, _)| name);
         names.filter(|name| self.view.location(name).is_some_and(|it| differs(it))).collect()
     }

@@ -7,15 +7,15 @@
 
 pub(crate) mod delivery;
 mod environments;
-mod judge;
-mod lapses;
-mod opening;
-pub(crate) mod reading;
+mod evaluator;
+mod firing;
+mod messages;
+mod past_outages;
+mod problems;
+mod render;
 mod rules;
-mod share;
 pub(crate) mod silences;
-mod symptoms;
-mod wording;
+mod visibility;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -26,18 +26,19 @@ use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 use parking_lot::Mutex;
 
-use self::delivery::Post;
+use self::delivery::AlertSender;
 pub use self::delivery::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
-use self::judge::Judge;
+use self::evaluator::Evaluator;
+use self::problems::DetectedProblem;
 pub use self::rules::{AlertDelay, AlertRules};
-use self::symptoms::Symptom;
+pub(crate) use self::visibility::AlertReader;
 use crate::state::alerts::AlertChange;
 use crate::state::{PeerId, SharedView, View};
 use crate::tasks::TICK;
 use crate::writer::{Isolation, Writer};
 
 /// Judging takes at most one part in this many of a core.
-const THRIFT: u32 = 20;
+const IDLE_FACTOR: u32 = 20;
 /// A busy machine may keep any task waiting this long.
 const SHORTEST_ABSENCE: Duration = Duration::from_secs(2);
 
@@ -52,32 +53,32 @@ pub struct AlertSettings {
 
 /// What the judge last found.
 #[derive(Default)]
-pub(crate) struct Findings {
+pub(crate) struct LastEvaluation {
     pub(crate) at: Option<Timestamp>,
     /// The symptoms that have not fired.
-    held: Vec<Symptom>,
+    held: Vec<DetectedProblem>,
 }
 
 pub(crate) struct Alerting {
     pub(crate) rules: AlertRules,
-    pub(crate) post: Post,
-    findings: Mutex<Arc<Findings>>,
+    pub(crate) sender: AlertSender,
+    last_evaluation: Mutex<Arc<LastEvaluation>>,
 }
 
 impl From<AlertSettings> for Alerting {
     fn from(AlertSettings { rules, receivers }: AlertSettings) -> Self {
-        Self { rules, post: receivers.into(), findings: Mutex::default() }
+        Self { rules, sender: receivers.into(), last_evaluation: Mutex::default() }
     }
 }
 
 impl Alerting {
     /// What must be the same for all aggregators of a store.
     pub(crate) fn terms(&self) -> String {
-        format!("{:?} {:?}", self.rules, BTreeSet::from_iter(self.post.routes.iter().map(|route| &route.id)))
+        format!("{:?} {:?}", self.rules, BTreeSet::from_iter(self.sender.receivers.iter().map(|receiver| &receiver.id)))
     }
 
-    pub(crate) fn findings(&self) -> Arc<Findings> {
-        self.findings.lock().clone()
+    pub(crate) fn last_evaluation(&self) -> Arc<LastEvaluation> {
+        self.last_evaluation.lock().clone()
     }
 }
 
@@ -91,7 +92,7 @@ pub(crate) async fn keep_judging(
     writer: Arc<Writer>,
     own_id: PeerId,
 ) {
-    let mut judge = Judge::new(shared.policy.clone());
+    let mut evaluator = Evaluator::new(shared.policy.clone());
     let absence = (shared.policy.thresholds.silent_after() / 2).max(SHORTEST_ABSENCE);
     let mut last_round = SystemTime::now();
     loop {
@@ -101,20 +102,20 @@ pub(crate) async fn keep_judging(
         // The view must hold every heartbeat up to `now`, also those that another aggregator took or a slow disk holds up.
         let store_is_away = writer.failure().is_some() || writer.catch_up().await.is_err();
         if was_away || store_is_away {
-            judge.wake(now);
+            evaluator.wake(now);
         }
         let began = Instant::now();
         let (changes, held, news, basis) = {
             let view = shared.read();
-            let (mut changes, held) = judge.round(&view, &alerting, now);
+            let (mut changes, held) = evaluator.round(&view, &alerting, now);
             changes.retain(|_| view.peers.is_led_by(own_id));
-            let news = reading::news(&view, &shared.policy, &changes, now);
-            (changes, held, news, (view.generation, view.ledger.revision))
+            let news = render::news(&view, &shared.policy, &changes, now);
+            (changes, held, news, (view.generation, view.alerts.revision))
         };
-        let rest = TICK.max(began.elapsed() * THRIFT).min(absence / 2);
+        let rest = TICK.max(began.elapsed() * IDLE_FACTOR).min(absence / 2);
         if commit(&writer, own_id, changes, basis).await && !store_is_away {
             news.iter().for_each(log);
-            *alerting.findings.lock() = Arc::new(Findings { at: Some(now), held });
+            *alerting.last_evaluation.lock() = Arc::new(LastEvaluation { at: Some(now), held });
         }
         tokio::time::sleep(rest).await;
     }
@@ -126,7 +127,7 @@ async fn commit(writer: &Writer, own: PeerId, changes: Vec<AlertChange>, basis: 
         return true;
     }
     let decide =
-        move |view: &View, _| match view.peers.is_led_by(own) && (view.generation, view.ledger.revision) == basis {
+        move |view: &View, _| match view.peers.is_led_by(own) && (view.generation, view.alerts.revision) == basis {
             true => (changes.into_iter().map(Into::into).collect(), true),
             false => (Vec::new(), false),
         };

@@ -11,18 +11,18 @@ use adsum_model::time::Timestamp;
 use crate::fleet::admin::FleetError;
 use crate::secrets;
 use crate::selection::{FilterError, Selection};
-use crate::state::alerts::{AlertChange, Ledger, StoredSilence};
+use crate::state::alerts::{AlertChange, AlertState, StoredSilence};
 use crate::state::{Change, Location, View};
 
 const MAX_SILENCES: usize = 1_000;
 const LONGEST: Duration = Duration::from_hours(90 * 24);
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum BadSilence {
+pub(crate) enum SilenceError {
     #[error(transparent)]
     Filter(#[from] FilterError),
     #[error(transparent)]
-    Stranger(#[from] FleetError),
+    Location(#[from] FleetError),
     #[error("say what to silence: a location, a selector or an environment")]
     Everything,
     #[error(
@@ -36,7 +36,7 @@ pub(crate) enum BadSilence {
     #[error("there is no such silence, or it has ended; `adsum silence list` shows them")]
     Unknown,
     #[error("the silence reaches locations that the token does not")]
-    Beyond,
+    Forbidden,
 }
 
 impl StoredSilence {
@@ -73,7 +73,7 @@ impl StoredSilence {
 }
 
 fn in_force(view: &View, now: Timestamp) -> impl Iterator<Item = &StoredSilence> {
-    view.ledger.silences.values().filter(move |it| now < it.until)
+    view.alerts.silences.values().filter(move |it| now < it.until)
 }
 
 /// When the last silence of a location ends; nothing if it has none.
@@ -81,7 +81,7 @@ pub(crate) fn until(view: &View, location: &Location, now: Timestamp) -> Option<
     in_force(view, now).filter(|it| it.covers(view, location)).map(|it| it.until).max()
 }
 
-pub(super) fn ended(ledger: &Ledger, now: Timestamp) -> impl Iterator<Item = AlertChange> {
+pub(super) fn ended(ledger: &AlertState, now: Timestamp) -> impl Iterator<Item = AlertChange> {
     ledger.silences.values().filter(move |it| it.until <= now).map(|it| AlertChange::SilenceEnded(it.id.clone()))
 }
 
@@ -91,23 +91,23 @@ pub(crate) fn list(view: &View, grant: &Grant, now: Timestamp) -> Vec<Silence> {
     shown
 }
 
-type Decision = Result<(Vec<Change>, Silence), BadSilence>;
+type Decision = Result<(Vec<Change>, Silence), SilenceError>;
 
 pub(crate) fn begin(view: &View, request: NewSilence, token: &Token, now: Timestamp) -> Decision {
     let NewSilence { locations, selector, env, for_seconds, comment } = request;
     let (length, grant) = (Duration::from_secs(for_seconds), &token.grant);
     let selector = selector.filter(|text| !text.trim().is_empty());
     if length.is_zero() || length > LONGEST {
-        return Err(BadSilence::Length);
+        return Err(SilenceError::Length);
     }
     if locations.is_empty() && selector.is_none() && env.is_none() {
-        return Err(BadSilence::Everything);
+        return Err(SilenceError::Everything);
     }
     if let Some(stranger) = locations.iter().find(|name| !grant.sees_location(name) || view.location(name).is_none()) {
         return Err(FleetError::NoLocation(stranger.clone()).into());
     }
-    if view.ledger.silences.len() >= MAX_SILENCES {
-        return Err(BadSilence::TooMany);
+    if view.alerts.silences.len() >= MAX_SILENCES {
+        return Err(SilenceError::TooMany);
     }
     let selection = Selection::new(&Filter { env, ..Filter::default() }, grant.clone(), view)?;
     let silence = StoredSilence {
@@ -120,15 +120,15 @@ pub(crate) fn begin(view: &View, request: NewSilence, token: &Token, now: Timest
         by: if token.name.is_empty() { &token.id } else { &token.name }.into(),
         comment: scrub(&comment),
     };
-    let shown = silence.shown(view, grant).filter(|it| !it.locations.is_empty()).ok_or(BadSilence::Nothing)?;
+    let shown = silence.shown(view, grant).filter(|it| !it.locations.is_empty()).ok_or(SilenceError::Nothing)?;
     Ok((vec![AlertChange::Silence(silence).into()], shown))
 }
 
 pub(crate) fn end(view: &View, id: &str, grant: &Grant, now: Timestamp) -> Decision {
-    let silence = in_force(view, now).find(|it| it.id == id).ok_or(BadSilence::Unknown)?;
-    let shown = silence.shown(view, grant).ok_or(BadSilence::Unknown)?;
+    let silence = in_force(view, now).find(|it| it.id == id).ok_or(SilenceError::Unknown)?;
+    let shown = silence.shown(view, grant).ok_or(SilenceError::Unknown)?;
     if !silence.is_within(grant) {
-        return Err(BadSilence::Beyond);
+        return Err(SilenceError::Forbidden);
     }
     Ok((vec![AlertChange::SilenceEnded(silence.id.clone()).into()], Silence { until: now, ..shown }))
 }

@@ -15,7 +15,7 @@ use super::address::BaseUrl;
 use super::auth::{Admin, Operator, Reader};
 use super::error::{ApiError, Checked};
 use super::fleet::{may_change_fleet, may_change_locations};
-use crate::alerts::{Alerting, delivery, reading, silences};
+use crate::alerts::{AlertReader, Alerting, delivery, silences};
 use crate::fleet::admin::FleetError;
 use crate::selection::Selection;
 use crate::state::SharedView;
@@ -51,14 +51,14 @@ pub(super) async fn list(
     Checked(Query(AlertParameters { location, selector, env, namespace, resolved })): Checked<Query<AlertParameters>>,
 ) -> Result<Json<AlertList>, ApiError> {
     // In this order, so that the view is never older than `judgedAt`.
-    let (findings, view, time) = (alerting.findings(), shared.read(), shared.now());
+    let (findings, view, time) = (alerting.last_evaluation(), shared.read(), shared.now());
     let filter = Filter { location, selector, env, namespace, ..Filter::default() };
     let selection = Selection::new(&filter, caller.token.grant.clone(), &view)?;
     if let Some(unknown) = selection.unknown_locations(&view).next().filter(|_| !resolved) {
         return Err(FleetError::NoLocation(unknown.clone()).into());
     }
-    let receivers = || alerting.post.routes.iter().map(|route| route.shown(&view.ledger)).collect();
-    let reader = reading::Reader { view: &view, selection: &selection, policy: &shared.policy, now: time };
+    let receivers = || alerting.sender.receivers.iter().map(|route| route.shown(&view.alerts)).collect();
+    let reader = AlertReader { view: &view, selection: &selection, policy: &shared.policy, now: time };
     Ok(Json(AlertList {
         items: reader.list(resolved, &base),
         held: reader.held(&findings),
@@ -92,7 +92,7 @@ pub(super) async fn test(
     State(alerting): State<Arc<Alerting>>,
 ) -> Result<Json<ReceiverList>, ApiError> {
     may_change_fleet(&caller.token.grant)?;
-    Ok(Json(ReceiverList { items: delivery::try_all(&alerting.post, &shared).await }))
+    Ok(Json(ReceiverList { items: delivery::try_all(&alerting.sender, &shared).await }))
 }
 
 /// Silences

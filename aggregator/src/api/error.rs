@@ -20,7 +20,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
-use crate::alerts::silences::BadSilence;
+use crate::alerts::silences::SilenceError;
 use crate::auth::AuthError;
 use crate::auth::oidc::OidcError;
 use crate::auth::sign_ins::SignInError;
@@ -181,13 +181,13 @@ impl From<FleetError> for ApiError {
     }
 }
 
-impl From<BadSilence> for ApiError {
-    fn from(error: BadSilence) -> Self {
+impl From<SilenceError> for ApiError {
+    fn from(error: SilenceError) -> Self {
         match error {
-            BadSilence::Filter(error) => error.into(),
-            BadSilence::Stranger(error) => error.into(),
-            BadSilence::Unknown => Self::not_found(&error.to_string()),
-            BadSilence::Beyond => Self::forbidden(error.to_string()),
+            SilenceError::Filter(error) => error.into(),
+            SilenceError::Location(error) => error.into(),
+            SilenceError::Unknown => Self::not_found(&error.to_string()),
+            SilenceError::Forbidden => Self::forbidden(error.to_string()),
             _ => Self::bad_request(&error.to_string()),
         }
     }

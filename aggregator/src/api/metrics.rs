@@ -20,7 +20,7 @@ use prometheus_client::registry::{Metric, Registry};
 use super::auth::Reader;
 use super::error::ApiError;
 use super::sockets::SocketQuotas;
-use crate::alerts::{Alerting, reading, silences};
+use crate::alerts::{AlertReader, Alerting, silences};
 use crate::files::WatchedFiles;
 use crate::fleet::FleetFileStatus;
 use crate::link::Links;
@@ -130,7 +130,7 @@ impl Scrape<'_> {
         for stored in self.view.locations().filter(|location| self.view.is_visible_to(grant, &location.name)) {
             let location = summary(self.shared, self.view, stored, grant);
             let labels = vec![("location", location.name.to_string())];
-            let (watched, lagging) = stored.scopes(|it| grant.sees_namespace(it), &self.shared.policy, self.now);
+            let (watched, lagging) = stored.scope_counts(|it| grant.sees_namespace(it), &self.shared.policy, self.now);
             connected(&labels, location.link == LinkState::Connected);
             live(&labels, location.freshness == Freshness::Live);
             location.age_seconds.into_iter().for_each(|seconds| age(&labels, seconds));
@@ -154,8 +154,7 @@ impl Scrape<'_> {
 
     fn alerts(&mut self, grant: &Grant) -> Result<(), ApiError> {
         let selection = Selection::new(&Filter::default(), grant.clone(), self.view)?;
-        let reader =
-            reading::Reader { view: self.view, selection: &selection, policy: &self.shared.policy, now: self.now };
+        let reader = AlertReader { view: self.view, selection: &selection, policy: &self.shared.policy, now: self.now };
         let kinds = reader.firing_kinds();
         let firing = self.gauges("alerts_firing", "Alerts that fire");
         for kind in AlertKind::RAISED {
@@ -185,7 +184,7 @@ impl Scrape<'_> {
         );
 
         self.gauges("build_info", "The release")(&vec![("version", env!("CARGO_PKG_VERSION").to_owned())], 1);
-        let judged = alerting.findings().at.unwrap_or(shared.policy.started);
+        let judged = alerting.last_evaluation().at.unwrap_or(shared.policy.started);
         self.seconds(
             "start_time_seconds",
             "When it started, since 1970",
@@ -216,10 +215,10 @@ impl Scrape<'_> {
         let up = self.gauges("receiver_up", "0 if the last request to the receiver failed");
         let deliveries =
             self.family::<Counter>("deliveries", "Deliveries made, attempts that failed, and deliveries given up");
-        for route in &alerting.post.routes {
-            let (labels, shown) = (vec![("receiver", route.name.clone())], route.shown(&self.view.ledger));
+        for route in &alerting.sender.receivers {
+            let (labels, shown) = (vec![("receiver", route.name.clone())], route.shown(&self.view.alerts));
             queue(&labels, shown.waiting);
-            oldest(&labels, route.waiting_since(&self.view.ledger).map_or(0, |since| self.now.since(since).as_secs()));
+            oldest(&labels, route.waiting_since(&self.view.alerts).map_or(0, |since| self.now.since(since).as_secs()));
             up(&labels, shown.error.is_none());
             for (outcome, counter) in
                 [("delivered", &route.delivered), ("failed", &route.failed), ("dropped", &route.dropped)]

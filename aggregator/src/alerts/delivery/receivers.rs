@@ -8,7 +8,7 @@ use adsum_model::text::{hex, root_cause};
 use adsum_transport::{Reloading, is_loopback, read_roots};
 use reqwest::{Certificate, Client, Url};
 
-use super::{Route, SigningKeys};
+use super::{ReceiverClient, SigningKeys};
 use crate::state::alerts::ReceiverId;
 use crate::{http_client, secrets};
 
@@ -105,7 +105,7 @@ impl ReceiverUrl {
 /// Where alerts go.
 #[derive(Default)]
 pub struct Receivers {
-    pub(super) routes: Vec<Route>,
+    pub(super) receivers: Vec<ReceiverClient>,
     pub(super) keys: SigningKeys,
 }
 
@@ -121,16 +121,17 @@ impl Receivers {
             let roots = roots.map_err(InvalidReceiver)?;
             all.iter().map(|url| url.client(&roots)).collect::<Result<Vec<_>, _>>()
         });
-        let (clients, mut routes) = (Arc::new(clients?), Vec::<Route>::new());
+        let (clients, mut receivers) = (Arc::new(clients?), Vec::<ReceiverClient>::new());
         for url in urls {
-            if routes.iter().any(|route| route.url == url) {
+            if receivers.iter().any(|receiver| receiver.url == url) {
                 return Err(InvalidReceiver(format!("a receiver at {} is given twice", url.origin())));
             }
-            let (format, alike) = (url.format.as_str(), routes.iter().filter(|it| it.url.format == url.format).count());
-            routes.push(Route {
+            let (format, alike) =
+                (url.format.as_str(), receivers.iter().filter(|it| it.url.format == url.format).count());
+            receivers.push(ReceiverClient {
                 id: ReceiverId(hex(&secrets::hash(&format!("{format} {}", url.url))[..8]).into()),
                 name: format!("{format}-{}", alike + 1),
-                client: (clients.clone(), routes.len()),
+                client: (clients.clone(), receivers.len()),
                 url,
                 error: Default::default(),
                 delivered: Default::default(),
@@ -138,12 +139,12 @@ impl Receivers {
                 dropped: Default::default(),
             });
         }
-        Ok(Self { routes, keys })
+        Ok(Self { receivers, keys })
     }
 
     /// Whether there is none.
     pub fn is_empty(&self) -> bool {
-        self.routes.is_empty()
+        self.receivers.is_empty()
     }
 }
 
@@ -176,7 +177,10 @@ mod tests {
     #[test]
     fn a_receivers_id_is_a_stored_format() {
         let url = ReceiverUrl::new(ReceiverFormat::Webhook, "http://hooks.test/a").unwrap();
-        assert_eq!(Receivers::new(vec![url], SigningKeys::default(), None).unwrap().routes[0].id.0, "0bca3f2a1a846eac");
+        assert_eq!(
+            Receivers::new(vec![url], SigningKeys::default(), None).unwrap().receivers[0].id.0,
+            "0bca3f2a1a846eac"
+        );
     }
 
     #[test]

@@ -9,25 +9,26 @@ use reqwest::StatusCode;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use serde_json::Value;
 
-use super::{Post, ReceiverFormat, Route, formats};
+use super::{AlertSender, ReceiverClient, ReceiverFormat, formats};
 
 const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
 
-pub(super) struct Failure {
+pub(super) struct SendError {
     pub(super) why: String,
     pub(super) retry_after: Option<Duration>,
     /// It may be this message that the receiver will not take.
     pub(super) of_the_message: bool,
 }
 
-impl Post {
+impl AlertSender {
     /// Only an Alertmanager takes more than one. Timestamps that a receiver compares with its own clock are by the wall clock.
-    pub(super) async fn send(&self, route: &Route, alerts: &[Alert]) -> Result<(), Failure> {
+    pub(super) async fn send(&self, receiver: &ReceiverClient, alerts: &[Alert]) -> Result<(), SendError> {
         let (now, base) = (Timestamp::from(SystemTime::now()), self.base.get().map_or("", String::as_str));
         let mut linked = alerts.iter().map(|alert| Alert { url: format!("{base}{}", alert.url), ..alert.clone() });
-        let (clients, own) = &route.client;
-        let mut request = clients.current()[*own].post(route.url.url.clone()).header(CONTENT_TYPE, "application/json");
-        let body = match route.url.format {
+        let (clients, own) = &receiver.client;
+        let mut request =
+            clients.current()[*own].post(receiver.url.url.clone()).header(CONTENT_TYPE, "application/json");
+        let body = match receiver.url.format {
             ReceiverFormat::Alertmanager => {
                 Value::from_iter(linked.map(|it| formats::alertmanager(&it, now))).to_string()
             }
@@ -42,7 +43,7 @@ impl Post {
                 body
             }
         };
-        let response = request.body(body).send().await.map_err(|error| Failure {
+        let response = request.body(body).send().await.map_err(|error| SendError {
             why: if error.is_timeout() {
                 "it did not answer in time".into()
             } else {
@@ -57,7 +58,7 @@ impl Post {
         }
         let header = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
         // The body is left unread: many servers quote the path in it.
-        Err(Failure {
+        Err(SendError {
             why: format!("it answered {status}"),
             retry_after: header.and_then(|text| retry_after(text, now)),
             of_the_message: status != StatusCode::TOO_MANY_REQUESTS && !(502..=504).contains(&status.as_u16()),

@@ -13,11 +13,11 @@ use adsum_model::time::Timestamp;
 
 use super::{Numbering, ReceiverFormat};
 use crate::alerts::environments::Environments;
-use crate::alerts::judge::Revised;
-use crate::alerts::reading::{MAX_DETAILS, in_full};
+use crate::alerts::evaluator::Revised;
+use crate::alerts::render::{MAX_DETAILS, for_receivers};
 use crate::grouping::grouped;
 use crate::secrets;
-use crate::state::alerts::{AlertChange, Delivery, Episode, ReceiverId, in_common};
+use crate::state::alerts::{AlertChange, Delivery, ReceiverId, StoredAlert, common_labels};
 use crate::state::{FreshnessPolicy, View};
 
 /// More alike than this are a flood.
@@ -60,7 +60,7 @@ fn summary(id: &str, status: AlertStatus, alerts: &[&Alert], now: Timestamp) -> 
         message,
         location: None,
         locations: locations.iter().copied().cloned().collect(),
-        labels: in_common(alerts.iter().map(|it| &it.labels)),
+        labels: common_labels(alerts.iter().map(|it| &it.labels)),
         details: details.into_values().take(MAX_DETAILS).cloned().collect(),
         workload: None,
         summarises: alerts.iter().map(item).collect(),
@@ -87,7 +87,7 @@ pub(super) fn condense(
             && it.alert.summarises.is_empty()
     };
     let mut by_alert = BTreeMap::<&str, Vec<&Delivery>>::new();
-    for delivery in view.ledger.queue(receiver).filter(can_be_summarised) {
+    for delivery in view.alerts.queue(receiver).filter(can_be_summarised) {
         by_alert.entry(&delivery.alert.id).or_default().push(delivery);
     }
     // A program that was sent an alert's firing waits for a resolution with that id. People in a chat do not.
@@ -130,9 +130,9 @@ fn replace(view: &View, alerts: &[Vec<&Delivery>], now: Timestamp) -> Vec<AlertC
         let alert = summary(&id, first.alert.status, &each, ended);
         changes.extend(alert.map(|alert| AlertChange::Delivery(Delivery { alert, ..Delivery::clone(first) })));
     }
-    for mut episode in alerts.iter().filter_map(|own| view.ledger.open.get(own[0].alert.id.as_str())).cloned() {
+    for mut episode in alerts.iter().filter_map(|own| view.alerts.open.get(own[0].alert.id.as_str())).cloned() {
         episode.summaries.insert(alerts[0][0].receiver.clone(), id.clone());
-        changes.push(AlertChange::Episode(episode));
+        changes.push(AlertChange::Alert(episode));
     }
     changes
 }
@@ -149,20 +149,20 @@ pub(in crate::alerts) fn resolve(
     let touched = revised.values().flat_map(|it| it.summaries.clone());
     let mut deliveries = Vec::new();
     for (receiver, id) in BTreeSet::from_iter(touched) {
-        let stored = view.ledger.open.values().chain(view.ledger.resolved.values());
+        let stored = view.alerts.open.values().chain(view.alerts.resolved.values());
         let own = stored.filter(|it| it.summaries.get(&receiver) == Some(&id));
         let episodes = Vec::from_iter(own.map(|it| revised.get(&it.id).unwrap_or(it)));
         let open = Vec::from_iter(episodes.iter().copied().filter(|it| it.resolved.is_none()));
-        let is_recovering = |it: &&Episode| it.affected().all(|(_, member)| member.recovering);
+        let is_recovering = |it: &&StoredAlert| it.affected().all(|(_, member)| member.recovering);
         if open.len() > STRAGGLERS || open.iter().any(is_recovering) {
             continue;
         }
-        let alerts = Vec::from_iter(episodes.iter().filter_map(|it| in_full(view, policy, it, now)));
+        let alerts = Vec::from_iter(episodes.iter().filter_map(|it| for_receivers(view, policy, it, now)));
         let alert = summary(&id, AlertStatus::Resolved, &Vec::from_iter(&alerts), now);
         deliveries.extend(alert.map(|alert| Delivery::new(receiver.clone(), numbering.next(), alert, now)));
         for mut straggler in Vec::from_iter(open.into_iter().cloned()) {
             straggler.summaries.remove(&receiver);
-            straggler.told.remove(&receiver);
+            straggler.notified.remove(&receiver);
             revised.insert(straggler.id.clone(), straggler);
         }
     }

@@ -8,7 +8,7 @@ use adsum_model::freshness::Freshness;
 
 use super::paged;
 use super::search::Search;
-use crate::alerts::{reading, silences};
+use crate::alerts::{AlertReader, silences};
 use crate::query::locations::placed;
 use crate::selection::Selection;
 use crate::state::{self, SharedView};
@@ -55,8 +55,7 @@ pub(super) fn page(
     found.sort_by_key(|(_, it)| (it.freshness == Freshness::Live, it.message.is_empty()));
     let (paging, range) = paged(found.len(), PAGE, page);
     let (shown, now) = (|| found[range.clone()].iter().map(|(location, _)| location), shared.now());
-    let (alerts, alert_count) =
-        reading::Reader { view: &view, selection, policy: &shared.policy, now }.most_urgent(PAGE);
+    let (alerts, alert_count) = AlertReader { view: &view, selection, policy: &shared.policy, now }.most_urgent(PAGE);
     RosterPage {
         paging,
         items: shown().map(|it| placed(shared, &view, it, grant)).collect(),

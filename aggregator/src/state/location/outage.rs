@@ -49,7 +49,7 @@ impl Location {
     }
 
     /// How many scopes it watches within some namespaces, and how many of them are not live.
-    pub(crate) fn scopes(
+    pub(crate) fn scope_counts(
         &self,
         sees: impl Fn(&str) -> bool,
         policy: &FreshnessPolicy,
@@ -71,7 +71,7 @@ impl Location {
         policy: &FreshnessPolicy,
         now: Timestamp,
     ) -> Option<Outage> {
-        let (scopes, unproven) = self.scopes(&sees, policy, now);
+        let (scopes, unproven) = self.scope_counts(&sees, policy, now);
         let lapsed = unproven > 0 || self.watched().next().is_none();
         let visible = self.watched().filter(|it| it.scope.namespace.as_deref().is_none_or(&sees));
         let is_affected = |it: &&Coverage| match lapsed {

@@ -28,7 +28,7 @@ pub(crate) use self::names::{LocationCursor, NamespacedName, name_of, namespaced
 use super::feed::Feed;
 use super::subscribers::Subscribers;
 use crate::secrets::TokenHash;
-use crate::state::alerts::Ledger;
+use crate::state::alerts::AlertState;
 use crate::state::{
     Change, Cursor, FeedEvent, FreshnessBasis, FreshnessPolicy, Location, PeerId, Peers, RecordEntry, SignIn,
     StoredToken,
@@ -44,7 +44,7 @@ pub(crate) struct View {
     indexed_config: IndexedFleetConfig,
     tokens: HashMap<TokenHash, StoredToken>,
     sign_ins: HashMap<TokenHash, SignIn>,
-    pub(crate) ledger: Ledger,
+    pub(crate) alerts: AlertState,
     /// By the id of the entry, with the aggregator that has each.
     open_sessions: HashMap<String, (PeerId, AuditEntry)>,
     pub(crate) peers: Peers,
@@ -117,7 +117,7 @@ impl View {
             Change::SignInDeleted(hash) => self.sign_ins.remove(&hash).iter().for_each(|it| it.ended.cancel()),
             Change::SessionOpened(peer, entry) => drop(self.open_sessions.insert(entry.id.clone(), (peer, *entry))),
             Change::SessionClosed(id) => drop(self.open_sessions.remove(&id)),
-            Change::Alerting(change) => self.ledger.apply(*change),
+            Change::Alerting(change) => self.alerts.apply(*change),
             Change::Peer(peer) => self.peers.put(*peer),
             Change::PeerLeft(id) => self.peers.remove(id),
             Change::Transition(_) | Change::Audit(_) => {}

@@ -12,9 +12,9 @@ use adsum_model::record::Judgement;
 use adsum_model::time::{Timestamp, short_age};
 use adsum_model::verdict::State;
 
-use super::lapses::Lapses;
+use super::past_outages::PastOutages;
 use super::rules::AlertRules;
-use crate::state::alerts::{Ailment, Complaint, Outcome};
+use crate::state::alerts::{AlertCondition, LeaveReason, ProblemDetail};
 use crate::state::{
     Facet, FreshnessPolicy, Location, NamespacedName, RecordEntry, View, listed, next_name, serves_nothing,
 };
@@ -26,15 +26,15 @@ const LAPSE_WINDOW: u32 = 2;
 const CONFLICT: &str = "give each cluster its own location and token, or stop the copy";
 
 #[derive(Clone)]
-pub(super) struct Symptom {
-    pub(super) complaint: Complaint,
+pub(super) struct DetectedProblem {
+    pub(super) condition: AlertCondition,
     pub(super) location: Arc<Location>,
-    pub(super) ailment: Ailment,
+    pub(super) detail: ProblemDetail,
     pub(super) since: Timestamp,
     /// Absent if it is switched off.
     pub(super) due: Option<Timestamp>,
     /// The location's data is still live, and will not be for long.
-    pub(super) fading: bool,
+    pub(super) still_live: bool,
     /// The namespaces in which it began; all if empty.
     pub(super) origin: Vec<Text>,
     /// The episode that has it and should not, which it leaves when it fires.
@@ -42,13 +42,13 @@ pub(super) struct Symptom {
 }
 
 /// How a location is doing, as far as one complaint goes.
-pub(super) enum Health {
+pub(super) enum MemberStatus {
     /// Not known to be well. What cannot be seen resolves nothing.
-    Ill,
+    Affected,
     /// The last word was that it is well, but that is not current.
     Unproven,
     /// With the time up to which that is proven.
-    Well(Outcome, Timestamp),
+    Recovered(LeaveReason, Timestamp),
     Retired,
 }
 
@@ -75,7 +75,7 @@ pub(super) struct Onsets(Option<HashMap<(WorkloadKey, LocationName, AlertKind), 
 /// For each location, its last whole proof and when the first link after that began. Later links do not count, or a
 /// collector that keeps starting over would put its alert off for ever.
 #[derive(Default)]
-pub(super) struct Arrivals(HashMap<LocationName, (Option<Timestamp>, Timestamp)>);
+pub(super) struct FirstLinks(HashMap<LocationName, (Option<Timestamp>, Timestamp)>);
 
 /// One look at the fleet.
 #[derive(Clone, Copy)]
@@ -87,19 +87,24 @@ pub(super) struct Examination<'a> {
 }
 
 impl Examination<'_> {
-    pub(super) fn locations(&self, arrivals: &mut Arrivals, lapses: &Lapses) -> Vec<Symptom> {
-        let (mut earlier, mut symptoms) = (std::mem::take(&mut arrivals.0), Vec::new());
+    pub(super) fn locations(&self, first_links: &mut FirstLinks, lapses: &PastOutages) -> Vec<DetectedProblem> {
+        let (mut earlier, mut problems) = (std::mem::take(&mut first_links.0), Vec::new());
         for location in self.view.locations() {
             let proven = location.wholly_proven();
             let first = earlier.remove(&location.name).filter(|(then, _)| *then == proven);
             let arrived = first.map(|(_, linked)| linked).or_else(|| location.unproven_link());
-            arrivals.0.extend(arrived.map(|linked| (location.name.clone(), (proven, linked))));
-            symptoms.extend(self.sight(location, arrived, lapses).into_iter().chain(self.conflict(location)));
+            first_links.0.extend(arrived.map(|linked| (location.name.clone(), (proven, linked))));
+            problems.extend(self.sight(location, arrived, lapses).into_iter().chain(self.conflict(location)));
         }
-        symptoms
+        problems
     }
 
-    fn sight(&self, location: &Arc<Location>, arrived: Option<Timestamp>, lapses: &Lapses) -> Option<Symptom> {
+    fn sight(
+        &self,
+        location: &Arc<Location>,
+        arrived: Option<Timestamp>,
+        lapses: &PastOutages,
+    ) -> Option<DetectedProblem> {
         let (outage, thresholds) = (location.outage(|_| true, self.policy, self.now)?, self.policy.thresholds);
         let since = outage.since.unwrap_or(location.created.max(arrived.unwrap_or_default()));
         let due = |kind, least| Some(since + self.rules.delay(kind, location)?.max(least));
@@ -127,28 +132,28 @@ impl Examination<'_> {
         };
         let is_stale = stale_due.is_some() && self.now.since(since) >= thresholds.stale_after();
         let kind = if is_stale { AlertKind::Stale } else { own };
-        Some(Symptom {
-            complaint: Complaint::Unseen,
+        Some(DetectedProblem {
+            condition: AlertCondition::Unseen,
             location: location.clone(),
-            ailment: Ailment { kind, cause, within: outage.within },
+            detail: ProblemDetail { kind, cause, within: outage.within },
             since: began,
             due: due.map(|due| due.max(caught_up.unwrap_or(due))),
-            fading: !outage.lapsed,
+            still_live: !outage.lapsed,
             origin: outage.origin,
             leaves: None,
         })
     }
 
-    fn conflict(&self, location: &Arc<Location>) -> Option<Symptom> {
+    fn conflict(&self, location: &Arc<Location>) -> Option<DetectedProblem> {
         // Two collectors overlap briefly in every upgrade.
         let (since, least) = (location.contested_since()?, self.policy.thresholds.silent_after());
-        Some(Symptom {
-            complaint: Complaint::Conflict,
+        Some(DetectedProblem {
+            condition: AlertCondition::Conflict,
             location: location.clone(),
-            ailment: Ailment { kind: AlertKind::Conflict, cause: CONFLICT.into(), within: Vec::new() },
+            detail: ProblemDetail { kind: AlertKind::Conflict, cause: CONFLICT.into(), within: Vec::new() },
             since,
             due: self.rules.delay(AlertKind::Conflict, location).map(|delay| since + delay.max(least)),
-            fading: false,
+            still_live: false,
             origin: Vec::new(),
             leaves: None,
         })
@@ -177,11 +182,11 @@ impl Examination<'_> {
         &self,
         onsets: &mut Onsets,
         has_fired: impl Fn(&WorkloadKey, &LocationName, AlertKind) -> bool,
-    ) -> Vec<Symptom> {
+    ) -> Vec<DetectedProblem> {
         let is_first_round = onsets.0.is_none();
         let mut earlier = onsets.0.take().unwrap_or_default();
         let onsets = onsets.0.insert(HashMap::new());
-        let mut symptoms = Vec::new();
+        let mut problems = Vec::new();
         let states = [State::Failed, State::Down].into_iter().filter(|_| self.rules.on_failed || self.rules.on_down);
         for (location, entry, judged) in states.flat_map(|state| self.records(state)) {
             let (key, reason) = (&entry.key, &judged.verdict.reason.0);
@@ -216,44 +221,44 @@ impl Examination<'_> {
             if self.proof(location, entry).is_none() {
                 continue;
             }
-            symptoms.push(Symptom {
-                complaint: Complaint::Workload { key: key.clone(), kind, reason: reason.clone() },
+            problems.push(DetectedProblem {
+                condition: AlertCondition::Workload { key: key.clone(), kind, reason: reason.clone() },
                 location: location.clone(),
-                ailment: Ailment { kind, cause: judged.verdict.message.clone(), within: Vec::new() },
+                detail: ProblemDetail { kind, cause: judged.verdict.message.clone(), within: Vec::new() },
                 since,
                 due: Some(since + delay),
-                fading: false,
+                still_live: false,
                 origin: Vec::new(),
                 leaves: None,
             });
         }
         earlier.retain(|(key, name, _), _| self.view.entry(name, key).is_some_and(|it| it.state() == State::Unknown));
         onsets.extend(earlier);
-        symptoms
+        problems
     }
 
-    pub(super) fn health(&self, complaint: &Complaint, name: &LocationName) -> Health {
-        let Some(location) = self.view.location(name) else { return Health::Retired };
+    pub(super) fn health(&self, condition: &AlertCondition, name: &LocationName) -> MemberStatus {
+        let Some(location) = self.view.location(name) else { return MemberStatus::Retired };
         let in_sight = || {
-            let (_, unproven) = location.scopes(|_| true, self.policy, self.now);
+            let (_, unproven) = location.scope_counts(|_| true, self.policy, self.now);
             location.wholly_proven().filter(|_| unproven == 0)
         };
-        let well = match complaint {
-            Complaint::Unseen => in_sight().map(|proven| (Outcome::Recovered, proven)),
-            Complaint::Conflict if location.is_contested() => None,
-            Complaint::Conflict => {
-                location.is_held().then_some(self.now).or_else(in_sight).map(|proven| (Outcome::Recovered, proven))
+        let well = match condition {
+            AlertCondition::Unseen => in_sight().map(|proven| (LeaveReason::Recovered, proven)),
+            AlertCondition::Conflict if location.is_contested() => None,
+            AlertCondition::Conflict => {
+                location.is_held().then_some(self.now).or_else(in_sight).map(|proven| (LeaveReason::Recovered, proven))
             }
-            Complaint::Workload { key, kind, .. } => {
+            AlertCondition::Workload { key, kind, .. } => {
                 let (outcome, proven) = match self.view.entry(name, key) {
-                    Some(entry) if is_over(entry, *kind) => (Outcome::Recovered, self.proof(location, entry)),
-                    Some(_) => return Health::Ill,
-                    None => (Outcome::Removed, in_sight()),
+                    Some(entry) if is_over(entry, *kind) => (LeaveReason::Recovered, self.proof(location, entry)),
+                    Some(_) => return MemberStatus::Affected,
+                    None => (LeaveReason::Removed, in_sight()),
                 };
-                return proven.map_or(Health::Unproven, |proven| Health::Well(outcome, proven));
+                return proven.map_or(MemberStatus::Unproven, |proven| MemberStatus::Recovered(outcome, proven));
             }
         };
-        well.map_or(Health::Ill, |(outcome, proven)| Health::Well(outcome, proven))
+        well.map_or(MemberStatus::Affected, |(outcome, proven)| MemberStatus::Recovered(outcome, proven))
     }
 }
 

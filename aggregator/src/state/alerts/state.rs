@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use adsum_model::Text;
 
+use super::alert::StoredAlert;
 use super::delivery::{Delivery, ReceiverId};
-use super::episode::Episode;
 use super::silence::StoredSilence;
 
 pub(crate) enum AlertChange {
-    Episode(Episode),
-    EpisodeForgotten(Text),
+    Alert(StoredAlert),
+    AlertDeleted(Text),
     Silence(StoredSilence),
     SilenceEnded(Text),
     Delivery(Delivery),
@@ -20,9 +20,9 @@ pub(crate) enum AlertChange {
 }
 
 #[derive(Default)]
-pub(crate) struct Ledger {
-    pub(crate) open: BTreeMap<Text, Episode>,
-    pub(crate) resolved: BTreeMap<Text, Episode>,
+pub(crate) struct AlertState {
+    pub(crate) open: BTreeMap<Text, StoredAlert>,
+    pub(crate) resolved: BTreeMap<Text, StoredAlert>,
     pub(crate) silences: BTreeMap<Text, StoredSilence>,
     /// By their numbers. No queue is empty.
     pub(crate) queues: BTreeMap<ReceiverId, BTreeMap<u64, Arc<Delivery>>>,
@@ -30,16 +30,16 @@ pub(crate) struct Ledger {
     pub(crate) revision: u64,
 }
 
-impl Ledger {
+impl AlertState {
     pub(crate) fn apply(&mut self, change: AlertChange) {
         match change {
-            AlertChange::Episode(episode) => {
+            AlertChange::Alert(episode) => {
                 self.revision += 1;
                 self.open.remove(&episode.id);
                 let shelf = if episode.resolved.is_some() { &mut self.resolved } else { &mut self.open };
                 shelf.insert(episode.id.clone(), episode);
             }
-            AlertChange::EpisodeForgotten(id) => drop(self.resolved.remove(&id)),
+            AlertChange::AlertDeleted(id) => drop(self.resolved.remove(&id)),
             AlertChange::Silence(silence) => drop(self.silences.insert(silence.id.clone(), silence)),
             AlertChange::SilenceEnded(id) => drop(self.silences.remove(&id)),
             AlertChange::Delivery(delivery) => {

@@ -23,9 +23,9 @@ struct Past {
 
 /// It is not stored: after a restart, only the lapse that is under way counts.
 #[derive(Default)]
-pub(super) struct Lapses(HashMap<LocationName, Past>);
+pub(super) struct PastOutages(HashMap<LocationName, Past>);
 
-impl Lapses {
+impl PastOutages {
     /// Takes in a location's last whole proof. Only the time from `not_before` on can be the location's fault.
     pub(super) fn observe(
         &mut self,

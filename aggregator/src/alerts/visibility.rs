@@ -8,9 +8,9 @@ use adsum_model::api::{AlertKind, LinkState};
 use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 
-use super::symptoms::Symptom;
+use super::problems::DetectedProblem;
 use crate::selection::Selection;
-use crate::state::alerts::{Complaint, Episode, Member, Outcome};
+use crate::state::alerts::{AlertCondition, AlertMember, LeaveReason, StoredAlert};
 use crate::state::{FreshnessPolicy, Location, View};
 
 /// For a reader who may not see the namespace that the cause names.
@@ -18,7 +18,7 @@ const HIDDEN_CAUSE: &str = "its collector cannot see all that it watches";
 
 /// Somebody who looks at alerts, at one moment.
 #[derive(Clone, Copy)]
-pub(crate) struct Reader<'a> {
+pub(crate) struct AlertReader<'a> {
     pub(crate) view: &'a View,
     pub(crate) selection: &'a Selection,
     pub(crate) policy: &'a FreshnessPolicy,
@@ -26,7 +26,7 @@ pub(crate) struct Reader<'a> {
 }
 
 /// One location's part, as far as it is the reader's.
-pub(super) struct Part<'a> {
+pub(super) struct VisibleMember<'a> {
     pub(super) location: &'a LocationName,
     /// As last seen.
     pub(super) kind: AlertKind,
@@ -35,14 +35,14 @@ pub(super) struct Part<'a> {
     pub(super) fired: Timestamp,
     pub(super) relapsed: bool,
     pub(super) recovering: bool,
-    pub(super) left: Option<(Outcome, Timestamp)>,
+    pub(super) left: Option<(LeaveReason, Timestamp)>,
 }
 
 /// There is at least one part.
-pub(super) struct Share<'a> {
-    pub(super) episode: &'a Episode,
+pub(super) struct VisibleAlert<'a> {
+    pub(super) episode: &'a StoredAlert,
     /// Those that are affected; once none is, all that were.
-    pub(super) parts: Vec<Part<'a>>,
+    pub(super) parts: Vec<VisibleMember<'a>>,
     /// Nothing of the episode is hidden.
     pub(super) is_whole: bool,
     pub(super) kind: AlertKind,
@@ -60,15 +60,15 @@ struct OwnOutage {
     since: Timestamp,
 }
 
-impl<'a> Reader<'a> {
-    fn is_concerned(&self, complaint: &Complaint, location: &LocationName) -> bool {
+impl<'a> AlertReader<'a> {
+    fn is_concerned(&self, condition: &AlertCondition, location: &LocationName) -> bool {
         self.selection.lists_location(self.view, location)
-            && complaint.workload().is_none_or(|(key, _)| self.selection.has_workload(key))
+            && condition.workload().is_none_or(|(key, _)| self.selection.has_workload(key))
     }
 
     /// Whether the trouble may lie partly in namespaces that are not the reader's.
-    fn sees_only_some_of(&self, complaint: &Complaint) -> bool {
-        *complaint == Complaint::Unseen && !self.selection.has_every_namespace()
+    fn sees_only_some_of(&self, condition: &AlertCondition) -> bool {
+        *condition == AlertCondition::Unseen && !self.selection.has_every_namespace()
     }
 
     /// An empty list means all.
@@ -87,15 +87,20 @@ impl<'a> Reader<'a> {
         outage.lapsed.then_some(OwnOutage { kind, cause: outage.cause, since })
     }
 
-    fn part(&self, episode: &Episode, location: &'a LocationName, member: &'a Member) -> Option<Part<'a>> {
-        if !self.is_concerned(&episode.complaint, location) {
+    fn part(
+        &self,
+        episode: &StoredAlert,
+        location: &'a LocationName,
+        member: &'a AlertMember,
+    ) -> Option<VisibleMember<'a>> {
+        if !self.is_concerned(&episode.condition, location) {
             return None;
         }
-        let Member { since, joined, ref origin, relapsed, ref ailment, recovering, left } = *member;
+        let AlertMember { since, joined, ref origin, relapsed, ref detail, recovering, left } = *member;
         let fired = joined.unwrap_or(episode.fired.max(since));
-        let cause = ailment.cause.as_str().into();
-        let part = Part { location, kind: ailment.kind, cause, since, fired, relapsed, recovering, left };
-        if !self.sees_only_some_of(&episode.complaint) {
+        let cause = detail.cause.as_str().into();
+        let part = VisibleMember { location, kind: detail.kind, cause, since, fired, relapsed, recovering, left };
+        if !self.sees_only_some_of(&episode.condition) {
             return Some(part);
         }
         let began_with_them = self.sees_any(origin);
@@ -103,20 +108,20 @@ impl<'a> Reader<'a> {
             let OwnOutage { kind, cause, since } = self.own_outage(present)?;
             let fired = fired.max(since + self.policy.thresholds.silent_after());
             let relapsed = relapsed && began_with_them;
-            return Some(Part { kind, cause: cause.to_string().into(), since, fired, relapsed, ..part });
+            return Some(VisibleMember { kind, cause: cause.to_string().into(), since, fired, relapsed, ..part });
         }
         // When their own trouble began is known only if it was the first.
-        let sees_cause = ailment.within.first().is_none_or(|it| self.selection.has_namespace(it));
+        let sees_cause = detail.within.first().is_none_or(|it| self.selection.has_namespace(it));
         let cause = if sees_cause { part.cause } else { HIDDEN_CAUSE.into() };
-        (began_with_them && self.sees_any(&ailment.within)).then_some(Part { cause, ..part })
+        (began_with_them && self.sees_any(&detail.within)).then_some(VisibleMember { cause, ..part })
     }
 
     /// Nothing if the trouble is none of theirs.
-    pub(super) fn share(&self, episode: &'a Episode) -> Option<Share<'a>> {
+    pub(super) fn share(&self, episode: &'a StoredAlert) -> Option<VisibleAlert<'a>> {
         let visible = episode.members.iter().filter_map(|(location, member)| self.part(episode, location, member));
         let mut parts = Vec::from_iter(visible);
         let count = parts.len();
-        let is_whole = count == episode.members.len() && !self.sees_only_some_of(&episode.complaint);
+        let is_whole = count == episode.members.len() && !self.sees_only_some_of(&episode.condition);
         let since = parts.iter().map(|it| it.since).min()?;
         let fired = if is_whole { episode.fired } else { parts.iter().map(|it| it.fired).min()? };
         // As for the episode itself, most must have relapsed.
@@ -128,7 +133,7 @@ impl<'a> Reader<'a> {
 
         let first = parts.first()?;
         let kind = match episode.kind {
-            kind if episode.complaint != Complaint::Unseen => kind,
+            kind if episode.condition != AlertCondition::Unseen => kind,
             AlertKind::Fleet if is_whole || count > 1 => AlertKind::Fleet,
             kind if is_whole && ended.is_some() => kind,
             // A stale location is still silent or blind, so turning stale changes no kind.
@@ -138,28 +143,28 @@ impl<'a> Reader<'a> {
             }
             _ => first.kind,
         };
-        Some(Share { episode, parts, is_whole, kind, since, fired, flapping, ended })
+        Some(VisibleAlert { episode, parts, is_whole, kind, since, fired, flapping, ended })
     }
 
     /// The reader's part in trouble that has not fired. It is `fired` when it is due.
-    pub(super) fn pending(&self, symptom: &'a Symptom, is_silenced: bool) -> Option<Part<'a>> {
-        let Symptom { complaint, location, ailment, since, due, .. } = symptom;
-        let due = due.filter(|_| self.is_concerned(complaint, &location.name))?;
-        let part = Part {
+    pub(super) fn pending(&self, problem: &'a DetectedProblem, is_silenced: bool) -> Option<VisibleMember<'a>> {
+        let DetectedProblem { condition, location, detail, since, due, .. } = problem;
+        let due = due.filter(|_| self.is_concerned(condition, &location.name))?;
+        let part = VisibleMember {
             location: &location.name,
-            kind: ailment.kind,
-            cause: ailment.cause.as_str().into(),
+            kind: detail.kind,
+            cause: detail.cause.as_str().into(),
             since: *since,
             fired: due,
             relapsed: false,
             recovering: false,
             left: None,
         };
-        if !self.sees_only_some_of(complaint) {
+        if !self.sees_only_some_of(condition) {
             return Some(part);
         }
         let own = self.own_outage(location)?;
-        let fired = if is_silenced || self.sees_any(&symptom.origin) { due } else { own.since + due.since(*since) };
-        Some(Part { kind: own.kind, cause: own.cause.to_string().into(), since: own.since, fired, ..part })
+        let fired = if is_silenced || self.sees_any(&problem.origin) { due } else { own.since + due.since(*since) };
+        Some(VisibleMember { kind: own.kind, cause: own.cause.to_string().into(), since: own.since, fired, ..part })
     }
 }

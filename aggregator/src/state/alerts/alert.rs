@@ -16,7 +16,7 @@ use crate::state::Location;
 /// What is complained of. A location has each complaint in at most one open episode.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Complaint {
+pub(crate) enum AlertCondition {
     /// Silent, stale and blind are one, so that a dead location is one page however its symptoms change.
     Unseen,
     Conflict,
@@ -27,7 +27,7 @@ pub(crate) enum Complaint {
     },
 }
 
-impl Complaint {
+impl AlertCondition {
     /// The least is the most urgent. Those of locations come before any workload's.
     pub(crate) fn urgency(&self) -> Option<AlertKind> {
         if let Self::Workload { kind, .. } = self { Some(*kind) } else { None }
@@ -42,7 +42,7 @@ impl Complaint {
 /// What is wrong in one location.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Ailment {
+pub(crate) struct ProblemDetail {
     /// As last seen, which may not be what the episode fired as.
     pub(crate) kind: AlertKind,
     pub(crate) cause: Text,
@@ -54,18 +54,19 @@ pub(crate) struct Ailment {
 /// How a location left an episode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Outcome {
+pub(crate) enum LeaveReason {
     Recovered,
     /// The location is in sight, and no longer has the workload.
     Removed,
     Retired,
     /// Most of the fleet is back and it is not, so it gets an episode of its own.
-    Straggling,
+    #[serde(rename = "straggling")]
+    SplitOff,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Member {
+pub(crate) struct AlertMember {
     pub(crate) since: Timestamp,
     /// When it fired or joined, if that is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -76,52 +77,56 @@ pub(crate) struct Member {
     /// It had only just recovered from the same trouble.
     #[serde(default)]
     pub(crate) relapsed: bool,
-    pub(crate) ailment: Ailment,
+    #[serde(rename = "ailment")]
+    pub(crate) detail: ProblemDetail,
     /// It is well, and that has yet to hold.
     #[serde(default)]
     pub(crate) recovering: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) left: Option<(Outcome, Timestamp)>,
+    pub(crate) left: Option<(LeaveReason, Timestamp)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Episode {
+pub(crate) struct StoredAlert {
     pub(crate) id: Text,
     pub(crate) kind: AlertKind,
-    pub(crate) complaint: Complaint,
+    #[serde(rename = "complaint")]
+    pub(crate) condition: AlertCondition,
     /// Fixed when it fires, since to Alertmanager other labels are another alert.
     pub(crate) labels: Labels,
     /// Those that have left stay, since a token's limits apply to them too.
-    pub(crate) members: BTreeMap<LocationName, Member>,
+    pub(crate) members: BTreeMap<LocationName, AlertMember>,
     pub(crate) fired: Timestamp,
     /// When a location last joined.
-    pub(crate) grown: Timestamp,
+    #[serde(rename = "grown")]
+    pub(crate) last_joined: Timestamp,
     /// When it was last stored.
     pub(crate) revised: Timestamp,
     pub(crate) resolved: Option<Timestamp>,
     /// How many times in a row it has come back soon after being resolved.
     pub(crate) relapses: u32,
     /// The receivers for which its firing has been queued.
-    pub(crate) told: BTreeSet<ReceiverId>,
+    #[serde(rename = "told")]
+    pub(crate) notified: BTreeSet<ReceiverId>,
     /// Those of them that were told by a summary, and its id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) summaries: BTreeMap<ReceiverId, Text>,
 }
 
-impl Episode {
+impl StoredAlert {
     /// Whether a location has all of its labels.
-    pub(crate) fn is_true_of(&self, location: &Location) -> bool {
+    pub(crate) fn labels_match(&self, location: &Location) -> bool {
         self.labels.iter().all(|(key, value)| location.labels.get(key) == Some(value))
     }
 
-    pub(crate) fn affected(&self) -> impl Iterator<Item = (&LocationName, &Member)> {
+    pub(crate) fn affected(&self) -> impl Iterator<Item = (&LocationName, &AlertMember)> {
         self.members.iter().filter(|(_, member)| member.left.is_none())
     }
 }
 
 /// The labels that are the same in all.
-pub(crate) fn in_common<'a>(mut all: impl Iterator<Item = &'a Labels>) -> Labels {
+pub(crate) fn common_labels<'a>(mut all: impl Iterator<Item = &'a Labels>) -> Labels {
     let mut common = all.next().cloned().unwrap_or_default();
     all.for_each(|labels| common.retain(|key, value| labels.get(key) == Some(value)));
     common

@@ -4,23 +4,23 @@ use adsum_model::api::AlertKind;
 use adsum_model::text::{count, first_few};
 use adsum_model::time::{Timestamp, short_age};
 
-use super::share::{Part, Share};
+use super::visibility::{VisibleAlert, VisibleMember};
 use crate::grouping::grouped;
-use crate::state::alerts::{Complaint, Episode, Outcome};
+use crate::state::alerts::{AlertCondition, LeaveReason, StoredAlert};
 
 /// The most causes that the fleet's message names.
 const MAX_CAUSES: usize = 3;
 
-fn names<'a>(parts: impl IntoIterator<Item = &'a Part<'a>>) -> String {
+fn names<'a>(parts: impl IntoIterator<Item = &'a VisibleMember<'a>>) -> String {
     first_few(parts.into_iter().map(|it| it.location))
 }
 
-fn workload_name(complaint: &Complaint) -> Option<String> {
-    complaint.workload().map(|(key, _)| format!("{}/{}", key.namespace, key.unambiguous_name()))
+fn workload_name(condition: &AlertCondition) -> Option<String> {
+    condition.workload().map(|(key, _)| format!("{}/{}", key.namespace, key.unambiguous_name()))
 }
 
-pub(super) fn sentence(complaint: &Complaint, kind: AlertKind, places: &str, cause: &str) -> String {
-    let head = match (workload_name(complaint), kind) {
+pub(super) fn sentence(condition: &AlertCondition, kind: AlertKind, places: &str, cause: &str) -> String {
+    let head = match (workload_name(condition), kind) {
         (Some(workload), AlertKind::Down) => format!("{workload} is down in {places}"),
         (Some(workload), _) => format!("{workload} has failed in {places}"),
         (None, AlertKind::Conflict) => format!("two collectors claim {places}"),
@@ -31,11 +31,11 @@ pub(super) fn sentence(complaint: &Complaint, kind: AlertKind, places: &str, cau
 
 /// A location that is well again is not blamed for what was wrong with it. `kind` is the one that is shown beside
 /// the message.
-pub(super) fn trouble(share: &Share<'_>, kind: AlertKind) -> String {
-    let Share { episode, parts, .. } = share;
+pub(super) fn trouble(share: &VisibleAlert<'_>, kind: AlertKind) -> String {
+    let VisibleAlert { episode, parts, .. } = share;
     let (well, ill): (Vec<_>, Vec<_>) = parts.iter().partition(|it| it.recovering);
     let places = names(well.iter().copied());
-    let recovering = match workload_name(&episode.complaint) {
+    let recovering = match workload_name(&episode.condition) {
         Some(workload) => format!("{workload} is recovering in {places}"),
         None => format!("{places} {} recovering", if well.len() == 1 { "is" } else { "are" }),
     };
@@ -44,7 +44,7 @@ pub(super) fn trouble(share: &Share<'_>, kind: AlertKind) -> String {
     let wrong = match kind {
         AlertKind::Fleet if ill.len() > 1 => outage(&ill),
         _ if kind == first.kind || kind == AlertKind::Fleet => {
-            sentence(&episode.complaint, first.kind, &places, &first.cause)
+            sentence(&episode.condition, first.kind, &places, &first.cause)
         }
         _ if kind == share.kind => format!("{places} is stale and {}: {}", kind.as_str(), first.cause),
         _ => format!("{places} was {}, and is now {}: {}", kind.as_str(), share.kind.as_str(), first.cause),
@@ -52,7 +52,7 @@ pub(super) fn trouble(share: &Share<'_>, kind: AlertKind) -> String {
     if well.is_empty() { wrong } else { format!("{wrong}; {recovering}") }
 }
 
-fn outage(parts: &[&Part<'_>]) -> String {
+fn outage(parts: &[&VisibleMember<'_>]) -> String {
     // How each link ended is in the details.
     let causes = grouped(parts.iter().map(|it| (it.cause.split("; ").next().unwrap_or_default(), *it)));
     let said = causes.iter().take(MAX_CAUSES).map(|(cause, alike)| {
@@ -62,18 +62,18 @@ fn outage(parts: &[&Part<'_>]) -> String {
     format!("{} locations went out of sight together; {}", parts.len(), Vec::from_iter(said.chain(others)).join("; "))
 }
 
-pub(super) fn relief(episode: &Episode, parts: &[Part<'_>], since: Timestamp, ended: Timestamp) -> String {
+pub(super) fn relief(episode: &StoredAlert, parts: &[VisibleMember<'_>], since: Timestamp, ended: Timestamp) -> String {
     let mut outcomes = grouped(parts.iter().filter_map(|it| Some((it.left?.0, it))));
     outcomes.sort_by_key(|(outcome, _)| *outcome);
     let after = if outcomes.len() == 1 { format!(" after {}", short_age(ended.since(since))) } else { String::new() };
     let said = outcomes.into_iter().map(|(outcome, alike)| {
         let (is, was) = if alike.len() == 1 { ("is", "was") } else { ("are", "were") };
         let places = names(alike);
-        match (outcome, workload_name(&episode.complaint)) {
-            (Outcome::Retired, Some(workload)) => format!("{places}, which ran {workload}, {was} retired"),
-            (Outcome::Retired, None) => format!("{places} {was} retired"),
-            (Outcome::Straggling, _) => format!("{places} {is} still out of sight, and will fire separately"),
-            (Outcome::Removed, Some(workload)) => format!("{workload} is no longer in {places}"),
+        match (outcome, workload_name(&episode.condition)) {
+            (LeaveReason::Retired, Some(workload)) => format!("{places}, which ran {workload}, {was} retired"),
+            (LeaveReason::Retired, None) => format!("{places} {was} retired"),
+            (LeaveReason::SplitOff, _) => format!("{places} {is} still out of sight, and will fire separately"),
+            (LeaveReason::Removed, Some(workload)) => format!("{workload} is no longer in {places}"),
             (_, Some(workload)) => format!("{workload} has recovered in {places}{after}"),
             _ if episode.kind == AlertKind::Conflict => format!("{places} has one collector again"),
             _ => format!("{places} {is} back{after}"),

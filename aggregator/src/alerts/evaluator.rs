@@ -14,11 +14,11 @@ use adsum_model::time::Timestamp;
 
 use super::delivery::{Numbering, summaries};
 use super::environments::Environments;
-use super::lapses::Lapses;
-use super::opening::Opening;
-use super::symptoms::{Arrivals, Examination, Health, Onsets, Symptom};
-use super::{Alerting, reading, silences};
-use crate::state::alerts::{AlertChange, Complaint, Episode, Ledger, Outcome};
+use super::firing::Firing;
+use super::past_outages::PastOutages;
+use super::problems::{DetectedProblem, Examination, FirstLinks, MemberStatus, Onsets};
+use super::{Alerting, render, silences};
+use crate::state::alerts::{AlertChange, AlertCondition, AlertState, LeaveReason, StoredAlert};
 use crate::state::{FreshnessPolicy, View};
 
 /// Each relapse makes the time that a recovery must hold this many times longer.
@@ -29,29 +29,29 @@ const KEEP_RESOLVED_FOR: Duration = Duration::from_hours(7 * 24);
 const MAX_RESOLVED: usize = 5_000;
 
 /// The episodes that a round changes.
-pub(super) type Revised = BTreeMap<Text, Episode>;
+pub(super) type Revised = BTreeMap<Text, StoredAlert>;
 
-pub(super) struct Judge {
+pub(super) struct Evaluator {
     policy: FreshnessPolicy,
     /// Until then, a collector's absence may be down to the aggregator's own.
     not_before: Timestamp,
     last_round: Timestamp,
-    arrivals: Arrivals,
-    lapses: Lapses,
+    first_links: FirstLinks,
+    lapses: PastOutages,
     onsets: Onsets,
     /// By episode and location.
     well_since: HashMap<(Text, LocationName), Timestamp>,
     numbering: Numbering,
 }
 
-impl Judge {
+impl Evaluator {
     pub(super) fn new(policy: FreshnessPolicy) -> Self {
         Self {
             not_before: policy.started + policy.thresholds.startup_grace(),
             last_round: policy.started,
             policy,
-            arrivals: Arrivals::default(),
-            lapses: Lapses::default(),
+            first_links: FirstLinks::default(),
+            lapses: PastOutages::default(),
             onsets: Onsets::default(),
             well_since: HashMap::new(),
             numbering: Numbering::default(),
@@ -64,7 +64,7 @@ impl Judge {
         let whole = now + self.policy.thresholds.startup_grace();
         let extended = self.not_before + now.since(self.last_round) * 2;
         self.not_before = if self.last_round < self.not_before { extended.min(whole) } else { whole };
-        self.arrivals = Arrivals::default();
+        self.first_links = FirstLinks::default();
     }
 
     /// The changes to commit, and the symptoms that have not fired.
@@ -73,20 +73,20 @@ impl Judge {
         view: &View,
         alerting: &Alerting,
         now: Timestamp,
-    ) -> (Vec<AlertChange>, Vec<Symptom>) {
-        let (policy, ledger) = (self.policy.clone(), &view.ledger);
+    ) -> (Vec<AlertChange>, Vec<DetectedProblem>) {
+        let (policy, ledger) = (self.policy.clone(), &view.alerts);
         let examination = Examination { view, rules: &alerting.rules, policy: &policy, now };
         let environments = &Environments::new(view);
         self.last_round = now;
-        let (known, new) = self.symptoms(examination, environments);
+        let (known, new) = self.problems(examination, environments);
 
         let (mut revised, mut earlier) = (Revised::new(), std::mem::take(&mut self.well_since));
         for episode in ledger.open.values() {
             revised.extend(self.follow(examination, episode, &known, &mut earlier).map(|it| (it.id.clone(), it)));
         }
-        let held = Opening { examination, environments, revised: &mut revised, not_before: self.not_before }.open(new);
+        let held = Firing { examination, environments, revised: &mut revised, not_before: self.not_before }.open(new);
 
-        let untold = ledger.open.values().filter(|it| alerting.post.has_yet_to_tell(&it.told));
+        let untold = ledger.open.values().filter(|it| alerting.sender.has_yet_to_tell(&it.notified));
         for episode in untold {
             revised.entry(episode.id.clone()).or_insert_with(|| episode.clone());
         }
@@ -94,30 +94,30 @@ impl Judge {
         let ended = summaries::resolve(view, &policy, &mut revised, &mut self.numbering, now);
         let mut changes = Vec::from_iter(ended.into_iter().map(AlertChange::Delivery));
         for mut episode in revised.into_values() {
-            let alert = || reading::in_full(view, &policy, &episode, now);
-            let (told, deliveries) = alerting.post.address(&episode, alert, &mut self.numbering, now);
-            (episode.told, episode.revised) = (told, now);
-            changes.extend(deliveries.into_iter().map(AlertChange::Delivery).chain([AlertChange::Episode(episode)]));
+            let alert = || render::for_receivers(view, &policy, &episode, now);
+            let (notified, deliveries) = alerting.sender.address(&episode, alert, &mut self.numbering, now);
+            (episode.notified, episode.revised) = (notified, now);
+            changes.extend(deliveries.into_iter().map(AlertChange::Delivery).chain([AlertChange::Alert(episode)]));
         }
         changes.extend(
-            forgotten(ledger, now).chain(silences::ended(ledger, now)).chain(alerting.post.unclaimed(ledger, now)),
+            forgotten(ledger, now).chain(silences::ended(ledger, now)).chain(alerting.sender.unclaimed(ledger, now)),
         );
         (changes, held)
     }
 
     /// Those that an open episode has, and the others.
-    fn symptoms(
+    fn problems(
         &mut self,
         examination: Examination<'_>,
         environments: &Environments<'_>,
-    ) -> (HashMap<(Complaint, LocationName), Symptom>, Vec<Symptom>) {
+    ) -> (HashMap<(AlertCondition, LocationName), DetectedProblem>, Vec<DetectedProblem>) {
         let Examination { view, now, .. } = examination;
-        let open = || view.ledger.open.values();
-        let covered: HashSet<_> = open().flat_map(|it| it.affected().map(|(name, _)| (&it.complaint, name))).collect();
+        let open = || view.alerts.open.values();
+        let covered: HashSet<_> = open().flat_map(|it| it.affected().map(|(name, _)| (&it.condition, name))).collect();
         let misplaced = open().flat_map(|it| environments.misplaced(it).into_iter().map(move |name| (name, it)));
-        let misplaced: HashMap<_, _> = misplaced.map(|(name, it)| ((&it.complaint, name), it)).collect();
-        let fired = covered.iter().filter_map(|(complaint, name)| match complaint {
-            Complaint::Workload { key, kind, .. } => Some((key, *name, *kind)),
+        let misplaced: HashMap<_, _> = misplaced.map(|(name, it)| ((&it.condition, name), it)).collect();
+        let fired = covered.iter().filter_map(|(condition, name)| match condition {
+            AlertCondition::Workload { key, kind, .. } => Some((key, *name, *kind)),
             _ => None,
         });
         let fired: HashSet<_> = fired.collect();
@@ -125,53 +125,53 @@ impl Judge {
         let silent_after = self.policy.thresholds.silent_after();
         view.locations().for_each(|it| self.lapses.observe(it, silent_after, self.not_before, now));
         let is_known = |name: &LocationName| {
-            covered.contains(&(&Complaint::Unseen, name))
+            covered.contains(&(&AlertCondition::Unseen, name))
                 || view.location(name).is_some_and(|it| silences::until(view, it, now).is_some())
         };
         self.lapses.forget(|name| view.location(name).is_none(), is_known);
 
-        let mut symptoms = examination.locations(&mut self.arrivals, &self.lapses);
-        symptoms.extend(examination.workloads(&mut self.onsets, |key, name, kind| fired.contains(&(key, name, kind))));
+        let mut problems = examination.locations(&mut self.first_links, &self.lapses);
+        problems.extend(examination.workloads(&mut self.onsets, |key, name, kind| fired.contains(&(key, name, kind))));
         // It stays where it is until it is seen to be still in trouble, and has then waited long enough already.
         let mut leaving = Vec::new();
-        for symptom in symptoms.iter().filter(|_| !misplaced.is_empty()) {
-            let name = &symptom.location.name;
-            leaving.extend(misplaced.get(&(&symptom.complaint, name)).map(|episode| Symptom {
+        for problem in problems.iter().filter(|_| !misplaced.is_empty()) {
+            let name = &problem.location.name;
+            leaving.extend(misplaced.get(&(&problem.condition, name)).map(|episode| DetectedProblem {
                 since: episode.members[name].since,
-                due: symptom.due.map(|due| due.min(now)),
+                due: problem.due.map(|due| due.min(now)),
                 leaves: Some(episode.id.clone()),
-                ..symptom.clone()
+                ..problem.clone()
             }));
         }
         let (known, mut new): (Vec<_>, Vec<_>) =
-            symptoms.into_iter().partition(|it| covered.contains(&(&it.complaint, &it.location.name)));
+            problems.into_iter().partition(|it| covered.contains(&(&it.condition, &it.location.name)));
         new.extend(leaving);
-        (known.into_iter().map(|it| ((it.complaint.clone(), it.location.name.clone()), it)).collect(), new)
+        (known.into_iter().map(|it| ((it.condition.clone(), it.location.name.clone()), it)).collect(), new)
     }
 
     /// An open episode as it should now be, if that differs.
     fn follow(
         &mut self,
         examination: Examination<'_>,
-        episode: &Episode,
-        known: &HashMap<(Complaint, LocationName), Symptom>,
+        episode: &StoredAlert,
+        known: &HashMap<(AlertCondition, LocationName), DetectedProblem>,
         earlier: &mut HashMap<(Text, LocationName), Timestamp>,
-    ) -> Option<Episode> {
+    ) -> Option<StoredAlert> {
         let (now, thresholds) = (examination.now, self.policy.thresholds);
         let hold = thresholds.silent_after() * DAMPING.saturating_pow(episode.relapses).min(LONGEST_HOLD);
         // A rival that has yet to find the aggregator again has not gone.
-        let is_too_soon = episode.complaint == Complaint::Conflict && now < self.not_before;
+        let is_too_soon = episode.condition == AlertCondition::Conflict && now < self.not_before;
         let mut revised = None;
         for (name, member) in episode.affected() {
             let mut member = Cow::Borrowed(member);
-            let health = examination.health(&episode.complaint, name);
-            let is_well = matches!(health, Health::Well(..));
+            let health = examination.health(&episode.condition, name);
+            let is_well = matches!(health, MemberStatus::Recovered(..));
             if member.recovering != is_well {
                 member.to_mut().recovering = is_well;
             }
             match health {
-                Health::Retired => member.to_mut().left = Some((Outcome::Retired, now)),
-                Health::Well(outcome, proven) => {
+                MemberStatus::Retired => member.to_mut().left = Some((LeaveReason::Retired, now)),
+                MemberStatus::Recovered(outcome, proven) => {
                     let place = (episode.id.clone(), name.clone());
                     let since = earlier.remove(&place).unwrap_or(now);
                     self.well_since.insert(place, since);
@@ -180,13 +180,15 @@ impl Judge {
                     }
                 }
                 // The next proof will show whether the recovery held meanwhile.
-                Health::Unproven => self.well_since.extend(earlier.remove_entry(&(episode.id.clone(), name.clone()))),
-                Health::Ill => {
-                    let seen = known.get(&(episode.complaint.clone(), name.clone())).map(|it| &it.ailment);
+                MemberStatus::Unproven => {
+                    self.well_since.extend(earlier.remove_entry(&(episode.id.clone(), name.clone())))
+                }
+                MemberStatus::Affected => {
+                    let seen = known.get(&(episode.condition.clone(), name.clone())).map(|it| &it.detail);
                     // A count of restarts in each of 500 locations is not worth a commit each time.
                     let rested = now.since(episode.revised) >= thresholds.heartbeat_interval();
-                    if let Some(seen) = seen.filter(|seen| **seen != member.ailment && rested) {
-                        member.to_mut().ailment = seen.clone();
+                    if let Some(seen) = seen.filter(|seen| **seen != member.detail && rested) {
+                        member.to_mut().detail = seen.clone();
                     }
                 }
             }
@@ -205,21 +207,21 @@ impl Judge {
             && remaining < many()
         {
             let members = revised.get_or_insert_with(|| episode.clone()).members.values_mut();
-            members.for_each(|member| member.left = member.left.or(Some((Outcome::Straggling, now))));
+            members.for_each(|member| member.left = member.left.or(Some((LeaveReason::SplitOff, now))));
         }
         let revised = revised?;
         let is_over = revised.affected().next().is_none();
-        Some(Episode { resolved: is_over.then_some(now), ..revised })
+        Some(StoredAlert { resolved: is_over.then_some(now), ..revised })
     }
 }
 
-fn forgotten(ledger: &Ledger, now: Timestamp) -> impl Iterator<Item = AlertChange> {
-    let is_old = move |it: &Episode| it.resolved.is_some_and(|resolved| now.since(resolved) >= KEEP_RESOLVED_FOR);
+fn forgotten(ledger: &AlertState, now: Timestamp) -> impl Iterator<Item = AlertChange> {
+    let is_old = move |it: &StoredAlert| it.resolved.is_some_and(|resolved| now.since(resolved) >= KEEP_RESOLVED_FOR);
     let surplus = ledger.resolved.len().saturating_sub(MAX_RESOLVED);
     let mut candidates: Vec<_> = ledger.resolved.values().filter(|it| surplus > 0 || is_old(it)).collect();
     candidates.sort_by_key(|it| it.resolved);
     let going = candidates.into_iter().enumerate().filter(move |(position, it)| *position < surplus || is_old(it));
-    going.map(|(_, it)| AlertChange::EpisodeForgotten(it.id.clone()))
+    going.map(|(_, it)| AlertChange::AlertDeleted(it.id.clone()))
 }
 
 #[cfg(test)]
@@ -231,11 +233,11 @@ mod tests {
         let at = |second| Timestamp::default() + Duration::from_secs(second);
         let policy =
             FreshnessPolicy { thresholds: Default::default(), started: at(0), store_fails: Default::default() };
-        let mut judge = Judge::new(policy);
+        let mut evaluator = Evaluator::new(policy);
         let mut away = |from, to| {
-            judge.last_round = at(from);
-            judge.wake(at(to));
-            judge.not_before
+            evaluator.last_round = at(from);
+            evaluator.wake(at(to));
+            evaluator.not_before
         };
         assert_eq!(
             [away(50, 51), away(100, 101), away(123, 3_600), away(4_000, 4_001)],

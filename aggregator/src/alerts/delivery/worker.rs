@@ -11,9 +11,9 @@ use adsum_model::time::Timestamp;
 use adsum_transport::Backoff;
 use tokio::time::{Instant, sleep};
 
-use super::request::Failure;
-use super::{Post, ReceiverFormat, Route, order, summaries};
-use crate::alerts::{Alerting, reading};
+use super::request::SendError;
+use super::{AlertSender, ReceiverClient, ReceiverFormat, order, summaries};
+use crate::alerts::{Alerting, render};
 use crate::peers::LocalPeer;
 use crate::state::alerts::{AlertChange, Delivery};
 use crate::state::{SharedView, View};
@@ -40,12 +40,12 @@ impl Pause {
     }
 }
 
-struct Courier<'a> {
-    post: &'a Post,
+struct DeliveryWorker<'a> {
+    sender: &'a AlertSender,
     shared: Arc<SharedView>,
     writer: Arc<Writer>,
     own: Arc<LocalPeer>,
-    route: &'a Route,
+    receiver: &'a ReceiverClient,
     leads: bool,
     backoff: Backoff,
     pause: Option<Pause>,
@@ -63,15 +63,15 @@ pub(super) async fn run(
     writer: Arc<Writer>,
     own: Arc<LocalPeer>,
 ) {
-    let route = &alerting.post.routes[position];
+    let receiver = &alerting.sender.receivers[position];
     let (backoff, refusals, next_refresh) = (Backoff::default(), HashMap::new(), Instant::now());
     let not_before = Timestamp::default();
-    let mut courier = Courier {
-        post: &alerting.post,
+    let mut worker = DeliveryWorker {
+        sender: &alerting.sender,
         shared,
         writer,
         own,
-        route,
+        receiver,
         leads: false,
         backoff,
         pause: None,
@@ -80,12 +80,12 @@ pub(super) async fn run(
         next_refresh,
     };
     loop {
-        let rest = courier.step().await;
+        let rest = worker.step().await;
         sleep(rest).await;
     }
 }
 
-impl Courier<'_> {
+impl DeliveryWorker<'_> {
     /// Returns how long to rest.
     async fn step(&mut self) -> Duration {
         let now = self.shared.now();
@@ -99,7 +99,7 @@ impl Courier<'_> {
         }
         self.summarise().await;
         let next = self.next();
-        if self.route.url.format == ReceiverFormat::Alertmanager
+        if self.receiver.url.format == ReceiverFormat::Alertmanager
             && !self.is_untried(&next)
             && Instant::now() >= self.next_refresh
         {
@@ -132,12 +132,12 @@ impl Courier<'_> {
     }
 
     /// Sends these in one request.
-    async fn deliver(&mut self, deliveries: &[Arc<Delivery>]) -> Result<(), Failure> {
+    async fn deliver(&mut self, deliveries: &[Arc<Delivery>]) -> Result<(), SendError> {
         let alerts = Vec::from_iter(deliveries.iter().map(|it| it.alert.clone()));
-        let outcome = self.post.send(self.route, &alerts).await;
+        let outcome = self.sender.send(self.receiver, &alerts).await;
         match &outcome {
             Ok(()) => {
-                self.route.delivered.inc_by(deliveries.len() as u64);
+                self.receiver.delivered.inc_by(deliveries.len() as u64);
                 deliveries.iter().for_each(|it| _ = self.refusals.remove(&it.number));
                 self.commit(deliveries, Delivery::ended).await;
             }
@@ -151,10 +151,10 @@ impl Courier<'_> {
 
     /// An Alertmanager takes many alerts in a request, and groups them itself. If the store fails, all go as they are.
     async fn summarise(&self) {
-        let format = self.route.url.format;
-        let receiver = self.route.id.clone();
+        let format = self.receiver.url.format;
+        let receiver = self.receiver.id.clone();
         let has_flood = |view: &View| {
-            view.ledger.queue(&receiver).len() > summaries::FLOOD
+            view.alerts.queue(&receiver).len() > summaries::FLOOD
                 && !summaries::condense(view, &receiver, format, &self.refusals, self.shared.now()).is_empty()
         };
         if format == ReceiverFormat::Alertmanager || !has_flood(&self.shared.read()) {
@@ -174,10 +174,10 @@ impl Courier<'_> {
         let view = self.shared.read();
         let led = std::mem::replace(&mut self.leads, view.peers.is_led_by(self.own.id));
         if !self.leads {
-            *self.route.error.lock() =
-                view.peers.leader().and_then(|it| it.receiver_errors.get(&self.route.id).cloned());
+            *self.receiver.error.lock() =
+                view.peers.leader().and_then(|it| it.receiver_errors.get(&self.receiver.id).cloned());
         } else if !led {
-            self.not_before = view.ledger.queue(&self.route.id).map(|it| it.not_before).max().unwrap_or_default();
+            self.not_before = view.alerts.queue(&self.receiver.id).map(|it| it.not_before).max().unwrap_or_default();
             self.refusals.clear();
         }
         self.leads
@@ -188,12 +188,12 @@ impl Courier<'_> {
     }
 
     fn last_queued(&self) -> u64 {
-        self.shared.read().ledger.queue(&self.route.id).next_back().map_or(0, |it| it.number)
+        self.shared.read().alerts.queue(&self.receiver.id).next_back().map_or(0, |it| it.number)
     }
 
     fn next(&self) -> Vec<Arc<Delivery>> {
-        let limit = if self.route.url.format == ReceiverFormat::Alertmanager { ALERTS_PER_REQUEST } else { 1 };
-        order::next(self.shared.read().ledger.queue(&self.route.id), &self.refusals, limit)
+        let limit = if self.receiver.url.format == ReceiverFormat::Alertmanager { ALERTS_PER_REQUEST } else { 1 };
+        order::next(self.shared.read().alerts.queue(&self.receiver.id), &self.refusals, limit)
     }
 
     fn is_untried(&self, deliveries: &[Arc<Delivery>]) -> bool {
@@ -201,13 +201,13 @@ impl Courier<'_> {
     }
 
     /// Alertmanager keeps alerts only in memory, and only until they lapse. An empty list shows that it is there.
-    async fn refresh(&mut self) -> Result<(), Failure> {
+    async fn refresh(&mut self) -> Result<(), SendError> {
         let ids: Vec<Text> = {
             let view = self.shared.read();
             let lately = Some(self.shared.now() - REPEAT_RESOLVED_FOR);
             let episodes =
-                view.ledger.open.values().chain(view.ledger.resolved.values().filter(|it| it.resolved > lately));
-            episodes.filter(|it| it.told.contains(&self.route.id)).map(|it| it.id.clone()).collect()
+                view.alerts.open.values().chain(view.alerts.resolved.values().filter(|it| it.resolved > lately));
+            episodes.filter(|it| it.notified.contains(&self.receiver.id)).map(|it| it.id.clone()).collect()
         };
         let mut outcome = Ok(());
         for some in ids.chunks(ALERTS_PER_REQUEST).chain(ids.is_empty().then_some(&[][..])) {
@@ -216,7 +216,7 @@ impl Courier<'_> {
             if self.is_untried(&news) {
                 self.deliver(&news).await?;
             }
-            match self.post.send(self.route, &self.reminders(some)).await {
+            match self.sender.send(self.receiver, &self.reminders(some)).await {
                 Err(refusal) if refusal.of_the_message && refusal.retry_after.is_none() => outcome = Err(refusal),
                 other => other?,
             }
@@ -229,25 +229,25 @@ impl Courier<'_> {
         let view = self.shared.read();
         let now = self.shared.now();
         // What is queued goes by the queue: in its order, and without spoiling a request for the others.
-        let queued: HashSet<_> = view.ledger.queue(&self.route.id).map(|it| it.alert.id.as_str()).collect();
+        let queued: HashSet<_> = view.alerts.queue(&self.receiver.id).map(|it| it.alert.id.as_str()).collect();
         let ids = ids.iter().filter(|id| !queued.contains(id.as_str()));
-        let episodes = ids.filter_map(|id| view.ledger.open.get(id).or(view.ledger.resolved.get(id)));
-        episodes.filter_map(|episode| reading::in_full(&view, &self.shared.policy, episode, now)).collect()
+        let episodes = ids.filter_map(|id| view.alerts.open.get(id).or(view.alerts.resolved.get(id)));
+        episodes.filter_map(|episode| render::for_receivers(&view, &self.shared.policy, episode, now)).collect()
     }
 
     fn succeeded(&mut self) {
         self.backoff.reset();
         self.pause = None;
-        if self.route.error.lock().take().is_some() {
-            tracing::info!(receiver = self.route.name, "alerts reach {} again", self.route.url.origin());
+        if self.receiver.error.lock().take().is_some() {
+            tracing::info!(receiver = self.receiver.name, "alerts reach {} again", self.receiver.url.origin());
         }
     }
 
-    fn failed(&mut self, Failure { why, retry_after, of_the_message }: Failure) {
-        self.route.failed.inc();
-        if self.route.error.lock().replace(why.clone()).as_ref() != Some(&why) {
-            let origin = self.route.url.origin();
-            tracing::warn!(receiver = self.route.name, "cannot send alerts to {origin}: {why} (will keep trying)");
+    fn failed(&mut self, SendError { why, retry_after, of_the_message }: SendError) {
+        self.receiver.failed.inc();
+        if self.receiver.error.lock().replace(why.clone()).as_ref() != Some(&why) {
+            let origin = self.receiver.url.origin();
+            tracing::warn!(receiver = self.receiver.name, "cannot send alerts to {origin}: {why} (will keep trying)");
         }
         self.not_before = retry_after.map_or(self.not_before, |wait| self.shared.now() + wait);
         let until = Instant::now() + self.backoff.next(self.longest_wait());
@@ -257,7 +257,7 @@ impl Courier<'_> {
     async fn give_up(&mut self, now: Timestamp) {
         let hopeless: Vec<Arc<Delivery>> = {
             let view = self.shared.read();
-            let queue = view.ledger.queue(&self.route.id);
+            let queue = view.alerts.queue(&self.receiver.id);
             let surplus = queue.len().saturating_sub(MAX_WAITING);
             let mut going: Vec<_> = queue.take_while(|it| surplus > 0 || it.is_too_old(now)).cloned().collect();
             if surplus > 0 {
@@ -269,9 +269,9 @@ impl Courier<'_> {
         if !hopeless.is_empty() {
             self.commit(&hopeless, Delivery::ended).await;
             hopeless.iter().for_each(|it| _ = self.refusals.remove(&it.number));
-            self.route.dropped.inc_by(hopeless.len() as u64);
-            let (origin, deliveries) = (self.route.url.origin(), hopeless.len());
-            tracing::error!(receiver = self.route.name, deliveries, "gave up on alerts for {origin}");
+            self.receiver.dropped.inc_by(hopeless.len() as u64);
+            let (origin, deliveries) = (self.receiver.url.origin(), hopeless.len());
+            tracing::error!(receiver = self.receiver.name, deliveries, "gave up on alerts for {origin}");
         }
     }
 
@@ -280,7 +280,7 @@ impl Courier<'_> {
         loop {
             let deliveries = deliveries.to_vec();
             let decide = move |view: &View, _| {
-                (deliveries.iter().filter(|it| it.still_waits(&view.ledger)).map(|it| change(it).into()).collect(), ())
+                (deliveries.iter().filter(|it| it.still_waits(&view.alerts)).map(|it| change(it).into()).collect(), ())
             };
             if self.writer.submit(Isolation::Independent, decide).await.is_ok() {
                 return;
