@@ -16,6 +16,7 @@ use crate::objects::{Body, Object, ObjectRef, PODS, Resource, ResourceCatalog, T
 
 const POD_DELETIONS_PER_OWNER: usize = 16;
 
+#[derive(Default)]
 pub(crate) struct Index {
     catalog: Arc<ResourceCatalog>,
     by_ref: BTreeMap<ObjectRef, Arc<Object>>,
@@ -41,16 +42,7 @@ fn leaves_empty(group: Option<&mut Vec<Arc<Object>>>, object: &Arc<Object>) -> b
 
 impl Index {
     pub(crate) fn new(catalog: Arc<ResourceCatalog>) -> Self {
-        Self {
-            catalog,
-            by_ref: BTreeMap::new(),
-            owners_by_uid: HashMap::new(),
-            by_owner: HashMap::new(),
-            referrers: BTreeMap::new(),
-            deleted_jobs: DeletedJobs::default(),
-            pod_deletions: HashMap::new(),
-            touched: None,
-        }
+        Self { catalog, ..Self::default() }
     }
 
     /// The workloads touched since the last call. The first call starts keeping track.

@@ -39,8 +39,9 @@ pub(crate) fn summarise(
         None => RunStatus::Pending,
     };
     // A rejected pod says nothing once a later one has been taken.
-    let taken = all.iter().position(|(_, pod)| !pod.rejected && pod.set_up).unwrap_or(all.len());
-    let current = all.iter().enumerate().filter(|(age, (_, pod))| !pod.rejected || *age < taken).map(|(_, pod)| pod);
+    let taken = all.iter().position(|(_, pod)| !pod.is_rejected() && pod.set_up).unwrap_or(all.len());
+    let current =
+        all.iter().enumerate().filter(|(age, (_, pod))| !pod.is_rejected() || *age < taken).map(|(_, pod)| pod);
     let finding = |meta: &ObjectMeta, pod: &Pod| {
         let own = diagnose_job_pod(ctx, meta, pod, status);
         let held =
@@ -122,8 +123,8 @@ fn diagnose_job_pod(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod, sta
             Finding::new(Reason::EVICTED, "its pod was ended".into(), false).quoting(why, Author::Cluster)
         };
         match &pod.eviction {
-            Some(why) if pod.rejected => Some(Finding::rejected_by_node(why)),
-            Some(why) => Some(evicted(why)),
+            Some(eviction) if pod.is_rejected() => Some(Finding::rejected_by_node(&eviction.why)),
+            Some(eviction) => Some(evicted(&eviction.why)),
             None if waiting && !pod.finished && ctx.is_on_dead_node(pod) => Some(Finding::dead_node(ctx, meta, pod)),
             None if waiting => {
                 let unexplained = || {

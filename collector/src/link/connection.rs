@@ -52,17 +52,12 @@ pub(super) enum LinkError {
     Silent,
 }
 
-enum SyncState<'a> {
-    /// The cluster has not answered, so there is nothing to compare.
-    Unsynced,
-    AwaitingDigests {
-        cluster: ClusterIdentity,
-        outbox: Outbox<'a>,
-    },
-    Reporting {
-        cluster: ClusterIdentity,
-        outbox: Outbox<'a>,
-    },
+/// The reports on one cluster. Until the cluster has answered there is nothing to compare, and so no sync.
+struct ClusterSync<'a> {
+    cluster: ClusterIdentity,
+    outbox: Outbox<'a>,
+    /// The aggregator has sent the last page of its digests, so reports may follow.
+    has_digests: bool,
 }
 
 /// What a connection needs from the rest of the collector.
@@ -85,7 +80,7 @@ struct Connection<'a, 'b> {
     channel: Channel,
     welcomed: bool,
     standby: Standby,
-    sync: SyncState<'a>,
+    sync: Option<ClusterSync<'a>>,
     acknowledged: u64,
     /// When each later message of reports was sent.
     in_flight: VecDeque<Instant>,
@@ -108,7 +103,7 @@ pub(super) async fn run(link: Link<'_>, channel: Channel, instance: &Text, sessi
         channel,
         welcomed: false,
         standby: Standby::default(),
-        sync: SyncState::Unsynced,
+        sync: None,
         acknowledged: 0,
         in_flight: VecDeque::new(),
         beat: None,
@@ -148,10 +143,8 @@ impl Connection<'_, '_> {
             }
             let silence_deadline =
                 self.last_heard + link_timeout(self.link.cache.heartbeat_interval()).max(MIN_SILENCE_TIMEOUT);
-            let recheck_in = match &self.sync {
-                SyncState::Reporting { outbox, .. } => outbox.next_recheck(self.link.cache.state.lock().clock.now()),
-                _ => None,
-            };
+            let recheck_in =
+                self.sync.as_ref().and_then(|it| it.outbox.next_recheck(self.link.cache.state.lock().clock.now()));
             let wake = recheck_in
                 .map_or(silence_deadline, |wait| silence_deadline.min(Instant::now() + wait.min(MIN_SILENCE_TIMEOUT)));
             tokio::select! {
@@ -215,20 +208,16 @@ impl Connection<'_, '_> {
                 None => {}
             },
             FromAggregator::StoredDigests(page) => {
-                self.sync = match std::mem::replace(&mut self.sync, SyncState::Unsynced) {
-                    SyncState::AwaitingDigests { cluster, mut outbox } => {
-                        outbox.note_held(page.records);
-                        if page.last {
-                            SyncState::Reporting { cluster, outbox }
-                        } else {
-                            SyncState::AwaitingDigests { cluster, outbox }
-                        }
-                    }
-                    other => other,
-                };
+                if let Some(sync) = self.sync.as_mut().filter(|sync| !sync.has_digests) {
+                    sync.outbox.note_held(page.records);
+                    sync.has_digests = page.last;
+                }
             }
             FromAggregator::Ack(count) => self.acknowledge(count),
-            FromAggregator::Beat(number) => (self.beat, self.heartbeat_due) = (Some((number, Instant::now())), true),
+            FromAggregator::Beat(number) => {
+                self.beat = Some((number, Instant::now()));
+                self.heartbeat_due = true;
+            }
             FromAggregator::Request(request) => self.answer(request).await?,
         }
         Ok(())
@@ -265,21 +254,18 @@ impl Connection<'_, '_> {
         }
         let state = &mut *self.link.cache.state.lock();
         let interval = self.link.cache.heartbeat_interval();
-        if matches!(&self.sync, SyncState::Reporting { cluster, .. } if state.cluster.as_ref() != Some(cluster)) {
-            self.sync = SyncState::Unsynced;
+        if self.sync.take_if(|sync| sync.has_digests && state.cluster.as_ref() != Some(&sync.cluster)).is_some() {
             state.index.stop_tracking();
         }
         let due = std::mem::take(&mut self.heartbeat_due);
         let proof_set = match (&mut self.sync, &state.cluster) {
-            (SyncState::Unsynced, Some(cluster)) => {
+            (None, Some(cluster)) => {
                 self.heartbeat_due = due;
-                self.sync = SyncState::AwaitingDigests {
-                    cluster: cluster.clone(),
-                    outbox: Outbox::new(self.link.settings, self.link.kinds, self.link.checks),
-                };
+                let outbox = Outbox::new(self.link.settings, self.link.kinds, self.link.checks);
+                self.sync = Some(ClusterSync { cluster: cluster.clone(), outbox, has_digests: false });
                 return Some(FromCollector::Sync(cluster.clone()));
             }
-            (SyncState::Reporting { outbox, .. }, _) => {
+            (Some(ClusterSync { outbox, has_digests: true, .. }), _) => {
                 outbox.refill(state, interval, due);
                 let next = outbox.next(state, self.in_flight.len() < WINDOW);
                 self.link.metrics.outbox_queue.set(outbox.queued() as i64);
@@ -313,8 +299,8 @@ impl Connection<'_, '_> {
         let (reports, answer) = {
             let state = &mut *self.link.cache.state.lock();
             match (keys, &mut self.sync) {
-                (Ok(keys), SyncState::Reporting { cluster, outbox }) if state.cluster.as_ref() == Some(cluster) => {
-                    (outbox.report_now(&keys, state), self.confirmations.answer(asked, &keys, state))
+                (Ok(keys), Some(sync)) if sync.has_digests && state.cluster.as_ref() == Some(&sync.cluster) => {
+                    (sync.outbox.report_now(&keys, state), self.confirmations.answer(asked, &keys, state))
                 }
                 (Ok(_), _) => (Vec::new(), Err(STILL_READING)),
                 (Err(why), _) => (Vec::new(), Err(why)),

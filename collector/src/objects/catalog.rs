@@ -34,6 +34,7 @@ impl ResourceReader {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct ResourceCatalog(Vec<ResourceReader>);
 
 impl ResourceCatalog {

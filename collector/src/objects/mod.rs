@@ -39,7 +39,7 @@ pub(crate) use self::literals::values::Literals;
 pub(crate) use self::metadata::{RawObject, ReadResult};
 pub(crate) use self::node::Node;
 pub(crate) use self::object::{Body, Object, ObjectMeta};
-pub(crate) use self::pod::{ContainerState, Deletion, Exit, Pod, PodContainer, StartFault, WaitingState};
+pub(crate) use self::pod::{ContainerState, Deletion, EvictionKind, Exit, Pod, PodContainer, StartFault, WaitingState};
 pub(crate) use self::pull::PullFault;
 pub(crate) use self::quantity::parse_quantity;
 pub(crate) use self::quoted::{Explanation, ProgramOutput, Quoted};

@@ -43,12 +43,8 @@ pub(crate) struct Pod {
     pub(crate) declared_version: Option<Text>,
     /// Succeeded, failed or evicted: no longer a replica.
     pub(crate) finished: bool,
-    /// Why its node ended it or turned it away.
-    pub(crate) eviction: Option<Quoted>,
-    /// The node evicted the pod for lack of memory or disk.
-    pub(crate) evicted: bool,
-    /// The node rejected the pod for its spec, so another like it will fare no better.
-    pub(crate) rejected: bool,
+    /// Set if its node ended it or turned it away.
+    pub(crate) eviction: Option<Box<Eviction>>,
     /// The pod has an IP address, so its Services can list it.
     pub(crate) has_ip: bool,
     /// From its Ready condition, which covers readiness gates and lost nodes as the containers' flags do not.
@@ -71,9 +67,41 @@ pub(crate) struct Pod {
 }
 
 impl Pod {
+    pub(crate) fn is_rejected(&self) -> bool {
+        self.eviction.as_ref().is_some_and(|eviction| eviction.kind == EvictionKind::Rejected)
+    }
+
     /// Whether the pod has ended and was deleted, and only a finalizer keeps it.
     pub(crate) fn is_held(&self) -> bool {
         self.finished && self.deletion.as_ref().is_some_and(|deletion| deletion.finalizers.is_some())
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Eviction {
+    pub(crate) kind: EvictionKind,
+    pub(crate) why: Quoted,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum EvictionKind {
+    /// The node lacked memory or disk.
+    Pressure,
+    /// Anything else that is no fault of the pod's, such as a shutdown or a preemption.
+    NodeCondition,
+    /// The node rejected the pod for its spec, so another like it will fare no better.
+    Rejected,
+}
+
+impl Eviction {
+    fn of(Status { phase, reason, message, .. }: &Status) -> Option<Box<Self>> {
+        let kind = match reason.as_str() {
+            _ if phase != "Failed" || reason.is_empty() => return None,
+            "Evicted" => EvictionKind::Pressure,
+            _ if NODE_CONDITION_REASONS.iter().any(|start| reason.starts_with(start)) => EvictionKind::NodeCondition,
+            _ => EvictionKind::Rejected,
+        };
+        Some(Self { kind, why: Quoted::new(if message.is_empty() { reason } else { message }) }.into())
     }
 }
 
@@ -330,22 +358,20 @@ pub(super) fn read(json: &str) -> ReadResult<Pod> {
     for claim in scheduling.iter().flat_map(|scheduling| &scheduling.claims) {
         metadata.refer_to(&CLAIMS, None, claim.clone());
     }
-    let ended_by_node = status.phase == "Failed" && !status.reason.is_empty();
+
     let pod = Pod {
         revision_hash: metadata.labels.get("controller-revision-hash").cloned().unwrap_or_default(),
         template_generation: metadata.labels.get("pod-template-generation").and_then(|number| number.parse().ok()),
         declared_version: declared_version(&metadata.labels),
         finished: status.phase == "Succeeded" || status.phase == "Failed",
-        eviction: ended_by_node
-            .then(|| Quoted::new(if status.message.is_empty() { &status.reason } else { &status.message })),
-        rejected: ended_by_node && !NODE_CONDITION_REASONS.iter().any(|start| status.reason.starts_with(start)),
+        eviction: Eviction::of(&status),
         has_ip: !status.pod_ip.is_empty(),
         ready: holds("Ready"),
         readiness_changed,
         // The kubelet first writes that a pod is not ready as it takes the pod on.
         was_ready: !holds("Ready")
             && status.start_time.is_some_and(|start| readiness_changed > Some(start + Duration::from_secs(5))),
-        evicted: status.reason == "Evicted",
+
         set_up,
         scheduling,
         scheduled: condition("PodScheduled").and_then(|condition| condition.last_transition_time),

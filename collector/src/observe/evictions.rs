@@ -11,7 +11,7 @@ use adsum_model::time::Timestamp;
 use crate::context::{Author, WorkloadContext};
 use crate::diagnosis::Finding;
 use crate::kinds::{VersionPods, VersionSet};
-use crate::objects::{EventCause, ObjectMeta, Pod, Quoted};
+use crate::objects::{EventCause, EvictionKind, ObjectMeta, Pod, Quoted};
 
 /// Evictions recur once there have been this many rounds of them, each within [`LONGEST_GAP`] of the one before.
 const ROUNDS: usize = 3;
@@ -28,8 +28,8 @@ pub(super) fn single(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Op
     let (made, latest) = evicted.iter().max_by_key(|(meta, _)| (meta.created, &meta.name)).filter(|_| short)?;
     let subject =
         if evicted.len() == 1 { "1 replica was".to_owned() } else { format!("{} replicas were", evicted.len()) };
-    let why = latest.eviction.as_ref()?;
-    if latest.rejected && pods.iter().all(|(meta, pod)| !pod.ready || meta.created <= made.created) {
+    let why = &latest.eviction.as_ref()?.why;
+    if latest.is_rejected() && pods.iter().all(|(meta, pod)| !pod.ready || meta.created <= made.created) {
         return Some(Finding::rejected_by_node(why).with_replica(made).into_problem(ctx));
     }
     Some(Problem::new(Reason::EVICTED, format!("{subject} evicted: {}", quote(ctx, why)), false))
@@ -55,10 +55,11 @@ pub(super) fn recurring(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) ->
 /// When and why each pod was evicted, by its UID. StatefulSets and DaemonSets delete such pods, and leave only Events.
 fn all<'a>(ctx: &WorkloadContext<'a>, wanted: &VersionPods<'a>) -> BTreeMap<&'a Text, (Timestamp, &'a Quoted)> {
     let ended = |(meta, pod): &(&'a ObjectMeta, &'a Pod)| {
+        let eviction = pod.eviction.as_ref().filter(|it| it.kind == EvictionKind::Pressure)?;
         let at = pod.containers.iter().filter_map(|it| it.latest_exit()?.finished).max();
-        Some((&meta.uid, (at.max(pod.readiness_changed).or(meta.created)?, pod.eviction.as_ref()?)))
+        Some((&meta.uid, (at.max(pod.readiness_changed).or(meta.created)?, &eviction.why)))
     };
-    let lingering = wanted.evicted.iter().filter(|(_, pod)| pod.evicted).filter_map(ended);
+    let lingering = wanted.evicted.iter().filter_map(ended);
 
     let since = wanted.created.max(ctx.workload.template_edited);
     let names = wanted.pods.iter().chain(&wanted.evicted).map(|(meta, _)| meta.name.as_str());
