@@ -103,7 +103,7 @@ pub struct Aggregator {
     parts: ApiParts,
     heartbeat: Arc<PeerHeartbeat>,
     watched_files: WatchedFiles,
-    limits: Limits,
+    server: Server,
     advertise: Option<String>,
 }
 
@@ -176,6 +176,9 @@ impl Aggregator {
             watched_files: watched_files.clone(),
             tls: OnceLock::new(),
         };
+        let shared_store = own.is_shared.then(|| writer.clone());
+        let server =
+            Server { public_address: settings.public_address.into(), limits, tasks: tasks.clone(), shared_store };
         let parts = ApiParts {
             shared,
             writer,
@@ -191,9 +194,8 @@ impl Aggregator {
             streams: streams.into(),
             consoles: consoles.into(),
             process: process.into(),
-            public_address: settings.public_address.into(),
         };
-        Ok(Self { parts, heartbeat, watched_files, limits, advertise: settings.advertise })
+        Ok(Self { parts, heartbeat, watched_files, server, advertise: settings.advertise })
     }
 
     /// Makes `secret` the admin token given at start, in place of any given before.
@@ -247,10 +249,10 @@ impl Aggregator {
 
     /// A link that signs a browser in as a token, once; nothing if the token cannot read.
     pub async fn sign_in_link(&self, url: &str, secret: &SecretString) -> Result<Option<String>, Unavailable> {
-        let ApiParts { auth, public_address, .. } = &self.parts;
+        let auth = &self.parts.auth;
         let Some(token) = auth.stored_token(secret.expose_secret()) else { return Ok(None) };
         let issued = auth.issue_link(token).await?;
-        Ok(issued.ok().map(|it| sign_ins::link(public_address.url.as_deref().unwrap_or(url), &it.secret)))
+        Ok(issued.ok().map(|it| sign_ins::link(self.server.public_address.url.as_deref().unwrap_or(url), &it.secret)))
     }
 
     /// A link for a collector in this process, which needs no token.
@@ -269,7 +271,7 @@ impl Aggregator {
 
     /// Starts serving on a socket, and sending alerts. Returns the URL at which a client on this machine finds it.
     pub fn listen(&self, listener: TcpListener, tls: Option<Tls>) -> String {
-        let ApiParts { shared, writer, own, alerting, tasks, process, public_address, .. } = &self.parts;
+        let ApiParts { shared, writer, own, alerting, tasks, process, .. } = &self.parts;
         let local = api::local_authority(&listener);
         let url = format!("{}://{local}", if tls.is_some() { "https" } else { "http" });
         let certificate = tls.as_ref().map(Tls::certificate);
@@ -278,12 +280,10 @@ impl Aggregator {
             let tls = process.tls.get_or_init(|| tls.clone()).clone();
             tasks.spawn(self.heartbeat.clone().follow_certificate(tls, self.watched_files.clone()));
         }
-        let console_url = public_address.url.as_deref().unwrap_or(&url).trim_end_matches('/');
+        let console_url = self.server.public_address.url.as_deref().unwrap_or(&url).trim_end_matches('/');
         alerts::delivery::start(alerting, shared, writer, own, tasks, console_url);
 
-        let server =
-            Server { limits: self.limits, tasks: tasks.clone(), shared_store: own.is_shared.then(|| writer.clone()) };
-        let Self { parts, heartbeat, .. } = self.clone();
+        let Self { parts, heartbeat, server, .. } = self.clone();
         tasks.spawn(async move {
             // The other aggregators must know the address before a link is held here.
             heartbeat.publish_address().await;

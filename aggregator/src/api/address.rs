@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use adsum_transport::is_loopback;
-use axum::extract::{FromRef, FromRequestParts};
+use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Uri};
@@ -21,8 +21,9 @@ pub struct PublicAddress {
 }
 
 /// The socket that a request came in on.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Listener {
+    pub(crate) public: Arc<PublicAddress>,
     pub(crate) address: Option<SocketAddr>,
     pub(crate) tls: bool,
 }
@@ -37,60 +38,56 @@ pub(crate) struct RemoteAddress(pub(crate) IpAddr);
 pub(super) struct ClientAddress(pub(super) IpAddr);
 
 impl ClientAddress {
-    pub(super) fn of(parts: &Parts, public: &PublicAddress) -> Self {
+    pub(super) fn of(parts: &Parts) -> Self {
         let last_line = parts.headers.get_all("x-forwarded-for").into_iter().next_back();
-        let said = last_line.filter(|_| public.behind_tls_proxy).and_then(|line| {
+        let said = last_line.filter(|_| listener(parts).public.behind_tls_proxy).and_then(|line| {
             let last = line.to_str().ok()?.rsplit(',').next()?.trim();
             last.parse().or_else(|_| last.parse().map(|it: SocketAddr| it.ip())).ok()
         });
-        Self(
-            said.or(parts.extensions.get().map(|RemoteAddress(address)| *address))
-                .unwrap_or(Ipv4Addr::UNSPECIFIED.into()),
-        )
+        let remote = parts.extensions.get().map(|RemoteAddress(address)| *address);
+        Self(said.or(remote).unwrap_or(Ipv4Addr::UNSPECIFIED.into()))
     }
 }
 
-impl<S: Sync + Send> FromRequestParts<S> for ClientAddress
-where
-    Arc<PublicAddress>: FromRef<S>,
-{
+impl<S: Sync> FromRequestParts<S> for ClientAddress {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        Ok(Self::of(parts, &Arc::from_ref(state)))
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        Ok(Self::of(parts))
     }
 }
 
 /// The URL by which this request's client knows the aggregator.
 pub(super) struct BaseUrl(pub(super) String);
 
-impl<S: Sync + Send> FromRequestParts<S> for BaseUrl
-where
-    Arc<PublicAddress>: FromRef<S>,
-{
+impl<S: Sync> FromRequestParts<S> for BaseUrl {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        Ok(Self(base(&Arc::from_ref(state), served(parts), &parts.headers)))
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let listener = listener(parts);
+        Ok(Self(
+            listener
+                .public
+                .url
+                .as_ref()
+                .map_or_else(|| requested_url(listener, &parts.headers), |url| url.trim_end_matches('/').to_owned()),
+        ))
     }
 }
 
-fn served(parts: &Parts) -> Listener {
-    parts.extensions.get().copied().unwrap_or(Listener { address: None, tls: true })
+fn listener(parts: &Parts) -> &Listener {
+    parts.extensions.get().expect("the router adds it to every request")
 }
 
 /// The public URL and the one that the request was sent to, which differ through a port-forward.
-pub(super) fn addresses(parts: &Parts, public: &PublicAddress) -> impl Iterator<Item = String> {
-    let untold = PublicAddress { url: None, ..*public };
-    public.url.clone().into_iter().chain([base(&untold, served(parts), &parts.headers)])
+pub(super) fn addresses(parts: &Parts) -> impl Iterator<Item = String> {
+    let listener = listener(parts);
+    listener.public.url.clone().into_iter().chain([requested_url(listener, &parts.headers)])
 }
 
 /// The headers are believed from anyone, since the answer goes only to whoever sent them, and no page can make
 /// a browser send them to another origin.
-fn base(public: &PublicAddress, served: Listener, headers: &HeaderMap) -> String {
-    if let Some(url) = &public.url {
-        return url.trim_end_matches('/').to_owned();
-    }
+fn requested_url(listener: &Listener, headers: &HeaderMap) -> String {
     // Each proxy appends its own, so the first is the client's.
     let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.split(',').next()?.trim());
     let forwarded = |field: &str| {
@@ -98,18 +95,18 @@ fn base(public: &PublicAddress, served: Listener, headers: &HeaderMap) -> String
         pairs.find(|(name, _)| name.eq_ignore_ascii_case(field)).map(|(_, value)| value.trim_matches('"'))
     };
     let hosts = [forwarded("host"), header("x-forwarded-host"), header("host")].into_iter().flatten();
-    let own = served.address.map_or("localhost".to_owned(), |address| address.to_string());
+    let own = listener.address.map_or("localhost".to_owned(), |address| address.to_string());
     let host = hosts.chain([own.as_str()]).filter(|it| !it.contains('@')).find_map(|it| it.parse::<Authority>().ok());
     let (name, port) = host.as_ref().map_or(("localhost", None), |host| (host.host(), host.port_u16()));
 
     // The CLI sends its token there. So where TLS is known to be in front, a second proxy's `http` is not believed.
     let on_loopback = is_loopback(name);
-    let direct = on_loopback && port == served.address.map(|address| address.port());
+    let direct = on_loopback && port == listener.address.map(|address| address.port());
     let said = forwarded("proto").or(header("x-forwarded-proto")).map(str::to_ascii_lowercase);
     let secure = match said.as_deref() {
         Some("https") => true,
         Some("http") if on_loopback => false,
-        _ => served.tls || (public.behind_tls_proxy && !direct),
+        _ => listener.tls || (listener.public.behind_tls_proxy && !direct),
     };
     let port = port.or_else(|| header("x-forwarded-port")?.parse().ok().filter(|port| ![80, 443].contains(port)));
     let is_path = |path: &&str| path.starts_with('/') && path.parse::<Uri>().is_ok_and(|it| it.path() == *path);
@@ -128,8 +125,9 @@ mod tests {
     fn seen(behind_tls_proxy: bool, headers: &str) -> String {
         let pairs = headers.split('|').filter_map(|line| line.split_once(": "));
         let headers = pairs.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-        let served = Listener { address: "127.0.0.1:7410".parse().ok(), tls: false };
-        base(&PublicAddress { url: None, behind_tls_proxy }, served, &headers)
+        let public = PublicAddress { url: None, behind_tls_proxy }.into();
+        let listener = Listener { public, address: "127.0.0.1:7410".parse().ok(), tls: false };
+        requested_url(&listener, &headers)
     }
 
     #[test]

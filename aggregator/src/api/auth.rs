@@ -7,7 +7,7 @@ use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};
 
-use super::address::{ClientAddress, PublicAddress};
+use super::address::ClientAddress;
 use super::browser;
 use super::error::ApiError;
 use crate::auth::{Auth, tokens};
@@ -21,28 +21,28 @@ fn bearer_secret(parts: &Parts) -> Result<&str, ApiError> {
     })
 }
 
-async fn bearer(parts: &Parts, auth: &Auth, public: &PublicAddress) -> Result<StoredToken, ApiError> {
+async fn bearer(parts: &Parts, auth: &Auth) -> Result<StoredToken, ApiError> {
     let from_proxy = || auth.oidc.headers().iter().find_map(|name| parts.headers.get(name)?.to_str().ok());
     let secret = bearer_secret(parts)
         .or_else(|missing| from_proxy().map(|it| it.trim_start_matches("Bearer ")).ok_or(missing))?;
-    let token = auth.identify(secret, ClientAddress::of(parts, public).0).await?.ok_or_else(|| {
+    let token = auth.identify(secret, ClientAddress::of(parts).0).await?.ok_or_else(|| {
         let message = "this aggregator does not know the token; check ADSUM_TOKEN or --token-file";
         ApiError::new(StatusCode::UNAUTHORIZED, "token_unknown", message)
     })?;
     // A proxy adds an issuer's token to whatever a browser sends, also at the bidding of another site's page.
     if token.claims.is_some() {
-        browser::check_any_page(parts, public)?;
+        browser::check_any_page(parts)?;
     }
     Ok(token)
 }
 
 /// A cookie is taken only where the console needs it, so that a stolen one can make no token and no further sign-in.
-async fn bearer_or_cookie(parts: &Parts, auth: &Auth, public: &PublicAddress) -> Result<StoredToken, ApiError> {
+async fn bearer_or_cookie(parts: &Parts, auth: &Auth) -> Result<StoredToken, ApiError> {
     let signed_in = || browser::cookies(&parts.headers).find_map(|cookie| auth.token_of_cookie(cookie));
     // A proxy that signs people in may add a header of its own, which is no token of ours.
-    bearer(parts, auth, public).await.or_else(|error| {
+    bearer(parts, auth).await.or_else(|error| {
         let token = (parts.method == Method::GET).then(signed_in).flatten().ok_or(error)?;
-        browser::check_origin(parts, public).map(|()| token)
+        browser::check_origin(parts).map(|()| token)
     })
 }
 
@@ -50,17 +50,8 @@ fn unless_revoked(stored: StoredToken) -> Result<StoredToken, ApiError> {
     if stored.token.revoked_at.is_some() { Err(ApiError::revoked()) } else { Ok(stored) }
 }
 
-async fn authenticate(
-    parts: &Parts,
-    auth: &Auth,
-    public: &PublicAddress,
-    needed: Role,
-) -> Result<StoredToken, ApiError> {
-    let stored = if needed == Role::Reader {
-        bearer_or_cookie(parts, auth, public).await
-    } else {
-        bearer(parts, auth, public).await
-    };
+async fn authenticate(parts: &Parts, auth: &Auth, needed: Role) -> Result<StoredToken, ApiError> {
+    let stored = if needed == Role::Reader { bearer_or_cookie(parts, auth).await } else { bearer(parts, auth).await };
     let mut stored = unless_revoked(stored?)?;
     if !stored.token.act_as(needed) {
         let (role, fix) = (stored.token.grant.role.as_str(), tokens::how_to_get(&stored.token, needed));
@@ -72,65 +63,41 @@ async fn authenticate(
     Ok(stored)
 }
 
-macro_rules! roles {
-    ($($role:ident),*) => {$(
-        /// The token's `ended` also fires when the browser that it came from is signed out.
-        pub(super) struct $role(pub(super) StoredToken);
+/// No token will do for another aggregator, since what it asks has been authorised and audited already.
+async fn other_aggregator(parts: &Parts, auth: &Auth) -> Result<(), ApiError> {
+    let message = "this route is only for the aggregators that share this one's database";
+    let is_peer = auth.is_peer(bearer_secret(parts)?);
+    is_peer.then_some(()).ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "token_unknown", message))
+}
 
-        impl<S: Sync + Send> FromRequestParts<S> for $role where Arc<Auth>: FromRef<S>, Arc<PublicAddress>: FromRef<S> {
+async fn any_role(parts: &Parts, auth: &Auth) -> Result<StoredToken, ApiError> {
+    unless_revoked(bearer_or_cookie(parts, auth).await?)
+}
+
+macro_rules! extractors {
+    ($($(#[$doc:meta])* $name:ident($caller:ty) = $check:ident($($role:expr)?);)*) => {$(
+        $(#[$doc])*
+        pub(super) struct $name(pub(super) $caller);
+
+        impl<S: Sync> FromRequestParts<S> for $name where Arc<Auth>: FromRef<S> {
             type Rejection = ApiError;
 
             async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-                authenticate(parts, &Arc::from_ref(state), &Arc::from_ref(state), Role::$role).await.map(Self)
+                $check(parts, &Arc::from_ref(state), $($role)?).await.map(Self)
             }
         }
     )*};
 }
 
-roles!(Collector, Reader, Operator, Admin);
-
-/// Any known token, even a revoked one. It is only for sessions, which audit an attempt before they refuse it.
-pub(super) struct KnownToken(pub(super) StoredToken);
-
-impl<S: Sync + Send> FromRequestParts<S> for KnownToken
-where
-    Arc<Auth>: FromRef<S>,
-    Arc<PublicAddress>: FromRef<S>,
-{
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        bearer_or_cookie(parts, &Arc::from_ref(state), &Arc::from_ref(state)).await.map(Self)
-    }
-}
-
-/// A good token of any role, which is told only of itself.
-pub(super) struct AnyRole(pub(super) StoredToken);
-
-impl<S: Sync + Send> FromRequestParts<S> for AnyRole
-where
-    Arc<Auth>: FromRef<S>,
-    Arc<PublicAddress>: FromRef<S>,
-{
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        unless_revoked(bearer_or_cookie(parts, &Arc::from_ref(state), &Arc::from_ref(state)).await?).map(Self)
-    }
-}
-
-/// Another aggregator of the same store. No token will do, since what it may ask has been authorised and audited already.
-pub(super) struct OtherAggregator;
-
-impl<S: Sync + Send> FromRequestParts<S> for OtherAggregator
-where
-    Arc<Auth>: FromRef<S>,
-{
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        let admitted = Arc::<Auth>::from_ref(state).is_peer(bearer_secret(parts)?);
-        let message = "this route is only for the aggregators that share this one's database";
-        admitted.then_some(Self).ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "token_unknown", message))
-    }
+// A token's `ended` also fires when the browser that it came from is signed out.
+extractors! {
+    Collector(StoredToken) = authenticate(Role::Collector);
+    Reader(StoredToken) = authenticate(Role::Reader);
+    Operator(StoredToken) = authenticate(Role::Operator);
+    Admin(StoredToken) = authenticate(Role::Admin);
+    /// A good token of any role, which is told only of itself.
+    AnyRole(StoredToken) = any_role();
+    /// Any known token, even a revoked one. It is only for sessions, which audit an attempt before they refuse it.
+    KnownToken(StoredToken) = bearer_or_cookie();
+    OtherAggregator(()) = other_aggregator();
 }

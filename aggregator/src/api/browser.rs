@@ -2,14 +2,13 @@
 //!
 //! `SameSite` is not enough: another port of the same host, or a sibling domain, counts as the same site.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::{FromRef, FromRequestParts};
+use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 
-use super::address::{PublicAddress, addresses};
+use super::address::addresses;
 use super::error::ApiError;
 
 const COOKIE_PREFIX: &str = "adsum_";
@@ -52,10 +51,9 @@ fn foreign() -> ApiError {
 }
 
 impl OwnOrigin {
-    fn of(parts: &Parts, public: &PublicAddress) -> Result<Self, ApiError> {
+    fn of(parts: &Parts) -> Result<Self, ApiError> {
         let origin = parts.headers.get(header::ORIGIN).and_then(|value| Origin::of(value.to_str().ok()?));
-        let is_own =
-            |page: &Origin| addresses(parts, public).filter_map(|it| Origin::of(&it)).any(|it| page.is_page_of(&it));
+        let is_own = |page: &Origin| addresses(parts).filter_map(|it| Origin::of(&it)).any(|it| page.is_page_of(&it));
         origin.filter(is_own).map(Self).ok_or_else(foreign)
     }
 
@@ -68,30 +66,23 @@ impl OwnOrigin {
     }
 }
 
-impl<S: Sync + Send> FromRequestParts<S> for OwnOrigin
-where
-    Arc<PublicAddress>: FromRef<S>,
-{
+impl<S: Sync> FromRequestParts<S> for OwnOrigin {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        Self::of(parts, &Arc::from_ref(state))
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        Self::of(parts)
     }
 }
 
 /// A browser names the origin of every websocket and of any read by a foreign script, but not of a page's own reads.
-pub(super) fn check_origin(parts: &Parts, public: &PublicAddress) -> Result<(), ApiError> {
-    if parts.headers.contains_key(header::UPGRADE) {
-        OwnOrigin::of(parts, public).map(drop)
-    } else {
-        check_any_page(parts, public)
-    }
+pub(super) fn check_origin(parts: &Parts) -> Result<(), ApiError> {
+    if parts.headers.contains_key(header::UPGRADE) { OwnOrigin::of(parts).map(drop) } else { check_any_page(parts) }
 }
 
 /// The same for a request that need not come from a browser at all.
-pub(super) fn check_any_page(parts: &Parts, public: &PublicAddress) -> Result<(), ApiError> {
+pub(super) fn check_any_page(parts: &Parts) -> Result<(), ApiError> {
     if parts.headers.contains_key(header::ORIGIN) {
-        return OwnOrigin::of(parts, public).map(drop);
+        return OwnOrigin::of(parts).map(drop);
     }
     match parts.headers.get("sec-fetch-site") {
         Some(site) if site != "same-origin" && site != "none" => Err(foreign()),

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use axum::extract::FromRef;
 
-use super::address::PublicAddress;
 use super::live::Consoles;
 use super::metrics::ProcessMetrics;
 use super::sockets::SocketQuotas;
@@ -51,5 +50,4 @@ router_state! {
     consoles: Arc<Consoles>,
     quotas: Arc<SocketQuotas>,
     process: Arc<ProcessMetrics>,
-    public_address: Arc<PublicAddress>,
 }

@@ -20,7 +20,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-use super::address::{Listener, RemoteAddress};
+use super::address::{Listener, PublicAddress, RemoteAddress};
 use super::error::{busy, too_slow};
 use super::parts::ApiParts;
 use crate::limits::{Connection, Connections, Limits, ResponseMemory, Responses};
@@ -48,7 +48,9 @@ pub(crate) fn local_authority(listener: &TcpListener) -> String {
     address.to_string()
 }
 
+#[derive(Clone)]
 pub(crate) struct Server {
+    pub(crate) public_address: Arc<PublicAddress>,
     pub(crate) limits: Limits,
     pub(crate) tasks: Tasks,
     /// Present if other aggregators share the store, whose commits each request must first catch up with.
@@ -57,7 +59,8 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) async fn run(self, parts: ApiParts, listener: TcpListener, tls: Option<Tls>) {
-        let router = super::router(parts, Listener { address: listener.local_addr().ok(), tls: tls.is_some() });
+        let address = listener.local_addr().ok();
+        let router = super::router(parts, Listener { public: self.public_address, address, tls: tls.is_some() });
         let connections = Connections::new(self.limits.connections);
         let memory = ResponseMemory::default();
         loop {

@@ -1,12 +1,14 @@
 //! What keeps one client from taking an aggregator away from the others. docs/operations.md lists every limit.
 
 mod connections;
+mod keyed;
 mod quota;
 mod responses;
 
 use std::time::Duration;
 
 pub(crate) use self::connections::{Connection, Connections};
+pub(crate) use self::keyed::{KeyedLimit, KeyedPermit};
 pub(crate) use self::quota::{Quota, QuotaPermit};
 pub(crate) use self::responses::{Footprint, PIECE_BYTES, ResponseMemory, Responses};
 

@@ -1,64 +1,33 @@
 //! Room for websockets of one kind, of which each token gets only a share.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
-use parking_lot::Mutex;
-
+use super::keyed::{KeyedLimit, KeyedPermit};
 use crate::secrets::TokenHash;
-
-#[derive(Default)]
-struct Taken {
-    all: u32,
-    by_token: HashMap<TokenHash, u32>,
-}
 
 pub(crate) struct Quota {
     /// What is counted, in the plural.
     what: &'static str,
-    in_all: u32,
-    per_token: u32,
+    in_all: KeyedLimit<()>,
+    per_token: KeyedLimit<TokenHash>,
     /// What a token at its limit can do.
     remedy: &'static str,
-    taken: Arc<Mutex<Taken>>,
 }
 
-/// Dropping it gives it back.
-pub(crate) struct QuotaPermit {
-    taken: Arc<Mutex<Taken>>,
-    token: TokenHash,
-}
+pub(crate) type QuotaPermit = (KeyedPermit<TokenHash>, KeyedPermit<()>);
 
 impl Quota {
     pub(crate) fn new(what: &'static str, in_all: u32, per_token: u32, remedy: &'static str) -> Self {
-        Self { what, in_all, per_token, remedy, taken: Arc::default() }
+        Self { what, in_all: KeyedLimit::new(in_all), per_token: KeyedLimit::new(per_token), remedy }
     }
 
     pub(crate) fn take(&self, token: TokenHash) -> Result<QuotaPermit, String> {
-        let (Self { what, in_all, per_token, remedy, .. }, mut taken) = (self, self.taken.lock());
-        if taken.by_token.get(&token).unwrap_or(&0) >= per_token {
-            return Err(format!("this token is at its limit of {per_token} {what}; {remedy}"));
-        }
-        if taken.all >= *in_all {
-            return Err(format!("the aggregator is at its limit of {in_all} {what}; try later"));
-        }
-        taken.all += 1;
-        *taken.by_token.entry(token).or_default() += 1;
-        Ok(QuotaPermit { taken: self.taken.clone(), token })
+        let Self { what, in_all, per_token, remedy } = self;
+        let token_is_full = || format!("this token is at its limit of {} {what}; {remedy}", per_token.most);
+        let all_are_full = || format!("the aggregator is at its limit of {} {what}; try later", in_all.most);
+        Ok((per_token.try_acquire(token).ok_or_else(token_is_full)?, in_all.try_acquire(()).ok_or_else(all_are_full)?))
     }
 
     pub(crate) fn in_use(&self) -> u32 {
-        self.taken.lock().all
-    }
-}
-
-impl Drop for QuotaPermit {
-    fn drop(&mut self) {
-        let mut taken = self.taken.lock();
-        taken.all -= 1;
-        if let Some(count @ 2..) = taken.by_token.remove(&self.token) {
-            taken.by_token.insert(self.token, count - 1);
-        }
+        self.in_all.total()
     }
 }
 

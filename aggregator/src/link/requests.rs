@@ -106,11 +106,8 @@ impl Links {
                 // The other has time left to say that it is the collector which is silent.
                 let deadline_ms = millis(deadline * 9 / 10);
                 let capability = question.capability().into();
-                self.forward(
-                    ForwardedRequest { to, location: location.clone(), capability, question, deadline_ms },
-                    deadline,
-                )
-                .await
+                let request = ForwardedRequest { to, location: location.clone(), capability, question, deadline_ms };
+                self.forward(request, deadline).await
             }
         };
         outcome.map_err(|why| if self.writer.failure().is_some() { Unanswered::StoreFails } else { why })

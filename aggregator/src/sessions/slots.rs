@@ -1,22 +1,19 @@
 //! The caps on open sessions, and on their websockets.
 
-use std::collections::HashMap;
-use std::hash::Hash;
 use std::sync::Arc;
 
 use adsum_model::link::Refusal;
 use adsum_model::names::LocationName;
 use adsum_model::session::code;
 use adsum_model::text::count;
-use dashmap::DashMap;
-use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use crate::limits::{KeyedLimit, KeyedPermit};
 use crate::secrets::TokenHash;
 
 const MAX_SOCKETS: u32 = 2_048;
 /// A websocket also lasts before its session and after it, and a token must not take everyone's that way.
-const SPARE_SOCKETS: usize = 64;
+const SPARE_SOCKETS: u32 = 64;
 
 /// How many sessions may be open at once.
 #[derive(Clone, Copy, Debug)]
@@ -33,31 +30,21 @@ impl Default for SessionLimits {
     }
 }
 
-#[derive(Default)]
-struct OpenSessions {
-    by_token: HashMap<TokenHash, u32>,
-    by_location: HashMap<LocationName, u32>,
-}
-
 pub(crate) struct SessionSlots {
-    limits: SessionLimits,
-    taken: Arc<Mutex<OpenSessions>>,
+    by_token: KeyedLimit<TokenHash>,
+    by_location: KeyedLimit<LocationName>,
     sockets: Arc<Semaphore>,
-    sockets_by_token: DashMap<TokenHash, Arc<Semaphore>>,
+    sockets_by_token: KeyedLimit<TokenHash>,
 }
 
-/// Room for one websocket. Dropping it gives that back.
+/// Counts one websocket until it is dropped.
 pub(crate) struct SocketPermit {
     _of_all: OwnedSemaphorePermit,
-    of_its_token: Option<OwnedSemaphorePermit>,
+    of_its_token: Option<KeyedPermit<TokenHash>>,
 }
 
-/// One session's share of both caps. Dropping it gives that back.
-pub(super) struct SessionSlot {
-    taken: Arc<Mutex<OpenSessions>>,
-    token: TokenHash,
-    location: LocationName,
-}
+/// Counts one session against its token and its location, until it is dropped.
+pub(super) type SessionSlot = (KeyedPermit<TokenHash>, KeyedPermit<LocationName>);
 
 pub(crate) fn out_of_sockets() -> Refusal {
     Refusal::new(code::TOO_MANY_SESSIONS, "the aggregator is at its limit of websockets for sessions; try later")
@@ -65,8 +52,12 @@ pub(crate) fn out_of_sockets() -> Refusal {
 
 impl SessionSlots {
     pub(crate) fn new(limits: SessionLimits) -> Self {
-        let sockets = Semaphore::new(MAX_SOCKETS as usize).into();
-        Self { limits, taken: Arc::default(), sockets, sockets_by_token: DashMap::new() }
+        Self {
+            by_token: KeyedLimit::new(limits.per_token),
+            by_location: KeyedLimit::new(limits.per_location),
+            sockets: Semaphore::new(MAX_SOCKETS as usize).into(),
+            sockets_by_token: KeyedLimit::new(limits.per_token.saturating_add(SPARE_SOCKETS)),
+        }
     }
 
     pub(crate) fn take_socket(&self, token: TokenHash) -> Result<SocketPermit, Refusal> {
@@ -82,10 +73,8 @@ impl SessionSlots {
 
     /// Counts a websocket against a token's share.
     pub(crate) fn charge(&self, socket: &mut SocketPermit, token: TokenHash) -> Result<(), Refusal> {
-        let room = || Semaphore::new(self.limits.per_token as usize + SPARE_SOCKETS).into();
-        let share = self.sockets_by_token.entry(token).or_insert_with(room).clone().try_acquire_owned();
-        let full = |_| Refusal::new(code::TOO_MANY_SESSIONS, "this token has too many websockets open; close some");
-        socket.of_its_token = Some(share.map_err(full)?);
+        let full = || Refusal::new(code::TOO_MANY_SESSIONS, "this token has too many websockets open; close some");
+        socket.of_its_token = Some(self.sockets_by_token.try_acquire(token).ok_or_else(full)?);
         Ok(())
     }
 
@@ -94,32 +83,17 @@ impl SessionSlots {
     }
 
     pub(super) fn take(&self, token: TokenHash, location: &LocationName) -> Result<SessionSlot, Refusal> {
-        let mut taken = self.taken.lock();
-        let caps = [
-            ("this token", taken.by_token.get(&token), self.limits.per_token, "--sessions-per-token"),
-            (location.as_str(), taken.by_location.get(location), self.limits.per_location, "--sessions-per-location"),
-        ];
-        if let Some((whose, _, cap, flag)) = caps.into_iter().find(|(_, open, cap, _)| open.unwrap_or(&0) >= cap) {
+        let full = |whose: &str, cap: u32, flag: &str| {
             let why = format!("{whose} has {} open; end one, or raise the aggregator's {flag}", count(cap, "session"));
-            return Err(Refusal::new(code::TOO_MANY_SESSIONS, why));
-        }
-        *taken.by_token.entry(token).or_default() += 1;
-        *taken.by_location.entry(location.clone()).or_default() += 1;
-        Ok(SessionSlot { taken: self.taken.clone(), token, location: location.clone() })
-    }
-}
-
-impl Drop for SessionSlot {
-    fn drop(&mut self) {
-        fn give_back<K: Eq + Hash>(counts: &mut HashMap<K, u32>, key: &K) {
-            match counts.get_mut(key) {
-                Some(count @ 2..) => *count -= 1,
-                _ => drop(counts.remove(key)),
-            }
-        }
-        let taken = &mut *self.taken.lock();
-        give_back(&mut taken.by_token, &self.token);
-        give_back(&mut taken.by_location, &self.location);
+            Refusal::new(code::TOO_MANY_SESSIONS, why)
+        };
+        let of_token = self.by_token.try_acquire(token);
+        let of_token = of_token.ok_or_else(|| full("this token", self.by_token.most, "--sessions-per-token"))?;
+        let of_location = self.by_location.try_acquire(location.clone());
+        Ok((
+            of_token,
+            of_location.ok_or_else(|| full(location.as_str(), self.by_location.most, "--sessions-per-location"))?,
+        ))
     }
 }
 
@@ -130,7 +104,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn all_tokens_and_strangers_share_one_cap_on_websockets() {
+    fn authenticated_and_unauthenticated_clients_share_one_cap_on_websockets() {
         let slots = SessionSlots::new(SessionLimits::default());
         let of_tokens = (1..MAX_SOCKETS).map(|number| slots.take_socket([number as u8; 32]).unwrap());
         let mut open: Vec<SocketPermit> = of_tokens.chain(slots.await_socket().now_or_never().flatten()).collect();

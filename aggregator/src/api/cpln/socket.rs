@@ -22,7 +22,7 @@ use tokio::time::timeout;
 
 use super::check_org;
 use super::fragments::{FragmentCount, Unfragmented};
-use crate::api::address::{ClientAddress, PublicAddress};
+use crate::api::address::ClientAddress;
 use crate::api::error::{ApiError, Checked};
 use crate::api::upgrade::Upgrade;
 use crate::auth::Auth;
@@ -73,7 +73,6 @@ where
     Arc<SharedView>: FromRef<S>,
     Arc<Auth>: FromRef<S>,
     Arc<Sessions>: FromRef<S>,
-    Arc<PublicAddress>: FromRef<S>,
     Tasks: FromRef<S>,
 {
     type Rejection = ApiError;
