@@ -28,7 +28,8 @@ impl Anchor {
     fn at_least(&mut self, time: Timestamp) -> Timestamp {
         let steady = self.time + self.at.elapsed();
         if time > steady {
-            (self.time, self.at) = (time, Instant::now());
+            self.time = time;
+            self.at = Instant::now();
         }
         time.max(steady)
     }
@@ -64,7 +65,8 @@ mod tests {
 
     #[test]
     fn a_stores_time_replaces_the_wall_clock_and_then_only_moves_it_forward() {
-        let (clock, hour) = (SystemClock::default(), Duration::from_hours(1));
+        let clock = SystemClock::default();
+        let hour = Duration::from_hours(1);
         let start = clock.now() - hour * 9;
         let hours_on = [start, start + hour * 2, start + hour].map(|time| {
             clock.agree(time);

@@ -3,7 +3,7 @@
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 
-/// Every copy counts into the same numbers.
+/// Clones share the same counters.
 #[derive(Clone)]
 pub(crate) struct Metrics {
     pub(crate) commit_duration: Histogram,

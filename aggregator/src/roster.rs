@@ -67,8 +67,8 @@ pub(crate) async fn announce_ageing(shared: Arc<SharedView>, writer: Arc<Writer>
             has_failed = false;
             continue;
         }
-        let (policy, why) =
-            (shared.policy.clone(), has_failed.then_some("the aggregator could not write to its store"));
+        let policy = shared.policy.clone();
+        let why = has_failed.then_some("the aggregator could not write to its store");
         let ageing = writer.submit(Isolation::Exclusive, move |view, now| (age(view, &policy, why, now), ()));
         let mut ageing = std::pin::pin!(ageing);
         // The writer reports a failure, and the next tick tries again.

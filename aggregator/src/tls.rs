@@ -70,7 +70,8 @@ pub struct Tls {
 impl Tls {
     /// Reads a certificate chain and its key.
     pub fn from_files(certificate: &Path, key: &Path) -> Result<Self, TlsError> {
-        let (certificate, key) = (certificate.to_owned(), key.to_owned());
+        let certificate = certificate.to_owned();
+        let key = key.to_owned();
         let files = Reloading::new([certificate.clone(), key.clone()], move || Identity::read(&certificate, &key))?;
         Ok(Self { served: Mutex::new(files.last_good()).into(), files: files.into() })
     }

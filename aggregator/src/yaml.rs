@@ -70,7 +70,8 @@ pub(crate) fn document<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
     let text = encoding::decode(bytes).map_err(|(line, fault)| (line as u64, fault))?;
     let mut options = serde_saphyr::Options::default();
     // A location named `no` is a name.
-    (options.strict_booleans, options.with_snippet) = (true, false);
+    options.strict_booleans = true;
+    options.with_snippet = false;
     // Unquoted, the selector `!lab` is a tag, and would be dropped.
     options.reject_unsupported_tags = true;
     if let Some(budget) = &mut options.budget {
@@ -78,7 +79,8 @@ pub(crate) fn document<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
         // Enough for a file of the largest size, which the usual number of nodes is not. What aliases repeat counts too.
         budget.max_total_scalar_bytes = 4 * MAX_BYTES as usize;
         budget.max_nodes = MAX_NODES;
-        (budget.max_events, budget.max_merge_keys) = (2 * MAX_NODES, MAX_NODES);
+        budget.max_events = 2 * MAX_NODES;
+        budget.max_merge_keys = MAX_NODES;
     }
     let document: Option<T> = serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
         let line = error.location().map_or(1, |it| it.line().max(1));

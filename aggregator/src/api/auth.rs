@@ -54,7 +54,8 @@ async fn authenticate(parts: &Parts, auth: &Auth, needed: Role) -> Result<Stored
     let stored = if needed == Role::Reader { bearer_or_cookie(parts, auth).await } else { bearer(parts, auth).await };
     let mut stored = unless_revoked(stored?)?;
     if !stored.token.act_as(needed) {
-        let (role, fix) = (stored.token.grant.role.as_str(), tokens::how_to_get(&stored.token, needed));
+        let role = stored.token.grant.role.as_str();
+        let fix = tokens::how_to_get(&stored.token, needed);
         return Err(ApiError::forbidden(format!(
             "the token has the role {role}, and this needs {}; {fix}",
             needed.as_str()

@@ -79,7 +79,7 @@ pub(super) fn check_origin(parts: &Parts) -> Result<(), ApiError> {
     if parts.headers.contains_key(header::UPGRADE) { OwnOrigin::of(parts).map(drop) } else { check_any_page(parts) }
 }
 
-/// The same for a request that need not come from a browser at all.
+/// Refuses a request that another site's page made. One that no browser sent passes.
 pub(super) fn check_any_page(parts: &Parts) -> Result<(), ApiError> {
     if parts.headers.contains_key(header::ORIGIN) {
         return OwnOrigin::of(parts).map(drop);

@@ -55,7 +55,8 @@ impl ApiError {
     }
 
     fn too_large() -> Self {
-        let (usual, pins) = (super::MAX_BODY_BYTES >> 10, super::MAX_PINS_BYTES >> 20);
+        let usual = super::MAX_BODY_BYTES >> 10;
+        let pins = super::MAX_PINS_BYTES >> 20;
         let message = format!("the request's body is over the limit of {usual} KiB, or {pins} MiB for the gate's pins");
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
     }

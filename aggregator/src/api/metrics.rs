@@ -79,7 +79,8 @@ pub(super) async fn scrape(
         scrape.process(&process, &alerting);
         scrape.receivers(&alerting);
     }
-    let (Scrape { registry, .. }, mut text) = (scrape, String::new());
+    let Scrape { registry, .. } = scrape;
+    let mut text = String::new();
     drop(view);
     encode(&mut text, &registry).expect("writing to a string cannot fail");
     Ok(([(header::CONTENT_TYPE, adsum_transport::OPEN_METRICS)], text))
@@ -216,7 +217,8 @@ impl Scrape<'_> {
         let deliveries =
             self.family::<Counter>("deliveries", "Deliveries made, attempts that failed, and deliveries given up");
         for route in &alerting.sender.receivers {
-            let (labels, shown) = (vec![("receiver", route.name.clone())], route.shown(&self.view.alerts));
+            let labels = vec![("receiver", route.name.clone())];
+            let shown = route.shown(&self.view.alerts);
             queue(&labels, shown.waiting);
             oldest(&labels, route.waiting_since(&self.view.alerts).map_or(0, |since| self.now.since(since).as_secs()));
             up(&labels, shown.error.is_none());

@@ -28,7 +28,7 @@ use crate::tasks::Tasks;
 use crate::tls::Tls;
 use crate::writer::Writer;
 
-/// Websockets are not subject to it.
+/// How long an HTTP connection is kept. How long an HTTP connection is kept. Websockets are not subject to it.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(600);
 const LAST_REQUEST_DEADLINE: Duration = Duration::from_secs(60);
 /// How long a request waits for what other aggregators have committed, before it is answered without. While the store
@@ -80,7 +80,7 @@ impl Server {
                         client.connection.evicted.run_until_cancelled(client.serve(socket, tls)).await;
                     });
                 }
-                // It is likely out of descriptors.
+                // The process is likely out of file descriptors.
                 Err(_) if connections.evict_one() => tokio::task::yield_now().await,
                 Err(error) => {
                     tracing::warn!("cannot accept a connection: {error}");

@@ -171,7 +171,8 @@ pub(super) async fn audit(
     let name = filter.workload.as_deref().map(str::parse::<WorkloadRef>).transpose()?.map(|it| it.name.into());
     let locations = selection.location_names().map(Iterator::collect);
     let search = AuditFilter { token, name, namespaces: selection.namespaces(), locations };
-    let (time, kept) = (shared.now(), store_reader.retention.audit_age);
+    let time = shared.now();
+    let kept = store_reader.retention.audit_age;
     let reading = store_reader.audit(search, period.window(time, kept)?);
     let (items, next) = reading.await.map_err(|why| ApiError::unreadable("the audit log", &why))?;
     Ok(Json(AuditLog { items, time, next }))

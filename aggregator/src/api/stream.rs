@@ -63,11 +63,11 @@ struct WatchStream {
     channel: Channel,
     selection: Selection,
     feed: FeedSubscription,
-    /// The last change dealt with.
+    /// The last change that the stream has dealt with.
     position: Cursor,
-    /// Ends each cursor. A client that resumed under other limits would keep records that it is no longer told of.
+    /// A suffix for each cursor. A client that resumed under other limits would keep records that it is no longer told of.
     limits: String,
-    /// The view's, when the feed was last read.
+    /// The view's generation, when the feed was last read.
     generation: u32,
     /// Whether the client's records are known to be of the locations that the selection picks now.
     in_step: bool,
@@ -140,7 +140,8 @@ impl WatchStream {
             check_store(&mut health)?;
         }
         self.start(cursor).await?;
-        let (began, mut heartbeat_due) = (std::time::Instant::now(), Instant::now());
+        let began = std::time::Instant::now();
+        let mut heartbeat_due = Instant::now();
         loop {
             check_store(&mut health)?;
             let generation = std::mem::replace(&mut self.generation, self.shared.read().generation);
@@ -208,7 +209,9 @@ impl WatchStream {
         let mut snapshot = {
             let view = self.shared.read();
             self.selection.reselect_locations(&view)?;
-            (self.position, self.in_step, self.confirmed) = (view.feed.head(), true, None);
+            self.position = view.feed.head();
+            self.in_step = true;
+            self.confirmed = None;
             Snapshot::of(&self.selection, &view)
         };
         self.channel.feed(encode(&StreamMessage::Reset { reason: reason.map(str::to_owned) })).await?;
@@ -244,7 +247,8 @@ impl WatchStream {
 
     /// Whether a record would be sent, or vouched for, as fresher than it is.
     fn is_overdue(&self, view: &View, now: Timestamp) -> bool {
-        let (policy, then) = (&self.shared.policy, now - OVERDUE_AFTER);
+        let policy = &self.shared.policy;
+        let then = now - OVERDUE_AFTER;
         let mut followed =
             view.locations_not_fully_live(policy, then).filter(|it| self.selection.has_location(&it.name));
         followed.any(|location| location.has_aged_unannounced(policy, then))
@@ -256,7 +260,8 @@ impl WatchStream {
         let confirmed = followed.map(|(name, time)| (name.clone(), time)).collect();
         let unseen = self.selection.unseen(view, &self.shared.policy, time);
         let silent_after_ms = millis(self.shared.policy.thresholds.silent_after());
-        let (cursor, missing) = (self.written(view.feed.head()), self.selection.missing(view));
+        let cursor = self.written(view.feed.head());
+        let missing = self.selection.missing(view);
         StreamMessage::Heartbeat { cursor, time, silent_after_ms, confirmed, unseen, missing }
     }
 
@@ -278,7 +283,8 @@ impl WatchStream {
 
     /// Whether records have entered or left the selection with no change of their own.
     fn is_outdated_by(&mut self, changes: &[Arc<FeedItem>]) -> Result<bool, StreamEnd> {
-        let (selection, mut regrouped) = (&mut self.selection, false);
+        let selection = &mut self.selection;
+        let mut regrouped = false;
         for change in changes {
             match &change.event {
                 FeedEvent::Retired(name) if selection.has_location(name) => return Ok(true),
@@ -318,7 +324,8 @@ impl WatchStream {
     }
 
     fn message(&self, cursor: Cursor, found: &LocatedEntry, deleted: bool) -> Option<String> {
-        let (subject, basis) = (found.subject(&self.shared.org), self.shared.policy.as_announced());
+        let subject = found.subject(&self.shared.org);
+        let basis = self.shared.policy.as_announced();
         let record = if deleted {
             subject.removal(found.listed(basis).is_none())
         } else if found.has_expired(basis) {
@@ -336,7 +343,8 @@ impl WatchStream {
             return Ok(false);
         }
         let affected: Vec<LocatedEntry> = {
-            let (view, basis) = (self.shared.read(), self.shared.policy.as_announced());
+            let view = self.shared.read();
+            let basis = self.shared.policy.as_announced();
             // An entry that has changed since is further on in the feed, with the freshness that it had then.
             let followed =
                 view.entries(&after.name).filter(|it| it.number < cursor.number && self.selection.has_entry(it));

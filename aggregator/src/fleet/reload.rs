@@ -79,7 +79,8 @@ impl FleetFileFollower {
             {
                 self.report(outcome);
                 applied = contents;
-                (generation, revision) = (loaded, agreed);
+                generation = loaded;
+                revision = agreed;
             }
         }
     }
@@ -113,7 +114,8 @@ fn changes(view: &View, file: &FleetFile, now: Timestamp) -> Result<Vec<Change>,
     for (name, labels) in &file.locations {
         if !view.location(name).is_some_and(|known| known.declared && known.labels == *labels) {
             let mut location = view.location_or_new(name, now);
-            (location.labels, location.declared) = (labels.clone(), true);
+            location.labels = labels.clone();
+            location.declared = true;
             changes.push(Change::Location(location.into()));
         }
     }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-/// Those that are not being answered, in the order in which they came to that.
+/// The connections that wait for their client, longest waiting first.
 #[derive(Default)]
 struct Waiting {
     last: u64,
@@ -22,11 +22,11 @@ pub(crate) struct Connections {
     waiting: Arc<Mutex<Waiting>>,
 }
 
-/// Dropping it frees its place.
+/// Counts against the cap until it is dropped.
 pub(crate) struct Connection {
     waiting: Arc<Mutex<Waiting>>,
     position: AtomicU64,
-    /// Fires when it must make room.
+    /// Fires when the connection must close to make room for a new one.
     pub(crate) evicted: CancellationToken,
     _slot: OwnedSemaphorePermit,
 }
@@ -36,17 +36,18 @@ impl Connections {
         Self { slots: Semaphore::new(most as usize).into(), waiting: Arc::default() }
     }
 
-    /// Says whether there was one to end.
+    /// Closes the connection that has waited longest for its client. Returns `false` if none waits.
     pub(crate) fn evict_one(&self) -> bool {
         self.waiting.lock().evictions.pop_first().inspect(|(_, evicted)| evicted.cancel()).is_some()
     }
 
-    /// Nothing, if all are being answered.
+    /// Returns `None` if the cap is reached and every connection is being answered.
     pub(crate) async fn admit(&self) -> Option<Connection> {
         if self.slots.available_permits() == 0 && !self.evict_one() {
             return None;
         }
-        let (_slot, evicted) = (self.slots.clone().acquire_owned().await.ok()?, CancellationToken::new());
+        let _slot = self.slots.clone().acquire_owned().await.ok()?;
+        let evicted = CancellationToken::new();
         let connection = Connection { waiting: self.waiting.clone(), position: AtomicU64::new(0), evicted, _slot };
         connection.awaits_client();
         Some(connection)

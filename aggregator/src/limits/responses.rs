@@ -22,7 +22,7 @@ const BUFFER_BYTES: usize = 128 << 10;
 /// While memory is short, a client that pauses for this long loses its connection.
 const SHORT_PAUSE: Duration = Duration::from_secs(1);
 
-/// On a response, the memory that its body holds, where that is not its length. Such a response is never refused.
+/// A response extension: the memory that the body holds, if not its length. Such a response is never refused.
 #[derive(Clone, Copy)]
 pub(crate) struct Footprint(pub(crate) usize);
 
@@ -50,7 +50,7 @@ pub(crate) struct Responses {
     progress: watch::Sender<Option<Progress>>,
 }
 
-/// It is dropped with the body, and gives its bytes back.
+/// Lives as long as a response's body, and counts its bytes meanwhile.
 struct ResponseGuard {
     bytes: usize,
     memory: ResponseMemory,
@@ -78,7 +78,7 @@ impl Responses {
         Self { limits, memory, progress: watch::Sender::default() }
     }
 
-    /// Nothing, if there is no memory for it. The answer to a request that may have changed something is always sent.
+    /// Returns `None` if there is no memory for it. The answer to a request that may have changed something is always sent.
     pub(crate) fn admit(&self, mut response: Response, may_refuse: bool) -> Option<Response> {
         let length = response.body().size_hint().exact().and_then(|length| usize::try_from(length).ok());
         if length.is_some_and(|length| length <= PIECE_BYTES) {
@@ -99,7 +99,7 @@ impl Responses {
         Some(response.map(|body| Body::from_stream(in_pieces(body).inspect(move |_| sending.took_piece()))))
     }
 
-    /// Returns when the client has been too slow to read one.
+    /// Returns when the client has been too slow to read a response.
     pub(crate) async fn overdue(&self) {
         let Limits { request_timeout, response_bytes, .. } = self.limits;
         let mut progress = self.progress.subscribe();
@@ -117,7 +117,7 @@ impl Responses {
     }
 }
 
-/// They are copies, since a slice in the connection's buffer would keep the whole alive.
+/// The pieces are copies, since a slice in the connection's buffer would keep the whole alive.
 fn pieces(whole: Bytes) -> impl futures::Stream<Item = Result<Bytes, axum::Error>> {
     let length = whole.len();
     let piece = move |start: usize| Ok(Bytes::copy_from_slice(&whole[start..length.min(start + PIECE_BYTES)]));

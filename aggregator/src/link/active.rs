@@ -24,19 +24,19 @@ const DIGESTS_PER_PAGE: usize = 250;
 const REMEMBERED_BEATS: usize = 8;
 const MAX_SCOPES: usize = 8_192;
 const MAX_OPEN_REQUESTS: usize = 64;
-/// However fast the pace, a link is not given up on sooner than this.
+/// However short the heartbeat interval, a link is not given up on sooner than this.
 const MIN_LINK_TIMEOUT: Duration = Duration::from_secs(2);
 
 static FIRST_BEAT: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
 
 struct ActiveLink<'a> {
     link: &'a mut Link,
-    /// It has been sent the holdings. Before that, it may neither report nor prove.
+    /// The collector has been sent the stored digests. Before that, its reports and proofs are not taken.
     synced: bool,
     committed: u64,
     /// The latest beats, and when each was sent.
     beats: VecDeque<(u64, Timestamp)>,
-    /// The last that came in full.
+    /// The last full heartbeat, which a short one refers to.
     heartbeat: Option<Heartbeat>,
     open_requests: HashMap<u64, oneshot::Sender<Reply>>,
     last_request: u64,
@@ -64,7 +64,8 @@ pub(super) async fn run(link: &mut Link) -> Result<Infallible, LinkEnd> {
 
     active.beat().await?;
     let next_beat = || Instant::now() + until_next_beat(FIRST_BEAT.elapsed(), interval);
-    let (mut beats, mut heard) = (std::pin::pin!(sleep_until(next_beat())), Instant::now());
+    let mut beats = std::pin::pin!(sleep_until(next_beat()));
+    let mut heard = Instant::now();
     loop {
         tokio::select! {
             biased;
@@ -104,7 +105,9 @@ impl ActiveLink<'_> {
         &mut self,
         decide: impl FnOnce(&View, &Location, Timestamp) -> Result<Vec<Change>, LinkEnd> + Send + 'static,
     ) -> Result<(), LinkEnd> {
-        let (name, epoch, generation) = (self.link.location.clone(), self.link.epoch, self.link.generation);
+        let name = self.link.location.clone();
+        let epoch = self.link.epoch;
+        let generation = self.link.generation;
         let outcome = self.link.links.writer.attempt(Isolation::Location(name.clone()), move |view, now| {
             if view.generation != generation {
                 return Err(refuse(
@@ -130,13 +133,14 @@ impl ActiveLink<'_> {
         match message {
             FromCollector::Hello(_) => Err(malformed("a second hello")),
             FromCollector::Sync(cluster) => {
-                // No turn is held while sending, since the peer may not be reading.
+                // No permit is held while sending, since the peer may not be reading.
                 drop(permit);
                 self.sync(cluster).await
             }
             FromCollector::Reports(_) if !self.synced => Err(malformed("reports came before the sync")),
             FromCollector::Reports(reports) => {
-                let (updates, policy) = (ingest::read(&self.link.location, reports), links.shared.policy.clone());
+                let updates = ingest::read(&self.link.location, reports);
+                let policy = links.shared.policy.clone();
                 let most = links.records_per_location;
                 self.commit(move |view, location, now| ingest::decide(view, location, updates, &policy, most, now))
                     .await?;
@@ -176,7 +180,8 @@ impl ActiveLink<'_> {
 
         // What an earlier cluster left is not mentioned, so the collector will not delete it.
         let records: Vec<_> = {
-            let (view, name) = (self.link.links.shared.read(), &self.link.location);
+            let view = self.link.links.shared.read();
+            let name = &self.link.location;
             let incarnation = view.location(name).map(|location| location.incarnation);
             let current = view.entries(name).filter(|entry| Some(entry.incarnation) == incarnation);
             current.map(|entry| (entry.key.clone(), entry.digest)).collect()
@@ -203,7 +208,7 @@ impl ActiveLink<'_> {
         {
             return Err(malformed("a heartbeat's scopes are misnamed, or too many"));
         }
-        // It cannot have been written before this, however long it then took to arrive.
+        // The heartbeat cannot have been written before this time, however long it then took to arrive.
         let asked = self.beats.iter().find(|(number, _)| self.synced && *number == heartbeat.beat);
         let written = asked.map(|(_, sent)| {
             (*sent + Duration::from_millis(heartbeat.since_beat_ms)).min(self.link.links.shared.now())
@@ -217,7 +222,9 @@ impl ActiveLink<'_> {
             .gaps
             .iter()
             .map(|gap| Gap { namespace: gap.namespace.as_deref().map(scrub), message: scrub(&gap.message) });
-        let (proofs, gaps, policy) = (proofs.collect(), gaps.collect(), self.link.links.shared.policy.clone());
+        let proofs = proofs.collect();
+        let gaps = gaps.collect();
+        let policy = self.link.links.shared.policy.clone();
         self.commit(move |_, before, now| {
             let mut location = before.clone();
             location.apply_heartbeat(proofs, gaps, &policy, now);

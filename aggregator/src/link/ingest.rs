@@ -22,7 +22,7 @@ pub(super) struct Update {
     seen: Result<(Observation, Box<RawValue>), Text>,
 }
 
-/// The last word on each workload; nothing for one that was deleted.
+/// The last report on each workload; `None` for one that was deleted.
 pub(super) type Updates = BTreeMap<WorkloadKey, Option<Box<Update>>>;
 
 /// Parses reports, away from the writer's thread. A bad one costs only its own record.
@@ -64,7 +64,8 @@ pub(super) fn decide(
     most_records: u32,
     now: Timestamp,
 ) -> Result<Vec<Change>, LinkEnd> {
-    let (name, incarnation) = (&location.name, location.incarnation);
+    let name = &location.name;
+    let incarnation = location.incarnation;
     let is_current = |key| view.entry(name, key).is_some_and(|it| it.incarnation == incarnation);
     let going = updates.iter().filter(|(key, update)| update.is_none() && is_current(*key)).count();
     let mut held = view.entries(name).len() - going;

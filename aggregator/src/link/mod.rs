@@ -1,4 +1,4 @@
-//! The aggregator's end of a collector's link: the greeting, the claim to a location, and the farewell.
+//! The aggregator's end of a collector's link: the hello, the claim to a location, and its release.
 
 mod active;
 mod ingest;
@@ -37,7 +37,7 @@ const LIMITS: [&str; 3] = ["message_too_large", "too_many_records", "too_many_sc
 
 /// Why a link ends.
 enum LinkEnd {
-    /// There is nobody left to tell.
+    /// The connection is gone, so the collector cannot be told why.
     Lost(String),
     Refused(Refusal),
 }
@@ -70,7 +70,7 @@ impl From<Unavailable> for LinkEnd {
     }
 }
 
-/// This aggregator's links, and the way to put a request to any location's collector.
+/// This aggregator's links, through which it can also ask any location's collector a question.
 pub(crate) struct Links {
     shared: Arc<SharedView>,
     writer: Arc<Writer>,
@@ -102,21 +102,22 @@ impl Links {
 struct Link {
     links: Arc<Links>,
     channel: Channel,
-    /// The credential's.
+    /// The location that the collector's token is for.
     location: LocationName,
     /// Differs from that of every other link, on any aggregator.
     epoch: u64,
-    /// The view's. What was acknowledged under an earlier one may be gone from the store.
+    /// The view's generation. What was acknowledged under an earlier one may be gone from the store.
     generation: u32,
     token_ended: CancellationToken,
-    /// It is a collector, and not `adsum doctor` trying the way.
+    /// The peer has sent a hello, so it is a collector and not `adsum doctor` testing the connection.
     has_greeted: bool,
 }
 
 /// Serves one connection for `location`, until it ends or its token does. A collector in this process has none.
 pub(crate) async fn serve(links: Arc<Links>, channel: Channel, location: LocationName, token: Option<StoredToken>) {
     let (expiry, token_ended) = token.map(|it| (state::expiry(&it.token), it.ended)).unwrap_or_default();
-    let (epoch, generation) = (links.own.begin_epoch(), links.shared.read().generation);
+    let epoch = links.own.begin_epoch();
+    let generation = links.shared.read().generation;
     let mut link =
         Link { links, channel, location, epoch, generation, token_ended: token_ended.clone(), has_greeted: false };
     let ending = match token_ended.run_until_cancelled(link.run()).await {
@@ -149,7 +150,8 @@ pub(crate) async fn serve(links: Arc<Links>, channel: Channel, location: Locatio
 async fn leave(links: &Links, location: &LocationName, epoch: u64, why: Text) {
     links.registry.remove(location, epoch);
     loop {
-        let (name, why) = (location.clone(), why.clone());
+        let name = location.clone();
+        let why = why.clone();
         let left = links.writer.submit(Isolation::Location(name.clone()), move |view, _| {
             let involved = view.location(&name).filter(|it| it.is_held_by(epoch) || it.is_awaited_by(epoch));
             (involved.map(|location| Change::Location(location.without(epoch, why).into())).into_iter().collect(), ())
@@ -184,7 +186,8 @@ impl Link {
             return Err(malformed("the first must be a hello"));
         };
         if hello.location != self.location {
-            let (own, asked) = (&self.location, &hello.location);
+            let own = &self.location;
+            let asked = &hello.location;
             let message =
                 format!("the token is for location {own}, not {asked}; fix --location, or use the token of {asked}");
             return Err(refuse("wrong_location", message));
@@ -204,7 +207,7 @@ impl Link {
                 );
                 self.channel.send(FromAggregator::Standby(why.into()).encode()).await?;
             }
-            // Reading is how a rival that has left is noticed.
+            // Only a read shows that this waiting collector has hung up.
             if let Ok(message) = timeout(CLAIM_INTERVAL, self.channel.receive()).await {
                 message?;
                 return Err(malformed("it came before the welcome"));
@@ -214,7 +217,8 @@ impl Link {
     }
 
     async fn try_claim(&mut self, hello: Hello) -> Result<bool, LinkEnd> {
-        let (epoch, token_ended) = (self.epoch, self.token_ended.clone());
+        let epoch = self.epoch;
+        let token_ended = self.token_ended.clone();
         let claim = self.links.writer.submit(Isolation::Location(self.location.clone()), move |view, now| {
             // A claim that queued behind the location's retirement would put it back on the roster.
             if token_ended.is_cancelled() {

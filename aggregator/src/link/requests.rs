@@ -15,7 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::Links;
 use crate::state::{NOT_CONNECTED, PeerId};
 
-/// No question has a longer one.
+/// Caps the deadline of a forwarded question.
 const LONGEST_DEADLINE: Duration = Duration::from_secs(60);
 
 pub(super) type PendingRequest = (Question, Duration, oneshot::Sender<Reply>);
@@ -103,7 +103,7 @@ impl Links {
             None => Err(Unanswered::NotConnected),
             Some(to) if to == self.own.id => self.registry.ask(location, question, deadline).await,
             Some(to) => {
-                // The other has time left to say that it is the collector which is silent.
+                // A shorter deadline lets the other aggregator answer that it is the collector which is silent.
                 let deadline_ms = millis(deadline * 9 / 10);
                 let capability = question.capability().into();
                 let request = ForwardedRequest { to, location: location.clone(), capability, question, deadline_ms };
@@ -128,7 +128,7 @@ impl Links {
             .unwrap_or_else(|_| Err(Unanswered::Elsewhere("it did not answer".into())))
     }
 
-    /// It is never forwarded again.
+    /// Answers a question that another aggregator has forwarded. Answers a question that another aggregator has forwarded. It is never forwarded again.
     pub(crate) async fn ask_for_peer(&self, asked: ForwardedRequest) -> Result<Reply, Unanswered> {
         if asked.to != self.own.id {
             return Err(Unanswered::Elsewhere(

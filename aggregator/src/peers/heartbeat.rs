@@ -1,7 +1,7 @@
 //! Joining, staying and leaving.
 //!
-//! An aggregator is taken for dead once another has committed several pulses without seeing one of its. Counting
-//! pulses and not seconds means that neither a store that was away nor a clock can make the living look dead.
+//! An aggregator is taken for dead once another has committed several heartbeats without seeing one of its. Counting
+//! heartbeats and not seconds means that neither a store that was away nor a clock can make a running aggregator look dead.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -41,10 +41,11 @@ impl LocalPeer {
 
 /// For the sessions that a crash left open.
 fn abandoned(open: AuditEntry, holder: PeerId) -> Vec<Change> {
-    let (reason, message) = (code::AGGREGATOR_STOPPED, "the aggregator stopped while it was open");
+    let reason = code::AGGREGATOR_STOPPED;
+    let message = "the aggregator stopped while it was open";
     Change::audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }, holder)
 }
-/// Strikes off some aggregators, and closes the sessions that they or any earlier ones left open.
+/// Removes some aggregators, and closes the sessions that they or any earlier ones left open.
 fn remove_peers(view: &View, is_gone: impl Fn(PeerId) -> bool) -> Vec<Change> {
     let removed = view.peers.all().filter(|peer| is_gone(peer.id)).map(|peer| Change::PeerLeft(peer.id));
     let open = view.open_sessions().filter(|(holder, _)| is_gone(*holder));
@@ -62,7 +63,8 @@ pub(crate) fn join(own: &LocalPeer, view: &View, policy: &FreshnessPolicy, deser
 }
 
 fn release(view: &View, own: &LocalPeer, is_gone: impl Fn(PeerId) -> bool, why: &str) -> Vec<Change> {
-    let (mut changes, open) = (remove_peers(view, &is_gone), own.epochs.lock());
+    let mut changes = remove_peers(view, &is_gone);
+    let open = own.epochs.lock();
     // A database that has gone back names links of this aggregator that ended since.
     let has_ended = |epoch| match PeerId::of_epoch(epoch) {
         id if is_gone(id) => true,
@@ -72,7 +74,7 @@ fn release(view: &View, own: &LocalPeer, is_gone: impl Fn(PeerId) -> bool, why: 
     changes
 }
 
-/// Commits this aggregator's pulses.
+/// Commits this aggregator's heartbeats.
 pub(crate) struct PeerHeartbeat {
     pub(crate) own: Arc<LocalPeer>,
     pub(crate) shared: Arc<SharedView>,
@@ -82,7 +84,7 @@ pub(crate) struct PeerHeartbeat {
 }
 
 impl PeerHeartbeat {
-    /// Commits one pulse. Of the `silent`, those that are still at the same pulse are struck off.
+    /// Commits one heartbeat. Of the `silent`, those that are still at the same heartbeat are removed.
     async fn beat(&self, silent: HashMap<PeerId, u64>) -> Result<(), Unavailable> {
         let began = Instant::now();
         let own = self.own.clone();
@@ -107,14 +109,14 @@ impl PeerHeartbeat {
     }
 
     pub(crate) async fn run(self: Arc<Self>) {
-        // Each other aggregator's pulse, and how many of our own have been committed since it was first seen.
+        // Each other aggregator's heartbeat, and how many of our own have been committed since it was first seen.
         let mut seen: HashMap<PeerId, (u64, u32)> = HashMap::new();
         let mut led = false;
         let mut settings_differed = false;
         loop {
             tokio::time::sleep(EVERY).await;
             let silent = seen.iter().filter(|(_, (_, missed))| *missed >= MAX_MISSED_HEARTBEATS);
-            // The writer reports a failure, and the others could commit no pulse either.
+            // The writer reports a failure, and the others could commit no heartbeat either.
             if self.beat(silent.map(|(id, (heartbeat, _))| (*id, *heartbeat)).collect()).await.is_err() {
                 seen.clear();
                 continue;
@@ -138,7 +140,7 @@ impl PeerHeartbeat {
         }
     }
 
-    /// Tells any other aggregators of this one's address now. If that fails, the next pulse tells them.
+    /// Tells any other aggregators of this one's address now. If that fails, the next heartbeat tells them.
     pub(crate) async fn publish_address(&self) {
         if self.own.is_shared {
             let _ = self.beat(HashMap::new()).await;
@@ -156,7 +158,7 @@ impl PeerHeartbeat {
         }
     }
 
-    /// Leaving spares the other aggregators the wait for missed pulses.
+    /// Leaving spares the other aggregators the wait for missed heartbeats.
     pub(crate) async fn leave(&self) -> Result<(), Unavailable> {
         let own = self.own.clone();
         let decide = move |view: &View, _| (release(view, &own, |id| id == own.id, AGGREGATOR_STOPPED), ());

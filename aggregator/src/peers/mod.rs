@@ -1,8 +1,8 @@
 //! The aggregators that share a store. With an embedded one, this process is the only one.
 //!
-//! Each commits a `pulse` every second. What belongs to one whose pulse has stopped is released by the others. The one
+//! Each commits a `heartbeat` every second. What belongs to one whose heartbeat has stopped is released by the others. The one
 //! that has been there longest leads: it alone fires and sends alerts. What needs a collector goes to the aggregator
-//! that holds its link, which the others `reach` directly.
+//! that holds its link, which the others call directly through their `clients`.
 
 mod clients;
 mod heartbeat;
@@ -22,10 +22,10 @@ pub(crate) use self::heartbeat::{PeerHeartbeat, join};
 use crate::secrets::{self, random_hex};
 use crate::state::{PeerAddress, PeerId, View};
 
-/// How long after a pulse began nobody can have taken this aggregator for dead, with a margin for their clocks' rates.
+/// How long after a heartbeat began nobody can have taken this aggregator for dead, with a margin for their clocks' rates.
 const LEASE: Duration = Duration::from_secs(6);
 
-/// This aggregator, as one of them.
+/// This aggregator, as one of those that share the store.
 pub(crate) struct LocalPeer {
     pub(crate) id: PeerId,
     /// Others may share its store.
@@ -34,11 +34,11 @@ pub(crate) struct LocalPeer {
     clients: PeerClients,
     secret_hash: Text,
     settings: Digest,
-    /// Of the fleet file as it last read it.
+    /// The digest of the fleet file as it was last read.
     pub(crate) fleet_file: Mutex<Option<Digest>>,
-    /// Those of its links that have not ended.
+    /// The epochs of its links that have not ended.
     epochs: Mutex<HashSet<u64>>,
-    /// When its last committed pulse began.
+    /// When its last committed heartbeat began.
     last_heartbeat: Mutex<Option<Instant>>,
 }
 
@@ -58,12 +58,12 @@ impl LocalPeer {
         }
     }
 
-    /// The way to another aggregator.
+    /// A client for another aggregator.
     pub(crate) fn endpoint(&self, view: &View, id: PeerId) -> Result<Endpoint, String> {
         self.clients.endpoint(&view.peers, id)
     }
 
-    /// For a new link. It tells whose that is.
+    /// Makes the epoch of a new link. Its upper half is this aggregator's id.
     pub(crate) fn begin_epoch(&self) -> u64 {
         let epoch = u64::from(self.id.0) << 32 | u64::from(rand::random::<u32>());
         self.epochs.lock().insert(epoch);
@@ -78,7 +78,7 @@ impl LocalPeer {
         self.fleet_file.lock().iter().chain([&self.settings]).map(Digest::to_string).collect()
     }
 
-    /// Whether it leads, and no other can yet have begun to.
+    /// Whether it leads, and its last heartbeat is so recent that no other can have taken over.
     pub(crate) fn holds_leader_lease(&self, view: &View) -> bool {
         let is_leased = !self.is_shared || self.last_heartbeat.lock().is_some_and(|time| time.elapsed() < LEASE);
         is_leased && view.peers.is_led_by(self.id)

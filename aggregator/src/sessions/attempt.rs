@@ -26,9 +26,9 @@ use crate::state::{Change, StoredToken, View};
 use crate::writer::{Isolation, STORE_RETRY, Unavailable};
 
 const PICK_DEADLINE: Duration = Duration::from_secs(5);
-/// Also the life of a ticket.
+/// This is also how long a ticket is good.
 const DIAL_BACK_DEADLINE: Duration = Duration::from_secs(15);
-/// Longer than the collector gives Kubernetes, so that its reason is the one told.
+/// Longer than the collector gives Kubernetes, so that the client is told the collector's reason.
 const START_DEADLINE: Duration = Duration::from_secs(60);
 
 pub(crate) struct SessionAttempt {
@@ -96,7 +96,7 @@ impl SessionAttempt {
         self.open_making_room(left, || None).await
     }
 
-    /// At a cap, `evict` may end another session. What it returns fires when that has given up its place.
+    /// At a cap, `evict` may end another session, and return a signal that fires once that has ended.
     pub(crate) async fn open_making_room(
         mut self,
         left: impl Future<Output = ChannelError>,
@@ -147,18 +147,21 @@ impl SessionAttempt {
         let pick = SessionSpec { workload, choice: self.request.choice.clone(), action: self.request.action.clone() };
         let reply = self.ask(Question::ChooseReplica(pick.clone().into()), PICK_DEADLINE).await?;
         let ReplyBody::Chosen(picked) = reply else { return Err(self.unavailable("its collector chose no replica")) };
-        let (replica, container) = (Some(scrub(&picked.replica)), Some(scrub(&picked.container)));
-        (self.entry.replica, self.entry.container) =
-            (replica.clone().map(String::from), container.clone().map(String::from));
+        let replica = Some(scrub(&picked.replica));
+        let container = Some(scrub(&picked.container));
+        self.entry.replica = replica.clone().map(String::from);
+        self.entry.container = container.clone().map(String::from);
         Ok((slot, SessionSpec { choice: ReplicaChoice { replica, container, ..pick.choice }, ..pick }, *picked))
     }
 
     fn authorise(&self) -> Result<(), Refusal> {
-        let (grant, AuditEntry { location, namespace, action, .. }) = (&self.token.token.grant, &self.entry);
+        let grant = &self.token.token.grant;
+        let AuditEntry { location, namespace, action, .. } = &self.entry;
         let why = if self.token.token.revoked_at.is_some() || self.token.ended.is_cancelled() {
             return Err(self.why_ended());
         } else if grant.role < Role::Operator {
-            let (role, verb) = (grant.role.as_str(), action.verb());
+            let role = grant.role.as_str();
+            let verb = action.verb();
             let fix = tokens::how_to_get(&self.token.token, Role::Operator);
             format!("the token has the role {role}, and {verb} needs operator; {fix}")
         } else if !grant.sees_location(location) {
@@ -172,7 +175,8 @@ impl SessionAttempt {
     }
 
     fn find_workload(&self) -> Result<WorkloadKey, Refusal> {
-        let (view, workload) = (self.sessions.shared.read(), self.request.workload.to_string());
+        let view = self.sessions.shared.read();
+        let workload = self.request.workload.to_string();
         let filter =
             Filter { workload: Some(workload), location: Some(self.entry.location.to_string()), ..Filter::default() };
         let selection = Selection::new(&filter, self.token.token.grant.clone(), &view);
@@ -231,14 +235,16 @@ impl SessionAttempt {
     }
 
     fn explain(&mut self, why: &Refusal) {
-        (self.entry.reason, self.entry.message) = (Some(why.code.to_string()), Some(why.message.clone()));
+        self.entry.reason = Some(why.code.to_string());
+        self.entry.message = Some(why.message.clone());
     }
 
     /// A shared store may have taken the entry without saying so, and it must not stay open.
     fn withdraw(mut self, why: Refusal) -> Refusal {
         self.explain(&why);
         let Self { sessions, entry, .. } = self;
-        let (holder, writing) = (sessions.own_id, sessions.clone());
+        let holder = sessions.own_id;
+        let writing = sessions.clone();
         let close = move |view: &View, _| {
             let was_taken = view.open_sessions().any(|(_, open)| open.id == entry.id);
             (if was_taken { Change::audit(entry, holder) } else { Vec::new() }, ())

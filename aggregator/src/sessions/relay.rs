@@ -15,7 +15,7 @@ use super::slots::SessionSlot;
 use super::{CollectorTunnel, SessionAttempt, stopped};
 
 const FIRST_MESSAGE_DEADLINE: Duration = Duration::from_secs(10);
-/// Long, since a client may be suspended or asleep, and its silence costs only its own place.
+/// Long, since a client may be suspended or asleep, and its silence costs only its own slot.
 const CLIENT_IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 /// How long a client with no right to a session gets to read why.
 const REFUSAL_DEADLINE: Duration = Duration::from_secs(3);
@@ -53,7 +53,7 @@ pub(crate) async fn first_message(client: &mut Tunnel) -> Result<String, Refusal
     }
 }
 
-/// Sends a client its last messages. One that had a session may read at its own pace, for as long as its token is good.
+/// Sends a client its last messages. One that had a session may take its time, for as long as its token is good.
 pub(crate) async fn close_client(client: Tunnel, last: Vec<Packet>, token_ended: Option<CancellationToken>) {
     let out_of_time = async {
         if let Some(ended) = token_ended {
@@ -86,12 +86,12 @@ impl Session {
         mut inbound: impl FnMut(Packet) -> Result<Vec<Packet>, Refusal>,
         mut outbound: impl FnMut(Packet) -> Vec<Packet>,
     ) -> Result<i32, Refusal> {
-        let (location, CollectorTunnel { tunnel: collector, token_ended }) =
-            (&self.attempt.entry.location, &mut self.collector);
+        let location = &self.attempt.entry.location;
+        let CollectorTunnel { tunnel: collector, token_ended } = &mut self.collector;
         let input = async {
             loop {
                 for packet in inbound(client.receiver.receive().await.map_err(from_client)?)? {
-                    // If the far end has gone, its own messages say why.
+                    // If the collector has gone, the output loop reports why.
                     let _ = collector.sender.send(packet).await;
                 }
             }
@@ -123,7 +123,7 @@ impl Session {
         }
     }
 
-    /// Hangs up on the collector, frees the place, and records the end. Do this before the client is told.
+    /// Hangs up on the collector, frees the slot, and records the end. Do this before the client is told.
     pub(crate) async fn end(self, ended: &Result<i32, Refusal>) {
         drop((self.collector, self.slot));
         self.attempt.end(ended.as_ref().copied()).await;

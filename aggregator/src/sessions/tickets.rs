@@ -20,7 +20,7 @@ pub(crate) struct CollectorTunnel {
 #[derive(Default)]
 pub(crate) struct Tickets(DashMap<Text, (LocationName, oneshot::Sender<CollectorTunnel>)>);
 
-/// Dropping it makes it worthless.
+/// A ticket is good until this is dropped.
 pub(super) struct Ticket<'a> {
     tickets: &'a Tickets,
     pub(super) secret: Text,
@@ -34,12 +34,13 @@ pub(crate) fn issuer(ticket: &str) -> Option<PeerId> {
 
 impl Tickets {
     pub(super) fn issue(&self, by: PeerId, location: &LocationName) -> Ticket<'_> {
-        let (secret, (redeem, redeemed)) = (Text::from(format!("{by}{}", random_hex::<32>())), oneshot::channel());
+        let secret = Text::from(format!("{by}{}", random_hex::<32>()));
+        let (redeem, redeemed) = oneshot::channel();
         self.0.insert(secret.clone(), (location.clone(), redeem));
         Ticket { tickets: self, secret, redeemed }
     }
 
-    /// Uses a ticket up, and returns the way to the session that waits for it.
+    /// Uses a ticket up, and returns the channel to the session that waits for it.
     pub(crate) fn redeem(&self, secret: &str, location: &LocationName) -> Option<oneshot::Sender<CollectorTunnel>> {
         self.0.remove_if(secret, |_, (own, _)| own == location).map(|(_, (_, session))| session)
     }

@@ -34,7 +34,7 @@ pub(crate) fn scalar(value: &Value) -> Option<String> {
 }
 
 impl Claims {
-    /// Nothing if the secret is no issuer's token at all. They are yet to be proven.
+    /// The claims as the secret states them, still unverified; `None` if it is no issuer's token at all.
     pub(crate) fn said_by(secret: &str) -> Option<Self> {
         let claims = jsonwebtoken::dangerous::insecure_decode_claims::<Self>(secret).ok();
         claims.filter(|it| secret.len() <= MAX_TOKEN_BYTES && !it.issuer().is_empty())

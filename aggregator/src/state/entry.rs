@@ -17,21 +17,21 @@ use super::location::{FreshnessBasis, Location};
 #[derive(Clone, Debug)]
 pub(crate) struct RecordEntry {
     pub(crate) key: WorkloadKey,
-    /// Which of the clusters that have borne the location's name reported it.
+    /// Which cluster reported it, counting from the first that had the location's name.
     pub(crate) incarnation: u32,
-    /// Of its last report.
+    /// The digest of its last report.
     pub(crate) digest: Digest,
     pub(crate) modified: Timestamp,
     /// The number of the change that made it; set by the view.
     pub(crate) number: u64,
     /// The last observation that could be read.
     pub(crate) judged: Option<Judgement>,
-    /// Why the latest could not.
+    /// Why the latest observation could not be read.
     pub(crate) unreadable: Option<Text>,
     pub(crate) timeline: RolloutTimeline,
 }
 
-// This is held a million times, and with its two counts it fills one of the allocator's sizes.
+// This is held a million times, and with its `Arc`'s two counts it fills one of the allocator's size classes.
 const _: () = assert!(size_of::<RecordEntry>() <= 768 - 16);
 
 impl RecordEntry {
@@ -45,15 +45,14 @@ impl RecordEntry {
     }
 
     /// Its state in an answer that also counts records which have expired, or were never proved.
-    pub(crate) fn state_under(&self, freshness_proof: Option<FreshnessProof<'_>>) -> State {
-        let listed = freshness_proof.filter(|it| it.freshness != Freshness::Expired);
+    pub(crate) fn state_under(&self, proof: Option<FreshnessProof<'_>>) -> State {
+        let listed = proof.filter(|it| it.freshness != Freshness::Expired);
         listed.map_or(State::Unknown, |it| self.state().shown(it.freshness))
     }
 
-    /// Its currency, if it is `unknown` for want of a proof and not merely unreadable.
-    pub(crate) fn missing_proof<'a>(&self, freshness_proof: Option<FreshnessProof<'a>>) -> Option<FreshnessProof<'a>> {
-        freshness_proof
-            .filter(|it| it.freshness != Freshness::Live && self.state_under(freshness_proof) == State::Unknown)
+    /// Its freshness proof, if it is `unknown` for want of a proof and not merely unreadable.
+    pub(crate) fn missing_proof<'a>(&self, proof: Option<FreshnessProof<'a>>) -> Option<FreshnessProof<'a>> {
+        proof.filter(|it| it.freshness != Freshness::Live && self.state_under(proof) == State::Unknown)
     }
 }
 
@@ -65,7 +64,7 @@ pub(crate) struct LocatedEntry {
 }
 
 impl LocatedEntry {
-    /// Its currency, if it is in the list: a heartbeat has spoken of it, and it has not expired.
+    /// Its freshness proof, if the record is listed: a heartbeat has covered it, and it has not expired.
     pub(crate) fn listed(&self, basis: FreshnessBasis<'_>) -> Option<FreshnessProof<'_>> {
         listed(&self.location, &self.entry, basis)
     }
@@ -91,7 +90,7 @@ pub(crate) fn listed<'a>(
     entry: &RecordEntry,
     basis: FreshnessBasis<'_>,
 ) -> Option<FreshnessProof<'a>> {
-    freshness_proof(location, entry, basis).filter(|freshness_proof| freshness_proof.freshness != Freshness::Expired)
+    freshness_proof(location, entry, basis).filter(|proof| proof.freshness != Freshness::Expired)
 }
 
 pub(crate) fn freshness_proof<'a>(

@@ -13,14 +13,14 @@ use super::entry::LocatedEntry;
 use crate::state::Location;
 
 /// How far a stream can fall behind, or be away, and still go on without a new snapshot. A change that
-/// holds bulky locations counts several times.
+/// holds large locations counts several times.
 const CAPACITY: usize = 65_536;
 /// Streams that keep up are within this many of the latest, and share their messages.
 const KEPT_ENCODED: usize = 8_192;
 
 pub(crate) enum FeedEvent {
     Changed(LocatedEntry),
-    /// The same, and it has joined or left a system.
+    /// A record changed, and has joined or left a system.
     SystemChanged(LocatedEntry),
     Deleted(LocatedEntry),
     /// Some of a location's records changed in freshness. Each stream works out which of its own did.
@@ -49,7 +49,7 @@ impl FeedEvent {
     }
 }
 
-/// A place among a store's changes. It means the same to every aggregator of that store.
+/// A position among a store's changes. It means the same to every aggregator of that store.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Cursor {
     /// Tells this change from one that had the same number before a restart or a restore.
@@ -74,7 +74,7 @@ impl FromStr for Cursor {
     }
 }
 
-/// Why there is no going on from a cursor.
+/// Why a stream cannot resume from a cursor.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum CursorError {
     Unknown,
@@ -105,7 +105,7 @@ pub(crate) struct Feed {
     weight: usize,
     /// The last change of each mark, whether or not a stream would hear of it.
     marks: VecDeque<Cursor>,
-    /// The least number to go on from.
+    /// The lowest number that a stream can resume from.
     oldest: u64,
 }
 
@@ -119,7 +119,8 @@ impl Feed {
         while self.weight > CAPACITY
             && let Some(dropped) = self.recent.pop_front()
         {
-            (self.weight, self.oldest) = (self.weight - dropped.event.weight(), self.oldest.max(dropped.cursor.number));
+            self.weight -= dropped.event.weight();
+            self.oldest = self.oldest.max(dropped.cursor.number);
         }
         if let Some(earlier) = self.recent.len().checked_sub(KEPT_ENCODED).and_then(|at| self.recent.get(at)) {
             earlier.encoded.lock().take();
@@ -150,7 +151,7 @@ impl Feed {
         self.recent.back().map_or(self.oldest, |latest| latest.cursor.number)
     }
 
-    /// The place just before a number, if that is on from a cursor.
+    /// The cursor just before `number`, or `from` if that is later.
     pub(crate) fn skip_to(&self, number: u64, from: Cursor) -> Cursor {
         let before = number.saturating_sub(1);
         let batch = self.marks.get(self.marks.partition_point(|last| last.number < before));

@@ -43,23 +43,23 @@ impl FromStr for PeerId {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Peer {
     pub(crate) id: PeerId,
-    /// The least leads.
+    /// The aggregator with the lowest number leads.
     pub(crate) seniority: u64,
-    /// Differs with each pulse.
+    /// Differs with each heartbeat.
     #[serde(rename = "pulse")]
     pub(crate) heartbeat: u64,
     /// Absent until it listens.
     pub(crate) address: Option<PeerAddress>,
-    /// Of the secret that it shows to the others.
+    /// The hash of the secret that it shows to the other aggregators.
     pub(crate) secret_hash: Text,
-    /// Of the settings and the fleet file, which must be the same for all.
+    /// Covers the settings and the fleet file, which must be the same for all aggregators.
     #[serde(rename = "terms")]
     pub(crate) settings_digest: Text,
     /// Why its last request to each receiver failed.
     pub(crate) receiver_errors: BTreeMap<ReceiverId, String>,
 }
 
-/// The part of the view that lists them.
+/// The running aggregators.
 #[derive(Default)]
 pub(crate) struct Peers {
     by_id: BTreeMap<PeerId, Peer>,
@@ -102,13 +102,13 @@ impl Peers {
     }
 }
 
-/// Where other aggregators find one. This is a stored format.
+/// Where other aggregators reach an aggregator. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct PeerAddress {
     pub(crate) url: String,
     /// The SHA-256 of its certificate, if it serves TLS.
     pub(crate) certificate: Option<Text>,
-    /// That of the one which it is about to serve instead.
+    /// The SHA-256 of the certificate that it is about to serve.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) next_certificate: Option<Text>,
 }

@@ -43,15 +43,17 @@ pub(crate) struct Subscribers(Mutex<HashMap<Topic, Vec<Arc<Subscriber>>>>);
 
 impl Subscribers {
     pub(crate) fn subscribe(self: &Arc<Self>, topics: Vec<Topic>) -> FeedSubscription {
-        let (subscriber, mut all) =
-            (Arc::new(Subscriber { unread: Some(ANY_CHANGE).into(), wake: Notify::new() }), self.0.lock());
+        let subscriber = Arc::new(Subscriber { unread: Some(ANY_CHANGE).into(), wake: Notify::new() });
+        let mut all = self.0.lock();
         topics.iter().for_each(|topic| all.entry(topic.clone()).or_default().push(subscriber.clone()));
         FeedSubscription { subscribers: self.clone(), topics, subscriber }
     }
 
     /// The view must be locked for writing, so that no stream reads these before it is told of them.
     pub(super) fn notify(&self, batch: &[Arc<FeedItem>]) {
-        let (all, mut span, mut concerns_all) = (self.0.lock(), None, false);
+        let all = self.0.lock();
+        let mut span = None;
+        let mut concerns_all = false;
         if all.is_empty() {
             return;
         }
@@ -62,7 +64,8 @@ impl Subscribers {
                 concerns_all = true;
                 continue;
             };
-            let (name, namespace) = (entry.key.name.clone(), entry.key.namespace.clone());
+            let name = entry.key.name.clone();
+            let namespace = entry.key.namespace.clone();
             let topics = [Topic::Name(name), Topic::Namespace(namespace), Topic::Location(location.name.clone())];
             topics.iter().flat_map(of).for_each(|subscriber| subscriber.notify((cursor.number, cursor.number)));
         }
@@ -73,13 +76,13 @@ impl Subscribers {
         }
     }
 
-    /// For when the feed is another.
+    /// Wakes every stream, after the view was loaded again.
     pub(super) fn notify_all(&self) {
         self.0.lock().values().flatten().for_each(|subscriber| subscriber.notify(ANY_CHANGE.into_inner()));
     }
 }
 
-/// One stream's place among the followers.
+/// One stream's subscription. Dropping it unsubscribes.
 pub(crate) struct FeedSubscription {
     subscribers: Arc<Subscribers>,
     topics: Vec<Topic>,

@@ -21,15 +21,15 @@ pub(crate) struct StoredToken {
     #[serde(skip)]
     pub(crate) hash: TokenHash,
     pub(crate) token: Token,
-    /// It came from `ADSUM_TOKEN`.
+    /// The token was given as `ADSUM_TOKEN` or `--token-file`.
     pub(crate) given_at_start: bool,
     /// Ends what was opened with it. Every copy of a token shares this.
     #[serde(skip)]
     pub(crate) ended: CancellationToken,
-    /// Only an issuer's token has them, and that is never stored.
+    /// Only an issuer's token has claims, and such a token is never stored.
     #[serde(skip)]
     pub(crate) claims: Option<Claims>,
-    /// Only if a sign-in stands in for it.
+    /// Present if a browser's sign-in stands in for the token.
     #[serde(skip)]
     pub(crate) sign_in: Option<SignInEnds>,
 }
@@ -38,7 +38,7 @@ pub(crate) struct StoredToken {
 #[derive(Clone, Debug)]
 pub(crate) struct SignInEnds {
     pub(crate) own: CancellationToken,
-    /// That of the token behind it, if that is one of ours.
+    /// The signal of the token behind the sign-in, if that is one of ours.
     pub(crate) token: Option<CancellationToken>,
     pub(crate) expires: Timestamp,
 }

@@ -1,7 +1,7 @@
 //! The connections that `port-forward` has open.
 //!
 //! The CLI never says that a local connection has ended. So one ends when it has long been quiet, or sooner if it is
-//! the quietest of a token that needs its place.
+//! the quietest of a token that needs room for another.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,9 +14,9 @@ use tokio_util::sync::CancellationToken;
 use crate::secrets::TokenHash;
 
 const QUIET_LIMIT: Duration = Duration::from_secs(15 * 60);
-/// One that was heard more lately than this is in use, and keeps its place.
+/// A connection that carried data more lately than this is in use, and is not evicted.
 const LEAST_QUIET: Duration = Duration::from_millis(250);
-/// The same for one whose client spoke last, and may be waiting for an answer.
+/// The same limit for a connection whose client spoke last, and may be waiting for an answer.
 const LEAST_WAIT: Duration = Duration::from_secs(30);
 
 struct Connection {
@@ -44,14 +44,15 @@ pub(super) struct Connections(Mutex<Vec<Arc<Connection>>>);
 
 impl Connections {
     pub(super) fn add(&self, token: TokenHash, location: LocationName) -> Open<'_> {
-        let (evicted, gone) = (CancellationToken::new(), CancellationToken::new());
+        let evicted = CancellationToken::new();
+        let gone = CancellationToken::new();
         let last_heard = Mutex::new((Instant::now(), LEAST_WAIT));
         let connection = Arc::new(Connection { token, location, last_heard, evicted, gone });
         self.0.lock().push(connection.clone());
         Open { all: self, connection }
     }
 
-    /// Tells a token's quietest connection in a location to end. What it returns fires when that has.
+    /// Ends a token's quietest connection in a location. The returned signal fires once that has gone.
     pub(super) fn evict_quietest(&self, token: &TokenHash, location: &LocationName) -> Option<CancellationToken> {
         let mut all = self.0.lock();
         let own = all.iter().enumerate().filter(|(_, it)| (&it.token, &it.location) == (token, location));
@@ -62,7 +63,7 @@ impl Connections {
     }
 }
 
-/// One connection. Drop it once its session has given up its place.
+/// A registered connection. Drop it only after its session has ended.
 pub(super) struct Open<'a> {
     all: &'a Connections,
     connection: Arc<Connection>,
@@ -77,7 +78,7 @@ impl Open<'_> {
         *self.connection.last_heard.lock() = (Instant::now(), LEAST_QUIET);
     }
 
-    /// Returns when it must end.
+    /// Returns when the connection has been evicted, or quiet for too long.
     pub(super) async fn given_up(&self) {
         let quiet = async {
             while let Some(left) = QUIET_LIMIT.checked_sub(self.connection.quiet_for()).filter(|it| !it.is_zero()) {
@@ -107,7 +108,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_connection_ends_fifteen_minutes_after_it_was_last_heard() {
-        let (connections, started) = (Connections::default(), Instant::now());
+        let connections = Connections::default();
+        let started = Instant::now();
         let open = connections.add(TOKEN, oslo());
         let speaking = async {
             sleep(Duration::from_mins(10)).await;
@@ -121,7 +123,8 @@ mod tests {
     async fn only_a_tokens_own_connections_in_the_location_give_way_and_the_quietest_first() {
         let connections = Connections::default();
         let _others = [connections.add([2; 32], oslo()), connections.add(TOKEN, "rome".parse().unwrap())];
-        let (waiting, answered) = (connections.add(TOKEN, oslo()), connections.add(TOKEN, oslo()));
+        let waiting = connections.add(TOKEN, oslo());
+        let answered = connections.add(TOKEN, oslo());
         sleep(Duration::from_secs(1)).await;
         answered.replica_spoke();
         assert!(connections.evict_quietest(&TOKEN, &oslo()).is_none(), "both are in use");

@@ -41,7 +41,9 @@ pub(crate) struct DeploymentParameters {
 
 fn with_remote(record: &Record, BaseUrl(base): &BaseUrl) -> Value {
     let mut written = json!(record);
-    let (location, namespace, name) = (&record.name, &record.namespace, record.key().unambiguous_name());
+    let location = &record.name;
+    let namespace = &record.namespace;
+    let name = record.key().unambiguous_name();
     written["status"]["remote"] = format!("{base}/remote/{location}/{namespace}/{name}").into();
     written
 }

@@ -102,7 +102,8 @@ pub(super) async fn serve(socket_request: SocketRequest) -> Response {
         };
         match opening.await {
             Ok((mut session, size)) => {
-                let (mut input, mut output) = (Input { size: None, fragments: 0, input_fragments }, Output::default());
+                let mut input = Input { size: None, fragments: 0, input_fragments };
+                let mut output = Output::default();
                 session.send(input.resized(size)).await;
                 let ended = session.relay(&mut client, |it| input.translate(it), |it| output.translate(it)).await;
                 let token_ended = session.token_ended();

@@ -31,7 +31,7 @@ pub(super) async fn org(_: Reader, _: CplnPath, State(shared): State<Arc<SharedV
     Json(the_org(&shared))
 }
 
-/// Each namespace with its locations. The CLI sends a replica command to the first, so those in sight come first.
+/// Each namespace with its locations. The CLI sends a replica command to the first, so those that are live come first.
 fn gvcs_with_locations(shared: &SharedView, grant: Grant, namespace: Option<String>) -> Result<Vec<Value>, ApiError> {
     let view = shared.read();
     let selection = Selection::new(&Filter { namespace, ..Filter::default() }, grant, &view)?;

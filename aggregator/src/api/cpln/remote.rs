@@ -27,7 +27,8 @@ pub(super) async fn replicas(
     uri: Uri,
     headers: HeaderMap,
 ) -> Result<Json<Value>, ApiError> {
-    let (workload, location) = (named.workload().unwrap_or_default(), named.location.unwrap_or_default().parse()?);
+    let workload = named.workload().unwrap_or_default();
+    let location = named.location.unwrap_or_default().parse()?;
     // Exec must get as far as its websocket, where its refusal is audited.
     let for_exec = recent_runs.is_exec(&uri, &headers);
     let listed = locations::ask_for_replicas(&shared, &links, caller.token.grant, workload, &location).await;

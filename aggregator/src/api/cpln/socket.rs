@@ -140,7 +140,8 @@ impl SocketRequest {
     ) -> Response {
         let Self { shared, auth, sessions, remote, sender, upgrade, unauthenticated, mut socket } = self;
         upgrade.then(async move |connection| {
-            let (input_fragments, (reader, writer)) = (FragmentCount::default(), tokio::io::split(connection));
+            let input_fragments = FragmentCount::default();
+            let (reader, writer) = tokio::io::split(connection);
             let connection = tokio::io::join(Unfragmented::new(reader, input_fragments.clone()), writer);
             let mut client = Tunnel::over(connection, Side::Server).await;
             let first = first_message(&mut client).await.and_then(|text| parse::<FirstMessage<T>>(&text));

@@ -46,10 +46,11 @@ struct WorkloadSummary<'a> {
 
 impl<'a> WorkloadSummary<'a> {
     fn of(shared: &SharedView, view: &'a View, selection: &'a Selection, workload: &'a WorkloadRef) -> Self {
-        let (mut summary, basis) = (Self::default(), shared.policy.at(shared.now()));
+        let mut summary = Self::default();
+        let basis = shared.policy.at(shared.now());
         for (location, entry) in view.in_each_location(workload, |name| selection.has_location(name)) {
             let Some(entry) = entry else { continue };
-            let freshness = listed(location, entry, basis).map(|freshness_proof| freshness_proof.freshness);
+            let freshness = listed(location, entry, basis).map(|proof| proof.freshness);
             let live = freshness == Some(Freshness::Live) && entry.unreadable.is_none();
             if summary.sample.is_none_or(|(was_live, ..)| live && !was_live) {
                 summary.sample = Some((live, &entry.key.kind, entry.judged.as_ref().map(|it| &it.observation)));
@@ -86,10 +87,8 @@ impl<'a> WorkloadSummary<'a> {
 fn workload(shared: &SharedView, view: &View, selection: &Selection, workload: &WorkloadRef) -> Option<Value> {
     let summary = Some(WorkloadSummary::of(shared, view, selection, workload)).filter(|summary| summary.total() > 0)?;
     let (kind, observation) = summary.sample.map_or((None, None), |(_, kind, observation)| (Some(kind), observation));
-    let (gvc, name) = (
-        format!("/org/{}/gvc/{}", shared.org, workload.namespace.as_ref()?),
-        WorkloadRef { namespace: None, ..workload.clone() },
-    );
+    let gvc = format!("/org/{}/gvc/{}", shared.org, workload.namespace.as_ref()?);
+    let name = WorkloadRef { namespace: None, ..workload.clone() };
     let path = format!("{gvc}/workload/{name}");
     let schedule = observation.and_then(|it| Some(&it.cron.as_ref()?.schedule));
     let is_cron = kind == Some(&Kind::CRON_JOB);
@@ -166,7 +165,8 @@ pub(super) async fn list(
     let view = shared.read();
     let selection = Selection::new(&Filter { namespace, ..Filter::default() }, caller.token.grant, &view)?;
     let from = page.after.map(|last| next_name(&namespaced_name(&last))).unwrap_or_default();
-    let (mut items, mut next) = (Vec::new(), None);
+    let mut items = Vec::new();
+    let mut next = None;
     for name in selection.names(from, |from| view.first_known(from)) {
         items.extend(
             kinds_with_name(&view, &selection, &name).iter().filter_map(|it| workload(&shared, &view, &selection, it)),
@@ -184,7 +184,8 @@ pub(super) async fn one(
     State(shared): State<Arc<SharedView>>,
     named: CplnPath,
 ) -> Result<Json<Value>, ApiError> {
-    let (view, name) = (shared.read(), named.workload().unwrap_or_default());
+    let view = shared.read();
+    let name = named.workload().unwrap_or_default();
     let selection =
         Selection::new(&Filter { workload: Some(name.clone()), ..Filter::default() }, caller.token.grant, &view)?;
     let absent = || ApiError::not_found(&selection.absence(&view, &shared.policy, shared.now()));

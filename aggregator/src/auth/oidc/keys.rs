@@ -124,7 +124,8 @@ impl Source {
 fn check_against(keys: &[Key], token: &str, header: &Header) -> Result<(), OidcError> {
     let mut signature_alone = Validation::new(header.alg);
     signature_alone.required_spec_claims.clear();
-    (signature_alone.validate_exp, signature_alone.validate_aud) = (false, false);
+    signature_alone.validate_exp = false;
+    signature_alone.validate_aud = false;
     let named = Vec::from_iter(keys.iter().filter(|key| header.kid.is_none() || key.id == header.kid));
     let has_signed = |Key { key, .. }: &&Key| {
         key.family() == header.alg.family() && jsonwebtoken::decode::<IgnoredAny>(token, key, &signature_alone).is_ok()
@@ -173,7 +174,9 @@ impl Keys {
             return outcome.clone();
         }
         sleep_until(fetches.last_began.map_or(asked, |began| began + BETWEEN_FETCHES)).await;
-        let (began, at, issuer) = (*fetches.last_began.insert(Instant::now()), clock.now(), &self.source.issuer);
+        let began = *fetches.last_began.insert(Instant::now());
+        let at = clock.now();
+        let issuer = &self.source.issuer;
         let outcome = self.source.fetch().await.map_err(|why| String::from(scrub(&why)));
         let failure_before = fetches.last_outcome.replace((began, outcome.clone())).and_then(|(_, it)| it.err());
         match &outcome {

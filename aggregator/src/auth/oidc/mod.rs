@@ -225,7 +225,8 @@ mod tests {
     fn a_full_table_ends_the_bearers_own_token_or_else_the_next_to_expire() {
         let oidc = Oidc { issuers: issuers().into(), ..Oidc::default() };
         let admit = |subject, expires: usize| {
-            let (shown, claims) = (secrets::hash(&expires.to_string()), claims(subject, expires, &["shop"]));
+            let shown = secrets::hash(&expires.to_string());
+            let claims = claims(subject, expires, &["shop"]);
             oidc.admit(shown, &claims, &CancellationToken::new(), Timestamp::from_millis(0)).unwrap().ended
         };
         let mut open = vec![admit("person", 1)];

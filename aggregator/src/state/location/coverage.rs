@@ -15,11 +15,11 @@ pub(crate) struct FreshnessPolicy {
     pub(crate) thresholds: Thresholds,
     /// When this aggregator started.
     pub(crate) started: Timestamp,
-    /// The writer keeps it up to date.
+    /// Whether the store is refusing writes. The writer keeps this up to date.
     pub(crate) store_fails: Arc<AtomicBool>,
 }
 
-/// Which freshness is wanted.
+/// Whether freshness is worked out from the clock, or taken as it was last committed.
 #[derive(Clone, Copy)]
 pub(crate) struct FreshnessBasis<'a> {
     pub(super) policy: &'a FreshnessPolicy,
@@ -50,9 +50,9 @@ impl FreshnessBasis<'_> {
 pub(super) struct Coverage {
     pub(super) incarnation: u32,
     pub(super) scope: Scope,
-    /// The last heartbeat spoke of it.
+    /// The last heartbeat named this scope.
     pub(super) watched: bool,
-    /// It is being read for the first time. Its records stay out of sight rather than flash up as unknown.
+    /// The collector is reading this scope for the first time. Its records are not listed yet, so that they do not flash up as unknown.
     pub(super) first_reading: bool,
     pub(super) confirmed: Option<Timestamp>,
     /// What its age is counted from until there is a proof.
@@ -86,7 +86,7 @@ impl Coverage {
         self.confirmed.unwrap_or(self.first_seen)
     }
 
-    /// It goes on ageing from the same time, but is not live.
+    /// The scope goes on ageing from the same time, but is no longer live.
     pub(super) fn withdraw_proof(&mut self) {
         self.first_seen = self.confirmed.take().unwrap_or(self.first_seen);
     }
@@ -106,12 +106,12 @@ impl Coverage {
         self.confirmed.map_or(self.first_seen, |confirmed| confirmed + policy.thresholds.silent_after())
     }
 
-    /// It only ever ages here, or aggregators with different thresholds would keep overruling each other.
+    /// Freshness only ever gets worse here, or aggregators with different thresholds would keep overruling each other.
     pub(super) fn announce(&mut self, policy: &FreshnessPolicy, now: Timestamp) {
         self.turn(self.freshness(policy.at(now)).max(self.announced), now);
     }
 
-    /// After a new proof, or a restart.
+    /// Unlike `announce`, this may make the scope fresher. It follows a new proof, or a restart.
     pub(super) fn announce_anew(&mut self, policy: &FreshnessPolicy, now: Timestamp) {
         self.turn(self.freshness(policy.at(now)), now);
     }

@@ -41,7 +41,7 @@ pub(crate) struct Location {
     /// When it joined the roster.
     pub(crate) created: Timestamp,
     cluster: ClusterIdentity,
-    /// Counts the clusters that have borne this name.
+    /// Goes up each time that another cluster takes this name.
     pub(crate) incarnation: u32,
     replaced_at: Option<Timestamp>,
     /// The collector that holds it, or last did.
@@ -51,7 +51,7 @@ pub(crate) struct Location {
     /// How many links have held it, and when the last began.
     pub(crate) links: u64,
     linked_at: Timestamp,
-    /// Why that one ended.
+    /// Why the last link ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(rename = "parting")]
     disconnect_reason: Option<Text>,
@@ -133,12 +133,15 @@ impl Location {
     }
 
     pub(crate) fn grant(&mut self, epoch: u64, hello: &Hello, now: Timestamp) {
-        let (instance, version) = (hello.instance.clone(), hello.version.clone());
+        let instance = hello.instance.clone();
+        let version = hello.version.clone();
         let allowed =
             [ALLOWS_EXEC, ALLOWS_LOGS].into_iter().map(Text::from).filter(|it| hello.capabilities.contains(it));
         self.collector = Some(CollectorInfo { instance, version, sample: hello.sample, allows: allowed.collect() });
-        (self.holder, self.disconnect_reason) = (Some(epoch), None);
-        (self.links, self.linked_at) = (self.links.saturating_add(1), now);
+        self.holder = Some(epoch);
+        self.disconnect_reason = None;
+        self.links = self.links.saturating_add(1);
+        self.linked_at = now;
         self.coverage.iter_mut().for_each(|coverage| coverage.unbroken_since = None);
         self.standbys.retain(|(standby, _)| *standby != epoch);
     }
@@ -198,7 +201,8 @@ impl Location {
         let replaced = self.cluster.uid.is_some() && cluster.uid.is_some() && self.cluster.uid != cluster.uid;
         self.cluster = ClusterIdentity { uid: cluster.uid.or(self.cluster.uid.take()), version: cluster.version };
         if replaced {
-            (self.incarnation, self.replaced_at) = (self.incarnation.saturating_add(1), Some(now));
+            self.incarnation = self.incarnation.saturating_add(1);
+            self.replaced_at = Some(now);
             let watched = self.coverage.iter_mut().filter_map(|old| std::mem::take(&mut old.watched).then_some(old));
             let unproven: Vec<_> = watched.map(|old| Coverage::new(self.incarnation, old.scope.clone(), now)).collect();
             self.coverage.extend(unproven);
@@ -229,7 +233,8 @@ impl Location {
             coverage.first_reading &= confirmed.is_none() && obstacle.is_none();
             let is_proven = confirmed.is_some() && obstacle.is_none();
             coverage.unbroken_since = coverage.unbroken_since.or(Some(now)).filter(|_| is_proven);
-            (coverage.watched, coverage.obstacle) = (true, obstacle);
+            coverage.watched = true;
+            coverage.obstacle = obstacle;
             if confirmed > coverage.confirmed {
                 coverage.confirmed = confirmed;
                 coverage.announce_anew(policy, now);
@@ -247,10 +252,11 @@ impl Location {
         1 + (self.coverage.len() + self.gaps.len()) / 16
     }
 
-    /// No more of it than this entry's record is made from.
+    /// A copy with only what the record of this workload is made from.
     pub(crate) fn excerpt_for(&self, incarnation: u32, key: &WorkloadKey) -> Self {
         let coverage = self.covering(incarnation, &key.kind, &key.namespace).cloned();
-        let (incarnation, holder) = (self.incarnation, self.holder);
+        let incarnation = self.incarnation;
+        let holder = self.holder;
         Self { incarnation, holder, coverage: Vec::from_iter(coverage), ..Self::new(self.name.clone(), self.created) }
     }
 
@@ -321,7 +327,7 @@ impl Location {
     pub(crate) fn reads_differently(&self, before: &Self) -> bool {
         fn shown(location: &Location) -> impl Iterator<Item = (Freshness, Option<Timestamp>, Option<&str>)> {
             location.coverage.iter().map(move |it| match it.announced {
-                // One heartbeat can find it lapsed, and bring it back.
+                // One heartbeat can find a scope silent and make it live again, which only `live_since` shows.
                 Freshness::Live => (it.announced, Some(it.live_since), None),
                 _ => (it.announced, it.confirmed, (it.announced != Freshness::Expired).then(|| location.obstacle(it))),
             })
@@ -372,7 +378,8 @@ mod tests {
         let policy =
             FreshnessPolicy { thresholds: Default::default(), started: start, store_fails: Default::default() };
         let proved = |mut location: Location, second| {
-            let (now, scope) = (start + Duration::from_secs(second), Scope { kind: Kind::DEPLOYMENT, namespace: None });
+            let now = start + Duration::from_secs(second);
+            let scope = Scope { kind: Kind::DEPLOYMENT, namespace: None };
             location.apply_heartbeat(
                 vec![DatedProof { scope, confirmed: Some(now), obstacle: None }],
                 Vec::new(),

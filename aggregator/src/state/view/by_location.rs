@@ -15,7 +15,7 @@ pub(crate) type AtLocation<T = Arc<RecordEntry>> = (LocationName, T);
 
 #[derive(Clone)]
 pub(crate) struct ByLocation<T = Arc<RecordEntry>> {
-    /// None is empty. Each has a name that sorts after those of earlier runs, and not after its own.
+    /// No run is empty. Each comes with a lower bound of its names, which sorts after all earlier runs.
     runs: Vec<(LocationName, Arc<Vec<AtLocation<T>>>)>,
     len: usize,
 }
@@ -90,7 +90,9 @@ mod tests {
 
     #[test]
     fn it_agrees_with_a_sorted_map_and_no_change_reaches_an_earlier_copy() {
-        let (mut entries, mut map, mut random) = (ByLocation::default(), BTreeMap::new(), StdRng::seed_from_u64(1));
+        let mut entries = ByLocation::default();
+        let mut map = BTreeMap::new();
+        let mut random = StdRng::seed_from_u64(1);
         let mut copies = Vec::new();
         // It fills, all but empties, and fills again.
         for (step, share_put) in [0.9, 0.02, 0.6].into_iter().flat_map(|it| [it; 1_500]).enumerate() {

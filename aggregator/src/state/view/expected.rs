@@ -7,7 +7,7 @@ use adsum_model::names::{LocationName, WorkloadRef};
 use super::{NamespacedName, View, namespaced_name};
 use crate::state::{FleetConfig, Location};
 
-/// A plan, with its expectations by name.
+/// The fleet's configuration, with its expectations indexed by name.
 #[derive(Default)]
 pub(super) struct IndexedFleetConfig {
     pub(super) config: FleetConfig,
@@ -38,7 +38,8 @@ impl View {
         name: &NamespacedName,
         location: &'a Location,
     ) -> impl Iterator<Item = &'a WorkloadRef> + use<'a> {
-        let (config, all) = (self.fleet_config(), self.indexed_config.by_name.get(name).into_iter().flatten());
+        let config = self.fleet_config();
+        let all = self.indexed_config.by_name.get(name).into_iter().flatten();
         all.filter(|(_, position)| config.applies(&config.expectations[*position], location))
             .map(|(workload, _)| workload)
     }
@@ -53,7 +54,7 @@ impl View {
         found
     }
 
-    /// All that a location lacks. It is worked out again only after a workload has come or gone, or the plan changed.
+    /// All that a location lacks. It is worked out again only after a workload has come or gone, or the fleet file changed.
     pub(crate) fn missing_in(&self, name: &LocationName) -> &[WorkloadRef] {
         let Some(index) = self.by_location.get(name) else { return &[] };
         index.missing.get_or_init(|| {

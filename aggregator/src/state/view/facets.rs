@@ -71,7 +71,8 @@ impl Facets {
             return;
         }
         let name = name_of(key);
-        let (before, after) = (facets_of(before), facets_of(after));
+        let before = facets_of(before);
+        let after = facets_of(after);
         for gained in after.iter().filter(|facet| before.binary_search(facet).is_err()) {
             *self.0.entry((*gained, name.clone())).or_default() += 1;
         }

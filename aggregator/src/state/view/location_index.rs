@@ -18,9 +18,9 @@ type Group = (u32, Kind, Text);
 
 pub(super) struct LocationIndex {
     pub(super) location: Arc<Location>,
-    /// These three are the location's, kept here for passes over the whole roster.
+    /// This field and the next two are copied from the location, for passes over the whole roster.
     live_as_of: Option<Timestamp>,
-    /// The number of the change that last moved that.
+    /// The number of the change that last moved `live_as_of`.
     proved_by: u64,
     is_all_live: bool,
     /// The keys are shared with every other location.
@@ -31,7 +31,7 @@ pub(super) struct LocationIndex {
     pub(super) missing: OnceLock<Vec<WorkloadRef>>,
 }
 
-/// Of the workloads of one name, the least is taken where only one can be. What a replaced cluster left comes last.
+/// Orders the workloads of one name: where only one can be shown, it is the first. What a replaced cluster left comes last.
 pub(super) fn order(entry: &RecordEntry) -> impl Ord {
     (Reverse(entry.incarnation), entry.key.kind.rank(), &entry.key.kind)
 }
@@ -43,7 +43,7 @@ impl LocationIndex {
         Self { location, live_as_of, proved_by: number, is_all_live, entries, counts_by_state, missing }
     }
 
-    /// Returns the one before.
+    /// Returns the location as it was before.
     pub(super) fn replace_location(&mut self, location: Arc<Location>, number: u64) -> Arc<Location> {
         if std::mem::replace(&mut self.live_as_of, location.live_as_of()) != self.live_as_of {
             self.proved_by = number;
@@ -84,7 +84,7 @@ impl LocationIndex {
         }
     }
 
-    /// Each heartbeat makes a new copy of the location, and the feed must not hold on to thousands of bulky ones.
+    /// Each heartbeat makes a new copy of the location, and the feed must not hold on to thousands of large ones.
     pub(super) fn for_feed(&self, entry: Arc<RecordEntry>) -> LocatedEntry {
         let is_large = self.location.size_factor() > 1;
         LocatedEntry {
@@ -115,7 +115,7 @@ impl LocationIndex {
         !self.counts_by_state.is_empty() && self.counts_by_state.values().all(is_alone)
     }
 
-    /// Some come more than once.
+    /// A namespace may come more than once.
     pub(super) fn namespaces(&self) -> impl Iterator<Item = &Text> {
         self.counts_by_state.keys().map(|(.., namespace)| namespace)
     }
@@ -130,15 +130,15 @@ impl LocationIndex {
         for ((incarnation, kind, namespace), counts_by_state) in
             self.counts_by_state.iter().filter(|((.., namespace), _)| sees(namespace))
         {
-            let Some(freshness_proof) = self.location.freshness_proof(*incarnation, kind, namespace, basis) else {
+            let Some(proof) = self.location.freshness_proof(*incarnation, kind, namespace, basis) else {
                 continue;
             };
             for (state, count) in State::ALL.into_iter().zip(counts_by_state).filter(|(_, count)| **count > 0) {
-                if freshness_proof.freshness == Freshness::Expired {
+                if proof.freshness == Freshness::Expired {
                     counts.expired += count;
                 } else {
                     counts.total += count;
-                    *counts.states.entry(state.shown(freshness_proof.freshness)).or_default() += count;
+                    *counts.states.entry(state.shown(proof.freshness)).or_default() += count;
                 }
             }
         }

@@ -60,7 +60,7 @@ impl View {
         self.feed = Feed::starting_at(cursor);
     }
 
-    /// Becomes one that was loaded afresh, and returns what it was.
+    /// Replaces the view with one that was loaded from the store again, and returns the old one.
     pub(crate) fn replace_with(&mut self, mut loaded: Self) -> Self {
         loaded.generation = self.generation.wrapping_add(1);
         loaded.inherit_cancellations(self);
@@ -139,7 +139,7 @@ impl View {
         after.reads_differently(&before).then_some(FeedEvent::Aged { before, after })
     }
 
-    /// Returns its site, and the entry that it replaces.
+    /// Returns the location's index, and the entry that it replaces.
     fn put_entry(
         &mut self,
         name: &LocationName,
@@ -190,7 +190,7 @@ impl View {
         self.by_location.values().map(|index| &index.location)
     }
 
-    /// Leaves out those that watch all namespaces, and are live in all both by the clock and as announced.
+    /// Leaves out the locations that watch all namespaces, and are live in all, both by the clock and as committed.
     pub(crate) fn locations_not_fully_live(
         &self,
         policy: &FreshnessPolicy,
@@ -199,7 +199,7 @@ impl View {
         self.by_location.values().filter(move |index| !index.is_fully_live(policy, now)).map(|index| &index.location)
     }
 
-    /// What the live records of each location rest on, where a change after this one has moved that.
+    /// The oldest proof of each location's live records, where a change after `number` has moved it.
     pub(crate) fn proofs_after(&self, number: Option<u64>) -> impl Iterator<Item = (&LocationName, Timestamp)> {
         self.by_location.iter().filter_map(move |(name, index)| Some((name, index.proof_after(number)?)))
     }

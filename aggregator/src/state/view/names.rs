@@ -19,7 +19,7 @@ pub(crate) fn name_of(key: &WorkloadKey) -> NamespacedName {
     (key.namespace.clone(), key.name.clone())
 }
 
-/// Without a namespace, it is a name that nothing has.
+/// A reference without a namespace gives a name that no workload has.
 pub(crate) fn namespaced_name(workload: &WorkloadRef) -> NamespacedName {
     (workload.namespace.clone().unwrap_or_default(), workload.name.clone())
 }
@@ -41,17 +41,17 @@ impl View {
         Some(name_of(key))
     }
 
-    /// The same, of those that are expected somewhere.
+    /// The first name from this one on that is expected somewhere.
     pub(crate) fn first_expected(&self, from: &NamespacedName) -> Option<NamespacedName> {
         self.indexed_config.by_name.range(from..).next().map(|(name, _)| name.clone())
     }
 
-    /// The same, of those that have an entry or are expected.
+    /// The first name from this one on that has an entry or is expected.
     pub(crate) fn first_known(&self, from: &NamespacedName) -> Option<NamespacedName> {
         self.first_reported(from).into_iter().chain(self.first_expected(from)).min()
     }
 
-    /// The same, of those with a record that has the facet.
+    /// The first name from this one on with a record that has the facet.
     pub(crate) fn first_with(&self, facet: Facet, from: &NamespacedName) -> Option<NamespacedName> {
         self.facets.first_from(facet, from).cloned()
     }
@@ -70,7 +70,7 @@ impl View {
         from.take_while(move |(key, _)| (&key.namespace, &key.name) == (&first.namespace, &first.name))
     }
 
-    /// Every location that is wanted, with the entry that is taken there of those that a workload's name fits.
+    /// Each wanted location, with the workload's entry there. Of several kinds with its name, the first is taken.
     pub(crate) fn in_each_location<'a>(
         &'a self,
         workload: &'a WorkloadRef,
@@ -79,7 +79,7 @@ impl View {
         self.in_each_location_by(workload, wanted, |a, b| order(a).cmp(&order(b)))
     }
 
-    /// The same, with the entry that is worst off, so that a healthy kind hides no other.
+    /// Like `in_each_location`, but takes the kind that is worst off, so that a healthy one hides no other.
     pub(crate) fn worst_in_each_location<'a>(
         &'a self,
         workload: &'a WorkloadRef,
@@ -116,7 +116,7 @@ impl<'a, T: 'a, I: Iterator<Item = &'a AtLocation<T>>> LocationCursor<I> {
         Self(list.peekable())
     }
 
-    /// Each name must sort after the last.
+    /// Each name must sort after the one before.
     pub(crate) fn seek(&mut self, name: &LocationName) -> Option<&'a T> {
         while self.0.next_if(|(other, _)| other < name).is_some() {}
         self.0.next_if(|(other, _)| other == name).map(|(_, found)| found)
