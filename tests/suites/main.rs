@@ -6,6 +6,7 @@ mod clusters;
 mod contracts;
 mod data_folder;
 mod faults;
+mod layers;
 mod manual;
 mod monitoring;
 mod packaging;
