@@ -1,6 +1,7 @@
 //! What the collector can see, and how recently it proved so.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +10,6 @@ use adsum_model::link::{Gap, ScopeProof};
 use adsum_model::names::{Scope, WorkloadKey};
 use adsum_model::time::millis;
 
-use super::client::Denial;
 use crate::clock::ProofTime;
 use crate::objects::{Resource, ResourceCatalog, WatchTarget};
 
@@ -187,7 +187,7 @@ impl WatchHealth {
         matches!(self.state_of(resource, Some(namespace)), Some(WatchState::Current { .. } | WatchState::Absent))
     }
 
-    pub(super) fn denied(&mut self, target: &WatchTarget, why: Denial) {
+    pub(super) fn denied(&mut self, target: &WatchTarget, why: impl fmt::Display) {
         self.failed(target, format!("cannot see {target}: {why}").into());
     }
 
