@@ -17,23 +17,14 @@ fn hint(cause: &io::Error, otherwise: &'static str) -> &'static str {
 
 /// Why the store cannot be used.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message shows what its fields are")]
 pub enum StoreError {
     /// The folder cannot be made or written to.
     #[error("cannot use the data folder {}: {cause}; {}", .path.display(), hint(.cause, "check --data-dir and its permissions"))]
-    Folder {
-        /// The folder.
-        path: PathBuf,
-        /// Why.
-        cause: io::Error,
-    },
+    Folder { path: PathBuf, cause: io::Error },
     /// The store cannot be written to.
     #[error("cannot open {}: {cause}; {}", .path.display(), hint(.cause, "it must be a file of the user that adsum runs as"))]
-    File {
-        /// The file.
-        path: PathBuf,
-        /// Why.
-        cause: io::Error,
-    },
+    File { path: PathBuf, cause: io::Error },
     /// Another process has it.
     #[error("the data folder {} is locked by another adsum; stop that one, or pass another --data-dir", .0.display())]
     Locked(PathBuf),
@@ -43,43 +34,24 @@ pub enum StoreError {
          upgrade, or restore the copy that was taken beside it before its migration",
         .path.display()
     )]
-    TooNew {
-        /// The file.
-        path: PathBuf,
-        /// Its format.
-        found: u32,
-        /// The latest that this release knows.
-        known: u32,
-    },
+    TooNew { path: PathBuf, found: u32, known: u32 },
     /// It is older than any release.
     #[error(
         "{} has format {found}, which no release of adsum wrote (the first wrote format {oldest}); \
          move the file away to start with an empty store",
         .path.display()
     )]
-    TooOld {
-        /// The file.
-        path: PathBuf,
-        /// Its format.
-        found: u32,
-        /// That of the first release.
-        oldest: u32,
-    },
-    /// Its disk has no room.
+    TooOld { path: PathBuf, found: u32, oldest: u32 },
+    /// Its disk is full.
     #[error("cannot write to {}: its disk is full; {FREE_SPACE}", .0.display())]
     Full(PathBuf),
     /// The file is not a whole store.
     #[error(
-        "{} {fault}, and was left as it is; restore a backup, or move the file away with any adsum.db-wal, the log of \
+        "{} {problem}, and was left as it is; restore a backup, or move the file away with any adsum.db-wal, the log of \
          its latest commits, to start with an empty store",
         .path.display()
     )]
-    Damaged {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        fault: String,
-    },
+    Damaged { path: PathBuf, problem: String },
     /// A backup was put beside the log of the store that it replaced.
     #[error(
         "{} is a backup, and adsum.db-wal is the log of the store that it replaced; move that log and adsum.db-shm away",
@@ -88,22 +60,10 @@ pub enum StoreError {
     ForeignLog(PathBuf),
     /// SQLite failed.
     #[error("cannot use {}: {source}; check its disk, its free space and its permissions", .path.display())]
-    Database {
-        /// The file.
-        path: PathBuf,
-        /// Why.
-        source: rusqlite::Error,
-    },
+    Database { path: PathBuf, source: rusqlite::Error },
     /// PostgreSQL failed, or cannot be reached.
     #[error("cannot use PostgreSQL at {address}: {cause}; {hint}")]
-    Postgres {
-        /// Its host, port and database.
-        address: String,
-        /// Why.
-        cause: String,
-        /// The likely fix.
-        hint: &'static str,
-    },
+    Postgres { address: String, cause: String, hint: &'static str },
     /// The stored key for webhooks is not valid.
     #[error("{0}")]
     Key(String),
@@ -118,7 +78,7 @@ impl StoreError {
         match self {
             Self::Postgres { cause, hint, .. } => format!("({cause}); {hint}"),
             Self::Full(_) => "(its disk is full); free some disk space".to_owned(),
-            Self::Damaged { fault, .. } => format!("(it {fault}); check its disk, and restore a backup"),
+            Self::Damaged { problem, .. } => format!("(it {problem}); check its disk, and restore a backup"),
             _ => format!("({}); check its data folder and free disk space", root_cause(self)),
         }
     }

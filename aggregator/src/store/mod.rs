@@ -67,12 +67,11 @@ impl Store {
     }
 
     pub(crate) fn reader(&self) -> StoreReader {
-        match self {
-            Self::Sqlite(store) => StoreReader { reader: Reader::Sqlite(store.reader()), retention: store.retention },
-            Self::Postgres(store) => {
-                StoreReader { reader: Reader::Postgres(store.reader()), retention: store.retention }
-            }
-        }
+        let (reader, retention) = match self {
+            Self::Sqlite(store) => (Reader::Sqlite(store.reader()), store.retention),
+            Self::Postgres(store) => (Reader::Postgres(store.reader()), store.retention),
+        };
+        StoreReader { reader, retention }
     }
 
     /// Returns when another aggregator may have committed.

@@ -90,36 +90,26 @@ mod integer_in_postcard {
 
     use super::{Deserialize, Digest, Serialize, Timestamp};
 
-    pub(super) trait Integer: Serialize + for<'de> Deserialize<'de> {
-        fn to_integer(&self) -> i64;
-        fn from_integer(integer: i64) -> Self;
+    pub(super) trait Integer: Copy + Serialize + for<'de> Deserialize<'de> {
+        const INTO: fn(Self) -> i64;
+        const FROM: fn(i64) -> Self;
     }
 
     impl Integer for Digest {
-        fn to_integer(&self) -> i64 {
-            self.0.cast_signed()
-        }
-
-        fn from_integer(integer: i64) -> Self {
-            Self(integer.cast_unsigned())
-        }
+        const INTO: fn(Self) -> i64 = |digest| digest.0.cast_signed();
+        const FROM: fn(i64) -> Self = |integer| Self(integer.cast_unsigned());
     }
 
     impl Integer for Timestamp {
-        fn to_integer(&self) -> i64 {
-            self.millis()
-        }
-
-        fn from_integer(integer: i64) -> Self {
-            Self::from_millis(integer)
-        }
+        const INTO: fn(Self) -> i64 = Self::millis;
+        const FROM: fn(i64) -> Self = Self::from_millis;
     }
 
-    pub(super) fn serialize<S: Serializer>(value: &impl Integer, to: S) -> Result<S::Ok, S::Error> {
-        if to.is_human_readable() { value.serialize(to) } else { to.serialize_i64(value.to_integer()) }
+    pub(super) fn serialize<T: Integer, S: Serializer>(value: &T, to: S) -> Result<S::Ok, S::Error> {
+        if to.is_human_readable() { value.serialize(to) } else { to.serialize_i64(T::INTO(*value)) }
     }
 
     pub(super) fn deserialize<'de, T: Integer, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
-        if from.is_human_readable() { T::deserialize(from) } else { i64::deserialize(from).map(T::from_integer) }
+        if from.is_human_readable() { T::deserialize(from) } else { i64::deserialize(from).map(T::FROM) }
     }
 }

@@ -45,8 +45,8 @@ const MAX_CHANGES_UNDER_LOCK: u64 = 5_000;
 const RECONNECT_AFTER: Duration = Duration::from_millis(250);
 const TRIM_CHANGES_EVERY: Duration = Duration::from_secs(5);
 
-/// An aggregator that freezes while it holds the lock loses it before the others give up waiting. Nothing is acknowledged that a
-/// crash of the server could lose.
+/// An aggregator that freezes while it holds the lock loses it before the others give up waiting. Nothing is
+/// acknowledged that a crash of the server could lose.
 const LOCK: &str = "
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '5s';

@@ -19,7 +19,7 @@ pub(super) fn failure(path: &Path) -> impl Fn(Error) -> StoreError {
         // A full disk also shows as a failure to make the log or its index.
         Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) if is_disk_full(path) => StoreError::Full(path.into()),
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            StoreError::Damaged { path: path.into(), fault: format!("is damaged ({source})") }
+            StoreError::Damaged { path: path.into(), problem: format!("is damaged ({source})") }
         }
         _ => StoreError::Database { path: path.into(), source },
     }

@@ -30,7 +30,7 @@ fn has_content(path: &Path) -> bool {
 
 /// Says whether there is a store. It changes neither the file nor its log.
 pub(super) fn check(path: &Path) -> Result<bool, StoreError> {
-    let damaged = |fault: &str| Err(StoreError::Damaged { path: path.into(), fault: fault.into() });
+    let damaged = |problem: &str| Err(StoreError::Damaged { path: path.into(), problem: problem.into() });
     let has_log = has_content(&beside(path, "wal"));
     let (header, length) = match read_header(path) {
         Ok(read) => read,

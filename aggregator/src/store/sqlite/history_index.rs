@@ -33,6 +33,7 @@ struct Chain {
     length: u32,
 }
 
+#[derive(Default)]
 pub(super) struct HistoryIndex {
     /// The id of the first of `rows`.
     first: i64,
@@ -44,8 +45,7 @@ pub(super) struct HistoryIndex {
 
 impl HistoryIndex {
     pub(super) fn new() -> Self {
-        let (rows, chains, locations, workloads) = Default::default();
-        Self { first: 1, rows, chains, locations, workloads }
+        Self { first: 1, ..Self::default() }
     }
 
     pub(super) fn next_id(&self) -> i64 {
@@ -80,7 +80,8 @@ impl HistoryIndex {
         let IndexedRow { pair, to_next } = std::mem::replace(&mut self.rows[position], GAP);
         let MapEntry::Occupied(mut slot) = self.chains.entry(pair) else { return };
         let chain = slot.get_mut();
-        (chain.oldest, chain.length) = (chain.oldest.wrapping_add(to_next), chain.length - 1);
+        chain.oldest = chain.oldest.wrapping_add(to_next);
+        chain.length -= 1;
         if chain.length == 0 {
             slot.remove();
         }
@@ -110,18 +111,17 @@ impl HistoryIndex {
         });
         let locations = self.locations.flags(|number, location| {
             let has_run = |workload: &u32| self.chains.contains_key(&(number, *workload));
-            asked.as_ref().is_none_or(|asked| asked.contains(location.as_str()))
-                && ran
-                    .as_ref()
-                    .is_none_or(|(it, current)| current.contains(location.as_str()) || it.is_some_and(has_run))
+            let location = location.as_str();
+            asked.as_ref().is_none_or(|asked| asked.contains(location))
+                && ran.as_ref().is_none_or(|(it, current)| current.contains(location) || it.is_some_and(has_run))
         });
         if !workloads.contains(&true) {
             return Vec::new();
         }
         let is_set = |flags: &[bool], number: u32| flags.get(number as usize) == Some(&true);
         let position = |id: i64| id.saturating_sub(self.first).clamp(0, self.rows.len() as i64) as usize;
-        let (start, end) = (position(floor.saturating_add(1)), position(before));
-        let rows = self.rows.range(start..end.max(start)).enumerate().rev();
+        let start = position(floor.saturating_add(1));
+        let rows = self.rows.range(start..position(before).max(start)).enumerate().rev();
         let found = rows.filter(|(_, row)| is_set(&workloads, row.pair.1) && is_set(&locations, row.pair.0));
         found.take(limit).map(|(offset, _)| self.first + (start + offset) as i64).collect()
     }

@@ -38,8 +38,8 @@ pub(crate) struct Sqlite {
     pub(super) retention: Retention,
     /// When the history and the audit log were last trimmed.
     trimmed: Timestamp,
-    /// Its mark is random for each start, so a cursor from another, or from a store since restored, is never taken for ours.
-    /// Its number goes on from the log's, where numbers tell the items of a record apart.
+    /// The last change. Its mark is random for each start, so a cursor from an earlier start, or from before a restore,
+    /// is never accepted. Its number goes on from the log's, where numbers tell the items of a record apart.
     head: Cursor,
     /// The system releases the lock when the process ends, however it ends.
     _lock: File,
