@@ -96,8 +96,8 @@ fn keeps(old: &Value, new: &Value) -> bool {
 /// Each list that comes from the store, and the fields of its items that do not change as time passes.
 const STORED: [(&str, &[&str]); 8] = [
     ("deployments", &["/name", "/workload", "/lastModified", "/status/versions"]),
-    ("locations", &["/name", "/labels", "/environments", "/collectorVersion"]),
-    ("alerts", &["/id", "/firedAt", "/workload"]),
+    ("locations", &["/name", "/labels", "/environments"]),
+    ("alerts", &["/id", "/firedAt", "/kind"]),
     ("tokens", &[""]),
     ("environments", &[""]),
     ("silences", &[""]),
