@@ -1,4 +1,6 @@
 //! The aggregator at one size: memory per record, CPU per update, reads, rest, and a restart.
+//!
+//! Memory per record includes the fixed cost of the links, which is most of it at 10,000 records.
 
 use std::time::{Duration, Instant};
 

@@ -34,7 +34,7 @@ const TIME_TO_SAY_WHY: Duration = Duration::from_secs(5);
 /// A websocket to one replica: a command, its log, or a port
 ///
 /// It needs the role `operator`. Any known token gets the websocket and is refused within it, so that the attempt is
-/// audited. docs/sessions.md describes its messages.
+/// audited. docs/api.md describes its messages.
 #[utoipa::path(
     get, path = "/v1/locations/{location}/session", operation_id = "openSession", tag = "sessions", params(LocationPath),
     responses((status = SWITCHING_PROTOCOLS, description = "The session"), ApiError)

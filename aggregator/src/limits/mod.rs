@@ -1,4 +1,4 @@
-//! What keeps one client from taking an aggregator away from the others. docs/operations.md lists every limit.
+//! What keeps one client from taking an aggregator away from the others. docs/api.md lists every limit.
 
 mod connections;
 mod keyed;

@@ -1,4 +1,4 @@
-// A websocket to one replica. docs/sessions.md has the protocol.
+// A websocket to one replica. docs/api.md has the protocol.
 
 import { type Api, socketUrl } from "../api";
 

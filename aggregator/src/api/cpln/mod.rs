@@ -1,6 +1,6 @@
 //! The dialect of Control Plane's `cpln` CLI: a thin layer over the view and the sessions that all other routes use.
 //!
-//! To that CLI a GVC is a namespace, and a deployment is a record. Its quirks stay in this folder. docs/cpln.md lists
+//! To that CLI a GVC is a namespace, and a deployment is a record. Its quirks stay in this folder. docs/cli.md lists
 //! what works.
 
 mod connections;
