@@ -33,7 +33,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use adsum_model::digest::Digest;
 use adsum_model::freshness::Thresholds;
 use adsum_model::names::LocationName;
 use adsum_transport::{Channel, EndpointError, Tunnel};
@@ -43,10 +42,10 @@ use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use self::alerts::Alerting;
 pub use self::alerts::{
     AlertDelay, AlertRules, AlertSettings, InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys,
 };
+use self::alerts::{Alerting, DeliveryTask, EvaluationTask};
 use self::api::{ApiParts, Consoles, ProcessMetrics, Server, SocketQuotas, WatchStreams};
 pub use self::api::{PublicAddress, cpln_paths, openapi};
 use self::auth::{Auth, sign_ins};
@@ -113,13 +112,10 @@ impl Aggregator {
         let Settings { thresholds, limits, clock, org, .. } = settings;
         let (mut store, view) = Store::open(settings.storage, settings.retention, &*clock).await?;
         let view = Arc::new(RwLock::new(view));
-        let mut alerting = Alerting::from(settings.alerts);
-        if let Some(Err(why)) = store.shared().map(|shared| alerting.sender.fall_back_on(&shared.webhook_key)) {
-            return Err(StoreError::Key(why.to_string()));
-        }
+        let stored_key = store.shared().map(|shared| shared.webhook_key.as_str());
+        let alerting = Alerting::new(settings.alerts, stored_key).map_err(|why| StoreError::Key(why.to_string()))?;
         let alerting = Arc::new(alerting);
-        let terms = format!("{org} {thresholds:?} {}", alerting.terms());
-        let own = Arc::new(LocalPeer::new(store.shared().is_some(), Digest::of(terms.as_bytes())));
+        let own = Arc::new(LocalPeer::new(store.shared().is_some(), alerting.settings_digest(&org, thresholds)));
 
         store.begin(&view, &*clock).await?;
         let policy = FreshnessPolicy { thresholds, started: clock.now(), store_fails: Arc::default() };
@@ -147,12 +143,12 @@ impl Aggregator {
             own.id,
             settings.session_limits,
         );
-        let receivers = alerting.clone();
+        let sender = alerting.sender.clone();
         let heartbeat = Arc::new(PeerHeartbeat {
             own: own.clone(),
             shared: shared.clone(),
             writer: writer.clone(),
-            receiver_errors: Box::new(move || receivers.sender.errors()),
+            receiver_errors: Box::new(move || sender.errors()),
         });
 
         tasks.spawn(roster::announce_ageing(shared.clone(), writer.clone()));
@@ -161,7 +157,13 @@ impl Aggregator {
             false => tasks.spawn(writer::retry_failed_store(writer.clone())),
         };
         tasks.spawn(auth.clone().expire_sign_ins());
-        tasks.spawn(alerts::keep_judging(alerting.clone(), shared.clone(), writer.clone(), own.id));
+        let evaluation = EvaluationTask {
+            alerting: alerting.clone(),
+            shared: shared.clone(),
+            writer: writer.clone(),
+            own_id: own.id,
+        };
+        tasks.spawn(evaluation.run());
 
         let faults = OwnFaults { writer: writer.clone(), fleet_file: fleet_file.clone(), alerting: alerting.clone() };
         let consoles =
@@ -229,7 +231,7 @@ impl Aggregator {
 
     /// The selectors of alert delays that pick no location on the roster, and so may be misspelt.
     pub fn idle_alert_selectors(&self) -> Vec<String> {
-        self.parts.alerting.rules.idle_selectors(&self.parts.shared.read())
+        self.parts.alerting.rules.unmatched_selectors(&self.parts.shared.read())
     }
 
     /// Makes an admin token.
@@ -281,7 +283,13 @@ impl Aggregator {
             tasks.spawn(self.heartbeat.clone().follow_certificate(tls, self.watched_files.clone()));
         }
         let console_url = self.server.public_address.url.as_deref().unwrap_or(&url).trim_end_matches('/');
-        alerts::delivery::start(alerting, shared, writer, own, tasks, console_url);
+        DeliveryTask {
+            sender: alerting.sender.clone(),
+            shared: shared.clone(),
+            writer: writer.clone(),
+            own: own.clone(),
+        }
+        .start(tasks, console_url);
 
         let Self { parts, heartbeat, server, .. } = self.clone();
         tasks.spawn(async move {

@@ -1,4 +1,5 @@
-//! Which locations may share an alert. Receivers route by environment, so an alert that spans two pages for only one.
+//! Which locations may share an alert. Receivers route by environment, so an alert that spanned two would reach the
+//! people of only one.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -9,11 +10,11 @@ use crate::state::alerts::StoredAlert;
 use crate::state::{Location, View};
 
 /// Labels that name an environment, with or without a `DOMAIN/`. Many fleets have these and define no environment.
-const KEYS: [&str; 3] = ["env", "environment", "stage"];
+const ENVIRONMENT_LABELS: [&str; 3] = ["env", "environment", "stage"];
 
-/// The defined environments that pick a location, and its labels that name one.
+/// The defined environments that select a location, and its labels that name one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Environment<'a> {
+pub(super) struct EnvironmentKey<'a> {
     defined: Vec<&'a str>,
     labelled: Vec<(&'a str, &'a str)>,
 }
@@ -21,7 +22,7 @@ pub(super) struct Environment<'a> {
 /// Each location's environment, worked out when the first is asked for.
 pub(super) struct Environments<'a> {
     view: &'a View,
-    by_location: OnceCell<HashMap<&'a LocationName, Environment<'a>>>,
+    by_location: OnceCell<HashMap<&'a LocationName, EnvironmentKey<'a>>>,
 }
 
 impl<'a> Environments<'a> {
@@ -30,9 +31,9 @@ impl<'a> Environments<'a> {
     }
 
     /// Nothing for a location that is not on the roster.
-    pub(super) fn of(&self, name: &LocationName) -> Option<&Environment<'a>> {
-        let names_one = |key: &str| KEYS.contains(&key.rsplit_once('/').map_or(key, |(_, name)| name));
-        let environment = |location: &'a Location| Environment {
+    pub(super) fn of(&self, name: &LocationName) -> Option<&EnvironmentKey<'a>> {
+        let names_one = |key: &str| ENVIRONMENT_LABELS.contains(&key.rsplit_once('/').map_or(key, |(_, name)| name));
+        let environment = |location: &'a Location| EnvironmentKey {
             defined: self.view.fleet_config().environments_of(location).map(|name| name.as_str()).collect(),
             labelled: location.labels.iter().filter(|(key, _)| names_one(key)).collect(),
         };
@@ -40,24 +41,22 @@ impl<'a> Environments<'a> {
         self.by_location.get_or_init(all).get(name)
     }
 
-    /// The location whose environment is the episode's: the first that has its labels, and is still affected if any is.
-    pub(super) fn representative(&self, episode: &StoredAlert) -> Option<&'a Location> {
-        let present = episode.members.iter().filter_map(|(name, member)| Some((self.view.location(name)?, member)));
-        let first = present.min_by_key(|(it, member)| (!episode.labels_match(it), member.left.is_some(), member.since));
+    /// The member whose environment counts as the alert's. One that still has the alert's labels is preferred, then
+    /// one that is still affected, then the earliest.
+    pub(super) fn representative(&self, alert: &StoredAlert) -> Option<&'a Location> {
+        let present = alert.members.iter().filter_map(|(name, member)| Some((self.view.location(name)?, member)));
+        let first = present.min_by_key(|(it, member)| (!alert.labels_match(it), member.left.is_some(), member.since));
         first.map(|(location, _)| location.as_ref())
     }
 
-    /// The affected locations that do not belong in an episode, as after a change of labels or of environments.
-    pub(super) fn misplaced<'e>(&self, episode: &'e StoredAlert) -> Vec<&'e LocationName> {
-        let Some(representative) = self.representative(episode).filter(|_| episode.members.len() > 1) else {
-            return Vec::new();
-        };
-        // Labels that all of its locations have lost tell none of them apart.
-        let labels_count = episode.labels_match(representative);
-        let differs = |it: &Location| {
-            self.of(&it.name) != self.of(&representative.name) || (labels_count && !episode.labels_match(it))
-        };
-        let names = episode.affected().map(|(name, _)| name);
+    /// The affected locations that no longer belong in an alert, as after a change of labels or of environments.
+    pub(super) fn misplaced<'e>(&self, alert: &'e StoredAlert) -> Vec<&'e LocationName> {
+        let Some(member) = self.representative(alert).filter(|_| alert.members.len() > 1) else { return Vec::new() };
+        // If no member has the alert's labels any more, lacking them sets none apart.
+        let labels_count = alert.labels_match(member);
+        let differs =
+            |it: &Location| self.of(&it.name) != self.of(&member.name) || (labels_count && !alert.labels_match(it));
+        let names = alert.affected().map(|(name, _)| name);
         names.filter(|name| self.view.location(name).is_some_and(|it| differs(it))).collect()
     }
 }

@@ -1,244 +1,241 @@
-//! Which symptoms fire now, and which of them are one alert.
+//! Which problems fire now, and how they are grouped into alerts.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use adsum_model::api::AlertKind;
 use adsum_model::labels::Labels;
 use adsum_model::names::LocationName;
-use adsum_model::time::Timestamp;
 
+use super::context::{EvaluationContext, UpdatedAlerts, ViewAt};
 use super::environments::Environments;
-use super::evaluator::Revised;
-use super::problems::{DetectedProblem, Examination};
+use super::problems::DetectedProblem;
 use super::silences;
 use crate::grouping::grouped;
 use crate::secrets;
 use crate::state::alerts::{AlertCondition, AlertMember, LeaveReason, StoredAlert, common_labels};
 
-/// Locations whose alerts are due within this many times `--silent-after` of each other fell together.
-const TOGETHER: u32 = 2;
-/// Trouble that is back within this many times `--silent-after` is a relapse.
-const RELAPSE: u32 = 30;
-/// Past this, further workloads wait. Locations never do.
+/// Locations whose alerts are due within this many times `--silent-after` of each other went silent together.
+const GROUP_WINDOW: u32 = 2;
+/// A problem that is back within this many times `--silent-after` is a relapse.
+const RELAPSE_WINDOW: u32 = 30;
+/// With this many open alerts, further ones for workloads stay pending. Those for locations always fire.
 const MAX_OPEN: usize = 10_000;
-/// Bounds a round's commit. The rest open in the next.
+/// Bounds the commit of one evaluation. The rest fire in the next.
 const MAX_NEW_WORKLOADS: usize = 250;
-/// Once a workload has this many alerts for one cause in one environment, the next has only the labels that they all
-/// share. Otherwise a label that each location has its own value of would make an alert for each.
+/// Once a workload has this many alerts for one reason in one environment, the next has only the labels that they all
+/// share. Otherwise a label with a different value in each location would make an alert for each.
 const MAX_ALIKE: usize = 5;
 
 pub(super) struct Firing<'a> {
-    pub(super) examination: Examination<'a>,
+    pub(super) context: EvaluationContext<'a>,
     pub(super) environments: &'a Environments<'a>,
-    pub(super) revised: &'a mut Revised,
-    pub(super) not_before: Timestamp,
+    pub(super) updated: &'a mut UpdatedAlerts,
 }
 
 impl<'a> Firing<'a> {
-    /// Returns the symptoms that are held back, each with the time at which it is really due.
-    pub(super) fn open(mut self, problems: Vec<DetectedProblem>) -> Vec<DetectedProblem> {
-        let Examination { view, now, .. } = self.examination;
+    /// Returns the problems that stay pending, with silences and the grace period counted into when they are due.
+    pub(super) fn fire_due(mut self, problems: Vec<DetectedProblem>) -> Vec<DetectedProblem> {
+        let ViewAt { view, now, .. } = self.context.at;
         let mut silenced = HashMap::new();
-        let mut by_complaint = BTreeMap::<_, Vec<_>>::new();
+        let mut by_condition = BTreeMap::<_, Vec<_>>::new();
         for mut problem in problems.into_iter().filter(|it| it.due.is_some()) {
             let location = &problem.location;
             let until = silenced.entry(location.name.clone()).or_insert_with(|| silences::until(view, location, now));
-            problem.due = problem.due.max(*until).max(Some(self.not_before));
-            by_complaint.entry((problem.condition.urgency(), problem.condition.clone())).or_default().push(problem);
+            problem.due = problem.due.max(*until).max(Some(self.context.grace_until));
+            by_condition.entry((problem.condition.priority(), problem.condition.clone())).or_default().push(problem);
         }
         let is_silenced = |it: &DetectedProblem| silenced.get(&it.location.name).is_some_and(Option::is_some);
         let mut open = HashMap::<_, Vec<_>>::new();
         view.alerts.open.values().for_each(|it| open.entry(&it.condition).or_default().push(it));
         let mut room = MAX_OPEN.saturating_sub(view.alerts.open.len()).min(MAX_NEW_WORKLOADS);
-        let mut held = Vec::new();
-        for ((_, condition), problems) in by_complaint {
+        let mut pending = Vec::new();
+        for ((_, condition), problems) in by_condition {
             let (due, mut waiting): (Vec<_>, Vec<_>) =
                 problems.into_iter().partition(|it| it.due <= Some(now) && !it.still_live);
             let open = open.get(&condition).map_or(&[][..], Vec::as_slice);
             match condition {
                 _ if due.is_empty() => {}
-                AlertCondition::Unseen => self.unseen(due, &mut waiting, open, is_silenced),
-                AlertCondition::Conflict => {
-                    due.into_iter().for_each(|it| self.fire(AlertKind::Conflict, vec![it], &[]))
-                }
+                AlertCondition::Unseen => self.fire_unseen(due, &mut waiting, open, is_silenced),
+                AlertCondition::Conflict => self.fire_each(due),
                 AlertCondition::Workload { kind, .. } => {
                     let unjoined = self.join_any(open, due);
-                    for alike in self.by_environment(unjoined) {
-                        if room == 0 || self.awaits_others(&alike, &waiting, is_silenced) {
-                            waiting.extend(alike);
+                    for group in self.by_environment(unjoined) {
+                        if room == 0 || self.awaits_others(&group, &waiting, is_silenced) {
+                            waiting.extend(group);
                             continue;
                         }
                         room -= 1;
-                        let others = self.labels_to_share(&alike[0], open);
-                        self.fire(kind, alike, &others);
+                        let other_labels = self.labels_to_share(&group[0], open);
+                        self.fire(kind, group, &other_labels);
                     }
                 }
             }
-            held.extend(waiting.into_iter().filter(|it| !it.still_live && it.leaves.is_none()));
+            pending.extend(waiting.into_iter().filter(|it| !it.still_live && it.moves_from.is_none()));
         }
-        held
+        pending
     }
 
-    fn stays_open(&self, episode: &StoredAlert) -> bool {
-        self.revised.get(&episode.id).is_none_or(|it| it.resolved.is_none())
-    }
-
-    fn are_alike(&self, one: &LocationName, other: &LocationName) -> bool {
+    fn same_environment(&self, one: &LocationName, other: &LocationName) -> bool {
         self.environments.of(one) == self.environments.of(other)
     }
 
     /// No group is empty.
     fn by_environment(&self, problems: Vec<DetectedProblem>) -> Vec<Vec<DetectedProblem>> {
         let groups = grouped(problems.into_iter().map(|it| (self.environments.of(&it.location.name), it)));
-        groups.into_iter().map(|(_, alike)| alike).collect()
+        groups.into_iter().map(|(_, group)| group).collect()
     }
 
-    /// Joining sends nothing, so it is only for a location to which the alert would have been routed anyway. Returns
-    /// the others.
-    fn join_any(&mut self, episodes: &[&StoredAlert], mut problems: Vec<DetectedProblem>) -> Vec<DetectedProblem> {
-        for episode in episodes {
-            let Some(representative) = self.environments.representative(episode).filter(|_| self.stays_open(episode))
-            else {
-                continue;
-            };
-            let fits = |it: &mut DetectedProblem| {
-                episode.labels_match(&it.location) && self.are_alike(&it.location.name, &representative.name)
-            };
-            let joining = Vec::from_iter(problems.extract_if(.., fits));
+    /// Adds problems to the open alerts that fit them, and returns the rest. Joining sends no notification, so an alert
+    /// fits only if receivers would have routed the location's own alert the same way.
+    fn join_any(&mut self, open: &[&StoredAlert], mut problems: Vec<DetectedProblem>) -> Vec<DetectedProblem> {
+        for alert in open {
+            let stays_open = self.updated.get(&alert.id).is_none_or(|it| it.resolved.is_none());
+            let Some(member) = self.environments.representative(alert).filter(|_| stays_open) else { continue };
+            let joining = Vec::from_iter(problems.extract_if(.., |it| {
+                alert.labels_match(&it.location) && self.same_environment(&it.location.name, &member.name)
+            }));
             if !joining.is_empty() {
-                self.join(episode, joining);
+                self.join(alert, joining);
             }
         }
         problems
     }
 
-    /// Whether a location is about to be due that lacks some of these ones' labels, and so could not join their alert.
-    /// Its labels must not decide the alert's before then, since it may recover.
+    /// Whether another location is about to be due that lacks some of this group's labels, and so could not join its
+    /// alert later. The group waits for it, since it may yet recover, and must then not affect the alert's labels.
     fn awaits_others(
         &self,
-        due: &[DetectedProblem],
+        group: &[DetectedProblem],
         waiting: &[DetectedProblem],
         is_silenced: impl Fn(&DetectedProblem) -> bool,
     ) -> bool {
-        let Examination { policy, now, .. } = self.examination;
-        let latest = due.iter().filter_map(|it| it.due).min().map(|first| first + policy.thresholds.silent_after());
-        let labels = common_labels(due.iter().map(|it| &it.location.labels));
-        let close = waiting.iter().filter(|it| Some(now) < it.due && it.due <= latest && !is_silenced(it));
-        let mut alike = close.filter(|it| self.are_alike(&it.location.name, &due[0].location.name));
+        let at = self.context.at;
+        let latest = group.iter().filter_map(|it| it.due).min().map(|first| first + at.silent_after());
+        let labels = common_labels(group.iter().map(|it| &it.location.labels));
+        let soon = waiting.iter().filter(|it| Some(at.now) < it.due && it.due <= latest && !is_silenced(it));
+        let mut alike = soon.filter(|it| self.same_environment(&it.location.name, &group[0].location.name));
         alike.any(|it| common_labels([&labels, &it.location.labels].into_iter()) != labels)
     }
 
-    /// The labels of a workload's earlier alerts, once there are so many that the next should take in all the rest.
+    /// The labels of a workload's open alerts in this environment, if there are [`MAX_ALIKE`] of them.
     fn labels_to_share(&self, first: &DetectedProblem, open: &[&StoredAlert]) -> Vec<Labels> {
-        let is_alike = |name: &LocationName| self.are_alike(name, &first.location.name);
-        let earlier =
-            open.iter().filter(|it| self.environments.representative(it).is_some_and(|it| is_alike(&it.name)));
-        Some(Vec::from_iter(earlier.map(|it| it.labels.clone()))).filter(|it| it.len() >= MAX_ALIKE).unwrap_or_default()
+        let is_alike = |name: &LocationName| self.same_environment(name, &first.location.name);
+        let alike = open.iter().filter(|it| self.environments.representative(it).is_some_and(|it| is_alike(&it.name)));
+        Some(Vec::from_iter(alike.map(|it| it.labels.clone()))).filter(|it| it.len() >= MAX_ALIKE).unwrap_or_default()
     }
 
-    fn unseen(
+    /// Fires one fleet alert for each environment if many locations are unseen together, and otherwise one for each.
+    fn fire_unseen(
         &mut self,
         due: Vec<DetectedProblem>,
         waiting: &mut Vec<DetectedProblem>,
         open: &[&StoredAlert],
         is_silenced: impl Fn(&DetectedProblem) -> bool,
     ) {
-        let Examination { view, rules, policy, now } = self.examination;
-        let silent_after = policy.thresholds.silent_after();
-        let window = silent_after * TOGETHER;
+        let now = self.context.at.now;
+        let silent_after = self.context.at.silent_after();
+        let window = silent_after * GROUP_WINDOW;
         let is_growing = |it: &&StoredAlert| it.kind == AlertKind::Fleet && now.since(it.last_joined) <= window;
         let mut due = self.join_any(&Vec::from_iter(open.iter().copied().filter(is_growing)), due);
         if due.is_empty() {
             return;
         }
-        let is_close = |it: &DetectedProblem| it.due <= Some(now + window) && !is_silenced(it);
-        let many = rules.many(view.locations().count());
-        let (still_live, lapsed): (Vec<_>, Vec<_>) =
-            waiting.iter().filter(|it| is_close(it)).partition(|it| it.still_live);
+        let is_due_soon = |it: &DetectedProblem| it.due <= Some(now + window) && !is_silenced(it);
+        let (still_live, silent): (Vec<_>, Vec<_>) =
+            waiting.iter().filter(|it| is_due_soon(it)).partition(|it| it.still_live);
+        let threshold = self.context.fleet_threshold();
         let can_wait = due.iter().all(|it| it.due > Some(now - silent_after));
-        if !still_live.is_empty() && due.len() + lapsed.len() + still_live.len() >= many && can_wait {
-            // Proofs are not all of one age, so locations that were cut off at once turn silent one after another.
+        if !still_live.is_empty() && due.len() + silent.len() + still_live.len() >= threshold && can_wait {
+            // Proofs differ in age, so locations that were cut off at the same moment turn silent one after another.
             waiting.extend(due);
-        } else if due.len() + lapsed.len() >= many {
-            due.extend(waiting.extract_if(.., |it| is_close(it) && !it.still_live));
-            for alike in self.by_environment(due) {
-                match &alike[..] {
-                    [only] if only.due > Some(now) => waiting.extend(alike),
-                    [only] => self.fire(only.detail.kind, alike, &[]),
-                    _ => self.fire(AlertKind::Fleet, alike, &[]),
+        } else if due.len() + silent.len() >= threshold {
+            due.extend(waiting.extract_if(.., |it| is_due_soon(it) && !it.still_live));
+            for group in self.by_environment(due) {
+                match &group[..] {
+                    [only] if only.due > Some(now) => waiting.extend(group),
+                    [_] => self.fire_each(group),
+                    _ => self.fire(AlertKind::Fleet, group, &[]),
                 }
             }
         } else {
-            due.into_iter().for_each(|it| self.fire(it.detail.kind, vec![it], &[]));
+            self.fire_each(due);
         }
     }
 
-    /// The alert has the labels that its locations have in common, with each other and with `others`.
-    fn fire(&mut self, kind: AlertKind, problems: Vec<DetectedProblem>, others: &[Labels]) {
+    fn fire_each(&mut self, problems: Vec<DetectedProblem>) {
+        problems.into_iter().for_each(|it| self.fire(it.detail.kind, vec![it], &[]));
+    }
+
+    /// Fires one alert, with the labels that its locations share with each other and with `other_labels`.
+    fn fire(&mut self, kind: AlertKind, problems: Vec<DetectedProblem>, other_labels: &[Labels]) {
         let Some(first) = problems.first() else { return };
-        let now = self.examination.now;
-        let episode = StoredAlert {
+        let now = self.context.at.now;
+        let alert = StoredAlert {
             id: secrets::random_hex::<8>().into(),
             kind,
             condition: first.condition.clone(),
-            labels: common_labels(problems.iter().map(|it| &it.location.labels).chain(others)),
+            labels: common_labels(problems.iter().map(|it| &it.location.labels).chain(other_labels)),
             members: BTreeMap::new(),
             fired: now,
             last_joined: now,
-            revised: now,
+            updated: now,
             resolved: None,
             relapses: self.relapses(&first.condition, &problems),
             notified: BTreeSet::new(),
             summaries: BTreeMap::new(),
         };
-        self.join(&episode, problems);
+        self.join(&alert, problems);
     }
 
-    fn join(&mut self, episode: &StoredAlert, problems: Vec<DetectedProblem>) {
-        let Examination { view, now, .. } = self.examination;
-        let resolved = self.resolved(&episode.condition);
+    fn join(&mut self, alert: &StoredAlert, problems: Vec<DetectedProblem>) {
+        let ViewAt { view, now, .. } = self.context.at;
+        let resolved = self.resolved_with(&alert.condition);
         for problem in problems {
-            // Trouble that began in other namespaces the last time is not this trouble coming back.
-            let began_alike = |it: &AlertMember| {
-                it.origin.is_empty()
-                    || (!problem.origin.is_empty() && problem.origin.iter().all(|name| it.origin.contains(name)))
+            // A problem that began in other namespaces the last time is not the same one coming back.
+            let began_alike = |AlertMember { first_namespaces: before, .. }: &AlertMember| {
+                let these = &problem.first_namespaces;
+                before.is_empty() || (!these.is_empty() && these.iter().all(|name| before.contains(name)))
             };
             let relapsed = resolved.iter().filter_map(|it| self.relapse_from(it, &problem)).any(began_alike);
-            let DetectedProblem { location, detail, since, origin, leaves, .. } = problem;
-            if let Some(left) = leaves.and_then(|id| view.alerts.open.get(&id)) {
-                let left = self.revised.entry(left.id.clone()).or_insert_with(|| left.clone());
-                left.members.remove(&location.name);
-                let is_over = left.affected().next().is_none();
-                left.resolved = is_over.then_some(now);
+            let DetectedProblem { location, detail, since, first_namespaces, moves_from, .. } = problem;
+            if let Some(former) = moves_from.and_then(|id| view.alerts.open.get(&id)) {
+                let former = self.edit(former);
+                former.members.remove(&location.name);
+                former.resolve_if_over(now);
             }
+            let joined = Some(now);
             let member =
-                AlertMember { since, joined: Some(now), origin, relapsed, detail, recovering: false, left: None };
-            let joined = self.revised.entry(episode.id.clone()).or_insert_with(|| episode.clone());
-            joined.last_joined = now;
-            joined.members.insert(location.name.clone(), member);
+                AlertMember { since, joined, first_namespaces, relapsed, detail, recovering: false, left: None };
+            let alert = self.edit(alert);
+            alert.last_joined = now;
+            alert.members.insert(location.name.clone(), member);
         }
     }
 
-    fn resolved(&self, condition: &AlertCondition) -> Vec<&'a StoredAlert> {
-        self.examination.view.alerts.resolved.values().filter(|it| it.condition == *condition).collect()
+    fn edit(&mut self, alert: &StoredAlert) -> &mut StoredAlert {
+        self.updated.entry(alert.id.clone()).or_insert_with(|| alert.clone())
     }
 
-    /// The location's part in a resolved episode, if this is that trouble coming back.
-    fn relapse_from(&self, episode: &'a StoredAlert, problem: &DetectedProblem) -> Option<&'a AlertMember> {
-        let member = episode.members.get(&problem.location.name)?;
-        let ended = member.left.filter(|(outcome, _)| *outcome == LeaveReason::Recovered).and(episode.resolved)?;
-        (problem.since.since(ended) < self.examination.policy.thresholds.silent_after() * RELAPSE).then_some(member)
+    fn resolved_with(&self, condition: &AlertCondition) -> Vec<&'a StoredAlert> {
+        self.context.at.view.alerts.resolved.values().filter(|it| it.condition == *condition).collect()
     }
 
-    /// Of several locations, the median: one bad link does not make a whole fleet a flapping one.
+    /// The location's member of a resolved alert, if the problem is a relapse from that.
+    fn relapse_from(&self, alert: &'a StoredAlert, problem: &DetectedProblem) -> Option<&'a AlertMember> {
+        let member = alert.members.get(&problem.location.name)?;
+        let ended = member.left.filter(|(reason, _)| *reason == LeaveReason::Recovered).and(alert.resolved)?;
+        (problem.since.since(ended) < self.context.at.silent_after() * RELAPSE_WINDOW).then_some(member)
+    }
+
+    /// The median of the locations' counts, so that one bad link does not mark a whole fleet as flapping.
     fn relapses(&self, condition: &AlertCondition, problems: &[DetectedProblem]) -> u32 {
-        let alike = self.resolved(condition);
-        let own = |problem| {
-            let earlier = alike.iter().filter(|it| self.relapse_from(it, problem).is_some());
+        let resolved = self.resolved_with(condition);
+        let count = |problem| {
+            let earlier = resolved.iter().filter(|it| self.relapse_from(it, problem).is_some());
             earlier.map(|it| it.relapses.saturating_add(1)).max()
         };
-        let mut each: Vec<_> = problems.iter().map(own).collect();
-        each.sort_unstable();
-        each.get(each.len().saturating_sub(1) / 2).copied().flatten().unwrap_or(0)
+        let mut counts: Vec<_> = problems.iter().map(count).collect();
+        counts.sort_unstable();
+        counts.get(counts.len().saturating_sub(1) / 2).copied().flatten().unwrap_or(0)
     }
 }

@@ -1,4 +1,4 @@
-//! An alert's message.
+//! The wording of an alert's message.
 
 use adsum_model::api::AlertKind;
 use adsum_model::text::{count, first_few};
@@ -6,78 +6,76 @@ use adsum_model::time::{Timestamp, short_age};
 
 use super::visibility::{VisibleAlert, VisibleMember};
 use crate::grouping::grouped;
-use crate::state::alerts::{AlertCondition, LeaveReason, StoredAlert};
+use crate::state::alerts::{AlertCondition, LeaveReason};
 
-/// The most causes that the fleet's message names.
+/// The most causes that a fleet alert's message names.
 const MAX_CAUSES: usize = 3;
 
-fn names<'a>(parts: impl IntoIterator<Item = &'a VisibleMember<'a>>) -> String {
-    first_few(parts.into_iter().map(|it| it.location))
+fn names(members: &[&VisibleMember<'_>]) -> String {
+    first_few(members.iter().map(|it| it.location))
 }
 
 fn workload_name(condition: &AlertCondition) -> Option<String> {
     condition.workload().map(|(key, _)| format!("{}/{}", key.namespace, key.unambiguous_name()))
 }
 
-pub(super) fn sentence(condition: &AlertCondition, kind: AlertKind, places: &str, cause: &str) -> String {
+pub(super) fn problem(condition: &AlertCondition, kind: AlertKind, locations: &str, cause: &str) -> String {
     let head = match (workload_name(condition), kind) {
-        (Some(workload), AlertKind::Down) => format!("{workload} is down in {places}"),
-        (Some(workload), _) => format!("{workload} has failed in {places}"),
-        (None, AlertKind::Conflict) => format!("two collectors claim {places}"),
-        (None, _) => format!("{places} is {}", kind.as_str()),
+        (Some(workload), AlertKind::Down) => format!("{workload} is down in {locations}"),
+        (Some(workload), _) => format!("{workload} has failed in {locations}"),
+        (None, AlertKind::Conflict) => format!("two collectors claim {locations}"),
+        (None, _) => format!("{locations} is {}", kind.as_str()),
     };
     if cause.is_empty() { head } else { format!("{head}: {cause}") }
 }
 
-/// A location that is well again is not blamed for what was wrong with it. `kind` is the one that is shown beside
-/// the message.
-pub(super) fn trouble(share: &VisibleAlert<'_>, kind: AlertKind) -> String {
-    let VisibleAlert { episode, parts, .. } = share;
-    let (well, ill): (Vec<_>, Vec<_>) = parts.iter().partition(|it| it.recovering);
-    let places = names(well.iter().copied());
-    let recovering = match workload_name(&episode.condition) {
-        Some(workload) => format!("{workload} is recovering in {places}"),
-        None => format!("{places} {} recovering", if well.len() == 1 { "is" } else { "are" }),
+/// Recovering locations are named apart, and without a cause. `kind` is the one that is shown beside the message.
+pub(super) fn firing(alert: &VisibleAlert<'_>, kind: AlertKind) -> String {
+    let condition = &alert.stored.condition;
+    let (recovering, affected): (Vec<_>, Vec<_>) = alert.members.iter().partition(|it| it.recovering);
+    let locations = names(&recovering);
+    let recovery = match workload_name(condition) {
+        Some(workload) => format!("{workload} is recovering in {locations}"),
+        None => format!("{locations} {} recovering", if recovering.len() == 1 { "is" } else { "are" }),
     };
-    let Some(first) = ill.first() else { return format!("{recovering}, and this resolves if that holds") };
-    let places = names(ill.iter().copied());
+    let Some(first) = affected.first() else { return format!("{recovery}, and this resolves if that holds") };
+    let locations = names(&affected);
     let wrong = match kind {
-        AlertKind::Fleet if ill.len() > 1 => outage(&ill),
-        _ if kind == first.kind || kind == AlertKind::Fleet => {
-            sentence(&episode.condition, first.kind, &places, &first.cause)
-        }
-        _ if kind == share.kind => format!("{places} is stale and {}: {}", kind.as_str(), first.cause),
-        _ => format!("{places} was {}, and is now {}: {}", kind.as_str(), share.kind.as_str(), first.cause),
+        AlertKind::Fleet if affected.len() > 1 => fleet_outage(&affected),
+        _ if kind == first.kind || kind == AlertKind::Fleet => problem(condition, first.kind, &locations, &first.cause),
+        _ if kind == alert.kind => format!("{locations} is stale and {}: {}", kind.as_str(), first.cause),
+        _ => format!("{locations} was {}, and is now {}: {}", kind.as_str(), alert.kind.as_str(), first.cause),
     };
-    if well.is_empty() { wrong } else { format!("{wrong}; {recovering}") }
+    if recovering.is_empty() { wrong } else { format!("{wrong}; {recovery}") }
 }
 
-fn outage(parts: &[&VisibleMember<'_>]) -> String {
-    // How each link ended is in the details.
-    let causes = grouped(parts.iter().map(|it| (it.cause.split("; ").next().unwrap_or_default(), *it)));
-    let said = causes.iter().take(MAX_CAUSES).map(|(cause, alike)| {
-        format!("{}{}: {cause}", if alike.len() > 1 { "each of " } else { "" }, names(alike.iter().copied()))
-    });
+fn fleet_outage(members: &[&VisibleMember<'_>]) -> String {
+    // How each link ended is left to the alert's details.
+    let causes = grouped(members.iter().map(|it| (it.cause.split("; ").next().unwrap_or_default(), *it)));
+    let named = causes.iter().take(MAX_CAUSES);
+    let named = named
+        .map(|(cause, alike)| format!("{}{}: {cause}", if alike.len() > 1 { "each of " } else { "" }, names(alike)));
     let others = (causes.len() > MAX_CAUSES).then(|| count((causes.len() - MAX_CAUSES) as u32, "other cause"));
-    format!("{} locations went out of sight together; {}", parts.len(), Vec::from_iter(said.chain(others)).join("; "))
+    let causes = Vec::from_iter(named.chain(others)).join("; ");
+    format!("{} locations went out of sight together; {causes}", members.len())
 }
 
-pub(super) fn relief(episode: &StoredAlert, parts: &[VisibleMember<'_>], since: Timestamp, ended: Timestamp) -> String {
-    let mut outcomes = grouped(parts.iter().filter_map(|it| Some((it.left?.0, it))));
-    outcomes.sort_by_key(|(outcome, _)| *outcome);
-    let after = if outcomes.len() == 1 { format!(" after {}", short_age(ended.since(since))) } else { String::new() };
-    let said = outcomes.into_iter().map(|(outcome, alike)| {
+pub(super) fn resolved(VisibleAlert { stored, members, since, .. }: &VisibleAlert<'_>, ended: Timestamp) -> String {
+    let mut reasons = grouped(members.iter().filter_map(|it| Some((it.left?.0, it))));
+    reasons.sort_by_key(|(reason, _)| *reason);
+    let after = if reasons.len() == 1 { format!(" after {}", short_age(ended.since(*since))) } else { String::new() };
+    let clauses = reasons.into_iter().map(|(reason, alike)| {
         let (is, was) = if alike.len() == 1 { ("is", "was") } else { ("are", "were") };
-        let places = names(alike);
-        match (outcome, workload_name(&episode.condition)) {
-            (LeaveReason::Retired, Some(workload)) => format!("{places}, which ran {workload}, {was} retired"),
-            (LeaveReason::Retired, None) => format!("{places} {was} retired"),
-            (LeaveReason::SplitOff, _) => format!("{places} {is} still out of sight, and will fire separately"),
-            (LeaveReason::Removed, Some(workload)) => format!("{workload} is no longer in {places}"),
-            (_, Some(workload)) => format!("{workload} has recovered in {places}{after}"),
-            _ if episode.kind == AlertKind::Conflict => format!("{places} has one collector again"),
-            _ => format!("{places} {is} back{after}"),
+        let locations = names(&alike);
+        match (reason, workload_name(&stored.condition)) {
+            (LeaveReason::Retired, Some(workload)) => format!("{locations}, which ran {workload}, {was} retired"),
+            (LeaveReason::Retired, None) => format!("{locations} {was} retired"),
+            (LeaveReason::SplitOff, _) => format!("{locations} {is} still out of sight, and will fire separately"),
+            (LeaveReason::Removed, Some(workload)) => format!("{workload} is no longer in {locations}"),
+            (LeaveReason::Recovered, Some(workload)) => format!("{workload} has recovered in {locations}{after}"),
+            (_, None) if stored.kind == AlertKind::Conflict => format!("{locations} has one collector again"),
+            (LeaveReason::Recovered | LeaveReason::Removed, None) => format!("{locations} {is} back{after}"),
         }
     });
-    Vec::from_iter(said).join("; ")
+    Vec::from_iter(clauses).join("; ")
 }

@@ -1,35 +1,40 @@
-//! Alerts: who is told what, and when.
+//! Alerts: what fires, when it resolves, and how receivers are notified.
 //!
-//! The `judge` looks for `symptoms` in the view, and once the `rules` say that one has lasted long enough it opens an
-//! `episode`, unless one of the `silences` holds it back. The episode and its `delivery` to each receiver are committed
-//! together, so neither a crash nor a restart can lose one or repeat it. `reading` and `wording` make an alert of one
-//! reader's `share` of it.
+//! The `evaluator` decides, from the view and the clock alone. An alert is committed together with its notifications,
+//! so a crash can neither lose one nor queue it twice. `delivery` sends what is queued, and `render` shows alerts to
+//! the API's clients.
 
-pub(crate) mod delivery;
+mod context;
+mod delivery;
 mod environments;
 mod evaluator;
 mod firing;
 mod messages;
+mod notifier;
 mod past_outages;
 mod problems;
+mod recovery;
 mod render;
 mod rules;
 pub(crate) mod silences;
+mod summary;
 mod visibility;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use adsum_model::api::{Alert, AlertStatus};
+use adsum_model::digest::Digest;
+use adsum_model::freshness::Thresholds;
 use adsum_model::names::LocationName;
-use adsum_model::time::Timestamp;
 use parking_lot::Mutex;
 
+use self::context::ViewAt;
 use self::delivery::AlertSender;
+pub(crate) use self::delivery::DeliveryTask;
 pub use self::delivery::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
 use self::evaluator::Evaluator;
-use self::problems::DetectedProblem;
+use self::problems::LastEvaluation;
 pub use self::rules::{AlertDelay, AlertRules};
 pub(crate) use self::visibility::AlertReader;
 use crate::state::alerts::AlertChange;
@@ -37,44 +42,38 @@ use crate::state::{PeerId, SharedView, View};
 use crate::tasks::TICK;
 use crate::writer::{Isolation, Writer};
 
-/// Judging takes at most one part in this many of a core.
+/// After an evaluation, the task sleeps this many times as long as it took, which bounds its use of a core.
 const IDLE_FACTOR: u32 = 20;
-/// A busy machine may keep any task waiting this long.
-const SHORTEST_ABSENCE: Duration = Duration::from_secs(2);
+/// A busy machine may delay any task this long, so a shorter gap between evaluations is never a stall.
+const MIN_STALL: Duration = Duration::from_secs(2);
 
-/// What an aggregator is told of alerts.
+/// An aggregator's settings for alerts.
 #[derive(Default)]
 pub struct AlertSettings {
-    /// Which fire, and when.
+    /// Which alerts fire, and when.
     pub rules: AlertRules,
-    /// Where they go.
+    /// Where they are sent.
     pub receivers: Receivers,
 }
 
-/// What the judge last found.
-#[derive(Default)]
-pub(crate) struct LastEvaluation {
-    pub(crate) at: Option<Timestamp>,
-    /// The symptoms that have not fired.
-    held: Vec<DetectedProblem>,
-}
-
+/// What the API shares with the background tasks.
 pub(crate) struct Alerting {
     pub(crate) rules: AlertRules,
-    pub(crate) sender: AlertSender,
+    pub(crate) sender: Arc<AlertSender>,
     last_evaluation: Mutex<Arc<LastEvaluation>>,
 }
 
-impl From<AlertSettings> for Alerting {
-    fn from(AlertSettings { rules, receivers }: AlertSettings) -> Self {
-        Self { rules, sender: receivers.into(), last_evaluation: Mutex::default() }
-    }
-}
-
 impl Alerting {
-    /// What must be the same for all aggregators of a store.
-    pub(crate) fn terms(&self) -> String {
-        format!("{:?} {:?}", self.rules, BTreeSet::from_iter(self.sender.receivers.iter().map(|receiver| &receiver.id)))
+    /// `stored_key` is a shared store's key for signing webhooks, which is used if the settings have none.
+    pub(crate) fn new(settings: AlertSettings, stored_key: Option<&str>) -> Result<Self, InvalidReceiver> {
+        let sender = AlertSender::new(settings.receivers, stored_key)?.into();
+        Ok(Self { rules: settings.rules, sender, last_evaluation: Mutex::default() })
+    }
+
+    /// Of the settings that all aggregators of a store must share. They compare it across releases, so the `Debug`
+    /// text of these types is a stored format, which a test pins.
+    pub(crate) fn settings_digest(&self, org: &str, thresholds: Thresholds) -> Digest {
+        Digest::of(format!("{org} {thresholds:?} {:?} {:?}", self.rules, self.sender.receiver_ids()).as_bytes())
     }
 
     pub(crate) fn last_evaluation(&self) -> Arc<LastEvaluation> {
@@ -82,61 +81,71 @@ impl Alerting {
     }
 }
 
-/// Only the leader's rounds are committed. The others judge too, to list what is about to fire and to take over with
-/// their delays already running.
+/// Evaluates alerts every tick, away from the writer's thread.
 ///
-/// A round is made away from the writer's thread, and dropped if the episodes have changed by its turn.
-pub(crate) async fn keep_judging(
-    alerting: Arc<Alerting>,
-    shared: Arc<SharedView>,
-    writer: Arc<Writer>,
-    own_id: PeerId,
-) {
-    let mut evaluator = Evaluator::new(shared.policy.clone());
-    let absence = (shared.policy.thresholds.silent_after() / 2).max(SHORTEST_ABSENCE);
-    let mut last_round = SystemTime::now();
-    loop {
-        let now = shared.now();
-        // A process that was frozen, or could store no heartbeat, has been as deaf as one that was not running.
-        let was_away = std::mem::replace(&mut last_round, SystemTime::now()).elapsed().is_ok_and(|it| it > absence);
-        // The view must hold every heartbeat up to `now`, also those that another aggregator took or a slow disk holds up.
-        let store_is_away = writer.failure().is_some() || writer.catch_up().await.is_err();
-        if was_away || store_is_away {
-            evaluator.wake(now);
-        }
-        let began = Instant::now();
-        let (changes, held, news, basis) = {
-            let view = shared.read();
-            let (mut changes, held) = evaluator.round(&view, &alerting, now);
-            changes.retain(|_| view.peers.is_led_by(own_id));
-            let news = render::news(&view, &shared.policy, &changes, now);
-            (changes, held, news, (view.generation, view.alerts.revision))
-        };
-        let rest = TICK.max(began.elapsed() * IDLE_FACTOR).min(absence / 2);
-        if commit(&writer, own_id, changes, basis).await && !store_is_away {
-            news.iter().for_each(log);
-            *alerting.last_evaluation.lock() = Arc::new(LastEvaluation { at: Some(now), held });
-        }
-        tokio::time::sleep(rest).await;
-    }
+/// Only the leader commits the result. The other aggregators evaluate too, so that they can list pending alerts, and
+/// can take over with the delays already running.
+pub(crate) struct EvaluationTask {
+    pub(crate) alerting: Arc<Alerting>,
+    pub(crate) shared: Arc<SharedView>,
+    pub(crate) writer: Arc<Writer>,
+    pub(crate) own_id: PeerId,
 }
 
-/// Says whether the round stands.
-async fn commit(writer: &Writer, own: PeerId, changes: Vec<AlertChange>, basis: (u32, u64)) -> bool {
-    if changes.is_empty() {
-        return true;
+impl EvaluationTask {
+    pub(crate) async fn run(self) {
+        let Self { alerting, shared, writer, own_id } = &self;
+        let mut evaluator =
+            Evaluator::new(alerting.rules.clone(), alerting.sender.receiver_ids(), shared.policy.clone());
+        let stall = (shared.policy.thresholds.silent_after() / 2).max(MIN_STALL);
+        let mut last_run = SystemTime::now();
+        loop {
+            let now = shared.now();
+            let was_stalled = std::mem::replace(&mut last_run, SystemTime::now()).elapsed().is_ok_and(|it| it > stall);
+            // The view must hold every heartbeat up to `now`, also those that went to another aggregator or await the disk.
+            let store_fails = writer.failure().is_some() || writer.catch_up().await.is_err();
+            if was_stalled || store_fails {
+                evaluator.resume(now);
+            }
+            let began = Instant::now();
+            let (changes, pending, to_log, version) = {
+                let view = shared.read();
+                let (mut changes, pending) = evaluator.evaluate(&view, now);
+                changes.retain(|_| view.peers.is_led_by(*own_id));
+                let to_log = render::fired_or_resolved(ViewAt { view: &view, policy: &shared.policy, now }, &changes);
+                (changes, pending, to_log, alerts_version(&view))
+            };
+            let idle = TICK.max(began.elapsed() * IDLE_FACTOR).min(stall / 2);
+            if self.commit(changes, version).await && !store_fails {
+                to_log.iter().for_each(log);
+                *alerting.last_evaluation.lock() = Arc::new(LastEvaluation { at: Some(now), pending });
+            }
+            tokio::time::sleep(idle).await;
+        }
     }
-    let decide =
-        move |view: &View, _| match view.peers.is_led_by(own) && (view.generation, view.alerts.revision) == basis {
+
+    /// Returns false, and commits nothing, if the leader or the stored alerts have changed since the evaluation. A
+    /// delivery worker changes alerts when it summarises them.
+    async fn commit(&self, changes: Vec<AlertChange>, version: (u32, u64)) -> bool {
+        if changes.is_empty() {
+            return true;
+        }
+        let own_id = self.own_id;
+        let decide = move |view: &View, _| match view.peers.is_led_by(own_id) && alerts_version(view) == version {
             true => (changes.into_iter().map(Into::into).collect(), true),
             false => (Vec::new(), false),
         };
-    // A courier changes episodes too, when it summarises them.
-    writer.submit(Isolation::Exclusive, decide).await.unwrap_or(false)
+        self.writer.submit(Isolation::Exclusive, decide).await.unwrap_or(false)
+    }
+}
+
+fn alerts_version(view: &View) -> (u32, u64) {
+    (view.generation, view.alerts.revision)
 }
 
 fn log(Alert { id, kind, location, status, message, .. }: &Alert) {
-    let (kind, location) = (kind.as_str(), location.as_ref().map(LocationName::as_str));
+    let kind = kind.as_str();
+    let location = location.as_ref().map(LocationName::as_str);
     match status {
         AlertStatus::Firing => tracing::warn!(alert = id, kind, location, "alert firing: {message}"),
         AlertStatus::Resolved => tracing::info!(alert = id, kind, location, "alert resolved: {message}"),

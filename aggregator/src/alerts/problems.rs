@@ -1,272 +1,239 @@
-//! What is wrong now, when it is due to fire, and what counts as being well again.
+//! Detects what is wrong now, and works out when each problem is due to fire.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::api::{AlertKind, LinkState};
-use adsum_model::freshness::Freshness;
 use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::record::Judgement;
 use adsum_model::time::{Timestamp, short_age};
 use adsum_model::verdict::State;
 
+use super::context::{EvaluationContext, ViewAt};
 use super::past_outages::PastOutages;
-use super::rules::AlertRules;
-use crate::state::alerts::{AlertCondition, LeaveReason, ProblemDetail};
-use crate::state::{
-    Facet, FreshnessPolicy, Location, NamespacedName, RecordEntry, View, listed, next_name, serves_nothing,
-};
+use super::silences;
+use crate::state::alerts::{AlertCondition, ProblemDetail};
+use crate::state::{Facet, Location, NamespacedName, RecordEntry, View, next_name, serves_nothing};
 
 /// A collector that has just connected gets this many times `--silent-after` to read its cluster.
-const CATCHING_UP: u32 = 5;
-/// A location's lapses add up over this many times its delay, so one that is unseen for half of the time fires.
-const LAPSE_WINDOW: u32 = 2;
-const CONFLICT: &str = "give each cluster its own location and token, or stop the copy";
+const CATCH_UP: u32 = 5;
+/// A location's outages add up over this many times its delay, so one that is unseen for half of the time fires.
+const FLAP_WINDOW: u32 = 2;
+const CONFLICT_ADVICE: &str = "give each cluster its own location and token, or stop the copy";
 
+/// A condition that holds in one location.
 #[derive(Clone)]
 pub(super) struct DetectedProblem {
     pub(super) condition: AlertCondition,
     pub(super) location: Arc<Location>,
     pub(super) detail: ProblemDetail,
     pub(super) since: Timestamp,
-    /// Absent if it is switched off.
+    /// When it fires; absent if its kind is switched off for the location.
     pub(super) due: Option<Timestamp>,
-    /// The location's data is still live, and will not be for long.
+    /// The location's data is still live, but is about to turn silent.
     pub(super) still_live: bool,
     /// The namespaces in which it began; all if empty.
-    pub(super) origin: Vec<Text>,
-    /// The episode that has it and should not, which it leaves when it fires.
-    pub(super) leaves: Option<Text>,
+    pub(super) first_namespaces: Vec<Text>,
+    /// The open alert in which the location no longer belongs, and which it leaves when this fires.
+    pub(super) moves_from: Option<Text>,
 }
 
-/// How a location is doing, as far as one complaint goes.
-pub(super) enum MemberStatus {
-    /// Not known to be well. What cannot be seen resolves nothing.
-    Affected,
-    /// The last word was that it is well, but that is not current.
-    Unproven,
-    /// With the time up to which that is proven.
-    Recovered(LeaveReason, Timestamp),
-    Retired,
+pub(super) type ProblemKey<'a> = (&'a AlertCondition, &'a LocationName);
+
+impl DetectedProblem {
+    fn new(condition: AlertCondition, location: &Arc<Location>, detail: ProblemDetail, since: Timestamp) -> Self {
+        let location = location.clone();
+        let first_namespaces = Vec::new();
+        Self { condition, location, detail, since, due: None, still_live: false, first_namespaces, moves_from: None }
+    }
+
+    pub(super) fn key(&self) -> ProblemKey<'_> {
+        (&self.condition, &self.location.name)
+    }
 }
 
-/// Since when a workload has been in trouble of one kind in one location, and since when for its present reason.
-struct Onset {
+/// What the last successful evaluation found.
+#[derive(Default)]
+pub(crate) struct LastEvaluation {
+    pub(crate) at: Option<Timestamp>,
+    pub(super) pending: Vec<DetectedProblem>,
+}
+
+/// Since when a workload has had a problem of one kind in one location, and since when for its present reason.
+struct ProblemStart {
     since: Timestamp,
     reason: Text,
     reason_since: Timestamp,
 }
 
-impl Onset {
-    fn following(earlier: Option<Self>, reason: &Text, now: Timestamp) -> Self {
-        match earlier {
-            Some(onset) if onset.reason == *reason => onset,
-            _ => Self { since: earlier.map_or(now, |it| it.since), reason: reason.clone(), reason_since: now },
-        }
+/// Remembers between evaluations what the view does not hold.
+#[derive(Default)]
+pub(super) struct Detector {
+    /// For each location, its last full proof and when the first link after that began. Later links do not count, or a
+    /// collector that keeps restarting would put off its alert for ever.
+    first_links: HashMap<LocationName, (Option<Timestamp>, Timestamp)>,
+    past_outages: PastOutages,
+    /// Absent before the first evaluation, which takes them from the records, so that delays outlast a restart.
+    workload_starts: Option<HashMap<(WorkloadKey, LocationName, AlertKind), ProblemStart>>,
+}
+
+impl Detector {
+    /// Gives every collector its time to catch up again.
+    pub(super) fn forget_links(&mut self) {
+        self.first_links.clear();
     }
-}
 
-/// Absent before the first round, which takes them from the records, so that a restart does not begin a delay again.
-#[derive(Default)]
-pub(super) struct Onsets(Option<HashMap<(WorkloadKey, LocationName, AlertKind), Onset>>);
+    /// `fired` holds the problems that open alerts cover.
+    pub(super) fn detect(
+        &mut self,
+        context: EvaluationContext<'_>,
+        fired: &HashSet<ProblemKey<'_>>,
+    ) -> Vec<DetectedProblem> {
+        let ViewAt { view, now, .. } = context.at;
+        view.locations().for_each(|it| self.past_outages.observe(it, context));
+        let is_accounted_for = |name: &LocationName| {
+            fired.contains(&(&AlertCondition::Unseen, name))
+                || view.location(name).is_some_and(|it| silences::until(view, it, now).is_some())
+        };
+        self.past_outages.forget(view, is_accounted_for);
 
-/// For each location, its last whole proof and when the first link after that began. Later links do not count, or a
-/// collector that keeps starting over would put its alert off for ever.
-#[derive(Default)]
-pub(super) struct FirstLinks(HashMap<LocationName, (Option<Timestamp>, Timestamp)>);
-
-/// One look at the fleet.
-#[derive(Clone, Copy)]
-pub(super) struct Examination<'a> {
-    pub(super) view: &'a View,
-    pub(super) rules: &'a AlertRules,
-    pub(super) policy: &'a FreshnessPolicy,
-    pub(super) now: Timestamp,
-}
-
-impl Examination<'_> {
-    pub(super) fn locations(&self, first_links: &mut FirstLinks, lapses: &PastOutages) -> Vec<DetectedProblem> {
-        let (mut earlier, mut problems) = (std::mem::take(&mut first_links.0), Vec::new());
-        for location in self.view.locations() {
-            let proven = location.wholly_proven();
-            let first = earlier.remove(&location.name).filter(|(then, _)| *then == proven);
-            let arrived = first.map(|(_, linked)| linked).or_else(|| location.unproven_link());
-            first_links.0.extend(arrived.map(|linked| (location.name.clone(), (proven, linked))));
-            problems.extend(self.sight(location, arrived, lapses).into_iter().chain(self.conflict(location)));
+        let mut earlier_links = std::mem::take(&mut self.first_links);
+        let mut problems = Vec::new();
+        for location in view.locations() {
+            let proven = location.last_full_proof();
+            let earlier = earlier_links.remove(&location.name).filter(|(then, _)| *then == proven);
+            let linked = earlier.map(|(_, linked)| linked).or_else(|| location.unproven_link_start());
+            self.first_links.extend(linked.map(|linked| (location.name.clone(), (proven, linked))));
+            problems.extend(self.unseen(context, location, linked).into_iter().chain(conflict(context, location)));
         }
+        problems.extend(self.workloads(context, fired));
         problems
     }
 
-    fn sight(
+    /// `linked` is when the location's first link since its last full proof began.
+    fn unseen(
         &self,
+        EvaluationContext { at, rules, .. }: EvaluationContext<'_>,
         location: &Arc<Location>,
-        arrived: Option<Timestamp>,
-        lapses: &PastOutages,
+        linked: Option<Timestamp>,
     ) -> Option<DetectedProblem> {
-        let (outage, thresholds) = (location.outage(|_| true, self.policy, self.now)?, self.policy.thresholds);
-        let since = outage.since.unwrap_or(location.created.max(arrived.unwrap_or_default()));
-        let due = |kind, least| Some(since + self.rules.delay(kind, location)?.max(least));
-        let own = if outage.link == LinkState::Connected { AlertKind::Blind } else { AlertKind::Silent };
-        let window = self.rules.delay(own, location).map(|delay| delay * LAPSE_WINDOW);
-        let earlier = window.and_then(|window| lapses.between(&location.name, self.now - window, since));
-        let (began, lapsed_before) = earlier.unwrap_or((since, Duration::ZERO));
-        let own_due = due(own, Duration::ZERO).map(|due| (due - lapsed_before).max(since + thresholds.silent_after()));
-        let can_be_stale = !self.view.holds_only(&location.name, State::Suspended);
-        let stale_due = due(AlertKind::Stale, thresholds.stale_after()).filter(|_| can_be_stale);
+        let ViewAt { view, policy, now } = at;
+        let outage = location.outage(|_| true, policy, now)?;
+        let since = outage.since.unwrap_or(location.created.max(linked.unwrap_or_default()));
+        let kind = if outage.link == LinkState::Connected { AlertKind::Blind } else { AlertKind::Silent };
+        let delay = rules.delay(kind, location);
+        let earlier = delay.and_then(|it| self.past_outages.between(&location.name, now - it * FLAP_WINDOW, since));
+        let (began, unseen_before) = earlier.unwrap_or((since, Duration::ZERO));
+        let usual_due = delay.map(|delay| (since + delay - unseen_before).max(since + at.silent_after()));
+
+        let stale_after = policy.thresholds.stale_after();
+        let can_be_stale = !view.holds_only(&location.name, State::Suspended);
+        let stale_delay = rules.delay(AlertKind::Stale, location).filter(|_| can_be_stale);
+        let stale_due = stale_delay.map(|delay| since + delay.max(stale_after));
         let due = match outage.link {
             // Its collector is probably still being installed.
-            LinkState::Never => stale_due.max(own_due).filter(|_| stale_due.is_some()),
-            _ => own_due.into_iter().chain(stale_due).min(),
+            LinkState::Never => stale_due.max(usual_due).filter(|_| stale_due.is_some()),
+            _ => usual_due.into_iter().chain(stale_due).min(),
         };
-        let catching_up = (thresholds.silent_after() * CATCHING_UP).saturating_sub(lapsed_before);
-        let caught_up = arrived.filter(|_| outage.unhindered).map(|linked| linked + catching_up);
+        let catch_up = (at.silent_after() * CATCH_UP).saturating_sub(unseen_before);
+        let caught_up = linked.filter(|_| outage.may_be_catching_up).map(|linked| linked + catch_up);
+
         let cause = match earlier {
             Some(_) => {
-                let unseen = short_age(lapsed_before + self.now.since(since));
-                let all = short_age(self.now.since(began));
+                let unseen = short_age(unseen_before + now.since(since));
+                let all = short_age(now.since(began));
                 format!("{}; it comes and goes, and was unseen for {unseen} of the last {all}", outage.cause).into()
             }
             None => outage.cause,
         };
-        let is_stale = stale_due.is_some() && self.now.since(since) >= thresholds.stale_after();
-        let kind = if is_stale { AlertKind::Stale } else { own };
+        let kind = if stale_due.is_some() && now.since(since) >= stale_after { AlertKind::Stale } else { kind };
+        let detail = ProblemDetail { kind, cause, namespaces: outage.namespaces };
         Some(DetectedProblem {
-            condition: AlertCondition::Unseen,
-            location: location.clone(),
-            detail: ProblemDetail { kind, cause, within: outage.within },
-            since: began,
             due: due.map(|due| due.max(caught_up.unwrap_or(due))),
-            still_live: !outage.lapsed,
-            origin: outage.origin,
-            leaves: None,
+            still_live: outage.still_live,
+            first_namespaces: outage.first_namespaces,
+            ..DetectedProblem::new(AlertCondition::Unseen, location, detail, began)
         })
     }
 
-    fn conflict(&self, location: &Arc<Location>) -> Option<DetectedProblem> {
-        // Two collectors overlap briefly in every upgrade.
-        let (since, least) = (location.contested_since()?, self.policy.thresholds.silent_after());
-        Some(DetectedProblem {
-            condition: AlertCondition::Conflict,
-            location: location.clone(),
-            detail: ProblemDetail { kind: AlertKind::Conflict, cause: CONFLICT.into(), within: Vec::new() },
-            since,
-            due: self.rules.delay(AlertKind::Conflict, location).map(|delay| since + delay.max(least)),
-            still_live: false,
-            origin: Vec::new(),
-            leaves: None,
-        })
-    }
-
-    /// The records in one state, found by the index.
-    fn records(&self, state: State) -> impl Iterator<Item = (&Arc<Location>, &RecordEntry, &Judgement)> {
-        let next = move |from: &NamespacedName| self.view.first_with(Facet::state(state), from);
-        let names = std::iter::successors(next(&NamespacedName::default()), move |name| next(&next_name(name)));
-        let places = names.flat_map(|name| self.view.kinds_of(&name)).flat_map(|(_, places)| places.iter());
-        places.filter(move |(_, entry)| entry.state() == state).filter_map(|(name, entry)| {
-            let location = self.view.location(name)?;
-            Some((location, entry.as_ref(), entry.judged.as_ref()?))
-        })
-    }
-
-    /// When a record was last proven, if it is live.
-    fn proof(&self, location: &Location, entry: &RecordEntry) -> Option<Timestamp> {
-        listed(location, entry, self.policy.at(self.now)).filter(|it| it.freshness == Freshness::Live)?.confirmed_at
-    }
-
-    /// Only a live record has a symptom, but its delay runs on while it cannot be seen.
-    ///
-    /// `has_fired` says whether a workload already has an alert of a kind in a location, for whatever cause.
-    pub(super) fn workloads(
-        &self,
-        onsets: &mut Onsets,
-        has_fired: impl Fn(&WorkloadKey, &LocationName, AlertKind) -> bool,
-    ) -> Vec<DetectedProblem> {
-        let is_first_round = onsets.0.is_none();
-        let mut earlier = onsets.0.take().unwrap_or_default();
-        let onsets = onsets.0.insert(HashMap::new());
+    /// Only a live record has a problem, but its delay runs on while the record is not live.
+    fn workloads(&mut self, context: EvaluationContext<'_>, fired: &HashSet<ProblemKey<'_>>) -> Vec<DetectedProblem> {
+        let EvaluationContext { at: at @ ViewAt { view, now, .. }, rules, .. } = context;
+        let fired_kinds = fired.iter().filter_map(|(condition, name)| match condition {
+            AlertCondition::Workload { key, kind, .. } => Some((key, *name, *kind)),
+            AlertCondition::Unseen | AlertCondition::Conflict => None,
+        });
+        let fired_kinds: HashSet<_> = fired_kinds.collect();
+        let is_first_evaluation = self.workload_starts.is_none();
+        let mut earlier = self.workload_starts.take().unwrap_or_default();
+        let starts = self.workload_starts.insert(HashMap::new());
         let mut problems = Vec::new();
-        let states = [State::Failed, State::Down].into_iter().filter(|_| self.rules.on_failed || self.rules.on_down);
-        for (location, entry, judged) in states.flat_map(|state| self.records(state)) {
-            let (key, reason) = (&entry.key, &judged.verdict.reason.0);
-            // A rollout that took the old version away before it failed is an outage too.
-            let took_it_down = serves_nothing(judged) && entry.timeline.last_working.is_some();
+        let states = [State::Failed, State::Down].into_iter().filter(|_| rules.on_failed || rules.on_down);
+        for (location, entry, judged) in states.flat_map(|state| records_in(view, state)) {
+            let key = &entry.key;
+            let reason = &judged.verdict.reason.0;
             let kinds = match judged.verdict.state {
                 State::Down => &[AlertKind::Down][..],
-                _ if took_it_down => &[AlertKind::Down, AlertKind::Failed],
+                // A rollout that removed the old version before it failed has taken the workload down too.
+                _ if serves_nothing(judged) && entry.timeline.last_working.is_some() => {
+                    &[AlertKind::Down, AlertKind::Failed]
+                }
                 _ => &[AlertKind::Failed],
             };
-            let mut delayed = kinds.iter().filter_map(|kind| Some((*kind, self.rules.delay(*kind, location)?)));
-            let Some((kind, delay)) = delayed.next() else { continue };
+            let mut enabled = kinds.iter().filter_map(|kind| Some((*kind, rules.delay(*kind, location)?)));
+            let Some((kind, delay)) = enabled.next() else { continue };
 
-            // What has fired may have been there all along, under another cause or kind.
-            let is_new = || [AlertKind::Down, AlertKind::Failed].iter().all(|it| !has_fired(key, &location.name, *it));
-            let began = if is_first_round && is_new() { entry.timeline.trouble_since.min(self.now) } else { self.now };
-            let mut carry_on = |kind| {
-                let place = (key.clone(), location.name.clone(), kind);
-                let onset = Onset::following(earlier.remove(&place), reason, began);
-                let times = (onset.since, onset.reason_since);
-                onsets.insert(place, onset);
-                times
+            let has_fired = |kind| fired_kinds.contains(&(key, &location.name, kind));
+            // If an alert has fired, the record's time may be that of the earlier reason or kind.
+            let began = match is_first_evaluation && !has_fired(AlertKind::Down) && !has_fired(AlertKind::Failed) {
+                true => entry.timeline.trouble_since.min(now),
+                false => now,
             };
-            // Kinds and causes that take turns must not put off the first alert, and a passing one must not raise a second.
-            let (kind_since, reason_since) = carry_on(kind);
-            let since = if has_fired(key, &location.name, kind) {
+            let mut track = |kind| {
+                let id = (key.clone(), location.name.clone(), kind);
+                let before = earlier.remove(&id);
+                let since = before.as_ref().map_or(began, |it| it.since);
+                let reason_since = before.filter(|it| it.reason == *reason).map_or(began, |it| it.reason_since);
+                starts.insert(id, ProblemStart { since, reason: reason.clone(), reason_since });
+                (since, reason_since)
+            };
+            // Kinds and reasons that alternate must not put off the first alert, and a brief one must not fire a second.
+            let (kind_since, reason_since) = track(kind);
+            let since = if has_fired(kind) {
                 reason_since
             } else {
-                delayed.for_each(|(lesser, _)| _ = carry_on(lesser));
+                enabled.for_each(|(less_urgent, _)| _ = track(less_urgent));
                 kind_since
             };
-            if self.proof(location, entry).is_none() {
-                continue;
+            if at.live_proof(location, entry).is_some() {
+                let condition = AlertCondition::Workload { key: key.clone(), kind, reason: reason.clone() };
+                let detail = ProblemDetail { kind, cause: judged.verdict.message.clone(), namespaces: Vec::new() };
+                let due = Some(since + delay);
+                problems.push(DetectedProblem { due, ..DetectedProblem::new(condition, location, detail, since) });
             }
-            problems.push(DetectedProblem {
-                condition: AlertCondition::Workload { key: key.clone(), kind, reason: reason.clone() },
-                location: location.clone(),
-                detail: ProblemDetail { kind, cause: judged.verdict.message.clone(), within: Vec::new() },
-                since,
-                due: Some(since + delay),
-                still_live: false,
-                origin: Vec::new(),
-                leaves: None,
-            });
         }
-        earlier.retain(|(key, name, _), _| self.view.entry(name, key).is_some_and(|it| it.state() == State::Unknown));
-        onsets.extend(earlier);
+        earlier.retain(|(key, name, _), _| view.entry(name, key).is_some_and(|it| it.state() == State::Unknown));
+        starts.extend(earlier);
         problems
-    }
-
-    pub(super) fn health(&self, condition: &AlertCondition, name: &LocationName) -> MemberStatus {
-        let Some(location) = self.view.location(name) else { return MemberStatus::Retired };
-        let in_sight = || {
-            let (_, unproven) = location.scope_counts(|_| true, self.policy, self.now);
-            location.wholly_proven().filter(|_| unproven == 0)
-        };
-        let well = match condition {
-            AlertCondition::Unseen => in_sight().map(|proven| (LeaveReason::Recovered, proven)),
-            AlertCondition::Conflict if location.is_contested() => None,
-            AlertCondition::Conflict => {
-                location.is_held().then_some(self.now).or_else(in_sight).map(|proven| (LeaveReason::Recovered, proven))
-            }
-            AlertCondition::Workload { key, kind, .. } => {
-                let (outcome, proven) = match self.view.entry(name, key) {
-                    Some(entry) if is_over(entry, *kind) => (LeaveReason::Recovered, self.proof(location, entry)),
-                    Some(_) => return MemberStatus::Affected,
-                    None => (LeaveReason::Removed, in_sight()),
-                };
-                return proven.map_or(MemberStatus::Unproven, |proven| MemberStatus::Recovered(outcome, proven));
-            }
-        };
-        well.map_or(MemberStatus::Affected, |(outcome, proven)| MemberStatus::Recovered(outcome, proven))
     }
 }
 
-/// Whether a record is over this kind of trouble. Another attempt is not yet a recovery.
-fn is_over(entry: &RecordEntry, kind: AlertKind) -> bool {
-    match (entry.state(), kind) {
-        (State::Unknown | State::Down, _) => false,
-        (_, AlertKind::Down) => entry.judged.as_ref().is_some_and(|it| !serves_nothing(it)),
-        (state, _) => !matches!(state, State::Failed | State::Deploying),
-    }
+fn conflict(context: EvaluationContext<'_>, location: &Arc<Location>) -> Option<DetectedProblem> {
+    let since = location.contested_since()?;
+    // Two collectors overlap briefly in every upgrade.
+    let due = context.rules.delay(AlertKind::Conflict, location).map(|it| since + it.max(context.at.silent_after()));
+    let detail = ProblemDetail { kind: AlertKind::Conflict, cause: CONFLICT_ADVICE.into(), namespaces: Vec::new() };
+    Some(DetectedProblem { due, ..DetectedProblem::new(AlertCondition::Conflict, location, detail, since) })
+}
+
+/// The records in one state, found by the index.
+fn records_in(view: &View, state: State) -> impl Iterator<Item = (&Arc<Location>, &RecordEntry, &Judgement)> {
+    let next = move |from: &NamespacedName| view.first_with(Facet::state(state), from);
+    let names = std::iter::successors(next(&NamespacedName::default()), move |name| next(&next_name(name)));
+    let entries = names.flat_map(|name| view.kinds_of(&name)).flat_map(|(_, entries)| entries.iter());
+    entries
+        .filter(move |(_, entry)| entry.state() == state)
+        .filter_map(|(name, entry)| Some((view.location(name)?, entry.as_ref(), entry.judged.as_ref()?)))
 }

@@ -1,107 +1,107 @@
-//! An episode as an alert. Its words are made on reading, from the reader's share of it.
+//! Turns stored alerts into the API's. Messages are made on reading, from what the reader may see.
 
 use std::cmp::Reverse;
 
 use adsum_model::api::{Alert, AlertDetail, AlertKind, AlertStatus, AlertWorkload, HeldAlert};
 use adsum_model::names::LocationName;
-use adsum_model::time::Timestamp;
 
-use super::messages::{relief, sentence, trouble};
-use super::visibility::AlertReader;
-use super::visibility::{VisibleAlert, VisibleMember};
-use super::{LastEvaluation, silences};
+use super::context::ViewAt;
+use super::problems::LastEvaluation;
+use super::visibility::{AlertReader, VisibleAlert, VisibleMember};
+use super::{messages, silences};
 use crate::selection::Selection;
 use crate::state::alerts::{AlertChange, AlertCondition, StoredAlert, common_labels};
-use crate::state::{FreshnessPolicy, View};
 
 pub(super) const MAX_DETAILS: usize = 50;
-const MAX_HELD: usize = 1_000;
+const MAX_PENDING: usize = 1_000;
 
-/// As a receiver is sent it: with the kind and the labels that it fired with, which it was routed by. Its link has yet to
-/// be put after the console's address.
-pub(super) fn for_receivers(
-    view: &View,
-    policy: &FreshnessPolicy,
-    episode: &StoredAlert,
-    now: Timestamp,
-) -> Option<Alert> {
-    let reader = AlertReader { view, selection: &Selection::everything(), policy, now };
-    let alert = reader.alert(&reader.share(episode)?, episode.kind, "")?;
-    Some(Alert { labels: episode.labels.clone(), ..alert })
+/// An alert as receivers get it: with the kind and labels that it fired with, since they routed it by those. Its URL
+/// lacks the console's address.
+pub(super) fn for_receivers(at: ViewAt<'_>, stored: &StoredAlert) -> Option<Alert> {
+    let reader = AlertReader { at, selection: &Selection::everything() };
+    let alert = reader.render(&reader.visible(stored)?, stored.kind, "")?;
+    Some(Alert { labels: stored.labels.clone(), ..alert })
+}
+
+/// The alerts that these changes fire or resolve.
+pub(super) fn fired_or_resolved(at: ViewAt<'_>, changes: &[AlertChange]) -> Vec<Alert> {
+    let alerts = changes.iter().filter_map(|change| {
+        let AlertChange::Alert(it) = change else { return None };
+        (it.resolved.is_some() || !at.view.alerts.open.contains_key(&it.id)).then(|| for_receivers(at, it))?
+    });
+    alerts.collect()
 }
 
 impl<'a> AlertReader<'a> {
-    fn alert(&self, share: &VisibleAlert<'_>, kind: AlertKind, base: &str) -> Option<Alert> {
-        let Self { view, now, .. } = *self;
-        let VisibleAlert { episode, ref parts, is_whole, since, fired, flapping, ended, .. } = *share;
-        let first = parts.first()?.location;
-        let places = || parts.iter().filter_map(|it| view.location(it.location));
-        let detail = |part: &VisibleMember<'_>| AlertDetail {
-            location: part.location.clone(),
-            labels: view.location(part.location).map(|it| it.labels.clone()).unwrap_or_default(),
-            cause: part.cause.to_string(),
+    fn render(&self, visible: &VisibleAlert<'_>, kind: AlertKind, base_url: &str) -> Option<Alert> {
+        let ViewAt { view, now, .. } = self.at;
+        let VisibleAlert { stored, ref members, is_complete, since, fired, flapping, ended, .. } = *visible;
+        let first = members.first()?.location;
+        let locations = || members.iter().filter_map(|it| view.location(it.location));
+        let detail = |member: &VisibleMember<'_>| AlertDetail {
+            location: member.location.clone(),
+            labels: view.location(member.location).map(|it| it.labels.clone()).unwrap_or_default(),
+            cause: member.cause.to_string(),
         };
-        let silenced =
-            || places().map(|it| silences::until(view, it, now)).collect::<Option<Vec<_>>>()?.into_iter().min();
-        let as_fired = is_whole.then_some(&episode.labels);
-        let has_one = kind != AlertKind::Fleet && episode.condition.workload().is_none();
+        let silenced_until = || locations().map(|it| silences::until(view, it, now)).min()?;
+        let fired_with = is_complete.then_some(&stored.labels);
+        let is_about_one_location = kind != AlertKind::Fleet && stored.condition.workload().is_none();
         Some(Alert {
-            id: episode.id.to_string(),
+            id: stored.id.to_string(),
             status: if ended.is_some() { AlertStatus::Resolved } else { AlertStatus::Firing },
             kind,
             severity: kind.severity(),
-            message: ended.map_or_else(|| trouble(share, kind), |ended| relief(episode, parts, since, ended)),
-            location: has_one.then(|| first.clone()),
-            locations: parts.iter().map(|it| it.location.clone()).collect(),
-            labels: common_labels(as_fired.into_iter().chain(places().map(|it| &it.labels))),
-            details: parts.iter().take(MAX_DETAILS).map(detail).collect(),
-            workload: workload(&episode.condition),
+            message: ended.map_or_else(|| messages::firing(visible, kind), |ended| messages::resolved(visible, ended)),
+            location: is_about_one_location.then(|| first.clone()),
+            locations: members.iter().map(|it| it.location.clone()).collect(),
+            labels: common_labels(fired_with.into_iter().chain(locations().map(|it| &it.labels))),
+            details: members.iter().take(MAX_DETAILS).map(detail).collect(),
+            workload: workload(&stored.condition),
             summarises: Vec::new(),
             since,
             fired_at: fired,
-            resolved_at: ended.map(|ended| episode.resolved.filter(|_| is_whole).unwrap_or(ended).max(fired)),
+            resolved_at: ended.map(|ended| stored.resolved.filter(|_| is_complete).unwrap_or(ended).max(fired)),
             flapping,
-            recovering: ended.is_none() && parts.iter().all(|it| it.recovering),
-            silenced_until: ended.is_none().then(silenced).flatten(),
-            url: format!("{base}/{}", query(&episode.condition, kind, first)),
+            recovering: ended.is_none() && members.iter().all(|it| it.recovering),
+            silenced_until: ended.is_none().then(silenced_until).flatten(),
+            url: format!("{base_url}/{}", console_query(&stored.condition, kind, first)),
         })
     }
 
-    /// The alerts that fire, the most urgent first, and if asked the resolved ones after them.
-    pub(crate) fn list(&self, resolved: bool, base: &str) -> Vec<Alert> {
-        let ledger = &self.view.alerts;
-        let episodes = ledger.open.values().chain(ledger.resolved.values().filter(|_| resolved));
-        let shares = episodes.filter_map(|it| self.share(it)).filter(|it| resolved || it.ended.is_none());
-        let mut alerts: Vec<_> = shares.filter_map(|it| self.alert(&it, it.kind, base)).collect();
+    /// The firing alerts, the most urgent first, and if asked the resolved ones after them.
+    pub(crate) fn list(&self, with_resolved: bool, base_url: &str) -> Vec<Alert> {
+        let state = &self.at.view.alerts;
+        let stored = state.open.values().chain(state.resolved.values().filter(|_| with_resolved));
+        let visible = stored.filter_map(|it| self.visible(it)).filter(|it| with_resolved || it.ended.is_none());
+        let mut alerts: Vec<_> = visible.filter_map(|it| self.render(&it, it.kind, base_url)).collect();
         alerts.sort_by_cached_key(|it| (it.status, Reverse(it.resolved_at), it.kind, it.fired_at, it.message.clone()));
         alerts
     }
 
     fn firing(&self) -> impl Iterator<Item = VisibleAlert<'a>> {
-        self.view.alerts.open.values().filter_map(|it| self.share(it)).filter(|it| it.ended.is_none())
+        self.at.view.alerts.open.values().filter_map(|it| self.visible(it)).filter(|it| it.ended.is_none())
     }
 
-    /// The first few that fire, and how many do. Their links are relative to the console.
+    /// The first few firing alerts, and how many fire. Their URLs are relative to the console.
     pub(crate) fn most_urgent(&self, limit: usize) -> (Vec<Alert>, usize) {
-        let mut shares: Vec<_> = self.firing().collect();
-        shares.sort_by_key(|it| (it.kind, it.fired));
-        (shares.iter().take(limit).filter_map(|it| self.alert(it, it.kind, ".")).collect(), shares.len())
+        let mut firing: Vec<_> = self.firing().collect();
+        firing.sort_by_key(|it| (it.kind, it.fired));
+        (firing.iter().take(limit).filter_map(|it| self.render(it, it.kind, ".")).collect(), firing.len())
     }
 
-    /// The kind of each alert that fires, without the cost of its words.
+    /// The kind of each firing alert, without the cost of its message.
     pub(crate) fn firing_kinds(&self) -> Vec<AlertKind> {
         self.firing().map(|it| it.kind).collect()
     }
 
-    /// Those of locations come first.
-    pub(crate) fn held(&self, last_evaluation: &'a LastEvaluation) -> Vec<HeldAlert> {
-        let shown = last_evaluation.held.iter().filter_map(|it| {
-            let silenced_until = silences::until(self.view, &it.location, self.now);
-            let VisibleMember { location, kind, cause, since, fired, .. } =
-                self.pending(it, silenced_until.is_some())?;
+    /// The alerts that have yet to fire. Those for locations come first.
+    pub(crate) fn pending(&self, evaluation: &'a LastEvaluation) -> Vec<HeldAlert> {
+        let pending = evaluation.pending.iter().filter_map(|it| {
+            let silenced_until = silences::until(self.at.view, &it.location, self.at.now);
+            let VisibleMember { location, kind, cause, since, fired, .. } = self.visible_pending(it, silenced_until)?;
             Some(HeldAlert {
                 kind,
-                message: sentence(&it.condition, kind, location.as_str(), &cause),
+                message: messages::problem(&it.condition, kind, location.as_str(), &cause),
                 location: location.clone(),
                 workload: workload(&it.condition),
                 since,
@@ -109,7 +109,7 @@ impl<'a> AlertReader<'a> {
                 silenced_until,
             })
         });
-        shown.take(MAX_HELD).collect()
+        pending.take(MAX_PENDING).collect()
     }
 }
 
@@ -124,21 +124,10 @@ fn workload(condition: &AlertCondition) -> Option<AlertWorkload> {
 }
 
 /// Every name in it has been checked to be safe in a URL.
-fn query(condition: &AlertCondition, kind: AlertKind, first: &LocationName) -> String {
+fn console_query(condition: &AlertCondition, kind: AlertKind, first: &LocationName) -> String {
     match condition.workload() {
         Some((key, _)) => format!("?workload={}&at={first}", key.qualified_name()),
         None if kind == AlertKind::Fleet => "?view=locations".to_owned(),
         None => format!("?view=locations&location={first}"),
     }
-}
-
-/// The alerts that these changes fire or resolve.
-pub(super) fn news(view: &View, policy: &FreshnessPolicy, changes: &[AlertChange], now: Timestamp) -> Vec<Alert> {
-    let alerts = changes.iter().filter_map(|change| match change {
-        AlertChange::Alert(it) if it.resolved.is_some() || !view.alerts.open.contains_key(&it.id) => {
-            for_receivers(view, policy, it, now)
-        }
-        _ => None,
-    });
-    alerts.collect()
 }

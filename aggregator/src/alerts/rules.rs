@@ -10,11 +10,11 @@ use adsum_model::time::parse_duration;
 
 use crate::state::{Location, View};
 
-const SIGHT_DELAY: Duration = Duration::from_mins(5);
+const UNSEEN_DELAY: Duration = Duration::from_mins(5);
 const WORKLOAD_DELAY: Duration = Duration::from_mins(2);
-/// This many are always many, and fewer than `FEW` never are.
-const MANY: usize = 5;
-const FEW: usize = 3;
+/// By default, most of the fleet makes a fleet alert, within these bounds.
+const MAX_FLEET_THRESHOLD: usize = 5;
+const MIN_FLEET_THRESHOLD: usize = 3;
 
 /// A delay for some kinds of alert in some locations: `[KIND,...=]TIME[@SELECTOR]`, where the time may be `off`.
 #[derive(Clone, Debug)]
@@ -33,7 +33,7 @@ impl AlertDelay {
     }
 }
 
-fn kind(word: &str) -> Result<AlertKind, String> {
+fn parse_kind(word: &str) -> Result<AlertKind, String> {
     let delayed = || AlertKind::RAISED.into_iter().filter(|kind| *kind != AlertKind::Fleet);
     delayed().find(|kind| kind.as_str() == word.trim()).ok_or_else(|| {
         let known = Vec::from_iter(delayed().map(AlertKind::as_str)).join(", ");
@@ -53,7 +53,7 @@ impl FromStr for AlertDelay {
             return Err("a selector must follow the @, as in 2h@tier=edge".to_owned());
         }
         let (kinds, wait) = delay.split_once('=').map_or((None, delay), |(kinds, wait)| (Some(kinds), wait));
-        let kinds = kinds.into_iter().flat_map(|kinds| kinds.split(',')).map(kind).collect::<Result<_, _>>()?;
+        let kinds = kinds.into_iter().flat_map(|kinds| kinds.split(',')).map(parse_kind).collect::<Result<_, _>>()?;
         let wait = Some(wait.trim()).filter(|wait| *wait != "off").map(parse_duration).transpose();
         Ok(Self {
             kinds,
@@ -70,9 +70,9 @@ pub struct AlertRules {
     pub on_failed: bool,
     /// Raise `down`.
     pub on_down: bool,
-    /// One with a selector outranks one without; then one that names kinds; then the later.
+    /// Of those that apply, one with a selector wins, then one that names kinds, then the last.
     pub delays: Vec<AlertDelay>,
-    /// How many locations make one alert for the fleet. By default five, or as few as three if that is most of it.
+    /// How many unseen locations make one fleet alert. By default five, or as few as three if that is most of them.
     pub together: Option<usize>,
 }
 
@@ -86,7 +86,7 @@ impl AlertRules {
         }
     }
 
-    /// How long trouble must last; nothing if it never fires.
+    /// How long a problem must last before it fires; nothing if it never does.
     pub(super) fn delay(&self, kind: AlertKind, location: &Location) -> Option<Duration> {
         let fits = |it: &&AlertDelay| {
             (it.kinds.is_empty() || it.kinds.contains(&kind))
@@ -94,22 +94,22 @@ impl AlertRules {
         };
         let given = self.delays.iter().filter(fits).max_by_key(|it| (it.selector.is_some(), !it.kinds.is_empty()));
         let usual = match kind {
-            AlertKind::Silent | AlertKind::Blind => SIGHT_DELAY,
+            AlertKind::Silent | AlertKind::Blind => UNSEEN_DELAY,
             AlertKind::Failed | AlertKind::Down => WORKLOAD_DELAY,
             _ => Duration::ZERO,
         };
         given.map_or(Some(usual), |it| it.wait).filter(|_| self.raises(kind))
     }
 
-    /// The selectors that pick no location, unless the roster is empty.
-    pub(crate) fn idle_selectors(&self, view: &View) -> Vec<String> {
+    /// The selectors that match no location, unless the roster is empty.
+    pub(crate) fn unmatched_selectors(&self, view: &View) -> Vec<String> {
         let selectors = self.delays.iter().filter_map(|it| it.selector.as_ref());
-        let is_idle = |it: &&Selector| view.locations().map(|location| location.matches(it)).max() == Some(false);
-        selectors.filter(is_idle).map(|it| it.as_str().to_owned()).collect()
+        let is_unmatched = |it: &&Selector| view.locations().map(|location| location.matches(it)).max() == Some(false);
+        selectors.filter(is_unmatched).map(|it| it.as_str().to_owned()).collect()
     }
 
-    pub(super) fn many(&self, roster: usize) -> usize {
-        self.together.unwrap_or((roster / 2 + 1).clamp(FEW, MANY))
+    pub(super) fn fleet_threshold(&self, roster: usize) -> usize {
+        self.together.unwrap_or((roster / 2 + 1).clamp(MIN_FLEET_THRESHOLD, MAX_FLEET_THRESHOLD))
     }
 }
 
@@ -153,7 +153,10 @@ mod tests {
     }
 
     #[test]
-    fn many_is_five_or_most_of_a_small_fleet() {
-        assert_eq!([2, 3, 5, 6, 8, 500].map(|roster| AlertRules::default().many(roster)), [3, 3, 3, 4, 5, 5]);
+    fn the_fleet_threshold_is_five_or_most_of_a_small_fleet() {
+        assert_eq!(
+            [2, 3, 5, 6, 8, 500].map(|roster| AlertRules::default().fleet_threshold(roster)),
+            [3, 3, 3, 4, 5, 5]
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! Silences. One only puts alerts off: trouble that outlasts it fires when it ends.
+//! Silences. A silence only puts off firing: a problem that outlasts it fires when it ends.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::state::alerts::{AlertChange, AlertState, StoredSilence};
 use crate::state::{Change, Location, View};
 
 const MAX_SILENCES: usize = 1_000;
-const LONGEST: Duration = Duration::from_hours(90 * 24);
+const MAX_LENGTH: Duration = Duration::from_hours(90 * 24);
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum SilenceError {
@@ -54,57 +54,58 @@ impl StoredSilence {
     }
 
     /// Nothing if it concerns none of the token's locations.
-    fn shown(&self, view: &View, grant: &Grant) -> Option<Silence> {
+    fn render(&self, view: &View, grant: &Grant) -> Option<Silence> {
         let covered = view.locations().filter(|it| self.covers(view, it)).map(|it| it.name.clone());
         let (locations, hidden): (Vec<_>, Vec<_>) = covered.partition(|name| view.is_visible_to(grant, name));
-        // A selector can spell out names and labels, and a comment anything.
-        let whole = self.is_within(grant) && hidden.is_empty();
-        (whole || !locations.is_empty()).then(|| Silence {
+        // A selector may reveal the names and labels of hidden locations, and a comment may reveal anything.
+        let sees_all = self.is_within(grant) && hidden.is_empty();
+        (sees_all || !locations.is_empty()).then(|| Silence {
             id: self.id.to_string(),
             locations,
-            selector: self.selector.clone().filter(|_| whole).map(String::from),
+            selector: self.selector.clone().filter(|_| sees_all).map(String::from),
             env: self.env.as_ref().map(ToString::to_string),
             created: self.created,
             until: self.until,
             by: self.by.to_string(),
-            comment: if whole && grant.namespaces.is_empty() { self.comment.to_string() } else { String::new() },
+            comment: if sees_all && grant.namespaces.is_empty() { self.comment.to_string() } else { String::new() },
         })
     }
 }
 
-fn in_force(view: &View, now: Timestamp) -> impl Iterator<Item = &StoredSilence> {
+fn active(view: &View, now: Timestamp) -> impl Iterator<Item = &StoredSilence> {
     view.alerts.silences.values().filter(move |it| now < it.until)
 }
 
 /// When the last silence of a location ends; nothing if it has none.
 pub(crate) fn until(view: &View, location: &Location, now: Timestamp) -> Option<Timestamp> {
-    in_force(view, now).filter(|it| it.covers(view, location)).map(|it| it.until).max()
+    active(view, now).filter(|it| it.covers(view, location)).map(|it| it.until).max()
 }
 
-pub(super) fn ended(ledger: &AlertState, now: Timestamp) -> impl Iterator<Item = AlertChange> {
-    ledger.silences.values().filter(move |it| it.until <= now).map(|it| AlertChange::SilenceEnded(it.id.clone()))
+pub(super) fn delete_ended(state: &AlertState, now: Timestamp) -> impl Iterator<Item = AlertChange> {
+    state.silences.values().filter(move |it| it.until <= now).map(|it| AlertChange::SilenceEnded(it.id.clone()))
 }
 
 pub(crate) fn list(view: &View, grant: &Grant, now: Timestamp) -> Vec<Silence> {
-    let mut shown: Vec<_> = in_force(view, now).filter_map(|it| it.shown(view, grant)).collect();
+    let mut shown: Vec<_> = active(view, now).filter_map(|it| it.render(view, grant)).collect();
     shown.sort_by_key(|it| it.until);
     shown
 }
 
-type Decision = Result<(Vec<Change>, Silence), SilenceError>;
+type SilenceDecision = Result<(Vec<Change>, Silence), SilenceError>;
 
-pub(crate) fn begin(view: &View, request: NewSilence, token: &Token, now: Timestamp) -> Decision {
+pub(crate) fn create(view: &View, request: NewSilence, token: &Token, now: Timestamp) -> SilenceDecision {
     let NewSilence { locations, selector, env, for_seconds, comment } = request;
-    let (length, grant) = (Duration::from_secs(for_seconds), &token.grant);
+    let length = Duration::from_secs(for_seconds);
+    let grant = &token.grant;
     let selector = selector.filter(|text| !text.trim().is_empty());
-    if length.is_zero() || length > LONGEST {
+    if length.is_zero() || length > MAX_LENGTH {
         return Err(SilenceError::Length);
     }
     if locations.is_empty() && selector.is_none() && env.is_none() {
         return Err(SilenceError::Everything);
     }
-    if let Some(stranger) = locations.iter().find(|name| !grant.sees_location(name) || view.location(name).is_none()) {
-        return Err(FleetError::NoLocation(stranger.clone()).into());
+    if let Some(unknown) = locations.iter().find(|name| !grant.sees_location(name) || view.location(name).is_none()) {
+        return Err(FleetError::NoLocation(unknown.clone()).into());
     }
     if view.alerts.silences.len() >= MAX_SILENCES {
         return Err(SilenceError::TooMany);
@@ -120,13 +121,13 @@ pub(crate) fn begin(view: &View, request: NewSilence, token: &Token, now: Timest
         by: if token.name.is_empty() { &token.id } else { &token.name }.into(),
         comment: scrub(&comment),
     };
-    let shown = silence.shown(view, grant).filter(|it| !it.locations.is_empty()).ok_or(SilenceError::Nothing)?;
+    let shown = silence.render(view, grant).filter(|it| !it.locations.is_empty()).ok_or(SilenceError::Nothing)?;
     Ok((vec![AlertChange::Silence(silence).into()], shown))
 }
 
-pub(crate) fn end(view: &View, id: &str, grant: &Grant, now: Timestamp) -> Decision {
-    let silence = in_force(view, now).find(|it| it.id == id).ok_or(SilenceError::Unknown)?;
-    let shown = silence.shown(view, grant).ok_or(SilenceError::Unknown)?;
+pub(crate) fn end(view: &View, id: &str, grant: &Grant, now: Timestamp) -> SilenceDecision {
+    let silence = active(view, now).find(|it| it.id == id).ok_or(SilenceError::Unknown)?;
+    let shown = silence.render(view, grant).ok_or(SilenceError::Unknown)?;
     if !silence.is_within(grant) {
         return Err(SilenceError::Forbidden);
     }

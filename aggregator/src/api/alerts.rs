@@ -15,7 +15,7 @@ use super::address::BaseUrl;
 use super::auth::{Admin, Operator, Reader};
 use super::error::{ApiError, Checked};
 use super::fleet::{may_change_fleet, may_change_locations};
-use crate::alerts::{AlertReader, Alerting, delivery, silences};
+use crate::alerts::{AlertReader, Alerting, silences};
 use crate::fleet::admin::FleetError;
 use crate::selection::Selection;
 use crate::state::SharedView;
@@ -51,21 +51,23 @@ pub(super) async fn list(
     Checked(Query(AlertParameters { location, selector, env, namespace, resolved })): Checked<Query<AlertParameters>>,
 ) -> Result<Json<AlertList>, ApiError> {
     // In this order, so that the view is never older than `judgedAt`.
-    let (findings, view, time) = (alerting.last_evaluation(), shared.read(), shared.now());
+    let evaluation = alerting.last_evaluation();
+    let view = shared.read();
+    let time = shared.now();
     let filter = Filter { location, selector, env, namespace, ..Filter::default() };
     let selection = Selection::new(&filter, caller.token.grant.clone(), &view)?;
     if let Some(unknown) = selection.unknown_locations(&view).next().filter(|_| !resolved) {
         return Err(FleetError::NoLocation(unknown.clone()).into());
     }
-    let receivers = || alerting.sender.receivers.iter().map(|route| route.shown(&view.alerts)).collect();
-    let reader = AlertReader { view: &view, selection: &selection, policy: &shared.policy, now: time };
+    let receivers = || alerting.sender.receivers().iter().map(|it| it.status(&view)).collect();
+    let reader = AlertReader::new(&view, &selection, &shared.policy, time);
     Ok(Json(AlertList {
         items: reader.list(resolved, &base),
-        held: reader.held(&findings),
+        held: reader.pending(&evaluation),
         receivers: caller.token.grant.is_unlimited().then(receivers),
         time,
-        judged_at: findings.at,
-        fault: fault(&shared, &writer, findings.at, time),
+        judged_at: evaluation.at,
+        fault: fault(&shared, &writer, evaluation.at, time),
     }))
 }
 
@@ -92,7 +94,7 @@ pub(super) async fn test(
     State(alerting): State<Arc<Alerting>>,
 ) -> Result<Json<ReceiverList>, ApiError> {
     may_change_fleet(&caller.token.grant)?;
-    Ok(Json(ReceiverList { items: delivery::try_all(&alerting.sender, &shared).await }))
+    Ok(Json(ReceiverList { items: alerting.sender.send_test(&shared).await }))
 }
 
 /// Silences
@@ -118,9 +120,10 @@ pub(super) async fn silence(
     body: Result<Json<NewSilence>, JsonRejection>,
 ) -> Result<(StatusCode, Json<Silence>), ApiError> {
     may_change_locations(&caller.token.grant)?;
-    let (Json(request), token) = (body?, caller.token);
+    let Json(request) = body?;
+    let token = caller.token;
     let made =
-        writer.attempt(Isolation::Exclusive, move |view, now| silences::begin(view, request, &token, now)).await??;
+        writer.attempt(Isolation::Exclusive, move |view, now| silences::create(view, request, &token, now)).await??;
     tracing::info!(
         silence = made.id,
         by = made.by,

@@ -155,7 +155,7 @@ impl Scrape<'_> {
 
     fn alerts(&mut self, grant: &Grant) -> Result<(), ApiError> {
         let selection = Selection::new(&Filter::default(), grant.clone(), self.view)?;
-        let reader = AlertReader { view: self.view, selection: &selection, policy: &self.shared.policy, now: self.now };
+        let reader = AlertReader::new(self.view, &selection, &self.shared.policy, self.now);
         let kinds = reader.firing_kinds();
         let firing = self.gauges("alerts_firing", "Alerts that fire");
         for kind in AlertKind::RAISED {
@@ -216,16 +216,14 @@ impl Scrape<'_> {
         let up = self.gauges("receiver_up", "0 if the last request to the receiver failed");
         let deliveries =
             self.family::<Counter>("deliveries", "Deliveries made, attempts that failed, and deliveries given up");
-        for route in &alerting.sender.receivers {
-            let labels = vec![("receiver", route.name.clone())];
-            let shown = route.shown(&self.view.alerts);
-            queue(&labels, shown.waiting);
-            oldest(&labels, route.waiting_since(&self.view.alerts).map_or(0, |since| self.now.since(since).as_secs()));
-            up(&labels, shown.error.is_none());
-            for (outcome, counter) in
-                [("delivered", &route.delivered), ("failed", &route.failed), ("dropped", &route.dropped)]
-            {
-                deliveries.get_or_create(&with(&labels, "outcome", outcome)).inc_by(counter.get());
+        for receiver in alerting.sender.receivers() {
+            let status = receiver.status(self.view);
+            let labels = vec![("receiver", status.name)];
+            queue(&labels, status.waiting);
+            oldest(&labels, receiver.waiting_since(self.view).map_or(0, |since| self.now.since(since).as_secs()));
+            up(&labels, status.error.is_none());
+            for (outcome, count) in receiver.delivery_counts() {
+                deliveries.get_or_create(&with(&labels, "outcome", outcome)).inc_by(count);
             }
         }
     }

@@ -22,7 +22,7 @@ impl OwnFaults {
         if grant.is_unlimited() {
             let refused = |why| format!("the fleet file was refused, and the last good one is in force: {why}");
             faults.extend(self.fleet_file.error().map(refused));
-            let receivers = self.alerting.sender.receivers.iter().map(|it| it.shown(&view.alerts));
+            let receivers = self.alerting.sender.receivers().iter().map(|it| it.status(view));
             faults
                 .extend(receivers.filter_map(|it| Some(format!("alerts are not reaching {}: {}", it.name, it.error?))));
         }

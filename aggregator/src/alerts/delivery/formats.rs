@@ -1,4 +1,4 @@
-//! An alert in the shapes that Slack and Alertmanager take.
+//! An alert in the formats that Slack and Alertmanager take.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,26 +13,26 @@ use serde_json::{Value, json};
 const MAX_SLACK_CHARS: usize = 2_900;
 const MAX_SLACK_LINES: usize = 10;
 const MAX_SLACK_LINE_CHARS: usize = 200;
-/// Alertmanager calls an alert resolved once it lapses. So that the aggregator's downtime resolves nothing, and its return
-/// pages nobody again, that takes a day.
+/// Alertmanager resolves an alert that is not sent again within this time. It is long, so that the aggregator's
+/// downtime resolves nothing, and its return pages nobody again.
 const LIFETIME: Duration = Duration::from_hours(24);
 /// Longer than a usual `group_wait`, within which an alert that ends notifies nobody.
 const TEST_LIFETIME: Duration = Duration::from_mins(5);
 
-/// The three characters that make a link or a mention in Slack.
+/// Escapes the three characters that make a link or a mention in Slack.
 fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-/// Chat servers also make links of bare addresses, and Mattermost and Discord need no brackets for a mention. A space of
-/// no width breaks each up.
-fn inert(text: &str) -> String {
+/// Chat servers also make links of bare addresses, and Mattermost and Discord need no brackets for a mention. A
+/// zero-width space breaks each up.
+fn without_links(text: &str) -> String {
     let breaks = [("@", "@\u{200b}"), ("](", "]\u{200b}("), ("://", ":\u{200b}//"), ("www.", "www\u{200b}.")];
     breaks.into_iter().fold(escaped(text), |text, (live, broken)| text.replace(live, broken))
 }
 
 /// A line for each of the first alerts of a summary.
-fn summarised(alert: &Alert) -> String {
+fn summary_lines(alert: &Alert) -> String {
     let lines = alert.summarises.iter().take(MAX_SLACK_LINES);
     let lines = lines.map(|it| format!("\n• {}", capped(&it.message, MAX_SLACK_LINE_CHARS)));
     let rest = alert.summarises.len().saturating_sub(MAX_SLACK_LINES);
@@ -42,7 +42,7 @@ fn summarised(alert: &Alert) -> String {
 /// The blocks are plain text. `text` is for notifications, and for other chat servers that take this format.
 pub(super) fn slack(alert: &Alert) -> Value {
     let status = alert.status.as_str().to_uppercase();
-    let headline = format!("{status}: {}{}", alert.message, summarised(alert));
+    let headline = format!("{status}: {}{}", alert.message, summary_lines(alert));
     let headline = capped(&headline, MAX_SLACK_CHARS).into_owned();
     let link = format!("<{}|Open in the console>", escaped(&alert.url));
     let facts = [alert.labels.to_string().replace(',', ", "), format!("since {}", alert.since.to_seconds())];
@@ -51,7 +51,7 @@ pub(super) fn slack(alert: &Alert) -> Value {
     let facts = capped(&Vec::from_iter(facts.filter(|it| !it.is_empty())).join(" · "), MAX_SLACK_CHARS).into_owned();
     let plain = |text: &str| json!({"type": "plain_text", "text": text, "emoji": false});
     json!({
-        "text": format!("{}\n{} · {link}", inert(&headline), inert(&facts)),
+        "text": format!("{}\n{} · {link}", without_links(&headline), without_links(&facts)),
         "blocks": [
             {"type": "section", "text": plain(&headline)},
             {"type": "context", "elements": [plain(&facts), {"type": "mrkdwn", "text": link, "verbatim": true}]},
@@ -73,7 +73,7 @@ fn alert_name(kind: AlertKind) -> &'static str {
     }
 }
 
-/// Its labels are its identity there, so they hold only what never changes. `now` is by the wall clock.
+/// Alertmanager identifies an alert by its labels, so they hold only what never changes. `now` is by the wall clock.
 pub(super) fn alertmanager(alert: &Alert, now: Timestamp) -> Value {
     let workload = alert.workload.as_ref();
     let own = [

@@ -1,4 +1,4 @@
-//! Which deliveries go next. The most urgent go first, but nothing overtakes earlier news of the same trouble.
+//! Which deliveries are sent next. The most urgent go first, but none overtakes an earlier one about the same problem.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -7,28 +7,34 @@ use adsum_model::api::{Alert, AlertKind, AlertStatus};
 
 use crate::state::alerts::Delivery;
 
-/// A location's alert keeps its place through this many refusals, since any server answers 500 now and then.
-const EXCUSED: u32 = 2;
+/// A location's alert keeps its priority through this many refusals, since any server answers 500 now and then.
+const TOLERATED_REFUSALS: u32 = 2;
 
-/// The least is the most urgent. A location that cannot be seen hides any number of workloads.
-pub(super) fn urgency(alert: &Alert) -> (AlertStatus, u8) {
-    let rank = match alert.kind {
-        AlertKind::Fleet | AlertKind::Silent | AlertKind::Stale | AlertKind::Blind => 0,
-        AlertKind::Down => 1,
-        _ => 2,
-    };
-    (alert.status, rank)
+/// The most urgent first. A location that cannot be seen hides any number of workloads.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Priority {
+    UnseenLocation,
+    WorkloadDown,
+    Other,
 }
 
-/// Whether one resolves what the other says is back. Read in the wrong order, they would say that all is well.
+pub(super) fn priority(alert: &Alert) -> Priority {
+    match alert.kind {
+        AlertKind::Fleet | AlertKind::Silent | AlertKind::Stale | AlertKind::Blind => Priority::UnseenLocation,
+        AlertKind::Down => Priority::WorkloadDown,
+        AlertKind::Failed | AlertKind::Conflict | AlertKind::Test | AlertKind::Other => Priority::Other,
+    }
+}
+
+/// Whether `earlier` resolves the problem that `later` fires again. In the wrong order, they would say that all is well.
 fn is_relapse_of(earlier: &Alert, later: &Alert) -> bool {
     earlier.status == AlertStatus::Resolved
         && earlier.workload == later.workload
-        && urgency(earlier).1 == urgency(later).1
+        && priority(earlier) == priority(later)
         && earlier.locations.iter().any(|it| later.locations.binary_search(it).is_ok())
 }
 
-/// At most `limit` that may share a request, from a queue in the order of its numbers. One that was refused goes
+/// At most `limit` deliveries for one request, from a queue in the order of its numbers. A refused delivery is sent
 /// alone, and after all that were refused less often.
 pub(super) fn next<'a>(
     queue: impl Iterator<Item = &'a Arc<Delivery>>,
@@ -39,9 +45,10 @@ pub(super) fn next<'a>(
     // A resolution never overtakes its own firing.
     let mut ready: Vec<_> = queue.filter(|it| alerts.insert(it.alert.id.as_str())).collect();
     let refused = |it: &Delivery| refusals.get(&it.number).copied().unwrap_or(0);
-    ready.sort_by_cached_key(|it| match urgency(&it.alert) {
-        most @ (AlertStatus::Firing, 0) => (refused(it).saturating_sub(EXCUSED), most),
-        other => (refused(it), other),
+    ready.sort_by_cached_key(|it| {
+        let urgency = (it.alert.status, priority(&it.alert));
+        let tolerated = if urgency == (AlertStatus::Firing, Priority::UnseenLocation) { TOLERATED_REFUSALS } else { 0 };
+        (refused(it).saturating_sub(tolerated), urgency)
     });
     let Some(&first) = ready.first() else { return Vec::new() };
     if refused(first) > 0 {

@@ -1,4 +1,4 @@
-//! Signatures, as the Standard Webhooks specification has them.
+//! Signs webhooks, by the Standard Webhooks specification.
 
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -8,7 +8,7 @@ use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::InvalidReceiver;
+use super::receiver_url::InvalidReceiver;
 use crate::secrets::{SIGNING_KEY_PREFIX as PREFIX, new_signing_key};
 
 const KEY_BYTES: std::ops::RangeInclusive<usize> = 24..=64;
@@ -45,7 +45,7 @@ impl SigningKeys {
         Self::parse(&String::from_utf8_lossy(&bytes), &origin)
     }
 
-    /// The same, after making the file with a new key if there is none.
+    /// Reads a file of keys, and first creates it with a new key if it does not exist.
     pub fn from_own_file(path: &Path) -> Result<Self, InvalidReceiver> {
         if !path.exists() {
             let cannot = |error| InvalidReceiver(format!("cannot write {}: {error}; check --data-dir", path.display()));
@@ -66,7 +66,7 @@ impl SigningKeys {
     }
 }
 
-/// Under another name until it is whole, so that a crash leaves no empty key behind.
+/// Writes under another name and then renames, so that a crash leaves no empty key file.
 fn write_new_key(path: &Path) -> std::io::Result<()> {
     path.parent().map(|folder| std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)).transpose()?;
     let partial = path.with_extension("writing");

@@ -55,7 +55,7 @@ pub(super) fn page(
     found.sort_by_key(|(_, it)| (it.freshness == Freshness::Live, it.message.is_empty()));
     let (paging, range) = paged(found.len(), PAGE, page);
     let (shown, now) = (|| found[range.clone()].iter().map(|(location, _)| location), shared.now());
-    let (alerts, alert_count) = AlertReader { view: &view, selection, policy: &shared.policy, now }.most_urgent(PAGE);
+    let (alerts, alert_count) = AlertReader::new(&view, selection, &shared.policy, now).most_urgent(PAGE);
     RosterPage {
         paging,
         items: shown().map(|it| placed(shared, &view, it, grant)).collect(),

@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 use super::delivery::ReceiverId;
 use crate::state::Location;
 
-/// What is complained of. A location has each complaint in at most one open episode.
+/// What an alert is about. For each condition, a location is affected in at most one open alert.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum AlertCondition {
-    /// Silent, stale and blind are one, so that a dead location is one page however its symptoms change.
+    /// Silent, stale or blind. They are one condition, so that a location that goes from one to another pages once.
     Unseen,
     Conflict,
     Workload {
@@ -28,8 +28,8 @@ pub(crate) enum AlertCondition {
 }
 
 impl AlertCondition {
-    /// The least is the most urgent. Those of locations come before any workload's.
-    pub(crate) fn urgency(&self) -> Option<AlertKind> {
+    /// A key that sorts the most urgent first, and conditions of locations before those of workloads.
+    pub(crate) fn priority(&self) -> Option<AlertKind> {
         if let Self::Workload { kind, .. } = self { Some(*kind) } else { None }
     }
 
@@ -43,44 +43,44 @@ impl AlertCondition {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ProblemDetail {
-    /// As last seen, which may not be what the episode fired as.
+    /// As last seen, which may not be what the alert fired as.
     pub(crate) kind: AlertKind,
     pub(crate) cause: Text,
-    /// The namespaces affected, that of the cause first; all if empty.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) within: Vec<Text>,
+    /// The affected namespaces, first the one that the cause names; all if empty.
+    #[serde(rename = "within", default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) namespaces: Vec<Text>,
 }
 
-/// How a location left an episode.
+/// Why a location left an alert.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum LeaveReason {
     Recovered,
-    /// The location is in sight, and no longer has the workload.
+    /// The location is live, and no longer has the workload.
     Removed,
     Retired,
-    /// Most of the fleet is back and it is not, so it gets an episode of its own.
+    /// Most locations of a fleet alert are back and this one is not, so it gets an alert of its own.
     #[serde(rename = "straggling")]
     SplitOff,
 }
 
+/// One location of an alert.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct AlertMember {
     pub(crate) since: Timestamp,
-    /// When it fired or joined, if that is known.
+    /// When it joined the alert. The first release did not store this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) joined: Option<Timestamp>,
-    /// The namespaces in which the trouble began; all if empty.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) origin: Vec<Text>,
-    /// It had only just recovered from the same trouble.
+    /// The namespaces in which the problem began; all if empty.
+    #[serde(rename = "origin", default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) first_namespaces: Vec<Text>,
+    /// It had only just recovered from the same problem.
     #[serde(default)]
     pub(crate) relapsed: bool,
     #[serde(rename = "ailment")]
     pub(crate) detail: ProblemDetail,
-    /// It is well, and that has yet to hold.
-    #[serde(default)]
+    /// It has recovered, but not yet for long enough to leave.
     pub(crate) recovering: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) left: Option<(LeaveReason, Timestamp)>,
@@ -95,33 +95,39 @@ pub(crate) struct StoredAlert {
     pub(crate) condition: AlertCondition,
     /// Fixed when it fires, since to Alertmanager other labels are another alert.
     pub(crate) labels: Labels,
-    /// Those that have left stay, since a token's limits apply to them too.
+    /// Members that have left are kept, since a token's limits apply to them too.
     pub(crate) members: BTreeMap<LocationName, AlertMember>,
     pub(crate) fired: Timestamp,
     /// When a location last joined.
     #[serde(rename = "grown")]
     pub(crate) last_joined: Timestamp,
     /// When it was last stored.
-    pub(crate) revised: Timestamp,
+    #[serde(rename = "revised")]
+    pub(crate) updated: Timestamp,
     pub(crate) resolved: Option<Timestamp>,
     /// How many times in a row it has come back soon after being resolved.
     pub(crate) relapses: u32,
     /// The receivers for which its firing has been queued.
     #[serde(rename = "told")]
     pub(crate) notified: BTreeSet<ReceiverId>,
-    /// Those of them that were told by a summary, and its id.
+    /// For each receiver that was notified by a summary, the id of that summary.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) summaries: BTreeMap<ReceiverId, Text>,
 }
 
 impl StoredAlert {
-    /// Whether a location has all of its labels.
+    /// Whether a location has all of the alert's labels.
     pub(crate) fn labels_match(&self, location: &Location) -> bool {
         self.labels.iter().all(|(key, value)| location.labels.get(key) == Some(value))
     }
 
     pub(crate) fn affected(&self) -> impl Iterator<Item = (&LocationName, &AlertMember)> {
         self.members.iter().filter(|(_, member)| member.left.is_none())
+    }
+
+    pub(crate) fn resolve_if_over(&mut self, now: Timestamp) {
+        let is_over = self.affected().next().is_none();
+        self.resolved = is_over.then_some(now);
     }
 }
 

@@ -8,7 +8,7 @@ use adsum_model::selector::Selector;
 use adsum_model::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// Whatever is given narrows it. This is a stored format: a new field needs a default.
+/// It covers the locations that match all it gives. This is a stored format: a new field needs a default.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct StoredSilence {

@@ -1,6 +1,6 @@
-//! The part of the view that alerts keep.
+//! The alerts, silences and queues in the view, and the changes to them.
 
-use std::collections::{BTreeMap, btree_map};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 use std::sync::Arc;
 
 use adsum_model::Text;
@@ -9,14 +9,22 @@ use super::alert::StoredAlert;
 use super::delivery::{Delivery, ReceiverId};
 use super::silence::StoredSilence;
 
+type Queue<'a> = btree_map::Values<'a, u64, Arc<Delivery>>;
+
 pub(crate) enum AlertChange {
     Alert(StoredAlert),
     AlertDeleted(Text),
     Silence(StoredSilence),
     SilenceEnded(Text),
     Delivery(Delivery),
-    /// It was made, or given up.
+    /// It was delivered, or dropped.
     DeliveryEnded(ReceiverId, u64),
+}
+
+impl Delivery {
+    pub(crate) fn ended(&self) -> AlertChange {
+        AlertChange::DeliveryEnded(self.receiver.clone(), self.number)
+    }
 }
 
 #[derive(Default)]
@@ -24,20 +32,20 @@ pub(crate) struct AlertState {
     pub(crate) open: BTreeMap<Text, StoredAlert>,
     pub(crate) resolved: BTreeMap<Text, StoredAlert>,
     pub(crate) silences: BTreeMap<Text, StoredSilence>,
-    /// By their numbers. No queue is empty.
-    pub(crate) queues: BTreeMap<ReceiverId, BTreeMap<u64, Arc<Delivery>>>,
-    /// Counts the changes to episodes.
+    /// Each receiver's deliveries, by number. No queue is empty.
+    queues: BTreeMap<ReceiverId, BTreeMap<u64, Arc<Delivery>>>,
+    /// Counts the changes to alerts.
     pub(crate) revision: u64,
 }
 
 impl AlertState {
     pub(crate) fn apply(&mut self, change: AlertChange) {
         match change {
-            AlertChange::Alert(episode) => {
+            AlertChange::Alert(alert) => {
                 self.revision += 1;
-                self.open.remove(&episode.id);
-                let shelf = if episode.resolved.is_some() { &mut self.resolved } else { &mut self.open };
-                shelf.insert(episode.id.clone(), episode);
+                self.open.remove(&alert.id);
+                let alerts = if alert.resolved.is_some() { &mut self.resolved } else { &mut self.open };
+                alerts.insert(alert.id.clone(), alert);
             }
             AlertChange::AlertDeleted(id) => drop(self.resolved.remove(&id)),
             AlertChange::Silence(silence) => drop(self.silences.insert(silence.id.clone(), silence)),
@@ -53,7 +61,21 @@ impl AlertState {
     }
 
     /// Oldest first.
-    pub(crate) fn queue(&self, receiver: &ReceiverId) -> btree_map::Values<'_, u64, Arc<Delivery>> {
+    pub(crate) fn queue(&self, receiver: &ReceiverId) -> Queue<'_> {
         self.queues.get(receiver).map(BTreeMap::values).unwrap_or_default()
+    }
+
+    pub(crate) fn queues_except(&self, receivers: &BTreeSet<ReceiverId>) -> impl Iterator<Item = Queue<'_>> {
+        self.queues.iter().filter(|(id, _)| !receivers.contains(id)).map(|(_, queue)| queue.values())
+    }
+
+    /// The number is not enough to tell, since another leader may have given it to another delivery.
+    pub(crate) fn is_queued(&self, Delivery { receiver, number, alert, .. }: &Delivery) -> bool {
+        let queued = self.queues.get(receiver).and_then(|queue| queue.get(number));
+        queued.is_some_and(|it| it.alert.id == alert.id && it.alert.status == alert.status)
+    }
+
+    pub(crate) fn last_delivery_number(&self) -> u64 {
+        self.queues.values().filter_map(|queue| queue.keys().next_back().copied()).max().unwrap_or(0)
     }
 }

@@ -1,5 +1,7 @@
 //! What alerts need to know of a location.
 
+use std::collections::HashSet;
+
 use adsum_model::Text;
 use adsum_model::api::LinkState;
 use adsum_model::freshness::Freshness;
@@ -10,17 +12,17 @@ use super::{Coverage, FreshnessPolicy, Location, NOT_CONNECTED};
 /// A location cannot be seen, in whole or in part, or soon will not be.
 pub(crate) struct Outage {
     pub(crate) link: LinkState,
-    /// Some of its data is no longer live.
-    pub(crate) lapsed: bool,
+    /// All of its data is still live, but some is no longer being proven.
+    pub(crate) still_live: bool,
     /// The oldest proof; absent if no collector has ever said what it watches.
     pub(crate) since: Option<Timestamp>,
     pub(crate) cause: Text,
-    /// The namespaces affected, that of the cause first; all if empty.
-    pub(crate) within: Vec<Text>,
-    /// The namespaces that went out of sight first; all if empty.
-    pub(crate) origin: Vec<Text>,
+    /// The affected namespaces, first the one that the cause names; all if empty.
+    pub(crate) namespaces: Vec<Text>,
+    /// The namespaces that were affected first; all if empty.
+    pub(crate) first_namespaces: Vec<Text>,
     /// Its collector is connected and has met no obstacle, so it may only be catching up.
-    pub(crate) unhindered: bool,
+    pub(crate) may_be_catching_up: bool,
 }
 
 impl Location {
@@ -29,18 +31,18 @@ impl Location {
     }
 
     /// The last moment at which all that it watches was known to be current.
-    pub(crate) fn wholly_proven(&self) -> Option<Timestamp> {
+    pub(crate) fn last_full_proof(&self) -> Option<Timestamp> {
         self.watched().map(|coverage| coverage.confirmed).min().flatten()
     }
 
-    /// When the last of all that it watches turned live.
-    pub(crate) fn wholly_live_since(&self) -> Timestamp {
+    /// When the last of its watched scopes turned live.
+    pub(crate) fn fully_live_since(&self) -> Timestamp {
         self.watched().map(|coverage| coverage.live_since).max().unwrap_or_default()
     }
 
-    /// When its last link began, if it has not been wholly proven since.
-    pub(crate) fn unproven_link(&self) -> Option<Timestamp> {
-        self.collector.as_ref().map(|_| self.linked_at).filter(|linked| self.wholly_proven() < Some(*linked))
+    /// When its last link began, if it has had no full proof since.
+    pub(crate) fn unproven_link_start(&self) -> Option<Timestamp> {
+        self.collector.as_ref().map(|_| self.linked_at).filter(|linked| self.last_full_proof() < Some(*linked))
     }
 
     /// Since when another collector has waited for it.
@@ -64,7 +66,7 @@ impl Location {
         self.watched().next().is_none() || self.watched().any(|it| it.scope.namespace.as_deref().is_none_or(&sees))
     }
 
-    /// As far as it affects some namespaces.
+    /// Its outage, if it has one in the namespaces that `sees` accepts.
     pub(crate) fn outage(
         &self,
         sees: impl Fn(&str) -> bool,
@@ -72,20 +74,20 @@ impl Location {
         now: Timestamp,
     ) -> Option<Outage> {
         let (scopes, unproven) = self.scope_counts(&sees, policy, now);
-        let lapsed = unproven > 0 || self.watched().next().is_none();
+        let still_live = unproven == 0 && self.watched().next().is_some();
         let visible = self.watched().filter(|it| it.scope.namespace.as_deref().is_none_or(&sees));
-        let is_affected = |it: &&Coverage| match lapsed {
-            true => it.freshness(policy.at(now)) != Freshness::Live,
-            false => it.obstacle.is_some() || self.holder.is_none(),
+        let is_affected = |it: &&Coverage| match still_live {
+            true => it.obstacle.is_some() || self.holder.is_none(),
+            false => it.freshness(policy.at(now)) != Freshness::Live,
         };
         let mut affected: Vec<&Coverage> = visible.filter(is_affected).collect();
-        if affected.is_empty() && !lapsed {
+        if affected.is_empty() && still_live {
             return None;
         }
-        // A cause that every namespace is told must not be one namespace's.
+        // A scope of all namespaces comes first, since every reader is shown its cause.
         affected.sort_by_key(|it| (it.scope.namespace.is_some(), it.obstacle.is_none(), it.proven_or_first_seen()));
         let obstacle = affected.first().and_then(|it| it.obstacle.clone());
-        // A moment between two links does not make a collector that is blind in part an absent one.
+        // A partly blind collector stays blind, and does not turn silent, in the moment between two links.
         let is_partly_blind = (1..scopes).contains(&unproven) && obstacle.is_some();
         let link = match &self.collector {
             None => LinkState::Never,
@@ -101,29 +103,25 @@ impl Location {
             (.., Some(coverage)) => self.obstacle(coverage).into(),
             (.., None) => "its collector has sent no report".into(),
         };
-        let namespaces = affected.iter().map(|it| it.scope.namespace.clone());
-        let mut within = namespaces.collect::<Option<Vec<_>>>().filter(|_| link == LinkState::Connected);
-        within.iter_mut().for_each(without_repeats);
         let oldest = affected.iter().map(|it| it.proven_or_first_seen()).min();
-        // Proofs that stopped at one moment differ in age by up to a pace, and so do the heartbeats that bring them.
+        // Proofs that stopped at one moment differ in age by up to one interval, and their heartbeats by another.
         let together = oldest.map(|oldest| oldest + policy.thresholds.heartbeat_interval() * 2);
-        let first = Vec::from_iter(affected.iter().filter(|it| Some(it.proven_or_first_seen()) <= together));
-        let origin = first.iter().map(|it| it.scope.namespace.clone()).collect::<Option<Vec<_>>>();
-        let mut origin = origin.filter(|_| first.len() < scopes);
-        origin.iter_mut().for_each(without_repeats);
+        let first = Vec::from_iter(affected.iter().copied().filter(|it| Some(it.proven_or_first_seen()) <= together));
         Some(Outage {
             link,
-            lapsed,
+            still_live,
             since: oldest.or_else(|| self.coverage.iter().map(Coverage::proven_or_first_seen).max()),
             cause,
-            within: within.unwrap_or_default(),
-            origin: origin.unwrap_or_default(),
-            unhindered: self.holder.is_some() && affected.iter().all(|it| it.obstacle.is_none()),
+            namespaces: if link == LinkState::Connected { namespaces_of(&affected) } else { Vec::new() },
+            first_namespaces: if first.len() < scopes { namespaces_of(&first) } else { Vec::new() },
+            may_be_catching_up: self.holder.is_some() && affected.iter().all(|it| it.obstacle.is_none()),
         })
     }
 }
 
-fn without_repeats(names: &mut Vec<Text>) {
-    let mut seen = std::collections::HashSet::new();
-    names.retain(|name| seen.insert(name.clone()));
+/// In order and without repeats; empty if a scope covers all namespaces.
+fn namespaces_of(scopes: &[&Coverage]) -> Vec<Text> {
+    let mut seen = HashSet::new();
+    let namespaces = scopes.iter().map(|it| &it.scope.namespace).filter(|it| seen.insert(*it));
+    namespaces.cloned().collect::<Option<_>>().unwrap_or_default()
 }

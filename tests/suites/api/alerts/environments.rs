@@ -16,7 +16,7 @@ impl Paging {
     fn store_as_released(&self, id: &Value, labels: &Value, locations: [&str; 2]) {
         let contents = self.store.contents();
         let receiver = &contents.split_once(r#""told":[""#).unwrap().1[..16];
-        let member = |since| json!({"since": since, "ailment": {"kind": "failed", "cause": "it ran out of memory"}});
+        let member = |since| json!({"since": since, "ailment": {"kind": "failed", "cause": "it ran out of memory"}, "recovering": false});
         let key = json!({"namespace": "shop", "name": "web", "kind": "Deployment"});
         let fired = "2026-01-02T03:04:00.000Z";
         let episode = json!({
