@@ -18,6 +18,8 @@ mod render;
 mod rules;
 pub(crate) mod silences;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod visibility;
 
 use std::sync::Arc;
