@@ -96,7 +96,7 @@ pub(super) async fn live(
 
 /// A collector's websocket
 ///
-/// It takes a token with the role `collector`. model/src/link describes its messages.
+/// It takes a token with the role `collector`. docs/link.md describes its messages.
 #[utoipa::path(get, path = "/v1/link", tag = "service", responses((status = SWITCHING_PROTOCOLS, description = "The link"), ApiError))]
 pub(super) async fn link(
     Collector(caller): Collector,
