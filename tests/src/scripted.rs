@@ -1,6 +1,7 @@
 //! A collector with no cluster, which says what it is told to over the real link.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use adsum_model::digest::Digest;
 use adsum_model::link::{
@@ -229,6 +230,15 @@ impl Scripted {
                 _ => {}
             }
         }
+    }
+
+    /// Keeps the link open until the test ends, and reports nothing more.
+    pub fn keep_connected(mut self) {
+        tokio::spawn(async move {
+            while self.channel.send(FromCollector::Reports(Vec::new()).encode()).await.is_ok() {
+                tokio::time::sleep(Duration::from_secs(5)).await;
+            }
+        });
     }
 
     pub async fn request(&mut self) -> Request {

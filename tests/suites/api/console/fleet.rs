@@ -214,12 +214,6 @@ impl<'a> Fleet<'a> {
 
     /// Keeps the links open while a test looks around, since the aggregator drops a quiet one.
     pub fn linger(self) {
-        for mut collector in self.collectors.into_values() {
-            tokio::spawn(async move {
-                while collector.channel.send(FromCollector::Reports(Vec::new()).encode()).await.is_ok() {
-                    tokio::time::sleep(Duration::from_secs(5)).await;
-                }
-            });
-        }
+        self.collectors.into_values().for_each(Scripted::keep_connected);
     }
 }

@@ -1,5 +1,6 @@
 //! What a console is sent.
 
+mod agreement;
 mod overview;
 mod subscriptions;
 mod views;
