@@ -75,6 +75,6 @@ fn watch(aggregator: &Aggregator, changes: &Count) {
     spell("The fleet, scrolling 10 px a frame", "document.querySelector('.scroller').scrollTop += 10");
     print("Elements in the page", browser.evaluate("document.querySelectorAll('*').length").to_string());
     browser.click(".rollouts .item");
-    browser.await_text(".place", "location-");
+    browser.await_text(".location-row", "location-");
     spell("One workload", "");
 }

@@ -3,8 +3,8 @@
 import { useEffect, useState } from "preact/hooks";
 
 /** These pick locations, and are kept from one view to the next. */
-const PLACE_FILTERS = ["env", "selector", "location"] as const;
-export const FILTERS = [...PLACE_FILTERS, "namespace", "system"] as const;
+const LOCATION_FILTERS = ["env", "selector", "location"] as const;
+export const FILTERS = [...LOCATION_FILTERS, "namespace", "system"] as const;
 const KEYS = ["view", "workload", "at", "q", "state", "drift", "by", ...FILTERS, "page"] as const;
 
 export type Route = Partial<Record<(typeof KEYS)[number], string>>;
@@ -26,7 +26,8 @@ export function viewOf(route: Route): ViewName {
 
 export const statesOf = (route: Route): string[] => route.state?.split(",").filter(Boolean) ?? [];
 
-export const placesOf = (route: Route): Route => Object.fromEntries(PLACE_FILTERS.map((key) => [key, route[key]]));
+export const locationFiltersOf = (route: Route): Route =>
+  Object.fromEntries(LOCATION_FILTERS.map((key) => [key, route[key]]));
 
 export function href(route: Route): string {
   const pairs = KEYS.flatMap((key) => (route[key] ? [`${key}=${encodeURIComponent(route[key])}`] : []));
@@ -35,7 +36,7 @@ export function href(route: Route): string {
 }
 
 interface Visit {
-  /** Where its reader went next, and from which panel. Several can link to one place. */
+  /** Where its reader went next, and from which panel. Several panels can have the same link. */
   leftBy?: string;
   panel?: string | null;
 }

@@ -60,7 +60,7 @@ fn a_rollout_moves_without_a_reload_and_an_operator_reads_logs_and_opens_a_termi
 
     lab.cluster
         .apply(&probed(workload("Deployment", "web", 2, "v3", "seq 5000; echo '<b>no</b> database'; exit 1"), "false"));
-    browser.await_text(".place", "exited with code 1");
+    browser.await_text(".location-row", "exited with code 1");
     eventually(|| lab.server.user.try_run("logs shop/web").1, |log| log.contains("database"));
     browser.click(".detail header button:has-text('Logs')");
     browser.await_text("pre.screen.cut-short", "5000 <b>no</b> database");

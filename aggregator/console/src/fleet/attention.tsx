@@ -8,23 +8,23 @@ import { Age } from "../parts/age";
 import { More, Panel } from "../parts/controls";
 import { Link, WorkloadName } from "../parts/link";
 import { known, StateIcon, total } from "../parts/state";
-import { FILTERS, placesOf, type Route } from "../route";
+import { FILTERS, locationFiltersOf, type Route } from "../route";
 
 export function Attention({ route, overview }: { route: Route; overview: Api["Overview"] }): JSX.Element {
   const { troubles, troubleCount, concerns, concernCount, states } = overview;
-  const trouble = (it: Api["WorkloadProblem"]): JSX.Element => (
-    <Trouble key={it.state + it.cause} route={route} trouble={it} />
+  const problem = (it: Api["WorkloadProblem"]): JSX.Element => (
+    <WorkloadProblem key={it.state + it.cause} route={route} problem={it} />
   );
   const narrowed = Boolean(route.q) || FILTERS.some((key) => route[key]);
   // A location that cannot be seen may hide anything, so only a known outage comes before it.
   const outages = troubles.filter((it) => it.state === "down" || it.notServing > 0);
   return (
     <Panel title="Needs attention" count={troubleCount + concernCount}>
-      {outages.map(trouble)}
+      {outages.map(problem)}
       {concerns.map((it) => (
-        <Concern key={`${String(it.unseen)} ${it.message}`} concern={it} />
+        <LocationProblem key={`${String(it.unseen)} ${it.message}`} problem={it} />
       ))}
-      {troubles.filter((it) => !outages.includes(it)).map(trouble)}
+      {troubles.filter((it) => !outages.includes(it)).map(problem)}
       <More count={troubleCount + concernCount - troubles.length - concerns.length} noun="cause" />
       {troubleCount + concernCount === 0 && (
         <p class="blank">
@@ -38,8 +38,8 @@ export function Attention({ route, overview }: { route: Route; overview: Api["Ov
   );
 }
 
-function Trouble({ route, trouble }: { route: Route; trouble: Api["WorkloadProblem"] }): JSX.Element {
-  const { state, cause, records, workloads, workloadCount } = trouble;
+function WorkloadProblem({ route, problem }: { route: Route; problem: Api["WorkloadProblem"] }): JSX.Element {
+  const { state, cause, records, workloads, workloadCount } = problem;
   const moreWorkloads = workloadCount - new Set(workloads.map((it) => it.workload)).size;
   const moreRecords = workloads.reduce((left, it) => left - it.locationCount, records);
   return (
@@ -55,7 +55,7 @@ function Trouble({ route, trouble }: { route: Route; trouble: Api["WorkloadProbl
         <Link
           key={[it.workload, ...it.locations].join()}
           class="item"
-          to={{ ...placesOf(route), workload: it.workload, at: it.locations[0] }}
+          to={{ ...locationFiltersOf(route), workload: it.workload, at: it.locations[0] }}
         >
           <span class="line">
             <WorkloadName workload={it.workload} />
@@ -64,7 +64,7 @@ function Trouble({ route, trouble }: { route: Route; trouble: Api["WorkloadProbl
             </span>
             {it.since && <Age of={it.since} />}
           </span>
-          <span class="said">
+          <span class="message-text">
             {it.notServing > 0 && (
               <strong class="alarm">
                 Not serving{it.notServing < it.locationCount && ` in ${number(it.notServing)}`}.{" "}
@@ -83,8 +83,8 @@ function Trouble({ route, trouble }: { route: Route; trouble: Api["WorkloadProbl
   );
 }
 
-function Concern({ concern }: { concern: Api["LocationProblem"] }): JSX.Element {
-  const { message, unseen, locations, locationCount, records, confirmedAt } = concern;
+function LocationProblem({ problem }: { problem: Api["LocationProblem"] }): JSX.Element {
+  const { message, unseen, locations, locationCount, records, confirmedAt } = problem;
   const state = unseen ? "unknown" : "degraded";
   const only = locationCount === locations.length ? locations.join(",") : undefined;
   return (
@@ -101,7 +101,7 @@ function Concern({ concern }: { concern: Api["LocationProblem"] }): JSX.Element 
           <span class="workload-name">{someOf(locations, locationCount)}</span>
           {confirmedAt && <Age of={confirmedAt} suffix=" ago" />}
         </span>
-        <span class="said">{message}</span>
+        <span class="message-text">{message}</span>
       </Link>
     </article>
   );

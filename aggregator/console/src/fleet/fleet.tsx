@@ -5,7 +5,7 @@ import type { Api } from "../api";
 import { number, sentence } from "../format";
 import { type Counts, StateBar, StateIcon, STATES } from "../parts/state";
 import { go, type Route, statesOf } from "../route";
-import type { InView } from "../stream/wanted";
+import type { InView } from "../stream/subscription";
 import { Attention } from "./attention";
 import { Matrix } from "./matrix";
 import { Rollouts } from "./rollouts";
@@ -26,7 +26,7 @@ export function Fleet({ route, overview, grid, onScroll }: Props): JSX.Element {
     <>
       {totals}
       <div class="fleet">
-        <div class="digest">
+        <div class="overview">
           {attention}
           {rollouts}
         </div>

@@ -8,8 +8,8 @@ import { number } from "../format";
 import { Choice, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
 import { StateIcon } from "../parts/state";
-import { go, href, placesOf, type Route } from "../route";
-import type { InView } from "../stream/wanted";
+import { go, href, locationFiltersOf, type Route } from "../route";
+import type { InView } from "../stream/subscription";
 import { Row } from "./row";
 import { ROW_HEIGHT, useWindow } from "./use-window";
 
@@ -27,7 +27,7 @@ interface Props {
 export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
   const { by, rowCount, columnCount, firstRow, firstColumn, columns, rows } = grid;
   const { scroller, nameWidth, columnWidth } = useWindow(href(route), by, columnCount, onScroll);
-  const places = useMemo(() => placesOf(route), [route]);
+  const locationFilters = useMemo(() => locationFiltersOf(route), [route]);
   const sizes = {
     "--name": `${nameWidth}px`,
     "--column": `${columnWidth}px`,
@@ -79,7 +79,7 @@ export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
             {rows.map((row, position) => (
               <Row
                 key={row.workload + row.kind}
-                {...{ row, columns, firstColumn, by, places }}
+                {...{ row, columns, firstColumn, by, locationFilters }}
                 index={firstRow + position + 2}
               />
             ))}

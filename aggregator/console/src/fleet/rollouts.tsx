@@ -6,14 +6,14 @@ import { Age } from "../parts/age";
 import { More, Panel } from "../parts/controls";
 import { Link, WorkloadName } from "../parts/link";
 import { inWords, StateBar, StateIcon, total } from "../parts/state";
-import { placesOf, type Route } from "../route";
+import { locationFiltersOf, type Route } from "../route";
 
 export function Rollouts({ route, overview }: { route: Route; overview: Api["Overview"] }): JSX.Element {
   const { rollouts, rolloutCount } = overview;
   return (
     <Panel title="Rollouts under way" count={rolloutCount} class="rollouts">
       {rollouts.map(({ workload, version, states, ready, desired, location, message, since }) => (
-        <Link key={`${workload} ${version}`} class="item" to={{ ...placesOf(route), workload, at: location }}>
+        <Link key={`${workload} ${version}`} class="item" to={{ ...locationFiltersOf(route), workload, at: location }}>
           <span class="line">
             <StateIcon state={states.paused ? "paused" : "deploying"} />
             <WorkloadName workload={workload} />
@@ -30,7 +30,7 @@ export function Rollouts({ route, overview }: { route: Route; overview: Api["Ove
             </span>
           </span>
           {states.paused && (
-            <span class="said">
+            <span class="message-text">
               {location}: {message}
             </span>
           )}

@@ -22,7 +22,7 @@ interface Props {
   columns: Api["MatrixColumn"][];
   firstColumn: number;
   by: Api["Axis"];
-  places: Route;
+  locationFilters: Route;
 }
 
 /** A frame brings the whole window, of which few rows have changed. */
@@ -31,7 +31,7 @@ export class Row extends Component<Props> {
     return JSON.stringify(next) !== JSON.stringify(this.props);
   }
 
-  override render({ row, index, columns, firstColumn, by, places }: Props): JSX.Element {
+  override render({ row, index, columns, firstColumn, by, locationFilters }: Props): JSX.Element {
     const { workload, kind, states, drift = [] } = row;
     // A column may be called anything, `constructor` included.
     const cells = new Map(Object.entries(row.cells));
@@ -42,7 +42,7 @@ export class Row extends Component<Props> {
     return (
       <div role="row" aria-rowindex={index}>
         <div role="rowheader" aria-colindex={1}>
-          <Link to={{ ...places, workload }} title={[`${workload} ${kind}`, ...drift].join("\n")}>
+          <Link to={{ ...locationFilters, workload }} title={[`${workload} ${kind}`, ...drift].join("\n")}>
             <WorkloadName workload={workload} />
             {kind && kind !== "Deployment" && <span class="kind">{kind}</span>}
             <StateCounts counts={states} most={2} />
@@ -51,7 +51,7 @@ export class Row extends Component<Props> {
         {columns.map(({ name }, position) => {
           const cell = cells.get(name);
           const mixed = groups.get(name);
-          const shared = { unseen: unseen.get(name) ?? 0, to: { ...places, workload, ...within(name) } };
+          const shared = { unseen: unseen.get(name) ?? 0, to: { ...locationFilters, workload, ...within(name) } };
           return (
             <div key={name} role="cell" aria-colindex={firstColumn + position + 2}>
               {mixed ? <Groups groups={mixed} {...shared} /> : cell && <Cell cell={cell} {...shared} />}
@@ -71,7 +71,8 @@ export class Row extends Component<Props> {
 /** An environment whose locations differ. The worst of them is drawn, and the most common of the rest. */
 function Groups({ groups, unseen, to }: { groups: Api["MatrixGroup"][]; unseen: number; to: Route }): JSX.Element {
   const rest = groups.slice(1).toSorted((a, b) => b.count - a.count);
-  const [drawn, hidden] = [[...groups.slice(0, 1), ...rest.slice(0, 1)], rest.slice(1)];
+  const drawn = [...groups.slice(0, 1), ...rest.slice(0, 1)];
+  const hidden = rest.slice(1);
   const words = (it: Api["MatrixGroup"]): string => `${number(it.count)} ${it.state} ${it.version}`.trim();
   const worst = STATES.find((state) => hidden.some((it) => known(it.state) === state));
   return (
@@ -98,7 +99,7 @@ interface CellProps {
   cell: Api["MatrixCell"];
   unseen: number;
   to: Route;
-  /** It stands for some of an environment's locations. */
+  /** The cell stands for some of an environment's locations. */
   isPart?: boolean;
 }
 

@@ -4,7 +4,7 @@ import type { RefObject } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import type { Api } from "../api";
-import type { InView } from "../stream/wanted";
+import type { InView } from "../stream/subscription";
 
 export const ROW_HEIGHT = 34;
 /** An environment's cell may hold two versions. */

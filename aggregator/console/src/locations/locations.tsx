@@ -58,7 +58,7 @@ function Location({ location, silencedUntil }: { location: Api["Location"]; sile
   const notes = notesOn(location);
   if (silencedUntil) notes.push(["paused", "Silenced", `no alert fires for it until ${moment(silencedUntil)}`]);
   return (
-    <tbody class={isLive ? "" : "out-of-sight"} aria-label={name}>
+    <tbody class={isLive ? "" : "not-live"} aria-label={name}>
       <tr>
         <th scope="row">
           <Link to={{ location: name }}>{name}</Link>
@@ -80,7 +80,7 @@ function Location({ location, silencedUntil }: { location: Api["Location"]; sile
           {LINKS[link]} {allows.length > 0 && <span class="faint">· allows {allows.join(", ")}</span>}
         </td>
         <td>
-          <StateCounts counts={{ ...workloads.states, unknown, missing: workloads.missing }} spelt />
+          <StateCounts counts={{ ...workloads.states, unknown, missing: workloads.missing }} withWords />
         </td>
         <td class="faint">
           {[

@@ -57,7 +57,7 @@ const SHAPES: Record<State, { solid?: string; cut?: string; line?: string; dashe
   idle: { line: RING },
 };
 
-/** It needs a `label` unless the word stands beside it. */
+/** The icon needs a `label` unless the word stands beside it. */
 export function StateIcon({ state, label }: { state: string; label?: string }): JSX.Element {
   const { solid, cut, line, dashed } = SHAPES[known(state)];
   return (
@@ -85,8 +85,16 @@ export function StateLabel({ state, word = sentence(state) }: { state: string; w
   );
 }
 
-/** Unless it is `spelt` out, the words are left to a tooltip and to screen readers. */
-export function StateCounts({ counts, most, spelt }: { counts: Counts; most?: number; spelt?: boolean }): JSX.Element {
+/** Without `withWords`, the words are left to a tooltip and to screen readers. */
+export function StateCounts({
+  counts,
+  most,
+  withWords,
+}: {
+  counts: Counts;
+  most?: number;
+  withWords?: boolean;
+}): JSX.Element {
   return (
     <span class="state-counts" role="img" aria-label={inWords(counts) || "none"} title={inWords(counts)}>
       {present(counts)
@@ -94,14 +102,14 @@ export function StateCounts({ counts, most, spelt }: { counts: Counts; most?: nu
         .map(([state, value]) => (
           <span key={state}>
             <StateIcon state={state} />
-            {number(value)} {spelt && state}
+            {number(value)} {withWords && state}
           </span>
         ))}
     </span>
   );
 }
 
-/** It stands beside the same counts in words. */
+/** Screen readers skip the bar, since the same counts stand beside it in words. */
 export function StateBar({ counts }: { counts: Counts }): JSX.Element {
   const all = total(counts);
   return (

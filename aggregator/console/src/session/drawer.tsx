@@ -75,7 +75,7 @@ export function Drawer({ target, isLive, onClose }: Props): JSX.Element {
     if (action === "logs" && event.key === "Escape") onClose();
   };
   const title = action === "logs" ? "Logs" : "Terminal";
-  const said = ended ?? (picked ? note : "connecting…");
+  const message = ended ?? (picked ? note : "connecting…");
   return (
     <section class="drawer" aria-label={title} onKeyDown={closeOnEscape}>
       <header>
@@ -118,7 +118,7 @@ export function Drawer({ target, isLive, onClose }: Props): JSX.Element {
       )}
       <p class="outcome" role="status">
         {failed && <StateIcon state="failed" />}
-        {said && sentence(said)}
+        {message && sentence(message)}
       </p>
     </section>
   );

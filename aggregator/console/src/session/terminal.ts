@@ -51,7 +51,9 @@ function withoutStyleElements(open: () => void): CSSStyleSheet[] {
 /** A browser's websocket cannot be slowed down. So in a flood the oldest output goes, and the prompt after it is kept. */
 function pacedWriter(terminal: Terminal): Screen["write"] {
   let backlog: Uint8Array[] = [];
-  let [size, busy, dropped] = [0, false, false];
+  let size = 0;
+  let busy = false;
+  let dropped = false;
   const drain = (): void => {
     busy = backlog.length > 0;
     if (!busy) return;

@@ -5,10 +5,10 @@ import { firstInView } from "../fleet/use-window";
 import { sentence } from "../format";
 import { Ticking } from "../parts/age";
 import { useRoute, viewOf } from "../route";
-import { Dock } from "../session/dock";
+import { Drawers } from "../session/drawers";
 import { type Connection, subjectOf } from "../stream/connection";
 import { probe, signIn, signOut, takeCode } from "../stream/sign-in";
-import { wanted } from "../stream/wanted";
+import { subscriptionFor } from "../stream/subscription";
 import { Banners } from "./banners";
 import { Content } from "./content";
 import { Filters } from "./filters";
@@ -21,7 +21,7 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
   const [live, setLive] = useState(connection.state);
   const [inView, setInView] = useState(firstInView);
   const [notice, setNotice] = useState<string>();
-  const subscription = wanted(route, inView);
+  const subscription = subscriptionFor(route, inView);
 
   useLayoutEffect(() => connection.subscribe(subscription));
   useLayoutEffect(() => {
@@ -64,7 +64,7 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
       <div class={`app ${live.status}`}>
         <Header route={route} live={live} onSignOut={() => void leave()} />
         <Banners live={live} notice={notice} onDismiss={() => setNotice(undefined)} />
-        <Dock>
+        <Drawers>
           <main key={subjectOf(subscription)}>
             {live.roster?.locations === 0 ? (
               <FirstLocation limited={Boolean(live.token?.locations?.length)} />
@@ -75,7 +75,7 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
               </>
             )}
           </main>
-        </Dock>
+        </Drawers>
       </div>
     </Ticking>
   );

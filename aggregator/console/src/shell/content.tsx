@@ -9,7 +9,7 @@ import { Locations } from "../locations/locations";
 import { Link } from "../parts/link";
 import { type Route, visit } from "../route";
 import type { Live } from "../stream/connection";
-import type { InView } from "../stream/wanted";
+import type { InView } from "../stream/subscription";
 import { Workload } from "../workload/workload";
 
 interface Props {
@@ -22,7 +22,8 @@ interface Props {
 function restoreFocus(): void {
   const current = visit();
   if (!current || document.activeElement !== document.body) return;
-  const [panel, href] = [CSS.escape(current.panel ?? ""), CSS.escape(current.leftBy ?? "")];
+  const panel = CSS.escape(current.panel ?? "");
+  const href = CSS.escape(current.leftBy ?? "");
   const link = document.querySelector<HTMLElement>(`section[aria-label="${panel}"] a[href="${href}"]`);
   (link ?? document.querySelector("h1"))?.focus({ preventScroll: true });
 }

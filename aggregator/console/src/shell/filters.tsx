@@ -6,7 +6,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { nameParts } from "../format";
 import { Icon } from "../parts/icon";
 import { Link, WorkloadName } from "../parts/link";
-import { FILTERS, go, placesOf, type Route, viewOf } from "../route";
+import { FILTERS, go, locationFiltersOf, type Route, viewOf } from "../route";
 
 const FIELDS = [
   ["namespace", "Namespace", "shop"],
@@ -33,7 +33,7 @@ export function Filters({ route, environments }: { route: Route; environments: s
     <div class="filters">
       {route.workload ? (
         <div class="crumbs">
-          <Link to={placesOf(route)}>Fleet</Link>
+          <Link to={locationFiltersOf(route)}>Fleet</Link>
           <Icon name="forward" />
           <h1 tabIndex={-1}>
             <WorkloadName workload={route.workload} />

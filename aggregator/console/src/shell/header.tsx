@@ -6,7 +6,7 @@ import logo from "../icon.svg";
 import { Icon } from "../parts/icon";
 import { Link } from "../parts/link";
 import { StateIcon } from "../parts/state";
-import { placesOf, type Route, viewOf } from "../route";
+import { locationFiltersOf, type Route, viewOf } from "../route";
 import type { Live } from "../stream/connection";
 import { switchTheme } from "./theme";
 
@@ -28,10 +28,10 @@ export function Header({ route, live, onSignOut }: { route: Route; live: Live; o
     <header class="top">
       <Brand />
       <nav aria-label="Views">
-        <Link to={placesOf(route)} aria-current={onLocations ? undefined : "page"}>
+        <Link to={locationFiltersOf(route)} aria-current={onLocations ? undefined : "page"}>
           Fleet
         </Link>
-        <Link to={{ ...placesOf(route), view: "locations" }} aria-current={onLocations ? "page" : undefined}>
+        <Link to={{ ...locationFiltersOf(route), view: "locations" }} aria-current={onLocations ? "page" : undefined}>
           Locations
           {troubled > 0 && (
             <span class="nav-count" title="Locations with something wrong">

@@ -17,16 +17,16 @@ export function SignIn({ why, onSignedIn }: { why?: string; onSignedIn: () => vo
     if (failure) setFailure(failure);
     else onSignedIn();
   };
-  const said = failure ?? why;
+  const message = failure ?? why;
   return (
     <main class="sign-in">
       <form class="panel" onSubmit={(event) => void submit(event)}>
         <Brand />
         <h1>Sign in</h1>
-        {said && (
+        {message && (
           <p class="banner warning" role="alert">
             <StateIcon state="degraded" />
-            {sentence(said)}
+            {sentence(message)}
           </p>
         )}
         <label for="token">Token</label>

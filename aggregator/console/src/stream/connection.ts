@@ -8,7 +8,7 @@ const SILENCE_MS = 8000;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
 
-export type Wanted = Omit<Api["Subscription"], "id">;
+export type Subscription = Omit<Api["Subscription"], "id">;
 
 export interface Live {
   status: "connecting" | "live" | "lost" | "signed-out";
@@ -25,18 +25,18 @@ export interface Live {
 }
 
 /** Frames of one subject can stand in for each other for a moment, as during a scroll. */
-export const subjectOf = ({ view, filter }: Wanted): string => `${view.type} ${filter?.workload ?? ""}`;
+export const subjectOf = ({ view, filter }: Subscription): string => `${view.type} ${filter?.workload ?? ""}`;
 
 /** All of it but how far the matrix is scrolled. */
-const question = (wanted: Wanted): string =>
-  JSON.stringify({ ...wanted, view: { ...wanted.view, rows: 0, columns: 0 } });
+const question = (subscription: Subscription): string =>
+  JSON.stringify({ ...subscription, view: { ...subscription.view, rows: 0, columns: 0 } });
 
 export class Connection {
   state: Live = { status: "connecting" };
   onChange?: (state: Live) => void;
 
   #socket?: WebSocket;
-  #wanted?: Wanted;
+  #subscription?: Subscription;
   #id = 0;
   #firstIdOfSubject = 0;
   #heardAt = 0;
@@ -75,19 +75,20 @@ export class Connection {
     this.#set({ status: "signed-out", why });
   }
 
-  subscribe(wanted: Wanted): void {
-    if (JSON.stringify(wanted) === JSON.stringify(this.#wanted)) return;
-    if (!this.#wanted || subjectOf(wanted) !== subjectOf(this.#wanted)) this.#firstIdOfSubject = this.#id + 1;
+  subscribe(subscription: Subscription): void {
+    if (JSON.stringify(subscription) === JSON.stringify(this.#subscription)) return;
+    if (!this.#subscription || subjectOf(subscription) !== subjectOf(this.#subscription))
+      this.#firstIdOfSubject = this.#id + 1;
     // What is left from before the loss is no answer to another question.
-    const isOther = this.#wanted && question(wanted) !== question(this.#wanted);
+    const isOther = this.#subscription && question(subscription) !== question(this.#subscription);
     if (isOther && this.state.status === "lost") this.#set({ ...this.state, frame: undefined });
-    this.#wanted = wanted;
+    this.#subscription = subscription;
     this.#send();
   }
 
   #send(): void {
-    if (!this.#wanted || this.#socket?.readyState !== WebSocket.OPEN) return;
-    this.#socket.send(JSON.stringify({ ...this.#wanted, id: ++this.#id } satisfies Api["Subscription"]));
+    if (!this.#subscription || this.#socket?.readyState !== WebSocket.OPEN) return;
+    this.#socket.send(JSON.stringify({ ...this.#subscription, id: ++this.#id } satisfies Api["Subscription"]));
   }
 
   #receive(message: Api["LiveMessage"]): void {
@@ -100,7 +101,7 @@ export class Connection {
       if (message.code === "token_expired") this.open();
       else if (message.status === 401) this.signedOut(message.message);
       else void this.#lose(message.message);
-    } else if (message.type === "frame" && this.#wanted && message.id >= this.#firstIdOfSubject) {
+    } else if (message.type === "frame" && this.#subscription && message.id >= this.#firstIdOfSubject) {
       this.#skew = Date.parse(message.time) - this.#heardAt;
       this.#failures = 0;
       const { frame: before, roster } = this.state;
@@ -111,7 +112,7 @@ export class Connection {
         why: undefined,
         roster: message.roster ?? roster,
         frame: addsTo ? { ...before, ...message } : message,
-        subject: subjectOf(this.#wanted),
+        subject: subjectOf(this.#subscription),
         asOf: message.time,
       });
     }

@@ -9,7 +9,7 @@ import { Endpoint } from "../parts/link";
 import { known, StateLabel } from "../parts/state";
 import type { Target } from "../session/drawer";
 import { Evidence } from "./evidence";
-import { causeOf, isCurrent, Serving } from "./place-row";
+import { causeOf, isCurrent, Serving } from "./location-row";
 import { Runs } from "./runs";
 import { Version } from "./version";
 
@@ -19,14 +19,14 @@ const SESSIONS = [
 ] as const;
 
 interface Props {
-  place: Api["WorkloadLocation"];
+  located: Api["WorkloadLocation"];
   serves: boolean;
   /** Absent without the operator role. */
   onOpen?: (target: Target) => void;
 }
 
-export function Detail({ place, serves, onOpen }: Props): JSX.Element {
-  const { location, state, record, allows } = place;
+export function Detail({ located, serves, onOpen }: Props): JSX.Element {
+  const { location, state, record, allows } = located;
 
   const actions = (replica?: string, only?: Target["action"]): JSX.Element => {
     if (!onOpen || !record) return <></>;
@@ -52,7 +52,7 @@ export function Detail({ place, serves, onOpen }: Props): JSX.Element {
     return <span class="tools">{buttons}</span>;
   };
   const status = record?.status;
-  const cause = causeOf(place);
+  const cause = causeOf(located);
   return (
     <section class={`panel detail is-${known(state)}`} aria-label={`Detail of ${location}`}>
       <header>
@@ -62,7 +62,7 @@ export function Detail({ place, serves, onOpen }: Props): JSX.Element {
       <div class="verdict">
         <p class="line">
           <StateLabel state={state} />
-          <Serving place={place} serves={serves} />
+          <Serving located={located} serves={serves} />
         </p>
         {cause && <p>{sentence(cause)}</p>}
         {status?.jobExecutions?.every((run) => !run.completionTime) && <p>No finished run has been seen yet.</p>}
@@ -77,7 +77,7 @@ export function Detail({ place, serves, onOpen }: Props): JSX.Element {
         <>
           <Facts record={record} />
           <Evidence status={status} />
-          <div class={isCurrent(place) ? "" : "old"}>
+          <div class={isCurrent(located) ? "" : "old"}>
             {status.jobExecutions && (
               <Runs runs={status.jobExecutions} actions={(replica) => actions(replica, "logs")} />
             )}

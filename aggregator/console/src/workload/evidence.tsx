@@ -39,7 +39,7 @@ export function Evidence({ status }: { status: Api["Status"] }): JSX.Element {
                 <span>{TITLES.get(step.type) ?? step.type}</span> <span class="faint">{word}</span>{" "}
                 {state !== "idle" && <Age of={step.lastTransitionTime} />}
               </span>
-              {step.message && state !== "idle" && <span class="said">{step.message}</span>}
+              {step.message && state !== "idle" && <span class="message-text">{step.message}</span>}
             </li>
           );
         })}

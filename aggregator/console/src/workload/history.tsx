@@ -1,4 +1,4 @@
-// The history as a timeline with a lane for each location, and the same in words below it.
+// The history as a timeline with a row for each location, and the same in words below it.
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
@@ -8,7 +8,7 @@ import { duration, moment, number } from "../format";
 import { Age, useLostAt, useNow } from "../parts/age";
 import { Choice, Panel } from "../parts/controls";
 import { known, StateIcon } from "../parts/state";
-import { stretches } from "./lanes";
+import { stateSpans } from "./state-spans";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -18,7 +18,7 @@ const ZOOMS = [
   [24 * HOUR, "24h"],
   [Infinity, "All"],
 ] as const;
-/** Each divides into four round steps. The scale moves between them in jumps, so that the lanes keep still. */
+/** Each scale divides into four round steps. The timeline moves between them in jumps, so that the rows keep still. */
 const SCALES = [1, 2, 4, 8, 20, 40, 60, 120, 240, 480, 720, 1440, 2880, 5760, 11_520, 23_040, 46_080].map(
   (it) => it * MINUTE,
 );
@@ -37,10 +37,10 @@ const EVENTS: Partial<Record<Api["TransitionEvent"], string>> = {
 };
 
 export function History({
-  places,
+  locations,
   history,
 }: {
-  places: Api["WorkloadLocation"][];
+  locations: Api["WorkloadLocation"][];
   history?: Api["History"] | null;
 }): JSX.Element | null {
   const [zoom, setZoom] = useState<number>(Infinity);
@@ -48,7 +48,7 @@ export function History({
   const items = history?.items ?? [];
   // A name without a kind can mean several.
   const kinds = new Set(items.flatMap((it) => it.workloadKind ?? []));
-  if (places.length + items.length === 0) return null;
+  if (locations.length + items.length === 0) return null;
   return (
     <Panel
       title="History"
@@ -58,11 +58,11 @@ export function History({
       {items.length === 0 ? (
         <p class="blank">{history ? "No transition is stored." : "The history cannot be read just now."}</p>
       ) : (
-        <Timeline places={places} items={items} zoom={zoom} />
+        <Timeline locations={locations} items={items} zoom={zoom} />
       )}
       <ol class="events">
         {items.slice(0, all ? undefined : FIRST_EVENTS).map((it, position) => (
-          <Happening key={items.length - position} transition={it} withKind={kinds.size > 1} />
+          <HistoryEntry key={items.length - position} transition={it} withKind={kinds.size > 1} />
         ))}
       </ol>
       {items.length > FIRST_EVENTS && !all && (
@@ -80,31 +80,32 @@ export function History({
 }
 
 function Timeline({
-  places,
+  locations,
   items,
   zoom,
 }: {
-  places: Api["WorkloadLocation"][];
+  locations: Api["WorkloadLocation"][];
   items: Api["Transition"][];
   zoom: number;
 }): JSX.Element {
-  const [now, lostAt] = [useNow(), useLostAt()];
+  const now = useNow();
+  const lostAt = useLostAt();
   const whole = now - Math.min(...items.map((it) => Date.parse(it.time)));
   const length = zoom === Infinity ? (SCALES.find((it) => it >= whole) ?? whole) : zoom;
   const percent = (time: number): number => 100 * Math.max(0, 1 - (now - time) / length);
-  const byName = places.toSorted((a, b) => a.location.localeCompare(b.location));
+  const byName = locations.toSorted((a, b) => a.location.localeCompare(b.location));
   return (
     <div class="timeline" role="img" aria-label="A timeline of the transitions that are listed below">
-      {byName.map((place) => (
-        <div key={place.location} class="lane">
-          <span class="clip">{place.location}</span>
+      {byName.map((located) => (
+        <div key={located.location} class="timeline-row">
+          <span class="clip">{located.location}</span>
           <div>
-            {stretches(place, items, now, lostAt)
+            {stateSpans(located, items, now, lostAt)
               .filter((it) => percent(it.to) > 0)
               .map(({ from, to, state, version }, position) => (
                 <span
                   key={position}
-                  class={`stretch is-${known(state)}`}
+                  class={`state-span is-${known(state)}`}
                   style={{ right: `${100 - percent(to)}%`, width: `${percent(to) - percent(from)}%` }}
                   title={`${version} ${state} for ${duration(to - from)}, from ${moment(new Date(from).toISOString())}`}
                 >
@@ -115,7 +116,7 @@ function Timeline({
           </div>
         </div>
       ))}
-      <div class="lane scale">
+      <div class="timeline-row scale">
         <span />
         <div>
           <span>{duration(length)} ago</span>
@@ -127,7 +128,7 @@ function Timeline({
   );
 }
 
-function Happening({ transition, withKind }: { transition: Api["Transition"]; withKind: boolean }): JSX.Element {
+function HistoryEntry({ transition, withKind }: { transition: Api["Transition"]; withKind: boolean }): JSX.Element {
   const { time, location, event, state, release, message, durationSeconds } = transition;
   const took = typeof durationSeconds === "number" ? ` after ${duration(durationSeconds * 1000)}` : "";
   const origin =

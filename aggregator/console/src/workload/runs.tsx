@@ -61,7 +61,9 @@ export function Runs({ runs, actions }: { runs: Run[]; actions: (replica: string
                 <Age of={startTime} suffix=" ago" />
                 {replica && actions(replica)}
               </span>
-              <span class="said">{[facts.filter(Boolean).join(" · "), message].filter(Boolean).join(": ")}</span>
+              <span class="message-text">
+                {[facts.filter(Boolean).join(" · "), message].filter(Boolean).join(": ")}
+              </span>
             </li>
           );
         })}

@@ -35,7 +35,7 @@ export function Version({ version, wanted, actions }: Props): JSX.Element {
       {Object.values(containers).map(({ name, image, runningImage, injected, restarts }) => (
         <p key={name} class="faint">
           {name} <span class="mono">{image}</span>
-          <span class="said">
+          <span class="message-text">
             {joined([
               runningImage && `rewritten to ${runningImage}`,
               injected && "injected",
@@ -61,7 +61,7 @@ export function Version({ version, wanted, actions }: Props): JSX.Element {
                 </span>
                 {actions(name)}
               </span>
-              <span class="said clip" title={node ?? undefined}>
+              <span class="message-text clip" title={node ?? undefined}>
                 {joined([word, restarts && count(restarts, "restart"), zone, node ?? "no node"])}
               </span>
             </li>

@@ -5,13 +5,13 @@ import type { Api } from "../api";
 import { Age } from "../parts/age";
 import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
-import { go, placesOf, type Route } from "../route";
-import { OpenSession } from "../session/dock";
+import { go, locationFiltersOf, type Route } from "../route";
+import { OpenSession } from "../session/drawers";
 import type { Target } from "../session/drawer";
 import { Causes } from "./causes";
 import { Detail } from "./detail";
 import { History } from "./history";
-import { PlaceRow } from "./place-row";
+import { LocationRow } from "./location-row";
 
 interface Props {
   route: Route;
@@ -23,13 +23,13 @@ interface Props {
 
 export function Workload({ route, found, why, history, token }: Props): JSX.Element {
   const openSession = useContext(OpenSession);
-  const { paging, places, focus } = found;
+  const { paging, places: locations, focus } = found;
   const open = (target: Target): void => {
     // Unless a location is named, the detail follows whichever is most urgent.
     go({ ...route, at: target.location }, "replaceState");
     openSession(target);
   };
-  const serves = (place: Api["WorkloadLocation"]): boolean => !why.notServing.includes(place.location);
+  const serves = (located: Api["WorkloadLocation"]): boolean => !why.notServing.includes(located.location);
   const deletion = history?.items.find((it) => it.event === "deleted");
   const within = (limit: string[] | undefined, name?: string): boolean =>
     !limit?.length || limit.some((it) => it === name);
@@ -53,26 +53,26 @@ export function Workload({ route, found, why, history, token }: Props): JSX.Elem
               "No location has reported this workload."
             )}
             {why.suggestions.map((workload) => (
-              <Link key={workload} to={{ ...placesOf(route), workload }}>
+              <Link key={workload} to={{ ...locationFiltersOf(route), workload }}>
                 Did you mean {workload}?
               </Link>
             ))}
           </p>
         ) : (
-          <Panel title="Locations" count={paging.total} class="places" tools={<Pager route={route} paging={paging} />}>
-            {places.map((place) => (
-              <PlaceRow
-                key={place.location}
-                {...{ route, place }}
-                serves={serves(place)}
-                focused={place.location === focus?.location}
+          <Panel title="Locations" count={paging.total} tools={<Pager route={route} paging={paging} />}>
+            {locations.map((located) => (
+              <LocationRow
+                key={located.location}
+                {...{ route, located }}
+                serves={serves(located)}
+                focused={located.location === focus?.location}
               />
             ))}
           </Panel>
         )}
-        <History places={places} history={history} />
+        <History locations={locations} history={history} />
       </div>
-      {focus && <Detail place={focus} serves={serves(focus)} onOpen={mayOpen ? open : undefined} />}
+      {focus && <Detail located={focus} serves={serves(focus)} onOpen={mayOpen ? open : undefined} />}
       {!focus && paging.total > 0 && <p class="panel blank detail">It has no record in {route.at}.</p>}
     </div>
   );

@@ -35,7 +35,7 @@ async fn text_stays_text_only_web_endpoints_are_links_and_nothing_else_is_loaded
     let mut collector = server.location("constructor", &[]).await;
     collector.report(endpoints.iter().enumerate().map(hostile).collect()).await;
     browser.sign_in(&server.url, ADMIN);
-    browser.await_text(".cause .said", MARKUP);
+    browser.await_text(".cause .message-text", MARKUP);
     assert_eq!(browser.texts("main :is(img, b)").len(), 0);
 
     for (number, (endpoint, link)) in endpoints.iter().enumerate() {

@@ -59,9 +59,9 @@ async fn a_location_that_goes_stale_loses_its_green_and_shows_its_age_in_every_v
     assert_eq!(browser.texts(":is(.cell, .blank) .is-ready").len(), 0);
 
     browser.click(".cell");
-    browser.await_text(".place", "Unknown v1 3/3 Seen 52m ago Status details are stale; last known as ready");
-    assert_eq!(browser.texts(":is(.place, .steps, .causes, .verdict) .is-ready").len(), 0);
-    browser.await_texts(".stretch", &["not seen"]);
+    browser.await_text(".location-row", "Unknown v1 3/3 Seen 52m ago Status details are stale; last known as ready");
+    assert_eq!(browser.texts(":is(.location-row, .steps, .causes, .verdict) .is-ready").len(), 0);
+    browser.await_texts(".state-span", &["not seen"]);
 
     browser.click("nav >> text=Locations");
     browser.await_text("tbody", "eu-1 Stale 52m old Disconnected");
@@ -75,7 +75,7 @@ async fn a_location_that_goes_stale_loses_its_green_and_shows_its_age_in_every_v
     // The silence stays on the timeline from the last proof, though it was noticed far later.
     let _back = server.location("eu-1", &["shop/web"]).await;
     browser.click(".cell.is-ready");
-    browser.await_texts(".stretch", &["not seen", ""]);
+    browser.await_texts(".state-span", &["not seen", ""]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -89,7 +89,7 @@ async fn a_scoped_token_sees_only_its_own_until_it_is_revoked() {
     browser.await_texts(COUNTS, &["1 Ready"]);
     browser.await_text(".banner", "covers only the namespace shop in the location eu-1");
 
-    for (query, shown) in [("", ROWS), ("view=locations", "tbody"), ("workload=shop/web", ".place")] {
+    for (query, shown) in [("", ROWS), ("view=locations", "tbody"), ("workload=shop/web", ".location-row")] {
         browser.visit(&format!("{}/?{query}", server.url));
         assert_eq!(eventually(|| browser.texts(shown), |it| !it.is_empty()).len(), 1);
         let page = browser.evaluate("document.body.innerHTML").to_string();
@@ -151,7 +151,7 @@ async fn a_long_namespace_hides_no_name_and_a_deleted_workload_is_not_passed_off
     }
 
     browser.click(".cell");
-    browser.await_text(".place", "v1 3/3");
+    browser.await_text(".location-row", "v1 3/3");
     let mut collector = server.location("eu-1", &[]).await;
     collector.report(vec![Report::deleted(key(&workload))]).await;
     browser.await_text(".blank", "It was deleted in eu-1");

@@ -32,12 +32,12 @@ async fn every_view_tells_its_story_in_both_themes_and_on_a_phone() {
     browser.audit("environments");
 
     browser.click(".cause >> text=checkout");
-    browser.await_text(".place", "us-ohio prod Failed 2.4.0 0/3 2.3.9 3/3 3 serving container app exited with code 1");
+    browser.await_text(".location-row", "us-ohio prod Failed 2.4.0 0/3 2.3.9 3/3 3 serving container app exited with code 1");
     browser.await_text(".causes", "2.3.9 last worked");
     browser.await_text(".steps", "Replicas ready no");
     browser.await_text(".detail", "7 restarts · last exit 1");
     browser.await_text(".events", "us-ohio 2.4.0 rollout stopped after 60s");
-    assert_eq!(browser.texts(".lane:has-text('us-ohio') .stretch").len(), 3);
+    assert_eq!(browser.texts(".timeline-row:has-text('us-ohio') .state-span").len(), 3);
     browser.audit("workload");
     browser.click(".history .more");
     browser.await_text(".events", "first seen");

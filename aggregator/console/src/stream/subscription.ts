@@ -2,14 +2,14 @@
 
 import type { Api } from "../api";
 import { FILTERS, type Route, statesOf, viewOf } from "../route";
-import type { Wanted } from "./connection";
+import type { Subscription } from "./connection";
 
 export interface InView {
   rows: Api["ListWindow"];
   columns: Api["ListWindow"];
 }
 
-export function wanted(route: Route, inView: InView): Wanted {
+export function subscriptionFor(route: Route, inView: InView): Subscription {
   const filter = { ...Object.fromEntries(FILTERS.map((key) => [key, route[key]])), workload: route.workload };
   const page = /^[1-9]\d{0,6}$/.test(route.page ?? "") ? Number(route.page) - 1 : 0;
   const by = route.by === "env" ? "environment" : "location";

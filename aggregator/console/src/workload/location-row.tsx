@@ -24,14 +24,20 @@ export function causeOf({ state, record }: Api["WorkloadLocation"]): string {
     : "its location has been silent for so long that the record has left the lists";
 }
 
-export function Serving({ place, serves }: { place: Api["WorkloadLocation"]; serves: boolean }): JSX.Element | null {
-  const status = place.record?.status;
-  if (place.state === "unknown") {
+export function Serving({
+  located,
+  serves,
+}: {
+  located: Api["WorkloadLocation"];
+  serves: boolean;
+}): JSX.Element | null {
+  const status = located.record?.status;
+  if (located.state === "unknown") {
     return (
       <span class="serving">
-        {place.confirmedAt ? (
+        {located.confirmedAt ? (
           <>
-            Seen <Age of={place.confirmedAt} suffix=" ago" />
+            Seen <Age of={located.confirmedAt} suffix=" ago" />
           </>
         ) : (
           "Cannot tell"
@@ -40,27 +46,27 @@ export function Serving({ place, serves }: { place: Api["WorkloadLocation"]; ser
     );
   }
   if (!serves) return <strong class="serving alarm">Not serving</strong>;
-  if (!status || status.schedule || status.serving === 0 || !isCurrent(place)) return null;
+  if (!status || status.schedule || status.serving === 0 || !isCurrent(located)) return null;
   return <span class="serving">{number(status.serving)} serving</span>;
 }
 
 interface Props {
   route: Route;
-  place: Api["WorkloadLocation"];
+  located: Api["WorkloadLocation"];
   serves: boolean;
   focused: boolean;
 }
 
-/** On a phone it is below the list, where a tap would seem to do nothing. */
+/** On a phone the detail is below the list, where a tap would seem to do nothing. */
 const showDetail = (): void => document.querySelector(".detail")?.scrollIntoView({ block: "nearest" });
 
-export function PlaceRow({ route, place, serves, focused }: Props): JSX.Element {
-  const { location, environments, state, record } = place;
+export function LocationRow({ route, located, serves, focused }: Props): JSX.Element {
+  const { location, environments, state, record } = located;
   const { versions = [], jobExecutions, lastKnown } = record?.status ?? {};
-  const cause = causeOf(place);
+  const cause = causeOf(located);
   return (
     <Link
-      class={`place is-${known(state)}`}
+      class={`location-row is-${known(state)}`}
       to={{ ...route, at: location }}
       onFollow={showDetail}
       aria-current={focused ? "true" : undefined}
@@ -70,7 +76,7 @@ export function PlaceRow({ route, place, serves, focused }: Props): JSX.Element 
         <span class="faint clip">{environments.join(", ")}</span>
       </span>
       <StateLabel state={state} />
-      <span class={`versions ${isCurrent(place) ? "" : "old"}`}>
+      <span class={`versions ${isCurrent(located) ? "" : "old"}`}>
         {jobExecutions ? (
           <RunMarks label={versions[0]?.displayName ?? versions[0]?.label} runs={jobExecutions} />
         ) : (
@@ -79,9 +85,9 @@ export function PlaceRow({ route, place, serves, focused }: Props): JSX.Element 
           ))
         )}
       </span>
-      <Serving place={place} serves={serves} />
+      <Serving located={located} serves={serves} />
       {cause && (
-        <span class="said">
+        <span class="message-text">
           {cause}
           {lastKnown && state === "unknown" && `; last known as ${lastKnown.state}`}
         </span>

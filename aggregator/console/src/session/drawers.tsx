@@ -7,7 +7,7 @@ import { Drawer, type Target } from "./drawer";
 
 export const OpenSession = createContext<(target: Target) => void>(() => undefined);
 
-export function Dock({ children }: { children: ComponentChildren }): JSX.Element {
+export function Drawers({ children }: { children: ComponentChildren }): JSX.Element {
   const [targets, setTargets] = useState<(Target & { serial: number })[]>([]);
   const shellIsLive = useRef(false);
   const serials = useRef(0);
@@ -33,7 +33,7 @@ export function Dock({ children }: { children: ComponentChildren }): JSX.Element
   return (
     <OpenSession.Provider value={open}>
       {children}
-      <div class="dock">
+      <div class="drawers">
         {targets.map((target) => (
           <Drawer
             key={target.serial}

@@ -1,0 +1,59 @@
+// Turns a location's transitions into spans of time, each in one state.
+
+import type { Api } from "../api";
+
+export interface StateSpan {
+  from: number;
+  to: number;
+  state: string;
+  version: string;
+}
+
+type Transition = Api["Transition"];
+
+/** Nothing is drawn before the first transition, since nothing is known of that time. */
+export function stateSpans(
+  located: Api["WorkloadLocation"],
+  newestFirst: Transition[],
+  now: number,
+  lostAt?: string,
+): StateSpan[] {
+  const kind = located.record?.workloadKind;
+  const isOwn = (it: Transition): boolean =>
+    it.location === located.location && (!kind || (it.workloadKind ?? kind) === kind);
+  const own = newestFirst.filter(isOwn).reverse();
+  return unseenSpans(located, own, now, lostAt).reduce(overlay, reportedSpans(own, now));
+}
+
+function reportedSpans(transitions: Transition[], now: number): StateSpan[] {
+  const found: StateSpan[] = [];
+  for (const { time, event, state, release } of transitions) {
+    const gone = event === "deleted" || event === "retired";
+    const last = found.at(-1);
+    const from = Math.min(now, Date.parse(time));
+    const version = release?.displayName ?? release?.version ?? "";
+    if (last?.to === now && (gone || state)) last.to = from;
+    if (state && !gone) found.push({ from, to: now, state, version });
+  }
+  return found;
+}
+
+/** Each span starts at the last proof. `wentSilent` is dated when it was noticed, which after a downtime is far later. */
+function unseenSpans(
+  located: Api["WorkloadLocation"],
+  transitions: Transition[],
+  now: number,
+  lostAt?: string,
+): StateSpan[] {
+  const unseen = (from: number, to: number): StateSpan => ({ from, to, state: "unknown", version: "" });
+  const returns = transitions.filter((it) => it.event === "cameBack");
+  const past = returns.map((it) => unseen(Date.parse(it.time) - 1000 * (it.durationSeconds ?? 0), Date.parse(it.time)));
+  if (located.state !== "unknown") return lostAt ? [...past, unseen(Date.parse(lostAt), now)] : past;
+  return [...past, unseen(Date.parse(located.confirmedAt ?? located.record?.lastModified ?? "") || 0, now)];
+}
+
+function overlay(under: StateSpan[], over: StateSpan): StateSpan[] {
+  const before = under.filter((it) => it.from < over.from).map((it) => ({ ...it, to: Math.min(it.to, over.from) }));
+  const after = under.filter((it) => it.to > over.to).map((it) => ({ ...it, from: Math.max(it.from, over.to) }));
+  return [...before, over, ...after];
+}
