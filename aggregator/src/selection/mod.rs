@@ -1,6 +1,6 @@
 //! Which locations and workloads a caller is asking for, and may see. Every read goes through here.
 
-mod contents;
+mod selected_view;
 mod snapshot;
 
 use std::collections::BTreeSet;
@@ -13,7 +13,7 @@ use adsum_model::names::{self, InvalidName, Kind, LocationName, WorkloadKey, Wor
 use adsum_model::selector::{InvalidSelector, Selector};
 use adsum_model::text::first_few;
 
-pub(crate) use self::contents::note_unseen;
+pub(crate) use self::selected_view::note_unseen;
 pub(crate) use self::snapshot::Snapshot;
 use crate::state::{
     Facet, NamespacedName, RecordEntry, Topic, View, name_of, namespaced_name, next_name, next_namespace,

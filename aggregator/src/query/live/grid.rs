@@ -7,7 +7,7 @@ use adsum_model::Text;
 use adsum_model::api::{Axis, Grid, GridRow, ListWindow};
 use adsum_model::names::WorkloadKey;
 
-use super::survey::{Question, Survey};
+use super::scan_cache::{Question, Survey};
 use crate::query::matrix::{Asked, Sheet, Spot, by_standing};
 use crate::selection::Selection;
 use crate::state::SharedView;

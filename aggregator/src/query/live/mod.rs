@@ -7,7 +7,7 @@ mod grid;
 mod overview;
 mod roster;
 mod search;
-mod survey;
+mod scan_cache;
 mod workload;
 
 use std::ops::Range;
@@ -17,8 +17,8 @@ use adsum_model::api::{ConsoleView, LiveFrame, Paging, Subscription};
 use adsum_model::names::WorkloadRef;
 
 use self::search::Search;
-use self::survey::Question;
-pub(crate) use self::survey::Surveys;
+use self::scan_cache::Question;
+pub(crate) use self::scan_cache::Surveys;
 use crate::query::{matrix, why};
 use crate::selection::{FilterError, Selection};
 use crate::state::SharedView;

@@ -4,7 +4,7 @@
 //! takes about the same time in any fleet.
 
 mod row;
-mod spot;
+mod located;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ use adsum_model::text::excerpt;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
-pub(crate) use self::spot::{Spot, by_standing};
+pub(crate) use self::located::{Spot, by_standing};
 use crate::selection::{FilterError, Selection};
 use crate::state::{Facet, FreshnessPolicy, Location, NamespacedName, View, next_name};
 
