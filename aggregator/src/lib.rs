@@ -46,7 +46,7 @@ pub use self::alerts::{
     AlertDelay, AlertRules, AlertSettings, InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys,
 };
 use self::alerts::{Alerting, DeliveryTask, EvaluationTask};
-use self::api::{ApiParts, Consoles, ProcessMetrics, Server, SocketQuotas, WatchStreams};
+use self::api::{ApiParts, ProcessMetrics, Server, SocketQuotas, WatchStreams};
 pub use self::api::{PublicAddress, cpln_paths, openapi};
 use self::auth::{Auth, sign_ins};
 pub use self::clock::{Clock, SystemClock};
@@ -58,6 +58,7 @@ use self::link::Links;
 use self::metrics::Metrics;
 use self::peers::{LocalPeer, PeerHeartbeat};
 use self::query::faults::OwnFaults;
+use self::query::live::Consoles;
 pub use self::sessions::SessionLimits;
 use self::sessions::Sessions;
 use self::state::{FreshnessPolicy, PeerAddress, SharedView};
@@ -167,7 +168,7 @@ impl Aggregator {
 
         let faults = OwnFaults { writer: writer.clone(), fleet_file: fleet_file.clone(), alerting: alerting.clone() };
         let consoles =
-            Consoles { shared: shared.clone(), store_reader: store_reader.clone(), faults, surveys: Arc::default() };
+            Consoles { shared: shared.clone(), store_reader: store_reader.clone(), faults, scans: Arc::default() };
         let streams = WatchStreams { shared: shared.clone(), store_health: writer.health(), metrics: metrics.clone() };
         let process = ProcessMetrics {
             metrics,

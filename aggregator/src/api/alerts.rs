@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use adsum_model::api::{AlertList, Filter, NewSilence, ReceiverList, Silence, SilenceList};
-use adsum_model::time::{Timestamp, short_age};
 use axum::Json;
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{Path, Query, State};
@@ -15,9 +14,8 @@ use super::address::BaseUrl;
 use super::auth::{Admin, Operator, Reader};
 use super::error::{ApiError, Checked};
 use super::fleet::{may_change_fleet, may_change_locations};
-use crate::alerts::{AlertReader, Alerting, silences};
-use crate::fleet::admin::FleetError;
-use crate::selection::Selection;
+use crate::alerts::{Alerting, silences};
+use crate::query::alerts::{self, AlertQuery};
 use crate::state::SharedView;
 use crate::writer::{Isolation, Writer};
 
@@ -50,35 +48,9 @@ pub(super) async fn list(
     BaseUrl(base): BaseUrl,
     Checked(Query(AlertParameters { location, selector, env, namespace, resolved })): Checked<Query<AlertParameters>>,
 ) -> Result<Json<AlertList>, ApiError> {
-    // In this order, so that the view is never older than `judgedAt`.
-    let evaluation = alerting.last_evaluation();
-    let view = shared.read();
-    let time = shared.now();
     let filter = Filter { location, selector, env, namespace, ..Filter::default() };
-    let selection = Selection::new(&filter, caller.token.grant.clone(), &view)?;
-    if let Some(unknown) = selection.unknown_locations(&view).next().filter(|_| !resolved) {
-        return Err(FleetError::NoLocation(unknown.clone()).into());
-    }
-    let receivers = || alerting.sender.receivers().iter().map(|it| it.status(&view)).collect();
-    let reader = AlertReader::new(&view, &selection, &shared.policy, time);
-    Ok(Json(AlertList {
-        items: reader.list(resolved, &base),
-        held: reader.pending(&evaluation),
-        receivers: caller.token.grant.is_unlimited().then(receivers),
-        time,
-        judged_at: evaluation.at,
-        fault: fault(&shared, &writer, evaluation.at, time),
-    }))
-}
-
-/// An empty list must not pass for good news while nothing could fire.
-fn fault(shared: &SharedView, writer: &Writer, judged: Option<Timestamp>, now: Timestamp) -> Option<String> {
-    let idle = now.since(judged.unwrap_or(shared.policy.started));
-    let why = writer.failure().as_ref().map(ToString::to_string).or_else(|| {
-        let is_stuck = idle > shared.policy.thresholds.startup_grace();
-        is_stuck.then(|| format!("they last were {} ago; check the aggregator's store", short_age(idle)))
-    });
-    why.map(|why| format!("alerts are not being judged: {why}"))
+    let query = AlertQuery { filter, with_resolved: resolved, base_url: base };
+    Ok(Json(alerts::list(&shared, &writer, &alerting, caller.token.grant, &query)?))
 }
 
 /// Send every receiver a test alert

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use adsum_model::api::{ErrorBody, STORE_UNAVAILABLE};
-use adsum_model::gate::InvalidGateTerms;
 use adsum_model::image::InvalidImage;
 use adsum_model::link::Refusal;
 use adsum_model::names::InvalidName;
@@ -25,6 +24,7 @@ use crate::auth::AuthError;
 use crate::auth::oidc::OidcError;
 use crate::auth::sign_ins::SignInError;
 use crate::fleet::admin::FleetError;
+use crate::query::QueryError;
 use crate::selection::FilterError;
 use crate::state::REVOKED;
 use crate::writer::Unavailable;
@@ -158,7 +158,7 @@ macro_rules! bad_requests {
     )*};
 }
 
-bad_requests!(InvalidName, InvalidImage, InvalidSelector, InvalidGateTerms);
+bad_requests!(InvalidName, InvalidImage, InvalidSelector);
 
 impl From<FilterError> for ApiError {
     fn from(error: FilterError) -> Self {
@@ -166,6 +166,25 @@ impl From<FilterError> for ApiError {
             FilterError::Namespace(_) => Self::forbidden(error.to_string()),
             FilterError::Environment(..) => Self::new(StatusCode::NOT_FOUND, "unknown_environment", error.to_string()),
             _ => Self::bad_request(&error.to_string()),
+        }
+    }
+}
+
+impl From<QueryError> for ApiError {
+    fn from(error: QueryError) -> Self {
+        let message = error.to_string();
+        match error {
+            QueryError::Filter(error) => error.into(),
+            QueryError::Fleet(error) => error.into(),
+            QueryError::NoRecord(_) | QueryError::EmptyExport => Self::not_found(&message),
+            QueryError::HistoryUnreadable(why) => Self::unreadable("the history", &why),
+            QueryError::LocationUnavailable(..) => Self::new(StatusCode::CONFLICT, code::LOCATION_UNAVAILABLE, message),
+            QueryError::GateExceedsToken | QueryError::ExportExceedsToken => Self::forbidden(message),
+            QueryError::BadPage
+            | QueryError::GateTerms(_)
+            | QueryError::CurrentWithoutNamespace
+            | QueryError::UnknownKind(_)
+            | QueryError::SeveralKinds(..) => Self::bad_request(&message),
         }
     }
 }

@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use adsum_model::Text;
 use adsum_model::access::Grant;
-use adsum_model::api::{
-    Environment, EnvironmentList, Filter, FleetExport, Location, NewEnvironment, Relabelling, Retirement,
-};
+use adsum_model::api::{Environment, EnvironmentList, FleetExport, Location, NewEnvironment, Relabelling, Retirement};
 use adsum_model::names::{self, LocationName};
 use adsum_model::selector::Selector;
 use axum::Json;
@@ -16,12 +13,11 @@ use axum::http::StatusCode;
 
 use super::auth::{Admin, Reader};
 use super::error::{ApiError, Checked};
-use super::locations;
 use super::records::LocationPath;
 use crate::fleet::FleetFileStatus;
 use crate::fleet::admin::{self, FleetError};
-use crate::selection::Selection;
-use crate::state::{SharedView, View};
+use crate::query::{environments, locations};
+use crate::state::{SharedView, StoredEnvironment};
 use crate::writer::{Isolation, Writer};
 
 fn may_change(grant: &Grant, location: &LocationName) -> Result<(), ApiError> {
@@ -57,11 +53,12 @@ pub(super) async fn label(
     change: Result<Json<Relabelling>, JsonRejection>,
 ) -> Result<Json<Location>, ApiError> {
     may_change(&caller.token.grant, &location)?;
-    let (Json(change), name) = (change?, location.clone());
+    let Json(change) = change?;
+    let name = location.clone();
     writer
         .attempt(Isolation::Location(location.clone()), move |view, _| admin::relabel(view, &name, &change))
         .await??;
-    locations::named(&shared, &shared.read(), &location, &caller.token.grant).map(Json)
+    Ok(Json(locations::one(&shared, &caller.token.grant, &location)?))
 }
 
 /// Take a location off the roster
@@ -80,18 +77,6 @@ pub(super) async fn retire(
     Ok(Json(writer.attempt(Isolation::Exclusive, move |view, now| admin::retire(view, &location, now)).await??))
 }
 
-fn environment(view: &View, name: &Text, selector: &Selector, declared: bool, grant: &Grant) -> Environment {
-    let picked = view.locations().filter(|it| view.is_visible_to(grant, &it.name) && it.matches(selector));
-    let locations = picked.map(|location| location.name.clone()).collect();
-    // A selector may name locations that the token does not cover.
-    let selector = if view.locations().all(|it| view.is_visible_to(grant, &it.name)) && grant.locations.is_empty() {
-        selector.as_str().to_owned()
-    } else {
-        String::new()
-    };
-    Environment { name: name.to_string(), selector, declared, locations }
-}
-
 /// The environments, and the locations that each selects now
 #[utoipa::path(
     get, path = "/v1/environments", operation_id = "listEnvironments", tag = "fleet",
@@ -101,13 +86,7 @@ pub(super) async fn environments(
     Reader(caller): Reader,
     State(shared): State<Arc<SharedView>>,
 ) -> Result<Json<EnvironmentList>, ApiError> {
-    let view = shared.read();
-    let all = view.fleet_config().environments.iter();
-    let items = all.map(|(name, it)| environment(&view, name, &it.selector, it.declared, &caller.token.grant));
-    let items = items.filter(|it| caller.token.grant.locations.is_empty() || !it.locations.is_empty()).collect();
-    let unseen =
-        Selection::new(&Filter::default(), caller.token.grant, &view)?.unseen(&view, &shared.policy, shared.now());
-    Ok(Json(EnvironmentList { items, unseen }))
+    Ok(Json(environments::list(&shared, &caller.token.grant)?))
 }
 
 async fn define(
@@ -121,7 +100,7 @@ async fn define(
     let name = names::environment(name)?;
     let key = name.clone();
     let selector = writer.attempt(Isolation::Exclusive, move |view, _| admin::define(view, &key, selector)).await??;
-    Ok(Json(environment(&shared.read(), &name, &selector, false, grant)))
+    Ok(Json(environments::describe(&shared.read(), grant, &name, &StoredEnvironment { selector, declared: false })))
 }
 
 /// Define an environment, or change it

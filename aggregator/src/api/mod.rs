@@ -42,7 +42,6 @@ use self::address::Listener;
 pub use self::address::PublicAddress;
 use self::auth::Reader;
 use self::error::ApiError;
-pub(crate) use self::live::Consoles;
 pub(crate) use self::metrics::ProcessMetrics;
 pub(crate) use self::parts::ApiParts;
 pub(crate) use self::server::{Server, local_authority};

@@ -1,9 +1,8 @@
-//! A list of records that is rendered as its client reads it. Until then, a record costs two pointers.
+//! A list of records that is rendered as its client reads it.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use adsum_model::api::RecordList;
 use adsum_model::record::Record;
 use axum::Extension;
 use axum::body::Body;
@@ -13,48 +12,40 @@ use serde::Serialize;
 
 use super::stream::encode;
 use crate::limits::{Footprint, PIECE_BYTES};
+use crate::query::records::RecordPage;
 use crate::state::{LocatedEntry, SharedView};
 
 const ITEMS: &str = r#""items":["#;
 
-pub(super) struct RecordPage {
-    /// All but its items.
-    pub(super) list: RecordList,
-    pub(super) found: Vec<LocatedEntry>,
-}
+/// Each record is as it was at the list's `time`. `shown` gives what is written of a record, or leaves it out.
+pub(super) fn respond<T: Serialize>(
+    RecordPage { list, entries }: RecordPage,
+    shared: Arc<SharedView>,
+    shown: impl Fn(Record) -> Option<T> + Send + 'static,
+) -> Response {
+    let time = list.time;
+    let mut head = encode(&list);
+    let tail = head.split_off(head.find(ITEMS).expect("a list has items") + ITEMS.len());
+    let footprint = Footprint(entries.capacity() * size_of::<LocatedEntry>() + tail.len());
 
-impl RecordPage {
-    /// Each record is as it was at the list's `time`. `shown` gives what is written of one, or leaves it out.
-    pub(super) fn send<T: Serialize>(
-        self,
-        shared: Arc<SharedView>,
-        shown: impl Fn(Record) -> Option<T> + Send + 'static,
-    ) -> Response {
-        let time = self.list.time;
-        let mut head = encode(&self.list);
-        let tail = head.split_off(head.find(ITEMS).expect("a list has items") + ITEMS.len());
-        let footprint = Footprint(self.found.capacity() * size_of::<LocatedEntry>() + tail.len());
+    let render = move |it: LocatedEntry| shown(it.record(&shared.org, shared.policy.at(time))?).map(|it| encode(&it));
+    let items = entries.into_iter().filter_map(render).enumerate();
+    let items = items.map(|(index, item)| if index == 0 { item } else { format!(",{item}") });
+    let mut parts = [head].into_iter().chain(items).chain([tail]).peekable();
 
-        let render =
-            move |found: LocatedEntry| shown(found.record(&shared.org, shared.policy.at(time))?).map(|it| encode(&it));
-        let items = self.found.into_iter().filter_map(render).enumerate();
-        let items = items.map(|(index, item)| if index == 0 { item } else { format!(",{item}") });
-        let mut parts = [head].into_iter().chain(items).chain([tail]).peekable();
-
-        let json = [(header::CONTENT_TYPE, "application/json")];
-        let first = next_piece(&mut parts).unwrap_or_default();
-        if parts.peek().is_none() {
-            return (json, first).into_response();
-        }
-        let pieces = [first].into_iter().chain(std::iter::from_fn(move || next_piece(&mut parts)));
-        let body = Body::from_stream(futures::stream::iter(pieces.map(Ok::<_, Infallible>)));
-        (json, Extension(footprint), body).into_response()
+    let json = [(header::CONTENT_TYPE, "application/json")];
+    let first = next_piece(&mut parts).unwrap_or_default();
+    if parts.peek().is_none() {
+        return (json, first).into_response();
     }
+    let pieces = [first].into_iter().chain(std::iter::from_fn(move || next_piece(&mut parts)));
+    let body = Body::from_stream(futures::stream::iter(pieces.map(Ok::<_, Infallible>)));
+    (json, Extension(footprint), body).into_response()
 }
 
 fn next_piece(parts: &mut impl Iterator<Item = String>) -> Option<String> {
     let mut piece = parts.next()?;
-    // Half, so that the record which goes over it seldom makes two pieces of one.
+    // It stops at half a piece, so that the last record seldom makes the piece too long.
     while piece.len() < PIECE_BYTES / 2
         && let Some(part) = parts.next()
     {

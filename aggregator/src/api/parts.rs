@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use axum::extract::FromRef;
 
-use super::live::Consoles;
 use super::metrics::ProcessMetrics;
 use super::sockets::SocketQuotas;
 use super::stream::WatchStreams;
@@ -13,6 +12,7 @@ use crate::auth::Auth;
 use crate::fleet::FleetFileStatus;
 use crate::link::Links;
 use crate::peers::LocalPeer;
+use crate::query::live::Consoles;
 use crate::sessions::Sessions;
 use crate::state::SharedView;
 use crate::store::StoreReader;

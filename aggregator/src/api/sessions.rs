@@ -172,8 +172,7 @@ pub(super) async fn audit(
     let locations = selection.location_names().map(Iterator::collect);
     let search = AuditFilter { token, name, namespaces: selection.namespaces(), locations };
     let time = shared.now();
-    let kept = store_reader.retention.audit_age;
-    let reading = store_reader.audit(search, period.window(time, kept)?);
+    let reading = store_reader.audit(search, period.bounds(time, store_reader.retention.audit_age)?);
     let (items, next) = reading.await.map_err(|why| ApiError::unreadable("the audit log", &why))?;
     Ok(Json(AuditLog { items, time, next }))
 }

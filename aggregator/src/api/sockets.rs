@@ -13,10 +13,10 @@ use utoipa::IntoParams;
 
 use super::auth::{Collector, Reader};
 use super::error::{ApiError, Checked};
-use super::live::Consoles;
 use super::stream::{self, WatchStreams};
 use crate::limits::{Limits, Quota, QuotaPermit};
 use crate::link::Links;
+use crate::query::live::Consoles;
 use crate::selection::Selection;
 use crate::tasks::Tasks;
 

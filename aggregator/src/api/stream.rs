@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::error::ApiError;
 use crate::metrics::Metrics;
-use crate::selection::{FilterError, Selection, Snapshot};
+use crate::selection::{FilterError, SelectedView, Selection, Snapshot};
 use crate::state::{
     Cursor, CursorError, FeedEvent, FeedItem, FeedSubscription, LocatedEntry, Location, SharedView, StoredToken, View,
     listed,
@@ -258,10 +258,11 @@ impl WatchStream {
         let proofs = view.proofs_after(self.confirmed.replace(view.feed.head().number));
         let followed = proofs.filter(|(name, _)| self.selection.lists_location(view, name));
         let confirmed = followed.map(|(name, time)| (name.clone(), time)).collect();
-        let unseen = self.selection.unseen(view, &self.shared.policy, time);
+        let selected = SelectedView { view, selection: &self.selection, policy: &self.shared.policy, now: time };
+        let unseen = selected.unseen();
         let silent_after_ms = millis(self.shared.policy.thresholds.silent_after());
         let cursor = self.written(view.feed.head());
-        let missing = self.selection.missing(view);
+        let missing = selected.missing();
         StreamMessage::Heartbeat { cursor, time, silent_after_ms, confirmed, unseen, missing }
     }
 

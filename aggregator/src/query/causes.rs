@@ -3,18 +3,18 @@
 use adsum_model::record::Judgement;
 use adsum_model::verdict::State;
 
-/// The cause alone, without what still serves, which differs from place to place.
-pub(crate) fn words(Judgement { observation, verdict, memo }: &Judgement) -> String {
+/// The cause alone, without what still serves, which differs between locations.
+pub(super) fn message(Judgement { observation, verdict, memo }: &Judgement) -> String {
     let problem =
         memo.problem(observation).filter(|problem| problem.reason == verdict.reason || verdict.state == State::Ready);
     problem.map_or_else(|| verdict.message.to_string(), |problem| problem.message.to_string())
 }
 
-/// What must be equal for one location's words to stand for another's.
-pub(crate) fn gist(judged: &Judgement) -> String {
+/// Locations with equal keys have the same cause, so the message of one stands for them all.
+pub(super) fn grouping_key(judged: &Judgement) -> String {
     let replicas = judged.observation.versions().flat_map(|version| &version.replicas);
     let names = replicas.flat_map(|replica| std::iter::once(&replica.name).chain(&replica.node));
-    without_counts(&words(judged), &Vec::from_iter(names.map(|name| name.as_str())))
+    without_counts(&message(judged), &Vec::from_iter(names.map(|name| name.as_str())))
 }
 
 /// A message without its counts, times and addresses, and the names of replicas and nodes. An exit code, a port, a
@@ -26,7 +26,7 @@ fn without_counts(message: &str, names: &[&str]) -> String {
     let message =
         ["KiB", "MiB", "GiB"].iter().fold(message.to_owned(), |it, unit| it.replace(&format!(" {unit}"), unit));
     let words = || message.split(' ').map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-    let is_telling = |(before, word): &(&str, &str)| {
+    let is_significant = |(before, word): &(&str, &str)| {
         let is_generated = ["replica", "pod", "pods", "node", "run"].contains(before) && word.contains('-');
         let is_count = word.starts_with(|c: char| c.is_ascii_digit())
             && !["Ki", "Mi", "Gi", "iB"].iter().any(|unit| word.ends_with(unit))
@@ -34,8 +34,8 @@ fn without_counts(message: &str, names: &[&str]) -> String {
         let is_total = *before == "of" && word.bytes().all(|byte| byte.is_ascii_digit());
         !(is_generated || is_count || is_total || names.contains(word))
     };
-    let telling = std::iter::once("").chain(words()).zip(words()).filter(is_telling);
-    Vec::from_iter(telling.map(|(_, word)| word)).join(" ")
+    let significant = std::iter::once("").chain(words()).zip(words()).filter(is_significant);
+    Vec::from_iter(significant.map(|(_, word)| word)).join(" ")
 }
 
 #[cfg(test)]
@@ -44,14 +44,14 @@ mod tests {
 
     #[test]
     fn counts_and_made_up_names_do_not_split_a_cause_and_exit_codes_images_and_limits_do() {
-        let gist = |message: &str| without_counts(message, &["db-0", "db-1"]);
+        let key = |message: &str| without_counts(message, &["db-0", "db-1"]);
         let exit = "container app exited with code 1";
-        assert_eq!(gist(exit), gist(&format!("{exit}, 14 restarts")));
-        assert_eq!(gist("replica web-5d9-x2: 0/3 nodes"), gist("replica web-77c-k1: 0/12 nodes"));
-        assert_eq!(gist("db-0 is stuck; 1 of 3 ready"), gist("db-1 is stuck; 2 of 5 ready"));
-        assert_ne!(gist(exit), gist(&format!("{exit}37")));
-        assert_ne!(gist(r#"secret "key-1" not found"#), gist(r#"secret "key-2" not found"#));
-        assert_ne!(gist("image eu/web:v2 cannot be pulled"), gist("image eu/web:v3 cannot be pulled"));
-        assert_ne!(gist("its memory limit of 64 MiB"), gist("its memory limit of 128 MiB"));
+        assert_eq!(key(exit), key(&format!("{exit}, 14 restarts")));
+        assert_eq!(key("replica web-5d9-x2: 0/3 nodes"), key("replica web-77c-k1: 0/12 nodes"));
+        assert_eq!(key("db-0 is stuck; 1 of 3 ready"), key("db-1 is stuck; 2 of 5 ready"));
+        assert_ne!(key(exit), key(&format!("{exit}37")));
+        assert_ne!(key(r#"secret "key-1" not found"#), key(r#"secret "key-2" not found"#));
+        assert_ne!(key("image eu/web:v2 cannot be pulled"), key("image eu/web:v3 cannot be pulled"));
+        assert_ne!(key("its memory limit of 64 MiB"), key("its memory limit of 128 MiB"));
     }
 }

@@ -6,62 +6,53 @@ use std::time::Duration;
 use adsum_model::api::{Deletion, TransitionEvent};
 use adsum_model::names::{LocationName, WorkloadRef};
 
+use super::history::is_of_selected_system;
 use crate::selection::Selection;
 use crate::state::SharedView;
 use crate::store::{HistoryFilter, PageBounds, StoreReader};
 
-const LATELY: Duration = Duration::from_hours(24);
+const MAX_AGE: Duration = Duration::from_hours(24);
 const PAGE: usize = 1_000;
 const MAX_PAGES: usize = 50;
-/// The rest of an answer is in memory, and must not wait for a store that is away.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// The rest of an answer is in memory, and must not wait for a store that is down.
+const DEADLINE: Duration = Duration::from_secs(2);
 
-/// By location; nothing if the history cannot be read.
-pub(crate) async fn recent(
+/// The deletions, sorted by location, or `None` if the history cannot be read.
+pub(super) async fn recent(
     shared: &SharedView,
-    store_reader: &StoreReader,
+    store: &StoreReader,
     selection: &Selection,
     workload: &WorkloadRef,
 ) -> Option<Vec<Deletion>> {
-    let lacking: BTreeSet<LocationName> = {
+    let mut lacking: BTreeSet<LocationName> = {
         let view = shared.read();
-        let places = view.in_each_location(workload, |name| selection.has_location(name));
-        places.filter(|(_, entry)| entry.is_none()).map(|(location, _)| location.name.clone()).collect()
+        let entries = view.in_each_location(workload, |name| selection.has_location(name));
+        entries.filter(|(_, entry)| entry.is_none()).map(|(location, _)| location.name.clone()).collect()
     };
-    tokio::time::timeout(PATIENCE, search(shared, store_reader, selection, workload, lacking)).await.ok()?
-}
-
-async fn search(
-    shared: &SharedView,
-    store_reader: &StoreReader,
-    selection: &Selection,
-    workload: &WorkloadRef,
-    mut lacking: BTreeSet<LocationName>,
-) -> Option<Vec<Deletion>> {
-    let since = shared.now() - LATELY.min(store_reader.retention.age);
-    let (mut found, mut before) = (Vec::new(), Some(i64::MAX));
+    let since = shared.now() - MAX_AGE.min(store.retention.age);
+    let deadline = tokio::time::Instant::now() + DEADLINE;
+    let mut found: Vec<Deletion> = Vec::new();
+    let mut next_page = Some(i64::MAX);
     for _ in 0..MAX_PAGES {
-        let Some(window) =
-            before.filter(|_| !lacking.is_empty()).map(|before| PageBounds { before, since, limit: PAGE })
-        else {
-            found.sort_by(|one: &Deletion, other| one.location.cmp(&other.location));
+        let Some(before) = next_page.filter(|_| !lacking.is_empty()) else {
+            found.sort_by(|one, other| one.location.cmp(&other.location));
             return Some(found);
         };
-        let search = HistoryFilter {
+        let filter = HistoryFilter {
             name: Some(workload.name.clone()),
             namespaces: selection.namespaces(),
             locations: Some(lacking.iter().cloned().collect()),
             where_it_ran: None,
         };
-        let (transitions, next) = store_reader.history(vec![search], window).await.ok()?;
+        let reading = store.history(vec![filter], PageBounds { before, since, limit: PAGE });
+        let (transitions, next) = tokio::time::timeout_at(deadline, reading).await.ok()?.ok()?;
         for it in transitions.into_iter().filter(|it| it.key().is_some_and(|key| selection.has_workload(&key))) {
             let is_its_last = lacking.remove(&it.location);
-            let is_of_its_system = selection.system().is_none_or(|only| it.detail.system.as_deref() == Some(only));
-            if is_its_last && is_of_its_system && it.detail.event == TransitionEvent::Deleted {
+            if is_its_last && is_of_selected_system(selection, &it) && it.detail.event == TransitionEvent::Deleted {
                 found.push(Deletion { location: it.location, time: it.time });
             }
         }
-        before = next.and_then(|next| next.parse().ok());
+        next_page = next.and_then(|next| next.parse().ok());
     }
     None
 }

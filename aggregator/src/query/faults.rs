@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use adsum_model::access::Grant;
 
+use super::{alerts, locations};
 use crate::alerts::Alerting;
 use crate::fleet::FleetFileStatus;
-use crate::state::View;
+use crate::state::SharedView;
 use crate::writer::Writer;
 
 pub(crate) struct OwnFaults {
@@ -16,16 +17,13 @@ pub(crate) struct OwnFaults {
 }
 
 impl OwnFaults {
-    /// Only a token without limits is told of the fleet file and the receivers.
-    pub(crate) fn list(&self, view: &View, grant: &Grant) -> Vec<String> {
-        let mut faults = Vec::from_iter(self.writer.failure().map(|why| why.to_string()));
-        if grant.is_unlimited() {
-            let refused = |why| format!("the fleet file was refused, and the last good one is in force: {why}");
-            faults.extend(self.fleet_file.error().map(refused));
-            let receivers = self.alerting.sender.receivers().iter().map(|it| it.status(view));
-            faults
-                .extend(receivers.filter_map(|it| Some(format!("alerts are not reaching {}: {}", it.name, it.error?))));
-        }
+    pub(super) fn list(&self, shared: &SharedView, grant: &Grant) -> Vec<String> {
+        let store = self.writer.failure().map(|why| why.to_string());
+        let mut faults = Vec::from_iter(store.or_else(|| alerts::stall(shared, self.alerting.last_evaluation().at)));
+        let refused = |why| format!("the fleet file was refused, and the last good one is in force: {why}");
+        faults.extend(locations::fleet_file_error(&self.fleet_file, grant).map(refused));
+        let receivers = alerts::receivers(&self.alerting, &shared.read(), grant).into_iter().flatten();
+        faults.extend(receivers.filter_map(|it| Some(format!("alerts are not reaching {}: {}", it.name, it.error?))));
         faults
     }
 }

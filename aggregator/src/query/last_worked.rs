@@ -15,39 +15,44 @@ use adsum_model::version_names::{VersionNames, numbered};
 use crate::grouping::grouped;
 
 /// A live record that is not ready, or is short of replicas for a known cause.
-pub(super) struct Case<'a> {
+pub(super) struct UnreadyRecord<'a> {
     pub(super) location: &'a LocationName,
     pub(super) judged: &'a Judgement,
     pub(super) timeline: &'a RolloutTimeline,
 }
 
-struct Worked {
-    release: VersionInfo,
+struct WorkedVersion {
+    info: VersionInfo,
     name: Text,
     serves: bool,
     until: Option<Timestamp>,
 }
 
-/// The name of each case's wanted version, and what last worked.
-pub(super) fn versions<'a>(cases: &[Case<'a>]) -> (BTreeMap<&'a LocationName, Text>, Vec<LastWorked>) {
-    let mut names = VersionNames::among(cases.iter().map(|case| &case.judged.observation));
-    cases.iter().filter_map(|case| case.timeline.last_working.as_ref()).for_each(|it| names.add_info(&it.version));
-    let (mut wanted, mut worked) = (BTreeMap::new(), Vec::new());
-    for case in cases {
-        let (name, earlier) = case.versions(&names);
-        worked.extend(earlier.map(|it| (case.location, it)));
-        wanted.insert(case.location, name);
+/// The name of each record's wanted version, and the versions that last worked.
+pub(super) fn versions<'a>(records: &[UnreadyRecord<'a>]) -> (BTreeMap<&'a LocationName, Text>, Vec<LastWorked>) {
+    let mut names = VersionNames::among(records.iter().map(|record| &record.judged.observation));
+    records
+        .iter()
+        .filter_map(|record| record.timeline.last_working.as_ref())
+        .for_each(|it| names.add_info(&it.version));
+    let mut wanted = BTreeMap::new();
+    let mut worked = Vec::new();
+    for record in records {
+        let (name, earlier) = record.versions(&names);
+        worked.extend(earlier.map(|it| (record.location, it)));
+        wanted.insert(record.location, name);
     }
     // Revisions are counted in each location, so what fails in one may have the number of what worked in another.
-    let is_elsewhere = |(location, it): &&(&LocationName, Worked)| it.name.contains('#') && wanted[location] != it.name;
+    let is_elsewhere =
+        |(location, it): &&(&LocationName, WorkedVersion)| it.name.contains('#') && wanted[location] != it.name;
     let clashing: BTreeSet<Text> = worked.iter().filter(is_elsewhere).map(|(_, it)| it.name.clone()).collect();
     for (location, name) in wanted.iter_mut().filter(|(_, name)| clashing.contains(*name)) {
         *name = format!("{name} in {location}").into();
     }
 
-    let alike = grouped(worked.into_iter().map(|it| ((it.1.name.clone(), it.1.release.commit.clone()), it)));
+    let alike = grouped(worked.into_iter().map(|it| ((it.1.name.clone(), it.1.info.commit.clone()), it)));
     let each = alike.into_iter().map(|((name, _), alike)| {
-        let first = &alike[0].1.release;
+        let first = &alike[0].1.info;
         LastWorked {
             version: VersionInfo { display_name: (name != first.label).then(|| name.into()), ..first.clone() },
             locations: alike.iter().map(|(location, _)| (*location).clone()).collect(),
@@ -58,8 +63,8 @@ pub(super) fn versions<'a>(cases: &[Case<'a>]) -> (BTreeMap<&'a LocationName, Te
     (wanted, each.collect())
 }
 
-impl Case<'_> {
-    fn versions(&self, names: &VersionNames<'_>) -> (Text, Option<Worked>) {
+impl UnreadyRecord<'_> {
+    fn versions(&self, names: &VersionNames<'_>) -> (Text, Option<WorkedVersion>) {
         let Judgement { observation, verdict, memo } = self.judged;
         let wanted = names.of(observation, &observation.wanted);
         if matches!(verdict.state, State::Ready | State::Idle | State::Suspended) {
@@ -68,8 +73,8 @@ impl Case<'_> {
         let Some(worked) = &self.timeline.last_working else {
             // For a rollout that had begun before anybody looked, what still serves is all that there is to go by.
             let serving = observation.previous.iter().find(|version| version.serves());
-            let worked = |it| Worked {
-                release: VersionInfo::of(it),
+            let worked = |it| WorkedVersion {
+                info: VersionInfo::of(it),
                 name: names.of(observation, it),
                 serves: true,
                 until: None,
@@ -99,6 +104,6 @@ impl Case<'_> {
             _ => (wanted, name),
         };
         let serves = if is_wanted { observation.wanted.serves() } else { alike.iter().any(|it| it.serves()) };
-        (wanted, Some(Worked { release: worked.version.clone(), name, serves, until: Some(worked.until) }))
+        (wanted, Some(WorkedVersion { info: worked.version.clone(), name, serves, until: Some(worked.until) }))
     }
 }

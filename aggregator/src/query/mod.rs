@@ -1,7 +1,12 @@
-//! Questions about the fleet as a whole. Each reads the view through a [`crate::selection::Selection`].
+//! Every read of the fleet, with one module for each question. None of them knows HTTP.
+//!
+//! The API's handlers, and so the CLI, call these functions, and [`live`] makes the console's frames from the same ones.
 
-pub(crate) mod causes;
-pub(crate) mod deletions;
+pub(crate) mod alerts;
+mod causes;
+mod deletions;
+pub(crate) mod environments;
+mod error;
 pub(crate) mod faults;
 pub(crate) mod gate;
 pub(crate) mod history;
@@ -9,4 +14,11 @@ mod last_worked;
 pub(crate) mod live;
 pub(crate) mod locations;
 pub(crate) mod matrix;
+mod overview;
+pub(crate) mod records;
+mod scan;
+pub(crate) mod search;
 pub(crate) mod why;
+mod workload;
+
+pub(crate) use self::error::QueryError;

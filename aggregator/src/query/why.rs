@@ -4,69 +4,81 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::Text;
-use adsum_model::api::{Cause, CauseDetail, Deletion, StateOrMissing, Why};
+use adsum_model::access::Grant;
+use adsum_model::api::{Cause, CauseDetail, Deletion, Filter, StateOrMissing, Why};
 use adsum_model::freshness::Freshness;
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::reason::Reason;
 use adsum_model::record::Judgement;
 use adsum_model::text::count;
-use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
-use super::causes::{gist, words};
-use super::last_worked::{self, Case};
+use super::causes::{grouping_key, message};
+use super::deletions;
+use super::error::QueryError;
+use super::last_worked::{self, UnreadyRecord};
+use super::workload::{LocationStatus, by_location};
 use crate::grouping::grouped;
-use crate::selection::Selection;
-use crate::state::{FreshnessPolicy, View, listed, serves_nothing};
+use crate::selection::{SelectedView, Selection, note_unseen};
+use crate::state::{SharedView, serves_nothing};
+use crate::store::StoreReader;
 
-/// It has no deletions until [`add_deletions`] is called, since those need the store.
-pub(crate) fn answer(
-    view: &View,
-    selection: &Selection,
+pub(crate) async fn explain(
+    shared: &SharedView,
+    store: &StoreReader,
+    grant: Grant,
+    filter: &Filter,
+) -> Result<Why, QueryError> {
+    let (selection, workload) = Selection::of_workload(filter, grant, &shared.read())?;
+    let mut why = {
+        let view = shared.read();
+        let selected = SelectedView::new(shared, &view, &selection);
+        without_deletions(selected, &workload, &by_location(selected, &workload))
+    };
+    add_deletions(&mut why, deletions::recent(shared, store, &selection, &workload).await);
+    Ok(why)
+}
+
+/// The part of the answer that is in memory. [`add_deletions`] completes it.
+pub(super) fn without_deletions(
+    selected: SelectedView<'_>,
     workload: &WorkloadRef,
-    policy: &FreshnessPolicy,
-    now: Timestamp,
+    statuses: &[LocationStatus<'_>],
 ) -> Why {
-    let (mut states, mut cases) = (BTreeMap::new(), Vec::new());
-    let mut unseen = selection.unseen(view, policy, now);
-    for (location, entry) in view.worst_in_each_location(workload, |name| selection.has_location(name)) {
-        let Some(entry) = entry.filter(|entry| selection.has_entry(entry)) else { continue };
-        let freshness_proof = listed(location, entry, policy.at(now));
-        let state = entry.state_under(freshness_proof);
-        *states.entry(StateOrMissing::Of(state)).or_default() += 1;
+    let mut states = BTreeMap::new();
+    let mut unready = Vec::new();
+    let mut unseen = selected.unseen();
+    for &LocationStatus { location, state, entry, proof, .. } in statuses {
+        *states.entry(state).or_default() += 1;
+        let StateOrMissing::Of(state) = state else { continue };
+        let Some(entry) = entry else { continue };
         match &entry.judged {
             _ if state == State::Unknown => {
-                let obstacle = freshness_proof.filter(|it| it.freshness != Freshness::Live).map(|it| it.obstacle);
+                let obstacle = proof.filter(|it| it.freshness != Freshness::Live).map(|it| it.obstacle);
                 let unjudged = entry.judged.as_ref().map(|it| &it.verdict).filter(|it| it.state == State::Unknown);
                 let own = entry.unreadable.as_deref().or(unjudged.map(|it| it.message.as_str()));
-                let message = obstacle.or(own).unwrap_or("its record is not current");
-                crate::selection::note_unseen(&mut unseen, &location.name, message);
+                note_unseen(&mut unseen, &location.name, obstacle.or(own).unwrap_or("its record is not current"));
             }
             Some(judged) if state != State::Ready || is_held_short(judged) => {
-                cases.push(Case { location: &location.name, judged, timeline: &entry.timeline })
+                unready.push(UnreadyRecord { location: &location.name, judged, timeline: &entry.timeline })
             }
             _ => {}
         }
     }
-    let mut missing: Vec<_> = selection.missing(view).into_iter().map(|it| it.location).collect();
-    missing.dedup();
-    states.extend((!missing.is_empty()).then_some((StateOrMissing::Missing, missing.len() as u32)));
-    let (wanted, last_worked) = last_worked::versions(&cases);
-    let causes = causes(&cases, &wanted);
-    let why = Why {
+    let (wanted, last_worked) = last_worked::versions(&unready);
+    Why {
         workload: workload.to_string(),
         summary: String::new(),
-        not_serving: cases.iter().filter(|it| serves_nothing(it.judged)).map(|it| it.location.clone()).collect(),
+        causes: causes(&unready, &wanted),
+        not_serving: unready.iter().filter(|it| serves_nothing(it.judged)).map(|it| it.location.clone()).collect(),
         last_worked,
-        deleted: Some(Vec::new()),
-        suggestions: if states.is_empty() { selection.suggestions(view, policy.at(now)) } else { Vec::new() },
+        missing: statuses.iter().filter(|it| it.lacks_expected).map(|it| it.location.name.clone()).collect(),
+        deleted: None,
+        suggestions: if states.is_empty() { selected.suggestions() } else { Vec::new() },
         states,
-        causes,
-        missing,
         unseen,
-        time: now,
-    };
-    Why { summary: summary(&why), ..why }
+        time: selected.now,
+    }
 }
 
 /// A workload stays `ready` while a step up in scale waits, as for a node.
@@ -75,16 +87,12 @@ fn is_held_short(judged: &Judgement) -> bool {
 }
 
 fn reason(Judgement { observation, verdict, .. }: &Judgement) -> &Reason {
-    observation
-        .wanted
-        .problem
-        .as_ref()
-        .filter(|_| verdict.state == State::Ready)
-        .map_or(&verdict.reason, |it| &it.reason)
+    let problem = observation.wanted.problem.as_ref().filter(|_| verdict.state == State::Ready);
+    problem.map_or(&verdict.reason, |it| &it.reason)
 }
 
-/// Nothing stands for a history that cannot be read.
-pub(crate) fn add_deletions(why: &mut Why, deleted: Option<Vec<Deletion>>) {
+/// Adds the deletions, which are `None` if the history cannot be read, and the summary that counts them.
+pub(super) fn add_deletions(why: &mut Why, deleted: Option<Vec<Deletion>>) {
     why.deleted = deleted;
     why.summary = summary(why);
 }
@@ -95,30 +103,32 @@ fn summary(Why { causes, states, missing, deleted, unseen, .. }: &Why) -> String
     let judged =
         states.iter().filter(|(it, _)| !matches!(it, StateOrMissing::Missing | StateOrMissing::Of(State::Unknown)));
     let with_a_cause: usize = causes.iter().map(|cause| cause.locations.len()).sum();
-    let fine = judged.map(|(_, number)| *number).sum::<u32>().saturating_sub(with_a_cause as u32);
+    let ready = judged.map(|(_, number)| *number).sum::<u32>().saturating_sub(with_a_cause as u32);
     let expected: BTreeSet<_> = missing.iter().collect();
     let gone = deleted.iter().flatten().map(|it| &it.location).filter(|it| is_seen(it) && !expected.contains(it));
     let rest = [
         (missing.iter().filter(is_seen).count() as u32, "missing"),
         (gone.count() as u32, "deleted"),
         (unseen.len() as u32, "not seen"),
-        (fine, "ready"),
+        (ready, "ready"),
     ];
     let caused = causes.iter().map(|cause| (cause.locations.len() as u32, cause.reason.in_words()));
     let parts = caused.chain(rest.map(|(number, words)| (number, words.to_owned()))).filter(|(number, _)| *number > 0);
-    let said = parts.enumerate().map(|(position, (number, words))| match position {
+    let phrases = parts.enumerate().map(|(position, (number, words))| match position {
         0 => format!("{}: {words}", count(number, "location")),
         _ => format!("{number}: {words}"),
     });
-    Some(Vec::from_iter(said).join("; ")).filter(|it| !it.is_empty()).unwrap_or("no location has it".into())
+    Some(Vec::from_iter(phrases).join("; ")).filter(|it| !it.is_empty()).unwrap_or("no location has it".into())
 }
 
-fn causes(cases: &[Case<'_>], wanted: &BTreeMap<&LocationName, Text>) -> Vec<Cause> {
-    let by_reason = grouped(cases.iter().map(|case| (&reason(case.judged).0, case)));
-    let cause = |(reason, alike): (&Text, Vec<&Case<'_>>)| {
-        let states = alike.iter().map(|case| case.judged.verdict.state);
-        let versions: BTreeSet<_> = alike.iter().map(|case| wanted[case.location].to_string()).collect();
-        let details = grouped(alike.iter().map(|case| (gist(case.judged), (words(case.judged), case.location))));
+fn causes(records: &[UnreadyRecord<'_>], wanted: &BTreeMap<&LocationName, Text>) -> Vec<Cause> {
+    let by_reason = grouped(records.iter().map(|record| (&reason(record.judged).0, record)));
+    let cause = |(reason, alike): (&Text, Vec<&UnreadyRecord<'_>>)| {
+        let states = alike.iter().map(|record| record.judged.verdict.state);
+        let versions: BTreeSet<_> = alike.iter().map(|record| wanted[record.location].to_string()).collect();
+        let details = grouped(
+            alike.iter().map(|record| (grouping_key(record.judged), (message(record.judged), record.location))),
+        );
         let detail = |(_, same): (_, Vec<(String, &LocationName)>)| CauseDetail {
             message: same[0].0.clone(),
             locations: same.iter().map(|(_, location)| (*location).clone()).collect(),
@@ -126,7 +136,7 @@ fn causes(cases: &[Case<'_>], wanted: &BTreeMap<&LocationName, Text>) -> Vec<Cau
         Cause {
             state: states.min_by_key(|state| StateOrMissing::Of(*state).urgency()).unwrap_or(State::Unknown),
             reason: Reason(reason.clone()),
-            locations: alike.iter().map(|case| case.location.clone()).collect(),
+            locations: alike.iter().map(|record| record.location.clone()).collect(),
             versions: versions.into_iter().collect(),
             details: details.into_iter().map(detail).collect(),
         }

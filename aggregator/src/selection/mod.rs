@@ -4,6 +4,7 @@ mod selected_view;
 mod snapshot;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use adsum_model::Text;
 use adsum_model::access::{Grant, Role};
@@ -13,10 +14,10 @@ use adsum_model::names::{self, InvalidName, Kind, LocationName, WorkloadKey, Wor
 use adsum_model::selector::{InvalidSelector, Selector};
 use adsum_model::text::first_few;
 
-pub(crate) use self::selected_view::note_unseen;
+pub(crate) use self::selected_view::{SelectedView, note_unseen};
 pub(crate) use self::snapshot::Snapshot;
 use crate::state::{
-    Facet, NamespacedName, RecordEntry, Topic, View, name_of, namespaced_name, next_name, next_namespace,
+    ByLocation, Facet, NamespacedName, RecordEntry, Topic, View, name_of, namespaced_name, next_name, next_namespace,
 };
 
 pub(crate) struct Selection {
@@ -41,7 +42,7 @@ pub(crate) enum FilterError {
     Selector(#[from] InvalidSelector),
     #[error("bad system: {0}")]
     System(#[from] InvalidLabel),
-    /// An empty list would say that nothing runs there.
+    /// It is refused, since an empty list would say that nothing runs there.
     #[error("this token does not cover the namespace {0}; ask an admin for one that does")]
     Namespace(Text),
     #[error("there is no environment {0}; {1}")]
@@ -73,7 +74,7 @@ impl Selection {
             workload,
             system: filter.system.as_deref().map(labels::value).transpose()?,
             locations: locations.collect::<Result<_, _>>()?,
-            // As for kubectl, an empty one is none.
+            // As for kubectl, an empty selector picks everything.
             selector: filter.selector.as_deref().filter(|text| !text.trim().is_empty()).map(str::parse).transpose()?,
             env: filter.env.as_deref().map(names::environment).transpose()?,
             matched: None,
@@ -82,21 +83,27 @@ impl Selection {
         Ok(selection)
     }
 
+    /// The filter must name a workload. Its namespace is looked up if it was left out.
+    pub(crate) fn of_workload(filter: &Filter, grant: Grant, view: &View) -> Result<(Self, WorkloadRef), FilterError> {
+        let mut selection = Self::new(filter, grant, view)?;
+        let workload = selection.resolve_workload(view)?.ok_or(FilterError::NoWorkload)?;
+        Ok((selection, workload))
+    }
+
     pub(crate) fn everything() -> Self {
-        let (grant, locations) = (Grant::unlimited(Role::Reader), BTreeSet::new());
         Self {
-            grant,
+            grant: Grant::unlimited(Role::Reader),
             namespace: None,
             workload: None,
             system: None,
-            locations,
+            locations: BTreeSet::new(),
             selector: None,
             env: None,
             matched: None,
         }
     }
 
-    /// Holds the selector and the environment against the roster, and says whether they pick other locations now.
+    /// Applies the selector and the environment to the roster again, and says whether they pick other locations now.
     pub(crate) fn reselect_locations(&mut self, view: &View) -> Result<bool, FilterError> {
         let environments = &view.fleet_config().environments;
         let unknown = |name: &Text| match first_few(environments.keys()) {
@@ -113,7 +120,7 @@ impl Selection {
         Ok(std::mem::replace(&mut self.matched, matched) != self.matched)
     }
 
-    /// Keeps it to some of its locations, of which there must be one.
+    /// Narrows the selection to some of its locations. The set must not be empty, since that would mean all.
     pub(crate) fn narrow_to(&mut self, locations: BTreeSet<LocationName>) {
         self.locations = locations;
     }
@@ -121,6 +128,10 @@ impl Selection {
     /// Whether labels decide which locations it has.
     pub(crate) fn selects_by_labels(&self) -> bool {
         self.matched.is_some()
+    }
+
+    pub(crate) fn grant(&self) -> &Grant {
+        &self.grant
     }
 
     pub(crate) fn env(&self) -> Option<&Text> {
@@ -144,12 +155,12 @@ impl Selection {
         self.may_see(name) && self.asks_for(name)
     }
 
-    /// For what is said of a location itself, and not of its records.
+    /// Whether an answer may speak of the location itself. That takes more than being allowed to see its records.
     pub(crate) fn lists_location(&self, view: &View, name: &LocationName) -> bool {
         self.asks_for(name) && view.is_visible_to(&self.grant, name)
     }
 
-    /// Its locations, on the roster or not; nothing if it has every one.
+    /// The selected locations, on the roster or not, or `None` if all are selected.
     pub(crate) fn location_names(&self) -> Option<impl Iterator<Item = LocationName>> {
         let lists = [Vec::from_iter(&self.locations), Vec::from_iter(&self.grant.locations)];
         let candidates =
@@ -157,7 +168,7 @@ impl Selection {
         Some(candidates.into_iter().filter(|name| self.has_location(name)).cloned())
     }
 
-    /// The locations that it names, and that the caller cannot know to exist.
+    /// The locations that the filter names, and that do not exist or are hidden from the caller.
     pub(crate) fn unknown_locations<'a>(&'a self, view: &'a View) -> impl Iterator<Item = &'a LocationName> {
         self.locations.iter().filter(|name| !view.is_visible_to(&self.grant, name) || view.location(name).is_none())
     }
@@ -183,13 +194,13 @@ impl Selection {
         self.sees_all_namespaces() && self.namespace.is_none()
     }
 
-    /// Its namespaces; nothing if it has every one.
+    /// The selected namespaces, or `None` if all are selected.
     pub(crate) fn namespaces(&self) -> Option<Vec<String>> {
         let own = self.namespace.as_ref().map(|only| vec![only.to_string()]);
         own.or_else(|| (!self.sees_all_namespaces()).then(|| self.grant.namespaces.clone()))
     }
 
-    /// Together they hold all of its records, whatever becomes of labels.
+    /// The feed's topics that cover every selected record, even after labels change.
     pub(crate) fn topics(&self) -> Vec<Topic> {
         match (&self.workload, self.namespaces()) {
             (Some(workload), _) => vec![Topic::Name(workload.name.clone())],
@@ -211,20 +222,20 @@ impl Selection {
         self.has_workload(&entry.key) && self.system.as_ref().is_none_or(|only| entry.system() == Some(only))
     }
 
-    /// Whether any record of a workload may be within it.
+    /// Whether any record of a workload may be selected.
     fn has_name(&self, view: &View, key: &WorkloadKey) -> bool {
         self.has_workload(key)
             && self.system.as_ref().is_none_or(|only| view.has_facet(Facet::system(only), &name_of(key)))
     }
 
-    /// What has no record of its own is of the system if it is so in any location that the caller may see.
+    /// A missing workload belongs to the selected system if it does in any location that the caller may see.
     fn is_of_its_system(&self, view: &View, name: &NamespacedName) -> bool {
         let Some(system) = &self.system else { return true };
         let mut entries = view.kinds_of(name).flat_map(|(_, entries)| entries.iter());
         entries.any(|(location, entry)| self.may_see(location) && entry.system() == Some(system))
     }
 
-    /// Whether it would have an expected workload's record in a location, if there were one.
+    /// Whether an expected workload's record in a location would be selected, if there were one.
     pub(crate) fn would_have(&self, view: &View, location: &LocationName, expected: &WorkloadRef) -> bool {
         let name = namespaced_name(expected);
         if !self.has_namespace(&name.0) {
@@ -240,7 +251,24 @@ impl Selection {
             && self.is_of_its_system(view, &name)
     }
 
-    /// The names within it, in order. `seek` gives the first candidate from a name on, and whatever is skipped is
+    /// The selected workloads from a key on, with their entries. It visits only the selected namespace and name.
+    fn workloads<'a>(
+        &'a self,
+        view: &'a View,
+        from: Option<&WorkloadKey>,
+    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<ByLocation>)> + use<'a> {
+        let name = self.namespace.as_ref().and(self.workload.as_ref()).map(|workload| workload.name.as_str());
+        let first = WorkloadKey::without_kind(self.namespace.as_deref().unwrap_or_default(), name.unwrap_or_default());
+        let within = move |key: &WorkloadKey| {
+            self.namespace.as_ref().is_none_or(|only| key.namespace == *only)
+                && name.is_none_or(|only| key.name == only)
+        };
+        view.workloads_from(from.filter(|from| **from > first).unwrap_or(&first))
+            .take_while(move |(key, _)| within(key))
+            .filter(|(key, _)| self.has_name(view, key))
+    }
+
+    /// The selected names, in order. `seek` gives the first candidate from a name on. Names that are not selected are
     /// skipped a namespace at a time.
     pub(crate) fn names<'a>(
         &'a self,

@@ -12,11 +12,12 @@ use adsum_model::verdict::State;
 
 use super::Selection;
 use crate::state::{
-    AtLocation, ByLocation, Facet, FreshnessBasis, FreshnessPolicy, LocatedEntry, NamespacedName, View, listed,
+    AtLocation, ByLocation, Facet, FreshnessBasis, FreshnessPolicy, LocatedEntry, Location, NamespacedName, SharedView,
+    View, listed,
 };
 
 const MAX_SUGGESTIONS: usize = 3;
-/// How many records are looked at for unreadable ones. A location with very many is blind, and says so itself.
+/// How many records are searched for unreadable ones. A location with very many is reported as unseen anyway.
 const MAX_UNREADABLE: usize = 10_000;
 const MAX_MISSING: usize = 1_000;
 
@@ -27,111 +28,110 @@ pub(crate) fn note_unseen(unseen: &mut Vec<Unseen>, location: &LocationName, mes
     }
 }
 
-impl Selection {
-    /// Whether it is the one that is taken where only one can be, of the kinds that the workload's name fits.
-    pub(crate) fn is_first_of_its_name(&self, view: &View, LocatedEntry { location, entry }: &LocatedEntry) -> bool {
-        let named = self.workload.clone().map(|it| WorkloadRef { namespace: Some(entry.key.namespace.clone()), ..it });
-        let first = named.and_then(|it| view.resolve(&location.name, &it));
-        first.is_none_or(|first| first.key == entry.key)
+/// The part of the view that a selection picks, at one moment.
+#[derive(Clone, Copy)]
+pub(crate) struct SelectedView<'a> {
+    pub(crate) view: &'a View,
+    pub(crate) selection: &'a Selection,
+    pub(crate) policy: &'a FreshnessPolicy,
+    pub(crate) now: Timestamp,
+}
+
+impl<'a> SelectedView<'a> {
+    pub(crate) fn new(shared: &'a SharedView, view: &'a View, selection: &'a Selection) -> Self {
+        Self { view, selection, policy: &shared.policy, now: shared.now() }
     }
 
-    /// Visits no more of the index than the namespace and name call for.
-    pub(super) fn workloads<'a>(
-        &'a self,
-        view: &'a View,
-        from: Option<&WorkloadKey>,
-    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<ByLocation>)> + use<'a> {
-        let name = self.namespace.as_ref().and(self.workload.as_ref()).map(|workload| workload.name.as_str());
-        let first = WorkloadKey::without_kind(self.namespace.as_deref().unwrap_or_default(), name.unwrap_or_default());
-        let within = move |key: &WorkloadKey| {
-            self.namespace.as_ref().is_none_or(|only| key.namespace == *only)
-                && name.is_none_or(|only| key.name == only)
-        };
-        view.workloads_from(from.filter(|from| **from > first).unwrap_or(&first))
-            .take_while(move |(key, _)| within(key))
-            .filter(|(key, _)| self.has_name(view, key))
+    pub(crate) fn basis(self) -> FreshnessBasis<'a> {
+        self.policy.at(self.now)
     }
 
-    /// The entries after a place in the order of lists. Some may not be listed.
-    pub(crate) fn entries<'a>(
-        &'a self,
-        view: &'a View,
-        after: Option<&'a (WorkloadKey, LocationName)>,
-    ) -> impl Iterator<Item = LocatedEntry> + 'a {
-        self.workloads(view, after.map(|(key, _)| key)).flat_map(move |(key, entries)| {
-            let is_past = move |name: &LocationName| {
-                after.is_none_or(|(last, location_part)| (key, name) > (last, location_part))
+    /// The selected locations that the caller may be told of, by name.
+    pub(crate) fn locations(self) -> impl Iterator<Item = &'a Arc<Location>> {
+        self.view.locations().filter(move |it| self.selection.lists_location(self.view, &it.name))
+    }
+
+    /// Whether an entry is of the kind that the workload's name stands for in its location, where only one can be taken.
+    pub(crate) fn is_first_of_its_name(self, LocatedEntry { location, entry }: &LocatedEntry) -> bool {
+        let in_its_namespace = |it| WorkloadRef { namespace: Some(entry.key.namespace.clone()), ..it };
+        let workload = self.selection.workload.clone().map(in_its_namespace);
+        workload.and_then(|it| self.view.resolve(&location.name, &it)).is_none_or(|first| first.key == entry.key)
+    }
+
+    /// The entries after a position in the order of lists, including those that have expired or were never proved.
+    pub(crate) fn entries(self, after: Option<&'a (WorkloadKey, LocationName)>) -> impl Iterator<Item = LocatedEntry> {
+        let Self { view, selection, .. } = self;
+        selection.workloads(view, after.map(|(key, _)| key)).flat_map(move |(key, entries)| {
+            let is_selected = move |(name, entry): &&AtLocation| {
+                selection.has_location(name)
+                    && after.is_none_or(|(last_key, last_name)| (key, name) > (last_key, last_name))
+                    && selection.has_entry(entry)
             };
-            let within =
-                move |(name, entry): &&AtLocation| self.has_location(name) && is_past(name) && self.has_entry(entry);
-            let located = |(name, entry): &AtLocation| {
+            let located = move |(name, entry): &AtLocation| {
                 Some(LocatedEntry { location: view.location(name)?.clone(), entry: entry.clone() })
             };
-            entries.iter().filter(within).filter_map(located)
+            entries.iter().filter(is_selected).filter_map(located)
         })
     }
 
-    /// The record of the one workload in the one location that it names, or why there is none.
-    pub(crate) fn only(&self, view: &View, policy: &FreshnessPolicy, now: Timestamp) -> Result<LocatedEntry, String> {
-        let found = self
-            .entries(view, None)
-            .find(|it| self.is_first_of_its_name(view, it) && it.listed(policy.at(now)).is_some());
-        found.ok_or_else(|| self.absence(view, policy, now))
+    /// The listed entry of a selection that names one workload in one location.
+    pub(crate) fn only_entry(self) -> Option<LocatedEntry> {
+        self.entries(None).find(|it| self.is_first_of_its_name(it) && it.listed(self.basis()).is_some())
     }
 
-    /// Says that its workload has no record, with the likely reason.
-    pub(crate) fn absence(&self, view: &View, policy: &FreshnessPolicy, now: Timestamp) -> String {
-        let workload = self.workload.as_ref().map(ToString::to_string).unwrap_or_default();
-        let location_part = self.locations.first().map(|location| format!(" in {location}"));
-        let unseen = self.unseen(view, policy, now);
-        let why = match (unseen.first(), &self.suggestions(view, policy.at(now))[..]) {
-            (Some(unseen), _) if location_part.is_some() => format!(": {}", unseen.message),
+    /// Says that the selected workload has no record, with the likely reason.
+    pub(crate) fn why_no_record(self) -> String {
+        let workload = self.selection.workload.as_ref().map(ToString::to_string).unwrap_or_default();
+        let in_location = self.selection.locations.first().map(|location| format!(" in {location}"));
+        let unseen = self.unseen();
+        let why = match (unseen.first(), &self.suggestions()[..]) {
+            (Some(unseen), _) if in_location.is_some() => format!(": {}", unseen.message),
             (Some(_), []) => format!("; not seen: {}", first_few(unseen.iter().map(|it| &it.location))),
             (None, []) => String::new(),
             (_, near) => format!("; did you mean {}?", near.join(" or ")),
         };
-        format!("{workload} has no record{}{why}", location_part.unwrap_or_default())
+        format!("{workload} has no record{}{why}", in_location.unwrap_or_default())
     }
 
-    fn is_listed_somewhere(&self, view: &View, entries: &ByLocation, basis: FreshnessBasis<'_>) -> bool {
-        let mut entries = entries.iter().filter(|(name, _)| self.may_see(name));
-        entries.any(|(name, entry)| view.location(name).is_some_and(|it| listed(it, entry, basis).is_some()))
+    /// The locations whose part of an answer may be missing or out of date, by name.
+    pub(crate) fn unseen(self) -> Vec<Unseen> {
+        let is_search = self.selection.workload.is_some() || self.selection.system.is_some();
+        if is_search { self.unseen_by_a_search() } else { self.unseen_locations() }
     }
 
-    /// The locations of which this selection may not be telling the truth, by name.
-    pub(crate) fn unseen(&self, view: &View, policy: &FreshnessPolicy, now: Timestamp) -> Vec<Unseen> {
-        if self.workload.is_some() || self.system().is_some() {
-            self.unseen_by_a_search(view, policy, now)
-        } else {
-            self.unseen_locations(view, policy, now)
-        }
+    fn locations_not_fully_live(self) -> impl Iterator<Item = &'a Arc<Location>> {
+        let all = self.view.locations_not_fully_live(self.policy, self.now);
+        all.filter(move |it| self.selection.lists_location(self.view, &it.name))
     }
 
-    fn unseen_locations(&self, view: &View, policy: &FreshnessPolicy, now: Timestamp) -> Vec<Unseen> {
-        let known = view.locations_not_fully_live(policy, now).filter(|it| self.lists_location(view, &it.name));
-        let unseen =
-            known.filter_map(|location| location.unseen(|namespace| self.has_namespace(namespace), policy, now));
-        let mut unseen = unseen.collect();
-        self.unknown_locations(view).for_each(|name| note_unseen(&mut unseen, name, "no such location"));
+    fn unseen_locations(self) -> Vec<Unseen> {
+        let Self { view, selection, policy, now } = self;
+        let locations = self.locations_not_fully_live();
+        let mut unseen =
+            locations.filter_map(|it| it.unseen(|name| selection.has_namespace(name), policy, now)).collect();
+        selection.unknown_locations(view).for_each(|name| note_unseen(&mut unseen, name, "no such location"));
         unseen
     }
 
-    /// Also the locations in which a search may miss what it looks for: those whose collector keeps to some
+    /// Adds the locations in which a search may miss what it looks for: those whose collector watches only some
     /// namespaces, and those with a workload that cannot be read.
-    pub(crate) fn unseen_by_a_search(&self, view: &View, policy: &FreshnessPolicy, now: Timestamp) -> Vec<Unseen> {
-        let (mut unseen, asked) = (self.unseen_locations(view, policy, now), self.namespaces());
-        for location in view.locations_not_fully_live(policy, now).filter(|it| self.lists_location(view, &it.name)) {
+    pub(crate) fn unseen_by_a_search(self) -> Vec<Unseen> {
+        let Self { view, selection, .. } = self;
+        let mut unseen = self.unseen_locations();
+        let asked = selection.namespaces();
+        for location in self.locations_not_fully_live() {
             let Some(watched) = location.watches_only() else { continue };
             if asked.as_ref().is_none_or(|asked| asked.iter().any(|it| !watched.contains(&Text::from(it)))) {
                 note_unseen(&mut unseen, &location.name, "its collector watches only some namespaces");
             }
         }
         let mut visited = 0;
-        for name in self.names(NamespacedName::default(), |from| view.first_with(Facet::state(State::Unknown), from)) {
-            for (key, entries) in view.kinds_of(&name).filter(|(key, _)| self.has_workload(key)) {
-                for (location, _) in
-                    entries.iter().filter(|(it, entry)| self.has_location(it) && entry.judged.is_none())
-                {
+        let unknown = Facet::state(State::Unknown);
+        for name in selection.names(NamespacedName::default(), |from| view.first_with(unknown, from)) {
+            for (key, entries) in view.kinds_of(&name).filter(|(key, _)| selection.has_workload(key)) {
+                let unreadable =
+                    entries.iter().filter(|(it, entry)| selection.has_location(it) && entry.judged.is_none());
+                for (location, _) in unreadable {
                     note_unseen(&mut unseen, location, &format!("{}/{} cannot be read", key.namespace, key.name));
                 }
                 visited += entries.len();
@@ -143,42 +143,48 @@ impl Selection {
         unseen
     }
 
-    /// The first of its workloads that are expected somewhere and have no entry there.
-    pub(crate) fn missing(&self, view: &View) -> Vec<MissingWorkload> {
-        let shown = |(location, workload): (&LocationName, &WorkloadRef)| {
+    /// The selected workloads that are expected somewhere and have no entry there. The list is cut short unless one
+    /// workload is selected.
+    pub(crate) fn missing(self) -> Vec<MissingWorkload> {
+        let Self { view, selection, .. } = self;
+        let if_selected = |(location, workload): (&LocationName, &WorkloadRef)| {
             let missing = || MissingWorkload { location: location.clone(), workload: workload.to_string() };
-            self.would_have(view, location, workload).then(missing)
+            selection.would_have(view, location, workload).then(missing)
         };
-        if self.workload.is_some() {
-            let lacking = self
-                .names(NamespacedName::default(), |from| view.first_expected(from))
-                .flat_map(|name| view.missing_locations(&name));
-            return lacking.filter_map(|(location, workload)| shown((&location.name, workload))).collect();
+        if selection.workload.is_some() {
+            let names = selection.names(NamespacedName::default(), |from| view.first_expected(from));
+            let lacking = names.flat_map(|name| view.missing_locations(&name));
+            return lacking.filter_map(|(location, workload)| if_selected((&location.name, workload))).collect();
         }
-        let locations = view.locations().map(|location| &location.name).filter(|name| self.has_location(name));
+        let locations = view.locations().map(|location| &location.name).filter(|name| selection.has_location(name));
         let lacking = locations.flat_map(|name| view.missing_in(name).iter().map(move |workload| (name, workload)));
-        lacking.filter_map(shown).take(MAX_MISSING).collect()
+        lacking.filter_map(if_selected).take(MAX_MISSING).collect()
     }
 
     /// Names near the workload asked for, nearest first.
-    pub(crate) fn suggestions(&self, view: &View, basis: FreshnessBasis<'_>) -> Vec<String> {
-        let Some(asked) = &self.workload else { return Vec::new() };
-        let (name, namespace) =
-            (asked.name.to_ascii_lowercase(), self.namespace.as_ref().map(|it| it.to_ascii_lowercase()));
+    pub(crate) fn suggestions(self) -> Vec<String> {
+        let Some(asked) = &self.selection.workload else { return Vec::new() };
+        let name = asked.name.to_ascii_lowercase();
+        let namespace = self.selection.namespace.as_ref().map(|it| it.to_ascii_lowercase());
         let distance = |key: &WorkloadKey| {
             let typos = strsim::osa_distance(&name, &key.name);
-            let part = name.len() > 2 && key.name.contains(&name);
-            let elsewhere =
-                namespace.as_ref().map_or(0, |namespace| strsim::osa_distance(namespace, &key.namespace).min(3));
-            (part || typos <= (name.len() / 3).clamp(1, 3)).then_some(typos.min(4) + elsewhere)
+            let is_part = name.len() > 2 && key.name.contains(&name);
+            let namespace_typos = namespace.as_ref().map_or(0, |it| strsim::osa_distance(it, &key.namespace).min(3));
+            (is_part || typos <= (name.len() / 3).clamp(1, 3)).then_some(typos.min(4) + namespace_typos)
         };
-        let all = view.workloads_from(&WorkloadKey::default());
-        let candidates = all.filter(|(key, _)| self.grant.sees_namespace(&key.namespace) && !asked.fits(key));
+        let all = self.view.workloads_from(&WorkloadKey::default());
+        let candidates = all.filter(|(key, _)| self.selection.grant.sees_namespace(&key.namespace) && !asked.fits(key));
         let near = BTreeMap::from_iter(candidates.filter_map(|(key, entries)| Some(((distance(key)?, key), entries))));
-        let visible = near.into_iter().filter(|(_, entries)| self.is_listed_somewhere(view, entries, basis));
+        let visible = near.into_iter().filter(|(_, entries)| self.is_listed_somewhere(entries));
         let mut names: Vec<String> =
             visible.take(MAX_SUGGESTIONS).map(|((_, key), _)| format!("{}/{}", key.namespace, key.name)).collect();
         names.dedup();
         names
+    }
+
+    fn is_listed_somewhere(self, entries: &ByLocation) -> bool {
+        let mut entries = entries.iter().filter(|(name, _)| self.selection.may_see(name));
+        entries
+            .any(|(name, entry)| self.view.location(name).is_some_and(|it| listed(it, entry, self.basis()).is_some()))
     }
 }

@@ -13,7 +13,7 @@ use crate::state::{AtLocation, ByLocation, LocatedEntry, Location, View};
 
 pub(crate) struct Snapshot {
     workloads: std::vec::IntoIter<Arc<ByLocation>>,
-    /// Those of the selection.
+    /// The selected locations.
     locations: HashMap<LocationName, Arc<Location>>,
 }
 

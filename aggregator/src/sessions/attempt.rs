@@ -21,7 +21,7 @@ use super::slots::SessionSlot;
 use super::{CollectorTunnel, Sessions, stopped};
 use crate::auth::tokens;
 use crate::secrets::random_hex;
-use crate::selection::Selection;
+use crate::selection::{SelectedView, Selection};
 use crate::state::{Change, StoredToken, View};
 use crate::writer::{Isolation, STORE_RETRY, Unavailable};
 
@@ -181,8 +181,9 @@ impl SessionAttempt {
             Filter { workload: Some(workload), location: Some(self.entry.location.to_string()), ..Filter::default() };
         let selection = Selection::new(&filter, self.token.token.grant.clone(), &view);
         let selection = selection.map_err(|fault| Refusal::new(code::BAD_REQUEST, fault.to_string()))?;
-        let found = selection.only(&view, &self.sessions.shared.policy, self.sessions.shared.now());
-        found.map(|it| it.entry.key.clone()).map_err(|why| Refusal::new(code::NOT_FOUND, why))
+        let selected = SelectedView::new(&self.sessions.shared, &view, &selection);
+        let found = selected.only_entry().ok_or_else(|| Refusal::new(code::NOT_FOUND, selected.why_no_record()))?;
+        Ok(found.entry.key.clone())
     }
 
     pub(super) fn why_ended(&self) -> Refusal {

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::api::{Axis, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixGroup, MatrixRow, StateOrMissing};
+use adsum_model::api::{
+    Axis, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixGroup, MatrixRow, StateOrMissing, narrow_columns,
+};
 use adsum_model::text::first_few;
 
 use super::records::tone;
@@ -11,12 +13,9 @@ use super::table::{Cell, Table, Tone};
 /// A pipe has no width, and a grid wider than this is still of no use to whoever reads the log.
 const WIDEST_IN_A_PIPE: usize = 200;
 
-/// With a filter, columns where nothing passes it are left out.
 pub(crate) fn table(matrix: &Matrix, filtered: bool, always_grid: bool) -> Table {
-    let is_used = |column: &&MatrixColumn| {
-        !filtered || matrix.items.iter().any(|row| row.cells.contains_key(column.name.as_str()))
-    };
-    let columns: Vec<&MatrixColumn> = matrix.columns.iter().filter(is_used).collect();
+    let has_cell = |name: &str| !filtered || matrix.items.iter().any(|row| row.cells.contains_key(name));
+    let columns = narrow_columns(matrix.columns.clone(), has_cell);
     let room = super::terminal_size().map_or(WIDEST_IN_A_PIPE, |(columns, _)| columns);
     // Each column takes at least this much, so a large fleet is not laid out only to be thrown away.
     let grid = (always_grid || columns.len() * 4 <= room).then(|| grid(matrix, &columns));
@@ -91,15 +90,15 @@ fn state_text(cell: &MatrixCell, unseen: Option<&u32>) -> (String, Tone) {
     (format!("{}{unseen}{}", states(cell), marks(cell)), tone)
 }
 
-fn grid(matrix: &Matrix, columns: &[&MatrixColumn]) -> Table {
-    let heading = |column: &&MatrixColumn| match matrix.by {
+fn grid(matrix: &Matrix, columns: &[MatrixColumn]) -> Table {
+    let heading = |column: &MatrixColumn| match matrix.by {
         Axis::Location => column.name.clone(),
         Axis::Environment => format!("{} ({})", column.name, column.locations),
     };
     let headings: Vec<String> = columns.iter().map(heading).collect();
     let mut table = Table::new(std::iter::once("WORKLOAD").chain(headings.iter().map(String::as_str))).unwrapped();
     for (position, row) in matrix.items.iter().enumerate() {
-        let cell = |column: &&MatrixColumn| match row.cells.get(column.name.as_str()) {
+        let cell = |column: &MatrixColumn| match row.cells.get(column.name.as_str()) {
             Some(whole) => {
                 let mut unseen = row.unseen.get(column.name.as_str());
                 Cell::stacked(by_version(row, &column.name, whole).iter().map(|it| {

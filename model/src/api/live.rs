@@ -57,7 +57,7 @@ pub enum ConsoleView {
         /// What the columns are.
         #[serde(default)]
         by: Axis,
-        /// Only rows and columns with a record in one of these states, or `missing`.
+        /// Only where a workload is in one of these states, or `missing`.
         #[serde(default)]
         states: Vec<String>,
         /// Only rows with drift.

@@ -220,6 +220,13 @@ pub struct MatrixColumn {
     pub unseen: u32,
 }
 
+/// The columns to draw when cells are filtered: those that have a cell, and then those that cannot be seen and so may.
+pub fn narrow_columns(columns: Vec<MatrixColumn>, has_cell: impl Fn(&str) -> bool) -> Vec<MatrixColumn> {
+    let (mut shown, others): (Vec<_>, Vec<_>) = columns.into_iter().partition(|it| has_cell(&it.name));
+    shown.extend(others.into_iter().filter(|it| it.unseen > 0));
+    shown
+}
+
 /// A page of the matrix.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Matrix {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use adsum_model::api::RecordList;
+use adsum_model::api::{Filter, RecordList};
 use adsum_model::record::Record;
 use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
@@ -16,7 +16,9 @@ use super::{CplnPath, RecentRuns};
 use crate::api::address::BaseUrl;
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
-use crate::api::records::{self, LocationPath};
+use crate::api::page;
+use crate::api::records::LocationPath;
+use crate::query::records::{self, RecordQuery};
 use crate::state::SharedView;
 
 #[derive(IntoParams)]
@@ -64,9 +66,11 @@ pub(in crate::api) async fn of_workload(
     base: BaseUrl,
     Checked(Query(DeploymentParameters { unready })): Checked<Query<DeploymentParameters>>,
 ) -> Result<Response, ApiError> {
-    let page = records::of(&shared, caller.token.grant, named.workload().unwrap_or_default())?;
+    let filter = Filter { workload: Some(named.workload().unwrap_or_default()), ..Filter::default() };
+    let query = RecordQuery { filter, one_kind_each: true, ..RecordQuery::default() };
+    let page = records::page(&shared, caller.token.grant, &query)?;
     let is_wanted = move |record: &Record| !unready || !record.status.ready;
-    Ok(page.send(shared, move |record| is_wanted(&record).then(|| with_remote(&record, &base))))
+    Ok(page::respond(page, shared, move |record| is_wanted(&record).then(|| with_remote(&record, &base))))
 }
 
 /// The record of one workload in one location
@@ -87,6 +91,6 @@ pub(in crate::api) async fn one(
     headers: HeaderMap,
 ) -> Result<Json<Value>, ApiError> {
     recent_runs.note_one_deployment_read(&headers);
-    let record = records::only(&shared, caller.token.grant, named.workload().unwrap_or_default(), &location)?;
+    let record = records::one(&shared, caller.token.grant, named.workload().unwrap_or_default(), &location)?;
     Ok(Json(with_remote(&record, &base)))
 }

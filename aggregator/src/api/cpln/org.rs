@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::{CplnPath, list, object};
 use crate::api::auth::Reader;
 use crate::api::error::ApiError;
-use crate::api::locations;
+use crate::query::locations;
 use crate::selection::Selection;
 use crate::state::SharedView;
 
@@ -93,11 +93,11 @@ pub(super) async fn locations(
     _: CplnPath,
     State(shared): State<Arc<SharedView>>,
 ) -> Json<Value> {
-    list(
-        "location",
-        locations::visible(&shared, &caller.token.grant).iter().map(|it| location_object(&shared, it)).collect(),
-        None,
-    )
+    let view = shared.read();
+    let visible = view.locations().filter(|it| view.is_visible_to(&caller.token.grant, &it.name));
+    let objects =
+        visible.map(|it| location_object(&shared, &locations::without_counts(&shared, it, &caller.token.grant)));
+    list("location", objects.collect(), None)
 }
 
 pub(super) async fn location(
@@ -106,5 +106,5 @@ pub(super) async fn location(
     State(shared): State<Arc<SharedView>>,
 ) -> Result<Json<Value>, ApiError> {
     let name: LocationName = named.location.unwrap_or_default().parse()?;
-    Ok(Json(location_object(&shared, &locations::named(&shared, &shared.read(), &name, &caller.token.grant)?)))
+    Ok(Json(location_object(&shared, &locations::one(&shared, &caller.token.grant, &name)?)))
 }

@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use super::{CplnPath, link, object, without_nulls};
 use crate::api::auth::Reader;
 use crate::api::error::{ApiError, Checked};
-use crate::selection::Selection;
+use crate::selection::{SelectedView, Selection};
 use crate::state::{ByLocation, NamespacedName, SharedView, View, listed, namespaced_name, next_name};
 
 const PAGE: usize = 100;
@@ -188,7 +188,7 @@ pub(super) async fn one(
     let name = named.workload().unwrap_or_default();
     let selection =
         Selection::new(&Filter { workload: Some(name.clone()), ..Filter::default() }, caller.token.grant, &view)?;
-    let absent = || ApiError::not_found(&selection.absence(&view, &shared.policy, shared.now()));
+    let absent = || ApiError::not_found(&SelectedView::new(&shared, &view, &selection).why_no_record());
     workload(&shared, &view, &selection, &name.parse()?).map(Json).ok_or_else(absent)
 }
 

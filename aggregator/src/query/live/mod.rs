@@ -1,87 +1,187 @@
-//! What a console has in view, worked out again and again.
+//! The console's frames: what it has in view, worked out again and again.
 //!
 //! A frame is made from the view and the clock, and never from changes. So its cost does not grow with their rate,
 //! there is nothing to resume after a break, and data ages on the page even while the store takes no writes.
 
 mod grid;
-mod overview;
+mod paging;
 mod roster;
-mod search;
 mod scan_cache;
 mod workload;
 
-use std::ops::Range;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
 
 use adsum_model::access::Grant;
-use adsum_model::api::{ConsoleView, LiveFrame, Paging, Subscription};
-use adsum_model::names::WorkloadRef;
+use adsum_model::api::{ConsoleView, Deletion, LiveFrame, Subscription};
+use adsum_model::digest::Digest;
+use adsum_model::names::{LocationName, WorkloadRef};
+use adsum_model::time::Timestamp;
+use serde::Serialize;
+use tokio::task::JoinError;
+use tokio::time::Instant;
 
-use self::search::Search;
-use self::scan_cache::Question;
-pub(crate) use self::scan_cache::Surveys;
-use crate::query::{matrix, why};
-use crate::selection::{FilterError, Selection};
+use self::scan_cache::ScanCache;
+use super::faults::OwnFaults;
+use super::matrix::{MatrixFilter, parse_states};
+use super::search::Search;
+use super::workload::by_location;
+use super::{deletions, history, why};
+use crate::selection::{FilterError, SelectedView, Selection};
 use crate::state::SharedView;
+use crate::store::{PageBounds, StoreReader};
+
+const TRANSITIONS: usize = 200;
+/// The least time between readings of the history, while the workload's page looks the same.
+const HISTORY_INTERVAL: Duration = Duration::from_secs(2);
+
+/// What every console's frames are made from.
+pub(crate) struct Consoles {
+    pub(crate) shared: Arc<SharedView>,
+    pub(crate) store_reader: Arc<StoreReader>,
+    pub(crate) faults: OwnFaults,
+    pub(crate) scans: Arc<tokio::sync::Mutex<ScanCache>>,
+}
 
 /// Whose history goes with a frame. It is read from the store, and so not for every frame.
-pub(crate) struct Chronicled {
-    pub(crate) selection: Selection,
-    pub(crate) workload: WorkloadRef,
+struct HistorySubject {
+    selection: Selection,
+    workload: WorkloadRef,
+    /// The locations of the page and the focus, if the workload has more than one page.
+    in_view: Option<BTreeSet<LocationName>>,
     /// The number of the last change before the frame.
-    pub(crate) position: u64,
+    position: u64,
 }
 
-/// A frame with all its parts but the history. It may take long, so it is not for an async thread.
-pub(crate) fn frame(
-    shared: &SharedView,
-    surveys: &mut Surveys,
-    grant: &Grant,
-    faults: Vec<String>,
-    subscription: &Subscription,
-) -> (LiveFrame, Result<Option<Chronicled>, FilterError>) {
-    let roster = Some(roster::summary(shared, grant, faults));
-    let mut frame = LiveFrame { id: subscription.id, time: shared.now(), roster, ..LiveFrame::default() };
-    let outcome = fill(&mut frame, shared, surveys, grant, subscription);
-    (frame, outcome)
-}
-
-fn fill(
+/// Adds the parts that a subscription asks for and that are in memory. It may take long, so it must not run on an
+/// async thread.
+fn add_parts(
     frame: &mut LiveFrame,
     shared: &SharedView,
-    surveys: &mut Surveys,
-    grant: &Grant,
-    Subscription { filter, search, view: outlook, .. }: &Subscription,
-) -> Result<Option<Chronicled>, FilterError> {
-    let (mut selection, search) = (Selection::new(filter, grant.clone(), &shared.read())?, Search::new(search)?);
-    match outlook {
+    scans: &mut ScanCache,
+    grant: Grant,
+    subscription: &Subscription,
+) -> Result<Option<HistorySubject>, FilterError> {
+    let mut selection = Selection::new(&subscription.filter, grant, &shared.read())?;
+    let search = Search::new(&subscription.search)?;
+    match &subscription.view {
         ConsoleView::Fleet { by, states, drift, rows, columns } => {
-            let standings = matrix::standings(states.iter().map(String::as_str))?;
-            let question =
-                Question { grant: grant.clone(), filter: filter.clone(), search, standings, by: *by, drift: *drift };
-            let survey = surveys.answer(shared, &selection, &question);
-            frame.grid = Some(grid::window(shared, &selection, &question, survey, *rows, *columns));
-            frame.overview = Some(survey.overview.clone());
+            let states = parse_states(states.iter().map(String::as_str))?;
+            let filter = MatrixFilter { by: *by, states, image: None, search, only_drift: *drift };
+            let scan = scans.get_or_scan(shared, &selection, &subscription.filter, &filter);
+            let view = shared.read();
+            frame.grid =
+                Some(grid::window(SelectedView::new(shared, &view, &selection), &filter, scan, *rows, *columns));
+            frame.overview = Some(scan.overview.clone());
         }
-        ConsoleView::Locations { page } => {
-            frame.locations = Some(roster::page(shared, grant, &selection, &search, *page))
-        }
+        ConsoleView::Locations { page } => frame.locations = Some(roster::page(shared, &selection, &search, *page)),
         ConsoleView::Workload { focus, page } => {
             let view = shared.read();
             let workload = selection.resolve_workload(&view)?.ok_or(FilterError::NoWorkload)?;
-            let found = workload::whereabouts(shared, &view, &selection, &workload, focus.as_deref(), *page);
-            frame.why = Some(why::answer(&view, &selection, &workload, &shared.policy, frame.time));
-            if found.paging.total > found.places.len() {
-                selection
-                    .narrow_to(found.places.iter().chain(&found.focus).map(|place| place.location.clone()).collect());
-            }
-            frame.workload = Some(found);
-            return Ok(Some(Chronicled { selection, workload, position: view.feed.latest() }));
+            let selected = SelectedView::new(shared, &view, &selection);
+            let statuses = by_location(selected, &workload);
+            frame.why = Some(why::without_deletions(selected, &workload, &statuses));
+            let page = frame.workload.insert(workload::page(selected, &shared.org, statuses, focus.as_deref(), *page));
+            let names = page.places.iter().chain(&page.focus).map(|it| it.location.clone());
+            let in_view = (page.paging.total > page.places.len()).then(|| names.collect());
+            return Ok(Some(HistorySubject { selection, workload, in_view, position: view.feed.latest() }));
         }
     }
     Ok(None)
 }
 
-fn paged(total: usize, size: usize, page: usize) -> (Paging, Range<usize>) {
-    let page = page.min(total.saturating_sub(1) / size);
-    (Paging { page, size, total }, page * size..total.min((page + 1) * size))
+/// Makes one console's frames, and leaves out the parts that the console already has.
+pub(crate) struct FrameBuilder {
+    consoles: Arc<Consoles>,
+    grant: Grant,
+    /// What the console has of the present subscription, by part.
+    sent: HashMap<&'static str, Digest>,
+    /// After which change the history was last read, and when.
+    history_read: Option<(u64, Instant)>,
+    /// The deletions as of that reading.
+    deleted: Option<Vec<Deletion>>,
+}
+
+impl FrameBuilder {
+    pub(crate) fn new(consoles: Arc<Consoles>, grant: Grant) -> Self {
+        Self { consoles, grant, sent: HashMap::new(), history_read: None, deleted: None }
+    }
+
+    /// The next frame will have all its parts.
+    pub(crate) fn reset(&mut self) {
+        self.sent.clear();
+    }
+
+    /// The next frame, and why the subscription is refused, if it is.
+    pub(crate) async fn build(
+        &mut self,
+        subscription: Arc<Subscription>,
+    ) -> Result<(LiveFrame, Option<FilterError>), JoinError> {
+        // Frames are made one at a time, so all consoles together never take more than one CPU core.
+        let mut scans = self.consoles.scans.clone().lock_owned().await;
+        let consoles = self.consoles.clone();
+        let grant = self.grant.clone();
+        let building = tokio::task::spawn_blocking(move || {
+            let shared = &consoles.shared;
+            let roster = Some(roster::summary(shared, &grant, consoles.faults.list(shared, &grant)));
+            let mut frame = LiveFrame { id: subscription.id, time: shared.now(), roster, ..LiveFrame::default() };
+            let outcome = add_parts(&mut frame, shared, &mut scans, grant, &subscription);
+            (frame, outcome)
+        });
+        let (mut frame, subject) = match building.await? {
+            (frame, Ok(subject)) => (frame, subject),
+            (frame, Err(refusal)) => {
+                self.reset();
+                return Ok((frame, Some(refusal)));
+            }
+        };
+        self.drop_if_sent("roster", &mut frame.roster);
+        self.drop_if_sent("overview", &mut frame.overview);
+        self.drop_if_sent("grid", &mut frame.grid);
+        self.drop_if_sent("workload", &mut frame.workload);
+        self.drop_if_sent("locations", &mut frame.locations);
+        if let Some(subject) = subject.filter(|it| frame.workload.is_some() || self.history_may_lag(it.position)) {
+            self.read_history(&mut frame, subject).await;
+        }
+        frame.why.iter_mut().for_each(|it| why::add_deletions(it, self.deleted.clone()));
+        // A later time alone is no change.
+        set_times(&mut frame, Timestamp::default());
+        self.drop_if_sent("why", &mut frame.why);
+        self.drop_if_sent("history", &mut frame.history);
+        let time = frame.time;
+        set_times(&mut frame, time);
+        Ok((frame, None))
+    }
+
+    fn drop_if_sent(&mut self, name: &'static str, part: &mut Option<impl Serialize>) {
+        part.take_if(|part| {
+            let digest = Digest::of(&serde_json::to_vec(part).expect("a frame's parts are plain data"));
+            self.sent.insert(name, digest) == Some(digest)
+        });
+    }
+
+    /// A record turns unknown by the clock, a moment before the history has its location going silent.
+    fn history_may_lag(&self, position: u64) -> bool {
+        self.history_read.is_none_or(|(read_after, time)| read_after != position && time.elapsed() >= HISTORY_INTERVAL)
+    }
+
+    /// If the store cannot be read, the rest is shown without the history, and the next frame tries again.
+    async fn read_history(&mut self, frame: &mut LiveFrame, subject: HistorySubject) {
+        let HistorySubject { mut selection, workload, in_view, position } = subject;
+        let Consoles { shared, store_reader, .. } = &*self.consoles;
+        self.deleted = deletions::recent(shared, store_reader, &selection, &workload).await;
+        if let Some(locations) = in_view {
+            selection.narrow_to(locations);
+        }
+        let bounds =
+            PageBounds { before: i64::MAX, since: frame.time - store_reader.retention.age, limit: TRANSITIONS };
+        frame.history = history::read(shared, store_reader, &selection, Some(&workload), bounds).await.ok();
+        self.history_read = frame.history.is_some().then(|| (position, Instant::now()));
+    }
+}
+
+fn set_times(frame: &mut LiveFrame, time: Timestamp) {
+    frame.why.iter_mut().for_each(|why| why.time = time);
+    frame.history.iter_mut().for_each(|history| history.time = time);
 }

@@ -1,113 +1,122 @@
-//! One workload's row: its cells, its drift, and where it may be unseen.
+//! One workload's row: which of its locations pass the filter, its cells, its drift, and where it may be unseen.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use adsum_model::Text;
 use adsum_model::api::{Axis, Drift, DriftKind, MatrixCell, MatrixGroup, MatrixRow, StateOrMissing};
 use adsum_model::drift::{self, LocatedObservation};
-use adsum_model::names::{LocationName, WorkloadKey};
+use adsum_model::names::LocationName;
 use adsum_model::observation::Observation;
+use adsum_model::time::Timestamp;
 use adsum_model::version_names::VersionNames;
 
-use super::{Sheet, Spot, by_standing};
+use super::builder::MatrixBuilder;
+use super::located::{FleetWorkload, LocatedWorkload, count_by_state};
 use crate::grouping::grouped;
+use crate::selection::SelectedView;
 
-type Marks<'a> = HashMap<&'a LocationName, Vec<DriftKind>>;
+/// A row that passes the filter, before its cells are made.
+pub(crate) struct FilteredRow<'a> {
+    workload: &'a FleetWorkload<'a>,
+    shown: Vec<&'a LocatedWorkload<'a>>,
+    /// Present if the filter had to work it out.
+    drift: Option<Vec<Drift>>,
+}
 
-impl Sheet<'_> {
-    fn images<'a>(&self, spot: &Spot<'a>) -> impl Iterator<Item = &'a Text> {
-        let versions =
-            spot.observation.filter(|_| self.asked.image.is_some()).into_iter().flat_map(Observation::versions);
-        versions.flat_map(|version| &version.containers).filter_map(|it| self.asked.image.as_ref()?.found_in(it))
+impl FilteredRow<'_> {
+    /// The columns in which it has a cell. Some come more than once.
+    pub(crate) fn columns(&self) -> impl Iterator<Item = &Text> {
+        self.shown.iter().flat_map(|it| &it.within.columns)
+    }
+}
+
+/// What all cells of a row share.
+struct RowContext<'a> {
+    drift_kinds: HashMap<&'a LocationName, Vec<DriftKind>>,
+    names: VersionNames<'a>,
+}
+
+impl MatrixBuilder<'_> {
+    /// The selected locations of a workload that the filter's search finds.
+    pub(crate) fn search<'a>(&self, workload: &'a FleetWorkload<'a>) -> Vec<&'a LocatedWorkload<'a>> {
+        let FleetWorkload { key, locations } = workload;
+        let mut found = Vec::from_iter(locations.iter().filter(|it| !it.within.columns.is_empty()));
+        if !self.filter.search.is_empty() {
+            let search = self.filter.search.without_words_in(&format!("{}/{}", key.namespace, key.name));
+            found.retain(|it| search.finds(|| it.texts()));
+        }
+        found
     }
 
-    /// Its cells are made of the spots that pass the filters and are `kept`.
-    pub(crate) fn row(
+    /// Applies the rest of the filter to what [`Self::search`] found. There is no row if nothing passes.
+    pub(crate) fn filter<'a>(
         &self,
-        key: &WorkloadKey,
-        spots: &[Spot<'_>],
-        kept: impl Fn(&Spot<'_>) -> bool,
-    ) -> Option<MatrixRow> {
-        let passes = |spot: &&Spot<'_>| {
-            spot.is_selected()
-                && kept(spot)
-                && self.wants(spot.standing)
-                && (self.asked.image.is_none() || self.images(spot).next().is_some())
-        };
-        let shown: Vec<&Spot<'_>> = spots.iter().filter(passes).collect();
-        if shown.is_empty() {
+        workload: &'a FleetWorkload<'a>,
+        mut found: Vec<&'a LocatedWorkload<'a>>,
+    ) -> Option<FilteredRow<'a>> {
+        let has_image = |it: &LocatedWorkload<'_>| self.filter.image.is_none() || self.images(it).next().is_some();
+        found.retain(|it| self.filter.has_state(it.state) && has_image(it));
+        if found.is_empty() {
             return None;
         }
-        let drift = self.drift_in(spots, &shown);
-        if self.asked.only_drift && drift.is_empty() {
-            return None;
-        }
-        let mut marks = Marks::new();
+        let drift = self.filter.only_drift.then(|| find_drift(workload, &found));
+        drift.as_ref().is_none_or(|it| !it.is_empty()).then_some(FilteredRow { workload, shown: found, drift })
+    }
+
+    /// Cells are made only for the columns that `has_column` accepts.
+    pub(crate) fn render(&self, row: FilteredRow<'_>, has_column: impl Fn(&Text) -> bool) -> MatrixRow {
+        let FilteredRow { workload, shown, drift } = row;
+        let drift = drift.unwrap_or_else(|| find_drift(workload, &shown));
+        let names = VersionNames::among(workload.locations.iter().filter_map(|it| it.observation));
+        let mut context = RowContext { drift_kinds: HashMap::new(), names };
         for Drift { kind, locations, .. } in &drift {
-            locations.iter().for_each(|location| marks.entry(location).or_default().push(*kind));
+            locations.iter().for_each(|location| context.drift_kinds.entry(location).or_default().push(*kind));
         }
-        let mut placed: Vec<(&Text, &Spot<'_>)> =
-            shown.iter().flat_map(|spot| spot.seat.columns.iter().map(move |it| (it, *spot))).collect();
-        placed.retain(|(column, _)| self.asked.has_column(column));
-        placed.sort_by_key(|(column, _)| *column);
-        let unseen = self.unseen(key, spots);
-        let names = VersionNames::among(spots.iter().filter_map(|spot| spot.observation));
-        let columns = || placed.chunk_by(|(one, _), (other, _)| one == other);
-        let cells = columns().map(|it| (it[0].0.clone(), self.cell(it, &marks, &names))).collect();
-        let groups = columns().filter(|it| it.len() > 1).map(|it| (it[0].0.clone(), groups(it, &marks, &names)));
-        Some(MatrixRow {
-            namespace: key.namespace.to_string(),
-            workload: key.name.to_string(),
-            workload_kind: key.kind.clone(),
+        let by_column = shown.iter().flat_map(|it| it.within.columns.iter().map(move |column| (column, *it)));
+        let mut by_column = Vec::from_iter(by_column.filter(|(column, _)| has_column(column)));
+        by_column.sort_by_key(|(column, _)| *column);
+        let columns = || by_column.chunk_by(|(one, _), (other, _)| one == other);
+        let cells = columns().map(|it| (it[0].0.clone(), self.cell(it, &context))).collect();
+        let groups = columns().filter(|it| it.len() > 1).map(|it| (it[0].0.clone(), groups(it, &context)));
+        let groups = groups.filter(|(_, groups)| groups.len() > 1).collect();
+        let mut unseen = self.count_unseen(workload);
+        unseen.retain(|column, _| has_column(column));
+        MatrixRow {
+            namespace: workload.key.namespace.to_string(),
+            workload: workload.key.name.to_string(),
+            workload_kind: workload.key.kind.clone(),
             cells,
-            groups: groups.filter(|(_, groups)| groups.len() > 1).collect(),
+            groups,
             unseen,
             drift,
-        })
+        }
+    }
+
+    /// The images that fit the filter's pattern, if it has one.
+    fn images<'a>(&self, located: &LocatedWorkload<'a>) -> impl Iterator<Item = &'a Text> {
+        let observation = located.observation.filter(|_| self.filter.image.is_some());
+        let containers = observation.into_iter().flat_map(Observation::versions).flat_map(|it| &it.containers);
+        containers.filter_map(|it| self.filter.image.as_ref()?.found_in(it))
     }
 
     /// For each column, how many of its locations may have a workload though nothing is known of it there.
-    fn unseen(&self, key: &WorkloadKey, spots: &[Spot<'_>]) -> BTreeMap<Text, u32> {
+    fn count_unseen(&self, FleetWorkload { key, locations }: &FleetWorkload<'_>) -> BTreeMap<Text, u32> {
+        let SelectedView { view, policy, now, .. } = self.selected;
+        let known: HashSet<_> = locations.iter().filter(|it| it.within.is_unseen).map(|it| it.location).collect();
         let mut counts = BTreeMap::new();
-        let known: HashSet<&LocationName> = spots.iter().filter(|it| it.seat.doubtful).map(|it| it.location).collect();
-        for (name, seat) in self.seats.iter().filter(|(name, seat)| seat.doubtful && !known.contains(name)) {
-            let unreadable = self.view.entry(name, key).is_some_and(|entry| entry.judged.is_none());
-            if unreadable || seat.location.unseen(|it| it == key.namespace, self.policy, self.now).is_some() {
-                seat.columns.iter().for_each(|column| *counts.entry(column.clone()).or_default() += 1);
+        for (name, it) in self.locations.iter().filter(|(name, it)| it.is_unseen && !known.contains(name)) {
+            let unreadable = view.entry(name, key).is_some_and(|entry| entry.judged.is_none());
+            if unreadable || it.location.unseen(|namespace| namespace == key.namespace, policy, now).is_some() {
+                it.columns.iter().for_each(|column| *counts.entry(column.clone()).or_default() += 1);
             }
         }
-        counts.retain(|column, _| self.asked.has_column(column));
         counts
     }
 
-    /// The drift that concerns some of a workload's spots.
-    pub(crate) fn drift_in(&self, spots: &[Spot<'_>], shown: &[&Spot<'_>]) -> Vec<Drift> {
-        let mut drift = self.drift(spots);
-        if !drift.is_empty() {
-            let names: BTreeSet<&LocationName> = shown.iter().map(|spot| spot.location).collect();
-            drift.iter_mut().for_each(|it| it.locations.retain(|location| names.contains(location)));
-            drift.retain(|it| !it.locations.is_empty());
-        }
-        drift
-    }
-
-    /// Versions are compared within each environment, and among the selected locations that are in none.
-    fn drift(&self, spots: &[Spot<'_>]) -> Vec<Drift> {
-        let sightings = || spots.iter().filter_map(|spot| Some((spot.seat, spot.sighting?)));
-        let mut groups: BTreeMap<&str, Vec<LocatedObservation<'_>>> = BTreeMap::new();
-        for (seat, sighting) in sightings() {
-            let names = seat.environments.iter().map(|name| name.as_str());
-            for name in names.chain(seat.environments.is_empty().then_some("the rest")) {
-                groups.entry(name).or_default().push(sighting);
-            }
-        }
-        let of_versions = groups.into_iter().flat_map(|(name, group)| drift::of_versions(name, group));
-        of_versions.chain(drift::of_digests(sightings().map(|(_, sighting)| sighting))).collect()
-    }
-
-    fn cell(&self, column: &[(&Text, &Spot<'_>)], marks: &Marks<'_>, names: &VersionNames<'_>) -> MatrixCell {
-        let spots = || column.iter().map(|(_, spot)| *spot);
-        let observations = || spots().filter_map(|spot| spot.observation);
+    fn cell(&self, column: &[(&Text, &LocatedWorkload<'_>)], context: &RowContext<'_>) -> MatrixCell {
+        let names = &context.names;
+        let located = || column.iter().map(|(_, it)| *it);
+        let observations = || located().filter_map(|it| it.observation);
         let wanted = |it: &Observation| (names.of(it, &it.wanted), it.wanted.label.clone());
         let most_common = match column {
             [(_, only)] => only.observation.map(wanted),
@@ -116,30 +125,54 @@ impl Sheet<'_> {
         let (name, version) = most_common.unwrap_or_default();
         let all = observations().flat_map(|it| it.versions().map(move |version| names.of(it, version)));
         MatrixCell {
-            state: spots().map(|spot| spot.standing).min_by_key(|it| it.urgency()).unwrap_or(StateOrMissing::Missing),
+            state: located().map(|it| it.state).min_by_key(|it| it.urgency()).unwrap_or(StateOrMissing::Missing),
             others: distinct(all.filter(|other| *other != name)),
             display_name: (name != version).then_some(name),
             version,
-            states: by_standing(spots().filter(|_| self.asked.by == Axis::Environment)),
-            images: distinct(spots().flat_map(|spot| self.images(spot)).cloned()),
-            drift: distinct(spots().filter_map(|spot| marks.get(spot.location)).flatten().copied()),
-            confirmed_at: spots().filter_map(|spot| spot.lapse?.confirmed_at).min(),
+            states: count_by_state(located().filter(|_| self.filter.by == Axis::Environment)),
+            images: distinct(located().flat_map(|it| self.images(it)).cloned()),
+            drift: distinct(located().filter_map(|it| context.drift_kinds.get(it.location)).flatten().copied()),
+            confirmed_at: oldest_proof(located()),
         }
     }
 }
 
-fn groups(column: &[(&Text, &Spot<'_>)], marks: &Marks<'_>, names: &VersionNames<'_>) -> Vec<MatrixGroup> {
-    let version = |spot: &Spot<'_>| spot.observation.map(|it| names.of(it, &it.wanted)).unwrap_or_default();
-    let alike = grouped(column.iter().map(|(_, spot)| ((version(spot), spot.standing), *spot)));
-    let mut groups = Vec::from_iter(alike.into_iter().map(|((version, state), spots)| MatrixGroup {
+/// The drift of the shown locations. Versions are compared within each environment, and among the selected locations
+/// that are in none.
+fn find_drift(workload: &FleetWorkload<'_>, shown: &[&LocatedWorkload<'_>]) -> Vec<Drift> {
+    let current = || workload.locations.iter().filter_map(|it| Some((&it.within.environments, it.current?)));
+    let mut groups: BTreeMap<&str, Vec<LocatedObservation<'_>>> = BTreeMap::new();
+    for (environments, observation) in current() {
+        for name in environments.iter().map(|it| it.as_str()).chain(environments.is_empty().then_some("the rest")) {
+            groups.entry(name).or_default().push(observation);
+        }
+    }
+    let of_versions = groups.into_iter().flat_map(|(name, group)| drift::of_versions(name, group));
+    let mut drift = Vec::from_iter(of_versions.chain(drift::of_digests(current().map(|(_, it)| it))));
+    if !drift.is_empty() {
+        let names: BTreeSet<&LocationName> = shown.iter().map(|it| it.location).collect();
+        drift.iter_mut().for_each(|it| it.locations.retain(|location| names.contains(location)));
+        drift.retain(|it| !it.locations.is_empty());
+    }
+    drift
+}
+
+fn groups(column: &[(&Text, &LocatedWorkload<'_>)], context: &RowContext<'_>) -> Vec<MatrixGroup> {
+    let wanted = |it: &Observation| context.names.of(it, &it.wanted);
+    let alike = grouped(column.iter().map(|(_, it)| ((it.observation.map(wanted).unwrap_or_default(), it.state), *it)));
+    let mut groups = Vec::from_iter(alike.into_iter().map(|((version, state), located)| MatrixGroup {
         version,
         state,
-        count: spots.len() as u32,
-        drift: distinct(spots.iter().filter_map(|spot| marks.get(spot.location)).flatten().copied()),
-        confirmed_at: spots.iter().filter_map(|spot| spot.lapse?.confirmed_at).min(),
+        count: located.len() as u32,
+        drift: distinct(located.iter().filter_map(|it| context.drift_kinds.get(it.location)).flatten().copied()),
+        confirmed_at: oldest_proof(located.into_iter()),
     }));
     groups.sort_by_key(|group| group.state.urgency());
     groups
+}
+
+fn oldest_proof<'a>(located: impl Iterator<Item = &'a LocatedWorkload<'a>>) -> Option<Timestamp> {
+    located.filter_map(|it| it.outdated_proof?.confirmed_at).min()
 }
 
 fn distinct<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {

@@ -231,6 +231,11 @@ impl View {
         self.by_workload.range::<WorkloadKey, _>(first..).map(|(key, entries)| (&**key, entries))
     }
 
+    /// Whether a token is not told of some location, or would not be of a new one.
+    pub(crate) fn hides_locations_from(&self, grant: &Grant) -> bool {
+        !grant.locations.is_empty() || self.by_location.keys().any(|name| !self.is_visible_to(grant, name))
+    }
+
     pub(crate) fn record_count(&self) -> usize {
         self.record_count
     }

@@ -1,11 +1,9 @@
 //! Walks the view by workload name. Each step is a seek, so a question visits only the names that it needs.
 
-use std::cmp::{Ordering, Reverse};
 use std::iter::Peekable;
 use std::sync::Arc;
 
 use adsum_model::Text;
-use adsum_model::api::StateOrMissing;
 use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
 
 use super::location_index::order;
@@ -76,25 +74,6 @@ impl View {
         workload: &'a WorkloadRef,
         wanted: impl Fn(&LocationName) -> bool + 'a,
     ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<RecordEntry>>)> {
-        self.in_each_location_by(workload, wanted, |a, b| order(a).cmp(&order(b)))
-    }
-
-    /// Like `in_each_location`, but takes the kind that is worst off, so that a healthy one hides no other.
-    pub(crate) fn worst_in_each_location<'a>(
-        &'a self,
-        workload: &'a WorkloadRef,
-        wanted: impl Fn(&LocationName) -> bool + 'a,
-    ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<RecordEntry>>)> {
-        let urgency = |it: &RecordEntry| (Reverse(it.incarnation), StateOrMissing::Of(it.state()).urgency());
-        self.in_each_location_by(workload, wanted, move |a, b| (urgency(a), order(a)).cmp(&(urgency(b), order(b))))
-    }
-
-    fn in_each_location_by<'a>(
-        &'a self,
-        workload: &'a WorkloadRef,
-        wanted: impl Fn(&LocationName) -> bool + 'a,
-        compare: impl Fn(&RecordEntry, &RecordEntry) -> Ordering + 'a,
-    ) -> impl Iterator<Item = (&'a Arc<Location>, Option<&'a Arc<RecordEntry>>)> {
         let name = namespaced_name(workload);
         let mut kinds: Vec<_> = self
             .kinds_of(&name)
@@ -103,7 +82,7 @@ impl View {
             .collect();
         self.by_location.iter().filter(move |(name, _)| wanted(name)).map(move |(name, index)| {
             let here = kinds.iter_mut().filter_map(|kind| kind.seek(name));
-            (&index.location, here.min_by(|a, b| compare(a, b)))
+            (&index.location, here.min_by(|a, b| order(a).cmp(&order(b))))
         })
     }
 }

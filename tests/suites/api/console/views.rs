@@ -32,7 +32,10 @@ async fn every_view_tells_its_story_in_both_themes_and_on_a_phone() {
     browser.audit("environments");
 
     browser.click(".cause >> text=checkout");
-    browser.await_text(".location-row", "us-ohio prod Failed 2.4.0 0/3 2.3.9 3/3 3 serving container app exited with code 1");
+    browser.await_text(
+        ".location-row",
+        "us-ohio prod Failed 2.4.0 0/3 2.3.9 3/3 3 serving container app exited with code 1",
+    );
     browser.await_text(".causes", "2.3.9 last worked");
     browser.await_text(".steps", "Replicas ready no");
     browser.await_text(".detail", "7 restarts · last exit 1");

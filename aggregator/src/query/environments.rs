@@ -1,0 +1,28 @@
+//! The environments, and the locations that each selects.
+
+use adsum_model::access::Grant;
+use adsum_model::api::{Environment, EnvironmentList, Filter};
+
+use super::error::QueryError;
+use crate::selection::{SelectedView, Selection};
+use crate::state::{SharedView, StoredEnvironment, View};
+
+pub(crate) fn list(shared: &SharedView, grant: &Grant) -> Result<EnvironmentList, QueryError> {
+    let view = shared.read();
+    let selection = Selection::new(&Filter::default(), grant.clone(), &view)?;
+    let all = view.fleet_config().environments.iter().map(|(name, it)| describe(&view, grant, name, it));
+    let items = all.filter(|it| grant.locations.is_empty() || !it.locations.is_empty()).collect();
+    Ok(EnvironmentList { items, unseen: SelectedView::new(shared, &view, &selection).unseen() })
+}
+
+pub(crate) fn describe(view: &View, grant: &Grant, name: &str, stored: &StoredEnvironment) -> Environment {
+    let members = view.locations().filter(|it| view.is_visible_to(grant, &it.name) && it.matches(&stored.selector));
+    // A selector may name locations that the token does not cover.
+    let selector = if view.hides_locations_from(grant) { "" } else { stored.selector.as_str() };
+    Environment {
+        name: name.into(),
+        selector: selector.into(),
+        declared: stored.declared,
+        locations: members.map(|location| location.name.clone()).collect(),
+    }
+}

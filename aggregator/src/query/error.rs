@@ -1,0 +1,41 @@
+//! Why a question cannot be answered.
+
+use adsum_model::Text;
+use adsum_model::gate::InvalidGateTerms;
+use adsum_model::names::LocationName;
+
+use crate::fleet::admin::FleetError;
+use crate::selection::FilterError;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum QueryError {
+    #[error(transparent)]
+    Filter(#[from] FilterError),
+    #[error(transparent)]
+    Fleet(#[from] FleetError),
+    #[error("`after` must be the `next` of an earlier page")]
+    BadPage,
+    #[error("{0}")]
+    NoRecord(String),
+    #[error("{0}")]
+    HistoryUnreadable(String),
+    #[error("cannot ask {0}: {1}")]
+    LocationUnavailable(LocationName, Text),
+    #[error(transparent)]
+    GateTerms(#[from] InvalidGateTerms),
+    #[error("`current` needs the workload's namespace, or another of its name could pass for it")]
+    CurrentWithoutNamespace,
+    #[error("{0:?} is not a kind of workload")]
+    UnknownKind(Text),
+    /// Whichever kind the gate took, another could be the one that was meant.
+    #[error("several workloads in {0} have that name; choose one of {1}")]
+    SeveralKinds(LocationName, String),
+    #[error(
+        "the token is limited to some locations, so the gate could miss others; name them, or an environment within them"
+    )]
+    GateExceedsToken,
+    #[error("the token is limited to some locations, and Ctrlplane would delete the others; name those that are meant")]
+    ExportExceedsToken,
+    #[error("no location is selected, and an empty set would delete every resource in Ctrlplane")]
+    EmptyExport,
+}
