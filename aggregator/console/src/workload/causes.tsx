@@ -10,13 +10,14 @@ import { present, StateBar, StateIcon, StateLabel } from "../parts/state";
 
 const MAX_DETAILS = 2;
 
-/** `ImagePullDenied` as `Image pull denied`. */
-const inWords = (reason: string): string => reason.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (it) => ` ${it.toLowerCase()}`);
+/** `ImagePullDenied` as `Image pull denied`, as the aggregator words it in a summary. */
+const inWords = (reason: string): string =>
+  reason.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (it) => ` ${it.toLowerCase()}`).replace(/dns/i, "DNS");
 
 export function Causes({ why }: { why: Api["Why"] }): JSX.Element | null {
   const { states, notServing, lastWorked, missing, unseen, deleted } = why;
   const causes = why.causes.filter((it) => !["idle", "suspended", "deploying"].includes(it.state));
-  if (present(states).length + unseen.length === 0) return null;
+  if (present(states).length + unseen.length === 0 && deleted?.length === 0) return null;
   return (
     <section class="panel causes" aria-label="Summary">
       <header>
@@ -45,6 +46,9 @@ export function Causes({ why }: { why: Api["Why"] }): JSX.Element | null {
             <Age of={deleted.map((it) => it.time).reduce((a, b) => (a > b ? a : b))} suffix=" ago" />
           </p>
         </Line>
+      )}
+      {deleted === null && (
+        <p class="finding faint">The history cannot be read, so a recent deletion would not show.</p>
       )}
       {unseen.length > 0 && (
         <Line state="unknown" title="Not seen" where={unseen.map((it) => it.location)}>

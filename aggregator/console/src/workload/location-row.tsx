@@ -17,11 +17,12 @@ const MAX_SEGMENTS = 24;
 export const isCurrent = ({ state, record }: Api["WorkloadLocation"]): boolean =>
   state !== "unknown" && record?.status.freshness === "live";
 
-export function causeOf({ state, record }: Api["WorkloadLocation"]): string {
+export function causeOf({ state, record, confirmedAt }: Api["WorkloadLocation"]): string {
   if (record) return record.status.message;
-  return state === "missing"
-    ? "the fleet file expects it here, and it was not reported"
-    : "its location has been silent for so long that the record has left the lists";
+  if (state === "missing") return "the fleet file expects it here, and it was not reported";
+  return confirmedAt
+    ? "its location has been silent for so long that the record has left the lists"
+    : "its collector has not proved its data current";
 }
 
 export function Serving({
