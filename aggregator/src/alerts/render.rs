@@ -73,6 +73,10 @@ impl<'a> AlertReader<'a> {
         let state = &self.at.view.alerts;
         let stored = state.open.values().chain(state.resolved.values().filter(|_| with_resolved));
         let visible = stored.filter_map(|it| self.visible(it)).filter(|it| with_resolved || it.ended.is_none());
+        self.render_in_order(visible, base_url)
+    }
+
+    fn render_in_order(&self, visible: impl Iterator<Item = VisibleAlert<'a>>, base_url: &str) -> Vec<Alert> {
         let mut alerts: Vec<_> = visible.filter_map(|it| self.render(&it, it.kind, base_url)).collect();
         alerts.sort_by_cached_key(|it| (it.status, Reverse(it.resolved_at), it.kind, it.fired_at, it.message.clone()));
         alerts
@@ -86,7 +90,8 @@ impl<'a> AlertReader<'a> {
     pub(crate) fn most_urgent(&self, limit: usize) -> (Vec<Alert>, usize) {
         let mut firing: Vec<_> = self.firing().collect();
         firing.sort_by_key(|it| (it.kind, it.fired));
-        (firing.iter().take(limit).filter_map(|it| self.render(it, it.kind, ".")).collect(), firing.len())
+        let count = firing.len();
+        (self.render_in_order(firing.into_iter().take(limit), "."), count)
     }
 
     /// The kind of each firing alert, without the cost of its message.
