@@ -7,7 +7,7 @@ use adsum_model::names::LocationName;
 
 use super::context::ViewAt;
 use super::problems::LastEvaluation;
-use super::visibility::{AlertReader, VisibleAlert, VisibleMember};
+use super::visibility::{AlertReader, VisibleAlert, VisibleMember, VisibleProblem};
 use super::{messages, silences};
 use crate::selection::Selection;
 use crate::state::alerts::{AlertChange, AlertCondition, StoredAlert, common_labels};
@@ -103,14 +103,14 @@ impl<'a> AlertReader<'a> {
     pub(crate) fn pending(&self, evaluation: &'a LastEvaluation) -> Vec<HeldAlert> {
         let pending = evaluation.pending.iter().filter_map(|it| {
             let silenced_until = silences::until(self.at.view, &it.location, self.at.now);
-            let VisibleMember { location, kind, cause, since, fired, .. } = self.visible_pending(it, silenced_until)?;
+            let (VisibleProblem { kind, cause, since }, due) = self.visible_pending(it, silenced_until)?;
             Some(HeldAlert {
                 kind,
-                message: messages::problem(&it.condition, kind, location.as_str(), &cause),
-                location: location.clone(),
+                message: messages::problem(&it.condition, kind, it.location.name.as_str(), &cause),
+                location: it.location.name.clone(),
                 workload: workload(&it.condition),
                 since,
-                due: fired,
+                due,
                 silenced_until,
             })
         });

@@ -48,11 +48,11 @@ pub(super) struct VisibleAlert<'a> {
     pub(super) ended: Option<Timestamp>,
 }
 
-/// A location's outage within the reader's namespaces.
-struct VisibleOutage {
-    kind: AlertKind,
-    cause: Text,
-    since: Timestamp,
+/// What is wrong in one location, within the reader's namespaces.
+pub(super) struct VisibleProblem {
+    pub(super) kind: AlertKind,
+    pub(super) cause: Text,
+    pub(super) since: Timestamp,
 }
 
 impl<'a> AlertReader<'a> {
@@ -75,7 +75,7 @@ impl<'a> AlertReader<'a> {
         namespaces.is_empty() || namespaces.iter().any(|it| self.selection.has_namespace(it))
     }
 
-    fn visible_outage(&self, location: &Location) -> Option<VisibleOutage> {
+    fn visible_outage(&self, location: &Location) -> Option<VisibleProblem> {
         let ViewAt { policy, now, .. } = self.at;
         let outage = location.outage(|it| self.selection.has_namespace(it), policy, now).filter(|it| !it.still_live)?;
         let since = outage.since.unwrap_or(location.created);
@@ -84,7 +84,7 @@ impl<'a> AlertReader<'a> {
             LinkState::Connected => AlertKind::Blind,
             _ => AlertKind::Silent,
         };
-        Some(VisibleOutage { kind, cause: outage.cause, since })
+        Some(VisibleProblem { kind, cause: outage.cause, since })
     }
 
     fn visible_member(&self, alert: &'a StoredAlert, location: &'a LocationName) -> Option<VisibleMember<'a>> {
@@ -101,7 +101,7 @@ impl<'a> AlertReader<'a> {
         }
         let began_in_selection = self.sees_any(first_namespaces);
         if let Some(present) = self.at.view.location(location).filter(|_| left.is_none() && !recovering) {
-            let VisibleOutage { kind, cause, since } = self.visible_outage(present)?;
+            let VisibleProblem { kind, cause, since } = self.visible_outage(present)?;
             let fired = fired.max(since + self.at.silent_after());
             let relapsed = relapsed && began_in_selection;
             return Some(VisibleMember { kind, cause, since, fired, relapsed, ..member });
@@ -141,30 +141,20 @@ impl<'a> AlertReader<'a> {
         Some(VisibleAlert { stored, members, is_complete, kind, since, fired, flapping, ended })
     }
 
-    /// A pending problem as the reader may see it. Its `fired` is when it is due.
+    /// A pending problem as the reader may see it, and when it is due.
     pub(super) fn visible_pending(
         &self,
-        problem: &'a DetectedProblem,
+        problem: &DetectedProblem,
         silenced_until: Option<Timestamp>,
-    ) -> Option<VisibleMember<'a>> {
+    ) -> Option<(VisibleProblem, Timestamp)> {
         let DetectedProblem { ref condition, ref location, ref detail, since, due, .. } = *problem;
         let due = due.filter(|_| self.selects(condition, &location.name))?;
-        let member = VisibleMember {
-            location: &location.name,
-            kind: detail.kind,
-            cause: detail.cause.clone(),
-            since,
-            fired: due,
-            relapsed: false,
-            recovering: false,
-            left: None,
-        };
         if !self.sees_only_some_of(condition) {
-            return Some(member);
+            return Some((VisibleProblem { kind: detail.kind, cause: detail.cause.clone(), since }, due));
         }
         let outage = self.visible_outage(location)?;
         let may_see_due = silenced_until.is_some() || self.sees_any(&problem.first_namespaces);
-        let fired = if may_see_due { due } else { outage.since + due.since(since) };
-        Some(VisibleMember { kind: outage.kind, cause: outage.cause, since: outage.since, fired, ..member })
+        let due = if may_see_due { due } else { outage.since + due.since(since) };
+        Some((outage, due))
     }
 }

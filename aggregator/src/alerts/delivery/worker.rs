@@ -286,11 +286,8 @@ impl DeliveryWorker<'_> {
             self.dequeue(&dropped).await;
             self.receiver.dropped.inc_by(dropped.len() as u64);
             let origin = self.receiver.url.origin();
-            tracing::error!(
-                receiver = self.receiver.name,
-                deliveries = dropped.len(),
-                "gave up on alerts for {origin}"
-            );
+            let deliveries = dropped.len();
+            tracing::error!(receiver = self.receiver.name, deliveries, "gave up on alerts for {origin}");
         }
     }
 

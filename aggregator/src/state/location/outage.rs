@@ -30,6 +30,10 @@ impl Location {
         self.coverage.iter().filter(|coverage| coverage.watched)
     }
 
+    fn watched_in(&self, sees: impl Fn(&str) -> bool) -> impl Iterator<Item = &Coverage> {
+        self.watched().filter(move |it| it.scope.namespace.as_deref().is_none_or(&sees))
+    }
+
     /// The last moment at which all that it watches was known to be current.
     pub(crate) fn last_full_proof(&self) -> Option<Timestamp> {
         self.watched().map(|coverage| coverage.confirmed).min().flatten()
@@ -57,13 +61,13 @@ impl Location {
         policy: &FreshnessPolicy,
         now: Timestamp,
     ) -> (usize, usize) {
-        let visible = || self.watched().filter(|it| it.scope.namespace.as_deref().is_none_or(&sees));
+        let visible = || self.watched_in(&sees);
         (visible().count(), visible().filter(|it| it.freshness(policy.at(now)) != Freshness::Live).count())
     }
 
     /// Whether its collector watches any of some namespaces, or has not said what it watches.
     pub(crate) fn may_watch(&self, sees: impl Fn(&str) -> bool) -> bool {
-        self.watched().next().is_none() || self.watched().any(|it| it.scope.namespace.as_deref().is_none_or(&sees))
+        self.watched().next().is_none() || self.watched_in(sees).next().is_some()
     }
 
     /// Its outage, if it has one in the namespaces that `sees` accepts.
@@ -75,12 +79,11 @@ impl Location {
     ) -> Option<Outage> {
         let (scopes, unproven) = self.scope_counts(&sees, policy, now);
         let still_live = unproven == 0 && self.watched().next().is_some();
-        let visible = self.watched().filter(|it| it.scope.namespace.as_deref().is_none_or(&sees));
         let is_affected = |it: &&Coverage| match still_live {
             true => it.obstacle.is_some() || self.holder.is_none(),
             false => it.freshness(policy.at(now)) != Freshness::Live,
         };
-        let mut affected: Vec<&Coverage> = visible.filter(is_affected).collect();
+        let mut affected: Vec<&Coverage> = self.watched_in(sees).filter(is_affected).collect();
         if affected.is_empty() && still_live {
             return None;
         }
