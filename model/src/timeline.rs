@@ -56,7 +56,7 @@ pub struct RolloutTimeline {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkingVersion {
     /// The version.
-    #[serde(rename = "info")]
+    #[serde(rename = "release")]
     pub version: VersionInfo,
     /// Its template.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -282,4 +282,21 @@ fn event_of(state: State) -> Option<TransitionEvent> {
         State::Suspended => TransitionEvent::Suspended,
         State::Deploying | State::Unknown => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_last_working_version_is_stored_as_the_first_release_stored_it() {
+        let time = "2026-01-01T00:00:00.000Z";
+        let worked = json!({"release": {"version": "2.3.9", "images": ["web:2.3.9"]}, "until": time});
+        let stored = json!({"versionSince": time, "steadySince": time, "troubleSince": time, "worked": worked});
+        let timeline: RolloutTimeline = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(timeline.last_working.as_ref().unwrap().version.label, "2.3.9");
+        assert_eq!(serde_json::to_value(timeline).unwrap(), stored);
+    }
 }
