@@ -55,23 +55,20 @@ pub struct Grant {
     pub namespaces: Vec<String>,
 }
 
+#[expect(missing_docs, reason = "the names say it")]
 impl Grant {
-    /// A role with no limits.
     pub fn unlimited(role: Role) -> Self {
         Self { role, locations: Vec::new(), namespaces: Vec::new() }
     }
 
-    /// Whether it has no limits.
     pub fn is_unlimited(&self) -> bool {
         self.locations.is_empty() && self.namespaces.is_empty()
     }
 
-    /// Whether the location is within the limits.
     pub fn sees_location(&self, location: &LocationName) -> bool {
         self.locations.is_empty() || self.locations.contains(location)
     }
 
-    /// Whether the namespace is within the limits.
     pub fn sees_namespace(&self, namespace: &str) -> bool {
         self.namespaces.is_empty() || self.namespaces.iter().any(|allowed| allowed == namespace)
     }

@@ -9,13 +9,12 @@ use sha2::{Digest as _, Sha256};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Digest(pub u64);
 
+#[expect(missing_docs, reason = "the names say it")]
 impl Digest {
-    /// The digest of `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte)))
     }
 
-    /// The digest of an annotation.
     pub fn of_pair(key: &str, value: &str) -> Self {
         Self::of(format!("{key}={value}").as_bytes())
     }

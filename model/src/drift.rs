@@ -11,10 +11,9 @@ use crate::time::Timestamp;
 
 /// A workload in a live location.
 #[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct LocatedObservation<'a> {
-    /// The location.
     pub location: &'a LocationName,
-    /// Its facts.
     pub observation: &'a Observation,
     /// When its version became the wanted one.
     pub since: Timestamp,
@@ -56,7 +55,7 @@ impl VersionGroup<'_> {
     }
 }
 
-/// Those that do not want the version that most of `group` does. Of versions that tie, the newest leads.
+/// Those that do not want the version that most of `peers` do. Of versions that tie, the newest leads.
 pub fn of_versions<'a>(peers: &str, observations: impl IntoIterator<Item = LocatedObservation<'a>>) -> Vec<Drift> {
     let mut groups: Vec<VersionGroup<'_>> = Vec::new();
     for LocatedObservation { location, observation: Observation { wanted, .. }, since } in observations {

@@ -11,12 +11,13 @@ use crate::time::Timestamp;
 pub(crate) const STALE_MESSAGE: &str = "Status details are stale";
 
 /// How current data is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Freshness {
     /// Recently proven current.
     Live,
     /// Not proven for `--silent-after`.
+    #[default]
     Silent,
     /// Not proven for `--stale-after`.
     Stale,
@@ -61,8 +62,8 @@ impl Default for Thresholds {
     }
 }
 
+#[expect(missing_docs, reason = "the names say it")]
 impl Thresholds {
-    /// Checks three ages.
     pub fn new(silent: Duration, stale: Duration, expire: Duration) -> Result<Self, InvalidThresholds> {
         if !(Duration::from_secs(1)..=Duration::from_hours(1)).contains(&silent) {
             return Err(InvalidThresholds::SilentOutOfRange);
@@ -73,12 +74,10 @@ impl Thresholds {
         Ok(Self { silent, stale, expire })
     }
 
-    /// The age at which data stops being live.
     pub fn silent_after(&self) -> Duration {
         self.silent
     }
 
-    /// The age at which it is stale.
     pub fn stale_after(&self) -> Duration {
         self.stale
     }
@@ -93,7 +92,6 @@ impl Thresholds {
         self.silent * 2
     }
 
-    /// The freshness of data of this age.
     pub fn at(&self, age: Duration) -> Freshness {
         match age {
             _ if age >= self.expire => Freshness::Expired,

@@ -23,6 +23,7 @@ crate::serde_support::string_schema!(
     "`sha256:…` for a registry's digest, or `local:sha256:…` for a node's own id."
 );
 
+#[expect(missing_docs, reason = "the names say it")]
 impl ImageId {
     /// Reads the `imageID` of a container's status.
     pub fn of_status(text: &str) -> Option<Self> {
@@ -30,12 +31,10 @@ impl ImageId {
         Some(Self { local: !before.ends_with('@'), hash: from_hex(digits)? })
     }
 
-    /// Whether it is a node's own id.
     pub fn is_local(&self) -> bool {
         self.local
     }
 
-    /// Its first digits.
     pub fn short(&self) -> String {
         hex(&self.hash[..SHORT_DIGEST / 2])
     }

@@ -13,20 +13,18 @@ const MAX_LABELS: usize = 64;
 
 /// A label that breaks its rules.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message shows what it means")]
 pub enum InvalidLabel {
-    /// Its key does.
     #[error(
         "{0:?} is not a label key: use up to 63 letters, digits, dashes, dots and underscores, \
          with a letter or digit at each end, after an optional DOMAIN/"
     )]
     Key(Text),
-    /// Its value does.
     #[error(
         "{0:?} is not a label value: use up to 63 letters, digits, dashes, dots and underscores, \
          with a letter or digit at each end"
     )]
     Value(Text),
-    /// It is one too many.
     #[error("a location can have {MAX_LABELS} labels")]
     TooMany,
 }
@@ -57,23 +55,20 @@ pub fn value(text: &str) -> Result<Text, InvalidLabel> {
 #[schema(value_type = BTreeMap<String, String>)]
 pub struct Labels(BTreeMap<Text, Text>);
 
+#[expect(missing_docs, reason = "the names say it")]
 impl Labels {
-    /// The value of a key.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(Text::as_str)
     }
 
-    /// Every label, by key.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
-    /// Whether there is none.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Adds a label, or replaces its value.
     pub fn set(&mut self, name: &str, text: &str) -> Result<(), InvalidLabel> {
         if self.0.len() >= MAX_LABELS && !self.0.contains_key(name) {
             return Err(InvalidLabel::TooMany);
@@ -82,12 +77,10 @@ impl Labels {
         Ok(())
     }
 
-    /// Takes a label off, if it is there.
     pub fn remove(&mut self, key: &str) {
         self.0.remove(key);
     }
 
-    /// Keeps only some.
     pub fn retain(&mut self, keep: impl Fn(&str, &str) -> bool) {
         self.0.retain(|key, value| keep(key, value));
     }

@@ -19,7 +19,7 @@ pub mod link;
 mod message;
 pub mod names;
 pub mod observation;
-pub mod provenance;
+mod provenance;
 pub mod reason;
 pub mod record;
 pub mod selector;

@@ -10,17 +10,14 @@ use crate::text::{Text, scrub};
 
 /// A name that breaks its rules.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message shows what it means")]
 pub enum InvalidName {
-    /// Not a DNS label.
     #[error("{0:?} is not a location name: use up to 63 lower-case letters, digits and dashes, such as eu-west-1")]
     Location(Text),
-    /// Not a DNS label.
     #[error("{0:?} is not a namespace: use up to 63 lower-case letters, digits and dashes")]
     Namespace(Text),
-    /// Not a DNS label.
     #[error("{0:?} is not an environment name: use up to 63 lower-case letters, digits and dashes, such as prod")]
     Environment(Text),
-    /// Not a name that an object can have.
     #[error("{0:?} is not a workload: write NAMESPACE/NAME, or NAMESPACE/KIND:NAME")]
     Workload(Text),
 }
@@ -90,18 +87,13 @@ impl fmt::Display for LocationName {
 #[schema(value_type = String, examples("Deployment"))]
 pub struct Kind(pub Text);
 
+#[expect(missing_docs, reason = "the names say it")]
 impl Kind {
-    /// `apps/v1` Deployment.
     pub const DEPLOYMENT: Self = Self(Text::new_inline("Deployment"));
-    /// `apps/v1` StatefulSet.
     pub const STATEFUL_SET: Self = Self(Text::new_inline("StatefulSet"));
-    /// `apps/v1` DaemonSet.
     pub const DAEMON_SET: Self = Self(Text::new_inline("DaemonSet"));
-    /// Argo's Rollout.
     pub const ROLLOUT: Self = Self(Text::new_inline("Rollout"));
-    /// Knative's Service.
     pub const KNATIVE_SERVICE: Self = Self(Text::new_inline("KnativeService"));
-    /// `batch/v1` CronJob.
     pub const CRON_JOB: Self = Self(Text::new_inline("CronJob"));
 
     /// In the order in which a bare name resolves, each with kubectl's short name.
@@ -140,12 +132,10 @@ impl fmt::Display for Kind {
 
 /// A workload, the same in every location. Keys sort by namespace, then name, then kind.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct WorkloadKey {
-    /// Its namespace.
     pub namespace: Text,
-    /// Its name.
     pub name: Text,
-    /// Its kind.
     pub kind: Kind,
 }
 
@@ -183,12 +173,11 @@ impl WorkloadKey {
 /// A workload as a person names it: `[NAMESPACE/][KIND:]NAME`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "Text", into = "String")]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct WorkloadRef {
     /// Any namespace if absent.
     pub namespace: Option<Text>,
-    /// The kind as typed.
     pub kind: Option<Text>,
-    /// The name.
     pub name: Text,
 }
 
@@ -250,13 +239,12 @@ pub struct Scope {
     pub namespace: Option<Text>,
 }
 
+#[expect(missing_docs, reason = "the names say it")]
 impl Scope {
-    /// Whether the workload lies in this scope.
     pub fn covers(&self, key: &WorkloadKey) -> bool {
         key.kind == self.kind && self.namespace.as_ref().is_none_or(|namespace| key.namespace == *namespace)
     }
 
-    /// Whether both parts are well-formed names.
     pub fn is_valid(&self) -> bool {
         is_word(&self.kind.0) && self.namespace.as_deref().is_none_or(is_label)
     }

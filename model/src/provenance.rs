@@ -14,7 +14,7 @@ const REMEMBERED: usize = 8;
 
 /// The digest of each recent commit and change cause, with the template that it came with. Newest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Provenance(Box<[(Digest, Digest)]>);
+pub(crate) struct Provenance(Box<[(Digest, Digest)]>);
 
 fn origin_values(observation: &Observation) -> [Option<&Text>; 2] {
     let origin = observation.origin.as_deref();
@@ -23,16 +23,11 @@ fn origin_values(observation: &Observation) -> [Option<&Text>; 2] {
 
 impl Provenance {
     /// Takes in a change of a workload. `returned` says that the template after it is one that was wanted before.
-    pub(crate) fn update(
-        known: Option<&Self>,
-        before: &Observation,
-        after: &Observation,
-        returned: bool,
-    ) -> Option<Self> {
+    pub(crate) fn update(self, before: &Observation, after: &Observation, returned: bool) -> Option<Self> {
         if before.uid != after.uid {
             return None;
         }
-        let mut owners = known.map(|it| it.0.to_vec()).unwrap_or_default();
+        let mut owners = self.0.into_vec();
         for (was, is) in origin_values(before).into_iter().zip(origin_values(after)) {
             if let Some(value) = was.filter(|_| before.template != after.template).map(|it| Digest::of(it.as_bytes())) {
                 let position = owners.iter().position(|(other, _)| *other == value);

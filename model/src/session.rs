@@ -5,7 +5,7 @@
 //!   open      ──────>     checks the token
 //!                         pick, on the link        ──────>    chooses a replica
 //!                         commits the audit entry
-//!                         tunnel, on the link      ──────>    dials back with the ticket
+//!                         dialBack, on the link    ──────>    dials back with the ticket
 //!             <──────   started                    <──────
 //!             <─────>   data                       <─────>
 //!             <──────   exited, or failed          <──────
@@ -41,12 +41,11 @@ const MAX_NAME_BYTES: usize = 253;
 const MAX_PORTS: usize = 64;
 
 /// Why a session was refused or cut short. Clients must expect other codes.
+#[expect(missing_docs, reason = "the names say it")]
 pub mod code {
-    /// The request makes no sense.
     pub const BAD_REQUEST: &str = "bad_request";
     /// The token's role or limits do not allow it.
     pub const FORBIDDEN: &str = "forbidden";
-    /// The token was revoked.
     pub const TOKEN_REVOKED: &str = "token_revoked";
     /// The browser was signed out, or its sign-in has expired.
     pub const SIGNED_OUT: &str = "signed_out";
@@ -60,9 +59,7 @@ pub mod code {
     pub const NOT_ALLOWED: &str = "not_allowed";
     /// The workload has no such replica, version or container, or none that is fit.
     pub const NO_REPLICA: &str = "no_replica";
-    /// A cap was reached.
     pub const TOO_MANY_SESSIONS: &str = "too_many_sessions";
-    /// The attempt could not be recorded.
     pub const AUDIT_FAILED: &str = "audit_failed";
     /// Kubernetes would not run the command or give the log.
     pub const CANNOT_START: &str = "cannot_start";
@@ -74,9 +71,7 @@ pub mod code {
     pub const DATA_CUT: &str = "data_cut";
     /// The connection to the replica broke.
     pub const LINK_LOST: &str = "link_lost";
-    /// The client went away first.
     pub const CLIENT_LEFT: &str = "client_left";
-    /// The aggregator stopped.
     pub const AGGREGATOR_STOPPED: &str = "aggregator_stopped";
 }
 
@@ -108,13 +103,12 @@ messages! {
 
 /// What a client asks for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct SessionRequest {
     /// The workload, with its namespace.
     pub workload: WorkloadRef,
-    /// Which of its replicas.
     #[serde(flatten)]
     pub choice: ReplicaChoice,
-    /// What to do there.
     pub action: Action,
 }
 
@@ -192,22 +186,19 @@ pub struct Logs {
 
 /// A terminal's size.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct TerminalSize {
-    /// Its width.
     pub columns: u16,
-    /// Its height.
     pub rows: u16,
 }
 
 /// What a session is to do, and in which workload.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct SessionSpec {
-    /// The workload.
     pub workload: WorkloadKey,
-    /// Which of its replicas.
     #[serde(flatten)]
     pub choice: ReplicaChoice,
-    /// What to do there.
     pub action: Action,
 }
 
@@ -257,14 +248,13 @@ impl SessionRequest {
     pub fn check(&self) -> Result<(), &'static str> {
         let ReplicaChoice { replica, version, container } = &self.choice;
         let is_name = |name: &Text| (1..=MAX_NAME_BYTES).contains(&name.len()) && printable(name) == name.as_str();
+        let bytes_of = |exec: &Exec| exec.command.iter().map(|it| it.len() + BYTES_OF_A_WORD).sum::<usize>();
         match &self.action {
             _ if self.workload.namespace.is_none() => Err("name the workload with its namespace, as NAMESPACE/NAME"),
             _ if ![replica, version, container].into_iter().flatten().all(is_name) => {
                 Err("the name of a replica, version or container is 1 to 253 printable characters")
             }
-            Action::Exec(exec)
-                if exec.command.iter().map(|it| it.len() + BYTES_OF_A_WORD).sum::<usize>() > MAX_COMMAND_BYTES =>
-            {
+            Action::Exec(exec) if bytes_of(exec) > MAX_COMMAND_BYTES => {
                 Err("the command is over 20 KiB; pass a long script as its input")
             }
             Action::PortForward { ports } if !(1..=MAX_PORTS).contains(&ports.len()) => Err("forward 1 to 64 ports"),

@@ -24,10 +24,10 @@ pub fn capped(text: &str, chars: usize) -> Cow<'_, str> {
 
 /// Drops the user and password of each URL, and everything after a `?` or a `#`, where signed URLs keep their secret.
 fn without_credentials(word: &str) -> Cow<'_, str> {
-    let Some((scheme, mut rest)) = word.split_once("://") else { return word.into() };
-    if let Some((_, host_onward)) = split_at_userinfo(rest) {
-        rest = host_onward;
-    }
+    let Some((scheme, rest)) = word.split_once("://") else { return word.into() };
+    // The last `@` that is not an image's digest. Passwords hold `/` and `@` more often than they should.
+    let user_end = rest.rmatch_indices('@').find(|(at, _)| !rest[*at..].starts_with("@sha256:"));
+    let rest = user_end.map_or(rest, |(at, _)| &rest[at + 1..]);
     match rest.split_once(['?', '#']) {
         Some((address, query)) => {
             let closing = &query[query.trim_end_matches(['"', '\'', ')', ':', ',']).len()..];
@@ -35,12 +35,6 @@ fn without_credentials(word: &str) -> Cow<'_, str> {
         }
         None => format!("{scheme}://{rest}").into(),
     }
-}
-
-/// Splits at the last `@` that is not an image's digest. Passwords hold `/` and `@` more often than they should.
-fn split_at_userinfo(url: &str) -> Option<(&str, &str)> {
-    let (at, _) = url.rmatch_indices('@').find(|(at, _)| !url[*at..].starts_with("@sha256:"))?;
-    Some((&url[..at], &url[at + 1..]))
 }
 
 /// Replaces the characters that a terminal acts on instead of showing: control codes and changes of direction.

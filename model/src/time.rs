@@ -58,10 +58,6 @@ pub fn millis(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }
 
-fn signed_millis(duration: Duration) -> i64 {
-    i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
-}
-
 /// Reads a duration such as `45m`, or says how to write one. It is short enough to be multiplied, or added to an instant.
 pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     const LONGEST: Duration = Duration::from_secs(1_000 * 31_557_600);
@@ -96,7 +92,7 @@ impl Add<Duration> for Timestamp {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        Self::from_millis(self.0.saturating_add(signed_millis(duration)))
+        Self::from_millis(self.0.saturating_add_unsigned(millis(duration)))
     }
 }
 
@@ -104,7 +100,7 @@ impl Sub<Duration> for Timestamp {
     type Output = Self;
 
     fn sub(self, duration: Duration) -> Self {
-        Self::from_millis(self.0.saturating_sub(signed_millis(duration)))
+        Self::from_millis(self.0.saturating_sub_unsigned(millis(duration)))
     }
 }
 

@@ -11,7 +11,6 @@ use crate::api::{TransitionDetail, TransitionEvent, VersionInfo};
 use crate::digest::Digest;
 use crate::observation::Observation;
 use crate::provenance::Provenance;
-
 use crate::record::{Judgement, Record};
 use crate::serde_support::is_default;
 use crate::text::Text;
@@ -54,14 +53,12 @@ pub struct RolloutTimeline {
 
 /// A version that was up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct WorkingVersion {
-    /// The version.
     #[serde(rename = "release")]
     pub version: VersionInfo,
-    /// Its template.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub template: Option<Digest>,
-    /// Its revision then.
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: u64,
     /// When it was replaced, or stopped being fully up.
@@ -98,7 +95,7 @@ impl RolloutTimeline {
     }
 
     /// Since when its replicas have been as they are, as far as can be told without asking its collector.
-    pub fn unchanged_since(&self) -> Timestamp {
+    pub(crate) fn unchanged_since(&self) -> Timestamp {
         if self.found_steady { self.version_since } else { self.steady_since }
     }
 
@@ -114,24 +111,21 @@ impl RolloutTimeline {
         watched: bool,
         now: Timestamp,
     ) -> (Self, Vec<TransitionDetail>) {
-        let (mut timeline, mut transitions) = Self::advance(before, after, watched, now);
+        let (mut timeline, mut transitions) = Update { after, watched, now }.apply(before);
         if let Some((earlier, before)) = before {
             let (was, is) = (&before.observation, &after.observation);
             let returned = was.template != is.template && earlier.earlier.contains(&is.template);
-            timeline.provenance = Provenance::update(earlier.provenance.as_deref(), was, is, returned).map(Box::new);
+            let known = earlier.provenance.as_deref().cloned().unwrap_or_default();
+            timeline.provenance = known.update(was, is, returned).map(Box::new);
         }
-        transitions
-            .iter_mut()
-            .for_each(|transition| transition.version = Some(timeline.version_info(&after.observation)));
+        transitions.iter_mut().for_each(|it| it.version = Some(timeline.version_info(&after.observation)));
         (timeline, transitions)
     }
 
     /// The transition of a workload that is deleted.
     pub fn deletion(&self, last: &Judgement) -> TransitionDetail {
-        TransitionDetail {
-            version: Some(self.version_info(&last.observation)),
-            ..last.transition(TransitionEvent::Deleted, None)
-        }
+        let version = Some(self.version_info(&last.observation));
+        TransitionDetail { version, ..last.transition(TransitionEvent::Deleted, None) }
     }
 
     /// The wanted version, without a commit or a change cause that an earlier one left behind.
@@ -155,91 +149,70 @@ impl RolloutTimeline {
         value.take_if(|value| known.is_some_and(|it| it.is_inherited(value, observation.template))).is_some()
     }
 
-    fn advance(
-        before: Option<(&Self, &Judgement)>,
-        after: &Judgement,
-        watched: bool,
-        now: Timestamp,
-    ) -> (Self, Vec<TransitionDetail>) {
+    fn last_working_after(&self, judged: &Judgement, has_worked: bool, now: Timestamp) -> Option<Box<WorkingVersion>> {
+        if !has_worked {
+            return self.last_working.clone();
+        }
+        let Judgement { observation, memo, .. } = judged;
+        let version = self.version_info(observation);
+        let revision = memo.wanted_number(observation);
+        Some(WorkingVersion { version, template: Some(observation.template), revision, until: now }.into())
+    }
+}
+
+/// The arguments of [`RolloutTimeline::update`] that each of its cases needs.
+struct Update<'a> {
+    after: &'a Judgement,
+    watched: bool,
+    now: Timestamp,
+}
+
+type Updated = (RolloutTimeline, Vec<TransitionDetail>);
+
+impl Update<'_> {
+    fn apply(self, before: Option<(&RolloutTimeline, &Judgement)>) -> Updated {
+        let Self { after, watched, now } = self;
         match before {
-            None if !watched => (Self::first_seen(after, now), vec![after.transition(TransitionEvent::Seen, None)]),
-            None => Self::default().start(TransitionEvent::Started, after, watched, now),
-            Some((timeline, before)) if is_same_version(before, after) => {
-                timeline.continue_version(before, after, watched, now)
-            }
-            Some((timeline, before)) => {
-                let (was, is) = (&before.observation, &after.observation);
-                let older =
-                    is.wanted.created.zip(was.wanted.created).filter(|(is, was)| is != was).map(|(is, was)| is < was);
-                let returned = was.template != is.template && older.unwrap_or(timeline.earlier.contains(&is.template));
-                let earlier = timeline.earlier.iter().copied().filter(|it| *it != was.template);
-                let earlier = std::iter::once(was.template).chain(earlier).take(REMEMBERED_TEMPLATES).collect();
-                let was_up = before.verdict.state == State::Ready;
-                let cause = before.memo.problem(was).map_or(before.verdict.message.clone(), |it| it.message.clone());
-                let abandoned = before.verdict.state.is_trouble().then(|| cause.into());
-                let timeline = Self {
-                    earlier,
-                    abandoned,
-                    last_working: timeline.last_working_after(before, was_up, now),
-                    ..timeline.clone()
-                };
-                timeline.start(
-                    if returned { TransitionEvent::RolledBack } else { TransitionEvent::Started },
-                    after,
-                    watched,
-                    now,
-                )
-            }
+            None if watched => self.start(RolloutTimeline::default(), TransitionEvent::Started),
+            None => (RolloutTimeline::first_seen(after, now), vec![after.transition(TransitionEvent::Seen, None)]),
+            Some((old, before)) if is_same_version(before, after) => self.continue_version(old, before),
+            Some((old, before)) => self.replace_version(old, before),
         }
     }
 
-    fn last_working_after(&self, judged: &Judgement, has_worked: bool, now: Timestamp) -> Option<Box<WorkingVersion>> {
-        let Judgement { observation, memo, .. } = judged;
-        let own = || {
-            let revision = memo.wanted_number(observation);
-            WorkingVersion {
-                version: self.version_info(observation),
-                template: Some(observation.template),
-                revision,
-                until: now,
-            }
-            .into()
-        };
-        has_worked.then(own).or_else(|| self.last_working.clone())
+    fn replace_version(self, old: &RolloutTimeline, before: &Judgement) -> Updated {
+        let (was, is) = (&before.observation, &self.after.observation);
+        let older = is.wanted.created.zip(was.wanted.created).filter(|(is, was)| is != was).map(|(is, was)| is < was);
+        let returned = was.template != is.template && older.unwrap_or(old.earlier.contains(&is.template));
+        let earlier = old.earlier.iter().copied().filter(|it| *it != was.template);
+        let earlier = std::iter::once(was.template).chain(earlier).take(REMEMBERED_TEMPLATES).collect();
+        let cause = before.memo.problem(was).map_or(before.verdict.message.clone(), |it| it.message.clone());
+        let abandoned = before.verdict.state.is_trouble().then(|| cause.into());
+        let last_working = old.last_working_after(before, before.verdict.state == State::Ready, self.now);
+        let event = if returned { TransitionEvent::RolledBack } else { TransitionEvent::Started };
+        self.start(RolloutTimeline { earlier, abandoned, last_working, ..old.clone() }, event)
     }
 
-    fn start(
-        self,
-        event: TransitionEvent,
-        judged: &Judgement,
-        watched: bool,
-        now: Timestamp,
-    ) -> (Self, Vec<TransitionDetail>) {
-        let under_way = is_under_way(judged.verdict.state);
-        let outcome = event_of(judged.verdict.state).map(|outcome| judged.transition(outcome, None));
-        let transitions = std::iter::once(judged.transition(event, None)).chain(outcome).collect();
-        let rolling = watched && under_way;
-        let timeline =
-            Self { version_since: now, steady_since: now, trouble_since: now, found_steady: false, rolling, ..self };
-        (timeline, transitions)
+    fn start(self, old: RolloutTimeline, event: TransitionEvent) -> Updated {
+        let Self { after, watched, now } = self;
+        let outcome = event_of(after.verdict.state).map(|outcome| after.transition(outcome, None));
+        let mut timeline = RolloutTimeline { version_since: now, steady_since: now, trouble_since: now, ..old };
+        timeline.found_steady = false;
+        timeline.rolling = watched && is_under_way(after.verdict.state);
+        (timeline, std::iter::once(after.transition(event, None)).chain(outcome).collect())
     }
 
-    fn continue_version(
-        &self,
-        before: &Judgement,
-        after: &Judgement,
-        watched: bool,
-        now: Timestamp,
-    ) -> (Self, Vec<TransitionDetail>) {
+    fn continue_version(self, old: &RolloutTimeline, before: &Judgement) -> Updated {
+        let Self { after, watched, now } = self;
         let (was, is) = (before.verdict.state, after.verdict.state);
-        let mut timeline = self.clone();
+        let mut timeline = old.clone();
         if before.is_fully_up() != after.is_fully_up()
             || after.restarts() > before.restarts()
             || (was != is && !is.is_trouble())
         {
-            let proved = before.is_fully_up() && now.since(self.steady_since) >= MIN_WORKING_TIME;
+            let proved = before.is_fully_up() && now.since(old.steady_since) >= MIN_WORKING_TIME;
             timeline.steady_since = now;
-            timeline.last_working = self.last_working_after(before, proved, now);
+            timeline.last_working = old.last_working_after(before, proved, now);
             timeline.found_steady = false;
         }
         if was.is_trouble() != is.is_trouble() {
@@ -249,11 +222,11 @@ impl RolloutTimeline {
             return (timeline, Vec::new());
         }
         // What is learnt after a silence happened at some time within it.
-        let rolled_for = (watched && self.rolling).then(|| now.since(self.version_since));
+        let rolled_for = (watched && old.rolling).then(|| now.since(old.version_since));
         timeline.rolling &= is_under_way(is);
         let transition = match (is, event_of(is)) {
-            (State::Ready, _) if was.is_trouble() && !self.rolling => {
-                after.transition(TransitionEvent::Recovered, watched.then(|| now.since(self.trouble_since)))
+            (State::Ready, _) if was.is_trouble() && !old.rolling => {
+                after.transition(TransitionEvent::Recovered, watched.then(|| now.since(old.trouble_since)))
             }
             (State::Ready | State::Failed | State::Paused, Some(event)) => after.transition(event, rolled_for),
             (_, event) => after.transition(event.unwrap_or(TransitionEvent::Resumed), None),

@@ -7,7 +7,8 @@ use adsum_model::text::root_cause;
 use futures::{Sink, SinkExt, Stream, StreamExt, future, stream};
 use tokio::sync::mpsc;
 use tokio_tungstenite::tungstenite;
-use tokio_tungstenite::tungstenite::error::CapacityError;
+use tokio_tungstenite::tungstenite::error::{CapacityError, ProtocolError};
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_util::sync::PollSender;
 
 /// The buffer of one websocket. The library's default would cost 128 MiB for 1,000 peers.
@@ -16,30 +17,29 @@ pub const SOCKET_BUFFER_BYTES: usize = 8 << 10;
 pub const SERVER_READ_BYTES: usize = 2 << 10;
 const SEND_DEADLINE: Duration = Duration::from_secs(30);
 
+pub(crate) fn socket_config(buffer_bytes: usize, max_message_bytes: usize) -> WebSocketConfig {
+    WebSocketConfig::default()
+        .read_buffer_size(buffer_bytes)
+        .write_buffer_size(buffer_bytes)
+        .max_write_buffer_size(4 * max_message_bytes)
+        .max_message_size(Some(max_message_bytes))
+        .max_frame_size(Some(max_message_bytes))
+}
+
 /// Why a channel carries no more.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message shows what it means")]
 pub enum ChannelError {
-    /// The peer hung up.
     #[error("the connection was closed")]
     Closed,
-    /// The peer does not read.
     #[error("the other side stopped reading")]
     Stalled,
-    /// The peer sends nothing.
     #[error("nothing was heard for {} s", .0.as_secs())]
     Silent(Duration),
-    /// The peer sent more than a message may hold.
     #[error("a message of {size} bytes is over the limit of {limit}; send fewer items in each")]
-    TooLarge {
-        /// Its size.
-        size: usize,
-        /// The limit.
-        limit: usize,
-    },
-    /// The peer sent something other than text.
+    TooLarge { size: usize, limit: usize },
     #[error("a message was not UTF-8 text; send each as JSON in a text frame")]
     NotText,
-    /// The network failed.
     #[error("the connection broke: {0}")]
     Broken(String),
 }
@@ -53,9 +53,7 @@ impl ChannelError {
                 Self::TooLarge { size, limit: max_size }
             }
             Some(tungstenite::Error::Utf8(_)) => Self::NotText,
-            Some(tungstenite::Error::Protocol(tungstenite::error::ProtocolError::ResetWithoutClosingHandshake)) => {
-                Self::Closed
-            }
+            Some(tungstenite::Error::Protocol(ProtocolError::ResetWithoutClosingHandshake)) => Self::Closed,
             // How TLS reports a peer that died.
             Some(tungstenite::Error::Io(error)) if error.kind() == std::io::ErrorKind::UnexpectedEof => Self::Closed,
             _ => Self::Broken(root_cause(error)),
@@ -82,6 +80,7 @@ pub struct Channel {
     incoming: Pin<Box<dyn Stream<Item = Result<String, ChannelError>> + Send>>,
 }
 
+#[expect(missing_docs, reason = "the names say it")]
 impl Channel {
     fn new(
         outgoing: impl Sink<String, Error = ChannelError> + Send + 'static,
@@ -123,7 +122,6 @@ impl Channel {
         Self::new(outgoing.with(|text: String| future::ok(text.into())), incoming)
     }
 
-    /// Sends a message.
     pub async fn send(&mut self, text: String) -> Result<(), ChannelError> {
         self.feed(text).await?;
         self.flush().await
@@ -135,7 +133,6 @@ impl Channel {
         outcome.inspect_err(|_| self.outgoing = None)
     }
 
-    /// Sends what is queued.
     pub async fn flush(&mut self) -> Result<(), ChannelError> {
         let outcome = with_deadline(self.outgoing()?.flush()).await;
         outcome.inspect_err(|_| self.outgoing = None)

@@ -85,10 +85,9 @@ impl ConnectionPath {
         let mut line = String::new();
         let password = proxy.basic_auth().and_then(|value| value.to_str().ok());
         let password = password.map(|value| format!("Proxy-Authorization: {value}\r\n")).unwrap_or_default();
+        let request = format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{password}\r\n");
         let asking = async {
-            socket
-                .write_all(format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{password}\r\n").as_bytes())
-                .await?;
+            socket.write_all(request.as_bytes()).await?;
             BufReader::new(socket.take(MAX_STATUS_BYTES)).read_line(&mut line).await
         };
         with_deadline(asking).await.map_err(|why| format!("{hop} opens no tunnel to {target}: {why}"))?;

@@ -13,10 +13,10 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::protocol::{Message, Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::protocol::{Message, Role};
 
 use crate::address::{is_loopback, parse_url};
-use crate::channel::{Channel, Frame, SOCKET_BUFFER_BYTES};
+use crate::channel::{Channel, Frame, SOCKET_BUFFER_BYTES, socket_config};
 use crate::connection_path::ConnectionPath;
 use crate::error::EndpointError;
 use crate::http::{body_within, client, read_roots, upgrade_headers};
@@ -28,10 +28,9 @@ const MAX_BODY_BYTES: usize = 256 << 20;
 
 /// How to reach an aggregator.
 #[derive(Debug)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct EndpointSettings {
-    /// Its URL.
     pub url: String,
-    /// The credential.
     pub token: TokenSource,
     /// Certificates to trust in place of the system's.
     pub ca_file: Option<PathBuf>,
@@ -51,11 +50,11 @@ pub struct Endpoint {
     http: Arc<Reloading<reqwest::Client>>,
 }
 
+#[expect(missing_docs, reason = "the names say it")]
 impl Endpoint {
     /// Checks the settings. Nothing is sent yet.
-    pub fn new(
-        EndpointSettings { url, token, ca_file, allow_plaintext }: EndpointSettings,
-    ) -> Result<Self, EndpointError> {
+    pub fn new(settings: EndpointSettings) -> Result<Self, EndpointError> {
+        let EndpointSettings { url, token, ca_file, allow_plaintext } = settings;
         let url = parse_url(&url).ok_or_else(|| {
             EndpointError::Setting(format!("{:?} is not an endpoint: write it as https://HOST[:PORT]", scrub(&url)))
         })?;
@@ -79,13 +78,8 @@ impl Endpoint {
             http.build().map_err(|error| format!("cannot set up TLS: {}; check --ca-file", root_cause(&error)))
         });
         let base = url.as_str().trim_end_matches('/').to_owned();
-        Ok(Self {
-            base,
-            connection_path: Some(connection_path),
-            token,
-            ca_file,
-            http: http.map_err(EndpointError::Setting)?.into(),
-        })
+        let http = http.map_err(EndpointError::Setting)?.into();
+        Ok(Self { base, connection_path: Some(connection_path), token, ca_file, http })
     }
 
     /// Another aggregator, past any proxy, and with TLS as the caller has set it up.
@@ -96,7 +90,6 @@ impl Endpoint {
         Ok(Self { base: url.to_owned(), connection_path: None, token: TokenSource::Value(token), ca_file: None, http })
     }
 
-    /// Its URL.
     pub fn url(&self) -> &str {
         &self.base
     }
@@ -120,17 +113,14 @@ impl Endpoint {
         Ok((response.status().as_u16(), date))
     }
 
-    /// GETs JSON.
     pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &impl Serialize) -> Result<T, EndpointError> {
         self.json(self.request(Method::GET, path).query(query)).await
     }
 
-    /// POSTs JSON.
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, EndpointError> {
         self.json(self.request(Method::POST, path).json(body)).await
     }
 
-    /// POSTs JSON with a query.
     pub async fn post_with_query<T: DeserializeOwned>(
         &self,
         path: &str,
@@ -140,17 +130,14 @@ impl Endpoint {
         self.json(self.request(Method::POST, path).query(query).json(body)).await
     }
 
-    /// PUTs JSON.
     pub async fn put<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, EndpointError> {
         self.json(self.request(Method::PUT, path).json(body)).await
     }
 
-    /// PATCHes with JSON.
     pub async fn patch<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, EndpointError> {
         self.json(self.request(Method::PATCH, path).json(body)).await
     }
 
-    /// DELETEs.
     pub async fn delete<T: DeserializeOwned>(&self, path: &str) -> Result<T, EndpointError> {
         self.json(self.request(Method::DELETE, path)).await
     }
@@ -170,12 +157,7 @@ impl Endpoint {
     /// Opens a websocket for text.
     pub async fn open(&self, path: &str, query: &impl Serialize) -> Result<Channel, EndpointError> {
         let socket = self.upgrade(path, query).await?;
-        let config = WebSocketConfig::default()
-            .read_buffer_size(SOCKET_BUFFER_BYTES)
-            .write_buffer_size(SOCKET_BUFFER_BYTES)
-            .max_write_buffer_size(4 * MAX_MESSAGE_BYTES)
-            .max_message_size(Some(MAX_MESSAGE_BYTES))
-            .max_frame_size(Some(MAX_MESSAGE_BYTES));
+        let config = socket_config(SOCKET_BUFFER_BYTES, MAX_MESSAGE_BYTES);
         let socket = WebSocketStream::from_raw_socket(socket, Role::Client, Some(config)).await;
         Ok(Channel::over(socket, |message| match message {
             Message::Text(text) => Frame::Text(text.as_str().to_owned()),

@@ -4,29 +4,14 @@ use adsum_model::api::ErrorBody;
 
 /// Why an aggregator gave no answer.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message shows what it means")]
 pub enum EndpointError {
-    /// The settings are wrong.
     #[error("{0}")]
     Setting(String),
-    /// The request did not get through.
     #[error("cannot reach the aggregator at {url}: {cause}; {hint}")]
-    Unreachable {
-        /// Where.
-        url: String,
-        /// What happened.
-        cause: String,
-        /// The likely fix.
-        hint: &'static str,
-    },
-    /// The aggregator said no.
+    Unreachable { url: String, cause: String, hint: &'static str },
     #[error("{}", .0.message)]
     Refused(ErrorBody),
-    /// Something else answered.
     #[error("{url} did not answer as an adsum aggregator does ({what}); check the endpoint and any proxy in between")]
-    NotAnAggregator {
-        /// Where.
-        url: String,
-        /// How it answered.
-        what: String,
-    },
+    NotAnAggregator { url: String, what: String },
 }

@@ -33,6 +33,7 @@ pub struct Reloading<T> {
     loaded: Mutex<Loaded<T>>,
 }
 
+#[expect(missing_docs, reason = "the names say it")]
 impl<T: Clone> Reloading<T> {
     /// `make` reads the files itself. Only this first time is its failure an error.
     pub fn new<E: fmt::Display>(
@@ -44,7 +45,6 @@ impl<T: Clone> Reloading<T> {
         Ok(Self { paths, make: Box::new(move || make().map_err(|why| why.to_string())), loaded: loaded.into() })
     }
 
-    /// The files' present digests.
     pub fn digests(&self) -> FileDigests {
         FileDigests::of(&self.paths)
     }
@@ -77,7 +77,6 @@ impl<T: Clone> Reloading<T> {
         self.loaded.lock().last_good.clone()
     }
 
-    /// Whether the last load failed.
     pub fn is_refused(&self) -> bool {
         self.loaded.lock().refusal.is_some()
     }

@@ -1,7 +1,7 @@
 //! Where a token comes from.
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,10 +35,9 @@ pub struct TokenCommand {
 impl TokenCommand {
     /// Its errors and prompts go to the user. The line is never quoted, since it may hold a secret.
     async fn run(&self) -> Result<SecretString, EndpointError> {
-        let mut command = Command::new("sh");
+        let mut command = tokio::process::Command::new("sh");
         command.args(["-c", self.line.expose_secret()]).stdin(Stdio::null()).stdout(Stdio::piped());
-        let running =
-            async { tokio::process::Command::from(command).kill_on_drop(true).spawn()?.wait_with_output().await };
+        let running = async { command.kill_on_drop(true).spawn()?.wait_with_output().await };
         let fault = match tokio::time::timeout(COMMAND_DEADLINE, running).await {
             Ok(Ok(output)) if output.status.success() => {
                 let token = one_token(&String::from_utf8_lossy(&output.stdout), "the output of --token-command")?;
@@ -56,9 +55,8 @@ impl TokenCommand {
 fn one_token(text: &str, origin: &str) -> Result<SecretString, EndpointError> {
     let token = text.trim_start_matches('\u{feff}').trim();
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(EndpointError::Setting(format!(
-            "{origin} must hold one token and nothing else, as plain ASCII text"
-        )));
+        let fix = format!("{origin} must hold one token and nothing else, as plain ASCII text");
+        return Err(EndpointError::Setting(fix));
     }
     Ok(token.into())
 }

@@ -16,11 +16,10 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::WebSocketStream;
 pub use tokio_tungstenite::tungstenite::protocol::Role as Side;
-use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{self, Message};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::channel::ChannelError;
+use crate::channel::{ChannelError, socket_config};
 
 /// The largest message of a tunnel.
 const MAX_PACKET_BYTES: usize = 512 << 10;
@@ -35,10 +34,9 @@ const LINGER: Duration = Duration::from_secs(30);
 
 /// One message.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the names say it")]
 pub enum Packet {
-    /// A binary one.
     Bytes(Bytes),
-    /// A text one.
     Text(String),
 }
 
@@ -64,10 +62,9 @@ impl From<Packet> for Message {
 }
 
 /// One end of a tunnel. Dropping it hangs up, and may lose what was queued.
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Tunnel {
-    /// Where messages leave.
     pub sender: TunnelSender,
-    /// Where they arrive.
     pub receiver: TunnelReceiver,
 }
 
@@ -104,26 +101,14 @@ impl Tunnel {
         side: Side,
         ping_interval: Duration,
     ) -> Self {
-        let config = WebSocketConfig::default()
-            .read_buffer_size(CHUNK_BYTES)
-            .write_buffer_size(CHUNK_BYTES)
-            .max_write_buffer_size(4 * MAX_PACKET_BYTES)
-            .max_message_size(Some(MAX_PACKET_BYTES))
-            .max_frame_size(Some(MAX_PACKET_BYTES));
+        let config = socket_config(CHUNK_BYTES, MAX_PACKET_BYTES);
         let (sink, messages) = WebSocketStream::from_raw_socket(connection, side, Some(config)).await.split();
         let (queue, queued) = mpsc::channel(QUEUE);
-        Self {
-            sender: TunnelSender {
-                queue,
-                writer: AbortOnDropHandle::new(tokio::spawn(write(sink, queued, ping_interval))),
-            },
-            receiver: TunnelReceiver {
-                messages: messages.fuse().boxed(),
-                early: VecDeque::new(),
-                got_close_frame: false,
-                read_timeout: PING_EVERY * 4,
-            },
-        }
+        let writer = AbortOnDropHandle::new(tokio::spawn(write(sink, queued, ping_interval)));
+        let messages = messages.fuse().boxed();
+        let receiver =
+            TunnelReceiver { messages, early: VecDeque::new(), got_close_frame: false, read_timeout: PING_EVERY * 4 };
+        Self { sender: TunnelSender { queue, writer }, receiver }
     }
 
     /// Two ends within one process.
@@ -213,10 +198,7 @@ impl TunnelSender {
 impl TunnelReceiver {
     /// Waits for a message. Nothing is lost if the wait is abandoned, and it may be tried again after a silence.
     pub async fn receive(&mut self) -> Result<Packet, ChannelError> {
-        match self.early.pop_front() {
-            Some(packet) => Ok(packet),
-            None => self.read().await,
-        }
+        if let Some(packet) = self.early.pop_front() { Ok(packet) } else { self.read().await }
     }
 
     /// Returns if the peer leaves. What it sends meanwhile is kept; behind more than a few messages, it cannot be seen to leave.

@@ -34,12 +34,12 @@ pub enum AlertKind {
     Other,
 }
 
+#[expect(missing_docs, reason = "the names say it")]
 impl AlertKind {
     /// Those that the aggregator raises by itself.
     pub const RAISED: [Self; 7] =
         [Self::Fleet, Self::Silent, Self::Stale, Self::Blind, Self::Down, Self::Failed, Self::Conflict];
 
-    /// The word, as in JSON.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Fleet => "fleet",
@@ -54,7 +54,6 @@ impl AlertKind {
         }
     }
 
-    /// How urgent it is.
     pub fn severity(self) -> Severity {
         match self {
             Self::Fleet | Self::Silent | Self::Stale | Self::Blind | Self::Down => Severity::Critical,

@@ -13,7 +13,7 @@ use crate::time::Timestamp;
 use crate::verdict::State;
 
 /// What happened. Clients must expect words that they do not know.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum TransitionEvent {
     /// The workload was there when its location was first read.
@@ -53,6 +53,7 @@ pub enum TransitionEvent {
     /// The location was taken off the roster.
     Retired,
     /// One from a newer release.
+    #[default]
     #[serde(other)]
     Other,
 }
@@ -87,19 +88,18 @@ pub struct VersionInfo {
     pub edited: bool,
 }
 
+#[expect(missing_docs, reason = "the names say it")]
 impl VersionInfo {
     /// Its label, with whatever tells it from another version of that label.
     pub fn name(&self) -> &str {
         self.display_name.as_ref().unwrap_or(&self.label)
     }
 
-    /// What is known of any version.
     pub fn of(version: &Version) -> Self {
         let images = version.own_containers().map(|container| container.image.to_string()).collect();
         Self { label: version.label.to_string(), images, ..Self::default() }
     }
 
-    /// The wanted version.
     pub fn wanted(observation: &Observation) -> Self {
         let origin = observation.origin.as_deref();
         Self {
@@ -111,7 +111,7 @@ impl VersionInfo {
 }
 
 /// A transition without its time, location and workload. This is also a stored format: a new field needs a default.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TransitionDetail {
     /// What happened.
@@ -147,17 +147,7 @@ pub struct TransitionDetail {
 impl TransitionDetail {
     /// A transition of a location itself.
     pub fn of_location(event: TransitionEvent, message: &str) -> Self {
-        Self {
-            event,
-            state: None,
-            reason: None,
-            message: message.into(),
-            version: None,
-            template: None,
-            revision: 0,
-            system: None,
-            duration_seconds: None,
-        }
+        Self { event, message: message.into(), ..Self::default() }
     }
 }
 

@@ -49,10 +49,9 @@ pub struct MatrixQuery {
 /// A record's state, or `missing` for a workload that is expected and was not reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "Text", into = "&'static str")]
+#[expect(missing_docs, reason = "the names say it")]
 pub enum StateOrMissing {
-    /// There is a record.
     Of(State),
-    /// There is none.
     Missing,
 }
 
@@ -61,6 +60,7 @@ crate::serde_support::string_schema!(
     "A record's state, or `missing` for a workload that is expected and was not reported."
 );
 
+#[expect(missing_docs, reason = "the names say it")]
 impl StateOrMissing {
     /// Every one, the worst first. What cannot be seen comes before all that is fine.
     pub const BY_URGENCY: [Self; 10] = [
@@ -81,7 +81,6 @@ impl StateOrMissing {
         Self::BY_URGENCY.iter().position(|other| *other == self).unwrap_or_default()
     }
 
-    /// The word, as in JSON.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Of(state) => state.as_str(),
@@ -89,7 +88,6 @@ impl StateOrMissing {
         }
     }
 
-    /// The one that a word names.
     pub fn named(word: &str) -> Option<Self> {
         Self::BY_URGENCY.into_iter().find(|state| state.as_str() == word)
     }

@@ -12,14 +12,11 @@ use crate::timeline::RolloutTimeline;
 
 /// A record that is current.
 #[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct LiveRecord<'a> {
-    /// Its workload's kind.
     pub kind: &'a Kind,
-    /// Its verdict.
     pub judged: &'a Judgement,
-    /// Its past.
     pub timeline: &'a RolloutTimeline,
-    /// Since when it has been live.
     pub live_since: Timestamp,
     /// Since when every change to it has been seen, with no gap however short.
     pub watched_since: Timestamp,
@@ -63,16 +60,14 @@ pub enum CollectorAnswer {
 
 /// All that is known of one location.
 #[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct LocationEvidence<'a> {
-    /// Its name.
     pub name: &'a LocationName,
-    /// Its record.
     pub record: RecordLookup<'a>,
     /// When it last proved its data current.
     pub confirmed_at: Option<Timestamp>,
     /// The fleet file expects the workload there.
     pub expected: bool,
-    /// What its collector answered.
     pub answer: &'a CollectorAnswer,
     /// What the caller was given for it before.
     pub pin: Option<&'a str>,

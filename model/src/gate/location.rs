@@ -19,12 +19,6 @@ const PIN_EARLIER_VERSION: &str = "earlier";
 /// Kubernetes dates an edit to the second, and a collector knows its cluster's clock about as well.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
 
-pub(super) struct LocationResult {
-    pub(super) location: GateLocation,
-    /// It is unknown, but was unfinished a moment ago. It is waited for until it answers or falls silent.
-    pub(super) awaited: bool,
-}
-
 /// Whether a workload was edited, and not just made, after the caller began to wait. That may have been a rollback.
 fn was_edited_during_wait(read: &ConfirmedWorkload, terms: &GateTerms) -> bool {
     let edited = read.edited_ms_ago.filter(|_| read.generation > 1).map(Duration::from_millis);
@@ -32,25 +26,20 @@ fn was_edited_during_wait(read: &ConfirmedWorkload, terms: &GateTerms) -> bool {
 }
 
 impl LocationEvidence<'_> {
-    /// Whether it has the workload, and if so whether it has had a version of it before the target.
-    pub(super) fn had_earlier_version(&self, terms: &GateTerms) -> Option<bool> {
-        let RecordLookup::Live(LiveRecord { judged: Judgement { observation, memo, .. }, timeline, .. }) = self.record
-        else {
-            return None;
-        };
-        Some(
-            timeline.has_earlier_version()
-                || memo.wanted_number(observation) > 1
-                || !observation.previous.is_empty()
-                || self.missing_target(terms, observation).is_some(),
-        )
+    fn live_record(&self) -> Option<LiveRecord<'_>> {
+        if let RecordLookup::Live(record) = self.record { Some(record) } else { None }
     }
 
-    pub(super) fn assess(&self, terms: &GateTerms, first_release: bool, now: Timestamp) -> LocationResult {
-        let record = match self.record {
-            RecordLookup::Live(record) => Some(record),
-            _ => None,
-        };
+    /// Whether it has the workload, and if so whether it has had a version of it before the target.
+    pub(super) fn had_earlier_version(&self, terms: &GateTerms) -> Option<bool> {
+        let LiveRecord { judged: Judgement { observation, memo, .. }, timeline, .. } = self.live_record()?;
+        let was_updated = timeline.has_earlier_version() || memo.wanted_number(observation) > 1;
+        Some(was_updated || !observation.previous.is_empty() || self.missing_target(terms, observation).is_some())
+    }
+
+    /// Its outcome, and whether it is awaited: unknown but unfinished a moment ago, until it answers or falls silent.
+    pub(super) fn assess(&self, terms: &GateTerms, first_release: bool, now: Timestamp) -> (GateLocation, bool) {
+        let record = self.live_record();
         let observation = record.map(|it| &it.judged.observation);
         let mut pin = self.pin.unwrap_or_default().to_owned();
         let from_record = match self.record {
@@ -92,27 +81,24 @@ impl LocationEvidence<'_> {
             desired: observation.and_then(|it| it.desired).unwrap_or(0),
             pin,
         };
-        LocationResult { location, awaited }
+        (location, awaited)
     }
 
     /// Why the stored record cannot be trusted to match the cluster.
     fn why_unconfirmed(&self, terms: &GateTerms, stored: Option<&Observation>) -> Option<&str> {
-        let needs_reading = terms.target.current && self.pin.is_none() && self.reread_at().is_none();
+        let is_first_reading = terms.target.current && self.pin.is_none();
         match self.answer {
             CollectorAnswer::Unanswered(why) => Some(why),
-            _ if needs_reading => Some("its collector has not read the workload afresh"),
-            CollectorAnswer::Answered { workload: Some(read), .. }
-                if terms.target.current && self.pin.is_none() && was_edited_during_wait(read, terms) =>
-            {
-                Some(
-                    "it was edited after the wait began and before it could be read, so which version was meant is not known",
-                )
+            _ if is_first_reading && self.reread_at().is_none() => {
+                Some("its collector has not read the workload afresh")
             }
+            _ if is_first_reading && self.confirmed().is_some_and(|read| was_edited_during_wait(read, terms)) => Some(
+                "it was edited after the wait began and before it could be read, so which version was meant is not known",
+            ),
             CollectorAnswer::Answered { workload, .. } => {
                 let committed = match (workload, stored) {
-                    (Some(read), Some(stored)) => {
-                        (&read.uid, read.template) == (&stored.uid, stored.template)
-                            && stored.generation >= read.generation
+                    (Some(read), Some(Observation { uid, template, generation, .. })) => {
+                        (&read.uid, &read.template) == (uid, template) && *generation >= read.generation
                     }
                     (read, stored) => read.is_none() && stored.is_none(),
                 };

@@ -26,9 +26,8 @@ const MAX_CAUSES: usize = 3;
 pub fn decide(workload: &str, terms: &GateTerms, evidence: &[LocationEvidence<'_>], now: Timestamp) -> Gate {
     // With no earlier version anywhere, nothing tells a location that it has yet to reach from one that it never will.
     let first_release = evidence.iter().filter_map(|it| it.had_earlier_version(terms)).max() == Some(false);
-    let results: Vec<_> = evidence.iter().map(|it| it.assess(terms, first_release, now)).collect();
-    let awaited = results.iter().any(|result| result.awaited);
-    let locations: Vec<GateLocation> = results.into_iter().map(|result| result.location).collect();
+    let (locations, awaited): (Vec<_>, Vec<_>) = evidence.iter().map(|it| it.assess(terms, first_release, now)).unzip();
+    let awaited = awaited.contains(&true);
     let with = |outcome| locations.iter().filter(|it| it.outcome == outcome).count() as u32;
     let counts = GateCounts {
         passed: with(GateOutcome::Passed),
@@ -85,11 +84,8 @@ fn reason(verdict: GateVerdict, locations: &[GateLocation], tally: String) -> St
         _ => matches!(outcome, GateOutcome::Pending | GateOutcome::Missing),
     };
     causes.sort_by_key(|alike| {
-        Reverse((
-            verdict == GateVerdict::Unknown && alike[0].code == NO_RUN_DUE,
-            decided(alike[0].outcome),
-            alike.len(),
-        ))
+        let no_run_due = verdict == GateVerdict::Unknown && alike[0].code == NO_RUN_DUE;
+        Reverse((no_run_due, decided(alike[0].outcome), alike.len()))
     });
     let said = causes.iter().take(MAX_CAUSES).map(|alike| {
         let names = first_few(alike.iter().map(|it| it.name.as_str()));

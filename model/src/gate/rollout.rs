@@ -166,16 +166,10 @@ impl RolloutCheck<'_> {
     /// The target is up, or may be idle.
     fn check_hold(&self) -> Assessment {
         let Judgement { observation, verdict, .. } = self.record.judged;
-        if self.terms.until_done {
-            let old = observation.previous.iter().map(|it| it.active.saturating_add(it.terminating));
-            let left = old.fold(0, u32::saturating_add);
-            if left > 0 {
-                return assessment(
-                    Pending,
-                    "OldReplicas",
-                    format!("{} of other versions left", count(left, "replica")),
-                );
-            }
+        let old = observation.previous.iter().map(|it| it.active.saturating_add(it.terminating));
+        let left = old.fold(0, u32::saturating_add);
+        if self.terms.until_done && left > 0 {
+            return assessment(Pending, "OldReplicas", format!("{} of other versions left", count(left, "replica")));
         }
         // Until the collector has been asked, assume that its answer will prove the record current as of now.
         let proof = self.evidence.reread_at().unwrap_or(self.now);

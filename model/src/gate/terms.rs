@@ -16,6 +16,8 @@ const DEFAULT_PATIENCE: Duration = Duration::from_secs(20);
 pub(super) const DEFAULT_HOLD: Duration = Duration::from_secs(15);
 
 const LATEST: &str = "latest";
+const NOT_LATEST: &str = "`latest` is no target, since the previous version has that tag too; name the image by its digest \
+    (NAME@sha256:…) or a tag of its own, or use --annotation or --current";
 
 /// Terms that cannot be used.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -66,9 +68,8 @@ impl Tolerance {
             Some(share) => share.parse().ok().filter(|share| *share <= 100).map(Self::Percent),
             None => text.parse().ok().map(Self::Count),
         };
-        parsed.ok_or_else(|| {
-            InvalidGateTerms(format!("{name} is a count or a percentage, such as 2 or 5%, not {:?}", excerpt(text)))
-        })
+        let why = || format!("{name} is a count or a percentage, such as 2 or 5%, not {:?}", excerpt(text));
+        parsed.ok_or_else(why).map_err(InvalidGateTerms)
     }
 
     /// A percentage is rounded down.
@@ -104,20 +105,13 @@ fn refuse<T>(why: impl Into<String>) -> Result<T, InvalidGateTerms> {
 
 fn image(text: &str) -> Result<ImagePattern, InvalidGateTerms> {
     let image: ImagePattern = text.parse().or_else(|error| refuse(format!("{error}")))?;
-    if image.parts().tag.is_none() && image.parts().digest.is_none() {
-        return refuse(format!("the image {image} needs a tag or a digest, or the previous version would pass too"));
+    match (image.parts().tag, image.parts().digest) {
+        (None, None) => {
+            refuse(format!("the image {image} needs a tag or a digest, or the previous version would pass too"))
+        }
+        (Some(LATEST), None) => refuse(NOT_LATEST),
+        _ => Ok(image),
     }
-    if image.parts().tag == Some(LATEST) && image.parts().digest.is_none() {
-        return refuse_latest();
-    }
-    Ok(image)
-}
-
-fn refuse_latest<T>() -> Result<T, InvalidGateTerms> {
-    refuse(
-        "`latest` is no target, since the previous version has that tag too; name the image by its digest \
-         (NAME@sha256:…) or a tag of its own, or use --annotation or --current",
-    )
 }
 
 fn annotation(text: &str) -> Result<(Text, Digest), InvalidGateTerms> {
@@ -138,7 +132,7 @@ impl TryFrom<&GateQuery> for GateTerms {
             }
         }
         if query.version.as_deref().map(str::trim) == Some(LATEST) {
-            return refuse_latest();
+            return refuse(NOT_LATEST);
         }
         let target = GateTarget {
             images: query.image.iter().flat_map(|list| list.split(',')).map(image).collect::<Result<_, _>>()?,

@@ -24,10 +24,9 @@ pub struct Heartbeat {
 /// How recently one scope was proven current.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct ScopeProof {
-    /// The scope.
     pub scope: Scope,
-    /// The age of the proof; absent if there is none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub age_ms: Option<u64>,
     /// What stands in the way of a newer one.

@@ -98,20 +98,18 @@ messages! {
 
 /// A collector's first message.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Hello {
-    /// [`PROTOCOL`].
     pub protocol: u32,
     /// The location that the collector was started for. It must be its token's.
     pub location: LocationName,
     /// Random for each process, which tells a reconnection from a second collector.
     pub instance: Text,
-    /// The collector's release.
     #[serde(default)]
     pub version: Text,
     /// [`BASE_CAPABILITIES`], and what the cluster's owner allows.
     #[serde(default)]
     pub capabilities: Vec<Text>,
-    /// It plays a recording.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sample: bool,
 }
@@ -119,10 +117,9 @@ pub struct Hello {
 /// The aggregator's answer to `hello`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Welcome {
-    /// [`PROTOCOL`].
     pub protocol: u32,
-    /// The time between beats.
     #[serde(rename = "paceMs")]
     pub heartbeat_interval_ms: u64,
     /// Additions to the protocol that the aggregator understands.

@@ -1,6 +1,5 @@
 //! What a collector says of one workload.
 
-use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -13,24 +12,29 @@ use crate::text::{Text, json_error};
 pub const MAX_OBSERVATION_BYTES: usize = 256 << 10;
 
 /// The latest on one workload.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "ReportFields")]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Report {
-    /// The workload.
     pub key: WorkloadKey,
-    /// What became of it.
+    #[serde(flatten)]
     pub body: ReportBody,
 }
 
 /// What a report says.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "the names say it")]
 pub enum ReportBody {
     /// The facts. They stay JSON, so that a bad observation spoils no other, and a newer release's fields are stored too.
     Observation(Box<RawValue>),
-    /// Why there are no facts.
     Unreadable(Text),
-    /// The workload is known to be gone.
+    #[serde(serialize_with = "as_true")]
     Deleted,
+}
+
+fn as_true<S: Serializer>(serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bool(true)
 }
 
 impl Report {
@@ -79,23 +83,8 @@ impl From<ReportFields> for Report {
         let body = match (fields.observation, fields.unreadable) {
             _ if fields.deleted => ReportBody::Deleted,
             (Some(json), _) => ReportBody::Observation(json),
-            (None, why) => {
-                ReportBody::Unreadable(why.unwrap_or(Text::new_static("its collector sent an empty report")))
-            }
+            (None, why) => ReportBody::Unreadable(why.unwrap_or_else(|| "its collector sent an empty report".into())),
         };
         Self { key: fields.key, body }
-    }
-}
-
-impl Serialize for Report {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut report = serializer.serialize_struct("Report", 2)?;
-        report.serialize_field("key", &self.key)?;
-        match &self.body {
-            ReportBody::Observation(json) => report.serialize_field("observation", json),
-            ReportBody::Unreadable(why) => report.serialize_field("unreadable", why),
-            ReportBody::Deleted => report.serialize_field("deleted", &true),
-        }?;
-        report.end()
     }
 }

@@ -98,12 +98,10 @@ pub struct Confirmation {
 
 /// A workload, as its collector has just reported it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct ConfirmedWorkload {
-    /// Its UID.
     pub uid: Text,
-    /// Its generation.
     pub generation: u64,
-    /// Its wanted template.
     pub template: Digest,
     /// How long ago anything but its status was last written, where that is known.
     #[serde(rename = "editedMsAgo", default, skip_serializing_if = "Option::is_none")]
@@ -130,10 +128,9 @@ pub struct NextRun {
 /// A collector's answer to one request.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "ReplyFields")]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Reply {
-    /// The request's.
     pub id: u64,
-    /// What it says.
     #[serde(flatten)]
     pub body: ReplyBody,
 }
@@ -141,18 +138,14 @@ pub struct Reply {
 /// What a reply says.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the names say it")]
 pub enum ReplyBody {
-    /// The answer to [`Question::Replicas`].
     Replicas(ReplicaList),
-    /// The answer to [`Question::Confirm`].
     Confirmed(Confirmation),
-    /// The answer to [`Question::ChooseReplica`].
     #[serde(rename = "picked")]
     Chosen(Box<ChosenReplica>),
-    /// There is no answer.
     #[serde(untagged)]
     Failed {
-        /// Why.
         error: Text,
         /// For a session: a stable code for that.
         #[serde(skip_serializing_if = "Option::is_none")]

@@ -9,6 +9,7 @@ use crate::text::Text;
 /// How requests reach a workload that has a Service or a route, or might.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Exposure {
     /// What carries its requests, such as `ingress web`. Empty if nothing was found.
     #[serde(skip_serializing_if = "is_default")]
@@ -19,16 +20,13 @@ pub struct Exposure {
     /// What is wrong with it. One that is not definite is a wait, for an address or for the Service's endpoints.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Box<Problem>>,
-    /// What is wrong with another route to the workload.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other_fault: Option<Box<Problem>>,
-    /// It may have routes that cannot be seen.
     #[serde(skip_serializing_if = "is_default")]
     pub routes_unseen: bool,
     /// The name that DNS must know. Addresses and names inside the cluster are not such names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<Text>,
-    /// What DNS said of it.
     #[serde(skip_serializing_if = "is_default")]
     pub dns: Dns,
     /// The wait for an address and for DNS has ended.
@@ -65,16 +63,13 @@ pub enum AddressNeed {
 /// What DNS said of a host name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the names say it")]
 pub enum Dns {
-    /// It has yet to be asked, or to answer.
     Pending,
-    /// The name has an address.
     Resolves,
-    /// The name has none.
     Missing,
     /// It timed out or failed, which says nothing of the name.
     NoAnswer,
-    /// It will not be asked.
     #[default]
     #[serde(other)]
     Unchecked,

@@ -20,10 +20,10 @@ use crate::text::Text;
 /// One workload in one location, as its collector sees it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Observation {
     /// Tells a workload from an earlier one of the same name.
     pub uid: Text,
-    /// Counts the edits of its spec.
     #[serde(default)]
     pub generation: u64,
     /// Identifies the wanted pod template.
@@ -34,7 +34,6 @@ pub struct Observation {
     /// How many of those are for nodes that are not ready, and so are not waited for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub excused: u32,
-    /// What the workload's controller says.
     #[serde(default)]
     pub controller: Controller,
     /// The newest template, even if it has no replica.
@@ -48,13 +47,11 @@ pub struct Observation {
     /// Set while the controller has steps left that need no person, however many replicas are ready.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pending: Option<Box<Hold>>,
-    /// How a new version replaces the old.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub strategy: Option<Strategy>,
     /// Rollouts are paused, whether or not one is waiting.
     #[serde(default, skip_serializing_if = "is_default")]
     pub paused: bool,
-    /// Marked as switched off on purpose.
     #[serde(default, skip_serializing_if = "is_default")]
     pub suspended: bool,
     /// The number of replicas follows the number of matching nodes.
@@ -63,7 +60,6 @@ pub struct Observation {
     /// A request starts it from zero replicas.
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_demand: bool,
-    /// The autoscaler that sets the number of replicas.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub autoscaler: Option<Box<Autoscaler>>,
     /// The workload's address in this location.
@@ -72,7 +68,6 @@ pub struct Observation {
     /// How requests reach it; absent if it is known to have no Service or route.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exposure: Option<Box<Exposure>>,
-    /// Only for a cron workload.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cron: Option<Box<Cron>>,
     /// Its pods were not seen, and the counts are its controller's.
@@ -89,14 +84,13 @@ pub struct Observation {
 /// What a workload's labels and annotations say of it and of its wanted version.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Origin {
     /// Its `app.kubernetes.io/part-of`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<Text>,
-    /// The commit that it was made from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<Text>,
-    /// Its `kubernetes.io/change-cause`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change_cause: Option<Text>,
 }
@@ -118,7 +112,7 @@ impl Observation {
     }
 
     /// Whether its own controller, or an autoscaler, starts it from zero replicas.
-    pub fn wakes_on_demand(&self) -> bool {
+    pub(crate) fn wakes_on_demand(&self) -> bool {
         self.on_demand || self.autoscaler.as_ref().is_some_and(|autoscaler| autoscaler.wakes_from_zero)
     }
 
@@ -177,15 +171,13 @@ impl Strategy {
 
 /// Something wrong with a version.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Problem {
-    /// The code for its cause.
     pub reason: Reason,
-    /// The cause in words.
     pub message: Text,
     /// It will not pass by waiting, or its allowance has ended.
     #[serde(default)]
     pub definite: bool,
-    /// The container at fault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub container: Option<Text>,
     /// The pod that is stuck. It is kept out of the message, so that one cause reads the same in every location.
@@ -205,10 +197,9 @@ impl Problem {
 
 /// What a rollout waits for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Hold {
-    /// The code for it.
     pub reason: Reason,
-    /// The same in words.
     pub message: Text,
 }
 

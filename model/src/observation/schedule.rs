@@ -69,13 +69,12 @@ pub enum RunStatus {
     Removed,
 }
 
+#[expect(missing_docs, reason = "the names say it")]
 impl RunStatus {
-    /// Whether nothing more will happen to it.
     pub fn is_finished(self) -> bool {
         !matches!(self, Self::Pending | Self::Active)
     }
 
-    /// The word, as in JSON.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Pending => "pending",
@@ -90,8 +89,8 @@ impl RunStatus {
 /// One Job of a cron workload.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Run {
-    /// Its Job's name.
     pub name: Text,
     /// Its Job's UID. Empty for a run that is known only from its CronJob's status.
     pub uid: Text,
@@ -103,17 +102,13 @@ pub struct Run {
     pub since_edit: bool,
     /// What people call that version.
     pub label: Text,
-    /// How far it has got.
     pub status: RunStatus,
     /// When its Job was made.
     pub started: Timestamp,
-    /// When it ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finished: Option<Timestamp>,
-    /// It was started by hand.
     #[serde(skip_serializing_if = "is_default")]
     pub manual: bool,
-    /// Its pods and containers that failed.
     #[serde(skip_serializing_if = "is_default")]
     pub failed_attempts: u32,
     /// None of its present pods has started a container.
@@ -122,7 +117,6 @@ pub struct Run {
     /// Its most telling pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<Text>,
-    /// Its containers.
     pub containers: Box<[Container]>,
     /// Why it ended as it did, where that was not by success.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -42,29 +42,25 @@ impl VersionRole {
 /// One pod template and its replicas.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Version {
     /// The name of its ReplicaSet or revision.
     pub name: Text,
-    /// Its controller's revision number.
     pub revision: u64,
     /// What people call it: its version label, or else its first image's tag.
     pub label: Text,
-    /// When the controller made it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created: Option<Timestamp>,
     /// Pods that are neither finished nor terminating.
     pub active: u32,
-    /// Active pods that are ready.
     pub ready: u32,
     /// Ready pods that have been so for `minReadySeconds`.
     pub available: u32,
     /// Ready pods that are between two crashes, as far as can be told.
     #[serde(skip_serializing_if = "is_default")]
     pub looping: u32,
-    /// Pods that were deleted and still run.
     #[serde(skip_serializing_if = "is_default")]
     pub terminating: u32,
-    /// Its part in a canary or blue-green rollout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<VersionRole>,
     /// The percentage of requests meant for it, where its controller splits them.
@@ -94,8 +90,8 @@ impl Version {
 /// One container, over all replicas of a version.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Container {
-    /// Its name.
     pub name: Text,
     /// Its image, as the template has it.
     pub image: Text,
@@ -124,7 +120,6 @@ pub struct Container {
     /// It is an init container of the template, and no sidecar. Only its name and images are filled in.
     #[serde(skip_serializing_if = "is_default")]
     pub init: bool,
-    /// Absent if it never restarted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restarts: Option<Box<Restarts>>,
 }

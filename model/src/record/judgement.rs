@@ -7,12 +7,10 @@ use crate::verdict::{Memo, State, Verdict, judge};
 
 /// An observation with its verdict.
 #[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Judgement {
-    /// The facts.
     pub observation: Observation,
-    /// What they amount to.
     pub verdict: Verdict,
-    /// What the next judgement needs.
     pub memo: Memo,
 }
 

@@ -68,7 +68,7 @@ pub struct RelatedLink {
 }
 
 /// How a workload is doing in a location.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
     /// One word for it.
@@ -172,7 +172,7 @@ pub struct LastKnown {
 }
 
 /// What Control Plane's clients read.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Internal {
     /// The present cannot be seen.

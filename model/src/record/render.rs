@@ -2,7 +2,6 @@
 
 use super::versions::{execution, versions};
 use super::{Internal, Judgement, LastKnown, Record, RelatedLink, Status};
-
 use crate::freshness::{Freshness, FreshnessProof, STALE_MESSAGE};
 use crate::names::{LocationName, WorkloadKey};
 use crate::reason::Reason;
@@ -13,14 +12,12 @@ const FRESH: &str = "Fresh";
 
 /// Which record is being rendered.
 #[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct RecordIdentity<'a> {
     /// The aggregator's `--org`.
     pub org: &'a str,
-    /// The location.
     pub location: &'a LocationName,
-    /// The workload.
     pub key: &'a WorkloadKey,
-    /// When it last changed.
     pub modified: Timestamp,
 }
 
@@ -49,13 +46,8 @@ impl RecordIdentity<'_> {
     /// The record of objects that were saved earlier. Nothing proves them current, and nothing is claimed to.
     pub fn saved(self, judged: Result<&Judgement, &str>) -> Record {
         let mut status = judged.map_or_else(|why| Status::unknown(Reason::UNREADABLE, why), Status::of);
-        status.conditions.push(Condition {
-            subject: FRESH.into(),
-            status: ConditionStatus::Unknown,
-            reason: NOT_SEEN.into(),
-            message: "judged from saved objects, as of when they were saved".into(),
-            last_transition_time: self.modified,
-        });
+        let message = "judged from saved objects, as of when they were saved";
+        status.conditions.push(fresh_condition(ConditionStatus::Unknown, NOT_SEEN, message, self.modified));
         Record { system: system(judged.ok()), ..self.with(status) }
     }
 
@@ -120,40 +112,15 @@ impl Record {
 
     /// What a client shows for a record that is missing from a new snapshot.
     pub fn into_removal(self) -> Self {
-        let status = Status::unknown(
-            Reason::REMOVED,
-            "it is no longer in the list: deleted, expired, retired or no longer selected",
-        );
-        Self { removed: true, status, ..self }
+        let message = "it is no longer in the list: deleted, expired, retired or no longer selected";
+        Self { removed: true, status: Status::unknown(Reason::REMOVED, message), ..self }
     }
 }
 
 impl Status {
     fn unknown(reason: Reason, message: &str) -> Self {
-        Self {
-            state: State::Unknown,
-            reason,
-            message: message.into(),
-            ready: false,
-            deploying: false,
-            serving: 0,
-            freshness: Freshness::Live,
-            confirmed_at: None,
-            last_known: None,
-            endpoint: None,
-            global_endpoint: None,
-            strategy: None,
-            counts_only: false,
-            desired_scale: None,
-            autoscaler: None,
-            last_processed_version: None,
-            expected_deployment_version: None,
-            internal: Internal { sync_failed: true },
-            conditions: Vec::new(),
-            versions: Vec::new(),
-            schedule: None,
-            job_executions: None,
-        }
+        let internal = Internal { sync_failed: true };
+        Self { reason, message: message.into(), freshness: Freshness::Live, internal, ..Self::default() }
     }
 
     fn of(judged: &Judgement) -> Self {
@@ -195,7 +162,10 @@ impl Status {
             }
             self.withdraw_claims(unreadable, proof, modified);
         }
-        self.conditions.push(fresh_condition(proof));
+        self.conditions.push(match proof.freshness {
+            Freshness::Live => fresh_condition(ConditionStatus::True, "Confirmed", "", proof.since),
+            _ => fresh_condition(ConditionStatus::False, "Unconfirmed", proof.obstacle, proof.since),
+        });
     }
 
     /// Withdraws every claim about the present. The counts and the versions stay as last seen.
@@ -221,11 +191,6 @@ impl Status {
     }
 }
 
-fn fresh_condition(proof: FreshnessProof<'_>) -> Condition {
-    let (status, reason, message) = match proof.freshness {
-        Freshness::Live => (ConditionStatus::True, "Confirmed", ""),
-        _ => (ConditionStatus::False, "Unconfirmed", proof.obstacle),
-    };
-    let (reason, message) = (reason.into(), message.into());
-    Condition { subject: FRESH.into(), status, reason, message, last_transition_time: proof.since }
+fn fresh_condition(status: ConditionStatus, reason: &str, message: &str, last_transition_time: Timestamp) -> Condition {
+    Condition { subject: FRESH.into(), status, reason: reason.into(), message: message.into(), last_transition_time }
 }

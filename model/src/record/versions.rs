@@ -74,20 +74,16 @@ fn version(observation: &Observation, seen: &observation::Version, problem: Opti
 
 fn container(seen: &observation::Container, problem: Option<&Problem>) -> ContainerStatus {
     let own_problem = problem.filter(|problem| problem.container.as_ref() == Some(&seen.name));
+    let observation::Container { replicas, ready, cpu, memory, .. } = *seen;
     ContainerStatus {
         name: seen.name.to_string(),
         image: seen.image.to_string(),
         running_image: seen.running_image.as_ref().map(ToString::to_string),
         image_ids: seen.image_ids.to_vec(),
-        ready: seen.replicas > 0 && seen.ready == seen.replicas && !own_problem.is_some_and(|problem| problem.definite),
+        ready: replicas > 0 && ready == replicas && !own_problem.is_some_and(|problem| problem.definite),
         message: own_problem.map(|problem| problem.message.to_string()).unwrap_or_default(),
         injected: seen.injected,
-        resources: ContainerResources {
-            replicas: seen.replicas,
-            replicas_ready: seen.ready,
-            cpu: seen.cpu,
-            memory: seen.memory,
-        },
+        resources: ContainerResources { replicas, replicas_ready: ready, cpu, memory },
         restarts: seen.restarts.as_deref().cloned(),
     }
 }

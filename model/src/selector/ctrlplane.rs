@@ -24,10 +24,8 @@ struct Node<'a> {
 fn condition(value: &Value, path: &str, depth: usize) -> Result<Expression, InvalidSelector> {
     let Some(fields) = value.as_object() else {
         let or_text = if depth == 1 { "a label selector such as env=prod, or " } else { "" };
-        return Err(InvalidSelector {
-            position: format!("at {path}"),
-            fault: format!("expected {or_text}an object with a type"),
-        });
+        let fault = format!("expected {or_text}an object with a type");
+        return Err(InvalidSelector { position: format!("at {path}"), fault });
     };
     let node = Node { fields, path };
     match node.text("type")? {

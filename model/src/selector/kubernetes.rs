@@ -40,10 +40,8 @@ impl<'a> Parser<'a> {
         let after: String = after.chars().take(QUOTED_CHARS).collect();
         let is_cel = self.text.contains("resource.") && self.text.contains(['"', '\'', '[']);
         let fault = if is_cel { "CEL is not read; write a label selector, such as env=prod" } else { fault };
-        InvalidSelector {
-            position: format!("at column {column} of `{}`", printable(&format!("{before}▸{after}"))),
-            fault: fault.into(),
-        }
+        let position = format!("at column {column} of `{}`", printable(&format!("{before}▸{after}")));
+        InvalidSelector { position, fault: fault.into() }
     }
 
     fn take(&mut self, symbol: &str) -> bool {

@@ -15,7 +15,7 @@ use crate::text::Text;
 use crate::time::Timestamp;
 
 /// The reason of a condition that is `Unknown` because its evidence cannot be seen.
-pub const NOT_SEEN: &str = "NotSeen";
+pub(crate) const NOT_SEEN: &str = "NotSeen";
 /// The reason of a condition that is `Unknown` because the workload has no such step.
 pub const NOT_APPLICABLE: &str = "NotApplicable";
 
@@ -49,14 +49,14 @@ pub struct Condition {
 }
 
 /// A condition's status, reason and message.
-struct ConditionResult(ConditionStatus, Reason, Cow<'static, str>);
+type ConditionResult = (ConditionStatus, Reason, Cow<'static, str>);
 
 fn result(status: ConditionStatus, reason: &'static str, message: impl Into<Cow<'static, str>>) -> ConditionResult {
-    ConditionResult(status, Reason(Text::new_static(reason)), message.into())
+    (status, Reason(Text::new_static(reason)), message.into())
 }
 
 fn stopped_by(problem: &Problem) -> ConditionResult {
-    ConditionResult(False, problem.reason.clone(), problem.message.to_string().into())
+    (False, problem.reason.clone(), problem.message.to_string().into())
 }
 
 struct ConditionInput<'a> {
@@ -152,9 +152,7 @@ fn routed(ConditionInput { observation, .. }: &ConditionInput<'_>) -> ConditionR
             result(Unknown, NOT_SEEN, format!("{via} works, but routes to it cannot be seen"))
         }
         (None, Some(true)) => result(True, "RouteReady", format!("through {via}")),
-        (None, Some(false)) => {
-            ConditionResult(False, Reason::NO_ENDPOINTS, format!("{via} leads to no ready replica").into())
-        }
+        (None, Some(false)) => (False, Reason::NO_ENDPOINTS, format!("{via} leads to no ready replica").into()),
         (None, None) if via.is_empty() => result(Unknown, NOT_SEEN, "no Service or route of it can be seen"),
         (None, None) => result(Unknown, NOT_SEEN, format!("where {via} leads cannot be seen")),
     }
@@ -170,7 +168,7 @@ fn resolved(ConditionInput { observation, memo, .. }: &ConditionInput<'_>) -> Co
     };
     match DnsMemo::answer(memo.lookup) {
         Dns::Resolves => result(True, "HostResolves", format!("host {host} resolves")),
-        Dns::Missing => ConditionResult(False, Reason::HOST_NOT_FOUND, format!("host {host} does not resolve").into()),
+        Dns::Missing => (False, Reason::HOST_NOT_FOUND, format!("host {host} does not resolve").into()),
         Dns::NoAnswer => result(Unknown, NOT_SEEN, format!("DNS gives no answer for host {host}")),
         Dns::Pending => result(Unknown, NOT_SEEN, format!("DNS has yet to be asked for host {host}")),
         Dns::Unchecked => result(Unknown, NOT_SEEN, format!("host {host} is not checked")),
@@ -178,7 +176,7 @@ fn resolved(ConditionInput { observation, memo, .. }: &ConditionInput<'_>) -> Co
 }
 
 /// Each condition's status, and since when. They are stored by subject, so that a later release can add conditions.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "BTreeMap<Text, (ConditionStatus, i64)>")]
 pub(super) struct ConditionTimes {
     /// Absent for a condition that has not been stored.
@@ -186,27 +184,19 @@ pub(super) struct ConditionTimes {
     since: [Timestamp; RULES.len()],
 }
 
-impl Default for ConditionTimes {
-    fn default() -> Self {
-        BTreeMap::new().into()
-    }
-}
-
 impl ConditionTimes {
     pub(super) fn of(observation: &Observation, memo: &Memo, before: Option<&Self>, now: Timestamp) -> Self {
         let input = ConditionInput::of(observation, memo);
         let statuses = RULES.map(|(_, find)| Some(find(&input).0));
         let unchanged = |index: usize| before.filter(|before| before.statuses[index] == statuses[index]);
-        Self {
-            statuses,
-            since: std::array::from_fn(|index| unchanged(index).map_or(now, |before| before.since[index])),
-        }
+        let since = std::array::from_fn(|index| unchanged(index).map_or(now, |before| before.since[index]));
+        Self { statuses, since }
     }
 
     pub(super) fn conditions(&self, observation: &Observation, memo: &Memo) -> Vec<Condition> {
         let input = ConditionInput::of(observation, memo);
         let condition = |((subject, find), since): (ConditionRule, Timestamp)| {
-            let ConditionResult(status, reason, message) = find(&input);
+            let (status, reason, message) = find(&input);
             let (reason, message) = (reason.0.into(), message.into_owned());
             Condition { subject: subject.into(), status, reason, message, last_transition_time: since }
         };
@@ -217,9 +207,8 @@ impl ConditionTimes {
 impl Serialize for ConditionTimes {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let conditions = RULES.iter().zip(self.statuses).zip(self.since);
-        serializer.collect_map(
-            conditions.filter_map(|(((subject, _), status), since)| Some((subject, (status?, since.millis())))),
-        )
+        let stored = conditions.filter_map(|(((name, _), status), since)| Some((name, (status?, since.millis()))));
+        serializer.collect_map(stored)
     }
 }
 

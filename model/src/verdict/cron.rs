@@ -80,9 +80,8 @@ impl RunHistory {
         let mut unfinished = self.runs.iter().filter(|kept| !kept.run.status.is_finished());
         if let Some(kept) = unfinished.find(|kept| kept.run.cause.is_some() || kept.run.failed_attempts > 0) {
             let said = format!("run {} is {}, {}", kept.run.name, kept.run.status.as_str(), kept.message());
-            return Some(
-                see_replica(unstarted_replica(kept), &said).map(|see| format!("{said}; {see}")).unwrap_or(said),
-            );
+            let see = see_replica(unstarted_replica(kept), &said);
+            return Some(see.map(|see| format!("{said}; {see}")).unwrap_or(said));
         }
         let last = self.runs.iter().find(|kept| kept.run.status.is_finished());
         last.filter(|kept| kept.run.status == RunStatus::Removed)
@@ -115,10 +114,7 @@ impl RunHistory {
             (None, Some(_)) => (State::Idle, Reason::AWAITING_RUN),
             (None, None) => (State::Ready, Reason::READY),
         };
-        Verdict {
-            state,
-            reason,
-            message: sentence(observation, [of_schedule, untried.map(str::to_owned), self.aside()]),
-        }
+        let message = sentence(observation, [of_schedule, untried.map(str::to_owned), self.aside()]);
+        Verdict { state, reason, message }
     }
 }

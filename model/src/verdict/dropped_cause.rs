@@ -8,15 +8,15 @@ const BEFORE_START: [Reason; 4] =
     [Reason::CONFIG_ERROR, Reason::VOLUME_UNAVAILABLE, Reason::SANDBOX_FAILED, Reason::PULLING_IMAGE];
 
 /// The cause to show in place of the wanted version's problem, and to remember.
-pub(super) fn of(observation: &Observation, remembered: Option<&Problem>) -> Option<Box<Problem>> {
+pub(super) fn of(observation: &Observation, remembered: Option<&Problem>) -> Option<Problem> {
     let Some(problem) = observation.wanted.problem.as_deref() else {
         // StatefulSets and DaemonSets delete a rejected pod, and try again.
         let short = Some(observation.wanted.ready) < observation.required();
-        return remembered.filter(|cause| short && cause.reason == Reason::REJECTED_BY_NODE).cloned().map(Box::new);
+        return remembered.filter(|cause| short && cause.reason == Reason::REJECTED_BY_NODE).cloned();
     };
     match remembered.filter(|cause| still_explains(cause, problem, observation)) {
-        Some(cause) => Some(Problem { definite: cause.definite || problem.definite, ..cause.clone() }.into()),
-        None => may_be_dropped(problem).then(|| problem.clone().into()),
+        Some(cause) => Some(Problem { definite: cause.definite || problem.definite, ..cause.clone() }),
+        None => may_be_dropped(problem).then(|| problem.clone()),
     }
 }
 

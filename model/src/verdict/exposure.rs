@@ -81,12 +81,11 @@ impl ExposureProblem {
 }
 
 pub(super) fn obstacle(exposure: &Exposure, lookup: Option<DnsMemo>) -> Option<ExposureProblem> {
-    let elsewhere =
-        exposure.other_fault.as_ref().map(|it| (Impact::Degrades, it.reason.clone(), it.message.to_string()));
+    let other = exposure.other_fault.as_ref().map(|it| (Impact::Degrades, it.reason.clone(), it.message.to_string()));
     let own = of_own_route(exposure, lookup);
     let (impact, reason, message) = match own {
-        Some((Impact::Noted, ..)) => elsewhere.or(own),
-        _ => own.or(elsewhere),
+        Some((Impact::Noted, ..)) => other.or(own),
+        _ => own.or(other),
     }?;
     Some(ExposureProblem { impact: if exposure.gates { impact } else { Impact::Noted }, reason, message })
 }

@@ -19,11 +19,12 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use self::conditions::ConditionTimes;
-pub use self::conditions::{Condition, ConditionStatus, NOT_APPLICABLE, NOT_SEEN};
+pub(crate) use self::conditions::NOT_SEEN;
+pub use self::conditions::{Condition, ConditionStatus, NOT_APPLICABLE};
 use self::exposure::{DnsMemo, ExposureProblem, Impact};
 pub use self::run_history::KeptRun;
 use self::run_history::RunHistory;
-pub use self::state::{SUSPENDED_MESSAGE, State, Verdict};
+pub use self::state::{State, Verdict};
 use crate::digest::Digest;
 use crate::observation::{Observation, Problem};
 use crate::reason::Reason;
@@ -81,10 +82,8 @@ impl Memo {
 
     /// Whether a cron workload is `failed` only for runs of earlier versions, which its next run may put right.
     pub(crate) fn fails_by_earlier_runs(&self, observation: &Observation) -> bool {
-        self.history
-            .as_ref()
-            .zip(observation.cron.as_ref())
-            .is_some_and(|(history, cron)| history.fails_by_earlier_runs(cron))
+        let of_cron = self.history.as_ref().zip(observation.cron.as_ref());
+        of_cron.is_some_and(|(history, cron)| history.fails_by_earlier_runs(cron))
     }
 
     /// The wanted version's number: its revision, or for a cron workload the generation at which it was first seen.
@@ -101,11 +100,10 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
     let lookup = exposure.and_then(|exposure| DnsMemo::of(exposure, same_workload));
     let obstacle = exposure.and_then(|exposure| exposure::obstacle(exposure, lookup));
     let was_reached = same_version.is_some_and(|memo| memo.came_up && !memo.unreached);
-    let history = observation.cron.as_ref().map(|cron| {
-        Box::new(RunHistory::of(observation, cron, same_workload.and_then(|memo| memo.history.as_deref())))
-    });
+    let earlier_runs = same_workload.and_then(|memo| memo.history.as_deref());
+    let history = observation.cron.as_ref().map(|cron| Box::new(RunHistory::of(observation, cron, earlier_runs)));
     let restored = dropped_cause::of(observation, same_version.and_then(|memo| memo.dropped_cause.as_deref()));
-    let failed_start = scale_to_zero::failure(observation, restored.as_deref(), same_version);
+    let failed_start = scale_to_zero::failure(observation, restored.as_ref(), same_version);
     let mut memo = Memo {
         uid: observation.uid.clone(),
         template: observation.template,
@@ -115,7 +113,7 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         lookup,
         history,
         start_failed: failed_start.is_some(),
-        dropped_cause: failed_start.or(restored),
+        dropped_cause: failed_start.or(restored).map(Box::new),
         was_routed: scale_to_zero::was_routed(observation, same_version),
         steps: ConditionTimes::default(),
     };
@@ -191,13 +189,15 @@ fn came_up(observation: &Observation, memo: Option<&Memo>) -> bool {
 }
 
 fn classify(observation: &Observation, problem: Option<&Problem>, came_up: bool) -> (State, Reason) {
-    if observation.desired == Some(0) {
-        return classify_empty(observation);
-    }
     let wanted = &observation.wanted;
     let definite = problem.is_some_and(|problem| problem.definite);
     let cause_or = |otherwise: Reason| problem.map_or(otherwise, |problem| problem.reason.clone());
+    let is_empty = observation.desired == Some(0);
     match (came_up, definite, &observation.hold) {
+        _ if is_empty && observation.suspended => (State::Suspended, Reason::SUSPENDED),
+        _ if is_empty && observation.per_node => (State::Idle, Reason::NO_MATCHING_NODES),
+        _ if is_empty && observation.wakes_on_demand() => (State::Idle, Reason::ON_DEMAND),
+        _ if is_empty => (State::Idle, Reason::SCALED_TO_ZERO),
         (true, ..) if observation.desired.is_none() => (State::Ready, Reason::READY),
         // A replica between two crashes does not lift `down`, or a crash loop would flicker.
         (true, ..) if !wanted.serves() => (State::Down, cause_or(Reason::NO_READY_REPLICAS)),
@@ -206,18 +206,6 @@ fn classify(observation: &Observation, problem: Option<&Problem>, came_up: bool)
         (false, true, _) => (State::Failed, cause_or(Reason::NOT_READY)),
         (false, false, Some(hold)) => (State::Paused, hold.reason.clone()),
         (false, false, None) => (State::Deploying, cause_or(waiting_reason(observation))),
-    }
-}
-
-fn classify_empty(observation: &Observation) -> (State, Reason) {
-    if observation.suspended {
-        (State::Suspended, Reason::SUSPENDED)
-    } else if observation.per_node {
-        (State::Idle, Reason::NO_MATCHING_NODES)
-    } else if observation.wakes_on_demand() {
-        (State::Idle, Reason::ON_DEMAND)
-    } else {
-        (State::Idle, Reason::SCALED_TO_ZERO)
     }
 }
 

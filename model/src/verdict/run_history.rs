@@ -165,8 +165,7 @@ impl RunHistory {
         let mut room = cron.schedule.history_limit.clamp(*HISTORY_LIMITS.start(), *HISTORY_LIMITS.end());
         runs.retain(|kept| !kept.run.status.is_finished() || room.checked_sub(1).inspect(|it| room = *it).is_some());
         let newest = runs.first().map(|kept| kept.run.started);
-        let refusal =
-            observation.wanted.problem.as_deref().filter(|problem| problem.definite).map(|it| (it.clone(), newest));
+        let refusal = observation.wanted.problem.as_deref().filter(|it| it.definite).map(|it| (it.clone(), newest));
         let refusal = refusal.or_else(|| same_version?.refusal.clone().filter(|(_, then)| newest <= *then));
         let missed = cron.fault.as_deref().filter(|fault| fault.definite && fault.reason == Reason::RUN_MISSED);
         let missed = missed.map(|fault| (fault.clone(), cron.schedule.clone()).into()).or_else(|| {

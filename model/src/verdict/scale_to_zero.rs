@@ -6,17 +6,14 @@ use super::Memo;
 use crate::observation::{Observation, Problem};
 use crate::reason::Reason;
 
-/// Why its last start failed, until a replica of the same version serves. `restored` is a cause that Kubernetes has dropped.
-pub(super) fn failure(
-    observation: &Observation,
-    restored: Option<&Problem>,
-    same_version: Option<&Memo>,
-) -> Option<Box<Problem>> {
+/// Why its last start failed, until a replica of the same version serves.
+/// `restored` is a cause that Kubernetes has dropped, and `memo` is the same version's.
+pub(super) fn failure(observation: &Observation, restored: Option<&Problem>, memo: Option<&Memo>) -> Option<Problem> {
     let wanted = &observation.wanted;
     if !observation.wakes_on_demand() || observation.suspended || wanted.serves() {
         return None;
     }
-    let before = same_version.filter(|memo| memo.start_failed).and_then(|memo| memo.dropped_cause.as_ref());
+    let before = memo.filter(|memo| memo.start_failed).and_then(|memo| memo.dropped_cause.as_deref());
     let is_of_a_start = |problem: &&Problem| match &problem.reason {
         _ if !problem.definite || observation.desired == Some(0) => false,
         // The controller takes these back by itself, and another node may do better.
@@ -26,11 +23,7 @@ pub(super) fn failure(
         reason if *reason == Reason::DEADLINE_EXCEEDED => before.is_none(),
         reason => wanted.active > 0 || *reason == Reason::PODS_REFUSED,
     };
-    restored
-        .or(wanted.problem.as_deref())
-        .filter(is_of_a_start)
-        .map(|problem| Box::new(problem.clone()))
-        .or(before.cloned())
+    restored.or(wanted.problem.as_deref()).filter(is_of_a_start).or(before).cloned()
 }
 
 /// Whether its controller has at some time had nothing left to do for this version, its route included.

@@ -7,10 +7,10 @@ use crate::reason::Reason;
 use crate::text::Text;
 
 /// The message of a suspended workload. Clients match it to the letter.
-pub const SUSPENDED_MESSAGE: &str = "This workload location is deactivated because suspend is set to true";
+pub(super) const SUSPENDED_MESSAGE: &str = "This workload location is deactivated because suspend is set to true";
 
 /// One word for how a workload is doing in a location.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     /// The wanted version came fully up and still serves.
@@ -30,12 +30,13 @@ pub enum State {
     /// Switched off on purpose.
     Suspended,
     /// The data is not proven current, or could not be read.
+    #[default]
     #[serde(other)]
     Unknown,
 }
 
+#[expect(missing_docs, reason = "the names say it")]
 impl State {
-    /// Every state.
     pub const ALL: [Self; 9] = [
         Self::Ready,
         Self::Degraded,
@@ -48,12 +49,10 @@ impl State {
         Self::Unknown,
     ];
 
-    /// Whether something is definitely wrong.
     pub fn is_trouble(self) -> bool {
         matches!(self, Self::Failed | Self::Down | Self::Degraded)
     }
 
-    /// The word, as in JSON.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Ready => "ready",
@@ -71,10 +70,9 @@ impl State {
 
 /// What an observation amounts to.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the names say it")]
 pub struct Verdict {
-    /// The state.
     pub state: State,
-    /// The code for its cause.
     pub reason: Reason,
     /// The cause in words; empty if there is nothing to say.
     pub message: Text,

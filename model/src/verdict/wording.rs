@@ -18,10 +18,7 @@ pub(super) fn message(
         State::Suspended => return Text::new_static(SUSPENDED_MESSAGE),
         State::Unknown => [cause, None, None],
         State::Idle => [Some(why_idle(reason).to_owned()), terminating(observation), None],
-        State::Ready => {
-            let paused = observation.paused.then(|| "rollouts are paused".to_owned());
-            [shortfall(observation), cause, paused]
-        }
+        State::Ready => [shortfall(observation), cause, observation.paused.then(|| "rollouts are paused".to_owned())],
         State::Degraded => [cause, shortfall(observation), None],
         State::Down => {
             let looping = observation.wanted.looping > 0;
@@ -69,12 +66,10 @@ fn previous_problem(observation: &Observation) -> Option<String> {
 }
 
 fn why_idle(reason: &Reason) -> &'static str {
-    if *reason == Reason::NO_MATCHING_NODES {
-        "no node matches"
-    } else if *reason == Reason::ON_DEMAND {
-        "scaled to zero; its autoscaler wakes it on demand"
-    } else {
-        "scaled to zero"
+    match reason {
+        _ if *reason == Reason::NO_MATCHING_NODES => "no node matches",
+        _ if *reason == Reason::ON_DEMAND => "scaled to zero; its autoscaler wakes it on demand",
+        _ => "scaled to zero",
     }
 }
 
