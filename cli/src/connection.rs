@@ -128,11 +128,7 @@ impl EndpointFlags {
     }
 
     fn with(self, url: String, token: TokenSource) -> anyhow::Result<Endpoint> {
-        Ok(Endpoint::new(EndpointSettings {
-            url,
-            token,
-            ca_file: self.ca_file,
-            allow_plaintext: self.allow_plaintext,
-        })?)
+        let Self { ca_file, allow_plaintext, .. } = self;
+        Ok(Endpoint::new(EndpointSettings { url, token, ca_file, allow_plaintext })?)
     }
 }

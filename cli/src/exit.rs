@@ -8,7 +8,8 @@ use adsum_model::link::Refusal;
 use adsum_model::text::printable;
 
 /// A failure with an exit code of its own. Any other has 1.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub(crate) struct Exit {
     code: u8,
     message: String,
@@ -40,14 +41,6 @@ impl Exit {
         Self::new(4, format!("cannot tell: {message}"))
     }
 }
-
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Exit {}
 
 /// Says why, unless it is only that the reader of a pipe has had enough.
 pub(crate) fn report(error: &anyhow::Error) -> ExitCode {

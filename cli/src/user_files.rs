@@ -79,9 +79,7 @@ impl Profile {
     }
 
     pub(crate) fn token_source(&self) -> TokenSource {
-        self.token_command
-            .as_deref()
-            .map_or_else(|| TokenSource::Value(self.token.as_str().into()), TokenSource::command)
+        self.token_command.as_deref().map_or(TokenSource::Value(self.token.as_str().into()), TokenSource::command)
     }
 
     pub(crate) fn open(self) -> Result<Endpoint, EndpointError> {

@@ -4,7 +4,6 @@ use adsum_model::api::{AlertList, ReceiverList};
 use anyhow::{bail, ensure};
 
 use super::selection::{LocationFlags, Query};
-use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::{self, Format, alerts};
 
@@ -26,9 +25,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "NS", help_heading = "Selecting")]
     namespace: Option<String>,
     #[command(flatten)]
-    location_flags: LocationFlags,
-    #[command(flatten)]
-    connection: Connection,
+    selection: LocationFlags,
 }
 
 #[derive(clap::Subcommand)]
@@ -37,28 +34,23 @@ enum Action {
     Test,
 }
 
-#[derive(serde::Serialize)]
-struct AlertsQuery {
-    resolved: bool,
-}
-
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { action, resolved, output: format, namespace, location_flags, connection } = arguments;
-    let filter = location_flags.filter(None, namespace)?;
+    let Arguments { action, resolved, output: format, namespace, selection } = arguments;
+    let filter = selection.filter(None, namespace)?;
     if let Some(Action::Test) = action {
         if resolved || filter != Default::default() {
             bail!(Exit::usage("a test goes to every receiver, and takes no filter"));
         }
-        let tried: ReceiverList = connection.for_client()?.post("/v1/alerts/test", &()).await?;
-        output::print_answer(format, &tried, || alerts::tried(&tried.items))?;
+        let tried: ReceiverList = selection.connection.for_client()?.post("/v1/alerts/test", &()).await?;
+        output::print(format, &tried, || alerts::tried(&tried.items))?;
         ensure!(!tried.items.is_empty(), "{}", alerts::NO_RECEIVER);
         let failed = tried.items.iter().filter(|it| it.error.is_some()).count();
         ensure!(failed == 0, "the test did not reach {failed} of {}", tried.items.len());
         return Ok(());
     }
-    let list: AlertList =
-        connection.for_client()?.get("/v1/alerts", &Query { filter: &filter, own: AlertsQuery { resolved } }).await?;
-    output::print_answer(format, &list, || alerts::table(&list, format == Format::Wide))?;
+    let query = Query::of(&filter, "resolved", resolved);
+    let list: AlertList = selection.connection.for_client()?.get("/v1/alerts", &query).await?;
+    output::print(format, &list, || alerts::table(&list, format == Format::Wide))?;
     if list.items.is_empty() && list.held.is_empty() && list.fault.is_none() {
         output::note(&format!("No alerts{}.", super::deployments::filter_text(&filter)));
     }

@@ -8,7 +8,6 @@ use adsum_model::time::parse_duration;
 
 use super::pages;
 use super::selection::{LocationFlags, Query};
-use crate::connection::Connection;
 use crate::output::{self, Format, audit};
 
 #[derive(clap::Args)]
@@ -36,25 +35,19 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "NS", help_heading = "Selecting")]
     namespace: Option<String>,
     #[command(flatten)]
-    location_flags: LocationFlags,
-    #[command(flatten)]
-    connection: Connection,
-}
-
-#[derive(serde::Serialize)]
-struct TokenQuery {
-    token: Option<String>,
+    selection: LocationFlags,
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { workload, since, limit, output: format, token, namespace, location_flags, connection } = arguments;
+    let Arguments { workload, since, limit, output: format, token, namespace, selection } = arguments;
     token.as_deref().map(super::tokens::check_id).transpose()?;
-    let filter = location_flags.filter(workload.as_ref(), namespace)?;
-    let endpoint = connection.for_client()?;
-    let limit = limit as usize;
-    let query = Query { filter: &filter, own: TokenQuery { token } };
-    let log = pages::newest::<AuditLog>(&endpoint, &query, since, limit).await?;
-    output::print_answer(format, &log, || audit::table(&log, format == Format::Wide))?;
+    let filter = selection.filter(workload.as_ref(), namespace)?;
+    let endpoint = selection.connection.for_client()?;
+    let query = Query::of(&filter, "token", token);
+    let log =
+        pages::newest(&endpoint, "/v1/audit", &query, since, limit, |it: &mut AuditLog| (&mut it.items, &mut it.next))
+            .await?;
+    output::print(format, &log, || audit::table(&log, format == Format::Wide))?;
     if log.next.is_some() {
         output::note("There are earlier ones; raise --limit.");
     } else if log.items.is_empty() {

@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::selection::{Query, SelectionFlags};
 use super::watch;
-use crate::connection::Connection;
 use crate::output::records::{Layout, missing_note};
 use crate::output::{self, Format};
 
@@ -29,13 +28,6 @@ pub(crate) struct Arguments {
     output: Format,
     #[command(flatten)]
     selection: SelectionFlags,
-    #[command(flatten)]
-    connection: Connection,
-}
-
-#[derive(Serialize)]
-struct Page {
-    after: Option<String>,
 }
 
 /// A list as `-o json` prints it: with all that the notes beside a table say could not be seen.
@@ -56,17 +48,16 @@ impl<'a, T> Listing<'a, T> {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { workload, watch, output: format, selection, connection } = arguments;
-    let filter = selection.filter(workload.as_ref())?;
+    let Arguments { workload, watch, output: format, selection } = arguments;
+    let (filter, endpoint) = selection.open(workload.as_ref())?;
     let with_workload = workload.is_none_or(|workload| workload.namespace.is_none() && filter.namespace.is_none());
     let layout = Layout { wide: format == Format::Wide, with_workload, bars: false };
-    let endpoint = connection.for_client()?;
     if watch {
         return watch::run(&endpoint, &filter, format, layout).await;
     }
 
     let list = fetch(&endpoint, &filter).await?;
-    output::print_answer(format, &Listing::of(&list.items, &list), || layout.table(&list.items, list.time))?;
+    output::print(format, &Listing::of(&list.items, &list), || layout.table(&list.items, list.time))?;
     note_gaps(&list, &filter);
     Ok(())
 }
@@ -81,10 +72,8 @@ pub(super) fn note_gaps(list: &RecordList, filter: &Filter) {
 }
 
 pub(super) async fn fetch(endpoint: &Endpoint, filter: &Filter) -> anyhow::Result<RecordList> {
-    let page = async |after: Option<String>| {
-        endpoint.get::<RecordList>("/v1/deployments", &Query { filter, own: Page { after } }).await
-    };
-    let mut list = page(None).await?;
+    let page = async |after| endpoint.get::<RecordList>("/v1/deployments", &Query::of(filter, "after", after)).await;
+    let mut list = page(None::<String>).await?;
     while list.next.is_some() {
         let mut later = page(list.next).await?;
         list.items.append(&mut later.items);

@@ -6,7 +6,6 @@ use anyhow::ensure;
 
 use super::deployments::{Listing, fetch, note_gaps};
 use super::selection::SelectionFlags;
-use crate::connection::Connection;
 use crate::output::{self, Format, description, runs};
 
 #[derive(clap::Args)]
@@ -19,15 +18,11 @@ pub(crate) struct Arguments {
     output: Format,
     #[command(flatten)]
     selection: SelectionFlags,
-    #[command(flatten)]
-    connection: Connection,
 }
 
-pub(crate) async fn describe(
-    Arguments { workload, selection, output: format, connection }: Arguments,
-) -> anyhow::Result<()> {
-    let filter = selection.filter(Some(&workload))?;
-    let list = fetch(&connection.for_client()?, &filter).await?;
+pub(crate) async fn describe(Arguments { workload, selection, output: format }: Arguments) -> anyhow::Result<()> {
+    let (filter, endpoint) = selection.open(Some(&workload))?;
+    let list = fetch(&endpoint, &filter).await?;
     match format {
         Format::Table | Format::Wide => description::print(&list.items, list.time)?,
         _ => output::print_data(format, &Listing::of(&list.items, &list))?,
@@ -36,11 +31,8 @@ pub(crate) async fn describe(
     Ok(())
 }
 
-pub(crate) async fn runs(
-    Arguments { workload, selection, output: format, connection }: Arguments,
-) -> anyhow::Result<()> {
-    let endpoint = connection.for_client()?;
-    let asked = selection.filter(Some(&workload))?;
+pub(crate) async fn runs(Arguments { workload, selection, output: format }: Arguments) -> anyhow::Result<()> {
+    let (asked, endpoint) = selection.open(Some(&workload))?;
     // A bare name would resolve to a Deployment of the same name.
     let cron = WorkloadRef { kind: workload.kind.clone().or(Some("cronjob".into())), ..workload.clone() };
     let mut list = fetch(&endpoint, &Filter { workload: Some(cron.to_string()), ..asked.clone() }).await?;
@@ -53,7 +45,7 @@ pub(crate) async fn runs(
         ensure!(has_runs, "{workload} is a {kind}, and only a CronJob has runs; try `adsum describe {workload}`");
     }
     let rows = runs::rows(&list.items);
-    output::print_answer(format, &Listing::of(&rows, &list), || runs::table(&rows, list.time, format == Format::Wide))?;
+    output::print(format, &Listing::of(&rows, &list), || runs::table(&rows, list.time, format == Format::Wide))?;
     if rows.is_empty() && !list.items.is_empty() {
         output::note(&format!("No runs of {workload} yet."));
     }

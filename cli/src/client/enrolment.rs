@@ -13,7 +13,7 @@ use adsum_transport::{Endpoint, EndpointError};
 use serde::Serialize;
 
 use crate::connection::Connection;
-use crate::output::{self, Format};
+use crate::output::{self, Format, note};
 
 /// Where a release's charts are published. Any other build has only those of the checkout.
 const PUBLISHED_CHARTS: Option<&str> = option_env!("ADSUM_CHARTS");
@@ -114,7 +114,7 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
     let request =
         NewToken { role, locations, namespaces: Vec::new(), name: String::new(), labels: given, first: !rotate };
     let IssuedToken { token, secret, hash } = aggregator.post("/v1/tokens", &request).await?;
-    let entry = output::yaml(&BTreeMap::from([(&name, Entry { labels: &labels, token_hashes: [&hash] })]))?;
+    let entry = serde_saphyr::to_string(&BTreeMap::from([(&name, Entry { labels: &labels, token_hashes: [&hash] })]))?;
     let enrolment = Enrolment {
         helm_command: helm_command(&name, &secret, &endpoint, ca_file.as_deref()),
         fleet_file_entry: textwrap::indent(&entry, "  "),
@@ -129,19 +129,15 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
 
     let Enrolment { name, endpoint, .. } = enrolment;
     if adsum_transport::is_on_this_machine(&endpoint) {
-        output::note(&format!(
-            "No cluster can reach {endpoint}; change it in the command, as --collector-endpoint does."
-        ));
+        note(&format!("No cluster can reach {endpoint}; change it in the command, as --collector-endpoint does."));
     } else if endpoint.starts_with("http:") {
-        output::note("The collector will send its token in plain text.");
+        note("The collector will send its token in plain text.");
     }
     if aggregator.ca_file().is_some() && ca_file.is_none() {
-        output::note(
-            "If a private CA signed that endpoint's certificate too, add --set-file ca.pem=FILE to the command.",
-        );
+        note("If a private CA signed that endpoint's certificate too, add --set-file ca.pem=FILE to the command.");
     }
     if !earlier.is_empty() {
-        output::note(&format!(
+        note(&format!(
             "Once {name} has the new token, revoke the old with `adsum token revoke`: {}",
             first_few(earlier)
         ));

@@ -51,10 +51,8 @@ pub(crate) async fn run(Arguments { action, output: format, connection }: Argume
     match action.unwrap_or(Action::List) {
         Action::List => {
             let list: EnvironmentList = endpoint.get("/v1/environments", &()).await?;
-            output::print_answer(format, &list, || {
-                Table::new(["ENVIRONMENT", "SELECTOR", "FROM", "COUNT", "LOCATIONS"])
-                    .with_rows(list.items.iter().map(row))
-            })?;
+            let headings = ["ENVIRONMENT", "SELECTOR", "FROM", "COUNT", "LOCATIONS"];
+            output::print(format, &list, || Table::new(headings).with_rows(list.items.iter().map(row)))?;
             if list.items.is_empty() {
                 output::note("No environments. Define one with `adsum env set NAME SELECTOR`.");
             }

@@ -9,7 +9,6 @@ use adsum_model::version_names::name_versions;
 
 use super::pages;
 use super::selection::SelectionFlags;
-use crate::connection::Connection;
 use crate::output::{self, Format, history};
 
 #[derive(clap::Args)]
@@ -32,21 +31,20 @@ pub(crate) struct Arguments {
     output: Format,
     #[command(flatten)]
     selection: SelectionFlags,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { workload, since, limit, output: format, selection, connection } = arguments;
-    let filter = selection.filter(workload.as_ref())?;
-    let endpoint = connection.for_client()?;
-    let limit = limit as usize;
-    let mut answer = pages::newest::<History>(&endpoint, &filter, since, limit).await?;
+    let Arguments { workload, since, limit, output: format, selection } = arguments;
+    let (filter, endpoint) = selection.open(workload.as_ref())?;
+    let mut answer = pages::newest(&endpoint, "/v1/history", &filter, since, limit, |it: &mut History| {
+        (&mut it.items, &mut it.next)
+    })
+    .await?;
     // Two versions of one label may have come in different pages.
     name_versions(&mut answer.items);
     let mut namespaces = answer.items.iter().filter_map(|it| it.namespace.as_ref());
     let with_workload = workload.is_none() || namespaces.next().is_some_and(|first| namespaces.any(|it| it != first));
-    output::print_answer(format, &answer, || history::table(&answer, with_workload, format == Format::Wide))?;
+    output::print(format, &answer, || history::table(&answer, with_workload, format == Format::Wide))?;
     match &answer.suggestions[..] {
         _ if answer.next.is_some() => output::note("There are earlier ones; raise --limit."),
         _ if !answer.items.is_empty() => {}

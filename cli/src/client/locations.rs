@@ -7,7 +7,6 @@ use adsum_model::freshness::Freshness;
 use adsum_model::time::short_age;
 
 use super::selection::LocationFlags;
-use crate::connection::Connection;
 use crate::output::table::{Cell, Table, Tone};
 use crate::output::{self, Format};
 
@@ -24,47 +23,29 @@ pub(crate) struct Arguments {
     #[arg(long)]
     show_labels: bool,
     #[command(flatten)]
-    location_flags: LocationFlags,
-    #[command(flatten)]
-    connection: Connection,
+    selection: LocationFlags,
 }
 
 const CTRLPLANE: &str = "ctrlplane";
+const HEADINGS: [&str; 11] =
+    ["LOCATION", "ENV", "LINK", "DATA", "SEEN", "COLLECTOR", "KUBERNETES", "ALLOWS", "LABELS", "WORKLOADS", "MESSAGE"];
 
-pub(crate) async fn run(
-    Arguments { output, show_labels, location_flags, connection }: Arguments,
-) -> anyhow::Result<()> {
-    let filter = location_flags.filter(None, None)?;
-    let endpoint = connection.for_client()?;
+pub(crate) async fn run(Arguments { output, show_labels, selection }: Arguments) -> anyhow::Result<()> {
+    let filter = selection.filter(None, None)?;
+    let endpoint = selection.connection.for_client()?;
     let Ok(format) = <Format as clap::ValueEnum>::from_str(&output, false) else {
         let CtrlplaneResourceSet { resources } = endpoint.get("/v1/exports/ctrlplane", &filter).await?;
         return output::print_data(Format::Json, &resources);
     };
     let list: LocationList = endpoint.get("/v1/locations", &filter).await?;
     let items = &list.items;
-    output::print_answer(format, &list, || {
-        let mut table = Table::new([
-            "LOCATION",
-            "ENV",
-            "LINK",
-            "DATA",
-            "SEEN",
-            "COLLECTOR",
-            "KUBERNETES",
-            "ALLOWS",
-            "LABELS",
-            "WORKLOADS",
-            "MESSAGE",
-        ]);
-        table.rows.extend(items.iter().map(|location| row(location, format == Format::Wide)));
-        let hidden = [
-            ("ENV", items.iter().all(|location| location.environments.is_empty())),
-            ("ALLOWS", items.iter().all(|location| location.allows.is_empty())),
-            ("LABELS", !show_labels && format != Format::Wide),
-        ];
-        table.without(&Vec::from_iter(
-            hidden.into_iter().filter_map(|(heading, is_hidden)| is_hidden.then_some(heading)),
-        ))
+    let wide = format == Format::Wide;
+    output::print(format, &list, || {
+        Table::new(HEADINGS)
+            .with_rows(items.iter().map(|location| row(location, wide)))
+            .without_if(items.iter().all(|location| location.environments.is_empty()), &["ENV"])
+            .without_if(items.iter().all(|location| location.allows.is_empty()), &["ALLOWS"])
+            .without_if(!show_labels && !wide, &["LABELS"])
     })?;
     if items.is_empty() {
         output::note(match filter.location.or(filter.selector).or(filter.env) {
@@ -75,9 +56,9 @@ pub(crate) async fn run(
     let mut unseen = list.unseen.clone();
     unseen.retain(|it| items.iter().all(|shown| shown.name != it.location));
     output::note_unseen(&unseen);
-    list.fleet_file_error
-        .iter()
-        .for_each(|error| output::note(&format!("The last good fleet file is in force: {error}")));
+    if let Some(error) = &list.fleet_file_error {
+        output::note(&format!("The last good fleet file is in force: {error}"));
+    }
     Ok(())
 }
 
@@ -106,7 +87,7 @@ fn row(location: &Location, wide: bool) -> Vec<Cell> {
         Cell::or_dash(location.kubernetes_version.as_ref()),
         Cell::dash_if_empty(location.allows.join(",")),
         Cell::dash_if_empty(location.labels.to_string()),
-        Cell::new(counts(&location.workloads)),
+        Cell::dash_if_empty(counts(&location.workloads)),
         Cell::new(notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ")),
     ]
 }
@@ -115,6 +96,5 @@ fn counts(workloads: &WorkloadCounts) -> String {
     let states = workloads.states.iter().map(|(state, count)| format!("{count} {}", state.as_str()));
     let unlisted = [(workloads.expired, "expired"), (workloads.missing, "missing")];
     let unlisted = unlisted.into_iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}"));
-    let parts: Vec<String> = states.chain(unlisted).collect();
-    if parts.is_empty() { "-".to_owned() } else { parts.join(", ") }
+    Vec::from_iter(states.chain(unlisted)).join(", ")
 }

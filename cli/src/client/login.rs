@@ -95,13 +95,8 @@ pub(crate) async fn login(Login { url, connection }: Login) -> anyhow::Result<()
     };
     let token_command = connection.command().map(String::from);
     let ca_file = connection.ca_file.map(std::path::absolute).transpose()?;
-    let profile = Profile {
-        endpoint,
-        token: token.expose_secret().into(),
-        token_command,
-        ca_file,
-        allow_plaintext: connection.allow_plaintext,
-    };
+    let allow_plaintext = connection.allow_plaintext;
+    let profile = Profile { endpoint, token: token.expose_secret().into(), token_command, ca_file, allow_plaintext };
     let known: Token = profile.clone().open()?.get("/v1/tokens/self", &()).await?;
     let who = match (known.grant.role.as_str(), &known.identity) {
         (role, Some(_)) => format!("{} ({role})", known.name),
@@ -150,12 +145,9 @@ pub(crate) fn profile(ProfileArguments { action, output: format }: ProfileArgume
     if items.is_empty() {
         output::note("No profiles. Save one with `adsum login URL`.");
     }
-    output::print(format, &items, || {
-        let mut table = Table::new(["PROFILE", "IN USE", "ENDPOINT"]);
-        let row = |it: &Listed| {
-            vec![Cell::new(&it.name), Cell::or_dash(it.current.then_some("yes")), Cell::new(&it.endpoint)]
-        };
-        table.rows.extend(items.iter().map(row));
-        table
+    let row =
+        |it: &Listed| vec![Cell::new(&it.name), Cell::or_dash(it.current.then_some("yes")), Cell::new(&it.endpoint)];
+    output::print_list(format, &items, || {
+        Table::new(["PROFILE", "IN USE", "ENDPOINT"]).with_rows(items.iter().map(row))
     })
 }

@@ -6,7 +6,6 @@ use adsum_model::names::WorkloadRef;
 
 use super::deployments::merge_unseen;
 use super::selection::{Query, SelectionFlags, joined};
-use crate::connection::Connection;
 use crate::output::{self, Format, matrix};
 
 const PAGE: usize = 1_000;
@@ -39,8 +38,6 @@ pub(crate) struct Arguments {
     output: Format,
     #[command(flatten)]
     selection: SelectionFlags,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -51,9 +48,8 @@ enum By {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { workload, by, state, image, drift, output: format, selection, connection } = arguments;
-    let filter = selection.filter(workload.as_ref())?;
-    let endpoint = connection.for_client()?;
+    let Arguments { workload, by, state, image, drift, output: format, selection } = arguments;
+    let (filter, endpoint) = selection.open(workload.as_ref())?;
     let asked = MatrixQuery {
         by: if matches!(by, By::Env) { Axis::Environment } else { Axis::Location },
         state: joined(&state),
@@ -74,7 +70,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         answer.next = later.next;
     }
     let filtered = asked.state.is_some() || asked.image.is_some();
-    output::print_answer(format, &answer, || matrix::table(&answer, filtered, format == Format::Wide))?;
+    output::print(format, &answer, || matrix::table(&answer, filtered, format == Format::Wide))?;
     if format.is_table() {
         output::print_lines(&matrix::drift(&answer))?;
     }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use adsum_model::api::{AuditEntry, AuditLog, History, Transition};
 use adsum_transport::Endpoint;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,47 +15,23 @@ struct Page<'a, Query> {
     limit: usize,
 }
 
-pub(super) trait PagedLog: DeserializeOwned {
-    const PATH: &str;
-    type Entry;
-
-    /// Its entries, and its `next`.
-    fn parts(&mut self) -> (&mut Vec<Self::Entry>, &mut Option<String>);
-}
-
-impl PagedLog for History {
-    const PATH: &str = "/v1/history";
-    type Entry = Transition;
-
-    fn parts(&mut self) -> (&mut Vec<Transition>, &mut Option<String>) {
-        (&mut self.items, &mut self.next)
-    }
-}
-
-impl PagedLog for AuditLog {
-    const PATH: &str = "/v1/audit";
-    type Entry = AuditEntry;
-
-    fn parts(&mut self) -> (&mut Vec<AuditEntry>, &mut Option<String>) {
-        (&mut self.items, &mut self.next)
-    }
-}
-
-/// The first page, extended by later ones to `limit` entries.
-pub(super) async fn newest<L: PagedLog>(
+/// The first page, extended by later ones to `limit` entries. `parts` gives a page's entries and its `next`.
+pub(super) async fn newest<Log: DeserializeOwned, Entry>(
     endpoint: &Endpoint,
+    path: &str,
     query: &impl Serialize,
     since: Option<Duration>,
-    limit: usize,
-) -> anyhow::Result<L> {
+    limit: u32,
+    parts: fn(&mut Log) -> (&mut Vec<Entry>, &mut Option<String>),
+) -> anyhow::Result<Log> {
+    let limit = limit as usize;
     let since = since.map(|since| format!("{}ms", since.as_millis()));
-    let page =
-        async |after, limit| endpoint.get::<L>(L::PATH, &Page { query, since: since.as_deref(), after, limit }).await;
+    let page = async |after, limit| endpoint.get(path, &Page { query, since: since.as_deref(), after, limit }).await;
     let mut whole = page(None, limit).await?;
-    let (entries, next) = whole.parts();
+    let (entries, next) = parts(&mut whole);
     while let Some(after) = next.take_if(|_| entries.len() < limit) {
         let mut earlier = page(Some(after), limit - entries.len()).await?;
-        let (more, further) = earlier.parts();
+        let (more, further) = parts(&mut earlier);
         entries.append(more);
         *next = further.take();
     }

@@ -11,7 +11,6 @@ use serde::Serialize;
 
 use super::deployments::{Listing, fetch, merge_unseen, note_gaps};
 use super::selection::SelectionFlags;
-use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::table::{Cell, Table, Tone};
 use crate::output::{self, Format};
@@ -31,8 +30,6 @@ pub(crate) struct Arguments {
     output: Format,
     #[command(flatten)]
     selection: SelectionFlags,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 #[derive(Serialize)]
@@ -54,11 +51,8 @@ struct ReplicasOutput<'a> {
     total: usize,
 }
 
-pub(crate) async fn run(
-    Arguments { workload, output: format, selection, connection }: Arguments,
-) -> anyhow::Result<()> {
-    let filter = selection.filter(Some(&workload))?;
-    let endpoint = connection.for_client()?;
+pub(crate) async fn run(Arguments { workload, output: format, selection }: Arguments) -> anyhow::Result<()> {
+    let (filter, endpoint) = selection.open(Some(&workload))?;
     let mut list = fetch(&endpoint, &filter).await?;
     let ask = async |record: &Record| {
         let workload = format!("{}/{}:{}", record.namespace, record.workload_kind, record.workload);
@@ -74,9 +68,8 @@ pub(crate) async fn run(
         match answer {
             Ok(ReplicaList { items, total }) => {
                 notes.extend((total == 0).then(|| format!("No replicas in {location}.")));
-                notes.extend(
-                    (total > items.len()).then(|| format!("Only {} of {total} in {location} are listed.", items.len())),
-                );
+                let listed = items.len();
+                notes.extend((total > listed).then(|| format!("Only {listed} of {total} in {location} are listed.")));
                 all += total;
                 rows.extend(items.into_iter().map(|replica| {
                     let version = status.versions.iter().find(|it| it.name == replica.version);
@@ -91,7 +84,7 @@ pub(crate) async fn run(
     }
     merge_unseen(&mut list.unseen, unanswered.clone());
     let answer = ReplicasOutput { listing: Listing::of(&rows, &list), total: all };
-    output::print_answer(format, &answer, || table(&rows, list.time, format == Format::Wide))?;
+    output::print(format, &answer, || table(&rows, list.time, format == Format::Wide))?;
     notes.iter().for_each(|note| output::note(note));
     list.unseen.retain(|unseen| list.items.iter().all(|record| record.name != unseen.location));
     note_gaps(&list, &filter);
@@ -124,6 +117,6 @@ fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
             Cell::new(&listed.message),
         ]
     }));
-    let table = if wide { table } else { table.without(&["NODE", "ZONE"]) };
-    if rows.iter().all(|row| row.namespace == rows[0].namespace) { table.without(&["NAMESPACE"]) } else { table }
+    let one_namespace = rows.iter().all(|row| row.namespace == rows[0].namespace);
+    table.without_if(one_namespace, &["NAMESPACE"]).without_if(!wide, &["NODE", "ZONE"])
 }

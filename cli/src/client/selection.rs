@@ -1,9 +1,13 @@
-//! The flags that say which locations and workloads a command is about.
+//! The flags that say which locations and workloads a command is about, and which aggregator is asked.
+
+use std::collections::BTreeMap;
 
 use adsum_model::api::Filter;
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::selector::Selector;
+use adsum_transport::Endpoint;
 
+use crate::connection::Connection;
 use crate::exit::Exit;
 
 #[derive(clap::Args)]
@@ -18,6 +22,8 @@ pub(super) struct LocationFlags {
     /// Only the locations of this environment
     #[arg(long, value_name = "NAME")]
     env: Option<String>,
+    #[command(flatten)]
+    pub(super) connection: Connection,
 }
 
 #[derive(clap::Args)]
@@ -30,7 +36,7 @@ pub(super) struct SelectionFlags {
     #[arg(long, value_name = "NAME")]
     system: Option<String>,
     #[command(flatten)]
-    location_flags: LocationFlags,
+    locations: LocationFlags,
 }
 
 /// A list as a query has it; nothing if it is empty.
@@ -48,26 +54,22 @@ pub(super) fn in_one_namespace(workload: Option<&WorkloadRef>, namespace: Option
 
 impl LocationFlags {
     /// Its locations and these, its selector and its environment.
-    pub(super) fn with(self, named: Vec<LocationName>) -> (Vec<LocationName>, Option<String>, Option<String>) {
-        ([named, self.location].concat(), self.selector.map(String::from), self.env)
+    pub(super) fn with(&self, named: Vec<LocationName>) -> (Vec<LocationName>, Option<String>, Option<String>) {
+        ([&named[..], &self.location].concat(), self.selector.clone().map(String::from), self.env.clone())
     }
 
-    pub(super) fn filter(self, workload: Option<&WorkloadRef>, namespace: Option<String>) -> Result<Filter, Exit> {
+    pub(super) fn filter(&self, workload: Option<&WorkloadRef>, namespace: Option<String>) -> Result<Filter, Exit> {
         in_one_namespace(workload, namespace.as_deref())?;
-        Ok(Filter {
-            namespace,
-            workload: workload.map(ToString::to_string),
-            location: joined(&self.location),
-            selector: self.selector.map(String::from),
-            env: self.env,
-            system: None,
-        })
+        let (locations, selector, env) = self.with(Vec::new());
+        let workload = workload.map(ToString::to_string);
+        Ok(Filter { namespace, workload, location: joined(&locations), selector, env, system: None })
     }
 }
 
 impl SelectionFlags {
-    pub(super) fn filter(self, workload: Option<&WorkloadRef>) -> Result<Filter, Exit> {
-        Ok(Filter { system: self.system, ..self.location_flags.filter(workload, self.namespace)? })
+    pub(super) fn open(self, workload: Option<&WorkloadRef>) -> anyhow::Result<(Filter, Endpoint)> {
+        let filter = Filter { system: self.system, ..self.locations.filter(workload, self.namespace)? };
+        Ok((filter, self.locations.connection.for_client()?))
     }
 }
 
@@ -78,4 +80,11 @@ pub(super) struct Query<'a, T> {
     pub(super) filter: &'a Filter,
     #[serde(flatten)]
     pub(super) own: T,
+}
+
+impl<'a, T> Query<'a, BTreeMap<&'static str, T>> {
+    /// For a route with one parameter of its own.
+    pub(super) fn of(filter: &'a Filter, name: &'static str, value: T) -> Self {
+        Self { filter, own: BTreeMap::from([(name, value)]) }
+    }
 }

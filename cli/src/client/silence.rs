@@ -9,7 +9,6 @@ use adsum_model::time::parse_duration;
 use anyhow::{bail, ensure};
 
 use super::selection::LocationFlags;
-use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::{self, Format, alerts};
 
@@ -35,9 +34,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FORMAT", default_value = "table", global = true)]
     output: Format,
     #[command(flatten)]
-    location_flags: LocationFlags,
-    #[command(flatten)]
-    connection: Connection,
+    selection: LocationFlags,
 }
 
 #[derive(clap::Subcommand)]
@@ -52,18 +49,17 @@ enum Action {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { action, named, length, comment, output: format, location_flags, connection } = arguments;
-    let (locations, selector, env) = location_flags.with(named);
+    let Arguments { action, named, length, comment, output: format, selection } = arguments;
+    let (locations, selector, env) = selection.with(named);
     let picks = !locations.is_empty() || selector.is_some() || env.is_some();
     match action {
         Some(_) if picks || length.is_some() || comment.is_some() => {
-            bail!(Exit::usage(
-                "list and end take no locations and no length; for a location of that name, use --location"
-            ))
+            let fix = "for a location of that name, use --location";
+            bail!(Exit::usage(format!("list and end take no locations and no length; {fix}")))
         }
         Some(Action::List) => {
-            let list: SilenceList = connection.for_client()?.get("/v1/silences", &()).await?;
-            output::print_answer(format, &list, || alerts::silences(&list))?;
+            let list: SilenceList = selection.connection.for_client()?.get("/v1/silences", &()).await?;
+            output::print(format, &list, || alerts::silences(&list))?;
             if list.items.is_empty() {
                 output::note("No silences.");
             }
@@ -72,28 +68,20 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         Some(Action::End { id }) => {
             let is_id = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit());
             ensure!(is_id, "that is not a silence's id; `adsum silence list` shows the ids");
-            let ended: Silence = connection.for_client()?.delete(&format!("/v1/silences/{id}")).await?;
+            let ended: Silence = selection.connection.for_client()?.delete(&format!("/v1/silences/{id}")).await?;
             output::print_done(format, &ended, &format!("Ended the silence {}.", ended.id))
         }
         None => {
             let Some(length) = length.filter(|_| picks) else {
                 bail!(Exit::usage("say what to silence and for how long, as in `adsum silence eu-1 --for 2h`"));
             };
-            let request = NewSilence {
-                locations,
-                selector,
-                env,
-                for_seconds: length.as_secs(),
-                comment: comment.unwrap_or_default(),
-            };
-            let made: Silence = connection.for_client()?.post("/v1/silences", &request).await?;
+            let comment = comment.unwrap_or_default();
+            let request = NewSilence { locations, selector, env, for_seconds: length.as_secs(), comment };
+            let made: Silence = selection.connection.for_client()?.post("/v1/silences", &request).await?;
             let names = first_few(&made.locations);
             let until = made.until.to_seconds();
-            output::print_done(
-                format,
-                &made,
-                &format!("Silenced {names} until {until}. To end it sooner: adsum silence end {}", made.id),
-            )
+            let done = format!("Silenced {names} until {until}. To end it sooner: adsum silence end {}", made.id);
+            output::print_done(format, &made, &done)
         }
     }
 }

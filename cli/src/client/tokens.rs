@@ -61,14 +61,8 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
     let endpoint = connection.for_client()?;
     match action {
         Action::Create { role, location, namespace, label, name } => {
-            let request = NewToken {
-                role,
-                locations: location,
-                namespaces: namespace,
-                name,
-                labels: super::location::labels(&label)?,
-                first: false,
-            };
+            let labels = super::location::labels(&label)?;
+            let request = NewToken { role, locations: location, namespaces: namespace, name, labels, first: false };
             let IssuedToken { token, secret, hash } = endpoint.post("/v1/tokens", &request).await?;
             writeln!(std::io::stdout(), "{secret}")?;
             output::note(&format!("Made token {}. It will not be shown again.", token.id));
@@ -78,10 +72,8 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
         }
         Action::List { output: format } => {
             let TokenList { items } = endpoint.get("/v1/tokens", &()).await?;
-            output::print(format, &items, || {
-                Table::new(["ID", "ROLE", "LOCATIONS", "NAMESPACES", "CREATED", "REVOKED", "NAME"])
-                    .with_rows(items.iter().map(row))
-            })?;
+            let headings = ["ID", "ROLE", "LOCATIONS", "NAMESPACES", "CREATED", "REVOKED", "NAME"];
+            output::print_list(format, &items, || Table::new(headings).with_rows(items.iter().map(row)))?;
         }
         Action::Revoke { id } => {
             check_id(&id)?;

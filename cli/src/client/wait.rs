@@ -11,7 +11,6 @@ use adsum_transport::{Endpoint, EndpointError};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::selection::{LocationFlags, joined};
-use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::Format;
 use crate::output::gate::Progress;
@@ -46,9 +45,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "NS", help_heading = "Selecting")]
     namespace: Option<String>,
     #[command(flatten)]
-    location_flags: LocationFlags,
-    #[command(flatten)]
-    connection: Connection,
+    selection: LocationFlags,
 }
 
 #[derive(clap::Args)]
@@ -123,14 +120,13 @@ fn query(filter: Filter, target: TargetFlags, pass: PassFlags) -> GateQuery {
 
 /// Only the verdict decides the exit code. Output that cannot be written is let go, or a closed pipe would pass.
 pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
-    let Arguments { workload, output, target, pass, namespace, location_flags, connection } = arguments;
+    let Arguments { workload, output, target, pass, namespace, selection } = arguments;
     let limit = pass.timeout;
-    let mut query = query(location_flags.filter(Some(&workload), namespace)?, target, pass);
-    if GateTerms::try_from(&query).map_err(Exit::usage)?.hold.unwrap_or_default() >= limit.max(Duration::from_nanos(1))
-    {
+    let mut query = query(selection.filter(Some(&workload), namespace)?, target, pass);
+    if GateTerms::try_from(&query).map_err(Exit::usage)?.hold.is_some_and(|hold| !hold.is_zero() && hold >= limit) {
         return Err(Exit::usage("--hold must be shorter than --timeout"));
     }
-    let endpoint = connection.for_client().map_err(Exit::usage)?;
+    let endpoint = selection.connection.for_client().map_err(Exit::usage)?;
     let started = Instant::now();
     let mut pins = Pins::default();
     let mut progress = Progress::new(output);
@@ -169,12 +165,11 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
     let gate = last.map_err(Exit::cannot_tell)?;
     progress.finish(&gate, started.elapsed());
     let Gate { verdict, workload, reason, .. } = gate;
+    let limit = short_age(limit);
     match verdict {
         GateVerdict::Passed => Ok(()),
         GateVerdict::Failed => Err(Exit::failed(format!("{workload} failed: {reason}"))),
-        GateVerdict::Pending => {
-            Err(Exit::timed_out(format!("{workload} timed out after {}: {reason}", short_age(limit))))
-        }
+        GateVerdict::Pending => Err(Exit::timed_out(format!("{workload} timed out after {limit}: {reason}"))),
         GateVerdict::Unknown => Err(Exit::cannot_tell(format!("{workload}: {reason}"))),
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use adsum_model::api::{ErrorBody, Filter, STORE_FAILS, STORE_UNAVAILABLE, StreamMessage};
 use adsum_model::record::Record;
 use adsum_model::session::code::TOKEN_EXPIRED;
+use adsum_model::text::scrub;
 use adsum_transport::{Backoff, Channel, Endpoint, EndpointError};
 use anyhow::bail;
 use tokio::time::{Instant, sleep_until};
@@ -24,11 +25,6 @@ const READ_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 /// The least and the most time between two drawings of the table. Ages move on even when nothing happens.
 const FRAME: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
-
-#[derive(serde::Serialize)]
-struct Resume<'a> {
-    cursor: Option<&'a str>,
-}
 
 enum Display {
     Screen(Screen),
@@ -103,7 +99,7 @@ impl Watch<'_> {
     async fn keep_following(&mut self) -> anyhow::Result<Infallible> {
         let mut backoff = Backoff::default();
         loop {
-            let query = Query { filter: self.filter, own: Resume { cursor: self.mirror.cursor.as_deref() } };
+            let query = Query::of(self.filter, "cursor", self.mirror.cursor.as_deref());
             let Disconnect { why, cause } = match self.endpoint.open("/v1/watch", &query).await {
                 Ok(channel) => match self.follow(channel).await? {
                     Some(loss) => loss,
@@ -144,9 +140,7 @@ impl Watch<'_> {
                 Err(error) => return Ok(Some(Disconnect::unreachable(error))),
                 Ok(Err(error)) => bail!("cannot read the aggregator's stream: {error}; upgrade adsum"),
                 Ok(Ok(StreamMessage::Error(error))) if error.code == TOKEN_EXPIRED => return Ok(None),
-                Ok(Ok(StreamMessage::Error(error))) if error.status < 429 => {
-                    bail!(adsum_model::text::scrub(&error.message))
-                }
+                Ok(Ok(StreamMessage::Error(error))) if error.status < 429 => bail!(scrub(&error.message)),
                 Ok(Ok(StreamMessage::Error(error))) => return Ok(Some(Disconnect::told(error))),
                 Ok(Ok(message)) => message,
             };
@@ -179,36 +173,28 @@ impl Watch<'_> {
     }
 
     fn print(&mut self, changed: &[Record]) -> anyhow::Result<()> {
-        let text: String = match &mut self.display {
+        let text: anyhow::Result<String> = match &mut self.display {
             Display::Screen(_) => return Ok(()),
-            Display::Lines(log) => log.lines(changed, self.mirror.now()),
-            Display::Json => {
-                changed.iter().map(|it| Ok(output::json_line(it)? + "\n")).collect::<anyhow::Result<_>>()?
-            }
-            Display::Yaml => {
-                changed.iter().map(|it| Ok(format!("---\n{}", output::yaml(it)?))).collect::<anyhow::Result<_>>()?
-            }
+            Display::Lines(log) => Ok(log.lines(changed, self.mirror.now())),
+            Display::Json => changed.iter().map(|it| Ok(output::escaped(&serde_json::to_string(it)?) + "\n")).collect(),
+            Display::Yaml => changed.iter().map(|it| Ok(format!("---\n{}", serde_saphyr::to_string(it)?))).collect(),
         };
         let mut stdout = std::io::stdout().lock();
-        stdout.write_all(text.as_bytes())?;
+        stdout.write_all(text?.as_bytes())?;
         Ok(stdout.flush()?)
     }
 
     fn draw(&mut self) -> anyhow::Result<()> {
         self.drawn = Instant::now();
         self.next_frame = Instant::now() + FRAME.1;
-        let no_records = self.no_records.clone().filter(|_| self.mirror.records.is_empty());
+        let Mirror { records, missing, unseen, .. } = &self.mirror;
+        let no_records = self.no_records.clone().filter(|_| records.is_empty());
         let notes: Vec<String> = match &self.outage {
             Some(outage) => vec![outage.clone()],
-            None => no_records
-                .into_iter()
-                .chain(missing_note(&self.mirror.missing))
-                .chain(unseen_notes(&self.mirror.unseen))
-                .collect(),
+            None => no_records.into_iter().chain(missing_note(missing)).chain(unseen_notes(unseen)).collect(),
         };
         if let Display::Screen(screen) = &mut self.display {
-            let records: Vec<&Record> = self.mirror.records.values().collect();
-            screen.draw(self.layout, &records, self.mirror.now(), self.outage.is_some(), &notes)?;
+            screen.draw(self.layout, records.values().collect(), self.mirror.now(), self.outage.is_some(), &notes)?;
         } else {
             notes.iter().filter(|note| !self.noted.contains(note)).for_each(|note| output::note(note));
             self.noted = notes;

@@ -5,7 +5,6 @@ use adsum_model::names::WorkloadRef;
 
 use super::deployments::no_records;
 use super::selection::SelectionFlags;
-use crate::connection::Connection;
 use crate::output::{self, Format, why};
 
 #[derive(clap::Args)]
@@ -21,15 +20,11 @@ pub(crate) struct Arguments {
     output: Format,
     #[command(flatten)]
     selection: SelectionFlags,
-    #[command(flatten)]
-    connection: Connection,
 }
 
-pub(crate) async fn run(
-    Arguments { workload, output: format, selection, connection }: Arguments,
-) -> anyhow::Result<()> {
-    let filter = selection.filter(Some(&workload))?;
-    let answer: Why = connection.for_client()?.get("/v1/why", &filter).await?;
+pub(crate) async fn run(Arguments { workload, output: format, selection }: Arguments) -> anyhow::Result<()> {
+    let (filter, endpoint) = selection.open(Some(&workload))?;
+    let answer: Why = endpoint.get("/v1/why", &filter).await?;
     output::print_data(format, &answer)?;
     if answer.states.is_empty() && answer.deleted.as_ref().is_none_or(Vec::is_empty) {
         output::note(&no_records(&filter, &answer.suggestions));

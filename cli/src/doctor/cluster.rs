@@ -8,11 +8,8 @@ use crate::servers::collector::ClusterFlags;
 
 pub(super) async fn examine(reporting: &ClusterFlags, location: Option<LocationName>, findings: &mut Findings) {
     let Some(cluster) = findings.need(Step::Cluster, reporting.cluster()) else { return };
-    let Some(Rights { version, ahead_ms, required, optional }) =
-        findings.need(Step::Cluster, try_rights(&reporting.settings(location), &Registry::builtin(), &cluster).await)
-    else {
-        return;
-    };
+    let rights = try_rights(&reporting.settings(location), &Registry::builtin(), &cluster).await;
+    let Some(Rights { version, ahead_ms, required, optional }) = findings.need(Step::Cluster, rights) else { return };
     findings.pass(Step::Cluster, format!("Kubernetes {}", version.as_deref().unwrap_or("answers")));
     if let Some(ahead_ms) = ahead_ms {
         findings.compare_clocks("the cluster's", ahead_ms);

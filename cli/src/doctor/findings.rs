@@ -93,9 +93,7 @@ impl Findings {
         }
         let apart = format!("{} {} {whose}", short_age(skew), if ahead_ms > 0 { "behind" } else { "ahead of" });
         match skew > HARMFUL_SKEW {
-            true => {
-                self.note(Step::Clock, Outcome::Failed, format!("{apart}, which can spoil certificates and tokens"))
-            }
+            true => self.note(Step::Clock, Outcome::Failed, apart + ", which can spoil certificates and tokens"),
             false => self.note(Step::Clock, Outcome::Warning, apart),
         }
     }

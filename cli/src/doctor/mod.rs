@@ -46,6 +46,6 @@ pub(crate) async fn run(
         location => cluster::examine(&reporting, location, &mut findings).await,
     }
     let findings = findings.completed();
-    output::print(format, &findings, || findings::table(&findings))?;
+    output::print_list(format, &findings, || findings::table(&findings))?;
     Ok(findings::verdict(&findings)?)
 }

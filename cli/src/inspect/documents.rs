@@ -53,6 +53,10 @@ fn objects(document: Document) -> Vec<Document> {
     }
 }
 
+fn without_position(error: &str) -> &str {
+    error.split(" at line ").next().unwrap_or_default()
+}
+
 /// One value, or several in a row.
 fn json(text: &str) -> Vec<Document> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
@@ -68,11 +72,7 @@ fn json(text: &str) -> Vec<Document> {
             Some(Ok(value)) => documents.push(Ok((line, value))),
             Some(Err(error)) => {
                 let said = error.to_string();
-                let why = if error.is_eof() {
-                    "it ends too early"
-                } else {
-                    said.split(" at line ").next().unwrap_or_default()
-                };
+                let why = if error.is_eof() { "it ends too early" } else { without_position(&said) };
                 documents.push(Err((error.line(), format!("not valid JSON: {why}"))));
                 return documents;
             }
@@ -123,7 +123,7 @@ fn yaml_document(line: usize, text: &str, file_bytes: usize) -> Document {
         if adsum_aggregator::is_over_yaml_budget(&error) {
             return (line + within, "its YAML aliases expand to too much; write their values out".into());
         }
-        (line + within, format!("not valid YAML: {}", scrub(said.split(" at line ").next().unwrap_or_default())))
+        (line + within, format!("not valid YAML: {}", scrub(without_position(&said))))
     })
 }
 

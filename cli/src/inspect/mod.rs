@@ -88,15 +88,13 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
     } else {
         let layout = Layout { wide: format == Format::Wide, with_workload: true, bars: false };
         let answer = InspectOutput { items: &records, unreadable: &faults };
-        output::print_answer(format, &answer, || layout.table(&records, at).without(&["LOCATION", "SEEN"]))?;
+        output::print(format, &answer, || layout.table(&records, at).without(&["LOCATION", "SEEN"]))?;
     }
 
     faults.iter().for_each(|fault| output::note(fault));
     if findings.repeated > 0 {
-        output::note(&format!(
-            "{} given more than once; the latest copy was used.",
-            count(findings.repeated, "object")
-        ));
+        let repeated = count(findings.repeated, "object");
+        output::note(&format!("{repeated} given more than once; the latest copy was used."));
     }
     if records.is_empty() && faults.is_empty() {
         output::note(&format!("No workload among {}.", count(findings.objects, "object")));

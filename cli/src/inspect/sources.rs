@@ -42,9 +42,8 @@ fn walk(folder: &Path, visited: &mut HashSet<PathBuf>, found: &mut Vec<Result<So
         Vec::new()
     });
     paths.sort();
-    for path in
-        paths.into_iter().filter(|path| !path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".")))
-    {
+    paths.retain(|path| !path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".")));
+    for path in paths {
         let listed = path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)));
         if path.is_dir() {
             walk(&path, visited, found);

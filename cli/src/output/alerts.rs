@@ -1,6 +1,6 @@
 //! Alerts, their receivers and silences, as tables.
 
-use adsum_model::api::{Alert, AlertList, AlertStatus, HeldAlert, Receiver, Severity, Silence, SilenceList};
+use adsum_model::api::{Alert, AlertList, AlertStatus, HeldAlert, Receiver, Severity, SilenceList};
 use adsum_model::text::first_few;
 use adsum_model::time::{Timestamp, short_age};
 
@@ -13,12 +13,10 @@ pub(crate) const NO_RECEIVER: &str =
 
 /// Those that fire, then those that are about to, then the resolved.
 pub(crate) fn table(list: &AlertList, wide: bool) -> Table {
-    let mut table = Table::new(["ID", "STATUS", "KIND", "FOR", "LABELS", "MESSAGE"]);
     let rows = |status| list.items.iter().filter(move |it| it.status == status).map(|it| row(it, list.time, wide));
-    table.rows.extend(rows(AlertStatus::Firing));
-    table.rows.extend(held_rows(&list.held, list.time, wide));
-    table.rows.extend(rows(AlertStatus::Resolved));
-    table.without(if wide { &[] } else { &["ID", "LABELS"] })
+    let all =
+        rows(AlertStatus::Firing).chain(held_rows(&list.held, list.time, wide)).chain(rows(AlertStatus::Resolved));
+    Table::new(["ID", "STATUS", "KIND", "FOR", "LABELS", "MESSAGE"]).with_rows(all).without_if(!wide, &["ID", "LABELS"])
 }
 
 fn row(alert: &Alert, now: Timestamp, wide: bool) -> Vec<Cell> {
@@ -90,29 +88,24 @@ pub(crate) fn notes(list: &AlertList) -> Vec<String> {
 }
 
 pub(crate) fn tried(receivers: &[Receiver]) -> Table {
-    Table::new(["RECEIVER", "AT", "RESULT"]).with_rows(receivers.iter().map(
-        |Receiver { name, origin, error, .. }| {
-            let result =
-                error.as_ref().map_or(Cell::new("delivered").toned(Tone::Good), |why| Cell::new(why).toned(Tone::Bad));
-            vec![Cell::new(name), Cell::new(origin), result]
-        },
-    ))
+    Table::new(["RECEIVER", "AT", "RESULT"]).with_rows(receivers.iter().map(|it| {
+        let (result, tone) = it.error.as_deref().map_or(("delivered", Tone::Good), |why| (why, Tone::Bad));
+        vec![Cell::new(&it.name), Cell::new(&it.origin), Cell::new(result).toned(tone)]
+    }))
 }
 
 pub(crate) fn silences(SilenceList { items, time }: &SilenceList) -> Table {
-    Table::new(["ID", "ENDS IN", "SELECTS", "LOCATIONS", "BY", "COMMENT"]).with_rows(items.iter().map(
-        |Silence { id, locations, selector, env, until, by, comment, .. }| {
-            let selects = env.iter().map(|env| format!("env {env}")).chain(selector.clone());
-            vec![
-                Cell::new(id),
-                Cell::new(short_age(until.since(*time))),
-                Cell::dash_if_empty(Vec::from_iter(selects).join(", ")),
-                Cell::dash_if_empty(first_few(locations)),
-                Cell::new(by),
-                Cell::new(comment),
-            ]
-        },
-    ))
+    Table::new(["ID", "ENDS IN", "SELECTS", "LOCATIONS", "BY", "COMMENT"]).with_rows(items.iter().map(|it| {
+        let selects = it.env.iter().map(|env| format!("env {env}")).chain(it.selector.clone());
+        vec![
+            Cell::new(&it.id),
+            Cell::new(short_age(it.until.since(*time))),
+            Cell::dash_if_empty(Vec::from_iter(selects).join(", ")),
+            Cell::dash_if_empty(first_few(&it.locations)),
+            Cell::new(&it.by),
+            Cell::new(&it.comment),
+        ]
+    }))
 }
 
 #[cfg(test)]

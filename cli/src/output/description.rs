@@ -26,7 +26,7 @@ fn describe(record: &Record, now: Timestamp, columns: Option<usize>) -> String {
         rows[first..].concat().iter().map(|line| format!("  {line}\n")).collect()
     };
     let runs = runs::rows(std::slice::from_ref(record));
-    let runs = if runs.is_empty() { Table::default() } else { runs::table(&runs, now, false).without(&["LOCATION"]) };
+    let runs = runs::table(&runs, now, false).without(&["LOCATION"]);
     let tables = [evidence(status, now), versions(status), runs].into_iter().filter(|table| table.rows.len() > 1);
     let tables: String = tables.map(|table| format!("\n{}", lines(table, 0))).collect();
     format!("{title}\n{}{tables}", lines(facts(status, now), 1))
@@ -70,16 +70,12 @@ fn facts(status: &Status, now: Timestamp) -> Table {
 /// failed says more than an earlier one that cannot be seen.
 fn first_missing_step(status: &Status) -> Option<&Condition> {
     // A rollout makes no more replicas until those that it has are ready.
-    let awaited =
-        status.versions.first().is_some_and(|wanted| wanted.replicas.iter().any(|it| !it.ready && !it.terminating));
+    let awaited = status.versions.iter().take(1).flat_map(|it| &it.replicas).any(|it| !it.ready && !it.terminating);
     let only_follows = |condition: &Condition| awaited && condition.reason == "ReplicasMissing";
-    let conditions =
-        || status.conditions.iter().filter(|condition| condition.reason != NOT_APPLICABLE && !only_follows(condition));
-    let unseen =
-        || conditions().find(|condition| condition.status == ConditionStatus::Unknown && condition.subject != "Fresh");
-    conditions()
-        .find(|condition| condition.status == ConditionStatus::False)
-        .or_else(|| unseen().filter(|_| !status.ready && status.last_known.is_none()))
+    let conditions = || status.conditions.iter().filter(|it| it.reason != NOT_APPLICABLE && !only_follows(it));
+    let unseen = conditions().find(|it| it.status == ConditionStatus::Unknown && it.subject != "Fresh");
+    let unseen = unseen.filter(|_| !status.ready && status.last_known.is_none());
+    conditions().find(|it| it.status == ConditionStatus::False).or(unseen)
 }
 
 fn word(condition: &Condition) -> (&'static str, Tone) {
@@ -99,7 +95,7 @@ fn evidence(status: &Status, now: Timestamp) -> Table {
         vec![Cell::new(&condition.subject), Cell::new(word).toned(tone), Cell::new(age), Cell::new(&condition.message)]
     }));
     // Saved objects do not say how long a step has been so.
-    if status.confirmed_at.is_none() { table.without(&["FOR"]) } else { table }
+    table.without_if(status.confirmed_at.is_none(), &["FOR"])
 }
 
 fn versions(status: &Status) -> Table {
@@ -113,13 +109,8 @@ fn versions(status: &Status) -> Table {
         let unlisted = (version.replicas.len() as u32..version.replicas_ready).len();
         let more = (unlisted > 0 && !version.replicas.is_empty())
             .then(|| ["more replicas".into(), String::new(), String::new()]);
-        let branches: Vec<[String; 3]> = version
-            .containers
-            .values()
-            .map(container)
-            .chain(version.replicas.iter().map(replica))
-            .chain(more)
-            .collect();
+        let replicas = version.replicas.iter().map(replica).chain(more);
+        let branches = Vec::from_iter(version.containers.values().map(container).chain(replicas));
         let last = branches.len();
         let branches = (1..).zip(branches).map(|(number, [name, ready, detail])| {
             [format!("{} {name}", if number == last { "└─" } else { "├─" }), ready, detail]

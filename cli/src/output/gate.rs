@@ -31,20 +31,15 @@ impl Progress {
 
     /// Shows an answer that does not end the wait, or why there is no answer.
     pub(crate) fn show(&mut self, answer: Result<&Gate, &String>, waited: Duration) {
+        let summary = |it: &GateLocation| format!("{}{:?}{}{}{}", it.name, it.outcome, it.code, it.version, it.ready);
         let (summary, line) = match answer {
-            Ok(gate) => {
-                let summaries = gate
-                    .locations
-                    .iter()
-                    .map(|it| format!("{}{:?}{}{}{}", it.name, it.outcome, it.code, it.version, it.ready));
-                (summaries.collect(), format!("{}{}", gate.reason, replicas(gate)))
-            }
+            Ok(gate) => (gate.locations.iter().map(summary).collect(), format!("{}{}", gate.reason, replicas(gate))),
             Err(why) => (why.clone(), format!("{why} (will keep trying)")),
         };
         let summary = Digest::of(summary.as_bytes());
         let line = format!("Waiting ({}): {line}", short_age(waited));
         if let Some(screen) = &mut self.screen {
-            let _ = screen.draw_table(answer.ok().map(|gate| table(gate, true)), &line);
+            let _ = screen.draw_table(answer.map(|gate| table(gate, true)).unwrap_or_default(), &line);
         } else if self.said.is_none_or(|(said, at)| said != summary || waited - at >= SAY_AGAIN_AFTER) {
             note(&line);
             self.said = Some((summary, waited));
@@ -53,9 +48,9 @@ impl Progress {
 
     pub(crate) fn finish(&mut self, gate: &Gate, waited: Duration) {
         if let Some(screen) = &mut self.screen {
-            let _ = screen.draw_table(None, "");
+            let _ = screen.draw_table(Table::default(), "");
         }
-        let _ = super::print_answer(self.format, gate, || table(gate, self.format == Format::Wide));
+        let _ = super::print(self.format, gate, || table(gate, self.format == Format::Wide));
         if gate.passed && self.format.is_table() {
             let line = format!("{} passed after {}: {}", gate.workload, short_age(waited), gate.reason);
             let _ = writeln!(anstream::stdout(), "{}", Tone::Good.paint(&printable(&line)));

@@ -20,9 +20,7 @@ pub(crate) fn table(history: &History, with_workload: bool, wide: bool) -> Table
             Cell::new(time.to_seconds()),
             Cell::new(format!("{} ago", short_age(history.time.since(*time)))),
             Cell::new(location.as_str()),
-            Cell::or_dash(
-                namespace.as_ref().zip(workload.as_ref()).map(|(namespace, name)| format!("{namespace}/{name}")),
-            ),
+            Cell::or_dash(namespace.as_ref().zip(workload.as_ref()).map(|(ns, name)| format!("{ns}/{name}"))),
             Cell::new(word).toned(tone),
             Cell::or_dash(detail.version.as_ref().map(VersionInfo::name)),
             Cell::or_dash(detail.duration_seconds.map(|seconds| short_age(std::time::Duration::from_secs(seconds)))),
@@ -30,9 +28,8 @@ pub(crate) fn table(history: &History, with_workload: bool, wide: bool) -> Table
             Cell::new(Vec::from_iter(details.into_iter().flatten().filter(|it| !it.is_empty())).join("; ")),
         ]
     };
-    let table = table.with_rows(history.items.iter().map(row));
-    let table = table.without(if wide { &["WHEN"] } else { &["TIME", "IMAGES"] });
-    if with_workload { table } else { table.without(&["WORKLOAD"]) }
+    let table = table.with_rows(history.items.iter().map(row)).without_if(!with_workload, &["WORKLOAD"]);
+    table.without(if wide { &["WHEN"] } else { &["TIME", "IMAGES"] })
 }
 
 /// A version's commit and change cause; empty if it has neither.

@@ -96,7 +96,8 @@ fn grid(matrix: &Matrix, columns: &[MatrixColumn]) -> Table {
         Axis::Environment => format!("{} ({})", column.name, column.locations),
     };
     let headings: Vec<String> = columns.iter().map(heading).collect();
-    let mut table = Table::new(std::iter::once("WORKLOAD").chain(headings.iter().map(String::as_str))).unwrapped();
+    let mut table = Table::new(std::iter::once("WORKLOAD").chain(headings.iter().map(String::as_str)));
+    table.unwrapped = true;
     for (position, row) in matrix.items.iter().enumerate() {
         let cell = |column: &MatrixColumn| match row.cells.get(column.name.as_str()) {
             Some(whole) => {
@@ -123,11 +124,8 @@ fn lines(matrix: &Matrix) -> Table {
             let mut unseen = row.unseen.get(column);
             for cell in by_version(row, column, whole) {
                 let (state_text, tone) = state_text(&cell, unseen.take());
-                alike
-                    .entry((cell.state.urgency(), state_text, versions(&cell)))
-                    .or_insert((tone, Vec::new()))
-                    .1
-                    .push(column);
+                let key = (cell.state.urgency(), state_text, versions(&cell));
+                alike.entry(key).or_insert((tone, Vec::new())).1.push(column);
             }
         }
         for ((_, state, version), (tone, columns)) in alike {

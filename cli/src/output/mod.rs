@@ -12,6 +12,7 @@ pub(crate) mod screen;
 pub(crate) mod table;
 pub(crate) mod why;
 
+use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 
 use adsum_model::api::Unseen;
@@ -34,37 +35,23 @@ impl Format {
     }
 }
 
-#[derive(Serialize)]
-struct Items<'a, T> {
-    items: &'a [T],
-}
-
-/// Prints a list.
-pub(crate) fn print<T: Serialize>(format: Format, items: &[T], table: impl FnOnce() -> Table) -> anyhow::Result<()> {
-    print_answer(format, &Items { items }, table)
+pub(crate) fn print_list(format: Format, items: &impl Serialize, table: impl FnOnce() -> Table) -> anyhow::Result<()> {
+    print(format, &BTreeMap::from([("items", items)]), table)
 }
 
 /// Prints an answer whole, or its table. An empty table prints nothing.
-pub(crate) fn print_answer(
-    format: Format,
-    answer: &impl Serialize,
-    table: impl FnOnce() -> Table,
-) -> anyhow::Result<()> {
+pub(crate) fn print(format: Format, answer: &impl Serialize, table: impl FnOnce() -> Table) -> anyhow::Result<()> {
     let text = match format {
         Format::Json => escaped(&serde_json::to_string_pretty(answer)?) + "\n",
-        Format::Yaml => yaml(answer)?,
-        Format::Table | Format::Wide => {
-            let rows =
-                Some(table()).filter(|table| table.rows.len() > 1).map(|it| it.render(terminal_size().unzip().0));
-            rows.iter().flatten().flatten().map(|line| format!("{line}\n")).collect()
-        }
+        Format::Yaml => serde_saphyr::to_string(answer)?,
+        Format::Table | Format::Wide => table().lines(terminal_size().unzip().0).map(|line| line + "\n").collect(),
     };
     Ok(anstream::stdout().write_all(text.as_bytes())?)
 }
 
 /// Prints an answer as JSON or YAML, and nothing in another format.
 pub(crate) fn print_data(format: Format, answer: &impl Serialize) -> anyhow::Result<()> {
-    print_answer(format, answer, Table::default)
+    print(format, answer, Table::default)
 }
 
 /// Prints what was changed, or says it in a sentence.
@@ -82,14 +69,6 @@ pub(crate) fn print_lines(lines: &[(String, Tone)]) -> anyhow::Result<()> {
         textwrap::wrap(&printable(line), &options).iter().for_each(|part| text += &(tone.paint(part) + "\n"));
     }
     Ok(anstream::stdout().write_all(text.as_bytes())?)
-}
-
-pub(crate) fn json_line(value: &impl Serialize) -> anyhow::Result<String> {
-    Ok(escaped(&serde_json::to_string(value)?))
-}
-
-pub(crate) fn yaml(value: &impl Serialize) -> anyhow::Result<String> {
-    Ok(serde_saphyr::to_string(value)?)
 }
 
 /// JSON escapes only the first 32 control codes, and a terminal obeys the rest too.

@@ -33,20 +33,18 @@ impl Layout {
     }
 
     pub(crate) fn table(self, records: &[Record], now: Timestamp) -> Table {
-        let mut kinds = std::collections::BTreeMap::new();
+        let mut kinds = BTreeMap::new();
         for record in records {
             *kinds.entry((&record.namespace, &record.workload, &record.name)).or_insert(0) += 1;
         }
         let layout = Self { with_workload: self.with_workload || kinds.len() < records.len(), ..self };
-        let mut table = layout.empty_table();
-        table.rows.extend(records.iter().map(|record| {
+        layout.empty_table().with_rows(records.iter().map(|record| {
             let mut row = layout.row(record, record.status.state, now);
             if kinds[&(&record.namespace, &record.workload, &record.name)] > 1 {
                 row[0] = Cell::new(record.key().qualified_name());
             }
             row
-        }));
-        table
+        }))
     }
 
     /// `state` is the record's own, unless the client has reason to doubt it.
@@ -75,9 +73,7 @@ impl Layout {
                 Cell::new(status.serving.to_string()),
                 Cell::new(restarts.to_string()),
                 Cell::or_dash(status.strategy.as_ref().map(|strategy| &strategy.name)),
-                Cell::or_dash(
-                    wanted.map(|it| it.map(|container| container.image.as_str()).collect::<Vec<_>>().join(",")),
-                ),
+                Cell::or_dash(wanted.map(|all| Vec::from_iter(all.map(|it| it.image.as_str())).join(","))),
                 Cell::or_dash(status.endpoint.as_ref()),
                 Cell::new(&status.reason.0),
             ]);
@@ -102,9 +98,8 @@ impl Layout {
     }
 }
 
-fn label(version: &VersionStatus) -> String {
+fn label(version: &VersionStatus) -> &str {
     if version.label.is_empty() { &version.name } else { version.display_name.as_ref().unwrap_or(&version.label) }
-        .clone()
 }
 
 fn counts(version: &VersionStatus) -> String {
@@ -169,14 +164,10 @@ impl Log {
         let texts = |row: Vec<Cell>| Vec::from_iter(row.into_iter().flat_map(|cell| cell.lines).map(|(text, _)| text));
         let mut rows = Vec::new();
         for record in changed {
-            let record_key = (record.key(), record.name.clone());
+            let key = (record.key(), record.name.clone());
             let ageless = Timestamp::default();
             let summary = texts(layout.row(record, record.status.state, ageless)).concat();
-            let before = if record.removed {
-                self.said.remove(&record_key)
-            } else {
-                self.said.insert(record_key, summary.clone())
-            };
+            let before = if record.removed { self.said.remove(&key) } else { self.said.insert(key, summary.clone()) };
             if before != Some(summary) {
                 rows.push(texts(layout.row(record, record.status.state, now)));
             }
@@ -194,14 +185,9 @@ impl Log {
         for row in &rows {
             self.widths.iter_mut().zip(row).for_each(|(width, text)| *width = text.width().max(*width));
         }
-        let line = |row: &Vec<String>| {
-            let padded: String = row
-                .iter()
-                .zip(&self.widths)
-                .map(|(text, width)| text.clone() + &" ".repeat(width - text.width() + GAP))
-                .collect();
-            format!("{}\n", padded.trim_end())
-        };
+        let padded = |(text, width): (&String, &usize)| text.clone() + &" ".repeat(width - text.width() + GAP);
+        let line =
+            |row: &Vec<_>| format!("{}\n", String::from_iter(row.iter().zip(&self.widths).map(padded)).trim_end());
         rows.iter().map(line).collect()
     }
 }

@@ -73,6 +73,5 @@ pub(crate) fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
         ]
     }));
     let one_namespace = rows.iter().map(|row| row.namespace).collect::<HashSet<_>>().len() < 2;
-    let table = if one_namespace { table.without(&["NAMESPACE"]) } else { table };
-    if wide { table } else { table.without(&["REPLICA", "REASON"]) }
+    table.without_if(one_namespace, &["NAMESPACE"]).without_if(!wide, &["REPLICA", "REASON"])
 }

@@ -29,24 +29,21 @@ impl Screen {
     }
 
     /// As much of a table's start as fits above a sentence.
-    pub(crate) fn draw_table(&mut self, table: Option<Table>, sentence: &str) -> io::Result<()> {
+    pub(crate) fn draw_table(&mut self, table: Table, sentence: &str) -> io::Result<()> {
         let (columns, rows) = super::terminal_size().unwrap_or(USUAL_SIZE);
         let sentence = printable(sentence);
         let height = rows.saturating_sub(1).max(1);
         let mut below = if sentence.is_empty() { Vec::new() } else { textwrap::wrap(&sentence, columns) };
         below.truncate(height.div_ceil(2));
-        let mut lines =
-            table.filter(|table| table.rows.len() > 1).map(|it| it.render(Some(columns)).concat()).unwrap_or_default();
-        lines.truncate(height - below.len());
-        lines.extend(below.into_iter().map(String::from));
-        self.replace_with(&Vec::from_iter(lines.iter().map(|line| clipped(line, columns))))
+        let lines = table.lines(Some(columns)).take(height - below.len());
+        self.replace_with(&Vec::from_iter(lines.chain(below.into_iter().map(String::from))), columns)
     }
 
     /// While `cut_off`, every record is drawn as unknown.
     pub(crate) fn draw(
         &mut self,
         layout: Layout,
-        records: &[&Record],
+        mut records: Vec<&Record>,
         now: Timestamp,
         cut_off: bool,
         notes: &[String],
@@ -61,14 +58,12 @@ impl Screen {
         let room = height.saturating_sub(notes.len());
 
         let render = |records: &[&Record]| {
-            let mut table = layout.empty_table();
             let state = |record: &Record| if cut_off { State::Unknown } else { record.status.state };
-            table.rows.extend(records.iter().take(room).map(|record| layout.row(record, state(record), now)));
-            table.render(Some(columns))
+            let rows = records.iter().take(room).map(|record| layout.row(record, state(record), now));
+            layout.empty_table().with_rows(rows).render(Some(columns))
         };
-        let mut lines = if records.is_empty() { Vec::new() } else { render(records).concat() };
+        let mut lines = if records.is_empty() { Vec::new() } else { render(&records).concat() };
         if lines.len() > room {
-            let mut records = records.to_vec();
             records.sort_by_key(|record| urgency(record.status.state));
             let mut used = 1;
             let fitting = render(&records).into_iter().take_while(|row| {
@@ -78,25 +73,24 @@ impl Screen {
             let fitting: Vec<Vec<String>> = fitting.collect();
             let hidden = records.len() - fitting.len().saturating_sub(1);
             lines = fitting.concat();
-            lines.push(
-                Tone::Faint.paint(&format!("… and {hidden} more, troubled ones first; name a workload or pass -n")),
-            );
+            let more = format!("… and {hidden} more, troubled ones first; name a workload or pass -n");
+            lines.push(Tone::Faint.paint(&more));
         }
         lines.extend(notes);
         lines.truncate(height);
-        self.replace_with(&Vec::from_iter(lines.iter().map(|line| clipped(line, columns))))
+        self.replace_with(&lines, columns)
     }
 
     /// Each frame restores the one mode that it sets, so there is nothing to undo however the process ends.
-    fn replace_with(&mut self, lines: &[String]) -> io::Result<()> {
+    fn replace_with(&mut self, lines: &[String], columns: usize) -> io::Result<()> {
         let coloured = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
         let mut frame = Vec::new();
         queue!(frame, DisableLineWrap)?;
         if self.lines_drawn > 0 {
             queue!(frame, MoveToPreviousLine(self.lines_drawn))?;
         }
-        for line in lines {
-            let line = if coloured { line.clone() } else { anstream::adapter::strip_str(line).to_string() };
+        for line in lines.iter().map(|line| clipped(line, columns)) {
+            let line = if coloured { line } else { anstream::adapter::strip_str(&line).to_string() };
             writeln!(frame, "{}{line}", Clear(ClearType::UntilNewLine))?;
         }
         queue!(frame, Clear(ClearType::FromCursorDown), EnableLineWrap)?;

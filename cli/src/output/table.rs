@@ -85,24 +85,18 @@ pub(crate) struct Table {
     /// The heading, then the body.
     pub(crate) rows: Vec<Vec<Cell>>,
     /// It has no prose, and is as wide as it is.
-    unwrapped: bool,
+    pub(super) unwrapped: bool,
 }
 
 impl Table {
     pub(crate) fn new<'a>(headings: impl IntoIterator<Item = &'a str>) -> Self {
-        Self {
-            rows: vec![headings.into_iter().map(|heading| Cell::new(heading).toned(Tone::Heading)).collect()],
-            unwrapped: false,
-        }
+        Self::default()
+            .with_rows([headings.into_iter().map(|heading| Cell::new(heading).toned(Tone::Heading)).collect()])
     }
 
     pub(crate) fn with_rows(mut self, rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
         self.rows.extend(rows);
         self
-    }
-
-    pub(crate) fn unwrapped(self) -> Self {
-        Self { unwrapped: true, ..self }
     }
 
     fn widths(&self) -> Vec<usize> {
@@ -126,6 +120,16 @@ impl Table {
         self
     }
 
+    /// Without them only if `hidden`.
+    pub(crate) fn without_if(self, hidden: bool, headings: &[&str]) -> Self {
+        if hidden { self.without(headings) } else { self }
+    }
+
+    /// All of its lines; none if it has no body.
+    pub(crate) fn lines(&self, columns: Option<usize>) -> impl Iterator<Item = String> + use<> {
+        if self.rows.len() > 1 { self.render(columns) } else { Vec::new() }.into_iter().flatten()
+    }
+
     /// The lines of each row.
     pub(crate) fn render(&self, columns: Option<usize>) -> Vec<Vec<String>> {
         let columns = columns.filter(|_| !self.unwrapped);
@@ -135,10 +139,8 @@ impl Table {
             widths = self.narrowed(widths, columns);
         }
         let room = columns.map(|columns| columns.saturating_sub(widths.iter().map(|width| width + GAP).sum()));
+        let fit = |(it, &width): (&Cell, &usize)| if it.width() > width { it.wrapped(width) } else { it.clone() };
         let render = |(position, row): (usize, &Vec<Cell>)| {
-            let fit = |(cell, width): (&Cell, &usize)| {
-                if cell.width() > *width { cell.wrapped(*width) } else { cell.clone() }
-            };
             let cells = &Vec::from_iter(row.iter().zip(&widths).map(fit));
             match (room.zip(columns), &row[widths.len()..]) {
                 (None, [prose]) => side_by_side(cells, &widths, prose),

@@ -133,10 +133,8 @@ impl ServerFlags {
             None => (Storage::Folder(self.data_dir.map_or_else(|| user_files::data_dir(command), Ok)?), None),
         };
         let alerts = self.alerting.settings(&storage)?;
-        if !alerts.receivers.is_empty()
-            && self.public_url.is_none()
-            && (self.behind_tls_proxy || !self.listen.ip().is_loopback())
-        {
+        let is_remote = self.behind_tls_proxy || !self.listen.ip().is_loopback();
+        if is_remote && !alerts.receivers.is_empty() && self.public_url.is_none() {
             tracing::warn!(
                 "alerts will link to the address that it listens on; pass --public-url for one that people can open"
             );

@@ -85,11 +85,9 @@ pub(super) struct WatchFlags {
     credential_timeout: Duration,
 }
 
-fn dns_server(text: &str) -> Result<SocketAddr, String> {
+fn dns_server(text: &str) -> Result<SocketAddr, &'static str> {
     let on_the_usual_port = |_| text.parse::<IpAddr>().map(|ip| SocketAddr::new(ip, 53));
-    text.parse()
-        .or_else(on_the_usual_port)
-        .map_err(|_| "write an address, such as 10.0.0.2 or 10.0.0.2:5353".to_owned())
+    text.parse().or_else(on_the_usual_port).map_err(|_| "write an address, such as 10.0.0.2 or 10.0.0.2:5353")
 }
 
 impl WatchFlags {

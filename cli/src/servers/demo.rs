@@ -29,9 +29,7 @@ pub(super) fn play(aggregator: &Aggregator, collectors: &mut JoinSet<()>, asked_
     for (location, recording, lifetime) in FLEET {
         let settings = Settings { sample: true, ..Settings::new(location.parse()?) };
         let collector = collect(aggregator, settings, Arc::new(Replay::new(recording)?));
-        collectors.spawn(async move {
-            let _ = tokio::time::timeout(lifetime, collector).await;
-        });
+        collectors.spawn(async move { tokio::time::timeout(lifetime, collector).await.unwrap_or(()) });
     }
     Ok(())
 }

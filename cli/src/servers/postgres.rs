@@ -43,10 +43,8 @@ impl PostgresFlags {
             }
         }
         let address = self.advertise_address.unwrap_or_else(|| listening.to_string());
-        say(&format!(
-            "The store is PostgreSQL at {}; other aggregators reach this one at {address}",
-            database.address()
-        ));
+        let store = database.address();
+        say(&format!("The store is PostgreSQL at {store}; other aggregators reach this one at {address}"));
         Ok(Some((database, address)))
     }
 }

@@ -53,9 +53,8 @@ impl FromStr for Mapping {
         let (local, remote) = text.split_once(':').unwrap_or((text, text));
         let local = if local.is_empty() { Some(0) } else { local.parse().ok() };
         let ports = local.zip(remote.parse().ok().filter(|port| *port > 0));
-        ports
-            .map(|(local, remote)| Self { local, remote })
-            .ok_or("write 80, 8080:80 or :80, with ports from 1 to 65535")
+        let (local, remote) = ports.ok_or("write 80, 8080:80 or :80, with ports from 1 to 65535")?;
+        Ok(Self { local, remote })
     }
 }
 

@@ -13,9 +13,10 @@ use adsum_model::Text;
 use adsum_model::api::Filter;
 use adsum_model::link::Refusal;
 use adsum_model::names::{LocationName, WorkloadRef};
+use adsum_model::record::Record;
 use adsum_model::session::{Action, ChosenReplica, FromReplica, INPUT, ReplicaChoice, SessionRequest, ToReplica, code};
 use adsum_model::text::first_few;
-use adsum_transport::{ChannelError, Endpoint, Packet, Tunnel, TunnelReceiver, TunnelSender};
+use adsum_transport::{Endpoint, Packet, Tunnel, TunnelReceiver, TunnelSender};
 use anyhow::bail;
 use bytes::Bytes;
 
@@ -65,9 +66,11 @@ impl ReplicaFlags {
         let location = match location {
             Some(location) if workload.namespace.is_some() => location,
             location => {
-                let (namespace, location) = only_location(&endpoint, &workload, location).await?;
-                workload.namespace = Some(namespace.into());
-                location
+                let location = location.map(|it| it.to_string());
+                let filter = Filter { workload: Some(workload.to_string()), location, ..Filter::default() };
+                let record = only_record(&endpoint, &filter).await?;
+                workload.namespace = Some(record.namespace.into());
+                record.name
             }
         };
         Ok(ResolvedTarget { endpoint, location, workload, choice: ReplicaChoice { replica, version, container } })
@@ -75,37 +78,28 @@ impl ReplicaFlags {
 }
 
 /// A command that can change things never guesses between clusters.
-async fn only_location(
-    endpoint: &Endpoint,
-    workload: &WorkloadRef,
-    location: Option<LocationName>,
-) -> anyhow::Result<(String, LocationName)> {
-    let filter = Filter {
-        workload: Some(workload.to_string()),
-        location: location.map(|it| it.to_string()),
-        ..Filter::default()
-    };
-    let list = fetch(endpoint, &filter).await?;
-    let namespaces =
-        BTreeSet::from_iter(list.items.iter().map(|record| format!("{}/{}", record.namespace, record.workload)));
+async fn only_record(endpoint: &Endpoint, filter: &Filter) -> anyhow::Result<Record> {
+    let list = fetch(endpoint, filter).await?;
+    let namespaces = BTreeSet::from_iter(list.items.iter().map(|it| format!("{}/{}", it.namespace, it.workload)));
     match &list.items[..] {
-        [only] => Ok((only.namespace.clone(), only.name.clone())),
+        [only] => Ok(only.clone()),
         [] => {
             output::note_unseen(&list.unseen);
-            bail!(no_records(&filter, &list.suggestions))
+            bail!(no_records(filter, &list.suggestions))
         }
         _ if namespaces.len() > 1 => {
             bail!(Exit::usage(format!("several namespaces have that name; choose one of {}", first_few(namespaces))))
         }
         several => {
             let names = first_few(several.iter().map(|record| &record.name));
+            let workload = filter.workload.as_deref().unwrap_or_default();
             bail!(Exit::usage(format!("{workload} runs in {names}; choose one with --location")))
         }
     }
 }
 
-fn lost(error: ChannelError) -> Refusal {
-    Refusal::new(code::LINK_LOST, format!("lost the connection to the aggregator: {error}"))
+fn lost(why: impl ToString) -> Refusal {
+    Refusal::new(code::LINK_LOST, why.to_string())
 }
 
 impl ResolvedTarget {
@@ -113,15 +107,14 @@ impl ResolvedTarget {
         let request = SessionRequest { workload: self.workload.clone(), choice: self.choice.clone(), action };
         request.check().map_err(|fault| Refusal::new(code::BAD_REQUEST, fault))?;
         let opening = self.endpoint.tunnel(&format!("/v1/locations/{}/session", self.location), &()).await;
-        let Tunnel { sender, mut receiver } =
-            opening.map_err(|error| Refusal::new(code::LINK_LOST, error.to_string()))?;
+        let Tunnel { sender, mut receiver } = opening.map_err(lost)?;
         receiver.read_timeout = READ_TIMEOUT;
         let input = Input(sender);
         let mut output = Output(receiver);
         input.tell(ToReplica::Open(request.into())).await;
         match output.next().await? {
             SessionEvent::Started(chosen) => Ok((chosen, input, output)),
-            _ => Err(Refusal::new(code::LINK_LOST, "the aggregator did not say where the session went")),
+            _ => Err(lost("the aggregator did not say where the session went")),
         }
     }
 
@@ -157,7 +150,7 @@ struct Output(TunnelReceiver);
 impl Output {
     async fn next(&mut self) -> Result<SessionEvent, Refusal> {
         loop {
-            match self.0.receive().await.map_err(lost)? {
+            match self.0.receive().await.map_err(|why| lost(format!("lost the connection to the aggregator: {why}")))? {
                 Packet::Bytes(data) if data.is_empty() => {}
                 Packet::Bytes(data) => return Ok(SessionEvent::Data(data[0], data.slice(1..))),
                 Packet::Text(text) => match FromReplica::decode(&text) {
@@ -166,12 +159,7 @@ impl Output {
                     Ok(Some(FromReplica::Failed(why))) => return Err(why),
                     Ok(Some(FromReplica::Note(note))) => output::note(&format!("adsum: {note}")),
                     Ok(None) => {}
-                    Err(fault) => {
-                        return Err(Refusal::new(
-                            code::LINK_LOST,
-                            format!("the aggregator sent a malformed message: {fault}"),
-                        ));
-                    }
+                    Err(fault) => return Err(lost(format!("the aggregator sent a malformed message: {fault}"))),
                 },
             }
         }
