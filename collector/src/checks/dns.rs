@@ -1,11 +1,17 @@
 //! Whether a host name has an address.
 
 use std::fmt::Debug;
+use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::observation::Dns;
 use futures::future::BoxFuture;
+use hickory_resolver::TokioResolver;
+use hickory_resolver::config::{NameServerConfig, ResolveHosts, ResolverConfig};
+use hickory_resolver::net::runtime::TokioRuntimeProvider;
+use hickory_resolver::proto::rr::{Name, RecordType};
 
 use super::scheduler::{Check, Outcome};
 
@@ -27,5 +33,66 @@ impl Check for DnsCheck {
             Dns::NoAnswer => (Outcome::Inconclusive, Dns::NoAnswer),
             answer => (Outcome::Failed, answer),
         }
+    }
+}
+
+const TIMEOUT: Duration = Duration::from_secs(2);
+/// Covers one lookup, with all of its servers and attempts.
+const DEADLINE: Duration = Duration::from_secs(8);
+
+/// Asks DNS servers, and keeps no answer: a "no such name" of our own keeping would outlast the real one.
+#[derive(Debug)]
+pub struct Hickory(Option<TokioResolver>);
+
+impl Hickory {
+    /// Asks these servers, or with none the system's. If the system names none, every lookup gets no answer.
+    pub fn new(servers: &[SocketAddr]) -> Self {
+        let server = |address: &SocketAddr| {
+            let mut server = NameServerConfig::udp_and_tcp(address.ip());
+            server.connections.iter_mut().for_each(|connection| connection.port = address.port());
+            server
+        };
+        let given = ResolverConfig::from_name_servers(servers.iter().map(server).collect());
+        let builder = match servers {
+            [] => TokioResolver::builder_tokio(),
+            _ => Ok(TokioResolver::builder_with_config(given, TokioRuntimeProvider::default())),
+        };
+        let built = builder.and_then(|mut builder| {
+            let options = builder.options_mut();
+            options.timeout = TIMEOUT;
+            options.cache_size = 0;
+            options.positive_max_ttl = Some(Duration::ZERO);
+            options.negative_max_ttl = Some(Duration::ZERO);
+            if !servers.is_empty() {
+                options.use_hosts_file = ResolveHosts::Never;
+            }
+            builder.build()
+        });
+        Self(built.inspect_err(|error| tracing::warn!("cannot check host names: {error}; pass --dns-server")).ok())
+    }
+
+    async fn ask(&self, name: Name, kind: RecordType) -> Dns {
+        let Some(resolver) = &self.0 else { return Dns::NoAnswer };
+        match tokio::time::timeout(DEADLINE, resolver.lookup(name, kind)).await {
+            // An alias that leads nowhere is no address.
+            Ok(Ok(found)) if found.answers().iter().any(|record| record.record_type() == kind) => Dns::Resolves,
+            Ok(Ok(_)) => Dns::Missing,
+            Ok(Err(error)) if error.is_no_records_found() => Dns::Missing,
+            _ => Dns::NoAnswer,
+        }
+    }
+}
+
+impl Resolver for Hickory {
+    fn look_up<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Dns> {
+        Box::pin(async move {
+            // With the dot, no search domain is tried. A wildcard under one would make any name resolve.
+            let Ok(name) = Name::from_ascii(format!("{host}.")) else { return Dns::Missing };
+            // The two are asked apart, since the library's own pairing gives only one of their errors.
+            match self.ask(name.clone(), RecordType::A).await {
+                Dns::Missing => self.ask(name, RecordType::AAAA).await,
+                answer => answer,
+            }
+        })
     }
 }

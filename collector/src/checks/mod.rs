@@ -4,7 +4,6 @@
 //! checked. When an answer changes, the workloads that asked for it are observed again.
 
 mod dns;
-mod hickory;
 mod scheduler;
 
 use std::sync::Arc;
@@ -14,8 +13,7 @@ use adsum_model::names::WorkloadKey;
 use adsum_model::observation::Dns;
 
 use self::dns::DnsCheck;
-pub use self::dns::Resolver;
-pub use self::hickory::Hickory;
+pub use self::dns::{Hickory, Resolver};
 use self::scheduler::Scheduler;
 use crate::watch::ClusterCache;
 

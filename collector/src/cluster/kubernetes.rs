@@ -18,10 +18,9 @@ use kube::{Client, Config};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use super::api::{ApiServer, NO_ANSWER, Response, Upgrade};
+use super::api::{ApiServer, NO_ANSWER, Response, Upgrade, parse_retry_after};
 use super::kubeconfig::Kubeconfig;
 use super::plugin;
-use super::throttling::parse_retry_after;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 const HEADER_DEADLINE: Duration = Duration::from_secs(20);

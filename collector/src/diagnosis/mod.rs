@@ -3,7 +3,6 @@
 mod containers;
 mod exits;
 mod finding;
-mod images;
 mod pod;
 mod starting;
 

@@ -16,7 +16,7 @@ use super::{refusals, revisioned};
 use crate::context::WorkloadContext;
 use crate::objects::{
     Condition, CreateFailure, KindDetails, Object, ObjectMeta, PODS, Pod, Quoted, REPLICA_SETS, RawObject, ReadResult,
-    ReplicaCounts, Resource, ResourceSpec, Revision, Template, Workload, nullable, parse,
+    ReplicaCounts, Resource, ResourceSpec, Revision, Template, Workload, parse,
 };
 
 /// By counts alone, a start from zero looks like an outage. It is taken for a start for this long.

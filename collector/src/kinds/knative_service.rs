@@ -19,7 +19,7 @@ use crate::context::{Author, ClusterSnapshot, WorkloadContext};
 use crate::objects::{
     Body, Condition, Explanation, KindDetails, Object, PODS, ProgramOutput, Quoted, REPLICA_SETS, RawObject,
     ReadResult, ReplicaCounts, Resource, ResourceReader, ResourceSpec, Revision, RevisionFailure, Template, Workload,
-    nullable, parse,
+    parse,
 };
 
 static KNATIVE_SERVICES: LazyLock<Resource> = LazyLock::new(|| {

@@ -12,7 +12,6 @@ mod refusals;
 mod registry;
 mod revisioned;
 mod runs;
-mod sidecars;
 mod stateful_set;
 mod version_set;
 

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::Text;
@@ -21,17 +20,14 @@ use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
 
 use super::confirm::{Confirmations, Confirmer, STILL_READING};
-use super::metrics::LinkMetrics;
 use super::outbox::{Outbox, Outgoing};
+use super::parts::Link;
 use super::standby::{Standby, StandbyLog};
-use crate::checks::Checks;
-use crate::cluster::ApiServer;
 use crate::context::ClusterSnapshot;
-use crate::kinds::Registry;
 use crate::observe::list_replicas;
 use crate::session::Sessions;
 use crate::settings::Settings;
-use crate::watch::{ClusterCache, ProofSet};
+use crate::watch::ProofSet;
 
 /// Messages of reports that may await their acknowledgement. Beyond this, changes pile up in the outbox and merge.
 const WINDOW: usize = 4;
@@ -58,21 +54,6 @@ struct ClusterSync<'a> {
     outbox: Outbox<'a>,
     /// The aggregator has sent the last page of its digests, so reports may follow.
     has_digests: bool,
-}
-
-/// What a connection needs from the rest of the collector.
-#[derive(Clone, Copy)]
-pub(crate) struct Link<'a> {
-    pub(crate) settings: &'a Settings,
-    pub(crate) kinds: &'a Registry,
-    pub(crate) server: &'a Arc<dyn ApiServer>,
-    pub(crate) cache: &'a ClusterCache,
-    pub(crate) checks: &'a Checks,
-    pub(crate) metrics: &'a LinkMetrics,
-}
-
-pub(super) fn new_instance() -> Text {
-    format!("{:016x}", rand::random::<u64>()).into()
 }
 
 struct Connection<'a, 'b> {

@@ -11,8 +11,8 @@ use adsum_transport::Channel;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
-use super::connection::{self, Link, new_instance};
-use super::metrics::LinkMetrics;
+use super::connection;
+use super::parts::{Link, LinkMetrics, new_instance};
 use crate::checks::Checks;
 use crate::cluster::ApiServer;
 use crate::dial::PendingTunnel;

@@ -3,8 +3,8 @@
 mod confirm;
 mod connection;
 mod dry_run;
-mod metrics;
 mod outbox;
+mod parts;
 mod standby;
 #[cfg(test)]
 mod tests;
@@ -13,10 +13,9 @@ use adsum_model::text::scrub;
 use adsum_transport::Backoff;
 use tokio::time::{Instant, sleep};
 
-pub(crate) use self::connection::Link;
-use self::connection::new_instance;
 pub use self::dry_run::{DryRun, dry_run};
-pub(crate) use self::metrics::LinkMetrics;
+use self::parts::new_instance;
+pub(crate) use self::parts::{Link, LinkMetrics};
 use crate::dial::Dial;
 use crate::session::Sessions;
 

@@ -3,8 +3,7 @@
 use adsum_model::observation::Autoscaler;
 use serde::Deserialize;
 
-use super::json::parse;
-use super::metadata::{RawObject, ReadResult, TypedRef};
+use super::raw::{RawObject, ReadResult, TypedRef, parse};
 
 pub(super) fn read(json: &str) -> ReadResult<Autoscaler> {
     #[derive(Default, Deserialize)]

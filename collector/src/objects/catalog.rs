@@ -5,9 +5,8 @@ use adsum_model::names::Kind;
 use adsum_model::text::scrub;
 use serde::Deserialize;
 
-use super::json::parse;
-use super::metadata::{OwnerReference, RawMetadata, ReadResult, TypedRef};
 use super::object::{Body, Object, ObjectMeta, Owner};
+use super::raw::{OwnerReference, RawMetadata, ReadResult, TypedRef, parse};
 use super::resource::{
     AUTOSCALERS, CONTROLLER_REVISIONS, ENDPOINT_SLICES, EVENTS, GATEWAYS, HTTP_ROUTES, INGRESSES, JOBS, NODES, PODS,
     REPLICA_SETS, Resource, SERVICES,

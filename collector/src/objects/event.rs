@@ -5,10 +5,9 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::json::{nullable, parse};
-use super::metadata::{RawMetadata, ReadResult, TypedRef};
 use super::pull::PullFault;
 use super::quoted::{Explanation, ProgramOutput, Quoted};
+use super::raw::{RawMetadata, ReadResult, TypedRef, parse};
 use super::resource::CLAIMS;
 use super::revision::without_pod_name;
 

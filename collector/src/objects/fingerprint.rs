@@ -6,9 +6,8 @@ use adsum_model::digest::Digest;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::json::parse;
-use super::metadata::RawObject;
 use super::quantity::parse_quantity;
+use super::raw::{RawObject, parse};
 
 /// Fields that Kubernetes keeps as written. Labels and affinity are left out, since Argo rewrites them.
 const POD_FIELDS: [&str; 5] = ["nodeSelector", "securityContext", "serviceAccountName", "tolerations", "volumes"];

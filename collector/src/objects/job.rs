@@ -7,9 +7,7 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::condition::Condition;
-use super::json::{nullable, parse};
-use super::metadata::{RawObject, ReadResult};
+use super::raw::{Condition, RawObject, ReadResult, parse};
 use super::template::Template;
 
 #[derive(Debug)]

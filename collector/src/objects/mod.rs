@@ -5,14 +5,10 @@
 
 mod autoscaler;
 mod catalog;
-mod condition;
 mod event;
 mod fingerprint;
 mod job;
-mod json;
 mod literals;
-mod load_balancer;
-mod metadata;
 mod node;
 mod object;
 mod origin;
@@ -20,6 +16,8 @@ mod pod;
 mod pull;
 mod quantity;
 mod quoted;
+mod raw;
+mod redactor;
 mod resource;
 mod revision;
 mod route;
@@ -29,20 +27,18 @@ mod template;
 mod workload;
 
 pub(crate) use self::catalog::{ResourceCatalog, ResourceReader};
-pub(crate) use self::condition::Condition;
 pub(crate) use self::event::{Event, EventCause};
 pub(crate) use self::fingerprint::{Fingerprint, fingerprint};
 pub(crate) use self::job::{Job, JobEnd};
-pub(crate) use self::json::{nullable, parse};
-pub(crate) use self::literals::redactor::{Redactor, Strictness};
-pub(crate) use self::literals::values::Literals;
-pub(crate) use self::metadata::{RawObject, ReadResult};
+pub(crate) use self::literals::Literals;
 pub(crate) use self::node::Node;
 pub(crate) use self::object::{Body, Object, ObjectMeta};
 pub(crate) use self::pod::{ContainerState, Deletion, EvictionKind, Exit, Pod, PodContainer, StartFault, WaitingState};
 pub(crate) use self::pull::PullFault;
 pub(crate) use self::quantity::parse_quantity;
 pub(crate) use self::quoted::{Explanation, ProgramOutput, Quoted};
+pub(crate) use self::raw::{Condition, RawObject, ReadResult, nullable, parse};
+pub(crate) use self::redactor::{Redactor, Strictness};
 pub(crate) use self::resource::{
     CLAIMS, ENDPOINT_SLICES, EVENTS, GATEWAYS, HTTP_ROUTES, INGRESSES, JOBS, NODES, ObjectRef, PODS, REPLICA_SETS,
     Resource, ResourceSpec, SERVICES, WatchTarget,

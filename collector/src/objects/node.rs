@@ -6,9 +6,7 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::condition::Condition;
-use super::json::{nullable, parse};
-use super::metadata::{RawObject, ReadResult};
+use super::raw::{Condition, RawObject, ReadResult, parse};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Node {

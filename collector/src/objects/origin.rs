@@ -5,8 +5,8 @@ use adsum_model::digest::Digest;
 use adsum_model::text::{excerpt, scrub};
 use serde_json::Value;
 
-use super::metadata::RawMetadata;
 use super::quoted::Quoted;
+use super::raw::RawMetadata;
 
 /// The labels that name a commit, after the annotations of the same names.
 const COMMIT_LABELS: [&str; 2] = ["adsum/commit", "org.opencontainers.image.revision"];

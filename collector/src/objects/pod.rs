@@ -8,11 +8,9 @@ use adsum_model::text::{first_few, scrub};
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::condition::Condition;
-use super::json::{nullable, parse};
-use super::metadata::{RawMetadata, RawObject, ReadResult};
 use super::pull::PullFault;
 use super::quoted::{Explanation, ProgramOutput, Quoted};
+use super::raw::{Condition, RawMetadata, RawObject, ReadResult, parse};
 use super::resource::CLAIMS;
 use super::scheduling::Scheduling;
 use super::template::{ContainerRole, ContainerSpec, PodSpec, declared_version, without_login};

@@ -6,11 +6,9 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::condition::Condition;
 use super::fingerprint::{Fingerprint, fingerprint};
-use super::json::{nullable, parse};
-use super::metadata::{RawMetadata, RawObject, ReadResult};
 use super::quoted::Quoted;
+use super::raw::{Condition, RawMetadata, RawObject, ReadResult, parse};
 use super::template::Template;
 
 #[derive(Debug, Default)]

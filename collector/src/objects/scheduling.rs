@@ -5,10 +5,8 @@ use adsum_model::text::{excerpt, scrub};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::condition::Condition;
-use super::json::{nullable, parse};
-use super::metadata::RawObject;
 use super::quoted::Quoted;
+use super::raw::{Condition, RawObject, parse};
 
 /// What the scheduler's plugins add after the cause, about making room for the pod.
 const PREEMPTION_SUFFIXES: [&str; 4] =

@@ -6,11 +6,10 @@ use adsum_model::text::scrub;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use super::json::nullable;
-use super::literals::values::Literals;
-use super::metadata::{Labels, RawObject};
+use super::literals::Literals;
 use super::origin::TemplateMetadata;
 use super::quantity::{Quantity, parse_quantity};
+use super::raw::{Labels, RawObject};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Template {

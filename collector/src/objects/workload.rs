@@ -8,9 +8,9 @@ use adsum_model::Text;
 use adsum_model::digest::Digest;
 use adsum_model::time::Timestamp;
 
-use super::literals::values::Literals;
-use super::metadata::RawMetadata;
+use super::literals::Literals;
 use super::origin::{OriginFields, origin};
+use super::raw::RawMetadata;
 use super::template::Template;
 
 /// The progress deadline of kinds that have none of their own.

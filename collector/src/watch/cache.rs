@@ -8,14 +8,15 @@ use adsum_model::freshness::Thresholds;
 use adsum_model::link::ClusterIdentity;
 use adsum_model::names::WorkloadKey;
 use parking_lot::Mutex;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 use super::health::{Visibility, WatchHealth};
-use super::metrics::WatchMetrics;
 use crate::clock::ClusterClock;
 use crate::index::Index;
-use crate::objects::{Object, ResourceCatalog};
+use crate::objects::{Object, Resource, ResourceCatalog};
 
 /// One lock covers the objects and the proofs, so that a proof cannot overtake the changes that it covers.
 pub(crate) struct ClusterState {
@@ -85,5 +86,31 @@ impl ClusterCache {
     /// The longest wait between attempts: short enough to be back before a record goes silent.
     pub(crate) fn longest_backoff(&self) -> Duration {
         (self.heartbeat_interval() * 2).clamp(Duration::from_secs(1), Duration::from_secs(30))
+    }
+}
+
+pub(crate) struct WatchMetrics {
+    pub(crate) lists: ResourceCounters,
+    pub(crate) failures: ResourceCounters,
+}
+
+impl WatchMetrics {
+    pub(super) fn new(catalog: &ResourceCatalog) -> Self {
+        Self { lists: ResourceCounters::new(catalog), failures: ResourceCounters::new(catalog) }
+    }
+}
+
+pub(crate) struct ResourceCounters(pub(crate) Family<[(&'static str, String); 1], Counter>);
+
+impl ResourceCounters {
+    /// Each counter starts at zero, so that its first increase can be seen.
+    fn new(catalog: &ResourceCatalog) -> Self {
+        let counters = Self(Family::default());
+        catalog.all().for_each(|resource| counters.add(resource, 0));
+        counters
+    }
+
+    pub(super) fn add(&self, resource: &Resource, count: u64) {
+        self.0.get_or_create(&[("resource", resource.to_string())]).inc_by(count);
     }
 }

@@ -7,7 +7,6 @@ mod cache;
 mod catch_up;
 mod client;
 mod health;
-mod metrics;
 mod probe;
 mod watcher;
 

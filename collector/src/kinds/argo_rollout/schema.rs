@@ -4,7 +4,7 @@ use adsum_model::Text;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::objects::{Condition, Fingerprint, Quoted, Template, nullable};
+use crate::objects::{Condition, Fingerprint, Quoted, Template};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

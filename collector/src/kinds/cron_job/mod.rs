@@ -2,7 +2,6 @@
 
 mod calendar;
 mod details;
-mod edits;
 mod timing;
 
 use std::cmp::Reverse;
@@ -17,8 +16,7 @@ use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 use serde::Deserialize;
 
-use self::details::{CronJob, OwnedJob, Status};
-use self::edits::{Edit, ManagedFields, ScheduleEdits};
+use self::details::{CronJob, Edit, ManagedFields, OwnedJob, ScheduleEdits, Status};
 use self::timing::Timing;
 use super::definition::{KindDefinition, WorkloadKind};
 use super::refusals::latest_create_failure;

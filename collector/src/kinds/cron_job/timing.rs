@@ -7,8 +7,7 @@ use adsum_model::reason::Reason;
 use adsum_model::time::{Timestamp, short_age};
 
 use super::calendar::{Calendar, CalendarError};
-use super::details::{CronJob, OwnedJob};
-use super::edits::Edit;
+use super::details::{CronJob, Edit, OwnedJob};
 use crate::context::{Author, WorkloadContext};
 use crate::objects::EventCause;
 

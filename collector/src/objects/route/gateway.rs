@@ -6,10 +6,8 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
 use super::rules::{ParentRef, ValueField};
-use crate::objects::condition::Condition;
-use crate::objects::json::{nullable, parse};
-use crate::objects::load_balancer::exact_host;
-use crate::objects::metadata::{RawObject, ReadResult};
+use crate::objects::raw::{Condition, RawObject, ReadResult, parse};
+use crate::objects::service::exact_host;
 
 #[derive(Debug)]
 pub(crate) struct Gateway {

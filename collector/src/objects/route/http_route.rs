@@ -6,12 +6,9 @@ use serde::Deserialize;
 use super::rules::{
     ParentRef, ParentStatus, RefPurpose, Route, RouteRule, RuleRef, TargetPorts, Unresolved, ValueField, plain_path,
 };
-use crate::objects::condition::Condition;
-use crate::objects::json::{nullable, parse};
-use crate::objects::load_balancer::exact_host;
-use crate::objects::metadata::{RawObject, ReadResult};
+use crate::objects::raw::{Condition, RawObject, ReadResult, parse};
 use crate::objects::resource::GATEWAYS;
-use crate::objects::service::PortName;
+use crate::objects::service::{PortName, exact_host};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -4,10 +4,8 @@ use adsum_model::Text;
 use serde::Deserialize;
 
 use super::rules::{Route, RouteRule, TargetPorts, plain_path};
-use crate::objects::json::{nullable, parse};
-use crate::objects::load_balancer::{LoadBalancerStatus, exact_host, external_host};
-use crate::objects::metadata::{RawMetadata, RawObject, ReadResult};
-use crate::objects::service::PortName;
+use crate::objects::raw::{RawMetadata, RawObject, ReadResult, parse};
+use crate::objects::service::{LoadBalancerStatus, PortName, exact_host, external_host};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -5,7 +5,7 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use crate::objects::metadata::RawMetadata;
+use crate::objects::raw::RawMetadata;
 use crate::objects::resource::SERVICES;
 use crate::objects::service::PortName;
 

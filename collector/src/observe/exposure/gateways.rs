@@ -8,8 +8,7 @@ use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 
 use super::candidate::{EndpointCandidate, endpoint_wait};
-use super::references::{self, Impact};
-use super::rule::MatchedRule;
+use super::rule::{self, Impact, MatchedRule};
 use super::services::BackingService;
 use crate::context::WorkloadContext;
 use crate::objects::{Body, GATEWAYS, Gateway, GatewayFault, Listener, Object, ParentRef, ParentStatus, Unresolved};
@@ -79,7 +78,7 @@ impl Attachment<'_> {
         match self.parent_status {
             ParentStatus::Rejected(why) => candidate.fault = rejected("", why, true),
             ParentStatus::Partly(why) => candidate.partial_fault = rejected("a rule of ", why, true),
-            ParentStatus::Unresolved(unresolved) => match references::impact(ctx, it, unresolved) {
+            ParentStatus::Unresolved(unresolved) => match rule::impact(ctx, it, unresolved) {
                 Impact::OwnRule => candidate.fault = rejected("", &unresolved.why, !is_outdated(backing, unresolved)),
                 Impact::OtherBackend => {
                     candidate.partial_fault = rejected("another backend of ", &unresolved.why, true)

@@ -2,7 +2,6 @@
 
 mod candidate;
 mod gateways;
-mod references;
 mod routes;
 mod rule;
 mod search;

@@ -1,8 +1,9 @@
-//! One rule of an Ingress or an HTTPRoute.
+//! One rule of an Ingress or an HTTPRoute, and whether a reference that does not resolve harms its requests.
 
 use crate::context::WorkloadContext;
 use crate::objects::{
-    Body, Object, ObjectRef, PortName, Route, RouteRule, SERVICES, Service, ServicePort, TargetPorts,
+    Body, Object, ObjectRef, PortName, RefPurpose, Route, RouteRule, RuleRef, SERVICES, Service, ServicePort,
+    TargetPorts, Unresolved,
 };
 
 #[derive(Clone, Copy)]
@@ -39,4 +40,73 @@ impl<'a> MatchedRule<'a> {
         let by_target = || service.ports.iter().find(|port| lenient && named.is_target_of(port)).map(|it| (it, true));
         by_own.or_else(by_target).map(Some).ok_or(named)
     }
+}
+
+/// From the least to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Impact {
+    OtherRule,
+    Mirror,
+    /// A share of the rule's requests.
+    OtherBackend,
+    OwnRule,
+}
+
+/// The condition covers the whole route, and each controller has its own words for which reference it means.
+pub(super) fn impact(ctx: &WorkloadContext<'_>, it: MatchedRule<'_>, unresolved: &Unresolved) -> Impact {
+    let MatchedRule { object, route, rule } = it;
+    let why = unresolved.why.as_str();
+    let impact_of = |reference: &RuleRef| match reference.purpose {
+        RefPurpose::Backend
+            if reference.is_service && (&reference.namespace, &reference.name) == (&rule.namespace, &rule.service) =>
+        {
+            if reference.rule == rule.number || reference.port == rule.port {
+                Impact::OwnRule
+            } else {
+                Impact::OtherRule
+            }
+        }
+        _ if reference.rule != rule.number => Impact::OtherRule,
+        RefPurpose::Backend => Impact::OtherBackend,
+        RefPurpose::Mirror if !unresolved.mirror_breaks_rule => Impact::Mirror,
+        RefPurpose::Mirror | RefPurpose::Filter => Impact::OwnRule,
+    };
+    let is_missing = |reference: &RuleRef| match ctx
+        .index
+        .get(&SERVICES, &reference.namespace, &reference.name)
+        .map(|it| &it.body)
+    {
+        _ if !reference.is_service => true,
+        Some(Body::Service(service)) => {
+            reference.port.as_ref().is_some_and(|named| !service.ports.iter().any(|port| named.names(port)))
+        }
+        _ => true,
+    };
+    let fits_the_reason = |reference: &RuleRef| match unresolved.reason.as_str() {
+        "RefNotPermitted" => reference.namespace != object.meta.namespace,
+        "InvalidKind" => !reference.is_service,
+        _ => is_missing(reference),
+    };
+    let worst =
+        |suspect: &dyn Fn(&RuleRef) -> bool| route.references.iter().filter(|it| suspect(it)).map(impact_of).max();
+    // A name that stands alone comes late, since `backend` and `service` are names as well as words.
+    worst(&|reference| names_exactly(why, reference) && fits_the_reason(reference))
+        .or_else(|| worst(&|reference| names_exactly(why, reference)))
+        .or_else(|| worst(&fits_the_reason))
+        .or_else(|| worst(&|reference| words(why).any(|word| word == reference.name)))
+        .or_else(|| route.references.iter().map(impact_of).min())
+        .unwrap_or(Impact::OwnRule)
+}
+
+fn words(message: &str) -> impl Iterator<Item = &str> {
+    message.split(|c: char| !c.is_alphanumeric() && !"-./".contains(c)).map(|word| word.trim_end_matches('.'))
+}
+
+/// As `NAMESPACE/NAME`, as the host `NAME.NAMESPACE`, or in quotes.
+fn names_exactly(message: &str, RuleRef { namespace, name, .. }: &RuleRef) -> bool {
+    let is_path = |word: &str| word.rsplit('/').take(2).eq([name.as_str(), namespace.as_str()]);
+    let is_host = |word: &str| word.split('.').take(2).eq([name.as_str(), namespace.as_str()]);
+    let is_quoted = |(at, _): (usize, &str)| !message[..at].trim_end().to_lowercase().ends_with("namespace");
+    words(message).any(|word| is_path(word) || is_host(word))
+        || message.match_indices(&format!("\"{name}\"")).any(is_quoted)
 }

@@ -1,13 +1,29 @@
-//! An object's metadata, with the only annotations that are read.
+//! What objects of every resource have as they arrive: JSON as Go writes it, metadata and conditions.
 
 use std::collections::BTreeMap;
 
 use adsum_model::Text;
+use adsum_model::text::{json_error, scrub};
 use adsum_model::time::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
-use super::json::nullable;
+use super::quoted::Quoted;
 use super::resource::{ObjectRef, Resource};
+
+/// Go writes an empty list or map as null.
+pub(crate) fn nullable<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(from: D) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}
+
+/// The error names the field and never its value. Keeping track of fields is slow, so only a second try does.
+pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Text> {
+    serde_json::from_str(json).map_err(|error| {
+        let again = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(json));
+        let field = again.err().map(|error| error.path().to_string());
+        let fault = json_error(&error);
+        scrub(&format!("{}: {}", field.unwrap_or_default(), fault.split(" at line ").next().unwrap_or_default()))
+    })
+}
 
 pub(crate) type Labels = BTreeMap<Text, Text>;
 
@@ -153,4 +169,30 @@ pub(super) struct OwnerReference {
     pub(super) kind: Text,
     pub(super) uid: Text,
     pub(super) controller: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Condition {
+    #[serde(rename = "type")]
+    pub(crate) subject: Text,
+    pub(crate) status: Text,
+    #[serde(deserialize_with = "nullable")]
+    pub(crate) reason: Text,
+    #[serde(deserialize_with = "nullable")]
+    pub(crate) message: Quoted,
+    pub(crate) observed_generation: Option<u64>,
+    pub(crate) last_transition_time: Option<Timestamp>,
+    pub(crate) last_update_time: Option<Timestamp>,
+}
+
+impl Condition {
+    pub(crate) fn reason_and_message(&self) -> Quoted {
+        let parts = [self.reason.as_str(), self.message.unredacted()].into_iter().filter(|part| !part.is_empty());
+        Quoted::new(&parts.collect::<Vec<_>>().join(": "))
+    }
+
+    pub(crate) fn find<'a>(conditions: &'a [Self], subject: &str) -> Option<&'a Self> {
+        conditions.iter().find(|condition| condition.subject == subject)
+    }
 }

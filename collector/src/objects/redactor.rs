@@ -3,10 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::{Bound, Range};
 
-use adsum_model::text::scrub;
-
-use super::normalized::{NormalizedText, is_separator};
-use super::values::Literals;
+use super::literals::Literals;
 
 const PLACEHOLDER: &str = "[value]";
 /// So many letters and digits in a row are no coincidence if a digit is among them.
@@ -170,6 +167,53 @@ fn whole_word(text: &str, part: Range<usize>) -> Range<usize> {
     let before = text[..part.start].rsplit(is_separator).next().unwrap_or_default();
     let after = text[part.end..].split(is_separator).next().unwrap_or_default().trim_end_matches(['.', '…', '\\']);
     part.start - before.len()..part.end + after.len()
+}
+
+/// What separates the parts of a value that may be quoted alone, as in `--password=abc` or `user:abc@host`.
+const SEPARATORS: &str = "=,;:@&?\"'`()[]{}";
+
+fn is_separator(character: char) -> bool {
+    character.is_whitespace() || SEPARATORS.contains(character)
+}
+
+/// A text reduced to its letters and digits, which stay the same however it is quoted or escaped.
+#[derive(Default)]
+struct NormalizedText {
+    /// In lower case.
+    letters: Vec<char>,
+    /// Where each is in the text.
+    offsets: Vec<Range<usize>>,
+}
+
+impl NormalizedText {
+    /// The letters of an escape such as `\n`, `\u003c` or `%40` are not the text's own.
+    fn of(text: &str) -> Self {
+        let mut normalized = Self::default();
+        let mut escaped_until = 0;
+        for (at, letter) in text.char_indices() {
+            match &text.as_bytes()[at..] {
+                [b'\\', b'u', b'0', b'0', ..] => escaped_until = at + 6,
+                [b'\\', b'n' | b'r' | b't', ..] => escaped_until = at + 2,
+                [b'%', b'0'..=b'7', low, ..] if low.is_ascii_hexdigit() => escaped_until = at + 3,
+                _ if letter.is_alphanumeric() && at >= escaped_until => {
+                    normalized.letters.push(letter.to_ascii_lowercase());
+                    normalized.offsets.push(at..at + letter.len_utf8());
+                }
+                _ => {}
+            }
+        }
+        normalized
+    }
+
+    /// Whether a word starts or ends before this letter.
+    fn breaks_at(&self, at: usize) -> bool {
+        at == 0 || at == self.letters.len() || self.offsets[at - 1].end < self.offsets[at].start
+    }
+
+    /// Where some letters are in the text. There must be at least one.
+    fn bytes(&self, letters: &Range<usize>) -> Range<usize> {
+        self.offsets[letters.start].start..self.offsets[letters.end - 1].end
+    }
 }
 
 #[cfg(test)]

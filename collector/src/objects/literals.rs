@@ -1,4 +1,4 @@
-//! Collects the literal values of a pod template.
+//! A template's literal values, kept only to strike them out of other people's text.
 
 use std::collections::BTreeSet;
 use std::fmt;
