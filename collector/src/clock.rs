@@ -1,6 +1,5 @@
 //! The collector's two uses of time: the age of a proof, and the cluster's own time for allowances.
 
-use std::cell::Cell;
 use std::time::{Duration, SystemTime};
 
 use adsum_model::time::Timestamp;
@@ -32,7 +31,7 @@ impl ProofTime {
 /// counted on its clock, wherever the collector runs.
 ///
 /// Between headers it ignores the wall clock, a leap of which would fail every rollout in progress.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct ClusterClock {
     anchor: Option<(Timestamp, Instant)>,
 }
@@ -40,10 +39,6 @@ pub(crate) struct ClusterClock {
 impl ClusterClock {
     /// A header is cut to the second and takes time to arrive; a smaller step back than this is only that.
     const TOLERANCE: Duration = Duration::from_secs(3);
-
-    pub(crate) fn new() -> Self {
-        Self { anchor: None }
-    }
 
     pub(crate) fn now(&self) -> Timestamp {
         self.anchor.map_or_else(|| SystemTime::now().into(), |(time, instant)| time + instant.elapsed())
@@ -59,29 +54,5 @@ impl ClusterClock {
         if self.anchor.is_none() || date > now || now.since(date) > Self::TOLERANCE {
             self.anchor = Some((date, Instant::now()));
         }
-    }
-}
-
-/// The cluster's time. It notes the next allowance to end, since no event will announce that.
-pub(crate) struct DeadlineClock {
-    pub(crate) now: Timestamp,
-    next_deadline: Cell<Option<Timestamp>>,
-}
-
-impl DeadlineClock {
-    pub(crate) fn at(now: Timestamp) -> Self {
-        Self { now, next_deadline: Cell::new(None) }
-    }
-
-    pub(crate) fn has_passed(&self, end: Timestamp) -> bool {
-        if end > self.now && self.next_deadline.get().is_none_or(|next| end < next) {
-            self.next_deadline.set(Some(end));
-        }
-        end <= self.now
-    }
-
-    /// When the workload must be observed again even if nothing happens.
-    pub(crate) fn next_deadline(&self) -> Option<Timestamp> {
-        self.next_deadline.get()
     }
 }

@@ -1,13 +1,4 @@
 //! Kubernetes objects in, observations out.
-//!
-//! Each module imports only from those before it in this list:
-//!
-//! - `cluster` reaches an API server, and `objects` trims what it sends.
-//! - `index` relates the objects, and `watch` keeps it current and proves that it does.
-//! - `checks` gathers evidence that takes IO, such as DNS answers.
-//! - `context` is the input of an observation, `diagnosis` says what is wrong with a pod, `kinds` holds what differs
-//!   between kinds of workload, and `observe` makes the observation.
-//! - `saved` observes objects in files, `session` reaches into a pod, and `link` reports to the aggregator.
 
 pub mod checks;
 mod clock;

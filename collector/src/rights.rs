@@ -72,9 +72,8 @@ async fn missing_session_rights(client: ApiClient<'_>, settings: &Settings) -> R
     let mut missing = Vec::new();
     for (part, _) in parts.into_iter().filter(|(_, is_allowed)| *is_allowed) {
         for namespace in namespaces {
-            if is_forbidden(client, &format!("/api/v1/namespaces/{namespace}/pods/{ANY_POD}{part}"), &[200, 400, 404])
-                .await?
-            {
+            let path = format!("/api/v1/namespaces/{namespace}/pods/{ANY_POD}{part}");
+            if is_forbidden(client, &path, &[200, 400, 404]).await? {
                 // An owner may well grant these in only some namespaces.
                 missing.push((false, format!("get pods{part}"), Some(namespace.clone())));
             }

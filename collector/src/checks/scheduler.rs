@@ -109,11 +109,8 @@ impl<C: Check> Scheduler<C> {
         let entries = &mut self.targets.lock().entries;
         let mut due: Vec<_> = entries.iter_mut().filter(|(_, entry)| entry.due.is_some_and(|due| due <= now)).collect();
         due.sort_by_key(|(_, entry)| (entry.answer.is_some(), entry.due));
-        let taken: Vec<_> = due
-            .into_iter()
-            .take(limit)
-            .filter_map(|(target, entry)| entry.due.take().map(|_| target.clone()))
-            .collect();
+        let take = |(target, entry): (&C::Target, &mut Entry<_>)| entry.due.take().map(|_| target.clone());
+        let taken: Vec<_> = due.into_iter().take(limit).filter_map(take).collect();
         let next = entries.values().filter_map(|entry| entry.due).min().filter(|_| taken.len() < limit);
         (taken, next)
     }

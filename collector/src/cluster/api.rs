@@ -31,13 +31,8 @@ pub trait ApiServer: Send + Sync {
 
 /// The answer to a request for a websocket.
 pub enum Upgrade {
-    /// The websocket is open.
-    Done {
-        /// The websocket.
-        tunnel: Tunnel,
-        /// The protocol that the server chose.
-        protocol: Text,
-    },
+    /// The websocket is open, with the protocol that the server chose.
+    Done(Tunnel, Text),
     /// The server answered otherwise.
     Refused(Response),
 }

@@ -7,32 +7,15 @@ use kube::config as file;
 
 /// A kubeconfig that cannot be used.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each message says what its variant means")]
 pub enum KubeconfigError {
-    /// The file cannot be opened.
     #[error("cannot read the kubeconfig {}: {cause}; check --kubeconfig and KUBECONFIG", .path.display())]
-    Unreadable {
-        /// The file.
-        path: PathBuf,
-        /// Why.
-        cause: String,
-    },
-    /// The file is not a kubeconfig.
+    Unreadable { path: PathBuf, cause: String },
+    /// The parser's own message is left out, because it quotes lines that can hold credentials.
     #[error("the kubeconfig {0} does not parse{position}; `kubectl config view --kubeconfig {0}` says more", .path.display())]
-    Malformed {
-        /// The file.
-        path: PathBuf,
-        /// Where in it. The parser's own message is left out, because it quotes lines that can hold credentials.
-        position: String,
-    },
-    /// No context has the name.
+    Malformed { path: PathBuf, position: String },
     #[error("the kubeconfig has no context {name:?}; it has: {known}")]
-    NoSuchContext {
-        /// The name asked for.
-        name: String,
-        /// The names that there are.
-        known: String,
-    },
-    /// Nothing says which context is meant.
+    NoSuchContext { name: String, known: String },
     #[error("the kubeconfig has no current context; pass --context with one of: {0}")]
     NoCurrentContext(String),
 }

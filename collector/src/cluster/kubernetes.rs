@@ -10,9 +10,10 @@ use adsum_model::time::Timestamp;
 use adsum_transport::{Tunnel, upgrade_headers};
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
+use http::header;
 use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
-use kube::client::Body;
+use kube::client::{AuthError, Body};
 use kube::config::KubeConfigOptions;
 use kube::{Client, Config};
 use tokio::sync::Mutex;
@@ -101,8 +102,8 @@ pub struct Kubernetes {
 impl Kubernetes {
     /// The cluster that this pod runs in, if it is one.
     pub fn in_cluster() -> Option<Self> {
-        std::env::var_os("KUBERNETES_SERVICE_HOST")
-            .map(|_| Self { source: Source::InCluster, clients: Mutex::default() })
+        std::env::var_os("KUBERNETES_SERVICE_HOST")?;
+        Some(Self { source: Source::InCluster, clients: Mutex::default() })
     }
 
     /// A context. Its files are read again after a failure, so a renewed credential is picked up.
@@ -130,7 +131,7 @@ impl Kubernetes {
 
     async fn send(&self, request: http::request::Builder) -> Result<http::Response<Body>, Text> {
         let request = request
-            .header(http::header::USER_AGENT, concat!("adsum-collector/", env!("CARGO_PKG_VERSION")))
+            .header(header::USER_AGENT, concat!("adsum-collector/", env!("CARGO_PKG_VERSION")))
             .body(Body::empty())
             .map_err(|error| scrub(&error.to_string()))?;
         let client = self.client().await?;
@@ -155,13 +156,13 @@ impl Kubernetes {
 }
 
 fn into_response(response: http::Response<Body>) -> Response {
-    let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-    let date = header(http::header::DATE).and_then(Timestamp::from_http_date);
+    let value_of = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
+    let date = value_of(header::DATE).and_then(Timestamp::from_http_date);
     let now = date.unwrap_or_else(|| SystemTime::now().into());
     Response {
         status: response.status().as_u16(),
         date,
-        retry_after: header(http::header::RETRY_AFTER).and_then(|value| parse_retry_after(value, now)),
+        retry_after: value_of(header::RETRY_AFTER).and_then(|value| parse_retry_after(value, now)),
         body: response.into_body().into_data_stream().map_err(io::Error::other).boxed(),
     }
 }
@@ -169,7 +170,7 @@ fn into_response(response: http::Response<Body>) -> Response {
 fn unusable(error: &kube::Error) -> String {
     match error {
         // This error quotes what the command printed.
-        kube::Error::Auth(kube::client::AuthError::AuthExecRun { cmd, .. }) => {
+        kube::Error::Auth(AuthError::AuthExecRun { cmd, .. }) => {
             format!("the auth provider {cmd} failed")
         }
         other => format!("the cluster's credentials are unusable: {other}"),
@@ -178,22 +179,22 @@ fn unusable(error: &kube::Error) -> String {
 
 impl ApiServer for Kubernetes {
     fn get<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Response, Text>> {
-        let request = http::Request::get(path).header(http::header::ACCEPT, "application/json");
+        let request = http::Request::get(path).header(header::ACCEPT, "application/json");
         Box::pin(async { self.send(request).await.map(into_response) })
     }
 
     fn upgrade<'a>(&'a self, path: &'a str, protocols: &'a str) -> BoxFuture<'a, Result<Upgrade, Text>> {
         Box::pin(async move {
-            let mut request = http::Request::get(path).header(http::header::SEC_WEBSOCKET_PROTOCOL, protocols);
+            let mut request = http::Request::get(path).header(header::SEC_WEBSOCKET_PROTOCOL, protocols);
             request.headers_mut().into_iter().for_each(|headers| headers.extend(upgrade_headers()));
             let response = self.send(request).await?;
             if response.status() != http::StatusCode::SWITCHING_PROTOCOLS {
                 return Ok(Upgrade::Refused(into_response(response)));
             }
-            let chosen = response.headers().get(http::header::SEC_WEBSOCKET_PROTOCOL);
+            let chosen = response.headers().get(header::SEC_WEBSOCKET_PROTOCOL);
             let protocol = chosen.and_then(|it| it.to_str().ok()).unwrap_or_default().into();
             let connection = hyper::upgrade::on(response).await.map_err(|error| scrub(&root_cause(&error)))?;
-            Ok(Upgrade::Done { tunnel: Tunnel::without_pings(TokioIo::new(connection)).await, protocol })
+            Ok(Upgrade::Done(Tunnel::without_pings(TokioIo::new(connection)).await, protocol))
         })
     }
 }

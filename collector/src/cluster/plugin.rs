@@ -104,12 +104,10 @@ async fn run(plugin: &ExecConfig, program: &str, deadline: Duration) -> Result<C
         Ok(Err(error)) => Err(format!("was lost: {error}")),
         Ok(Ok(status)) if !status.success() => Err(format!("failed ({status}){detail}")),
         // The plugin's standard output may hold a secret, so it is not shown.
-        Ok(Ok(_)) => serde_json::from_slice(&printed)
-            .or_else(|_| serde_saphyr::from_slice(&printed))
-            .ok()
-            .map(|output: ExecCredential| output.status)
-            .filter(|credential| credential.token.is_some() || credential.client_key_data.is_some())
-            .ok_or_else(|| format!("printed no ExecCredential{detail}")),
+        Ok(Ok(_)) => match serde_json::from_slice(&printed).or_else(|_| serde_saphyr::from_slice(&printed)) {
+            Ok(ExecCredential { status }) if status.token.is_some() || status.client_key_data.is_some() => Ok(status),
+            _ => Err(format!("printed no ExecCredential{detail}")),
+        },
     }
 }
 

@@ -3,7 +3,6 @@
 //! A recording is JSON lines: a [`Header`], then each watch event with its resource and its time.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::Text;
@@ -42,7 +41,7 @@ impl RecordedEvent {
 /// A recorded cluster.
 pub struct Replay {
     header: Header,
-    events: Vec<Arc<RecordedEvent>>,
+    events: Vec<RecordedEvent>,
     started: Instant,
 }
 
@@ -50,16 +49,15 @@ impl Replay {
     /// Starts playing.
     pub fn new(recording: &str) -> Result<Self, serde_json::Error> {
         let (header, events) = recording.split_once('\n').unwrap_or((recording, ""));
-        let events = events.lines().map(|line| serde_json::from_str(line).map(Arc::new)).collect::<Result<_, _>>()?;
+        let events = events.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
         Ok(Self { header: serde_json::from_str(header)?, events, started: Instant::now() })
     }
 
     /// The events of a resource up to `until`, each with the instant at which it is due.
-    fn events(&self, resource: &str, until: Instant) -> impl Iterator<Item = (Instant, &Arc<RecordedEvent>)> {
+    fn events(&self, resource: &str, until: Instant) -> impl Iterator<Item = (Instant, &RecordedEvent)> {
         let events = self.events.iter().filter(move |event| event.resource == resource);
-        events
-            .map(|event| (self.started + Duration::from_millis(event.ms), event))
-            .filter(move |(due, _)| *due <= until)
+        let timed = events.map(|event| (self.started + Duration::from_millis(event.ms), event));
+        timed.filter(move |(due, _)| *due <= until)
     }
 
     fn list(&self, resource: &str) -> Value {

@@ -2,13 +2,10 @@
 //!
 //! Only quoted text is searched. In our own words, an argument such as `start` would damage `cannot start`.
 
-use std::cell::OnceCell;
-
-use adsum_model::Text;
 use adsum_model::text::scrub;
 
-use crate::index::Index;
-use crate::objects::{Body, Literals, Object, Quoted, Redactor, Strictness, Template, Workload};
+use super::workload::WorkloadContext;
+use crate::objects::{Body, Explanation, ProgramOutput, Quoted, Redactor, Strictness, Template};
 
 /// Who wrote a quoted text, which decides what counts as a template's value in it.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,59 +18,54 @@ pub(crate) enum Author {
     Program,
 }
 
-pub(super) struct Redaction<'a> {
-    index: &'a Index,
-    object: &'a Object,
-    workload: &'a Workload,
-    /// Built on first use, since a healthy workload quotes nothing.
-    with_scripts: OnceCell<Redactor>,
-    without_scripts: OnceCell<Redactor>,
-}
-
-impl<'a> Redaction<'a> {
-    pub(super) fn new(index: &'a Index, object: &'a Object, workload: &'a Workload) -> Self {
-        Self { index, object, workload, with_scripts: OnceCell::new(), without_scripts: OnceCell::new() }
-    }
-
-    /// The names in `also_public` stay, even if a value is part of one.
-    pub(super) fn redact(&self, quoted: &Quoted, author: Author, also_public: Option<&str>) -> String {
+impl WorkloadContext<'_> {
+    /// Quoted text as it may appear in a message, without the values of this workload's templates.
+    pub(crate) fn quote(&self, quoted: &Quoted, author: Author) -> String {
         let text = scrub(quoted.unredacted());
-        let mut public: Vec<&str> = self.public_names().collect();
-        public.extend(also_public);
-        if author == Author::Program {
-            let redactor = self.without_scripts.get_or_init(|| Redactor::without_scripts(self.literals()));
-            return redactor.redact(&text, Strictness::AnyValue, &public);
-        }
         // The API server writes this one, from the quota's own figures.
         if author == Author::Controller && text.starts_with("exceeded quota: ") {
             return text.into();
         }
-        public.extend(policies(&text));
-        let strictness = if author == Author::Cluster { Strictness::UnusualValues } else { Strictness::AnyValue };
-        self.with_scripts.get_or_init(|| Redactor::new(self.literals())).redact(&text, strictness, &public)
+        self.redact(&text, author, if author == Author::Program { Vec::new() } else { policies(&text) })
     }
 
-    fn literals(&self) -> impl Iterator<Item = &'a Literals> {
-        self.templates().map(|it| &it.literals).chain([&self.workload.former_literals])
+    /// The same for a change cause, which may name its commit.
+    pub(crate) fn quote_change_cause(&self, cause: &Quoted, commit: Option<&str>) -> String {
+        self.redact(cause.unredacted(), Author::Cluster, Vec::from_iter(commit))
     }
 
-    /// Names that an observation holds in any case.
-    fn public_names(&self) -> impl Iterator<Item = &'a str> {
-        let meta = &self.object.meta;
-        let version = &self.index.wanted_template(self.object, self.workload).version;
+    pub(crate) fn explain(&self, Explanation { summary, detail }: &Explanation, author: Author) -> String {
+        detail.as_ref().map_or_else(|| summary.to_string(), |it| format!("{summary}: {}", self.quote(it, author)))
+    }
+
+    /// A container's output, if it may leave the cluster.
+    pub(crate) fn allowed_output<'o>(&self, output: Option<&'o ProgramOutput>) -> Option<&'o Quoted> {
+        output?.if_allowed(self.snapshot.settings.program_output)
+    }
+
+    /// The `public` names stay even if a value is part of one, and so do those that an observation holds in any case.
+    fn redact<'s>(&'s self, text: &str, author: Author, mut public: Vec<&'s str>) -> String {
+        let own = [&self.object.meta.name, &self.object.meta.namespace, &self.template.version];
         let containers = self.templates().flat_map(|it| &it.containers).flat_map(|it| [&it.name, &it.image]);
-        [&meta.name, &meta.namespace, version].into_iter().chain(containers).map(Text::as_str)
+        public.extend(own.into_iter().chain(containers).map(|name| name.as_str()));
+        let literals = self.templates().map(|it| &it.literals).chain([&self.workload.former_literals]);
+        let redactor = match author {
+            Author::Program => self.without_scripts.get_or_init(|| Redactor::without_scripts(literals)),
+            Author::Controller | Author::Cluster => self.with_scripts.get_or_init(|| Redactor::new(literals)),
+        };
+        let strictness = if author == Author::Cluster { Strictness::UnusualValues } else { Strictness::AnyValue };
+        redactor.redact(text, strictness, &public)
     }
 
     /// An Event may be about an earlier template than the wanted one.
-    fn templates(&self) -> impl Iterator<Item = &'a Template> {
+    fn templates(&self) -> impl Iterator<Item = &Template> {
         let owned = self.index.owned_by(self.object).chain(self.index.deleted_children(self.object));
         let earlier = owned.filter_map(|it| match &it.body {
             Body::Revision(revision) => Some(&revision.template),
             Body::Job(job) => Some(&job.template),
             _ => None,
         });
-        std::iter::once(self.index.wanted_template(self.object, self.workload)).chain(earlier)
+        earlier.chain([self.template])
     }
 }
 

@@ -1,15 +1,15 @@
 //! A workload, and the means to find what it owns.
 
+use std::cell::{Cell, OnceCell};
 use std::time::Duration;
 
 use adsum_model::Text;
+use adsum_model::time::Timestamp;
 
-use super::redaction::{Author, Redaction};
 use super::snapshot::ClusterSnapshot;
-use crate::clock::DeadlineClock;
 use crate::index::Index;
 use crate::objects::{
-    Body, Explanation, NODES, Node, Object, ObjectMeta, Pod, ProgramOutput, Quoted, Revision, Template, Workload,
+    Body, NODES, Node, Object, ObjectMeta, Pod, PodEntry, Redactor, Resource, Revision, Template, Workload,
 };
 
 pub(crate) struct WorkloadContext<'a> {
@@ -19,17 +19,22 @@ pub(crate) struct WorkloadContext<'a> {
     pub(crate) template: &'a Template,
     pub(crate) snapshot: &'a ClusterSnapshot<'a>,
     pub(crate) index: &'a Index,
-    pub(crate) time: DeadlineClock,
+    /// The cluster's time.
+    pub(crate) now: Timestamp,
+    /// The earliest time that [`Self::has_passed`] was asked about and that is still to come. No event will announce it.
+    pub(crate) next_deadline: Cell<Option<Timestamp>>,
     /// How long a replica may take to become ready: the workload's own deadline, unless its kind knows another.
     pub(crate) deadline: Duration,
-    redaction: Redaction<'a>,
+    /// Built on first use, since a healthy workload quotes nothing.
+    pub(super) with_scripts: OnceCell<Redactor>,
+    pub(super) without_scripts: OnceCell<Redactor>,
 }
 
 #[derive(Default)]
 pub(crate) struct OwnedObjects<'a> {
     pub(crate) revisions: Vec<(&'a Object, &'a Revision)>,
     /// Evicted ones too.
-    pub(crate) pods: Vec<(&'a ObjectMeta, &'a Pod)>,
+    pub(crate) pods: Vec<PodEntry<'a>>,
 }
 
 impl<'a> WorkloadContext<'a> {
@@ -47,29 +52,24 @@ impl<'a> WorkloadContext<'a> {
             template: index.wanted_template(object, workload),
             snapshot,
             index,
-            time: DeadlineClock::at(snapshot.now),
+            now: snapshot.now,
+            next_deadline: Cell::new(None),
             deadline: workload.deadline,
-            redaction: Redaction::new(index, object, workload),
+            with_scripts: OnceCell::new(),
+            without_scripts: OnceCell::new(),
         })
     }
 
-    /// Quoted text as it may appear in a message, without the values of this workload's templates.
-    pub(crate) fn quote(&self, quoted: &Quoted, author: Author) -> String {
-        self.redaction.redact(quoted, author, None)
+    pub(crate) fn has_passed(&self, end: Timestamp) -> bool {
+        if end > self.now && self.next_deadline.get().is_none_or(|next| end < next) {
+            self.next_deadline.set(Some(end));
+        }
+        end <= self.now
     }
 
-    /// The same for a change cause, which may name its commit.
-    pub(crate) fn quote_change_cause(&self, cause: &Quoted, commit: Option<&str>) -> String {
-        self.redaction.redact(cause, Author::Cluster, commit)
-    }
-
-    pub(crate) fn explain(&self, Explanation { summary, detail }: &Explanation, author: Author) -> String {
-        detail.as_ref().map_or_else(|| summary.to_string(), |it| format!("{summary}: {}", self.quote(it, author)))
-    }
-
-    /// A container's output, if it may leave the cluster.
-    pub(crate) fn allowed_output<'o>(&self, output: Option<&'o ProgramOutput>) -> Option<&'o Quoted> {
-        output?.if_allowed(self.snapshot.settings.program_output)
+    /// [`ClusterSnapshot::sees`] in the workload's namespace.
+    pub(crate) fn sees(&self, resource: &Resource) -> bool {
+        self.snapshot.sees(resource, &self.object.meta.namespace)
     }
 
     pub(crate) fn owned(&self, owner: &Object) -> Result<OwnedObjects<'a>, Text> {
@@ -103,9 +103,8 @@ impl<'a> WorkloadContext<'a> {
     /// if it could.
     pub(crate) fn is_node_long_dead(&self, pod: &Pod) -> bool {
         let since = self.node_of(pod).and_then(|node| node.down_since);
-        since
-            .or(pod.readiness_changed.filter(|_| !pod.ready))
-            .is_some_and(|since| self.time.has_passed(since + self.workload.deadline))
+        let since = since.or(pod.readiness_changed.filter(|_| !pod.ready));
+        since.is_some_and(|since| self.has_passed(since + self.workload.deadline))
     }
 
     pub(crate) fn serves(&self, meta: &ObjectMeta, pod: &Pod) -> bool {

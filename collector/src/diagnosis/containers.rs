@@ -5,7 +5,7 @@ use std::time::Duration;
 use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
-use super::exits::{cannot_start, exited, loops, recurring, stable_after};
+use super::exits::{cannot_start, loops, stable_after};
 use super::finding::{Finding, display_name, worst};
 use super::pod::{PodContext, TRANSIENT_ALLOWANCE};
 use crate::context::{Author, WorkloadContext};
@@ -22,9 +22,7 @@ const SECRET_WARNING_LAG: Duration = Duration::from_secs(900);
 
 pub(crate) fn diagnose<'a>(ctx: &'a WorkloadContext<'a>, meta: &'a ObjectMeta, pod: &'a Pod) -> Option<Finding> {
     // Events stay after their cause has gone, so a healthy pod's are not read.
-    if pod.ready
-        && pod.containers.iter().all(|it| it.last_exit.is_none() && (it.ready || it.spec.role == ContainerRole::Init))
-    {
+    if pod.ready && pod.containers.iter().all(|it| it.last_exit.is_none() && (it.ready || it.is_init())) {
         return None;
     }
     let pod_ctx = PodContext::new(ctx, meta, pod);
@@ -34,7 +32,7 @@ pub(crate) fn diagnose<'a>(ctx: &'a WorkloadContext<'a>, meta: &'a ObjectMeta, p
         let crashed = finding.reason.is_crash();
         let looping = finding.definite && loops(container) && pod_ctx.recent_exit(container).is_some();
         let finding = Finding { looping, ..finding.with_container(container) };
-        Some(if crashed && container.spec.role != ContainerRole::Init { finding } else { finding.with_replica(meta) })
+        Some(if crashed && !container.is_init() { finding } else { finding.with_replica(meta) })
     };
     let worst = worst(pod.containers.iter().filter_map(of_container));
     if worst.is_some() || pod.ready {
@@ -53,37 +51,34 @@ pub(crate) fn is_starting(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Po
 
 impl PodContext<'_> {
     fn running_since(&self, container: &PodContainer, stated: Option<Timestamp>) -> Timestamp {
-        stated.or(container.last_exit.as_ref().and_then(|exit| exit.finished)).unwrap_or(self.ctx.time.now)
+        stated.or(container.last_exit.as_ref().and_then(|exit| exit.finished)).unwrap_or(self.ctx.now)
     }
 
     /// A container's last exit, until it has stayed up longer than it last did. So a crash loop reads as one state.
     fn recent_exit<'c>(&self, container: &'c PodContainer) -> Option<&'c Exit> {
         let exit = container.latest_exit()?;
         let ContainerState::Running { since } = container.state else { return Some(exit) };
-        (!self.ctx.time.has_passed(self.running_since(container, since) + stable_after(exit))).then_some(exit)
+        (!self.ctx.has_passed(self.running_since(container, since) + stable_after(exit))).then_some(exit)
     }
 
     fn diagnose_container(&self, container: &PodContainer) -> Option<Finding> {
+        let name = || display_name(container);
         match &container.state {
-            ContainerState::Ended(exit) => exited(self, container, exit),
+            ContainerState::Ended(exit) => self.exited(container, exit),
             ContainerState::Waiting(wait) => {
-                let crashing = || {
-                    Finding::definite(Reason::CONTAINER_EXITED, format!("{} keeps crashing", display_name(container)))
-                };
-                let unable = self.unable_to_start(container, wait);
-                unable
-                    .or_else(|| exited(self, container, container.last_exit.as_ref()?))
+                let crashing = || Finding::definite(Reason::CONTAINER_EXITED, format!("{} keeps crashing", name()));
+                self.unable_to_start(container, wait)
+                    .or_else(|| self.exited(container, container.last_exit.as_ref()?))
                     .or_else(|| (wait.reason == "CrashLoopBackOff").then(crashing))
             }
             ContainerState::Running { since } => {
                 let since = self.running_since(container, *since);
                 let crash =
-                    recurring(self, container, since).or_else(|| exited(self, container, self.recent_exit(container)?));
+                    self.recurring(container, since).or_else(|| self.exited(container, self.recent_exit(container)?));
                 crash.or_else(|| match container.spec.role {
-                    ContainerRole::Init => Some(self.definite_at_deadline(
-                        Reason::INITIALIZING,
-                        format!("waiting for {}", display_name(container)),
-                    )),
+                    ContainerRole::Init => {
+                        Some(self.tentative(Reason::INITIALIZING, format!("waiting for {}", name())))
+                    }
                     _ => self.unready(container, since),
                 })
             }
@@ -101,18 +96,18 @@ impl PodContext<'_> {
             let definite = !matches!(fault, StartFault::Transient) || allowance_over();
             return Some(Finding { definite, ..cannot_start(container, fault) });
         }
-        pull_problem(self, container, wait)
+        self.pull_problem(container, wait)
     }
 
     /// Diagnoses a running container that is not ready. One that a probe keeps restarting is diagnosed by its exits
     /// instead.
     fn unready(&self, container: &PodContainer, since: Timestamp) -> Option<Finding> {
-        let failure = self.probe_failure(container, &["readiness", "startup"], |at| at >= since);
+        let failure = self.probe_failure(container, ["readiness", "startup"], |at| at >= since);
         let own = container.spec.probe_seconds.or(failure.as_ref().map(|_| 0)).filter(|_| !container.ready)?;
         let allowed = (since + Duration::from_secs(own.into())).max(self.unready_since) + PROBE_ALLOWANCE;
         // A program that has yet to pass may only be slow to start. One that passed in this run has stopped working.
         let passed_before = self.pod.was_ready && self.unready_since > since + STATUS_LAG;
-        let late = self.ctx.time.has_passed(allowed) && (passed_before || self.unready_for(self.ctx.deadline));
+        let late = self.ctx.has_passed(allowed) && (passed_before || self.unready_for(self.ctx.deadline));
         let definite = late || failure.as_ref().is_some_and(|failure| failure.misconfigured);
         let verb = if definite { "does not pass" } else { "has yet to pass" };
         let declared = if container.spec.has_readiness_probe { "readiness" } else { "startup" };
@@ -120,50 +115,50 @@ impl PodContext<'_> {
         let message = format!("{} {verb} its {probe}", display_name(container));
         Some(Finding { lacks_event: failure.is_none(), ..Finding::new(Reason::NOT_READY, message, definite) })
     }
-}
 
-fn pull_problem(pod_ctx: &PodContext<'_>, container: &PodContainer, wait: &WaitingState) -> Option<Finding> {
-    let definite = |reason, what: &str| Finding::definite(reason, format!("image {} {what}", container.spec.image));
-    let transient =
-        |reason, what: &str| Finding { definite: pod_ctx.unready_for(TRANSIENT_ALLOWANCE), ..definite(reason, what) };
-    match wait.reason.as_str() {
-        "InvalidImageName" => return Some(definite(Reason::IMAGE_INVALID, "is not a valid name")),
-        "ErrImageNeverPull" => {
-            return Some(definite(Reason::IMAGE_NOT_FOUND, "is not on the node, and may not be pulled"));
-        }
-        _ if wait.is_for_an_image() => {}
-        _ => return None,
-    }
-    let reported = pod_ctx.container_events(container).find_map(|event| match &event.cause {
-        EventCause::Pull(fault) => Some((fault, event.last_seen)),
-        _ => None,
-    });
-    let secret = pod_ctx.container_events(container).find_map(|event| match &event.cause {
-        EventCause::PullSecret(names) if reported.is_none_or(|(_, at)| at <= event.last_seen + SECRET_WARNING_LAG) => {
-            Some(format!(", and its pull Secret {names} is missing"))
-        }
-        _ => None,
-    });
-    let and_secret = secret.as_deref().unwrap_or_default();
-    Some(match wait.pull_fault.as_ref().or(reported.map(|(fault, _)| fault)) {
-        Some(PullFault::WrongPlatform) => {
-            definite(Reason::IMAGE_WRONG_PLATFORM, "has no build for its node's architecture or platform")
-        }
-        Some(PullFault::Missing) => definite(Reason::IMAGE_NOT_FOUND, &format!("was not found{and_secret}")),
-        Some(PullFault::Denied) => {
-            let rest = secret.as_deref().unwrap_or(", or has no such repository");
-            let what = format!("cannot be pulled: the registry denies access{rest}");
-            Finding {
-                lacks_event: reported.is_none() && secret.is_none(),
-                ..definite(Reason::IMAGE_PULL_DENIED, &what)
+    fn pull_problem(&self, container: &PodContainer, wait: &WaitingState) -> Option<Finding> {
+        let definite = |reason, what: &str| Finding::definite(reason, format!("image {} {what}", container.spec.image));
+        let transient =
+            |reason, what: &str| Finding { definite: self.unready_for(TRANSIENT_ALLOWANCE), ..definite(reason, what) };
+        match wait.reason.as_str() {
+            "InvalidImageName" => return Some(definite(Reason::IMAGE_INVALID, "is not a valid name")),
+            "ErrImageNeverPull" => {
+                return Some(definite(Reason::IMAGE_NOT_FOUND, "is not on the node, and may not be pulled"));
             }
+            _ if wait.is_for_an_image() => {}
+            _ => return None,
         }
-        Some(PullFault::Other(why)) if wait.reason != "RegistryUnavailable" => {
-            definite(Reason::IMAGE_PULL_FAILED, "cannot be pulled").quoting(why, Author::Cluster)
-        }
-        Some(PullFault::Transient(why) | PullFault::Other(why)) => {
-            transient(Reason::IMAGE_PULL_FAILED, "cannot be pulled").quoting(why, Author::Cluster)
-        }
-        None => transient(Reason::IMAGE_PULL_BACK_OFF, &format!("cannot be pulled{and_secret}")),
-    })
+        let reported = self.container_events(container).find_map(|event| match &event.cause {
+            EventCause::Pull(fault) => Some((fault, event.last_seen)),
+            _ => None,
+        });
+        let secret = self.container_events(container).find_map(|event| match &event.cause {
+            EventCause::PullSecret(names)
+                if reported.is_none_or(|(_, at)| at <= event.last_seen + SECRET_WARNING_LAG) =>
+            {
+                Some(format!(", and its pull Secret {names} is missing"))
+            }
+            _ => None,
+        });
+        let and_secret = secret.as_deref().unwrap_or_default();
+        Some(match wait.pull_fault.as_ref().or(reported.map(|(fault, _)| fault)) {
+            Some(PullFault::WrongPlatform) => {
+                definite(Reason::IMAGE_WRONG_PLATFORM, "has no build for its node's architecture or platform")
+            }
+            Some(PullFault::Missing) => definite(Reason::IMAGE_NOT_FOUND, &format!("was not found{and_secret}")),
+            Some(PullFault::Denied) => {
+                let rest = secret.as_deref().unwrap_or(", or has no such repository");
+                let finding =
+                    definite(Reason::IMAGE_PULL_DENIED, &format!("cannot be pulled: the registry denies access{rest}"));
+                Finding { lacks_event: reported.is_none() && secret.is_none(), ..finding }
+            }
+            Some(PullFault::Other(why)) if wait.reason != "RegistryUnavailable" => {
+                definite(Reason::IMAGE_PULL_FAILED, "cannot be pulled").quoting(why, Author::Cluster)
+            }
+            Some(PullFault::Transient(why) | PullFault::Other(why)) => {
+                transient(Reason::IMAGE_PULL_FAILED, "cannot be pulled").quoting(why, Author::Cluster)
+            }
+            None => transient(Reason::IMAGE_PULL_BACK_OFF, &format!("cannot be pulled{and_secret}")),
+        })
+    }
 }

@@ -9,7 +9,7 @@ use adsum_model::time::{Timestamp, short_age};
 use super::finding::{Finding, display_name};
 use super::pod::{PodContext, ProbeFailure};
 use crate::context::Author;
-use crate::objects::{ContainerRole, EVENTS, Exit, PodContainer, StartFault};
+use crate::objects::{EVENTS, EventCause, Exit, PodContainer, StartFault};
 
 /// The longest that the kubelet waits between Events about a problem that goes on.
 const MAX_EVENT_GAP: Duration = Duration::from_secs(900);
@@ -40,18 +40,6 @@ pub(super) fn stable_after(exit: &Exit) -> Duration {
     if run(exit) < SHORT_RUN { MIN_STABLE_RUN.max(run(exit) * 2) } else { MIN_STABLE_RUN }
 }
 
-/// Diagnoses a container that is killed again and again, but runs for too long to be in a crash loop. The problem is
-/// over once the container has stayed up for twice the time between its exits.
-pub(super) fn recurring(pod_ctx: &PodContext<'_>, container: &PodContainer, since: Timestamp) -> Option<Finding> {
-    // A node that restarts ends its containers for a reason unknown.
-    let exit = container.last_exit.as_deref().filter(|exit| !exit.reason.ends_with("Unknown"))?;
-    let period = period(pod_ctx.meta.created?, container.restarts, exit)?;
-    if is_on_purpose(pod_ctx, container, exit) || pod_ctx.ctx.time.has_passed(since + period * 2) {
-        return None;
-    }
-    describe_exit(pod_ctx, container, exit, &format!(", the last after {}", short_age(run(exit))))
-}
-
 /// The time between a container's ends, if they make a pattern. Kubernetes keeps only their count and the last run.
 fn period(created: Timestamp, restarts: u32, exit: &Exit) -> Option<Duration> {
     let run = run(exit);
@@ -66,56 +54,71 @@ fn period(created: Timestamp, restarts: u32, exit: &Exit) -> Option<Duration> {
     (often && exit.started >= Some(created + run / 2)).then_some(run)
 }
 
-/// Some workers exit with code 0 after a time, in order to be restarted. So may one that a liveness probe stops.
-fn is_on_purpose(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit) -> bool {
-    let may_be_probed = match pod_ctx.ctx.snapshot.sees(&EVENTS, &pod_ctx.meta.namespace) {
-        true => fatal_probe(pod_ctx, container, exit).is_some(),
-        false => container.spec.has_liveness_probe,
-    };
-    exit.code == 0 && exit.reason != "OOMKilled" && !may_be_probed
-}
-
-pub(crate) fn exited(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit) -> Option<Finding> {
-    describe_exit(pod_ctx, container, exit, "")
-}
-
-/// Whether an Event at this time can be what ended the run.
-fn explains(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit, at: Timestamp) -> bool {
-    // The kubelet stops a container within its grace period of the probe's last failure.
-    let grace = Duration::from_secs(pod_ctx.ctx.template.grace_seconds.into()) + Duration::from_secs(5);
-    let fatal = exit.started <= Some(at) && exit.finished.is_some_and(|end| end <= at + grace);
-    // In a loop the kubelet soon holds its Events back, so an earlier one has to do.
-    let stopped_again = [0, 137, 143].contains(&exit.code) && container.restarts > 1;
-    exit.reason != "OOMKilled" && (fatal || (stopped_again && exit.finished <= Some(at + MAX_EVENT_GAP)))
-}
-
-fn fatal_probe(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit) -> Option<ProbeFailure> {
-    pod_ctx.probe_failure(container, &["liveness", "startup"], |at| explains(pod_ctx, container, exit, at))
-}
-
-fn describe_exit(pod_ctx: &PodContext<'_>, container: &PodContainer, exit: &Exit, last_run: &str) -> Option<Finding> {
-    if let Some(fault) = exit.start_fault {
-        return Some(cannot_start(container, fault));
+impl PodContext<'_> {
+    /// Diagnoses a container that is killed again and again, but runs for too long to be in a crash loop. The problem is
+    /// over once the container has stayed up for twice the time between its exits.
+    pub(super) fn recurring(&self, container: &PodContainer, since: Timestamp) -> Option<Finding> {
+        // A node that restarts ends its containers for a reason unknown.
+        let exit = container.last_exit.as_deref().filter(|exit| !exit.reason.ends_with("Unknown"))?;
+        let period = period(self.meta.created?, container.restarts, exit)?;
+        if self.is_on_purpose(container, exit) || self.ctx.has_passed(since + period * 2) {
+            return None;
+        }
+        self.describe_exit(container, exit, &format!(", the last after {}", short_age(run(exit))))
     }
-    let (reason, what) = match (exit.reason.as_str(), exit.code, container.spec.memory_limit_mebibytes) {
-        (_, 0, _) if container.spec.role == ContainerRole::Init => return None,
-        ("OOMKilled", _, 0) => (Reason::OUT_OF_MEMORY, "ran out of memory".to_owned()),
-        ("OOMKilled", _, limit) => (Reason::OUT_OF_MEMORY, format!("ran out of memory (limit {limit}Mi)")),
-        // Some runtimes report only this code for a lack of memory, but a liveness probe's kill looks the same.
-        (_, 137, _) => (Reason::CONTAINER_EXITED, "was killed (137)".to_owned()),
-        (_, code, _) => (Reason::CONTAINER_EXITED, format!("exited with code {code}")),
-    };
-    let restarts = match container.restarts {
-        0 => String::new(),
-        restarts => format!(", {}{last_run}", count(restarts, "restart")),
-    };
-    if pod_ctx.hook_failed(container, |at| explains(pod_ctx, container, exit, at)) {
-        return Some(cannot_start(container, StartFault::Hook));
+
+    /// Some workers exit with code 0 after a time, in order to be restarted. So may one that a liveness probe stops.
+    fn is_on_purpose(&self, container: &PodContainer, exit: &Exit) -> bool {
+        let may_be_probed = match self.ctx.sees(&EVENTS) {
+            true => self.fatal_probe(container, exit).is_some(),
+            false => container.spec.has_liveness_probe,
+        };
+        exit.code == 0 && exit.reason != "OOMKilled" && !may_be_probed
     }
-    let probe = fatal_probe(pod_ctx, container, exit);
-    let probe = probe.map(|failure| format!(" after failing its {}", failure.description)).unwrap_or_default();
-    let finding = Finding::definite(reason, format!("{} {what}{probe}{restarts}", display_name(container)));
-    Some(finding.quoting(pod_ctx.ctx.allowed_output(exit.output.as_ref()), Author::Program))
+
+    pub(crate) fn exited(&self, container: &PodContainer, exit: &Exit) -> Option<Finding> {
+        self.describe_exit(container, exit, "")
+    }
+
+    /// Whether an Event at this time can be what ended the run.
+    fn explains(&self, container: &PodContainer, exit: &Exit, at: Timestamp) -> bool {
+        // The kubelet stops a container within its grace period of the probe's last failure.
+        let grace = Duration::from_secs(self.ctx.template.grace_seconds.into()) + Duration::from_secs(5);
+        let fatal = exit.started <= Some(at) && exit.finished.is_some_and(|end| end <= at + grace);
+        // In a loop the kubelet soon holds its Events back, so an earlier one has to do.
+        let stopped_again = [0, 137, 143].contains(&exit.code) && container.restarts > 1;
+        exit.reason != "OOMKilled" && (fatal || (stopped_again && exit.finished <= Some(at + MAX_EVENT_GAP)))
+    }
+
+    fn fatal_probe(&self, container: &PodContainer, exit: &Exit) -> Option<ProbeFailure> {
+        self.probe_failure(container, ["liveness", "startup"], |at| self.explains(container, exit, at))
+    }
+
+    fn describe_exit(&self, container: &PodContainer, exit: &Exit, last_run: &str) -> Option<Finding> {
+        if let Some(fault) = exit.start_fault {
+            return Some(cannot_start(container, fault));
+        }
+        let (reason, what) = match (exit.reason.as_str(), exit.code, container.spec.memory_limit_mebibytes) {
+            (_, 0, _) if container.is_init() => return None,
+            ("OOMKilled", _, 0) => (Reason::OUT_OF_MEMORY, "ran out of memory".to_owned()),
+            ("OOMKilled", _, limit) => (Reason::OUT_OF_MEMORY, format!("ran out of memory (limit {limit}Mi)")),
+            // Some runtimes report only this code for a lack of memory, but a liveness probe's kill looks the same.
+            (_, 137, _) => (Reason::CONTAINER_EXITED, "was killed (137)".to_owned()),
+            (_, code, _) => (Reason::CONTAINER_EXITED, format!("exited with code {code}")),
+        };
+        let restarts = match container.restarts {
+            0 => String::new(),
+            restarts => format!(", {}{last_run}", count(restarts, "restart")),
+        };
+        let mut hooks = self.container_events(container).filter(|event| matches!(event.cause, EventCause::Hook));
+        if hooks.any(|event| self.explains(container, exit, event.last_seen)) {
+            return Some(cannot_start(container, StartFault::Hook));
+        }
+        let probe = self.fatal_probe(container, exit);
+        let probe = probe.map(|failure| format!(" after failing its {}", failure.description)).unwrap_or_default();
+        let finding = Finding::definite(reason, format!("{} {what}{probe}{restarts}", display_name(container)));
+        Some(finding.quoting(self.ctx.allowed_output(exit.output.as_ref()), Author::Program))
+    }
 }
 
 pub(super) fn cannot_start(container: &PodContainer, fault: StartFault) -> Finding {

@@ -5,7 +5,7 @@ use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
 
 use crate::context::{Author, WorkloadContext};
-use crate::objects::{ContainerRole, ObjectMeta, Pod, PodContainer, Quoted};
+use crate::objects::{ObjectMeta, Pod, PodContainer, Quoted};
 
 /// Becomes a [`Problem`] only if it is reported, since redacting a quote for each of thousands of pods is slow.
 pub(crate) struct Finding {
@@ -23,10 +23,10 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
-    pub(crate) fn new(reason: Reason, message: String, definite: bool) -> Self {
+    pub(crate) fn new(reason: Reason, message: impl Into<String>, definite: bool) -> Self {
         Self {
             reason,
-            message,
+            message: message.into(),
             quote: None,
             definite,
             lacks_event: false,
@@ -36,7 +36,7 @@ impl Finding {
         }
     }
 
-    pub(crate) fn definite(reason: Reason, message: String) -> Self {
+    pub(crate) fn definite(reason: Reason, message: impl Into<String>) -> Self {
         Self::new(reason, message, true)
     }
 
@@ -48,7 +48,7 @@ impl Finding {
 
     pub(crate) fn rejected_by_node(why: &Quoted) -> Self {
         let why = why.part(|why| why.trim_start_matches("Pod was rejected: ").trim_end_matches('.'));
-        Self::definite(Reason::REJECTED_BY_NODE, "its node rejects it".into()).quoting(&why, Author::Controller)
+        Self::definite(Reason::REJECTED_BY_NODE, "its node rejects it").quoting(&why, Author::Controller)
     }
 
     pub(crate) fn quoting<'a>(self, quoted: impl Into<Option<&'a Quoted>>, author: Author) -> Self {
@@ -78,9 +78,5 @@ pub(crate) fn worst(findings: impl Iterator<Item = Finding>) -> Option<Finding> 
 }
 
 pub(crate) fn display_name(container: &PodContainer) -> String {
-    format!(
-        "{}container {}",
-        if container.spec.role == ContainerRole::Init { "init " } else { "" },
-        container.spec.name
-    )
+    format!("{}container {}", if container.is_init() { "init " } else { "" }, container.spec.name)
 }

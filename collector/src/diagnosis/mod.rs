@@ -7,6 +7,5 @@ mod pod;
 mod starting;
 
 pub(crate) use self::containers::{diagnose, is_starting};
-pub(crate) use self::exits::exited;
 pub(crate) use self::finding::{Finding, display_name, worst};
 pub(crate) use self::pod::PodContext;

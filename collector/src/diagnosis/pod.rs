@@ -24,16 +24,16 @@ pub(crate) struct PodContext<'a> {
 
 impl<'a> PodContext<'a> {
     pub(crate) fn new(ctx: &'a WorkloadContext<'a>, meta: &'a ObjectMeta, pod: &'a Pod) -> Self {
-        let events = ctx.index.events_for(&PODS, meta);
-        Self { ctx, meta, pod, events, unready_since: pod.readiness_changed.max(meta.created).unwrap_or(ctx.time.now) }
+        let events = ctx.index.events_for(&PODS, meta).collect();
+        Self { ctx, meta, pod, events, unready_since: pod.readiness_changed.max(meta.created).unwrap_or(ctx.now) }
     }
 
     pub(super) fn unready_for(&self, allowance: Duration) -> bool {
-        self.ctx.time.has_passed(self.unready_since + allowance)
+        self.ctx.has_passed(self.unready_since + allowance)
     }
 
     /// Named at once, and definite at the deadline.
-    pub(super) fn definite_at_deadline(&self, reason: Reason, message: String) -> Finding {
+    pub(super) fn tentative(&self, reason: Reason, message: impl Into<String>) -> Finding {
         Finding::new(reason, message, self.unready_for(self.ctx.deadline))
     }
 
@@ -41,15 +41,11 @@ impl<'a> PodContext<'a> {
         self.events.iter().copied().filter(|it| it.container.as_ref().is_none_or(|name| *name == container.spec.name))
     }
 
-    pub(super) fn hook_failed(&self, container: &PodContainer, fits: impl Fn(Timestamp) -> bool) -> bool {
-        self.container_events(container).any(|event| matches!(event.cause, EventCause::Hook) && fits(event.last_seen))
-    }
-
     /// The latest failure of one of these probes at a fitting time.
     pub(super) fn probe_failure(
         &self,
         container: &PodContainer,
-        probes: &[&str],
+        probes: [&str; 2],
         fits: impl Fn(Timestamp) -> bool,
     ) -> Option<ProbeFailure> {
         self.container_events(container).filter(|it| fits(it.last_seen)).find_map(|event| match &event.cause {

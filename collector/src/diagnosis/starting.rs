@@ -10,7 +10,7 @@ use super::finding::{Finding, display_name};
 use super::pod::PodContext;
 use crate::context::Author;
 use crate::objects::{
-    CLAIMS, ContainerRole, ContainerState, EVENTS, Event, EventCause, ObjectRef, PodContainer, Quoted, Scheduling,
+    CLAIMS, ContainerState, EVENTS, Event, EventCause, Explanation, ObjectRef, PodContainer, Quoted, Scheduling,
 };
 
 /// How long one step of a pod's start may take before it is reported.
@@ -34,10 +34,9 @@ impl PodContext<'_> {
         match &newest.cause {
             EventCause::Pulling => self.pulling(newest),
             EventCause::Pulled => self.in_post_start_hook(newest),
-            EventCause::Sandbox(why) if !self.pod.set_up => Some(
-                self.definite_at_deadline(Reason::SANDBOX_FAILED, "its node cannot set it up".into())
-                    .quoting(why, Author::Cluster),
-            ),
+            EventCause::Sandbox(why) if !self.pod.set_up => {
+                Some(self.tentative(Reason::SANDBOX_FAILED, "its node cannot set it up").quoting(why, Author::Cluster))
+            }
             EventCause::VolumeSource(_) | EventCause::Volume(_) | EventCause::Unmounted(_) if !self.pod.set_up => {
                 self.unmounted()
             }
@@ -54,19 +53,16 @@ impl PodContext<'_> {
     }
 
     fn unmounted(&self) -> Option<Finding> {
+        let is_late = || self.unready_for(self.ctx.deadline);
+        let explained = |reason, why: &Explanation, definite| {
+            Finding::new(reason, why.summary.as_str(), definite).quoting(&why.detail, Author::Cluster)
+        };
         let findings = self.events.iter().filter_map(|event| match &event.cause {
-            EventCause::VolumeSource(why) => Some((
-                0,
-                Finding::definite(Reason::CONFIG_ERROR, why.summary.to_string()).quoting(&why.detail, Author::Cluster),
-            )),
-            EventCause::Volume(why) => Some((
-                1,
-                self.definite_at_deadline(Reason::VOLUME_UNAVAILABLE, why.summary.to_string())
-                    .quoting(&why.detail, Author::Cluster),
-            )),
+            EventCause::VolumeSource(why) => Some((0, explained(Reason::CONFIG_ERROR, why, true))),
+            EventCause::Volume(why) => Some((1, explained(Reason::VOLUME_UNAVAILABLE, why, is_late()))),
             EventCause::Unmounted(names) => {
                 let message = format!("its node cannot attach or mount volume {}", names.replace(' ', ", "));
-                Some((2, self.definite_at_deadline(Reason::VOLUME_UNAVAILABLE, message)))
+                Some((2, self.tentative(Reason::VOLUME_UNAVAILABLE, message)))
             }
             _ => None,
         });
@@ -75,7 +71,7 @@ impl PodContext<'_> {
 
     /// The container that an Event is about, if it still waits.
     fn waiting(&self, event: &Event) -> Option<&PodContainer> {
-        let mut waiting = self.pod.containers.iter().filter(|it| matches!(it.state, ContainerState::Waiting(_)));
+        let mut waiting = self.pod.containers.iter().filter(|it| it.is_waiting());
         waiting.find(|it| event.container.as_ref().is_none_or(|name| *name == it.spec.name))
     }
 
@@ -83,18 +79,12 @@ impl PodContext<'_> {
     fn in_post_start_hook(&self, pulled: &Event) -> Option<Finding> {
         let container = self.waiting(pulled).filter(|it| it.spec.has_post_start_hook)?;
         let message = format!("{} has its image, and its postStart hook has not returned", display_name(container));
-        self.ctx
-            .time
-            .has_passed(pulled.last_seen + STEP_ALLOWANCE)
-            .then(|| self.definite_at_deadline(Reason::INITIALIZING, message))
+        self.ctx.has_passed(pulled.last_seen + STEP_ALLOWANCE).then(|| self.tentative(Reason::INITIALIZING, message))
     }
 
     fn pulling(&self, event: &Event) -> Option<Finding> {
         let message = format!("still pulling image {}", self.waiting(event)?.spec.image);
-        self.ctx
-            .time
-            .has_passed(event.last_seen + SHORT_PULL)
-            .then(|| self.definite_at_deadline(Reason::PULLING_IMAGE, message))
+        self.ctx.has_passed(event.last_seen + SHORT_PULL).then(|| self.tentative(Reason::PULLING_IMAGE, message))
     }
 
     /// With `WaitForFirstConsumer` the scheduler waits for the volume and reports nothing.
@@ -115,10 +105,8 @@ impl PodContext<'_> {
                     (format!("cannot be scheduled with claim {}", first_few(&scheduling.claims)), why, true)
                 }
             };
-        Some(
-            Finding { lacks_event, ..self.definite_at_deadline(Reason::VOLUME_UNAVAILABLE, message) }
-                .quoting(why, Author::Cluster),
-        )
+        let finding = self.tentative(Reason::VOLUME_UNAVAILABLE, message).quoting(why, Author::Cluster);
+        Some(Finding { lacks_event, ..finding })
     }
 
     /// A claim goes on saying that it waits between its failures, so a failure counts until it has its volume.
@@ -143,56 +131,43 @@ impl PodContext<'_> {
             }
         };
         let lacks_event = refusal.is_none() && gates.is_empty() && !claims.is_empty();
-        let finding = Finding { lacks_event, ..self.definite_at_deadline(Reason::UNSCHEDULABLE, message) };
+        let finding = Finding { lacks_event, ..self.tentative(Reason::UNSCHEDULABLE, message) };
         Some(finding.quoting(refusal.as_ref().filter(|_| gates.is_empty()), Author::Cluster))
     }
 
     /// The last resort: a pod that is not ready is named, with whatever is known of it.
     pub(crate) fn unexplained(&self) -> Option<Finding> {
-        let running = self.pod.containers.iter().all(|it| it.ready || it.spec.role == ContainerRole::Init);
+        let running = self.pod.containers.iter().all(|it| it.ready || it.is_init());
         if let Some(gate) = self.pod.unmet_gate.as_ref().filter(|_| running) {
             let message = format!("waiting for readiness gate {}", gate.summary);
-            return Some(
-                self.definite_at_deadline(Reason::READINESS_GATE, message).quoting(&gate.detail, Author::Controller),
-            );
+            return Some(self.tentative(Reason::READINESS_GATE, message).quoting(&gate.detail, Author::Controller));
         }
-        if let Some((container, reason)) = self.pod.containers.iter().find_map(unknown_wait) {
-            return Some(self.definite_at_deadline(
-                Reason::NOT_READY,
-                format!("{} is waiting, for the reason {reason}", display_name(container)),
-            ));
+        for container in &self.pod.containers {
+            if let ContainerState::Waiting(wait) = &container.state
+                && !ORDINARY_WAITS.contains(&wait.reason.as_str())
+            {
+                let message = format!("{} is waiting, for the reason {}", display_name(container), wait.reason);
+                return Some(self.tentative(Reason::NOT_READY, message));
+            }
         }
         let step = self.newest_step();
         let since = self.unready_since.max(self.pod.scheduled.max(step.map(|it| it.last_seen)).unwrap_or_default());
-        let deadline = self.ctx.deadline;
-        if !self.unready_for(deadline) && !self.ctx.time.has_passed(since + STEP_ALLOWANCE) {
+        if !self.unready_for(self.ctx.deadline) && !self.ctx.has_passed(since + STEP_ALLOWANCE) {
             return None;
         }
         let name = &self.meta.name;
         let on_node = self.pod.node.as_ref().map(|node| format!(" on node {node}")).unwrap_or_default();
-        let unstarted = self.pod.containers.iter().any(|it| matches!(it.state, ContainerState::Waiting(_)));
+        let unstarted = self.pod.containers.iter().any(|it| it.is_waiting());
         let message = if running {
             // Only the node controller marks such a pod as not ready, when the kubelet has stopped reporting.
             format!("replica {name}{on_node} is not ready although its containers were, so its node may be lost")
         } else if !unstarted {
             format!("replica {name}{on_node} is not ready, and nothing says why")
-        } else if self.ctx.snapshot.sees(&EVENTS, &self.meta.namespace) {
+        } else if self.ctx.sees(&EVENTS) {
             format!("replica {name} has not started{on_node}, and no Event says why")
         } else {
             format!("replica {name} has not started{on_node}, and the Events that may say why are not seen")
         };
-        Some(Finding {
-            lacks_event: unstarted && step.is_none(),
-            ..self.definite_at_deadline(Reason::NOT_READY, message)
-        })
-    }
-}
-
-fn unknown_wait(container: &PodContainer) -> Option<(&PodContainer, &Text)> {
-    match &container.state {
-        ContainerState::Waiting(wait) if !ORDINARY_WAITS.contains(&wait.reason.as_str()) => {
-            Some((container, &wait.reason))
-        }
-        _ => None,
+        Some(Finding { lacks_event: unstarted && step.is_none(), ..self.tentative(Reason::NOT_READY, message) })
     }
 }

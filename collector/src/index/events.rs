@@ -8,14 +8,16 @@ use super::Index;
 use crate::objects::{Body, Event, EventCause, Object, ObjectMeta, ObjectRef, PODS, Resource};
 
 /// Every start of a pod has such Events, and they would be held for an hour.
-fn is_finished_pull(event: &Event, pod: &Object) -> bool {
+fn is_finished_pull(event: &Object, pod: &Object) -> bool {
+    let Body::Event(event) = &event.body else { return false };
     matches!(event.cause, EventCause::Pulling | EventCause::Pulled)
         && matches!(&pod.body, Body::Pod(pod) if pod.ready || pod.finished)
         && event.about == pod.meta.uid
 }
 
 /// An Event about a refused pod stays for an hour, and must not be blamed the next time that a pod is missing.
-fn is_past_refusal(event: &Event, pod: &Object) -> bool {
+fn is_past_refusal(event: &Object, pod: &Object) -> bool {
+    let Body::Event(event) = &event.body else { return false };
     match &event.cause {
         EventCause::CreateFailure { pod: Some(named), .. } => {
             *named == pod.meta.name && Some(event.last_seen) <= pod.meta.created
@@ -27,10 +29,10 @@ fn is_past_refusal(event: &Event, pod: &Object) -> bool {
 
 impl Index {
     /// The Events about an object, newest first.
-    pub(crate) fn events_for(&self, resource: &Resource, meta: &ObjectMeta) -> Vec<&Event> {
-        let mut events = self.events_by_name(&ObjectRef::new(resource, &meta.namespace, &meta.name));
-        events.retain(|event| event.about.is_empty() || event.about == meta.uid);
-        events
+    pub(crate) fn events_for(&self, resource: &Resource, meta: &ObjectMeta) -> impl Iterator<Item = &Event> + use<'_> {
+        let uid = meta.uid.clone();
+        let events = self.events_by_name(&ObjectRef::new(resource, &meta.namespace, &meta.name));
+        events.into_iter().filter(move |event| event.about.is_empty() || event.about == uid)
     }
 
     /// The Events about every object that has had this name, newest first.
@@ -42,11 +44,7 @@ impl Index {
     }
 
     /// The Events about pods, present or gone, whose names are `stem` and then an ordinal or a random suffix.
-    pub(crate) fn events_about_pods<'a>(
-        &'a self,
-        namespace: &'a Text,
-        stem: &'a str,
-    ) -> impl Iterator<Item = &'a Event> {
+    pub(crate) fn events_about_pods(&self, namespace: &Text, stem: &str) -> impl Iterator<Item = &Event> {
         let from_stem = self.referrers.range(ObjectRef::new(&PODS, namespace, &stem.into())..);
         let alike = from_stem
             .take_while(move |(it, _)| it.resource == *PODS && it.namespace == *namespace && it.name.starts_with(stem));
@@ -56,15 +54,13 @@ impl Index {
 
     pub(super) fn is_finished_pull(&self, object: &Object) -> bool {
         let pod = || self.at(object.meta.refers_to.first()?);
-        object.as_event().is_some_and(|event| pod().is_some_and(|pod| is_finished_pull(event, pod)))
+        object.as_event().is_some() && pod().is_some_and(|pod| is_finished_pull(object, pod))
     }
 
     pub(super) fn drop_events_overtaken_by(&mut self, pod: &Object) {
         let owners = self.owner_of(pod).into_iter().flat_map(|owner| self.referring_to(&owner.object_ref()));
-        let refusals = owners.filter(|it| it.as_event().is_some_and(|event| is_past_refusal(event, pod)));
-        let pulls = self
-            .referring_to(&pod.object_ref())
-            .filter(|it| it.as_event().is_some_and(|event| is_finished_pull(event, pod)));
+        let refusals = owners.filter(|it| is_past_refusal(it, pod));
+        let pulls = self.referring_to(&pod.object_ref()).filter(|it| is_finished_pull(it, pod));
         for object_ref in refusals.chain(pulls).map(Object::object_ref).collect::<Vec<_>>() {
             self.take(&object_ref);
         }

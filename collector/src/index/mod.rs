@@ -12,7 +12,9 @@ use adsum_model::names::WorkloadKey;
 use adsum_model::time::Timestamp;
 
 use self::deleted_jobs::DeletedJobs;
-use crate::objects::{Body, Object, ObjectRef, PODS, Resource, ResourceCatalog, Template, WatchTarget, Workload};
+use crate::objects::{
+    Body, EndpointSlice, Object, ObjectRef, PODS, Resource, ResourceCatalog, Template, WatchTarget, Workload,
+};
 
 const POD_DELETIONS_PER_OWNER: usize = 16;
 
@@ -101,6 +103,11 @@ impl Index {
         copy.map_or(written, |copy| &copy.template)
     }
 
+    /// The wanted templates of a namespace's workloads.
+    pub(crate) fn templates(&self, namespace: &Text) -> impl Iterator<Item = &Template> {
+        self.workloads(Some(namespace)).filter_map(|it| Some(self.wanted_template(it, it.as_workload()?)))
+    }
+
     pub(crate) fn owner_of(&self, object: &Object) -> Option<&Object> {
         self.owners_by_uid.get(&object.meta.owner.as_ref()?.uid).map(Arc::as_ref)
     }
@@ -123,6 +130,10 @@ impl Index {
     /// The objects that name this one, in no fixed order.
     pub(crate) fn referring_to(&self, object_ref: &ObjectRef) -> impl Iterator<Item = &Object> + use<'_> {
         self.referrers.get(object_ref).into_iter().flatten().map(Arc::as_ref)
+    }
+
+    pub(crate) fn slices_of(&self, service: &ObjectRef) -> impl Iterator<Item = &EndpointSlice> + use<'_> {
+        self.referring_to(service).filter_map(Object::as_slice)
     }
 
     /// The copy already held, if it is the same, so that listing again does not hold everything twice.
@@ -157,12 +168,10 @@ impl Index {
     pub(crate) fn insert(&mut self, mut object: Arc<Object>) {
         let object_ref = object.object_ref();
         // Nodes write their status all the time, and little of it matters here.
-        if let (Body::Node(node), Some(held)) = (&object.body, self.by_ref.get(&object_ref))
-            && matches!(&held.body, Body::Node(before) if before == node)
-        {
-            return;
-        }
-        if self.by_ref.get(&object_ref).is_some_and(|held| DeletedJobs::is_more_informative(held, &object)) {
+        let is_same_node =
+            |held: &Object| matches!((&held.body, &object.body), (Body::Node(a), Body::Node(b)) if a == b);
+        let held = self.at(&object_ref);
+        if held.is_some_and(|held| is_same_node(held) || DeletedJobs::is_more_informative(held, &object)) {
             return;
         }
         if self.is_finished_pull(&object) {
@@ -202,14 +211,14 @@ impl Index {
 
     /// Takes in a deletion, with the object as it was at its end.
     pub(crate) fn remove(&mut self, object: Object, now: Timestamp) {
-        let owner =
-            self.owner_of(&object).filter(|_| object.resource == *PODS && self.at(&object.object_ref()).is_some());
+        let object_ref = object.object_ref();
+        let owner = self.owner_of(&object).filter(|_| object.resource == *PODS && self.at(&object_ref).is_some());
         if let Some(uid) = owner.map(|owner| owner.meta.uid.clone()) {
             let times = self.pod_deletions.entry(uid).or_default();
             times.insert(0, now);
             times.truncate(POD_DELETIONS_PER_OWNER);
         }
-        let held = self.take(&object.object_ref()).filter(|held| DeletedJobs::is_more_informative(held, &object));
+        let held = self.take(&object_ref).filter(|held| DeletedJobs::is_more_informative(held, &object));
         self.keep_deleted(held.unwrap_or_else(|| Arc::new(object)));
     }
 

@@ -19,19 +19,15 @@ impl Index {
         let namespace = &object.meta.namespace;
         match &object.body {
             Body::Node(_) => {
-                let on_it =
-                    |it: &&Object| matches!(&it.body, Body::Pod(pod) if pod.node.as_ref() == Some(&object.meta.name));
-                self.all(&PODS, None).filter(on_it).for_each(|pod| self.touch_upward(pod, MAX_CHAIN, &mut touched));
+                let on_it = |it: &&Object| it.as_pod().is_some_and(|pod| pod.node.as_ref() == Some(&object.meta.name));
+                self.touch_each(self.all(&PODS, None).filter(on_it), &mut touched);
             }
-            Body::Gateway(_) => {
-                self.referring_to(&object.object_ref())
-                    .for_each(|route| self.touch_upward(route, MAX_CHAIN, &mut touched));
-            }
+            Body::Gateway(_) => self.touch_each(self.referring_to(&object.object_ref()), &mut touched),
             // Claims are not indexed, so a claim's Event touches the pods that name the claim.
             Body::Event(_) => {
                 let claims = object.meta.refers_to.iter().filter(|it| it.resource == *CLAIMS);
                 let pods = claims.flat_map(|claim| self.referring_to(claim)).filter(|it| it.resource == *PODS);
-                pods.for_each(|pod| self.touch_upward(pod, MAX_CHAIN, &mut touched));
+                self.touch_each(pods, &mut touched);
             }
             Body::EndpointSlice(slice) => {
                 self.touch_pod_owners(namespace, &slice.pods, &mut touched);
@@ -60,6 +56,10 @@ impl Index {
         self.touched = Some(touched);
     }
 
+    fn touch_each<'a>(&self, objects: impl Iterator<Item = &'a Object>, touched: &mut HashSet<WorkloadKey>) {
+        objects.for_each(|object| self.touch_upward(object, MAX_CHAIN, touched));
+    }
+
     /// Goes up through what an object belongs to and what it names.
     fn touch_upward(&self, object: &Object, steps_left: usize, touched: &mut HashSet<WorkloadKey>) {
         touched.extend(object.workload_key());
@@ -74,38 +74,26 @@ impl Index {
                 _ => false,
             };
             touched.extend(self.workloads(Some(namespace)).filter(selected).filter_map(Object::workload_key));
-            for other in self.referring_to(&object.object_ref()) {
-                if let Body::EndpointSlice(slice) = &other.body {
-                    self.touch_pod_owners(namespace, &slice.pods, touched);
-                }
+            for slice in self.slices_of(&object.object_ref()) {
+                self.touch_pod_owners(namespace, &slice.pods, touched);
             }
         }
         // A slice changes with each of its pods, which say more cheaply than its Service whose they are.
-        let by_pods = |it: &&Object| {
-            it.resource != *ENDPOINT_SLICES || matches!(&it.body, Body::EndpointSlice(it) if it.pods.is_empty())
-        };
-        let named =
-            Some(object).filter(by_pods).into_iter().flat_map(|it| &it.meta.refers_to).filter_map(|it| self.at(it));
+        let has_pods = object.resource == *ENDPOINT_SLICES && object.as_slice().is_none_or(|it| !it.pods.is_empty());
+        let named = object.meta.refers_to.iter().filter(|_| !has_pods).filter_map(|it| self.at(it));
         let owner = self.owner_of(object).or_else(|| self.deleted_jobs.job(&object.meta.owner.as_ref()?.uid));
         owner.into_iter().chain(named).for_each(|above| self.touch_upward(above, steps_left, touched));
     }
 
     fn workloads_named_like(&self, ObjectRef { namespace, name, .. }: &ObjectRef) -> impl Iterator<Item = WorkloadKey> {
-        self.catalog
-            .workloads()
-            .filter_map(|resource| self.get(resource, namespace, name))
-            .filter_map(Object::workload_key)
+        self.catalog.workloads().filter_map(|resource| self.get(resource, namespace, name)?.workload_key())
     }
 
     /// Whether lacking a port of their Service is a fault depends on the other workloads behind it.
     fn touch_pods_lacking_a_port(&self, object: &Object, touched: &mut HashSet<WorkloadKey>) {
         let Body::Service(service) = &object.body else { return };
-        for other in self.referring_to(&object.object_ref()) {
-            if let Body::EndpointSlice(slice) = &other.body
-                && slice.ports.len() < service.ports.len()
-            {
-                self.touch_pod_owners(&object.meta.namespace, &slice.pods, touched);
-            }
+        for slice in self.slices_of(&object.object_ref()).filter(|slice| slice.ports.len() < service.ports.len()) {
+            self.touch_pod_owners(&object.meta.namespace, &slice.pods, touched);
         }
     }
 
@@ -113,6 +101,6 @@ impl Index {
         let pods = pods.iter().filter_map(|(name, _)| self.get(&PODS, namespace, name));
         let mut owners: Vec<&Object> = pods.filter_map(|pod| self.owner_of(pod)).collect();
         owners.dedup_by_key(|owner| &owner.meta.uid);
-        owners.into_iter().for_each(|owner| self.touch_upward(owner, MAX_CHAIN, touched));
+        self.touch_each(owners.into_iter(), touched);
     }
 }

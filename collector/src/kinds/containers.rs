@@ -1,6 +1,6 @@
 //! Counts each container over the pods of a version or a run.
 
-use adsum_model::observation::{Container, Restarts};
+use adsum_model::observation::Container;
 
 use crate::context::WorkloadContext;
 use crate::objects::{ContainerRole, ContainerSpec, Pod, Template};
@@ -30,7 +30,7 @@ pub(crate) fn count_containers<'a>(
         declared.filter(|spec| spec.role != ContainerRole::Init).map(|spec| uncounted(spec, false)).collect();
 
     for pod in pods {
-        for seen in pod.containers.iter().filter(|seen| seen.spec.role != ContainerRole::Init) {
+        for seen in pod.containers.iter().filter(|seen| !seen.is_init()) {
             let position = containers.iter().position(|known| known.name == seen.spec.name).unwrap_or_else(|| {
                 containers.push(uncounted(&seen.spec, template.is_some()));
                 containers.len() - 1
@@ -58,13 +58,9 @@ pub(crate) fn count_containers<'a>(
                 let restarts = container.restarts.get_or_insert_default();
                 restarts.count = restarts.count.saturating_add(seen.restarts);
                 if let Some(exit) = seen.latest_exit().filter(|exit| exit.finished >= restarts.last_restart_time) {
-                    let reason = Some(exit.reason.clone()).filter(|reason| !reason.is_empty());
-                    **restarts = Restarts {
-                        count: restarts.count,
-                        last_restart_time: exit.finished,
-                        exit_code: Some(exit.code),
-                        reason,
-                    };
+                    restarts.last_restart_time = exit.finished;
+                    restarts.exit_code = Some(exit.code);
+                    restarts.reason = Some(exit.reason.clone()).filter(|reason| !reason.is_empty());
                 }
             }
         }

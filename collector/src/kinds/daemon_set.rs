@@ -1,7 +1,6 @@
 //! DaemonSets: the controller decides how many replicas are wanted, and does not name the wanted revision.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use adsum_model::Text;
 use adsum_model::names::Kind;
@@ -11,15 +10,11 @@ use serde::Deserialize;
 
 use super::definition::{KindDefinition, WorkloadKind};
 use super::revisioned::{self, UpdateStrategy};
-use super::version_set::{ControllerCounts, VersionPods, VersionSet};
+use super::version_set::{ControllerCounts, VersionSet};
 use crate::context::WorkloadContext;
 use crate::objects::{
-    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, Resource, ResourceSpec, Template, Workload, parse,
+    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, ResourceSpec, Template, Workload, parse,
 };
-
-static DAEMON_SETS: LazyLock<Resource> = LazyLock::new(|| {
-    ResourceSpec::new("apps/v1", "daemonsets", "DaemonSet").workloads(Kind::DAEMON_SET, &[&PODS]).build()
-});
 
 const MAX_NAMED_NODES: usize = 3;
 
@@ -52,7 +47,8 @@ struct DaemonSet {
 }
 
 pub(super) fn definition() -> KindDefinition {
-    KindDefinition::new(&DAEMON_SETS, read)
+    let spec = ResourceSpec::new("apps/v1", "daemonsets", "DaemonSet").workloads(Kind::DAEMON_SET, &[&PODS]);
+    KindDefinition::new(&spec.build(), read)
 }
 
 fn read(json: &str) -> ReadResult<Workload<DaemonSet>> {
@@ -108,8 +104,7 @@ impl DaemonSet {
     fn left_behind(&self, ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Option<Text> {
         let Status { number_misscheduled, updated_number_scheduled, desired_number_scheduled, .. } = self.status;
         let done = self.observed && number_misscheduled > 0 && updated_number_scheduled >= desired_number_scheduled;
-        let outdated =
-            versions.previous.iter().flat_map(VersionPods::active).filter(|(_, pod)| done && !ctx.is_on_dead_node(pod));
+        let outdated = versions.outdated_pods().filter(|(_, pod)| done && !ctx.is_on_dead_node(pod));
         let (meta, pod) = outdated.min_by_key(|(meta, _)| &meta.name)?;
         let node = pod.node.as_deref().unwrap_or_default();
         Some(format!("replica {} keeps an earlier version, as no new pod may run on node {node}", meta.name).into())
@@ -117,7 +112,7 @@ impl DaemonSet {
 
     /// A dead node says nothing of a version, unless it uses up the pods that the update may take down.
     fn excuse_dead_nodes(&self, ctx: &WorkloadContext<'_>, versions: &mut VersionSet<'_>) -> Option<Problem> {
-        let pods = || versions.all().flat_map(|version| version.pods.iter().copied());
+        let pods = || versions.pods();
         let dead: BTreeSet<&Text> =
             pods().filter(|(_, pod)| ctx.is_on_dead_node(pod)).filter_map(|(_, pod)| pod.node.as_ref()).collect();
         let counted = versions.desired.filter(|_| !dead.is_empty())?;
@@ -126,7 +121,7 @@ impl DaemonSet {
         let uncounted = nodes.min(self.status.number_misscheduled);
         let desired = counted.saturating_add(uncounted);
 
-        let outdated = versions.previous.iter().flat_map(VersionPods::active).any(|(_, pod)| !ctx.is_on_dead_node(pod));
+        let outdated = versions.outdated_pods().any(|(_, pod)| !ctx.is_on_dead_node(pod));
         let moving = pods().any(|(meta, pod)| !ctx.is_on_dead_node(pod) && !ctx.serves(meta, pod));
         let live = pods().filter(|(_, pod)| !ctx.is_on_dead_node(pod)).count() as u32;
         let spent =

@@ -28,6 +28,7 @@ pub(crate) struct KindDefinition {
     pub(super) readers: Vec<ResourceReader>,
     /// Recovers the kind from a workload's details, if they are of this kind's type.
     pub(super) downcast: fn(&dyn Any) -> Option<&dyn WorkloadKind>,
+    /// Whether another workload is only a part of one of this kind, and so gets no record.
     pub(super) absorbs: Box<AbsorbsFn>,
 }
 
@@ -36,25 +37,11 @@ impl KindDefinition {
         resource: &Resource,
         read: impl Fn(&str) -> ReadResult<Workload<D>> + Send + Sync + 'static,
     ) -> Self {
+        let reader = ResourceReader::new(resource, read, |workload| Body::Workload(Box::<Workload<D>>::new(workload)));
         Self {
-            readers: vec![ResourceReader::new(resource, read, |workload| {
-                Body::Workload(Box::<Workload<D>>::new(workload))
-            })],
+            readers: vec![reader],
             downcast: |details| Some(details.downcast_ref::<D>()?),
             absorbs: Box::new(|_, _| false),
         }
-    }
-
-    pub(super) fn with_reader(mut self, reader: ResourceReader) -> Self {
-        self.readers.push(reader);
-        self
-    }
-
-    /// `absorbs` says whether another workload is only a part of one of this kind, and so gets no record.
-    pub(super) fn absorbing(
-        self,
-        absorbs: impl Fn(&ClusterSnapshot<'_>, &Object) -> bool + Send + Sync + 'static,
-    ) -> Self {
-        Self { absorbs: Box::new(absorbs), ..self }
     }
 }

@@ -15,8 +15,8 @@ use super::version_set::{ControllerCounts, VersionPods, VersionSet};
 use super::{refusals, revisioned};
 use crate::context::WorkloadContext;
 use crate::objects::{
-    Condition, CreateFailure, KindDetails, Object, ObjectMeta, PODS, Pod, Quoted, REPLICA_SETS, RawObject, ReadResult,
-    ReplicaCounts, Resource, ResourceSpec, Revision, Template, Workload, parse,
+    Condition, CreateFailure, KindDetails, List, Object, PODS, Quoted, REPLICA_SETS, RawObject, ReadResult,
+    ReplicaStatus, Resource, ResourceSpec, Revision, Template, Workload, parse,
 };
 
 /// By counts alone, a start from zero looks like an outage. It is taken for a start for this long.
@@ -39,18 +39,6 @@ struct Spec {
     template: Template,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    observed_generation: u64,
-    replicas: u32,
-    updated_replicas: u32,
-    ready_replicas: u32,
-    available_replicas: u32,
-    #[serde(deserialize_with = "nullable")]
-    conditions: Vec<Condition>,
-}
-
 #[derive(Debug)]
 struct Deployment {
     desired: u32,
@@ -59,7 +47,7 @@ struct Deployment {
     max_unavailable: u32,
     revision: u64,
     reported: ControllerCounts,
-    conditions: Vec<Condition>,
+    conditions: List<Condition>,
 }
 
 pub(super) fn definition() -> KindDefinition {
@@ -67,9 +55,9 @@ pub(super) fn definition() -> KindDefinition {
 }
 
 fn read(json: &str) -> ReadResult<Workload<Deployment>> {
-    let RawObject { metadata, spec, mut status } = parse::<RawObject<Spec, Status>>(json)?;
-    status.conditions.iter_mut().filter(|it| it.subject == "Available").for_each(|it| it.message = Quoted::default());
-    status.conditions.shrink_to_fit();
+    let RawObject { metadata, spec, mut status } = parse::<RawObject<Spec, ReplicaStatus>>(json)?;
+    status.conditions.0.iter_mut().filter(|it| it.subject == "Available").for_each(|it| it.message = Quoted::default());
+    status.conditions.0.shrink_to_fit();
     let deployment = Deployment {
         desired: spec.replicas.unwrap_or(1),
         paused: spec.paused,
@@ -78,11 +66,7 @@ fn read(json: &str) -> ReadResult<Workload<Deployment>> {
         revision: metadata.annotations.revision(),
         reported: ControllerCounts {
             observed: status.observed_generation >= metadata.generation,
-            all: ReplicaCounts {
-                active: status.replicas,
-                ready: status.ready_replicas,
-                available: status.available_replicas,
-            },
+            all: status.counts(),
             updated: status.updated_replicas,
         },
         conditions: status.conditions,
@@ -102,12 +86,8 @@ pub(super) fn pods_by_set<'a>(
 }
 
 /// The Progressing condition outlives the rollout that it is about, so it counts only if it names the wanted set.
-pub(super) fn progress<'a>(
-    conditions: &'a [Condition],
-    wanted: &VersionPods<'_>,
-    reason: &str,
-) -> Option<&'a Condition> {
-    Condition::find(conditions, "Progressing").filter(|it| it.reason == reason && named_set(it) == Some(&wanted.name))
+fn progress<'a>(conditions: &'a List<Condition>, wanted: &VersionPods<'_>, reason: &str) -> Option<&'a Condition> {
+    conditions.find("Progressing").filter(|it| it.reason == reason && named_set(it) == Some(&wanted.name))
 }
 
 fn named_set(progressing: &Condition) -> Option<&str> {
@@ -115,44 +95,29 @@ fn named_set(progressing: &Condition) -> Option<&str> {
     message.strip_prefix("ReplicaSet \"").or(message.split_once("replica set \"").unzip().1)?.split('"').next()
 }
 
-/// Without ReplicaSets to go by, the wanted one is that which the controller last spoke of.
-pub(super) fn name_after_progress(versions: &mut VersionSet<'_>, conditions: &[Condition], revision: u64) {
-    if versions.counts_only && versions.controller.observed && versions.wanted.created.is_none() {
-        let named = Condition::find(conditions, "Progressing").and_then(named_set);
-        versions.wanted.name = named.map_or(versions.wanted.name.clone(), adsum_model::text::scrub);
-        versions.wanted.revision = revision.max(1);
-        versions.controller.revision = revision.max(1);
-    }
-}
-
 pub(super) fn timed_out(
-    conditions: &[Condition],
+    conditions: &List<Condition>,
     versions: &VersionSet<'_>,
-    ctx: &WorkloadContext<'_>,
+    deadline: Duration,
 ) -> Option<Problem> {
     let short = Some(versions.wanted.ready_count()) < versions.desired;
-    progress(conditions, &versions.wanted, "ProgressDeadlineExceeded").filter(|_| short).map(|_| {
-        Problem::new(Reason::DEADLINE_EXCEEDED, format!("no progress for {}", short_age(ctx.workload.deadline)), true)
-    })
+    progress(conditions, &versions.wanted, "ProgressDeadlineExceeded").filter(|_| short)?;
+    Some(Problem::new(Reason::DEADLINE_EXCEEDED, format!("no progress for {}", short_age(deadline)), true))
 }
 
 /// The controller also calls a rollout at zero replicas complete, so some pod must be too old to be just starting.
-pub(super) fn rolled_out(conditions: &[Condition], versions: &VersionSet<'_>, ctx: &WorkloadContext<'_>) -> bool {
+pub(super) fn rolled_out(conditions: &List<Condition>, versions: &VersionSet<'_>, ctx: &WorkloadContext<'_>) -> bool {
     progress(conditions, &versions.wanted, "NewReplicaSetAvailable").is_some_and(|complete| {
-        let old_enough = complete.last_update_time.max(Some(ctx.time.now - ctx.workload.deadline));
+        let old_enough = complete.last_update_time.max(Some(ctx.now - ctx.workload.deadline));
         // A start from zero passes through being unavailable.
-        let served_on = Condition::find(conditions, "Available")
-            .filter(|it| it.status == "True" && versions.wanted.ready_count() > 0);
+        let served_on = conditions.with_status("Available", "True").filter(|_| versions.wanted.ready_count() > 0);
         let replaced =
             |made| served_on.is_some_and(|it| it.last_transition_time.is_some_and(|since| Some(since) < made));
-        let ready_once = |(meta, pod): (&ObjectMeta, &Pod)| meta.created <= old_enough || pod.was_ready;
-        match versions.counts_only {
-            true => versions.wanted.ready_count() > 0,
-            false => {
-                versions.wanted.active().any(ready_once)
-                    || replaced(versions.wanted.active().filter_map(|(meta, _)| meta.created).min())
-            }
+        if versions.counts_only {
+            return versions.wanted.ready_count() > 0;
         }
+        versions.wanted.active().any(|(meta, pod)| meta.created <= old_enough || pod.was_ready)
+            || replaced(versions.wanted.active().filter_map(|(meta, _)| meta.created).min())
     })
 }
 
@@ -169,7 +134,13 @@ impl WorkloadKind for Deployment {
         });
         let versions = VersionSet::new(ctx, pods_by_set(ctx, &sets)?, wanted);
         let mut versions = versions.with_counts(ctx, Some(self.desired), self.reported);
-        name_after_progress(&mut versions, &self.conditions, self.revision);
+        // Without ReplicaSets to go by, the wanted one is that which the controller last spoke of.
+        if versions.counts_only && versions.controller.observed && versions.wanted.created.is_none() {
+            let named = self.conditions.find("Progressing").and_then(named_set);
+            versions.wanted.name = named.map_or(versions.wanted.name.clone(), adsum_model::text::scrub);
+            versions.wanted.revision = self.revision.max(1);
+            versions.controller.revision = self.revision.max(1);
+        }
         versions.strategy = Some(self.strategy.clone());
         versions.paused = self.paused;
         // The controller does not wait for a pod that has ended.
@@ -180,8 +151,7 @@ impl WorkloadKind for Deployment {
         }
         let outage = self.long_unavailable(&versions, ctx);
         // Pausing and resuming overwrite the condition that says so.
-        let untold =
-            Condition::find(&self.conditions, "Progressing").is_none_or(|it| it.reason.starts_with("Deployment"));
+        let untold = self.conditions.find("Progressing").is_none_or(|it| it.reason.starts_with("Deployment"));
         versions.controller.rolled_out = outage.is_some()
             || rolled_out(&self.conditions, &versions, ctx)
             || (untold && self.reported.observed && revisioned::was_rolled_out(ctx, &versions));
@@ -199,7 +169,7 @@ impl WorkloadKind for Deployment {
             .filter(|_| versions.wanted.is_short_of(self.desired))
             .map(|why| versions.refused(ctx, &why, replacing))
             .or_else(|| self.awaiting_old_pod(&versions, ctx))
-            .or_else(|| timed_out(&self.conditions, &versions, ctx))
+            .or_else(|| timed_out(&self.conditions, &versions, ctx.workload.deadline))
             .or(outage);
         Ok(versions)
     }
@@ -229,9 +199,9 @@ impl Deployment {
     /// Once a rollout is complete the controller keeps no deadline, and without pods nothing else would.
     fn long_unavailable(&self, versions: &VersionSet<'_>, ctx: &WorkloadContext<'_>) -> Option<Problem> {
         progress(&self.conditions, &versions.wanted, "NewReplicaSetAvailable")?;
-        let since = Condition::find(&self.conditions, "Available").and_then(|it| it.last_transition_time);
+        let since = self.conditions.find("Available").and_then(|it| it.last_transition_time);
         let outage = versions.counts_only && self.desired > 0 && self.reported.all.ready == 0;
-        (outage && since.is_none_or(|since| ctx.time.has_passed(since + START_FROM_ZERO))).then(|| {
+        (outage && since.is_none_or(|since| ctx.has_passed(since + START_FROM_ZERO))).then(|| {
             Problem::new(Reason::NO_READY_REPLICAS, "no replica is ready, though the rollout had finished", true)
         })
     }

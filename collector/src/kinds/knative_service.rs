@@ -17,7 +17,7 @@ use super::refusals::{self, pods_refused};
 use super::version_set::{OwnRoute, VersionPods, VersionSet};
 use crate::context::{Author, ClusterSnapshot, WorkloadContext};
 use crate::objects::{
-    Body, Condition, Explanation, KindDetails, Object, PODS, ProgramOutput, Quoted, REPLICA_SETS, RawObject,
+    Body, Condition, Explanation, KindDetails, List, Object, PODS, ProgramOutput, Quoted, REPLICA_SETS, RawObject,
     ReadResult, ReplicaCounts, Resource, ResourceReader, ResourceSpec, Revision, RevisionFailure, Template, Workload,
     parse,
 };
@@ -54,10 +54,8 @@ struct Status {
     latest_created_revision_name: Text,
     latest_ready_revision_name: Text,
     url: Option<Text>,
-    #[serde(deserialize_with = "nullable")]
-    traffic: Vec<TrafficTarget>,
-    #[serde(deserialize_with = "nullable")]
-    conditions: Vec<Condition>,
+    traffic: List<TrafficTarget>,
+    conditions: List<Condition>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -79,16 +77,16 @@ struct KnativeService {
 }
 
 pub(super) fn definition() -> KindDefinition {
-    KindDefinition::new(&KNATIVE_SERVICES, read)
-        .with_reader(ResourceReader::new(&REVISIONS, read_revision, Body::from))
-        .absorbing(runs_a_revision)
+    let mut definition = KindDefinition::new(&KNATIVE_SERVICES, read);
+    definition.readers.push(ResourceReader::new(&REVISIONS, read_revision, Body::from));
+    KindDefinition { absorbs: Box::new(runs_a_revision), ..definition }
 }
 
 fn read(json: &str) -> ReadResult<Workload<KnativeService>> {
     let RawObject { metadata, spec, mut status } = parse::<RawObject<Spec, Status>>(json)?;
     let observed = status.observed_generation >= metadata.generation && !status.conditions.is_empty();
     let wanted_hash = Some(status.latest_created_revision_name.clone()).filter(|name| observed && !name.is_empty());
-    let output = take_output(&mut status.conditions);
+    let output = take_output(&mut status.conditions.0);
     let deadline = annotated_deadline(json);
     let annotated = metadata.annotations.rollout_duration.as_ref().and_then(|written| parse_duration(written).ok());
     let rollout_duration = annotated.unwrap_or(LONGEST_ROLLOUT).min(LONGEST_ROLLOUT);
@@ -154,20 +152,19 @@ fn read_revision(json: &str) -> ReadResult<Revision> {
     struct Status {
         actual_replicas: Option<u32>,
         desired_replicas: Option<u32>,
-        #[serde(deserialize_with = "nullable")]
-        conditions: Vec<Condition>,
+        conditions: List<Condition>,
     }
     let RawObject { mut metadata, mut status, .. } = parse::<RawObject<serde::de::IgnoredAny, Status>>(json)?;
     if let Some(service) = metadata.labels.get("serving.knative.dev/service").cloned() {
         metadata.refer_to(&KNATIVE_SERVICES, None, service);
     }
-    take_output(&mut status.conditions);
+    take_output(&mut status.conditions.0);
     // A Knative Service stays ready when its Revision can no longer scale up from zero.
     let failing = |it: &&Condition| it.status == "False" && (it.subject == "Ready" || it.reason == "TimedOut");
     let failure = status.conditions.iter().filter(failing).min_by_key(|it| it.subject != "Ready");
-    let gave_up = Condition::find(&status.conditions, "Active").is_some_and(|it| it.status == "False");
+    let gave_up = status.conditions.with_status("Active", "False").is_some();
     let failure = failure.map(|condition| RevisionFailure { condition: condition.clone(), is_final: gave_up });
-    let asleep = Condition::find(&status.conditions, "Active").is_some_and(|it| it.reason == "NoTraffic");
+    let asleep = status.conditions.find("Active").is_some_and(|it| it.reason == "NoTraffic");
     let ready = status.actual_replicas.or(asleep.then_some(0));
     let number = metadata.labels.get("serving.knative.dev/configurationGeneration").and_then(|it| it.parse().ok());
     let revision = Revision {
@@ -177,9 +174,8 @@ fn read_revision(json: &str) -> ReadResult<Revision> {
         template: parse(json)?,
         desired: status.desired_replicas.or(ready),
         counts: ready.map(|ready| ReplicaCounts { active: ready, ready, available: ready }),
-        refusal: None,
         failure: failure.map(Box::new),
-        template_copy: None,
+        ..Revision::default()
     };
     Ok((metadata, revision))
 }
@@ -238,9 +234,8 @@ impl WorkloadKind for KnativeService {
         let mut found = Vec::new();
         for object in ctx.index.referring_to(&ctx.object.object_ref()) {
             // A Revision that is older than the Service was left by an earlier Service of this name.
-            if let (Body::Revision(revision), false) =
-                (&object.body, object.meta.created.is_some_and(|it| Some(it) < ctx.object.meta.created))
-            {
+            let is_older = object.meta.created.is_some_and(|it| Some(it) < ctx.object.meta.created);
+            if let Some(revision) = object.as_revision().filter(|_| !is_older) {
                 found.push(revision_pods(ctx, object, revision)?);
             }
         }
@@ -249,10 +244,8 @@ impl WorkloadKind for KnativeService {
             if !found.iter().any(|(version, _)| version.name == *name) {
                 let revision = number_in(name);
                 let name = scrub(name);
-                found.push((
-                    VersionPods { hash: name.clone(), name, revision, ..VersionPods::default() },
-                    RevisionTarget::default(),
-                ));
+                let version = VersionPods { hash: name.clone(), name, revision, ..VersionPods::default() };
+                found.push((version, RevisionTarget::default()));
             }
         }
         for (version, _) in &mut found {
@@ -275,9 +268,8 @@ impl WorkloadKind for KnativeService {
         if observed && wanted.is_none() {
             versions.wanted.name = ctx.object.meta.name.clone();
         }
-        let is_true = |subject: &str| Condition::find(&status.conditions, subject).map(|it| it.status == "True");
         let caught_up = status.latest_ready_revision_name == status.latest_created_revision_name;
-        let done = observed && caught_up && is_true("Ready") == Some(true);
+        let done = observed && caught_up && status.conditions.with_status("Ready", "True").is_some();
         let share = versions.wanted.traffic.filter(|_| !status.traffic.is_empty());
         let unrouted = done && share == Some(0);
         let replicas = desired.unwrap_or(0);
@@ -301,7 +293,7 @@ impl WorkloadKind for KnativeService {
         } else if let Some(share @ ..100) = share.filter(|_| done) {
             versions.notes.push(format!("revision {} has {share}% of traffic", versions.wanted.name).into());
         }
-        let routes = Condition::find(&status.conditions, "RoutesReady").filter(|_| observed);
+        let routes = status.conditions.find("RoutesReady").filter(|_| observed);
         versions.route = Some(OwnRoute {
             url: status.url.clone(),
             routed: routes.filter(|it| it.status != "Unknown").map(|it| it.status == "True").or(done.then_some(true)),
@@ -312,7 +304,7 @@ impl WorkloadKind for KnativeService {
 }
 
 fn is_past_deadline(ctx: &WorkloadContext<'_>, since: Option<Timestamp>) -> bool {
-    since.is_some_and(|since| ctx.time.has_passed(since + ctx.deadline))
+    since.is_some_and(|since| ctx.has_passed(since + ctx.deadline))
 }
 
 fn describe(ctx: &WorkloadContext<'_>, Condition { reason, message, .. }: &Condition, author: Author) -> String {
@@ -322,9 +314,8 @@ fn describe(ctx: &WorkloadContext<'_>, Condition { reason, message, .. }: &Condi
 
 impl KnativeService {
     fn failure(&self, ctx: &WorkloadContext<'_>) -> Option<Problem> {
-        let failing = |subject| Condition::find(&self.status.conditions, subject).filter(|it| it.status == "False");
-        let condition =
-            failing("ConfigurationsReady").or_else(|| failing("RoutesReady")).or_else(|| failing("Ready"))?;
+        let subjects = ["ConfigurationsReady", "RoutesReady", "Ready"];
+        let condition = subjects.into_iter().find_map(|it| self.status.conditions.with_status(it, "False"))?;
         let problem = problem_in(ctx, condition);
         let output = ctx.allowed_output(self.output.as_ref());
         let output = output.map(|output| format!(": {}", ctx.quote(output, Author::Program))).unwrap_or_default();
@@ -335,25 +326,21 @@ impl KnativeService {
     /// Knative gives a Route no deadline, whether it waits for its Ingress, its load balancer or its certificate.
     fn late_route(&self, ctx: &WorkloadContext<'_>) -> Option<Problem> {
         let conditions = &self.status.conditions;
-        let routes = Condition::find(conditions, "RoutesReady").or(Condition::find(conditions, "Ready"))?;
+        let routes = conditions.find("RoutesReady").or(conditions.find("Ready"))?;
         let planned = if routes.reason == "RolloutInProgress" { self.rollout_duration } else { Duration::ZERO };
         // The condition has been Unknown for as long as the Revision took to come up.
-        let revised = Condition::find(conditions, "ConfigurationsReady").and_then(|it| it.last_transition_time);
+        let revised = conditions.find("ConfigurationsReady").and_then(|it| it.last_transition_time);
         let since = routes.last_transition_time.max(revised).map(|since| since + planned);
         (routes.status == "Unknown" && is_past_deadline(ctx, since)).then(|| {
-            let message = format!(
-                "its route is not ready after {}: {}",
-                short_age(planned + ctx.deadline),
-                describe(ctx, routes, Author::Controller)
-            );
+            let why = describe(ctx, routes, Author::Controller);
+            let message = format!("its route is not ready after {}: {why}", short_age(planned + ctx.deadline));
             Problem::new(Reason::AWAITING_ADDRESS, message.trim_end_matches([':', ' ']), true)
         })
     }
 
     fn awaited(&self, ctx: &WorkloadContext<'_>, caught_up: bool) -> Text {
-        let text = Condition::find(&self.status.conditions, "Ready")
-            .filter(|it| it.status == "Unknown")
-            .map(|it| Text::from(describe(ctx, it, Author::Controller)));
+        let unknown = self.status.conditions.with_status("Ready", "Unknown");
+        let text = unknown.map(|it| Text::from(describe(ctx, it, Author::Controller)));
         text.filter(|text| !text.is_empty()).unwrap_or_else(|| match caught_up {
             true => Text::new_static("waiting for Knative to route to it"),
             false => scrub(&format!("waiting for revision {}", self.status.latest_created_revision_name)),

@@ -11,8 +11,7 @@ use super::version_set::{VersionPods, VersionSet};
 use crate::context::{Author, WorkloadContext};
 use crate::index::Index;
 use crate::objects::{
-    ContainerRole, ContainerSpec, CreateFailure, EventCause, Object, ObjectMeta, Pod, Revision, Template,
-    parse_quantity,
+    ContainerRole, ContainerSpec, CreateFailure, EventCause, Object, PodEntry, Revision, Template, parse_quantity,
 };
 
 /// How long Kubernetes may take to recount a quota after a pod has gone. A refusal within this time may still count
@@ -23,12 +22,12 @@ pub(crate) const QUOTA_RECOUNT: Duration = Duration::from_secs(2);
 pub(super) fn latest_create_failure(
     index: &Index,
     owner: &Object,
-    pods: &[(&ObjectMeta, &Pod)],
+    pods: &[PodEntry<'_>],
     since: Option<Timestamp>,
 ) -> Option<CreateFailure> {
     let made = pods.iter().filter_map(|(meta, _)| meta.created).max().max(since);
     let exists = |name: &Text| pods.iter().any(|(meta, pod)| meta.name == *name && !meta.deleted && !pod.finished);
-    index.events_for(&owner.resource, &owner.meta).into_iter().find_map(|event| match &event.cause {
+    index.events_for(&owner.resource, &owner.meta).find_map(|event| match &event.cause {
         EventCause::CreateFailure { why, pod }
             if Some(event.last_seen) >= made && !pod.as_ref().is_some_and(exists) =>
         {
@@ -56,8 +55,8 @@ pub(super) fn pods_refused(ctx: &WorkloadContext<'_>, refusal: &CreateFailure, d
 impl VersionSet<'_> {
     /// For a kind that owns its pods, and says only in Events that it cannot make them.
     pub(super) fn refused_in_events(&self, ctx: &WorkloadContext<'_>, replacing: bool) -> Option<Problem> {
-        let pods: Vec<_> = self.all().flat_map(|version| version.pods.iter().copied()).collect();
-        let present = self.all().fold(0_u32, |sum, version| sum.saturating_add(version.active_count()));
+        let pods: Vec<_> = self.pods().collect();
+        let present = self.outdated().saturating_add(self.wanted.active_count());
         // A DaemonSet that surges has all its old pods while the new one is refused, and one that has never made a
         // pod may not have counted its nodes.
         let uncounted = self.per_node && ((self.outdated() > 0 && self.hold.is_none()) || present == 0);
@@ -94,8 +93,7 @@ impl VersionSet<'_> {
         let stopping = self.all_stopping().count() as u32;
         let present = self.wanted.active_count().saturating_add(self.outdated()).saturating_add(stopping);
         let some_went = self.wanted.ready_count() > 0 && self.outdated().saturating_add(stopping) < desired;
-        let readied = self.wanted.active().filter_map(|(_, pod)| pod.readiness_changed.filter(|_| pod.ready)).max();
-        let last_step = ctx.workload.last_change.or(readied.max(self.wanted.created));
+        let last_step = ctx.workload.last_change.or(self.wanted.last_ready().max(self.wanted.created));
         let last_gone = last_step.map(|step| step + Duration::from_secs(ctx.template.grace_seconds.into()));
         let counts = last_gone.is_some_and(|time| still_counts(time, ctx, refusal));
         if counts { desired.saturating_sub(present).max(u32::from(some_went)) } else { 0 }
@@ -104,7 +102,7 @@ impl VersionSet<'_> {
 
 /// Whether a pod that went at this time may have made room that the refusal did not know of.
 fn still_counts(gone: Timestamp, ctx: &WorkloadContext<'_>, refusal: &CreateFailure) -> bool {
-    Some(gone + QUOTA_RECOUNT) >= refusal.at && !ctx.time.has_passed(gone + ctx.workload.deadline)
+    Some(gone + QUOTA_RECOUNT) >= refusal.at && !ctx.has_passed(gone + ctx.workload.deadline)
 }
 
 /// The newest template before the wanted one.

@@ -77,10 +77,8 @@ impl UpdateStrategy {
         }
         if self.name == "OnDelete" {
             let pods_await = if outdated == 1 { "pod awaits" } else { "pods await" };
-            return Some(Hold {
-                reason: Reason::ON_DELETE,
-                message: format!("{outdated} {pods_await} manual deletion").into(),
-            });
+            let message = format!("{outdated} {pods_await} manual deletion").into();
+            return Some(Hold { reason: Reason::ON_DELETE, message });
         }
         let partition =
             self.rolling_update.as_ref().map(|update| update.partition).filter(|partition| *partition > 0)?;
@@ -123,10 +121,9 @@ pub(super) fn versions<'a>(
     let mut revision = by_version.iter().map(|(_, version)| version.revision).max().unwrap_or(0);
     for (hash, pods) in unrecorded {
         revision = revision.saturating_add(1);
-        by_version.push((
-            hash,
-            VersionPods { name: hash.clone(), revision, created: oldest(&pods), ..VersionPods::with_pods(pods) },
-        ));
+        let version =
+            VersionPods { name: hash.clone(), revision, created: oldest(&pods), ..VersionPods::with_pods(pods) };
+        by_version.push((hash, version));
     }
 
     let named = by_version.iter().position(|(hash, _)| Some(*hash) == wanted_hash);
@@ -163,7 +160,7 @@ pub(super) fn was_rolled_out(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_
         if !pod.ready && !pod.was_ready {
             return false;
         }
-        last_step = last_step.max(pod.readiness_changed.filter(|_| pod.ready)).max(meta.created);
+        last_step = last_step.max(pod.ready_since()).max(meta.created);
     }
     if Some(pods.len() as u32) >= versions.desired {
         return pods.iter().any(|(meta, pod)| pod.was_ready || meta.deleted);
@@ -171,7 +168,7 @@ pub(super) fn was_rolled_out(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_
     // A pod that is missing long after the last step was lost, unless it has been refused ever since. Saved objects
     // seldom include Events, and there a later edit, or nodes that come and go, are the likelier cause.
     let likely_lost = ctx.snapshot.is_saved() && (versions.per_node || ctx.workload.generation > 1);
-    let would_show = likely_lost || ctx.snapshot.sees(&EVENTS, &ctx.object.meta.namespace);
+    let would_show = likely_lost || ctx.sees(&EVENTS);
     let unrefused = would_show && latest_create_failure(ctx.index, ctx.object, &pods, None).is_none();
-    unrefused && last_step.is_some_and(|step| step + step_gap < ctx.time.now)
+    unrefused && last_step.is_some_and(|step| step + step_gap < ctx.now)
 }

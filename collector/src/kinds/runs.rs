@@ -11,8 +11,8 @@ use adsum_model::text::first_few;
 use super::containers::count_containers;
 use super::refusals::{QUOTA_RECOUNT, latest_create_failure, pods_refused};
 use crate::context::{Author, WorkloadContext};
-use crate::diagnosis::{Finding, PodContext, display_name, exited, worst};
-use crate::objects::{ContainerRole, ContainerState, Job, JobEnd, Object, ObjectMeta, Pod, PodContainer, Quoted};
+use crate::diagnosis::{Finding, PodContext, display_name, worst};
+use crate::objects::{ContainerRole, ContainerState, Job, JobEnd, Object, ObjectMeta, Pod, PodContainer, PodEntry};
 
 /// How long a sidecar may take to stop by itself.
 const SIDECAR_STOP_ALLOWANCE: Duration = Duration::from_mins(2);
@@ -27,17 +27,17 @@ pub(crate) fn summarise(
     ctx: &WorkloadContext<'_>,
     object: &Object,
     job: &Job,
-    pods: &[(&ObjectMeta, &Pod)],
+    pods: &[PodEntry<'_>],
     gone: bool,
     usual_limit: Option<Duration>,
 ) -> Run {
     let deleted = gone || object.meta.deleted;
     let end = job.end.as_ref().or(job.pending_end.as_ref().filter(|_| deleted));
     let former = ctx.index.deleted_children(object).filter_map(|it| Some((&it.meta, it.as_pod()?)));
-    let mut all: Vec<(&ObjectMeta, &Pod)> = pods.iter().copied().chain(former).collect();
+    let mut all: Vec<PodEntry<'_>> = pods.iter().copied().chain(former).collect();
     all.sort_by_key(|(meta, _)| Reverse((meta.created, &meta.name)));
 
-    let started = all.iter().flat_map(|(_, pod)| &pod.containers).any(has_run) || job.failed_pods > 0;
+    let started = all.iter().any(|(_, pod)| pod.has_run()) || job.failed_pods > 0;
     let status = match end {
         Some(JobEnd { failure: None, .. }) => RunStatus::Successful,
         Some(_) => RunStatus::Failed,
@@ -52,8 +52,8 @@ pub(crate) fn summarise(
         all.iter().enumerate().filter(|(age, (_, pod))| !pod.is_rejected() || *age < taken).map(|(_, pod)| pod);
     let finding = |meta: &ObjectMeta, pod: &Pod| {
         let own = diagnose_job_pod(ctx, meta, pod, status);
-        let held =
-            (status == RunStatus::Active).then(|| kept_running_by_sidecar(ctx, job, meta, pod, usual_limit)).flatten();
+        let is_active = status == RunStatus::Active;
+        let held = is_active.then(|| kept_running_by_sidecar(ctx, job, (meta, pod), usual_limit)).flatten();
         worst(held.into_iter().chain(own))
     };
     let findings = current.filter_map(|&(meta, pod)| Some((meta, pod, finding(meta, pod)?)));
@@ -83,16 +83,12 @@ pub(crate) fn summarise(
         finished: end.and_then(|end| end.time),
         manual: job.manual,
         failed_attempts: job.failed_pods.max(restarts),
-        unstarted: pods.iter().all(|(meta, pod)| meta.deleted || pod.finished || !pod.containers.iter().any(has_run)),
+        unstarted: pods.iter().all(|(meta, pod)| meta.deleted || pod.finished || !pod.has_run()),
         replica: replica.map(|(meta, _)| meta.name.clone()),
         containers: count_containers(ctx, Some(&job.template), None, replica.into_iter().map(|(_, pod)| pod)),
         ending: ending(status, end.and_then(|end| end.failure.as_ref())).map(Box::new),
         cause: suspended.or_else(refused).or(worst_pod.map(|(.., finding)| finding.into_problem(ctx))).map(Box::new),
     }
-}
-
-fn has_run(container: &PodContainer) -> bool {
-    container.last_exit.is_some() || !matches!(container.state, ContainerState::Waiting(_))
 }
 
 fn ending(status: RunStatus, failure: Option<&Text>) -> Option<Problem> {
@@ -120,30 +116,20 @@ fn diagnose_job_pod(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod, sta
         // A sidecar is stopped when the work is done, and everything is when its pod is deleted.
         let stopped = meta.deleted || container.spec.role == ContainerRole::Sidecar;
         let exit = if stopped { container.last_exit.as_deref() } else { container.latest_exit() };
-        let finding = exited(&pod_ctx, container, exit.filter(|exit| exit.code != 0)?)?;
+        let finding = pod_ctx.exited(container, exit.filter(|exit| exit.code != 0)?)?;
         // A sidecar's restarts never use up the Job's attempts, so one that holds the others back does so for good.
-        let awaited = pod.containers.iter().all(|it| it.spec.role != ContainerRole::Main || !has_run(it));
+        let awaited = pod.containers.iter().all(|it| it.spec.role != ContainerRole::Main || !it.has_run());
         let holds_back = container.spec.role == ContainerRole::Sidecar && container.restarts > 1 && awaited;
         Some(Finding { definite: holds_back || finding.reason == Reason::CANNOT_START, ..finding })
     };
-    worst(pod.containers.iter().filter_map(|it| Some(of_container(it)?.with_container(it)))).or_else(|| {
-        let evicted = |why: &Quoted| {
-            Finding::new(Reason::EVICTED, "its pod was ended".into(), false).quoting(why, Author::Cluster)
-        };
-        match &pod.eviction {
-            Some(eviction) if pod.is_rejected() => Some(Finding::rejected_by_node(&eviction.why)),
-            Some(eviction) => Some(evicted(&eviction.why)),
-            None if waiting && !pod.finished && ctx.is_on_dead_node(pod) => Some(Finding::dead_node(ctx, meta, pod)),
-            None if waiting => {
-                let unexplained = || {
-                    (!pod.containers.iter().any(has_run) && !status.is_finished())
-                        .then(|| pod_ctx.unexplained())
-                        .flatten()
-                };
-                pod_ctx.before_containers().or_else(unexplained)
-            }
-            None => None,
-        }
+    let of_containers = worst(pod.containers.iter().filter_map(|it| Some(of_container(it)?.with_container(it))));
+    of_containers.or_else(|| match &pod.eviction {
+        Some(eviction) if pod.is_rejected() => Some(Finding::rejected_by_node(&eviction.why)),
+        Some(it) => Some(Finding::new(Reason::EVICTED, "its pod was ended", false).quoting(&it.why, Author::Cluster)),
+        None if !waiting => None,
+        None if !pod.finished && ctx.is_on_dead_node(pod) => Some(Finding::dead_node(ctx, meta, pod)),
+        None if status.is_finished() || pod.has_run() => pod_ctx.before_containers(),
+        None => pod_ctx.before_containers().or_else(|| pod_ctx.unexplained()),
     })
 }
 
@@ -152,8 +138,7 @@ fn diagnose_job_pod(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod, sta
 fn kept_running_by_sidecar(
     ctx: &WorkloadContext<'_>,
     job: &Job,
-    meta: &ObjectMeta,
-    pod: &Pod,
+    (meta, pod): PodEntry<'_>,
     usual_limit: Option<Duration>,
 ) -> Option<Finding> {
     if pod.finished || meta.deleted {
@@ -168,7 +153,7 @@ fn kept_running_by_sidecar(
         let declared = job.template.containers.iter().any(|own| own.name == it.spec.name);
         !declared || (names_tell && is_named_so(&it.spec.name))
     };
-    let running = || ordinary().filter(|it| matches!(it.state, ContainerState::Running { .. }));
+    let running = || ordinary().filter(|it| it.is_running());
     running().next()?;
     // A container that failed and has been restarted before will be restarted again.
     let ended = ordinary().filter(|it| !is_sidecar(it)).filter_map(|it| match &it.state {
@@ -177,13 +162,12 @@ fn kept_running_by_sidecar(
     });
     let (work, exit) = ended.max_by_key(|(_, exit)| (exit.code != 0, exit.finished))?;
     let certain = exit.code != 0 || ordinary().all(|it| is_sidecar(it) || matches!(it.state, ContainerState::Ended(_)));
-    let allowance = if certain {
-        SIDECAR_STOP_ALLOWANCE
-    } else {
-        usual_limit.map_or(NO_SUCCESS_ALLOWANCE, |limit| limit.max(WORKER_ALLOWANCE))
+    let allowance = match certain {
+        true => SIDECAR_STOP_ALLOWANCE,
+        false => usual_limit.map_or(NO_SUCCESS_ALLOWANCE, |limit| limit.max(WORKER_ALLOWANCE)),
     };
-    let definite = ctx.time.has_passed(exit.finished? + allowance);
-    let failure = (exit.code != 0).then(|| exited(&PodContext::new(ctx, meta, pod), work, exit)).flatten();
+    let definite = ctx.has_passed(exit.finished? + allowance);
+    let failure = (exit.code != 0).then(|| PodContext::new(ctx, meta, pod).exited(work, exit)).flatten();
     let ending = failure.map_or_else(
         || format!("{} has finished", display_name(work)),
         |failure| failure.into_problem(ctx).message.into(),

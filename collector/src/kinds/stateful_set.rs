@@ -1,7 +1,6 @@
 //! StatefulSets: the controller names the wanted revision. Its `currentRevision` can lag for good, so it
 //! is believed only where it equals that.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use adsum_model::Text;
@@ -12,16 +11,12 @@ use serde::Deserialize;
 
 use super::definition::{KindDefinition, WorkloadKind};
 use super::revisioned::{self, UpdateStrategy};
-use super::version_set::{ControllerCounts, VersionPods, VersionSet};
+use super::version_set::{ControllerCounts, VersionSet};
 use crate::context::WorkloadContext;
 use crate::diagnosis::is_starting;
 use crate::objects::{
-    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, Resource, ResourceSpec, Template, Workload, parse,
+    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, ResourceSpec, Template, Workload, parse,
 };
-
-static STATEFUL_SETS: LazyLock<Resource> = LazyLock::new(|| {
-    ResourceSpec::new("apps/v1", "statefulsets", "StatefulSet").workloads(Kind::STATEFUL_SET, &[&PODS]).build()
-});
 
 /// How long the controller is given to replace an unready pod of another version by itself.
 const REPLACEMENT_ALLOWANCE: Duration = Duration::from_secs(30);
@@ -58,7 +53,8 @@ struct StatefulSet {
 }
 
 pub(super) fn definition() -> KindDefinition {
-    KindDefinition::new(&STATEFUL_SETS, read)
+    let spec = ResourceSpec::new("apps/v1", "statefulsets", "StatefulSet").workloads(Kind::STATEFUL_SET, &[&PODS]);
+    KindDefinition::new(&spec.build(), read)
 }
 
 fn read(json: &str) -> ReadResult<Workload<StatefulSet>> {
@@ -84,11 +80,8 @@ impl WorkloadKind for StatefulSet {
     fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {
         let owned = ctx.owned(ctx.object)?;
         let wanted = ctx.workload.wanted_hash.clone().or_else(|| revisioned::hash_of_template(ctx, &owned));
-        let mut versions = revisioned::versions(ctx, owned, wanted.as_ref(), self.reported).with_counts(
-            ctx,
-            Some(self.desired),
-            self.reported,
-        );
+        let versions = revisioned::versions(ctx, owned, wanted.as_ref(), self.reported);
+        let mut versions = versions.with_counts(ctx, Some(self.desired), self.reported);
         if let Some(name) = wanted.filter(|_| versions.counts_only) {
             versions.wanted.name = name;
         }
@@ -105,17 +98,13 @@ impl WorkloadKind for StatefulSet {
 
 /// The controller waits for every pod to be ready before it replaces one, even for one that a rollback left behind.
 fn abandoned(versions: &VersionSet<'_>, ctx: &WorkloadContext<'_>) -> Option<Problem> {
-    let unready = versions.previous.iter().flat_map(VersionPods::active).filter(|(_, pod)| !pod.ready);
+    let unready = versions.outdated_pods().filter(|(_, pod)| !pod.ready);
     let (pod, status) = unready.min_by_key(|(meta, _)| &meta.name)?;
     let nothing_else =
         versions.stopping().is_none() && versions.held.is_empty() && versions.wanted.active().all(|(_, pod)| pod.ready);
     let allowance = REPLACEMENT_ALLOWANCE + ctx.workload.min_ready;
     // Saved objects lack the time of the last change, and then the pod's own stands in.
-    let long_unready = || {
-        ctx.time.has_passed(
-            status.readiness_changed.max(pod.created).max(versions.wanted.created).unwrap_or_default() + allowance,
-        )
-    };
+    let own_change = status.readiness_changed.max(pod.created).max(versions.wanted.created).unwrap_or_default();
     (nothing_else && versions.controller.observed).then(|| {
         if let Some(node) = status.node.as_ref().filter(|_| ctx.is_on_dead_node(status)) {
             let message = format!("node {node} is not ready, and replica {} on it blocks the update", pod.name);
@@ -126,8 +115,10 @@ fn abandoned(versions: &VersionSet<'_>, ctx: &WorkloadContext<'_>) -> Option<Pro
             return Problem::new(Reason::BLOCKED, message, false);
         }
         let what = "is not ready on an abandoned version, and blocks the update until it is deleted";
-        let late =
-            if ctx.workload.last_change.is_some() { versions.is_unchanged_for(ctx, allowance) } else { long_unready() };
+        let late = match ctx.workload.last_change {
+            Some(_) => versions.is_unchanged_for(ctx, allowance),
+            None => ctx.has_passed(own_change + allowance),
+        };
         Problem::new(Reason::BLOCKED, format!("replica {} {what}", pod.name), late)
     })
 }

@@ -9,7 +9,7 @@ use adsum_model::text::count;
 use adsum_model::time::{Timestamp, short_age};
 
 use crate::context::WorkloadContext;
-use crate::objects::{Object, ObjectMeta, PODS, Pod, ReplicaCounts, Revision, Template, Workload};
+use crate::objects::{Object, ObjectMeta, PODS, PodEntry, ReplicaCounts, Revision, Template, Workload};
 
 /// The pods of one version.
 #[derive(Default)]
@@ -21,11 +21,11 @@ pub(crate) struct VersionPods<'a> {
     pub(crate) created: Option<Timestamp>,
     /// Absent if its revision cannot be seen.
     pub(crate) template: Option<&'a Template>,
-    pub(crate) pods: Vec<(&'a ObjectMeta, &'a Pod)>,
+    pub(crate) pods: Vec<PodEntry<'a>>,
     /// Evicted pods are not replicas, and do not keep a version listed.
-    pub(crate) evicted: Vec<(&'a ObjectMeta, &'a Pod)>,
+    pub(crate) evicted: Vec<PodEntry<'a>>,
     /// Pods that have ended and are kept by a finalizer. [`VersionSet::new`] moves them to the set.
-    pub(super) held: Vec<(&'a ObjectMeta, &'a Pod)>,
+    pub(super) held: Vec<PodEntry<'a>>,
     /// Its controller's counts, where they stand in for pods that are not seen.
     pub(crate) counts: Option<ReplicaCounts>,
     pub(crate) role: Option<VersionRole>,
@@ -33,13 +33,13 @@ pub(crate) struct VersionPods<'a> {
 }
 
 impl<'a> VersionPods<'a> {
-    pub(crate) fn with_pods(pods: Vec<(&'a ObjectMeta, &'a Pod)>) -> Self {
+    pub(crate) fn with_pods(pods: Vec<PodEntry<'a>>) -> Self {
         let (ended, pods): (Vec<_>, _) = pods.into_iter().partition(|(_, pod)| pod.finished);
         let (held, evicted) = ended.into_iter().partition(|(_, pod)| pod.is_held());
         Self { pods, evicted, held, ..Self::default() }
     }
 
-    pub(super) fn of(object: &Object, revision: &'a Revision, pods: Vec<(&'a ObjectMeta, &'a Pod)>) -> Self {
+    pub(super) fn of(object: &Object, revision: &'a Revision, pods: Vec<PodEntry<'a>>) -> Self {
         Self {
             name: object.meta.name.clone(),
             hash: revision.hash.clone(),
@@ -56,7 +56,7 @@ impl<'a> VersionPods<'a> {
     }
 
     /// Its pods that are not terminating.
-    pub(crate) fn active(&self) -> impl Iterator<Item = (&'a ObjectMeta, &'a Pod)> {
+    pub(crate) fn active(&self) -> impl Iterator<Item = PodEntry<'a>> {
         self.pods.iter().copied().filter(|(meta, _)| !meta.deleted)
     }
 
@@ -67,6 +67,10 @@ impl<'a> VersionPods<'a> {
     /// As the controller counts them, whatever their nodes.
     pub(super) fn ready_count(&self) -> u32 {
         self.counts.map_or_else(|| self.active().filter(|(_, pod)| pod.ready).count() as u32, |counts| counts.ready)
+    }
+
+    pub(crate) fn last_ready(&self) -> Option<Timestamp> {
+        self.active().filter_map(|(_, pod)| pod.ready_since()).max()
     }
 
     fn is_present(&self) -> bool {
@@ -102,7 +106,7 @@ pub(crate) struct VersionSet<'a> {
     /// Newest first, and each with a pod or a share of the traffic.
     pub(crate) previous: Vec<VersionPods<'a>>,
     /// Pods of any version that have ended, and are kept by a finalizer.
-    pub(crate) held: Vec<(&'a ObjectMeta, &'a Pod)>,
+    pub(crate) held: Vec<PodEntry<'a>>,
     /// The controller creates no replacement until the old pod has gone.
     pub(super) replaces_in_place: bool,
     pub(crate) strategy: Option<Strategy>,
@@ -136,13 +140,8 @@ impl<'a> VersionSet<'a> {
         wanted.template = Some(ctx.template).filter(|it| !it.containers.is_empty()).or(wanted.template);
         by_version.retain(VersionPods::is_present);
         by_version.sort_by(|a, b| (b.revision, &b.name).cmp(&(a.revision, &a.name)));
-        Self {
-            controller: Controller { revision, ..Controller::default() },
-            wanted,
-            previous: by_version,
-            held,
-            ..Self::default()
-        }
+        let controller = Controller { revision, ..Controller::default() };
+        Self { controller, wanted, previous: by_version, held, ..Self::default() }
     }
 
     /// Adds the controller's own account. Among saved objects it stands in for pods that were left out.
@@ -157,8 +156,7 @@ impl<'a> VersionSet<'a> {
         self.controller = Controller { observed, updated, ready: all.ready, ..self.controller };
         let pods = self.all().map(|version| version.pods.len() + version.evicted.len()).sum::<usize>();
         let pods = (pods + self.held.len()) as u32;
-        let namespace = &ctx.object.meta.namespace;
-        if ctx.snapshot.is_saved() && pods == 0 && (all.active > 0 || !ctx.snapshot.sees(&PODS, namespace)) {
+        if ctx.snapshot.is_saved() && pods == 0 && (all.active > 0 || !ctx.sees(&PODS)) {
             return self.without_pods(reported);
         }
         self.some_pods_unseen = ctx.snapshot.is_saved() && pods < all.active;
@@ -214,25 +212,18 @@ impl<'a> VersionSet<'a> {
     /// Whether nothing has changed for this long. Counts that lag behind the pods mean that something just has.
     pub(super) fn is_unchanged_for(&self, ctx: &WorkloadContext<'_>, allowance: Duration) -> bool {
         let ready = self.all().fold(0_u32, |sum, version| sum.saturating_add(version.ready_count()));
-        ready == self.controller.ready
-            && ctx
-                .workload
-                .last_change
-                .or_else(|| self.last_change_of_pods().filter(|_| ctx.snapshot.is_saved()))
-                .is_some_and(|change| ctx.time.has_passed(change + allowance))
+        let changed =
+            ctx.workload.last_change.or_else(|| self.last_change_of_pods().filter(|_| ctx.snapshot.is_saved()));
+        ready == self.controller.ready && changed.is_some_and(|change| ctx.has_passed(change + allowance))
     }
 
     /// kubectl leaves the times of an object's changes out of its output. If every pod is there, theirs stand in.
     fn last_change_of_pods(&self) -> Option<Timestamp> {
-        let pods = self.all().flat_map(|version| &version.pods).chain(&self.held);
-        let times = pods.map(|(meta, pod)| {
+        let times = self.pods().chain(self.held.iter().copied()).map(|(meta, pod)| {
             meta.created.max(pod.readiness_changed).max(pod.deletion.as_ref().map(|it| it.requested))
         });
-        times
-            .max()
-            .flatten()
-            .filter(|_| !self.some_pods_unseen)
-            .map(|time| time.max(self.wanted.created.unwrap_or_default()))
+        let last = times.max().flatten().filter(|_| !self.some_pods_unseen)?;
+        Some(last.max(self.wanted.created.unwrap_or_default()))
     }
 
     /// Whether a terminating pod keeps the controller from going on.
@@ -248,9 +239,17 @@ impl<'a> VersionSet<'a> {
         self.previous.iter().chain([&self.wanted])
     }
 
+    pub(crate) fn pods(&self) -> impl Iterator<Item = PodEntry<'a>> {
+        self.all().flat_map(|version| version.pods.iter().copied())
+    }
+
+    pub(super) fn outdated_pods(&self) -> impl Iterator<Item = PodEntry<'a>> {
+        self.previous.iter().flat_map(VersionPods::active)
+    }
+
     /// The pods that are terminating.
     pub(super) fn all_stopping(&self) -> impl Iterator<Item = &'a ObjectMeta> {
-        self.all().flat_map(|version| &version.pods).map(|&(meta, _)| meta).filter(|meta| meta.deleted)
+        self.pods().map(|(meta, _)| meta).filter(|meta| meta.deleted)
     }
 
     pub(super) fn stopping(&self) -> Option<&'a ObjectMeta> {

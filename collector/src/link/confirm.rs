@@ -6,17 +6,15 @@ use adsum_model::Text;
 use adsum_model::link::{ConfirmRequest, Confirmation, ConfirmedWorkload, NextRun};
 use adsum_model::names::WorkloadKey;
 use adsum_model::time::{Timestamp, millis};
-use futures::StreamExt;
 use futures::future::{BoxFuture, try_join_all};
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
 
-use crate::cluster::ApiServer;
+use super::parts::Link;
 use crate::context::{ClusterSnapshot, WorkloadContext};
-use crate::kinds::{Registry, VersionSet};
+use crate::kinds::VersionSet;
 use crate::objects::{ContainerState, ObjectRef, Resource};
-use crate::settings::Settings;
-use crate::watch::{ClusterCache, ClusterState, Visibility, catch_up};
+use crate::watch::{ClusterState, Visibility, catch_up};
 
 pub(super) const STILL_READING: Text = Text::new_static("its collector is still reading the cluster");
 const BUSY: Text = Text::new_static("its collector is busy; try again");
@@ -30,18 +28,18 @@ type PreparedConfirmation = (u64, ConfirmRequest, Result<Vec<WorkloadKey>, Text>
 
 /// The questions of one link that wait for the API server or for a watch.
 pub(super) struct Confirmations<'a> {
-    confirmer: Confirmer<'a>,
-    open: FuturesUnordered<BoxFuture<'a, PreparedConfirmation>>,
+    link: Link<'a>,
+    pub(super) open: FuturesUnordered<BoxFuture<'a, PreparedConfirmation>>,
     next_read: Instant,
 }
 
 impl<'a> Confirmations<'a> {
-    pub(super) fn new(confirmer: Confirmer<'a>) -> Self {
-        Self { confirmer, open: FuturesUnordered::new(), next_read: Instant::now() }
+    pub(super) fn new(link: Link<'a>) -> Self {
+        Self { link, open: FuturesUnordered::new(), next_read: Instant::now() }
     }
 
     pub(super) fn start(&mut self, id: u64, asked: ConfirmRequest, within: Duration) -> Result<(), Text> {
-        let confirmer = self.confirmer;
+        let link = self.link;
         let now = Instant::now();
         // The reply has to get back in time too.
         let deadline = now + within.min(LONGEST_DEADLINE) * 4 / 5;
@@ -54,23 +52,24 @@ impl<'a> Confirmations<'a> {
         }
         self.open.push(Box::pin(async move {
             sleep_until(turn).await;
-            let keys = confirmer.candidates(&asked, deadline).await;
+            let keys = link.candidates(&asked, deadline).await;
             (id, asked, keys)
         }));
         Ok(())
     }
+}
 
+impl Link<'_> {
     /// Call this under the same lock as the reports on `keys` are made, so that both describe the same state.
-    pub(super) fn answer(
-        &self,
+    pub(super) fn confirmation(
+        self,
         asked: &ConfirmRequest,
         keys: &[WorkloadKey],
         state: &ClusterState,
     ) -> Result<Confirmation, Text> {
-        let Confirmer { settings, kinds, .. } = self.confirmer;
-        let snapshot = ClusterSnapshot::live(state, settings);
+        let snapshot = ClusterSnapshot::live(state, self.settings);
         for key in keys {
-            let object = match (state.health.visibility(key), kinds.recorded(&snapshot, key)) {
+            let object = match (state.health.visibility(key), self.kinds.recorded(&snapshot, key)) {
                 (Visibility::Unknown, _) => {
                     return Err(format!("its collector cannot see {}s at present", key.kind).into());
                 }
@@ -78,7 +77,7 @@ impl<'a> Confirmations<'a> {
                 (Visibility::Partial(why), _) => return Err(why),
                 (Visibility::Full, Some(object)) => object,
             };
-            let (ctx, versions) = kinds.resolve(&snapshot, object)?;
+            let (ctx, versions) = self.kinds.resolve(&snapshot, object)?;
             let WorkloadContext { workload, template, .. } = &ctx;
             let now = state.clock.now();
             let marked = |annotation| template.metadata.as_ref().is_some_and(|it| it.annotations.contains(&annotation));
@@ -96,31 +95,11 @@ impl<'a> Confirmations<'a> {
         Ok(Confirmation { workload: None })
     }
 
-    pub(super) async fn next(&mut self) -> PreparedConfirmation {
-        match self.open.next().await {
-            Some(prepared) => prepared,
-            None => std::future::pending().await,
-        }
-    }
-}
-
-/// Finds the workloads that a name can mean, in the cache and at the API server.
-#[derive(Clone, Copy)]
-pub(super) struct Confirmer<'a> {
-    pub(super) settings: &'a Settings,
-    pub(super) kinds: &'a Registry,
-    pub(super) server: &'a dyn ApiServer,
-    pub(super) cache: &'a ClusterCache,
-}
-
-impl Confirmer<'_> {
     /// Every kind that the name fits, in the order in which it resolves. The gate must know if two have it.
-    async fn candidates(
-        self,
-        ConfirmRequest { workload, reread, .. }: &ConfirmRequest,
-        deadline: Instant,
-    ) -> Result<Vec<WorkloadKey>, Text> {
-        let Self { settings, kinds: registry, server, cache } = self;
+    async fn candidates(self, asked: &ConfirmRequest, deadline: Instant) -> Result<Vec<WorkloadKey>, Text> {
+        let ConfirmRequest { workload, reread, .. } = asked;
+        let Self { settings, kinds: registry, cache, .. } = self;
+        let server = self.server.as_ref();
         let watched = &settings.namespaces;
         let namespace = workload.namespace.as_ref().filter(|it| watched.is_empty() || watched.contains(it));
         let first =
@@ -128,12 +107,8 @@ impl Confirmer<'_> {
         let of_kind = |resource: &Resource| {
             Some((resource.clone(), WorkloadKey { kind: resource.workload_kind.clone()?, ..first.clone() }))
         };
-        let mut kinds: Vec<_> = registry
-            .catalog()
-            .all()
-            .filter_map(of_kind)
-            .filter(|(_, key)| key.is_valid() && workload.fits(key))
-            .collect();
+        let all = registry.catalog().all().filter_map(of_kind);
+        let mut kinds = Vec::from_iter(all.filter(|(_, key)| key.is_valid() && workload.fits(key)));
         if kinds.is_empty() {
             return Err("its collector knows no such kind of workload".into());
         }

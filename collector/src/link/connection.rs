@@ -19,7 +19,7 @@ use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
 
-use super::confirm::{Confirmations, Confirmer, STILL_READING};
+use super::confirm::{Confirmations, STILL_READING};
 use super::outbox::{Outbox, Outgoing};
 use super::parts::Link;
 use super::standby::{Standby, StandbyLog};
@@ -49,9 +49,9 @@ pub(super) enum LinkError {
 }
 
 /// The reports on one cluster. Until the cluster has answered there is nothing to compare, and so no sync.
-struct ClusterSync<'a> {
+struct ClusterSync {
     cluster: ClusterIdentity,
-    outbox: Outbox<'a>,
+    outbox: Outbox,
     /// The aggregator has sent the last page of its digests, so reports may follow.
     has_digests: bool,
 }
@@ -61,7 +61,7 @@ struct Connection<'a, 'b> {
     channel: Channel,
     welcomed: bool,
     standby: Standby,
-    sync: Option<ClusterSync<'a>>,
+    sync: Option<ClusterSync>,
     acknowledged: u64,
     /// When each later message of reports was sent.
     in_flight: VecDeque<Instant>,
@@ -92,12 +92,7 @@ pub(super) async fn run(link: Link<'_>, channel: Channel, instance: &Text, sessi
         heartbeats: HeartbeatWriter::default(),
         reported_revision: 0,
         last_heard: Instant::now(),
-        confirmations: Confirmations::new(Confirmer {
-            settings: link.settings,
-            kinds: link.kinds,
-            server: link.server.as_ref(),
-            cache: link.cache,
-        }),
+        confirmations: Confirmations::new(link),
         sessions,
         pending_replies: FuturesUnordered::new(),
     };
@@ -122,12 +117,10 @@ impl Connection<'_, '_> {
             while let Some(message) = self.next_message() {
                 self.send(message).await?;
             }
-            let silence_deadline =
-                self.last_heard + link_timeout(self.link.cache.heartbeat_interval()).max(MIN_SILENCE_TIMEOUT);
-            let recheck_in =
-                self.sync.as_ref().and_then(|it| it.outbox.next_recheck(self.link.cache.state.lock().clock.now()));
-            let wake = recheck_in
-                .map_or(silence_deadline, |wait| silence_deadline.min(Instant::now() + wait.min(MIN_SILENCE_TIMEOUT)));
+            let cache = self.link.cache;
+            let silent_at = self.last_heard + link_timeout(cache.heartbeat_interval()).max(MIN_SILENCE_TIMEOUT);
+            let recheck_in = self.sync.as_ref().and_then(|it| it.outbox.next_recheck(cache.state.lock().clock.now()));
+            let wake = recheck_in.map_or(silent_at, |it| silent_at.min(Instant::now() + it.min(MIN_SILENCE_TIMEOUT)));
             tokio::select! {
                 biased;
                 text = self.channel.receive() => {
@@ -136,12 +129,12 @@ impl Connection<'_, '_> {
                         self.handle(message).await?;
                     }
                 }
-                (id, question, keys) = self.confirmations.next() => self.confirm(id, &question, keys).await?,
+                Some((id, asked, keys)) = self.confirmations.open.next() => self.confirm(id, &asked, keys).await?,
                 Some(reply) = self.pending_replies.next() => self.send(FromCollector::Reply(reply)).await?,
-                () = sleep_until(wake) => if wake == silence_deadline {
+                () = sleep_until(wake) => if wake == silent_at {
                     return Err(LinkError::Silent);
                 },
-                () = self.link.cache.changed.notified() => {}
+                () = cache.changed.notified() => {}
             }
         }
     }
@@ -173,10 +166,8 @@ impl Connection<'_, '_> {
             }
             FromAggregator::Welcome(welcome) => {
                 let interval = Duration::from_millis(welcome.heartbeat_interval_ms.clamp(100, 900_000));
-                self.link
-                    .cache
-                    .heartbeat_interval
-                    .send_if_modified(|current| std::mem::replace(current, interval) != interval);
+                let replace = |current: &mut Duration| std::mem::replace(current, interval) != interval;
+                self.link.cache.heartbeat_interval.send_if_modified(replace);
                 self.welcomed = true;
                 self.heartbeats = HeartbeatWriter::new(&welcome);
                 self.link.metrics.connected.set(1);
@@ -219,10 +210,9 @@ impl Connection<'_, '_> {
                 }));
                 return Ok(());
             }
-            Question::ChooseReplica(spec) => self
-                .sessions
-                .choose(&spec)
-                .map_or_else(ReplyBody::from, |chosen| ReplyBody::Chosen(chosen.target.into())),
+            Question::ChooseReplica(spec) => {
+                self.sessions.choose(&spec).map_or_else(ReplyBody::from, |it| ReplyBody::Chosen(it.target.into()))
+            }
             Question::Replicas(key) => self.replicas(&key).map_or_else(ReplyBody::failed, ReplyBody::Replicas),
             Question::Unknown {} => ReplyBody::failed("this collector is too old for that request"),
         };
@@ -242,13 +232,13 @@ impl Connection<'_, '_> {
         let proof_set = match (&mut self.sync, &state.cluster) {
             (None, Some(cluster)) => {
                 self.heartbeat_due = due;
-                let outbox = Outbox::new(self.link.settings, self.link.kinds, self.link.checks);
-                self.sync = Some(ClusterSync { cluster: cluster.clone(), outbox, has_digests: false });
+                self.sync =
+                    Some(ClusterSync { cluster: cluster.clone(), outbox: Outbox::default(), has_digests: false });
                 return Some(FromCollector::Sync(cluster.clone()));
             }
             (Some(ClusterSync { outbox, has_digests: true, .. }), _) => {
                 outbox.refill(state, interval, due);
-                let next = outbox.next(state, self.in_flight.len() < WINDOW);
+                let next = outbox.next(self.link, state, self.in_flight.len() < WINDOW);
                 self.link.metrics.outbox_queue.set(outbox.queued() as i64);
                 match next? {
                     Outgoing::Reports(reports) => return Some(FromCollector::Reports(reports)),
@@ -281,7 +271,7 @@ impl Connection<'_, '_> {
             let state = &mut *self.link.cache.state.lock();
             match (keys, &mut self.sync) {
                 (Ok(keys), Some(sync)) if sync.has_digests && state.cluster.as_ref() == Some(&sync.cluster) => {
-                    (sync.outbox.report_now(&keys, state), self.confirmations.answer(asked, &keys, state))
+                    (sync.outbox.report_now(self.link, &keys, state), self.link.confirmation(asked, &keys, state))
                 }
                 (Ok(_), _) => (Vec::new(), Err(STILL_READING)),
                 (Err(why), _) => (Vec::new(), Err(why)),
@@ -296,6 +286,8 @@ impl Connection<'_, '_> {
 
     fn replicas(&self, key: &WorkloadKey) -> Result<ReplicaList, Text> {
         let state = self.link.cache.state.lock();
-        list_replicas(self.link.kinds, &ClusterSnapshot::live(&state, self.link.settings), state.visible_workload(key)?)
+        let snapshot = ClusterSnapshot::live(&state, self.link.settings);
+        let (ctx, versions) = self.link.kinds.resolve(&snapshot, state.visible_workload(key)?)?;
+        Ok(list_replicas(&ctx, &versions))
     }
 }

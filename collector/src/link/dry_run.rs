@@ -86,10 +86,8 @@ async fn fake_aggregator(
                 Vec::from_iter([FromAggregator::Welcome(welcome)].into_iter().chain(beat))
             }
             Some(FromCollector::Sync(_)) => {
-                vec![
-                    FromAggregator::StoredDigests(StoredDigests { records: Vec::new(), last: true }),
-                    FromAggregator::Beat(1),
-                ]
+                let none = StoredDigests { records: Vec::new(), last: true };
+                vec![FromAggregator::StoredDigests(none), FromAggregator::Beat(1)]
             }
             Some(FromCollector::Reports(reports)) => {
                 workloads += reports.len();

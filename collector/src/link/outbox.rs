@@ -11,12 +11,10 @@ use adsum_model::link::Report;
 use adsum_model::names::WorkloadKey;
 use adsum_model::time::Timestamp;
 
-use crate::checks::Checks;
+use super::parts::Link;
 use crate::context::ClusterSnapshot;
-use crate::kinds::Registry;
 use crate::objects::Object;
 use crate::observe::{FollowUps, observe};
-use crate::settings::Settings;
 use crate::watch::{ClusterState, ProofSet, Visibility};
 
 /// A message is closed once it is this full. The aggregator's buffer for each link grows to the largest that it meets.
@@ -29,10 +27,8 @@ pub(super) enum Outgoing {
     Heartbeat(ProofSet),
 }
 
-pub(super) struct Outbox<'a> {
-    settings: &'a Settings,
-    kinds: &'a Registry,
-    checks: &'a Checks,
+#[derive(Default)]
+pub(super) struct Outbox {
     /// What the aggregator holds, or will once it has read what was sent.
     held: HashMap<WorkloadKey, Digest>,
     queue: VecDeque<WorkloadKey>,
@@ -45,22 +41,7 @@ pub(super) struct Outbox<'a> {
     recheck_of: HashMap<WorkloadKey, Timestamp>,
 }
 
-impl<'a> Outbox<'a> {
-    pub(super) fn new(settings: &'a Settings, kinds: &'a Registry, checks: &'a Checks) -> Self {
-        Self {
-            settings,
-            kinds,
-            checks,
-            held: HashMap::new(),
-            queue: VecDeque::new(),
-            queued: HashSet::new(),
-            heartbeat: None,
-            revision: None,
-            rechecks: BTreeSet::new(),
-            recheck_of: HashMap::new(),
-        }
-    }
-
+impl Outbox {
     pub(super) fn note_held(&mut self, records: Vec<(WorkloadKey, Digest)>) {
         self.held.extend(records);
     }
@@ -94,19 +75,16 @@ impl<'a> Outbox<'a> {
         }
     }
 
-    pub(super) fn next(&mut self, state: &ClusterState, may_report: bool) -> Option<Outgoing> {
+    pub(super) fn next(&mut self, link: Link<'_>, state: &ClusterState, may_report: bool) -> Option<Outgoing> {
         let mut reports = Vec::new();
         let mut bytes = 0;
-        while may_report && bytes < FULL_MESSAGE_BYTES {
-            if matches!(self.heartbeat, Some((_, 0))) {
-                break;
-            }
+        while may_report && bytes < FULL_MESSAGE_BYTES && !matches!(self.heartbeat, Some((_, 0))) {
             let Some(key) = self.queue.pop_front() else { break };
             self.queued.remove(&key);
             if let Some((_, ahead)) = &mut self.heartbeat {
                 *ahead -= 1;
             }
-            if let Some(report) = self.report(key, state).filter(|report| self.record_if_changed(report)) {
+            if let Some(report) = self.report(link, key, state) {
                 bytes += report.content().len() + REPORT_OVERHEAD_BYTES;
                 reports.push(report);
             }
@@ -119,41 +97,31 @@ impl<'a> Outbox<'a> {
     }
 
     /// Reports on those of these workloads that have changed, ahead of the queue.
-    pub(super) fn report_now(&mut self, keys: &[WorkloadKey], state: &ClusterState) -> Vec<Report> {
-        keys.iter().filter_map(|key| self.report(key.clone(), state).filter(|it| self.record_if_changed(it))).collect()
+    pub(super) fn report_now(&mut self, link: Link<'_>, keys: &[WorkloadKey], state: &ClusterState) -> Vec<Report> {
+        keys.iter().filter_map(|key| self.report(link, key.clone(), state)).collect()
     }
 
-    fn report(&mut self, key: WorkloadKey, state: &ClusterState) -> Option<Report> {
-        let snapshot = ClusterSnapshot::live(state, self.settings);
-        let seen = match (state.health.visibility(&key), self.kinds.recorded(&snapshot, &key)) {
+    /// Observes a workload, and arranges its follow-ups. The report is returned only if the aggregator does not hold it.
+    fn report(&mut self, link: Link<'_>, key: WorkloadKey, state: &ClusterState) -> Option<Report> {
+        let snapshot = ClusterSnapshot::live(state, link.settings);
+        let (report, follow_ups) = match (state.health.visibility(&key), link.kinds.recorded(&snapshot, &key)) {
             (Visibility::Unknown, _) => return None,
-            (_, None) => None,
+            (_, None) => (Report::deleted(key), FollowUps::default()),
             // The aggregator's last observation is more useful than this error, and becomes stale by itself.
             (Visibility::Partial(_), Some(_)) if self.held.contains_key(&key) => return None,
-            (Visibility::Partial(why), Some(_)) => Some(Err(why)),
-            (Visibility::Full, Some(object)) => Some(observe(self.kinds, &snapshot, self.checks.answers(), object)),
+            (Visibility::Partial(why), Some(_)) => (Report::new(key, Err(why)), FollowUps::default()),
+            (Visibility::Full, Some(object)) => match observe(link.kinds, &snapshot, link.checks.answers(), object) {
+                Ok((observation, follow_ups)) => (Report::new(key, Ok(&observation)), follow_ups),
+                Err(why) => (Report::new(key, Err(why)), FollowUps::default()),
+            },
         };
-        let mut follow_ups = FollowUps::default();
-        let seen = seen.map(|observed| {
-            observed.map(|(observation, wanted)| {
-                follow_ups = wanted;
-                observation
-            })
-        });
-        self.set_recheck(&key, follow_ups.observe_again_at);
-        self.checks.request(&key, follow_ups.checks);
-        Some(match seen {
-            Some(seen) => Report::new(key, seen.as_ref().map_err(Clone::clone)),
-            None => Report::deleted(key),
-        })
-    }
-
-    /// Notes the report as held, and says whether it was not already.
-    fn record_if_changed(&mut self, report: &Report) -> bool {
-        match report.digest() {
+        self.set_recheck(&report.key, follow_ups.observe_again_at);
+        link.checks.request(&report.key, follow_ups.checks);
+        let has_changed = match report.digest() {
             Some(digest) => self.held.insert(report.key.clone(), digest) != Some(digest),
             None => self.held.remove(&report.key).is_some(),
-        }
+        };
+        has_changed.then_some(report)
     }
 
     fn set_recheck(&mut self, key: &WorkloadKey, end: Option<Timestamp>) {

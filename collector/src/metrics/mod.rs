@@ -31,17 +31,10 @@ fn scrape(location: &LocationName, cache: &ClusterCache, link: LinkMetrics) -> S
     registry.register("outbox_queue", "Workloads that wait to be reported", link.outbox_queue);
     registry.register("unacknowledged", "Messages of reports that await their commit", link.unacknowledged);
     registry.register("reports", "Reports sent", link.reports);
-    registry.register(
-        "ack_duration_seconds",
-        "Time from sending reports to hearing of their commit",
-        link.ack_duration,
-    );
-    registry.register("lists", "Lists of the resource that were read whole", cache.metrics.lists.0.clone());
-    registry.register(
-        "watch_failures",
-        "Lists and watches of the resource that failed",
-        cache.metrics.failures.0.clone(),
-    );
+    let help = "Time from sending reports to hearing of their commit";
+    registry.register("ack_duration_seconds", help, link.ack_duration);
+    registry.register("lists", "Lists of the resource that were read whole", cache.lists.0.clone());
+    registry.register("watch_failures", "Lists and watches of the resource that failed", cache.failures.0.clone());
 
     let watches = Family::<[(&str, String); 2], Gauge>::default();
     let count = |resource: &Resource, state: &str, step| {

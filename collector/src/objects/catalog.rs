@@ -6,7 +6,7 @@ use adsum_model::text::scrub;
 use serde::Deserialize;
 
 use super::object::{Body, Object, ObjectMeta, Owner};
-use super::raw::{OwnerReference, RawMetadata, ReadResult, TypedRef, parse};
+use super::raw::{RawMetadata, ReadResult, TypedRef, parse};
 use super::resource::{
     AUTOSCALERS, CONTROLLER_REVISIONS, ENDPOINT_SLICES, EVENTS, GATEWAYS, HTTP_ROUTES, INGRESSES, JOBS, NODES, PODS,
     REPLICA_SETS, Resource, SERVICES,
@@ -50,9 +50,7 @@ impl ResourceCatalog {
             ResourceReader::new(&SERVICES, service::read, |service| Body::Service(service.into())),
             ResourceReader::new(&ENDPOINT_SLICES, service::read_slice, Body::EndpointSlice),
             ResourceReader::new(&INGRESSES, ingress::read, |route| Body::Route(route.into())),
-            ResourceReader::new(&HTTP_ROUTES, http_route::read, |it| {
-                it.map_or(Body::Irrelevant, |it| Body::Route(it.into()))
-            }),
+            ResourceReader::new(&HTTP_ROUTES, http_route::read, |it| it.map_or(Body::Irrelevant, Body::Route)),
             ResourceReader::new(&GATEWAYS, gateway::read, |gateway| Body::Gateway(gateway.into())),
         ]);
         Self(readers)
@@ -82,15 +80,15 @@ impl ResourceCatalog {
         let reader = self.0.iter().find(|reader| reader.resource == *resource);
         let reader = reader.ok_or_else(|| format!("{resource} are not watched"))?;
         let (mut metadata, mut body) = (reader.read)(json).or_else(|error| unreadable(resource, json, &error))?;
-        if let Some(TypedRef { api_version, kind, name }) = metadata.subject.take() {
+        if let Some(TypedRef { api_version, kind, name, .. }) = metadata.subject.take() {
             match self.of_object(&api_version, &kind) {
                 Some(subject) => metadata.refer_to(subject, None, name),
                 None => body = Body::Irrelevant,
             }
         }
         // kubectl once left the controller flag off the Jobs that it made from a CronJob.
-        let controls = |owner: &OwnerReference| owner.controller == Some(true) || owner.kind == "CronJob";
-        let controller = metadata.owner_references.into_iter().find(controls).and_then(|owner| {
+        let controls = |owner: &TypedRef| owner.controller == Some(true) || owner.kind == "CronJob";
+        let controller = metadata.owner_references.0.into_iter().find(controls).and_then(|owner| {
             Some(Owner { resource: self.of_object(&owner.api_version, &owner.kind)?.clone(), uid: owner.uid })
         });
         metadata.refers_to.sort();

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::pull::PullFault;
 use super::quoted::{Explanation, ProgramOutput, Quoted};
-use super::raw::{RawMetadata, ReadResult, TypedRef, parse};
+use super::raw::{RawMetadata, ReadResult, TypedRef, nullable, parse};
 use super::resource::CLAIMS;
 use super::revision::without_pod_name;
 
@@ -71,7 +71,7 @@ pub(crate) enum EventCause {
 struct RawEvent {
     metadata: RawMetadata,
     #[serde(alias = "regarding")]
-    involved_object: InvolvedObject,
+    involved_object: TypedRef,
     #[serde(rename = "type")]
     severity: Text,
     reason: Text,
@@ -85,16 +85,6 @@ struct RawEvent {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct InvolvedObject {
-    api_version: Text,
-    kind: Text,
-    name: Text,
-    uid: Text,
-    field_path: String,
-}
-
-#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Series {
     last_observed_time: Option<Timestamp>,
@@ -105,27 +95,26 @@ pub(super) fn read(json: &str) -> ReadResult<Option<Event>> {
     let mut metadata = event.metadata;
     let involved = event.involved_object;
     let is_about_claim = involved.kind == CLAIMS.kind;
-    let cause = if is_about_claim {
-        claim_cause(&event.reason, &event.message)
-    } else if event.severity == "Normal" {
-        progress(&event.reason)
-    } else {
-        cause(&event.reason, &event.message)
+    let cause = match (event.severity.as_str(), event.reason.as_str()) {
+        (_, reason) if is_about_claim => claim_cause(reason, &event.message),
+        ("Normal", "Pulling") => Some(EventCause::Pulling),
+        ("Normal", "Pulled") => Some(EventCause::Pulled),
+        ("Normal", _) => None,
+        (_, reason) => cause(reason, &event.message),
     };
     let Some(cause) = cause else { return Ok((metadata, None)) };
-    if is_about_claim {
-        metadata.refer_to(&CLAIMS, None, involved.name);
-    } else {
-        metadata.subject =
-            Some(TypedRef { api_version: involved.api_version, kind: involved.kind, name: involved.name });
-    }
     let last_seen = event.last_timestamp.max(event.series.last_observed_time).max(event.event_time);
     let event = Event {
-        about: involved.uid,
+        about: involved.uid.clone(),
         container: between(&involved.field_path, "{", "}").map(Text::from),
         last_seen: last_seen.or(metadata.creation_timestamp).unwrap_or_default(),
         cause,
     };
+    if is_about_claim {
+        metadata.refer_to(&CLAIMS, None, involved.name);
+    } else {
+        metadata.subject = Some(involved);
+    }
     Ok((metadata, Some(event)))
 }
 
@@ -143,10 +132,10 @@ fn cause(reason: &str, message: &str) -> Option<EventCause> {
             let (image, why) = message.strip_prefix("Failed to pull image \"")?.split_once("\": ")?;
             PullFault::of(why, image).map(EventCause::Pull)
         }
-        "VolumePermissionChangeInProgress" => Some(EventCause::Volume(Explanation::new(
-            "its node is still changing the ownership of a volume's files, for fsGroup",
-            &Quoted::default(),
-        ))),
+        "VolumePermissionChangeInProgress" => {
+            let summary = "its node is still changing the ownership of a volume's files, for fsGroup".into();
+            Some(EventCause::Volume(Explanation { summary, detail: None }))
+        }
         "FailedToRetrieveImagePullSecret" => Some(EventCause::PullSecret(scrub(between(message, "(", ")")?))),
         "Evicted" => Some(EventCause::Eviction(Quoted::new(message))),
         "FailedKillPod" => Some(EventCause::Kill(innermost(message))),
@@ -160,14 +149,6 @@ fn cause(reason: &str, message: &str) -> Option<EventCause> {
         "MissSchedule" => Some(EventCause::NotStarted("its controller came after startingDeadlineSeconds")),
         "FailedNeedsStart" => Some(EventCause::NotStarted("its controller cannot tell whether to start one")),
         _ if refuses_a_load_balancer(reason) => Some(EventCause::LoadBalancer(scrub(message))),
-        _ => None,
-    }
-}
-
-fn progress(reason: &str) -> Option<EventCause> {
-    match reason {
-        "Pulling" => Some(EventCause::Pulling),
-        "Pulled" => Some(EventCause::Pulled),
         _ => None,
     }
 }
@@ -231,12 +212,8 @@ fn probe(message: &str) -> Option<EventCause> {
     let mistake = among(&MISCONFIGURED).filter(|_| status.is_none());
     let misconfigured = mistake.is_some();
     let result = status.map(|status| format!("HTTP {status}").into()).or(mistake).or_else(|| among(&OUTCOMES));
-    Some(EventCause::Probe {
-        probe,
-        output: ProgramOutput::of(text).filter(|_| result.is_none()),
-        result,
-        misconfigured,
-    })
+    let output = ProgramOutput::of(text).filter(|_| result.is_none());
+    Some(EventCause::Probe { probe, result, output, misconfigured })
 }
 
 fn refusal(message: &str) -> Option<EventCause> {
@@ -251,9 +228,8 @@ fn refusal(message: &str) -> Option<EventCause> {
     if message.to_lowercase().starts_with("create claim ") {
         return None;
     }
-    let why = ["Error creating: ", "Error creating job: ", " error: "]
-        .iter()
-        .find_map(|words| Some(message.split_once(words)?.1));
+    let preambles = ["Error creating: ", "Error creating job: ", " error: "];
+    let why = preambles.iter().find_map(|words| Some(message.split_once(words)?.1));
     let pod = between(message, " Pod ", " in StatefulSet").map(Text::from);
     Some(EventCause::CreateFailure { why: without_pod_name(why.unwrap_or(message)), pod })
 }

@@ -7,7 +7,7 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::raw::{Condition, RawObject, ReadResult, parse};
+use super::raw::{Condition, List, RawObject, ReadResult, parse};
 use super::template::Template;
 
 #[derive(Debug)]
@@ -47,8 +47,7 @@ struct Status {
     active: u32,
     failed: u32,
     completion_time: Option<Timestamp>,
-    #[serde(deserialize_with = "nullable")]
-    conditions: Vec<Condition>,
+    conditions: List<Condition>,
 }
 
 pub(super) fn read(json: &str) -> ReadResult<Job> {

@@ -30,20 +30,19 @@ pub(crate) use self::catalog::{ResourceCatalog, ResourceReader};
 pub(crate) use self::event::{Event, EventCause};
 pub(crate) use self::fingerprint::{Fingerprint, fingerprint};
 pub(crate) use self::job::{Job, JobEnd};
-pub(crate) use self::literals::Literals;
 pub(crate) use self::node::Node;
-pub(crate) use self::object::{Body, Object, ObjectMeta};
+pub(crate) use self::object::{Body, Object, ObjectMeta, PodEntry};
 pub(crate) use self::pod::{ContainerState, Deletion, EvictionKind, Exit, Pod, PodContainer, StartFault, WaitingState};
 pub(crate) use self::pull::PullFault;
 pub(crate) use self::quantity::parse_quantity;
 pub(crate) use self::quoted::{Explanation, ProgramOutput, Quoted};
-pub(crate) use self::raw::{Condition, RawObject, ReadResult, nullable, parse};
+pub(crate) use self::raw::{Condition, List, Named, RawObject, ReadResult, TypedRef, nullable, parse};
 pub(crate) use self::redactor::{Redactor, Strictness};
 pub(crate) use self::resource::{
     CLAIMS, ENDPOINT_SLICES, EVENTS, GATEWAYS, HTTP_ROUTES, INGRESSES, JOBS, NODES, ObjectRef, PODS, REPLICA_SETS,
     Resource, ResourceSpec, SERVICES, WatchTarget,
 };
-pub(crate) use self::revision::{CreateFailure, ReplicaCounts, Revision, RevisionFailure};
+pub(crate) use self::revision::{CreateFailure, ReplicaCounts, ReplicaStatus, Revision, RevisionFailure};
 pub(crate) use self::route::gateway::{Gateway, GatewayFault, Listener};
 pub(crate) use self::route::rules::{
     ParentRef, ParentStatus, RefPurpose, Route, RouteRule, RuleRef, TargetPorts, Unresolved,

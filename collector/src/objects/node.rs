@@ -6,7 +6,7 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::raw::{Condition, RawObject, ReadResult, parse};
+use super::raw::{Condition, List, RawObject, ReadResult, nullable, parse};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Node {
@@ -22,8 +22,7 @@ pub(super) fn read(json: &str) -> ReadResult<Node> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Status {
-        #[serde(deserialize_with = "nullable")]
-        conditions: Vec<Condition>,
+        conditions: List<Condition>,
         #[serde(rename = "nodeInfo", deserialize_with = "nullable")]
         info: Info,
     }
@@ -39,7 +38,7 @@ pub(super) fn read(json: &str) -> ReadResult<Node> {
         |label, reported: Text| metadata.labels.get(label).cloned().or(Some(reported).filter(|it| !it.is_empty()));
     let system = fact("kubernetes.io/os", status.info.operating_system).unwrap_or(Text::new_static("linux"));
     let platform = fact("kubernetes.io/arch", status.info.architecture).map(|it| scrub(&format!("{system}/{it}")));
-    let unready = Condition::find(&status.conditions, "Ready").filter(|ready| ready.status != "True");
+    let unready = status.conditions.find("Ready").filter(|ready| ready.status != "True");
     let down_since = unready.and_then(|ready| ready.last_transition_time);
     Ok((metadata, Node { zone, platform, down: unready.is_some(), down_since }))
 }

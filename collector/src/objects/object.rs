@@ -23,6 +23,8 @@ pub(crate) struct Object {
     pub(crate) body: Body,
 }
 
+pub(crate) type PodEntry<'a> = (&'a ObjectMeta, &'a Pod);
+
 #[derive(Debug)]
 pub(crate) enum Body {
     Workload(Box<Workload>),
@@ -85,14 +87,14 @@ impl Object {
         if let (Some(own), Some(others)) = (&mut self.meta.owner, &other.meta.owner) {
             share(&mut own.uid, &others.uid);
         }
-        if let (Body::Pod(own), Body::Pod(others)) = (&mut self.body, &other.body) {
-            share(&mut own.revision_hash, &others.revision_hash);
-            for (own, others) in own.containers.iter_mut().zip(&others.containers) {
-                share(&mut own.spec.name, &others.spec.name);
-                share(&mut own.spec.image, &others.spec.image);
-            }
-        }
         match (&mut self.body, &other.body) {
+            (Body::Pod(own), Body::Pod(others)) => {
+                share(&mut own.revision_hash, &others.revision_hash);
+                for (own, others) in own.containers.iter_mut().zip(&others.containers) {
+                    share(&mut own.spec.name, &others.spec.name);
+                    share(&mut own.spec.image, &others.spec.image);
+                }
+            }
             (Body::Revision(own), Body::Revision(others)) => own.template.literals.share(&others.template.literals),
             (Body::Job(own), Body::Job(others)) => own.template.literals.share(&others.template.literals),
             _ => {}

@@ -41,15 +41,11 @@ impl TemplateMetadata {
 pub(crate) fn origin(RawMetadata { labels, annotations, .. }: &RawMetadata) -> Option<OriginFields> {
     let annotated = annotations.commit.iter().chain(&annotations.source_revision);
     let mut commits = annotated.chain(COMMIT_LABELS.iter().filter_map(|key| labels.get(*key)));
+    let change_cause = annotations.change_cause.as_deref().map(without_arguments).filter(|it| !it.is_empty());
     let origin = OriginFields {
         system: labels.get("app.kubernetes.io/part-of").filter(|it| !it.is_empty()).map(|it| excerpt(it)),
         commit: commits.find(|it| !it.is_empty()).map(|it| excerpt(it)),
-        change_cause: annotations
-            .change_cause
-            .as_deref()
-            .map(without_arguments)
-            .filter(|it| !it.is_empty())
-            .map(|it| Quoted::new(&it)),
+        change_cause: change_cause.as_deref().map(Quoted::new),
     };
     (origin != OriginFields::default()).then_some(origin)
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::pull::PullFault;
 use super::quoted::{Explanation, ProgramOutput, Quoted};
-use super::raw::{Condition, RawMetadata, RawObject, ReadResult, parse};
+use super::raw::{Condition, List, RawMetadata, RawObject, ReadResult, nullable, parse};
 use super::resource::CLAIMS;
 use super::scheduling::Scheduling;
 use super::template::{ContainerRole, ContainerSpec, PodSpec, declared_version, without_login};
@@ -67,6 +67,14 @@ pub(crate) struct Pod {
 impl Pod {
     pub(crate) fn is_rejected(&self) -> bool {
         self.eviction.as_ref().is_some_and(|eviction| eviction.kind == EvictionKind::Rejected)
+    }
+
+    pub(crate) fn has_run(&self) -> bool {
+        self.containers.iter().any(PodContainer::has_run)
+    }
+
+    pub(crate) fn ready_since(&self) -> Option<Timestamp> {
+        self.readiness_changed.filter(|_| self.ready)
     }
 
     /// Whether the pod has ended and was deleted, and only a finalizer keeps it.
@@ -207,6 +215,22 @@ impl StartFault {
 }
 
 impl PodContainer {
+    pub(crate) fn is_init(&self) -> bool {
+        self.spec.role == ContainerRole::Init
+    }
+
+    pub(crate) fn is_waiting(&self) -> bool {
+        matches!(self.state, ContainerState::Waiting(_))
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        matches!(self.state, ContainerState::Running { .. })
+    }
+
+    pub(crate) fn has_run(&self) -> bool {
+        self.last_exit.is_some() || !self.is_waiting()
+    }
+
     /// How its latest finished run ended.
     pub(crate) fn latest_exit(&self) -> Option<&Exit> {
         match &self.state {
@@ -225,12 +249,9 @@ struct Status {
     start_time: Option<Timestamp>,
     #[serde(rename = "podIP")]
     pod_ip: Text,
-    #[serde(deserialize_with = "nullable")]
-    conditions: Vec<Condition>,
-    #[serde(deserialize_with = "nullable")]
-    container_statuses: Vec<ContainerStatus>,
-    #[serde(deserialize_with = "nullable")]
-    init_container_statuses: Vec<ContainerStatus>,
+    conditions: List<Condition>,
+    container_statuses: List<ContainerStatus>,
+    init_container_statuses: List<ContainerStatus>,
 }
 
 #[derive(Default, Deserialize)]
@@ -303,7 +324,7 @@ impl RawState {
 }
 
 fn container(spec: ContainerSpec, status: &Status) -> PodContainer {
-    let mut statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
+    let mut statuses = status.container_statuses.iter().chain(&*status.init_container_statuses);
     let unreported = ContainerStatus::default();
     let status = statuses.find(|status| status.name == spec.name).unwrap_or(&unreported);
     let state = match &status.state {
@@ -320,43 +341,38 @@ fn container(spec: ContainerSpec, status: &Status) -> PodContainer {
 
 fn unmet_gate(name: &str, condition: Option<&Condition>) -> Explanation {
     match condition {
-        Some(condition) => Explanation::new(name, &condition.reason_and_message()),
+        Some(condition) => Explanation::new(name, &Quoted::new(&condition.reason_and_message())),
         None => Explanation::new(&format!("{name}, which nothing has set"), &Quoted::default()),
     }
 }
 
 pub(super) fn read(json: &str) -> ReadResult<Pod> {
     let RawObject { mut metadata, spec, status } = parse::<RawObject<PodSpec, Status>>(json)?;
-    let condition = |subject: &str| Condition::find(&status.conditions, subject);
-    let holds = |subject: &str| condition(subject).is_some_and(|condition| condition.status == "True");
+    let condition = |subject: &str| status.conditions.find(subject);
+    let holds = |subject: &str| status.conditions.with_status(subject, "True").is_some();
 
     let mut specs: Vec<ContainerSpec> = spec.containers().collect();
     // A pod that was trimmed before it was saved may have a container in its status alone.
-    for (statuses, role) in
-        [(&status.container_statuses, ContainerRole::Main), (&status.init_container_statuses, ContainerRole::Init)]
-    {
-        for seen in statuses {
-            if specs.iter().all(|spec| spec.name != seen.name) {
-                specs.push(ContainerSpec {
-                    name: scrub(&seen.name),
-                    image: scrub(without_login(&seen.image)),
-                    role,
-                    ..ContainerSpec::default()
-                });
-            }
+    let main = status.container_statuses.iter().map(|seen| (seen, ContainerRole::Main));
+    for (seen, role) in main.chain(status.init_container_statuses.iter().map(|seen| (seen, ContainerRole::Init))) {
+        if specs.iter().all(|spec| spec.name != seen.name) {
+            let image = scrub(without_login(&seen.image));
+            specs.push(ContainerSpec { name: scrub(&seen.name), image, role, ..ContainerSpec::default() });
         }
     }
     let containers: Box<[PodContainer]> = specs.into_iter().map(|spec| container(spec, &status)).collect();
     let readiness_changed = condition("Ready").and_then(|condition| condition.last_transition_time);
-    let set_up = holds("PodReadyToStartContainers")
-        || containers.iter().any(|it| it.last_exit.is_some() || !matches!(it.state, ContainerState::Waiting(_)));
+    let set_up = holds("PodReadyToStartContainers") || containers.iter().any(PodContainer::has_run);
     let placed = spec.node_name.is_some() || holds("PodScheduled") || !status.container_statuses.is_empty();
-    let unplaced = !placed || condition("PodScheduled").is_some_and(|condition| condition.status == "False");
-    let scheduling = unplaced.then(|| Scheduling::read(json, condition("PodScheduled"))).transpose()?.map(Box::new);
+    let refusal = status.conditions.with_status("PodScheduled", "False");
+    let unplaced = !placed || refusal.is_some();
+    let scheduling = unplaced.then(|| Scheduling::read(json, refusal)).transpose()?.map(Box::new);
     for claim in scheduling.iter().flat_map(|scheduling| &scheduling.claims) {
         metadata.refer_to(&CLAIMS, None, claim.clone());
     }
 
+    let gate = spec.readiness_gates.iter().map(|gate| &gate.condition_type).find(|gate| !holds(gate));
+    let position = |name: &Text| containers.iter().position(|it| it.spec.name == *name)?.try_into().ok();
     let pod = Pod {
         revision_hash: metadata.labels.get("controller-revision-hash").cloned().unwrap_or_default(),
         template_generation: metadata.labels.get("pod-template-generation").and_then(|number| number.parse().ok()),
@@ -369,21 +385,12 @@ pub(super) fn read(json: &str) -> ReadResult<Pod> {
         // The kubelet first writes that a pod is not ready as it takes the pod on.
         was_ready: !holds("Ready")
             && status.start_time.is_some_and(|start| readiness_changed > Some(start + Duration::from_secs(5))),
-
         set_up,
         scheduling,
         scheduled: condition("PodScheduled").and_then(|condition| condition.last_transition_time),
-        unmet_gate: spec
-            .readiness_gates
-            .iter()
-            .find(|gate| !holds(&gate.condition_type))
-            .map(|gate| Box::new(unmet_gate(&gate.condition_type, condition(&gate.condition_type)))),
+        unmet_gate: gate.map(|gate| Box::new(unmet_gate(gate, condition(gate)))),
         deletion: Deletion::of(&metadata, spec.grace_seconds()),
-        default_container: metadata
-            .annotations
-            .default_container
-            .as_ref()
-            .and_then(|name| containers.iter().position(|it| it.spec.name == *name)?.try_into().ok()),
+        default_container: metadata.annotations.default_container.as_ref().and_then(position),
         containers,
         node: spec.node_name,
     };

@@ -1,6 +1,7 @@
 //! What objects of every resource have as they arrive: JSON as Go writes it, metadata and conditions.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 
 use adsum_model::Text;
 use adsum_model::text::{json_error, scrub};
@@ -10,9 +11,33 @@ use serde::{Deserialize, Deserializer};
 use super::quoted::Quoted;
 use super::resource::{ObjectRef, Resource};
 
-/// Go writes an empty list or map as null.
+/// Go writes an empty map or struct as null.
 pub(crate) fn nullable<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(from: D) -> Result<T, D::Error> {
     Option::deserialize(from).map(Option::unwrap_or_default)
+}
+
+/// An array, which Go writes as null if it is empty.
+#[derive(Debug, Default)]
+pub(crate) struct List<T>(pub(crate) Vec<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        nullable(from).map(Self)
+    }
+}
+
+impl<T> Deref for List<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+/// Anything of which only the name is read.
+#[derive(Default, Deserialize)]
+pub(crate) struct Named {
+    pub(crate) name: Option<Text>,
 }
 
 /// The error names the field and never its value. Keeping track of fields is slow, so only a second try does.
@@ -53,16 +78,13 @@ pub(crate) struct RawMetadata {
     pub(super) creation_timestamp: Option<Timestamp>,
     pub(super) deletion_timestamp: Option<Timestamp>,
     pub(super) deletion_grace_period_seconds: Option<i64>,
-    #[serde(deserialize_with = "nullable")]
-    pub(super) finalizers: Vec<Text>,
-    #[serde(deserialize_with = "nullable")]
-    pub(super) owner_references: Vec<OwnerReference>,
+    pub(super) finalizers: List<Text>,
+    pub(super) owner_references: List<TypedRef>,
     #[serde(deserialize_with = "nullable")]
     pub(crate) labels: Labels,
     #[serde(deserialize_with = "nullable")]
     pub(crate) annotations: Annotations,
-    #[serde(deserialize_with = "nullable")]
-    managed_fields: Vec<ManagedFieldsEntry>,
+    managed_fields: List<ManagedFieldsEntry>,
     #[serde(skip)]
     pub(super) refers_to: Vec<ObjectRef>,
     /// The object that an Event or an autoscaler is about, which may be of a kind that is not watched.
@@ -70,16 +92,19 @@ pub(crate) struct RawMetadata {
     pub(super) subject: Option<TypedRef>,
 }
 
-/// Names an object in the same namespace.
-#[derive(Default, Deserialize)]
+/// Names an object in the same namespace: an owner, the subject of an Event, or a target.
+#[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct TypedRef {
+pub(crate) struct TypedRef {
     pub(super) api_version: Text,
-    pub(super) kind: Text,
-    pub(super) name: Text,
+    pub(crate) kind: Text,
+    pub(crate) name: Text,
+    pub(super) uid: Text,
+    pub(super) controller: Option<bool>,
+    pub(super) field_path: Text,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct ManagedFieldsEntry {
     manager: Option<Text>,
     time: Option<Timestamp>,
@@ -90,6 +115,10 @@ impl RawMetadata {
     /// When the object, or its status, was last written.
     pub(crate) fn last_change(&self) -> Option<Timestamp> {
         self.managed_fields.iter().filter_map(|write| write.time).max()
+    }
+
+    pub(crate) fn last_status_write(&self) -> Option<Timestamp> {
+        self.managed_fields.iter().filter(|write| write.subresource.is_some()).filter_map(|write| write.time).max()
     }
 
     /// The programs that have written its status, by the names that they gave.
@@ -162,15 +191,6 @@ impl Annotations {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct OwnerReference {
-    pub(super) api_version: Text,
-    pub(super) kind: Text,
-    pub(super) uid: Text,
-    pub(super) controller: Option<bool>,
-}
-
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Condition {
@@ -187,12 +207,19 @@ pub(crate) struct Condition {
 }
 
 impl Condition {
-    pub(crate) fn reason_and_message(&self) -> Quoted {
+    /// Not redacted, so either the writer has seen no template or the result is made [`Quoted`].
+    pub(super) fn reason_and_message(&self) -> Text {
         let parts = [self.reason.as_str(), self.message.unredacted()].into_iter().filter(|part| !part.is_empty());
-        Quoted::new(&parts.collect::<Vec<_>>().join(": "))
+        scrub(&parts.collect::<Vec<_>>().join(": "))
+    }
+}
+
+impl List<Condition> {
+    pub(crate) fn find(&self, subject: &str) -> Option<&Condition> {
+        self.iter().find(|condition| condition.subject == subject)
     }
 
-    pub(crate) fn find<'a>(conditions: &'a [Self], subject: &str) -> Option<&'a Self> {
-        conditions.iter().find(|condition| condition.subject == subject)
+    pub(crate) fn with_status(&self, subject: &str, status: &str) -> Option<&Condition> {
+        self.find(subject).filter(|condition| condition.status == status)
     }
 }

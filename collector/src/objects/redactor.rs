@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::{Bound, Range};
 
+use adsum_model::text::scrub;
+
 use super::literals::Literals;
 
 const PLACEHOLDER: &str = "[value]";
@@ -84,9 +86,8 @@ impl Redactor {
             }
             // By now the text's URLs have lost their credentials and their queries.
             let as_scrubbed = value.contains("://").then(|| NormalizedText::of(&scrub(value)).letters);
-            redactor
-                .values
-                .extend(parts(value).chain(as_scrubbed).chain([whole]).filter(|it| it.len() >= SHORTEST_VALUE));
+            let spellings = parts(value).chain(as_scrubbed).chain([whole]);
+            redactor.values.extend(spellings.filter(|it| it.len() >= SHORTEST_VALUE));
         }
         redactor
     }

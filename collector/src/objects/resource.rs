@@ -43,7 +43,7 @@ const NOT_ROUTINE: &str = "&fieldSelector=reason%21%3DScheduled,reason%21%3DCrea
     reason%21%3DScalingReplicaSet,reason%21%3DCompleted,reason%21%3DSawCompletedJob,reason%21%3DSync";
 
 /// Describes one resource of the Kubernetes API.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct ResourceSpec {
     api_version: Text,
     pub(crate) plural: Text,
@@ -64,13 +64,8 @@ pub(crate) struct ResourceSpec {
 
 impl ResourceSpec {
     pub(crate) fn new(api_version: &str, plural: &str, kind: &str) -> Self {
-        Self {
-            api_version: api_version.into(),
-            plural: plural.into(),
-            kind: kind.into(),
-            namespaced: true,
-            ..Self::default()
-        }
+        let [api_version, plural, kind] = [api_version, plural, kind].map(Text::from);
+        Self { api_version, plural, kind, namespaced: true, ..Self::default() }
     }
 
     fn owned(self) -> Self {
@@ -96,7 +91,7 @@ impl ResourceSpec {
 }
 
 /// A shared [`ResourceSpec`]. Two are equal if they have the same kind and API version.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Resource(Arc<ResourceSpec>);
 
 fn group_of(api_version: &str) -> &str {
@@ -169,12 +164,6 @@ impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.plural)?;
         if self.custom { write!(f, ".{}", self.group()) } else { Ok(()) }
-    }
-}
-
-impl fmt::Debug for Resource {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

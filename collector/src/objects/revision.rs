@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::fingerprint::{Fingerprint, fingerprint};
 use super::quoted::Quoted;
-use super::raw::{Condition, RawMetadata, RawObject, ReadResult, parse};
+use super::raw::{Condition, List, RawMetadata, RawObject, ReadResult, nullable, parse};
 use super::template::Template;
 
 #[derive(Debug, Default)]
@@ -72,18 +72,26 @@ struct Spec {
     template: Template,
 }
 
-#[derive(Default, Deserialize)]
+/// The status of a ReplicaSet, and of a Deployment.
+#[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Status {
+pub(crate) struct ReplicaStatus {
+    pub(crate) observed_generation: u64,
     replicas: u32,
+    pub(crate) updated_replicas: u32,
     ready_replicas: u32,
     available_replicas: u32,
-    #[serde(deserialize_with = "nullable")]
-    conditions: Vec<Condition>,
+    pub(crate) conditions: List<Condition>,
+}
+
+impl ReplicaStatus {
+    pub(crate) fn counts(&self) -> ReplicaCounts {
+        ReplicaCounts { active: self.replicas, ready: self.ready_replicas, available: self.available_replicas }
+    }
 }
 
 pub(super) fn read_replica_set(json: &str) -> ReadResult<Revision> {
-    let RawObject { metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
+    let RawObject { metadata, spec, status } = parse::<RawObject<Spec, ReplicaStatus>>(json)?;
     let refusal = status.conditions.iter().find(|it| it.reason == "FailedCreate" && it.status == "True");
     let hash = metadata.labels.get("rollouts-pod-template-hash").map(Text::as_str);
     let copy = |hash: &str| -> Result<_, Text> {
@@ -96,11 +104,7 @@ pub(super) fn read_replica_set(json: &str) -> ReadResult<Revision> {
         hash: hash.or_else(|| metadata.name.rsplit('-').next()).unwrap_or_default().into(),
         template: spec.template,
         desired: Some(spec.replicas),
-        counts: Some(ReplicaCounts {
-            active: status.replicas,
-            ready: status.ready_replicas,
-            available: status.available_replicas,
-        }),
+        counts: Some(status.counts()),
         refusal: refusal.map(CreateFailure::of),
         failure: None,
     };

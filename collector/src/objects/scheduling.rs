@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::quoted::Quoted;
-use super::raw::{Condition, RawObject, parse};
+use super::raw::{Condition, List, RawObject, parse};
 
 /// What the scheduler's plugins add after the cause, about making room for the pod.
 const PREEMPTION_SUFFIXES: [&str; 4] =
@@ -27,10 +27,8 @@ pub(crate) struct Scheduling {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     scheduler_name: Option<Text>,
-    #[serde(deserialize_with = "nullable")]
-    scheduling_gates: Vec<Named>,
-    #[serde(deserialize_with = "nullable")]
-    volumes: Vec<Volume>,
+    scheduling_gates: List<Named>,
+    volumes: List<Volume>,
     affinity: serde_json::Value,
 }
 
@@ -50,7 +48,7 @@ struct Volume {
 }
 
 impl Scheduling {
-    pub(super) fn read(pod: &str, scheduled: Option<&Condition>) -> Result<Self, Text> {
+    pub(super) fn read(pod: &str, refused: Option<&Condition>) -> Result<Self, Text> {
         let RawObject { metadata, spec, .. } = parse::<RawObject<Spec, IgnoredAny>>(pod)?;
         let claim = |volume: &Volume| match (&volume.persistent_volume_claim, &volume.ephemeral) {
             (Some(claim), _) => Some(scrub(&claim.name)),
@@ -58,7 +56,7 @@ impl Scheduling {
             (None, None) => None,
         };
         Ok(Self {
-            refusal: scheduled.filter(|condition| condition.status == "False").map(refusal),
+            refusal: refused.map(refusal),
             scheduler: excerpt(spec.scheduler_name.as_deref().unwrap_or("default-scheduler")),
             gates: spec.scheduling_gates.iter().map(|gate| excerpt(&gate.name)).collect(),
             only_node: only_node(&spec.affinity),
@@ -72,10 +70,8 @@ fn refusal(condition: &Condition) -> Quoted {
     let end = PREEMPTION_SUFFIXES.iter().filter_map(|words| message.find(words)).min().unwrap_or(message.len());
     let why = Some(message[..end].trim_end_matches('.')).filter(|why| !why.is_empty()).unwrap_or(&condition.reason);
     let preempts = message.contains("terminating pod on the nominated node");
-    Quoted::new(&format!(
-        "{why}{}",
-        if preempts { ", and a pod that was preempted for it has yet to stop" } else { "" }
-    ))
+    let and_preempts = if preempts { ", and a pod that was preempted for it has yet to stop" } else { "" };
+    Quoted::new(&format!("{why}{and_preempts}"))
 }
 
 fn only_node(affinity: &serde_json::Value) -> Option<Text> {

@@ -7,7 +7,7 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
-use super::raw::{Condition, Labels, RawMetadata, RawObject, ReadResult, parse};
+use super::raw::{Condition, Labels, List, Named, RawMetadata, RawObject, ReadResult, nullable, parse};
 use super::resource::{ObjectRef, SERVICES};
 use super::template::Template;
 
@@ -18,12 +18,11 @@ pub(crate) struct Service {
     selector: Labels,
     #[serde(rename = "clusterIP")]
     cluster_ip: Text,
-    #[serde(rename = "externalIPs", deserialize_with = "nullable")]
-    external_ips: Vec<Text>,
+    #[serde(rename = "externalIPs")]
+    external_ips: List<Text>,
     #[serde(rename = "type")]
     service_type: Text,
-    #[serde(deserialize_with = "nullable")]
-    pub(crate) ports: Vec<ServicePort>,
+    pub(crate) ports: List<ServicePort>,
     #[serde(skip)]
     pub(crate) balancer: Option<Box<ServiceLoadBalancer>>,
     #[serde(skip)]
@@ -125,10 +124,8 @@ pub(super) fn read_slice(json: &str) -> ReadResult<EndpointSlice> {
     #[serde(default)]
     struct Whole {
         metadata: RawMetadata,
-        #[serde(deserialize_with = "nullable")]
-        ports: Vec<Named>,
-        #[serde(deserialize_with = "nullable")]
-        endpoints: Vec<Endpoint>,
+        ports: List<Named>,
+        endpoints: List<Endpoint>,
     }
     #[derive(Default, Deserialize)]
     #[serde(default, rename_all = "camelCase")]
@@ -140,20 +137,14 @@ pub(super) fn read_slice(json: &str) -> ReadResult<EndpointSlice> {
     struct Conditions {
         ready: Option<bool>,
     }
-    #[derive(Deserialize)]
-    struct Named {
-        name: Option<Text>,
-    }
     let Whole { mut metadata, ports, endpoints } = parse(json)?;
     if let Some(service) = metadata.labels.get("kubernetes.io/service-name").cloned() {
         metadata.refer_to(&SERVICES, None, service);
     }
-    let pods = endpoints.into_iter().filter_map(|it| Some((it.target_ref?.name?, it.conditions.ready != Some(false))));
-    let slice = EndpointSlice {
-        ports: ports.into_iter().map(|port| port.name.unwrap_or_default()).collect(),
-        pods: pods.collect(),
-    };
-    Ok((metadata, slice))
+    let pods =
+        endpoints.0.into_iter().filter_map(|it| Some((it.target_ref?.name?, it.conditions.ready != Some(false))));
+    let ports = ports.0.into_iter().map(|port| port.name.unwrap_or_default()).collect();
+    Ok((metadata, EndpointSlice { ports, pods: pods.collect() }))
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -191,15 +182,13 @@ impl fmt::Display for PortName {
 pub(super) struct LoadBalancerStatus {
     #[serde(deserialize_with = "nullable")]
     load_balancer: LoadBalancer,
-    #[serde(deserialize_with = "nullable")]
-    conditions: Vec<Condition>,
+    conditions: List<Condition>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct LoadBalancer {
-    #[serde(deserialize_with = "nullable")]
-    ingress: Vec<Address>,
+    ingress: List<Address>,
 }
 
 #[derive(Default, Deserialize)]
@@ -213,7 +202,7 @@ impl LoadBalancerStatus {
     /// Cilium says in a condition why it gives no address. Other controllers say so in Events.
     pub(super) fn refusal(&self) -> Option<Text> {
         let refuses = |it: &&Condition| it.subject.ends_with("IPAMRequestSatisfied") && it.status == "False";
-        self.conditions.iter().find(refuses).map(|it| it.reason_and_message().unredacted().into())
+        self.conditions.iter().find(refuses).map(Condition::reason_and_message)
     }
 
     /// Some controllers write an entry with nothing in it, to say that they are done. That is an empty address.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::literals::Literals;
 use super::origin::TemplateMetadata;
 use super::quantity::{Quantity, parse_quantity};
-use super::raw::{Labels, RawObject};
+use super::raw::{Labels, List, Named, RawObject, nullable};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Template {
@@ -56,13 +56,10 @@ pub(crate) struct ContainerSpec {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct PodSpec {
-    #[serde(deserialize_with = "nullable")]
-    containers: Vec<Container>,
-    #[serde(deserialize_with = "nullable")]
-    init_containers: Vec<Container>,
+    containers: List<Container>,
+    init_containers: List<Container>,
     pub(super) node_name: Option<Text>,
-    #[serde(deserialize_with = "nullable")]
-    pub(super) readiness_gates: Vec<ReadinessGate>,
+    pub(super) readiness_gates: List<ReadinessGate>,
     termination_grace_period_seconds: Option<i64>,
 }
 
@@ -78,8 +75,7 @@ struct Container {
     name: Text,
     image: String,
     restart_policy: Text,
-    #[serde(deserialize_with = "nullable")]
-    ports: Vec<ContainerPort>,
+    ports: List<Named>,
     #[serde(deserialize_with = "nullable")]
     resources: ResourceRequirements,
     readiness_probe: Option<Probe>,
@@ -93,11 +89,6 @@ struct Container {
 #[serde(rename_all = "camelCase")]
 struct Lifecycle {
     post_start: Option<de::IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-struct ContainerPort {
-    name: Option<Text>,
 }
 
 #[derive(Default, Deserialize)]
@@ -192,7 +183,7 @@ impl<'de> Deserialize<'de> for Template {
         let RawObject { metadata, spec, .. } =
             RawObject::<PodSpec, de::IgnoredAny>::deserialize(&whole).map_err(de::Error::custom)?;
         let containers: Box<[ContainerSpec]> = spec.containers().collect();
-        let ports = spec.containers.iter().chain(&spec.init_containers).flat_map(|container| &container.ports);
+        let ports = spec.containers.iter().chain(&*spec.init_containers).flat_map(|container| &*container.ports);
         normalize_quantities(&mut whole);
         Ok(Self {
             digest: Digest::of(whole.to_string().as_bytes()),

@@ -33,7 +33,10 @@ pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
     pub(crate) deadline: Duration,
     /// The Service that its spec names as its own.
     pub(crate) service: Option<Text>,
-    pub(crate) endpoint_annotations: EndpointAnnotations,
+    /// Its `adsum/` annotations of these three names, as written.
+    pub(crate) endpoint: Option<Text>,
+    pub(crate) global_endpoint: Option<Text>,
+    pub(crate) endpoint_checks: Option<Text>,
     /// From the workload's own labels and annotations. Its template has these fields too.
     pub(crate) origin: Option<Box<OriginFields>>,
     /// The spec asks for no replica.
@@ -55,14 +58,6 @@ pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
     pub(crate) details: D,
 }
 
-/// A workload's `adsum/` annotations on endpoints, as written.
-#[derive(Debug)]
-pub(crate) struct EndpointAnnotations {
-    pub(crate) endpoint: Option<Text>,
-    pub(crate) global_endpoint: Option<Text>,
-    pub(crate) endpoint_checks: Option<Text>,
-}
-
 impl<D> Workload<D> {
     pub(crate) fn new(metadata: &RawMetadata, template: Template, min_ready_seconds: u32, details: D) -> Self {
         let annotations = &metadata.annotations;
@@ -73,11 +68,9 @@ impl<D> Workload<D> {
             min_ready: Duration::from_secs(min_ready_seconds.into()),
             deadline: DEFAULT_DEADLINE,
             service: None,
-            endpoint_annotations: EndpointAnnotations {
-                endpoint: annotations.endpoint.clone(),
-                global_endpoint: annotations.global_endpoint.clone(),
-                endpoint_checks: annotations.endpoint_checks.clone(),
-            },
+            endpoint: annotations.endpoint.clone(),
+            global_endpoint: annotations.global_endpoint.clone(),
+            endpoint_checks: annotations.endpoint_checks.clone(),
             origin: origin(metadata).map(Box::new),
             scaled_to_zero: false,
             last_change: metadata.last_change(),

@@ -11,7 +11,7 @@ use adsum_model::time::Timestamp;
 use crate::context::{Author, WorkloadContext};
 use crate::diagnosis::Finding;
 use crate::kinds::{VersionPods, VersionSet};
-use crate::objects::{EventCause, EvictionKind, ObjectMeta, Pod, Quoted};
+use crate::objects::{EventCause, EvictionKind, PodEntry, Quoted};
 
 /// Evictions recur once there have been this many rounds of them, each within [`LONGEST_GAP`] of the one before.
 const ROUNDS: usize = 3;
@@ -46,7 +46,7 @@ pub(super) fn recurring(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) ->
         }
     }
     let gap = rounds.windows(2).map(|pair| pair[0].since(pair[1])).max().filter(|gap| *gap <= LONGEST_GAP)?;
-    (rounds.len() == ROUNDS && !ctx.time.has_passed(latest + LEAST_QUIET.max(gap * 2))).then(|| {
+    (rounds.len() == ROUNDS && !ctx.has_passed(latest + LEAST_QUIET.max(gap * 2))).then(|| {
         let message = format!("replicas are evicted again and again: {}", quote(ctx, why));
         Problem::new(Reason::EVICTED, message, true)
     })
@@ -54,7 +54,7 @@ pub(super) fn recurring(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) ->
 
 /// When and why each pod was evicted, by its UID. StatefulSets and DaemonSets delete such pods, and leave only Events.
 fn all<'a>(ctx: &WorkloadContext<'a>, wanted: &VersionPods<'a>) -> BTreeMap<&'a Text, (Timestamp, &'a Quoted)> {
-    let ended = |(meta, pod): &(&'a ObjectMeta, &'a Pod)| {
+    let ended = |(meta, pod): &PodEntry<'a>| {
         let eviction = pod.eviction.as_ref().filter(|it| it.kind == EvictionKind::Pressure)?;
         let at = pod.containers.iter().filter_map(|it| it.latest_exit()?.finished).max();
         Some((&meta.uid, (at.max(pod.readiness_changed).or(meta.created)?, &eviction.why)))

@@ -68,7 +68,7 @@ pub(crate) fn observe(
         notes: versions.notes.into(),
         origin: origin(&ctx),
     };
-    Ok((observation, FollowUps { observe_again_at: ctx.time.next_deadline(), checks }))
+    Ok((observation, FollowUps { observe_again_at: ctx.next_deadline.get(), checks }))
 }
 
 /// The controller's problem. A pod that will not go says more than that the controller is waiting, or is late.

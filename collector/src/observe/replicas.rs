@@ -7,10 +7,10 @@ use adsum_model::api::{ReplicaList, VersionedReplica};
 use adsum_model::observation::{Problem, RunStatus};
 
 use super::version;
-use crate::context::{ClusterSnapshot, WorkloadContext};
+use crate::context::WorkloadContext;
 use crate::diagnosis::{Finding, diagnose};
-use crate::kinds::{Registry, VersionSet};
-use crate::objects::{Body, Object, ObjectMeta, Pod};
+use crate::kinds::VersionSet;
+use crate::objects::{Body, ObjectMeta, Pod};
 
 /// The answer to a request must fit one message.
 const MAX_REPLICAS_IN_REPLY: usize = 2_500;
@@ -89,19 +89,14 @@ fn add_runs<'a>(ctx: &WorkloadContext<'a>, versions: &VersionSet<'a>, replicas: 
 }
 
 /// A workload's replicas, beyond the few that an observation names.
-pub(crate) fn list_replicas(
-    kinds: &Registry,
-    snapshot: &ClusterSnapshot<'_>,
-    object: &Object,
-) -> Result<ReplicaList, Text> {
-    let (ctx, versions) = kinds.resolve(snapshot, object)?;
-    let mut replicas = workload_pods(&ctx, &versions);
+pub(crate) fn list_replicas<'a>(ctx: &WorkloadContext<'a>, versions: &VersionSet<'a>) -> ReplicaList {
+    let mut replicas = workload_pods(ctx, versions);
     replicas.retain(|replica| !replica.pod.finished);
     replicas.sort_by_key(|replica| !replica.wanted);
     let total = replicas.len();
     let mut bytes = 0;
     let listed = replicas.into_iter().take(MAX_REPLICAS_IN_REPLY).map(|replica| VersionedReplica {
-        replica: version::replica(&ctx, replica.meta, replica.pod),
+        replica: version::replica(ctx, replica.meta, replica.pod),
         version: replica.version.into(),
         label: replica.label.into(),
         wanted: replica.wanted,
@@ -112,5 +107,5 @@ pub(crate) fn list_replicas(
         bytes += serde_json::to_vec(replica).map_or(0, |json| json.len());
         bytes <= MAX_REPLY_BYTES
     };
-    Ok(ReplicaList { items: listed.take_while(fits).collect(), total })
+    ReplicaList { items: listed.take_while(fits).collect(), total }
 }

@@ -9,7 +9,7 @@ use adsum_model::time::short_age;
 
 use crate::context::{Author, WorkloadContext};
 use crate::kinds::VersionSet;
-use crate::objects::{ContainerState, Deletion, EventCause, ObjectMeta, PODS, Pod};
+use crate::objects::{Deletion, EventCause, ObjectMeta, PODS, Pod};
 
 /// How long a pod may overrun its grace period, or its finalizers may take, before that is reported.
 const CLEANUP_ALLOWANCE: Duration = Duration::from_secs(30);
@@ -37,10 +37,10 @@ pub(super) enum StuckTermination {
 }
 
 pub(super) fn stuck_termination(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Option<StuckTermination> {
-    let deleted = versions.all().flat_map(|version| &version.pods).chain(&versions.held);
+    let deleted = versions.pods().chain(versions.held.iter().copied());
     // A DaemonSet names its dead nodes itself, and does not wait for them.
     let deleted = deleted.filter(|(_, pod)| !(versions.per_node && ctx.is_on_dead_node(pod)));
-    let stuck = deleted.filter_map(|&(meta, pod)| stuck_pod(ctx, meta, pod));
+    let stuck = deleted.filter_map(|(meta, pod)| stuck_pod(ctx, meta, pod));
     let StuckPod { meta, deletion, why, explanation } =
         stuck.min_by(|a, b| (&a.why, &a.meta.name).cmp(&(&b.why, &b.meta.name)))?;
     if !versions.awaits_a_deletion() {
@@ -57,25 +57,23 @@ pub(super) fn stuck_termination(ctx: &WorkloadContext<'_>, versions: &VersionSet
         StuckReason::LongGrace => (Reason::BLOCKED, deletion.due + CLEANUP_ALLOWANCE),
         StuckReason::Overdue => (Reason::BLOCKED, deletion.requested + ctx.deadline),
     };
-    let problem = Problem::new(reason, message, ctx.time.has_passed(late));
+    let problem = Problem::new(reason, message, ctx.has_passed(late));
     Some(StuckTermination::Blocking(Problem { replica: Some(meta.name.clone()), ..problem }))
 }
 
 fn stuck_pod<'a>(ctx: &WorkloadContext<'_>, meta: &'a ObjectMeta, pod: &'a Pod) -> Option<StuckPod<'a>> {
     let deletion = pod.deletion.as_deref()?;
     let node = pod.node.as_deref().unwrap_or_default();
-    let has_stopped =
-        pod.finished || pod.containers.iter().all(|it| !matches!(it.state, ContainerState::Running { .. }));
+    let has_stopped = pod.finished || pod.containers.iter().all(|it| !it.is_running());
     let finalizers = deletion.finalizers.as_ref();
     let (why, explanation) = if ctx.is_on_dead_node(pod) && !pod.finished {
         (StuckReason::DeadNode, format!("its node {node} is not ready"))
-    } else if !ctx.time.has_passed(deletion.requested + CLEANUP_ALLOWANCE) {
+    } else if !ctx.has_passed(deletion.requested + CLEANUP_ALLOWANCE) {
         return None;
     } else if let Some(finalizers) = finalizers.filter(|_| has_stopped) {
         (StuckReason::Overdue, format!("it has ended, and finalizer {finalizers} keeps it"))
-    } else if ctx.time.has_passed(deletion.due + CLEANUP_ALLOWANCE) {
-        let events = ctx.index.events_for(&PODS, meta);
-        let reported = events.iter().find_map(|event| match &event.cause {
+    } else if ctx.has_passed(deletion.due + CLEANUP_ALLOWANCE) {
+        let reported = ctx.index.events_for(&PODS, meta).find_map(|event| match &event.cause {
             EventCause::Kill(why) => Some(format!(": {}", ctx.quote(why, Author::Cluster))),
             _ => None,
         });

@@ -42,9 +42,8 @@ pub(super) fn summarise(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>, ve
         if ctx.serves(meta, pod) {
             let min_ready = ctx.workload.min_ready;
             summary.ready += 1;
-            summary.available += u32::from(
-                min_ready.is_zero() || ctx.time.has_passed(pod.readiness_changed.unwrap_or_default() + min_ready),
-            );
+            let available_at = pod.readiness_changed.unwrap_or_default() + min_ready;
+            summary.available += u32::from(min_ready.is_zero() || ctx.has_passed(available_at));
             summary.looping += u32::from(finding.as_ref().is_some_and(|finding| finding.looping));
         }
         pods.push((meta, pod, finding));
@@ -104,10 +103,10 @@ pub(super) fn awaiting_min_ready(
     versions: &VersionSet<'_>,
     wanted: &Version,
 ) -> Option<Problem> {
-    let last = versions.wanted.active().filter_map(|(_, pod)| pod.readiness_changed.filter(|_| pod.ready)).max();
-    let until =
-        last.map_or("for minReadySeconds".into(), |it| format!("until {}", (it + ctx.workload.min_ready).to_seconds()));
-    (wanted.ready == wanted.active && wanted.available < wanted.ready && !ctx.workload.min_ready.is_zero())
+    let min_ready = ctx.workload.min_ready;
+    let last = versions.wanted.last_ready();
+    let until = last.map_or("for minReadySeconds".into(), |it| format!("until {}", (it + min_ready).to_seconds()));
+    (wanted.ready == wanted.active && wanted.available < wanted.ready && !min_ready.is_zero())
         .then(|| Problem::new(Reason::MIN_READY_SECONDS, format!("ready, and must stay so {until}"), false))
 }
 

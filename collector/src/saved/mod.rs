@@ -56,11 +56,9 @@ impl<Source: Clone> SavedObjects<Source> {
             (kind.is_empty(), object.get_mut("object").filter(|it| it.is_object()).map(Value::take))
         {
             let uid = text(&inner, "/metadata/uid");
-            let deleted = object["type"] == "DELETED";
-            return if deleted {
-                self.objects.retain(|_, (_, held)| text(held, "/metadata/uid") != uid)
-            } else {
-                self.add(source, inner)
+            return match object["type"].as_str() {
+                Some("DELETED") => self.objects.retain(|_, (_, held)| text(held, "/metadata/uid") != uid),
+                _ => self.add(source, inner),
             };
         }
         if let Some(items) = object.get_mut("items").filter(|_| kind.is_empty() || kind.ends_with("List")) {

@@ -26,17 +26,12 @@ fn named(catalog: &ResourceCatalog, reference: &Value, namespace: &Text) -> Opti
 /// Every object here has metadata with a name, so that much can be indexed without a panic.
 pub(super) fn repair<Source: Clone>(catalog: &ResourceCatalog, objects: &mut Objects<Source>) {
     add_replica_sets(catalog, objects);
-    let uids: BTreeMap<ObjectRef, String> = objects
-        .iter()
-        .map(|(object_ref, (_, object))| (object_ref.clone(), text(object, "/metadata/uid").to_owned()))
-        .collect();
+    let uid_of = |object| text(object, "/metadata/uid").to_owned();
+    let uids = BTreeMap::from_iter(objects.iter().map(|(it, (_, object))| (it.clone(), uid_of(object))));
     // A reference is followed by name only where one side has no UID. Different UIDs mean different objects.
     let link = |reference: &mut Value, namespace: &Text| {
-        let Some((object_ref, uid)) =
-            named(catalog, reference, namespace).and_then(|object_ref| uids.get_key_value(&object_ref))
-        else {
-            return;
-        };
+        let known = named(catalog, reference, namespace).and_then(|object_ref| uids.get_key_value(&object_ref));
+        let Some((object_ref, uid)) = known else { return };
         if uid.is_empty() {
             reference["uid"] = synthetic_uid(object_ref).into();
         } else if text(reference, "/uid").is_empty() {
@@ -88,11 +83,8 @@ fn add_replica_sets<Source: Clone>(catalog: &ResourceCatalog, objects: &mut Obje
     let mut by_owner: BTreeMap<ObjectRef, BTreeMap<Text, Vec<&Value>>> = BTreeMap::new();
     for (ObjectRef { namespace, .. }, (_, pod)) in objects.iter().filter(|(it, _)| it.resource == *PODS) {
         let set = named(catalog, &pod["metadata"]["ownerReferences"][0], namespace);
-        let Some(ObjectRef { name: set, .. }) =
-            set.filter(|it| it.resource == *REPLICA_SETS && !objects.contains_key(it))
-        else {
-            continue;
-        };
+        let missing = set.filter(|it| it.resource == *REPLICA_SETS && !objects.contains_key(it));
+        let Some(ObjectRef { name: set, .. }) = missing else { continue };
         let by_argo = pod["metadata"]["labels"].get("rollouts-pod-template-hash").is_some();
         let owner = catalog.of_object("", if by_argo { "Rollout" } else { "Deployment" }).zip(set.rsplit_once('-'));
         if let Some(owner) = owner.map(|(resource, (name, _))| ObjectRef::new(resource, namespace, &name.into())) {
@@ -139,9 +131,8 @@ fn wanted_set<'a>(owner: &Value, sets: &'a BTreeMap<Text, Vec<&Value>>) -> Optio
     }
     let runs =
         |pod: &Value, wanted: &Value| list(pod, "/spec/containers").iter().any(|it| it["image"] == wanted["image"]);
-    let fitting = sets
-        .iter()
-        .filter(|(_, pods)| list(owner, "/spec/template/spec/containers").iter().all(|it| runs(pods[0], it)));
+    let wanted = list(owner, "/spec/template/spec/containers");
+    let fitting = sets.iter().filter(|(_, pods)| wanted.iter().all(|it| runs(pods[0], it)));
     let is_ready =
         |pod: &&Value| list(pod, "/status/conditions").iter().any(|it| it["type"] == "Ready" && it["status"] == "True");
     // In doubt it is one that is not ready, so that old pods never make a new version so.

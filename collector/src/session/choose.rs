@@ -10,7 +10,7 @@ use adsum_model::text::{excerpt, first_few};
 
 use crate::context::{ClusterSnapshot, WorkloadContext};
 use crate::kinds::Registry;
-use crate::objects::{ContainerRole, ContainerState, PodContainer};
+use crate::objects::{ContainerRole, PodContainer};
 use crate::observe::{WorkloadPod, workload_pods};
 use crate::settings::Settings;
 use crate::watch::ClusterState;
@@ -33,11 +33,9 @@ fn allow(action: &Action, settings: &Settings) -> Result<(), Refusal> {
         Action::Other => return Err(Refusal::new(code::BAD_REQUEST, "the collector is too old for this; upgrade it")),
         _ => (settings.allow_exec, "--allow-exec"),
     };
-    let why = format!(
-        "{} is off in {}; only the cluster's owner can turn it on, by starting its collector with {flag}",
-        action.verb(),
-        settings.location
-    );
+    let verb = action.verb();
+    let fix = "only the cluster's owner can turn it on, by starting its collector with";
+    let why = format!("{verb} is off in {}; {fix} {flag}", settings.location);
     if allowed { Ok(()) } else { Err(Refusal::new(code::NOT_ALLOWED, why)) }
 }
 
@@ -122,30 +120,25 @@ fn container<'a>(
             format!("replica {name} has no container {}; it has {present}", excerpt(asked))
         })?,
         // A webhook may have put a sidecar before the template's own containers.
-        None => at_fault
-            .and_then(|problem| named(problem.container.as_ref()?))
-            .or_else(|| pod.containers.get(usize::from(pod.default_container?)))
-            .or_else(|| {
-                ctx.template
-                    .containers
-                    .iter()
-                    .filter(|it| it.role == ContainerRole::Main)
-                    .find_map(|it| named(&it.name))
-            })
-            .or(pod.containers.first())
-            .ok_or_else(|| format!("replica {name} has no container"))?,
+        None => {
+            let mut own = ctx.template.containers.iter().filter(|it| it.role == ContainerRole::Main);
+            at_fault
+                .and_then(|problem| named(problem.container.as_ref()?))
+                .or_else(|| pod.containers.get(usize::from(pod.default_container?)))
+                .or_else(|| own.find_map(|it| named(&it.name)))
+                .or(pod.containers.first())
+                .ok_or_else(|| format!("replica {name} has no container"))?
+        }
     };
     let lack = match action {
         _ if ctx.is_on_dead_node(pod) => "cannot be reached",
         Action::Logs(logs) if logs.previous == Some(true) && container.latest_exit().is_none() => {
             return Err(format!("container {} of {name} has no previous run", container.spec.name));
         }
-        Action::Logs(_) if matches!(container.state, ContainerState::Waiting(_)) && container.last_exit.is_none() => {
-            "has no log yet"
-        }
+        Action::Logs(_) if !container.has_run() => "has no log yet",
         Action::Logs(_) => return Ok(container),
         _ if pod.finished => "has ended",
-        Action::Exec(_) if !matches!(container.state, ContainerState::Running { .. }) => "is not running",
+        Action::Exec(_) if !container.is_running() => "is not running",
         Action::PortForward { .. } | Action::Connection { .. } if !pod.has_ip => "has not started",
         _ => return Ok(container),
     };

@@ -11,6 +11,11 @@ fn aggregator_gone(error: ChannelError) -> Refusal {
     Refusal::new(code::LINK_LOST, format!("the collector lost the aggregator: {error}"))
 }
 
+pub(super) struct Client<'a> {
+    pub(super) input: ClientInput<'a>,
+    pub(super) output: ClientOutput<'a>,
+}
+
 /// Sends to whoever opened the session.
 #[derive(Clone, Copy)]
 pub(super) struct ClientOutput<'a>(pub(super) &'a TunnelSender);

@@ -6,13 +6,13 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use adsum_model::link::Refusal;
-use adsum_model::session::{ChosenReplica, ERRORS, Exec, FromReplica, INPUT, OUTPUT, code};
+use adsum_model::session::{ERRORS, Exec, FromReplica, INPUT, OUTPUT, code};
 use adsum_model::text::scrub;
 use adsum_transport::{Packet, TunnelSender};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::client::{ClientInput, ClientOutput, Input};
+use super::client::{Client, ClientInput, ClientOutput, Input};
 use super::data_loss::{InputLossCheck, NO_END_OF_INPUT, OutputLossCheck};
 use super::pod::{PodApi, connection_lost};
 
@@ -28,26 +28,18 @@ const CTRL_D: u8 = 4;
 const BETWEEN_KEYS: Duration = Duration::from_millis(500);
 const ANY_SHELL: [&str; 3] = ["sh", "-c", "if command -v bash >/dev/null; then exec bash; else exec sh; fi"];
 
-pub(super) async fn run(
-    api: &PodApi<'_>,
-    target: ChosenReplica,
-    exec: &Exec,
-    client: ClientOutput<'_>,
-    mut input: ClientInput<'_>,
-) -> Result<i32, Refusal> {
-    let command = if exec.command.is_empty() {
-        ANY_SHELL.into()
-    } else {
-        Vec::from_iter(exec.command.iter().map(String::as_str))
-    };
+pub(super) async fn run(api: &PodApi<'_>, exec: &Exec, client: Client<'_>) -> Result<i32, Refusal> {
+    let Client { mut input, output: client } = client;
+    let words = Vec::from_iter(exec.command.iter().map(String::as_str));
+    let command = if words.is_empty() { ANY_SHELL.into() } else { words };
     // An input that is not asked for reads as ended, and at that containerd closes a terminal's output.
     let streams = [("stdin", exec.stdin || exec.tty), ("stdout", true), ("stderr", !exec.tty), ("tty", exec.tty)];
-    let mut query = vec![("container", target.container.as_str())];
+    let mut query = vec![("container", api.target.container.as_str())];
     query.extend(streams.into_iter().filter(|(_, on)| *on).map(|(name, _)| (name, "true")));
     query.extend(command.into_iter().map(|word| ("command", word)));
     let offered = if exec.stdin && !exec.tty { WITH_END_OF_INPUT } else { DIRECT };
     let (mut pod, protocol) = input.unless_disconnected(api.attach("exec", &query, offered)).await?;
-    client.send_message(FromReplica::Started(target)).await?;
+    client.send_message(FromReplica::Started(api.target.clone())).await?;
 
     let is_translated = protocol.starts_with("v5.");
     let mut input_check = InputLossCheck::default();

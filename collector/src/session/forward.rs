@@ -4,29 +4,24 @@
 //! pod's own close completes an answer. One that stays quiet is given up as a failure.
 
 use adsum_model::link::Refusal;
-use adsum_model::session::{ChosenReplica, FromReplica, OUTPUT, QUIET_AFTER_INPUT, code};
+use adsum_model::session::{FromReplica, OUTPUT, QUIET_AFTER_INPUT, code};
 use adsum_model::text::scrub;
 use adsum_transport::Packet;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::client::{ClientInput, ClientOutput, Input};
+use super::client::{Client, Input};
 use super::pod::PodApi;
 
 const PROTOCOL: &str = "v4.channel.k8s.io";
 const DATA: u8 = 0;
 const FAULT: u8 = 1;
 
-pub(super) async fn run(
-    api: &PodApi<'_>,
-    target: ChosenReplica,
-    port: u16,
-    client: ClientOutput<'_>,
-    mut input: ClientInput<'_>,
-) -> Result<i32, Refusal> {
-    let (mut pod, _) = api.attach("portforward", &vec![("ports", &port.to_string())], PROTOCOL).await?;
-    let replica = target.replica.clone();
-    client.send_message(FromReplica::Started(target)).await?;
+pub(super) async fn run(api: &PodApi<'_>, port: u16, client: Client<'_>) -> Result<i32, Refusal> {
+    let Client { mut input, output: client } = client;
+    let (mut pod, _) = api.attach("portforward", &[("ports", &port.to_string())], PROTOCOL).await?;
+    let replica = &api.target.replica;
+    client.send_message(FromReplica::Started(api.target.clone())).await?;
 
     let (ending, mut ended) = watch::channel(false);
     let feeding = async {
@@ -53,16 +48,16 @@ pub(super) async fn run(
                 message = api.receive(&mut pod.receiver, &pod.sender) => message?,
                 () = quiet => {
                     let why = format!("it was quiet for {}s after the end of input", QUIET_AFTER_INPUT.as_secs());
-                    return Err(fault(&replica, port, &why));
+                    return Err(fault(replica, port, &why));
                 }
             };
             match message.as_deref() {
                 None if pod.receiver.got_close_frame() => return Ok(()),
-                None => return Err(fault(&replica, port, "the connection to the API server was cut")),
+                None => return Err(fault(replica, port, "the connection to the API server was cut")),
                 Some([channel @ (DATA | FAULT), ..])
                     if !std::mem::replace(&mut opened[usize::from(*channel)], true) => {}
                 Some([DATA, data @ ..]) => client.send(Packet::of_stream(OUTPUT, data)).await?,
-                Some([FAULT, text @ ..]) => return Err(fault(&replica, port, &String::from_utf8_lossy(text))),
+                Some([FAULT, text @ ..]) => return Err(fault(replica, port, &String::from_utf8_lossy(text))),
                 Some(_) => {}
             }
         }

@@ -10,8 +10,7 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt};
 use tokio::time::timeout;
 
-use super::choose::ChosenPod;
-use super::client::{ClientInput, ClientOutput};
+use super::client::Client;
 use super::pod::{PodApi, connection_lost};
 use crate::objects::{ContainerState, Pod};
 
@@ -24,29 +23,28 @@ type Body = BoxStream<'static, std::io::Result<Bytes>>;
 pub(super) async fn read(
     api: &PodApi<'_>,
     pod: &Pod,
-    ChosenPod { target, crashed, .. }: ChosenPod,
+    crashed: bool,
     logs: &Logs,
-    client: ClientOutput<'_>,
-    input: ClientInput<'_>,
+    client: Client<'_>,
 ) -> Result<i32, Refusal> {
-    let container = pod.containers.iter().find(|it| it.spec.name == target.container);
+    let container = pod.containers.iter().find(|it| it.spec.name == api.target.container);
     let restarted = container.is_some_and(|it| it.last_exit.is_some());
     // To a kubelet, a run that has ended is the present one until it has planned the next.
     let (previous, mut body) = match container.map(|it| &it.state) {
-        Some(ContainerState::Ended(_)) => (true, of_ended_run(api, &target, logs, false).await?),
+        Some(ContainerState::Ended(_)) => (true, of_ended_run(api, logs, false).await?),
         Some(ContainerState::Running { .. }) if !(restarted && logs.previous.unwrap_or(crashed && !logs.follow)) => {
-            (false, open(api, &target, logs, logs.follow.then_some("follow")).await?)
+            (false, open(api, logs, logs.follow.then_some("follow")).await?)
         }
-        _ => (true, of_ended_run(api, &target, logs, true).await?),
+        _ => (true, of_ended_run(api, logs, true).await?),
     };
-    client.send_message(FromReplica::Started(ChosenReplica { previous, ..target })).await?;
+    client.output.send_message(FromReplica::Started(ChosenReplica { previous, ..api.target.clone() })).await?;
 
     let output = async {
         loop {
             match timeout(QUIET, body.next()).await {
                 Ok(Some(Ok(chunk))) => {
                     for packet in Packet::chunks_of_stream(OUTPUT, &chunk) {
-                        client.send(packet).await?;
+                        client.output.send(packet).await?;
                     }
                 }
                 Ok(Some(Err(error))) => return Err(connection_lost(root_cause(&error))),
@@ -57,14 +55,14 @@ pub(super) async fn read(
     };
     tokio::select! {
         ended = output => ended,
-        Err(gone) = input.discard() => Err(gone),
+        Err(gone) = client.input.discard() => Err(gone),
     }
 }
 
 /// In a crash loop the kubelet may be a run ahead of the pod's status, so the other way of asking is tried too.
-async fn of_ended_run(api: &PodApi<'_>, target: &ChosenReplica, logs: &Logs, replaced: bool) -> Result<Body, Refusal> {
+async fn of_ended_run(api: &PodApi<'_>, logs: &Logs, replaced: bool) -> Result<Body, Refusal> {
     for previous in [replaced, !replaced] {
-        let mut body = open(api, target, logs, previous.then_some("previous")).await?;
+        let mut body = open(api, logs, previous.then_some("previous")).await?;
         let first = timeout(QUIET, body.next()).await.map_err(|_| connection_lost("its node does not send the log"))?;
         match first {
             Some(Ok(chunk)) if chunk.starts_with(DELETED) => {}
@@ -72,19 +70,15 @@ async fn of_ended_run(api: &PodApi<'_>, target: &ChosenReplica, logs: &Logs, rep
             None => return Ok(stream::empty().boxed()),
         }
     }
-    Err(Refusal::new(code::CANNOT_START, format!("the node of {} no longer has the log of that run", target.replica)))
+    let name = &api.target.replica;
+    Err(Refusal::new(code::CANNOT_START, format!("the node of {name} no longer has the log of that run")))
 }
 
-async fn open(
-    api: &PodApi<'_>,
-    target: &ChosenReplica,
-    logs: &Logs,
-    switch: Option<&'static str>,
-) -> Result<Body, Refusal> {
+async fn open(api: &PodApi<'_>, logs: &Logs, flag: Option<&'static str>) -> Result<Body, Refusal> {
     let numbers = [("tailLines", logs.tail), ("sinceSeconds", logs.since_seconds.map(|seconds| seconds.max(1)))];
     let numbers = numbers.map(|(name, number)| Some((name, number?.to_string())));
-    let mut query = vec![("container", target.container.as_str())];
+    let mut query = vec![("container", api.target.container.as_str())];
     query.extend(numbers.iter().flatten().map(|(name, number)| (*name, number.as_str())));
-    query.extend(switch.into_iter().chain(logs.timestamps.then_some("timestamps")).map(|name| (name, "true")));
+    query.extend(flag.into_iter().chain(logs.timestamps.then_some("timestamps")).map(|name| (name, "true")));
     Ok(api.log(&query).await?.body)
 }

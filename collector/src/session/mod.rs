@@ -17,12 +17,12 @@ use adsum_model::session::{Action, DialBack, FromReplica, SessionSpec, code};
 use adsum_model::text::scrub;
 use adsum_transport::{Packet, Tunnel};
 use futures::future::BoxFuture;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
 use self::choose::{ChosenPod, choose_pod};
-use self::client::{ClientInput, ClientOutput};
+use self::client::{Client, ClientInput, ClientOutput};
 use self::pod::PodApi;
 use crate::cluster::ApiServer;
 use crate::dial::PendingTunnel;
@@ -41,7 +41,6 @@ pub(crate) struct Sessions<'a> {
     server: &'a Arc<dyn ApiServer>,
     cache: &'a ClusterCache,
     dial: &'a (dyn Fn(&str) -> PendingTunnel + Sync),
-    slots: Arc<Semaphore>,
     tasks: JoinSet<()>,
 }
 
@@ -53,15 +52,7 @@ impl<'a> Sessions<'a> {
         cache: &'a ClusterCache,
         dial: &'a (dyn Fn(&str) -> PendingTunnel + Sync),
     ) -> Self {
-        Self {
-            settings,
-            kinds,
-            server,
-            cache,
-            dial,
-            slots: Arc::new(Semaphore::new(MAX_SESSIONS)),
-            tasks: JoinSet::new(),
-        }
+        Self { settings, kinds, server, cache, dial, tasks: JoinSet::new() }
     }
 
     /// The pod and container that a session would go to.
@@ -75,12 +66,10 @@ impl<'a> Sessions<'a> {
         let DialBack { ticket, requester, spec } = order;
         let chosen = self.choose(&spec)?;
         let location = self.settings.location.clone();
-        let slot = self.slots.clone().try_acquire_owned().map_err(|_| {
-            Refusal::new(
-                code::TOO_MANY_SESSIONS,
-                format!("the collector of {location} has {MAX_SESSIONS} sessions open"),
-            )
-        })?;
+        if self.tasks.len() >= MAX_SESSIONS {
+            let why = format!("the collector of {location} has {MAX_SESSIONS} sessions open");
+            return Err(Refusal::new(code::TOO_MANY_SESSIONS, why));
+        }
         let pending_tunnel = (self.dial)(&ticket);
         let server = self.server.clone();
         let catalog = self.kinds.catalog().clone();
@@ -94,39 +83,29 @@ impl<'a> Sessions<'a> {
             let verb = spec.action.verb();
             let namespace = &spec.workload.namespace;
             tracing::info!("{verb} in {namespace}/{}, for {}", chosen.target.replica, scrub(&requester));
-            serve(server.as_ref(), &catalog, &spec, chosen, tunnel).await;
-            drop(slot);
+            let api = PodApi::new(server.as_ref(), namespace, chosen.target.clone());
+            serve(api, &catalog, &spec.action, chosen, tunnel).await;
         };
         self.tasks.spawn(session.in_current_span());
         Ok(Box::pin(async move {
             let Ok(why) = failure.await else { return Ok(()) };
-            Err(Refusal::new(
-                code::LOCATION_UNAVAILABLE,
-                format!("the collector of {location} cannot dial back: {why}"),
-            ))
+            let why = format!("the collector of {location} cannot dial back: {why}");
+            Err(Refusal::new(code::LOCATION_UNAVAILABLE, why))
         }))
     }
 }
 
-async fn serve(
-    server: &dyn ApiServer,
-    catalog: &ResourceCatalog,
-    spec: &SessionSpec,
-    chosen: ChosenPod,
-    mut tunnel: Tunnel,
-) {
-    let client = ClientOutput(&tunnel.sender);
-    let mut input = ClientInput(&mut tunnel.receiver);
+async fn serve(api: PodApi<'_>, catalog: &ResourceCatalog, action: &Action, chosen: ChosenPod, mut tunnel: Tunnel) {
+    let mut client = Client { input: ClientInput(&mut tunnel.receiver), output: ClientOutput(&tunnel.sender) };
     let running = async {
-        let api = PodApi::new(server, &spec.workload.namespace, &chosen.target.replica);
-        let pod = input.unless_disconnected(api.read_if_owned_by(catalog, chosen.owner.as_ref())).await?;
-        match &spec.action {
-            Action::Exec(exec) => exec::run(&api, chosen.target, exec, client, input).await,
-            Action::Logs(logs) => logs::read(&api, &pod, chosen, logs, client, input).await,
-            Action::Connection { port } => forward::run(&api, chosen.target, *port, client, input).await,
+        let pod = client.input.unless_disconnected(api.read_owned(catalog, chosen.owner.as_ref())).await?;
+        match action {
+            Action::Exec(exec) => exec::run(&api, exec, client).await,
+            Action::Logs(logs) => logs::read(&api, &pod, chosen.crashed, logs, client).await,
+            Action::Connection { port } => forward::run(&api, *port, client).await,
             Action::PortForward { .. } | Action::Other => {
-                client.send_message(FromReplica::Started(chosen.target)).await?;
-                input.discard().await.map(|never| match never {})
+                client.output.send_message(FromReplica::Started(chosen.target)).await?;
+                client.input.discard().await.map(|never| match never {})
             }
         }
     };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::link::Refusal;
-use adsum_model::session::code;
+use adsum_model::session::{ChosenReplica, code};
 use adsum_model::text::scrub;
 use adsum_transport::{ChannelError, Packet, Tunnel, TunnelReceiver, TunnelSender};
 use bytes::Bytes;
@@ -19,11 +19,11 @@ const ANSWER_DEADLINE: Duration = Duration::from_secs(10);
 /// Someone is waiting, so a request that stays throttled is soon refused.
 const RETRY_WITHIN: Duration = Duration::from_secs(5);
 
-pub(super) type Query<'a> = Vec<(&'static str, &'a str)>;
+type Query<'a> = [(&'static str, &'a str)];
 
 pub(super) struct PodApi<'a> {
     server: &'a dyn ApiServer,
-    name: Text,
+    pub(super) target: ChosenReplica,
     path: String,
 }
 
@@ -36,16 +36,12 @@ pub(super) fn connection_lost(why: impl std::fmt::Display) -> Refusal {
 }
 
 impl<'a> PodApi<'a> {
-    pub(super) fn new(server: &'a dyn ApiServer, namespace: &str, name: &Text) -> Self {
-        Self { server, name: name.clone(), path: format!("/api/v1/namespaces/{namespace}/pods/{name}") }
+    pub(super) fn new(server: &'a dyn ApiServer, namespace: &str, target: ChosenReplica) -> Self {
+        Self { server, path: format!("/api/v1/namespaces/{namespace}/pods/{}", target.replica), target }
     }
 
     /// The pod as it is now. A watch lags, and meanwhile the pod may have been disowned, or its name taken by another.
-    pub(super) async fn read_if_owned_by(
-        &self,
-        catalog: &ResourceCatalog,
-        owner: Option<&Text>,
-    ) -> Result<Pod, Refusal> {
+    pub(super) async fn read_owned(&self, catalog: &ResourceCatalog, owner: Option<&Text>) -> Result<Pod, Refusal> {
         let reading = async {
             let response = self.get(&self.path).await?;
             if response.status != 200 {
@@ -54,13 +50,14 @@ impl<'a> PodApi<'a> {
             read_body(response).await.map_err(|_| unreachable(&NO_ANSWER))
         };
         let body = timeout(ANSWER_DEADLINE, reading).await.map_err(|_| unreachable(&NO_ANSWER))??;
+        let name = &self.target.replica;
         match catalog.read(&PODS, &String::from_utf8_lossy(&body)) {
             Ok(Object { meta, body: Body::Pod(pod), .. }) => {
                 let is_owned = meta.owner.is_some_and(|it| Some(&it.uid) == owner);
-                let disowned = || Refusal::new(code::NO_REPLICA, format!("{} is no longer the workload's", self.name));
+                let disowned = || Refusal::new(code::NO_REPLICA, format!("{name} is no longer the workload's"));
                 is_owned.then_some(pod).ok_or_else(disowned)
             }
-            _ => Err(Refusal::new(code::CANNOT_START, format!("the collector cannot read the pod {}", self.name))),
+            _ => Err(Refusal::new(code::CANNOT_START, format!("the collector cannot read the pod {name}"))),
         }
     }
 
@@ -79,18 +76,13 @@ impl<'a> PodApi<'a> {
         if response.status == 200 { Ok(response) } else { Err(self.refused(response, "get on pods/log").await) }
     }
 
-    /// Opens `exec` or `portforward`, and says which of the protocols was agreed on.
-    pub(super) async fn attach(
-        &self,
-        part: &str,
-        query: &Query<'_>,
-        protocols: &str,
-    ) -> Result<(Tunnel, Text), Refusal> {
+    /// Opens `exec` or `portforward`, and says which of the protocols on offer was agreed on.
+    pub(super) async fn attach(&self, part: &str, query: &Query<'_>, offer: &str) -> Result<(Tunnel, Text), Refusal> {
         let path = self.path_of(part, query);
         let mut retries = Retries::new();
         loop {
-            let response = match self.server.upgrade(&path, protocols).await.map_err(|why| unreachable(&why))? {
-                Upgrade::Done { tunnel, protocol } => return Ok((tunnel, protocol)),
+            let response = match self.server.upgrade(&path, offer).await.map_err(|why| unreachable(&why))? {
+                Upgrade::Done(tunnel, protocol) => return Ok((tunnel, protocol)),
                 Upgrade::Refused(response) => response,
             };
             if !retries.wait_out(response.throttled_for(), RETRY_WITHIN).await {
@@ -100,7 +92,7 @@ impl<'a> PodApi<'a> {
     }
 
     async fn refused(&self, response: Response, right: &str) -> Refusal {
-        let name = &self.name;
+        let name = &self.target.replica;
         let status = response.status;
         let body = read_body(response).await.unwrap_or_default();
         // A kubelet's answer comes through as plain text.

@@ -47,7 +47,8 @@ pub(crate) struct ClusterCache {
     pub(crate) changed: Notify,
     /// How often the aggregator wants proof that the cache is current.
     pub(crate) heartbeat_interval: watch::Sender<Duration>,
-    pub(crate) metrics: WatchMetrics,
+    pub(crate) lists: ResourceCounters,
+    pub(crate) failures: ResourceCounters,
     /// How many times each namespaced resource is watched.
     pub(super) namespace_count: u32,
 }
@@ -58,7 +59,7 @@ impl ClusterCache {
         let state = ClusterState {
             index: Index::new(catalog.clone()),
             health: WatchHealth::new(catalog.clone(), namespaces),
-            clock: ClusterClock::new(),
+            clock: ClusterClock::default(),
             cluster: None,
             throttled_reads: None,
         };
@@ -66,7 +67,8 @@ impl ClusterCache {
             state: Mutex::new(state),
             changed: Notify::new(),
             heartbeat_interval: watch::Sender::new(Thresholds::default().heartbeat_interval()),
-            metrics: WatchMetrics::new(&catalog),
+            lists: ResourceCounters::new(&catalog),
+            failures: ResourceCounters::new(&catalog),
             namespace_count: namespaces.len().max(1) as u32,
             catalog,
         }
@@ -86,17 +88,6 @@ impl ClusterCache {
     /// The longest wait between attempts: short enough to be back before a record goes silent.
     pub(crate) fn longest_backoff(&self) -> Duration {
         (self.heartbeat_interval() * 2).clamp(Duration::from_secs(1), Duration::from_secs(30))
-    }
-}
-
-pub(crate) struct WatchMetrics {
-    pub(crate) lists: ResourceCounters,
-    pub(crate) failures: ResourceCounters,
-}
-
-impl WatchMetrics {
-    pub(super) fn new(catalog: &ResourceCatalog) -> Self {
-        Self { lists: ResourceCounters::new(catalog), failures: ResourceCounters::new(catalog) }
     }
 }
 

@@ -46,10 +46,8 @@ pub(crate) async fn catch_up(
 }
 
 /// A list without a resource version is a consistent read. Unlike a get, it tells a missing object from a missing CRD.
-async fn read(
-    client: ApiClient<'_>,
-    ObjectRef { resource, namespace, name }: &ObjectRef,
-) -> Result<Option<Object>, Text> {
+async fn read(client: ApiClient<'_>, object_ref: &ObjectRef) -> Result<Option<Object>, Text> {
+    let ObjectRef { resource, namespace, name } = object_ref;
     let target = WatchTarget { resource: resource.clone(), namespace: Some(namespace.clone()) };
     let path =
         format!("{}?fieldSelector=metadata.name%3D{}", target.path(), utf8_percent_encode(name, NON_ALPHANUMERIC));

@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 use super::cache::ClusterCache;
 use super::health::watch_length;
 use crate::cluster::{ApiServer, DEFAULT_RETRY_AFTER, NO_ANSWER, Response, Retries};
-use crate::objects::{Resource, WatchTarget};
+use crate::objects::{Named, Resource, WatchTarget};
 
 pub(super) const NO_STORAGE: Text = Text::new_static("the API server cannot reach its storage");
 pub(super) const THROTTLED: Text = Text::new_static(
@@ -133,8 +133,7 @@ impl ApiClient<'_> {
         if response.status == 200 {
             return Ok(response);
         }
-        let code = response.status;
-        let retry_after = response.retry_after;
+        let Response { status: code, retry_after, .. } = response;
         let status: ApiStatus =
             serde_json::from_slice(&read_body(response).await.unwrap_or_default()).unwrap_or_default();
         Err(ApiStatus { code, ..status }.fault(retry_after))
@@ -149,7 +148,7 @@ impl ApiClient<'_> {
             RetryPolicy::Within(limit) if held_up >= limit => return Err(ApiError::Throttled(why, wait)),
             RetryPolicy::Within(_) => {}
             RetryPolicy::Forever(target) => {
-                self.cache.metrics.failures.add(&target.resource, 1);
+                self.cache.failures.add(&target.resource, 1);
                 if held_up >= watch_length(self.cache.heartbeat_interval()) {
                     self.cache.update(|state| state.health.failed(target, why));
                 }
@@ -202,12 +201,11 @@ impl ApiClient<'_> {
         struct Group {
             resources: Vec<Named>,
         }
-        #[derive(Deserialize)]
-        struct Named {
-            name: Text,
-        }
         match self.fetch(&resource.group_path()).await {
-            Ok(body) => Ok(parse_body::<Group>(&body)?.resources.iter().any(|served| served.name == resource.plural)),
+            Ok(body) => {
+                let mut names = parse_body::<Group>(&body)?.resources.into_iter().filter_map(|it| it.name);
+                Ok(names.any(|name| name == resource.plural))
+            }
             Err(ApiError::Denied(Denial::NotServed)) => Ok(false),
             Err(fault) => Err(fault),
         }

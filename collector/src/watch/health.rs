@@ -1,7 +1,6 @@
 //! What the collector can see, and how recently it proved so.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -81,15 +80,9 @@ impl WatchHealth {
     pub(crate) fn new(catalog: Arc<ResourceCatalog>, namespaces: &[Text]) -> Self {
         let mut states = BTreeMap::new();
         for resource in catalog.all() {
-            if namespaces.is_empty() || !resource.namespaced {
-                states.insert(WatchTarget { resource: resource.clone(), namespace: None }, WatchState::NotListed);
-                continue;
-            }
-            for namespace in namespaces {
-                states.insert(
-                    WatchTarget { resource: resource.clone(), namespace: Some(namespace.clone()) },
-                    WatchState::NotListed,
-                );
+            let each = Vec::from_iter(namespaces.iter().filter(|_| resource.namespaced).cloned().map(Some));
+            for namespace in if each.is_empty() { vec![None] } else { each } {
+                states.insert(WatchTarget { resource: resource.clone(), namespace }, WatchState::NotListed);
             }
         }
         Self { catalog, states, probed: None, probe_obstacle: None, revision: 0 }
@@ -131,19 +124,12 @@ impl WatchHealth {
         self.revision += 1;
     }
 
-    pub(super) fn listed(&mut self, target: &WatchTarget, asked: ProofTime, resource_version: &str) {
+    pub(super) fn listed(&mut self, target: &WatchTarget, listed: ProofTime, reached: &str) {
         if matches!(self.states.get(target), Some(WatchState::Lost(_))) {
             tracing::info!("can see {target} again");
         }
-        self.set(
-            target,
-            WatchState::Current {
-                listed: asked,
-                watched: None,
-                resource_version: resource_version.parse().ok(),
-                is_throttled: false,
-            },
-        );
+        let resource_version = reached.parse().ok();
+        self.set(target, WatchState::Current { listed, watched: None, resource_version, is_throttled: false });
     }
 
     pub(super) fn set_throttled(&mut self, target: &WatchTarget, throttled: bool) {
@@ -187,10 +173,6 @@ impl WatchHealth {
         matches!(self.state_of(resource, Some(namespace)), Some(WatchState::Current { .. } | WatchState::Absent))
     }
 
-    pub(super) fn denied(&mut self, target: &WatchTarget, why: impl fmt::Display) {
-        self.failed(target, format!("cannot see {target}: {why}").into());
-    }
-
     pub(super) fn failed(&mut self, target: &WatchTarget, why: Text) {
         let lost_to_this = |state: &WatchState| matches!(state, WatchState::Lost(earlier) if *earlier == why);
         if self.states.get(target).is_some_and(lost_to_this) {
@@ -212,9 +194,8 @@ impl WatchHealth {
         });
         let mut current: Vec<_> = current.collect();
         current.sort_by_key(|(target, _)| self.catalog.all().position(|resource| *resource == target.resource));
-        current
-            .get(turn.checked_rem(current.len())?)
-            .map(|&(target, resource_version)| (target.clone(), resource_version))
+        let &(target, resource_version) = current.get(turn.checked_rem(current.len())?)?;
+        Some((target.clone(), resource_version))
     }
 
     pub(super) fn probed(&mut self, outcome: Result<ProofTime, Option<Text>>) {
@@ -235,9 +216,8 @@ impl WatchHealth {
     }
 
     pub(crate) fn visibility(&self, key: &WorkloadKey) -> Visibility {
-        self.catalog
-            .of_workloads(&key.kind)
-            .map_or(Visibility::Unknown, |own| self.visibility_of(own, Some(&key.namespace)))
+        let own = self.catalog.of_workloads(&key.kind);
+        own.map_or(Visibility::Unknown, |own| self.visibility_of(own, Some(&key.namespace)))
     }
 
     fn visibility_of(&self, own: &Resource, namespace: Option<&Text>) -> Visibility {
@@ -251,16 +231,10 @@ impl WatchHealth {
         }
         // Wait for the first list of every other resource, or each restart would first report records that lack its
         // detail.
-        let awaits_first_list = self
-            .catalog
-            .all()
-            .any(|resource| matches!(self.state_of(resource, namespace), Some(WatchState::NotListed)));
-        if awaits_first_list
-            || own.needs().any(|resource| matches!(self.state_of(resource, namespace), Some(WatchState::Relisting)))
-        {
-            return Visibility::Unknown;
-        }
-        Visibility::Full
+        let state_of = |resource| self.state_of(resource, namespace);
+        let is_reading = self.catalog.all().any(|it| matches!(state_of(it), Some(WatchState::NotListed)))
+            || own.needs().any(|it| matches!(state_of(it), Some(WatchState::Relisting)));
+        if is_reading { Visibility::Unknown } else { Visibility::Full }
     }
 
     fn obstacle(&self, own: &Resource, namespace: Option<&Text>) -> Option<&Text> {

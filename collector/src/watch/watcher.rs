@@ -71,7 +71,7 @@ pub(super) async fn run(client: ApiClient<'_>, target: &WatchTarget) -> ClusterR
             _ => fault,
         };
         if matches!(fault, ApiError::Failed(_) | ApiError::Denied(_)) {
-            client.cache.metrics.failures.add(&target.resource, 1);
+            client.cache.failures.add(&target.resource, 1);
         }
         match fault {
             ApiError::ClusterReset(reset) => return reset,
@@ -84,7 +84,7 @@ pub(super) async fn run(client: ApiClient<'_>, target: &WatchTarget) -> ClusterR
                 if !target.resource.essential {
                     state.index.replace(target, Vec::new());
                 }
-                state.health.denied(target, why);
+                state.health.failed(target, format!("cannot see {target}: {why}").into());
             }),
         }
         sleep(watcher.backoff.next(client.cache.longest_backoff())).await;
@@ -128,7 +128,7 @@ impl Watcher<'_> {
             state.index.replace(self.target, objects);
             state.health.listed(self.target, asked, &self.resource_version);
         });
-        self.client.cache.metrics.lists.add(&self.target.resource, 1);
+        self.client.cache.lists.add(&self.target.resource, 1);
         Ok(asked)
     }
 
@@ -181,7 +181,7 @@ impl Watcher<'_> {
             if just_failed || !matches!(fault, ApiError::Failed(_)) {
                 return fault;
             }
-            self.client.cache.metrics.failures.add(&self.target.resource, 1);
+            self.client.cache.failures.add(&self.target.resource, 1);
             just_failed = true;
         }
     }

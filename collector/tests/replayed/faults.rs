@@ -121,6 +121,6 @@ impl ApiServer for FaultyServer {
         }
         let (own, theirs) = tokio::io::duplex(CHUNK_BYTES);
         self.upgraded.lock().push(own);
-        Box::pin(Tunnel::without_pings(theirs).map(|tunnel| Ok(Upgrade::Done { tunnel, protocol: protocols.into() })))
+        Box::pin(Tunnel::without_pings(theirs).map(|tunnel| Ok(Upgrade::Done(tunnel, protocols.into()))))
     }
 }

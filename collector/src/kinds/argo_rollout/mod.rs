@@ -20,8 +20,8 @@ use super::version_set::{ControllerCounts, VersionSet};
 use super::{deployment, refusals};
 use crate::context::{Author, ClusterSnapshot, WorkloadContext};
 use crate::objects::{
-    Body, Condition, CreateFailure, EventCause, Explanation, KindDetails, Object, PODS, REPLICA_SETS, RawObject,
-    ReadResult, ReplicaCounts, Resource, ResourceSpec, Workload, fingerprint, parse,
+    Body, CreateFailure, EventCause, Explanation, KindDetails, Object, PODS, REPLICA_SETS, RawObject, ReadResult,
+    ReplicaCounts, Resource, ResourceSpec, Workload, fingerprint, parse,
 };
 
 static ROLLOUTS: LazyLock<Resource> = LazyLock::new(|| {
@@ -45,7 +45,7 @@ fn number(value: &Value) -> Option<u64> {
 }
 
 pub(super) fn definition() -> KindDefinition {
-    KindDefinition::new(&ROLLOUTS, read).absorbing(is_template_source)
+    KindDefinition { absorbs: Box::new(is_template_source), ..KindDefinition::new(&ROLLOUTS, read) }
 }
 
 fn read(json: &str) -> ReadResult<Workload<Rollout>> {
@@ -54,7 +54,7 @@ fn read(json: &str) -> ReadResult<Workload<Rollout>> {
         metadata.refer_to(&DEPLOYMENTS, None, template_source.name);
     }
     // An analysis quotes its provider's errors, which may hold a token.
-    for message in status.conditions.iter_mut().map(|it| &mut it.message).chain([&mut status.message]) {
+    for message in status.conditions.0.iter_mut().map(|it| &mut it.message).chain([&mut status.message]) {
         *message = message.part(|message| {
             let own = message.split("Error Message:").next().unwrap_or_default();
             own.strip_suffix(": \"").unwrap_or(own)
@@ -101,11 +101,8 @@ impl WorkloadKind for Rollout {
         let observed = self.observed && template_seen;
         // An edit that only scales leaves all that the status says of the rollout true.
         let current = observed || (template_seen && ctx.workload.wanted_hash.is_some());
-        let all = ReplicaCounts {
-            active: status.replicas,
-            ready: status.ready_replicas,
-            available: status.available_replicas,
-        };
+        let Status { replicas: active, ready_replicas: ready, available_replicas: available, .. } = *status;
+        let all = ReplicaCounts { active, ready, available };
         let reported = ControllerCounts { observed: current, all, updated: status.updated_replicas };
 
         let wanted = match ctx.workload.wanted_hash.as_ref().filter(|_| template_seen) {
@@ -156,7 +153,7 @@ impl WorkloadKind for Rollout {
             .invalid_or_aborted(ctx)
             .filter(|stop| current || (generations_seen && stop.reason == Reason::INVALID_SPEC))
             .or_else(|| refusal.map(|why| versions.refused(ctx, &why, !promoted)))
-            .or_else(|| deployment::timed_out(&status.conditions, &versions, ctx))
+            .or_else(|| deployment::timed_out(&status.conditions, &versions, ctx.workload.deadline))
             .or_else(|| {
                 self.degradation(ctx).filter(|it| current && !(is_done && it.reason == Reason::DEADLINE_EXCEEDED))
             });
@@ -167,9 +164,8 @@ impl WorkloadKind for Rollout {
 
 /// The controller stops at this error before it writes a status, so only an Event reports it.
 fn routing_error(ctx: &WorkloadContext<'_>) -> Option<Text> {
-    let events = ctx.index.events_for(&ctx.object.resource, &ctx.object.meta);
-    events.into_iter().find_map(|event| match &event.cause {
-        EventCause::TrafficRouting(why) if !ctx.time.has_passed(event.last_seen + EVENT_INTERVAL) => {
+    ctx.index.events_for(&ctx.object.resource, &ctx.object.meta).find_map(|event| match &event.cause {
+        EventCause::TrafficRouting(why) if !ctx.has_passed(event.last_seen + EVENT_INTERVAL) => {
             Some(format!("its controller cannot route its traffic: {}", ctx.quote(why, Author::Cluster)).into())
         }
         _ => None,
@@ -184,8 +180,8 @@ impl Rollout {
 
     /// The ReplicaSet itself was refused, or it is not to be seen and its pods were.
     fn own_refusal(&self, versions: &VersionSet<'_>) -> Option<CreateFailure> {
-        let of_pods = Condition::find(&self.status.conditions, "ReplicaFailure")
-            .filter(|it| it.reason == "FailedCreate" && it.status == "True" && versions.counts_only);
+        let failure = self.status.conditions.with_status("ReplicaFailure", "True");
+        let of_pods = failure.filter(|it| it.reason == "FailedCreate" && versions.counts_only);
         self.set_refusal().filter(|_| versions.wanted.created.is_none()).or(of_pods.map(CreateFailure::of))
     }
 
@@ -293,20 +289,16 @@ impl Rollout {
 
     fn invalid_or_aborted(&self, ctx: &WorkloadContext<'_>) -> Option<Problem> {
         let Status { conditions, message, abort, .. } = &self.status;
-        if let Some(invalid) = Condition::find(conditions, "InvalidSpec").filter(|it| it.status == "True") {
+        if let Some(invalid) = conditions.with_status("InvalidSpec", "True") {
             let why = ctx.quote(&invalid.message.without_rejected_value(), Author::Controller);
-            let message = format!("the controller rejects the spec: {why}");
-            return Some(Problem::new(Reason::INVALID_SPEC, message, true));
+            return Some(Problem::new(Reason::INVALID_SPEC, format!("the controller rejects the spec: {why}"), true));
         }
-        let aborted = Condition::find(conditions, "Progressing").filter(|it| it.reason == "RolloutAborted");
+        let aborted = conditions.find("Progressing").filter(|it| it.reason == "RolloutAborted");
         let aborted = aborted.filter(|_| *abort || self.status.phase.is_empty());
         (*abort || aborted.is_some()).then(|| {
             let why = aborted.map_or(message, |it| &it.message).part(|why| why.trim_start_matches("RolloutAborted: "));
-            Problem::new(
-                Reason::ABORTED,
-                ctx.explain(&Explanation::new("rollout aborted", &why), Author::Controller),
-                true,
-            )
+            let message = ctx.explain(&Explanation::new("rollout aborted", &why), Author::Controller);
+            Problem::new(Reason::ABORTED, message, true)
         })
     }
 

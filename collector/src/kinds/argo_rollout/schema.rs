@@ -4,7 +4,7 @@ use adsum_model::Text;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::objects::{Condition, Fingerprint, Quoted, Template};
+use crate::objects::{Condition, Fingerprint, List, Quoted, Template, TypedRef, nullable};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -15,16 +15,9 @@ pub(super) struct Spec {
     pub(super) progress_deadline_seconds: Option<u32>,
     #[serde(deserialize_with = "nullable")]
     pub(super) strategy: RolloutStrategy,
-    pub(super) workload_ref: Option<WorkloadRef>,
+    pub(super) workload_ref: Option<TypedRef>,
     #[serde(deserialize_with = "nullable")]
     pub(super) template: Template,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct WorkloadRef {
-    pub(super) kind: Text,
-    pub(super) name: Text,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -38,8 +31,7 @@ pub(super) struct RolloutStrategy {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Canary {
     pub(super) stable_service: Option<Text>,
-    #[serde(deserialize_with = "nullable")]
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: List<Step>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -84,10 +76,8 @@ pub(super) struct Status {
     pub(super) canary: CanaryStatus,
     #[serde(deserialize_with = "nullable")]
     pub(super) blue_green: BlueGreenStatus,
-    #[serde(deserialize_with = "nullable")]
-    pub(super) pause_conditions: Vec<Condition>,
-    #[serde(deserialize_with = "nullable")]
-    pub(super) conditions: Vec<Condition>,
+    pub(super) pause_conditions: List<Condition>,
+    pub(super) conditions: List<Condition>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -9,7 +9,7 @@ use adsum_model::image::ImageReference;
 
 use super::schema::Rollout;
 use crate::context::WorkloadContext;
-use crate::objects::{Condition, CreateFailure, Object, Revision, Template};
+use crate::objects::{CreateFailure, Object, Revision, Template};
 
 /// After this, a set that differs from the template in other than its images is taken to have been changed by a webhook.
 const NEXT_RECONCILE: Duration = Duration::from_secs(60);
@@ -17,7 +17,7 @@ const NEXT_RECONCILE: Duration = Duration::from_secs(60);
 impl Rollout {
     /// Why the ReplicaSet itself cannot be created.
     pub(super) fn set_refusal(&self) -> Option<CreateFailure> {
-        let progressing = Condition::find(&self.status.conditions, "Progressing");
+        let progressing = self.status.conditions.find("Progressing");
         progressing.filter(|it| it.reason == "ReplicaSetCreateError").map(CreateFailure::of)
     }
 
@@ -38,8 +38,7 @@ impl Rollout {
         }
         let differs = set.template_copy.as_ref().is_some_and(|copy| !self.fingerprint.is_within(&copy.fingerprint));
         let source = ctx.index.template_source(ctx.object).unwrap_or(workload);
-        let is_recent =
-            || source.template_edited.or(source.last_edit).map(|it| !ctx.time.has_passed(it + NEXT_RECONCILE));
+        let is_recent = || source.template_edited.or(source.last_edit).map(|it| !ctx.has_passed(it + NEXT_RECONCILE));
         // An edit that only removes a field leaves no difference to find, so it counts only if it was watched.
         (differs && is_recent() != Some(false)) || (workload.is_superseded(hash) && is_recent() == Some(true))
     }

@@ -107,12 +107,8 @@ impl Calendar {
         let zones: Vec<TimeZone> = zones.iter().filter(fits).cloned().collect();
         let only_utc = zones.iter().all(|zone| zone.to_fixed_offset().is_ok_and(|offset| offset == Offset::UTC));
         let clock_change = if *unzoned_hours && !only_utc { HOUR } else { Duration::ZERO };
-        (!zones.is_empty()).then(|| Self::Pattern {
-            cron: cron.clone(),
-            zones,
-            clock_change,
-            unzoned_hours: *unzoned_hours,
-        })
+        let unzoned_hours = *unzoned_hours;
+        (!zones.is_empty()).then(|| Self::Pattern { cron: cron.clone(), zones, clock_change, unzoned_hours })
     }
 
     /// The time by which the next run is due, whichever zone is the controller's.

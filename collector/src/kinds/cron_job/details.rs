@@ -7,28 +7,20 @@ use std::any::Any;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::digest::Digest;
 use adsum_model::observation::Schedule;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde_json::Value;
 
-use crate::objects::{Job, KindDetails, Object};
+use crate::objects::{Job, KindDetails, List, Object, TypedRef, parse};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Status {
-    #[serde(deserialize_with = "nullable")]
-    pub(super) active: Vec<ActiveJob>,
+    pub(super) active: List<TypedRef>,
     pub(super) last_schedule_time: Option<Timestamp>,
     pub(super) last_successful_time: Option<Timestamp>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub(super) struct ActiveJob {
-    pub(super) name: Text,
 }
 
 #[derive(Debug)]
@@ -42,7 +34,11 @@ pub(super) struct CronJob {
     pub(super) records_success: bool,
     pub(super) bad_limit: bool,
     pub(super) status: Status,
-    pub(super) edits: ScheduleEdits,
+    /// Of the schedule, its zone and `suspend`.
+    pub(super) digest: Digest,
+    pub(super) last_edit: Edit,
+    /// The `lastScheduleTime` when the CronJob was first seen. Earlier runs were not watched.
+    pub(super) first_seen_run: Option<Timestamp>,
 }
 
 pub(super) struct OwnedJob<'a> {
@@ -64,57 +60,22 @@ impl OwnedJob<'_> {
 
 impl KindDetails for CronJob {
     fn carry_over(&mut self, before: &dyn Any) {
-        if let Some(before) = before.downcast_ref::<Self>() {
-            self.edits.carry_over(&before.edits);
-        }
+        let Some(before) = before.downcast_ref::<Self>() else { return };
+        let is_same = self.digest == before.digest;
+        self.last_edit = if is_same { before.last_edit.clone() } else { Edit::Watched(Arc::default()) };
+        self.first_seen_run = before.first_seen_run;
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct ManagedFields {
-    #[serde(deserialize_with = "nullable")]
-    managed_fields: Vec<FieldManager>,
-}
-
-#[derive(Deserialize)]
-struct FieldManager {
-    time: Option<Timestamp>,
-    subresource: Option<IgnoredAny>,
-    #[serde(rename = "fieldsV1")]
-    fields: Option<Fields>,
-}
-
-#[derive(Deserialize)]
-struct Fields {
-    #[serde(rename = "f:spec")]
-    spec: Option<SpecFields>,
-}
-
-#[derive(Deserialize)]
-struct SpecFields {
-    #[serde(rename = "f:schedule")]
-    schedule: Option<IgnoredAny>,
-    #[serde(rename = "f:timeZone")]
-    time_zone: Option<IgnoredAny>,
-    #[serde(rename = "f:suspend")]
-    suspend: Option<IgnoredAny>,
-}
-
-impl ManagedFields {
-    /// The last edit by a writer that owns the schedule, its zone or `suspend`.
-    pub(super) fn last_schedule_write(&self) -> Option<Timestamp> {
-        let owns = |it: &SpecFields| it.schedule.is_some() || it.time_zone.is_some() || it.suspend.is_some();
-        let edits = self.managed_fields.iter().filter(|write| write.subresource.is_none());
-        edits
-            .filter(|write| write.fields.as_ref().is_none_or(|it| it.spec.as_ref().is_some_and(owns)))
-            .filter_map(|it| it.time)
-            .max()
-    }
-
-    pub(super) fn last_status_write(&self) -> Option<Timestamp> {
-        self.managed_fields.iter().filter(|write| write.subresource.is_some()).filter_map(|write| write.time).max()
-    }
+/// The last edit by a writer that owns the schedule, its zone or `suspend`.
+pub(super) fn last_schedule_write(json: &str) -> Option<Timestamp> {
+    let object: Value = parse(json).ok()?;
+    let owns = |fields: &Value| {
+        fields.is_null() || ["f:schedule", "f:timeZone", "f:suspend"].iter().any(|it| !fields["f:spec"][it].is_null())
+    };
+    let writes = object["metadata"]["managedFields"].as_array()?.iter();
+    let edits = writes.filter(|write| write["subresource"].is_null() && owns(&write["fieldsV1"]));
+    edits.filter_map(|write| Timestamp::deserialize(&write["time"]).ok()).max()
 }
 
 #[derive(Clone, Debug)]
@@ -129,21 +90,4 @@ pub(super) enum Edit {
         /// The template that it had then.
         template: Digest,
     },
-}
-
-/// What is carried from one state of a CronJob to the next.
-#[derive(Clone, Debug)]
-pub(super) struct ScheduleEdits {
-    /// Of the schedule, its zone and `suspend`.
-    pub(super) digest: Digest,
-    pub(super) last: Edit,
-    /// The `lastScheduleTime` when the CronJob was first seen. Earlier runs were not watched.
-    pub(super) first_seen_run: Option<Timestamp>,
-}
-
-impl ScheduleEdits {
-    pub(super) fn carry_over(&mut self, before: &Self) {
-        self.last = if self.digest == before.digest { before.last.clone() } else { Edit::Watched(Arc::default()) };
-        self.first_seen_run = before.first_seen_run;
-    }
 }

@@ -5,7 +5,6 @@ mod details;
 mod timing;
 
 use std::cmp::Reverse;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use adsum_model::Text;
@@ -16,18 +15,14 @@ use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 use serde::Deserialize;
 
-use self::details::{CronJob, Edit, ManagedFields, OwnedJob, ScheduleEdits, Status};
+use self::details::{CronJob, Edit, OwnedJob, Status, last_schedule_write};
 use self::timing::Timing;
 use super::definition::{KindDefinition, WorkloadKind};
 use super::refusals::latest_create_failure;
 use super::runs;
 use super::version_set::{VersionPods, VersionSet};
 use crate::context::{Author, WorkloadContext};
-use crate::objects::{Body, JOBS, PODS, RawObject, ReadResult, Resource, ResourceSpec, Template, Workload, parse};
-
-static CRON_JOBS: LazyLock<Resource> = LazyLock::new(|| {
-    ResourceSpec::new("batch/v1", "cronjobs", "CronJob").workloads(Kind::CRON_JOB, &[&JOBS, &PODS]).build()
-});
+use crate::objects::{Body, JOBS, PODS, RawObject, ReadResult, ResourceSpec, Template, Workload, parse};
 
 /// Under `Allow`, runs that hang pile up without end.
 const MAX_UNFINISHED_RUNS: usize = 20;
@@ -51,14 +46,9 @@ struct JobSpec {
     template: Template,
 }
 
-#[derive(Deserialize)]
-struct WithManagedFields {
-    #[serde(default)]
-    metadata: ManagedFields,
-}
-
 pub(super) fn definition() -> KindDefinition {
-    KindDefinition::new(&CRON_JOBS, read)
+    let spec = ResourceSpec::new("batch/v1", "cronjobs", "CronJob").workloads(Kind::CRON_JOB, &[&JOBS, &PODS]);
+    KindDefinition::new(&spec.build(), read)
 }
 
 fn read(json: &str) -> ReadResult<Workload<CronJob>> {
@@ -67,20 +57,17 @@ fn read(json: &str) -> ReadResult<Workload<CronJob>> {
     let most = i64::from(*HISTORY_LIMITS.end());
     let limit = metadata.annotations.history_limit.as_ref().map(|limit| limit.trim().parse::<i64>().ok());
     let job = spec.job_template.spec;
-    let writes = parse::<WithManagedFields>(json)?.metadata;
     let suspended = spec.suspend == Some(true);
-    let edits = ScheduleEdits {
+    let cron = CronJob {
         digest: Digest::of(format!("{:?}", (&spec.schedule, &spec.time_zone, suspended)).as_bytes()),
-        last: match metadata.generation {
+        last_edit: match metadata.generation {
             1 => Edit::None,
-            _ => Edit::Earlier { at: writes.last_schedule_write(), template: job.template.digest },
+            _ => Edit::Earlier { at: last_schedule_write(json), template: job.template.digest },
         },
         first_seen_run: status.last_schedule_time,
-    };
-    let cron = CronJob {
         pattern: spec.schedule.as_str().into(),
         starting_deadline: spec.starting_deadline_seconds.map(Duration::from_secs),
-        status_written: writes.last_status_write(),
+        status_written: metadata.last_status_write(),
         schedule: Schedule {
             cron: scrub(&spec.schedule),
             time_zone: spec.time_zone.as_deref().map(scrub),
@@ -91,7 +78,6 @@ fn read(json: &str) -> ReadResult<Workload<CronJob>> {
         records_success: spec.successful_jobs_history_limit != Some(0) && job.ttl_seconds_after_finished != Some(0),
         bad_limit: limit.is_some_and(|limit| !limit.is_some_and(|limit| (fewest..=most).contains(&limit))),
         status,
-        edits,
     };
     let workload = Workload { suspended, ..Workload::new(&metadata, job.template, 0, cron) };
     Ok((metadata, workload))
@@ -125,11 +111,8 @@ impl WorkloadKind for CronJob {
             if !run.status.is_finished() {
                 let position =
                     by_version.iter().position(|(template, _)| *template == run.template).unwrap_or_else(|| {
-                        let version = VersionPods {
-                            name: run.name.clone(),
-                            template: Some(&job.template),
-                            ..VersionPods::default()
-                        };
+                        let name = run.name.clone();
+                        let version = VersionPods { name, template: Some(&job.template), ..VersionPods::default() };
                         by_version.push((run.template, version));
                         by_version.len() - 1
                     });
@@ -146,13 +129,10 @@ impl WorkloadKind for CronJob {
         }
         cron.unlisted = unfinished.saturating_sub(MAX_UNFINISHED_RUNS) as u32;
 
-        let namespace = &ctx.object.meta.namespace;
-        let counts_only = ctx.snapshot.is_saved() && jobs.is_empty() && !ctx.snapshot.sees(&JOBS, namespace);
+        let counts_only = ctx.snapshot.is_saved() && jobs.is_empty() && !ctx.sees(&JOBS);
         if jobs.iter().all(|it| it.job.manual || it.object.meta.created < self.status.last_schedule_time) {
-            cron.runs.extend(
-                self.last_scheduled_run(ctx, counts_only)
-                    .filter(|run| jobs.iter().all(|it| it.object.meta.name != run.name)),
-            );
+            let run = self.last_scheduled_run(ctx, counts_only);
+            cron.runs.extend(run.filter(|run| jobs.iter().all(|it| it.object.meta.name != run.name)));
             cron.runs.sort_by_key(|run| Reverse(run.started));
         }
 
@@ -161,17 +141,10 @@ impl WorkloadKind for CronJob {
         versions.counts_only = counts_only;
         let made = jobs.iter().filter_map(|it| it.object.meta.created).max();
         let since = [made, self.status.last_schedule_time, ctx.workload.template_edited].into_iter().flatten().max();
-        versions.problem =
-            latest_create_failure(ctx.index, ctx.object, &[], since.map(|since| since + Duration::from_secs(1))).map(
-                |it| {
-                    Problem::new(
-                        Reason::PODS_REFUSED,
-                        format!("its Jobs are refused: {}", ctx.quote(&it.why, Author::Controller)),
-                        true,
-                    )
-                },
-            );
-        if unfinished > 0 && !ctx.snapshot.sees(&PODS, namespace) {
+        let refusal = latest_create_failure(ctx.index, ctx.object, &[], since.map(|it| it + Duration::from_secs(1)));
+        let message = refusal.map(|it| format!("its Jobs are refused: {}", ctx.quote(&it.why, Author::Controller)));
+        versions.problem = message.map(|message| Problem::new(Reason::PODS_REFUSED, message, true));
+        if unfinished > 0 && !ctx.sees(&PODS) {
             versions.notes.push(Text::new_static("no pods seen: its unfinished runs may be stuck"));
         }
         if !ctx.workload.suspended && !ctx.object.meta.deleted {
@@ -181,11 +154,8 @@ impl WorkloadKind for CronJob {
                     timing.fault(&cron.runs)
                 }
                 Err(why) => timing::rejection(ctx, self.status.last_schedule_time.unwrap_or_default()).or_else(|| {
-                    Some(Problem::new(
-                        Reason::SCHEDULE_UNREADABLE,
-                        format!("{why}, so a missed run cannot be told"),
-                        false,
-                    ))
+                    let message = format!("{why}, so a missed run cannot be told");
+                    Some(Problem::new(Reason::SCHEDULE_UNREADABLE, message, false))
                 }),
             };
             cron.fault = fault.map(Box::new);

@@ -58,9 +58,9 @@ impl<'a> Timing<'a> {
         let unzoned = Calendar::new(&cron.pattern, cron.schedule.time_zone.as_deref())?;
         let last_run = cron.status.last_schedule_time;
         let zoned = last_run.and_then(|time| unzoned.with_a_run_at(time));
-        let (edited, undated) = match &cron.edits.last {
+        let (edited, undated) = match &cron.last_edit {
             Edit::None => (None, false),
-            Edit::Watched(at) => (Some(*at.get_or_init(|| ctx.time.now)), false),
+            Edit::Watched(at) => (Some(*at.get_or_init(|| ctx.now)), false),
             Edit::Earlier { at: None, .. } => (None, last_run.is_some() && zoned.is_none()),
             // An edit is put down to the template if that changed, and the runs before it fit the present schedule.
             Edit::Earlier { at: Some(at), template } => {
@@ -83,14 +83,14 @@ impl<'a> Timing<'a> {
             ctx,
             jobs,
             calendar: zoned.filter(|_| edited < last_run).unwrap_or(unzoned),
-            in_force_since: edited.max(ctx.object.meta.created).unwrap_or(ctx.time.now),
+            in_force_since: edited.max(ctx.object.meta.created).unwrap_or(ctx.now),
             undated,
         })
     }
 
     /// When the next run should start. One that is a little late, or whose Job is yet to be seen, is still to come.
     pub(super) fn next_run(&self) -> Option<Timestamp> {
-        let now = self.ctx.time.now;
+        let now = self.ctx.now;
         if self.running().iter().any(|(.., job)| job.is_none()) {
             return Some(now);
         }
@@ -132,7 +132,7 @@ impl<'a> Timing<'a> {
 
     /// The time of the first run after this, once that is past by more than the slack.
     fn overdue(&self, after: Timestamp) -> Option<Timestamp> {
-        self.calendar.due_after(after).filter(|due| self.ctx.time.has_passed(*due + self.slack(after)))
+        self.calendar.due_after(after).filter(|due| self.ctx.has_passed(*due + self.slack(after)))
     }
 
     /// The name and start of each scheduled run that is under way, oldest first. Where no Job is seen, the status says.
@@ -161,10 +161,9 @@ impl<'a> Timing<'a> {
             return None;
         }
         let interval = self.calendar.interval_after(started)?;
-        let untried = if blocks {
-            NO_SUCCESS_BLOCKING_LIMIT.max(interval * 2)
-        } else {
-            NO_SUCCESS_LIMIT.max(interval * HANG_FACTOR)
+        let untried = match blocks {
+            true => NO_SUCCESS_BLOCKING_LIMIT.max(interval * 2),
+            false => NO_SUCCESS_LIMIT.max(interval * HANG_FACTOR),
         };
         let deadline = job.and_then(|it| it.job.deadline).unwrap_or_default().min(LONGEST_DEADLINE);
         let usual = usual_limit(self.jobs);
@@ -173,23 +172,17 @@ impl<'a> Timing<'a> {
         if self.overdue(started).is_none() {
             let far_too_long = (usual? * HANG_FACTOR).max(deadline).max(HANG_BEFORE_NEXT_RUN);
             let message = format!("{summary}, which is far longer than any that succeeded");
-            return self
-                .ctx
-                .time
-                .has_passed(started + far_too_long)
-                .then(|| Problem::new(Reason::RUN_HANGING, message, true));
+            let hangs = self.ctx.has_passed(started + far_too_long);
+            return hangs.then(|| Problem::new(Reason::RUN_HANGING, message, true));
         }
-        if !self.ctx.time.has_passed(started + limit) {
+        if !self.ctx.has_passed(started + limit) {
             return None;
         }
-        Some(match blocks {
-            true => Problem::new(
-                Reason::SCHEDULE_BLOCKED,
-                format!("{summary}; it blocks the schedule, as concurrencyPolicy is Forbid"),
-                true,
-            ),
-            false => Problem::new(Reason::RUN_HANGING, format!("{summary}, nor has any later one"), true),
-        })
+        let (reason, effect) = match blocks {
+            true => (Reason::SCHEDULE_BLOCKED, "; it blocks the schedule, as concurrencyPolicy is Forbid"),
+            false => (Reason::RUN_HANGING, ", nor has any later one"),
+        };
+        Some(Problem::new(reason, summary + effect, true))
     }
 
     /// Under `Forbid`, nothing is owed for the time that a run took.
@@ -198,7 +191,7 @@ impl<'a> Timing<'a> {
         let latest = self.scheduled().next().filter(|it| Some(it.created()) >= status.last_schedule_time);
         match latest.and_then(|it| it.job.end.as_ref()) {
             Some(end) => end.time,
-            None if !status.active.is_empty() => Some(self.ctx.time.now),
+            None if !status.active.is_empty() => Some(self.ctx.now),
             None => status.last_schedule_time.and(self.cron.status_written.max(status.last_successful_time)),
         }
     }
@@ -212,7 +205,7 @@ impl<'a> Timing<'a> {
         let since = self.free_since().filter(|_| forbids).unwrap_or_default().max(last_start);
         let due = self.calendar.due_after(since)?;
         let events = self.ctx.index.events_for(&self.ctx.object.resource, &self.ctx.object.meta);
-        let warned = events.into_iter().filter(|it| it.last_seen >= due).find_map(|it| match &it.cause {
+        let warned = events.filter(|it| it.last_seen >= due).find_map(|it| match &it.cause {
             EventCause::NotStarted(why) => Some(why),
             _ => None,
         });
@@ -244,7 +237,7 @@ impl<'a> Timing<'a> {
         let watched =
             self.scheduled().skip(1).filter(|it| !it.is_running() && it.job.end.is_none() && it.created() > since);
         // A run that was due and left no trace was replaced, unless the controller was away and is catching up.
-        let first_seen = self.cron.edits.first_seen_run;
+        let first_seen = self.cron.first_seen_run;
         let caught_up = |time: Timestamp| {
             self.scheduled().filter(|it| it.created() >= time).last().is_some_and(|it| it.created() > time + ON_TIME)
         };
@@ -268,12 +261,11 @@ impl<'a> Timing<'a> {
 /// from `since` on count.
 pub(super) fn rejection(ctx: &WorkloadContext<'_>, since: Timestamp) -> Option<Problem> {
     let events = ctx.index.events_for(&ctx.object.resource, &ctx.object.meta);
-    events.into_iter().filter(|it| it.last_seen >= since).find_map(|it| match &it.cause {
-        EventCause::Schedule(why) => Some(Problem::new(
-            Reason::SCHEDULE_REJECTED,
-            format!("its controller starts no run: {}", ctx.quote(why, Author::Controller)),
-            true,
-        )),
+    events.filter(|it| it.last_seen >= since).find_map(|it| match &it.cause {
+        EventCause::Schedule(why) => {
+            let message = format!("its controller starts no run: {}", ctx.quote(why, Author::Controller));
+            Some(Problem::new(Reason::SCHEDULE_REJECTED, message, true))
+        }
         _ => None,
     })
 }

@@ -6,7 +6,7 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 
 use super::rules::{ParentRef, ValueField};
-use crate::objects::raw::{Condition, RawObject, ReadResult, parse};
+use crate::objects::raw::{Condition, List, RawObject, ReadResult, parse};
 use crate::objects::service::exact_host;
 
 #[derive(Debug)]
@@ -62,32 +62,27 @@ impl Listener {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Spec {
-    #[serde(deserialize_with = "nullable")]
-    listeners: Vec<Listener>,
+    listeners: List<Listener>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Status {
-    #[serde(deserialize_with = "nullable")]
-    addresses: Vec<ValueField>,
-    #[serde(deserialize_with = "nullable")]
-    conditions: Vec<Condition>,
-    #[serde(deserialize_with = "nullable")]
-    listeners: Vec<ListenerStatus>,
+    addresses: List<ValueField>,
+    conditions: List<Condition>,
+    listeners: List<ListenerStatus>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ListenerStatus {
     name: Text,
-    #[serde(deserialize_with = "nullable")]
-    conditions: Vec<Condition>,
+    conditions: List<Condition>,
 }
 
 /// An answer to an earlier generation stands until the next, since the proxies go on as they were.
-fn fault(conditions: &[Condition]) -> Option<GatewayFault> {
-    let with = |subject, status| Condition::find(conditions, subject).filter(|it| it.status == status);
+fn fault(conditions: &List<Condition>) -> Option<GatewayFault> {
+    let with = |subject, status| conditions.with_status(subject, status);
     let programmed = with("Programmed", "True").is_some();
     // A Gateway's other listeners go on working, and each has conditions of its own.
     let refused = with("Accepted", "False").filter(|it| !programmed || it.reason != "ListenersNotValid");
@@ -101,14 +96,15 @@ fn fault(conditions: &[Condition]) -> Option<GatewayFault> {
     .find_map(|(what, condition)| Some((what, condition?)))?;
     let undecided = condition.status == "Unknown" || ["Pending", "AddressNotAssigned"].contains(&&*condition.reason);
     Some(GatewayFault {
-        what: scrub(format!("{what}: {}", condition.reason_and_message().unredacted()).trim_end_matches([':', ' '])),
+        what: scrub(format!("{what}: {}", condition.reason_and_message()).trim_end_matches([':', ' '])),
         since: condition.last_transition_time,
         blocks: !undecided,
     })
 }
 
 pub(in crate::objects) fn read(json: &str) -> ReadResult<Gateway> {
-    let RawObject { metadata, spec: Spec { mut listeners }, status } = parse::<RawObject<Spec, Status>>(json)?;
+    let RawObject { metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
+    let List(mut listeners) = spec.listeners;
     for listener in &mut listeners {
         listener.fault =
             status.listeners.iter().find(|it| it.name == listener.name).and_then(|it| fault(&it.conditions));

@@ -6,30 +6,24 @@ use serde::Deserialize;
 use super::rules::{
     ParentRef, ParentStatus, RefPurpose, Route, RouteRule, RuleRef, TargetPorts, Unresolved, ValueField, plain_path,
 };
-use crate::objects::raw::{Condition, RawObject, ReadResult, parse};
+use crate::objects::raw::{Condition, List, RawObject, ReadResult, parse};
 use crate::objects::resource::GATEWAYS;
 use crate::objects::service::{PortName, exact_host};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
-    #[serde(deserialize_with = "nullable")]
-    hostnames: Vec<Text>,
-    #[serde(deserialize_with = "nullable")]
-    parent_refs: Vec<ParentRef>,
-    #[serde(deserialize_with = "nullable")]
-    rules: Vec<SpecRule>,
+    hostnames: List<Text>,
+    parent_refs: List<ParentRef>,
+    rules: List<SpecRule>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct SpecRule {
-    #[serde(deserialize_with = "nullable")]
-    matches: Vec<Match>,
-    #[serde(deserialize_with = "nullable")]
-    backend_refs: Vec<Backend>,
-    #[serde(deserialize_with = "nullable")]
-    filters: Vec<Filter>,
+    matches: List<Match>,
+    backend_refs: List<Backend>,
+    filters: List<Filter>,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,8 +52,7 @@ struct Backend {
     namespace: Option<Text>,
     name: Text,
     port: Option<PortName>,
-    #[serde(deserialize_with = "nullable")]
-    filters: Vec<Filter>,
+    filters: List<Filter>,
 }
 
 impl Backend {
@@ -70,7 +63,7 @@ impl Backend {
 
 impl SpecRule {
     fn references(&self) -> impl Iterator<Item = (RefPurpose, &Backend)> {
-        let filters = || self.filters.iter().chain(self.backend_refs.iter().flat_map(|backend| &backend.filters));
+        let filters = || self.filters.iter().chain(self.backend_refs.iter().flat_map(|backend| &*backend.filters));
         let mirrors = filters().filter_map(|it| Some((RefPurpose::Mirror, &it.request_mirror.as_ref()?.backend_ref)));
         let extensions = filters().filter_map(|it| Some((RefPurpose::Filter, it.extension_ref.as_ref()?)));
         self.backend_refs.iter().map(|backend| (RefPurpose::Backend, backend)).chain(mirrors).chain(extensions)
@@ -80,8 +73,7 @@ impl SpecRule {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Status {
-    #[serde(deserialize_with = "nullable")]
-    parents: Vec<RawParentStatus>,
+    parents: List<RawParentStatus>,
 }
 
 #[derive(Default, Deserialize)]
@@ -89,25 +81,24 @@ struct Status {
 struct RawParentStatus {
     parent_ref: ParentRef,
     controller_name: Text,
-    #[serde(deserialize_with = "nullable")]
-    conditions: Vec<Condition>,
+    conditions: List<Condition>,
 }
 
 /// Controllers leave answers behind for earlier generations, and for parents that are no longer asked.
 fn status_for(parent: &ParentRef, answers: &[RawParentStatus], namespace: &Text, generation: u64) -> ParentStatus {
     let own = || answers.iter().filter(|answer| parent.is_answered_by(&answer.parent_ref, namespace));
-    let all: Vec<&Condition> = own().flat_map(|answer| &answer.conditions).collect();
+    let all: Vec<&Condition> = own().flat_map(|answer| &*answer.conditions).collect();
     let generation = all.iter().filter_map(|it| it.observed_generation).fold(generation, u64::max);
     let current = || all.iter().filter(|it| it.observed_generation.is_none_or(|seen| seen == generation));
     let find = |subject: &str, status: &str| current().find(|it| it.subject == subject && it.status == status);
     if let Some(refusal) = find("Accepted", "False").filter(|it| it.reason != "Pending") {
-        return ParentStatus::Rejected(refusal.reason_and_message().unredacted().into());
+        return ParentStatus::Rejected(refusal.reason_and_message());
     }
     // A Service has no endpoints whenever its workload starts or rests, and its slices say more about that.
     if let Some(refusal) = find("ResolvedRefs", "False").filter(|it| it.reason != "EndpointsNotFound") {
         return ParentStatus::Unresolved(Unresolved {
             reason: refusal.reason.clone(),
-            why: refusal.reason_and_message().unredacted().into(),
+            why: refusal.reason_and_message(),
             since: refusal.last_transition_time,
             mirror_breaks_rule: own().any(|answer| answer.controller_name.contains("envoyproxy.io")),
         });
@@ -115,16 +106,16 @@ fn status_for(parent: &ParentRef, answers: &[RawParentStatus], namespace: &Text,
     match find("PartiallyInvalid", "True") {
         _ if find("Accepted", "True").is_none() => ParentStatus::Awaited("has not been accepted by its gateway"),
         _ if find("Programmed", "False").is_some() => ParentStatus::Awaited("has not been programmed by its gateway"),
-        Some(dropped) => ParentStatus::Partly(dropped.reason_and_message().unredacted().into()),
+        Some(dropped) => ParentStatus::Partly(dropped.reason_and_message()),
         None => ParentStatus::Admitted,
     }
 }
 
-pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Route>> {
+pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
     let RawObject { mut metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let namespace = metadata.namespace.clone();
     // A mesh's routes have a Service for a parent, and take no requests from outside.
-    let gateways = spec.parent_refs.into_iter().filter(|it| it.kind.as_ref().is_none_or(|kind| kind != "Service"));
+    let gateways = spec.parent_refs.0.into_iter().filter(|it| it.kind.as_ref().is_none_or(|kind| kind != "Service"));
     let answered = |parent: ParentRef| {
         let parent_status = status_for(&parent, &status.parents, &namespace, metadata.generation);
         (parent, parent_status)
@@ -167,5 +158,5 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Route>> {
     let changed = metadata.last_change_or_creation();
     let route = Route { rules, address: None, parents, references, target_ports: TargetPorts::Refused, changed };
     route.refer_to_services(&mut metadata);
-    Ok((metadata, Some(route)))
+    Ok((metadata, Some(route.into())))
 }

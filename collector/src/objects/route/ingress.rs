@@ -4,7 +4,7 @@ use adsum_model::Text;
 use serde::Deserialize;
 
 use super::rules::{Route, RouteRule, TargetPorts, plain_path};
-use crate::objects::raw::{RawMetadata, RawObject, ReadResult, parse};
+use crate::objects::raw::{List, RawMetadata, RawObject, ReadResult, nullable, parse};
 use crate::objects::service::{LoadBalancerStatus, PortName, exact_host, external_host};
 
 #[derive(Default, Deserialize)]
@@ -13,10 +13,8 @@ struct Spec {
     ingress_class_name: Option<Text>,
     #[serde(alias = "backend")]
     default_backend: Option<Backend>,
-    #[serde(deserialize_with = "nullable")]
-    rules: Vec<HostRule>,
-    #[serde(deserialize_with = "nullable")]
-    tls: Vec<Tls>,
+    rules: List<HostRule>,
+    tls: List<Tls>,
 }
 
 #[derive(Default, Deserialize)]
@@ -30,8 +28,7 @@ struct HostRule {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Http {
-    #[serde(deserialize_with = "nullable")]
-    paths: Vec<Path>,
+    paths: List<Path>,
 }
 
 #[derive(Default, Deserialize)]
@@ -65,8 +62,7 @@ struct BackendPort {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Tls {
-    #[serde(deserialize_with = "nullable")]
-    hosts: Vec<Text>,
+    hosts: List<Text>,
 }
 
 impl Tls {
@@ -128,7 +124,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
         })
     };
     let mut rules = Vec::new();
-    for HostRule { host, http } in &spec.rules {
+    for HostRule { host, http } in spec.rules.iter() {
         rules.extend(http.paths.iter().filter_map(|path| rule(host, &path.path, &path.backend)));
         rules.extend(spec.default_backend.iter().filter(|_| http.paths.is_empty()).filter_map(|it| rule(host, "", it)));
     }

@@ -49,11 +49,8 @@ pub(crate) enum TargetPorts {
 pub(super) fn plain_path(path: &str) -> Text {
     let pattern = path.find(|c: char| !c.is_ascii_alphanumeric() && !"/-_.~%".contains(c));
     let plain = &path[..pattern.unwrap_or(path.len())];
-    let whole = if path[plain.len()..].starts_with("(/") || pattern.is_none() {
-        plain
-    } else {
-        plain.rsplit_once('/').map_or("", |(whole, _)| whole)
-    };
+    let ends_whole = path[plain.len()..].starts_with("(/") || pattern.is_none();
+    let whole = if ends_whole { plain } else { plain.rsplit_once('/').map_or("", |(whole, _)| whole) };
     if whole.starts_with('/') && whole != "/" { scrub(whole) } else { Text::default() }
 }
 
@@ -133,10 +130,8 @@ impl ParentRef {
     pub(super) fn is_answered_by(&self, answer: &Self, own_namespace: &Text) -> bool {
         self.namespace_or(own_namespace) == answer.namespace_or(own_namespace)
             && self.name == answer.name
-            && (answer.section_name.is_none()
-                || self.section_name.is_none()
-                || answer.section_name == self.section_name)
-            && (answer.port.is_none() || self.port.is_none() || answer.port == self.port)
+            && answer.section_name.as_ref().zip(self.section_name.as_ref()).is_none_or(|(a, b)| a == b)
+            && answer.port.zip(self.port).is_none_or(|(a, b)| a == b)
     }
 }
 

@@ -39,13 +39,12 @@ pub(super) struct EndpointCandidate {
 
 impl EndpointCandidate {
     pub(super) fn of_controller(OwnRoute { url, routed, fault }: OwnRoute) -> Self {
-        Self {
-            via: "its own route".into(),
-            url: url.and_then(|url| urls::checked(&url)),
-            routed,
-            fault,
-            ..Self::default()
-        }
+        let url = url.and_then(|url| urls::checked(&url));
+        Self { via: "its own route".into(), url, routed, fault, ..Self::default() }
+    }
+
+    pub(super) fn host(&self) -> Option<Text> {
+        urls::host(self.url.as_ref()?)
     }
 
     /// Notes that it has no address, unless worse is known. A controller that says `why` leaves no doubt that it needs one.
@@ -60,7 +59,7 @@ impl EndpointCandidate {
     /// Whether it needs an address, and has had none for the whole wait.
     pub(super) fn is_overdue(&self, ctx: &WorkloadContext<'_>) -> bool {
         self.address_need != AddressNeed::Optional
-            && self.since.is_some_and(|since| ctx.time.has_passed(since + endpoint_wait(ctx)))
+            && self.since.is_some_and(|since| ctx.has_passed(since + endpoint_wait(ctx)))
     }
 
     /// A fault that is definite, or that has outlasted the wait.
@@ -76,7 +75,7 @@ impl EndpointCandidate {
     /// The order among candidates that are otherwise alike. It is total, so the same objects always give the same URL.
     pub(super) fn rank(&self, settings: &Settings) -> impl Ord + use<> {
         let url = self.url.clone().unwrap_or_default();
-        let named = urls::host(&url).is_some_and(|host| urls::is_public_name(&host, settings));
+        let named = self.host().is_some_and(|host| urls::is_public_name(&host, settings));
         let depth = url.matches('/').count();
         let order = (self.service_rank, !url.starts_with("https:"), depth, self.via.clone());
         (!named, self.fault.is_some(), url.is_empty(), order, url)

@@ -8,7 +8,7 @@ use adsum_model::reason::Reason;
 use adsum_model::text::scrub;
 
 use super::candidate::{EndpointCandidate, endpoint_wait};
-use super::rule::{self, Impact, MatchedRule};
+use super::rule::{Impact, MatchedRule};
 use super::services::BackingService;
 use crate::context::WorkloadContext;
 use crate::objects::{Body, GATEWAYS, Gateway, GatewayFault, Listener, Object, ParentRef, ParentStatus, Unresolved};
@@ -36,15 +36,11 @@ pub(super) fn attachments<'a>(ctx: &WorkloadContext<'a>, it: MatchedRule<'a>) ->
         let listeners = gateway.into_iter().flat_map(|(_, gateway)| &gateway.listeners);
         let fitting = listeners.filter(|listener| listener.takes(parent, it.rule.host.as_ref()));
         let best = fitting.clone().min_by_key(|listener| (!listener.is_secure(), listener.fault.is_some()));
-        attachments.push(Attachment { parent, parent_status, gateway, listener: best });
+        let attachment = |listener| Attachment { parent, parent_status, gateway, listener };
+        attachments.push(attachment(best));
         if best.is_some_and(|listener| listener.fault.is_some()) {
             let working = fitting.filter(|listener| listener.fault.is_none()).take(1);
-            attachments.extend(working.map(|listener| Attachment {
-                parent,
-                parent_status,
-                gateway,
-                listener: Some(listener),
-            }));
+            attachments.extend(working.map(Some).map(attachment));
         }
     }
     attachments
@@ -78,7 +74,7 @@ impl Attachment<'_> {
         match self.parent_status {
             ParentStatus::Rejected(why) => candidate.fault = rejected("", why, true),
             ParentStatus::Partly(why) => candidate.partial_fault = rejected("a rule of ", why, true),
-            ParentStatus::Unresolved(unresolved) => match rule::impact(ctx, it, unresolved) {
+            ParentStatus::Unresolved(unresolved) => match it.impact(ctx, unresolved) {
                 Impact::OwnRule => candidate.fault = rejected("", &unresolved.why, !is_outdated(backing, unresolved)),
                 Impact::OtherBackend => {
                     candidate.partial_fault = rejected("another backend of ", &unresolved.why, true)
@@ -116,8 +112,7 @@ impl Attachment<'_> {
 /// A route that is applied before its Service is refused until its controller has seen that too.
 fn is_outdated(backing: &BackingService<'_>, unresolved: &Unresolved) -> bool {
     let created = backing.object.meta.created.filter(|created| unresolved.since.is_some_and(|since| since <= *created));
-    unresolved.reason == "BackendNotFound"
-        && created.is_some_and(|it| !backing.ctx.time.has_passed(it + CONTROLLER_LAG))
+    unresolved.reason == "BackendNotFound" && created.is_some_and(|it| !backing.ctx.has_passed(it + CONTROLLER_LAG))
 }
 
 /// A new Gateway gets the whole wait. One that stops working later is an outage.
@@ -139,7 +134,7 @@ fn await_gateway(
     let allowance = if is_new || !fault.blocks || listener.is_some() { wait } else { CONTROLLER_LAG };
     let part = listener.map(|listener| format!("listener {} of ", scrub(&listener.name))).unwrap_or_default();
     let what = format!("goes through {part}gateway {}, which {}", gateway.meta.name, fault.what);
-    if fault.blocks && since.is_some_and(|since| ctx.time.has_passed(since + allowance)) {
+    if fault.blocks && since.is_some_and(|since| ctx.has_passed(since + allowance)) {
         candidate.fault = Some(Problem::new(Reason::ROUTE_REJECTED, format!("{} {what}", candidate.via), true));
     } else {
         candidate.await_address(&what, None, AddressNeed::Required);

@@ -9,7 +9,7 @@ mod services;
 mod urls;
 
 use adsum_model::Text;
-use adsum_model::observation::{AddressNeed, Dns, Exposure, Problem};
+use adsum_model::observation::{AddressNeed, Dns, Exposure};
 use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
@@ -33,16 +33,15 @@ pub(super) fn find(
     answers: Answers<'_>,
     serves: bool,
 ) -> WorkloadEndpoint {
-    let endpoint_annotations = &ctx.workload.endpoint_annotations;
     let settings = ctx.snapshot.settings;
     let mut annotated = |name: &str, value: &Option<Text>| {
         let url = urls::checked(&value.as_ref()?.replace("{location}", settings.location.as_str()));
         versions.notes.extend(url.is_none().then(|| format!("adsum/{name} is not a URL, and is passed over").into()));
         url
     };
-    let own = annotated("endpoint", &endpoint_annotations.endpoint);
-    let global = annotated("global-endpoint", &endpoint_annotations.global_endpoint);
-    let opted_out = match endpoint_annotations.endpoint_checks.as_deref().map(str::to_ascii_lowercase).as_deref() {
+    let own = annotated("endpoint", &ctx.workload.endpoint);
+    let global = annotated("global-endpoint", &ctx.workload.global_endpoint);
+    let opted_out = match ctx.workload.endpoint_checks.as_deref().map(str::to_ascii_lowercase).as_deref() {
         None | Some("true") => false,
         Some("false") => true,
         Some(_) => {
@@ -52,10 +51,8 @@ pub(super) fn find(
     };
     let checked = settings.endpoint_checks && !opted_out;
 
-    let namespace = &ctx.object.meta.namespace;
     let follows_routes = versions.route.is_none() && versions.cron.is_none();
-    let routes_seen =
-        ctx.snapshot.is_saved() || [&INGRESSES, &HTTP_ROUTES].iter().all(|it| ctx.snapshot.sees(it, namespace));
+    let routes_seen = ctx.snapshot.is_saved() || [&INGRESSES, &HTTP_ROUTES].iter().all(|it| ctx.sees(it));
     let mut candidates = match versions.route.take() {
         Some(route) => vec![EndpointCandidate::of_controller(route)],
         None if versions.cron.is_some() => Vec::new(),
@@ -64,32 +61,24 @@ pub(super) fn find(
     let own_host = own.as_deref().and_then(urls::host);
     let global_host = global.as_deref().and_then(urls::host);
     candidates.sort_by_cached_key(|candidate| {
-        let host = candidate.url.as_deref().and_then(urls::host);
+        let host = candidate.host();
         let is_own = host.is_some() && host == own_host;
         let is_global = host.is_some() && host == global_host;
         (candidate.internal, !is_own, candidate.secondary, is_global, candidate.is_broken(), candidate.rank(settings))
     });
     let mut candidates = candidates.into_iter();
     let best = candidates.next();
-    let is_different = |other: &Problem| {
-        best.as_ref().and_then(|best| best.fault.as_ref()).is_none_or(|own| own.message != other.message)
-    };
-    let other_fault = candidates
-        .filter(|candidate| !candidate.secondary)
-        .filter_map(|candidate| candidate.lasting_fault(ctx))
-        .find(is_different);
-    if best.is_none()
-        && own.is_none()
-        && global.is_none()
-        && (versions.cron.is_some() || ctx.snapshot.sees(&SERVICES, namespace))
-    {
+    let best_fault = best.as_ref().and_then(|best| best.fault.as_ref());
+    let mut faults = candidates.filter(|it| !it.secondary).filter_map(|it| it.lasting_fault(ctx));
+    let other_fault = faults.find(|other| best_fault.is_none_or(|own| own.message != other.message));
+    if best.is_none() && own.is_none() && global.is_none() && (versions.cron.is_some() || ctx.sees(&SERVICES)) {
         return WorkloadEndpoint::default();
     }
 
     let mut best = best.unwrap_or_default();
     if let Some(own) = own {
         // The override may name something in front of the route, whose address is then not what it waits for.
-        if best.url.as_deref().and_then(urls::host) != own_host {
+        if best.host() != own_host {
             best.partial_fault = best.lasting_fault(ctx).filter(|_| !best.is_broken());
             best.fault = best.fault.filter(|fault| fault.reason != Reason::AWAITING_ADDRESS);
             best.address_need = AddressNeed::Optional;
@@ -97,22 +86,17 @@ pub(super) fn find(
         }
         best.url = Some(own);
     }
-    let host = best.url.as_deref().and_then(urls::host).filter(|host| urls::is_public_name(host, settings));
+    let host = best.host().filter(|host| urls::is_public_name(host, settings));
     let wait = endpoint_wait(ctx);
     versions.notes.extend(best.note.take());
     let awaits_address = best.fault.as_ref().is_some_and(|fault| fault.reason == Reason::AWAITING_ADDRESS);
     // A route is often older than its workload, and a record is often made only once something serves.
-    let ready = versions
-        .all()
-        .flat_map(|it| it.active())
-        .filter(|(_, pod)| pod.ready)
-        .filter_map(|(_, pod)| pod.readiness_changed);
-    let first_ready = ready.min();
+    let first_ready = versions.all().flat_map(|it| it.active()).filter_map(|(_, pod)| pod.ready_since()).min();
     let since = best.since.max(first_ready).filter(|_| serves || versions.on_demand);
-    let overdue = || since.is_some_and(|since| ctx.time.has_passed(since + wait));
+    let is_old = |time: Option<Timestamp>| time.is_some_and(|time| ctx.has_passed(time + wait));
     // A resolver remembers "no such name", so asking before the record can exist would break the name for others.
     let may_ask = (serves || versions.on_demand)
-        && (best.fault.is_none() || (awaits_address && (overdue() || best.is_overdue(ctx))));
+        && (best.fault.is_none() || (awaits_address && (is_old(since) || best.is_overdue(ctx))));
     let host_to_check = host.as_ref().filter(|_| checked);
     let checks = CheckRequests { dns: host_to_check.filter(|_| may_ask).cloned().into_iter().collect() };
     let dns = match host_to_check.map_or(Dns::Unchecked, |host| answers.dns(host)) {
@@ -120,10 +104,9 @@ pub(super) fn find(
         _ => Dns::Pending,
     };
     let overdue = match best.address_need {
-        AddressNeed::Optional => host.is_some() && (awaits_address || dns != Dns::Resolves) && overdue(),
+        AddressNeed::Optional => host.is_some() && (awaits_address || dns != Dns::Resolves) && is_old(since),
         _ => best.is_overdue(ctx),
     };
-    let is_old = |time: Option<Timestamp>| time.is_some_and(|time| ctx.time.has_passed(time + wait));
     // Pods come and go, so a later revision or a rest at zero also shows that it has been in use.
     let established = !matches!(dns, Dns::Resolves | Dns::Unchecked)
         && is_old(best.created.max(ctx.object.meta.created))

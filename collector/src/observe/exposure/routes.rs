@@ -7,10 +7,10 @@ use adsum_model::reason::Reason;
 use super::candidate::EndpointCandidate;
 use super::gateways::Attachment;
 use super::rule::MatchedRule;
-use super::services::{BackingService, load_balancer_failure, slices_of};
+use super::services::{BackingService, load_balancer_failure};
 use super::{gateways, urls};
 use crate::context::WorkloadContext;
-use crate::objects::{Body, HTTP_ROUTES, INGRESSES, Object, ObjectRef, SERVICES, SelectorMatch, Service, TargetPorts};
+use crate::objects::{Body, HTTP_ROUTES, INGRESSES, ObjectRef, SERVICES, SelectorMatch, Service, TargetPorts};
 
 /// The endpoints that routes give to one Service.
 pub(super) fn to(backing: &BackingService<'_>) -> Vec<EndpointCandidate> {
@@ -67,14 +67,13 @@ pub(super) fn broken_route(ctx: &WorkloadContext<'_>, has_pods: bool, has_servic
     let own = &ctx.object.meta;
     let fault_of = |object_ref: &ObjectRef| {
         let selects_some = |service: &Service| {
-            let selected = |it: &Object| matches!(&it.body, Body::Workload(own) if service.selects(index.wanted_template(it, own)) != SelectorMatch::No);
             service.is_alias()
-                || index.workloads(Some(&own.namespace)).any(selected)
-                || slices_of(ctx, object_ref).any(|slice| !slice.pods.is_empty())
+                || index.templates(&own.namespace).any(|template| service.selects(template) != SelectorMatch::No)
+                || ctx.index.slices_of(object_ref).any(|slice| !slice.pods.is_empty())
         };
         match index.at(object_ref).map(|object| &object.body) {
             _ if object_ref.namespace != own.namespace => None,
-            None if ctx.snapshot.sees(&SERVICES, &own.namespace) => Some("does not exist"),
+            None if ctx.sees(&SERVICES) => Some("does not exist"),
             Some(Body::Service(service)) if has_pods && !selects_some(service) => Some("selects no pod"),
             _ => None,
         }

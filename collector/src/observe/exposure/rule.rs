@@ -40,6 +40,42 @@ impl<'a> MatchedRule<'a> {
         let by_target = || service.ports.iter().find(|port| lenient && named.is_target_of(port)).map(|it| (it, true));
         by_own.or_else(by_target).map(Some).ok_or(named)
     }
+
+    /// The condition covers the whole route, and each controller has its own words for which reference it means.
+    pub(super) fn impact(self, ctx: &WorkloadContext<'_>, unresolved: &Unresolved) -> Impact {
+        let Self { object, route, rule } = self;
+        let why = unresolved.why.as_str();
+        let is_own_service = |it: &RuleRef| it.is_service && it.namespace == rule.namespace && it.name == rule.service;
+        let impact_of = |it: &RuleRef| match it.purpose {
+            RefPurpose::Backend if is_own_service(it) && (it.rule == rule.number || it.port == rule.port) => {
+                Impact::OwnRule
+            }
+            _ if it.rule != rule.number => Impact::OtherRule,
+            RefPurpose::Backend => Impact::OtherBackend,
+            RefPurpose::Mirror if !unresolved.mirror_breaks_rule => Impact::Mirror,
+            RefPurpose::Mirror | RefPurpose::Filter => Impact::OwnRule,
+        };
+        let is_missing = |it: &RuleRef| match ctx.index.get(&SERVICES, &it.namespace, &it.name).map(|it| &it.body) {
+            Some(Body::Service(service)) if it.is_service => {
+                it.port.as_ref().is_some_and(|named| !service.ports.iter().any(|port| named.names(port)))
+            }
+            _ => true,
+        };
+        let fits_the_reason = |reference: &RuleRef| match unresolved.reason.as_str() {
+            "RefNotPermitted" => reference.namespace != object.meta.namespace,
+            "InvalidKind" => !reference.is_service,
+            _ => is_missing(reference),
+        };
+        let worst =
+            |suspect: &dyn Fn(&RuleRef) -> bool| route.references.iter().filter(|it| suspect(it)).map(impact_of).max();
+        // A name that stands alone comes late, since `backend` and `service` are names as well as words.
+        worst(&|reference| names_exactly(why, reference) && fits_the_reason(reference))
+            .or_else(|| worst(&|reference| names_exactly(why, reference)))
+            .or_else(|| worst(&fits_the_reason))
+            .or_else(|| worst(&|reference| words(why).any(|word| word == reference.name)))
+            .or_else(|| route.references.iter().map(impact_of).min())
+            .unwrap_or(Impact::OwnRule)
+    }
 }
 
 /// From the least to the worst.
@@ -50,52 +86,6 @@ pub(super) enum Impact {
     /// A share of the rule's requests.
     OtherBackend,
     OwnRule,
-}
-
-/// The condition covers the whole route, and each controller has its own words for which reference it means.
-pub(super) fn impact(ctx: &WorkloadContext<'_>, it: MatchedRule<'_>, unresolved: &Unresolved) -> Impact {
-    let MatchedRule { object, route, rule } = it;
-    let why = unresolved.why.as_str();
-    let impact_of = |reference: &RuleRef| match reference.purpose {
-        RefPurpose::Backend
-            if reference.is_service && (&reference.namespace, &reference.name) == (&rule.namespace, &rule.service) =>
-        {
-            if reference.rule == rule.number || reference.port == rule.port {
-                Impact::OwnRule
-            } else {
-                Impact::OtherRule
-            }
-        }
-        _ if reference.rule != rule.number => Impact::OtherRule,
-        RefPurpose::Backend => Impact::OtherBackend,
-        RefPurpose::Mirror if !unresolved.mirror_breaks_rule => Impact::Mirror,
-        RefPurpose::Mirror | RefPurpose::Filter => Impact::OwnRule,
-    };
-    let is_missing = |reference: &RuleRef| match ctx
-        .index
-        .get(&SERVICES, &reference.namespace, &reference.name)
-        .map(|it| &it.body)
-    {
-        _ if !reference.is_service => true,
-        Some(Body::Service(service)) => {
-            reference.port.as_ref().is_some_and(|named| !service.ports.iter().any(|port| named.names(port)))
-        }
-        _ => true,
-    };
-    let fits_the_reason = |reference: &RuleRef| match unresolved.reason.as_str() {
-        "RefNotPermitted" => reference.namespace != object.meta.namespace,
-        "InvalidKind" => !reference.is_service,
-        _ => is_missing(reference),
-    };
-    let worst =
-        |suspect: &dyn Fn(&RuleRef) -> bool| route.references.iter().filter(|it| suspect(it)).map(impact_of).max();
-    // A name that stands alone comes late, since `backend` and `service` are names as well as words.
-    worst(&|reference| names_exactly(why, reference) && fits_the_reason(reference))
-        .or_else(|| worst(&|reference| names_exactly(why, reference)))
-        .or_else(|| worst(&fits_the_reason))
-        .or_else(|| worst(&|reference| words(why).any(|word| word == reference.name)))
-        .or_else(|| route.references.iter().map(impact_of).min())
-        .unwrap_or(Impact::OwnRule)
 }
 
 fn words(message: &str) -> impl Iterator<Item = &str> {

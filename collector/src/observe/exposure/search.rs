@@ -6,24 +6,21 @@ use adsum_model::Text;
 
 use super::candidate::EndpointCandidate;
 use super::routes;
-use super::services::{BackingService, slices_of};
+use super::services::BackingService;
 use crate::context::WorkloadContext;
 use crate::kinds::VersionSet;
 use crate::objects::{
     Body, ENDPOINT_SLICES, EndpointSlice, NODES, Object, PODS, PortName, SERVICES, SelectorMatch, Service, ServicePort,
+    Template,
 };
 
-pub(super) fn candidates<'a>(
-    ctx: &'a WorkloadContext<'a>,
-    versions: &VersionSet<'_>,
-    serves: bool,
-) -> Vec<EndpointCandidate> {
+pub(super) fn candidates(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>, serves: bool) -> Vec<EndpointCandidate> {
     let namespace = &ctx.object.meta.namespace;
-    let pods: HashSet<&Text> = versions.all().flat_map(|it| &it.pods).map(|(meta, _)| &meta.name).collect();
+    let pods: HashSet<&Text> = versions.pods().map(|(meta, _)| &meta.name).collect();
     let wanted = || versions.wanted.active().map(|(_, pod)| pod);
     let uninjected =
         wanted().next().is_some() && wanted().all(|pod| pod.containers.len() == ctx.template.containers.len());
-    let has_node = |pod| ctx.node_of(pod).is_some() || !ctx.snapshot.sees(&NODES, namespace);
+    let has_node = |pod| ctx.node_of(pod).is_some() || !ctx.sees(&NODES);
     let listable = versions.wanted.active().filter(|(meta, pod)| ctx.serves(meta, pod) && pod.has_ip && has_node(pod));
     let listable_since = listable.filter_map(|(_, pod)| pod.readiness_changed).min();
     let mut candidates = Vec::new();
@@ -40,7 +37,7 @@ pub(super) fn candidates<'a>(
             continue;
         }
         let object_ref = object.object_ref();
-        let slices = || slices_of(ctx, &object_ref);
+        let slices = || ctx.index.slices_of(&object_ref);
         if selection == SelectorMatch::Maybe && !slices().flat_map(|it| &it.pods).any(|(pod, _)| pods.contains(pod)) {
             continue;
         }
@@ -50,19 +47,12 @@ pub(super) fn candidates<'a>(
             continue;
         }
         let has_ready_pod = |slice: &&EndpointSlice| slice.pods.iter().any(|(pod, ready)| *ready && pods.contains(pod));
-        let seen = ctx.snapshot.sees(&ENDPOINT_SLICES, namespace) && !versions.counts_only;
+        let seen = ctx.sees(&ENDPOINT_SLICES) && !versions.counts_only;
         let pods_match_template = uninjected && selection == SelectorMatch::Yes;
         let listable_since = listable_since.filter(|_| by_selector == SelectorMatch::Yes);
         let listable_since = listable_since.and(listable_since.max(service.changed));
-        let backing = BackingService {
-            ctx,
-            object,
-            service,
-            ports,
-            pods_match_template,
-            listable_since,
-            ready_slices: seen.then(|| slices().filter(has_ready_pod).collect()),
-        };
+        let ready_slices = seen.then(|| slices().filter(has_ready_pod).collect());
+        let backing = BackingService { ctx, object, service, ports, pods_match_template, listable_since, ready_slices };
 
         let first = candidates.len();
         candidates.push(backing.internal());
@@ -95,15 +85,11 @@ fn serves_another_workload(
         return false;
     }
     let object_ref = object.object_ref();
-    let listed = || slices_of(ctx, &object_ref).filter(|it| it.ports.contains(&port.name)).flat_map(|it| &it.pods);
-    let has_port = |other: &Object| {
-        let Body::Workload(workload) = &other.body else { return false };
-        let template = ctx.index.wanted_template(other, workload);
-        template.port_names.contains(target) && service.selects(template) == SelectorMatch::Yes
-    };
+    let listed = || ctx.index.slices_of(&object_ref).filter(|it| it.ports.contains(&port.name)).flat_map(|it| &it.pods);
+    let has_port = |it: &Template| it.port_names.contains(target) && service.selects(it) == SelectorMatch::Yes;
     !listed().any(|(pod, _)| pods.contains(pod))
         && (listed().any(|(pod, _)| is_of_another(ctx, pod))
-            || ctx.index.workloads(Some(&object.meta.namespace)).any(has_port))
+            || ctx.index.templates(&object.meta.namespace).any(has_port))
 }
 
 /// A slice goes on listing the workload's own pods for a moment after they have gone.

@@ -11,7 +11,7 @@ use adsum_model::time::Timestamp;
 use super::candidate::EndpointCandidate;
 use super::urls;
 use crate::context::WorkloadContext;
-use crate::objects::{EndpointSlice, EventCause, Object, ObjectRef, PortName, Service, ServicePort};
+use crate::objects::{EndpointSlice, EventCause, Object, PortName, Service, ServicePort};
 
 /// How long Kubernetes may take to put a ready pod in its Service's slices.
 const SLICE_UPDATE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -33,14 +33,8 @@ pub(super) struct BackingService<'a> {
 
 /// Why a Service or an Ingress has no load balancer, from the newest Event that says so.
 pub(super) fn load_balancer_failure(ctx: &WorkloadContext<'_>, object: &Object) -> Option<Text> {
-    let events = ctx.index.events_for(&object.resource, &object.meta);
-    events
-        .into_iter()
-        .find_map(|it| if let EventCause::LoadBalancer(why) = &it.cause { Some(why.clone()) } else { None })
-}
-
-pub(super) fn slices_of<'a>(ctx: &WorkloadContext<'a>, service: &ObjectRef) -> impl Iterator<Item = &'a EndpointSlice> {
-    ctx.index.referring_to(service).filter_map(Object::as_slice)
+    let mut events = ctx.index.events_for(&object.resource, &object.meta);
+    events.find_map(|it| if let EventCause::LoadBalancer(why) = &it.cause { Some(why.clone()) } else { None })
 }
 
 impl BackingService<'_> {
@@ -49,11 +43,11 @@ impl BackingService<'_> {
     }
 
     pub(super) fn candidate(&self, via: String, url: Option<Text>, port: Option<&ServicePort>) -> EndpointCandidate {
+        let slices = self.ready_slices.as_ref();
         let has_port = |slice: &&EndpointSlice| port.is_none_or(|port| slice.ports.contains(&port.name));
-        let routed = self.ready_slices.as_ref().map(|ready_slices| ready_slices.iter().any(has_port));
+        let routed = slices.map(|slices| slices.iter().any(has_port));
         // Kubernetes leaves a port out of a slice when the pods have none of the name that it targets.
-        let left_out =
-            routed == Some(false) && self.ready_slices.as_ref().is_some_and(|ready_slices| !ready_slices.is_empty());
+        let left_out = routed == Some(false) && slices.is_some_and(|slices| !slices.is_empty());
         let fault = port.and_then(|ServicePort { port, target_port, .. }| {
             let Some(PortName::Name(target)) = target_port else { return None };
             let lacking =
@@ -63,11 +57,10 @@ impl BackingService<'_> {
                 format!("port {port} of service {service} targets port {}, which the pods lack", scrub(target));
             lacking.then(|| Problem::new(Reason::PORT_MISSING, message, true))
         });
-        let unlisted =
-            self.listable_since.filter(|_| self.ready_slices.as_ref().is_some_and(Vec::is_empty)).map(|since| {
-                let message = format!("service {} lists none of the ready replicas", self.object.meta.name);
-                Problem::new(Reason::NO_ENDPOINTS, message, self.ctx.time.has_passed(since + SLICE_UPDATE_TIMEOUT))
-            });
+        let unlisted = self.listable_since.filter(|_| slices.is_some_and(Vec::is_empty)).map(|since| {
+            let message = format!("service {} lists none of the ready replicas", self.object.meta.name);
+            Problem::new(Reason::NO_ENDPOINTS, message, self.ctx.has_passed(since + SLICE_UPDATE_TIMEOUT))
+        });
         EndpointCandidate { via: via.into(), url, routed, fault: fault.or(unlisted), ..EndpointCandidate::default() }
     }
 
@@ -80,11 +73,8 @@ impl BackingService<'_> {
             None => format!("tcp://{host}"),
         };
         // A Service may select pods that serve only some of its ports, so alone it is no definite fault.
-        EndpointCandidate {
-            internal: true,
-            fault: None,
-            ..self.candidate(format!("service {}", own.name), Some(url.into()), port)
-        }
+        let candidate = self.candidate(format!("service {}", own.name), Some(url.into()), port);
+        EndpointCandidate { internal: true, fault: None, ..candidate }
     }
 
     pub(super) fn load_balancer(&self) -> Option<EndpointCandidate> {
