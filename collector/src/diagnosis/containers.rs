@@ -10,7 +10,8 @@ use super::finding::{Finding, display_name, worst};
 use super::pod::{PodContext, TRANSIENT_ALLOWANCE};
 use crate::context::{Author, WorkloadContext};
 use crate::objects::{
-    ContainerRole, ContainerState, EventCause, Exit, ObjectMeta, Pod, PodContainer, PullFault, StartFault, WaitingState,
+    ContainerRole, ContainerState, EventCause, Exit, ObjectMeta, Pod, PodContainer, PullFault, Quoted, StartFault,
+    WaitingState,
 };
 
 /// How long a probe may fail beyond its own delay and thresholds, at the least.
@@ -113,7 +114,10 @@ impl PodContext<'_> {
         let declared = if container.spec.has_readiness_probe { "readiness" } else { "startup" };
         let probe = failure.as_ref().map_or(format!("{declared} probe"), |failure| failure.description.clone());
         let message = format!("{} {verb} its {probe}", display_name(container));
-        Some(Finding { lacks_event: failure.is_none(), ..Finding::new(Reason::NOT_READY, message, definite) })
+        // A failed probe may print its own script, so what follows a colon is searched for scripts too.
+        let (own, rest) = message.split_once(": ").map_or((&*message, None), |(own, it)| (own, Some(Quoted::new(it))));
+        let finding = Finding::new(Reason::NOT_READY, own, definite).quoting(&rest, Author::Cluster);
+        Some(Finding { lacks_event: failure.is_none(), ..finding })
     }
 
     fn pull_problem(&self, container: &PodContainer, wait: &WaitingState) -> Option<Finding> {

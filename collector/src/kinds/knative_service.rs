@@ -318,7 +318,8 @@ impl KnativeService {
         let condition = subjects.into_iter().find_map(|it| self.status.conditions.with_status(it, "False"))?;
         let problem = problem_in(ctx, condition);
         let output = ctx.allowed_output(self.output.as_ref());
-        let output = output.map(|output| format!(": {}", ctx.quote(output, Author::Program))).unwrap_or_default();
+        let author = if problem.reason == Reason::CONTAINER_EXITED { Author::Program } else { Author::Controller };
+        let output = output.map(|output| format!(": {}", ctx.quote(output, author))).unwrap_or_default();
         let definite = problem.definite || is_past_deadline(ctx, condition.last_transition_time);
         Some(Problem { message: format!("{}{output}", problem.message).into(), definite, ..problem })
     }

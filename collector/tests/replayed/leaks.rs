@@ -93,3 +93,15 @@ async fn a_gate_a_node_and_a_program_quote_no_value_in_a_record_or_in_the_list_o
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_probe_that_prints_part_of_a_script_loses_its_value() {
+    let mut objects = starting(json!({"state": {"running": {"startedAt": time(0)}}}));
+    objects.push(warning(&objects[2], 0, "Unhealthy", &format!("Readiness probe failed: login: {VALUE} is wrong")));
+    let args = json!(["-c", format!("login {VALUE}")]);
+    objects[..2].iter_mut().for_each(|it| it["spec"]["template"]["spec"]["containers"][0]["args"] = args.clone());
+    let mut harness = play_with(Settings { program_output: true, ..settings() }, &[(0, objects)]);
+    let summary = harness.until(1).await.summary("web");
+    assert!(summary.contains("readiness probe (login: [value] is wrong)"), "{summary}");
+    assert!(!harness.wire.contains("-7741"));
+}

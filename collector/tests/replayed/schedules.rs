@@ -212,6 +212,19 @@ async fn a_run_that_a_sidecar_holds_open_fails_it_whatever_the_policy_or_the_tem
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_output_of_work_that_a_sidecar_outlasts_loses_the_values_in_its_script() {
+    let mut job = running(0);
+    job["spec"]["template"]["spec"]["containers"][0]["args"] = json!(["-c", "login otter5520"]);
+    let mut pod = half_ended(&job, 0, 2, "mesh");
+    pod["status"]["containerStatuses"][0]["state"]["terminated"]["message"] = "otter5520 is wrong".into();
+    let objects = vec![cron_job("0 3 * * *", 0, json!({})), job, pod];
+    let settings = adsum_collector::Settings { program_output: true, ..crate::harness::settings() };
+    let mut harness = crate::written::play_with(settings, &[(0, objects)]);
+    harness.until(130).await.check("web", "failed RunHeldOpen", "code 2: [value] is wrong, but");
+    assert!(!harness.wire.contains("otter5520"));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_second_worker_is_given_its_usual_time() {
     let containers = json!([{"name": "app"}, {"name": "upload"}]);
     let two = json!({"spec": {"template": {"spec": {"containers": containers}}}});
