@@ -111,14 +111,14 @@ impl Aggregator {
     /// Opens the store, loads it, and starts the tasks that need no socket.
     pub async fn start(settings: Settings) -> Result<Self, StoreError> {
         let Settings { thresholds, limits, clock, org, .. } = settings;
-        let (mut store, view) = Store::open(settings.storage, settings.retention, &*clock).await?;
+        let (mut store, view) = Store::open(settings.storage, settings.retention, clock.clone()).await?;
         let view = Arc::new(RwLock::new(view));
         let stored_key = store.shared().map(|shared| shared.webhook_key.as_str());
         let alerting = Alerting::new(settings.alerts, stored_key).map_err(|why| StoreError::Key(why.to_string()))?;
         let alerting = Arc::new(alerting);
         let own = Arc::new(LocalPeer::new(store.shared().is_some(), alerting.settings_digest(&org, thresholds)));
 
-        store.begin(&view, &*clock).await?;
+        store.begin(&view).await?;
         let policy = FreshnessPolicy { thresholds, started: clock.now(), store_fails: Arc::default() };
         let deserted = store.shared().is_none_or(|shared| shared.was_deserted);
         let joining = peers::join(&own, &view.read(), &policy, deserted);

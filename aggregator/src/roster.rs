@@ -6,7 +6,7 @@ use std::time::Duration;
 use adsum_model::time::Timestamp;
 use tokio::time::{sleep, timeout};
 
-use crate::state::{Change, FreshnessPolicy, Location, RecordEntry, SharedView, View};
+use crate::state::{Change, FreshnessPolicy, Location, SharedView, View};
 use crate::tasks::TICK;
 use crate::writer::{Isolation, Writer};
 
@@ -22,12 +22,10 @@ fn age(view: &View, policy: &FreshnessPolicy, why: Option<&str>, now: Timestamp)
         let location = before.aged(policy, now);
         if location.scope_count() < before.scope_count() {
             // An entry that was never covered has just been reported, and its heartbeat is on the way.
-            let has_lost_its_scope = |it: &&Arc<RecordEntry>| {
-                !location.covers(it.incarnation, &it.key) && before.covers(it.incarnation, &it.key)
-            };
-            let deletion =
-                |it: &Arc<RecordEntry>| Change::RecordDeleted { location: location.name.clone(), key: it.key.clone() };
-            changes.extend(view.entries(&location.name).filter(has_lost_its_scope).map(deletion));
+            let entries = view.entries(&location.name).filter(|it| before.covers(it.incarnation, &it.key));
+            for lost in entries.filter(|it| !location.covers(it.incarnation, &it.key)) {
+                changes.push(Change::RecordDeleted { location: location.name.clone(), key: lost.key.clone() });
+            }
         }
         changes.extend(Change::replacing(before, location, why, now));
         if changes.len() >= MOST_IN_A_ROUND {
@@ -59,17 +57,13 @@ pub(crate) async fn announce_ageing(shared: Arc<SharedView>, writer: Arc<Writer>
     loop {
         sleep(TICK).await;
         let now = shared.now();
-        let due = shared
-            .read()
-            .locations_not_fully_live(&shared.policy, now)
-            .any(|location| location.has_aged(&shared.policy, now));
-        if !due {
+        let policy = shared.policy.clone();
+        if !shared.read().locations_not_fully_live(&policy, now).any(|it| it.has_aged(&policy, now)) {
             has_failed = false;
             continue;
         }
-        let policy = shared.policy.clone();
         let why = has_failed.then_some("the aggregator could not write to its store");
-        let ageing = writer.submit(Isolation::Exclusive, move |view, now| (age(view, &policy, why, now), ()));
+        let ageing = writer.commit(Isolation::Exclusive, move |view, now| age(view, &policy, why, now));
         let mut ageing = std::pin::pin!(ageing);
         // The writer reports a failure, and the next tick tries again.
         has_failed = match timeout(LATEST_ANNOUNCEMENT, &mut ageing).await {

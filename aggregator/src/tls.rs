@@ -16,18 +16,10 @@ use crate::files::WatchedFiles;
 
 /// A certificate and key that cannot be served.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it all")]
 pub enum TlsError {
-    /// A file is missing, or holds something else.
     #[error("cannot read {flag} {}: {cause}; it must be a PEM file", .path.display())]
-    File {
-        /// The flag that named it.
-        flag: &'static str,
-        /// The file.
-        path: PathBuf,
-        /// Why.
-        cause: String,
-    },
-    /// The two do not go together.
+    File { flag: &'static str, path: PathBuf, cause: String },
     #[error("--tls-cert and --tls-key cannot be used: {0}; check that the key is the certificate's")]
     Unusable(rustls::Error),
 }

@@ -50,8 +50,8 @@ pub(crate) fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> 
     T::deserialize(from).map(Some)
 }
 
-pub(crate) fn at<T, E: ToString>(place: &Spanned<impl Sized>, checked: Result<T, E>) -> Result<T, Fault> {
-    checked.map_err(|fault| (place.referenced.line(), fault.to_string()))
+pub(crate) fn at<T, E: ToString>(written: &Spanned<impl Sized>, checked: Result<T, E>) -> Result<T, Fault> {
+    checked.map_err(|fault| (written.referenced.line(), fault.to_string()))
 }
 
 pub(crate) fn bytes(path: &Path) -> io::Result<Vec<u8>> {

@@ -19,7 +19,7 @@ const MOST_ADDRESSES: usize = 65_536;
 
 #[derive(Debug, thiserror::Error)]
 #[error("too many wrong tokens have come from this address; check the token, and try again in {seconds} s")]
-pub(crate) struct TooManyFailedSignIns {
+pub(crate) struct Throttled {
     pub(crate) seconds: u64,
 }
 
@@ -48,25 +48,22 @@ impl FailedSignIns {
         Self { limit, window: Mutex::default() }
     }
 
-    /// Notes a secret that came from an address, and says whether it may be told if that `is_known`.
-    pub(crate) fn note(
-        &self,
-        from: IpAddr,
-        secret: &str,
-        is_known: bool,
-        now: Timestamp,
-    ) -> Result<(), TooManyFailedSignIns> {
+    /// Notes a secret that came from an address. It fails if the sender must not learn whether the secret `is_known`.
+    pub(crate) fn note(&self, from: IpAddr, secret: &str, is_known: bool, now: Timestamp) -> Result<(), Throttled> {
         if is_known && secret.len() >= UNGUESSABLE_LENGTH {
             return Ok(());
         }
-        let (from, hash, window) = (network(from), secrets::hash(secret), &mut *self.window.lock());
+        let from = network(from);
+        let hash = secrets::hash(secret);
+        let window = &mut *self.window.lock();
         if now.since(window.began) >= WINDOW {
-            (window.began, window.failures) = (now, HashMap::new());
+            window.began = now;
+            window.failures = HashMap::new();
         }
         let has_room = window.failures.len() < MOST_ADDRESSES || window.failures.contains_key(&Some(from));
         let failures = window.failures.entry(has_room.then_some(from)).or_default();
         if *failures >= self.limit && !(is_known && window.proven.contains(&(from, hash))) {
-            return Err(TooManyFailedSignIns { seconds: (window.began + WINDOW).since(now).as_secs().max(1) });
+            return Err(Throttled { seconds: (window.began + WINDOW).since(now).as_secs().max(1) });
         }
         if !is_known {
             *failures += 1;

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use self::failed_sign_ins::{FailedSignIns, TooManyFailedSignIns};
+use self::failed_sign_ins::{FailedSignIns, Throttled};
 use self::oidc::{Oidc, OidcError};
 use crate::limits::Limits;
 use crate::secrets;
@@ -27,7 +27,7 @@ pub(crate) enum AuthError {
     #[error(transparent)]
     Oidc(#[from] OidcError),
     #[error(transparent)]
-    Throttled(#[from] TooManyFailedSignIns),
+    Throttled(#[from] Throttled),
 }
 
 pub(crate) struct Auth {
@@ -40,13 +40,8 @@ pub(crate) struct Auth {
 
 impl Auth {
     pub(crate) fn new(shared: Arc<SharedView>, writer: Arc<Writer>, limits: Limits, is_store_shared: bool) -> Self {
-        Self {
-            shared,
-            writer,
-            oidc: Arc::default(),
-            failed_sign_ins: FailedSignIns::new(limits.failed_sign_ins),
-            is_store_shared,
-        }
+        let failed_sign_ins = FailedSignIns::new(limits.failed_sign_ins);
+        Self { shared, writer, oidc: Arc::default(), failed_sign_ins, is_store_shared }
     }
 
     /// The token of our own that a secret is, even if it has been revoked.

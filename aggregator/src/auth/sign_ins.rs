@@ -8,7 +8,6 @@ use std::time::Duration;
 use adsum_model::access::Role;
 use adsum_model::digest::Digest;
 use adsum_model::time::Timestamp;
-use tokio_util::sync::CancellationToken;
 
 use super::Auth;
 use super::oidc::Oidc;
@@ -27,6 +26,8 @@ pub(crate) struct IssuedSignIn {
     pub(crate) expires: Timestamp,
     pub(crate) token: StoredToken,
 }
+
+type Issuance = Result<Result<IssuedSignIn, SignInError>, Unavailable>;
 
 /// What a browser offers for a cookie.
 pub(crate) enum SignInCredential {
@@ -51,10 +52,8 @@ pub(super) fn token_behind(view: &View, oidc: &Oidc, secret: &str, form: Form, n
     let sign_in = view.sign_in(&secrets::hash(secret)).filter(|it| it.form == form && now < it.expires)?;
     let ends = |token| Some(SignInEnds { own: sign_in.ended.clone(), token, expires: sign_in.expires });
     if let Some(claims) = &sign_in.claims {
-        return Some(StoredToken {
-            sign_in: ends(None),
-            ..oidc.admit(sign_in.hash, claims, &sign_in.ended, now).ok()?
-        });
+        let token = oidc.admit(sign_in.hash, claims, &sign_in.ended, now).ok()?;
+        return Some(StoredToken { sign_in: ends(None), ..token });
     }
     let token = view.token(&sign_in.token_hash).filter(|it| it.token.id == sign_in.token_id)?;
     Some(StoredToken { ended: sign_in.ended.clone(), sign_in: ends(Some(token.ended.clone())), ..token.clone() })
@@ -82,21 +81,14 @@ impl SignInCredential {
 }
 
 fn issue(view: &View, token: StoredToken, form: Form, now: Timestamp) -> (Vec<Change>, IssuedSignIn) {
-    let (secret, expires) = (secrets::random_hex::<32>(), now + form.lifetime());
-    let expires = token.expires().map_or(expires, |own| own.min(expires));
+    let secret = secrets::random_hex::<32>();
+    let new = SignIn::new(secrets::hash(&secret), token.hash, form, now);
+    let expires = token.expires().map_or(new.expires, |own| own.min(new.expires));
+    let new = SignIn { token_id: token.token.id.clone(), claims: token.claims.clone(), expires, ..new };
     let siblings: Vec<&SignIn> = view.sign_ins().filter(|it| it.token_hash == token.hash && it.form == form).collect();
     let oldest = siblings.iter().min_by_key(|it| it.expires).filter(|_| siblings.len() >= MAX_PER_TOKEN);
-    let mut changes = Vec::from_iter(oldest.map(|it| Change::SignInDeleted(it.hash)));
-    changes.push(Change::SignIn(Box::new(SignIn {
-        hash: secrets::hash(&secret),
-        token_hash: token.hash,
-        token_id: token.token.id.clone(),
-        form,
-        expires,
-        claims: token.claims.clone(),
-        ended: CancellationToken::new(),
-    })));
-    (changes, IssuedSignIn { secret, expires, token })
+    let changes = oldest.map(|it| Change::SignInDeleted(it.hash)).into_iter().chain([Change::SignIn(new.into())]);
+    (changes.collect(), IssuedSignIn { secret, expires, token })
 }
 
 /// The console's address, with a code in the part that a browser never sends.
@@ -109,29 +101,21 @@ fn deletions(view: &View, hashes: impl IntoIterator<Item = TokenHash>) -> Vec<Ch
 }
 
 impl Auth {
-    pub(crate) async fn issue_link(
-        &self,
-        token: StoredToken,
-    ) -> Result<Result<IssuedSignIn, SignInError>, Unavailable> {
-        self.writer
-            .attempt(Isolation::Exclusive, move |view, now| Ok(issue(view, admitted(view, &token)?, Form::Link, now)))
-            .await
+    pub(crate) async fn issue_link(&self, token: StoredToken) -> Issuance {
+        let decide = move |view: &View, now| Ok(issue(view, admitted(view, &token)?, Form::Link, now));
+        self.writer.attempt(Isolation::Exclusive, decide).await
     }
 
     /// The cookies that the browser had are given up, so that it is never signed in as two.
-    pub(crate) async fn issue_cookie(
-        &self,
-        proof: SignInCredential,
-        earlier: Vec<TokenHash>,
-    ) -> Result<Result<IssuedSignIn, SignInError>, Unavailable> {
+    pub(crate) async fn issue_cookie(&self, credential: SignInCredential, earlier: Vec<TokenHash>) -> Issuance {
         // Anyone may ask, so a wrong guess must not take a turn at the writer.
-        if let Err(refused) = proof.token(&self.shared.read(), &self.oidc, self.shared.now()) {
+        if let Err(refused) = credential.token(&self.shared.read(), &self.oidc, self.shared.now()) {
             return Ok(Err(refused));
         }
         let oidc = self.oidc.clone();
         let decide = move |view: &View, now| {
-            let (mut changes, issued) = issue(view, proof.token(view, &oidc, now)?, Form::Cookie, now);
-            let spent = if let SignInCredential::Code(code) = &proof { Some(secrets::hash(code)) } else { None };
+            let (mut changes, issued) = issue(view, credential.token(view, &oidc, now)?, Form::Cookie, now);
+            let spent = if let SignInCredential::Code(code) = &credential { Some(secrets::hash(code)) } else { None };
             changes.extend(deletions(view, earlier.into_iter().chain(spent)));
             Ok((changes, issued))
         };
@@ -146,7 +130,8 @@ impl Auth {
                 return (Vec::new(), None);
             }
             let secret = secrets::random_hex::<32>();
-            (vec![Change::SignIn(SignIn::ticket(secrets::hash(&secret), token, purpose, now).into())], Some(secret))
+            let ticket = SignIn::new(secrets::hash(&secret), token, Form::Ticket(purpose), now);
+            (vec![Change::SignIn(ticket.into())], Some(secret))
         };
         self.writer.submit(Isolation::Exclusive, decide).await
     }
@@ -155,7 +140,7 @@ impl Auth {
         if hashes.iter().all(|hash| self.shared.read().sign_in(hash).is_none()) {
             return Ok(());
         }
-        self.writer.submit(Isolation::Exclusive, |view, _| (deletions(view, hashes), ())).await
+        self.writer.commit(Isolation::Exclusive, |view, _| deletions(view, hashes)).await
     }
 
     /// Ends the streams and terminals of those that have expired, even while the store takes no writes.

@@ -11,14 +11,14 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::time::sleep;
 
 use super::Auth;
-
 use crate::files::WatchedFiles;
 use crate::secrets::{SECRET_PREFIX, hash, random_hex, written};
-use crate::state::{Change, StoredToken};
+use crate::state::{Change, StoredToken, View};
 use crate::writer::{Isolation, STORE_RETRY, Unavailable};
 
 /// A token of fewer characters could be guessed.
 const SHORTEST_GOOD_TOKEN: usize = 16;
+
 /// The likely fix for a token that has too little.
 pub(crate) fn how_to_get(token: &Token, role: Role) -> String {
     match token.identity {
@@ -37,27 +37,21 @@ pub(crate) fn mint(grant: Grant, name: &str, now: Timestamp) -> (StoredToken, Is
 impl Auth {
     pub(crate) async fn issue_admin_token(&self) -> Result<SecretString, Unavailable> {
         let (stored, issued) = mint(Grant::unlimited(Role::Admin), "made at start", self.shared.now());
-        self.writer
-            .submit(Isolation::Exclusive, |_, _| (vec![Change::Token(stored.into())], issued.secret.into()))
-            .await
+        self.writer.commit(Isolation::Exclusive, |_, _| vec![Change::Token(stored.into())]).await?;
+        Ok(issued.secret.into())
     }
 
     pub(crate) async fn adopt_admin_token(&self, secret: &str) -> Result<(), Unavailable> {
-        let given = StoredToken {
-            given_at_start: true,
-            ..StoredToken::new(hash(secret), Grant::unlimited(Role::Admin), "ADSUM_TOKEN", self.shared.now())
-        };
-        let decision = self.writer.submit(Isolation::Exclusive, |view, _| {
+        let mut given = StoredToken::new(hash(secret), Grant::unlimited(Role::Admin), "ADSUM_TOKEN", self.shared.now());
+        given.given_at_start = true;
+        let decide = |view: &View, _| {
             // A revoked one is kept, so that giving it again does not bring it back.
-            let replaced =
-                view.tokens().filter(|old| old.given_at_start && old.is_full_admin() && old.hash != given.hash);
-            let mut changes: Vec<_> = replaced.map(|old| Change::TokenDeleted(old.hash)).collect();
-            if view.token(&given.hash).is_none() {
-                changes.push(Change::Token(given.into()));
-            }
-            (changes, ())
-        });
-        decision.await?;
+            let replaced = view.tokens().filter(|it| it.given_at_start && it.is_full_admin() && it.hash != given.hash);
+            let mut changes: Vec<_> = replaced.map(|it| Change::TokenDeleted(it.hash)).collect();
+            changes.extend(view.token(&given.hash).is_none().then(|| Change::Token(given.into())));
+            changes
+        };
+        self.writer.commit(Isolation::Exclusive, decide).await?;
         if !self.stored_token(secret).is_some_and(|it| it.is_full_admin()) {
             tracing::warn!("ADSUM_TOKEN was revoked, or has another role, and stays so; give a new one");
         } else if secret.len() < SHORTEST_GOOD_TOKEN {
@@ -86,15 +80,11 @@ impl Auth {
 
     /// Revokes a token, if it exists within the limits of `by`.
     pub(crate) async fn revoke(&self, id: String, by: Grant) -> Result<Option<Token>, Unavailable> {
-        let decision = self.writer.submit(Isolation::Exclusive, move |view, now| {
-            let Some(found) = view.tokens().find(|stored| stored.token.id == id && by.contains(&stored.token.grant))
-            else {
-                return (Vec::new(), None);
-            };
-            let revoked = found.revoked(now);
-            let token = revoked.token.clone();
-            (vec![Change::Token(revoked.into())], Some(token))
-        });
-        decision.await
+        let decide = move |view: &View, now| {
+            let found = view.tokens().find(|it| it.token.id == id && by.contains(&it.token.grant));
+            let Some(revoked) = found.map(|it| it.revoked(now)) else { return (Vec::new(), None) };
+            (vec![Change::Token(revoked.clone().into())], Some(revoked.token))
+        };
+        self.writer.submit(Isolation::Exclusive, decide).await
     }
 }

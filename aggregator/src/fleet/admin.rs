@@ -34,29 +34,25 @@ pub(crate) enum FleetError {
 pub(crate) type Decision<T> = Result<(Vec<Change>, T), FleetError>;
 
 /// A location with other labels. One that the fleet file declares can only be given those that it has.
-pub(crate) fn relabelled(
-    location: &Location,
-    Relabelling { set, remove }: &Relabelling,
-) -> Result<Location, FleetError> {
+fn relabelled(location: &Location, change: &Relabelling) -> Result<Change, FleetError> {
     let mut changed = location.clone();
-    remove.iter().for_each(|key| changed.labels.remove(key));
-    set.iter().try_for_each(|(key, value)| changed.labels.set(key, value))?;
+    change.remove.iter().for_each(|key| changed.labels.remove(key));
+    change.set.iter().try_for_each(|(key, value)| changed.labels.set(key, value))?;
     if location.declared && changed.labels != location.labels {
         return Err(FleetError::Declared(format!("the labels of {}", location.name)));
     }
-    Ok(changed)
+    Ok(Change::Location(changed.into()))
 }
 
 pub(crate) fn relabel(view: &View, name: &LocationName, change: &Relabelling) -> Decision<()> {
     let location = view.location(name).ok_or_else(|| FleetError::NoLocation(name.clone()))?;
-    Ok((vec![Change::Location(relabelled(location, change)?.into())], ()))
+    Ok((vec![relabelled(location, change)?], ()))
 }
 
 pub(crate) fn retire(view: &View, name: &LocationName, now: Timestamp) -> Decision<Retirement> {
     if view.location(name).ok_or_else(|| FleetError::NoLocation(name.clone()))?.declared {
-        return Err(FleetError::Declared(format!(
-            "{name}, and would bring it back. Give it `retired: true`, or remove it"
-        )));
+        let what = format!("{name}, and would bring it back. Give it `retired: true`, or remove it");
+        return Err(FleetError::Declared(what));
     }
     let revoked: Vec<Change> = tokens_of(view, name).map(|token| Change::Token(token.revoked(now).into())).collect();
     let retirement = Retirement { name: name.clone(), records: view.entries(name).len(), tokens: revoked.len() };
@@ -70,10 +66,8 @@ pub(super) fn tokens_of<'a>(view: &'a View, name: &'a LocationName) -> impl Iter
 }
 
 pub(super) fn removal(name: &LocationName, now: Timestamp) -> [Change; 2] {
-    [
-        Change::LocationRetired(name.clone()),
-        Change::transition(name, None, now, TransitionDetail::of_location(TransitionEvent::Retired, "")),
-    ]
+    let retired = TransitionDetail::of_location(TransitionEvent::Retired, "");
+    [Change::LocationRetired(name.clone()), Change::transition(name, None, now, retired)]
 }
 
 /// Defines an environment or, with no selector, deletes it. Returns the selector that it has, or had.
@@ -95,12 +89,9 @@ pub(crate) fn define(view: &View, name: &Text, selector: Option<Selector>) -> De
 
 /// Makes everything that a fleet file declared as if an admin had made it.
 pub(crate) fn release(view: &View) -> Vec<Change> {
-    let by_hand =
-        |(name, it): (&Text, &StoredEnvironment)| (name.clone(), StoredEnvironment { declared: false, ..it.clone() });
-    let config = FleetConfig {
-        environments: view.fleet_config().environments.iter().map(by_hand).collect(),
-        ..FleetConfig::default()
-    };
+    let mut environments = view.fleet_config().environments.clone();
+    environments.values_mut().for_each(|it| it.declared = false);
+    let config = FleetConfig { environments, ..FleetConfig::default() };
     let locations = view.locations().filter(|it| it.declared).map(|it| undeclared(it));
     let tokens =
         view.tokens().filter(|it| it.token.declared).map(|it| Change::Token(it.clone().declared(false).into()));
@@ -133,9 +124,7 @@ pub(crate) fn issue_token(
         if view.fleet_config().retired.contains(name) {
             return Err(FleetError::Declared(format!("{name} retired")));
         }
-        let location = view.location_or_new(name, now);
-        let labelled = relabelled(&location, &Relabelling { set: labels, remove: Vec::new() })?;
-        changes.push(Change::Location(labelled.into()));
+        changes.push(relabelled(&view.location_or_new(name, now), &Relabelling { set: labels, remove: Vec::new() })?);
     }
     let (stored, issued) = tokens::mint(grant, name, now);
     changes.push(Change::Token(stored.into()));

@@ -33,12 +33,11 @@ struct WrittenLocation {
 
 pub(crate) fn export(view: &View) -> String {
     let config = view.fleet_config();
-    let retired =
-        config.retired.iter().map(|name| (name, WrittenLocation { retired: true, ..WrittenLocation::default() }));
-    let present = view
-        .locations()
-        .map(|it| (&it.name, WrittenLocation { labels: it.labels.clone(), ..WrittenLocation::default() }));
-    let mut locations: BTreeMap<_, _> = retired.chain(present).collect();
+    let mut locations = BTreeMap::<_, WrittenLocation>::new();
+    config.retired.iter().for_each(|name| locations.entry(name).or_default().retired = true);
+    for it in view.locations() {
+        locations.insert(&it.name, WrittenLocation { labels: it.labels.clone(), ..WrittenLocation::default() });
+    }
     for stored in view.tokens().filter(|it| it.token.grant.role == Role::Collector && it.token.revoked_at.is_none()) {
         if let Some(entry) = stored.token.grant.locations.first().and_then(|name| locations.get_mut(name)) {
             entry.token_hashes.push(written(&stored.hash));

@@ -18,26 +18,13 @@ use crate::state::{Expectation, FleetConfig, StoredEnvironment};
 use crate::yaml::{self, Entries, Fault, at, given};
 
 /// Why a fleet file is refused.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[expect(missing_docs, reason = "the messages say it all")]
 pub enum FleetFileError {
-    /// It cannot be read.
     #[error("cannot read the fleet file {}: {cause}", .path.display())]
-    Unreadable {
-        /// The file.
-        path: PathBuf,
-        /// Why.
-        cause: String,
-    },
-    /// Something in it is wrong.
+    Unreadable { path: PathBuf, cause: String },
     #[error("the fleet file is wrong at {}:{line}: {fault}", .path.display())]
-    Wrong {
-        /// The file.
-        path: PathBuf,
-        /// Where.
-        line: u64,
-        /// What.
-        fault: Text,
-    },
+    Wrong { path: PathBuf, line: u64, fault: Text },
 }
 
 impl FleetFileError {
@@ -130,10 +117,10 @@ impl FleetFile {
         Ok(file)
     }
 
-    fn add_location(&mut self, place: &Spanned<String>, written: WrittenLocation) -> Result<(), Fault> {
-        let name: LocationName = at(place, place.value.parse())?;
+    fn add_location(&mut self, key: &Spanned<String>, written: WrittenLocation) -> Result<(), Fault> {
+        let name: LocationName = at(key, key.value.parse())?;
         if self.locations.contains_key(&name) || self.config.retired.contains(&name) {
-            return at(place, Err(format!("{name} is listed twice")));
+            return at(key, Err(format!("{name} is listed twice")));
         }
         if written.retired {
             self.config.retired.insert(name);

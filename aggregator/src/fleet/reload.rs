@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use adsum_model::access::Role;
+use adsum_model::access::{Grant, Role};
 use adsum_model::digest::Digest;
 use adsum_model::time::Timestamp;
 use parking_lot::Mutex;
@@ -22,7 +22,7 @@ use crate::yaml::Fault;
 
 /// How this process stands with its fleet file.
 #[derive(Default)]
-pub(crate) struct FleetFileStatus(Mutex<Option<Result<(), String>>>);
+pub(crate) struct FleetFileStatus(Mutex<Option<Outcome>>);
 
 impl FleetFileStatus {
     pub(crate) fn is_followed(&self) -> bool {
@@ -31,7 +31,7 @@ impl FleetFileStatus {
 
     /// Why the file as it now stands is not in force. It may quote any part of the file.
     pub(crate) fn error(&self) -> Option<String> {
-        self.0.lock().clone()?.err()
+        self.0.lock().as_ref()?.as_ref().err().map(ToString::to_string)
     }
 }
 
@@ -43,7 +43,9 @@ pub(crate) struct FleetFileFollower {
     pub(crate) status: Arc<FleetFileStatus>,
 }
 
-type Contents = Result<Vec<u8>, String>;
+type Contents = Result<Vec<u8>, FleetFileError>;
+/// What the file declares, or why it is refused.
+type Outcome = Result<String, FleetFileError>;
 
 impl FleetFileFollower {
     /// Puts the file in force, and follows it. A wrong one is an error only if there is no earlier one to keep.
@@ -53,7 +55,7 @@ impl FleetFileFollower {
         if let Err(fault) = &outcome
             && !self.shared.read().fleet_config().from_file
         {
-            return Err(fault.clone());
+            return Err(fault.to_string());
         }
         self.report(outcome);
         tasks.spawn(self.keep_reading(first));
@@ -62,7 +64,7 @@ impl FleetFileFollower {
 
     fn reader(&self) -> impl Fn() -> Contents + Clone + use<> {
         let path = self.path.clone();
-        move || file::bytes(&path).map_err(|error| error.to_string())
+        move || file::bytes(&path)
     }
 
     async fn keep_reading(self, mut applied: Contents) {
@@ -85,27 +87,23 @@ impl FleetFileFollower {
         }
     }
 
-    fn report(&self, outcome: Result<String, String>) {
+    fn report(&self, outcome: Outcome) {
         match &outcome {
             Ok(summary) => tracing::info!("the fleet file is in force: {summary}"),
             Err(fault) => tracing::error!("{fault}; the last good one stays in force"),
         }
-        *self.status.0.lock() = Some(outcome.map(drop));
+        *self.status.0.lock() = Some(outcome);
     }
 
-    /// Returns what the file declares, or why it is refused.
-    async fn apply(&self, contents: &Contents) -> Result<Result<String, String>, Unavailable> {
+    async fn apply(&self, contents: &Contents) -> Result<Outcome, Unavailable> {
         *self.own.fleet_file.lock() = contents.as_deref().ok().map(Digest::of);
-        let wrong = |fault| FleetFileError::wrong(&self.path, fault).to_string();
-        let file =
-            match contents.as_ref().map_err(Clone::clone).and_then(|bytes| FleetFile::parse(bytes).map_err(wrong)) {
-                Ok(file) => file,
-                Err(fault) => return Ok(Err(fault)),
-            };
-        let decision = self
-            .writer
-            .attempt(Isolation::Exclusive, move |view, now| Ok((changes(view, &file, now)?, file.summary())));
-        Ok(decision.await?.map_err(wrong))
+        let wrong = |fault| FleetFileError::wrong(&self.path, fault);
+        let file = match contents.clone().and_then(|bytes| FleetFile::parse(&bytes).map_err(wrong)) {
+            Ok(file) => file,
+            Err(fault) => return Ok(Err(fault)),
+        };
+        let decide = move |view: &View, now| Ok((changes(view, &file, now)?, file.summary()));
+        Ok(self.writer.attempt(Isolation::Exclusive, decide).await?.map_err(wrong))
     }
 }
 
@@ -145,6 +143,7 @@ fn token_changes(view: &View, file: &FleetFile, now: Timestamp) -> Result<Vec<Ch
     let dropped = view.tokens().filter(|it| it.token.declared && it.token.revoked_at.is_none() && !is_listed(it));
     let mut changes: Vec<Change> = dropped.map(|it| Change::TokenDeleted(it.hash)).collect();
     for (hash, (location, line)) in &file.tokens {
+        let grant = Grant { locations: vec![location.clone()], ..Grant::unlimited(Role::Collector) };
         let token = match view.token(hash) {
             Some(known) if known.token.revoked_at.is_some() => {
                 tracing::warn!("the token of {location} on line {line} of the fleet file was revoked, and stays so");
@@ -153,12 +152,11 @@ fn token_changes(view: &View, file: &FleetFile, now: Timestamp) -> Result<Vec<Ch
             Some(known) if is_listed(known) && known.token.declared => continue,
             Some(known) if is_listed(known) => known.clone(),
             Some(known) if !known.token.declared => {
-                return Err((
-                    *line,
-                    format!("this is the hash of token {}, which is not a collector's for {location}", known.token.id),
-                ));
+                let id = &known.token.id;
+                let fault = format!("this is the hash of token {id}, which is not a collector's for {location}");
+                return Err((*line, fault));
             }
-            _ => StoredToken::of_collector(*hash, location, now),
+            _ => StoredToken::new(*hash, grant, "", now),
         };
         changes.push(Change::Token(token.declared(true).into()));
     }

@@ -11,11 +11,11 @@ use adsum_model::link::{
 };
 use adsum_model::text::scrub;
 use adsum_model::time::{Timestamp, millis};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
 
 use super::requests::PendingRequest;
-use super::{Link, LinkEnd, ingest, malformed, refuse};
+use super::{Decision, Link, LinkEnd, ingest, malformed, refuse};
 use crate::state::{Change, DatedProof, Location, View};
 use crate::writer::Isolation;
 
@@ -29,8 +29,9 @@ const MIN_LINK_TIMEOUT: Duration = Duration::from_secs(2);
 
 static FIRST_BEAT: LazyLock<std::time::Instant> = LazyLock::new(std::time::Instant::now);
 
-struct ActiveLink<'a> {
-    link: &'a mut Link,
+/// What a link keeps track of once it holds its location.
+#[derive(Default)]
+pub(super) struct Exchange {
     /// The collector has been sent the stored digests. Before that, its reports and proofs are not taken.
     synced: bool,
     committed: u64,
@@ -40,49 +41,6 @@ struct ActiveLink<'a> {
     heartbeat: Option<Heartbeat>,
     open_requests: HashMap<u64, oneshot::Sender<Reply>>,
     last_request: u64,
-}
-
-pub(super) async fn run(link: &mut Link) -> Result<Infallible, LinkEnd> {
-    let interval = link.links.shared.policy.thresholds.heartbeat_interval();
-    let mut requests = link.links.registry.insert(link.location.clone(), link.epoch);
-    let mut active = ActiveLink {
-        link,
-        synced: false,
-        committed: 0,
-        beats: VecDeque::new(),
-        heartbeat: None,
-        open_requests: HashMap::new(),
-        last_request: 0,
-    };
-    active
-        .send(FromAggregator::Welcome(Welcome {
-            protocol: PROTOCOL,
-            heartbeat_interval_ms: millis(interval),
-            capabilities: vec![READS_SHORT_HEARTBEATS.into()],
-        }))
-        .await?;
-
-    active.beat().await?;
-    let next_beat = || Instant::now() + until_next_beat(FIRST_BEAT.elapsed(), interval);
-    let mut beats = std::pin::pin!(sleep_until(next_beat()));
-    let mut heard = Instant::now();
-    loop {
-        tokio::select! {
-            biased;
-            () = &mut beats => {
-                active.beat().await?;
-                beats.as_mut().reset(next_beat());
-            }
-            asked = requests.recv() => active.ask(asked.ok_or_else(superseded)?).await?,
-            text = active.link.channel.receive() => {
-                active.handle(text?).await?;
-                heard = Instant::now();
-            }
-            () = sleep_until(heard + link_timeout(interval).max(MIN_LINK_TIMEOUT)) => {
-                return Err(LinkEnd::Lost("it missed two heartbeats".to_owned()));
-            }
-        }
-    }
 }
 
 /// Links drift into step, a little sooner each time, so that the heartbeats of a fleet share their commits.
@@ -95,25 +53,55 @@ fn superseded() -> LinkEnd {
     refuse("superseded", "a newer link has taken over, or this aggregator was taken for dead")
 }
 
-impl ActiveLink<'_> {
+impl Link {
+    pub(super) async fn hold(&mut self) -> Result<Infallible, LinkEnd> {
+        let interval = self.links.shared.policy.thresholds.heartbeat_interval();
+        let (queue, mut requests) = mpsc::channel(16);
+        // A link that this one replaces finds its queue closed, and ends.
+        self.links.registry.insert(self.location.clone(), (self.epoch, queue));
+        let capabilities = vec![READS_SHORT_HEARTBEATS.into()];
+        let welcome = Welcome { protocol: PROTOCOL, heartbeat_interval_ms: millis(interval), capabilities };
+        self.send(FromAggregator::Welcome(welcome)).await?;
+
+        self.beat().await?;
+        let next_beat = || Instant::now() + until_next_beat(FIRST_BEAT.elapsed(), interval);
+        let mut beats = std::pin::pin!(sleep_until(next_beat()));
+        let mut heard = Instant::now();
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut beats => {
+                    self.beat().await?;
+                    beats.as_mut().reset(next_beat());
+                }
+                asked = requests.recv() => self.ask(asked.ok_or_else(superseded)?).await?,
+                text = self.channel.receive() => {
+                    self.handle(text?).await?;
+                    heard = Instant::now();
+                }
+                () = sleep_until(heard + link_timeout(interval).max(MIN_LINK_TIMEOUT)) => {
+                    return Err(LinkEnd::Lost("it missed two heartbeats".to_owned()));
+                }
+            }
+        }
+    }
+
     async fn send(&mut self, message: FromAggregator) -> Result<(), LinkEnd> {
-        Ok(self.link.channel.send(message.encode()).await?)
+        Ok(self.channel.send(message.encode()).await?)
     }
 
     /// Commits what `decide` returns, unless another link has taken the location since.
     async fn commit(
         &mut self,
-        decide: impl FnOnce(&View, &Location, Timestamp) -> Result<Vec<Change>, LinkEnd> + Send + 'static,
+        decide: impl FnOnce(&View, &Location, Timestamp) -> Decision + Send + 'static,
     ) -> Result<(), LinkEnd> {
-        let name = self.link.location.clone();
-        let epoch = self.link.epoch;
-        let generation = self.link.generation;
-        let outcome = self.link.links.writer.attempt(Isolation::Location(name.clone()), move |view, now| {
+        let name = self.location.clone();
+        let epoch = self.epoch;
+        let generation = self.generation;
+        let outcome = self.links.writer.attempt(Isolation::Location(name.clone()), move |view, now| {
             if view.generation != generation {
-                return Err(refuse(
-                    "store_reloaded",
-                    "the aggregator has loaded its store again, and must compare anew",
-                ));
+                let why = "the aggregator has loaded its store again, and must compare anew";
+                return Err(refuse("store_reloaded", why));
             }
             let location =
                 view.location(&name).ok_or_else(|| refuse("location_retired", "the location was retired"))?;
@@ -126,7 +114,7 @@ impl ActiveLink<'_> {
     }
 
     async fn handle(&mut self, text: String) -> Result<(), LinkEnd> {
-        let links = self.link.links.clone();
+        let links = self.links.clone();
         let permit = links.intake.acquire_many(text.len().min(MAX_MESSAGE_BYTES) as u32).await;
         let Some(message) = FromCollector::decode(&text).map_err(|fault| malformed(&fault))? else { return Ok(()) };
         drop(text);
@@ -137,28 +125,27 @@ impl ActiveLink<'_> {
                 drop(permit);
                 self.sync(cluster).await
             }
-            FromCollector::Reports(_) if !self.synced => Err(malformed("reports came before the sync")),
+            FromCollector::Reports(_) if !self.exchange.synced => Err(malformed("reports came before the sync")),
             FromCollector::Reports(reports) => {
-                let updates = ingest::read(&self.link.location, reports);
-                let policy = links.shared.policy.clone();
-                let most = links.records_per_location;
-                self.commit(move |view, location, now| ingest::decide(view, location, updates, &policy, most, now))
-                    .await?;
+                let updates = ingest::read(&self.location, reports);
+                let links = links.clone();
+                self.commit(move |view, location, now| ingest::decide(&links, view, location, updates, now)).await?;
                 drop(permit);
-                self.committed += 1;
-                self.send(FromAggregator::Ack(self.committed)).await
+                self.exchange.committed += 1;
+                self.send(FromAggregator::Ack(self.exchange.committed)).await
             }
             FromCollector::Heartbeat(heartbeat) => {
-                self.heartbeat = Some(heartbeat.clone());
+                self.exchange.heartbeat = Some(heartbeat.clone());
                 self.confirm(heartbeat).await
             }
             FromCollector::ShortHeartbeat(again) => {
-                let last = self.heartbeat.as_ref().ok_or_else(|| malformed("`again` came before any heartbeat"))?;
+                let last =
+                    self.exchange.heartbeat.as_ref().ok_or_else(|| malformed("`again` came before any heartbeat"))?;
                 self.confirm(again.expand(last)).await
             }
             FromCollector::Reply(reply) => {
                 // Whoever asked may have given up.
-                if let Some(asker) = self.open_requests.remove(&reply.id) {
+                if let Some(asker) = self.exchange.open_requests.remove(&reply.id) {
                     let _ = asker.send(reply);
                 }
                 Ok(())
@@ -180,8 +167,8 @@ impl ActiveLink<'_> {
 
         // What an earlier cluster left is not mentioned, so the collector will not delete it.
         let records: Vec<_> = {
-            let view = self.link.links.shared.read();
-            let name = &self.link.location;
+            let view = self.links.shared.read();
+            let name = &self.location;
             let incarnation = view.location(name).map(|location| location.incarnation);
             let current = view.entries(name).filter(|entry| Some(entry.incarnation) == incarnation);
             current.map(|entry| (entry.key.clone(), entry.digest)).collect()
@@ -189,16 +176,16 @@ impl ActiveLink<'_> {
         for page in records.chunks(DIGESTS_PER_PAGE) {
             self.send(FromAggregator::StoredDigests(StoredDigests { records: page.to_vec(), last: false })).await?;
         }
-        self.synced = true;
+        self.exchange.synced = true;
         self.send(FromAggregator::StoredDigests(StoredDigests { records: Vec::new(), last: true })).await
     }
 
     async fn beat(&mut self) -> Result<(), LinkEnd> {
-        let number = self.beats.back().map_or(1, |(last, _)| last + 1);
-        if self.beats.len() == REMEMBERED_BEATS {
-            self.beats.pop_front();
+        let number = self.exchange.beats.back().map_or(1, |(last, _)| last + 1);
+        if self.exchange.beats.len() == REMEMBERED_BEATS {
+            self.exchange.beats.pop_front();
         }
-        self.beats.push_back((number, self.link.links.shared.now()));
+        self.exchange.beats.push_back((number, self.links.shared.now()));
         self.send(FromAggregator::Beat(number)).await
     }
 
@@ -209,30 +196,24 @@ impl ActiveLink<'_> {
             return Err(malformed("a heartbeat's scopes are misnamed, or too many"));
         }
         // The heartbeat cannot have been written before this time, however long it then took to arrive.
-        let asked = self.beats.iter().find(|(number, _)| self.synced && *number == heartbeat.beat);
-        let written = asked.map(|(_, sent)| {
-            (*sent + Duration::from_millis(heartbeat.since_beat_ms)).min(self.link.links.shared.now())
-        });
+        let asked = self.exchange.beats.iter().find(|(number, _)| self.exchange.synced && *number == heartbeat.beat);
+        let since_beat = Duration::from_millis(heartbeat.since_beat_ms);
+        let written = asked.map(|(_, sent)| (*sent + since_beat).min(self.links.shared.now()));
         let proofs = heartbeat.proofs.into_iter().map(|proof| DatedProof {
             scope: proof.scope,
             confirmed: written.zip(proof.age_ms).map(|(written, age)| written - Duration::from_millis(age)),
             obstacle: proof.obstacle.as_deref().map(scrub),
         });
-        let gaps = heartbeat
-            .gaps
-            .iter()
-            .map(|gap| Gap { namespace: gap.namespace.as_deref().map(scrub), message: scrub(&gap.message) });
         let proofs = proofs.collect();
-        let gaps = gaps.collect();
-        let policy = self.link.links.shared.policy.clone();
+        let scrubbed = |gap: &Gap| Gap { namespace: gap.namespace.as_deref().map(scrub), message: scrub(&gap.message) };
+        let gaps = heartbeat.gaps.iter().map(scrubbed).collect();
+        let policy = self.links.shared.policy.clone();
         self.commit(move |_, before, now| {
             let mut location = before.clone();
             location.apply_heartbeat(proofs, gaps, &policy, now);
             if location.scope_count() > MAX_SCOPES {
-                return Err(refuse(
-                    "too_many_scopes",
-                    "the location has too many scopes; watch all namespaces instead of listing them",
-                ));
+                let why = "the location has too many scopes; watch all namespaces instead of listing them";
+                return Err(refuse("too_many_scopes", why));
             }
             Ok(Change::replacing(before, location, None, now))
         })
@@ -240,13 +221,13 @@ impl ActiveLink<'_> {
     }
 
     async fn ask(&mut self, (question, deadline, asker): PendingRequest) -> Result<(), LinkEnd> {
-        self.open_requests.retain(|_, asker| !asker.is_closed());
-        if self.open_requests.len() >= MAX_OPEN_REQUESTS {
+        self.exchange.open_requests.retain(|_, asker| !asker.is_closed());
+        if self.exchange.open_requests.len() >= MAX_OPEN_REQUESTS {
             return Ok(());
         }
-        self.last_request += 1;
-        self.open_requests.insert(self.last_request, asker);
-        let request = Request { id: self.last_request, deadline_ms: millis(deadline), question };
+        self.exchange.last_request += 1;
+        self.exchange.open_requests.insert(self.exchange.last_request, asker);
+        let request = Request { id: self.exchange.last_request, deadline_ms: millis(deadline), question };
         self.send(FromAggregator::Request(request)).await
     }
 }
@@ -256,7 +237,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn any_link_is_in_step_after_eight_beats_and_none_waits_longer_than_the_pace() {
+    fn any_link_is_in_step_after_eight_beats_and_none_waits_longer_than_the_interval() {
         let interval = Duration::from_secs(15);
         for mut time in [0, 1, 7_400, 14_999, 61_000].map(Duration::from_millis) {
             for _ in 0..8 {

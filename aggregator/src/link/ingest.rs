@@ -13,8 +13,8 @@ use adsum_model::time::Timestamp;
 use adsum_model::timeline::RolloutTimeline;
 use serde_json::value::RawValue;
 
-use super::{LinkEnd, refuse};
-use crate::state::{Change, FreshnessPolicy, Location, RecordEntry, View, interning};
+use super::{Decision, Links, refuse};
+use crate::state::{Change, Location, RecordEntry, View, interning};
 
 /// A report on a workload that exists.
 pub(super) struct Update {
@@ -56,14 +56,8 @@ fn facts(json: Box<RawValue>) -> Result<(Observation, Box<RawValue>), Text> {
     }
 }
 
-pub(super) fn decide(
-    view: &View,
-    location: &Location,
-    updates: Updates,
-    policy: &FreshnessPolicy,
-    most_records: u32,
-    now: Timestamp,
-) -> Result<Vec<Change>, LinkEnd> {
+pub(super) fn decide(links: &Links, view: &View, location: &Location, updates: Updates, now: Timestamp) -> Decision {
+    let most_records = links.limits.records_per_location;
     let name = &location.name;
     let incarnation = location.incarnation;
     let is_current = |key| view.entry(name, key).is_some_and(|it| it.incarnation == incarnation);
@@ -99,7 +93,7 @@ pub(super) fn decide(
         };
         let mut timeline = before.map(|before| before.timeline.clone()).unwrap_or_default();
         if let Some(judged) = judged.as_ref().filter(|_| unreadable.is_none()) {
-            let watched = location.watched_since(&key, policy.at(now)).is_some();
+            let watched = location.watched_since(&key, links.shared.policy.at(now)).is_some();
             let steps;
             (timeline, steps) = RolloutTimeline::update(last.map(|last| (&timeline, last)), judged, watched, now);
             changes.extend(steps.into_iter().map(|step| Change::transition(name, Some(&key), now, step)));

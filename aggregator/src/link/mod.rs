@@ -14,16 +14,18 @@ use adsum_model::link::{FromAggregator, FromCollector, Hello, PROTOCOL, Refusal}
 use adsum_model::names::LocationName;
 use adsum_model::text::scrub;
 use adsum_transport::{Channel, ChannelError};
+use dashmap::DashMap;
 use serde_json::Value;
-use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::sync::{Semaphore, mpsc};
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
-use self::requests::Registry;
+use self::active::Exchange;
+use self::requests::PendingRequest;
 pub(crate) use self::requests::{ForwardedRequest, Unanswered};
 use crate::limits::Limits;
 use crate::peers::LocalPeer;
-use crate::state::{self, Change, OVER_A_LIMIT, SharedView, StoredToken};
+use crate::state::{self, Change, OVER_A_LIMIT, SharedView, StoredToken, View};
 use crate::writer::{Isolation, Unavailable, Writer};
 
 const HELLO_DEADLINE: Duration = Duration::from_secs(10);
@@ -41,6 +43,8 @@ enum LinkEnd {
     Lost(String),
     Refused(Refusal),
 }
+
+type Decision = Result<Vec<Change>, LinkEnd>;
 
 fn refuse(code: &'static str, message: impl Into<String>) -> LinkEnd {
     LinkEnd::Refused(Refusal::new(code, message))
@@ -75,23 +79,16 @@ pub(crate) struct Links {
     shared: Arc<SharedView>,
     writer: Arc<Writer>,
     own: Arc<LocalPeer>,
-    registry: Registry,
+    limits: Limits,
+    /// The epoch of the link that holds each location here, and its queue of questions.
+    registry: DashMap<LocationName, (u64, mpsc::Sender<PendingRequest>)>,
     /// A permit for each byte of the messages that are being parsed, or await their commit.
     intake: Semaphore,
-    records_per_location: u32,
 }
 
 impl Links {
     pub(crate) fn new(shared: Arc<SharedView>, writer: Arc<Writer>, own: Arc<LocalPeer>, limits: Limits) -> Self {
-        let intake = Semaphore::new(MAX_INTAKE_BYTES);
-        Self {
-            shared,
-            writer,
-            own,
-            registry: Registry::default(),
-            intake,
-            records_per_location: limits.records_per_location,
-        }
+        Self { shared, writer, own, limits, registry: DashMap::new(), intake: Semaphore::new(MAX_INTAKE_BYTES) }
     }
 
     pub(crate) fn intake_bytes(&self) -> usize {
@@ -111,6 +108,7 @@ struct Link {
     token_ended: CancellationToken,
     /// The peer has sent a hello, so it is a collector and not `adsum doctor` testing the connection.
     has_greeted: bool,
+    exchange: Exchange,
 }
 
 /// Serves one connection for `location`, until it ends or its token does. A collector in this process has none.
@@ -118,13 +116,15 @@ pub(crate) async fn serve(links: Arc<Links>, channel: Channel, location: Locatio
     let (expiry, token_ended) = token.map(|it| (state::expiry(&it.token), it.ended)).unwrap_or_default();
     let epoch = links.own.begin_epoch();
     let generation = links.shared.read().generation;
-    let mut link =
-        Link { links, channel, location, epoch, generation, token_ended: token_ended.clone(), has_greeted: false };
-    let ending = match token_ended.run_until_cancelled(link.run()).await {
+    let exchange = Exchange::default();
+    let mut link = Link { links, channel, location, epoch, generation, token_ended, has_greeted: false, exchange };
+    let ending = match link.token_ended.clone().run_until_cancelled(link.run()).await {
         Some(Err(ending)) => ending,
         None => expiry.map_or_else(revoked, LinkEnd::Refused),
     };
-    let Link { links, channel, location, epoch, has_greeted, .. } = link;
+    let Link { links, channel, location, epoch, has_greeted, exchange, .. } = link;
+    // Whoever waits for a reply learns at once that none will come.
+    drop(exchange);
     let why = match &ending {
         LinkEnd::Lost(why) => scrub(why),
         LinkEnd::Refused(it) if LIMITS.contains(&it.code.as_str()) => scrub(&format!("{OVER_A_LIMIT}{}", it.message)),
@@ -148,19 +148,14 @@ pub(crate) async fn serve(links: Arc<Links>, channel: Channel, location: Locatio
 
 /// Gives up the location, or the wait for it. Until this is committed no other collector can take over.
 async fn leave(links: &Links, location: &LocationName, epoch: u64, why: Text) {
-    links.registry.remove(location, epoch);
-    loop {
-        let name = location.clone();
-        let why = why.clone();
-        let left = links.writer.submit(Isolation::Location(name.clone()), move |view, _| {
-            let involved = view.location(&name).filter(|it| it.is_held_by(epoch) || it.is_awaited_by(epoch));
-            (involved.map(|location| Change::Location(location.without(epoch, why).into())).into_iter().collect(), ())
-        });
-        if left.await.is_ok() {
-            return links.own.end_epoch(epoch);
-        }
-        sleep(Duration::from_secs(1)).await;
-    }
+    links.registry.remove_if(location, |_, (holder, _)| *holder == epoch);
+    let name = location.clone();
+    let decide = move |view: &View, _| {
+        let involved = view.location(&name).filter(|it| it.is_held_by(epoch) || it.is_awaited_by(epoch));
+        Vec::from_iter(involved.map(|it| Change::Location(it.without(epoch, why).into())))
+    };
+    links.writer.commit_with_retry(Isolation::Location(location.clone()), decide).await;
+    links.own.end_epoch(epoch);
 }
 
 impl Link {
@@ -170,7 +165,7 @@ impl Link {
         self.has_greeted = true;
         self.claim(&hello).await?;
         tracing::info!(location = %self.location, version = %hello.version, "collector connected");
-        active::run(self).await
+        self.hold().await
     }
 
     fn greeting(&self, text: &str) -> Result<Hello, LinkEnd> {
@@ -219,25 +214,25 @@ impl Link {
     async fn try_claim(&mut self, hello: Hello) -> Result<bool, LinkEnd> {
         let epoch = self.epoch;
         let token_ended = self.token_ended.clone();
-        let claim = self.links.writer.submit(Isolation::Location(self.location.clone()), move |view, now| {
+        let claim = self.links.writer.attempt(Isolation::Location(self.location.clone()), move |view, now| {
             // A claim that queued behind the location's retirement would put it back on the roster.
             if token_ended.is_cancelled() {
-                return (Vec::new(), Err(revoked()));
+                return Err(revoked());
             }
             if view.fleet_config().retired.contains(&hello.location) {
-                return (Vec::new(), Err(refuse("location_retired", "the fleet file has this location as retired")));
+                return Err(refuse("location_retired", "the fleet file has this location as retired"));
             }
             let mut location = view.location_or_new(&hello.location, now);
             let granted = location.is_free_for(&hello.instance);
             if granted {
                 location.grant(epoch, &hello, now);
             } else if location.is_awaited_by(epoch) {
-                return (Vec::new(), Ok(false));
+                return Ok((Vec::new(), false));
             } else if location.queue(epoch, now) > MAX_STANDBYS {
                 let message = "too many collectors claim this location; give each cluster its own --location";
-                return (Vec::new(), Err(refuse("location_taken", message)));
+                return Err(refuse("location_taken", message));
             }
-            (vec![Change::Location(location.into())], Ok(granted))
+            Ok((vec![Change::Location(location.into())], granted))
         });
         claim.await?
     }

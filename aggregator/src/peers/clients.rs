@@ -3,32 +3,21 @@
 //! A certificate names the public address and not each aggregator's own. So each says in the store which certificate it
 //! serves, and that one alone is accepted from it.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use adsum_model::Text;
 use adsum_transport::Endpoint;
-use parking_lot::Mutex;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
-use secrecy::SecretString;
 
-use crate::state::{PeerAddress, PeerId, Peers, fingerprint};
+use super::LocalPeer;
+use crate::state::{PeerId, View, fingerprint};
 
-pub(crate) struct PeerClients {
-    secret: SecretString,
-    /// Kept for their open connections.
-    endpoints: Mutex<HashMap<PeerAddress, Endpoint>>,
-}
-
-impl PeerClients {
-    pub(super) fn new(secret: SecretString) -> Self {
-        Self { secret, endpoints: Mutex::default() }
-    }
-
-    pub(crate) fn endpoint(&self, peers: &Peers, id: PeerId) -> Result<Endpoint, String> {
+impl LocalPeer {
+    /// A client for another aggregator.
+    pub(crate) fn endpoint(&self, View { peers, .. }: &View, id: PeerId) -> Result<Endpoint, String> {
         let address = peers.get(id).and_then(|peer| peer.address.as_ref()).ok_or("it has stopped")?;
         let mut endpoints = self.endpoints.lock();
         if let Some(known) = endpoints.get(address) {
@@ -37,7 +26,7 @@ impl PeerClients {
         endpoints.retain(|old, _| peers.all().any(|peer| peer.address.as_ref() == Some(old)));
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let fingerprints = address.certificate.iter().chain(&address.next_certificate).cloned().collect();
-        let pinned = Arc::new(Pinned { fingerprints, provider: provider.clone() });
+        let pinned = Arc::new(Pinned { fingerprints, algorithms: provider.signature_verification_algorithms });
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
         let builder = builder.map_err(|error| error.to_string())?.dangerous().with_custom_certificate_verifier(pinned);
         let endpoint = Endpoint::direct(&address.url, self.secret.clone(), builder.with_no_client_auth());
@@ -50,8 +39,10 @@ impl PeerClients {
 #[derive(Debug)]
 struct Pinned {
     fingerprints: Vec<Text>,
-    provider: Arc<CryptoProvider>,
+    algorithms: WebPkiSupportedAlgorithms,
 }
+
+type Verified = Result<HandshakeSignatureValid, Error>;
 
 impl ServerCertVerifier for Pinned {
     fn verify_server_cert(
@@ -68,25 +59,15 @@ impl ServerCertVerifier for Pinned {
         }
     }
 
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+    fn verify_tls12_signature(&self, message: &[u8], cert: &CertificateDer, dss: &DigitallySignedStruct) -> Verified {
+        verify_tls12_signature(message, cert, dss, &self.algorithms)
     }
 
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+    fn verify_tls13_signature(&self, message: &[u8], cert: &CertificateDer, dss: &DigitallySignedStruct) -> Verified {
+        verify_tls13_signature(message, cert, dss, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.provider.signature_verification_algorithms.supported_schemes()
+        self.algorithms.supported_schemes()
     }
 }

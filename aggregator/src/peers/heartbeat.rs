@@ -9,15 +9,16 @@ use std::time::{Duration, Instant};
 
 use adsum_model::api::AuditEntry;
 use adsum_model::session::code;
-use adsum_model::time::Timestamp;
+use adsum_model::text::hex;
+use secrecy::ExposeSecret;
 
 use super::LocalPeer;
 use crate::files::WatchedFiles;
-use crate::roster;
 use crate::state::alerts::ReceiverId;
-use crate::state::{AGGREGATOR_STOPPED, Change, FreshnessPolicy, Peer, PeerAddress, PeerId, SharedView, View};
+use crate::state::{AGGREGATOR_STOPPED, Change, FreshnessPolicy, Peer, PeerId, SharedView, View, fingerprint};
 use crate::tls::Tls;
 use crate::writer::{Isolation, Unavailable, Writer};
+use crate::{roster, secrets};
 
 const EVERY: Duration = Duration::from_secs(1);
 /// How long a new certificate waits for the other aggregators to be told of it.
@@ -32,7 +33,7 @@ impl LocalPeer {
             seniority: view.peers.get(self.id).map_or(last_in, |before| before.seniority),
             heartbeat: view.feed.head().number,
             address: self.address.lock().clone(),
-            secret_hash: self.secret_hash.clone(),
+            secret_hash: hex(&secrets::hash(self.secret.expose_secret())).into(),
             settings_digest: self.settings_digest(),
             receiver_errors: BTreeMap::new(),
         }
@@ -41,10 +42,10 @@ impl LocalPeer {
 
 /// For the sessions that a crash left open.
 fn abandoned(open: AuditEntry, holder: PeerId) -> Vec<Change> {
-    let reason = code::AGGREGATOR_STOPPED;
-    let message = "the aggregator stopped while it was open";
-    Change::audit(AuditEntry { reason: Some(reason.into()), message: Some(message.into()), ..open }, holder)
+    let message = Some("the aggregator stopped while it was open".into());
+    Change::audit(AuditEntry { reason: Some(code::AGGREGATOR_STOPPED.into()), message, ..open }, holder)
 }
+
 /// Removes some aggregators, and closes the sessions that they or any earlier ones left open.
 fn remove_peers(view: &View, is_gone: impl Fn(PeerId) -> bool) -> Vec<Change> {
     let removed = view.peers.all().filter(|peer| is_gone(peer.id)).map(|peer| Change::PeerLeft(peer.id));
@@ -89,7 +90,7 @@ impl PeerHeartbeat {
         let began = Instant::now();
         let own = self.own.clone();
         let receiver_errors = (self.receiver_errors)();
-        let decide = move |view: &View, _: Timestamp| {
+        let decide = move |view: &View, _| {
             let is_alive = |id| view.peers.get(id).is_some_and(|peer| silent.get(&id) != Some(&peer.heartbeat));
             let mut changes =
                 release(view, &own, |id| id != own.id && !is_alive(id), "its aggregator stopped answering");
@@ -151,17 +152,17 @@ impl PeerHeartbeat {
     pub(crate) async fn follow_certificate(self: Arc<Self>, tls: Tls, watched: WatchedFiles) {
         loop {
             let new = tls.next(&watched).await;
-            self.own.address.lock().iter_mut().for_each(|address| address.announce(&new.leaf));
+            self.own.address.lock().iter_mut().for_each(|it| it.next_certificate = Some(fingerprint(&new.leaf)));
             let _ = tokio::time::timeout(CERTIFICATE_NOTICE_DEADLINE, self.publish_address()).await;
             tls.serve(new);
-            self.own.address.lock().iter_mut().for_each(PeerAddress::switch_certificate);
+            self.own.address.lock().iter_mut().for_each(|it| it.certificate = it.next_certificate.take());
         }
     }
 
     /// Leaving spares the other aggregators the wait for missed heartbeats.
     pub(crate) async fn leave(&self) -> Result<(), Unavailable> {
         let own = self.own.clone();
-        let decide = move |view: &View, _| (release(view, &own, |id| id == own.id, AGGREGATOR_STOPPED), ());
-        self.writer.submit(Isolation::Exclusive, decide).await
+        let decide = move |view: &View, _| release(view, &own, |id| id == own.id, AGGREGATOR_STOPPED);
+        self.writer.commit(Isolation::Exclusive, decide).await
     }
 }

@@ -7,19 +7,17 @@
 mod clients;
 mod heartbeat;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use adsum_model::Text;
 use adsum_model::digest::Digest;
-use adsum_model::text::hex;
 use adsum_transport::Endpoint;
 use parking_lot::Mutex;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 
-use self::clients::PeerClients;
 pub(crate) use self::heartbeat::{PeerHeartbeat, join};
-use crate::secrets::{self, random_hex};
+use crate::secrets::random_hex;
 use crate::state::{PeerAddress, PeerId, View};
 
 /// How long after a heartbeat began nobody can have taken this aggregator for dead, with a margin for their clocks' rates.
@@ -31,8 +29,10 @@ pub(crate) struct LocalPeer {
     /// Others may share its store.
     pub(crate) is_shared: bool,
     pub(crate) address: Mutex<Option<PeerAddress>>,
-    clients: PeerClients,
-    secret_hash: Text,
+    /// What it shows to the other aggregators.
+    secret: SecretString,
+    /// Kept for their open connections.
+    endpoints: Mutex<HashMap<PeerAddress, Endpoint>>,
     settings: Digest,
     /// The digest of the fleet file as it was last read.
     pub(crate) fleet_file: Mutex<Option<Digest>>,
@@ -44,23 +44,17 @@ pub(crate) struct LocalPeer {
 
 impl LocalPeer {
     pub(crate) fn new(is_shared: bool, settings: Digest) -> Self {
-        let secret = SecretString::from(random_hex::<32>());
         Self {
             id: PeerId(rand::random_range(1..=u32::MAX)),
             is_shared,
             address: Mutex::default(),
-            secret_hash: hex(&secrets::hash(secret.expose_secret())).into(),
-            clients: PeerClients::new(secret),
+            secret: random_hex::<32>().into(),
+            endpoints: Mutex::default(),
             settings,
             fleet_file: Mutex::default(),
             epochs: Mutex::default(),
             last_heartbeat: Mutex::default(),
         }
-    }
-
-    /// A client for another aggregator.
-    pub(crate) fn endpoint(&self, view: &View, id: PeerId) -> Result<Endpoint, String> {
-        self.clients.endpoint(&view.peers, id)
     }
 
     /// Makes the epoch of a new link. Its upper half is this aggregator's id.

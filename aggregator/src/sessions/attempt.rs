@@ -13,7 +13,7 @@ use adsum_model::session::{
 };
 use adsum_model::text::scrub;
 use adsum_transport::{ChannelError, Packet};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::relay::{Session, from_client, lost, relayed};
@@ -22,8 +22,8 @@ use super::{CollectorTunnel, Sessions, stopped};
 use crate::auth::tokens;
 use crate::secrets::random_hex;
 use crate::selection::{SelectedView, Selection};
-use crate::state::{Change, StoredToken, View};
-use crate::writer::{Isolation, STORE_RETRY, Unavailable};
+use crate::state::{Change, StoredToken};
+use crate::writer::{Isolation, Unavailable};
 
 const PICK_DEADLINE: Duration = Duration::from_secs(5);
 /// This is also how long a ticket is good.
@@ -77,7 +77,7 @@ impl SessionAttempt {
 
     pub(crate) async fn refuse(mut self, why: Refusal) -> Refusal {
         self.explain(&why);
-        if let Err(error) = commit(&self.sessions, self.entry).await {
+        if let Err(error) = self.audit().await {
             tracing::error!("a refused session is missing from the audit log: {error}");
         }
         why
@@ -107,7 +107,7 @@ impl SessionAttempt {
             Err(why) => return Err(self.refuse(why).await),
         };
         self.entry.outcome = AuditOutcome::Granted;
-        if let Err(error) = commit(&self.sessions, self.entry.clone()).await {
+        if let Err(error) = self.audit().await {
             let why = format!("nothing was started, since it could not be audited: {error}");
             return Err(self.withdraw(Refusal::new(code::AUDIT_FAILED, why)));
         }
@@ -160,10 +160,8 @@ impl SessionAttempt {
         let why = if self.token.token.revoked_at.is_some() || self.token.ended.is_cancelled() {
             return Err(self.why_ended());
         } else if grant.role < Role::Operator {
-            let role = grant.role.as_str();
-            let verb = action.verb();
             let fix = tokens::how_to_get(&self.token.token, Role::Operator);
-            format!("the token has the role {role}, and {verb} needs operator; {fix}")
+            format!("the token has the role {}, and {} needs operator; {fix}", grant.role.as_str(), action.verb())
         } else if !grant.sees_location(location) {
             format!("this token does not cover the location {location}; ask an admin for one that does")
         } else if !grant.sees_namespace(namespace) {
@@ -176,9 +174,8 @@ impl SessionAttempt {
 
     fn find_workload(&self) -> Result<WorkloadKey, Refusal> {
         let view = self.sessions.shared.read();
-        let workload = self.request.workload.to_string();
-        let filter =
-            Filter { workload: Some(workload), location: Some(self.entry.location.to_string()), ..Filter::default() };
+        let workload = Some(self.request.workload.to_string());
+        let filter = Filter { workload, location: Some(self.entry.location.to_string()), ..Filter::default() };
         let selection = Selection::new(&filter, self.token.token.grant.clone(), &view);
         let selection = selection.map_err(|fault| Refusal::new(code::BAD_REQUEST, fault.to_string()))?;
         let selected = SelectedView::new(&self.sessions.shared, &view, &selection);
@@ -203,15 +200,14 @@ impl SessionAttempt {
         }
     }
 
-    async fn start(&self, pick: SessionSpec) -> Result<(CollectorTunnel, ChosenReplica), Refusal> {
+    async fn start(&self, spec: SessionSpec) -> Result<(CollectorTunnel, ChosenReplica), Refusal> {
         let mut ticket = self.sessions.tickets.issue(self.sessions.own_id, &self.entry.location);
         let AuditEntry { id, token, token_name, issuer, .. } = &self.entry;
-        let who = Text::from(match issuer {
+        let requester = Text::from(match issuer {
             Some(_) => format!("audit entry {id} of {token_name}"),
             None => format!("audit entry {id} of token {token}"),
         });
-        let dial_back =
-            Question::DialBack(DialBack { ticket: ticket.secret.clone(), requester: who, spec: pick }.into());
+        let dial_back = Question::DialBack(DialBack { ticket: ticket.secret.clone(), requester, spec }.into());
         let dialling = timeout(DIAL_BACK_DEADLINE, &mut ticket.redeemed);
         // The link's reply matters only if it is a refusal: it may queue behind reports, or be lost with the link.
         let mut collector = tokio::select! {
@@ -245,15 +241,9 @@ impl SessionAttempt {
         self.explain(&why);
         let Self { sessions, entry, .. } = self;
         let holder = sessions.own_id;
-        let writing = sessions.clone();
-        let close = move |view: &View, _| {
+        sessions.commit_in_background(move |view, _| {
             let was_taken = view.open_sessions().any(|(_, open)| open.id == entry.id);
-            (if was_taken { Change::audit(entry, holder) } else { Vec::new() }, ())
-        };
-        sessions.tasks.spawn(async move {
-            while writing.writer.submit(Isolation::Independent, close.clone()).await.is_err() {
-                sleep(STORE_RETRY).await;
-            }
+            if was_taken { Change::audit(entry, holder) } else { Vec::new() }
         });
         why
     }
@@ -265,18 +255,15 @@ impl SessionAttempt {
             Ok(code) => self.entry.exit_code = matches!(self.entry.action, Action::Exec(_)).then_some(code),
             Err(why) => self.explain(why),
         }
-        let Self { sessions, entry, .. } = self;
-        if commit(&sessions, entry.clone()).await.is_err() {
-            sessions.tasks.clone().spawn(async move {
-                while commit(&sessions, entry.clone()).await.is_err() {
-                    sleep(STORE_RETRY).await;
-                }
-            });
+        if self.audit().await.is_err() {
+            let holder = self.sessions.own_id;
+            let entry = self.entry;
+            self.sessions.commit_in_background(move |_, _| Change::audit(entry, holder));
         }
     }
-}
 
-async fn commit(sessions: &Sessions, entry: AuditEntry) -> Result<(), Unavailable> {
-    let changes = Change::audit(entry, sessions.own_id);
-    sessions.writer.submit(Isolation::Independent, |_, _| (changes, ())).await
+    async fn audit(&self) -> Result<(), Unavailable> {
+        let changes = Change::audit(self.entry.clone(), self.sessions.own_id);
+        self.sessions.writer.commit(Isolation::Independent, |_, _| changes).await
+    }
 }

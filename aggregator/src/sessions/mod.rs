@@ -20,9 +20,9 @@ pub use self::slots::SessionLimits;
 pub(crate) use self::slots::{SessionSlots, SocketPermit, out_of_sockets};
 pub(crate) use self::tickets::{CollectorTunnel, Tickets, issuer};
 use crate::link::Links;
-use crate::state::{PeerId, SharedView};
+use crate::state::{Change, PeerId, SharedView};
 use crate::tasks::Tasks;
-use crate::writer::Writer;
+use crate::writer::{Decide, Isolation, Writer};
 
 pub(crate) fn stopped() -> Refusal {
     Refusal::new(code::AGGREGATOR_STOPPED, "the aggregator is stopping")
@@ -51,16 +51,14 @@ impl Sessions {
         limits: SessionLimits,
     ) -> Self {
         let slots = SessionSlots::new(limits);
-        Self {
-            shared,
-            writer,
-            links,
-            tasks,
-            own_id,
-            slots,
-            tickets: Tickets::default(),
-            draining: CancellationToken::new(),
-        }
+        let tickets = Tickets::default();
+        Self { shared, writer, links, tasks, own_id, slots, tickets, draining: CancellationToken::new() }
+    }
+
+    /// For the audit log while the store is down.
+    fn commit_in_background(&self, decide: impl Decide<Vec<Change>> + Clone) {
+        let writer = self.writer.clone();
+        self.tasks.spawn(async move { writer.commit_with_retry(Isolation::Independent, decide).await });
     }
 
     /// Ends every session, and waits until their websockets have closed.

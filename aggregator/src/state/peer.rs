@@ -63,7 +63,7 @@ pub(crate) struct Peer {
 #[derive(Default)]
 pub(crate) struct Peers {
     by_id: BTreeMap<PeerId, Peer>,
-    /// Rises when one comes, goes or changes its terms.
+    /// Rises when one comes, goes or changes its settings.
     pub(crate) revision: u64,
 }
 
@@ -117,19 +117,8 @@ impl PeerAddress {
     /// `authority` is `HOST:PORT`.
     pub(crate) fn new(authority: &str, certificate: Option<&CertificateDer<'_>>) -> Self {
         let scheme = if certificate.is_some() { "https" } else { "http" };
-        Self {
-            url: format!("{scheme}://{authority}"),
-            certificate: certificate.map(fingerprint),
-            next_certificate: None,
-        }
-    }
-
-    pub(crate) fn announce(&mut self, next: &CertificateDer<'_>) {
-        self.next_certificate = Some(fingerprint(next));
-    }
-
-    pub(crate) fn switch_certificate(&mut self) {
-        self.certificate = self.next_certificate.take();
+        let url = format!("{scheme}://{authority}");
+        Self { url, certificate: certificate.map(fingerprint), next_certificate: None }
     }
 }
 

@@ -21,16 +21,6 @@ pub(crate) enum Form {
     Ticket(Digest),
 }
 
-impl Form {
-    pub(crate) fn lifetime(self) -> Duration {
-        match self {
-            Self::Link => Duration::from_hours(1),
-            Self::Cookie => Duration::from_hours(7 * 24),
-            Self::Ticket(_) => Duration::from_mins(1),
-        }
-    }
-}
-
 /// The first release fails on any other form, so a ticket is stored as a link with a purpose.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "form", rename_all = "lowercase")]
@@ -84,10 +74,14 @@ pub(crate) struct SignIn {
 }
 
 impl SignIn {
-    /// A ticket has no token's id and no claims, so it signs nobody in, even where it is taken for a link.
-    pub(crate) fn ticket(hash: TokenHash, token_hash: TokenHash, purpose: Digest, now: Timestamp) -> Self {
-        let form = Form::Ticket(purpose);
-        let expires = now + form.lifetime();
+    /// As it is made here, it has no token's id and no claims, and so signs nobody in. A ticket stays so, since the
+    /// first release takes it for a link.
+    pub(crate) fn new(hash: TokenHash, token_hash: TokenHash, form: Form, now: Timestamp) -> Self {
+        let expires = match form {
+            Form::Link => now + Duration::from_hours(1),
+            Form::Cookie => now + Duration::from_hours(7 * 24),
+            Form::Ticket(_) => now + Duration::from_mins(1),
+        };
         Self { hash, token_hash, token_id: String::new(), form, expires, claims: None, ended: CancellationToken::new() }
     }
 
@@ -104,7 +98,7 @@ mod tests {
 
     #[test]
     fn to_the_first_release_a_ticket_is_a_link_of_no_token() {
-        let ticket = SignIn::ticket([1; 32], [2; 32], Digest(255), Timestamp::default());
+        let ticket = SignIn::new([1; 32], [2; 32], Form::Ticket(Digest(255)), Timestamp::default());
         let stored = serde_json::to_value(&ticket).unwrap();
         let expires = "1970-01-01T00:01:00.000Z";
         assert_eq!(stored, json!({"tokenId": "", "form": "link", "purpose": "00000000000000ff", "expires": expires}));

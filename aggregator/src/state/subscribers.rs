@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use adsum_model::Text;
-use adsum_model::names::LocationName;
+use adsum_model::names::{LocationName, WorkloadKey};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -52,27 +52,24 @@ impl Subscribers {
     /// The view must be locked for writing, so that no stream reads these before it is told of them.
     pub(super) fn notify(&self, batch: &[Arc<FeedItem>]) {
         let all = self.0.lock();
-        let mut span = None;
-        let mut concerns_all = false;
-        if all.is_empty() {
+        if all.is_empty() || batch.is_empty() {
             return;
         }
+        let mut concerns_all = false;
         let of = |topic: &Topic| all.get(topic).into_iter().flatten();
         for FeedItem { cursor, event, .. } in batch.iter().map(Arc::as_ref) {
-            span.get_or_insert((cursor.number, 0)).1 = cursor.number;
             let Some(LocatedEntry { location, entry }) = event.record() else {
                 concerns_all = true;
                 continue;
             };
-            let name = entry.key.name.clone();
-            let namespace = entry.key.namespace.clone();
+            let WorkloadKey { namespace, name, .. } = entry.key.clone();
             let topics = [Topic::Name(name), Topic::Namespace(namespace), Topic::Location(location.name.clone())];
             topics.iter().flat_map(of).for_each(|subscriber| subscriber.notify((cursor.number, cursor.number)));
         }
-        match span {
-            Some(span) if concerns_all => all.values().flatten().for_each(|subscriber| subscriber.notify(span)),
-            Some(span) => of(&Topic::Everything).for_each(|subscriber| subscriber.notify(span)),
-            None => {}
+        let span = (batch[0].cursor.number, batch[batch.len() - 1].cursor.number);
+        match concerns_all {
+            true => all.values().flatten().for_each(|subscriber| subscriber.notify(span)),
+            false => of(&Topic::Everything).for_each(|subscriber| subscriber.notify(span)),
         }
     }
 

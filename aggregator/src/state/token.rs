@@ -3,7 +3,6 @@
 use adsum_model::access::{Grant, Role};
 use adsum_model::api::Token;
 use adsum_model::link::Refusal;
-use adsum_model::names::LocationName;
 use adsum_model::session::code;
 use adsum_model::time::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -45,20 +44,9 @@ pub(crate) struct SignInEnds {
 
 impl StoredToken {
     pub(crate) fn new(hash: TokenHash, grant: Grant, name: &str, created: Timestamp) -> Self {
-        let token = Token {
-            id: random_hex::<{ Token::ID_LENGTH / 2 }>(),
-            name: name.to_owned(),
-            grant,
-            created,
-            revoked_at: None,
-            declared: false,
-            identity: None,
-        };
+        let id = random_hex::<{ Token::ID_LENGTH / 2 }>();
+        let token = Token { id, name: name.into(), grant, created, revoked_at: None, declared: false, identity: None };
         Self { hash, token, given_at_start: false, ended: CancellationToken::new(), claims: None, sign_in: None }
-    }
-
-    pub(crate) fn of_collector(hash: TokenHash, location: &LocationName, now: Timestamp) -> Self {
-        Self::new(hash, Grant { locations: vec![location.clone()], ..Grant::unlimited(Role::Collector) }, "", now)
     }
 
     pub(crate) fn declared(mut self, declared: bool) -> Self {
@@ -76,11 +64,14 @@ impl StoredToken {
         self.token.identity.as_ref().map(|identity| identity.expires)
     }
 
+    pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
+        self.expires().is_some_and(|end| end <= now)
+    }
+
     /// Why `ended` has fired.
     pub(crate) fn why_ended(&self, now: Timestamp) -> Refusal {
         let is_revoked = |it: &SignInEnds| it.token.as_ref().is_some_and(CancellationToken::is_cancelled);
-        let has_expired = self.expires().is_some_and(|end| end <= now);
-        match self.sign_in.as_ref().filter(|it| it.own.is_cancelled() && !is_revoked(it) && !has_expired) {
+        match self.sign_in.as_ref().filter(|it| it.own.is_cancelled() && !is_revoked(it) && !self.has_expired(now)) {
             Some(it) if it.expires <= now => Refusal::new(code::SIGNED_OUT, "the sign-in has expired; sign in again"),
             Some(_) => Refusal::new(code::SIGNED_OUT, "the browser was signed out"),
             None => expiry(&self.token).unwrap_or_else(|| Refusal::new(code::TOKEN_REVOKED, REVOKED)),

@@ -15,37 +15,32 @@ fn hint(cause: &io::Error, otherwise: &'static str) -> &'static str {
     if is_out_of_space(cause) { FREE_SPACE } else { otherwise }
 }
 
+pub(super) type Result<T, E = StoreError> = std::result::Result<T, E>;
+
 /// Why the store cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each message shows what its fields are")]
+#[expect(missing_docs, reason = "the messages say it all")]
 pub enum StoreError {
-    /// The folder cannot be made or written to.
     #[error("cannot use the data folder {}: {cause}; {}", .path.display(), hint(.cause, "check --data-dir and its permissions"))]
     Folder { path: PathBuf, cause: io::Error },
-    /// The store cannot be written to.
     #[error("cannot open {}: {cause}; {}", .path.display(), hint(.cause, "it must be a file of the user that adsum runs as"))]
     File { path: PathBuf, cause: io::Error },
-    /// Another process has it.
     #[error("the data folder {} is locked by another adsum; stop that one, or pass another --data-dir", .0.display())]
     Locked(PathBuf),
-    /// A later release wrote it.
     #[error(
         "{} is from a newer release of adsum (format {found}; this one reads up to {known}); \
          upgrade, or restore the copy that was taken beside it before its migration",
         .path.display()
     )]
     TooNew { path: PathBuf, found: u32, known: u32 },
-    /// It is older than any release.
     #[error(
         "{} has format {found}, which no release of adsum wrote (the first wrote format {oldest}); \
          move the file away to start with an empty store",
         .path.display()
     )]
     TooOld { path: PathBuf, found: u32, oldest: u32 },
-    /// Its disk is full.
     #[error("cannot write to {}: its disk is full; {FREE_SPACE}", .0.display())]
     Full(PathBuf),
-    /// The file is not a whole store.
     #[error(
         "{} {problem}, and was left as it is; restore a backup, or move the file away with any adsum.db-wal, the log of \
          its latest commits, to start with an empty store",
@@ -58,10 +53,8 @@ pub enum StoreError {
         .0.display()
     )]
     ForeignLog(PathBuf),
-    /// SQLite failed.
     #[error("cannot use {}: {source}; check its disk, its free space and its permissions", .path.display())]
     Database { path: PathBuf, source: rusqlite::Error },
-    /// PostgreSQL failed, or cannot be reached.
     #[error("cannot use PostgreSQL at {address}: {cause}; {hint}")]
     Postgres { address: String, cause: String, hint: &'static str },
     /// The stored key for webhooks is not valid.

@@ -12,15 +12,17 @@ mod retention;
 mod sqlite;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
 
 pub(crate) use self::encoding::decode_batch;
+use self::error::Result;
 pub use self::error::StoreError;
 pub(crate) use self::filters::{AuditFilter, HistoryFilter, PageBounds};
-use self::postgres::Postgres;
 pub use self::postgres::{Database, InvalidDatabase};
+use self::postgres::{Lock, Postgres};
 use self::reader::Reader;
 pub(crate) use self::reader::StoreReader;
 pub use self::retention::Retention;
@@ -44,11 +46,7 @@ pub(crate) enum Store {
 
 impl Store {
     /// Opens it, brings its format up to date, and loads it.
-    pub(crate) async fn open(
-        storage: Storage,
-        retention: Retention,
-        clock: &dyn Clock,
-    ) -> Result<(Self, View), StoreError> {
+    pub(crate) async fn open(storage: Storage, retention: Retention, clock: Arc<dyn Clock>) -> Result<(Self, View)> {
         match storage {
             Storage::Folder(folder) => {
                 let (store, view) = Sqlite::open(&folder, retention)?;
@@ -83,18 +81,18 @@ impl Store {
     }
 
     /// Applies to the view what others have committed.
-    pub(crate) async fn catch_up(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
+    pub(crate) async fn catch_up(&mut self, view: &RwLock<View>) -> Result<()> {
         match self {
             Self::Sqlite(_) => Ok(()),
-            Self::Postgres(store) => store.catch_up(view, clock).await,
+            Self::Postgres(store) => store.catch_up(view, Lock::Skip).await,
         }
     }
 
     /// Catches up, and keeps others from committing until [`commit`](Self::commit) or [`rollback`](Self::rollback).
-    pub(crate) async fn begin(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
+    pub(crate) async fn begin(&mut self, view: &RwLock<View>) -> Result<()> {
         match self {
             Self::Sqlite(_) => Ok(()),
-            Self::Postgres(store) => store.begin(view, clock).await,
+            Self::Postgres(store) => store.catch_up(view, Lock::Take).await,
         }
     }
 
@@ -107,12 +105,7 @@ impl Store {
 
     /// Commits all of the changes or none, and returns the cursor of the last. After an error, a shared store may
     /// have taken them all the same; they then come back like another aggregator's.
-    pub(crate) async fn commit(
-        &mut self,
-        changes: &[Change],
-        view: &RwLock<View>,
-        now: Timestamp,
-    ) -> Result<Cursor, StoreError> {
+    pub(crate) async fn commit(&mut self, changes: &[Change], view: &RwLock<View>, now: Timestamp) -> Result<Cursor> {
         match self {
             Self::Sqlite(store) => store.commit(changes, &view.read(), now),
             Self::Postgres(store) => store.commit(changes, now).await,

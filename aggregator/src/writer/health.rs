@@ -33,7 +33,7 @@ impl From<StoreError> for Unavailable {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct StoreHealth {
     pub(crate) failure: Option<Unavailable>,
     /// Whether there is a failure, for readers that ask once for each record and so cannot take a lock.
@@ -47,7 +47,7 @@ pub(crate) struct StoreHealth {
 
 impl StoreHealth {
     pub(super) fn new(fails: Arc<AtomicBool>) -> Self {
-        Self { failure: None, fails, logged: None, recovered: None, settles: None }
+        Self { fails, ..Self::default() }
     }
 
     /// Each new cause is logged, since the first is often only that a connection ended.

@@ -4,7 +4,6 @@
 //! also applies what other aggregators commit, and has always done so before it decides anything.
 
 mod health;
-mod retry;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -13,18 +12,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
 use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::sleep;
 
 pub(crate) use self::health::StoreHealth;
 pub use self::health::Unavailable;
-pub(crate) use self::retry::retry_failed_store;
-pub(crate) use self::thread::Isolation;
-use self::thread::{Decide, Job, Outcome, RefreshRequests, WriterThread};
+pub(crate) use self::thread::{Decide, Isolation};
+use self::thread::{Job, Outcome, RefreshRequests, WriterThread};
 use crate::clock::Clock;
 use crate::metrics::Metrics;
-use crate::state::{Change, View};
+use crate::state::{Change, Location, View};
 use crate::store::{Store, StoreError};
 
 /// How long to wait before a change that the store did not take is tried again.
@@ -74,29 +72,41 @@ impl Writer {
         Ok(writer)
     }
 
-    /// Runs `decide`, and returns its result once its changes are committed and visible.
+    /// Returns once the changes that `decide` makes are committed and visible.
+    pub(crate) async fn commit(&self, isolation: Isolation, decide: impl Decide<Vec<Change>>) -> Outcome {
+        let (reply, outcome) = oneshot::channel();
+        self.jobs.send(Job::Decide(isolation, Box::new(decide), reply)).await.map_err(|_| Unavailable::stopped())?;
+        outcome.await.map_err(|_| Unavailable::stopped())?
+    }
+
+    /// Decides and commits again and again, until the store takes the changes.
+    pub(crate) async fn commit_with_retry(&self, isolation: Isolation, decide: impl Decide<Vec<Change>> + Clone) {
+        while self.commit(isolation.clone(), decide.clone()).await.is_err() {
+            sleep(STORE_RETRY).await;
+        }
+    }
+
+    /// Like [`commit`](Self::commit), for a decision that also has a result.
     pub(crate) async fn submit<T: Send + 'static>(
         &self,
         isolation: Isolation,
-        decide: impl FnOnce(&View, Timestamp) -> (Vec<Change>, T) + Send + 'static,
+        decide: impl Decide<(Vec<Change>, T)>,
     ) -> Result<T, Unavailable> {
-        let (reply, outcome) = oneshot::channel();
-        let decide: Decide = Box::new(|begun| {
-            let (changes, result) = match begun.map(|(view, now)| decide(view, now)) {
-                Ok((changes, result)) => (changes, Ok(result)),
-                Err(why) => (Vec::new(), Err(why)),
-            };
-            (changes, Box::new(|committed: Outcome| drop(reply.send(committed.and(result)))))
-        });
-        self.jobs.send(Job::Decide(isolation, decide)).await.map_err(|_| Unavailable::stopped())?;
-        outcome.await.map_err(|_| Unavailable::stopped())?
+        let (reply, result) = oneshot::channel();
+        let decide = |view: &View, now| {
+            let (changes, result) = decide(view, now);
+            let _ = reply.send(result);
+            changes
+        };
+        self.commit(isolation, decide).await?;
+        result.await.map_err(|_| Unavailable::stopped())
     }
 
     /// Like [`submit`](Self::submit), for a decision that can refuse, and then changes nothing.
     pub(crate) async fn attempt<T: Send + 'static, E: Send + 'static>(
         &self,
         isolation: Isolation,
-        decide: impl FnOnce(&View, Timestamp) -> Result<(Vec<Change>, T), E> + Send + 'static,
+        decide: impl Decide<Result<(Vec<Change>, T), E>>,
     ) -> Result<Result<T, E>, Unavailable> {
         let decide = |view: &View, now| match decide(view, now) {
             Ok((changes, result)) => (changes, Ok(result)),
@@ -136,5 +146,18 @@ impl Writer {
     pub(crate) async fn stop(&self) {
         let _ = self.jobs.send(Job::Stop).await;
         let _ = self.health().wait_for(|_| false).await;
+    }
+}
+
+/// Only a commit shows that a store is back, and an aggregator that is not ready may be sent nothing to commit.
+pub(crate) async fn retry_failed_store(writer: Arc<Writer>) {
+    let any_row_again = |view: &View, _| {
+        let location = view.locations().next().map(|it| Change::Location(Location::clone(it).into()));
+        Vec::from_iter(location.or_else(|| Some(Change::Token(view.tokens().next()?.clone().into()))))
+    };
+    let mut health = writer.health();
+    while health.wait_for(|health| health.failure.is_some()).await.is_ok() {
+        sleep(STORE_RETRY).await;
+        let _ = writer.commit(Isolation::Exclusive, any_row_again).await;
     }
 }

@@ -9,7 +9,6 @@ use super::Isolation::{Exclusive, Independent};
 use super::thread::FULL_BATCH;
 use super::*;
 use crate::clock::SystemClock;
-use crate::state::Location;
 use crate::store::{Retention, Storage};
 
 struct Fixture {
@@ -35,7 +34,7 @@ impl Fixture {
     async fn open(folder: TempDir) -> Self {
         let clock = Arc::new(SystemClock::default());
         let storage = Storage::Folder(folder.path().into());
-        let (store, view) = Store::open(storage, Retention::default(), &*clock).await.unwrap();
+        let (store, view) = Store::open(storage, Retention::default(), clock.clone()).await.unwrap();
         let view = Arc::new(RwLock::new(view));
         let store_fails = Arc::<AtomicBool>::default();
         let writer = Writer::start(store, view.clone(), clock, Metrics::default(), store_fails.clone()).unwrap();

@@ -8,7 +8,7 @@ use std::time::Instant;
 use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::{Notify, mpsc, oneshot, watch};
 
 use super::health::{StoreHealth, Unavailable};
 use crate::clock::Clock;
@@ -21,6 +21,7 @@ pub(super) const FULL_BATCH: usize = 4_096;
 
 /// Which decisions another may share a batch with. Each is made against the view as it was before the batch, so a
 /// batch holds only decisions that cannot affect each other.
+#[derive(Clone)]
 pub(crate) enum Isolation {
     /// Of all that decisions in a batch can change, it reads and changes only this location.
     Location(LocationName),
@@ -30,13 +31,15 @@ pub(crate) enum Isolation {
     Independent,
 }
 
+/// Runs on the writer's thread, given the view and the time.
+pub(crate) trait Decide<T>: FnOnce(&View, Timestamp) -> T + Send + 'static {}
+
+impl<T, F: FnOnce(&View, Timestamp) -> T + Send + 'static> Decide<T> for F {}
+
 pub(super) type Outcome = Result<(), Unavailable>;
-type Reply = Box<dyn FnOnce(Outcome) + Send>;
-/// It is given the view and the time, or else why no transaction could begin.
-pub(super) type Decide = Box<dyn FnOnce(Result<(&View, Timestamp), Unavailable>) -> (Vec<Change>, Reply) + Send>;
 
 pub(super) enum Job {
-    Decide(Isolation, Decide),
+    Decide(Isolation, Box<dyn Decide<Vec<Change>>>, oneshot::Sender<Outcome>),
     Stop,
 }
 
@@ -51,14 +54,14 @@ pub(super) struct RefreshRequests {
 #[derive(Default)]
 struct Decisions {
     changes: Vec<Change>,
-    replies: Vec<Reply>,
+    replies: Vec<oneshot::Sender<Outcome>>,
     locations: HashSet<LocationName>,
     has_exclusive: bool,
 }
 
 impl Decisions {
     fn admits(&self, job: &Job) -> bool {
-        let Job::Decide(isolation, _) = job else { return false };
+        let Job::Decide(isolation, ..) = job else { return false };
         let fits = match isolation {
             Isolation::Location(name) => !self.locations.contains(name),
             Isolation::Exclusive => self.replies.is_empty(),
@@ -67,7 +70,7 @@ impl Decisions {
         fits && !self.has_exclusive && self.changes.len() < FULL_BATCH
     }
 
-    fn add(&mut self, isolation: Isolation, (changes, reply): (Vec<Change>, Reply)) {
+    fn add(&mut self, isolation: Isolation, changes: Vec<Change>, reply: oneshot::Sender<Outcome>) {
         self.changes.extend(changes);
         self.replies.push(reply);
         match isolation {
@@ -111,7 +114,7 @@ impl WriterThread<'_> {
             },
         }
         let request = self.last_request();
-        let read = self.store.catch_up(&self.view, &*self.clock).await;
+        let read = self.store.catch_up(&self.view).await;
         let _ = self.report_read(request, read);
         None
     }
@@ -132,13 +135,12 @@ impl WriterThread<'_> {
     async fn batch(&mut self, first: Job, queue: &mut mpsc::Receiver<Job>) -> Option<Job> {
         let mut next = Some(first);
         let request = self.last_request();
-        let begun = self.store.begin(&self.view, &*self.clock).await;
+        let begun = self.store.begin(&self.view).await;
         if let Err(why) = self.report_read(request, begun) {
             self.metrics.commit_failures.inc();
             // All that are queued fail with it, since each would otherwise wait out a deadline of its own.
-            while let Some(Job::Decide(_, decide)) = next {
-                let (_, reply) = decide(Err(why.clone()));
-                reply(Err(why.clone()));
+            while let Some(Job::Decide(.., reply)) = next {
+                let _ = reply.send(Err(why.clone()));
                 next = queue.try_recv().ok();
             }
             return next;
@@ -147,13 +149,13 @@ impl WriterThread<'_> {
         {
             let view = self.view.read();
             let now = self.clock.now();
-            while let Some(Job::Decide(isolation, decide)) = next.take_if(|job| decisions.admits(job)) {
-                decisions.add(isolation, decide(Ok((&view, now))));
+            while let Some(Job::Decide(isolation, decide, reply)) = next.take_if(|job| decisions.admits(job)) {
+                decisions.add(isolation, decide(&view, now), reply);
                 next = queue.try_recv().ok();
             }
         }
         let outcome = self.commit(decisions.changes).await;
-        decisions.replies.into_iter().for_each(|reply| reply(outcome.clone()));
+        decisions.replies.into_iter().for_each(|reply| drop(reply.send(outcome.clone())));
         next
     }
 

@@ -19,6 +19,8 @@ use crate::yaml::{self, Entries, Fault, at, given};
 
 const TRUST_KEYS_FOR: Duration = Duration::from_mins(5);
 
+type Names = Spanned<Vec<String>>;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document {
@@ -45,9 +47,9 @@ struct WrittenRule {
     claims: Entries<Value>,
     role: Spanned<String>,
     #[serde(default, deserialize_with = "given")]
-    locations: Option<Spanned<Vec<String>>>,
+    locations: Option<Names>,
     #[serde(default, deserialize_with = "given")]
-    namespaces: Option<Spanned<Vec<String>>>,
+    namespaces: Option<Names>,
 }
 
 pub(super) fn read(path: &Path) -> Result<Vec<Issuer>, String> {
@@ -102,10 +104,7 @@ fn one_or_more(written: &Value) -> Result<Vec<String>, &'static str> {
     all.filter(|all| !all.is_empty()).ok_or("expected a value or a list of values; put quotes around a fraction")
 }
 
-fn limit<T, E: ToString>(
-    written: &Option<Spanned<Vec<String>>>,
-    read: fn(&str) -> Result<T, E>,
-) -> Result<Vec<T>, Fault> {
+fn limit<T, E: ToString>(written: &Option<Names>, read: fn(&str) -> Result<T, E>) -> Result<Vec<T>, Fault> {
     match written {
         None => Ok(Vec::new()),
         Some(list) if list.value.is_empty() => at(list, Err("this list is empty; for no limit, leave it out")),
@@ -113,10 +112,10 @@ fn limit<T, E: ToString>(
     }
 }
 
-fn rule(place: &Spanned<WrittenRule>) -> Result<Rule, Fault> {
-    let WrittenRule { claims: Entries(claims), role, locations, namespaces } = &place.value;
+fn rule(written: &Spanned<WrittenRule>) -> Result<Rule, Fault> {
+    let WrittenRule { claims: Entries(claims), role, locations, namespaces } = &written.value;
     if claims.is_empty() {
-        return at(place, Err(r#"this rule names no claim; for everyone whom the issuer knows, write sub: "*""#));
+        return at(written, Err(r#"this rule names no claim; for everyone whom the issuer knows, write sub: "*""#));
     }
     let grant = Grant {
         role: at(role, role.value.parse())?,

@@ -56,6 +56,7 @@ pub(crate) enum OidcError {
 }
 
 type Issuers = Arc<Vec<Issuer>>;
+type Admission = Result<StoredToken, OidcError>;
 
 /// A token that was let in, and may have something open.
 struct Admitted {
@@ -74,10 +75,6 @@ fn issuer_of<'a>(issuers: &'a Issuers, claims: &Claims) -> Result<&'a Issuer, Oi
     issuers.iter().find(|it| it.url == claims.issuer()).ok_or_else(|| OidcError::Issuer(excerpt(claims.issuer())))
 }
 
-fn judge(issuers: &Issuers, claims: &Claims, now: Timestamp) -> Result<StoredToken, OidcError> {
-    issuer_of(issuers, claims)?.judge(claims, now)
-}
-
 impl Oidc {
     /// The headers in which a proxy may pass a token, beside `Authorization`.
     pub(crate) fn headers(&self) -> Vec<HeaderName> {
@@ -90,12 +87,7 @@ impl Oidc {
     }
 
     /// `claims` are those that `secret` says it has.
-    pub(crate) async fn verify(
-        &self,
-        clock: &dyn Clock,
-        secret: &str,
-        claims: &Claims,
-    ) -> Result<StoredToken, OidcError> {
+    pub(crate) async fn verify(&self, clock: &dyn Clock, secret: &str, claims: &Claims) -> Admission {
         let issuers = self.issuers.read().clone();
         issuer_of(&issuers, claims)?.keys.check(secret, clock).await?;
         self.admit(secrets::hash(secret), claims, &CancellationToken::new(), clock.now())
@@ -108,16 +100,16 @@ impl Oidc {
         claims: &Claims,
         within: &CancellationToken,
         now: Timestamp,
-    ) -> Result<StoredToken, OidcError> {
+    ) -> Admission {
         let issuers = self.issuers.read().clone();
-        let token = StoredToken { ended: within.child_token(), ..judge(&issuers, claims, now)? };
+        let issuer = issuer_of(&issuers, claims)?;
+        let token = StoredToken { ended: within.child_token(), ..issuer.judge(claims, now)? };
         let admitted = &mut *self.admitted.lock();
-        let is_same =
-            |it: &&Admitted| it.token.token.identity == token.token.identity && !it.token.ended.is_cancelled();
-        if let Some(known) = admitted.get(&shown).filter(is_same) {
-            return Ok(StoredToken { ended: known.token.ended.clone(), ..token });
+        let is_same = |it: &&StoredToken| it.token.identity == token.token.identity && !it.ended.is_cancelled();
+        if let Some(known) = admitted.get(&shown).map(|it| &it.token).filter(is_same) {
+            return Ok(StoredToken { ended: known.ended.clone(), ..token });
         }
-        if issuer_of(&issuers, claims)?.gives_less_than_written(claims) {
+        if issuer.gives_less_than_written(claims) {
             let name = &token.token.name;
             tracing::warn!("{name} gets less than the rules say: two that fit differ in both locations and namespaces");
         }
@@ -143,14 +135,18 @@ impl Oidc {
         read.into()
     }
 
-    fn sweep(&self, now: Timestamp) {
-        let issuers = self.issuers.read().clone();
-        let has_ended = |_: &TokenHash, Admitted { token, judged_by }: &mut Admitted| {
-            let is_judged = Arc::ptr_eq(&std::mem::replace(judged_by, issuers.clone()), &issuers);
-            let again = || judge(&issuers, token.claims.as_ref()?, now).ok()?.token.identity;
-            token.expires().is_some_and(|end| end <= now) || (!is_judged && again() != token.token.identity)
-        };
-        self.admitted.lock().extract_if(has_ended).for_each(|(_, it)| it.token.ended.cancel());
+    async fn keep_sweeping(self: Arc<Self>, clock: Arc<dyn Clock>) {
+        loop {
+            tokio::time::sleep(SWEEP_EVERY).await;
+            let now = clock.now();
+            let issuers = self.issuers.read().clone();
+            let has_ended = |_: &TokenHash, Admitted { token, judged_by }: &mut Admitted| {
+                let is_judged = Arc::ptr_eq(&std::mem::replace(judged_by, issuers.clone()), &issuers);
+                let again = |claims| issuer_of(&issuers, claims).ok()?.judge(claims, now).ok()?.token.identity;
+                token.has_expired(now) || (!is_judged && token.claims.as_ref().and_then(again) != token.token.identity)
+            };
+            self.admitted.lock().extract_if(has_ended).for_each(|(_, it)| it.token.ended.cancel());
+        }
     }
 
     /// Puts a file in force, and again whenever it changes.
@@ -167,19 +163,11 @@ impl Oidc {
         self.put_in_force(file.last_good(), clock.clone(), tasks);
         let oidc = self.clone();
         let spawner = tasks.clone();
+        tasks.spawn(self.clone().keep_sweeping(clock.clone()));
         tasks.spawn(async move {
-            let following = async {
-                loop {
-                    oidc.put_in_force(watched.next("oidc-file", &file).await, clock.clone(), &spawner);
-                }
-            };
-            let sweeping = async {
-                loop {
-                    tokio::time::sleep(SWEEP_EVERY).await;
-                    oidc.sweep(clock.now());
-                }
-            };
-            tokio::join!(following, sweeping);
+            loop {
+                oidc.put_in_force(watched.next("oidc-file", &file).await, clock.clone(), &spawner);
+            }
         });
         Ok(())
     }

@@ -102,12 +102,10 @@ impl Issuer {
             return Err(OidcError::Early(begins));
         }
         let audiences = claims.values("aud");
-        if !audiences.iter().any(|it| self.audiences.contains(it)) {
-            return Err(if audiences.is_empty() {
-                lacks("aud")
-            } else {
-                OidcError::Audience(excerpt(&first_few(audiences)))
-            });
+        if audiences.is_empty() {
+            return Err(lacks("aud"));
+        } else if !audiences.iter().any(|it| self.audiences.contains(it)) {
+            return Err(OidcError::Audience(excerpt(&first_few(audiences))));
         }
         let subject = claims.text("sub").ok_or_else(|| lacks("sub"))?;
         let name = self.name_claim.iter().map(String::as_str).chain(USUAL_NAMES).find_map(|it| claims.text(it));
@@ -119,23 +117,11 @@ impl Issuer {
         };
         // Caps and the audit log go by the person, who has a new token every few minutes.
         let hash = secrets::hash(&format!("{}\n{subject}", self.url));
-        let token = Token {
-            id: hex(&hash[..Token::ID_LENGTH / 2]),
-            name,
-            grant,
-            created: claims.time("iat").unwrap_or(now),
-            revoked_at: None,
-            declared: false,
-            identity: Some(Identity { issuer: self.url.clone(), subject: scrub(&subject).into(), expires, grants }),
-        };
-        Ok(StoredToken {
-            hash,
-            token,
-            given_at_start: false,
-            ended: Default::default(),
-            claims: Some(claims.clone()),
-            sign_in: None,
-        })
+        let mut stored = StoredToken::new(hash, grant, &name, claims.time("iat").unwrap_or(now));
+        stored.token.id = hex(&hash[..Token::ID_LENGTH / 2]);
+        let subject = scrub(&subject).into();
+        stored.token.identity = Some(Identity { issuer: self.url.clone(), subject, expires, grants });
+        Ok(StoredToken { claims: Some(claims.clone()), ..stored })
     }
 
     /// The token's own values of the claims that rules look at, which is what an admin needs to write one.

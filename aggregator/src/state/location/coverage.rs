@@ -66,7 +66,6 @@ pub(super) struct Coverage {
 
 impl Coverage {
     pub(super) fn new(incarnation: u32, scope: Scope, now: Timestamp) -> Self {
-        let announced = Freshness::Silent;
         Self {
             incarnation,
             scope,
@@ -75,7 +74,7 @@ impl Coverage {
             confirmed: None,
             first_seen: now,
             obstacle: None,
-            announced,
+            announced: Freshness::Silent,
             live_since: now,
             unbroken_since: None,
         }

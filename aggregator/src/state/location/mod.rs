@@ -52,8 +52,7 @@ pub(crate) struct Location {
     pub(crate) links: u64,
     linked_at: Timestamp,
     /// Why the last link ended.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[serde(rename = "parting")]
+    #[serde(rename = "parting", skip_serializing_if = "Option::is_none")]
     disconnect_reason: Option<Text>,
     /// The links that wait for it, by epoch, and since when.
     #[serde(rename = "rivals")]
@@ -255,8 +254,7 @@ impl Location {
     /// A copy with only what the record of this workload is made from.
     pub(crate) fn excerpt_for(&self, incarnation: u32, key: &WorkloadKey) -> Self {
         let coverage = self.covering(incarnation, &key.kind, &key.namespace).cloned();
-        let incarnation = self.incarnation;
-        let holder = self.holder;
+        let Self { incarnation, holder, .. } = *self;
         Self { incarnation, holder, coverage: Vec::from_iter(coverage), ..Self::new(self.name.clone(), self.created) }
     }
 
@@ -297,11 +295,8 @@ impl Location {
 
     /// The namespaces that its collector is limited to; nothing if it watches all, or has not said.
     pub(crate) fn watches_only(&self) -> Option<BTreeSet<&Text>> {
-        let watched = self.coverage.iter().filter(|coverage| coverage.watched);
-        watched
-            .map(|coverage| coverage.scope.namespace.as_ref())
-            .collect::<Option<BTreeSet<_>>>()
-            .filter(|it| !it.is_empty())
+        let namespaces = self.coverage.iter().filter(|it| it.watched).map(|it| it.scope.namespace.as_ref());
+        namespaces.collect::<Option<BTreeSet<_>>>().filter(|it| !it.is_empty())
     }
 
     /// Why no link holds it.
@@ -373,19 +368,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_lapse_that_the_same_heartbeat_ends_is_a_change_and_a_timely_proof_is_not() {
+    fn a_silence_that_the_same_heartbeat_ends_is_a_change_and_a_timely_proof_is_not() {
         let start = Timestamp::default();
         let policy =
             FreshnessPolicy { thresholds: Default::default(), started: start, store_fails: Default::default() };
         let proved = |mut location: Location, second| {
             let now = start + Duration::from_secs(second);
             let scope = Scope { kind: Kind::DEPLOYMENT, namespace: None };
-            location.apply_heartbeat(
-                vec![DatedProof { scope, confirmed: Some(now), obstacle: None }],
-                Vec::new(),
-                &policy,
-                now,
-            );
+            let proof = DatedProof { scope, confirmed: Some(now), obstacle: None };
+            location.apply_heartbeat(vec![proof], Vec::new(), &policy, now);
             location
         };
         let before = proved(Location::new("oslo".parse().unwrap(), start), 1);

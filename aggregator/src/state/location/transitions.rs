@@ -15,25 +15,22 @@ impl Location {
 
     /// `why` is the cause of any silence, if that is known better than the location knows it.
     pub(crate) fn transitions_since(&self, before: &Self, why: Option<&str>, now: Timestamp) -> Vec<TransitionDetail> {
+        let step = TransitionDetail::of_location;
         let mut steps = Vec::new();
         if self.incarnation != before.incarnation {
-            steps.push(TransitionDetail::of_location(TransitionEvent::Replaced, "another cluster now has this name"));
+            steps.push(step(TransitionEvent::Replaced, "another cluster now has this name"));
         }
-        if let Some(((was, last_proof), (is, _))) = before.best_freshness().zip(self.best_freshness()) {
-            if was == Freshness::Live && is != was {
-                let own = self.coverage.iter().rfind(|it| it.confirmed.is_some()).map(|it| self.obstacle(it));
-                steps.push(TransitionDetail::of_location(TransitionEvent::WentSilent, why.or(own).unwrap_or_default()));
-            }
-            if is == Freshness::Expired && is != was {
-                steps.push(TransitionDetail::of_location(TransitionEvent::Expired, ""));
-            }
-            if is == Freshness::Live && is != was {
-                let duration_seconds = Some(now.since(last_proof).as_secs());
-                steps.push(TransitionDetail {
-                    duration_seconds,
-                    ..TransitionDetail::of_location(TransitionEvent::CameBack, "")
-                });
-            }
+        let changed = before.best_freshness().zip(self.best_freshness()).filter(|(was, is)| was.0 != is.0);
+        let Some(((was, last_proof), (is, _))) = changed else { return steps };
+        if was == Freshness::Live {
+            let own = self.coverage.iter().rfind(|it| it.confirmed.is_some()).map(|it| self.obstacle(it));
+            steps.push(step(TransitionEvent::WentSilent, why.or(own).unwrap_or_default()));
+        }
+        if is == Freshness::Expired {
+            steps.push(step(TransitionEvent::Expired, ""));
+        } else if is == Freshness::Live {
+            let duration_seconds = Some(now.since(last_proof).as_secs());
+            steps.push(TransitionDetail { duration_seconds, ..step(TransitionEvent::CameBack, "") });
         }
         steps
     }

@@ -38,7 +38,8 @@ pub(super) fn order(entry: &RecordEntry) -> impl Ord {
 
 impl LocationIndex {
     pub(super) fn new(location: Arc<Location>, number: u64) -> Self {
-        let (live_as_of, is_all_live) = (location.live_as_of(), location.is_all_live());
+        let live_as_of = location.live_as_of();
+        let is_all_live = location.is_all_live();
         let (entries, counts_by_state, missing) = Default::default();
         Self { location, live_as_of, proved_by: number, is_all_live, entries, counts_by_state, missing }
     }
@@ -87,31 +88,20 @@ impl LocationIndex {
     /// Each heartbeat makes a new copy of the location, and the feed must not hold on to thousands of large ones.
     pub(super) fn for_feed(&self, entry: Arc<RecordEntry>) -> LocatedEntry {
         let is_large = self.location.size_factor() > 1;
-        LocatedEntry {
-            location: if is_large {
-                self.location.excerpt_for(entry.incarnation, &entry.key).into()
-            } else {
-                self.location.clone()
-            },
-            entry,
-        }
-    }
-
-    fn entries_named(&self, namespace: &Text, name: &Text) -> impl Iterator<Item = &Arc<RecordEntry>> + use<'_> {
-        let first = WorkloadKey { namespace: namespace.clone(), name: name.clone(), kind: Kind::default() };
-        let from_first = self.entries.range::<WorkloadKey, _>(&first..).map(|(_, entry)| entry);
-        from_first.take_while(move |it| it.key.namespace == first.namespace && it.key.name == first.name)
+        let excerpt = is_large.then(|| self.location.excerpt_for(entry.incarnation, &entry.key).into());
+        LocatedEntry { location: excerpt.unwrap_or_else(|| self.location.clone()), entry }
     }
 
     /// The entry that a name with its namespace means here.
     pub(super) fn resolve(&self, workload: &WorkloadRef) -> Option<&Arc<RecordEntry>> {
-        let entries_named = self.entries_named(workload.namespace.as_ref()?, &workload.name);
-        entries_named.filter(|entry| workload.fits(&entry.key)).min_by(|a, b| order(a).cmp(&order(b)))
+        let first = WorkloadKey::without_kind(workload.namespace.as_ref()?, &workload.name);
+        let from_first = self.entries.range::<WorkloadKey, _>(&first..).map(|(_, entry)| entry);
+        let named = from_first.take_while(|it| it.key.namespace == first.namespace && it.key.name == first.name);
+        named.filter(|entry| workload.fits(&entry.key)).min_by(|a, b| order(a).cmp(&order(b)))
     }
 
     pub(super) fn holds_only(&self, state: State) -> bool {
-        let is_alone =
-            |counts_by_state: &[u32; _]| counts_by_state[state as usize] == counts_by_state.iter().sum::<u32>();
+        let is_alone = |counts: &[u32; _]| counts[state as usize] == counts.iter().sum::<u32>();
         !self.counts_by_state.is_empty() && self.counts_by_state.values().all(is_alone)
     }
 
@@ -127,13 +117,9 @@ impl LocationIndex {
 
     pub(super) fn counts(&self, sees: impl Fn(&str) -> bool, basis: FreshnessBasis<'_>) -> WorkloadCounts {
         let mut counts = WorkloadCounts::default();
-        for ((incarnation, kind, namespace), counts_by_state) in
-            self.counts_by_state.iter().filter(|((.., namespace), _)| sees(namespace))
-        {
-            let Some(proof) = self.location.freshness_proof(*incarnation, kind, namespace, basis) else {
-                continue;
-            };
-            for (state, count) in State::ALL.into_iter().zip(counts_by_state).filter(|(_, count)| **count > 0) {
+        for ((incarnation, kind, namespace), by_state) in self.counts_by_state.iter().filter(|((.., it), _)| sees(it)) {
+            let Some(proof) = self.location.freshness_proof(*incarnation, kind, namespace, basis) else { continue };
+            for (state, count) in State::ALL.into_iter().zip(by_state).filter(|(_, count)| **count > 0) {
                 if proof.freshness == Freshness::Expired {
                     counts.expired += count;
                 } else {

@@ -53,7 +53,8 @@ pub(super) struct Server {
 
 impl Server {
     fn all_of(config: &Config) -> Result<Vec<Self>, String> {
-        let (addresses, ports) = (config.get_hostaddrs(), config.get_ports());
+        let addresses = config.get_hostaddrs();
+        let ports = config.get_ports();
         let mut hosts = config.get_hosts().to_vec();
         if hosts.is_empty() {
             hosts.extend(addresses.iter().map(|address| Host::Tcp(address.to_string())));
@@ -107,7 +108,9 @@ impl Database {
         if servers.len() > 1 {
             config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         }
-        let is_local = hosts(&config).all(is_loopback) && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
+        let is_remote = |host: &Host| matches!(host, Host::Tcp(name) if !is_loopback(name));
+        let is_local =
+            !config.get_hosts().iter().any(is_remote) && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
         let secure = match own.get("sslmode").map(String::as_str) {
             Some("disable") => false,
             Some("require" | "verify-ca" | "verify-full") => true,
@@ -142,10 +145,6 @@ impl Database {
     }
 }
 
-fn hosts(config: &Config) -> impl Iterator<Item = &str> {
-    config.get_hosts().iter().filter_map(|host| if let Host::Tcp(name) = host { Some(name.as_str()) } else { None })
-}
-
 type Parameters = HashMap<&'static str, String>;
 
 fn parse(url: &str) -> Result<(Config, Parameters), String> {
@@ -157,7 +156,8 @@ fn parse(url: &str) -> Result<(Config, Parameters), String> {
         return Err(FORM.into());
     }
     let (base, query) = url.split_once('?').unwrap_or((url, ""));
-    let (mut own, mut others) = (Parameters::new(), Vec::new());
+    let mut own = Parameters::new();
+    let mut others = Vec::new();
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         let (name, value) = pair.split_once('=').ok_or("each parameter is written NAME=VALUE")?;
         match OWN_PARAMETERS.into_iter().find(|it| *it == name) {

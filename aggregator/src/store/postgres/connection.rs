@@ -8,7 +8,7 @@ use tokio_postgres::{AsyncMessage, Client, Row};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::address::Database;
-use super::error::{DatabaseError, with_deadline};
+use super::error::{DatabaseError, Result, with_deadline};
 use super::hosts;
 
 pub(super) type Value<'a> = (&'a (dyn ToSql + Sync), Type);
@@ -24,7 +24,7 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn open(database: &Database) -> Result<Self, DatabaseError> {
+    pub(super) async fn open(database: &Database) -> Result<Self> {
         let (server, (client, mut socket)) = hosts::connect(database).await?;
         let (announce, announced) = watch::channel(0);
         let driver = tokio::spawn(async move {
@@ -37,16 +37,16 @@ impl Connection {
         Ok(Self { client, server, announced, _driver: AbortOnDropHandle::new(driver) })
     }
 
-    pub(super) async fn run(&self, statements: &str) -> Result<(), DatabaseError> {
+    pub(super) async fn run(&self, statements: &str) -> Result<()> {
         with_deadline(self.client.batch_execute(statements)).await
     }
 
-    pub(super) async fn query(&self, statement: &str, values: &[Value<'_>]) -> Result<Vec<Row>, DatabaseError> {
+    pub(super) async fn query(&self, statement: &str, values: &[Value<'_>]) -> Result<Vec<Row>> {
         with_deadline(self.client.query_typed(statement, values)).await
     }
 
     /// For a statement that reads the one row of `adsum_store`.
-    pub(super) async fn query_head(&self, statement: &str, values: &[Value<'_>]) -> Result<Row, DatabaseError> {
+    pub(super) async fn query_head(&self, statement: &str, values: &[Value<'_>]) -> Result<Row> {
         self.query(statement, values).await?.pop().ok_or_else(DatabaseError::empty_store_table)
     }
 }

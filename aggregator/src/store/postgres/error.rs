@@ -10,6 +10,8 @@ use tokio_postgres::error::SqlState;
 const DEADLINE: Duration = Duration::from_secs(10);
 pub(super) const CHECK_SERVER: &str = "check that PostgreSQL runs, and can be reached";
 
+pub(super) type Result<T, E = DatabaseError> = std::result::Result<T, E>;
+
 /// Why PostgreSQL did not do something.
 #[derive(Clone, Debug)]
 pub(super) struct DatabaseError {
@@ -50,6 +52,10 @@ impl From<serde_json::Error> for DatabaseError {
 }
 
 impl DatabaseError {
+    pub(super) fn unreachable(cause: impl ToString) -> Self {
+        Self { cause: cause.to_string(), hint: CHECK_SERVER }
+    }
+
     pub(super) fn empty_store_table() -> Self {
         Self { cause: "the table adsum_store is empty".into(), hint: "finish restoring the database" }
     }
@@ -59,12 +65,7 @@ impl DatabaseError {
     }
 }
 
-pub(super) async fn with_deadline<T, E: Into<DatabaseError>>(
-    work: impl Future<Output = Result<T, E>>,
-) -> Result<T, DatabaseError> {
-    let late = |_| DatabaseError {
-        cause: format!("PostgreSQL did not answer within {} s", DEADLINE.as_secs()),
-        hint: CHECK_SERVER,
-    };
+pub(super) async fn with_deadline<T, E: Into<DatabaseError>>(work: impl Future<Output = Result<T, E>>) -> Result<T> {
+    let late = |_| DatabaseError::unreachable(format!("PostgreSQL did not answer within {} s", DEADLINE.as_secs()));
     timeout(DEADLINE, work).await.map_err(late)?.map_err(Into::into)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use adsum_model::time::Timestamp;
 use tokio_postgres::Row;
 
-use super::error::DatabaseError;
+use super::error::Result;
 use super::schema;
 use crate::state::Cursor;
 
@@ -24,8 +24,8 @@ pub(super) struct StoreHead {
 
 impl StoreHead {
     /// From a row that begins with [`HEAD`].
-    pub(super) fn read(row: &Row) -> Result<Self, DatabaseError> {
-        schema::check_format(row.try_get(0)?, schema::ALL.len())?;
+    pub(super) fn read(row: &Row) -> Result<Self> {
+        schema::check_format(row.try_get(0)?)?;
         let time = |column: usize| row.try_get(column).map(Timestamp::from_millis);
         let aggregator_time = time(3)?;
         let committed = time(4)?;
@@ -38,6 +38,6 @@ impl StoreHead {
     }
 }
 
-pub(super) fn unsigned(row: &Row, column: usize) -> Result<u64, DatabaseError> {
+pub(super) fn unsigned(row: &Row, column: usize) -> Result<u64> {
     Ok(row.try_get::<_, i64>(column)?.cast_unsigned())
 }

@@ -10,13 +10,14 @@ use std::time::Duration;
 use adsum_model::text::scrub;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use tokio::net::lookup_host;
 use tokio::time::timeout;
 use tokio_postgres::config::Host;
 use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{Client, Config, Socket};
 
 use super::address::{Database, DatabaseTls, Server};
-use super::error::{CHECK_SERVER, DatabaseError, with_deadline};
+use super::error::{CHECK_SERVER, DatabaseError, Result, with_deadline};
 
 /// How long a host, or one of its addresses, is tried alone.
 const HEAD_START: Duration = Duration::from_secs(2);
@@ -24,11 +25,10 @@ const HEAD_START: Duration = Duration::from_secs(2);
 type Connected = (Client, tokio_postgres::Connection<Socket, <DatabaseTls as MakeTlsConnect<Socket>>::Stream>);
 
 impl Server {
-    async fn connect(&self, database: &Database) -> Result<Connected, DatabaseError> {
+    async fn connect(&self, database: &Database) -> Result<Connected> {
         let addresses = match &self.host {
             Host::Tcp(name) if self.address.is_none() => {
-                let unresolved = |error: std::io::Error| DatabaseError { cause: error.to_string(), hint: CHECK_SERVER };
-                let found = tokio::net::lookup_host((name.as_str(), self.port)).await.map_err(unresolved)?;
+                let found = lookup_host((name.as_str(), self.port)).await.map_err(DatabaseError::unreachable)?;
                 found.map(|found| Some(found.ip())).collect()
             }
             _ => vec![self.address],
@@ -68,7 +68,7 @@ impl Server {
 }
 
 /// Begins with the host that served last. Returns the index of the one that answered.
-pub(super) async fn connect(database: &Database) -> Result<(usize, Connected), DatabaseError> {
+pub(super) async fn connect(database: &Database) -> Result<(usize, Connected)> {
     let servers = &database.servers;
     let first = database.serving.load(Ordering::Relaxed);
     let index = |turn: usize| (first + turn) % servers.len();
@@ -90,7 +90,7 @@ pub(super) async fn connect(database: &Database) -> Result<(usize, Connected), D
 
 /// Starts each attempt when another has failed, or the last has had its head start. Outcomes come with their indexes.
 async fn first_success<T>(
-    attempts: Vec<impl Future<Output = Result<T, DatabaseError>>>,
+    attempts: Vec<impl Future<Output = Result<T>>>,
 ) -> Result<(usize, T), Vec<(usize, DatabaseError)>> {
     let mut waiting = attempts.into_iter().enumerate();
     let mut running = FuturesUnordered::new();
@@ -111,5 +111,5 @@ async fn first_success<T>(
 /// A server that answered says more than one that could not be reached.
 fn most_informative(errors: &[(usize, DatabaseError)]) -> DatabaseError {
     let found = errors.iter().map(|(_, error)| error).min_by_key(|error| error.hint == CHECK_SERVER);
-    found.cloned().unwrap_or_else(|| DatabaseError { cause: "its name has no address".into(), hint: CHECK_SERVER })
+    found.cloned().unwrap_or_else(|| DatabaseError::unreachable("its name has no address"))
 }

@@ -6,12 +6,12 @@ use serde_json::value::RawValue;
 use tokio_postgres::Row;
 
 use super::connection::{Connection, Value};
-use super::error::{DatabaseError, with_deadline};
+use super::error::{DatabaseError, Result, with_deadline};
 use super::head::{HEAD, StoreHead};
 use crate::state::View;
 use crate::store::encoding::{EncodedRecord, LOAD_ORDER, load_document};
 
-pub(super) async fn load(connection: &Connection) -> Result<(StoreHead, View), DatabaseError> {
+pub(super) async fn load(connection: &Connection) -> Result<(StoreHead, View)> {
     connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0").await?;
     let head = StoreHead::read(&connection.query_head(&format!("SELECT {HEAD} FROM adsum_store AS head"), &[]).await?)?;
     let mut view = View::default();
@@ -25,11 +25,7 @@ pub(super) async fn load(connection: &Connection) -> Result<(StoreHead, View), D
     Ok((head, view))
 }
 
-async fn for_each_row(
-    connection: &Connection,
-    query: &str,
-    mut each: impl FnMut(&Row) -> Result<(), DatabaseError>,
-) -> Result<(), DatabaseError> {
+async fn for_each_row(connection: &Connection, query: &str, mut each: impl FnMut(&Row) -> Result<()>) -> Result<()> {
     let none: [Value<'_>; 0] = [];
     let mut rows = std::pin::pin!(with_deadline(connection.client.query_typed_raw(query, none)).await?);
     while let Some(row) = with_deadline(rows.try_next()).await? {
@@ -38,7 +34,7 @@ async fn for_each_row(
     Ok(())
 }
 
-fn load_record(view: &mut View, row: &Row) -> Result<(), DatabaseError> {
+fn load_record(view: &mut View, row: &Row) -> Result<()> {
     let text = |column: usize| row.try_get::<_, &str>(column);
     let location = text(0)?.parse().map_err(|_| DatabaseError::damaged("a record's location is misnamed"))?;
     let key = WorkloadKey::new(text(1)?, text(2)?, Kind(text(3)?.into()));

@@ -16,17 +16,18 @@ mod reader;
 mod schema;
 mod write;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use adsum_model::time::Timestamp;
-use futures::future::{try_join, try_join_all};
+use futures::future::try_join;
 use parking_lot::RwLock;
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
 pub use self::address::{Database, InvalidDatabase};
 use self::connection::Connection;
-use self::error::DatabaseError;
+use self::error::{DatabaseError, Result};
 use self::head::{HEAD, StoreHead, unsigned};
 pub(super) use self::reader::Reader;
 use self::write::Statements;
@@ -37,8 +38,6 @@ use crate::clock::Clock;
 use crate::state::{Change, Cursor, View};
 
 const BATCHES_PER_READ: u32 = 16;
-/// Statements sent without waiting for an answer.
-const PIPELINE: usize = 8;
 /// More changes than this are not applied while others wait for the lock, unless they keep coming.
 const MAX_CHANGES_UNDER_LOCK: u64 = 5_000;
 /// After a failure to connect, whatever is asked fails at once for this long.
@@ -64,6 +63,13 @@ const APPEND: &str = "
     WITH head AS (UPDATE adsum_store SET number = $2, mark = $4, time = $5, committed = clock_timestamp())
     INSERT INTO adsum_changes SELECT $1, $3, $4, clock_timestamp(), $6 FROM pg_notify('adsum', $2::text)";
 
+/// Whether catching up ends with the lock held, ready for a commit.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Lock {
+    Take,
+    Skip,
+}
+
 /// Where the view stands after some batches have been applied.
 #[derive(PartialEq)]
 enum Progress {
@@ -75,6 +81,7 @@ enum Progress {
 
 pub(crate) struct Postgres {
     database: Database,
+    clock: Arc<dyn Clock>,
     pub(super) retention: Retention,
     connection: Option<Connection>,
     /// When it last failed to connect, and why.
@@ -92,7 +99,7 @@ impl Postgres {
     pub(super) async fn open(
         database: Database,
         retention: Retention,
-        clock: &dyn Clock,
+        clock: Arc<dyn Clock>,
     ) -> Result<(Self, View), StoreError> {
         let opening = async {
             let connection = Connection::open(&database).await?;
@@ -103,6 +110,7 @@ impl Postgres {
         clock.agree(head.time);
         let store = Self {
             database,
+            clock,
             retention,
             connection: None,
             refused: None,
@@ -135,14 +143,6 @@ impl Postgres {
         std::future::pending().await
     }
 
-    pub(super) async fn catch_up(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
-        self.follow_or_reconnect(view, clock, false).await
-    }
-
-    pub(super) async fn begin(&mut self, view: &RwLock<View>, clock: &dyn Clock) -> Result<(), StoreError> {
-        self.follow_or_reconnect(view, clock, true).await
-    }
-
     pub(super) async fn rollback(&mut self) {
         if let Some(connection) = self.connection.take() {
             self.connection = connection.run("ROLLBACK").await.ok().map(|()| connection);
@@ -150,28 +150,23 @@ impl Postgres {
     }
 
     /// A connection is kept only if all went well on it.
-    async fn follow_or_reconnect(
-        &mut self,
-        view: &RwLock<View>,
-        clock: &dyn Clock,
-        lock: bool,
-    ) -> Result<(), StoreError> {
+    pub(super) async fn catch_up(&mut self, view: &RwLock<View>, lock: Lock) -> Result<(), StoreError> {
         let following = async {
             if let Some(connection) = self.connection.take() {
-                match self.follow(&connection, view, clock, lock).await {
+                match self.follow(&connection, view, lock).await {
                     // The server may have closed it long ago, and be back.
                     Err(_) if connection.client.is_closed() => {}
                     outcome => return outcome.map(|()| connection),
                 }
             }
             let connection = self.connect().await?;
-            self.follow(&connection, view, clock, lock).await.map(|()| connection)
+            self.follow(&connection, view, lock).await.map(|()| connection)
         };
         self.connection = Some(following.await.map_err(|error| failure(&self.database, error))?);
         Ok(())
     }
 
-    async fn connect(&mut self) -> Result<Connection, DatabaseError> {
+    async fn connect(&mut self) -> Result<Connection> {
         if let Some((_, error)) = self.refused.as_ref().filter(|(time, _)| time.elapsed() < RECONNECT_AFTER) {
             return Err(error.clone());
         }
@@ -184,14 +179,9 @@ impl Postgres {
         connecting.await.inspect_err(|error: &DatabaseError| self.refused = Some((Instant::now(), error.clone())))
     }
 
-    /// Applies all batches up to the present, and with `lock` ends up holding it.
-    async fn follow(
-        &mut self,
-        connection: &Connection,
-        view: &RwLock<View>,
-        clock: &dyn Clock,
-        lock: bool,
-    ) -> Result<(), DatabaseError> {
+    /// Applies all batches up to the present.
+    async fn follow(&mut self, connection: &Connection, view: &RwLock<View>, lock: Lock) -> Result<()> {
+        let wants_lock = lock == Lock::Take;
         let mut goal = None;
         let mut locked = false;
         let mut has_unlocked_once = false;
@@ -203,7 +193,7 @@ impl Postgres {
         loop {
             let after = self.applied.number.cast_signed();
             let values = [(&after as _, Type::INT8)];
-            let rows = if lock && !locked && goal.is_none() {
+            let rows = if wants_lock && !locked && goal.is_none() {
                 locked = true;
                 // The second sees what was committed while the first waited.
                 try_join(connection.run(LOCK), connection.query(&query, &values)).await?.1
@@ -211,7 +201,7 @@ impl Postgres {
                 connection.query(&query, &values).await?
             };
             let head = StoreHead::read(rows.first().ok_or_else(DatabaseError::empty_store_table)?)?;
-            clock.agree(head.time);
+            self.clock.agree(head.time);
             self.was_deserted = head.deserted;
             let is_far_behind = head.cursor.number.saturating_sub(self.applied.number) > MAX_CHANGES_UNDER_LOCK;
             if locked && is_far_behind && !std::mem::replace(&mut has_unlocked_once, true) {
@@ -227,14 +217,14 @@ impl Postgres {
             // Others may commit without end, and what they had when this began is enough.
             let is_caught_up =
                 progress != Progress::Behind || *goal.get_or_insert(head.cursor.number) <= self.applied.number;
-            if is_caught_up && locked == lock {
+            if is_caught_up && locked == wants_lock {
                 return Ok(());
             }
             goal.take_if(|_| is_caught_up);
         }
     }
 
-    fn apply(&mut self, rows: &[Row], head: &StoreHead, view: &RwLock<View>) -> Result<Progress, DatabaseError> {
+    fn apply(&mut self, rows: &[Row], head: &StoreHead, view: &RwLock<View>) -> Result<Progress> {
         let before = self.applied;
         for row in rows {
             let Some(json) = row.try_get::<_, Option<&str>>(9)? else { break };
@@ -252,7 +242,7 @@ impl Postgres {
         })
     }
 
-    async fn reload(&mut self, connection: &Connection, view: &RwLock<View>) -> Result<(), DatabaseError> {
+    async fn reload(&mut self, connection: &Connection, view: &RwLock<View>) -> Result<()> {
         tracing::warn!("the store was restored, or this aggregator has fallen too far behind; loading it again");
         let (head, loaded) = load::load(connection).await?;
         // Freeing a million records takes a while, so the lock is let go first.
@@ -274,12 +264,7 @@ impl Postgres {
         Ok(last)
     }
 
-    async fn write(
-        &mut self,
-        connection: &Connection,
-        changes: &[Change],
-        now: Timestamp,
-    ) -> Result<Cursor, DatabaseError> {
+    async fn write(&mut self, connection: &Connection, changes: &[Change], now: Timestamp) -> Result<Cursor> {
         let before = self.applied;
         let batch = Batch::encode(changes)?;
         let mut statements = Statements::default();
@@ -302,13 +287,7 @@ impl Postgres {
         let numbers = numbers.map(u64::cast_signed);
         let json = serde_json::to_string(&batch.changes)?;
         let values: Vec<_> = numbers.iter().map(|it| (it as _, Type::INT8)).chain([(&json as _, Type::TEXT)]).collect();
-        let rest = async {
-            for some in statements.0.chunks(PIPELINE) {
-                try_join_all(some.iter().map(|statement| statement.run(connection))).await?;
-            }
-            Ok(())
-        };
-        try_join(connection.query(APPEND, &values), rest).await?;
+        try_join(connection.query(APPEND, &values), statements.run(connection)).await?;
         connection.run("COMMIT").await?;
         self.trimmed = if due { now } else { self.trimmed };
         Ok(last)

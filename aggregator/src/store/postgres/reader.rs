@@ -7,15 +7,15 @@ use adsum_model::names::LocationName;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_postgres::Row;
-use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::types::Type;
 
 use super::address::Database;
 use super::connection::{Connection, Value, storable};
-use super::error::{DatabaseError, with_deadline};
+use super::error::{DatabaseError, Result, with_deadline};
 use crate::store::encoding::decode_transition;
 use crate::store::filters::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
 
-pub(in crate::store) struct Reader {
+pub(crate) struct Reader {
     database: Box<Database>,
     permits: Semaphore,
     idle: Mutex<Vec<Connection>>,
@@ -25,12 +25,13 @@ pub(in crate::store) struct Reader {
 struct Conditions {
     sql: Vec<String>,
     lists: Vec<Vec<String>>,
+    limit: usize,
 }
 
 impl Conditions {
     fn new(bounds: PageBounds, floor: i64) -> Self {
         let sql = vec![format!("id < {} AND id > {floor} AND time >= {}", bounds.before, bounds.since.millis())];
-        Self { sql, lists: Vec::new() }
+        Self { sql, lists: Vec::new(), limit: bounds.limit }
     }
 
     /// That a column has one of some values. With only one, an index also gives the order.
@@ -56,7 +57,7 @@ impl Reader {
     }
 
     /// A connection is kept only once it has answered: one that has not may be dead, or still at work.
-    async fn query(&self, query: &str, values: &[Value<'_>]) -> Result<Vec<Row>, DatabaseError> {
+    async fn query(&self, query: &str, values: &[Value<'_>]) -> Result<Vec<Row>> {
         let _permit = with_deadline(async { Ok::<_, DatabaseError>(self.permits.acquire().await) }).await?;
         let connection = match self.take_idle() {
             Some(connection) => connection,
@@ -75,55 +76,41 @@ impl Reader {
         idle.pop()
     }
 
-    pub(in crate::store) async fn history(
-        &self,
-        filter: HistoryFilter,
-        bounds: PageBounds,
-        floor: i64,
-    ) -> Rows<Transition> {
+    pub(crate) async fn history(&self, filter: HistoryFilter, bounds: PageBounds, floor: i64) -> Rows<Transition> {
         let mut conditions = Conditions::new(bounds, floor);
         conditions.narrow("name", filter.name.map(|name| vec![name]));
         conditions.narrow("namespace", filter.namespaces);
         conditions.narrow("location", filter.locations.as_deref().map(names));
         if let Some((namespace, name, current)) = filter.where_it_ran {
             let runs = conditions.among("location", &names(&current));
-            let ran =
-                [conditions.among("ran.namespace", &[namespace]), conditions.among("ran.name", &[name])].join(" AND ");
-            conditions
-                .sql
-                .push(format!("({runs} OR location IN (SELECT location FROM adsum_history AS ran WHERE {ran}))"));
+            let namespace = conditions.among("ran.namespace", &[namespace]);
+            let name = conditions.among("ran.name", &[name]);
+            let ran = format!("SELECT location FROM adsum_history AS ran WHERE {namespace} AND {name}");
+            conditions.sql.push(format!("({runs} OR location IN ({ran}))"));
         }
         let read = |row: &Row| {
             let columns = [row.try_get(2)?, row.try_get(3)?, row.try_get(4)?, row.try_get(5)?, row.try_get(6)?];
             decode_transition(row.try_get(1)?, columns).map_err(|error| DatabaseError::damaged(&error.to_string()))
         };
-        self.newest("time, location, namespace, name, kind, step FROM adsum_history", conditions, bounds, read).await
+        self.newest("time, location, namespace, name, kind, step FROM adsum_history", conditions, read).await
     }
 
-    pub(in crate::store) async fn audit(&self, filter: AuditFilter, bounds: PageBounds) -> Rows<AuditEntry> {
+    pub(crate) async fn audit(&self, filter: AuditFilter, bounds: PageBounds) -> Rows<AuditEntry> {
         let mut conditions = Conditions::new(bounds, 0);
         conditions.narrow("token", filter.token.map(|token| vec![token]));
         conditions.narrow("name", filter.name.map(|name| vec![name]));
         conditions.narrow("namespace", filter.namespaces);
         conditions.narrow("location", filter.locations.as_deref().map(names));
-        self.newest("entry FROM adsum_audit", conditions, bounds, |row| Ok(serde_json::from_str(row.try_get(1)?)?))
-            .await
+        self.newest("entry FROM adsum_audit", conditions, |row| Ok(serde_json::from_str(row.try_get(1)?)?)).await
     }
 
-    async fn newest<T>(
-        &self,
-        what: &str,
-        conditions: Conditions,
-        bounds: PageBounds,
-        read: fn(&Row) -> Result<T, DatabaseError>,
-    ) -> Rows<T> {
-        let query =
-            format!("SELECT id, {what} WHERE {} ORDER BY id DESC LIMIT {}", conditions.sql.join(" AND "), bounds.limit);
-        let values: Vec<Value<'_>> =
-            conditions.lists.iter().map(|it| (it as &(dyn ToSql + Sync), Type::TEXT_ARRAY)).collect();
+    async fn newest<T>(&self, what: &str, conditions: Conditions, read: fn(&Row) -> Result<T>) -> Rows<T> {
+        let Conditions { sql, lists, limit } = conditions;
+        let query = format!("SELECT id, {what} WHERE {} ORDER BY id DESC LIMIT {limit}", sql.join(" AND "));
+        let values: Vec<Value<'_>> = lists.iter().map(|it| (it as _, Type::TEXT_ARRAY)).collect();
         let finding = async {
             let rows = self.query(&query, &values).await?;
-            rows.iter().map(|row| Ok((row.try_get(0)?, read(row)?))).collect::<Result<_, DatabaseError>>()
+            rows.iter().map(|row| Ok((row.try_get(0)?, read(row)?))).collect::<Result<_>>()
         };
         finding.await.map_err(|error| error.cause)
     }

@@ -3,11 +3,11 @@
 use tokio_postgres::types::Type;
 
 use super::connection::Connection;
-use super::error::DatabaseError;
+use super::error::{DatabaseError, Result};
 use crate::secrets::new_signing_key;
 
 /// Format N is what the first N of these make.
-pub(super) const ALL: &[&str] = &[FIRST];
+const ALL: &[&str] = &[FIRST];
 
 /// `adsum_store` is the one row that each batch locks and takes its numbers from. `time` is the aggregators' time at
 /// the last commit, and `committed` the server's. JSON is kept as text, since `jsonb` refuses some and reorders the rest.
@@ -71,7 +71,8 @@ const FIRST: &str = r#"
     CREATE INDEX adsum_audit_refusals ON adsum_audit (token, id) WHERE refused;
 "#;
 
-pub(super) fn check_format(found: i32, known: usize) -> Result<usize, DatabaseError> {
+pub(super) fn check_format(found: i32) -> Result<usize> {
+    let known = ALL.len();
     usize::try_from(found).ok().filter(|found| *found <= known).ok_or_else(|| DatabaseError {
         cause: format!("it is from a newer release of adsum (format {found}; this one reads up to {known})"),
         hint: "upgrade, or restore a backup from before its migration",
@@ -79,7 +80,7 @@ pub(super) fn check_format(found: i32, known: usize) -> Result<usize, DatabaseEr
 }
 
 /// Runs the migrations that the database lacks, all or none. Returns the key that signs webhooks where none is given.
-pub(super) async fn bring_up_to_date(connection: &Connection) -> Result<String, DatabaseError> {
+pub(super) async fn bring_up_to_date(connection: &Connection) -> Result<String> {
     // The lock keeps aggregators that start together from making the tables twice. Its key spells `adsum`.
     let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s';
                  SELECT pg_advisory_xact_lock(418297116013)";
@@ -93,7 +94,7 @@ pub(super) async fn bring_up_to_date(connection: &Connection) -> Result<String, 
         0 => 0,
         _ => connection.query_head("SELECT format FROM adsum_store", &[]).await?.try_get(0)?,
     };
-    let pending = &ALL[check_format(found, ALL.len())?..];
+    let pending = &ALL[check_format(found)?..];
     if !pending.is_empty() {
         // A migration takes as long as it takes, and running aggregators wait for it.
         let lock = if found > 0 { "SELECT FROM adsum_store FOR UPDATE;" } else { "" };

@@ -4,13 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::api::AuditEntry;
 use adsum_model::time::Timestamp;
-use tokio_postgres::types::{ToSql, Type};
+use futures::future::try_join_all;
+use tokio_postgres::types::Type;
 
 use super::connection::{Connection, Value, storable};
-use super::error::DatabaseError;
+use super::error::Result;
 use crate::store::encoding::{AuditRow, EncodedChange, HistoryRow};
 use crate::store::retention::{MAX_REFUSALS_PER_TOKEN, MAX_TRANSITIONS_PER_WORKLOAD, Retention};
 
+/// Statements sent without waiting for an answer.
+const PIPELINE: usize = 8;
 /// Keeps each statement well within its deadline.
 const ROWS_PER_STATEMENT: usize = 5_000;
 /// An aggregator that falls further behind than either loads the store again.
@@ -41,27 +44,26 @@ const PUT_AUDIT: &str = "
     ON CONFLICT (attempt) DO UPDATE SET open = excluded.open, entry = excluded.entry";
 
 /// A statement whose parameters are columns of text.
-pub(super) struct Statement {
+struct Statement {
     sql: String,
     columns: Vec<Vec<Option<String>>>,
 }
 
-impl Statement {
-    fn plain(sql: String) -> Self {
-        Self { sql, columns: Vec::new() }
-    }
-
-    pub(super) async fn run(&self, connection: &Connection) -> Result<(), DatabaseError> {
-        let values: Vec<Value<'_>> =
-            self.columns.iter().map(|it| (it as &(dyn ToSql + Sync), Type::TEXT_ARRAY)).collect();
-        connection.query(&self.sql, &values).await.map(drop)
-    }
-}
-
 #[derive(Default)]
-pub(super) struct Statements(pub(super) Vec<Statement>);
+pub(super) struct Statements(Vec<Statement>);
 
 impl Statements {
+    pub(super) async fn run(&self, connection: &Connection) -> Result<()> {
+        for some in self.0.chunks(PIPELINE) {
+            let running = some.iter().map(|Statement { sql, columns }| async move {
+                let values: Vec<Value<'_>> = columns.iter().map(|it| (it as _, Type::TEXT_ARRAY)).collect();
+                connection.query(sql, &values).await
+            });
+            try_join_all(running).await?;
+        }
+        Ok(())
+    }
+
     fn add<const N: usize>(&mut self, sql: &str, rows: impl IntoIterator<Item = [Option<String>; N]>) {
         for (position, row) in rows.into_iter().enumerate() {
             if position % ROWS_PER_STATEMENT == 0 {
@@ -145,12 +147,13 @@ impl Statements {
         let first_recent = format!(
             "coalesce((SELECT {key} FROM oldest WHERE {is_recent} ORDER BY {key} LIMIT 1), (SELECT max({key}) + 1 FROM oldest))"
         );
-        self.0.push(Statement::plain(format!(
+        let sql = format!(
             "WITH oldest AS NOT MATERIALIZED (SELECT * FROM {table} WHERE {may_go} ORDER BY {key} LIMIT 50000)
              DELETE FROM {table} WHERE {key} = ANY (ARRAY(
                 SELECT {key} FROM {table} WHERE {may_go} AND {key} < greatest({first_wanted}, {first_recent})
                 ORDER BY {key} LIMIT 50000))"
-        )));
+        );
+        self.0.push(Statement { sql, columns: Vec::new() });
     }
 
     pub(super) fn trim_history(&mut self, Retention { age, count, .. }: Retention, now: Timestamp) {

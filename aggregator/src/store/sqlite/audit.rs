@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::api::AuditEntry;
 use adsum_model::time::Timestamp;
-use rusqlite::{Connection, Result, Row, named_params, params};
+use rusqlite::{Connection, Result, named_params, params};
 
 use super::error::{damaged, text, to_json};
 use crate::store::encoding::AuditRow;
@@ -18,17 +18,7 @@ pub(super) fn put(database: &Connection, row: &AuditRow<'_>) -> Result<usize> {
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET open = excluded.open, entry = excluded.entry",
     )?;
     let open = row.entry.is_open();
-    put.execute(params![
-        id,
-        time.millis(),
-        token,
-        location.as_str(),
-        namespace,
-        workload,
-        row.is_refused,
-        open,
-        row.json
-    ])?;
+    put.execute((id, time.millis(), token, location.as_str(), namespace, workload, row.is_refused, open, &row.json))?;
     if !row.is_refused {
         return Ok(0);
     }
@@ -47,11 +37,7 @@ pub(super) fn trim(database: &Connection, age: Duration, now: Timestamp) -> Resu
     trim.execute([(now - age).millis()])
 }
 
-pub(super) fn newest(
-    database: &Connection,
-    filter: &AuditFilter,
-    bounds: PageBounds,
-) -> Result<Vec<(i64, AuditEntry)>> {
+pub(super) fn read(database: &Connection, filter: &AuditFilter, bounds: PageBounds) -> Result<Vec<(i64, AuditEntry)>> {
     let mut query = database.prepare(
         "SELECT id, entry FROM audit WHERE id < :before AND time >= :since
              AND (:token IS NULL OR token = :token) AND (:name IS NULL OR name = :name)
@@ -68,9 +54,5 @@ pub(super) fn newest(
         ":locations": filter.locations.as_ref().map(to_json).transpose()?,
         ":limit": bounds.limit as i64,
     };
-    query.query_map(values, entry)?.collect()
-}
-
-fn entry(row: &Row<'_>) -> Result<(i64, AuditEntry)> {
-    Ok((row.get(0)?, serde_json::from_str(text(row, 1)?).map_err(damaged)?))
+    query.query_map(values, |row| Ok((row.get(0)?, serde_json::from_str(text(row, 1)?).map_err(damaged)?)))?.collect()
 }

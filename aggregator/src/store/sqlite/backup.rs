@@ -12,14 +12,12 @@ use crate::secrets::random_hex;
 
 /// What a copy holds.
 #[derive(Debug)]
+#[expect(missing_docs, reason = "each field names what it counts")]
 pub struct Backup {
-    /// Locations.
     pub locations: u32,
-    /// Records.
     pub records: u32,
     /// Pages of records that cannot be read, in the store as in the copy.
     pub damaged_pages: u32,
-    /// Its size.
     pub bytes: u64,
 }
 
@@ -27,10 +25,8 @@ pub struct Backup {
 pub fn back_up(folder: &Path, to: &Path) -> Result<Backup, String> {
     let source = folder.join(FILE);
     if !source.is_file() {
-        return Err(format!(
-            "{} holds no store; pass the aggregator's --data-dir. PostgreSQL is backed up with pg_dump",
-            folder.display()
-        ));
+        let fix = "pass the aggregator's --data-dir. PostgreSQL is backed up with pg_dump";
+        return Err(format!("{} holds no store; {fix}", folder.display()));
     }
     file::check(&source).map_err(|error| error.to_string())?;
     if to.is_dir() {
@@ -43,10 +39,7 @@ pub fn back_up(folder: &Path, to: &Path) -> Result<Backup, String> {
         return Err(format!("{} belongs to the store itself; name another file", to.display()));
     }
     let partial = to.with_file_name(format!("{name}.{}.partial", random_hex::<4>()));
-    let copied = copy(&source, &partial, to);
-    if copied.is_err() {
-        let _ = std::fs::remove_file(&partial);
-    }
+    let copied = copy(&source, &partial, to).inspect_err(|_| drop(std::fs::remove_file(&partial)));
     copied.map_err(|why| format!("cannot copy {} to {}: {why}", source.display(), to.display()))
 }
 
@@ -59,15 +52,10 @@ fn copy(source: &Path, partial: &Path, to: &Path) -> Result<Backup, Box<dyn std:
     store.execute("VACUUM INTO ?1", [destination.to_str().ok_or("its name is not UTF-8")?])?;
     file.sync_all()?;
     let mut copy = read(&destination)?;
-    let locations = count_locations(&copy)?;
-    let (records, damaged_pages) = records::count(&mut copy)?;
-    std::fs::rename(partial, to)?;
-    destination.parent().map(|folder| File::open(folder)?.sync_all()).transpose()?;
-    Ok(Backup { locations, records, damaged_pages, bytes: file.metadata()?.len() })
-}
-
-/// The store may still have format 6, under an aggregator of the first release.
-fn count_locations(copy: &Connection) -> rusqlite::Result<u32> {
+    // The store may still have format 6, under an aggregator of the first release.
     let rows = if copy.table_exists(None, "locations")? { "locations" } else { "documents WHERE kind = 'location'" };
-    copy.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0))
+    let locations = copy.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0))?;
+    let (records, damaged_pages) = records::count(&mut copy)?;
+    file::rename(partial, to)?;
+    Ok(Backup { locations, records, damaged_pages, bytes: file.metadata()?.len() })
 }

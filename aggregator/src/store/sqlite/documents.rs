@@ -7,16 +7,13 @@ use crate::state::View;
 use crate::store::encoding::{EncodedChange, LOAD_ORDER, load_document};
 
 pub(super) fn write(database: &Connection, changes: &[EncodedChange<'_>]) -> Result<()> {
+    let put = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET document = ?3";
+    let delete = "DELETE FROM documents WHERE kind = ? AND key = ?";
     for change in changes {
         let EncodedChange::Document(kind, key, json) = change else { continue };
-        let kind = kind.to_string();
         match json {
-            Some(json) => database
-                .prepare_cached("INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET document = ?3")?
-                .execute([&kind, key.as_str(), json.get()])?,
-            None => database
-                .prepare_cached("DELETE FROM documents WHERE kind = ? AND key = ?")?
-                .execute([&kind, key.as_str()])?,
+            Some(json) => database.prepare_cached(put)?.execute((kind.to_string(), key.as_str(), json.get()))?,
+            None => database.prepare_cached(delete)?.execute((kind.to_string(), key.as_str()))?,
         };
     }
     Ok(())

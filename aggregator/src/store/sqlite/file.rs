@@ -100,7 +100,8 @@ pub(super) fn create(path: &Path) -> Result<(), StoreError> {
     made.inspect_err(|_| drop(std::fs::remove_file(&partial)))
 }
 
-fn rename(from: &Path, to: &Path) -> io::Result<()> {
+/// Returns once the new name is on the disk.
+pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
     std::fs::rename(from, to)?;
     std::path::absolute(to)?.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }

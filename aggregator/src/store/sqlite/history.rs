@@ -16,10 +16,11 @@ pub(super) struct History {
     pub(super) index: Arc<RwLock<HistoryIndex>>,
     /// Rows that later ones of their workload have evicted. The next batch deletes them.
     evicted: Vec<i64>,
+    retention: Retention,
 }
 
 impl History {
-    pub(super) fn load(database: &Connection) -> Result<Self> {
+    pub(super) fn load(database: &Connection, retention: Retention) -> Result<Self> {
         let mut index = HistoryIndex::new();
         let mut evicted = Vec::new();
         let mut query = database.prepare("SELECT id, location, namespace, name FROM history ORDER BY id")?;
@@ -27,17 +28,11 @@ impl History {
         while let Some(row) = rows.next()? {
             evicted.extend(index.add(row.get(0)?, text(row, 1)?, text(row, 2)?, text(row, 3)?));
         }
-        Ok(Self { index: Arc::new(index.into()), evicted })
+        Ok(Self { index: Arc::new(index.into()), evicted, retention })
     }
 
     /// Adds a batch's rows and deletes those beyond the retention. Returns the least id that is kept.
-    pub(super) fn write(
-        &self,
-        database: &Connection,
-        rows: &[HistoryRow<'_>],
-        kept: Retention,
-        now: Timestamp,
-    ) -> Result<i64> {
+    pub(super) fn write(&self, database: &Connection, rows: &[HistoryRow<'_>], now: Timestamp) -> Result<i64> {
         let mut insert = database.prepare_cached("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?)")?;
         let mut next = self.index.read().next_id();
         for HistoryRow { time, location, namespace, name, kind, detail, .. } in rows {
@@ -49,7 +44,7 @@ impl History {
         }
         // Rows are in the order of their times, so both limits cut off the table's start.
         let mut first = database.prepare_cached("SELECT id FROM history WHERE id >= ? AND time >= ? ORDER BY id")?;
-        let limits = [next - i64::from(kept.count), (now - kept.age).millis()];
+        let limits = [next - i64::from(self.retention.count), (now - self.retention.age).millis()];
         let least = first.query_row(limits, |row| row.get(0)).optional()?.unwrap_or(next);
         database.prepare_cached("DELETE FROM history WHERE id < ?")?.execute([least])?;
         Ok(least)

@@ -70,8 +70,9 @@ impl Sqlite {
 
         let mut view = View::default();
         documents::load(&database, &mut view).map_err(failure(&path))?;
+        let load_history = || History::load(&file::open(&path)?, retention);
         let (history, log) = std::thread::scope(|scope| {
-            let history = std::thread::Builder::new().spawn_scoped(scope, || History::load(&file::open(&path)?));
+            let history = std::thread::Builder::new().spawn_scoped(scope, load_history);
             let log = records::load(&mut database, |location, entry| view.restore_record(&location, entry));
             let history = history.map_err(StoreError::Thread)?.join().unwrap_or_else(|panic| resume_unwind(panic));
             Ok((history.map_err(failure(&path))?, log.map_err(failure(&path))?))
@@ -109,7 +110,7 @@ impl Sqlite {
         documents::write(&transaction, &batch.changes)?;
         let items = records::write(&transaction, self.items, self.head.number + 1, &batch.changes, view)?;
         let oldest_kept = (is_trim_due || !batch.history.is_empty())
-            .then(|| self.history.write(&transaction, &batch.history, self.retention, now))
+            .then(|| self.history.write(&transaction, &batch.history, now))
             .transpose()?;
         batch.audit.iter().try_for_each(|row| audit::put(&transaction, row).map(drop))?;
         if is_trim_due {

@@ -7,12 +7,13 @@ use adsum_model::api::{AuditEntry, Transition};
 use parking_lot::RwLock;
 use rusqlite::{Connection, OpenFlags};
 use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
 
 use super::history_index::HistoryIndex;
 use super::{audit, history};
 use crate::store::filters::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
 
-pub(in crate::store) struct Reader {
+pub(crate) struct Reader {
     path: PathBuf,
     index: Arc<RwLock<HistoryIndex>>,
     permits: Semaphore,
@@ -23,12 +24,7 @@ impl Reader {
         Self { path, index, permits: Semaphore::new(MAX_READERS) }
     }
 
-    pub(in crate::store) async fn history(
-        &self,
-        filter: HistoryFilter,
-        bounds: PageBounds,
-        floor: i64,
-    ) -> Rows<Transition> {
+    pub(crate) async fn history(&self, filter: HistoryFilter, bounds: PageBounds, floor: i64) -> Rows<Transition> {
         let index = self.index.clone();
         let find = move |database: &Connection| {
             let ids = index.read().find(&filter, floor, bounds.before, bounds.limit);
@@ -37,8 +33,8 @@ impl Reader {
         self.read(find).await
     }
 
-    pub(in crate::store) async fn audit(&self, filter: AuditFilter, bounds: PageBounds) -> Rows<AuditEntry> {
-        self.read(move |database| audit::newest(database, &filter, bounds)).await
+    pub(crate) async fn audit(&self, filter: AuditFilter, bounds: PageBounds) -> Rows<AuditEntry> {
+        self.read(move |database| audit::read(database, &filter, bounds)).await
     }
 
     async fn read<T: Send + 'static>(
@@ -48,9 +44,6 @@ impl Reader {
         let _permit = self.permits.acquire().await;
         let path = self.path.clone();
         let reading = move || find(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?);
-        tokio::task::spawn_blocking(reading)
-            .await
-            .map_err(|error| error.to_string())?
-            .map_err(|error| error.to_string())
+        spawn_blocking(reading).await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
     }
 }

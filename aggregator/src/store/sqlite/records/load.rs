@@ -29,10 +29,10 @@ struct LogReader<'a> {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(in crate::store::sqlite) struct LogSummary {
-    pub(in crate::store::sqlite) items: u64,
-    pub(in crate::store::sqlite) highest_number: u64,
-    pub(in crate::store::sqlite) damaged_pages: u32,
+pub(crate) struct LogSummary {
+    pub(crate) items: u64,
+    pub(crate) highest_number: u64,
+    pub(crate) damaged_pages: u32,
 }
 
 struct Page {
@@ -45,13 +45,8 @@ struct Page {
 
 impl<'a> LogReader<'a> {
     fn new(database: &'a mut Connection) -> Self {
-        Self {
-            database,
-            page: i64::MAX,
-            seen: HashSet::new(),
-            keys: Default::default(),
-            summary: LogSummary::default(),
-        }
+        let summary = LogSummary::default();
+        Self { database, page: i64::MAX, seen: HashSet::new(), keys: Default::default(), summary }
     }
 
     fn previous(&mut self) -> Result<Option<Page>> {
@@ -86,7 +81,7 @@ impl Page {
 }
 
 /// Parses and judges every record on several threads, and hands them over in no order.
-pub(in crate::store::sqlite) fn load(
+pub(crate) fn load(
     database: &mut Connection,
     each: impl FnMut(LocationName, Arc<RecordEntry>) + Send,
 ) -> Result<LogSummary> {
@@ -113,7 +108,7 @@ pub(in crate::store::sqlite) fn load(
 }
 
 /// How many records the log holds, and how many damaged pages.
-pub(in crate::store::sqlite) fn count(database: &mut Connection) -> Result<(u32, u32)> {
+pub(crate) fn count(database: &mut Connection) -> Result<(u32, u32)> {
     let mut reader = LogReader::new(database);
     let mut records = 0;
     while let Some(page) = reader.previous()? {

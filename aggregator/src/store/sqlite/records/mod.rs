@@ -10,7 +10,7 @@ use adsum_model::names::{LocationName, WorkloadKey};
 use rusqlite::{Connection, OptionalExtension, Result, Row};
 
 pub(super) use self::load::{count, load};
-use self::page::{Appender, Item};
+use self::page::Appender;
 use super::error::{to_json, unwritable};
 use crate::state::View;
 use crate::store::encoding::{EncodedChange, EncodedRecord};
@@ -53,12 +53,12 @@ pub(super) fn write(
             EncodedChange::Record(location, key, Some(record), observation) => {
                 let previous = if observation.is_none() { observation_in(view, location, key)? } else { None };
                 let observation = observation.map(|it| it.get()).or(previous.as_deref());
-                end.push(&Item::new(number, location, key, Some(record.with_observation(observation))))?;
+                end.push(number, location, key, Some(record.with_observation(observation)))?;
             }
-            EncodedChange::Record(location, key, None, _) => end.push(&Item::new(number, location, key, None))?,
+            EncodedChange::Record(location, key, None, _) => end.push(number, location, key, None)?,
             EncodedChange::Document(..) => {
                 let Some(name) = change.retired_location() else { continue };
-                view.entries(&name).try_for_each(|entry| end.push(&Item::new(number, &name, &entry.key, None)))?;
+                view.entries(&name).try_for_each(|entry| end.push(number, &name, &entry.key, None))?;
             }
             EncodedChange::LogRow => {}
         }
@@ -75,7 +75,7 @@ pub(super) fn rewrite(database: &Connection, view: &View) -> Result<u64> {
             let record = EncodedRecord::encode(entry).map_err(unwritable)?;
             let observation = observation_in(view, name, &entry.key)?;
             let record = record.with_observation(observation.as_deref());
-            end.push(&Item::new(entry.number, name, &entry.key, Some(record)))?;
+            end.push(entry.number, name, &entry.key, Some(record))?;
         }
     }
     end.finish()

@@ -31,6 +31,7 @@ pub(super) struct Item<'a, Json = &'a str> {
     pub(super) record: Option<EncodedRecord<Json>>,
 }
 
+type Record<'a> = Option<EncodedRecord<&'a str>>;
 /// Most items are only skipped or copied, so their JSON is not even checked to be text.
 pub(super) type UnparsedItem<'a> = Item<'a, &'a [u8]>;
 
@@ -38,17 +39,6 @@ impl<Json> Item<'_, Json> {
     pub(super) fn names(&self) -> Option<(LocationName, WorkloadKey)> {
         let [location, namespace, name, kind] = self.key;
         Some((location.parse().ok()?, WorkloadKey::new(namespace, name, Kind(kind.into()))))
-    }
-}
-
-impl<'a> Item<'a> {
-    pub(super) fn new(
-        number: u64,
-        location: &'a LocationName,
-        key: &'a WorkloadKey,
-        record: Option<EncodedRecord<&'a str>>,
-    ) -> Self {
-        Self { number, key: [location.as_str(), &key.namespace, &key.name, &key.kind.0], record }
     }
 }
 
@@ -99,8 +89,9 @@ impl<'a> Appender<'a> {
         Self { database, bytes, in_page: 0, appended: 0 }
     }
 
-    pub(super) fn push(&mut self, item: &Item<'_>) -> Result<()> {
-        postcard::to_io(item, &mut self.bytes).map_err(unwritable)?;
+    pub(super) fn push(&mut self, number: u64, name: &LocationName, key: &WorkloadKey, record: Record) -> Result<()> {
+        let item = Item { number, key: [name.as_str(), &key.namespace, &key.name, &key.kind.0], record };
+        postcard::to_io(&item, &mut self.bytes).map_err(unwritable)?;
         self.count_one()
     }
 
