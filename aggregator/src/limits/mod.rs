@@ -1,15 +1,13 @@
 //! What keeps one client from taking an aggregator away from the others. docs/api.md lists every limit.
 
 mod connections;
-mod keyed;
 mod quota;
 mod responses;
 
 use std::time::Duration;
 
 pub(crate) use self::connections::{Connection, Connections};
-pub(crate) use self::keyed::{KeyedLimit, KeyedPermit};
-pub(crate) use self::quota::{Quota, QuotaPermit};
+pub(crate) use self::quota::{KeyedLimit, KeyedPermit, Quota, QuotaPermit};
 pub(crate) use self::responses::{Footprint, PIECE_BYTES, ResponseMemory, Responses};
 
 /// The limits that can be set. Each aggregator counts by itself.

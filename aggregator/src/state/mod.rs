@@ -4,21 +4,18 @@
 
 pub(crate) mod alerts;
 mod change;
-mod claims;
 mod entry;
 mod feed;
 mod fleet_config;
 pub(crate) mod interning;
 mod location;
 mod peer;
-mod shared;
 mod sign_in;
 mod subscribers;
 mod token;
 mod view;
 
 pub(crate) use self::change::{Change, HistoryEntry};
-pub(crate) use self::claims::{Claims, scalar};
 pub(crate) use self::entry::{LocatedEntry, RecordEntry, freshness_proof, listed, serves_nothing};
 pub(crate) use self::feed::{Cursor, CursorError, FeedEvent, FeedItem};
 pub(crate) use self::fleet_config::{Expectation, FleetConfig, StoredEnvironment};
@@ -27,11 +24,10 @@ pub(crate) use self::location::{
     STILL_READING,
 };
 pub(crate) use self::peer::{Peer, PeerAddress, PeerId, Peers, fingerprint};
-pub(crate) use self::shared::SharedView;
 pub(crate) use self::sign_in::{Form, SignIn};
 pub(crate) use self::subscribers::{FeedSubscription, Topic};
-pub(crate) use self::token::{REVOKED, SignInEnds, StoredToken, expiry};
+pub(crate) use self::token::{Claims, REVOKED, SignInEnds, StoredToken, expiry, scalar};
 pub(crate) use self::view::{
-    AtLocation, ByLocation, Facet, LocationCursor, NamespacedName, View, name_of, namespaced_name, next_name,
-    next_namespace,
+    AtLocation, ByLocation, Facet, LocationCursor, NamespacedName, SharedView, View, name_of, namespaced_name,
+    next_name, next_namespace,
 };

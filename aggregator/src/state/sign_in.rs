@@ -7,7 +7,7 @@ use adsum_model::time::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::claims::Claims;
+use super::token::Claims;
 use crate::secrets::TokenHash;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

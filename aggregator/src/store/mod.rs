@@ -5,27 +5,24 @@
 
 mod encoding;
 mod error;
-mod filters;
+mod logs;
 mod postgres;
-mod reader;
-mod retention;
 mod sqlite;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use adsum_model::api::{AuditEntry, Transition};
 use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
 
 pub(crate) use self::encoding::decode_batch;
 use self::error::Result;
 pub use self::error::StoreError;
-pub(crate) use self::filters::{AuditFilter, HistoryFilter, PageBounds};
+pub use self::logs::Retention;
+pub(crate) use self::logs::{AuditFilter, HistoryFilter, PageBounds};
 pub use self::postgres::{Database, InvalidDatabase};
 use self::postgres::{Lock, Postgres};
-use self::reader::Reader;
-pub(crate) use self::reader::StoreReader;
-pub use self::retention::Retention;
 use self::sqlite::Sqlite;
 pub use self::sqlite::{Backup, back_up};
 use crate::clock::Clock;
@@ -125,5 +122,44 @@ impl Store {
         if let Self::Postgres(store) = self {
             store.disconnect();
         }
+    }
+}
+
+/// The rows, newest first, and the `before` of the next page.
+type Page<T> = Result<(Vec<T>, Option<String>), String>;
+
+enum Reader {
+    Sqlite(sqlite::Reader),
+    Postgres(postgres::Reader),
+}
+
+/// Reads of the history and the audit log. They go on beside the writer, and never hold it up.
+pub(crate) struct StoreReader {
+    reader: Reader,
+    pub(crate) retention: Retention,
+}
+
+impl StoreReader {
+    /// A page of what any of the filters finds.
+    pub(crate) async fn history(&self, filters: Vec<HistoryFilter>, bounds: PageBounds) -> Page<Transition> {
+        let wider = bounds.and_one_more();
+        let mut rows = Vec::new();
+        for filter in filters {
+            // Once the page is full, nothing older than its last row can get into it.
+            let floor = rows.iter().map(|(id, _)| *id).min().filter(|_| rows.len() >= wider.limit).unwrap_or(0);
+            rows.extend(match &self.reader {
+                Reader::Sqlite(reader) => reader.history(filter, wider, floor).await,
+                Reader::Postgres(reader) => reader.history(filter, wider, floor).await,
+            }?);
+        }
+        Ok(bounds.page(rows))
+    }
+
+    pub(crate) async fn audit(&self, filter: AuditFilter, bounds: PageBounds) -> Page<AuditEntry> {
+        let rows = match &self.reader {
+            Reader::Sqlite(reader) => reader.audit(filter, bounds.and_one_more()).await,
+            Reader::Postgres(reader) => reader.audit(filter, bounds.and_one_more()).await,
+        };
+        Ok(bounds.page(rows?))
     }
 }

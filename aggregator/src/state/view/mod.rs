@@ -18,6 +18,7 @@ use adsum_model::api::{AuditEntry, WorkloadCounts};
 use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
+use parking_lot::{RwLock, RwLockReadGuard};
 
 pub(crate) use self::by_location::{AtLocation, ByLocation};
 use self::expected::IndexedFleetConfig;
@@ -27,6 +28,7 @@ use self::location_index::LocationIndex;
 pub(crate) use self::names::{LocationCursor, NamespacedName, name_of, namespaced_name, next_name, next_namespace};
 use super::feed::Feed;
 use super::subscribers::Subscribers;
+use crate::clock::Clock;
 use crate::secrets::TokenHash;
 use crate::state::alerts::AlertState;
 use crate::state::{
@@ -266,5 +268,29 @@ impl View {
 
     pub(crate) fn open_sessions(&self) -> impl Iterator<Item = &(PeerId, AuditEntry)> {
         self.open_sessions.values()
+    }
+}
+
+/// Read-only access to the view, with what it takes to turn its entries into records. Only the writer changes it.
+pub(crate) struct SharedView {
+    view: Arc<RwLock<View>>,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) policy: FreshnessPolicy,
+    /// The org in each record's links.
+    pub(crate) org: String,
+}
+
+impl SharedView {
+    pub(crate) fn new(view: Arc<RwLock<View>>, clock: Arc<dyn Clock>, policy: FreshnessPolicy, org: String) -> Self {
+        Self { view, clock, policy, org }
+    }
+
+    /// The writer waits while the guard lives, so it must not be held across an `await`.
+    pub(crate) fn read(&self) -> RwLockReadGuard<'_, View> {
+        self.view.read()
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.clock.now()
     }
 }

@@ -4,7 +4,6 @@
 //! All of this is a stored format, which aggregators of two releases share during an upgrade. Each skips the kinds of
 //! document that it does not know.
 
-mod logs;
 mod record;
 
 use std::borrow::Cow;
@@ -18,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Error, Result, from_str};
 
-pub(super) use self::logs::{AuditRow, HistoryRow, decode_transition};
 pub(super) use self::record::EncodedRecord;
+use super::logs::{AuditRow, HistoryRow};
 use crate::state::alerts::{AlertChange, ReceiverId};
 use crate::state::{Change, SignIn, StoredToken, View};
 

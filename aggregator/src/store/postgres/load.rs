@@ -1,15 +1,51 @@
-//! The whole database, as of one moment, into a new view.
+//! Reads how far the database has come, and all of it, as of one moment, into a new view.
+
+use std::time::Duration;
 
 use adsum_model::names::{Kind, WorkloadKey};
+use adsum_model::time::Timestamp;
 use futures::TryStreamExt;
 use serde_json::value::RawValue;
 use tokio_postgres::Row;
 
 use super::connection::{Connection, Value};
 use super::error::{DatabaseError, Result, with_deadline};
-use super::head::{HEAD, StoreHead};
-use crate::state::View;
+use super::schema;
+use crate::state::{Cursor, View};
 use crate::store::encoding::{EncodedRecord, LOAD_ORDER, load_document};
+
+/// A running aggregator commits every second. With no commit for this long, none is running.
+const DESERTED_AFTER: Duration = Duration::from_secs(10);
+pub(super) const HEAD: &str = "head.format, head.number, head.mark, head.time,
+    (extract(epoch FROM head.committed) * 1000)::bigint, (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+
+/// The one row of `adsum_store`.
+pub(super) struct StoreHead {
+    pub(super) cursor: Cursor,
+    /// The time that aggregators go by: the server's, unless that was set back under running ones.
+    pub(super) time: Timestamp,
+    pub(super) deserted: bool,
+}
+
+impl StoreHead {
+    /// From a row that begins with [`HEAD`].
+    pub(super) fn read(row: &Row) -> Result<Self> {
+        schema::check_format(row.try_get(0)?)?;
+        let time = |column: usize| row.try_get(column).map(Timestamp::from_millis);
+        let aggregator_time = time(3)?;
+        let committed = time(4)?;
+        let now = time(5)?;
+        let deserted = now < committed || now.since(committed) >= DESERTED_AFTER;
+        // Less the millisecond that rounding can add, which each commit would otherwise pass on to the next.
+        let carried = aggregator_time + now.since(committed) - Duration::from_millis(1);
+        let time = if deserted { now } else { now.max(carried) };
+        Ok(Self { cursor: Cursor { number: unsigned(row, 1)?, mark: unsigned(row, 2)? }, time, deserted })
+    }
+}
+
+pub(super) fn unsigned(row: &Row, column: usize) -> Result<u64> {
+    Ok(row.try_get::<_, i64>(column)?.cast_unsigned())
+}
 
 pub(super) async fn load(connection: &Connection) -> Result<(StoreHead, View)> {
     connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0").await?;

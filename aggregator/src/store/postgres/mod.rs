@@ -9,8 +9,6 @@
 mod address;
 mod connection;
 mod error;
-mod head;
-mod hosts;
 mod load;
 mod reader;
 mod schema;
@@ -28,12 +26,12 @@ use tokio_postgres::types::Type;
 pub use self::address::{Database, InvalidDatabase};
 use self::connection::Connection;
 use self::error::{DatabaseError, Result};
-use self::head::{HEAD, StoreHead, unsigned};
+use self::load::{HEAD, StoreHead, unsigned};
 pub(super) use self::reader::Reader;
 use self::write::Statements;
 use super::encoding::{Batch, decode_batch};
 use super::error::StoreError;
-use super::retention::{Retention, TRIM_EVERY};
+use super::logs::{Retention, TRIM_EVERY};
 use crate::clock::Clock;
 use crate::state::{Change, Cursor, View};
 

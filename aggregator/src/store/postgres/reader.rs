@@ -12,8 +12,7 @@ use tokio_postgres::types::Type;
 use super::address::Database;
 use super::connection::{Connection, Value, storable};
 use super::error::{DatabaseError, Result, with_deadline};
-use crate::store::encoding::decode_transition;
-use crate::store::filters::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
+use crate::store::logs::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows, decode_transition};
 
 pub(crate) struct Reader {
     database: Box<Database>,

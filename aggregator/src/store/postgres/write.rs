@@ -9,8 +9,8 @@ use tokio_postgres::types::Type;
 
 use super::connection::{Connection, Value, storable};
 use super::error::Result;
-use crate::store::encoding::{AuditRow, EncodedChange, HistoryRow};
-use crate::store::retention::{MAX_REFUSALS_PER_TOKEN, MAX_TRANSITIONS_PER_WORKLOAD, Retention};
+use crate::store::encoding::EncodedChange;
+use crate::store::logs::{AuditRow, HistoryRow, MAX_REFUSALS_PER_TOKEN, MAX_TRANSITIONS_PER_WORKLOAD, Retention};
 
 /// Statements sent without waiting for an answer.
 const PIPELINE: usize = 8;

@@ -7,9 +7,7 @@ use adsum_model::time::Timestamp;
 use rusqlite::{Connection, Result, named_params, params};
 
 use super::error::{damaged, text, to_json};
-use crate::store::encoding::AuditRow;
-use crate::store::filters::{AuditFilter, PageBounds};
-use crate::store::retention::MAX_REFUSALS_PER_TOKEN;
+use crate::store::logs::{AuditFilter, AuditRow, MAX_REFUSALS_PER_TOKEN, PageBounds};
 
 pub(super) fn put(database: &Connection, row: &AuditRow<'_>) -> Result<usize> {
     let AuditEntry { id, time, token, location, namespace, workload, .. } = row.entry;

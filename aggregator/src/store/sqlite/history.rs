@@ -9,8 +9,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use super::error::{damaged, text, to_json};
 use super::history_index::HistoryIndex;
-use crate::store::encoding::{HistoryRow, decode_transition};
-use crate::store::retention::Retention;
+use crate::store::logs::{HistoryRow, Retention, decode_transition};
 
 pub(super) struct History {
     pub(super) index: Arc<RwLock<HistoryIndex>>,

@@ -10,8 +10,7 @@ use std::hash::Hash;
 use adsum_model::Text;
 
 use crate::state::NamespacedName;
-use crate::store::filters::HistoryFilter;
-use crate::store::retention::MAX_TRANSITIONS_PER_WORKLOAD;
+use crate::store::logs::{HistoryFilter, MAX_TRANSITIONS_PER_WORKLOAD};
 
 /// The numbers of a location and of a workload.
 type Pair = (u32, u32);

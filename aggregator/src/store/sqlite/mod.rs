@@ -2,7 +2,6 @@
 
 mod audit;
 mod backup;
-mod documents;
 mod error;
 mod file;
 mod history;
@@ -20,13 +19,13 @@ use adsum_model::time::Timestamp;
 use rusqlite::Connection;
 
 pub use self::backup::{Backup, back_up};
-use self::error::{failure, is_disk_full, unwritable};
+use self::error::{damaged, failure, is_disk_full, text, unwritable};
 use self::file::FILE;
 use self::history::History;
 pub(super) use self::reader::Reader;
-use super::encoding::Batch;
+use super::encoding::{Batch, EncodedChange, LOAD_ORDER, load_document};
 use super::error::StoreError;
-use super::retention::{Retention, TRIM_EVERY};
+use super::logs::{Retention, TRIM_EVERY};
 use crate::state::{Change, Cursor, View};
 
 pub(crate) struct Sqlite {
@@ -69,7 +68,7 @@ impl Sqlite {
         database.execute_batch(settings).map_err(failure(&path))?;
 
         let mut view = View::default();
-        documents::load(&database, &mut view).map_err(failure(&path))?;
+        load_documents(&database, &mut view).map_err(failure(&path))?;
         let load_history = || History::load(&file::open(&path)?, retention);
         let (history, log) = std::thread::scope(|scope| {
             let history = std::thread::Builder::new().spawn_scoped(scope, load_history);
@@ -107,7 +106,7 @@ impl Sqlite {
         let batch = Batch::encode(changes).map_err(unwritable)?;
         let is_trim_due = now.since(self.trimmed) >= TRIM_EVERY;
         let transaction = self.database.transaction()?;
-        documents::write(&transaction, &batch.changes)?;
+        write_documents(&transaction, &batch.changes)?;
         let items = records::write(&transaction, self.items, self.head.number + 1, &batch.changes, view)?;
         let oldest_kept = (is_trim_due || !batch.history.is_empty())
             .then(|| self.history.write(&transaction, &batch.history, now))
@@ -131,9 +130,31 @@ impl Sqlite {
 fn repair(database: &mut Connection, view: &mut View) -> rusqlite::Result<u64> {
     let unproven: Vec<_> = view.locations().map(|it| Change::Location(it.without_proofs().into())).collect();
     let transaction = database.transaction()?;
-    documents::write(&transaction, &Batch::encode(&unproven).map_err(unwritable)?.changes)?;
+    write_documents(&transaction, &Batch::encode(&unproven).map_err(unwritable)?.changes)?;
     let items = records::rewrite(&transaction, view)?;
     transaction.commit()?;
     unproven.into_iter().for_each(|change| view.restore(change));
     Ok(items)
+}
+
+fn write_documents(database: &Connection, changes: &[EncodedChange<'_>]) -> rusqlite::Result<()> {
+    let put = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET document = ?3";
+    let delete = "DELETE FROM documents WHERE kind = ? AND key = ?";
+    for change in changes {
+        let EncodedChange::Document(kind, key, json) = change else { continue };
+        match json {
+            Some(json) => database.prepare_cached(put)?.execute((kind.to_string(), key.as_str(), json.get()))?,
+            None => database.prepare_cached(delete)?.execute((kind.to_string(), key.as_str()))?,
+        };
+    }
+    Ok(())
+}
+
+fn load_documents(database: &Connection, view: &mut View) -> rusqlite::Result<()> {
+    let mut query = database.prepare(&format!("SELECT kind, key, document FROM documents ORDER BY {LOAD_ORDER}"))?;
+    let mut rows = query.query([])?;
+    while let Some(row) = rows.next()? {
+        load_document(view, text(row, 0)?, text(row, 1)?, text(row, 2)?).map_err(damaged)?;
+    }
+    Ok(())
 }

@@ -11,7 +11,7 @@ use tokio::task::spawn_blocking;
 
 use super::history_index::HistoryIndex;
 use super::{audit, history};
-use crate::store::filters::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
+use crate::store::logs::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
 
 pub(crate) struct Reader {
     path: PathBuf,
