@@ -46,7 +46,7 @@ pub use self::alerts::{
     AlertDelay, AlertRules, AlertSettings, InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys,
 };
 use self::alerts::{Alerting, DeliveryTask, EvaluationTask};
-use self::api::{ApiParts, ProcessMetrics, Server, SocketQuotas, WatchStreams};
+use self::api::{ApiParts, ProcessMetrics, Server, Sockets, WatchStreams};
 pub use self::api::{PublicAddress, cpln_paths, openapi};
 use self::auth::{Auth, sign_ins};
 pub use self::clock::{Clock, SystemClock};
@@ -129,7 +129,7 @@ impl Aggregator {
         let metrics = Metrics::default();
         let watched_files = WatchedFiles::default();
         let fleet_file = Arc::new(FleetFileStatus::default());
-        let quotas = Arc::new(SocketQuotas::new(limits));
+        let sockets = Arc::new(Sockets::new(limits, tasks.clone()));
         let store_reader = Arc::new(store.reader());
         let writer =
             Arc::new(Writer::start(store, view.clone(), clock.clone(), metrics.clone(), policy.store_fails.clone())?);
@@ -175,7 +175,7 @@ impl Aggregator {
             writer: writer.clone(),
             links: links.clone(),
             own: own.clone(),
-            quotas: quotas.clone(),
+            sockets: sockets.clone(),
             watched_files: watched_files.clone(),
             tls: OnceLock::new(),
         };
@@ -192,7 +192,7 @@ impl Aggregator {
             fleet_file,
             own,
             tasks,
-            quotas,
+            sockets,
             sessions: sessions.into(),
             streams: streams.into(),
             consoles: consoles.into(),

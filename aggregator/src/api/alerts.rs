@@ -1,18 +1,15 @@
 //! Alerts and silences.
 
-use std::sync::Arc;
-
 use adsum_model::api::{AlertList, Filter, NewSilence, ReceiverList, Silence, SilenceList};
 use axum::Json;
-use axum::extract::rejection::JsonRejection;
-use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::address::BaseUrl;
 use super::auth::{Admin, Operator, Reader};
-use super::error::{ApiError, Checked};
+use super::error::ApiError;
+use super::extract::{InPath, InQuery, JsonBody, JsonResult, Part};
 use super::fleet::{may_change_fleet, may_change_locations};
 use crate::alerts::{Alerting, silences};
 use crate::query::alerts::{self, AlertQuery};
@@ -42,12 +39,12 @@ pub(super) struct AlertParameters {
 )]
 pub(super) async fn list(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    State(writer): State<Arc<Writer>>,
-    State(alerting): State<Arc<Alerting>>,
+    shared: Part<SharedView>,
+    writer: Part<Writer>,
+    alerting: Part<Alerting>,
     BaseUrl(base): BaseUrl,
-    Checked(Query(AlertParameters { location, selector, env, namespace, resolved })): Checked<Query<AlertParameters>>,
-) -> Result<Json<AlertList>, ApiError> {
+    InQuery(AlertParameters { location, selector, env, namespace, resolved }): InQuery<AlertParameters>,
+) -> JsonResult<AlertList> {
     let filter = Filter { location, selector, env, namespace, ..Filter::default() };
     let query = AlertQuery { filter, with_resolved: resolved, base_url: base };
     Ok(Json(alerts::list(&shared, &writer, &alerting, caller.token.grant, &query)?))
@@ -62,9 +59,9 @@ pub(super) async fn list(
 )]
 pub(super) async fn test(
     Admin(caller): Admin,
-    State(shared): State<Arc<SharedView>>,
-    State(alerting): State<Arc<Alerting>>,
-) -> Result<Json<ReceiverList>, ApiError> {
+    shared: Part<SharedView>,
+    alerting: Part<Alerting>,
+) -> JsonResult<ReceiverList> {
     may_change_fleet(&caller.token.grant)?;
     Ok(Json(ReceiverList { items: alerting.sender.send_test(&shared).await }))
 }
@@ -74,7 +71,7 @@ pub(super) async fn test(
     get, path = "/v1/silences", operation_id = "listSilences", tag = "alerts",
     responses((status = OK, description = "Those that have not ended", body = SilenceList), ApiError)
 )]
-pub(super) async fn silences(Reader(caller): Reader, State(shared): State<Arc<SharedView>>) -> Json<SilenceList> {
+pub(super) async fn silences(Reader(caller): Reader, shared: Part<SharedView>) -> Json<SilenceList> {
     let time = shared.now();
     Json(SilenceList { items: silences::list(&shared.read(), &caller.token.grant, time), time })
 }
@@ -88,8 +85,8 @@ pub(super) async fn silences(Reader(caller): Reader, State(shared): State<Arc<Sh
 )]
 pub(super) async fn silence(
     Operator(caller): Operator,
-    State(writer): State<Arc<Writer>>,
-    body: Result<Json<NewSilence>, JsonRejection>,
+    writer: Part<Writer>,
+    body: JsonBody<NewSilence>,
 ) -> Result<(StatusCode, Json<Silence>), ApiError> {
     may_change_locations(&caller.token.grant)?;
     let Json(request) = body?;
@@ -114,9 +111,9 @@ pub(super) async fn silence(
 )]
 pub(super) async fn end_silence(
     Operator(caller): Operator,
-    State(writer): State<Arc<Writer>>,
-    Checked(Path(id)): Checked<Path<String>>,
-) -> Result<Json<Silence>, ApiError> {
+    writer: Part<Writer>,
+    InPath(id): InPath<String>,
+) -> JsonResult<Silence> {
     may_change_locations(&caller.token.grant)?;
     let grant = caller.token.grant;
     let ended = writer.attempt(Isolation::Exclusive, move |view, now| silences::end(view, &id, &grant, now)).await??;

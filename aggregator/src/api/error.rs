@@ -11,10 +11,8 @@ use adsum_model::selector::InvalidSelector;
 use adsum_model::session::code;
 use adsum_model::text::scrub;
 use axum::Json;
-use axum::extract::FromRequestParts;
 use axum::extract::rejection::{JsonRejection, PathRejection, QueryRejection};
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
-use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
@@ -70,11 +68,8 @@ impl ApiError {
     }
 
     pub(super) fn unreadable(what: &str, why: &str) -> Self {
-        Self::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            STORE_UNAVAILABLE,
-            format!("cannot read {what} from the aggregator's store: {why}"),
-        )
+        let message = format!("cannot read {what} from the aggregator's store: {why}");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, STORE_UNAVAILABLE, message)
     }
 
     pub(super) fn ended(why: Refusal) -> Self {
@@ -238,14 +233,3 @@ macro_rules! from_rejections {
 }
 
 from_rejections!(JsonRejection, PathRejection, QueryRejection, WebSocketUpgradeRejection);
-
-/// An extractor whose failure has the API's own error body.
-pub(super) struct Checked<E>(pub(super) E);
-
-impl<S: Send + Sync, E: FromRequestParts<S, Rejection: Into<ApiError>>> FromRequestParts<S> for Checked<E> {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        E::from_request_parts(parts, state).await.map(Self).map_err(Into::into)
-    }
-}

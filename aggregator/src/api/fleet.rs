@@ -1,19 +1,15 @@
-//! Shaping the fleet: labels, retirement, environments, and its export. No route here touches a record's contents.
-
-use std::sync::Arc;
+//! Changes to the fleet: labels, retirement, environments, and its export. No route here touches a record's contents.
 
 use adsum_model::access::Grant;
 use adsum_model::api::{Environment, EnvironmentList, FleetExport, Location, NewEnvironment, Relabelling, Retirement};
 use adsum_model::names::{self, LocationName};
 use adsum_model::selector::Selector;
 use axum::Json;
-use axum::extract::rejection::JsonRejection;
-use axum::extract::{Path, State};
 use axum::http::StatusCode;
 
 use super::auth::{Admin, Reader};
-use super::error::{ApiError, Checked};
-use super::records::LocationPath;
+use super::error::ApiError;
+use super::extract::{InPath, JsonBody, JsonResult, LocationPath, Part};
 use crate::fleet::FleetFileStatus;
 use crate::fleet::admin::{self, FleetError};
 use crate::query::{environments, locations};
@@ -34,10 +30,8 @@ pub(super) fn may_change_locations(grant: &Grant) -> Result<(), ApiError> {
 }
 
 pub(super) fn may_change_fleet(grant: &Grant) -> Result<(), ApiError> {
-    grant
-        .is_unlimited()
-        .then_some(())
-        .ok_or_else(|| ApiError::forbidden("this concerns the whole fleet, and the token has limits"))
+    let refusal = || ApiError::forbidden("this concerns the whole fleet, and the token has limits");
+    grant.is_unlimited().then_some(()).ok_or_else(refusal)
 }
 
 /// Change a location's labels
@@ -47,11 +41,11 @@ pub(super) fn may_change_fleet(grant: &Grant) -> Result<(), ApiError> {
 )]
 pub(super) async fn label(
     Admin(caller): Admin,
-    State(shared): State<Arc<SharedView>>,
-    State(writer): State<Arc<Writer>>,
-    Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
-    change: Result<Json<Relabelling>, JsonRejection>,
-) -> Result<Json<Location>, ApiError> {
+    shared: Part<SharedView>,
+    writer: Part<Writer>,
+    InPath(LocationPath { location }): InPath<LocationPath>,
+    change: JsonBody<Relabelling>,
+) -> JsonResult<Location> {
     may_change(&caller.token.grant, &location)?;
     let Json(change) = change?;
     let name = location.clone();
@@ -70,9 +64,9 @@ pub(super) async fn label(
 )]
 pub(super) async fn retire(
     Admin(caller): Admin,
-    State(writer): State<Arc<Writer>>,
-    Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
-) -> Result<Json<Retirement>, ApiError> {
+    writer: Part<Writer>,
+    InPath(LocationPath { location }): InPath<LocationPath>,
+) -> JsonResult<Retirement> {
     may_change(&caller.token.grant, &location)?;
     Ok(Json(writer.attempt(Isolation::Exclusive, move |view, now| admin::retire(view, &location, now)).await??))
 }
@@ -82,10 +76,7 @@ pub(super) async fn retire(
     get, path = "/v1/environments", operation_id = "listEnvironments", tag = "fleet",
     responses((status = OK, description = "The environments", body = EnvironmentList), ApiError)
 )]
-pub(super) async fn environments(
-    Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-) -> Result<Json<EnvironmentList>, ApiError> {
+pub(super) async fn environments(Reader(caller): Reader, shared: Part<SharedView>) -> JsonResult<EnvironmentList> {
     Ok(Json(environments::list(&shared, &caller.token.grant)?))
 }
 
@@ -95,7 +86,7 @@ async fn define(
     grant: &Grant,
     name: &str,
     selector: Option<Selector>,
-) -> Result<Json<Environment>, ApiError> {
+) -> JsonResult<Environment> {
     may_change_fleet(grant)?;
     let name = names::environment(name)?;
     let key = name.clone();
@@ -111,11 +102,11 @@ async fn define(
 )]
 pub(super) async fn set_environment(
     Admin(caller): Admin,
-    State(shared): State<Arc<SharedView>>,
-    State(writer): State<Arc<Writer>>,
-    Checked(Path(name)): Checked<Path<String>>,
-    body: Result<Json<NewEnvironment>, JsonRejection>,
-) -> Result<Json<Environment>, ApiError> {
+    shared: Part<SharedView>,
+    writer: Part<Writer>,
+    InPath(name): InPath<String>,
+    body: JsonBody<NewEnvironment>,
+) -> JsonResult<Environment> {
     define(&shared, &writer, &caller.token.grant, &name, Some(body?.0.selector.try_into()?)).await
 }
 
@@ -127,10 +118,10 @@ pub(super) async fn set_environment(
 )]
 pub(super) async fn delete_environment(
     Admin(caller): Admin,
-    State(shared): State<Arc<SharedView>>,
-    State(writer): State<Arc<Writer>>,
-    Checked(Path(name)): Checked<Path<String>>,
-) -> Result<Json<Environment>, ApiError> {
+    shared: Part<SharedView>,
+    writer: Part<Writer>,
+    InPath(name): InPath<String>,
+) -> JsonResult<Environment> {
     define(&shared, &writer, &caller.token.grant, &name, None).await
 }
 
@@ -139,10 +130,7 @@ pub(super) async fn delete_environment(
     get, path = "/v1/exports/fleet", operation_id = "exportFleet", tag = "fleet",
     responses((status = OK, description = "The file", body = FleetExport), ApiError)
 )]
-pub(super) async fn export(
-    Admin(caller): Admin,
-    State(shared): State<Arc<SharedView>>,
-) -> Result<Json<FleetExport>, ApiError> {
+pub(super) async fn export(Admin(caller): Admin, shared: Part<SharedView>) -> JsonResult<FleetExport> {
     may_change_fleet(&caller.token.grant)?;
     Ok(Json(FleetExport { yaml: crate::fleet::export(&shared.read()) }))
 }
@@ -157,9 +145,9 @@ pub(super) async fn export(
 )]
 pub(super) async fn release(
     Admin(caller): Admin,
-    State(writer): State<Arc<Writer>>,
-    State(fleet_file): State<Arc<FleetFileStatus>>,
-) -> Result<Json<FleetExport>, ApiError> {
+    writer: Part<Writer>,
+    fleet_file: Part<FleetFileStatus>,
+) -> JsonResult<FleetExport> {
     may_change_fleet(&caller.token.grant)?;
     if fleet_file.is_followed() {
         let why = "the aggregator follows a fleet file; start it without --fleet-file first";

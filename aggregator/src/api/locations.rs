@@ -1,16 +1,13 @@
 //! The roster, and questions put to a location.
 
-use std::sync::Arc;
-
 use adsum_model::api::{CtrlplaneResourceSet, Filter, Location, LocationList, ReplicaList};
 use axum::Json;
-use axum::extract::{Path, Query, State};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::auth::Reader;
-use super::error::{ApiError, Checked};
-use super::records::LocationPath;
+use super::error::ApiError;
+use super::extract::{InPath, InQuery, JsonResult, LocationPath, Part};
 use crate::fleet::FleetFileStatus;
 use crate::link::Links;
 use crate::query::{locations, records};
@@ -42,10 +39,10 @@ impl LocationParameters {
 )]
 pub(super) async fn list(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    State(fleet_file): State<Arc<FleetFileStatus>>,
-    Checked(Query(parameters)): Checked<Query<LocationParameters>>,
-) -> Result<Json<LocationList>, ApiError> {
+    shared: Part<SharedView>,
+    fleet_file: Part<FleetFileStatus>,
+    InQuery(parameters): InQuery<LocationParameters>,
+) -> JsonResult<LocationList> {
     Ok(Json(locations::list(&shared, &fleet_file, &caller.token.grant, &parameters.filter())?))
 }
 
@@ -58,9 +55,9 @@ pub(super) async fn list(
 )]
 pub(super) async fn for_ctrlplane(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    Checked(Query(parameters)): Checked<Query<LocationParameters>>,
-) -> Result<Json<CtrlplaneResourceSet>, ApiError> {
+    shared: Part<SharedView>,
+    InQuery(parameters): InQuery<LocationParameters>,
+) -> JsonResult<CtrlplaneResourceSet> {
     Ok(Json(locations::for_ctrlplane(&shared, &caller.token.grant, &parameters.filter())?))
 }
 
@@ -71,9 +68,9 @@ pub(super) async fn for_ctrlplane(
 )]
 pub(super) async fn one(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    Checked(Path(LocationPath { location: name })): Checked<Path<LocationPath>>,
-) -> Result<Json<Location>, ApiError> {
+    shared: Part<SharedView>,
+    InPath(LocationPath { location: name }): InPath<LocationPath>,
+) -> JsonResult<Location> {
     Ok(Json(locations::with_last_ran(&shared, &caller.token.grant, &name)?))
 }
 
@@ -93,11 +90,11 @@ pub(super) struct WorkloadParameter {
 )]
 pub(super) async fn replicas(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    State(links): State<Arc<Links>>,
-    Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
-    Checked(Query(WorkloadParameter { workload })): Checked<Query<WorkloadParameter>>,
-) -> Result<Json<ReplicaList>, ApiError> {
+    shared: Part<SharedView>,
+    links: Part<Links>,
+    InPath(LocationPath { location }): InPath<LocationPath>,
+    InQuery(WorkloadParameter { workload }): InQuery<WorkloadParameter>,
+) -> JsonResult<ReplicaList> {
     if !workload.contains('/') {
         return Err(ApiError::bad_request("name the workload with its namespace, as NAMESPACE/NAME"));
     }

@@ -8,7 +8,6 @@ use adsum_model::api::{AlertKind, Filter, LinkState};
 use adsum_model::freshness::Freshness;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict;
-use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use prometheus_client::encoding::text::encode;
@@ -19,7 +18,8 @@ use prometheus_client::registry::{Metric, Registry};
 
 use super::auth::Reader;
 use super::error::ApiError;
-use super::sockets::SocketQuotas;
+use super::extract::Part;
+use super::sockets::Sockets;
 use crate::alerts::{AlertReader, Alerting, silences};
 use crate::files::WatchedFiles;
 use crate::fleet::FleetFileStatus;
@@ -41,7 +41,7 @@ pub(crate) struct ProcessMetrics {
     pub(crate) writer: Arc<Writer>,
     pub(crate) links: Arc<Links>,
     pub(crate) own: Arc<LocalPeer>,
-    pub(crate) quotas: Arc<SocketQuotas>,
+    pub(crate) sockets: Arc<Sockets>,
     pub(crate) watched_files: WatchedFiles,
     /// Set once the aggregator listens, if it serves TLS.
     pub(crate) tls: OnceLock<Tls>,
@@ -60,21 +60,18 @@ struct Scrape<'a> {
 #[utoipa::path(get, path = "/metrics", tag = "service", responses((status = OK, description = "The metrics", body = String), ApiError))]
 pub(super) async fn scrape(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    State(alerting): State<Arc<Alerting>>,
-    State(fleet_file): State<Arc<FleetFileStatus>>,
-    State(process): State<Arc<ProcessMetrics>>,
+    shared: Part<SharedView>,
+    alerting: Part<Alerting>,
+    fleet_file: Part<FleetFileStatus>,
+    process: Part<ProcessMetrics>,
 ) -> Result<impl IntoResponse, ApiError> {
     let view = shared.read();
     let mut scrape =
         Scrape { registry: Registry::with_prefix("adsum"), shared: &shared, view: &view, now: shared.now() };
     scrape.locations(&caller.token.grant);
     scrape.alerts(&caller.token.grant)?;
-    scrape.gauge(
-        "fleet_file_refused",
-        "Whether the fleet file as it now stands was refused",
-        fleet_file.error().is_some(),
-    );
+    let is_refused = fleet_file.error().is_some();
+    scrape.gauge("fleet_file_refused", "Whether the fleet file as it now stands was refused", is_refused);
     if caller.token.grant.is_unlimited() {
         scrape.process(&process, &alerting);
         scrape.receivers(&alerting);
@@ -144,10 +141,8 @@ impl Scrape<'_> {
             gaps(&labels, location.gaps.len());
             connections.get_or_create(&labels).inc_by(stored.links);
             for state in verdict::State::ALL {
-                records(
-                    &with(&labels, "state", state.as_str()),
-                    location.workloads.states.get(&state).copied().unwrap_or(0),
-                );
+                let count = location.workloads.states.get(&state).copied().unwrap_or(0);
+                records(&with(&labels, "state", state.as_str()), count);
             }
             expired(&labels, location.workloads.expired);
         }
@@ -166,31 +161,21 @@ impl Scrape<'_> {
     }
 
     fn process(&mut self, process: &ProcessMetrics, alerting: &Alerting) {
-        let shared = self.shared;
-        let ProcessMetrics { metrics, writer, links, own, quotas, watched_files, tls } = process;
+        let ProcessMetrics { metrics, writer, links, own, sockets, watched_files, tls } = process;
         let Metrics { commit_duration, commit_failures, changes, stream_delay, stream_overruns } = metrics.clone();
         let registry = &mut self.registry;
         registry.register("commit_duration_seconds", "Time to commit a batch to the store", commit_duration);
         registry.register("commit_failures", "Batches that the store did not take", commit_failures);
         registry.register("changes", "Changes committed", changes);
-        registry.register(
-            "stream_delay_seconds",
-            "Time from a change's commit to its being written to a stream",
-            stream_delay,
-        );
-        registry.register(
-            "stream_overruns",
-            "Streams that fell too far behind, and got a new snapshot",
-            stream_overruns,
-        );
+        let help = "Time from a change's commit to its being written to a stream";
+        registry.register("stream_delay_seconds", help, stream_delay);
+        let help = "Streams that fell too far behind, and got a new snapshot";
+        registry.register("stream_overruns", help, stream_overruns);
 
         self.gauges("build_info", "The release")(&vec![("version", env!("CARGO_PKG_VERSION").to_owned())], 1);
-        let judged = alerting.last_evaluation().at.unwrap_or(shared.policy.started);
-        self.seconds(
-            "start_time_seconds",
-            "When it started, since 1970",
-            shared.policy.started.since(Timestamp::default()),
-        );
+        let started = self.shared.policy.started;
+        let judged = alerting.last_evaluation().at.unwrap_or(started);
+        self.seconds("start_time_seconds", "When it started, since 1970", started.since(Timestamp::default()));
         self.seconds("alerts_judged_age_seconds", "Time since alerts were last judged", self.now.since(judged));
         if let Some(expires) = tls.get().and_then(Tls::expires) {
             let help = "When the certificate that it serves expires, since 1970";
@@ -202,8 +187,8 @@ impl Scrape<'_> {
         self.gauge("writer_queue", "Decisions that wait for the store", writer.queued());
         let in_hand = links.intake_bytes();
         self.gauge("intake_bytes", "Collectors' messages that are being parsed, or await their commit", in_hand);
-        self.gauge("links", "Open links of collectors", quotas.links.in_use());
-        self.gauge("streams", "Open watches and consoles", quotas.streams.in_use());
+        self.gauge("links", "Open links of collectors", sockets.links.in_use());
+        self.gauge("streams", "Open watches and consoles", sockets.streams.in_use());
         self.gauge("aggregators", "Running aggregators of this store, this one included", self.view.peers.all().len());
         self.gauge("leader", "Whether this aggregator is the one that sends alerts", self.view.peers.is_led_by(own.id));
         let settings_differ = own.settings_differ(self.view);

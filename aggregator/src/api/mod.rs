@@ -7,6 +7,7 @@ mod browser;
 mod console;
 mod cpln;
 mod error;
+mod extract;
 mod fleet;
 mod live;
 mod locations;
@@ -25,12 +26,10 @@ mod stream;
 mod tokens;
 mod upgrade;
 
-use std::sync::Arc;
-
 use adsum_model::api::{STORE_UNAVAILABLE, StreamMessage, Subscription};
 use adsum_model::link::MAX_MESSAGE_BYTES;
 use adsum_model::session::ChosenReplica;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::DefaultBodyLimit;
 use axum::http::{Method, StatusCode, Uri};
 use axum::{Extension, Json, Router};
 use utoipa::OpenApi;
@@ -42,10 +41,11 @@ use self::address::Listener;
 pub use self::address::PublicAddress;
 use self::auth::Reader;
 use self::error::ApiError;
+use self::extract::Part;
 pub(crate) use self::metrics::ProcessMetrics;
 pub(crate) use self::parts::ApiParts;
 pub(crate) use self::server::{Server, local_authority};
-pub(crate) use self::sockets::SocketQuotas;
+pub(crate) use self::sockets::Sockets;
 pub(crate) use self::stream::WatchStreams;
 use crate::writer::Writer;
 
@@ -117,7 +117,7 @@ pub fn cpln_paths() -> impl Iterator<Item = String> {
     cpln::table().into_iter().map(|(path, _)| path)
 }
 
-fn router(parts: ApiParts, served: Listener) -> Router {
+fn router(parts: ApiParts, listener: Listener) -> Router {
     Router::from(documented())
         .route_layer(axum::middleware::from_fn(parameters::check))
         .merge(cpln::routes())
@@ -125,7 +125,7 @@ fn router(parts: ApiParts, served: Listener) -> Router {
         .fallback(|method, uri| async move { unrouted(&method, &uri, false) })
         .method_not_allowed_fallback(|method, uri| async move { unrouted(&method, &uri, true) })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(Extension(served))
+        .layer(Extension(listener))
         .layer(Extension(cpln::RecentRuns::default()))
         .with_state(parts)
 }
@@ -138,11 +138,8 @@ fn unrouted(method: &Method, uri: &Uri, path_exists: bool) -> ApiError {
     } else if about_workloads && !about_the_roster && !method.is_safe() {
         ApiError::read_only()
     } else if path_exists {
-        ApiError::new(
-            StatusCode::METHOD_NOT_ALLOWED,
-            "method_not_allowed",
-            format!("this route does not take {method}"),
-        )
+        let message = format!("this route does not take {method}");
+        ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", message)
     } else {
         ApiError::not_found("no such route; /v1/openapi.json lists them")
     }
@@ -162,7 +159,7 @@ async fn health() -> &'static str {
 
 /// Whether the store takes writes
 #[utoipa::path(get, path = "/readyz", tag = "service", security(()), responses((status = OK, description = "It does", body = String), ApiError))]
-async fn readiness(State(writer): State<Arc<Writer>>) -> Result<&'static str, ApiError> {
+async fn readiness(writer: Part<Writer>) -> Result<&'static str, ApiError> {
     let health = writer.health();
     if health.has_changed().is_err() {
         return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, STORE_UNAVAILABLE, "the store is closed"));

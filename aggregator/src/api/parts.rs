@@ -1,11 +1,11 @@
-//! The parts of the aggregator that routes use. A handler names those that it needs, as `State<Arc<Writer>>`.
+//! The parts of the aggregator that routes use. A handler names those that it needs, as `Part<Writer>`.
 
 use std::sync::Arc;
 
 use axum::extract::FromRef;
 
 use super::metrics::ProcessMetrics;
-use super::sockets::SocketQuotas;
+use super::sockets::Sockets;
 use super::stream::WatchStreams;
 use crate::alerts::Alerting;
 use crate::auth::Auth;
@@ -48,6 +48,6 @@ router_state! {
     tasks: Tasks,
     streams: Arc<WatchStreams>,
     consoles: Arc<Consoles>,
-    quotas: Arc<SocketQuotas>,
+    sockets: Arc<Sockets>,
     process: Arc<ProcessMetrics>,
 }

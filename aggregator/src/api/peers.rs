@@ -1,19 +1,16 @@
 //! What one aggregator asks of another.
 
-use std::sync::Arc;
-
 use adsum_model::link::Reply;
 use adsum_model::names::LocationName;
 use axum::Json;
-use axum::extract::rejection::JsonRejection;
-use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::auth::OtherAggregator;
-use super::error::{ApiError, Checked};
+use super::error::ApiError;
+use super::extract::{InQuery, JsonBody, Part};
 use super::sessions::hand_over;
 use super::upgrade::Upgrade;
 use crate::link::{ForwardedRequest, Links, Unanswered};
@@ -30,8 +27,8 @@ use crate::state::SharedView;
 )]
 pub(super) async fn ask(
     _: OtherAggregator,
-    State(links): State<Arc<Links>>,
-    body: Result<Json<ForwardedRequest>, JsonRejection>,
+    links: Part<Links>,
+    body: JsonBody<ForwardedRequest>,
 ) -> Result<Json<Result<Reply, Unanswered>>, ApiError> {
     Ok(Json(links.ask_for_peer(body?.0).await))
 }
@@ -57,10 +54,10 @@ pub(super) struct Relayed {
 )]
 pub(super) async fn tunnel(
     _: OtherAggregator,
-    State(shared): State<Arc<SharedView>>,
-    State(own): State<Arc<LocalPeer>>,
-    State(sessions): State<Arc<Sessions>>,
-    Checked(Query(Relayed { ticket, location, token })): Checked<Query<Relayed>>,
+    shared: Part<SharedView>,
+    own: Part<LocalPeer>,
+    sessions: Part<Sessions>,
+    InQuery(Relayed { ticket, location, token }): InQuery<Relayed>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
     if issuer(&ticket) != Some(own.id) {

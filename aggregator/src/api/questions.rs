@@ -1,18 +1,16 @@
 //! Questions about the fleet: the matrix, why, the history and the gate.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::api::{Filter, Gate, GateQuery, History, Matrix, MatrixQuery, Pins, Why};
 use adsum_model::time::{Timestamp, parse_duration};
 use axum::Json;
-use axum::extract::rejection::JsonRejection;
-use axum::extract::{Query, State};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::auth::Reader;
-use super::error::{ApiError, Checked};
+use super::error::ApiError;
+use super::extract::{InQuery, JsonBody, JsonResult, Part};
 use crate::link::Links;
 use crate::query::matrix::MatrixFilter;
 use crate::query::search::Search;
@@ -36,10 +34,10 @@ fn page_size(limit: Option<usize>) -> usize {
 )]
 pub(super) async fn matrix(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    Checked(Query(filter)): Checked<Query<Filter>>,
-    Checked(Query(query)): Checked<Query<MatrixQuery>>,
-) -> Result<Json<Matrix>, ApiError> {
+    shared: Part<SharedView>,
+    InQuery(filter): InQuery<Filter>,
+    InQuery(query): InQuery<MatrixQuery>,
+) -> JsonResult<Matrix> {
     let matrix_filter = MatrixFilter {
         by: query.by,
         states: matrix::parse_states(query.state.iter().flat_map(|list| list.split(',')))?,
@@ -60,10 +58,10 @@ pub(super) async fn matrix(
 )]
 pub(super) async fn why(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    State(store_reader): State<Arc<StoreReader>>,
-    Checked(Query(filter)): Checked<Query<Filter>>,
-) -> Result<Json<Why>, ApiError> {
+    shared: Part<SharedView>,
+    store_reader: Part<StoreReader>,
+    InQuery(filter): InQuery<Filter>,
+) -> JsonResult<Why> {
     Ok(Json(why::explain(&shared, &store_reader, caller.token.grant, &filter).await?))
 }
 
@@ -98,11 +96,11 @@ impl PageParameters {
 )]
 pub(super) async fn history(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    State(store_reader): State<Arc<StoreReader>>,
-    Checked(Query(filter)): Checked<Query<Filter>>,
-    Checked(Query(period)): Checked<Query<PageParameters>>,
-) -> Result<Json<History>, ApiError> {
+    shared: Part<SharedView>,
+    store_reader: Part<StoreReader>,
+    InQuery(filter): InQuery<Filter>,
+    InQuery(period): InQuery<PageParameters>,
+) -> JsonResult<History> {
     let bounds = period.bounds(shared.now(), store_reader.retention.age)?;
     Ok(Json(history::page(&shared, &store_reader, caller.token.grant, &filter, bounds).await?))
 }
@@ -117,10 +115,10 @@ pub(super) async fn history(
 )]
 pub(super) async fn gate(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    State(links): State<Arc<Links>>,
-    Checked(Query(query)): Checked<Query<GateQuery>>,
-) -> Result<Json<Gate>, ApiError> {
+    shared: Part<SharedView>,
+    links: Part<Links>,
+    InQuery(query): InQuery<GateQuery>,
+) -> JsonResult<Gate> {
     Ok(Json(gate::decide(&shared, &links, caller.token.grant, &query, &Pins::default()).await?))
 }
 
@@ -134,10 +132,10 @@ pub(super) async fn gate(
 )]
 pub(super) async fn gate_again(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    State(links): State<Arc<Links>>,
-    Checked(Query(query)): Checked<Query<GateQuery>>,
-    pins: Result<Json<Pins>, JsonRejection>,
-) -> Result<Json<Gate>, ApiError> {
+    shared: Part<SharedView>,
+    links: Part<Links>,
+    InQuery(query): InQuery<GateQuery>,
+    pins: JsonBody<Pins>,
+) -> JsonResult<Gate> {
     Ok(Json(gate::decide(&shared, &links, caller.token.grant, &query, &pins?.0).await?))
 }

@@ -1,20 +1,18 @@
 //! Lists of records.
 
-use std::sync::Arc;
-
 use adsum_model::api::{Filter, RecordList};
 use adsum_model::freshness::Freshness;
-use adsum_model::names::LocationName;
 use adsum_model::record::RelatedLink;
 use adsum_model::verdict;
-use axum::extract::{Query, State};
+use axum::extract::State;
 use axum::http::Uri;
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::auth::Reader;
-use super::error::{ApiError, Checked};
+use super::error::ApiError;
+use super::extract::{InQuery, Part};
 use super::page;
 use crate::query::records::{self, RecordQuery};
 use crate::state::SharedView;
@@ -52,10 +50,10 @@ fn parse_states(list: Option<&str>) -> Result<Vec<verdict::State>, ApiError> {
 )]
 pub(super) async fn list(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
+    State(shared): Part<SharedView>,
     uri: Uri,
-    Checked(Query(filter)): Checked<Query<Filter>>,
-    Checked(Query(parameters)): Checked<Query<RecordParameters>>,
+    InQuery(filter): InQuery<Filter>,
+    InQuery(parameters): InQuery<RecordParameters>,
 ) -> Result<Response, ApiError> {
     let query = RecordQuery {
         filter,
@@ -73,11 +71,4 @@ pub(super) async fn list(
         page.list.links.push(RelatedLink { rel: "next".into(), href: format!("{}?{query}after={next}", uri.path()) });
     }
     Ok(page::respond(page, shared, Some))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Path)]
-pub(super) struct LocationPath {
-    /// The location's name.
-    pub(super) location: LocationName,
 }

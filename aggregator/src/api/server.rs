@@ -28,7 +28,7 @@ use crate::tasks::Tasks;
 use crate::tls::Tls;
 use crate::writer::Writer;
 
-/// How long an HTTP connection is kept. How long an HTTP connection is kept. Websockets are not subject to it.
+/// How long an HTTP connection is kept. Websockets are not subject to it.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(600);
 const LAST_REQUEST_DEADLINE: Duration = Duration::from_secs(60);
 /// How long a request waits for what other aggregators have committed, before it is answered without. While the store

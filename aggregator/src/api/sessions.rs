@@ -9,7 +9,7 @@ use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::session::{FromReplica, ToReplica, code};
 use adsum_transport::{EndpointError, Packet, Side, Tunnel, splice};
 use axum::Json;
-use axum::extract::{Path, Query, State};
+use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use serde::Deserialize;
@@ -17,9 +17,9 @@ use tokio_util::sync::CancellationToken;
 use utoipa::IntoParams;
 
 use super::auth::{Admin, Collector, KnownToken};
-use super::error::{ApiError, Checked};
+use super::error::ApiError;
+use super::extract::{InPath, InQuery, JsonResult, LocationPath, Part};
 use super::questions::PageParameters;
-use super::records::LocationPath;
 use super::upgrade::Upgrade;
 use crate::peers::LocalPeer;
 use crate::selection::Selection;
@@ -41,8 +41,8 @@ const TIME_TO_SAY_WHY: Duration = Duration::from_secs(5);
 )]
 pub(super) async fn open(
     KnownToken(token): KnownToken,
-    State(sessions): State<Arc<Sessions>>,
-    Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
+    State(sessions): Part<Sessions>,
+    InPath(LocationPath { location }): InPath<LocationPath>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
     let socket = sessions.slots.take_socket(token.hash).map_err(ApiError::no_room)?;
@@ -95,10 +95,10 @@ pub(super) struct TicketParameter {
 )]
 pub(super) async fn dial_back(
     Collector(caller): Collector,
-    State(shared): State<Arc<SharedView>>,
-    State(own): State<Arc<LocalPeer>>,
-    State(sessions): State<Arc<Sessions>>,
-    Checked(Query(TicketParameter { ticket })): Checked<Query<TicketParameter>>,
+    State(shared): Part<SharedView>,
+    State(own): Part<LocalPeer>,
+    State(sessions): Part<Sessions>,
+    InQuery(TicketParameter { ticket }): InQuery<TicketParameter>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
     let location = caller.token.grant.locations.first().ok_or_else(bad_ticket)?;
@@ -158,12 +158,12 @@ pub(super) struct TokenParameter {
 )]
 pub(super) async fn audit(
     Admin(caller): Admin,
-    State(shared): State<Arc<SharedView>>,
-    State(store_reader): State<Arc<StoreReader>>,
-    Checked(Query(filter)): Checked<Query<Filter>>,
-    Checked(Query(TokenParameter { token })): Checked<Query<TokenParameter>>,
-    Checked(Query(period)): Checked<Query<PageParameters>>,
-) -> Result<Json<AuditLog>, ApiError> {
+    shared: Part<SharedView>,
+    store_reader: Part<StoreReader>,
+    InQuery(filter): InQuery<Filter>,
+    InQuery(TokenParameter { token }): InQuery<TokenParameter>,
+    InQuery(period): InQuery<PageParameters>,
+) -> JsonResult<AuditLog> {
     if filter.system.is_some() {
         return Err(ApiError::bad_request("audit entries name no system; narrow them by namespace or workload"));
     }

@@ -1,18 +1,16 @@
 //! Signing a browser in and out.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::api::{SignInLink, SignInRequest, Token};
 use axum::Json;
-use axum::extract::State;
-use axum::extract::rejection::JsonRejection;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 
 use super::address::{BaseUrl, ClientAddress};
 use super::auth::Reader;
 use super::browser::{OwnOrigin, cookies};
 use super::error::ApiError;
+use super::extract::{JsonBody, Part};
 use crate::auth::Auth;
 use crate::auth::sign_ins::{self, SignInCredential, SignInError};
 use crate::secrets;
@@ -29,7 +27,7 @@ type SetCookie = [(HeaderName, String); 1];
 )]
 pub(super) async fn link(
     Reader(caller): Reader,
-    State(auth): State<Arc<Auth>>,
+    auth: Part<Auth>,
     BaseUrl(base): BaseUrl,
 ) -> Result<(StatusCode, Json<SignInLink>), ApiError> {
     let issued = auth.issue_link(caller).await??;
@@ -45,11 +43,11 @@ pub(super) async fn link(
 )]
 pub(super) async fn sign_in(
     origin: OwnOrigin,
-    State(shared): State<Arc<SharedView>>,
-    State(auth): State<Arc<Auth>>,
+    shared: Part<SharedView>,
+    auth: Part<Auth>,
     sender: ClientAddress,
     headers: HeaderMap,
-    body: Result<Json<SignInRequest>, JsonRejection>,
+    body: JsonBody<SignInRequest>,
 ) -> Result<(SetCookie, Json<Token>), ApiError> {
     // The parser's own words could quote the secret.
     let proof = match body {
@@ -74,7 +72,7 @@ pub(super) async fn sign_in(
 )]
 pub(super) async fn sign_out(
     origin: OwnOrigin,
-    State(auth): State<Arc<Auth>>,
+    auth: Part<Auth>,
     headers: HeaderMap,
 ) -> Result<(StatusCode, SetCookie), ApiError> {
     auth.sign_out(cookies(&headers).map(secrets::hash).collect()).await?;

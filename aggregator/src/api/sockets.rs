@@ -1,18 +1,18 @@
 //! The routes that become websockets of text.
 
-use std::sync::Arc;
-
 use adsum_model::api::{Filter, LiveMessage, StreamMessage};
 use adsum_model::link::MAX_MESSAGE_BYTES;
 use adsum_transport::{Channel, Frame, SERVER_READ_BYTES, SOCKET_BUFFER_BYTES};
 use axum::extract::ws::Message;
-use axum::extract::{Query, State, WebSocketUpgrade};
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::extract::{State, WebSocketUpgrade};
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::auth::{Collector, Reader};
-use super::error::{ApiError, Checked};
+use super::error::ApiError;
+use super::extract::{InQuery, Part};
 use super::stream::{self, WatchStreams};
 use crate::limits::{Limits, Quota, QuotaPermit};
 use crate::link::Links;
@@ -29,19 +29,46 @@ const MAX_LINKS: u32 = 16_384;
 /// Room for a location's collector, those that wait for it, and links of theirs that have yet to be found dead.
 const LINKS_PER_TOKEN: u32 = 64;
 
-pub(crate) struct SocketQuotas {
+/// Admits websockets within their quotas, and runs each as a task.
+pub(crate) struct Sockets {
+    tasks: Tasks,
     pub(super) links: Quota,
     /// Watches and consoles.
     pub(super) streams: Quota,
 }
 
-impl SocketQuotas {
-    pub(crate) fn new(limits: Limits) -> Self {
+impl Sockets {
+    pub(crate) fn new(limits: Limits, tasks: Tasks) -> Self {
         let remedy = "close some, or raise the aggregator's --streams-per-token";
         Self {
+            tasks,
             links: Quota::new("links", MAX_LINKS, LINKS_PER_TOKEN, "run one collector for each location"),
             streams: Quota::new("streams", MAX_STREAMS, limits.streams_per_token, remedy),
         }
+    }
+
+    fn accept<Serving: Future<Output = ()> + Send + 'static>(
+        &self,
+        upgrade: WebSocketUpgrade,
+        max_input: usize,
+        permit: Result<QuotaPermit, String>,
+        serve: impl FnOnce(Channel) -> Serving + Send + 'static,
+    ) -> Result<Response, ApiError> {
+        let permit = permit.map_err(ApiError::too_many_sockets)?;
+        let upgrade = upgrade
+            .read_buffer_size(SERVER_READ_BYTES)
+            .write_buffer_size(SOCKET_BUFFER_BYTES)
+            .max_write_buffer_size(4 * MAX_MESSAGE_BYTES)
+            .max_message_size(max_input)
+            .max_frame_size(max_input);
+        let tasks = self.tasks.clone();
+        Ok(upgrade.on_upgrade(move |socket| async move {
+            let serving = serve(Channel::over(socket, frame));
+            tasks.spawn(async move {
+                serving.await;
+                drop(permit);
+            });
+        }))
     }
 }
 
@@ -62,15 +89,15 @@ pub(super) struct Resume {
 )]
 pub(super) async fn watch(
     Reader(caller): Reader,
-    State(streams): State<Arc<WatchStreams>>,
-    State(quotas): State<Arc<SocketQuotas>>,
-    State(tasks): State<Tasks>,
-    Checked(Query(filter)): Checked<Query<Filter>>,
-    Checked(Query(Resume { cursor })): Checked<Query<Resume>>,
-    Checked(upgrade): Checked<WebSocketUpgrade>,
+    State(streams): Part<WatchStreams>,
+    sockets: Part<Sockets>,
+    InQuery(filter): InQuery<Filter>,
+    InQuery(Resume { cursor }): InQuery<Resume>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
+    let upgrade = upgrade?;
     let selection = Selection::new(&filter, caller.token.grant.clone(), &streams.shared.read())?;
-    accept(upgrade, MAX_STREAM_INPUT_BYTES, quotas.streams.take(caller.hash), tasks, |channel| {
+    sockets.accept(upgrade, MAX_STREAM_INPUT_BYTES, sockets.streams.take(caller.hash), |channel| {
         stream::serve(streams, channel, selection, cursor, caller)
     })
 }
@@ -84,12 +111,11 @@ pub(super) async fn watch(
 )]
 pub(super) async fn live(
     Reader(caller): Reader,
-    State(consoles): State<Arc<Consoles>>,
-    State(quotas): State<Arc<SocketQuotas>>,
-    State(tasks): State<Tasks>,
-    Checked(upgrade): Checked<WebSocketUpgrade>,
+    State(consoles): Part<Consoles>,
+    sockets: Part<Sockets>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
-    accept(upgrade, MAX_SUBSCRIPTION_BYTES, quotas.streams.take(caller.hash), tasks, |channel| {
+    sockets.accept(upgrade?, MAX_SUBSCRIPTION_BYTES, sockets.streams.take(caller.hash), |channel| {
         super::live::serve(consoles, channel, caller)
     })
 }
@@ -100,44 +126,15 @@ pub(super) async fn live(
 #[utoipa::path(get, path = "/v1/link", tag = "service", responses((status = SWITCHING_PROTOCOLS, description = "The link"), ApiError))]
 pub(super) async fn link(
     Collector(caller): Collector,
-    State(links): State<Arc<Links>>,
-    State(quotas): State<Arc<SocketQuotas>>,
-    State(tasks): State<Tasks>,
-    Checked(upgrade): Checked<WebSocketUpgrade>,
+    State(links): Part<Links>,
+    sockets: Part<Sockets>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
-    let location = caller
-        .token
-        .grant
-        .locations
-        .last()
-        .cloned()
-        .ok_or_else(|| ApiError::forbidden("the token names no location"))?;
-    accept(upgrade, MAX_MESSAGE_BYTES, quotas.links.take(caller.hash), tasks, |channel| {
+    let location = caller.token.grant.locations.last().cloned();
+    let location = location.ok_or_else(|| ApiError::forbidden("the token names no location"))?;
+    sockets.accept(upgrade?, MAX_MESSAGE_BYTES, sockets.links.take(caller.hash), |channel| {
         crate::link::serve(links, channel, location, Some(caller))
     })
-}
-
-fn accept<Serving: Future<Output = ()> + Send + 'static>(
-    upgrade: WebSocketUpgrade,
-    max_input: usize,
-    permit: Result<QuotaPermit, String>,
-    tasks: Tasks,
-    serve: impl FnOnce(Channel) -> Serving + Send + 'static,
-) -> Result<Response, ApiError> {
-    let permit = permit.map_err(ApiError::too_many_sockets)?;
-    let upgrade = upgrade
-        .read_buffer_size(SERVER_READ_BYTES)
-        .write_buffer_size(SOCKET_BUFFER_BYTES)
-        .max_write_buffer_size(4 * MAX_MESSAGE_BYTES)
-        .max_message_size(max_input)
-        .max_frame_size(max_input);
-    Ok(upgrade.on_upgrade(move |socket| async move {
-        let serving = serve(Channel::over(socket, frame));
-        tasks.spawn(async move {
-            serving.await;
-            drop(permit);
-        });
-    }))
 }
 
 fn frame(message: Message) -> Frame {

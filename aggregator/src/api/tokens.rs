@@ -1,18 +1,15 @@
 //! Managing tokens. An admin with limits sees and makes only tokens within them.
 
-use std::sync::Arc;
-
 use adsum_model::access::{Grant, Role};
 use adsum_model::api::{IssuedToken, NewToken, Token, TokenList};
 use adsum_model::names;
 use adsum_model::text::scrub;
 use axum::Json;
-use axum::extract::rejection::JsonRejection;
-use axum::extract::{Path, State};
 use axum::http::StatusCode;
 
 use super::auth::{Admin, AnyRole, Reader};
-use super::error::{ApiError, Checked};
+use super::error::ApiError;
+use super::extract::{InPath, JsonBody, JsonResult, Part};
 use crate::auth::Auth;
 use crate::fleet::admin;
 use crate::state::SharedView;
@@ -23,7 +20,7 @@ use crate::writer::{Isolation, Writer};
     get, path = "/v1/tokens", operation_id = "listTokens", tag = "tokens",
     responses((status = OK, description = "The tokens, without their secrets", body = TokenList), ApiError)
 )]
-pub(super) async fn list(Admin(caller): Admin, State(shared): State<Arc<SharedView>>) -> Json<TokenList> {
+pub(super) async fn list(Admin(caller): Admin, shared: Part<SharedView>) -> Json<TokenList> {
     let mut items: Vec<Token> = shared.read().tokens().map(|stored| stored.token.clone()).collect();
     items.retain(|token| caller.token.grant.contains(&token.grant));
     items.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
@@ -55,8 +52,8 @@ pub(super) async fn whoami(AnyRole(stored): AnyRole) -> Json<Token> {
 )]
 pub(super) async fn create(
     Admin(caller): Admin,
-    State(writer): State<Arc<Writer>>,
-    body: Result<Json<NewToken>, JsonRejection>,
+    writer: Part<Writer>,
+    body: JsonBody<NewToken>,
 ) -> Result<(StatusCode, Json<IssuedToken>), ApiError> {
     let Json(NewToken { role, locations, namespaces, name, labels, first }) = body?;
     let grant = Grant { role, locations, namespaces };
@@ -94,11 +91,7 @@ pub(super) async fn create(
     params(("id" = String, Path, description = "The token's id")),
     responses((status = OK, description = "The token", body = Token), ApiError)
 )]
-pub(super) async fn revoke(
-    Admin(caller): Admin,
-    State(auth): State<Arc<Auth>>,
-    Checked(Path(id)): Checked<Path<String>>,
-) -> Result<Json<Token>, ApiError> {
+pub(super) async fn revoke(Admin(caller): Admin, auth: Part<Auth>, InPath(id): InPath<String>) -> JsonResult<Token> {
     // The id is not repeated back, since a secret is what people paste by mistake.
     let missing = || ApiError::not_found("no token has that id; `adsum token list` shows the ids");
     auth.revoke(id, caller.token.grant).await?.map(Json).ok_or_else(missing)

@@ -4,7 +4,7 @@ use adsum_model::access::Grant;
 use adsum_model::api::{AlertList, Filter, Receiver};
 use adsum_model::time::{Timestamp, short_age};
 
-use super::error::QueryError;
+use super::error::QueryResult;
 use crate::alerts::{AlertReader, Alerting};
 use crate::fleet::admin::FleetError;
 use crate::selection::Selection;
@@ -24,7 +24,7 @@ pub(crate) fn list(
     alerting: &Alerting,
     grant: Grant,
     query: &AlertQuery,
-) -> Result<AlertList, QueryError> {
+) -> QueryResult<AlertList> {
     // This comes first, so that the view is never older than `judgedAt`.
     let evaluation = alerting.last_evaluation();
     let view = shared.read();

@@ -3,11 +3,11 @@
 use adsum_model::access::Grant;
 use adsum_model::api::{Environment, EnvironmentList, Filter};
 
-use super::error::QueryError;
+use super::error::QueryResult;
 use crate::selection::{SelectedView, Selection};
 use crate::state::{SharedView, StoredEnvironment, View};
 
-pub(crate) fn list(shared: &SharedView, grant: &Grant) -> Result<EnvironmentList, QueryError> {
+pub(crate) fn list(shared: &SharedView, grant: &Grant) -> QueryResult<EnvironmentList> {
     let view = shared.read();
     let selection = Selection::new(&Filter::default(), grant.clone(), &view)?;
     let all = view.fleet_config().environments.iter().map(|(name, it)| describe(&view, grant, name, it));

@@ -7,6 +7,8 @@ use adsum_model::names::LocationName;
 use crate::fleet::admin::FleetError;
 use crate::selection::FilterError;
 
+pub(super) type QueryResult<T> = Result<T, QueryError>;
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum QueryError {
     #[error(transparent)]

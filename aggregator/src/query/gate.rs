@@ -17,7 +17,7 @@ use adsum_model::text::scrub;
 use adsum_model::time::Timestamp;
 use futures::future::join_all;
 
-use super::error::QueryError;
+use super::error::{QueryError, QueryResult};
 use crate::link::Links;
 use crate::selection::{SelectedView, Selection};
 use crate::state::{Location, NOT_CONNECTED, RecordEntry, STILL_READING, SharedView, freshness_proof, namespaced_name};
@@ -31,7 +31,7 @@ pub(crate) async fn decide(
     grant: Grant,
     query: &GateQuery,
     pins: &Pins,
-) -> Result<Gate, QueryError> {
+) -> QueryResult<Gate> {
     let terms = GateTerms::try_from(query)?;
     if terms.target.current && query.namespace.is_none() && !query.workload.contains('/') {
         return Err(QueryError::CurrentWithoutNamespace);
@@ -139,7 +139,7 @@ struct GateCheck<'a> {
 }
 
 impl GateCheck<'_> {
-    fn validate(&self) -> Result<(), QueryError> {
+    fn validate(&self) -> QueryResult<()> {
         let view = self.shared.read();
         if let Some(word) = self.workload.kind.as_ref().filter(|word| Kind::known(word).is_none())
             && SelectedView::new(self.shared, &view, &self.selection).entries(None).next().is_none()
@@ -149,7 +149,7 @@ impl GateCheck<'_> {
         if self.selection.may_exceed_its_token(&view) { Err(QueryError::GateExceedsToken) } else { Ok(()) }
     }
 
-    fn require_one_kind(&self) -> Result<(), QueryError> {
+    fn require_one_kind(&self) -> QueryResult<()> {
         let view = self.shared.read();
         let kinds = view.kinds_of(&namespaced_name(&self.workload));
         let kinds = Vec::from_iter(kinds.filter(|(key, _)| self.workload.fits(key)));
@@ -177,7 +177,7 @@ impl GateCheck<'_> {
 
     /// Asks the collector of each location for which `source` gives one. It leaves out those that cannot be seen, have
     /// failed to answer, or have already read from their API server. An answer may bring a second kind to light.
-    async fn ask(&mut self, source: impl Fn(&GateLocation) -> Option<ReadFrom>) -> Result<(), QueryError> {
+    async fn ask(&mut self, source: impl Fn(&GateLocation) -> Option<ReadFrom>) -> QueryResult<()> {
         let may_be_asked = |it: &&GateLocation| {
             let answer = self.answers.get(&it.location.name);
             it.unseen.is_none() && matches!(answer, None | Some(CollectorAnswer::Answered { reread_at: None, .. }))

@@ -5,7 +5,7 @@ use adsum_model::api::{Filter, History, Transition};
 use adsum_model::names::WorkloadRef;
 use adsum_model::version_names::name_versions;
 
-use super::error::QueryError;
+use super::error::{QueryError, QueryResult};
 use crate::selection::{SelectedView, Selection};
 use crate::state::{SharedView, View};
 use crate::store::{HistoryFilter, PageBounds, StoreReader};
@@ -16,7 +16,7 @@ pub(crate) async fn page(
     grant: Grant,
     filter: &Filter,
     bounds: PageBounds,
-) -> Result<History, QueryError> {
+) -> QueryResult<History> {
     let mut selection = Selection::new(filter, grant, &shared.read())?;
     let workload = selection.resolve_workload(&shared.read())?;
     read(shared, store, &selection, workload.as_ref(), bounds).await
@@ -28,7 +28,7 @@ pub(super) async fn read(
     selection: &Selection,
     workload: Option<&WorkloadRef>,
     bounds: PageBounds,
-) -> Result<History, QueryError> {
+) -> QueryResult<History> {
     let filters = store_filters(&shared.read(), selection, workload);
     let (mut items, next) = store.history(filters, bounds).await.map_err(QueryError::HistoryUnreadable)?;
 

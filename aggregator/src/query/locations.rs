@@ -9,7 +9,7 @@ use adsum_model::api::{
 use adsum_model::names::LocationName;
 use adsum_model::selector::RESOURCE_KIND;
 
-use super::error::QueryError;
+use super::error::{QueryError, QueryResult};
 use crate::fleet::FleetFileStatus;
 use crate::fleet::admin::FleetError;
 use crate::selection::{SelectedView, Selection};
@@ -40,7 +40,7 @@ pub(crate) fn list(
     fleet_file: &FleetFileStatus,
     grant: &Grant,
     filter: &Filter,
-) -> Result<LocationList, QueryError> {
+) -> QueryResult<LocationList> {
     let view = shared.read();
     let selection = Selection::new(filter, grant.clone(), &view)?;
     let selected = SelectedView::new(shared, &view, &selection);
@@ -56,13 +56,13 @@ pub(super) fn fleet_file_error(fleet_file: &FleetFileStatus, grant: &Grant) -> O
     fleet_file.error().filter(|_| grant.is_unlimited())
 }
 
-pub(crate) fn one(shared: &SharedView, grant: &Grant, name: &LocationName) -> Result<Location, QueryError> {
+pub(crate) fn one(shared: &SharedView, grant: &Grant, name: &LocationName) -> QueryResult<Location> {
     let view = shared.read();
     let location = view.location(name).filter(|_| view.is_visible_to(grant, name));
     Ok(describe(shared, &view, location.ok_or_else(|| FleetError::NoLocation(name.clone()))?, grant))
 }
 
-pub(crate) fn with_last_ran(shared: &SharedView, grant: &Grant, name: &LocationName) -> Result<Location, QueryError> {
+pub(crate) fn with_last_ran(shared: &SharedView, grant: &Grant, name: &LocationName) -> QueryResult<Location> {
     let location = one(shared, grant, name)?;
     let view = shared.read();
     let entries = view.entries(name).filter(|entry| grant.sees_namespace(&entry.key.namespace));
@@ -81,11 +81,7 @@ fn last_ran(entry: &RecordEntry) -> LastRan {
 }
 
 /// Ctrlplane deletes whatever a set leaves out, so a set that may be incomplete is refused.
-pub(crate) fn for_ctrlplane(
-    shared: &SharedView,
-    grant: &Grant,
-    filter: &Filter,
-) -> Result<CtrlplaneResourceSet, QueryError> {
+pub(crate) fn for_ctrlplane(shared: &SharedView, grant: &Grant, filter: &Filter) -> QueryResult<CtrlplaneResourceSet> {
     let view = shared.read();
     if filter.location.is_none() && view.hides_locations_from(grant) {
         return Err(QueryError::ExportExceedsToken);

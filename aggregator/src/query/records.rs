@@ -11,7 +11,7 @@ use adsum_model::record::Record;
 use adsum_model::text::scrub;
 use adsum_model::verdict::State;
 
-use super::error::QueryError;
+use super::error::{QueryError, QueryResult};
 use crate::link::Links;
 use crate::selection::{FilterError, SelectedView, Selection};
 use crate::state::{LocatedEntry, SharedView};
@@ -43,14 +43,14 @@ fn page_token(LocatedEntry { location, entry }: &LocatedEntry) -> String {
     format!("{}:{}:{}:{}", entry.key.namespace, entry.key.name, entry.key.kind, location.name)
 }
 
-fn parse_page_token(token: &str) -> Result<(WorkloadKey, LocationName), QueryError> {
+fn parse_page_token(token: &str) -> QueryResult<(WorkloadKey, LocationName)> {
     let [namespace, name, kind, location] = token.split(':').collect::<Vec<_>>()[..] else {
         return Err(QueryError::BadPage);
     };
     Ok((WorkloadKey::new(namespace, name, Kind(kind.into())), location.parse().map_err(FilterError::Name)?))
 }
 
-pub(crate) fn page(shared: &SharedView, grant: Grant, query: &RecordQuery) -> Result<RecordPage, QueryError> {
+pub(crate) fn page(shared: &SharedView, grant: Grant, query: &RecordQuery) -> QueryResult<RecordPage> {
     let after = query.after.as_deref().map(parse_page_token).transpose()?;
     let view = shared.read();
     let selection = Selection::new(&query.filter, grant, &view)?;
@@ -80,12 +80,7 @@ pub(crate) fn page(shared: &SharedView, grant: Grant, query: &RecordQuery) -> Re
     Ok(RecordPage { list, entries })
 }
 
-pub(crate) fn one(
-    shared: &SharedView,
-    grant: Grant,
-    workload: String,
-    location: &LocationName,
-) -> Result<Record, QueryError> {
+pub(crate) fn one(shared: &SharedView, grant: Grant, workload: String, location: &LocationName) -> QueryResult<Record> {
     let filter = Filter { workload: Some(workload), location: Some(location.to_string()), ..Filter::default() };
     let view = shared.read();
     let selection = Selection::new(&filter, grant, &view)?;
@@ -101,7 +96,7 @@ pub(crate) async fn replicas(
     grant: Grant,
     workload: String,
     location: &LocationName,
-) -> Result<ReplicaList, QueryError> {
+) -> QueryResult<ReplicaList> {
     let key = one(shared, grant, workload, location)?.key();
     let unavailable = |why: &str| QueryError::LocationUnavailable(location.clone(), scrub(why));
     let reply = links.ask(location, Question::Replicas(key), REPLICAS_DEADLINE).await;

@@ -15,7 +15,7 @@ use adsum_model::verdict::State;
 
 use super::causes::{grouping_key, message};
 use super::deletions;
-use super::error::QueryError;
+use super::error::QueryResult;
 use super::last_worked::{self, UnreadyRecord};
 use super::workload::{LocationStatus, by_location};
 use crate::grouping::grouped;
@@ -28,7 +28,7 @@ pub(crate) async fn explain(
     store: &StoreReader,
     grant: Grant,
     filter: &Filter,
-) -> Result<Why, QueryError> {
+) -> QueryResult<Why> {
     let (selection, workload) = Selection::of_workload(filter, grant, &shared.read())?;
     let mut why = {
         let view = shared.read();

@@ -1,10 +1,8 @@
 //! The records of one workload, each with the `status.remote` at which its replicas are reached.
 
-use std::sync::Arc;
-
 use adsum_model::api::{Filter, RecordList};
 use adsum_model::record::Record;
-use axum::extract::{Path, Query, State};
+use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::{Extension, Json};
@@ -15,15 +13,15 @@ use utoipa::IntoParams;
 use super::{CplnPath, RecentRuns};
 use crate::api::address::BaseUrl;
 use crate::api::auth::Reader;
-use crate::api::error::{ApiError, Checked};
+use crate::api::error::ApiError;
+use crate::api::extract::{InPath, InQuery, JsonResult, LocationPath, Part};
 use crate::api::page;
-use crate::api::records::LocationPath;
 use crate::query::records::{self, RecordQuery};
 use crate::state::SharedView;
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
-#[expect(dead_code, reason = "it only documents what `Named` reads")]
+#[expect(dead_code, reason = "it only documents what `CplnPath` reads")]
 struct WorkloadPath {
     /// The aggregator's `--org`.
     org: String,
@@ -43,8 +41,7 @@ pub(crate) struct DeploymentParameters {
 
 fn with_remote(record: &Record, BaseUrl(base): &BaseUrl) -> Value {
     let mut written = json!(record);
-    let location = &record.name;
-    let namespace = &record.namespace;
+    let Record { name: location, namespace, .. } = record;
     let name = record.key().unambiguous_name();
     written["status"]["remote"] = format!("{base}/remote/{location}/{namespace}/{name}").into();
     written
@@ -61,10 +58,10 @@ fn with_remote(record: &Record, BaseUrl(base): &BaseUrl) -> Value {
 )]
 pub(in crate::api) async fn of_workload(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
+    State(shared): Part<SharedView>,
     named: CplnPath,
     base: BaseUrl,
-    Checked(Query(DeploymentParameters { unready })): Checked<Query<DeploymentParameters>>,
+    InQuery(DeploymentParameters { unready }): InQuery<DeploymentParameters>,
 ) -> Result<Response, ApiError> {
     let filter = Filter { workload: Some(named.workload().unwrap_or_default()), ..Filter::default() };
     let query = RecordQuery { filter, one_kind_each: true, ..RecordQuery::default() };
@@ -83,13 +80,13 @@ pub(in crate::api) async fn of_workload(
 )]
 pub(in crate::api) async fn one(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
+    shared: Part<SharedView>,
     named: CplnPath,
     base: BaseUrl,
-    Checked(Path(LocationPath { location })): Checked<Path<LocationPath>>,
+    InPath(LocationPath { location }): InPath<LocationPath>,
     Extension(recent_runs): Extension<RecentRuns>,
     headers: HeaderMap,
-) -> Result<Json<Value>, ApiError> {
+) -> JsonResult<Value> {
     recent_runs.note_one_deployment_read(&headers);
     let record = records::one(&shared, caller.token.grant, named.workload().unwrap_or_default(), &location)?;
     Ok(Json(with_remote(&record, &base)))

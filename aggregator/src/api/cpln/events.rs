@@ -1,47 +1,44 @@
 //! The history, as an event log.
 
-use std::sync::Arc;
-
 use adsum_model::api::{Filter, Transition};
 use adsum_model::digest::Digest;
 use axum::Json;
-use axum::extract::{Query, State};
 use axum::http::Uri;
 use serde_json::{Value, json};
 
 use super::{CplnPath, without_nulls};
 use crate::api::auth::Reader;
-use crate::api::error::{ApiError, Checked};
+use crate::api::extract::{InQuery, JsonResult, Part};
 use crate::api::questions;
 use crate::state::SharedView;
 use crate::store::StoreReader;
 
 pub(super) async fn list(
     reader: Reader,
-    shared: State<Arc<SharedView>>,
-    store_reader: State<Arc<StoreReader>>,
+    shared: Part<SharedView>,
+    store_reader: Part<StoreReader>,
     named: CplnPath,
     uri: Uri,
-    period: Checked<Query<questions::PageParameters>>,
-) -> Result<Json<Value>, ApiError> {
+    period: InQuery<questions::PageParameters>,
+) -> JsonResult<Value> {
     let filter = Filter { workload: named.workload(), namespace: named.namespace, ..Filter::default() };
-    let Json(history) = questions::history(reader, shared, store_reader, Checked(Query(filter)), period).await?;
+    let Json(history) = questions::history(reader, shared, store_reader, InQuery(filter), period).await?;
     let events = history.items.iter().map(|transition| event(transition, named.name.is_none())).collect();
     Ok(super::list("event", events, history.next.map(|next| format!("{}?after={next}", uri.path()))))
 }
 
 fn event(transition: &Transition, with_workload: bool) -> Value {
-    let Transition { time, location, detail: step, .. } = transition;
+    let Transition { time, location, detail, .. } = transition;
     let context = json!({
         "location": location,
         "workload": transition.key().filter(|_| with_workload).map(|key| format!("{}/{}", key.namespace, key.name)),
-        "version": step.version.as_ref().map(|release| release.name()),
-        "state": step.state,
-        "message": Some(&step.message).filter(|message| !message.is_empty()),
+        "version": detail.version.as_ref().map(|it| it.name()),
+        "state": detail.state,
+        "message": Some(&detail.message).filter(|message| !message.is_empty()),
     });
     // A display name depends on what else is in the page.
     let mut stored = transition.clone();
-    stored.detail.version.iter_mut().for_each(|release| release.display_name = None);
+    stored.detail.version.iter_mut().for_each(|it| it.display_name = None);
     let id = Digest::of(json!(stored).to_string().as_bytes()).to_string();
-    json!({"kind": "event", "id": id, "status": step.event, "created": time, "context": without_nulls(context), "links": []})
+    json!({"kind": "event", "id": id, "status": detail.event, "created": time, "context": without_nulls(context), "links": []})
 }

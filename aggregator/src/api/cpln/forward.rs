@@ -9,8 +9,7 @@ use adsum_model::link::Refusal;
 use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::session::{Action, INPUT, ReplicaChoice, SessionRequest, code};
 use adsum_transport::{ChannelError, Packet, Tunnel, TunnelSender};
-use axum::extract::rejection::JsonRejection;
-use axum::extract::{Path, State};
+use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use axum::{Extension, Json};
@@ -21,7 +20,8 @@ use tokio::time::{sleep, timeout};
 use super::connections::Connections;
 use super::socket::{Authenticated, OpenSocket, RemotePath, SocketRequest};
 use crate::api::auth::KnownToken;
-use crate::api::error::{ApiError, Checked};
+use crate::api::error::ApiError;
+use crate::api::extract::{InPath, JsonBody, JsonResult, Part};
 use crate::auth::Auth;
 use crate::secrets::{self, TokenHash};
 use crate::sessions::{Session, SessionAttempt, Sessions, close_client, stopped};
@@ -52,6 +52,16 @@ impl Purpose {
     fn digest(&self) -> Digest {
         let Self { location, workload, target: Target { port, pod }, .. } = self;
         Digest::of(format!("{location} {workload} {port} {}", pod.as_deref().unwrap_or_default()).as_bytes())
+    }
+
+    /// Opens a session, at the cost of the token's quietest connection if there is no room.
+    async fn open(
+        &self,
+        attempt: SessionAttempt,
+        connections: &Connections,
+        left: impl Future<Output = ChannelError>,
+    ) -> Result<Session, Refusal> {
+        attempt.open_making_room(left, || connections.evict_quietest(&self.token, &self.location)).await
     }
 
     /// An expired ticket would cost the user a connection. So the CLI is told, and this waits for the one that it fetches.
@@ -85,43 +95,25 @@ struct Request {
     target: Target,
 }
 
-#[derive(Default)]
-pub(super) struct Forwards {
-    connections: Connections,
-}
-
-impl Forwards {
-    /// Opens a session, at the cost of the token's quietest connection if there is no room.
-    async fn open(
-        &self,
-        attempt: SessionAttempt,
-        purpose: &Purpose,
-        left: impl Future<Output = ChannelError>,
-    ) -> Result<Session, Refusal> {
-        attempt.open_making_room(left, || self.connections.evict_quietest(&purpose.token, &purpose.location)).await
-    }
-}
-
 /// A ticket is issued only if a session would be, so that a refusal comes as an error that the CLI shows.
 pub(super) async fn issue_ticket(
     KnownToken(token): KnownToken,
-    State(auth): State<Arc<Auth>>,
-    State(sessions): State<Arc<Sessions>>,
+    State(auth): Part<Auth>,
+    State(sessions): Part<Sessions>,
     State(tasks): State<Tasks>,
-    Extension(forwards): Extension<Arc<Forwards>>,
-    Checked(Path(remote)): Checked<Path<RemotePath>>,
-    target: Result<Json<Target>, JsonRejection>,
-) -> Result<Json<Value>, ApiError> {
+    Extension(connections): Extension<Arc<Connections>>,
+    InPath(remote): InPath<RemotePath>,
+    target: JsonBody<Target>,
+) -> JsonResult<Value> {
     let (location, workload) = remote.parse()?;
     let purpose = Purpose { token: token.hash, location, workload, target: target?.0 };
     // In a task of its own, since a request whose client hangs up is dropped, and the audit entry would stay open.
     let trying = tasks.spawn({
-        let forwards = forwards.clone();
         let purpose = purpose.clone();
         async move {
             let attempt =
                 purpose.attempt(&sessions, token, Action::PortForward { ports: vec![purpose.target.port] })?;
-            forwards.open(attempt, &purpose, std::future::pending()).await?.end(&Ok(0)).await;
+            purpose.open(attempt, &connections, std::future::pending()).await?.end(&Ok(0)).await;
             Ok(())
         }
     });
@@ -146,8 +138,8 @@ fn error(code: u8, message: &str) -> Packet {
 }
 
 pub(super) async fn serve(
-    Extension(forwards): Extension<Arc<Forwards>>,
-    State(shared): State<Arc<SharedView>>,
+    Extension(connections): Extension<Arc<Connections>>,
+    State(shared): Part<SharedView>,
     socket_request: SocketRequest,
 ) -> Response {
     socket_request.answer(async move |OpenSocket::<Request> { sessions, mut client, opening_message, .. }| {
@@ -161,9 +153,9 @@ pub(super) async fn serve(
             if !purpose.honour(&shared, &ticket, &client.sender).await {
                 return Ok(0);
             }
-            let session = forwards.open(attempt, &purpose, client.receiver.hung_up()).await?;
+            let session = purpose.open(attempt, &connections, client.receiver.hung_up()).await?;
             token_ended = Some(session.token_ended());
-            carry(&forwards, session, purpose, &mut client).await
+            carry(&connections, session, purpose, &mut client).await
         };
         // Any error ends the CLI, and one dropped connection is no reason for that.
         let is_its_own = |why: &Refusal| why.code == code::CONNECTION_FAILED || why.code == code::CLIENT_LEFT;
@@ -173,12 +165,12 @@ pub(super) async fn serve(
 }
 
 async fn carry(
-    forwards: &Forwards,
+    connections: &Connections,
     mut session: Session,
     purpose: Purpose,
     client: &mut Tunnel,
 ) -> Result<i32, Refusal> {
-    let connection = forwards.connections.add(purpose.token, purpose.location);
+    let connection = connections.add(purpose.token, purpose.location);
     let inbound = |packet| {
         connection.client_spoke();
         let Packet::Bytes(data) = packet else { return Ok(Vec::new()) };

@@ -19,7 +19,7 @@ mod workloads;
 use std::sync::Arc;
 
 use adsum_model::text::excerpt;
-use axum::extract::{FromRef, FromRequestParts, Path};
+use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Json, Router};
@@ -28,7 +28,8 @@ use serde_json::{Value, json};
 
 pub(super) use self::recent_runs::RecentRuns;
 pub(super) use self::unsupported::unrouted;
-use super::error::{ApiError, Checked};
+use super::error::ApiError;
+use super::extract::InPath;
 use super::parts::ApiParts;
 use crate::state::SharedView;
 
@@ -66,7 +67,7 @@ pub(super) fn table() -> Vec<(String, MethodRouter<ApiParts>)> {
 pub(super) fn routes() -> Router<ApiParts> {
     let router = table().into_iter().fold(Router::new(), |router, (path, handler)| router.route(&path, handler));
     router
-        .layer(Extension(Arc::new(forward::Forwards::default())))
+        .layer(Extension(Arc::new(connections::Connections::default())))
         .layer(Extension(socket::UnauthenticatedSockets::default()))
 }
 
@@ -86,7 +87,7 @@ where
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        let Checked(Path(named)) = Checked::<Path<Self>>::from_request_parts(parts, state).await?;
+        let InPath(named) = InPath::<Self>::from_request_parts(parts, state).await?;
         named.org.iter().try_for_each(|org| check_org(&Arc::from_ref(state), org))?;
         Ok(named)
     }

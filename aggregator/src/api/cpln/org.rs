@@ -1,7 +1,6 @@
 //! The org, its GVCs and its locations.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use adsum_model::access::Grant;
 use adsum_model::api::Filter;
@@ -9,12 +8,12 @@ use adsum_model::freshness::Freshness;
 use adsum_model::names::LocationName;
 use adsum_model::{Text, text};
 use axum::Json;
-use axum::extract::State;
 use serde_json::{Value, json};
 
 use super::{CplnPath, list, object};
 use crate::api::auth::Reader;
 use crate::api::error::ApiError;
+use crate::api::extract::{JsonResult, Part};
 use crate::query::locations;
 use crate::selection::Selection;
 use crate::state::SharedView;
@@ -23,11 +22,11 @@ fn the_org(shared: &SharedView) -> Value {
     object("org", &shared.org, &format!("/org/{}", shared.org), "read-only, served by adsum")
 }
 
-pub(super) async fn orgs(_: Reader, State(shared): State<Arc<SharedView>>) -> Json<Value> {
+pub(super) async fn orgs(_: Reader, shared: Part<SharedView>) -> Json<Value> {
     list("org", vec![the_org(&shared)], None)
 }
 
-pub(super) async fn org(_: Reader, _: CplnPath, State(shared): State<Arc<SharedView>>) -> Json<Value> {
+pub(super) async fn org(_: Reader, _: CplnPath, shared: Part<SharedView>) -> Json<Value> {
     Json(the_org(&shared))
 }
 
@@ -53,19 +52,11 @@ fn gvcs_with_locations(shared: &SharedView, grant: Grant, namespace: Option<Stri
     Ok(placed.into_iter().map(gvc).collect())
 }
 
-pub(super) async fn gvcs(
-    Reader(caller): Reader,
-    _: CplnPath,
-    State(shared): State<Arc<SharedView>>,
-) -> Result<Json<Value>, ApiError> {
+pub(super) async fn gvcs(Reader(caller): Reader, _: CplnPath, shared: Part<SharedView>) -> JsonResult<Value> {
     Ok(list("gvc", gvcs_with_locations(&shared, caller.token.grant, None)?, None))
 }
 
-pub(super) async fn gvc(
-    Reader(caller): Reader,
-    named: CplnPath,
-    State(shared): State<Arc<SharedView>>,
-) -> Result<Json<Value>, ApiError> {
+pub(super) async fn gvc(Reader(caller): Reader, named: CplnPath, shared: Part<SharedView>) -> JsonResult<Value> {
     let name = named.namespace.unwrap_or_default();
     let absent =
         ApiError::not_found(&format!("no location has reported a workload in the namespace {}", text::excerpt(&name)));
@@ -79,20 +70,16 @@ fn location_object(shared: &SharedView, location: &adsum_model::api::Location) -
         Freshness::Live => format!("live; {}", location.message),
         _ => format!("not seen: {}", location.message),
     };
-    let mut location_object = object("location", name, &format!("/org/{}/location/{name}", shared.org), &description);
-    location_object["tags"] = json!(location.labels);
-    location_object["origin"] = "custom".into();
-    location_object["provider"] = "byok".into();
-    location_object["region"] = location.labels.get("region").unwrap_or_default().into();
-    location_object["spec"] = json!({"enabled": true});
-    location_object
+    let mut written = object("location", name, &format!("/org/{}/location/{name}", shared.org), &description);
+    written["tags"] = json!(location.labels);
+    written["origin"] = "custom".into();
+    written["provider"] = "byok".into();
+    written["region"] = location.labels.get("region").unwrap_or_default().into();
+    written["spec"] = json!({"enabled": true});
+    written
 }
 
-pub(super) async fn locations(
-    Reader(caller): Reader,
-    _: CplnPath,
-    State(shared): State<Arc<SharedView>>,
-) -> Json<Value> {
+pub(super) async fn locations(Reader(caller): Reader, _: CplnPath, shared: Part<SharedView>) -> Json<Value> {
     let view = shared.read();
     let visible = view.locations().filter(|it| view.is_visible_to(&caller.token.grant, &it.name));
     let objects =
@@ -100,11 +87,7 @@ pub(super) async fn locations(
     list("location", objects.collect(), None)
 }
 
-pub(super) async fn location(
-    Reader(caller): Reader,
-    named: CplnPath,
-    State(shared): State<Arc<SharedView>>,
-) -> Result<Json<Value>, ApiError> {
+pub(super) async fn location(Reader(caller): Reader, named: CplnPath, shared: Part<SharedView>) -> JsonResult<Value> {
     let name: LocationName = named.location.unwrap_or_default().parse()?;
     Ok(Json(location_object(&shared, &locations::one(&shared, &caller.token.grant, &name)?)))
 }

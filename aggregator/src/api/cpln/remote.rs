@@ -1,15 +1,12 @@
 //! The list of replicas behind `status.remote`.
 
-use std::sync::Arc;
-
-use axum::extract::State;
+use axum::Extension;
 use axum::http::{HeaderMap, Uri};
-use axum::{Extension, Json};
 use serde_json::Value;
 
 use super::{CplnPath, RecentRuns, link};
 use crate::api::auth::Reader;
-use crate::api::error::ApiError;
+use crate::api::extract::{JsonResult, Part};
 use crate::link::Links;
 use crate::query::{QueryError, records};
 use crate::state::SharedView;
@@ -20,27 +17,22 @@ pub(super) const ANY_REPLICA: &str = "(any)";
 /// The CLI goes to the first, so ready ones lead, and among those the wanted version.
 pub(super) async fn replicas(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    State(links): State<Arc<Links>>,
+    shared: Part<SharedView>,
+    links: Part<Links>,
     named: CplnPath,
     Extension(recent_runs): Extension<RecentRuns>,
     uri: Uri,
     headers: HeaderMap,
-) -> Result<Json<Value>, ApiError> {
+) -> JsonResult<Value> {
     let workload = named.workload().unwrap_or_default();
     let location = named.location.unwrap_or_default().parse()?;
     // Exec must get as far as its websocket, where its refusal is audited.
     let for_exec = recent_runs.is_exec(&uri, &headers);
-    let listed = records::replicas(&shared, &links, caller.token.grant, workload, &location).await;
-    if for_exec
-        && listed
-            .as_ref()
-            .map_or_else(|error| matches!(error, QueryError::LocationUnavailable(..)), |it| it.items.is_empty())
-    {
-        return Ok(super::list("replicas", vec![ANY_REPLICA.into()], None));
-    }
-    let mut replicas = match listed {
+    let any_replica = || Ok(super::list("replicas", vec![ANY_REPLICA.into()], None));
+    let mut replicas = match records::replicas(&shared, &links, caller.token.grant, workload, &location).await {
+        Ok(list) if for_exec && list.items.is_empty() => return any_replica(),
         Ok(list) => list.items,
+        Err(QueryError::LocationUnavailable(..)) if for_exec => return any_replica(),
         // `replica get` gives up on all locations if one fails.
         Err(QueryError::LocationUnavailable(..)) => {
             let mut list = super::list("replicas", Vec::new(), None);

@@ -12,7 +12,7 @@ use adsum_model::session::code;
 use adsum_model::text::json_error;
 use adsum_transport::{Side, Tunnel};
 use axum::Extension;
-use axum::extract::{FromRef, FromRequestParts, Path};
+use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use axum::response::Response;
 use serde::Deserialize;
@@ -23,7 +23,8 @@ use tokio::time::timeout;
 use super::check_org;
 use super::fragments::{FragmentCount, Unfragmented};
 use crate::api::address::ClientAddress;
-use crate::api::error::{ApiError, Checked};
+use crate::api::error::ApiError;
+use crate::api::extract::InPath;
 use crate::api::upgrade::Upgrade;
 use crate::auth::Auth;
 use crate::sessions::{Sessions, SocketPermit, first_message, out_of_sockets};
@@ -78,7 +79,7 @@ where
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        let Checked(Path(remote)) = Checked::from_request_parts(parts, state).await?;
+        let InPath(remote) = InPath::from_request_parts(parts, state).await?;
         let upgrade = Upgrade::from_request_parts(parts, state).await?;
         let sessions = Arc::<Sessions>::from_ref(state);
         let room = async {

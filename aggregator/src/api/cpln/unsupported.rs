@@ -1,10 +1,8 @@
 //! What the CLI can ask for and adsum does not do. Each answer is one that the CLI shows, and does not retry.
 
-use std::sync::Arc;
-
 use adsum_transport::{Packet, Side, Tunnel};
 use axum::Json;
-use axum::extract::{Query, State};
+use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::Response;
 use serde::Deserialize;
@@ -12,7 +10,8 @@ use serde_json::{Value, json};
 
 use crate::api::address::{BaseUrl, ClientAddress};
 use crate::api::auth::Reader;
-use crate::api::error::{ApiError, Checked};
+use crate::api::error::ApiError;
+use crate::api::extract::{InQuery, Part};
 use crate::api::upgrade::Upgrade;
 use crate::auth::Auth;
 use crate::sessions::{Sessions, close_client};
@@ -55,11 +54,11 @@ pub(super) struct Position {
 /// `logs --tail` shows no error's text, and reconnects after anything but a 401. So it gets the reason as a line of
 /// the log, and a 401 when it comes back for more.
 pub(super) async fn tail(
-    State(auth): State<Arc<Auth>>,
-    State(sessions): State<Arc<Sessions>>,
+    State(auth): Part<Auth>,
+    State(sessions): Part<Sessions>,
     sender: ClientAddress,
     headers: HeaderMap,
-    Checked(Query(Position { start })): Checked<Query<Position>>,
+    InQuery(Position { start }): InQuery<Position>,
     upgrade: Result<Upgrade, ApiError>,
 ) -> Result<Response, ApiError> {
     let secret = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()).unwrap_or_default();

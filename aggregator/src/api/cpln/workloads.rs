@@ -6,22 +6,21 @@
 //! unready records alone.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use adsum_model::api::Filter;
 use adsum_model::freshness::Freshness;
 use adsum_model::names::{Kind, LocationName, WorkloadRef};
 use adsum_model::observation::Observation;
-use adsum_model::verdict::State as Standing;
+use adsum_model::verdict::State;
 use axum::Json;
-use axum::extract::{Query, State};
 use axum::http::Uri;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{CplnPath, link, object, without_nulls};
 use crate::api::auth::Reader;
-use crate::api::error::{ApiError, Checked};
+use crate::api::error::ApiError;
+use crate::api::extract::{InQuery, JsonResult, Part};
 use crate::selection::{SelectedView, Selection};
 use crate::state::{ByLocation, NamespacedName, SharedView, View, listed, namespaced_name, next_name};
 
@@ -66,8 +65,8 @@ impl<'a> WorkloadSummary<'a> {
                 }
                 // A CronJob that has yet to run is meant to, so it is not at rest.
                 _ if seen.is_some_and(|it| it.awaits_a_run()) => summary.unready += 1,
-                (Some(state @ (Standing::Suspended | Standing::Idle)), _) => {
-                    summary.resting.push((&location.name, state == Standing::Suspended));
+                (Some(state @ (State::Suspended | State::Idle)), _) => {
+                    summary.resting.push((&location.name, state == State::Suspended));
                 }
                 _ => summary.unready += 1,
             }
@@ -157,11 +156,11 @@ pub(super) struct PageParameter {
 
 pub(super) async fn list(
     Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
+    shared: Part<SharedView>,
     CplnPath { namespace, .. }: CplnPath,
     uri: Uri,
-    Checked(Query(page)): Checked<Query<PageParameter>>,
-) -> Result<Json<Value>, ApiError> {
+    InQuery(page): InQuery<PageParameter>,
+) -> JsonResult<Value> {
     let view = shared.read();
     let selection = Selection::new(&Filter { namespace, ..Filter::default() }, caller.token.grant, &view)?;
     let from = page.after.map(|last| next_name(&namespaced_name(&last))).unwrap_or_default();
@@ -179,11 +178,7 @@ pub(super) async fn list(
     Ok(super::list("workload", items, next))
 }
 
-pub(super) async fn one(
-    Reader(caller): Reader,
-    State(shared): State<Arc<SharedView>>,
-    named: CplnPath,
-) -> Result<Json<Value>, ApiError> {
+pub(super) async fn one(Reader(caller): Reader, shared: Part<SharedView>, named: CplnPath) -> JsonResult<Value> {
     let view = shared.read();
     let name = named.workload().unwrap_or_default();
     let selection =
@@ -193,10 +188,6 @@ pub(super) async fn one(
 }
 
 /// `cron get` asks for the runs that were started through the API, and none can be.
-pub(super) async fn commands(
-    reader: Reader,
-    shared: State<Arc<SharedView>>,
-    named: CplnPath,
-) -> Result<Json<Value>, ApiError> {
+pub(super) async fn commands(reader: Reader, shared: Part<SharedView>, named: CplnPath) -> JsonResult<Value> {
     one(reader, shared, named).await.map(|_| super::list("command", Vec::new(), None))
 }

@@ -15,7 +15,7 @@ use adsum_model::verdict::State;
 pub(super) use self::builder::MatrixBuilder;
 pub(crate) use self::filter::{MatrixFilter, parse_states};
 pub(super) use self::located::{LocatedWorkload, count_by_state};
-use super::error::QueryError;
+use super::error::{QueryError, QueryResult};
 use crate::selection::{SelectedView, Selection};
 use crate::state::{Facet, NamespacedName, SharedView, next_name};
 
@@ -30,7 +30,7 @@ pub(crate) fn page(
     matrix_filter: &MatrixFilter,
     limit: usize,
     after: Option<&str>,
-) -> Result<Matrix, QueryError> {
+) -> QueryResult<Matrix> {
     let last = after.map(|token| token.split_once(':').ok_or(QueryError::BadPage)).transpose()?;
     let first = last.map(|(namespace, name)| next_name(&(namespace.into(), name.into()))).unwrap_or_default();
     let view = shared.read();
