@@ -113,3 +113,22 @@ impl Links {
         self.ask_here(&asked.location, asked.question, deadline).await
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_str, to_value};
+
+    use super::*;
+
+    #[test]
+    fn what_aggregators_of_the_first_release_ask_and_answer_is_read_and_written_alike() {
+        for line in include_str!("../../../tests/contracts/peers-1.jsonl").lines() {
+            let released: Value = from_str(line).unwrap();
+            let ours = match released.get("question") {
+                Some(_) => from_str::<ForwardedRequest>(line).and_then(to_value),
+                None => from_str::<Answer>(line).and_then(to_value),
+            };
+            assert_eq!(ours.unwrap(), released);
+        }
+    }
+}

@@ -201,9 +201,15 @@ pub(crate) fn decode_batch(json: &str, view: &View) -> Result<Vec<Option<Change>
 mod tests {
     use std::collections::BTreeSet;
 
+    use adsum_model::api::{AuditEntry, TransitionDetail};
+    use adsum_model::observation::Observation;
+    use adsum_model::timeline::RolloutTimeline;
+    use adsum_model::verdict::Memo;
     use serde_json::Value;
 
     use super::*;
+    use crate::state::alerts::{Delivery, StoredAlert, StoredSilence};
+    use crate::state::{FleetConfig, Location, Peer};
 
     /// Objects may have gained fields.
     fn contains(ours: &Value, released: &Value) -> bool {
@@ -236,6 +242,34 @@ mod tests {
         }
         let expected = "aggregator alert delivery location plan record session sign-in silence token";
         assert_eq!(Vec::from_iter(kinds).join(" "), expected);
+    }
+
+    /// The dumps lack what is optional or rare. This file has every key and variant of the first release's types.
+    #[test]
+    fn every_key_and_variant_that_the_first_release_stores_is_read_and_written_again() {
+        fn rewritten<T: Serialize + for<'de> Deserialize<'de>>(json: &Value) -> Result<Value> {
+            serde_json::to_value(T::deserialize(json)?)
+        }
+        for line in include_str!("../../../../tests/contracts/stored-keys-1.jsonl").lines() {
+            let (kind, released): (&str, Value) = from_str(line).unwrap();
+            let ours = match kind {
+                "aggregator" => rewritten::<Peer>(&released),
+                "alert" => rewritten::<StoredAlert>(&released),
+                "audit" => rewritten::<AuditEntry>(&released),
+                "delivery" => rewritten::<Delivery>(&released),
+                "location" => rewritten::<Location>(&released),
+                "memo" => rewritten::<Memo>(&released),
+                "observation" => rewritten::<Observation>(&released),
+                "plan" => rewritten::<FleetConfig>(&released),
+                "sign-in" => rewritten::<SignIn>(&released),
+                "silence" => rewritten::<StoredSilence>(&released),
+                "timeline" => rewritten::<RolloutTimeline>(&released),
+                "token" => rewritten::<StoredToken>(&released),
+                "transition" => rewritten::<TransitionDetail>(&released),
+                other => panic!("no type for {other}"),
+            };
+            assert!(ours.as_ref().is_ok_and(|ours| contains(ours, &released)), "{ours:?}\n{line}");
+        }
     }
 
     #[test]
