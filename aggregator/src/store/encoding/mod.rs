@@ -17,10 +17,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Error, Result, from_str};
 
-pub(super) use self::record::EncodedRecord;
+pub(super) use self::record::{EncodedRecord, decode_record, encode_header};
 use super::logs::{AuditRow, HistoryRow};
 use crate::state::alerts::{AlertChange, ReceiverId};
-use crate::state::{Change, SignIn, StoredToken, View};
+use crate::state::{Change, RecordEntry, SignIn, StoredToken, View};
 
 /// For `ORDER BY`: the view needs a token before its sign-ins. Records are loaded after all documents.
 pub(super) const LOAD_ORDER: &str = "kind <> 'token'";
@@ -50,17 +50,13 @@ impl fmt::Display for DocumentKind {
     }
 }
 
-/// A list of these, as JSON, is what aggregators that share a store read of each other's batches.
+/// A list of these, as JSON, is what aggregators that share a store read of each other's batches. There a record's
+/// `Body` is its header. SQLite takes the entry itself, and encodes it into a page.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum EncodedChange<'a> {
+pub(super) enum EncodedChange<'a, Body> {
     /// The record, or nothing if it was deleted; and its observation, or nothing if the stored one stays.
-    Record(
-        Cow<'a, LocationName>,
-        Cow<'a, WorkloadKey>,
-        Option<EncodedRecord<Box<RawValue>>>,
-        #[serde(borrow)] Option<&'a RawValue>,
-    ),
+    Record(Cow<'a, LocationName>, Cow<'a, WorkloadKey>, Option<Body>, #[serde(borrow)] Option<&'a RawValue>),
     /// The kind, the key, and the document or nothing if it was deleted.
     Document(DocumentKind, Text, Option<Box<RawValue>>),
     /// A row of the history or the audit log. It takes a number, and changes no view.
@@ -69,27 +65,27 @@ pub(super) enum EncodedChange<'a> {
 }
 
 /// What one commit writes.
-pub(super) struct Batch<'a> {
+pub(super) struct Batch<'a, Body> {
     /// One for each change, in their order.
-    pub(super) changes: Vec<EncodedChange<'a>>,
+    pub(super) changes: Vec<EncodedChange<'a, Body>>,
     pub(super) history: Vec<HistoryRow<'a>>,
     pub(super) audit: Vec<AuditRow<'a>>,
 }
 
-impl<'a> Batch<'a> {
-    pub(super) fn encode(changes: &'a [Change]) -> Result<Self> {
+impl<'a, Body> Batch<'a, Body> {
+    pub(super) fn encode(changes: &'a [Change], body: fn(&'a RecordEntry) -> Result<Body>) -> Result<Self> {
         let mut batch = Self { changes: Vec::with_capacity(changes.len()), history: Vec::new(), audit: Vec::new() };
-        changes.iter().try_for_each(|change| batch.push(change))?;
+        changes.iter().try_for_each(|change| batch.push(change, body))?;
         Ok(batch)
     }
 
-    fn push(&mut self, change: &'a Change) -> Result<()> {
+    fn push(&mut self, change: &'a Change, body: fn(&'a RecordEntry) -> Result<Body>) -> Result<()> {
         use DocumentKind as Kind;
         let delete = |kind, key: &str| EncodedChange::Document(kind, key.into(), None);
         let delivery_key = |receiver: &ReceiverId, number: u64| format!("{}/{number}", receiver.0);
         let encoded = match change {
             Change::Record { location, entry, json } => {
-                let record = Some(EncodedRecord::encode(entry)?);
+                let record = Some(body(entry)?);
                 EncodedChange::Record(Cow::Borrowed(location), Cow::Borrowed(&entry.key), record, json.as_deref())
             }
             Change::RecordDeleted { location, key } => {
@@ -128,7 +124,7 @@ impl<'a> Batch<'a> {
     }
 }
 
-fn put(kind: DocumentKind, key: &str, document: &impl Serialize) -> Result<EncodedChange<'static>> {
+fn put<Body>(kind: DocumentKind, key: &str, document: &impl Serialize) -> Result<EncodedChange<'static, Body>> {
     Ok(EncodedChange::Document(kind, key.into(), Some(to_raw_value(document)?)))
 }
 
@@ -170,20 +166,22 @@ pub(super) fn load_document(view: &mut View, kind: &str, key: &str, json: &str) 
     Ok(())
 }
 
-impl EncodedChange<'_> {
+impl<Body> EncodedChange<'_, Body> {
     /// The location that this retires. The store must delete its records too.
     pub(super) fn retired_location(&self) -> Option<LocationName> {
         if let Self::Document(DocumentKind::Location, name, None) = self { name.parse().ok() } else { None }
     }
+}
 
+impl EncodedChange<'_, &RawValue> {
     fn decode(self, view: &View) -> Result<Option<Change>> {
         match self {
             Self::Record(location, key, None, _) => {
                 Ok(Some(Change::RecordDeleted { location: location.into_owned(), key: key.into_owned() }))
             }
-            Self::Record(location, key, Some(record), observation) => {
+            Self::Record(location, key, Some(header), observation) => {
                 let previous = |key: &WorkloadKey| view.entry(&location, key)?.judged.clone();
-                let entry = record.with_observation(observation.map(RawValue::get)).decode(key.into_owned(), previous);
+                let entry = decode_record(key.into_owned(), header.get(), observation.map(RawValue::get), previous);
                 Ok(Some(Change::Record { location: location.into_owned(), entry: entry.into(), json: None }))
             }
             Self::Document(kind, key, json) => decode_document(kind, &key, json.as_deref().map(RawValue::get)),
@@ -194,7 +192,7 @@ impl EncodedChange<'_> {
 
 /// Another aggregator's batch, with `None` for each change that leaves the view alone. `view` is as it was before.
 pub(crate) fn decode_batch(json: &str, view: &View) -> Result<Vec<Option<Change>>> {
-    from_str::<Vec<EncodedChange<'_>>>(json)?.into_iter().map(|change| change.decode(view)).collect()
+    from_str::<Vec<EncodedChange<'_, &RawValue>>>(json)?.into_iter().map(|change| change.decode(view)).collect()
 }
 
 #[cfg(test)]
@@ -233,7 +231,7 @@ mod tests {
             let decoded = decode_batch(&json, &View::default()).unwrap();
             for (change, mut released) in decoded.into_iter().zip(from_str::<Vec<Value>>(&json).unwrap()) {
                 let Some(change) = change else { continue };
-                let ours = serde_json::to_value(&Batch::encode(&[change]).unwrap().changes[0]).unwrap();
+                let ours = serde_json::to_value(&Batch::encode(&[change], encode_header).unwrap().changes[0]).unwrap();
                 // An observation is stored as the collector wrote it, and decoding does not keep that text.
                 released.pointer_mut("/record/3").map(Value::take);
                 assert!(contains(&ours, &released), "{ours}\n{released}");

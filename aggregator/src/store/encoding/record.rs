@@ -1,10 +1,9 @@
-//! A record as both stores hold it.
+//! A record as the stores hold it: the same parts, in a layout for each.
 //!
 //! A verdict is not stored. It is judged again on loading, so a release that corrects a rule corrects old records too.
 
-use std::borrow::Borrow;
+use std::borrow::Cow;
 
-use adsum_model::Text;
 use adsum_model::digest::Digest;
 use adsum_model::names::WorkloadKey;
 use adsum_model::record::Judgement;
@@ -12,66 +11,101 @@ use adsum_model::time::Timestamp;
 use adsum_model::timeline::RolloutTimeline;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Result, from_str, to_string};
 
 use crate::state::{RecordEntry, interning};
 
-/// PostgreSQL writes this as JSON, and SQLite with postcard, which goes by position. So what else a record must keep
-/// belongs in one of its JSON parts, where a new field only needs a default.
-#[derive(Default, Serialize, Deserialize)]
-pub(in crate::store) struct EncodedRecord<Json> {
+/// PostgreSQL's layout, as JSON. The observation goes beside it, since that is not always replaced.
+#[derive(Serialize, Deserialize)]
+struct Header<'a, Memo, Timeline> {
     incarnation: u32,
-    #[serde(with = "integer_in_postcard")]
     digest: Digest,
-    #[serde(with = "integer_in_postcard")]
     modified: Timestamp,
-    unreadable: Option<Text>,
-    memo: Option<Json>,
-    /// A change and a row of PostgreSQL carry it beside the record, since it is not always replaced.
-    observation: Option<Json>,
+    unreadable: Option<Cow<'a, str>>,
+    memo: Option<Memo>,
     #[serde(rename = "course")]
+    timeline: Option<Timeline>,
+}
+
+pub(in crate::store) fn encode_header(entry: &RecordEntry) -> Result<Box<RawValue>> {
+    let RecordEntry { incarnation, digest, modified, .. } = *entry;
+    let unreadable = entry.unreadable.as_deref().map(Cow::from);
+    let memo = entry.judged.as_ref().map(|judged| &judged.memo);
+    to_raw_value(&Header { incarnation, digest, modified, unreadable, memo, timeline: Some(&entry.timeline) })
+}
+
+/// `previous` is asked if there is no observation.
+pub(in crate::store) fn decode_record(
+    key: WorkloadKey,
+    header: &str,
+    observation: Option<&str>,
+    previous: impl FnOnce(&WorkloadKey) -> Option<Judgement>,
+) -> RecordEntry {
+    let Ok(header) = from_str::<Header<'_, &RawValue, &RawValue>>(header) else {
+        return EncodedRecord::default().decode(key, |_| None);
+    };
+    let record = EncodedRecord {
+        incarnation: header.incarnation,
+        digest: header.digest.0.cast_signed(),
+        modified: header.modified.millis(),
+        unreadable: header.unreadable.as_deref(),
+        memo: header.memo.map(RawValue::get),
+        observation,
+        timeline: header.timeline.map(RawValue::get),
+    };
+    record.decode(key, previous)
+}
+
+/// SQLite's layout, in postcard, which goes by position. So what else a record must keep belongs in one of its JSON
+/// parts, where a new field only needs a default.
+#[derive(Default, Serialize, Deserialize)]
+pub(in crate::store) struct EncodedRecord<'a, Json> {
+    incarnation: u32,
+    digest: i64,
+    modified: i64,
+    unreadable: Option<&'a str>,
+    memo: Option<Json>,
+    observation: Option<Json>,
     timeline: Option<Json>,
 }
 
-impl EncodedRecord<Box<RawValue>> {
-    pub(in crate::store) fn encode(entry: &RecordEntry) -> serde_json::Result<Self> {
+impl<'a> EncodedRecord<'a, Cow<'a, str>> {
+    /// `reported` is the observation as the collector wrote it. Without that, the entry's own is written.
+    pub(in crate::store) fn encode(entry: &'a RecordEntry, reported: Option<&'a RawValue>) -> Result<Self> {
         let RecordEntry { incarnation, digest, modified, unreadable, judged, timeline, key: _, number: _ } = entry;
+        let observation = match reported {
+            Some(json) => Some(json.get().into()),
+            None => judged.as_ref().map(|it| to_string(&it.observation)).transpose()?.map(Cow::from),
+        };
         Ok(Self {
             incarnation: *incarnation,
-            digest: *digest,
-            modified: *modified,
-            unreadable: unreadable.clone(),
-            memo: judged.as_ref().map(|judged| to_raw_value(&judged.memo)).transpose()?,
-            observation: None,
-            timeline: Some(to_raw_value(timeline)?),
+            digest: digest.0.cast_signed(),
+            modified: modified.millis(),
+            unreadable: unreadable.as_deref(),
+            memo: judged.as_ref().map(|it| to_string(&it.memo)).transpose()?.map(Cow::from),
+            observation,
+            timeline: Some(to_string(timeline)?.into()),
         })
     }
 }
 
-impl<Json: Borrow<RawValue>> EncodedRecord<Json> {
-    pub(in crate::store) fn with_observation<'a>(&'a self, observation: Option<&'a str>) -> EncodedRecord<&'a str> {
-        let Self { incarnation, digest, modified, .. } = *self;
-        let [memo, timeline] = [&self.memo, &self.timeline].map(|part| part.as_ref().map(|it| it.borrow().get()));
-        let unreadable = self.unreadable.clone();
-        EncodedRecord { incarnation, digest, modified, unreadable, memo, observation, timeline }
-    }
-}
-
-impl EncodedRecord<&str> {
+impl EncodedRecord<'_, &str> {
     /// `previous` is asked if the record has no observation of its own.
     pub(in crate::store) fn decode(
         self,
         key: WorkloadKey,
         previous: impl FnOnce(&WorkloadKey) -> Option<Judgement>,
     ) -> RecordEntry {
-        let Self { incarnation, digest, modified, unreadable, memo, observation, timeline } = self;
-        let memo = memo.and_then(|json| serde_json::from_str(json).ok());
+        let Self { incarnation, memo, observation, timeline, .. } = self;
+        let digest = Digest(self.digest.cast_unsigned());
+        let modified = Timestamp::from_millis(self.modified);
+        let unreadable = self.unreadable.map(Into::into);
+        let memo = memo.and_then(|json| from_str(json).ok());
         let judged = match observation {
-            Some(json) => {
-                serde_json::from_str(json).ok().map(|it| Judgement::new(interning::share(it), memo.as_ref(), modified))
-            }
+            Some(json) => from_str(json).ok().map(|it| Judgement::new(interning::share(it), memo.as_ref(), modified)),
             None => previous(&key),
         };
-        let timeline = timeline.and_then(|json| serde_json::from_str(json).ok());
+        let timeline = timeline.and_then(|json| from_str(json).ok());
         let timeline =
             timeline.or_else(|| Some(RolloutTimeline::first_seen(judged.as_ref()?, modified))).unwrap_or_default();
         let mut entry = RecordEntry { key, incarnation, digest, modified, number: 0, timeline, judged, unreadable };
@@ -84,32 +118,19 @@ impl EncodedRecord<&str> {
     }
 }
 
-/// A digest or a time is text in JSON. A start reads millions from SQLite, so there they are integers.
-mod integer_in_postcard {
-    use serde::{Deserializer, Serializer};
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    use super::{Deserialize, Digest, Serialize, Timestamp};
-
-    pub(super) trait Integer: Copy + Serialize + for<'de> Deserialize<'de> {
-        const INTO: fn(Self) -> i64;
-        const FROM: fn(i64) -> Self;
-    }
-
-    impl Integer for Digest {
-        const INTO: fn(Self) -> i64 = |digest| digest.0.cast_signed();
-        const FROM: fn(i64) -> Self = |integer| Self(integer.cast_unsigned());
-    }
-
-    impl Integer for Timestamp {
-        const INTO: fn(Self) -> i64 = Self::millis;
-        const FROM: fn(i64) -> Self = Self::from_millis;
-    }
-
-    pub(super) fn serialize<T: Integer, S: Serializer>(value: &T, to: S) -> Result<S::Ok, S::Error> {
-        if to.is_human_readable() { value.serialize(to) } else { to.serialize_i64(T::INTO(*value)) }
-    }
-
-    pub(super) fn deserialize<'de, T: Integer, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
-        if from.is_human_readable() { T::deserialize(from) } else { i64::deserialize(from).map(T::FROM) }
+    /// Decoding passes over a part that it cannot read, so no released store would show two parts swapped.
+    #[test]
+    fn the_parts_are_in_the_order_of_the_first_release() {
+        let released = (1_u32, -2_i64, 3_i64, ["unreadable", "memo", "observation", "timeline"].map(Some));
+        let bytes = postcard::to_stdvec(&released).unwrap();
+        let it: EncodedRecord<'_, &str> = postcard::from_bytes(&bytes).unwrap();
+        assert_eq!(
+            (it.incarnation, it.digest, it.modified, [it.unreadable, it.memo, it.observation, it.timeline]),
+            released
+        );
     }
 }

@@ -5,14 +5,13 @@ use std::time::Duration;
 use adsum_model::names::{Kind, WorkloadKey};
 use adsum_model::time::Timestamp;
 use futures::TryStreamExt;
-use serde_json::value::RawValue;
 use tokio_postgres::Row;
 
 use super::connection::{Connection, Value};
 use super::error::{DatabaseError, Result, with_deadline};
 use super::schema;
 use crate::state::{Cursor, View};
-use crate::store::encoding::{EncodedRecord, LOAD_ORDER, load_document};
+use crate::store::encoding::{LOAD_ORDER, decode_record, load_document};
 
 /// A running aggregator commits every second. With no commit for this long, none is running.
 const DESERTED_AFTER: Duration = Duration::from_secs(10);
@@ -74,10 +73,6 @@ fn load_record(view: &mut View, row: &Row) -> Result<()> {
     let text = |column: usize| row.try_get::<_, &str>(column);
     let location = text(0)?.parse().map_err(|_| DatabaseError::damaged("a record's location is misnamed"))?;
     let key = WorkloadKey::new(text(1)?, text(2)?, Kind(text(3)?.into()));
-    let record = match serde_json::from_str::<EncodedRecord<&RawValue>>(text(4)?) {
-        Ok(ref record) => record.with_observation(row.try_get(5)?).decode(key, |_| None),
-        Err(_) => EncodedRecord::default().decode(key, |_| None),
-    };
-    view.restore_record(&location, record.into());
+    view.restore_record(&location, decode_record(key, text(4)?, row.try_get(5)?, |_| None).into());
     Ok(())
 }

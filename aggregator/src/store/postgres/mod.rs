@@ -29,7 +29,7 @@ use self::error::{DatabaseError, Result};
 use self::load::{HEAD, StoreHead, unsigned};
 pub(super) use self::reader::Reader;
 use self::write::Statements;
-use super::encoding::{Batch, decode_batch};
+use super::encoding::{Batch, decode_batch, encode_header};
 use super::error::StoreError;
 use super::logs::{Retention, TRIM_EVERY};
 use crate::clock::Clock;
@@ -264,9 +264,9 @@ impl Postgres {
 
     async fn write(&mut self, connection: &Connection, changes: &[Change], now: Timestamp) -> Result<Cursor> {
         let before = self.applied;
-        let batch = Batch::encode(changes)?;
+        let batch = Batch::encode(changes, encode_header)?;
         let mut statements = Statements::default();
-        statements.add_state(&batch.changes)?;
+        statements.add_state(&batch.changes);
         statements.add_history(&batch.history);
         statements.add_audit(before.number + 1, &batch.audit);
         let due = now.since(self.trimmed) >= TRIM_EVERY;

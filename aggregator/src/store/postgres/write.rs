@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use adsum_model::api::AuditEntry;
 use adsum_model::time::Timestamp;
 use futures::future::try_join_all;
+use serde_json::value::RawValue;
 use tokio_postgres::types::Type;
 
 use super::connection::{Connection, Value, storable};
@@ -75,34 +76,32 @@ impl Statements {
     }
 
     /// What the next aggregator will load. Of several changes to one row, the last counts.
-    pub(super) fn add_state(&mut self, changes: &[EncodedChange<'_>]) -> serde_json::Result<()> {
+    pub(super) fn add_state(&mut self, changes: &[EncodedChange<'_, Box<RawValue>>]) {
         let mut documents = BTreeMap::new();
         let mut records = BTreeMap::new();
+        let json = |raw: Option<&RawValue>| raw.map(|it| it.get().to_owned());
         for change in changes {
             match change {
                 EncodedChange::Document(kind, key, json) => drop(documents.insert((kind, key), json.as_deref())),
-                EncodedChange::Record(location, key, record, observation) => {
-                    let json = record.as_ref().map(serde_json::to_string).transpose()?;
-                    records.insert([location.as_str(), &key.namespace, &key.name, &key.kind.0], (json, *observation));
+                EncodedChange::Record(location, key, header, observation) => {
+                    let key = [location.as_str(), &key.namespace, &key.name, &key.kind.0];
+                    records.insert(key, (header.as_deref(), *observation));
                 }
                 EncodedChange::LogRow => {}
             }
         }
-        let (kept, deleted): (Vec<_>, Vec<_>) = records.into_iter().partition(|(_, (json, _))| json.is_some());
-        let rows = kept.into_iter().map(|(key, (json, observation))| {
+        let (kept, deleted): (Vec<_>, Vec<_>) = records.into_iter().partition(|(_, (header, _))| header.is_some());
+        let rows = kept.into_iter().map(|(key, (header, observation))| {
             let [location, namespace, name, kind] = key.map(text);
-            [location, namespace, name, kind, json, observation.map(|it| it.get().to_owned())]
+            [location, namespace, name, kind, json(header), json(observation)]
         });
         self.add(PUT_RECORDS, rows);
         self.add(DELETE_RECORDS, deleted.into_iter().map(|(key, _)| key.map(text)));
-        let rows = documents
-            .into_iter()
-            .map(|((kind, key), json)| [Some(kind.to_string()), text(key), json.map(|it| it.get().to_owned())]);
+        let rows = documents.into_iter().map(|((kind, key), it)| [Some(kind.to_string()), text(key), json(it)]);
         let (kept, deleted): (Vec<_>, Vec<_>) = rows.partition(|[.., json]| json.is_some());
         self.add(PUT_DOCUMENTS, kept);
         self.add(DELETE_DOCUMENTS, deleted.into_iter().map(|[kind, key, _]| [kind, key]));
         self.add(RETIRE, changes.iter().filter_map(EncodedChange::retired_location).map(|it| [text(it.as_str())]));
-        Ok(())
     }
 
     pub(super) fn add_history(&mut self, rows: &[HistoryRow<'_>]) {

@@ -26,7 +26,7 @@ pub(super) use self::reader::Reader;
 use super::encoding::{Batch, EncodedChange, LOAD_ORDER, load_document};
 use super::error::StoreError;
 use super::logs::{Retention, TRIM_EVERY};
-use crate::state::{Change, Cursor, View};
+use crate::state::{Change, Cursor, RecordEntry, View};
 
 pub(crate) struct Sqlite {
     database: Connection,
@@ -103,7 +103,7 @@ impl Sqlite {
     }
 
     fn write(&mut self, changes: &[Change], view: &View, now: Timestamp) -> rusqlite::Result<Cursor> {
-        let batch = Batch::encode(changes).map_err(unwritable)?;
+        let batch = Batch::encode(changes, Ok).map_err(unwritable)?;
         let is_trim_due = now.since(self.trimmed) >= TRIM_EVERY;
         let transaction = self.database.transaction()?;
         write_documents(&transaction, &batch.changes)?;
@@ -130,14 +130,14 @@ impl Sqlite {
 fn repair(database: &mut Connection, view: &mut View) -> rusqlite::Result<u64> {
     let unproven: Vec<_> = view.locations().map(|it| Change::Location(it.without_proofs().into())).collect();
     let transaction = database.transaction()?;
-    write_documents(&transaction, &Batch::encode(&unproven).map_err(unwritable)?.changes)?;
+    write_documents(&transaction, &Batch::encode(&unproven, Ok).map_err(unwritable)?.changes)?;
     let items = records::rewrite(&transaction, view)?;
     transaction.commit()?;
     unproven.into_iter().for_each(|change| view.restore(change));
     Ok(items)
 }
 
-fn write_documents(database: &Connection, changes: &[EncodedChange<'_>]) -> rusqlite::Result<()> {
+fn write_documents(database: &Connection, changes: &[EncodedChange<'_, &RecordEntry>]) -> rusqlite::Result<()> {
     let put = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET document = ?3";
     let delete = "DELETE FROM documents WHERE kind = ? AND key = ?";
     for change in changes {

@@ -6,13 +6,12 @@
 mod load;
 mod page;
 
-use adsum_model::names::{LocationName, WorkloadKey};
 use rusqlite::{Connection, OptionalExtension, Result, Row};
 
 pub(super) use self::load::{count, load};
 use self::page::Appender;
-use super::error::{to_json, unwritable};
-use crate::state::View;
+use super::error::unwritable;
+use crate::state::{RecordEntry, View};
 use crate::store::encoding::{EncodedChange, EncodedRecord};
 
 /// The log is cleared while it has more than this many items for each record. A lower number copies more of them.
@@ -28,7 +27,7 @@ pub(super) fn write(
     database: &Connection,
     items: u64,
     first: u64,
-    changes: &[EncodedChange<'_>],
+    changes: &[EncodedChange<'_, &RecordEntry>],
     view: &View,
 ) -> Result<u64> {
     let added = changes.iter().map(|change| match change {
@@ -50,12 +49,10 @@ pub(super) fn write(
     };
     for (number, change) in (first..).zip(changes) {
         match change {
-            EncodedChange::Record(location, key, Some(record), observation) => {
-                let previous = if observation.is_none() { observation_in(view, location, key)? } else { None };
-                let observation = observation.map(|it| it.get()).or(previous.as_deref());
-                end.push(number, location, key, Some(record.with_observation(observation)))?;
+            EncodedChange::Record(location, key, entry, reported) => {
+                let record = entry.map(|entry| EncodedRecord::encode(entry, *reported));
+                end.push(number, location, key, record.transpose().map_err(unwritable)?)?;
             }
-            EncodedChange::Record(location, key, None, _) => end.push(number, location, key, None)?,
             EncodedChange::Document(..) => {
                 let Some(name) = change.retired_location() else { continue };
                 view.entries(&name).try_for_each(|entry| end.push(number, &name, &entry.key, None))?;
@@ -72,18 +69,11 @@ pub(super) fn rewrite(database: &Connection, view: &View) -> Result<u64> {
     let mut end = Appender::to(database, view.record_count() as u64);
     for name in view.locations().map(|location| &location.name) {
         for entry in view.entries(name) {
-            let record = EncodedRecord::encode(entry).map_err(unwritable)?;
-            let observation = observation_in(view, name, &entry.key)?;
-            let record = record.with_observation(observation.as_deref());
+            let record = EncodedRecord::encode(entry, None).map_err(unwritable)?;
             end.push(entry.number, name, &entry.key, Some(record))?;
         }
     }
     end.finish()
-}
-
-/// Each item is a whole record, so one that keeps its observation has it written again.
-fn observation_in(view: &View, location: &LocationName, key: &WorkloadKey) -> Result<Option<String>> {
-    view.entry(location, key).and_then(|entry| entry.judged.as_ref()).map(|it| to_json(&it.observation)).transpose()
 }
 
 /// Removes the oldest pages, with at least `wanted` items, and copies to the end those items that are still current.

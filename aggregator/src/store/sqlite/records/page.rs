@@ -3,6 +3,7 @@
 //! This is a stored format. postcard goes by position, and writes an `Option` like an enum of two variants. So a record
 //! in a new layout can become a third variant, and the pages that are there need no migration.
 
+use std::borrow::Cow;
 use std::io::{Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,10 +29,10 @@ pub(super) struct Item<'a, Json = &'a str> {
     #[serde(borrow)]
     pub(super) key: [&'a str; 4],
     /// Absent if it was deleted.
-    pub(super) record: Option<EncodedRecord<Json>>,
+    pub(super) record: Option<EncodedRecord<'a, Json>>,
 }
 
-type Record<'a> = Option<EncodedRecord<&'a str>>;
+type Record<'a> = Option<EncodedRecord<'a, Cow<'a, str>>>;
 /// Most items are only skipped or copied, so their JSON is not even checked to be text.
 pub(super) type UnparsedItem<'a> = Item<'a, &'a [u8]>;
 
