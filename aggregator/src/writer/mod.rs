@@ -8,7 +8,7 @@ mod health;
 mod tests;
 mod thread;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use tokio::time::sleep;
 pub(crate) use self::health::StoreHealth;
 pub use self::health::Unavailable;
 pub(crate) use self::thread::{Decide, Isolation};
-use self::thread::{Job, Outcome, RefreshRequests, WriterThread};
+use self::thread::{Job, Outcome, WriterThread};
 use crate::clock::Clock;
 use crate::metrics::Metrics;
 use crate::state::{Change, Location, View};
@@ -34,7 +34,8 @@ pub(crate) struct Writer {
     health: watch::Receiver<StoreHealth>,
     /// It is weak, since `stop` waits for the thread to drop the sender.
     health_sender: Weak<watch::Sender<StoreHealth>>,
-    refreshes: Arc<RefreshRequests>,
+    /// Counts the requests for an up-to-date view. One read of the store serves all that were made before it began.
+    refresh_requests: watch::Sender<u64>,
     /// The number of the last refresh request that was served, and how that went.
     refreshed: watch::Receiver<(u64, Outcome)>,
 }
@@ -49,19 +50,19 @@ impl Writer {
     ) -> Result<Self, StoreError> {
         let (jobs, queue) = mpsc::channel(MAX_QUEUED);
         let health = Arc::new(watch::Sender::new(StoreHealth::new(store_fails)));
-        let refreshes = Arc::new(RefreshRequests::default());
+        let (request_sender, refresh_requests) = watch::channel(0);
         let refreshed = watch::Sender::new((0, Ok(())));
         let writer = Self {
             jobs,
             health: health.subscribe(),
             health_sender: Arc::downgrade(&health),
-            refreshes: refreshes.clone(),
+            refresh_requests: request_sender,
             refreshed: refreshed.subscribe(),
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(StoreError::Thread)?;
         store.disconnect();
         let work = move || {
-            let thread = WriterThread { store, view, clock, metrics, health: &health, refreshes, refreshed };
+            let thread = WriterThread { store, view, clock, metrics, health: &health, refresh_requests, refreshed };
             runtime.block_on(thread.run(queue));
             // A name lookup that hangs is not waited for.
             runtime.shutdown_background();
@@ -117,8 +118,8 @@ impl Writer {
 
     /// Returns once the view holds all that any aggregator had committed before the call.
     pub(crate) async fn catch_up(&self) -> Outcome {
-        let request = self.refreshes.made.fetch_add(1, Ordering::SeqCst) + 1;
-        self.refreshes.wake.notify_one();
+        self.refresh_requests.send_modify(|made| *made += 1);
+        let request = *self.refresh_requests.borrow();
         let mut refreshed = self.refreshed.clone();
         let served = refreshed.wait_for(|(last, _)| *last >= request).await;
         served.map_or(Err(Unavailable::stopped()), |served| served.1.clone())

@@ -1,5 +1,7 @@
 //! The writer's rules, on a SQLite store in a temporary folder.
 
+use std::sync::atomic::Ordering;
+
 use futures::FutureExt;
 use futures::future::{join, join_all, join3};
 use rusqlite::Connection;

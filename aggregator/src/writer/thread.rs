@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
-use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use super::health::{StoreHealth, Unavailable};
 use crate::clock::Clock;
@@ -41,13 +40,6 @@ pub(super) type Outcome = Result<(), Unavailable>;
 pub(super) enum Job {
     Decide(Isolation, Box<dyn Decide<Vec<Change>>>, oneshot::Sender<Outcome>),
     Stop,
-}
-
-/// The numbered requests for an up-to-date view. One read of the store serves all that were made before it began.
-#[derive(Default)]
-pub(super) struct RefreshRequests {
-    pub(super) made: AtomicU64,
-    pub(super) wake: Notify,
 }
 
 /// The decisions that are committed together.
@@ -87,7 +79,7 @@ pub(super) struct WriterThread<'a> {
     pub(super) clock: Arc<dyn Clock>,
     pub(super) metrics: Metrics,
     pub(super) health: &'a watch::Sender<StoreHealth>,
-    pub(super) refreshes: Arc<RefreshRequests>,
+    pub(super) refresh_requests: watch::Receiver<u64>,
     pub(super) refreshed: watch::Sender<(u64, Outcome)>,
 }
 
@@ -109,18 +101,12 @@ impl WriterThread<'_> {
             biased;
             job = queue.recv() => return job.or(Some(Job::Stop)),
             () = self.store.notified() => {}
-            () = self.refreshes.wake.notified() => if self.last_request() == self.refreshed.borrow().0 {
-                return None;
-            },
+            Ok(()) = self.refresh_requests.changed() => {}
         }
-        let request = self.last_request();
+        let request = *self.refresh_requests.borrow_and_update();
         let read = self.store.catch_up(&self.view).await;
         let _ = self.report_read(request, read);
         None
-    }
-
-    fn last_request(&self) -> u64 {
-        self.refreshes.made.load(Ordering::SeqCst)
     }
 
     /// `request` is the last that was made before the store was read.
@@ -134,7 +120,7 @@ impl WriterThread<'_> {
     /// Decides and commits one batch. Returns the job that did not fit into it, if any.
     async fn batch(&mut self, first: Job, queue: &mut mpsc::Receiver<Job>) -> Option<Job> {
         let mut next = Some(first);
-        let request = self.last_request();
+        let request = *self.refresh_requests.borrow_and_update();
         let begun = self.store.begin(&self.view).await;
         if let Err(why) = self.report_read(request, begun) {
             self.metrics.commit_failures.inc();
