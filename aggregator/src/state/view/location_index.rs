@@ -1,16 +1,18 @@
-//! One location's part of the view.
+//! One location's part of the view, and the questions that it answers without visiting records.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use adsum_model::Text;
+use adsum_model::access::Grant;
 use adsum_model::api::WorkloadCounts;
 use adsum_model::freshness::Freshness;
-use adsum_model::names::{Kind, WorkloadKey, WorkloadRef};
+use adsum_model::names::{Kind, LocationName, WorkloadKey, WorkloadRef};
 use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
+use super::View;
 use crate::state::{FreshnessBasis, FreshnessPolicy, LocatedEntry, Location, RecordEntry};
 
 /// Incarnation, kind and namespace: records that are alike in these share their freshness.
@@ -53,14 +55,6 @@ impl LocationIndex {
         std::mem::replace(&mut self.location, location)
     }
 
-    pub(super) fn is_fully_live(&self, policy: &FreshnessPolicy, now: Timestamp) -> bool {
-        self.is_all_live && self.live_as_of.is_some_and(|it| policy.thresholds.at(now.since(it)) == Freshness::Live)
-    }
-
-    pub(super) fn proof_after(&self, number: Option<u64>) -> Option<Timestamp> {
-        self.live_as_of.filter(|_| Some(self.proved_by) > number)
-    }
-
     /// Returns the entry that it replaces.
     pub(super) fn insert(&mut self, key: Arc<WorkloadKey>, entry: &Arc<RecordEntry>) -> Option<Arc<RecordEntry>> {
         let before = self.entries.insert(key, entry.clone());
@@ -100,25 +94,73 @@ impl LocationIndex {
         named.filter(|entry| workload.fits(&entry.key)).min_by(|a, b| order(a).cmp(&order(b)))
     }
 
-    pub(super) fn holds_only(&self, state: State) -> bool {
-        let is_alone = |counts: &[u32; _]| counts[state as usize] == counts.iter().sum::<u32>();
-        !self.counts_by_state.is_empty() && self.counts_by_state.values().all(is_alone)
-    }
-
     /// A namespace may come more than once.
-    pub(super) fn namespaces(&self) -> impl Iterator<Item = &Text> {
+    fn namespaces(&self) -> impl Iterator<Item = &Text> {
         self.counts_by_state.keys().map(|(.., namespace)| namespace)
     }
+}
 
-    /// Whether it has, or may have, workloads in any of some namespaces.
-    pub(super) fn may_hold(&self, sees: impl Fn(&str) -> bool) -> bool {
-        self.location.may_watch(&sees) || self.namespaces().any(|it| sees(it))
+impl View {
+    /// Leaves out the locations that watch all namespaces, and are live in all, both by the clock and as committed.
+    pub(crate) fn locations_not_fully_live(
+        &self,
+        policy: &FreshnessPolicy,
+        now: Timestamp,
+    ) -> impl Iterator<Item = &Arc<Location>> {
+        let is_live = move |proof| policy.thresholds.at(now.since(proof)) == Freshness::Live;
+        let others =
+            self.by_location.values().filter(move |it| !(it.is_all_live && it.live_as_of.is_some_and(is_live)));
+        others.map(|index| &index.location)
     }
 
-    pub(super) fn counts(&self, sees: impl Fn(&str) -> bool, basis: FreshnessBasis<'_>) -> WorkloadCounts {
+    /// The oldest proof of each location's live records, where a change after `number` has moved it.
+    pub(crate) fn proofs_after(&self, number: Option<u64>) -> impl Iterator<Item = (&LocationName, Timestamp)> {
+        let moved = self.by_location.iter().filter(move |(_, index)| Some(index.proved_by) > number);
+        moved.filter_map(|(name, index)| Some((name, index.live_as_of?)))
+    }
+
+    /// Whether a token is told of a location. One that is limited to namespaces is not told of a location whose collector
+    /// keeps to others, unless that holds records of the token's, or is expected to.
+    pub(crate) fn is_visible_to(&self, grant: &Grant, name: &LocationName) -> bool {
+        let sees = |namespace: &str| grant.sees_namespace(namespace);
+        let may_hold = |index: &LocationIndex| index.location.may_watch(sees) || index.namespaces().any(|it| sees(it));
+        let is_expected = || self.missing_in(name).iter().any(|it| it.namespace.as_deref().is_some_and(sees));
+        grant.sees_location(name)
+            && (grant.namespaces.is_empty() || self.by_location.get(name).is_none_or(may_hold) || is_expected())
+    }
+
+    /// Whether a token is not told of some location, or would not be of a new one.
+    pub(crate) fn hides_locations_from(&self, grant: &Grant) -> bool {
+        !grant.locations.is_empty() || self.by_location.keys().any(|name| !self.is_visible_to(grant, name))
+    }
+
+    /// The entry that a name with its namespace means in a location.
+    pub(crate) fn resolve(&self, name: &LocationName, workload: &WorkloadRef) -> Option<&Arc<RecordEntry>> {
+        self.by_location.get(name)?.resolve(workload)
+    }
+
+    /// Whether a location has entries, expired ones included, and all of them had this state.
+    pub(crate) fn holds_only(&self, name: &LocationName, state: State) -> bool {
+        let is_alone = |counts: &[u32; _]| counts[state as usize] == counts.iter().sum::<u32>();
+        let groups = self.by_location.get(name).map(|index| &index.counts_by_state);
+        groups.is_some_and(|groups| !groups.is_empty() && groups.values().all(is_alone))
+    }
+
+    /// The namespaces in which a location has entries, expired ones included.
+    pub(crate) fn namespaces(&self, name: &LocationName) -> BTreeSet<&Text> {
+        self.by_location.get(name).into_iter().flat_map(LocationIndex::namespaces).collect()
+    }
+
+    pub(crate) fn counts(
+        &self,
+        name: &LocationName,
+        sees: impl Fn(&str) -> bool,
+        basis: FreshnessBasis<'_>,
+    ) -> WorkloadCounts {
         let mut counts = WorkloadCounts::default();
-        for ((incarnation, kind, namespace), by_state) in self.counts_by_state.iter().filter(|((.., it), _)| sees(it)) {
-            let Some(proof) = self.location.freshness_proof(*incarnation, kind, namespace, basis) else { continue };
+        let Some(LocationIndex { location, counts_by_state, .. }) = self.by_location.get(name) else { return counts };
+        for ((incarnation, kind, namespace), by_state) in counts_by_state.iter().filter(|((.., it), _)| sees(it)) {
+            let Some(proof) = location.freshness_proof(*incarnation, kind, namespace, basis) else { continue };
             for (state, count) in State::ALL.into_iter().zip(by_state).filter(|(_, count)| **count > 0) {
                 if proof.freshness == Freshness::Expired {
                     counts.expired += count;

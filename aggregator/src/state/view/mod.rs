@@ -9,15 +9,12 @@ mod facets;
 mod location_index;
 mod names;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use adsum_model::Text;
-use adsum_model::access::Grant;
-use adsum_model::api::{AuditEntry, WorkloadCounts};
-use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
+use adsum_model::api::AuditEntry;
+use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::time::Timestamp;
-use adsum_model::verdict::State;
 use parking_lot::{RwLock, RwLockReadGuard};
 
 pub(crate) use self::by_location::{AtLocation, ByLocation};
@@ -32,8 +29,7 @@ use crate::clock::Clock;
 use crate::secrets::TokenHash;
 use crate::state::alerts::AlertState;
 use crate::state::{
-    Change, Cursor, FeedEvent, FreshnessBasis, FreshnessPolicy, Location, PeerId, Peers, RecordEntry, SignIn,
-    StoredToken,
+    Change, Cursor, FeedEvent, FreshnessPolicy, Location, PeerId, Peers, RecordEntry, SignIn, StoredToken,
 };
 
 #[derive(Default)]
@@ -192,37 +188,8 @@ impl View {
         self.by_location.values().map(|index| &index.location)
     }
 
-    /// Leaves out the locations that watch all namespaces, and are live in all, both by the clock and as committed.
-    pub(crate) fn locations_not_fully_live(
-        &self,
-        policy: &FreshnessPolicy,
-        now: Timestamp,
-    ) -> impl Iterator<Item = &Arc<Location>> {
-        self.by_location.values().filter(move |index| !index.is_fully_live(policy, now)).map(|index| &index.location)
-    }
-
-    /// The oldest proof of each location's live records, where a change after `number` has moved it.
-    pub(crate) fn proofs_after(&self, number: Option<u64>) -> impl Iterator<Item = (&LocationName, Timestamp)> {
-        self.by_location.iter().filter_map(move |(name, index)| Some((name, index.proof_after(number)?)))
-    }
-
     pub(crate) fn entry(&self, name: &LocationName, key: &WorkloadKey) -> Option<&Arc<RecordEntry>> {
         self.by_location.get(name)?.entries.get(key)
-    }
-
-    /// Whether a token is told of a location. One that is limited to namespaces is not told of a location whose collector
-    /// keeps to others, unless that holds records of the token's, or is expected to.
-    pub(crate) fn is_visible_to(&self, grant: &Grant, name: &LocationName) -> bool {
-        let sees = |namespace: &str| grant.sees_namespace(namespace);
-        let is_expected = || self.missing_in(name).iter().any(|it| it.namespace.as_deref().is_some_and(sees));
-        grant.sees_location(name)
-            && (grant.namespaces.is_empty()
-                || self.by_location.get(name).is_none_or(|it| it.may_hold(sees) || is_expected()))
-    }
-
-    /// The entry that a name with its namespace means in a location.
-    pub(crate) fn resolve(&self, name: &LocationName, workload: &WorkloadRef) -> Option<&Arc<RecordEntry>> {
-        self.by_location.get(name)?.resolve(workload)
     }
 
     /// Each workload from this one on, with its entries.
@@ -233,11 +200,6 @@ impl View {
         self.by_workload.range::<WorkloadKey, _>(first..).map(|(key, entries)| (&**key, entries))
     }
 
-    /// Whether a token is not told of some location, or would not be of a new one.
-    pub(crate) fn hides_locations_from(&self, grant: &Grant) -> bool {
-        !grant.locations.is_empty() || self.by_location.keys().any(|name| !self.is_visible_to(grant, name))
-    }
-
     pub(crate) fn record_count(&self) -> usize {
         self.record_count
     }
@@ -245,25 +207,6 @@ impl View {
     /// All of a location's entries, expired ones included.
     pub(crate) fn entries(&self, name: &LocationName) -> impl ExactSizeIterator<Item = &Arc<RecordEntry>> + use<'_> {
         self.by_location.get(name).map(|index| index.entries.values()).unwrap_or_default()
-    }
-
-    pub(crate) fn counts(
-        &self,
-        name: &LocationName,
-        sees: impl Fn(&str) -> bool,
-        basis: FreshnessBasis<'_>,
-    ) -> WorkloadCounts {
-        self.by_location.get(name).map(|index| index.counts(sees, basis)).unwrap_or_default()
-    }
-
-    /// Whether a location has entries, expired ones included, and all of them had this state.
-    pub(crate) fn holds_only(&self, name: &LocationName, state: State) -> bool {
-        self.by_location.get(name).is_some_and(|index| index.holds_only(state))
-    }
-
-    /// The namespaces in which a location has entries, expired ones included.
-    pub(crate) fn namespaces(&self, name: &LocationName) -> BTreeSet<&Text> {
-        self.by_location.get(name).into_iter().flat_map(LocationIndex::namespaces).collect()
     }
 
     pub(crate) fn open_sessions(&self) -> impl Iterator<Item = &(PeerId, AuditEntry)> {
