@@ -67,10 +67,8 @@ fn release(view: &View, own: &LocalPeer, is_gone: impl Fn(PeerId) -> bool, why: 
     let mut changes = remove_peers(view, &is_gone);
     let open = own.epochs.lock();
     // A database that has gone back names links of this aggregator that ended since.
-    let has_ended = |epoch| match PeerId::of_epoch(epoch) {
-        id if is_gone(id) => true,
-        id => id == own.id && !open.contains(&epoch),
-    };
+    let is_own = |epoch| PeerId::of_epoch(epoch) == own.id;
+    let has_ended = |epoch| is_gone(PeerId::of_epoch(epoch)) || (is_own(epoch) && !open.contains(&epoch));
     changes.extend(roster::without_links(view, has_ended, why));
     changes
 }

@@ -99,6 +99,7 @@ pub(crate) struct PageBounds {
 }
 
 impl PageBounds {
+    /// The row after the last tells whether there is a next page.
     pub(super) fn and_one_more(self) -> Self {
         Self { limit: self.limit + 1, ..self }
     }

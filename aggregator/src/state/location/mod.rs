@@ -168,12 +168,12 @@ impl Location {
     pub(crate) fn after_restart(&self, policy: &FreshnessPolicy) -> Self {
         let mut location = Self { holder: None, standbys: Vec::new(), ..self.clone() };
         location.disconnect_reason = self.holder.map(|_| AGGREGATOR_STOPPED.into()).or(location.disconnect_reason);
-        for confirmed in location.coverage.iter_mut().filter_map(|coverage| coverage.confirmed.as_mut()) {
-            if *confirmed > policy.started {
-                *confirmed = policy.started - policy.thresholds.silent_after();
+        for coverage in &mut location.coverage {
+            if coverage.confirmed > Some(policy.started) {
+                coverage.confirmed = Some(policy.started - policy.thresholds.silent_after());
             }
+            coverage.announce_anew(policy, policy.started);
         }
-        location.coverage.iter_mut().for_each(|coverage| coverage.announce_anew(policy, policy.started));
         location
     }
 
@@ -295,7 +295,7 @@ impl Location {
 
     /// The namespaces that its collector is limited to; nothing if it watches all, or has not said.
     pub(crate) fn watches_only(&self) -> Option<BTreeSet<&Text>> {
-        let namespaces = self.coverage.iter().filter(|it| it.watched).map(|it| it.scope.namespace.as_ref());
+        let namespaces = self.watched().map(|it| it.scope.namespace.as_ref());
         namespaces.collect::<Option<BTreeSet<_>>>().filter(|it| !it.is_empty())
     }
 

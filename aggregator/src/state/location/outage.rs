@@ -26,11 +26,11 @@ pub(crate) struct Outage {
 }
 
 impl Location {
-    fn watched(&self) -> impl Iterator<Item = &Coverage> {
+    pub(super) fn watched(&self) -> impl Iterator<Item = &Coverage> {
         self.coverage.iter().filter(|coverage| coverage.watched)
     }
 
-    fn watched_in(&self, sees: impl Fn(&str) -> bool) -> impl Iterator<Item = &Coverage> {
+    pub(super) fn watched_in(&self, sees: impl Fn(&str) -> bool) -> impl Iterator<Item = &Coverage> {
         self.watched().filter(move |it| it.scope.namespace.as_deref().is_none_or(&sees))
     }
 

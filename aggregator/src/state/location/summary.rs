@@ -16,8 +16,7 @@ struct LocationHealth<'a> {
 
 impl Location {
     fn health(&self, sees: impl Fn(&str) -> bool, policy: &FreshnessPolicy, now: Timestamp) -> LocationHealth<'_> {
-        let visible =
-            || self.coverage.iter().filter(|it| it.watched && it.scope.namespace.as_deref().is_none_or(&sees));
+        let visible = || self.watched_in(&sees);
         let freshness = |coverage: &Coverage| coverage.freshness(policy.at(now));
         let best = visible().map(freshness).min();
         let lagging = visible().find(|coverage| freshness(coverage) != Freshness::Live);

@@ -251,18 +251,13 @@ impl Postgres {
     }
 
     pub(super) async fn commit(&mut self, changes: &[Change], now: Timestamp) -> Result<Cursor, StoreError> {
-        let committing = async {
-            let not_begun = || DatabaseError { cause: "the connection was lost".into(), hint: "try again" };
-            let connection = self.connection.take().ok_or_else(not_begun)?;
-            self.write(&connection, changes, now).await.map(|last| (last, connection))
-        };
-        let (last, connection) = committing.await.map_err(|error| failure(&self.database, error))?;
-        self.applied = last;
-        self.connection = Some(connection);
-        Ok(last)
+        self.write(changes, now).await.map_err(|error| failure(&self.database, error))
     }
 
-    async fn write(&mut self, connection: &Connection, changes: &[Change], now: Timestamp) -> Result<Cursor> {
+    /// The connection is kept only if all went well on it.
+    async fn write(&mut self, changes: &[Change], now: Timestamp) -> Result<Cursor> {
+        let not_begun = || DatabaseError { cause: "the connection was lost".into(), hint: "try again" };
+        let connection = self.connection.take().ok_or_else(not_begun)?;
         let before = self.applied;
         let batch = Batch::encode(changes, encode_header)?;
         let mut statements = Statements::default();
@@ -285,9 +280,11 @@ impl Postgres {
         let numbers = numbers.map(u64::cast_signed);
         let json = serde_json::to_string(&batch.changes)?;
         let values: Vec<_> = numbers.iter().map(|it| (it as _, Type::INT8)).chain([(&json as _, Type::TEXT)]).collect();
-        try_join(connection.query(APPEND, &values), statements.run(connection)).await?;
+        try_join(connection.query(APPEND, &values), statements.run(&connection)).await?;
         connection.run("COMMIT").await?;
         self.trimmed = if due { now } else { self.trimmed };
+        self.applied = last;
+        self.connection = Some(connection);
         Ok(last)
     }
 }

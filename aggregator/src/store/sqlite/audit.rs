@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use adsum_model::api::AuditEntry;
 use adsum_model::time::Timestamp;
-use rusqlite::{Connection, Result, named_params, params};
+use rusqlite::{Connection, Result, named_params};
 
 use super::error::{damaged, text, to_json};
 use crate::store::logs::{AuditFilter, AuditRow, MAX_REFUSALS_PER_TOKEN, PageBounds};
 
-pub(super) fn put(database: &Connection, row: &AuditRow<'_>) -> Result<usize> {
+pub(super) fn put(database: &Connection, row: &AuditRow<'_>) -> Result<()> {
     let AuditEntry { id, time, token, location, namespace, workload, .. } = row.entry;
     let mut put = database.prepare_cached(
         "INSERT INTO audit (attempt, time, token, location, namespace, name, refused, open, entry)
@@ -17,13 +17,11 @@ pub(super) fn put(database: &Connection, row: &AuditRow<'_>) -> Result<usize> {
     )?;
     let open = row.entry.is_open();
     put.execute((id, time.millis(), token, location.as_str(), namespace, workload, row.is_refused, open, &row.json))?;
-    if !row.is_refused {
-        return Ok(0);
+    if row.is_refused {
+        let trim = "DELETE FROM audit WHERE id IN (SELECT id FROM audit WHERE token = ? AND refused ORDER BY id DESC LIMIT -1 OFFSET ?)";
+        database.prepare_cached(trim)?.execute((token, MAX_REFUSALS_PER_TOKEN))?;
     }
-    let mut trim = database.prepare_cached(
-        "DELETE FROM audit WHERE id IN (SELECT id FROM audit WHERE token = ? AND refused ORDER BY id DESC LIMIT -1 OFFSET ?)",
-    )?;
-    trim.execute(params![token, MAX_REFUSALS_PER_TOKEN])
+    Ok(())
 }
 
 /// Rows are very nearly in the order of their times, so only the table's start is looked at.

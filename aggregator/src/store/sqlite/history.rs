@@ -64,10 +64,9 @@ impl History {
 pub(super) fn read(database: &Connection, ids: &[i64], since: Timestamp) -> Result<Vec<(i64, Transition)>> {
     let query = "SELECT id, time, location, namespace, name, kind, step FROM history
                  WHERE id IN (SELECT value FROM json_each(?)) AND time >= ?";
-    database.prepare(query)?.query_map(params![to_json(&ids)?, since.millis()], transition)?.collect()
-}
-
-fn transition(row: &Row<'_>) -> Result<(i64, Transition)> {
-    let columns = [text(row, 2)?, text(row, 3)?, text(row, 4)?, text(row, 5)?, text(row, 6)?];
-    Ok((row.get(0)?, decode_transition(row.get(1)?, columns).map_err(damaged)?))
+    let read = |row: &Row<'_>| {
+        let columns = [text(row, 2)?, text(row, 3)?, text(row, 4)?, text(row, 5)?, text(row, 6)?];
+        Ok((row.get(0)?, decode_transition(row.get(1)?, columns).map_err(damaged)?))
+    };
+    database.prepare(query)?.query_map((to_json(&ids)?, since.millis()), read)?.collect()
 }

@@ -111,7 +111,7 @@ impl Sqlite {
         let oldest_kept = (is_trim_due || !batch.history.is_empty())
             .then(|| self.history.write(&transaction, &batch.history, now))
             .transpose()?;
-        batch.audit.iter().try_for_each(|row| audit::put(&transaction, row).map(drop))?;
+        batch.audit.iter().try_for_each(|row| audit::put(&transaction, row))?;
         if is_trim_due {
             audit::trim(&transaction, self.retention.audit_age, now)?;
         }

@@ -26,11 +26,8 @@ impl Reader {
 
     pub(crate) async fn history(&self, filter: HistoryFilter, bounds: PageBounds, floor: i64) -> Rows<Transition> {
         let index = self.index.clone();
-        let find = move |database: &Connection| {
-            let ids = index.read().find(&filter, floor, bounds.before, bounds.limit);
-            history::read(database, &ids, bounds.since)
-        };
-        self.read(find).await
+        let find = move || index.read().find(&filter, floor, bounds.before, bounds.limit);
+        self.read(move |database| history::read(database, &find(), bounds.since)).await
     }
 
     pub(crate) async fn audit(&self, filter: AuditFilter, bounds: PageBounds) -> Rows<AuditEntry> {
