@@ -136,12 +136,12 @@ impl Link {
             }
             FromCollector::Heartbeat(heartbeat) => {
                 self.exchange.heartbeat = Some(heartbeat.clone());
-                self.confirm(heartbeat).await
+                self.commit_heartbeat(heartbeat).await
             }
             FromCollector::ShortHeartbeat(again) => {
                 let last =
                     self.exchange.heartbeat.as_ref().ok_or_else(|| malformed("`again` came before any heartbeat"))?;
-                self.confirm(again.expand(last)).await
+                self.commit_heartbeat(again.expand(last)).await
             }
             FromCollector::Reply(reply) => {
                 // Whoever asked may have given up.
@@ -189,7 +189,7 @@ impl Link {
         self.send(FromAggregator::Beat(number)).await
     }
 
-    async fn confirm(&mut self, heartbeat: Heartbeat) -> Result<(), LinkEnd> {
+    async fn commit_heartbeat(&mut self, heartbeat: Heartbeat) -> Result<(), LinkEnd> {
         if !heartbeat.proofs.iter().all(|proof| proof.scope.is_valid())
             || heartbeat.proofs.len().max(heartbeat.gaps.len()) > MAX_SCOPES
         {

@@ -19,7 +19,7 @@ use crate::state::{Change, Location, RecordEntry, View, interning};
 /// A report on a workload that exists.
 pub(super) struct Update {
     digest: Digest,
-    seen: Result<(Observation, Box<RawValue>), Text>,
+    observed: Result<(Observation, Box<RawValue>), Text>,
 }
 
 /// The last report on each workload; `None` for one that was deleted.
@@ -34,17 +34,17 @@ pub(super) fn read(location: &LocationName, mut reports: Vec<Report>) -> Updates
     }
     let update = |report: Report| {
         let digest = Digest::of(report.content().as_bytes());
-        let seen = match report.body {
-            ReportBody::Observation(json) => facts(json),
+        let observed = match report.body {
+            ReportBody::Observation(json) => parse_observation(json),
             ReportBody::Unreadable(why) => Err(scrub(&why)),
             ReportBody::Deleted => return (report.key, None),
         };
-        (report.key, Some(Box::new(Update { digest, seen })))
+        (report.key, Some(Box::new(Update { digest, observed })))
     };
     reports.into_iter().map(update).collect()
 }
 
-fn facts(json: Box<RawValue>) -> Result<(Observation, Box<RawValue>), Text> {
+fn parse_observation(json: Box<RawValue>) -> Result<(Observation, Box<RawValue>), Text> {
     if json.get().len() > MAX_OBSERVATION_BYTES {
         return Err("its collector's report is too large".into());
     }
@@ -61,8 +61,8 @@ pub(super) fn decide(links: &Links, view: &View, location: &Location, updates: U
     let name = &location.name;
     let incarnation = location.incarnation;
     let is_current = |key| view.entry(name, key).is_some_and(|it| it.incarnation == incarnation);
-    let going = updates.iter().filter(|(key, update)| update.is_none() && is_current(*key)).count();
-    let mut held = view.entries(name).len() - going;
+    let deleted = updates.iter().filter(|(key, update)| update.is_none() && is_current(*key)).count();
+    let mut held = view.entries(name).len() - deleted;
     let mut changes = Vec::with_capacity(updates.len());
     for (key, update) in updates {
         let before = view.entry(name, &key);
@@ -73,7 +73,7 @@ pub(super) fn decide(links: &Links, view: &View, location: &Location, updates: U
             changes.extend(current.map(|_| Change::RecordDeleted { location: name.clone(), key }));
             continue;
         };
-        let Update { digest, seen } = *update;
+        let Update { digest, observed } = *update;
         if current.is_some_and(|current| current.digest == digest) {
             continue;
         }
@@ -85,7 +85,7 @@ pub(super) fn decide(links: &Links, view: &View, location: &Location, updates: U
             return Err(refuse("too_many_records", message));
         }
         let last = before.and_then(|before| before.judged.as_ref());
-        let (judged, json, unreadable) = match seen {
+        let (judged, json, unreadable) = match observed {
             Ok((observation, json)) => {
                 (Some(Judgement::new(observation, last.map(|it| &it.memo), now)), Some(json), None)
             }

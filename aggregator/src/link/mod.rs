@@ -107,7 +107,7 @@ struct Link {
     generation: u32,
     token_ended: CancellationToken,
     /// The peer has sent a hello, so it is a collector and not `adsum doctor` testing the connection.
-    has_greeted: bool,
+    has_sent_hello: bool,
     exchange: Exchange,
 }
 
@@ -117,12 +117,12 @@ pub(crate) async fn serve(links: Arc<Links>, channel: Channel, location: Locatio
     let epoch = links.own.begin_epoch();
     let generation = links.shared.read().generation;
     let exchange = Exchange::default();
-    let mut link = Link { links, channel, location, epoch, generation, token_ended, has_greeted: false, exchange };
+    let mut link = Link { links, channel, location, epoch, generation, token_ended, has_sent_hello: false, exchange };
     let ending = match link.token_ended.clone().run_until_cancelled(link.run()).await {
         Some(Err(ending)) => ending,
         None => expiry.map_or_else(revoked, LinkEnd::Refused),
     };
-    let Link { links, channel, location, epoch, has_greeted, exchange, .. } = link;
+    let Link { links, channel, location, epoch, has_sent_hello, exchange, .. } = link;
     // Whoever waits for a reply learns at once that none will come.
     drop(exchange);
     let why = match &ending {
@@ -132,7 +132,7 @@ pub(crate) async fn serve(links: Arc<Links>, channel: Channel, location: Locatio
     };
     let closing = async {
         match ending {
-            LinkEnd::Lost(_) if !has_greeted => drop(channel),
+            LinkEnd::Lost(_) if !has_sent_hello => drop(channel),
             LinkEnd::Lost(why) => {
                 tracing::info!(%location, "collector disconnected: {why}");
                 drop(channel);
@@ -161,14 +161,14 @@ async fn leave(links: &Links, location: &LocationName, epoch: u64, why: Text) {
 impl Link {
     async fn run(&mut self) -> Result<Infallible, LinkEnd> {
         let first = timeout(HELLO_DEADLINE, self.channel.receive()).await;
-        let hello = self.greeting(&first.map_err(|_| malformed("no hello came in time"))??)?;
-        self.has_greeted = true;
+        let hello = self.read_hello(&first.map_err(|_| malformed("no hello came in time"))??)?;
+        self.has_sent_hello = true;
         self.claim(&hello).await?;
         tracing::info!(location = %self.location, version = %hello.version, "collector connected");
         self.hold().await
     }
 
-    fn greeting(&self, text: &str) -> Result<Hello, LinkEnd> {
+    fn read_hello(&self, text: &str) -> Result<Hello, LinkEnd> {
         // The version is read first, since another protocol's hello may have any other fields.
         let protocol = serde_json::from_str::<Value>(text).ok().and_then(|it| it.pointer("/hello/protocol")?.as_u64());
         if let Some(other) = protocol.filter(|protocol| *protocol != u64::from(PROTOCOL)) {

@@ -1,8 +1,8 @@
 //! The aggregators that share a store. With an embedded one, this process is the only one.
 //!
-//! Each commits a `heartbeat` every second. What belongs to one whose heartbeat has stopped is released by the others. The one
-//! that has been there longest leads: it alone fires and sends alerts. What needs a collector goes to the aggregator
-//! that holds its link, which the others call directly through their `clients`.
+//! Each commits a heartbeat every second. When one's heartbeats stop, the others release its links and sessions. The
+//! one that joined first leads: it alone fires and sends alerts. A question for a collector is sent directly to the
+//! aggregator that holds its link.
 
 mod clients;
 mod heartbeat;

@@ -130,8 +130,7 @@ impl Feed {
         published
     }
 
-    /// Notes the end of a batch.
-    pub(super) fn reach(&mut self, last: Cursor) {
+    pub(super) fn end_batch(&mut self, last: Cursor) {
         self.marks.pop_back_if(|before| before.mark == last.mark);
         self.marks.push_back(last);
         if self.marks.len() > CAPACITY
@@ -177,13 +176,13 @@ mod tests {
         let at = |mark, number| Cursor { mark, number };
         let mut feed = Feed::starting_at(at(1, 10));
         feed.push(at(2, 12), FeedEvent::SelectorsChanged);
-        feed.reach(at(2, 13));
+        feed.end_batch(at(2, 13));
         let waiting = |feed: &Feed, mark, number| feed.after(at(mark, number)).map(Iterator::count);
         assert_eq!([(1, 10), (2, 11), (2, 13)].map(|it| waiting(&feed, it.0, it.1)), [Ok(1), Ok(1), Ok(0)]);
         assert_eq!([(1, 11), (2, 10), (2, 14)].map(|it| waiting(&feed, it.0, it.1)), [Err(CursorError::Unknown); 3]);
         assert_eq!(waiting(&feed, 1, 9), Err(CursorError::Forgotten));
 
-        (14..14 + CAPACITY as u64).for_each(|number| feed.reach(at(number, number)));
+        (14..14 + CAPACITY as u64).for_each(|number| feed.end_batch(at(number, number)));
         assert_eq!((waiting(&feed, 2, 13), waiting(&feed, 14, 14)), (Err(CursorError::Forgotten), Ok(0)));
     }
 }

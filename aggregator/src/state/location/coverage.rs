@@ -107,15 +107,15 @@ impl Coverage {
 
     /// Freshness only ever gets worse here, or aggregators with different thresholds would keep overruling each other.
     pub(super) fn announce(&mut self, policy: &FreshnessPolicy, now: Timestamp) {
-        self.turn(self.freshness(policy.at(now)).max(self.announced), now);
+        self.set_announced(self.freshness(policy.at(now)).max(self.announced), now);
     }
 
     /// Unlike `announce`, this may make the scope fresher. It follows a new proof, or a restart.
     pub(super) fn announce_anew(&mut self, policy: &FreshnessPolicy, now: Timestamp) {
-        self.turn(self.freshness(policy.at(now)), now);
+        self.set_announced(self.freshness(policy.at(now)), now);
     }
 
-    fn turn(&mut self, freshness: Freshness, now: Timestamp) {
+    fn set_announced(&mut self, freshness: Freshness, now: Timestamp) {
         let before = std::mem::replace(&mut self.announced, freshness);
         self.unbroken_since.take_if(|_| self.announced != Freshness::Live);
         if self.announced == Freshness::Live && before != Freshness::Live {

@@ -57,7 +57,7 @@ fn facets_of(entry: Option<&RecordEntry>) -> Vec<Facet> {
     facets
 }
 
-fn have_the_same((one, other): (&RecordEntry, &RecordEntry)) -> bool {
+fn have_same_facets((one, other): (&RecordEntry, &RecordEntry)) -> bool {
     (one.state(), one.system()) == (other.state(), other.system()) && images(one).eq(images(other))
 }
 
@@ -67,7 +67,7 @@ pub(super) struct Facets(BTreeMap<(Facet, NamespacedName), u32>);
 
 impl Facets {
     pub(super) fn replace(&mut self, key: &WorkloadKey, before: Option<&RecordEntry>, after: Option<&RecordEntry>) {
-        if before.zip(after).is_some_and(have_the_same) {
+        if before.zip(after).is_some_and(have_same_facets) {
             return;
         }
         let name = name_of(key);

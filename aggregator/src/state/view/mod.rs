@@ -84,7 +84,7 @@ impl View {
             let event = change.into().and_then(|change| self.apply_change(number, change));
             published.extend(event.map(|event| self.feed.push(Cursor { number, ..last }, event)));
         }
-        self.feed.reach(last);
+        self.feed.end_batch(last);
         self.subscribers.notify(&published);
     }
 
