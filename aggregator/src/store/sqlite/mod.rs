@@ -6,12 +6,12 @@ mod error;
 mod file;
 mod history;
 mod history_index;
+mod lock;
 mod migrations;
 mod reader;
 mod records;
 
-use std::fs::{DirBuilder, File, TryLockError};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::File;
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
@@ -22,6 +22,7 @@ pub use self::backup::{Backup, back_up};
 use self::error::{damaged, failure, is_disk_full, text, unwritable};
 use self::file::FILE;
 use self::history::History;
+use self::lock::FolderLock;
 pub(super) use self::reader::Reader;
 use super::encoding::{Batch, EncodedChange, LOAD_ORDER, load_document};
 use super::error::StoreError;
@@ -40,20 +41,12 @@ pub(crate) struct Sqlite {
     /// The last change. Its mark is random for each start, so a cursor from an earlier start, or from before a restore,
     /// is never accepted. Its number goes on from the log's, where numbers tell the items of a record apart.
     head: Cursor,
-    /// The system releases the lock when the process ends, however it ends.
-    _lock: File,
+    _lock: FolderLock,
 }
 
 impl Sqlite {
     pub(super) fn open(folder: &Path, retention: Retention) -> Result<(Self, View), StoreError> {
-        let unusable = |cause| StoreError::Folder { path: folder.into(), cause };
-        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(unusable)?;
-        let lock = File::create(folder.join("lock")).map_err(unusable)?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => StoreError::Locked(folder.into()),
-            TryLockError::Error(cause) => unusable(cause),
-        })?;
-
+        let lock = FolderLock::take(folder)?;
         let path = folder.join(FILE);
         if !file::check(&path)? {
             file::create(&path)?;
