@@ -45,7 +45,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::alerts::{
     AlertDelay, AlertRules, AlertSettings, InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys,
 };
-use self::alerts::{Alerting, DeliveryTask, EvaluationTask};
+use self::alerts::{AlertTasks, Alerting};
 use self::api::{ApiParts, ProcessMetrics, Server, Sockets, WatchStreams};
 pub use self::api::{PublicAddress, cpln_paths, openapi};
 use self::auth::{Auth, sign_ins};
@@ -102,6 +102,7 @@ pub struct Settings {
 pub struct Aggregator {
     parts: ApiParts,
     heartbeat: Arc<PeerHeartbeat>,
+    alert_tasks: AlertTasks,
     watched_files: WatchedFiles,
     server: Server,
     advertise: Option<String>,
@@ -144,12 +145,12 @@ impl Aggregator {
             own.id,
             settings.session_limits,
         );
-        let sender = alerting.sender.clone();
+        let heartbeat_alerting = alerting.clone();
         let heartbeat = Arc::new(PeerHeartbeat {
             own: own.clone(),
             shared: shared.clone(),
             writer: writer.clone(),
-            receiver_errors: Box::new(move || sender.errors()),
+            receiver_errors: Box::new(move || heartbeat_alerting.receivers.errors()),
         });
 
         tasks.spawn(roster::announce_ageing(shared.clone(), writer.clone()));
@@ -158,13 +159,9 @@ impl Aggregator {
             false => tasks.spawn(writer::retry_failed_store(writer.clone())),
         };
         tasks.spawn(auth.clone().expire_sign_ins());
-        let evaluation = EvaluationTask {
-            alerting: alerting.clone(),
-            shared: shared.clone(),
-            writer: writer.clone(),
-            own_id: own.id,
-        };
-        tasks.spawn(evaluation.run());
+        let alert_tasks =
+            AlertTasks { alerting: alerting.clone(), shared: shared.clone(), writer: writer.clone(), own: own.clone() };
+        tasks.spawn(alert_tasks.clone().keep_evaluating());
 
         let faults = OwnFaults { writer: writer.clone(), fleet_file: fleet_file.clone(), alerting: alerting.clone() };
         let consoles =
@@ -198,7 +195,7 @@ impl Aggregator {
             consoles: consoles.into(),
             process: process.into(),
         };
-        Ok(Self { parts, heartbeat, watched_files, server, advertise: settings.advertise })
+        Ok(Self { parts, heartbeat, alert_tasks, watched_files, server, advertise: settings.advertise })
     }
 
     /// Makes `secret` the admin token given at start, in place of any given before.
@@ -274,7 +271,7 @@ impl Aggregator {
 
     /// Starts serving on a socket, and sending alerts. Returns the URL at which a client on this machine finds it.
     pub fn listen(&self, listener: TcpListener, tls: Option<Tls>) -> String {
-        let ApiParts { shared, writer, own, alerting, tasks, process, .. } = &self.parts;
+        let ApiParts { own, tasks, process, .. } = &self.parts;
         let local = api::local_authority(&listener);
         let url = format!("{}://{local}", if tls.is_some() { "https" } else { "http" });
         let certificate = tls.as_ref().map(Tls::certificate);
@@ -284,13 +281,7 @@ impl Aggregator {
             tasks.spawn(self.heartbeat.clone().follow_certificate(tls, self.watched_files.clone()));
         }
         let console_url = self.server.public_address.url.as_deref().unwrap_or(&url).trim_end_matches('/');
-        DeliveryTask {
-            sender: alerting.sender.clone(),
-            shared: shared.clone(),
-            writer: writer.clone(),
-            own: own.clone(),
-        }
-        .start(tasks, console_url);
+        self.alert_tasks.start_delivery(tasks, console_url);
 
         let Self { parts, heartbeat, server, .. } = self.clone();
         tasks.spawn(async move {

@@ -32,15 +32,14 @@ use adsum_model::names::LocationName;
 use parking_lot::Mutex;
 
 use self::context::ViewAt;
-use self::delivery::AlertSender;
-pub(crate) use self::delivery::DeliveryTask;
 pub use self::delivery::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
 use self::evaluator::Evaluator;
 use self::problems::LastEvaluation;
 pub use self::rules::{AlertDelay, AlertRules};
 pub(crate) use self::visibility::AlertReader;
+use crate::peers::LocalPeer;
 use crate::state::alerts::AlertChange;
-use crate::state::{PeerId, SharedView, View};
+use crate::state::{SharedView, View};
 use crate::tasks::TICK;
 use crate::writer::{Isolation, Writer};
 
@@ -61,21 +60,24 @@ pub struct AlertSettings {
 /// What the API shares with the background tasks.
 pub(crate) struct Alerting {
     pub(crate) rules: AlertRules,
-    pub(crate) sender: Arc<AlertSender>,
+    pub(crate) receivers: Receivers,
     last_evaluation: Mutex<Arc<LastEvaluation>>,
 }
 
 impl Alerting {
     /// `stored_key` is a shared store's key for signing webhooks, which is used if the settings have none.
     pub(crate) fn new(settings: AlertSettings, stored_key: Option<&str>) -> Result<Self, InvalidReceiver> {
-        let sender = AlertSender::new(settings.receivers, stored_key)?.into();
-        Ok(Self { rules: settings.rules, sender, last_evaluation: Mutex::default() })
+        let AlertSettings { rules, mut receivers } = settings;
+        if let Some(key) = stored_key.filter(|_| receivers.lack_signing_key()) {
+            receivers.keys = SigningKeys::parse(key, "webhook_key in the table adsum_store")?;
+        }
+        Ok(Self { rules, receivers, last_evaluation: Mutex::default() })
     }
 
     /// Of the settings that all aggregators of a store must share. They compare it across releases, so the `Debug`
     /// text of these types is a stored format, which a test pins.
     pub(crate) fn settings_digest(&self, org: &str, thresholds: Thresholds) -> Digest {
-        Digest::of(format!("{org} {thresholds:?} {:?} {:?}", self.rules, self.sender.receiver_ids()).as_bytes())
+        Digest::of(format!("{org} {thresholds:?} {:?} {:?}", self.rules, self.receivers.ids()).as_bytes())
     }
 
     pub(crate) fn last_evaluation(&self) -> Arc<LastEvaluation> {
@@ -83,22 +85,23 @@ impl Alerting {
     }
 }
 
-/// Evaluates alerts every tick, away from the writer's thread.
-///
-/// Only the leader commits the result. The other aggregators evaluate too, so that they can list pending alerts, and
-/// can take over with the delays already running.
-pub(crate) struct EvaluationTask {
+/// What the background tasks use: the one that evaluates, and each receiver's worker.
+#[derive(Clone)]
+pub(crate) struct AlertTasks {
     pub(crate) alerting: Arc<Alerting>,
     pub(crate) shared: Arc<SharedView>,
     pub(crate) writer: Arc<Writer>,
-    pub(crate) own_id: PeerId,
+    pub(crate) own: Arc<LocalPeer>,
 }
 
-impl EvaluationTask {
-    pub(crate) async fn run(self) {
-        let Self { alerting, shared, writer, own_id } = &self;
-        let mut evaluator =
-            Evaluator::new(alerting.rules.clone(), alerting.sender.receiver_ids(), shared.policy.clone());
+impl AlertTasks {
+    /// Evaluates alerts every tick, away from the writer's thread.
+    ///
+    /// Only the leader commits the result. The other aggregators evaluate too, so that they can list pending alerts,
+    /// and can take over with the delays already running.
+    pub(crate) async fn keep_evaluating(self) {
+        let Self { alerting, shared, writer, own } = &self;
+        let mut evaluator = Evaluator::new(alerting.rules.clone(), alerting.receivers.ids(), shared.policy.clone());
         let stall = (shared.policy.thresholds.silent_after() / 2).max(MIN_STALL);
         let mut last_run = SystemTime::now();
         loop {
@@ -113,7 +116,7 @@ impl EvaluationTask {
             let (changes, pending, to_log, version) = {
                 let view = shared.read();
                 let (mut changes, pending) = evaluator.evaluate(&view, now);
-                changes.retain(|_| view.peers.is_led_by(*own_id));
+                changes.retain(|_| view.peers.is_led_by(own.id));
                 let to_log = render::fired_or_resolved(ViewAt { view: &view, policy: &shared.policy, now }, &changes);
                 (changes, pending, to_log, alerts_version(&view))
             };
@@ -132,7 +135,7 @@ impl EvaluationTask {
         if changes.is_empty() {
             return true;
         }
-        let own_id = self.own_id;
+        let own_id = self.own.id;
         let decide = move |view: &View, _| match view.peers.is_led_by(own_id) && alerts_version(view) == version {
             true => (changes.into_iter().map(Into::into).collect(), true),
             false => (Vec::new(), false),

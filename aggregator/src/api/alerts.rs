@@ -63,7 +63,7 @@ pub(super) async fn test(
     alerting: Part<Alerting>,
 ) -> JsonResult<ReceiverList> {
     may_change_fleet(&caller.token.grant)?;
-    Ok(Json(ReceiverList { items: alerting.sender.send_test(&shared).await }))
+    Ok(Json(ReceiverList { items: alerting.receivers.send_test(&shared).await }))
 }
 
 /// Silences

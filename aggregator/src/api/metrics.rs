@@ -201,7 +201,7 @@ impl Scrape<'_> {
         let up = self.gauges("receiver_up", "0 if the last request to the receiver failed");
         let deliveries =
             self.family::<Counter>("deliveries", "Deliveries made, attempts that failed, and deliveries given up");
-        for receiver in alerting.sender.receivers() {
+        for receiver in &alerting.receivers.clients {
             let status = receiver.status(self.view);
             let labels = vec![("receiver", status.name)];
             queue(&labels, status.waiting);

@@ -46,7 +46,7 @@ pub(crate) fn list(
 
 /// Only a token without limits is told of the receivers.
 pub(super) fn receivers(alerting: &Alerting, view: &View, grant: &Grant) -> Option<Vec<Receiver>> {
-    grant.is_unlimited().then(|| alerting.sender.receivers().iter().map(|it| it.status(view)).collect())
+    grant.is_unlimited().then(|| alerting.receivers.clients.iter().map(|it| it.status(view)).collect())
 }
 
 /// Says so if alerts have not been judged for long. An empty list must not pass for good news while nothing can fire.

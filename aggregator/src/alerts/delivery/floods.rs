@@ -2,19 +2,21 @@
 //!
 //! Only what waits in a receiver's queue is summarised, so a receiver that keeps up is sent no summary.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use adsum_model::Text;
 use adsum_model::api::{AlertKind, AlertStatus};
 use adsum_model::time::Timestamp;
 
+use super::order::Refusals;
 use super::receiver_url::ReceiverFormat;
+use super::receivers::ReceiverClient;
 use crate::alerts::environments::Environments;
 use crate::alerts::summary::summarise;
 use crate::grouping::grouped;
 use crate::secrets;
 use crate::state::View;
-use crate::state::alerts::{AlertChange, Delivery, ReceiverId};
+use crate::state::alerts::{AlertChange, Delivery};
 
 /// More similar alerts than this are a flood.
 const FLOOD: usize = 10;
@@ -25,16 +27,10 @@ const MAX_SUMMARISED: usize = 100;
 type Queued<'a> = Vec<&'a Delivery>;
 
 /// The changes that put summaries in place of the floods in a receiver's queue. Deliveries that it has refused stay.
-pub(super) fn summarise_queue(
-    view: &View,
-    receiver: &ReceiverId,
-    format: ReceiverFormat,
-    refusals: &HashMap<u64, u32>,
-    now: Timestamp,
-) -> Vec<AlertChange> {
-    let queue = view.alerts.queue(receiver);
+pub(super) fn replace(view: &View, receiver: &ReceiverClient, refusals: &Refusals, now: Timestamp) -> Vec<AlertChange> {
+    let queue = view.alerts.queue(&receiver.id);
     // An Alertmanager takes many alerts in a request, and groups them itself.
-    if format == ReceiverFormat::Alertmanager || queue.len() <= FLOOD {
+    if receiver.url.format == ReceiverFormat::Alertmanager || queue.len() <= FLOOD {
         return Vec::new();
     }
     let mut by_alert = BTreeMap::<&str, Queued<'_>>::new();
@@ -46,7 +42,7 @@ pub(super) fn summarise_queue(
     // A program that was sent an alert's firing waits for a resolution with that id. People in a chat do not.
     let mut candidates = Vec::from_iter(by_alert.into_values().filter(|queued| {
         !refusals.contains_key(&queued[0].number)
-            && (queued[0].alert.status == AlertStatus::Firing || format == ReceiverFormat::Slack)
+            && (queued[0].alert.status == AlertStatus::Firing || receiver.url.format == ReceiverFormat::Slack)
     }));
     candidates.sort_by_key(|queued| queued[0].number);
 

@@ -14,6 +14,4 @@ mod worker;
 
 pub use self::receiver_url::{InvalidReceiver, ReceiverFormat, ReceiverUrl};
 pub use self::receivers::Receivers;
-pub(crate) use self::sender::AlertSender;
 pub use self::signing::SigningKeys;
-pub(crate) use self::worker::DeliveryTask;

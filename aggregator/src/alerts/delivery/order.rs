@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use adsum_model::api::{Alert, AlertKind, AlertStatus};
 
-use crate::state::alerts::Delivery;
+use crate::state::alerts::{Delivery, Queue};
 
 /// A location's alert keeps its priority through this many refusals, since any server answers 500 now and then.
 const TOLERATED_REFUSALS: u32 = 2;
+
+/// How often each delivery was refused, by its number.
+pub(super) type Refusals = HashMap<u64, u32>;
 
 /// The most urgent first. A location that cannot be seen hides any number of workloads.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -34,13 +37,8 @@ fn is_relapse_of(earlier: &Alert, later: &Alert) -> bool {
         && earlier.locations.iter().any(|it| later.locations.binary_search(it).is_ok())
 }
 
-/// At most `limit` deliveries for one request, from a queue in the order of its numbers. A refused delivery is sent
-/// alone, and after all that were refused less often.
-pub(super) fn next<'a>(
-    queue: impl Iterator<Item = &'a Arc<Delivery>>,
-    refusals: &HashMap<u64, u32>,
-    limit: usize,
-) -> Vec<Arc<Delivery>> {
+/// At most `limit` deliveries for one request. A refused one is sent alone, and after all that were refused less often.
+pub(super) fn next(queue: Queue<'_>, refusals: &Refusals, limit: usize) -> Vec<Arc<Delivery>> {
     let mut alerts = HashSet::new();
     // A resolution never overtakes its own firing.
     let mut ready: Vec<_> = queue.filter(|it| alerts.insert(it.alert.id.as_str())).collect();

@@ -1,7 +1,8 @@
 //! The receivers that an aggregator is given, each with its HTTP client and its counters.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use adsum_model::api;
 use adsum_model::time::Timestamp;
@@ -10,7 +11,7 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use reqwest::{Client, RequestBuilder};
 
-use super::receiver_url::{InvalidReceiver, ReceiverUrl};
+use super::receiver_url::{InvalidReceiver, ReceiverFormat, ReceiverUrl};
 use super::signing::SigningKeys;
 use crate::state::View;
 use crate::state::alerts::ReceiverId;
@@ -56,8 +57,10 @@ impl ReceiverClient {
 /// Where alerts are sent.
 #[derive(Default)]
 pub struct Receivers {
-    pub(super) clients: Vec<ReceiverClient>,
-    pub(super) keys: SigningKeys,
+    pub(crate) clients: Vec<Arc<ReceiverClient>>,
+    pub(crate) keys: SigningKeys,
+    /// It may be known only once the aggregator listens.
+    pub(super) console_url: OnceLock<String>,
 }
 
 impl Receivers {
@@ -73,13 +76,13 @@ impl Receivers {
             let roots = roots.map_err(InvalidReceiver)?;
             all.iter().map(|url| url.http_client(&roots)).collect::<Result<Vec<_>, _>>()
         })?);
-        let mut clients = Vec::<ReceiverClient>::new();
+        let mut clients = Vec::<Arc<ReceiverClient>>::new();
         for url in urls {
             if clients.iter().any(|it| it.url == url) {
                 return Err(InvalidReceiver(format!("a receiver at {} is given twice", url.origin())));
             }
             let number = clients.iter().filter(|it| it.url.format == url.format).count() + 1;
-            clients.push(ReceiverClient {
+            clients.push(Arc::new(ReceiverClient {
                 id: url.id(),
                 name: format!("{}-{number}", url.format.as_str()),
                 url,
@@ -89,13 +92,25 @@ impl Receivers {
                 delivered: Counter::default(),
                 failed: Counter::default(),
                 dropped: Counter::default(),
-            });
+            }));
         }
-        Ok(Self { clients, keys })
+        Ok(Self { clients, keys, console_url: OnceLock::new() })
     }
 
     /// Whether there is none.
     pub fn is_empty(&self) -> bool {
         self.clients.is_empty()
+    }
+
+    pub(crate) fn lack_signing_key(&self) -> bool {
+        self.keys.0.is_empty() && self.clients.iter().any(|it| it.url.format == ReceiverFormat::Webhook)
+    }
+
+    pub(crate) fn ids(&self) -> BTreeSet<ReceiverId> {
+        self.clients.iter().map(|it| it.id.clone()).collect()
+    }
+
+    pub(crate) fn errors(&self) -> BTreeMap<ReceiverId, String> {
+        self.clients.iter().filter_map(|it| Some((it.id.clone(), it.error.lock().clone()?))).collect()
     }
 }

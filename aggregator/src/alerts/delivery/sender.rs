@@ -1,7 +1,5 @@
 //! Makes requests to receivers, and interprets their answers.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use adsum_model::api::{self, Alert, AlertKind, AlertStatus};
@@ -12,59 +10,22 @@ use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use serde_json::Value;
 
 use super::formats;
-use super::receiver_url::{InvalidReceiver, ReceiverFormat};
+use super::receiver_url::ReceiverFormat;
 use super::receivers::{ReceiverClient, Receivers};
-use super::signing::SigningKeys;
 use crate::alerts::summary::blank_alert;
 use crate::secrets;
 use crate::state::SharedView;
-use crate::state::alerts::ReceiverId;
 
 const MAX_RETRY_AFTER: Duration = Duration::from_hours(1);
 
 pub(super) struct SendError {
-    pub(super) kind: SendErrorKind,
+    /// The receiver may object to this request alone. Otherwise it is down or overloaded, and any would have failed.
+    pub(super) is_refusal: bool,
     pub(super) why: String,
     pub(super) retry_after: Option<Duration>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum SendErrorKind {
-    /// The receiver is down or overloaded, so any other request would have failed too.
-    Unavailable,
-    /// The receiver may object to this request alone.
-    Refused,
-}
-
-pub(crate) struct AlertSender {
-    receivers: Vec<ReceiverClient>,
-    keys: SigningKeys,
-    /// It may be known only once the aggregator listens.
-    pub(super) console_url: OnceLock<String>,
-}
-
-impl AlertSender {
-    pub(crate) fn new(given: Receivers, stored_key: Option<&str>) -> Result<Self, InvalidReceiver> {
-        let Receivers { clients: receivers, mut keys } = given;
-        let needs_key = keys.is_empty() && receivers.iter().any(|it| it.url.format == ReceiverFormat::Webhook);
-        if let Some(key) = stored_key.filter(|_| needs_key) {
-            keys = SigningKeys::parse(key, "webhook_key in the table adsum_store")?;
-        }
-        Ok(Self { receivers, keys, console_url: OnceLock::new() })
-    }
-
-    pub(crate) fn receivers(&self) -> &[ReceiverClient] {
-        &self.receivers
-    }
-
-    pub(crate) fn receiver_ids(&self) -> BTreeSet<ReceiverId> {
-        self.receivers.iter().map(|it| it.id.clone()).collect()
-    }
-
-    pub(crate) fn errors(&self) -> BTreeMap<ReceiverId, String> {
-        self.receivers.iter().filter_map(|it| Some((it.id.clone(), it.error.lock().clone()?))).collect()
-    }
-
+impl Receivers {
     /// Sends one request. Only an Alertmanager takes more than one alert in it.
     pub(super) async fn send(&self, receiver: &ReceiverClient, alerts: &[Alert]) -> Result<(), SendError> {
         // Receivers compare these timestamps with their own clocks, so they are by the wall clock.
@@ -89,7 +50,7 @@ impl AlertSender {
             }
         };
         let response = request.body(body).send().await.map_err(|error| SendError {
-            kind: SendErrorKind::Unavailable,
+            is_refusal: false,
             why: match error.is_timeout() {
                 true => "it did not answer in time".into(),
                 false => scrub(&root_cause(&error.without_url())).into(),
@@ -100,11 +61,10 @@ impl AlertSender {
         if status.is_success() {
             return Ok(());
         }
-        let is_unavailable = status == StatusCode::TOO_MANY_REQUESTS || (502..=504).contains(&status.as_u16());
         let header = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
         // The body is left unread, since many servers quote the URL's secret path in it.
         Err(SendError {
-            kind: if is_unavailable { SendErrorKind::Unavailable } else { SendErrorKind::Refused },
+            is_refusal: status != StatusCode::TOO_MANY_REQUESTS && !(502..=504).contains(&status.as_u16()),
             why: format!("it answered {status}"),
             retry_after: header.and_then(|text| retry_after(text, now)),
         })
@@ -118,7 +78,7 @@ impl AlertSender {
         let message = "the test of adsum's alerts is over".to_owned();
         let resolved = &[Alert { status: AlertStatus::Resolved, resolved_at: Some(now), message, ..firing.clone() }];
         let firing = &[firing];
-        let attempts = self.receivers.iter().map(|receiver| async move {
+        let attempts = self.clients.iter().map(|receiver| async move {
             let mut outcome = self.send(receiver, firing).await;
             // In Alertmanager, the test alert expires by itself.
             if outcome.is_ok() && receiver.url.format != ReceiverFormat::Alertmanager {

@@ -15,7 +15,7 @@ const KEY_BYTES: std::ops::RangeInclusive<usize> = 24..=64;
 
 /// The keys that webhooks are signed with. There are several only while one takes over from another.
 #[derive(Default)]
-pub struct SigningKeys(Vec<hmac::Key>);
+pub struct SigningKeys(pub(super) Vec<hmac::Key>);
 
 impl SigningKeys {
     /// Reads keys that are separated by white space. `origin` says where they came from, for an error.
@@ -52,10 +52,6 @@ impl SigningKeys {
             write_new_key(path).map_err(cannot)?;
         }
         Self::from_file(path)
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
     }
 
     /// The value of `webhook-signature`.

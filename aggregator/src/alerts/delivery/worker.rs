@@ -1,7 +1,7 @@
 //! One worker for each receiver, so that a dead receiver delays no other. Only the leader's workers send anything.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,17 +11,17 @@ use adsum_model::time::Timestamp;
 use adsum_transport::Backoff;
 use tokio::time::{Instant, sleep};
 
+use super::floods;
+use super::order::{self, Refusals};
 use super::receiver_url::ReceiverFormat;
 use super::receivers::ReceiverClient;
-use super::sender::{AlertSender, SendError, SendErrorKind};
-use super::{floods, order};
+use super::sender::SendError;
 use crate::alerts::context::ViewAt;
-use crate::alerts::render;
-use crate::peers::LocalPeer;
+use crate::alerts::{AlertTasks, render};
 use crate::state::alerts::{AlertChange, Delivery};
-use crate::state::{SharedView, View};
+use crate::state::View;
 use crate::tasks::{TICK, Tasks};
-use crate::writer::{Isolation, STORE_RETRY, Writer};
+use crate::writer::Isolation;
 
 /// For each receiver. Past it, the least urgent deliveries are dropped.
 const MAX_QUEUED: usize = 10_000;
@@ -30,22 +30,14 @@ const MAX_BACKOFF: Duration = Duration::from_secs(60);
 const RESEND_RESOLVED_FOR: Duration = Duration::from_mins(15);
 const ALERTS_PER_REQUEST: usize = 100;
 
-#[derive(Clone)]
-pub(crate) struct DeliveryTask {
-    pub(crate) sender: Arc<AlertSender>,
-    pub(crate) shared: Arc<SharedView>,
-    pub(crate) writer: Arc<Writer>,
-    pub(crate) own: Arc<LocalPeer>,
-}
-
-impl DeliveryTask {
+impl AlertTasks {
     /// Starts a worker for each receiver. A second call does nothing.
-    pub(crate) fn start(&self, tasks: &Tasks, console_url: &str) {
-        if self.sender.console_url.set(console_url.to_owned()).is_err() {
+    pub(crate) fn start_delivery(&self, tasks: &Tasks, console_url: &str) {
+        let receivers = &self.alerting.receivers;
+        if receivers.console_url.set(console_url.to_owned()).is_err() {
             return;
         }
-        let receivers = self.sender.receiver_ids();
-        let deliveries: usize = self.shared.read().alerts.queues_except(&receivers).map(|queue| queue.len()).sum();
+        let deliveries: usize = self.shared.read().alerts.queues_except(&receivers.ids()).map(|it| it.len()).sum();
         if deliveries > 0 {
             tracing::warn!(
                 deliveries,
@@ -53,20 +45,20 @@ impl DeliveryTask {
                  `adsum alerts --resolved` lists those to close there by hand"
             );
         }
-        for position in 0..receivers.len() {
-            tasks.spawn(self.clone().run(position));
+        for receiver in &receivers.clients {
+            tasks.spawn(self.clone().keep_delivering(receiver.clone()));
         }
     }
 
-    async fn run(self, position: usize) {
+    async fn keep_delivering(self, receiver: Arc<ReceiverClient>) {
         let mut worker = DeliveryWorker {
-            task: &self,
-            receiver: &self.sender.receivers()[position],
+            task: self,
+            receiver,
             leads: false,
             backoff: Backoff::default(),
             retry_wait: None,
             not_before: Timestamp::default(),
-            refusals: HashMap::new(),
+            refusals: Refusals::new(),
             next_resend: Instant::now(),
         };
         loop {
@@ -89,27 +81,25 @@ impl RetryWait {
     }
 }
 
-struct DeliveryWorker<'a> {
-    task: &'a DeliveryTask,
-    receiver: &'a ReceiverClient,
+struct DeliveryWorker {
+    task: AlertTasks,
+    receiver: Arc<ReceiverClient>,
     leads: bool,
     backoff: Backoff,
     retry_wait: Option<RetryWait>,
     /// From the receiver's `Retry-After`.
     not_before: Timestamp,
-    /// How often each delivery was refused, by its number.
-    refusals: HashMap<u64, u32>,
+    refusals: Refusals,
     /// When an Alertmanager is next sent all alerts again.
     next_resend: Instant,
 }
 
-impl DeliveryWorker<'_> {
+impl DeliveryWorker {
     /// Returns how long to sleep before the next step.
     async fn step(&mut self) -> Duration {
-        let DeliveryTask { shared, own, .. } = self.task;
-        let now = shared.now();
+        let now = self.task.shared.now();
         // A leader that is cut off from the store may have a successor, which has resolved what still fires here.
-        if !self.update_leadership() || !own.holds_leader_lease(&shared.read()) {
+        if !self.update_leadership() || !self.task.own.holds_leader_lease(&self.task.shared.read()) {
             return TICK;
         }
         self.drop_old_and_surplus(now).await;
@@ -122,7 +112,7 @@ impl DeliveryWorker<'_> {
         if self.is_alertmanager() && !self.is_untried(&next) && Instant::now() >= self.next_resend {
             let outcome = self.resend_all().await;
             // A refused resend is not retried at once, or refused deliveries would never get another attempt.
-            if outcome.as_ref().err().is_none_or(|error| error.kind == SendErrorKind::Refused) {
+            if outcome.as_ref().err().is_none_or(|error| error.is_refusal) {
                 self.next_resend = Instant::now() + self.max_wait();
             }
             self.record(outcome);
@@ -144,35 +134,30 @@ impl DeliveryWorker<'_> {
     /// Sends these in one request.
     async fn deliver(&mut self, deliveries: &[Arc<Delivery>]) -> Result<(), SendError> {
         let alerts = Vec::from_iter(deliveries.iter().map(|it| it.alert.clone()));
-        let outcome = self.task.sender.send(self.receiver, &alerts).await;
-        match outcome.as_ref().map_err(|error| error.kind) {
-            Ok(()) => {
-                self.receiver.delivered.inc_by(deliveries.len() as u64);
-                self.dequeue(deliveries).await;
-            }
-            Err(SendErrorKind::Refused) => {
-                deliveries.iter().for_each(|it| *self.refusals.entry(it.number).or_default() += 1);
-            }
-            Err(SendErrorKind::Unavailable) => {}
+        let outcome = self.task.alerting.receivers.send(&self.receiver, &alerts).await;
+        if outcome.is_ok() {
+            self.receiver.delivered.inc_by(deliveries.len() as u64);
+            self.dequeue(deliveries).await;
+        } else if outcome.as_ref().is_err_and(|error| error.is_refusal) {
+            deliveries.iter().for_each(|it| *self.refusals.entry(it.number).or_default() += 1);
         }
         outcome
     }
 
     /// If the store fails, the alerts are sent one by one.
     async fn summarise_floods(&self) {
-        let DeliveryTask { shared, writer, own, .. } = self.task;
-        let format = self.receiver.url.format;
-        let id = self.receiver.id.clone();
-        if floods::summarise_queue(&shared.read(), &id, format, &self.refusals, shared.now()).is_empty() {
+        let AlertTasks { shared, writer, own, .. } = &self.task;
+        if floods::replace(&shared.read(), &self.receiver, &self.refusals, shared.now()).is_empty() {
             return;
         }
+        let receiver = self.receiver.clone();
         let refusals = self.refusals.clone();
         let own_id = own.id;
         let decide = move |view: &View, now| {
-            let changes = floods::summarise_queue(view, &id, format, &refusals, now).into_iter();
-            (changes.filter(|_| view.peers.is_led_by(own_id)).map(Into::into).collect(), ())
+            let changes = floods::replace(view, &receiver, &refusals, now).into_iter();
+            changes.filter(|_| view.peers.is_led_by(own_id)).map(Into::into).collect()
         };
-        _ = writer.submit(Isolation::Exclusive, decide).await;
+        _ = writer.commit(Isolation::Exclusive, decide).await;
     }
 
     /// Returns whether this aggregator leads. While another does, the receiver's error is copied from that one.
@@ -227,8 +212,8 @@ impl DeliveryWorker<'_> {
             if self.is_untried(&queued) {
                 self.deliver(&queued).await?;
             }
-            match self.task.sender.send(self.receiver, &self.render_unqueued(chunk)).await {
-                Err(error) if error.kind == SendErrorKind::Refused && error.retry_after.is_none() => {
+            match self.task.alerting.receivers.send(&self.receiver, &self.render_unqueued(chunk)).await {
+                Err(error) if error.is_refusal && error.retry_after.is_none() => {
                     outcome = Err(error);
                 }
                 other => other?,
@@ -251,8 +236,8 @@ impl DeliveryWorker<'_> {
 
     /// Notes how a request went, and how long to wait after a failure.
     fn record(&mut self, outcome: Result<(), SendError>) {
-        let ReceiverClient { name, url, error, failed, .. } = self.receiver;
-        let Err(SendError { kind, why, retry_after }) = outcome else {
+        let ReceiverClient { name, url, error, failed, .. } = &*self.receiver;
+        let Err(SendError { is_refusal, why, retry_after }) = outcome else {
             self.backoff.reset();
             self.retry_wait = None;
             if error.lock().take().is_some() {
@@ -266,8 +251,7 @@ impl DeliveryWorker<'_> {
         }
         self.not_before = retry_after.map_or(self.not_before, |wait| self.task.shared.now() + wait);
         let until = Instant::now() + self.backoff.next(self.max_wait());
-        let ends_after = (kind == SendErrorKind::Refused).then(|| self.last_queued());
-        self.retry_wait = Some(RetryWait { until, ends_after });
+        self.retry_wait = Some(RetryWait { until, ends_after: is_refusal.then(|| self.last_queued()) });
     }
 
     async fn drop_old_and_surplus(&mut self, now: Timestamp) {
@@ -298,16 +282,11 @@ impl DeliveryWorker<'_> {
 
     /// Retries until the store takes the changes. Sending on meanwhile would repeat the same alert without end.
     async fn commit(&self, deliveries: &[Arc<Delivery>], change: fn(&Delivery) -> AlertChange) {
-        loop {
-            let deliveries = deliveries.to_vec();
-            let decide = move |view: &View, _| {
-                (deliveries.iter().filter(|it| view.alerts.is_queued(it)).map(|it| change(it).into()).collect(), ())
-            };
-            if self.task.writer.submit(Isolation::Independent, decide).await.is_ok() {
-                return;
-            }
-            sleep(STORE_RETRY).await;
-        }
+        let deliveries = deliveries.to_vec();
+        let decide = move |view: &View, _| {
+            deliveries.iter().filter(|it| view.alerts.is_queued(it)).map(|it| change(it).into()).collect()
+        };
+        self.task.writer.commit_with_retry(Isolation::Independent, decide).await;
     }
 }
 

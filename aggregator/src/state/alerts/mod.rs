@@ -8,4 +8,4 @@ mod state;
 pub(crate) use self::alert::{AlertCondition, AlertMember, LeaveReason, ProblemDetail, StoredAlert, common_labels};
 pub(crate) use self::delivery::{Delivery, ReceiverId};
 pub(crate) use self::silence::StoredSilence;
-pub(crate) use self::state::{AlertChange, AlertState};
+pub(crate) use self::state::{AlertChange, AlertState, Queue};

@@ -9,7 +9,7 @@ use super::alert::StoredAlert;
 use super::delivery::{Delivery, ReceiverId};
 use super::silence::StoredSilence;
 
-type Queue<'a> = btree_map::Values<'a, u64, Arc<Delivery>>;
+pub(crate) type Queue<'a> = btree_map::Values<'a, u64, Arc<Delivery>>;
 
 pub(crate) enum AlertChange {
     Alert(StoredAlert),
