@@ -1,14 +1,15 @@
 //! The inputs that evaluating and showing alerts have in common.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use adsum_model::Text;
 use adsum_model::freshness::Freshness;
+use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 
 use super::rules::AlertRules;
-use crate::state::alerts::StoredAlert;
+use crate::state::alerts::{AlertCondition, StoredAlert};
 use crate::state::{FreshnessPolicy, Location, RecordEntry, View, listed};
 
 /// The view at one moment.
@@ -30,6 +31,8 @@ impl ViewAt<'_> {
     }
 }
 
+pub(super) type ProblemKey<'a> = (&'a AlertCondition, &'a LocationName);
+
 /// What each step of one evaluation reads.
 #[derive(Clone, Copy)]
 pub(super) struct EvaluationContext<'a> {
@@ -37,6 +40,8 @@ pub(super) struct EvaluationContext<'a> {
     pub(super) rules: &'a AlertRules,
     /// Nothing fires before then, since a collector's absence may be due to the aggregator's own downtime.
     pub(super) grace_until: Timestamp,
+    /// The problems that open alerts cover.
+    pub(super) fired: &'a HashSet<ProblemKey<'a>>,
 }
 
 impl EvaluationContext<'_> {

@@ -41,6 +41,10 @@ impl<'a> Environments<'a> {
         self.by_location.get_or_init(all).get(name)
     }
 
+    pub(super) fn are_same(&self, one: &Location, other: &Location) -> bool {
+        self.of(&one.name) == self.of(&other.name)
+    }
+
     /// The member whose environment counts as the alert's. One that still has the alert's labels is preferred, then
     /// one that is still affected, then the earliest.
     pub(super) fn representative(&self, alert: &StoredAlert) -> Option<&'a Location> {
@@ -55,7 +59,7 @@ impl<'a> Environments<'a> {
         // If no member has the alert's labels any more, lacking them sets none apart.
         let labels_count = alert.labels_match(member);
         let differs =
-            |it: &Location| self.of(&it.name) != self.of(&member.name) || (labels_count && !alert.labels_match(it));
+            |it: &Location| !self.are_same(it, member) || (labels_count && !alert.labels_match(it));
         let names = alert.affected().map(|(name, _)| name);
         names.filter(|name| self.view.location(name).is_some_and(|it| differs(it))).collect()
     }

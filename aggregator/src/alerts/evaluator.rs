@@ -3,7 +3,7 @@
 //! It reads the view and the clock, and not the feed of changes, so a result that could not be committed is simply
 //! worked out again.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use adsum_model::time::Timestamp;
@@ -41,7 +41,7 @@ impl Evaluator {
             policy,
             detector: Detector::default(),
             recoveries: Recoveries::default(),
-            notifier: Notifier::new(receivers),
+            notifier: Notifier { receivers, last_number: 0 },
         }
     }
 
@@ -53,51 +53,40 @@ impl Evaluator {
         let whole = now + self.policy.thresholds.startup_grace();
         let extended = self.grace_until + now.since(self.last_evaluated) * 2;
         self.grace_until = if self.last_evaluated < self.grace_until { extended.min(whole) } else { whole };
-        self.detector.forget_links();
+        // Every collector gets its time to catch up again.
+        self.detector.first_links.clear();
     }
 
     /// Returns the changes to commit, and the problems that are pending.
     pub(super) fn evaluate(&mut self, view: &View, now: Timestamp) -> (Vec<AlertChange>, Vec<DetectedProblem>) {
         self.last_evaluated = now;
         let at = ViewAt { view, policy: &self.policy, now };
-        let context = EvaluationContext { at, rules: &self.rules, grace_until: self.grace_until };
-        let environments = &Environments::new(view);
         let open = view.alerts.open.values();
-        let fired: HashSet<_> = open.flat_map(|it| it.affected().map(|(name, _)| (&it.condition, name))).collect();
+        let fired = &open.flat_map(|it| it.affected().map(|(name, _)| (&it.condition, name))).collect();
+        let context = EvaluationContext { at, rules: &self.rules, grace_until: self.grace_until, fired };
+        let environments = &Environments::new(view);
 
-        let problems = self.detector.detect(context, &fired);
-        let moving = moving_to_another_alert(at, environments, &problems);
+        let problems = self.detector.detect(context);
         let (known, mut new): (Vec<_>, Vec<_>) = problems.into_iter().partition(|it| fired.contains(&it.key()));
-        new.extend(moving);
-        let mut updated = self.recoveries.update_open_alerts(context, &known);
-        let pending = Firing { context, environments, updated: &mut updated }.fire_due(new);
+        let known = known.iter().map(|it| (it.key(), it)).collect();
+        let mut updated = self.recoveries.update(context, &known);
+        // A location that no longer belongs in its alert fires again. It moves only once it is seen to be still
+        // affected, and does not wait for its delay a second time.
+        for alert in view.alerts.open.values() {
+            let misplaced = environments.misplaced(alert).into_iter();
+            new.extend(misplaced.filter_map(|name| known.get(&(&alert.condition, name))).map(|&it| DetectedProblem {
+                since: alert.members[&it.location.name].since,
+                due: it.due.map(|due| due.min(now)),
+                moves_from: Some(alert.id.clone()),
+                ..it.clone()
+            }));
+        }
+        let pending = Firing { context, environments, updated: &mut updated, silenced: HashMap::new() }.fire_due(new);
 
         let mut changes = self.notifier.changes(at, updated);
         changes.extend(delete_old(&view.alerts, now).chain(silences::delete_ended(&view.alerts, now)));
         (changes, pending)
     }
-}
-
-/// The problems of locations that no longer belong in their alert, to be fired again. Such a location moves only once
-/// it is seen to be still affected, and does not wait for its delay a second time.
-fn moving_to_another_alert(
-    ViewAt { view, now, .. }: ViewAt<'_>,
-    environments: &Environments<'_>,
-    problems: &[DetectedProblem],
-) -> Vec<DetectedProblem> {
-    let mut misplaced = HashMap::new();
-    for alert in view.alerts.open.values() {
-        misplaced.extend(environments.misplaced(alert).into_iter().map(|name| ((&alert.condition, name), alert)));
-    }
-    let moving = problems.iter().filter_map(|problem| {
-        misplaced.get(&problem.key()).map(|alert| DetectedProblem {
-            since: alert.members[&problem.location.name].since,
-            due: problem.due.map(|due| due.min(now)),
-            moves_from: Some(alert.id.clone()),
-            ..problem.clone()
-        })
-    });
-    moving.collect()
 }
 
 fn delete_old(state: &AlertState, now: Timestamp) -> impl Iterator<Item = AlertChange> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use adsum_model::api::AlertKind;
 use adsum_model::labels::Labels;
 use adsum_model::names::LocationName;
+use adsum_model::time::Timestamp;
 
 use super::context::{EvaluationContext, UpdatedAlerts, ViewAt};
 use super::environments::Environments;
@@ -12,6 +13,7 @@ use super::problems::DetectedProblem;
 use super::silences;
 use crate::grouping::grouped;
 use crate::secrets;
+use crate::state::Location;
 use crate::state::alerts::{AlertCondition, AlertMember, LeaveReason, StoredAlert, common_labels};
 
 /// Locations whose alerts are due within this many times `--silent-after` of each other went silent together.
@@ -30,21 +32,22 @@ pub(super) struct Firing<'a> {
     pub(super) context: EvaluationContext<'a>,
     pub(super) environments: &'a Environments<'a>,
     pub(super) updated: &'a mut UpdatedAlerts,
+    /// When the silence of each location with a problem ends, if it has one.
+    pub(super) silenced: HashMap<LocationName, Option<Timestamp>>,
 }
 
 impl<'a> Firing<'a> {
     /// Returns the problems that stay pending, with silences and the grace period counted into when they are due.
     pub(super) fn fire_due(mut self, problems: Vec<DetectedProblem>) -> Vec<DetectedProblem> {
         let ViewAt { view, now, .. } = self.context.at;
-        let mut silenced = HashMap::new();
         let mut by_condition = BTreeMap::<_, Vec<_>>::new();
         for mut problem in problems.into_iter().filter(|it| it.due.is_some()) {
             let location = &problem.location;
-            let until = silenced.entry(location.name.clone()).or_insert_with(|| silences::until(view, location, now));
-            problem.due = problem.due.max(*until).max(Some(self.context.grace_until));
+            let look_up = || silences::until(view, location, now);
+            let until = *self.silenced.entry(location.name.clone()).or_insert_with(look_up);
+            problem.due = problem.due.max(until).max(Some(self.context.grace_until));
             by_condition.entry((problem.condition.priority(), problem.condition.clone())).or_default().push(problem);
         }
-        let is_silenced = |it: &DetectedProblem| silenced.get(&it.location.name).is_some_and(Option::is_some);
         let mut open = HashMap::<_, Vec<_>>::new();
         view.alerts.open.values().for_each(|it| open.entry(&it.condition).or_default().push(it));
         let mut room = MAX_OPEN.saturating_sub(view.alerts.open.len()).min(MAX_NEW_WORKLOADS);
@@ -55,12 +58,12 @@ impl<'a> Firing<'a> {
             let open = open.get(&condition).map_or(&[][..], Vec::as_slice);
             match condition {
                 _ if due.is_empty() => {}
-                AlertCondition::Unseen => self.fire_unseen(due, &mut waiting, open, is_silenced),
+                AlertCondition::Unseen => self.fire_unseen(due, &mut waiting, open),
                 AlertCondition::Conflict => self.fire_each(due),
                 AlertCondition::Workload { kind, .. } => {
                     let unjoined = self.join_any(open, due);
                     for group in self.by_environment(unjoined) {
-                        if room == 0 || self.awaits_others(&group, &waiting, is_silenced) {
+                        if room == 0 || self.awaits_others(&group, &waiting) {
                             waiting.extend(group);
                             continue;
                         }
@@ -75,8 +78,8 @@ impl<'a> Firing<'a> {
         pending
     }
 
-    fn same_environment(&self, one: &LocationName, other: &LocationName) -> bool {
-        self.environments.of(one) == self.environments.of(other)
+    fn is_silenced(&self, problem: &DetectedProblem) -> bool {
+        self.silenced.get(&problem.location.name).is_some_and(Option::is_some)
     }
 
     /// No group is empty.
@@ -92,7 +95,7 @@ impl<'a> Firing<'a> {
             let stays_open = self.updated.get(&alert.id).is_none_or(|it| it.resolved.is_none());
             let Some(member) = self.environments.representative(alert).filter(|_| stays_open) else { continue };
             let joining = Vec::from_iter(problems.extract_if(.., |it| {
-                alert.labels_match(&it.location) && self.same_environment(&it.location.name, &member.name)
+                alert.labels_match(&it.location) && self.environments.are_same(&it.location, member)
             }));
             if !joining.is_empty() {
                 self.join(alert, joining);
@@ -107,21 +110,21 @@ impl<'a> Firing<'a> {
         &self,
         group: &[DetectedProblem],
         waiting: &[DetectedProblem],
-        is_silenced: impl Fn(&DetectedProblem) -> bool,
     ) -> bool {
         let at = self.context.at;
         let latest = group.iter().filter_map(|it| it.due).min().map(|first| first + at.silent_after());
         let labels = common_labels(group.iter().map(|it| &it.location.labels));
-        let soon = waiting.iter().filter(|it| Some(at.now) < it.due && it.due <= latest && !is_silenced(it));
-        let mut alike = soon.filter(|it| self.same_environment(&it.location.name, &group[0].location.name));
+        let soon = waiting.iter().filter(|it| Some(at.now) < it.due && it.due <= latest && !self.is_silenced(it));
+        let mut alike = soon.filter(|it| self.environments.are_same(&it.location, &group[0].location));
         alike.any(|it| common_labels([&labels, &it.location.labels].into_iter()) != labels)
     }
 
     /// The labels of a workload's open alerts in this environment, if there are [`MAX_ALIKE`] of them.
     fn labels_to_share(&self, first: &DetectedProblem, open: &[&StoredAlert]) -> Vec<Labels> {
-        let is_alike = |name: &LocationName| self.same_environment(name, &first.location.name);
-        let alike = open.iter().filter(|it| self.environments.representative(it).is_some_and(|it| is_alike(&it.name)));
-        Some(Vec::from_iter(alike.map(|it| it.labels.clone()))).filter(|it| it.len() >= MAX_ALIKE).unwrap_or_default()
+        let is_alike = |it: &Location| self.environments.are_same(it, &first.location);
+        let alike = open.iter().filter(|it| self.environments.representative(it).is_some_and(is_alike));
+        let labels = Vec::from_iter(alike.map(|it| it.labels.clone()));
+        if labels.len() >= MAX_ALIKE { labels } else { Vec::new() }
     }
 
     /// Fires one fleet alert for each environment if many locations are unseen together, and otherwise one for each.
@@ -130,7 +133,6 @@ impl<'a> Firing<'a> {
         due: Vec<DetectedProblem>,
         waiting: &mut Vec<DetectedProblem>,
         open: &[&StoredAlert],
-        is_silenced: impl Fn(&DetectedProblem) -> bool,
     ) {
         let now = self.context.at.now;
         let silent_after = self.context.at.silent_after();
@@ -140,7 +142,7 @@ impl<'a> Firing<'a> {
         if due.is_empty() {
             return;
         }
-        let is_due_soon = |it: &DetectedProblem| it.due <= Some(now + window) && !is_silenced(it);
+        let is_due_soon = |it: &DetectedProblem| it.due <= Some(now + window) && !self.is_silenced(it);
         let (still_live, silent): (Vec<_>, Vec<_>) =
             waiting.iter().filter(|it| is_due_soon(it)).partition(|it| it.still_live);
         let threshold = self.context.fleet_threshold();

@@ -16,7 +16,7 @@ fn names(members: &[&VisibleMember<'_>]) -> String {
 }
 
 fn workload_name(condition: &AlertCondition) -> Option<String> {
-    condition.workload().map(|(key, _)| format!("{}/{}", key.namespace, key.unambiguous_name()))
+    condition.workload().map(|key| format!("{}/{}", key.namespace, key.unambiguous_name()))
 }
 
 pub(super) fn problem(condition: &AlertCondition, kind: AlertKind, locations: &str, cause: &str) -> String {

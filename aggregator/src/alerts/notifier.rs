@@ -13,16 +13,12 @@ use crate::state::alerts::{AlertChange, Delivery, ReceiverId, StoredAlert};
 const MAX_LEFT_FIRING: usize = 3;
 
 pub(super) struct Notifier {
-    receivers: BTreeSet<ReceiverId>,
+    pub(super) receivers: BTreeSet<ReceiverId>,
     /// The last number given to a delivery.
-    last_number: u64,
+    pub(super) last_number: u64,
 }
 
 impl Notifier {
-    pub(super) fn new(receivers: BTreeSet<ReceiverId>) -> Self {
-        Self { receivers, last_number: 0 }
-    }
-
     /// The changes that store the updated alerts, and queue their notifications.
     pub(super) fn changes(&mut self, at: ViewAt<'_>, mut updated: UpdatedAlerts) -> Vec<AlertChange> {
         let state = &at.view.alerts;

@@ -6,8 +6,10 @@ use std::time::Duration;
 use adsum_model::names::LocationName;
 use adsum_model::time::Timestamp;
 
-use super::context::EvaluationContext;
-use crate::state::{Location, View};
+use super::context::{EvaluationContext, ViewAt};
+use super::silences;
+use crate::state::Location;
+use crate::state::alerts::AlertCondition;
 
 /// For each location. It takes a delay of days, or a very short `--silent-after`, to reach this.
 const MAX_OUTAGES: usize = 1_000;
@@ -26,8 +28,18 @@ struct OutageLog {
 pub(super) struct PastOutages(HashMap<LocationName, OutageLog>);
 
 impl PastOutages {
+    /// Notes new outages. Forgets retired locations, and the outages that an alert or a silence accounts for.
+    pub(super) fn update(&mut self, context: EvaluationContext<'_>) {
+        let ViewAt { view, now, .. } = context.at;
+        view.locations().for_each(|it| self.observe(it, context));
+        let is_accounted_for = |it: &Location| {
+            context.fired.contains(&(&AlertCondition::Unseen, &it.name)) || silences::until(view, it, now).is_some()
+        };
+        self.0.retain(|name, log| view.location(name).is_some_and(|it| log.outages.is_empty() || !is_accounted_for(it)));
+    }
+
     /// Notes an outage if the location's latest proof ends one. Time within the grace period does not count.
-    pub(super) fn observe(&mut self, location: &Location, context: EvaluationContext<'_>) {
+    fn observe(&mut self, location: &Location, context: EvaluationContext<'_>) {
         let Some(proven) = location.last_full_proof() else { return };
         let now = context.at.now;
         let silent_after = context.at.silent_after();
@@ -51,10 +63,5 @@ impl PastOutages {
         let clipped = self.0.get(name)?.outages.iter().map(|(start, end)| (from.max(*start), to.min(*end)));
         let within = clipped.filter(|(start, end)| start < end).map(|(start, end)| (start, end.since(start)));
         within.reduce(|(first, total), (_, length)| (first, total + length))
-    }
-
-    /// Forgets retired locations, and the outages that an alert or a silence accounts for.
-    pub(super) fn forget(&mut self, view: &View, is_accounted_for: impl Fn(&LocationName) -> bool) {
-        self.0.retain(|name, log| view.location(name).is_some() && (log.outages.is_empty() || !is_accounted_for(name)));
     }
 }

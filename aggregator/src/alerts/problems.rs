@@ -11,9 +11,8 @@ use adsum_model::record::Judgement;
 use adsum_model::time::{Timestamp, short_age};
 use adsum_model::verdict::State;
 
-use super::context::{EvaluationContext, ViewAt};
+use super::context::{EvaluationContext, ProblemKey, ViewAt};
 use super::past_outages::PastOutages;
-use super::silences;
 use crate::state::alerts::{AlertCondition, ProblemDetail};
 use crate::state::{Facet, Location, NamespacedName, RecordEntry, View, next_name, serves_nothing};
 
@@ -40,7 +39,7 @@ pub(super) struct DetectedProblem {
     pub(super) moves_from: Option<Text>,
 }
 
-pub(super) type ProblemKey<'a> = (&'a AlertCondition, &'a LocationName);
+pub(super) type ProblemsByKey<'a> = HashMap<ProblemKey<'a>, &'a DetectedProblem>;
 
 impl DetectedProblem {
     fn new(condition: AlertCondition, location: &Arc<Location>, detail: ProblemDetail, since: Timestamp) -> Self {
@@ -73,54 +72,32 @@ struct ProblemStart {
 pub(super) struct Detector {
     /// For each location, its last full proof and when the first link after that began. Later links do not count, or a
     /// collector that keeps restarting would put off its alert for ever.
-    first_links: HashMap<LocationName, (Option<Timestamp>, Timestamp)>,
+    pub(super) first_links: HashMap<LocationName, (Option<Timestamp>, Timestamp)>,
     past_outages: PastOutages,
     /// Absent before the first evaluation, which takes them from the records, so that delays outlast a restart.
     workload_starts: Option<HashMap<(WorkloadKey, LocationName, AlertKind), ProblemStart>>,
 }
 
 impl Detector {
-    /// Gives every collector its time to catch up again.
-    pub(super) fn forget_links(&mut self) {
-        self.first_links.clear();
-    }
-
-    /// `fired` holds the problems that open alerts cover.
-    pub(super) fn detect(
-        &mut self,
-        context: EvaluationContext<'_>,
-        fired: &HashSet<ProblemKey<'_>>,
-    ) -> Vec<DetectedProblem> {
-        let ViewAt { view, now, .. } = context.at;
-        view.locations().for_each(|it| self.past_outages.observe(it, context));
-        let is_accounted_for = |name: &LocationName| {
-            fired.contains(&(&AlertCondition::Unseen, name))
-                || view.location(name).is_some_and(|it| silences::until(view, it, now).is_some())
-        };
-        self.past_outages.forget(view, is_accounted_for);
-
+    pub(super) fn detect(&mut self, context: EvaluationContext<'_>) -> Vec<DetectedProblem> {
+        self.past_outages.update(context);
         let mut earlier_links = std::mem::take(&mut self.first_links);
         let mut problems = Vec::new();
-        for location in view.locations() {
+        for location in context.at.view.locations() {
             let proven = location.last_full_proof();
             let earlier = earlier_links.remove(&location.name).filter(|(then, _)| *then == proven);
             let linked = earlier.map(|(_, linked)| linked).or_else(|| location.unproven_link_start());
             self.first_links.extend(linked.map(|linked| (location.name.clone(), (proven, linked))));
-            problems.extend(self.unseen(context, location, linked).into_iter().chain(conflict(context, location)));
+            problems.extend(self.unseen(context, location).into_iter().chain(conflict(context, location)));
         }
-        problems.extend(self.workloads(context, fired));
+        problems.extend(self.workloads(context));
         problems
     }
 
-    /// `linked` is when the location's first link since its last full proof began.
-    fn unseen(
-        &self,
-        EvaluationContext { at, rules, .. }: EvaluationContext<'_>,
-        location: &Arc<Location>,
-        linked: Option<Timestamp>,
-    ) -> Option<DetectedProblem> {
-        let ViewAt { view, policy, now } = at;
+    fn unseen(&self, context: EvaluationContext<'_>, location: &Arc<Location>) -> Option<DetectedProblem> {
+        let EvaluationContext { at: at @ ViewAt { view, policy, now }, rules, .. } = context;
         let outage = location.outage(|_| true, policy, now)?;
+        let linked = self.first_links.get(&location.name).map(|(_, linked)| *linked);
         let since = outage.since.unwrap_or(location.created.max(linked.unwrap_or_default()));
         let kind = if outage.link == LinkState::Connected { AlertKind::Blind } else { AlertKind::Silent };
         let delay = rules.delay(kind, location);
@@ -159,8 +136,8 @@ impl Detector {
     }
 
     /// Only a live record has a problem, but its delay runs on while the record is not live.
-    fn workloads(&mut self, context: EvaluationContext<'_>, fired: &HashSet<ProblemKey<'_>>) -> Vec<DetectedProblem> {
-        let EvaluationContext { at: at @ ViewAt { view, now, .. }, rules, .. } = context;
+    fn workloads(&mut self, context: EvaluationContext<'_>) -> Vec<DetectedProblem> {
+        let EvaluationContext { at: at @ ViewAt { view, now, .. }, rules, fired, .. } = context;
         let fired_kinds = fired.iter().filter_map(|(condition, name)| match condition {
             AlertCondition::Workload { key, kind, .. } => Some((key, *name, *kind)),
             AlertCondition::Unseen | AlertCondition::Conflict => None,

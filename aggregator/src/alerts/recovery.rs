@@ -10,7 +10,7 @@ use adsum_model::time::Timestamp;
 use adsum_model::verdict::State;
 
 use super::context::{EvaluationContext, UpdatedAlerts, ViewAt};
-use super::problems::DetectedProblem;
+use super::problems::ProblemsByKey;
 use crate::state::alerts::{AlertCondition, LeaveReason, StoredAlert};
 use crate::state::{RecordEntry, serves_nothing};
 
@@ -36,13 +36,8 @@ pub(super) struct Recoveries(HashMap<(Text, LocationName), Timestamp>);
 
 impl Recoveries {
     /// Returns the open alerts that change. `problems` are those that they cover.
-    pub(super) fn update_open_alerts(
-        &mut self,
-        context: EvaluationContext<'_>,
-        problems: &[DetectedProblem],
-    ) -> UpdatedAlerts {
+    pub(super) fn update(&mut self, context: EvaluationContext<'_>, problems: &ProblemsByKey<'_>) -> UpdatedAlerts {
         let ViewAt { view, policy, now } = context.at;
-        let details: HashMap<_, _> = problems.iter().map(|it| (it.key(), &it.detail)).collect();
         let mut earlier = std::mem::take(&mut self.0);
         let mut updated = UpdatedAlerts::new();
         for stored in view.alerts.open.values() {
@@ -72,7 +67,7 @@ impl Recoveries {
                     // The next proof will show whether the recovery held meanwhile.
                     MemberStatus::Unproven => self.0.extend(earlier.remove_entry(&key())),
                     MemberStatus::Affected => {
-                        let latest = details.get(&(&stored.condition, name)).copied();
+                        let latest = problems.get(&(&stored.condition, name)).map(|it| &it.detail);
                         if let Some(latest) = latest.filter(|it| may_update_details && **it != member.detail) {
                             member.to_mut().detail = latest.clone();
                         }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use adsum_model::api::{Alert, AlertDetail, AlertKind, AlertStatus, AlertWorkload, HeldAlert};
 use adsum_model::names::LocationName;
+use adsum_model::reason::Reason;
 
 use super::context::ViewAt;
 use super::problems::LastEvaluation;
@@ -119,19 +120,14 @@ impl<'a> AlertReader<'a> {
 }
 
 fn workload(condition: &AlertCondition) -> Option<AlertWorkload> {
-    let (key, reason) = condition.workload()?;
-    Some(AlertWorkload {
-        namespace: key.namespace.to_string(),
-        name: key.name.to_string(),
-        kind: key.kind.clone(),
-        reason,
-    })
+    let AlertCondition::Workload { key, reason, .. } = condition else { return None };
+    Some(AlertWorkload { namespace: key.namespace.to_string(), name: key.name.to_string(), kind: key.kind.clone(), reason: Reason(reason.clone()) })
 }
 
 /// Every name in it has been checked to be safe in a URL.
 fn console_query(condition: &AlertCondition, kind: AlertKind, first: &LocationName) -> String {
     match condition.workload() {
-        Some((key, _)) => format!("?workload={}&at={first}", key.qualified_name()),
+        Some(key) => format!("?workload={}&at={first}", key.qualified_name()),
         None if kind == AlertKind::Fleet => "?view=locations".to_owned(),
         None => format!("?view=locations&location={first}"),
     }

@@ -62,7 +62,7 @@ impl<'a> AlertReader<'a> {
 
     fn selects(&self, condition: &AlertCondition, location: &LocationName) -> bool {
         self.selection.lists_location(self.at.view, location)
-            && condition.workload().is_none_or(|(key, _)| self.selection.has_workload(key))
+            && condition.workload().is_none_or(|key| self.selection.has_workload(key))
     }
 
     /// Whether the problem may lie partly in namespaces that are not the reader's.

@@ -6,7 +6,6 @@ use adsum_model::Text;
 use adsum_model::api::AlertKind;
 use adsum_model::labels::Labels;
 use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -33,9 +32,8 @@ impl AlertCondition {
         if let Self::Workload { kind, .. } = self { Some(*kind) } else { None }
     }
 
-    pub(crate) fn workload(&self) -> Option<(&WorkloadKey, Reason)> {
-        let Self::Workload { key, reason, .. } = self else { return None };
-        Some((key, Reason(reason.clone())))
+    pub(crate) fn workload(&self) -> Option<&WorkloadKey> {
+        if let Self::Workload { key, .. } = self { Some(key) } else { None }
     }
 }
 
