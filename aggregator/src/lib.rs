@@ -60,7 +60,7 @@ use self::peers::{LocalPeer, PeerHeartbeat};
 use self::query::faults::OwnFaults;
 use self::query::live::Consoles;
 pub use self::sessions::SessionLimits;
-use self::sessions::Sessions;
+use self::sessions::{SessionSlots, Sessions, Tickets};
 use self::state::{FreshnessPolicy, PeerAddress, SharedView};
 use self::store::Store;
 pub use self::store::{Backup, Database, InvalidDatabase, Retention, Storage, StoreError, back_up};
@@ -137,14 +137,16 @@ impl Aggregator {
         let shared = Arc::new(SharedView::new(view, clock, policy, org));
         let links = Arc::new(Links::new(shared.clone(), writer.clone(), own.clone(), limits));
         let auth = Arc::new(Auth::new(shared.clone(), writer.clone(), limits, own.is_shared));
-        let sessions = Sessions::new(
-            shared.clone(),
-            writer.clone(),
-            links.clone(),
-            tasks.clone(),
-            own.id,
-            settings.session_limits,
-        );
+        let sessions = Sessions {
+            shared: shared.clone(),
+            writer: writer.clone(),
+            links: links.clone(),
+            tasks: tasks.clone(),
+            own_id: own.id,
+            slots: SessionSlots::new(settings.session_limits),
+            tickets: Tickets::default(),
+            draining: CancellationToken::new(),
+        };
         let heartbeat_alerting = alerting.clone();
         let heartbeat = Arc::new(PeerHeartbeat {
             own: own.clone(),

@@ -29,32 +29,19 @@ pub(crate) fn stopped() -> Refusal {
 }
 
 pub(crate) struct Sessions {
-    shared: Arc<SharedView>,
-    writer: Arc<Writer>,
-    links: Arc<Links>,
-    tasks: Tasks,
+    pub(crate) shared: Arc<SharedView>,
+    pub(crate) writer: Arc<Writer>,
+    pub(crate) links: Arc<Links>,
+    pub(crate) tasks: Tasks,
     /// This aggregator's, which its tickets and its open audit entries name.
-    own_id: PeerId,
+    pub(crate) own_id: PeerId,
     pub(crate) slots: SessionSlots,
     pub(crate) tickets: Tickets,
     /// Fires a moment before the aggregator stops, so that sessions can tell their clients and record their ends.
-    draining: CancellationToken,
+    pub(crate) draining: CancellationToken,
 }
 
 impl Sessions {
-    pub(crate) fn new(
-        shared: Arc<SharedView>,
-        writer: Arc<Writer>,
-        links: Arc<Links>,
-        tasks: Tasks,
-        own_id: PeerId,
-        limits: SessionLimits,
-    ) -> Self {
-        let slots = SessionSlots::new(limits);
-        let tickets = Tickets::default();
-        Self { shared, writer, links, tasks, own_id, slots, tickets, draining: CancellationToken::new() }
-    }
-
     /// For the audit log while the store is down.
     fn commit_in_background(&self, decide: impl Decide<Vec<Change>> + Clone) {
         let writer = self.writer.clone();
