@@ -58,8 +58,7 @@ impl<'a> Environments<'a> {
         let Some(member) = self.representative(alert).filter(|_| alert.members.len() > 1) else { return Vec::new() };
         // If no member has the alert's labels any more, lacking them sets none apart.
         let labels_count = alert.labels_match(member);
-        let differs =
-            |it: &Location| !self.are_same(it, member) || (labels_count && !alert.labels_match(it));
+        let differs = |it: &Location| !self.are_same(it, member) || (labels_count && !alert.labels_match(it));
         let names = alert.affected().map(|(name, _)| name);
         names.filter(|name| self.view.location(name).is_some_and(|it| differs(it))).collect()
     }

@@ -106,11 +106,7 @@ impl<'a> Firing<'a> {
 
     /// Whether another location is about to be due that lacks some of this group's labels, and so could not join its
     /// alert later. The group waits for it, since it may yet recover, and must then not affect the alert's labels.
-    fn awaits_others(
-        &self,
-        group: &[DetectedProblem],
-        waiting: &[DetectedProblem],
-    ) -> bool {
+    fn awaits_others(&self, group: &[DetectedProblem], waiting: &[DetectedProblem]) -> bool {
         let at = self.context.at;
         let latest = group.iter().filter_map(|it| it.due).min().map(|first| first + at.silent_after());
         let labels = common_labels(group.iter().map(|it| &it.location.labels));
@@ -128,12 +124,7 @@ impl<'a> Firing<'a> {
     }
 
     /// Fires one fleet alert for each environment if many locations are unseen together, and otherwise one for each.
-    fn fire_unseen(
-        &mut self,
-        due: Vec<DetectedProblem>,
-        waiting: &mut Vec<DetectedProblem>,
-        open: &[&StoredAlert],
-    ) {
+    fn fire_unseen(&mut self, due: Vec<DetectedProblem>, waiting: &mut Vec<DetectedProblem>, open: &[&StoredAlert]) {
         let now = self.context.at.now;
         let silent_after = self.context.at.silent_after();
         let window = silent_after * GROUP_WINDOW;

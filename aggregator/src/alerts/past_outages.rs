@@ -35,7 +35,8 @@ impl PastOutages {
         let is_accounted_for = |it: &Location| {
             context.fired.contains(&(&AlertCondition::Unseen, &it.name)) || silences::until(view, it, now).is_some()
         };
-        self.0.retain(|name, log| view.location(name).is_some_and(|it| log.outages.is_empty() || !is_accounted_for(it)));
+        self.0
+            .retain(|name, log| view.location(name).is_some_and(|it| log.outages.is_empty() || !is_accounted_for(it)));
     }
 
     /// Notes an outage if the location's latest proof ends one. Time within the grace period does not count.

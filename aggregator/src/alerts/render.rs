@@ -121,7 +121,12 @@ impl<'a> AlertReader<'a> {
 
 fn workload(condition: &AlertCondition) -> Option<AlertWorkload> {
     let AlertCondition::Workload { key, reason, .. } = condition else { return None };
-    Some(AlertWorkload { namespace: key.namespace.to_string(), name: key.name.to_string(), kind: key.kind.clone(), reason: Reason(reason.clone()) })
+    Some(AlertWorkload {
+        namespace: key.namespace.to_string(),
+        name: key.name.to_string(),
+        kind: key.kind.clone(),
+        reason: Reason(reason.clone()),
+    })
 }
 
 /// Every name in it has been checked to be safe in a URL.

@@ -18,8 +18,8 @@ use super::receivers::ReceiverClient;
 use super::sender::SendError;
 use crate::alerts::context::ViewAt;
 use crate::alerts::{AlertTasks, render};
-use crate::state::alerts::{AlertChange, Delivery};
 use crate::state::View;
+use crate::state::alerts::{AlertChange, Delivery};
 use crate::tasks::{TICK, Tasks};
 use crate::writer::Isolation;
 
