@@ -30,7 +30,7 @@ pub(crate) async fn read_when_stable<C: PartialEq + Send + 'static>(
 pub(crate) struct WatchedFiles(Arc<Mutex<BTreeMap<&'static str, bool>>>);
 
 impl WatchedFiles {
-    /// Waits until the files make something new.
+    /// Waits until the files have changed and were loaded without an error, and returns the new value.
     pub(crate) async fn next<T: Clone + Send + 'static>(&self, flag: &'static str, files: &Arc<Reloading<T>>) -> T {
         let mut last = None;
         loop {

@@ -11,9 +11,9 @@ use crate::tasks::TICK;
 use crate::writer::{Isolation, Writer};
 
 /// How late a stream may hear that data has aged, before it is closed instead.
-const LATEST_ANNOUNCEMENT: Duration = Duration::from_secs(10);
-/// Past this many changes, further locations wait for the next round, so that no commit outlasts its deadline.
-const MOST_IN_A_ROUND: usize = 20_000;
+const ANNOUNCEMENT_DEADLINE: Duration = Duration::from_secs(10);
+/// Past this many changes, further locations wait for the next tick, so that no commit outlasts its deadline.
+const MAX_CHANGES_PER_COMMIT: usize = 20_000;
 
 /// Announces what has aged a stage, and forgets what expired and is not coming back. `why` is the cause, if that is known.
 fn age(view: &View, policy: &FreshnessPolicy, why: Option<&str>, now: Timestamp) -> Vec<Change> {
@@ -28,7 +28,7 @@ fn age(view: &View, policy: &FreshnessPolicy, why: Option<&str>, now: Timestamp)
             }
         }
         changes.extend(Change::replacing(before, location, why, now));
-        if changes.len() >= MOST_IN_A_ROUND {
+        if changes.len() >= MAX_CHANGES_PER_COMMIT {
             break;
         }
     }
@@ -66,7 +66,7 @@ pub(crate) async fn announce_ageing(shared: Arc<SharedView>, writer: Arc<Writer>
         let ageing = writer.commit(Isolation::Exclusive, move |view, now| age(view, &policy, why, now));
         let mut ageing = std::pin::pin!(ageing);
         // The writer reports a failure, and the next tick tries again.
-        has_failed = match timeout(LATEST_ANNOUNCEMENT, &mut ageing).await {
+        has_failed = match timeout(ANNOUNCEMENT_DEADLINE, &mut ageing).await {
             Ok(outcome) => outcome.is_err(),
             Err(_) => {
                 writer.report_hanging();

@@ -15,7 +15,7 @@ use crate::secrets::{self, TokenHash};
 const WINDOW: Duration = Duration::from_secs(60);
 const UNGUESSABLE_LENGTH: usize = 32;
 /// Beyond this many, further addresses count as one.
-const MOST_ADDRESSES: usize = 65_536;
+const MAX_ADDRESSES: usize = 65_536;
 
 #[derive(Debug, thiserror::Error)]
 #[error("too many wrong tokens have come from this address; check the token, and try again in {seconds} s")]
@@ -60,7 +60,7 @@ impl FailedSignIns {
             window.began = now;
             window.failures = HashMap::new();
         }
-        let has_room = window.failures.len() < MOST_ADDRESSES || window.failures.contains_key(&Some(from));
+        let has_room = window.failures.len() < MAX_ADDRESSES || window.failures.contains_key(&Some(from));
         let failures = window.failures.entry(has_room.then_some(from)).or_default();
         if *failures >= self.limit && !(is_known && window.proven.contains(&(from, hash))) {
             return Err(Throttled { seconds: (window.began + WINDOW).since(now).as_secs().max(1) });
@@ -70,7 +70,7 @@ impl FailedSignIns {
             if *failures == self.limit {
                 tracing::warn!(%from, "{failures} wrong tokens have come from one address within a minute");
             }
-        } else if window.proven.len() < MOST_ADDRESSES {
+        } else if window.proven.len() < MAX_ADDRESSES {
             window.proven.insert((from, hash));
         }
         Ok(())
@@ -87,7 +87,7 @@ mod tests {
         let wrong = |from: IpAddr| failed_sign_ins.note(from, "guess", false, Timestamp::default()).is_ok();
         let heard = ["2001:db8::1", "2001:db8::2", "2001:db8:0:1::1", "192.0.2.1", "::ffff:192.0.2.1"];
         assert_eq!(heard.map(|it| wrong(it.parse().unwrap())), [true, false, true, true, false]);
-        let answered = (0..2 * MOST_ADDRESSES as u32).filter(|it| wrong(IpAddr::from(it.to_be_bytes()))).count();
-        assert_eq!(answered + 3, MOST_ADDRESSES + 1);
+        let answered = (0..2 * MAX_ADDRESSES as u32).filter(|it| wrong(IpAddr::from(it.to_be_bytes()))).count();
+        assert_eq!(answered + 3, MAX_ADDRESSES + 1);
     }
 }

@@ -15,7 +15,7 @@ use crate::secrets::{self, TokenHash};
 use crate::state::{Change, Form, REVOKED, SignIn, SignInEnds, StoredToken, View};
 use crate::writer::{Isolation, Unavailable};
 
-/// Of links, and of cookies. Past it, the token's oldest goes.
+/// A token may have this many links, and as many cookies. One more deletes its oldest.
 const MAX_PER_TOKEN: usize = 1_000;
 /// Past it, the token gets no more until some expire.
 const MAX_TICKETS_PER_TOKEN: usize = 256;

@@ -17,7 +17,7 @@ use crate::state::{Change, StoredToken, View};
 use crate::writer::{Isolation, STORE_RETRY, Unavailable};
 
 /// A token of fewer characters could be guessed.
-const SHORTEST_GOOD_TOKEN: usize = 16;
+const MIN_GOOD_TOKEN_LENGTH: usize = 16;
 
 /// The likely fix for a token that has too little.
 pub(crate) fn how_to_get(token: &Token, role: Role) -> String {
@@ -54,7 +54,7 @@ impl Auth {
         self.writer.commit(Isolation::Exclusive, decide).await?;
         if !self.stored_token(secret).is_some_and(|it| it.is_full_admin()) {
             tracing::warn!("ADSUM_TOKEN was revoked, or has another role, and stays so; give a new one");
-        } else if secret.len() < SHORTEST_GOOD_TOKEN {
+        } else if secret.len() < MIN_GOOD_TOKEN_LENGTH {
             tracing::warn!("ADSUM_TOKEN is short enough to guess; `openssl rand -hex 32` makes a good one");
         }
         Ok(())

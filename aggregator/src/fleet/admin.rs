@@ -104,7 +104,7 @@ pub(super) fn undeclared(location: &Location) -> Change {
     Change::Location(location.into())
 }
 
-/// Two clusters under one name would take turns.
+/// Refuses a name that is in use, since two clusters under one name would overwrite each other's records.
 pub(crate) fn check_unclaimed(view: &View, name: &LocationName) -> Result<(), FleetError> {
     let has_token = tokens_of(view, name).any(|it| it.token.grant.role == Role::Collector);
     let is_claimed = has_token || view.location(name).is_some_and(|location| location.links > 0);

@@ -20,7 +20,7 @@ use crate::tasks::Tasks;
 use crate::writer::{Isolation, Unavailable, Writer};
 use crate::yaml::Fault;
 
-/// How this process stands with its fleet file.
+/// The outcome of the last attempt to apply the fleet file; nothing if this process follows none.
 #[derive(Default)]
 pub(crate) struct FleetFileStatus(Mutex<Option<Outcome>>);
 

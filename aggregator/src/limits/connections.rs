@@ -32,8 +32,8 @@ pub(crate) struct Connection {
 }
 
 impl Connections {
-    pub(crate) fn new(most: u32) -> Self {
-        Self { slots: Semaphore::new(most as usize).into(), waiting: Arc::default() }
+    pub(crate) fn new(max: u32) -> Self {
+        Self { slots: Semaphore::new(max as usize).into(), waiting: Arc::default() }
     }
 
     /// Closes the connection that has waited longest for its client. Returns `false` if none waits.

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::secrets::TokenHash;
 
 pub(crate) struct KeyedLimit<K> {
-    pub(crate) most: u32,
+    pub(crate) max: u32,
     counts: Arc<Mutex<HashMap<K, u32>>>,
 }
 
@@ -20,13 +20,13 @@ pub(crate) struct KeyedPermit<K: Eq + Hash> {
 }
 
 impl<K: Clone + Eq + Hash> KeyedLimit<K> {
-    pub(crate) fn new(most: u32) -> Self {
-        Self { most, counts: Arc::default() }
+    pub(crate) fn new(max: u32) -> Self {
+        Self { max, counts: Arc::default() }
     }
 
     pub(crate) fn try_acquire(&self, key: K) -> Option<KeyedPermit<K>> {
         let mut counts = self.counts.lock();
-        if counts.get(&key).copied().unwrap_or(0) >= self.most {
+        if counts.get(&key).copied().unwrap_or(0) >= self.max {
             return None;
         }
         *counts.entry(key.clone()).or_default() += 1;
@@ -67,8 +67,8 @@ impl Quota {
 
     pub(crate) fn take(&self, token: TokenHash) -> Result<QuotaPermit, String> {
         let Self { what, in_all, per_token, remedy } = self;
-        let token_is_full = || format!("this token is at its limit of {} {what}; {remedy}", per_token.most);
-        let all_are_full = || format!("the aggregator is at its limit of {} {what}; try later", in_all.most);
+        let token_is_full = || format!("this token is at its limit of {} {what}; {remedy}", per_token.max);
+        let all_are_full = || format!("the aggregator is at its limit of {} {what}; try later", in_all.max);
         Ok((per_token.try_acquire(token).ok_or_else(token_is_full)?, in_all.try_acquire(()).ok_or_else(all_are_full)?))
     }
 

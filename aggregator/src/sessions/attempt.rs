@@ -25,7 +25,7 @@ use crate::selection::{SelectedView, Selection};
 use crate::state::{Change, StoredToken};
 use crate::writer::{Isolation, Unavailable};
 
-const PICK_DEADLINE: Duration = Duration::from_secs(5);
+const CHOICE_DEADLINE: Duration = Duration::from_secs(5);
 /// This is also how long a ticket is good.
 const DIAL_BACK_DEADLINE: Duration = Duration::from_secs(15);
 /// Longer than the collector gives Kubernetes, so that the client is told the collector's reason.
@@ -102,7 +102,7 @@ impl SessionAttempt {
         left: impl Future<Output = ChannelError>,
         evict: impl Fn() -> Option<CancellationToken>,
     ) -> Result<Session, Refusal> {
-        let (slot, pick, first) = match self.admit(evict).await {
+        let (slot, spec, first) = match self.admit(evict).await {
             Ok(admitted) => admitted,
             Err(why) => return Err(self.refuse(why).await),
         };
@@ -116,7 +116,7 @@ impl SessionAttempt {
             () = self.token.ended.cancelled() => Err(self.why_ended()),
             () = self.sessions.draining.cancelled() => Err(stopped()),
             error = left => Err(from_client(error)),
-            started = self.start(pick) => started,
+            started = self.start(spec) => started,
         };
         match started {
             Ok((collector, picked)) => {
@@ -130,7 +130,7 @@ impl SessionAttempt {
         }
     }
 
-    /// Returns the pick with its replica and container settled.
+    /// Returns the spec with its replica and container settled.
     async fn admit(
         &mut self,
         evict: impl Fn() -> Option<CancellationToken>,
@@ -144,14 +144,14 @@ impl SessionAttempt {
                 Err(full) => evict().ok_or(full)?.cancelled_owned().await,
             }
         };
-        let pick = SessionSpec { workload, choice: self.request.choice.clone(), action: self.request.action.clone() };
-        let reply = self.ask(Question::ChooseReplica(pick.clone().into()), PICK_DEADLINE).await?;
+        let spec = SessionSpec { workload, choice: self.request.choice.clone(), action: self.request.action.clone() };
+        let reply = self.ask(Question::ChooseReplica(spec.clone().into()), CHOICE_DEADLINE).await?;
         let ReplyBody::Chosen(picked) = reply else { return Err(self.unavailable("its collector chose no replica")) };
         let replica = Some(scrub(&picked.replica));
         let container = Some(scrub(&picked.container));
         self.entry.replica = replica.clone().map(String::from);
         self.entry.container = container.clone().map(String::from);
-        Ok((slot, SessionSpec { choice: ReplicaChoice { replica, container, ..pick.choice }, ..pick }, *picked))
+        Ok((slot, SessionSpec { choice: ReplicaChoice { replica, container, ..spec.choice }, ..spec }, *picked))
     }
 
     fn authorise(&self) -> Result<(), Refusal> {

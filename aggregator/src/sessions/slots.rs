@@ -87,8 +87,8 @@ impl SessionSlots {
             let why = format!("{whose} has {} open; end one, or raise the aggregator's {flag}", count(cap, "session"));
             Refusal::new(code::TOO_MANY_SESSIONS, why)
         };
-        let token_is_full = || full("this token", self.by_token.most, "--sessions-per-token");
-        let location_is_full = || full(location.as_str(), self.by_location.most, "--sessions-per-location");
+        let token_is_full = || full("this token", self.by_token.max, "--sessions-per-token");
+        let location_is_full = || full(location.as_str(), self.by_location.max, "--sessions-per-location");
         let of_token = self.by_token.try_acquire(token).ok_or_else(token_is_full)?;
         Ok((of_token, self.by_location.try_acquire(location.clone()).ok_or_else(location_is_full)?))
     }

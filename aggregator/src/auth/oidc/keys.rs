@@ -142,7 +142,7 @@ impl Keys {
         Self { source, good: Default::default(), fetches: Default::default() }
     }
 
-    pub(super) fn have_the_source_of(&self, other: &Self) -> bool {
+    pub(super) fn has_same_source(&self, other: &Self) -> bool {
         let [own, other] = [self, other]
             .map(|Self { source: it, .. }| (&it.issuer, &it.keys_url, it.ca.as_ref().map(|ca| &ca.0), it.trust_for));
         own == other

@@ -1,6 +1,6 @@
 //! Sign-in with an OpenID Connect issuer's tokens.
 //!
-//! A token's `keys` prove its `claims`, and the `rules` of the `file` turn those into grants. What comes out stands in
+//! An issuer's `keys` prove a token's claims, and the `rules` of the `file` turn those into grants. What comes out stands in
 //! for one of our own tokens, so handlers serve the two alike. Only a browser's sign-in stores anything, which is the claims.
 
 mod file;
@@ -128,7 +128,7 @@ impl Oidc {
     fn with_known_keys(&self, mut read: Vec<Issuer>) -> Issuers {
         let before = self.issuers.read().clone();
         for issuer in &mut read {
-            if let Some(same) = before.iter().find(|it| it.keys.have_the_source_of(&issuer.keys)) {
+            if let Some(same) = before.iter().find(|it| it.keys.has_same_source(&issuer.keys)) {
                 issuer.keys = same.keys.clone();
             }
         }

@@ -113,7 +113,7 @@ impl Issuer {
 
         let grants = grants(&self.given_to(claims));
         let Some(grant) = grants.first().cloned() else {
-            return Err(OidcError::NoRule { name, claims: scrub(&self.what_rules_ask_of(claims)) });
+            return Err(OidcError::NoRule { name, claims: scrub(&self.describe_claims(claims)) });
         };
         // Caps and the audit log go by the person, who has a new token every few minutes.
         let hash = secrets::hash(&format!("{}\n{subject}", self.url));
@@ -125,7 +125,7 @@ impl Issuer {
     }
 
     /// The token's own values of the claims that rules look at, which is what an admin needs to write one.
-    fn what_rules_ask_of(&self, claims: &Claims) -> String {
+    fn describe_claims(&self, claims: &Claims) -> String {
         let names = BTreeSet::from_iter(self.rules.iter().flat_map(|rule| &rule.claims).map(|(name, _)| name));
         let (lacks, has): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| claims.values(name).is_empty());
         let has = has.into_iter().map(|name| format!("{name} [{}]", first_few(claims.values(name))));
