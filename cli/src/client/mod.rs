@@ -1,4 +1,4 @@
-//! The commands that ask an aggregator, and how they find it.
+//! The commands that ask an aggregator.
 
 pub(crate) mod alerts;
 pub(crate) mod audit;

@@ -118,7 +118,7 @@ fn query(filter: Filter, target: TargetFlags, pass: PassFlags) -> GateQuery {
     }
 }
 
-/// Only the verdict decides the exit code. Output that cannot be written is let go, or a closed pipe would pass.
+/// Only the verdict decides the exit code. Write errors are ignored, since a broken pipe would exit with 0.
 pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
     let Arguments { workload, output, target, pass, namespace, selection } = arguments;
     let limit = pass.timeout;

@@ -45,7 +45,7 @@ impl Disconnect {
         Self { why: why.to_string(), cause: "the aggregator cannot be reached" }
     }
 
-    fn told(ErrorBody { code, message, .. }: ErrorBody) -> Self {
+    fn reported(ErrorBody { code, message, .. }: ErrorBody) -> Self {
         match code.as_str() {
             STORE_UNAVAILABLE => Self { why: message, cause: STORE_FAILS },
             _ => Self::unreachable(message),
@@ -102,13 +102,13 @@ impl Watch<'_> {
             let query = Query::of(self.filter, "cursor", self.mirror.cursor.as_deref());
             let Disconnect { why, cause } = match self.endpoint.open("/v1/watch", &query).await {
                 Ok(channel) => match self.follow(channel).await? {
-                    Some(loss) => loss,
+                    Some(disconnect) => disconnect,
                     None => continue,
                 },
                 Err(EndpointError::Refused(refusal)) if refusal.status < 429 => bail!(refusal.message),
                 // It never worked, so the settings are the likelier cause.
                 Err(error) if self.outage.is_none() => return Err(error.into()),
-                Err(EndpointError::Refused(refusal)) => Disconnect::told(refusal),
+                Err(EndpointError::Refused(refusal)) => Disconnect::reported(refusal),
                 Err(error) => Disconnect::unreachable(error),
             };
             if self.outage.is_none() {
@@ -141,7 +141,7 @@ impl Watch<'_> {
                 Ok(Err(error)) => bail!("cannot read the aggregator's stream: {error}; upgrade adsum"),
                 Ok(Ok(StreamMessage::Error(error))) if error.code == TOKEN_EXPIRED => return Ok(None),
                 Ok(Ok(StreamMessage::Error(error))) if error.status < 429 => bail!(scrub(&error.message)),
-                Ok(Ok(StreamMessage::Error(error))) => return Ok(Some(Disconnect::told(error))),
+                Ok(Ok(StreamMessage::Error(error))) => return Ok(Some(Disconnect::reported(error))),
                 Ok(Ok(message)) => message,
             };
             let caught_up = matches!(message, StreamMessage::Heartbeat { .. });

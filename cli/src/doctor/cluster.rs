@@ -6,9 +6,9 @@ use adsum_model::names::LocationName;
 use super::findings::{Findings, Outcome, Step};
 use crate::servers::collector::ClusterFlags;
 
-pub(super) async fn examine(reporting: &ClusterFlags, location: Option<LocationName>, findings: &mut Findings) {
-    let Some(cluster) = findings.need(Step::Cluster, reporting.cluster()) else { return };
-    let rights = try_rights(&reporting.settings(location), &Registry::builtin(), &cluster).await;
+pub(super) async fn examine(cluster_flags: &ClusterFlags, location: Option<LocationName>, findings: &mut Findings) {
+    let Some(cluster) = findings.need(Step::Cluster, cluster_flags.cluster()) else { return };
+    let rights = try_rights(&cluster_flags.settings(location), &Registry::builtin(), &cluster).await;
     let Some(Rights { version, ahead_ms, required, optional }) = findings.need(Step::Cluster, rights) else { return };
     findings.pass(Step::Cluster, format!("Kubernetes {}", version.as_deref().unwrap_or("answers")));
     if let Some(ahead_ms) = ahead_ms {

@@ -27,23 +27,23 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
     #[command(flatten)]
-    reporting: ClusterFlags,
+    cluster_flags: ClusterFlags,
     #[command(flatten)]
     connection: Connection,
 }
 
 pub(crate) async fn run(
-    Arguments { location, output: format, reporting, connection }: Arguments,
+    Arguments { location, output: format, cluster_flags, connection }: Arguments,
 ) -> anyhow::Result<()> {
     let mut findings = Findings::default();
     let token = aggregator::examine(connection, location.as_ref(), &mut findings).await;
     let of_token = token.filter(|it| it.grant.role == Role::Collector).and_then(|mut it| it.grant.locations.pop());
     match location.or(of_token) {
-        None if !reporting.names_a_cluster() => {
+        None if !cluster_flags.names_a_cluster() => {
             findings.skip(Step::Cluster, "only a collector needs one; to check it, pass --location");
             findings.skip(Step::Rbac, "only a collector needs it");
         }
-        location => cluster::examine(&reporting, location, &mut findings).await,
+        location => cluster::examine(&cluster_flags, location, &mut findings).await,
     }
     let findings = findings.completed();
     output::print_list(format, &findings, || findings::table(&findings))?;

@@ -88,7 +88,7 @@ pub(crate) fn note(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", printable(text));
 }
 
-/// Tells whoever started the server. A closed output is no reason to stop serving.
+/// Prints a line for whoever started a server or a port-forward. A closed output is no reason to stop serving.
 pub(crate) fn say(text: &str) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }

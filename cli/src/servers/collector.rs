@@ -32,7 +32,7 @@ pub(crate) struct Arguments {
     #[arg(long, env = "ADSUM_METRICS_LISTEN", value_name = "ADDR", value_parser = address)]
     metrics_listen: Option<SocketAddr>,
     #[command(flatten)]
-    reporting: ClusterFlags,
+    cluster_flags: ClusterFlags,
     #[command(flatten)]
     connection: EndpointFlags,
     #[command(flatten)]
@@ -147,12 +147,12 @@ async fn print_dry_run(settings: Settings, kinds: &Registry, cluster: Kubernetes
 }
 
 pub(crate) async fn run(
-    Arguments { location, dry_run, metrics_listen, reporting, connection, logging }: Arguments,
+    Arguments { location, dry_run, metrics_listen, cluster_flags, connection, logging }: Arguments,
 ) -> anyhow::Result<()> {
     ensure!(dry_run || location.is_some(), Exit::usage("no location was given; pass --location"));
     logging.start();
-    let cluster = reporting.cluster()?;
-    let settings = reporting.settings(location);
+    let cluster = cluster_flags.cluster()?;
+    let settings = cluster_flags.settings(location);
     let kinds = Registry::builtin();
     open_files::raise_for_watches(&kinds, &settings.namespaces, 1)?;
     if dry_run {

@@ -150,8 +150,8 @@ async fn save_up_profile(Started { aggregator, url, given_token }: &Started) -> 
         Some(token) => token.clone(),
         None => issue_admin_token(aggregator).await?,
     };
-    let note = Profile { endpoint: url.clone(), token: token.expose_secret().to_owned(), ..Profile::default() };
-    match note.write_for_up() {
+    let profile = Profile { endpoint: url.clone(), token: token.expose_secret().to_owned(), ..Profile::default() };
+    match profile.write_for_up() {
         Ok(path) => say(&format!("Clients of this user find it through {}", path.display())),
         Err(error) => output::note(&format!("{error}; clients will need ADSUM_ENDPOINT and ADSUM_TOKEN")),
     }

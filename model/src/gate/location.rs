@@ -30,14 +30,14 @@ impl LocationEvidence<'_> {
         if let RecordLookup::Live(record) = self.record { Some(record) } else { None }
     }
 
-    /// Whether it has the workload, and if so whether it has had a version of it before the target.
+    /// Whether it had a version of the workload before the target; `None` if it has no live record.
     pub(super) fn had_earlier_version(&self, terms: &GateTerms) -> Option<bool> {
         let LiveRecord { judged: Judgement { observation, memo, .. }, timeline, .. } = self.live_record()?;
         let was_updated = timeline.has_earlier_version() || memo.wanted_number(observation) > 1;
         Some(was_updated || !observation.previous.is_empty() || self.missing_target(terms, observation).is_some())
     }
 
-    /// Its outcome, and whether it is awaited: unknown but unfinished a moment ago, until it answers or falls silent.
+    /// Its outcome, and whether the gate must wait for it: its collector gave no answer, and its record has not passed.
     pub(super) fn assess(&self, terms: &GateTerms, first_release: bool, now: Timestamp) -> (GateLocation, bool) {
         let record = self.live_record();
         let observation = record.map(|it| &it.judged.observation);

@@ -160,7 +160,7 @@ impl Status {
             if self.state != State::Unknown {
                 self.last_known = Some(LastKnown { state: self.state, message: self.message.clone() });
             }
-            self.withdraw_claims(unreadable, proof, modified);
+            self.mark_unknown(unreadable, proof, modified);
         }
         self.conditions.push(match proof.freshness {
             Freshness::Live => fresh_condition(ConditionStatus::True, "Confirmed", "", proof.since),
@@ -168,8 +168,8 @@ impl Status {
         });
     }
 
-    /// Withdraws every claim about the present. The counts and the versions stay as last seen.
-    fn withdraw_claims(&mut self, unreadable: Option<&str>, proof: FreshnessProof<'_>, modified: Timestamp) {
+    /// Marks the state and the conditions as unknown. The counts and the versions stay as last seen.
+    fn mark_unknown(&mut self, unreadable: Option<&str>, proof: FreshnessProof<'_>, modified: Timestamp) {
         self.internal.sync_failed = true;
         for condition in &mut self.conditions {
             condition.status = ConditionStatus::Unknown;

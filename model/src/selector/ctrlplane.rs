@@ -40,8 +40,8 @@ fn condition(value: &Value, path: &str, depth: usize) -> Result<Expression, Inva
         }
         about @ ("name" | "identifier" | "kind") => {
             node.only(&["value"])?;
-            let subject = if about == "kind" { Field::Kind } else { Field::Name };
-            Ok(Expression::Holds(subject, node.test(node.filled("value")?)?))
+            let field = if about == "kind" { Field::Kind } else { Field::Name };
+            Ok(Expression::Holds(field, node.test(node.filled("value")?)?))
         }
         _ => Err(node.fault("type", "expected comparison, metadata, name, identifier or kind")),
     }

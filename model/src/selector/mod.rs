@@ -41,7 +41,7 @@ enum Expression {
     All(Vec<Self>),
     Any(Vec<Self>),
     Not(Box<Self>),
-    /// False if the subject is a label that the location lacks.
+    /// False if the field is a label that the location lacks.
     Holds(Field, Test),
 }
 
@@ -99,13 +99,13 @@ impl Test {
 #[serde(try_from = "Value", into = "String")]
 pub struct Selector {
     written: String,
-    condition: Expression,
+    expression: Expression,
 }
 
 impl Selector {
     /// Whether it selects a location.
     pub fn matches(&self, name: &LocationName, labels: &Labels) -> bool {
-        self.condition.holds(name.as_str(), labels)
+        self.expression.holds(name.as_str(), labels)
     }
 
     /// As it was written.
@@ -124,7 +124,7 @@ impl FromStr for Selector {
         if text.trim_start().starts_with('{') {
             return ctrlplane::json(text)?.try_into();
         }
-        Ok(Self { condition: kubernetes::parse(text)?, written: text.trim().to_owned() })
+        Ok(Self { expression: kubernetes::parse(text)?, written: text.trim().to_owned() })
     }
 }
 
@@ -135,12 +135,12 @@ impl TryFrom<Value> for Selector {
         if let Value::String(text) = &value {
             return text.parse();
         }
-        let condition = ctrlplane::parse(&value)?;
+        let expression = ctrlplane::parse(&value)?;
         let written = value.to_string();
         if written.len() > MAX_BYTES {
             return Err(InvalidSelector::too_long(written.len()));
         }
-        Ok(Self { written, condition })
+        Ok(Self { written, expression })
     }
 }
 

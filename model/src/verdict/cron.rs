@@ -75,8 +75,8 @@ impl RunHistory {
             && self.schedule_fault(cron).is_none_or(of_earlier_runs)
     }
 
-    /// A note on runs that do not decide the state.
-    fn aside(&self) -> Option<String> {
+    /// What is worth saying of runs that do not decide the state.
+    fn note_on_other_runs(&self) -> Option<String> {
         let mut unfinished = self.runs.iter().filter(|kept| !kept.run.status.is_finished());
         if let Some(kept) = unfinished.find(|kept| kept.run.cause.is_some() || kept.run.failed_attempts > 0) {
             let said = format!("run {} is {}, {}", kept.run.name, kept.run.status.as_str(), kept.message());
@@ -114,7 +114,7 @@ impl RunHistory {
             (None, Some(_)) => (State::Idle, Reason::AWAITING_RUN),
             (None, None) => (State::Ready, Reason::READY),
         };
-        let message = sentence(observation, [of_schedule, untried.map(str::to_owned), self.aside()]);
+        let message = sentence(observation, [of_schedule, untried.map(str::to_owned), self.note_on_other_runs()]);
         Verdict { state, reason, message }
     }
 }

@@ -14,7 +14,7 @@ use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output;
 
-/// For a failure of adsum's own, as `env` and `timeout` have it, so that a script can tell it from the command's.
+/// The exit code when adsum itself fails, as with `env` and `timeout`, so that a script can tell it from the command's.
 const OWN_FAILURE: u8 = 125;
 /// What a shell reports of a program that SIGPIPE has ended.
 const BROKEN_PIPE: u8 = 141;
