@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 use crate::observation::Observation;
-use crate::text::Text;
 
 /// Enough for the commits and change causes of the last few versions.
 const REMEMBERED: usize = 8;
@@ -16,11 +15,6 @@ const REMEMBERED: usize = 8;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Provenance(Box<[(Digest, Digest)]>);
 
-fn origin_values(observation: &Observation) -> [Option<&Text>; 2] {
-    let origin = observation.origin.as_deref();
-    [origin.and_then(|it| it.commit.as_ref()), origin.and_then(|it| it.change_cause.as_ref())]
-}
-
 impl Provenance {
     /// Takes in a change of a workload. `returned` says that the template after it is one that was wanted before.
     pub(crate) fn update(self, before: &Observation, after: &Observation, returned: bool) -> Option<Self> {
@@ -28,7 +22,7 @@ impl Provenance {
             return None;
         }
         let mut owners = self.0.into_vec();
-        for (was, is) in origin_values(before).into_iter().zip(origin_values(after)) {
+        for (was, is) in before.commit_and_change_cause().into_iter().zip(after.commit_and_change_cause()) {
             if let Some(value) = was.filter(|_| before.template != after.template).map(|it| Digest::of(it.as_bytes())) {
                 let position = owners.iter().position(|(other, _)| *other == value);
                 let owner = position.map_or((value, before.template), |position| owners.remove(position));

@@ -71,14 +71,14 @@ impl Judgement {
         counts.fold(0, |sum, restarts| sum.saturating_add(restarts.count))
     }
 
-    /// A transition into its present state.
+    /// A transition into its present state. The timeline fills in the version.
     fn transition(&self, event: TransitionEvent, took: Option<Duration>) -> TransitionDetail {
         TransitionDetail {
             event,
             state: Some(self.verdict.state).filter(|_| event != TransitionEvent::Deleted),
             reason: Some(self.verdict.reason.clone()).filter(|_| event.has_cause()),
             message: if event.has_cause() { self.verdict.message.to_string() } else { String::new() },
-            version: Some(VersionInfo::wanted(&self.observation)),
+            version: None,
             template: Some(self.observation.template),
             revision: self.memo.wanted_number(&self.observation),
             system: self.observation.system().map(ToString::to_string),
@@ -111,7 +111,13 @@ impl RolloutTimeline {
         watched: bool,
         now: Timestamp,
     ) -> (Self, Vec<TransitionDetail>) {
-        let (mut timeline, mut transitions) = Update { after, watched, now }.apply(before);
+        let update = Update { after, watched, now };
+        let (mut timeline, mut transitions) = match before {
+            None if watched => update.start(Self::default(), TransitionEvent::Started),
+            None => (Self::first_seen(after, now), vec![after.transition(TransitionEvent::Seen, None)]),
+            Some((old, before)) if is_same_version(before, after) => update.continue_version(old, before),
+            Some((old, before)) => update.replace_version(old, before),
+        };
         if let Some((earlier, before)) = before {
             let (was, is) = (&before.observation, &after.observation);
             let returned = was.template != is.template && earlier.earlier.contains(&is.template);
@@ -130,7 +136,8 @@ impl RolloutTimeline {
 
     /// The wanted version, without a commit or a change cause that an earlier one left behind.
     fn version_info(&self, observation: &Observation) -> VersionInfo {
-        let mut info = VersionInfo::wanted(observation);
+        let mut info = VersionInfo::of(&observation.wanted);
+        [info.commit, info.change_cause] = observation.commit_and_change_cause().map(|it| it.map(ToString::to_string));
         info.edited = self.drop_inherited(&mut info.commit, observation);
         self.drop_inherited(&mut info.change_cause, observation);
         info
@@ -170,16 +177,6 @@ struct Update<'a> {
 type Updated = (RolloutTimeline, Vec<TransitionDetail>);
 
 impl Update<'_> {
-    fn apply(self, before: Option<(&RolloutTimeline, &Judgement)>) -> Updated {
-        let Self { after, watched, now } = self;
-        match before {
-            None if watched => self.start(RolloutTimeline::default(), TransitionEvent::Started),
-            None => (RolloutTimeline::first_seen(after, now), vec![after.transition(TransitionEvent::Seen, None)]),
-            Some((old, before)) if is_same_version(before, after) => self.continue_version(old, before),
-            Some((old, before)) => self.replace_version(old, before),
-        }
-    }
-
     fn replace_version(self, old: &RolloutTimeline, before: &Judgement) -> Updated {
         let (was, is) = (&before.observation, &self.after.observation);
         let older = is.wanted.created.zip(was.wanted.created).filter(|(is, was)| is != was).map(|(is, was)| is < was);

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::Unseen;
 use crate::digest::Digest;
 use crate::names::{Kind, LocationName, WorkloadKey};
-use crate::observation::{Observation, Version};
+use crate::observation::Version;
 use crate::reason::Reason;
 use crate::serde_support::is_default;
 use crate::time::Timestamp;
@@ -98,15 +98,6 @@ impl VersionInfo {
     pub fn of(version: &Version) -> Self {
         let images = version.own_containers().map(|container| container.image.to_string()).collect();
         Self { label: version.label.to_string(), images, ..Self::default() }
-    }
-
-    pub fn wanted(observation: &Observation) -> Self {
-        let origin = observation.origin.as_deref();
-        Self {
-            commit: origin.and_then(|origin| origin.commit.as_deref()).map(str::to_owned),
-            change_cause: origin.and_then(|origin| origin.change_cause.as_deref()).map(str::to_owned),
-            ..Self::of(&observation.wanted)
-        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::Error;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -35,17 +36,11 @@ pub struct Subscription {
 /// A filter is also read from a query that has other parameters, so it cannot refuse unknown fields by itself.
 fn known_filter<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Filter, D::Error> {
     const NAMES: &[&str] = &["namespace", "workload", "location", "selector", "env", "system"];
-    let mut given = BTreeMap::<String, Option<String>>::deserialize(deserializer)?;
-    let mut take = |name: &str| given.remove(name).flatten();
-    let filter = Filter {
-        namespace: take("namespace"),
-        workload: take("workload"),
-        location: take("location"),
-        selector: take("selector"),
-        env: take("env"),
-        system: take("system"),
-    };
-    given.keys().next().map_or(Ok(filter), |name| Err(serde::de::Error::unknown_field(name, NAMES)))
+    let given = BTreeMap::<String, Option<String>>::deserialize(deserializer)?;
+    match given.keys().find(|name| !NAMES.contains(&name.as_str())) {
+        Some(name) => Err(D::Error::unknown_field(name, NAMES)),
+        None => Filter::deserialize(serde_json::Value::from_iter(given)).map_err(D::Error::custom),
+    }
 }
 
 /// One of the console's views.

@@ -106,6 +106,10 @@ impl Observation {
         self.origin.as_ref()?.system.as_ref()
     }
 
+    pub(crate) fn commit_and_change_cause(&self) -> [Option<&Text>; 2] {
+        self.origin.as_ref().map_or([None; 2], |origin| [origin.commit.as_ref(), origin.change_cause.as_ref()])
+    }
+
     /// Whether a version serves, or is at rest with a share of the traffic and so is woken by a request.
     pub fn is_served_by(&self, version: &Version) -> bool {
         version.serves() || (self.on_demand && version.active == 0 && version.traffic > Some(0))

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::{ContainerResources, ContainerStatus, JobExecution, Judgement, VersionStatus};
-use crate::observation::{self, Observation, Origin, Problem};
+use crate::observation::{self, Observation, Problem};
 use crate::text::count;
 use crate::verdict::KeptRun;
 
 pub(super) fn versions(Judgement { observation, verdict, memo }: &Judgement) -> Vec<VersionStatus> {
     let problem = memo.problem(observation);
-    let Origin { commit, change_cause, .. } = observation.origin.as_deref().cloned().unwrap_or_default();
+    let [commit, change_cause] = observation.commit_and_change_cause();
     let wanted = VersionStatus {
-        commit: commit.map(String::from),
-        change_cause: change_cause.map(String::from),
+        commit: commit.map(ToString::to_string),
+        change_cause: change_cause.map(ToString::to_string),
         workload: memo.wanted_number(observation),
         ready: verdict.ready(),
         desired_scale: observation.desired.unwrap_or(observation.wanted.active),

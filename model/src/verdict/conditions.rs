@@ -192,15 +192,18 @@ impl ConditionTimes {
         let since = std::array::from_fn(|index| unchanged(index).map_or(now, |before| before.since[index]));
         Self { statuses, since }
     }
+}
 
-    pub(super) fn conditions(&self, observation: &Observation, memo: &Memo) -> Vec<Condition> {
-        let input = ConditionInput::of(observation, memo);
+impl Memo {
+    /// The conditions on the way to ready.
+    pub fn conditions(&self, observation: &Observation) -> Vec<Condition> {
+        let input = ConditionInput::of(observation, self);
         let condition = |((subject, find), since): (ConditionRule, Timestamp)| {
             let (status, reason, message) = find(&input);
             let (reason, message) = (reason.0.into(), message.into_owned());
             Condition { subject: subject.into(), status, reason, message, last_transition_time: since }
         };
-        RULES.into_iter().zip(self.since).map(condition).collect()
+        RULES.into_iter().zip(self.steps.since).map(condition).collect()
     }
 }
 

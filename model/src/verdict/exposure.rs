@@ -74,12 +74,6 @@ pub(super) struct ExposureProblem {
     pub(super) message: String,
 }
 
-impl ExposureProblem {
-    pub(super) fn holds_back(&self) -> bool {
-        matches!(self.impact, Impact::Waits | Impact::Fails | Impact::Breaks)
-    }
-}
-
 pub(super) fn obstacle(exposure: &Exposure, lookup: Option<DnsMemo>) -> Option<ExposureProblem> {
     let other = exposure.other_fault.as_ref().map(|it| (Impact::Degrades, it.reason.clone(), it.message.to_string()));
     let own = of_own_route(exposure, lookup);

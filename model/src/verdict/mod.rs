@@ -70,11 +70,6 @@ impl Memo {
         }
     }
 
-    /// The conditions on the way to ready.
-    pub fn conditions(&self, observation: &Observation) -> Vec<Condition> {
-        self.steps.conditions(observation, self)
-    }
-
     /// A cron workload's runs, newest first.
     pub fn runs(&self) -> impl Iterator<Item = &KeptRun> {
         self.history.iter().flat_map(|history| &history.runs)
@@ -100,6 +95,12 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
     let lookup = exposure.and_then(|exposure| DnsMemo::of(exposure, same_workload));
     let obstacle = exposure.and_then(|exposure| exposure::obstacle(exposure, lookup));
     let was_reached = same_version.is_some_and(|memo| memo.came_up && !memo.unreached);
+    // A route that was broken has to prove itself again.
+    let holds_back = |it: &ExposureProblem| match it.impact {
+        Impact::Breaks => true,
+        Impact::Waits | Impact::Fails => !was_reached,
+        Impact::Noted | Impact::Degrades => false,
+    };
     let earlier_runs = same_workload.and_then(|memo| memo.history.as_deref());
     let history = observation.cron.as_ref().map(|cron| Box::new(RunHistory::of(observation, cron, earlier_runs)));
     let restored = dropped_cause::of(observation, same_version.and_then(|memo| memo.dropped_cause.as_deref()));
@@ -108,8 +109,7 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         uid: observation.uid.clone(),
         template: observation.template,
         came_up: came_up(observation, same_version),
-        // A route that was broken has to prove itself again.
-        unreached: obstacle.as_ref().is_some_and(|it| it.impact == Impact::Breaks || (it.holds_back() && !was_reached)),
+        unreached: obstacle.as_ref().is_some_and(holds_back),
         lookup,
         history,
         start_failed: failed_start.is_some(),
