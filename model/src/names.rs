@@ -235,7 +235,7 @@ pub struct Scope {
     /// The kind.
     pub kind: Kind,
     /// All namespaces if absent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<Text>,
 }
 

@@ -57,7 +57,7 @@ pub struct RolloutTimeline {
 pub struct WorkingVersion {
     #[serde(rename = "release")]
     pub version: VersionInfo,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<Digest>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: u64,

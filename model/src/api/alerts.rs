@@ -132,7 +132,7 @@ pub struct Alert {
     /// What is wrong and why, or how it ended.
     pub message: String,
     /// Its location, if it is of a kind that has exactly one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<LocationName>,
     /// The locations that are affected; once it is resolved, all that were.
     pub locations: Vec<LocationName>,
@@ -141,7 +141,7 @@ pub struct Alert {
     /// The first 50 of its locations.
     pub details: Vec<AlertDetail>,
     /// Only for `failed` and `down`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<AlertWorkload>,
     /// The alerts that it stands for, if it is the summary of a flood. It then has no `workload` and no `location`.
     /// Only receivers are sent summaries.
@@ -152,7 +152,7 @@ pub struct Alert {
     /// When it fired.
     pub fired_at: Timestamp,
     /// When it was resolved.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub resolved_at: Option<Timestamp>,
     /// It fired again soon after it was last resolved, so it takes longer to resolve.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -161,7 +161,7 @@ pub struct Alert {
     #[serde(default, skip_serializing_if = "is_default")]
     pub recovering: bool,
     /// All of its locations are silenced until then.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub silenced_until: Option<Timestamp>,
     /// Where the console shows it.
     pub url: String,
@@ -175,7 +175,7 @@ pub struct SummarisedAlert {
     /// What is wrong and why, or how it ended.
     pub message: String,
     /// Only for `failed` and `down`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<AlertWorkload>,
 }
 
@@ -201,14 +201,14 @@ pub struct HeldAlert {
     /// The location.
     pub location: LocationName,
     /// Only for `failed` and `down`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<AlertWorkload>,
     /// When the trouble began.
     pub since: Timestamp,
     /// When it fires, if nothing changes.
     pub due: Timestamp,
     /// Its location is silenced until then.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub silenced_until: Option<Timestamp>,
 }
 
@@ -223,7 +223,7 @@ pub struct Receiver {
     /// The deliveries that wait for it.
     pub waiting: usize,
     /// Why the last request to it failed; absent if it did not.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
 
@@ -236,15 +236,15 @@ pub struct AlertList {
     /// The first 1,000 that wait for their delay, or for a silence to end.
     pub held: Vec<HeldAlert>,
     /// Only for a token with no limits.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub receivers: Option<Vec<Receiver>>,
     /// The aggregator's time.
     pub time: Timestamp,
     /// When alerts were last judged; absent before the first time.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub judged_at: Option<Timestamp>,
     /// Why the list may be wrong, as when the store takes no writes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
 }
 
@@ -264,10 +264,10 @@ pub struct NewSilence {
     #[serde(default)]
     pub locations: Vec<LocationName>,
     /// Only the locations that this label selector picks.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<String>,
     /// Only the locations of this environment.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub env: Option<String>,
     /// How long it lasts: from one second to 90 days.
     pub for_seconds: u64,
@@ -285,10 +285,10 @@ pub struct Silence {
     /// The locations that it covers now.
     pub locations: Vec<LocationName>,
     /// Its label selector.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<String>,
     /// Its environment.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub env: Option<String>,
     /// When it was made.
     pub created: Timestamp,

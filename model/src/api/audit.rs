@@ -31,10 +31,10 @@ pub struct AuditEntry {
     /// That token's note, or the name of the person who signed in.
     pub token_name: String,
     /// The OpenID Connect issuer that vouched for that person.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub issuer: Option<String>,
     /// The issuer's lasting name for them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
     /// That token's role.
     pub role: Role,
@@ -47,29 +47,29 @@ pub struct AuditEntry {
     /// The workload's name.
     pub workload: String,
     /// The workload's kind, if it was looked up.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload_kind: Option<Kind>,
     /// The pod that was chosen, or else asked for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<String>,
     /// The same, of its container.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub container: Option<String>,
     /// What was asked for.
     pub action: Action,
     /// What was decided.
     pub outcome: AuditOutcome,
     /// When a granted one ended.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
     /// Its command's exit code.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     /// A stable code for why it was refused or cut short.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The same in words.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
 
@@ -88,6 +88,6 @@ pub struct AuditLog {
     /// The aggregator's time.
     pub time: Timestamp,
     /// Pass this as `after` for earlier ones. Absent on the last page.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
 }

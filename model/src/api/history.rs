@@ -108,30 +108,30 @@ pub struct TransitionDetail {
     /// What happened.
     pub event: TransitionEvent,
     /// The workload's state after it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<State>,
     /// A stable code for the cause.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
     /// The cause in words.
     #[serde(default, skip_serializing_if = "is_default")]
     pub message: String,
     /// The wanted version.
-    #[serde(rename = "release", default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "release", skip_serializing_if = "Option::is_none")]
     pub version: Option<VersionInfo>,
     /// Identifies that version's pod template.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub template: Option<Digest>,
     /// That version's revision in this location, if it has one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: u64,
     /// The workload's `app.kubernetes.io/part-of`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
     /// For `ready`, `stopped` and `paused`, the time since the rollout started, if that was seen. For `recovered` and
     /// `cameBack`, how long the trouble or the silence lasted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_seconds: Option<u64>,
 }
 
@@ -151,13 +151,13 @@ pub struct Transition {
     /// Where.
     pub location: LocationName,
     /// The workload's namespace; absent for a transition of the location itself.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     /// The workload's name.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<String>,
     /// The workload's kind.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload_kind: Option<Kind>,
     /// What happened.
     #[serde(flatten)]
@@ -179,7 +179,7 @@ pub struct History {
     /// The aggregator's time.
     pub time: Timestamp,
     /// Pass this as `after` for earlier ones. Absent on the last page.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
     /// Locations whose latest transitions may be missing.
     pub unseen: Vec<Unseen>,

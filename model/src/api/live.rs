@@ -129,28 +129,28 @@ pub struct LiveFrame {
     /// The aggregator's time, against which other times give ages.
     pub time: Timestamp,
     /// Why the subscription cannot be answered now. It is in every frame while that is so.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub refused: Option<ErrorBody>,
     /// Sent in every view, and with a refusal.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub roster: Option<RosterSummary>,
     /// The fleet at a glance.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub overview: Option<Overview>,
     /// The part of the matrix that is in view.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub grid: Option<Grid>,
     /// One workload in its locations.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<WorkloadPage>,
     /// Its causes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<Why>,
     /// Its latest 200 transitions in the locations of the page and the focus.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
     /// A page of the roster.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub locations: Option<RosterPage>,
 }
 
@@ -249,7 +249,7 @@ pub struct WorkloadPage {
     /// The most urgent first. Their versions list no replicas or containers.
     pub places: Vec<WorkloadLocation>,
     /// One location in full; absent if the workload is not in the location asked for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub focus: Option<WorkloadLocation>,
 }
 
@@ -266,9 +266,9 @@ pub struct WorkloadLocation {
     /// The workload's state there.
     pub state: StateOrMissing,
     /// Absent if it is missing, or has expired.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub record: Option<Box<Record>>,
     /// Only while `unknown` for want of a proof: when it was last proved current.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
 }

@@ -22,7 +22,7 @@ pub struct LocationList {
     /// Those that cannot be seen, and any that was named and is not on the roster.
     pub unseen: Vec<Unseen>,
     /// Why the fleet file as it now stands was refused. The last good one is in force.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub fleet_file_error: Option<String>,
 }
 
@@ -58,10 +58,10 @@ pub struct Location {
     /// Some kinds or namespaces are live and others are not.
     pub partial: bool,
     /// When it last proved any of its data current.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
     /// How long ago that was, by the aggregator's clock.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub age_seconds: Option<u64>,
     /// What is wrong; empty if nothing is.
     pub message: String,
@@ -71,26 +71,26 @@ pub struct Location {
     #[serde(default, skip_serializing_if = "is_default")]
     pub sample: bool,
     /// Its collector's release.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub collector_version: Option<String>,
     /// What its owner has switched on in its collector: `exec`, `logs`, or both.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allows: Vec<String>,
     /// Its Kubernetes version.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
     /// The UID of its `kube-system` namespace.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster_uid: Option<String>,
     /// When another cluster last took over its name.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster_replaced_at: Option<Timestamp>,
     /// What the collector cannot see that only adds detail.
     pub gaps: Vec<String>,
     /// Its workloads, counted.
     pub workloads: WorkloadCounts,
     /// Only when one location is asked for: what it last ran, expired records included.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_ran: Option<Vec<LastRan>>,
 }
 

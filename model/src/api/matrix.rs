@@ -140,7 +140,7 @@ pub struct MatrixCell {
     #[schema(value_type = String)]
     pub version: Text,
     /// What to call that version, if another in the row has the same label.
-    #[serde(rename = "displayName", default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "displayName", skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub display_name: Option<Text>,
     /// Other versions that have pods, or that are wanted elsewhere in the environment.
@@ -159,7 +159,7 @@ pub struct MatrixCell {
     #[serde(default, skip_serializing_if = "is_default")]
     pub drift: Vec<DriftKind>,
     /// Only if it is `unknown` somewhere for want of a proof: the oldest proof.
-    #[serde(rename = "confirmedAt", default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "confirmedAt", skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
 }
 
@@ -178,7 +178,7 @@ pub struct MatrixGroup {
     #[serde(default, skip_serializing_if = "is_default")]
     pub drift: Vec<DriftKind>,
     /// Only if they are `unknown` for want of a proof: the oldest proof.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
 }
 
@@ -237,7 +237,7 @@ pub struct Matrix {
     /// The aggregator's time.
     pub time: Timestamp,
     /// Pass this as `after` for the next page. A page that has it may be short, or empty.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
     /// Locations whose records may be missing or out of date.
     pub unseen: Vec<Unseen>,

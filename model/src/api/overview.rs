@@ -63,7 +63,7 @@ pub struct AffectedWorkload {
     /// What they say. Counts, and names of replicas and nodes, are those of the first.
     pub message: String,
     /// When the first got into trouble.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Timestamp>,
 }
 
@@ -82,7 +82,7 @@ pub struct LocationProblem {
     /// How many records are `unknown` because of it.
     pub records: usize,
     /// Only if `unseen`: the oldest of their proofs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
 }
 

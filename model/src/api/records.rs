@@ -24,7 +24,7 @@ pub struct RecordList {
     /// Related paths.
     pub links: Vec<RelatedLink>,
     /// Pass this as `after` for the next page. Absent on the last.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
     /// Locations whose records may be missing or out of date.
     pub unseen: Vec<Unseen>,
@@ -58,7 +58,7 @@ pub struct VersionedReplica {
     /// That is the wanted version.
     pub wanted: bool,
     /// When it was made.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub created: Option<Timestamp>,
     /// What is wrong with it.
     #[serde(default, skip_serializing_if = "is_default")]

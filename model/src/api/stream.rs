@@ -17,7 +17,7 @@ pub enum StreamMessage {
     /// A snapshot follows. Forget every record.
     Reset {
         /// Why the stream could not go on from the cursor; absent if there was none.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
     },
     /// One record of the snapshot.

@@ -47,13 +47,13 @@ pub struct Token {
     /// When it was made.
     pub created: Timestamp,
     /// When it was revoked.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub revoked_at: Option<Timestamp>,
     /// The fleet file lists its hash.
     #[serde(default, skip_serializing_if = "is_default")]
     pub declared: bool,
     /// Only for an OpenID Connect issuer's token. Its id and name are then its bearer's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,
 }
 

@@ -91,6 +91,6 @@ pub struct LastWorked {
     /// Those of them where it still has a ready replica.
     pub still_serving: Vec<LocationName>,
     /// When it was last the wanted version and up in any of them; absent if that was not seen.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Timestamp>,
 }

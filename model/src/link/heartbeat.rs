@@ -27,10 +27,10 @@ pub struct Heartbeat {
 #[expect(missing_docs, reason = "the names say it")]
 pub struct ScopeProof {
     pub scope: Scope,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub age_ms: Option<u64>,
     /// What stands in the way of a newer one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Text>,
 }
 
@@ -38,7 +38,7 @@ pub struct ScopeProof {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gap {
     /// The namespace concerned; absent for the whole cluster.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<Text>,
     /// What, and why.
     pub message: Text,

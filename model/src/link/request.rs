@@ -84,7 +84,7 @@ pub struct ConfirmRequest {
     #[serde(rename = "afresh", default)]
     pub reread: bool,
     /// The digest of `KEY=VALUE`. Only whether the template has that annotation leaves the cluster.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub annotation: Option<Digest>,
 }
 
@@ -92,7 +92,7 @@ pub struct ConfirmRequest {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Confirmation {
     /// Absent if the cluster has no such workload.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<ConfirmedWorkload>,
 }
 
@@ -104,16 +104,16 @@ pub struct ConfirmedWorkload {
     pub generation: u64,
     pub template: Digest,
     /// How long ago anything but its status was last written, where that is known.
-    #[serde(rename = "editedMsAgo", default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "editedMsAgo", skip_serializing_if = "Option::is_none")]
     pub edited_ms_ago: Option<u64>,
     /// Its template has the annotation asked about.
     #[serde(default)]
     pub annotated: bool,
     /// How long the wanted version's newest ready replica has been up, by the cluster's clock. Absent if it has none.
-    #[serde(rename = "upMs", default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "upMs", skip_serializing_if = "Option::is_none")]
     pub up_ms: Option<u64>,
     /// Absent unless it has a schedule that is in force and can be read.
-    #[serde(rename = "nextRun", default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "nextRun", skip_serializing_if = "Option::is_none")]
     pub next_run: Option<NextRun>,
 }
 
@@ -121,7 +121,7 @@ pub struct ConfirmedWorkload {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct NextRun {
     /// Absent if its schedule names no time that will come.
-    #[serde(rename = "inMs", default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "inMs", skip_serializing_if = "Option::is_none")]
     pub in_ms: Option<u64>,
 }
 

@@ -29,7 +29,7 @@ pub struct Observation {
     /// Identifies the wanted pod template.
     pub template: Digest,
     /// How many replicas are wanted; absent until a controller that decides this has done so.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub desired: Option<u32>,
     /// How many of those are for nodes that are not ready, and so are not waited for.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -42,12 +42,12 @@ pub struct Observation {
     #[serde(default, skip_serializing_if = "is_default")]
     pub previous: Box<[Version]>,
     /// Set while the rollout waits for a person.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub hold: Option<Box<Hold>>,
     /// Set while the controller has steps left that need no person, however many replicas are ready.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub pending: Option<Box<Hold>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub strategy: Option<Strategy>,
     /// Rollouts are paused, whether or not one is waiting.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -60,15 +60,15 @@ pub struct Observation {
     /// A request starts it from zero replicas.
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_demand: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub autoscaler: Option<Box<Autoscaler>>,
     /// The workload's address in this location.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<Text>,
     /// How requests reach it; absent if it is known to have no Service or route.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub exposure: Option<Box<Exposure>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cron: Option<Box<Cron>>,
     /// Its pods were not seen, and the counts are its controller's.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -77,7 +77,7 @@ pub struct Observation {
     #[serde(default, skip_serializing_if = "is_default")]
     pub notes: Box<[Text]>,
     /// What it is labelled as belonging to and coming from.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Box<Origin>>,
 }
 
@@ -156,13 +156,13 @@ pub struct Strategy {
     #[schema(value_type = String)]
     pub name: Text,
     /// How many of a canary's steps are done.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<u16>,
     /// How many it has.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<u16>,
     /// The percentage of requests meant for the wanted version.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<u8>,
 }
 
@@ -182,10 +182,10 @@ pub struct Problem {
     /// It will not pass by waiting, or its allowance has ended.
     #[serde(default)]
     pub definite: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub container: Option<Text>,
     /// The pod that is stuck. It is kept out of the message, so that one cause reads the same in every location.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<Text>,
     /// An Event would say more, and there is none. Events expire, so an earlier observation may have had it.
     #[serde(default, rename = "lacksEvent", skip_serializing_if = "is_default")]
@@ -219,7 +219,7 @@ pub struct Autoscaler {
     /// The most.
     pub max: u32,
     /// How many it wants now; absent until it has decided.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<u32>,
     /// It starts the workload from zero on demand.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -131,13 +131,13 @@ pub struct Restarts {
     /// How many.
     pub count: u32,
     /// When the latest run ended.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_restart_time: Option<Timestamp>,
     /// Its exit code.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     /// The runtime's word for it, such as `OOMKilled`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub reason: Option<Text>,
 }
@@ -158,11 +158,11 @@ pub struct Replica {
     #[serde(default, skip_serializing_if = "is_default")]
     pub terminating: bool,
     /// Its node, once scheduled. A DaemonSet's pod has its node from the start.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub node: Option<Text>,
     /// Its node's zone, where the collector may read nodes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub zone: Option<Text>,
 }

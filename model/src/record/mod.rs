@@ -38,7 +38,7 @@ pub struct Record {
     /// The workload's kind.
     pub workload_kind: Kind,
     /// The workload's `app.kubernetes.io/part-of`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
     /// When the location last reported a change.
     pub last_modified: Timestamp,
@@ -86,34 +86,34 @@ pub struct Status {
     /// How current this is.
     pub freshness: Freshness,
     /// When the location last proved it current.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
     /// While the present cannot be seen: the last state that was.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_known: Option<LastKnown>,
     /// The workload's address in this location.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
     /// The workload's address for all locations.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub global_endpoint: Option<String>,
     /// How a new version replaces the old.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub strategy: Option<Strategy>,
     /// No pods were seen, and the counts are the controller's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counts_only: bool,
     /// The autoscaler's target, or else the number of replicas wanted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub desired_scale: Option<u32>,
     /// The autoscaler, if there is one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub autoscaler: Option<Autoscaler>,
     /// The newest revision that the controller has made.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_processed_version: Option<u64>,
     /// The `workload` number of the wanted version.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub expected_deployment_version: Option<u64>,
     /// What Control Plane's clients read.
     pub internal: Internal,
@@ -122,10 +122,10 @@ pub struct Status {
     /// The wanted version, then every other that still has a pod, newest first.
     pub versions: Vec<VersionStatus>,
     /// Only for a cron workload: when it runs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Schedule>,
     /// Only for a cron workload: its unfinished runs and its last finished ones, newest first.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub job_executions: Option<Vec<JobExecution>>,
 }
 
@@ -144,17 +144,17 @@ pub struct JobExecution {
     /// When its Job was made.
     pub start_time: Timestamp,
     /// When it ended, well or not.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub completion_time: Option<Timestamp>,
     /// It was started by hand.
     pub manual: bool,
     /// Its pods and containers that failed.
     pub failed_attempts: u32,
     /// Its pod; of several, the one that shows the cause.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<String>,
     /// A stable code for what went wrong.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
     /// The same in words; empty if nothing did.
     pub message: String,
@@ -190,26 +190,26 @@ pub struct VersionStatus {
     /// Its `app.kubernetes.io/version` label, or else its first image's tag.
     pub label: String,
     /// What to call it, if another version of the record has the same label.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub display_name: Option<String>,
     /// Only for the wanted version: the commit that it is labelled with, unless an earlier template left that behind.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
     /// Only for the wanted version: its `kubernetes.io/change-cause`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub change_cause: Option<String>,
     /// When the controller made it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub created: Option<Timestamp>,
     /// The wanted version: it came up and serves. Another: all that is left of it is ready.
     pub ready: bool,
     /// What is wrong with it.
     pub message: String,
     /// Its part in a canary or blue-green rollout.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<VersionRole>,
     /// The percentage of requests meant for it, where its controller splits them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub traffic: Option<u8>,
     /// Its zone, if the replicas listed share one.
     pub zone: String,
@@ -233,7 +233,7 @@ pub struct ContainerStatus {
     /// Its image, as the template has it.
     pub image: String,
     /// Its image in the pods, if a webhook rewrote it.
-    #[serde(rename = "runningImage", default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "runningImage", skip_serializing_if = "Option::is_none")]
     pub running_image: Option<String>,
     /// What its pods turned out to run. More than one means that its tag has moved.
     #[serde(rename = "imageIds", default, skip_serializing_if = "is_default")]
@@ -248,7 +248,7 @@ pub struct ContainerStatus {
     /// Its counts and requests.
     pub resources: ContainerResources,
     /// Absent if it never restarted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub restarts: Option<Restarts>,
 }
 

@@ -22,7 +22,7 @@ pub(super) struct DnsMemo {
     #[serde(default, skip_serializing_if = "is_default")]
     established: bool,
     /// The wait ended, with or without an address. An edit or a new pod does not start the same wait again.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     ended_unaddressed: Option<bool>,
 }
 

@@ -44,13 +44,13 @@ pub struct Memo {
     #[serde(default, skip_serializing_if = "is_default")]
     unreached: bool,
     /// What DNS last said of its host name.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     lookup: Option<DnsMemo>,
     /// A cron workload's runs, which outlive their Jobs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     history: Option<Box<RunHistory>>,
     /// A cause that Kubernetes drops between attempts, or when its Event expires.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     dropped_cause: Option<Box<Problem>>,
     /// That cause is why the wanted version could not be started from zero replicas.
     #[serde(default, skip_serializing_if = "is_default")]

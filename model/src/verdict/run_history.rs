@@ -57,13 +57,13 @@ pub(super) struct RunHistory {
     /// Newest first.
     pub(super) runs: Vec<KeptRun>,
     /// The latest finished run that decides, which later runs of unknown outcome must not push out of the history.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     outcome: Option<KeptRun>,
     /// Why no Job can be made, with the start of the newest run at that time. Its Event lasts only an hour.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) refusal: Option<(Problem, Option<Timestamp>)>,
     /// A missed run, with the schedule as it was then. A collector that restarts cannot tell what a later edit changed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) missed: Option<Box<(Problem, Schedule)>>,
 }
 
