@@ -19,7 +19,8 @@ pub struct ConnectionPath {
     /// `HOST:PORT`.
     target: String,
     proxy: Option<Intercept>,
-    secure: bool,
+    /// Whether it has TLS.
+    pub is_secure: bool,
 }
 
 async fn with_deadline<T>(doing: impl Future<Output = std::io::Result<T>>) -> Result<T, String> {
@@ -33,14 +34,9 @@ impl ConnectionPath {
     /// It chooses as the HTTP client does. Plain HTTP takes no proxy, which would see the token.
     pub(crate) fn to(url: &Url) -> Self {
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-        let secure = url.scheme() == "https";
-        let proxy = url.as_str().parse().ok().filter(|_| secure).and_then(|uri| Matcher::from_env().intercept(&uri));
-        Self { target: format!("{host}:{port}"), proxy, secure }
-    }
-
-    /// Whether it has TLS.
-    pub fn is_secure(&self) -> bool {
-        self.secure
+        let is_secure = url.scheme() == "https";
+        let proxy = url.as_str().parse().ok().filter(|_| is_secure).and_then(|uri| Matcher::from_env().intercept(&uri));
+        Self { target: format!("{host}:{port}"), proxy, is_secure }
     }
 
     /// The proxy's `HOST:PORT`.

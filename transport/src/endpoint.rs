@@ -1,6 +1,6 @@
 //! An aggregator's address and credential, and the requests made with them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use adsum_model::api::ErrorBody;
@@ -42,10 +42,11 @@ pub struct EndpointSettings {
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     base: String,
-    /// Absent for another aggregator.
-    connection_path: Option<ConnectionPath>,
+    /// Its host, and any proxy before it. Absent for another aggregator.
+    pub connection_path: Option<ConnectionPath>,
     token: TokenSource,
-    ca_file: Option<PathBuf>,
+    /// The certificates that it is trusted by, if not the system's.
+    pub ca_file: Option<PathBuf>,
     /// Made again when the CA's file changes.
     http: Arc<Reloading<reqwest::Client>>,
 }
@@ -62,7 +63,7 @@ impl Endpoint {
             token.read()?;
         }
         let connection_path = ConnectionPath::to(&url);
-        let secure = connection_path.is_secure();
+        let secure = connection_path.is_secure;
         if !secure && !url.host_str().is_some_and(is_loopback) && !allow_plaintext {
             let fix = "use https, or pass --allow-plaintext on a network that you trust";
             return Err(EndpointError::Setting(format!("{url} would carry the token in plain text; {fix}")));
@@ -92,16 +93,6 @@ impl Endpoint {
 
     pub fn url(&self) -> &str {
         &self.base
-    }
-
-    /// The certificates that it is trusted by, if not the system's.
-    pub fn ca_file(&self) -> Option<&Path> {
-        self.ca_file.as_deref()
-    }
-
-    /// Its host, and any proxy before it.
-    pub fn connection_path(&self) -> Option<&ConnectionPath> {
-        self.connection_path.as_ref()
     }
 
     /// Asks with no token whether it is alive. Whatever answers, this is its status and its time. An error comes with

@@ -106,7 +106,8 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
     let earlier = if rotate { earlier_tokens(&aggregator, &name).await? } else { Vec::new() };
     let mut labels = present_labels(&aggregator, &name).await?;
     given.iter().try_for_each(|(key, value)| labels.set(key, value))?;
-    let ca_file = aggregator.ca_file().filter(|_| collector_endpoint.is_none()).map(std::path::absolute).transpose()?;
+    let ca_file = aggregator.ca_file.as_ref().filter(|_| collector_endpoint.is_none());
+    let ca_file = ca_file.map(std::path::absolute).transpose()?;
     let endpoint = collector_endpoint.unwrap_or_else(|| aggregator.url().to_owned());
 
     let role = Role::Collector;
@@ -133,7 +134,7 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
     } else if endpoint.starts_with("http:") {
         note("The collector will send its token in plain text.");
     }
-    if aggregator.ca_file().is_some() && ca_file.is_none() {
+    if aggregator.ca_file.is_some() && ca_file.is_none() {
         note("If a private CA signed that endpoint's certificate too, add --set-file ca.pem=FILE to the command.");
     }
     if !earlier.is_empty() {

@@ -22,7 +22,7 @@ pub(super) async fn examine(
     let endpoint = if location.is_some() { connection.address.for_collector() } else { connection.for_client() };
     let endpoint = findings.need(Step::Settings, endpoint)?;
     findings.pass(Step::Settings, format!("the aggregator is {}", endpoint.url()));
-    let path = endpoint.connection_path()?;
+    let path = endpoint.connection_path.as_ref()?;
     let is_reached = connect(path, findings).await?;
     probe(&endpoint, path, is_reached, findings).await?;
     let token = token(&endpoint, location, findings).await?;
@@ -63,7 +63,7 @@ async fn probe(endpoint: &Endpoint, path: &ConnectionPath, is_reached: bool, fin
         }
         None => findings.pass(Step::Connection, format!("{} accepts it", path.first_hop())),
     }
-    match path.is_secure() {
+    match path.is_secure {
         false => findings.skip(Step::Tls, "the endpoint is plain HTTP"),
         true if is_connected => findings.pass(Step::Tls, "its certificate is trusted"),
         true => return findings.need(Step::Tls, answer).map(drop),
