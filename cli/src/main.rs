@@ -16,7 +16,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue};
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// What runs where in a fleet of Kubernetes clusters, whether it serves, and why not
 #[derive(Parser)]
@@ -25,18 +25,13 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
     version,
     after_help = "Start with `adsum up`, then `adsum get-deployments` in another terminal."
 )]
-struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
 enum Command {
     /// Run an aggregator, and a collector for each kubeconfig context, in one process
     #[command(after_help = "Examples:\n  adsum up\n  adsum up --context 'prod-*'\n  adsum up --demo")]
     Up(servers::up::Arguments),
     /// Print a link that opens the web console, signed in
-    Console(client::console::Arguments),
+    #[command(after_help = "Examples:\n  adsum console\n  adsum console --profile prod")]
+    Console(connection::Connection),
     /// Show each workload in each location
     GetDeployments(client::deployments::Arguments),
     /// Show which version runs where, and what has drifted
@@ -61,7 +56,10 @@ enum Command {
     #[command(after_help = "Examples:\n  adsum runs shop/report\n  adsum runs report -n shop -l region=eu -o wide")]
     Runs(client::describe::Arguments),
     /// List a workload's replicas, as each location's collector sees them now
-    Replicas(client::replicas::Arguments),
+    #[command(after_help = "Examples:
+  adsum replicas shop/checkout --location eu-1
+  adsum replicas shop/checkout --env prod -o wide")]
+    Replicas(client::describe::Arguments),
     /// Show a replica's log
     Logs(client::session::logs::Arguments),
     /// Run a command in a replica
@@ -121,7 +119,7 @@ impl Command {
     async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Up(arguments) => servers::up::run(arguments).await,
-            Self::Console(arguments) => client::console::run(arguments).await,
+            Self::Console(connection) => client::console::run(connection).await,
             Self::GetDeployments(arguments) => client::deployments::run(arguments).await,
             Self::Describe(arguments) => client::describe::describe(arguments).await,
             Self::Runs(arguments) => client::describe::runs(arguments).await,
@@ -149,7 +147,7 @@ impl Command {
             Self::Completion { shell } => {
                 // The generator panics if it cannot write.
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Arguments::command(), "adsum", &mut script);
+                clap_complete::generate(shell, &mut Command::command(), "adsum", &mut script);
                 Ok(std::io::stdout().write_all(&script)?)
             }
             Self::Token(arguments) => client::tokens::run(arguments).await,
@@ -162,7 +160,7 @@ impl Command {
 
 /// Gives each action of a command those of the command's examples that are about it.
 fn with_examples() -> clap::Command {
-    Arguments::command().mut_subcommands(|command| {
+    Command::command().mut_subcommands(|command| {
         let name = command.get_name().to_owned();
         let help = command.get_after_help().map(ToString::to_string);
         command.mut_subcommands(|action| {
@@ -184,8 +182,8 @@ fn without_url(mut error: clap::Error) -> clap::Error {
 }
 
 fn main() -> ExitCode {
-    let arguments = with_examples().try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches));
-    let command = arguments.unwrap_or_else(|error| without_url(error).exit()).command;
+    let parsed = with_examples().try_get_matches().and_then(|matches| Command::from_arg_matches(&matches));
+    let command = parsed.unwrap_or_else(|error| without_url(error).exit());
     if matches!(command, Command::Collector(_)) {
         memory::release_memory_at_once();
     }
@@ -225,7 +223,7 @@ mod tests {
                 let parts = line.trim_end_matches(')').split('\'').enumerate();
                 let words = parts
                     .flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
-                if let Err(error) = Arguments::try_parse_from(std::iter::once("adsum").chain(words)) {
+                if let Err(error) = Command::try_parse_from(std::iter::once("adsum").chain(words)) {
                     panic!("adsum {line}: {error}");
                 }
             }
@@ -234,7 +232,7 @@ mod tests {
 
     #[test]
     fn every_server_flag_has_its_variable() {
-        let command = Arguments::command();
+        let command = Command::command();
         command.clone().debug_assert();
         for server in ["up", "aggregator", "collector"] {
             for flag in command.find_subcommand(server).unwrap().get_arguments() {

@@ -8,16 +8,7 @@ use adsum_model::text::printable;
 use crate::connection::Connection;
 use crate::output;
 
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
-  adsum console
-  adsum console --profile prod")]
-pub(crate) struct Arguments {
-    #[command(flatten)]
-    connection: Connection,
-}
-
-pub(crate) async fn run(Arguments { connection }: Arguments) -> anyhow::Result<()> {
+pub(crate) async fn run(connection: Connection) -> anyhow::Result<()> {
     let link: SignInLink = connection.for_client()?.post("/v1/sign-in/links", &()).await?;
     writeln!(std::io::stdout(), "{}", printable(&link.url))?;
     output::note("the link works once, within an hour at most, and signs in with this token's role and limits");

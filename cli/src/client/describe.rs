@@ -12,12 +12,12 @@ use crate::output::{self, Format, description, runs};
 pub(crate) struct Arguments {
     /// The workload
     #[arg(value_name = "NS/NAME")]
-    workload: WorkloadRef,
+    pub(super) workload: WorkloadRef,
     /// How to print
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
-    output: Format,
+    pub(super) output: Format,
     #[command(flatten)]
-    selection: SelectionFlags,
+    pub(super) selection: SelectionFlags,
 }
 
 pub(crate) async fn describe(Arguments { workload, selection, output: format }: Arguments) -> anyhow::Result<()> {

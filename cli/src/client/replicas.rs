@@ -1,7 +1,7 @@
 //! `adsum replicas`.
 
 use adsum_model::api::{ReplicaList, Unseen, VersionedReplica};
-use adsum_model::names::{LocationName, WorkloadRef};
+use adsum_model::names::LocationName;
 use adsum_model::record::Record;
 use adsum_model::text::count;
 use adsum_model::time::{Timestamp, short_age};
@@ -10,27 +10,12 @@ use futures::{StreamExt, stream};
 use serde::Serialize;
 
 use super::deployments::{Listing, fetch, merge_unseen, note_gaps};
-use super::selection::SelectionFlags;
+use super::describe::Arguments;
 use crate::exit::Exit;
 use crate::output::table::{Cell, Table, Tone};
 use crate::output::{self, Format};
 
 const ASKED_AT_ONCE: usize = 32;
-
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
-  adsum replicas shop/checkout --location eu-1
-  adsum replicas shop/checkout --env prod -o wide")]
-pub(crate) struct Arguments {
-    /// The workload
-    #[arg(value_name = "NS/NAME")]
-    workload: WorkloadRef,
-    /// How to print
-    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
-    output: Format,
-    #[command(flatten)]
-    selection: SelectionFlags,
-}
 
 #[derive(Serialize)]
 struct Row<'a> {

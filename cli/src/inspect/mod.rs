@@ -15,6 +15,7 @@ use adsum_model::time::Timestamp;
 use anyhow::ensure;
 use clap::builder::BoolishValueParser;
 
+use self::sources::Source;
 use crate::output::records::Layout;
 use crate::output::{self, Format, description};
 
@@ -48,22 +49,16 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { files, at, location, describe, program_output, output: format } = arguments;
     let mut snapshot = SavedObjects::new(Registry::builtin());
     let mut faults = Vec::new();
-    let mut saved = None;
-    for source in sources::find(&files) {
-        let read = source.and_then(|source| Ok((source.read()?, source.name(), source.is_among(&files))));
-        let ((bytes, modified), name, is_named) = match read {
-            Ok(read) => read,
+    let mut newest = None;
+    for path in sources::find(&files) {
+        let Source { name, bytes, saved } = match path.and_then(|path| sources::read(&path, files.contains(&path))) {
+            Ok(source) => source,
             Err(fault) => {
                 faults.push(fault);
                 continue;
             }
         };
-        // A failed command leaves an empty file. In a folder, an empty file may be unrelated.
-        if bytes.trim_ascii().is_empty() && is_named {
-            faults.push(format!("{name}: is empty; check the command that saved it"));
-            continue;
-        }
-        saved = saved.max(Some(modified));
+        newest = newest.max(Some(saved));
         let documents =
             adsum_model::encoding::decode(&bytes).map_or_else(|fault| vec![Err(fault)], |text| documents::parse(&text));
         for document in documents {
@@ -74,7 +69,7 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
         }
     }
 
-    let at = at.unwrap_or_else(|| saved.unwrap_or_else(SystemTime::now).into());
+    let at = at.unwrap_or_else(|| newest.unwrap_or_else(SystemTime::now).into());
     let findings = snapshot.observe(&Settings { program_output, ..Settings::new(location.clone()) }, at);
     faults.extend(findings.unreadable.iter().map(|(origin, why)| format!("{origin}: {why}")));
     let record = |(key, seen): (_, Result<_, adsum_model::Text>)| {

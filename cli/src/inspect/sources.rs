@@ -9,21 +9,20 @@ use std::time::SystemTime;
 const MAX_BYTES: u64 = 1 << 30;
 const EXTENSIONS: [&str; 4] = ["json", "jsonl", "yaml", "yml"];
 
-pub(super) enum Source {
-    StandardInput,
-    File(PathBuf),
+pub(super) struct Source {
+    pub(super) name: String,
+    pub(super) bytes: Vec<u8>,
+    pub(super) saved: SystemTime,
 }
 
 /// A folder gives its JSON and YAML files, at any depth and in the order of their names.
-pub(super) fn find(paths: &[PathBuf]) -> Vec<Result<Source, String>> {
+pub(super) fn find(paths: &[PathBuf]) -> Vec<Result<PathBuf, String>> {
     let mut found = Vec::new();
     let mut visited = HashSet::new();
     for path in paths {
         let before = found.len();
-        if path.as_os_str() == "-" {
-            found.push(Ok(Source::StandardInput));
-        } else if !path.is_dir() {
-            found.push(Ok(Source::File(path.clone())));
+        if is_standard_input(path) || !path.is_dir() {
+            found.push(Ok(path.clone()));
         } else if walk(path, &mut visited, &mut found) && found.len() == before {
             found.push(Err(format!("{}: holds no .json, .yaml or .yml file", path.display())));
         }
@@ -32,7 +31,7 @@ pub(super) fn find(paths: &[PathBuf]) -> Vec<Result<Source, String>> {
 }
 
 /// Says whether the folder was a new one. Links can lead in a circle.
-fn walk(folder: &Path, visited: &mut HashSet<PathBuf>, found: &mut Vec<Result<Source, String>>) -> bool {
+fn walk(folder: &Path, visited: &mut HashSet<PathBuf>, found: &mut Vec<Result<PathBuf, String>>) -> bool {
     if !visited.insert(folder.canonicalize().unwrap_or_else(|_| folder.to_owned())) {
         return false;
     }
@@ -48,47 +47,36 @@ fn walk(folder: &Path, visited: &mut HashSet<PathBuf>, found: &mut Vec<Result<So
         if path.is_dir() {
             walk(&path, visited, found);
         } else if listed && (path.is_file() || !path.exists()) {
-            found.push(Ok(Source::File(path)));
+            found.push(Ok(path));
         }
     }
     true
 }
 
-impl Source {
-    pub(super) fn name(&self) -> String {
-        match self {
-            Self::StandardInput => "standard input".to_owned(),
-            Self::File(path) => path.display().to_string(),
-        }
-    }
+fn is_standard_input(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
 
-    /// Whether it was given itself, and not found in a folder.
-    pub(super) fn is_among(&self, paths: &[PathBuf]) -> bool {
-        match self {
-            Self::StandardInput => true,
-            Self::File(path) => paths.contains(path),
-        }
+/// `is_named` says that the path was given itself, and not found in a folder.
+pub(super) fn read(path: &Path, is_named: bool) -> Result<Source, String> {
+    let name = if is_standard_input(path) { "standard input".to_owned() } else { path.display().to_string() };
+    let (input, modified): (Box<dyn Read>, _) = if !is_standard_input(path) {
+        let file = File::open(path).map_err(|error| format!("{name}: {error}"))?;
+        let modified = file.metadata().ok().filter(|it| it.is_file()).and_then(|it| it.modified().ok());
+        (Box::new(file), modified)
+    } else if std::io::stdin().is_terminal() {
+        return Err(format!("{name}: is a terminal; pipe `kubectl get ... -o json` into it"));
+    } else {
+        (Box::new(std::io::stdin()), None)
+    };
+    let mut bytes = Vec::new();
+    input.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| format!("{name}: {error}"))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(format!("{name}: is larger than 1 GiB; save one namespace at a time"));
     }
-
-    /// Its bytes, and when they were saved.
-    pub(super) fn read(&self) -> Result<(Vec<u8>, SystemTime), String> {
-        let fault = |why: &dyn std::fmt::Display| format!("{}: {why}", self.name());
-        let (input, modified): (Box<dyn Read>, _) = match self {
-            Self::StandardInput if std::io::stdin().is_terminal() => {
-                return Err(fault(&"is a terminal; pipe `kubectl get ... -o json` into it"));
-            }
-            Self::StandardInput => (Box::new(std::io::stdin()), None),
-            Self::File(path) => {
-                let file = File::open(path).map_err(|error| fault(&error))?;
-                let modified = file.metadata().ok().filter(|it| it.is_file()).and_then(|it| it.modified().ok());
-                (Box::new(file), modified)
-            }
-        };
-        let mut bytes = Vec::new();
-        input.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| fault(&error))?;
-        if bytes.len() as u64 > MAX_BYTES {
-            return Err(fault(&"is larger than 1 GiB; save one namespace at a time"));
-        }
-        Ok((bytes, modified.unwrap_or_else(SystemTime::now)))
+    // A failed command leaves an empty file. In a folder, an empty file may be unrelated.
+    if bytes.trim_ascii().is_empty() && is_named {
+        return Err(format!("{name}: is empty; check the command that saved it"));
     }
+    Ok(Source { name, bytes, saved: modified.unwrap_or_else(SystemTime::now) })
 }
