@@ -42,9 +42,13 @@ impl Exit {
     }
 }
 
+pub(crate) fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|it: &std::io::Error| it.kind() == ErrorKind::BrokenPipe)
+}
+
 /// Says why, unless it is only that the reader of a pipe has had enough.
 pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
-    if error.downcast_ref().is_some_and(|it: &std::io::Error| it.kind() == ErrorKind::BrokenPipe) {
+    if is_broken_pipe(error) {
         return ExitCode::SUCCESS;
     }
     match error.downcast_ref::<Refusal>() {

@@ -52,8 +52,8 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let list: AlertList = selection.connection.for_client()?.get("/v1/alerts", &query).await?;
     output::print(format, &list, || alerts::table(&list, format == Format::Wide))?;
     if list.items.is_empty() && list.held.is_empty() && list.fault.is_none() {
-        output::note(&format!("No alerts{}.", super::deployments::filter_text(&filter)));
+        output::note(format!("No alerts{}.", super::deployments::filter_text(&filter)));
     }
-    alerts::notes(&list).iter().for_each(|note| output::note(note));
+    alerts::notes(&list).iter().for_each(output::note);
     Ok(())
 }

@@ -51,7 +51,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     if log.next.is_some() {
         output::note("There are earlier ones; raise --limit.");
     } else if log.items.is_empty() {
-        output::note(&format!("No attempts{}.", super::deployments::filter_text(&filter)));
+        output::note(format!("No attempts{}.", super::deployments::filter_text(&filter)));
     }
     Ok(())
 }

@@ -65,9 +65,9 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
 /// Says what a list does not show.
 pub(super) fn note_gaps(list: &RecordList, filter: &Filter) {
     if list.items.is_empty() {
-        output::note(&no_records(filter, &list.suggestions));
+        output::note(no_records(filter, &list.suggestions));
     }
-    missing_note(&list.missing).iter().for_each(|note| output::note(note));
+    missing_note(&list.missing).iter().for_each(output::note);
     output::note_unseen(&list.unseen);
 }
 

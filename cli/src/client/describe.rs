@@ -47,7 +47,7 @@ pub(crate) async fn runs(Arguments { workload, selection, output: format }: Argu
     let rows = runs::rows(&list.items);
     output::print(format, &Listing::of(&rows, &list), || runs::table(&rows, list.time, format == Format::Wide))?;
     if rows.is_empty() && !list.items.is_empty() {
-        output::note(&format!("No runs of {workload} yet."));
+        output::note(format!("No runs of {workload} yet."));
     }
     note_gaps(&list, &asked);
     Ok(())

@@ -130,7 +130,7 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
 
     let Enrolment { name, endpoint, .. } = enrolment;
     if adsum_transport::is_on_this_machine(&endpoint) {
-        note(&format!("No cluster can reach {endpoint}; change it in the command, as --collector-endpoint does."));
+        note(format!("No cluster can reach {endpoint}; change it in the command, as --collector-endpoint does."));
     } else if endpoint.starts_with("http:") {
         note("The collector will send its token in plain text.");
     }
@@ -138,7 +138,7 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
         note("If a private CA signed that endpoint's certificate too, add --set-file ca.pem=FILE to the command.");
     }
     if !earlier.is_empty() {
-        note(&format!(
+        note(format!(
             "Once {name} has the new token, revoke the old with `adsum token revoke`: {}",
             first_few(earlier)
         ));

@@ -78,7 +78,7 @@ fn row(environment: &Environment) -> Vec<Cell> {
         Cell::new(&environment.name),
         Cell::new(&environment.selector),
         Cell::new(if environment.declared { "fleet file" } else { "admin" }),
-        Cell::new(environment.locations.len().to_string()),
+        Cell::new(environment.locations.len()),
         Cell::new(first_few(&environment.locations)),
     ]
 }

@@ -48,8 +48,8 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     match &answer.suggestions[..] {
         _ if answer.next.is_some() => output::note("There are earlier ones; raise --limit."),
         _ if !answer.items.is_empty() => {}
-        [] => output::note(&format!("No transitions{}.", super::deployments::filter_text(&filter))),
-        near => output::note(&format!("No transitions. Did you mean {}?", near.join(" or "))),
+        [] => output::note(format!("No transitions{}.", super::deployments::filter_text(&filter))),
+        near => output::note(format!("No transitions. Did you mean {}?", near.join(" or "))),
     }
     output::note_unseen(&answer.unseen);
     Ok(())

@@ -70,10 +70,9 @@ pub(crate) async fn run(Arguments { action, output: format, connection }: Argume
             let location: Location =
                 connection.for_client()?.patch(&format!("/v1/locations/{name}/labels"), &change).await?;
             let labels = if location.labels.is_empty() { "no labels".to_owned() } else { location.labels.to_string() };
-            let within = Some(location.environments.join(", "))
-                .filter(|it| !it.is_empty())
-                .map(|it| format!(", and is in {it}"));
-            output::print_done(format, &location, &format!("{name} has {labels}{}.", within.unwrap_or_default()))
+            let environments = location.environments.join(", ");
+            let within = if environments.is_empty() { "" } else { ", and is in " };
+            output::print_done(format, &location, &format!("{name} has {labels}{within}{environments}."))
         }
         Action::Retire { name } => {
             let gone: Retirement = connection.for_client()?.post(&format!("/v1/locations/{name}/retire"), &()).await?;

@@ -37,7 +37,7 @@ pub(crate) async fn run(Arguments { output, show_labels, selection }: Arguments)
         let CtrlplaneResourceSet { resources } = endpoint.get("/v1/exports/ctrlplane", &filter).await?;
         return output::print_data(Format::Json, &resources);
     };
-    let list: LocationList = endpoint.get("/v1/locations", &filter).await?;
+    let mut list: LocationList = endpoint.get("/v1/locations", &filter).await?;
     let items = &list.items;
     let wide = format == Format::Wide;
     output::print(format, &list, || {
@@ -53,11 +53,10 @@ pub(crate) async fn run(Arguments { output, show_labels, selection }: Arguments)
             None => "No locations. Add one with `adsum token create --role collector --location NAME`.",
         });
     }
-    let mut unseen = list.unseen.clone();
-    unseen.retain(|it| items.iter().all(|shown| shown.name != it.location));
-    output::note_unseen(&unseen);
+    list.unseen.retain(|it| items.iter().all(|shown| shown.name != it.location));
+    output::note_unseen(&list.unseen);
     if let Some(error) = &list.fleet_file_error {
-        output::note(&format!("The last good fleet file is in force: {error}"));
+        output::note(format!("The last good fleet file is in force: {error}"));
     }
     Ok(())
 }
@@ -78,7 +77,7 @@ fn row(location: &Location, wide: bool) -> Vec<Cell> {
     let gaps = location.gaps.iter().map(String::as_str).filter(|_| wide);
     let notes = location.sample.then_some("sample data").into_iter().chain([location.message.as_str()]).chain(gaps);
     vec![
-        Cell::new(location.name.as_str()),
+        Cell::new(&location.name),
         Cell::dash_if_empty(location.environments.join(",")),
         link,
         data,
@@ -86,7 +85,7 @@ fn row(location: &Location, wide: bool) -> Vec<Cell> {
         Cell::or_dash(location.collector_version.as_ref()),
         Cell::or_dash(location.kubernetes_version.as_ref()),
         Cell::dash_if_empty(location.allows.join(",")),
-        Cell::dash_if_empty(location.labels.to_string()),
+        Cell::dash_if_empty(&location.labels),
         Cell::dash_if_empty(counts(&location.workloads)),
         Cell::new(notes.filter(|note| !note.is_empty()).collect::<Vec<_>>().join("; ")),
     ]

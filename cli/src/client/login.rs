@@ -106,7 +106,7 @@ pub(crate) async fn login(Login { url, connection }: Login) -> anyhow::Result<()
     let kept = if profile.token_command.is_some() { "command" } else { "token" };
     profiles.saved.insert(name.clone(), profile);
     profiles.current = Some(name);
-    output::note(&format!("{said}. Its {kept} is in {}.", profiles.write()?.display()));
+    output::note(format!("{said}. Its {kept} is in {}.", profiles.write()?.display()));
     Ok(())
 }
 
@@ -116,7 +116,7 @@ pub(crate) fn logout(Logout { profile }: Logout) -> anyhow::Result<()> {
     ensure!(profiles.saved.remove(&name).is_some(), "there is no profile {name:?}; `adsum profile list` shows them");
     profiles.current.take_if(|current| *current == name);
     profiles.write()?;
-    output::note(&format!("Forgot the profile {name}. Its token works until an admin revokes it."));
+    output::note(format!("Forgot the profile {name}. Its token works until an admin revokes it."));
     Ok(())
 }
 
@@ -133,7 +133,7 @@ pub(crate) fn profile(ProfileArguments { action, output: format }: ProfileArgume
         let endpoint = profiles.named(&name)?.endpoint;
         profiles.current = Some(name).filter(|name| name != Profiles::UP);
         profiles.write()?;
-        output::note(&format!("Commands now ask {endpoint}."));
+        output::note(format!("Commands now ask {endpoint}."));
         return Ok(());
     }
     let listed = |name: &str| {

@@ -48,8 +48,7 @@ pub(crate) async fn run(Arguments { workload, output: format, selection }: Argum
     let mut notes = Vec::new();
     let mut unanswered = Vec::new();
     let mut all = 0;
-    let records = list.items.clone();
-    for (Record { name: location, namespace, status, .. }, answer) in records.iter().zip(answers) {
+    for (Record { name: location, namespace, status, .. }, answer) in list.items.iter().zip(answers) {
         match answer {
             Ok(ReplicaList { items, total }) => {
                 notes.extend((total == 0).then(|| format!("No replicas in {location}.")));
@@ -70,7 +69,7 @@ pub(crate) async fn run(Arguments { workload, output: format, selection }: Argum
     merge_unseen(&mut list.unseen, unanswered.clone());
     let answer = ReplicasOutput { listing: Listing::of(&rows, &list), total: all };
     output::print(format, &answer, || table(&rows, list.time, format == Format::Wide))?;
-    notes.iter().for_each(|note| output::note(note));
+    notes.iter().for_each(output::note);
     list.unseen.retain(|unseen| list.items.iter().all(|record| record.name != unseen.location));
     note_gaps(&list, &filter);
     ensure!(!list.items.is_empty(), Exit::silent(1));
@@ -85,7 +84,7 @@ fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
     table.rows.extend(rows.iter().map(|Row { location, namespace, replica: listed, display_name }| {
         let replica = &listed.replica;
         vec![
-            Cell::new(location.as_str()),
+            Cell::new(location),
             Cell::new(namespace),
             Cell::new(&replica.name),
             Cell::new(if listed.label.is_empty() { &listed.version } else { display_name.unwrap_or(&listed.label) }),
@@ -95,7 +94,7 @@ fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
                 (_, true) => Cell::new("yes").toned(Tone::Warning),
                 (_, false) => Cell::new("no").toned(Tone::Bad),
             },
-            Cell::new(replica.restarts.to_string()),
+            Cell::new(replica.restarts),
             Cell::or_dash(listed.created.map(|created| short_age(now.since(created)))),
             Cell::or_dash(replica.node.as_ref()),
             Cell::or_dash(replica.zone.as_ref()),

@@ -65,9 +65,9 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
             let request = NewToken { role, locations: location, namespaces: namespace, name, labels, first: false };
             let IssuedToken { token, secret, hash } = endpoint.post("/v1/tokens", &request).await?;
             writeln!(std::io::stdout(), "{secret}")?;
-            output::note(&format!("Made token {}. It will not be shown again.", token.id));
+            output::note(format!("Made token {}. It will not be shown again.", token.id));
             if role == Role::Collector {
-                output::note(&format!("For a fleet file, its hash is {hash}"));
+                output::note(format!("For a fleet file, its hash is {hash}"));
             }
         }
         Action::List { output: format } => {
@@ -78,7 +78,7 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
         Action::Revoke { id } => {
             check_id(&id)?;
             let token: Token = endpoint.delete(&format!("/v1/tokens/{id}")).await?;
-            output::note(&format!("Revoked token {}.", token.id));
+            output::note(format!("Revoked token {}.", token.id));
         }
     }
     Ok(())

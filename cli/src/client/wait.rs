@@ -109,12 +109,11 @@ fn query(filter: Filter, target: TargetFlags, pass: PassFlags) -> GateQuery {
         until: Some(pass.until),
         hold: pass.hold,
         patience: pass.patience,
-        waited: None,
-        timeout: None,
         max_unknown: pass.max_unknown,
         max_failed: pass.max_failed,
         allow_idle: Some(pass.allow_idle),
         everywhere: Some(pass.everywhere),
+        ..GateQuery::default()
     }
 }
 

@@ -196,7 +196,7 @@ impl Watch<'_> {
         if let Display::Screen(screen) = &mut self.display {
             screen.draw(self.layout, records.values().collect(), self.mirror.now(), self.outage.is_some(), &notes)?;
         } else {
-            notes.iter().filter(|note| !self.noted.contains(note)).for_each(|note| output::note(note));
+            notes.iter().filter(|note| !self.noted.contains(note)).for_each(output::note);
             self.noted = notes;
         }
         Ok(())

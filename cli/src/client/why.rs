@@ -27,7 +27,7 @@ pub(crate) async fn run(Arguments { workload, output: format, selection }: Argum
     let answer: Why = endpoint.get("/v1/why", &filter).await?;
     output::print_data(format, &answer)?;
     if answer.states.is_empty() && answer.deleted.as_ref().is_none_or(Vec::is_empty) {
-        output::note(&no_records(&filter, &answer.suggestions));
+        output::note(no_records(&filter, &answer.suggestions));
     } else if format.is_table() {
         output::print_lines(&why::lines(&answer, format == Format::Wide))?;
     }

@@ -32,9 +32,8 @@ pub(crate) struct Arguments {
     connection: Connection,
 }
 
-pub(crate) async fn run(
-    Arguments { location, output: format, cluster_flags, connection }: Arguments,
-) -> anyhow::Result<()> {
+pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments { location, output: format, cluster_flags, connection } = arguments;
     let mut findings = Findings::default();
     let token = aggregator::examine(connection, location.as_ref(), &mut findings).await;
     let of_token = token.filter(|it| it.grant.role == Role::Collector).and_then(|mut it| it.grant.locations.pop());

@@ -86,13 +86,13 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
         output::print(format, &answer, || layout.table(&records, at).without(&["LOCATION", "SEEN"]))?;
     }
 
-    faults.iter().for_each(|fault| output::note(fault));
+    faults.iter().for_each(output::note);
     if findings.repeated > 0 {
         let repeated = count(findings.repeated, "object");
-        output::note(&format!("{repeated} given more than once; the latest copy was used."));
+        output::note(format!("{repeated} given more than once; the latest copy was used."));
     }
     if records.is_empty() && faults.is_empty() {
-        output::note(&format!("No workload among {}.", count(findings.objects, "object")));
+        output::note(format!("No workload among {}.", count(findings.objects, "object")));
     }
     ensure!(faults.is_empty(), "not all of the input could be read, so a verdict may be missing or wrong");
     Ok(())

@@ -42,7 +42,7 @@ fn row(alert: &Alert, now: Timestamp, wide: bool) -> Vec<Cell> {
         status,
         Cell::new(alert.kind.as_str()),
         Cell::or_dash(alert.resolved_at.is_none().then(|| short_age(now.since(alert.since)))),
-        Cell::dash_if_empty(alert.labels.to_string()),
+        Cell::dash_if_empty(&alert.labels),
         Cell::stacked([(alert.message.as_str(), Tone::Plain)].into_iter().chain(link)),
     ]
 }

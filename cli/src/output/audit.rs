@@ -2,18 +2,18 @@
 
 use adsum_model::api::{AuditEntry, AuditLog, AuditOutcome};
 use adsum_model::session::{Action, Exec, Logs};
+use adsum_model::text::capped;
 use adsum_model::time::short_age;
 
 use super::table::{Cell, Table, Tone};
 
 /// As much of a command as the table has without `-o wide`.
 const SHORT_COMMAND: usize = 60;
+const HEADINGS: [&str; 11] =
+    ["ID", "TIME", "WHEN", "WHO", "LOCATION", "WORKLOAD", "REPLICA", "CLIENT", "WHAT", "OUTCOME", "DETAIL"];
 
 pub(crate) fn table(log: &AuditLog, wide: bool) -> Table {
-    let mut table = Table::new([
-        "ID", "TIME", "WHEN", "WHO", "LOCATION", "WORKLOAD", "REPLICA", "CLIENT", "WHAT", "OUTCOME", "DETAIL",
-    ]);
-    table.rows.extend(log.items.iter().map(|entry| {
+    let table = Table::new(HEADINGS).with_rows(log.items.iter().map(|entry| {
         let who = match entry.token_name.as_str() {
             "" => entry.token.clone(),
             name if wide => format!("{name} ({})", entry.token),
@@ -24,17 +24,16 @@ pub(crate) fn table(log: &AuditLog, wide: bool) -> Table {
             None => replica.clone(),
         });
         let what = what(&entry.action);
-        let is_cut = !wide && what.chars().count() > SHORT_COMMAND;
         vec![
             Cell::new(&entry.id),
             Cell::new(entry.time.to_seconds()),
             Cell::new(format!("{} ago", short_age(log.time.since(entry.time)))),
             Cell::new(who),
-            Cell::new(entry.location.as_str()),
+            Cell::new(&entry.location),
             Cell::new(format!("{}/{}", entry.namespace, entry.workload)),
             Cell::or_dash(replica),
             Cell::new(&entry.client),
-            Cell::new(if is_cut { format!("{what:.SHORT_COMMAND$}…") } else { what }),
+            Cell::new(if wide { what.as_str().into() } else { capped(&what, SHORT_COMMAND) }),
             match entry.outcome {
                 AuditOutcome::Granted => Cell::new("granted"),
                 AuditOutcome::Refused => Cell::new("refused").toned(Tone::Warning),

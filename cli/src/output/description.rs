@@ -88,8 +88,7 @@ fn word(condition: &Condition) -> (&'static str, Tone) {
 }
 
 fn evidence(status: &Status, now: Timestamp) -> Table {
-    let mut table = Table::new(["STEP", "STATUS", "FOR", "DETAIL"]);
-    table.rows.extend(status.conditions.iter().map(|condition| {
+    let table = Table::new(["STEP", "STATUS", "FOR", "DETAIL"]).with_rows(status.conditions.iter().map(|condition| {
         let (word, tone) = word(condition);
         let age = short_age(now.since(condition.last_transition_time));
         vec![Cell::new(&condition.subject), Cell::new(word).toned(tone), Cell::new(age), Cell::new(&condition.message)]

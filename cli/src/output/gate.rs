@@ -92,7 +92,7 @@ fn table(gate: &Gate, all: bool) -> Table {
         };
         let counted = it.desired > 0 && has_the_target(it);
         vec![
-            Cell::new(it.name.as_str()),
+            Cell::new(&it.name),
             Cell::new(it.outcome.as_str()).toned(tone),
             Cell::dash_if_empty(&it.version),
             Cell::or_dash(counted.then(|| format!("{} {}/{}", bar(it.ready, it.desired), it.ready, it.desired))),

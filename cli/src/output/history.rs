@@ -19,7 +19,7 @@ pub(crate) fn table(history: &History, with_workload: bool, wide: bool) -> Table
         vec![
             Cell::new(time.to_seconds()),
             Cell::new(format!("{} ago", short_age(history.time.since(*time)))),
-            Cell::new(location.as_str()),
+            Cell::new(location),
             Cell::or_dash(namespace.as_ref().zip(workload.as_ref()).map(|(ns, name)| format!("{ns}/{name}"))),
             Cell::new(word).toned(tone),
             Cell::or_dash(detail.version.as_ref().map(VersionInfo::name)),

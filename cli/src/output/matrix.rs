@@ -133,7 +133,7 @@ fn lines(matrix: &Matrix) -> Table {
                 Cell::new(name(matrix, position)),
                 Cell::dash_if_empty(version),
                 Cell::new(state).toned(tone),
-                Cell::new(columns.len().to_string()),
+                Cell::new(columns.len()),
                 Cell::new(first_few(columns)),
             ]);
         }

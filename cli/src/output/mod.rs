@@ -13,6 +13,7 @@ pub(crate) mod table;
 pub(crate) mod why;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 
 use adsum_model::api::Unseen;
@@ -84,17 +85,17 @@ pub(crate) fn escaped(json: &str) -> String {
 }
 
 /// Says something beside the output, where it cannot spoil a pipe.
-pub(crate) fn note(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(text));
+pub(crate) fn note(text: impl AsRef<str>) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(text.as_ref()));
 }
 
 /// Prints a line for whoever started a server or a port-forward. A closed output is no reason to stop serving.
-pub(crate) fn say(text: &str) {
+pub(crate) fn say(text: impl Display) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }
 
 pub(crate) fn note_unseen(unseen: &[Unseen]) {
-    records::unseen_notes(unseen).iter().for_each(|text| note(text));
+    records::unseen_notes(unseen).iter().for_each(note);
 }
 
 /// Columns and rows, if the output is a terminal that knows them.

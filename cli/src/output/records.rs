@@ -55,7 +55,7 @@ impl Layout {
             row.push(Cell::new(format!("{}/{}", record.namespace, record.workload)));
         }
         row.extend([
-            Cell::new(record.name.as_str()),
+            Cell::new(&record.name),
             Cell::new(if record.removed { "removed" } else { state.as_str() }).toned(tone(state)),
             match status.job_executions {
                 // Replicas come and go with its runs, so their counts say nothing.
@@ -70,8 +70,8 @@ impl Layout {
             let wanted = status.versions.first().map(|version| version.containers.values());
             row.extend([
                 Cell::new(&record.workload_kind.0),
-                Cell::new(status.serving.to_string()),
-                Cell::new(restarts.to_string()),
+                Cell::new(status.serving),
+                Cell::new(restarts),
                 Cell::or_dash(status.strategy.as_ref().map(|strategy| &strategy.name)),
                 Cell::or_dash(wanted.map(|all| Vec::from_iter(all.map(|it| it.image.as_str())).join(","))),
                 Cell::or_dash(status.endpoint.as_ref()),

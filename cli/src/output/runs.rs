@@ -41,12 +41,11 @@ pub(crate) fn rows(records: &[Record]) -> Vec<Row<'_>> {
 pub(crate) fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
     let headings =
         ["NAMESPACE", "LOCATION", "RUN", "STATUS", "VERSION", "STARTED", "TOOK", "REPLICA", "REASON", "MESSAGE"];
-    let mut table = Table::new(headings);
     let mut versions = BTreeMap::<_, HashSet<u64>>::new();
     for Row { location, namespace, run, .. } in rows {
         versions.entry((*namespace, *location, &run.label)).or_default().insert(run.workload_version);
     }
-    table.rows.extend(rows.iter().map(|&Row { location, namespace, run, unseen, .. }| {
+    let table = Table::new(headings).with_rows(rows.iter().map(|&Row { location, namespace, run, unseen, .. }| {
         // How a finished run ended stays true. One that was under way may be anything by now.
         let (status, tone) = match run.status {
             status if unseen && !status.is_finished() => ("unknown", Tone::Unknown),
@@ -58,7 +57,7 @@ pub(crate) fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
         let end = run.completion_time.or(Some(now).filter(|_| !run.status.is_finished() && !unseen));
         vec![
             Cell::new(namespace),
-            Cell::new(location.as_str()),
+            Cell::new(location),
             Cell::new(if run.manual { format!("{} (manual)", run.name) } else { run.name.clone() }),
             Cell::new(status).toned(tone),
             match versions[&(namespace, location, &run.label)].len() {
@@ -72,6 +71,6 @@ pub(crate) fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
             Cell::new(&run.message),
         ]
     }));
-    let one_namespace = rows.iter().map(|row| row.namespace).collect::<HashSet<_>>().len() < 2;
+    let one_namespace = rows.iter().all(|row| row.namespace == rows[0].namespace);
     table.without_if(one_namespace, &["NAMESPACE"]).without_if(!wide, &["REPLICA", "REASON"])
 }

@@ -47,16 +47,16 @@ pub(crate) struct Cell {
 }
 
 impl Cell {
-    pub(crate) fn new(text: impl AsRef<str>) -> Self {
-        Self::stacked([(text, Tone::Plain)])
+    pub(crate) fn new(text: impl ToString) -> Self {
+        Self::stacked([(text.to_string(), Tone::Plain)])
     }
 
-    pub(crate) fn or_dash(text: Option<impl AsRef<str>>) -> Self {
+    pub(crate) fn or_dash(text: Option<impl ToString>) -> Self {
         text.map_or_else(|| Self::new("-"), Self::new)
     }
 
-    pub(crate) fn dash_if_empty(text: impl AsRef<str>) -> Self {
-        Self::or_dash(Some(text).filter(|text| !text.as_ref().is_empty()))
+    pub(crate) fn dash_if_empty(text: impl ToString) -> Self {
+        Self::or_dash(Some(text.to_string()).filter(|text| !text.is_empty()))
     }
 
     pub(crate) fn stacked(lines: impl IntoIterator<Item = (impl AsRef<str>, Tone)>) -> Self {

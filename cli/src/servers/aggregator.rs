@@ -181,14 +181,14 @@ impl ServerFlags {
         }
 
         let url = aggregator.listen(listener, tls);
-        say(&format!("Listening on {url}"));
+        say(format!("Listening on {url}"));
         Ok(Started { aggregator, url, given_token })
     }
 }
 
 pub(super) async fn issue_admin_token(aggregator: &Aggregator) -> anyhow::Result<SecretString> {
     let token = aggregator.issue_admin_token().await?;
-    say(&format!("Admin token, shown this once: {}", token.expose_secret()));
+    say(format!("Admin token, shown this once: {}", token.expose_secret()));
     Ok(token)
 }
 

@@ -71,7 +71,7 @@ fn keys_of(storage: &Storage) -> anyhow::Result<SigningKeys> {
     };
     let path = folder.join(KEY_FILE);
     Ok(SigningKeys::from_own_file(&path)
-        .inspect(|_| say(&format!("Webhooks are signed with the key in {}", path.display())))?)
+        .inspect(|_| say(format!("Webhooks are signed with the key in {}", path.display())))?)
 }
 
 impl AlertFlags {

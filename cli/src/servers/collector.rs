@@ -137,7 +137,7 @@ async fn print_dry_run(settings: Settings, kinds: &Registry, cluster: Kubernetes
     let DryRun { workloads, obstacles } = adsum_collector::dry_run(&settings, kinds, Arc::new(cluster), show).await?;
     ensure!(obstacles.is_empty(), "more would leave than this shows: {}", first_few(obstacles));
     let on_request = [(true, "lists of replicas"), (logs, "pods' logs"), (exec, "whatever a command or a port gives")];
-    output::note(&format!(
+    output::note(format!(
         "Nothing was sent. These lines, on {}, are what a collector sends as it starts. It then sends each change in the \
          same form, and on request {}.",
         count(workloads as u32, "workload"),
@@ -146,9 +146,8 @@ async fn print_dry_run(settings: Settings, kinds: &Registry, cluster: Kubernetes
     Ok(())
 }
 
-pub(crate) async fn run(
-    Arguments { location, dry_run, metrics_listen, cluster_flags, connection, logging }: Arguments,
-) -> anyhow::Result<()> {
+pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let Arguments { location, dry_run, metrics_listen, cluster_flags, connection, logging } = arguments;
     ensure!(dry_run || location.is_some(), Exit::usage("no location was given; pass --location"));
     logging.start();
     let cluster = cluster_flags.cluster()?;
@@ -161,7 +160,7 @@ pub(crate) async fn run(
     let aggregator = connection.for_collector()?;
     let metrics = metrics_listen.map(|address| listen(address, "--metrics-listen")).transpose()?;
     if let Some(listener) = &metrics {
-        say(&format!("Serving metrics on http://{}/metrics", listener.local_addr()?));
+        say(format!("Serving metrics on http://{}/metrics", listener.local_addr()?));
     }
     let settings = Settings { metrics: metrics.map(Arc::new), ..settings };
     tokio::select! {

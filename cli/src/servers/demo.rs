@@ -24,7 +24,7 @@ const FLEET: [(&str, &str, Duration); 3] = [
 
 pub(super) fn play(aggregator: &Aggregator, collectors: &mut JoinSet<()>, asked_for: bool) -> anyhow::Result<()> {
     let why = if asked_for { "This is a demo" } else { "No kubeconfig was found, so this is a demo" };
-    say(&format!("{why}: it plays a recorded sample fleet, and no cluster is contacted."));
+    say(format!("{why}: it plays a recorded sample fleet, and no cluster is contacted."));
     say("Over the next minute shop/checkout rolls out in eu-1 and crashes in us-1, and store-114 falls silent.");
     for (location, recording, lifetime) in FLEET {
         let settings = Settings { sample: true, ..Settings::new(location.parse()?) };

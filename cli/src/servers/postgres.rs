@@ -44,7 +44,7 @@ impl PostgresFlags {
         }
         let address = self.advertise_address.unwrap_or_else(|| listening.to_string());
         let store = database.address();
-        say(&format!("The store is PostgreSQL at {store}; other aggregators reach this one at {address}"));
+        say(format!("The store is PostgreSQL at {store}; other aggregators reach this one at {address}"));
         Ok(Some((database, address)))
     }
 }

@@ -60,7 +60,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     if let Some(scratch) = &scratch {
         serving.silent_after.get_or_insert(demo::SILENT_AFTER);
         if let Some(given) = serving.data_dir.replace(scratch.path().to_owned()) {
-            say(&format!("A demo uses a temporary store, so {} is left alone.", given.display()));
+            say(format!("A demo uses a temporary store, so {} is left alone.", given.display()));
         }
     }
     let started = serving.start("up", PostgresFlags::default()).await?;
@@ -71,14 +71,14 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         None => demo::play(&started.aggregator, &mut collectors, demo)?,
         Some(kubeconfig) => {
             for (context, location) in chosen {
-                say(&format!("Watching context {} as location {location}", printable(&context)));
+                say(format!("Watching context {} as location {location}", printable(&context)));
                 let cluster = Arc::new(watching.cluster(&kubeconfig, context));
                 collectors.spawn(collect(&started.aggregator, watching.settings(location), cluster));
             }
         }
     }
     if let Some(link) = started.aggregator.sign_in_link(&started.url, &token).await? {
-        say(&format!("Open the console at {link}"));
+        say(format!("Open the console at {link}"));
         say("That link signs in once; `adsum console` prints another.");
     }
     say("In another terminal, try: adsum get-deployments --watch");
@@ -152,11 +152,11 @@ async fn save_up_profile(Started { aggregator, url, given_token }: &Started) -> 
     };
     let profile = Profile { endpoint: url.clone(), token: token.expose_secret().to_owned(), ..Profile::default() };
     match profile.write_for_up() {
-        Ok(path) => say(&format!("Clients of this user find it through {}", path.display())),
-        Err(error) => output::note(&format!("{error}; clients will need ADSUM_ENDPOINT and ADSUM_TOKEN")),
+        Ok(path) => say(format!("Clients of this user find it through {}", path.display())),
+        Err(error) => output::note(format!("{error}; clients will need ADSUM_ENDPOINT and ADSUM_TOKEN")),
     }
     if let Some(name) = Profiles::read().ok().and_then(|profiles| profiles.current) {
-        say(&format!("The profile {} is in use, so give clients --profile {}", printable(&name), Profiles::UP));
+        say(format!("The profile {} is in use, so give clients --profile {}", printable(&name), Profiles::UP));
     }
     Ok(token)
 }

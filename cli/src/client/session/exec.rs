@@ -1,7 +1,7 @@
 //! `adsum exec` and `adsum connect`.
 
 use std::convert::Infallible;
-use std::io::{ErrorKind, IsTerminal};
+use std::io::IsTerminal;
 
 use adsum_model::Text;
 use adsum_model::session::{Action, Exec, TerminalSize, ToReplica};
@@ -11,7 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Input, ReplicaFlags, stdio};
 use crate::connection::Connection;
-use crate::exit::Exit;
+use crate::exit::{Exit, is_broken_pipe};
 use crate::output;
 
 /// The exit code when adsum itself fails, as with `env` and `timeout`, so that a script can tell it from the command's.
@@ -80,9 +80,7 @@ async fn run(flags: ExecFlags, exec: Exec) -> Result<(), Exit> {
     match until_signalled(run_session(flags, exec)).await {
         Ok(0) => Ok(()),
         Ok(code) => Err(Exit::silent(u8::try_from(code).unwrap_or(u8::MAX))),
-        Err(error) if error.downcast_ref().is_some_and(|it: &std::io::Error| it.kind() == ErrorKind::BrokenPipe) => {
-            Err(Exit::silent(BROKEN_PIPE))
-        }
+        Err(error) if is_broken_pipe(&error) => Err(Exit::silent(BROKEN_PIPE)),
         Err(error) => Err(error.downcast().unwrap_or_else(|error| Exit::new(OWN_FAILURE, error))),
     }
 }
@@ -113,7 +111,7 @@ async fn run_session(ExecFlags { target, container, quiet, connection }: ExecFla
     let (chosen, input, output) = target.open(Action::Exec(exec)).await?;
     // For a script, standard error is the command's alone.
     if !quiet && std::io::stderr().is_terminal() {
-        output::note(&format!("In container {} of {}", chosen.container, target.describe(&chosen)));
+        output::note(format!("In container {} of {}", chosen.container, target.describe(&chosen)));
     }
     let raw = tty && stdin && std::io::stdin().is_terminal();
     let _raw_mode = raw.then(|| terminal::enable_raw_mode().map(|()| RawMode)).transpose()?;

@@ -69,13 +69,13 @@ pub(crate) async fn run(Arguments { target, ports, address, connection }: Argume
     }
     let remote = Vec::from_iter(ports.iter().map(|mapping| mapping.remote));
     let (mut last, _input, mut control) = target.open(Action::PortForward { ports: remote }).await?;
-    output::note(&format!("To {}", target.describe(&last)));
+    output::note(format!("To {}", target.describe(&last)));
 
     let mut tasks = JoinSet::new();
     let (arrive, mut arrivals) = mpsc::channel(1);
     let (reach, mut reached) = mpsc::channel(16);
     for (listener, remote) in listeners {
-        say(&format!("Forwarding from {} -> {remote}", listener.local_addr()?));
+        say(format!("Forwarding from {} -> {remote}", listener.local_addr()?));
         tasks.spawn(accept(listener, remote, arrive.clone()));
     }
     let half_closed = Arc::new(HalfClosed::default());
@@ -84,13 +84,13 @@ pub(crate) async fn run(Arguments { target, ports, address, connection }: Argume
         tokio::select! {
             Some((socket, port)) = arrivals.recv() => drop(tasks.spawn(carry(target.clone(), port, socket, reach.clone(), half_closed.clone()))),
             Some(chosen) = reached.recv() => if chosen.replica != last.replica {
-                output::note(&format!("Now to {}", target.describe(&chosen)));
+                output::note(format!("Now to {}", target.describe(&chosen)));
                 last = chosen;
             },
             Some(ended) = tasks.join_next() => match ended? {
                 Ok(()) => {}
                 Err(why) if FATAL_CODES.contains(&why.code.as_str()) => return Err(why.into()),
-                Err(why) => output::note(&format!("adsum: {why}")),
+                Err(why) => output::note(format!("adsum: {why}")),
             },
             ended = control.next() => drop(ended?),
             interrupted = &mut interrupted => return Ok(interrupted?),
@@ -107,7 +107,7 @@ async fn accept(listener: TcpListener, port: u16, arrive: mpsc::Sender<(TcpStrea
                 let _ = arrive.send((socket, port)).await;
             }
             Err(error) => {
-                output::note(&format!("adsum: cannot accept a connection: {error}"));
+                output::note(format!("adsum: cannot accept a connection: {error}"));
                 tokio::time::sleep(Duration::from_secs(1)).await;
             }
         }

@@ -63,10 +63,10 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let target = target.resolve(container, connection).await?;
     let (chosen, _input, output) = target.open(Action::Logs(logs)).await?;
     if !quiet {
-        chosen.note.iter().for_each(|note| output::note(&format!("Passed over: {note}")));
+        chosen.note.iter().for_each(|note| output::note(format!("Passed over: {note}")));
         let what = if chosen.previous { "Previous run of" } else { "Log of" };
         let problem = chosen.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
-        output::note(&format!("{what} container {} of {}{problem}", chosen.container, target.describe(&chosen)));
+        output::note(format!("{what} container {} of {}{problem}", chosen.container, target.describe(&chosen)));
     }
     let mut filter = std::io::stdout().is_terminal().then(LogFilter::default);
     stdio::print(output, |data| filter.as_mut().map_or(data.clone(), |filter| filter.printable_text(&data))).await?;

@@ -157,7 +157,7 @@ impl Output {
                     Ok(Some(FromReplica::Started(chosen))) => return Ok(SessionEvent::Started(chosen)),
                     Ok(Some(FromReplica::Exited(code))) => return Ok(SessionEvent::Exited(code)),
                     Ok(Some(FromReplica::Failed(why))) => return Err(why),
-                    Ok(Some(FromReplica::Note(note))) => output::note(&format!("adsum: {note}")),
+                    Ok(Some(FromReplica::Note(note))) => output::note(format!("adsum: {note}")),
                     Ok(None) => {}
                     Err(fault) => return Err(lost(format!("the aggregator sent a malformed message: {fault}"))),
                 },
