@@ -14,11 +14,6 @@ use utoipa::ToSchema;
 #[schema(value_type = String, format = DateTime)]
 pub struct Timestamp(i64);
 
-/// Text that is not a time.
-#[derive(Debug, thiserror::Error)]
-#[error("expected an RFC 3339 time")]
-pub struct InvalidTimestamp;
-
 impl Timestamp {
     /// The end of year 9999. Arithmetic stops here and at 1970, so that every value can be written and read back.
     const LATEST_MILLIS: i64 = 253_402_300_799_999;
@@ -105,10 +100,10 @@ impl Sub<Duration> for Timestamp {
 }
 
 impl FromStr for Timestamp {
-    type Err = InvalidTimestamp;
+    type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let time = DateTime::parse_from_rfc3339(text).map_err(|_| InvalidTimestamp)?;
+        let time = DateTime::parse_from_rfc3339(text).map_err(|_| "expected an RFC 3339 time")?;
         Ok(Self::from_millis(time.timestamp_millis()))
     }
 }

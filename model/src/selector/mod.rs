@@ -29,11 +29,12 @@ pub struct InvalidSelector {
     fault: String,
 }
 
-impl InvalidSelector {
-    fn too_long(bytes: usize) -> Self {
-        let fault = format!("it is {bytes} bytes long, and the limit is {MAX_BYTES}");
-        Self { position: format!("past byte {MAX_BYTES}"), fault }
+fn check_length(written: &str) -> Result<(), InvalidSelector> {
+    if written.len() > MAX_BYTES {
+        let fault = format!("it is {} bytes long, and the limit is {MAX_BYTES}", written.len());
+        return Err(InvalidSelector { position: format!("past byte {MAX_BYTES}"), fault });
     }
+    Ok(())
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,9 +119,7 @@ impl FromStr for Selector {
     type Err = InvalidSelector;
 
     fn from_str(text: &str) -> Result<Self, InvalidSelector> {
-        if text.len() > MAX_BYTES {
-            return Err(InvalidSelector::too_long(text.len()));
-        }
+        check_length(text)?;
         if text.trim_start().starts_with('{') {
             return ctrlplane::json(text)?.try_into();
         }
@@ -137,9 +136,7 @@ impl TryFrom<Value> for Selector {
         }
         let expression = ctrlplane::parse(&value)?;
         let written = value.to_string();
-        if written.len() > MAX_BYTES {
-            return Err(InvalidSelector::too_long(written.len()));
-        }
+        check_length(&written)?;
         Ok(Self { written, expression })
     }
 }
