@@ -82,7 +82,8 @@ enum Command {
     #[command(aliases = ["environment", "environments"])]
     Env(client::environments::Arguments),
     /// Make a fleet file, or check one
-    Fleet(client::fleet::Arguments),
+    #[command(subcommand)]
+    Fleet(client::fleet::Action),
     /// Save an aggregator and a token as a profile, and use it
     Login(client::login::Login),
     /// Forget a profile
@@ -140,7 +141,7 @@ impl Command {
             Self::Location(arguments) => client::location::run(arguments).await,
             Self::Doctor(arguments) => doctor::run(arguments).await,
             Self::Env(arguments) => client::environments::run(arguments).await,
-            Self::Fleet(arguments) => client::fleet::run(arguments).await,
+            Self::Fleet(action) => client::fleet::run(action).await,
             Self::Login(arguments) => client::login::login(arguments).await,
             Self::Logout(arguments) => client::login::logout(arguments),
             Self::Profile(arguments) => client::login::profile(arguments),

@@ -8,19 +8,13 @@ use adsum_model::api::FleetExport;
 
 use crate::connection::Connection;
 
-#[derive(clap::Args)]
+#[derive(clap::Subcommand)]
 #[command(after_help = "Examples:
   adsum fleet export > fleet.yaml
   adsum fleet check fleet.yaml
   adsum aggregator --fleet-file fleet.yaml
   adsum fleet release")]
-pub(crate) struct Arguments {
-    #[command(subcommand)]
-    action: Action,
-}
-
-#[derive(clap::Subcommand)]
-enum Action {
+pub(crate) enum Action {
     /// Print the roster, its collectors' token hashes and the environments as a fleet file
     Export(Connection),
     /// Go back to managing the fleet by hand, with its tokens kept. First start the aggregator without --fleet-file
@@ -32,7 +26,7 @@ enum Action {
     },
 }
 
-pub(crate) async fn run(Arguments { action }: Arguments) -> anyhow::Result<()> {
+pub(crate) async fn run(action: Action) -> anyhow::Result<()> {
     let text = match action {
         Action::Export(connection) => connection.for_client()?.get::<FleetExport>("/v1/exports/fleet", &()).await?.yaml,
         Action::Release(connection) => {
