@@ -16,20 +16,25 @@ pub(crate) enum Author {
     Cluster,
     /// The workload's own container. What a shell script prints is part of that script, and stays.
     Program,
+    /// Any of them, as when a container's output is part of another fault's message. Every value is removed.
+    Unknown,
 }
 
 impl WorkloadContext<'_> {
     /// Quoted text as it may appear in a message, without the values of this workload's templates.
     pub(crate) fn quote(&self, quoted: &Quoted, author: Author) -> String {
-        let text = scrub(quoted.unredacted());
-        // The API server writes this one, from the quota's own figures.
-        if author == Author::Controller && text.starts_with("exceeded quota: ") {
-            return text.into();
-        }
-        self.redact(&text, author, if author == Author::Program { Vec::new() } else { policies(&text) })
+        self.quote_text(&scrub(quoted.unredacted()), author)
     }
 
-    /// The same for a change cause, which may name its commit.
+    /// For a message with another program's text in its middle. All that follows its first colon counts as quoted.
+    pub(crate) fn quote_after_colon(&self, message: String, author: Author) -> String {
+        match message.split_once(": ") {
+            Some((own, rest)) => format!("{own}: {}", self.quote_text(rest, author)),
+            None => message,
+        }
+    }
+
+    /// Like [`Self::quote`] for a change cause, which may name its commit.
     pub(crate) fn quote_change_cause(&self, cause: &Quoted, commit: Option<&str>) -> String {
         self.redact(cause.unredacted(), Author::Cluster, Vec::from_iter(commit))
     }
@@ -43,6 +48,15 @@ impl WorkloadContext<'_> {
         output?.if_allowed(self.snapshot.settings.program_output)
     }
 
+    fn quote_text(&self, text: &str, author: Author) -> String {
+        match author {
+            // The API server writes this one, from the quota's own figures.
+            Author::Controller if text.starts_with("exceeded quota: ") => text.to_owned(),
+            Author::Controller | Author::Cluster => self.redact(text, author, policies(text)),
+            Author::Program | Author::Unknown => self.redact(text, author, Vec::new()),
+        }
+    }
+
     /// The `public` names stay even if a value is part of one, and so do those that an observation holds in any case.
     fn redact<'s>(&'s self, text: &str, author: Author, mut public: Vec<&'s str>) -> String {
         let own = [&self.object.meta.name, &self.object.meta.namespace, &self.template.version];
@@ -51,7 +65,7 @@ impl WorkloadContext<'_> {
         let literals = self.templates().map(|it| &it.literals).chain([&self.workload.former_literals]);
         let redactor = match author {
             Author::Program => self.without_scripts.get_or_init(|| Redactor::without_scripts(literals)),
-            Author::Controller | Author::Cluster => self.with_scripts.get_or_init(|| Redactor::new(literals)),
+            _ => self.with_scripts.get_or_init(|| Redactor::new(literals)),
         };
         let strictness = if author == Author::Cluster { Strictness::UnusualValues } else { Strictness::AnyValue };
         redactor.redact(text, strictness, &public)

@@ -115,8 +115,7 @@ impl PodContext<'_> {
         let probe = failure.as_ref().map_or(format!("{declared} probe"), |failure| failure.description.clone());
         let message = format!("{} {verb} its {probe}", display_name(container));
         // A failed probe may print its own script, so what follows a colon is searched for scripts too.
-        let (own, rest) = message.split_once(": ").map_or((&*message, None), |(own, it)| (own, Some(Quoted::new(it))));
-        let finding = Finding::new(Reason::NOT_READY, own, definite).quoting(&rest, Author::Cluster);
+        let finding = Finding::new(Reason::NOT_READY, self.ctx.quote_after_colon(message, Author::Cluster), definite);
         Some(Finding { lacks_event: failure.is_none(), ..finding })
     }
 
@@ -152,8 +151,8 @@ impl PodContext<'_> {
             Some(PullFault::Missing) => definite(Reason::IMAGE_NOT_FOUND, &format!("was not found{and_secret}")),
             Some(PullFault::Denied) => {
                 let rest = secret.as_deref().unwrap_or(", or has no such repository");
-                let finding =
-                    definite(Reason::IMAGE_PULL_DENIED, &format!("cannot be pulled: the registry denies access{rest}"));
+                let why = Quoted::new(&format!("the registry denies access{rest}"));
+                let finding = definite(Reason::IMAGE_PULL_DENIED, "cannot be pulled").quoting(&why, Author::Cluster);
                 Finding { lacks_event: reported.is_none() && secret.is_none(), ..finding }
             }
             Some(PullFault::Other(why)) if wait.reason != "RegistryUnavailable" => {

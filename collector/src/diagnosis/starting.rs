@@ -147,7 +147,8 @@ impl PodContext<'_> {
                 && !ORDINARY_WAITS.contains(&wait.reason.as_str())
             {
                 let message = format!("{} is waiting, for the reason {}", display_name(container), wait.reason);
-                return Some(self.tentative(Reason::NOT_READY, message));
+                // Some kubelets give a runtime's whole error as the reason.
+                return Some(self.tentative(Reason::NOT_READY, self.ctx.quote_after_colon(message, Author::Cluster)));
             }
         }
         let step = self.newest_step();

@@ -143,7 +143,7 @@ fn problem_in(ctx: &WorkloadContext<'_>, condition: &Condition) -> Problem {
         reason if of_cluster.contains(reason) => Author::Cluster,
         _ => Author::Controller,
     };
-    Problem::new(reason, describe(ctx, condition, author), definite)
+    Problem::new(reason, ctx.explain(&explanation(condition), author), definite)
 }
 
 fn read_revision(json: &str) -> ReadResult<Revision> {
@@ -307,9 +307,9 @@ fn is_past_deadline(ctx: &WorkloadContext<'_>, since: Option<Timestamp>) -> bool
     since.is_some_and(|since| ctx.has_passed(since + ctx.deadline))
 }
 
-fn describe(ctx: &WorkloadContext<'_>, Condition { reason, message, .. }: &Condition, author: Author) -> String {
+fn explanation(Condition { reason, message, .. }: &Condition) -> Explanation {
     let summary = if reason.is_empty() && !message.unredacted().is_empty() { "Knative says" } else { reason };
-    ctx.explain(&Explanation::new(summary, &message.without_rejected_value()), author)
+    Explanation::new(summary, &message.without_rejected_value())
 }
 
 impl KnativeService {
@@ -318,7 +318,7 @@ impl KnativeService {
         let condition = subjects.into_iter().find_map(|it| self.status.conditions.with_status(it, "False"))?;
         let problem = problem_in(ctx, condition);
         let output = ctx.allowed_output(self.output.as_ref());
-        let author = if problem.reason == Reason::CONTAINER_EXITED { Author::Program } else { Author::Controller };
+        let author = if problem.reason == Reason::CONTAINER_EXITED { Author::Program } else { Author::Unknown };
         let output = output.map(|output| format!(": {}", ctx.quote(output, author))).unwrap_or_default();
         let definite = problem.definite || is_past_deadline(ctx, condition.last_transition_time);
         Some(Problem { message: format!("{}{output}", problem.message).into(), definite, ..problem })
@@ -333,7 +333,7 @@ impl KnativeService {
         let revised = conditions.find("ConfigurationsReady").and_then(|it| it.last_transition_time);
         let since = routes.last_transition_time.max(revised).map(|since| since + planned);
         (routes.status == "Unknown" && is_past_deadline(ctx, since)).then(|| {
-            let why = describe(ctx, routes, Author::Controller);
+            let why = ctx.quote(&explanation(routes).into_quoted(), Author::Controller);
             let message = format!("its route is not ready after {}: {why}", short_age(planned + ctx.deadline));
             Problem::new(Reason::AWAITING_ADDRESS, message.trim_end_matches([':', ' ']), true)
         })
@@ -341,7 +341,7 @@ impl KnativeService {
 
     fn awaited(&self, ctx: &WorkloadContext<'_>, caught_up: bool) -> Text {
         let unknown = self.status.conditions.with_status("Ready", "Unknown");
-        let text = unknown.map(|it| Text::from(describe(ctx, it, Author::Controller)));
+        let text = unknown.map(|it| Text::from(ctx.explain(&explanation(it), Author::Controller)));
         text.filter(|text| !text.is_empty()).unwrap_or_else(|| match caught_up {
             true => Text::new_static("waiting for Knative to route to it"),
             false => scrub(&format!("waiting for revision {}", self.status.latest_created_revision_name)),

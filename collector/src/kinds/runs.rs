@@ -168,8 +168,12 @@ fn kept_running_by_sidecar(
     };
     let definite = ctx.has_passed(exit.finished? + allowance);
     let failure = (exit.code != 0).then(|| PodContext::new(ctx, meta, pod).exited(work, exit)).flatten();
-    // Here the output loses the values in the template's scripts too.
-    let strict = |it: Finding| Finding { quote: it.quote.map(|(output, _)| (output, Author::Controller)), ..it };
+    // Here the output of the work, and of its probe, loses the values in the template's scripts too.
+    let strict = |it: Finding| Finding {
+        message: ctx.quote_after_colon(it.message, Author::Unknown),
+        quote: it.quote.map(|(output, _)| (output, Author::Unknown)),
+        ..it
+    };
     let failure = failure.map(|it| strict(it).into_problem(ctx).message.into());
     let ending = failure.unwrap_or_else(|| format!("{} has finished", display_name(work)));
     let message = format!("{ending}, but its pod is kept running by {}", first_few(running().map(|it| &it.spec.name)));

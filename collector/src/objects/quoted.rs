@@ -53,6 +53,11 @@ impl Explanation {
             None => Self { summary: whole, detail: None },
         }
     }
+
+    /// For quoting the summary too.
+    pub(crate) fn into_quoted(self) -> Quoted {
+        Quoted(self.detail.map_or(self.summary.clone(), |detail| format!("{}: {}", self.summary, detail.0).into()))
+    }
 }
 
 /// What a container wrote, which may hold any secret. It leaves the cluster only with `--program-output`.

@@ -1,9 +1,11 @@
 //! Knative Services, with statuses written as its controllers write them.
 
+use adsum_collector::Settings;
 use serde_json::{Value, json};
 
+use crate::harness::settings;
 use crate::written::{
-    condition, deployment, gone, object, owned, play, replica_set, seen, template, time, unready, with,
+    condition, deployment, gone, object, owned, play, play_with, replica_set, seen, template, time, unready, with,
 };
 
 /// A Service that is ready at revision `web-2`.
@@ -246,4 +248,31 @@ async fn a_condition_with_no_reason_quotes_no_value_either() {
     let conditions = [condition("Ready", "False", "", "plum-walrus is not allowed")];
     let refused = service(json!({"spec": {"template": template}, "status": {"conditions": conditions}}));
     seen(vec![refused]).await.check("web", "failed ControllerFailure", "[value] is not allowed");
+}
+
+/// A Service with these conditions, whose script holds the value `otter5520`.
+fn scripted(conditions: &[Value]) -> Value {
+    let mut template = template("v2");
+    template["spec"]["containers"][0]["args"] = json!(["-c", "login otter5520"]);
+    service(json!({"spec": {"template": template}, "status": {"conditions": conditions}}))
+}
+
+#[tokio::test(start_paused = true)]
+async fn output_that_follows_another_fault_loses_the_values_in_its_script() {
+    for output in ["otter5520 is wrong", "exceeded quota: otter5520 is wrong"] {
+        let own = scripted(&[
+            condition("ConfigurationsReady", "False", "Stalled", "it gave up"),
+            condition("Ready", "False", "RevisionFailed", &format!("Container failed with: {output}")),
+        ]);
+        let mut harness = play_with(Settings { program_output: true, ..settings() }, &[(0, vec![own])]);
+        harness.until(1).await.check("web", "failed ControllerFailure", "[value] is wrong");
+        assert!(!harness.wire.contains("otter5520"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_late_route_loses_a_value_in_its_reason() {
+    let own = scripted(&[since(0, condition("Ready", "Unknown", "otter5520", ""))]);
+    let mut harness = seen([vec![own], revision(2, 1)].concat()).await;
+    harness.until(601).await.check("web", "failed AwaitingAddress", "not ready after 10m: [value]");
 }

@@ -5,7 +5,7 @@ use adsum_model::link::Question;
 use adsum_model::names::{Kind, WorkloadKey};
 use serde_json::{Value, json};
 
-use crate::causes::starting;
+use crate::causes::{starting, waiting};
 use crate::harness::settings;
 use crate::written::{condition, deployment, object, play, play_with, seen, template, time, warning, with};
 
@@ -104,4 +104,17 @@ async fn a_probe_that_prints_part_of_a_script_loses_its_value() {
     let summary = harness.until(1).await.summary("web");
     assert!(summary.contains("readiness probe (login: [value] is wrong)"), "{summary}");
     assert!(!harness.wire.contains("-7741"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_reason_of_a_wait_and_the_name_of_a_pull_secret_lose_a_value() {
+    let unknown = starting(waiting(&format!("rpc error: cannot use {VALUE}"), ""));
+    let mut denied = starting(waiting("ErrImagePull", "pull access denied"));
+    let unretrieved = format!("Unable to retrieve some image pull secrets ({VALUE})");
+    denied.push(warning(&denied[2], 0, "FailedToRetrieveImagePullSecret", &unretrieved));
+    for (mut objects, expected) in [(unknown, "rpc error: cannot use [value]"), (denied, "Secret [value] is missing")] {
+        objects[..2].iter_mut().for_each(|it| it["spec"]["template"] = with_value(VALUE));
+        let harness = seen(objects).await;
+        assert!(harness.wire.contains(expected) && !harness.wire.contains("-7741"), "{}", harness.wire);
+    }
 }

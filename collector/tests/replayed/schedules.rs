@@ -217,11 +217,15 @@ async fn the_output_of_work_that_a_sidecar_outlasts_loses_the_values_in_its_scri
     job["spec"]["template"]["spec"]["containers"][0]["args"] = json!(["-c", "login otter5520"]);
     let mut pod = half_ended(&job, 0, 2, "mesh");
     pod["status"]["containerStatuses"][0]["state"]["terminated"]["message"] = "otter5520 is wrong".into();
+    let probe = warning(&pod, 5, "Unhealthy", "Liveness probe failed: ping: otter5520 is wrong");
     let objects = vec![cron_job("0 3 * * *", 0, json!({})), job, pod];
-    let settings = adsum_collector::Settings { program_output: true, ..crate::harness::settings() };
-    let mut harness = crate::written::play_with(settings, &[(0, objects)]);
-    harness.until(130).await.check("web", "failed RunHeldOpen", "code 2: [value] is wrong, but");
-    assert!(!harness.wire.contains("otter5520"));
+    let probed = [objects.clone(), vec![probe]].concat();
+    for (objects, expected) in [(objects, "code 2: [value] is wrong, but"), (probed, "(ping: [value] is wrong)")] {
+        let settings = adsum_collector::Settings { program_output: true, ..crate::harness::settings() };
+        let mut harness = crate::written::play_with(settings, &[(0, objects)]);
+        harness.until(130).await.check("web", "failed RunHeldOpen", expected);
+        assert!(!harness.wire.contains("otter5520"));
+    }
 }
 
 #[tokio::test(start_paused = true)]

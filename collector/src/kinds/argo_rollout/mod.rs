@@ -20,7 +20,7 @@ use super::version_set::{ControllerCounts, VersionSet};
 use super::{deployment, refusals};
 use crate::context::{Author, ClusterSnapshot, WorkloadContext};
 use crate::objects::{
-    Body, CreateFailure, EventCause, Explanation, KindDetails, Object, PODS, REPLICA_SETS, RawObject, ReadResult,
+    Body, CreateFailure, EventCause, Explanation, KindDetails, Object, PODS, Quoted, REPLICA_SETS, RawObject, ReadResult,
     ReplicaCounts, Resource, ResourceSpec, Workload, fingerprint, parse,
 };
 
@@ -130,7 +130,7 @@ impl WorkloadKind for Rollout {
         versions.strategy = self.reported_strategy(current, promoted);
         self.assign_roles(&mut versions, promoted);
         if current && !promoted {
-            (versions.hold, versions.pending) = match self.promotion_hold(versions.strategy.as_ref()) {
+            (versions.hold, versions.pending) = match self.promotion_hold(ctx, versions.strategy.as_ref()) {
                 hold if hold.reason == Reason::AWAITING_STEP => (None, Some(hold)),
                 hold => (Some(hold), None),
             };
@@ -255,11 +255,11 @@ impl Rollout {
     }
 
     /// What a version that is not promoted waits for.
-    fn promotion_hold(&self, strategy: Option<&Strategy>) -> Hold {
+    fn promotion_hold(&self, ctx: &WorkloadContext<'_>, strategy: Option<&Strategy>) -> Hold {
         let paused_for = |word: &str| self.status.pause_conditions.iter().any(|pause| pause.reason.starts_with(word));
         let pause = self.steps().get(self.step_index()).and_then(|step| step.pause.as_ref());
         let duration = pause.and_then(|pause| pause.duration.as_ref()).map(|it| match it.as_str() {
-            Some(text) if text.parse::<u64>().is_err() => scrub(text).to_string(),
+            Some(text) if text.parse::<u64>().is_err() => ctx.quote(&Quoted::new(text), Author::Controller),
             _ => format!("{}s", number(it).unwrap_or(0)),
         });
         let promotion = self.strategy.blue_green.as_ref().filter(|it| it.auto_promotion_enabled != Some(false));
