@@ -11,7 +11,6 @@ mod knative_service;
 mod refusals;
 mod registry;
 mod revisioned;
-mod runs;
 mod stateful_set;
 mod version_set;
 

@@ -2,6 +2,7 @@
 
 mod calendar;
 mod details;
+mod runs;
 mod timing;
 
 use std::cmp::Reverse;
@@ -19,7 +20,6 @@ use self::details::{CronJob, Edit, OwnedJob, Status, last_schedule_write};
 use self::timing::Timing;
 use super::definition::{KindDefinition, WorkloadKind};
 use super::refusals::latest_create_failure;
-use super::runs;
 use super::version_set::{VersionPods, VersionSet};
 use crate::context::{Author, WorkloadContext};
 use crate::objects::{Body, JOBS, PODS, RawObject, ReadResult, ResourceSpec, Template, Workload, parse};

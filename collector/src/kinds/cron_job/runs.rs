@@ -8,10 +8,10 @@ use adsum_model::observation::{Problem, Run, RunStatus};
 use adsum_model::reason::Reason;
 use adsum_model::text::first_few;
 
-use super::containers::count_containers;
-use super::refusals::{QUOTA_RECOUNT, latest_create_failure, pods_refused};
 use crate::context::{Author, WorkloadContext};
 use crate::diagnosis::{Finding, PodContext, display_name, worst};
+use crate::kinds::containers::count_containers;
+use crate::kinds::refusals::{QUOTA_RECOUNT, latest_create_failure, pods_refused};
 use crate::objects::{ContainerRole, ContainerState, Job, JobEnd, Object, ObjectMeta, Pod, PodContainer, PodEntry};
 
 /// How long a sidecar may take to stop by itself.
