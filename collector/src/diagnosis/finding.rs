@@ -8,6 +8,7 @@ use crate::context::{Author, WorkloadContext};
 use crate::objects::{ObjectMeta, Pod, PodContainer, Quoted};
 
 /// Becomes a [`Problem`] only if it is reported, since redacting a quote for each of thousands of pods is slow.
+#[derive(Default)]
 pub(crate) struct Finding {
     pub(crate) reason: Reason,
     pub(crate) message: String,
@@ -24,16 +25,7 @@ pub(crate) struct Finding {
 
 impl Finding {
     pub(crate) fn new(reason: Reason, message: impl Into<String>, definite: bool) -> Self {
-        Self {
-            reason,
-            message: message.into(),
-            quote: None,
-            definite,
-            lacks_event: false,
-            container: None,
-            replica: None,
-            looping: false,
-        }
+        Self { reason, message: message.into(), definite, ..Self::default() }
     }
 
     pub(crate) fn definite(reason: Reason, message: impl Into<String>) -> Self {

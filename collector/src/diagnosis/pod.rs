@@ -14,9 +14,9 @@ use crate::objects::{Event, EventCause, ObjectMeta, PODS, Pod, PodContainer};
 pub(super) const TRANSIENT_ALLOWANCE: Duration = Duration::from_secs(120);
 
 pub(crate) struct PodContext<'a> {
-    pub(super) ctx: &'a WorkloadContext<'a>,
-    pub(super) meta: &'a ObjectMeta,
-    pub(super) pod: &'a Pod,
+    pub(crate) ctx: &'a WorkloadContext<'a>,
+    pub(crate) meta: &'a ObjectMeta,
+    pub(crate) pod: &'a Pod,
     /// Newest first.
     pub(super) events: Vec<&'a Event>,
     pub(super) unready_since: Timestamp,

@@ -180,8 +180,8 @@ impl Index {
         }
         match self.take(&object_ref) {
             Some(before) if before.meta.uid == object.meta.uid => {
-                if let (Body::Workload(before), Some(Object { body: Body::Workload(after), .. })) =
-                    (&before.body, Arc::get_mut(&mut object))
+                if let Some(before) = before.as_workload()
+                    && let Some(Object { body: Body::Workload(after), .. }) = Arc::get_mut(&mut object)
                 {
                     after.carry_over(before);
                 }
@@ -248,8 +248,8 @@ impl Index {
         let object = self.by_ref.remove(object_ref)?;
         self.touch(&object);
         self.owners_by_uid.remove(&object.meta.uid);
-        if let Some(owner) =
-            object.meta.owner.as_ref().filter(|it| leaves_empty(self.by_owner.get_mut(&it.uid), &object))
+        if let Some(owner) = &object.meta.owner
+            && leaves_empty(self.by_owner.get_mut(&owner.uid), &object)
         {
             self.by_owner.remove(&owner.uid);
         }

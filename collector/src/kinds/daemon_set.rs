@@ -9,22 +9,14 @@ use adsum_model::reason::Reason;
 use serde::Deserialize;
 
 use super::definition::{KindDefinition, WorkloadKind};
-use super::revisioned::{self, UpdateStrategy};
+use super::revisioned::{self, Spec, UpdateStrategy};
 use super::version_set::{ControllerCounts, VersionSet};
 use crate::context::WorkloadContext;
 use crate::objects::{
-    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, ResourceSpec, Template, Workload, parse,
+    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, ResourceSpec, Workload, parse,
 };
 
 const MAX_NAMED_NODES: usize = 3;
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    min_ready_seconds: u32,
-    update_strategy: UpdateStrategy,
-    template: Template,
-}
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -20,8 +20,6 @@ pub(crate) trait WorkloadKind: KindDetails {
     }
 }
 
-type AbsorbsFn = dyn Fn(&ClusterSnapshot<'_>, &Object) -> bool + Send + Sync;
-
 /// One entry of the registry.
 pub(crate) struct KindDefinition {
     /// For the resource of its workloads, and for any other that only this kind needs.
@@ -29,7 +27,7 @@ pub(crate) struct KindDefinition {
     /// Recovers the kind from a workload's details, if they are of this kind's type.
     pub(super) downcast: fn(&dyn Any) -> Option<&dyn WorkloadKind>,
     /// Whether another workload is only a part of one of this kind, and so gets no record.
-    pub(super) absorbs: Box<AbsorbsFn>,
+    pub(super) absorbs: fn(&ClusterSnapshot<'_>, &Object) -> bool,
 }
 
 impl KindDefinition {
@@ -38,10 +36,6 @@ impl KindDefinition {
         read: impl Fn(&str) -> ReadResult<Workload<D>> + Send + Sync + 'static,
     ) -> Self {
         let reader = ResourceReader::new(resource, read, |workload| Body::Workload(Box::<Workload<D>>::new(workload)));
-        Self {
-            readers: vec![reader],
-            downcast: |details| Some(details.downcast_ref::<D>()?),
-            absorbs: Box::new(|_, _| false),
-        }
+        Self { readers: vec![reader], downcast: |details| Some(details.downcast_ref::<D>()?), absorbs: |_, _| false }
     }
 }

@@ -79,7 +79,7 @@ struct KnativeService {
 pub(super) fn definition() -> KindDefinition {
     let mut definition = KindDefinition::new(&KNATIVE_SERVICES, read);
     definition.readers.push(ResourceReader::new(&REVISIONS, read_revision, Body::from));
-    KindDefinition { absorbs: Box::new(runs_a_revision), ..definition }
+    KindDefinition { absorbs: runs_a_revision, ..definition }
 }
 
 fn read(json: &str) -> ReadResult<Workload<KnativeService>> {

@@ -16,7 +16,7 @@ use crate::objects::{
 
 /// How long Kubernetes may take to recount a quota after a pod has gone. A refusal within this time may still count
 /// that pod.
-pub(crate) const QUOTA_RECOUNT: Duration = Duration::from_secs(2);
+pub(super) const QUOTA_RECOUNT: Duration = Duration::from_secs(2);
 
 /// The latest refusal that an Event holds, unless a pod has been made since. Events outlive their causes.
 pub(super) fn latest_create_failure(

@@ -12,10 +12,20 @@ use serde_json::Value;
 use super::refusals::latest_create_failure;
 use super::version_set::{ControllerCounts, VersionPods, VersionSet};
 use crate::context::{OwnedObjects, WorkloadContext};
-use crate::objects::{EVENTS, ObjectMeta, Pod};
+use crate::objects::{EVENTS, ObjectMeta, Pod, Template};
 
 /// A controller that is rolling out makes its next pod sooner than this, once the last one's grace has passed.
 const ROLLOUT_STEP_GAP: Duration = Duration::from_secs(60);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Spec {
+    /// A DaemonSet has no such field.
+    pub(super) replicas: Option<u32>,
+    pub(super) min_ready_seconds: u32,
+    pub(super) update_strategy: UpdateStrategy,
+    pub(super) template: Template,
+}
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

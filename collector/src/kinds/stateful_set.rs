@@ -10,25 +10,16 @@ use adsum_model::reason::Reason;
 use serde::Deserialize;
 
 use super::definition::{KindDefinition, WorkloadKind};
-use super::revisioned::{self, UpdateStrategy};
+use super::revisioned::{self, Spec, UpdateStrategy};
 use super::version_set::{ControllerCounts, VersionSet};
 use crate::context::WorkloadContext;
 use crate::diagnosis::is_starting;
 use crate::objects::{
-    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, ResourceSpec, Template, Workload, parse,
+    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, ResourceSpec, Workload, parse,
 };
 
 /// How long the controller is given to replace an unready pod of another version by itself.
 const REPLACEMENT_ALLOWANCE: Duration = Duration::from_secs(30);
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    replicas: Option<u32>,
-    min_ready_seconds: u32,
-    update_strategy: UpdateStrategy,
-    template: Template,
-}
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

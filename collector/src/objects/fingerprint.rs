@@ -3,7 +3,7 @@
 //! A custom resource's template gets none of the defaults that a ReplicaSet's does, so their digests always differ.
 
 use adsum_model::digest::Digest;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::quantity::parse_quantity;
@@ -55,30 +55,24 @@ fn is_quantity(path: &str) -> bool {
     ["/requests/", "/limits/", "/sizeLimit", "/divisor"].iter().any(|part| path.contains(part))
 }
 
-impl<'de> Deserialize<'de> for Fingerprint {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let template = Value::deserialize(deserializer)?;
-        let mut found = Self::default();
-        found.add("annotations", &template["metadata"]["annotations"]);
-        POD_FIELDS.iter().for_each(|field| found.add(field, &template["spec"][field]));
-        for list in ["containers", "initContainers"] {
-            for container in template["spec"][list].as_array().into_iter().flatten() {
-                let path = |field| format!("{}/{field}", container["name"]);
-                CONTAINER_FIELDS.iter().for_each(|field| found.add(&path(field), &container[field]));
-            }
-        }
-        found.0.sort_unstable();
-        found.0.shrink_to_fit();
-        Ok(found)
-    }
-}
-
 /// The fingerprint of an object's `spec.template`.
 pub(crate) fn fingerprint(json: &str) -> Result<Fingerprint, adsum_model::Text> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Spec {
-        template: Fingerprint,
+        template: Value,
     }
-    Ok(parse::<RawObject<Spec, serde::de::IgnoredAny>>(json)?.spec.template)
+    let template = parse::<RawObject<Spec>>(json)?.spec.template;
+    let mut found = Fingerprint::default();
+    found.add("annotations", &template["metadata"]["annotations"]);
+    POD_FIELDS.iter().for_each(|field| found.add(field, &template["spec"][field]));
+    for list in ["containers", "initContainers"] {
+        for container in template["spec"][list].as_array().into_iter().flatten() {
+            let path = |field| format!("{}/{field}", container["name"]);
+            CONTAINER_FIELDS.iter().for_each(|field| found.add(&path(field), &container[field]));
+        }
+    }
+    found.0.sort_unstable();
+    found.0.shrink_to_fit();
+    Ok(found)
 }

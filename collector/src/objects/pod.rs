@@ -348,7 +348,7 @@ fn unmet_gate(name: &str, condition: Option<&Condition>) -> Explanation {
 
 pub(super) fn read(json: &str) -> ReadResult<Pod> {
     let RawObject { mut metadata, spec, status } = parse::<RawObject<PodSpec, Status>>(json)?;
-    let condition = |subject: &str| status.conditions.find(subject);
+    let changed = |subject| status.conditions.find(subject)?.last_transition_time;
     let holds = |subject: &str| status.conditions.with_status(subject, "True").is_some();
 
     let mut specs: Vec<ContainerSpec> = spec.containers().collect();
@@ -361,7 +361,7 @@ pub(super) fn read(json: &str) -> ReadResult<Pod> {
         }
     }
     let containers: Box<[PodContainer]> = specs.into_iter().map(|spec| container(spec, &status)).collect();
-    let readiness_changed = condition("Ready").and_then(|condition| condition.last_transition_time);
+    let readiness_changed = changed("Ready");
     let set_up = holds("PodReadyToStartContainers") || containers.iter().any(PodContainer::has_run);
     let placed = spec.node_name.is_some() || holds("PodScheduled") || !status.container_statuses.is_empty();
     let refusal = status.conditions.with_status("PodScheduled", "False");
@@ -387,8 +387,8 @@ pub(super) fn read(json: &str) -> ReadResult<Pod> {
             && status.start_time.is_some_and(|start| readiness_changed > Some(start + Duration::from_secs(5))),
         set_up,
         scheduling,
-        scheduled: condition("PodScheduled").and_then(|condition| condition.last_transition_time),
-        unmet_gate: gate.map(|gate| Box::new(unmet_gate(gate, condition(gate)))),
+        scheduled: changed("PodScheduled"),
+        unmet_gate: gate.map(|gate| Box::new(unmet_gate(gate, status.conditions.find(gate)))),
         deletion: Deletion::of(&metadata, spec.grace_seconds()),
         default_container: metadata.annotations.default_container.as_ref().and_then(position),
         containers,

@@ -58,7 +58,7 @@ pub(crate) type ReadResult<T> = Result<(RawMetadata, T), Text>;
 /// The usual three parts of an object.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "Spec: Default + Deserialize<'de>, Status: Default + Deserialize<'de>")]
-pub(crate) struct RawObject<Spec, Status> {
+pub(crate) struct RawObject<Spec, Status = serde::de::IgnoredAny> {
     pub(crate) metadata: RawMetadata,
     #[serde(deserialize_with = "nullable")]
     pub(crate) spec: Spec,

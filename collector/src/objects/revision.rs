@@ -4,7 +4,6 @@ use adsum_model::Text;
 use adsum_model::digest::Digest;
 use adsum_model::time::Timestamp;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::fingerprint::{Fingerprint, fingerprint};
 use super::quoted::Quoted;
@@ -124,7 +123,7 @@ pub(super) fn read_controller_revision(json: &str) -> ReadResult<Revision> {
         #[serde(default)]
         revision: u64,
         #[serde(default, deserialize_with = "nullable")]
-        data: RawObject<Spec, IgnoredAny>,
+        data: RawObject<Spec>,
     }
     let ControllerRevision { metadata, revision, data } = parse(json)?;
     // A DaemonSet labels its pods with the revision's hash, and a StatefulSet with the revision's name.

@@ -49,7 +49,7 @@ struct Volume {
 
 impl Scheduling {
     pub(super) fn read(pod: &str, refused: Option<&Condition>) -> Result<Self, Text> {
-        let RawObject { metadata, spec, .. } = parse::<RawObject<Spec, IgnoredAny>>(pod)?;
+        let RawObject { metadata, spec, .. } = parse::<RawObject<Spec>>(pod)?;
         let claim = |volume: &Volume| match (&volume.persistent_volume_claim, &volume.ephemeral) {
             (Some(claim), _) => Some(scrub(&claim.name)),
             (None, Some(_)) => Some(scrub(&format!("{}-{}", metadata.name, volume.name))),

@@ -11,9 +11,7 @@ use adsum_model::observation::{Autoscaler, Observation, Origin, Problem};
 use adsum_model::reason::Reason;
 use adsum_model::time::Timestamp;
 
-use self::exposure::WorkloadEndpoint;
 pub(crate) use self::replicas::{WorkloadPod, list_replicas, workload_pods};
-use self::stopping::StuckTermination;
 use crate::checks::{Answers, CheckRequests};
 use crate::context::{ClusterSnapshot, WorkloadContext};
 use crate::kinds::{Registry, VersionSet};
@@ -43,7 +41,7 @@ pub(crate) fn observe(
         .or_else(|| most_specific(evictions::single(&ctx, &versions).map(Box::new), versions.stall(&ctx)))
         .or_else(|| version::awaiting_min_ready(&ctx, &versions, &wanted).map(Box::new));
     let serves = std::iter::once(&wanted).chain(&previous).any(|version| version.ready > 0);
-    let WorkloadEndpoint { url: endpoint, exposure, checks } = exposure::find(&ctx, &mut versions, answers, serves);
+    let endpoint = exposure::find(&ctx, &mut versions, answers, serves);
     let observation = Observation {
         uid: object.meta.uid.clone(),
         generation: ctx.workload.generation,
@@ -61,28 +59,22 @@ pub(crate) fn observe(
         per_node: versions.per_node,
         on_demand: versions.on_demand,
         autoscaler: autoscaler(&ctx).cloned().map(Box::new),
-        endpoint,
-        exposure: exposure.map(Box::new),
+        endpoint: endpoint.url,
+        exposure: endpoint.exposure.map(Box::new),
         cron: versions.cron.map(Box::new),
         counts_only: versions.counts_only,
         notes: versions.notes.into(),
         origin: origin(&ctx),
     };
-    Ok((observation, FollowUps { observe_again_at: ctx.next_deadline.get(), checks }))
+    Ok((observation, FollowUps { observe_again_at: ctx.next_deadline.get(), checks: endpoint.checks }))
 }
 
 /// The controller's problem. A pod that will not go says more than that the controller is waiting, or is late.
 fn controller_problem(ctx: &WorkloadContext<'_>, versions: &mut VersionSet<'_>) -> Option<Problem> {
     match (stopping::stuck_termination(ctx, versions), versions.problem.take()) {
-        (Some(StuckTermination::Blocking(problem)), None) => Some(problem),
-        (Some(StuckTermination::Blocking(problem)), Some(own))
-            if [Reason::BLOCKED, Reason::DEADLINE_EXCEEDED].contains(&own.reason) =>
-        {
-            Some(Problem { definite: problem.definite || own.definite, ..problem })
-        }
-        (Some(StuckTermination::Note(note)), own) => {
-            versions.notes.push(note);
-            own
+        (stuck, None) => stuck,
+        (Some(stuck), Some(own)) if [Reason::BLOCKED, Reason::DEADLINE_EXCEEDED].contains(&own.reason) => {
+            Some(Problem { definite: stuck.definite || own.definite, ..stuck })
         }
         (_, own) => own,
     }

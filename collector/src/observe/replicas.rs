@@ -64,18 +64,16 @@ pub(crate) fn workload_pods<'a>(ctx: &WorkloadContext<'a>, versions: &VersionSet
 fn add_runs<'a>(ctx: &WorkloadContext<'a>, versions: &VersionSet<'a>, replicas: &mut Vec<WorkloadPod<'a>>) {
     for object in ctx.index.owned_by(ctx.object) {
         let Body::Job(job) = &object.body else { continue };
-        replicas.extend(ctx.index.owned_by(object).filter_map(|it| match &it.body {
-            Body::Pod(pod) if pod.finished => Some(WorkloadPod {
-                meta: &it.meta,
-                pod,
-                version: object.meta.name.clone(),
-                label: job.template.version.clone(),
-                wanted: job.template.digest == ctx.template.digest,
-                ready: false,
-                looping: false,
-                problem: None,
-            }),
-            _ => None,
+        let pods = ctx.index.owned_by(object).filter_map(|it| Some((&it.meta, it.as_pod()?)));
+        replicas.extend(pods.filter(|(_, pod)| pod.finished).map(|(meta, pod)| WorkloadPod {
+            meta,
+            pod,
+            version: object.meta.name.clone(),
+            label: job.template.version.clone(),
+            wanted: job.template.digest == ctx.template.digest,
+            ready: false,
+            looping: false,
+            problem: None,
         }));
     }
     replicas.sort_by_key(|replica| (Reverse(replica.meta.created), &replica.meta.name));

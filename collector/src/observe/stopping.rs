@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::observation::Problem;
 use adsum_model::reason::Reason;
 use adsum_model::time::short_age;
@@ -29,14 +28,8 @@ enum StuckReason {
     LongGrace,
 }
 
-/// The effect of pods that are stuck terminating.
-pub(super) enum StuckTermination {
-    /// The controller makes no new pod until one of them has gone.
-    Blocking(Problem),
-    Note(Text),
-}
-
-pub(super) fn stuck_termination(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Option<StuckTermination> {
+/// A stuck pod is a problem if the controller makes no new pod until it has gone. Otherwise it is added to the notes.
+pub(super) fn stuck_termination(ctx: &WorkloadContext<'_>, versions: &mut VersionSet<'_>) -> Option<Problem> {
     let deleted = versions.pods().chain(versions.held.iter().copied());
     // A DaemonSet names its dead nodes itself, and does not wait for them.
     let deleted = deleted.filter(|(_, pod)| !(versions.per_node && ctx.is_on_dead_node(pod)));
@@ -44,8 +37,9 @@ pub(super) fn stuck_termination(ctx: &WorkloadContext<'_>, versions: &VersionSet
     let StuckPod { meta, deletion, why, explanation } =
         stuck.min_by(|a, b| (&a.why, &a.meta.name).cmp(&(&b.why, &b.meta.name)))?;
     if !versions.awaits_a_deletion() {
-        return (why != StuckReason::LongGrace)
-            .then(|| StuckTermination::Note(format!("replica {} has not gone, as {explanation}", meta.name).into()));
+        let note = || format!("replica {} has not gone, as {explanation}", meta.name).into();
+        versions.notes.extend((why != StuckReason::LongGrace).then(note));
+        return None;
     }
     let is_old = versions.previous.iter().flat_map(|version| &version.pods).any(|(other, _)| other.uid == meta.uid);
     let message =
@@ -57,8 +51,7 @@ pub(super) fn stuck_termination(ctx: &WorkloadContext<'_>, versions: &VersionSet
         StuckReason::LongGrace => (Reason::BLOCKED, deletion.due + CLEANUP_ALLOWANCE),
         StuckReason::Overdue => (Reason::BLOCKED, deletion.requested + ctx.deadline),
     };
-    let problem = Problem::new(reason, message, ctx.has_passed(late));
-    Some(StuckTermination::Blocking(Problem { replica: Some(meta.name.clone()), ..problem }))
+    Some(Problem { replica: Some(meta.name.clone()), ..Problem::new(reason, message, ctx.has_passed(late)) })
 }
 
 fn stuck_pod<'a>(ctx: &WorkloadContext<'_>, meta: &'a ObjectMeta, pod: &'a Pod) -> Option<StuckPod<'a>> {

@@ -56,9 +56,10 @@ pub(super) fn summarise(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>, ve
         let weight = finding.as_ref().map(|it| (it.definite, explained(it)));
         (meta.deleted, Reverse(weight), ctx.serves(meta, pod), Reverse(restarts(pod)), &meta.name)
     });
-    summary.label = label(version, pods.first().map(|&(_, pod, _)| pod));
+    let sample = pods.first().map(|&(_, pod, _)| pod);
+    summary.label = label(version, sample);
     let active = pods.iter().filter(|(meta, ..)| !meta.deleted).map(|&(_, pod, _)| pod);
-    let fallback = pods.first().map(|&(_, pod, _)| pod).filter(|_| version.template.is_none());
+    let fallback = sample.filter(|_| version.template.is_none());
     summary.containers = count_containers(ctx, version.template, fallback, active);
     if let Some(ReplicaCounts { active, ready, available }) = version.counts {
         summary.active = active;

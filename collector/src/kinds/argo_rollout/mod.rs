@@ -45,13 +45,13 @@ fn number(value: &Value) -> Option<u64> {
 }
 
 pub(super) fn definition() -> KindDefinition {
-    KindDefinition { absorbs: Box::new(is_template_source), ..KindDefinition::new(&ROLLOUTS, read) }
+    KindDefinition { absorbs: is_template_source, ..KindDefinition::new(&ROLLOUTS, read) }
 }
 
 fn read(json: &str) -> ReadResult<Workload<Rollout>> {
     let RawObject { mut metadata, spec, mut status } = parse::<RawObject<Spec, Status>>(json)?;
-    if let Some(template_source) = spec.workload_ref.filter(|template_source| template_source.kind == "Deployment") {
-        metadata.refer_to(&DEPLOYMENTS, None, template_source.name);
+    if let Some(source) = spec.workload_ref.filter(|source| source.kind == "Deployment") {
+        metadata.refer_to(&DEPLOYMENTS, None, source.name);
     }
     // An analysis quotes its provider's errors, which may hold a token.
     for message in status.conditions.0.iter_mut().map(|it| &mut it.message).chain([&mut status.message]) {
@@ -94,10 +94,10 @@ impl KindDetails for Rollout {}
 impl WorkloadKind for Rollout {
     fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {
         let status = &self.status;
-        let template_source = ctx.index.template_source(ctx.object).map(|it| it.generation).or(self.source_generation);
+        let source_generation = ctx.index.template_source(ctx.object).map(|it| it.generation).or(self.source_generation);
         let sets = ctx.owned(ctx.object)?.revisions;
-        let generations_seen = self.observed && self.has_seen(template_source);
-        let template_seen = self.has_seen(template_source) && !self.has_stale_hash(ctx, &sets);
+        let generations_seen = self.observed && self.has_seen(source_generation);
+        let template_seen = self.has_seen(source_generation) && !self.has_stale_hash(ctx, &sets);
         let observed = self.observed && template_seen;
         // An edit that only scales leaves all that the status says of the rollout true.
         let current = observed || (template_seen && ctx.workload.wanted_hash.is_some());

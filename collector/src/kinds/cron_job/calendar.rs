@@ -13,7 +13,6 @@ use croner::parser::{CronParser, Seconds, Year};
 use jiff::ZonedDateTime;
 use jiff::tz::{Offset, TimeZone};
 
-const HOUR: Duration = Duration::from_secs(3_600);
 /// The offsets in use that are no whole hours, in minutes.
 const ODD_OFFSETS: [i32; 12] = [-570, -210, -150, 210, 270, 330, 345, 390, 525, 570, 630, 765];
 
@@ -106,7 +105,7 @@ impl Calendar {
         let fits = |zone: &&TimeZone| in_zone(time, zone).is_some_and(|time| matches(cron, &time));
         let zones: Vec<TimeZone> = zones.iter().filter(fits).cloned().collect();
         let only_utc = zones.iter().all(|zone| zone.to_fixed_offset().is_ok_and(|offset| offset == Offset::UTC));
-        let clock_change = if *unzoned_hours && !only_utc { HOUR } else { Duration::ZERO };
+        let clock_change = if *unzoned_hours && !only_utc { Duration::from_hours(1) } else { Duration::ZERO };
         let unzoned_hours = *unzoned_hours;
         (!zones.is_empty()).then(|| Self::Pattern { cron: cron.clone(), zones, clock_change, unzoned_hours })
     }

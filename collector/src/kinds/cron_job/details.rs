@@ -13,7 +13,7 @@ use adsum_model::time::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::objects::{Job, KindDetails, List, Object, TypedRef, parse};
+use crate::objects::{Job, KindDetails, List, Object, PodEntry, TypedRef, parse};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -44,6 +44,7 @@ pub(super) struct CronJob {
 pub(super) struct OwnedJob<'a> {
     pub(super) object: &'a Object,
     pub(super) job: &'a Job,
+    pub(super) pods: Vec<PodEntry<'a>>,
     /// The Job was deleted, and this is its last state.
     pub(super) gone: bool,
 }

@@ -36,7 +36,7 @@ struct Spec {
     suspend: Option<bool>,
     starting_deadline_seconds: Option<u64>,
     successful_jobs_history_limit: Option<u32>,
-    job_template: RawObject<JobSpec, serde::de::IgnoredAny>,
+    job_template: RawObject<JobSpec>,
 }
 
 #[derive(Default, Deserialize)]
@@ -89,7 +89,7 @@ impl WorkloadKind for CronJob {
         let mut jobs = Vec::new();
         for (object, gone) in present.chain(ctx.index.deleted_children(ctx.object).map(|job| (job, true))) {
             match &object.body {
-                Body::Job(job) => jobs.push(OwnedJob { object, job, gone }),
+                Body::Job(job) => jobs.push(OwnedJob { object, job, pods: ctx.owned(object)?.pods, gone }),
                 Body::Unreadable(why) => return Err(why.clone()),
                 _ => {}
             }
@@ -105,9 +105,8 @@ impl WorkloadKind for CronJob {
         let mut finished = 0;
         let mut unfinished = 0;
         let usual_limit = timing::usual_limit(&jobs);
-        for &OwnedJob { object, job, gone } in &jobs {
-            let pods = ctx.owned(object)?.pods;
-            let run = runs::summarise(ctx, object, job, &pods, gone, usual_limit);
+        for owned @ OwnedJob { job, pods, .. } in &jobs {
+            let run = runs::summarise(ctx, owned, usual_limit);
             if !run.status.is_finished() {
                 let position =
                     by_version.iter().position(|(template, _)| *template == run.template).unwrap_or_else(|| {
@@ -116,7 +115,7 @@ impl WorkloadKind for CronJob {
                         by_version.push((run.template, version));
                         by_version.len() - 1
                     });
-                by_version[position].1.pods.extend(pods.into_iter().filter(|(_, pod)| !pod.finished));
+                by_version[position].1.pods.extend(pods.iter().filter(|(_, pod)| !pod.finished));
             }
             let (taken, room) = match run.status.is_finished() {
                 true => (&mut finished, usize::from(self.schedule.history_limit)),

@@ -8,11 +8,12 @@ use adsum_model::observation::{Problem, Run, RunStatus};
 use adsum_model::reason::Reason;
 use adsum_model::text::first_few;
 
+use super::details::OwnedJob;
 use crate::context::{Author, WorkloadContext};
 use crate::diagnosis::{Finding, PodContext, display_name, worst};
 use crate::kinds::containers::count_containers;
 use crate::kinds::refusals::{QUOTA_RECOUNT, latest_create_failure, pods_refused};
-use crate::objects::{ContainerRole, ContainerState, Job, JobEnd, Object, ObjectMeta, Pod, PodContainer, PodEntry};
+use crate::objects::{ContainerRole, ContainerState, Job, JobEnd, PodContainer, PodEntry};
 
 /// How long a sidecar may take to stop by itself.
 const SIDECAR_STOP_ALLOWANCE: Duration = Duration::from_mins(2);
@@ -22,15 +23,9 @@ const NO_SUCCESS_ALLOWANCE: Duration = Duration::from_hours(1);
 /// Words in the names of containers that serve another.
 const SIDECAR_WORDS: [&str; 6] = ["sidecar", "proxy", "envoy", "cloudsql", "fluent", "vault-agent"];
 
-/// `gone` says that the Job was deleted, and is as it was then. `usual_limit` is how long its like may take.
-pub(crate) fn summarise(
-    ctx: &WorkloadContext<'_>,
-    object: &Object,
-    job: &Job,
-    pods: &[PodEntry<'_>],
-    gone: bool,
-    usual_limit: Option<Duration>,
-) -> Run {
+/// `usual_limit` is how long a run may take, going by those that succeeded.
+pub(super) fn summarise(ctx: &WorkloadContext<'_>, owned: &OwnedJob<'_>, usual_limit: Option<Duration>) -> Run {
+    let &OwnedJob { object, job, ref pods, gone } = owned;
     let deleted = gone || object.meta.deleted;
     let end = job.end.as_ref().or(job.pending_end.as_ref().filter(|_| deleted));
     let former = ctx.index.deleted_children(object).filter_map(|it| Some((&it.meta, it.as_pod()?)));
@@ -50,13 +45,12 @@ pub(crate) fn summarise(
     let taken = all.iter().position(|(_, pod)| !pod.is_rejected() && pod.set_up).unwrap_or(all.len());
     let current =
         all.iter().enumerate().filter(|(age, (_, pod))| !pod.is_rejected() || *age < taken).map(|(_, pod)| pod);
-    let finding = |meta: &ObjectMeta, pod: &Pod| {
-        let own = diagnose_job_pod(ctx, meta, pod, status);
-        let is_active = status == RunStatus::Active;
-        let held = is_active.then(|| kept_running_by_sidecar(ctx, job, (meta, pod), usual_limit)).flatten();
-        worst(held.into_iter().chain(own))
-    };
-    let findings = current.filter_map(|&(meta, pod)| Some((meta, pod, finding(meta, pod)?)));
+    let findings = current.filter_map(|&(meta, pod)| {
+        let pod_ctx = PodContext::new(ctx, meta, pod);
+        let own = diagnose_job_pod(&pod_ctx, status);
+        let held = (status == RunStatus::Active).then(|| kept_running_by_sidecar(&pod_ctx, job, usual_limit)).flatten();
+        Some((meta, pod, worst(held.into_iter().chain(own))?))
+    });
     let worst_pod = findings.filter(|_| status != RunStatus::Successful).min_by_key(|(.., finding)| !finding.definite);
     let replica = worst_pod.as_ref().map(|&(meta, pod, _)| (meta, pod)).or(all.first().copied());
     let refused = || {
@@ -103,12 +97,12 @@ fn ending(status: RunStatus, failure: Option<&Text>) -> Option<Problem> {
 }
 
 /// An exit is only an attempt, which the Job may follow with another. What keeps a pod from starting is definite.
-fn diagnose_job_pod(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod, status: RunStatus) -> Option<Finding> {
-    let pod_ctx = PodContext::new(ctx, meta, pod);
+fn diagnose_job_pod(pod_ctx: &PodContext<'_>, status: RunStatus) -> Option<Finding> {
+    let PodContext { ctx, meta, pod, .. } = *pod_ctx;
     // A pod that has been replaced no longer waits for anything.
     let waiting = status.is_finished() || !(pod.finished || meta.deleted);
     let of_container = |container: &PodContainer| {
-        if let (ContainerState::Waiting(wait), true) = (&container.state, waiting)
+        if waiting && let ContainerState::Waiting(wait) = &container.state
             && let Some(finding) = pod_ctx.unable_to_start(container, wait)
         {
             return Some(finding);
@@ -135,12 +129,8 @@ fn diagnose_job_pod(ctx: &WorkloadContext<'_>, meta: &ObjectMeta, pod: &Pod, sta
 
 /// Diagnoses a run whose work has ended, and whose pod an ordinary container keeps running. Kubernetes stops only native
 /// sidecars. Any other looks like a second worker, so it is given as long as one.
-fn kept_running_by_sidecar(
-    ctx: &WorkloadContext<'_>,
-    job: &Job,
-    (meta, pod): PodEntry<'_>,
-    usual_limit: Option<Duration>,
-) -> Option<Finding> {
+fn kept_running_by_sidecar(pod_ctx: &PodContext<'_>, job: &Job, usual_limit: Option<Duration>) -> Option<Finding> {
+    let PodContext { ctx, meta, pod, .. } = *pod_ctx;
     if pod.finished || meta.deleted {
         return None;
     }
@@ -167,7 +157,7 @@ fn kept_running_by_sidecar(
         false => usual_limit.map_or(NO_SUCCESS_ALLOWANCE, |limit| limit.max(WORKER_ALLOWANCE)),
     };
     let definite = ctx.has_passed(exit.finished? + allowance);
-    let failure = (exit.code != 0).then(|| PodContext::new(ctx, meta, pod).exited(work, exit)).flatten();
+    let failure = (exit.code != 0).then(|| pod_ctx.exited(work, exit)).flatten();
     // Here the output of the work, and of its probe, loses the values in the template's scripts too.
     let strict = |it: Finding| Finding {
         message: ctx.quote_after_colon(it.message, Author::Unknown),

@@ -141,7 +141,7 @@ impl<'a> Timing<'a> {
         let seen = self.scheduled().filter(|it| it.is_running());
         let mut runs = Vec::from_iter(seen.map(|it| (it.object.meta.name.as_str(), it.created(), Some(it))));
         let unseen = status.active.iter().find(|active| self.jobs.iter().all(|it| it.object.meta.name != active.name));
-        if let (Some(active), Some(started), true) = (unseen, status.last_schedule_time, runs.is_empty()) {
+        if let Some((active, started)) = unseen.zip(status.last_schedule_time).filter(|_| runs.is_empty()) {
             runs.push((&active.name, started, None));
         }
         runs.reverse();

@@ -18,6 +18,7 @@ const CONTROLLER_LAG: Duration = Duration::from_secs(30);
 
 /// Where a rule's requests enter: one parent of its route, and one listener if the Gateway can be seen.
 pub(super) struct Attachment<'a> {
+    rule: MatchedRule<'a>,
     parent: &'a ParentRef,
     parent_status: &'a ParentStatus,
     gateway: Option<(&'a Object, &'a Gateway)>,
@@ -36,7 +37,7 @@ pub(super) fn attachments<'a>(ctx: &WorkloadContext<'a>, it: MatchedRule<'a>) ->
         let listeners = gateway.into_iter().flat_map(|(_, gateway)| &gateway.listeners);
         let fitting = listeners.filter(|listener| listener.takes(parent, it.rule.host.as_ref()));
         let best = fitting.clone().min_by_key(|listener| (!listener.is_secure(), listener.fault.is_some()));
-        let attachment = |listener| Attachment { parent, parent_status, gateway, listener };
+        let attachment = |listener| Attachment { rule: it, parent, parent_status, gateway, listener };
         attachments.push(attachment(best));
         if best.is_some_and(|listener| listener.fault.is_some()) {
             let working = fitting.filter(|listener| listener.fault.is_none()).take(1);
@@ -59,28 +60,24 @@ impl Attachment<'_> {
         }
     }
 
-    pub(super) fn add_faults(
-        &self,
-        backing: &BackingService<'_>,
-        it: MatchedRule<'_>,
-        candidate: &mut EndpointCandidate,
-    ) {
+    pub(super) fn add_faults(&self, backing: &BackingService<'_>, candidate: &mut EndpointCandidate) {
         let ctx = backing.ctx;
         let via = candidate.via.clone();
-        let rejected = |part: &str, why: &Text, definite| {
+        let rejected = |part: &str, why: &Text| {
             let message = format!("{part}{via} is rejected by gateway {}: {why}", scrub(&self.parent.name));
-            Some(Problem::new(Reason::ROUTE_REJECTED, message, definite))
+            Some(Problem::new(Reason::ROUTE_REJECTED, message, true))
         };
         match self.parent_status {
-            ParentStatus::Rejected(why) => candidate.fault = rejected("", why, true),
-            ParentStatus::Partly(why) => candidate.partial_fault = rejected("a rule of ", why, true),
-            ParentStatus::Unresolved(unresolved) => match it.impact(ctx, unresolved) {
-                Impact::OwnRule => candidate.fault = rejected("", &unresolved.why, !is_outdated(backing, unresolved)),
-                Impact::OtherBackend => {
-                    candidate.partial_fault = rejected("another backend of ", &unresolved.why, true)
+            ParentStatus::Rejected(why) => candidate.fault = rejected("", why),
+            ParentStatus::Partly(why) => candidate.partial_fault = rejected("a rule of ", why),
+            ParentStatus::Unresolved(unresolved) => match self.rule.impact(ctx, unresolved) {
+                Impact::OwnRule => {
+                    let definite = !is_outdated(backing, unresolved);
+                    candidate.fault = rejected("", &unresolved.why).map(|fault| Problem { definite, ..fault });
                 }
-                Impact::Mirror => candidate.partial_fault = rejected("a mirror of ", &unresolved.why, true),
-                Impact::OtherRule => candidate.partial_fault = rejected("another rule of ", &unresolved.why, true),
+                Impact::OtherBackend => candidate.partial_fault = rejected("another backend of ", &unresolved.why),
+                Impact::Mirror => candidate.partial_fault = rejected("a mirror of ", &unresolved.why),
+                Impact::OtherRule => candidate.partial_fault = rejected("another rule of ", &unresolved.why),
             },
             ParentStatus::Admitted | ParentStatus::Awaited(_) => {}
         }
@@ -90,7 +87,7 @@ impl Attachment<'_> {
             if let Some((listener, fault)) = of_gateway.into_iter().chain(of_listener).min_by_key(|it| !it.1.blocks) {
                 return await_gateway(ctx, object, listener, fault, candidate);
             }
-        } else if self.is_absent(ctx, it.object) {
+        } else if self.is_absent(ctx) {
             let what = format!("names gateway {}, which does not exist", scrub(&self.parent.name));
             return candidate.await_address(&what, None, AddressNeed::Required);
         }
@@ -100,8 +97,8 @@ impl Attachment<'_> {
     }
 
     /// Whether the parent Gateway does not exist. If this cluster has no Gateway at all, they may be kept in another.
-    fn is_absent(&self, ctx: &WorkloadContext<'_>, route: &Object) -> bool {
-        let namespace = self.parent.namespace_or(&route.meta.namespace);
+    fn is_absent(&self, ctx: &WorkloadContext<'_>) -> bool {
+        let namespace = self.parent.namespace_or(&self.rule.object.meta.namespace);
         self.parent.is_gateway()
             && ctx.index.get(&GATEWAYS, namespace, &self.parent.name).is_none()
             && ctx.snapshot.sees(&GATEWAYS, namespace)

@@ -53,7 +53,7 @@ pub(super) fn to(backing: &BackingService<'_>) -> Vec<EndpointCandidate> {
         for attachment in gateways::attachments(ctx, it) {
             let mut candidate = candidate_for(Some(&attachment));
             if found.is_ok() {
-                attachment.add_faults(backing, it, &mut candidate);
+                attachment.add_faults(backing, &mut candidate);
             }
             candidates.push(candidate);
         }
