@@ -84,7 +84,7 @@ async fn missing_session_rights(client: ApiClient<'_>, settings: &Settings) -> R
 
 /// The error says why the cluster could not be asked.
 pub async fn try_rights(settings: &Settings, kinds: &Registry, server: &dyn ApiServer) -> Result<Rights, Text> {
-    let cache = ClusterCache::new(kinds.catalog().clone(), &settings.namespaces);
+    let cache = ClusterCache::new(kinds.catalog.clone(), &settings.namespaces);
     let client = ApiClient { server, cache: &cache, retry: RetryPolicy::Within(RETRY_WITHIN) };
     if let Err(ApiError::Failed(why) | ApiError::Throttled(why, _)) = client.identify().await {
         return Err(why);

@@ -170,9 +170,7 @@ fn into_response(response: http::Response<Body>) -> Response {
 fn unusable(error: &kube::Error) -> String {
     match error {
         // This error quotes what the command printed.
-        kube::Error::Auth(AuthError::AuthExecRun { cmd, .. }) => {
-            format!("the auth provider {cmd} failed")
-        }
+        kube::Error::Auth(AuthError::AuthExecRun { cmd, .. }) => format!("the auth provider {cmd} failed"),
         other => format!("the cluster's credentials are unusable: {other}"),
     }
 }

@@ -12,9 +12,7 @@ use super::definition::{KindDefinition, WorkloadKind};
 use super::revisioned::{self, Spec, UpdateStrategy};
 use super::version_set::{ControllerCounts, VersionSet};
 use crate::context::WorkloadContext;
-use crate::objects::{
-    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, ResourceSpec, Workload, parse,
-};
+use crate::objects::{KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, ResourceSpec, Workload, parse};
 
 const MAX_NAMED_NODES: usize = 3;
 

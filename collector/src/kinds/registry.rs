@@ -15,7 +15,7 @@ use crate::objects::{Object, Resource, ResourceCatalog};
 /// The kinds of workload to observe. It is built at the start, and decides which resources are watched.
 pub struct Registry {
     kinds: Vec<KindDefinition>,
-    catalog: Arc<ResourceCatalog>,
+    pub(crate) catalog: Arc<ResourceCatalog>,
 }
 
 impl Registry {
@@ -44,10 +44,6 @@ impl Registry {
             if resource.namespaced { HashSet::<&Text>::from_iter(namespaces).len().max(1) } else { 1 }
         };
         self.catalog.all().filter(|resource| !resource.custom).map(watches).sum()
-    }
-
-    pub(crate) fn catalog(&self) -> &Arc<ResourceCatalog> {
-        &self.catalog
     }
 
     /// Whether a workload gets a record, and is not just a part of another.

@@ -14,9 +14,7 @@ use super::revisioned::{self, Spec, UpdateStrategy};
 use super::version_set::{ControllerCounts, VersionSet};
 use crate::context::WorkloadContext;
 use crate::diagnosis::is_starting;
-use crate::objects::{
-    KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, ResourceSpec, Workload, parse,
-};
+use crate::objects::{KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, ResourceSpec, Workload, parse};
 
 /// How long the controller is given to replace an unready pod of another version by itself.
 const REPLACEMENT_ALLOWANCE: Duration = Duration::from_secs(30);

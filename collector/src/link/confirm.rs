@@ -107,7 +107,7 @@ impl Link<'_> {
         let of_kind = |resource: &Resource| {
             Some((resource.clone(), WorkloadKey { kind: resource.workload_kind.clone()?, ..first.clone() }))
         };
-        let all = registry.catalog().all().filter_map(of_kind);
+        let all = registry.catalog.all().filter_map(of_kind);
         let mut kinds = Vec::from_iter(all.filter(|(_, key)| key.is_valid() && workload.fits(key)));
         if kinds.is_empty() {
             return Err("its collector knows no such kind of workload".into());

@@ -181,7 +181,7 @@ impl Connection<'_, '_> {
             },
             FromAggregator::StoredDigests(page) => {
                 if let Some(sync) = self.sync.as_mut().filter(|sync| !sync.has_digests) {
-                    sync.outbox.note_held(page.records);
+                    sync.outbox.held.extend(page.records);
                     sync.has_digests = page.last;
                 }
             }

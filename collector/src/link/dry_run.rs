@@ -8,6 +8,7 @@ use adsum_model::Text;
 use adsum_model::link::{FromAggregator, FromCollector, Heartbeat, PROTOCOL, StoredDigests, Welcome};
 use adsum_model::time::millis;
 use adsum_transport::Channel;
+use tokio::task::JoinSet;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
@@ -39,14 +40,14 @@ pub async fn dry_run(
     server: Arc<dyn ApiServer>,
     show: impl FnMut(&str) -> io::Result<()>,
 ) -> io::Result<DryRun> {
-    let cache = &ClusterCache::new(kinds.catalog().clone(), &settings.namespaces);
+    let cache = &ClusterCache::new(kinds.catalog.clone(), &settings.namespaces);
     // The checks are never run, so each reads as pending.
     let checks = &Checks::new(settings.resolver.clone());
     let link = Link { settings, kinds, server: &server, cache, checks, metrics: &LinkMetrics::new() };
     let (ours, theirs) = Channel::pair();
     let instance = new_instance();
     let nowhere = |_: &str| -> PendingTunnel { Box::pin(std::future::ready(Err("this is a dry run".to_owned()))) };
-    let mut sessions = Sessions::new(settings, kinds, &server, cache, &nowhere);
+    let mut sessions = Sessions { settings, kinds, server: &server, cache, dial: &nowhere, tasks: JoinSet::new() };
     let reporting = async {
         while cache.state.lock().health.is_reading() {
             tokio::time::sleep(LOOK_EVERY).await;

@@ -11,6 +11,7 @@ mod tests;
 
 use adsum_model::text::scrub;
 use adsum_transport::Backoff;
+use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 pub use self::dry_run::{DryRun, dry_run};
@@ -22,7 +23,7 @@ use crate::session::Sessions;
 pub(crate) async fn run(link: Link<'_>, aggregator: &impl Dial) {
     let Link { settings, kinds, server, cache, metrics, .. } = link;
     let dial_back = |ticket: &str| aggregator.dial_back(ticket);
-    let mut sessions = Sessions::new(settings, kinds, server, cache, &dial_back);
+    let mut sessions = Sessions { settings, kinds, server, cache, dial: &dial_back, tasks: JoinSet::new() };
     let instance = new_instance();
     let mut backoff = Backoff::default();
     let mut last_failure = String::new();
@@ -33,7 +34,10 @@ pub(crate) async fn run(link: Link<'_>, aggregator: &impl Dial) {
                 let welcomes = metrics.connections.get();
                 let ended = connection::run(link, channel, &instance, &mut sessions).await;
                 cache.state.lock().index.stop_tracking();
-                metrics.link_ended();
+                // Nothing stays queued, since the next link starts by comparing digests.
+                for gauge in [&metrics.connected, &metrics.outbox_queue, &metrics.unacknowledged] {
+                    gauge.set(0);
+                }
                 // Log the next failure even if it repeats, or the log's last line would say that the link is up.
                 if metrics.connections.get() > welcomes {
                     last_failure.clear();

@@ -30,7 +30,7 @@ pub(super) enum Outgoing {
 #[derive(Default)]
 pub(super) struct Outbox {
     /// What the aggregator holds, or will once it has read what was sent.
-    held: HashMap<WorkloadKey, Digest>,
+    pub(super) held: HashMap<WorkloadKey, Digest>,
     queue: VecDeque<WorkloadKey>,
     queued: HashSet<WorkloadKey>,
     /// The next heartbeat's proofs, and how many entries of the queue must be sent before it.
@@ -42,10 +42,6 @@ pub(super) struct Outbox {
 }
 
 impl Outbox {
-    pub(super) fn note_held(&mut self, records: Vec<(WorkloadKey, Digest)>) {
-        self.held.extend(records);
-    }
-
     /// How many workloads wait for their turn.
     pub(super) fn queued(&self) -> usize {
         self.queue.len()

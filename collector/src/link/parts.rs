@@ -50,11 +50,4 @@ impl LinkMetrics {
             ack_duration: Histogram::new(exponential_buckets(0.0005, 2.0, 16)),
         }
     }
-
-    /// Nothing stays queued when a link ends, since the next one starts by comparing digests.
-    pub(crate) fn link_ended(&self) {
-        for gauge in [&self.connected, &self.outbox_queue, &self.unacknowledged] {
-            gauge.set(0);
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! The Events that hold a cause which no status does. Nearly all are Warnings. Most Events are none of these, and are dropped.
+//! The Events that hold a cause which no status does. Nearly all are Warnings. All other Events are dropped.
 
 use adsum_model::Text;
 use adsum_model::text::scrub;

@@ -180,8 +180,7 @@ impl<'de> Deserialize<'de> for Template {
         drop_nulls(&mut whole);
         drop_controller_labels(&mut whole);
         whole.sort_all_objects();
-        let RawObject { metadata, spec, .. } =
-            RawObject::<PodSpec>::deserialize(&whole).map_err(de::Error::custom)?;
+        let RawObject { metadata, spec, .. } = RawObject::<PodSpec>::deserialize(&whole).map_err(de::Error::custom)?;
         let containers: Box<[ContainerSpec]> = spec.containers().collect();
         let ports = spec.containers.iter().chain(&*spec.init_containers).flat_map(|container| &*container.ports);
         normalize_quantities(&mut whole);

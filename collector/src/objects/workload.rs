@@ -50,8 +50,7 @@ pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
     pub(crate) wanted_hash: Option<Text>,
     /// The previous template's digest, and the hash of its revision.
     pub(crate) superseded: Option<(Digest, Text)>,
-    /// The previous template's values. That template may have been refused, and left nothing but an Event that quotes
-    /// it.
+    /// The previous template's values. If it was refused, an Event that quotes it may be all that it left.
     pub(crate) former_literals: Literals,
     /// The hash of a revision whose copy of the template stands in for one that cannot be seen.
     pub(crate) template_copy_hash: Option<Text>,

@@ -52,8 +52,8 @@ impl<Source: Clone> SavedObjects<Source> {
         let api_version = text(&object, "/apiVersion");
         let kind = text(&object, "/kind");
         // `kubectl get --watch --output-watch-events` wraps each object.
-        if let (true, Some(inner)) =
-            (kind.is_empty(), object.get_mut("object").filter(|it| it.is_object()).map(Value::take))
+        if kind.is_empty()
+            && let Some(inner) = object.get_mut("object").filter(|it| it.is_object()).map(Value::take)
         {
             let uid = text(&inner, "/metadata/uid");
             return match object["type"].as_str() {
@@ -74,7 +74,7 @@ impl<Source: Clone> SavedObjects<Source> {
         }
         let name = text(&object, "/metadata/name");
         self.added = self.added.saturating_add(1);
-        let catalog = self.kinds.catalog();
+        let catalog = &self.kinds.catalog;
         let Some(resource) = catalog.of_object(&api_version, &kind) else {
             return self.refused.extend(why_not_another_kind(catalog, &object).map(|why| (source.clone(), why)));
         };
@@ -97,7 +97,7 @@ impl<Source: Clone> SavedObjects<Source> {
 
     /// Observes every workload, with allowances counted up to `at`.
     pub fn observe(mut self, settings: &Settings, at: Timestamp) -> SavedObservations<Source> {
-        let catalog = self.kinds.catalog();
+        let catalog = &self.kinds.catalog;
         repair::repair(catalog, &mut self.objects);
         let mut index = Index::new(catalog.clone());
         let mut unreadable = self.refused;

@@ -8,12 +8,11 @@ use adsum_model::reason::Reason;
 use adsum_model::session::{Action, ChosenReplica, ReplicaChoice, SessionSpec, code};
 use adsum_model::text::{excerpt, first_few};
 
+use super::Sessions;
 use crate::context::{ClusterSnapshot, WorkloadContext};
-use crate::kinds::Registry;
 use crate::objects::{ContainerRole, PodContainer};
 use crate::observe::{WorkloadPod, workload_pods};
 use crate::settings::Settings;
-use crate::watch::ClusterState;
 
 pub(crate) struct ChosenPod {
     pub(crate) target: ChosenReplica,
@@ -39,40 +38,40 @@ fn allow(action: &Action, settings: &Settings) -> Result<(), Refusal> {
     if allowed { Ok(()) } else { Err(Refusal::new(code::NOT_ALLOWED, why)) }
 }
 
-pub(super) fn choose_pod(
-    settings: &Settings,
-    kinds: &Registry,
-    state: &ClusterState,
-    SessionSpec { workload, choice, action }: &SessionSpec,
-) -> Result<ChosenPod, Refusal> {
-    allow(action, settings)?;
-    let unavailable = |why: Text| {
-        Refusal::new(code::LOCATION_UNAVAILABLE, format!("cannot choose a replica in {}: {why}", settings.location))
-    };
+impl Sessions<'_> {
+    /// The pod and container that a session would go to.
+    pub(crate) fn choose(&self, SessionSpec { workload, choice, action }: &SessionSpec) -> Result<ChosenPod, Refusal> {
+        let Self { settings, kinds, cache, .. } = *self;
+        allow(action, settings)?;
+        let unavailable = |why: Text| {
+            Refusal::new(code::LOCATION_UNAVAILABLE, format!("cannot choose a replica in {}: {why}", settings.location))
+        };
 
-    let snapshot = ClusterSnapshot::live(state, settings);
-    let (ctx, versions) =
-        kinds.resolve(&snapshot, state.visible_workload(workload).map_err(unavailable)?).map_err(unavailable)?;
-    let whose = format!("{}/{} in {}", workload.namespace, workload.name, settings.location);
-    let mut replicas = filter_by_choice(workload_pods(&ctx, &versions), choice, &whose)?;
+        let state = &cache.state.lock();
+        let snapshot = ClusterSnapshot::live(state, settings);
+        let (ctx, versions) =
+            kinds.resolve(&snapshot, state.visible_workload(workload).map_err(unavailable)?).map_err(unavailable)?;
+        let whose = format!("{}/{} in {}", workload.namespace, workload.name, settings.location);
+        let mut replicas = filter_by_choice(workload_pods(&ctx, &versions), choice, &whose)?;
 
-    // Each sort is stable, and the wanted version, or the newest run, is first already.
-    match action {
-        Action::Logs(_) => {
-            replicas.sort_by_key(|it| (it.meta.deleted, it.problem.as_ref().map_or(2, |it| u8::from(!it.definite))))
-        }
-        _ => replicas.sort_by_key(|it| (it.pod.finished, !it.ready, it.looping, it.meta.deleted)),
-    }
-    let mut obstacle = None;
-    for replica in &replicas {
-        match container(&ctx, replica, choice, action) {
-            Ok(container) => {
-                return Ok(chosen(replica, container, obstacle.filter(|_| matches!(action, Action::Logs(_)))));
+        // Each sort is stable, and the wanted version, or the newest run, is first already.
+        match action {
+            Action::Logs(_) => {
+                replicas.sort_by_key(|it| (it.meta.deleted, it.problem.as_ref().map_or(2, |it| u8::from(!it.definite))))
             }
-            Err(why) => obstacle = obstacle.or(Some(why)),
+            _ => replicas.sort_by_key(|it| (it.pod.finished, !it.ready, it.looping, it.meta.deleted)),
         }
+        let mut obstacle = None;
+        for replica in &replicas {
+            match container(&ctx, replica, choice, action) {
+                Ok(container) => {
+                    return Ok(chosen(replica, container, obstacle.filter(|_| matches!(action, Action::Logs(_)))));
+                }
+                Err(why) => obstacle = obstacle.or(Some(why)),
+            }
+        }
+        Err(no_replica(obstacle.unwrap_or_else(|| format!("{whose} has no replica"))))
     }
-    Err(no_replica(obstacle.unwrap_or_else(|| format!("{whose} has no replica"))))
 }
 
 fn filter_by_choice<'a>(

@@ -85,12 +85,12 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn only_output_that_was_held_back_near_its_end_is_in_doubt() {
-        let mut watch = OutputLossCheck::default();
-        watch.sending(sleep(SLOW / 2)).await;
-        assert_eq!(watch.warning(), None);
-        watch.sending(sleep(SLOW)).await;
-        assert_eq!(watch.warning(), Some(OUTPUT_CUT));
+        let mut check = OutputLossCheck::default();
+        check.sending(sleep(SLOW / 2)).await;
+        assert_eq!(check.warning(), None);
+        check.sending(sleep(SLOW)).await;
+        assert_eq!(check.warning(), Some(OUTPUT_CUT));
         sleep(RECENT).await;
-        assert_eq!(watch.warning(), None);
+        assert_eq!(check.warning(), None);
     }
 }

@@ -78,13 +78,13 @@ async fn feed(
     exec: &Exec,
     can_close: bool,
     client: ClientOutput<'_>,
-    watch: &mut InputLossCheck,
+    loss_check: &mut InputLossCheck,
 ) -> Result<Infallible, Refusal> {
     let mut open = exec.stdin;
     loop {
         let next = input.next().await?;
         if open {
-            watch.saw(&next);
+            loss_check.saw(&next);
         }
         let packet = match next {
             Input::Data(data) if open => Packet::Bytes(data),
@@ -109,7 +109,7 @@ async fn feed(
             _ => continue,
         };
         // A command may end without reading its input, and its status is then still to be read.
-        let _ = watch.sending(pod.send(packet), client).await;
+        let _ = loss_check.sending(pod.send(packet), client).await;
     }
 }
 

@@ -13,7 +13,7 @@ mod pod;
 use std::sync::Arc;
 
 use adsum_model::link::Refusal;
-use adsum_model::session::{Action, DialBack, FromReplica, SessionSpec, code};
+use adsum_model::session::{Action, DialBack, FromReplica, code};
 use adsum_model::text::scrub;
 use adsum_transport::{Packet, Tunnel};
 use futures::future::BoxFuture;
@@ -21,7 +21,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use self::choose::{ChosenPod, choose_pod};
+use self::choose::ChosenPod;
 use self::client::{Client, ClientInput, ClientOutput};
 use self::pod::PodApi;
 use crate::cluster::ApiServer;
@@ -36,30 +36,15 @@ const MAX_SESSIONS: usize = 256;
 
 /// The open sessions. Dropping this ends them.
 pub(crate) struct Sessions<'a> {
-    settings: &'a Settings,
-    kinds: &'a Registry,
-    server: &'a Arc<dyn ApiServer>,
-    cache: &'a ClusterCache,
-    dial: &'a (dyn Fn(&str) -> PendingTunnel + Sync),
-    tasks: JoinSet<()>,
+    pub(crate) settings: &'a Settings,
+    pub(crate) kinds: &'a Registry,
+    pub(crate) server: &'a Arc<dyn ApiServer>,
+    pub(crate) cache: &'a ClusterCache,
+    pub(crate) dial: &'a (dyn Fn(&str) -> PendingTunnel + Sync),
+    pub(crate) tasks: JoinSet<()>,
 }
 
-impl<'a> Sessions<'a> {
-    pub(crate) fn new(
-        settings: &'a Settings,
-        kinds: &'a Registry,
-        server: &'a Arc<dyn ApiServer>,
-        cache: &'a ClusterCache,
-        dial: &'a (dyn Fn(&str) -> PendingTunnel + Sync),
-    ) -> Self {
-        Self { settings, kinds, server, cache, dial, tasks: JoinSet::new() }
-    }
-
-    /// The pod and container that a session would go to.
-    pub(crate) fn choose(&self, spec: &SessionSpec) -> Result<ChosenPod, Refusal> {
-        choose_pod(self.settings, self.kinds, &self.cache.state.lock(), spec)
-    }
-
+impl Sessions<'_> {
     /// Starts a session. The future says whether its tunnel was opened; all else is told through that.
     pub(crate) fn start(&mut self, order: DialBack) -> Result<BoxFuture<'static, Result<(), Refusal>>, Refusal> {
         while self.tasks.try_join_next().is_some() {}
@@ -72,7 +57,7 @@ impl<'a> Sessions<'a> {
         }
         let pending_tunnel = (self.dial)(&ticket);
         let server = self.server.clone();
-        let catalog = self.kinds.catalog().clone();
+        let catalog = self.kinds.catalog.clone();
         let (failed, failure) = oneshot::channel();
         let session = async move {
             let tunnel = match pending_tunnel.await {

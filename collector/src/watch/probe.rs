@@ -29,16 +29,12 @@ pub(super) async fn run(client: ApiClient<'_>) -> ClusterReset {
             None => wait = wait.min(RETRY),
             Some((target, seen)) => {
                 let outcome = timeout(DEADLINE, probe(client, &target, seen)).await;
-                let mut retry_after = None;
-                let outcome = match outcome.unwrap_or(Err(ApiError::Failed(NO_ANSWER))) {
-                    Ok(()) => Ok(asked),
+                let (outcome, retry_after) = match outcome.unwrap_or(Err(ApiError::Failed(NO_ANSWER))) {
+                    Ok(()) => (Ok(asked), None),
                     Err(ApiError::ClusterReset(reset)) => return reset,
-                    Err(ApiError::Failed(why)) => Err(Some(why)),
-                    Err(ApiError::Throttled(why, wait)) => {
-                        retry_after = Some(wait);
-                        Err(Some(why))
-                    }
-                    Err(ApiError::Denied(_) | ApiError::Gone) => Err(None),
+                    Err(ApiError::Failed(why)) => (Err(Some(why)), None),
+                    Err(ApiError::Throttled(why, wait)) => (Err(Some(why)), Some(wait)),
+                    Err(ApiError::Denied(_) | ApiError::Gone) => (Err(None), None),
                 };
                 failures = if outcome.is_ok() { 0 } else { failures.wrapping_add(1) };
                 if (1..=3).contains(&failures) {

@@ -264,6 +264,8 @@ async fn a_routing_error_is_named_while_the_controller_keeps_meeting_it() {
 async fn the_text_of_a_pause_loses_a_templates_value() {
     let strategy = json!({"canary": {"steps": [{"setWeight": 25}, {"pause": {"duration": "otter5520"}}]}});
     let mut objects = rollout(&strategy, 1, paused_at(1));
-    objects[..2].iter_mut().for_each(|it| it["spec"]["template"]["spec"]["containers"][0]["args"] = json!(["otter5520"]));
+    objects[..2]
+        .iter_mut()
+        .for_each(|it| it["spec"]["template"]["spec"]["containers"][0]["args"] = json!(["otter5520"]));
     seen(objects).await.check("web", "deploying AwaitingStep", "paused for [value]");
 }

@@ -20,8 +20,8 @@ use super::version_set::{ControllerCounts, VersionSet};
 use super::{deployment, refusals};
 use crate::context::{Author, ClusterSnapshot, WorkloadContext};
 use crate::objects::{
-    Body, CreateFailure, EventCause, Explanation, KindDetails, Object, PODS, Quoted, REPLICA_SETS, RawObject, ReadResult,
-    ReplicaCounts, Resource, ResourceSpec, Workload, fingerprint, parse,
+    Body, CreateFailure, EventCause, Explanation, KindDetails, Object, PODS, Quoted, REPLICA_SETS, RawObject,
+    ReadResult, ReplicaCounts, Resource, ResourceSpec, Workload, fingerprint, parse,
 };
 
 static ROLLOUTS: LazyLock<Resource> = LazyLock::new(|| {
@@ -94,7 +94,8 @@ impl KindDetails for Rollout {}
 impl WorkloadKind for Rollout {
     fn versions<'a>(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {
         let status = &self.status;
-        let source_generation = ctx.index.template_source(ctx.object).map(|it| it.generation).or(self.source_generation);
+        let source_generation =
+            ctx.index.template_source(ctx.object).map(|it| it.generation).or(self.source_generation);
         let sets = ctx.owned(ctx.object)?.revisions;
         let generations_seen = self.observed && self.has_seen(source_generation);
         let template_seen = self.has_seen(source_generation) && !self.has_stale_hash(ctx, &sets);

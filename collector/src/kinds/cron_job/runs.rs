@@ -102,7 +102,8 @@ fn diagnose_job_pod(pod_ctx: &PodContext<'_>, status: RunStatus) -> Option<Findi
     // A pod that has been replaced no longer waits for anything.
     let waiting = status.is_finished() || !(pod.finished || meta.deleted);
     let of_container = |container: &PodContainer| {
-        if waiting && let ContainerState::Waiting(wait) = &container.state
+        if waiting
+            && let ContainerState::Waiting(wait) = &container.state
             && let Some(finding) = pod_ctx.unable_to_start(container, wait)
         {
             return Some(finding);

@@ -81,8 +81,7 @@ pub(crate) struct Unresolved {
     /// The reason and the message.
     pub(crate) why: Text,
     pub(crate) since: Option<Timestamp>,
-    /// The Gateway API says to drop a mirror that cannot be used. Envoy Gateway answers the whole rule with 500
-    /// instead.
+    /// The Gateway API says to drop an unusable mirror, but Envoy Gateway answers the whole rule with 500.
     pub(crate) mirror_breaks_rule: bool,
 }
 
