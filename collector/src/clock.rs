@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 /// A moment whose age is never understated: the monotonic clock stops while a machine sleeps, and the wall clock
 /// can be set back, so both are kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ProofTime {
     instant: Instant,
     wall: SystemTime,
@@ -31,7 +31,7 @@ impl ProofTime {
 /// counted on its clock, wherever the collector runs.
 ///
 /// Between headers it ignores the wall clock, a leap of which would fail every rollout in progress.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct ClusterClock {
     anchor: Option<(Timestamp, Instant)>,
 }

@@ -280,10 +280,7 @@ mod tests {
             index.insert(Arc::new(catalog.read(&PODS, &pod.to_string()).unwrap()));
         }
         let pods: Vec<_> = index.all(&PODS, None).collect();
-        let held = [0, 1, 2].map(|number| match &pods[number].body {
-            Body::Pod(pod) => pod.containers[0].spec.image.as_str(),
-            other => panic!("{other:?}"),
-        });
+        let held = [0, 1, 2].map(|number| pods[number].as_pod().unwrap().containers[0].spec.image.as_str());
         assert_eq!(held, images);
         assert_eq!(held[0].as_ptr(), held[1].as_ptr());
         let owners = [0, 2].map(|number| pods[number].meta.owner.as_ref().unwrap().uid.as_ptr());

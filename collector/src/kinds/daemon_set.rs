@@ -16,7 +16,7 @@ use crate::objects::{KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, Re
 
 const MAX_NAMED_NODES: usize = 3;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     observed_generation: u64,
@@ -28,7 +28,6 @@ struct Status {
     number_available: u32,
 }
 
-#[derive(Debug)]
 struct DaemonSet {
     observed: bool,
     template_generation: Option<u32>,

@@ -39,7 +39,6 @@ struct Spec {
     template: Template,
 }
 
-#[derive(Debug)]
 struct Deployment {
     desired: u32,
     paused: bool,

@@ -47,7 +47,7 @@ struct Spec {
     template: Template,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     observed_generation: u64,
@@ -58,14 +58,13 @@ struct Status {
     conditions: List<Condition>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct TrafficTarget {
     revision_name: Text,
     percent: Option<u8>,
 }
 
-#[derive(Debug)]
 struct KnativeService {
     observed: bool,
     has_own_deadline: bool,

@@ -27,7 +27,7 @@ pub(super) struct Spec {
     pub(super) template: Template,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct UpdateStrategy {
     #[serde(rename = "type")]
@@ -35,7 +35,7 @@ pub(super) struct UpdateStrategy {
     rolling_update: Option<RollingUpdate>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct RollingUpdate {
     partition: u32,

@@ -19,7 +19,7 @@ use crate::objects::{KindDetails, PODS, RawObject, ReadResult, ReplicaCounts, Re
 /// How long the controller is given to replace an unready pod of another version by itself.
 const REPLACEMENT_ALLOWANCE: Duration = Duration::from_secs(30);
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     observed_generation: u64,
@@ -32,7 +32,6 @@ struct Status {
     available_replicas: Option<u32>,
 }
 
-#[derive(Debug)]
 struct StatefulSet {
     desired: u32,
     strategy: UpdateStrategy,

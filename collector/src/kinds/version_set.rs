@@ -79,7 +79,7 @@ impl<'a> VersionPods<'a> {
 }
 
 /// A controller's own account of its workload.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct ControllerCounts {
     pub(super) observed: bool,
     /// Replicas of any version.

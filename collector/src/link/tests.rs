@@ -16,7 +16,6 @@ use crate::objects::{KindDetails, PODS, RawObject, ResourceSpec, Template, Workl
 use crate::settings::Settings;
 
 /// A kind whose workloads own their pods, and want as many as a field of their spec says.
-#[derive(Debug)]
 struct Configured {
     desired: Option<u32>,
 }

@@ -11,7 +11,6 @@ use super::raw::{RawMetadata, ReadResult, TypedRef, nullable, parse};
 use super::resource::CLAIMS;
 use super::revision::without_pod_name;
 
-#[derive(Debug)]
 pub(crate) struct Event {
     /// The UID of the object that it is about, since StatefulSets use their pods' names again.
     pub(crate) about: Text,

@@ -28,7 +28,7 @@ const CONTAINER_FIELDS: [&str; 13] = [
 ];
 
 /// A digest of each value with its path, sorted.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Fingerprint(Vec<u64>);
 
 impl Fingerprint {

@@ -10,7 +10,6 @@ use serde::Deserialize;
 use super::raw::{Condition, List, RawObject, ReadResult, parse};
 use super::template::Template;
 
-#[derive(Debug)]
 pub(crate) struct Job {
     pub(crate) template: Template,
     pub(crate) manual: bool,
@@ -25,7 +24,6 @@ pub(crate) struct Job {
     pub(crate) pending_end: Option<JobEnd>,
 }
 
-#[derive(Debug)]
 pub(crate) struct JobEnd {
     /// A failed Job has no `completionTime`, so this is its condition's.
     pub(crate) time: Option<Timestamp>,

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::raw::{Condition, List, RawObject, ReadResult, nullable, parse};
 
-#[derive(Debug, PartialEq)]
+#[derive(PartialEq)]
 pub(crate) struct Node {
     pub(crate) zone: Option<Text>,
     /// Such as `linux/arm64`.

@@ -16,7 +16,6 @@ use super::route::rules::Route;
 use super::service::{EndpointSlice, Service};
 use super::workload::Workload;
 
-#[derive(Debug)]
 pub(crate) struct Object {
     pub(crate) resource: Resource,
     pub(crate) meta: ObjectMeta,
@@ -25,7 +24,6 @@ pub(crate) struct Object {
 
 pub(crate) type PodEntry<'a> = (&'a ObjectMeta, &'a Pod);
 
-#[derive(Debug)]
 pub(crate) enum Body {
     Workload(Box<Workload>),
     Revision(Box<Revision>),
@@ -44,7 +42,6 @@ pub(crate) enum Body {
     Unreadable(Text),
 }
 
-#[derive(Debug)]
 pub(crate) struct ObjectMeta {
     pub(crate) namespace: Text,
     pub(crate) name: Text,
@@ -58,7 +55,6 @@ pub(crate) struct ObjectMeta {
     pub(crate) deleted: bool,
 }
 
-#[derive(Debug)]
 pub(crate) struct Owner {
     pub(crate) resource: Resource,
     pub(crate) uid: Text,

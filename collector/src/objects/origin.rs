@@ -12,7 +12,7 @@ use super::raw::RawMetadata;
 const COMMIT_LABELS: [&str; 2] = ["adsum/commit", "org.opencontainers.image.revision"];
 
 /// What the metadata of a workload, or of its pod template, says of its origin.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct OriginFields {
     pub(crate) system: Option<Text>,
     pub(crate) commit: Option<Text>,
@@ -20,7 +20,7 @@ pub(crate) struct OriginFields {
 }
 
 /// What is kept of a pod template's annotations.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct TemplateMetadata {
     pub(crate) origin: OriginFields,
     /// Of every annotation with its value. They stay here, and only say whether a gate's is among them.

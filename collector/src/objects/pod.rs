@@ -31,7 +31,6 @@ const NODE_CONDITION_REASONS: [&str; 9] = [
     "TopologyAffinityError",
 ];
 
-#[derive(Debug)]
 pub(crate) struct Pod {
     pub(crate) node: Option<Text>,
     /// Which revision of its StatefulSet or DaemonSet made it.
@@ -83,13 +82,12 @@ impl Pod {
     }
 }
 
-#[derive(Debug)]
 pub(crate) struct Eviction {
     pub(crate) kind: EvictionKind,
     pub(crate) why: Quoted,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(PartialEq)]
 pub(crate) enum EvictionKind {
     /// The node lacked memory or disk.
     Pressure,
@@ -111,7 +109,6 @@ impl Eviction {
     }
 }
 
-#[derive(Debug)]
 pub(crate) struct Deletion {
     pub(crate) requested: Timestamp,
     /// When its grace period ends.
@@ -131,7 +128,6 @@ impl Deletion {
     }
 }
 
-#[derive(Debug)]
 pub(crate) struct PodContainer {
     pub(crate) spec: ContainerSpec,
     pub(crate) image_id: Option<ImageId>,
@@ -141,14 +137,13 @@ pub(crate) struct PodContainer {
     pub(crate) last_exit: Option<Box<Exit>>,
 }
 
-#[derive(Debug)]
 pub(crate) enum ContainerState {
     Waiting(Box<WaitingState>),
     Running { since: Option<Timestamp> },
     Ended(Box<Exit>),
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct WaitingState {
     pub(crate) reason: Text,
     /// Kept only for reasons whose message holds nothing but names.
@@ -168,7 +163,6 @@ impl WaitingState {
     }
 }
 
-#[derive(Debug)]
 pub(crate) struct Exit {
     pub(crate) code: i32,
     pub(crate) reason: Text,
@@ -180,7 +174,7 @@ pub(crate) struct Exit {
 }
 
 /// Why the runtime could not start a container. Its message quotes commands and variables, so it is not kept.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(crate) enum StartFault {
     CommandNotFound,
     NotPermitted,

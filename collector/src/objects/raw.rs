@@ -17,7 +17,7 @@ pub(crate) fn nullable<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>
 }
 
 /// An array, which Go writes as null if it is empty.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct List<T>(pub(crate) Vec<T>);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
@@ -93,7 +93,7 @@ pub(crate) struct RawMetadata {
 }
 
 /// Names an object in the same namespace: an owner, the subject of an Event, or a target.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct TypedRef {
     pub(super) api_version: Text,
@@ -191,7 +191,7 @@ impl Annotations {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Condition {
     #[serde(rename = "type")]

@@ -43,7 +43,7 @@ const NOT_ROUTINE: &str = "&fieldSelector=reason%21%3DScheduled,reason%21%3DCrea
     reason%21%3DScalingReplicaSet,reason%21%3DCompleted,reason%21%3DSawCompletedJob,reason%21%3DSync";
 
 /// Describes one resource of the Kubernetes API.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct ResourceSpec {
     api_version: Text,
     pub(crate) plural: Text,
@@ -91,7 +91,7 @@ impl ResourceSpec {
 }
 
 /// A shared [`ResourceSpec`]. Two are equal if they have the same kind and API version.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Resource(Arc<ResourceSpec>);
 
 fn group_of(api_version: &str) -> &str {
@@ -168,7 +168,7 @@ impl fmt::Display for Resource {
 }
 
 /// Names an object, which need not exist.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ObjectRef {
     pub(crate) resource: Resource,
     pub(crate) namespace: Text,
@@ -182,7 +182,7 @@ impl ObjectRef {
 }
 
 /// What one watch follows: a resource, in one namespace or in all.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct WatchTarget {
     pub(crate) resource: Resource,
     pub(crate) namespace: Option<Text>,

@@ -10,7 +10,7 @@ use super::quoted::Quoted;
 use super::raw::{Condition, List, RawMetadata, RawObject, ReadResult, nullable, parse};
 use super::template::Template;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Revision {
     /// Gives the order. A rollback renumbers an old revision, so age does not.
     pub(crate) number: u64,
@@ -28,7 +28,6 @@ pub(crate) struct Revision {
     pub(crate) template_copy: Option<Box<TemplateCopy>>,
 }
 
-#[derive(Debug)]
 pub(crate) struct RevisionFailure {
     pub(crate) condition: Condition,
     /// The controller has stopped trying.
@@ -36,14 +35,13 @@ pub(crate) struct RevisionFailure {
 }
 
 /// Kept for a ReplicaSet whose owner's template gets no defaults, as an Argo Rollout's does not.
-#[derive(Debug)]
 pub(crate) struct TemplateCopy {
     /// For a Rollout whose own template cannot be seen. The digest is of Argo's hash, since Argo edits a set's labels.
     pub(crate) template: Template,
     pub(crate) fingerprint: Fingerprint,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct CreateFailure {
     pub(crate) why: Quoted,
     /// When the figures in it were true.
@@ -57,7 +55,7 @@ impl CreateFailure {
 }
 
 /// Replicas, as a controller counts them.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct ReplicaCounts {
     pub(crate) active: u32,
     pub(crate) ready: u32,
@@ -72,7 +70,7 @@ struct Spec {
 }
 
 /// The status of a ReplicaSet, and of a Deployment.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct ReplicaStatus {
     pub(crate) observed_generation: u64,

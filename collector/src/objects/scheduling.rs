@@ -12,7 +12,6 @@ use super::raw::{Condition, List, RawObject, parse};
 const PREEMPTION_SUFFIXES: [&str; 4] =
     [" preemption:", " no new claims to deallocate", " still not schedulable", ". not found"];
 
-#[derive(Debug)]
 pub(crate) struct Scheduling {
     /// The scheduler's explanation; absent if no scheduler has given one.
     pub(crate) refusal: Option<Quoted>,

@@ -11,7 +11,7 @@ use super::raw::{Condition, Labels, List, Named, RawMetadata, RawObject, ReadRes
 use super::resource::{ObjectRef, SERVICES};
 use super::template::Template;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Service {
     #[serde(deserialize_with = "nullable")]
@@ -30,7 +30,6 @@ pub(crate) struct Service {
 }
 
 /// What a Service of type LoadBalancer adds.
-#[derive(Debug)]
 pub(crate) struct ServiceLoadBalancer {
     pub(crate) address: Option<Text>,
     /// The name that external-dns is asked to give it.
@@ -39,7 +38,7 @@ pub(crate) struct ServiceLoadBalancer {
     pub(crate) refusal: Option<Text>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct ServicePort {
     pub(crate) name: Text,
@@ -111,7 +110,6 @@ pub(super) fn read(json: &str) -> ReadResult<Service> {
     Ok((metadata, service))
 }
 
-#[derive(Debug)]
 pub(crate) struct EndpointSlice {
     /// The Service's names for the ports that these pods have.
     pub(crate) ports: Box<[Text]>,
@@ -147,7 +145,7 @@ pub(super) fn read_slice(json: &str) -> ReadResult<EndpointSlice> {
     Ok((metadata, EndpointSlice { ports, pods: pods.collect() }))
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(untagged)]
 pub(crate) enum PortName {
     Number(u16),

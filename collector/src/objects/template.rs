@@ -11,7 +11,7 @@ use super::origin::TemplateMetadata;
 use super::quantity::{Quantity, parse_quantity};
 use super::raw::{Labels, List, Named, RawObject, nullable};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Template {
     /// Taken over the whole template, before all but the fields below is dropped.
     pub(crate) digest: Digest,
@@ -27,7 +27,7 @@ pub(crate) struct Template {
     pub(crate) literals: Literals,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum ContainerRole {
     /// Runs to completion before the others start.
     Init,
@@ -37,7 +37,7 @@ pub(crate) enum ContainerRole {
     Main,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ContainerSpec {
     pub(crate) name: Text,
     pub(crate) image: Text,

@@ -1,7 +1,6 @@
 //! What workloads of all kinds have in common.
 
 use std::any::Any;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use adsum_model::Text;
@@ -17,13 +16,12 @@ use super::template::Template;
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(600);
 
 /// What only the workload's kind understands. The modules below `kinds` store it without looking inside.
-pub(crate) trait KindDetails: Any + Debug + Send + Sync {
+pub(crate) trait KindDetails: Any + Send + Sync {
     /// Takes what must be remembered from the previous state of the same object.
     fn carry_over(&mut self, _before: &dyn Any) {}
 }
 
 /// A reader makes a `Workload<D>` with its own details, and the index holds it with their type erased.
-#[derive(Debug)]
 pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
     pub(crate) generation: u64,
     pub(crate) template: Template,

@@ -12,7 +12,6 @@ use adsum_model::time::millis;
 use crate::clock::ProofTime;
 use crate::objects::{Resource, ResourceCatalog, WatchTarget};
 
-#[derive(Debug)]
 enum WatchState {
     /// The first list has neither ended nor failed.
     NotListed,
@@ -33,7 +32,7 @@ enum WatchState {
 pub(crate) const WATCH_STATES: [&str; 4] = ["current", "reading", "absent", "lost"];
 
 /// Whether a workload can be observed.
-#[derive(Debug, PartialEq)]
+#[derive(PartialEq)]
 pub(crate) enum Visibility {
     /// Nothing can be said, not even whether it exists.
     Unknown,
@@ -43,7 +42,7 @@ pub(crate) enum Visibility {
 }
 
 /// The proofs as they stood at one moment. Their ages are taken when they are sent.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct ProofSet {
     scopes: Vec<(Scope, Option<ProofTime>, Option<Text>)>,
     pub(crate) gaps: Vec<Gap>,

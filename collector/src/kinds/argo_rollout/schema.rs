@@ -20,34 +20,34 @@ pub(super) struct Spec {
     pub(super) template: Template,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct RolloutStrategy {
     pub(super) canary: Option<Canary>,
     pub(super) blue_green: Option<BlueGreen>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Canary {
     pub(super) stable_service: Option<Text>,
     pub(super) steps: List<Step>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Step {
     pub(super) set_weight: Option<u32>,
     pub(super) pause: Option<Pause>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 pub(super) struct Pause {
     /// Seconds, or a string with a unit.
     pub(super) duration: Option<Value>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct BlueGreen {
     pub(super) active_service: Option<Text>,
@@ -55,7 +55,7 @@ pub(super) struct BlueGreen {
     pub(super) auto_promotion_seconds: u32,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Status {
     /// A string, and before Argo Rollouts 0.10 a hash.
@@ -80,7 +80,7 @@ pub(super) struct Status {
     pub(super) conditions: List<Condition>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct CanaryStatus {
     /// Where early releases kept it.
@@ -89,26 +89,25 @@ pub(super) struct CanaryStatus {
     pub(super) weights: Option<Weights>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Weights {
     pub(super) canary: Weight,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Weight {
     pub(super) weight: u32,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct BlueGreenStatus {
     pub(super) active_selector: Text,
 }
 
 /// What is kept of a Rollout.
-#[derive(Debug)]
 pub(super) struct Rollout {
     pub(super) desired: u32,
     pub(super) paused: bool,

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::objects::{Job, KindDetails, List, Object, PodEntry, TypedRef, parse};
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Status {
     pub(super) active: List<TypedRef>,
@@ -23,7 +23,6 @@ pub(super) struct Status {
     pub(super) last_successful_time: Option<Timestamp>,
 }
 
-#[derive(Debug)]
 pub(super) struct CronJob {
     pub(super) schedule: Schedule,
     /// The schedule in full, which `schedule` may have cut short.
@@ -79,7 +78,7 @@ pub(super) fn last_schedule_write(json: &str) -> Option<Timestamp> {
     edits.filter_map(|write| Timestamp::deserialize(&write["time"]).ok()).max()
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) enum Edit {
     /// The spec has not changed since the CronJob was created.
     None,

@@ -9,7 +9,6 @@ use super::rules::{ParentRef, ValueField};
 use crate::objects::raw::{Condition, List, RawObject, ReadResult, parse};
 use crate::objects::service::exact_host;
 
-#[derive(Debug)]
 pub(crate) struct Gateway {
     pub(crate) listeners: Vec<Listener>,
     pub(crate) address: Option<Text>,
@@ -17,7 +16,6 @@ pub(crate) struct Gateway {
 }
 
 /// Why a Gateway, or one of its listeners, does not say that it works.
-#[derive(Debug)]
 pub(crate) struct GatewayFault {
     /// This completes "gateway NAME ...".
     pub(crate) what: Text,
@@ -26,7 +24,7 @@ pub(crate) struct GatewayFault {
     pub(crate) blocks: bool,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Listener {
     pub(crate) name: Text,

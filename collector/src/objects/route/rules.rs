@@ -9,7 +9,6 @@ use crate::objects::raw::RawMetadata;
 use crate::objects::resource::SERVICES;
 use crate::objects::service::PortName;
 
-#[derive(Debug)]
 pub(crate) struct Route {
     pub(crate) rules: Vec<RouteRule>,
     /// Where its load balancer is, for an Ingress.
@@ -23,7 +22,6 @@ pub(crate) struct Route {
     pub(crate) changed: Option<Timestamp>,
 }
 
-#[derive(Debug)]
 pub(crate) struct RouteRule {
     /// The rule's index in its HTTPRoute.
     pub(crate) number: usize,
@@ -37,7 +35,7 @@ pub(crate) struct RouteRule {
 }
 
 /// Whether a route's controller lets it name a Service's port by its `targetPort`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum TargetPorts {
     Accepted,
     Refused,
@@ -63,7 +61,6 @@ impl Route {
 }
 
 /// What a parent says of the route's present spec.
-#[derive(Debug)]
 pub(crate) enum ParentStatus {
     /// Nothing yet. This completes "httproute NAME ...".
     Awaited(&'static str),
@@ -75,7 +72,6 @@ pub(crate) enum ParentStatus {
 }
 
 /// The route was taken, but something that it refers to is missing or may not be used.
-#[derive(Debug)]
 pub(crate) struct Unresolved {
     pub(crate) reason: Text,
     /// The reason and the message.
@@ -86,7 +82,6 @@ pub(crate) struct Unresolved {
 }
 
 /// An object that a rule names.
-#[derive(Debug)]
 pub(crate) struct RuleRef {
     /// The rule's index in the route.
     pub(crate) rule: usize,
@@ -97,14 +92,14 @@ pub(crate) struct RuleRef {
     pub(crate) port: Option<PortName>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum RefPurpose {
     Backend,
     Mirror,
     Filter,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct ParentRef {
     pub(super) kind: Option<Text>,
@@ -134,7 +129,7 @@ impl ParentRef {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct ValueField {
     pub(super) value: String,
