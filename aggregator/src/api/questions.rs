@@ -15,6 +15,7 @@ use crate::link::Links;
 use crate::query::matrix::MatrixFilter;
 use crate::query::search::Search;
 use crate::query::{QueryError, gate, history, matrix, why};
+use crate::selection::Selection;
 use crate::state::SharedView;
 use crate::store::{PageBounds, StoreReader};
 
@@ -101,8 +102,10 @@ pub(super) async fn history(
     InQuery(filter): InQuery<Filter>,
     InQuery(period): InQuery<PageParameters>,
 ) -> JsonResult<History> {
+    let mut selection = Selection::new(&filter, caller.token.grant, &shared.read())?;
+    let workload = selection.resolve_workload(&shared.read())?;
     let bounds = period.bounds(shared.now(), store_reader.retention.age)?;
-    Ok(Json(history::page(&shared, &store_reader, caller.token.grant, &filter, bounds).await?))
+    Ok(Json(history::read(&shared, &store_reader, &selection, workload.as_ref(), bounds).await?))
 }
 
 /// Whether a version is up wherever it must be

@@ -1,7 +1,6 @@
 //! The stored transitions of a workload, of a location, or of the fleet.
 
-use adsum_model::access::Grant;
-use adsum_model::api::{Filter, History, Transition};
+use adsum_model::api::{History, Transition};
 use adsum_model::names::WorkloadRef;
 use adsum_model::version_names::name_versions;
 
@@ -10,19 +9,7 @@ use crate::selection::{SelectedView, Selection};
 use crate::state::{SharedView, View};
 use crate::store::{HistoryFilter, PageBounds, StoreReader};
 
-pub(crate) async fn page(
-    shared: &SharedView,
-    store: &StoreReader,
-    grant: Grant,
-    filter: &Filter,
-    bounds: PageBounds,
-) -> QueryResult<History> {
-    let mut selection = Selection::new(filter, grant, &shared.read())?;
-    let workload = selection.resolve_workload(&shared.read())?;
-    read(shared, store, &selection, workload.as_ref(), bounds).await
-}
-
-pub(super) async fn read(
+pub(crate) async fn read(
     shared: &SharedView,
     store: &StoreReader,
     selection: &Selection,

@@ -114,3 +114,11 @@ async fn retention_is_bounded_for_one_workload_by_count_and_by_age() {
     let server = server.restart(8 * 24 * 3_600).await;
     assert_eq!((server.history("").await, server.store.count("history")), (vec!["oslo wentSilent".to_owned()], 1));
 }
+
+#[tokio::test]
+async fn a_namespace_beyond_the_token_is_refused_before_the_page_is_looked_at() {
+    let server = Server::new().await;
+    let (token, _) = server.token(json!({"role": "reader", "namespaces": ["shop"]})).await;
+    let (status, body) = server.request(&token, "GET", "/v1/history?namespace=bank&since=never", None).await;
+    assert_eq!(status, 403, "{body}");
+}
