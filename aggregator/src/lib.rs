@@ -46,7 +46,7 @@ pub use self::alerts::{
     AlertDelay, AlertRules, AlertSettings, InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys,
 };
 use self::alerts::{AlertTasks, Alerting};
-use self::api::{ApiParts, ProcessMetrics, Server, Sockets, WatchStreams};
+use self::api::{ApiParts, ProcessMetrics, Sockets};
 pub use self::api::{PublicAddress, cpln_paths, openapi};
 use self::auth::{Auth, sign_ins};
 pub use self::clock::{Clock, SystemClock};
@@ -57,8 +57,7 @@ pub use self::limits::Limits;
 use self::link::Links;
 use self::metrics::Metrics;
 use self::peers::{LocalPeer, PeerHeartbeat};
-use self::query::faults::OwnFaults;
-use self::query::live::Consoles;
+use self::query::Sources;
 pub use self::sessions::SessionLimits;
 use self::sessions::{SessionSlots, Sessions, Tickets};
 use self::state::{FreshnessPolicy, PeerAddress, SharedView};
@@ -103,15 +102,15 @@ pub struct Aggregator {
     parts: ApiParts,
     heartbeat: Arc<PeerHeartbeat>,
     alert_tasks: AlertTasks,
-    watched_files: WatchedFiles,
-    server: Server,
+    limits: Limits,
+    public_address: Arc<PublicAddress>,
     advertise: Option<String>,
 }
 
 impl Aggregator {
     /// Opens the store, loads it, and starts the tasks that need no socket.
     pub async fn start(settings: Settings) -> Result<Self, StoreError> {
-        let Settings { thresholds, limits, clock, org, .. } = settings;
+        let Settings { thresholds, limits, session_limits, clock, org, advertise, .. } = settings;
         let (mut store, view) = Store::open(settings.storage, settings.retention, clock.clone()).await?;
         let view = Arc::new(RwLock::new(view));
         let stored_key = store.shared().map(|shared| shared.webhook_key.as_str());
@@ -128,10 +127,9 @@ impl Aggregator {
 
         let tasks = Tasks::default();
         let metrics = Metrics::default();
-        let watched_files = WatchedFiles::default();
         let fleet_file = Arc::new(FleetFileStatus::default());
         let sockets = Arc::new(Sockets::new(limits, tasks.clone()));
-        let store_reader = Arc::new(store.reader());
+        let store_reader = store.reader();
         let writer =
             Arc::new(Writer::start(store, view.clone(), clock.clone(), metrics.clone(), policy.store_fails.clone())?);
         let shared = Arc::new(SharedView::new(view, clock, policy, org));
@@ -143,7 +141,7 @@ impl Aggregator {
             links: links.clone(),
             tasks: tasks.clone(),
             own_id: own.id,
-            slots: SessionSlots::new(settings.session_limits),
+            slots: SessionSlots::new(session_limits),
             tickets: Tickets::default(),
             draining: CancellationToken::new(),
         };
@@ -165,26 +163,23 @@ impl Aggregator {
             AlertTasks { alerting: alerting.clone(), shared: shared.clone(), writer: writer.clone(), own: own.clone() };
         tasks.spawn(alert_tasks.clone().keep_evaluating());
 
-        let faults = OwnFaults { writer: writer.clone(), fleet_file: fleet_file.clone(), alerting: alerting.clone() };
-        let consoles =
-            Consoles { shared: shared.clone(), store_reader: store_reader.clone(), faults, scans: Arc::default() };
-        let streams = WatchStreams { shared: shared.clone(), store_health: writer.health(), metrics: metrics.clone() };
-        let process = ProcessMetrics {
-            metrics,
-            writer: writer.clone(),
+        let sources = Sources {
+            store: store_reader,
             links: links.clone(),
+            writer: writer.clone(),
+            alerting: alerting.clone(),
+            fleet_file: fleet_file.clone(),
+        };
+        let process = ProcessMetrics {
+            metrics: metrics.clone(),
             own: own.clone(),
             sockets: sockets.clone(),
-            watched_files: watched_files.clone(),
+            watched_files: WatchedFiles::default(),
             tls: OnceLock::new(),
         };
-        let shared_store = own.is_shared.then(|| writer.clone());
-        let server =
-            Server { public_address: settings.public_address.into(), limits, tasks: tasks.clone(), shared_store };
         let parts = ApiParts {
             shared,
             writer,
-            store_reader,
             auth,
             links,
             alerting,
@@ -193,11 +188,12 @@ impl Aggregator {
             tasks,
             sockets,
             sessions: sessions.into(),
-            streams: streams.into(),
-            consoles: consoles.into(),
+            metrics,
+            sources: sources.into(),
+            scans: Arc::default(),
             process: process.into(),
         };
-        Ok(Self { parts, heartbeat, alert_tasks, watched_files, server, advertise: settings.advertise })
+        Ok(Self { parts, heartbeat, alert_tasks, limits, public_address: settings.public_address.into(), advertise })
     }
 
     /// Makes `secret` the admin token given at start, in place of any given before.
@@ -207,14 +203,15 @@ impl Aggregator {
 
     /// Adopts the token of this file again whenever it changes.
     pub fn follow_admin_token_file(&self, path: PathBuf) -> Result<(), EndpointError> {
-        self.parts.tasks.spawn(self.parts.auth.clone().follow_admin_token(path, self.watched_files.clone())?);
+        let ApiParts { auth, tasks, process, .. } = &self.parts;
+        tasks.spawn(auth.clone().follow_admin_token(path, process.watched_files.clone())?);
         Ok(())
     }
 
     /// Lets in whom this file's issuers vouch for, by its rules, as it changes.
     pub fn follow_oidc_file(&self, path: PathBuf) -> Result<(), String> {
-        let ApiParts { auth, shared, tasks, .. } = &self.parts;
-        auth.oidc.follow(path, shared.clock.clone(), self.watched_files.clone(), tasks)
+        let ApiParts { auth, shared, tasks, process, .. } = &self.parts;
+        auth.oidc.follow(path, shared.clock.clone(), process.watched_files.clone(), tasks)
     }
 
     /// Puts a fleet file in force, and again whenever it changes. It fails only if the store has no good one to keep.
@@ -254,7 +251,7 @@ impl Aggregator {
         let auth = &self.parts.auth;
         let Some(token) = auth.stored_token(secret.expose_secret()) else { return Ok(None) };
         let issued = auth.issue_link(token).await?;
-        Ok(issued.ok().map(|it| sign_ins::link(self.server.public_address.url.as_deref().unwrap_or(url), &it.secret)))
+        Ok(issued.ok().map(|it| sign_ins::link(self.public_address.url.as_deref().unwrap_or(url), &it.secret)))
     }
 
     /// A link for a collector in this process, which needs no token.
@@ -280,16 +277,16 @@ impl Aggregator {
         *own.address.lock() = Some(PeerAddress::new(self.advertise.as_ref().unwrap_or(&local), certificate.as_ref()));
         if let Some(tls) = &tls {
             let tls = process.tls.get_or_init(|| tls.clone()).clone();
-            tasks.spawn(self.heartbeat.clone().follow_certificate(tls, self.watched_files.clone()));
+            tasks.spawn(self.heartbeat.clone().follow_certificate(tls, process.watched_files.clone()));
         }
-        let console_url = self.server.public_address.url.as_deref().unwrap_or(&url).trim_end_matches('/');
+        let console_url = self.public_address.url.as_deref().unwrap_or(&url).trim_end_matches('/');
         self.alert_tasks.start_delivery(tasks, console_url);
 
-        let Self { parts, heartbeat, server, .. } = self.clone();
+        let Self { parts, heartbeat, limits, public_address, .. } = self.clone();
         tasks.spawn(async move {
             // The other aggregators must know the address before a link is held here.
             heartbeat.publish_address().await;
-            server.run(parts, listener, tls).await;
+            api::serve(parts, limits, public_address, listener, tls).await;
         });
         url
     }

@@ -65,13 +65,8 @@ impl<S: Sync> FromRequestParts<S> for BaseUrl {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
         let listener = listener(parts);
-        Ok(Self(
-            listener
-                .public
-                .url
-                .as_ref()
-                .map_or_else(|| requested_url(listener, &parts.headers), |url| url.trim_end_matches('/').to_owned()),
-        ))
+        let public = listener.public.url.as_ref().map(|url| url.trim_end_matches('/').to_owned());
+        Ok(Self(public.unwrap_or_else(|| requested_url(listener, &parts.headers))))
     }
 }
 

@@ -7,12 +7,12 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::address::BaseUrl;
-use super::auth::{Admin, Operator, Reader};
+use super::auth::{Admin, Operator};
 use super::error::ApiError;
 use super::extract::{InPath, InQuery, JsonBody, JsonResult, Part};
 use super::fleet::{may_change_fleet, may_change_locations};
 use crate::alerts::{Alerting, silences};
-use crate::query::alerts::{self, AlertQuery};
+use crate::query::{Reader, alerts};
 use crate::state::SharedView;
 use crate::writer::{Isolation, Writer};
 
@@ -37,17 +37,10 @@ pub(super) struct AlertParameters {
     get, path = "/v1/alerts", operation_id = "listAlerts", tag = "alerts", params(AlertParameters),
     responses((status = OK, description = "The alerts", body = AlertList), ApiError)
 )]
-pub(super) async fn list(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    writer: Part<Writer>,
-    alerting: Part<Alerting>,
-    BaseUrl(base): BaseUrl,
-    InQuery(AlertParameters { location, selector, env, namespace, resolved }): InQuery<AlertParameters>,
-) -> JsonResult<AlertList> {
+pub(super) async fn list(reader: Reader, base: BaseUrl, query: InQuery<AlertParameters>) -> JsonResult<AlertList> {
+    let InQuery(AlertParameters { location, selector, env, namespace, resolved }) = query;
     let filter = Filter { location, selector, env, namespace, ..Filter::default() };
-    let query = AlertQuery { filter, with_resolved: resolved, base_url: base };
-    Ok(Json(alerts::list(&shared, &writer, &alerting, caller.token.grant, &query)?))
+    Ok(Json(alerts::list(&reader, &filter, resolved, &base.0)?))
 }
 
 /// Send every receiver a test alert
@@ -71,9 +64,9 @@ pub(super) async fn test(
     get, path = "/v1/silences", operation_id = "listSilences", tag = "alerts",
     responses((status = OK, description = "Those that have not ended", body = SilenceList), ApiError)
 )]
-pub(super) async fn silences(Reader(caller): Reader, shared: Part<SharedView>) -> Json<SilenceList> {
-    let time = shared.now();
-    Json(SilenceList { items: silences::list(&shared.read(), &caller.token.grant, time), time })
+pub(super) async fn silences(reader: Reader) -> Json<SilenceList> {
+    let time = reader.shared.now();
+    Json(SilenceList { items: silences::list(&reader.shared.read(), reader.grant(), time), time })
 }
 
 /// Silence some locations
@@ -93,13 +86,8 @@ pub(super) async fn silence(
     let token = caller.token;
     let made =
         writer.attempt(Isolation::Exclusive, move |view, now| silences::create(view, request, &token, now)).await??;
-    tracing::info!(
-        silence = made.id,
-        by = made.by,
-        locations = made.locations.len(),
-        "silenced until {}",
-        made.until.to_seconds()
-    );
+    let until = made.until.to_seconds();
+    tracing::info!(silence = made.id, by = made.by, locations = made.locations.len(), "silenced until {until}");
     Ok((StatusCode::CREATED, Json(made)))
 }
 

@@ -11,7 +11,8 @@ use super::address::ClientAddress;
 use super::browser;
 use super::error::ApiError;
 use crate::auth::{Auth, tokens};
-use crate::state::StoredToken;
+use crate::query::{Reader, Sources};
+use crate::state::{SharedView, StoredToken};
 
 fn bearer_secret(parts: &Parts) -> Result<&str, ApiError> {
     let header = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
@@ -56,10 +57,8 @@ async fn authenticate(parts: &Parts, auth: &Auth, needed: Role) -> Result<Stored
     if !stored.token.act_as(needed) {
         let role = stored.token.grant.role.as_str();
         let fix = tokens::how_to_get(&stored.token, needed);
-        return Err(ApiError::forbidden(format!(
-            "the token has the role {role}, and this needs {}; {fix}",
-            needed.as_str()
-        )));
+        let needed = needed.as_str();
+        return Err(ApiError::forbidden(format!("the token has the role {role}, and this needs {needed}; {fix}")));
     }
     Ok(stored)
 }
@@ -73,6 +72,20 @@ async fn other_aggregator(parts: &Parts, auth: &Auth) -> Result<(), ApiError> {
 
 async fn any_role(parts: &Parts, auth: &Auth) -> Result<StoredToken, ApiError> {
     unless_revoked(bearer_or_cookie(parts, auth).await?)
+}
+
+impl<S: Sync> FromRequestParts<S> for Reader
+where
+    Arc<Auth>: FromRef<S>,
+    Arc<SharedView>: FromRef<S>,
+    Arc<Sources>: FromRef<S>,
+{
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let caller = authenticate(parts, &Arc::from_ref(state), Role::Reader).await?;
+        Ok(Self { caller, shared: Arc::from_ref(state), sources: Arc::from_ref(state) })
+    }
 }
 
 macro_rules! extractors {
@@ -93,7 +106,6 @@ macro_rules! extractors {
 // A token's `ended` also fires when the browser that it came from is signed out.
 extractors! {
     Collector(StoredToken) = authenticate(Role::Collector);
-    Reader(StoredToken) = authenticate(Role::Reader);
     Operator(StoredToken) = authenticate(Role::Operator);
     Admin(StoredToken) = authenticate(Role::Admin);
     /// A good token of any role, which is told only of itself.

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use adsum_model::api::{ErrorBody, STORE_UNAVAILABLE};
-use adsum_model::image::InvalidImage;
 use adsum_model::link::Refusal;
 use adsum_model::names::InvalidName;
-use adsum_model::selector::InvalidSelector;
 use adsum_model::session::code;
 use adsum_model::text::scrub;
 use axum::Json;
@@ -28,7 +26,7 @@ use crate::state::REVOKED;
 use crate::writer::Unavailable;
 
 #[derive(Debug)]
-pub(super) struct ApiError(pub(super) ErrorBody);
+pub(crate) struct ApiError(pub(super) ErrorBody);
 
 impl ApiError {
     pub(super) fn new(status: StatusCode, code: &str, message: impl Into<String>) -> Self {
@@ -59,10 +57,6 @@ impl ApiError {
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
     }
 
-    pub(super) fn too_many_sockets(why: String) -> Self {
-        Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_connections", why)
-    }
-
     pub(super) fn no_room(why: Refusal) -> Self {
         Self::new(StatusCode::TOO_MANY_REQUESTS, &why.code, why.message)
     }
@@ -82,13 +76,13 @@ impl ApiError {
 }
 
 /// For a request whose body has not come in time.
-pub(crate) fn too_slow(request_timeout: Duration) -> Response {
+pub(super) fn too_slow(request_timeout: Duration) -> Response {
     let message = format!("the request's body did not arrive within {} s", request_timeout.as_secs_f32());
     ApiError::new(StatusCode::REQUEST_TIMEOUT, "too_slow", message).into_response()
 }
 
 /// For a response that there is no memory to hold.
-pub(crate) fn busy() -> Response {
+pub(super) fn busy() -> Response {
     let message = "the aggregator is at its limit of memory for responses that are being read; try again";
     ([(header::RETRY_AFTER, "2")], ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message)).into_response()
 }
@@ -143,17 +137,11 @@ impl From<AuthError> for ApiError {
     }
 }
 
-macro_rules! bad_requests {
-    ($($error:ty),*) => {$(
-        impl From<$error> for ApiError {
-            fn from(error: $error) -> Self {
-                Self::bad_request(&error.to_string())
-            }
-        }
-    )*};
+impl From<InvalidName> for ApiError {
+    fn from(error: InvalidName) -> Self {
+        Self::bad_request(&error.to_string())
+    }
 }
-
-bad_requests!(InvalidName, InvalidImage, InvalidSelector);
 
 impl From<FilterError> for ApiError {
     fn from(error: FilterError) -> Self {

@@ -44,3 +44,11 @@ pub(super) struct LocationPath {
     /// The location's name.
     pub(super) location: LocationName,
 }
+
+impl<S: Send + Sync> FromRequestParts<S> for LocationPath {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        Ok(Path::from_request_parts(parts, state).await?.0)
+    }
+}

@@ -7,12 +7,13 @@ use adsum_model::selector::Selector;
 use axum::Json;
 use axum::http::StatusCode;
 
-use super::auth::{Admin, Reader};
+use super::auth::Admin;
 use super::error::ApiError;
 use super::extract::{InPath, JsonBody, JsonResult, LocationPath, Part};
 use crate::fleet::FleetFileStatus;
 use crate::fleet::admin::{self, FleetError};
-use crate::query::{environments, locations};
+use crate::query::{Reader, environments, locations};
+use crate::selection::{FilterError, Selection};
 use crate::state::{SharedView, StoredEnvironment};
 use crate::writer::{Isolation, Writer};
 
@@ -43,16 +44,15 @@ pub(super) async fn label(
     Admin(caller): Admin,
     shared: Part<SharedView>,
     writer: Part<Writer>,
-    InPath(LocationPath { location }): InPath<LocationPath>,
+    LocationPath { location }: LocationPath,
     change: JsonBody<Relabelling>,
 ) -> JsonResult<Location> {
     may_change(&caller.token.grant, &location)?;
     let Json(change) = change?;
     let name = location.clone();
-    writer
-        .attempt(Isolation::Location(location.clone()), move |view, _| admin::relabel(view, &name, &change))
-        .await??;
-    Ok(Json(locations::one(&shared, &caller.token.grant, &location)?))
+    let isolation = Isolation::Location(location.clone());
+    writer.attempt(isolation, move |view, _| admin::relabel(view, &name, &change)).await??;
+    Ok(Json(Selection::all_of(caller.token.grant).read(&shared, |it| locations::one(it, &location))?))
 }
 
 /// Take a location off the roster
@@ -62,13 +62,9 @@ pub(super) async fn label(
     post, path = "/v1/locations/{location}/retire", operation_id = "retireLocation", tag = "fleet", params(LocationPath),
     responses((status = OK, description = "What was removed", body = Retirement), ApiError)
 )]
-pub(super) async fn retire(
-    Admin(caller): Admin,
-    writer: Part<Writer>,
-    InPath(LocationPath { location }): InPath<LocationPath>,
-) -> JsonResult<Retirement> {
-    may_change(&caller.token.grant, &location)?;
-    Ok(Json(writer.attempt(Isolation::Exclusive, move |view, now| admin::retire(view, &location, now)).await??))
+pub(super) async fn retire(Admin(caller): Admin, writer: Part<Writer>, path: LocationPath) -> JsonResult<Retirement> {
+    may_change(&caller.token.grant, &path.location)?;
+    Ok(Json(writer.attempt(Isolation::Exclusive, move |view, now| admin::retire(view, &path.location, now)).await??))
 }
 
 /// The environments, and the locations that each selects now
@@ -76,8 +72,8 @@ pub(super) async fn retire(
     get, path = "/v1/environments", operation_id = "listEnvironments", tag = "fleet",
     responses((status = OK, description = "The environments", body = EnvironmentList), ApiError)
 )]
-pub(super) async fn environments(Reader(caller): Reader, shared: Part<SharedView>) -> JsonResult<EnvironmentList> {
-    Ok(Json(environments::list(&shared, &caller.token.grant)?))
+pub(super) async fn environments(reader: Reader) -> Json<EnvironmentList> {
+    Json(reader.read_all(environments::list))
 }
 
 async fn define(
@@ -107,7 +103,8 @@ pub(super) async fn set_environment(
     InPath(name): InPath<String>,
     body: JsonBody<NewEnvironment>,
 ) -> JsonResult<Environment> {
-    define(&shared, &writer, &caller.token.grant, &name, Some(body?.0.selector.try_into()?)).await
+    let selector = Selector::try_from(body?.0.selector).map_err(FilterError::Selector)?;
+    define(&shared, &writer, &caller.token.grant, &name, Some(selector)).await
 }
 
 /// Delete an environment

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::api::{LiveMessage, Subscription, Token};
+use adsum_model::api::{LiveMessage, Subscription};
 use adsum_model::link::Refusal;
 use adsum_model::session::code;
 use adsum_model::text::json_error;
@@ -14,8 +14,9 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::error::ApiError;
 use super::stream::{StreamEnd, encode};
-use crate::query::live::{Consoles, FrameBuilder};
-use crate::state::{StoredToken, Topic};
+use crate::query::Reader;
+use crate::query::live::{FrameBuilder, SharedScans};
+use crate::state::Topic;
 
 const MIN_FRAME_INTERVAL: Duration = Duration::from_millis(100);
 /// Data ages without any change being committed.
@@ -26,20 +27,16 @@ const INTERVAL_FACTOR: u32 = 4;
 const FIRST_SUBSCRIPTION_DEADLINE: Duration = Duration::from_secs(30);
 
 struct ConsoleStream {
-    consoles: Arc<Consoles>,
     channel: Channel,
-    token: Token,
     frames: FrameBuilder,
 }
 
-pub(super) async fn serve(consoles: Arc<Consoles>, channel: Channel, caller: StoredToken) {
-    let token = caller.token.clone();
-    let frames = FrameBuilder::new(consoles.clone(), token.grant.clone());
-    let mut stream = ConsoleStream { consoles, channel, token, frames };
-    let ApiError(error) = match caller.ended.run_until_cancelled(stream.run()).await {
+pub(super) async fn serve(reader: Arc<Reader>, scans: SharedScans, channel: Channel) {
+    let mut stream = ConsoleStream { channel, frames: FrameBuilder::new(reader.clone(), scans) };
+    let ApiError(error) = match reader.caller.ended.run_until_cancelled(stream.run(&reader)).await {
         Some(Err(StreamEnd::Gone)) => return,
         Some(Err(StreamEnd::Told(error))) => error,
-        None => match caller.why_ended(stream.consoles.shared.now()) {
+        None => match reader.caller.why_ended(reader.shared.now()) {
             // To a console, its sign-in is over either way.
             why if why.code == code::TOKEN_REVOKED => ApiError::ended(Refusal::new(code::SIGNED_OUT, why.message)),
             why => ApiError::ended(why),
@@ -49,11 +46,12 @@ pub(super) async fn serve(consoles: Arc<Consoles>, channel: Channel, caller: Sto
 }
 
 impl ConsoleStream {
-    async fn run(&mut self) -> Result<Infallible, StreamEnd> {
-        let hello = LiveMessage::Hello { token: self.token.clone(), version: env!("CARGO_PKG_VERSION").into() };
+    async fn run(&mut self, reader: &Reader) -> Result<Infallible, StreamEnd> {
+        let hello =
+            LiveMessage::Hello { token: reader.caller.token.clone(), version: env!("CARGO_PKG_VERSION").into() };
         self.channel.send(encode(&hello)).await?;
-        let mut health = self.consoles.faults.writer.health();
-        let feed = self.consoles.shared.read().subscribers.subscribe(vec![Topic::Everything]);
+        let mut health = reader.sources.writer.health();
+        let feed = reader.shared.read().subscribers.subscribe(vec![Topic::Everything]);
         let late = |_| StreamEnd::Told(ApiError::bad_request("no subscription came; send one after `hello`"));
         let mut subscription = timeout(FIRST_SUBSCRIPTION_DEADLINE, self.subscription()).await.map_err(late)??;
         let mut last_sent = Instant::now();

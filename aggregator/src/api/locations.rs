@@ -5,13 +5,9 @@ use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::auth::Reader;
 use super::error::ApiError;
-use super::extract::{InPath, InQuery, JsonResult, LocationPath, Part};
-use crate::fleet::FleetFileStatus;
-use crate::link::Links;
-use crate::query::{locations, records};
-use crate::state::SharedView;
+use super::extract::{InQuery, JsonResult, LocationPath};
+use crate::query::{Reader, locations, records};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -37,13 +33,8 @@ impl LocationParameters {
     get, path = "/v1/locations", operation_id = "listLocations", tag = "locations", params(LocationParameters),
     responses((status = OK, description = "Every location", body = LocationList), ApiError)
 )]
-pub(super) async fn list(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    fleet_file: Part<FleetFileStatus>,
-    InQuery(parameters): InQuery<LocationParameters>,
-) -> JsonResult<LocationList> {
-    Ok(Json(locations::list(&shared, &fleet_file, &caller.token.grant, &parameters.filter())?))
+pub(super) async fn list(reader: Reader, InQuery(query): InQuery<LocationParameters>) -> JsonResult<LocationList> {
+    Ok(Json(locations::list(&reader, &query.filter())?))
 }
 
 /// The roster as Ctrlplane resources
@@ -54,11 +45,10 @@ pub(super) async fn list(
     responses((status = OK, description = "The set", body = CtrlplaneResourceSet), ApiError)
 )]
 pub(super) async fn for_ctrlplane(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    InQuery(parameters): InQuery<LocationParameters>,
+    reader: Reader,
+    InQuery(query): InQuery<LocationParameters>,
 ) -> JsonResult<CtrlplaneResourceSet> {
-    Ok(Json(locations::for_ctrlplane(&shared, &caller.token.grant, &parameters.filter())?))
+    Ok(Json(locations::for_ctrlplane(&reader, &query.filter())?))
 }
 
 /// One location, with the workloads and images that it last ran
@@ -66,12 +56,8 @@ pub(super) async fn for_ctrlplane(
     get, path = "/v1/locations/{location}", operation_id = "getLocation", tag = "locations", params(LocationPath),
     responses((status = OK, description = "The location", body = Location), ApiError)
 )]
-pub(super) async fn one(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    InPath(LocationPath { location: name }): InPath<LocationPath>,
-) -> JsonResult<Location> {
-    Ok(Json(locations::with_last_ran(&shared, &caller.token.grant, &name)?))
+pub(super) async fn one(reader: Reader, path: LocationPath) -> JsonResult<Location> {
+    Ok(Json(reader.read_all(|selected| locations::with_last_ran(selected, &path.location))?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -89,14 +75,12 @@ pub(super) struct WorkloadParameter {
     params(LocationPath, WorkloadParameter), responses((status = OK, description = "The replicas", body = ReplicaList), ApiError)
 )]
 pub(super) async fn replicas(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    links: Part<Links>,
-    InPath(LocationPath { location }): InPath<LocationPath>,
+    reader: Reader,
+    path: LocationPath,
     InQuery(WorkloadParameter { workload }): InQuery<WorkloadParameter>,
 ) -> JsonResult<ReplicaList> {
     if !workload.contains('/') {
         return Err(ApiError::bad_request("name the workload with its namespace, as NAMESPACE/NAME"));
     }
-    Ok(Json(records::replicas(&shared, &links, caller.token.grant, workload, &location).await?))
+    Ok(Json(records::replicas(&reader, workload, &path.location).await?))
 }

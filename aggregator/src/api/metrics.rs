@@ -3,8 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use adsum_model::access::Grant;
-use adsum_model::api::{AlertKind, Filter, LinkState};
+use adsum_model::api::{AlertKind, LinkState};
 use adsum_model::freshness::Freshness;
 use adsum_model::time::Timestamp;
 use adsum_model::verdict;
@@ -16,30 +15,24 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::{Metric, Registry};
 
-use super::auth::Reader;
 use super::error::ApiError;
 use super::extract::Part;
 use super::sockets::Sockets;
 use crate::alerts::{AlertReader, Alerting, silences};
 use crate::files::WatchedFiles;
-use crate::fleet::FleetFileStatus;
-use crate::link::Links;
 use crate::metrics::Metrics;
 use crate::peers::LocalPeer;
 use crate::query::locations::summary;
-use crate::selection::Selection;
-use crate::state::{SharedView, View};
+use crate::query::{Reader, Sources};
+use crate::selection::SelectedView;
 use crate::tls::Tls;
-use crate::writer::Writer;
 
 /// The encoder does not escape, so a value is only ever a checked name or a word of ours.
 type Labels = Vec<(&'static str, String)>;
 
-/// What the metrics of the process itself are read from.
+/// What the metrics of the process itself are read from, beside what a reader has.
 pub(crate) struct ProcessMetrics {
     pub(crate) metrics: Metrics,
-    pub(crate) writer: Arc<Writer>,
-    pub(crate) links: Arc<Links>,
     pub(crate) own: Arc<LocalPeer>,
     pub(crate) sockets: Arc<Sockets>,
     pub(crate) watched_files: WatchedFiles,
@@ -49,38 +42,29 @@ pub(crate) struct ProcessMetrics {
 
 struct Scrape<'a> {
     registry: Registry,
-    shared: &'a SharedView,
-    view: &'a View,
-    now: Timestamp,
+    selected: SelectedView<'a>,
 }
 
 /// Metrics, in the OpenMetrics text format
 ///
 /// Those of the process itself are only for a token with no limits.
 #[utoipa::path(get, path = "/metrics", tag = "service", responses((status = OK, description = "The metrics", body = String), ApiError))]
-pub(super) async fn scrape(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    alerting: Part<Alerting>,
-    fleet_file: Part<FleetFileStatus>,
-    process: Part<ProcessMetrics>,
-) -> Result<impl IntoResponse, ApiError> {
-    let view = shared.read();
-    let mut scrape =
-        Scrape { registry: Registry::with_prefix("adsum"), shared: &shared, view: &view, now: shared.now() };
-    scrape.locations(&caller.token.grant);
-    scrape.alerts(&caller.token.grant)?;
-    let is_refused = fleet_file.error().is_some();
-    scrape.gauge("fleet_file_refused", "Whether the fleet file as it now stands was refused", is_refused);
-    if caller.token.grant.is_unlimited() {
-        scrape.process(&process, &alerting);
-        scrape.receivers(&alerting);
-    }
-    let Scrape { registry, .. } = scrape;
+pub(super) async fn scrape(reader: Reader, process: Part<ProcessMetrics>) -> impl IntoResponse {
+    let registry = reader.read_all(|selected| {
+        let mut scrape = Scrape { registry: Registry::with_prefix("adsum"), selected };
+        scrape.locations();
+        scrape.alerts();
+        let is_refused = reader.sources.fleet_file.error().is_some();
+        scrape.gauge("fleet_file_refused", "Whether the fleet file as it now stands was refused", is_refused);
+        if reader.grant().is_unlimited() {
+            scrape.process(&process, &reader.sources);
+            scrape.receivers(&reader.sources.alerting);
+        }
+        scrape.registry
+    });
     let mut text = String::new();
-    drop(view);
     encode(&mut text, &registry).expect("writing to a string cannot fail");
-    Ok(([(header::CONTENT_TYPE, adsum_transport::OPEN_METRICS)], text))
+    ([(header::CONTENT_TYPE, adsum_transport::OPEN_METRICS)], text)
 }
 
 fn with(labels: &Labels, key: &'static str, value: &str) -> Labels {
@@ -112,7 +96,7 @@ impl Scrape<'_> {
         self.registry.register(name, help, ConstGauge::new(value.as_secs_f64()));
     }
 
-    fn locations(&mut self, grant: &Grant) {
+    fn locations(&mut self) {
         let connected = self.gauges("location_connected", "Whether the location's collector is connected");
         let live = self.gauges("location_live", "Whether all that the location's collector watches is proven current");
         let age = self.gauges("location_age_seconds", "Time since the location last proved any of its data current");
@@ -125,10 +109,11 @@ impl Scrape<'_> {
         let records = self.gauges("records", "Records, by the state that they show");
         let expired = self.gauges("records_expired", "Records that have left the lists for their age");
 
-        for stored in self.view.locations().filter(|location| self.view.is_visible_to(grant, &location.name)) {
-            let location = summary(self.shared, self.view, stored, grant);
+        let SelectedView { selection, policy, now, .. } = self.selected;
+        for stored in self.selected.locations() {
+            let location = summary(self.selected, stored);
             let labels = vec![("location", location.name.to_string())];
-            let (watched, lagging) = stored.scope_counts(|it| grant.sees_namespace(it), &self.shared.policy, self.now);
+            let (watched, lagging) = stored.scope_counts(|it| selection.has_namespace(it), policy, now);
             connected(&labels, location.link == LinkState::Connected);
             live(&labels, location.freshness == Freshness::Live);
             location.age_seconds.into_iter().for_each(|seconds| age(&labels, seconds));
@@ -148,20 +133,19 @@ impl Scrape<'_> {
         }
     }
 
-    fn alerts(&mut self, grant: &Grant) -> Result<(), ApiError> {
-        let selection = Selection::new(&Filter::default(), grant.clone(), self.view)?;
-        let reader = AlertReader::new(self.view, &selection, &self.shared.policy, self.now);
-        let kinds = reader.firing_kinds();
+    fn alerts(&mut self) {
+        let SelectedView { view, selection, policy, now, .. } = self.selected;
+        let kinds = AlertReader::new(view, selection, policy, now).firing_kinds();
         let firing = self.gauges("alerts_firing", "Alerts that fire");
         for kind in AlertKind::RAISED {
             firing(&vec![("kind", kind.as_str().to_owned())], kinds.iter().filter(|it| **it == kind).count());
         }
-        self.gauge("silences", "Silences that have not ended", silences::list(self.view, grant, self.now).len());
-        Ok(())
+        self.gauge("silences", "Silences that have not ended", silences::list(view, selection.grant(), now).len());
     }
 
-    fn process(&mut self, process: &ProcessMetrics, alerting: &Alerting) {
-        let ProcessMetrics { metrics, writer, links, own, sockets, watched_files, tls } = process;
+    fn process(&mut self, process: &ProcessMetrics, Sources { writer, links, alerting, .. }: &Sources) {
+        let SelectedView { view, policy, now, .. } = self.selected;
+        let ProcessMetrics { metrics, own, sockets, watched_files, tls } = process;
         let Metrics { commit_duration, commit_failures, changes, stream_delay, stream_overruns } = metrics.clone();
         let registry = &mut self.registry;
         registry.register("commit_duration_seconds", "Time to commit a batch to the store", commit_duration);
@@ -173,10 +157,9 @@ impl Scrape<'_> {
         registry.register("stream_overruns", help, stream_overruns);
 
         self.gauges("build_info", "The release")(&vec![("version", env!("CARGO_PKG_VERSION").to_owned())], 1);
-        let started = self.shared.policy.started;
-        let judged = alerting.last_evaluation().at.unwrap_or(started);
-        self.seconds("start_time_seconds", "When it started, since 1970", started.since(Timestamp::default()));
-        self.seconds("alerts_judged_age_seconds", "Time since alerts were last judged", self.now.since(judged));
+        let judged = alerting.last_evaluation().at.unwrap_or(policy.started);
+        self.seconds("start_time_seconds", "When it started, since 1970", policy.started.since(Timestamp::default()));
+        self.seconds("alerts_judged_age_seconds", "Time since alerts were last judged", now.since(judged));
         if let Some(expires) = tls.get().and_then(Tls::expires) {
             let help = "When the certificate that it serves expires, since 1970";
             self.seconds("certificate_expiry_time_seconds", help, expires.since(Timestamp::default()));
@@ -189,23 +172,24 @@ impl Scrape<'_> {
         self.gauge("intake_bytes", "Collectors' messages that are being parsed, or await their commit", in_hand);
         self.gauge("links", "Open links of collectors", sockets.links.in_use());
         self.gauge("streams", "Open watches and consoles", sockets.streams.in_use());
-        self.gauge("aggregators", "Running aggregators of this store, this one included", self.view.peers.all().len());
-        self.gauge("leader", "Whether this aggregator is the one that sends alerts", self.view.peers.is_led_by(own.id));
-        let settings_differ = own.settings_differ(self.view);
+        self.gauge("aggregators", "Running aggregators of this store, this one included", view.peers.all().len());
+        self.gauge("leader", "Whether this aggregator is the one that sends alerts", view.peers.is_led_by(own.id));
+        let settings_differ = own.settings_differ(view);
         self.gauge("aggregators_differ", "Whether another has other flags, or another fleet file", settings_differ);
     }
 
     fn receivers(&mut self, alerting: &Alerting) {
+        let SelectedView { view, now, .. } = self.selected;
         let queue = self.gauges("receiver_queue", "Deliveries that wait for the receiver");
         let oldest = self.gauges("receiver_oldest_seconds", "The age of the oldest of them");
         let up = self.gauges("receiver_up", "0 if the last request to the receiver failed");
         let deliveries =
             self.family::<Counter>("deliveries", "Deliveries made, attempts that failed, and deliveries given up");
         for receiver in &alerting.receivers.clients {
-            let status = receiver.status(self.view);
+            let status = receiver.status(view);
             let labels = vec![("receiver", status.name)];
             queue(&labels, status.waiting);
-            oldest(&labels, receiver.waiting_since(self.view).map_or(0, |since| self.now.since(since).as_secs()));
+            oldest(&labels, receiver.waiting_since(view).map_or(0, |since| now.since(since).as_secs()));
             up(&labels, status.error.is_none());
             for (outcome, count) in receiver.delivery_counts() {
                 deliveries.get_or_create(&with(&labels, "outcome", outcome)).inc_by(count);

@@ -39,14 +39,13 @@ use utoipa_axum::routes;
 
 use self::address::Listener;
 pub use self::address::PublicAddress;
-use self::auth::Reader;
 use self::error::ApiError;
 use self::extract::Part;
 pub(crate) use self::metrics::ProcessMetrics;
 pub(crate) use self::parts::ApiParts;
-pub(crate) use self::server::{Server, local_authority};
+pub(crate) use self::server::{local_authority, serve};
 pub(crate) use self::sockets::Sockets;
-pub(crate) use self::stream::WatchStreams;
+use crate::query::Reader;
 use crate::writer::Writer;
 
 const MAX_BODY_BYTES: usize = 64 << 10;

@@ -6,16 +6,16 @@ use axum::extract::FromRef;
 
 use super::metrics::ProcessMetrics;
 use super::sockets::Sockets;
-use super::stream::WatchStreams;
 use crate::alerts::Alerting;
 use crate::auth::Auth;
 use crate::fleet::FleetFileStatus;
 use crate::link::Links;
+use crate::metrics::Metrics;
 use crate::peers::LocalPeer;
-use crate::query::live::Consoles;
+use crate::query::Sources;
+use crate::query::live::SharedScans;
 use crate::sessions::Sessions;
 use crate::state::SharedView;
-use crate::store::StoreReader;
 use crate::tasks::Tasks;
 use crate::writer::Writer;
 
@@ -38,7 +38,6 @@ macro_rules! router_state {
 router_state! {
     shared: Arc<SharedView>,
     writer: Arc<Writer>,
-    store_reader: Arc<StoreReader>,
     auth: Arc<Auth>,
     links: Arc<Links>,
     sessions: Arc<Sessions>,
@@ -46,8 +45,9 @@ router_state! {
     fleet_file: Arc<FleetFileStatus>,
     own: Arc<LocalPeer>,
     tasks: Tasks,
-    streams: Arc<WatchStreams>,
-    consoles: Arc<Consoles>,
+    sources: Arc<Sources>,
+    scans: SharedScans,
+    metrics: Metrics,
     sockets: Arc<Sockets>,
     process: Arc<ProcessMetrics>,
 }

@@ -8,16 +8,10 @@ use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::auth::Reader;
 use super::error::ApiError;
-use super::extract::{InQuery, JsonBody, JsonResult, Part};
-use crate::link::Links;
-use crate::query::matrix::MatrixFilter;
-use crate::query::search::Search;
-use crate::query::{QueryError, gate, history, matrix, why};
-use crate::selection::Selection;
-use crate::state::SharedView;
-use crate::store::{PageBounds, StoreReader};
+use super::extract::{InQuery, JsonBody, JsonResult};
+use crate::query::{QueryError, Reader, gate, history, matrix, why};
+use crate::store::PageBounds;
 
 const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 1_000;
@@ -34,20 +28,11 @@ fn page_size(limit: Option<usize>) -> usize {
     responses((status = OK, description = "A page of the matrix", body = Matrix), ApiError)
 )]
 pub(super) async fn matrix(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
+    reader: Reader,
     InQuery(filter): InQuery<Filter>,
     InQuery(query): InQuery<MatrixQuery>,
 ) -> JsonResult<Matrix> {
-    let matrix_filter = MatrixFilter {
-        by: query.by,
-        states: matrix::parse_states(query.state.iter().flat_map(|list| list.split(',')))?,
-        image: query.image.as_deref().map(str::parse).transpose()?,
-        search: Search::default(),
-        only_drift: query.drift == Some(true),
-    };
-    let limit = page_size(query.limit);
-    Ok(Json(matrix::page(&shared, caller.token.grant, &filter, &matrix_filter, limit, query.after.as_deref())?))
+    Ok(Json(reader.read(&filter, |selected| matrix::page(selected, &query, page_size(query.limit)))?))
 }
 
 /// Why a workload is not ready everywhere
@@ -57,13 +42,8 @@ pub(super) async fn matrix(
     get, path = "/v1/why", operation_id = "getWhy", tag = "questions", params(Filter),
     responses((status = OK, description = "The causes", body = Why), ApiError)
 )]
-pub(super) async fn why(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    store_reader: Part<StoreReader>,
-    InQuery(filter): InQuery<Filter>,
-) -> JsonResult<Why> {
-    Ok(Json(why::explain(&shared, &store_reader, caller.token.grant, &filter).await?))
+pub(super) async fn why(reader: Reader, InQuery(filter): InQuery<Filter>) -> JsonResult<Why> {
+    Ok(Json(why::explain(&reader, &filter).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -96,16 +76,14 @@ impl PageParameters {
     responses((status = OK, description = "A page of transitions", body = History), ApiError)
 )]
 pub(super) async fn history(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    store_reader: Part<StoreReader>,
+    reader: Reader,
     InQuery(filter): InQuery<Filter>,
     InQuery(period): InQuery<PageParameters>,
 ) -> JsonResult<History> {
-    let mut selection = Selection::new(&filter, caller.token.grant, &shared.read())?;
-    let workload = selection.resolve_workload(&shared.read())?;
-    let bounds = period.bounds(shared.now(), store_reader.retention.age)?;
-    Ok(Json(history::read(&shared, &store_reader, &selection, workload.as_ref(), bounds).await?))
+    let mut selection = reader.select(&filter)?;
+    selection.resolve_workload(&reader.shared.read())?;
+    let bounds = period.bounds(reader.shared.now(), reader.sources.store.retention.age)?;
+    Ok(Json(history::read(&reader, &selection, bounds).await?))
 }
 
 /// Whether a version is up wherever it must be
@@ -116,13 +94,8 @@ pub(super) async fn history(
     get, path = "/v1/gate", operation_id = "getGate", tag = "questions", params(GateQuery),
     responses((status = OK, description = "The verdict", body = Gate), ApiError)
 )]
-pub(super) async fn gate(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    links: Part<Links>,
-    InQuery(query): InQuery<GateQuery>,
-) -> JsonResult<Gate> {
-    Ok(Json(gate::decide(&shared, &links, caller.token.grant, &query, &Pins::default()).await?))
+pub(super) async fn gate(reader: Reader, InQuery(query): InQuery<GateQuery>) -> JsonResult<Gate> {
+    Ok(Json(gate::decide(&reader, &query, &Pins::default()).await?))
 }
 
 /// The same, for a caller that asks again
@@ -133,12 +106,6 @@ pub(super) async fn gate(
     post, path = "/v1/gate", operation_id = "followGate", tag = "questions", params(GateQuery), request_body = Pins,
     responses((status = OK, description = "The verdict", body = Gate), ApiError)
 )]
-pub(super) async fn gate_again(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    links: Part<Links>,
-    InQuery(query): InQuery<GateQuery>,
-    pins: JsonBody<Pins>,
-) -> JsonResult<Gate> {
-    Ok(Json(gate::decide(&shared, &links, caller.token.grant, &query, &pins?.0).await?))
+pub(super) async fn gate_again(reader: Reader, query: InQuery<GateQuery>, pins: JsonBody<Pins>) -> JsonResult<Gate> {
+    Ok(Json(gate::decide(&reader, &query.0, &pins?.0).await?))
 }

@@ -3,19 +3,17 @@
 use adsum_model::api::{Filter, RecordList};
 use adsum_model::freshness::Freshness;
 use adsum_model::record::RelatedLink;
-use adsum_model::verdict;
-use axum::extract::State;
+use adsum_model::verdict::State;
 use axum::http::Uri;
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::auth::Reader;
 use super::error::ApiError;
-use super::extract::{InQuery, Part};
+use super::extract::InQuery;
 use super::page;
+use crate::query::Reader;
 use crate::query::records::{self, RecordQuery};
-use crate::state::SharedView;
 
 const DEFAULT_PAGE: usize = 1_000;
 const MAX_PAGE: usize = 5_000;
@@ -33,10 +31,10 @@ pub(super) struct RecordParameters {
     after: Option<String>,
 }
 
-fn parse_states(list: Option<&str>) -> Result<Vec<verdict::State>, ApiError> {
+fn parse_states(list: Option<&str>) -> Result<Vec<State>, ApiError> {
     let parse = |word: &str| {
-        verdict::State::ALL.into_iter().find(|state| state.as_str() == word).ok_or_else(|| {
-            let known = verdict::State::ALL.map(verdict::State::as_str).join(", ");
+        State::ALL.into_iter().find(|state| state.as_str() == word).ok_or_else(|| {
+            let known = State::ALL.map(State::as_str).join(", ");
             ApiError::bad_request(&format!("{word:?} is not a state; the states are {known}"))
         })
     };
@@ -49,26 +47,23 @@ fn parse_states(list: Option<&str>) -> Result<Vec<verdict::State>, ApiError> {
     responses((status = OK, description = "A page of records", body = RecordList), ApiError)
 )]
 pub(super) async fn list(
-    Reader(caller): Reader,
-    State(shared): Part<SharedView>,
+    reader: Reader,
     uri: Uri,
     InQuery(filter): InQuery<Filter>,
     InQuery(parameters): InQuery<RecordParameters>,
 ) -> Result<Response, ApiError> {
     let query = RecordQuery {
-        filter,
         states: parse_states(parameters.state.as_deref())?,
         freshness: parameters.freshness,
         one_kind_each: false,
         limit: Some(parameters.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE)),
         after: parameters.after,
     };
-    let mut page = records::page(&shared, caller.token.grant, &query)?;
+    let mut page = reader.read(&filter, |selected| records::page(selected, &query))?;
     if let Some(next) = &page.list.next {
-        let kept =
-            uri.query().into_iter().flat_map(|query| query.split('&')).filter(|pair| !pair.starts_with("after="));
-        let query: String = kept.map(|pair| format!("{pair}&")).collect();
+        let pairs = uri.query().into_iter().flat_map(|query| query.split('&'));
+        let query: String = pairs.filter(|pair| !pair.starts_with("after=")).map(|pair| format!("{pair}&")).collect();
         page.list.links.push(RelatedLink { rel: "next".into(), href: format!("{}?{query}after={next}", uri.path()) });
     }
-    Ok(page::respond(page, shared, Some))
+    Ok(page::respond(page, reader.shared, Some))
 }

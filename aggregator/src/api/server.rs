@@ -24,7 +24,6 @@ use super::address::{Listener, PublicAddress, RemoteAddress};
 use super::error::{busy, too_slow};
 use super::parts::ApiParts;
 use crate::limits::{Connection, Connections, Limits, ResponseMemory, Responses};
-use crate::tasks::Tasks;
 use crate::tls::Tls;
 use crate::writer::Writer;
 
@@ -48,44 +47,39 @@ pub(crate) fn local_authority(listener: &TcpListener) -> String {
     address.to_string()
 }
 
-#[derive(Clone)]
-pub(crate) struct Server {
-    pub(crate) public_address: Arc<PublicAddress>,
-    pub(crate) limits: Limits,
-    pub(crate) tasks: Tasks,
-    /// Present if other aggregators share the store, whose commits each request must first catch up with.
-    pub(crate) shared_store: Option<Arc<Writer>>,
-}
-
-impl Server {
-    pub(crate) async fn run(self, parts: ApiParts, listener: TcpListener, tls: Option<Tls>) {
-        let address = listener.local_addr().ok();
-        let router = super::router(parts, Listener { public: self.public_address, address, tls: tls.is_some() });
-        let connections = Connections::new(self.limits.connections);
-        let memory = ResponseMemory::default();
-        loop {
-            match listener.accept().await {
-                Ok((socket, from)) => {
-                    let Some(connection) = connections.admit().await else { continue };
-                    let client = Client {
-                        request_timeout: self.limits.request_timeout,
-                        shared_store: self.shared_store.clone(),
-                        router: TowerToHyperService::new(router.clone()),
-                        connection,
-                        responses: Responses::new(self.limits, memory.clone()),
-                        from: RemoteAddress(from.ip()),
-                    };
-                    let tls = tls.clone();
-                    self.tasks.spawn(async move {
-                        client.connection.evicted.run_until_cancelled(client.serve(socket, tls)).await;
-                    });
-                }
-                // The process is likely out of file descriptors.
-                Err(_) if connections.evict_one() => tokio::task::yield_now().await,
-                Err(error) => {
-                    tracing::warn!("cannot accept a connection: {error}");
-                    sleep(Duration::from_secs(1)).await;
-                }
+pub(crate) async fn serve(
+    parts: ApiParts,
+    limits: Limits,
+    public: Arc<PublicAddress>,
+    listener: TcpListener,
+    tls: Option<Tls>,
+) {
+    let address = listener.local_addr().ok();
+    let router = super::router(parts.clone(), Listener { public, address, tls: tls.is_some() });
+    let connections = Connections::new(limits.connections);
+    let memory = ResponseMemory::default();
+    loop {
+        match listener.accept().await {
+            Ok((socket, from)) => {
+                let Some(connection) = connections.admit().await else { continue };
+                let client = Client {
+                    request_timeout: limits.request_timeout,
+                    shared_store: parts.own.is_shared.then(|| parts.writer.clone()),
+                    router: TowerToHyperService::new(router.clone()),
+                    connection,
+                    responses: Responses::new(limits, memory.clone()),
+                    from: RemoteAddress(from.ip()),
+                };
+                let tls = tls.clone();
+                parts.tasks.spawn(async move {
+                    client.connection.evicted.run_until_cancelled(client.serve(socket, tls)).await;
+                });
+            }
+            // The process is likely out of file descriptors.
+            Err(_) if connections.evict_one() => tokio::task::yield_now().await,
+            Err(error) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                sleep(Duration::from_secs(1)).await;
             }
         }
     }
@@ -93,6 +87,7 @@ impl Server {
 
 struct Client {
     request_timeout: Duration,
+    /// Present if other aggregators share the store, whose commits each request must first catch up with.
     shared_store: Option<Arc<Writer>>,
     router: TowerToHyperService<Router>,
     connection: Connection,

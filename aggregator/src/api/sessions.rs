@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use adsum_model::api::{AuditLog, Filter};
 use adsum_model::link::Refusal;
-use adsum_model::names::{LocationName, WorkloadRef};
+use adsum_model::names::LocationName;
 use adsum_model::session::{FromReplica, ToReplica, code};
 use adsum_transport::{EndpointError, Packet, Side, Tunnel, splice};
 use axum::Json;
@@ -18,14 +18,15 @@ use utoipa::IntoParams;
 
 use super::auth::{Admin, Collector, KnownToken};
 use super::error::ApiError;
-use super::extract::{InPath, InQuery, JsonResult, LocationPath, Part};
+use super::extract::{InQuery, JsonResult, LocationPath, Part};
 use super::questions::PageParameters;
 use super::upgrade::Upgrade;
 use crate::peers::LocalPeer;
+use crate::query::Sources;
 use crate::selection::Selection;
 use crate::sessions::{CollectorTunnel, Session, SessionAttempt, Sessions, close_client, first_message, issuer};
 use crate::state::{SharedView, StoredToken};
-use crate::store::{AuditFilter, StoreReader};
+use crate::store::AuditFilter;
 
 /// The aggregator that has a session ends it when its collector's token is revoked. One that only passes it on does so
 /// this much later, in case the other is cut off from the store.
@@ -42,7 +43,7 @@ const TIME_TO_SAY_WHY: Duration = Duration::from_secs(5);
 pub(super) async fn open(
     KnownToken(token): KnownToken,
     State(sessions): Part<Sessions>,
-    InPath(LocationPath { location }): InPath<LocationPath>,
+    LocationPath { location }: LocationPath,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
     let socket = sessions.slots.take_socket(token.hash).map_err(ApiError::no_room)?;
@@ -159,7 +160,7 @@ pub(super) struct TokenParameter {
 pub(super) async fn audit(
     Admin(caller): Admin,
     shared: Part<SharedView>,
-    store_reader: Part<StoreReader>,
+    sources: Part<Sources>,
     InQuery(filter): InQuery<Filter>,
     InQuery(TokenParameter { token }): InQuery<TokenParameter>,
     InQuery(period): InQuery<PageParameters>,
@@ -168,11 +169,11 @@ pub(super) async fn audit(
         return Err(ApiError::bad_request("audit entries name no system; narrow them by namespace or workload"));
     }
     let selection = Selection::new(&filter, caller.token.grant, &shared.read())?;
-    let name = filter.workload.as_deref().map(str::parse::<WorkloadRef>).transpose()?.map(|it| it.name.into());
+    let name = selection.workload().map(|it| it.name.into());
     let locations = selection.location_names().map(Iterator::collect);
     let search = AuditFilter { token, name, namespaces: selection.namespaces(), locations };
     let time = shared.now();
-    let reading = store_reader.audit(search, period.bounds(time, store_reader.retention.audit_age)?);
+    let reading = sources.store.audit(search, period.bounds(time, sources.store.retention.audit_age)?);
     let (items, next) = reading.await.map_err(|why| ApiError::unreadable("the audit log", &why))?;
     Ok(Json(AuditLog { items, time, next }))
 }

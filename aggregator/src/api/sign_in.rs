@@ -7,12 +7,12 @@ use axum::Json;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 
 use super::address::{BaseUrl, ClientAddress};
-use super::auth::Reader;
 use super::browser::{OwnOrigin, cookies};
 use super::error::ApiError;
 use super::extract::{JsonBody, Part};
 use crate::auth::Auth;
 use crate::auth::sign_ins::{self, SignInCredential, SignInError};
+use crate::query::Reader;
 use crate::secrets;
 use crate::state::SharedView;
 
@@ -26,11 +26,11 @@ type SetCookie = [(HeaderName, String); 1];
     responses((status = CREATED, description = "The link", body = SignInLink), ApiError)
 )]
 pub(super) async fn link(
-    Reader(caller): Reader,
+    reader: Reader,
     auth: Part<Auth>,
     BaseUrl(base): BaseUrl,
 ) -> Result<(StatusCode, Json<SignInLink>), ApiError> {
-    let issued = auth.issue_link(caller).await??;
+    let issued = auth.issue_link(reader.caller).await??;
     Ok((StatusCode::CREATED, Json(SignInLink { url: sign_ins::link(&base, &issued.secret), expires: issued.expires })))
 }
 

@@ -6,18 +6,20 @@ use adsum_transport::{Channel, Frame, SERVER_READ_BYTES, SOCKET_BUFFER_BYTES};
 use axum::extract::ws::Message;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::{State, WebSocketUpgrade};
+use axum::http::StatusCode;
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::auth::{Collector, Reader};
+use super::auth::Collector;
 use super::error::ApiError;
 use super::extract::{InQuery, Part};
-use super::stream::{self, WatchStreams};
+use super::stream;
 use crate::limits::{Limits, Quota, QuotaPermit};
 use crate::link::Links;
-use crate::query::live::Consoles;
-use crate::selection::Selection;
+use crate::metrics::Metrics;
+use crate::query::Reader;
+use crate::query::live::SharedScans;
 use crate::tasks::Tasks;
 
 /// A stream's client has nothing to say.
@@ -54,7 +56,7 @@ impl Sockets {
         permit: Result<QuotaPermit, String>,
         serve: impl FnOnce(Channel) -> Serving + Send + 'static,
     ) -> Result<Response, ApiError> {
-        let permit = permit.map_err(ApiError::too_many_sockets)?;
+        let permit = permit.map_err(|why| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_connections", why))?;
         let upgrade = upgrade
             .read_buffer_size(SERVER_READ_BYTES)
             .write_buffer_size(SOCKET_BUFFER_BYTES)
@@ -88,17 +90,17 @@ pub(super) struct Resume {
     responses((status = SWITCHING_PROTOCOLS, description = "Each message is one of these", body = StreamMessage), ApiError)
 )]
 pub(super) async fn watch(
-    Reader(caller): Reader,
-    State(streams): Part<WatchStreams>,
+    reader: Reader,
+    State(metrics): State<Metrics>,
     sockets: Part<Sockets>,
     InQuery(filter): InQuery<Filter>,
     InQuery(Resume { cursor }): InQuery<Resume>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
     let upgrade = upgrade?;
-    let selection = Selection::new(&filter, caller.token.grant.clone(), &streams.shared.read())?;
-    sockets.accept(upgrade, MAX_STREAM_INPUT_BYTES, sockets.streams.take(caller.hash), |channel| {
-        stream::serve(streams, channel, selection, cursor, caller)
+    let selection = reader.select(&filter)?;
+    sockets.accept(upgrade, MAX_STREAM_INPUT_BYTES, sockets.streams.take(reader.caller.hash), |channel| {
+        stream::serve(reader, metrics, channel, selection, cursor)
     })
 }
 
@@ -110,13 +112,13 @@ pub(super) async fn watch(
     responses((status = SWITCHING_PROTOCOLS, description = "Each message is one of these", body = LiveMessage), ApiError)
 )]
 pub(super) async fn live(
-    Reader(caller): Reader,
-    State(consoles): Part<Consoles>,
+    reader: Reader,
+    State(scans): State<SharedScans>,
     sockets: Part<Sockets>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
-    sockets.accept(upgrade?, MAX_SUBSCRIPTION_BYTES, sockets.streams.take(caller.hash), |channel| {
-        super::live::serve(consoles, channel, caller)
+    sockets.accept(upgrade?, MAX_SUBSCRIPTION_BYTES, sockets.streams.take(reader.caller.hash), |channel| {
+        super::live::serve(reader.into(), scans, channel)
     })
 }
 

@@ -18,10 +18,10 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::error::ApiError;
 use crate::metrics::Metrics;
+use crate::query::Reader;
 use crate::selection::{FilterError, SelectedView, Selection, Snapshot};
 use crate::state::{
-    Cursor, CursorError, FeedEvent, FeedItem, FeedSubscription, LocatedEntry, Location, SharedView, StoredToken, View,
-    listed,
+    Cursor, CursorError, FeedEvent, FeedItem, FeedSubscription, LocatedEntry, Location, SharedView, View, listed,
 };
 use crate::tasks::TICK;
 use crate::writer::StoreHealth;
@@ -48,13 +48,6 @@ impl From<FilterError> for StreamEnd {
     fn from(error: FilterError) -> Self {
         Self::Told(error.into())
     }
-}
-
-/// What every stream of records reads from.
-pub(crate) struct WatchStreams {
-    pub(crate) shared: Arc<SharedView>,
-    pub(crate) store_health: Receiver<StoreHealth>,
-    pub(crate) metrics: Metrics,
 }
 
 struct WatchStream {
@@ -84,23 +77,23 @@ struct FeedBatch {
 }
 
 pub(super) async fn serve(
-    streams: Arc<WatchStreams>,
+    reader: Reader,
+    metrics: Metrics,
     channel: Channel,
     selection: Selection,
     cursor: Option<String>,
-    token: StoredToken,
 ) {
-    let shared = streams.shared.clone();
+    let Reader { caller, shared, sources } = reader;
     let generation = shared.read().generation;
     let feed = shared.read().subscribers.subscribe(selection.topics());
-    let Grant { locations, namespaces, .. } = &token.token.grant;
-    let limits = match token.token.grant.is_unlimited() {
+    let Grant { locations, namespaces, .. } = &caller.token.grant;
+    let limits = match caller.token.grant.is_unlimited() {
         true => String::new(),
         false => format!("{LIMITS_FOLLOW}{}", Digest::of(encode(&(locations, namespaces)).as_bytes())),
     };
     let mut stream = WatchStream {
         shared,
-        metrics: streams.metrics.clone(),
+        metrics,
         channel,
         selection,
         feed,
@@ -110,11 +103,10 @@ pub(super) async fn serve(
         in_step: false,
         confirmed: None,
     };
-    let ApiError(error) = match token.ended.run_until_cancelled(stream.run(cursor, streams.store_health.clone())).await
-    {
+    let ApiError(error) = match caller.ended.run_until_cancelled(stream.run(cursor, sources.writer.health())).await {
         Some(Err(StreamEnd::Gone)) => return,
         Some(Err(StreamEnd::Told(error))) => error,
-        None => ApiError::ended(token.why_ended(stream.shared.now())),
+        None => ApiError::ended(caller.why_ended(stream.shared.now())),
     };
     stream.channel.close_with(encode(&StreamMessage::Error(error))).await;
 }
@@ -193,16 +185,14 @@ impl WatchStream {
             return self.snapshot(Some("the cursor is of a token with other limits")).await;
         };
         let known = bare.parse().and_then(|position| self.shared.read().feed.after(position).map(|_| position));
-        self.position = match known {
-            Ok(position) => position,
-            Err(CursorError::Unknown) => {
-                return self.snapshot(Some("the cursor is from before a restart or a restore")).await;
+        match known {
+            Ok(position) => {
+                self.position = position;
+                Ok(self.channel.feed(encode(&StreamMessage::Synced { cursor })).await?)
             }
-            Err(CursorError::Forgotten) => {
-                return self.snapshot(Some("the changes since the cursor are no longer kept")).await;
-            }
-        };
-        Ok(self.channel.feed(encode(&StreamMessage::Synced { cursor })).await?)
+            Err(CursorError::Unknown) => self.snapshot(Some("the cursor is from before a restart or a restore")).await,
+            Err(CursorError::Forgotten) => self.snapshot(Some("the changes since the cursor are no longer kept")).await,
+        }
     }
 
     async fn snapshot(&mut self, reason: Option<&str>) -> Result<(), StreamEnd> {
@@ -258,7 +248,7 @@ impl WatchStream {
         let proofs = view.proofs_after(self.confirmed.replace(view.feed.head().number));
         let followed = proofs.filter(|(name, _)| self.selection.lists_location(view, name));
         let confirmed = followed.map(|(name, time)| (name.clone(), time)).collect();
-        let selected = SelectedView { view, selection: &self.selection, policy: &self.shared.policy, now: time };
+        let selected = SelectedView { now: time, ..SelectedView::new(&self.shared, view, &self.selection) };
         let unseen = selected.unseen();
         let silent_after_ms = millis(self.shared.policy.thresholds.silent_after());
         let cursor = self.written(view.feed.head());

@@ -7,11 +7,12 @@ use adsum_model::text::scrub;
 use axum::Json;
 use axum::http::StatusCode;
 
-use super::auth::{Admin, AnyRole, Reader};
+use super::auth::{Admin, AnyRole};
 use super::error::ApiError;
 use super::extract::{InPath, JsonBody, JsonResult, Part};
 use crate::auth::Auth;
 use crate::fleet::admin;
+use crate::query::Reader;
 use crate::state::SharedView;
 use crate::writer::{Isolation, Writer};
 
@@ -32,8 +33,8 @@ pub(super) async fn list(Admin(caller): Admin, shared: Part<SharedView>) -> Json
     get, path = "/v1/tokens/self", operation_id = "getOwnToken", tag = "tokens",
     responses((status = OK, description = "The token, without its secret", body = Token), ApiError)
 )]
-pub(super) async fn own(Reader(caller): Reader) -> Json<Token> {
-    Json(caller.token)
+pub(super) async fn own(reader: Reader) -> Json<Token> {
+    Json(reader.caller.token)
 }
 
 /// The token that asks, even a collector's

@@ -7,9 +7,9 @@ use adsum_model::api::{Deletion, TransitionEvent};
 use adsum_model::names::{LocationName, WorkloadRef};
 
 use super::history::is_of_selected_system;
+use super::reader::Reader;
 use crate::selection::Selection;
-use crate::state::SharedView;
-use crate::store::{HistoryFilter, PageBounds, StoreReader};
+use crate::store::{HistoryFilter, PageBounds};
 
 const MAX_AGE: Duration = Duration::from_hours(24);
 const PAGE: usize = 1_000;
@@ -18,18 +18,14 @@ const MAX_PAGES: usize = 50;
 const DEADLINE: Duration = Duration::from_secs(2);
 
 /// The deletions, sorted by location, or `None` if the history cannot be read.
-pub(super) async fn recent(
-    shared: &SharedView,
-    store: &StoreReader,
-    selection: &Selection,
-    workload: &WorkloadRef,
-) -> Option<Vec<Deletion>> {
+pub(super) async fn recent(reader: &Reader, selection: &Selection, workload: &WorkloadRef) -> Option<Vec<Deletion>> {
+    let store = &reader.sources.store;
     let mut lacking: BTreeSet<LocationName> = {
-        let view = shared.read();
+        let view = reader.shared.read();
         let entries = view.in_each_location(workload, |name| selection.has_location(name));
         entries.filter(|(_, entry)| entry.is_none()).map(|(location, _)| location.name.clone()).collect()
     };
-    let since = shared.now() - MAX_AGE.min(store.retention.age);
+    let since = reader.shared.now() - MAX_AGE.min(store.retention.age);
     let deadline = tokio::time::Instant::now() + DEADLINE;
     let mut found: Vec<Deletion> = Vec::new();
     let mut next_page = Some(i64::MAX);

@@ -1,18 +1,16 @@
 //! The environments, and the locations that each selects.
 
 use adsum_model::access::Grant;
-use adsum_model::api::{Environment, EnvironmentList, Filter};
+use adsum_model::api::{Environment, EnvironmentList};
 
-use super::error::QueryResult;
-use crate::selection::{SelectedView, Selection};
-use crate::state::{SharedView, StoredEnvironment, View};
+use crate::selection::SelectedView;
+use crate::state::{StoredEnvironment, View};
 
-pub(crate) fn list(shared: &SharedView, grant: &Grant) -> QueryResult<EnvironmentList> {
-    let view = shared.read();
-    let selection = Selection::new(&Filter::default(), grant.clone(), &view)?;
-    let all = view.fleet_config().environments.iter().map(|(name, it)| describe(&view, grant, name, it));
-    let items = all.filter(|it| grant.locations.is_empty() || !it.locations.is_empty()).collect();
-    Ok(EnvironmentList { items, unseen: SelectedView::new(shared, &view, &selection).unseen() })
+pub(crate) fn list(selected: SelectedView<'_>) -> EnvironmentList {
+    let SelectedView { view, selection, .. } = selected;
+    let all = view.fleet_config().environments.iter().map(|(name, it)| describe(view, selection.grant(), name, it));
+    let items = all.filter(|it| selection.grant().locations.is_empty() || !it.locations.is_empty()).collect();
+    EnvironmentList { items, unseen: selected.unseen() }
 }
 
 pub(crate) fn describe(view: &View, grant: &Grant, name: &str, stored: &StoredEnvironment) -> Environment {

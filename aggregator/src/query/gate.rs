@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::access::Grant;
 use adsum_model::api::{Gate, GateQuery, GateVerdict, Pins};
 use adsum_model::freshness::Freshness;
 use adsum_model::gate::{self, CollectorAnswer, GateTerms, LiveRecord, LocationEvidence, RecordLookup};
@@ -18,29 +17,23 @@ use adsum_model::time::Timestamp;
 use futures::future::join_all;
 
 use super::error::{QueryError, QueryResult};
-use crate::link::Links;
+use super::reader::Reader;
 use crate::selection::{SelectedView, Selection};
-use crate::state::{Location, NOT_CONNECTED, RecordEntry, STILL_READING, SharedView, freshness_proof, namespaced_name};
+use crate::state::{Location, NOT_CONNECTED, RecordEntry, STILL_READING, freshness_proof, namespaced_name};
 
 /// Collectors are asked at most twice, and delivery tools give a request 10 s.
 const DEADLINE: Duration = Duration::from_secs(4);
 
-pub(crate) async fn decide(
-    shared: &SharedView,
-    links: &Links,
-    grant: Grant,
-    query: &GateQuery,
-    pins: &Pins,
-) -> QueryResult<Gate> {
+pub(crate) async fn decide(reader: &Reader, query: &GateQuery, pins: &Pins) -> QueryResult<Gate> {
     let terms = GateTerms::try_from(query)?;
     if terms.target.current && query.namespace.is_none() && !query.workload.contains('/') {
         return Err(QueryError::CurrentWithoutNamespace);
     }
-    let (selection, workload) = Selection::of_workload(&query.filter(), grant, &shared.read())?;
-    let mut check = GateCheck { shared, links, selection, workload, terms: &terms, pins, answers: BTreeMap::new() };
-    check.validate()?;
+    let (selection, workload) = reader.select_workload(&query.filter())?;
+    selection.read(&reader.shared, |selected| validate(selected, &workload))?;
+    let mut check = GateCheck { reader, selection, workload, terms: &terms, pins, answers: BTreeMap::new() };
     let is_annotated = terms.target.annotation().is_some();
-    let now = shared.now();
+    let now = reader.shared.now();
     let needed_first = |it: &GateLocation| match it.lookup() {
         _ if terms.target.current && pin(pins, &it.location.name).is_none() => Some(ReadFrom::ApiServer),
         RecordLookup::Live(record) if is_annotated || record.needs_times(&terms, now) => Some(ReadFrom::Cache),
@@ -53,6 +46,16 @@ pub(crate) async fn decide(
     }
     check.ask(|_| Some(ReadFrom::ApiServer)).await?;
     Ok(check.decide(&CollectorAnswer::Unanswered("it came into sight too late to be asked".into())))
+}
+
+fn validate(selected: SelectedView<'_>, workload: &WorkloadRef) -> QueryResult<()> {
+    match &workload.kind {
+        Some(word) if Kind::known(word).is_none() && selected.entries(None).next().is_none() => {
+            Err(QueryError::UnknownKind(word.clone()))
+        }
+        _ if selected.selection.may_exceed_its_token(selected.view) => Err(QueryError::GateExceedsToken),
+        _ => Ok(()),
+    }
 }
 
 fn pin<'a>(Pins { pins }: &'a Pins, location: &LocationName) -> Option<&'a str> {
@@ -129,8 +132,7 @@ impl GateLocation {
 
 /// One request to the gate, with what the collectors have answered so far.
 struct GateCheck<'a> {
-    shared: &'a SharedView,
-    links: &'a Links,
+    reader: &'a Reader,
     selection: Selection,
     workload: WorkloadRef,
     terms: &'a GateTerms,
@@ -139,18 +141,8 @@ struct GateCheck<'a> {
 }
 
 impl GateCheck<'_> {
-    fn validate(&self) -> QueryResult<()> {
-        let view = self.shared.read();
-        if let Some(word) = self.workload.kind.as_ref().filter(|word| Kind::known(word).is_none())
-            && SelectedView::new(self.shared, &view, &self.selection).entries(None).next().is_none()
-        {
-            return Err(QueryError::UnknownKind(word.clone()));
-        }
-        if self.selection.may_exceed_its_token(&view) { Err(QueryError::GateExceedsToken) } else { Ok(()) }
-    }
-
     fn require_one_kind(&self) -> QueryResult<()> {
-        let view = self.shared.read();
+        let view = self.reader.shared.read();
         let kinds = view.kinds_of(&namespaced_name(&self.workload));
         let kinds = Vec::from_iter(kinds.filter(|(key, _)| self.workload.fits(key)));
         let mut by_location: BTreeMap<&LocationName, Vec<String>> = BTreeMap::new();
@@ -168,8 +160,8 @@ impl GateCheck<'_> {
 
     /// The selected locations, the names that were asked for and are not known, and the time of both.
     fn locations(&self) -> (Vec<GateLocation>, Vec<LocationName>, Timestamp) {
-        let view = self.shared.read();
-        let selected = SelectedView::new(self.shared, &view, &self.selection);
+        let view = self.reader.shared.read();
+        let selected = SelectedView::new(&self.reader.shared, &view, &self.selection);
         let entries = view.in_each_location(&self.workload, |name| self.selection.lists_location(&view, name));
         let known = entries.map(|(location, entry)| GateLocation::new(selected, &self.workload, location, entry));
         (known.collect(), self.selection.unknown_locations(&view).cloned().collect(), selected.now)
@@ -193,8 +185,8 @@ impl GateCheck<'_> {
         let reread = source == ReadFrom::ApiServer;
         let request =
             ConfirmRequest { workload: self.workload.clone(), reread, annotation: self.terms.target.annotation() };
-        let asked_at = self.shared.now();
-        let reply = self.links.ask(location, Question::Confirm(request), DEADLINE).await;
+        let asked_at = self.reader.shared.now();
+        let reply = self.reader.sources.links.ask(location, Question::Confirm(request), DEADLINE).await;
         let answer = match reply.map(|reply| reply.body) {
             Ok(ReplyBody::Confirmed(found)) => {
                 CollectorAnswer::Answered { workload: found.workload, reread_at: reread.then_some(asked_at) }

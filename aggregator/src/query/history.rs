@@ -1,23 +1,19 @@
 //! The stored transitions of a workload, of a location, or of the fleet.
 
 use adsum_model::api::{History, Transition};
-use adsum_model::names::WorkloadRef;
 use adsum_model::version_names::name_versions;
 
 use super::error::{QueryError, QueryResult};
+use super::reader::Reader;
 use crate::selection::{SelectedView, Selection};
-use crate::state::{SharedView, View};
-use crate::store::{HistoryFilter, PageBounds, StoreReader};
+use crate::state::View;
+use crate::store::{HistoryFilter, PageBounds};
 
-pub(crate) async fn read(
-    shared: &SharedView,
-    store: &StoreReader,
-    selection: &Selection,
-    workload: Option<&WorkloadRef>,
-    bounds: PageBounds,
-) -> QueryResult<History> {
-    let filters = store_filters(&shared.read(), selection, workload);
-    let (mut items, next) = store.history(filters, bounds).await.map_err(QueryError::HistoryUnreadable)?;
+/// The selection's workload, if it has one, must have been resolved.
+pub(crate) async fn read(reader: &Reader, selection: &Selection, bounds: PageBounds) -> QueryResult<History> {
+    let Reader { shared, sources, .. } = reader;
+    let filters = store_filters(&shared.read(), selection);
+    let (mut items, next) = sources.store.history(filters, bounds).await.map_err(QueryError::HistoryUnreadable)?;
 
     let view = shared.read();
     let selected = SelectedView::new(shared, &view, selection);
@@ -39,15 +35,15 @@ pub(super) fn is_of_selected_system(selection: &Selection, transition: &Transiti
 }
 
 /// A workload's history includes its locations' own transitions, since those explain the gaps in it.
-fn store_filters(view: &View, selection: &Selection, workload: Option<&WorkloadRef>) -> Vec<HistoryFilter> {
+fn store_filters(view: &View, selection: &Selection) -> Vec<HistoryFilter> {
     let locations = selection.location_names().map(Iterator::collect);
     let mut filter = HistoryFilter { name: None, namespaces: selection.namespaces(), locations, where_it_ran: None };
-    let Some(workload) = workload else {
+    let Some(workload) = selection.workload() else {
         filter.namespaces.iter_mut().for_each(|names| names.push(String::new()));
         return vec![filter];
     };
     let of_locations = workload.namespace.clone().map(|namespace| {
-        let entries = view.in_each_location(workload, |name| selection.has_location(name));
+        let entries = view.in_each_location(&workload, |name| selection.has_location(name));
         let running = entries.filter_map(|(location, entry)| entry.map(|_| location.name.clone())).collect();
         let where_it_ran = Some((namespace, workload.name.clone(), running));
         HistoryFilter { name: Some("".into()), namespaces: Some(vec![String::new()]), where_it_ran, ..filter.clone() }

@@ -21,7 +21,8 @@ pub(super) struct UnreadyRecord<'a> {
     pub(super) timeline: &'a RolloutTimeline,
 }
 
-struct WorkedVersion {
+struct WorkedVersion<'a> {
+    location: &'a LocationName,
     info: VersionInfo,
     name: Text,
     serves: bool,
@@ -31,55 +32,48 @@ struct WorkedVersion {
 /// The name of each record's wanted version, and the versions that last worked.
 pub(super) fn versions<'a>(records: &[UnreadyRecord<'a>]) -> (BTreeMap<&'a LocationName, Text>, Vec<LastWorked>) {
     let mut names = VersionNames::among(records.iter().map(|record| &record.judged.observation));
-    records
-        .iter()
-        .filter_map(|record| record.timeline.last_working.as_ref())
-        .for_each(|it| names.add_info(&it.version));
+    let last_working = records.iter().filter_map(|record| record.timeline.last_working.as_ref());
+    last_working.for_each(|it| names.add_info(&it.version));
     let mut wanted = BTreeMap::new();
     let mut worked = Vec::new();
     for record in records {
         let (name, earlier) = record.versions(&names);
-        worked.extend(earlier.map(|it| (record.location, it)));
+        worked.extend(earlier);
         wanted.insert(record.location, name);
     }
     // Revisions are counted in each location, so what fails in one may have the number of what worked in another.
-    let is_elsewhere =
-        |(location, it): &&(&LocationName, WorkedVersion)| it.name.contains('#') && wanted[location] != it.name;
-    let clashing: BTreeSet<Text> = worked.iter().filter(is_elsewhere).map(|(_, it)| it.name.clone()).collect();
+    let elsewhere = worked.iter().filter(|it| it.name.contains('#') && wanted[it.location] != it.name);
+    let clashing: BTreeSet<Text> = elsewhere.map(|it| it.name.clone()).collect();
     for (location, name) in wanted.iter_mut().filter(|(_, name)| clashing.contains(*name)) {
         *name = format!("{name} in {location}").into();
     }
 
-    let alike = grouped(worked.into_iter().map(|it| ((it.1.name.clone(), it.1.info.commit.clone()), it)));
+    let alike = grouped(worked.into_iter().map(|it| ((it.name.clone(), it.info.commit.clone()), it)));
     let each = alike.into_iter().map(|((name, _), alike)| {
-        let first = &alike[0].1.info;
+        let first = &alike[0].info;
         LastWorked {
             version: VersionInfo { display_name: (name != first.label).then(|| name.into()), ..first.clone() },
-            locations: alike.iter().map(|(location, _)| (*location).clone()).collect(),
-            still_serving: alike.iter().filter(|(_, it)| it.serves).map(|(location, _)| (*location).clone()).collect(),
-            until: alike.iter().filter_map(|(_, it)| it.until).max(),
+            locations: alike.iter().map(|it| it.location.clone()).collect(),
+            still_serving: alike.iter().filter(|it| it.serves).map(|it| it.location.clone()).collect(),
+            until: alike.iter().filter_map(|it| it.until).max(),
         }
     });
     (wanted, each.collect())
 }
 
-impl UnreadyRecord<'_> {
-    fn versions(&self, names: &VersionNames<'_>) -> (Text, Option<WorkedVersion>) {
-        let Judgement { observation, verdict, memo } = self.judged;
+impl<'a> UnreadyRecord<'a> {
+    fn versions(&self, names: &VersionNames<'_>) -> (Text, Option<WorkedVersion<'a>>) {
+        let &Self { location, judged: Judgement { observation, verdict, memo }, timeline } = self;
         let wanted = names.of(observation, &observation.wanted);
         if matches!(verdict.state, State::Ready | State::Idle | State::Suspended) {
             return (wanted, None);
         }
-        let Some(worked) = &self.timeline.last_working else {
+        let Some(worked) = &timeline.last_working else {
             // For a rollout that had begun before anybody looked, what still serves is all that there is to go by.
-            let serving = observation.previous.iter().find(|version| version.serves());
-            let worked = |it| WorkedVersion {
-                info: VersionInfo::of(it),
-                name: names.of(observation, it),
-                serves: true,
-                until: None,
-            };
-            return (wanted, serving.map(worked));
+            let Some(serving) = observation.previous.iter().find(|it| it.serves()) else { return (wanted, None) };
+            let info = VersionInfo::of(serving);
+            let name = names.of(observation, serving);
+            return (wanted, Some(WorkedVersion { location, info, name, serves: true, until: None }));
         };
         let has_its_images = |version: &&Version| {
             version.label == worked.version.label
@@ -104,6 +98,9 @@ impl UnreadyRecord<'_> {
             _ => (wanted, name),
         };
         let serves = if is_wanted { observation.wanted.serves() } else { alike.iter().any(|it| it.serves()) };
-        (wanted, Some(WorkedVersion { info: worked.version.clone(), name, serves, until: Some(worked.until) }))
+        (
+            wanted,
+            Some(WorkedVersion { location, info: worked.version.clone(), name, serves, until: Some(worked.until) }),
+        )
     }
 }

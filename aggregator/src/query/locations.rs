@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::access::Grant;
 use adsum_model::api::{
     CtrlplaneResource, CtrlplaneResourceSet, Filter, LastRan, Location, LocationList, WorkloadCounts,
 };
@@ -10,62 +9,47 @@ use adsum_model::names::LocationName;
 use adsum_model::selector::RESOURCE_KIND;
 
 use super::error::{QueryError, QueryResult};
-use crate::fleet::FleetFileStatus;
+use super::reader::Reader;
 use crate::fleet::admin::FleetError;
 use crate::selection::{SelectedView, Selection};
-use crate::state::{self, RecordEntry, SharedView, View};
+use crate::state::{self, RecordEntry};
 
 /// Counting its workloads is the costly part of describing a location.
-pub(crate) fn without_counts(shared: &SharedView, location: &state::Location, grant: &Grant) -> Location {
-    location.summary(|it| grant.sees_namespace(it), WorkloadCounts::default(), &shared.policy, shared.now())
+pub(crate) fn without_counts(selected: SelectedView<'_>, location: &state::Location) -> Location {
+    let sees = |namespace: &str| selected.selection.grant().sees_namespace(namespace);
+    location.summary(sees, WorkloadCounts::default(), selected.policy, selected.now)
 }
 
 /// It leaves out the location's environments and missing workloads, which the metrics do not need.
-pub(crate) fn summary(shared: &SharedView, view: &View, location: &state::Location, grant: &Grant) -> Location {
-    let sees = |namespace: &str| grant.sees_namespace(namespace);
-    let now = shared.now();
-    location.summary(sees, view.counts(&location.name, sees, shared.policy.at(now)), &shared.policy, now)
+pub(crate) fn summary(selected: SelectedView<'_>, location: &state::Location) -> Location {
+    let sees = |namespace: &str| selected.selection.grant().sees_namespace(namespace);
+    location.summary(sees, selected.view.counts(&location.name, sees, selected.basis()), selected.policy, selected.now)
 }
 
-pub(super) fn describe(shared: &SharedView, view: &View, location: &state::Location, grant: &Grant) -> Location {
+pub(super) fn describe(selected: SelectedView<'_>, location: &state::Location) -> Location {
+    let SelectedView { view, selection, .. } = selected;
     let environments = view.fleet_config().environments_of(location).map(ToString::to_string).collect();
     let missing = view.missing_in(&location.name).iter().filter_map(|workload| workload.namespace.as_ref());
-    let mut described = Location { environments, ..summary(shared, view, location, grant) };
-    described.workloads.missing = missing.filter(|namespace| grant.sees_namespace(namespace)).count() as u32;
+    let mut described = Location { environments, ..summary(selected, location) };
+    described.workloads.missing = missing.filter(|it| selection.grant().sees_namespace(it)).count() as u32;
     described
 }
 
-pub(crate) fn list(
-    shared: &SharedView,
-    fleet_file: &FleetFileStatus,
-    grant: &Grant,
-    filter: &Filter,
-) -> QueryResult<LocationList> {
-    let view = shared.read();
-    let selection = Selection::new(filter, grant.clone(), &view)?;
-    let selected = SelectedView::new(shared, &view, &selection);
-    Ok(LocationList {
-        items: selected.locations().map(|it| describe(shared, &view, it, grant)).collect(),
-        unseen: selected.unseen(),
-        fleet_file_error: fleet_file_error(fleet_file, grant),
+pub(crate) fn list(reader: &Reader, filter: &Filter) -> QueryResult<LocationList> {
+    reader.read(filter, |selected| {
+        let items = selected.locations().map(|it| describe(selected, it)).collect();
+        Ok(LocationList { items, unseen: selected.unseen(), fleet_file_error: reader.fleet_file_error() })
     })
 }
 
-/// The error may quote any part of the file, so only a token without limits is told.
-pub(super) fn fleet_file_error(fleet_file: &FleetFileStatus, grant: &Grant) -> Option<String> {
-    fleet_file.error().filter(|_| grant.is_unlimited())
+pub(crate) fn one(selected: SelectedView<'_>, name: &LocationName) -> QueryResult<Location> {
+    let location = selected.view.location(name).filter(|_| selected.selection.lists_location(selected.view, name));
+    Ok(describe(selected, location.ok_or_else(|| FleetError::NoLocation(name.clone()))?))
 }
 
-pub(crate) fn one(shared: &SharedView, grant: &Grant, name: &LocationName) -> QueryResult<Location> {
-    let view = shared.read();
-    let location = view.location(name).filter(|_| view.is_visible_to(grant, name));
-    Ok(describe(shared, &view, location.ok_or_else(|| FleetError::NoLocation(name.clone()))?, grant))
-}
-
-pub(crate) fn with_last_ran(shared: &SharedView, grant: &Grant, name: &LocationName) -> QueryResult<Location> {
-    let location = one(shared, grant, name)?;
-    let view = shared.read();
-    let entries = view.entries(name).filter(|entry| grant.sees_namespace(&entry.key.namespace));
+pub(crate) fn with_last_ran(selected: SelectedView<'_>, name: &LocationName) -> QueryResult<Location> {
+    let location = one(selected, name)?;
+    let entries = selected.view.entries(name).filter(|entry| selected.selection.has_entry(entry));
     Ok(Location { last_ran: Some(entries.map(|entry| last_ran(entry)).collect()), ..location })
 }
 
@@ -81,17 +65,18 @@ fn last_ran(entry: &RecordEntry) -> LastRan {
 }
 
 /// Ctrlplane deletes whatever a set leaves out, so a set that may be incomplete is refused.
-pub(crate) fn for_ctrlplane(shared: &SharedView, grant: &Grant, filter: &Filter) -> QueryResult<CtrlplaneResourceSet> {
-    let view = shared.read();
-    if filter.location.is_none() && view.hides_locations_from(grant) {
+pub(crate) fn for_ctrlplane(reader: &Reader, filter: &Filter) -> QueryResult<CtrlplaneResourceSet> {
+    let view = reader.shared.read();
+    if filter.location.is_none() && view.hides_locations_from(reader.grant()) {
         return Err(QueryError::ExportExceedsToken);
     }
-    let selection = Selection::new(filter, grant.clone(), &view)?;
+    let selection = Selection::new(filter, reader.grant().clone(), &view)?;
     if let Some(unknown) = selection.unknown_locations(&view).next() {
         return Err(FleetError::NoLocation(unknown.clone()).into());
     }
+    let selected = SelectedView::new(&reader.shared, &view, &selection);
     let resource = |location: &state::Location| {
-        let freshness = ("adsum/freshness", without_counts(shared, location, grant).freshness.as_str());
+        let freshness = ("adsum/freshness", without_counts(selected, location).freshness.as_str());
         let metadata = location.labels.iter().chain([freshness]).map(|(key, value)| (key.into(), value.into()));
         CtrlplaneResource {
             identifier: location.name.clone(),
@@ -103,6 +88,6 @@ pub(crate) fn for_ctrlplane(shared: &SharedView, grant: &Grant, filter: &Filter)
             metadata: metadata.collect(),
         }
     };
-    let resources = Vec::from_iter(SelectedView::new(shared, &view, &selection).locations().map(|it| resource(it)));
+    let resources = Vec::from_iter(selected.locations().map(|it| resource(it)));
     if resources.is_empty() { Err(QueryError::EmptyExport) } else { Ok(CtrlplaneResourceSet { resources }) }
 }

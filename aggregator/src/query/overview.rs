@@ -82,11 +82,8 @@ impl OverviewBuilder {
         }
     }
 
-    fn add_outdated(
-        &mut self,
-        location: &LocationName,
-        FreshnessProof { obstacle, confirmed_at, .. }: FreshnessProof<'_>,
-    ) {
+    fn add_outdated(&mut self, location: &LocationName, proof: FreshnessProof<'_>) {
+        let FreshnessProof { obstacle, confirmed_at, .. } = proof;
         let first = || OutdatedRecords { count: 0, obstacle: obstacle.into(), confirmed_at };
         let records = self.outdated.entry(location.clone()).or_insert_with(first);
         records.count += 1;
@@ -115,7 +112,7 @@ impl OverviewBuilder {
     }
 
     fn location_problems(&self, selected: SelectedView<'_>) -> Vec<LocationProblem> {
-        let SelectedView { view, selection, policy, now } = selected;
+        let SelectedView { view, selection, policy, now, .. } = selected;
         let mut problems: BTreeMap<(String, bool), LocationProblem> = BTreeMap::new();
         let mut add = |name: &LocationName, message: &str, unseen, records, confirmed_at: Option<Timestamp>| {
             let first = || LocationProblem { message: message.into(), unseen, ..LocationProblem::default() };

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use adsum_model::access::Grant;
 use adsum_model::api::{Filter, RecordList, ReplicaList};
 use adsum_model::freshness::Freshness;
 use adsum_model::link::{Question, ReplyBody};
@@ -12,15 +11,14 @@ use adsum_model::text::scrub;
 use adsum_model::verdict::State;
 
 use super::error::{QueryError, QueryResult};
-use crate::link::Links;
-use crate::selection::{FilterError, SelectedView, Selection};
-use crate::state::{LocatedEntry, SharedView};
+use super::reader::Reader;
+use crate::selection::{FilterError, SelectedView};
+use crate::state::LocatedEntry;
 
 const REPLICAS_DEADLINE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(crate) struct RecordQuery {
-    pub(crate) filter: Filter,
     /// All if empty.
     pub(crate) states: Vec<State>,
     pub(crate) freshness: Option<Freshness>,
@@ -50,11 +48,8 @@ fn parse_page_token(token: &str) -> QueryResult<(WorkloadKey, LocationName)> {
     Ok((WorkloadKey::new(namespace, name, Kind(kind.into())), location.parse().map_err(FilterError::Name)?))
 }
 
-pub(crate) fn page(shared: &SharedView, grant: Grant, query: &RecordQuery) -> QueryResult<RecordPage> {
+pub(crate) fn page(selected: SelectedView<'_>, query: &RecordQuery) -> QueryResult<RecordPage> {
     let after = query.after.as_deref().map(parse_page_token).transpose()?;
-    let view = shared.read();
-    let selection = Selection::new(&query.filter, grant, &view)?;
-    let selected = SelectedView::new(shared, &view, &selection);
     let passes = |found: &LocatedEntry| {
         found.listed(selected.basis()).is_some_and(|proof| {
             let state = found.entry.state_under(Some(proof));
@@ -80,31 +75,22 @@ pub(crate) fn page(shared: &SharedView, grant: Grant, query: &RecordQuery) -> Qu
     Ok(RecordPage { list, entries })
 }
 
-pub(crate) fn one(shared: &SharedView, grant: Grant, workload: String, location: &LocationName) -> QueryResult<Record> {
+pub(crate) fn one(reader: &Reader, workload: String, location: &LocationName) -> QueryResult<Record> {
     let filter = Filter { workload: Some(workload), location: Some(location.to_string()), ..Filter::default() };
-    let view = shared.read();
-    let selection = Selection::new(&filter, grant, &view)?;
-    let selected = SelectedView::new(shared, &view, &selection);
-    let record = selected.only_entry().and_then(|it| it.record(&shared.org, selected.basis()));
-    record.ok_or_else(|| QueryError::NoRecord(selected.why_no_record()))
+    reader.read(&filter, |selected| {
+        let record = selected.only_entry().and_then(|it| it.record(selected.org, selected.basis()));
+        record.ok_or_else(|| QueryError::NoRecord(selected.why_no_record()))
+    })
 }
 
 /// A record names only some of its replicas, so this asks the location's collector.
-pub(crate) async fn replicas(
-    shared: &SharedView,
-    links: &Links,
-    grant: Grant,
-    workload: String,
-    location: &LocationName,
-) -> QueryResult<ReplicaList> {
-    let key = one(shared, grant, workload, location)?.key();
+pub(crate) async fn replicas(reader: &Reader, workload: String, location: &LocationName) -> QueryResult<ReplicaList> {
+    let key = one(reader, workload, location)?.key();
     let unavailable = |why: &str| QueryError::LocationUnavailable(location.clone(), scrub(why));
-    let reply = links.ask(location, Question::Replicas(key), REPLICAS_DEADLINE).await;
+    let reply = reader.sources.links.ask(location, Question::Replicas(key), REPLICAS_DEADLINE).await;
     match reply.map_err(|why| unavailable(&why.to_string()))?.body {
         ReplyBody::Replicas(list) => Ok(list),
         ReplyBody::Failed { error, .. } => Err(unavailable(&error)),
-        ReplyBody::Confirmed(_) | ReplyBody::Chosen(_) | ReplyBody::Done {} => {
-            Err(unavailable("its collector gave no list"))
-        }
+        _ => Err(unavailable("its collector gave no list")),
     }
 }

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::Text;
-use adsum_model::access::Grant;
 use adsum_model::api::{Cause, CauseDetail, Deletion, Filter, StateOrMissing, Why};
 use adsum_model::freshness::Freshness;
 use adsum_model::names::{LocationName, WorkloadRef};
@@ -17,34 +16,21 @@ use super::causes::{grouping_key, message};
 use super::deletions;
 use super::error::QueryResult;
 use super::last_worked::{self, UnreadyRecord};
+use super::reader::Reader;
 use super::workload::{LocationStatus, by_location};
 use crate::grouping::grouped;
-use crate::selection::{SelectedView, Selection, note_unseen};
-use crate::state::{SharedView, serves_nothing};
-use crate::store::StoreReader;
+use crate::selection::{SelectedView, note_unseen};
+use crate::state::serves_nothing;
 
-pub(crate) async fn explain(
-    shared: &SharedView,
-    store: &StoreReader,
-    grant: Grant,
-    filter: &Filter,
-) -> QueryResult<Why> {
-    let (selection, workload) = Selection::of_workload(filter, grant, &shared.read())?;
-    let mut why = {
-        let view = shared.read();
-        let selected = SelectedView::new(shared, &view, &selection);
-        without_deletions(selected, &workload, &by_location(selected, &workload))
-    };
-    add_deletions(&mut why, deletions::recent(shared, store, &selection, &workload).await);
+pub(crate) async fn explain(reader: &Reader, filter: &Filter) -> QueryResult<Why> {
+    let (selection, workload) = reader.select_workload(filter)?;
+    let mut why = selection.read(&reader.shared, |it| from_view(it, &workload, &by_location(it, &workload)));
+    add_deletions(&mut why, deletions::recent(reader, &selection, &workload).await);
     Ok(why)
 }
 
 /// The part of the answer that is in memory. [`add_deletions`] completes it.
-pub(super) fn without_deletions(
-    selected: SelectedView<'_>,
-    workload: &WorkloadRef,
-    statuses: &[LocationStatus<'_>],
-) -> Why {
+pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, statuses: &[LocationStatus<'_>]) -> Why {
     let mut states = BTreeMap::new();
     let mut unready = Vec::new();
     let mut unseen = selected.unseen();
@@ -126,19 +112,17 @@ fn causes(records: &[UnreadyRecord<'_>], wanted: &BTreeMap<&LocationName, Text>)
     let cause = |(reason, alike): (&Text, Vec<&UnreadyRecord<'_>>)| {
         let states = alike.iter().map(|record| record.judged.verdict.state);
         let versions: BTreeSet<_> = alike.iter().map(|record| wanted[record.location].to_string()).collect();
-        let details = grouped(
-            alike.iter().map(|record| (grouping_key(record.judged), (message(record.judged), record.location))),
-        );
-        let detail = |(_, same): (_, Vec<(String, &LocationName)>)| CauseDetail {
-            message: same[0].0.clone(),
-            locations: same.iter().map(|(_, location)| (*location).clone()).collect(),
-        };
+        let by_cause = grouped(alike.iter().map(|record| (grouping_key(record.judged), *record)));
+        let details = by_cause.into_iter().map(|(_, same)| CauseDetail {
+            message: message(same[0].judged),
+            locations: same.iter().map(|record| record.location.clone()).collect(),
+        });
         Cause {
             state: states.min_by_key(|state| StateOrMissing::Of(*state).urgency()).unwrap_or(State::Unknown),
             reason: Reason(reason.clone()),
             locations: alike.iter().map(|record| record.location.clone()).collect(),
             versions: versions.into_iter().collect(),
-            details: details.into_iter().map(detail).collect(),
+            details: details.collect(),
         }
     };
     let mut causes: Vec<Cause> = by_reason.into_iter().map(cause).collect();

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use adsum_model::Text;
 use adsum_model::access::{Grant, Role};
 use adsum_model::api::{Filter, StateOrMissing};
+use adsum_model::image::InvalidImage;
 use adsum_model::labels::{self, InvalidLabel};
 use adsum_model::names::{self, InvalidName, Kind, LocationName, WorkloadKey, WorkloadRef};
 use adsum_model::selector::{InvalidSelector, Selector};
@@ -40,6 +41,8 @@ pub(crate) enum FilterError {
     Name(#[from] InvalidName),
     #[error(transparent)]
     Selector(#[from] InvalidSelector),
+    #[error(transparent)]
+    Image(#[from] InvalidImage),
     #[error("bad system: {0}")]
     System(#[from] InvalidLabel),
     /// It is refused, since an empty list would say that nothing runs there.
@@ -83,16 +86,10 @@ impl Selection {
         Ok(selection)
     }
 
-    /// The filter must name a workload. Its namespace is looked up if it was left out.
-    pub(crate) fn of_workload(filter: &Filter, grant: Grant, view: &View) -> Result<(Self, WorkloadRef), FilterError> {
-        let mut selection = Self::new(filter, grant, view)?;
-        let workload = selection.resolve_workload(view)?.ok_or(FilterError::NoWorkload)?;
-        Ok((selection, workload))
-    }
-
-    pub(crate) fn everything() -> Self {
+    /// All that a token may see.
+    pub(crate) fn all_of(grant: Grant) -> Self {
         Self {
-            grant: Grant::unlimited(Role::Reader),
+            grant,
             namespace: None,
             workload: None,
             system: None,
@@ -103,16 +100,19 @@ impl Selection {
         }
     }
 
+    pub(crate) fn everything() -> Self {
+        Self::all_of(Grant::unlimited(Role::Reader))
+    }
+
     /// Applies the selector and the environment to the roster again, and says whether they pick other locations now.
     pub(crate) fn reselect_locations(&mut self, view: &View) -> Result<bool, FilterError> {
         let environments = &view.fleet_config().environments;
-        let unknown = |name: &Text| match first_few(environments.keys()) {
-            none if none.is_empty() => FilterError::Environment(name.clone(), "define it with `adsum env set`".into()),
-            _ if !self.grant.locations.is_empty() => {
-                FilterError::Environment(name.clone(), "`adsum env list` shows them".into())
-            }
-            known => FilterError::Environment(name.clone(), format!("there are {known}")),
+        let hint = || match first_few(environments.keys()) {
+            none if none.is_empty() => "define it with `adsum env set`".into(),
+            _ if !self.grant.locations.is_empty() => "`adsum env list` shows them".into(),
+            known => format!("there are {known}"),
         };
+        let unknown = |name: &Text| FilterError::Environment(name.clone(), hint());
         let env = self.env.as_ref().map(|name| environments.get(name).ok_or_else(|| unknown(name))).transpose()?;
         let selectors: Vec<&Selector> = env.map(|it| &it.selector).into_iter().chain(&self.selector).collect();
         let matched = view.locations().filter(|location| selectors.iter().all(|it| location.matches(it)));
@@ -132,6 +132,11 @@ impl Selection {
 
     pub(crate) fn grant(&self) -> &Grant {
         &self.grant
+    }
+
+    /// The workload asked for, in the selected namespace.
+    pub(crate) fn workload(&self) -> Option<WorkloadRef> {
+        self.workload.clone().map(|workload| WorkloadRef { namespace: self.namespace.clone(), ..workload })
     }
 
     pub(crate) fn env(&self) -> Option<&Text> {
@@ -241,13 +246,10 @@ impl Selection {
         if !self.has_namespace(&name.0) {
             return false;
         }
-        let kind = [Some(expected), self.workload.as_ref()]
-            .into_iter()
-            .flatten()
-            .find_map(|it| Kind::known(it.kind.as_ref()?));
-        let key = WorkloadKey::without_kind(&name.0, &name.1);
+        let kind_of = |workload: &WorkloadRef| Kind::known(workload.kind.as_ref()?);
+        let kind = kind_of(expected).or_else(|| kind_of(self.workload.as_ref()?)).unwrap_or_default();
         self.has_location(location)
-            && self.has_name(view, &WorkloadKey { kind: kind.unwrap_or_default(), ..key })
+            && self.has_name(view, &WorkloadKey { namespace: name.0.clone(), name: name.1.clone(), kind })
             && self.is_of_its_system(view, &name)
     }
 
@@ -295,7 +297,7 @@ impl Selection {
 
     /// The workload asked for. If its namespace was left out, it is the only one that has the name in these locations.
     pub(crate) fn resolve_workload(&mut self, view: &View) -> Result<Option<WorkloadRef>, FilterError> {
-        let Some(workload) = self.workload.clone() else { return Ok(None) };
+        let Some(workload) = &self.workload else { return Ok(None) };
         if workload.namespace.is_some() && workload.namespace != self.namespace {
             return Err(FilterError::TwoNamespaces);
         }
@@ -309,12 +311,11 @@ impl Selection {
             let found: Vec<NamespacedName> =
                 self.names(NamespacedName::default(), |from| view.first_known(from)).filter(is_there).collect();
             if found.len() > 1 {
-                return Err(FilterError::Ambiguous(first_few(
-                    found.iter().map(|(namespace, name)| format!("{namespace}/{name}")),
-                )));
+                let choices = found.iter().map(|(namespace, name)| format!("{namespace}/{name}"));
+                return Err(FilterError::Ambiguous(first_few(choices)));
             }
             self.namespace = found.into_iter().next().map(|(namespace, _)| namespace);
         }
-        Ok(Some(WorkloadRef { namespace: self.namespace.clone(), ..workload }))
+        Ok(self.workload())
     }
 }

@@ -35,11 +35,19 @@ pub(crate) struct SelectedView<'a> {
     pub(crate) selection: &'a Selection,
     pub(crate) policy: &'a FreshnessPolicy,
     pub(crate) now: Timestamp,
+    pub(crate) org: &'a str,
+}
+
+impl Selection {
+    /// The view stays locked while `answer` runs, so that must not lock it again.
+    pub(crate) fn read<T>(&self, shared: &SharedView, answer: impl FnOnce(SelectedView<'_>) -> T) -> T {
+        answer(SelectedView::new(shared, &shared.read(), self))
+    }
 }
 
 impl<'a> SelectedView<'a> {
     pub(crate) fn new(shared: &'a SharedView, view: &'a View, selection: &'a Selection) -> Self {
-        Self { view, selection, policy: &shared.policy, now: shared.now() }
+        Self { view, selection, policy: &shared.policy, now: shared.now(), org: &shared.org }
     }
 
     pub(crate) fn basis(self) -> FreshnessBasis<'a> {
@@ -105,7 +113,7 @@ impl<'a> SelectedView<'a> {
     }
 
     fn unseen_locations(self) -> Vec<Unseen> {
-        let Self { view, selection, policy, now } = self;
+        let Self { view, selection, policy, now, .. } = self;
         let locations = self.locations_not_fully_live();
         let mut unseen =
             locations.filter_map(|it| it.unseen(|name| selection.has_namespace(name), policy, now)).collect();
@@ -183,8 +191,7 @@ impl<'a> SelectedView<'a> {
     }
 
     fn is_listed_somewhere(self, entries: &ByLocation) -> bool {
-        let mut entries = entries.iter().filter(|(name, _)| self.selection.may_see(name));
-        entries
-            .any(|(name, entry)| self.view.location(name).is_some_and(|it| listed(it, entry, self.basis()).is_some()))
+        let mut visible = entries.iter().filter(|(name, _)| self.selection.may_see(name));
+        visible.any(|(name, entry)| self.view.location(name).and_then(|it| listed(it, entry, self.basis())).is_some())
     }
 }

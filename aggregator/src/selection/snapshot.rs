@@ -21,10 +21,8 @@ impl Snapshot {
     pub(crate) fn of(selection: &Selection, view: &View) -> Self {
         let workloads: Vec<_> = selection.workloads(view, None).map(|(_, entries)| entries.clone()).collect();
         let locations = view.locations().filter(|location| selection.has_location(&location.name));
-        Self {
-            workloads: workloads.into_iter(),
-            locations: locations.map(|it| (it.name.clone(), it.clone())).collect(),
-        }
+        let locations = locations.map(|it| (it.name.clone(), it.clone())).collect();
+        Self { workloads: workloads.into_iter(), locations }
     }
 
     pub(crate) fn next_workload(&mut self, selection: &Selection) -> Option<Vec<LocatedEntry>> {

@@ -1,8 +1,7 @@
 //! The records of one workload, each with the `status.remote` at which its replicas are reached.
 
-use adsum_model::api::{Filter, RecordList};
+use adsum_model::api::RecordList;
 use adsum_model::record::Record;
-use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::{Extension, Json};
@@ -12,12 +11,11 @@ use utoipa::IntoParams;
 
 use super::{CplnPath, RecentRuns};
 use crate::api::address::BaseUrl;
-use crate::api::auth::Reader;
 use crate::api::error::ApiError;
-use crate::api::extract::{InPath, InQuery, JsonResult, LocationPath, Part};
+use crate::api::extract::{InQuery, JsonResult, LocationPath};
 use crate::api::page;
+use crate::query::Reader;
 use crate::query::records::{self, RecordQuery};
-use crate::state::SharedView;
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
@@ -57,17 +55,15 @@ fn with_remote(record: &Record, BaseUrl(base): &BaseUrl) -> Value {
     responses((status = OK, description = "One record per location", body = RecordList), ApiError)
 )]
 pub(in crate::api) async fn of_workload(
-    Reader(caller): Reader,
-    State(shared): Part<SharedView>,
+    reader: Reader,
     named: CplnPath,
     base: BaseUrl,
     InQuery(DeploymentParameters { unready }): InQuery<DeploymentParameters>,
 ) -> Result<Response, ApiError> {
-    let filter = Filter { workload: Some(named.workload().unwrap_or_default()), ..Filter::default() };
-    let query = RecordQuery { filter, one_kind_each: true, ..RecordQuery::default() };
-    let page = records::page(&shared, caller.token.grant, &query)?;
+    let query = RecordQuery { one_kind_each: true, ..RecordQuery::default() };
+    let page = reader.read(&named.filter(), |selected| records::page(selected, &query))?;
     let is_wanted = move |record: &Record| !unready || !record.status.ready;
-    Ok(page::respond(page, shared, move |record| is_wanted(&record).then(|| with_remote(&record, &base))))
+    Ok(page::respond(page, reader.shared, move |record| is_wanted(&record).then(|| with_remote(&record, &base))))
 }
 
 /// The record of one workload in one location
@@ -79,15 +75,14 @@ pub(in crate::api) async fn of_workload(
     responses((status = OK, description = "The record", body = Record), ApiError)
 )]
 pub(in crate::api) async fn one(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
+    reader: Reader,
     named: CplnPath,
     base: BaseUrl,
-    InPath(LocationPath { location }): InPath<LocationPath>,
+    LocationPath { location }: LocationPath,
     Extension(recent_runs): Extension<RecentRuns>,
     headers: HeaderMap,
 ) -> JsonResult<Value> {
     recent_runs.note_one_deployment_read(&headers);
-    let record = records::one(&shared, caller.token.grant, named.workload().unwrap_or_default(), &location)?;
+    let record = records::one(&reader, named.workload().unwrap_or_default(), &location)?;
     Ok(Json(with_remote(&record, &base)))
 }

@@ -7,22 +7,18 @@ use axum::http::Uri;
 use serde_json::{Value, json};
 
 use super::{CplnPath, without_nulls};
-use crate::api::auth::Reader;
-use crate::api::extract::{InQuery, JsonResult, Part};
-use crate::api::questions;
-use crate::state::SharedView;
-use crate::store::StoreReader;
+use crate::api::extract::{InQuery, JsonResult};
+use crate::api::questions::{self, PageParameters};
+use crate::query::Reader;
 
 pub(super) async fn list(
     reader: Reader,
-    shared: Part<SharedView>,
-    store_reader: Part<StoreReader>,
     named: CplnPath,
     uri: Uri,
-    period: InQuery<questions::PageParameters>,
+    period: InQuery<PageParameters>,
 ) -> JsonResult<Value> {
     let filter = Filter { workload: named.workload(), namespace: named.namespace, ..Filter::default() };
-    let Json(history) = questions::history(reader, shared, store_reader, InQuery(filter), period).await?;
+    let Json(history) = questions::history(reader, InQuery(filter), period).await?;
     let events = history.items.iter().map(|transition| event(transition, named.name.is_none())).collect();
     Ok(super::list("event", events, history.next.map(|next| format!("{}?after={next}", uri.path()))))
 }

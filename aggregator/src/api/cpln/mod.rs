@@ -18,8 +18,9 @@ mod workloads;
 
 use std::sync::Arc;
 
+use adsum_model::api::Filter;
 use adsum_model::text::excerpt;
-use axum::extract::{FromRef, FromRequestParts};
+use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Json, Router};
@@ -80,15 +81,12 @@ pub(super) struct CplnPath {
     location: Option<String>,
 }
 
-impl<S: Sync + Send> FromRequestParts<S> for CplnPath
-where
-    Arc<SharedView>: FromRef<S>,
-{
+impl FromRequestParts<ApiParts> for CplnPath {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+    async fn from_request_parts(parts: &mut Parts, state: &ApiParts) -> Result<Self, ApiError> {
         let InPath(named) = InPath::<Self>::from_request_parts(parts, state).await?;
-        named.org.iter().try_for_each(|org| check_org(&Arc::from_ref(state), org))?;
+        named.org.iter().try_for_each(|org| check_org(&state.shared, org))?;
         Ok(named)
     }
 }
@@ -97,6 +95,12 @@ impl CplnPath {
     /// As `NAMESPACE/NAME`.
     fn workload(&self) -> Option<String> {
         Some(format!("{}/{}", self.namespace.as_ref()?, self.name.as_ref()?))
+    }
+
+    /// Its workload, or else its namespace.
+    fn filter(&self) -> Filter {
+        let namespace = self.namespace.clone().filter(|_| self.name.is_none());
+        Filter { workload: self.workload(), namespace, ..Filter::default() }
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::access::Grant;
-use adsum_model::api::Filter;
 use adsum_model::freshness::Freshness;
 use adsum_model::names::LocationName;
 use adsum_model::{Text, text};
@@ -11,66 +9,61 @@ use axum::Json;
 use serde_json::{Value, json};
 
 use super::{CplnPath, list, object};
-use crate::api::auth::Reader;
 use crate::api::error::ApiError;
-use crate::api::extract::{JsonResult, Part};
-use crate::query::locations;
-use crate::selection::Selection;
-use crate::state::SharedView;
+use crate::api::extract::JsonResult;
+use crate::query::{Reader, locations};
+use crate::selection::SelectedView;
 
-fn the_org(shared: &SharedView) -> Value {
-    object("org", &shared.org, &format!("/org/{}", shared.org), "read-only, served by adsum")
+fn the_org(org: &str) -> Value {
+    object("org", org, &format!("/org/{org}"), "read-only, served by adsum")
 }
 
-pub(super) async fn orgs(_: Reader, shared: Part<SharedView>) -> Json<Value> {
-    list("org", vec![the_org(&shared)], None)
+pub(super) async fn orgs(reader: Reader) -> Json<Value> {
+    list("org", vec![the_org(&reader.shared.org)], None)
 }
 
-pub(super) async fn org(_: Reader, _: CplnPath, shared: Part<SharedView>) -> Json<Value> {
-    Json(the_org(&shared))
+pub(super) async fn org(reader: Reader, _: CplnPath) -> Json<Value> {
+    Json(the_org(&reader.shared.org))
 }
 
 /// Each namespace with its locations. The CLI sends a replica command to the first, so those that are live come first.
-fn gvcs_with_locations(shared: &SharedView, grant: Grant, namespace: Option<String>) -> Result<Vec<Value>, ApiError> {
-    let view = shared.read();
-    let selection = Selection::new(&Filter { namespace, ..Filter::default() }, grant, &view)?;
+fn gvcs_with_locations(selected: SelectedView<'_>) -> Vec<Value> {
+    let SelectedView { view, selection, org, .. } = selected;
     let mut locations = Vec::from_iter(view.locations().filter(|location| selection.has_location(&location.name)));
-    let basis = shared.policy.at(shared.now());
-    locations.sort_by_key(|location| !location.is_held() || location.has_unproven_scope(basis));
+    locations.sort_by_key(|location| !location.is_held() || location.has_unproven_scope(selected.basis()));
     let mut placed: BTreeMap<&Text, Vec<String>> = BTreeMap::new();
     for location in locations {
         for namespace in view.namespaces(&location.name).into_iter().filter(|it| selection.has_namespace(it)) {
-            placed.entry(namespace).or_default().push(format!("/org/{}/location/{}", shared.org, location.name));
+            placed.entry(namespace).or_default().push(format!("/org/{org}/location/{}", location.name));
         }
     }
     let gvc = |(namespace, links): (&Text, Vec<String>)| {
-        let mut gvc = object("gvc", namespace, &format!("/org/{}/gvc/{namespace}", shared.org), "a namespace");
+        let mut gvc = object("gvc", namespace, &format!("/org/{org}/gvc/{namespace}"), "a namespace");
         gvc["alias"] = namespace.as_str().into();
         gvc["spec"] = json!({"staticPlacement": {"locationLinks": links}});
         gvc
     };
-    Ok(placed.into_iter().map(gvc).collect())
+    placed.into_iter().map(gvc).collect()
 }
 
-pub(super) async fn gvcs(Reader(caller): Reader, _: CplnPath, shared: Part<SharedView>) -> JsonResult<Value> {
-    Ok(list("gvc", gvcs_with_locations(&shared, caller.token.grant, None)?, None))
+pub(super) async fn gvcs(reader: Reader, _: CplnPath) -> Json<Value> {
+    list("gvc", reader.read_all(gvcs_with_locations), None)
 }
 
-pub(super) async fn gvc(Reader(caller): Reader, named: CplnPath, shared: Part<SharedView>) -> JsonResult<Value> {
-    let name = named.namespace.unwrap_or_default();
-    let absent =
-        ApiError::not_found(&format!("no location has reported a workload in the namespace {}", text::excerpt(&name)));
-    gvcs_with_locations(&shared, caller.token.grant, Some(name))?.pop().map(Json).ok_or(absent)
+pub(super) async fn gvc(reader: Reader, named: CplnPath) -> JsonResult<Value> {
+    let name = text::excerpt(named.namespace.as_deref().unwrap_or_default());
+    let absent = || ApiError::not_found(&format!("no location has reported a workload in the namespace {name}"));
+    reader.read(&named.filter(), |selected| gvcs_with_locations(selected).pop().map(Json).ok_or_else(absent))
 }
 
-fn location_object(shared: &SharedView, location: &adsum_model::api::Location) -> Value {
+fn location_object(org: &str, location: &adsum_model::api::Location) -> Value {
     let name = location.name.as_str();
     let description = match location.freshness {
         Freshness::Live if location.message.is_empty() => "live".to_owned(),
         Freshness::Live => format!("live; {}", location.message),
         _ => format!("not seen: {}", location.message),
     };
-    let mut written = object("location", name, &format!("/org/{}/location/{name}", shared.org), &description);
+    let mut written = object("location", name, &format!("/org/{org}/location/{name}"), &description);
     written["tags"] = json!(location.labels);
     written["origin"] = "custom".into();
     written["provider"] = "byok".into();
@@ -79,15 +72,14 @@ fn location_object(shared: &SharedView, location: &adsum_model::api::Location) -
     written
 }
 
-pub(super) async fn locations(Reader(caller): Reader, _: CplnPath, shared: Part<SharedView>) -> Json<Value> {
-    let view = shared.read();
-    let visible = view.locations().filter(|it| view.is_visible_to(&caller.token.grant, &it.name));
-    let objects =
-        visible.map(|it| location_object(&shared, &locations::without_counts(&shared, it, &caller.token.grant)));
-    list("location", objects.collect(), None)
+pub(super) async fn locations(reader: Reader, _: CplnPath) -> Json<Value> {
+    reader.read_all(|selected| {
+        let visible = selected.locations().map(|it| locations::without_counts(selected, it));
+        list("location", visible.map(|it| location_object(selected.org, &it)).collect(), None)
+    })
 }
 
-pub(super) async fn location(Reader(caller): Reader, named: CplnPath, shared: Part<SharedView>) -> JsonResult<Value> {
+pub(super) async fn location(reader: Reader, named: CplnPath) -> JsonResult<Value> {
     let name: LocationName = named.location.unwrap_or_default().parse()?;
-    Ok(Json(location_object(&shared, &locations::one(&shared, &caller.token.grant, &name)?)))
+    Ok(Json(location_object(&reader.shared.org, &reader.read_all(|selected| locations::one(selected, &name))?)))
 }

@@ -5,20 +5,15 @@ use axum::http::{HeaderMap, Uri};
 use serde_json::Value;
 
 use super::{CplnPath, RecentRuns, link};
-use crate::api::auth::Reader;
-use crate::api::extract::{JsonResult, Part};
-use crate::link::Links;
-use crate::query::{QueryError, records};
-use crate::state::SharedView;
+use crate::api::extract::JsonResult;
+use crate::query::{QueryError, Reader, records};
 
 /// Stands for a replica where none can be named. No pod has such a name.
 pub(super) const ANY_REPLICA: &str = "(any)";
 
 /// The CLI goes to the first, so ready ones lead, and among those the wanted version.
 pub(super) async fn replicas(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    links: Part<Links>,
+    reader: Reader,
     named: CplnPath,
     Extension(recent_runs): Extension<RecentRuns>,
     uri: Uri,
@@ -29,14 +24,14 @@ pub(super) async fn replicas(
     // Exec must get as far as its websocket, where its refusal is audited.
     let for_exec = recent_runs.is_exec(&uri, &headers);
     let any_replica = || Ok(super::list("replicas", vec![ANY_REPLICA.into()], None));
-    let mut replicas = match records::replicas(&shared, &links, caller.token.grant, workload, &location).await {
+    let mut replicas = match records::replicas(&reader, workload, &location).await {
         Ok(list) if for_exec && list.items.is_empty() => return any_replica(),
         Ok(list) => list.items,
         Err(QueryError::LocationUnavailable(..)) if for_exec => return any_replica(),
         // `replica get` gives up on all locations if one fails.
         Err(QueryError::LocationUnavailable(..)) => {
             let mut list = super::list("replicas", Vec::new(), None);
-            list["links"] = vec![link("unseen", format!("/org/{}/location/{location}", shared.org))].into();
+            list["links"] = vec![link("unseen", format!("/org/{}/location/{location}", reader.shared.org))].into();
             return Ok(list);
         }
         Err(error) => return Err(error.into()),

@@ -12,7 +12,7 @@ use adsum_model::session::code;
 use adsum_model::text::json_error;
 use adsum_transport::{Side, Tunnel};
 use axum::Extension;
-use axum::extract::{FromRef, FromRequestParts};
+use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::response::Response;
 use serde::Deserialize;
@@ -25,11 +25,11 @@ use super::fragments::{FragmentCount, Unfragmented};
 use crate::api::address::ClientAddress;
 use crate::api::error::ApiError;
 use crate::api::extract::InPath;
+use crate::api::parts::ApiParts;
 use crate::api::upgrade::Upgrade;
 use crate::auth::Auth;
 use crate::sessions::{Sessions, SocketPermit, first_message, out_of_sockets};
 use crate::state::{SharedView, StoredToken};
-use crate::tasks::Tasks;
 
 const MAX_UNAUTHENTICATED: usize = 256;
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(20);
@@ -69,36 +69,20 @@ pub(super) struct SocketRequest {
     socket: SocketPermit,
 }
 
-impl<S: Sync + Send> FromRequestParts<S> for SocketRequest
-where
-    Arc<SharedView>: FromRef<S>,
-    Arc<Auth>: FromRef<S>,
-    Arc<Sessions>: FromRef<S>,
-    Tasks: FromRef<S>,
-{
+impl FromRequestParts<ApiParts> for SocketRequest {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+    async fn from_request_parts(parts: &mut Parts, state: &ApiParts) -> Result<Self, ApiError> {
         let InPath(remote) = InPath::from_request_parts(parts, state).await?;
         let upgrade = Upgrade::from_request_parts(parts, state).await?;
-        let sessions = Arc::<Sessions>::from_ref(state);
+        let ApiParts { shared, auth, sessions, .. } = state.clone();
         let room = async {
             let Extension(UnauthenticatedSockets(permits)) = Extension::from_request_parts(parts, state).await.ok()?;
             Some((permits.acquire_owned().await.ok()?, sessions.slots.await_socket().await?))
         };
         let (unauthenticated, socket) =
             timeout(WAIT_FOR_ROOM, room).await.ok().flatten().ok_or_else(|| ApiError::no_room(out_of_sockets()))?;
-        let sender = ClientAddress::from_request_parts(parts, state).await?;
-        Ok(Self {
-            shared: Arc::from_ref(state),
-            auth: Arc::from_ref(state),
-            sessions,
-            remote,
-            sender,
-            upgrade,
-            unauthenticated,
-            socket,
-        })
+        Ok(Self { shared, auth, sessions, remote, sender: ClientAddress::of(parts), upgrade, unauthenticated, socket })
     }
 }
 

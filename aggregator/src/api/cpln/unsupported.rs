@@ -9,11 +9,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::api::address::{BaseUrl, ClientAddress};
-use crate::api::auth::Reader;
 use crate::api::error::ApiError;
 use crate::api::extract::{InQuery, Part};
 use crate::api::upgrade::Upgrade;
 use crate::auth::Auth;
+use crate::query::Reader;
 use crate::sessions::{Sessions, close_client};
 
 const NO_LOGS: &str = "`cpln logs` is not supported by adsum, which stores no logs; use `adsum logs`";

@@ -7,7 +7,6 @@
 
 use std::collections::BTreeSet;
 
-use adsum_model::api::Filter;
 use adsum_model::freshness::Freshness;
 use adsum_model::names::{Kind, LocationName, WorkloadRef};
 use adsum_model::observation::Observation;
@@ -18,11 +17,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{CplnPath, link, object, without_nulls};
-use crate::api::auth::Reader;
 use crate::api::error::ApiError;
-use crate::api::extract::{InQuery, JsonResult, Part};
-use crate::selection::{SelectedView, Selection};
-use crate::state::{ByLocation, NamespacedName, SharedView, View, listed, namespaced_name, next_name};
+use crate::api::extract::{InQuery, JsonResult};
+use crate::query::Reader;
+use crate::selection::SelectedView;
+use crate::state::{ByLocation, NamespacedName, listed, namespaced_name, next_name};
 
 const PAGE: usize = 100;
 
@@ -44,12 +43,12 @@ struct WorkloadSummary<'a> {
 }
 
 impl<'a> WorkloadSummary<'a> {
-    fn of(shared: &SharedView, view: &'a View, selection: &'a Selection, workload: &'a WorkloadRef) -> Self {
+    fn of(selected: SelectedView<'a>, workload: &'a WorkloadRef) -> Self {
+        let SelectedView { view, selection, .. } = selected;
         let mut summary = Self::default();
-        let basis = shared.policy.at(shared.now());
         for (location, entry) in view.in_each_location(workload, |name| selection.has_location(name)) {
             let Some(entry) = entry else { continue };
-            let freshness = listed(location, entry, basis).map(|proof| proof.freshness);
+            let freshness = listed(location, entry, selected.basis()).map(|proof| proof.freshness);
             let live = freshness == Some(Freshness::Live) && entry.unreadable.is_none();
             if summary.sample.is_none_or(|(was_live, ..)| live && !was_live) {
                 summary.sample = Some((live, &entry.key.kind, entry.judged.as_ref().map(|it| &it.observation)));
@@ -83,10 +82,10 @@ impl<'a> WorkloadSummary<'a> {
 }
 
 /// Nothing if no location that the caller may see has the workload, or should have it.
-fn workload(shared: &SharedView, view: &View, selection: &Selection, workload: &WorkloadRef) -> Option<Value> {
-    let summary = Some(WorkloadSummary::of(shared, view, selection, workload)).filter(|summary| summary.total() > 0)?;
+fn workload(selected: SelectedView<'_>, workload: &WorkloadRef) -> Option<Value> {
+    let summary = Some(WorkloadSummary::of(selected, workload)).filter(|summary| summary.total() > 0)?;
     let (kind, observation) = summary.sample.map_or((None, None), |(_, kind, observation)| (Some(kind), observation));
-    let gvc = format!("/org/{}/gvc/{}", shared.org, workload.namespace.as_ref()?);
+    let gvc = format!("/org/{}/gvc/{}", selected.org, workload.namespace.as_ref()?);
     let name = WorkloadRef { namespace: None, ..workload.clone() };
     let path = format!("{gvc}/workload/{name}");
     let schedule = observation.and_then(|it| Some(&it.cron.as_ref()?.schedule));
@@ -106,7 +105,7 @@ fn workload(shared: &SharedView, view: &View, selection: &Selection, workload: &
         json!({"name": it.name, "image": it.image, "cpu": format!("{}m", it.cpu), "memory": format!("{}Mi", it.memory)})
     });
     let resting = summary.resting.iter().map(|(location, suspended)| {
-        let location = format!("/org/{}/location/{location}", shared.org);
+        let location = format!("/org/{}/location/{location}", selected.org);
         match suspended {
             true => json!({"location": location, "suspend": true}),
             false => json!({"location": location, "autoscaling": {"minScale": 0, "maxScale": 0}}),
@@ -139,7 +138,7 @@ fn workload(shared: &SharedView, view: &View, selection: &Selection, workload: &
 }
 
 /// The bare name, and `KIND:NAME` for each other kind that has it.
-fn kinds_with_name(view: &View, selection: &Selection, name: &NamespacedName) -> Vec<WorkloadRef> {
+fn kinds_with_name(SelectedView { view, selection, .. }: SelectedView<'_>, name: &NamespacedName) -> Vec<WorkloadRef> {
     let is_visible = |entries: &ByLocation| entries.iter().any(|(location, _)| selection.has_location(location));
     let mut kinds =
         Vec::from_iter(view.kinds_of(name).filter(|(_, entries)| is_visible(entries)).map(|(key, _)| &key.kind));
@@ -154,40 +153,28 @@ pub(super) struct PageParameter {
     after: Option<WorkloadRef>,
 }
 
-pub(super) async fn list(
-    Reader(caller): Reader,
-    shared: Part<SharedView>,
-    CplnPath { namespace, .. }: CplnPath,
-    uri: Uri,
-    InQuery(page): InQuery<PageParameter>,
-) -> JsonResult<Value> {
-    let view = shared.read();
-    let selection = Selection::new(&Filter { namespace, ..Filter::default() }, caller.token.grant, &view)?;
-    let from = page.after.map(|last| next_name(&namespaced_name(&last))).unwrap_or_default();
-    let mut items = Vec::new();
-    let mut next = None;
-    for name in selection.names(from, |from| view.first_known(from)) {
-        items.extend(
-            kinds_with_name(&view, &selection, &name).iter().filter_map(|it| workload(&shared, &view, &selection, it)),
-        );
-        if items.len() >= PAGE {
-            next = Some(format!("{}?after={}/{}", uri.path(), name.0, name.1));
-            break;
+pub(super) async fn list(reader: Reader, named: CplnPath, uri: Uri, page: InQuery<PageParameter>) -> JsonResult<Value> {
+    let from = page.0.after.map(|last| next_name(&namespaced_name(&last))).unwrap_or_default();
+    reader.read(&named.filter(), |selected| {
+        let mut items = Vec::new();
+        for name in selected.selection.names(from, |from| selected.view.first_known(from)) {
+            items.extend(kinds_with_name(selected, &name).iter().filter_map(|it| workload(selected, it)));
+            if items.len() >= PAGE {
+                return Ok(super::list("workload", items, Some(format!("{}?after={}/{}", uri.path(), name.0, name.1))));
+            }
         }
-    }
-    Ok(super::list("workload", items, next))
+        Ok(super::list("workload", items, None))
+    })
 }
 
-pub(super) async fn one(Reader(caller): Reader, shared: Part<SharedView>, named: CplnPath) -> JsonResult<Value> {
-    let view = shared.read();
-    let name = named.workload().unwrap_or_default();
-    let selection =
-        Selection::new(&Filter { workload: Some(name.clone()), ..Filter::default() }, caller.token.grant, &view)?;
-    let absent = || ApiError::not_found(&SelectedView::new(&shared, &view, &selection).why_no_record());
-    workload(&shared, &view, &selection, &name.parse()?).map(Json).ok_or_else(absent)
+pub(super) async fn one(reader: Reader, named: CplnPath) -> JsonResult<Value> {
+    reader.read(&named.filter(), |selected| {
+        let found = selected.selection.workload().and_then(|it| workload(selected, &it));
+        found.map(Json).ok_or_else(|| ApiError::not_found(&selected.why_no_record()))
+    })
 }
 
 /// `cron get` asks for the runs that were started through the API, and none can be.
-pub(super) async fn commands(reader: Reader, shared: Part<SharedView>, named: CplnPath) -> JsonResult<Value> {
-    one(reader, shared, named).await.map(|_| super::list("command", Vec::new(), None))
+pub(super) async fn commands(reader: Reader, named: CplnPath) -> JsonResult<Value> {
+    one(reader, named).await.map(|_| super::list("command", Vec::new(), None))
 }

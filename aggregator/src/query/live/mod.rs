@@ -13,7 +13,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::access::Grant;
 use adsum_model::api::{ConsoleView, Deletion, LiveFrame, Subscription};
 use adsum_model::digest::Digest;
 use adsum_model::names::{LocationName, WorkloadRef};
@@ -23,26 +22,19 @@ use tokio::task::JoinError;
 use tokio::time::Instant;
 
 use self::scan_cache::ScanCache;
-use super::faults::OwnFaults;
 use super::matrix::{MatrixFilter, parse_states};
 use super::search::Search;
 use super::workload::by_location;
-use super::{deletions, history, why};
+use super::{Reader, deletions, history, why};
 use crate::selection::{FilterError, SelectedView, Selection};
-use crate::state::SharedView;
-use crate::store::{PageBounds, StoreReader};
+use crate::store::PageBounds;
 
 const TRANSITIONS: usize = 200;
 /// The least time between readings of the history, while the workload's page looks the same.
 const HISTORY_INTERVAL: Duration = Duration::from_secs(2);
 
-/// What every console's frames are made from.
-pub(crate) struct Consoles {
-    pub(crate) shared: Arc<SharedView>,
-    pub(crate) store_reader: Arc<StoreReader>,
-    pub(crate) faults: OwnFaults,
-    pub(crate) scans: Arc<tokio::sync::Mutex<ScanCache>>,
-}
+/// All consoles share one. Each frame is made under its lock, so together they never take more than one CPU core.
+pub(crate) type SharedScans = Arc<tokio::sync::Mutex<ScanCache>>;
 
 /// Whose history goes with a frame. It is read from the store, and so not for every frame.
 struct HistorySubject {
@@ -58,31 +50,31 @@ struct HistorySubject {
 /// async thread.
 fn add_parts(
     frame: &mut LiveFrame,
-    shared: &SharedView,
+    reader: &Reader,
     scans: &mut ScanCache,
-    grant: Grant,
     subscription: &Subscription,
 ) -> Result<Option<HistorySubject>, FilterError> {
-    let mut selection = Selection::new(&subscription.filter, grant, &shared.read())?;
+    let shared = &reader.shared;
+    let mut selection = reader.select(&subscription.filter)?;
     let search = Search::new(&subscription.search)?;
     match &subscription.view {
         ConsoleView::Fleet { by, states, drift, rows, columns } => {
             let states = parse_states(states.iter().map(String::as_str))?;
             let filter = MatrixFilter { by: *by, states, image: None, search, only_drift: *drift };
             let scan = scans.get_or_scan(shared, &selection, &subscription.filter, &filter);
-            let view = shared.read();
-            frame.grid =
-                Some(grid::window(SelectedView::new(shared, &view, &selection), &filter, scan, *rows, *columns));
+            frame.grid = Some(selection.read(shared, |it| grid::window(it, &filter, scan, *rows, *columns)));
             frame.overview = Some(scan.overview.clone());
         }
-        ConsoleView::Locations { page } => frame.locations = Some(roster::page(shared, &selection, &search, *page)),
+        ConsoleView::Locations { page } => {
+            frame.locations = Some(selection.read(shared, |it| roster::page(it, &search, *page)))
+        }
         ConsoleView::Workload { focus, page } => {
             let view = shared.read();
             let workload = selection.resolve_workload(&view)?.ok_or(FilterError::NoWorkload)?;
             let selected = SelectedView::new(shared, &view, &selection);
             let statuses = by_location(selected, &workload);
-            frame.why = Some(why::without_deletions(selected, &workload, &statuses));
-            let page = frame.workload.insert(workload::page(selected, &shared.org, statuses, focus.as_deref(), *page));
+            frame.why = Some(why::from_view(selected, &workload, &statuses));
+            let page = frame.workload.insert(workload::page(selected, statuses, focus.as_deref(), *page));
             let names = page.places.iter().chain(&page.focus).map(|it| it.location.clone());
             let in_view = (page.paging.total > page.places.len()).then(|| names.collect());
             return Ok(Some(HistorySubject { selection, workload, in_view, position: view.feed.latest() }));
@@ -93,8 +85,8 @@ fn add_parts(
 
 /// Makes one console's frames, and leaves out the parts that the console already has.
 pub(crate) struct FrameBuilder {
-    consoles: Arc<Consoles>,
-    grant: Grant,
+    reader: Arc<Reader>,
+    scans: SharedScans,
     /// What the console has of the present subscription, by part.
     sent: HashMap<&'static str, Digest>,
     /// After which change the history was last read, and when.
@@ -104,8 +96,8 @@ pub(crate) struct FrameBuilder {
 }
 
 impl FrameBuilder {
-    pub(crate) fn new(consoles: Arc<Consoles>, grant: Grant) -> Self {
-        Self { consoles, grant, sent: HashMap::new(), history_read: None, deleted: None }
+    pub(crate) fn new(reader: Arc<Reader>, scans: SharedScans) -> Self {
+        Self { reader, scans, sent: HashMap::new(), history_read: None, deleted: None }
     }
 
     /// The next frame will have all its parts.
@@ -118,15 +110,13 @@ impl FrameBuilder {
         &mut self,
         subscription: Arc<Subscription>,
     ) -> Result<(LiveFrame, Option<FilterError>), JoinError> {
-        // Frames are made one at a time, so all consoles together never take more than one CPU core.
-        let mut scans = self.consoles.scans.clone().lock_owned().await;
-        let consoles = self.consoles.clone();
-        let grant = self.grant.clone();
+        let mut scans = self.scans.clone().lock_owned().await;
+        let reader = self.reader.clone();
         let building = tokio::task::spawn_blocking(move || {
-            let shared = &consoles.shared;
-            let roster = Some(roster::summary(shared, &grant, consoles.faults.list(shared, &grant)));
-            let mut frame = LiveFrame { id: subscription.id, time: shared.now(), roster, ..LiveFrame::default() };
-            let outcome = add_parts(&mut frame, shared, &mut scans, grant, &subscription);
+            let roster = Some(roster::summary(&reader));
+            let mut frame =
+                LiveFrame { id: subscription.id, time: reader.shared.now(), roster, ..LiveFrame::default() };
+            let outcome = add_parts(&mut frame, &reader, &mut scans, &subscription);
             (frame, outcome)
         });
         let (mut frame, subject) = match building.await? {
@@ -169,14 +159,13 @@ impl FrameBuilder {
     /// If the store cannot be read, the rest is shown without the history, and the next frame tries again.
     async fn read_history(&mut self, frame: &mut LiveFrame, subject: HistorySubject) {
         let HistorySubject { mut selection, workload, in_view, position } = subject;
-        let Consoles { shared, store_reader, .. } = &*self.consoles;
-        self.deleted = deletions::recent(shared, store_reader, &selection, &workload).await;
+        self.deleted = deletions::recent(&self.reader, &selection, &workload).await;
         if let Some(locations) = in_view {
             selection.narrow_to(locations);
         }
-        let bounds =
-            PageBounds { before: i64::MAX, since: frame.time - store_reader.retention.age, limit: TRANSITIONS };
-        frame.history = history::read(shared, store_reader, &selection, Some(&workload), bounds).await.ok();
+        let since = frame.time - self.reader.sources.store.retention.age;
+        let bounds = PageBounds { before: i64::MAX, since, limit: TRANSITIONS };
+        frame.history = history::read(&self.reader, &selection, bounds).await.ok();
         self.history_read = frame.history.is_some().then(|| (position, Instant::now()));
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use adsum_model::access::Grant;
 use adsum_model::api::{Location, RosterPage, RosterSummary};
 use adsum_model::freshness::Freshness;
 
@@ -10,46 +9,58 @@ use super::paging::page_range;
 use crate::alerts::{AlertReader, silences};
 use crate::query::locations::{describe, without_counts};
 use crate::query::search::Search;
-use crate::selection::{SelectedView, Selection};
-use crate::state::{self, SharedView};
+use crate::query::{Reader, alerts};
+use crate::selection::SelectedView;
+use crate::state;
 
 const PAGE: usize = 50;
 
-pub(super) fn summary(shared: &SharedView, grant: &Grant, faults: Vec<String>) -> RosterSummary {
-    let view = shared.read();
-    let visible = || view.locations().filter(|location| view.is_visible_to(grant, &location.name));
-    let all: Vec<Location> = visible().map(|location| without_counts(shared, location, grant)).collect();
-    let environments: BTreeSet<_> = visible().flat_map(|it| view.fleet_config().environments_of(it)).collect();
-    RosterSummary {
-        locations: all.len(),
-        troubled: all.iter().filter(|it| !it.message.is_empty()).count(),
-        samples: all.iter().filter(|it| it.sample).count(),
-        environments: environments.into_iter().map(ToString::to_string).collect(),
-        faults,
-    }
+pub(super) fn summary(reader: &Reader) -> RosterSummary {
+    let faults = own_faults(reader);
+    reader.read_all(|selected| {
+        let all = Vec::from_iter(selected.locations().map(|it| without_counts(selected, it)));
+        let environments = selected.locations().flat_map(|it| selected.view.fleet_config().environments_of(it));
+        RosterSummary {
+            locations: all.len(),
+            troubled: all.iter().filter(|it| !it.message.is_empty()).count(),
+            samples: all.iter().filter(|it| it.sample).count(),
+            environments: BTreeSet::from_iter(environments).into_iter().map(ToString::to_string).collect(),
+            faults,
+        }
+    })
 }
 
-pub(super) fn page(shared: &SharedView, selection: &Selection, search: &Search, page: usize) -> RosterPage {
-    let view = shared.read();
-    let selected = SelectedView::new(shared, &view, selection);
+/// What is wrong with the aggregator itself, which a console shows above everything else.
+fn own_faults(reader: &Reader) -> Vec<String> {
+    let Reader { shared, sources, .. } = reader;
+    let store = sources.writer.failure().map(|why| why.to_string());
+    let mut faults = Vec::from_iter(store.or_else(|| alerts::stall(shared, sources.alerting.last_evaluation().at)));
+    let refused = |why| format!("the fleet file was refused, and the last good one is in force: {why}");
+    faults.extend(reader.fleet_file_error().map(refused));
+    let receivers = alerts::receivers(reader, &shared.read()).into_iter().flatten();
+    faults.extend(receivers.filter_map(|it| Some(format!("alerts are not reaching {}: {}", it.name, it.error?))));
+    faults
+}
+
+pub(super) fn page(selected: SelectedView<'_>, search: &Search, page: usize) -> RosterPage {
+    let SelectedView { view, selection, policy, now, .. } = selected;
     let is_found = |location: &state::Location, it: &Location| {
         let mut texts: Vec<String> = it.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
         texts.extend(view.fleet_config().environments_of(location).map(ToString::to_string));
         texts.extend([&it.collector_version, &it.kubernetes_version].into_iter().flatten().cloned());
         search.finds(|| texts.iter().map(String::as_str).chain([it.name.as_str()]))
     };
-    let mut found = Vec::from_iter(selected.locations().map(|it| (it, without_counts(shared, it, selection.grant()))));
+    let mut found = Vec::from_iter(selected.locations().map(|it| (it, without_counts(selected, it))));
     found.retain(|(location, it)| search.is_empty() || is_found(location, it));
     found.sort_by_key(|(_, it)| (it.freshness == Freshness::Live, it.message.is_empty()));
     let (paging, range) = page_range(found.len(), PAGE, page);
     let shown = || found[range.clone()].iter().map(|(location, _)| location);
-    let now = selected.now;
-    let (alerts, alert_count) = AlertReader::new(&view, selection, &shared.policy, now).most_urgent(PAGE);
+    let (alerts, alert_count) = AlertReader::new(view, selection, policy, now).most_urgent(PAGE);
     RosterPage {
         paging,
-        items: shown().map(|it| describe(shared, &view, it, selection.grant())).collect(),
+        items: shown().map(|it| describe(selected, it)).collect(),
         alerts,
         alert_count,
-        silenced: shown().filter_map(|it| Some((it.name.clone(), silences::until(&view, it, now)?))).collect(),
+        silenced: shown().filter_map(|it| Some((it.name.clone(), silences::until(view, it, now)?))).collect(),
     }
 }

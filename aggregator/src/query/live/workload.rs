@@ -12,7 +12,6 @@ const PAGE: usize = 25;
 
 pub(super) fn page(
     selected: SelectedView<'_>,
-    org: &str,
     mut statuses: Vec<LocationStatus<'_>>,
     focus: Option<&str>,
     page: usize,
@@ -25,7 +24,7 @@ pub(super) fn page(
             environments: selected.view.fleet_config().environments_of(location).map(ToString::to_string).collect(),
             allows: location.allows(),
             state,
-            record: located.and_then(|it| it.record(org, selected.basis())).map(Box::new),
+            record: located.and_then(|it| it.record(selected.org, selected.basis())).map(Box::new),
             confirmed_at: entry.and_then(|it| it.missing_proof(proof)?.confirmed_at),
         }
     };

@@ -7,38 +7,36 @@ mod filter;
 mod located;
 mod row;
 
-use adsum_model::access::Grant;
-use adsum_model::api::{Filter, Matrix, StateOrMissing};
+use adsum_model::api::{Matrix, MatrixQuery, StateOrMissing};
 use adsum_model::image::ImagePattern;
 use adsum_model::verdict::State;
 
 pub(super) use self::builder::MatrixBuilder;
-pub(crate) use self::filter::{MatrixFilter, parse_states};
+pub(super) use self::filter::{MatrixFilter, parse_states};
 pub(super) use self::located::{LocatedWorkload, count_by_state};
 use super::error::{QueryError, QueryResult};
-use crate::selection::{SelectedView, Selection};
-use crate::state::{Facet, NamespacedName, SharedView, next_name};
+use super::search::Search;
+use crate::selection::{FilterError, SelectedView};
+use crate::state::{Facet, NamespacedName, next_name};
 
 /// A page also ends once it has visited this many records, so that it takes about the same time in any fleet.
 const RECORDS_PER_PAGE: usize = 5_000;
 
-/// At most `limit` names, after the page whose `next` was `after`.
-pub(crate) fn page(
-    shared: &SharedView,
-    grant: Grant,
-    filter: &Filter,
-    matrix_filter: &MatrixFilter,
-    limit: usize,
-    after: Option<&str>,
-) -> QueryResult<Matrix> {
-    let last = after.map(|token| token.split_once(':').ok_or(QueryError::BadPage)).transpose()?;
+/// At most `limit` names, after the page whose `next` is the query's `after`.
+pub(crate) fn page(selected: SelectedView<'_>, query: &MatrixQuery, limit: usize) -> QueryResult<Matrix> {
+    let SelectedView { view, selection, .. } = selected;
+    let filter = MatrixFilter {
+        by: query.by,
+        states: parse_states(query.state.iter().flat_map(|list| list.split(',')))?,
+        image: query.image.as_deref().map(str::parse).transpose().map_err(FilterError::Image)?,
+        search: Search::default(),
+        only_drift: query.drift == Some(true),
+    };
+    let last = query.after.as_ref().map(|token| token.split_once(':').ok_or(QueryError::BadPage)).transpose()?;
     let first = last.map(|(namespace, name)| next_name(&(namespace.into(), name.into()))).unwrap_or_default();
-    let view = shared.read();
-    let selection = Selection::new(filter, grant, &view)?;
-    let selected = SelectedView::new(shared, &view, &selection);
-    let builder = MatrixBuilder::new(selected, matrix_filter);
-    let facets = facets(selected, matrix_filter);
-    let with_expected = matrix_filter.image.is_none() && matrix_filter.has_state(StateOrMissing::Missing);
+    let builder = MatrixBuilder::new(selected, &filter);
+    let facets = facets(selected, &filter);
+    let with_expected = filter.image.is_none() && filter.has_state(StateOrMissing::Missing);
     let seek = |from: &NamespacedName| {
         let reported = match &facets {
             Some(facets) => facets.iter().filter_map(|facet| view.first_with(*facet, from)).min(),
@@ -65,7 +63,7 @@ pub(crate) fn page(
         }
     }
     let columns = builder.columns();
-    Ok(Matrix { by: matrix_filter.by, columns, items, time: selected.now, next, unseen: builder.unseen })
+    Ok(Matrix { by: filter.by, columns, items, time: selected.now, next, unseen: builder.unseen })
 }
 
 /// Every name that can pass the filters has one of these facets. There is no list if any name can pass.

@@ -1,0 +1,69 @@
+//! A caller who may read the fleet, with what its questions are answered from.
+
+use std::sync::Arc;
+
+use adsum_model::access::Grant;
+use adsum_model::api::Filter;
+use adsum_model::names::WorkloadRef;
+
+use crate::alerts::Alerting;
+use crate::fleet::FleetFileStatus;
+use crate::link::Links;
+use crate::selection::{FilterError, SelectedView, Selection};
+use crate::state::{SharedView, StoredToken};
+use crate::store::StoreReader;
+use crate::writer::Writer;
+
+/// What answers need that is not in the view.
+pub(crate) struct Sources {
+    pub(crate) store: StoreReader,
+    pub(crate) links: Arc<Links>,
+    pub(crate) writer: Arc<Writer>,
+    pub(crate) alerting: Arc<Alerting>,
+    pub(crate) fleet_file: Arc<FleetFileStatus>,
+}
+
+/// A handler that takes one needs the role `reader`. Each selection that it makes is within its token's limits.
+pub(crate) struct Reader {
+    pub(crate) caller: StoredToken,
+    pub(crate) shared: Arc<SharedView>,
+    pub(crate) sources: Arc<Sources>,
+}
+
+impl Reader {
+    pub(crate) fn grant(&self) -> &Grant {
+        &self.caller.token.grant
+    }
+
+    pub(crate) fn select(&self, filter: &Filter) -> Result<Selection, FilterError> {
+        Selection::new(filter, self.grant().clone(), &self.shared.read())
+    }
+
+    /// The filter must name a workload. Its namespace is looked up if it was left out.
+    pub(super) fn select_workload(&self, filter: &Filter) -> Result<(Selection, WorkloadRef), FilterError> {
+        let mut selection = self.select(filter)?;
+        let workload = selection.resolve_workload(&self.shared.read())?.ok_or(FilterError::NoWorkload)?;
+        Ok((selection, workload))
+    }
+
+    /// Answers from what a filter selects. The view stays locked meanwhile, so `answer` must not lock it again.
+    pub(crate) fn read<T, E: From<FilterError>>(
+        &self,
+        filter: &Filter,
+        answer: impl FnOnce(SelectedView<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let view = self.shared.read();
+        let selection = Selection::new(filter, self.grant().clone(), &view)?;
+        answer(SelectedView::new(&self.shared, &view, &selection))
+    }
+
+    /// The same for all that the token may see.
+    pub(crate) fn read_all<T>(&self, answer: impl FnOnce(SelectedView<'_>) -> T) -> T {
+        Selection::all_of(self.grant().clone()).read(&self.shared, answer)
+    }
+
+    /// The error may quote any part of the file, so only a token without limits is told.
+    pub(super) fn fleet_file_error(&self) -> Option<String> {
+        self.sources.fleet_file.error().filter(|_| self.grant().is_unlimited())
+    }
+}
