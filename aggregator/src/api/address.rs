@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use adsum_transport::is_loopback;
-use axum::extract::FromRequestParts;
+use axum::extract::{ConnectInfo, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Uri};
@@ -22,15 +22,11 @@ pub struct PublicAddress {
 
 /// The socket that a request came in on.
 #[derive(Clone)]
-pub(crate) struct Listener {
-    pub(crate) public: Arc<PublicAddress>,
-    pub(crate) address: Option<SocketAddr>,
-    pub(crate) tls: bool,
+pub(super) struct Listener {
+    pub(super) public: Arc<PublicAddress>,
+    pub(super) address: Option<SocketAddr>,
+    pub(super) tls: bool,
 }
-
-/// The other end of a request's connection.
-#[derive(Clone, Copy)]
-pub(crate) struct RemoteAddress(pub(crate) IpAddr);
 
 /// The address that a request came from. Only a proxy that is known to be in front is believed, and only in what it
 /// added itself, which is last.
@@ -44,7 +40,7 @@ impl ClientAddress {
             let last = line.to_str().ok()?.rsplit(',').next()?.trim();
             last.parse().or_else(|_| last.parse().map(|it: SocketAddr| it.ip())).ok()
         });
-        let remote = parts.extensions.get().map(|RemoteAddress(address)| *address);
+        let remote = parts.extensions.get().map(|it: &ConnectInfo<SocketAddr>| it.ip());
         Self(said.or(remote).unwrap_or(Ipv4Addr::UNSPECIFIED.into()))
     }
 }

@@ -1,12 +1,13 @@
 //! The one port: TLS, and deadlines that the web framework's own server lacks.
 
 use std::convert::Infallible;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Body, HttpBody};
+use axum::extract::ConnectInfo;
 use axum::http::Request;
 use axum::response::Response;
 use futures::{FutureExt, StreamExt};
@@ -20,7 +21,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-use super::address::{Listener, PublicAddress, RemoteAddress};
+use super::address::{Listener, PublicAddress};
 use super::error::{busy, too_slow};
 use super::parts::ApiParts;
 use crate::limits::{Connection, Connections, Limits, ResponseMemory, Responses};
@@ -68,7 +69,7 @@ pub(crate) async fn serve(
                     router: TowerToHyperService::new(router.clone()),
                     connection,
                     responses: Responses::new(limits, memory.clone()),
-                    from: RemoteAddress(from.ip()),
+                    from,
                 };
                 let tls = tls.clone();
                 parts.tasks.spawn(async move {
@@ -92,7 +93,7 @@ struct Client {
     router: TowerToHyperService<Router>,
     connection: Connection,
     responses: Responses,
-    from: RemoteAddress,
+    from: SocketAddr,
 }
 
 impl Client {
@@ -135,7 +136,7 @@ impl Client {
             let deadline = writer.failure().map_or(CATCH_UP_DEADLINE, |_| CATCH_UP_DEADLINE / 10);
             let _ = timeout(deadline, writer.catch_up()).await;
         }
-        request.extensions_mut().insert(self.from);
+        request.extensions_mut().insert(ConnectInfo(self.from));
         let is_read = request.method().is_safe();
         let (arriving, arrived) = oneshot::channel::<Infallible>();
         let request = request.map(|body| match body.is_end_stream() {

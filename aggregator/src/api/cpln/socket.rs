@@ -119,7 +119,7 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {
 }
 
 impl SocketRequest {
-    pub(super) fn answer<T: DeserializeOwned + Send, Serving: Future<Output = ()> + Send>(
+    pub(super) fn answer<T: DeserializeOwned + Send + Sync, Serving: Future<Output = ()> + Send>(
         self,
         serve: impl FnOnce(OpenSocket<T>) -> Serving + Send + 'static,
     ) -> Response {
@@ -129,12 +129,12 @@ impl SocketRequest {
             let (reader, writer) = tokio::io::split(connection);
             let connection = tokio::io::join(Unfragmented::new(reader, input_fragments.clone()), writer);
             let mut client = Tunnel::over(connection, Side::Server).await;
-            let first = first_message(&mut client).await.and_then(|text| parse::<FirstMessage<T>>(&text));
             let opening_message = async {
-                let FirstMessage { token, org, gvc, rest } = first?;
-                let authenticated =
-                    authenticate(&shared, &auth, &remote, sender, FirstMessage { token, org, gvc, rest: () }).await;
-                Ok((rest, authenticated.and_then(|it| sessions.slots.charge(&mut socket, it.token.hash).map(|()| it))))
+                let first: FirstMessage<T> = parse(&first_message(&mut client).await?)?;
+                let authenticated = authenticate(&shared, &auth, &remote, sender, &first).await;
+                let charged =
+                    authenticated.and_then(|it| sessions.slots.charge(&mut socket, it.token.hash).map(|()| it));
+                Ok((first.rest, charged))
             };
             let opening_message = opening_message.await;
             let _unauthenticated = (!matches!(opening_message, Ok((_, Ok(_))))).then_some(unauthenticated);
@@ -144,12 +144,12 @@ impl SocketRequest {
     }
 }
 
-async fn authenticate(
+async fn authenticate<T>(
     shared: &SharedView,
     auth: &Auth,
     remote: &RemotePath,
     sender: ClientAddress,
-    first: FirstMessage<()>,
+    first: &FirstMessage<T>,
 ) -> Result<Authenticated, Refusal> {
     let unknown = || Refusal::new(code::FORBIDDEN, "this aggregator does not know the token; check CPLN_TOKEN");
     let token =

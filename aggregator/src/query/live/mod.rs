@@ -119,12 +119,10 @@ impl FrameBuilder {
             let outcome = add_parts(&mut frame, &reader, &mut scans, &subscription);
             (frame, outcome)
         });
-        let (mut frame, subject) = match building.await? {
-            (frame, Ok(subject)) => (frame, subject),
-            (frame, Err(refusal)) => {
-                self.reset();
-                return Ok((frame, Some(refusal)));
-            }
+        let (mut frame, outcome) = building.await?;
+        let Ok(subject) = outcome else {
+            self.reset();
+            return Ok((frame, outcome.err()));
         };
         self.drop_if_sent("roster", &mut frame.roster);
         self.drop_if_sent("overview", &mut frame.overview);

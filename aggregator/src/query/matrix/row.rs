@@ -81,15 +81,9 @@ impl MatrixBuilder<'_> {
         let groups = groups.filter(|(_, groups)| groups.len() > 1).collect();
         let mut unseen = self.count_unseen(workload);
         unseen.retain(|column, _| has_column(column));
-        MatrixRow {
-            namespace: workload.key.namespace.to_string(),
-            workload: workload.key.name.to_string(),
-            workload_kind: workload.key.kind.clone(),
-            cells,
-            groups,
-            unseen,
-            drift,
-        }
+        let namespace = workload.key.namespace.to_string();
+        let workload_kind = workload.key.kind.clone();
+        MatrixRow { namespace, workload: workload.key.name.to_string(), workload_kind, cells, groups, unseen, drift }
     }
 
     /// The images that fit the filter's pattern, if it has one.
