@@ -34,8 +34,8 @@ struct ConsoleStream {
 pub(super) async fn serve(reader: Arc<Reader>, scans: SharedScans, channel: Channel) {
     let mut stream = ConsoleStream { channel, frames: FrameBuilder::new(reader.clone(), scans) };
     let ApiError(error) = match reader.caller.ended.run_until_cancelled(stream.run(&reader)).await {
-        Some(Err(StreamEnd::Gone)) => return,
-        Some(Err(StreamEnd::Told(error))) => error,
+        Some(Err(StreamEnd::Closed)) => return,
+        Some(Err(StreamEnd::Failed(error))) => error,
         None => match reader.caller.why_ended(reader.shared.now()) {
             // To a console, its sign-in is over either way.
             why if why.code == code::TOKEN_REVOKED => ApiError::ended(Refusal::new(code::SIGNED_OUT, why.message)),
@@ -52,13 +52,13 @@ impl ConsoleStream {
         self.channel.send(encode(&hello)).await?;
         let mut health = reader.sources.writer.health();
         let feed = reader.shared.read().subscribers.subscribe(vec![Topic::Everything]);
-        let late = |_| StreamEnd::Told(ApiError::bad_request("no subscription came; send one after `hello`"));
+        let late = |_| StreamEnd::Failed(ApiError::bad_request("no subscription came; send one after `hello`"));
         let mut subscription = timeout(FIRST_SUBSCRIPTION_DEADLINE, self.subscription()).await.map_err(late)??;
         let mut last_sent = Instant::now();
         loop {
             health.mark_unchanged();
             let began = Instant::now();
-            let (mut frame, refusal) = self.frames.build(subscription.clone()).await.map_err(|_| StreamEnd::Gone)?;
+            let (mut frame, refusal) = self.frames.build(subscription.clone()).await.map_err(|_| StreamEnd::Closed)?;
             frame.refused = refusal.map(|why| ApiError::from(why).0);
             let interval = (began.elapsed() * INTERVAL_FACTOR).clamp(MIN_FRAME_INTERVAL, MAX_FRAME_INTERVAL);
             if frame.has_parts() || last_sent.elapsed() >= MAX_FRAME_INTERVAL {
@@ -73,7 +73,7 @@ impl ConsoleStream {
                 }
             };
             tokio::select! {
-                closed = changed => closed.map_err(|_| StreamEnd::Gone)?,
+                closed = changed => closed.map_err(|_| StreamEnd::Closed)?,
                 () = sleep_until(last_sent + MAX_FRAME_INTERVAL) => {}
                 next = self.subscription() => subscription = next?,
             }
@@ -88,7 +88,7 @@ impl ConsoleStream {
         }
         self.frames.reset();
         serde_json::from_str(&text).map(Arc::new).map_err(|error| {
-            StreamEnd::Told(ApiError::bad_request(&format!("the subscription is malformed: {}", json_error(&error))))
+            StreamEnd::Failed(ApiError::bad_request(&format!("the subscription is malformed: {}", json_error(&error))))
         })
     }
 }

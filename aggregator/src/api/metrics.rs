@@ -168,8 +168,8 @@ impl Scrape<'_> {
         watched_files.refusals().iter().for_each(|(flag, it)| refused(&vec![("flag", (*flag).to_owned())], *it));
         self.gauge("store_writable", "Whether the store takes writes", writer.failure().is_none());
         self.gauge("writer_queue", "Decisions that wait for the store", writer.queued());
-        let in_hand = links.intake_bytes();
-        self.gauge("intake_bytes", "Collectors' messages that are being parsed, or await their commit", in_hand);
+        let intake_bytes = links.intake_bytes();
+        self.gauge("intake_bytes", "Collectors' messages that are being parsed, or await their commit", intake_bytes);
         self.gauge("links", "Open links of collectors", sockets.links.in_use());
         self.gauge("streams", "Open watches and consoles", sockets.streams.in_use());
         self.gauge("aggregators", "Running aggregators of this store, this one included", view.peers.all().len());

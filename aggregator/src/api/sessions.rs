@@ -30,7 +30,7 @@ use crate::store::AuditFilter;
 
 /// The aggregator that has a session ends it when its collector's token is revoked. One that only passes it on does so
 /// this much later, in case the other is cut off from the store.
-const TIME_TO_SAY_WHY: Duration = Duration::from_secs(5);
+const REVOCATION_GRACE: Duration = Duration::from_secs(5);
 
 /// A websocket to one replica: a command, its log, or a port
 ///
@@ -119,7 +119,7 @@ pub(super) async fn dial_back(
     Ok(upgrade.then(async move |connection| {
         let revoked = async {
             caller.ended.cancelled().await;
-            tokio::time::sleep(TIME_TO_SAY_WHY).await;
+            tokio::time::sleep(REVOCATION_GRACE).await;
         };
         tokio::select! { _ = splice(connection, onward) => {}, () = revoked => {} }
     }))

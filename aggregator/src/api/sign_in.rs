@@ -45,19 +45,19 @@ pub(super) async fn sign_in(
     origin: OwnOrigin,
     shared: Part<SharedView>,
     auth: Part<Auth>,
-    sender: ClientAddress,
+    client: ClientAddress,
     headers: HeaderMap,
     body: JsonBody<SignInRequest>,
 ) -> Result<(SetCookie, Json<Token>), ApiError> {
     // The parser's own words could quote the secret.
-    let proof = match body {
+    let credential = match body {
         Ok(Json(SignInRequest::Token(token))) => {
-            SignInCredential::Token(auth.identify(&token, sender.0).await?.ok_or(SignInError::UnknownToken)?.into())
+            SignInCredential::Token(auth.identify(&token, client.0).await?.ok_or(SignInError::UnknownToken)?.into())
         }
         Ok(Json(SignInRequest::Code(code))) => SignInCredential::Code(code),
         _ => return Err(ApiError::bad_request("send a JSON object with either `token` or `code`")),
     };
-    let issued = auth.issue_cookie(proof, cookies(&headers).map(secrets::hash).collect()).await??;
+    let issued = auth.issue_cookie(credential, cookies(&headers).map(secrets::hash).collect()).await??;
     // Rounded up, since the store's own time is the one that counts.
     let lifetime = issued.expires.since(shared.now()) + Duration::from_millis(999);
     Ok(([(header::SET_COOKIE, origin.cookie(&issued.secret, lifetime))], Json(issued.token.token)))

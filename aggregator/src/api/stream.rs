@@ -26,7 +26,7 @@ use crate::state::{
 use crate::tasks::TICK;
 use crate::writer::StoreHealth;
 
-const LIMITS_FOLLOW: char = '~';
+const LIMITS_SEPARATOR: char = '~';
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// Changes taken from the feed at a time.
 const BATCH: usize = 1_024;
@@ -34,19 +34,19 @@ const BATCH: usize = 1_024;
 const OVERDUE_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) enum StreamEnd {
-    Gone,
-    Told(ApiError),
+    Closed,
+    Failed(ApiError),
 }
 
 impl From<ChannelError> for StreamEnd {
     fn from(_: ChannelError) -> Self {
-        Self::Gone
+        Self::Closed
     }
 }
 
 impl From<FilterError> for StreamEnd {
     fn from(error: FilterError) -> Self {
-        Self::Told(error.into())
+        Self::Failed(error.into())
     }
 }
 
@@ -63,7 +63,7 @@ struct WatchStream {
     /// The view's generation, when the feed was last read.
     generation: u32,
     /// Whether the client's records are known to be of the locations that the selection picks now.
-    in_step: bool,
+    locations_synced: bool,
     /// The last change that a heartbeat has spoken of, so that each holds only what is new.
     confirmed: Option<u64>,
 }
@@ -89,7 +89,7 @@ pub(super) async fn serve(
     let Grant { locations, namespaces, .. } = &caller.token.grant;
     let limits = match caller.token.grant.is_unlimited() {
         true => String::new(),
-        false => format!("{LIMITS_FOLLOW}{}", Digest::of(encode(&(locations, namespaces)).as_bytes())),
+        false => format!("{LIMITS_SEPARATOR}{}", Digest::of(encode(&(locations, namespaces)).as_bytes())),
     };
     let mut stream = WatchStream {
         shared,
@@ -100,12 +100,12 @@ pub(super) async fn serve(
         position: Cursor::default(),
         limits,
         generation,
-        in_step: false,
+        locations_synced: false,
         confirmed: None,
     };
     let ApiError(error) = match caller.ended.run_until_cancelled(stream.run(cursor, sources.writer.health())).await {
-        Some(Err(StreamEnd::Gone)) => return,
-        Some(Err(StreamEnd::Told(error))) => error,
+        Some(Err(StreamEnd::Closed)) => return,
+        Some(Err(StreamEnd::Failed(error))) => error,
         None => ApiError::ended(caller.why_ended(stream.shared.now())),
     };
     stream.channel.close_with(encode(&StreamMessage::Error(error))).await;
@@ -123,7 +123,7 @@ impl WatchStream {
     ) -> Result<Infallible, StreamEnd> {
         let check_store = |health: &mut Receiver<StoreHealth>| match health.borrow_and_update().failure.clone() {
             // Ageing cannot be announced now, so the stream would go on showing records as live.
-            Some(failure) => Err(StreamEnd::Told(failure.into())),
+            Some(failure) => Err(StreamEnd::Failed(failure.into())),
             None => Ok(()),
         };
         check_store(&mut health)?;
@@ -172,7 +172,7 @@ impl WatchStream {
             }
             tokio::select! {
                 () = self.feed.changed() => {}
-                closed = health.changed() => closed.map_err(|_| StreamEnd::Gone)?,
+                closed = health.changed() => closed.map_err(|_| StreamEnd::Closed)?,
                 () = sleep_until(heartbeat_due) => {}
                 message = self.channel.receive() => drop(message?),
             }
@@ -181,7 +181,7 @@ impl WatchStream {
 
     async fn start(&mut self, cursor: Option<String>) -> Result<(), StreamEnd> {
         let Some(cursor) = cursor else { return self.snapshot(None).await };
-        let Some(bare) = cursor.strip_suffix(&self.limits).filter(|bare| !bare.contains(LIMITS_FOLLOW)) else {
+        let Some(bare) = cursor.strip_suffix(&self.limits).filter(|bare| !bare.contains(LIMITS_SEPARATOR)) else {
             return self.snapshot(Some("the cursor is of a token with other limits")).await;
         };
         let known = bare.parse().and_then(|position| self.shared.read().feed.after(position).map(|_| position));
@@ -200,7 +200,7 @@ impl WatchStream {
             let view = self.shared.read();
             self.selection.reselect_locations(&view)?;
             self.position = view.feed.head();
-            self.in_step = true;
+            self.locations_synced = true;
             self.confirmed = None;
             Snapshot::of(&self.selection, &view)
         };
@@ -214,7 +214,7 @@ impl WatchStream {
                 consume_budget().await;
             }
         }
-        Ok(self.channel.feed(encode(&StreamMessage::Synced { cursor: self.written(self.position) })).await?)
+        Ok(self.channel.feed(encode(&StreamMessage::Synced { cursor: self.cursor_text(self.position) })).await?)
     }
 
     /// The next changes, unless some were dropped. A heartbeat speaks of the present, so it waits for the last.
@@ -251,7 +251,7 @@ impl WatchStream {
         let selected = SelectedView { now: time, ..SelectedView::new(&self.shared, view, &self.selection) };
         let unseen = selected.unseen();
         let silent_after_ms = millis(self.shared.policy.thresholds.silent_after());
-        let cursor = self.written(view.feed.head());
+        let cursor = self.cursor_text(view.feed.head());
         let missing = selected.missing();
         StreamMessage::Heartbeat { cursor, time, silent_after_ms, confirmed, unseen, missing }
     }
@@ -260,12 +260,12 @@ impl WatchStream {
         found.record(&self.shared.org, self.shared.policy.as_announced())
     }
 
-    fn written(&self, cursor: Cursor) -> String {
+    fn cursor_text(&self, cursor: Cursor) -> String {
         format!("{cursor}{}", self.limits)
     }
 
     fn change(&self, cursor: Cursor, record: Record) -> String {
-        encode(&StreamMessage::Change { cursor: self.written(cursor), record: record.into() })
+        encode(&StreamMessage::Change { cursor: self.cursor_text(cursor), record: record.into() })
     }
 
     fn follows(&self, LocatedEntry { location, entry }: &LocatedEntry) -> bool {
@@ -275,7 +275,7 @@ impl WatchStream {
     /// Whether records have entered or left the selection with no change of their own.
     fn is_outdated_by(&mut self, changes: &[Arc<FeedItem>]) -> Result<bool, StreamEnd> {
         let selection = &mut self.selection;
-        let mut regrouped = false;
+        let mut labels_changed = false;
         for change in changes {
             match &change.event {
                 FeedEvent::Retired(name) if selection.has_location(name) => return Ok(true),
@@ -286,11 +286,11 @@ impl WatchStream {
                 {
                     return Ok(true);
                 }
-                FeedEvent::Retired(_) | FeedEvent::SelectorsChanged => regrouped = selection.selects_by_labels(),
+                FeedEvent::Retired(_) | FeedEvent::SelectorsChanged => labels_changed = selection.selects_by_labels(),
                 _ => {}
             }
         }
-        Ok(regrouped && (selection.reselect_locations(&self.shared.read())? || !self.in_step))
+        Ok(labels_changed && (selection.reselect_locations(&self.shared.read())? || !self.locations_synced))
     }
 
     /// Says whether the change concerned this stream.

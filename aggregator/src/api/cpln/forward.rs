@@ -28,21 +28,21 @@ use crate::sessions::{Session, SessionAttempt, Sessions, close_client, stopped};
 use crate::state::{SharedView, SignIn, StoredToken};
 use crate::tasks::Tasks;
 
-const LOOK_FOR_IT_EVERY: Duration = Duration::from_millis(20);
-const WAIT_FOR_A_NEW_TICKET: Duration = Duration::from_secs(5);
+const TICKET_POLL_INTERVAL: Duration = Duration::from_millis(20);
+const NEW_TICKET_DEADLINE: Duration = Duration::from_secs(5);
 /// At this the CLI fetches a new ticket, and at any other code it exits.
 const TICKET_EXPIRED: u8 = 1;
 
 /// What a ticket is for.
 #[derive(Clone)]
-struct Purpose {
+struct TicketScope {
     token: TokenHash,
     location: LocationName,
     workload: WorkloadRef,
     target: Target,
 }
 
-impl Purpose {
+impl TicketScope {
     fn attempt(&self, sessions: &Arc<Sessions>, token: StoredToken, action: Action) -> Result<SessionAttempt, Refusal> {
         let choice = ReplicaChoice { replica: self.target.pod.clone(), ..ReplicaChoice::default() };
         let request = SessionRequest { workload: self.workload.clone(), choice, action };
@@ -65,19 +65,19 @@ impl Purpose {
     }
 
     /// An expired ticket would cost the user a connection. So the CLI is told, and this waits for the one that it fetches.
-    async fn honour(&self, shared: &SharedView, ticket: &str, client: &TunnelSender) -> bool {
-        let purpose = self.digest();
-        let is_good = |it: &SignIn| it.is_ticket_for(&self.token, purpose, shared.now());
+    async fn await_valid_ticket(&self, shared: &SharedView, ticket: &str, client: &TunnelSender) -> bool {
+        let digest = self.digest();
+        let is_good = |it: &SignIn| it.is_ticket_for(&self.token, digest, shared.now());
         if shared.read().sign_in(&secrets::hash(ticket)).is_some_and(is_good) {
             return true;
         }
         let _ = client.send(error(TICKET_EXPIRED, "the ticket has expired")).await;
         let renewed = async {
             while !shared.read().sign_ins().any(is_good) {
-                sleep(LOOK_FOR_IT_EVERY).await;
+                sleep(TICKET_POLL_INTERVAL).await;
             }
         };
-        timeout(WAIT_FOR_A_NEW_TICKET, renewed).await.is_ok()
+        timeout(NEW_TICKET_DEADLINE, renewed).await.is_ok()
     }
 }
 
@@ -106,14 +106,13 @@ pub(super) async fn issue_ticket(
     target: JsonBody<Target>,
 ) -> JsonResult<Value> {
     let (location, workload) = remote.parse()?;
-    let purpose = Purpose { token: token.hash, location, workload, target: target?.0 };
+    let scope = TicketScope { token: token.hash, location, workload, target: target?.0 };
     // In a task of its own, since a request whose client hangs up is dropped, and the audit entry would stay open.
     let trying = tasks.spawn({
-        let purpose = purpose.clone();
+        let scope = scope.clone();
         async move {
-            let attempt =
-                purpose.attempt(&sessions, token, Action::PortForward { ports: vec![purpose.target.port] })?;
-            purpose.open(attempt, &connections, std::future::pending()).await?.end(&Ok(0)).await;
+            let attempt = scope.attempt(&sessions, token, Action::PortForward { ports: vec![scope.target.port] })?;
+            scope.open(attempt, &connections, std::future::pending()).await?.end(&Ok(0)).await;
             Ok(())
         }
     });
@@ -127,7 +126,7 @@ pub(super) async fn issue_ticket(
         };
         ApiError::new(status, &code, message)
     })?;
-    let ticket = auth.issue_ticket(purpose.token, purpose.digest()).await?;
+    let ticket = auth.issue_ticket(scope.token, scope.digest()).await?;
     let full =
         || ApiError::new(StatusCode::CONFLICT, code::TOO_MANY_SESSIONS, "too many tickets are out; try in a minute");
     ticket.map(|ticket| Json(json!({"ticket": ticket}))).ok_or_else(full)
@@ -147,15 +146,15 @@ pub(super) async fn serve(
         let serving = async {
             let (Request { ticket, target }, authenticated) = opening_message?;
             let Authenticated { token, location, workload } = authenticated?;
-            let purpose = Purpose { token: token.hash, location, workload, target };
-            let action = Action::Connection { port: purpose.target.port };
-            let attempt = purpose.attempt(&sessions, token, action)?.authorised().await?;
-            if !purpose.honour(&shared, &ticket, &client.sender).await {
+            let scope = TicketScope { token: token.hash, location, workload, target };
+            let action = Action::Connection { port: scope.target.port };
+            let attempt = scope.attempt(&sessions, token, action)?.authorised().await?;
+            if !scope.await_valid_ticket(&shared, &ticket, &client.sender).await {
                 return Ok(0);
             }
-            let session = purpose.open(attempt, &connections, client.receiver.hung_up()).await?;
+            let session = scope.open(attempt, &connections, client.receiver.hung_up()).await?;
             token_ended = Some(session.token_ended());
-            carry(&connections, session, purpose, &mut client).await
+            relay(&connections, session, scope, &mut client).await
         };
         // Any error ends the CLI, and one dropped connection is no reason for that.
         let is_its_own = |why: &Refusal| why.code == code::CONNECTION_FAILED || why.code == code::CLIENT_LEFT;
@@ -164,13 +163,13 @@ pub(super) async fn serve(
     })
 }
 
-async fn carry(
+async fn relay(
     connections: &Connections,
     mut session: Session,
-    purpose: Purpose,
+    scope: TicketScope,
     client: &mut Tunnel,
 ) -> Result<i32, Refusal> {
-    let connection = connections.add(purpose.token, purpose.location);
+    let connection = connections.add(scope.token, scope.location);
     let inbound = |packet| {
         connection.client_spoke();
         let Packet::Bytes(data) = packet else { return Ok(Vec::new()) };

@@ -63,7 +63,7 @@ pub(super) struct SocketRequest {
     auth: Arc<Auth>,
     sessions: Arc<Sessions>,
     remote: RemotePath,
-    sender: ClientAddress,
+    address: ClientAddress,
     upgrade: Upgrade,
     unauthenticated: OwnedSemaphorePermit,
     socket: SocketPermit,
@@ -82,7 +82,7 @@ impl FromRequestParts<ApiParts> for SocketRequest {
         };
         let (unauthenticated, socket) =
             timeout(WAIT_FOR_ROOM, room).await.ok().flatten().ok_or_else(|| ApiError::no_room(out_of_sockets()))?;
-        Ok(Self { shared, auth, sessions, remote, sender: ClientAddress::of(parts), upgrade, unauthenticated, socket })
+        Ok(Self { shared, auth, sessions, remote, address: ClientAddress::of(parts), upgrade, unauthenticated, socket })
     }
 }
 
@@ -123,7 +123,7 @@ impl SocketRequest {
         self,
         serve: impl FnOnce(OpenSocket<T>) -> Serving + Send + 'static,
     ) -> Response {
-        let Self { shared, auth, sessions, remote, sender, upgrade, unauthenticated, mut socket } = self;
+        let Self { shared, auth, sessions, remote, address, upgrade, unauthenticated, mut socket } = self;
         upgrade.then(async move |connection| {
             let input_fragments = FragmentCount::default();
             let (reader, writer) = tokio::io::split(connection);
@@ -131,7 +131,7 @@ impl SocketRequest {
             let mut client = Tunnel::over(connection, Side::Server).await;
             let opening_message = async {
                 let first: FirstMessage<T> = parse(&first_message(&mut client).await?)?;
-                let authenticated = authenticate(&shared, &auth, &remote, sender, &first).await;
+                let authenticated = authenticate(&shared, &auth, &remote, address, &first).await;
                 let charged =
                     authenticated.and_then(|it| sessions.slots.charge(&mut socket, it.token.hash).map(|()| it));
                 Ok((first.rest, charged))
@@ -148,12 +148,12 @@ async fn authenticate<T>(
     shared: &SharedView,
     auth: &Auth,
     remote: &RemotePath,
-    sender: ClientAddress,
+    address: ClientAddress,
     first: &FirstMessage<T>,
 ) -> Result<Authenticated, Refusal> {
     let unknown = || Refusal::new(code::FORBIDDEN, "this aggregator does not know the token; check CPLN_TOKEN");
     let token =
-        auth.identify(&first.token, sender.0).await.map_err(|it| Refusal::new(code::FORBIDDEN, it.to_string()))?;
+        auth.identify(&first.token, address.0).await.map_err(|it| Refusal::new(code::FORBIDDEN, it.to_string()))?;
     let token = token.ok_or_else(unknown)?;
     check_org(shared, &first.org).map_err(|error| bad_request(error.0.message))?;
     if first.gvc != remote.namespace {
