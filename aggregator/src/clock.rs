@@ -2,7 +2,7 @@
 
 use std::time::{Instant, SystemTime};
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use parking_lot::Mutex;
 
 /// A source of the time.

@@ -33,8 +33,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use adsum_model::freshness::Thresholds;
-use adsum_model::names::LocationName;
+use adsum_model::{LocationName, Thresholds};
 use adsum_transport::{Channel, EndpointError, Tunnel};
 use parking_lot::RwLock;
 use secrecy::{ExposeSecret, SecretString};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use tokio::time::{sleep, timeout};
 
 use crate::state::{Change, FreshnessPolicy, Location, SharedView, View};

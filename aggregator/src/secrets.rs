@@ -1,6 +1,6 @@
 //! Making secrets and ids, and the hashes under which secrets are kept.
 
-use adsum_model::text::hex;
+use adsum_model::hex;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use sha2::{Digest, Sha256};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use adsum_transport::Reloading;
 use parking_lot::Mutex;
 use rustls::ServerConfig;

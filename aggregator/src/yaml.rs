@@ -4,8 +4,7 @@ use std::io::{self, Read};
 use std::marker::PhantomData;
 use std::path::Path;
 
-use adsum_model::text::scrub;
-use adsum_model::{Text, encoding};
+use adsum_model::{Text, encoding, scrub};
 use serde::de::{DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use adsum_aggregator::{Backup, back_up};
-use adsum_model::text::count;
+use adsum_model::count;
 use anyhow::{anyhow, ensure};
 
 use crate::user_files;

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use adsum_model::link::Refusal;
-use adsum_model::text::printable;
+use adsum_model::printable;
 
 /// A failure with an exit code of its own. Any other has 1.
 #[derive(Debug, thiserror::Error)]

@@ -6,7 +6,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-use adsum_model::text::json_error;
+use adsum_model::json_error;
 use adsum_transport::{Endpoint, EndpointError, EndpointSettings, TokenSource};
 use anyhow::{Context, anyhow};
 use serde::de::DeserializeOwned;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use tokio::time::Instant;
 
 /// A moment whose age is never understated: the monotonic clock stops while a machine sleeps, and the wall clock

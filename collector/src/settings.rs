@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::names::LocationName;
+use adsum_model::{LocationName, Text};
 use tokio::net::TcpListener;
 
 use crate::checks::Resolver;

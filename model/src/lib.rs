@@ -31,4 +31,20 @@ pub mod timeline;
 pub mod verdict;
 pub mod version_names;
 
-pub use self::text::Text;
+// The names that most other code needs.
+pub use self::access::{Grant, Role};
+pub use self::digest::Digest;
+pub use self::freshness::{Freshness, FreshnessProof, Thresholds};
+pub use self::labels::Labels;
+pub use self::names::{Kind, LocationName, Scope, WorkloadKey, WorkloadRef};
+pub use self::observation::{
+    AddressNeed, Autoscaler, Container, Controller, Cron, Dns, Exposure, Hold, Observation, Origin, Problem, Replica,
+    Run, RunStatus, Schedule, Strategy, Version, VersionRole,
+};
+pub use self::reason::Reason;
+pub use self::record::{Judgement, Record, RecordIdentity};
+pub use self::selector::Selector;
+pub use self::text::{Text, capped, count, excerpt, first_few, hex, json_error, printable, root_cause, scrub};
+pub use self::time::{Timestamp, millis, parse_duration, short_age};
+pub use self::timeline::RolloutTimeline;
+pub use self::verdict::State;

@@ -22,7 +22,7 @@ mod timed;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use adsum_model::time::parse_duration;
+use adsum_model::parse_duration;
 use clap::{Parser, Subcommand};
 
 use self::figures::Figures;

@@ -3,8 +3,8 @@
 use std::error::Error;
 use std::time::Duration;
 
+use adsum_model::Kind;
 use adsum_model::link::{self, ClusterIdentity, FromAggregator, FromCollector, Heartbeat, Report};
-use adsum_model::names::Kind;
 use adsum_transport::Endpoint;
 
 use crate::background::Background;

@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use adsum_model::digest::Digest;
 use adsum_model::link::{
     self, ClusterIdentity, ConfirmRequest, Confirmation, ConfirmedWorkload, FromAggregator, FromCollector, Heartbeat,
     Hello, Question, Reply, ReplyBody, Report, ReportBody, Request, ScopeProof,
 };
-use adsum_model::names::{Kind, Scope, WorkloadKey};
-use adsum_model::observation::{Container, Controller, Observation, Problem, Replica, Version};
-use adsum_model::reason::Reason;
-use adsum_model::time::Timestamp;
+use adsum_model::{
+    Container, Controller, Digest, Kind, Observation, Problem, Reason, Replica, Scope, Timestamp, Version, WorkloadKey,
+};
 use adsum_transport::{Channel, Endpoint};
 use tokio::time::timeout;
 

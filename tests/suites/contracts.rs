@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::assert_each;
-use adsum_model::reason::Reason;
+use adsum_model::Reason;
 
 pub fn repository_file(path: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("..").join(path)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use adsum_model::reason::Reason;
+use adsum_model::Reason;
 use adsum_tests::eventually;
 use adsum_tests::process::{Process, User, fixed_port};
 use adsum_tests::receiver::Receiver;

@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::time::Duration;
 
-use adsum_model::text::root_cause;
+use adsum_model::root_cause;
 use futures::{Sink, SinkExt, Stream, StreamExt, future, stream};
 use tokio::sync::mpsc;
 use tokio_tungstenite::tungstenite;

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use adsum_model::api::ErrorBody;
 use adsum_model::link::MAX_MESSAGE_BYTES;
-use adsum_model::text::{json_error, root_cause, scrub};
-use adsum_model::time::Timestamp;
+use adsum_model::{Timestamp, json_error, root_cause, scrub};
 use reqwest::header::DATE;
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Upgraded};
 use secrecy::{ExposeSecret, SecretString};

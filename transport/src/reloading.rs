@@ -5,7 +5,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use adsum_model::digest::Digest;
+use adsum_model::Digest;
 use parking_lot::Mutex;
 
 /// The digests of some files at one moment.

@@ -3,10 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::freshness::Freshness;
-use adsum_model::names::LocationName;
-use adsum_model::time::Timestamp;
+use adsum_model::{Freshness, LocationName, Text, Timestamp};
 
 use super::rules::AlertRules;
 use crate::state::alerts::{AlertCondition, StoredAlert};

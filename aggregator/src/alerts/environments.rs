@@ -4,7 +4,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use adsum_model::names::LocationName;
+use adsum_model::LocationName;
 
 use crate::state::alerts::StoredAlert;
 use crate::state::{Location, View};

@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 
 use super::context::{EvaluationContext, ViewAt};
 use super::environments::Environments;

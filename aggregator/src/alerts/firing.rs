@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use adsum_model::api::AlertKind;
-use adsum_model::labels::Labels;
-use adsum_model::names::LocationName;
-use adsum_model::time::Timestamp;
+use adsum_model::{Labels, LocationName, Timestamp};
 
 use super::context::{EvaluationContext, UpdatedAlerts, ViewAt};
 use super::environments::Environments;

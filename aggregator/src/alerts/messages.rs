@@ -1,8 +1,7 @@
 //! The wording of an alert's message.
 
 use adsum_model::api::AlertKind;
-use adsum_model::text::{count, first_few};
-use adsum_model::time::{Timestamp, short_age};
+use adsum_model::{Timestamp, count, first_few, short_age};
 
 use super::visibility::{VisibleAlert, VisibleMember};
 use crate::grouping::grouped;

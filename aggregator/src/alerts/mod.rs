@@ -26,9 +26,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use adsum_model::api::{Alert, AlertStatus};
-use adsum_model::digest::Digest;
-use adsum_model::freshness::Thresholds;
-use adsum_model::names::LocationName;
+use adsum_model::{Digest, LocationName, Thresholds};
 use parking_lot::Mutex;
 
 use self::context::ViewAt;

@@ -3,8 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use adsum_model::names::LocationName;
-use adsum_model::time::Timestamp;
+use adsum_model::{LocationName, Timestamp};
 
 use super::context::{EvaluationContext, ViewAt};
 use super::silences;

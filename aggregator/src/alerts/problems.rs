@@ -4,12 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::api::{AlertKind, LinkState};
-use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::record::Judgement;
-use adsum_model::time::{Timestamp, short_age};
-use adsum_model::verdict::State;
+use adsum_model::{Judgement, LocationName, State, Text, Timestamp, WorkloadKey, short_age};
 
 use super::context::{EvaluationContext, ProblemKey, ViewAt};
 use super::past_outages::PastOutages;

@@ -3,11 +3,8 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use adsum_model::Text;
 use adsum_model::api::AlertKind;
-use adsum_model::names::LocationName;
-use adsum_model::time::Timestamp;
-use adsum_model::verdict::State;
+use adsum_model::{LocationName, State, Text, Timestamp};
 
 use super::context::{EvaluationContext, UpdatedAlerts, ViewAt};
 use super::problems::ProblemsByKey;

@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 
 use adsum_model::api::{Alert, AlertDetail, AlertKind, AlertStatus, AlertWorkload, HeldAlert};
-use adsum_model::names::LocationName;
-use adsum_model::reason::Reason;
+use adsum_model::{LocationName, Reason};
 
 use super::context::ViewAt;
 use super::problems::LastEvaluation;

@@ -4,9 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use adsum_model::api::AlertKind;
-use adsum_model::selector::Selector;
-use adsum_model::text::excerpt;
-use adsum_model::time::parse_duration;
+use adsum_model::{Selector, excerpt, parse_duration};
 
 use crate::state::{Location, View};
 
@@ -115,7 +113,7 @@ impl AlertRules {
 
 #[cfg(test)]
 mod tests {
-    use adsum_model::time::Timestamp;
+    use adsum_model::Timestamp;
 
     use super::*;
 

@@ -2,11 +2,8 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::access::Grant;
 use adsum_model::api::{Filter, NewSilence, Silence, Token};
-use adsum_model::text::scrub;
-use adsum_model::time::Timestamp;
+use adsum_model::{Grant, Text, Timestamp, scrub};
 
 use crate::fleet::admin::FleetError;
 use crate::secrets;

@@ -4,9 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::api::{Alert, AlertKind, AlertStatus, SummarisedAlert};
-use adsum_model::labels::Labels;
-use adsum_model::text::{MAX_CHARS, capped, first_few};
-use adsum_model::time::Timestamp;
+use adsum_model::text::MAX_CHARS;
+use adsum_model::{Labels, Timestamp, capped, first_few};
 
 use super::render::MAX_DETAILS;
 use crate::state::alerts::common_labels;

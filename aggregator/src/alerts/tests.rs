@@ -7,15 +7,12 @@ use std::ops::Range;
 use std::time::Duration;
 
 use adsum_model::api::Alert;
-use adsum_model::freshness::Thresholds;
 use adsum_model::link::Hello;
-use adsum_model::names::{Kind, LocationName, Scope, WorkloadKey};
-use adsum_model::observation::Observation;
-use adsum_model::reason::Reason;
-use adsum_model::record::Judgement;
-use adsum_model::time::Timestamp;
-use adsum_model::timeline::RolloutTimeline;
-use adsum_model::verdict::{State, Verdict};
+use adsum_model::verdict::Verdict;
+use adsum_model::{
+    Judgement, Kind, LocationName, Observation, Reason, RolloutTimeline, Scope, State, Thresholds, Timestamp,
+    WorkloadKey,
+};
 
 use self::Step::*;
 use super::evaluator::{Evaluator, MAX_RESOLVED};

@@ -1,10 +1,8 @@
 //! What one reader may see of an alert. Other locations and namespaces must not show through, not even in its age, its
 //! kind, or whether it is flapping.
 
-use adsum_model::Text;
 use adsum_model::api::{AlertKind, LinkState};
-use adsum_model::names::LocationName;
-use adsum_model::time::Timestamp;
+use adsum_model::{LocationName, Text, Timestamp};
 
 use super::context::ViewAt;
 use super::problems::DetectedProblem;

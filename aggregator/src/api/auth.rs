@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use adsum_model::access::Role;
+use adsum_model::Role;
 use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};

@@ -1,6 +1,6 @@
 //! The console's files. They are built into `console/dist`, which is committed, so building the binary needs no Node.js.
 
-use adsum_model::digest::Digest;
+use adsum_model::Digest;
 use axum::Extension;
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode, header};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use adsum_model::names::LocationName;
+use adsum_model::LocationName;
 use axum::Json;
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{FromRequestParts, Path, Query, State};

@@ -1,9 +1,7 @@
 //! Changes to the fleet: labels, retirement, environments, and its export. No route here touches a record's contents.
 
-use adsum_model::access::Grant;
 use adsum_model::api::{Environment, EnvironmentList, FleetExport, Location, NewEnvironment, Relabelling, Retirement};
-use adsum_model::names::{self, LocationName};
-use adsum_model::selector::Selector;
+use adsum_model::{Grant, LocationName, Selector, names};
 use axum::Json;
 use axum::http::StatusCode;
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::api::{LiveMessage, Subscription};
+use adsum_model::json_error;
 use adsum_model::link::Refusal;
 use adsum_model::session::code;
-use adsum_model::text::json_error;
 use adsum_transport::Channel;
 use futures::FutureExt;
 use tokio::time::{Instant, sleep, sleep_until, timeout};

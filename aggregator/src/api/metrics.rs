@@ -4,9 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use adsum_model::api::{AlertKind, LinkState};
-use adsum_model::freshness::Freshness;
-use adsum_model::time::Timestamp;
-use adsum_model::verdict;
+use adsum_model::{Freshness, Timestamp, verdict};
 use axum::http::header;
 use axum::response::IntoResponse;
 use prometheus_client::encoding::text::encode;

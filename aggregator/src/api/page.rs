@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use adsum_model::record::Record;
+use adsum_model::Record;
 use axum::Extension;
 use axum::body::Body;
 use axum::http::header;

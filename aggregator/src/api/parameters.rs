@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use adsum_model::text::excerpt;
+use adsum_model::excerpt;
 use axum::extract::{Query, Request};
 use axum::http::Method;
 use axum::middleware::Next;

@@ -1,7 +1,7 @@
 //! What one aggregator asks of another.
 
+use adsum_model::LocationName;
 use adsum_model::link::Reply;
-use adsum_model::names::LocationName;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::Response;

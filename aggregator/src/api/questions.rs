@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::api::{Filter, Gate, GateQuery, History, Matrix, MatrixQuery, Pins, Why};
-use adsum_model::time::{Timestamp, parse_duration};
+use adsum_model::{Timestamp, parse_duration};
 use axum::Json;
 use serde::Deserialize;
 use utoipa::IntoParams;

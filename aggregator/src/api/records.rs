@@ -1,9 +1,8 @@
 //! Lists of records.
 
 use adsum_model::api::{Filter, RecordList};
-use adsum_model::freshness::Freshness;
 use adsum_model::record::RelatedLink;
-use adsum_model::verdict::State;
+use adsum_model::{Freshness, State};
 use axum::http::Uri;
 use axum::response::Response;
 use serde::Deserialize;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use adsum_model::LocationName;
 use adsum_model::api::{AuditLog, Filter};
 use adsum_model::link::Refusal;
-use adsum_model::names::LocationName;
 use adsum_model::session::{FromReplica, ToReplica, code};
 use adsum_transport::{EndpointError, Packet, Side, Tunnel, splice};
 use axum::Json;

@@ -4,12 +4,8 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::access::Grant;
 use adsum_model::api::StreamMessage;
-use adsum_model::digest::Digest;
-use adsum_model::freshness::Freshness;
-use adsum_model::record::Record;
-use adsum_model::time::{Timestamp, millis};
+use adsum_model::{Digest, Freshness, Grant, Record, Timestamp, millis};
 use adsum_transport::{Channel, ChannelError};
 use serde::Serialize;
 use tokio::sync::watch::Receiver;

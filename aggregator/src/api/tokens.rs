@@ -1,9 +1,7 @@
 //! Managing tokens. An admin with limits sees and makes only tokens within them.
 
-use adsum_model::access::{Grant, Role};
 use adsum_model::api::{IssuedToken, NewToken, Token, TokenList};
-use adsum_model::names;
-use adsum_model::text::scrub;
+use adsum_model::{Grant, Role, names, scrub};
 use axum::Json;
 use axum::http::StatusCode;
 

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use parking_lot::Mutex;
 
 use crate::secrets::{self, TokenHash};

@@ -5,9 +5,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::access::Role;
-use adsum_model::digest::Digest;
-use adsum_model::time::Timestamp;
+use adsum_model::{Digest, Role, Timestamp};
 
 use super::Auth;
 use super::oidc::Oidc;

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use adsum_model::access::{Grant, Role};
 use adsum_model::api::{IssuedToken, Token};
-use adsum_model::time::Timestamp;
+use adsum_model::{Grant, Role, Timestamp};
 use adsum_transport::{EndpointError, Reloading, TokenSource};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::sleep;

@@ -1,12 +1,8 @@
 //! What an admin changes by hand: labels, environments, and who is on the roster.
 
-use adsum_model::Text;
-use adsum_model::access::{Grant, Role};
 use adsum_model::api::{IssuedToken, Relabelling, Retirement, TransitionDetail, TransitionEvent};
-use adsum_model::labels::{InvalidLabel, Labels};
-use adsum_model::names::LocationName;
-use adsum_model::selector::Selector;
-use adsum_model::time::Timestamp;
+use adsum_model::labels::InvalidLabel;
+use adsum_model::{Grant, Labels, LocationName, Role, Selector, Text, Timestamp};
 
 use super::MAX_ENVIRONMENTS;
 use crate::auth::tokens;

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::Text;
-use adsum_model::access::Role;
-use adsum_model::labels::Labels;
-use adsum_model::names::LocationName;
+use adsum_model::{Labels, LocationName, Role, Text};
 use serde::Serialize;
 
 use crate::secrets::written;

@@ -3,11 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use adsum_model::Text;
-use adsum_model::labels::Labels;
-use adsum_model::names::{self, Kind, LocationName, WorkloadRef};
-use adsum_model::selector::Selector;
-use adsum_model::text::{count, excerpt, from_hex};
+use adsum_model::text::from_hex;
+use adsum_model::{Kind, Labels, LocationName, Selector, Text, WorkloadRef, count, excerpt, names};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_saphyr::Spanned;

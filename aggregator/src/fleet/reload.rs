@@ -5,9 +5,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use adsum_model::access::{Grant, Role};
-use adsum_model::digest::Digest;
-use adsum_model::time::Timestamp;
+use adsum_model::{Digest, Grant, Role, Timestamp};
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 

@@ -9,8 +9,7 @@ use adsum_model::link::{
     ClusterIdentity, FromAggregator, FromCollector, Gap, Heartbeat, MAX_MESSAGE_BYTES, PROTOCOL,
     READS_SHORT_HEARTBEATS, Reply, Request, StoredDigests, Welcome, link_timeout,
 };
-use adsum_model::text::scrub;
-use adsum_model::time::{Timestamp, millis};
+use adsum_model::{Timestamp, millis, scrub};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
 

@@ -2,15 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::Text;
-use adsum_model::digest::Digest;
 use adsum_model::link::{MAX_OBSERVATION_BYTES, Report, ReportBody};
-use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::observation::Observation;
-use adsum_model::record::Judgement;
-use adsum_model::text::{json_error, scrub};
-use adsum_model::time::Timestamp;
-use adsum_model::timeline::RolloutTimeline;
+use adsum_model::{
+    Digest, Judgement, LocationName, Observation, RolloutTimeline, Text, Timestamp, WorkloadKey, json_error, scrub,
+};
 use serde_json::value::RawValue;
 
 use super::{Decision, Links, refuse};

@@ -8,11 +8,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::api::STORE_UNAVAILABLE;
 use adsum_model::link::{FromAggregator, FromCollector, Hello, PROTOCOL, Refusal};
-use adsum_model::names::LocationName;
-use adsum_model::text::scrub;
+use adsum_model::{LocationName, Text, scrub};
 use adsum_transport::{Channel, ChannelError};
 use dashmap::DashMap;
 use serde_json::Value;

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::api::STORE_FAILS;
 use adsum_model::link::{Question, Reply};
-use adsum_model::names::LocationName;
-use adsum_model::time::millis;
+use adsum_model::{LocationName, Text, millis};
 use adsum_transport::EndpointError;
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;

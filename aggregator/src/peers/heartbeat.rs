@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use adsum_model::api::AuditEntry;
+use adsum_model::hex;
 use adsum_model::session::code;
-use adsum_model::text::hex;
 use secrecy::ExposeSecret;
 
 use super::LocalPeer;

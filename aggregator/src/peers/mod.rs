@@ -10,8 +10,7 @@ mod heartbeat;
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use adsum_model::Text;
-use adsum_model::digest::Digest;
+use adsum_model::{Digest, Text};
 use adsum_transport::Endpoint;
 use parking_lot::Mutex;
 use secrecy::SecretString;

@@ -1,7 +1,7 @@
 //! The alerts that a caller may see, and whether alerting itself works.
 
 use adsum_model::api::{AlertList, Filter, Receiver};
-use adsum_model::time::{Timestamp, short_age};
+use adsum_model::{Timestamp, short_age};
 
 use super::error::QueryResult;
 use super::reader::Reader;

@@ -1,7 +1,6 @@
 //! What a record's cause is, and whether two locations have the same one.
 
-use adsum_model::record::Judgement;
-use adsum_model::verdict::State;
+use adsum_model::{Judgement, State};
 
 /// The cause alone, without what still serves, which differs between locations.
 pub(super) fn message(Judgement { observation, verdict, memo }: &Judgement) -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use adsum_model::api::{Deletion, TransitionEvent};
-use adsum_model::names::{LocationName, WorkloadRef};
+use adsum_model::{LocationName, WorkloadRef};
 
 use super::history::is_of_selected_system;
 use super::reader::Reader;

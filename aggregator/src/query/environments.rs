@@ -1,6 +1,6 @@
 //! The environments, and the locations that each selects.
 
-use adsum_model::access::Grant;
+use adsum_model::Grant;
 use adsum_model::api::{Environment, EnvironmentList};
 
 use crate::selection::SelectedView;

@@ -1,8 +1,7 @@
 //! Why a question cannot be answered.
 
-use adsum_model::Text;
 use adsum_model::gate::InvalidGateTerms;
-use adsum_model::names::LocationName;
+use adsum_model::{LocationName, Text};
 
 use crate::fleet::admin::FleetError;
 use crate::selection::FilterError;

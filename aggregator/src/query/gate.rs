@@ -8,12 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::api::{Gate, GateQuery, GateVerdict, Pins};
-use adsum_model::freshness::Freshness;
 use adsum_model::gate::{self, CollectorAnswer, GateTerms, LiveRecord, LocationEvidence, RecordLookup};
 use adsum_model::link::{ConfirmRequest, Question, ReplyBody};
-use adsum_model::names::{Kind, LocationName, WorkloadRef};
-use adsum_model::text::scrub;
-use adsum_model::time::Timestamp;
+use adsum_model::{Freshness, Kind, LocationName, Timestamp, WorkloadRef, scrub};
 use futures::future::join_all;
 
 use super::error::{QueryError, QueryResult};

@@ -2,15 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::Text;
 use adsum_model::api::{LastWorked, VersionInfo};
-use adsum_model::names::LocationName;
-use adsum_model::observation::Version;
-use adsum_model::record::Judgement;
-use adsum_model::time::Timestamp;
-use adsum_model::timeline::RolloutTimeline;
-use adsum_model::verdict::State;
 use adsum_model::version_names::{VersionNames, numbered};
+use adsum_model::{Judgement, LocationName, RolloutTimeline, State, Text, Timestamp, Version};
 
 use crate::grouping::grouped;
 

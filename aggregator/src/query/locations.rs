@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use adsum_model::LocationName;
 use adsum_model::api::{
     CtrlplaneResource, CtrlplaneResourceSet, Filter, LastRan, Location, LocationList, WorkloadCounts,
 };
-use adsum_model::names::LocationName;
 use adsum_model::selector::RESOURCE_KIND;
 
 use super::error::{QueryError, QueryResult};

@@ -3,17 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use adsum_model::Text;
 use adsum_model::api::{
     AffectedWorkload, LocationProblem, Overview, RolloutSummary, StateOrMissing, WorkloadCounts, WorkloadProblem,
 };
-use adsum_model::freshness::{Freshness, FreshnessProof};
-use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::reason::Reason;
-use adsum_model::record::Judgement;
-use adsum_model::time::Timestamp;
-use adsum_model::verdict::State;
 use adsum_model::version_names::VersionNames;
+use adsum_model::{Freshness, FreshnessProof, Judgement, LocationName, Reason, State, Text, Timestamp, WorkloadKey};
 
 use super::causes;
 use super::matrix::{LocatedWorkload, count_by_state};

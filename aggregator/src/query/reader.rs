@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use adsum_model::access::Grant;
 use adsum_model::api::Filter;
-use adsum_model::names::WorkloadRef;
+use adsum_model::{Grant, WorkloadRef};
 
 use crate::alerts::Alerting;
 use crate::fleet::FleetFileStatus;

@@ -3,12 +3,8 @@
 use std::time::Duration;
 
 use adsum_model::api::{Filter, RecordList, ReplicaList};
-use adsum_model::freshness::Freshness;
 use adsum_model::link::{Question, ReplyBody};
-use adsum_model::names::{Kind, LocationName, WorkloadKey};
-use adsum_model::record::Record;
-use adsum_model::text::scrub;
-use adsum_model::verdict::State;
+use adsum_model::{Freshness, Kind, LocationName, Record, State, WorkloadKey, scrub};
 
 use super::error::{QueryError, QueryResult};
 use super::reader::Reader;

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use adsum_model::Text;
 use adsum_model::api::{MatrixColumn, Overview, narrow_columns};
-use adsum_model::names::WorkloadKey;
+use adsum_model::{Text, WorkloadKey};
 
 use super::matrix::{MatrixBuilder, MatrixFilter};
 use super::overview::OverviewBuilder;

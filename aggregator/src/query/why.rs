@@ -3,14 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::Text;
 use adsum_model::api::{Cause, CauseDetail, Deletion, Filter, StateOrMissing, Why};
-use adsum_model::freshness::Freshness;
-use adsum_model::names::{LocationName, WorkloadRef};
-use adsum_model::reason::Reason;
-use adsum_model::record::Judgement;
-use adsum_model::text::count;
-use adsum_model::verdict::State;
+use adsum_model::{Freshness, Judgement, LocationName, Reason, State, Text, WorkloadRef, count};
 
 use super::causes::{grouping_key, message};
 use super::deletions;

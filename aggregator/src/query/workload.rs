@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use adsum_model::api::StateOrMissing;
-use adsum_model::freshness::FreshnessProof;
-use adsum_model::names::WorkloadRef;
+use adsum_model::{FreshnessProof, WorkloadRef};
 
 use crate::selection::SelectedView;
 use crate::state::{Location, LocationCursor, RecordEntry, freshness_proof, namespaced_name};

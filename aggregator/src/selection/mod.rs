@@ -6,14 +6,14 @@ mod snapshot;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use adsum_model::Text;
-use adsum_model::access::{Grant, Role};
 use adsum_model::api::{Filter, StateOrMissing};
 use adsum_model::image::InvalidImage;
-use adsum_model::labels::{self, InvalidLabel};
-use adsum_model::names::{self, InvalidName, Kind, LocationName, WorkloadKey, WorkloadRef};
-use adsum_model::selector::{InvalidSelector, Selector};
-use adsum_model::text::first_few;
+use adsum_model::labels::InvalidLabel;
+use adsum_model::names::InvalidName;
+use adsum_model::selector::InvalidSelector;
+use adsum_model::{
+    Grant, Kind, LocationName, Role, Selector, Text, WorkloadKey, WorkloadRef, first_few, labels, names,
+};
 
 pub(crate) use self::selected_view::{SelectedView, note_unseen};
 pub(crate) use self::snapshot::Snapshot;

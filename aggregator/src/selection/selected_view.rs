@@ -3,12 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use adsum_model::Text;
 use adsum_model::api::{MissingWorkload, Unseen};
-use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
-use adsum_model::text::first_few;
-use adsum_model::time::Timestamp;
-use adsum_model::verdict::State;
+use adsum_model::{LocationName, State, Text, Timestamp, WorkloadKey, WorkloadRef, first_few};
 
 use super::Selection;
 use crate::state::{

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use adsum_model::names::LocationName;
+use adsum_model::LocationName;
 
 use super::Selection;
 use crate::state::{AtLocation, ByLocation, LocatedEntry, Location, View};

@@ -3,15 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::access::Role;
 use adsum_model::api::{AuditEntry, AuditOutcome, Filter};
 use adsum_model::link::{Question, Refusal, ReplyBody};
-use adsum_model::names::{LocationName, WorkloadKey};
 use adsum_model::session::{
     Action, ChosenReplica, DialBack, FromReplica, ReplicaChoice, SessionRequest, SessionSpec, code,
 };
-use adsum_model::text::scrub;
+use adsum_model::{LocationName, Role, Text, WorkloadKey, scrub};
 use adsum_transport::{ChannelError, Packet};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;

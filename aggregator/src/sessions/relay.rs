@@ -4,9 +4,8 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use adsum_model::link::Refusal;
-use adsum_model::names::LocationName;
 use adsum_model::session::{ChosenReplica, ERRORS, FromReplica, OUTPUT, code};
-use adsum_model::text::{excerpt, scrub};
+use adsum_model::{LocationName, excerpt, scrub};
 use adsum_transport::{ChannelError, Packet, Tunnel};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;

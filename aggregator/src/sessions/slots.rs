@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use adsum_model::link::Refusal;
-use adsum_model::names::LocationName;
 use adsum_model::session::code;
-use adsum_model::text::count;
+use adsum_model::{LocationName, count};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::limits::{KeyedLimit, KeyedPermit};

@@ -1,7 +1,6 @@
 //! Tickets for dialling back. One is good once, for one location, and only while its session waits for it.
 
-use adsum_model::Text;
-use adsum_model::names::LocationName;
+use adsum_model::{LocationName, Text};
 use adsum_transport::Tunnel;
 use dashmap::DashMap;
 use tokio::sync::oneshot;

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use adsum_model::api::{AuditEntry, TransitionDetail};
-use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::time::Timestamp;
+use adsum_model::{LocationName, Timestamp, WorkloadKey};
 use serde_json::value::RawValue;
 
 use super::alerts::AlertChange;

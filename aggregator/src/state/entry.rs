@@ -2,14 +2,10 @@
 
 use std::sync::Arc;
 
-use adsum_model::Text;
-use adsum_model::digest::Digest;
-use adsum_model::freshness::{Freshness, FreshnessProof};
-use adsum_model::names::WorkloadKey;
-use adsum_model::record::{Judgement, Record, RecordIdentity};
-use adsum_model::time::Timestamp;
-use adsum_model::timeline::RolloutTimeline;
-use adsum_model::verdict::State;
+use adsum_model::{
+    Digest, Freshness, FreshnessProof, Judgement, Record, RecordIdentity, RolloutTimeline, State, Text, Timestamp,
+    WorkloadKey,
+};
 
 use super::location::{FreshnessBasis, Location};
 

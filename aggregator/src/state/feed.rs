@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use adsum_model::names::LocationName;
+use adsum_model::LocationName;
 use parking_lot::Mutex;
 
 use super::entry::LocatedEntry;

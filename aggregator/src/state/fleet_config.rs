@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::Text;
-use adsum_model::names::{LocationName, WorkloadRef};
-use adsum_model::selector::Selector;
+use adsum_model::{LocationName, Selector, Text, WorkloadRef};
 use serde::{Deserialize, Serialize};
 
 use super::location::Location;

@@ -3,8 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
-use adsum_model::Text;
-use adsum_model::observation::Observation;
+use adsum_model::{Observation, Text};
 use parking_lot::Mutex;
 
 /// About twice the nodes of the largest fleet, in 8 MiB.

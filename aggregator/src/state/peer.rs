@@ -5,8 +5,7 @@ use std::fmt;
 use std::num::ParseIntError;
 use std::str::FromStr;
 
-use adsum_model::Text;
-use adsum_model::text::hex;
+use adsum_model::{Text, hex};
 use rustls::pki_types::CertificateDer;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::digest::Digest;
-use adsum_model::time::Timestamp;
+use adsum_model::{Digest, Timestamp};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 

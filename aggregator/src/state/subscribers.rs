@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use adsum_model::Text;
-use adsum_model::names::{LocationName, WorkloadKey};
+use adsum_model::{LocationName, Text, WorkloadKey};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 

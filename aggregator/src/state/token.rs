@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use adsum_model::access::{Grant, Role};
 use adsum_model::api::Token;
 use adsum_model::link::Refusal;
 use adsum_model::session::code;
-use adsum_model::time::Timestamp;
+use adsum_model::{Grant, Role, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;

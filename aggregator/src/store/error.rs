@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use adsum_model::text::root_cause;
+use adsum_model::root_cause;
 
 const FREE_SPACE: &str = "free some space or enlarge the disk, and leave the store's own files where they are";
 

@@ -3,10 +3,9 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::api::{AuditEntry, AuditOutcome, Transition, TransitionDetail, TransitionEvent};
-use adsum_model::names::{InvalidName, Kind, LocationName};
-use adsum_model::time::Timestamp;
+use adsum_model::names::InvalidName;
+use adsum_model::{Kind, LocationName, Text, Timestamp};
 
 use crate::state::HistoryEntry;
 

@@ -12,8 +12,8 @@ mod sqlite;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use adsum_model::Timestamp;
 use adsum_model::api::{AuditEntry, Transition};
-use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
 
 pub(crate) use self::encoding::decode_batch;

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Instant;
 
-use adsum_model::names::LocationName;
-use adsum_model::time::Timestamp;
+use adsum_model::{LocationName, Timestamp};
 use parking_lot::RwLock;
 use tokio::sync::{mpsc, oneshot, watch};
 

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::api::AuditLog;
-use adsum_model::names::WorkloadRef;
-use adsum_model::time::parse_duration;
+use adsum_model::{WorkloadRef, parse_duration};
 
 use super::pages;
 use super::selection::{LocationFlags, Query};

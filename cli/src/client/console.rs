@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use adsum_model::api::SignInLink;
-use adsum_model::text::printable;
+use adsum_model::printable;
 
 use crate::connection::Connection;
 use crate::output;

@@ -1,7 +1,7 @@
 //! `adsum get-deployments`.
 
+use adsum_model::WorkloadRef;
 use adsum_model::api::{Filter, MissingWorkload, RecordList, Unseen};
-use adsum_model::names::WorkloadRef;
 use adsum_transport::Endpoint;
 use serde::Serialize;
 

@@ -1,7 +1,7 @@
 //! `adsum describe` and `adsum runs`: one workload, in depth.
 
+use adsum_model::WorkloadRef;
 use adsum_model::api::Filter;
-use adsum_model::names::WorkloadRef;
 use anyhow::ensure;
 
 use super::deployments::{Listing, fetch, note_gaps};

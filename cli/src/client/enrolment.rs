@@ -4,11 +4,8 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use adsum_model::access::Role;
 use adsum_model::api::{IssuedToken, Location, NewToken, Token, TokenList};
-use adsum_model::labels::Labels;
-use adsum_model::names::LocationName;
-use adsum_model::text::{first_few, printable};
+use adsum_model::{Labels, LocationName, Role, first_few, printable};
 use adsum_transport::{Endpoint, EndpointError};
 use serde::Serialize;
 

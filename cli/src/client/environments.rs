@@ -1,10 +1,7 @@
 //! `adsum env`.
 
-use adsum_model::Text;
 use adsum_model::api::{Environment, EnvironmentList, NewEnvironment};
-use adsum_model::names;
-use adsum_model::selector::Selector;
-use adsum_model::text::first_few;
+use adsum_model::{Selector, Text, first_few, names};
 
 use crate::connection::Connection;
 use crate::output::table::{Cell, Table};

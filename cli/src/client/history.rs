@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use adsum_model::api::History;
-use adsum_model::names::WorkloadRef;
-use adsum_model::time::parse_duration;
 use adsum_model::version_names::name_versions;
+use adsum_model::{WorkloadRef, parse_duration};
 
 use super::pages;
 use super::selection::SelectionFlags;

@@ -1,9 +1,7 @@
 //! `adsum location`: changes to one location.
 
 use adsum_model::api::{Location, Relabelling, Retirement};
-use adsum_model::labels::{self, Labels};
-use adsum_model::names::LocationName;
-use adsum_model::text::count;
+use adsum_model::{Labels, LocationName, count, labels};
 
 use super::enrolment;
 use crate::connection::Connection;

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::api::{CtrlplaneResourceSet, LinkState, Location, LocationList, WorkloadCounts};
-use adsum_model::freshness::Freshness;
-use adsum_model::time::short_age;
+use adsum_model::{Freshness, short_age};
 
 use super::selection::LocationFlags;
 use crate::output::table::{Cell, Table, Tone};

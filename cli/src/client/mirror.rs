@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
 
 use adsum_model::api::{MissingWorkload, StreamMessage, Unseen};
-use adsum_model::freshness::Freshness;
-use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::record::Record;
-use adsum_model::time::Timestamp;
+use adsum_model::{Freshness, LocationName, Record, Timestamp, WorkloadKey};
 
 pub(super) type RecordKey = (WorkloadKey, LocationName);
 type Records = BTreeMap<RecordKey, Record>;

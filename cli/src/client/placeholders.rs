@@ -7,10 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use adsum_model::api::{Filter, Unseen};
-use adsum_model::freshness::Freshness;
-use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
-use adsum_model::record::Record;
-use adsum_model::time::Timestamp;
+use adsum_model::{Freshness, LocationName, Record, Timestamp, WorkloadKey, WorkloadRef};
 
 use super::mirror::{Mirror, RecordKey, record_key};
 

@@ -1,10 +1,7 @@
 //! `adsum replicas`.
 
 use adsum_model::api::{ReplicaList, Unseen, VersionedReplica};
-use adsum_model::names::LocationName;
-use adsum_model::record::Record;
-use adsum_model::text::count;
-use adsum_model::time::{Timestamp, short_age};
+use adsum_model::{LocationName, Record, Timestamp, count, short_age};
 use anyhow::ensure;
 use futures::{StreamExt, stream};
 use serde::Serialize;

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use adsum_model::api::Filter;
-use adsum_model::names::{LocationName, WorkloadRef};
-use adsum_model::selector::Selector;
+use adsum_model::{LocationName, Selector, WorkloadRef};
 use adsum_transport::Endpoint;
 
 use crate::connection::Connection;

@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::api::{NewSilence, Silence, SilenceList};
-use adsum_model::names::LocationName;
-use adsum_model::text::first_few;
-use adsum_model::time::parse_duration;
+use adsum_model::{LocationName, first_few, parse_duration};
 use anyhow::{bail, ensure};
 
 use super::selection::LocationFlags;

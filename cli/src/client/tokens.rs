@@ -2,9 +2,8 @@
 
 use std::io::Write;
 
-use adsum_model::access::Role;
 use adsum_model::api::{IssuedToken, NewToken, Token, TokenList};
-use adsum_model::names::LocationName;
+use adsum_model::{LocationName, Role};
 use anyhow::ensure;
 
 use crate::connection::Connection;

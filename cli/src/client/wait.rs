@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use adsum_model::api::{Filter, Gate, GateQuery, GateVerdict, NO_RUN_DUE, Pins};
 use adsum_model::gate::GateTerms;
-use adsum_model::names::WorkloadRef;
-use adsum_model::reason::Reason;
-use adsum_model::time::{parse_duration, short_age};
+use adsum_model::{Reason, WorkloadRef, parse_duration, short_age};
 use adsum_transport::{Endpoint, EndpointError};
 use tokio::time::{Instant, sleep, timeout};
 

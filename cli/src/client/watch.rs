@@ -5,9 +5,8 @@ use std::io::Write;
 use std::time::Duration;
 
 use adsum_model::api::{ErrorBody, Filter, STORE_FAILS, STORE_UNAVAILABLE, StreamMessage};
-use adsum_model::record::Record;
 use adsum_model::session::code::TOKEN_EXPIRED;
-use adsum_model::text::scrub;
+use adsum_model::{Record, scrub};
 use adsum_transport::{Backoff, Channel, Endpoint, EndpointError};
 use anyhow::bail;
 use tokio::time::{Instant, sleep_until};

@@ -1,7 +1,7 @@
 //! `adsum why`.
 
+use adsum_model::WorkloadRef;
 use adsum_model::api::Why;
-use adsum_model::names::WorkloadRef;
 
 use super::deployments::no_records;
 use super::selection::SelectionFlags;

@@ -2,12 +2,8 @@
 
 use std::time::SystemTime;
 
-use adsum_model::access::Role;
 use adsum_model::api::Token;
-use adsum_model::link;
-use adsum_model::names::LocationName;
-use adsum_model::text::first_few;
-use adsum_model::time::Timestamp;
+use adsum_model::{LocationName, Role, Timestamp, first_few, link};
 use adsum_transport::{ConnectionPath, Endpoint, EndpointError};
 
 use super::findings::{Findings, Outcome, Step};

@@ -1,7 +1,7 @@
 //! The steps to a collector's cluster.
 
 use adsum_collector::{Registry, Rights, try_rights};
-use adsum_model::names::LocationName;
+use adsum_model::LocationName;
 
 use super::findings::{Findings, Outcome, Step};
 use crate::servers::collector::ClusterFlags;

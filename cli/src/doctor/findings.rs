@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use adsum_model::time::short_age;
+use adsum_model::short_age;
 use serde::Serialize;
 
 use crate::exit::Exit;

@@ -4,8 +4,7 @@ mod aggregator;
 mod cluster;
 mod findings;
 
-use adsum_model::access::Role;
-use adsum_model::names::LocationName;
+use adsum_model::{LocationName, Role};
 
 use self::findings::{Findings, Step};
 use crate::connection::Connection;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use adsum_model::text::scrub;
+use adsum_model::scrub;
 use serde_json::Value;
 
 /// A line, and what is wrong there. The text itself is never quoted, since it may be a Secret's.

@@ -8,10 +8,7 @@ use std::time::SystemTime;
 
 use adsum_collector::saved::SavedObjects;
 use adsum_collector::{Registry, Settings};
-use adsum_model::names::LocationName;
-use adsum_model::record::{Judgement, Record, RecordIdentity};
-use adsum_model::text::count;
-use adsum_model::time::Timestamp;
+use adsum_model::{Judgement, LocationName, Record, RecordIdentity, Timestamp, count};
 use anyhow::ensure;
 use clap::builder::BoolishValueParser;
 

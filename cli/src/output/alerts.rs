@@ -1,8 +1,7 @@
 //! Alerts, their receivers and silences, as tables.
 
 use adsum_model::api::{Alert, AlertList, AlertStatus, HeldAlert, Receiver, Severity, SilenceList};
-use adsum_model::text::first_few;
-use adsum_model::time::{Timestamp, short_age};
+use adsum_model::{Timestamp, first_few, short_age};
 
 use super::table::{Cell, Table, Tone};
 

@@ -2,8 +2,7 @@
 
 use adsum_model::api::{AuditEntry, AuditLog, AuditOutcome};
 use adsum_model::session::{Action, Exec, Logs};
-use adsum_model::text::capped;
-use adsum_model::time::short_age;
+use adsum_model::{capped, short_age};
 
 use super::table::{Cell, Table, Tone};
 

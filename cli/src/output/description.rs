@@ -2,11 +2,9 @@
 
 use std::io::Write;
 
-use adsum_model::observation::Replica;
-use adsum_model::record::{ContainerStatus, Record, Status, VersionStatus};
-use adsum_model::text::{count, printable};
-use adsum_model::time::{Timestamp, short_age};
-use adsum_model::verdict::{Condition, ConditionStatus, NOT_APPLICABLE, State};
+use adsum_model::record::{ContainerStatus, Status, VersionStatus};
+use adsum_model::verdict::{Condition, ConditionStatus, NOT_APPLICABLE};
+use adsum_model::{Record, Replica, State, Timestamp, count, printable, short_age};
 
 use super::records::tone;
 use super::table::{Cell, Table, Tone};

@@ -4,9 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use adsum_model::api::{Gate, GateLocation, GateOutcome};
-use adsum_model::digest::Digest;
-use adsum_model::text::printable;
-use adsum_model::time::short_age;
+use adsum_model::{Digest, printable, short_age};
 
 use super::records::bar;
 use super::screen::Screen;

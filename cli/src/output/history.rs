@@ -1,7 +1,7 @@
 //! Transitions as rows.
 
 use adsum_model::api::{History, Transition, TransitionEvent as Event, VersionInfo};
-use adsum_model::time::short_age;
+use adsum_model::short_age;
 
 use super::table::{Cell, Table, Tone};
 

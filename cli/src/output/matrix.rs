@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use adsum_model::api::{
     Axis, DriftKind, Matrix, MatrixCell, MatrixColumn, MatrixGroup, MatrixRow, StateOrMissing, narrow_columns,
 };
-use adsum_model::text::first_few;
+use adsum_model::first_few;
 
 use super::records::tone;
 use super::table::{Cell, Table, Tone};

@@ -17,7 +17,7 @@ use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 
 use adsum_model::api::Unseen;
-use adsum_model::text::printable;
+use adsum_model::printable;
 use serde::Serialize;
 
 use self::table::{Table, Tone};

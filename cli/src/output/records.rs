@@ -3,11 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use adsum_model::api::{MissingWorkload, Unseen};
-use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::record::{Record, VersionStatus};
-use adsum_model::text::first_few;
-use adsum_model::time::{Timestamp, short_age};
-use adsum_model::verdict::State;
+use adsum_model::record::VersionStatus;
+use adsum_model::{LocationName, Record, State, Timestamp, WorkloadKey, first_few, short_age};
 use unicode_width::UnicodeWidthStr;
 
 use super::table::{Cell, GAP, Table, Tone};

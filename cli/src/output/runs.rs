@@ -3,11 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use adsum_model::freshness::Freshness;
-use adsum_model::names::LocationName;
-use adsum_model::observation::RunStatus;
-use adsum_model::record::{JobExecution, Record};
-use adsum_model::time::{Timestamp, short_age};
+use adsum_model::record::JobExecution;
+use adsum_model::{Freshness, LocationName, Record, RunStatus, Timestamp, short_age};
 use serde::Serialize;
 
 use super::table::{Cell, Table, Tone};

@@ -2,10 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use adsum_model::record::Record;
-use adsum_model::text::printable;
-use adsum_model::time::Timestamp;
-use adsum_model::verdict::State;
+use adsum_model::{Record, State, Timestamp, printable};
 use clap::builder::styling::Reset;
 use crossterm::cursor::MoveToPreviousLine;
 use crossterm::queue;

@@ -1,7 +1,7 @@
 //! Columns without borders. The last column holds prose, and is wrapped to fit a terminal. If that is not enough,
 //! so are the widest of the others, and then the last ones move to lines below their row.
 
-use adsum_model::text::printable;
+use adsum_model::printable;
 use clap::builder::styling::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 

@@ -1,9 +1,7 @@
 //! A workload's causes, as paragraphs.
 
 use adsum_model::api::{Cause, Deletion, LastWorked, Why};
-use adsum_model::names::LocationName;
-use adsum_model::text::{count, first_few};
-use adsum_model::time::{Timestamp, short_age};
+use adsum_model::{LocationName, Timestamp, count, first_few, short_age};
 
 use super::history::provenance;
 use super::records::tone;

@@ -8,8 +8,7 @@ use std::time::Duration;
 use adsum_aggregator::{
     Aggregator, Limits, PublicAddress, Retention, SessionLimits, Settings, Storage, SystemClock, Tls,
 };
-use adsum_model::freshness::Thresholds;
-use adsum_model::names;
+use adsum_model::{Thresholds, names};
 use anyhow::{anyhow, ensure};
 use clap::builder::BoolishValueParser;
 use secrecy::{ExposeSecret, SecretString};

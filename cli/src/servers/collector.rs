@@ -9,9 +9,7 @@ use std::time::Duration;
 use adsum_collector::checks::{Hickory, Resolver};
 use adsum_collector::cluster::{Kubeconfig, Kubernetes};
 use adsum_collector::{DryRun, Registry, Settings};
-use adsum_model::Text;
-use adsum_model::names::{self, LocationName};
-use adsum_model::text::{count, first_few};
+use adsum_model::{LocationName, Text, count, first_few, names};
 use anyhow::{Context, ensure};
 use clap::builder::BoolishValueParser;
 

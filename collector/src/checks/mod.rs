@@ -8,9 +8,7 @@ mod scheduler;
 
 use std::sync::Arc;
 
-use adsum_model::Text;
-use adsum_model::names::WorkloadKey;
-use adsum_model::observation::Dns;
+use adsum_model::{Dns, Text, WorkloadKey};
 
 use self::dns::DnsCheck;
 pub use self::dns::{Hickory, Resolver};

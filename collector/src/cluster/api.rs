@@ -3,8 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp};
 use adsum_transport::{Backoff, Tunnel};
 use bytes::Bytes;
 use futures::future::BoxFuture;

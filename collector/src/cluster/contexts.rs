@@ -2,8 +2,7 @@
 //!
 //! A cloud's cluster always gets its region, so that adding a second `prod` does not rename the first.
 
-use adsum_model::digest::Digest;
-use adsum_model::names::LocationName;
+use adsum_model::{Digest, LocationName};
 
 /// Leaves room for a suffix within a name's 63 characters.
 const LONGEST_STEM: usize = 54;

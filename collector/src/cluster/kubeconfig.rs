@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use adsum_model::text::scrub;
+use adsum_model::scrub;
 use kube::config as file;
 
 /// A kubeconfig that cannot be used.

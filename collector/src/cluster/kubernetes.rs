@@ -4,9 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use adsum_model::Text;
-use adsum_model::text::{root_cause, scrub};
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp, root_cause, scrub};
 use adsum_transport::{Tunnel, upgrade_headers};
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};

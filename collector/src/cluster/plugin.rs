@@ -4,8 +4,7 @@ use std::future::pending;
 use std::process::Stdio;
 use std::time::Duration;
 
-use adsum_model::text::scrub;
-use adsum_model::time::Timestamp;
+use adsum_model::{Timestamp, scrub};
 use futures::FutureExt;
 use k8s_openapi::ByteString;
 use kube::config::{AuthInfo, ExecConfig};

@@ -5,8 +5,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp};
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream, StreamExt};

@@ -2,7 +2,7 @@
 //!
 //! Only quoted text is searched. In our own words, an argument such as `start` would damage `cannot start`.
 
-use adsum_model::text::scrub;
+use adsum_model::scrub;
 
 use super::workload::WorkloadContext;
 use crate::objects::{Body, Explanation, ProgramOutput, Quoted, Redactor, Strictness, Template};

@@ -1,7 +1,6 @@
 //! The cluster at one moment: its objects, what could not be seen, and the time.
 
-use adsum_model::Text;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp};
 
 use crate::index::Index;
 use crate::objects::Resource;

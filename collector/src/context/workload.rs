@@ -3,8 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp};
 
 use super::snapshot::ClusterSnapshot;
 use crate::index::Index;

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::reason::Reason;
-use adsum_model::time::Timestamp;
+use adsum_model::{Reason, Timestamp};
 
 use super::exits::{cannot_start, loops, stable_after};
 use super::finding::{Finding, display_name, worst};

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::reason::Reason;
-use adsum_model::text::count;
-use adsum_model::time::{Timestamp, short_age};
+use adsum_model::{Reason, Timestamp, count, short_age};
 
 use super::finding::{Finding, display_name};
 use super::pod::{PodContext, ProbeFailure};

@@ -1,8 +1,6 @@
 //! A problem of one pod.
 
-use adsum_model::Text;
-use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
+use adsum_model::{Problem, Reason, Text};
 
 use crate::context::{Author, WorkloadContext};
 use crate::objects::{ObjectMeta, Pod, PodContainer, Quoted};

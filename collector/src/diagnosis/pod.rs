@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::reason::Reason;
-use adsum_model::time::Timestamp;
+use adsum_model::{Reason, Text, Timestamp};
 
 use super::finding::Finding;
 use crate::context::{Author, WorkloadContext};

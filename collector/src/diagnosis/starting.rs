@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::reason::Reason;
-use adsum_model::text::first_few;
+use adsum_model::{Reason, Text, first_few};
 
 use super::finding::{Finding, display_name};
 use super::pod::PodContext;

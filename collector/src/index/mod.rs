@@ -7,9 +7,7 @@ mod touch;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use adsum_model::Text;
-use adsum_model::names::WorkloadKey;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp, WorkloadKey};
 
 use self::deleted_jobs::DeletedJobs;
 use crate::objects::{

@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use adsum_model::Text;
-use adsum_model::names::WorkloadKey;
+use adsum_model::{Text, WorkloadKey};
 
 use super::Index;
 use crate::objects::{Body, CLAIMS, ENDPOINT_SLICES, Object, ObjectRef, PODS, SelectorMatch, Service};

@@ -1,6 +1,6 @@
 //! Counts each container over the pods of a version or a run.
 
-use adsum_model::observation::Container;
+use adsum_model::Container;
 
 use crate::context::WorkloadContext;
 use crate::objects::{ContainerRole, ContainerSpec, Pod, Template};

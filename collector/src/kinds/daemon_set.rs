@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use adsum_model::Text;
-use adsum_model::names::Kind;
-use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
+use adsum_model::{Kind, Problem, Reason, Text};
 use serde::Deserialize;
 
 use super::definition::{KindDefinition, WorkloadKind};

@@ -3,11 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::names::Kind;
-use adsum_model::observation::{Hold, Problem, Strategy};
-use adsum_model::reason::Reason;
-use adsum_model::time::short_age;
+use adsum_model::{Hold, Kind, Problem, Reason, Strategy, Text, short_age};
 use serde::Deserialize;
 
 use super::definition::{KindDefinition, WorkloadKind};
@@ -136,7 +132,7 @@ impl WorkloadKind for Deployment {
         // Without ReplicaSets to go by, the wanted one is that which the controller last spoke of.
         if versions.counts_only && versions.controller.observed && versions.wanted.created.is_none() {
             let named = self.conditions.find("Progressing").and_then(named_set);
-            versions.wanted.name = named.map_or(versions.wanted.name.clone(), adsum_model::text::scrub);
+            versions.wanted.name = named.map_or(versions.wanted.name.clone(), adsum_model::scrub);
             versions.wanted.revision = self.revision.max(1);
             versions.controller.revision = self.revision.max(1);
         }

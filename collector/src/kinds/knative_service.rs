@@ -3,12 +3,9 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::names::Kind;
-use adsum_model::observation::{Controller, Hold, Problem, Strategy};
-use adsum_model::reason::Reason;
-use adsum_model::text::scrub;
-use adsum_model::time::{Timestamp, parse_duration, short_age};
+use adsum_model::{
+    Controller, Hold, Kind, Problem, Reason, Strategy, Text, Timestamp, parse_duration, scrub, short_age,
+};
 use serde::Deserialize;
 
 use super::definition::{KindDefinition, WorkloadKind};

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
-use adsum_model::time::Timestamp;
+use adsum_model::{Problem, Reason, Text, Timestamp};
 
 use super::version_set::{VersionPods, VersionSet};
 use crate::context::{Author, WorkloadContext};

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use adsum_model::Text;
-use adsum_model::names::WorkloadKey;
+use adsum_model::{Text, WorkloadKey};
 
 use super::definition::KindDefinition;
 use super::version_set::VersionSet;

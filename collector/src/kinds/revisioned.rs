@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use adsum_model::observation::Hold;
-use adsum_model::reason::Reason;
-use adsum_model::{Text, observation};
+use adsum_model::{Hold, Reason, Text, observation};
 use serde::Deserialize;
 use serde_json::Value;
 

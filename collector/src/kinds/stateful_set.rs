@@ -3,10 +3,7 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::names::Kind;
-use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
+use adsum_model::{Kind, Problem, Reason, Text};
 use serde::Deserialize;
 
 use super::definition::{KindDefinition, WorkloadKind};

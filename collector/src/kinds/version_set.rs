@@ -2,11 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::observation::{Controller, Cron, Hold, Problem, Strategy, VersionRole};
-use adsum_model::reason::Reason;
-use adsum_model::text::count;
-use adsum_model::time::{Timestamp, short_age};
+use adsum_model::{Controller, Cron, Hold, Problem, Reason, Strategy, Text, Timestamp, VersionRole, count, short_age};
 
 use crate::context::WorkloadContext;
 use crate::objects::{Object, ObjectMeta, PODS, PodEntry, ReplicaCounts, Revision, Template, Workload};

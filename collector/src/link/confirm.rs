@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::link::{ConfirmRequest, Confirmation, ConfirmedWorkload, NextRun};
-use adsum_model::names::WorkloadKey;
-use adsum_model::time::{Timestamp, millis};
+use adsum_model::{Text, Timestamp, WorkloadKey, millis};
 use futures::future::{BoxFuture, try_join_all};
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};

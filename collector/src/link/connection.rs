@@ -4,15 +4,12 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::api::ReplicaList;
 use adsum_model::link::{
     ALLOWS_EXEC, ALLOWS_LOGS, BASE_CAPABILITIES, ClusterIdentity, ConfirmRequest, FromAggregator, FromCollector,
     Heartbeat, HeartbeatWriter, Hello, PROTOCOL, Question, Refusal, Reply, ReplyBody, Request, link_timeout,
 };
-use adsum_model::names::WorkloadKey;
-use adsum_model::text::scrub;
-use adsum_model::time::millis;
+use adsum_model::{Text, WorkloadKey, millis, scrub};
 use adsum_transport::{Channel, ChannelError};
 use futures::StreamExt;
 use futures::future::BoxFuture;

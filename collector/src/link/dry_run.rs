@@ -4,9 +4,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::link::{FromAggregator, FromCollector, Heartbeat, PROTOCOL, StoredDigests, Welcome};
-use adsum_model::time::millis;
+use adsum_model::{Text, millis};
 use adsum_transport::Channel;
 use tokio::task::JoinSet;
 use tracing::instrument::WithSubscriber;

@@ -9,7 +9,7 @@ mod standby;
 #[cfg(test)]
 mod tests;
 
-use adsum_model::text::scrub;
+use adsum_model::scrub;
 use adsum_transport::Backoff;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};

@@ -6,10 +6,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::Duration;
 
-use adsum_model::digest::Digest;
 use adsum_model::link::Report;
-use adsum_model::names::WorkloadKey;
-use adsum_model::time::Timestamp;
+use adsum_model::{Digest, Timestamp, WorkloadKey};
 
 use super::parts::Link;
 use crate::context::ClusterSnapshot;

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use adsum_model::Text;
 use adsum_model::link::FromCollector;
-use adsum_model::names::Kind;
-use adsum_model::observation::Observation;
+use adsum_model::{Kind, Observation, Text};
 use serde_json::{Value, json};
 
 use super::dry_run::dry_run;

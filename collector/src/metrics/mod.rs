@@ -2,7 +2,7 @@
 
 mod server;
 
-use adsum_model::names::LocationName;
+use adsum_model::LocationName;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};

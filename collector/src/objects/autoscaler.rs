@@ -1,6 +1,6 @@
 //! A HorizontalPodAutoscaler.
 
-use adsum_model::observation::Autoscaler;
+use adsum_model::Autoscaler;
 use serde::Deserialize;
 
 use super::raw::{RawObject, ReadResult, TypedRef, parse};

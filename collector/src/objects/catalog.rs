@@ -1,8 +1,6 @@
 //! The resources that a collector watches, and how to read an object of each.
 
-use adsum_model::Text;
-use adsum_model::names::Kind;
-use adsum_model::text::scrub;
+use adsum_model::{Kind, Text, scrub};
 use serde::Deserialize;
 
 use super::object::{Body, Object, ObjectMeta, Owner};

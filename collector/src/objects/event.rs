@@ -1,8 +1,6 @@
 //! The Events that hold a cause which no status does. Nearly all are Warnings. All other Events are dropped.
 
-use adsum_model::Text;
-use adsum_model::text::scrub;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp, scrub};
 use serde::Deserialize;
 
 use super::pull::PullFault;

@@ -2,7 +2,7 @@
 //!
 //! A custom resource's template gets none of the defaults that a ReplicaSet's does, so their digests always differ.
 
-use adsum_model::digest::Digest;
+use adsum_model::Digest;
 use serde::Deserialize;
 use serde_json::Value;
 

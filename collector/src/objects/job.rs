@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::text::scrub;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp, scrub};
 use serde::Deserialize;
 
 use super::raw::{Condition, List, RawObject, ReadResult, parse};

@@ -1,8 +1,6 @@
 //! A node.
 
-use adsum_model::Text;
-use adsum_model::text::scrub;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp, scrub};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 

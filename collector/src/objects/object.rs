@@ -1,9 +1,6 @@
 //! An object of any resource, as the index holds it.
 
-use adsum_model::Text;
-use adsum_model::names::WorkloadKey;
-use adsum_model::observation::Autoscaler;
-use adsum_model::time::Timestamp;
+use adsum_model::{Autoscaler, Text, Timestamp, WorkloadKey};
 
 use super::event::Event;
 use super::job::Job;

@@ -1,8 +1,6 @@
 //! What labels and annotations say of where a workload belongs, and where its version came from.
 
-use adsum_model::Text;
-use adsum_model::digest::Digest;
-use adsum_model::text::{excerpt, scrub};
+use adsum_model::{Digest, Text, excerpt, scrub};
 use serde_json::Value;
 
 use super::quoted::Quoted;

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::image::ImageId;
-use adsum_model::text::{first_few, scrub};
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp, first_few, scrub};
 use serde::Deserialize;
 
 use super::pull::PullFault;

@@ -3,8 +3,7 @@
 //! None of these types implements `Display`, so a message can include one only through `WorkloadContext::quote`,
 //! which removes those values.
 
-use adsum_model::Text;
-use adsum_model::text::scrub;
+use adsum_model::{Text, scrub};
 use serde::Deserialize;
 
 /// Free text from a condition, an Event or a pod's status.

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use adsum_model::Text;
-use adsum_model::text::{json_error, scrub};
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp, json_error, scrub};
 use serde::{Deserialize, Deserializer};
 
 use super::quoted::Quoted;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::{Bound, Range};
 
-use adsum_model::text::scrub;
+use adsum_model::scrub;
 
 use super::literals::Literals;
 

@@ -5,8 +5,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
 
-use adsum_model::Text;
-use adsum_model::names::Kind;
+use adsum_model::{Kind, Text};
 
 pub(crate) static PODS: LazyLock<Resource> =
     LazyLock::new(|| ResourceSpec::new("v1", "pods", "Pod").owned().essential().build());

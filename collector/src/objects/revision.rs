@@ -1,8 +1,6 @@
 //! A controller's record of one pod template: a ReplicaSet, a ControllerRevision, or the like of a custom kind.
 
-use adsum_model::Text;
-use adsum_model::digest::Digest;
-use adsum_model::time::Timestamp;
+use adsum_model::{Digest, Text, Timestamp};
 use serde::Deserialize;
 
 use super::fingerprint::{Fingerprint, fingerprint};

@@ -1,7 +1,6 @@
 //! What a pod that has no node yet is waiting for. Few pods are in that state, so only they are read this closely.
 
-use adsum_model::Text;
-use adsum_model::text::{excerpt, scrub};
+use adsum_model::{Text, excerpt, scrub};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 

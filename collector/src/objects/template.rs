@@ -1,8 +1,6 @@
 //! A pod template: what tells one version from another.
 
-use adsum_model::Text;
-use adsum_model::digest::Digest;
-use adsum_model::text::scrub;
+use adsum_model::{Digest, Text, scrub};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 

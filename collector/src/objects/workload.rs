@@ -3,9 +3,7 @@
 use std::any::Any;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::digest::Digest;
-use adsum_model::time::Timestamp;
+use adsum_model::{Digest, Text, Timestamp};
 
 use super::literals::Literals;
 use super::origin::{OriginFields, origin};

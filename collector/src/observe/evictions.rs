@@ -3,10 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
-use adsum_model::time::Timestamp;
+use adsum_model::{Problem, Reason, Text, Timestamp};
 
 use crate::context::{Author, WorkloadContext};
 use crate::diagnosis::Finding;

@@ -6,10 +6,7 @@ mod replicas;
 mod stopping;
 mod version;
 
-use adsum_model::Text;
-use adsum_model::observation::{Autoscaler, Observation, Origin, Problem};
-use adsum_model::reason::Reason;
-use adsum_model::time::Timestamp;
+use adsum_model::{Autoscaler, Observation, Origin, Problem, Reason, Text, Timestamp};
 
 pub(crate) use self::replicas::{WorkloadPod, list_replicas, workload_pods};
 use crate::checks::{Answers, CheckRequests};

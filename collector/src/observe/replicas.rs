@@ -2,9 +2,8 @@
 
 use std::cmp::Reverse;
 
-use adsum_model::Text;
 use adsum_model::api::{ReplicaList, VersionedReplica};
-use adsum_model::observation::{Problem, RunStatus};
+use adsum_model::{Problem, RunStatus, Text};
 
 use super::version;
 use crate::context::WorkloadContext;

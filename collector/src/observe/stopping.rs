@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
-use adsum_model::time::short_age;
+use adsum_model::{Problem, Reason, short_age};
 
 use crate::context::{Author, WorkloadContext};
 use crate::kinds::VersionSet;

@@ -2,9 +2,8 @@
 
 use std::cmp::Reverse;
 
-use adsum_model::Text;
-use adsum_model::observation::{Container, MAX_LISTED_REPLICAS, Problem, Replica, Version};
-use adsum_model::reason::Reason;
+use adsum_model::observation::MAX_LISTED_REPLICAS;
+use adsum_model::{Container, Problem, Reason, Replica, Text, Version};
 
 use crate::context::WorkloadContext;
 use crate::diagnosis::{Finding, diagnose};

@@ -5,10 +5,7 @@ mod repair;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use adsum_model::Text;
-use adsum_model::names::WorkloadKey;
-use adsum_model::observation::Observation;
-use adsum_model::time::Timestamp;
+use adsum_model::{Observation, Text, Timestamp, WorkloadKey};
 use serde_json::Value;
 
 use crate::checks::Checks;

@@ -2,11 +2,9 @@
 //!
 //! Only a pod that the workload owns can be chosen, whatever the aggregator asks for.
 
-use adsum_model::Text;
 use adsum_model::link::Refusal;
-use adsum_model::reason::Reason;
 use adsum_model::session::{Action, ChosenReplica, ReplicaChoice, SessionSpec, code};
-use adsum_model::text::{excerpt, first_few};
+use adsum_model::{Reason, Text, excerpt, first_few};
 
 use super::Sessions;
 use crate::context::{ClusterSnapshot, WorkloadContext};

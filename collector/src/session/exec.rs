@@ -6,8 +6,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use adsum_model::link::Refusal;
+use adsum_model::scrub;
 use adsum_model::session::{ERRORS, Exec, FromReplica, INPUT, OUTPUT, code};
-use adsum_model::text::scrub;
 use adsum_transport::{Packet, TunnelSender};
 use serde_json::{Value, json};
 use tokio::time::sleep;

@@ -4,8 +4,8 @@
 //! pod's own close completes an answer. One that stays quiet is given up as a failure.
 
 use adsum_model::link::Refusal;
+use adsum_model::scrub;
 use adsum_model::session::{FromReplica, OUTPUT, QUIET_AFTER_INPUT, code};
-use adsum_model::text::scrub;
 use adsum_transport::Packet;
 use tokio::sync::watch;
 use tokio::time::sleep;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use adsum_model::link::Refusal;
+use adsum_model::root_cause;
 use adsum_model::session::{ChosenReplica, FromReplica, Logs, OUTPUT, code};
-use adsum_model::text::root_cause;
 use adsum_transport::Packet;
 use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt};

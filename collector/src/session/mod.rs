@@ -13,8 +13,8 @@ mod pod;
 use std::sync::Arc;
 
 use adsum_model::link::Refusal;
+use adsum_model::scrub;
 use adsum_model::session::{Action, DialBack, FromReplica, code};
-use adsum_model::text::scrub;
 use adsum_transport::{Packet, Tunnel};
 use futures::future::BoxFuture;
 use tokio::sync::oneshot;

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::link::Refusal;
 use adsum_model::session::{ChosenReplica, code};
-use adsum_model::text::scrub;
+use adsum_model::{Text, scrub};
 use adsum_transport::{ChannelError, Packet, Tunnel, TunnelReceiver, TunnelSender};
 use bytes::Bytes;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::freshness::Thresholds;
 use adsum_model::link::ClusterIdentity;
-use adsum_model::names::WorkloadKey;
+use adsum_model::{Text, Thresholds, WorkloadKey};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;

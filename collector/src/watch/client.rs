@@ -4,9 +4,8 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::link::ClusterIdentity;
-use adsum_model::text::{json_error, root_cause, scrub};
+use adsum_model::{Text, json_error, root_cause, scrub};
 use futures::{FutureExt, TryStreamExt};
 use serde::Deserialize;
 use serde_json::value::RawValue;

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::link::{Gap, ScopeProof};
-use adsum_model::names::{Scope, WorkloadKey};
-use adsum_model::time::millis;
+use adsum_model::{Scope, Text, WorkloadKey, millis};
 
 use crate::clock::ProofTime;
 use crate::objects::{Resource, ResourceCatalog, WatchTarget};

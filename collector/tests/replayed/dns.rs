@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use adsum_collector::Settings;
 use adsum_collector::checks::Resolver;
-use adsum_model::observation::Dns;
+use adsum_model::Dns;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Value, json};

@@ -5,14 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_collector::{Dial, PendingTunnel, Registry, Settings};
-use adsum_model::digest::Digest;
 use adsum_model::link::{
     ClusterIdentity, ConfirmRequest, ConfirmedWorkload, FromAggregator, FromCollector, Heartbeat, PROTOCOL, Question,
     READS_SHORT_HEARTBEATS, Reply, ReplyBody, Report, ReportBody, Request, StoredDigests, Welcome,
 };
-use adsum_model::names::WorkloadKey;
-use adsum_model::record::{Judgement, RecordIdentity};
-use adsum_model::time::Timestamp;
+use adsum_model::{Digest, Judgement, RecordIdentity, Timestamp, WorkloadKey};
 use adsum_transport::{Channel, Tunnel};
 use serde_json::Value;
 use tokio::sync::mpsc;

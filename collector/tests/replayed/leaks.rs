@@ -2,7 +2,7 @@
 
 use adsum_collector::Settings;
 use adsum_model::link::Question;
-use adsum_model::names::{Kind, WorkloadKey};
+use adsum_model::{Kind, WorkloadKey};
 use serde_json::{Value, json};
 
 use crate::causes::{starting, waiting};

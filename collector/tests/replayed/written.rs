@@ -1,7 +1,7 @@
 //! Recordings written as objects, for what a cluster on one machine cannot produce.
 
 use adsum_collector::Settings;
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use serde_json::{Value, json};
 
 use crate::harness::{Harness, settings};

@@ -5,10 +5,8 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::digest::Digest;
 use adsum_model::link::{self, ClusterIdentity, FromAggregator, FromCollector, Heartbeat, HeartbeatWriter, Report};
-use adsum_model::names::{Kind, WorkloadKey};
-use adsum_model::time::millis;
+use adsum_model::{Digest, Kind, WorkloadKey, millis};
 use adsum_tests::scripted::{hello, proof};
 use adsum_transport::{Backoff, Channel, ChannelError, Endpoint};
 use tokio::sync::watch;

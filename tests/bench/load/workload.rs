@@ -2,13 +2,11 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use adsum_model::digest::Digest;
 use adsum_model::image::ImageId;
 use adsum_model::link::Report;
-use adsum_model::names::WorkloadKey;
-use adsum_model::observation::{Container, Controller, Exposure, Observation, Problem, Replica, Version};
-use adsum_model::reason::Reason;
-use adsum_model::time::Timestamp;
+use adsum_model::{
+    Container, Controller, Digest, Exposure, Observation, Problem, Reason, Replica, Timestamp, Version, WorkloadKey,
+};
 use adsum_tests::scripted::key;
 
 const REPLICAS: u32 = 3;

@@ -16,16 +16,12 @@ use adsum_model::api::GateQuery;
 use adsum_model::encoding::{self, Utf8Stream};
 use adsum_model::gate::GateTerms;
 use adsum_model::image::{ImageId, ImagePattern, ImageReference};
-use adsum_model::labels::Labels;
 use adsum_model::link::{FromAggregator, FromCollector};
-use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
-use adsum_model::observation::Observation;
-use adsum_model::record::{Judgement, RecordIdentity};
-use adsum_model::selector::Selector;
 use adsum_model::session::{FromReplica, ToReplica};
-use adsum_model::text;
-use adsum_model::time::{Timestamp, parse_duration};
-use adsum_model::timeline::RolloutTimeline;
+use adsum_model::{
+    Judgement, Labels, LocationName, Observation, RecordIdentity, RolloutTimeline, Selector, Timestamp, WorkloadKey,
+    WorkloadRef, parse_duration, text,
+};
 use futures::FutureExt;
 use tokio::io::AsyncReadExt;
 

@@ -7,9 +7,8 @@ use std::convert::Infallible;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use adsum_model::digest::Digest;
 use adsum_model::link::{self, ClusterIdentity, FromAggregator, FromCollector, Heartbeat, Report};
-use adsum_model::names::{Kind, WorkloadKey};
+use adsum_model::{Digest, Kind, WorkloadKey};
 use adsum_transport::Endpoint;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 

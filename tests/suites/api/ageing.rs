@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::link::{Report, ScopeProof};
-use adsum_model::names::Kind;
-use adsum_model::observation::Observation;
+use adsum_model::{Kind, Observation};
 use adsum_tests::scripted::{Scripted, key, observation, proof, report};
 use serde_json::json;
 

@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use adsum_model::link::Report;
-use adsum_model::names::{Kind, WorkloadKey};
-use adsum_model::observation::{Cron, Observation, Problem, Run, RunStatus};
-use adsum_model::reason::Reason;
 use adsum_model::session::{FromReplica, INPUT, OUTPUT};
+use adsum_model::{Cron, Kind, Observation, Problem, Reason, Run, RunStatus, WorkloadKey};
 use adsum_tests::cpln::Cpln;
 use adsum_tests::scripted::{altered, failing, key, observation, report, stateful_set};
 use adsum_transport::Packet;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::observation::Origin;
+use adsum_model::Origin;
 use adsum_tests::scripted::{altered, report};
 use serde_json::{Value, json};
 

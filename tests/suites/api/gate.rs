@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::link::{Report, ScopeProof};
-use adsum_model::names::Kind;
-use adsum_model::reason::Reason;
+use adsum_model::{Kind, Reason};
 use adsum_tests::scripted::{Scripted, failing, hello, key, observation, proof, report, stateful_set};
 use serde_json::{Value, json};
 

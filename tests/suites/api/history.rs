@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::link::Report;
-use adsum_model::observation::Origin;
-use adsum_model::reason::Reason;
+use adsum_model::{Origin, Reason};
 use adsum_tests::scripted::{altered, failing, key, report};
 use serde_json::{Value, json};
 

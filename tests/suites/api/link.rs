@@ -55,7 +55,7 @@ async fn messages_fields_kinds_and_reasons_of_a_newer_collector_pass() {
     collector.channel.send(json!({"gossip": 1}).to_string()).await.unwrap();
     collector.channel.send(reports.to_string()).await.unwrap();
     while !matches!(collector.receive().await, FromAggregator::Ack(_)) {}
-    collector.heartbeat(0, vec![adsum_tests::scripted::proof(adsum_model::names::Kind("Rollout".into()), None)]).await;
+    collector.heartbeat(0, vec![adsum_tests::scripted::proof(adsum_model::Kind("Rollout".into()), None)]).await;
     let status = server.status("shop/rollout:web").await;
     assert_eq!((&status["state"], &status["reason"]), (&json!("failed"), &json!("SolarFlare")));
 }

@@ -35,8 +35,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use adsum_aggregator::{Aggregator, AlertSettings, Clock, Limits, PublicAddress, Retention, SessionLimits, Settings};
-use adsum_model::freshness::Thresholds;
-use adsum_model::time::Timestamp;
+use adsum_model::{Thresholds, Timestamp};
 use adsum_tests::scripted::{Scripted, report};
 use adsum_tests::{WAIT_TIMEOUT, endpoint};
 use adsum_transport::{Channel, Endpoint};

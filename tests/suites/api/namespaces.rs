@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use adsum_model::Kind;
 use adsum_model::link::ScopeProof;
-use adsum_model::names::Kind;
 use adsum_tests::scripted::{Scripted, proof, report};
 use serde_json::{Value, json};
 

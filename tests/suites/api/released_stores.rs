@@ -1,7 +1,7 @@
 //! Stores that the first release wrote, with every kind of thing that it kept. The files are never written again.
 
 use adsum_aggregator::{AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys, back_up};
-use adsum_model::digest::Digest;
+use adsum_model::Digest;
 use adsum_tests::receiver::{Receiver, gist};
 use serde_json::{Value, json};
 

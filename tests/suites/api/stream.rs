@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use adsum_model::Kind;
 use adsum_model::link::Report;
-use adsum_model::names::Kind;
 use adsum_tests::scripted::{key, proof, report, stateful_set};
 use serde_json::json;
 

@@ -1,9 +1,7 @@
 //! Versions that share a label, and commits that outlast their template.
 
-use adsum_model::digest::Digest;
 use adsum_model::link::Report;
-use adsum_model::observation::{Observation, Origin, Problem};
-use adsum_model::reason::Reason;
+use adsum_model::{Digest, Observation, Origin, Problem, Reason};
 use adsum_tests::scripted::{key, observation};
 use serde_json::{Value, json};
 

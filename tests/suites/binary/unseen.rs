@@ -1,6 +1,6 @@
 //! What a script is told of all that a table says in notes, and the tables of versions that differ.
 
-use adsum_model::reason::Reason;
+use adsum_model::Reason;
 use adsum_tests::eventually;
 use adsum_tests::scripted::failing;
 use serde_json::{Value, json};

@@ -1,7 +1,6 @@
 //! Agreement with other tools: Kubernetes' own selectors, and objects as BlanketOps shapes them.
 
-use adsum_model::labels::Labels;
-use adsum_model::selector::Selector;
+use adsum_model::{Labels, Selector};
 use adsum_tests::lab::{Cluster, SERVE, workload};
 use adsum_tests::process::fixed_port;
 use serde_json::json;

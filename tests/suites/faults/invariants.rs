@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use adsum_tests::background::block_on;
 use adsum_tests::checkers::reporter::{self, ReportCounts};
 use adsum_tests::checkers::watcher::{self, Watched};

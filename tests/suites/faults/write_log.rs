@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use serde_json::Value;
 
 /// The API server gives up on a write within this.

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use adsum_tests::daemon::Daemon;
 use adsum_tests::live_collector::LiveCollector;
 use adsum_tests::postgres::url_at;

@@ -2,8 +2,8 @@
 
 use std::time::SystemTime;
 
+use adsum_model::Timestamp;
 use adsum_model::link::{FromAggregator, FromCollector};
-use adsum_model::time::Timestamp;
 use adsum_tests::background::block_on;
 use adsum_tests::eventually;
 use adsum_tests::live_collector::LiveCollector;

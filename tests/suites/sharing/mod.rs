@@ -8,7 +8,7 @@ mod restores;
 
 use std::time::Duration;
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use adsum_tests::checkers::Checker;
 use adsum_tests::checkers::reporter::{self, ReportCounts};
 use adsum_tests::checkers::watcher::{self, Watched};

@@ -3,8 +3,7 @@
 mod clusters;
 mod postgres;
 
-use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
+use adsum_model::{Problem, Reason};
 
 use adsum_tests::live_collector::LiveCollector;
 use adsum_tests::process::{Process, User, binary};

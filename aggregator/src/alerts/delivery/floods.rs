@@ -4,9 +4,8 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::Text;
 use adsum_model::api::{AlertKind, AlertStatus};
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp};
 
 use super::order::Refusals;
 use super::receiver_url::ReceiverFormat;

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use adsum_model::api::{Alert, AlertKind, AlertStatus};
-use adsum_model::names::LocationName;
-use adsum_model::text::{capped, first_few};
-use adsum_model::time::Timestamp;
+use adsum_model::{LocationName, Timestamp, capped, first_few};
 use serde_json::{Value, json};
 
 /// Slack refuses a section of more than 3,000 characters.

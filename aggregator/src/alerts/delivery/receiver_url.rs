@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::text::{hex, root_cause};
+use adsum_model::{hex, root_cause};
 use adsum_transport::is_loopback;
 use reqwest::{Certificate, Client, Url};
 

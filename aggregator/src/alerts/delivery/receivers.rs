@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use adsum_model::api;
-use adsum_model::time::Timestamp;
+use adsum_model::{Timestamp, api};
 use adsum_transport::{Reloading, read_roots};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;

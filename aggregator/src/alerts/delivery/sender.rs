@@ -3,8 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use adsum_model::api::{self, Alert, AlertKind, AlertStatus};
-use adsum_model::text::{root_cause, scrub};
-use adsum_model::time::Timestamp;
+use adsum_model::{Timestamp, root_cause, scrub};
 use reqwest::StatusCode;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use serde_json::Value;

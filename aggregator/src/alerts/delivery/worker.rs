@@ -5,9 +5,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::api::Alert;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp};
 use adsum_transport::Backoff;
 use tokio::time::{Instant, sleep};
 

@@ -1,7 +1,7 @@
 //! The records of one workload, each with the `status.remote` at which its replicas are reached.
 
+use adsum_model::Record;
 use adsum_model::api::RecordList;
-use adsum_model::record::Record;
 use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::{Extension, Json};

@@ -1,7 +1,7 @@
 //! The history, as an event log.
 
+use adsum_model::Digest;
 use adsum_model::api::{Filter, Transition};
-use adsum_model::digest::Digest;
 use axum::Json;
 use axum::http::Uri;
 use serde_json::{Value, json};

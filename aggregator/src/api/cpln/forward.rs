@@ -3,11 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::digest::Digest;
 use adsum_model::link::Refusal;
-use adsum_model::names::{LocationName, WorkloadRef};
 use adsum_model::session::{Action, INPUT, ReplicaChoice, SessionRequest, code};
+use adsum_model::{Digest, LocationName, Text, WorkloadRef};
 use adsum_transport::{ChannelError, Packet, Tunnel, TunnelSender};
 use axum::extract::State;
 use axum::http::StatusCode;

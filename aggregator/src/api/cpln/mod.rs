@@ -19,7 +19,7 @@ mod workloads;
 use std::sync::Arc;
 
 use adsum_model::api::Filter;
-use adsum_model::text::excerpt;
+use adsum_model::excerpt;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::routing::{MethodRouter, get, post};
@@ -128,6 +128,6 @@ fn without_nulls(mut value: Value) -> Value {
 
 /// The fields that every object has. A tab in its description would crash the CLI's table.
 fn object(kind: &str, name: &str, path: &str, description: &str) -> Value {
-    let description: String = adsum_model::text::scrub(description).chars().take(250).collect();
+    let description: String = adsum_model::scrub(description).chars().take(250).collect();
     json!({"kind": kind, "name": name, "version": 1, "description": description, "tags": {}, "links": [link("self", path)]})
 }

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::freshness::Freshness;
-use adsum_model::names::LocationName;
-use adsum_model::{Text, text};
+use adsum_model::{Freshness, LocationName, Text, text};
 use axum::Json;
 use serde_json::{Value, json};
 

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use adsum_model::digest::Digest;
+use adsum_model::Digest;
 use axum::http::{HeaderMap, Uri};
 use parking_lot::Mutex;
 

@@ -7,10 +7,7 @@
 
 use std::collections::BTreeSet;
 
-use adsum_model::freshness::Freshness;
-use adsum_model::names::{Kind, LocationName, WorkloadRef};
-use adsum_model::observation::Observation;
-use adsum_model::verdict::State;
+use adsum_model::{Freshness, Kind, LocationName, Observation, State, WorkloadRef};
 use axum::Json;
 use axum::http::Uri;
 use serde::Deserialize;

@@ -3,9 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use adsum_model::access::{Grant, Role};
-use adsum_model::names;
-use adsum_model::time::parse_duration;
+use adsum_model::{Grant, Role, names, parse_duration};
 use adsum_transport::{Reloading, read_roots};
 use serde::Deserialize;
 use serde_json::Value;

@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::text::{excerpt, json_error, root_cause, scrub};
-use adsum_model::time::Timestamp;
+use adsum_model::{Timestamp, excerpt, json_error, root_cause, scrub};
 use adsum_transport::{Reloading, body_within, is_loopback};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation};

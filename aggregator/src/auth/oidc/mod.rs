@@ -12,10 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::access::{Grant, Role};
-use adsum_model::text::excerpt;
-use adsum_model::time::Timestamp;
+use adsum_model::{Grant, Role, Text, Timestamp, excerpt};
 use adsum_transport::Reloading;
 use axum::http::HeaderName;
 use futures::StreamExt;

@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::access::{Grant, Role};
 use adsum_model::api::{Identity, Token};
-use adsum_model::text::{excerpt, first_few, hex, scrub};
-use adsum_model::time::Timestamp;
+use adsum_model::{Grant, Role, Timestamp, excerpt, first_few, hex, scrub};
 use axum::http::HeaderName;
 use wildmatch::WildMatch;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use adsum_model::WorkloadKey;
 use adsum_model::api::{Grid, GridRow, ListWindow};
-use adsum_model::names::WorkloadKey;
 
 use super::paging::window_range;
 use crate::query::matrix::{MatrixBuilder, MatrixFilter, count_by_state};

@@ -14,9 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::api::{ConsoleView, Deletion, LiveFrame, Subscription};
-use adsum_model::digest::Digest;
-use adsum_model::names::{LocationName, WorkloadRef};
-use adsum_model::time::Timestamp;
+use adsum_model::{Digest, LocationName, Timestamp, WorkloadRef};
 use serde::Serialize;
 use tokio::task::JoinError;
 use tokio::time::Instant;

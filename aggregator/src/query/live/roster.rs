@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use adsum_model::Freshness;
 use adsum_model::api::{Location, RosterPage, RosterSummary};
-use adsum_model::freshness::Freshness;
 
 use super::paging::page_range;
 use crate::alerts::{AlertReader, silences};

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use adsum_model::access::Grant;
 use adsum_model::api::Filter;
-use adsum_model::time::Timestamp;
+use adsum_model::{Grant, Timestamp};
 
 use crate::query::matrix::MatrixFilter;
 use crate::query::scan::{FleetScan, scan};

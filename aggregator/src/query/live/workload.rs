@@ -1,7 +1,7 @@
 //! A page of one workload's locations, the most urgent first.
 
+use adsum_model::State;
 use adsum_model::api::{StateOrMissing, WorkloadLocation, WorkloadPage};
-use adsum_model::verdict::State;
 
 use super::paging::page_range;
 use crate::query::workload::LocationStatus;

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::Text;
 use adsum_model::api::{Axis, MatrixColumn, NO_ENVIRONMENT, Unseen};
-use adsum_model::names::{Kind, LocationName, WorkloadKey};
+use adsum_model::{Kind, LocationName, Text, WorkloadKey};
 
 use super::filter::MatrixFilter;
 use super::located::{FleetWorkload, LocatedWorkload, MatrixLocation};

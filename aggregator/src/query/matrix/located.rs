@@ -2,13 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::Text;
 use adsum_model::api::StateOrMissing;
 use adsum_model::drift::LocatedObservation;
-use adsum_model::freshness::{Freshness, FreshnessProof};
-use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::observation::Observation;
-use adsum_model::verdict::State;
+use adsum_model::{Freshness, FreshnessProof, LocationName, Observation, State, Text, WorkloadKey};
 
 use crate::state::{FreshnessBasis, Location, RecordEntry, freshness_proof};
 

@@ -2,11 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::Text;
 use adsum_model::api::AlertKind;
-use adsum_model::labels::Labels;
-use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::time::Timestamp;
+use adsum_model::{Labels, LocationName, Text, Timestamp, WorkloadKey};
 use serde::{Deserialize, Serialize};
 
 use super::delivery::ReceiverId;

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::api::Alert;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// Long enough for a receiver that breaks on a Friday.

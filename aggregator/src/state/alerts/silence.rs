@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use adsum_model::Text;
-use adsum_model::names::LocationName;
-use adsum_model::selector::Selector;
-use adsum_model::time::Timestamp;
+use adsum_model::{LocationName, Selector, Text, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// It covers the locations that match all it gives. This is a stored format: a new field needs a default.

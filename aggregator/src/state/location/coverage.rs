@@ -3,11 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use adsum_model::Text;
 use adsum_model::api::STORE_FAILS;
-use adsum_model::freshness::{Freshness, Thresholds};
-use adsum_model::names::Scope;
-use adsum_model::time::Timestamp;
+use adsum_model::{Freshness, Scope, Text, Thresholds, Timestamp};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]

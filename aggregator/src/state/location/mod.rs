@@ -10,13 +10,10 @@ mod transitions;
 
 use std::collections::BTreeSet;
 
-use adsum_model::Text;
-use adsum_model::freshness::{Freshness, FreshnessProof};
-use adsum_model::labels::Labels;
 use adsum_model::link::{ALLOWS_EXEC, ALLOWS_LOGS, ClusterIdentity, Gap, Hello};
-use adsum_model::names::{Kind, LocationName, Scope, WorkloadKey};
-use adsum_model::selector::Selector;
-use adsum_model::time::Timestamp;
+use adsum_model::{
+    Freshness, FreshnessProof, Kind, Labels, LocationName, Scope, Selector, Text, Timestamp, WorkloadKey,
+};
 use serde::{Deserialize, Serialize};
 
 use self::coverage::Coverage;

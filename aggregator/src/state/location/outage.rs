@@ -2,10 +2,8 @@
 
 use std::collections::HashSet;
 
-use adsum_model::Text;
 use adsum_model::api::LinkState;
-use adsum_model::freshness::Freshness;
-use adsum_model::time::Timestamp;
+use adsum_model::{Freshness, Text, Timestamp};
 
 use super::{Coverage, FreshnessPolicy, Location, NOT_CONNECTED};
 

@@ -1,8 +1,7 @@
 //! A location as the API shows it, within the namespaces that the caller may see.
 
 use adsum_model::api::{self, LinkState, Unseen, WorkloadCounts};
-use adsum_model::freshness::Freshness;
-use adsum_model::time::Timestamp;
+use adsum_model::{Freshness, Timestamp};
 
 use super::{Coverage, FreshnessPolicy, Location};
 

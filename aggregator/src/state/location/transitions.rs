@@ -1,8 +1,7 @@
 //! What the history is told of a location itself.
 
 use adsum_model::api::{TransitionDetail, TransitionEvent};
-use adsum_model::freshness::Freshness;
-use adsum_model::time::Timestamp;
+use adsum_model::{Freshness, Timestamp};
 
 use super::Location;
 

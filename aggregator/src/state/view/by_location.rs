@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use adsum_model::names::LocationName;
+use adsum_model::LocationName;
 
 use crate::state::RecordEntry;
 

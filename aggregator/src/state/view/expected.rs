@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::names::{LocationName, WorkloadRef};
+use adsum_model::{LocationName, WorkloadRef};
 
 use super::{NamespacedName, View, namespaced_name};
 use crate::state::{FleetConfig, Location};

@@ -4,13 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use adsum_model::Text;
-use adsum_model::access::Grant;
 use adsum_model::api::WorkloadCounts;
-use adsum_model::freshness::Freshness;
-use adsum_model::names::{Kind, LocationName, WorkloadKey, WorkloadRef};
-use adsum_model::time::Timestamp;
-use adsum_model::verdict::State;
+use adsum_model::{Freshness, Grant, Kind, LocationName, State, Text, Timestamp, WorkloadKey, WorkloadRef};
 
 use super::View;
 use crate::state::{FreshnessBasis, FreshnessPolicy, LocatedEntry, Location, RecordEntry};

@@ -13,8 +13,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use adsum_model::api::AuditEntry;
-use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::time::Timestamp;
+use adsum_model::{LocationName, Timestamp, WorkloadKey};
 use parking_lot::{RwLock, RwLockReadGuard};
 
 pub(crate) use self::by_location::{AtLocation, ByLocation};

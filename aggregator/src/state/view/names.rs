@@ -3,8 +3,7 @@
 use std::iter::Peekable;
 use std::sync::Arc;
 
-use adsum_model::Text;
-use adsum_model::names::{LocationName, WorkloadKey, WorkloadRef};
+use adsum_model::{LocationName, Text, WorkloadKey, WorkloadRef};
 
 use super::location_index::order;
 use super::{AtLocation, ByLocation, Facet, View};

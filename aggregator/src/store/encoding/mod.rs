@@ -9,9 +9,8 @@ mod record;
 use std::borrow::Cow;
 use std::fmt;
 
-use adsum_model::Text;
-use adsum_model::names::{LocationName, WorkloadKey};
-use adsum_model::text::{from_hex, hex};
+use adsum_model::text::from_hex;
+use adsum_model::{LocationName, Text, WorkloadKey, hex};
 use serde::de::{Error as _, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -200,9 +199,8 @@ mod tests {
     use std::collections::BTreeSet;
 
     use adsum_model::api::{AuditEntry, TransitionDetail};
-    use adsum_model::observation::Observation;
-    use adsum_model::timeline::RolloutTimeline;
     use adsum_model::verdict::Memo;
+    use adsum_model::{Observation, RolloutTimeline};
     use serde_json::Value;
 
     use super::*;

@@ -4,11 +4,7 @@
 
 use std::borrow::Cow;
 
-use adsum_model::digest::Digest;
-use adsum_model::names::WorkloadKey;
-use adsum_model::record::Judgement;
-use adsum_model::time::Timestamp;
-use adsum_model::timeline::RolloutTimeline;
+use adsum_model::{Digest, Judgement, RolloutTimeline, Timestamp, WorkloadKey};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Result, from_str, to_string};

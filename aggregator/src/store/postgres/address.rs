@@ -9,7 +9,7 @@ use std::net::{IpAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use adsum_model::text::{root_cause, scrub};
+use adsum_model::{root_cause, scrub};
 use adsum_transport::{Reloading, is_loopback};
 use percent_encoding::percent_decode_str;
 use rustls::pki_types::pem::PemObject;

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use adsum_model::text::scrub;
+use adsum_model::scrub;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::net::lookup_host;

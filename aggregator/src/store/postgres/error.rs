@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::text::{json_error, root_cause, scrub};
+use adsum_model::{json_error, root_cause, scrub};
 use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
 

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::names::{Kind, WorkloadKey};
-use adsum_model::time::Timestamp;
+use adsum_model::{Kind, Timestamp, WorkloadKey};
 use futures::TryStreamExt;
 use tokio_postgres::Row;
 

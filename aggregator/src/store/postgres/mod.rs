@@ -17,7 +17,7 @@ mod write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use futures::future::try_join;
 use parking_lot::RwLock;
 use tokio_postgres::Row;

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering;
 
+use adsum_model::LocationName;
 use adsum_model::api::{AuditEntry, Transition};
-use adsum_model::names::LocationName;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_postgres::Row;

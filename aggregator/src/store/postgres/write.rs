@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use adsum_model::Timestamp;
 use adsum_model::api::AuditEntry;
-use adsum_model::time::Timestamp;
 use futures::future::try_join_all;
 use serde_json::value::RawValue;
 use tokio_postgres::types::Type;

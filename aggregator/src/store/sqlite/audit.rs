@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use adsum_model::Timestamp;
 use adsum_model::api::AuditEntry;
-use adsum_model::time::Timestamp;
 use rusqlite::{Connection, Result, named_params};
 
 use super::error::{damaged, text, to_json};

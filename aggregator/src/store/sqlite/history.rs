@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use adsum_model::Timestamp;
 use adsum_model::api::Transition;
-use adsum_model::time::Timestamp;
 use parking_lot::RwLock;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 

@@ -15,7 +15,7 @@ use std::fs::File;
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
-use adsum_model::time::Timestamp;
+use adsum_model::Timestamp;
 use rusqlite::Connection;
 
 pub use self::backup::{Backup, back_up};

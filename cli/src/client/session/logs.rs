@@ -3,11 +3,9 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::encoding::Utf8Stream;
 use adsum_model::session::{Action, Logs};
-use adsum_model::text::printable;
-use adsum_model::time::parse_duration;
+use adsum_model::{Text, parse_duration, printable};
 use anstream::adapter::StripBytes;
 use bytes::Bytes;
 

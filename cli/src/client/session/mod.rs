@@ -9,13 +9,10 @@ mod stdio;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use adsum_model::Text;
 use adsum_model::api::Filter;
 use adsum_model::link::Refusal;
-use adsum_model::names::{LocationName, WorkloadRef};
-use adsum_model::record::Record;
 use adsum_model::session::{Action, ChosenReplica, FromReplica, INPUT, ReplicaChoice, SessionRequest, ToReplica, code};
-use adsum_model::text::first_few;
+use adsum_model::{LocationName, Record, Text, WorkloadRef, first_few};
 use adsum_transport::{Endpoint, Packet, Tunnel, TunnelReceiver, TunnelSender};
 use anyhow::bail;
 use bytes::Bytes;

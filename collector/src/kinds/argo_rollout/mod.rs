@@ -6,11 +6,7 @@ mod staleness;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::names::Kind;
-use adsum_model::observation::{Hold, Problem, Strategy, VersionRole};
-use adsum_model::reason::Reason;
-use adsum_model::text::scrub;
+use adsum_model::{Hold, Kind, Problem, Reason, Strategy, Text, VersionRole, scrub};
 use serde_json::Value;
 
 use self::schema::{BlueGreenStatus, Rollout, Spec, Status, Step};

@@ -5,9 +5,7 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::text::excerpt;
-use adsum_model::time::{Timestamp, parse_duration};
+use adsum_model::{Text, Timestamp, excerpt, parse_duration};
 use croner::Cron;
 use croner::parser::{CronParser, Seconds, Year};
 use jiff::ZonedDateTime;

@@ -7,9 +7,7 @@ use std::any::Any;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use adsum_model::digest::Digest;
-use adsum_model::observation::Schedule;
-use adsum_model::time::Timestamp;
+use adsum_model::{Digest, Schedule, Timestamp};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -8,12 +8,8 @@ mod timing;
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::digest::Digest;
-use adsum_model::names::Kind;
-use adsum_model::observation::{Cron, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Problem, Run, RunStatus, Schedule};
-use adsum_model::reason::Reason;
-use adsum_model::text::scrub;
+use adsum_model::observation::{DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS};
+use adsum_model::{Cron, Digest, Kind, Problem, Reason, Run, RunStatus, Schedule, Text, scrub};
 use serde::Deserialize;
 
 use self::details::{CronJob, Edit, OwnedJob, Status, last_schedule_write};

@@ -3,10 +3,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::observation::{Problem, Run, RunStatus};
-use adsum_model::reason::Reason;
-use adsum_model::text::first_few;
+use adsum_model::{Problem, Reason, Run, RunStatus, Text, first_few};
 
 use super::details::OwnedJob;
 use crate::context::{Author, WorkloadContext};

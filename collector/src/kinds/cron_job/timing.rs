@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::observation::{Problem, Run};
-use adsum_model::reason::Reason;
-use adsum_model::time::{Timestamp, short_age};
+use adsum_model::{Problem, Reason, Run, Timestamp, short_age};
 
 use super::calendar::{Calendar, CalendarError};
 use super::details::{CronJob, Edit, OwnedJob};

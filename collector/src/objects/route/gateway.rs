@@ -1,8 +1,6 @@
 //! Gateways: the scheme and port that they give a route, and whether they carry requests.
 
-use adsum_model::Text;
-use adsum_model::text::scrub;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp, scrub};
 use serde::Deserialize;
 
 use super::rules::{ParentRef, ValueField};

@@ -1,8 +1,6 @@
 //! The shape that all kinds of route are read into.
 
-use adsum_model::Text;
-use adsum_model::text::scrub;
-use adsum_model::time::Timestamp;
+use adsum_model::{Text, Timestamp, scrub};
 use serde::Deserialize;
 
 use crate::objects::raw::RawMetadata;

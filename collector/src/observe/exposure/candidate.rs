@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::observation::{AddressNeed, Problem};
-use adsum_model::reason::Reason;
-use adsum_model::time::Timestamp;
+use adsum_model::{AddressNeed, Problem, Reason, Text, Timestamp};
 
 use super::urls;
 use crate::context::WorkloadContext;

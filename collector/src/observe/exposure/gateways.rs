@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::Text;
-use adsum_model::observation::{AddressNeed, Problem};
-use adsum_model::reason::Reason;
-use adsum_model::text::scrub;
+use adsum_model::{AddressNeed, Problem, Reason, Text, scrub};
 
 use super::candidate::{EndpointCandidate, endpoint_wait};
 use super::rule::{Impact, MatchedRule};

@@ -8,10 +8,7 @@ mod search;
 mod services;
 mod urls;
 
-use adsum_model::Text;
-use adsum_model::observation::{AddressNeed, Dns, Exposure};
-use adsum_model::reason::Reason;
-use adsum_model::time::Timestamp;
+use adsum_model::{AddressNeed, Dns, Exposure, Reason, Text, Timestamp};
 
 use self::candidate::{EndpointCandidate, endpoint_wait};
 use crate::checks::{Answers, CheckRequests};

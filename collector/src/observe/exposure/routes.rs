@@ -1,8 +1,6 @@
 //! The Ingresses and HTTPRoutes that lead to a workload's Services, or were meant to.
 
-use adsum_model::Text;
-use adsum_model::observation::{AddressNeed, Problem};
-use adsum_model::reason::Reason;
+use adsum_model::{AddressNeed, Problem, Reason, Text};
 
 use super::candidate::EndpointCandidate;
 use super::gateways::Attachment;

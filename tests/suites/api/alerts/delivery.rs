@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use adsum_aggregator::{AlertRules, ReceiverFormat};
-use adsum_model::reason::Reason;
+use adsum_model::Reason;
 use adsum_tests::receiver::{Answer, Receiver};
 use adsum_tests::scripted::failing;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! One alert for one location.
 
+use adsum_model::Observation;
 use adsum_model::link::{Report, ScopeProof};
-use adsum_model::observation::Observation;
 use adsum_tests::receiver::Receiver;
 use adsum_tests::scripted::{Scripted, hello, key, observation};
 use serde_json::json;

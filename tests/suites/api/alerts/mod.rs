@@ -16,8 +16,7 @@ use std::time::Duration;
 
 use adsum_aggregator::{AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
 use adsum_model::link::{Report, ScopeProof};
-use adsum_model::names::Kind;
-use adsum_model::reason::Reason;
+use adsum_model::{Kind, Reason};
 use adsum_tests::receiver::{Receiver, gist};
 use adsum_tests::scripted::{Scripted, failing, proof};
 use serde_json::{Value, json};

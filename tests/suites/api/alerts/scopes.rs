@@ -1,7 +1,7 @@
 //! What tokens with limits see of alerts, and may silence.
 
+use adsum_model::Kind;
 use adsum_model::link::ScopeProof;
-use adsum_model::names::Kind;
 use adsum_tests::scripted::{proof, report};
 use serde_json::{Value, json};
 

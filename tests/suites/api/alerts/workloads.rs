@@ -2,8 +2,7 @@
 
 use adsum_aggregator::AlertRules;
 use adsum_model::link::Report;
-use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
+use adsum_model::{Problem, Reason};
 use adsum_tests::scripted::{altered, failing, key, observation, report};
 use serde_json::json;
 

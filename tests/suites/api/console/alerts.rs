@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use adsum_aggregator::{AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers};
 use adsum_model::link::ScopeProof;
-use adsum_model::names::Kind;
-use adsum_model::reason::Reason;
+use adsum_model::{Kind, Reason};
 use adsum_tests::browser::Browser;
 use adsum_tests::receiver::{Answer, Receiver};
 use adsum_tests::scripted::{Scripted, failing, hello, proof};

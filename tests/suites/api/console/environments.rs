@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use adsum_model::Reason;
 use adsum_model::link::Report;
-use adsum_model::reason::Reason;
 use adsum_tests::browser::Browser;
 use adsum_tests::scripted::{failing, key, report};
 use serde_json::json;

@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use adsum_aggregator::Clock;
 use adsum_model::link::{FromCollector, Gap, Heartbeat, Hello, Report};
-use adsum_model::names::{Kind, WorkloadKey};
-use adsum_model::observation::{
-    Cron, Dns, Exposure, Hold, Observation, Origin, Problem, Restarts, Run, RunStatus, Schedule, Strategy, Version,
-    VersionRole,
+use adsum_model::observation::Restarts;
+use adsum_model::{
+    Cron, Dns, Exposure, Hold, Kind, Observation, Origin, Problem, Reason, Run, RunStatus, Schedule, Strategy, Version,
+    VersionRole, WorkloadKey,
 };
-use adsum_model::reason::Reason;
 use adsum_tests::scripted::{Scripted, capable_hello, key, observation, proof};
 use serde_json::json;
 

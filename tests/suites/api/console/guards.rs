@@ -1,7 +1,6 @@
 //! What a cluster's text, and a page of another origin, cannot do.
 
-use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
+use adsum_model::{Problem, Reason};
 use adsum_tests::browser::Browser;
 use adsum_tests::scripted::altered;
 use serde_json::json;

@@ -8,8 +8,8 @@ mod views;
 use std::fmt::Debug;
 use std::time::Instant;
 
+use adsum_model::Reason;
 use adsum_model::link::Report;
-use adsum_model::reason::Reason;
 use adsum_tests::WAIT_TIMEOUT;
 use adsum_tests::scripted::failing;
 use serde_json::{Value, json};

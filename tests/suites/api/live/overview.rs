@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::link::{FromAggregator, Report};
-use adsum_model::observation::Problem;
-use adsum_model::reason::Reason;
+use adsum_model::{Problem, Reason};
 use adsum_tests::scripted::{Scripted, altered, failing, hello, key, observation, report};
 use serde_json::{Value, json};
 

@@ -6,8 +6,7 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::Arc;
 
-use adsum_model::digest::Digest;
-use adsum_model::names::LocationName;
+use adsum_model::{Digest, LocationName};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Result, Row};
 

@@ -8,7 +8,7 @@ use std::io::{Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
-use adsum_model::names::{Kind, LocationName, WorkloadKey};
+use adsum_model::{Kind, LocationName, WorkloadKey};
 use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
 use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
