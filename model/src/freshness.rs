@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 use utoipa::ToSchema;
 
 use crate::time::Timestamp;
@@ -11,8 +12,11 @@ use crate::time::Timestamp;
 pub(crate) const STALE_MESSAGE: &str = "Status details are stale";
 
 /// How current data is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Freshness {
     /// Recently proven current.
     Live,
@@ -28,12 +32,7 @@ pub enum Freshness {
 impl Freshness {
     /// The word, as in JSON.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Live => "live",
-            Self::Silent => "silent",
-            Self::Stale => "stale",
-            Self::Expired => "expired",
-        }
+        self.into()
     }
 }
 

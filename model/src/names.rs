@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::text::{Text, scrub};
@@ -230,12 +231,12 @@ impl fmt::Display for WorkloadRef {
 }
 
 /// The workloads that one proof of freshness covers: a kind, in one namespace or in all.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Scope {
     /// The kind.
     pub kind: Kind,
     /// All namespaces if absent.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<Text>,
 }
 

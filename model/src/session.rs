@@ -15,6 +15,7 @@
 //! is a JSON object with one field, as on the [link](crate::link).
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::message::{Refusal, messages};
@@ -113,16 +114,14 @@ pub struct SessionRequest {
 }
 
 /// The replica, version and container that the user named, if any. The collector chooses the rest.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReplicaChoice {
     /// A pod's name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<Text>,
     /// A version's label or name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<Text>,
     /// A container's name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub container: Option<Text>,
 }
 
@@ -164,6 +163,7 @@ pub struct Exec {
 }
 
 /// Which part of a log to read.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Logs {
@@ -171,13 +171,10 @@ pub struct Logs {
     #[serde(skip_serializing_if = "is_default")]
     pub follow: bool,
     /// Whether to read the last run that ended. If absent, that is so after a crash, unless following.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<bool>,
     /// Only this many last lines.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub tail: Option<u32>,
     /// Only this last stretch of time.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub since_seconds: Option<u32>,
     /// Begin each line with its time.
     #[serde(skip_serializing_if = "is_default")]
@@ -216,6 +213,7 @@ pub struct DialBack {
 }
 
 /// The replica and container that a collector chose for a session.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct ChosenReplica {
@@ -231,11 +229,9 @@ pub struct ChosenReplica {
     /// Whether the pod serves.
     pub ready: bool,
     /// What is wrong with the pod.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub problem: Option<Text>,
     /// A failing replica that was passed over because it has no log, and why.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub note: Option<Text>,
     /// The log is that of a run which has ended.

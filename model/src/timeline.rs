@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use crate::api::{TransitionDetail, TransitionEvent, VersionInfo};
 use crate::digest::Digest;
@@ -23,6 +24,7 @@ const MIN_WORKING_TIME: Duration = Duration::from_secs(60);
 const REMEMBERED_TEMPLATES: usize = 10;
 
 /// What is remembered of a record's past. This is a stored format: a new field needs a default.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct RolloutTimeline {
@@ -36,7 +38,6 @@ pub struct RolloutTimeline {
     #[serde(rename = "worked", skip_serializing_if = "Option::is_none")]
     pub last_working: Option<Box<WorkingVersion>>,
     /// What was wrong with the version before this one when it was replaced.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub abandoned: Option<Box<Text>>,
     /// Its rollout was seen to start, and has not yet been ready.
     #[serde(skip_serializing_if = "is_default")]
@@ -47,17 +48,16 @@ pub struct RolloutTimeline {
     /// Newest first.
     #[serde(skip_serializing_if = "is_default")]
     earlier: Box<[Digest]>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     provenance: Option<Box<Provenance>>,
 }
 
 /// A version that was up.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct WorkingVersion {
     #[serde(rename = "release")]
     pub version: VersionInfo,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<Digest>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: u64,

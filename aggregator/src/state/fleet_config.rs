@@ -30,11 +30,11 @@ pub(crate) struct StoredEnvironment {
 pub(crate) struct Expectation {
     /// Each has its namespace.
     pub(crate) workloads: Vec<WorkloadRef>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) env: Option<Text>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) selector: Option<Selector>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) locations: Option<BTreeSet<LocationName>>,
 }
 

@@ -108,7 +108,7 @@ pub(crate) struct PeerAddress {
     /// The SHA-256 of its certificate, if it serves TLS.
     pub(crate) certificate: Option<Text>,
     /// The SHA-256 of the certificate that it is about to serve.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) next_certificate: Option<Text>,
 }
 

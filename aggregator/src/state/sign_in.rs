@@ -65,7 +65,7 @@ pub(crate) struct SignIn {
     pub(crate) form: Form,
     pub(crate) expires: Timestamp,
     /// Of an issuer's token, which is not stored itself. They are judged again at each use.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) claims: Option<Claims>,
     /// Ends what was opened with it. The view makes it a child of its token's.
     #[serde(skip)]

@@ -1,6 +1,8 @@
 //! Alerts, as the API lists them and as a webhook receives them, and the silences that hold them back.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use strum::IntoStaticStr;
 use utoipa::ToSchema;
 
 use crate::labels::Labels;
@@ -10,8 +12,9 @@ use crate::serde_support::is_default;
 use crate::time::Timestamp;
 
 /// What an alert is about. Clients must expect kinds that they do not know.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum AlertKind {
     /// Many locations went silent together.
     Fleet,
@@ -41,17 +44,7 @@ impl AlertKind {
         [Self::Fleet, Self::Silent, Self::Stale, Self::Blind, Self::Down, Self::Failed, Self::Conflict];
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Fleet => "fleet",
-            Self::Silent => "silent",
-            Self::Stale => "stale",
-            Self::Blind => "blind",
-            Self::Down => "down",
-            Self::Failed => "failed",
-            Self::Conflict => "conflict",
-            Self::Test => "test",
-            Self::Other => "other",
-        }
+        self.into()
     }
 
     pub fn severity(self) -> Severity {
@@ -63,8 +56,9 @@ impl AlertKind {
 }
 
 /// How urgent an alert is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
     /// Something cannot be seen, or does not serve.
     Critical,
@@ -75,16 +69,14 @@ pub enum Severity {
 impl Severity {
     /// The word, as in JSON.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Critical => "critical",
-            Self::Warning => "warning",
-        }
+        self.into()
     }
 }
 
 /// Whether an alert is over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum AlertStatus {
     /// It is not.
     Firing,
@@ -95,10 +87,7 @@ pub enum AlertStatus {
 impl AlertStatus {
     /// The word, as in JSON.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Firing => "firing",
-            Self::Resolved => "resolved",
-        }
+        self.into()
     }
 }
 
@@ -117,6 +106,7 @@ pub struct AlertWorkload {
 }
 
 /// An alert. This is also the body of a webhook.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Alert {
@@ -132,7 +122,6 @@ pub struct Alert {
     /// What is wrong and why, or how it ended.
     pub message: String,
     /// Its location, if it is of a kind that has exactly one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<LocationName>,
     /// The locations that are affected; once it is resolved, all that were.
     pub locations: Vec<LocationName>,
@@ -141,7 +130,6 @@ pub struct Alert {
     /// The first 50 of its locations.
     pub details: Vec<AlertDetail>,
     /// Only for `failed` and `down`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<AlertWorkload>,
     /// The alerts that it stands for, if it is the summary of a flood. It then has no `workload` and no `location`.
     /// Only receivers are sent summaries.
@@ -152,7 +140,6 @@ pub struct Alert {
     /// When it fired.
     pub fired_at: Timestamp,
     /// When it was resolved.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub resolved_at: Option<Timestamp>,
     /// It fired again soon after it was last resolved, so it takes longer to resolve.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -161,13 +148,13 @@ pub struct Alert {
     #[serde(default, skip_serializing_if = "is_default")]
     pub recovering: bool,
     /// All of its locations are silenced until then.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub silenced_until: Option<Timestamp>,
     /// Where the console shows it.
     pub url: String,
 }
 
 /// One of the alerts that a summary stands for.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SummarisedAlert {
     /// The id that it is listed under.
@@ -175,7 +162,6 @@ pub struct SummarisedAlert {
     /// What is wrong and why, or how it ended.
     pub message: String,
     /// Only for `failed` and `down`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<AlertWorkload>,
 }
 
@@ -191,6 +177,7 @@ pub struct AlertDetail {
 }
 
 /// Trouble in one location that has not fired.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HeldAlert {
@@ -201,18 +188,17 @@ pub struct HeldAlert {
     /// The location.
     pub location: LocationName,
     /// Only for `failed` and `down`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<AlertWorkload>,
     /// When the trouble began.
     pub since: Timestamp,
     /// When it fires, if nothing changes.
     pub due: Timestamp,
     /// Its location is silenced until then.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub silenced_until: Option<Timestamp>,
 }
 
 /// Where alerts are sent.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Receiver {
@@ -223,11 +209,11 @@ pub struct Receiver {
     /// The deliveries that wait for it.
     pub waiting: usize,
     /// Why the last request to it failed; absent if it did not.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
 
 /// Alerts.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AlertList {
@@ -236,15 +222,12 @@ pub struct AlertList {
     /// The first 1,000 that wait for their delay, or for a silence to end.
     pub held: Vec<HeldAlert>,
     /// Only for a token with no limits.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub receivers: Option<Vec<Receiver>>,
     /// The aggregator's time.
     pub time: Timestamp,
     /// When alerts were last judged; absent before the first time.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub judged_at: Option<Timestamp>,
     /// Why the list may be wrong, as when the store takes no writes.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
 }
 
@@ -257,6 +240,7 @@ pub struct ReceiverList {
 
 /// A request for a silence. Whatever is given narrows it, and something must be. An unknown field is refused, since a
 /// misspelt one would silence more than was meant.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewSilence {
@@ -264,10 +248,8 @@ pub struct NewSilence {
     #[serde(default)]
     pub locations: Vec<LocationName>,
     /// Only the locations that this label selector picks.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<String>,
     /// Only the locations of this environment.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub env: Option<String>,
     /// How long it lasts: from one second to 90 days.
     pub for_seconds: u64,
@@ -277,6 +259,7 @@ pub struct NewSilence {
 }
 
 /// While it lasts, nothing fires for its locations.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Silence {
@@ -285,10 +268,8 @@ pub struct Silence {
     /// The locations that it covers now.
     pub locations: Vec<LocationName>,
     /// Its label selector.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<String>,
     /// Its environment.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub env: Option<String>,
     /// When it was made.
     pub created: Timestamp,

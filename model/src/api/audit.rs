@@ -1,6 +1,7 @@
 //! Attempts to reach into a replica.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::access::Role;
@@ -19,6 +20,7 @@ pub enum AuditOutcome {
 }
 
 /// One attempt. This is also a stored format: a new field needs a default.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AuditEntry {
@@ -31,10 +33,8 @@ pub struct AuditEntry {
     /// That token's note, or the name of the person who signed in.
     pub token_name: String,
     /// The OpenID Connect issuer that vouched for that person.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub issuer: Option<String>,
     /// The issuer's lasting name for them.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
     /// That token's role.
     pub role: Role,
@@ -47,29 +47,22 @@ pub struct AuditEntry {
     /// The workload's name.
     pub workload: String,
     /// The workload's kind, if it was looked up.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload_kind: Option<Kind>,
     /// The pod that was chosen, or else asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<String>,
     /// The same, of its container.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub container: Option<String>,
     /// What was asked for.
     pub action: Action,
     /// What was decided.
     pub outcome: AuditOutcome,
     /// When a granted one ended.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
     /// Its command's exit code.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     /// A stable code for why it was refused or cut short.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The same in words.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
 
@@ -81,6 +74,7 @@ impl AuditEntry {
 }
 
 /// A page of the audit log.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AuditLog {
     /// Newest first.
@@ -88,6 +82,5 @@ pub struct AuditLog {
     /// The aggregator's time.
     pub time: Timestamp,
     /// Pass this as `after` for earlier ones. Absent on the last page.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Filter, Unseen};
@@ -87,8 +88,9 @@ pub enum GateVerdict {
 }
 
 /// What the gate says of one location.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum GateOutcome {
     /// The target has failed there, or was replaced.
     Failed,
@@ -108,14 +110,7 @@ pub enum GateOutcome {
 impl GateOutcome {
     /// The word, as in JSON.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Failed => "failed",
-            Self::Missing => "missing",
-            Self::Pending => "pending",
-            Self::Passed => "passed",
-            Self::Absent => "absent",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 }
 

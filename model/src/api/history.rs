@@ -1,6 +1,7 @@
 //! Transitions of workloads and locations.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::Unseen;
@@ -66,6 +67,7 @@ impl TransitionEvent {
 }
 
 /// What describes a version, in terms that hold in any location.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct VersionInfo {
@@ -73,15 +75,12 @@ pub struct VersionInfo {
     #[serde(rename = "version")]
     pub label: String,
     /// What to call it, if another version in the answer has the same label.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub display_name: Option<String>,
     /// Its template's images.
     pub images: Vec<String>,
     /// The commit that it is labelled with, unless that was left over from an earlier template.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
     /// Its `kubernetes.io/change-cause`, likewise.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub change_cause: Option<String>,
     /// The template changed and the commit did not, as after an edit by hand or a restart.
     #[serde(skip_serializing_if = "is_default")]
@@ -102,16 +101,15 @@ impl VersionInfo {
 }
 
 /// A transition without its time, location and workload. This is also a stored format: a new field needs a default.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TransitionDetail {
     /// What happened.
     pub event: TransitionEvent,
     /// The workload's state after it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<State>,
     /// A stable code for the cause.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
     /// The cause in words.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -120,18 +118,15 @@ pub struct TransitionDetail {
     #[serde(rename = "release", skip_serializing_if = "Option::is_none")]
     pub version: Option<VersionInfo>,
     /// Identifies that version's pod template.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub template: Option<Digest>,
     /// That version's revision in this location, if it has one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: u64,
     /// The workload's `app.kubernetes.io/part-of`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
     /// For `ready`, `stopped` and `paused`, the time since the rollout started, if that was seen. For `recovered` and
     /// `cameBack`, how long the trouble or the silence lasted.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_seconds: Option<u64>,
 }
 
@@ -143,6 +138,7 @@ impl TransitionDetail {
 }
 
 /// One entry of the history.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Transition {
@@ -151,13 +147,10 @@ pub struct Transition {
     /// Where.
     pub location: LocationName,
     /// The workload's namespace; absent for a transition of the location itself.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     /// The workload's name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<String>,
     /// The workload's kind.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload_kind: Option<Kind>,
     /// What happened.
     #[serde(flatten)]
@@ -172,6 +165,7 @@ impl Transition {
 }
 
 /// A page of the history.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct History {
     /// Newest first.
@@ -179,7 +173,6 @@ pub struct History {
     /// The aggregator's time.
     pub time: Timestamp,
     /// Pass this as `after` for earlier ones. Absent on the last page.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
     /// Locations whose latest transitions may be missing.
     pub unseen: Vec<Unseen>,

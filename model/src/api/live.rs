@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::de::Error;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::{
@@ -122,6 +123,7 @@ pub enum LiveMessage {
 
 /// The first frame of a subscription has all its parts, and so has the first after a refusal. Later ones have those
 /// that changed.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct LiveFrame {
     /// The subscription's.
@@ -129,28 +131,20 @@ pub struct LiveFrame {
     /// The aggregator's time, against which other times give ages.
     pub time: Timestamp,
     /// Why the subscription cannot be answered now. It is in every frame while that is so.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub refused: Option<ErrorBody>,
     /// Sent in every view, and with a refusal.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub roster: Option<RosterSummary>,
     /// The fleet at a glance.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub overview: Option<Overview>,
     /// The part of the matrix that is in view.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub grid: Option<Grid>,
     /// One workload in its locations.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<WorkloadPage>,
     /// Its causes.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<Why>,
     /// Its latest 200 transitions in the locations of the page and the focus.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
     /// A page of the roster.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub locations: Option<RosterPage>,
 }
 
@@ -242,6 +236,7 @@ pub struct GridRow {
 }
 
 /// One workload in its locations.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct WorkloadPage {
     /// Which page.
@@ -249,11 +244,11 @@ pub struct WorkloadPage {
     /// The most urgent first. Their versions list no replicas or containers.
     pub places: Vec<WorkloadLocation>,
     /// One location in full; absent if the workload is not in the location asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub focus: Option<WorkloadLocation>,
 }
 
 /// A location that has a workload, had it, or should.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkloadLocation {
@@ -266,9 +261,7 @@ pub struct WorkloadLocation {
     /// The workload's state there.
     pub state: StateOrMissing,
     /// Absent if it is missing, or has expired.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub record: Option<Box<Record>>,
     /// Only while `unknown` for want of a proof: when it was last proved current.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
 }

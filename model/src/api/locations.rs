@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::Unseen;
@@ -14,6 +15,7 @@ use crate::time::Timestamp;
 use crate::verdict::State;
 
 /// The roster.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LocationList {
@@ -22,7 +24,6 @@ pub struct LocationList {
     /// Those that cannot be seen, and any that was named and is not on the roster.
     pub unseen: Vec<Unseen>,
     /// Why the fleet file as it now stands was refused. The last good one is in force.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub fleet_file_error: Option<String>,
 }
 
@@ -39,6 +40,7 @@ pub enum LinkState {
 }
 
 /// A location on the roster.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Location {
@@ -58,10 +60,8 @@ pub struct Location {
     /// Some kinds or namespaces are live and others are not.
     pub partial: bool,
     /// When it last proved any of its data current.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
     /// How long ago that was, by the aggregator's clock.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub age_seconds: Option<u64>,
     /// What is wrong; empty if nothing is.
     pub message: String,
@@ -71,26 +71,21 @@ pub struct Location {
     #[serde(default, skip_serializing_if = "is_default")]
     pub sample: bool,
     /// Its collector's release.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub collector_version: Option<String>,
     /// What its owner has switched on in its collector: `exec`, `logs`, or both.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allows: Vec<String>,
     /// Its Kubernetes version.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
     /// The UID of its `kube-system` namespace.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster_uid: Option<String>,
     /// When another cluster last took over its name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster_replaced_at: Option<Timestamp>,
     /// What the collector cannot see that only adds detail.
     pub gaps: Vec<String>,
     /// Its workloads, counted.
     pub workloads: WorkloadCounts,
     /// Only when one location is asked for: what it last ran, expired records included.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_ran: Option<Vec<LastRan>>,
 }
 

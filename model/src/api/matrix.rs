@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::{IntoParams, ToSchema};
 
 use super::Unseen;
@@ -164,6 +165,7 @@ pub struct MatrixCell {
 }
 
 /// The locations of an environment that want one version of a workload, and are in one state.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MatrixGroup {
@@ -178,7 +180,6 @@ pub struct MatrixGroup {
     #[serde(default, skip_serializing_if = "is_default")]
     pub drift: Vec<DriftKind>,
     /// Only if they are `unknown` for want of a proof: the oldest proof.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
 }
 
@@ -226,6 +227,7 @@ pub fn narrow_columns(columns: Vec<MatrixColumn>, has_cell: impl Fn(&str) -> boo
 }
 
 /// A page of the matrix.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Matrix {
     /// What the columns are.
@@ -237,7 +239,6 @@ pub struct Matrix {
     /// The aggregator's time.
     pub time: Timestamp,
     /// Pass this as `after` for the next page. A page that has it may be short, or empty.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
     /// Locations whose records may be missing or out of date.
     pub unseen: Vec<Unseen>,

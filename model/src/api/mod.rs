@@ -16,6 +16,7 @@ mod tokens;
 mod why;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::{IntoParams, ToSchema};
 
 pub use self::alerts::*;
@@ -51,26 +52,21 @@ pub struct ErrorBody {
 }
 
 /// Which records are asked for.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, IntoParams, ToSchema)]
 #[into_params(parameter_in = Query)]
 pub struct Filter {
     /// Only this namespace.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     /// Only this workload: `[NAMESPACE/][KIND:]NAME`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<String>,
     /// Only these locations, separated by commas.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
     /// Only the locations that this label selector picks.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<String>,
     /// Only the locations of this environment.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub env: Option<String>,
     /// Only workloads with this `app.kubernetes.io/part-of`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::StateOrMissing;
@@ -49,6 +50,7 @@ pub struct WorkloadProblem {
 }
 
 /// One workload with one cause.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AffectedWorkload {
@@ -63,11 +65,11 @@ pub struct AffectedWorkload {
     /// What they say. Counts, and names of replicas and nodes, are those of the first.
     pub message: String,
     /// When the first got into trouble.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Timestamp>,
 }
 
 /// Locations with the same thing wrong.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LocationProblem {
@@ -82,7 +84,6 @@ pub struct LocationProblem {
     /// How many records are `unknown` because of it.
     pub records: usize,
     /// Only if `unseen`: the oldest of their proofs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
 }
 

@@ -1,6 +1,7 @@
 //! Lists of records, and of the replicas behind one.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::{MissingWorkload, Unseen};
@@ -10,6 +11,7 @@ use crate::serde_support::is_default;
 use crate::time::Timestamp;
 
 /// A page of records.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RecordList {
@@ -24,7 +26,6 @@ pub struct RecordList {
     /// Related paths.
     pub links: Vec<RelatedLink>,
     /// Pass this as `after` for the next page. Absent on the last.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
     /// Locations whose records may be missing or out of date.
     pub unseen: Vec<Unseen>,
@@ -46,6 +47,7 @@ pub struct ReplicaList {
 }
 
 /// A replica and its version.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct VersionedReplica {
     /// The replica.
@@ -58,7 +60,6 @@ pub struct VersionedReplica {
     /// That is the wanted version.
     pub wanted: bool,
     /// When it was made.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub created: Option<Timestamp>,
     /// What is wrong with it.
     #[serde(default, skip_serializing_if = "is_default")]

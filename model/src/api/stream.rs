@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::{ErrorBody, MissingWorkload, Unseen};
@@ -11,13 +12,13 @@ use crate::record::Record;
 use crate::time::Timestamp;
 
 /// A message of `/v1/watch`. Clients must pass over types that they do not know.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum StreamMessage {
     /// A snapshot follows. Forget every record.
     Reset {
         /// Why the stream could not go on from the cursor; absent if there was none.
-        #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
     },
     /// One record of the snapshot.

@@ -1,6 +1,7 @@
 //! Tokens, as they are asked for, issued and listed.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::Identity;
@@ -34,6 +35,7 @@ pub struct NewToken {
 }
 
 /// A token, without its secret.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Token {
@@ -47,13 +49,11 @@ pub struct Token {
     /// When it was made.
     pub created: Timestamp,
     /// When it was revoked.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub revoked_at: Option<Timestamp>,
     /// The fleet file lists its hash.
     #[serde(default, skip_serializing_if = "is_default")]
     pub declared: bool,
     /// Only for an OpenID Connect issuer's token. Its id and name are then its bearer's.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::{StateOrMissing, Unseen, VersionInfo};
@@ -80,6 +81,7 @@ pub struct CauseDetail {
 }
 
 /// The last version to work in some locations.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LastWorked {
@@ -91,6 +93,5 @@ pub struct LastWorked {
     /// Those of them where it still has a ready replica.
     pub still_serving: Vec<LocationName>,
     /// When it was last the wanted version and up in any of them; absent if that was not seen.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Timestamp>,
 }

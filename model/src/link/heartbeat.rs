@@ -1,6 +1,7 @@
 //! A collector's proof that its reports are current, in full and in short.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::{FromCollector, READS_SHORT_HEARTBEATS, Welcome};
 use crate::names::Scope;
@@ -22,23 +23,22 @@ pub struct Heartbeat {
 }
 
 /// How recently one scope was proven current.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct ScopeProof {
     pub scope: Scope,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub age_ms: Option<u64>,
     /// What stands in the way of a newer one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Text>,
 }
 
 /// Something that a collector cannot see.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gap {
     /// The namespace concerned; absent for the whole cluster.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<Text>,
     /// What, and why.
     pub message: Text,

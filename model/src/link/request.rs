@@ -3,6 +3,7 @@
 //! Each enum is read through a struct of its fields, so that a field from a newer release is passed over.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use crate::api::ReplicaList;
 use crate::digest::Digest;
@@ -76,6 +77,7 @@ impl From<QuestionFields> for Question {
 }
 
 /// Asks which workload a name means at this moment.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ConfirmRequest {
     /// The name, with its namespace.
@@ -84,15 +86,14 @@ pub struct ConfirmRequest {
     #[serde(rename = "afresh", default)]
     pub reread: bool,
     /// The digest of `KEY=VALUE`. Only whether the template has that annotation leaves the cluster.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub annotation: Option<Digest>,
 }
 
 /// The answer to [`ConfirmRequest`].
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Confirmation {
     /// Absent if the cluster has no such workload.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub workload: Option<ConfirmedWorkload>,
 }
 
@@ -136,6 +137,7 @@ pub struct Reply {
 }
 
 /// What a reply says.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the names say it")]
@@ -148,7 +150,6 @@ pub enum ReplyBody {
     Failed {
         error: Text,
         /// For a session: a stable code for that.
-        #[serde(skip_serializing_if = "Option::is_none")]
         code: Option<Text>,
     },
     /// The answer to [`Question::DialBack`], which has nothing more to say.

@@ -1,12 +1,14 @@
 //! How requests reach a workload: its route, and its host name.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::Problem;
 use crate::serde_support::is_default;
 use crate::text::Text;
 
 /// How requests reach a workload that has a Service or a route, or might.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 #[expect(missing_docs, reason = "the names say it")]
@@ -15,17 +17,13 @@ pub struct Exposure {
     #[serde(skip_serializing_if = "is_default")]
     pub via: Text,
     /// Whether that leads to a ready replica; absent if it cannot be seen.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub routed: Option<bool>,
     /// What is wrong with it. One that is not definite is a wait, for an address or for the Service's endpoints.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Box<Problem>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub other_fault: Option<Box<Problem>>,
     #[serde(skip_serializing_if = "is_default")]
     pub routes_unseen: bool,
     /// The name that DNS must know. Addresses and names inside the cluster are not such names.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<Text>,
     #[serde(skip_serializing_if = "is_default")]
     pub dns: Dns,
@@ -42,7 +40,6 @@ pub struct Exposure {
     #[serde(skip_serializing_if = "is_default")]
     pub gates: bool,
     /// The workload's address for all locations.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub global: Option<Text>,
 }
 

@@ -7,6 +7,7 @@ mod schedule;
 mod version;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 pub use self::exposure::{AddressNeed, Dns, Exposure};
@@ -18,6 +19,7 @@ use crate::serde_support::is_default;
 use crate::text::Text;
 
 /// One workload in one location, as its collector sees it.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the names say it")]
@@ -29,7 +31,6 @@ pub struct Observation {
     /// Identifies the wanted pod template.
     pub template: Digest,
     /// How many replicas are wanted; absent until a controller that decides this has done so.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub desired: Option<u32>,
     /// How many of those are for nodes that are not ready, and so are not waited for.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -42,12 +43,9 @@ pub struct Observation {
     #[serde(default, skip_serializing_if = "is_default")]
     pub previous: Box<[Version]>,
     /// Set while the rollout waits for a person.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub hold: Option<Box<Hold>>,
     /// Set while the controller has steps left that need no person, however many replicas are ready.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pending: Option<Box<Hold>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub strategy: Option<Strategy>,
     /// Rollouts are paused, whether or not one is waiting.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -60,15 +58,11 @@ pub struct Observation {
     /// A request starts it from zero replicas.
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_demand: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub autoscaler: Option<Box<Autoscaler>>,
     /// The workload's address in this location.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<Text>,
     /// How requests reach it; absent if it is known to have no Service or route.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub exposure: Option<Box<Exposure>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cron: Option<Box<Cron>>,
     /// Its pods were not seen, and the counts are its controller's.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -77,21 +71,18 @@ pub struct Observation {
     #[serde(default, skip_serializing_if = "is_default")]
     pub notes: Box<[Text]>,
     /// What it is labelled as belonging to and coming from.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Box<Origin>>,
 }
 
 /// What a workload's labels and annotations say of it and of its wanted version.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct Origin {
     /// Its `app.kubernetes.io/part-of`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<Text>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<Text>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub change_cause: Option<Text>,
 }
 
@@ -149,6 +140,7 @@ pub struct Controller {
 }
 
 /// How a new version replaces the old.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Strategy {
     /// `RollingUpdate`, `Recreate`, `OnDelete`, `Canary`, `BlueGreen` or `TrafficSplit`. Expect others.
@@ -156,13 +148,10 @@ pub struct Strategy {
     #[schema(value_type = String)]
     pub name: Text,
     /// How many of a canary's steps are done.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<u16>,
     /// How many it has.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<u16>,
     /// The percentage of requests meant for the wanted version.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<u8>,
 }
 
@@ -174,6 +163,7 @@ impl Strategy {
 }
 
 /// Something wrong with a version.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct Problem {
@@ -182,10 +172,8 @@ pub struct Problem {
     /// It will not pass by waiting, or its allowance has ended.
     #[serde(default)]
     pub definite: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub container: Option<Text>,
     /// The pod that is stuck. It is kept out of the message, so that one cause reads the same in every location.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<Text>,
     /// An Event would say more, and there is none. Events expire, so an earlier observation may have had it.
     #[serde(default, rename = "lacksEvent", skip_serializing_if = "is_default")]
@@ -208,6 +196,7 @@ pub struct Hold {
 }
 
 /// A HorizontalPodAutoscaler.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Autoscaler {
@@ -219,7 +208,6 @@ pub struct Autoscaler {
     /// The most.
     pub max: u32,
     /// How many it wants now; absent until it has decided.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<u32>,
     /// It starts the workload from zero on demand.
     #[serde(default, skip_serializing_if = "is_default")]

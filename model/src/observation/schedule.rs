@@ -1,6 +1,8 @@
 //! A cron workload's schedule and runs.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use strum::IntoStaticStr;
 use utoipa::ToSchema;
 
 use super::{Container, Problem};
@@ -15,6 +17,7 @@ pub const HISTORY_LIMITS: std::ops::RangeInclusive<u8> = 1..=10;
 pub const DEFAULT_HISTORY_LIMIT: u8 = 5;
 
 /// When a cron workload runs, as written.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Schedule {
@@ -22,7 +25,6 @@ pub struct Schedule {
     #[schema(value_type = String)]
     pub cron: Text,
     /// Its time zone; absent if it is the controller's own.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub time_zone: Option<Text>,
     /// `Allow`, `Forbid` or `Replace`.
@@ -31,11 +33,11 @@ pub struct Schedule {
     /// How many finished runs are kept.
     pub history_limit: u8,
     /// When the controller last started a run.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_schedule_time: Option<Timestamp>,
 }
 
 /// What only a cron workload has.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Cron {
@@ -47,13 +49,13 @@ pub struct Cron {
     #[serde(skip_serializing_if = "is_default")]
     pub unlisted: u32,
     /// What keeps the schedule from giving runs that end, whatever their version.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub fault: Option<Box<Problem>>,
 }
 
 /// How far a run has got.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum RunStatus {
     /// No container of it has started.
     Pending,
@@ -76,17 +78,12 @@ impl RunStatus {
     }
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Active => "active",
-            Self::Successful => "successful",
-            Self::Failed => "failed",
-            Self::Removed => "removed",
-        }
+        self.into()
     }
 }
 
 /// One Job of a cron workload.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 #[expect(missing_docs, reason = "the names say it")]
@@ -95,7 +92,6 @@ pub struct Run {
     /// Its Job's UID. Empty for a run that is known only from its CronJob's status.
     pub uid: Text,
     /// Identifies its version, where that is known.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<Digest>,
     /// It was made after the last edit that its CronJob dates. An edit that only removes a field leaves no date.
     #[serde(skip_serializing_if = "is_default")]
@@ -105,7 +101,6 @@ pub struct Run {
     pub status: RunStatus,
     /// When its Job was made.
     pub started: Timestamp,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub finished: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     pub manual: bool,
@@ -115,14 +110,11 @@ pub struct Run {
     #[serde(skip_serializing_if = "is_default")]
     pub unstarted: bool,
     /// Its most telling pod.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<Text>,
     pub containers: Box<[Container]>,
     /// Why it ended as it did, where that was not by success.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ending: Option<Box<Problem>>,
     /// What is wrong with its pods. It is definite if they cannot start.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Box<Problem>>,
 }
 

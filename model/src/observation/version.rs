@@ -1,6 +1,8 @@
 //! One version of a workload, its containers and its replicas.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use strum::IntoStaticStr;
 use utoipa::ToSchema;
 
 use super::Problem;
@@ -13,8 +15,9 @@ use crate::time::Timestamp;
 pub const MAX_LISTED_REPLICAS: usize = 20;
 
 /// The part that a version plays in a canary or blue-green rollout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum VersionRole {
     /// The last one to be promoted.
     Stable,
@@ -30,16 +33,12 @@ pub enum VersionRole {
 impl VersionRole {
     /// The word, as in JSON.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Stable => "stable",
-            Self::Canary => "canary",
-            Self::Preview => "preview",
-            Self::Other => "other",
-        }
+        self.into()
     }
 }
 
 /// One pod template and its replicas.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 #[expect(missing_docs, reason = "the names say it")]
@@ -49,7 +48,6 @@ pub struct Version {
     pub revision: u64,
     /// What people call it: its version label, or else its first image's tag.
     pub label: Text,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub created: Option<Timestamp>,
     /// Pods that are neither finished nor terminating.
     pub active: u32,
@@ -61,13 +59,10 @@ pub struct Version {
     pub looping: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub terminating: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<VersionRole>,
     /// The percentage of requests meant for it, where its controller splits them.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub traffic: Option<u8>,
     /// The worst thing wrong with it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<Box<Problem>>,
     /// The template's containers, then injected ones, then its init containers.
     pub containers: Box<[Container]>,
@@ -88,6 +83,7 @@ impl Version {
 }
 
 /// One container, over all replicas of a version.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[expect(missing_docs, reason = "the names say it")]
@@ -120,29 +116,27 @@ pub struct Container {
     /// It is an init container of the template, and no sidecar. Only its name and images are filled in.
     #[serde(skip_serializing_if = "is_default")]
     pub init: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub restarts: Option<Box<Restarts>>,
 }
 
 /// A container's restarts over all replicas, and how its latest run ended.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Restarts {
     /// How many.
     pub count: u32,
     /// When the latest run ended.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_restart_time: Option<Timestamp>,
     /// Its exit code.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     /// The runtime's word for it, such as `OOMKilled`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub reason: Option<Text>,
 }
 
 /// One pod.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Replica {
     /// Its name.
@@ -158,11 +152,9 @@ pub struct Replica {
     #[serde(default, skip_serializing_if = "is_default")]
     pub terminating: bool,
     /// Its node, once scheduled. A DaemonSet's pod has its node from the start.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub node: Option<Text>,
     /// Its node's zone, where the collector may read nodes.
-    #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub zone: Option<Text>,
 }

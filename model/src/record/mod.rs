@@ -10,6 +10,7 @@ mod versions;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 pub use self::judgement::Judgement;
@@ -24,6 +25,7 @@ use crate::time::Timestamp;
 use crate::verdict::{Condition, State};
 
 /// One workload in one location.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
@@ -38,7 +40,6 @@ pub struct Record {
     /// The workload's kind.
     pub workload_kind: Kind,
     /// The workload's `app.kubernetes.io/part-of`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
     /// When the location last reported a change.
     pub last_modified: Timestamp,
@@ -68,6 +69,7 @@ pub struct RelatedLink {
 }
 
 /// How a workload is doing in a location.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
@@ -86,34 +88,25 @@ pub struct Status {
     /// How current this is.
     pub freshness: Freshness,
     /// When the location last proved it current.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
     /// While the present cannot be seen: the last state that was.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_known: Option<LastKnown>,
     /// The workload's address in this location.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
     /// The workload's address for all locations.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub global_endpoint: Option<String>,
     /// How a new version replaces the old.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub strategy: Option<Strategy>,
     /// No pods were seen, and the counts are the controller's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counts_only: bool,
     /// The autoscaler's target, or else the number of replicas wanted.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub desired_scale: Option<u32>,
     /// The autoscaler, if there is one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub autoscaler: Option<Autoscaler>,
     /// The newest revision that the controller has made.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_processed_version: Option<u64>,
     /// The `workload` number of the wanted version.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub expected_deployment_version: Option<u64>,
     /// What Control Plane's clients read.
     pub internal: Internal,
@@ -122,14 +115,13 @@ pub struct Status {
     /// The wanted version, then every other that still has a pod, newest first.
     pub versions: Vec<VersionStatus>,
     /// Only for a cron workload: when it runs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Schedule>,
     /// Only for a cron workload: its unfinished runs and its last finished ones, newest first.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub job_executions: Option<Vec<JobExecution>>,
 }
 
 /// One run of a cron workload.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct JobExecution {
@@ -144,17 +136,14 @@ pub struct JobExecution {
     /// When its Job was made.
     pub start_time: Timestamp,
     /// When it ended, well or not.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub completion_time: Option<Timestamp>,
     /// It was started by hand.
     pub manual: bool,
     /// Its pods and containers that failed.
     pub failed_attempts: u32,
     /// Its pod; of several, the one that shows the cause.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<String>,
     /// A stable code for what went wrong.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
     /// The same in words; empty if nothing did.
     pub message: String,
@@ -180,6 +169,7 @@ pub struct Internal {
 }
 
 /// One pod template and its replicas.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct VersionStatus {
@@ -190,26 +180,20 @@ pub struct VersionStatus {
     /// Its `app.kubernetes.io/version` label, or else its first image's tag.
     pub label: String,
     /// What to call it, if another version of the record has the same label.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub display_name: Option<String>,
     /// Only for the wanted version: the commit that it is labelled with, unless an earlier template left that behind.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
     /// Only for the wanted version: its `kubernetes.io/change-cause`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub change_cause: Option<String>,
     /// When the controller made it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub created: Option<Timestamp>,
     /// The wanted version: it came up and serves. Another: all that is left of it is ready.
     pub ready: bool,
     /// What is wrong with it.
     pub message: String,
     /// Its part in a canary or blue-green rollout.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<VersionRole>,
     /// The percentage of requests meant for it, where its controller splits them.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub traffic: Option<u8>,
     /// Its zone, if the replicas listed share one.
     pub zone: String,
@@ -226,6 +210,7 @@ pub struct VersionStatus {
 }
 
 /// One container, over all replicas of a version.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ContainerStatus {
     /// Its name.
@@ -248,7 +233,6 @@ pub struct ContainerStatus {
     /// Its counts and requests.
     pub resources: ContainerResources,
     /// Absent if it never restarted.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub restarts: Option<Restarts>,
 }
 

@@ -1,6 +1,7 @@
 //! What a workload's route and host name mean for its state.
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::Memo;
 use crate::digest::Digest;
@@ -12,6 +13,7 @@ use crate::serde_support::is_default;
 const PRIVATE_SUFFIXES: [&str; 7] = [".ts.net", ".internal", ".home.arpa", ".local", ".lan", ".corp", ".home"];
 
 /// The last real answer for a host name. It stands in while the resolver is silent or the collector has just started.
+#[skip_serializing_none]
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct DnsMemo {
     host: Digest,
@@ -22,7 +24,6 @@ pub(super) struct DnsMemo {
     #[serde(default, skip_serializing_if = "is_default")]
     established: bool,
     /// The wait ended, with or without an address. An edit or a new pod does not start the same wait again.
-    #[serde(skip_serializing_if = "Option::is_none")]
     ended_unaddressed: Option<bool>,
 }
 

@@ -17,6 +17,7 @@ mod wording;
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use self::conditions::ConditionTimes;
 pub(crate) use self::conditions::NOT_SEEN;
@@ -33,6 +34,7 @@ use crate::text::Text;
 use crate::time::Timestamp;
 
 /// What must be remembered between observations, because Kubernetes forgets it. It is stored with the record.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Memo {
@@ -44,13 +46,10 @@ pub struct Memo {
     #[serde(default, skip_serializing_if = "is_default")]
     unreached: bool,
     /// What DNS last said of its host name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     lookup: Option<DnsMemo>,
     /// A cron workload's runs, which outlive their Jobs.
-    #[serde(skip_serializing_if = "Option::is_none")]
     history: Option<Box<RunHistory>>,
     /// A cause that Kubernetes drops between attempts, or when its Event expires.
-    #[serde(skip_serializing_if = "Option::is_none")]
     dropped_cause: Option<Box<Problem>>,
     /// That cause is why the wanted version could not be started from zero replicas.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use super::dropped_cause::had_the_event;
 use crate::digest::Digest;
@@ -49,6 +50,7 @@ impl KeptRun {
     }
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct RunHistory {
     pub(super) template: Digest,
@@ -57,13 +59,10 @@ pub(super) struct RunHistory {
     /// Newest first.
     pub(super) runs: Vec<KeptRun>,
     /// The latest finished run that decides, which later runs of unknown outcome must not push out of the history.
-    #[serde(skip_serializing_if = "Option::is_none")]
     outcome: Option<KeptRun>,
     /// Why no Job can be made, with the start of the newest run at that time. Its Event lasts only an hour.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) refusal: Option<(Problem, Option<Timestamp>)>,
     /// A missed run, with the schedule as it was then. A collector that restarts cannot tell what a later edit changed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) missed: Option<Box<(Problem, Schedule)>>,
 }
 

@@ -1,6 +1,7 @@
 //! A verdict, and the states that it can give.
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 use utoipa::ToSchema;
 
 use crate::reason::Reason;
@@ -10,8 +11,11 @@ use crate::text::Text;
 pub(super) const SUSPENDED_MESSAGE: &str = "This workload location is deactivated because suspend is set to true";
 
 /// One word for how a workload is doing in a location.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum State {
     /// The wanted version came fully up and still serves.
     Ready,
@@ -54,17 +58,7 @@ impl State {
     }
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Ready => "ready",
-            Self::Degraded => "degraded",
-            Self::Deploying => "deploying",
-            Self::Failed => "failed",
-            Self::Down => "down",
-            Self::Paused => "paused",
-            Self::Idle => "idle",
-            Self::Suspended => "suspended",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 }
 

@@ -65,7 +65,7 @@ pub(crate) enum LeaveReason {
 pub(crate) struct AlertMember {
     pub(crate) since: Timestamp,
     /// When it joined the alert. The first release did not store this.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) joined: Option<Timestamp>,
     /// The namespaces in which the problem began; all if empty.
     #[serde(rename = "origin", default, skip_serializing_if = "Vec::is_empty")]
@@ -77,7 +77,7 @@ pub(crate) struct AlertMember {
     pub(crate) detail: ProblemDetail,
     /// It has recovered, but not yet for long enough to leave.
     pub(crate) recovering: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) left: Option<(LeaveReason, Timestamp)>,
 }
 
