@@ -1,12 +1,13 @@
 //! Short fingerprints, for telling whether two things are the same without holding both.
 
-use std::fmt;
-
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use derive_more::Display;
+use serde::{Deserialize, Deserializer};
+use serde_with::SerializeDisplay;
 use sha2::{Digest as _, Sha256};
 
 /// The first 64 bits of a SHA-256, written as 16 hex digits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, SerializeDisplay)]
+#[display("{_0:016x}")]
 pub struct Digest(pub u64);
 
 #[expect(missing_docs, reason = "the names say it")]
@@ -17,18 +18,6 @@ impl Digest {
 
     pub fn of_pair(key: &str, value: &str) -> Self {
         Self::of(format!("{key}={value}").as_bytes())
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}", self.0)
-    }
-}
-
-impl Serialize for Digest {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }
 

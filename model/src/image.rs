@@ -1,9 +1,10 @@
 //! Image names, and the patterns that people select images by.
 
-use std::fmt;
 use std::str::FromStr;
 
 pub use crate::image_id::ImageId;
+use derive_more::Display;
+
 use crate::image_id::{SHA256, SHORT_DIGEST};
 use crate::observation::Container;
 use crate::text::{Text, excerpt, hex};
@@ -53,7 +54,7 @@ impl<'a> ImageReference<'a> {
 pub struct InvalidImage(Text);
 
 /// An image as a person names it. The registry and the start of the path may be left out.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub struct ImagePattern(Text);
 
 impl ImagePattern {
@@ -103,12 +104,6 @@ impl FromStr for ImagePattern {
             && parts.tag != Some("")
             && parts.digest.is_none_or(is_digest);
         if valid { Ok(Self(text.into())) } else { Err(InvalidImage(excerpt(text))) }
-    }
-}
-
-impl fmt::Display for ImagePattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

@@ -35,8 +35,9 @@ pub mod version_names;
 pub use self::access::{Grant, Role};
 pub use self::digest::Digest;
 pub use self::freshness::{Freshness, FreshnessProof, Thresholds};
+pub use self::image::{ImageId, ImagePattern, ImageReference};
 pub use self::labels::Labels;
-pub use self::names::{Kind, LocationName, Scope, WorkloadKey, WorkloadRef};
+pub use self::names::{InvalidName, Kind, LocationName, Scope, WorkloadKey, WorkloadRef};
 pub use self::observation::{
     AddressNeed, Autoscaler, Container, Controller, Cron, Dns, Exposure, Hold, Observation, Origin, Problem, Replica,
     Run, RunStatus, Schedule, Strategy, Version, VersionRole,
@@ -48,3 +49,4 @@ pub use self::text::{Text, capped, count, excerpt, first_few, hex, json_error, p
 pub use self::time::{Timestamp, millis, parse_duration, short_age};
 pub use self::timeline::RolloutTimeline;
 pub use self::verdict::State;
+pub use self::version_names::{VersionNames, name_versions};

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
@@ -43,7 +44,7 @@ pub fn environment(text: &str) -> Result<Text, InvalidName> {
 }
 
 /// The name of a location: a DNS label.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema, Display)]
 #[serde(try_from = "Text")]
 #[schema(value_type = String)]
 pub struct LocationName(Text);
@@ -77,14 +78,8 @@ impl FromStr for LocationName {
     }
 }
 
-impl fmt::Display for LocationName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
-
 /// A kind of workload. The set is open, so that a newer collector can report a kind to an older aggregator.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema, Display)]
 #[schema(value_type = String, examples("Deployment"))]
 pub struct Kind(pub Text);
 
@@ -122,12 +117,6 @@ impl Kind {
         word.eq_ignore_ascii_case(&self.0)
             || word.strip_suffix('s').is_some_and(|singular| singular.eq_ignore_ascii_case(&self.0))
             || Self::KNOWN.iter().any(|(kind, short)| kind == self && word == *short)
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

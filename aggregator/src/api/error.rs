@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use adsum_model::api::{ErrorBody, STORE_UNAVAILABLE};
 use adsum_model::link::Refusal;
-use adsum_model::names::InvalidName;
-use adsum_model::scrub;
 use adsum_model::session::code;
+use adsum_model::{InvalidName, scrub};
 use axum::Json;
 use axum::extract::rejection::{JsonRejection, PathRejection, QueryRejection};
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;

@@ -6,9 +6,7 @@ use adsum_model::LocationName;
 use axum::Json;
 use axum::extract::rejection::JsonRejection;
 use axum::extract::{FromRequestParts, Path, Query, State};
-use axum::http::request::Parts;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
 use super::error::ApiError;
@@ -19,36 +17,18 @@ pub(super) type Part<T> = State<Arc<T>>;
 pub(super) type JsonBody<T> = Result<Json<T>, JsonRejection>;
 pub(super) type JsonResult<T> = Result<Json<T>, ApiError>;
 
+#[derive(FromRequestParts)]
+#[from_request(via(Query), rejection(ApiError))]
 pub(super) struct InQuery<T>(pub(super) T);
+
+#[derive(FromRequestParts)]
+#[from_request(via(Path), rejection(ApiError))]
 pub(super) struct InPath<T>(pub(super) T);
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for InQuery<T> {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        Ok(Self(Query::try_from_uri(&parts.uri)?.0))
-    }
-}
-
-impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for InPath<T> {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        Ok(Self(Path::from_request_parts(parts, state).await?.0))
-    }
-}
-
-#[derive(Deserialize, IntoParams)]
+#[derive(Deserialize, IntoParams, FromRequestParts)]
+#[from_request(via(Path), rejection(ApiError))]
 #[into_params(parameter_in = Path)]
 pub(super) struct LocationPath {
     /// The location's name.
     pub(super) location: LocationName,
-}
-
-impl<S: Send + Sync> FromRequestParts<S> for LocationPath {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        Ok(Path::from_request_parts(parts, state).await?.0)
-    }
 }

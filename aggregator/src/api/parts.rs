@@ -19,35 +19,21 @@ use crate::state::SharedView;
 use crate::tasks::Tasks;
 use crate::writer::Writer;
 
-macro_rules! router_state {
-    ($($field:ident: $part:ty,)*) => {
-        /// Only the router holds this.
-        #[derive(Clone)]
-        pub(crate) struct ApiParts {
-            $(pub(crate) $field: $part,)*
-        }
-
-        $(impl FromRef<ApiParts> for $part {
-            fn from_ref(parts: &ApiParts) -> Self {
-                parts.$field.clone()
-            }
-        })*
-    };
-}
-
-router_state! {
-    shared: Arc<SharedView>,
-    writer: Arc<Writer>,
-    auth: Arc<Auth>,
-    links: Arc<Links>,
-    sessions: Arc<Sessions>,
-    alerting: Arc<Alerting>,
-    fleet_file: Arc<FleetFileStatus>,
-    own: Arc<LocalPeer>,
-    tasks: Tasks,
-    sources: Arc<Sources>,
-    scans: SharedScans,
-    metrics: Metrics,
-    sockets: Arc<Sockets>,
-    process: Arc<ProcessMetrics>,
+/// Only the router holds this.
+#[derive(Clone, FromRef)]
+pub(crate) struct ApiParts {
+    pub(crate) shared: Arc<SharedView>,
+    pub(crate) writer: Arc<Writer>,
+    pub(crate) auth: Arc<Auth>,
+    pub(crate) links: Arc<Links>,
+    pub(crate) sessions: Arc<Sessions>,
+    pub(crate) alerting: Arc<Alerting>,
+    pub(crate) fleet_file: Arc<FleetFileStatus>,
+    pub(crate) own: Arc<LocalPeer>,
+    pub(crate) tasks: Tasks,
+    pub(crate) sources: Arc<Sources>,
+    pub(crate) scans: SharedScans,
+    pub(crate) metrics: Metrics,
+    pub(crate) sockets: Arc<Sockets>,
+    pub(crate) process: Arc<ProcessMetrics>,
 }

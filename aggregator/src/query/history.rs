@@ -1,7 +1,7 @@
 //! The stored transitions of a workload, of a location, or of the fleet.
 
 use adsum_model::api::{History, Transition};
-use adsum_model::version_names::name_versions;
+use adsum_model::name_versions;
 
 use super::error::{QueryError, QueryResult};
 use super::reader::Reader;

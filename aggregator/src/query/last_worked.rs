@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::api::{LastWorked, VersionInfo};
-use adsum_model::version_names::{VersionNames, numbered};
-use adsum_model::{Judgement, LocationName, RolloutTimeline, State, Text, Timestamp, Version};
+use adsum_model::version_names::numbered;
+use adsum_model::{Judgement, LocationName, RolloutTimeline, State, Text, Timestamp, Version, VersionNames};
 
 use crate::grouping::grouped;
 

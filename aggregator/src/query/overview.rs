@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, HashMap};
 use adsum_model::api::{
     AffectedWorkload, LocationProblem, Overview, RolloutSummary, StateOrMissing, WorkloadCounts, WorkloadProblem,
 };
-use adsum_model::version_names::VersionNames;
-use adsum_model::{Freshness, FreshnessProof, Judgement, LocationName, Reason, State, Text, Timestamp, WorkloadKey};
+use adsum_model::{
+    Freshness, FreshnessProof, Judgement, LocationName, Reason, State, Text, Timestamp, VersionNames, WorkloadKey,
+};
 
 use super::causes;
 use super::matrix::{LocatedWorkload, count_by_state};

@@ -9,10 +9,9 @@ use std::sync::Arc;
 use adsum_model::api::{Filter, StateOrMissing};
 use adsum_model::image::InvalidImage;
 use adsum_model::labels::InvalidLabel;
-use adsum_model::names::InvalidName;
 use adsum_model::selector::InvalidSelector;
 use adsum_model::{
-    Grant, Kind, LocationName, Role, Selector, Text, WorkloadKey, WorkloadRef, first_few, labels, names,
+    Grant, InvalidName, Kind, LocationName, Role, Selector, Text, WorkloadKey, WorkloadRef, first_few, labels, names,
 };
 
 pub(crate) use self::selected_view::{SelectedView, note_unseen};

@@ -1,12 +1,12 @@
 //! The latest numbered changes, for streams to read at their own speed. Nothing waits for a stream.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Instant;
 
 use adsum_model::LocationName;
+use derive_more::Display;
 use parking_lot::Mutex;
 
 use super::entry::LocatedEntry;
@@ -50,17 +50,12 @@ impl FeedEvent {
 }
 
 /// A position among a store's changes. It means the same to every aggregator of that store.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Display)]
+#[display("{mark:016x}-{number}")]
 pub(crate) struct Cursor {
     /// Tells this change from one that had the same number before a restart or a restore.
     pub(crate) mark: u64,
     pub(crate) number: u64,
-}
-
-impl fmt::Display for Cursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}-{}", self.mark, self.number)
-    }
 }
 
 impl FromStr for Cursor {

@@ -1,11 +1,11 @@
 //! The aggregators that share a store, as the store lists them.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::num::ParseIntError;
 use std::str::FromStr;
 
 use adsum_model::{Text, hex};
+use derive_more::Display;
 use rustls::pki_types::CertificateDer;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -14,18 +14,13 @@ use super::alerts::ReceiverId;
 use crate::secrets;
 
 /// Random for each start.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[display("{_0:08x}")]
 pub(crate) struct PeerId(pub(crate) u32);
 
 impl PeerId {
     pub(crate) fn of_epoch(epoch: u64) -> Self {
         Self((epoch >> 32) as u32)
-    }
-}
-
-impl fmt::Display for PeerId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:08x}", self.0)
     }
 }
 

@@ -4,8 +4,7 @@
 use std::time::Duration;
 
 use adsum_model::api::{AuditEntry, AuditOutcome, Transition, TransitionDetail, TransitionEvent};
-use adsum_model::names::InvalidName;
-use adsum_model::{Kind, LocationName, Text, Timestamp};
+use adsum_model::{InvalidName, Kind, LocationName, Text, Timestamp};
 
 use crate::state::HistoryEntry;
 

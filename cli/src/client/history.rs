@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::api::History;
-use adsum_model::version_names::name_versions;
-use adsum_model::{WorkloadRef, parse_duration};
+use adsum_model::{WorkloadRef, name_versions, parse_duration};
 
 use super::pages;
 use super::selection::SelectionFlags;

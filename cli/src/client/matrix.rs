@@ -1,8 +1,7 @@
 //! `adsum matrix`.
 
-use adsum_model::WorkloadRef;
 use adsum_model::api::{Axis, Matrix, MatrixQuery, StateOrMissing};
-use adsum_model::image::ImagePattern;
+use adsum_model::{ImagePattern, WorkloadRef};
 
 use super::deployments::merge_unseen;
 use super::selection::{Query, SelectionFlags, joined};

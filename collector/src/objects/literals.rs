@@ -1,7 +1,6 @@
 //! A template's literal values, kept only to strike them out of other people's text.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -12,7 +11,8 @@ const PUBLIC_ANNOTATIONS: [&str; 3] = ["adsum/", "kubernetes.io/change-cause", "
 const NAME_FIELDS: [&str; 5] = ["name", "key", "secretName", "claimName", "serviceAccountName"];
 
 /// Environment values, commands, arguments, probe headers and annotations.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, derive_more::Debug)]
+#[debug("Literals")]
 pub(crate) struct Literals(pub(super) Option<Arc<PackedLiterals>>);
 
 /// Each list is one string, with a NUL between its items.
@@ -30,12 +30,6 @@ struct LiteralSets<'a> {
     values: BTreeSet<&'a str>,
     scripts: BTreeSet<&'a str>,
     names: BTreeSet<&'a str>,
-}
-
-impl fmt::Debug for Literals {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Literals")
-    }
 }
 
 impl Literals {

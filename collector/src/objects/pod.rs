@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::image::ImageId;
-use adsum_model::{Text, Timestamp, first_few, scrub};
+use adsum_model::{ImageId, Text, Timestamp, first_few, scrub};
 use serde::Deserialize;
 
 use super::pull::PullFault;

@@ -60,6 +60,8 @@ impl Explanation {
 }
 
 /// What a container wrote, which may hold any secret. It leaves the cluster only with `--program-output`.
+#[derive(derive_more::Debug)]
+#[debug("ProgramOutput")]
 pub(crate) struct ProgramOutput(Quoted);
 
 impl ProgramOutput {
@@ -69,11 +71,5 @@ impl ProgramOutput {
 
     pub(crate) fn if_allowed(&self, is_allowed: bool) -> Option<&Quoted> {
         is_allowed.then_some(&self.0)
-    }
-}
-
-impl std::fmt::Debug for ProgramOutput {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("ProgramOutput")
     }
 }

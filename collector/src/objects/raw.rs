@@ -1,9 +1,9 @@
 //! What objects of every resource have as they arrive: JSON as Go writes it, metadata and conditions.
 
 use std::collections::BTreeMap;
-use std::ops::Deref;
 
 use adsum_model::{Text, Timestamp, json_error, scrub};
+use derive_more::Deref;
 use serde::{Deserialize, Deserializer};
 
 use super::quoted::Quoted;
@@ -15,20 +15,13 @@ pub(crate) fn nullable<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>
 }
 
 /// An array, which Go writes as null if it is empty.
-#[derive(Default)]
+#[derive(Default, Deref)]
+#[deref(forward)]
 pub(crate) struct List<T>(pub(crate) Vec<T>);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         nullable(from).map(Self)
-    }
-}
-
-impl<T> Deref for List<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
 
 use adsum_model::{Kind, Text};
+use derive_more::Deref;
 
 pub(crate) static PODS: LazyLock<Resource> =
     LazyLock::new(|| ResourceSpec::new("v1", "pods", "Pod").owned().essential().build());
@@ -90,7 +90,8 @@ impl ResourceSpec {
 }
 
 /// A shared [`ResourceSpec`]. Two are equal if they have the same kind and API version.
-#[derive(Clone)]
+#[derive(Clone, Deref)]
+#[deref(forward)]
 pub(crate) struct Resource(Arc<ResourceSpec>);
 
 fn group_of(api_version: &str) -> &str {
@@ -124,14 +125,6 @@ impl Resource {
     /// What a workload of this resource cannot be judged without, itself first.
     pub(crate) fn needs(&self) -> impl Iterator<Item = &Self> {
         std::iter::once(self).chain(&self.0.needs)
-    }
-}
-
-impl Deref for Resource {
-    type Target = ResourceSpec;
-
-    fn deref(&self) -> &ResourceSpec {
-        &self.0
     }
 }
 

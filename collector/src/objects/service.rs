@@ -1,8 +1,7 @@
 //! Services, their load balancers, and the EndpointSlices that say where they really lead.
 
-use std::fmt;
-
 use adsum_model::{Text, Timestamp, scrub};
+use derive_more::Display;
 use serde::Deserialize;
 
 use super::raw::{Condition, Labels, List, Named, RawMetadata, RawObject, ReadResult, nullable, parse};
@@ -143,10 +142,11 @@ pub(super) fn read_slice(json: &str) -> ReadResult<EndpointSlice> {
     Ok((metadata, EndpointSlice { ports, pods: pods.collect() }))
 }
 
-#[derive(Clone, PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize, Display)]
 #[serde(untagged)]
 pub(crate) enum PortName {
     Number(u16),
+    #[display("{}", scrub(_0))]
     Name(Text),
 }
 
@@ -159,15 +159,6 @@ impl PortName {
         match self {
             Self::Number(number) => port.port == *number,
             Self::Name(name) => port.name == *name,
-        }
-    }
-}
-
-impl fmt::Display for PortName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => write!(f, "{number}"),
-            Self::Name(name) => f.write_str(&scrub(name)),
         }
     }
 }

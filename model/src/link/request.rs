@@ -98,23 +98,22 @@ pub struct Confirmation {
 }
 
 /// A workload, as its collector has just reported it.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct ConfirmedWorkload {
     pub uid: Text,
     pub generation: u64,
     pub template: Digest,
     /// How long ago anything but its status was last written, where that is known.
-    #[serde(rename = "editedMsAgo", skip_serializing_if = "Option::is_none")]
     pub edited_ms_ago: Option<u64>,
     /// Its template has the annotation asked about.
     #[serde(default)]
     pub annotated: bool,
     /// How long the wanted version's newest ready replica has been up, by the cluster's clock. Absent if it has none.
-    #[serde(rename = "upMs", skip_serializing_if = "Option::is_none")]
     pub up_ms: Option<u64>,
     /// Absent unless it has a schedule that is in force and can be read.
-    #[serde(rename = "nextRun", skip_serializing_if = "Option::is_none")]
     pub next_run: Option<NextRun>,
 }
 

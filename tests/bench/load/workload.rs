@@ -2,10 +2,10 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use adsum_model::image::ImageId;
 use adsum_model::link::Report;
 use adsum_model::{
-    Container, Controller, Digest, Exposure, Observation, Problem, Reason, Replica, Timestamp, Version, WorkloadKey,
+    Container, Controller, Digest, Exposure, ImageId, Observation, Problem, Reason, Replica, Timestamp, Version,
+    WorkloadKey,
 };
 use adsum_tests::scripted::key;
 

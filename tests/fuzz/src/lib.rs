@@ -15,12 +15,11 @@ use adsum_collector::{Registry, Settings};
 use adsum_model::api::GateQuery;
 use adsum_model::encoding::{self, Utf8Stream};
 use adsum_model::gate::GateTerms;
-use adsum_model::image::{ImageId, ImagePattern, ImageReference};
 use adsum_model::link::{FromAggregator, FromCollector};
 use adsum_model::session::{FromReplica, ToReplica};
 use adsum_model::{
-    Judgement, Labels, LocationName, Observation, RecordIdentity, RolloutTimeline, Selector, Timestamp, WorkloadKey,
-    WorkloadRef, parse_duration, text,
+    ImageId, ImagePattern, ImageReference, Judgement, Labels, LocationName, Observation, RecordIdentity,
+    RolloutTimeline, Selector, Timestamp, WorkloadKey, WorkloadRef, parse_duration, text,
 };
 use futures::FutureExt;
 use tokio::io::AsyncReadExt;

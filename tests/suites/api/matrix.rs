@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use adsum_model::image::ImageId;
 use adsum_model::link::Report;
-use adsum_model::{Kind, Problem, Reason};
+use adsum_model::{ImageId, Kind, Problem, Reason};
 use adsum_tests::scripted::{Scripted, altered, failing, key, observation, proof, report, stateful_set};
 use serde_json::{Value, json};
 

@@ -7,9 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::link::Refusal;
-use adsum_model::names::InvalidName;
 use adsum_model::session::code;
-use adsum_model::{LocationName, WorkloadRef, json_error};
+use adsum_model::{InvalidName, LocationName, WorkloadRef, json_error};
 use adsum_transport::{Side, Tunnel};
 use axum::Extension;
 use axum::extract::FromRequestParts;

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use adsum_model::api::{Axis, StateOrMissing};
-use adsum_model::excerpt;
-use adsum_model::image::ImagePattern;
+use adsum_model::{ImagePattern, excerpt};
 
 use crate::query::search::Search;
 use crate::selection::FilterError;

@@ -7,9 +7,8 @@ mod filter;
 mod located;
 mod row;
 
-use adsum_model::State;
 use adsum_model::api::{Matrix, MatrixQuery, StateOrMissing};
-use adsum_model::image::ImagePattern;
+use adsum_model::{ImagePattern, State};
 
 pub(super) use self::builder::MatrixBuilder;
 pub(super) use self::filter::{MatrixFilter, parse_states};

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use adsum_model::api::{Axis, Drift, DriftKind, MatrixCell, MatrixGroup, MatrixRow, StateOrMissing};
 use adsum_model::drift::{self, LocatedObservation};
-use adsum_model::version_names::VersionNames;
-use adsum_model::{LocationName, Observation, Text, Timestamp};
+use adsum_model::{LocationName, Observation, Text, Timestamp, VersionNames};
 
 use super::builder::MatrixBuilder;
 use super::located::{FleetWorkload, LocatedWorkload, count_by_state};

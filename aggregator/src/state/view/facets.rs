@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use adsum_model::image::ImageReference;
-use adsum_model::{State, Text, WorkloadKey};
+use adsum_model::{ImageReference, State, Text, WorkloadKey};
 
 use super::names::{NamespacedName, name_of};
 use crate::state::RecordEntry;

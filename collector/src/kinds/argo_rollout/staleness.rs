@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use adsum_model::image::ImageReference;
+use adsum_model::ImageReference;
 
 use super::schema::Rollout;
 use crate::context::WorkloadContext;
