@@ -34,7 +34,8 @@ fn difference<'a>(one: &'a Version, other: &'a Version) -> Option<(String, &'a s
     }
     one.own_containers().find_map(|own| {
         let theirs = other.own_containers().find(|it| it.name == own.name).filter(|it| it.image != own.image)?;
-        let (own, theirs) = (ImageReference::of(&own.image), ImageReference::of(&theirs.image));
+        let own = ImageReference::of(&own.image);
+        let theirs = ImageReference::of(&theirs.image);
         (own.version() != theirs.version()).then(|| (format!("{}:", own.name()), own.version(), theirs.version()))
     })
 }

@@ -64,7 +64,8 @@ impl ImagePattern {
     }
 
     fn is_named_by(&self, image: &str) -> bool {
-        let (asked, found) = (self.parts(), ImageReference::of(image));
+        let asked = self.parts();
+        let found = ImageReference::of(image);
         let leading = found.repository.strip_suffix(asked.repository);
         leading.is_some_and(|leading| leading.is_empty() || leading.ends_with('/'))
             && asked.tag.is_none_or(|tag| found.tag.map_or(asked.digest.is_some(), |own| own == tag))

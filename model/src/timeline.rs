@@ -119,7 +119,8 @@ impl RolloutTimeline {
             Some((old, before)) => update.replace_version(old, before),
         };
         if let Some((earlier, before)) = before {
-            let (was, is) = (&before.observation, &after.observation);
+            let was = &before.observation;
+            let is = &after.observation;
             let returned = was.template != is.template && earlier.earlier.contains(&is.template);
             let known = earlier.provenance.as_deref().cloned().unwrap_or_default();
             timeline.provenance = known.update(was, is, returned).map(Box::new);
@@ -178,7 +179,8 @@ type Updated = (RolloutTimeline, Vec<TransitionDetail>);
 
 impl Update<'_> {
     fn replace_version(self, old: &RolloutTimeline, before: &Judgement) -> Updated {
-        let (was, is) = (&before.observation, &self.after.observation);
+        let was = &before.observation;
+        let is = &self.after.observation;
         let older = is.wanted.created.zip(was.wanted.created).filter(|(is, was)| is != was).map(|(is, was)| is < was);
         let returned = was.template != is.template && older.unwrap_or(old.earlier.contains(&is.template));
         let earlier = old.earlier.iter().copied().filter(|it| *it != was.template);
@@ -201,7 +203,8 @@ impl Update<'_> {
 
     fn continue_version(self, old: &RolloutTimeline, before: &Judgement) -> Updated {
         let Self { after, watched, now } = self;
-        let (was, is) = (before.verdict.state, after.verdict.state);
+        let was = before.verdict.state;
+        let is = after.verdict.state;
         let mut timeline = old.clone();
         if before.is_fully_up() != after.is_fully_up()
             || after.restarts() > before.restarts()

@@ -33,7 +33,8 @@ async fn with_deadline<T>(doing: impl Future<Output = std::io::Result<T>>) -> Re
 impl ConnectionPath {
     /// It chooses as the HTTP client does. Plain HTTP takes no proxy, which would see the token.
     pub(crate) fn to(url: &Url) -> Self {
-        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+        let host = url.host_str().unwrap_or_default();
+        let port = url.port_or_known_default().unwrap_or_default();
         let is_secure = url.scheme() == "https";
         let proxy = url.as_str().parse().ok().filter(|_| is_secure).and_then(|uri| Matcher::from_env().intercept(&uri));
         Self { target: format!("{host}:{port}"), proxy, is_secure }

@@ -153,7 +153,8 @@ pub async fn splice(one: impl AsyncRead + AsyncWrite, other: impl AsyncRead + As
     }
     let (from_one, to_one) = tokio::io::split(one);
     let (from_other, to_other) = tokio::io::split(other);
-    let (there, back) = (pin!(carry(from_one, to_other)), pin!(carry(from_other, to_one)));
+    let there = pin!(carry(from_one, to_other));
+    let back = pin!(carry(from_other, to_one));
     match future::select(there, back).await {
         Either::Left((_, rest)) => drop(timeout(LINGER, rest).await),
         Either::Right((_, rest)) => drop(timeout(LINGER, rest).await),

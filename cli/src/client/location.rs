@@ -74,7 +74,8 @@ pub(crate) async fn run(Arguments { action, output: format, connection }: Argume
         }
         Action::Retire { name } => {
             let gone: Retirement = connection.for_client()?.post(&format!("/v1/locations/{name}/retire"), &()).await?;
-            let (records, tokens) = (count(gone.records as u32, "record"), count(gone.tokens as u32, "token"));
+            let records = count(gone.records as u32, "record");
+            let tokens = count(gone.tokens as u32, "token");
             output::print_done(format, &gone, &format!("Retired {name}: removed {records}, and revoked {tokens}."))
         }
     }

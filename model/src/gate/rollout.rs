@@ -180,7 +180,8 @@ impl RolloutCheck<'_> {
             None => (held, Duration::ZERO),
         };
         if held < hold {
-            let (held, hold) = (held.as_secs(), hold.as_secs());
+            let held = held.as_secs();
+            let hold = hold.as_secs();
             return assessment(Pending, "Holding", format!("up for {held}s of the {hold}s that it must hold"));
         }
         assessment(Passed, &verdict.reason.0, verdict.message.as_str())

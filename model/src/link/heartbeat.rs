@@ -88,7 +88,8 @@ impl HeartbeatWriter {
             last.gaps == *gaps && last.proofs.iter().map(|it| &it.scope).eq(proofs.iter().map(|it| &it.scope));
         let ages: Vec<u64> =
             proofs.iter().map(|it| it.age_ms.filter(|_| it.obstacle.is_none())).collect::<Option<_>>()?;
-        let (youngest, oldest) = (*ages.iter().min()?, *ages.iter().max()?);
+        let youngest = *ages.iter().min()?;
+        let oldest = *ages.iter().max()?;
         // A scope that lags must not take the others' records with it.
         let none_lags = oldest == youngest || oldest <= interval.saturating_add(interval / 4);
         (is_alike && none_lags).then_some(ShortHeartbeat(*beat, *since_beat_ms, oldest))

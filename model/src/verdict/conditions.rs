@@ -200,7 +200,8 @@ impl Memo {
         let input = ConditionInput::of(observation, self);
         let condition = |((subject, find), since): (ConditionRule, Timestamp)| {
             let (status, reason, message) = find(&input);
-            let (reason, message) = (reason.0.into(), message.into_owned());
+            let reason = reason.0.into();
+            let message = message.into_owned();
             Condition { subject: subject.into(), status, reason, message, last_transition_time: since }
         };
         RULES.into_iter().zip(self.steps.since).map(condition).collect()

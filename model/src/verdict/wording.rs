@@ -83,7 +83,8 @@ fn terminating(observation: &Observation) -> Option<String> {
 }
 
 fn shortfall(observation: &Observation) -> Option<String> {
-    let (ready, desired) = (observation.wanted.ready, observation.desired?);
+    let ready = observation.wanted.ready;
+    let desired = observation.desired?;
     (ready < desired).then(|| format!("{ready} of {desired} ready"))
 }
 

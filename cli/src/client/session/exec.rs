@@ -88,7 +88,8 @@ async fn run(flags: ExecFlags, exec: Exec) -> Result<(), Exit> {
 /// A signal ends it as it would any program, but with the terminal put back.
 async fn until_signalled(session: impl Future<Output = anyhow::Result<i32>>) -> anyhow::Result<i32> {
     let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
-    let (mut interrupt, mut terminate) = (signal(kinds[0])?, signal(kinds[1])?);
+    let mut interrupt = signal(kinds[0])?;
+    let mut terminate = signal(kinds[1])?;
     tokio::select! {
         ended = session => ended,
         _ = interrupt.recv() => Ok(128 + kinds[0].as_raw_value()),
