@@ -82,12 +82,12 @@ fn summary(Why { causes, states, missing, deleted, unseen, .. }: &Why) -> String
     let is_seen = |name: &&LocationName| unseen.binary_search_by(|it| it.location.cmp(name)).is_err();
     let judged =
         states.iter().filter(|(it, _)| !matches!(it, StateOrMissing::Missing | StateOrMissing::Of(State::Unknown)));
-    let with_a_cause: usize = causes.iter().map(|cause| cause.locations.len()).sum();
-    let ready = judged.map(|(_, number)| *number).sum::<u32>().saturating_sub(with_a_cause as u32);
+    let with_a_cause: BTreeSet<_> = causes.iter().flat_map(|cause| &cause.locations).collect();
+    let ready = judged.map(|(_, number)| *number).sum::<u32>().saturating_sub(with_a_cause.len() as u32);
     let expected: BTreeSet<_> = missing.iter().collect();
     let gone = deleted.iter().flatten().map(|it| &it.location).filter(|it| is_seen(it) && !expected.contains(it));
     let rest = [
-        (missing.iter().filter(is_seen).count() as u32, "missing"),
+        (missing.iter().filter(|it| is_seen(it) && !with_a_cause.contains(it)).count() as u32, "missing"),
         (gone.count() as u32, "deleted"),
         (unseen.len() as u32, "not seen"),
         (ready, "ready"),

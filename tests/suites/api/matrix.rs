@@ -215,6 +215,17 @@ async fn why_gives_the_cause_of_a_step_up_in_scale_that_waits() {
 }
 
 #[tokio::test]
+async fn why_counts_a_location_once_if_one_kind_is_down_there_and_another_is_missing() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    server.follow("expect: [{workloads: ['shop/statefulset:web']}]").await.unwrap();
+    oslo.report(vec![report("shop/web", "v1", 0)]).await;
+    let why = server.get("/v1/why?workload=shop/web").await;
+    assert_eq!(why["summary"], "1 location: no ready replicas");
+    assert_eq!(why["missing"], json!(["oslo"]));
+}
+
+#[tokio::test]
 async fn why_names_a_location_whose_copy_was_deleted_for_a_day_or_until_it_is_back() {
     let server = Server::new().await;
     let mut prod = server.location("prod", &["shop/web"]).await;
