@@ -100,13 +100,14 @@ impl Test {
 #[serde(try_from = "Value", into = "String")]
 pub struct Selector {
     written: String,
-    expression: Expression,
+    /// Aggregators compare a digest of their alert rules' `Debug` form, so the names within a selector must stay.
+    condition: Expression,
 }
 
 impl Selector {
     /// Whether it selects a location.
     pub fn matches(&self, name: &LocationName, labels: &Labels) -> bool {
-        self.expression.holds(name.as_str(), labels)
+        self.condition.holds(name.as_str(), labels)
     }
 
     /// As it was written.
@@ -123,7 +124,7 @@ impl FromStr for Selector {
         if text.trim_start().starts_with('{') {
             return ctrlplane::json(text)?.try_into();
         }
-        Ok(Self { expression: kubernetes::parse(text)?, written: text.trim().to_owned() })
+        Ok(Self { condition: kubernetes::parse(text)?, written: text.trim().to_owned() })
     }
 }
 
@@ -134,10 +135,10 @@ impl TryFrom<Value> for Selector {
         if let Value::String(text) = &value {
             return text.parse();
         }
-        let expression = ctrlplane::parse(&value)?;
+        let condition = ctrlplane::parse(&value)?;
         let written = value.to_string();
         check_length(&written)?;
-        Ok(Self { written, expression })
+        Ok(Self { written, condition })
     }
 }
 
