@@ -1,7 +1,7 @@
 //! A request for a websocket that becomes a tunnel. The framework's own type does not give up its connection.
 
 use axum::body::Body;
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRef, FromRequestParts};
 use axum::http::Request;
 use axum::http::request::Parts;
 use axum::response::Response;
@@ -10,7 +10,6 @@ use hyper_util::rt::TokioIo;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
 use super::error::ApiError;
-use super::parts::ApiParts;
 use crate::tasks::Tasks;
 
 pub(super) struct Upgrade {
@@ -19,15 +18,18 @@ pub(super) struct Upgrade {
     connection: OnUpgrade,
 }
 
-impl FromRequestParts<ApiParts> for Upgrade {
+impl<S: Sync> FromRequestParts<S> for Upgrade
+where
+    Tasks: FromRef<S>,
+{
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &ApiParts) -> Result<Self, ApiError> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let refused =
             || ApiError::bad_request("this route is a websocket; check that any proxy in between passes those");
         let connection = parts.extensions.remove().ok_or_else(refused)?;
         let response = create_response_with_body(&Request::from_parts(parts.clone(), ()), Body::empty);
-        Ok(Self { tasks: state.tasks.clone(), response: response.map_err(|_| refused())?, connection })
+        Ok(Self { tasks: Tasks::from_ref(state), response: response.map_err(|_| refused())?, connection })
     }
 }
 

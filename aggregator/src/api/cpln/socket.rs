@@ -11,7 +11,7 @@ use adsum_model::session::code;
 use adsum_model::{InvalidName, LocationName, WorkloadRef, json_error};
 use adsum_transport::{Side, Tunnel};
 use axum::Extension;
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use axum::response::Response;
 use serde::Deserialize;
@@ -24,11 +24,11 @@ use super::fragments::{FragmentCount, Unfragmented};
 use crate::api::address::ClientAddress;
 use crate::api::error::ApiError;
 use crate::api::extract::InPath;
-use crate::api::parts::ApiParts;
 use crate::api::upgrade::Upgrade;
 use crate::auth::Auth;
 use crate::sessions::{Sessions, SocketPermit, first_message, out_of_sockets};
 use crate::state::{SharedView, StoredToken};
+use crate::tasks::Tasks;
 
 const MAX_UNAUTHENTICATED: usize = 256;
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(20);
@@ -68,13 +68,21 @@ pub(super) struct SocketRequest {
     socket: SocketPermit,
 }
 
-impl FromRequestParts<ApiParts> for SocketRequest {
+impl<S: Send + Sync> FromRequestParts<S> for SocketRequest
+where
+    Arc<SharedView>: FromRef<S>,
+    Arc<Auth>: FromRef<S>,
+    Arc<Sessions>: FromRef<S>,
+    Tasks: FromRef<S>,
+{
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &ApiParts) -> Result<Self, ApiError> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let InPath(remote) = InPath::from_request_parts(parts, state).await?;
         let upgrade = Upgrade::from_request_parts(parts, state).await?;
-        let ApiParts { shared, auth, sessions, .. } = state.clone();
+        let shared = Arc::from_ref(state);
+        let auth = Arc::from_ref(state);
+        let sessions = Arc::<Sessions>::from_ref(state);
         let room = async {
             let Extension(UnauthenticatedSockets(permits)) = Extension::from_request_parts(parts, state).await.ok()?;
             Some((permits.acquire_owned().await.ok()?, sessions.slots.await_socket().await?))
