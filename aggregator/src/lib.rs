@@ -164,13 +164,14 @@ impl Aggregator {
 
         let sources = Sources {
             store: store_reader,
+            store_health: writer.health(),
             links: links.clone(),
-            writer: writer.clone(),
             alerting: alerting.clone(),
             fleet_file: fleet_file.clone(),
         };
         let process = ProcessMetrics {
             metrics: metrics.clone(),
+            writer: writer.clone(),
             own: own.clone(),
             sockets: sockets.clone(),
             watched_files: WatchedFiles::default(),

@@ -50,7 +50,7 @@ impl ConsoleStream {
         let hello =
             LiveMessage::Hello { token: reader.caller.token.clone(), version: env!("CARGO_PKG_VERSION").into() };
         self.channel.send(encode(&hello)).await?;
-        let mut health = reader.sources.writer.health();
+        let mut health = reader.sources.store_health.clone();
         let feed = reader.shared.read().subscribers.subscribe(vec![Topic::Everything]);
         let late = |_| StreamEnd::Failed(ApiError::bad_request("no subscription came; send one after `hello`"));
         let mut subscription = timeout(FIRST_SUBSCRIPTION_DEADLINE, self.subscription()).await.map_err(late)??;

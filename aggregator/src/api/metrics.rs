@@ -24,6 +24,7 @@ use crate::query::locations::summary;
 use crate::query::{Reader, Sources};
 use crate::selection::SelectedView;
 use crate::tls::Tls;
+use crate::writer::Writer;
 
 /// The encoder does not escape, so a value is only ever a checked name or a word of ours.
 type Labels = Vec<(&'static str, String)>;
@@ -31,6 +32,7 @@ type Labels = Vec<(&'static str, String)>;
 /// What the metrics of the process itself are read from, beside what a reader has.
 pub(crate) struct ProcessMetrics {
     pub(crate) metrics: Metrics,
+    pub(crate) writer: Arc<Writer>,
     pub(crate) own: Arc<LocalPeer>,
     pub(crate) sockets: Arc<Sockets>,
     pub(crate) watched_files: WatchedFiles,
@@ -141,9 +143,9 @@ impl Scrape<'_> {
         self.gauge("silences", "Silences that have not ended", silences::list(view, selection.grant(), now).len());
     }
 
-    fn process(&mut self, process: &ProcessMetrics, Sources { writer, links, alerting, .. }: &Sources) {
+    fn process(&mut self, process: &ProcessMetrics, Sources { links, alerting, .. }: &Sources) {
         let SelectedView { view, policy, now, .. } = self.selected;
-        let ProcessMetrics { metrics, own, sockets, watched_files, tls } = process;
+        let ProcessMetrics { metrics, writer, own, sockets, watched_files, tls } = process;
         let Metrics { commit_duration, commit_failures, changes, stream_delay, stream_overruns } = metrics.clone();
         let registry = &mut self.registry;
         registry.register("commit_duration_seconds", "Time to commit a batch to the store", commit_duration);

@@ -99,7 +99,8 @@ pub(super) async fn serve(
         locations_synced: false,
         confirmed: None,
     };
-    let ApiError(error) = match caller.ended.run_until_cancelled(stream.run(cursor, sources.writer.health())).await {
+    let running = stream.run(cursor, sources.store_health.clone());
+    let ApiError(error) = match caller.ended.run_until_cancelled(running).await {
         Some(Err(StreamEnd::Closed)) => return,
         Some(Err(StreamEnd::Failed(error))) => error,
         None => ApiError::ended(caller.why_ended(stream.shared.now())),

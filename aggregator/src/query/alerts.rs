@@ -14,6 +14,7 @@ use crate::state::{SharedView, View};
 pub(crate) fn list(reader: &Reader, filter: &Filter, with_resolved: bool, base_url: &str) -> QueryResult<AlertList> {
     // This comes first, so that the view is never older than `judgedAt`.
     let evaluation = reader.sources.alerting.last_evaluation();
+    let store_failure = reader.sources.store_health.borrow().failure.clone();
     reader.read(filter, |SelectedView { view, selection, policy, now, .. }| {
         if let Some(unknown) = selection.unknown_locations(view).next().filter(|_| !with_resolved) {
             return Err(FleetError::NoLocation(unknown.clone()).into());
@@ -25,7 +26,7 @@ pub(crate) fn list(reader: &Reader, filter: &Filter, with_resolved: bool, base_u
             receivers: receivers(reader, view),
             time: now,
             judged_at: evaluation.at,
-            fault: reader.sources.writer.failure().map(not_judged).or_else(|| stall(&reader.shared, evaluation.at)),
+            fault: store_failure.map(not_judged).or_else(|| stall(&reader.shared, evaluation.at)),
         })
     })
 }

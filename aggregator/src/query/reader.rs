@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use adsum_model::api::Filter;
 use adsum_model::{Grant, WorkloadRef};
+use tokio::sync::watch;
 
 use crate::alerts::Alerting;
 use crate::fleet::FleetFileStatus;
@@ -11,13 +12,13 @@ use crate::link::Links;
 use crate::selection::{FilterError, SelectedView, Selection};
 use crate::state::{SharedView, StoredToken};
 use crate::store::StoreReader;
-use crate::writer::Writer;
+use crate::writer::StoreHealth;
 
-/// What answers need that is not in the view.
+/// What answers need that is not in the view. The writer is not among it, since a question commits nothing.
 pub(crate) struct Sources {
     pub(crate) store: StoreReader,
     pub(crate) links: Arc<Links>,
-    pub(crate) writer: Arc<Writer>,
+    pub(crate) store_health: watch::Receiver<StoreHealth>,
     pub(crate) alerting: Arc<Alerting>,
     pub(crate) fleet_file: Arc<FleetFileStatus>,
 }

@@ -33,7 +33,7 @@ pub(super) fn summary(reader: &Reader) -> RosterSummary {
 /// What is wrong with the aggregator itself, which a console shows above everything else.
 fn own_faults(reader: &Reader) -> Vec<String> {
     let Reader { shared, sources, .. } = reader;
-    let store = sources.writer.failure().map(|why| why.to_string());
+    let store = sources.store_health.borrow().failure.as_ref().map(ToString::to_string);
     let mut faults = Vec::from_iter(store.or_else(|| alerts::stall(shared, sources.alerting.last_evaluation().at)));
     let refused = |why| format!("the fleet file was refused, and the last good one is in force: {why}");
     faults.extend(reader.fleet_file_error().map(refused));
