@@ -57,7 +57,7 @@ impl Browser {
         self.visit(url);
         self.fill("#token", token);
         self.press("Enter");
-        self.await_text(".pulse", "Live");
+        self.await_text(".connection-status", "Live");
     }
 
     #[track_caller]

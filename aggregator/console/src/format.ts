@@ -28,6 +28,9 @@ export function duration(milliseconds: number): string {
   return `${Math.floor(seconds / 86_400)}d`;
 }
 
+/** Leaves out the parts that are absent or empty. */
+export const joined = (parts: unknown[]): string => parts.filter(Boolean).join(" · ");
+
 export function someOf(names: readonly string[], total = names.length): string {
   const shown = names.slice(0, 3);
   return shown.join(", ") + (total > shown.length ? ` and ${number(total - shown.length)} more` : "");

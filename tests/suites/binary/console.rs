@@ -53,8 +53,8 @@ fn it_greys_out_while_the_aggregator_is_dead_or_frozen_and_resumes_without_a_rel
 
     // No packet tells of this.
     server.process.signal("STOP");
-    browser.await_text(".pulse", "Not live");
+    browser.await_text(".connection-status", "Not live");
     server.process.signal("CONT");
-    browser.await_texts(".pulse, .banner", &["Live"]);
+    browser.await_texts(".connection-status, .banner", &["Live"]);
     assert_eq!(browser.evaluate("window.loadedOnce"), true);
 }

@@ -63,7 +63,7 @@ fn a_rollout_moves_without_a_reload_and_an_operator_reads_logs_and_opens_a_termi
     browser.await_text(".location-row", "exited with code 1");
     eventually(|| lab.server.user.try_run("logs shop/web").1, |log| log.contains("database"));
     browser.click(".detail header button:has-text('Logs')");
-    browser.await_text("pre.screen.cut-short", "5000 <b>no</b> database");
+    browser.await_text("pre.screen.truncated", "5000 <b>no</b> database");
     browser.await_text(".events", "v3 rollout stopped");
     browser.audit("logs");
 

@@ -113,7 +113,7 @@ mod console {
         let proxy = Nginx::before(&upstream, &adding, user, &lab.cluster);
         let browser = Browser::start();
         browser.visit(&format!("{}/?workload=shop/web", proxy.url));
-        browser.await_text(".who", ON_CALL);
+        browser.await_text(".identity", ON_CALL);
         browser.click("[aria-label^='Terminal of']");
         browser.await_text(".xterm-rows", "#");
         assert_eq!(user.run("audit").matches(ON_CALL).count(), 2);

@@ -44,7 +44,7 @@ function WorkloadProblem({ route, problem }: { route: Route; problem: Api["Workl
   const moreRecords = workloads.reduce((left, it) => left - it.locationCount, records);
   return (
     <article class={`cause is-${known(state)}`}>
-      <h3>
+      <h3 class="line">
         <StateIcon state={state} />
         <span class="clip">{sentence(cause)}</span>
         <span class="tag tinted">
@@ -66,7 +66,7 @@ function WorkloadProblem({ route, problem }: { route: Route; problem: Api["Workl
           </span>
           <span class="message-text">
             {it.notServing > 0 && (
-              <strong class="alarm">
+              <strong class="error-text">
                 Not serving{it.notServing < it.locationCount && ` in ${number(it.notServing)}`}.{" "}
               </strong>
             )}
@@ -89,7 +89,7 @@ function LocationProblem({ problem }: { problem: Api["LocationProblem"] }): JSX.
   const only = locationCount === locations.length ? locations.join(",") : undefined;
   return (
     <article class={`cause is-${state}`}>
-      <h3>
+      <h3 class="line">
         <StateIcon state={state} />
         <span class="clip">
           {count(locationCount, "location")} {unseen ? "not seen" : "at risk"}
@@ -98,7 +98,7 @@ function LocationProblem({ problem }: { problem: Api["LocationProblem"] }): JSX.
       </h3>
       <Link class="item" to={{ view: "locations", location: only }}>
         <span class="line">
-          <span class="workload-name">{someOf(locations, locationCount)}</span>
+          <span class="workload-name clip">{someOf(locations, locationCount)}</span>
           {confirmedAt && <Age of={confirmedAt} suffix=" ago" />}
         </span>
         <span class="message-text">{message}</span>

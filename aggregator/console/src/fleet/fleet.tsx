@@ -25,8 +25,8 @@ export function Fleet({ route, overview, grid, onScroll }: Props): JSX.Element {
   return (
     <>
       {totals}
-      <div class="fleet">
-        <div class="overview">
+      <div class="fleet stack">
+        <div class="overview stack">
           {attention}
           {rollouts}
         </div>

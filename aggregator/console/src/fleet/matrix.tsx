@@ -62,7 +62,7 @@ export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
           aria-colcount={columnCount + 1}
           style={sizes}
         >
-          <div role="row" class="heads" aria-rowindex={1}>
+          <div role="row" class="column-headers" aria-rowindex={1}>
             <div role="columnheader" aria-colindex={1}>
               Name
             </div>

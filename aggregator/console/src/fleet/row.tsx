@@ -44,7 +44,7 @@ export class Row extends Component<Props> {
         <div role="rowheader" aria-colindex={1}>
           <Link to={{ ...locationFilters, workload }} title={[`${workload} ${kind}`, ...drift].join("\n")}>
             <WorkloadName workload={workload} />
-            {kind && kind !== "Deployment" && <span class="kind">{kind}</span>}
+            {kind && kind !== "Deployment" && <span class="kind faint clip">{kind}</span>}
             <StateCounts counts={states} most={2} />
           </Link>
         </div>
@@ -56,7 +56,7 @@ export class Row extends Component<Props> {
             <div key={name} role="cell" aria-colindex={firstColumn + position + 2}>
               {mixed ? <Groups groups={mixed} {...shared} /> : cell && <Cell cell={cell} {...shared} />}
               {!cell && unseen.has(name) && (
-                <span class="maybe" title="It was not reported here, but this cannot be seen">
+                <span class="not-seen" title="It was not reported here, but this cannot be seen">
                   not seen
                 </span>
               )}
@@ -127,7 +127,7 @@ function Cell({ cell, unseen, to, isPart }: CellProps): JSX.Element {
         <Icon key={kind} name={DRIFT[kind][0]} />
       ))}
       {unseen > 0 && <StateIcon state="unknown" />}
-      {note && <span class="note">{note}</span>}
+      {note && <span class="note clip">{note}</span>}
     </Link>
   );
 }

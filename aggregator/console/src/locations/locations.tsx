@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { moment, number, sentence } from "../format";
+import { joined, moment, number, sentence } from "../format";
 import { Age, useLostAt } from "../parts/age";
 import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
@@ -12,46 +12,37 @@ import { Alerts } from "./alerts";
 const LINKS = { connected: "Connected", disconnected: "Disconnected", never: "Never connected" };
 
 export function Locations({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX.Element {
+  const { items, paging, silenced } = page;
   return (
     <>
       <Alerts page={page} />
-      <Roster route={route} page={page} />
+      <Panel title="Locations" count={paging.total} class="locations" tools={<Pager route={route} paging={paging} />}>
+        {items.length === 0 ? (
+          <p class="blank">
+            No location fits. <Link to={{ view: "locations" }}>Clear the filters</Link>
+          </p>
+        ) : (
+          <table>
+            <thead>
+              <tr>
+                {["Name", "Data", "Link", "Workloads", "Versions", "Labels"].map((title) => (
+                  <th key={title}>{title}</th>
+                ))}
+              </tr>
+            </thead>
+            {items.map((location) => (
+              <Location key={location.name} location={location} silencedUntil={silenced[location.name]} />
+            ))}
+          </table>
+        )}
+      </Panel>
     </>
-  );
-}
-
-function Roster({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX.Element {
-  return (
-    <Panel
-      title="Locations"
-      count={page.paging.total}
-      class="locations"
-      tools={<Pager route={route} paging={page.paging} />}
-    >
-      {page.items.length === 0 ? (
-        <p class="blank">
-          No location fits. <Link to={{ view: "locations" }}>Clear the filters</Link>
-        </p>
-      ) : (
-        <table>
-          <thead>
-            <tr>
-              {["Name", "Data", "Link", "Workloads", "Versions", "Labels"].map((title) => (
-                <th key={title}>{title}</th>
-              ))}
-            </tr>
-          </thead>
-          {page.items.map((location) => (
-            <Location key={location.name} location={location} silencedUntil={page.silenced[location.name]} />
-          ))}
-        </table>
-      )}
-    </Panel>
   );
 }
 
 function Location({ location, silencedUntil }: { location: Api["Location"]; silencedUntil?: string }): JSX.Element {
   const { name, environments, labels, freshness, partial, confirmedAt, link, workloads, allows = [] } = location;
+  const { kubernetesVersion, collectorVersion } = location;
   const isLive = freshness === "live";
   const word = useLostAt() ? `Was ${freshness}` : sentence(freshness);
   const unknown = (workloads.states.unknown ?? 0) + workloads.expired;
@@ -83,16 +74,14 @@ function Location({ location, silencedUntil }: { location: Api["Location"]; sile
           <StateCounts counts={{ ...workloads.states, unknown, missing: workloads.missing }} withWords />
         </td>
         <td class="faint">
-          {[
-            location.kubernetesVersion && `Kubernetes ${location.kubernetesVersion}`,
-            location.collectorVersion && `collector ${location.collectorVersion}`,
-          ]
-            .filter(Boolean)
-            .join(" · ")}
+          {joined([
+            kubernetesVersion && `Kubernetes ${kubernetesVersion}`,
+            collectorVersion && `collector ${collectorVersion}`,
+          ])}
         </td>
         <td class="labels">
           {Object.entries(labels).map(([key, value]) => (
-            <Link key={key} class="tag" to={{ view: "locations", selector: `${key}=${value}` }}>
+            <Link key={key} class="tag clip" to={{ view: "locations", selector: `${key}=${value}` }}>
               {key}={value}
             </Link>
           ))}

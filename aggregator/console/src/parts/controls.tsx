@@ -13,12 +13,12 @@ interface PanelProps {
   children: ComponentChildren;
 }
 
-export function Panel({ title, count, tools, children, class: name = "" }: PanelProps): JSX.Element {
+export function Panel({ title, count = 0, tools, children, class: name = "" }: PanelProps): JSX.Element {
   return (
     <section class={`panel ${name}`} aria-label={title}>
       <header>
         <h2>{title}</h2>
-        {Boolean(count) && <span class="faint">{number(count ?? 0)}</span>}
+        {count > 0 && <span class="faint">{number(count)}</span>}
         <span class="tools">{tools}</span>
       </header>
       {children}
@@ -53,10 +53,10 @@ export function Pager({ route, paging }: { route: Route; paging: Api["Paging"] }
   return (
     <span class="pager">
       {number(page * size + 1)}–{number(last)} of {number(total)}
-      <button class="quiet" aria-label="Previous page" disabled={page === 0} onClick={() => turn(page - 1)}>
+      <button class="icon-button" aria-label="Previous page" disabled={page === 0} onClick={() => turn(page - 1)}>
         <Icon name="back" />
       </button>
-      <button class="quiet" aria-label="Next page" disabled={last === total} onClick={() => turn(page + 1)}>
+      <button class="icon-button" aria-label="Next page" disabled={last === total} onClick={() => turn(page + 1)}>
         <Icon name="forward" />
       </button>
     </span>

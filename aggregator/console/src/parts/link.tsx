@@ -28,7 +28,7 @@ export function Link({ to, onFollow, ...rest }: Props): JSX.Element {
 export function WorkloadName({ workload }: { workload: string }): JSX.Element {
   const { namespace, name } = nameParts(workload);
   return (
-    <span class="workload-name" title={workload}>
+    <span class="workload-name clip" title={workload}>
       {namespace && (
         <span class="faint">
           <span class="namespace clip">{namespace}</span>/
@@ -44,7 +44,7 @@ export function Endpoint({ address }: { address: string }): JSX.Element {
   const url = webAddress(address);
   if (!url) return <span class="mono">{address}</span>;
   return (
-    <a class="mono outward" href={url} target="_blank" rel="noopener noreferrer">
+    <a class="mono external-link" href={url} target="_blank" rel="noopener noreferrer">
       {address}
     </a>
   );

@@ -3,7 +3,7 @@
 import type { JSX, RefObject } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 
-import { sentence } from "../format";
+import { joined, sentence } from "../format";
 import { Choice } from "../parts/controls";
 import { Icon } from "../parts/icon";
 import { StateIcon } from "../parts/state";
@@ -68,16 +68,14 @@ export function Drawer({ target, isLive, onClose }: Props): JSX.Element {
 
   // An init container, or one that only an earlier version has, is not among those offered.
   const containers = [...new Set([...target.containers, ...(picked?.container ? [picked.container] : [])])];
-  const subject = [location, picked?.replica ?? workload, picked?.container, picked?.version]
-    .filter(Boolean)
-    .join(" · ");
+  const subject = joined([location, picked?.replica ?? workload, picked?.container, picked?.version]);
   const closeOnEscape = (event: KeyboardEvent): void => {
     if (action === "logs" && event.key === "Escape") onClose();
   };
   const title = action === "logs" ? "Logs" : "Terminal";
   const message = ended ?? (picked ? note : "connecting…");
   return (
-    <section class="drawer" aria-label={title} onKeyDown={closeOnEscape}>
+    <section class="panel drawer" aria-label={title} onKeyDown={closeOnEscape}>
       <header>
         <h2>{title}</h2>
         <span class="faint clip" title={subject}>
@@ -106,7 +104,7 @@ export function Drawer({ target, isLive, onClose }: Props): JSX.Element {
             <span class="faint hint">Shift+Esc leaves it</span>
           )}
           {ended && <button onClick={() => choose({ replica: target.replica })}>Reconnect</button>}
-          <button ref={close} class="quiet" aria-label={`Close ${title.toLowerCase()}`} onClick={onClose}>
+          <button ref={close} class="icon-button" aria-label={`Close ${title.toLowerCase()}`} onClick={onClose}>
             <Icon name="close" />
           </button>
         </span>

@@ -32,7 +32,7 @@ export function Log({ location, request, onProgress }: SessionProps): JSX.Elemen
     // One node that is edited and never replaced, so that a selection survives.
     const shown = new Text();
     element.replaceChildren(shown);
-    element.classList.remove("cut-short");
+    element.classList.remove("truncated");
     const decoder = new TextDecoder();
     let pending = "";
     const onData = (bytes: Uint8Array): void => {
@@ -47,7 +47,7 @@ export function Log({ location, request, onProgress }: SessionProps): JSX.Elemen
       pending = "";
       const dropped = excess(shown.data);
       shown.deleteData(0, dropped);
-      if (dropped > 0) element.classList.add("cut-short");
+      if (dropped > 0) element.classList.add("truncated");
       if (following) element.scrollTop = element.scrollHeight;
     }, DRAW_EVERY_MS);
     return () => {

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 
 import { firstInView } from "../fleet/use-window";
-import { sentence } from "../format";
+import { joined, sentence } from "../format";
 import { Ticking } from "../parts/age";
 import { useRoute, viewOf } from "../route";
 import { Drawers } from "../session/drawers";
@@ -41,7 +41,7 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
     "adsum",
   ];
   useEffect(() => {
-    document.title = title.filter(Boolean).join(" · ");
+    document.title = joined(title);
   });
 
   if (live.status === "signed-out") {
@@ -65,7 +65,7 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
         <Header route={route} live={live} onSignOut={() => void leave()} />
         <Banners live={live} notice={notice} onDismiss={() => setNotice(undefined)} />
         <Drawers>
-          <main key={subjectOf(subscription)}>
+          <main class="stack" key={subjectOf(subscription)}>
             {live.roster?.locations === 0 ? (
               <FirstLocation limited={Boolean(live.token?.locations?.length)} />
             ) : (

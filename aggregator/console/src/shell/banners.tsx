@@ -1,6 +1,6 @@
 // What a reader must know before believing anything below.
 
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 
 import { count, sentence, someOf } from "../format";
 import { Age } from "../parts/age";
@@ -8,24 +8,32 @@ import { Icon } from "../parts/icon";
 import { StateIcon } from "../parts/state";
 import type { Live } from "../stream/connection";
 
-export function Banners({
-  live,
-  notice,
-  onDismiss,
-}: {
+export function Warning({ text, children }: { text: string; children?: ComponentChildren }): JSX.Element {
+  return (
+    <p class="banner warning" role="alert">
+      <StateIcon state="degraded" />
+      {sentence(text)}
+      {children}
+    </p>
+  );
+}
+
+interface Props {
   live: Live;
   notice?: string;
   onDismiss: () => void;
-}): JSX.Element {
+}
+
+export function Banners({ live, notice, onDismiss }: Props): JSX.Element {
   const { status, why, asOf, roster, token } = live;
   const limits = [
     token?.namespaces?.length && `the namespace${token.namespaces.length > 1 ? "s" : ""} ${someOf(token.namespaces)}`,
     token?.locations?.length && `the location${token.locations.length > 1 ? "s" : ""} ${someOf(token.locations)}`,
   ].filter(Boolean);
   return (
-    <aside class="banners" aria-label="Notices">
+    <aside aria-label="Notices">
       {status === "lost" && (
-        <p class="banner loud">
+        <p class="banner disconnected">
           <StateIcon state="unknown" />
           <span>
             <strong role="alert">The connection to the aggregator is lost.</strong>{" "}
@@ -39,19 +47,14 @@ export function Banners({
         </p>
       )}
       {roster?.faults.map((fault) => (
-        <p key={fault} class="banner warning" role="alert">
-          <StateIcon state="degraded" />
-          {sentence(fault)}
-        </p>
+        <Warning key={fault} text={fault} />
       ))}
       {notice && (
-        <p class="banner warning" role="alert">
-          <StateIcon state="degraded" />
-          {sentence(notice)}
-          <button class="quiet" aria-label="Dismiss" onClick={onDismiss}>
+        <Warning text={notice}>
+          <button class="icon-button" aria-label="Dismiss" onClick={onDismiss}>
             <Icon name="close" />
           </button>
-        </p>
+        </Warning>
       )}
       {roster && roster.samples > 0 && (
         <p class="banner">

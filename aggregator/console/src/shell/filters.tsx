@@ -32,7 +32,7 @@ export function Filters({ route, environments }: { route: Route; environments: s
   return (
     <div class="filters">
       {route.workload ? (
-        <div class="crumbs">
+        <div class="breadcrumbs">
           <Link to={locationFiltersOf(route)}>Fleet</Link>
           <Icon name="forward" />
           <h1 tabIndex={-1}>
@@ -42,7 +42,7 @@ export function Filters({ route, environments }: { route: Route; environments: s
         </div>
       ) : (
         <>
-          <h1 class="unseen-text" tabIndex={-1}>
+          <h1 class="visually-hidden" tabIndex={-1}>
             {view === "fleet" ? "Fleet" : "Locations"}
           </h1>
           <Search

@@ -37,19 +37,19 @@ export function Header({ route, live, onSignOut }: { route: Route; live: Live; o
             <span class="nav-count" title="Locations with something wrong">
               <StateIcon state="degraded" />
               {number(troubled)}
-              <span class="unseen-text"> with something wrong</span>
+              <span class="visually-hidden"> with something wrong</span>
             </span>
           )}
         </Link>
       </nav>
-      <span class="pulse" title={live.version && `adsum ${live.version}`}>
+      <span class="connection-status" title={live.version && `adsum ${live.version}`}>
         {STATUS[live.status]}
       </span>
       {live.token && <Who token={live.token} />}
-      <button class="quiet" aria-label="Switch theme" title="Switch theme" onClick={switchTheme}>
+      <button class="icon-button" aria-label="Switch theme" title="Switch theme" onClick={switchTheme}>
         <Icon name="theme" />
       </button>
-      <button class="quiet" aria-label="Sign out" title="Sign out" onClick={onSignOut}>
+      <button class="icon-button" aria-label="Sign out" title="Sign out" onClick={onSignOut}>
         <Icon name="leave" />
       </button>
     </header>
@@ -60,7 +60,7 @@ function Who({ token }: { token: Api["Token"] }): JSX.Element {
   const { identity } = token;
   return (
     <span
-      class="who"
+      class="identity clip"
       title={identity ? `${token.name}, signed in at ${identity.issuer}` : `Token ${token.id} ${token.name}`}
     >
       {identity && `${token.name} · `}

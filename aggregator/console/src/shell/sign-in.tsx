@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 
-import { sentence } from "../format";
-import { StateIcon } from "../parts/state";
 import { signIn } from "../stream/sign-in";
+import { Warning } from "./banners";
 import { Brand } from "./header";
 
 export function SignIn({ why, onSignedIn }: { why?: string; onSignedIn: () => void }): JSX.Element {
@@ -23,12 +22,7 @@ export function SignIn({ why, onSignedIn }: { why?: string; onSignedIn: () => vo
       <form class="panel" onSubmit={(event) => void submit(event)}>
         <Brand />
         <h1>Sign in</h1>
-        {message && (
-          <p class="banner warning" role="alert">
-            <StateIcon state="degraded" />
-            {sentence(message)}
-          </p>
-        )}
+        {message && <Warning text={message} />}
         <label for="token">Token</label>
         {/* With no name, the token cannot be sent as part of an address. */}
         <input id="token" ref={field} type="password" autocomplete="off" placeholder="adsum_…" required />

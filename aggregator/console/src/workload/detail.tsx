@@ -3,7 +3,7 @@
 import { type ComponentChildren, Fragment, type JSX } from "preact";
 
 import type { Api } from "../api";
-import { sentence } from "../format";
+import { joined, sentence } from "../format";
 import { Icon } from "../parts/icon";
 import { Endpoint } from "../parts/link";
 import { known, StateLabel } from "../parts/state";
@@ -37,7 +37,7 @@ export function Detail({ located, serves, onOpen }: Props): JSX.Element {
     const buttons = offered.map(([action, icon, word]) => (
       <button
         key={action}
-        class={replica ? "quiet" : ""}
+        class={replica ? "icon-button" : ""}
         aria-label={replica && `${word} of ${replica}`}
         title={allows.includes(action) ? word : `Its collector was not started with --allow-${action}`}
         disabled={!allows.includes(action)}
@@ -95,7 +95,7 @@ function Facts({ record }: { record: Api["Record"] }): JSX.Element {
   const { endpoint, globalEndpoint, strategy, schedule, autoscaler, countsOnly } = record.status;
   const step = strategy?.steps ? `, step ${strategy.step ?? 0} of ${strategy.steps}` : "";
   const facts: [string, ComponentChildren][] = [
-    ["Kind", [record.workloadKind, strategy && strategy.type + step].filter(Boolean).join(" · ")],
+    ["Kind", joined([record.workloadKind, strategy && strategy.type + step])],
     ["Part of", record.system],
     ["Endpoint", endpoint && <Endpoint address={endpoint} />],
     ["Global", globalEndpoint && <Endpoint address={globalEndpoint} />],
@@ -112,7 +112,7 @@ function Facts({ record }: { record: Api["Record"] }): JSX.Element {
         .filter(([, value]) => value)
         .map(([name, value]) => (
           <Fragment key={name}>
-            <dt>{name}</dt>
+            <dt class="faint">{name}</dt>
             <dd>{value}</dd>
           </Fragment>
         ))}

@@ -25,17 +25,11 @@ export function causeOf({ state, record, confirmedAt }: Api["WorkloadLocation"])
     : "its collector has not proved its data current";
 }
 
-export function Serving({
-  located,
-  serves,
-}: {
-  located: Api["WorkloadLocation"];
-  serves: boolean;
-}): JSX.Element | null {
+export function Serving({ located, serves }: Pick<Props, "located" | "serves">): JSX.Element | null {
   const status = located.record?.status;
   if (located.state === "unknown") {
     return (
-      <span class="serving">
+      <span class="serving faint">
         {located.confirmedAt ? (
           <>
             Seen <Age of={located.confirmedAt} suffix=" ago" />
@@ -46,9 +40,9 @@ export function Serving({
       </span>
     );
   }
-  if (!serves) return <strong class="serving alarm">Not serving</strong>;
+  if (!serves) return <strong class="serving error-text">Not serving</strong>;
   if (!status || status.schedule || status.serving === 0 || !isCurrent(located)) return null;
-  return <span class="serving">{number(status.serving)} serving</span>;
+  return <span class="serving faint">{number(status.serving)} serving</span>;
 }
 
 interface Props {

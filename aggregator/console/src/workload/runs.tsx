@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { count, duration } from "../format";
+import { count, duration, joined } from "../format";
 import { Age } from "../parts/age";
 import { type State, StateIcon, StateLabel } from "../parts/state";
 
@@ -21,10 +21,10 @@ export function RunMarks({ label, runs }: { label?: string; runs: Run[] }): JSX.
   const oldestFirst = runs.slice(0, 10).reverse();
   const words = `Runs, oldest first: ${oldestFirst.map((run) => run.status).join(", ") || "none"}`;
   return (
-    <span class="run-marks">
+    <span class="run-marks line">
       <span class="mono clip">{label}</span>
       {runs.length === 0 && <span class="faint">no run yet</span>}
-      <span role="img" aria-label={words} title={words}>
+      <span class="line" role="img" aria-label={words} title={words}>
         {oldestFirst.map((run) => (
           <StateIcon key={run.name} state={LOOKS[run.status]} />
         ))}
@@ -61,9 +61,7 @@ export function Runs({ runs, actions }: { runs: Run[]; actions: (replica: string
                 <Age of={startTime} suffix=" ago" />
                 {replica && actions(replica)}
               </span>
-              <span class="message-text">
-                {[facts.filter(Boolean).join(" · "), message].filter(Boolean).join(": ")}
-              </span>
+              <span class="message-text">{[joined(facts), message].filter(Boolean).join(": ")}</span>
             </li>
           );
         })}

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { count, number } from "../format";
+import { count, joined, number } from "../format";
 import { More } from "../parts/controls";
 import { StateIcon } from "../parts/state";
 
@@ -12,8 +12,6 @@ interface Props {
   wanted: boolean;
   actions: (replica: string) => JSX.Element;
 }
-
-const joined = (parts: unknown[]): string => parts.filter(Boolean).join(" · ");
 
 export function Version({ version, wanted, actions }: Props): JSX.Element {
   const { name, commit, changeCause, replicasReady, desiredScale, containers, replicas } = version;
@@ -26,7 +24,7 @@ export function Version({ version, wanted, actions }: Props): JSX.Element {
         <span class="mono clip">{label || name}</span>
         <span class="tag">{wanted ? "wanted" : "previous"}</span>
         {desiredScale + replicasReady > 0 && (
-          <span class="end">
+          <span class="end faint">
             {number(replicasReady)} of {number(desiredScale)} ready
           </span>
         )}

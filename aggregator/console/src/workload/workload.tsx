@@ -40,8 +40,8 @@ export function Workload({ route, found, why, history, token }: Props): JSX.Elem
       within(namespaces, why.workload.split("/")[0]),
   );
   return (
-    <div class="workload">
-      <div class="overall">
+    <div class="workload stack">
+      <div class="overall stack">
         <Causes why={why} />
         {paging.total === 0 ? (
           <p class="panel blank">

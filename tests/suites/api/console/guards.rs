@@ -87,7 +87,7 @@ async fn a_page_of_another_origin_cannot_open_a_stream_with_the_cookie_nor_sign_
     assert_eq!(browser.evaluate(&format!("{sign_out}.then(it => it.ok, () => false)")), false);
 
     browser.visit(&server.url);
-    browser.await_text(".pulse", "Live");
+    browser.await_text(".connection-status", "Live");
     browser.click("[aria-label='Sign out']");
     browser.await_text("h1", "Sign in");
     assert_eq!(paths.map(opens), [false; 3]);

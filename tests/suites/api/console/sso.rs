@@ -46,7 +46,7 @@ async fn a_person_needs_no_form_goes_on_with_the_next_token_and_is_told_why_not(
     let url = proxy(&server.url, token.clone()).await;
     browser.visit(&url);
     browser.await_texts(COUNTS, &["2 Ready"]);
-    browser.await_text(".who", "on-call@acme.test · reader, operator");
+    browser.await_text(".identity", "on-call@acme.test · reader, operator");
     browser.audit("sso");
     browser.click("[aria-label='Sign out']");
     browser.await_text(".banner", "the proxy in front signs you in");
@@ -57,11 +57,11 @@ async fn a_person_needs_no_form_goes_on_with_the_next_token_and_is_told_why_not(
     }
 
     browser.visit(&url);
-    browser.await_text(".pulse", "Live");
+    browser.await_text(".connection-status", "Live");
     server.pass(LIFE / 2);
     *token.lock().unwrap() = of_groups(["platform", "staff"]);
     server.pass(LIFE / 2);
-    eventually(|| browser.texts(".who"), |who| who == &["on-call@acme.test · admin"]);
+    eventually(|| browser.texts(".identity"), |who| who == &["on-call@acme.test · admin"]);
     server.pass(LIFE / 2);
     browser.await_text(".sign-in [role=alert]", "The token expired at");
 
@@ -76,5 +76,5 @@ async fn a_person_needs_no_form_goes_on_with_the_next_token_and_is_told_why_not(
     browser.visit(&url);
     browser.await_text(".banner", "the keys of its issuer cannot be had");
     issuer.published.lock().unwrap().is_down = false;
-    browser.await_text(".pulse", "Live");
+    browser.await_text(".connection-status", "Live");
 }
