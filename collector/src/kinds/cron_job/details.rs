@@ -9,9 +9,8 @@ use std::time::Duration;
 
 use adsum_model::{Digest, Schedule, Timestamp};
 use serde::Deserialize;
-use serde_json::Value;
 
-use crate::objects::{Job, KindDetails, List, Object, PodEntry, TypedRef, parse};
+use crate::objects::{Job, KindDetails, List, Object, PodEntry, TypedRef};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -63,17 +62,6 @@ impl KindDetails for CronJob {
         self.last_edit = if is_same { before.last_edit.clone() } else { Edit::Watched(Arc::default()) };
         self.first_seen_run = before.first_seen_run;
     }
-}
-
-/// The last edit by a writer that owns the schedule, its zone or `suspend`.
-pub(super) fn last_schedule_write(json: &str) -> Option<Timestamp> {
-    let object: Value = parse(json).ok()?;
-    let owns = |fields: &Value| {
-        fields.is_null() || ["f:schedule", "f:timeZone", "f:suspend"].iter().any(|it| !fields["f:spec"][it].is_null())
-    };
-    let writes = object["metadata"]["managedFields"].as_array()?.iter();
-    let edits = writes.filter(|write| write["subresource"].is_null() && owns(&write["fieldsV1"]));
-    edits.filter_map(|write| Timestamp::deserialize(&write["time"]).ok()).max()
 }
 
 #[derive(Clone)]

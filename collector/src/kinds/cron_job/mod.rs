@@ -2,6 +2,7 @@
 
 mod calendar;
 mod details;
+mod managed_fields;
 mod runs;
 mod timing;
 
@@ -12,7 +13,8 @@ use adsum_model::observation::{DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS};
 use adsum_model::{Cron, Digest, Kind, Problem, Reason, Run, RunStatus, Schedule, Text, scrub};
 use serde::Deserialize;
 
-use self::details::{CronJob, Edit, OwnedJob, Status, last_schedule_write};
+use self::details::{CronJob, Edit, OwnedJob, Status};
+use self::managed_fields::last_schedule_write;
 use self::timing::Timing;
 use super::definition::{KindDefinition, WorkloadKind};
 use super::refusals::latest_create_failure;
