@@ -36,8 +36,16 @@ allowLogs: false
 allowExec: false
 # Grant the rights for those two only in these namespaces, and not in all that are watched.
 sessionNamespaces: []
-# Let this upgrade empty `namespaces` or `sessionNamespaces`, which gives rights in more namespaces.
+# Let this upgrade give more rights, by emptying `namespaces` or `sessionNamespaces` or turning `rbac.operators` back on.
 widenAccess: false
+
+# More custom resources to report as workloads. The collector may list and watch each.
+kinds: []
+#  - kind: Database.example.com
+#    # The plural, as `kubectl api-resources` prints it.
+#    resource: databases
+#    # Optional: the rest of an entry of --kinds-file, with version, replicas, partLabels, runs or states.
+#    rule: {version: .spec.version}
 
 rbac:
   # If false, bind roles of your own to the ServiceAccount, which has the Deployment's name.
@@ -45,6 +53,9 @@ rbac:
   # With `namespaces`, still grant the two optional rights outside them: to list nodes, for zones and dead nodes, and to
   # get the namespace kube-system, whose UID tells a rebuilt cluster from an emptied one.
   nodesAndIdentity: false
+  # Grant list and watch on the kinds in this chart's operators.yaml, and on KEDA's ScaledObjects. Turn it off if you do
+  # not hold those rights yourself, or if such resources hold passwords. `kinds` still grants those that it names.
+  operators: true
 
 clusterDomain: cluster.local
 # Whether routes and host names count towards a workload's state.

@@ -1,6 +1,6 @@
 //! What the charts render and refuse. `clusters::charts` installs them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_tests::process::User;
 use serde_json::{Value, json};
@@ -16,6 +16,32 @@ fn read(path: &str) -> String {
     std::fs::read_to_string(in_checkout(path)).unwrap()
 }
 
+/// The plural of each `KIND.GROUP` that `rbac.operators` grants.
+fn operators() -> BTreeMap<String, String> {
+    serde_saphyr::from_str(&read("deploy/helm/adsum-collector/operators.yaml")).unwrap()
+}
+
+/// Each of `operators`, as `PLURAL.GROUP`.
+fn operator_resources() -> BTreeSet<String> {
+    operators().iter().map(|(kind, plural)| format!("{plural}.{}", kind.split_once('.').unwrap().1)).collect()
+}
+
+/// What the collector's role for workloads grants, as `PLURAL.GROUP`. It must only list and watch, by name.
+#[track_caller]
+fn granted_by(rendered: &Rendered, role: &str) -> BTreeSet<String> {
+    let is_wanted = |it: &&Value| it["kind"] == role && it["metadata"]["name"] == "adsum:adsum-collector:workloads";
+    let mut granted = BTreeSet::new();
+    for rule in rendered.0.iter().find(is_wanted).unwrap()["rules"].as_array().unwrap() {
+        assert_eq!(rule["verbs"], json!(["list", "watch"]));
+        assert!(!rule.to_string().contains(['*', '/']), "{rule}");
+        for group in rule["apiGroups"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()) {
+            let resources = rule["resources"].as_array().unwrap();
+            granted.extend(resources.iter().map(|it| format!("{}.{group}", it.as_str().unwrap())));
+        }
+    }
+    granted
+}
+
 /// Values that turn on all that can be on together.
 fn everything(part: &str) -> Value {
     let secret = json!({"existingSecret": "own"});
@@ -23,6 +49,7 @@ fn everything(part: &str) -> Value {
         "collector" => json!({
             "location": "114", "endpoint": "https://adsum.example.com", "namespaces": ["no", "shop"],
             "allowLogs": true, "allowExec": true, "rbac": {"nodesAndIdentity": true}, "monitoring": {},
+            "kinds": [{"kind": "Database.example.com", "resource": "databases", "rule": {"version": ".spec.version"}}],
         }),
         _ => json!({
             "tls": secret, "ingress": {"host": "adsum.example.com"}, "database": secret, "replicas": 3, "ipv6": true,
@@ -74,6 +101,8 @@ fn the_collector_may_list_exactly_what_it_watches() {
     let watched = BTreeSet::from_iter(
         series.map(|line| line.split_once("resource=\"").unwrap().1.split('"').next().unwrap().to_owned()),
     );
+    // Operators' kinds are watched only where they are installed, and have a test of their own.
+    let operators = operator_resources();
 
     let rendered = Rendered::of(&chart("collector"), &json!({}), COLLECTOR);
     let mut granted = BTreeSet::new();
@@ -84,11 +113,96 @@ fn the_collector_may_list_exactly_what_it_watches() {
         for resource in rule["resources"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()) {
             // The metric names the group only of a custom resource.
             let custom = format!("{resource}.{}", rule["apiGroups"][0].as_str().unwrap());
+            if operators.contains(&custom) {
+                continue;
+            }
             assert!(granted.insert(if watched.contains(&custom) { custom } else { resource.to_owned() }), "{rule}");
         }
     }
     assert!(watched.contains("pods"), "{watched:?}");
     assert_eq!(granted, watched);
+}
+
+#[test]
+fn rbac_operators_grants_exactly_the_kinds_with_shipped_rules_and_scaled_objects() {
+    let rules = read("collector/src/rules/shipped.yaml");
+    let shipped = rules.lines().filter_map(|line| line.strip_prefix("  - kind: ")?.split_whitespace().next());
+    assert_eq!(BTreeSet::from_iter(operators().into_keys()), BTreeSet::from_iter(shipped.map(str::to_owned)));
+
+    let mut expected = operator_resources();
+    expected.insert("scaledobjects.keda.sh".to_owned());
+    for (values, role) in [(json!({}), "ClusterRole"), (json!({"namespaces": ["shop"]}), "Role")] {
+        let granted = |flags: &str| granted_by(&Rendered::of(&chart("collector"), &values, flags), role);
+        let with = granted(COLLECTOR);
+        let without = granted(&format!("{COLLECTOR} --set rbac.operators=false"));
+        assert_eq!(&with - &without, expected);
+        assert!(without.is_subset(&with), "{without:?}");
+    }
+}
+
+#[test]
+fn values_that_predate_kinds_and_rbac_operators_render_as_the_defaults_do() {
+    // A null removes the chart's default, which `--reuse-values` does not read either.
+    let earlier = json!({"kinds": null, "rbac": {"operators": null}});
+    let upgrade = |values: &Value| template(&chart("collector"), values, &format!("{COLLECTOR} --is-upgrade")).unwrap();
+    assert_eq!(upgrade(&earlier), upgrade(&json!({})));
+}
+
+#[test]
+fn a_kind_is_granted_and_named_and_its_rule_is_mounted_and_restarts_the_pod() {
+    let render = |values: &Value| Rendered::of(&chart("collector"), values, COLLECTOR);
+    let pod = |rendered: &Rendered| rendered.object("Deployment")["spec"]["template"].clone();
+    let mut values = json!({"rbac": {"operators": false}, "ca": {"existingConfigMap": "own"}});
+    let before = granted_by(&render(&values), "ClusterRole");
+
+    values["kinds"] = json!([
+        {"kind": "Database.example.com", "resource": "databases"},
+        {"kind": "Proxy.net.example.com", "resource": "proxies"},
+    ]);
+    let plain = render(&values);
+    let added = Vec::from_iter(&granted_by(&plain, "ClusterRole") - &before);
+    assert_eq!(added, ["databases.example.com", "proxies.net.example.com"]);
+    assert_eq!(plain.variable("ADSUM_KIND"), "Database.example.com,Proxy.net.example.com");
+    assert!(plain.variables().all(|it| it.0 != "ADSUM_KINDS_FILE"));
+    assert!(plain.0.iter().all(|it| it["kind"] != "ConfigMap"));
+
+    // The chart does not look inside a rule's fields.
+    let mut entry = json!({"version": ".spec.version", "states": [{"any": ["True", "no", "1.10", 0, false]}]});
+    values["kinds"][0]["rule"] = entry.clone();
+    entry["kind"] = "Database.example.com".into();
+    let ruled = render(&values);
+    assert_eq!(ruled.variable("ADSUM_KIND"), plain.variable("ADSUM_KIND"));
+    let file = ruled.variable("ADSUM_KINDS_FILE").strip_prefix("/etc/adsum/").unwrap();
+    let files = ruled.object("ConfigMap");
+    let text = files["data"][file].as_str().unwrap();
+    assert_eq!(serde_saphyr::from_str::<Value>(text).unwrap(), json!({"kinds": [entry]}));
+    let mounted = pod(&ruled);
+    let sources = mounted["spec"]["volumes"][0]["projected"]["sources"].as_array().unwrap();
+    assert!(sources.contains(&json!({"configMap": {"name": files["metadata"]["name"]}})), "{sources:?}");
+    assert!(sources.iter().any(|it| it["configMap"]["name"] == "own"), "{sources:?}");
+
+    values["kinds"][0]["rule"]["version"] = ".status.version".into();
+    assert_ne!(pod(&render(&values)), mounted);
+}
+
+#[test]
+fn a_kind_that_is_not_one_resource_of_one_custom_group_is_refused() {
+    let check = |kinds: Value, words: &[&str]| {
+        let stderr = template(&chart("collector"), &json!({"kinds": kinds}), COLLECTOR).expect_err(&kinds.to_string());
+        assert_mentions(&stderr, words);
+    };
+    for kind in ["*", "*.example.com", "Database.*", "Database.*.com", "Secret", "Secret.", "Job.batch", "A.b.c,D.e.f"]
+    {
+        check(json!([{"kind": kind, "resource": "secrets"}]), &["/kinds/0/kind", "a dot in the group and no wildcard"]);
+    }
+    for resource in ["*", "*/status", "databases/status", "databases, secrets", "databases.example.com", ""] {
+        let kinds = json!([{"kind": "Database.example.com", "resource": resource}]);
+        check(kinds, &["/kinds/0/resource", "no wildcard, group or subresource"]);
+    }
+    let entry = json!({"kind": "Database.example.com", "resource": "databases"});
+    check(json!([entry, entry]), &["Database.example.com twice"]);
+    check(json!([{"kind": "Database.example.com"}]), &["missing", "resource"]);
+    check(json!([{"kind": "A.b.c", "resource": "as", "rule": {"kind": "D.e.f"}}]), &["/kinds/0/rule", "'kind'"]);
 }
 
 #[test]

@@ -33,6 +33,13 @@
 {{- if and .sessionNamespaces (not (and .rbac.create (or .allowLogs .allowExec))) }}
   {{- fail "sessionNamespaces has no effect without rbac.create, and allowLogs or allowExec" }}
 {{- end }}
+{{- $kinds := list }}
+{{- range .kinds }}
+  {{- if has .kind $kinds }}
+    {{- fail (printf "kinds has %s twice" .kind) }}
+  {{- end }}
+  {{- $kinds = append $kinds .kind }}
+{{- end }}
 {{- range .sessionNamespaces }}
   {{- if and $.Values.namespaces (not (has . $.Values.namespaces)) }}
     {{- fail (printf "sessionNamespaces has %s, which is not in namespaces" .) }}

@@ -1,12 +1,20 @@
 {{- $name := include "collector.name" . }}
+{{- $kindsFile := include "collector.kindsFile" . }}
+{{- $withoutOperators := and .Values.rbac.create (not (dig "operators" true .Values.rbac)) }}
 {{- with .Values -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "collector.metadata" $ | nindent 2 }}
-  {{- with .sessionNamespaces }}
+  {{- if or .sessionNamespaces $withoutOperators }}
   # For the next upgrade to check.
-  annotations: {adsum/session-namespaces: {{ join "," . | quote }}}
+  annotations:
+    {{- with .sessionNamespaces }}
+    adsum/session-namespaces: {{ join "," . | quote }}
+    {{- end }}
+    {{- if $withoutOperators }}
+    adsum/operators: "false"
+    {{- end }}
   {{- end }}
 spec:
   replicas: 1
@@ -21,7 +29,8 @@ spec:
         {{- merge (include "collector.labels" $ | fromYaml) .podLabels | toYaml | nindent 8 }}
       annotations:
         # A changed file takes a minute or so to reach a running pod. Whoever mends one expects it to count at once.
-        checksum/files: {{ list .token .ca.pem | toJson | sha256sum | quote }}
+        # The kinds file is read only at the start.
+        checksum/files: {{ list .token .ca.pem $kindsFile | toJson | sha256sum | quote }}
         {{- with .podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -57,6 +66,14 @@ spec:
             {{- end }}
             {{- with .namespaces }}
             - {name: ADSUM_NAMESPACE, value: {{ join "," . | quote }}}
+            {{- end }}
+            {{- with .kinds }}
+            {{- $kinds := list }}
+            {{- range . }}{{ $kinds = append $kinds .kind }}{{ end }}
+            - {name: ADSUM_KIND, value: {{ join "," $kinds | quote }}}
+            {{- end }}
+            {{- if $kindsFile }}
+            - {name: ADSUM_KINDS_FILE, value: /etc/adsum/kinds.yaml}
             {{- end }}
             - {name: ADSUM_ALLOW_PLAINTEXT, value: {{ quote .allowPlaintext }}}
             - {name: ADSUM_ALLOW_LOGS, value: {{ quote .allowLogs }}}
@@ -111,10 +128,11 @@ spec:
               {{- else }}
               - secret: {name: {{ $name }}}
               {{- end }}
-              {{- with .ca }}
-              {{- if .pem }}
+              {{- if or .ca.pem $kindsFile }}
               - configMap: {name: {{ $name }}}
-              {{- else if .existingConfigMap }}
+              {{- end }}
+              {{- with .ca }}
+              {{- if .existingConfigMap }}
               - configMap: {name: {{ quote .existingConfigMap }}, items: [{key: {{ quote .key }}, path: ca.crt}]}
               {{- else if .existingSecret }}
               - secret: {name: {{ quote .existingSecret }}, items: [{key: {{ quote .key }}, path: ca.crt}]}

@@ -8,6 +8,20 @@
 - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, gateways], verbs: [list, watch]}
 - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list, watch]}
 - {apiGroups: [serving.knative.dev], resources: [services, revisions], verbs: [list, watch]}
+{{- /* With --reuse-values, the values of a release that predates this one lack it. */}}
+{{- if dig "operators" true .Values.rbac }}
+- {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}
+{{- range $kind, $resource := .Files.Get "operators.yaml" | fromYaml }}
+{{ include "collector.rules.kind" (dict "kind" $kind "resource" $resource) }}
+{{- end }}
+{{- end }}
+{{- range .Values.kinds }}
+{{ include "collector.rules.kind" . }}
+{{- end }}
+{{- end }}
+
+{{- define "collector.rules.kind" -}}
+- {apiGroups: [{{ splitList "." .kind | rest | join "." | quote }}], resources: [{{ quote .resource }}], verbs: [list, watch]}
 {{- end }}
 
 {{- define "collector.rules.cluster" }}

@@ -17,4 +17,8 @@
 {{- if and $hasSessions (not .Values.sessionNamespaces) (dig "metadata" "annotations" "adsum/session-namespaces" "" $running) }}
   {{- fail (printf "this upgrade drops sessionNamespaces, so logs or exec would reach every watched namespace; %s" $advice) }}
 {{- end }}
+{{- $hasOperators := and .Values.rbac.create (dig "operators" true .Values.rbac) }}
+{{- if and $hasOperators (eq (dig "metadata" "annotations" "adsum/operators" "" $running) "false") }}
+  {{- fail (printf "this upgrade drops rbac.operators=false, so the collector would read operators' custom resources; %s" $advice) }}
+{{- end }}
 {{- end }}
