@@ -66,7 +66,7 @@ use self::tasks::Tasks;
 pub use self::tls::{Tls, TlsError};
 pub use self::writer::Unavailable;
 use self::writer::Writer;
-pub use self::yaml::is_over_yaml_budget;
+pub use self::yaml::bytes as read_yaml_file;
 
 /// How long a stop waits for sessions to end, and again for the other aggregators to be told.
 const STOP_DEADLINE: Duration = Duration::from_secs(2);

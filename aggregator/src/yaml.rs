@@ -1,21 +1,12 @@
-//! Reads the YAML files that people write for an aggregator, so that each fault has its line.
+//! Reads the YAML files that people write.
 
 use std::io::{self, Read};
-use std::marker::PhantomData;
 use std::path::Path;
 
-use adsum_model::{Text, encoding, scrub};
-use serde::de::{DeserializeOwned, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_saphyr::Spanned;
+use adsum_model::yaml::MAX_BYTES;
+use adsum_model::{Text, scrub};
 
 use crate::secrets::SECRET_PREFIX;
-
-const MAX_BYTES: u64 = 4 << 20;
-const MAX_NODES: usize = 1_000_000;
-
-/// A line, and what is wrong on it.
-pub(crate) type Fault = (u64, String);
 
 /// A token that was pasted in the wrong place is not repeated.
 pub(crate) fn shown(fault: &str) -> Text {
@@ -23,80 +14,15 @@ pub(crate) fn shown(fault: &str) -> Text {
     scrub(&Vec::from_iter(words).join(" "))
 }
 
-/// A mapping in the order written, with each key's line. One with nothing under it is empty.
-pub(crate) struct Entries<T>(pub(crate) Vec<(Spanned<String>, T)>);
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entries<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Collect<T>(PhantomData<T>);
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for Collect<T> {
-            type Value = Entries<T>;
-
-            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str("a mapping")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Entries<T>, A::Error> {
-                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Entries)
-            }
-        }
-        deserializer.deserialize_map(Collect(PhantomData))
-    }
-}
-
-/// A key with nothing after it must not read as a key that was left out, which means everywhere.
-pub(crate) fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(from).map(Some)
-}
-
-pub(crate) fn at<T, E: ToString>(written: &Spanned<impl Sized>, checked: Result<T, E>) -> Result<T, Fault> {
-    checked.map_err(|fault| (written.referenced.line(), fault.to_string()))
-}
-
-pub(crate) fn bytes(path: &Path) -> io::Result<Vec<u8>> {
+/// The bytes of a plain file that is small enough to be parsed.
+pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
     // Opening a pipe would wait for its writer.
     if !std::fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a plain file"));
     }
     let mut bytes = Vec::new();
-    match std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 {
+    match std::fs::File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)? {
         ..=MAX_BYTES => Ok(bytes),
         _ => Err(io::Error::other("it is larger than 4 MiB")),
     }
-}
-
-pub(crate) fn document<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
-    let text = encoding::decode(bytes).map_err(|(line, fault)| (line as u64, fault))?;
-    let mut options = serde_saphyr::Options::default();
-    // A location named `no` is a name.
-    options.strict_booleans = true;
-    options.with_snippet = false;
-    // Unquoted, the selector `!lab` is a tag, and would be dropped.
-    options.reject_unsupported_tags = true;
-    if let Some(budget) = &mut options.budget {
-        budget.enforce_alias_anchor_ratio = false;
-        // Enough for a file of the largest size, which the usual number of nodes is not. What aliases repeat counts too.
-        budget.max_total_scalar_bytes = 4 * MAX_BYTES as usize;
-        budget.max_nodes = MAX_NODES;
-        budget.max_events = 2 * MAX_NODES;
-        budget.max_merge_keys = MAX_NODES;
-    }
-    let document: Option<T> = serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
-        let line = error.location().map_or(1, |it| it.line().max(1));
-        if is_over_yaml_budget(&error) {
-            return (line, "its YAML aliases expand to too much, or it has too many values".to_owned());
-        }
-        let advice =
-            if error.to_string().contains(" tag") { "; put quotes around a value that starts with !" } else { "" };
-        let said = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        (line, said.split(" at line ").next().unwrap_or_default().to_owned() + advice)
-    })?;
-    // A file that is being written is empty for a moment.
-    document.ok_or_else(|| (1, "it is empty; to declare nothing, write {}".to_owned()))
-}
-
-/// Within an alias, the parser gives the cause only as text.
-pub fn is_over_yaml_budget(error: &serde_saphyr::Error) -> bool {
-    let said = error.to_string();
-    ["ScalarBytes {", "Nodes {", "Events {", "Aliases {", "alias replay"].iter().any(|limit| said.contains(limit))
 }

@@ -6,6 +6,7 @@ mod connection;
 mod doctor;
 mod exit;
 mod inspect;
+mod kinds;
 mod memory;
 mod output;
 mod servers;

@@ -10,7 +10,7 @@ use crate::cluster::{ApiServer, get_with_retries};
 use crate::kinds::Registry;
 use crate::objects::WatchTarget;
 use crate::settings::Settings;
-use crate::watch::{ApiClient, ApiError, ClusterCache, RetryPolicy};
+use crate::watch::{ApiClient, ApiError, ClusterCache, Found, RetryPolicy, discover};
 
 const AT_ONCE: usize = 8;
 const RETRY_WITHIN: Duration = Duration::from_secs(20);
@@ -93,7 +93,14 @@ pub async fn try_rights(settings: &Settings, kinds: &Registry, server: &dyn ApiS
         let state = cache.state.lock();
         (state.cluster.clone().unwrap_or_default(), state.health.targets(), state.clock.ahead_ms())
     };
-    let trying = stream::iter(targets).map(|target| missing_watch_right(client, target)).buffered(AT_ONCE);
+    let (discovered, _) = discover(client).await;
+    let as_served = |target: WatchTarget| match discovered.get(&target.resource) {
+        Some(Found::Served(resource)) => Some(WatchTarget { resource: resource.clone(), ..target }),
+        found => found.is_none().then_some(target),
+    };
+    let trying = stream::iter(Vec::from_iter(targets.into_iter().filter_map(as_served)))
+        .map(|target| missing_watch_right(client, target))
+        .buffered(AT_ONCE);
     let mut missing = Vec::from_iter(trying.try_collect::<Vec<_>>().await?.into_iter().flatten());
     missing.extend(missing_session_rights(client, settings).await?);
     missing.extend(identity.uid.is_none().then(|| (false, "get the namespace kube-system".to_owned(), None)));

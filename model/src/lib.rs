@@ -12,6 +12,7 @@ pub mod drift;
 pub mod encoding;
 pub mod freshness;
 pub mod gate;
+pub mod generated_names;
 pub mod image;
 mod image_id;
 pub mod labels;
@@ -30,6 +31,7 @@ pub mod time;
 pub mod timeline;
 pub mod verdict;
 pub mod version_names;
+pub mod yaml;
 
 // The names that most other code needs.
 pub use self::access::{Grant, Role};
@@ -39,8 +41,8 @@ pub use self::image::{ImageId, ImagePattern, ImageReference};
 pub use self::labels::Labels;
 pub use self::names::{InvalidName, Kind, LocationName, Scope, WorkloadKey, WorkloadRef};
 pub use self::observation::{
-    AddressNeed, Autoscaler, Container, Controller, Cron, Dns, Exposure, Hold, Observation, Origin, Problem, Replica,
-    Run, RunStatus, Schedule, Strategy, Version, VersionRole,
+    AddressNeed, Autoscaler, Batch, Container, Controller, Dns, Exposure, Health, Hold, Observation, Operator, Origin,
+    Problem, RelatedWorkload, Replica, Run, RunStatus, Schedule, Strategy, Version, VersionRole,
 };
 pub use self::reason::Reason;
 pub use self::record::{Judgement, Record, RecordIdentity};

@@ -92,24 +92,50 @@ impl Kind {
     pub const KNATIVE_SERVICE: Self = Self(Text::new_inline("KnativeService"));
     pub const CRON_JOB: Self = Self(Text::new_inline("CronJob"));
 
+    pub const JOB: Self = Self(Text::new_inline("Job"));
+    pub const REPLICA_SET: Self = Self(Text::new_inline("ReplicaSet"));
+    pub const POD: Self = Self(Text::new_inline("Pod"));
+
+    /// How many of the known kinds come before custom ones. Each of those has a scope of its own.
+    const MAIN: usize = 6;
+
     /// In the order in which a bare name resolves, each with kubectl's short name.
-    const KNOWN: [(Self, &str); 6] = [
+    const KNOWN: [(Self, &str); 9] = [
         (Self::DEPLOYMENT, "deploy"),
         (Self::STATEFUL_SET, "sts"),
         (Self::DAEMON_SET, "ds"),
         (Self::ROLLOUT, "ro"),
         (Self::KNATIVE_SERVICE, "ksvc"),
         (Self::CRON_JOB, "cj"),
+        (Self::JOB, "job"),
+        (Self::REPLICA_SET, "rs"),
+        (Self::POD, "po"),
     ];
 
     /// This kind's rank when a bare name fits several; the lowest wins.
     pub fn rank(&self) -> usize {
-        Self::KNOWN.iter().position(|(kind, _)| kind == self).unwrap_or(Self::KNOWN.len())
+        let position = Self::KNOWN.iter().position(|(kind, _)| kind == self);
+        position.map_or(Self::MAIN, |position| position + usize::from(position >= Self::MAIN))
+    }
+
+    /// Whether it is a Deployment or the like. Records of all other kinds share the scope of [`Self::POD`].
+    pub fn is_main(&self) -> bool {
+        self.rank() < Self::MAIN
+    }
+
+    /// The kind that `word` means: a known one, or else a custom one of that name.
+    pub fn of_word(word: &str) -> Self {
+        Self::known(word).unwrap_or_else(|| Self(word.into()))
     }
 
     /// The kind of this release that a person who typed `word` means.
     pub fn known(word: &str) -> Option<Self> {
-        Self::KNOWN.into_iter().map(|(kind, _)| kind).find(|kind| kind.is_named(word))
+        Self::all_known().find(|kind| kind.is_named(word))
+    }
+
+    /// The kinds that are built in.
+    pub fn all_known() -> impl Iterator<Item = Self> {
+        Self::KNOWN.into_iter().map(|(kind, _)| kind)
     }
 
     /// Whether a person who typed `word` means this kind: any case, the plural, or the short name.
@@ -155,8 +181,7 @@ impl WorkloadKey {
 
     /// A name that means no other kind, even where this one is absent. What no location has reported may have no kind.
     pub fn qualified_name(&self) -> String {
-        let kind = Some(self.kind.0.to_ascii_lowercase().into()).filter(|kind: &Text| !kind.is_empty());
-        WorkloadRef { namespace: Some(self.namespace.clone()), kind, name: self.name.clone() }.to_string()
+        WorkloadRef::from(self).to_string()
     }
 }
 
@@ -198,6 +223,13 @@ impl TryFrom<Text> for WorkloadRef {
 
     fn try_from(text: Text) -> Result<Self, InvalidName> {
         text.parse()
+    }
+}
+
+impl From<&WorkloadKey> for WorkloadRef {
+    fn from(key: &WorkloadKey) -> Self {
+        let kind = Some(key.kind.0.to_ascii_lowercase().into()).filter(|kind: &Text| !kind.is_empty());
+        Self { namespace: Some(key.namespace.clone()), kind, name: key.name.clone() }
     }
 }
 

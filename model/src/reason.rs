@@ -77,6 +77,14 @@ reasons! {
     AWAITING_RUN "AwaitingRun" "No run of the wanted version has been seen to succeed or fail.";
     OUTCOME_UNKNOWN "OutcomeUnknown" "A run's Job went while nobody watched.";
 
+    RUNNING "Running" "A Job or a pod has yet to end.";
+    COMPLETED "Completed" "A Job or a pod has ended well.";
+    OPERATOR_FAILURE "OperatorFailure" "A custom resource's status tells of a fault.";
+    OPERATOR_WORKING "OperatorWorking" "A custom resource's status says that its operator is not done.";
+    NO_EVIDENCE "NoEvidence" "A custom resource's status says neither that it works nor that it does not.";
+    NO_PODS "NoPods" "Its pods have gone, and nothing says whether any is wanted.";
+    MIXED_VERSIONS "MixedVersions" "Replicas run different versions, and none is being replaced.";
+    SCALER_FAILING "ScalerFailing" "KEDA cannot read what it scales the workload by.";
     PAUSED "Paused" "The rollout is paused.";
     PARTITIONED "Partitioned" "The rollout has reached its partition.";
     ON_DELETE "OnDelete" "Old pods wait to be deleted by hand.";

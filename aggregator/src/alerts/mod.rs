@@ -11,6 +11,7 @@ mod evaluator;
 mod firing;
 mod messages;
 mod notifier;
+mod ownership;
 mod past_outages;
 mod problems;
 mod recovery;

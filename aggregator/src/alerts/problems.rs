@@ -8,6 +8,7 @@ use adsum_model::api::{AlertKind, LinkState};
 use adsum_model::{Judgement, LocationName, State, Text, Timestamp, WorkloadKey, short_age};
 
 use super::context::{EvaluationContext, ProblemKey, ViewAt};
+use super::ownership::without_echoes;
 use super::past_outages::PastOutages;
 use crate::state::alerts::{AlertCondition, ProblemDetail};
 use crate::state::{Facet, Location, NamespacedName, RecordEntry, View, next_name, serves_nothing};
@@ -189,7 +190,7 @@ impl Detector {
         }
         earlier.retain(|(key, name, _), _| view.entry(name, key).is_some_and(|it| it.state() == State::Unknown));
         starts.extend(earlier);
-        problems
+        without_echoes(view, problems, &fired_kinds)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use adsum_model::text::from_hex;
+use adsum_model::yaml::{Entries, Fault, at, document, given};
 use adsum_model::{Kind, Labels, LocationName, Selector, Text, WorkloadRef, count, excerpt, names};
 use serde::Deserialize;
 use serde_json::Value;
@@ -12,7 +13,7 @@ use serde_saphyr::Spanned;
 use super::MAX_ENVIRONMENTS;
 use crate::secrets::{HASH_PREFIX, TokenHash};
 use crate::state::{Expectation, FleetConfig, StoredEnvironment};
-use crate::yaml::{self, Entries, Fault, at, given};
+use crate::yaml;
 
 /// Why a fleet file is refused.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -95,7 +96,7 @@ impl FleetFile {
     }
 
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Fault> {
-        let Document { locations, environments, expect } = yaml::document(bytes)?;
+        let Document { locations, environments, expect } = document(bytes)?;
         let mut file = Self { config: FleetConfig { from_file: true, ..FleetConfig::default() }, ..Self::default() };
         for (name, written) in entries(locations) {
             file.add_location(&name, written.unwrap_or_default())?;
@@ -167,8 +168,15 @@ fn workload(text: &str) -> Result<WorkloadRef, String> {
     let workload: WorkloadRef = text.parse().map_err(|error| format!("{error}"))?;
     let namespace = workload.namespace.as_ref().ok_or("name the workload with its namespace, as NAMESPACE/NAME")?;
     names::namespace(namespace).map_err(|error| error.to_string())?;
-    let known = |word: &Text| Kind::known(word).ok_or(format!("{word:?} is not a kind of workload"));
-    let kind = workload.kind.as_ref().map(known).transpose()?;
+    let kind = workload.kind.as_deref().map(Kind::of_word);
+    // Any word may be a custom kind, but one this near to a built-in kind would only ever be missing.
+    let is_near = |known: &Kind| {
+        let distance = |word: &Text| strsim::osa_distance(&word.to_ascii_lowercase(), &known.0.to_ascii_lowercase());
+        known.is_main() && kind.as_ref().is_some_and(|it| it != known && distance(&it.0) == 1)
+    };
+    if let Some(meant) = Kind::all_known().find(is_near) {
+        return Err(format!("its kind is misspelt; write {}", meant.0.to_ascii_lowercase()));
+    }
     Ok(WorkloadRef { kind: kind.map(|kind| kind.0.to_ascii_lowercase().into()), ..workload })
 }
 
@@ -218,7 +226,7 @@ mod tests {
             ("environments:\n  a: !lab env=prod", "put quotes around a value that starts with !"),
             ("environments:\n  a:", "f:2: bad selector, at $: expected a label selector"),
             ("expect:\n- workloads: [web]", "f:2: name the workload with its namespace"),
-            ("expect:\n- workloads: [a/pod:web]", "f:2: \"pod\" is not a kind"),
+            ("expect:\n- workloads: [a/deploymnt:web]", "f:2: its kind is misspelt; write deployment"),
             ("expect:\n- workloads: [a/b]\n  env: prod", "f:3: this file defines no environment \"prod\""),
             ("expect:\n- workloads: [a/b]\n  env:", "f:3: "),
             ("expect:\n- workloads: [a/b]\n  locations:", "f:3: expected sequence"),

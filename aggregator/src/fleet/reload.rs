@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use adsum_model::yaml::Fault;
 use adsum_model::{Digest, Grant, Role, Timestamp};
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
@@ -16,7 +17,6 @@ use crate::peers::LocalPeer;
 use crate::state::{Change, FleetConfig, SharedView, StoredToken, View};
 use crate::tasks::Tasks;
 use crate::writer::{Isolation, Unavailable, Writer};
-use crate::yaml::Fault;
 
 /// The outcome of the last attempt to apply the fleet file; nothing if this process follows none.
 #[derive(Default)]

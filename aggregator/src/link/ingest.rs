@@ -84,7 +84,7 @@ pub(super) fn decide(links: &Links, view: &View, location: &Location, updates: U
             Ok((observation, json)) => {
                 (Some(Judgement::new(observation, last.map(|it| &it.memo), now)), Some(json), None)
             }
-            Err(why) => (last.cloned(), None, Some(why)),
+            Err(why) => (last.cloned(), None, Some(why.as_str().into())),
         };
         let mut timeline = before.map(|before| before.timeline.clone()).unwrap_or_default();
         if let Some(judged) = judged.as_ref().filter(|_| unreadable.is_none()) {

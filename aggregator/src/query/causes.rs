@@ -6,7 +6,11 @@ use adsum_model::{Judgement, State};
 pub(super) fn message(Judgement { observation, verdict, memo }: &Judgement) -> String {
     let problem =
         memo.problem(observation).filter(|problem| problem.reason == verdict.reason || verdict.state == State::Ready);
-    problem.map_or_else(|| verdict.message.to_string(), |problem| problem.message.to_string())
+    let Some(problem) = problem else { return verdict.message.to_string() };
+    match observation.operator.as_ref().filter(|operator| !operator.message.is_empty()) {
+        Some(operator) => format!("{}; {}", problem.message, operator.message),
+        None => problem.message.to_string(),
+    }
 }
 
 /// Locations with equal keys have the same cause, so the message of one stands for them all.

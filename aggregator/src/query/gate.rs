@@ -10,7 +10,7 @@ use std::time::Duration;
 use adsum_model::api::{Gate, GateQuery, GateVerdict, Pins};
 use adsum_model::gate::{self, CollectorAnswer, GateTerms, LiveRecord, LocationEvidence, RecordLookup};
 use adsum_model::link::{ConfirmRequest, Question, ReplyBody};
-use adsum_model::{Freshness, Kind, LocationName, Timestamp, WorkloadRef, scrub};
+use adsum_model::{Freshness, Kind, LocationName, Text, Timestamp, WorkloadKey, WorkloadRef, scrub};
 use futures::future::join_all;
 
 use super::error::{QueryError, QueryResult};
@@ -70,6 +70,8 @@ enum ReadFrom {
 struct GateLocation {
     location: Arc<Location>,
     entry: Option<Arc<RecordEntry>>,
+    /// The workload that was asked for, if the entry has it as one of its runs.
+    run: Option<Text>,
     expected: bool,
     /// Why its data cannot be trusted.
     unseen: Option<String>,
@@ -98,11 +100,13 @@ impl GateLocation {
             (Some(_), None) => Some(STILL_READING.to_owned()),
             (None, None) => location.unseen(|it| name.0.is_empty() || it == name.0, policy, now).map(|it| it.message),
         };
-        let kind = |it: &WorkloadRef| it.kind.as_deref().map(Kind::known);
-        let is_meant = |it: &WorkloadRef| kind(it).zip(kind(workload)).is_none_or(|(one, other)| one == other);
+        let kind = |it: &WorkloadRef| it.kind.as_deref().map(Kind::of_word);
+        let is_meant =
+            |it: &WorkloadRef| kind(it).zip(kind(workload)).is_none_or(|(one, other)| one.is_named(&other.0));
         Self {
             location: location.clone(),
             entry: entry.cloned(),
+            run: entry.filter(|it| it.key.name != workload.name).map(|_| workload.name.clone()),
             expected: entry.is_none() && view.expected(&name, location).any(is_meant),
             unseen,
             confirmed_at: proof.and_then(|it| it.confirmed_at),
@@ -119,6 +123,7 @@ impl GateLocation {
                 kind: &entry.key.kind,
                 judged,
                 timeline: &entry.timeline,
+                run: self.run.as_deref(),
                 live_since: self.live_since,
                 watched_since: self.watched_since,
             }),
@@ -138,21 +143,29 @@ struct GateCheck<'a> {
 }
 
 impl GateCheck<'_> {
+    /// An operator's resource or a Job often has the name of the Deployment that it goes with, which is then meant.
     fn require_one_kind(&self) -> QueryResult<()> {
         let view = self.reader.shared.read();
         let kinds = view.kinds_of(&namespaced_name(&self.workload));
         let kinds = Vec::from_iter(kinds.filter(|(key, _)| self.workload.fits(key)));
-        let mut by_location: BTreeMap<&LocationName, Vec<String>> = BTreeMap::new();
+        let mut by_location: BTreeMap<&LocationName, Vec<&WorkloadKey>> = BTreeMap::new();
         for (key, entries) in kinds.iter().filter(|_| kinds.len() > 1) {
             for (name, entry) in entries.iter().filter(|(name, _)| self.selection.has_location(name)) {
                 // What a replaced cluster left behind does not count.
                 if view.location(name).is_some_and(|location| location.incarnation == entry.incarnation) {
-                    by_location.entry(name).or_default().push(key.qualified_name());
+                    by_location.entry(name).or_default().push(key);
                 }
             }
         }
-        let several = by_location.into_iter().find(|(_, names)| names.len() > 1);
-        several.map_or(Ok(()), |(location, names)| Err(QueryError::SeveralKinds(location.clone(), names.join(", "))))
+        for (location, keys) in by_location {
+            let first = keys.iter().map(|key| key.kind.rank()).min();
+            let rivals = keys.iter().filter(|key| key.kind.is_main() || Some(key.kind.rank()) == first);
+            let names = Vec::from_iter(rivals.map(|key| key.qualified_name()));
+            if names.len() > 1 {
+                return Err(QueryError::SeveralKinds(location.clone(), names.join(", ")));
+            }
+        }
+        Ok(())
     }
 
     /// The selected locations, the names that were asked for and are not known, and the time of both.
@@ -160,7 +173,10 @@ impl GateCheck<'_> {
         let view = self.reader.shared.read();
         let selected = SelectedView::new(&self.reader.shared, &view, &self.selection);
         let entries = view.in_each_location(&self.workload, |name| self.selection.lists_location(&view, name));
-        let known = entries.map(|(location, entry)| GateLocation::new(selected, &self.workload, location, entry));
+        let known = entries.map(|(location, entry)| {
+            let entry = entry.or_else(|| view.resolve_run(&location.name, &self.workload));
+            GateLocation::new(selected, &self.workload, location, entry)
+        });
         (known.collect(), self.selection.unknown_locations(&view).cloned().collect(), selected.now)
     }
 
@@ -173,15 +189,17 @@ impl GateCheck<'_> {
         };
         let (locations, ..) = self.locations();
         let asking = locations.iter().filter(may_be_asked);
-        let answers = join_all(asking.filter_map(|it| Some(self.ask_one(&it.location.name, source(it)?)))).await;
+        let answers = join_all(asking.filter_map(|it| Some(self.ask_one(it, source(it)?)))).await;
         self.answers.extend(answers);
         self.require_one_kind()
     }
 
-    async fn ask_one(&self, location: &LocationName, source: ReadFrom) -> (LocationName, CollectorAnswer) {
+    async fn ask_one(&self, asked: &GateLocation, source: ReadFrom) -> (LocationName, CollectorAnswer) {
+        let location = &asked.location.name;
+        let group = asked.entry.as_ref().filter(|_| asked.run.is_some());
+        let workload = group.map_or_else(|| self.workload.clone(), |it| WorkloadRef::from(&it.key));
         let reread = source == ReadFrom::ApiServer;
-        let request =
-            ConfirmRequest { workload: self.workload.clone(), reread, annotation: self.terms.target.annotation() };
+        let request = ConfirmRequest { workload, reread, annotation: self.terms.target.annotation() };
         let asked_at = self.reader.shared.now();
         let reply = self.reader.sources.links.ask(location, Question::Confirm(request), DEADLINE).await;
         let answer = match reply.map(|reply| reply.body) {

@@ -158,7 +158,8 @@ fn reason(located: &LocatedWorkload<'_>) -> Option<String> {
 }
 
 fn message(located: &LocatedWorkload<'_>) -> String {
-    let text = located.entry.and_then(|it| it.unreadable.as_ref().or(it.judged.as_ref().map(|it| &it.verdict.message)));
+    let text =
+        located.entry.and_then(|it| it.unreadable.as_deref().or(it.judged.as_ref().map(|it| &*it.verdict.message)));
     text.map(ToString::to_string).unwrap_or_default()
 }
 

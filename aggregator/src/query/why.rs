@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::api::{Cause, CauseDetail, Deletion, Filter, StateOrMissing, Why};
-use adsum_model::{Freshness, Judgement, LocationName, Reason, State, Text, WorkloadRef, count};
+use adsum_model::{
+    Freshness, Judgement, LocationName, Observation, Reason, RelatedWorkload, State, Text, WorkloadRef, count,
+};
 
 use super::causes::{grouping_key, message};
 use super::deletions;
@@ -15,6 +17,8 @@ use super::workload::{LocationStatus, by_location};
 use crate::grouping::grouped;
 use crate::selection::{SelectedView, note_unseen};
 use crate::state::serves_nothing;
+
+const MAX_RELATED: usize = 50;
 
 pub(crate) async fn explain(reader: &Reader, filter: &Filter) -> QueryResult<Why> {
     let (selection, workload) = reader.select_workload(filter)?;
@@ -52,6 +56,8 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
         causes: causes(&unready, &wanted),
         not_serving: unready.iter().filter(|it| serves_nothing(it.judged)).map(|it| it.location.clone()).collect(),
         last_worked,
+        owners: related(statuses, |it| it.owner().map_or(&[], std::slice::from_ref)),
+        parts: related(statuses, Observation::parts),
         missing: statuses.iter().filter(|it| it.lacks_expected).map(|it| it.location.name.clone()).collect(),
         deleted: None,
         suggestions: if states.is_empty() { selected.suggestions() } else { Vec::new() },
@@ -59,6 +65,14 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
         unseen,
         time: selected.now,
     }
+}
+
+/// The workloads that `pick` names in any location.
+fn related(statuses: &[LocationStatus<'_>], pick: fn(&Observation) -> &[RelatedWorkload]) -> Vec<String> {
+    let judged = statuses.iter().filter_map(|it| Some((&it.entry?.key.namespace, it.entry?.judged.as_ref()?)));
+    let all =
+        BTreeSet::from_iter(judged.flat_map(|(namespace, it)| std::iter::repeat(namespace).zip(pick(&it.observation))));
+    all.into_iter().take(MAX_RELATED).map(|(namespace, it)| it.in_namespace(namespace).qualified_name()).collect()
 }
 
 /// A workload stays `ready` while a step up in scale waits, as for a node.

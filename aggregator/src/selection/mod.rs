@@ -245,7 +245,7 @@ impl Selection {
         if !self.has_namespace(&name.0) {
             return false;
         }
-        let kind_of = |workload: &WorkloadRef| Kind::known(workload.kind.as_ref()?);
+        let kind_of = |workload: &WorkloadRef| workload.kind.as_deref().map(Kind::of_word);
         let kind = kind_of(expected).or_else(|| kind_of(self.workload.as_ref()?)).unwrap_or_default();
         self.has_location(location)
             && self.has_name(view, &WorkloadKey { namespace: name.0.clone(), name: name.1.clone(), kind })

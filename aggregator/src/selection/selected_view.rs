@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use adsum_model::api::{MissingWorkload, Unseen};
-use adsum_model::{LocationName, State, Text, Timestamp, WorkloadKey, WorkloadRef, first_few};
+use adsum_model::{LocationName, State, Text, Timestamp, WorkloadKey, WorkloadRef, first_few, generated_names};
 
 use super::Selection;
 use crate::state::{
@@ -170,9 +170,10 @@ impl<'a> SelectedView<'a> {
         let Some(asked) = &self.selection.workload else { return Vec::new() };
         let name = asked.name.to_ascii_lowercase();
         let namespace = self.selection.namespace.as_ref().map(|it| it.to_ascii_lowercase());
+        let groups = Vec::from_iter(generated_names::records_of_run(&name));
         let distance = |key: &WorkloadKey| {
             let typos = strsim::osa_distance(&name, &key.name);
-            let is_part = name.len() > 2 && key.name.contains(&name);
+            let is_part = (name.len() > 2 && key.name.contains(&name)) || groups.contains(&key.name);
             let namespace_typos = namespace.as_ref().map_or(0, |it| strsim::osa_distance(it, &key.namespace).min(3));
             (is_part || typos <= (name.len() / 3).clamp(1, 3)).then_some(typos.min(4) + namespace_typos)
         };

@@ -23,7 +23,7 @@ pub(crate) struct RecordEntry {
     /// The last observation that could be read.
     pub(crate) judged: Option<Judgement>,
     /// Why the latest observation could not be read.
-    pub(crate) unreadable: Option<Text>,
+    pub(crate) unreadable: Option<Box<str>>,
     pub(crate) timeline: RolloutTimeline,
 }
 
@@ -100,6 +100,9 @@ pub(crate) fn freshness_proof<'a>(
 pub(crate) fn serves_nothing(Judgement { observation, verdict, .. }: &Judgement) -> bool {
     let route = observation.exposure.as_ref().filter(|exposure| exposure.gates);
     let broken = route.and_then(|exposure| exposure.fault.as_ref()).is_some_and(|fault| fault.definite);
-    let is_meant_to = observation.cron.is_none() && !matches!(verdict.state, State::Idle | State::Suspended);
+    if observation.desired.is_none() && (observation.operator.is_some() || observation.pods_only) {
+        return verdict.state == State::Down;
+    }
+    let is_meant_to = observation.batch.is_none() && !matches!(verdict.state, State::Idle | State::Suspended);
     is_meant_to && (broken || !observation.versions().any(|version| observation.is_served_by(version)))
 }

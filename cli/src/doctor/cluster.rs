@@ -1,6 +1,6 @@
 //! The steps to a collector's cluster.
 
-use adsum_collector::{Registry, Rights, try_rights};
+use adsum_collector::{Rights, try_rights};
 use adsum_model::LocationName;
 
 use super::findings::{Findings, Outcome, Step};
@@ -8,7 +8,8 @@ use crate::servers::collector::ClusterFlags;
 
 pub(super) async fn examine(cluster_flags: &ClusterFlags, location: Option<LocationName>, findings: &mut Findings) {
     let Some(cluster) = findings.need(Step::Cluster, cluster_flags.cluster()) else { return };
-    let rights = try_rights(&cluster_flags.settings(location), &Registry::builtin(), &cluster).await;
+    let Some(kinds) = findings.need(Step::Cluster, cluster_flags.kinds()) else { return };
+    let rights = try_rights(&cluster_flags.settings(location), &kinds, &cluster).await;
     let Some(Rights { version, ahead_ms, required, optional }) = findings.need(Step::Cluster, rights) else { return };
     findings.pass(Step::Cluster, format!("Kubernetes {}", version.as_deref().unwrap_or("answers")));
     if let Some(ahead_ms) = ahead_ms {

@@ -120,7 +120,7 @@ fn yaml_document(line: usize, text: &str, file_bytes: usize) -> Document {
     serde_saphyr::from_str_with_options(text, options).map(|value| (line, value)).map_err(|error| {
         let within = error.location().map_or(0, |it| usize::try_from(it.line()).unwrap_or(0).saturating_sub(1));
         let said = error.to_string();
-        if adsum_aggregator::is_over_yaml_budget(&error) {
+        if adsum_model::yaml::is_over_yaml_budget(&error) {
             return (line + within, "its YAML aliases expand to too much; write their values out".into());
         }
         (line + within, format!("not valid YAML: {}", scrub(without_position(&said))))

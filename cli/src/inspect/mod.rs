@@ -6,13 +6,14 @@ mod sources;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use adsum_collector::Settings;
 use adsum_collector::saved::SavedObjects;
-use adsum_collector::{Registry, Settings};
 use adsum_model::{Judgement, LocationName, Record, RecordIdentity, Timestamp, count};
 use anyhow::ensure;
 use clap::builder::BoolishValueParser;
 
 use self::sources::Source;
+use crate::kinds::KindFlags;
 use crate::output::records::Layout;
 use crate::output::{self, Format, description};
 
@@ -20,7 +21,8 @@ use crate::output::{self, Format, description};
 #[command(after_help = "Examples:
   kubectl get all,controllerrevisions,ingresses,events -o json | adsum inspect -
   adsum inspect saved.yaml --describe
-  adsum inspect cluster-dump/ -o json")]
+  adsum inspect cluster-dump/ -o json
+  adsum inspect database.yaml --kinds-file kinds.yaml")]
 pub(crate) struct Arguments {
     /// Output of `kubectl get -o json` or `-o yaml`: a file, a folder, or - for standard input
     #[arg(value_name = "FILE", required = true)]
@@ -37,14 +39,16 @@ pub(crate) struct Arguments {
     /// Quote termination messages and the output of exec probes, which may hold secrets
     #[arg(long, env = "ADSUM_PROGRAM_OUTPUT", value_parser = BoolishValueParser::new())]
     program_output: bool,
+    #[command(flatten)]
+    kinds: KindFlags,
     /// How to print
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
 }
 
 pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { files, at, location, describe, program_output, output: format } = arguments;
-    let mut snapshot = SavedObjects::new(Registry::builtin());
+    let Arguments { files, at, location, describe, program_output, kinds, output: format } = arguments;
+    let mut snapshot = SavedObjects::new(kinds.registry()?);
     let mut faults = Vec::new();
     let mut newest = None;
     for path in sources::find(&files) {

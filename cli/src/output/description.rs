@@ -4,7 +4,7 @@ use std::io::Write;
 
 use adsum_model::record::{ContainerStatus, Status, VersionStatus};
 use adsum_model::verdict::{Condition, ConditionStatus, NOT_APPLICABLE};
-use adsum_model::{Record, Replica, State, Timestamp, count, printable, short_age};
+use adsum_model::{Record, Replica, State, Timestamp, count, first_few, printable, short_age};
 
 use super::records::tone;
 use super::table::{Cell, Table, Tone};
@@ -53,6 +53,8 @@ fn facts(status: &Status, now: Timestamp) -> Table {
         ("Last known", last_known),
         ("First missing step", missing),
         ("Seen", status.confirmed_at.map(|confirmed| format!("{} ago", short_age(now.since(confirmed))))),
+        ("Part of", status.owner.as_ref().map(ToString::to_string)),
+        ("Parts", Some(first_few(&status.parts)).filter(|parts| !parts.is_empty())),
         ("Strategy", strategy),
         ("Schedule", schedule),
         ("Autoscaler", autoscaler),

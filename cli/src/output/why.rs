@@ -30,6 +30,9 @@ pub(crate) fn lines(why: &Why, all_names: bool) -> Vec<Line> {
         None => closing.push(("The history cannot be read, so a recent deletion would not show".into(), Tone::Unknown)),
     }
     closing.extend(why.last_worked.iter().map(|worked| writer.worked(worked)));
+    for (heading, names) in [("Part of", &why.owners), ("Its parts:", &why.parts)] {
+        closing.extend((!names.is_empty()).then(|| (format!("{heading} {}", first_few(names)), Tone::Plain)));
+    }
     let opening = vec![(format!("{} in {}", why.workload, why.summary), Tone::Heading)];
     let paragraphs =
         std::iter::once(opening).chain(why.causes.iter().map(|cause| writer.cause(cause))).chain([closing]);

@@ -16,6 +16,7 @@ use clap::builder::BoolishValueParser;
 use super::{LogFlags, address, duration, listen, open_files};
 use crate::connection::EndpointFlags;
 use crate::exit::Exit;
+use crate::kinds::KindFlags;
 use crate::output::{self, say};
 
 #[derive(clap::Args)]
@@ -57,6 +58,8 @@ pub(super) struct WatchFlags {
     /// Watch only this namespace; may be repeated [default: all]
     #[arg(short, long, env = "ADSUM_NAMESPACE", value_name = "NS", value_delimiter = ',', value_parser = names::namespace)]
     pub(super) namespace: Vec<Text>,
+    #[command(flatten)]
+    pub(super) kinds: KindFlags,
     /// The cluster's DNS suffix, for Service endpoints
     #[arg(long, env = "ADSUM_CLUSTER_DOMAIN", value_name = "DOMAIN", default_value = Settings::DEFAULT_CLUSTER_DOMAIN)]
     cluster_domain: Text,
@@ -122,6 +125,10 @@ impl ClusterFlags {
         Ok(self.watching.cluster(&kubeconfig, kubeconfig.choose(self.context.as_deref())?))
     }
 
+    pub(crate) fn kinds(&self) -> anyhow::Result<Registry> {
+        self.watching.kinds.registry()
+    }
+
     /// A dry run or a check needs no location.
     pub(crate) fn settings(&self, location: Option<LocationName>) -> Settings {
         self.watching.settings(location.unwrap_or_else(|| "unnamed".parse().expect("that is a valid name")))
@@ -148,9 +155,9 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { location, dry_run, metrics_listen, cluster_flags, connection, logging } = arguments;
     ensure!(dry_run || location.is_some(), Exit::usage("no location was given; pass --location"));
     logging.start();
+    let kinds = cluster_flags.kinds()?;
     let cluster = cluster_flags.cluster()?;
     let settings = cluster_flags.settings(location);
-    let kinds = Registry::builtin();
     open_files::raise_for_watches(&kinds, &settings.namespaces, 1)?;
     if dry_run {
         return print_dry_run(settings, &kinds, cluster).await;

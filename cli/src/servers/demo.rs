@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_aggregator::Aggregator;
-use adsum_collector::Settings;
 use adsum_collector::cluster::Replay;
+use adsum_collector::{Registry, Settings};
 use tokio::task::JoinSet;
 
 use super::up::collect;
@@ -28,7 +28,7 @@ pub(super) fn play(aggregator: &Aggregator, collectors: &mut JoinSet<()>, asked_
     say("Over the next minute shop/checkout rolls out in eu-1 and crashes in us-1, and store-114 falls silent.");
     for (location, recording, lifetime) in FLEET {
         let settings = Settings { sample: true, ..Settings::new(location.parse()?) };
-        let collector = collect(aggregator, settings, Arc::new(Replay::new(recording)?));
+        let collector = collect(aggregator, settings, Registry::builtin(), Arc::new(Replay::new(recording)?));
         collectors.spawn(async move { tokio::time::timeout(lifetime, collector).await.unwrap_or(()) });
     }
     Ok(())

@@ -45,13 +45,14 @@ pub(crate) struct Arguments {
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { context: globs, all_contexts, demo, watching, mut serving, logging } = arguments;
     logging.start();
+    let kinds = watching.kinds.registry()?;
     let kubeconfig = if demo { None } else { Some(Kubeconfig::find(watching.kubeconfig.as_deref())?) };
     let contexts = kubeconfig.as_ref().map(Kubeconfig::contexts).unwrap_or_default();
     if let Some(path) = watching.kubeconfig.as_ref().filter(|_| !demo && contexts.is_empty()) {
         bail!("the kubeconfig {} has no contexts; pass another, or --demo for a sample fleet", path.display());
     }
     let chosen = if demo { Vec::new() } else { choose(contexts, &globs, all_contexts)? };
-    open_files::raise_for_watches(&Registry::builtin(), &watching.namespace, chosen.len())?;
+    open_files::raise_for_watches(&kinds, &watching.namespace, chosen.len())?;
 
     // Sample data stays out of any real store, where it would be on the roster until it was retired.
     let scratch = chosen.is_empty().then(tempfile::tempdir).transpose();
@@ -72,7 +73,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
             for (context, location) in chosen {
                 say(format!("Watching context {} as location {location}", printable(&context)));
                 let cluster = Arc::new(watching.cluster(&kubeconfig, context));
-                collectors.spawn(collect(&started.aggregator, watching.settings(location), cluster));
+                collectors.spawn(collect(&started.aggregator, watching.settings(location), kinds.clone(), cluster));
             }
         }
     }
@@ -92,10 +93,11 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
 pub(super) fn collect(
     aggregator: &Aggregator,
     settings: Settings,
+    kinds: Registry,
     cluster: Arc<dyn ApiServer>,
 ) -> impl Future<Output = ()> + use<> {
     let dial = InProcess { aggregator: aggregator.clone(), location: settings.location.clone() };
-    adsum_collector::run(settings, Registry::builtin(), cluster, dial)
+    adsum_collector::run(settings, kinds, cluster, dial)
 }
 
 #[derive(Clone)]

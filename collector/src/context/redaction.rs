@@ -5,7 +5,7 @@
 use adsum_model::scrub;
 
 use super::workload::WorkloadContext;
-use crate::objects::{Body, Explanation, ProgramOutput, Quoted, Redactor, Strictness, Template};
+use crate::objects::{Explanation, Object, ProgramOutput, Quoted, Redactor, Strictness, Template};
 
 /// Who wrote a quoted text, which decides what counts as a template's value in it.
 #[derive(Clone, Copy, PartialEq)]
@@ -59,10 +59,16 @@ impl WorkloadContext<'_> {
 
     /// The `public` names stay even if a value is part of one, and so do those that an observation holds in any case.
     fn redact<'s>(&'s self, text: &str, author: Author, mut public: Vec<&'s str>) -> String {
+        // The values of a pod that has outlived its owner went with that owner's template.
+        if self.quoted_from.iter().any(|it| it.template().is_none()) {
+            return "`kubectl describe pod` says more".to_owned();
+        }
         let own = [&self.object.meta.name, &self.object.meta.namespace, &self.template.version];
         let containers = self.templates().flat_map(|it| &it.containers).flat_map(|it| [&it.name, &it.image]);
         public.extend(own.into_iter().chain(containers).map(|name| name.as_str()));
-        let literals = self.templates().map(|it| &it.literals).chain([&self.workload.former_literals]);
+        let of_resources = self.quoted_from.iter().filter_map(|it| it.as_custom()).flat_map(|it| it.values.literals());
+        let literals =
+            self.templates().map(|it| &it.literals).chain([&self.workload.former_literals]).chain(of_resources);
         let redactor = match author {
             Author::Program => self.without_scripts.get_or_init(|| Redactor::without_scripts(literals)),
             _ => self.with_scripts.get_or_init(|| Redactor::new(literals)),
@@ -74,12 +80,7 @@ impl WorkloadContext<'_> {
     /// An Event may be about an earlier template than the wanted one.
     fn templates(&self) -> impl Iterator<Item = &Template> {
         let owned = self.index.owned_by(self.object).chain(self.index.deleted_children(self.object));
-        let earlier = owned.filter_map(|it| match &it.body {
-            Body::Revision(revision) => Some(&revision.template),
-            Body::Job(job) => Some(&job.template),
-            _ => None,
-        });
-        earlier.chain([self.template])
+        owned.chain(self.quoted_from.iter().copied()).filter_map(Object::template).chain([self.template])
     }
 }
 

@@ -24,6 +24,8 @@ pub(crate) struct WorkloadContext<'a> {
     pub(crate) next_deadline: Cell<Option<Timestamp>>,
     /// How long a replica may take to become ready: the workload's own deadline, unless its kind knows another.
     pub(crate) deadline: Duration,
+    /// The objects of a group whose values another program's text may quote.
+    pub(crate) quoted_from: Vec<&'a Object>,
     /// Built on first use, since a healthy workload quotes nothing.
     pub(super) with_scripts: OnceCell<Redactor>,
     pub(super) without_scripts: OnceCell<Redactor>,
@@ -54,9 +56,17 @@ impl<'a> WorkloadContext<'a> {
             now: snapshot.now,
             next_deadline: Cell::new(None),
             deadline: workload.deadline,
+            quoted_from: Vec::new(),
             with_scripts: OnceCell::new(),
             without_scripts: OnceCell::new(),
         })
+    }
+
+    /// Works in the context of a part of the workload, whose deadlines are the workload's too.
+    pub(crate) fn within<T>(&self, part: Self, work: impl FnOnce(&Self) -> T) -> T {
+        let result = work(&part);
+        part.next_deadline.get().into_iter().for_each(|end| _ = self.has_passed(end));
+        result
     }
 
     pub(crate) fn has_passed(&self, end: Timestamp) -> bool {

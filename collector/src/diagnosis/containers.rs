@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::{Reason, Timestamp};
+use adsum_model::{Reason, RunStatus, Timestamp};
 
 use super::exits::{cannot_start, loops, stable_after};
 use super::finding::{Finding, display_name, worst};
@@ -26,6 +26,9 @@ pub(crate) fn diagnose<'a>(ctx: &'a WorkloadContext<'a>, meta: &'a ObjectMeta, p
         return None;
     }
     let pod_ctx = PodContext::new(ctx, meta, pod);
+    if pod.runs_to_completion {
+        return pod_ctx.diagnose_run(RunStatus::Active).map(|finding| finding.with_replica(meta));
+    }
     let of_container = |container: &PodContainer| {
         let finding = pod_ctx.diagnose_container(container)?;
         // A pod whose program crashes has started. Which replica did so last changes all the time, and says little.
@@ -55,7 +58,7 @@ impl PodContext<'_> {
     }
 
     /// A container's last exit, until it has stayed up longer than it last did. So a crash loop reads as one state.
-    fn recent_exit<'c>(&self, container: &'c PodContainer) -> Option<&'c Exit> {
+    pub(super) fn recent_exit<'c>(&self, container: &'c PodContainer) -> Option<&'c Exit> {
         let exit = container.latest_exit()?;
         let ContainerState::Running { since } = container.state else { return Some(exit) };
         (!self.ctx.has_passed(self.running_since(container, since) + stable_after(exit))).then_some(exit)

@@ -4,6 +4,7 @@ mod containers;
 mod exits;
 mod finding;
 mod pod;
+mod runs;
 mod starting;
 
 pub(crate) use self::containers::{diagnose, is_starting};

@@ -27,11 +27,14 @@ impl DeletedJobs {
         }
     }
 
-    /// Whether the `held` state of a Job's pod should be kept over a `later` one. Once the pod is being deleted, its
+    /// Whether the `held` state of a run's pod should be kept over a `later` one. Once the pod is being deleted, its
     /// own exit looks like one that the deletion caused.
     pub(super) fn is_more_informative(held: &Object, later: &Object) -> bool {
         let ended_by_itself = matches!(&held.body, Body::Pod(pod) if pod.finished) && !held.meta.deleted;
-        ended_by_itself && later.meta.deleted && held.meta.uid == later.meta.uid && Self::wants(held)
+        ended_by_itself
+            && later.meta.deleted
+            && held.meta.uid == later.meta.uid
+            && (Self::wants(held) || held.meta.membership.is_some())
     }
 
     pub(super) fn has(&self, owner: &Text) -> bool {
@@ -47,12 +50,17 @@ impl DeletedJobs {
         self.has(uid).then(|| self.by_owner.values().flatten().find(|it| it.meta.uid == *uid))?.map(Arc::as_ref)
     }
 
+    /// A Job's pods go after it does.
+    pub(super) fn await_pods_of(&mut self, object: &Object) {
+        if object.resource == *JOBS {
+            self.by_owner.entry(object.meta.uid.clone()).or_default();
+        }
+    }
+
     pub(super) fn keep(&mut self, object: Arc<Object>) {
         let Some(owner) = object.meta.owner.as_ref().map(|owner| owner.uid.clone()) else { return };
         let is_job = object.resource == *JOBS;
-        if is_job {
-            self.by_owner.entry(object.meta.uid.clone()).or_default();
-        }
+        self.await_pods_of(&object);
         let kept = self.by_owner.entry(owner).or_default();
         kept.retain(|other| other.meta.uid != object.meta.uid);
         kept.push(object);

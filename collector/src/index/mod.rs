@@ -2,7 +2,10 @@
 
 mod deleted_jobs;
 mod events;
+mod groups;
+mod run_names;
 mod touch;
+mod unowned;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -10,6 +13,9 @@ use std::sync::Arc;
 use adsum_model::{Text, Timestamp, WorkloadKey};
 
 use self::deleted_jobs::DeletedJobs;
+use self::groups::Groups;
+pub(crate) use self::groups::{Group, Member};
+use self::unowned::MissingOwners;
 use crate::objects::{
     Body, EndpointSlice, Object, ObjectRef, PODS, Resource, ResourceCatalog, Template, WatchTarget, Workload,
 };
@@ -26,6 +32,8 @@ pub(crate) struct Index {
     /// For each name, the objects that refer to it, whether or not it exists.
     referrers: BTreeMap<ObjectRef, Vec<Arc<Object>>>,
     deleted_jobs: DeletedJobs,
+    groups: Groups,
+    missing_owners: MissingOwners,
     /// When each owner's last few pods were seen to go, which frees quota and leaves no other trace.
     pod_deletions: HashMap<Text, Vec<Timestamp>>,
     /// Workloads touched since the link last asked. Absent while no link does, so that it cannot grow without end.
@@ -178,11 +186,7 @@ impl Index {
         }
         match self.take(&object_ref) {
             Some(before) if before.meta.uid == object.meta.uid => {
-                if let Some(before) = before.as_workload()
-                    && let Some(Object { body: Body::Workload(after), .. }) = Arc::get_mut(&mut object)
-                {
-                    after.carry_over(before);
-                }
+                Arc::get_mut(&mut object).into_iter().for_each(|after| after.carry_over(&before));
             }
             Some(replaced) => self.remove_unseen(replaced),
             None => {}
@@ -191,7 +195,8 @@ impl Index {
         if let (Some(object), Some(sibling)) = (Arc::get_mut(&mut object), sibling) {
             object.share_texts(sibling);
         }
-        if object.resource.is_workloads() || matches!(object.body, Body::Revision(_) | Body::Job(_)) {
+        let stands_alone = object.meta.membership.is_some() && object.meta.owner.is_none();
+        if object.resource.is_workloads() || stands_alone || matches!(object.body, Body::Revision(_) | Body::Job(_)) {
             self.owners_by_uid.insert(object.meta.uid.clone(), object.clone());
         }
         if let Some(owner) = &object.meta.owner {
@@ -203,8 +208,9 @@ impl Index {
         if object.resource == *PODS {
             self.drop_events_overtaken_by(&object);
         }
+        self.by_ref.insert(object_ref, object.clone());
+        self.regroup(&object);
         self.touch(&object);
-        self.by_ref.insert(object_ref, object);
     }
 
     /// Takes in a deletion, with the object as it was at its end.
@@ -223,6 +229,7 @@ impl Index {
     /// An object went unseen. How a Job ended is then not known, unless it already had.
     fn remove_unseen(&mut self, object: Arc<Object>) {
         if matches!(&object.body, Body::Job(job) if job.end.is_none()) {
+            self.groups.remove(&object.meta.uid);
             self.deleted_jobs.forget(&object.meta.uid);
         } else {
             self.keep_deleted(object);
@@ -232,7 +239,12 @@ impl Index {
     fn keep_deleted(&mut self, object: Arc<Object>) {
         self.pod_deletions.remove(&object.meta.uid);
         let owner = object.meta.owner.as_ref().map(|owner| &owner.uid);
-        if DeletedJobs::wants(&object)
+        if self.groups.key_of(&object.meta.uid).is_some() {
+            self.deleted_jobs.await_pods_of(&object);
+            self.groups.mark_gone(object.clone());
+            self.touch(&object);
+            self.trim_group_of(&object);
+        } else if DeletedJobs::wants(&object)
             && owner.is_some_and(|it| self.owners_by_uid.contains_key(it) || self.deleted_jobs.has(it))
         {
             self.touch(&object);

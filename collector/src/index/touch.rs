@@ -50,6 +50,8 @@ impl Index {
                     self.referring_to(&label).for_each(|it| self.touch_pods_lacking_a_port(it, &mut touched));
                 }
             }
+            // Its parts name it.
+            Body::Custom(_) => touched.extend(self.referring_to(&object.object_ref()).filter_map(|it| self.key_of(it))),
             _ => {}
         }
         self.touched = Some(touched);
@@ -61,7 +63,13 @@ impl Index {
 
     /// Goes up through what an object belongs to and what it names.
     fn touch_upward(&self, object: &Object, steps_left: usize, touched: &mut HashSet<WorkloadKey>) {
-        touched.extend(object.workload_key());
+        touched.extend(self.key_of(object));
+        // Its owner may be a member that was deleted.
+        touched.extend(object.meta.owner.as_ref().and_then(|owner| self.groups.key_of(&owner.uid)).cloned());
+        if object.resource.is_workloads() {
+            let canaries = self.referring_to(&object.object_ref()).filter(|it| it.as_custom().is_some());
+            touched.extend(canaries.filter_map(|it| self.key_of(it)));
+        }
         let Some(steps_left) = steps_left.checked_sub(1) else { return };
         if let Body::Service(service) = &object.body {
             let namespace = &object.meta.namespace;
@@ -98,7 +106,7 @@ impl Index {
 
     fn touch_pod_owners(&self, namespace: &Text, pods: &[(Text, bool)], touched: &mut HashSet<WorkloadKey>) {
         let pods = pods.iter().filter_map(|(name, _)| self.get(&PODS, namespace, name));
-        let mut owners: Vec<&Object> = pods.filter_map(|pod| self.owner_of(pod)).collect();
+        let mut owners: Vec<&Object> = pods.map(|pod| self.owner_of(pod).unwrap_or(pod)).collect();
         owners.dedup_by_key(|owner| &owner.meta.uid);
         self.touch_each(owners.into_iter(), touched);
     }

@@ -72,6 +72,14 @@ fn read(json: &str) -> ReadResult<Workload<Deployment>> {
     Ok((metadata, workload))
 }
 
+/// The versions of a Deployment that is in another workload's record.
+pub(super) fn versions_of<'a>(ctx: &WorkloadContext<'a>, object: &'a Object) -> Result<VersionSet<'a>, Text> {
+    ctx.within(WorkloadContext::new(ctx.snapshot, object)?, |own| {
+        let details: &dyn std::any::Any = &own.workload.details;
+        details.downcast_ref::<Deployment>().ok_or("not a Deployment")?.versions(own)
+    })
+}
+
 /// The pods of each ReplicaSet.
 pub(super) fn pods_by_set<'a>(
     ctx: &WorkloadContext<'a>,

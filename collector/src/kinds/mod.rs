@@ -7,6 +7,9 @@ mod cron_job;
 mod daemon_set;
 mod definition;
 mod deployment;
+mod flagger;
+mod group;
+mod job;
 mod knative_service;
 mod refusals;
 mod registry;
@@ -15,7 +18,7 @@ mod stateful_set;
 mod version_set;
 
 pub(crate) use self::containers::{MAX_IMAGE_IDS, count_containers};
-#[cfg(test)]
-pub(crate) use self::definition::{KindDefinition, WorkloadKind};
-pub use self::registry::Registry;
+pub(crate) use self::group::failure_of;
+pub(crate) use self::registry::Subject;
+pub use self::registry::{AlreadyRead, Registry};
 pub(crate) use self::version_set::{OwnRoute, VersionPods, VersionSet};

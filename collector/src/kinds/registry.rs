@@ -6,25 +6,49 @@ use std::sync::Arc;
 use adsum_model::{Text, WorkloadKey};
 
 use super::definition::KindDefinition;
+use super::group::GroupSubject;
 use super::version_set::VersionSet;
-use super::{argo_rollout, cron_job, daemon_set, deployment, knative_service, stateful_set};
+use super::{argo_rollout, cron_job, daemon_set, deployment, flagger, knative_service, stateful_set};
 use crate::context::{ClusterSnapshot, WorkloadContext};
-use crate::objects::{Object, Resource, ResourceCatalog};
+use crate::objects::{Body, Object, Resource, ResourceCatalog, ResourceReader, ResourceSpec, read_custom};
+use crate::rules::{KindName, KindRule, Rules};
 
 /// The kinds of workload to observe. It is built at the start, and decides which resources are watched.
+#[derive(Clone)]
 pub struct Registry {
-    kinds: Vec<KindDefinition>,
+    kinds: Arc<[KindDefinition]>,
     pub(crate) catalog: Arc<ResourceCatalog>,
+}
+
+/// A kind was asked for that cannot be given a rule.
+#[derive(Debug, thiserror::Error)]
+#[error("adsum reads {0} by itself, and takes no rule for it; leave it out")]
+pub struct AlreadyRead(KindName);
+
+/// What a record is about.
+pub(crate) enum Subject<'a> {
+    Workload(&'a Object),
+    Group(Box<GroupSubject<'a>>),
+}
+
+fn reader((name, rule): (&KindName, &KindRule)) -> ResourceReader {
+    let resource = ResourceSpec::of_rule(name, rule).build();
+    let is_canary = flagger::is_canary(name);
+    let rule = rule.rule.clone();
+    let read =
+        move |json: &str| if is_canary { flagger::read(json, &rule) } else { read_custom(json, &rule, |_| None) };
+    ResourceReader::new(&resource, read, |custom| Body::Custom(custom.into()))
 }
 
 impl Registry {
     /// The kinds that need no configuration.
     pub fn builtin() -> Self {
-        Self::with_extra_kinds(Vec::new())
+        Self::new(&Rules::shipped()).expect("no shipped rule is for a kind that has code of its own")
     }
 
-    pub(crate) fn with_extra_kinds(extra: Vec<KindDefinition>) -> Self {
-        let mut kinds = vec![
+    /// The kinds that have code of their own, and those that these rules judge.
+    pub fn new(rules: &Rules) -> Result<Self, AlreadyRead> {
+        let mut kinds = [
             deployment::definition(),
             stateful_set::definition(),
             daemon_set::definition(),
@@ -32,9 +56,17 @@ impl Registry {
             knative_service::definition(),
             cron_job::definition(),
         ];
-        kinds.extend(extra);
         let readers = kinds.iter_mut().flat_map(|kind| std::mem::take(&mut kind.readers)).collect();
-        Self { kinds, catalog: Arc::new(ResourceCatalog::new(readers)) }
+        let mut catalog = ResourceCatalog::new(readers);
+        for (name, rule) in rules.iter() {
+            match catalog.of_object(&format!("{}/", name.group), &name.kind) {
+                None => catalog.add(reader((name, rule))),
+                // Its objects have records as it is.
+                Some(known) if known.essential && rule.rule.is_general() => {}
+                Some(_) => return Err(AlreadyRead(name.clone())),
+            }
+        }
+        Ok(Self { kinds: kinds.into(), catalog: catalog.into() })
     }
 
     /// How many connections a collector keeps open to any cluster: one for each watch of a resource that needs no CRD.
@@ -45,22 +77,26 @@ impl Registry {
         self.catalog.all().filter(|resource| !resource.custom).map(watches).sum()
     }
 
-    /// Whether a workload gets a record, and is not just a part of another.
-    pub(crate) fn has_record(&self, snapshot: &ClusterSnapshot<'_>, workload: &Object) -> bool {
-        !self.kinds.iter().any(|kind| (kind.absorbs)(snapshot, workload))
+    /// What the record of this key is about, if there is such a record.
+    pub(crate) fn recorded<'a>(&self, snapshot: &ClusterSnapshot<'a>, key: &WorkloadKey) -> Option<Subject<'a>> {
+        let Some(workload) = snapshot.index.workload(key) else {
+            return GroupSubject::new(snapshot.index, key).map(|group| Subject::Group(group.into()));
+        };
+        let is_absorbed =
+            self.kinds.iter().any(|kind| (kind.absorbs)(snapshot, workload)) || flagger::absorbs(snapshot, workload);
+        (!is_absorbed).then_some(Subject::Workload(workload))
     }
 
-    /// The workload of a key, if it gets a record.
-    pub(crate) fn recorded<'a>(&self, snapshot: &ClusterSnapshot<'a>, key: &WorkloadKey) -> Option<&'a Object> {
-        snapshot.index.workload(key).filter(|workload| self.has_record(snapshot, workload))
-    }
-
-    /// Has a workload's kind sort its pods into versions. The error says which object cannot be read.
+    /// Sorts a record's pods into versions. The error says which object cannot be read.
     pub(crate) fn resolve<'a>(
         &self,
         snapshot: &'a ClusterSnapshot<'a>,
-        object: &'a Object,
+        subject: &'a Subject<'a>,
     ) -> Result<(WorkloadContext<'a>, VersionSet<'a>), Text> {
+        let object = match subject {
+            Subject::Workload(object) => object,
+            Subject::Group(group) => return group.resolve(snapshot),
+        };
         let mut ctx = WorkloadContext::new(snapshot, object)?;
         let details = &ctx.workload.details;
         let kind = self.kinds.iter().find_map(|kind| (kind.downcast)(details)).ok_or("its kind is not registered")?;

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use adsum_model::{Controller, Cron, Hold, Problem, Reason, Strategy, Text, Timestamp, VersionRole, count, short_age};
+use adsum_model::{
+    Batch, Controller, Hold, Operator, Problem, Reason, Strategy, Text, Timestamp, VersionRole, count, short_age,
+};
 
 use crate::context::WorkloadContext;
 use crate::objects::{Object, ObjectMeta, PODS, PodEntry, ReplicaCounts, Revision, Template, Workload};
@@ -117,7 +119,15 @@ pub(crate) struct VersionSet<'a> {
     /// Saved objects hold fewer pods than the controller counts.
     pub(super) some_pods_unseen: bool,
     pub(crate) route: Option<OwnRoute>,
-    pub(crate) cron: Option<Cron>,
+    pub(crate) batch: Option<Batch>,
+    /// Its pods that run to completion. Sessions reach those too that are in no version.
+    pub(crate) run_pods: Vec<PodEntry<'a>>,
+    /// See the fields of these names in `Observation`. The operator's parts are left for `observe` to add.
+    pub(crate) operator: Option<Operator>,
+    pub(crate) pods_only: bool,
+    pub(crate) count_unknown: bool,
+    /// The pods of other versions may be there to stay, so their trouble is the workload's.
+    pub(crate) versions_are_guessed: bool,
     /// For a schedule that is in force and can be read: its next run, if it has one.
     pub(crate) next_run: Option<Option<Timestamp>>,
     pub(crate) notes: Vec<Text>,

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use adsum_model::link::{ConfirmRequest, Confirmation, ConfirmedWorkload, NextRun};
 use adsum_model::{Text, Timestamp, WorkloadKey, millis};
-use futures::future::{BoxFuture, try_join_all};
+use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep_until};
 
 use super::parts::Link;
 use crate::context::{ClusterSnapshot, WorkloadContext};
 use crate::kinds::VersionSet;
-use crate::objects::{ContainerState, ObjectRef, Resource};
-use crate::watch::{ClusterState, Visibility, catch_up};
+use crate::objects::ContainerState;
+use crate::watch::{ClusterState, Visibility};
 
 pub(super) const STILL_READING: Text = Text::new_static("its collector is still reading the cluster");
 const BUSY: Text = Text::new_static("its collector is busy; try again");
@@ -67,16 +67,17 @@ impl Link<'_> {
     ) -> Result<Confirmation, Text> {
         let snapshot = ClusterSnapshot::live(state, self.settings);
         for key in keys {
-            let object = match (state.health.visibility(key), self.kinds.recorded(&snapshot, key)) {
+            let subject = match (state.health.visibility(key), self.kinds.recorded(&snapshot, key)) {
                 (Visibility::Unknown, _) => {
                     return Err(format!("its collector cannot see {}s at present", key.kind).into());
                 }
+                (Visibility::Lost(why), _) => return Err(why),
                 (_, None) => continue,
                 (Visibility::Partial(why), _) => return Err(why),
-                (Visibility::Full, Some(object)) => object,
+                (Visibility::Full, Some(subject)) => subject,
             };
-            let (ctx, versions) = self.kinds.resolve(&snapshot, object)?;
-            let WorkloadContext { workload, template, .. } = &ctx;
+            let (ctx, versions) = self.kinds.resolve(&snapshot, &subject)?;
+            let WorkloadContext { object, workload, template, .. } = &ctx;
             let now = state.clock.now();
             let marked = |annotation| template.metadata.as_ref().is_some_and(|it| it.annotations.contains(&annotation));
             let workload = ConfirmedWorkload {
@@ -91,56 +92,6 @@ impl Link<'_> {
             return Ok(Confirmation { workload: Some(workload) });
         }
         Ok(Confirmation { workload: None })
-    }
-
-    /// Every kind that the name fits, in the order in which it resolves. The gate must know if two have it.
-    async fn candidates(self, asked: &ConfirmRequest, deadline: Instant) -> Result<Vec<WorkloadKey>, Text> {
-        let ConfirmRequest { workload, reread, .. } = asked;
-        let Self { settings, kinds: registry, cache, .. } = self;
-        let server = self.server.as_ref();
-        let watched = &settings.namespaces;
-        let namespace = workload.namespace.as_ref().filter(|it| watched.is_empty() || watched.contains(it));
-        let first =
-            WorkloadKey::without_kind(namespace.ok_or("its collector does not watch this namespace")?, &workload.name);
-        let of_kind = |resource: &Resource| {
-            Some((resource.clone(), WorkloadKey { kind: resource.workload_kind.clone()?, ..first.clone() }))
-        };
-        let all = registry.catalog.all().filter_map(of_kind);
-        let mut kinds = Vec::from_iter(all.filter(|(_, key)| key.is_valid() && workload.fits(key)));
-        if kinds.is_empty() {
-            return Err("its collector knows no such kind of workload".into());
-        }
-        kinds.sort_by_key(|(_, key)| key.kind.rank());
-        let read = async |resource: &Resource, key: &WorkloadKey| match reread {
-            true => catch_up(server, cache, &ObjectRef::new(resource, &key.namespace, &key.name), deadline).await,
-            false => Ok(()),
-        };
-        let is_clear = |key: &WorkloadKey| cache.state.lock().health.visibility(key) == Visibility::Full;
-        let clear = Vec::from_iter(kinds.iter().filter(|(_, key)| is_clear(key)).cloned());
-        // Together, so that a slow or throttled API server costs the wait once.
-        try_join_all(clear.iter().map(|(resource, key)| read(resource, key))).await?;
-        let mut keys = Vec::new();
-        let mut found = false;
-        for (resource, key) in kinds {
-            if !clear.iter().any(|(other, _)| *other == resource) {
-                // A kind that cannot be seen must not hold up one that has the name.
-                if found {
-                    continue;
-                }
-                read(&resource, &key).await?;
-            }
-            let named = registry
-                .recorded(&ClusterSnapshot::live(&cache.state.lock(), settings), &key)
-                .map(|object| object.meta.refers_to.clone());
-            keys.push(key);
-            let Some(named) = named else { continue };
-            // A Rollout's template may be a Deployment's, and applying that changes nothing of the Rollout.
-            for template_source in named.iter().filter(|it| *reread && it.resource.is_workloads()) {
-                catch_up(server, cache, template_source, deadline).await?;
-            }
-            found = true;
-        }
-        Ok(keys)
     }
 }
 

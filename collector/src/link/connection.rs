@@ -116,7 +116,11 @@ impl Connection<'_, '_> {
             }
             let cache = self.link.cache;
             let silent_at = self.last_heard + link_timeout(cache.heartbeat_interval()).max(MIN_SILENCE_TIMEOUT);
-            let recheck_in = self.sync.as_ref().and_then(|it| it.outbox.next_recheck(cache.state.lock().clock.now()));
+            let recheck_in = self
+                .sync
+                .as_ref()
+                .filter(|it| it.has_digests)
+                .map(|it| it.outbox.next_recheck(cache.state.lock().clock.now()));
             let wake = recheck_in.map_or(silent_at, |it| silent_at.min(Instant::now() + it.min(MIN_SILENCE_TIMEOUT)));
             tokio::select! {
                 biased;
@@ -284,7 +288,9 @@ impl Connection<'_, '_> {
     fn replicas(&self, key: &WorkloadKey) -> Result<ReplicaList, Text> {
         let state = self.link.cache.state.lock();
         let snapshot = ClusterSnapshot::live(&state, self.link.settings);
-        let (ctx, versions) = self.link.kinds.resolve(&snapshot, state.visible_workload(key)?)?;
+        state.require_visible(key)?;
+        let subject = self.link.kinds.recorded(&snapshot, key).ok_or("the workload no longer exists")?;
+        let (ctx, versions) = self.link.kinds.resolve(&snapshot, &subject)?;
         Ok(list_replicas(&ctx, &versions))
     }
 }

@@ -1,13 +1,12 @@
 //! The collector's end of the link: it dials out, and again whenever it must.
 
+mod candidates;
 mod confirm;
 mod connection;
 mod dry_run;
 mod outbox;
 mod parts;
 mod standby;
-#[cfg(test)]
-mod tests;
 
 use adsum_model::scrub;
 use adsum_transport::Backoff;

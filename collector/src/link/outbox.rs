@@ -11,7 +11,6 @@ use adsum_model::{Digest, Timestamp, WorkloadKey};
 
 use super::parts::Link;
 use crate::context::ClusterSnapshot;
-use crate::objects::Object;
 use crate::observe::{FollowUps, observe};
 use crate::watch::{ClusterState, ProofSet, Visibility};
 
@@ -19,6 +18,9 @@ use crate::watch::{ClusterState, ProofSet, Visibility};
 const FULL_MESSAGE_BYTES: usize = 32 << 10;
 /// About what a report's names and punctuation add.
 const REPORT_OVERHEAD_BYTES: usize = 128;
+
+/// How often the index is given the time, by which it lets go of what was deleted.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) enum Outgoing {
     Reports(Vec<Report>),
@@ -35,6 +37,7 @@ pub(super) struct Outbox {
     heartbeat: Option<(ProofSet, usize)>,
     /// The revision of the watch health that the queue was filled for.
     revision: Option<u64>,
+    next_sweep: Timestamp,
     rechecks: BTreeSet<(Timestamp, WorkloadKey)>,
     recheck_of: HashMap<WorkloadKey, Timestamp>,
 }
@@ -46,22 +49,30 @@ impl Outbox {
     }
 
     /// How long until an allowance ends.
-    pub(super) fn next_recheck(&self, now: Timestamp) -> Option<Duration> {
-        self.rechecks.first().map(|(end, _)| end.since(now))
+    pub(super) fn next_recheck(&self, now: Timestamp) -> Duration {
+        self.rechecks.first().map_or(self.next_sweep, |(end, _)| self.next_sweep.min(*end)).since(now)
     }
 
     /// Queues what has changed, and behind it a heartbeat if one is due.
     pub(super) fn refill(&mut self, state: &mut ClusterState, interval: Duration, heartbeat_due: bool) {
-        let mut keys: Vec<WorkloadKey> = state.index.take_touched().into_iter().collect();
         let now = state.clock.now();
+        let health_changed = self.revision.replace(state.health.revision()) != Some(state.health.revision());
+        // The cluster's clock may be set back.
+        if health_changed || now >= self.next_sweep || self.next_sweep > now + SWEEP_INTERVAL {
+            self.next_sweep = now + SWEEP_INTERVAL;
+            let ClusterState { index, health, .. } = state;
+            if !health.is_reading() {
+                index.sweep(|resource, namespace| health.sees(resource, namespace), now);
+            }
+        }
+        let mut keys: Vec<WorkloadKey> = state.index.take_touched().into_iter().collect();
         while let Some((_, key)) = self.rechecks.first().filter(|(end, _)| *end <= now).cloned() {
             self.set_recheck(&key, None);
             keys.push(key);
         }
         // Workloads that were skipped while they could not be seen are queued again, and older proofs are replaced.
-        let health_changed = self.revision.replace(state.health.revision()) != Some(state.health.revision());
         if health_changed {
-            keys.extend(state.index.workloads(None).filter_map(Object::workload_key).chain(self.held.keys().cloned()));
+            keys.extend(state.index.keys().chain(self.held.keys().cloned()));
         }
         self.queue.extend(keys.into_iter().filter(|key| self.queued.insert(key.clone())));
         if health_changed || (heartbeat_due && self.heartbeat.is_none()) {
@@ -100,14 +111,23 @@ impl Outbox {
         let snapshot = ClusterSnapshot::live(state, link.settings);
         let (report, follow_ups) = match (state.health.visibility(&key), link.kinds.recorded(&snapshot, &key)) {
             (Visibility::Unknown, _) => return None,
+            (Visibility::Lost(why), subject) if subject.is_some() || self.held.contains_key(&key) => {
+                (Report::new(key, Err(why)), FollowUps::default())
+            }
+            // A group's members may be among what cannot be seen.
+            (Visibility::Partial(_), None) if !key.kind.is_main() => return None,
             (_, None) => (Report::deleted(key), FollowUps::default()),
             // The aggregator's last observation is more useful than this error, and becomes stale by itself.
             (Visibility::Partial(_), Some(_)) if self.held.contains_key(&key) => return None,
-            (Visibility::Partial(why), Some(_)) => (Report::new(key, Err(why)), FollowUps::default()),
-            (Visibility::Full, Some(object)) => match observe(link.kinds, &snapshot, link.checks.answers(), object) {
-                Ok((observation, follow_ups)) => (Report::new(key, Ok(&observation)), follow_ups),
-                Err(why) => (Report::new(key, Err(why)), FollowUps::default()),
-            },
+            (Visibility::Partial(why) | Visibility::Lost(why), Some(_)) => {
+                (Report::new(key, Err(why)), FollowUps::default())
+            }
+            (Visibility::Full, Some(subject)) => {
+                match observe(link.kinds, &snapshot, link.checks.answers(), &subject) {
+                    Ok((observation, follow_ups)) => (Report::new(key, Ok(&observation)), follow_ups),
+                    Err(why) => (Report::new(key, Err(why)), FollowUps::default()),
+                }
+            }
         };
         self.set_recheck(&report.key, follow_ups.observe_again_at);
         link.checks.request(&report.key, follow_ups.checks);

@@ -1,4 +1,4 @@
-//! The collector's own metrics. They name no namespace or workload, and their number is the same in every cluster.
+//! The collector's own metrics. They name no namespace or workload, so their number does not grow with a cluster.
 
 mod server;
 
@@ -40,7 +40,8 @@ fn scrape(location: &LocationName, cache: &ClusterCache, link: LinkMetrics) -> S
     let count = |resource: &Resource, state: &str, step| {
         watches.get_or_create(&[("resource", resource.to_string()), ("state", state.to_owned())]).inc_by(step);
     };
-    cache.catalog.all().for_each(|resource| WATCH_STATES.into_iter().for_each(|state| count(resource, state, 0)));
+    let known = cache.catalog.all().filter(|resource| !resource.is_undiscovered());
+    known.for_each(|resource| WATCH_STATES.into_iter().for_each(|state| count(resource, state, 0)));
     let proofs = {
         let health = &cache.state.lock().health;
         health.states().for_each(|(resource, state)| count(resource, state, 1));

@@ -28,6 +28,7 @@ pub(super) fn read(json: &str) -> ReadResult<Autoscaler> {
         target: Some(status.desired_replicas).filter(|target| *target > 0),
         // KEDA does the step from zero itself, and leaves the rest to an autoscaler that it labels.
         wakes_from_zero: min == 0 || metadata.labels.contains_key("scaledobject.keda.sh/name"),
+        fault: None,
     };
     metadata.subject = Some(spec.scale_target_ref);
     Ok((metadata, autoscaler))

@@ -3,14 +3,15 @@
 use adsum_model::{Kind, Text, scrub};
 use serde::Deserialize;
 
-use super::object::{Body, Object, ObjectMeta, Owner};
+use super::object::{Body, Object, ObjectMeta};
+use super::ownership::Ownership;
 use super::raw::{RawMetadata, ReadResult, TypedRef, parse};
 use super::resource::{
     AUTOSCALERS, CONTROLLER_REVISIONS, ENDPOINT_SLICES, EVENTS, GATEWAYS, HTTP_ROUTES, INGRESSES, JOBS, NODES, PODS,
-    REPLICA_SETS, Resource, SERVICES,
+    REPLICA_SETS, Resource, SCALED_OBJECTS, SERVICES,
 };
 use super::route::{gateway, http_route, ingress};
-use super::{autoscaler, event, job, node, pod, revision, service};
+use super::{autoscaler, event, job, node, pod, revision, scaler, service};
 
 type ReadFn = dyn Fn(&str) -> ReadResult<Body> + Send + Sync;
 
@@ -45,6 +46,7 @@ impl ResourceCatalog {
             ResourceReader::new(&EVENTS, event::read, |it| it.map_or(Body::Irrelevant, |it| Body::Event(it.into()))),
             ResourceReader::new(&NODES, node::read, Body::Node),
             ResourceReader::new(&AUTOSCALERS, autoscaler::read, |autoscaler| Body::Autoscaler(autoscaler.into())),
+            ResourceReader::new(&SCALED_OBJECTS, scaler::read, |scaler| Body::Scaler(scaler.into())),
             ResourceReader::new(&SERVICES, service::read, |service| Body::Service(service.into())),
             ResourceReader::new(&ENDPOINT_SLICES, service::read_slice, Body::EndpointSlice),
             ResourceReader::new(&INGRESSES, ingress::read, |route| Body::Route(route.into())),
@@ -54,6 +56,10 @@ impl ResourceCatalog {
         Self(readers)
     }
 
+    pub(crate) fn add(&mut self, reader: ResourceReader) {
+        self.0.push(reader);
+    }
+
     pub(crate) fn all(&self) -> impl Iterator<Item = &Resource> {
         self.0.iter().map(|reader| &reader.resource)
     }
@@ -61,6 +67,11 @@ impl ResourceCatalog {
     /// The resources whose objects are workloads.
     pub(crate) fn workloads(&self) -> impl Iterator<Item = &Resource> {
         self.all().filter(|resource| resource.is_workloads())
+    }
+
+    /// The resources whose objects a rule judges.
+    pub(crate) fn with_rules(&self) -> impl Iterator<Item = &Resource> {
+        self.all().filter(|resource| resource.rule.is_some())
     }
 
     pub(crate) fn of_workloads(&self, kind: &Kind) -> Option<&Resource> {
@@ -75,6 +86,16 @@ impl ResourceCatalog {
 
     /// Reads an object. One that does not fit is kept as unreadable; only one with no usable identity is an error.
     pub(crate) fn read(&self, resource: &Resource, json: &str) -> Result<Object, Text> {
+        self.read_among(resource, json, |_| true)
+    }
+
+    /// Like [`Self::read`], where it is already known which owners there are.
+    pub(crate) fn read_among(
+        &self,
+        resource: &Resource,
+        json: &str,
+        exists: impl Fn(&Text) -> bool,
+    ) -> Result<Object, Text> {
         let reader = self.0.iter().find(|reader| reader.resource == *resource);
         let reader = reader.ok_or_else(|| format!("{resource} are not watched"))?;
         let (mut metadata, mut body) = (reader.read)(json).or_else(|error| unreadable(resource, json, &error))?;
@@ -84,11 +105,8 @@ impl ResourceCatalog {
                 None => body = Body::Irrelevant,
             }
         }
-        // kubectl once left the controller flag off the Jobs that it made from a CronJob.
-        let controls = |owner: &TypedRef| owner.controller == Some(true) || owner.kind == "CronJob";
-        let controller = metadata.owner_references.0.into_iter().find(controls).and_then(|owner| {
-            Some(Owner { resource: self.of_object(&owner.api_version, &owner.kind)?.clone(), uid: owner.uid })
-        });
+        let Ownership { owner, membership, part_of } =
+            Ownership::of(self, resource, &mut metadata, &body, json, exists);
         metadata.refers_to.sort();
         metadata.refers_to.dedup();
         let meta = ObjectMeta {
@@ -96,7 +114,9 @@ impl ResourceCatalog {
             name: metadata.name,
             uid: metadata.uid,
             resource_version: metadata.resource_version,
-            owner: controller.filter(|_| resource.owned || resource.is_workloads()),
+            owner,
+            membership,
+            part_of,
             refers_to: metadata.refers_to.into(),
             created: metadata.creation_timestamp,
             deleted: metadata.deletion_timestamp.is_some(),
@@ -113,6 +133,6 @@ fn unreadable(resource: &Resource, json: &str, error: &str) -> ReadResult<Body> 
     }
     let Identified { metadata } =
         parse(json).map_err(|error| format!("one of the {resource} is unreadable: {error}"))?;
-    let why = scrub(&format!("cannot read {}/{}: {error}", resource.plural, metadata.name));
+    let why = scrub(&format!("cannot read {resource}/{}: {error}", metadata.name));
     Ok((metadata, Body::Unreadable(why)))
 }

@@ -1,4 +1,4 @@
-//! A Job of a CronJob.
+//! A Job.
 
 use std::time::Duration;
 
@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::raw::{Condition, List, RawObject, ReadResult, parse};
 use super::template::Template;
 
+#[derive(Default)]
 pub(crate) struct Job {
     pub(crate) template: Template,
     pub(crate) manual: bool,
@@ -25,7 +26,7 @@ pub(crate) struct Job {
 pub(crate) struct JobEnd {
     /// A failed Job has no `completionTime`, so this is its condition's.
     pub(crate) time: Option<Timestamp>,
-    /// The controller's code for a failure.
+    /// The controller's code for a failure. It is empty for a pod that no Job owns.
     pub(crate) failure: Option<Text>,
 }
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 /// Annotations that are written to be shown.
-const PUBLIC_ANNOTATIONS: [&str; 3] = ["adsum/", "kubernetes.io/change-cause", "org.opencontainers.image.revision"];
+pub(super) const PUBLIC_ANNOTATIONS: [&str; 3] =
+    ["adsum/", "kubernetes.io/change-cause", "org.opencontainers.image.revision"];
 /// The fields that name another object, or a key in one.
 const NAME_FIELDS: [&str; 5] = ["name", "key", "secretName", "claimName", "serviceAccountName"];
 
@@ -26,8 +27,8 @@ pub(super) struct PackedLiterals {
 }
 
 #[derive(Default)]
-struct LiteralSets<'a> {
-    values: BTreeSet<&'a str>,
+pub(super) struct LiteralSets<'a> {
+    pub(super) values: BTreeSet<&'a str>,
     scripts: BTreeSet<&'a str>,
     names: BTreeSet<&'a str>,
 }
@@ -39,7 +40,10 @@ impl Literals {
         let mut sets = LiteralSets::default();
         sets.values.extend(hidden.filter_map(|(_, value)| value.as_str()));
         sets.add(&template["spec"]);
-        let LiteralSets { values, scripts, names } = sets;
+        Self::packed(sets)
+    }
+
+    pub(super) fn packed(LiteralSets { values, scripts, names }: LiteralSets<'_>) -> Self {
         let join = |texts: BTreeSet<&str>| Vec::from_iter(texts).join("\0").into_boxed_str();
         Self(
             (!values.is_empty())

@@ -5,13 +5,16 @@
 
 mod autoscaler;
 mod catalog;
+mod custom;
 mod event;
 mod fingerprint;
 mod job;
 mod literals;
+mod membership;
 mod node;
 mod object;
 mod origin;
+mod ownership;
 mod pod;
 mod pull;
 mod quantity;
@@ -21,15 +24,19 @@ mod redactor;
 mod resource;
 mod revision;
 mod route;
+mod scaler;
 mod scheduling;
 mod service;
+mod spec_values;
 mod template;
 mod workload;
 
 pub(crate) use self::catalog::{ResourceCatalog, ResourceReader};
+pub(crate) use self::custom::{Canary, CustomResource, read_custom};
 pub(crate) use self::event::{Event, EventCause};
 pub(crate) use self::fingerprint::{Fingerprint, fingerprint};
 pub(crate) use self::job::{Job, JobEnd};
+pub(crate) use self::membership::Naming;
 pub(crate) use self::node::Node;
 pub(crate) use self::object::{Body, Object, ObjectMeta, PodEntry};
 pub(crate) use self::pod::{ContainerState, Deletion, EvictionKind, Exit, Pod, PodContainer, StartFault, WaitingState};
@@ -40,7 +47,7 @@ pub(crate) use self::raw::{Condition, List, Named, RawObject, ReadResult, TypedR
 pub(crate) use self::redactor::{Redactor, Strictness};
 pub(crate) use self::resource::{
     CLAIMS, ENDPOINT_SLICES, EVENTS, GATEWAYS, HTTP_ROUTES, INGRESSES, JOBS, NODES, ObjectRef, PODS, REPLICA_SETS,
-    Resource, ResourceSpec, SERVICES, WatchTarget,
+    Resource, ResourceSpec, SCALED_OBJECTS, SERVICES, WatchTarget,
 };
 pub(crate) use self::revision::{CreateFailure, ReplicaCounts, ReplicaStatus, Revision, RevisionFailure};
 pub(crate) use self::route::gateway::{Gateway, GatewayFault, Listener};

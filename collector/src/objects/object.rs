@@ -1,16 +1,20 @@
 //! An object of any resource, as the index holds it.
 
-use adsum_model::{Autoscaler, Text, Timestamp, WorkloadKey};
+use adsum_model::{Autoscaler, RelatedWorkload, Text, Timestamp, WorkloadKey};
 
+use super::custom::CustomResource;
 use super::event::Event;
 use super::job::Job;
+use super::membership::Membership;
 use super::node::Node;
 use super::pod::Pod;
 use super::resource::{JOBS, ObjectRef, Resource};
 use super::revision::Revision;
 use super::route::gateway::Gateway;
 use super::route::rules::Route;
+use super::scaler::Scaler;
 use super::service::{EndpointSlice, Service};
+use super::template::Template;
 use super::workload::Workload;
 
 pub(crate) struct Object {
@@ -23,6 +27,7 @@ pub(crate) type PodEntry<'a> = (&'a ObjectMeta, &'a Pod);
 
 pub(crate) enum Body {
     Workload(Box<Workload>),
+    Custom(Box<CustomResource>),
     Revision(Box<Revision>),
     Job(Box<Job>),
     Pod(Pod),
@@ -32,6 +37,7 @@ pub(crate) enum Body {
     Route(Box<Route>),
     Gateway(Box<Gateway>),
     Autoscaler(Box<Autoscaler>),
+    Scaler(Box<Scaler>),
     Node(Node),
     /// No observation could depend on it.
     Irrelevant,
@@ -39,13 +45,18 @@ pub(crate) enum Body {
     Unreadable(Text),
 }
 
+#[derive(Default)]
 pub(crate) struct ObjectMeta {
     pub(crate) namespace: Text,
     pub(crate) name: Text,
     pub(crate) uid: Text,
     pub(crate) resource_version: Text,
-    /// Its controller, if that is of a kind that is watched. Labels are never used: selectors can overlap.
+    /// Its controller, if it is in that one's record. Labels are never used: selectors can overlap.
     pub(crate) owner: Option<Owner>,
+    /// Set if no built-in workload holds it.
+    pub(crate) membership: Option<Box<Membership>>,
+    /// The custom resource that owns it, where it has a record of its own all the same.
+    pub(crate) part_of: Option<Box<RelatedWorkload>>,
     /// The objects that it is about, or leads to.
     pub(crate) refers_to: Box<[ObjectRef]>,
     pub(crate) created: Option<Timestamp>,
@@ -54,6 +65,7 @@ pub(crate) struct ObjectMeta {
 
 pub(crate) struct Owner {
     pub(crate) resource: Resource,
+    pub(crate) name: Text,
     pub(crate) uid: Text,
 }
 
@@ -63,6 +75,7 @@ impl Object {
         let of_a_job = self.meta.owner.as_ref().is_some_and(|owner| owner.resource == *JOBS);
         match &self.body {
             Body::Irrelevant => false,
+            _ if self.meta.membership.is_some() && self.meta.owner.is_none() => true,
             Body::Pod(pod) if pod.finished && pod.eviction.is_none() && !pod.is_held() && !of_a_job => false,
             _ if self.resource.owned => self.meta.owner.is_some(),
             _ => !(self.meta.deleted && self.resource.is_workloads()),
@@ -78,6 +91,7 @@ impl Object {
         };
         share(&mut self.meta.namespace, &other.meta.namespace);
         if let (Some(own), Some(others)) = (&mut self.meta.owner, &other.meta.owner) {
+            share(&mut own.name, &others.name);
             share(&mut own.uid, &others.uid);
         }
         match (&mut self.body, &other.body) {
@@ -96,6 +110,40 @@ impl Object {
 
     pub(crate) fn as_workload(&self) -> Option<&Workload> {
         if let Body::Workload(workload) = &self.body { Some(workload) } else { None }
+    }
+
+    pub(crate) fn as_custom(&self) -> Option<&CustomResource> {
+        if let Body::Custom(custom) = &self.body { Some(custom) } else { None }
+    }
+
+    /// The template of its pods, or for a pod its own spec, where that was kept.
+    pub(crate) fn template(&self) -> Option<&Template> {
+        match (&self.meta.membership, &self.body) {
+            (Some(membership), _) => Some(&membership.declared.template),
+            (None, Body::Revision(revision)) => Some(&revision.template),
+            (None, Body::Job(job)) => Some(&job.template),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a run that has ended, and if so whether it failed.
+    pub(crate) fn has_failed(&self) -> Option<bool> {
+        match &self.body {
+            Body::Job(job) => job.end.as_ref().map(|end| end.failure.is_some()),
+            Body::Pod(pod) => pod.finished.then_some(pod.failed && !self.meta.deleted),
+            Body::Custom(custom) if self.meta.membership.as_ref()?.is_run => custom.has_failed(),
+            _ => None,
+        }
+    }
+
+    /// Takes what must be remembered from the previous state of the same object.
+    pub(crate) fn carry_over(&mut self, before: &Self) {
+        match (&mut self.body, &before.body) {
+            (Body::Workload(after), Body::Workload(before)) => after.carry_over(before),
+            (Body::Custom(after), Body::Custom(before)) => after.carry_over(before),
+            (Body::Scaler(after), Body::Scaler(before)) => after.values.carry_over(&before.values),
+            _ => {}
+        }
     }
 
     pub(crate) fn as_revision(&self) -> Option<&Revision> {

@@ -37,6 +37,9 @@ pub(crate) struct Pod {
     pub(crate) declared_version: Option<Text>,
     /// Succeeded, failed or evicted: no longer a replica.
     pub(crate) finished: bool,
+    pub(crate) failed: bool,
+    /// Its restart policy lets it end.
+    pub(crate) runs_to_completion: bool,
     /// Set if its node ended it or turned it away.
     pub(crate) eviction: Option<Box<Eviction>>,
     /// The pod has an IP address, so its Services can list it.
@@ -369,6 +372,8 @@ pub(super) fn read(json: &str) -> ReadResult<Pod> {
         template_generation: metadata.labels.get("pod-template-generation").and_then(|number| number.parse().ok()),
         declared_version: declared_version(&metadata.labels),
         finished: status.phase == "Succeeded" || status.phase == "Failed",
+        failed: status.phase == "Failed",
+        runs_to_completion: ["Never", "OnFailure"].contains(&spec.restart_policy.as_str()),
         eviction: Eviction::of(&status),
         has_ip: !status.pod_ip.is_empty(),
         ready: holds("Ready"),

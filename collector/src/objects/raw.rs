@@ -63,6 +63,7 @@ pub(crate) struct RawObject<Spec, Status = serde::de::IgnoredAny> {
 pub(crate) struct RawMetadata {
     pub(super) namespace: Text,
     pub(crate) name: Text,
+    pub(super) generate_name: Text,
     pub(super) uid: Text,
     pub(super) resource_version: Text,
     pub(crate) generation: u64,
@@ -84,7 +85,7 @@ pub(crate) struct RawMetadata {
 }
 
 /// Names an object in the same namespace: an owner, the subject of an Event, or a target.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct TypedRef {
     pub(super) api_version: Text,

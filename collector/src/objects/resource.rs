@@ -7,8 +7,13 @@ use std::sync::{Arc, LazyLock};
 use adsum_model::{Kind, Text};
 use derive_more::Deref;
 
-pub(crate) static PODS: LazyLock<Resource> =
-    LazyLock::new(|| ResourceSpec::new("v1", "pods", "Pod").owned().essential().build());
+use crate::rules::{KindName, KindRule};
+
+pub(crate) static PODS: LazyLock<Resource> = LazyLock::new(|| {
+    // Any pod may belong to a Job or a ReplicaSet that no workload owns.
+    let needs = vec![JOBS.clone(), REPLICA_SETS.clone()];
+    ResourceSpec { needs, ..ResourceSpec::new("v1", "pods", "Pod").owned().essential() }.build()
+});
 pub(crate) static REPLICA_SETS: LazyLock<Resource> =
     LazyLock::new(|| ResourceSpec::new("apps/v1", "replicasets", "ReplicaSet").owned().essential().build());
 pub(crate) static JOBS: LazyLock<Resource> =
@@ -25,6 +30,8 @@ pub(crate) static NODES: LazyLock<Resource> =
 pub(crate) static AUTOSCALERS: LazyLock<Resource> = LazyLock::new(|| {
     ResourceSpec::new("autoscaling/v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler").build()
 });
+pub(crate) static SCALED_OBJECTS: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("keda.sh/v1alpha1", "scaledobjects", "ScaledObject").custom().build());
 pub(crate) static SERVICES: LazyLock<Resource> =
     LazyLock::new(|| ResourceSpec::new("v1", "services", "Service").build());
 pub(crate) static ENDPOINT_SLICES: LazyLock<Resource> =
@@ -42,7 +49,7 @@ const NOT_ROUTINE: &str = "&fieldSelector=reason%21%3DScheduled,reason%21%3DCrea
     reason%21%3DScalingReplicaSet,reason%21%3DCompleted,reason%21%3DSawCompletedJob,reason%21%3DSync";
 
 /// Describes one resource of the Kubernetes API.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ResourceSpec {
     api_version: Text,
     pub(crate) plural: Text,
@@ -58,6 +65,8 @@ pub(crate) struct ResourceSpec {
     pub(crate) essential: bool,
     /// The kind that records show, if its objects are workloads.
     pub(crate) workload_kind: Option<Kind>,
+    /// Set if a rule judges its objects. Its version and its plural are then found out from each cluster.
+    pub(crate) rule: Option<KindRule>,
     needs: Vec<Resource>,
 }
 
@@ -65,6 +74,10 @@ impl ResourceSpec {
     pub(crate) fn new(api_version: &str, plural: &str, kind: &str) -> Self {
         let [api_version, plural, kind] = [api_version, plural, kind].map(Text::from);
         Self { api_version, plural, kind, namespaced: true, ..Self::default() }
+    }
+
+    pub(crate) fn of_rule(KindName { kind, group }: &KindName, rule: &KindRule) -> Self {
+        Self { rule: Some(rule.clone()), ..Self::new(&format!("{group}/"), "", kind).custom() }
     }
 
     fn owned(self) -> Self {
@@ -89,17 +102,17 @@ impl ResourceSpec {
     }
 }
 
-/// A shared [`ResourceSpec`]. Two are equal if they have the same kind and API version.
+/// A shared [`ResourceSpec`]. Two are equal if they have the same kind and group.
 #[derive(Clone, Deref)]
 #[deref(forward)]
 pub(crate) struct Resource(Arc<ResourceSpec>);
 
-fn group_of(api_version: &str) -> &str {
+pub(super) fn group_of(api_version: &str) -> &str {
     api_version.rsplit_once('/').map_or("", |(group, _)| group)
 }
 
 impl Resource {
-    fn group(&self) -> &str {
+    pub(crate) fn group(&self) -> &str {
         group_of(&self.api_version)
     }
 
@@ -118,6 +131,37 @@ impl Resource {
         format!("/{}/{}", if self.group().is_empty() { "api" } else { "apis" }, self.api_version)
     }
 
+    /// The same resource, as a cluster serves it.
+    pub(crate) fn served_as(&self, api_version: &str, plural: &str) -> Self {
+        ResourceSpec { api_version: api_version.into(), plural: plural.into(), ..ResourceSpec::clone(self) }.build()
+    }
+
+    /// Whether it has a rule, and no cluster has yet said how it serves it.
+    pub(crate) fn is_undiscovered(&self) -> bool {
+        self.plural.is_empty()
+    }
+
+    /// The kind of the records for its objects, if a rule judges them.
+    pub(crate) fn custom_kind(&self) -> Option<Kind> {
+        self.rule.as_ref().map(|_| custom_kind(&self.kind, self.group()))
+    }
+
+    /// Whether objects of `child` that one of its objects owns are in that one's record.
+    pub(super) fn holds(&self, child: &Self) -> bool {
+        match child.kind.as_str() {
+            _ if self.rule.is_some() => false,
+            "Pod"
+                if !self.custom && ["Pod", "ReplicaSet", "Job", "StatefulSet", "DaemonSet"].contains(&&*self.kind) =>
+            {
+                true
+            }
+            _ if [&PODS, &REPLICA_SETS, &JOBS].iter().any(|it| ***it == *child) => {
+                *child != *PODS && self.is_workloads() && self.needs.contains(child)
+            }
+            _ => child.owned || child.is_workloads(),
+        }
+    }
+
     pub(crate) fn is_workloads(&self) -> bool {
         self.workload_kind.is_some()
     }
@@ -128,12 +172,17 @@ impl Resource {
     }
 }
 
+/// What records call a kind that is not built in. One that has the name of such a kind gets its group too.
+pub(super) fn custom_kind(kind: &str, group: &str) -> Kind {
+    Kind(if Kind::known(kind).is_some() { format!("{kind}.{group}").into() } else { kind.into() })
+}
+
 impl Ord for Resource {
     fn cmp(&self, other: &Self) -> Ordering {
         if Arc::ptr_eq(&self.0, &other.0) {
             Ordering::Equal
         } else {
-            (&self.kind, &self.api_version).cmp(&(&other.kind, &other.api_version))
+            self.kind.cmp(&other.kind).then_with(|| self.group().cmp(other.group()))
         }
     }
 }
@@ -154,7 +203,7 @@ impl Eq for Resource {}
 
 impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.plural)?;
+        f.write_str(if self.is_undiscovered() { &self.kind } else { &self.plural })?;
         if self.custom { write!(f, ".{}", self.group()) } else { Ok(()) }
     }
 }

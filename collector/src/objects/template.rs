@@ -51,12 +51,20 @@ pub(crate) struct ContainerSpec {
     pub(crate) has_post_start_hook: bool,
 }
 
+impl ContainerSpec {
+    /// Whether its name is that of a container which serves another.
+    pub(crate) fn is_named_as_sidecar(&self) -> bool {
+        ["sidecar", "proxy", "envoy", "cloudsql", "fluent", "vault-agent"].iter().any(|word| self.name.contains(word))
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct PodSpec {
     containers: List<Container>,
     init_containers: List<Container>,
     pub(super) node_name: Option<Text>,
+    pub(super) restart_policy: Text,
     pub(super) readiness_gates: List<ReadinessGate>,
     termination_grace_period_seconds: Option<i64>,
 }

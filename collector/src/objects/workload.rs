@@ -19,7 +19,10 @@ pub(crate) trait KindDetails: Any + Send + Sync {
     fn carry_over(&mut self, _before: &dyn Any) {}
 }
 
+impl KindDetails for () {}
+
 /// A reader makes a `Workload<D>` with its own details, and the index holds it with their type erased.
+#[derive(Clone)]
 pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
     pub(crate) generation: u64,
     pub(crate) template: Template,
@@ -81,6 +84,12 @@ impl<D> Workload<D> {
 
     pub(crate) fn with_deadline(self, seconds: Option<u32>) -> Self {
         Self { deadline: seconds.map_or(DEFAULT_DEADLINE, |seconds| Duration::from_secs(seconds.into())), ..self }
+    }
+}
+
+impl Default for Workload<()> {
+    fn default() -> Self {
+        Self::new(&RawMetadata::default(), Template::default(), 0, ())
     }
 }
 

@@ -33,7 +33,7 @@ pub(super) fn single(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Op
 }
 
 pub(super) fn recurring(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Option<Problem> {
-    let mut evictions = Vec::from_iter(all(ctx, &versions.wanted).into_values().filter(|_| versions.cron.is_none()));
+    let mut evictions = Vec::from_iter(all(ctx, &versions.wanted).into_values().filter(|_| versions.batch.is_none()));
     evictions.sort_by(|a, b| b.cmp(a));
     let &(latest, why) = evictions.first()?;
     let mut rounds = vec![latest];

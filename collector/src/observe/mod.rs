@@ -1,18 +1,20 @@
 //! One workload's objects in, one observation out.
 
+mod autoscaler;
 mod evictions;
 mod exposure;
+mod parts;
 mod replicas;
 mod stopping;
 mod version;
 
-use adsum_model::{Autoscaler, Observation, Origin, Problem, Reason, Text, Timestamp};
+use adsum_model::{Observation, Origin, Problem, Reason, Text, Timestamp};
 
+pub(crate) use self::parts::parts_of;
 pub(crate) use self::replicas::{WorkloadPod, list_replicas, workload_pods};
 use crate::checks::{Answers, CheckRequests};
 use crate::context::{ClusterSnapshot, WorkloadContext};
-use crate::kinds::{Registry, VersionSet};
-use crate::objects::{Body, Object};
+use crate::kinds::{Registry, Subject, VersionSet};
 
 /// What must happen for an observation to stay true. It is up to the caller to arrange that.
 #[derive(Default)]
@@ -27,20 +29,55 @@ pub(crate) fn observe(
     kinds: &Registry,
     snapshot: &ClusterSnapshot<'_>,
     answers: Answers<'_>,
-    object: &Object,
+    subject: &Subject<'_>,
 ) -> Result<(Observation, FollowUps), Text> {
-    let (ctx, mut versions) = kinds.resolve(snapshot, object)?;
+    observe_within(kinds, snapshot, answers, subject, parts::MAX_DEPTH)
+}
+
+/// `depth` is how many levels of a custom resource's parts are still observed with it.
+fn observe_within(
+    kinds: &Registry,
+    snapshot: &ClusterSnapshot<'_>,
+    answers: Answers<'_>,
+    subject: &Subject<'_>,
+    depth: usize,
+) -> Result<(Observation, FollowUps), Text> {
+    let (mut observation, mut follow_ups) = observe_own(kinds, snapshot, answers, subject)?;
+    let mut observed = Vec::new();
+    for (key, part) in parts_of(kinds, snapshot, subject).into_iter().filter(|_| depth > 0) {
+        parts::require_visible(snapshot, &key, &part)?;
+        let (seen, FollowUps { observe_again_at, .. }) = observe_within(kinds, snapshot, answers, &part, depth - 1)?;
+        follow_ups.observe_again_at = follow_ups.observe_again_at.into_iter().chain(observe_again_at).min();
+        observed.push(((&key).into(), seen));
+    }
+    parts::add(&mut observation, observed);
+    Ok((observation, follow_ups))
+}
+
+fn observe_own(
+    kinds: &Registry,
+    snapshot: &ClusterSnapshot<'_>,
+    answers: Answers<'_>,
+    subject: &Subject<'_>,
+) -> Result<(Observation, FollowUps), Text> {
+    let (ctx, mut versions) = kinds.resolve(snapshot, subject)?;
     let mut wanted = version::summarise(&ctx, &versions, &versions.wanted);
     let previous: Box<[_]> = versions.previous.iter().map(|it| version::summarise(&ctx, &versions, it)).collect();
     let of_controller = controller_problem(&ctx, &mut versions);
     let of_pods = most_specific(wanted.problem.take(), evictions::recurring(&ctx, &versions));
+    let of_others = previous
+        .iter()
+        .filter(|_| versions.versions_are_guessed)
+        .find_map(|it| it.problem.clone().filter(|it| it.definite));
+    let of_pods = most_specific(of_pods, of_others.map(|problem| *problem));
     wanted.problem = most_specific(of_pods, of_controller)
         .or_else(|| most_specific(evictions::single(&ctx, &versions).map(Box::new), versions.stall(&ctx)))
         .or_else(|| version::awaiting_min_ready(&ctx, &versions, &wanted).map(Box::new));
     let serves = std::iter::once(&wanted).chain(&previous).any(|version| version.ready > 0);
     let endpoint = exposure::find(&ctx, &mut versions, answers, serves);
+    let autoscaler = autoscaler::find(&ctx, &mut versions);
     let observation = Observation {
-        uid: object.meta.uid.clone(),
+        uid: ctx.object.meta.uid.clone(),
         generation: ctx.workload.generation,
         template: ctx.template.digest,
         desired: versions.desired,
@@ -55,13 +92,16 @@ pub(crate) fn observe(
         suspended: ctx.workload.suspended,
         per_node: versions.per_node,
         on_demand: versions.on_demand,
-        autoscaler: autoscaler(&ctx).cloned().map(Box::new),
+        autoscaler: autoscaler.map(Box::new),
         endpoint: endpoint.url,
         exposure: endpoint.exposure.map(Box::new),
-        cron: versions.cron.map(Box::new),
+        batch: versions.batch.map(Box::new),
+        operator: versions.operator.map(Box::new),
+        pods_only: versions.pods_only,
+        count_unknown: versions.count_unknown,
         counts_only: versions.counts_only,
         notes: versions.notes.into(),
-        origin: origin(&ctx),
+        origin: origin(&ctx, subject),
     };
     Ok((observation, FollowUps { observe_again_at: ctx.next_deadline.get(), checks: endpoint.checks }))
 }
@@ -90,20 +130,17 @@ fn most_specific(of_pods: Option<Box<Problem>>, of_controller: Option<Problem>) 
 }
 
 /// A commit on the template is of that very version, and a system is the workload's as a whole.
-fn origin(ctx: &WorkloadContext<'_>) -> Option<Box<Origin>> {
+fn origin(ctx: &WorkloadContext<'_>, subject: &Subject<'_>) -> Option<Box<Origin>> {
     let own = ctx.workload.origin.as_deref().cloned().unwrap_or_default();
     let template = ctx.template.metadata.as_ref().map(|metadata| metadata.origin.clone()).unwrap_or_default();
     let commit = template.commit.or(own.commit);
     let change_cause = template.change_cause.or(own.change_cause);
     let change_cause = change_cause.map(|cause| ctx.quote_change_cause(&cause, commit.as_deref()).into());
-    let origin = Origin { system: own.system.or(template.system), commit, change_cause };
+    let origin = Origin {
+        system: own.system.or(template.system),
+        commit,
+        change_cause,
+        owner: parts::owner_of(ctx.index, subject),
+    };
     (origin != Origin::default()).then(|| origin.into())
-}
-
-fn autoscaler<'a>(ctx: &WorkloadContext<'a>) -> Option<&'a Autoscaler> {
-    let scalers = ctx.index.referring_to(&ctx.object.object_ref()).filter_map(|object| match &object.body {
-        Body::Autoscaler(autoscaler) => Some(autoscaler.as_ref()),
-        _ => None,
-    });
-    scalers.min_by_key(|autoscaler| &autoscaler.name)
 }

@@ -1,6 +1,7 @@
 //! A workload's pods one by one: for the full list of its replicas, and to choose one for a session.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use adsum_model::api::{ReplicaList, VersionedReplica};
 use adsum_model::{Problem, RunStatus, Text};
@@ -8,7 +9,7 @@ use adsum_model::{Problem, RunStatus, Text};
 use super::version;
 use crate::context::WorkloadContext;
 use crate::diagnosis::{Finding, diagnose};
-use crate::kinds::VersionSet;
+use crate::kinds::{VersionPods, VersionSet};
 use crate::objects::{Body, ObjectMeta, Pod};
 
 /// The answer to a request must fit one message.
@@ -37,7 +38,7 @@ pub(crate) fn workload_pods<'a>(ctx: &WorkloadContext<'a>, versions: &VersionSet
         own.sort_by_key(|(meta, _)| &meta.name);
         replicas.extend(own.into_iter().map(|(meta, pod)| {
             let finding = match ctx.is_on_dead_node(pod) {
-                _ if meta.deleted || versions.cron.is_some() => None,
+                _ if meta.deleted || versions.batch.is_some() => None,
                 true => Some(Finding::dead_node(ctx, meta, pod)),
                 false => diagnose(ctx, meta, pod),
             };
@@ -53,7 +54,15 @@ pub(crate) fn workload_pods<'a>(ctx: &WorkloadContext<'a>, versions: &VersionSet
             }
         }));
     }
-    if versions.cron.is_some() {
+    let in_a_version = HashSet::<&Text>::from_iter(versions.pods().map(|(meta, _)| &meta.uid));
+    replicas.extend(versions.run_pods.iter().filter(|(meta, _)| !in_a_version.contains(&meta.uid)).map(
+        |&(meta, pod)| {
+            let version = meta.owner.as_ref().map_or(&meta.name, |owner| &owner.name).clone();
+            let label = version::label(&VersionPods::default(), Some(pod));
+            WorkloadPod { meta, pod, version, label, wanted: false, ready: false, looping: false, problem: None }
+        },
+    ));
+    if versions.batch.is_some() {
         add_runs(ctx, versions, &mut replicas);
     }
     replicas
@@ -76,7 +85,7 @@ fn add_runs<'a>(ctx: &WorkloadContext<'a>, versions: &VersionSet<'a>, replicas: 
         }));
     }
     replicas.sort_by_key(|replica| (Reverse(replica.meta.created), &replica.meta.name));
-    let runs = versions.cron.iter().flat_map(|cron| &cron.runs);
+    let runs = versions.batch.iter().flat_map(|batch| &batch.runs);
     for run in runs.take_while(|run| run.status != RunStatus::Successful) {
         if let Some(replica) = replicas.iter_mut().find(|replica| Some(&replica.meta.name) == run.replica.as_ref()) {
             let problem = run.cause.as_deref().or(run.ending.as_deref()).cloned();

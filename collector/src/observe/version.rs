@@ -30,7 +30,7 @@ pub(super) fn summarise(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>, ve
         }
         let finding = match ctx.is_on_dead_node(pod) {
             // A run's problems are reported with the run, and a DaemonSet's dead nodes by its kind.
-            on_dead_node if versions.cron.is_some() || (on_dead_node && versions.per_node) => None,
+            on_dead_node if versions.batch.is_some() || (on_dead_node && versions.per_node) => None,
             true => {
                 let finding = Finding::dead_node(ctx, meta, pod);
                 Some(Finding { definite: finding.definite || !any_alive, ..finding })

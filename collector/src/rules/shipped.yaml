@@ -1,5 +1,5 @@
 # The rules that adsum ships for operators' custom resources. For each kind, the first entry that passes decides.
-# A status that a normal start also shows reads as deploying: the resource's pods tell when that is a fault.
+# A status that a normal start also shows is never `failed`: the resource's pods tell when it is a fault.
 kinds:
   # Red only means that no pod is ready yet (cloud-on-k8s, pkg/controller/beat/common/health.go).
   - kind: Beat.beat.k8s.elastic.co
@@ -16,8 +16,10 @@ kinds:
         when: {spec.deployment.replicas: 0}
       - state: ready
         when: {status.health: green}
+      - state: notReady
+        when: {status.health: red}
       - state: deploying
-        when: {status.health: [red, yellow]}
+        when: {status.health: yellow}
       - state: deploying
         when:
           status.health: {present: false}
@@ -285,6 +287,12 @@ kinds:
           spec.updateStrategy.type: OnDelete
           status.numberAvailable: {atLeast: status.desiredNumberScheduled}
         message: &on-delete the update waits for old pods to be deleted
+      - state: notReady
+        when:
+          status.desiredNumberScheduled: {atLeast: 1}
+          status.updatedNumberScheduled: {atLeast: status.desiredNumberScheduled}
+          status.numberAvailable: {below: 1}
+        message: "none of its {status.desiredNumberScheduled} pods is available"
       - state: deploying
         when:
           status.desiredNumberScheduled: {present: true}
@@ -312,6 +320,11 @@ kinds:
           status.conditions[Progressing].reason: NewReplicationControllerAvailable
           status.conditions[Available].status: "True"
           status.availableReplicas: {atLeast: spec.replicas}
+      - state: notReady
+        when:
+          status.conditions[Available].status: "False"
+          status.replicas: {atLeast: 1}
+          status.availableReplicas: {below: 1}
       - state: deploying
         when:
           status.conditions[Progressing].reason: NewReplicationControllerAvailable
@@ -537,8 +550,10 @@ kinds:
         message: it is scaled to zero
       - state: ready
         when: {status.health: green}
+      - state: notReady
+        when: {status.health: red}
       - state: deploying
-        when: {status.health: [red, yellow]}
+        when: {status.health: yellow}
       - state: ready
         when:
           status.health: {present: false}
@@ -596,6 +611,9 @@ kinds:
         when:
           status.scale.replicas: {atLeast: 1}
           status.scale.statusReplicas: {equals: "{status.scale.replicas}/{status.scale.replicas}"}
+      - state: notReady
+        when: {status.scale.statusReplicas: "0/*"}
+        message: "{status.scale.statusReplicas} pods are ready"
       - state: deploying
         when:
           status.scale.statusReplicas: {present: true}
@@ -623,7 +641,7 @@ kinds:
     version: spec.pxc.image
     states: *percona
 
-  # Available is False or Degraded whenever a pod restarts, so it is a fault only when nothing is being changed.
+  # Available is False or Degraded whenever a pod restarts.
   - kind: Prometheus.monitoring.coreos.com
     version: [spec.version, spec.image]
     states:
@@ -642,9 +660,12 @@ kinds:
         when: {spec.paused: true}
         message: reconciliation is paused
       - *no-replicas
+      - state: notReady
+        when:
+          status.conditions[Available].status: "False"
       - state: deploying
         when:
-          status.conditions[Available].status: ["False", Degraded, Unknown]
+          status.conditions[Available].status: [Degraded, Unknown]
       - state: deploying
         when:
           status.updatedReplicas: {below: status.replicas}

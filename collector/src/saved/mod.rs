@@ -2,7 +2,7 @@
 
 mod repair;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use adsum_model::{Observation, Text, Timestamp, WorkloadKey};
@@ -69,12 +69,20 @@ impl<Source: Clone> SavedObjects<Source> {
             }
             return;
         }
-        let name = text(&object, "/metadata/name");
+        let mut name = text(&object, "/metadata/name");
         self.added = self.added.saturating_add(1);
         let catalog = &self.kinds.catalog;
         let Some(resource) = catalog.of_object(&api_version, &kind) else {
             return self.refused.extend(why_not_another_kind(catalog, &object).map(|why| (source.clone(), why)));
         };
+        // A sample that a rule is tried on often has no name.
+        if name.is_empty()
+            && resource.rule.is_some()
+            && (object["metadata"].is_object() || object["metadata"].is_null())
+        {
+            name = format!("unnamed-{}", self.added).into();
+            object["metadata"]["name"] = name.as_str().into();
+        }
         if name.is_empty() {
             self.refused.push((source.clone(), format!("a {kind} has no metadata.name").into()));
             return;
@@ -98,8 +106,10 @@ impl<Source: Clone> SavedObjects<Source> {
         repair::repair(catalog, &mut self.objects);
         let mut index = Index::new(catalog.clone());
         let mut unreadable = self.refused;
+        let uids =
+            HashSet::<Text>::from_iter(self.objects.values().map(|(_, it)| repair::text(it, "/metadata/uid").into()));
         for (ObjectRef { resource, .. }, (source, json)) in self.objects {
-            match catalog.read(&resource, &json.to_string()) {
+            match catalog.read_among(&resource, &json.to_string(), |uid| uids.contains(uid)) {
                 Ok(object) => {
                     if let Body::Unreadable(why) = &object.body {
                         unreadable.push((source, why.clone()));
@@ -113,11 +123,15 @@ impl<Source: Clone> SavedObjects<Source> {
             }
         }
         let snapshot = ClusterSnapshot::saved(&index, settings, at);
-        let workloads = index.workloads(None).filter(|object| self.kinds.has_record(&snapshot, object));
         let no_checks = Checks::default();
-        let observation =
-            |object| observe(&self.kinds, &snapshot, no_checks.answers(), object).map(|(observation, _)| observation);
-        let workloads = workloads.filter_map(|it| Some((it.workload_key()?, observation(it)))).collect();
+        let observation = |key: WorkloadKey| {
+            let subject = self.kinds.recorded(&snapshot, &key)?;
+            Some((
+                key,
+                observe(&self.kinds, &snapshot, no_checks.answers(), &subject).map(|(observation, _)| observation),
+            ))
+        };
+        let workloads = index.keys().filter_map(observation).collect();
         SavedObservations { workloads, unreadable, objects: self.added, repeated: self.repeated }
     }
 }
@@ -133,6 +147,8 @@ fn why_not_another_kind(catalog: &ResourceCatalog, object: &Value) -> Option<Tex
         return Some("an object has no kind".into());
     }
     let letters = kind.trim_matches(|it: char| !it.is_alphanumeric());
-    let meant = catalog.all().find(|resource| resource.kind != kind && resource.kind.eq_ignore_ascii_case(letters))?;
+    let api_version = repair::text(object, "/apiVersion");
+    let mut near = catalog.all().filter(|it| it.rule.is_none() || api_version.split('/').next() == Some(it.group()));
+    let meant = near.find(|resource| resource.kind != kind && resource.kind.eq_ignore_ascii_case(letters))?;
     Some(format!("an object's kind is misspelt; write {}", meant.kind).into())
 }

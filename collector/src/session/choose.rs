@@ -4,18 +4,33 @@
 
 use adsum_model::link::Refusal;
 use adsum_model::session::{Action, ChosenReplica, ReplicaChoice, SessionSpec, code};
-use adsum_model::{Reason, Text, excerpt, first_few};
+use adsum_model::{Reason, Text, WorkloadKey, excerpt, first_few};
 
 use super::Sessions;
 use crate::context::{ClusterSnapshot, WorkloadContext};
-use crate::objects::{ContainerRole, PodContainer};
-use crate::observe::{WorkloadPod, workload_pods};
+use crate::objects::{ContainerRole, ObjectMeta, PodContainer};
+use crate::observe::{WorkloadPod, parts_of, workload_pods};
 use crate::settings::Settings;
+
+/// What makes a pod its workload's.
+#[derive(PartialEq)]
+pub(super) enum PodOwner {
+    /// The UID of its controller.
+    Controller(Text),
+    /// The record that it would have alone.
+    Group(WorkloadKey),
+}
+
+impl PodOwner {
+    pub(super) fn of(pod: &ObjectMeta) -> Option<Self> {
+        let controller = pod.owner.as_ref().map(|owner| Self::Controller(owner.uid.clone()));
+        controller.or_else(|| pod.membership.as_ref().map(|it| Self::Group(it.key.clone())))
+    }
+}
 
 pub(crate) struct ChosenPod {
     pub(crate) target: ChosenReplica,
-    /// The UID of the pod's controller.
-    pub(super) owner: Option<Text>,
+    pub(super) owner: Option<PodOwner>,
     /// The container's last run ended in the problem that the pod has.
     pub(super) crashed: bool,
 }
@@ -47,10 +62,18 @@ impl Sessions<'_> {
 
         let state = &cache.state.lock();
         let snapshot = ClusterSnapshot::live(state, settings);
-        let (ctx, versions) =
-            kinds.resolve(&snapshot, state.visible_workload(workload).map_err(unavailable)?).map_err(unavailable)?;
+        state.require_visible(workload).map_err(unavailable)?;
+        let subject =
+            kinds.recorded(&snapshot, workload).ok_or_else(|| unavailable("the workload no longer exists".into()))?;
+        let (ctx, versions) = kinds.resolve(&snapshot, &subject).map_err(unavailable)?;
+        let mut pods = workload_pods(&ctx, &versions);
+        // A custom resource is reached through the pods of the workloads that it has made.
+        let parts = parts_of(kinds, &snapshot, &subject);
+        for (_, part) in parts.iter().filter(|(key, _)| state.require_visible(key).is_ok()) {
+            pods.extend(kinds.resolve(&snapshot, part).iter().flat_map(|(ctx, versions)| workload_pods(ctx, versions)));
+        }
         let whose = format!("{}/{} in {}", workload.namespace, workload.name, settings.location);
-        let mut replicas = filter_by_choice(workload_pods(&ctx, &versions), choice, &whose)?;
+        let mut replicas = filter_by_choice(pods, choice, &whose)?;
 
         // Each sort is stable, and the wanted version, or the newest run, is first already.
         match action {
@@ -160,5 +183,5 @@ fn chosen(replica: &WorkloadPod<'_>, container: &PodContainer, passed_over: Opti
         note: passed_over.map(Text::from),
         previous: false,
     };
-    ChosenPod { target, owner: replica.meta.owner.as_ref().map(|owner| owner.uid.clone()), crashed }
+    ChosenPod { target, owner: PodOwner::of(replica.meta), crashed }
 }

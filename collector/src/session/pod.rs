@@ -10,6 +10,7 @@ use bytes::Bytes;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::timeout;
 
+use super::choose::PodOwner;
 use crate::cluster::{ApiServer, NO_ANSWER, Response, Retries, Upgrade, get_with_retries};
 use crate::objects::{Body, Object, PODS, Pod, ResourceCatalog};
 use crate::watch::{ApiStatus, read_body};
@@ -40,7 +41,7 @@ impl<'a> PodApi<'a> {
     }
 
     /// The pod as it is now. A watch lags, and meanwhile the pod may have been disowned, or its name taken by another.
-    pub(super) async fn read_owned(&self, catalog: &ResourceCatalog, owner: Option<&Text>) -> Result<Pod, Refusal> {
+    pub(super) async fn read_owned(&self, catalog: &ResourceCatalog, owner: Option<&PodOwner>) -> Result<Pod, Refusal> {
         let reading = async {
             let response = self.get(&self.path).await?;
             if response.status != 200 {
@@ -52,7 +53,7 @@ impl<'a> PodApi<'a> {
         let name = &self.target.replica;
         match catalog.read(&PODS, &String::from_utf8_lossy(&body)) {
             Ok(Object { meta, body: Body::Pod(pod), .. }) => {
-                let is_owned = meta.owner.is_some_and(|it| Some(&it.uid) == owner);
+                let is_owned = PodOwner::of(&meta).is_some_and(|it| Some(&it) == owner);
                 let disowned = || Refusal::new(code::NO_REPLICA, format!("{name} is no longer the workload's"));
                 is_owned.then_some(pod).ok_or_else(disowned)
             }

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use super::health::{Visibility, WatchHealth};
 use crate::clock::ClusterClock;
 use crate::index::Index;
-use crate::objects::{Object, Resource, ResourceCatalog};
+use crate::objects::{Resource, ResourceCatalog};
 
 /// One lock covers the objects and the proofs, so that a proof cannot overtake the changes that it covers.
 pub(crate) struct ClusterState {
@@ -28,11 +28,11 @@ pub(crate) struct ClusterState {
 }
 
 impl ClusterState {
-    /// A workload all of whose objects are seen as they are now, or else why not.
-    pub(crate) fn visible_workload(&self, key: &WorkloadKey) -> Result<&Object, Text> {
+    /// Why not all of a record's objects are seen as they are now.
+    pub(crate) fn require_visible(&self, key: &WorkloadKey) -> Result<(), Text> {
         match self.health.visibility(key) {
-            Visibility::Full => self.index.workload(key).ok_or_else(|| "the workload no longer exists".into()),
-            Visibility::Partial(why) => Err(why),
+            Visibility::Full => Ok(()),
+            Visibility::Partial(why) | Visibility::Lost(why) => Err(why),
             Visibility::Unknown => Err("the collector cannot see the workload at present".into()),
         }
     }
@@ -95,7 +95,7 @@ impl ResourceCounters {
     /// Each counter starts at zero, so that its first increase can be seen.
     fn new(catalog: &ResourceCatalog) -> Self {
         let counters = Self(Family::default());
-        catalog.all().for_each(|resource| counters.add(resource, 0));
+        catalog.all().filter(|it| !it.is_undiscovered()).for_each(|resource| counters.add(resource, 0));
         counters
     }
 

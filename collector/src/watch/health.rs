@@ -1,14 +1,14 @@
 //! What the collector can see, and how recently it proved so.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::link::{Gap, ScopeProof};
-use adsum_model::{Scope, Text, WorkloadKey, millis};
+use adsum_model::{Kind, Scope, Text, WorkloadKey, millis};
 
 use crate::clock::ProofTime;
-use crate::objects::{Resource, ResourceCatalog, WatchTarget};
+use crate::objects::{PODS, Resource, ResourceCatalog, WatchTarget};
 
 enum WatchState {
     /// The first list has neither ended nor failed.
@@ -24,6 +24,8 @@ enum WatchState {
         is_throttled: bool,
     },
     Lost(Text),
+    /// A kind with a rule that the collector does without. The pods of its objects are judged alone.
+    Unavailable(Text),
 }
 
 /// The values of the metrics' `state` label.
@@ -36,6 +38,8 @@ pub(crate) enum Visibility {
     Unknown,
     /// Whether it exists is known, but not how it is doing.
     Partial(Text),
+    /// Its custom resource cannot be seen, though the scope that it is in can.
+    Lost(Text),
     Full,
 }
 
@@ -92,11 +96,12 @@ impl WatchHealth {
     /// Each watch's resource, and one of [`WATCH_STATES`].
     pub(crate) fn states(&self) -> impl Iterator<Item = (&Resource, &'static str)> {
         let [current, reading, absent, lost] = WATCH_STATES;
-        self.states.iter().map(move |(target, state)| match state {
+        let known = self.states.iter().filter(|(target, _)| !target.resource.is_undiscovered());
+        known.map(move |(target, state)| match state {
             WatchState::Current { .. } => (&target.resource, current),
             WatchState::NotListed | WatchState::Relisting => (&target.resource, reading),
             WatchState::Absent => (&target.resource, absent),
-            WatchState::Lost(_) => (&target.resource, lost),
+            WatchState::Lost(_) | WatchState::Unavailable(_) => (&target.resource, lost),
         })
     }
 
@@ -117,6 +122,8 @@ impl WatchHealth {
     }
 
     fn set(&mut self, target: &WatchTarget, state: WatchState) {
+        // The key is replaced too, since it may now say how the resource is served.
+        self.states.remove(target);
         self.states.insert(target.clone(), state);
         self.revision += 1;
     }
@@ -154,7 +161,7 @@ impl WatchHealth {
 
     /// Reports need not wait for detail that was there a moment ago.
     pub(super) fn relisting(&mut self, target: &WatchTarget) {
-        if target.resource.essential {
+        if target.resource.essential || target.resource.rule.is_some() {
             self.set(target, WatchState::Relisting);
         }
     }
@@ -163,6 +170,49 @@ impl WatchHealth {
         if !matches!(self.states.get(target), Some(WatchState::Absent)) {
             self.set(target, WatchState::Absent);
         }
+    }
+
+    pub(super) fn unavailable(&mut self, target: &WatchTarget, why: Text) {
+        if !matches!(self.states.get(target), Some(WatchState::Unavailable(earlier)) if *earlier == why) {
+            tracing::info!("{why}");
+            self.set(target, WatchState::Unavailable(why));
+        }
+    }
+
+    /// The cluster could not be asked whether it serves a kind. What it said before is likely to hold.
+    pub(super) fn undiscovered(&mut self, target: &WatchTarget, why: Text) {
+        if !matches!(self.states.get(target), Some(WatchState::Absent | WatchState::Unavailable(_))) {
+            self.failed(target, why);
+        }
+    }
+
+    /// Notes how far a watch has come.
+    pub(super) fn reached(&mut self, target: &WatchTarget, position: &str) {
+        if let Some(WatchState::Current { resource_version, .. }) = self.states.get_mut(target) {
+            *resource_version = position.parse().ok();
+        }
+    }
+
+    pub(super) fn position(&self, resource: &Resource, namespace: &Text) -> Option<u64> {
+        let &WatchState::Current { resource_version, .. } = self.state_of(resource, Some(namespace))? else {
+            return None;
+        };
+        resource_version
+    }
+
+    /// The watches of kinds with a rule that cover a namespace, or all namespaces.
+    fn with_rules<'a>(&'a self, namespace: Option<&'a Text>) -> impl Iterator<Item = (&'a Resource, &'a WatchState)> {
+        self.catalog.with_rules().filter_map(move |resource| {
+            let within = |namespace| self.states.get_key_value(&WatchTarget { resource: resource.clone(), namespace });
+            within(None).or_else(|| within(namespace.cloned())).map(|(target, state)| (&target.resource, state))
+        })
+    }
+
+    /// The kinds with a rule that are being watched in a namespace, as they are served.
+    pub(crate) fn watched_with_rules<'a>(&'a self, namespace: &'a Text) -> impl Iterator<Item = &'a Resource> {
+        self.with_rules(Some(namespace))
+            .filter(|(_, state)| matches!(state, WatchState::Current { .. }))
+            .map(|(it, _)| it)
     }
 
     /// Whether all that there is of a resource is held.
@@ -213,8 +263,18 @@ impl WatchHealth {
     }
 
     pub(crate) fn visibility(&self, key: &WorkloadKey) -> Visibility {
-        let own = self.catalog.of_workloads(&key.kind);
-        own.map_or(Visibility::Unknown, |own| self.visibility_of(own, Some(&key.namespace)))
+        let namespace = Some(&key.namespace);
+        if let Some(own) = self.catalog.of_workloads(&key.kind) {
+            return self.visibility_of(own, namespace);
+        }
+        let lost = self.with_rules(namespace).find_map(|(resource, state)| match state {
+            WatchState::Lost(why) if resource.custom_kind().as_ref() == Some(&key.kind) => Some(why.clone()),
+            _ => None,
+        });
+        match self.visibility_of(&PODS, namespace) {
+            Visibility::Full => lost.map_or(Visibility::Full, Visibility::Lost),
+            other => other,
+        }
     }
 
     fn visibility_of(&self, own: &Resource, namespace: Option<&Text>) -> Visibility {
@@ -229,8 +289,9 @@ impl WatchHealth {
         // Wait for the first list of every other resource, or each restart would first report records that lack its
         // detail.
         let state_of = |resource| self.state_of(resource, namespace);
+        let of_rules = || self.catalog.with_rules().filter(|_| *own == *PODS);
         let is_reading = self.catalog.all().any(|it| matches!(state_of(it), Some(WatchState::NotListed)))
-            || own.needs().any(|it| matches!(state_of(it), Some(WatchState::Relisting)));
+            || own.needs().chain(of_rules()).any(|it| matches!(state_of(it), Some(WatchState::Relisting)));
         if is_reading { Visibility::Unknown } else { Visibility::Full }
     }
 
@@ -260,18 +321,28 @@ impl WatchHealth {
         for (target, state) in &self.states {
             let own = &target.resource;
             let namespace = target.namespace.as_ref();
-            let Some(kind) = own.workload_kind.clone() else { continue };
+            let Some(kind) = own.workload_kind.clone().or((*own == *PODS).then_some(Kind::POD)) else { continue };
             if matches!(state, WatchState::Absent) || (own.custom && matches!(state, WatchState::NotListed)) {
                 continue;
             }
-            let oldest = own.needs().map(|resource| self.proven(resource, namespace, interval)).min().flatten();
+            // The scope of pods covers custom resources too. One that is lost has its records reported as unreadable.
+            let of_rules =
+                self.with_rules(namespace).filter(|(_, it)| *own == *PODS && matches!(it, WatchState::Current { .. }));
+            let oldest = own
+                .needs()
+                .chain(of_rules.map(|(resource, _)| resource))
+                .map(|resource| self.proven(resource, namespace, interval))
+                .min()
+                .flatten();
             let proven = oldest.filter(|_| self.visibility_of(own, namespace) == Visibility::Full);
             let obstacle = self.obstacle(own, namespace).or(self.probe_obstacle.as_ref()).cloned();
             proof_set.scopes.push((Scope { kind, namespace: namespace.cloned() }, proven, obstacle));
         }
+        let mut told = BTreeSet::new();
         for (target, state) in self.states.iter().filter(|(target, _)| !target.resource.essential) {
-            let WatchState::Lost(why) = state else { continue };
-            if proof_set.scopes.iter().all(|(_, _, obstacle)| obstacle.as_ref() != Some(why)) {
+            let (WatchState::Lost(why) | WatchState::Unavailable(why)) = state else { continue };
+            let is_new = proof_set.scopes.iter().all(|(_, _, obstacle)| obstacle.as_ref() != Some(why));
+            if is_new && told.insert((&target.namespace, why)) {
                 proof_set.gaps.push(Gap { namespace: target.namespace.clone(), message: why.clone() });
             }
         }

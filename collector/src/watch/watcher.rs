@@ -9,13 +9,15 @@ use futures::StreamExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::sync::watch::Receiver;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
 use super::client::{
-    ApiClient, ApiError, ApiStatus, ClusterReset, Page, RetryPolicy, WithListMeta, connection_error, parse_body,
+    ApiClient, ApiError, ApiStatus, ClusterReset, Denial, Page, RetryPolicy, WithListMeta, connection_error, parse_body,
 };
+use super::discovery::{self, Discovered, Found};
 use super::health::watch_length;
 use crate::clock::ProofTime;
 use crate::cluster::{NO_ANSWER, Retries};
@@ -26,8 +28,6 @@ const PAGE_SIZE: usize = 125;
 /// How often a later page is asked for again after a failure, before the pages that were read are given up.
 const PAGE_RETRIES: u32 = 3;
 const MAX_EVENT_BYTES: usize = 16 << 20;
-/// How often a CRD that is not installed is looked for, for each namespace that is watched.
-const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
 /// How long past its timeout a watch may run before it counts as dead.
 const WATCH_GRACE: Duration = Duration::from_secs(5);
 
@@ -43,52 +43,97 @@ struct Watcher<'a> {
     client: ApiClient<'a>,
     target: &'a WatchTarget,
     resource_version: Text,
-    backoff: Backoff,
+    backoff: &'a mut Backoff,
 }
 
-pub(super) async fn run(client: ApiClient<'_>, target: &WatchTarget) -> ClusterReset {
-    let client = ApiClient { retry: RetryPolicy::Forever(target), ..client };
-    let mut watcher = Watcher { client, target, resource_version: Text::default(), backoff: Backoff::default() };
+pub(super) async fn run(
+    client: ApiClient<'_>,
+    mut target: WatchTarget,
+    mut discovered: Receiver<Discovered>,
+) -> ClusterReset {
+    let mut backoff = Backoff::default();
     loop {
-        let fault = match watcher.list().await {
-            Ok(listed) => watcher.keep_watching(listed).await,
-            Err(fault) => fault,
-        };
-        // A collector that may not list a resource is told so whether or not the cluster has it.
-        let fault = match fault {
-            ApiError::Denied(_) if target.resource.custom => match client.serves(&target.resource).await {
-                Ok(false) => {
-                    client.cache.update(|state| {
-                        state.index.replace(target, Vec::new());
-                        state.health.absent(target);
-                    });
-                    sleep(client.cache.longest_backoff().min(DISCOVERY_INTERVAL * client.cache.namespace_count)).await;
-                    continue;
-                }
-                Ok(true) | Err(ApiError::Denied(_)) => fault,
-                Err(other) => other,
-            },
-            _ => fault,
-        };
-        if matches!(fault, ApiError::Failed(_) | ApiError::Denied(_)) {
-            client.cache.failures.add(&target.resource, 1);
+        if target.resource.rule.is_some() {
+            target = served(client, &target, &mut discovered).await;
         }
-        match fault {
-            ApiError::ClusterReset(reset) => return reset,
-            ApiError::Gone => client.cache.update(|state| state.health.relisting(target)),
-            ApiError::Failed(why) | ApiError::Throttled(why, _) => {
-                client.cache.update(|state| state.health.failed(target, why))
-            }
-            ApiError::Denied(why) => client.cache.update(|state| {
-                // Detail that can no longer be kept current is better left out.
-                if !target.resource.essential {
-                    state.index.replace(target, Vec::new());
-                }
-                state.health.failed(target, format!("cannot see {target}: {why}").into());
-            }),
+        let client = ApiClient { retry: RetryPolicy::Forever(&target), ..client };
+        // Most kinds with a rule are never served, and should not each hold the state of a watch.
+        if let Err(reset) = Box::pin(follow(client, &target, &mut backoff)).await {
+            return reset;
         }
-        sleep(watcher.backoff.next(client.cache.longest_backoff())).await;
     }
+}
+
+/// Waits until the cluster serves a kind that has a rule.
+async fn served(client: ApiClient<'_>, target: &WatchTarget, discovered: &mut Receiver<Discovered>) -> WatchTarget {
+    loop {
+        let found = discovered.borrow_and_update().get(&target.resource).cloned();
+        match found {
+            Some(Found::Served(resource)) => return WatchTarget { resource, ..target.clone() },
+            Some(Found::Absent(why)) => client.cache.update(|state| {
+                state.index.replace(target, Vec::new());
+                match target.resource.rule.as_ref().is_some_and(|rule| rule.is_requested) {
+                    true => state.health.unavailable(target, format!("cannot see {target}: {why}").into()),
+                    false => state.health.absent(target),
+                }
+            }),
+            Some(Found::Failed(why)) => client.cache.update(|state| state.health.undiscovered(target, why)),
+            None => {}
+        }
+        // The sender outlives every watcher.
+        let _ = discovered.changed().await;
+    }
+}
+
+/// Lists and watches until that fails, notes why, and waits for the next attempt.
+async fn follow(client: ApiClient<'_>, target: &WatchTarget, backoff: &mut Backoff) -> Result<(), ClusterReset> {
+    let cache = client.cache;
+    let has_rule = target.resource.rule.is_some();
+    let mut watcher = Watcher { client, target, resource_version: Text::default(), backoff };
+    let fault = match watcher.list().await {
+        Ok(listed) => watcher.keep_watching(listed).await,
+        Err(fault) => fault,
+    };
+    // A collector that may not list a resource is told so whether or not the cluster has it.
+    let fault = match fault {
+        ApiError::Denied(_) if target.resource.custom && !has_rule => match client.serves(&target.resource).await {
+            Ok(false) => {
+                cache.update(|state| {
+                    state.index.replace(target, Vec::new());
+                    state.health.absent(target);
+                });
+                sleep(cache.longest_backoff().min(discovery::INTERVAL * cache.namespace_count)).await;
+                return Ok(());
+            }
+            Ok(true) | Err(ApiError::Denied(_)) => fault,
+            Err(other) => other,
+        },
+        _ => fault,
+    };
+    if matches!(fault, ApiError::Failed(_) | ApiError::Denied(_)) {
+        cache.failures.add(&target.resource, 1);
+    }
+    match fault {
+        ApiError::ClusterReset(reset) => return Err(reset),
+        ApiError::Gone => cache.update(|state| state.health.relisting(target)),
+        ApiError::Failed(why) | ApiError::Throttled(why, _) => cache.update(|state| state.health.failed(target, why)),
+        ApiError::Denied(denial) => cache.update(|state| {
+            let why = format!("cannot see {target}: {denial}").into();
+            if has_rule
+                && denial == Denial::Forbidden
+                && state.index.all(&target.resource, target.namespace.as_ref()).next().is_none()
+            {
+                return state.health.unavailable(target, why);
+            }
+            // Detail that can no longer be kept current is better left out. A record must not read as deleted.
+            if !target.resource.essential && !has_rule {
+                state.index.replace(target, Vec::new());
+            }
+            state.health.failed(target, why);
+        }),
+    }
+    sleep(backoff.next(cache.longest_backoff())).await;
+    Ok(())
 }
 
 impl Watcher<'_> {
@@ -121,7 +166,7 @@ impl Watcher<'_> {
             }
         }
         // Another cluster's list must not read as this one's objects having been deleted.
-        if self.target.resource.essential {
+        if self.target.resource.essential || self.target.resource.rule.is_some() {
             self.client.identify().await?;
         }
         self.client.cache.update(|state| {
@@ -214,6 +259,7 @@ impl Watcher<'_> {
                 let object = self.read(event.object)?;
                 self.resource_version = object.meta.resource_version.clone();
                 self.client.cache.update(|state| {
+                    state.health.reached(self.target, &self.resource_version);
                     if change == "DELETED" || !object.is_relevant() {
                         state.index.remove(object, state.clock.now());
                     } else {

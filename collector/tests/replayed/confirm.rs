@@ -67,7 +67,7 @@ async fn what_cannot_be_read_is_not_confirmed_as_absent() {
         let answer = harness.confirm("shop/web", true, None).await;
         assert!(answer.contains(expected), "{answer}");
     }
-    assert!(harness.confirm("shop/pod:web", true, None).await.contains("no such kind"));
+    assert!(harness.confirm("shop/job:web", true, None).await.contains("answer is unreadable"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -98,7 +98,8 @@ fn assert_earned(events: &[Value], harness: &Harness, case: &str) {
     let mut first_times = HashSet::new();
     for (name, time, Judgement { observation, verdict, .. }) in &harness.judgements {
         if verdict.ready()
-            && observation.cron.is_none()
+            && observation.batch.is_none()
+            && !observation.pods_only
             && first_times.insert((&observation.uid, observation.template.0))
         {
             let image = observation.wanted.containers[0].image.rsplit('/').next().unwrap();

@@ -45,7 +45,7 @@ kinds: []
 #    # The plural, as `kubectl api-resources` prints it.
 #    resource: databases
 #    # Optional: the rest of an entry of --kinds-file, with version, replicas, partLabels, runs or states.
-#    rule: {version: .spec.version}
+#    rule: {version: spec.version}
 
 rbac:
   # If false, bind roles of your own to the ServiceAccount, which has the Deployment's name.

@@ -29,6 +29,12 @@ pub struct Why {
     pub not_serving: Vec<LocationName>,
     /// For the locations where it is not ready: the last version that was.
     pub last_worked: Vec<LastWorked>,
+    /// The custom resources that it is a part of, as `NAMESPACE/KIND:NAME`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owners: Vec<String>,
+    /// For a custom resource: the workloads that it has made, in the same form.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<String>,
     /// Where it is expected, and was not reported.
     pub missing: Vec<LocationName>,
     /// Where it was deleted in the last 24 hours, and has not come back. It is `null` if the history cannot be read.

@@ -17,6 +17,8 @@ pub struct LiveRecord<'a> {
     pub kind: &'a Kind,
     pub judged: &'a Judgement,
     pub timeline: &'a RolloutTimeline,
+    /// The name that was asked for, if that is one of its runs and not its own.
+    pub run: Option<&'a str>,
     pub live_since: Timestamp,
     /// Since when every change to it has been seen, with no gap however short.
     pub watched_since: Timestamp,

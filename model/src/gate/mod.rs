@@ -6,6 +6,7 @@
 mod evidence;
 mod location;
 mod rollout;
+mod runs;
 mod terms;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use super::evidence::{LiveRecord, LocationEvidence};
 use super::terms::{DEFAULT_HOLD, GateTerms};
 use crate::api::GateOutcome::{Failed, Passed, Pending, Unknown};
 use crate::api::{GateOutcome, NO_RUN_DUE};
-use crate::observation::RunStatus;
+use crate::observation::{Batch, RunStatus};
 use crate::reason::Reason;
 use crate::record::Judgement;
 use crate::text::{Text, count};
@@ -45,8 +45,11 @@ impl RolloutCheck<'_> {
         let not_allowed =
             |what: &str| assessment(Pending, &verdict.reason.0, format!("{what}, and idle locations are not allowed"));
         match verdict.state {
+            _ if let Some(batch) = observation.unscheduled().filter(|_| verdict.state != State::Unknown) => {
+                self.unscheduled(batch)
+            }
             _ if self.record.judged.awaits_a_run() => self.awaiting_run(),
-            State::Suspended if observation.cron.is_some() => self.suspended_cron_job(),
+            State::Suspended if observation.batch.is_some() => self.suspended_cron_job(),
             State::Unknown => assessment(Unknown, &verdict.reason.0, verdict.message.as_str()),
             state if state.is_trouble() => self.troubled(),
             State::Idle | State::Suspended if self.terms.allow_idle => self.check_hold(),
@@ -66,7 +69,7 @@ impl RolloutCheck<'_> {
         proof.since(since.max(self.now - self.terms.waited.unwrap_or(Duration::MAX)))
     }
 
-    fn failing(&self, since: Timestamp, code: &str, message: &str) -> Assessment {
+    pub(super) fn failing(&self, since: Timestamp, code: &str, message: &str) -> Assessment {
         let patience = self.terms.patience;
         match self.lasted(since.max(self.record.live_since), self.now) >= patience {
             true => assessment(Failed, code, message),
@@ -86,7 +89,7 @@ impl RolloutCheck<'_> {
         }
     }
 
-    fn troubled(&self) -> Assessment {
+    pub(super) fn troubled(&self) -> Assessment {
         let Judgement { observation, verdict, .. } = self.record.judged;
         let wanted = &observation.wanted;
         let code = verdict.reason.0.as_str();
@@ -122,7 +125,7 @@ impl RolloutCheck<'_> {
         // Under Forbid, a run that was skipped starts as soon as the one before it ends.
         let may_catch_up = verdict.state == State::Idle
             && unfinished().any(|run| !run.manual)
-            && observation.cron.as_ref().is_some_and(|cron| cron.schedule.concurrency_policy == "Forbid");
+            && observation.batch.as_deref().is_some_and(Batch::forbids_overlap);
         let left = self.terms.timeout.map(|timeout| timeout.saturating_sub(self.terms.waited.unwrap_or_default()));
         if may_catch_up || left.is_none_or(|left| next.is_some_and(|next| next <= left)) {
             return pending(format!("{}; {when}", verdict.message));
@@ -164,7 +167,7 @@ impl RolloutCheck<'_> {
     }
 
     /// The target is up, or may be idle.
-    fn check_hold(&self) -> Assessment {
+    pub(super) fn check_hold(&self) -> Assessment {
         let Judgement { observation, verdict, .. } = self.record.judged;
         let old = observation.previous.iter().map(|it| it.active.saturating_add(it.terminating));
         let left = old.fold(0, u32::saturating_add);
@@ -176,7 +179,7 @@ impl RolloutCheck<'_> {
         let held = self.lasted(self.record.timeline.steady_since.max(self.record.watched_since), proof);
         let (held, hold) = match self.terms.hold {
             Some(hold) => (held, hold),
-            None if verdict.state == State::Ready && observation.cron.is_none() => (self.up_for(proof), DEFAULT_HOLD),
+            None if verdict.state == State::Ready && observation.batch.is_none() => (self.up_for(proof), DEFAULT_HOLD),
             None => (held, Duration::ZERO),
         };
         if held < hold {

@@ -7,7 +7,9 @@ use crate::api::GateQuery;
 use crate::digest::Digest;
 use crate::link::{ConfirmedWorkload, NextRun};
 use crate::names::{Kind, LocationName};
-use crate::observation::{Container, Controller, Cron, Observation, Problem, Replica, Run, RunStatus, Version};
+use crate::observation::{
+    Batch, Container, Controller, Observation, Problem, Replica, Run, RunStatus, Schedule, Version,
+};
 use crate::reason::Reason;
 use crate::record::Judgement;
 use crate::timeline::RolloutTimeline;
@@ -106,6 +108,7 @@ fn gate(mut query: Value, locations: &[TestLocation], second: u64) -> Gate {
             _ if location.unseen => RecordLookup::Unseen("silent"),
             Some((judged, timeline)) => RecordLookup::Live(LiveRecord {
                 kind: &kind,
+                run: None,
                 judged,
                 timeline,
                 live_since: at(0),
@@ -396,7 +399,10 @@ fn a_cron_job_waits_for_a_run_or_says_that_none_is_due() {
     let cron_job = |run: Option<RunStatus>, minutes: Option<u64>| {
         let own = web("v2", 0);
         let runs = Vec::from_iter(run.map(|status| Run { status, template: Some(own.template), ..Run::default() }));
-        let own = Observation { cron: Some(Cron { runs, ..Cron::default() }.into()), ..own };
+        let own = Observation {
+            batch: Some(Batch { schedule: Some(Schedule::default()), runs, ..Batch::default() }.into()),
+            ..own
+        };
         [answering(own, |it| it.next_run = Some(NextRun { in_ms: minutes.map(|it| it * 60_000) }))]
     };
     let query = json!({"version": "v2", "hold": null, "timeout": "10m", "waited": "1m", "maxUnknown": "9"});
@@ -421,8 +427,8 @@ fn a_suspended_cron_job_has_no_run_due() {
     let suspended = |run: Option<RunStatus>| {
         let own = web("v2", 0);
         let runs = Vec::from_iter(run.map(|status| Run { status, template: Some(own.template), ..Run::default() }));
-        let cron = Some(Cron { runs, ..Cron::default() }.into());
-        [answering(Observation { cron, suspended: true, ..own }, |_| {})]
+        let batch = Some(Batch { schedule: Some(Schedule::default()), runs, ..Batch::default() }.into());
+        [answering(Observation { batch, suspended: true, ..own }, |_| {})]
     };
     for (allow_idle, until, run, expected) in [
         (false, "ready", None, "Unknown: NoRunDue"),

@@ -2,16 +2,18 @@
 //!
 //! This is both a wire and a stored format: a new field needs a default, and an old one keeps its meaning.
 
+mod batch;
 mod exposure;
-mod schedule;
+mod operator;
 mod version;
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
+pub use self::batch::{Batch, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Run, RunStatus, Schedule};
 pub use self::exposure::{AddressNeed, Dns, Exposure};
-pub use self::schedule::{Cron, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Run, RunStatus, Schedule};
+pub use self::operator::{Health, Operator, RelatedWorkload};
 pub use self::version::{Container, MAX_LISTED_REPLICAS, Replica, Restarts, Version, VersionRole};
 use crate::digest::Digest;
 use crate::reason::Reason;
@@ -63,7 +65,16 @@ pub struct Observation {
     pub endpoint: Option<Text>,
     /// How requests reach it; absent if it is known to have no Service or route.
     pub exposure: Option<Box<Exposure>>,
-    pub cron: Option<Box<Cron>>,
+    #[serde(rename = "cron")]
+    pub batch: Option<Box<Batch>>,
+    /// Only for a custom resource whose status was read.
+    pub operator: Option<Box<Operator>>,
+    /// Nothing but its pods was read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pods_only: bool,
+    /// Nothing says how many replicas are wanted, so `desired` is how many there are.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub count_unknown: bool,
     /// Its pods were not seen, and the counts are its controller's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counts_only: bool,
@@ -84,6 +95,8 @@ pub struct Origin {
     pub system: Option<Text>,
     pub commit: Option<Text>,
     pub change_cause: Option<Text>,
+    /// The custom resource that it is a part of.
+    pub owner: Option<RelatedWorkload>,
 }
 
 impl Observation {
@@ -95,6 +108,21 @@ impl Observation {
     /// Its `app.kubernetes.io/part-of`.
     pub fn system(&self) -> Option<&Text> {
         self.origin.as_ref()?.system.as_ref()
+    }
+
+    /// The custom resource that it is a part of.
+    pub fn owner(&self) -> Option<&RelatedWorkload> {
+        self.origin.as_ref()?.owner.as_ref()
+    }
+
+    /// The workloads that a custom resource has made.
+    pub fn parts(&self) -> &[RelatedWorkload] {
+        self.operator.as_ref().map_or(&[], |operator| &operator.parts)
+    }
+
+    /// Its runs, if it has some that no schedule starts.
+    pub fn unscheduled(&self) -> Option<&Batch> {
+        self.batch.as_deref().filter(|batch| batch.schedule.is_none())
     }
 
     pub(crate) fn commit_and_change_cause(&self) -> [Option<&Text>; 2] {
@@ -195,7 +223,7 @@ pub struct Hold {
     pub message: Text,
 }
 
-/// A HorizontalPodAutoscaler.
+/// A HorizontalPodAutoscaler, or a ScaledObject of KEDA's.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -212,4 +240,7 @@ pub struct Autoscaler {
     /// It starts the workload from zero on demand.
     #[serde(default, skip_serializing_if = "is_default")]
     pub wakes_from_zero: bool,
+    /// Why it cannot scale.
+    #[schema(value_type = Option<String>)]
+    pub fault: Option<Text>,
 }

@@ -23,11 +23,11 @@ impl Judgement {
 
     /// Whether every wanted replica is up, by both the pods and the controller. `ready` outlasts a lost replica.
     pub fn is_fully_up(&self) -> bool {
-        let Observation { wanted, controller, pending, cron, .. } = &self.observation;
+        let Observation { wanted, controller, pending, batch, .. } = &self.observation;
         let counted = |required| controller.observed && wanted.available.min(controller.ready) >= required;
         self.verdict.state == State::Ready
             && pending.is_none()
-            && (cron.is_some() || counted(self.observation.required().unwrap_or(0)))
+            && (batch.is_some() || counted(self.observation.required().unwrap_or(0)))
     }
 
     /// Whether it is a cron workload whose wanted version has yet to show whether it works.

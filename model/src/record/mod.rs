@@ -18,7 +18,7 @@ pub use self::render::RecordIdentity;
 use crate::freshness::Freshness;
 use crate::image::ImageId;
 use crate::names::{Kind, LocationName, WorkloadKey};
-use crate::observation::{Autoscaler, Replica, Restarts, RunStatus, Schedule, Strategy, VersionRole};
+use crate::observation::{Autoscaler, RelatedWorkload, Replica, Restarts, RunStatus, Schedule, Strategy, VersionRole};
 use crate::reason::Reason;
 use crate::serde_support::is_default;
 use crate::time::Timestamp;
@@ -100,7 +100,15 @@ pub struct Status {
     /// No pods were seen, and the counts are the controller's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counts_only: bool,
-    /// The autoscaler's target, or else the number of replicas wanted.
+    /// Nothing but its pods was read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pods_only: bool,
+    /// The custom resource that it is a part of.
+    pub owner: Option<RelatedWorkload>,
+    /// Only for a custom resource: the workloads that it has made, which have records of their own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parts: Vec<RelatedWorkload>,
+    /// The autoscaler's target, or else the number of replicas wanted. It is absent if that is not known.
     pub desired_scale: Option<u32>,
     /// The autoscaler, if there is one.
     pub autoscaler: Option<Autoscaler>,
@@ -116,16 +124,16 @@ pub struct Status {
     pub versions: Vec<VersionStatus>,
     /// Only for a cron workload: when it runs.
     pub schedule: Option<Schedule>,
-    /// Only for a cron workload: its unfinished runs and its last finished ones, newest first.
+    /// Only for a workload that runs to completion: its unfinished runs and its last finished ones, newest first.
     pub job_executions: Option<Vec<JobExecution>>,
 }
 
-/// One run of a cron workload.
+/// One run of a CronJob, a Job, or a pod that runs to completion.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct JobExecution {
-    /// Its Job's name.
+    /// The name of its Job or pod.
     pub name: String,
     /// The `workload` number of its version; 0 if that version was never seen to be wanted.
     pub workload_version: u64,
@@ -197,7 +205,7 @@ pub struct VersionStatus {
     pub traffic: Option<u8>,
     /// Its zone, if the replicas listed share one.
     pub zone: String,
-    /// The wanted version: the replicas wanted. Another: the replicas that it has left.
+    /// The wanted version: the replicas wanted, or those that there are if that is not known. Another: the replicas that it has left.
     pub desired_scale: u32,
     /// Its ready replicas.
     pub replicas_ready: u32,

@@ -127,6 +127,7 @@ impl Status {
         let Judgement { observation, verdict, memo } = judged;
         let global = observation.exposure.as_ref().and_then(|exposure| exposure.global.as_ref());
         let target = observation.autoscaler.as_ref().and_then(|autoscaler| autoscaler.target);
+        let wanted_count = observation.desired.filter(|_| !observation.count_unknown);
         Self {
             state: verdict.state,
             ready: verdict.ready(),
@@ -136,9 +137,12 @@ impl Status {
             global_endpoint: global.map(ToString::to_string),
             strategy: observation.strategy.clone(),
             counts_only: observation.counts_only,
-            desired_scale: target.or(observation.desired).filter(|_| verdict.state != State::Suspended),
+            pods_only: observation.pods_only,
+            owner: observation.owner().cloned(),
+            parts: observation.parts().to_vec(),
+            desired_scale: target.or(wanted_count).filter(|_| verdict.state != State::Suspended),
             autoscaler: observation.autoscaler.as_deref().cloned(),
-            last_processed_version: Some(match observation.cron {
+            last_processed_version: Some(match observation.batch {
                 Some(_) => memo.wanted_number(observation),
                 None => observation.controller.revision,
             }),
@@ -146,8 +150,8 @@ impl Status {
             internal: Internal { sync_failed: false },
             conditions: memo.conditions(observation),
             versions: versions(judged),
-            schedule: observation.cron.as_ref().map(|cron| cron.schedule.clone()),
-            job_executions: observation.cron.as_ref().map(|_| memo.runs().map(execution).collect()),
+            schedule: observation.batch.as_ref().and_then(|batch| batch.schedule.clone()),
+            job_executions: observation.batch.as_ref().map(|_| memo.runs().map(execution).collect()),
             ..Self::unknown(verdict.reason.clone(), &verdict.message)
         }
     }

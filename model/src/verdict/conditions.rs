@@ -9,7 +9,8 @@ use utoipa::ToSchema;
 use self::ConditionStatus::{False, True, Unknown};
 use super::Memo;
 use super::exposure::DnsMemo;
-use crate::observation::{Dns, Exposure, Observation, Problem, RunStatus};
+use super::state::State;
+use crate::observation::{Dns, Exposure, Observation, Operator, Problem, RunStatus};
 use crate::reason::Reason;
 use crate::text::Text;
 use crate::time::Timestamp;
@@ -102,12 +103,29 @@ fn no_run() -> ConditionResult {
     result(Unknown, NOT_SEEN, "no run of this version yet")
 }
 
+/// For a custom resource, this takes the place of `Accepted`.
+fn reconciled(Operator { health, message, .. }: &Operator) -> ConditionResult {
+    let (state, reason) = health.verdict(State::Ready);
+    let status = match state {
+        State::Ready | State::Idle | State::Suspended => True,
+        State::Unknown => Unknown,
+        _ => False,
+    };
+    (status, reason, message.to_string().into())
+}
+
 fn accepted(input: &ConditionInput<'_>) -> ConditionResult {
+    if let Some(operator) = &input.observation.operator {
+        return reconciled(operator);
+    }
     input.problem_among(&[Reason::INVALID_SPEC]).map_or_else(|| result(True, "SpecAccepted", ""), stopped_by)
 }
 
 /// A CronJob's controller leaves no mark but its Jobs.
 fn observed(ConditionInput { observation, memo, .. }: &ConditionInput<'_>) -> ConditionResult {
+    if observation.pods_only {
+        return result(Unknown, NOT_APPLICABLE, "it is judged from its pods alone");
+    }
     match memo.history.as_ref().map_or(observation.controller.observed, |history| history.has_run()) {
         true => result(True, "ControllerCurrent", ""),
         false if memo.history.is_some() => no_run(),
@@ -120,6 +138,7 @@ fn created(input: &ConditionInput<'_>) -> ConditionResult {
     refusal.unwrap_or_else(|| match &input.memo.history {
         Some(history) if history.has_run() => result(True, "AllCreated", ""),
         Some(_) => no_run(),
+        None if input.observation.count_unknown => result(Unknown, NOT_SEEN, "the wanted count is not known"),
         None => input.counted(input.observation.wanted.active, "created", "AllCreated", "ReplicasMissing"),
     })
 }
@@ -128,7 +147,11 @@ fn replicas_ready(input: &ConditionInput<'_>) -> ConditionResult {
     let of_others = [Reason::INVALID_SPEC, Reason::PODS_REFUSED];
     let problem = input.problem.as_deref().filter(|problem| !of_others.contains(&problem.reason));
     if let Some(history) = &input.memo.history {
-        return match history.deciding().map(|kept| kept.run.status) {
+        let deciding = match input.observation.unscheduled() {
+            Some(batch) => batch.open_failure().or(batch.deciding()),
+            None => history.deciding().map(|kept| &kept.run),
+        };
+        return match deciding.map(|run| run.status) {
             Some(RunStatus::Successful) => result(True, "RunSucceeded", ""),
             Some(_) => problem.map_or_else(|| result(False, "ReplicasNotReady", ""), stopped_by),
             None => result(Unknown, NOT_SEEN, "no run of this version has been seen to end"),
@@ -200,6 +223,7 @@ impl Memo {
         let input = ConditionInput::of(observation, self);
         let condition = |((subject, find), since): (ConditionRule, Timestamp)| {
             let (status, reason, message) = find(&input);
+            let subject = if subject == RULES[0].0 && observation.operator.is_some() { "Reconciled" } else { subject };
             let reason = reason.0.into();
             let message = message.into_owned();
             Condition { subject: subject.into(), status, reason, message, last_transition_time: since }

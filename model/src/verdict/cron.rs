@@ -1,9 +1,9 @@
 //! A cron workload's verdict. It is `ready` only once a run of its wanted version has succeeded.
 
 use super::run_history::{KeptRun, RunHistory};
-use super::state::{SUSPENDED_MESSAGE, State, Verdict};
+use super::state::{State, Verdict};
 use super::wording::{see_replica, sentence};
-use crate::observation::{Cron, Observation, Problem, RunStatus};
+use crate::observation::{Batch, Observation, Problem, RunStatus};
 use crate::reason::Reason;
 use crate::text::Text;
 
@@ -14,15 +14,15 @@ fn is_held_open(kept: &KeptRun) -> bool {
 }
 
 /// Under `Forbid` the controller waits for its own runs, of any version.
-fn blocks(kept: &KeptRun, cron: &Cron) -> bool {
-    !kept.run.status.is_finished() && !kept.run.manual && cron.schedule.concurrency_policy == "Forbid"
+fn blocks(kept: &KeptRun, batch: &Batch) -> bool {
+    !kept.run.status.is_finished() && !kept.run.manual && batch.forbids_overlap()
 }
 
 fn unstarted_replica(KeptRun { run, .. }: &KeptRun) -> Option<&Text> {
     run.replica.as_ref().filter(|_| run.unstarted && !run.status.is_finished())
 }
 
-fn failure_of(kept: &KeptRun) -> Problem {
+pub(super) fn failure_of(kept: &KeptRun) -> Problem {
     let verb = match kept.run.status {
         RunStatus::Failed => "failed",
         RunStatus::Removed if is_held_open(kept) => "never ended",
@@ -44,35 +44,39 @@ impl RunHistory {
     }
 
     /// A stuck run of any version that blocks the schedule, or is held open with no success since.
-    fn stuck_run(&self, cron: &Cron) -> Option<&KeptRun> {
+    fn stuck_run(&self, batch: &Batch) -> Option<&KeptRun> {
         let is_stuck = |kept: &&KeptRun| !kept.run.status.is_finished() && kept.run.counts_as_failed();
         let since_a_success = self.runs.iter().take_while(|kept| kept.run.status != RunStatus::Successful);
-        let blocking = self.runs.iter().filter(is_stuck).find(|kept| blocks(kept, cron));
+        let blocking = self.runs.iter().filter(is_stuck).find(|kept| blocks(kept, batch));
         blocking.or_else(|| since_a_success.filter(is_stuck).find(|kept| is_held_open(kept)))
     }
 
-    fn schedule_fault<'a>(&'a self, cron: &'a Cron) -> Option<&'a Problem> {
-        cron.fault.as_deref().or(self.missed.as_deref().map(|(missed, _)| missed))
+    fn schedule_fault<'a>(&'a self, batch: &'a Batch) -> Option<&'a Problem> {
+        batch.fault.as_deref().or(self.missed.as_deref().map(|(missed, _)| missed))
     }
 
-    pub(super) fn failure(&self, cron: &Cron) -> Option<Problem> {
+    pub(super) fn failure(&self, batch: &Batch) -> Option<Problem> {
+        if batch.schedule.is_none() {
+            return self.open_failure(batch);
+        }
         (self.own_failure())
-            .or_else(|| self.stuck_run(cron).map(failure_of))
-            .or_else(|| self.schedule_fault(cron).filter(|fault| fault.definite).cloned())
+            .or_else(|| self.stuck_run(batch).map(failure_of))
+            .or_else(|| self.schedule_fault(batch).filter(|fault| fault.definite).cloned())
     }
 
     /// Whether all that is wrong is how earlier versions' runs ended, which a run of the wanted one may put right.
-    pub(super) fn fails_by_earlier_runs(&self, cron: &Cron) -> bool {
+    pub(super) fn fails_by_earlier_runs(&self, batch: &Batch) -> bool {
         let own = || self.of_wanted_version();
         let of_earlier_runs = |fault: &Problem| match &fault.reason {
             reason if *reason == Reason::RUNS_REPLACED => own().all(|kept| kept.run.status != RunStatus::Removed),
             reason if *reason == Reason::RUN_HANGING => own().nth(1).is_none(),
             _ => false,
         };
-        self.own_failure().is_none()
-            && self.failure(cron).is_some()
-            && self.stuck_run(cron).is_none_or(|kept| !blocks(kept, cron))
-            && self.schedule_fault(cron).is_none_or(of_earlier_runs)
+        batch.schedule.is_some()
+            && self.own_failure().is_none()
+            && self.failure(batch).is_some()
+            && self.stuck_run(batch).is_none_or(|kept| !blocks(kept, batch))
+            && self.schedule_fault(batch).is_none_or(of_earlier_runs)
     }
 
     /// What is worth saying of runs that do not decide the state.
@@ -88,19 +92,19 @@ impl RunHistory {
             .map(|kept| format!("run {}: {}", kept.run.name, kept.message()))
     }
 
-    pub(super) fn verdict(&self, observation: &Observation, cron: &Cron) -> Verdict {
+    pub(super) fn scheduled_verdict(&self, observation: &Observation, batch: &Batch) -> Verdict {
         if observation.suspended {
-            let message = Text::new_static(SUSPENDED_MESSAGE);
-            return Verdict { state: State::Suspended, reason: Reason::SUSPENDED, message };
+            return Verdict { state: State::Suspended, reason: Reason::SUSPENDED, message: Text::default() };
         }
-        let failure = self.failure(cron);
-        let fault = self.schedule_fault(cron);
+        let failure = self.failure(batch);
+        let fault = self.schedule_fault(batch);
         let of_schedule = fault.filter(|fault| failure.as_ref() != Some(fault)).map(|fault| fault.message.to_string());
         if let Some(failure) = failure {
-            let blocking = self.stuck_run(cron).filter(|kept| blocks(kept, cron)).map(|kept| match failure_of(kept) {
-                stuck if stuck == failure => BLOCKS.to_owned(),
-                stuck => format!("{}; {BLOCKS}", stuck.message),
-            });
+            let blocking =
+                self.stuck_run(batch).filter(|kept| blocks(kept, batch)).map(|kept| match failure_of(kept) {
+                    stuck if stuck == failure => BLOCKS.to_owned(),
+                    stuck => format!("{}; {BLOCKS}", stuck.message),
+                });
             let replica = see_replica(failure.replica.as_ref(), &failure.message);
             let message = sentence(observation, [Some(failure.message.into()), blocking, of_schedule, replica]);
             return Verdict { state: State::Failed, reason: failure.reason, message };

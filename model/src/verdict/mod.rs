@@ -7,7 +7,9 @@ mod conditions;
 mod cron;
 mod dropped_cause;
 mod exposure;
+mod operator;
 mod run_history;
+mod runs;
 mod scale_to_zero;
 mod state;
 #[cfg(test)]
@@ -47,7 +49,7 @@ pub struct Memo {
     unreached: bool,
     /// What DNS last said of its host name.
     lookup: Option<DnsMemo>,
-    /// A cron workload's runs, which outlive their Jobs.
+    /// Its runs, which may outlive their Jobs.
     history: Option<Box<RunHistory>>,
     /// A cause that Kubernetes drops between attempts, or when its Event expires.
     dropped_cause: Option<Box<Problem>>,
@@ -57,27 +59,30 @@ pub struct Memo {
     /// A request could at some time have woken the wanted version.
     #[serde(default, skip_serializing_if = "is_default")]
     was_routed: bool,
+    /// It has had replicas, so having none is not how it is meant to be. Only kept where no count is known.
+    #[serde(default, skip_serializing_if = "is_default")]
+    had_replicas: bool,
     steps: ConditionTimes,
 }
 
 impl Memo {
     /// The wanted version's problem, with a cause that Kubernetes has since dropped put back.
     pub fn problem<'a>(&'a self, observation: &'a Observation) -> Option<Cow<'a, Problem>> {
-        match self.history.as_ref().zip(observation.cron.as_ref()) {
-            Some((history, cron)) => history.failure(cron).map(Cow::Owned),
+        match self.history.as_ref().zip(observation.batch.as_ref()) {
+            Some((history, batch)) => history.failure(batch).map(Cow::Owned),
             None => self.dropped_cause.as_deref().or(observation.wanted.problem.as_deref()).map(Cow::Borrowed),
         }
     }
 
-    /// A cron workload's runs, newest first.
+    /// Its runs, newest first.
     pub fn runs(&self) -> impl Iterator<Item = &KeptRun> {
         self.history.iter().flat_map(|history| &history.runs)
     }
 
     /// Whether a cron workload is `failed` only for runs of earlier versions, which its next run may put right.
     pub(crate) fn fails_by_earlier_runs(&self, observation: &Observation) -> bool {
-        let of_cron = self.history.as_ref().zip(observation.cron.as_ref());
-        of_cron.is_some_and(|(history, cron)| history.fails_by_earlier_runs(cron))
+        let of_batch = self.history.as_ref().zip(observation.batch.as_ref());
+        of_batch.is_some_and(|(history, batch)| history.fails_by_earlier_runs(batch))
     }
 
     /// The wanted version's number: its revision, or for a cron workload the generation at which it was first seen.
@@ -101,7 +106,7 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         Impact::Noted | Impact::Degrades => false,
     };
     let earlier_runs = same_workload.and_then(|memo| memo.history.as_deref());
-    let history = observation.cron.as_ref().map(|cron| Box::new(RunHistory::of(observation, cron, earlier_runs)));
+    let history = observation.batch.as_ref().map(|batch| Box::new(RunHistory::of(observation, batch, earlier_runs)));
     let restored = dropped_cause::of(observation, same_version.and_then(|memo| memo.dropped_cause.as_deref()));
     let failed_start = scale_to_zero::failure(observation, restored.as_ref(), same_version);
     let mut memo = Memo {
@@ -114,14 +119,34 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         start_failed: failed_start.is_some(),
         dropped_cause: failed_start.or(restored).map(Box::new),
         was_routed: scale_to_zero::was_routed(observation, same_version),
+        had_replicas: had_replicas(
+            observation,
+            if observation.operator.is_some() { same_version } else { same_workload },
+        ),
         steps: ConditionTimes::default(),
     };
     memo.steps = ConditionTimes::of(observation, &memo, same_workload.map(|memo| &memo.steps), now);
-    let verdict = match (&observation.cron, &memo.history) {
-        (Some(cron), Some(history)) => history.verdict(observation, cron),
-        _ => of_replicas(observation, &memo, obstacle.as_ref()),
+    let verdict = match (&observation.batch, &memo.history) {
+        (Some(batch), Some(history)) if batch.schedule.is_some() => history.scheduled_verdict(observation, batch),
+        (Some(batch), Some(history)) => history.unscheduled_verdict(observation, batch),
+        _ => operator::with_scaler(of_replicas(observation, &memo, obstacle.as_ref()), observation),
     };
+    let verdict = match &observation.operator {
+        Some(operator) => operator::with_operator(verdict, observation, operator),
+        None => verdict,
+    };
+    let mut verdict = operator::without_pods(verdict, observation, memo.had_replicas);
+    if verdict.state == State::Suspended {
+        verdict.message = Text::new_static(state::SUSPENDED_MESSAGE);
+    }
     (verdict, memo)
+}
+
+fn had_replicas(observation: &Observation, memo: Option<&Memo>) -> bool {
+    match observation.desired {
+        Some(desired) => desired > 0 && (observation.count_unknown || observation.operator.is_some()),
+        None => memo.is_some_and(|memo| memo.had_replicas),
+    }
 }
 
 fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&ExposureProblem>) -> Verdict {

@@ -1,4 +1,4 @@
-//! A cron workload's runs, kept after Kubernetes has deleted their Jobs.
+//! A workload's runs, with what Kubernetes has since forgotten of them. A CronJob's are kept after their Jobs have gone.
 
 use std::cmp::Reverse;
 
@@ -7,7 +7,7 @@ use serde_with::skip_serializing_none;
 
 use super::dropped_cause::had_the_event;
 use crate::digest::Digest;
-use crate::observation::{Cron, HISTORY_LIMITS, Observation, Problem, Run, RunStatus, Schedule};
+use crate::observation::{Batch, HISTORY_LIMITS, Observation, Problem, Run, RunStatus, Schedule};
 use crate::reason::Reason;
 use crate::text::count;
 use crate::time::Timestamp;
@@ -125,7 +125,7 @@ impl Run {
 }
 
 impl RunHistory {
-    pub(super) fn of(observation: &Observation, cron: &Cron, before: Option<&Self>) -> Self {
+    pub(super) fn of(observation: &Observation, batch: &Batch, before: Option<&Self>) -> Self {
         let template = observation.template;
         let same_version = before.filter(|before| before.template == template);
         let version = same_version.map_or(observation.generation, |before| before.version);
@@ -138,7 +138,7 @@ impl RunHistory {
 
         let remembered = || earlier().chain(same_version.and_then(|before| before.outcome.as_ref()));
         let mut runs: Vec<KeptRun> = Vec::new();
-        for seen in &cron.runs {
+        for seen in &batch.runs {
             let kept = remembered().find(|kept| is_same_run(&kept.run, seen));
             let mut run = kept.map_or_else(|| seen.clone(), |kept| merged(&kept.run, seen));
             // A webhook may change a Job's template. One made while the wanted template stood is of it all the same.
@@ -150,8 +150,11 @@ impl RunHistory {
             let known = kept.filter(|kept| kept.run.template == run.template && kept.version > 0);
             runs.push(KeptRun { version: known.map_or_else(|| number(run.template), |kept| kept.version), run });
         }
-        let gone = earlier().filter(|kept| !cron.runs.iter().any(|seen| is_same_run(&kept.run, seen)));
-        let gone = gone.filter(|kept| kept.run.status.is_finished() || cron.unlisted == 0);
+        let Some(schedule) = &batch.schedule else {
+            return Self { template, version, runs, outcome: None, refusal: None, missed: None };
+        };
+        let gone = earlier().filter(|kept| !batch.runs.iter().any(|seen| is_same_run(&kept.run, seen)));
+        let gone = gone.filter(|kept| kept.run.status.is_finished() || batch.unlisted == 0);
         runs.extend(gone.map(|kept| KeptRun { run: job_deleted(kept.run.clone()), version: kept.version }));
         runs.sort_by_cached_key(|kept| Reverse(kept.order()));
 
@@ -161,15 +164,15 @@ impl RunHistory {
         let outcome = finished.filter(|kept| kept.is_decisive()).chain(last_outcome).max_by_key(|kept| kept.order());
         let outcome = outcome.cloned();
 
-        let mut room = cron.schedule.history_limit.clamp(*HISTORY_LIMITS.start(), *HISTORY_LIMITS.end());
+        let mut room = schedule.history_limit.clamp(*HISTORY_LIMITS.start(), *HISTORY_LIMITS.end());
         runs.retain(|kept| !kept.run.status.is_finished() || room.checked_sub(1).inspect(|it| room = *it).is_some());
         let newest = runs.first().map(|kept| kept.run.started);
         let refusal = observation.wanted.problem.as_deref().filter(|it| it.definite).map(|it| (it.clone(), newest));
         let refusal = refusal.or_else(|| same_version?.refusal.clone().filter(|(_, then)| newest <= *then));
-        let missed = cron.fault.as_deref().filter(|fault| fault.definite && fault.reason == Reason::RUN_MISSED);
-        let missed = missed.map(|fault| (fault.clone(), cron.schedule.clone()).into()).or_else(|| {
+        let missed = batch.fault.as_deref().filter(|fault| fault.definite && fault.reason == Reason::RUN_MISSED);
+        let missed = missed.map(|fault| (fault.clone(), schedule.clone()).into()).or_else(|| {
             let unchanged = !observation.suspended && newest <= earlier().next().map(|kept| kept.run.started);
-            before?.missed.clone().filter(|missed| unchanged && missed.1 == cron.schedule)
+            before?.missed.clone().filter(|missed| unchanged && missed.1 == *schedule)
         });
         Self { template, version, runs, outcome, refusal, missed }
     }

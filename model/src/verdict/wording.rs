@@ -1,7 +1,7 @@
 //! A verdict's message: the cause first, then what still serves.
 
 use super::exposure::{ExposureProblem, Impact};
-use super::state::{SUSPENDED_MESSAGE, State};
+use super::state::State;
 use crate::observation::{Observation, Problem, Version};
 use crate::reason::Reason;
 use crate::text::{Text, count};
@@ -15,7 +15,7 @@ pub(super) fn message(
 ) -> Text {
     let cause = problem.map(|problem| problem.message.to_string());
     let clauses = match state {
-        State::Suspended => return Text::new_static(SUSPENDED_MESSAGE),
+        State::Suspended => return Text::default(),
         State::Unknown => [cause, None, None],
         State::Idle => [Some(why_idle(reason).to_owned()), terminating(observation), None],
         State::Ready => [shortfall(observation), cause, observation.paused.then(|| "rollouts are paused".to_owned())],
@@ -37,7 +37,12 @@ pub(super) fn message(
     // A wait for an address or for DNS is no news while the replicas are not up.
     let aside = obstacle.filter(|obstacle| state == State::Ready || obstacle.impact > Impact::Waits);
     let replica = problem.filter(|_| state != State::Idle).and_then(|it| see_replica(it.replica.as_ref(), &it.message));
-    sentence(observation, clauses.into_iter().chain([aside.map(|obstacle| obstacle.message.clone()), replica]))
+    let owner = part_of(observation).filter(|_| state.is_trouble());
+    sentence(observation, clauses.into_iter().chain([aside.map(|obstacle| obstacle.message.clone()), replica, owner]))
+}
+
+pub(super) fn part_of(observation: &Observation) -> Option<String> {
+    observation.owner().map(|owner| format!("part of {owner}"))
 }
 
 /// The clause that names a replica, unless `said` names it already.
@@ -54,8 +59,14 @@ pub(super) fn of_exposure(observation: &Observation, obstacle: &ExposureProblem,
 /// Joins clauses, and adds the observation's notes.
 pub(super) fn sentence(observation: &Observation, clauses: impl IntoIterator<Item = Option<String>>) -> Text {
     let notes = observation.notes.iter().map(ToString::to_string);
-    let unseen = if observation.cron.is_some() { "Jobs" } else { "pods" };
-    let basis = observation.counts_only.then(|| format!("no {unseen} seen: judged from the controller's counts"));
+    let unseen = if observation.batch.is_some() { "Jobs" } else { "pods" };
+    let basis = match observation {
+        Observation { counts_only: true, .. } => Some(format!("no {unseen} seen: judged from the controller's counts")),
+        Observation { pods_only: true, count_unknown: true, .. } => {
+            Some("judged from its pods alone, so the wanted count is not known".to_owned())
+        }
+        _ => None,
+    };
     clauses.into_iter().flatten().chain(notes).chain(basis).collect::<Vec<_>>().join("; ").into()
 }
 

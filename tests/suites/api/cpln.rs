@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::link::Report;
 use adsum_model::session::{FromReplica, INPUT, OUTPUT};
-use adsum_model::{Cron, Kind, Observation, Problem, Reason, Run, RunStatus, WorkloadKey};
+use adsum_model::{Batch, Kind, Observation, Problem, Reason, Run, RunStatus, Schedule, WorkloadKey};
 use adsum_tests::cpln::Cpln;
 use adsum_tests::scripted::{altered, failing, key, observation, report, stateful_set};
 use adsum_transport::Packet;
@@ -65,7 +65,7 @@ fn cron_job(workload: &str, refused: bool) -> Report {
     let key = WorkloadKey { kind: Kind::CRON_JOB, ..key(workload) };
     let mut seen = Observation { desired: None, ..observation(&key, "v1", 3) };
     let runs = vec![Run { template: Some(seen.template), status: RunStatus::Successful, ..Run::default() }];
-    seen.cron = Some(Cron { runs, ..Cron::default() }.into());
+    seen.batch = Some(Batch { schedule: Some(Schedule::default()), runs, ..Batch::default() }.into());
     seen.wanted.problem = refused.then(|| Problem::new(Reason::CONFIG_ERROR, "no secret", true).into());
     Report::new(key, Ok(&seen))
 }
@@ -85,7 +85,10 @@ async fn ready_is_true_only_if_every_location_that_wants_replicas_is_seen_to_be_
         }
     };
     let untried = WorkloadKey { kind: Kind::CRON_JOB, ..key("shop/cron-untried") };
-    let never_run = Observation { cron: Some(Cron::default().into()), ..observation(&untried, "v1", 0) };
+    let never_run = Observation {
+        batch: Some(Batch { schedule: Some(Schedule::default()), ..Batch::default() }.into()),
+        ..observation(&untried, "v1", 0)
+    };
     oslo.report(vec![cron_job("shop/cron-untried", false)]).await;
     rome.report(vec![
         Report::new(untried, Ok(&never_run)),

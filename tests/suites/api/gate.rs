@@ -59,7 +59,7 @@ async fn every_verdict_is_a_200_with_the_same_keys() {
     for (query, hint) in [
         ("shop/web&version=v1&hodl=60s", "unknown field `hodl`"),
         ("shop/web", "needs a target"),
-        ("shop/pod:web&version=v1", "not a kind"),
+        ("shop/deploymnt:web&version=v1", "not a kind"),
         ("web&current=true", "namespace"),
     ] {
         let (status, body) = server.request(ADMIN, "GET", &format!("/v1/gate?workload={query}"), None).await;

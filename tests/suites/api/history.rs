@@ -35,7 +35,7 @@ impl Server {
 async fn a_workloads_transitions_have_their_durations_causes_and_commits_and_outlive_it() {
     let server = Server::new().await;
     let mut oslo = server.location("oslo", &["shop/other", "shop/web"]).await;
-    let origin = Origin { commit: Some("abc123".into()), change_cause: Some("New prices".into()), system: None };
+    let origin = Origin { commit: Some("abc123".into()), change_cause: Some("New prices".into()), ..Origin::default() };
     let crashing = |tag| failing("shop/web", tag, Reason::CONTAINER_EXITED, "it exited");
     for (seconds, next) in [
         (1, altered("shop/web", "v2", 0, |it| it.origin = Some(origin.into()))),

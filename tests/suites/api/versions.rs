@@ -97,8 +97,11 @@ async fn a_commit_and_a_change_cause_stay_with_the_template_that_they_came_with(
         ("c", "", "c1", None),
         ("c", "", "c3", Some("c3")),
     ]) {
-        let origin =
-            Origin { commit: Some(commit.into()), change_cause: Some(format!("of {commit}").into()), system: None };
+        let origin = Origin {
+            commit: Some(commit.into()),
+            change_cause: Some(format!("of {commit}").into()),
+            ..Origin::default()
+        };
         oslo.report(reports(&Observation { origin: Some(origin.into()), ..version(tag, settings, revision, 3) })).await;
         let expected = json!([expected, expected.map(|it| format!("of {it}"))]);
         let wanted = &server.status("shop/web").await["versions"][0];

@@ -174,10 +174,7 @@ fn what_would_hide_a_workload_or_its_pods_is_not_passed_over() {
 #[test]
 fn other_kinds_are_passed_over() {
     let user = User::default();
-    user.write(
-        "other.yaml",
-        "apiVersion: apps.kruise.io/v1beta1\nkind: StatefulSet\nmetadata: {name: a}\n---\nreplicas: 3\n",
-    );
+    user.write("other.yaml", "apiVersion: example.test/v1\nkind: StatefulSet\nmetadata: {name: a}\n---\nreplicas: 3\n");
     let (code, output, notes) = user.try_run("inspect other.yaml -o json");
     assert_eq!((code, serde_json::from_str::<Value>(&output).unwrap()), (Some(0), json!({"items": []})));
     assert_eq!(notes, "No workload among 2 objects.\n");

@@ -85,8 +85,8 @@ fn workload(selected: SelectedView<'_>, workload: &WorkloadRef) -> Option<Value>
     let gvc = format!("/org/{}/gvc/{}", selected.org, workload.namespace.as_ref()?);
     let name = WorkloadRef { namespace: None, ..workload.clone() };
     let path = format!("{gvc}/workload/{name}");
-    let schedule = observation.and_then(|it| Some(&it.cron.as_ref()?.schedule));
-    let is_cron = kind == Some(&Kind::CRON_JOB);
+    let schedule = observation.and_then(|it| it.batch.as_ref()?.schedule.as_ref());
+    let is_cron = kind == Some(&Kind::CRON_JOB) || observation.is_some_and(|it| it.batch.is_some());
     let would_mislead = summary.unlisted > 0 || (is_cron && summary.unready > 0);
 
     let mut written =

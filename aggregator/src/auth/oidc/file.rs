@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use adsum_model::yaml::{Entries, Fault, at, document, given};
 use adsum_model::{Grant, Role, names, parse_duration};
 use adsum_transport::{Reloading, read_roots};
 use serde::Deserialize;
@@ -13,7 +14,7 @@ use wildmatch::WildMatch;
 use super::keys::{Keys, Source, protected_url};
 use super::rules::{Issuer, Rule};
 use crate::state::scalar;
-use crate::yaml::{self, Entries, Fault, at, given};
+use crate::yaml;
 
 const TRUST_KEYS_FOR: Duration = Duration::from_mins(5);
 
@@ -59,7 +60,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Issuer>, String> {
 /// `folder` is where a relative `caFile` starts.
 pub(crate) fn parse(bytes: &[u8], folder: &Path) -> Result<Vec<Issuer>, Fault> {
     let mut issuers = Vec::<Issuer>::new();
-    for written in yaml::document::<Document>(bytes)?.issuers {
+    for written in document::<Document>(bytes)?.issuers {
         if issuers.iter().any(|it| it.url == written.issuer.value) {
             return at(&written.issuer, Err("this issuer is listed twice; give the first entry all its rules"));
         }

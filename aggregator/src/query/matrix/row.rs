@@ -130,7 +130,9 @@ impl MatrixBuilder<'_> {
 /// The drift of the shown locations. Versions are compared within each environment, and among the selected locations
 /// that are in none.
 fn find_drift(workload: &FleetWorkload<'_>, shown: &[&LocatedWorkload<'_>]) -> Vec<Drift> {
-    let current = || workload.locations.iter().filter_map(|it| Some((&it.within.environments, it.current?)));
+    let located = || workload.locations.iter().filter_map(|it| Some((&it.within.environments, it.current?)));
+    // A run is of whatever version it was started with, which is no version that a location should keep up with.
+    let current = || located().filter(|(_, it)| it.observation.unscheduled().is_none());
     let mut groups: BTreeMap<&str, Vec<LocatedObservation<'_>>> = BTreeMap::new();
     for (environments, observation) in current() {
         for name in environments.iter().map(|it| it.as_str()).chain(environments.is_empty().then_some("the rest")) {

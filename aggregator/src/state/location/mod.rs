@@ -261,8 +261,14 @@ impl Location {
         })
     }
 
-    /// A collector may have watched a namespace both by itself and as one of all. The later proof counts.
+    /// Any kind can own pods, so the scope of pods stands for the kinds that have none of their own.
     fn covering(&self, incarnation: u32, kind: &Kind, namespace: &Text) -> Option<&Coverage> {
+        let of_pods = || self.scope_of(incarnation, &Kind::POD, namespace).filter(|_| !kind.is_main());
+        self.scope_of(incarnation, kind, namespace).or_else(of_pods)
+    }
+
+    /// A collector may have watched a namespace both by itself and as one of all. The later proof counts.
+    fn scope_of(&self, incarnation: u32, kind: &Kind, namespace: &Text) -> Option<&Coverage> {
         let position = |namespace| self.position(incarnation, kind, namespace);
         let found = [None, Some(namespace)].into_iter().filter_map(|it| self.coverage.get(position(it).ok()?));
         found.filter(|coverage| !coverage.first_reading).max_by_key(|coverage| (coverage.confirmed, coverage.watched))

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use adsum_model::api::WorkloadCounts;
-use adsum_model::{Freshness, Grant, Kind, LocationName, State, Text, Timestamp, WorkloadKey, WorkloadRef};
+use adsum_model::{
+    Freshness, Grant, Kind, LocationName, State, Text, Timestamp, WorkloadKey, WorkloadRef, generated_names,
+};
 
 use super::View;
 use crate::state::{FreshnessBasis, FreshnessPolicy, LocatedEntry, Location, RecordEntry};
@@ -83,10 +85,14 @@ impl LocationIndex {
 
     /// The entry that a name with its namespace means here.
     pub(super) fn resolve(&self, workload: &WorkloadRef) -> Option<&Arc<RecordEntry>> {
-        let first = WorkloadKey::without_kind(workload.namespace.as_ref()?, &workload.name);
+        self.named(workload).min_by(|a, b| order(a).cmp(&order(b)))
+    }
+
+    fn named<'a>(&'a self, workload: &WorkloadRef) -> impl Iterator<Item = &'a Arc<RecordEntry>> {
+        let first = WorkloadKey::without_kind(workload.namespace.as_deref().unwrap_or_default(), &workload.name);
         let from_first = self.entries.range::<WorkloadKey, _>(&first..).map(|(_, entry)| entry);
-        let named = from_first.take_while(|it| it.key.namespace == first.namespace && it.key.name == first.name);
-        named.filter(|entry| workload.fits(&entry.key)).min_by(|a, b| order(a).cmp(&order(b)))
+        let named = from_first.take_while(move |it| it.key.namespace == first.namespace && it.key.name == first.name);
+        named.filter(|entry| workload.fits(&entry.key))
     }
 
     /// A namespace may come more than once.
@@ -132,6 +138,17 @@ impl View {
     /// The entry that a name with its namespace means in a location.
     pub(crate) fn resolve(&self, name: &LocationName, workload: &WorkloadRef) -> Option<&Arc<RecordEntry>> {
         self.by_location.get(name)?.resolve(workload)
+    }
+
+    /// The entry that lists a run of this name among its own.
+    pub(crate) fn resolve_run(&self, name: &LocationName, run: &WorkloadRef) -> Option<&Arc<RecordEntry>> {
+        let has_run = |entry: &&Arc<RecordEntry>| {
+            let batch = entry.judged.as_ref().and_then(|it| it.observation.unscheduled());
+            batch.is_some_and(|batch| batch.runs.iter().any(|it| it.name == run.name))
+        };
+        let index = self.by_location.get(name)?;
+        generated_names::records_of_run(&run.name)
+            .find_map(|name| index.named(&WorkloadRef { name, ..run.clone() }).find(has_run))
     }
 
     /// Whether a location has entries, expired ones included, and all of them had this state.

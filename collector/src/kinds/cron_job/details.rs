@@ -10,7 +10,7 @@ use std::time::Duration;
 use adsum_model::{Digest, Schedule, Timestamp};
 use serde::Deserialize;
 
-use crate::objects::{Job, KindDetails, List, Object, PodEntry, TypedRef};
+use crate::objects::{KindDetails, List, TypedRef};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -35,24 +35,6 @@ pub(super) struct CronJob {
     pub(super) last_edit: Edit,
     /// The `lastScheduleTime` when the CronJob was first seen. Earlier runs were not watched.
     pub(super) first_seen_run: Option<Timestamp>,
-}
-
-pub(super) struct OwnedJob<'a> {
-    pub(super) object: &'a Object,
-    pub(super) job: &'a Job,
-    pub(super) pods: Vec<PodEntry<'a>>,
-    /// The Job was deleted, and this is its last state.
-    pub(super) gone: bool,
-}
-
-impl OwnedJob<'_> {
-    pub(super) fn created(&self) -> Timestamp {
-        self.object.meta.created.unwrap_or_default()
-    }
-
-    pub(super) fn is_running(&self) -> bool {
-        self.job.end.is_none() && !self.gone && !self.object.meta.deleted
-    }
 }
 
 impl KindDetails for CronJob {

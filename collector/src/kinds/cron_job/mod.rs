@@ -3,20 +3,20 @@
 mod calendar;
 mod details;
 mod managed_fields;
-mod runs;
 mod timing;
 
 use std::cmp::Reverse;
 use std::time::Duration;
 
 use adsum_model::observation::{DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS};
-use adsum_model::{Cron, Digest, Kind, Problem, Reason, Run, RunStatus, Schedule, Text, scrub};
+use adsum_model::{Batch, Digest, Kind, Problem, Reason, Run, RunStatus, Schedule, Text, scrub};
 use serde::Deserialize;
 
-use self::details::{CronJob, Edit, OwnedJob, Status};
+use self::details::{CronJob, Edit, Status};
 use self::managed_fields::last_schedule_write;
 use self::timing::Timing;
 use super::definition::{KindDefinition, WorkloadKind};
+use super::job::{self, OwnedJob};
 use super::refusals::latest_create_failure;
 use super::version_set::{VersionPods, VersionSet};
 use crate::context::{Author, WorkloadContext};
@@ -99,12 +99,12 @@ impl WorkloadKind for CronJob {
         // The wanted version comes first, and an earlier one is named after its newest unfinished Job.
         let wanted = VersionPods { name: ctx.object.meta.name.clone(), ..VersionPods::default() };
         let mut by_version = vec![(Some(ctx.template.digest), wanted)];
-        let mut cron = Cron { schedule: self.schedule.clone(), ..Cron::default() };
+        let mut batch = Batch { schedule: Some(self.schedule.clone()), ..Batch::default() };
         let mut finished = 0;
         let mut unfinished = 0;
         let usual_limit = timing::usual_limit(&jobs);
         for owned @ OwnedJob { job, pods, .. } in &jobs {
-            let run = runs::summarise(ctx, owned, usual_limit);
+            let run = job::summarise(ctx, owned, usual_limit);
             if !run.status.is_finished() {
                 let position =
                     by_version.iter().position(|(template, _)| *template == run.template).unwrap_or_else(|| {
@@ -121,16 +121,16 @@ impl WorkloadKind for CronJob {
             };
             *taken += 1;
             if *taken <= room {
-                cron.runs.push(run);
+                batch.runs.push(run);
             }
         }
-        cron.unlisted = unfinished.saturating_sub(MAX_UNFINISHED_RUNS) as u32;
+        batch.unlisted = unfinished.saturating_sub(MAX_UNFINISHED_RUNS) as u32;
 
         let counts_only = ctx.snapshot.is_saved() && jobs.is_empty() && !ctx.sees(&JOBS);
         if jobs.iter().all(|it| it.job.manual || it.object.meta.created < self.status.last_schedule_time) {
             let run = self.last_scheduled_run(ctx, counts_only);
-            cron.runs.extend(run.filter(|run| jobs.iter().all(|it| it.object.meta.name != run.name)));
-            cron.runs.sort_by_key(|run| Reverse(run.started));
+            batch.runs.extend(run.filter(|run| jobs.iter().all(|it| it.object.meta.name != run.name)));
+            batch.runs.sort_by_key(|run| Reverse(run.started));
         }
 
         let mut versions = VersionSet::new(ctx, by_version.into_iter().map(|(_, version)| version).collect(), Some(0));
@@ -148,16 +148,16 @@ impl WorkloadKind for CronJob {
             let fault = match Timing::new(self, ctx, &jobs) {
                 Ok(timing) => {
                     versions.next_run = Some(timing.next_run());
-                    timing.fault(&cron.runs)
+                    timing.fault(&batch.runs)
                 }
                 Err(why) => timing::rejection(ctx, self.status.last_schedule_time.unwrap_or_default()).or_else(|| {
                     let message = format!("{why}, so a missed run cannot be told");
                     Some(Problem::new(Reason::SCHEDULE_UNREADABLE, message, false))
                 }),
             };
-            cron.fault = fault.map(Box::new);
+            batch.fault = fault.map(Box::new);
         }
-        versions.cron = Some(cron);
+        versions.batch = Some(batch);
         if self.bad_limit {
             let kept = self.schedule.history_limit;
             versions.notes.push(format!("adsum/history-limit must be from 1 to 10, so {kept} is used").into());

@@ -5,8 +5,9 @@ use std::time::Duration;
 use adsum_model::{Problem, Reason, Run, Timestamp, short_age};
 
 use super::calendar::{Calendar, CalendarError};
-use super::details::{CronJob, Edit, OwnedJob};
+use super::details::{CronJob, Edit};
 use crate::context::{Author, WorkloadContext};
+use crate::kinds::job::OwnedJob;
 use crate::objects::EventCause;
 
 /// A run may start two intervals late, but this much at least and at most.

@@ -48,11 +48,11 @@ pub(super) fn find(
     };
     let checked = settings.endpoint_checks && !opted_out;
 
-    let follows_routes = versions.route.is_none() && versions.cron.is_none();
+    let follows_routes = versions.route.is_none() && versions.batch.is_none();
     let routes_seen = ctx.snapshot.is_saved() || [&INGRESSES, &HTTP_ROUTES].iter().all(|it| ctx.sees(it));
     let mut candidates = match versions.route.take() {
         Some(route) => vec![EndpointCandidate::of_controller(route)],
-        None if versions.cron.is_some() => Vec::new(),
+        None if versions.batch.is_some() => Vec::new(),
         None => search::candidates(ctx, versions, serves),
     };
     let own_host = own.as_deref().and_then(urls::host);
@@ -68,7 +68,7 @@ pub(super) fn find(
     let best_fault = best.as_ref().and_then(|best| best.fault.as_ref());
     let mut faults = candidates.filter(|it| !it.secondary).filter_map(|it| it.lasting_fault(ctx));
     let other_fault = faults.find(|other| best_fault.is_none_or(|own| own.message != other.message));
-    if best.is_none() && own.is_none() && global.is_none() && (versions.cron.is_some() || ctx.sees(&SERVICES)) {
+    if best.is_none() && own.is_none() && global.is_none() && (versions.batch.is_some() || ctx.sees(&SERVICES)) {
         return WorkloadEndpoint::default();
     }
 

@@ -7,8 +7,8 @@ use adsum_aggregator::Clock;
 use adsum_model::link::{FromCollector, Gap, Heartbeat, Hello, Report};
 use adsum_model::observation::Restarts;
 use adsum_model::{
-    Cron, Dns, Exposure, Hold, Kind, Observation, Origin, Problem, Reason, Run, RunStatus, Schedule, Strategy, Version,
-    VersionRole, WorkloadKey,
+    Batch, Dns, Exposure, Hold, Kind, Observation, Origin, Problem, Reason, Run, RunStatus, Schedule, Strategy,
+    Version, VersionRole, WorkloadKey,
 };
 use adsum_tests::scripted::{Scripted, capable_hello, key, observation, proof};
 use serde_json::json;
@@ -173,7 +173,8 @@ impl<'a> Fleet<'a> {
                 }
             };
             let schedule = Schedule { cron: "0 2 * * *".into(), history_limit: 5, ..Schedule::default() };
-            it.cron = Some(Cron { schedule, runs: (0..4).map(run).collect(), ..Cron::default() }.into());
+            it.batch =
+                Some(Batch { schedule: Some(schedule), runs: (0..4).map(run).collect(), ..Batch::default() }.into());
             (it.desired, it.endpoint, it.exposure, it.strategy) = (None, None, None, None);
             it.wanted = Version { label: "1.6.0".into(), ..Version::default() };
         })

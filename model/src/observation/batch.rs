@@ -1,4 +1,6 @@
-//! A cron workload's schedule and runs.
+//! Workloads whose pods run to completion: their runs, and a CronJob's schedule.
+
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -15,6 +17,9 @@ use crate::time::Timestamp;
 pub const HISTORY_LIMITS: std::ops::RangeInclusive<u8> = 1..=10;
 /// How many it keeps unless told.
 pub const DEFAULT_HISTORY_LIMIT: u8 = 5;
+
+/// Runs that start closer together than this work side by side, and one is no second try at the other.
+const SAME_ROUND: Duration = Duration::from_secs(60);
 
 /// When a cron workload runs, as written.
 #[skip_serializing_none]
@@ -36,20 +41,40 @@ pub struct Schedule {
     pub last_schedule_time: Option<Timestamp>,
 }
 
-/// What only a cron workload has.
+/// A CronJob, a Job, or pods that run to completion.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Cron {
-    /// When it runs.
-    pub schedule: Schedule,
-    /// The runs that the collector knows of, newest first. The aggregator remembers earlier ones.
+pub struct Batch {
+    /// Only a CronJob has one.
+    pub schedule: Option<Schedule>,
+    /// The runs that the collector knows of, newest first. The aggregator remembers a CronJob's earlier ones.
     pub runs: Vec<Run>,
     /// Unfinished runs beyond those listed.
     #[serde(skip_serializing_if = "is_default")]
     pub unlisted: u32,
     /// What keeps the schedule from giving runs that end, whatever their version.
     pub fault: Option<Box<Problem>>,
+    /// Its runs are pods, which unlike Jobs may be meant to go on running.
+    #[serde(skip_serializing_if = "is_default")]
+    pub may_serve: bool,
+}
+
+impl Batch {
+    /// Whether a run that goes on keeps the next from starting.
+    pub(crate) fn forbids_overlap(&self) -> bool {
+        self.schedule.as_ref().is_some_and(|schedule| schedule.concurrency_policy == "Forbid")
+    }
+
+    /// The newest failure that no later run has made good.
+    pub fn open_failure(&self) -> Option<&Run> {
+        self.runs.iter().find(|run| run.counts_as_failed() && !self.runs.iter().any(|later| later.makes_good(run)))
+    }
+
+    /// The newest run that succeeded, failed or cannot start.
+    pub fn deciding(&self) -> Option<&Run> {
+        self.runs.iter().find(|run| run.status == RunStatus::Successful || run.counts_as_failed())
+    }
 }
 
 /// How far a run has got.
@@ -82,7 +107,7 @@ impl RunStatus {
     }
 }
 
-/// One Job of a cron workload.
+/// One Job, or one pod that runs to completion.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -119,6 +144,15 @@ pub struct Run {
 }
 
 impl Run {
+    /// Whether this run succeeded at what a run that has ended tried before it.
+    pub fn makes_good(&self, earlier: &Self) -> bool {
+        let next_round = earlier.started + SAME_ROUND;
+        self.status == RunStatus::Successful
+            && earlier.status.is_finished()
+            && self.started > earlier.started
+            && self.started >= earlier.finished.map_or(next_round, |finished| finished.min(next_round))
+    }
+
     /// Whether it failed, or cannot start, or went without ever having been able to.
     pub fn counts_as_failed(&self) -> bool {
         match self.status {

@@ -3,6 +3,8 @@
 //! A [`RolloutTimeline`] is stored beside the verdict's memo, and changes no verdict. The gate takes its times from it, and
 //! the history its entries.
 
+mod runs;
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -45,6 +47,12 @@ pub struct RolloutTimeline {
     /// `steady_since` is only when it was first seen.
     #[serde(skip_serializing_if = "is_default")]
     found_steady: bool,
+    /// Spaces out the transitions of a workload with many runs. It is in seconds since 1970, to be small.
+    #[serde(skip_serializing_if = "is_default")]
+    runs_logged_until: u32,
+    /// The last transition that was logged for its runs was a failure.
+    #[serde(skip_serializing_if = "is_default")]
+    logged_a_failure: bool,
     /// Newest first.
     #[serde(skip_serializing_if = "is_default")]
     earlier: Box<[Digest]>,
@@ -113,8 +121,9 @@ impl RolloutTimeline {
     ) -> (Self, Vec<TransitionDetail>) {
         let update = Update { after, watched, now };
         let (mut timeline, mut transitions) = match before {
-            None if watched => update.start(Self::default(), TransitionEvent::Started),
-            None => (Self::first_seen(after, now), vec![after.transition(TransitionEvent::Seen, None)]),
+            None if !watched => (Self::first_seen(after, now), vec![after.transition(TransitionEvent::Seen, None)]),
+            _ if after.observation.unscheduled().is_some() => update.of_runs(before),
+            None => update.start(Self::default(), TransitionEvent::Started),
             Some((old, before)) if is_same_version(before, after) => update.continue_version(old, before),
             Some((old, before)) => update.replace_version(old, before),
         };
@@ -218,7 +227,7 @@ impl Update<'_> {
         if was.is_trouble() != is.is_trouble() {
             timeline.trouble_since = now;
         }
-        if was == is {
+        if was == is || is == State::Unknown {
             return (timeline, Vec::new());
         }
         // What is learnt after a silence happened at some time within it.

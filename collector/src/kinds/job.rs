@@ -1,24 +1,39 @@
-//! One Job of a CronJob, as a run.
+//! One Job, as a run.
 
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use adsum_model::{Problem, Reason, Run, RunStatus, Text, first_few};
+use adsum_model::{Problem, Reason, Run, RunStatus, Text, Timestamp, first_few};
 
-use super::details::OwnedJob;
+use super::containers::count_containers;
+use super::refusals::{QUOTA_RECOUNT, latest_create_failure, pods_refused};
 use crate::context::{Author, WorkloadContext};
 use crate::diagnosis::{Finding, PodContext, display_name, worst};
-use crate::kinds::containers::count_containers;
-use crate::kinds::refusals::{QUOTA_RECOUNT, latest_create_failure, pods_refused};
-use crate::objects::{ContainerRole, ContainerState, Job, JobEnd, PodContainer, PodEntry};
+use crate::objects::{ContainerRole, ContainerState, Job, JobEnd, Object, PodContainer, PodEntry};
 
 /// How long a sidecar may take to stop by itself.
 const SIDECAR_STOP_ALLOWANCE: Duration = Duration::from_mins(2);
 /// How long what may be a second worker is given at least, and with no success to go by.
 const WORKER_ALLOWANCE: Duration = Duration::from_mins(10);
 const NO_SUCCESS_ALLOWANCE: Duration = Duration::from_hours(1);
-/// Words in the names of containers that serve another.
-const SIDECAR_WORDS: [&str; 6] = ["sidecar", "proxy", "envoy", "cloudsql", "fluent", "vault-agent"];
+
+pub(super) struct OwnedJob<'a> {
+    pub(super) object: &'a Object,
+    pub(super) job: &'a Job,
+    pub(super) pods: Vec<PodEntry<'a>>,
+    /// The Job was deleted, and this is its last state.
+    pub(super) gone: bool,
+}
+
+impl OwnedJob<'_> {
+    pub(super) fn created(&self) -> Timestamp {
+        self.object.meta.created.unwrap_or_default()
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        self.job.end.is_none() && !self.gone && !self.object.meta.deleted
+    }
+}
 
 /// `usual_limit` is how long a run may take, going by those that succeeded.
 pub(super) fn summarise(ctx: &WorkloadContext<'_>, owned: &OwnedJob<'_>, usual_limit: Option<Duration>) -> Run {
@@ -44,7 +59,7 @@ pub(super) fn summarise(ctx: &WorkloadContext<'_>, owned: &OwnedJob<'_>, usual_l
         all.iter().enumerate().filter(|(age, (_, pod))| !pod.is_rejected() || *age < taken).map(|(_, pod)| pod);
     let findings = current.filter_map(|&(meta, pod)| {
         let pod_ctx = PodContext::new(ctx, meta, pod);
-        let own = diagnose_job_pod(&pod_ctx, status);
+        let own = pod_ctx.diagnose_run(status);
         let held = (status == RunStatus::Active).then(|| kept_running_by_sidecar(&pod_ctx, job, usual_limit)).flatten();
         Some((meta, pod, worst(held.into_iter().chain(own))?))
     });
@@ -86,43 +101,12 @@ fn ending(status: RunStatus, failure: Option<&Text>) -> Option<Problem> {
     let (reason, message) = match failure.map(Text::as_str) {
         Some("BackoffLimitExceeded") => (Reason::BACKOFF_LIMIT, "backoff limit reached".to_owned()),
         Some("DeadlineExceeded") => (Reason::RUN_DEADLINE, "deadline exceeded".to_owned()),
+        Some("") => (Reason::RUN_FAILED, "its pod failed".to_owned()),
         Some(other) => (Reason::RUN_FAILED, format!("its controller gave up ({other})")),
         None if status == RunStatus::Removed => (Reason::RUN_REMOVED, "deleted before it ended".to_owned()),
         None => return None,
     };
     Some(Problem::new(reason, message, status == RunStatus::Failed))
-}
-
-/// An exit is only an attempt, which the Job may follow with another. What keeps a pod from starting is definite.
-fn diagnose_job_pod(pod_ctx: &PodContext<'_>, status: RunStatus) -> Option<Finding> {
-    let PodContext { ctx, meta, pod, .. } = *pod_ctx;
-    // A pod that has been replaced no longer waits for anything.
-    let waiting = status.is_finished() || !(pod.finished || meta.deleted);
-    let of_container = |container: &PodContainer| {
-        if waiting
-            && let ContainerState::Waiting(wait) = &container.state
-            && let Some(finding) = pod_ctx.unable_to_start(container, wait)
-        {
-            return Some(finding);
-        }
-        // A sidecar is stopped when the work is done, and everything is when its pod is deleted.
-        let stopped = meta.deleted || container.spec.role == ContainerRole::Sidecar;
-        let exit = if stopped { container.last_exit.as_deref() } else { container.latest_exit() };
-        let finding = pod_ctx.exited(container, exit.filter(|exit| exit.code != 0)?)?;
-        // A sidecar's restarts never use up the Job's attempts, so one that holds the others back does so for good.
-        let awaited = pod.containers.iter().all(|it| it.spec.role != ContainerRole::Main || !it.has_run());
-        let holds_back = container.spec.role == ContainerRole::Sidecar && container.restarts > 1 && awaited;
-        Some(Finding { definite: holds_back || finding.reason == Reason::CANNOT_START, ..finding })
-    };
-    let of_containers = worst(pod.containers.iter().filter_map(|it| Some(of_container(it)?.with_container(it))));
-    of_containers.or_else(|| match &pod.eviction {
-        Some(eviction) if pod.is_rejected() => Some(Finding::rejected_by_node(&eviction.why)),
-        Some(it) => Some(Finding::new(Reason::EVICTED, "its pod was ended", false).quoting(&it.why, Author::Cluster)),
-        None if !waiting => None,
-        None if !pod.finished && ctx.is_on_dead_node(pod) => Some(Finding::dead_node(ctx, meta, pod)),
-        None if status.is_finished() || pod.has_run() => pod_ctx.before_containers(),
-        None => pod_ctx.before_containers().or_else(|| pod_ctx.unexplained()),
-    })
 }
 
 /// Diagnoses a run whose work has ended, and whose pod an ordinary container keeps running. Kubernetes stops only native
@@ -133,13 +117,12 @@ fn kept_running_by_sidecar(pod_ctx: &PodContext<'_>, job: &Job, usual_limit: Opt
         return None;
     }
     let ordinary = || pod.containers.iter().filter(|it| it.spec.role == ContainerRole::Main);
-    let is_named_so = |name: &str| SIDECAR_WORDS.iter().any(|word| name.contains(word));
     // If all have such names, as a report on a proxy might, the names say nothing.
     let names_tell =
-        job.template.containers.iter().any(|own| own.role == ContainerRole::Main && !is_named_so(&own.name));
+        job.template.containers.iter().any(|own| own.role == ContainerRole::Main && !own.is_named_as_sidecar());
     let is_sidecar = |it: &PodContainer| {
         let declared = job.template.containers.iter().any(|own| own.name == it.spec.name);
-        !declared || (names_tell && is_named_so(&it.spec.name))
+        !declared || (names_tell && it.spec.is_named_as_sidecar())
     };
     let running = || ordinary().filter(|it| it.is_running());
     running().next()?;
