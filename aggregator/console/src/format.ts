@@ -41,6 +41,10 @@ export function webAddress(text: string): string | undefined {
   return /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text).href : undefined;
 }
 
+/** A name that means no other kind. */
+export const qualifiedName = (namespace: string, kind: string, name: string): string =>
+  `${namespace}/${kind.toLowerCase()}:${name}`;
+
 /** The parts of `NAMESPACE/[KIND:]NAME`. */
 export function nameParts(workload: string): { namespace?: string; kind?: string; name?: string } {
   const [, namespace, kind, name] = /^(?:([^/]*)\/)?(?:([^:]*):)?(.*)$/s.exec(workload) ?? [];

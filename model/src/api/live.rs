@@ -12,6 +12,7 @@ use super::{
     Token, Why,
 };
 use crate::names::{Kind, LocationName};
+use crate::reason::Reason;
 use crate::record::Record;
 use crate::serde_support::is_default;
 use crate::text::Text;
@@ -219,6 +220,10 @@ pub struct GridRow {
     /// Its locations, in view or not, by state.
     #[schema(value_type = BTreeMap<String, u32>)]
     pub states: BTreeMap<StateOrMissing, u32>,
+    /// For each state whose locations are all `Running`, or all `Completed`: that reason.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schema(value_type = BTreeMap<String, Reason>)]
+    pub progress: BTreeMap<StateOrMissing, Reason>,
     /// As in the matrix, for the columns in view.
     #[schema(value_type = BTreeMap<String, MatrixCell>)]
     pub cells: BTreeMap<Text, MatrixCell>,
@@ -245,6 +250,10 @@ pub struct WorkloadPage {
     pub places: Vec<WorkloadLocation>,
     /// One location in full; absent if the workload is not in the location asked for.
     pub focus: Option<WorkloadLocation>,
+    /// For each state whose locations are all `Running`, or all `Completed`: that reason.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schema(value_type = BTreeMap<String, Reason>)]
+    pub progress: BTreeMap<StateOrMissing, Reason>,
 }
 
 /// A location that has a workload, had it, or should.

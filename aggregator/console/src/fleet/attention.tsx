@@ -3,10 +3,10 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { count, number, sentence, someOf } from "../format";
+import { count, nameParts, number, sentence, someOf } from "../format";
 import { Age } from "../parts/age";
 import { More, Panel } from "../parts/controls";
-import { Link, WorkloadName } from "../parts/link";
+import { Kind, Link, WorkloadName } from "../parts/link";
 import { known, StateIcon, total } from "../parts/state";
 import { FILTERS, locationFiltersOf, type Route } from "../route";
 
@@ -59,6 +59,7 @@ function WorkloadProblem({ route, problem }: { route: Route; problem: Api["Workl
         >
           <span class="line">
             <WorkloadName workload={it.workload} />
+            <Kind of={nameParts(it.workload).kind} />
             <span class="faint clip">
               {it.locationCount > 2 ? count(it.locationCount, "location") : someOf(it.locations)}
             </span>

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { count, number } from "../format";
+import { count, nameParts, number } from "../format";
 import { Age } from "../parts/age";
 import { More, Panel } from "../parts/controls";
-import { Link, WorkloadName } from "../parts/link";
+import { Kind, Link, WorkloadName } from "../parts/link";
 import { inWords, StateBar, StateIcon, total } from "../parts/state";
 import { locationFiltersOf, type Route } from "../route";
 
@@ -17,7 +17,8 @@ export function Rollouts({ route, overview }: { route: Route; overview: Api["Ove
           <span class="line">
             <StateIcon state={states.paused ? "paused" : "deploying"} />
             <WorkloadName workload={workload} />
-            <span class="tag mono clip">{version}</span>
+            <Kind of={nameParts(workload).kind} />
+            {version && <span class="tag mono clip">{version}</span>}
             <Age of={since} />
           </span>
           <StateBar counts={states} />
@@ -25,11 +26,13 @@ export function Rollouts({ route, overview }: { route: Route; overview: Api["Ove
             <span class="clip">
               {count(total(states), "location")}: {inWords(states)}
             </span>
-            <span class="end" title="Ready replicas of this version, where it is under way">
-              {number(ready)}/{number(desired)}
-            </span>
+            {desired > 0 && (
+              <span class="end" title="Ready replicas of this version, where it is under way">
+                {number(ready)}/{number(desired)}
+              </span>
+            )}
           </span>
-          {states.paused && (
+          {message && (states.paused || nameParts(workload).kind !== "deployment") && (
             <span class="message-text">
               {location}: {message}
             </span>

@@ -4,8 +4,8 @@ import type { Api } from "../api";
 import { count, number } from "../format";
 import { Age } from "../parts/age";
 import { Icon } from "../parts/icon";
-import { Link, WorkloadName } from "../parts/link";
-import { inWords, known, StateCounts, StateIcon, STATES, total } from "../parts/state";
+import { Kind, Link, WorkloadName } from "../parts/link";
+import { inWords, known, type Progress, StateCounts, StateIcon, STATES, stateWord, total } from "../parts/state";
 import type { Route } from "../route";
 
 const NO_ENVIRONMENT = "(none)";
@@ -32,7 +32,7 @@ export class Row extends Component<Props> {
   }
 
   override render({ row, index, columns, firstColumn, by, locationFilters }: Props): JSX.Element {
-    const { workload, kind, states, drift = [] } = row;
+    const { workload, kind, states, progress, drift = [] } = row;
     // A column may be called anything, `constructor` included.
     const cells = new Map(Object.entries(row.cells));
     const groups = new Map(Object.entries(row.groups ?? {}));
@@ -44,14 +44,18 @@ export class Row extends Component<Props> {
         <div role="rowheader" aria-colindex={1}>
           <Link to={{ ...locationFilters, workload }} title={[`${workload} ${kind}`, ...drift].join("\n")}>
             <WorkloadName workload={workload} />
-            {kind && kind !== "Deployment" && <span class="kind faint clip">{kind}</span>}
-            <StateCounts counts={states} most={2} />
+            <Kind of={kind} />
+            <StateCounts counts={states} progress={progress} most={2} />
           </Link>
         </div>
         {columns.map(({ name }, position) => {
           const cell = cells.get(name);
           const mixed = groups.get(name);
-          const shared = { unseen: unseen.get(name) ?? 0, to: { ...locationFilters, workload, ...within(name) } };
+          const shared = {
+            progress,
+            unseen: unseen.get(name) ?? 0,
+            to: { ...locationFilters, workload, ...within(name) },
+          };
           return (
             <div key={name} role="cell" aria-colindex={firstColumn + position + 2}>
               {mixed ? <Groups groups={mixed} {...shared} /> : cell && <Cell cell={cell} {...shared} />}
@@ -68,12 +72,19 @@ export class Row extends Component<Props> {
   }
 }
 
+interface Shared {
+  unseen: number;
+  to: Route;
+  progress: Progress;
+}
+
 /** An environment whose locations differ. The worst of them is drawn, and the most common of the rest. */
-function Groups({ groups, unseen, to }: { groups: Api["MatrixGroup"][]; unseen: number; to: Route }): JSX.Element {
+function Groups({ groups, unseen, to, progress }: Shared & { groups: Api["MatrixGroup"][] }): JSX.Element {
   const rest = groups.slice(1).toSorted((a, b) => b.count - a.count);
   const drawn = [...groups.slice(0, 1), ...rest.slice(0, 1)];
   const hidden = rest.slice(1);
-  const words = (it: Api["MatrixGroup"]): string => `${number(it.count)} ${it.state} ${it.version}`.trim();
+  const words = (it: Api["MatrixGroup"]): string =>
+    `${number(it.count)} ${stateWord(it.state, progress?.[it.state])} ${it.version}`.trim();
   const worst = STATES.find((state) => hidden.some((it) => known(it.state) === state));
   return (
     <>
@@ -82,7 +93,7 @@ function Groups({ groups, unseen, to }: { groups: Api["MatrixGroup"][]; unseen: 
           key={it.state + it.version}
           cell={{ ...it, states: { [it.state]: it.count } }}
           unseen={position === 0 ? unseen : 0}
-          to={to}
+          {...{ to, progress }}
           isPart
         />
       ))}
@@ -95,20 +106,19 @@ function Groups({ groups, unseen, to }: { groups: Api["MatrixGroup"][]; unseen: 
   );
 }
 
-interface CellProps {
+interface CellProps extends Shared {
   cell: Api["MatrixCell"];
-  unseen: number;
-  to: Route;
   /** The cell stands for some of an environment's locations. */
   isPart?: boolean;
 }
 
-function Cell({ cell, unseen, to, isPart }: CellProps): JSX.Element {
+function Cell({ cell, unseen, to, progress, isPart }: CellProps): JSX.Element {
   const { others = [], states = {}, drift = [], confirmedAt } = cell;
   const version = cell.displayName ?? cell.version;
   const state = known(cell.state);
+  const word = stateWord(state, progress?.[state]);
   const words = [
-    inWords(states) || state,
+    inWords(states, progress) || word,
     version && `${state === "unknown" ? "last seen at" : "version"} ${version}`,
     others.length > 0 && `also ${others.join(", ")}`,
     unseen > 0 && `${count(unseen, "more location")} cannot be seen`,
@@ -116,12 +126,12 @@ function Cell({ cell, unseen, to, isPart }: CellProps): JSX.Element {
   ];
   const title = words.filter(Boolean).join("; ");
   const all = total(states);
-  let note: JSX.Element | string = ["ready", "deploying", "missing"].includes(state) ? "" : state;
+  let note: JSX.Element | string = !version || ["ready", "deploying", "missing"].includes(word) ? "" : word;
   if (state === "unknown" && confirmedAt) note = <Age of={confirmedAt} suffix=" old" />;
   return (
     <Link class={`cell is-${state} ${isPart ? "part" : ""}`} to={to} tabIndex={-1} title={title}>
-      <StateIcon state={state} label={state} />
-      <span class="clip">{version || state}</span>
+      <StateIcon state={state} label={word} />
+      <span class="clip">{version || word}</span>
       {(all > 1 || isPart) && <span class="count"> ×{number(all)} </span>}
       {drift.map((kind) => (
         <Icon key={kind} name={DRIFT[kind][0]} />

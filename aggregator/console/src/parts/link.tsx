@@ -39,6 +39,11 @@ export function WorkloadName({ workload }: { workload: string }): JSX.Element {
   );
 }
 
+/** The commonest kind goes without saying. */
+export function Kind({ of }: { of?: string }): JSX.Element | null {
+  return of && of.toLowerCase() !== "deployment" ? <span class="kind faint clip">{of}</span> : null;
+}
+
 /** An address that a cluster reported. */
 export function Endpoint({ address }: { address: string }): JSX.Element {
   const url = webAddress(address);

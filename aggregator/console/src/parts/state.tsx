@@ -2,6 +2,7 @@
 
 import type { JSX } from "preact";
 
+import type { Api } from "../api";
 import { number, sentence } from "../format";
 
 /** The worst first. */
@@ -20,18 +21,23 @@ export const STATES = [
 
 export type State = (typeof STATES)[number];
 export type Counts = Partial<Record<string, number>>;
+export type Progress = Api["GridRow"]["progress"];
 
 /** A word from a newer release is not taken for a good one. */
 export const known = (word: string): State => STATES.find((state) => state === word) ?? "unknown";
+
+/** A Job is `idle` while it runs and `ready` once it has completed, which its reason says better. */
+export const stateWord = (state: string, reason?: string | null): string =>
+  reason === "Running" || reason === "Completed" ? reason.toLowerCase() : state;
 
 export const total = (counts: Counts): number => STATES.reduce((sum, state) => sum + (counts[state] ?? 0), 0);
 
 export const present = (counts: Counts): [State, number][] =>
   STATES.flatMap((state) => (counts[state] ? [[state, counts[state]] satisfies [State, number]] : []));
 
-export const inWords = (counts: Counts): string =>
+export const inWords = (counts: Counts, progress?: Progress): string =>
   present(counts)
-    .map(([state, value]) => `${number(value)} ${state}`)
+    .map(([state, value]) => `${number(value)} ${stateWord(state, progress?.[state])}`)
     .join(", ");
 
 const DISC = "M8 1.5a6.5 6.5 0 1 1 0 13a6.5 6.5 0 0 1 0-13z";
@@ -88,15 +94,18 @@ export function StateLabel({ state, word = sentence(state) }: { state: string; w
 /** Without `withWords`, the words are left to a tooltip and to screen readers. */
 export function StateCounts({
   counts,
+  progress,
   most,
   withWords,
 }: {
   counts: Counts;
+  progress?: Progress;
   most?: number;
   withWords?: boolean;
 }): JSX.Element {
+  const words = inWords(counts, progress);
   return (
-    <span class="state-counts" role="img" aria-label={inWords(counts) || "none"} title={inWords(counts)}>
+    <span class="state-counts" role="img" aria-label={words || "none"} title={words}>
       {present(counts)
         .slice(0, most)
         .map(([state, value]) => (

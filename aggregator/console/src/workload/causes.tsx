@@ -6,7 +6,7 @@ import type { Api } from "../api";
 import { count, number, sentence, someOf } from "../format";
 import { Age } from "../parts/age";
 import { More } from "../parts/controls";
-import { present, StateBar, StateIcon, StateLabel } from "../parts/state";
+import { present, StateBar, StateIcon, StateLabel, stateWord } from "../parts/state";
 
 const MAX_DETAILS = 2;
 
@@ -14,15 +14,20 @@ const MAX_DETAILS = 2;
 const inWords = (reason: string): string =>
   reason.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (it) => ` ${it.toLowerCase()}`).replace(/dns/i, "DNS");
 
-export function Causes({ why }: { why: Api["Why"] }): JSX.Element | null {
+export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPage"] }): JSX.Element | null {
   const { states, notServing, lastWorked, missing, unseen, deleted } = why;
   const causes = why.causes.filter((it) => !["idle", "suspended", "deploying"].includes(it.state));
+  const hasRuns = found.places.some((it) => it.record?.status.jobExecutions);
   if (present(states).length + unseen.length === 0 && deleted?.length === 0) return null;
   return (
     <section class="panel causes" aria-label="Summary">
       <header>
         {present(states).map(([state, value]) => (
-          <StateLabel key={state} state={state} word={`${number(value)} ${state}`} />
+          <StateLabel
+            key={state}
+            state={state}
+            word={`${number(value)} ${stateWord(state, found.progress?.[state])}`}
+          />
         ))}
         <StateBar counts={states} />
       </header>
@@ -56,21 +61,25 @@ export function Causes({ why }: { why: Api["Why"] }): JSX.Element | null {
         </Line>
       )}
       {causes.length > 0 &&
-        lastWorked.slice(0, MAX_DETAILS).map(({ version = "", displayName, commit, locations, stillServing }) => (
-          <Line
-            key={(displayName ?? version) + (commit ?? "")}
-            state="idle"
-            title={`${displayName ?? version} last worked`}
-            where={locations}
-          >
-            <p>
-              {stillServing.length > 0
-                ? `It still serves in ${count(stillServing.length, "location")}.`
-                : "It serves nowhere now."}
-              {commit && ` Commit ${commit}.`}
-            </p>
-          </Line>
-        ))}
+        lastWorked
+          .filter((it) => it.version)
+          .slice(0, MAX_DETAILS)
+          .map(({ version = "", displayName, commit, locations, stillServing }) => (
+            <Line
+              key={(displayName ?? version) + (commit ?? "")}
+              state="idle"
+              title={`${displayName ?? version} last worked`}
+              where={locations}
+            >
+              <p>
+                {!hasRuns &&
+                  (stillServing.length > 0
+                    ? `It still serves in ${count(stillServing.length, "location")}.`
+                    : "It serves nowhere now.")}
+                {commit && ` Commit ${commit}.`}
+              </p>
+            </Line>
+          ))}
     </section>
   );
 }

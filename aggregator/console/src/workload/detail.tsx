@@ -3,13 +3,14 @@
 import { type ComponentChildren, Fragment, type JSX } from "preact";
 
 import type { Api } from "../api";
-import { joined, sentence } from "../format";
+import { joined, qualifiedName, sentence } from "../format";
 import { Icon } from "../parts/icon";
-import { Endpoint } from "../parts/link";
-import { known, StateLabel } from "../parts/state";
+import { Endpoint, Link } from "../parts/link";
+import { known } from "../parts/state";
+import { locationFiltersOf, type Route } from "../route";
 import type { Target } from "../session/drawer";
 import { Evidence } from "./evidence";
-import { causeOf, isCurrent, Serving } from "./location-row";
+import { causeOf, isCurrent, LocationState, Serving } from "./location-row";
 import { Runs } from "./runs";
 import { Version } from "./version";
 
@@ -19,18 +20,19 @@ const SESSIONS = [
 ] as const;
 
 interface Props {
+  route: Route;
   located: Api["WorkloadLocation"];
   serves: boolean;
   /** Absent without the operator role. */
   onOpen?: (target: Target) => void;
 }
 
-export function Detail({ located, serves, onOpen }: Props): JSX.Element {
+export function Detail({ route, located, serves, onOpen }: Props): JSX.Element {
   const { location, state, record, allows } = located;
 
   const actions = (replica?: string, only?: Target["action"]): JSX.Element => {
     if (!onOpen || !record) return <></>;
-    const workload = `${record.namespace}/${record.workloadKind.toLowerCase()}:${record.workload}`;
+    const workload = qualifiedName(record.namespace, record.workloadKind, record.workload);
     const troubled = ["failed", "down", "degraded"].includes(state);
     const containers = Object.keys(record.status.versions[0]?.containers ?? {});
     const offered = SESSIONS.filter(([action]) => (only ?? action) === action && (!replica || allows.includes(action)));
@@ -53,19 +55,25 @@ export function Detail({ located, serves, onOpen }: Props): JSX.Element {
   };
   const status = record?.status;
   const cause = causeOf(located);
+  const { versions = [], parts = [], jobExecutions } = status ?? {};
+  const mayHavePods =
+    jobExecutions ?? (parts.length > 0 || versions.some((it) => Object.keys(it.containers).length > 0));
+  const hasEnded = jobExecutions && versions.every((it) => it.replicas.length === 0);
   return (
     <section class={`panel detail is-${known(state)}`} aria-label={`Detail of ${location}`}>
       <header>
         <h2 class="clip">{location}</h2>
-        {actions()}
+        {mayHavePods && actions(undefined, hasEnded ? "logs" : undefined)}
       </header>
       <div class="verdict">
         <p class="line">
-          <StateLabel state={state} />
+          <LocationState located={located} />
           <Serving located={located} serves={serves} />
         </p>
         {cause && <p>{sentence(cause)}</p>}
-        {status?.jobExecutions?.every((run) => !run.completionTime) && <p>No finished run has been seen yet.</p>}
+        {status?.schedule && jobExecutions?.every((run) => !run.completionTime) && (
+          <p>No finished run has been seen yet.</p>
+        )}
         {status?.lastKnown && (
           <p class="faint">
             Last known as {[status.lastKnown.state, status.lastKnown.message].filter(Boolean).join(": ")}. All below is
@@ -75,14 +83,12 @@ export function Detail({ located, serves, onOpen }: Props): JSX.Element {
       </div>
       {record && status && (
         <>
-          <Facts record={record} />
+          <Facts route={route} record={record} />
           <Evidence status={status} />
           <div class={isCurrent(located) ? "" : "old"}>
-            {status.jobExecutions && (
-              <Runs runs={status.jobExecutions} actions={(replica) => actions(replica, "logs")} />
-            )}
-            {status.versions.map((version, position) => (
-              <Version key={version.name} {...{ version, actions }} wanted={position === 0} />
+            {jobExecutions && <Runs runs={jobExecutions} actions={(replica) => actions(replica, "logs")} />}
+            {versions.map((version) => (
+              <Version key={version.name} {...{ version, status, actions }} />
             ))}
           </div>
         </>
@@ -91,11 +97,23 @@ export function Detail({ located, serves, onOpen }: Props): JSX.Element {
   );
 }
 
-function Facts({ record }: { record: Api["Record"] }): JSX.Element {
-  const { endpoint, globalEndpoint, strategy, schedule, autoscaler, countsOnly } = record.status;
+function Facts({ route, record }: { route: Route; record: Api["Record"] }): JSX.Element {
+  const { endpoint, globalEndpoint, strategy, schedule, autoscaler, countsOnly, podsOnly, owner, parts } =
+    record.status;
   const step = strategy?.steps ? `, step ${strategy.step ?? 0} of ${strategy.steps}` : "";
+  const related = ({ kind, name }: Api["RelatedWorkload"]): JSX.Element => {
+    const workload = qualifiedName(record.namespace, kind, name);
+    return (
+      <Link key={workload} class="related" to={{ ...locationFiltersOf(route), workload, at: record.name }}>
+        <span class="faint">{kind}</span> {name}
+      </Link>
+    );
+  };
   const facts: [string, ComponentChildren][] = [
-    ["Kind", joined([record.workloadKind, strategy && strategy.type + step])],
+    ["Kind", joined([...new Set([record.workloadKind, strategy && strategy.type + step])])],
+    ["Weight", typeof strategy?.weight === "number" && `${strategy.weight}% of requests to the wanted version`],
+    ["Owner", owner && related(owner)],
+    ["Parts", parts?.map(related)],
     ["Part of", record.system],
     ["Endpoint", endpoint && <Endpoint address={endpoint} />],
     ["Global", globalEndpoint && <Endpoint address={globalEndpoint} />],
@@ -103,7 +121,16 @@ function Facts({ record }: { record: Api["Record"] }): JSX.Element {
       "Schedule",
       schedule && <span class="mono">{[schedule.cron, schedule.timeZone].filter(Boolean).join(" in ")}</span>,
     ],
-    ["Autoscaler", autoscaler && `${autoscaler.name}, from ${autoscaler.min} to ${autoscaler.max}`],
+    [
+      "Autoscaler",
+      autoscaler && (
+        <>
+          {`${autoscaler.name}, from ${autoscaler.min} to ${autoscaler.max}`}
+          {autoscaler.fault && <span class="error-text">{sentence(autoscaler.fault)}</span>}
+        </>
+      ),
+    ],
+    ["Judged by", podsOnly && "Its pods alone"],
     ["Counts", countsOnly && "The controller's own: no pods were seen"],
   ];
   return (

@@ -8,6 +8,7 @@ import { type State, StateIcon } from "../parts/state";
 
 const TITLES = new Map([
   ["Accepted", "Spec accepted"],
+  ["Reconciled", "Reconciled by its operator"],
   ["Observed", "Seen by its controller"],
   ["Created", "Replicas created"],
   ["ReplicasReady", "Replicas ready"],
@@ -16,8 +17,11 @@ const TITLES = new Map([
   ["Fresh", "Data is current"],
 ]);
 
-function look({ status, reason }: Api["Condition"], record: Api["Status"]): [State, string] {
+const RUN_TITLES = new Map([...TITLES, ["Created", "Run created"], ["ReplicasReady", "Run succeeded"]]);
+
+function look({ type, status, reason }: Api["Condition"], record: Api["Status"]): [State, string] {
   if (status === "True") return ["ready", "yes"];
+  if (type === "ReplicasReady" && record.reason === "Running") return ["deploying", "not yet"];
   if (status === "Unknown") return reason === "NotApplicable" ? ["idle", "n/a"] : ["unknown", "not seen"];
   // A rollout makes no more replicas until those that it has are ready.
   const follows =
@@ -26,17 +30,19 @@ function look({ status, reason }: Api["Condition"], record: Api["Status"]): [Sta
 }
 
 export function Evidence({ status }: { status: Api["Status"] }): JSX.Element {
+  const titles = status.jobExecutions ? RUN_TITLES : TITLES;
+  const steps = status.conditions.filter((it) => !status.jobExecutions || it.reason !== "NotApplicable");
   return (
     <section aria-label="Evidence">
       <h3>Evidence</h3>
       <ol class="steps">
-        {status.conditions.map((step) => {
+        {steps.map((step) => {
           const [state, word] = look(step, status);
           return (
             <li key={step.type} class={`is-${state}`}>
               <span class="line">
                 <StateIcon state={state} />
-                <span>{TITLES.get(step.type) ?? step.type}</span> <span class="faint">{word}</span>{" "}
+                <span>{titles.get(step.type) ?? step.type}</span> <span class="faint">{word}</span>{" "}
                 {state !== "idle" && <Age of={step.lastTransitionTime} />}
               </span>
               {step.message && state !== "idle" && <span class="message-text">{step.message}</span>}

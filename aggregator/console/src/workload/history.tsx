@@ -7,7 +7,7 @@ import type { Api } from "../api";
 import { duration, moment, number } from "../format";
 import { Age, useLostAt, useNow } from "../parts/age";
 import { Choice, Panel } from "../parts/controls";
-import { known, StateIcon } from "../parts/state";
+import { known, StateIcon, stateWord } from "../parts/state";
 import { stateSpans } from "./state-spans";
 
 const MINUTE = 60_000;
@@ -26,15 +26,22 @@ const FIRST_EVENTS = 8;
 
 const EVENTS: Partial<Record<Api["TransitionEvent"], string>> = {
   seen: "first seen",
-  started: "rollout started",
   rolledBack: "rolled back",
-  stopped: "rollout stopped",
+  stopped: "failed",
   wentSilent: "location went silent",
   cameBack: "location came back",
   expired: "records expired",
   replaced: "cluster replaced",
   retired: "location retired",
 };
+
+/** A transition does not say whether it is of a rollout, so without a record the words are those that fit anything. */
+function eventWords({ event, reason, release }: Api["Transition"], status?: Api["Status"]): string {
+  const rolls = status && release?.version && !status.jobExecutions && !status.podsOnly;
+  if (rolls && (event === "started" || event === "stopped")) return `rollout ${event}`;
+  if (status?.schedule && event === "started") return "scheduled";
+  return EVENTS[event] ?? stateWord(event, reason);
+}
 
 export function History({
   locations,
@@ -48,6 +55,7 @@ export function History({
   const items = history?.items ?? [];
   // A name without a kind can mean several.
   const kinds = new Set(items.flatMap((it) => it.workloadKind ?? []));
+  const statuses = new Map(locations.map(({ record }) => [record?.workloadKind, record?.status]));
   if (locations.length + items.length === 0) return null;
   return (
     <Panel
@@ -62,7 +70,12 @@ export function History({
       )}
       <ol class="events">
         {items.slice(0, all ? undefined : FIRST_EVENTS).map((it, position) => (
-          <HistoryEntry key={items.length - position} transition={it} withKind={kinds.size > 1} />
+          <HistoryEntry
+            key={items.length - position}
+            transition={it}
+            status={statuses.get(it.workloadKind ?? undefined)}
+            withKind={kinds.size > 1}
+          />
         ))}
       </ol>
       {items.length > FIRST_EVENTS && !all && (
@@ -102,12 +115,12 @@ function Timeline({
           <div>
             {stateSpans(located, items, now, lostAt)
               .filter((it) => percent(it.to) > 0)
-              .map(({ from, to, state, version }, position) => (
+              .map(({ from, to, state, word, version }, position) => (
                 <span
                   key={position}
                   class={`state-span is-${known(state)}`}
                   style={{ right: `${100 - percent(to)}%`, width: `${percent(to) - percent(from)}%` }}
-                  title={`${version} ${state} for ${duration(to - from)}, from ${moment(new Date(from).toISOString())}`}
+                  title={`${version} ${word} for ${duration(to - from)}, from ${moment(new Date(from).toISOString())}`}
                 >
                   <StateIcon state={state} />
                   <span>{state === "unknown" ? "not seen" : version}</span>
@@ -128,7 +141,13 @@ function Timeline({
   );
 }
 
-function HistoryEntry({ transition, withKind }: { transition: Api["Transition"]; withKind: boolean }): JSX.Element {
+interface EntryProps {
+  transition: Api["Transition"];
+  status?: Api["Status"];
+  withKind: boolean;
+}
+
+function HistoryEntry({ transition, status, withKind }: EntryProps): JSX.Element {
   const { time, location, event, state, release, message, durationSeconds } = transition;
   const took = typeof durationSeconds === "number" ? ` after ${duration(durationSeconds * 1000)}` : "";
   const origin =
@@ -142,7 +161,7 @@ function HistoryEntry({ transition, withKind }: { transition: Api["Transition"];
       <span class="clip">{location}</span>
       <span>
         {release && <span class="mono">{release.displayName ?? release.version} </span>}
-        {(EVENTS[event] ?? event) + took}{" "}
+        {eventWords(transition, status) + took}{" "}
         <span class="faint">
           {["", ...[withKind && transition.workloadKind, message, ...origin].filter(Boolean)].join(" · ")}
         </span>

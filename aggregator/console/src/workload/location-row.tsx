@@ -3,12 +3,13 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { number } from "../format";
+import { number, sentence } from "../format";
 import { Age } from "../parts/age";
 import { Link } from "../parts/link";
-import { known, StateLabel } from "../parts/state";
+import { known, StateLabel, stateWord } from "../parts/state";
 import type { Route } from "../route";
 import { RunMarks } from "./runs";
+import { isBlank } from "./version";
 
 /** Past this, a bar is not divided into replicas. */
 const MAX_SEGMENTS = 24;
@@ -23,6 +24,10 @@ export function causeOf({ state, record, confirmedAt }: Api["WorkloadLocation"])
   return confirmedAt
     ? "its location has been silent for so long that the record has left the lists"
     : "its collector has not proved its data current";
+}
+
+export function LocationState({ located: { state, record } }: Pick<Props, "located">): JSX.Element {
+  return <StateLabel state={state} word={sentence(stateWord(state, record?.status.reason))} />;
 }
 
 export function Serving({ located, serves }: Pick<Props, "located" | "serves">): JSX.Element | null {
@@ -41,7 +46,7 @@ export function Serving({ located, serves }: Pick<Props, "located" | "serves">):
     );
   }
   if (!serves) return <strong class="serving error-text">Not serving</strong>;
-  if (!status || status.schedule || status.serving === 0 || !isCurrent(located)) return null;
+  if (!status || status.jobExecutions || status.serving === 0 || !isCurrent(located)) return null;
   return <span class="serving faint">{number(status.serving)} serving</span>;
 }
 
@@ -57,7 +62,7 @@ const showDetail = (): void => document.querySelector(".detail")?.scrollIntoView
 
 export function LocationRow({ route, located, serves, focused }: Props): JSX.Element {
   const { location, environments, state, record } = located;
-  const { versions = [], jobExecutions, lastKnown } = record?.status ?? {};
+  const { versions = [], jobExecutions, desiredScale, lastKnown } = record?.status ?? {};
   const cause = causeOf(located);
   return (
     <Link
@@ -70,13 +75,18 @@ export function LocationRow({ route, located, serves, focused }: Props): JSX.Ele
         <strong class="clip">{location}</strong>
         <span class="faint clip">{environments.join(", ")}</span>
       </span>
-      <StateLabel state={state} />
+      <LocationState located={located} />
       <span class={`versions ${isCurrent(located) ? "" : "old"}`}>
         {jobExecutions ? (
           <RunMarks label={versions[0]?.displayName ?? versions[0]?.label} runs={jobExecutions} />
         ) : (
           versions.map((version, position) => (
-            <ReplicaBar key={version.name} version={version} wanted={position === 0} />
+            <ReplicaBar
+              key={version.name}
+              version={version}
+              wanted={position === 0}
+              counted={typeof desiredScale === "number"}
+            />
           ))
         )}
       </span>
@@ -91,11 +101,20 @@ export function LocationRow({ route, located, serves, focused }: Props): JSX.Ele
   );
 }
 
-function ReplicaBar({ version, wanted }: { version: Api["VersionStatus"]; wanted: boolean }): JSX.Element {
+interface BarProps {
+  version: Api["VersionStatus"];
+  wanted: boolean;
+  /** It is known how many replicas are wanted. */
+  counted: boolean;
+}
+
+function ReplicaBar({ version, wanted, counted }: BarProps): JSX.Element | null {
+  if (isBlank(version)) return null;
   const { name, replicasReady, desiredScale, role, traffic, terminating } = version;
   const label = version.displayName ?? version.label;
   const size = Math.max(desiredScale, replicasReady, 1);
   const notes = [role, typeof traffic === "number" && `${traffic}%`, desiredScale === 0 && terminating > 0 && "ending"];
+  const hasCount = counted || desiredScale > 0;
   return (
     <span
       class={`replica-bar ${wanted ? "wanted" : "previous"}`}
@@ -103,13 +122,18 @@ function ReplicaBar({ version, wanted }: { version: Api["VersionStatus"]; wanted
     >
       <span class="line">
         <span class="mono clip">{label || name}</span> <span class="faint clip">{notes.filter(Boolean).join(" ")}</span>{" "}
-        <span class="end">
-          {number(replicasReady)}/{number(desiredScale)}
+        {hasCount && (
+          <span class="end">
+            {number(replicasReady)}
+            {counted ? `/${number(desiredScale)}` : " ready"}
+          </span>
+        )}
+      </span>
+      {hasCount && (
+        <span class="track" style={{ "--segments": size > MAX_SEGMENTS ? 1 : size }}>
+          <span style={{ width: `${(100 * replicasReady) / size}%` }} />
         </span>
-      </span>
-      <span class="track" style={{ "--segments": size > MAX_SEGMENTS ? 1 : size }}>
-        <span style={{ width: `${(100 * replicasReady) / size}%` }} />
-      </span>
+      )}
     </span>
   );
 }

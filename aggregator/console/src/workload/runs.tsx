@@ -1,4 +1,4 @@
-// A cron workload's runs.
+// The runs of a CronJob, a Job, or pods that run to completion.
 
 import type { JSX } from "preact";
 

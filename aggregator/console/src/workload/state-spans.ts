@@ -1,11 +1,13 @@
 // Turns a location's transitions into spans of time, each in one state.
 
 import type { Api } from "../api";
+import { stateWord } from "../parts/state";
 
 export interface StateSpan {
   from: number;
   to: number;
   state: string;
+  word: string;
   version: string;
 }
 
@@ -27,13 +29,16 @@ export function stateSpans(
 
 function reportedSpans(transitions: Transition[], now: number): StateSpan[] {
   const found: StateSpan[] = [];
-  for (const { time, event, state, release } of transitions) {
+  for (const { time, event, state, reason, release } of transitions) {
     const gone = event === "deleted" || event === "retired";
     const last = found.at(-1);
     const from = Math.min(now, Date.parse(time));
     const version = release?.displayName ?? release?.version ?? "";
     if (last?.to === now && (gone || state)) last.to = from;
-    if (state && !gone) found.push({ from, to: now, state, version });
+    if (!state || gone) continue;
+    // A start has no reason, and its state may be a Job's `idle`.
+    const word = event === "started" && state === "idle" ? event : stateWord(state, reason);
+    found.push({ from, to: now, state, word, version });
   }
   return found;
 }
@@ -45,7 +50,13 @@ function unseenSpans(
   now: number,
   lostAt?: string,
 ): StateSpan[] {
-  const unseen = (from: number, to: number): StateSpan => ({ from, to, state: "unknown", version: "" });
+  const unseen = (from: number, to: number): StateSpan => ({
+    from,
+    to,
+    state: "unknown",
+    word: "unknown",
+    version: "",
+  });
   const returns = transitions.filter((it) => it.event === "cameBack");
   const past = returns.map((it) => unseen(Date.parse(it.time) - 1000 * (it.durationSeconds ?? 0), Date.parse(it.time)));
   if (located.state !== "unknown") return lostAt ? [...past, unseen(Date.parse(lostAt), now)] : past;

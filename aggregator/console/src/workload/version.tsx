@@ -9,23 +9,33 @@ import { StateIcon } from "../parts/state";
 
 interface Props {
   version: Api["VersionStatus"];
-  wanted: boolean;
+  status: Api["Status"];
   actions: (replica: string) => JSX.Element;
 }
 
-export function Version({ version, wanted, actions }: Props): JSX.Element {
-  const { name, commit, changeCause, replicasReady, desiredScale, containers, replicas } = version;
+/** A custom resource may have neither a version nor a pod. */
+export const isBlank = ({ label, containers, desiredScale }: Api["VersionStatus"]): boolean =>
+  !label && desiredScale + Object.keys(containers).length === 0;
+
+export function Version({ version, status, actions }: Props): JSX.Element | null {
+  if (isBlank(version)) return null;
+  const { name, commit, changeCause, replicasReady, desiredScale, containers, replicas, role, traffic } = version;
   const label = version.displayName ?? version.label;
   const origin = joined([commit && `commit ${commit}`, changeCause]);
   const made = Math.max(replicasReady, ...Object.values(containers).map((it) => it.resources.replicas));
+  const first = status.podsOnly ? "newest" : "wanted";
+  const ofWanted = typeof status.desiredScale === "number" && ` of ${number(desiredScale)}`;
+  const [up, notUp] = status.jobExecutions ? ["running", "has not ended"] : ["ready", "not ready"];
   return (
     <section aria-label={`Version ${name}`}>
       <h3 class="line">
         <span class="mono clip">{label || name}</span>
-        <span class="tag">{wanted ? "wanted" : "previous"}</span>
-        {desiredScale + replicasReady > 0 && (
+        <span class="tag">{version === status.versions[0] ? first : "previous"}</span>
+        <span class="faint">{joined([role, typeof traffic === "number" && `${traffic}%`])}</span>
+        {!status.jobExecutions && desiredScale + replicasReady > 0 && (
           <span class="end faint">
-            {number(replicasReady)} of {number(desiredScale)} ready
+            {number(replicasReady)}
+            {ofWanted} ready
           </span>
         )}
       </h3>
@@ -45,11 +55,7 @@ export function Version({ version, wanted, actions }: Props): JSX.Element {
       ))}
       <ul class="rows">
         {replicas.map(({ name, ready, terminating, restarts, node, zone }) => {
-          const [state, word] = terminating
-            ? ["suspended", "terminating"]
-            : ready
-              ? ["ready", "ready"]
-              : ["idle", "not ready"];
+          const [state, word] = terminating ? ["suspended", "terminating"] : ready ? ["ready", up] : ["idle", notUp];
           return (
             <li key={name}>
               <span class="line">

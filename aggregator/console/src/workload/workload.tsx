@@ -42,7 +42,7 @@ export function Workload({ route, found, why, history, token }: Props): JSX.Elem
   return (
     <div class="workload stack">
       <div class="overall stack">
-        <Causes why={why} />
+        <Causes why={why} found={found} />
         {paging.total === 0 ? (
           <p class="panel blank">
             {deletion ? (
@@ -72,7 +72,7 @@ export function Workload({ route, found, why, history, token }: Props): JSX.Elem
         )}
         <History locations={locations} history={history} />
       </div>
-      {focus && <Detail located={focus} serves={serves(focus)} onOpen={mayOpen ? open : undefined} />}
+      {focus && <Detail route={route} located={focus} serves={serves(focus)} onOpen={mayOpen ? open : undefined} />}
       {!focus && paging.total > 0 && <p class="panel blank detail">It has no record in {route.at}.</p>}
     </div>
   );

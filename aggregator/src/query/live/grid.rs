@@ -6,6 +6,7 @@ use adsum_model::WorkloadKey;
 use adsum_model::api::{Grid, GridRow, ListWindow};
 
 use super::paging::window_range;
+use super::progress;
 use crate::query::matrix::{MatrixBuilder, MatrixFilter, count_by_state};
 use crate::query::scan::FleetScan;
 use crate::selection::SelectedView;
@@ -32,10 +33,12 @@ pub(super) fn window(
         let Some(workload) = workloads.iter().find(|it| it.key == *key) else { return empty };
         let found = builder.search(workload);
         let states = count_by_state(found.iter().copied());
+        let progress =
+            progress::by_state(found.iter().map(|it| (it.state, it.entry.and_then(|it| it.judged.as_ref()))));
         let Some(row) = builder.filter(workload, found) else { return GridRow { states, ..empty } };
         let row = builder.render(row, |column| in_view.contains(column.as_str()));
         let drift = row.drift.into_iter().map(|it| it.message).collect();
-        GridRow { states, cells: row.cells, groups: row.groups, unseen: row.unseen, drift, ..empty }
+        GridRow { states, progress, cells: row.cells, groups: row.groups, unseen: row.unseen, drift, ..empty }
     };
     Grid {
         by: filter.by,

@@ -5,6 +5,7 @@
 
 mod grid;
 mod paging;
+mod progress;
 mod roster;
 mod scan_cache;
 mod workload;

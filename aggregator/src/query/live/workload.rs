@@ -4,6 +4,7 @@ use adsum_model::State;
 use adsum_model::api::{StateOrMissing, WorkloadLocation, WorkloadPage};
 
 use super::paging::page_range;
+use super::progress;
 use crate::query::workload::LocationStatus;
 use crate::selection::SelectedView;
 use crate::state::{LocatedEntry, serves_nothing};
@@ -34,7 +35,8 @@ pub(super) fn page(
         None => statuses.get(range.start),
     };
     let places = statuses[range].iter().map(in_full).map(without_replicas).collect();
-    WorkloadPage { paging, focus: focused.map(in_full), places }
+    let progress = progress::by_state(statuses.iter().map(|it| (it.state, it.entry.and_then(|it| it.judged.as_ref()))));
+    WorkloadPage { paging, focus: focused.map(in_full), places, progress }
 }
 
 fn is_outage(status: &LocationStatus<'_>) -> bool {

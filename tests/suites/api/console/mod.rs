@@ -4,6 +4,7 @@ mod alerts;
 mod environments;
 mod fleet;
 mod guards;
+mod kinds;
 mod sso;
 mod views;
 
