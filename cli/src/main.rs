@@ -53,7 +53,7 @@ enum Command {
         after_help = "Examples:\n  adsum describe shop/checkout --location us-1\n  adsum describe checkout -n shop --env prod"
     )]
     Describe(client::describe::Arguments),
-    /// Show the runs of a cron workload
+    /// Show the runs of a CronJob or a Job
     #[command(after_help = "Examples:\n  adsum runs shop/report\n  adsum runs report -n shop -l region=eu -o wide")]
     Runs(client::describe::Arguments),
     /// List a workload's replicas, as each location's collector sees them now

@@ -8,7 +8,8 @@ use adsum_model::link::{
     Hello, Question, Reply, ReplyBody, Report, ReportBody, Request, ScopeProof,
 };
 use adsum_model::{
-    Container, Controller, Digest, Kind, Observation, Problem, Reason, Replica, Scope, Timestamp, Version, WorkloadKey,
+    Batch, Container, Controller, Digest, Kind, Observation, Problem, Reason, Replica, Run, RunStatus, Scope,
+    Timestamp, Version, WorkloadKey,
 };
 use adsum_transport::{Channel, Endpoint};
 use tokio::time::timeout;
@@ -80,8 +81,36 @@ pub fn failing(workload: &str, tag: &str, reason: Reason, message: &str) -> Repo
     altered(workload, tag, 0, |it| it.wanted.problem = Some(Problem::new(reason, message, true).into()))
 }
 
+pub fn as_kind(kind: &str, report: Report) -> Report {
+    Report { key: WorkloadKey { kind: Kind::of_word(kind), ..report.key }, ..report }
+}
+
 pub fn stateful_set(workload: &str, tag: &str, ready: u32) -> Report {
-    Report { key: WorkloadKey { kind: Kind::STATEFUL_SET, ..key(workload) }, ..report(workload, tag, ready) }
+    as_kind("StatefulSet", report(workload, tag, ready))
+}
+
+/// A Job, or a group of them, with these runs. They are newest first, and started an hour apart.
+pub fn job(workload: &str, runs: &[(&str, RunStatus)]) -> Report {
+    let report = altered(workload, "v1", 3, |it| {
+        let run = |(age, &(name, status)): (i64, &(&str, RunStatus))| {
+            let started = Timestamp::from_millis(1_767_225_600_000 - age * 3_600_000);
+            let ending = Problem::new(Reason::BACKOFF_LIMIT, "backoff limit reached", true);
+            Run {
+                name: name.into(),
+                uid: name.into(),
+                template: Some(it.template),
+                status,
+                started,
+                finished: status.is_finished().then(|| started + Duration::from_secs(4)),
+                replica: Some(format!("{name}-x7k2p").into()),
+                ending: (status == RunStatus::Failed).then(|| ending.into()),
+                ..Run::default()
+            }
+        };
+        it.batch = Some(Batch { runs: (0..).zip(runs).map(run).collect(), ..Batch::default() }.into());
+        (it.desired, it.endpoint) = (None, None);
+    });
+    as_kind("Job", report)
 }
 
 /// A proof of no age.
@@ -256,7 +285,7 @@ impl Scripted {
 
     /// Proves every kind current as of the aggregator's present.
     pub async fn prove(&mut self) {
-        let proofs = [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::DAEMON_SET].map(|kind| proof(kind, None));
+        let proofs = [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::DAEMON_SET, Kind::POD].map(|kind| proof(kind, None));
         self.heartbeat(u64::MAX, proofs.into()).await;
     }
 }

@@ -21,7 +21,7 @@ use crate::writer::Isolation;
 const DIGESTS_PER_PAGE: usize = 250;
 /// A heartbeat that answers an older beat than these proves nothing.
 const REMEMBERED_BEATS: usize = 8;
-const MAX_SCOPES: usize = 8_192;
+const MAX_SCOPES: usize = 10_240;
 const MAX_OPEN_REQUESTS: usize = 64;
 /// However short the heartbeat interval, a link is not given up on sooner than this.
 const MIN_LINK_TIMEOUT: Duration = Duration::from_secs(2);

@@ -192,7 +192,7 @@ fn rollout(
         version: alone.map_or(version, |it| names.of(it, &it.wanted)).into(),
         states,
         ready: observations().map(|it| it.wanted.ready).fold(0, u32::saturating_add),
-        desired: observations().filter_map(|it| it.desired).fold(0, u32::saturating_add),
+        desired: observations().filter(|it| !it.count_unknown).filter_map(|it| it.desired).fold(0, u32::saturating_add),
         location: oldest.location.clone(),
         message: message(oldest),
         since,

@@ -36,12 +36,14 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
         *states.entry(state).or_default() += 1;
         let StateOrMissing::Of(state) = state else { continue };
         let Some(entry) = entry else { continue };
+        let obstacle = proof.filter(|it| it.freshness != Freshness::Live).map(|it| it.obstacle);
+        // A record that is seen well may still show nothing to judge it by.
+        let is_seen = proof.is_some() && obstacle.is_none() && entry.unreadable.is_none();
+        let lacks_evidence = |judged: &Judgement| is_seen && judged.verdict.state == State::Unknown;
         match &entry.judged {
-            _ if state == State::Unknown => {
-                let obstacle = proof.filter(|it| it.freshness != Freshness::Live).map(|it| it.obstacle);
-                let unjudged = entry.judged.as_ref().map(|it| &it.verdict).filter(|it| it.state == State::Unknown);
-                let own = entry.unreadable.as_deref().or(unjudged.map(|it| it.message.as_str()));
-                note_unseen(&mut unseen, &location.name, obstacle.or(own).unwrap_or("its record is not current"));
+            judged if state == State::Unknown && !judged.as_ref().is_some_and(lacks_evidence) => {
+                let why = obstacle.or(entry.unreadable.as_deref());
+                note_unseen(&mut unseen, &location.name, why.unwrap_or("its record is not current"));
             }
             Some(judged) if state != State::Ready || is_held_short(judged) => {
                 unready.push(UnreadyRecord { location: &location.name, judged, timeline: &entry.timeline })
@@ -97,7 +99,8 @@ fn summary(Why { causes, states, missing, deleted, unseen, .. }: &Why) -> String
     let judged =
         states.iter().filter(|(it, _)| !matches!(it, StateOrMissing::Missing | StateOrMissing::Of(State::Unknown)));
     let with_a_cause: BTreeSet<_> = causes.iter().flat_map(|cause| &cause.locations).collect();
-    let ready = judged.map(|(_, number)| *number).sum::<u32>().saturating_sub(with_a_cause.len() as u32);
+    let unready = causes.iter().filter(|cause| cause.state != State::Unknown).map(|cause| cause.locations.len() as u32);
+    let ready = judged.map(|(_, number)| *number).sum::<u32>().saturating_sub(unready.sum());
     let expected: BTreeSet<_> = missing.iter().collect();
     let gone = deleted.iter().flatten().map(|it| &it.location).filter(|it| is_seen(it) && !expected.contains(it));
     let rest = [

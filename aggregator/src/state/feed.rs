@@ -13,7 +13,7 @@ use super::entry::LocatedEntry;
 use crate::state::Location;
 
 /// How far a stream can fall behind, or be away, and still go on without a new snapshot. A change that
-/// holds large locations counts several times.
+/// holds large locations, or many runs, counts several times.
 const CAPACITY: usize = 65_536;
 /// Streams that keep up are within this many of the latest, and share their messages.
 const KEPT_ENCODED: usize = 8_192;
@@ -44,7 +44,10 @@ impl FeedEvent {
     fn weight(&self) -> usize {
         match self {
             Self::Aged { before, after } => before.size_factor().max(after.size_factor()),
-            _ => 1,
+            _ => {
+                let batch = self.record().and_then(|it| it.entry.judged.as_ref()?.observation.unscheduled());
+                batch.map_or(1, |batch| batch.runs.len().max(1))
+            }
         }
     }
 }

@@ -1,8 +1,7 @@
 //! `adsum describe` and `adsum runs`: one workload, in depth.
 
-use adsum_model::WorkloadRef;
-use adsum_model::api::Filter;
-use anyhow::ensure;
+use adsum_model::{Kind, Record, WorkloadRef};
+use anyhow::bail;
 
 use super::deployments::{Listing, fetch, note_gaps};
 use super::selection::SelectionFlags;
@@ -33,16 +32,13 @@ pub(crate) async fn describe(Arguments { workload, selection, output: format }: 
 
 pub(crate) async fn runs(Arguments { workload, selection, output: format }: Arguments) -> anyhow::Result<()> {
     let (asked, endpoint) = selection.open(Some(&workload))?;
-    // A bare name would resolve to a Deployment of the same name.
-    let cron = WorkloadRef { kind: workload.kind.clone().or(Some("cronjob".into())), ..workload.clone() };
-    let mut list = fetch(&endpoint, &Filter { workload: Some(cron.to_string()), ..asked.clone() }).await?;
-    if list.items.is_empty() {
-        list = fetch(&endpoint, &asked).await?;
-    }
-    if let Some(record) = list.items.first() {
-        let has_runs = record.workload_kind.is_named("cronjob");
-        let kind = &record.workload_kind;
-        ensure!(has_runs, "{workload} is a {kind}, and only a CronJob has runs; try `adsum describe {workload}`");
+    let mut list = fetch(&endpoint, &asked).await?;
+    let other_kind = list.items.first().map(|record| record.workload_kind.clone());
+    let may_have_runs =
+        |it: &Record| it.status.job_executions.is_some() || [Kind::CRON_JOB, Kind::JOB].contains(&it.workload_kind);
+    list.items.retain(may_have_runs);
+    if let Some(kind) = other_kind.filter(|_| list.items.is_empty()) {
+        bail!("{workload} is a {kind}, which has no runs; try `adsum describe {workload}`");
     }
     let rows = runs::rows(&list.items);
     output::print(format, &Listing::of(&rows, &list), || runs::table(&rows, list.time, format == Format::Wide))?;

@@ -93,7 +93,8 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
         output::note(format!("{repeated} given more than once; the latest copy was used."));
     }
     if records.is_empty() && faults.is_empty() {
-        output::note(format!("No workload among {}.", count(findings.objects, "object")));
+        let hint = findings.unread_kind.map(|kind| format!(" To judge a custom resource, pass --kind {kind}."));
+        output::note(format!("No workload among {}.{}", count(findings.objects, "object"), hint.unwrap_or_default()));
     }
     ensure!(faults.is_empty(), "not all of the input could be read, so a verdict may be missing or wrong");
     Ok(())

@@ -1,7 +1,9 @@
 //! Transitions as rows.
 
+use std::collections::{HashMap, HashSet};
+
 use adsum_model::api::{History, Transition, TransitionEvent as Event, VersionInfo};
-use adsum_model::short_age;
+use adsum_model::{Kind, short_age};
 
 use super::table::{Cell, Table, Tone};
 
@@ -10,8 +12,16 @@ const SHORT_COMMIT: usize = 12;
 
 pub(crate) fn table(history: &History, with_workload: bool, wide: bool) -> Table {
     let table = Table::new(["TIME", "WHEN", "LOCATION", "WORKLOAD", "EVENT", "VERSION", "TOOK", "IMAGES", "DETAIL"]);
-    let row = |Transition { time, location, namespace, workload, detail, .. }: &Transition| {
-        let (word, tone) = event_label(detail.event);
+    let mut kinds = HashMap::<_, HashSet<_>>::new();
+    for Transition { namespace, workload, workload_kind, .. } in &history.items {
+        kinds.entry((namespace, workload)).or_default().insert(workload_kind);
+    }
+    let row = |transition @ Transition { time, location, namespace, workload, detail, .. }: &Transition| {
+        let (word, tone) = event_label(detail.event, transition.workload_kind == Some(Kind::JOB));
+        let name = transition.key().map(|key| match kinds[&(namespace, workload)].len() {
+            1 => format!("{}/{}", key.namespace, key.name),
+            _ => key.qualified_name(),
+        });
         // Once for each version is enough.
         let opens = wide || matches!(detail.event, Event::Seen | Event::Started | Event::RolledBack | Event::Ready);
         let state = detail.state.filter(|_| detail.event == Event::Seen).map(|state| state.as_str().to_owned());
@@ -20,7 +30,7 @@ pub(crate) fn table(history: &History, with_workload: bool, wide: bool) -> Table
             Cell::new(time.to_seconds()),
             Cell::new(format!("{} ago", short_age(history.time.since(*time)))),
             Cell::new(location),
-            Cell::or_dash(namespace.as_ref().zip(workload.as_ref()).map(|(ns, name)| format!("{ns}/{name}"))),
+            Cell::or_dash(name),
             Cell::new(word).toned(tone),
             Cell::or_dash(detail.version.as_ref().map(VersionInfo::name)),
             Cell::or_dash(detail.duration_seconds.map(|seconds| short_age(std::time::Duration::from_secs(seconds)))),
@@ -28,6 +38,7 @@ pub(crate) fn table(history: &History, with_workload: bool, wide: bool) -> Table
             Cell::new(Vec::from_iter(details.into_iter().flatten().filter(|it| !it.is_empty())).join("; ")),
         ]
     };
+    let with_workload = with_workload || kinds.values().any(|kinds| kinds.len() > 1);
     let table = table.with_rows(history.items.iter().map(row)).without_if(!with_workload, &["WORKLOAD"]);
     table.without(if wide { &["WHEN"] } else { &["TIME", "IMAGES"] })
 }
@@ -42,8 +53,10 @@ pub(super) fn provenance(version: &VersionInfo) -> String {
     Vec::from_iter(commit.into_iter().chain(version.change_cause.clone())).join(": ")
 }
 
-fn event_label(event: Event) -> (&'static str, Tone) {
+fn event_label(event: Event, is_job: bool) -> (&'static str, Tone) {
     match event {
+        Event::Ready if is_job => ("completed", Tone::Good),
+        Event::Stopped if is_job => ("failed", Tone::Bad),
         Event::Seen => ("first seen", Tone::Plain),
         Event::Started => ("started", Tone::Busy),
         Event::RolledBack => ("rolled back", Tone::Warning),

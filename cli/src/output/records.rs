@@ -21,7 +21,17 @@ pub(crate) struct Layout {
     pub(crate) bars: bool,
 }
 
+/// Whether it and its owner, or one of its parts, have one name.
+fn shares_its_name(record: &Record) -> bool {
+    record.status.owner.iter().chain(&record.status.parts).any(|related| related.name == record.workload)
+}
+
 impl Layout {
+    /// With a column for the workload, if these records could not be told apart without it.
+    pub(super) fn fit_for<'a>(self, records: impl IntoIterator<Item = &'a Record>) -> Self {
+        Self { with_workload: self.with_workload || records.into_iter().any(shares_its_name), ..self }
+    }
+
     pub(super) fn empty_table(self) -> Table {
         let workload: &[&str] = if self.with_workload { &["WORKLOAD"] } else { &[] };
         let wide: &[&str] =
@@ -49,7 +59,10 @@ impl Layout {
         let status = &record.status;
         let mut row = Vec::new();
         if self.with_workload {
-            row.push(Cell::new(format!("{}/{}", record.namespace, record.workload)));
+            row.push(Cell::new(match shares_its_name(record) {
+                true => record.key().qualified_name(),
+                false => format!("{}/{}", record.namespace, record.workload),
+            }));
         }
         row.extend([
             Cell::new(&record.name),
@@ -157,6 +170,9 @@ impl Log {
     }
 
     pub(crate) fn lines(&mut self, changed: &[Record], now: Timestamp) -> String {
+        if self.widths.is_empty() {
+            self.layout = self.layout.fit_for(changed);
+        }
         let layout = self.layout;
         let texts = |row: Vec<Cell>| Vec::from_iter(row.into_iter().flat_map(|cell| cell.lines).map(|(text, _)| text));
         let mut rows = Vec::new();

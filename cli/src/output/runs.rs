@@ -1,4 +1,4 @@
-//! A cron workload's runs as rows.
+//! A workload's runs as rows.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};

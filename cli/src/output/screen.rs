@@ -54,6 +54,7 @@ impl Screen {
         let height = rows.saturating_sub(1).max(1);
         let room = height.saturating_sub(notes.len());
 
+        let layout = layout.fit_for(records.iter().copied());
         let render = |records: &[&Record]| {
             let state = |record: &Record| if cut_off { State::Unknown } else { record.status.state };
             let rows = records.iter().take(room).map(|record| layout.row(record, state(record), now));

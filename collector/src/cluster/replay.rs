@@ -2,7 +2,7 @@
 //!
 //! A recording is JSON lines: a [`Header`], then each watch event with its resource and its time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use adsum_model::{Text, Timestamp};
@@ -73,6 +73,25 @@ impl Replay {
         json!({"metadata": {"resourceVersion": position.to_string()}, "items": Vec::from_iter(objects.values())})
     }
 
+    /// The API versions, plurals and kinds of the objects that name their version.
+    fn resources(&self) -> BTreeSet<(&str, &str, &str)> {
+        let named = self
+            .events
+            .iter()
+            .map(|it| Some((it.object["apiVersion"].as_str()?, &*it.resource, it.object["kind"].as_str()?)));
+        named.flatten().collect()
+    }
+
+    fn groups(&self) -> Value {
+        let versions = self.resources().into_iter().filter_map(|(api_version, ..)| api_version.split_once('/'));
+        json!({"groups": Vec::from_iter(versions.map(|(name, version)| json!({"name": name, "versions": [{"version": version}]})))})
+    }
+
+    fn group(&self, api_version: &str) -> Value {
+        let own = self.resources().into_iter().filter(|(other, ..)| *other == api_version);
+        json!({"resources": Vec::from_iter(own.map(|(_, name, kind)| json!({"name": name, "kind": kind, "namespaced": true})))})
+    }
+
     fn watch(&self, resource: &str, after: u64, timeout: Duration) -> BoxStream<'static, Bytes> {
         let end = Instant::now() + timeout;
         let lines: Vec<(Instant, String)> = self
@@ -98,6 +117,10 @@ impl ApiServer for Replay {
         let group = if path.starts_with("/apis/serving.knative.dev/") { ".serving.knative.dev" } else { "" };
         let resource = format!("{}{group}", path.rsplit('/').next().unwrap_or_default());
         let body = match (resource.as_str(), number("timeoutSeconds=")) {
+            ("apis", _) => whole(self.groups()),
+            _ if let Some(api_version) = path.strip_prefix("/apis/").filter(|it| it.matches('/').count() == 1) => {
+                whole(self.group(api_version))
+            }
             ("version", _) => whole(json!({"gitVersion": self.header.version})),
             ("kube-system", _) => whole(json!({"metadata": {"uid": self.header.uid}})),
             (resource, Some(seconds)) => {

@@ -145,8 +145,8 @@ impl Groups {
         let Some(group) = self.key_of(&changed.meta.uid).and_then(|key| self.get(key)) else { return Vec::new() };
         let is_replaced = |it: &&Member| {
             let is_namesake = (&it.object.resource, &it.object.meta.name) == (&changed.resource, &changed.meta.name);
-            let is_replica = !it.is_run() && it.object.resource == changed.resource;
-            it.gone && it.object.meta.uid != changed.meta.uid && (is_namesake || is_replica)
+            let is_replica = !it.is_run() && it.object.as_pod().is_some();
+            it.gone && it.object.meta.uid != changed.meta.uid && is_namesake && !is_replica
         };
         let mut surplus = Vec::from_iter(group.members().filter(is_replaced));
         for failed in [false, true] {
@@ -163,6 +163,8 @@ impl Groups {
         let mut expired = Vec::new();
         for Group { members, is_generated, .. } in self.by_key.values_mut() {
             let oldest = members.values().filter(|it| !it.gone).filter_map(|it| it.object.meta.created).min();
+            let has_orphans = members.values().any(|it| !it.gone && !it.object.meta.deleted);
+            let is_alone = members.values().all(|it| it.object.as_custom().is_some());
             for member in members.values_mut().filter(|it| it.gone) {
                 let gone_for = now.since(*member.gone_since.get_or_insert(now));
                 let has_expired = match member.object.body {
@@ -171,7 +173,8 @@ impl Groups {
                         gone_for >= KEEP_DELETED_RUN
                             && oldest.is_none_or(|oldest| member.object.meta.created < Some(oldest))
                     }
-                    Body::Custom(_) => gone_for >= ORPHAN_ALLOWANCE || oldest.is_none(),
+                    // Without it, its pods would make a record on their way out.
+                    Body::Custom(_) => is_alone || (has_orphans && gone_for >= ORPHAN_ALLOWANCE),
                     _ => gone_for >= KEEP_DELETED,
                 };
                 expired.extend(has_expired.then(|| member.object.clone()));

@@ -119,7 +119,10 @@ impl Index {
     }
 
     pub(crate) fn owned_by(&self, owner: &Object) -> impl Iterator<Item = &Object> + use<'_> {
-        self.by_owner.get(&owner.meta.uid).into_iter().flatten().map(Arc::as_ref)
+        // What has outlived its owner may have a record of its own by now, and so may a pod that a pod owns.
+        let is_held = self.owners_by_uid.contains_key(&owner.meta.uid);
+        let children = self.by_owner.get(&owner.meta.uid).into_iter().flatten().map(Arc::as_ref);
+        children.filter(move |child| is_held || self.groups.key_of(&child.meta.uid).is_none())
     }
 
     /// The last Jobs of a CronJob, or pods of a Job, to be deleted, as they were then.

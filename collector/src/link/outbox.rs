@@ -21,6 +21,8 @@ const REPORT_OVERHEAD_BYTES: usize = 128;
 
 /// How often the index is given the time, by which it lets go of what was deleted.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
+/// A group of runs with generated names changes with each of its pods, so it is reported no more often than this.
+const GROUP_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) enum Outgoing {
     Reports(Vec<Report>),
@@ -38,6 +40,9 @@ pub(super) struct Outbox {
     /// The revision of the watch health that the queue was filled for.
     revision: Option<u64>,
     next_sweep: Timestamp,
+    /// The groups of runs that have changed, and when they may next be queued.
+    changed_groups: HashSet<WorkloadKey>,
+    groups_due: Timestamp,
     rechecks: BTreeSet<(Timestamp, WorkloadKey)>,
     recheck_of: HashMap<WorkloadKey, Timestamp>,
 }
@@ -50,7 +55,9 @@ impl Outbox {
 
     /// How long until an allowance ends.
     pub(super) fn next_recheck(&self, now: Timestamp) -> Duration {
-        self.rechecks.first().map_or(self.next_sweep, |(end, _)| self.next_sweep.min(*end)).since(now)
+        let groups_due = Some(self.groups_due).filter(|_| !self.changed_groups.is_empty());
+        let ends = self.rechecks.first().map(|(end, _)| *end).into_iter().chain(groups_due);
+        ends.fold(self.next_sweep, Timestamp::min).since(now)
     }
 
     /// Queues what has changed, and behind it a heartbeat if one is due.
@@ -65,7 +72,16 @@ impl Outbox {
                 index.sweep(|resource, namespace| health.sees(resource, namespace), now);
             }
         }
-        let mut keys: Vec<WorkloadKey> = state.index.take_touched().into_iter().collect();
+        let touched = state.index.take_touched().into_iter();
+        let (groups, mut keys): (Vec<_>, Vec<_>) =
+            touched.partition(|key| state.index.group(key).is_some_and(|group| group.is_generated));
+        self.changed_groups.extend(groups);
+        // A heartbeat vouches for every change before it.
+        let is_due = heartbeat_due || now >= self.groups_due || self.groups_due > now + GROUP_INTERVAL;
+        if is_due && !self.changed_groups.is_empty() {
+            self.groups_due = now + GROUP_INTERVAL;
+            keys.extend(self.changed_groups.drain());
+        }
         while let Some((_, key)) = self.rechecks.first().filter(|(end, _)| *end <= now).cloned() {
             self.set_recheck(&key, None);
             keys.push(key);

@@ -47,7 +47,7 @@ pub(crate) use self::raw::{Condition, List, Named, RawObject, ReadResult, TypedR
 pub(crate) use self::redactor::{Redactor, Strictness};
 pub(crate) use self::resource::{
     CLAIMS, ENDPOINT_SLICES, EVENTS, GATEWAYS, HTTP_ROUTES, INGRESSES, JOBS, NODES, ObjectRef, PODS, REPLICA_SETS,
-    Resource, ResourceSpec, SCALED_OBJECTS, SERVICES, WatchTarget,
+    Resource, ResourceSpec, SCALED_OBJECTS, SERVICES, WatchTarget, group_of,
 };
 pub(crate) use self::revision::{CreateFailure, ReplicaCounts, ReplicaStatus, Revision, RevisionFailure};
 pub(crate) use self::route::gateway::{Gateway, GatewayFault, Listener};

@@ -107,7 +107,7 @@ impl ResourceSpec {
 #[deref(forward)]
 pub(crate) struct Resource(Arc<ResourceSpec>);
 
-pub(super) fn group_of(api_version: &str) -> &str {
+pub(crate) fn group_of(api_version: &str) -> &str {
     api_version.rsplit_once('/').map_or("", |(group, _)| group)
 }
 

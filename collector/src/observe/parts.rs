@@ -96,12 +96,14 @@ fn add_counts(whole: &mut Observation, part: &Observation) {
     ] {
         *sum = sum.saturating_add(count.min(required));
     }
+    // Until its operator has picked up an edit, the parts have the images of the version before.
+    let has_wanted_images = controller.observed;
     controller.observed &= part.controller.observed;
     controller.rolled_out &= part.controller.rolled_out || part.wanted.available >= required;
     if wanted.label.is_empty() {
         wanted.label = part.wanted.label.clone();
     }
-    let is_new = |it: &&Container| wanted.containers.iter().all(|known| known.name != it.name);
+    let is_new = |it: &&Container| has_wanted_images && wanted.containers.iter().all(|known| known.name != it.name);
     wanted.containers = wanted.containers.iter().chain(part.wanted.containers.iter().filter(is_new)).cloned().collect();
     let previous = part.previous.iter().map(|it| Version { replicas: Box::default(), ..it.clone() });
     whole.previous = std::mem::take(&mut whole.previous).into_iter().chain(previous).collect();

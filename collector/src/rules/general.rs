@@ -2,78 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::Health;
+use adsum_model::{Health, Timestamp};
 use serde_json::Value;
 
 use super::path::{is_present, number_of, text_of};
 use super::rule::Reading;
+use super::vocabulary::{
+    FAULT, FAULT_PHASES, REST, WARNING_PHASES, WORK, ends_in, has_any, is_negated, names_a_fault, names_a_good, words,
+};
 
-/// The beginnings of words that tell of a fault.
-#[rustfmt::skip]
-const FAULT: &[&str] = &[
-    "abort", "backoff", "bad", "block", "broken", "cannot", "conflict", "corrupt", "crash", "critical", "deadline",
-    "degrad", "denied", "disconnect", "err", "exceed", "exception", "exhaust", "expired", "fail", "fallback", "fatal",
-    "fault", "forbidden", "inconsistent", "incompatible", "insufficient", "invalid", "lost", "misconfig", "missing",
-    "offline", "pressure", "problem", "recoverable", "refus", "reject", "stall", "stuck", "terminal", "timeout",
-    "unable", "unauth", "unavail", "unhealthy", "unreach", "unready", "unrecover", "unschedul", "unsupported",
-];
-/// Those that tell of a fault only as a whole phase or health.
-const FAULT_PHASES: &[&str] = &["red", "down"];
-const WARNING_PHASES: &[&str] = &["amber", "warn", "warning", "yellow"];
-/// Those that tell of work under way.
-#[rustfmt::skip]
-const WORK: &[&str] = &[
-    "applying", "await", "bootstrapping", "building", "configuring", "creating", "deleting", "deploying",
-    "initializing", "initialising", "installing", "issuing", "migrating", "pending", "preparing", "processing",
-    "progress", "provisioning", "reconciling", "restarting", "restoring", "rolling", "scaling", "starting",
-    "stopping", "syncing", "terminating", "updating", "upgrading", "wait",
-];
-const REST: &[&str] = &["hibernat", "paused", "stopped", "suspend"];
-/// The last words of conditions that should be true.
-#[rustfmt::skip]
-const GOOD: &[&str] = &[
-    "accepted", "admitted", "applied", "approved", "available", "bound", "configured", "connected", "created",
-    "deployed", "established", "health", "healthy", "initialized", "installed", "ok", "online", "programmed",
-    "provisioned", "quorum", "reachable", "ready", "reconciled", "refs", "released", "resolved", "running",
-    "succeeded", "success", "successful", "sync", "synced", "synchronized", "valid", "validated", "verified",
-];
 /// The last words of the fields of a status that hold a phase.
 const PHASE_FIELDS: &[&str] = &["health", "phase", "state", "status"];
-const ERROR_FIELDS: [&str; 6] = ["error", "errors", "errorMessage", "errorReason", "failureMessage", "failureReason"];
-
-/// The words of `DiskFull`, `NOT_READY` or `in progress`, in lower case.
-fn words(value: &Value) -> Vec<String> {
-    let text = text_of(value).unwrap_or_default();
-    let letters = Vec::from_iter(text.chars());
-    let mut spaced = String::new();
-    for (position, letter) in letters.iter().enumerate() {
-        let is_lower = |at: Option<usize>| at.and_then(|at| letters.get(at)).is_some_and(|it| it.is_lowercase());
-        if letter.is_uppercase() && (is_lower(position.checked_sub(1)) || is_lower(Some(position + 1))) {
-            spaced.push(' ');
-        }
-        spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
-}
-
-fn has_any(words: &[String], starts: &[&str]) -> bool {
-    words.iter().any(|word| starts.iter().any(|start| word.starts_with(start)))
-}
-
-fn is_negated(words: &[String]) -> bool {
-    words.iter().any(|word| ["no", "not", "without"].contains(&word.as_str()))
-}
-
-/// Such as `Degraded`, `DiskFull` or `NotReady`, and unlike `NoErrors` or `FailoverEnabled`.
-fn names_a_fault(words: &[String]) -> bool {
-    let mut own = words.iter().filter(|word| !["failover", "failback"].contains(&word.as_str()));
-    let is_fault = own.any(|word| FAULT.iter().any(|start| word.starts_with(start)))
-        || words.last().is_some_and(|it| it == "full");
-    match is_negated(words) {
-        true => !is_fault && words.last().is_some_and(|last| GOOD.contains(&last.as_str()) || last == "found"),
-        false => is_fault,
-    }
-}
+/// The beginnings of words in the names of fields that hold an error, or count some.
+const ERROR_FIELDS: &[&str] = &["err", "exhaust", "fail"];
+/// Fields with these words tell of the past, or of a setting.
+const PAST_FIELDS: &[&str] = &["histor", "last", "limit", "policy", "previous", "recent", "threshold", "time", "total"];
+/// How many mappings deep a fault is looked for.
+const MAX_DEPTH: usize = 4;
 
 /// What one condition or field tells of. The most serious comes last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,7 +44,7 @@ fn sign_of_condition(condition: &Value) -> Option<Sign> {
     let reason = words(&condition["reason"]);
     let message = words(&condition["message"]);
     let is_bad = names_a_fault(&subject);
-    let is_good = !is_bad && (is_negated(&subject) || subject.last().is_some_and(|it| GOOD.contains(&it.as_str())));
+    let is_good = !is_bad && (is_negated(&subject) || names_a_good(&subject));
     // Knative marks as `Info` what has no bearing on readiness.
     let is_aside = condition["severity"] == "Info" && !is_main(condition);
     match truth(condition) {
@@ -109,16 +54,19 @@ fn sign_of_condition(condition: &Value) -> Option<Sign> {
         // A Deployment, and whatever copies it, stays `Progressing` when it is done.
         Some(true) => {
             let is_done = has_any(&reason, &["available", "complete", "succe", "ready"]);
-            (!is_good && !is_done && subject.last().is_some_and(|it| WORK.iter().any(|work| it.starts_with(work))))
-                .then_some(Sign::Work)
+            let verb = subject.iter().rev().find(|word| !["down", "in", "out", "up"].contains(&word.as_str()));
+            (!is_good && !is_done && has_any(verb.map_or(&[], std::slice::from_ref), WORK)).then_some(Sign::Work)
         }
         _ if is_bad || is_aside => None,
         None if is_good => Some(Sign::Work),
         _ if names_a_fault(&reason) && !is_negated(&reason) => Some(Sign::Fault),
         _ if !is_good => None,
+        _ if is_main(condition) && has_any(&message[..message.len().min(1)], &["error", "failed", "unable"]) => {
+            Some(Sign::Fault)
+        }
         _ if has_any(&reason, REST) => Some(Sign::Rest),
         _ if has_any(&reason, WORK) || (has_any(&message, WORK) && !has_any(&message, FAULT)) => Some(Sign::Work),
-        _ if !is_main(condition) && has_any(&reason, &["disabled", "skipped"]) => None,
+        _ if !is_main(condition) && has_any(&reason, &["completed", "disabled", "skipped", "succeeded"]) => None,
         _ => Some(Sign::Lack),
     }
 }
@@ -127,18 +75,16 @@ fn sign_of_phase(phase: &Value) -> Option<Sign> {
     let words = words(phase);
     match () {
         () if names_a_fault(&words) && is_negated(&words) => Some(Sign::Lack),
-        () if names_a_fault(&words) || words.last().is_some_and(|it| FAULT_PHASES.contains(&it.as_str())) => {
-            Some(Sign::Fault)
-        }
-        () if words.last().is_some_and(|it| WARNING_PHASES.contains(&it.as_str())) => Some(Sign::Lack),
+        () if names_a_fault(&words) || ends_in(&words, FAULT_PHASES) => Some(Sign::Fault),
+        () if ends_in(&words, WARNING_PHASES) => Some(Sign::Lack),
         () if has_any(&words, REST) => Some(Sign::Rest),
-        () => (has_any(&words, WORK) || words == ["unknown"]).then_some(Sign::Work),
+        () => (has_any(&words, WORK) || words == ["unknown"] || words == ["scheduled"]).then_some(Sign::Work),
     }
 }
 
 /// The latest condition of each type.
-fn conditions(object: &Value) -> Vec<&Value> {
-    let listed = match &object["status"]["conditions"] {
+fn conditions(status: &Value) -> Vec<&Value> {
+    let listed = match &status["conditions"] {
         Value::Array(items) => Vec::from_iter(items),
         other => other.as_object().into_iter().flat_map(|it| it.values()).collect(),
     };
@@ -157,20 +103,60 @@ fn conditions(object: &Value) -> Vec<&Value> {
 fn phases(status: &Value) -> Vec<(&String, &Value)> {
     let fields = |value| Value::as_object(value).into_iter().flatten();
     let nested = fields(status).flat_map(|(_, value)| fields(value));
-    let is_phase = |name: &str| words(&name.into()).last().is_some_and(|it| PHASE_FIELDS.contains(&it.as_str()));
-    fields(status).chain(nested).filter(|(name, value)| value.is_string() && is_phase(name)).collect()
+    fields(status).chain(nested).filter(|(name, value)| is_phase(name, value)).collect()
+}
+
+fn is_phase(name: &str, value: &Value) -> bool {
+    value.is_string() && ends_in(&words(&name.into()), PHASE_FIELDS)
+}
+
+fn describe_field(name: &str, value: &Value) -> String {
+    format!("{name} is {}", text_of(value).unwrap_or("set".into()))
+}
+
+/// The first phase or condition with a fault among what a status lists, such as a connector's tasks.
+fn fault_within(value: &Value, depth: usize) -> Option<String> {
+    if let Some(items) = value.as_array() {
+        return items.iter().filter(|it| it.is_object()).find_map(|item| fault_within(item, depth));
+    }
+    let depth = depth.checked_sub(1)?;
+    let is_fault = |sign| sign == Some(Sign::Fault);
+    value.as_object()?.iter().find_map(|(name, field)| match name.as_str() {
+        "conditions" => {
+            conditions(value).into_iter().find(|it| is_fault(sign_of_condition(it))).map(describe_condition)
+        }
+        _ if has_any(&words(&name.as_str().into()), PAST_FIELDS) => None,
+        _ if is_phase(name, field) => is_fault(sign_of_phase(field)).then(|| describe_field(name, field)),
+        _ => fault_within(field, depth).map(|fault| format!("{name}: {fault}")),
+    })
+}
+
+/// Such as `lastError: no quota`, `failedTasks: 1` or `healthy: false`.
+fn sign_of_field(name: &str, value: &Value) -> Option<Sign> {
+    let name = words(&name.into());
+    if value == false {
+        return ["applied", "available", "healthy", "ready", "synced", "valid"]
+            .iter()
+            .any(|it| name == [*it])
+            .then_some(Sign::Lack);
+    }
+    let is_time = value.as_str().is_some_and(|text| text.parse::<Timestamp>().is_ok());
+    let is_past = is_time || (has_any(&name, PAST_FIELDS) && !ends_in(&name, &["error", "message"]));
+    let is_set = is_present(value) && number_of(value) != Some(0.0);
+    (has_any(&name, ERROR_FIELDS) && names_a_fault(&name) && is_set && !is_past).then_some(Sign::Fault)
 }
 
 fn signs(object: &Value, conditions: &[&Value]) -> Vec<(Sign, String)> {
     let status = &object["status"];
-    let field = |name: &str, value: &Value| format!("{name} is {}", text_of(value).unwrap_or("set".into()));
+    let field = describe_field;
     let mut signs =
         Vec::from_iter(conditions.iter().filter_map(|it| Some((sign_of_condition(it)?, describe_condition(it)))));
     signs.extend(phases(status).into_iter().filter_map(|(name, it)| Some((sign_of_phase(it)?, field(name, it)))));
-    let errors =
-        ERROR_FIELDS.iter().filter(|name| is_present(&status[name]) && status[name] != false && status[name] != 0);
-    signs.extend(errors.map(|name| (Sign::Fault, field(name, &status[name]))));
-    signs.extend((status["ready"] == false).then(|| (Sign::Lack, field("ready", &status["ready"]))));
+    let fields = status.as_object().into_iter().flatten();
+    signs.extend(fields.filter_map(|(name, it)| Some((sign_of_field(name, it)?, field(name, it)))));
+    if signs.iter().all(|(sign, _)| *sign != Sign::Fault) {
+        signs.extend(fault_within(status, MAX_DEPTH).map(|fault| (Sign::Fault, fault)));
+    }
     let switches = ["suspend", "suspended", "paused"].into_iter().filter(|name| object["spec"][name] == true);
     signs.extend(switches.map(|name| (Sign::Rest, field(name, &object["spec"][name]))));
     for (name, word) in [("readyReplicas", "ready"), ("availableReplicas", "available"), ("updatedReplicas", "updated")]
@@ -183,15 +169,16 @@ fn signs(object: &Value, conditions: &[&Value]) -> Vec<(Sign, String)> {
 }
 
 pub(super) fn read(object: &Value) -> Reading {
-    let conditions = conditions(object);
+    let conditions = conditions(&object["status"]);
     let main = || conditions.iter().copied().filter(|it| is_main(it));
     let says_ready = main().next().is_some() && main().all(|it| truth(it) == Some(true));
     let mut signs = signs(object, &conditions);
-    // A lack is explained by work that is under way, unless the resource says that it is ready all the same.
+    // A lack is explained by work that is under way.
     let has_work = signs.iter().any(|(sign, _)| *sign == Sign::Work);
     signs.sort_by_key(|(sign, _)| std::cmp::Reverse(*sign));
     let health = match signs.first().map(|(sign, _)| *sign) {
-        Some(Sign::Fault | Sign::Lack) if says_ready => Health::Degraded,
+        Some(Sign::Fault) if says_ready => Health::Degraded,
+        Some(Sign::Lack) if says_ready && !has_work => Health::Degraded,
         Some(Sign::Fault) => Health::Failed,
         Some(Sign::Rest) => Health::Suspended,
         _ if object["spec"]["replicas"] == 0 && main().next().is_some() => Health::Idle,

@@ -8,6 +8,7 @@ mod path;
 mod rule;
 #[cfg(test)]
 mod tests;
+mod vocabulary;
 
 use std::collections::BTreeMap;
 use std::str::FromStr;

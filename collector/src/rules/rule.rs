@@ -1,6 +1,6 @@
 //! One kind's rule, and what it reads from a resource.
 
-use adsum_model::{Health, ImageReference, Text, excerpt};
+use adsum_model::{Health, Text};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
@@ -120,12 +120,11 @@ impl Rule {
         }
     }
 
-    /// What people call the version that the resource asks for.
+    /// The version or the image that the resource asks for.
     pub(crate) fn version(&self, object: &Value) -> Option<Text> {
         let named = self.version.iter().map(|path| path.find(object));
         let usual = self.is_general().then(|| [&object["spec"]["version"], &object["spec"]["image"]]);
-        let text = named.chain(usual.into_iter().flatten()).find_map(text_of)?;
-        Some(excerpt(if text.contains(['/', ':']) { ImageReference::of(&text).version() } else { &text }))
+        named.chain(usual.into_iter().flatten()).find_map(text_of).map(Text::from)
     }
 
     /// How many pods of its own the resource asks for.

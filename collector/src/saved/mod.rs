@@ -12,7 +12,7 @@ use crate::checks::Checks;
 use crate::context::ClusterSnapshot;
 use crate::index::Index;
 use crate::kinds::Registry;
-use crate::objects::{Body, EVENTS, ObjectRef, ResourceCatalog};
+use crate::objects::{Body, EVENTS, ObjectRef, ResourceCatalog, group_of};
 use crate::observe::observe;
 use crate::settings::Settings;
 
@@ -23,6 +23,7 @@ pub struct SavedObjects<Source> {
     refused: Vec<(Source, Text)>,
     added: u32,
     repeated: u32,
+    unread_kind: Option<Text>,
 }
 
 /// What the saved objects show.
@@ -35,12 +36,14 @@ pub struct SavedObservations<Source> {
     pub objects: u32,
     /// How many of them differed from another of the same kind and name.
     pub repeated: u32,
+    /// The first custom resource's kind that was not read, as `KIND.GROUP`.
+    pub unread_kind: Option<Text>,
 }
 
 impl<Source: Clone> SavedObjects<Source> {
     /// Starts with no object.
     pub fn new(kinds: Registry) -> Self {
-        Self { kinds, objects: BTreeMap::new(), refused: Vec::new(), added: 0, repeated: 0 }
+        Self { kinds, objects: BTreeMap::new(), refused: Vec::new(), added: 0, repeated: 0, unread_kind: None }
     }
 
     /// Adds an object, or the items of a list. Of two copies of one object, the later in the cluster's history is kept.
@@ -73,6 +76,10 @@ impl<Source: Clone> SavedObjects<Source> {
         self.added = self.added.saturating_add(1);
         let catalog = &self.kinds.catalog;
         let Some(resource) = catalog.of_object(&api_version, &kind) else {
+            let group = group_of(&api_version);
+            if group.contains('.') && !group.ends_with(".k8s.io") {
+                self.unread_kind.get_or_insert_with(|| format!("{kind}.{group}").into());
+            }
             return self.refused.extend(why_not_another_kind(catalog, &object).map(|why| (source.clone(), why)));
         };
         // A sample that a rule is tried on often has no name.
@@ -132,7 +139,13 @@ impl<Source: Clone> SavedObjects<Source> {
             ))
         };
         let workloads = index.keys().filter_map(observation).collect();
-        SavedObservations { workloads, unreadable, objects: self.added, repeated: self.repeated }
+        SavedObservations {
+            workloads,
+            unreadable,
+            objects: self.added,
+            repeated: self.repeated,
+            unread_kind: self.unread_kind,
+        }
     }
 }
 
@@ -150,5 +163,10 @@ fn why_not_another_kind(catalog: &ResourceCatalog, object: &Value) -> Option<Tex
     let api_version = repair::text(object, "/apiVersion");
     let mut near = catalog.all().filter(|it| it.rule.is_none() || api_version.split('/').next() == Some(it.group()));
     let meant = near.find(|resource| resource.kind != kind && resource.kind.eq_ignore_ascii_case(letters))?;
-    Some(format!("an object's kind is misspelt; write {}", meant.kind).into())
+    Some(match meant.rule {
+        Some(_) => {
+            format!("an object's kind is {kind}, and a rule or --kind names {}; write them alike", meant.kind).into()
+        }
+        None => format!("an object's kind is misspelt; write {}", meant.kind).into(),
+    })
 }

@@ -31,7 +31,7 @@ pub(super) async fn read(
     let restarted = container.is_some_and(|it| it.last_exit.is_some());
     // To a kubelet, a run that has ended is the present one until it has planned the next.
     let (previous, mut body) = match container.map(|it| &it.state) {
-        Some(ContainerState::Ended(_)) => (true, of_ended_run(api, logs, false).await?),
+        Some(ContainerState::Ended(_)) => (!pod.finished, of_ended_run(api, logs, false).await?),
         Some(ContainerState::Running { .. }) if !(restarted && logs.previous.unwrap_or(crashed && !logs.follow)) => {
             (false, open(api, logs, logs.follow.then_some("follow")).await?)
         }

@@ -62,6 +62,7 @@ impl Dial for ToHarness {
 
 pub(crate) struct Harness {
     settings: Settings,
+    kinds: Registry,
     started: Instant,
     pub(crate) cluster: Arc<FaultyServer>,
     collector: JoinSet<()>,
@@ -93,8 +94,13 @@ impl Harness {
     }
 
     pub(crate) fn playing(recording: &str, settings: Settings) -> Self {
+        Self::with_kinds(recording, settings, Registry::builtin())
+    }
+
+    pub(crate) fn with_kinds(recording: &str, settings: Settings, kinds: Registry) -> Self {
         let mut harness = Self {
             settings,
+            kinds,
             started: Instant::now(),
             judgements: Vec::new(),
             cluster: FaultyServer::new(recording),
@@ -128,7 +134,7 @@ impl Harness {
         let dial = ToHarness { links, tunnels };
         self.collector.spawn(adsum_collector::run(
             self.settings.clone(),
-            Registry::builtin(),
+            self.kinds.clone(),
             self.cluster.clone(),
             dial,
         ));
@@ -251,6 +257,9 @@ impl Harness {
         let confirmed = match reply.body {
             ReplyBody::Confirmed(confirmed) => confirmed,
             ReplyBody::Failed { error, .. } => return error.into(),
+            ReplyBody::Replicas(list) => {
+                return Vec::from_iter(list.items.iter().map(|it| &*it.replica.name)).join(" ");
+            }
             _ => return String::new(),
         };
         let Some(read) = confirmed.workload else { return "none".to_owned() };
@@ -287,7 +296,17 @@ impl Harness {
     }
 
     fn find(&self, name: &str) -> Option<&Result<Judgement, Arc<str>>> {
-        self.held.iter().find(|(key, _)| key.name == name).map(|(_, (_, judged))| judged)
+        let is_meant = |key: &WorkloadKey| key.name == name || format!("{}:{}", key.kind, key.name) == name;
+        self.held.iter().find(|(key, _)| is_meant(key)).map(|(_, (_, judged))| judged)
+    }
+
+    /// Each record, as `KIND:NAME`.
+    pub(crate) fn records(&self) -> Vec<String> {
+        self.held.keys().map(|key| format!("{}:{}", key.kind, key.name)).collect()
+    }
+
+    pub(crate) fn gaps(&self) -> Vec<&str> {
+        self.heartbeat.as_ref().unwrap().gaps.iter().map(|gap| &*gap.message).collect()
     }
 
     pub(crate) fn judged(&self, name: &str) -> &Judgement {

@@ -16,7 +16,7 @@ async fn at(second: u64, name: &str) -> Harness {
 
 impl Harness {
     /// `workload` is `NAME` or `KIND:NAME`.
-    async fn pick(&mut self, action: &str, workload: &str, choice: Value) -> String {
+    pub(crate) async fn pick(&mut self, action: &str, workload: &str, choice: Value) -> String {
         let (kind, name) = workload.split_once(':').unwrap_or(("Deployment", workload));
         let workload = json!({"namespace": "shop", "kind": kind, "name": name});
         let pick = with(json!({"workload": workload, "action": {"type": action, "port": 80}}), choice);

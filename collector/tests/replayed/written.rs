@@ -37,7 +37,10 @@ pub(crate) fn object(kind: &str, name: &str, rest: Value) -> Value {
 }
 
 pub(crate) fn owned(owner: &Value, object: Value) -> Value {
-    let reference = json!({"kind": owner["kind"], "uid": owner["metadata"]["uid"], "controller": true});
+    let reference = json!({
+        "apiVersion": owner["apiVersion"].as_str().unwrap_or_default(), "kind": owner["kind"],
+        "name": owner["metadata"]["name"], "uid": owner["metadata"]["uid"], "controller": true,
+    });
     with(object, json!({"metadata": {"ownerReferences": [reference]}}))
 }
 
@@ -79,6 +82,55 @@ pub(crate) fn deployment(replicas: u32) -> Vec<Value> {
     [vec![own.clone()], replica_set(&own, "v1", replicas)].concat()
 }
 
+/// A ready pod with no owner, made at a second of the recording.
+pub(crate) fn pod(name: &str, tag: &str, second: i64) -> Value {
+    let ready = with(condition("Ready", "True", "", ""), json!({"lastTransitionTime": time(second)}));
+    let container = json!({"name": "app", "ready": true, "state": {"running": {"startedAt": time(second)}}});
+    let status = json!({"phase": "Running", "conditions": [ready], "containerStatuses": [container]});
+    let rest = json!({"metadata": {"creationTimestamp": time(second)}, "status": status});
+    object("Pod", name, with(template(tag), rest))
+}
+
+/// The pod in a crash loop.
+pub(crate) fn crashing(pod: &Value) -> Value {
+    let last = json!({"terminated": {"exitCode": 7}});
+    unready(pod, 0, json!({"restartCount": 3, "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": last}))
+}
+
+/// The pod with a restart policy that lets it end.
+pub(crate) fn as_run(pod: &Value) -> Value {
+    with(pod.clone(), json!({"spec": {"restartPolicy": "Never"}}))
+}
+
+pub(crate) fn ended(pod: &Value, code: u8, second: i64) -> Value {
+    let exit = json!({"state": {"terminated": {"exitCode": code, "finishedAt": time(second)}}});
+    with(unready(pod, second, exit), json!({"status": {"phase": if code == 0 { "Succeeded" } else { "Failed" }}}))
+}
+
+pub(crate) fn terminating(object: &Value, second: i64) -> Value {
+    with(object.clone(), json!({"metadata": {"deletionTimestamp": time(second + 30)}}))
+}
+
+/// A Job that is running, and its pod.
+pub(crate) fn job(name: &str, second: i64) -> [Value; 2] {
+    let rest = json!({"metadata": {"creationTimestamp": time(second)}, "spec": {"template": template("v1")}});
+    let job = object("Job", name, rest);
+    let pod = owned(&job, as_run(&pod(&format!("{name}-0"), "v1", second)));
+    [job, pod]
+}
+
+pub(crate) fn job_ended([job, pod]: &[Value; 2], code: u8, second: i64) -> [Value; 2] {
+    let (subject, reason) = if code == 0 { ("Complete", "") } else { ("Failed", "BackoffLimitExceeded") };
+    let end = with(condition(subject, "True", reason, ""), json!({"lastTransitionTime": time(second)}));
+    [with(job.clone(), json!({"status": {"conditions": [end]}})), ended(pod, code, second)]
+}
+
+/// A custom resource. `kind` is `KIND.GROUP`.
+pub(crate) fn custom(kind: &str, name: &str, rest: Value) -> Value {
+    let (kind, group) = kind.split_once('.').unwrap();
+    with(object(kind, name, json!({"apiVersion": format!("{group}/v1")})), rest)
+}
+
 /// A pod whose container has this status, and that has been unready since `since`.
 pub(crate) fn unready(pod: &Value, since: i64, container: Value) -> Value {
     let ready = with(condition("Ready", "False", "", ""), json!({"lastTransitionTime": time(since)}));
@@ -99,6 +151,7 @@ pub(crate) fn written(steps: &[(u64, Vec<Value>)]) -> String {
     let events = all.zip(1..).map(|((second, object), position): (_, u64)| {
         let resource = match object["kind"].as_str().unwrap() {
             "Ingress" => "ingresses".to_owned(),
+            "Canary" => "canaries".to_owned(),
             "KnativeService" => "services.serving.knative.dev".to_owned(),
             "Revision" => "revisions.serving.knative.dev".to_owned(),
             kind => format!("{}s", kind.to_lowercase()),

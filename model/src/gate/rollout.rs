@@ -32,11 +32,12 @@ impl RolloutCheck<'_> {
         let Judgement { observation, verdict, .. } = self.record.judged;
         let lacking = self.evidence.missing_target(self.terms, observation);
         let replaced = self.evidence.pinned().is_some_and(|pinned| pinned != observation.template);
-        if replaced && (self.terms.target.current || lacking.is_some()) {
+        if replaced && ((self.terms.target.current && !self.follows_its_pods()) || lacking.is_some()) {
             return self.replaced();
         }
         if let Some(lacking) = lacking {
-            let message = format!("waiting for {lacking}; it has {}", observation.name_of(&observation.wanted));
+            let name = observation.name_of(&observation.wanted);
+            let message = format!("waiting for {lacking}; it has {}", if name.is_empty() { "none yet" } else { &name });
             return assessment(Pending, "AwaitingTarget", message);
         }
         let waiting = |reason: &Reason, otherwise: &str| {
@@ -62,6 +63,13 @@ impl RolloutCheck<'_> {
             State::Ready => waiting(&Reason::ROLLING_OUT, "not every replica is up"),
             state => waiting(&verdict.reason, state.as_str()),
         }
+    }
+
+    /// An edit to an owner that is not read shows only when a pod is replaced. So what its pods run when the wait begins
+    /// is not pinned, and they must stay up for a while during the wait.
+    fn follows_its_pods(&self) -> bool {
+        let observation = &self.record.judged.observation;
+        self.terms.target.current && observation.pods_only && observation.count_unknown
     }
 
     /// How long something has held while it was waited for, up to a proof.
@@ -179,6 +187,7 @@ impl RolloutCheck<'_> {
         let held = self.lasted(self.record.timeline.steady_since.max(self.record.watched_since), proof);
         let (held, hold) = match self.terms.hold {
             Some(hold) => (held, hold),
+            None if self.follows_its_pods() => (held, DEFAULT_HOLD),
             None if verdict.state == State::Ready && observation.batch.is_none() => (self.up_for(proof), DEFAULT_HOLD),
             None => (held, Duration::ZERO),
         };

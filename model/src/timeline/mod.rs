@@ -206,7 +206,8 @@ impl Update<'_> {
         let outcome = event_of(after.verdict.state).map(|outcome| after.transition(outcome, None));
         let mut timeline = RolloutTimeline { version_since: now, steady_since: now, trouble_since: now, ..old };
         timeline.found_steady = false;
-        timeline.rolling = watched && is_under_way(after.verdict.state);
+        // A new custom resource has no status yet.
+        timeline.rolling = watched && (is_under_way(after.verdict.state) || after.verdict.state == State::Unknown);
         (timeline, std::iter::once(after.transition(event, None)).chain(outcome).collect())
     }
 
@@ -227,7 +228,7 @@ impl Update<'_> {
         if was.is_trouble() != is.is_trouble() {
             timeline.trouble_since = now;
         }
-        if was == is || is == State::Unknown {
+        if was == is || is == State::Unknown || (old.rolling && (was, is) == (State::Unknown, State::Deploying)) {
             return (timeline, Vec::new());
         }
         // What is learnt after a silence happened at some time within it.

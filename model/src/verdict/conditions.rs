@@ -88,7 +88,10 @@ impl<'a> ConditionInput<'a> {
 
     fn counted(&self, have: u32, verb: &str, if_true: &'static str, if_false: &'static str) -> ConditionResult {
         let Some((required, desired)) = self.observation.required().zip(self.observation.desired) else {
-            return result(Unknown, NOT_SEEN, "the controller has not said how many replicas it wants");
+            return match self.observation.operator.is_some() && !self.memo.had_replicas {
+                true => result(Unknown, NOT_APPLICABLE, "it has no replicas"),
+                false => result(Unknown, NOT_SEEN, "the controller has not said how many replicas it wants"),
+            };
         };
         let basis = if self.observation.counts_only { ", by the controller's counts" } else { "" };
         match have >= required {
@@ -117,6 +120,9 @@ fn reconciled(Operator { health, message, .. }: &Operator) -> ConditionResult {
 fn accepted(input: &ConditionInput<'_>) -> ConditionResult {
     if let Some(operator) = &input.observation.operator {
         return reconciled(operator);
+    }
+    if input.observation.pods_only {
+        return result(Unknown, NOT_APPLICABLE, "it is judged from its pods alone");
     }
     input.problem_among(&[Reason::INVALID_SPEC]).map_or_else(|| result(True, "SpecAccepted", ""), stopped_by)
 }

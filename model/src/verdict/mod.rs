@@ -29,7 +29,7 @@ pub use self::run_history::KeptRun;
 use self::run_history::RunHistory;
 pub use self::state::{State, Verdict};
 use crate::digest::Digest;
-use crate::observation::{Observation, Problem};
+use crate::observation::{Health, Observation, Problem};
 use crate::reason::Reason;
 use crate::serde_support::is_default;
 use crate::text::Text;
@@ -200,7 +200,10 @@ fn came_up(observation: &Observation, memo: Option<&Memo>) -> bool {
         // Where replicas can be neither counted nor wanted, the controller's word is all that there is.
         None => return controller.observed && controller.rolled_out && !troubled,
     };
-    if controller.observed && !troubled && wanted.available.min(controller.updated).min(controller.ready) >= desired {
+    // While an operator is at work, the replicas that are up may be those that it is about to replace.
+    let is_at_work = observation.operator.as_ref().is_some_and(|operator| operator.health == Health::Deploying);
+    let up = wanted.available.min(controller.updated).min(controller.ready);
+    if controller.observed && !troubled && !is_at_work && up >= desired {
         return true;
     }
     // Another version is filling in, so this is a rollout, even if it returns to a template that was once up.
@@ -209,7 +212,8 @@ fn came_up(observation: &Observation, memo: Option<&Memo>) -> bool {
         return false;
     }
     // With nothing remembered, the rollout may have finished before anyone was watching.
-    memo.map_or(controller.rolled_out, |memo| memo.came_up)
+    // A custom resource that had no replicas has yet to bring any up.
+    memo.map_or(controller.rolled_out, |memo| memo.came_up && (memo.had_replicas || observation.operator.is_none()))
 }
 
 fn classify(observation: &Observation, problem: Option<&Problem>, came_up: bool) -> (State, Reason) {

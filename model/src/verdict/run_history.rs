@@ -36,7 +36,10 @@ impl KeptRun {
         let run = &self.run;
         let attempts =
             (run.failed_attempts > 0 && run.ending.is_none()).then(|| count(run.failed_attempts, "failed attempt"));
-        let said = [&run.ending, &run.cause].into_iter().flatten().map(|problem| problem.message.to_string());
+        // That a bare pod has failed goes without saying, beside why it has.
+        let is_pod = run.replica.as_ref() == Some(&run.name) && run.status == RunStatus::Failed;
+        let ending = if is_pod && run.cause.is_some() { &None } else { &run.ending };
+        let said = [ending, &run.cause].into_iter().flatten().map(|problem| problem.message.to_string());
         attempts.into_iter().chain(said).collect::<Vec<_>>().join(": ")
     }
 

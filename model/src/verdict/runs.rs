@@ -65,5 +65,5 @@ fn completed(run: &Run) -> String {
 fn failures(batch: &Batch) -> Option<String> {
     let ended = batch.runs.iter().filter(|run| run.status.is_finished()).count();
     let failed = batch.runs.iter().filter(|run| run.status == RunStatus::Failed).count();
-    (failed > 0 && ended > 1).then(|| format!("{failed} of the {ended} listed runs failed"))
+    (failed > 0 && ended > 1).then(|| format!("{failed} of the last {ended} runs failed"))
 }

@@ -14,7 +14,7 @@ const GATE: &str = "/v1/gate?workload=shop/web";
 
 impl Server {
     /// The verdict, and the first location's message.
-    async fn gate(&self, query: &str) -> String {
+    pub(super) async fn gate(&self, query: &str) -> String {
         let gate = self.get(&format!("{GATE}&{query}")).await;
         format!("{}: {}", gate["verdict"], gate["locations"][0]["message"]).replace('"', "")
     }

@@ -11,6 +11,7 @@ pub mod doctor;
 mod enrolment;
 mod faketime;
 mod inspect;
+mod kinds_file;
 mod metrics;
 mod open_files;
 mod pages;

@@ -67,5 +67,5 @@ fn runs_outlive_their_jobs_and_restarts_of_both_sides() {
         lab.await_verdict(&format!("deploy:{name}"), "idle ScaledToZero", "");
     }
     assert_eq!(runs(&lab).len(), 2, "a Deployment of the same name does not hide the runs");
-    assert_mentions(&lab.server.user.fail("runs shop/web"), &["shop/web is a Deployment", "only a CronJob has runs"]);
+    assert_mentions(&lab.server.user.fail("runs shop/web"), &["shop/web is a Deployment", "has no runs"]);
 }

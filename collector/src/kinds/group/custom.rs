@@ -12,8 +12,8 @@ use crate::objects::{CustomResource, Object, Workload};
 
 /// How long an operator is given to answer an edit, if its status does not say which generation it is about.
 const ANSWER_ALLOWANCE: Duration = Duration::from_secs(30);
-/// How long it is given to make the first pod of a new resource.
-const CREATION_ALLOWANCE: Duration = Duration::from_secs(60);
+/// How long it is given to make or replace the first pod, before a resource that is not ready has failed.
+const START_ALLOWANCE: Duration = Duration::from_secs(60);
 
 /// The resource's spec is the version, since an edit comes before any pod shows it.
 pub(super) fn adjust(index: &Index, stand_in: &mut Workload<()>, object: &Object, resource: &CustomResource) {
@@ -39,8 +39,8 @@ pub(super) fn add_status(
     object: &Object,
     resource: &CustomResource,
 ) {
-    let is_unanswered = || resource.unanswered_edit.is_some_and(|edit| !ctx.has_passed(edit + ANSWER_ALLOWANCE));
-    let is_new = || object.meta.created.is_some_and(|created| !ctx.has_passed(created + CREATION_ALLOWANCE));
+    let edited_within = |allowance| resource.edited.is_some_and(|edit| !ctx.has_passed(edit + allowance));
+    let is_unanswered = || resource.is_unanswered && edited_within(ANSWER_ALLOWANCE);
     versions.controller.observed = resource.is_observed.unwrap_or_else(|| !is_unanswered());
     let said = || quote(ctx, resource);
     let (health, message) = match resource.health {
@@ -53,7 +53,7 @@ pub(super) fn add_status(
             (Health::Unknown, format!("its status does not say whether it works{said}"))
         }
         health => {
-            let is_starting = health == Health::NotReady && versions.desired.is_none() && is_new();
+            let is_starting = health == Health::NotReady && edited_within(START_ALLOWANCE);
             let otherwise =
                 || if health == Health::Deploying { "waiting for its operator".into() } else { String::new() };
             let message = said().map_or_else(otherwise, |said| format!("its operator says: {said}"));

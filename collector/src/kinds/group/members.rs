@@ -25,8 +25,8 @@ pub(super) struct Members<'a> {
     pub(super) sets: Vec<(&'a Object, &'a Revision)>,
     /// Newest first, like the runs.
     pub(super) replicas: Vec<Replica<'a>>,
-    /// The last one to go. It says what the version was while there is none.
-    pub(super) deleted_replica: Option<Replica<'a>>,
+    /// Those that went in the last seconds. They say what the version and the count were.
+    pub(super) deleted_replicas: Vec<Replica<'a>>,
     pub(super) runs: Vec<&'a Member>,
     /// Why one of them cannot be read.
     pub(super) unreadable: Option<Text>,
@@ -74,7 +74,7 @@ impl<'a> Members<'a> {
                 self.runs.push(member)
             }
             Body::Pod(pod) if member.gone => {
-                self.deleted_replica = Some(Replica { object, pod, template: object.template() })
+                self.deleted_replicas.push(Replica { object, pod, template: object.template() })
             }
             Body::Pod(pod) => self.replicas.push(Replica { object, pod, template: object.template() }),
             Body::Revision(set) if !member.gone => {
@@ -97,6 +97,14 @@ impl<'a> Members<'a> {
             _ => return,
         }
         self.all.push(object);
+        // The pods that a pod has made are part of its run, unless either is meant to go on running.
+        let Some(parent) = object.as_pod().filter(|_| !member.gone) else { return };
+        for (child, pod) in index.owned_by(object).filter_map(|child| Some((child, child.as_pod()?))) {
+            if !(parent.runs_to_completion && pod.runs_to_completion) {
+                self.replicas.push(Replica { object: child, pod, template: child.template() });
+                self.all.push(child);
+            }
+        }
     }
 
     pub(super) fn objects(&self) -> impl Iterator<Item = &'a Object> {

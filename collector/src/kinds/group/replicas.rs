@@ -1,6 +1,8 @@
 //! Versions, where no controller names them. They are told apart by the pods' images.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use adsum_model::{Controller, Digest, Hold, ImageReference, Kind, Reason, Text, short_age};
 
@@ -10,6 +12,9 @@ use crate::context::WorkloadContext;
 use crate::kinds::version_set::{VersionPods, VersionSet};
 use crate::kinds::{refusals, revisioned};
 use crate::objects::{ContainerSpec, Pod, Template, version_label};
+
+/// How long an owner is given to replace a pod that it has stopped, before it is taken to want fewer.
+const REPLACEMENT_ALLOWANCE: Duration = Duration::from_secs(15);
 
 /// An operator may run several programs, such as a server and its exporter. The first container tells which.
 type Program<'a> = Option<(&'a Text, &'a str)>;
@@ -54,7 +59,12 @@ impl<'a> ReplicaVersions<'a> {
         let is_active = |it: &Replica<'_>| !it.object.meta.deleted && !it.pod.finished;
         let has_active = replicas().any(|it| is_active(&it));
         let mut by_program = BTreeMap::<Program<'_>, (usize, Replica<'a>)>::new();
-        for replica in replicas().chain(members.deleted_replica).filter(|it| is_active(it) || !has_active) {
+        let is_outdated = |it: &Replica<'_>| {
+            let images = Vec::from_iter(own_containers(it.pod).map(|container| container.image.as_str()));
+            members.resource.is_some_and(|(_, resource)| resource.outdates(&label(it.pod), &images))
+        };
+        let known = replicas().chain(members.deleted_replicas.iter().copied());
+        for replica in known.filter(|it| (is_active(it) || !has_active) && !is_outdated(it)) {
             by_program.entry(program(replica.pod)).or_insert((0, replica)).0 += 1;
         }
         let mut versions = Self { newest: Vec::new(), wanted: Vec::new(), previous: BTreeMap::new() };
@@ -65,7 +75,7 @@ impl<'a> ReplicaVersions<'a> {
             }
         }
         let mut programs = Vec::from_iter(by_program.into_values());
-        programs.sort_by_key(|(replicas, _)| std::cmp::Reverse(*replicas));
+        programs.sort_by_key(|(replicas, _)| Reverse(*replicas));
         versions.newest = programs.into_iter().map(|(_, newest)| newest).collect();
         versions
     }
@@ -73,6 +83,10 @@ impl<'a> ReplicaVersions<'a> {
     /// The wanted containers of every program, with the labels that all of the pods have.
     pub(super) fn template(&self, members: &Members<'a>) -> Template {
         let Some(main) = self.newest.first() else {
+            if let Some(outdated) = members.replicas.iter().chain(&members.deleted_replicas).find_map(|it| it.template)
+            {
+                return Template { containers: Default::default(), ..outdated.clone() };
+            }
             let of_others = members.sets.iter().map(|(set, _)| *set).chain(members.runs.iter().map(|it| &*it.object));
             let first = of_others.filter_map(|it| it.template()).next();
             return first.map(runs::by_images).unwrap_or_default();
@@ -109,7 +123,11 @@ impl<'a> ReplicaVersions<'a> {
             VersionPods { revision: ctx.workload.generation.max(1), ..version(ctx.template.digest, &self.wanted) };
         let previous = self.previous.iter().map(|(digest, replicas)| version(Digest(*digest), replicas));
         let mut versions = VersionSet::new(ctx, std::iter::once(wanted).chain(previous).collect(), Some(0));
+        versions.wanted.template = Some(ctx.template);
         let present = versions.wanted.active_count() + versions.outdated();
+        // With no pod left, only a resource that is still there shows that its pods are wanted at all.
+        let goes_on = members.resource.map_or(present > 0, |(object, _)| !object.meta.deleted);
+        let present = present + if goes_on && members.sets.is_empty() { awaited(ctx, members) } else { 0 };
         let of_sets = members.sets.iter().filter_map(|(_, set)| set.desired).fold(0, u32::saturating_add);
         let is_own_count = members.resource.is_none() && (members.kind == Kind::REPLICA_SET || members.is_one_object());
         versions.desired =
@@ -131,12 +149,23 @@ impl<'a> ReplicaVersions<'a> {
     }
 }
 
+/// How many pods have just been stopped, and have no later one in their place.
+fn awaited(ctx: &WorkloadContext<'_>, members: &Members<'_>) -> u32 {
+    let deletions = members.replicas.iter().chain(&members.deleted_replicas).filter_map(|it| it.pod.deletion.as_ref());
+    let mut stopped =
+        Vec::from_iter(deletions.filter(|it| !ctx.has_passed(it.due + REPLACEMENT_ALLOWANCE)).map(|it| it.requested));
+    stopped.sort_by_key(|time| Reverse(*time));
+    let mut newest = members.replicas.iter().map(|it| &it.object.meta).filter(|meta| !meta.deleted).peekable();
+    stopped.into_iter().filter(|time| newest.next_if(|meta| meta.created >= Some(*time)).is_none()).count() as u32
+}
+
 /// A rollout that has stopped halfway looks the same as versions that are meant to differ.
 fn mixed_versions(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>) -> Option<Hold> {
-    let last_step = versions.wanted.active().filter_map(|(meta, pod)| meta.created.max(pod.readiness_changed)).max()?;
+    let steps = versions.wanted.active().filter_map(|(meta, pod)| meta.created.max(pod.readiness_changed));
+    let last_step = steps.max().or(ctx.workload.last_edit)?;
     (versions.outdated() > 0 && ctx.has_passed(last_step + ctx.deadline)).then(|| {
         let message =
-            format!("replicas run different versions, and none has been replaced for {}", short_age(ctx.deadline));
+            format!("some replicas run an older version, and none has been replaced for {}", short_age(ctx.deadline));
         Hold { reason: Reason::MIXED_VERSIONS, message: message.into() }
     })
 }

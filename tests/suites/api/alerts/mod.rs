@@ -6,6 +6,7 @@ mod fleet;
 mod floods;
 mod gaps;
 mod locations;
+mod operators;
 mod restarts;
 mod scopes;
 mod silences;

@@ -1,43 +1,24 @@
 //! Jobs, operators' resources, and records that rest on pods alone.
 
-use adsum_model::link::{FromCollector, Heartbeat, Report};
-use adsum_model::{
-    Autoscaler, Batch, Health, Kind, Observation, Operator, Origin, Problem, Reason, RelatedWorkload, Run, RunStatus,
-    Version, WorkloadKey,
-};
+use adsum_model::link::Report;
+use adsum_model::{Autoscaler, Health, Kind, Observation, Operator, Origin, RelatedWorkload, RunStatus, Version};
 use adsum_tests::browser::Browser;
-use adsum_tests::scripted::{Scripted, altered, key, proof};
+use adsum_tests::scripted::{Scripted, altered, as_kind, job};
 
 use super::super::{ADMIN, Server};
 
 fn of_kind(kind: &str, workload: &str, alter: impl FnOnce(&mut Observation)) -> Report {
-    Report { key: WorkloadKey { kind: Kind::of_word(kind), ..key(workload) }, ..altered(workload, "v1", 3, alter) }
+    as_kind(kind, altered(workload, "v1", 3, alter))
 }
 
-fn job(status: RunStatus) -> Report {
-    of_kind("Job", "shop/migrate", |it| {
-        let ending = Problem::new(Reason::BACKOFF_LIMIT, "backoff limit reached", true);
-        let run = Run {
-            name: "migrate".into(),
-            uid: status.as_str().into(),
-            template: Some(it.template),
-            status,
-            replica: Some("migrate-x7k2p".into()),
-            ending: (status == RunStatus::Failed).then(|| ending.into()),
-            ..Run::default()
-        };
-        it.batch = Some(Batch { runs: vec![run], ..Batch::default() }.into());
-        (it.desired, it.endpoint) = (None, None);
-    })
+fn migration(status: RunStatus) -> Report {
+    job("shop/migrate", &[("migrate", status)])
 }
 
 async fn start(reports: Vec<Report>) -> (Browser, Server, Scripted) {
     let browser = Browser::start();
     let server = Server::new().await;
     let mut collector = server.location("eu-1", &[]).await;
-    let proofs = [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::POD].map(|kind| proof(kind, None)).into();
-    let heartbeat = Heartbeat { beat: collector.beat, since_beat_ms: u64::MAX, proofs, gaps: Vec::new() };
-    collector.send(FromCollector::Heartbeat(heartbeat)).await;
     collector.report(reports).await;
     browser.sign_in(&server.url, ADMIN);
     (browser, server, collector)
@@ -52,7 +33,7 @@ fn assert_lacks(browser: &Browser, words: &[&str]) {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_job_runs_fails_and_completes_and_is_never_a_rollout() {
     let of_services = ["rollout", "serv", "replicas", "ready", "idle", "/3"];
-    let (browser, _server, mut collector) = start(vec![job(RunStatus::Active)]).await;
+    let (browser, _server, mut collector) = start(vec![migration(RunStatus::Active)]).await;
     browser.await_texts(".cell", &["v1 running"]);
     browser.click(".cell");
     browser.await_text(".causes header", "1 running");
@@ -60,13 +41,13 @@ async fn a_job_runs_fails_and_completes_and_is_never_a_rollout() {
     browser.await_text(".steps", "Run succeeded not yet");
     assert_lacks(&browser, &of_services);
 
-    collector.report(vec![job(RunStatus::Failed)]).await;
+    collector.report(vec![migration(RunStatus::Failed)]).await;
     browser.await_text(".events", "v1 failed");
     browser.await_text("[aria-label=Runs] li", "failed migrate");
     assert_lacks(&browser, &of_services);
     browser.audit("job");
 
-    collector.report(vec![job(RunStatus::Successful)]).await;
+    collector.report(vec![migration(RunStatus::Successful)]).await;
     browser.await_text(".verdict", "Completed");
     browser.await_text(".events", "v1 completed");
     assert_lacks(&browser, &of_services);
