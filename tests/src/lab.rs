@@ -93,6 +93,13 @@ impl Cluster {
         self.script("kubectl", &["--namespace", "shop", "apply", "--filename", "-"], &object.to_string());
     }
 
+    /// Creates an object that has a `generateName`, and returns the name that it got.
+    #[track_caller]
+    pub fn create_object(&self, object: &Value) -> String {
+        let arguments = ["--namespace", "shop", "create", "--filename", "-", "--output", "jsonpath={.metadata.name}"];
+        self.script("kubectl", &arguments, &object.to_string())
+    }
+
     /// Helm in the namespace `adsum`, with arguments split at spaces.
     #[track_caller]
     pub fn helm(&self, arguments: &str, input: &str) -> String {

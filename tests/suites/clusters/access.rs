@@ -87,7 +87,7 @@ fn in_a_pod_with_least_rights_a_withdrawn_namespace_ages_alone() {
     let volumes = json!([{"name": "ca", "configMap": {"name": "ca"}}]);
     let spec = json!({"serviceAccountName": "adsum", "containers": [container], "volumes": volumes});
     cluster.apply(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "adsum"}, "spec": spec}));
-    server.await_records(&["ledger@inner ready live", "web@inner ready live"]);
+    server.await_records(&["ledger@inner ready live", "adsum@inner ready live", "web@inner ready live"]);
     assert_mentions(&server.user.run("locations -o wide"), &["cannot see nodes", "cannot see events in shop"]);
     assert_eq!(
         server.user.items("locations")[0]["freshness"],
@@ -96,9 +96,10 @@ fn in_a_pod_with_least_rights_a_withdrawn_namespace_ages_alone() {
     );
 
     cluster.kubectl("-n default delete rolebinding adsum");
-    let records = server.await_records(&["ledger@inner unknown silent", "web@inner ready live"]);
+    let records =
+        server.await_records(&["ledger@inner unknown silent", "adsum@inner ready live", "web@inner ready live"]);
     assert_mentions(records[0]["status"]["message"].as_str().unwrap(), &["in default: forbidden"]);
     assert_eq!(records[0]["status"]["serving"], 1);
     grant("default");
-    server.await_records(&["ledger@inner ready live", "web@inner ready live"]);
+    server.await_records(&["ledger@inner ready live", "adsum@inner ready live", "web@inner ready live"]);
 }

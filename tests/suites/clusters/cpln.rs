@@ -9,6 +9,7 @@ use adsum_tests::process::{Process, fixed_port};
 use adsum_tests::tmux::Tmux;
 use serde_json::json;
 
+use super::jobs::job;
 use super::{SingleCluster, front_page};
 use crate::{assert_each, assert_mentions};
 
@@ -38,6 +39,8 @@ fn it_reads_runs_connects_and_forwards() {
 }
 
 fn reads(lab: &SingleCluster, cpln: &Cpln, proxy: &Nginx) {
+    lab.cluster.apply(&job("migrate", "true"));
+    lab.cluster.kubectl("run debug --image localhost/app:v1");
     let container = json!({"name": "app", "image": "localhost/app:v1", "command": ["true"]});
     let job = json!({"spec": {"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}});
     let spec = json!({"schedule": "0 0 29 2 *", "jobTemplate": job});
@@ -45,12 +48,16 @@ fn reads(lab: &SingleCluster, cpln: &Cpln, proxy: &Nginx) {
         .apply(&json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "report"}, "spec": spec}));
     lab.cluster.kubectl("create job by-hand --from cronjob/report");
     eventually(|| lab.status("report")["jobExecutions"][0]["status"].clone(), |status| status == "successful");
+    lab.await_verdict("migrate", "ready Completed", "");
+    lab.await_verdict("debug", "ready Ready", "");
 
     let pods = lab.pods("web");
     for (command, words) in [
         ("org get", ["acme", "acme"]),
         ("gvc get", ["shop", "east"]),
         ("location get", ["east", "live"]),
+        ("workload get", ["migrate", "debug"]),
+        ("workload get-deployments migrate", ["east", "ready=true"]),
         ("workload get web", ["READY", "true"]),
         ("workload get-deployments web", ["east", "ready=true"]),
         ("workload replica get web", [&*pods[0], &*pods[1]]),

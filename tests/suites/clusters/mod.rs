@@ -12,7 +12,9 @@ mod endpoints;
 mod enrolment;
 mod exec;
 mod gate;
+mod jobs;
 mod neighbours;
+mod operators;
 mod outages;
 mod postgres;
 mod replicas;
@@ -127,6 +129,12 @@ impl SingleCluster {
         replicas.iter().map(|replica| replica["name"].as_str().unwrap().to_owned()).collect()
     }
 
+    /// A workload's events and their versions, such as `ready v1`, oldest first.
+    fn history(&self, workload: &str) -> Vec<String> {
+        let each = |it: &Value| format!("{} {}", it["event"], it["release"]["version"]).replace('"', "");
+        self.server.user.items(&format!("history shop/{workload}")).iter().rev().map(each).collect()
+    }
+
     /// Writes a status, as a controller that cannot run here would.
     fn write_status(&self, object: &str, status: Value) {
         let patch = json!({"status": status}).to_string().replace(' ', "\\u0020");
@@ -145,8 +153,11 @@ impl SingleCluster {
             "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved, for a test"}},
             "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [served]},
         }));
-        let established =
-            || self.cluster.kubectl(&format!("get crd {plural}.{group} -o jsonpath={{.status.conditions}}"));
+        self.await_crd(&format!("{plural}.{group}"));
+    }
+
+    fn await_crd(&self, name: &str) {
+        let established = || self.cluster.kubectl(&format!("get crd {name} -o jsonpath={{.status.conditions}}"));
         eventually(established, |conditions| conditions.contains("InitialNamesAccepted"));
     }
 }
