@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::api::{AlertKind, LinkState};
-use adsum_model::{Judgement, LocationName, State, Text, Timestamp, WorkloadKey, short_age};
+use adsum_model::{Judgement, LocationName, Reason, State, Text, Timestamp, WorkloadKey, short_age};
 
 use super::context::{EvaluationContext, ProblemKey, ViewAt};
 use super::ownership::without_echoes;
@@ -184,7 +184,9 @@ impl Detector {
             if at.live_proof(location, entry).is_some() {
                 let condition = AlertCondition::Workload { key: key.clone(), kind, reason: reason.clone() };
                 let detail = ProblemDetail { kind, cause: judged.verdict.message.clone(), namespaces: Vec::new() };
-                let due = Some(since + delay);
+                // Replicas that are starting again after a fault are no new fault.
+                let is_news = !has_fired(kind) || judged.verdict.reason != Reason::NO_READY_REPLICAS;
+                let due = is_news.then(|| since + delay);
                 problems.push(DetectedProblem { due, ..DetectedProblem::new(condition, location, detail, since) });
             }
         }

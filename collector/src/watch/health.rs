@@ -8,6 +8,7 @@ use adsum_model::link::{Gap, ScopeProof};
 use adsum_model::{Kind, Scope, Text, WorkloadKey, millis};
 
 use crate::clock::ProofTime;
+use crate::cluster::NO_ANSWER;
 use crate::objects::{PODS, Resource, ResourceCatalog, WatchTarget};
 
 enum WatchState {
@@ -225,7 +226,12 @@ impl WatchHealth {
         if self.states.get(target).is_some_and(lost_to_this) {
             return;
         }
-        if !self.states.values().any(lost_to_this) {
+        let is_widespread = self.states.values().any(lost_to_this);
+        // An outage is no sign that a CRD has been installed, and its kind would have no proof to outlast one.
+        if matches!(self.states.get(target), Some(WatchState::Absent)) && (is_widespread || why == NO_ANSWER) {
+            return;
+        }
+        if !is_widespread {
             tracing::warn!("{why}");
         }
         self.set(target, WatchState::Lost(why));

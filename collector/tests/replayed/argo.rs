@@ -131,6 +131,12 @@ async fn a_crd_that_is_absent_is_no_gap_and_one_that_is_forbidden_is_an_obstacle
     harness.until(20).await;
     assert!(!has_scope(&harness) && harness.heartbeat.as_ref().unwrap().gaps.is_empty());
 
+    let mut cut_off = play(&[(0, deployment(1))]);
+    cut_off.cluster.set(&[("argoproj", Fault::Status(404))]);
+    cut_off.until(20).await;
+    cut_off.cluster.set(&[("", Fault::Silence)]);
+    assert!(!has_scope(cut_off.until(300).await) && !cut_off.proof("Deployment").1.is_empty());
+
     harness.cluster.set(&[]);
     assert_eq!(harness.until(40).await.states(), "deploying");
     harness.cluster.set(&[

@@ -50,9 +50,9 @@ pub struct RolloutTimeline {
     /// Spaces out the transitions of a workload with many runs. It is in seconds since 1970, to be small.
     #[serde(skip_serializing_if = "is_default")]
     runs_logged_until: u32,
-    /// The last transition that was logged for its runs was a failure.
+    /// The state that the history last told of, where the record may have left it without a transition.
     #[serde(skip_serializing_if = "is_default")]
-    logged_a_failure: bool,
+    logged: State,
     /// Newest first.
     #[serde(skip_serializing_if = "is_default")]
     earlier: Box<[Digest]>,
@@ -207,7 +207,9 @@ impl Update<'_> {
         let mut timeline = RolloutTimeline { version_since: now, steady_since: now, trouble_since: now, ..old };
         timeline.found_steady = false;
         // A new custom resource has no status yet.
-        timeline.rolling = watched && (is_under_way(after.verdict.state) || after.verdict.state == State::Unknown);
+        let is_unknown = after.verdict.state == State::Unknown;
+        timeline.logged = if is_unknown { State::Deploying } else { State::Unknown };
+        timeline.rolling = watched && (is_unknown || is_under_way(after.verdict.state));
         (timeline, std::iter::once(after.transition(event, None)).chain(outcome).collect())
     }
 
@@ -225,11 +227,14 @@ impl Update<'_> {
             timeline.last_working = old.last_working_after(before, proved, now);
             timeline.found_steady = false;
         }
+        // A moment without evidence, as between two pods, neither ends a state nor begins it again.
+        let was = if was == State::Unknown { old.logged } else { was };
+        timeline.logged = if is == State::Unknown { was } else { State::Unknown };
+        if was == is || is == State::Unknown {
+            return (timeline, Vec::new());
+        }
         if was.is_trouble() != is.is_trouble() {
             timeline.trouble_since = now;
-        }
-        if was == is || is == State::Unknown || (old.rolling && (was, is) == (State::Unknown, State::Deploying)) {
-            return (timeline, Vec::new());
         }
         // What is learnt after a silence happened at some time within it.
         let rolled_for = (watched && old.rolling).then(|| now.since(old.version_since));

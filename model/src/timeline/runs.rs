@@ -62,9 +62,9 @@ impl Update<'_> {
         }
         let has_news = outcome(after).is_some() && (is_new || before.and_then(outcome) != outcome(after));
         // The history is never left saying that it fails, when it no longer does.
-        let has_recovered = timeline.logged_a_failure && state == State::Ready;
+        let has_recovered = timeline.logged.is_trouble() && state == State::Ready;
         if let Some(event) = event_of(state).filter(|_| (has_news && timeline.may_log_a_run(now)) || has_recovered) {
-            timeline.logged_a_failure = state.is_trouble();
+            timeline.logged = state;
             transitions.push(after.transition(event, took(after)));
         }
         (timeline, transitions)

@@ -131,11 +131,9 @@ fn a_database_is_created_upgraded_broken_mended_and_deleted() {
     lab.server.await_records(&[]);
     assert!(!lab.server.stored().contains(PASSWORD));
     let history = lab.milestones("orders");
-    // With no pod yet, the first version has no name.
-    assert!(history[0].starts_with("started"), "{history:?}");
-    let upgrade = ["ready v1", "started v2", "ready v2"];
+    let upgrade = ["started v1", "ready v1", "started v2", "ready v2"];
     let faults = ["down v2", "recovered v2", "stopped v2", "recovered v2", "deleted v2"];
-    assert_eq!(history[1..], [&upgrade[..], &faults].concat(), "{}", lab.server.user.run("history"));
+    assert_eq!(history, [&upgrade[..], &faults].concat(), "{}", lab.server.user.run("history"));
 }
 
 /// Restarts the collector with the rights that the first release's chart grants.

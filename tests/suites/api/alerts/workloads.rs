@@ -100,6 +100,21 @@ async fn causes_that_take_turns_fire_once_and_a_second_that_lasts_fires_too() {
 }
 
 #[tokio::test]
+async fn replicas_that_are_slow_to_start_again_are_the_same_outage() {
+    let server = Paging::with(AlertRules { on_down: true, ..on_failed() }, &[]).await;
+    let mut oslo = server.location("oslo", WEB).await;
+    for (report, expected) in [
+        (failing("shop/web", "v1", Reason::CONTAINER_EXITED, "it exited"), &["firing down oslo"][..]),
+        (report("shop/web", "v1", 0), &[]),
+        (report("shop/web", "v1", 3), &["resolved down oslo"]),
+    ] {
+        oslo.report(vec![report]).await;
+        server.run(minutes(5), [&mut oslo]).await;
+        server.expect(expected).await;
+    }
+}
+
+#[tokio::test]
 async fn another_attempt_silence_and_expiry_resolve_nothing_and_deleting_does() {
     let server = Paging::with(AlertRules { on_failed: true, ..delays(&["silent,blind,stale=off"]) }, &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
