@@ -121,21 +121,26 @@ async fn a_deployment_that_only_supplies_its_template_gets_no_record() {
     assert_eq!(harness.until(11).await.states_of("lender"), "deploying");
 }
 
+fn has_scope(harness: &Harness) -> bool {
+    harness.heartbeat.as_ref().unwrap().proofs.iter().any(|it| it.scope.kind.0 == "Rollout")
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crd_that_is_absent_stays_so_through_an_outage() {
+    let mut harness = play(&[(0, deployment(1))]);
+    harness.cluster.set(&[("argoproj", Fault::Status(404))]);
+    harness.until(20).await;
+    harness.cluster.set(&[("", Fault::Silence)]);
+    assert!(!has_scope(harness.until(300).await) && !harness.proof("Deployment").1.is_empty());
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_crd_that_is_absent_is_no_gap_and_one_that_is_forbidden_is_an_obstacle() {
-    let has_scope =
-        |harness: &Harness| harness.heartbeat.as_ref().unwrap().proofs.iter().any(|it| it.scope.kind.0 == "Rollout");
     let mut harness = play(&[(0, rollout(&canary(), 1, paused_at(1)))]);
     let others = Fault::Body(r#"{"resources": [{"name": "applications"}]}"#);
     harness.cluster.set(&[("rollouts", Fault::Status(403)), ("argoproj", others), ("knative", Fault::Status(404))]);
     harness.until(20).await;
     assert!(!has_scope(&harness) && harness.heartbeat.as_ref().unwrap().gaps.is_empty());
-
-    let mut cut_off = play(&[(0, deployment(1))]);
-    cut_off.cluster.set(&[("argoproj", Fault::Status(404))]);
-    cut_off.until(20).await;
-    cut_off.cluster.set(&[("", Fault::Silence)]);
-    assert!(!has_scope(cut_off.until(300).await) && !cut_off.proof("Deployment").1.is_empty());
 
     harness.cluster.set(&[]);
     assert_eq!(harness.until(40).await.states(), "deploying");
