@@ -15,6 +15,8 @@ use crate::state::Location;
 /// How far a stream can fall behind, or be away, and still go on without a new snapshot. A change that
 /// holds large locations, or many runs, counts several times.
 const CAPACITY: usize = 65_536;
+/// A group of runs is large and changes all the time. This keeps its old copies to some megabytes.
+const RUN_WEIGHT: usize = 4;
 /// Streams that keep up are within this many of the latest, and share their messages.
 const KEPT_ENCODED: usize = 8_192;
 
@@ -46,7 +48,7 @@ impl FeedEvent {
             Self::Aged { before, after } => before.size_factor().max(after.size_factor()),
             _ => {
                 let batch = self.record().and_then(|it| it.entry.judged.as_ref()?.observation.unscheduled());
-                batch.map_or(1, |batch| batch.runs.len().max(1))
+                1 + batch.map_or(0, |batch| RUN_WEIGHT * batch.runs.len().saturating_sub(1))
             }
         }
     }

@@ -140,6 +140,7 @@ impl<'a> Deployments<'a> {
         // Flagger keeps the target at zero before a trial and after one, which is no wish for no replicas.
         target.desired = target.desired.filter(|desired| *desired > 0).or(primary.desired);
         target.controller.rolled_out = false;
+        target.previous_must_work = true;
         target
     }
 }

@@ -89,6 +89,7 @@ pub(super) fn summarise(ctx: &WorkloadContext<'_>, owned: &OwnedJob<'_>, usual_l
         finished: end.and_then(|end| end.time),
         manual: job.manual,
         failed_attempts: job.failed_pods.max(restarts),
+        stands_alone: false,
         unstarted: pods.iter().all(|(meta, pod)| meta.deleted || pod.finished || !pod.has_run()),
         replica: replica.map(|(meta, _)| meta.name.clone()),
         containers: count_containers(ctx, Some(&job.template), None, replica.into_iter().map(|(_, pod)| pod)),

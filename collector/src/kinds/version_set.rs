@@ -127,7 +127,7 @@ pub(crate) struct VersionSet<'a> {
     pub(crate) pods_only: bool,
     pub(crate) count_unknown: bool,
     /// The pods of other versions may be there to stay, so their trouble is the workload's.
-    pub(crate) versions_are_guessed: bool,
+    pub(crate) previous_must_work: bool,
     /// For a schedule that is in force and can be read: its next run, if it has one.
     pub(crate) next_run: Option<Option<Timestamp>>,
     pub(crate) notes: Vec<Text>,

@@ -1,12 +1,12 @@
 //! A custom resource, reduced to what its kind's rule names.
 
-use adsum_model::{Digest, Health, ImageReference, Text, Timestamp, excerpt};
+use adsum_model::{Digest, Health, ImageReference, Text, Timestamp, excerpt, scrub};
 use serde_json::Value;
 
 use super::quoted::Quoted;
 use super::raw::{RawObject, ReadResult, parse};
 use super::spec_values::SpecValues;
-use super::template::drop_nulls;
+use super::template::{drop_nulls, without_login};
 use crate::rules::{Reading, Rule};
 
 /// Scaling makes no new version.
@@ -93,7 +93,7 @@ pub(crate) fn read_custom(
     if let Some(fields) = spec.as_object_mut() {
         fields.retain(|name, _| !COUNT_FIELDS.contains(&name.as_str()));
     }
-    let written = rule.version(&object);
+    let written = rule.version(&object).map(|text| scrub(without_login(&text)));
     let image = written.clone().filter(|text| text.contains(['/', ':']));
     // Deleting an object adds one to its generation.
     let generation = metadata.generation.saturating_sub(metadata.deletion_timestamp.is_some().into());

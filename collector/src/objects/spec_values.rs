@@ -12,7 +12,12 @@ use super::redactor::{Redactor, Strictness};
 const PUBLIC_FIELDS: [&str; 12] =
     ["name", "namespace", "kind", "type", "mode", "policy", "strategy", "state", "class", "version", "image", "tag"];
 /// Below a field with one of these in its name, even a number is hidden.
-const SECRET_FIELDS: [&str; 7] = ["pass", "pwd", "secret", "token", "credential", "auth", "key"];
+const SECRET_FIELDS: [&str; 9] =
+    ["pass", "pwd", "secret", "token", "credential", "auth", "key", "dsn", "connectionstring"];
+/// These reveal nothing, and occur in many causes.
+const LOG_LEVELS: [&str; 5] = ["debug", "info", "warn", "warning", "error"];
+/// A number of so many digits is no count and no port.
+const LONG_NUMBER: usize = 6;
 /// It repeats the whole object, field names and all.
 pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -22,6 +27,14 @@ pub(crate) struct SpecValues {
     former: Literals,
 }
 
+fn has_login(text: &str) -> bool {
+    text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'))
+}
+
+fn is_name(text: &str) -> bool {
+    !text.contains([' ', '\n', '=', '"']) && !has_login(text)
+}
+
 fn collect(name: &str, value: &Value, is_secret: bool, only_secrets: bool, found: &mut Vec<String>) {
     let name = name.to_ascii_lowercase();
     let is_secret = is_secret || SECRET_FIELDS.iter().any(|word| name.contains(word));
@@ -29,8 +42,11 @@ fn collect(name: &str, value: &Value, is_secret: bool, only_secrets: bool, found
     let is_reference = name == "name" || name.ends_with("secretname");
     let is_public = is_reference || (!is_secret && PUBLIC_FIELDS.iter().any(|end| name.ends_with(end)));
     match value {
-        Value::String(text) if !is_public && (is_secret || !only_secrets) => found.push(text.clone()),
-        Value::Number(number) if is_secret => found.push(number.to_string()),
+        Value::String(text) if (is_public && is_name(text)) || LOG_LEVELS.contains(&&*text.to_ascii_lowercase()) => {}
+        Value::String(text) if is_secret || !only_secrets || has_login(text) => found.push(text.clone()),
+        Value::Number(number) if is_secret || (!only_secrets && number.to_string().len() >= LONG_NUMBER) => {
+            found.push(number.to_string())
+        }
         Value::Array(items) => items.iter().for_each(|item| collect(&name, item, is_secret, only_secrets, found)),
         Value::Object(fields) => fields.iter().for_each(|(name, it)| collect(name, it, is_secret, only_secrets, found)),
         _ => {}

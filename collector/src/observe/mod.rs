@@ -65,11 +65,14 @@ fn observe_own(
     let previous: Box<[_]> = versions.previous.iter().map(|it| version::summarise(&ctx, &versions, it)).collect();
     let of_controller = controller_problem(&ctx, &mut versions);
     let of_pods = most_specific(wanted.problem.take(), evictions::recurring(&ctx, &versions));
-    let of_others = previous
-        .iter()
-        .filter(|_| versions.versions_are_guessed)
-        .find_map(|it| it.problem.clone().filter(|it| it.definite));
-    let of_pods = most_specific(of_pods, of_others.map(|problem| *problem));
+    let of_others = previous.iter().filter(|_| versions.previous_must_work).find_map(|version| {
+        let problem = version.problem.as_deref().filter(|it| it.definite)?;
+        Some(Problem {
+            message: format!("in version {}, {}", version.label, problem.message).into(),
+            ..problem.clone()
+        })
+    });
+    let of_pods = most_specific(of_pods, of_others);
     wanted.problem = most_specific(of_pods, of_controller)
         .or_else(|| most_specific(evictions::single(&ctx, &versions).map(Box::new), versions.stall(&ctx)))
         .or_else(|| version::awaiting_min_ready(&ctx, &versions, &wanted).map(Box::new));

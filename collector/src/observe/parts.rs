@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use adsum_model::{Container, Health, Observation, Problem, Reason, RelatedWorkload, Text, Version, WorkloadKey};
+use adsum_model::{
+    Autoscaler, Container, Health, Observation, Problem, Reason, RelatedWorkload, Text, Version, WorkloadKey,
+};
 
 use crate::context::ClusterSnapshot;
 use crate::index::Index;
@@ -57,8 +59,11 @@ fn problem_of(part: &Observation, counts_ended_runs: bool) -> Option<Problem> {
         return batch.open_failure().filter(|run| counts_ended_runs || !run.status.is_finished()).map(failure_of);
     }
     let own = part.wanted.problem.as_deref().cloned();
-    let operator =
-        part.operator.as_ref().filter(|it| matches!(it.health, Health::Degraded | Health::Failed | Health::Down));
+    let has_failed = |health| match health {
+        Health::NotReady => part.wanted.available >= part.required().unwrap_or(0),
+        health => matches!(health, Health::Degraded | Health::Failed | Health::Down),
+    };
+    let operator = part.operator.as_ref().filter(|it| has_failed(it.health));
     let of_operator = operator.map(|it| Problem::new(Reason::OPERATOR_FAILURE, it.message.clone(), true));
     own.into_iter().chain(of_operator).min_by_key(|problem| !problem.definite)
 }
@@ -69,6 +74,12 @@ pub(super) fn add(whole: &mut Observation, parts: Vec<(RelatedWorkload, Observat
     operator.parts = parts.iter().take(MAX_NAMED_PARTS).map(|(name, _)| name.clone()).collect();
     for (_, part) in parts.iter().filter(|(_, part)| part.batch.is_none()) {
         add_counts(whole, part);
+    }
+    let mut scalers = parts.iter().filter_map(|(_, part)| part.autoscaler.as_ref());
+    if let Some(failing) = scalers.find(|it| it.fault.is_some()) {
+        whole.autoscaler = Some(
+            Autoscaler { name: failing.name.clone(), fault: failing.fault.clone(), ..Autoscaler::default() }.into(),
+        );
     }
     // A Job that has failed beside replicas that work, such as a backup, is a fault of that Job's alone.
     let has_only_runs = whole.desired.is_none();

@@ -19,6 +19,7 @@ const MAX_STATES: usize = 40;
 const MAX_TESTS: usize = 10;
 const MAX_PATTERNS: usize = 20;
 const MAX_TEXT_BYTES: usize = 300;
+const MAX_TEST_BYTES: usize = 4_000;
 
 const STATES: [(&str, Health); 11] = [
     ("ready", Health::Ready),
@@ -99,6 +100,8 @@ fn rule(WrittenKind { kind, version, replicas, part_labels, runs, states }: Writ
     }
     let states = states.unwrap_or_default();
     at(&kind, at_most(states.len(), MAX_STATES, "states in a rule"))?;
+    let bytes = states.iter().flat_map(|state| &state.when.0).map(|(_, test)| test.to_string().len()).sum();
+    at(&kind, at_most(bytes, MAX_TEST_BYTES, "bytes of tests in a rule"))?;
     Ok(Rule {
         states: states.into_iter().map(state).collect::<Result<_, _>>()?,
         version: version.map(|it| at(&it, each(&it.value, parsed))).transpose()?.unwrap_or_default(),
@@ -130,9 +133,16 @@ fn state(WrittenState { state, when: Entries(when), message }: WrittenState) -> 
         all.extend(at(key, tests(value))?.into_iter().map(|test| (path.clone(), test)));
     }
     // These pass on a resource that has no status at all.
-    let needs_nothing = |(_, test): &(Path, Test)| matches!(test, Test::Present(false) | Test::Below(_));
+    let needs_nothing = |(path, test): &(Path, Test)| match test {
+        _ if !path.is_of_status() => true,
+        Test::AtLeast(Bound::Number(bound)) => *bound <= 0.0,
+        test => matches!(test, Test::Present(false) | Test::Below(_)),
+    };
     if all.is_empty() || (matches!(health, Health::Ready | Health::Completed) && all.iter().all(needs_nothing)) {
-        return at(&state, Err(format!("{} needs evidence: under `when`, test a field that is there", state.value)));
+        return at(
+            &state,
+            Err(format!("{} needs evidence: under `when`, test a field that is there in its status", state.value)),
+        );
     }
     let message = message.map(|it| at(&it, parsed(&it.value))).transpose()?;
     Ok(StateRule { health, tests: all, message })

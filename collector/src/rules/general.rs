@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::path::{is_present, number_of, text_of};
 use super::rule::Reading;
 use super::vocabulary::{
-    FAULT, FAULT_PHASES, REST, WARNING_PHASES, WORK, ends_in, has_any, is_negated, names_a_fault, names_a_good, words,
+    FAULT, FAULT_PHASES, REST, WARNING_PHASES, WORK, ends_in, has_any, is_negated, names_a_failure, names_a_fault,
+    names_a_good, words,
 };
 
 /// The last words of the fields of a status that hold a phase.
@@ -59,7 +60,7 @@ fn sign_of_condition(condition: &Value) -> Option<Sign> {
         }
         _ if is_bad || is_aside => None,
         None if is_good => Some(Sign::Work),
-        _ if names_a_fault(&reason) && !is_negated(&reason) => Some(Sign::Fault),
+        _ if names_a_failure(&reason) => Some(Sign::Fault),
         _ if !is_good => None,
         _ if is_main(condition) && has_any(&message[..message.len().min(1)], &["error", "failed", "unable"]) => {
             Some(Sign::Fault)
@@ -74,9 +75,8 @@ fn sign_of_condition(condition: &Value) -> Option<Sign> {
 fn sign_of_phase(phase: &Value) -> Option<Sign> {
     let words = words(phase);
     match () {
-        () if names_a_fault(&words) && is_negated(&words) => Some(Sign::Lack),
-        () if names_a_fault(&words) || ends_in(&words, FAULT_PHASES) => Some(Sign::Fault),
-        () if ends_in(&words, WARNING_PHASES) => Some(Sign::Lack),
+        () if names_a_failure(&words) || ends_in(&words, FAULT_PHASES) => Some(Sign::Fault),
+        () if names_a_fault(&words) || ends_in(&words, WARNING_PHASES) => Some(Sign::Lack),
         () if has_any(&words, REST) => Some(Sign::Rest),
         () => (has_any(&words, WORK) || words == ["unknown"] || words == ["scheduled"]).then_some(Sign::Work),
     }
@@ -107,28 +107,36 @@ fn phases(status: &Value) -> Vec<(&String, &Value)> {
 }
 
 fn is_phase(name: &str, value: &Value) -> bool {
-    value.is_string() && ends_in(&words(&name.into()), PHASE_FIELDS)
+    // A field such as `terraformState` holds a document, and any secret.
+    let is_words = value.as_str().is_some_and(|text| !text.contains(['{', '=']));
+    is_words && ends_in(&words(&name.into()), PHASE_FIELDS)
 }
 
 fn describe_field(name: &str, value: &Value) -> String {
     format!("{name} is {}", text_of(value).unwrap_or("set".into()))
 }
 
-/// The first phase or condition with a fault among what a status lists, such as a connector's tasks.
-fn fault_within(value: &Value, depth: usize) -> Option<String> {
+/// The worst phase or condition among what a status lists, such as a connector's tasks, if it tells of trouble.
+fn trouble_within(value: &Value, depth: usize) -> Option<(Sign, String)> {
+    let worst = |found: Vec<(Sign, String)>| found.into_iter().rev().max_by_key(|(sign, _)| *sign);
     if let Some(items) = value.as_array() {
-        return items.iter().filter(|it| it.is_object()).find_map(|item| fault_within(item, depth));
+        return worst(items.iter().filter(|it| it.is_object()).filter_map(|it| trouble_within(it, depth)).collect());
     }
     let depth = depth.checked_sub(1)?;
-    let is_fault = |sign| sign == Some(Sign::Fault);
-    value.as_object()?.iter().find_map(|(name, field)| match name.as_str() {
-        "conditions" => {
-            conditions(value).into_iter().find(|it| is_fault(sign_of_condition(it))).map(describe_condition)
-        }
+    let of_condition = |it: &Value| {
+        let sign = sign_of_condition(it).filter(|sign| *sign == Sign::Fault || (*sign == Sign::Lack && is_main(it)))?;
+        Some((sign, describe_condition(it)))
+    };
+    let of_field = |(name, field): (&String, &Value)| match name.as_str() {
+        "conditions" => worst(conditions(value).into_iter().filter_map(of_condition).collect()),
         _ if has_any(&words(&name.as_str().into()), PAST_FIELDS) => None,
-        _ if is_phase(name, field) => is_fault(sign_of_phase(field)).then(|| describe_field(name, field)),
-        _ => fault_within(field, depth).map(|fault| format!("{name}: {fault}")),
-    })
+        _ if is_phase(name, field) => {
+            let sign = sign_of_phase(field).filter(|sign| matches!(sign, Sign::Fault | Sign::Lack))?;
+            Some((sign, describe_field(name, field)))
+        }
+        _ => trouble_within(field, depth).map(|(sign, said)| (sign, format!("{name}: {said}"))),
+    };
+    worst(value.as_object()?.iter().filter_map(of_field).collect())
 }
 
 /// Such as `lastError: no quota`, `failedTasks: 1` or `healthy: false`.
@@ -154,9 +162,10 @@ fn signs(object: &Value, conditions: &[&Value]) -> Vec<(Sign, String)> {
     signs.extend(phases(status).into_iter().filter_map(|(name, it)| Some((sign_of_phase(it)?, field(name, it)))));
     let fields = status.as_object().into_iter().flatten();
     signs.extend(fields.filter_map(|(name, it)| Some((sign_of_field(name, it)?, field(name, it)))));
-    if signs.iter().all(|(sign, _)| *sign != Sign::Fault) {
-        signs.extend(fault_within(status, MAX_DEPTH).map(|fault| (Sign::Fault, fault)));
-    }
+    let worst = signs.iter().map(|(sign, _)| *sign).max();
+    signs.extend(trouble_within(status, MAX_DEPTH).filter(|(sign, _)| Some(*sign) > worst));
+    let unavailable = status["unavailableReplicas"].as_u64().filter(|count| *count > 0);
+    signs.extend(unavailable.map(|_| (Sign::Work, field("unavailableReplicas", &status["unavailableReplicas"]))));
     let switches = ["suspend", "suspended", "paused"].into_iter().filter(|name| object["spec"][name] == true);
     signs.extend(switches.map(|name| (Sign::Rest, field(name, &object["spec"][name]))));
     for (name, word) in [("readyReplicas", "ready"), ("availableReplicas", "available"), ("updatedReplicas", "updated")]
@@ -194,7 +203,8 @@ pub(super) fn read(object: &Value) -> Reading {
 
 /// What there is to say of a status that decides nothing.
 pub(super) fn summary(object: &Value) -> String {
-    let phases = phases(&object["status"]).into_iter();
+    let is_plain = |text: &str| text.chars().all(|it| it.is_alphabetic() || " _-<>".contains(it));
+    let phases = phases(&object["status"]).into_iter().filter(|(_, value)| value.as_str().is_some_and(is_plain));
     let phases = phases.filter_map(|(name, value)| Some(format!("{name} is {}", text_of(value)?)));
     Vec::from_iter(phases.take(1)).concat()
 }

@@ -87,6 +87,10 @@ impl Path {
         Some(find(object, self.0.get(..position + 2)?)).filter(|it| it["type"].is_string())
     }
 
+    pub(super) fn is_of_status(&self) -> bool {
+        self.0[0] == "status"
+    }
+
     pub(super) fn last_step(&self) -> &str {
         self.0.last().map_or("", Text::as_str)
     }

@@ -54,6 +54,7 @@ fn the_first_state_whose_tests_all_pass_decides() {
 
 #[test]
 fn a_wrong_rule_is_refused_with_its_line() {
+    let long = format!("{:?}", vec!["a".repeat(250); 20]);
     let many = format!("[{}]", ["a"; 21].join(", "));
     for (right, wrong, line, fault) in [
         ("Database.example.com", "Database", 3, "write KIND.GROUP"),
@@ -68,6 +69,8 @@ fn a_wrong_rule_is_refused_with_its_line() {
         ("below: spec.size", "below: [1]", 14, "a number or a path"),
         ("[Ready]", "[0]", 17, "an item's type or name"),
         ("state: deploying", "state: ready", 13, "ready needs evidence"),
+        ("state: suspended", "state: ready", 9, "ready needs evidence"),
+        (r#"["error*", Lost]"#, &long, 3, "4000 bytes of tests"),
         ("kinds:\n", "kinds:\n  - kind: Database.example.com\n", 4, "is listed twice"),
     ] {
         let (at, said) = file::parse(RULE.replacen(right, wrong, 1).as_bytes()).unwrap_err();
@@ -135,6 +138,12 @@ fn the_general_rule_is_ready_only_with_evidence_and_no_sign_of_trouble() {
             Ready,
         ),
         (beside("Running", "False", "Completed"), Ready),
+        (beside("BlockStorageReady", "True", "FaultTolerant"), Ready),
+        (beside("Backup", "False", "FailedNoSpace"), Degraded),
+        (beside("OutOfDisk", "True", ""), Degraded),
+        (json!({"conditions": [ready()], "phase": "Error: no space left"}), Degraded),
+        (json!({"conditions": [ready()], "members": [{"state": "NotReady"}]}), Degraded),
+        (json!({"conditions": [ready()], "terraformState": "{\"error\": \"planted\"}"}), Ready),
         (beside("RollingOut", "True", ""), Deploying),
         (beside("MachinesUpToDate", "False", ""), Degraded),
         (beside("PartiallyReady", "True", ""), Degraded),

@@ -7,16 +7,18 @@ use super::path::text_of;
 /// The beginnings of words that tell of a fault.
 #[rustfmt::skip]
 pub(super) const FAULT: &[&str] = &[
-    "abort", "backoff", "bad", "block", "broken", "cannot", "conflict", "corrupt", "crash", "critical", "deadline",
+    "abort", "backoff", "bad", "blocked", "broken", "cannot", "conflict", "corrupt", "crash", "critical", "deadline",
     "degrad", "denied", "disconnect", "err", "exceed", "exception", "exhaust", "expired", "fail", "fallback", "fatal",
     "fault", "forbidden", "inconsistent", "incompatible", "insufficient", "invalid", "lost", "misconfig", "mismatch",
     "missing", "offline", "orphan", "partial", "pressure", "problem", "recoverable", "refus", "reject", "stall",
     "stuck", "terminal", "timeout", "unable", "unauth", "unavail", "unhealthy", "unreach", "unready", "unrecover",
     "unschedul", "unsupported",
 ];
+/// These hold such a word, and name a feature or a setting.
+const FEATURES: &[&str] = &["failback", "failover", "failure domain", "fault toleran", "max unavailable"];
 /// Those that tell of a fault only as a whole phase or health.
 pub(super) const FAULT_PHASES: &[&str] = &["red", "down"];
-pub(super) const WARNING_PHASES: &[&str] = &["amber", "warn", "warning", "yellow"];
+pub(super) const WARNING_PHASES: &[&str] = &["amber", "inactive", "terminated", "warn", "warning", "yellow"];
 /// Those that tell of work under way.
 #[rustfmt::skip]
 pub(super) const WORK: &[&str] = &[
@@ -67,15 +69,17 @@ pub(super) fn names_a_good(words: &[String]) -> bool {
     ends_in(words, GOOD) || words.concat().ends_with("uptodate")
 }
 
-/// Such as `Degraded`, `DiskFull` or `NotReady`, and unlike `NoErrors` or `FailoverEnabled`.
+/// Such as `Degraded`, `DiskFull` or `FailedNoSpace`, and unlike `NoErrors` or `FailoverEnabled`.
+pub(super) fn names_a_failure(words: &[String]) -> bool {
+    let affirmed = words.split(|word| is_negated(std::slice::from_ref(word))).next().unwrap_or_default();
+    let text = FEATURES.iter().fold(format!(" {} ", affirmed.join(" ")), |text, feature| text.replace(feature, " "));
+    FAULT.iter().any(|start| text.contains(&format!(" {start}")))
+        || text.contains(" out of ")
+        || text.ends_with(" full ")
+}
+
+/// A failure, or the lack of something good, such as `NotReady`.
 pub(super) fn names_a_fault(words: &[String]) -> bool {
-    let is_setting = words
-        .windows(2)
-        .any(|pair| pair == ["max", "unavailable"] || (pair[0] == "failure" && pair[1].starts_with("domain")));
-    let mut own = words.iter().filter(|word| !is_setting && !["failover", "failback"].contains(&word.as_str()));
-    let is_fault = own.any(|word| FAULT.iter().any(|start| word.starts_with(start))) || ends_in(words, &["full"]);
-    match is_negated(words) {
-        true => !is_fault && (names_a_good(words) || ends_in(words, &["found"])),
-        false => is_fault,
-    }
+    let is_lack = is_negated(words) && !has_any(words, FAULT) && (names_a_good(words) || ends_in(words, &["found"]));
+    is_lack || names_a_failure(words)
 }

@@ -75,3 +75,14 @@ async fn a_promoted_version_that_crashes_is_not_ready() {
     let harness = seen([objects, vec![crashing(&last)]].concat()).await;
     assert!(harness.judged("web").verdict.state.is_trouble(), "{}", harness.summary("web"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_primary_that_crashes_during_a_trial_is_trouble() {
+    let mut objects = cluster(canary("Progressing", 20), ("v2", 1, -100), "v1");
+    let last = objects.pop().unwrap();
+    seen([objects, vec![crashing(&last)]].concat()).await.check(
+        "web",
+        "failed ContainerExited",
+        "in version v1, container app",
+    );
+}

@@ -96,6 +96,17 @@ async fn a_later_success_makes_a_failure_good_and_one_beside_it_does_not() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_failed_job_with_a_name_of_its_own_stays_in_sight_until_it_is_deleted() {
+    let run = |number: i64| {
+        let started = number * 100 - 2_000;
+        job_ended(&job(&format!("migrate-tenant-{number}"), started), u8::from(number == 0), started + 20)
+    };
+    let mut harness = play(&[(0, (0..15).flat_map(run).collect()), (10, all_gone(&run(0)))]);
+    harness.until(5).await.check("migrate-tenant", "degraded ContainerExited", "run migrate-tenant-0 failed");
+    harness.until(15).await.check("migrate-tenant", "ready Completed", "run migrate-tenant-14 completed");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_few_like_names_keep_their_records_and_many_share_one() {
     let named = |count: i64| Vec::from_iter((0..count).flat_map(|number| job(&format!("migrate-{number}"), -100)));
     assert_eq!(seen(named(9)).await.records().len(), 9);

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use crate::faults::Fault;
 use crate::harness::{Harness, allowing_sessions};
 use crate::written::{
-    condition, crashing, custom, deployment, gone, job, job_ended, owned, pod, seen, terminating, time, with, written,
+    as_run, condition, crashing, custom, deployment, ended, gone, job, job_ended, owned, pod, seen, terminating, time,
+    with, written,
 };
 
 const PASSWORD: &str = "swordfish";
@@ -172,6 +173,32 @@ async fn no_value_of_a_resource_leaves_even_after_it_was_changed() {
     let mut harness = play(&[(0, vec![denied.clone()]), (10, vec![edited(&denied, 10, json!({"login": "marlin"}))])]);
     harness.until(20).await.check("db", "failed OperatorFailure", "the password [value] is wrong for db");
     assert!(!harness.wire.contains(PASSWORD) && !harness.wire.contains("marlin"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_password_leaves_as_a_version_or_from_a_field_that_seems_harmless() {
+    for fields in [
+        json!({"spec": {"image": "https://bob:Zx81kqpw@dl.example.test/db.img"}}),
+        json!({"spec": {"policy": "allow bob with Zx81kqpw"}}),
+        json!({"status": {"uri": "postgres://bob:Zx81kqpw@db/shop"}}),
+    ] {
+        let mut harness = play(&[(0, vec![with(database("False", "LoginFailed", "Zx81kqpw is wrong"), fields)])]);
+        harness.until(5).await.check("db", "failed OperatorFailure", "[value] is wrong");
+        assert!(!harness.wire.contains("Zx81kqpw"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn pods_that_do_not_restart_and_parts_with_a_status_outrank_it_too() {
+    let on_failure = with(crashing(&replica("db-1")), json!({"spec": {"restartPolicy": "OnFailure"}}));
+    let failed = ended(&as_run(&replica("db-1")), 1, -10);
+    let part =
+        with(owned(&ready(), database("False", "Whatever", "")), json!({"metadata": {"name": "disk", "uid": "disk"}}));
+    for trouble in [on_failure, failed, part] {
+        let mut harness = play(&[(0, vec![ready(), trouble])]);
+        harness.run(90).await;
+        assert!(harness.summary("db").starts_with("failed"), "{}", harness.summary("db"));
+    }
 }
 
 #[tokio::test(start_paused = true)]

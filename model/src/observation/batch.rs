@@ -129,6 +129,9 @@ pub struct Run {
     pub finished: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     pub manual: bool,
+    /// Its name only resembles the others', so their success may be at other work.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stands_alone: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub failed_attempts: u32,
     /// None of its present pods has started a container.
@@ -149,6 +152,7 @@ impl Run {
         let next_round = earlier.started + SAME_ROUND;
         self.status == RunStatus::Successful
             && earlier.status.is_finished()
+            && !earlier.stands_alone
             && self.started > earlier.started
             && self.started >= earlier.finished.map_or(next_round, |finished| finished.min(next_round))
     }

@@ -198,7 +198,11 @@ fn came_up(observation: &Observation, memo: Option<&Memo>) -> bool {
         Some(0) => return false,
         Some(required) => required,
         // Where replicas can be neither counted nor wanted, the controller's word is all that there is.
-        None => return controller.observed && controller.rolled_out && !troubled,
+        None => {
+            let has_fault = wanted.problem.as_ref().is_some_and(|problem| problem.definite);
+            let is_unready = observation.operator.is_some() && (has_fault || (wanted.active > 0 && wanted.ready == 0));
+            return controller.observed && controller.rolled_out && !troubled && !is_unready;
+        }
     };
     // While an operator is at work, the replicas that are up may be those that it is about to replace.
     let is_at_work = observation.operator.as_ref().is_some_and(|operator| operator.health == Health::Deploying);

@@ -134,7 +134,7 @@ impl<'a> ReplicaVersions<'a> {
             if is_own_count && !members.sets.is_empty() { Some(of_sets) } else { Some(present).filter(|it| *it > 0) };
         versions.count_unknown = !is_own_count && present > 0;
         versions.pods_only = members.resource.is_none();
-        versions.versions_are_guessed = true;
+        versions.previous_must_work = true;
         let ready = versions.all().map(VersionPods::ready_count).sum();
         versions.controller =
             Controller { observed: true, updated: versions.wanted.active_count(), ready, ..versions.controller };

@@ -14,7 +14,7 @@ use crate::context::WorkloadContext;
 use crate::index::Member;
 use crate::kinds::job::{self, OwnedJob};
 use crate::kinds::version_set::{VersionPods, VersionSet};
-use crate::objects::{Body, Job, JobEnd, Object, PODS, Pod, PodEntry, Template};
+use crate::objects::{Body, Job, JobEnd, Naming, Object, PODS, Pod, PodEntry, Template};
 
 /// So many of the newest unfinished runs are listed, and as many of those that have been held up the longest.
 const LISTED_UNFINISHED: usize = 10;
@@ -63,7 +63,15 @@ fn summarise<'a>(ctx: &WorkloadContext<'a>, members: &Members<'a>, member: &'a M
     let mut own = WorkloadContext::new(ctx.snapshot, ctx.object)?;
     own.quoted_from = quoted_from.chain(members.resource.map(|(resource, _)| resource)).collect();
     let run = ctx.within(own, |own| job::summarise(own, &owned, limit));
-    Ok(Run { template: Some(template_of(members, object).digest), since_edit: false, manual: false, ..run })
+    let has_own_name = object.meta.membership.as_ref().is_some_and(|it| it.naming == Naming::Own);
+    let stands_alone = members.is_generated && has_own_name && of_pod.is_none() && !gone;
+    Ok(Run {
+        template: Some(template_of(members, object).digest),
+        since_edit: false,
+        manual: false,
+        stands_alone,
+        ..run
+    })
 }
 
 fn has_ended(member: &Member) -> bool {
