@@ -15,6 +15,8 @@ mod latency;
 mod load;
 mod plot;
 mod questions;
+mod runners;
+mod runs;
 mod scale;
 mod streams;
 mod timed;
@@ -74,6 +76,14 @@ enum Benchmark {
         #[arg(long, default_value = "sqlite")]
         store: Store,
     },
+    /// Records, history and memory, while Jobs and pods with generated names come and go
+    Runs {
+        #[arg(long, default_value_t = 20_000, value_parser = clap::value_parser!(u32).range(1_000..))]
+        runs: u32,
+        /// Runs an hour, if the API server can take so many. The records need two minutes of runs to level off
+        #[arg(long, default_value_t = 200_000, value_parser = clap::value_parser!(u32).range(1..))]
+        rate: u32,
+    },
     /// The cost of judging alerts
     Alerts,
     /// The console in Chromium, while the fleet changes
@@ -108,6 +118,7 @@ fn main() {
         Benchmark::Latency => latency::run(figures, size),
         Benchmark::Collector => collector::run(figures, pods),
         Benchmark::Churn { store } => churn::run(figures, store, size, churn),
+        Benchmark::Runs { runs, rate } => runs::run(figures, runs as usize, rate),
         Benchmark::Alerts => alerts::run(figures, size),
         Benchmark::Console { rate } => console::run(size, rate),
         Benchmark::Causes { rounds } => causes::run(rounds),
