@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use adsum_model::link::{
-    ClusterIdentity, FromAggregator, FromCollector, Gap, Heartbeat, MAX_MESSAGE_BYTES, PROTOCOL,
+    ClusterIdentity, FromAggregator, FromCollector, Gap, Heartbeat, JUDGES_ANY_KIND, MAX_MESSAGE_BYTES, PROTOCOL,
     READS_SHORT_HEARTBEATS, Reply, Request, StoredDigests, Welcome, link_timeout,
 };
 use adsum_model::{Timestamp, millis, scrub};
@@ -58,7 +58,7 @@ impl Link {
         let (queue, mut requests) = mpsc::channel(16);
         // A link that this one replaces finds its queue closed, and ends.
         self.links.registry.insert(self.location.clone(), (self.epoch, queue));
-        let capabilities = vec![READS_SHORT_HEARTBEATS.into()];
+        let capabilities = vec![READS_SHORT_HEARTBEATS.into(), JUDGES_ANY_KIND.into()];
         let welcome = Welcome { protocol: PROTOCOL, heartbeat_interval_ms: millis(interval), capabilities };
         self.send(FromAggregator::Welcome(welcome)).await?;
 

@@ -7,7 +7,8 @@ use std::time::Duration;
 use adsum_model::api::ReplicaList;
 use adsum_model::link::{
     ALLOWS_EXEC, ALLOWS_LOGS, BASE_CAPABILITIES, ClusterIdentity, ConfirmRequest, FromAggregator, FromCollector,
-    Heartbeat, HeartbeatWriter, Hello, PROTOCOL, Question, Refusal, Reply, ReplyBody, Request, link_timeout,
+    Heartbeat, HeartbeatWriter, Hello, JUDGES_ANY_KIND, PROTOCOL, Question, Refusal, Reply, ReplyBody, Request,
+    link_timeout,
 };
 use adsum_model::{Text, WorkloadKey, millis, scrub};
 use adsum_transport::{Channel, ChannelError};
@@ -57,6 +58,8 @@ struct Connection<'a, 'b> {
     link: Link<'a>,
     channel: Channel,
     welcomed: bool,
+    /// The aggregator has named [`JUDGES_ANY_KIND`].
+    takes_any_kind: bool,
     standby: Standby,
     sync: Option<ClusterSync>,
     acknowledged: u64,
@@ -80,6 +83,7 @@ pub(super) async fn run(link: Link<'_>, channel: Channel, instance: &Text, sessi
         link,
         channel,
         welcomed: false,
+        takes_any_kind: false,
         standby: Standby::default(),
         sync: None,
         acknowledged: 0,
@@ -170,6 +174,7 @@ impl Connection<'_, '_> {
                 let replace = |current: &mut Duration| std::mem::replace(current, interval) != interval;
                 self.link.cache.heartbeat_interval.send_if_modified(replace);
                 self.welcomed = true;
+                self.takes_any_kind = welcome.capabilities.iter().any(|it| it == JUDGES_ANY_KIND);
                 self.heartbeats = HeartbeatWriter::new(&welcome);
                 self.link.metrics.connected.set(1);
                 self.link.metrics.connections.inc();
@@ -233,8 +238,8 @@ impl Connection<'_, '_> {
         let proof_set = match (&mut self.sync, &state.cluster) {
             (None, Some(cluster)) => {
                 self.heartbeat_due = due;
-                self.sync =
-                    Some(ClusterSync { cluster: cluster.clone(), outbox: Outbox::default(), has_digests: false });
+                let outbox = Outbox::new(self.takes_any_kind);
+                self.sync = Some(ClusterSync { cluster: cluster.clone(), outbox, has_digests: false });
                 return Some(FromCollector::Sync(cluster.clone()));
             }
             (Some(ClusterSync { outbox, has_digests: true, .. }), _) => {

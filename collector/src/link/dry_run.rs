@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::link::{FromAggregator, FromCollector, Heartbeat, PROTOCOL, StoredDigests, Welcome};
+use adsum_model::link::{FromAggregator, FromCollector, Heartbeat, JUDGES_ANY_KIND, PROTOCOL, StoredDigests, Welcome};
 use adsum_model::{Text, millis};
 use adsum_transport::Channel;
 use tokio::task::JoinSet;
@@ -80,8 +80,8 @@ async fn fake_aggregator(
         show(&text)?;
         let answers = match FromCollector::decode(&text).map_err(|why| io::Error::other(why.to_string()))? {
             Some(FromCollector::Hello(_)) => {
-                let welcome =
-                    Welcome { protocol: PROTOCOL, heartbeat_interval_ms: millis(interval), capabilities: Vec::new() };
+                let capabilities = vec![JUDGES_ANY_KIND.into()];
+                let welcome = Welcome { protocol: PROTOCOL, heartbeat_interval_ms: millis(interval), capabilities };
                 let beat = (!has_answered).then_some(FromAggregator::Beat(1));
                 Vec::from_iter([FromAggregator::Welcome(welcome)].into_iter().chain(beat))
             }

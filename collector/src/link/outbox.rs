@@ -31,6 +31,8 @@ pub(super) enum Outgoing {
 
 #[derive(Default)]
 pub(super) struct Outbox {
+    /// An aggregator that does not know a kind could take its failed run for a success.
+    takes_any_kind: bool,
     /// What the aggregator holds, or will once it has read what was sent.
     pub(super) held: HashMap<WorkloadKey, Digest>,
     queue: VecDeque<WorkloadKey>,
@@ -48,6 +50,10 @@ pub(super) struct Outbox {
 }
 
 impl Outbox {
+    pub(super) fn new(takes_any_kind: bool) -> Self {
+        Self { takes_any_kind, ..Self::default() }
+    }
+
     /// How many workloads wait for their turn.
     pub(super) fn queued(&self) -> usize {
         self.queue.len()
@@ -126,6 +132,7 @@ impl Outbox {
     fn report(&mut self, link: Link<'_>, key: WorkloadKey, state: &ClusterState) -> Option<Report> {
         let snapshot = ClusterSnapshot::live(state, link.settings);
         let (report, follow_ups) = match (state.health.visibility(&key), link.kinds.recorded(&snapshot, &key)) {
+            _ if !self.takes_any_kind && !key.kind.is_main() => (Report::deleted(key), FollowUps::default()),
             (Visibility::Unknown, _) => return None,
             (Visibility::Lost(why), subject) if subject.is_some() || self.held.contains_key(&key) => {
                 (Report::new(key, Err(why)), FollowUps::default())

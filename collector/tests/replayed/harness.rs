@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use adsum_collector::{Dial, PendingTunnel, Registry, Settings};
 use adsum_model::link::{
-    ClusterIdentity, ConfirmRequest, ConfirmedWorkload, FromAggregator, FromCollector, Heartbeat, PROTOCOL, Question,
-    READS_SHORT_HEARTBEATS, Reply, ReplyBody, Report, ReportBody, Request, StoredDigests, Welcome,
+    ClusterIdentity, ConfirmRequest, ConfirmedWorkload, FromAggregator, FromCollector, Heartbeat, JUDGES_ANY_KIND,
+    PROTOCOL, Question, READS_SHORT_HEARTBEATS, Reply, ReplyBody, Report, ReportBody, Request, StoredDigests, Welcome,
 };
 use adsum_model::{Digest, Judgement, RecordIdentity, Timestamp, WorkloadKey};
 use adsum_transport::{Channel, Tunnel};
@@ -191,7 +191,7 @@ impl Harness {
         match FromCollector::decode(&text).unwrap().unwrap() {
             FromCollector::Hello(_) => {
                 let heartbeat_interval_ms = HEARTBEAT_INTERVAL.as_millis() as u64;
-                let capabilities = vec![READS_SHORT_HEARTBEATS.into()];
+                let capabilities = vec![READS_SHORT_HEARTBEATS.into(), JUDGES_ANY_KIND.into()];
                 self.send(FromAggregator::Welcome(Welcome { protocol: PROTOCOL, heartbeat_interval_ms, capabilities }))
                     .await;
                 self.send(FromAggregator::Beat(1)).await;

@@ -48,6 +48,8 @@ pub const PATH: &str = "/v1/link";
 pub const MAX_MESSAGE_BYTES: usize = 2 << 20;
 /// The aggregator's capability of reading [`FromCollector::ShortHeartbeat`].
 pub const READS_SHORT_HEARTBEATS: &str = "again";
+/// The aggregator's capability of judging Jobs, bare pods and custom resources.
+pub const JUDGES_ANY_KIND: &str = "anyKind";
 /// Announced if the cluster's owner allows exec and port-forward.
 pub const ALLOWS_EXEC: &str = "exec";
 /// Announced if the cluster's owner allows logs to be read.

@@ -11,6 +11,8 @@ use crate::assert_mentions;
 #[ignore = "needs the released binary; run tests/upgrade"]
 fn either_collector_and_either_cli_work_with_the_other_releases_aggregator() {
     let cluster = Cluster::up("upgrade");
+    // The released aggregator would take it for a success.
+    cluster.kubectl("create job web --image localhost/app:v1 -- false");
     for (server, collector, tag) in [(Build::Current, Build::Released, "v1"), (Build::Released, Build::Current, "v2")] {
         let user = User::default();
         let aggregator = Aggregator::start(server, &user, "--data-dir data --silent-after 20s");
@@ -40,6 +42,7 @@ fn either_collector_and_either_cli_work_with_the_other_releases_aggregator() {
             assert_eq!(run("exec", "shop/web -- cat /www/index.html").trim(), tag);
             assert_mentions(&run("audit", ""), &["logs", "exec cat", "granted"]);
         }
+        crate::assert_each(&aggregator.items("history"), |it| it["workloadKind"] != "Job");
         let proved = || aggregator.items("locations")[0]["confirmedAt"].to_string();
         let before = proved();
         eventually(proved, |now| *now > before);
