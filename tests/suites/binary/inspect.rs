@@ -177,7 +177,10 @@ fn other_kinds_are_passed_over() {
     user.write("other.yaml", "apiVersion: example.test/v1\nkind: StatefulSet\nmetadata: {name: a}\n---\nreplicas: 3\n");
     let (code, output, notes) = user.try_run("inspect other.yaml -o json");
     assert_eq!((code, serde_json::from_str::<Value>(&output).unwrap()), (Some(0), json!({"items": []})));
-    assert_eq!(notes, "No workload among 2 objects.\n");
+    assert_eq!(
+        notes,
+        "No workload among 2 objects. To judge a custom resource, pass --kind StatefulSet.example.test.\n"
+    );
 }
 
 #[test]
