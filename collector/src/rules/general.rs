@@ -31,6 +31,10 @@ enum Sign {
     Fault,
 }
 
+fn words_of(value: &Value) -> Vec<String> {
+    words(&text_of(value).unwrap_or_default())
+}
+
 fn truth(condition: &Value) -> Option<bool> {
     text_of(&condition["status"])?.to_ascii_lowercase().parse().ok()
 }
@@ -41,9 +45,9 @@ fn is_main(condition: &Value) -> bool {
 }
 
 fn sign_of_condition(condition: &Value) -> Option<Sign> {
-    let subject = words(&condition["type"]);
-    let reason = words(&condition["reason"]);
-    let message = words(&condition["message"]);
+    let subject = words_of(&condition["type"]);
+    let reason = words_of(&condition["reason"]);
+    let message = words_of(&condition["message"]);
     let is_bad = names_a_fault(&subject);
     let is_good = !is_bad && (is_negated(&subject) || names_a_good(&subject));
     // Knative marks as `Info` what has no bearing on readiness.
@@ -73,7 +77,7 @@ fn sign_of_condition(condition: &Value) -> Option<Sign> {
 }
 
 fn sign_of_phase(phase: &Value) -> Option<Sign> {
-    let words = words(phase);
+    let words = words_of(phase);
     match () {
         () if names_a_failure(&words) || ends_in(&words, FAULT_PHASES) => Some(Sign::Fault),
         () if names_a_fault(&words) || ends_in(&words, WARNING_PHASES) => Some(Sign::Lack),
@@ -109,7 +113,7 @@ fn phases(status: &Value) -> Vec<(&String, &Value)> {
 fn is_phase(name: &str, value: &Value) -> bool {
     // A field such as `terraformState` holds a document, and any secret.
     let is_words = value.as_str().is_some_and(|text| !text.contains(['{', '=']));
-    is_words && ends_in(&words(&name.into()), PHASE_FIELDS)
+    is_words && ends_in(&words(name), PHASE_FIELDS)
 }
 
 fn describe_field(name: &str, value: &Value) -> String {
@@ -129,7 +133,7 @@ fn trouble_within(value: &Value, depth: usize) -> Option<(Sign, String)> {
     };
     let of_field = |(name, field): (&String, &Value)| match name.as_str() {
         "conditions" => worst(conditions(value).into_iter().filter_map(of_condition).collect()),
-        _ if has_any(&words(&name.as_str().into()), PAST_FIELDS) => None,
+        _ if has_any(&words(name), PAST_FIELDS) => None,
         _ if is_phase(name, field) => {
             let sign = sign_of_phase(field).filter(|sign| matches!(sign, Sign::Fault | Sign::Lack))?;
             Some((sign, describe_field(name, field)))
@@ -141,7 +145,7 @@ fn trouble_within(value: &Value, depth: usize) -> Option<(Sign, String)> {
 
 /// Such as `lastError: no quota`, `failedTasks: 1` or `healthy: false`.
 fn sign_of_field(name: &str, value: &Value) -> Option<Sign> {
-    let name = words(&name.into());
+    let name = words(name);
     if value == false {
         return ["applied", "available", "healthy", "ready", "synced", "valid"]
             .iter()
@@ -156,18 +160,21 @@ fn sign_of_field(name: &str, value: &Value) -> Option<Sign> {
 
 fn signs(object: &Value, conditions: &[&Value]) -> Vec<(Sign, String)> {
     let status = &object["status"];
-    let field = describe_field;
     let mut signs =
         Vec::from_iter(conditions.iter().filter_map(|it| Some((sign_of_condition(it)?, describe_condition(it)))));
-    signs.extend(phases(status).into_iter().filter_map(|(name, it)| Some((sign_of_phase(it)?, field(name, it)))));
+    signs.extend(
+        phases(status).into_iter().filter_map(|(name, it)| Some((sign_of_phase(it)?, describe_field(name, it)))),
+    );
     let fields = status.as_object().into_iter().flatten();
-    signs.extend(fields.filter_map(|(name, it)| Some((sign_of_field(name, it)?, field(name, it)))));
+    signs.extend(fields.filter_map(|(name, it)| Some((sign_of_field(name, it)?, describe_field(name, it)))));
     let worst = signs.iter().map(|(sign, _)| *sign).max();
     signs.extend(trouble_within(status, MAX_DEPTH).filter(|(sign, _)| Some(*sign) > worst));
     let unavailable = status["unavailableReplicas"].as_u64().filter(|count| *count > 0);
-    signs.extend(unavailable.map(|_| (Sign::Work, field("unavailableReplicas", &status["unavailableReplicas"]))));
+    signs.extend(
+        unavailable.map(|_| (Sign::Work, describe_field("unavailableReplicas", &status["unavailableReplicas"]))),
+    );
     let switches = ["suspend", "suspended", "paused"].into_iter().filter(|name| object["spec"][name] == true);
-    signs.extend(switches.map(|name| (Sign::Rest, field(name, &object["spec"][name]))));
+    signs.extend(switches.map(|name| (Sign::Rest, describe_field(name, &object["spec"][name]))));
     for (name, word) in [("readyReplicas", "ready"), ("availableReplicas", "available"), ("updatedReplicas", "updated")]
     {
         let short =
@@ -204,9 +211,8 @@ pub(super) fn read(object: &Value) -> Reading {
 /// What there is to say of a status that decides nothing.
 pub(super) fn summary(object: &Value) -> String {
     let is_plain = |text: &str| text.chars().all(|it| it.is_alphabetic() || " _-<>".contains(it));
-    let phases = phases(&object["status"]).into_iter().filter(|(_, value)| value.as_str().is_some_and(is_plain));
-    let phases = phases.filter_map(|(name, value)| Some(format!("{name} is {}", text_of(value)?)));
-    Vec::from_iter(phases.take(1)).concat()
+    let mut phases = phases(&object["status"]).into_iter().filter(|(_, value)| value.as_str().is_some_and(is_plain));
+    phases.find_map(|(name, value)| Some(format!("{name} is {}", text_of(value)?))).unwrap_or_default()
 }
 
 pub(super) fn describe_condition(condition: &Value) -> String {

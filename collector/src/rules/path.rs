@@ -7,7 +7,7 @@ use adsum_model::{Text, excerpt};
 use serde_json::Value;
 
 /// No more of a field than this is compared or quoted.
-const MAX_VALUE_BYTES: usize = 2_000;
+pub(super) const MAX_VALUE_BYTES: usize = 2_000;
 
 /// Such as `status.conditions[Ready].status`.
 #[derive(Clone, Debug)]

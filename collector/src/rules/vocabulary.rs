@@ -1,8 +1,6 @@
 //! The words that operators use in the names of conditions, reasons, phases and fields.
 
-use serde_json::Value;
-
-use super::path::text_of;
+use super::path::MAX_VALUE_BYTES;
 
 /// The beginnings of words that tell of a fault.
 #[rustfmt::skip]
@@ -38,9 +36,8 @@ const GOOD: &[&str] = &[
 ];
 
 /// The words of `DiskFull`, `NOT_READY` or `in progress`, in lower case.
-pub(super) fn words(value: &Value) -> Vec<String> {
-    let text = text_of(value).unwrap_or_default();
-    let letters = Vec::from_iter(text.chars());
+pub(super) fn words(text: &str) -> Vec<String> {
+    let letters = Vec::from_iter(text[..text.floor_char_boundary(MAX_VALUE_BYTES)].chars());
     let mut spaced = String::new();
     for (position, letter) in letters.iter().enumerate() {
         let is_lower = |at: Option<usize>| at.and_then(|at| letters.get(at)).is_some_and(|it| it.is_lowercase());

@@ -71,6 +71,11 @@ impl Batch {
         self.runs.iter().find(|run| run.counts_as_failed() && !self.runs.iter().any(|later| later.makes_good(run)))
     }
 
+    /// The run that its state rests on, where no schedule starts them.
+    pub(crate) fn outcome(&self) -> Option<&Run> {
+        self.open_failure().or(self.deciding())
+    }
+
     /// The newest run that succeeded, failed or cannot start.
     pub fn deciding(&self) -> Option<&Run> {
         self.runs.iter().find(|run| run.status == RunStatus::Successful || run.counts_as_failed())

@@ -16,13 +16,11 @@ const SPACING_SECONDS: u32 = 300;
 
 /// The run that its state rests on, and how far that has got.
 fn outcome(judged: &Judgement) -> Option<(&Text, RunStatus)> {
-    let batch = judged.observation.unscheduled()?;
-    batch.open_failure().or(batch.deciding()).map(|run| (&run.uid, run.status))
+    judged.observation.unscheduled()?.outcome().map(|run| (&run.uid, run.status))
 }
 
 fn took(judged: &Judgement) -> Option<Duration> {
-    let batch = judged.observation.unscheduled()?;
-    let run = batch.open_failure().or(batch.deciding())?;
+    let run = judged.observation.unscheduled()?.outcome()?;
     Some(run.finished?.since(run.started))
 }
 

@@ -154,7 +154,7 @@ fn replicas_ready(input: &ConditionInput<'_>) -> ConditionResult {
     let problem = input.problem.as_deref().filter(|problem| !of_others.contains(&problem.reason));
     if let Some(history) = &input.memo.history {
         let deciding = match input.observation.unscheduled() {
-            Some(batch) => batch.open_failure().or(batch.deciding()),
+            Some(batch) => batch.outcome(),
             None => history.deciding().map(|kept| &kept.run),
         };
         return match deciding.map(|run| run.status) {
