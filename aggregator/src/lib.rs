@@ -163,11 +163,13 @@ impl Aggregator {
         tasks.spawn(alert_tasks.clone().keep_evaluating());
 
         let sources = Sources {
+            clock: shared.clock.clone(),
             store: store_reader,
             store_health: writer.health(),
             links: links.clone(),
             alerting: alerting.clone(),
             fleet_file: fleet_file.clone(),
+            past: Default::default(),
         };
         let process = ProcessMetrics {
             metrics: metrics.clone(),

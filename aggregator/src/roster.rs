@@ -23,7 +23,9 @@ fn age(view: &View, policy: &FreshnessPolicy, why: Option<&str>, now: Timestamp)
         if location.scope_count() < before.scope_count() {
             // An entry that was never covered has just been reported, and its heartbeat is on the way.
             let entries = view.entries(&location.name).filter(|it| before.covers(it.incarnation, &it.key));
-            for lost in entries.filter(|it| !location.covers(it.incarnation, &it.key)) {
+            let lost = Vec::from_iter(entries.filter(|it| !location.covers(it.incarnation, &it.key)));
+            changes.push(Change::snapshot(before, lost.iter().copied(), now));
+            for lost in lost {
                 changes.push(Change::RecordDeleted { location: location.name.clone(), key: lost.key.clone() });
             }
             let syncs = view.syncs_in(&location.name).filter(|it| before.covers(it.incarnation, &it.key()));

@@ -12,6 +12,7 @@ mod object_files;
 mod output;
 mod servers;
 mod signals;
+mod times;
 mod user_files;
 
 use std::io::Write;
@@ -22,11 +23,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// What runs where in a fleet of Kubernetes clusters, whether it serves, and why not
 #[derive(Parser)]
-#[command(
-    name = "adsum",
-    version,
-    after_help = "Start with `adsum up`, then `adsum get-deployments` in another terminal."
-)]
+#[command(name = "adsum", version, after_help = "Start with `adsum up`, then `adsum status` in another terminal.")]
 enum Command {
     /// Run an aggregator, and a collector for each kubeconfig context, in one process
     #[command(after_help = "Examples:\n  adsum up\n  adsum up --context 'prod-*'\n  adsum up --demo")]
@@ -34,12 +31,16 @@ enum Command {
     /// Print a link that opens the web console, signed in
     #[command(after_help = "Examples:\n  adsum console\n  adsum console --profile prod")]
     Console(connection::Connection),
+    /// Show what is wrong, what cannot be seen, and what has lately changed
+    Status(client::status::Arguments),
     /// Show each workload in each location
     GetDeployments(client::deployments::Arguments),
     /// Show which version runs where, and what has drifted
     Matrix(client::matrix::Arguments),
     /// Show why a workload is not ready, with its causes grouped across the fleet
     Why(client::why::Arguments),
+    /// Show what changed in a workload's pod template, or what differs between two places
+    Diff(client::diff::Arguments),
     /// Show each release of Helm, Argo CD or Flux in each location, with its version and its worst member
     #[command(alias = "release")]
     Releases(client::releases::Arguments),
@@ -140,6 +141,8 @@ impl Command {
             Self::Inspect(arguments) => inspect::run(arguments),
             Self::Locations(arguments) => client::locations::run(arguments).await,
             Self::Matrix(arguments) => client::matrix::run(arguments).await,
+            Self::Status(arguments) => client::status::run(arguments).await,
+            Self::Diff(arguments) => client::diff::run(arguments).await,
             Self::Why(arguments) => client::why::run(arguments).await,
             Self::Releases(arguments) => client::releases::run(arguments).await,
             Self::Where(arguments) => client::commit::run(arguments).await,

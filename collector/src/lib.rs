@@ -3,6 +3,7 @@
 pub mod checks;
 mod clock;
 pub mod cluster;
+mod comparison_key;
 mod context;
 mod diagnosis;
 mod dial;
@@ -25,6 +26,7 @@ use tracing::Instrument;
 
 use self::checks::Checks;
 use self::cluster::ApiServer;
+pub use self::comparison_key::{ComparisonKey, InvalidComparisonKey};
 pub use self::dial::{Dial, PendingTunnel};
 pub use self::kinds::{AlreadyRead, Registry};
 pub use self::link::{DryRun, dry_run};

@@ -7,6 +7,7 @@ use adsum_model::{LocationName, Text};
 use tokio::net::TcpListener;
 
 use crate::checks::Resolver;
+use crate::comparison_key::ComparisonKey;
 
 /// How a collector watches and reports.
 #[derive(Clone, Debug)]
@@ -25,6 +26,8 @@ pub struct Settings {
     pub resolver: Option<Arc<dyn Resolver>>,
     /// Whether termination messages and the output of exec probes may leave the cluster.
     pub program_output: bool,
+    /// Without it, nothing leaves the cluster by which a hidden value could be compared with another cluster's.
+    pub comparison_key: Option<ComparisonKey>,
     /// Whether commands may be run in pods, and their ports reached.
     pub allow_exec: bool,
     /// Whether pods' logs may leave the cluster.
@@ -49,6 +52,7 @@ impl Settings {
             endpoint_wait: Duration::from_secs(300),
             resolver: None,
             program_output: false,
+            comparison_key: None,
             allow_exec: false,
             allow_logs: false,
             sample: false,

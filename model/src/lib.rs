@@ -10,6 +10,7 @@ pub mod api;
 pub mod delivery;
 pub mod digest;
 pub mod drift;
+pub mod edits;
 pub mod encoding;
 pub mod freshness;
 pub mod gate;
@@ -26,8 +27,10 @@ pub mod reason;
 pub mod record;
 pub mod release;
 pub mod selector;
+pub mod separation;
 mod serde_support;
 pub mod session;
+pub mod template;
 pub mod text;
 pub mod time;
 pub mod timeline;
@@ -44,7 +47,7 @@ pub use self::labels::Labels;
 pub use self::names::{InvalidName, Kind, LocationName, Scope, WorkloadKey, WorkloadRef};
 pub use self::observation::{
     AddressNeed, Autoscaler, Batch, Container, Controller, Dns, Exposure, Health, Hold, Observation, Operator, Origin,
-    Problem, RelatedWorkload, Replica, Run, RunStatus, Schedule, Strategy, Version, VersionRole,
+    Problem, RelatedWorkload, Replica, Run, RunStatus, Schedule, Spec, Strategy, Version, VersionRole,
 };
 pub use self::reason::Reason;
 pub use self::record::{Judgement, Record, RecordIdentity};

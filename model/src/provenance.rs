@@ -37,6 +37,10 @@ impl Provenance {
         (!owners.is_empty()).then(|| Self(owners.into()))
     }
 
+    pub(crate) fn templates_mut(&mut self) -> impl Iterator<Item = &mut Digest> {
+        self.0.iter_mut().map(|(_, template)| template)
+    }
+
     /// Whether a commit or a change cause was left over from another template than this.
     pub(crate) fn is_inherited(&self, value: &str, template: Digest) -> bool {
         let value = Digest::of(value.as_bytes());

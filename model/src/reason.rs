@@ -97,6 +97,7 @@ reasons! {
     UNREADABLE "Unreadable" "The workload's objects could not be read.";
     SILENT "Silent" "The location has not proved its data current.";
     STALE "Stale" "The location has been silent for long.";
+    NOT_KEPT "NotKept" "The history does not say what the state was at the time asked about.";
     DELETED "Deleted" "The workload was deleted.";
     REMOVED "Removed" "The record is not in a stream's new snapshot.";
     EXPIRED "Expired" "The location has been silent for so long that the record was withdrawn.";

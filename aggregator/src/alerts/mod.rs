@@ -9,6 +9,7 @@ mod delivery;
 mod environments;
 mod evaluator;
 mod firing;
+mod history;
 mod messages;
 mod notifier;
 mod ownership;
@@ -135,8 +136,8 @@ impl AlertTasks {
             return true;
         }
         let own_id = self.own.id;
-        let decide = move |view: &View, _| match view.peers.is_led_by(own_id) && alerts_version(view) == version {
-            true => (changes.into_iter().map(Into::into).collect(), true),
+        let decide = move |view: &View, now| match view.peers.is_led_by(own_id) && alerts_version(view) == version {
+            true => (changes.into_iter().flat_map(|change| history::with_entries(view, change, now)).collect(), true),
             false => (Vec::new(), false),
         };
         self.writer.submit(Isolation::Exclusive, decide).await.unwrap_or(false)

@@ -11,12 +11,14 @@ use super::context::{EvaluationContext, ProblemKey, ViewAt};
 use super::ownership::without_echoes;
 use super::past_outages::PastOutages;
 use crate::state::alerts::{AlertCondition, ProblemDetail};
-use crate::state::{Facet, Location, NamespacedName, RecordEntry, View, next_name, serves_nothing};
+use crate::state::{Location, RecordEntry, View};
 
 /// A collector that has just connected gets this many times `--silent-after` to read its cluster.
 const CATCH_UP: u32 = 5;
 /// A location's outages add up over this many times its delay, so one that is unseen for half of the time fires.
 const FLAP_WINDOW: u32 = 2;
+/// An older change is unlikely to be the cause, and would only mislead.
+const RECENT_CHANGE: Duration = Duration::from_hours(24);
 const CONFLICT_ADVICE: &str = "give each cluster its own location and token, or stop the copy";
 
 /// A condition that holds in one location.
@@ -151,7 +153,7 @@ impl Detector {
             let kinds = match judged.verdict.state {
                 State::Down => &[AlertKind::Down][..],
                 // A rollout that removed the old version before it failed has taken the workload down too.
-                _ if serves_nothing(judged) && entry.timeline.last_working.is_some() => {
+                _ if judged.serves_nothing && entry.timeline.last_working.is_some() => {
                     &[AlertKind::Down, AlertKind::Failed]
                 }
                 _ => &[AlertKind::Failed],
@@ -183,7 +185,7 @@ impl Detector {
             };
             if at.live_proof(location, entry).is_some() {
                 let condition = AlertCondition::Workload { key: key.clone(), kind, reason: reason.clone() };
-                let detail = ProblemDetail { kind, cause: judged.verdict.message.clone(), namespaces: Vec::new() };
+                let detail = ProblemDetail { kind, cause: cause(entry, judged), namespaces: Vec::new() };
                 // Replicas that are starting again after a fault are no new fault.
                 let is_news = !has_fired(kind) || judged.verdict.reason != Reason::NO_READY_REPLICAS;
                 let due = is_news.then(|| since + delay);
@@ -204,11 +206,17 @@ fn conflict(context: EvaluationContext<'_>, location: &Arc<Location>) -> Option<
     Some(DetectedProblem { due, ..DetectedProblem::new(AlertCondition::Conflict, location, detail, since) })
 }
 
+/// The verdict's message, and the last change of the template if that came shortly before the trouble.
+fn cause(RecordEntry { timeline, .. }: &RecordEntry, Judgement { observation, verdict, .. }: &Judgement) -> Text {
+    let change = timeline
+        .change(observation)
+        .filter(|change| timeline.trouble_since.since(change.time().unwrap_or(timeline.version_since)) < RECENT_CHANGE);
+    change.map_or_else(|| verdict.message.clone(), |change| format!("{}; changed: {change}", verdict.message).into())
+}
+
 /// The records in one state, found by the index.
 fn records_in(view: &View, state: State) -> impl Iterator<Item = (&Arc<Location>, &RecordEntry, &Judgement)> {
-    let next = move |from: &NamespacedName| view.first_with(Facet::state(state), from);
-    let names = std::iter::successors(next(&NamespacedName::default()), move |name| next(&next_name(name)));
-    let entries = names.flat_map(|name| view.kinds_of(&name)).flat_map(|(_, entries)| entries.iter());
+    let entries = view.unsettled().flat_map(|(_, entries)| entries.iter());
     entries
         .filter(move |(_, entry)| entry.state() == state)
         .filter_map(|(name, entry)| Some((view.location(name)?, entry.as_ref(), entry.judged.as_ref()?)))

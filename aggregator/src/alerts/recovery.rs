@@ -8,8 +8,8 @@ use adsum_model::{LocationName, State, Text, Timestamp};
 
 use super::context::{EvaluationContext, UpdatedAlerts, ViewAt};
 use super::problems::ProblemsByKey;
+use crate::state::RecordEntry;
 use crate::state::alerts::{AlertCondition, LeaveReason, StoredAlert};
-use crate::state::{RecordEntry, serves_nothing};
 
 /// Each relapse makes the time that a recovery must hold this many times longer.
 const DAMPING: u32 = 4;
@@ -125,7 +125,7 @@ fn member_status(at: ViewAt<'_>, condition: &AlertCondition, name: &LocationName
 fn has_recovered(entry: &RecordEntry, from: AlertKind) -> bool {
     match (entry.state(), from) {
         (State::Unknown | State::Down, _) => false,
-        (_, AlertKind::Down) => entry.judged.as_ref().is_some_and(|it| !serves_nothing(it)),
+        (_, AlertKind::Down) => entry.judged.as_ref().is_some_and(|it| !it.serves_nothing),
         (state, _) => !matches!(state, State::Failed | State::Deploying),
     }
 }

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use adsum_model::api::{Filter, NewSilence, Silence, Token};
-use adsum_model::{Grant, Text, Timestamp, scrub};
+use adsum_model::{Grant, Timestamp, scrub};
 
+use super::history;
 use crate::fleet::admin::FleetError;
 use crate::secrets;
 use crate::selection::{FilterError, Selection};
@@ -37,14 +38,6 @@ pub(crate) enum SilenceError {
 }
 
 impl StoredSilence {
-    fn covers(&self, view: &View, location: &Location) -> bool {
-        let is_in =
-            |env: &Text| view.fleet_config().environments.get(env).is_some_and(|it| location.matches(&it.selector));
-        (self.locations.is_empty() || self.locations.contains(&location.name))
-            && self.selector.as_ref().is_none_or(|selector| location.matches(selector))
-            && self.env.as_ref().is_none_or(is_in)
-    }
-
     fn is_within(&self, grant: &Grant) -> bool {
         grant.locations.is_empty()
             || (!self.locations.is_empty() && self.locations.iter().all(|name| grant.sees_location(name)))
@@ -52,7 +45,7 @@ impl StoredSilence {
 
     /// Nothing if it concerns none of the token's locations.
     fn render(&self, view: &View, grant: &Grant) -> Option<Silence> {
-        let covered = view.locations().filter(|it| self.covers(view, it)).map(|it| it.name.clone());
+        let covered = view.locations().filter(|it| self.covers(view.fleet_config(), it)).map(|it| it.name.clone());
         let (locations, hidden): (Vec<_>, Vec<_>) = covered.partition(|name| view.is_visible_to(grant, name));
         // A selector may reveal the names and labels of hidden locations, and a comment may reveal anything.
         let sees_all = self.is_within(grant) && hidden.is_empty();
@@ -75,7 +68,7 @@ fn active(view: &View, now: Timestamp) -> impl Iterator<Item = &StoredSilence> {
 
 /// When the last silence of a location ends; nothing if it has none.
 pub(crate) fn until(view: &View, location: &Location, now: Timestamp) -> Option<Timestamp> {
-    active(view, now).filter(|it| it.covers(view, location)).map(|it| it.until).max()
+    active(view, now).filter(|it| it.covers(view.fleet_config(), location)).map(|it| it.until).max()
 }
 
 pub(super) fn delete_ended(state: &AlertState, now: Timestamp) -> impl Iterator<Item = AlertChange> {
@@ -119,7 +112,7 @@ pub(crate) fn create(view: &View, request: NewSilence, token: &Token, now: Times
         comment: scrub(&comment),
     };
     let shown = silence.render(view, grant).filter(|it| !it.locations.is_empty()).ok_or(SilenceError::Nothing)?;
-    Ok((vec![AlertChange::Silence(silence).into()], shown))
+    Ok((history::with_entries(view, AlertChange::Silence(silence), now), shown))
 }
 
 pub(crate) fn end(view: &View, id: &str, grant: &Grant, now: Timestamp) -> SilenceDecision {
@@ -128,5 +121,8 @@ pub(crate) fn end(view: &View, id: &str, grant: &Grant, now: Timestamp) -> Silen
     if !silence.is_within(grant) {
         return Err(SilenceError::Forbidden);
     }
-    Ok((vec![AlertChange::SilenceEnded(silence.id.clone()).into()], Silence { until: now, ..shown }))
+    Ok((
+        history::with_entries(view, AlertChange::SilenceEnded(silence.id.clone()), now),
+        Silence { until: now, ..shown },
+    ))
 }

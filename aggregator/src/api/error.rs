@@ -158,13 +158,15 @@ impl From<QueryError> for ApiError {
         match error {
             QueryError::Filter(error) => error.into(),
             QueryError::Fleet(error) => error.into(),
-            QueryError::NoRecord(_) | QueryError::EmptyExport => Self::not_found(&message),
+            QueryError::NoRecord(_) | QueryError::NoPlace(_) | QueryError::EmptyExport => Self::not_found(&message),
             QueryError::HistoryUnreadable(why) => Self::unreadable("the history", &why),
             QueryError::LocationUnavailable(..) => Self::new(StatusCode::CONFLICT, code::LOCATION_UNAVAILABLE, message),
             QueryError::GateExceedsToken | QueryError::GateExceedsNamespaces | QueryError::ExportExceedsToken => {
                 Self::forbidden(message)
             }
             QueryError::BadPage
+            | QueryError::Future(_)
+            | QueryError::NotTwoPlaces
             | QueryError::GateTerms(_)
             | QueryError::Commit(_)
             | QueryError::TooManyWorkloads(_)

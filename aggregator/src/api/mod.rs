@@ -70,6 +70,8 @@ fn documented() -> OpenApiRouter<ApiParts> {
         .routes(routes!(cpln::deployments::of_workload))
         .routes(routes!(cpln::deployments::one))
         .routes(routes!(sockets::watch))
+        .routes(routes!(questions::status))
+        .routes(routes!(questions::diff))
         .routes(routes!(questions::matrix))
         .routes(routes!(questions::why))
         .routes(routes!(questions::history))

@@ -1,8 +1,8 @@
-//! Questions about the fleet: the matrix, why, the history and the gate.
+//! Questions about the fleet: its status, the matrix, why, what changed, the history and the gate.
 
 use std::time::Duration;
 
-use adsum_model::api::{Filter, Gate, GateQuery, History, Matrix, MatrixQuery, Pins, Why};
+use adsum_model::api::{Diff, Filter, FleetStatus, Gate, GateQuery, History, Matrix, MatrixQuery, Pins, Why};
 use adsum_model::{Timestamp, parse_duration};
 use axum::Json;
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use utoipa::IntoParams;
 
 use super::error::ApiError;
 use super::extract::{InQuery, JsonBody, JsonResult};
-use crate::query::{QueryError, Reader, gate, history, matrix, why};
+use crate::query::{QueryError, Reader, diff, gate, history, matrix, status, why};
 use crate::store::PageBounds;
 
 const DEFAULT_PAGE: usize = 100;
@@ -18,6 +18,51 @@ const MAX_PAGE: usize = 1_000;
 
 fn page_size(limit: Option<usize>) -> usize {
     limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct TimeParameter {
+    /// The fleet as it was known at this time, in RFC 3339, and not as it is.
+    #[param(value_type = Option<String>, format = DateTime)]
+    at: Option<Timestamp>,
+}
+
+/// What is wrong, and what has lately changed
+///
+/// Outages, what cannot be seen, other trouble by cause, rollouts under way, and the changes of the last hour.
+#[utoipa::path(
+    get, path = "/v1/status", operation_id = "getStatus", tag = "questions", params(Filter, TimeParameter),
+    responses((status = OK, description = "The status", body = FleetStatus), ApiError)
+)]
+pub(super) async fn status(
+    reader: Reader,
+    InQuery(filter): InQuery<Filter>,
+    InQuery(TimeParameter { at }): InQuery<TimeParameter>,
+) -> JsonResult<FleetStatus> {
+    Ok(Json(status::read(reader.at(at).await?, &filter).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct DiffParameter {
+    /// Two locations or environments to compare, as `A,B`. Write `env:NAME` if a location has an environment's name.
+    between: Option<String>,
+}
+
+/// What changed in a workload's template, or what differs between two places
+///
+/// `workload` is required. Environment values, commands, arguments and annotations show only their names.
+#[utoipa::path(
+    get, path = "/v1/diff", operation_id = "getDiff", tag = "questions", params(Filter, DiffParameter),
+    responses((status = OK, description = "The changes, or the comparison", body = Diff), ApiError)
+)]
+pub(super) async fn diff(
+    reader: Reader,
+    InQuery(filter): InQuery<Filter>,
+    InQuery(DiffParameter { between }): InQuery<DiffParameter>,
+) -> JsonResult<Diff> {
+    Ok(Json(diff::read(&reader, &filter, between.as_deref())?))
 }
 
 /// Workloads against locations or environments
@@ -32,6 +77,7 @@ pub(super) async fn matrix(
     InQuery(filter): InQuery<Filter>,
     InQuery(query): InQuery<MatrixQuery>,
 ) -> JsonResult<Matrix> {
+    let reader = reader.at(query.at).await?;
     Ok(Json(reader.read(&filter, |selected| matrix::page(selected, &query, page_size(query.limit)))?))
 }
 
@@ -63,26 +109,45 @@ impl PageParameters {
         Ok(PageBounds {
             before: self.after.map_or(Ok(i64::MAX), |token| token.parse()).map_err(|_| QueryError::BadPage)?,
             since: now - asked.unwrap_or(retention).min(retention),
+            until: None,
             limit: page_size(self.limit),
         })
     }
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct PeriodParameters {
+    /// Only those from this time on, in RFC 3339. It takes the place of `since`.
+    #[param(value_type = Option<String>, format = DateTime)]
+    from: Option<Timestamp>,
+    /// Only those up to this time.
+    #[param(value_type = Option<String>, format = DateTime)]
+    to: Option<Timestamp>,
 }
 
 /// Stored transitions, newest first
 ///
 /// Those of a workload come with those of the locations that have it. A page that has a `next` may be short.
 #[utoipa::path(
-    get, path = "/v1/history", operation_id = "getHistory", tag = "questions", params(Filter, PageParameters),
+    get, path = "/v1/history", operation_id = "getHistory", tag = "questions", params(Filter, PageParameters, PeriodParameters),
     responses((status = OK, description = "A page of transitions", body = History), ApiError)
 )]
 pub(super) async fn history(
     reader: Reader,
     InQuery(filter): InQuery<Filter>,
-    InQuery(period): InQuery<PageParameters>,
+    InQuery(page): InQuery<PageParameters>,
+    InQuery(PeriodParameters { from, to }): InQuery<PeriodParameters>,
 ) -> JsonResult<History> {
     let mut selection = reader.select(&filter)?;
     selection.resolve_workload(&reader.shared.read())?;
-    let bounds = period.bounds(reader.shared.now(), reader.sources.store.retention.age)?;
+    if from.zip(to).is_some_and(|(from, to)| from > to) {
+        return Err(ApiError::bad_request("`from` is later than `to`"));
+    }
+    let now = reader.shared.now();
+    let mut bounds = page.bounds(now, reader.sources.store.retention.age)?;
+    bounds.since = from.unwrap_or(bounds.since.min(to.unwrap_or(now)));
+    bounds.until = to.or(from.map(|_| now));
     Ok(Json(history::read(&reader, &selection, bounds).await?))
 }
 

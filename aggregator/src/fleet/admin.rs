@@ -64,7 +64,11 @@ pub(super) fn tokens_of<'a>(view: &'a View, name: &'a LocationName) -> impl Iter
 pub(super) fn removal(view: &View, name: &LocationName, now: Timestamp) -> Vec<Change> {
     let retired = TransitionDetail::of_location(TransitionEvent::Retired, "");
     let syncs = view.syncs_in(name).map(|sync| Change::deleting(sync));
-    syncs.chain([Change::LocationRetired(name.clone()), Change::transition(name, None, now, retired)]).collect()
+    let snapshot = view.location(name).map(|location| Change::snapshot(location, view.entries(name), now));
+    syncs
+        .chain(snapshot)
+        .chain([Change::LocationRetired(name.clone()), Change::transition(name, None, now, retired)])
+        .collect()
 }
 
 /// Defines an environment or, with no selector, deletes it. Returns the selector that it has, or had.

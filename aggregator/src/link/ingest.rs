@@ -1,7 +1,9 @@
 //! Reports in, changes out.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use adsum_model::api::{TransitionDetail, TransitionEvent};
 use adsum_model::link::{MAX_OBSERVATION_BYTES, Report, ReportBody};
 use adsum_model::{
     Digest, Judgement, LocationName, Observation, RolloutTimeline, Text, Timestamp, WorkloadKey, json_error, scrub,
@@ -9,7 +11,7 @@ use adsum_model::{
 use serde_json::value::RawValue;
 
 use super::{Decision, Links, refuse};
-use crate::state::{Change, Location, RecordEntry, View, interning};
+use crate::state::{Before, Change, HistoryEntry, Location, RecordEntry, View, interning};
 
 /// A report on a workload that exists.
 pub(super) struct Update {
@@ -64,7 +66,7 @@ pub(super) fn decide(links: &Links, view: &View, location: &Location, updates: U
         let current = before.filter(|before| before.incarnation == incarnation);
         let Some(update) = update else {
             let deletion = current.and_then(|it| Some(it.timeline.deletion(it.judged.as_ref()?)));
-            changes.extend(deletion.map(|step| Change::transition(name, Some(&key), now, step)));
+            changes.extend(history(name, (&key, now), Vec::from_iter(deletion), current));
             changes.extend(current.map(|_| Change::RecordDeleted { location: name.clone(), key }));
             continue;
         };
@@ -79,22 +81,54 @@ pub(super) fn decide(links: &Links, view: &View, location: &Location, updates: U
             );
             return Err(refuse("too_many_records", message));
         }
-        let last = before.and_then(|before| before.judged.as_ref());
+        let mut last = before.and_then(|before| Some((&before.timeline, before.judged.as_ref()?)));
+        let migrated = last
+            .zip(observed.as_ref().ok())
+            .and_then(|((timeline, last), (after, _))| timeline.with_identity_of(last, after));
+        last = migrated.as_ref().map(|(timeline, last)| (timeline, last)).or(last);
         let (judged, json, unreadable) = match observed {
             Ok((observation, json)) => {
-                (Some(Judgement::new(observation, last.map(|it| &it.memo), now)), Some(json), None)
+                (Some(Judgement::new(observation, last.map(|(_, it)| &it.memo), now)), Some(json), None)
             }
-            Err(why) => (last.cloned(), None, Some(why.as_str().into())),
+            Err(why) => (last.map(|(_, it)| it.clone()), None, Some(why.as_str().into())),
         };
-        let mut timeline = before.map(|before| before.timeline.clone()).unwrap_or_default();
-        if let Some(judged) = judged.as_ref().filter(|_| unreadable.is_none()) {
-            let watched = location.watched_since(&key, links.shared.policy.at(now)).is_some();
-            let steps;
-            (timeline, steps) = RolloutTimeline::update(last.map(|last| (&timeline, last)), judged, watched, now);
-            changes.extend(steps.into_iter().map(|step| Change::transition(name, Some(&key), now, step)));
-        }
-        let entry = RecordEntry { key, incarnation, digest, modified: now, number: 0, judged, unreadable, timeline };
+        let (timeline, steps) = match judged.as_ref().filter(|_| unreadable.is_none()) {
+            Some(judged) => {
+                let watched = location.watched_since(&key, links.shared.policy.at(now)).is_some();
+                RolloutTimeline::update(last, judged, watched, now)
+            }
+            None => (before.map(|before| before.timeline.clone()).unwrap_or_default(), Vec::new()),
+        };
+        let mut entry =
+            RecordEntry { key, incarnation, digest, modified: now, number: 0, judged, unreadable, timeline };
+        let has_same_template =
+            last.map(|(_, it)| it.observation.template) == entry.judged.as_ref().map(|it| it.observation.template);
+        let unchanged =
+            current.filter(|it| has_same_template && it.state() == entry.state() && steps.iter().all(is_scaling));
+        entry.timeline.state_since = unchanged.map_or(now, |it| it.state_since());
+        changes.extend(history(name, (&entry.key, now), steps, before));
         changes.push(Change::Record { location: name.clone(), entry: entry.into(), json });
     }
     Ok(changes)
+}
+
+fn is_scaling(step: &TransitionDetail) -> bool {
+    step.event == TransitionEvent::Scaled
+}
+
+/// The rows for one report. The first that tells of the record's state keeps what that was.
+fn history(
+    location: &LocationName,
+    (key, time): (&WorkloadKey, Timestamp),
+    steps: Vec<TransitionDetail>,
+    before: Option<&Arc<RecordEntry>>,
+) -> impl Iterator<Item = Change> {
+    let first = steps.iter().position(|step| !is_scaling(step));
+    steps.into_iter().enumerate().map(move |(position, detail)| {
+        let before = (Some(position) == first)
+            .then(|| before.map_or(Before::Absent, |it| Before::Record(Box::new((&**it).into()))));
+        Change::Transition(
+            HistoryEntry { location: location.clone(), key: Some(key.clone()), time, detail, before }.into(),
+        )
+    })
 }

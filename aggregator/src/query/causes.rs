@@ -1,9 +1,12 @@
 //! What a record's cause is, and whether two locations have the same one.
 
-use adsum_model::{Judgement, State};
+use adsum_model::api::CauseDetail;
+use adsum_model::{Judgement, LocationName, State};
+
+use crate::grouping::grouped;
 
 /// The cause alone, without what still serves, which differs between locations.
-pub(super) fn message(Judgement { observation, verdict, memo }: &Judgement) -> String {
+pub(super) fn message(Judgement { observation, verdict, memo, .. }: &Judgement) -> String {
     let problem =
         memo.problem(observation).filter(|problem| problem.reason == verdict.reason || verdict.state == State::Ready);
     let Some(problem) = problem else { return verdict.message.to_string() };
@@ -18,6 +21,16 @@ pub(super) fn grouping_key(judged: &Judgement) -> String {
     let replicas = judged.observation.versions().flat_map(|version| &version.replicas);
     let names = replicas.flat_map(|replica| std::iter::once(&replica.name).chain(&replica.node));
     without_counts(&message(judged), &Vec::from_iter(names.map(|name| name.as_str())))
+}
+
+/// The locations that say the same, together, and the largest group first.
+pub(super) fn details<'a>(records: impl Iterator<Item = (&'a LocationName, &'a Judgement)>) -> Vec<CauseDetail> {
+    let by_cause = grouped(records.map(|record| (grouping_key(record.1), record)));
+    let detail = |(_, same): (String, Vec<(&LocationName, &Judgement)>)| CauseDetail {
+        message: message(same[0].1),
+        locations: same.iter().map(|(location, _)| (*location).clone()).collect(),
+    };
+    by_cause.into_iter().map(detail).collect()
 }
 
 /// A message without its counts, times and addresses, and the names of replicas and nodes. An exit code, a port, a

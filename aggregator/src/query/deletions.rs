@@ -6,7 +6,7 @@ use std::time::Duration;
 use adsum_model::api::{Deletion, TransitionEvent};
 use adsum_model::{LocationName, WorkloadRef};
 
-use super::history::is_selected_member;
+use super::history::{DEADLINE, is_selected_member};
 use super::reader::Reader;
 use crate::selection::Selection;
 use crate::store::{HistoryFilter, PageBounds};
@@ -14,8 +14,6 @@ use crate::store::{HistoryFilter, PageBounds};
 const MAX_AGE: Duration = Duration::from_hours(24);
 const PAGE: usize = 1_000;
 const MAX_PAGES: usize = 50;
-/// The rest of an answer is in memory, and must not wait for a store that is down.
-const DEADLINE: Duration = Duration::from_secs(2);
 
 /// The deletions, sorted by location, or `None` if the history cannot be read.
 pub(super) async fn recent(reader: &Reader, selection: &Selection, workload: &WorkloadRef) -> Option<Vec<Deletion>> {
@@ -40,9 +38,13 @@ pub(super) async fn recent(reader: &Reader, selection: &Selection, workload: &Wo
             locations: Some(lacking.iter().cloned().collect()),
             where_it_ran: None,
         };
-        let reading = store.history(vec![filter], PageBounds { before, since, limit: PAGE });
+        let reading = store.history(vec![filter], PageBounds { before, since, until: None, limit: PAGE });
         let (transitions, next) = tokio::time::timeout_at(deadline, reading).await.ok()?.ok()?;
-        for it in transitions.into_iter().filter(|it| it.key().is_some_and(|key| selection.has_workload(&key))) {
+        for it in transitions
+            .into_iter()
+            .filter(|it| !it.detail.event.is_of_alerts())
+            .filter(|it| it.key().is_some_and(|key| selection.has_workload(&key)))
+        {
             let is_its_last = lacking.remove(&it.location);
             if is_its_last && is_selected_member(selection, &it) && it.detail.event == TransitionEvent::Deleted {
                 found.push(Deletion { location: it.location, time: it.time });

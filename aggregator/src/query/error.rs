@@ -21,6 +21,12 @@ pub(crate) enum QueryError {
     NoRecord(String),
     #[error("{0}")]
     HistoryUnreadable(String),
+    #[error("{0} is in the future")]
+    Future(String),
+    #[error("`between` takes two locations or environments, as in eu-1,us-1")]
+    NotTwoPlaces,
+    #[error("there is no location or environment {0:?}; `adsum locations` and `adsum env list` show them")]
+    NoPlace(Text),
     #[error("cannot ask {0}: {1}")]
     LocationUnavailable(LocationName, Text),
     #[error(transparent)]

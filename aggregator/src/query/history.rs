@@ -1,6 +1,8 @@
 //! The stored transitions of a workload, of a location, or of the fleet.
 
-use adsum_model::api::{History, Transition, TransitionDetail};
+use std::time::Duration;
+
+use adsum_model::api::{History, Transition, TransitionDetail, TransitionEvent};
 use adsum_model::name_versions;
 
 use super::error::{QueryError, QueryResult};
@@ -9,25 +11,51 @@ use crate::selection::{SelectedView, Selection};
 use crate::state::View;
 use crate::store::{HistoryFilter, PageBounds};
 
+/// For an answer whose rest is in memory, and must not wait for a store that is down.
+pub(super) const DEADLINE: Duration = Duration::from_secs(2);
+
 /// The selection's workload, if it has one, must have been resolved.
 pub(crate) async fn read(reader: &Reader, selection: &Selection, bounds: PageBounds) -> QueryResult<History> {
     let Reader { shared, sources, .. } = reader;
     let filters = store_filters(&shared.read(), selection);
-    let (mut items, next) = sources.store.history(filters, bounds).await.map_err(QueryError::HistoryUnreadable)?;
+    let since = bounds.since.max(sources.clock.now() - sources.store.retention.age);
+    let (mut items, next) =
+        sources.store.history(filters, PageBounds { since, ..bounds }).await.map_err(QueryError::HistoryUnreadable)?;
 
+    let kept_since = match bounds.until.is_some() {
+        true => Some(sources.store.kept_since(sources.clock.now()).await.map_err(QueryError::HistoryUnreadable)?),
+        false => None,
+    };
     let view = shared.read();
     let selected = SelectedView::new(shared, &view, selection);
     items.retain(|it| match it.key() {
         Some(key) => selection.has_workload(&key) && is_selected_member(selection, it),
+        // That a location's alert fired may show that another namespace could not be seen.
+        None if it.detail.event == TransitionEvent::AlertFired || it.detail.event == TransitionEvent::AlertResolved => {
+            selection.sees_all_namespaces() && selection.lists_location(&view, &it.location)
+        }
         None => selection.lists_location(&view, &it.location),
     });
     // The message of a location's own transition may name another namespace.
     for own in items.iter_mut().filter(|it| it.workload.is_none() && !selection.sees_all_namespaces()) {
         own.detail.message.clear();
     }
+    for Transition { detail, .. } in &mut items {
+        detail.comment.take_if(|_| !selection.grant().is_unlimited());
+        if let Some(change) = detail.change.as_ref().filter(|_| detail.event != TransitionEvent::Seen) {
+            detail.message = change.to_string();
+        }
+    }
     name_versions(&mut items);
     let suggestions = if items.is_empty() { selected.suggestions() } else { Vec::new() };
-    Ok(History { items, time: selected.now, next, unseen: selected.unseen(), suggestions })
+    Ok(History {
+        items,
+        time: selected.now,
+        next,
+        kept_since: kept_since.filter(|kept| *kept > bounds.since),
+        unseen: selected.unseen(),
+        suggestions,
+    })
 }
 
 /// Whether a workload was in the selected system and release at the time.

@@ -57,7 +57,7 @@ pub(super) fn versions<'a>(records: &[UnreadyRecord<'a>]) -> (BTreeMap<&'a Locat
 
 impl<'a> UnreadyRecord<'a> {
     fn versions(&self, names: &VersionNames<'_>) -> (Text, Option<WorkedVersion<'a>>) {
-        let &Self { location, judged: Judgement { observation, verdict, memo }, timeline } = self;
+        let &Self { location, judged: Judgement { observation, verdict, memo, .. }, timeline } = self;
         let wanted = names.of(observation, &observation.wanted);
         if matches!(verdict.state, State::Ready | State::Idle | State::Suspended) {
             return (wanted, None);

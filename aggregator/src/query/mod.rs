@@ -5,6 +5,7 @@
 pub(crate) mod alerts;
 mod causes;
 mod deletions;
+pub(crate) mod diff;
 pub(crate) mod environments;
 mod error;
 pub(crate) mod gate;
@@ -14,11 +15,15 @@ pub(crate) mod live;
 pub(crate) mod locations;
 pub(crate) mod matrix;
 mod overview;
+mod past;
 mod reader;
+mod recent_changes;
 pub(crate) mod records;
 pub(crate) mod releases;
 mod scan;
 mod search;
+mod shared_traits;
+pub(crate) mod status;
 pub(crate) mod why;
 mod workload;
 

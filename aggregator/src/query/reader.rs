@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use adsum_model::api::Filter;
-use adsum_model::{Grant, WorkloadRef};
+use adsum_model::{Grant, Timestamp, WorkloadRef};
 use tokio::sync::watch;
 
+use super::error::QueryResult;
+use super::past::PastViews;
 use crate::alerts::Alerting;
+use crate::clock::Clock;
 use crate::fleet::FleetFileStatus;
 use crate::link::Links;
 use crate::selection::{FilterError, SelectedView, Selection};
@@ -16,11 +19,14 @@ use crate::writer::StoreHealth;
 
 /// What answers need that is not in the view. The writer is not among it, since a question commits nothing.
 pub(crate) struct Sources {
+    /// It keeps going while a past view's stands.
+    pub(crate) clock: Arc<dyn Clock>,
     pub(crate) store: StoreReader,
     pub(crate) links: Arc<Links>,
     pub(crate) store_health: watch::Receiver<StoreHealth>,
     pub(crate) alerting: Arc<Alerting>,
     pub(crate) fleet_file: Arc<FleetFileStatus>,
+    pub(crate) past: PastViews,
 }
 
 /// A handler that takes one needs the role `reader`. Each selection that it makes is within its token's limits.
@@ -33,6 +39,16 @@ pub(crate) struct Reader {
 impl Reader {
     pub(crate) fn grant(&self) -> &Grant {
         &self.caller.token.grant
+    }
+
+    /// The same caller, reading the fleet as it was known at a time; as it is, with none.
+    pub(crate) async fn at(&self, time: Option<Timestamp>) -> QueryResult<Self> {
+        let Self { caller, shared, sources } = self;
+        let shared = match time {
+            Some(time) => sources.past.at(shared, &sources.store, time).await?,
+            None => shared.clone(),
+        };
+        Ok(Self { caller: caller.clone(), shared, sources: sources.clone() })
     }
 
     pub(crate) fn select(&self, filter: &Filter) -> Result<Selection, FilterError> {

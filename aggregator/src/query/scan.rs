@@ -49,6 +49,6 @@ pub(super) fn scan(shared: &SharedView, selection: &Selection, filter: &MatrixFi
         }
         let has_cell = |name: &str| !filter.narrows_cells() || columns_with_cells.contains(name);
         let columns = narrow_columns(builder.columns(), has_cell);
-        return FleetScan { overview: overview.finish(selected), rows, columns };
+        return FleetScan { overview: overview.finish(selected, &builder), rows, columns };
     }
 }

@@ -3,23 +3,23 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::api::{Cause, CauseDetail, Deletion, Filter, StateOrMissing, Why};
+use adsum_model::api::{Cause, Deletion, Filter, StateOrMissing, Why};
 use adsum_model::{
     Freshness, Judgement, LocationName, Observation, Reason, RelatedWorkload, State, Text, WorkloadRef, count,
 };
 
-use super::causes::{grouping_key, message};
-use super::deletions;
+use super::causes::details;
 use super::error::QueryResult;
 use super::last_worked::{self, UnreadyRecord};
 use super::reader::Reader;
 use super::releases::{Gathered, delivery_faults, stage_groups};
 use super::workload::{LocationStatus, by_location};
+use super::{deletions, diff, shared_traits};
 use crate::grouping::grouped;
 use crate::selection::{SelectedView, note_unseen};
-use crate::state::serves_nothing;
 
 const MAX_RELATED: usize = 50;
+const MAX_CHANGES: usize = 5;
 
 pub(crate) async fn explain(reader: &Reader, filter: &Filter) -> QueryResult<Why> {
     let (selection, workload) = reader.select_workload(filter)?;
@@ -53,11 +53,24 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
         }
     }
     let (wanted, last_worked) = last_worked::versions(&unready);
+    let seen = statuses.iter().filter(|it| it.state != StateOrMissing::Of(State::Unknown));
+    let seen = Vec::from_iter(seen.filter_map(|it| Some((&**it.location, it.entry?.judged.as_ref()?))));
+    let first = |fits: fn(State) -> bool| seen.iter().find(|(_, it)| fits(it.verdict.state)).map(|(it, _)| &it.name);
+    let changed = unready
+        .iter()
+        .filter(|it| !it.judged.verdict.state.is_settled() && it.timeline.change(&it.judged.observation).is_some());
+    let mut changes = diff::changes(changed.map(|it| (it.location, it.judged, it.timeline)));
+    changes.truncate(MAX_CHANGES);
     Why {
+        shared: shared_traits::find(&seen),
+        changes,
+        compare: first(State::is_trouble)
+            .zip(first(|state| state == State::Ready))
+            .map(|(fails, works)| format!("{fails},{works}")),
         workload: workload.to_string(),
         summary: String::new(),
         causes: causes(&unready, &wanted),
-        not_serving: unready.iter().filter(|it| serves_nothing(it.judged)).map(|it| it.location.clone()).collect(),
+        not_serving: unready.iter().filter(|it| it.judged.serves_nothing).map(|it| it.location.clone()).collect(),
         last_worked,
         owners: related(statuses, |it| it.owner().map_or(&[], std::slice::from_ref)),
         parts: related(statuses, Observation::parts),
@@ -129,17 +142,12 @@ fn causes(records: &[UnreadyRecord<'_>], wanted: &BTreeMap<&LocationName, Text>)
     let cause = |(reason, alike): (&Text, Vec<&UnreadyRecord<'_>>)| {
         let states = alike.iter().map(|record| record.judged.verdict.state);
         let versions: BTreeSet<_> = alike.iter().map(|record| wanted[record.location].to_string()).collect();
-        let by_cause = grouped(alike.iter().map(|record| (grouping_key(record.judged), *record)));
-        let details = by_cause.into_iter().map(|(_, same)| CauseDetail {
-            message: message(same[0].judged),
-            locations: same.iter().map(|record| record.location.clone()).collect(),
-        });
         Cause {
             state: states.min_by_key(|state| StateOrMissing::Of(*state).urgency()).unwrap_or(State::Unknown),
             reason: Reason(reason.clone()),
             locations: alike.iter().map(|record| record.location.clone()).collect(),
             versions: versions.into_iter().collect(),
-            details: details.collect(),
+            details: details(alike.iter().map(|record| (record.location, record.judged))),
         }
     };
     let mut causes: Vec<Cause> = by_reason.into_iter().map(cause).collect();

@@ -261,7 +261,7 @@ impl Selection {
     }
 
     /// Whether any record of a workload may be selected.
-    fn has_name(&self, view: &View, key: &WorkloadKey) -> bool {
+    pub(crate) fn has_name(&self, view: &View, key: &WorkloadKey) -> bool {
         self.has_workload(key)
             && self.system.as_ref().is_none_or(|only| view.has_facet(Facet::system(only), &name_of(key)))
             && self.release.as_ref().is_none_or(|only| only.may_have(view, key))

@@ -29,6 +29,8 @@ pub(crate) struct SelectedView<'a> {
     pub(crate) policy: &'a FreshnessPolicy,
     pub(crate) now: Timestamp,
     pub(crate) org: &'a str,
+    /// The view is of a past time, which `now` is.
+    pub(crate) is_past: bool,
 }
 
 impl Selection {
@@ -40,7 +42,7 @@ impl Selection {
 
 impl<'a> SelectedView<'a> {
     pub(crate) fn new(shared: &'a SharedView, view: &'a View, selection: &'a Selection) -> Self {
-        Self { view, selection, policy: &shared.policy, now: shared.now(), org: &shared.org }
+        Self { view, selection, policy: &shared.policy, now: shared.now(), org: &shared.org, is_past: shared.is_past }
     }
 
     pub(crate) fn basis(self) -> FreshnessBasis<'a> {

@@ -10,6 +10,7 @@ use super::alerts::AlertChange;
 use super::entry::RecordEntry;
 use super::fleet_config::FleetConfig;
 use super::location::Location;
+use super::past::Before;
 use super::peer::{Peer, PeerId};
 use super::sign_in::SignIn;
 use super::sync_entry::SyncEntry;
@@ -60,6 +61,7 @@ pub(crate) struct HistoryEntry {
     pub(crate) key: Option<WorkloadKey>,
     pub(crate) time: Timestamp,
     pub(crate) detail: TransitionDetail,
+    pub(crate) before: Option<Before>,
 }
 
 impl Change {
@@ -69,7 +71,29 @@ impl Change {
         time: Timestamp,
         detail: TransitionDetail,
     ) -> Self {
-        Self::Transition(HistoryEntry { location: location.clone(), key: key.cloned(), time, detail }.into())
+        Self::Transition(
+            HistoryEntry { location: location.clone(), key: key.cloned(), time, detail, before: None }.into(),
+        )
+    }
+
+    /// Keeps a location, and those of its records that go without a transition, for questions about the past.
+    pub(crate) fn snapshot<'a>(
+        location: &Location,
+        lost: impl Iterator<Item = &'a Arc<RecordEntry>>,
+        time: Timestamp,
+    ) -> Self {
+        let records = lost.map(|entry| (entry.key.clone(), (&**entry).into())).collect();
+        let before = Some(Before::Location(location.clone().into(), records));
+        Self::Transition(
+            HistoryEntry {
+                location: location.name.clone(),
+                key: None,
+                time,
+                detail: TransitionDetail::default(),
+                before,
+            }
+            .into(),
+        )
     }
 
     pub(crate) fn deleting(sync: &SyncEntry) -> Self {
@@ -89,6 +113,7 @@ impl Change {
     pub(crate) fn replacing(before: &Location, after: Location, why: Option<&str>, now: Timestamp) -> Vec<Self> {
         let transitions = after.transitions_since(before, why, now).into_iter();
         let mut changes = Vec::from_iter(transitions.map(|it| Self::transition(&after.name, None, now, it)));
+        changes.extend(after.forgets_a_proof_of(before).then(|| Self::snapshot(before, [].iter(), now)));
         changes.push(Self::Location(after.into()));
         changes
     }

@@ -29,7 +29,7 @@ pub(crate) struct RecordEntry {
 }
 
 // This is held a million times, and with its `Arc`'s two counts it fills one of the allocator's size classes.
-const _: () = assert!(size_of::<RecordEntry>() <= 768 - 16);
+const _: () = assert!(size_of::<RecordEntry>() <= 896 - 16);
 
 impl RecordEntry {
     pub(crate) fn system(&self) -> Option<&Text> {
@@ -48,8 +48,12 @@ impl RecordEntry {
 
     /// Its state in an answer that also counts records which have expired, or were never proved.
     pub(crate) fn state_under(&self, proof: Option<FreshnessProof<'_>>) -> State {
-        let listed = proof.filter(|it| it.freshness != Freshness::Expired);
-        listed.map_or(State::Unknown, |it| self.state().shown(it.freshness))
+        self.state().under(proof)
+    }
+
+    /// Since when it has had its state and its template. A record that has not said so has not changed since it was stored.
+    pub(crate) fn state_since(&self) -> Timestamp {
+        Some(self.timeline.state_since).filter(|since| *since != Timestamp::default()).unwrap_or(self.modified)
     }
 
     /// Its freshness proof, if it is `unknown` for want of a proof and not merely unreadable.
@@ -82,7 +86,7 @@ impl LocatedEntry {
     pub(crate) fn record(&self, org: &str, basis: FreshnessBasis<'_>) -> Option<Record> {
         let RecordEntry { judged, unreadable, timeline, .. } = &*self.entry;
         let mut record = self.subject(org).record(judged.as_ref(), unreadable.as_deref(), self.listed(basis)?);
-        judged.iter().for_each(|judged| timeline.drop_inherited_origin(&mut record, &judged.observation));
+        judged.iter().for_each(|judged| timeline.correct_origin(&mut record, &judged.observation));
         Some(record)
     }
 }
@@ -115,14 +119,4 @@ pub(crate) fn why_not_current<'a>(
         Some(it) => Some(format!("{}: {}", it.freshness.as_str(), it.obstacle).into()),
         None => Some(STILL_READING.into()),
     }
-}
-
-pub(crate) fn serves_nothing(Judgement { observation, verdict, .. }: &Judgement) -> bool {
-    let route = observation.exposure.as_ref().filter(|exposure| exposure.gates);
-    let broken = route.and_then(|exposure| exposure.fault.as_ref()).is_some_and(|fault| fault.definite);
-    if observation.desired.is_none() && (observation.operator.is_some() || observation.pods_only) {
-        return verdict.state == State::Down;
-    }
-    let is_meant_to = observation.batch.is_none() && !matches!(verdict.state, State::Idle | State::Suspended);
-    is_meant_to && (broken || !observation.versions().any(|version| observation.is_served_by(version)))
 }

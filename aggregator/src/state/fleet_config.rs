@@ -47,6 +47,10 @@ impl FleetConfig {
             || self.environments.values().any(|it| it.declared)
     }
 
+    pub(crate) fn without_expectations(&self) -> Self {
+        Self { expectations: Vec::new(), ..self.clone() }
+    }
+
     /// The names of the environments that select a location.
     pub(crate) fn environments_of<'a>(&'a self, location: &'a Location) -> impl Iterator<Item = &'a Text> {
         self.environments.iter().filter(|(_, it)| location.matches(&it.selector)).map(|(name, _)| name)

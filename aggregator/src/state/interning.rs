@@ -1,4 +1,4 @@
-//! One copy of each long text that many records have: an image, an address, a node.
+//! One copy of each long text that many records have: an image, an address, a node, a template.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
@@ -7,16 +7,33 @@ use adsum_model::{Observation, Text};
 use parking_lot::Mutex;
 
 /// About twice the nodes of the largest fleet, in 8 MiB.
-const SLOTS: usize = 1 << 18;
-/// Bounds what the slots keep alive.
-const LONGEST: usize = 256;
+static NAMES: LazyLock<Recent> = LazyLock::new(|| Recent::new(1 << 18, 256));
+static TEMPLATES: LazyLock<Recent> = LazyLock::new(|| Recent::new(1 << 14, 16 << 10));
 
 /// Each slot has the last text that hashed to it. So nothing needs sweeping, and a collision costs only a copy.
-static RECENT: LazyLock<(RandomState, Vec<Mutex<Text>>)> =
-    LazyLock::new(|| (RandomState::new(), (0..SLOTS).map(|_| Mutex::default()).collect()));
+struct Recent {
+    hasher: RandomState,
+    slots: Vec<Mutex<Text>>,
+    /// Bounds what the slots keep alive.
+    longest: usize,
+}
+
+impl Recent {
+    fn new(slots: usize, longest: usize) -> Self {
+        Self { hasher: RandomState::new(), slots: (0..slots).map(|_| Mutex::default()).collect(), longest }
+    }
+
+    fn share(&self, text: &mut Text) {
+        if text.is_heap_allocated() && text.len() <= self.longest {
+            let mut recent = self.slots[self.hasher.hash_one(text.as_str()) as usize % self.slots.len()].lock();
+            if *recent == *text { *text = recent.clone() } else { *recent = text.clone() }
+        }
+    }
+}
 
 pub(crate) fn share(mut observation: Observation) -> Observation {
-    let Observation { wanted, previous, endpoint, .. } = &mut observation;
+    let Observation { wanted, previous, endpoint, spec, .. } = &mut observation;
+    spec.iter_mut().for_each(|spec| TEMPLATES.share(&mut spec.fields.0));
     endpoint.iter_mut().for_each(share_one);
     for version in std::iter::once(wanted).chain(previous) {
         share_one(&mut version.name);
@@ -27,11 +44,7 @@ pub(crate) fn share(mut observation: Observation) -> Observation {
 }
 
 fn share_one(text: &mut Text) {
-    if text.is_heap_allocated() && text.len() <= LONGEST {
-        let (hasher, slots) = &*RECENT;
-        let mut recent = slots[hasher.hash_one(text.as_str()) as usize % SLOTS].lock();
-        if *recent == *text { *text = recent.clone() } else { *recent = text.clone() }
-    }
+    NAMES.share(text);
 }
 
 #[cfg(test)]

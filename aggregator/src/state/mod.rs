@@ -9,6 +9,7 @@ mod feed;
 mod fleet_config;
 pub(crate) mod interning;
 mod location;
+mod past;
 mod peer;
 mod sign_in;
 mod subscribers;
@@ -17,12 +18,13 @@ mod token;
 mod view;
 
 pub(crate) use self::change::{Change, HistoryEntry};
-pub(crate) use self::entry::{LocatedEntry, RecordEntry, freshness_proof, listed, serves_nothing, why_not_current};
+pub(crate) use self::entry::{LocatedEntry, RecordEntry, freshness_proof, listed, why_not_current};
 pub(crate) use self::feed::{Cursor, CursorError, FeedEvent, FeedItem};
 pub(crate) use self::fleet_config::{Expectation, FleetConfig, StoredEnvironment};
 pub(crate) use self::location::{
     AGGREGATOR_STOPPED, CONTESTED, DatedProof, FreshnessBasis, FreshnessPolicy, Location, NOT_CONNECTED, OVER_A_LIMIT,
 };
+pub(crate) use self::past::{Before, PastRecord};
 pub(crate) use self::peer::{Peer, PeerAddress, PeerId, Peers, fingerprint};
 pub(crate) use self::sign_in::{Form, SignIn};
 pub(crate) use self::subscribers::{FeedSubscription, Topic};

@@ -6,7 +6,9 @@ use std::time::Duration;
 use adsum_model::api::{AuditEntry, AuditOutcome, Transition, TransitionDetail, TransitionEvent};
 use adsum_model::{InvalidName, Kind, LocationName, Text, Timestamp};
 
-use crate::state::HistoryEntry;
+use serde::Serialize;
+
+use crate::state::{Before, HistoryEntry};
 
 /// How often old history and old audit entries are looked for, at least.
 pub(super) const TRIM_EVERY: Duration = Duration::from_secs(60);
@@ -14,6 +16,10 @@ pub(super) const TRIM_EVERY: Duration = Duration::from_secs(60);
 pub(super) const MAX_TRANSITIONS_PER_WORKLOAD: u32 = 200;
 /// Any token can be refused without end, and must not fill the disk that way. Granted entries go by age alone.
 pub(super) const MAX_REFUSALS_PER_TOKEN: u32 = 1_000;
+
+/// In place of a workload's name, marks a row that only keeps a location's past. No history shows such a row, and it
+/// pushes out none of the location's own.
+pub(super) const SNAPSHOT: &str = "~";
 
 /// How much history is kept, and how much of the audit log.
 #[derive(Clone, Copy, Debug)]
@@ -44,11 +50,40 @@ pub(super) struct HistoryRow<'a> {
     pub(super) is_first_report: bool,
 }
 
+#[derive(Serialize)]
+struct Step<'a> {
+    #[serde(flatten)]
+    detail: &'a TransitionDetail,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    before: &'a Option<Before>,
+}
+
+/// A row of the history as it is read back, with its JSON unparsed.
+pub(super) struct RawRow {
+    pub(super) id: i64,
+    pub(super) time: Timestamp,
+    pub(super) location: Text,
+    pub(super) namespace: Text,
+    pub(super) name: Text,
+    pub(super) kind: Text,
+    pub(super) step: String,
+}
+
+impl RawRow {
+    pub(super) fn new(id: i64, time: i64, [location, namespace, name, kind, step]: [&str; 5]) -> Self {
+        let [location, namespace, name, kind] = [location, namespace, name, kind].map(Text::from);
+        Self { id, time: Timestamp::from_millis(time), location, namespace, name, kind, step: step.into() }
+    }
+}
+
 impl<'a> HistoryRow<'a> {
-    pub(super) fn encode(HistoryEntry { location, key, time, detail }: &'a HistoryEntry) -> serde_json::Result<Self> {
-        let [namespace, name, kind] = key.as_ref().map_or([""; 3], |key| [&key.namespace, &key.name, &key.kind.0]);
+    pub(super) fn encode(
+        HistoryEntry { location, key, time, detail, before }: &'a HistoryEntry,
+    ) -> serde_json::Result<Self> {
+        let of_location = ["", if before.is_some() { SNAPSHOT } else { "" }, ""];
+        let [namespace, name, kind] = key.as_ref().map_or(of_location, |key| [&key.namespace, &key.name, &key.kind.0]);
         let is_first_report = detail.event == TransitionEvent::Seen;
-        let detail = serde_json::to_string(detail)?;
+        let detail = serde_json::to_string(&Step { detail, before })?;
         Ok(Self { time: *time, location: location.as_str(), namespace, name, kind, detail, is_first_report })
     }
 }
@@ -93,6 +128,8 @@ pub(super) const MAX_READERS: usize = 4;
 pub(crate) struct PageBounds {
     pub(crate) before: i64,
     pub(crate) since: Timestamp,
+    /// Only the history takes it.
+    pub(crate) until: Option<Timestamp>,
     pub(crate) limit: usize,
 }
 

@@ -6,6 +6,7 @@
 mod encoding;
 mod error;
 mod logs;
+mod past;
 mod postgres;
 mod sqlite;
 
@@ -21,6 +22,7 @@ use self::error::Result;
 pub use self::error::StoreError;
 pub use self::logs::Retention;
 pub(crate) use self::logs::{AuditFilter, HistoryFilter, PageBounds};
+pub(crate) use self::past::{Earlier, Undone};
 pub use self::postgres::{Database, InvalidDatabase};
 use self::postgres::{Lock, Postgres};
 use self::sqlite::Sqlite;
@@ -142,7 +144,10 @@ pub(crate) struct StoreReader {
 impl StoreReader {
     /// A page of what any of the filters finds.
     pub(crate) async fn history(&self, filters: Vec<HistoryFilter>, bounds: PageBounds) -> Page<Transition> {
-        let wider = bounds.and_one_more();
+        let mut wider = bounds.and_one_more();
+        if let Some(until) = bounds.until {
+            wider.before = wider.before.min(self.first_id_after(until).await?);
+        }
         let mut rows = Vec::new();
         for filter in filters {
             // Once the page is full, nothing older than its last row can get into it.

@@ -1,12 +1,14 @@
 //! `adsum get-deployments`.
 
-use adsum_model::WorkloadRef;
+use std::collections::BTreeMap;
+
 use adsum_model::api::{Filter, MissingWorkload, RecordList, Unseen};
+use adsum_model::{State, WorkloadRef};
 use adsum_transport::Endpoint;
 use serde::Serialize;
 
 use super::pages::merge_unseen;
-use super::selection::{Query, SelectionFlags};
+use super::selection::{Query, SelectionFlags, joined};
 use super::watch;
 use crate::output::records::{Layout, missing_note};
 use crate::output::{self, Format};
@@ -15,12 +17,16 @@ use crate::output::{self, Format};
 #[command(after_help = "Examples:
   adsum get-deployments
   adsum get-deployments shop/checkout --watch
+  adsum get-deployments --env prod --state down,failed,degraded
   adsum get-deployments -n shop -l 'region in (eu,us)'
   adsum get-deployments shop/statefulset:db --location eu-1 -o json")]
 pub(crate) struct Arguments {
     /// Only this workload
     #[arg(value_name = "NS/NAME")]
     workload: Option<WorkloadRef>,
+    /// Only records in this state; may be repeated
+    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = State::ALL.map(State::as_str), conflicts_with = "watch")]
+    state: Vec<String>,
     /// Keep showing changes as they happen
     #[arg(short, long)]
     watch: bool,
@@ -49,7 +55,7 @@ impl<'a, T> Listing<'a, T> {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { workload, watch, output: format, selection } = arguments;
+    let Arguments { workload, state, watch, output: format, selection } = arguments;
     let (filter, endpoint) = selection.open(workload.as_ref())?;
     let with_workload = workload.is_none_or(|workload| workload.namespace.is_none() && filter.namespace.is_none());
     let layout = Layout { wide: format == Format::Wide, with_workload, bars: false };
@@ -57,9 +63,19 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         return watch::run(&endpoint, &filter, format, layout).await;
     }
 
-    let list = fetch(&endpoint, &filter).await?;
+    let list = fetch_in_states(&endpoint, &filter, joined(&state)).await?;
     output::print(format, &Listing::of(&list.items, &list), || layout.table(&list.items, list.time))?;
-    note_gaps(&list, &filter);
+    if list.items.is_empty() && !state.is_empty() {
+        output::note(format!(
+            "No record{} is {}.{}",
+            filter_text(&filter),
+            state.join(" or "),
+            did_you_mean(&list.suggestions)
+        ));
+        note_unlisted(&list);
+    } else {
+        note_gaps(&list, &filter);
+    }
     Ok(())
 }
 
@@ -68,12 +84,23 @@ pub(super) fn note_gaps(list: &RecordList, filter: &Filter) {
     if list.items.is_empty() {
         output::note(no_records(filter, &list.suggestions));
     }
+    note_unlisted(list);
+}
+
+fn note_unlisted(list: &RecordList) {
     missing_note(&list.missing).iter().for_each(output::note);
     output::note_unseen(&list.unseen);
 }
 
 pub(super) async fn fetch(endpoint: &Endpoint, filter: &Filter) -> anyhow::Result<RecordList> {
-    let page = async |after| endpoint.get::<RecordList>("/v1/deployments", &Query::of(filter, "after", after)).await;
+    fetch_in_states(endpoint, filter, None).await
+}
+
+async fn fetch_in_states(endpoint: &Endpoint, filter: &Filter, states: Option<String>) -> anyhow::Result<RecordList> {
+    let page = async |after| {
+        let own = BTreeMap::from([("state", states.clone()), ("after", after)]);
+        endpoint.get::<RecordList>("/v1/deployments", &Query { filter, own }).await
+    };
     let mut list = page(None::<String>).await?;
     while list.next.is_some() {
         let mut later = page(list.next).await?;

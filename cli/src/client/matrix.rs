@@ -4,8 +4,9 @@ use adsum_model::api::{Axis, Matrix, MatrixQuery, StateOrMissing};
 use adsum_model::{ImagePattern, WorkloadRef};
 
 use super::pages;
-use super::selection::{Query, SelectionFlags, joined};
+use super::selection::{PastFlag, Query, SelectionFlags, joined};
 use crate::output::{self, Format, matrix};
+use crate::times::LocalTime;
 
 const PAGE: usize = 1_000;
 
@@ -15,7 +16,8 @@ const PAGE: usize = 1_000;
   adsum matrix --by env --system shop
   adsum matrix --image shop/checkout:2.3.9
   adsum matrix --env prod --state failed,down,missing
-  adsum matrix --drift -o json")]
+  adsum matrix --drift -o json
+  adsum matrix --at 'yesterday 14:05'")]
 pub(crate) struct Arguments {
     /// Only this workload
     #[arg(value_name = "NS/NAME")]
@@ -32,6 +34,8 @@ pub(crate) struct Arguments {
     /// Only workloads that have drifted
     #[arg(long)]
     drift: bool,
+    #[command(flatten)]
+    past: PastFlag,
     /// How to print. wide is always a grid
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
@@ -47,13 +51,15 @@ pub(super) enum By {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { workload, by, state, image, drift, output: format, selection } = arguments;
+    let Arguments { workload, by, state, image, drift, past, output: format, selection } = arguments;
+    let at = past.time()?;
     let (filter, endpoint) = selection.open(workload.as_ref())?;
     let asked = MatrixQuery {
         by: if matches!(by, By::Env) { Axis::Environment } else { Axis::Location },
         state: joined(&state),
         image: image.map(|image| image.to_string()),
         drift: Some(drift),
+        at,
         limit: Some(PAGE),
         after: None,
     };
@@ -63,9 +69,12 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     };
     let answer = pages::all(page, |it| (&mut it.items, &mut it.unseen, &mut it.next)).await?;
     let filtered = asked.state.is_some() || asked.image.is_some();
+    if at.is_some() && format.is_table() {
+        output::print_done(format, &answer, &format!("As adsum knew it at {}", LocalTime::now().show(answer.time)))?;
+    }
     output::print(format, &answer, || matrix::table(&answer, filtered, format == Format::Wide))?;
     if format.is_table() {
-        output::print_lines(&matrix::drift(&answer))?;
+        output::print_lines(&[matrix::causes(&answer), matrix::drift(&answer)].concat())?;
     }
     if answer.columns.is_empty() {
         output::note("No location is selected.");

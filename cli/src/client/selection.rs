@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use adsum_model::api::Filter;
-use adsum_model::{LocationName, ReleaseName, Selector, WorkloadRef};
+use adsum_model::{LocationName, ReleaseName, Selector, Timestamp, WorkloadRef};
 use adsum_transport::Endpoint;
 
 use crate::connection::Connection;
 use crate::exit::Exit;
+use crate::times::LocalTime;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selecting")]
@@ -39,6 +40,19 @@ pub(super) struct SelectionFlags {
     release: Option<ReleaseName>,
     #[command(flatten)]
     locations: LocationFlags,
+}
+
+#[derive(Default, clap::Args)]
+pub(super) struct PastFlag {
+    /// The fleet as adsum knew it at this time, such as 14:05, 'yesterday 9pm' or '2h ago'. TZ sets the zone
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    at: Option<String>,
+}
+
+impl PastFlag {
+    pub(super) fn time(&self) -> Result<Option<Timestamp>, Exit> {
+        self.at.as_ref().map(|text| LocalTime::now().past("--at", text)).transpose()
+    }
 }
 
 /// A list as a query has it; nothing if it is empty.

@@ -4,17 +4,19 @@ use adsum_model::WorkloadRef;
 use adsum_model::api::Why;
 
 use super::deployments::no_records;
-use super::selection::SelectionFlags;
+use super::selection::{PastFlag, SelectionFlags};
+use super::status;
 use crate::output::{self, Format, why};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   adsum why shop/checkout
+  adsum why --env prod
   adsum why checkout -n shop --env prod -o json")]
 pub(crate) struct Arguments {
-    /// The workload
+    /// The workload. Without one, this is `adsum status`
     #[arg(value_name = "NS/NAME")]
-    workload: WorkloadRef,
+    workload: Option<WorkloadRef>,
     /// How to print. wide names every location
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
@@ -23,6 +25,9 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) async fn run(Arguments { workload, output: format, selection }: Arguments) -> anyhow::Result<()> {
+    let Some(workload) = workload else {
+        return status::run(status::Arguments { workload, past: PastFlag::default(), output: format, selection }).await;
+    };
     let (filter, endpoint) = selection.open(Some(&workload))?;
     let answer: Why = endpoint.get("/v1/why", &filter).await?;
     output::print_data(format, &answer)?;

@@ -8,26 +8,21 @@ use adsum_model::{Record, Replica, State, Timestamp, count, first_few, printable
 
 use super::records::tone;
 use super::table::{Cell, Table, Tone};
-use super::{runs, terminal_size};
+use super::{indented, runs};
 
 pub(crate) fn print(records: &[Record], now: Timestamp) -> std::io::Result<()> {
-    let columns = terminal_size().map(|(columns, _)| columns);
-    let each: Vec<String> = records.iter().map(|record| describe(record, now, columns)).collect();
+    let each: Vec<String> = records.iter().map(|record| describe(record, now)).collect();
     anstream::stdout().write_all(each.join("\n").as_bytes())
 }
 
-fn describe(record: &Record, now: Timestamp, columns: Option<usize>) -> String {
+fn describe(record: &Record, now: Timestamp) -> String {
     let Record { namespace, workload, workload_kind, name, status, .. } = record;
     let title = Tone::Heading.paint(&printable(&format!("{namespace}/{workload} ({workload_kind}) in {name}")));
-    let lines = |table: Table, first: usize| -> String {
-        let rows = table.render(columns.map(|columns| columns.saturating_sub(2)));
-        rows[first..].concat().iter().map(|line| format!("  {line}\n")).collect()
-    };
     let runs = runs::rows(std::slice::from_ref(record));
     let runs = runs::table(&runs, now, false).without(&["LOCATION"]);
     let tables = [evidence(status, now), versions(status), runs].into_iter().filter(|table| table.rows.len() > 1);
-    let tables: String = tables.map(|table| format!("\n{}", lines(table, 0))).collect();
-    format!("{title}\n{}{tables}", lines(facts(record, now), 1))
+    let tables: String = tables.map(|table| format!("\n{}", indented(&table, true))).collect();
+    format!("{title}\n{}{tables}", indented(&facts(record, now), false))
 }
 
 fn facts(Record { status, release, .. }: &Record, now: Timestamp) -> Table {
@@ -53,6 +48,7 @@ fn facts(Record { status, release, .. }: &Record, now: Timestamp) -> Table {
         ("Last known", last_known),
         ("First missing step", missing),
         ("Seen", status.confirmed_at.map(|confirmed| format!("{} ago", short_age(now.since(confirmed))))),
+        ("Last change", status.versions.first().and_then(|wanted| wanted.changed.clone())),
         ("Release", release.clone()),
         ("Part of", status.owner.as_ref().map(ToString::to_string)),
         ("Parts", Some(first_few(&status.parts)).filter(|parts| !parts.is_empty())),

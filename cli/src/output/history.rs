@@ -1,46 +1,118 @@
 //! Transitions as rows.
 
 use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
-use adsum_model::api::{History, Transition, TransitionEvent as Event, VersionInfo};
-use adsum_model::{Kind, short_age};
+use adsum_model::api::{History, Transition, TransitionDetail, TransitionEvent as Event, VersionInfo};
+use adsum_model::{Kind, LocationName, first_few, short_age};
 
 use super::table::{Cell, Table, Tone};
+use crate::times::LocalTime;
 
 /// As many characters of a commit as Git needs in a large repository.
 const SHORT_COMMIT: usize = 12;
 
-pub(crate) fn table(history: &History, with_workload: bool, wide: bool) -> Table {
-    let table = Table::new(["TIME", "WHEN", "LOCATION", "WORKLOAD", "EVENT", "VERSION", "TOOK", "IMAGES", "DETAIL"]);
+/// A transition in words. One alert or silence of several locations is one row.
+pub(super) struct Row<'a> {
+    pub(super) transition: &'a Transition,
+    pub(super) locations: Vec<&'a LocationName>,
+    pub(super) workload: Option<String>,
+    pub(super) event: (&'static str, Tone),
+    pub(super) took: Option<String>,
+    pub(super) detail: String,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Columns {
+    pub(crate) workload: bool,
+    /// The time of day, in place of the age.
+    pub(crate) time: bool,
+    pub(crate) wide: bool,
+}
+
+/// The kinds that share each name.
+fn kinds(history: &History) -> HashMap<(&Option<String>, &Option<String>), HashSet<&Option<Kind>>> {
     let mut kinds = HashMap::<_, HashSet<_>>::new();
     for Transition { namespace, workload, workload_kind, .. } in &history.items {
         kinds.entry((namespace, workload)).or_default().insert(workload_kind);
     }
-    let row = |transition @ Transition { time, location, namespace, workload, detail, .. }: &Transition| {
-        let (word, tone) = event_label(detail.event, transition.workload_kind == Some(Kind::JOB));
-        let name = transition.key().map(|key| match kinds[&(namespace, workload)].len() {
-            1 => format!("{}/{}", key.namespace, key.name),
-            _ => key.qualified_name(),
-        });
-        // Once for each version is enough.
-        let opens = wide || matches!(detail.event, Event::Seen | Event::Started | Event::RolledBack | Event::Ready);
-        let state = detail.state.filter(|_| detail.event == Event::Seen).map(|state| state.as_str().to_owned());
-        let details = [state, Some(detail.message.clone()), detail.version.as_ref().filter(|_| opens).map(provenance)];
+    kinds
+}
+
+/// Newest first.
+pub(super) fn rows<'a>(history: &'a History, local: &LocalTime, wide: bool) -> Vec<Row<'a>> {
+    let kinds = kinds(history);
+    let is_one = |one: &Transition, other: &Transition| {
+        one.detail.event.is_of_alerts()
+            && (one.time, one.key(), &one.detail) == (other.time, other.key(), &other.detail)
+    };
+    let row = |alike: &'a [Transition]| {
+        let transition @ Transition { namespace, workload, detail, .. } = &alike[0];
+        Row {
+            transition,
+            locations: alike.iter().rev().map(|it| &it.location).collect(),
+            workload: transition.key().map(|key| match kinds[&(namespace, workload)].len() {
+                1 => format!("{}/{}", key.namespace, key.name),
+                _ => key.qualified_name(),
+            }),
+            event: event_label(detail, transition.workload_kind == Some(Kind::JOB)),
+            took: detail.duration_seconds.map(|seconds| short_age(Duration::from_secs(seconds))),
+            detail: in_words(detail, local, wide),
+        }
+    };
+    history.items.chunk_by(is_one).map(row).collect()
+}
+
+fn in_words(detail: &TransitionDetail, local: &LocalTime, wide: bool) -> String {
+    let is_first = detail.event == Event::Seen;
+    // Once for each version is enough, and a change by hand is told by its fields.
+    let opens = wide || detail.event.opens_a_version() || detail.event == Event::Ready;
+    let version = detail.version.as_ref().filter(|_| opens && !is_restart(detail));
+    let parts = [
+        detail.state.filter(|_| is_first).map(|state| state.as_str().to_owned()),
+        Some(detail.message.clone()),
+        detail.change.as_ref().filter(|_| is_first).map(|change| {
+            let time = change.time().map(|time| format!(" at {}", local.show(time))).unwrap_or_default();
+            format!("last changed{time}: {change}")
+        }),
+        detail.until.map(|until| format!("until {}", local.show(until))),
+        detail.comment.clone(),
+        version.map(provenance),
+    ];
+    Vec::from_iter(parts.into_iter().flatten().filter(|it| !it.is_empty())).join("; ")
+}
+
+fn is_restart(detail: &TransitionDetail) -> bool {
+    detail.event == Event::Started && detail.change.as_ref().is_some_and(|change| change.is_restart())
+}
+
+pub(crate) fn table(history: &History, columns: Columns) -> Table {
+    let local = LocalTime::now();
+    let row = |Row {
+                   transition: Transition { time, detail, .. },
+                   locations,
+                   workload,
+                   event: (word, tone),
+                   took,
+                   detail: words,
+               }| {
         vec![
-            Cell::new(time.to_seconds()),
+            Cell::new(if columns.time { local.show(*time) } else { time.to_seconds() }),
             Cell::new(format!("{} ago", short_age(history.time.since(*time)))),
-            Cell::new(location),
-            Cell::or_dash(name),
+            Cell::new(first_few(locations)),
+            Cell::or_dash(workload),
             Cell::new(word).toned(tone),
             Cell::or_dash(detail.version.as_ref().map(VersionInfo::name)),
-            Cell::or_dash(detail.duration_seconds.map(|seconds| short_age(std::time::Duration::from_secs(seconds)))),
+            Cell::or_dash(took),
             Cell::or_dash(detail.version.as_ref().map(|version| version.images.join(","))),
-            Cell::new(Vec::from_iter(details.into_iter().flatten().filter(|it| !it.is_empty())).join("; ")),
+            Cell::new(words),
         ]
     };
-    let with_workload = with_workload || kinds.values().any(|kinds| kinds.len() > 1);
-    let table = table.with_rows(history.items.iter().map(row)).without_if(!with_workload, &["WORKLOAD"]);
-    table.without(if wide { &["WHEN"] } else { &["TIME", "IMAGES"] })
+    let table = Table::new(["TIME", "WHEN", "LOCATION", "WORKLOAD", "EVENT", "VERSION", "TOOK", "IMAGES", "DETAIL"]);
+    let with_workload = columns.workload || kinds(history).values().any(|kinds| kinds.len() > 1);
+    let table = table.with_rows(rows(history, &local, columns.wide).into_iter().map(row));
+    let table = table.without_if(!with_workload, &["WORKLOAD"]).without_if(!columns.wide, &["IMAGES"]);
+    table.without(&[if columns.wide || columns.time { "WHEN" } else { "TIME" }])
 }
 
 /// A version's commit and change cause; empty if it has neither.
@@ -53,8 +125,9 @@ pub(super) fn provenance(version: &VersionInfo) -> String {
     Vec::from_iter(commit.into_iter().chain(version.change_cause.clone())).join(": ")
 }
 
-fn event_label(event: Event, is_job: bool) -> (&'static str, Tone) {
-    match event {
+fn event_label(detail: &TransitionDetail, is_job: bool) -> (&'static str, Tone) {
+    match detail.event {
+        Event::Started if is_restart(detail) => ("restarted", Tone::Busy),
         Event::Ready if is_job => ("completed", Tone::Good),
         Event::Stopped if is_job => ("failed", Tone::Bad),
         Event::Seen => ("first seen", Tone::Plain),
@@ -66,6 +139,8 @@ fn event_label(event: Event, is_job: bool) -> (&'static str, Tone) {
         Event::Resumed => ("resumed", Tone::Busy),
         Event::Degraded => ("degraded", Tone::Warning),
         Event::Down => ("down", Tone::Bad),
+        Event::Cause => ("cause", Tone::Bad),
+        Event::Scaled => ("scaled", Tone::Plain),
         Event::Recovered => ("recovered", Tone::Good),
         Event::Idle => ("idle", Tone::Plain),
         Event::Suspended => ("suspended", Tone::Plain),
@@ -75,6 +150,10 @@ fn event_label(event: Event, is_job: bool) -> (&'static str, Tone) {
         Event::CameBack => ("came back", Tone::Plain),
         Event::Replaced => ("replaced", Tone::Warning),
         Event::Retired => ("retired", Tone::Plain),
+        Event::AlertFired => ("alert fired", Tone::Bad),
+        Event::AlertResolved => ("alert resolved", Tone::Good),
+        Event::Silenced => ("silenced", Tone::Warning),
+        Event::SilenceEnded => ("silence ended", Tone::Plain),
         Event::Other => ("other", Tone::Faint),
     }
 }

@@ -12,6 +12,7 @@ use super::table::{Cell, Table, Tone};
 
 /// A pipe has no width, and a grid wider than this is still of no use to whoever reads the log.
 const WIDEST_IN_A_PIPE: usize = 200;
+const MAX_CAUSES: usize = 3;
 
 pub(crate) fn table(matrix: &Matrix, filtered: bool, always_grid: bool) -> Table {
     let has_cell = |name: &str| !filtered || matrix.items.iter().any(|row| row.cells.contains_key(name));
@@ -73,6 +74,7 @@ fn marks(cell: &MatrixCell) -> String {
         DriftKind::Behind => " [behind]",
         DriftKind::Ahead => " [ahead]",
         DriftKind::Digest => " [digest]",
+        DriftKind::Edited => " [edited]",
         DriftKind::Other => " [drift]",
     };
     cell.drift.iter().map(mark).collect()
@@ -139,6 +141,23 @@ fn lines(matrix: &Matrix) -> Table {
         }
     }
     table
+}
+
+/// A sentence for each of a row's most common causes.
+pub(crate) fn causes(matrix: &Matrix) -> Vec<(String, Tone)> {
+    let mut lines = Vec::new();
+    for (position, row) in matrix.items.iter().enumerate().filter(|(_, row)| !row.causes.is_empty()) {
+        let name = name(matrix, position);
+        let shown = row.causes.iter().take(MAX_CAUSES);
+        lines.extend(
+            shown.map(|it| (format!("Cause: {name} in {}: {}", first_few(&it.locations), it.message), Tone::Plain)),
+        );
+        lines.extend(
+            (row.causes.len() > MAX_CAUSES)
+                .then(|| (format!("Cause: `adsum why {name}` shows the others"), Tone::Faint)),
+        );
+    }
+    lines
 }
 
 /// A sentence for each mark.

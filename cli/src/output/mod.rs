@@ -4,13 +4,16 @@ pub(crate) mod alerts;
 pub(crate) mod audit;
 pub(crate) mod commit;
 pub(crate) mod description;
+pub(crate) mod diff;
 pub(crate) mod gate;
 pub(crate) mod history;
 pub(crate) mod matrix;
+pub(crate) mod post_mortem;
 pub(crate) mod records;
 pub(crate) mod releases;
 pub(crate) mod runs;
 pub(crate) mod screen;
+pub(crate) mod status;
 pub(crate) mod table;
 pub(crate) mod why;
 
@@ -19,7 +22,7 @@ use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 
 use adsum_model::api::Unseen;
-use adsum_model::printable;
+use adsum_model::{first_few, printable};
 use serde::Serialize;
 
 use self::table::{Table, Tone};
@@ -66,6 +69,22 @@ pub(crate) fn print_done(format: Format, answer: &impl Serialize, sentence: &str
 pub(crate) fn print_lines(lines: &[(String, Tone)]) -> anyhow::Result<()> {
     let wrapped = wrapped(lines, terminal_size().map_or(usize::MAX, |(columns, _)| columns));
     Ok(anstream::stdout().write_all(String::from_iter(wrapped.into_iter().map(|line| line + "\n")).as_bytes())?)
+}
+
+/// A table's lines, indented to stand below a heading; none if it has no body.
+fn indented(table: &Table, with_headings: bool) -> String {
+    let rows = table.render(terminal_size().map(|(columns, _)| columns.saturating_sub(2)));
+    let shown = rows.iter().skip(usize::from(!with_headings)).filter(|_| rows.len() > 1);
+    shown.flatten().map(|line| format!("  {line}\n")).collect()
+}
+
+fn print_indented(table: &Table, with_headings: bool) -> anyhow::Result<()> {
+    Ok(anstream::stdout().write_all(indented(table, with_headings).as_bytes())?)
+}
+
+/// All of them, or the first few.
+fn listed(items: &[impl Display], all: bool) -> String {
+    if all { Vec::from_iter(items.iter().map(ToString::to_string)).join(", ") } else { first_few(items) }
 }
 
 fn wrapped(lines: &[(String, Tone)], columns: usize) -> Vec<String> {

@@ -1,12 +1,12 @@
 //! A workload's causes, as paragraphs.
 
-use adsum_model::api::{Cause, Deletion, LastWorked, StageGroup, Why};
+use adsum_model::api::{Cause, ChangeGroup, Deletion, LastWorked, StageGroup, Why};
 use adsum_model::{LocationName, Timestamp, count, first_few, short_age};
 
 use super::history::provenance;
 use super::records::tone;
-use super::releases;
 use super::table::Tone;
+use super::{listed, releases};
 
 const MAX_DETAILS: usize = 3;
 
@@ -19,7 +19,8 @@ struct Writer {
 
 pub(crate) fn lines(why: &Why, all_names: bool) -> Vec<Line> {
     let writer = Writer { all_names, now: why.time };
-    let mut closing = Vec::new();
+    let mut closing = Vec::from_iter(why.shared.iter().map(|it| (it.message.clone(), Tone::Warning)));
+    closing.extend(why.changes.iter().flat_map(|group| writer.changed(group)));
     if !why.not_serving.is_empty() {
         closing.push((format!("Nothing serves in {}", writer.names(&why.not_serving)), Tone::Bad));
     }
@@ -38,6 +39,12 @@ pub(crate) fn lines(why: &Why, all_names: bool) -> Vec<Line> {
     for (heading, names) in [("Part of", &why.owners), ("Its parts:", &why.parts)] {
         closing.extend((!names.is_empty()).then(|| (format!("{heading} {}", first_few(names)), Tone::Plain)));
     }
+    if let Some(between) = &why.compare {
+        closing.push((
+            format!("To compare with where it works: adsum diff {} --between {between}", why.workload),
+            Tone::Faint,
+        ));
+    }
     let opening = vec![(format!("{} in {}", why.workload, why.summary), Tone::Heading)];
     let paragraphs =
         std::iter::once(opening).chain(why.causes.iter().map(|cause| writer.cause(cause))).chain([closing]);
@@ -46,11 +53,7 @@ pub(crate) fn lines(why: &Why, all_names: bool) -> Vec<Line> {
 
 impl Writer {
     fn names(&self, names: &[LocationName]) -> String {
-        if self.all_names {
-            Vec::from_iter(names.iter().map(LocationName::as_str)).join(", ")
-        } else {
-            first_few(names)
-        }
+        listed(names, self.all_names)
     }
 
     fn cause(&self, Cause { state, reason, locations, versions, details }: &Cause) -> Vec<Line> {
@@ -66,6 +69,17 @@ impl Writer {
             lines.push((format!("  and {} more, which -o wide shows", details.len() - shown), Tone::Faint));
         }
         lines
+    }
+
+    fn changed(&self, ChangeGroup { locations, summary, time, earlier, .. }: &ChangeGroup) -> Vec<Line> {
+        let ago = |time: Option<Timestamp>| {
+            time.map(|time| format!(" {} ago", short_age(self.now.since(time)))).unwrap_or_default()
+        };
+        let before =
+            earlier.iter().map(|change| (format!("  and before that{}: {change}", ago(change.time())), Tone::Plain));
+        std::iter::once((format!("Changed{} in {}: {summary}", ago(*time), self.names(locations)), Tone::Plain))
+            .chain(before)
+            .collect()
     }
 
     fn deleted(&self, deleted: &[Deletion]) -> Option<Line> {

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use adsum_collector::checks::{Hickory, Resolver};
 use adsum_collector::cluster::{Kubeconfig, Kubernetes};
-use adsum_collector::{DryRun, Registry, Settings};
-use adsum_model::{LocationName, Text, count, first_few, names};
+use adsum_collector::{ComparisonKey, DryRun, Registry, Settings};
+use adsum_model::{LocationName, Text, count, encoding, first_few, names};
 use anyhow::{Context, ensure};
 use clap::builder::BoolishValueParser;
 
@@ -75,6 +75,9 @@ pub(super) struct WatchFlags {
     /// Let termination messages and the output of exec probes leave the cluster; they may hold secrets
     #[arg(long, env = "ADSUM_PROGRAM_OUTPUT", value_parser = BoolishValueParser::new())]
     program_output: bool,
+    /// A file with a key that all collectors have and the aggregator does not, by which hidden values can be compared
+    #[arg(long, env = "ADSUM_COMPARISON_KEY_FILE", value_name = "FILE", value_parser = comparison_key)]
+    comparison_key_file: Option<ComparisonKey>,
     /// Let operators run commands in the workloads' pods, and reach their ports
     #[arg(long, env = "ADSUM_ALLOW_EXEC", value_parser = BoolishValueParser::new())]
     allow_exec: bool,
@@ -91,6 +94,11 @@ fn dns_server(text: &str) -> Result<SocketAddr, &'static str> {
     text.parse().or_else(on_the_usual_port).map_err(|_| "write an address, such as 10.0.0.2 or 10.0.0.2:5353")
 }
 
+fn comparison_key(path: &str) -> Result<ComparisonKey, String> {
+    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+    ComparisonKey::new(&encoding::decode(&bytes).unwrap_or_default()).map_err(|error| error.to_string())
+}
+
 impl WatchFlags {
     pub(super) fn settings(&self, location: LocationName) -> Settings {
         Settings {
@@ -100,6 +108,7 @@ impl WatchFlags {
             endpoint_wait: self.endpoint_wait,
             resolver: (!self.no_endpoint_checks).then(|| Arc::new(Hickory::new(&self.dns_server)) as Arc<dyn Resolver>),
             program_output: self.program_output,
+            comparison_key: self.comparison_key_file.clone(),
             allow_exec: self.allow_exec,
             allow_logs: self.allow_logs,
             ..Settings::new(location)

@@ -3,9 +3,11 @@
 use std::cell::{Cell, OnceCell};
 use std::time::Duration;
 
-use adsum_model::{Text, Timestamp};
+use adsum_model::observation::reported_uid;
+use adsum_model::{Digest, Text, Timestamp};
 
 use super::snapshot::ClusterSnapshot;
+use crate::comparison_key::keyed_digest;
 use crate::index::Index;
 use crate::objects::{
     Body, NODES, Node, Object, ObjectMeta, Pod, PodEntry, Redactor, Resource, Revision, Template, Workload,
@@ -67,6 +69,16 @@ impl<'a> WorkloadContext<'a> {
         let result = work(&part);
         part.next_deadline.get().into_iter().for_each(|end| _ = self.has_passed(end));
         result
+    }
+
+    pub(crate) fn reported_uid(&self) -> Text {
+        reported_uid(&self.object.meta.uid)
+    }
+
+    /// What is reported in place of a template's digest. The key is the workload's UID, which is random, outlasts any
+    /// restart, and does not leave the cluster.
+    pub(crate) fn reported_digest(&self, template: Digest) -> Digest {
+        keyed_digest(&self.object.meta.uid, &[&template.to_string()])
     }
 
     pub(crate) fn has_passed(&self, end: Timestamp) -> bool {

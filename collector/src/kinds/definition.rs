@@ -7,7 +7,7 @@ use adsum_model::Text;
 
 use super::version_set::VersionSet;
 use crate::context::{ClusterSnapshot, WorkloadContext};
-use crate::objects::{Body, KindDetails, Object, ReadResult, Resource, ResourceReader, Workload};
+use crate::objects::{Authors, Body, KindDetails, Object, ReadResult, Resource, ResourceReader, Workload};
 
 /// Implemented by the details that a kind keeps for each of its workloads.
 pub(crate) trait WorkloadKind: KindDetails {
@@ -35,6 +35,9 @@ impl KindDefinition {
         resource: &Resource,
         read: impl Fn(&str) -> ReadResult<Workload<D>> + Send + Sync + 'static,
     ) -> Self {
+        let read = move |json: &str| {
+            read(json).map(|(metadata, it)| (metadata, Workload { authors: Authors::read(json), ..it }))
+        };
         let reader = ResourceReader::new(resource, read, |workload| Body::Workload(Box::<Workload<D>>::new(workload)));
         Self { readers: vec![reader], downcast: |details| Some(details.downcast_ref::<D>()?), absorbs: |_, _| false }
     }

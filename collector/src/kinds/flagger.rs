@@ -81,6 +81,8 @@ impl<'a> Deployments<'a> {
         let target = self.target.1;
         stand_in.template = Template { labels: self.primary.1.template.labels.clone(), ..target.template.clone() };
         stand_in.former_literals = target.former_literals.clone();
+        stand_in.former_fields = target.former_fields.clone();
+        stand_in.authors = target.authors.clone();
         stand_in.generation = target.generation;
         stand_in.last_edit = target.template_edited;
         stand_in.last_change = None;

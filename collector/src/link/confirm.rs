@@ -115,15 +115,15 @@ impl Link<'_> {
             (Visibility::Full, Some(subject)) => subject,
         };
         let (ctx, versions) = self.kinds.resolve(&snapshot, &subject)?;
-        let WorkloadContext { object, workload, template, .. } = &ctx;
+        let WorkloadContext { workload, template, .. } = &ctx;
         let now = state.clock.now();
         let has =
             |annotation: &&Digest| template.metadata.as_ref().is_some_and(|it| it.annotations.contains(annotation));
         let annotations = Vec::from_iter(annotations.iter().filter(has).copied());
         let workload = ConfirmedWorkload {
-            uid: object.meta.uid.clone(),
+            uid: ctx.reported_uid(),
             generation: workload.generation,
-            template: template.digest,
+            template: ctx.reported_digest(template.digest),
             edited_ms_ago: workload.last_edit.map(|edit| millis(now.since(edit))),
             annotated: !annotations.is_empty(),
             up_ms: last_start(&ctx, &versions).map(|time| millis(now.since(time))),

@@ -82,5 +82,7 @@ fn template(resource: &Resource, json: &str) -> Option<Template> {
         annotations.remove(LAST_APPLIED);
     }
     let metadata = json!({"labels": object["metadata"]["labels"], "annotations": object["metadata"]["annotations"]});
-    Template::deserialize(json!({"metadata": metadata, "spec": object["spec"]})).ok()
+    let template = Template::deserialize(json!({"metadata": metadata, "spec": object["spec"]})).ok()?;
+    // A pod's own spec has its node, its token's volume and the like, which differ from pod to pod.
+    Some(Template { fields: Default::default(), ..template })
 }

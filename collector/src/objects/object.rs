@@ -106,7 +106,10 @@ impl Object {
                 }
             }
             (Body::Revision(own), Body::Revision(others)) => own.template.literals.share(&others.template.literals),
-            (Body::Job(own), Body::Job(others)) => own.template.literals.share(&others.template.literals),
+            (Body::Job(own), Body::Job(others)) => {
+                own.template.literals.share(&others.template.literals);
+                own.template.fields.share(&others.template.fields);
+            }
             _ => {}
         }
     }

@@ -4,6 +4,7 @@ use adsum_model::{Digest, Text, scrub};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
+use super::fields::LocalFields;
 use super::literals::Literals;
 use super::origin::TemplateMetadata;
 use super::quantity::{Quantity, parse_quantity};
@@ -11,7 +12,8 @@ use super::raw::{Labels, List, Named, RawObject, nullable};
 
 #[derive(Clone, Default)]
 pub(crate) struct Template {
-    /// Taken over the whole template, before all but the fields below is dropped.
+    /// Taken over the whole template, before all but the fields below is dropped. It covers hidden values, so it leaves
+    /// the cluster only under a key.
     pub(crate) digest: Digest,
     pub(crate) labels: Box<[(Text, Text)]>,
     pub(crate) version: Text,
@@ -23,6 +25,7 @@ pub(crate) struct Template {
     /// Absent if its labels and annotations say nothing.
     pub(crate) metadata: Option<Box<TemplateMetadata>>,
     pub(crate) literals: Literals,
+    pub(crate) fields: LocalFields,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -199,6 +202,7 @@ impl<'de> Deserialize<'de> for Template {
             port_names: ports.filter_map(|port| port.name.clone()).collect(),
             grace_seconds: spec.grace_seconds(),
             literals: Literals::of(&whole),
+            fields: LocalFields::of(&whole),
         })
     }
 }

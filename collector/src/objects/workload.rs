@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use adsum_model::{Digest, ReleaseMembership, Text, Timestamp};
 
+use super::fields::{Authors, LocalFields};
 use super::literals::Literals;
 use super::origin::{OriginFields, origin};
 use super::raw::RawMetadata;
@@ -53,6 +54,9 @@ pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
     pub(crate) superseded: Option<(Digest, Text)>,
     /// The previous template's values. If it was refused, an Event that quotes it may be all that it left.
     pub(crate) former_literals: Literals,
+    /// The previous template's label and fields.
+    pub(crate) former_fields: Option<Box<(Text, LocalFields)>>,
+    pub(crate) authors: Authors,
     /// The hash of a revision whose copy of the template stands in for one that cannot be seen.
     pub(crate) template_copy_hash: Option<Text>,
     pub(crate) details: D,
@@ -80,6 +84,8 @@ impl<D> Workload<D> {
             wanted_hash: None,
             superseded: None,
             former_literals: Literals::default(),
+            former_fields: None,
+            authors: Authors::default(),
             template_copy_hash: None,
             details,
         }
@@ -102,6 +108,8 @@ impl Workload {
         let edited = self.template.digest != before.template.digest;
         self.template_edited = if edited { self.last_edit } else { before.template_edited };
         self.former_literals = if edited { &before.template.literals } else { &before.former_literals }.clone();
+        let fields = edited.then(|| (before.template.version.clone(), before.template.fields.clone()).into());
+        self.former_fields = fields.or_else(|| before.former_fields.clone());
         let replaced = before.wanted_hash.clone().filter(|hash| edited && !before.is_superseded(hash));
         self.superseded = replaced.map(|hash| (before.template.digest, hash)).or_else(|| before.superseded.clone());
         if self.wanted_hash.is_none() && !edited {

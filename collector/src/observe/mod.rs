@@ -5,6 +5,7 @@ mod evictions;
 mod exposure;
 mod parts;
 mod replicas;
+mod spec;
 mod stopping;
 mod sync;
 mod version;
@@ -81,10 +82,18 @@ fn observe_own(
     let serves = std::iter::once(&wanted).chain(&previous).any(|version| version.ready > 0);
     let endpoint = exposure::find(&ctx, &mut versions, answers, serves);
     let autoscaler = autoscaler::find(&ctx, &mut versions);
+    let spec = spec::of(&ctx, &versions, &wanted);
+    for run in versions.batch.iter_mut().flat_map(|batch| &mut batch.runs) {
+        run.template = run.template.map(|template| ctx.reported_digest(template));
+        if run.uid == ctx.object.meta.uid {
+            run.uid = ctx.reported_uid();
+        }
+    }
     let observation = Observation {
-        uid: ctx.object.meta.uid.clone(),
+        uid: ctx.reported_uid(),
         generation: ctx.workload.generation,
-        template: ctx.template.digest,
+        template: ctx.reported_digest(ctx.template.digest),
+        spec: Some(spec.into()),
         desired: versions.desired,
         excused: versions.excused,
         controller: versions.controller,

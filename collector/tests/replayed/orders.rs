@@ -48,7 +48,7 @@ async fn played_out(recording: &str) -> Harness {
 /// Each workload's last verdict. A crash that follows a moment of readiness is `down` if the moment was seen and
 /// `failed` if it was not, so those two count as one.
 fn settled(harness: &Harness) -> BTreeMap<&str, String> {
-    let gist = |Judgement { verdict, memo, observation }: &Judgement| {
+    let gist = |Judgement { verdict, memo, observation, .. }: &Judgement| {
         let state = if verdict.state == State::Down { State::Failed } else { verdict.state };
         let runs = Vec::from_iter(memo.runs().map(|kept| (kept.run.status, kept.reason())));
         format!("{state:?} {} {:?} {runs:?}", verdict.reason.0, observation.endpoint)

@@ -11,6 +11,7 @@ use crate::observation::Version;
 use crate::reason::Reason;
 use crate::release::ReleaseRef;
 use crate::serde_support::is_default;
+use crate::template::TemplateChange;
 use crate::time::Timestamp;
 use crate::verdict::State;
 
@@ -36,8 +37,12 @@ pub enum TransitionEvent {
     Degraded,
     /// No replica serves any more.
     Down,
+    /// Its trouble goes on, and has a reason that was not known before.
+    Cause,
     /// It is ready again.
     Recovered,
+    /// The wanted count changed.
+    Scaled,
     /// No replica is wanted any more.
     Idle,
     /// It was switched off.
@@ -54,6 +59,14 @@ pub enum TransitionEvent {
     Replaced,
     /// The location was taken off the roster.
     Retired,
+    /// An alert fired for the workload or the location, or it joined one that was firing.
+    AlertFired,
+    /// It left that alert.
+    AlertResolved,
+    /// The location's alerts were silenced.
+    Silenced,
+    /// That silence ended.
+    SilenceEnded,
     /// One from a newer release.
     #[default]
     #[serde(other)]
@@ -63,7 +76,17 @@ pub enum TransitionEvent {
 impl TransitionEvent {
     /// Whether the verdict's message explains the event. At a rollout's start, the message describes only its first moment.
     pub(crate) fn has_cause(self) -> bool {
-        !matches!(self, Self::Started | Self::RolledBack | Self::Resumed | Self::Deleted)
+        !matches!(self, Self::Started | Self::RolledBack | Self::Resumed | Self::Deleted | Self::Scaled)
+    }
+
+    /// Whether it is the first that the history has of a version.
+    pub fn opens_a_version(self) -> bool {
+        matches!(self, Self::Seen | Self::Started | Self::RolledBack)
+    }
+
+    /// Whether it is about alerting, and says nothing of a record's state.
+    pub fn is_of_alerts(self) -> bool {
+        matches!(self, Self::AlertFired | Self::AlertResolved | Self::Silenced | Self::SilenceEnded)
     }
 }
 
@@ -112,7 +135,7 @@ pub struct TransitionDetail {
     pub state: Option<State>,
     /// A stable code for the cause.
     pub reason: Option<Reason>,
-    /// The cause in words.
+    /// The cause in words. For `started` and `rolledBack`, it is `change` in one line.
     #[serde(default, skip_serializing_if = "is_default")]
     pub message: String,
     /// The wanted version.
@@ -131,6 +154,25 @@ pub struct TransitionDetail {
     /// For `ready`, `stopped` and `paused`, the time since the rollout started, if that was seen. For `recovered` and
     /// `cameBack`, how long the trouble or the silence lasted.
     pub duration_seconds: Option<u64>,
+    /// For `seen`, `started` and `rolledBack`: how the version differs from the one before, if that is known.
+    pub change: Option<TemplateChange>,
+    /// Only for `scaled`.
+    pub scaling: Option<Scaling>,
+    /// For `silenced`: when the silence is to end.
+    pub until: Option<Timestamp>,
+    /// For `silenced`: its comment. A token with limits is not shown it.
+    pub comment: Option<String>,
+}
+
+/// A change of the wanted count, or several of an autoscaler's in a row.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Scaling {
+    /// The count before.
+    pub from: u32,
+    /// The count after.
+    pub to: u32,
+    /// An autoscaler did it, or nodes came or went.
+    pub automatic: bool,
 }
 
 impl TransitionDetail {
@@ -177,6 +219,9 @@ pub struct History {
     pub time: Timestamp,
     /// Pass this as `after` for earlier ones. Absent on the last page.
     pub next: Option<String>,
+    /// If `from` is earlier than the history is kept for: the time before which nothing is known.
+    #[serde(rename = "keptSince")]
+    pub kept_since: Option<Timestamp>,
     /// Locations whose latest transitions may be missing.
     pub unseen: Vec<Unseen>,
     /// Near names, if nothing is known of the workload asked for.

@@ -8,8 +8,8 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::{
-    Alert, Axis, ErrorBody, Filter, History, Location, MatrixCell, MatrixColumn, MatrixGroup, Overview, Release,
-    StateOrMissing, Token, Unmapped, Unseen, Why,
+    Alert, Axis, Diff, ErrorBody, Filter, History, Location, MatrixCell, MatrixColumn, MatrixGroup, Overview,
+    RecentChanges, Release, StateOrMissing, Token, Unmapped, Unseen, Why,
 };
 use crate::names::{Kind, LocationName};
 use crate::reason::Reason;
@@ -49,7 +49,7 @@ fn known_filter<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Fil
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
 pub enum ConsoleView {
-    /// It is sent `overview` and `grid`.
+    /// It is sent `overview`, `changes` and `grid`.
     Fleet {
         /// What the columns are.
         #[serde(default)]
@@ -60,16 +60,22 @@ pub enum ConsoleView {
         /// Only rows with drift.
         #[serde(default)]
         drift: bool,
+        /// The fleet as it was known at this time. Ages in such a frame are to be taken against it.
+        #[serde(default)]
+        at: Option<Timestamp>,
         /// At most 100 are sent.
         rows: ListWindow,
         /// At most 50 are sent.
         columns: ListWindow,
     },
-    /// It is sent `workload`, `why` and `history`. The filter must name a workload.
+    /// It is sent `workload`, `why`, `diff` and `history`. The filter must name a workload.
     Workload {
         /// The location to send in full; the most urgent if absent.
         #[serde(default)]
         focus: Option<String>,
+        /// Two locations or environments to compare, as `A,B`. The `diff` then has both its changes and a comparison.
+        #[serde(default)]
+        between: Option<String>,
         /// From 0.
         #[serde(default)]
         page: usize,
@@ -149,12 +155,16 @@ pub struct LiveFrame {
     pub roster: Option<RosterSummary>,
     /// The fleet at a glance.
     pub overview: Option<Overview>,
+    /// What changed in the last hour, whatever the search. It is not sent while the history cannot be read.
+    pub changes: Option<RecentChanges>,
     /// The part of the matrix that is in view.
     pub grid: Option<Grid>,
     /// One workload in its locations.
     pub workload: Option<WorkloadPage>,
     /// Its causes.
     pub why: Option<Why>,
+    /// What changed in its template.
+    pub diff: Option<Diff>,
     /// Its latest 200 transitions in the locations of the page and the focus.
     pub history: Option<History>,
     /// A page of the roster.
@@ -174,16 +184,19 @@ impl LiveFrame {
             refused,
             roster,
             overview,
+            changes,
             grid,
             workload,
             why,
+            diff,
             history,
             locations,
             releases,
             release,
         } = self;
-        let of_the_fleet = refused.is_some() || roster.is_some() || overview.is_some() || grid.is_some();
-        let of_a_workload = workload.is_some() || why.is_some() || history.is_some();
+        let of_the_fleet =
+            refused.is_some() || roster.is_some() || overview.is_some() || changes.is_some() || grid.is_some();
+        let of_a_workload = workload.is_some() || why.is_some() || diff.is_some() || history.is_some();
         of_the_fleet || of_a_workload || locations.is_some() || releases.is_some() || release.is_some()
     }
 }

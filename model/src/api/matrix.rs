@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::{IntoParams, ToSchema};
 
-use super::Unseen;
+use super::{CauseDetail, Unseen};
 use crate::names::{Kind, LocationName};
 use crate::serde_support::is_default;
 use crate::text::Text;
@@ -41,6 +41,9 @@ pub struct MatrixQuery {
     pub image: Option<String>,
     /// Only workloads with drift.
     pub drift: Option<bool>,
+    /// The fleet as it was known at this time, in RFC 3339, and not as it is.
+    #[param(value_type = Option<String>, format = DateTime)]
+    pub at: Option<Timestamp>,
     /// The most workload names in the page: 100 unless given, and at most 1,000.
     pub limit: Option<usize>,
     /// The `next` of the page before.
@@ -116,6 +119,8 @@ pub enum DriftKind {
     Ahead,
     /// One tag has another digest here than elsewhere.
     Digest,
+    /// Its template was edited, and its version kept its label.
+    Edited,
     /// One from a newer release.
     #[serde(other)]
     Other,
@@ -204,6 +209,9 @@ pub struct MatrixRow {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schema(value_type = BTreeMap<String, u32>)]
     pub unseen: BTreeMap<Text, u32>,
+    /// Only with `state`: what its locations say that are neither at rest nor unseen, the most common first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub causes: Vec<CauseDetail>,
     /// Where it differs.
     pub drift: Vec<Drift>,
 }
@@ -236,7 +244,7 @@ pub struct Matrix {
     pub columns: Vec<MatrixColumn>,
     /// The rows, by namespace, name and kind.
     pub items: Vec<MatrixRow>,
-    /// The aggregator's time.
+    /// The time that this is as of: `at`, or else the aggregator's.
     pub time: Timestamp,
     /// Pass this as `after` for the next page. A page that has it may be short, or empty.
     pub next: Option<String>,

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod audit;
+mod diff;
 mod fleet;
 mod gate;
 mod history;
@@ -12,6 +13,7 @@ mod overview;
 mod records;
 mod releases;
 mod sign_in;
+mod status;
 mod stream;
 mod tokens;
 mod why;
@@ -22,6 +24,7 @@ use utoipa::{IntoParams, ToSchema};
 
 pub use self::alerts::*;
 pub use self::audit::*;
+pub use self::diff::*;
 pub use self::fleet::*;
 pub use self::gate::*;
 pub use self::history::*;
@@ -32,6 +35,7 @@ pub use self::overview::*;
 pub use self::records::*;
 pub use self::releases::*;
 pub use self::sign_in::*;
+pub use self::status::*;
 pub use self::stream::*;
 pub use self::tokens::*;
 pub use self::why::*;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use super::StateOrMissing;
+use super::{Stage, StateOrMissing};
 use crate::names::LocationName;
 use crate::time::Timestamp;
 
@@ -25,6 +25,12 @@ pub struct Overview {
     pub concerns: Vec<LocationProblem>,
     /// How many such causes there are.
     pub concern_count: usize,
+    /// The nodes, zones and registries on which many workloads fail, the most widespread first.
+    pub shared: Vec<SharedCause>,
+    /// Releases that Argo CD or Flux cannot fetch or apply. It is empty for a past time, since that is not kept.
+    pub deliveries: Vec<DeliveryProblem>,
+    /// How many there are.
+    pub delivery_count: usize,
     /// The oldest first.
     pub rollouts: Vec<RolloutSummary>,
     /// How many there are.
@@ -39,6 +45,8 @@ pub struct WorkloadProblem {
     pub state: StateOrMissing,
     /// The cause, in a few words.
     pub cause: String,
+    /// It is `down`, or nothing serves somewhere.
+    pub outage: bool,
     /// How many records have it.
     pub records: usize,
     /// In how many of them replicas are wanted, and no request would be served.
@@ -108,4 +116,53 @@ pub struct RolloutSummary {
     pub message: String,
     /// When it became the wanted version there.
     pub since: Timestamp,
+}
+
+/// What many workloads can fail on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SharedKind {
+    /// A node.
+    Node,
+    /// A zone of one location.
+    Zone,
+    /// An image registry.
+    Registry,
+    /// One from a newer release.
+    #[serde(other)]
+    Other,
+}
+
+/// A node, a zone or a registry on which many workloads fail.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SharedCause {
+    /// Which of these it is.
+    pub kind: SharedKind,
+    /// Its name.
+    pub name: String,
+    /// All of it in one sentence.
+    pub message: String,
+    /// The first few locations. A node or a zone has one.
+    pub locations: Vec<LocationName>,
+    /// The first few workloads, as `NAMESPACE/KIND:NAME`. The first is in the first location.
+    pub workloads: Vec<String>,
+    /// How many there are.
+    pub workload_count: usize,
+}
+
+/// A release that is held up for one cause.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DeliveryProblem {
+    /// `NAMESPACE/NAME`.
+    pub release: String,
+    /// Where it is stuck.
+    pub stage: Stage,
+    /// The cause in words.
+    pub message: String,
+    /// The first few locations.
+    pub locations: Vec<LocationName>,
+    /// How many there are.
+    pub location_count: usize,
 }

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use super::{StageGroup, StateOrMissing, Unseen, VersionInfo};
+use super::{ChangeGroup, StageGroup, StateOrMissing, Unseen, VersionInfo};
 use crate::names::LocationName;
 use crate::reason::Reason;
+use crate::separation::TraitCounts;
 use crate::time::Timestamp;
 use crate::verdict::State;
 
@@ -25,6 +26,15 @@ pub struct Why {
     pub states: BTreeMap<StateOrMissing, u32>,
     /// Each cause of a state other than `ready`, or of a lack of replicas: trouble first, and then the most common.
     pub causes: Vec<Cause>,
+    /// What the locations or replicas that fail have, and those that work lack. It is empty if chance would explain it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<SharedTraits>,
+    /// What last changed in the template, in the locations that have a cause.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<ChangeGroup>,
+    /// A location in which it fails and one in which it works, if there are both: a `between` for `/v1/diff`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compare: Option<String>,
     /// Where replicas are wanted, and no request would be served.
     pub not_serving: Vec<LocationName>,
     /// For the locations where it is not ready: the last version that was.
@@ -81,7 +91,7 @@ pub struct Cause {
 }
 
 /// What some locations say of a cause.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct CauseDetail {
     /// The words of the first of them. Those of the others differ at most in counts, and in names of replicas and nodes.
     pub message: String,
@@ -103,4 +113,19 @@ pub struct LastWorked {
     pub still_serving: Vec<LocationName>,
     /// When it was last the wanted version and up in any of them; absent if that was not seen.
     pub until: Option<Timestamp>,
+}
+
+/// What separates the failures from the rest.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SharedTraits {
+    /// Such as `All 7 failing locations, and none of the 59 others, have: Kubernetes 1.31; arm64 nodes`.
+    pub message: String,
+    /// The traits, which all have the same counts.
+    pub traits: Vec<String>,
+    /// How many have them.
+    #[serde(flatten)]
+    pub counts: TraitCounts,
+    /// Set if it is about the replicas of this location, and not about locations.
+    pub location: Option<LocationName>,
 }

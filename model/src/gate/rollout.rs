@@ -119,7 +119,7 @@ impl RolloutCheck<'_> {
 
     /// A cron workload has the target, and no run of it has ended.
     fn awaiting_run(&self) -> Assessment {
-        let Judgement { observation, verdict, memo } = self.record.judged;
+        let Judgement { observation, verdict, memo, .. } = self.record.judged;
         let pending = |message: String| assessment(Pending, &Reason::AWAITING_RUN.0, message);
         let unfinished = || memo.runs().map(|kept| &kept.run).filter(|run| !run.status.is_finished());
         if let Some(run) = unfinished().find(|run| run.template == Some(observation.template)) {

@@ -5,6 +5,7 @@
 mod batch;
 mod exposure;
 mod operator;
+mod spec;
 mod version;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,7 @@ use utoipa::ToSchema;
 pub use self::batch::{Batch, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Run, RunStatus, Schedule};
 pub use self::exposure::{AddressNeed, Dns, Exposure};
 pub use self::operator::{Health, Operator, RelatedWorkload};
+pub use self::spec::{HandEdit, Spec, reported_uid};
 pub use self::version::{Container, MAX_LISTED_REPLICAS, Replica, Restarts, Version, VersionRole};
 use crate::digest::Digest;
 use crate::reason::Reason;
@@ -31,8 +33,10 @@ pub struct Observation {
     pub uid: Text,
     #[serde(default)]
     pub generation: u64,
-    /// Identifies the wanted pod template.
+    /// Identifies the wanted pod template, within this workload alone.
     pub template: Digest,
+    /// The first release's collector sends none.
+    pub spec: Option<Box<Spec>>,
     /// How many replicas are wanted; absent until a controller that decides this has done so.
     pub desired: Option<u32>,
     /// How many of those are for nodes that are not ready, and so are not waited for.
@@ -107,6 +111,11 @@ impl Observation {
     /// The wanted version, then the others.
     pub fn versions(&self) -> impl Iterator<Item = &Version> {
         std::iter::once(&self.wanted).chain(&self.previous)
+    }
+
+    /// Its spec, if that has the fields of a pod template.
+    pub fn template_spec(&self) -> Option<&Spec> {
+        self.spec.as_deref().filter(|spec| !spec.fields.0.is_empty())
     }
 
     /// Its `app.kubernetes.io/part-of`.

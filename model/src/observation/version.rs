@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::Problem;
 use crate::image_id::ImageId;
+use crate::separation::{Separation, Traits};
 use crate::serde_support::is_default;
 use crate::text::Text;
 use crate::time::Timestamp;
@@ -157,4 +158,18 @@ pub struct Replica {
     /// Its node's zone, where the collector may read nodes.
     #[schema(value_type = Option<String>)]
     pub zone: Option<Text>,
+}
+
+impl Replica {
+    /// The node or zone that tells the replicas which are not ready from the others.
+    pub fn placement_of_failures(replicas: &[Self]) -> Option<Separation> {
+        let active = replicas.iter().filter(|replica| !replica.terminating);
+        let members = Vec::from_iter(active.map(|replica| (!replica.ready, replica.traits())));
+        Separation::find(members.iter().map(|(fails, traits)| (*fails, traits)))
+    }
+
+    fn traits(&self) -> Traits {
+        let places = [("node", &self.node), ("zone", &self.zone)].into_iter();
+        places.filter_map(|(kind, name)| Some((kind.into(), format!("{kind} {}", name.as_ref()?).into()))).collect()
+    }
 }

@@ -12,13 +12,25 @@ pub struct Judgement {
     pub observation: Observation,
     pub verdict: Verdict,
     pub memo: Memo,
+    /// Replicas are wanted, and no request would be served.
+    pub serves_nothing: bool,
+}
+
+fn serves_nothing(observation: &Observation, state: State) -> bool {
+    let route = observation.exposure.as_ref().filter(|exposure| exposure.gates);
+    let broken = route.and_then(|exposure| exposure.fault.as_ref()).is_some_and(|fault| fault.definite);
+    if observation.desired.is_none() && (observation.operator.is_some() || observation.pods_only) {
+        return state == State::Down;
+    }
+    let is_meant_to = observation.batch.is_none() && !matches!(state, State::Idle | State::Suspended);
+    is_meant_to && (broken || !observation.versions().any(|version| observation.is_served_by(version)))
 }
 
 impl Judgement {
     /// Judges `observation`.
     pub fn new(observation: Observation, memo: Option<&Memo>, now: Timestamp) -> Self {
         let (verdict, memo) = judge(&observation, memo, now);
-        Self { observation, verdict, memo }
+        Self { serves_nothing: serves_nothing(&observation, verdict.state), observation, verdict, memo }
     }
 
     /// Whether every wanted replica is up, by both the pods and the controller. `ready` outlasts a lost replica.

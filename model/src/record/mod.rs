@@ -4,6 +4,7 @@
 //! types exist only while a record is being written; what is kept is the far smaller [`Judgement`].
 
 mod judgement;
+mod past;
 mod render;
 mod versions;
 
@@ -14,6 +15,7 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 pub use self::judgement::Judgement;
+pub use self::past::PastJudgement;
 pub use self::render::RecordIdentity;
 use crate::freshness::Freshness;
 use crate::image::ImageId;
@@ -195,6 +197,8 @@ pub struct VersionStatus {
     pub commit: Option<String>,
     /// Only for the wanted version: its `kubernetes.io/change-cause`.
     pub change_cause: Option<String>,
+    /// Only for the wanted version: how its template differs from the one before, and who changed it, in one line.
+    pub changed: Option<String>,
     /// When the controller made it.
     pub created: Option<Timestamp>,
     /// The wanted version: it came up and serves. Another: all that is left of it is ready.

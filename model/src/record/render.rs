@@ -26,6 +26,12 @@ impl State {
     pub fn shown(self, freshness: Freshness) -> Self {
         if freshness == Freshness::Live || self == Self::Suspended { self } else { Self::Unknown }
     }
+
+    /// The state shown in an answer that also counts records which have expired, or were never proved.
+    pub fn under(self, proof: Option<FreshnessProof<'_>>) -> Self {
+        let listed = proof.filter(|it| it.freshness != Freshness::Expired);
+        listed.map_or(Self::Unknown, |it| self.shown(it.freshness))
+    }
 }
 
 impl Freshness {
@@ -128,7 +134,7 @@ impl Status {
     }
 
     fn of(judged: &Judgement) -> Self {
-        let Judgement { observation, verdict, memo } = judged;
+        let Judgement { observation, verdict, memo, .. } = judged;
         let global = observation.exposure.as_ref().and_then(|exposure| exposure.global.as_ref());
         let target = observation.autoscaler.as_ref().and_then(|autoscaler| autoscaler.target);
         let wanted_count = observation.desired.filter(|_| !observation.count_unknown);

@@ -7,12 +7,13 @@ use crate::observation::{self, Observation, Problem};
 use crate::text::count;
 use crate::verdict::KeptRun;
 
-pub(super) fn versions(Judgement { observation, verdict, memo }: &Judgement) -> Vec<VersionStatus> {
+pub(super) fn versions(Judgement { observation, verdict, memo, .. }: &Judgement) -> Vec<VersionStatus> {
     let problem = memo.problem(observation);
     let [commit, change_cause] = observation.commit_and_change_cause();
     let wanted = VersionStatus {
         commit: commit.map(ToString::to_string),
         change_cause: change_cause.map(ToString::to_string),
+        changed: observation.spec.as_ref().and_then(|spec| spec.change.as_ref()).map(ToString::to_string),
         workload: memo.wanted_number(observation),
         ready: verdict.ready(),
         desired_scale: observation.desired.unwrap_or(observation.wanted.active),
@@ -58,6 +59,7 @@ fn version(observation: &Observation, seen: &observation::Version, problem: Opti
         display_name: Some(observation.name_of(seen)).filter(|name| *name != seen.label).map(String::from),
         commit: None,
         change_cause: None,
+        changed: None,
         created: seen.created,
         ready: seen.active > 0 && seen.ready == seen.active && !problem.is_some_and(|problem| problem.definite),
         message: problem.map(|problem| problem.message.to_string()).or(terminating).unwrap_or_default(),

@@ -3,17 +3,23 @@
 //! A [`RolloutTimeline`] is stored beside the verdict's memo, and changes no verdict. The gate takes its times from it, and
 //! the history its entries.
 
+mod changes;
+mod identity;
 mod runs;
+mod scaling;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use self::changes::KeptChanges;
+use self::scaling::ScalingLog;
 use crate::api::{TransitionDetail, TransitionEvent, VersionInfo};
 use crate::digest::Digest;
 use crate::observation::Observation;
 use crate::provenance::Provenance;
+use crate::reason::Reason;
 use crate::record::{Judgement, Record};
 use crate::serde_support::is_default;
 use crate::text::Text;
@@ -24,6 +30,8 @@ use crate::verdict::State;
 const MIN_WORKING_TIME: Duration = Duration::from_secs(60);
 /// How many earlier templates a rollback is recognised among.
 const REMEMBERED_TEMPLATES: usize = 10;
+/// How many reasons the history is given for one spell of trouble.
+const MAX_LOGGED_REASONS: usize = 4;
 
 /// What is remembered of a record's past. This is a stored format: a new field needs a default.
 #[skip_serializing_none]
@@ -36,6 +44,10 @@ pub struct RolloutTimeline {
     pub steady_since: Timestamp,
     /// Since when it has been in trouble, or out of it, with this template.
     pub trouble_since: Timestamp,
+    /// Since when it has had its state and its template, or else when it last had a transition. The aggregator sets
+    /// it, and the first release did not.
+    #[serde(skip_serializing_if = "is_default")]
+    pub state_since: Timestamp,
     /// The last version that worked before `steady_since`.
     #[serde(rename = "worked", skip_serializing_if = "Option::is_none")]
     pub last_working: Option<Box<WorkingVersion>>,
@@ -57,6 +69,11 @@ pub struct RolloutTimeline {
     #[serde(skip_serializing_if = "is_default")]
     earlier: Box<[Digest]>,
     provenance: Option<Box<Provenance>>,
+    changes: Option<Box<KeptChanges>>,
+    scaling: Option<Box<ScalingLog>>,
+    /// Those that the history has been given for its present trouble.
+    #[serde(skip_serializing_if = "is_default")]
+    logged_reasons: Box<[Reason]>,
 }
 
 /// A version that was up.
@@ -92,6 +109,7 @@ impl Judgement {
             system: self.observation.system().map(ToString::to_string),
             member_of: self.observation.release().map(|it| it.of.clone()),
             duration_seconds: took.map(|took| took.as_secs()),
+            ..TransitionDetail::default()
         }
     }
 }
@@ -134,9 +152,39 @@ impl RolloutTimeline {
             let returned = was.template != is.template && earlier.earlier.contains(&is.template);
             let known = earlier.provenance.as_deref().cloned().unwrap_or_default();
             timeline.provenance = known.update(was, is, returned).map(Box::new);
+            timeline.changes = earlier.changes_after(before, after);
         }
-        transitions.iter_mut().for_each(|it| it.version = Some(timeline.version_info(&after.observation)));
+        timeline.log_new_reason(after, &mut transitions);
+        if let Some((_, before)) = before.filter(|(_, before)| before.observation.uid == after.observation.uid) {
+            // Waking from zero and going back to it are transitions too, and as frequent as any scaling.
+            let is_due =
+                transitions.iter().any(|it| it.state.is_some_and(State::is_trouble) || it.event.opens_a_version());
+            transitions
+                .splice(..0, ScalingLog::update(&mut timeline.scaling, (&before.observation, after), is_due, now));
+        }
+        for transition in &mut transitions {
+            transition.version = Some(timeline.version_info(&after.observation));
+            transition.change =
+                timeline.change(&after.observation).filter(|_| transition.event.opens_a_version()).cloned();
+        }
         (timeline, transitions)
+    }
+
+    /// Replicas stop being ready before their containers say why, so the cause of an outage often comes after its start.
+    fn log_new_reason(&mut self, after: &Judgement, transitions: &mut Vec<TransitionDetail>) {
+        let reason = &after.verdict.reason;
+        let has_lasted = transitions.is_empty();
+        if !after.verdict.state.is_trouble() || after.observation.unscheduled().is_some() {
+            self.logged_reasons = if has_lasted { std::mem::take(&mut self.logged_reasons) } else { Box::default() };
+        } else if !has_lasted {
+            self.logged_reasons = [reason.clone()].into();
+        } else if (1..MAX_LOGGED_REASONS).contains(&self.logged_reasons.len())
+            && !self.logged_reasons.contains(reason)
+            && *reason != Reason::NO_READY_REPLICAS
+        {
+            self.logged_reasons = self.logged_reasons.iter().chain([reason]).cloned().collect();
+            transitions.push(after.transition(TransitionEvent::Cause, None));
+        }
     }
 
     /// The transition of a workload that is deleted.
@@ -161,9 +209,13 @@ impl RolloutTimeline {
             .filter(|commit| !self.provenance.as_ref().is_some_and(|it| it.is_inherited(commit, observation.template)))
     }
 
-    /// Removes from a record's wanted version a commit or a change cause that an earlier version left behind.
-    pub fn drop_inherited_origin(&self, record: &mut Record, observation: &Observation) {
+    /// Gives a record's wanted version its change as it was first reported, and takes away a commit or a change cause
+    /// that an earlier version left behind.
+    pub fn correct_origin(&self, record: &mut Record, observation: &Observation) {
         if let Some(wanted) = record.status.versions.first_mut() {
+            if self.changes.is_some() {
+                wanted.changed = self.change(observation).map(ToString::to_string);
+            }
             self.drop_inherited(&mut wanted.commit, observation);
             self.drop_inherited(&mut wanted.change_cause, observation);
         }

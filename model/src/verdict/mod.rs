@@ -74,6 +74,13 @@ impl Memo {
         }
     }
 
+    /// Gives the workload and its wanted template other identifiers.
+    pub(crate) fn rename(&mut self, uid: &Text, template: Digest) {
+        self.history.iter_mut().for_each(|history| history.rename(template));
+        self.uid = uid.clone();
+        self.template = template;
+    }
+
     /// Its runs, newest first.
     pub fn runs(&self) -> impl Iterator<Item = &KeptRun> {
         self.history.iter().flat_map(|history| &history.runs)

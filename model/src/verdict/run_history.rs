@@ -180,6 +180,12 @@ impl RunHistory {
         Self { template, version, runs, outcome, refusal, missed }
     }
 
+    pub(super) fn rename(&mut self, template: Digest) {
+        let of_runs = self.runs.iter_mut().chain(&mut self.outcome).flat_map(|kept| &mut kept.run.template);
+        of_runs.filter(|it| **it == self.template).for_each(|it| *it = template);
+        self.template = template;
+    }
+
     pub(super) fn of_wanted_version(&self) -> impl Iterator<Item = &KeptRun> {
         self.runs.iter().filter(|kept| kept.run.template == Some(self.template))
     }

@@ -57,6 +57,11 @@ impl State {
         matches!(self, Self::Failed | Self::Down | Self::Degraded)
     }
 
+    /// Nothing is wrong, and nothing is on its way.
+    pub fn is_settled(self) -> bool {
+        matches!(self, Self::Ready | Self::Idle | Self::Suspended)
+    }
+
     pub fn as_str(self) -> &'static str {
         self.into()
     }

@@ -27,6 +27,8 @@ const TABLE: &str = "
     UUU FF +++++ +++++ +++++ +  GET /v1/deployments
     UUU FF +++++ +++++ +++++ +  WS /v1/watch
     UUU FF +++++ +++++ +++++ +  WS /v1/live
+    UUU FF +++++ +++++ +++++ +  GET /v1/status
+    UUU FF ++++F ++++F ++++F +  GET /v1/diff?workload=shop/web
     UUU FF +++++ +++++ +++++ +  GET /v1/matrix
     UUU FF ++++F ++++F ++++F +  GET /v1/why?workload=shop/web
     UUU FF +++++ +++++ +++++ +  GET /v1/history

@@ -18,7 +18,7 @@ pub(super) async fn list(
     period: InQuery<PageParameters>,
 ) -> JsonResult<Value> {
     let filter = Filter { workload: named.workload(), namespace: named.namespace, ..Filter::default() };
-    let Json(history) = questions::history(reader, InQuery(filter), period).await?;
+    let Json(history) = questions::history(reader, InQuery(filter), period, InQuery(Default::default())).await?;
     let events = history.items.iter().map(|transition| event(transition, named.name.is_none())).collect();
     Ok(super::list("event", events, history.next.map(|next| format!("{}?after={next}", uri.path()))))
 }

@@ -25,13 +25,14 @@ use self::scan_cache::ScanCache;
 use super::matrix::{MatrixFilter, parse_states};
 use super::search::Search;
 use super::workload::by_location;
-use super::{Reader, deletions, history, why};
+use super::{QueryError, Reader, deletions, diff, history, recent_changes, why};
 use crate::selection::{FilterError, SelectedView, Selection};
 use crate::store::PageBounds;
 
 const TRANSITIONS: usize = 200;
 /// The least time between readings of the history, while the workload's page looks the same.
 const HISTORY_INTERVAL: Duration = Duration::from_secs(2);
+const CHANGES_INTERVAL: Duration = Duration::from_secs(3);
 
 /// All consoles share one. Each frame is made under its lock, so together they never take more than one CPU core.
 pub(crate) type SharedScans = Arc<tokio::sync::Mutex<ScanCache>>;
@@ -46,6 +47,12 @@ struct HistorySubject {
     position: u64,
 }
 
+/// What a frame needs from the store.
+enum Stored {
+    History(HistorySubject),
+    RecentChanges(Selection),
+}
+
 /// Adds the parts that a subscription asks for and that are in memory. It may take long, so it must not run on an
 /// async thread.
 fn add_parts(
@@ -53,33 +60,40 @@ fn add_parts(
     reader: &Reader,
     scans: &mut ScanCache,
     subscription: &Subscription,
-) -> Result<Option<HistorySubject>, FilterError> {
+) -> Result<Option<Stored>, QueryError> {
     let shared = &reader.shared;
     let mut selection = reader.select(&subscription.filter)?;
     let search = Search::new(&subscription.search)?;
     match &subscription.view {
-        ConsoleView::Fleet { by, states, drift, rows, columns } => {
+        ConsoleView::Fleet { by, states, drift, rows, columns, at: _ } => {
             let states = parse_states(states.iter().map(String::as_str))?;
             let filter = MatrixFilter { by: *by, states, image: None, search, only_drift: *drift };
             let scan = scans.get_or_scan(shared, &selection, &subscription.filter, &filter);
             frame.grid = Some(selection.read(shared, |it| grid::window(it, &filter, scan, *rows, *columns)));
             frame.overview = Some(scan.overview.clone());
+            return Ok(Some(Stored::RecentChanges(selection)));
         }
         ConsoleView::Locations { page } => {
             frame.locations = Some(selection.read(shared, |it| roster::page(it, &search, *page)))
         }
         ConsoleView::Releases { page } => frame.releases = Some(releases::page(reader, &selection, &search, *page)),
         ConsoleView::Release { page } => frame.release = Some(releases::one(reader, &selection, *page)?),
-        ConsoleView::Workload { focus, page } => {
+        ConsoleView::Workload { focus, between, page } => {
             let view = shared.read();
             let workload = selection.resolve_workload(&view)?.ok_or(FilterError::NoWorkload)?;
             let selected = SelectedView::new(shared, &view, &selection);
             let statuses = by_location(selected, &workload);
             frame.why = Some(why::from_view(selected, &workload, &statuses));
+            frame.diff = Some(diff::from_view(selected, &workload, &statuses, between.as_deref())?);
             let page = frame.workload.insert(workload::page(selected, statuses, focus.as_deref(), *page));
             let names = page.places.iter().chain(&page.focus).map(|it| it.location.clone());
             let in_view = (page.paging.total > page.places.len()).then(|| names.collect());
-            return Ok(Some(HistorySubject { selection, workload, in_view, position: view.feed.latest() }));
+            return Ok(Some(Stored::History(HistorySubject {
+                selection,
+                workload,
+                in_view,
+                position: view.feed.latest(),
+            })));
         }
     }
     Ok(None)
@@ -95,34 +109,40 @@ pub(crate) struct FrameBuilder {
     history_read: Option<(u64, Instant)>,
     /// The deletions as of that reading.
     deleted: Option<Vec<Deletion>>,
+    /// When the recent changes were last read for the present subscription.
+    changes_read: Option<Instant>,
 }
 
 impl FrameBuilder {
     pub(crate) fn new(reader: Arc<Reader>, scans: SharedScans) -> Self {
-        Self { reader, scans, sent: HashMap::new(), history_read: None, deleted: None }
+        Self { reader, scans, sent: HashMap::new(), history_read: None, deleted: None, changes_read: None }
     }
 
     /// The next frame will have all its parts.
     pub(crate) fn reset(&mut self) {
         self.sent.clear();
+        self.changes_read = None;
     }
 
     /// The next frame, and why the subscription is refused, if it is.
     pub(crate) async fn build(
         &mut self,
         subscription: Arc<Subscription>,
-    ) -> Result<(LiveFrame, Option<FilterError>), JoinError> {
+    ) -> Result<(LiveFrame, Option<QueryError>), JoinError> {
+        let at = if let ConsoleView::Fleet { at, .. } = subscription.view { at } else { None };
+        let asked = self.reader.at(at).await;
         let mut scans = self.scans.clone().lock_owned().await;
         let reader = self.reader.clone();
         let building = tokio::task::spawn_blocking(move || {
             let roster = Some(roster::summary(&reader));
             let mut frame =
                 LiveFrame { id: subscription.id, time: reader.shared.now(), roster, ..LiveFrame::default() };
-            let outcome = add_parts(&mut frame, &reader, &mut scans, &subscription);
+            let outcome =
+                asked.and_then(|asked| Ok((add_parts(&mut frame, &asked, &mut scans, &subscription)?, asked)));
             (frame, outcome)
         });
         let (mut frame, outcome) = building.await?;
-        let Ok(subject) = outcome else {
+        let Ok((stored, asked)) = outcome else {
             self.reset();
             return Ok((frame, outcome.err()));
         };
@@ -133,13 +153,24 @@ impl FrameBuilder {
         self.drop_if_sent("locations", &mut frame.locations);
         self.drop_if_sent("releases", &mut frame.releases);
         self.drop_if_sent("release", &mut frame.release);
-        if let Some(subject) = subject.filter(|it| frame.workload.is_some() || self.history_may_lag(it.position)) {
-            self.read_history(&mut frame, subject).await;
+        match stored {
+            Some(Stored::History(subject)) if frame.workload.is_some() || self.history_may_lag(subject.position) => {
+                self.read_history(&mut frame, subject).await;
+            }
+            Some(Stored::RecentChanges(selection))
+                if self.changes_read.is_none_or(|time| time.elapsed() >= CHANGES_INTERVAL) =>
+            {
+                frame.changes = recent_changes::read(&asked, &selection).await;
+                self.changes_read = Some(Instant::now());
+                self.drop_if_sent("changes", &mut frame.changes);
+            }
+            _ => {}
         }
         frame.why.iter_mut().for_each(|it| why::add_deletions(it, self.deleted.clone()));
         // A later time alone is no change.
         set_times(&mut frame, Timestamp::default());
         self.drop_if_sent("why", &mut frame.why);
+        self.drop_if_sent("diff", &mut frame.diff);
         self.drop_if_sent("history", &mut frame.history);
         let time = frame.time;
         set_times(&mut frame, time);
@@ -166,7 +197,7 @@ impl FrameBuilder {
             selection.narrow_to(locations);
         }
         let since = frame.time - self.reader.sources.store.retention.age;
-        let bounds = PageBounds { before: i64::MAX, since, limit: TRANSITIONS };
+        let bounds = PageBounds { before: i64::MAX, since, until: None, limit: TRANSITIONS };
         frame.history = history::read(&self.reader, &selection, bounds).await.ok();
         self.history_read = frame.history.is_some().then(|| (position, Instant::now()));
     }
@@ -174,5 +205,6 @@ impl FrameBuilder {
 
 fn set_times(frame: &mut LiveFrame, time: Timestamp) {
     frame.why.iter_mut().for_each(|why| why.time = time);
+    frame.diff.iter_mut().for_each(|diff| diff.time = time);
     frame.history.iter_mut().for_each(|history| history.time = time);
 }

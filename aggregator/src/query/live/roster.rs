@@ -7,9 +7,10 @@ use adsum_model::api::{Location, RosterPage, RosterSummary};
 
 use super::paging::page_range;
 use crate::alerts::{AlertReader, silences};
+use crate::query::Reader;
 use crate::query::locations::{describe, without_counts};
 use crate::query::search::Search;
-use crate::query::{Reader, alerts};
+use crate::query::status::own_faults;
 use crate::selection::SelectedView;
 use crate::state;
 
@@ -28,18 +29,6 @@ pub(super) fn summary(reader: &Reader) -> RosterSummary {
             faults,
         }
     })
-}
-
-/// What is wrong with the aggregator itself, which a console shows above everything else.
-fn own_faults(reader: &Reader) -> Vec<String> {
-    let Reader { shared, sources, .. } = reader;
-    let store = sources.store_health.borrow().failure.as_ref().map(ToString::to_string);
-    let mut faults = Vec::from_iter(store.or_else(|| alerts::stall(shared, sources.alerting.last_evaluation().at)));
-    let refused = |why| format!("the fleet file was refused, and the last good one is in force: {why}");
-    faults.extend(reader.fleet_file_error().map(refused));
-    let receivers = alerts::receivers(reader, &shared.read()).into_iter().flatten();
-    faults.extend(receivers.filter_map(|it| Some(format!("alerts are not reaching {}: {}", it.name, it.error?))));
-    faults
 }
 
 pub(super) fn page(selected: SelectedView<'_>, search: &Search, page: usize) -> RosterPage {

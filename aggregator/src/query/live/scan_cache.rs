@@ -18,7 +18,8 @@ const MAX_AGE: Duration = Duration::from_secs(5);
 const MAX_SCANS: usize = 64;
 
 struct CachedScan {
-    key: (Grant, Filter, MatrixFilter),
+    /// With the time, if that is a past one.
+    key: (Grant, Filter, MatrixFilter, Option<Timestamp>),
     scan: FleetScan,
     /// The number of the last change before it.
     position: u64,
@@ -48,10 +49,13 @@ impl ScanCache {
         filter: &Filter,
         matrix_filter: &MatrixFilter,
     ) -> &FleetScan {
-        let key = (selection.grant().clone(), filter.clone(), matrix_filter.clone());
         let position = shared.read().feed.latest();
         let began = shared.now();
-        self.0.retain(|cached| cached.is_recent(position, began));
+        let key = (selection.grant().clone(), filter.clone(), matrix_filter.clone(), shared.is_past.then_some(began));
+        // Only a scan of the same time can be compared with this view's clock and changes.
+        self.0.retain(|cached| {
+            if cached.key.3 == key.3 { cached.is_recent(position, began) } else { cached.stopwatch.elapsed() < MAX_AGE }
+        });
         let found = self.0.iter().position(|cached| cached.key == key).unwrap_or_else(|| {
             let stopwatch = Instant::now();
             let scan = scan(shared, selection, matrix_filter);

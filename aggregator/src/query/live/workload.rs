@@ -8,7 +8,7 @@ use super::progress;
 use crate::query::records;
 use crate::query::workload::LocationStatus;
 use crate::selection::SelectedView;
-use crate::state::{LocatedEntry, serves_nothing};
+use crate::state::LocatedEntry;
 
 const PAGE: usize = 25;
 
@@ -43,7 +43,7 @@ pub(super) fn page(
 fn is_outage(status: &LocationStatus<'_>) -> bool {
     let StateOrMissing::Of(state) = status.state else { return false };
     let judged = status.entry.and_then(|it| it.judged.as_ref());
-    state == State::Down || (state.is_trouble() && judged.is_some_and(serves_nothing))
+    state == State::Down || (state.is_trouble() && judged.is_some_and(|judged| judged.serves_nothing))
 }
 
 fn without_replicas(mut location: WorkloadLocation) -> WorkloadLocation {

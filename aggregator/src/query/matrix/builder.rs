@@ -1,6 +1,7 @@
 //! The matrix's columns, and the workloads that its rows are made from.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use adsum_model::api::{Axis, MatrixColumn, NO_ENVIRONMENT, Unseen};
 use adsum_model::{Kind, LocationName, Text, WorkloadKey};
@@ -8,7 +9,7 @@ use adsum_model::{Kind, LocationName, Text, WorkloadKey};
 use super::filter::MatrixFilter;
 use super::located::{FleetWorkload, LocatedWorkload, MatrixLocation};
 use crate::selection::SelectedView;
-use crate::state::{Location, LocationCursor, NamespacedName};
+use crate::state::{ByLocation, Location, LocationCursor, NamespacedName};
 
 pub(crate) struct MatrixBuilder<'a> {
     pub(super) selected: SelectedView<'a>,
@@ -60,17 +61,7 @@ impl<'a> MatrixBuilder<'a> {
     /// The workload of each kind that has a name, and how many records were visited to find them.
     pub(crate) fn workloads(&self, name: &NamespacedName) -> (Vec<FleetWorkload<'_>>, usize) {
         let SelectedView { view, selection, .. } = self.selected;
-        let mut by_kind: BTreeMap<Kind, Vec<LocatedWorkload<'_>>> = BTreeMap::new();
-        let mut visited = 0;
-        for (key, entries) in view.kinds_of(name).filter(|(key, _)| selection.has_workload(key)) {
-            let mut locations = LocationCursor::with(self.locations.iter());
-            let found = Vec::from_iter(entries.iter().filter_map(|(name, entry)| Some((locations.seek(name)?, entry))));
-            // Skipping a location costs a small part of visiting its record.
-            visited += found.len() + entries.len().max(self.locations.len()) / 32;
-            let found = found.into_iter().filter(|(_, entry)| selection.has_entry(entry));
-            let located = found.filter_map(|(it, entry)| LocatedWorkload::reported(it, entry, self.selected.basis()));
-            by_kind.insert(key.kind.clone(), located.collect());
-        }
+        let (mut by_kind, mut visited) = self.reported(view.kinds_of(name));
         let mut locations = LocationCursor::with(self.locations.iter());
         for lacking in view.missing_locations(name).chunk_by(|(one, _), (other, _)| one.name == other.name) {
             visited += 1;
@@ -83,7 +74,34 @@ impl<'a> MatrixBuilder<'a> {
                 by_kind.entry(kind).or_default().push(LocatedWorkload::missing(within));
             }
         }
-        let key = |kind| WorkloadKey { namespace: name.0.clone(), name: name.1.clone(), kind };
-        (by_kind.into_iter().map(|(kind, locations)| FleetWorkload { key: key(kind), locations }).collect(), visited)
+        (with_keys(name, by_kind), visited)
     }
+
+    /// The same, with only the records that are in trouble, unknown or rolling out, and with none that is missing.
+    pub(crate) fn unsettled(&self, name: &NamespacedName) -> Vec<FleetWorkload<'_>> {
+        with_keys(name, self.reported(self.selected.view.unsettled_kinds_of(name)).0)
+    }
+
+    fn reported(&self, kinds: impl Iterator<Item = (&'a WorkloadKey, &'a Arc<ByLocation>)>) -> (ByKind<'_>, usize) {
+        let SelectedView { view, selection, .. } = self.selected;
+        let mut by_kind = ByKind::new();
+        let mut visited = 0;
+        for (key, entries) in kinds.filter(|(key, _)| selection.has_name(view, key)) {
+            let mut locations = LocationCursor::with(self.locations.iter());
+            let found = Vec::from_iter(entries.iter().filter_map(|(name, entry)| Some((locations.seek(name)?, entry))));
+            // Skipping a location costs a small part of visiting its record.
+            visited += found.len() + entries.len().max(self.locations.len()) / 32;
+            let found = found.into_iter().filter(|(_, entry)| selection.has_entry(entry));
+            let located = found.filter_map(|(it, entry)| LocatedWorkload::reported(it, entry, self.selected.basis()));
+            by_kind.insert(key.kind.clone(), located.collect());
+        }
+        (by_kind, visited)
+    }
+}
+
+type ByKind<'a> = BTreeMap<Kind, Vec<LocatedWorkload<'a>>>;
+
+fn with_keys<'a>((namespace, name): &NamespacedName, by_kind: ByKind<'a>) -> Vec<FleetWorkload<'a>> {
+    let key = |kind| WorkloadKey { namespace: namespace.clone(), name: name.clone(), kind };
+    by_kind.into_iter().map(|(kind, locations)| FleetWorkload { key: key(kind), locations }).collect()
 }

@@ -8,7 +8,7 @@ use adsum_model::{ImagePattern, excerpt};
 use crate::query::search::Search;
 use crate::selection::FilterError;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct MatrixFilter {
     pub(crate) by: Axis,
     /// All if empty.

@@ -1,10 +1,11 @@
 //! A workload in one location, which is what cells and the overview's sums are made from.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use adsum_model::api::StateOrMissing;
 use adsum_model::drift::LocatedObservation;
-use adsum_model::{Freshness, FreshnessProof, LocationName, Observation, State, Text, WorkloadKey};
+use adsum_model::{Freshness, FreshnessProof, Judgement, LocationName, Observation, State, Text, WorkloadKey};
 
 use crate::state::{FreshnessBasis, Location, RecordEntry, freshness_proof};
 
@@ -29,7 +30,7 @@ pub(crate) struct LocatedWorkload<'a> {
     pub(crate) location: &'a LocationName,
     pub(super) within: &'a MatrixLocation<'a>,
     pub(crate) state: StateOrMissing,
-    pub(crate) entry: Option<&'a RecordEntry>,
+    pub(crate) entry: Option<&'a Arc<RecordEntry>>,
     /// The last proof, if the state is `unknown` because that is too old.
     pub(crate) outdated_proof: Option<FreshnessProof<'a>>,
     /// The last observation, however old.
@@ -48,7 +49,7 @@ impl<'a> LocatedWorkload<'a> {
     /// An entry is left out until a heartbeat has spoken of its scope.
     pub(super) fn reported(
         within: &'a MatrixLocation<'a>,
-        entry: &'a RecordEntry,
+        entry: &'a Arc<RecordEntry>,
         basis: FreshnessBasis<'_>,
     ) -> Option<Self> {
         let proof = freshness_proof(within.location, entry, basis)?;
@@ -66,6 +67,19 @@ impl<'a> LocatedWorkload<'a> {
             observation,
             current: current.map(|observation| LocatedObservation { location, observation, since }),
         })
+    }
+
+    /// Its last observation with its verdict, unless a later one could not be read.
+    pub(crate) fn judged(&self) -> Option<&'a Judgement> {
+        self.entry.filter(|entry| entry.unreadable.is_none())?.judged.as_ref()
+    }
+
+    pub(crate) fn is_settled(&self) -> bool {
+        matches!(self.state, StateOrMissing::Of(state) if state.is_settled())
+    }
+
+    pub(crate) fn is_rolling(&self) -> bool {
+        matches!(self.state, StateOrMissing::Of(State::Deploying | State::Paused))
     }
 
     /// What a search looks through, beside the workload's name.

@@ -2,14 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use adsum_model::api::{Axis, Drift, DriftKind, MatrixCell, MatrixGroup, MatrixRow, StateOrMissing};
+use adsum_model::api::{Axis, CauseDetail, Drift, DriftKind, MatrixCell, MatrixGroup, MatrixRow, StateOrMissing};
 use adsum_model::drift::{self, LocatedObservation};
+use adsum_model::edits::Edits;
 use adsum_model::{LocationName, Observation, Text, Timestamp, VersionNames};
 
 use super::builder::MatrixBuilder;
 use super::located::{FleetWorkload, LocatedWorkload, count_by_state};
 use crate::grouping::grouped;
+use crate::query::causes;
 use crate::selection::SelectedView;
+
+const THE_REST: &str = "the rest";
 
 /// A row that passes the filter, before its cells are made.
 pub(crate) struct FilteredRow<'a> {
@@ -77,9 +81,19 @@ impl MatrixBuilder<'_> {
         let groups = groups.filter(|(_, groups)| groups.len() > 1).collect();
         let mut unseen = self.count_unseen(workload);
         unseen.retain(|column, _| has_column(column));
+        let causes = if self.filter.states.is_empty() { Vec::new() } else { causes_of(&shown) };
         let namespace = workload.key.namespace.to_string();
         let workload_kind = workload.key.kind.clone();
-        MatrixRow { namespace, workload: workload.key.name.to_string(), workload_kind, cells, groups, unseen, drift }
+        MatrixRow {
+            namespace,
+            workload: workload.key.name.to_string(),
+            workload_kind,
+            cells,
+            groups,
+            unseen,
+            causes,
+            drift,
+        }
     }
 
     /// The images that fit the filter's pattern, if it has one.
@@ -135,18 +149,30 @@ fn find_drift(workload: &FleetWorkload<'_>, shown: &[&LocatedWorkload<'_>]) -> V
     let current = || located().filter(|(_, it)| it.observation.unscheduled().is_none());
     let mut groups: BTreeMap<&str, Vec<LocatedObservation<'_>>> = BTreeMap::new();
     for (environments, observation) in current() {
-        for name in environments.iter().map(|it| it.as_str()).chain(environments.is_empty().then_some("the rest")) {
+        for name in environments.iter().map(|it| it.as_str()).chain(environments.is_empty().then_some(THE_REST)) {
             groups.entry(name).or_default().push(observation);
         }
     }
+    let all = Vec::from_iter(current().map(|(_, it)| it));
+    let mut edits = Edits::default();
+    edits.add_by_hand(&all);
+    // Locations in no environment are not declared to be alike.
+    groups.iter().filter(|(name, _)| **name != THE_REST).for_each(|(_, group)| edits.add_within(group));
     let of_versions = groups.into_iter().flat_map(|(name, group)| drift::of_versions(name, group));
-    let mut drift = Vec::from_iter(of_versions.chain(drift::of_digests(current().map(|(_, it)| it))));
+    let mut drift = Vec::from_iter(of_versions.chain(drift::of_digests(all)).chain(edits.into_drift()));
     if !drift.is_empty() {
         let names: BTreeSet<&LocationName> = shown.iter().map(|it| it.location).collect();
         drift.iter_mut().for_each(|it| it.locations.retain(|location| names.contains(location)));
         drift.retain(|it| !it.locations.is_empty());
     }
     drift
+}
+
+fn causes_of(shown: &[&LocatedWorkload<'_>]) -> Vec<CauseDetail> {
+    let unsettled = shown.iter().filter(|it| !it.is_settled() && it.outdated_proof.is_none());
+    let mut details = causes::details(unsettled.filter_map(|it| Some((it.location, it.judged()?))));
+    details.retain(|detail| !detail.message.is_empty());
+    details
 }
 
 fn groups(column: &[(&Text, &LocatedWorkload<'_>)], context: &RowContext<'_>) -> Vec<MatrixGroup> {

@@ -48,23 +48,43 @@ impl<'s> Gathered<'s> {
         named: Option<BTreeSet<(LocationName, WorkloadKey)>>,
     ) -> Self {
         let view = selected.view;
+        let mut gathered = Self::empty(selection, policy, selected, named);
+        gathered.add_selected_workloads(selected);
+        match gathered.release_names() {
+            Some(names) => gathered.add_releases_named(&names, selected),
+            None => gathered.add_syncs(view.all_syncs(), selected),
+        }
+        gathered
+    }
+
+    /// Only the releases with these bare names, whatever else is selected.
+    pub(super) fn of_names(selected: SelectedView<'s>, names: &BTreeSet<Text>) -> Self {
+        let mut gathered = Self::empty(selected.selection, selected.policy, selected, None);
+        gathered.add_releases_named(names, selected);
+        gathered
+    }
+
+    fn empty(
+        selection: &'s Selection,
+        policy: &'s FreshnessPolicy,
+        selected: SelectedView<'_>,
+        named: Option<BTreeSet<(LocationName, WorkloadKey)>>,
+    ) -> Self {
+        let view = selected.view;
         let with_environments = |it: &Arc<Location>| {
             (it.name.clone(), (it.clone(), view.fleet_config().environments_of(it).map(ToString::to_string).collect()))
         };
         let locations = selected.locations().map(with_environments).collect();
         let (workloads, syncs, unmapped) = Default::default();
-        let mut gathered = Self { selection, policy, now: selected.now, locations, workloads, syncs, unmapped, named };
-        gathered.add_selected_workloads(selected);
-        match gathered.release_names() {
-            Some(names) => {
-                gathered.add_workloads(names.iter().flat_map(|name| view.workloads_with(Facet::release(name))));
-                let related = names.iter().flat_map(|name| view.syncs_related_to(name));
-                let related = BTreeMap::from_iter(related.map(|sync| ((&sync.location, &sync.kind, &sync.name), sync)));
-                gathered.add_syncs(related.into_values(), selected);
-            }
-            None => gathered.add_syncs(view.all_syncs(), selected),
-        }
-        gathered
+        Self { selection, policy, now: selected.now, locations, workloads, syncs, unmapped, named }
+    }
+
+    fn add_releases_named(&mut self, names: &BTreeSet<Text>, selected: SelectedView<'_>) {
+        let view = selected.view;
+        self.add_workloads(names.iter().flat_map(|name| view.workloads_with(Facet::release(name))));
+        let related = names.iter().flat_map(|name| view.syncs_related_to(name));
+        let related = BTreeMap::from_iter(related.map(|sync| ((&sync.location, &sync.kind, &sync.name), sync)));
+        self.add_syncs(related.into_values(), selected);
     }
 
     fn add_workloads<'v>(&mut self, workloads: impl Iterator<Item = (&'v WorkloadKey, &'v Arc<ByLocation>)>) {

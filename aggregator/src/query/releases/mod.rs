@@ -4,6 +4,7 @@ mod assemble;
 pub(crate) mod commit;
 mod gather;
 pub(crate) mod list;
+mod problems;
 mod sync;
 
 use adsum_model::LocationName;
@@ -11,6 +12,7 @@ use adsum_model::api::{Stage, StageGroup};
 use adsum_model::delivery::Fleet;
 
 pub(super) use self::gather::Gathered;
+pub(super) use self::problems::delivery_problems;
 pub(crate) use self::sync::with_sync_steps;
 use crate::grouping::grouped;
 

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use adsum_model::{LocationName, Selector, Text, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::state::{FleetConfig, Location};
+
 /// It covers the locations that match all it gives. This is a stored format: a new field needs a default.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,4 +20,13 @@ pub(crate) struct StoredSilence {
     pub(crate) until: Timestamp,
     pub(crate) by: Text,
     pub(crate) comment: Text,
+}
+
+impl StoredSilence {
+    pub(crate) fn covers(&self, config: &FleetConfig, location: &Location) -> bool {
+        let is_in = |env: &Text| config.environments.get(env).is_some_and(|it| location.matches(&it.selector));
+        (self.locations.is_empty() || self.locations.contains(&location.name))
+            && self.selector.as_ref().is_none_or(|selector| location.matches(selector))
+            && self.env.as_ref().is_none_or(is_in)
+    }
 }

@@ -53,7 +53,7 @@ pub(super) struct Coverage {
     pub(super) first_reading: bool,
     pub(super) confirmed: Option<Timestamp>,
     /// What its age is counted from until there is a proof.
-    first_seen: Timestamp,
+    pub(super) first_seen: Timestamp,
     pub(super) obstacle: Option<Text>,
     pub(super) announced: Freshness,
     pub(super) live_since: Timestamp,

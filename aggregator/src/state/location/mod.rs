@@ -5,6 +5,7 @@
 
 mod coverage;
 mod outage;
+mod past;
 mod summary;
 mod transitions;
 
@@ -107,6 +108,10 @@ impl Location {
     /// Its collector says nothing of releases, so it may have any.
     pub(crate) fn predates_releases(&self) -> bool {
         self.collector.as_ref().is_some_and(|collector| !collector.knows_releases)
+    }
+
+    pub(crate) fn kubernetes_version(&self) -> Option<&str> {
+        self.cluster.version.as_deref()
     }
 
     pub(crate) fn is_held(&self) -> bool {

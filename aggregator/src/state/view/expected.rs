@@ -8,7 +8,7 @@ use super::{NamespacedName, View, namespaced_name};
 use crate::state::{FleetConfig, Location};
 
 /// The fleet's configuration, with its expectations indexed by name.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct IndexedFleetConfig {
     pub(super) config: FleetConfig,
     /// Each workload as it is written, with the position of its expectation.

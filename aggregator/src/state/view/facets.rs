@@ -66,7 +66,7 @@ fn have_same_facets((one, other): (&RecordEntry, &RecordEntry)) -> bool {
 }
 
 /// How many records of each name have each facet.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Facets(BTreeMap<(Facet, NamespacedName), u32>);
 
 impl Facets {

@@ -6,7 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use adsum_model::api::WorkloadCounts;
 use adsum_model::{
-    Freshness, Grant, Kind, LocationName, State, Text, Timestamp, WorkloadKey, WorkloadRef, generated_names,
+    Freshness, FreshnessProof, Grant, Kind, LocationName, State, Text, Timestamp, WorkloadKey, WorkloadRef,
+    generated_names,
 };
 
 use super::View;
@@ -15,6 +16,7 @@ use crate::state::{FreshnessBasis, FreshnessPolicy, LocatedEntry, Location, Reco
 /// Incarnation, kind and namespace: records that are alike in these share their freshness.
 type Group = (u32, Kind, Text);
 
+#[derive(Clone)]
 pub(super) struct LocationIndex {
     pub(super) location: Arc<Location>,
     /// This field and the next two are copied from the location, for passes over the whole roster.
@@ -22,8 +24,8 @@ pub(super) struct LocationIndex {
     /// The number of the change that last moved `live_as_of`.
     proved_by: u64,
     is_all_live: bool,
-    /// The keys are shared with every other location.
-    pub(super) entries: BTreeMap<Arc<WorkloadKey>, Arc<RecordEntry>>,
+    /// The keys are shared with every other location, and the map with any copy of the view.
+    pub(super) entries: Arc<BTreeMap<Arc<WorkloadKey>, Arc<RecordEntry>>>,
     /// Kept as entries change, so that listing locations never visits records.
     counts_by_state: HashMap<Group, [u32; State::ALL.len()]>,
     /// The expected workloads that it lacks, once somebody has asked.
@@ -54,7 +56,7 @@ impl LocationIndex {
 
     /// Returns the entry that it replaces.
     pub(super) fn insert(&mut self, key: Arc<WorkloadKey>, entry: &Arc<RecordEntry>) -> Option<Arc<RecordEntry>> {
-        let before = self.entries.insert(key, entry.clone());
+        let before = Arc::make_mut(&mut self.entries).insert(key, entry.clone());
         if before.as_ref().is_none_or(|it| (it.incarnation, it.state()) != (entry.incarnation, entry.state())) {
             self.count(entry, 1);
             before.iter().for_each(|before| self.count(before, -1));
@@ -63,7 +65,7 @@ impl LocationIndex {
     }
 
     pub(super) fn remove(&mut self, key: &WorkloadKey) -> Option<Arc<RecordEntry>> {
-        self.entries.remove(key).inspect(|before| self.count(before, -1))
+        Arc::make_mut(&mut self.entries).remove(key).inspect(|before| self.count(before, -1))
     }
 
     fn count(&mut self, entry: &RecordEntry, step: i32) {
@@ -170,18 +172,37 @@ impl View {
         basis: FreshnessBasis<'_>,
     ) -> WorkloadCounts {
         let mut counts = WorkloadCounts::default();
-        let Some(LocationIndex { location, counts_by_state, .. }) = self.by_location.get(name) else { return counts };
-        for ((incarnation, kind, namespace), by_state) in counts_by_state.iter().filter(|((.., it), _)| sees(it)) {
-            let Some(proof) = location.freshness_proof(*incarnation, kind, namespace, basis) else { continue };
-            for (state, count) in State::ALL.into_iter().zip(by_state).filter(|(_, count)| **count > 0) {
-                if proof.freshness == Freshness::Expired {
-                    counts.expired += count;
-                } else {
-                    counts.total += count;
-                    *counts.states.entry(state.shown(proof.freshness)).or_default() += count;
-                }
+        for (proof, state, count) in self.counts_by_proof(name, sees, basis) {
+            if proof.freshness == Freshness::Expired {
+                counts.expired += count;
+            } else {
+                counts.total += count;
+                *counts.states.entry(state.shown(proof.freshness)).or_default() += count;
             }
         }
         counts
+    }
+
+    /// How many of a location's records have each proof, and each state while they are live.
+    pub(crate) fn counts_by_proof(
+        &self,
+        name: &LocationName,
+        sees: impl Fn(&str) -> bool,
+        basis: FreshnessBasis<'_>,
+    ) -> impl Iterator<Item = (FreshnessProof<'_>, State, u32)> {
+        let groups = self
+            .by_location
+            .get(name)
+            .into_iter()
+            .flat_map(|index| index.counts_by_state.iter().map(move |group| (index, group)));
+        let proven = groups.filter(move |(_, ((.., namespace), _))| sees(namespace)).filter_map(
+            move |(index, (group, counts))| {
+                Some((index.location.freshness_proof(group.0, &group.1, &group.2, basis)?, counts))
+            },
+        );
+        let each = proven.flat_map(|(proof, counts)| {
+            State::ALL.into_iter().zip(counts).map(move |(state, count)| (proof, state, *count))
+        });
+        each.filter(|(.., count)| *count > 0)
     }
 }

@@ -38,6 +38,8 @@ pub(crate) struct View {
     by_location: BTreeMap<LocationName, LocationIndex>,
     /// Each workload's entries, by location. A question about one workload then looks nothing up in any location.
     by_workload: BTreeMap<Arc<WorkloadKey>, Arc<ByLocation>>,
+    /// The same, with only the entries that are in trouble, unknown or rolling out. They are few.
+    unsettled: BTreeMap<Arc<WorkloadKey>, Arc<ByLocation>>,
     record_count: usize,
     facets: Facets,
     syncs: Syncs,
@@ -67,6 +69,25 @@ impl View {
         loaded.subscribers = self.subscribers.clone();
         loaded.subscribers.notify_all();
         std::mem::replace(self, loaded)
+    }
+
+    /// The locations, records and releases, to be changed apart from this view. What neither changes stays shared.
+    pub(crate) fn copy_of_the_fleet(&self) -> Self {
+        Self {
+            by_location: self.by_location.clone(),
+            by_workload: self.by_workload.clone(),
+            unsettled: self.unsettled.clone(),
+            facets: self.facets.clone(),
+            syncs: self.syncs.clone(),
+            indexed_config: self.indexed_config.clone(),
+            record_count: self.record_count,
+            ..Self::default()
+        }
+    }
+
+    /// Takes a location out of a copy. Its entries stay in the indexes, where no question finds them without it.
+    pub(crate) fn forget_location(&mut self, name: &LocationName) {
+        self.by_location.remove(name);
     }
 
     /// Applies a document that is loaded from the store.
@@ -108,7 +129,7 @@ impl View {
             }
             Change::Location(location) => return self.put_location(location.into(), number),
             Change::LocationRetired(name) => {
-                self.by_location.remove(&name)?.entries.into_values().for_each(|entry| self.unindex(&name, &entry));
+                self.by_location.remove(&name)?.entries.values().for_each(|entry| self.unindex(&name, entry));
                 return Some(FeedEvent::Retired(name));
             }
             Change::FleetConfig(config) => {
@@ -155,6 +176,11 @@ impl View {
             self.by_workload.get_key_value(&entry.key).map_or_else(|| entry.key.clone().into(), |(key, _)| key.clone());
         let before = index.insert(key.clone(), &entry);
         self.facets.replace(&entry.key, before.as_deref(), Some(&entry));
+        if !entry.state().is_settled() {
+            Arc::make_mut(self.unsettled.entry(key.clone()).or_default()).put(name, entry.clone());
+        } else if before.as_ref().is_some_and(|before| !before.state().is_settled()) {
+            remove_from(&mut self.unsettled, name, &key);
+        }
         if Arc::make_mut(self.by_workload.entry(key).or_default()).put(name, entry) {
             index.missing.take();
             self.record_count += 1;
@@ -175,11 +201,8 @@ impl View {
     fn unindex(&mut self, name: &LocationName, entry: &RecordEntry) {
         self.record_count -= 1;
         self.facets.replace(&entry.key, Some(entry), None);
-        let Some(entries) = self.by_workload.get_mut(&entry.key) else { return };
-        Arc::make_mut(entries).remove(name);
-        if entries.len() == 0 {
-            self.by_workload.remove(&entry.key);
-        }
+        remove_from(&mut self.by_workload, name, &entry.key);
+        remove_from(&mut self.unsettled, name, &entry.key);
     }
 
     pub(crate) fn location(&self, name: &LocationName) -> Option<&Arc<Location>> {
@@ -207,6 +230,11 @@ impl View {
         self.by_workload.range::<WorkloadKey, _>(first..).map(|(key, entries)| (&**key, entries))
     }
 
+    /// Each workload that is in trouble, unknown or rolling out somewhere, with its entries there.
+    pub(crate) fn unsettled(&self) -> impl Iterator<Item = (&WorkloadKey, &Arc<ByLocation>)> {
+        self.unsettled.iter().map(|(key, entries)| (&**key, entries))
+    }
+
     pub(crate) fn record_count(&self) -> usize {
         self.record_count
     }
@@ -221,6 +249,14 @@ impl View {
     }
 }
 
+fn remove_from(index: &mut BTreeMap<Arc<WorkloadKey>, Arc<ByLocation>>, name: &LocationName, key: &WorkloadKey) {
+    let Some(entries) = index.get_mut(key) else { return };
+    Arc::make_mut(entries).remove(name);
+    if entries.len() == 0 {
+        index.remove(key);
+    }
+}
+
 /// Read-only access to the view, with what it takes to turn its entries into records. Only the writer changes it.
 pub(crate) struct SharedView {
     view: Arc<RwLock<View>>,
@@ -228,11 +264,13 @@ pub(crate) struct SharedView {
     pub(crate) policy: FreshnessPolicy,
     /// The org in each record's links.
     pub(crate) org: String,
+    /// It is of a past time, at which its clock stands.
+    pub(crate) is_past: bool,
 }
 
 impl SharedView {
     pub(crate) fn new(view: Arc<RwLock<View>>, clock: Arc<dyn Clock>, policy: FreshnessPolicy, org: String) -> Self {
-        Self { view, clock, policy, org }
+        Self { view, clock, policy, org, is_past: false }
     }
 
     /// The writer waits while the guard lives, so it must not be held across an `await`.

@@ -1,5 +1,6 @@
 //! Walks the view by workload name. Each step is a seek, so a question visits only the names that it needs.
 
+use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::sync::Arc;
 
@@ -69,9 +70,15 @@ impl View {
         &'a self,
         name: &NamespacedName,
     ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<ByLocation>)> + use<'a> {
-        let first = WorkloadKey::without_kind(&name.0, &name.1);
-        let from = self.by_workload.range::<WorkloadKey, _>(&first..).map(|(key, entries)| (&**key, entries));
-        from.take_while(move |(key, _)| (&key.namespace, &key.name) == (&first.namespace, &first.name))
+        kinds_in(&self.by_workload, name)
+    }
+
+    /// The same, with only the entries that are in trouble, unknown or rolling out.
+    pub(crate) fn unsettled_kinds_of<'a>(
+        &'a self,
+        name: &NamespacedName,
+    ) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<ByLocation>)> + use<'a> {
+        kinds_in(&self.unsettled, name)
     }
 
     /// Each wanted location, with the workload's entry there. Of several kinds with its name, the first is taken.
@@ -91,6 +98,15 @@ impl View {
             (&index.location, here.min_by(|a, b| order(a).cmp(&order(b))))
         })
     }
+}
+
+fn kinds_in<'a>(
+    index: &'a BTreeMap<Arc<WorkloadKey>, Arc<ByLocation>>,
+    name: &NamespacedName,
+) -> impl Iterator<Item = (&'a WorkloadKey, &'a Arc<ByLocation>)> + use<'a> {
+    let first = WorkloadKey::without_kind(&name.0, &name.1);
+    let from = index.range::<WorkloadKey, _>(&first..).map(|(key, entries)| (&**key, entries));
+    from.take_while(move |(key, _)| (&key.namespace, &key.name) == (&first.namespace, &first.name))
 }
 
 /// Walks a list that is sorted by location, in step with another.

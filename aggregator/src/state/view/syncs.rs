@@ -13,7 +13,7 @@ const MAX_WITNESSES: usize = 50;
 
 type ByText = BTreeMap<Text, BTreeSet<(LocationName, WorkloadKey)>>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Syncs {
     by_location: BTreeMap<LocationName, BTreeMap<WorkloadKey, Arc<SyncEntry>>>,
     /// By each of [`SyncEntry::names`].

@@ -12,7 +12,9 @@ use tokio_postgres::types::Type;
 use super::address::Database;
 use super::connection::{Connection, Value, storable};
 use super::error::{DatabaseError, Result, with_deadline};
-use crate::store::logs::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows, decode_transition};
+use crate::store::logs::{
+    AuditFilter, HistoryFilter, MAX_READERS, PageBounds, RawRow, Rows, SNAPSHOT, decode_transition,
+};
 
 pub(crate) struct Reader {
     database: Box<Database>,
@@ -50,6 +52,10 @@ fn names(locations: &[LocationName]) -> Vec<&str> {
     locations.iter().map(LocationName::as_str).collect()
 }
 
+fn texts(row: &Row) -> Result<[&str; 5]> {
+    Ok([row.try_get(2)?, row.try_get(3)?, row.try_get(4)?, row.try_get(5)?, row.try_get(6)?])
+}
+
 impl Reader {
     pub(super) fn new(database: &Database) -> Self {
         Self { database: database.clone().into(), permits: Semaphore::new(MAX_READERS), idle: Mutex::default() }
@@ -77,6 +83,7 @@ impl Reader {
 
     pub(crate) async fn history(&self, filter: HistoryFilter, bounds: PageBounds, floor: i64) -> Rows<Transition> {
         let mut conditions = Conditions::new(bounds, floor);
+        conditions.sql.extend(filter.name.is_none().then(|| format!("name <> '{SNAPSHOT}'")));
         conditions.narrow("name", filter.name.map(|name| vec![name]));
         conditions.narrow("namespace", filter.namespaces);
         conditions.narrow("location", filter.locations.as_deref().map(names));
@@ -88,10 +95,20 @@ impl Reader {
             conditions.sql.push(format!("({runs} OR location IN ({ran}))"));
         }
         let read = |row: &Row| {
-            let columns = [row.try_get(2)?, row.try_get(3)?, row.try_get(4)?, row.try_get(5)?, row.try_get(6)?];
-            decode_transition(row.try_get(1)?, columns).map_err(|error| DatabaseError::damaged(&error.to_string()))
+            decode_transition(row.try_get(1)?, texts(row)?).map_err(|error| DatabaseError::damaged(&error.to_string()))
         };
         self.newest("time, location, namespace, name, kind, step FROM adsum_history", conditions, read).await
+    }
+
+    pub(in crate::store) async fn rows_from(&self, id: i64, limit: usize) -> std::result::Result<Vec<RawRow>, String> {
+        let columns = "id, time, location, namespace, name, kind, step";
+        let query = format!("SELECT {columns} FROM adsum_history WHERE id >= {id} ORDER BY id LIMIT {limit}");
+        self.all(&query, &[], |row| Ok(RawRow::new(row.try_get(0)?, row.try_get(1)?, texts(row)?))).await
+    }
+
+    pub(crate) async fn next_id(&self) -> std::result::Result<i64, String> {
+        let query = "SELECT coalesce(max(id), 0) + 1 FROM adsum_history";
+        Ok(self.all(query, &[], |row| Ok(row.try_get(0)?)).await?.pop().unwrap_or(1))
     }
 
     pub(crate) async fn audit(&self, filter: AuditFilter, bounds: PageBounds) -> Rows<AuditEntry> {
@@ -107,10 +124,16 @@ impl Reader {
         let Conditions { sql, lists, limit } = conditions;
         let query = format!("SELECT id, {what} WHERE {} ORDER BY id DESC LIMIT {limit}", sql.join(" AND "));
         let values: Vec<Value<'_>> = lists.iter().map(|it| (it as _, Type::TEXT_ARRAY)).collect();
-        let finding = async {
-            let rows = self.query(&query, &values).await?;
-            rows.iter().map(|row| Ok((row.try_get(0)?, read(row)?))).collect::<Result<_>>()
-        };
-        finding.await.map_err(|error| error.cause)
+        self.all(&query, &values, |row| Ok((row.try_get(0)?, read(row)?))).await
+    }
+
+    async fn all<T>(
+        &self,
+        query: &str,
+        values: &[Value<'_>],
+        read: impl Fn(&Row) -> Result<T>,
+    ) -> std::result::Result<Vec<T>, String> {
+        let rows = self.query(query, values).await;
+        rows.and_then(|rows| rows.iter().map(read).collect()).map_err(|error| error.cause)
     }
 }

@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use super::error::{damaged, text, to_json};
 use super::history_index::HistoryIndex;
-use crate::store::logs::{HistoryRow, Retention, decode_transition};
+use crate::store::logs::{HistoryRow, RawRow, Retention, decode_transition};
 
 pub(super) struct History {
     pub(super) index: Arc<RwLock<HistoryIndex>>,
@@ -64,9 +64,18 @@ impl History {
 pub(super) fn read(database: &Connection, ids: &[i64], since: Timestamp) -> Result<Vec<(i64, Transition)>> {
     let query = "SELECT id, time, location, namespace, name, kind, step FROM history
                  WHERE id IN (SELECT value FROM json_each(?)) AND time >= ?";
-    let read = |row: &Row<'_>| {
-        let columns = [text(row, 2)?, text(row, 3)?, text(row, 4)?, text(row, 5)?, text(row, 6)?];
-        Ok((row.get(0)?, decode_transition(row.get(1)?, columns).map_err(damaged)?))
-    };
+    let read = |row: &Row<'_>| Ok((row.get(0)?, decode_transition(row.get(1)?, texts(row)?).map_err(damaged)?));
     database.prepare(query)?.query_map((to_json(&ids)?, since.millis()), read)?.collect()
+}
+
+pub(super) fn rows_from(database: &Connection, id: i64, limit: usize) -> Result<Vec<RawRow>> {
+    let query = "SELECT id, time, location, namespace, name, kind, step FROM history WHERE id >= ? ORDER BY id LIMIT ?";
+    database
+        .prepare(query)?
+        .query_map([id, limit as i64], |row| Ok(RawRow::new(row.get(0)?, row.get(1)?, texts(row)?)))?
+        .collect()
+}
+
+fn texts<'a>(row: &'a Row<'_>) -> Result<[&'a str; 5]> {
+    Ok([text(row, 2)?, text(row, 3)?, text(row, 4)?, text(row, 5)?, text(row, 6)?])
 }

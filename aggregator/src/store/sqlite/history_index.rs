@@ -10,7 +10,7 @@ use std::hash::Hash;
 use adsum_model::Text;
 
 use crate::state::NamespacedName;
-use crate::store::logs::{HistoryFilter, MAX_TRANSITIONS_PER_WORKLOAD};
+use crate::store::logs::{HistoryFilter, MAX_TRANSITIONS_PER_WORKLOAD, SNAPSHOT};
 
 /// The numbers of a location and of a workload.
 type Pair = (u32, u32);
@@ -100,7 +100,7 @@ impl HistoryIndex {
     pub(super) fn find(&self, filter: &HistoryFilter, floor: i64, before: i64, limit: usize) -> Vec<i64> {
         let HistoryFilter { name, namespaces, locations, where_it_ran } = filter;
         let workloads = self.workloads.flags(|_, (namespace, own)| {
-            name.as_ref().is_none_or(|name| name == own)
+            name.as_ref().map_or(own != SNAPSHOT, |name| name == own)
                 && namespaces.as_ref().is_none_or(|wanted| wanted.iter().any(|it| it == namespace))
         });
         let asked: Option<HashSet<&str>> = locations.as_ref().map(|names| names.iter().map(|it| it.as_str()).collect());

@@ -11,7 +11,7 @@ use tokio::task::spawn_blocking;
 
 use super::history_index::HistoryIndex;
 use super::{audit, history};
-use crate::store::logs::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, Rows};
+use crate::store::logs::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, RawRow, Rows};
 
 pub(crate) struct Reader {
     path: PathBuf,
@@ -30,14 +30,22 @@ impl Reader {
         self.read(move |database| history::read(database, &find(), bounds.since)).await
     }
 
+    pub(in crate::store) async fn rows_from(&self, id: i64, limit: usize) -> Result<Vec<RawRow>, String> {
+        self.read(move |database| history::rows_from(database, id, limit)).await
+    }
+
+    pub(crate) fn next_id(&self) -> i64 {
+        self.index.read().next_id()
+    }
+
     pub(crate) async fn audit(&self, filter: AuditFilter, bounds: PageBounds) -> Rows<AuditEntry> {
         self.read(move |database| audit::read(database, &filter, bounds)).await
     }
 
     async fn read<T: Send + 'static>(
         &self,
-        find: impl FnOnce(&Connection) -> rusqlite::Result<Vec<(i64, T)>> + Send + 'static,
-    ) -> Rows<T> {
+        find: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, String> {
         let _permit = self.permits.acquire().await;
         let path = self.path.clone();
         let reading = move || find(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?);

@@ -119,8 +119,10 @@ impl<'a> ReplicaVersions<'a> {
             name: format!("{}-{:.7}", ctx.object.meta.name, digest.to_string()).into(),
             ..VersionPods::with_pods(replicas.iter().map(|it| (&it.object.meta, it.pod)).collect())
         };
-        let wanted =
-            VersionPods { revision: ctx.workload.generation.max(1), ..version(ctx.template.digest, &self.wanted) };
+        // A custom resource's digest is of its whole spec, passwords included.
+        let digest =
+            if members.resource.is_some() { ctx.reported_digest(ctx.template.digest) } else { ctx.template.digest };
+        let wanted = VersionPods { revision: ctx.workload.generation.max(1), ..version(digest, &self.wanted) };
         let previous = self.previous.iter().map(|(digest, replicas)| version(Digest(*digest), replicas));
         let mut versions = VersionSet::new(ctx, std::iter::once(wanted).chain(previous).collect(), Some(0));
         versions.wanted.template = Some(ctx.template);

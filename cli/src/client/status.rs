@@ -1,0 +1,46 @@
+//! `adsum status`.
+
+use adsum_model::WorkloadRef;
+use adsum_model::api::FleetStatus;
+
+use super::deployments::{did_you_mean, filter_text};
+use super::selection::{PastFlag, Query, SelectionFlags};
+use crate::output::{self, Format, status};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  adsum status
+  adsum status --env prod -n shop
+  adsum status --at 'yesterday 14:05'")]
+pub(crate) struct Arguments {
+    /// Only this workload
+    #[arg(value_name = "NS/NAME")]
+    pub(super) workload: Option<WorkloadRef>,
+    #[command(flatten)]
+    pub(super) past: PastFlag,
+    /// How to print. wide shows more of each section
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    pub(super) output: Format,
+    #[command(flatten)]
+    pub(super) selection: SelectionFlags,
+}
+
+pub(crate) async fn run(Arguments { workload, past, output: format, selection }: Arguments) -> anyhow::Result<()> {
+    let at = past.time()?;
+    let (filter, endpoint) = selection.open(workload.as_ref())?;
+    let answer: FleetStatus = endpoint.get("/v1/status", &Query::of(&filter, "at", at)).await?;
+    output::print_data(format, &answer)?;
+    if format.is_table() {
+        let subject = filter.workload.as_ref().map(|workload| format!(" of {workload}")).unwrap_or_default();
+        let namespace = filter.namespace.as_ref().map(|namespace| format!(" with -n {namespace}")).unwrap_or_default();
+        let selected = format!("{subject}{namespace}{}", filter_text(&filter));
+        status::print(
+            &answer,
+            status::Options { selected: &selected, is_past: at.is_some(), wide: format == Format::Wide },
+        )?;
+    }
+    if !answer.suggestions.is_empty() {
+        output::note(did_you_mean(&answer.suggestions).trim());
+    }
+    Ok(())
+}
