@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::figures::{Figures, print, rounded};
 use crate::fleet::{Size, Store};
-use crate::{churn, collector, hub, latency, plot, scale};
+use crate::{churn, collector, hub, latency, on_call, plot, scale};
 
 enum Bound {
     AtLeast(f64),
@@ -21,6 +21,7 @@ pub fn run(figures: &mut Figures, largest: Size, pods: usize, churning: Duration
     latency::run(figures, largest);
     collector::run(figures, pods);
     churn::run(figures, Store::Sqlite, largest, churning);
+    on_call::run(figures, Store::Sqlite, largest);
 
     plot::draw(figures, &sizes, picture).unwrap();
     figures.begin("Goals");
@@ -37,8 +38,8 @@ pub fn run(figures: &mut Figures, largest: Size, pods: usize, churning: Duration
 fn goals(figures: &Figures, [_, middle, largest]: [usize; 3]) -> Vec<(&'static str, f64, Bound)> {
     use Bound::{AtLeast, AtMost};
     let [middle, largest] = [middle, largest].map(|records| scale::scope(Store::Sqlite, records));
-    let [hub, middle, fleet, latency, collector, churn] =
-        [hub::SCOPE, &middle, &largest, latency::SCOPE, collector::SCOPE, churn::SCOPE]
+    let [hub, middle, fleet, latency, collector, churn, on_call] =
+        [hub::SCOPE, &middle, &largest, latency::SCOPE, collector::SCOPE, churn::SCOPE, on_call::SCOPE]
             .map(|scope| move |what: &str| figures.get(scope, what));
     let worse = |what: &str| fleet(what).max(churn(what));
     let at_rest = latency("at rest, adsum, median") / latency("at rest, kubectl, median");
@@ -61,6 +62,8 @@ fn goals(figures: &Figures, [_, middle, largest]: [usize; 3]) -> Vec<(&'static s
         ),
         ("One workload over 100 locations, ms", fleet("records of a workload, in one ring, median"), AtMost(10.0)),
         ("A page of the matrix, ms", fleet("matrix, a page, median"), AtMost(100.0)),
+        ("status, ms", on_call("status, median"), AtMost(100.0)),
+        ("status --at, ms", on_call("status --at, 20% changed since, median"), AtMost(1_000.0)),
         ("Serving after a restart, s", worse("serving after kill -9"), AtMost(10.0)),
         ("All collectors back, s", worse("all collectors back"), AtMost(60.0)),
         ("Reports that they send again", worse("reports sent again"), AtMost(0.0)),

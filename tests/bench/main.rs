@@ -13,6 +13,7 @@ mod goals;
 mod hub;
 mod latency;
 mod load;
+mod on_call;
 mod plot;
 mod questions;
 mod runners;
@@ -55,7 +56,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Benchmark {
-    /// The next five in one run, `scale` at three sizes on both stores, and whether each goal is met
+    /// The next six in one run, `scale` at three sizes on both stores, and whether each goal is met
     Goals {
         #[arg(long, default_value = "performance.svg")]
         plot: PathBuf,
@@ -73,6 +74,11 @@ enum Benchmark {
     Collector,
     /// Memory and disk over time
     Churn {
+        #[arg(long, default_value = "sqlite")]
+        store: Store,
+    },
+    /// `status` during an incident, and the fleet at a past time
+    OnCall {
         #[arg(long, default_value = "sqlite")]
         store: Store,
     },
@@ -118,6 +124,7 @@ fn main() {
         Benchmark::Latency => latency::run(figures, size),
         Benchmark::Collector => collector::run(figures, pods),
         Benchmark::Churn { store } => churn::run(figures, store, size, churn),
+        Benchmark::OnCall { store } => on_call::run(figures, store, size),
         Benchmark::Runs { runs, rate } => runs::run(figures, runs as usize, rate),
         Benchmark::Alerts => alerts::run(figures, size),
         Benchmark::Console { rate } => console::run(size, rate),

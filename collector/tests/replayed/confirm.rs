@@ -89,7 +89,7 @@ async fn any_template_annotation_can_be_asked_about_and_only_the_listed_ones_lea
     }
     let origin = json!({"system": "store", "commit": "abc123", "changeCause": "kubectl set env deploy/web …"});
     assert_eq!(json!(harness.judged("web").observation.origin), origin);
-    assert!(!harness.wire.contains("hunter") && !harness.wire.contains("example.com"), "{}", harness.wire);
+    assert!(!harness.wire.contains("hunter") && !harness.wire.contains("example.com/own"), "{}", harness.wire);
 }
 
 #[tokio::test(start_paused = true)]

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_collector::{Dial, PendingTunnel, Registry, Settings};
+use adsum_model::Text;
 use adsum_model::link::{
     ClusterIdentity, ConfirmRequest, ConfirmedWorkload, FromAggregator, FromCollector, Heartbeat, JUDGES_ANY_KIND,
     KNOWS_RELEASES, PROTOCOL, Question, READS_SHORT_HEARTBEATS, Reply, ReplyBody, Report, ReportBody, Request,
     StoredDigests, Welcome,
 };
+use adsum_model::observation::reported_uid;
 use adsum_model::{Digest, Judgement, RecordIdentity, Timestamp, Tool, WorkloadKey};
 use adsum_transport::{Channel, Tunnel};
 use serde_json::Value;
@@ -89,6 +91,8 @@ pub(crate) struct Harness {
     /// The last answer to the gate's question.
     pub(crate) confirmed: Option<ConfirmedWorkload>,
     reply: Option<String>,
+    /// The UIDs in the recording, by what is reported in their place.
+    uids: BTreeMap<Text, String>,
 }
 
 impl Harness {
@@ -101,6 +105,7 @@ impl Harness {
     }
 
     pub(crate) fn with_kinds(recording: &str, settings: Settings, kinds: Registry) -> Self {
+        let uids = recording.split(r#""uid":""#).filter_map(|rest| rest.split('"').next());
         let mut harness = Self {
             settings,
             kinds,
@@ -123,6 +128,7 @@ impl Harness {
             withhold_acks: false,
             confirmed: None,
             reply: None,
+            uids: uids.map(|uid| (reported_uid(uid), uid.to_owned())).collect(),
         };
         harness.restart_collector();
         harness
@@ -271,11 +277,16 @@ impl Harness {
         let held = held.find(|it| (&it.uid, it.template) == (&read.uid, read.template)).unwrap();
         format!(
             "{} {}, held {}{}",
-            read.uid,
+            self.uid(&read.uid),
             read.generation,
             held.generation,
             if read.annotated { ", annotated" } else { "" }
         )
+    }
+
+    /// The UID that a reported one stands for.
+    pub(crate) fn uid<'a>(&'a self, reported: &'a Text) -> &'a str {
+        self.uids.get(reported).map_or(reported, |uid| uid)
     }
 
     fn take(&mut self, report: Report) {

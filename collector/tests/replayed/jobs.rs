@@ -155,7 +155,12 @@ async fn the_gate_is_not_answered_from_an_old_run_while_the_watch_lags() {
     let old = job_ended(&generated("sync-", 1, -100), 0, -90);
     let mut harness = play(&[(0, old.to_vec()), (20, generated("sync-", 2, 20).to_vec())]);
     harness.until(5).await;
-    assert!(harness.confirm("shop/sync", true, None).await.starts_with("shop/job:sync"));
+    assert!(
+        harness
+            .confirm("shop/sync", true, None)
+            .await
+            .starts_with(&*adsum_model::observation::reported_uid("shop/job:sync"))
+    );
     harness.cluster.set(&[("jobs?watch", Fault::Silence)]);
     harness.until(21).await;
     assert_eq!(

@@ -6,6 +6,7 @@
 mod argo;
 mod balancers;
 mod causes;
+mod changes;
 mod confirm;
 mod cron;
 mod dns;

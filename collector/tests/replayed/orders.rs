@@ -103,7 +103,7 @@ fn assert_earned(events: &[Value], harness: &Harness, case: &str) {
             && first_times.insert((&observation.uid, observation.template.0))
         {
             let image = observation.wanted.containers[0].image.rsplit('/').next().unwrap();
-            let ready = most_ready(events, &observation.uid, image, *time + SLACK);
+            let ready = most_ready(events, harness.uid(&observation.uid), image, *time + SLACK);
             assert!(Some(ready as u32) >= observation.required(), "{case}: {name} at {time:?}, with {ready} ready");
         }
     }

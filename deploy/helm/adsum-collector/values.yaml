@@ -28,6 +28,12 @@ proxy:
   key: url
   noProxy: [.svc, .cluster.local]
 
+# A Secret with a random key that is the same in all of your clusters, and is never given to the aggregator. With it,
+# `adsum diff` can tell whether environment values differ between clusters.
+comparisonKey:
+  existingSecret: ""
+  key: key
+
 # Watch only these namespaces, with a Role in each and no right outside them. They must exist.
 namespaces: []
 # Let operators read pods' logs.

@@ -3,8 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use adsum_model::link::Report;
+use adsum_model::template::{Author, Field, FieldName, IMAGE_FIELD, NOT_COMPARABLE, TemplateChange, TemplateFields};
 use adsum_model::{
-    Container, Controller, Digest, Exposure, ImageId, Observation, Problem, Reason, Replica, Timestamp, Version,
+    Container, Controller, Digest, Exposure, ImageId, Observation, Problem, Reason, Replica, Spec, Timestamp, Version,
     WorkloadKey,
 };
 use adsum_tests::scripted::key;
@@ -20,6 +21,28 @@ fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
+}
+
+fn tag(version: u32) -> String {
+    format!("1.{version}.0")
+}
+
+fn image(key: &WorkloadKey, tag: &str) -> String {
+    format!("registry.example/{}/{}:{tag}", key.namespace, key.name)
+}
+
+fn template_fields(key: &WorkloadKey, tag: &str) -> TemplateFields {
+    let field = |container, name, shown, hidden| Field { name: FieldName { container, name }, shown, hidden };
+    TemplateFields::from_iter([
+        field("", "label app", "", NOT_COMPARABLE),
+        field("", "service account", &key.name, ""),
+        field("app", "cpu request", "100m", ""),
+        field("app", "env DB_URL", "", NOT_COMPARABLE),
+        field("app", "env LOG_LEVEL", "", NOT_COMPARABLE),
+        field("app", IMAGE_FIELD, &image(key, tag), ""),
+        field("app", "memory limit", "128Mi", ""),
+        field("app", "readiness probe", "GET :8080/ready, every 10s", ""),
+    ])
 }
 
 /// What differs between real clusters differs here too, or the store would compress better than it will in use.
@@ -80,9 +103,9 @@ impl Workload {
         wanted.problem = self.fails.then(|| Problem::new(Reason::CONTAINER_EXITED, "it exited", true).into());
         let previous =
             self.is_rolling().then(|| self.version(&key, self.version - 1, REPLICAS - ready, REPLICAS - ready));
-        let [high, low] = [0, 1].map(|half| hash((self.location, &key, half)));
         Observation {
-            uid: format!("{:08x}-{:04x}-4000-8000-{:012x}", high >> 32, high & 0xffff, low >> 16).into(),
+            uid: Digest(hash((self.location, &key))).to_string().into(),
+            spec: Some(self.spec(&key, &wanted).into()),
             generation: self.version.into(),
             template: Digest(hash((&key, self.version))),
             desired: Some(REPLICAS),
@@ -104,11 +127,27 @@ impl Workload {
         }
     }
 
+    fn spec(&self, key: &WorkloadKey, wanted: &Version) -> Spec {
+        let fields = template_fields(key, &wanted.label);
+        let change = (self.version > 1).then(|| {
+            let from = tag(self.version - 1);
+            let author = |_: FieldName<'_>| Some(Author { manager: "helm".into(), time: wanted.created });
+            TemplateChange::between((&from.as_str().into(), &template_fields(key, &from)), &fields, author).into()
+        });
+        Spec {
+            fields,
+            change,
+            scaled_by: Some("helm".into()),
+            architectures: ["amd64".into()].into(),
+            ..Spec::default()
+        }
+    }
+
     fn version(&self, key: &WorkloadKey, version: u32, active: u32, ready: u32) -> Version {
         let template = hash((key, version));
         let is_broken = self.fails && version == self.version;
         let set = format!("{}-{:010x}", key.name, template >> 24);
-        let tag = if is_broken { FAILING_TAG.to_owned() } else { format!("1.{version}.0") };
+        let tag = if is_broken { FAILING_TAG.to_owned() } else { tag(version) };
         let replica = |number: u32| {
             let luck = hash((self.location, template, number));
             let node = hash((self.location, luck % 100));
@@ -123,7 +162,7 @@ impl Workload {
         let digits = String::from_iter([0, 1, 2, 3].map(|part| format!("{:016x}", hash((template, part)))));
         let container = Container {
             name: "app".into(),
-            image: format!("registry.example/{}/{}:{tag}", key.namespace, key.name).into(),
+            image: image(key, &tag).into(),
             image_ids: ImageId::of_status(&format!("@sha256:{digits}")).into_iter().collect(),
             replicas: active,
             ready,

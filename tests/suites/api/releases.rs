@@ -300,3 +300,27 @@ async fn a_commit_is_not_everywhere_while_an_unknown_destination_follows_its_rep
     assert_eq!(server.get(&format!("/v1/where?commit={COMMIT}")).await["everywhere"], false);
     assert_eq!(server.get("/v1/releases?namespace=shop").await["unmapped"], json!([]));
 }
+
+#[tokio::test]
+async fn a_release_that_cannot_be_applied_is_in_the_status_though_its_workloads_are_ready() {
+    let server = Server::new().await;
+    let failed = json!({"phase": "failed", "message": "a field is immutable", "namespace": "shop", "applied": null});
+    let reports =
+        vec![tracked("shop/web", "shop"), sync(APPLICATION, "argocd/shop", failed), report("bank/api", "v1", 3)];
+    let _oslo = server.location_with("oslo", reports).await;
+    for (query, releases) in
+        [("", 1), ("namespace=shop", 1), ("workload=shop/web", 1), ("release=argocd/shop", 1), ("namespace=bank", 0)]
+    {
+        let status = server.get(&format!("/v1/status?{query}")).await;
+        assert_eq!(
+            (&status["deliveryCount"], &status["allClear"]),
+            (&json!(releases), &json!(releases == 0)),
+            "{query}"
+        );
+    }
+    let problem = &server.get("/v1/status").await["deliveries"][0];
+    assert!(
+        problem["release"] == "argocd/shop" && problem["message"].as_str().unwrap().contains("immutable"),
+        "{problem}"
+    );
+}

@@ -17,6 +17,7 @@ mod gate;
 mod helm;
 mod jobs;
 mod neighbours;
+mod on_call;
 mod operators;
 mod outages;
 mod postgres;

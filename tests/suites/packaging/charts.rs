@@ -59,6 +59,7 @@ fn everything(part: &str) -> Value {
         "collector" => json!({
             "location": "114", "endpoint": "https://adsum.example.com", "namespaces": ["no", "shop"],
             "allowLogs": true, "allowExec": true, "rbac": {"nodesAndIdentity": true}, "monitoring": {},
+            "comparisonKey": secret,
             "kinds": [{"kind": "Database.example.com", "resource": "databases", "rule": {"version": ".spec.version"}}],
         }),
         _ => json!({

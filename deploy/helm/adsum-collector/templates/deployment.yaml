@@ -64,6 +64,9 @@ spec:
             {{- if or .ca.pem .ca.existingConfigMap .ca.existingSecret }}
             - {name: ADSUM_CA_FILE, value: /etc/adsum/ca.crt}
             {{- end }}
+            {{- if (.comparisonKey).existingSecret }}
+            - {name: ADSUM_COMPARISON_KEY_FILE, value: /etc/adsum/comparison.key}
+            {{- end }}
             {{- with .namespaces }}
             - {name: ADSUM_NAMESPACE, value: {{ join "," . | quote }}}
             {{- end }}
@@ -127,6 +130,11 @@ spec:
               - secret: {name: {{ quote .existingSecret }}, items: [{key: {{ quote .existingSecretKey }}, path: token}]}
               {{- else }}
               - secret: {name: {{ $name }}}
+              {{- end }}
+              {{- if (.comparisonKey).existingSecret }}
+              {{- with .comparisonKey }}
+              - secret: {name: {{ quote .existingSecret }}, items: [{key: {{ quote .key }}, path: comparison.key}]}
+              {{- end }}
               {{- end }}
               {{- if or .ca.pem $kindsFile }}
               - configMap: {name: {{ $name }}}

@@ -15,15 +15,15 @@ async fn only_the_parts_that_changed_are_sent_again() {
     let mut oslo = server.location("oslo", &["shop/cart", "shop/web"]).await;
     let mut console = server.console(ADMIN).await;
     let first_row = fleet(json!({"rows": {"first": 0, "count": 1}}));
-    assert_eq!(parts(&console.look(first_row.clone()).await), ["grid", "overview", "roster"]);
+    assert_eq!(parts(&console.look(first_row.clone()).await), ["changes", "grid", "overview", "roster"]);
     assert_eq!(parts(&console.frame().await), NOTHING);
     oslo.report(vec![crashing("shop/web")]).await;
     assert_eq!(console.shows(counts, json!({"failed": 1, "ready": 1})).await, ["overview"]);
     oslo.report(vec![report("shop/cart", "v2", 3)]).await;
     assert_eq!(console.shows(grid, "oslo | shop/cart: oslo v2 ready").await, ["grid"]);
-    assert_eq!(parts(&console.look(first_row).await), ["grid", "overview", "roster"]);
+    assert_eq!(parts(&console.look(first_row).await), ["changes", "grid", "overview", "roster"]);
 
-    assert_eq!(parts(&console.look(workload("web", 0, None)).await), ["history", "roster", "why", "workload"]);
+    assert_eq!(parts(&console.look(workload("web", 0, None)).await), ["diff", "history", "roster", "why", "workload"]);
     server.pass(Duration::from_secs(1));
     assert_eq!(console.shows(|it| it["time"] == START, false).await, NOTHING, "a later time is no news");
 }

@@ -95,8 +95,10 @@ fn both_charts_install_and_upgrade_with_no_conflict_alert_or_loss() {
 
     let watch = user.start("get-deployments shop/web --watch -o json");
     eventually(|| watch.records().len(), |records| *records > 0);
-    lab.replace("collector", "--set image.tag=next,allowLogs=true");
+    lab.kubectl(&format!("create secret generic comparison --from-literal key={SIGNING_KEY}"));
+    lab.replace("collector", "--set image.tag=next,allowLogs=true,comparisonKey.existingSecret=comparison");
     await_new_proof(&user);
+    assert_mentions(&lab.kubectl("exec deploy/adsum-collector -- adsum collector --dry-run"), &["keyId"]);
     assert_eq!(lab.allowed(&GUARDED), [LOGS]);
     assert_eq!(user.run("logs shop/web"), "started\n");
     assert_mentions(&user.try_run("exec shop/web -- true").2, &["--allow-exec"]);

@@ -202,3 +202,6 @@ fn traits(records: &[Judged<'_>]) -> Vec<Traits> {
     };
     records.iter().map(&mut of_location).collect()
 }
+
+#[cfg(test)]
+mod tests;
