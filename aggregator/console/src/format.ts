@@ -36,6 +36,10 @@ export function someOf(names: readonly string[], total = names.length): string {
   return shown.join(", ") + (total > shown.length ? ` and ${number(total - shown.length)} more` : "");
 }
 
+/** For a line that has room for two names. */
+export const fewOrCount = (locations: readonly string[], total: number): string =>
+  total > 2 ? count(total, "location") : someOf(locations, total);
+
 /** Nothing unless it is plainly an http or https URL. */
 export function webAddress(text: string): string | undefined {
   return /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text).href : undefined;

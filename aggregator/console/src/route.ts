@@ -5,7 +5,7 @@ import { useEffect, useState } from "preact/hooks";
 /** These pick locations, and are kept from one view to the next. */
 const LOCATION_FILTERS = ["env", "selector", "location"] as const;
 export const FILTERS = [...LOCATION_FILTERS, "namespace", "system", "release"] as const;
-const KEYS = ["view", "workload", "at", "q", "state", "drift", "by", ...FILTERS, "page"] as const;
+const KEYS = ["view", "workload", "at", "q", "state", "drift", "by", ...FILTERS, "page", "time", "between"] as const;
 
 export type Route = Partial<Record<(typeof KEYS)[number], string>>;
 export type ViewName = "fleet" | "workload" | "releases" | "release" | "locations";
@@ -24,6 +24,9 @@ export function viewOf(route: Route): ViewName {
   if (route.view === "release") return route.release ? "release" : "releases";
   return route.view === "locations" || route.view === "releases" ? route.view : "fleet";
 }
+
+/** Only the fleet view has a past. The time is as the address has it, so it may be anything. */
+export const pastOf = (route: Route): string | undefined => (viewOf(route) === "fleet" ? route.time : undefined);
 
 export const statesOf = (route: Route): string[] => route.state?.split(",").filter(Boolean) ?? [];
 
@@ -49,6 +52,8 @@ interface Visit {
   /** Where its reader went next, and from which panel. Several panels can have the same link. */
   leftBy?: string;
   panel?: string | null;
+  /** The fleet view of a past time from which its reader came. */
+  fromPast?: Route;
 }
 
 /** Nothing for the address at which the page was loaded, until that is left. */
@@ -56,8 +61,10 @@ export const visit = (): Visit | null => history.state as Visit | null;
 
 export function go(route: Route, how: "pushState" | "replaceState" = "pushState"): void {
   const panel = document.activeElement?.closest("section")?.ariaLabel;
-  if (how === "pushState") history.replaceState({ leftBy: href(route), panel } satisfies Visit, "");
-  history[how]({} satisfies Visit, "", href(route));
+  const from = currentRoute();
+  const fromPast = how === "replaceState" ? visit()?.fromPast : pastOf(from) ? from : undefined;
+  if (how === "pushState") history.replaceState({ ...visit(), leftBy: href(route), panel } satisfies Visit, "");
+  history[how]({ fromPast } satisfies Visit, "", href(route));
   dispatchEvent(new Event(MOVED));
 }
 

@@ -110,12 +110,16 @@ function Head({ column, by }: { column: Api["MatrixColumn"]; by: Api["Axis"] }):
 }
 
 function NoRows({ route, unseen }: { route: Route; unseen: boolean }): JSX.Element {
-  const narrowed = href({ ...route, by: undefined }) !== href({});
+  const narrowed = href({ ...route, by: undefined, time: undefined }) !== href({});
   return (
     <p class="blank">
-      {narrowed ? "No workload fits" : "No workload has been reported"}
-      {unseen ? ", but some locations cannot be seen." : "."}{" "}
-      {narrowed && <Link to={{ by: route.by }}>Clear the filters</Link>}
+      {narrowed
+        ? "No workload fits"
+        : route.time
+          ? "No workload is known for that time"
+          : "No workload has been reported"}
+      {unseen ? `, but some locations ${route.time ? "were not" : "cannot be"} seen.` : "."}{" "}
+      {narrowed && <Link to={{ by: route.by, time: route.time }}>Clear the filters</Link>}
     </p>
   );
 }

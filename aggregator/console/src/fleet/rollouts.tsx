@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 
 import type { Api } from "../api";
 import { count, nameParts, number } from "../format";
-import { Age } from "../parts/age";
+import { Age, useIsPast } from "../parts/age";
 import { More, Panel } from "../parts/controls";
 import { Kind, Link, WorkloadName } from "../parts/link";
 import { inWords, StateBar, StateIcon, total } from "../parts/state";
@@ -10,8 +10,9 @@ import { locationFiltersOf, type Route } from "../route";
 
 export function Rollouts({ route, overview }: { route: Route; overview: Api["Overview"] }): JSX.Element {
   const { rollouts, rolloutCount } = overview;
+  const isPast = useIsPast();
   return (
-    <Panel title="Rollouts under way" count={rolloutCount} class="rollouts">
+    <Panel title={isPast ? "Rollouts under way then" : "Rollouts under way"} count={rolloutCount} class="rollouts">
       {rollouts.map(({ workload, version, states, ready, desired, location, message, since }) => (
         <Link key={`${workload} ${version}`} class="item" to={{ ...locationFiltersOf(route), workload, at: location }}>
           <span class="line">
@@ -40,7 +41,7 @@ export function Rollouts({ route, overview }: { route: Route; overview: Api["Ove
         </Link>
       ))}
       <More count={rolloutCount - rollouts.length} />
-      {rolloutCount === 0 && <p class="blank">None in the locations that can be seen.</p>}
+      {rolloutCount === 0 && <p class="blank">None in the locations that {isPast ? "were" : "can be"} seen.</p>}
     </Panel>
   );
 }

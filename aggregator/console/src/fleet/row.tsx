@@ -13,6 +13,7 @@ const DRIFT = {
   behind: ["behind", "behind its environment"],
   ahead: ["ahead", "ahead of its environment"],
   digest: ["differs", "its tag has another digest elsewhere"],
+  edited: ["edited", "its template was edited, and its version kept its label"],
   other: ["differs", "drifted"],
 } as const;
 

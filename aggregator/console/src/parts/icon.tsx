@@ -11,6 +11,8 @@ const PATHS = {
   behind: "M8 3.5v9M4.5 9L8 12.5L11.5 9",
   ahead: "M8 12.5v-9M4.5 7L8 3.5L11.5 7",
   differs: "M3.5 6h9m-9 4h9m-2-7l-5 10",
+  edited: "M3 13l.7-3L11 2.7L13.3 5L6 12.3z",
+  clock: "M8 2a6 6 0 1 1 0 12A6 6 0 0 1 8 2zm0 3v3.2l2.2 1.3",
   back: "M10 3.5L5.5 8l4.5 4.5",
   forward: "M6 3.5L10.5 8L6 12.5",
 };

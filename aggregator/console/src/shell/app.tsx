@@ -4,7 +4,7 @@ import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { firstInView } from "../fleet/use-window";
 import { joined, sentence } from "../format";
 import { Ticking } from "../parts/age";
-import { useRoute, viewOf } from "../route";
+import { pastOf, useRoute, viewOf } from "../route";
 import { Drawers } from "../session/drawers";
 import { type Connection, subjectOf } from "../stream/connection";
 import { probe, signIn, signOut, takeCode } from "../stream/sign-in";
@@ -36,7 +36,7 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
   }, [connection]);
 
   const title = [
-    live.status === "lost" && "Not live",
+    pastOf(route) ? "Past" : live.status === "lost" && "Not live",
     route.workload?.replace(/[^/]*:/, "") ?? (viewOf(route) === "release" ? route.release : sentence(viewOf(route))),
     "adsum",
   ];
@@ -61,9 +61,9 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
   const frame = live.subject === subjectOf(subscription) ? live.frame : undefined;
   return (
     <Ticking now={() => connection.now()} lostAt={live.status === "lost" ? live.asOf : undefined}>
-      <div class={`app ${live.status}`}>
+      <div class={`app ${live.status} ${pastOf(route) ? "past" : ""}`}>
         <Header route={route} live={live} onSignOut={() => void leave()} />
-        <Banners live={live} notice={notice} onDismiss={() => setNotice(undefined)} />
+        <Banners route={route} live={{ ...live, frame }} notice={notice} onDismiss={() => setNotice(undefined)} />
         <Drawers>
           <main class="stack" key={subjectOf(subscription)}>
             {live.roster?.locations === 0 ? (

@@ -6,6 +6,8 @@ import { count, sentence, someOf } from "../format";
 import { Age } from "../parts/age";
 import { Icon } from "../parts/icon";
 import { StateIcon } from "../parts/state";
+import { PastBanner, PresentBanner } from "../past/banners";
+import { pastOf, type Route } from "../route";
 import type { Live } from "../stream/connection";
 
 export function Warning({ text, children }: { text: string; children?: ComponentChildren }): JSX.Element {
@@ -19,25 +21,28 @@ export function Warning({ text, children }: { text: string; children?: Component
 }
 
 interface Props {
+  route: Route;
   live: Live;
   notice?: string;
   onDismiss: () => void;
 }
 
-export function Banners({ live, notice, onDismiss }: Props): JSX.Element {
+export function Banners({ route, live, notice, onDismiss }: Props): JSX.Element {
   const { status, why, asOf, roster, token } = live;
+  const past = pastOf(route);
   const limits = [
     token?.namespaces?.length && `the namespace${token.namespaces.length > 1 ? "s" : ""} ${someOf(token.namespaces)}`,
     token?.locations?.length && `the location${token.locations.length > 1 ? "s" : ""} ${someOf(token.locations)}`,
   ].filter(Boolean);
   return (
     <aside aria-label="Notices">
+      {past ? <PastBanner route={route} refused={Boolean(live.frame?.refused)} /> : <PresentBanner route={route} />}
       {status === "lost" && (
         <p class="banner disconnected">
           <StateIcon state="unknown" />
           <span>
             <strong role="alert">The connection to the aggregator is lost.</strong>{" "}
-            {asOf && (
+            {asOf && !past && (
               <>
                 What you see is <Age of={asOf} suffix=" old" />.{" "}
               </>
@@ -47,7 +52,7 @@ export function Banners({ live, notice, onDismiss }: Props): JSX.Element {
         </p>
       )}
       {roster?.faults.map((fault) => (
-        <Warning key={fault} text={fault} />
+        <Warning key={fault} text={past ? `at present, ${fault}` : fault} />
       ))}
       {notice && (
         <Warning text={notice}>

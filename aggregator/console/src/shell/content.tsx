@@ -4,15 +4,16 @@ import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 
 import { Fleet } from "../fleet/fleet";
-import { sentence } from "../format";
 import { Locations } from "../locations/locations";
-import { Link } from "../parts/link";
+import { AsOf } from "../parts/age";
+import { parseTime } from "../past/time";
 import { Release } from "../releases/release";
 import { Releases } from "../releases/releases";
-import { type Route, visit } from "../route";
+import { pastOf, type Route, visit } from "../route";
 import type { Live } from "../stream/connection";
 import type { InView } from "../stream/subscription";
 import { Workload } from "../workload/workload";
+import { Refusal } from "./refusal";
 
 interface Props {
   route: Route;
@@ -31,23 +32,37 @@ function restoreFocus(): void {
 }
 
 export function Content({ route, live, onScroll }: Props): JSX.Element {
-  const { refused, overview, grid, locations, releases, release, workload, why, history } = live.frame ?? {};
+  const { refused, overview, changes, grid, locations, releases, release, workload, why, diff, history } =
+    live.frame ?? {};
   const hasCome = Boolean(live.frame);
   useEffect(() => {
     if (hasCome) restoreFocus();
   }, [hasCome]);
 
-  if (refused) {
+  const past = pastOf(route);
+  if (past && !parseTime(past)) {
+    const message = `the time in the address, "${past}", is not an RFC 3339 time such as 2026-01-02T03:00:00Z`;
+    return <Refusal route={route} message={message} />;
+  }
+  if (refused) return <Refusal route={route} message={refused.message} />;
+  if (overview && grid) {
     return (
-      <p class="blank" role="alert">
-        {sentence(refused.message)}. <Link to={{ view: route.view }}>Clear the filters</Link>
-      </p>
+      <AsOf time={parseTime(past)}>
+        <Fleet {...{ route, overview, changes, grid, onScroll }} roster={live.roster} />
+      </AsOf>
     );
   }
-  if (overview && grid) return <Fleet {...{ route, overview, grid, onScroll }} />;
   if (locations) return <Locations route={route} page={locations} />;
   if (releases) return <Releases route={route} page={releases} />;
   if (release) return <Release route={route} page={release} />;
-  if (workload && why) return <Workload {...{ route, why, history }} found={workload} token={live.token} />;
+  if (workload && why)
+    return (
+      <Workload
+        {...{ route, why, diff, history }}
+        found={workload}
+        token={live.token}
+        environments={live.roster?.environments ?? []}
+      />
+    );
   return <p class="blank waiting">{live.status === "lost" ? "Nothing can be shown until it is back." : "Loading…"}</p>;
 }

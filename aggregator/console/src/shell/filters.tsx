@@ -6,6 +6,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { nameParts, sentence } from "../format";
 import { Icon } from "../parts/icon";
 import { Link, WorkloadName } from "../parts/link";
+import { TimeForm } from "../past/time-form";
 import { FILTERS, go, locationFiltersOf, type Route, type ViewName, viewOf } from "../route";
 
 const FIELDS = [
@@ -25,6 +26,7 @@ const HINTS: Partial<Record<ViewName, string>> = {
 
 export function Filters({ route, environments }: { route: Route; environments: string[] }): JSX.Element {
   const [open, setOpen] = useState(false);
+  const [timeOpen, setTimeOpen] = useState(Boolean(route.time));
   const view = viewOf(route);
   const fields = FIELDS.filter(
     ([key]) => view === "fleet" || view === "releases" || key === "location" || key === "selector",
@@ -68,6 +70,12 @@ export function Filters({ route, environments }: { route: Route; environments: s
         <Icon name="filter" />
         Filter
       </button>
+      {view === "fleet" && (
+        <button aria-expanded={timeOpen} onClick={() => setTimeOpen(!timeOpen)}>
+          <Icon name="clock" />
+          Past time
+        </button>
+      )}
       {applied.map((key) => (
         <button key={key} class="applied" title="Remove this filter" onClick={() => set({ [key]: undefined })}>
           <span class="faint">{key}</span>
@@ -92,6 +100,7 @@ export function Filters({ route, environments }: { route: Route; environments: s
           <button class="primary">Apply</button>
         </form>
       )}
+      {view === "fleet" && timeOpen && <TimeForm route={route} />}
     </div>
   );
 }

@@ -6,7 +6,7 @@ import logo from "../icon.svg";
 import { Icon } from "../parts/icon";
 import { Link } from "../parts/link";
 import { StateIcon } from "../parts/state";
-import { locationFiltersOf, type Route, type ViewName, viewOf } from "../route";
+import { locationFiltersOf, pastOf, type Route, type ViewName, viewOf } from "../route";
 import type { Live } from "../stream/connection";
 import { switchTheme } from "./theme";
 
@@ -23,7 +23,8 @@ export function Brand(): JSX.Element {
 
 export function Header({ route, live, onSignOut }: { route: Route; live: Live; onSignOut: () => void }): JSX.Element {
   const current = (...views: ViewName[]): "page" | undefined => (views.includes(viewOf(route)) ? "page" : undefined);
-  const troubled = live.roster?.troubled ?? 0;
+  // The roster is always of the present.
+  const troubled = pastOf(route) ? 0 : (live.roster?.troubled ?? 0);
   return (
     <header class="top">
       <Brand />
@@ -46,7 +47,7 @@ export function Header({ route, live, onSignOut }: { route: Route; live: Live; o
         </Link>
       </nav>
       <span class="connection-status" title={live.version && `adsum ${live.version}`}>
-        {STATUS[live.status]}
+        {pastOf(route) ? "Not live" : STATUS[live.status]}
       </span>
       {live.token && <Who token={live.token} />}
       <button class="icon-button" aria-label="Switch theme" title="Switch theme" onClick={switchTheme}>

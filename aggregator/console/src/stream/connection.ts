@@ -24,9 +24,11 @@ export interface Live {
   asOf?: string;
 }
 
-/** Frames of one subject can stand in for each other for a moment, as during a scroll. */
-export const subjectOf = ({ view, filter }: Subscription): string =>
-  `${view.type} ${(view.type === "release" ? filter?.release : filter?.workload) ?? ""}`;
+/** Frames of one subject can stand in for each other for a moment, as during a scroll. Those of two times cannot. */
+export function subjectOf({ view, filter }: Subscription): string {
+  if (view.type === "fleet") return `fleet ${view.at ?? ""}`;
+  return `${view.type} ${(view.type === "release" ? filter?.release : filter?.workload) ?? ""}`;
+}
 
 /** All of it but how far the matrix is scrolled. */
 const question = (subscription: Subscription): string =>

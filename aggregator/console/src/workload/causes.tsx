@@ -7,6 +7,7 @@ import { count, number, someOf } from "../format";
 import { Age } from "../parts/age";
 import { More } from "../parts/controls";
 import { Finding, NotSeen } from "../parts/finding";
+import { Icon } from "../parts/icon";
 import { stageState, stageWord } from "../parts/stage";
 import { present, StateBar, StateLabel, stateWord } from "../parts/state";
 
@@ -18,7 +19,7 @@ const inWords = (reason: string): string =>
   reason.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (it) => ` ${it.toLowerCase()}`).replace(/dns/i, "DNS");
 
 export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPage"] }): JSX.Element | null {
-  const { states, notServing, lastWorked, missing, unseen, deleted, delivery = [] } = why;
+  const { states, notServing, lastWorked, missing, unseen, deleted, delivery = [], shared = [] } = why;
   const causes = why.causes.filter((it) => !["idle", "suspended", "deploying"].includes(it.state));
   const hasRuns = found.places.some((it) => it.record?.status.jobExecutions);
   if (present(states).length + unseen.length === 0 && deleted?.length === 0) return null;
@@ -46,6 +47,17 @@ export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPa
           <More count={details.length - MAX_DETAILS} noun="message" />
         </Finding>
       ))}
+      {shared.length > 0 && (
+        <div class="finding shared">
+          <Icon name="differs" />
+          <div>
+            <strong>What the failures share</strong>
+            {shared.map(({ message }) => (
+              <p key={message}>{message}</p>
+            ))}
+          </div>
+        </div>
+      )}
       {delivery.slice(0, MAX_HOLD_UPS).map(({ stage, message, locations }) => (
         <Finding
           key={stage + message}

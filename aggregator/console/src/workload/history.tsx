@@ -5,9 +5,10 @@ import { useState } from "preact/hooks";
 
 import type { Api } from "../api";
 import { duration, moment, number } from "../format";
-import { Age, useLostAt, useNow } from "../parts/age";
+import { useLostAt, useNow } from "../parts/age";
 import { Choice, Panel } from "../parts/controls";
-import { known, StateIcon, stateWord } from "../parts/state";
+import { known, StateIcon } from "../parts/state";
+import { HistoryEntry } from "./history-entry";
 import { stateSpans } from "./state-spans";
 
 const MINUTE = 60_000;
@@ -23,25 +24,6 @@ const SCALES = [1, 2, 4, 8, 20, 40, 60, 120, 240, 480, 720, 1440, 2880, 5760, 11
   (it) => it * MINUTE,
 );
 const FIRST_EVENTS = 8;
-
-const EVENTS: Partial<Record<Api["TransitionEvent"], string>> = {
-  seen: "first seen",
-  rolledBack: "rolled back",
-  stopped: "failed",
-  wentSilent: "location went silent",
-  cameBack: "location came back",
-  expired: "records expired",
-  replaced: "cluster replaced",
-  retired: "location retired",
-};
-
-/** A transition does not say whether it is of a rollout, so without a record the words are those that fit anything. */
-function eventWords({ event, reason, release }: Api["Transition"], status?: Api["Status"]): string {
-  const rolls = status && release?.version && !status.jobExecutions && !status.podsOnly;
-  if (rolls && (event === "started" || event === "stopped")) return `rollout ${event}`;
-  if (status?.schedule && event === "started") return "scheduled";
-  return EVENTS[event] ?? stateWord(event, reason);
-}
 
 export function History({
   locations,
@@ -138,34 +120,5 @@ function Timeline({
         </div>
       </div>
     </div>
-  );
-}
-
-interface EntryProps {
-  transition: Api["Transition"];
-  status?: Api["Status"];
-  withKind: boolean;
-}
-
-function HistoryEntry({ transition, status, withKind }: EntryProps): JSX.Element {
-  const { time, location, event, state, release, message, durationSeconds } = transition;
-  const took = typeof durationSeconds === "number" ? ` after ${duration(durationSeconds * 1000)}` : "";
-  const origin =
-    event === "started" || event === "rolledBack"
-      ? [release?.edited ? "changed without a new commit" : release?.commit, release?.changeCause]
-      : [];
-  return (
-    <li>
-      <Age of={time} suffix=" ago" />
-      <StateIcon state={state ?? (event === "wentSilent" || event === "expired" ? "unknown" : "idle")} />
-      <span class="clip">{location}</span>
-      <span>
-        {release && <span class="mono">{release.displayName ?? release.version} </span>}
-        {eventWords(transition, status) + took}{" "}
-        <span class="faint">
-          {["", ...[withKind && transition.workloadKind, message, ...origin].filter(Boolean)].join(" · ")}
-        </span>
-      </span>
-    </li>
   );
 }

@@ -31,10 +31,13 @@ function reportedSpans(transitions: Transition[], now: number): StateSpan[] {
   const found: StateSpan[] = [];
   for (const { time, event, state, reason, release } of transitions) {
     const gone = event === "deleted" || event === "retired";
+    // Scaling, alerts and silences say nothing of the state.
+    if (!state && !gone) continue;
     const last = found.at(-1);
     const from = Math.min(now, Date.parse(time));
     const version = release?.displayName ?? release?.version ?? "";
-    if (last?.to === now && (gone || state)) last.to = from;
+    if (event === "cause" && last?.to === now && last.state === state && last.version === version) continue;
+    if (last?.to === now) last.to = from;
     if (!state || gone) continue;
     // A start has no reason, and its state may be a Job's `idle`.
     const word = event === "started" && state === "idle" ? event : stateWord(state, reason);

@@ -9,6 +9,8 @@ import { go, locationFiltersOf, type Route } from "../route";
 import { OpenSession } from "../session/drawers";
 import type { Target } from "../session/drawer";
 import { Causes } from "./causes";
+import { Changes } from "./changes";
+import { Compare } from "./compare";
 import { Detail } from "./detail";
 import { History } from "./history";
 import { LocationRow } from "./location-row";
@@ -17,11 +19,13 @@ interface Props {
   route: Route;
   found: Api["WorkloadPage"];
   why: Api["Why"];
+  diff?: Api["Diff"] | null;
+  environments: string[];
   history?: Api["History"] | null;
   token?: Api["Token"];
 }
 
-export function Workload({ route, found, why, history, token }: Props): JSX.Element {
+export function Workload({ route, found, why, diff, environments, history, token }: Props): JSX.Element {
   const openSession = useContext(OpenSession);
   const { paging, places: locations, focus } = found;
   const open = (target: Target): void => {
@@ -70,6 +74,8 @@ export function Workload({ route, found, why, history, token }: Props): JSX.Elem
             ))}
           </Panel>
         )}
+        {diff && diff.changes.length > 0 && <Changes diff={diff} focus={focus?.location} />}
+        {diff && <Compare {...{ route, diff, environments }} suggested={why.compare} />}
         <History locations={locations} history={history} />
       </div>
       {focus && <Detail route={route} located={focus} serves={serves(focus)} onOpen={mayOpen ? open : undefined} />}

@@ -1,0 +1,120 @@
+// The entries of "Needs attention": one for each cause.
+
+import type { JSX } from "preact";
+
+import type { Api } from "../api";
+import { count, fewOrCount, nameParts, number, sentence, someOf } from "../format";
+import { Age, Ago } from "../parts/age";
+import { Kind, Link, WorkloadName } from "../parts/link";
+import { stageState, stageWord } from "../parts/stage";
+import { known, StateIcon } from "../parts/state";
+import { locationFiltersOf, releaseRoute, type Route } from "../route";
+
+export function WorkloadProblem({ route, problem }: { route: Route; problem: Api["WorkloadProblem"] }): JSX.Element {
+  const { state, cause, records, workloads, workloadCount } = problem;
+  const moreWorkloads = workloadCount - new Set(workloads.map((it) => it.workload)).size;
+  const moreRecords = workloads.reduce((left, it) => left - it.locationCount, records);
+  return (
+    <article class={`cause is-${known(state)}`}>
+      <h3 class="line">
+        <StateIcon state={state} />
+        <span class="clip">{sentence(cause)}</span>
+        <span class="tag tinted">
+          {number(records)} {state}
+        </span>
+      </h3>
+      {workloads.map((it) => (
+        <Link
+          key={[it.workload, ...it.locations].join()}
+          class="item"
+          to={{ ...locationFiltersOf(route), workload: it.workload, at: it.locations[0] }}
+        >
+          <span class="line">
+            <WorkloadName workload={it.workload} />
+            <Kind of={nameParts(it.workload).kind} />
+            <span class="faint clip">{fewOrCount(it.locations, it.locationCount)}</span>
+            {it.since && <Age of={it.since} />}
+          </span>
+          <span class="message-text">
+            {it.notServing > 0 && (
+              <strong class="error-text">
+                Not serving{it.notServing < it.locationCount && ` in ${number(it.notServing)}`}.{" "}
+              </strong>
+            )}
+            {it.message}
+          </span>
+        </Link>
+      ))}
+      {moreRecords > 0 && (
+        <Link class="more" to={{ ...route, state }}>
+          and {moreWorkloads > 0 ? count(moreWorkloads, "more workload") : count(moreRecords, "more location")}
+        </Link>
+      )}
+    </article>
+  );
+}
+
+export function LocationProblem({ problem }: { problem: Api["LocationProblem"] }): JSX.Element {
+  const { message, unseen, locations, locationCount, records, confirmedAt } = problem;
+  const state = unseen ? "unknown" : "degraded";
+  const only = locationCount === locations.length ? locations.join(",") : undefined;
+  return (
+    <article class={`cause is-${state}`}>
+      <h3 class="line">
+        <StateIcon state={state} />
+        <span class="clip">
+          {count(locationCount, "location")} {unseen ? "not seen" : "at risk"}
+        </span>
+        {records > 0 && <span class="tag tinted">{number(records)} unknown</span>}
+      </h3>
+      <Link class="item" to={{ view: "locations", location: only }}>
+        <span class="line">
+          <span class="workload-name clip">{someOf(locations, locationCount)}</span>
+          {confirmedAt && <Ago of={confirmedAt} />}
+        </span>
+        <span class="message-text">{message}</span>
+      </Link>
+    </article>
+  );
+}
+
+export function SharedCause({ route, cause }: { route: Route; cause: Api["SharedCause"] }): JSX.Element {
+  const { kind, message, locations, workloads, workloadCount } = cause;
+  const [workload = ""] = workloads;
+  return (
+    <article class="cause is-degraded">
+      <h3 class="line">
+        <StateIcon state="degraded" />
+        <span class="clip">Failures share a {kind === "other" ? "cause" : kind}</span>
+        <span class="tag tinted">{count(workloadCount, "workload")}</span>
+      </h3>
+      <Link class="item" to={{ ...locationFiltersOf(route), workload, at: locations[0] }}>
+        <span class="line">
+          <WorkloadName workload={workload} />
+          <span class="faint clip">and {number(workloadCount - 1)} more</span>
+        </span>
+        <span class="message-text whole">{message}</span>
+      </Link>
+    </article>
+  );
+}
+
+export function DeliveryProblem({ route, problem }: { route: Route; problem: Api["DeliveryProblem"] }): JSX.Element {
+  const { release, stage, message, locations, locationCount } = problem;
+  return (
+    <article class={`cause is-${stageState(stage)}`}>
+      <h3 class="line">
+        <StateIcon state={stageState(stage)} />
+        <span class="clip">Release held up</span>
+        <span class="tag tinted">{stageWord(stage)}</span>
+      </h3>
+      <Link class="item" to={{ ...releaseRoute(route, release), at: locations[0] }}>
+        <span class="line">
+          <WorkloadName workload={release} />
+          <span class="faint clip">{fewOrCount(locations, locationCount)}</span>
+        </span>
+        <span class="message-text">{message}</span>
+      </Link>
+    </article>
+  );
+}
