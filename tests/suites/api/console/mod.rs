@@ -5,6 +5,7 @@ mod environments;
 mod fleet;
 mod guards;
 mod kinds;
+mod on_call;
 mod releases;
 mod sso;
 mod views;

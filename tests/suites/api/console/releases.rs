@@ -17,7 +17,7 @@ use super::ROWS;
 use super::guards::MARKUP;
 use crate::assert_mentions;
 
-const OLD: &str = "3b1d6a4c90e2f75d8a41c6b07e9f2d35a8c4e611";
+pub(super) const OLD: &str = "3b1d6a4c90e2f75d8a41c6b07e9f2d35a8c4e611";
 const NEW: &str = "870efcb52d19a7e4c3f08b6d51a92e7c04f3b8d6";
 const KUSTOMIZATION: Kind = Kind(Text::new_static("Kustomization.kustomize.toolkit.fluxcd.io"));
 const APPLICATION: Kind = Kind(Text::new_static("Application.argoproj.io"));
@@ -28,7 +28,7 @@ fn revision(commit: &str) -> Option<Revision> {
 }
 
 /// A Kustomization in `flux-system` that has applied this commit, but for what `alter` changes.
-fn kustomization(name: &str, commit: &str, alter: impl FnOnce(&mut SyncStatus, &mut Source)) -> Report {
+pub(super) fn kustomization(name: &str, commit: &str, alter: impl FnOnce(&mut SyncStatus, &mut Source)) -> Report {
     let repositories = vec!["https://git.example/shop".into()];
     let mut source = Source { repositories, git: true, wanted: revision(commit), ..Source::default() };
     let mut status = SyncStatus { tried: revision(commit), applied: revision(commit), ..SyncStatus::default() };
@@ -55,7 +55,7 @@ fn join(observation: &mut Observation, of: ReleaseRef, hook: bool) {
     observation.origin.get_or_insert_default().release = Some(membership.into());
 }
 
-fn member(workload: &str, tag: &str, ready: u32) -> Report {
+pub(super) fn member(workload: &str, tag: &str, ready: u32) -> Report {
     altered(workload, tag, ready, |it| join(it, shop(), false))
 }
 
@@ -72,23 +72,23 @@ async fn prove(collector: &mut Scripted, gitops: bool) {
     collector.heartbeat(u64::MAX, kinds.map(|kind| proof(kind, None)).collect()).await;
 }
 
-async fn location(server: &Server, name: &str, reports: Vec<Report>) -> Scripted {
+pub(super) async fn location(server: &Server, name: &str, reports: Vec<Report>) -> Scripted {
     let mut collector = server.location(name, &[]).await;
     collector.report(reports).await;
     prove(&mut collector, true).await;
     collector
 }
 
-fn open(browser: &Browser, server: &Server, query: &str) {
+pub(super) fn open(browser: &Browser, server: &Server, query: &str) {
     browser.sign_in(&format!("{}/?{query}", server.url), ADMIN);
 }
 
-fn await_query(browser: &Browser, query: &str) {
+pub(super) fn await_query(browser: &Browser, query: &str) {
     eventually(|| browser.evaluate("location.search"), |it| it == query);
 }
 
 /// How many icons are drawn in green, whatever their classes say.
-fn green_icons(browser: &Browser) -> u64 {
+pub(super) fn green_icons(browser: &Browser) -> u64 {
     let script = "(() => {
         const sample = Object.assign(document.createElement('i'), { className: 'state-icon is-ready' });
         const green = getComputedStyle(document.body.appendChild(sample)).color;
