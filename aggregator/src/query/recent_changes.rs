@@ -17,8 +17,7 @@ const PERIOD: Duration = Duration::from_hours(1);
 const MAX_ROWS: usize = 3_000;
 const MAX_CHANGES: usize = 20;
 
-/// Nothing if the history cannot be read, or does not reach back to the hour.
-pub(super) async fn read(reader: &Reader, selection: &Selection) -> Option<RecentChanges> {
+pub(super) async fn read(reader: &Reader, selection: &Selection) -> RecentChanges {
     let now = reader.shared.now();
     let bounds = PageBounds {
         before: i64::MAX,
@@ -26,10 +25,10 @@ pub(super) async fn read(reader: &Reader, selection: &Selection) -> Option<Recen
         until: reader.shared.is_past.then_some(now),
         limit: MAX_ROWS,
     };
-    let history = tokio::time::timeout(DEADLINE, history::read(reader, selection, bounds)).await.ok()?.ok()?;
-    if history.kept_since > Some(now) {
-        return None;
-    }
+    let history = match tokio::time::timeout(DEADLINE, history::read(reader, selection, bounds)).await {
+        Ok(Ok(history)) if history.kept_since <= Some(now) => history,
+        _ => return RecentChanges::default(),
+    };
     let changes = history.items.iter().filter_map(|it| {
         let (event, message, time) = describe(it).filter(|(.., time)| *time >= bounds.since)?;
         Some(((it.key()?, message), (time, event, &it.location)))
@@ -46,7 +45,7 @@ pub(super) async fn read(reader: &Reader, selection: &Selection) -> Option<Recen
     items.sort_by_key(|it| Reverse(it.time));
     let more = items.len() > MAX_CHANGES || history.next.is_some() || history.kept_since.is_some();
     items.truncate(MAX_CHANGES);
-    Some(RecentChanges { items, more })
+    RecentChanges { known: true, items, more }
 }
 
 /// The event, its words and its time. A change from before a location was first read is dated by Kubernetes.

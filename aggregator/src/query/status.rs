@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use adsum_model::api::{Filter, FleetStatus, Overview};
+use adsum_model::api::{Filter, FleetStatus, Overview, RecentChanges};
 
 use super::error::QueryResult;
 use super::matrix::MatrixFilter;
@@ -33,11 +33,10 @@ fn from_view(reader: &Reader, selection: &Selection) -> FleetStatus {
     let Overview { trouble_count, concern_count, delivery_count, .. } = overview;
     selection.read(&reader.shared, |selected| FleetStatus {
         all_clear: !overview.states.is_empty() && trouble_count + concern_count + delivery_count + faults.len() == 0,
-        locations: selected.locations().count(),
         unseen: if selection.release().is_some() { selected.unseen() } else { selected.unseen_by_a_search() },
         suggestions: if overview.states.is_empty() { selected.suggestions() } else { Vec::new() },
         time: selected.now,
-        changes: None,
+        changes: RecentChanges::default(),
         overview,
         faults,
     })

@@ -55,7 +55,6 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
     let (wanted, last_worked) = last_worked::versions(&unready);
     let seen = statuses.iter().filter(|it| it.state != StateOrMissing::Of(State::Unknown));
     let seen = Vec::from_iter(seen.filter_map(|it| Some((&**it.location, it.entry?.judged.as_ref()?))));
-    let first = |fits: fn(State) -> bool| seen.iter().find(|(_, it)| fits(it.verdict.state)).map(|(it, _)| &it.name);
     let changed = unready
         .iter()
         .filter(|it| !it.judged.verdict.state.is_settled() && it.timeline.change(&it.judged.observation).is_some());
@@ -64,9 +63,7 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
     Why {
         shared: shared_traits::find(&seen),
         changes,
-        compare: first(State::is_trouble)
-            .zip(first(|state| state == State::Ready))
-            .map(|(fails, works)| format!("{fails},{works}")),
+        compare: pair_to_compare(&seen),
         workload: workload.to_string(),
         summary: String::new(),
         causes: causes(&unready, &wanted),
@@ -86,6 +83,15 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
         unseen,
         time: selected.now,
     }
+}
+
+/// A location that fails and one that works, on the same version if there is one, as `between` takes them.
+fn pair_to_compare(seen: &[shared_traits::Judged<'_>]) -> Option<String> {
+    let comparable = || seen.iter().filter(|(_, it)| it.observation.template_spec().is_some());
+    let (fails, failing) = comparable().find(|(_, it)| it.verdict.state.is_trouble())?;
+    let ready = comparable().filter(|(_, it)| it.verdict.state == State::Ready);
+    let (works, _) = ready.min_by_key(|(_, it)| it.observation.wanted.label != failing.observation.wanted.label)?;
+    Some(format!("{},{}", fails.name, works.name))
 }
 
 /// The workloads that `pick` names in any location.

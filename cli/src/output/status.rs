@@ -78,18 +78,13 @@ impl Writer<'_> {
         troubles
             .extend(faults.iter().map(|fault| ("doctor".into(), format!("the aggregator: {fault}"), Tone::Warning)));
         let history = self.history("");
-        let changes = match changes {
-            Some(changes) => {
-                let mut lines =
-                    self.some(changes.items.iter().map(|it| self.change(it)), changes.items.len(), &history);
-                if changes.more {
-                    lines.retain(|(command, ..)| *command != history);
-                    lines.push((history, "there may be more".into(), Tone::Faint));
-                }
-                lines
-            }
-            None => vec![(history, "unknown: the history cannot be read for that hour".into(), Tone::Unknown)],
-        };
+        let mut changed = self.some(changes.items.iter().map(|it| self.change(it)), changes.items.len(), &history);
+        if !changes.known {
+            changed.push((history, "unknown: the history cannot be read for that hour".into(), Tone::Unknown));
+        } else if changes.more {
+            changed.retain(|(command, ..)| *command != history);
+            changed.push((history, "there may be more".into(), Tone::Faint));
+        }
         let rolling = self.as_of("matrix --state deploying,paused");
         vec![
             ("Outages", self.troubles(&outages, 0)),
@@ -114,18 +109,18 @@ impl Writer<'_> {
                 "Rolling out",
                 self.some(overview.rollouts.iter().map(|it| self.rollout(it)), overview.rollout_count, &rolling),
             ),
-            (if self.options.is_past { "Changed in the hour before" } else { "Changed in the last hour" }, changes),
+            (if self.options.is_past { "Changed in the hour before" } else { "Changed in the last hour" }, changed),
         ]
     }
 
     fn coverage(&self) -> Vec<(String, Tone)> {
-        let FleetStatus { all_clear, locations, overview, unseen, .. } = self.status;
+        let FleetStatus { all_clear, overview, unseen, .. } = self.status;
         let mut states = Vec::from_iter(&overview.states);
         states.sort_by_key(|(state, _)| state.urgency());
         let records = format!("{}{}", count(overview.states.values().sum(), "record"), self.options.selected);
         let states =
             Vec::from_iter(states.iter().map(|(state, count)| format!("{count} {}", state.as_str()))).join(", ");
-        let locations = count(*locations as u32, "location");
+        let locations = count(overview.locations as u32, "location");
         let first = match all_clear {
             _ if states.is_empty() => {
                 (format!("No records{}, so there is nothing to judge.", self.options.selected), Tone::Unknown)

@@ -17,6 +17,8 @@ pub struct Overview {
     /// The records, by state. Expired ones count as `unknown`.
     #[schema(value_type = BTreeMap<String, u32>)]
     pub states: BTreeMap<StateOrMissing, u32>,
+    /// How many locations are selected.
+    pub locations: usize,
     /// What is wrong with workloads: outages first, then the worst state, and then the most common cause.
     pub troubles: Vec<WorkloadProblem>,
     /// How many causes there are.

@@ -1,7 +1,6 @@
 //! What is wrong in the fleet, and what has lately changed.
 
 use serde::{Deserialize, Serialize};
-use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::{Overview, TransitionEvent, Unseen};
@@ -9,19 +8,16 @@ use crate::names::LocationName;
 use crate::time::Timestamp;
 
 /// The answer of `/v1/status`.
-#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FleetStatus {
     /// Some record is selected, all are seen, and nothing needs attention.
     pub all_clear: bool,
-    /// How many locations are selected.
-    pub locations: usize,
     /// The same as the console is sent.
     #[serde(flatten)]
     pub overview: Overview,
-    /// What changed in the hour up to `time`; absent if the history cannot be read.
-    pub changes: Option<RecentChanges>,
+    /// What changed in the hour up to `time`.
+    pub changes: RecentChanges,
     /// Locations of which this may not be telling the whole truth, also because only some namespaces are watched.
     pub unseen: Vec<Unseen>,
     /// What is wrong with the aggregator itself.
@@ -36,6 +32,8 @@ pub struct FleetStatus {
 /// New versions, restarts, deletions, and scaling that no autoscaler did.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct RecentChanges {
+    /// False if the history cannot be read, or does not reach back to that hour.
+    pub known: bool,
     /// At most 20, newest first.
     pub items: Vec<RecentChange>,
     /// There may be more, which the history has.

@@ -152,5 +152,6 @@ async fn why_says_what_the_failing_locations_have_and_says_nothing_of_one_agains
         ["All 4 failing locations, and none of the 8 others, have: Kubernetes 1.31; disk=slow"]
     );
     let why = server.get("/v1/why?workload=shop/web&location=site-0,site-9").await;
-    assert_eq!((&why["shared"], &why["compare"]), (&Value::Null, &json!("site-0,site-9")));
+    assert_eq!(why["shared"], Value::Null);
+    assert_eq!(why["compare"], Value::Null, "neither has reported its template");
 }

@@ -6,19 +6,17 @@ import type { Api } from "../api";
 import { count } from "../format";
 import { useIsPast } from "../parts/age";
 import { More, Panel } from "../parts/controls";
-import { type Counts, inWords, StateIcon, total } from "../parts/state";
+import { inWords, StateIcon, total } from "../parts/state";
 import { isNarrowed, type Route } from "../route";
 import { DeliveryProblem, LocationProblem, SharedCause, WorkloadProblem } from "./problems";
 
 interface Props {
   route: Route;
   overview: Api["Overview"];
-  /** How many locations the overview covers, if that is known. */
-  locations?: number;
 }
 
-export function Attention({ route, overview, locations }: Props): JSX.Element {
-  const { troubles, troubleCount, concerns, concernCount, shared, deliveries, deliveryCount, states } = overview;
+export function Attention({ route, overview }: Props): JSX.Element {
+  const { troubles, troubleCount, concerns, concernCount, shared, deliveries, deliveryCount } = overview;
   const isPast = useIsPast();
   const trouble = (it: Api["WorkloadProblem"]): JSX.Element => (
     <WorkloadProblem key={it.state + it.cause} route={route} problem={it} />
@@ -39,23 +37,22 @@ export function Attention({ route, overview, locations }: Props): JSX.Element {
       ))}
       {concerns.filter((it) => !it.unseen).map(concern)}
       <More count={all - troubles.length - concerns.length - shared.length - deliveries.length} noun="cause" />
-      {all === 0 && <AllClear {...{ route, states, locations }} />}
+      {all === 0 && <AllClear route={route} overview={overview} />}
       {isPast && <p class="more">What Argo CD or Flux said then is not kept.</p>}
     </Panel>
   );
 }
 
-function AllClear({ route, states, locations }: Omit<Props, "overview"> & { states: Counts }): JSX.Element {
+function AllClear({ route, overview: { states, locations } }: Props): JSX.Element {
   const needs = useIsPast() ? "needed" : "needs";
   if (total(states) === 0) return <p class="blank">There are no records to judge.</p>;
-  const from = locations === undefined ? "the selected locations" : count(locations, "location");
   return (
     <p class="blank all-clear">
       <StateIcon state={states.unknown ? "unknown" : "ready"} />
       Nothing {isNarrowed(route) && "that fits "}
       {needs} attention.
       <span>
-        This covers {count(total(states), "record")} from {from}: {inWords(states)}.
+        This covers {count(total(states), "record")} from {count(locations, "location")}: {inWords(states)}.
       </span>
     </p>
   );

@@ -15,7 +15,7 @@ export function Changes({ route, changes }: { route: Route; changes?: Api["Recen
   return (
     <Panel
       title={title}
-      count={changes?.more ? undefined : changes?.items.length}
+      count={changes?.known && !changes.more ? changes.items.length : undefined}
       class="recent-changes"
       tools={route.q && <span class="faint">whatever the search</span>}
     >
@@ -41,8 +41,8 @@ export function Changes({ route, changes }: { route: Route; changes?: Api["Recen
           There may be more, which <code>adsum history</code> shows.
         </p>
       )}
-      {changes?.items.length === 0 && !changes.more && <p class="blank">No change was reported.</p>}
-      {!changes && (
+      {changes?.known && changes.items.length === 0 && !changes.more && <p class="blank">No change was reported.</p>}
+      {!changes?.known && (
         <p class="blank">
           <StateIcon state="unknown" />
           Not known: the history cannot be read for that hour.

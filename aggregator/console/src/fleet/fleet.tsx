@@ -4,7 +4,7 @@ import { useMemo } from "preact/hooks";
 import type { Api } from "../api";
 import { number, sentence } from "../format";
 import { type Counts, StateBar, StateIcon, STATES } from "../parts/state";
-import { go, locationFiltersOf, type Route, statesOf } from "../route";
+import { go, type Route, statesOf } from "../route";
 import type { InView } from "../stream/subscription";
 import { Attention } from "./attention";
 import { Changes } from "./changes";
@@ -16,21 +16,13 @@ interface Props {
   overview: Api["Overview"];
   changes?: Api["RecentChanges"] | null;
   grid: Api["Grid"];
-  roster?: Api["RosterSummary"];
   onScroll: (inView: InView) => void;
 }
 
-/** The overview does not count its locations. The matrix does unless it is narrowed, and the roster does for the whole present. */
-function coveredLocations(route: Route, grid: Api["Grid"], roster?: Api["RosterSummary"]): number | undefined {
-  if (grid.by === "location" && !route.q && !route.state && !route.drift) return grid.columnCount;
-  return route.time || Object.values(locationFiltersOf(route)).some(Boolean) ? undefined : roster?.locations;
-}
-
-export function Fleet({ route, overview, changes, grid, roster, onScroll }: Props): JSX.Element {
-  const locations = coveredLocations(route, grid, roster);
+export function Fleet({ route, overview, changes, grid, onScroll }: Props): JSX.Element {
   // Most frames change only the matrix.
   const totals = useMemo(() => <Totals route={route} counts={overview.states} />, [route, overview]);
-  const attention = useMemo(() => <Attention {...{ route, overview, locations }} />, [route, overview, locations]);
+  const attention = useMemo(() => <Attention route={route} overview={overview} />, [route, overview]);
   const recent = useMemo(() => <Changes route={route} changes={changes} />, [route, changes]);
   const rollouts = useMemo(() => <Rollouts route={route} overview={overview} />, [route, overview]);
   return (

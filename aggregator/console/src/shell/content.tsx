@@ -48,7 +48,7 @@ export function Content({ route, live, onScroll }: Props): JSX.Element {
   if (overview && grid) {
     return (
       <AsOf time={parseTime(past)}>
-        <Fleet {...{ route, overview, changes, grid, onScroll }} roster={live.roster} />
+        <Fleet {...{ route, overview, changes, grid, onScroll }} />
       </AsOf>
     );
   }

@@ -160,7 +160,7 @@ impl FrameBuilder {
             Some(Stored::RecentChanges(selection))
                 if self.changes_read.is_none_or(|time| time.elapsed() >= CHANGES_INTERVAL) =>
             {
-                frame.changes = recent_changes::read(&asked, &selection).await;
+                frame.changes = Some(recent_changes::read(&asked, &selection).await);
                 self.changes_read = Some(Instant::now());
                 self.drop_if_sent("changes", &mut frame.changes);
             }

@@ -115,6 +115,7 @@ impl OverviewBuilder {
         let states = self.states;
         Overview {
             states,
+            locations: selected.locations().count(),
             troubles,
             trouble_count,
             concerns,
