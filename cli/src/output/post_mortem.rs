@@ -92,7 +92,15 @@ pub(crate) fn markdown(history: &History, subject: &str, (from, to): (Option<Tim
             let began = first.transition.time;
             let lasted = end.map_or("not over by the end".to_owned(), |end| short_age(end.since(began)));
             let after = after.map(|row| {
-                format!("{} {}, {} earlier", row.event.0, row.detail, short_age(began.since(row.transition.time)))
+                let version =
+                    row.transition.detail.version.as_ref().filter(|_| row.transition.detail.scaling.is_none());
+                let event = version.map_or(row.event.0.to_owned(), |it| format!("{} {}:", it.name(), row.event.0));
+                let change = format!("{event} {}", row.detail);
+                format!(
+                    "{} ({} earlier)",
+                    change.trim_end_matches([' ', ':']),
+                    short_age(began.since(row.transition.time))
+                )
             });
             let place = first_few(&first.locations);
             [

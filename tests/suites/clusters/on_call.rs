@@ -101,6 +101,7 @@ fn an_edit_by_hand_is_named_compared_and_told_afterwards_and_its_values_stay_in_
             "Times are in UTC",
             "## Outages and failures",
             "exited with code 3",
+            " started: env DB_URL changed",
             "| scaled |",
             "| alert fired |",
             "| rolled back |",
