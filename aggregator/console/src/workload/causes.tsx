@@ -19,7 +19,7 @@ const inWords = (reason: string): string =>
   reason.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (it) => ` ${it.toLowerCase()}`).replace(/dns/i, "DNS");
 
 export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPage"] }): JSX.Element | null {
-  const { states, notServing, lastWorked, missing, unseen, deleted, delivery = [], shared = [] } = why;
+  const { states, notServing, lastWorked, missing, unseen, deleted, delivery = [], shared = [], changes = [] } = why;
   const causes = why.causes.filter((it) => !["idle", "suspended", "deploying"].includes(it.state));
   const hasRuns = found.places.some((it) => it.record?.status.jobExecutions);
   if (present(states).length + unseen.length === 0 && deleted?.length === 0) return null;
@@ -58,6 +58,18 @@ export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPa
           </div>
         </div>
       )}
+      {changes.map(({ summary, locations, time }) => (
+        <div key={summary + locations.join()} class="finding changed">
+          <Icon name="edited" />
+          <div>
+            <strong>Changed</strong>{" "}
+            <span class="faint">
+              {time && <Age of={time} suffix=" ago " />}in {someOf(locations)}
+            </span>
+            <p>{summary}</p>
+          </div>
+        </div>
+      ))}
       {delivery.slice(0, MAX_HOLD_UPS).map(({ stage, message, locations }) => (
         <Finding
           key={stage + message}
